@@ -1,0 +1,1 @@
+"""What every role stands on: records, the store, workspaces, runtimes and checks."""

@@ -1,0 +1,31 @@
+"""The ways in which OpenFlows says no. Each message is a sentence that its reader can act on."""
+
+
+class OpenFlowsError(Exception):
+    """The root of every expected failure."""
+
+    exit_status = 4
+
+
+class BadInput(OpenFlowsError):
+    """Something that a person or an agent wrote is wrong."""
+
+    exit_status = 2
+
+
+class Refusal(OpenFlowsError):
+    """The request is well formed, but the rules do not allow it now."""
+
+    exit_status = 2
+
+
+class Fault(OpenFlowsError):
+    """The environment failed. Trying again may help, and no agent is to blame."""
+
+
+class Obstacle(OpenFlowsError):
+    """Trying again will not help until a person has changed something."""
+
+
+class LeaseLost(OpenFlowsError):
+    """The attempt was cancelled or superseded, so nothing that it does counts any more."""

@@ -1,0 +1,58 @@
+"""Run git on the host, in a repository that no agent can write to."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from harness.errors import Fault
+from harness.text import tail
+
+TIMEOUT_SECONDS = 600
+# A repository's hooks may live in its tree, where a merged change could have rewritten them.
+_SAFE = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
+_INHERITED = ("PATH", "HOME", "XDG_CONFIG_HOME", "SUDO_UID")
+
+
+class GitError(Fault):
+    def __init__(self, command: str, said: str) -> None:
+        super().__init__(f"git {command} failed: {said}")
+        self.said = said
+
+
+class Git:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def __call__(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+        return os.fsdecode(self.output(*args, stdin=stdin, env=env)).removesuffix("\n")
+
+    def output(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        done = self.attempt(*args, stdin=stdin, env=env)
+        if done.returncode:
+            raise GitError(args[0], tail(done.stderr.decode(errors="replace"), 600))
+        return done.stdout
+
+    def ask(self, *args: str) -> str | None:
+        """The output, or None if git's answer is no."""
+        done = self.attempt(*args)
+        return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+
+    def attempt(
+        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
+        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        environment |= {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
+        settings = [word for setting in _SAFE for word in ("-c", setting)]
+        try:
+            return subprocess.run(
+                ["git", "-C", str(self.folder), *settings, *args],
+                input=stdin,
+                env=environment | dict(env or {}),
+                capture_output=True,
+                timeout=TIMEOUT_SECONDS,
+            )
+        except FileNotFoundError as error:
+            raise Fault("git is not installed. Run `sudo apt-get install git`.") from error
+        except subprocess.TimeoutExpired as error:
+            raise GitError(args[0], f"no answer in {TIMEOUT_SECONDS} s") from error

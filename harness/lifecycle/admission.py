@@ -1,0 +1,78 @@
+"""Which ready steps get a slot, and whose workers run them. RQ has no limits of its own."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from harness.records.base import Record
+
+
+class Due(NamedTuple):
+    """A step as the schedule sees it. A tuple, because every admission reads them all."""
+
+    ticket: str
+    tenant: str
+    host: str
+    role: str
+    lock: str
+    fence: int
+    since: float  # when it may start; once admitted, when it was
+    opened: int  # the ticket's number
+    crew: str = ""  # set once it holds a slot
+
+
+class Crew(Record):
+    """One process's workers, and what they take on. They share an RQ queue."""
+
+    name: str
+    host: str
+    workers: int
+    limits: dict[str, int | None]  # the roles that it plays, each with its fleet-wide cap
+    tickets: frozenset[str] | None = None  # None: any
+    alive_until: float = 0
+
+    def takes(self, step: Due) -> bool:
+        return (
+            step.role in self.limits
+            and step.host in ("", self.host)
+            and (self.tickets is None or step.ticket in self.tickets)
+        )
+
+
+def admit(
+    ready: Iterable[Due], slots: Collection[Due], crews: Iterable[Crew], now: float
+) -> list[Due]:
+    """The ready steps that start now, each with its crew.
+
+    A step that no live crew takes holds no slot, so it cannot starve those that one does. The
+    tenant with the fewest slots goes first, and within it the oldest ticket, so that work is
+    finished before more is begun.
+    """
+    live = [crew for crew in crews if crew.alive_until > now]
+    busy = Counter(slot.crew for slot in slots)
+    by_role = Counter(slot.role for slot in slots)
+    by_tenant = Counter(slot.tenant for slot in slots)
+    locks = {slot.lock for slot in slots if slot.lock}
+
+    def crew_for(step: Due) -> Crew | None:
+        def has_room(crew: Crew) -> bool:
+            limit = crew.limits[step.role]
+            return busy[crew.name] < crew.workers and (limit is None or by_role[step.role] < limit)
+
+        able = (crew for crew in live if crew.takes(step) and has_room(crew))
+        return max(able, key=lambda crew: crew.workers - busy[crew.name], default=None)
+
+    waiting = [step for step in ready if step.since <= now]
+    admitted = []
+    while waiting := [step for step in waiting if step.lock not in locks and crew_for(step)]:
+        step = min(waiting, key=lambda step: (by_tenant[step.tenant], step.opened))
+        crew = crew_for(step)
+        assert crew is not None
+        waiting.remove(step)
+        admitted.append(step._replace(crew=crew.name, since=now))
+        busy[crew.name] += 1
+        by_role[step.role] += 1
+        by_tenant[step.tenant] += 1
+        if step.lock:
+            locks.add(step.lock)
+    return admitted

@@ -1,0 +1,71 @@
+"""A flow is a transition table. These are its parts, and the moves that its rules can make."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from harness.records.events import Event
+from harness.records.registry import Registry
+from harness.records.ticket import BLOCKED, Gate, Suspended, Ticket, Work
+
+Rule = Callable[[Ticket, Any, Registry], Ticket]
+
+
+@dataclass(frozen=True)
+class Row:
+    """In one of `states`, while one of `steps` runs if any are named, `event` applies `rule`."""
+
+    states: Collection[str]
+    event: type[Event]
+    rule: Rule
+    steps: Collection[str] = ()
+
+    def matches(self, ticket: Ticket, event: Event) -> bool:
+        running = ticket.work.step if ticket.work and ticket.work.worker else None
+        return (
+            type(event) is self.event
+            and ticket.state in self.states
+            and (not self.steps or running in self.steps)
+        )
+
+
+@dataclass(frozen=True)
+class Flow:
+    name: str
+    first_state: str
+    first_work: Work
+    table: Sequence[Row]
+
+
+def proceed(ticket: Ticket, state: str, work: Work, gate: Gate | None = None) -> Ticket:
+    """Leave the current step behind and issue the next."""
+    strikes = {kind: count for kind, count in ticket.strikes.items() if kind != "faults"}
+    ticket = _settled(ticket, state, "").but(gate=gate, strikes=strikes, setback="")
+    return issue(ticket, work)
+
+
+def issue(ticket: Ticket, work: Work, delay: float = 0) -> Ticket:
+    """Make `work` due under a new fencing number, which supersedes every earlier attempt."""
+    fence = ticket.fence + 1
+    return ticket.but(work=work.but(fence=fence, worker="", delay=delay), fence=fence)
+
+
+def wait(ticket: Ticket, state: str, gate: Gate, reason: str) -> Ticket:
+    """Wait for a person's decision, as a normal part of the flow."""
+    return _settled(ticket, state, reason).but(gate=gate)
+
+
+def block(
+    ticket: Ticket, reason: str, state: str, work: Work | None, gate: Gate | None = None
+) -> Ticket:
+    """Stop for a person. `retry` goes on with `work` in `state`; a decision answers `gate`."""
+    suspended = Suspended(state=state, work=work)
+    return _settled(ticket, BLOCKED, reason).but(gate=gate, suspended=suspended)
+
+
+def finish(ticket: Ticket, state: str, reason: str = "") -> Ticket:
+    return _settled(ticket, state, reason).but(finished=True)
+
+
+def _settled(ticket: Ticket, state: str, reason: str) -> Ticket:
+    return ticket.but(state=state, reason=reason, work=None, gate=None, suspended=None)

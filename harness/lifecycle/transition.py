@@ -1,0 +1,113 @@
+"""The one function that changes a ticket, and the rules that hold in every flow."""
+
+from harness.errors import Refusal
+from harness.lifecycle.flow import Flow, block, finish, issue, proceed
+from harness.records import events
+from harness.records.registry import Registry
+from harness.records.ticket import BLOCKED, CANCELLED, QUEUED, Decision, Ticket, Work
+from harness.text import count, one_line
+
+MAX_FAULT_DELAY = 60
+
+
+def transition(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) -> Ticket:
+    """The ticket after `event`. Its `work` and `gate` say what must happen next."""
+    if ticket.finished:
+        raise Refusal(f"{ticket.id} is already {ticket.state}.")
+    if isinstance(event, events.Decided):
+        if event.decision.outcome == "answer":
+            return _answered(ticket, event.decision)
+        ticket = _at_its_gate(ticket, event.decision)
+    for row in flow.table:
+        if row.matches(ticket, event):
+            return row.rule(ticket, event, registry)
+
+    match event:
+        case events.Submitted() if ticket.fence == 0:
+            return issue(ticket, flow.first_work)
+        case events.Claimed():
+            work = _issued(ticket, event.fence, worker="")
+            state = flow.first_state if ticket.state == QUEUED else ticket.state
+            return ticket.but(state=state, work=work.but(worker=event.worker))
+        case events.Prompted():
+            _running(ticket)
+            return ticket
+        case events.CommitsSaved():
+            _running(ticket)
+            return ticket.but(commits=event.commits)
+        case events.AttemptFailed():
+            return _failed(ticket, event.reason, registry.limits.attempts)
+        case events.Faulted():
+            return _faulted(ticket, event, registry.limits.faults)
+        case events.Interrupted():
+            return issue(ticket, _issued(ticket, event.fence, event.worker))
+        case events.Blocked():
+            return block(ticket, event.reason, ticket.state, _running(ticket), ticket.gate)
+        case events.Retried():
+            return retried(ticket, event)
+        case events.Cancelled():
+            return finish(ticket, CANCELLED, f"Cancelled by {event.actor}.")
+    raise Refusal(f"{ticket.id} is {ticket.state}, where `{event.kind}` does not apply.")
+
+
+def retried(ticket: Ticket, event: events.Retried) -> Ticket:
+    """A person's word grants a new allowance of attempts and rounds. Money stays spent."""
+    if ticket.needs_a_decision:
+        raise Refusal(
+            f"{ticket.id} waits for a decision: `openflows approve {ticket.id}` "
+            f"or `openflows reject {ticket.id} --notes TEXT`."
+        )
+    if not ticket.suspended or not ticket.suspended.work:
+        raise Refusal(f"{ticket.id} is {ticket.state}; only a blocked ticket can be moved on so.")
+    renewed = ticket.but(strikes={}, epoch=ticket.epoch + event.fresh)
+    return proceed(renewed, ticket.suspended.state, ticket.suspended.work, ticket.gate)
+
+
+def _answered(ticket: Ticket, decision: Decision) -> Ticket:
+    said = f'To "{one_line(ticket.reason, 500)}", {decision.actor} answered: {decision.notes}'
+    told = ticket.but(feedback=(*ticket.feedback, said), guidance=(*ticket.guidance, said))
+    return retried(told, events.Retried())
+
+
+def _at_its_gate(ticket: Ticket, decision: Decision) -> Ticket:
+    """Check that `decision` is the one that is due. It wakes a blocked ticket."""
+    if ticket.gate is None or ticket.gate.name != decision.gate:
+        raise Refusal(f"{ticket.id} is {ticket.state}; its {decision.gate} gate is not open.")
+    if ticket.gate.subject != decision.subject:
+        raise Refusal(f"{ticket.id} has changed since that decision was made. Look at it again.")
+    if ticket.state != BLOCKED or ticket.suspended is None:
+        return ticket
+    if not decision.person:
+        raise Refusal(f"{ticket.id} is blocked, so only a person can decide.")
+    return ticket.but(state=ticket.suspended.state, suspended=None)
+
+
+def _failed(ticket: Ticket, reason: str, limit: int) -> Ticket:
+    work = _running(ticket)
+    ticket = ticket.struck("attempts").but(setback=reason)
+    if ticket.strikes["attempts"] < limit:
+        return issue(ticket, work)
+    why = f"{count(limit, 'attempt')} failed, which is the limit. The last: {reason}"
+    return block(ticket, why, ticket.state, work, ticket.gate)
+
+
+def _faulted(ticket: Ticket, event: events.Faulted, limit: int) -> Ticket:
+    work = _issued(ticket, event.fence, _running(ticket).worker)
+    ticket = ticket.struck("faults")
+    faults = ticket.strikes["faults"]
+    if faults < limit:
+        return issue(ticket, work, delay=min(3 ** (faults - 1) - 1, MAX_FAULT_DELAY))
+    why = f"The step {work.step} met {count(faults, 'fault')}. The last: {event.reason}"
+    return block(ticket, why, ticket.state, work, ticket.gate)
+
+
+def _issued(ticket: Ticket, fence: int, worker: str) -> Work:
+    if ticket.work is None or (ticket.work.fence, ticket.work.worker) != (fence, worker):
+        raise Refusal(f"Attempt {fence} of {ticket.id} was superseded or is already taken.")
+    return ticket.work
+
+
+def _running(ticket: Ticket) -> Work:
+    if ticket.work is None or not ticket.work.worker:
+        raise Refusal(f"No step of {ticket.id} is running.")
+    return ticket.work

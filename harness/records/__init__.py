@@ -1,0 +1,1 @@
+"""Frozen, typed records: what is stored, and what people and agents write."""

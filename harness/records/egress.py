@@ -1,0 +1,71 @@
+"""The operator's list of hosts that a sandbox may reach."""
+
+import ipaddress
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+Address = ipaddress.IPv4Address | ipaddress.IPv6Address
+Network = ipaddress.IPv4Network | ipaddress.IPv6Network
+
+_NAME = re.compile(r"(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*")
+_WITH_PORT = re.compile(r"(\[(?P<v6>.+)\]|(?P<host>[^:]+)):(?P<port>\d{1,5})")
+# IPv6 ranges that carry an IPv4 address, which may be a private one.
+_TUNNELS = [ipaddress.ip_network(n) for n in ("::/96", "64:ff9b::/96", "2002::/16")]
+
+
+@dataclass(frozen=True)
+class Rule:
+    target: str | Network
+    ports: tuple[int, ...]
+
+    def covers(self, host: str | Address, port: int) -> bool:
+        if port not in self.ports:
+            return False
+        if not isinstance(self.target, str):
+            return not isinstance(host, str) and host in self.target
+        if self.target.startswith("*."):
+            return isinstance(host, str) and host.endswith(self.target[1:])
+        return host == self.target
+
+
+def parse_rule(text: str) -> Rule:
+    """`pypi.org`, `*.npmjs.org`, `10.0.0.0/8`, any of them with `:PORT`. Default: 80 and 443."""
+    target, ports = text.lower(), (80, 443)
+    if match := _WITH_PORT.fullmatch(target):
+        return Rule(_target(match["v6"] or match["host"], text), (int(match["port"]),))
+    return Rule(_target(target, text), ports)
+
+
+def _target(target: str, text: str) -> str | Network:
+    try:
+        return ipaddress.ip_network(target)
+    except ValueError:
+        if _NAME.fullmatch(target):
+            return target
+    raise ValueError(
+        f"`{text}` is not a host: write `pypi.org`, `*.example.com` or `10.0.0.5:8080`"
+    )
+
+
+class EgressList:
+    def __init__(self, entries: Iterable[str]) -> None:
+        self._rules = [parse_rule(entry) for entry in entries]
+
+    def lists(self, host: str, port: int) -> bool:
+        """May a sandbox ask for this name or address at all?"""
+        try:
+            return self._covers(ipaddress.ip_address(host), port)
+        except ValueError:
+            return bool(_NAME.fullmatch(host)) and self._covers(host, port)
+
+    def admits(self, host: str, address: Address, port: int) -> bool:
+        """May a listed name lead here? Whoever runs its DNS must not choose a private address."""
+        address = getattr(address, "ipv4_mapped", None) or address
+        tunnelled = any(address in tunnel for tunnel in _TUNNELS)
+        if address.is_global and not address.is_multicast and not tunnelled:
+            return True
+        return self._covers(address, port) or (host == "localhost" and address.is_loopback)
+
+    def _covers(self, host: str | Address, port: int) -> bool:
+        return any(rule.covers(host, port) for rule in self._rules)

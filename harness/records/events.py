@@ -1,0 +1,118 @@
+"""What can happen to any ticket, whatever its flow. `str(event)` is its line in the journal."""
+
+import re
+
+from pydantic import JsonValue
+
+from harness.records.base import Record
+from harness.records.ticket import Commits, Decision
+
+
+class Event(Record):
+    @property
+    def kind(self) -> str:
+        return re.sub(r"(?<=.)([A-Z])", r"_\1", type(self).__name__).lower()
+
+    def __str__(self) -> str:
+        return self.kind.replace("_", " ")
+
+
+class Submitted(Event):
+    pass
+
+
+class Claimed(Event):
+    fence: int
+    step: str
+    worker: str
+
+    def __str__(self) -> str:
+        return f"started {self.step}"
+
+
+class Prompted(Event):
+    """The exact prompt was stored. A blob's name is its hash."""
+
+    step: str
+    prompt: str
+
+    def __str__(self) -> str:
+        return f"stored the prompt {self.prompt[:12]}"
+
+
+class CommitsSaved(Event):
+    commits: Commits
+
+    def __str__(self) -> str:
+        return f"saved commits up to {self.commits.head[:10]}"
+
+
+class ResultSubmitted(Event):
+    result: str  # a blob that passed the step's schema and validator
+
+
+class AttemptFailed(Event):
+    """The agent did not deliver. Counts against `limits.attempts`."""
+
+    reason: str
+
+    def __str__(self) -> str:
+        return f"the attempt failed: {self.reason}"
+
+
+class Faulted(Event):
+    """The platform did not deliver. Counts against `limits.faults`, and never reaches an agent."""
+
+    fence: int
+    reason: str
+
+    def __str__(self) -> str:
+        return f"fault: {self.reason}"
+
+
+class Interrupted(Event):
+    """The step's worker is gone through nobody's failing. Counts against nothing."""
+
+    fence: int
+    worker: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"interrupted: {self.reason}"
+
+
+class Blocked(Event):
+    reason: str
+
+    def __str__(self) -> str:
+        return "needs a person"
+
+
+class Decided(Event):
+    decision: Decision
+
+    def __str__(self) -> str:
+        if self.decision.outcome == "answer":
+            return f"answered: {self.decision.notes}"
+        verb = "approved" if self.decision.outcome == "approve" else "rejected"
+        notes = f": {self.decision.notes}" if self.decision.notes else ""
+        return f"{verb} at the {self.decision.gate} gate{notes}"
+
+
+class Retried(Event):
+    fresh: bool = False
+
+
+class Cancelled(Event):
+    actor: str
+
+
+class JournalEntry(Record):
+    at: float
+    tenant: str
+    ticket: str
+    kind: str
+    actor: str
+    state: str  # after the event
+    text: str
+    data: dict[str, JsonValue]

@@ -1,0 +1,54 @@
+"""What running a check showed, and what SENTINEL made of it."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from harness.records.base import Record
+
+Verdict = Literal["approve", "needs_human", "reject"]
+Outcome = Literal["passed", "failed", "skipped"]
+Severity = Literal["note", "needs_human", "reject"]
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    order: list[Verdict] = ["approve", "needs_human", "reject"]
+    return max(verdicts, key=order.index, default="approve")
+
+
+class TestResult(Record):
+    __test__ = False  # not a test, whatever pytest makes of the name
+
+    suite: str
+    name: str
+    outcome: Outcome
+    message: str = ""
+    file: str = ""
+    # Stands for a file or package that failed to load, and so has no counterpart once it loads.
+    load_error: bool = False
+
+    @property
+    def id(self) -> str:
+        return f"{self.suite}::{self.name}" if self.suite else self.name
+
+
+class CheckResult(Record):
+    status: int | None  # None if it never finished
+    tests: tuple[TestResult, ...] = ()
+    problem: str = ""  # why there is no usable result
+    output: str = ""  # the end of it
+    seconds: float = 0
+
+    def by_id(self) -> dict[str, TestResult]:
+        return {test.id: test for test in self.tests}
+
+    def having(self, outcome: Outcome) -> set[str]:
+        return {test.id for test in self.tests if test.outcome == outcome}
+
+
+class Finding(Record):
+    code: str
+    severity: Severity
+    message: str
+    path: str | None = None
+    line: int | None = None
+    detail: str = ""  # output that shows it

@@ -1,0 +1,1 @@
+"""The SharedStore. No other package imports `redis` or `rq`."""

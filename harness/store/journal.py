@@ -1,0 +1,66 @@
+"""The journal: one entry for each event, written in the same transaction as its effect."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from harness.records.events import Event, JournalEntry
+from harness.records.ticket import Ticket
+from harness.store import keys
+from harness.store.client import Client, Pipeline
+from harness.text import one_line
+
+TENANT_ENTRIES = 10_000  # a ticket's own journal is never cut
+
+Cursor = dict[str, str]  # stream -> the last entry read
+
+
+class Journal:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def append(self, pipe: Pipeline, ticket: Ticket, event: Event, actor: str) -> None:
+        stopped = f" ({ticket.reason})" if ticket.suspended and ticket.reason else ""
+        entry = JournalEntry(
+            at=ticket.updated,
+            tenant=ticket.tenant,
+            ticket=ticket.id,
+            kind=event.kind,
+            actor=actor,
+            state=ticket.state,
+            text=one_line(f"{event}{stopped}", 400),
+            data=event.model_dump(mode="json"),
+        )
+        own, fields = keys.TenantKeys(ticket.tenant), {"entry": entry.model_dump_json()}
+        pipe.xadd(own.history(ticket.id), fields)
+        pipe.xadd(own.journal, fields, maxlen=TENANT_ENTRIES)
+
+    def of(self, ticket: Ticket) -> list[JournalEntry]:
+        return _entries(self._client.xrange(keys.TenantKeys(ticket.tenant).history(ticket.id)))
+
+    def latest(self, tenants: Iterable[str], most: int) -> list[JournalEntry]:
+        streams = (keys.TenantKeys(tenant).journal for tenant in tenants)
+        rows = [row for s in streams for row in reversed(self._client.xrevrange(s, count=most))]
+        return sorted(_entries(rows), key=lambda entry: entry.at)[-most:]
+
+    def follow(
+        self, tenants: Iterable[str], cursor: Cursor, start: float, wait: float
+    ) -> list[JournalEntry]:
+        """Entries since `cursor`, which is advanced, or else since `start`. Waits for the first."""
+        for tenant in tenants:
+            cursor.setdefault(keys.TenantKeys(tenant).journal, f"{int(start * 1000) - 1}-0")
+        # With no tenant there is nothing to read, but the caller still counts on the wait.
+        streams = cursor or {keys.TenantKeys("").journal: "$"}
+        entries = []
+        for stream, rows in read_streams(self._client, streams, wait).items():
+            cursor[stream] = rows[-1][0].decode()
+            entries += _entries(rows)
+        return sorted(entries, key=lambda entry: entry.at)
+
+
+def read_streams(client: Client, after: Cursor, wait: float) -> dict[str, list[Any]]:
+    reply = client.xread(after, count=1000, block=int(wait * 1000) or None)
+    return {stream.decode(): rows for stream, rows in reply or ()}
+
+
+def _entries(rows: Iterable[Any]) -> list[JournalEntry]:
+    return [JournalEntry.model_validate_json(fields[b"entry"]) for _, fields in rows]

@@ -1,0 +1,55 @@
+"""Every Redis key, which is to say the layout of stored format 1."""
+
+FORMAT_VERSION = 1
+
+FORMAT = "openflows:format"
+TENANTS = "openflows:tenants"  # hash: name -> Tenant
+TICKET_COUNTER = "openflows:ticket-counter"
+OWNERS = "openflows:owners"  # hash: ticket -> tenant
+READY = "openflows:ready"  # hash: ticket -> Due, waiting for a slot
+SLOTS = "openflows:slots"  # hash: ticket -> Due, holding one
+CREWS = "openflows:crews"  # hash: name -> Crew
+PAUSED = "openflows:paused"
+
+
+def day_spend(day: str) -> str:
+    """Hash: tenant -> dollars."""
+    return f"openflows:spend:{day}"
+
+
+def queue(crew: str) -> str:
+    return f"openflows-{crew}"
+
+
+class TenantKeys:
+    """One tenant's namespace."""
+
+    def __init__(self, tenant: str) -> None:
+        self.prefix = f"openflows:tenant:{tenant}:"
+        self.open = self.prefix + "open"  # sorted set: ticket by number
+        self.finished = self.prefix + "finished"  # sorted set: ticket by when it ended
+        self.journal = self.prefix + "journal"  # stream: the latest entries of all its tickets
+        self.spend = self.prefix + "spend"  # hash: ticket -> dollars
+
+    def ticket(self, ticket: str) -> str:
+        return f"{self.prefix}ticket:{ticket}"
+
+    def history(self, ticket: str) -> str:
+        """Stream: the ticket's whole journal."""
+        return f"{self.prefix}journal:{ticket}"
+
+    def decisions(self, ticket: str) -> str:
+        return f"{self.prefix}decisions:{ticket}"
+
+    def log(self, ticket: str) -> str:
+        return f"{self.prefix}log:{ticket}"
+
+    def lease(self, ticket: str, fence: int) -> str:
+        """Exists, with an expiry, for as long as that attempt may write."""
+        return f"{self.prefix}lease:{ticket}:{fence}"
+
+    def blob(self, name: str) -> str:
+        return f"{self.prefix}blob:{name}"
+
+    def result(self, key: str) -> str:
+        return f"{self.prefix}result:{key}"

@@ -1,0 +1,32 @@
+"""What each attempt printed, readable from any host while it runs."""
+
+from typing import NamedTuple
+
+from harness.records.ticket import Ticket
+from harness.store import keys
+from harness.store.client import Client
+from harness.store.journal import read_streams
+
+
+class LogChunk(NamedTuple):
+    position: str
+    fence: int
+    step: str
+    text: str
+
+
+class Logs:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def append(self, ticket: Ticket, fence: int, step: str, text: str) -> None:
+        key = keys.TenantKeys(ticket.tenant).log(ticket.id)
+        self._client.xadd(key, {"fence": fence, "step": step, "text": text})
+
+    def read(self, ticket: Ticket, after: str = "0-0", wait: float = 0) -> list[LogChunk]:
+        """Some of the chunks that follow the position `after`; none once there are no more."""
+        key = keys.TenantKeys(ticket.tenant).log(ticket.id)
+        return [
+            LogChunk(at.decode(), int(row[b"fence"]), row[b"step"].decode(), row[b"text"].decode())
+            for at, row in read_streams(self._client, {key: after}, wait).get(key, [])
+        ]

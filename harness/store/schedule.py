@@ -1,0 +1,123 @@
+"""The stored schedule: ready steps, slots and crews. A step becomes an RQ job by taking a slot."""
+
+import json
+from dataclasses import dataclass
+
+from harness.errors import Refusal
+from harness.lifecycle.admission import Crew, Due, admit
+from harness.records.tenant import Tenant
+from harness.records.ticket import Ticket
+from harness.store import keys
+from harness.store.client import Client, Pipeline, seconds, transact
+from harness.store.queues import Queues
+
+
+@dataclass(frozen=True)
+class Moves:
+    leaving: str = ""  # the ticket whose earlier step is over
+    arriving: Due | None = None
+    admitted: tuple[Due, ...] = ()
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    ready: dict[str, Due]
+    slots: dict[str, Due]
+    crews: dict[str, Crew]
+    paused: bool
+    now: float
+
+    def admissible(self, now: float) -> tuple[Due, ...]:
+        if self.paused:
+            return ()
+        return tuple(admit(self.ready.values(), self.slots.values(), self.crews.values(), now))
+
+    def is_served(self, ticket: str) -> bool:
+        """Is some running process going to take this ticket's step?"""
+        step = self.slots.get(ticket) or self.ready.get(ticket)
+        crews = (crew for crew in self.crews.values() if crew.alive_until > self.now)
+        return step is not None and any(crew.takes(step) for crew in crews)
+
+
+class Schedule:
+    def __init__(self, client: Client, queues: Queues) -> None:
+        self._client, self._queues = client, queues
+
+    def snapshot(self) -> Snapshot:
+        reads = self._client.pipeline().hvals(keys.READY).hvals(keys.SLOTS).hvals(keys.CREWS)
+        ready, slots, crews, paused, clock = reads.exists(keys.PAUSED).time().execute()
+        return Snapshot(
+            ready=_steps(ready),
+            slots=_steps(slots),
+            crews={crew.name: crew for crew in map(Crew.model_validate_json, crews)},
+            paused=bool(paused),
+            now=seconds(clock),
+        )
+
+    def plan(self, pipe: Pipeline, old: Ticket, new: Ticket, now: float) -> Moves:
+        """The reading half of a ticket's transaction: what its change does to the schedule."""
+        if (old.work and old.work.fence) == (new.work and new.work.fence):
+            return Moves()
+        pipe.watch(keys.READY, keys.SLOTS, keys.TENANTS)
+        snapshot = self.snapshot()
+        snapshot.ready.pop(old.id, None)
+        snapshot.slots.pop(old.id, None)
+        arriving = None
+        if work := new.work:
+            arriving = snapshot.ready[new.id] = Due(
+                ticket=new.id,
+                tenant=new.tenant,
+                host=self._host_of(new.tenant),
+                role=work.role,
+                lock=work.lock,
+                fence=work.fence,
+                since=now + work.delay,
+                opened=new.number,
+            )
+        return Moves(old.id, arriving, snapshot.admissible(max(now, snapshot.now)))
+
+    def write(self, pipe: Pipeline, moves: Moves) -> None:
+        if moves.leaving:
+            pipe.hdel(keys.READY, moves.leaving)
+            pipe.hdel(keys.SLOTS, moves.leaving)
+        if moves.arriving:
+            pipe.hset(keys.READY, moves.arriving.ticket, json.dumps(moves.arriving))
+        for step in moves.admitted:
+            pipe.hdel(keys.READY, step.ticket)
+            pipe.hset(keys.SLOTS, step.ticket, json.dumps(step))
+            self._queues.enqueue(pipe, step)
+
+    def admit(self) -> None:
+        """Start what no ticket's change has: after a delay, a new crew or a pause."""
+
+        def body(pipe: Pipeline) -> None:
+            pipe.watch(keys.READY, keys.SLOTS)
+            snapshot = self.snapshot()
+            pipe.multi()
+            self.write(pipe, Moves(admitted=snapshot.admissible(snapshot.now)))
+
+        transact(self._client, body)
+
+    def announce(self, crew: Crew, for_seconds: float) -> None:
+        until = seconds(self._client.time()) + for_seconds
+        self._client.hset(keys.CREWS, crew.name, crew.but(alive_until=until).model_dump_json())
+
+    def withdraw(self, crew: str) -> None:
+        self._client.hdel(keys.CREWS, crew)
+
+    def set_paused(self, paused: bool) -> None:
+        if paused:
+            self._client.set(keys.PAUSED, 1)
+        else:
+            self._client.delete(keys.PAUSED)
+            self.admit()
+
+    def _host_of(self, tenant: str) -> str:
+        stored = self._client.hget(keys.TENANTS, tenant)
+        if stored is None:
+            raise Refusal(f"The tenant `{tenant}` was removed.")
+        return Tenant.model_validate_json(stored).host
+
+
+def _steps(stored: list[bytes]) -> dict[str, Due]:
+    return {row[0]: Due(*row) for row in json.loads(b"[" + b",".join(stored) + b"]")}

@@ -1,0 +1,44 @@
+"""The bound repositories."""
+
+from harness.errors import BadInput, Refusal
+from harness.records.tenant import Tenant
+from harness.store import keys
+from harness.store.client import Client, Pipeline, transact
+from harness.text import count, one_line
+
+
+class Tenants:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def add(self, tenant: Tenant) -> bool:
+        """False if the name is taken."""
+        return bool(self._client.hsetnx(keys.TENANTS, tenant.name, tenant.model_dump_json()))
+
+    def update(self, tenant: Tenant) -> None:
+        self._client.hset(keys.TENANTS, tenant.name, tenant.model_dump_json())
+
+    def get(self, name: str) -> Tenant:
+        stored = self._client.hget(keys.TENANTS, one_line(name))
+        if stored is None:
+            raise BadInput(f"There is no tenant `{one_line(name)}`. See `openflows tenant list`.")
+        return Tenant.model_validate_json(stored)
+
+    def all(self) -> list[Tenant]:
+        found = map(Tenant.model_validate_json, self._client.hvals(keys.TENANTS))
+        return sorted(found, key=lambda tenant: tenant.name)
+
+    def remove(self, name: str) -> None:
+        """Unbind the repository. Its finished tickets stay, for `show` and for a later `add`."""
+        own = keys.TenantKeys(self.get(name).name)
+
+        def body(pipe: Pipeline) -> None:
+            pipe.watch(own.open)
+            if still_open := pipe.zcard(own.open):
+                raise Refusal(
+                    f"`{name}` has {count(still_open, 'open ticket')}. Cancel them first."
+                )
+            pipe.multi()
+            pipe.hdel(keys.TENANTS, name)
+
+        transact(self._client, body)

@@ -1,0 +1,50 @@
+"""Keep other people's text short, and keep it text."""
+
+import re
+import unicodedata
+
+_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+# Control characters but for tab and newline, marks that reorder a line, and undecodable bytes.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """`text` without anything that a terminal would obey."""
+    return _UNPRINTABLE.sub("\ufffd", _ESCAPES.sub("", text.replace("\r\n", "\n")))
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    return clip(" ".join(printable(text[: limit * 10]).split()), limit)
+
+
+def tail(text: str, limit: int) -> str:
+    text = printable(text[-2 * limit :]).strip()
+    return text if len(text) <= limit else "…" + text[-limit + 1 :]
+
+
+def listing(names: list[str] | tuple[str, ...], most: int = 5) -> str:
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(one_line(name) for name in names[:most]) + rest
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def slug(text: str, limit: int) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", _without_accents(text).lower())[:limit].strip("-")
+
+
+def fenced(text: str, language: str = "text") -> str:
+    """A Markdown code block that nothing in `text` can close."""
+    longest = max(map(len, re.findall(r"`+", text)), default=0)
+    fence = "`" * max(3, longest + 1)
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def _without_accents(text: str) -> str:
+    return unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
