@@ -1,0 +1,86 @@
+"""The harness commands that belong to no one role."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from harness.channel.call import Call, HarnessCommand
+from harness.errors import Refusal
+from harness.records.documents import decode, parse_json, validate
+from harness.records.events import ResultSubmitted
+from harness.text import one_line
+
+MAX_RESULT_BYTES = 1024 * 1024
+
+
+def read_dispatch(context: typer.Context) -> str:
+    """Print this step's ticket and its open feedback, as JSON."""
+    attempt = Call.of(context).session.attempt
+    ticket = attempt.ticket
+    dispatch = {
+        "ticket_id": ticket.id,
+        "title": ticket.title,
+        "body": ticket.body,
+        "branch": ticket.branch,
+        "contract_path": attempt.contract_path,
+        "role": attempt.work.role,
+        "step": attempt.work.step,
+        "base": ticket.base,
+        "round": ticket.round,
+        "feedback": ticket.feedback,
+    }
+    return json.dumps(dispatch, indent=2, ensure_ascii=False)
+
+
+def get_status(context: typer.Context) -> str:
+    """Print the ticket's phase, as JSON."""
+    session = Call.of(context).session
+    return json.dumps({"ticket_id": session.attempt.ticket.id, "phase": session.phase})
+
+
+def start_heartbeat(context: typer.Context) -> str:
+    """Show that the workspace lives, until it ends. It is started for you."""
+    call = Call.of(context)
+    call.session.heartbeat.listen(call.wire)
+    return ""
+
+
+def stop_heartbeat(context: typer.Context) -> str:
+    """Stop the heartbeat. Unless you exit or start it again, the attempt is soon ended."""
+    Call.of(context).session.heartbeat.stop()
+    return "The heartbeat has stopped."
+
+
+def get_gate(context: typer.Context, phase: str = "planning") -> str:
+    """Print where a gate stands, as JSON."""
+    attempt = Call.of(context).session.attempt
+    decisions = attempt.store.tickets.decisions(attempt.ticket)
+    return json.dumps(attempt.ticket.gate_status(phase, decisions))
+
+
+def submit_result(context: typer.Context, file: Annotated[str, typer.Argument()]) -> str:
+    """Submit this step's result, a JSON file (- for standard input)."""
+    call = Call.of(context)
+    session, output = call.session, call.session.step.output
+    if output is None:
+        raise Refusal(f"This step takes no result. {session.step.finish}")
+    place = one_line(file)
+    text = decode(call.wire.file(file, MAX_RESULT_BYTES), place, MAX_RESULT_BYTES)
+    result = validate(output.schema, parse_json(text, place), place)
+    if complaints := output.validator(session.attempt, result):
+        numbered = (f"{number}. {text}" for number, text in enumerate(complaints, start=1))
+        raise Refusal("\n".join(["Mend these, then submit again:", *numbered]))
+    session.save_commits()
+    session.conclude(ResultSubmitted(result=session.attempt.keep(result.model_dump_json())))
+    return "The result is accepted. Exit now."
+
+
+SHARED = (
+    HarnessCommand("dispatch read", read_dispatch, exclusive=False),
+    HarnessCommand("status get", get_status, exclusive=False),
+    HarnessCommand("heartbeat start", start_heartbeat, exclusive=False),
+    HarnessCommand("heartbeat stop", stop_heartbeat, exclusive=False),
+    HarnessCommand("gate status", get_gate, exclusive=False),
+    HarnessCommand("result submit", submit_result),
+)

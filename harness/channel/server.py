@@ -1,0 +1,81 @@
+"""Answer `openflows-harness` for one attempt. A step offers only the commands that it declares."""
+
+import inspect
+import socket
+from collections.abc import Iterable
+from contextlib import nullcontext
+
+import typer
+
+from harness.channel.call import Call, HarnessCommand
+from harness.channel.commands import SHARED
+from harness.channel.wire import Wire
+from harness.errors import BadInput, Refusal
+from harness.steps.session import Session
+from harness.steps.step import AgentStep
+from harness.text import one_line
+
+_PROGRAM = "openflows-harness"
+
+
+class Channel:
+    def __init__(self, session: Session, all_steps: Iterable[AgentStep]) -> None:
+        self._session = session
+        self._all_steps = list(all_steps)
+        self._offered = {command.name: command for command in (*SHARED, *session.step.commands)}
+
+    def handle(self, peer: socket.socket) -> None:
+        wire = Wire(peer)
+        try:
+            wire.answer(0, self._perform(wire))
+        except Refusal as refusal:
+            wire.answer(1, str(refusal))
+        except BadInput as error:
+            wire.answer(2, str(error))
+        except ConnectionError:
+            pass  # the caller has gone
+        except Exception as error:
+            # The platform's own trouble ends the attempt. The agent is not told, nor blamed.
+            self._session.abort(error)
+
+    def _perform(self, wire: Wire) -> str:
+        argv = wire.arguments()
+        name = " ".join(argv[:2])
+        if name not in self._offered:
+            return self._explain(argv, name)
+        command = self._offered[name]
+        self._session.attempt.require_lease()
+        with self._session.exclusive() if command.exclusive else nullcontext():
+            return _invoke(command, argv[2:], Call(self._session, wire))
+
+    def _explain(self, argv: list[str], name: str) -> str:
+        step = self._session.step
+        if owners := [s for s in self._all_steps if any(c.name == name for c in s.commands)]:
+            places = " and ".join(f"{s.role.upper()}'s {s.name} step" for s in owners)
+            raise Refusal(
+                f"`{name}` belongs to {places}; this is {step.role.upper()}'s {step.name} step. "
+                + step.finish
+            )
+        rows = (
+            f"  {command.name:<17}{inspect.cleandoc(command.function.__doc__ or '')}"
+            for command in self._offered.values()
+        )
+        usage = "\n".join([f"Usage: {_PROGRAM} COMMAND [--help]", "", *rows])
+        if not argv or "--help" in argv:
+            return usage
+        raise BadInput(f"There is no command `{one_line(name, 60)}`.\n\n{usage}")
+
+
+def _invoke(command: HarnessCommand, arguments: list[str], call: Call) -> str:
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+    app.command(add_help_option=False)(command.function)  # Typer would print help on the worker
+    parser = typer.main.get_command(app)
+    name = f"{_PROGRAM} {command.name}"
+    usage = parser.get_help(typer.Context(parser, info_name=name))
+    if arguments == ["--help"]:
+        return usage
+    try:
+        with parser.make_context(name, arguments, obj=call) as context:
+            return str(parser.invoke(context))
+    except typer.TyperException as error:
+        raise BadInput(f"{one_line(error.format_message())}\n\n{usage}") from error

@@ -1,0 +1,1 @@
+"""Run a repository's declared checks on a tree, and read what they report."""

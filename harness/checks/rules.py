@@ -1,0 +1,47 @@
+"""The rules come from the base branch, so that a change cannot write its own exam."""
+
+from typing import NamedTuple
+
+from harness.checks.projects import Project, config_for, recognise
+from harness.records.config import CONFIG_FILE, RepoConfig, parse_config
+from harness.records.documents import decode
+from harness.text import clip
+from harness.workspaces.mirror import Mirror
+
+INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
+MAX_INSTRUCTION_CHARACTERS = 32_000
+
+
+class Rules(NamedTuple):
+    config: RepoConfig
+    notice: str = ""  # for a person, when the configuration had to be guessed
+
+
+def rules_at(mirror: Mirror, tip: str, branch: str, stand_in: str = "") -> Rules:
+    if (stored := mirror.read(tip, CONFIG_FILE)) is not None:
+        place = f"{CONFIG_FILE} on {branch}"
+        unused = f"--config is not used, since there is an {place}." if stand_in else ""
+        return Rules(parse_config(decode(stored, place), place), unused)
+    if stand_in:
+        return Rules(parse_config(stand_in, "--config"))
+    projects = projects_at(mirror, tip)
+    found = ", ".join(project.name for project in projects)
+    using = f"Using what `openflows init` detects: {found}." if projects else _NO_CHECKS
+    return Rules(config_for(projects), f"{branch} has no {CONFIG_FILE}. {using}")
+
+
+_NO_CHECKS = "No test runner was detected, so no change can be verified without a person."
+
+
+def projects_at(mirror: Mirror, commit: str) -> list[Project]:
+    return recognise(mirror.files(commit), lambda path: _text(mirror, commit, path))
+
+
+def instructions_at(mirror: Mirror, tip: str) -> dict[str, str]:
+    """The repository's own instructions for agents. One file often links to the other."""
+    texts = {_text(mirror, tip, name).strip(): name for name in reversed(INSTRUCTION_FILES)}
+    return {name: clip(text, MAX_INSTRUCTION_CHARACTERS) for text, name in texts.items() if text}
+
+
+def _text(mirror: Mirror, commit: str, path: str) -> str:
+    return (mirror.read(commit, path) or b"").decode("utf-8-sig", errors="replace")

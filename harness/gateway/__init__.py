@@ -1,0 +1,1 @@
+"""A sandbox's two ways out: model calls, and the hosts that the operator listed."""

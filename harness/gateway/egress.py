@@ -1,0 +1,180 @@
+"""The egress proxy: the operator's listed hosts, and nothing else."""
+
+import base64
+import ipaddress
+import socket
+import threading
+import urllib.request
+from collections.abc import Iterable, Mapping
+from http.server import BaseHTTPRequestHandler
+from typing import Any
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from harness.records.egress import EgressList
+from harness.text import one_line
+from harness.workspaces.launcher import copy
+
+CONNECT_SECONDS = 20
+IDLE_SECONDS = 300
+_FOR_THE_PROXY = {
+    *("connection", "keep-alive", "proxy-authorization", "proxy-connection"),
+    *("host", "transfer-encoding"),
+}
+
+
+class Forbidden(Exception):
+    pass
+
+
+class EgressProxy:
+    def __init__(self, allowed: Iterable[str], environ: Mapping[str, str]) -> None:
+        self._allowed = EgressList(allowed)
+        self._proxies = {
+            name: environ.get(f"{name}_proxy") or environ.get(f"{name.upper()}_PROXY", "")
+            for name in ("http", "https", "no")
+        }
+        self._refused: dict[str, None] = {}
+
+    @property
+    def refused(self) -> tuple[str, ...]:
+        """What was asked for and is not listed, as entries for the list."""
+        return tuple(self._refused)
+
+    def handle(self, peer: socket.socket) -> None:
+        _Request(peer, ("sandbox", 0), self)  # type: ignore[arg-type]
+
+    def route(self, scheme: str, host: str, port: int) -> tuple[list[str], SplitResult | None]:
+        """The vetted addresses of `host`, and the upstream proxy to go through, if any."""
+        if not self._allowed.lists(host, port):
+            self._refuse(host, port)
+            raise Forbidden(f"{host}:{port} is not in the operator's `workspace.egress` list.")
+        upstream = self._upstream(scheme, host, port)
+        try:
+            found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        except socket.gaierror:
+            if not upstream:
+                raise
+            found = []  # behind a proxy, outside names often do not resolve
+        addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
+        for address in addresses:
+            if not self._allowed.admits(host, ipaddress.ip_address(address), port):
+                self._refuse(address, port)
+                raise Forbidden(f"{host} leads to a private address that is not listed itself.")
+        return addresses, upstream
+
+    def _upstream(self, scheme: str, host: str, port: int) -> SplitResult | None:
+        url = self._proxies[scheme]
+        bypass = urllib.request.proxy_bypass_environment  # type: ignore[attr-defined]
+        if not url or bypass(f"{host}:{port}", self._proxies):
+            return None
+        return urlsplit(url if "://" in url else f"http://{url}")
+
+    def _refuse(self, host: str, port: int) -> None:
+        if len(self._refused) < 50:
+            entry = host if port in (80, 443) else _authority(host, port)
+            self._refused[one_line(entry)] = None
+
+
+class _Request(BaseHTTPRequestHandler):
+    rbufsize = 0  # whatever follows the headers belongs to the destination
+    timeout = IDLE_SECONDS
+    server: Any
+
+    def do_CONNECT(self) -> None:
+        self._relay(f"https://{self.path}", tunnel=True)
+
+    def do_GET(self) -> None:
+        self._relay(self.path, tunnel=False)
+
+    do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = do_GET
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+    def _relay(self, url: str, *, tunnel: bool) -> None:
+        try:
+            target = urlsplit(url)
+            if not target.hostname or not (tunnel or target.scheme == "http"):
+                raise ValueError("a proxy needs an absolute http URL")
+            host, port = target.hostname.removesuffix("."), target.port or (443 if tunnel else 80)
+            addresses, upstream = self.server.route(target.scheme, host, port)
+            far = _connect(addresses, port) if not upstream else _connect_to_proxy(upstream)
+        except Forbidden as refusal:
+            return self.send_error(403, "Refused by OpenFlows", str(refusal))
+        except ValueError as error:
+            return self.send_error(400, explain=str(error))
+        except OSError as error:
+            return self.send_error(502, explain=error.strerror)
+        with far:
+            authority = _authority(host, port)
+            if tunnel and not upstream:
+                self.connection.sendall(b"HTTP/1.1 200 Connected\r\n\r\n")
+            elif tunnel:
+                far.sendall(_head(f"CONNECT {authority}", authority, _login(upstream)))
+            else:
+                authority = authority.removesuffix(":80")
+                origin = f"http://{authority}" if upstream else ""
+                path = (target.path or "/") + (f"?{target.query}" if target.query else "")
+                kept = [(k, v) for k, v in self.headers.items() if k.lower() not in _FOR_THE_PROXY]
+                headers = [*kept, *_login(upstream), ("Connection", "close")]
+                far.sendall(_head(f"{self.command} {origin}{path}", authority, headers))
+                # Only this request's body goes on: a second request would not have been vetted.
+                return self._exchange(far)
+            self._splice(far, vetted=not upstream)
+        return None
+
+    def _exchange(self, far: socket.socket) -> None:
+        length = self.headers.get("Content-Length", "0")
+        remaining = int(length) if length.isdecimal() else 0
+        while remaining and (chunk := self.connection.recv(min(remaining, 1 << 16))):
+            far.sendall(chunk)
+            remaining -= len(chunk)
+        copy(far, self.connection)
+
+    def _splice(self, far: socket.socket, *, vetted: bool) -> None:
+        if not vetted:
+            # Until the upstream has opened the tunnel, what the sandbox sends would be read as
+            # further requests to it.
+            status = far.recv(12, socket.MSG_PEEK | socket.MSG_WAITALL)
+            if status[9:10] != b"2":
+                return self.send_error(502, explain="The upstream proxy refused the connection.")
+        upward = threading.Thread(target=copy, args=(self.connection, far), daemon=True)
+        upward.start()
+        copy(far, self.connection)
+        return upward.join()
+
+
+def _authority(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def _head(start: str, host: str, headers: Iterable[tuple[str, str]]) -> bytes:
+    lines = [f"{start} HTTP/1.1", f"Host: {host}", *(f"{k}: {v}" for k, v in headers), "", ""]
+    return "\r\n".join(lines).encode("latin-1")
+
+
+def _login(upstream: SplitResult | None) -> list[tuple[str, str]]:
+    if not upstream or not upstream.username:
+        return []
+    pair = f"{unquote(upstream.username)}:{unquote(upstream.password or '')}"
+    return [("Proxy-Authorization", f"Basic {base64.b64encode(pair.encode()).decode()}")]
+
+
+def _connect_to_proxy(upstream: SplitResult) -> socket.socket:
+    if upstream.scheme != "http" or not upstream.hostname:
+        raise OSError(0, "The worker's own proxy setting must be an http:// URL.")
+    return _connect([upstream.hostname], upstream.port or 80)
+
+
+def _connect(addresses: list[str], port: int) -> socket.socket:
+    """To the very addresses that were vetted: a second lookup could give others."""
+    for address in addresses:
+        try:
+            far = socket.create_connection((address, port), CONNECT_SECONDS)
+        except OSError:
+            if address == addresses[-1]:
+                raise
+        else:
+            far.settimeout(IDLE_SECONDS)
+            return far
+    raise OSError(0, "The name has no address.")

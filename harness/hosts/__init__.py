@@ -1,0 +1,1 @@
+"""Code hosts: where a tenant's branches and pull requests live."""

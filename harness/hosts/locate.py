@@ -1,0 +1,62 @@
+"""From what a person typed to a repository on this machine, and its default branch."""
+
+import re
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from harness.errors import BadInput
+from harness.git import Git, GitError
+from harness.text import one_line
+
+_USUAL_NAMES = ("main", "master", "trunk", "develop")
+
+
+def locate(given: str) -> Path:
+    """The root of the repository that holds this path."""
+    text = unquote(urlsplit(given).path) if given.startswith("file://") else given
+    path = Path(text).expanduser()
+    if not given or not path.is_dir():
+        if re.match(r"[a-z+]+://|[\w.-]+@[\w.-]+:", text):
+            raise BadInput("Only a repository on this machine can be used. Clone it first.")
+        raise BadInput(f"There is no repository at {one_line(given)}: no such folder.")
+    git = Git(path)
+    try:
+        bare = git("rev-parse", "--is-bare-repository") == "true"
+        root = Path(git("rev-parse", "--absolute-git-dir" if bare else "--show-toplevel"))
+    except GitError as error:
+        why = "" if "not a git repository" in error.said else f": {one_line(error.said, 400)}"
+        raise BadInput(f"{path.resolve()} is not a usable git repository{why}.") from error
+    if not str(root).isprintable():
+        raise BadInput(f"The path {one_line(str(root))} is not printable UTF-8. Rename the folder.")
+    return root
+
+
+def default_branch(root: Path) -> str:
+    """A plain repository does not record one, so take the best sign that there is."""
+    git = Git(root)
+    listed = git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").splitlines()
+    branches = [name for name in listed if not name.startswith("openflows/")]
+    if not branches:
+        what = (
+            "has no local branch" if git.ask("rev-parse", "--verify", "HEAD") else "has no commits"
+        )
+        raise BadInput(f"{root} {what}. OpenFlows needs a branch with a commit to start from.")
+    current = (git.ask("symbolic-ref", "HEAD") or "").removeprefix("refs/heads/")
+    origins = git.ask("symbolic-ref", "refs/remotes/origin/HEAD") or ""
+    bare = git("rev-parse", "--is-bare-repository") == "true"
+    signs = [
+        current if bare else "",
+        origins.removeprefix("refs/remotes/origin/"),
+        *sorted(_USUAL_NAMES, key=lambda name: name != current),
+    ]
+    for name in (name for name in signs if name in branches):
+        return name
+    first = next((name for name in branches if _began_the_repository(git, name)), None)
+    if first or current in branches or len(branches) == 1:
+        return first or (current if current in branches else branches[0])
+    raise BadInput(f"Cannot tell which branch of {root} to build on. Name it with --base.")
+
+
+def _began_the_repository(git: Git, branch: str) -> bool:
+    history = git.ask("reflog", "show", "--format=%gs", f"refs/heads/{branch}", "--") or ""
+    return history.rpartition("\n")[2].startswith(("commit (initial)", "clone: "))

@@ -1,0 +1,1 @@
+"""The agent CLIs that can play a role."""

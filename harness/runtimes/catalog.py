@@ -1,0 +1,27 @@
+"""The runtimes, by their names in the registry."""
+
+from collections.abc import Mapping
+
+from harness.errors import Fault
+from harness.gateway.anthropic import NO_CREDENTIAL, Upstream
+from harness.records.registry import Agent
+from harness.runtimes.claude_code import ClaudeCode
+from harness.runtimes.command import CommandRuntime
+from harness.runtimes.protocol import AgentRuntime
+
+RUNTIMES: Mapping[str, AgentRuntime] = {"claude-code": ClaudeCode(), "command": CommandRuntime()}
+
+
+def check_agent(agent: Agent, environ: Mapping[str, str]) -> None:
+    """Raise a Fault that names every fix, if this agent could not start."""
+    if agent.runtime == "none":
+        return
+    runtime, problems = RUNTIMES[agent.runtime], []
+    if Upstream.from_environment(environ) is None and runtime.needs_a_model:
+        problems.append(NO_CREDENTIAL)
+    try:
+        runtime.launch(agent, again=False)
+    except Fault as fault:
+        problems.append(str(fault))
+    if problems:
+        raise Fault(" ".join(problems))

@@ -1,0 +1,82 @@
+"""The `claude-code` runtime: Anthropic's CLI, unmodified, from the wheel that pins it."""
+
+import importlib.util
+import json
+from pathlib import Path
+from typing import Any
+
+from harness.errors import Fault
+from harness.records.registry import Agent
+from harness.runtimes.protocol import Launch
+from harness.text import clip, one_line
+
+_INSIDE = "/opt/claude/claude"
+_HOUR_MS = "3600000"
+_ENVIRONMENT = {
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # or it reports before its subagents are done
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "CLAUDE_CODE_MAX_RETRIES": "4",  # longer outages are the platform's to wait out
+    # `tests red` runs a whole suite. The step's own deadline still holds.
+    "BASH_DEFAULT_TIMEOUT_MS": "900000",
+    "BASH_MAX_TIMEOUT_MS": _HOUR_MS,
+}
+
+
+class ClaudeCode:
+    needs_a_model = True
+    remembers = True
+
+    def launch(self, agent: Agent, *, again: bool) -> Launch:
+        # Its own plan mode forbids running anything, the harness included; a read-only mount and
+        # no editing tools do what `plan_mode` means here.
+        tools = "Bash,Read,Glob,Grep" + ("" if agent.plan_mode else ",Write,Edit,Agent")
+        argv = [
+            *(_INSIDE, "--print", "--verbose", "--output-format", "stream-json"),
+            *("--permission-mode", "bypassPermissions"),  # the sandbox is the boundary
+            # Nothing in the tree under work may configure it.
+            *("--setting-sources", "", "--strict-mcp-config", "--disable-slash-commands"),
+            *(f"--model={agent.model}", f"--tools={tools}"),
+            *["--continue"] * again,
+        ]
+        return Launch(argv, _ENVIRONMENT, {_INSIDE: _binary()})
+
+    def narrate(self, line: str) -> str:
+        try:
+            event = json.loads(line)
+            if event["type"] == "result":
+                why = event.get("result") or event["subtype"]
+                return f"error: {why}" if event["is_error"] else ""
+            if event["type"] in ("assistant", "user"):
+                return "\n".join(filter(None, map(_block, event["message"]["content"])))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            return line
+        return ""
+
+
+def _binary() -> Path:
+    package = importlib.util.find_spec("claude_agent_sdk")
+    if package and package.origin:
+        path = Path(package.origin).parent / "_bundled/claude"
+        if path.exists():
+            return path
+    raise Fault(
+        "Claude Code is not installed beside OpenFlows. Install OpenFlows with its `claude` "
+        "extra: `pip install '.[claude]'` in a checkout."
+    )
+
+
+def _block(block: dict[str, Any]) -> str:
+    if block["type"] == "text":
+        return str(block["text"])
+    if block["type"] == "tool_use":
+        given = block["input"]
+        if "command" in given:
+            return f"$ {clip(given['command'], 2000)}"
+        about = given.get("file_path") or given.get("pattern") or given.get("description") or ""
+        return f"[{block['name']}] {one_line(about)}"
+    if block["type"] == "tool_result":
+        content = block.get("content") or ""
+        text = content if isinstance(content, str) else "\n".join(map(_block, content))
+        return "\n".join(f"  {line}" for line in clip(text, 1500).splitlines())
+    return ""

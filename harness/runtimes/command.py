@@ -1,0 +1,15 @@
+"""The `command` runtime: any program that the operator names."""
+
+from harness.records.registry import Agent
+from harness.runtimes.protocol import Launch
+
+
+class CommandRuntime:
+    needs_a_model = False
+    remembers = False
+
+    def launch(self, agent: Agent, *, again: bool) -> Launch:
+        return Launch(agent.command, {"OPENFLOWS_MODEL": agent.model})
+
+    def narrate(self, line: str) -> str:
+        return line

@@ -1,0 +1,33 @@
+"""What the attempt runner needs from an agent CLI."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from harness.records.registry import Agent
+from harness.workspaces.protocol import LOOPBACK_PORTS, MODEL_SOCKET
+
+# The gateway ignores the token: the socket says who is calling.
+GATEWAY_ENVIRONMENT = {
+    "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{LOOPBACK_PORTS[MODEL_SOCKET]}",
+    "ANTHROPIC_AUTH_TOKEN": "held-by-the-gateway",
+}
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: Sequence[str]
+    env: Mapping[str, str] = field(default_factory=dict)
+    tools: Mapping[str, Path] = field(default_factory=dict)
+
+
+class AgentRuntime(Protocol):
+    needs_a_model: bool
+    remembers: bool  # when started again in the same workspace, so needs no second prompt
+
+    def launch(self, agent: Agent, *, again: bool) -> Launch:
+        """How to start it, with the prompt on standard input. A Fault names what is missing."""
+
+    def narrate(self, line: str) -> str:
+        """One line of its output as a person would read it. Empty leaves the line out."""

@@ -1,0 +1,1 @@
+"""Steps as data, and the one runner that carries them out."""

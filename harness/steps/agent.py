@@ -1,0 +1,169 @@
+"""The one runner that starts every agent."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+
+from harness import shipped
+from harness.channel.server import Channel
+from harness.checks.rules import instructions_at
+from harness.errors import BadInput, Fault, Obstacle, Refusal
+from harness.gateway.anthropic import NO_CREDENTIAL, Upstream
+from harness.gateway.model import ModelGateway
+from harness.records.events import AttemptFailed, Blocked, Event, Prompted
+from harness.runtimes.catalog import RUNTIMES
+from harness.runtimes.protocol import GATEWAY_ENVIRONMENT
+from harness.sockets import serving
+from harness.steps.attempt import Attempt
+from harness.steps.budget import Budget
+from harness.steps.narration import Narration
+from harness.steps.prompts import render
+from harness.steps.session import OutOfTime, Session
+from harness.steps.step import AgentStep
+from harness.workspaces.clones import Clone
+from harness.workspaces.mirror import Identity
+from harness.workspaces.protocol import EGRESS_SOCKET, HARNESS_SOCKET, MODEL_SOCKET, Command
+
+_REMINDER = shipped.TEMPLATES / "shared/reminder.md"
+_NOT_FOUND = 127
+
+
+def run_agent(attempt: Attempt, step: AgentStep) -> Event:
+    """Carry out `step` in a new workspace. The event is what came of it."""
+    if settled := step.shortcut(attempt):
+        return settled
+    if attempt.registry.agents[step.role].runtime == "none":
+        raise Obstacle(f"The step {step.name} needs an agent, and {step.role}'s runtime is `none`.")
+    with _checked_out(attempt, step) as clone:
+        prompt = _prepare(attempt, step, clone)
+        session = Session(attempt, step, clone)
+        try:
+            with _connected(session) as gateway:
+                shortfall = _converse(session, prompt, gateway)
+        finally:
+            if session.outcome is None or isinstance(session.outcome, Blocked):
+                _salvage(session)
+        attempt.watch()
+        return session.outcome or AttemptFailed(reason=shortfall)
+
+
+@contextmanager
+def _checked_out(attempt: Attempt, step: AgentStep) -> Iterator[Clone]:
+    ticket, head = attempt.ticket, attempt.head
+    base = attempt.base_of(head)
+    if not step.writable and head != base:
+        # Whoever only reads gets the change as one commit, without its author's account of it.
+        head = attempt.mirror.commit(attempt.mirror.tree_of(head), [base], "The change so far")
+    known_base = attempt.tip if step.writable and ticket.commits.merge_in else base
+    identity = Identity.of(step.role)
+    with attempt.clones.open(head, ticket.branch, identity, {ticket.base: known_base}) as clone:
+        yield clone
+
+
+def _prepare(attempt: Attempt, step: AgentStep, clone: Clone) -> str:
+    """Get the workspace ready, and return the prompt."""
+    ticket = attempt.ticket
+    merging = step.writable and ticket.commits.merge_in
+    conflicts = clone.start_merging(ticket.base) if merging else []
+    failure = clone.set_up(attempt.config) if step.needs_setup else None
+    if failure and not ticket.commits.head:
+        raise failure.as_error()
+    for path, content in step.files(attempt).items():
+        clone.put(path, content)
+    variables = {
+        "ticket": ticket,
+        "step": step,
+        "config": attempt.config,
+        "contract_path": attempt.contract_path,
+        "instructions": instructions_at(attempt.mirror, attempt.tip),
+        "egress": attempt.registry.workspace.egress,
+        "minutes": attempt.registry.limits.step_minutes,
+        "conflicts": conflicts,
+        "setup_failure": str(failure or ""),
+    }
+    return render(step.prompt, variables | dict(step.variables(attempt)))
+
+
+@contextmanager
+def _connected(session: Session) -> Iterator[ModelGateway | None]:
+    """Listen on the attempt's sockets. There is a gateway if the worker has a credential."""
+    attempt, folder = session.attempt, session.clone.workspace.sockets
+    channel = Channel(session, attempt.platform.catalog.agent_steps)
+    upstream = Upstream.from_environment(attempt.platform.settings.environ)
+    with ExitStack() as stack:
+        gateway = None
+        if upstream:
+            gateway = stack.enter_context(closing(ModelGateway(upstream, Budget(attempt))))
+            stack.enter_context(serving(folder / MODEL_SOCKET, gateway.handle))
+        stack.enter_context(session.clone.egress())
+        stack.enter_context(serving(folder / HARNESS_SOCKET, channel.handle))
+        yield gateway
+
+
+def _converse(session: Session, prompt: str, gateway: ModelGateway | None) -> str:
+    """Run the agent, with one reminder if it stops short. Returns what it failed to do, if so."""
+    attempt, step = session.attempt, session.step
+    runtime = RUNTIMES[attempt.registry.agents[step.role].runtime]
+    if runtime.needs_a_model:
+        if gateway is None:
+            raise Obstacle(NO_CREDENTIAL)
+        gateway.meter.admit()
+    reminder = render(_REMINDER, {"step": step})
+    again = reminder if runtime.remembers else f"{prompt}\n{reminder}"
+    narration = Narration(runtime.narrate, attempt.log.write)
+    for text in prompt, again:
+        attempt.record(Prompted(step=step.name, prompt=attempt.keep(text)))
+        try:
+            status = _start(session, text, narration, again=text is again, model=bool(gateway))
+        except OutOfTime:
+            minutes = attempt.registry.limits.step_minutes
+            return f"The agent did not finish {step.name} in {minutes:g} minutes."
+        if session.outcome:
+            return ""
+        if gateway and gateway.trouble:
+            raise gateway.trouble
+        if status == _NOT_FOUND and narration.last_words.startswith("Cannot start"):
+            raise Obstacle(f"{narration.last_words}. Is it under one of `workspace.mounts`?")
+        if narration.last_words.startswith("bwrap:"):
+            raise Fault(f"The sandbox did not start: {narration.last_words}")
+        if status != 0:
+            break
+    said = f" Its last output: {narration.last_words}" if narration.last_words else ""
+    return f"The agent exited with status {status} without finishing {step.name}.{said}"
+
+
+def _start(
+    session: Session, prompt: str, narration: Narration, *, again: bool, model: bool
+) -> int | None:
+    attempt, role = session.attempt, session.step.role
+    agent = attempt.registry.agents[role]
+    launch = RUNTIMES[agent.runtime].launch(agent, again=again)
+    about = {
+        "OPENFLOWS_TENANT": attempt.ticket.tenant,
+        "OPENFLOWS_TICKET": attempt.ticket.id,
+        "OPENFLOWS_ROLE": role,
+    }
+    command = Command(
+        launch.argv,
+        env={**attempt.config.env, **about, **(GATEWAY_ENVIRONMENT if model else {}), **launch.env},
+        stdin=prompt.encode(errors="replace"),
+        stdout=narration,
+        watch=session.watch,
+        sockets=[HARNESS_SOCKET, EGRESS_SOCKET, *[MODEL_SOCKET] * model],
+        tools=launch.tools,
+        read_only=agent.plan_mode,
+    )
+    session.heartbeat.reset()
+    try:
+        return session.clone.run(command)
+    finally:
+        narration.flush()
+        with session.exclusive():  # a command that the agent did not wait for ends first
+            session.heartbeat.stop()
+
+
+def _salvage(session: Session) -> None:
+    """Whatever was committed is where the next attempt starts."""
+    outcome = session.outcome
+    with suppress(BadInput, Refusal):
+        session.save_commits()
+    session.outcome = outcome

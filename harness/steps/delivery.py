@@ -1,0 +1,51 @@
+"""What a worker does with a job: claim the step, carry it out, and record what came of it."""
+
+import traceback
+from contextlib import suppress
+
+from harness.errors import BadInput, Fault, LeaseLost, Obstacle, Refusal
+from harness.records.events import Blocked, Claimed, Event, Faulted
+from harness.steps.agent import run_agent
+from harness.steps.attempt import Attempt
+from harness.steps.catalog import Platform
+from harness.steps.step import AgentStep
+from harness.text import clip, one_line, printable
+
+_MAX_REASON = 2000
+
+
+def deliver(platform: Platform, worker: str, ticket_id: str, fence: int) -> None:
+    """Safe to call twice: only one claim of a fencing number succeeds."""
+    ticket = platform.store.tickets.get(ticket_id)
+    if ticket.work is None:
+        return
+    try:
+        claim = Claimed(fence=fence, step=ticket.work.step, worker=worker)
+        attempt = Attempt(platform, platform.apply(ticket, claim, ticket.work.role))
+    except Refusal:
+        return
+    with attempt.holding_its_lease(), suppress(LeaseLost):
+        try:
+            outcome = _outcome(attempt)
+        finally:
+            attempt.log.flush()
+        try:
+            attempt.record(outcome)
+        except Refusal as refusal:
+            attempt.record(Faulted(fence=fence, reason=f"The flow refused the outcome. {refusal}"))
+
+
+def _outcome(attempt: Attempt) -> Event:
+    try:
+        step = attempt.platform.catalog.steps[attempt.work.step]
+        return run_agent(attempt, step) if isinstance(step, AgentStep) else step.perform(attempt)
+    except LeaseLost:
+        raise
+    except (Obstacle, BadInput) as error:
+        return Blocked(reason=clip(printable(str(error)), _MAX_REASON))
+    except Fault as fault:
+        return Faulted(fence=attempt.work.fence, reason=clip(printable(str(fault)), _MAX_REASON))
+    except Exception as error:
+        attempt.log.write(traceback.format_exc())
+        reason = one_line(f"{type(error).__name__}: {error}", 400)
+        return Faulted(fence=attempt.work.fence, reason=reason)

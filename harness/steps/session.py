@@ -1,0 +1,89 @@
+"""An agent at work: its workspace, its clock, and the outcome that it has asked for so far."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from harness.channel.heartbeat import Heartbeat
+from harness.errors import Fault, Refusal
+from harness.records.events import CommitsSaved, Event
+from harness.records.globs import Globs
+from harness.records.ticket import Commits
+from harness.steps.attempt import Attempt
+from harness.steps.step import AgentStep
+from harness.text import listing
+from harness.workspaces.clones import Clone
+
+_MIN_HEARTBEAT_PATIENCE = 3
+
+
+class OutOfTime(Exception):
+    pass
+
+
+class Session:
+    def __init__(self, attempt: Attempt, step: AgentStep, clone: Clone) -> None:
+        self.attempt, self.step, self.clone = attempt, step, clone
+        limits = attempt.registry.limits
+        self.heartbeat = Heartbeat(max(limits.lease_seconds, _MIN_HEARTBEAT_PATIENCE))
+        self.outcome: Event | None = None  # takes effect when the agent has exited
+        self._next_phase = ""
+        self._turn = threading.Lock()
+        self._deadline: float | None = time.monotonic() + limits.step_minutes * 60
+
+    @property
+    def phase(self) -> str:
+        return (self.outcome and self._next_phase) or self.attempt.ticket.state
+
+    def conclude(self, outcome: Event, phase: str = "") -> None:
+        self.outcome, self._next_phase = outcome, phase
+
+    def abort(self, why: BaseException) -> None:
+        self.attempt.abort(why)
+
+    def watch(self) -> None:
+        if self.heartbeat.lost:
+            raise Fault("The workspace's heartbeat stopped.")
+        if (deadline := self._deadline) and time.monotonic() > deadline:
+            raise OutOfTime
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        with self._turn:
+            yield
+
+    @contextmanager
+    def clock_stopped(self) -> Iterator[None]:
+        """The platform's checks have time limits of their own, and do not use up the agent's."""
+        assert self._deadline is not None
+        left, self._deadline = self._deadline - time.monotonic(), None
+        try:
+            yield
+        finally:
+            self._deadline = time.monotonic() + left
+
+    def save_commits(self) -> str:
+        """Put the workspace's commits into the store, and return the head."""
+        attempt, mirror = self.attempt, self.attempt.mirror
+        if not self.step.writable:
+            return attempt.head
+        bundle = self.clone.bundle(attempt.tip)
+        if not bundle:
+            return attempt.tip
+        saved, head = attempt.ticket.commits, mirror.unbundle(bundle)
+        if head == saved.head:
+            return head
+        base = mirror.merge_base(attempt.tip, head)
+        if base is None:
+            raise Refusal(f"Your commits must descend from {attempt.ticket.base}.")
+        writable = Globs(self.step.writable)
+        if outside := [e.path for e in mirror.edits(base, head) if e.path not in writable]:
+            allowed = listing(list(self.step.writable))
+            raise Refusal(f"This step may change only {allowed}. Undo: {listing(outside)}.")
+        behind = saved.merge_in and not mirror.contains(head, saved.merge_in)
+        merge_in = saved.merge_in if behind else ""
+        commits = Commits(base=base, head=head, bundle=attempt.keep(bundle), merge_in=merge_in)
+        attempt.record(CommitsSaved(commits=commits))
+        self.outcome = None  # it was about other commits
+        return head

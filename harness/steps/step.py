@@ -1,0 +1,65 @@
+"""A step, declared as data."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+
+from harness.channel.call import HarnessCommand
+from harness.records.events import Event
+from harness.records.ticket import Work
+
+if TYPE_CHECKING:
+    from harness.steps.attempt import Attempt
+
+
+def _nothing(*_: object) -> dict[str, Any]:
+    return {}
+
+
+@dataclass(frozen=True)
+class Output:
+    """What `result submit` takes. The validator's complaints go straight back to the agent."""
+
+    schema: type[BaseModel]
+    validator: Callable[["Attempt", Any], Sequence[str]] = lambda attempt, result: ()
+
+
+@dataclass(frozen=True)
+class AgentStep:
+    """What an agent is asked to do once, in a workspace of its own."""
+
+    name: str
+    role: str
+    prompt: Path  # a template
+    finish: str  # one sentence: how the agent completes the step
+    commands: Sequence[HarnessCommand] = ()
+    output: Output | None = None
+    writable: Sequence[str] = ()  # globs that its commits may touch; with none, no commit is kept
+    needs_setup: bool = True
+    variables: Callable[["Attempt"], Mapping[str, object]] = _nothing  # for the template
+    files: Callable[["Attempt"], Mapping[str, bytes]] = _nothing  # put in the workspace first
+    # Settles the step with no agent, or returns None to leave it to one.
+    shortcut: Callable[["Attempt"], Event | None] = lambda attempt: None
+
+    @property
+    def work(self) -> Work:
+        return Work(step=self.name, role=self.role)
+
+
+@dataclass(frozen=True)
+class PlatformStep:
+    """What the platform does by itself."""
+
+    name: str
+    role: str  # whose slots it takes
+    perform: Callable[["Attempt"], Event]
+
+    @property
+    def work(self) -> Work:
+        return Work(step=self.name, role=self.role)
+
+
+Step = AgentStep | PlatformStep

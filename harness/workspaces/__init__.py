@@ -1,0 +1,1 @@
+"""Sandboxes, and the git mirror that they borrow from."""

@@ -1,0 +1,175 @@
+"""A repository inside a workspace: check it out, set it up, and carry its commits away.
+
+All of it happens in the sandbox. The worker never opens a path in, or runs git in, a tree that an
+agent could write: a link or a line in `.git/config` would hand over the host.
+"""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from harness.errors import BadInput, Fault, Obstacle, OpenFlowsError
+from harness.gateway.egress import EgressProxy
+from harness.records.change import CONTRACT_FILE
+from harness.records.config import RepoConfig
+from harness.records.registry import WorkspacePolicy
+from harness.settings import Settings
+from harness.sockets import serving
+from harness.text import listing, tail
+from harness.workspaces.bubblewrap import Bubblewrap
+from harness.workspaces.mirror import Identity, Mirror
+from harness.workspaces.protocol import (
+    EGRESS_SOCKET,
+    OBJECTS,
+    Capture,
+    Command,
+    Layout,
+    Provider,
+    Watch,
+    Workspace,
+    ignore,
+)
+
+MAX_BUNDLE_BYTES = 64 * 1024 * 1024
+SETUP_SECONDS = 1800
+_GIT_SECONDS = 600
+
+_CHECK_OUT = f"""
+git init --quiet --template= --initial-branch="$1" --object-format="$2" .
+mkdir .git/info
+echo {OBJECTS} > .git/objects/info/alternates
+echo /{CONTRACT_FILE} > .git/info/exclude
+printf '[user]\\nname = %s\\nemail = %s\\n[gc]\\nauto = 0\\n' "$3" "$4" >> .git/config
+[ -z "$5" ] || printf %s "$5" > .git/shallow
+cat > .git/packed-refs
+git reset --quiet --hard
+"""
+_BUNDLE = """
+ahead=$(git rev-list --max-count=1 HEAD "$@")
+[ -z "$ahead" ] || git bundle create --quiet - HEAD "$@"
+"""
+
+
+def provider_for(settings: Settings, policy: WorkspacePolicy) -> Provider:
+    return {"bubblewrap": Bubblewrap}[policy.provider](settings)
+
+
+@dataclass(frozen=True)
+class SetupFailure:
+    output: str
+    refused: tuple[str, ...]  # hosts that the proxy turned away
+    had_network: bool
+
+    def __str__(self) -> str:
+        hosts = f"\nIt asked for {listing(self.refused)}, which `workspace.egress` does not list."
+        return f"`setup` failed: {self.output}{hosts if self.refused else ''}"
+
+    def as_error(self) -> OpenFlowsError:
+        """On the base's own code no agent is to blame, and a download may work next time."""
+        kind = Fault if self.had_network and not self.refused else Obstacle
+        return kind(f"On the base branch, {self}")
+
+
+@dataclass(frozen=True)
+class Clones:
+    settings: Settings
+    policy: WorkspacePolicy
+    mirror: Mirror
+    watch: Watch = ignore
+
+    @contextmanager
+    def open(
+        self, commit: str, branch: str, identity: Identity, others: Mapping[str, str] | None = None
+    ) -> Iterator["Clone"]:
+        """A workspace with `commit` checked out as `branch`, beside the branches in `others`."""
+        names = list(self.mirror.files(commit, recursive=False))
+        layout = Layout(self.mirror.objects, self.policy.mounts, self.mirror.source, names)
+        heads = {
+            f"refs/heads/{name}": at for name, at in {**(others or {}), branch: commit}.items()
+        }
+        refs = "".join(f"{at} {name}\n" for name, at in (self.mirror.tags() | heads).items())
+        object_format = "sha1" if len(commit) == 40 else "sha256"
+        with provider_for(self.settings, self.policy).open(layout) as workspace:
+            clone = Clone(workspace, self)
+            words = (branch, object_format, *identity, self.mirror.shallow_roots())
+            said = Capture()
+            if clone.shell(_CHECK_OUT, *words, stdin=os.fsencode(refs), stdout=said) != 0:
+                raise Fault(f"Could not check out {commit[:10]}: {tail(said.text, 400)}")
+            yield clone
+
+
+@dataclass(frozen=True)
+class Clone:
+    workspace: Workspace
+    _clones: Clones = field(repr=False)
+
+    def run(self, command: Command) -> int | None:
+        def watch() -> None:
+            self._clones.watch()
+            command.watch()
+
+        return self.workspace.run(replace(command, watch=watch))
+
+    def shell(
+        self,
+        script: str,
+        *words: str,
+        stdin: bytes = b"",
+        stdout: Capture,
+        stderr: Capture | None = None,
+    ) -> int | None:
+        argv = ["/bin/sh", "-ec", script, "sh", *words]
+        return self.run(Command(argv, {}, stdin, stdout, stderr, timeout=_GIT_SECONDS))
+
+    def put(self, path: str, content: bytes) -> None:
+        said = Capture()
+        if self.shell('rm -f -- "$1"; cat > "$1"', path, stdin=content, stdout=said) != 0:
+            raise Fault(f"Could not write {path} in the workspace: {tail(said.text, 200)}")
+
+    @contextmanager
+    def egress(self) -> Iterator[EgressProxy]:
+        proxy = EgressProxy(self._clones.policy.egress, self._clones.settings.environ)
+        with serving(self.workspace.sockets / EGRESS_SOCKET, proxy.handle):
+            yield proxy
+
+    def set_up(self, config: RepoConfig) -> SetupFailure | None:
+        """Each tree gets its own run, so an editable install always points at that tree."""
+        if not config.setup:
+            return None
+        said = Capture()
+        argv = ["/bin/sh", "-c", config.setup]
+        with self.egress() as proxy:
+            command = Command(argv, config.env, stdout=said, sockets=[EGRESS_SOCKET])
+            status = self.run(replace(command, timeout=SETUP_SECONDS))
+        if status == 0:
+            return None
+        output = f"not done in {SETUP_SECONDS} s" if status is None else tail(said.text, 1200)
+        return SetupFailure(
+            output or f"exit status {status}", proxy.refused, bool(self._clones.policy.egress)
+        )
+
+    def start_merging(self, commit: str) -> list[str]:
+        """Merge `commit` in, and return the paths that are left in conflict."""
+        conflicts = Capture()
+        script = 'git merge -q --no-edit "$1" >&2 || git diff -z --name-only --diff-filter=U'
+        self.shell(script, commit, stdout=conflicts, stderr=Capture())
+        return conflicts.text.split("\0")[:-1]
+
+    def uncommitted(self) -> list[str]:
+        listed = Capture()
+        self.shell("git status --porcelain | head -n 50", stdout=listed, stderr=Capture())
+        return [line[3:] for line in listed.text.splitlines()]
+
+    def bundle(self, base: str) -> bytes:
+        """The commits from `base` to HEAD; empty if there are none."""
+        bundle, said = Capture(MAX_BUNDLE_BYTES), Capture()
+        status = self.shell(_BUNDLE, f"^{base}", stdout=bundle, stderr=said)
+        if bundle.overflowed:
+            raise BadInput(
+                f"The commits are larger than the limit of {MAX_BUNDLE_BYTES >> 20} MiB. "
+                "Rewrite them without generated and downloaded files."
+            )
+        if status != 0:
+            raise BadInput(f"git cannot read the workspace's commits: {tail(said.text, 400)}")
+        return bundle.data

@@ -1,0 +1,74 @@
+"""What OpenFlows itself puts into a sandbox: its two small programs, a user, an environment."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.workspaces.protocol import (
+    EGRESS_SOCKET,
+    HARNESS_SOCKET,
+    HOME,
+    KIT,
+    LOOPBACK_PORTS,
+    SOCKETS,
+)
+
+_CLIENT = Path(__file__).parent.parent / "channel/client.py"
+_LAUNCHER = Path(__file__).with_name("launcher.py")
+_CA_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
+_CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO")
+
+
+def write(folder: Path, python: str, user: int) -> None:
+    files = {
+        "bin/openflows-harness": f"#!{python} -IS\n{_CLIENT.read_text()}",
+        "launcher.py": _LAUNCHER.read_text(),
+        "etc/passwd": f"root:x:0:0::/root:/bin/sh\nagent:x:{user}:{user}::{HOME}:/bin/bash\n",
+        "etc/group": f"root:x:0:\nagent:x:{user}:\n",
+        "etc/hosts": "127.0.0.1 localhost openflows\n::1 localhost\n",
+    }
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    for path in (folder, *folder.rglob("*")):
+        path.chmod(0o755)
+
+
+def environment(mounts: Sequence[str], sockets: Sequence[str]) -> dict[str, str]:
+    """All that a command inherits. Nothing in it comes from the worker's own environment."""
+    path = [f"{KIT}/bin", *filter(None, map(_programs_in, mounts))]
+    variables = {
+        "PATH": ":".join(dict.fromkeys([*path, "/usr/local/bin", "/usr/bin", "/bin"])),
+        "HOME": HOME,
+        "USER": "agent",
+        "SHELL": "/bin/bash",
+        "LANG": "C.UTF-8",
+        "TERM": "dumb",
+        "NO_COLOR": "1",
+        "DO_NOT_TRACK": "1",
+    }
+    if EGRESS_SOCKET in sockets:
+        proxy = f"http://127.0.0.1:{LOOPBACK_PORTS[EGRESS_SOCKET]}"
+        proxies = {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": "localhost,127.0.0.1,::1"}
+        variables |= proxies | {name.upper(): value for name, value in proxies.items()}
+        # Package managers bring their own certificates, which lack a company's.
+        for bundle in (bundle for bundle in _CA_BUNDLES if Path(bundle).exists()):
+            variables |= dict.fromkeys(_CA_VARIABLES, bundle)
+    return variables
+
+
+def launcher(python: str, sockets: Sequence[str]) -> list[str]:
+    """The words to put before a command so that its sockets work."""
+    jobs = [f"{LOOPBACK_PORTS[n]}={SOCKETS}/{n}" for n in sockets if n in LOOPBACK_PORTS]
+    if HARNESS_SOCKET in sockets:
+        jobs.append("heartbeat")
+    return [python, "-I", "-S", f"{KIT}/launcher.py", *jobs, "--"] if jobs else []
+
+
+def _programs_in(mount: str) -> str | None:
+    """A mounted toolchain is no use unless its programs are on PATH."""
+    path = Path(mount)
+    if path.is_file():
+        return str(path.parent)
+    if (path / "bin").is_dir():
+        return str(path / "bin")
+    return mount if path.name == "bin" else None

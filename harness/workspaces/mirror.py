@@ -1,0 +1,155 @@
+"""A host's bare copy of a repository. Workspaces borrow its objects, and only the worker writes."""
+
+import os
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.errors import BadInput
+from harness.git import Git, GitError
+from harness.locks import locked
+from harness.records.base import digest
+from harness.settings import Settings
+
+
+class Entry(NamedTuple):
+    mode: str
+    oid: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode.startswith("100")
+
+
+class Edit(NamedTuple):
+    """One path that differs between two trees. A rename is two edits, so it hides nothing."""
+
+    path: str
+    old: Entry | None
+    new: Entry | None
+
+
+class Identity(NamedTuple):
+    name: str
+    email: str
+
+    @classmethod
+    def of(cls, role: str) -> "Identity":
+        return cls(f"OpenFlows {role.upper()}", f"{role}@openflows.invalid")
+
+    def as_(self, part: str) -> dict[str, str]:
+        return {f"GIT_{part}_NAME": self.name, f"GIT_{part}_EMAIL": self.email}
+
+
+class Merge(NamedTuple):
+    tree: str
+    conflicts: tuple[str, ...]
+
+
+class Mirror:
+    def __init__(self, settings: Settings, source: str, object_format: str = "sha1") -> None:
+        self.source = source
+        self.folder = settings.folder("mirrors") / f"{digest(source)[:16]}-{object_format}.git"
+        self.git = Git(self.folder)
+        if not (self.folder / "HEAD").exists():
+            with locked(self.folder.parent):
+                # World-readable inside a private folder: a sandbox may run as another user.
+                options = ("--shared=0644", "--template=", f"--object-format={object_format}")
+                Git(self.folder.parent)("init", "--quiet", "--bare", *options, self.folder.name)
+
+    @property
+    def objects(self) -> Path:
+        return self.folder / "objects"
+
+    def fetch(self, commit: str) -> None:
+        """Copy `commit`, its history and its tags, and nothing else that the source holds."""
+        with locked(self.folder):
+            options = ("--quiet", "--update-shallow", "--no-write-fetch-head")
+            self.git("fetch", *options, "--", self.source, f"+{commit}:refs/tips/{commit}")
+
+    def has(self, commit: str) -> bool:
+        return self.git.ask("cat-file", "-e", f"{commit}^{{commit}}") is not None
+
+    def tree_of(self, commit: str) -> str:
+        return self.git("rev-parse", "--verify", f"{commit}^{{tree}}")
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self.git.ask("merge-base", one, other)
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        return self.git.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
+
+    def files(self, tree: str, *, recursive: bool = True) -> dict[str, Entry]:
+        rows = self.git("ls-tree", "-z", *["-r"] * recursive, tree).split("\0")[:-1]
+        split = (row.split("\t", 1) for row in rows)
+        return {path: Entry(*about.split()[::2]) for about, path in split}
+
+    def read(self, tree: str, path: str) -> bytes | None:
+        """A file's content. Links are followed for as long as they stay inside the tree."""
+        request = os.fsencode(f"{tree}:{path}\0")
+        reply = self.git.output("cat-file", "--batch", "--follow-symlinks", "-z", stdin=request)
+        header, _, content = reply.partition(b"\n")
+        return content[:-1] if header.split()[1:2] == [b"blob"] else None
+
+    def edits(self, old: str, new: str) -> list[Edit]:
+        words = self.git("diff-tree", "-r", "-z", "--no-renames", old, new).split("\0")
+        found = []
+        for about, path in zip(words[:-1:2], words[1::2], strict=True):
+            old_mode, new_mode, old_oid, new_oid, _ = about[1:].split()
+            entries = (Entry(old_mode, old_oid), Entry(new_mode, new_oid))
+            found.append(Edit(path, *(entry if int(entry.mode) else None for entry in entries)))
+        return found
+
+    def patch(self, old: str, new: str) -> str:
+        return self.git.output("diff-tree", "-p", "-M", old, new).decode(errors="replace")
+
+    def compose(self, tree: str, entries: Mapping[str, Entry | None]) -> str:
+        """`tree` with these paths replaced, added or removed."""
+        if not entries:
+            return tree
+        absent = Entry("0", "0" * len(tree))
+        rows = "".join("{} {}\t{}\0".format(*(e or absent), path) for path, e in entries.items())
+        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+            env = {"GIT_INDEX_FILE": f"{scratch}/index"}
+            self.git("read-tree", tree, env=env)
+            self.git("update-index", "-z", "--index-info", stdin=os.fsencode(rows), env=env)
+            return self.git("write-tree", env=env)
+
+    def commit(
+        self, tree: str, parents: Sequence[str], message: str, env: Mapping[str, str] | None = None
+    ) -> str:
+        nexus = Identity.of("nexus")
+        identity = nexus.as_("AUTHOR") | nexus.as_("COMMITTER") | dict(env or {})
+        lineage = [word for parent in parents for word in ("-p", parent)]
+        text = message.replace("\0", "").encode(errors="replace")
+        return self.git("commit-tree", "--no-gpg-sign", *lineage, tree, stdin=text, env=identity)
+
+    def merge(self, ours: str, theirs: str) -> Merge:
+        done = self.git.attempt("merge-tree", "-z", "--name-only", "--no-messages", ours, theirs)
+        if done.returncode > 1 or not done.stdout:
+            raise GitError("merge-tree", done.stderr.decode(errors="replace"))
+        tree, *conflicts = os.fsdecode(done.stdout).split("\0")[:-1]
+        return Merge(tree, tuple(conflicts) or ("(several paths)",) * done.returncode)
+
+    def unbundle(self, bundle: bytes) -> str:
+        """Take in a bundle from a sandbox, and return its head. git checks every object first."""
+        header, _, pack = bundle.partition(b"\n\n")
+        head = re.search(rb"^([0-9a-f]{40}|[0-9a-f]{64}) HEAD$", header, re.M)
+        try:
+            if head:
+                self.git("index-pack", "--stdin", "--fix-thin", "--strict", stdin=pack)
+        except GitError as error:
+            raise BadInput(f"git refuses these commits: {error.said}") from error
+        if not head or self.git.ask("cat-file", "-t", head[1].decode()) != "commit":
+            raise BadInput("The workspace's repository is damaged: HEAD is not a commit.")
+        return head[1].decode()
+
+    def tags(self) -> dict[str, str]:
+        rows = self.git("for-each-ref", "--format=%(refname) %(objectname)", "refs/tags")
+        return dict(row.split(" ") for row in rows.split("\n") if row)
+
+    def shallow_roots(self) -> str:
+        path = self.folder / "shallow"
+        return path.read_text() if path.exists() else ""

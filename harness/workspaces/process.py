@@ -1,0 +1,68 @@
+"""Run one local process for a Command: feed it, drain it, and end it on time."""
+
+import os
+import selectors
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from harness.workspaces.protocol import Command, Sink, ignore
+
+_TICK_SECONDS = 0.1
+_TEARDOWN_SECONDS = 10
+
+
+def supervise(argv: Sequence[str], command: Command) -> int | None:
+    with ExitStack() as stack:
+        selector = stack.enter_context(selectors.DefaultSelector())
+        with ExitStack() as inherited:
+
+            def pipe_to(sink: Sink) -> int:
+                reader, writer = os.pipe()
+                stack.callback(os.close, reader)
+                inherited.callback(os.close, writer)
+                os.fchmod(writer, 0o666)  # or `> /dev/stderr` fails for another user
+                selector.register(reader, selectors.EVENT_READ, sink)
+                return writer
+
+            stdin = inherited.enter_context(os.fdopen(os.memfd_create("stdin"), "w+b"))
+            stdin.write(command.stdin)
+            stdin.seek(0)
+            stdout = pipe_to(command.stdout)
+            stderr = pipe_to(command.stderr) if command.stderr else stdout
+            process = subprocess.Popen(
+                argv, env={}, cwd="/", stdin=stdin, stdout=stdout, stderr=stderr, umask=0o022
+            )
+        try:
+            return _wait(process, selector, command)
+        finally:
+            process.kill()
+            process.wait()
+            # The pipes close when the last process in the sandbox has gone.
+            deadline = time.monotonic() + _TEARDOWN_SECONDS
+            while selector.get_map() and time.monotonic() < deadline:
+                _drain(selector, deliver=False)
+
+
+def _wait(
+    process: subprocess.Popen[bytes], selector: selectors.BaseSelector, command: Command
+) -> int | None:
+    started = time.monotonic()
+    while selector.get_map() or process.poll() is None:
+        command.watch()
+        if command.timeout is not None and time.monotonic() - started > command.timeout:
+            return None
+        if selector.get_map():
+            _drain(selector, deliver=True)
+        else:
+            time.sleep(0.001)
+    return process.returncode
+
+
+def _drain(selector: selectors.BaseSelector, *, deliver: bool) -> None:
+    for key, _ in selector.select(_TICK_SECONDS):
+        if chunk := os.read(key.fd, 1 << 16):
+            (key.data if deliver else ignore)(chunk)
+        else:
+            selector.unregister(key.fd)

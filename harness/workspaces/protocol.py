@@ -1,0 +1,94 @@
+"""What every workspace provider offers, and where things are inside any workspace."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+REPO = "/workspace/repo"
+HOME = "/workspace/home"
+OUT = "/workspace/out"  # reports, and other files that do not belong in the repository
+OBJECTS = "/workspace/objects"  # the mirror's, read-only
+KIT = "/opt/openflows"
+SOCKETS = "/run/openflows"
+
+HARNESS_SOCKET, MODEL_SOCKET, EGRESS_SOCKET = "harness.sock", "model.sock", "egress.sock"
+LOOPBACK_PORTS = {MODEL_SOCKET: 28787, EGRESS_SOCKET: 28788}
+
+Sink = Callable[[bytes], None]
+Watch = Callable[[], None]  # called often while a command runs; it raises to end the command
+
+
+def ignore(*_: object) -> None:
+    """A sink or a watch that does nothing."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a workspace sees of its host."""
+
+    objects: Path
+    mounts: Sequence[str] = ()
+    # Where the person's own checkout is, and its top-level names. They lead to the workspace's
+    # tree, so that an editable install in a mounted environment runs the code under test.
+    origin: str = ""
+    origin_names: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str]
+    env: Mapping[str, str] = field(default_factory=dict)
+    stdin: bytes = b""
+    stdout: Sink = ignore
+    stderr: Sink | None = None  # None: mixed into stdout, in order
+    timeout: float | None = None
+    watch: Watch = ignore
+    sockets: Sequence[str] = ()  # the only ways out
+    tools: Mapping[str, Path] = field(default_factory=dict)  # inside -> on the host, read-only
+    read_only: bool = False  # the repository
+
+
+class Workspace(Protocol):
+    @property
+    def sockets(self) -> Path:
+        """The folder on the host in which to listen for `Command.sockets`."""
+
+    def run(self, command: Command) -> int | None:
+        """The exit status, or None after a timeout. No process that it started outlives it."""
+
+
+class Provider(Protocol):
+    def check(self, mounts: Sequence[str]) -> None:
+        """Raise a Fault that names the fix, if no sandbox can be had."""
+
+    def open(self, layout: Layout) -> AbstractContextManager[Workspace]:
+        """An empty workspace, destroyed on leaving."""
+
+    def sweep(self) -> None:
+        """Destroy the workspaces whose owners have died."""
+
+
+class Capture:
+    """A sink that keeps the last `limit` bytes."""
+
+    def __init__(self, limit: int = 64 * 1024) -> None:
+        self._limit, self._data, self._total = limit, bytearray(), 0
+
+    def __call__(self, chunk: bytes) -> None:
+        self._total += len(chunk)
+        self._data += chunk
+        del self._data[: -self._limit]
+
+    @property
+    def overflowed(self) -> bool:
+        return self._total > self._limit
+
+    @property
+    def data(self) -> bytes:
+        return bytes(self._data)
+
+    @property
+    def text(self) -> str:
+        return self._data.decode(errors="replace")
