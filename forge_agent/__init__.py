@@ -1,0 +1,1 @@
+"""FORGE: plans a contract, builds it test-first, and revises."""

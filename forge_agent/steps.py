@@ -1,0 +1,38 @@
+"""FORGE's steps."""
+
+from dataclasses import replace
+
+from forge_agent import commands
+from harness import shipped
+from harness.steps.attempt import Attempt
+from harness.steps.step import AgentStep
+
+_TEMPLATES = shipped.TEMPLATES / "forge"
+
+
+def _variables(attempt: Attempt) -> dict[str, object]:
+    change = attempt.change
+    return {"contract": attempt.contract if change.contract else None, "red": change.red}
+
+
+PLAN = AgentStep(
+    name="plan",
+    role="forge",
+    prompt=_TEMPLATES / "plan.md",
+    finish="Write the contract, run `openflows-harness handoff write`, then exit.",
+    commands=(commands.STATUS_SET, commands.HANDOFF_WRITE, commands.PR_GET),
+    variables=_variables,
+    files=Attempt.contract_file,
+)
+BUILD = replace(
+    PLAN,
+    name="build",
+    prompt=_TEMPLATES / "build.md",
+    finish=(
+        "Commit, run `openflows-harness pr opened` and `openflows-harness handoff write`, then "
+        "exit; or ask a person with `openflows-harness status set blocked --reason TEXT`."
+    ),
+    commands=(*PLAN.commands, commands.TESTS_RED, commands.PR_OPENED),
+    writable=("**",),  # the contract narrows this when the commits are published
+)
+REVISE = replace(BUILD, name="revise", prompt=_TEMPLATES / "revise.md")

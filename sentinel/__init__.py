@@ -1,0 +1,1 @@
+"""SENTINEL: reviews the plan, gathers evidence and gives the verdict."""

@@ -1,0 +1,64 @@
+"""The plan gate: what code can tell about a contract, and its reviewer's commands."""
+
+import typer
+
+from harness.channel.call import Call, HarnessCommand, note
+from harness.errors import BadInput, Refusal
+from harness.records.contract import Contract
+from harness.records.events import Decided
+from harness.records.globs import Globs
+from harness.records.ticket import Decision
+from harness.steps.attempt import Attempt
+from harness.text import one_line
+
+GATE = "planning"
+
+
+def objections(contract: Contract) -> list[str]:
+    if "some/folder/that-nobody.named" in Globs(contract.files):
+        return ["`Files` claims the whole tree. List the files, or the narrowest folders."]
+    return []
+
+
+def settle_without_a_model(attempt: Attempt) -> Decided | None:
+    if found := objections(attempt.contract):
+        return _decision(attempt, approve=False, notes="\n".join(found))
+    if attempt.registry.agents["sentinel"].runtime == "none":
+        return _decision(attempt, approve=True, notes="Mechanical checks only; no model read it.")
+    return None
+
+
+def approve(context: typer.Context, phase: str = GATE, notes: str = "") -> str:
+    """Approve the contract, so that FORGE may build it."""
+    return _decide(context, phase, notes, approve=True)
+
+
+def reject(context: typer.Context, phase: str = GATE, notes: str = "") -> str:
+    """Send the contract back to FORGE, with --notes that say what to change."""
+    if not notes.strip():
+        raise BadInput("Say what FORGE must change: add --notes TEXT.")
+    return _decide(context, phase, notes, approve=False)
+
+
+def _decide(context: typer.Context, phase: str, notes: str, *, approve: bool) -> str:
+    session = Call.of(context).session
+    if phase != GATE:
+        raise Refusal(f"An agent decides only `--phase {GATE}`, not `{one_line(phase, 40)}`.")
+    session.conclude(_decision(session.attempt, approve=approve, notes=note(notes, "--notes")))
+    return (
+        f"The contract {session.attempt.change.contract[:12]} is decided once you exit. Exit now."
+    )
+
+
+def _decision(attempt: Attempt, *, approve: bool, notes: str) -> Decided:
+    decision = Decision(
+        gate=GATE,
+        subject=attempt.change.contract,
+        actor="sentinel",
+        outcome="approve" if approve else "reject",
+        notes=notes,
+    )
+    return Decided(decision=decision)
+
+
+COMMANDS = (HarnessCommand("gate approve", approve), HarnessCommand("gate reject", reject))

@@ -1,0 +1,51 @@
+"""SENTINEL's steps."""
+
+from harness import shipped
+from harness.records.change import Verified
+from harness.steps.attempt import Attempt
+from harness.steps.step import AgentStep, PlatformStep
+from sentinel import critic, plan_gate
+from sentinel.review import examine
+
+_TEMPLATES = shipped.TEMPLATES / "sentinel"
+
+
+def _plan_variables(attempt: Attempt) -> dict[str, object]:
+    earlier = attempt.change.approved_contract
+    return {"contract": attempt.contract, "earlier": earlier and attempt.recall(earlier).decode()}
+
+
+def _verify(attempt: Attempt) -> Verified:
+    red = attempt.change.red
+    comparison = attempt.compare(attempt.head)
+    review = examine(comparison, attempt.checks, attempt.contract, red.failing if red else ())
+    return Verified(judgement=critic.judgement(attempt, review))
+
+
+REVIEW_PLAN = AgentStep(
+    name="review_plan",
+    role="sentinel",
+    prompt=_TEMPLATES / "review_plan.md",
+    finish=(
+        "Run `openflows-harness gate approve --phase planning`, or `gate reject` with "
+        "`--notes TEXT`, then exit."
+    ),
+    commands=plan_gate.COMMANDS,
+    needs_setup=False,
+    variables=_plan_variables,
+    files=Attempt.contract_file,
+    shortcut=plan_gate.settle_without_a_model,
+)
+VERIFY = PlatformStep(name="verify", role="sentinel", perform=_verify)
+REVIEW = AgentStep(
+    name="review",
+    role="sentinel",
+    prompt=_TEMPLATES / "review.md",
+    finish=(
+        "Run `openflows-harness review submit --verdict approve|reject --report FILE`, then exit."
+    ),
+    commands=critic.COMMANDS,
+    variables=critic.briefing,
+    files=Attempt.contract_file,
+    shortcut=critic.settle_without_a_model,
+)
