@@ -1,0 +1,1 @@
+"""NEXUS: takes tickets in, keeps workers busy, merges, and reports to people."""

@@ -1,0 +1,102 @@
+"""A person's decisions."""
+
+from typing import Literal
+
+from harness.channel.call import note
+from harness.errors import BadInput, Refusal
+from harness.records.base import digest
+from harness.records.events import Cancelled, Decided, Event, Retried
+from harness.records.ticket import PLATFORM, Decision, Ticket
+from harness.steps.catalog import Platform
+from harness.store.connection import open_store
+from harness.store.shared import SharedStore
+from harness.text import one_line
+from nexus.cli import opening, summaries, terminal
+from nexus.cli.working import see_through
+from nexus.engine.shift import check_ready
+from nexus.engine.start import open_platform
+
+
+def decide(
+    ticket_id: str,
+    outcome: Literal["approve", "reject"],
+    notes: str,
+    json: bool,
+    tenant: str = "",
+    gate: str = "",
+) -> int:
+    notes = note(notes, "--notes")
+    with open_platform(opening.settings()) as platform:
+        ticket = _find(platform.store, ticket_id, tenant)
+        # Someone who approves a ticket that is still being planned has not seen a plan.
+        if ticket.gate is None or not (gate or ticket.waits_for_a_person):
+            ways = " or ".join(f"`{command}`" for command in summaries.commands(ticket))
+            hint = f" Try {ways}." if ways else ""
+            raise Refusal(f"{ticket.id} is {ticket.state}, with nothing to {outcome}.{hint}")
+        decision = Decision(
+            gate=one_line(gate, 40) or ticket.gate.name,
+            subject=ticket.gate.subject,
+            actor=opening.person(),
+            outcome=outcome,
+            notes=notes,
+            person=True,
+        )
+        return _apply(platform, ticket, Decided(decision=decision), json)
+
+
+def answer(ticket_id: str, text: str, json: bool) -> int:
+    if not (text := note(text, "The answer")):
+        raise BadInput("The answer is empty. To go on without one, use `openflows retry`.")
+    with open_platform(opening.settings()) as platform:
+        ticket = platform.store.tickets.get(ticket_id)
+        decision = Decision(
+            gate="question",
+            subject=digest(ticket.reason),
+            actor=opening.person(),
+            outcome="answer",
+            notes=text,
+            person=True,
+        )
+        return _apply(platform, ticket, Decided(decision=decision), json)
+
+
+def retry(ticket_id: str, fresh: bool, json: bool) -> int:
+    with open_platform(opening.settings()) as platform:
+        return _apply(platform, platform.store.tickets.get(ticket_id), Retried(fresh=fresh), json)
+
+
+def cancel(ticket_id: str, json: bool) -> int:
+    with open_platform(opening.settings()) as platform:
+        ticket = platform.store.tickets.get(ticket_id)
+        return _apply(platform, ticket, Cancelled(actor=opening.person()), json)
+
+
+def gate_status(ticket_id: str, tenant: str, gate: str, json: bool) -> None:
+    with open_store(opening.settings()) as store:
+        ticket = _find(store, ticket_id, tenant)
+        status = ticket.gate_status(one_line(gate, 40), store.tickets.decisions(ticket))
+    if json:
+        return terminal.print_json(status)
+    by = f" by {status['actor']}" if "actor" in status else ""
+    notes = f": {status['notes']}" if status.get("notes") else "."
+    stands = status["status"].replace("_", " ")
+    return terminal.say(f"{ticket.id}'s {status['phase']} gate is {stands}{by}{notes}")
+
+
+def _find(store: SharedStore, ticket_id: str, tenant: str) -> Ticket:
+    ticket = store.tickets.get(ticket_id)
+    if tenant and tenant != ticket.tenant:
+        raise BadInput(f"{ticket.id} belongs to `{ticket.tenant}`, not `{one_line(tenant, 70)}`.")
+    return ticket
+
+
+def _apply(platform: Platform, ticket: Ticket, event: Event, json: bool) -> int:
+    """A merge needs no agent and no key, so the command that allows one also sees it done."""
+    store = platform.store
+    ticket = platform.apply(ticket, event, opening.person())
+    merges = ticket.work is not None and ticket.work.role == PLATFORM
+    if merges and store.tenants.get(ticket.tenant).host == platform.settings.host:
+        check_ready(platform, agents=False)
+        return see_through(platform, [ticket], json, agents=False)
+    summaries.report(store, [ticket], json)
+    return 0

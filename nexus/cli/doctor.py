@@ -1,0 +1,105 @@
+"""`doctor`: try each thing that OpenFlows needs, and name the fix for each that fails."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from rich.text import Text
+
+from harness.checks.rules import rules_at
+from harness.errors import BadInput, Fault, OpenFlowsError
+from harness.git import Git
+from harness.hosts.local import LocalHost
+from harness.hosts.locate import default_branch, locate
+from harness.records.registry import Agent, Registry, build_registry, load_registry
+from harness.runtimes.catalog import check_agent
+from harness.settings import Settings
+from harness.store.connection import open_store
+from harness.text import count, printable
+from harness.workspaces.clones import provider_for
+from nexus.cli import opening, terminal
+
+OLDEST_GIT = (2, 38)  # for `git merge-tree --write-tree`
+
+Probe = tuple[str, Callable[[], str]]
+
+
+def examine(json: bool) -> int:
+    results = []
+    for name, probe in _probes():
+        try:
+            results.append({"name": name, "ok": True, "message": probe()})
+        except OpenFlowsError as error:
+            results.append({"name": name, "ok": False, "message": printable(str(error))})
+    if json:
+        terminal.print_json({"checks": results})
+    else:
+        marks = {True: Text("ok", style="green"), False: Text("FIX", style="red")}
+        rows = ((marks[bool(r["ok"])], str(r["name"]), str(r["message"])) for r in results)
+        terminal.print_table(["", "Check", "Result"], rows)
+    return 0 if all(result["ok"] for result in results) else Fault.exit_status
+
+
+def _probes() -> Iterator[Probe]:
+    yield "system", lambda: f"Linux; state in {opening.settings().home}"
+    try:
+        settings = opening.settings()
+    except Fault:
+        return
+    yield "git", _git
+    yield "store", partial(_store, settings)
+    yield "registry", partial(_registry, settings)
+    try:
+        registry = load_registry(settings)
+    except BadInput:
+        registry = build_registry({})  # so that the other fixes are named in the same run
+    yield "sandbox", partial(_sandbox, settings, registry)
+    for role, agent in registry.agents.items():
+        yield role, partial(_agent, settings, agent)
+    yield "repository", partial(_repository, settings)
+
+
+def _git() -> str:
+    version = Git(Path("/"))("--version")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
+        raise Fault(f"{version} is too old. Install git 2.38 or later.")
+    return version
+
+
+def _store(settings: Settings) -> str:
+    with open_store(settings) as store:
+        kind = "the Redis at OPENFLOWS_REDIS_URL" if settings.redis_url else "a private Redis"
+        return f"{kind}, with {count(len(store.tenants.all()), 'tenant')}"
+
+
+def _registry(settings: Settings) -> str:
+    load_registry(settings)
+    path = settings.registry
+    return str(path) if path.exists() else f"the defaults; override them in {path}"
+
+
+def _sandbox(settings: Settings, registry: Registry) -> str:
+    policy = registry.workspace
+    provider_for(settings, policy).check(policy.mounts)
+    mounts, hosts = count(len(policy.mounts), "mount"), count(len(policy.egress), "egress host")
+    return f"{policy.provider}, with {mounts} and {hosts}"
+
+
+def _agent(settings: Settings, agent: Agent) -> str:
+    check_agent(agent, settings.environ)
+    if agent.runtime == "none":
+        return "no agent: mechanical checks only"
+    return f"{agent.runtime}, at most {agent.max_instances} at once"
+
+
+def _repository(settings: Settings) -> str:
+    try:
+        root = locate(".")
+    except BadInput:
+        return "none here; run this in a repository to check its openflows.toml too"
+    host, base = LocalHost(settings, str(root)), default_branch(root)
+    rules = rules_at(host.mirror, host.fetch(base), base)
+    if rules.notice:
+        return f"{rules.notice} Run `openflows init`, and commit the file."
+    return f"{count(len(rules.config.checks), 'check')} on {base}"

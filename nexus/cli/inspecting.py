@@ -1,0 +1,85 @@
+"""`status`, `inbox`, `journal` and `logs`."""
+
+from harness.records.ticket import Ticket
+from harness.store.connection import open_store
+from harness.store.shared import SharedStore
+from harness.text import count
+from nexus.cli import opening, summaries, terminal
+
+FINISHED_SHOWN = 50
+JOURNAL_SHOWN = 200
+
+
+def status(tenant: str, json: bool) -> None:
+    with open_store(opening.settings()) as store:
+        names = [store.tenants.get(tenant).name] if tenant else _tenant_names(store)
+        ended = [t for name in names for t in store.tickets.finished(name, FINISHED_SHOWN)]
+        latest = sorted(ended, key=lambda ticket: ticket.updated)[-FINISHED_SHOWN:]
+        tickets = sorted([*latest, *_open(store, names)], key=lambda ticket: ticket.number)
+        if json:
+            return terminal.print_json({"tickets": summaries.as_json(store, tickets)})
+        if not tickets:
+            return terminal.say('No tickets yet. Try `openflows run --task "..."` in a repository.')
+        rows = (
+            (t.id, t.tenant, terminal.state(t.state), f"${cost:.2f}", t.title)
+            for t, cost in zip(tickets, store.ledger.costs(tickets), strict=True)
+        )
+        terminal.print_table(["Ticket", "Tenant", "State", "Cost", "Title"], rows)
+        schedule = store.schedule.snapshot()
+        if waiting := sum(ticket.waits_for_a_person for ticket in tickets):
+            terminal.say(f"\nWaiting for you: {count(waiting, 'ticket')}. See `openflows inbox`.")
+        if schedule.paused:
+            terminal.say("\nOpenFlows is paused. `openflows resume` goes on.")
+        elif idle := sum(bool(t.work) and not schedule.is_served(t.id) for t in tickets):
+            fix = "Start `openflows serve`, or `openflows run` in the repository."
+            terminal.say(f"\nNo worker is running for {count(idle, 'ticket')}. {fix}")
+        return None
+
+
+def inbox(json: bool) -> None:
+    with open_store(opening.settings()) as store:
+        waiting = [t for t in _open(store, _tenant_names(store)) if t.waits_for_a_person]
+        if waiting or json:
+            summaries.report(store, sorted(waiting, key=lambda ticket: ticket.number), json)
+        else:
+            terminal.say("Nothing waits for you.")
+
+
+def journal(ticket_id: str, json: bool) -> None:
+    with open_store(opening.settings()) as store:
+        if ticket_id:
+            entries = store.journal.of(store.tickets.get(ticket_id))
+        else:
+            entries = store.journal.latest(_tenant_names(store), JOURNAL_SHOWN)
+    if json:
+        return terminal.print_json({"entries": [entry.model_dump() for entry in entries]})
+    screen = terminal.console()
+    for entry in entries:
+        screen.print(terminal.journal_line(entry, "%Y-%m-%d %H:%M:%S"), soft_wrap=True)
+    return None if entries else terminal.say("Nothing has happened yet.")
+
+
+def logs(ticket_id: str, follow: bool) -> None:
+    with open_store(opening.settings()) as store:
+        position, fence = "0-0", 0
+        while True:
+            ticket = store.tickets.get(ticket_id)
+            more_to_come = follow and ticket.work is not None
+            chunks = store.logs.read(ticket, position, wait=0.5 if more_to_come else 0)
+            if not chunks and not more_to_come:
+                break
+            for chunk in chunks:
+                if chunk.fence != fence:
+                    terminal.say(f"--- {ticket.id} {chunk.step} (attempt {chunk.fence}) ---")
+                terminal.say(chunk.text)
+                position, fence = chunk.position, chunk.fence
+        if not fence:
+            terminal.say(f"{ticket.id} has logged nothing yet.", stderr=True)
+
+
+def _tenant_names(store: SharedStore) -> list[str]:
+    return [tenant.name for tenant in store.tenants.all()]
+
+
+def _open(store: SharedStore, tenants: list[str]) -> list[Ticket]:
+    return [ticket for tenant in tenants for ticket in store.tickets.open(tenant)]

@@ -1,0 +1,309 @@
+"""The `openflows` command's surface. Each command loads its code only when it is called."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from harness.errors import OpenFlowsError
+
+app = typer.Typer(
+    help="Coding agents that turn tickets into merged changes, on evidence that they cannot fake.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+tenant_app = typer.Typer(help="Bind repositories.", no_args_is_help=True)
+gate_app = typer.Typer(help="Decide one gate by name.", no_args_is_help=True)
+
+WORK, INSPECT, DECIDE, OPERATE = "Work", "Inspect", "Decide", "Set up and operate"
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Id = Annotated[str, typer.Argument(metavar="ID", help="A ticket, such as T-42.")]
+Notes = Annotated[str, typer.Option(metavar="TEXT", help="Recorded, and shown to the agents.")]
+Repo = Annotated[str, typer.Option(metavar="PATH", help="The repository.")]
+Tenant = Annotated[str, typer.Option(metavar="NAME", help="A tenant's name.")]
+Base = Annotated[
+    str, typer.Option(metavar="BRANCH", help="The branch to merge into, if not the default.")
+]
+Config = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Stands in for a missing openflows.toml.")
+]
+Tasks = Annotated[
+    list[str] | None,
+    typer.Option("--task", metavar="TEXT", help="A ticket, titled by its first line. Repeatable."),
+]
+Workers = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=0, max=512, help="Default: enough to fill every role's slots."),
+]
+GateTicket = Annotated[str, typer.Option("--ticket", metavar="ID")]
+Phase = Annotated[str, typer.Option(metavar="NAME", help="planning, review or merge.")]
+
+
+@app.command(rich_help_panel=WORK)
+def run(
+    repo: Repo = ".",
+    task: Tasks = None,
+    merge: Annotated[bool, typer.Option("--merge", help="Merge what SENTINEL approves.")] = False,
+    base: Base = "",
+    config: Config = None,
+    json: Json = False,
+) -> int:
+    """Do these tickets now, or finish the repository's open ones."""
+    from nexus.cli import working
+
+    return working.run(repo, task or [], merge, base, config, json)
+
+
+@app.command(rich_help_panel=WORK)
+def submit(
+    task: Tasks = None, repo: Repo = "", tenant: Tenant = "", base: Base = "", json: Json = False
+) -> None:
+    """Queue tickets for `serve`, or for a later `run`."""
+    from nexus.cli import working
+
+    working.submit(repo, tenant, task or [], base, json)
+
+
+@app.command(rich_help_panel=WORK)
+def demo(
+    what: Annotated[Literal["ticket"], typer.Argument()] = "ticket", json: Json = False
+) -> int:
+    """Watch the whole job on a bundled sample. Needs no key."""
+    from nexus.demo import ticket
+
+    return ticket.demonstrate(json)
+
+
+@app.command(rich_help_panel=INSPECT)
+def status(tenant: Tenant = "", json: Json = False) -> None:
+    """List the open tickets and the latest finished ones."""
+    from nexus.cli import inspecting
+
+    inspecting.status(tenant, json)
+
+
+@app.command(rich_help_panel=INSPECT)
+def inbox(json: Json = False) -> None:
+    """List all that waits for a person."""
+    from nexus.cli import inspecting
+
+    inspecting.inbox(json)
+
+
+@app.command(rich_help_panel=INSPECT)
+def show(
+    ticket: Id,
+    prompts: Annotated[bool, typer.Option("--prompts", help="Add the exact prompts.")] = False,
+    json: Json = False,
+) -> None:
+    """Show a ticket's contract, review and decisions."""
+    from nexus.cli import showing
+
+    showing.show(ticket, prompts, json)
+
+
+@app.command(rich_help_panel=INSPECT)
+def logs(
+    ticket: Id,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until it stops.")] = False,
+) -> None:
+    """Print what a ticket's agents and checks did."""
+    from nexus.cli import inspecting
+
+    inspecting.logs(ticket, follow)
+
+
+@app.command(rich_help_panel=INSPECT)
+def journal(ticket: Id = "", json: Json = False) -> None:
+    """Print a ticket's events, or the latest of all tickets."""
+    from nexus.cli import inspecting
+
+    inspecting.journal(ticket, json)
+
+
+@app.command(rich_help_panel=DECIDE)
+def approve(ticket: Id, notes: Notes = "", json: Json = False) -> int:
+    """Approve what a ticket is waiting on. An approved change is merged."""
+    from nexus.cli import deciding
+
+    return deciding.decide(ticket, "approve", notes, json)
+
+
+@app.command(rich_help_panel=DECIDE)
+def reject(ticket: Id, notes: Notes = "", json: Json = False) -> int:
+    """Send it back to FORGE, with notes on what to change."""
+    from nexus.cli import deciding
+
+    return deciding.decide(ticket, "reject", notes, json)
+
+
+@app.command(rich_help_panel=DECIDE)
+def answer(ticket: Id, text: Annotated[str, typer.Argument()], json: Json = False) -> int:
+    """Answer a blocked ticket, and let it go on."""
+    from nexus.cli import deciding
+
+    return deciding.answer(ticket, text, json)
+
+
+@app.command(rich_help_panel=DECIDE)
+def retry(
+    ticket: Id,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Ignore cached results.")] = False,
+    json: Json = False,
+) -> int:
+    """Let a blocked ticket go on, with new attempts and rounds."""
+    from nexus.cli import deciding
+
+    return deciding.retry(ticket, fresh, json)
+
+
+@app.command(rich_help_panel=DECIDE)
+def cancel(ticket: Id, json: Json = False) -> int:
+    """End a ticket. Its branch stays."""
+    from nexus.cli import deciding
+
+    return deciding.cancel(ticket, json)
+
+
+app.add_typer(gate_app, name="gate", rich_help_panel=DECIDE)
+
+
+@gate_app.command("approve")
+def gate_approve(ticket: GateTicket, phase: Phase, tenant: Tenant = "", notes: Notes = "") -> int:
+    """Approve at this gate, if it is open."""
+    from nexus.cli import deciding
+
+    return deciding.decide(ticket, "approve", notes, False, tenant, phase)
+
+
+@gate_app.command("reject")
+def gate_reject(ticket: GateTicket, phase: Phase, tenant: Tenant = "", notes: Notes = "") -> int:
+    """Reject at this gate, if it is open."""
+    from nexus.cli import deciding
+
+    return deciding.decide(ticket, "reject", notes, False, tenant, phase)
+
+
+@gate_app.command("status")
+def gate_status(ticket: GateTicket, phase: Phase, tenant: Tenant = "", json: Json = False) -> None:
+    """Print where this gate stands."""
+    from nexus.cli import deciding
+
+    deciding.gate_status(ticket, tenant, phase, json)
+
+
+@app.command(rich_help_panel=OPERATE)
+def init(
+    repo: Repo = ".",
+    yes: Annotated[bool, typer.Option("--yes", help="Accept the mounts and hosts.")] = False,
+) -> int:
+    """Write openflows.toml, and try it in a sandbox."""
+    from nexus.cli import initialising
+
+    return initialising.init(repo, yes)
+
+
+@app.command(rich_help_panel=OPERATE)
+def doctor(json: Json = False) -> int:
+    """Check the set-up, and name each fix."""
+    from nexus.cli import doctor
+
+    return doctor.examine(json)
+
+
+@app.command(rich_help_panel=OPERATE)
+def serve(workers: Workers = None) -> None:
+    """Keep NEXUS and its workers up."""
+    from nexus.cli import serving
+
+    serving.serve(workers, reconciles=True)
+
+
+@app.command(rich_help_panel=OPERATE)
+def worker(workers: Workers = None) -> None:
+    """Add workers to a running NEXUS."""
+    from nexus.cli import serving
+
+    serving.serve(workers, reconciles=False)
+
+
+@app.command(rich_help_panel=OPERATE)
+def pause() -> None:
+    """Start no more steps. Running ones finish."""
+    from nexus.cli import serving
+
+    serving.set_paused(True)
+
+
+@app.command(rich_help_panel=OPERATE)
+def resume() -> None:
+    """Start steps again."""
+    from nexus.cli import serving
+
+    serving.set_paused(False)
+
+
+app.add_typer(tenant_app, name="tenant", rich_help_panel=OPERATE)
+
+
+@tenant_app.command("add")
+def tenant_add(
+    repo: Annotated[str, typer.Argument(metavar="PATH")],
+    name: Tenant = "",
+    base: Base = "",
+    config: Config = None,
+) -> None:
+    """Bind a repository under a name."""
+    from nexus.cli import tenants
+
+    tenants.add(repo, name, base, config)
+
+
+@tenant_app.command("list")
+def tenant_list(json: Json = False) -> None:
+    """List the bound repositories."""
+    from nexus.cli import tenants
+
+    tenants.list_all(json)
+
+
+@tenant_app.command("remove")
+def tenant_remove(name: Annotated[str, typer.Argument()]) -> None:
+    """Unbind a repository that has no open ticket."""
+    from nexus.cli import tenants
+
+    tenants.remove(name)
+
+
+def main() -> None:
+    try:
+        sys.exit(app(prog_name="openflows", standalone_mode=False))
+    except typer.TyperException as error:
+        if error.format_message():
+            _complain(f"{error.format_message()} See `openflows --help`.")
+        sys.exit(2)
+    except OpenFlowsError as error:
+        _complain(str(error))
+        sys.exit(error.exit_status)
+    except typer.Abort:
+        sys.exit(130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except OSError as error:
+        _complain(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+        sys.exit(4)
+
+
+def _complain(message: str) -> None:
+    from harness.text import printable
+
+    print(f"openflows: {printable(message)}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,28 @@
+"""What a command opens before it does anything, and who is giving it."""
+
+import os
+import pwd
+import sys
+
+from harness.errors import Fault
+from harness.settings import Settings
+from harness.text import one_line
+
+NEEDS_LINUX = (
+    "OpenFlows needs Linux, for its sandboxes. On macOS, run it in a Linux virtual machine: "
+    "`brew install lima && limactl start template://debian`, then install it in `limactl shell "
+    "debian`. On Windows, use WSL 2."
+)
+
+
+def settings() -> Settings:
+    if sys.platform != "linux":
+        raise Fault(NEEDS_LINUX)
+    return Settings(os.environ)
+
+
+def person() -> str:
+    try:
+        return one_line(pwd.getpwuid(os.getuid()).pw_name)
+    except KeyError:
+        return f"uid {os.getuid()}"

@@ -1,0 +1,57 @@
+"""Progress: the journal's lines as they come and, in a terminal, a live table below them."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.live import Live
+from rich.table import Table
+
+from harness.records.events import JournalEntry
+from harness.records.ticket import Ticket
+from nexus.cli import terminal
+from nexus.engine.batch import Observer
+
+# True, and in the journal, but not news to someone who is watching.
+QUIET = ("prompted", "commits_saved", "approved_in_advance", "landing")
+
+
+@contextmanager
+def progress(*, stderr: bool) -> Iterator[Observer]:
+    screen = terminal.console(stderr=stderr)
+    # No refresh thread: this process forks its workers.
+    live = Live(
+        console=screen,
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+
+    def observe(entries: Sequence[JournalEntry], tickets: Sequence[Ticket]) -> None:
+        for entry in (entry for entry in entries if entry.kind not in QUIET):
+            screen.print(terminal.journal_line(entry), soft_wrap=True)
+        if live.is_started:
+            live.update(_board([ticket for ticket in tickets if ticket.work]), refresh=True)
+
+    if screen.is_interactive:
+        live.start()
+    try:
+        yield observe
+    finally:
+        live.stop()
+
+
+def _activity(ticket: Ticket) -> str:
+    if ticket.work is None:
+        return ""
+    if not ticket.work.worker:
+        return f"{ticket.work.step}, waiting"
+    minutes, seconds = divmod(max(0, int(time.time() - ticket.updated)), 60)
+    return f"{ticket.work.step}, last event {minutes}:{seconds:02} ago"
+
+
+def _board(tickets: Sequence[Ticket]) -> Table:
+    running_first = sorted(tickets, key=lambda ticket: not (ticket.work and ticket.work.worker))
+    rows = ((t.id, terminal.state(t.state), _activity(t), t.title) for t in running_first[:15])
+    return terminal.table(["Ticket", "State", "Step", "Title"], rows)

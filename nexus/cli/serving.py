@@ -1,0 +1,53 @@
+"""`serve`, `worker`, `pause` and `resume`."""
+
+import signal
+import time
+
+from harness.store.client import StoreError
+from harness.store.connection import open_store
+from harness.store.journal import Cursor
+from harness.text import count
+from nexus.cli import opening, terminal
+from nexus.cli.progress import QUIET
+from nexus.engine.shift import TICK_SECONDS, check_ready, full_strength, on_shift
+from nexus.engine.start import open_platform
+
+
+def serve(workers: int | None, *, reconciles: bool) -> None:
+    """The first SIGTERM or Ctrl-C lets running steps finish. The second hands them back."""
+    signals: list[int] = []
+    with open_platform(opening.settings()) as platform:
+        store, screen = platform.store, terminal.console()
+        size = full_strength(platform) if workers is None else workers
+        if size:
+            check_ready(platform, agents=True)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda number, _: signals.append(number))
+        cursor: Cursor = {}
+        since, last_said = store.now(), ""
+        with on_shift(platform, size, reconciles=reconciles) as shift:
+            terminal.say(f"{'NEXUS is up' if reconciles else 'Up'} with {count(size, 'worker')}.")
+            while len(signals) < 2:
+                notice = "Finishing the running steps. Signal again to stop at once." * len(signals)
+                try:
+                    if signals and shift.drain():
+                        break
+                    shift.tend()
+                    tenants = [tenant.name for tenant in store.tenants.all()]
+                    for entry in store.journal.follow(tenants, cursor, since, TICK_SECONDS):
+                        if reconciles and entry.kind not in QUIET:
+                            screen.print(terminal.journal_line(entry), soft_wrap=True)
+                except StoreError:
+                    notice = "Redis does not answer. Waiting for it."
+                    time.sleep(TICK_SECONDS)
+                if notice and notice != last_said:
+                    terminal.say(notice, stderr=True)
+                last_said = notice
+
+
+def set_paused(paused: bool) -> None:
+    with open_store(opening.settings()) as store:
+        store.schedule.set_paused(paused)
+    terminal.say(
+        "Paused. Running steps finish; `openflows resume` goes on." if paused else "Resumed."
+    )

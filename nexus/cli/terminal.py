@@ -1,0 +1,62 @@
+"""Printing. Whatever people and agents wrote is shown as text: never as markup or escapes."""
+
+import json
+import sys
+import time
+from collections.abc import Iterable, Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from harness.records.events import JournalEntry
+from harness.text import printable
+
+_STYLES = {"merged": "green", "approved": "yellow", "blocked": "red", "cancelled": "dim"}
+
+
+def console(*, stderr: bool = False) -> Console:
+    stream = sys.stderr if stderr else sys.stdout
+    # In a pipe nothing is wrapped or cut, so that grep finds whole lines.
+    width = None if stream.isatty() else 100_000
+    return Console(file=stream, width=width, markup=False, highlight=False, emoji=False)
+
+
+def say(text: str = "", *, stderr: bool = False) -> None:
+    print(printable(text), file=sys.stderr if stderr else sys.stdout, flush=True)
+
+
+def print_json(document: object) -> None:
+    print(json.dumps(document, indent=2), flush=True)
+
+
+def state(name: str, width: int = 0) -> Text:
+    return Text(name.ljust(width), style=_STYLES.get(name, "cyan"))
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Table:
+    """Only the last column gives way on a narrow screen."""
+    grid = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in headings:
+        grid.add_column(heading, no_wrap=heading != headings[-1], overflow="fold")
+    for row in rows:
+        grid.add_row(*(Text(printable(cell)) if isinstance(cell, str) else cell for cell in row))
+    return grid
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> None:
+    screen = console()
+    for line in screen.render_lines(table(headings, rows), pad=False):
+        text = Text.assemble(*((part.text, part.style or "") for part in line))
+        text.rstrip()
+        screen.print(text)
+
+
+def journal_line(entry: JournalEntry, clock: str = "%H:%M:%S") -> Text:
+    return Text.assemble(
+        (time.strftime(clock, time.localtime(entry.at)), "dim"),
+        (f" {entry.ticket} ", "bold"),
+        state(entry.state, width=12),
+        (f" {entry.actor:<8} ", "dim"),
+        printable(entry.text),
+    )

@@ -1,0 +1,1 @@
+"""A bundled sample that runs the whole job without a key."""

@@ -1,0 +1,94 @@
+"""A model server on loopback whose replies are written in advance. It speaks the Messages API."""
+
+import json
+import re
+import secrets
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+# The heading of a step's prompt -> the shell commands that the model asks for, one a turn.
+Script = Mapping[str, Sequence[str]]
+
+
+class ScriptedModel(ThreadingHTTPServer):
+    def __init__(self, script: Script, usage: Mapping[str, int] | None = None) -> None:
+        super().__init__(("127.0.0.1", 0), _Request)
+        self.script = script
+        self.usage = dict(usage or {"input_tokens": 0, "output_tokens": 0})
+        self.requests: list[tuple[dict[str, str], Any]] = []
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.server_port}"
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        thread = threading.Thread(target=self.serve_forever, args=(0.02,))
+        thread.start()
+        try:
+            yield
+        finally:
+            self.shutdown()
+            thread.join()
+            self.server_close()
+
+    def reply_to(self, request: Any) -> dict[str, Any]:
+        conversation = json.dumps(request["messages"])
+        heading = re.search(r"# ([A-Z]+: [a-z ]+)", conversation)
+        commands = self.script.get(heading[1] if heading else "", ())
+        turn = conversation.count('"type": "tool_result"')
+        block: dict[str, Any] = {"type": "text", "text": "Done."}
+        if turn < len(commands):
+            call = {"id": f"toolu_{secrets.token_hex(8)}", "input": {"command": commands[turn]}}
+            block = {"type": "tool_use", "name": "Bash", **call}
+        return {
+            "id": f"msg_{secrets.token_hex(8)}",
+            "type": "message",
+            "role": "assistant",
+            "model": request["model"],
+            "content": [block],
+            "stop_reason": "tool_use" if turn < len(commands) else "end_turn",
+            "usage": self.usage,
+        }
+
+
+class _Request(BaseHTTPRequestHandler):
+    server: ScriptedModel
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+    def do_POST(self) -> None:
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append(({k.lower(): v for k, v in self.headers.items()}, request))
+        message, streamed = self.server.reply_to(request), request.get("stream")
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream" if streamed else "application/json")
+        self.end_headers()
+        self.wfile.write(("".join(_events(message)) if streamed else json.dumps(message)).encode())
+
+
+def _events(message: dict[str, Any]) -> Iterator[str]:
+    [block] = message["content"]
+    if block["type"] == "text":
+        start, delta = block | {"text": ""}, {"type": "text_delta", "text": block["text"]}
+    else:
+        start = block | {"input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+    opening = {"content": [], "stop_reason": None, "usage": message["usage"] | {"output_tokens": 0}}
+    events: dict[str, dict[str, Any]] = {
+        "message_start": {"message": message | opening},
+        "content_block_start": {"index": 0, "content_block": start},
+        "content_block_delta": {"index": 0, "delta": delta},
+        "content_block_stop": {"index": 0},
+        "message_delta": {
+            "delta": {"stop_reason": message["stop_reason"]},
+            "usage": {"output_tokens": message["usage"]["output_tokens"]},
+        },
+        "message_stop": {},
+    }
+    for name, data in events.items():
+        yield f"event: {name}\ndata: {json.dumps({'type': name} | data)}\n\n"

@@ -1,0 +1,1 @@
+"""Intake, the crew of workers, the reconciler and the merge step."""

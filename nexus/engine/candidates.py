@@ -1,0 +1,42 @@
+"""Build the commit that would land, by the registry's merge method."""
+
+from harness.steps.attempt import Attempt
+from harness.text import clip, printable
+from harness.workspaces.mirror import Identity, Mirror
+
+
+def candidate(attempt: Attempt, tip: str, tree: str) -> str:
+    """A descendant of `tip` that holds `tree`."""
+    mirror, head, method = attempt.mirror, attempt.head, attempt.registry.merge.method
+    if method == "rebase" and (rebased := _rebased(mirror, tip, head, tree)):
+        return rebased
+    parents = [tip, head] if method == "merge" else [tip]
+    return mirror.commit(tree, parents, _message(attempt), Identity.of("forge").as_("AUTHOR"))
+
+
+def _message(attempt: Attempt) -> str:
+    ticket, change = attempt.ticket, attempt.change
+    assert change.pr is not None
+    trailers = f"Ticket: {ticket.id}\nContract: {change.contract}\nApproved-by: {change.approver}"
+    return f"{change.pr.title}\n\n{clip(printable(attempt.contract.goal), 2000)}\n\n{trailers}\n"
+
+
+def _rebased(mirror: Mirror, tip: str, head: str, tree: str) -> str | None:
+    """None if the commits cannot be replayed one by one to give `tree`; they are squashed then."""
+    onto = tip
+    for line in mirror.git("rev-list", "--reverse", "--parents", f"{tip}..{head}").splitlines():
+        commit, *parents = line.split()
+        if len(parents) != 1:
+            return None
+        if parents == [onto]:
+            onto = commit
+            continue
+        # A stand-in child of the commit's parent makes that parent the merge's base.
+        picked = mirror.merge(mirror.commit(mirror.tree_of(onto), parents, "Stand-in"), commit)
+        if picked.conflicts:
+            return None
+        about = mirror.git("log", "-1", "--no-show-signature", "--format=%an%n%ae%n%aI%n%B", commit)
+        name, email, date, message = about.split("\n", 3)
+        author = Identity(name, email).as_("AUTHOR") | {"GIT_AUTHOR_DATE": date}
+        onto = mirror.commit(picked.tree, [onto], message, author)
+    return onto if mirror.tree_of(onto) == tree else None

@@ -1,0 +1,115 @@
+"""A crew on shift: its workers are kept alive, its offer stands, and it leaves nothing behind."""
+
+import secrets
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+
+from harness.errors import Refusal
+from harness.lifecycle.admission import Crew
+from harness.records.events import Interrupted
+from harness.records.ticket import PLATFORM
+from harness.runtimes.catalog import check_agent
+from harness.steps.catalog import Platform
+from harness.workspaces.clones import provider_for
+from nexus.engine.reconciler import reconcile
+from nexus.engine.workers import Workers
+
+TICK_SECONDS = 0.5
+_SWEEP_SECONDS = 60
+
+
+def check_ready(platform: Platform, *, agents: bool) -> None:
+    """Fail before any work starts, if work could only fail."""
+    registry = platform.registry
+    if agents:
+        for role in sorted(platform.catalog.agent_roles):
+            check_agent(registry.agents[role], platform.settings.environ)
+    provider_for(platform.settings, registry.workspace).check(registry.workspace.mounts)
+
+
+def full_strength(platform: Platform) -> int:
+    """Enough workers to fill every slot, and one to merge."""
+    return sum(agent.max_instances for agent in platform.registry.agents.values()) + 1
+
+
+class Shift:
+    def __init__(self, platform: Platform, crew: Crew, *, reconciles: bool) -> None:
+        self._platform, self._crew, self._reconciles = platform, crew, reconciles
+        self._workers = Workers(platform, crew.name, crew.workers)
+        self._provider = provider_for(platform.settings, platform.registry.workspace)
+        self._due: dict[str, float] = {}
+
+    def tend(self) -> None:
+        """Call at least every TICK_SECONDS."""
+        schedule, lease = (
+            self._platform.store.schedule,
+            self._platform.registry.limits.lease_seconds,
+        )
+        if self._is_time("announce", lease / 3):
+            schedule.announce(self._crew, lease)
+            schedule.admit()
+        if self._is_time("tick", TICK_SECONDS):
+            self._workers.replenish()
+            if self._reconciles:
+                reconcile(self._platform)
+        if self._is_time("sweep", _SWEEP_SECONDS):
+            self._provider.sweep()
+
+    def drain(self) -> bool:
+        """Take no more work. True once what was taken is done."""
+        if self._crew.limits:
+            self._crew = self._crew.but(limits={})
+            self._due.pop("announce", None)
+            self.tend()
+        slots = self._platform.store.schedule.snapshot().slots.values()
+        return all(slot.crew != self._crew.name for slot in slots)
+
+    def end(self) -> None:
+        """Steps that are cut short go back to the schedule, and count against nothing."""
+        platform, store = self._platform, self._platform.store
+        self._workers.stop()
+        self._provider.sweep()
+        store.schedule.withdraw(self._crew.name)
+        for slot in store.schedule.snapshot().slots.values():
+            if slot.crew == self._crew.name:
+                ticket = store.tickets.get(slot.ticket)
+                worker = ticket.work.worker if ticket.work else ""
+                event = Interrupted(
+                    fence=slot.fence, worker=worker, reason="its worker was stopped"
+                )
+                with suppress(Refusal):
+                    platform.apply(ticket, event, PLATFORM)
+        store.queues.discard(self._crew.name)
+
+    def _is_time(self, chore: str, every: float) -> bool:
+        if time.monotonic() < self._due.get(chore, 0):
+            return False
+        self._due[chore] = time.monotonic() + every
+        return True
+
+
+@contextmanager
+def on_shift(
+    platform: Platform,
+    workers: int,
+    *,
+    tickets: Collection[str] | None = None,
+    agents: bool = True,
+    reconciles: bool = True,
+) -> Iterator[Shift]:
+    """Work on `tickets`, or on any. Without `agents`, take only the platform's own steps."""
+    roles = platform.registry.agents.items() if agents else ()
+    crew = Crew(
+        name=secrets.token_hex(6),
+        host=platform.settings.host,
+        workers=workers,
+        limits={PLATFORM: None, **{role: agent.max_instances for role, agent in roles}},
+        tickets=None if tickets is None else frozenset(tickets),
+    )
+    shift = Shift(platform, crew, reconciles=reconciles)
+    try:
+        shift.tend()
+        yield shift
+    finally:
+        shift.end()

@@ -1,0 +1,17 @@
+"""Start a process that may change tickets."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from harness.records.registry import load_registry
+from harness.settings import Settings
+from harness.steps.catalog import Catalog, Platform
+from harness.store.connection import open_store
+from nexus.flows.catalog import CATALOG
+
+
+@contextmanager
+def open_platform(settings: Settings, catalog: Catalog = CATALOG) -> Iterator[Platform]:
+    registry = load_registry(settings, catalog.agent_roles)
+    with open_store(settings) as store:
+        yield Platform(settings, registry, catalog, store)
