@@ -29,6 +29,9 @@ _NOTHING = re.compile(r"[_*]*(none|n/a|nothing|no changes?)[_*]*([.,:;(\s].*)?",
 _LABEL = re.compile(r"AC[ -]?(\d+)\b[\s:.)\u2013\u2014-]*", re.I)
 _CODE = re.compile(r"`([^`\n]+)`")
 _CODE_LIST = re.compile(r"`[^`\n]+`(?:(?:[,;]|\s|\band\b)+`[^`\n]+`)*")
+_BARE_TEST = re.compile(r"(\S+(?:::|/|_)\S+|Test\w+)")
+# One word that ends its sentence, so that "check: that it works" stays prose.
+_BARE_CHECK = re.compile(r"(\w[\w:/.-]*)(?:(?<=\.)\s|[;)]|$)")
 _COMMENT = re.compile(r":\s|:$|\s[-\u2013\u2014#]\s|\s\(")
 
 
@@ -36,6 +39,7 @@ class Criterion(Record):
     id: str
     text: str
     tests: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
 
 
 class Contract(Record):
@@ -110,20 +114,25 @@ def _criteria(lines: list[str]) -> tuple[Criterion, ...]:
             raise ValueError(f"two acceptance criteria are called {name}")
         if not text:
             raise ValueError(f"the acceptance criterion {name} is empty")
-        criteria[name] = Criterion(id=name, text=text, tests=_named_after("tests?", text))
+        criteria[name] = Criterion(
+            id=name,
+            text=text,
+            tests=_named_after("tests?", _BARE_TEST, text),
+            checks=_named_after("checks?", _BARE_CHECK, text),
+        )
     if not criteria:
         raise ValueError("the section `Acceptance criteria` lists none")
     return tuple(criteria.values())
 
 
-def _named_after(label: str, text: str) -> tuple[str, ...]:
+def _named_after(label: str, unquoted: re.Pattern[str], text: str) -> tuple[str, ...]:
     names: list[str] = []
     for match in re.finditer(rf"(?<![\w/.:`-]){label}\s?:(?!:)\s*", text, re.I):
         rest = text[match.end() :]
         if quoted := _CODE_LIST.match(rest):
             names += _CODE.findall(quoted[0])
-        elif bare := re.match(r"\S+(::|/|_)\S+|Test\w+", rest):
-            names.append(bare[0].rstrip(".,;)"))
+        elif bare := unquoted.match(rest):
+            names.append(bare[1].rstrip(".,;)"))
     return tuple(names)
 
 
