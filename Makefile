@@ -2,8 +2,9 @@
 
 VENV := .venv
 BIN := $(VENV)/bin
+TOOLS := .tools
 
-.PHONY: demo test lint lock system
+.PHONY: demo test lint lock tools system
 
 demo: $(VENV)/.product
 	$(BIN)/openflows demo
@@ -21,6 +22,10 @@ lock: $(VENV)/.development
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--extra claude --group dev pyproject.toml --output-file requirements.lock
 
+# Other people's test runners. Without them, the tests that drive them are skipped.
+tools: $(TOOLS)/node/.installed $(TOOLS)/python/.installed
+	@deploy/install-packages.sh go=golang-go cargo=cargo cc=gcc
+
 system:
 	@deploy/install-packages.sh
 
@@ -36,4 +41,17 @@ $(VENV)/.product: pyproject.toml requirements.lock | system $(BIN)/pip
 $(VENV)/.development: $(VENV)/.product
 	@echo "Installing the test tools and Claude Code into $(VENV)."
 	$(BIN)/pip install --quiet --requirement requirements.lock
+	@touch $@
+
+$(TOOLS)/node/.installed: tests/tools/package.json
+	@deploy/install-packages.sh node=nodejs npm=npm
+	@echo "Installing Vitest, Jest, Mocha and pnpm into $(@D)."
+	mkdir -p $(@D) && cp $< $(@D)
+	cd $(@D) && npm install --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel=error
+	@touch $@
+
+$(TOOLS)/python/.installed: tests/tools/requirements.txt | system
+	@echo "Installing Poetry and unittest-xml-reporting into $(@D)."
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
 	@touch $@
