@@ -1,4 +1,4 @@
-"""One installation of OpenFlows, driven from outside, with scripted agents and nothing else faked."""
+"""One installation of OpenFlows, driven from outside. Only its agents are scripted."""
 
 import json
 import os

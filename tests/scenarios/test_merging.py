@@ -1,0 +1,109 @@
+"""Landing a change in a repository that someone is working in."""
+
+import pytest
+
+from tests.world import Feature, contract, propose, put
+
+
+@pytest.fixture
+def approved(world):
+    world.play("weeks")
+    assert world.run("weeks", merge=False).states == ["approved"]
+    return world
+
+
+def test_a_merge_waits_for_uncommitted_work_that_is_in_its_way(approved):
+    approved.repo.write({"weeks.py": "mine"})
+
+    result = approved.openflows("approve", "T-1", "--json")
+
+    assert (result.status, result.ticket["state"]) == (1, "blocked")
+    assert "weeks.py" in result.ticket["reason"]
+    assert (approved.repo.path / "weeks.py").read_text() == "mine"
+
+    approved.repo.write({"weeks.py": None})
+    assert approved.openflows("retry", "T-1", "--json").states == ["merged"]
+    assert approved.repo.subjects() == ["weeks", "Start"]
+
+
+@pytest.mark.parametrize(
+    ("method", "first_parents"),
+    [
+        ("squash", ["weeks", "Meanwhile", "Start"]),
+        ("merge", ["weeks", "Meanwhile", "Start"]),
+        ("rebase", ["Answer", "Add the test", "Meanwhile", "Start"]),
+    ],
+)
+def test_each_method_lands_on_a_base_that_has_moved(approved, method, first_parents):
+    approved.configure(merge={"method": method})
+    approved.repo.commit({"other.py": ""}, "Meanwhile")
+
+    assert approved.openflows("approve", "T-1").status == 0
+
+    assert approved.repo.git("log", "--first-parent", "--format=%s").splitlines() == first_parents
+    assert len(approved.repo.git("log", "-1", "--format=%P").split()) == 1 + (method == "merge")
+    assert {"other.py", "weeks.py"} <= set(approved.repo.git("ls-files").split())
+
+
+def test_a_change_that_fails_on_the_new_tip_goes_back_and_the_base_stays_green(approved):
+    test = "import os\n\n\ndef test_alone():\n    assert not os.path.exists('weeks.py')\n"
+    approved.repo.commit({"tests/test_alone.py": test}, "Meanwhile")
+
+    result = approved.openflows("approve", "T-1", "--json")
+
+    assert (result.status, result.states) == (1, ["revising"])
+    assert "test_alone` fails" in approved.show()["feedback"][0]
+    assert approved.repo.subjects() == ["Meanwhile", "Start"]
+
+
+def test_a_conflict_goes_back_with_the_base_merged_in_and_needs_a_new_approval(approved):
+    approved.repo.commit({"weeks.py": "OTHER = 2\n"}, "Meanwhile")
+    resolved = put({"weeks.py": "OTHER = 2\n\n\ndef answer():\n    return 1\n"})
+    revise = f"grep -q '<<<<' weeks.py\n{resolved}git commit -qam Resolve; h handoff write"
+    approved.play("weeks", revise=revise)
+
+    assert approved.openflows("approve", "T-1", "--json").states == ["revising"]
+    assert approved.run(merge=False).states == ["approved"]
+    assert "- `weeks.py`" in approved.show()["prompts"][-1]["text"].partition("in progress")[2]
+    assert approved.openflows("approve", "T-1", "--json").states == ["merged"]
+    assert "OTHER = 2" in (approved.repo.path / "weeks.py").read_text()
+
+
+@pytest.mark.parametrize("how", ["--ff-only", "--squash"])
+def test_a_change_that_a_person_merged_by_hand_is_not_merged_again(approved, how):
+    approved.repo.git("merge", how, "openflows/T-1-weeks")
+    tip = approved.repo.commit({}, "By hand")
+
+    assert approved.openflows("approve", "T-1", "--json").states == ["merged"]
+    assert approved.repo.git("rev-parse", "trunk") == tip
+
+
+def test_the_default_branch_may_have_any_name_and_need_not_be_checked_out(world):
+    world.repo.git("branch", "--move", "release/1.x")
+    world.repo.git("switch", "--create", "my-work")
+    world.repo.commit({"mine.py": ""}, "Mine")
+    world.repo.write({"rates.py": "VAT = 'half done'\n"})
+    world.play("weeks")
+
+    assert world.run("weeks").states == ["merged"]
+
+    assert world.repo.subjects("release/1.x") == ["weeks", "Start"]
+    assert world.repo.git("status", "--short", "--branch") == "## my-work\n M rates.py"
+
+
+def test_a_shallow_clone_works(world):
+    world.repo.commit({"other.py": ""}, "Second")
+    shallow = world.root / "shallow"
+    world.repo.git("clone", "--quiet", "--depth=1", f"file://{world.repo.path}", shallow)
+    world.repo.path = shallow
+    world.play("weeks")
+
+    assert world.run("weeks").states == ["merged"]
+    assert world.repo.subjects() == ["weeks", "Second"]
+
+
+def test_a_refactor_needs_no_red_proof(world):
+    build = put({"rates.py": "VAT = 2 * 10\n"}) + "save Tidy\n" + Feature("x").hand_over
+    world.play("tidy", plan=propose(contract(["rates.py"], kind="refactor")), build=build)
+
+    assert world.run("tidy").states == ["merged"]

@@ -1,0 +1,131 @@
+"""Processes that hold workers: `run`, `serve` and `worker`."""
+
+import os
+import pty
+import signal
+import subprocess
+from contextlib import suppress
+
+import pytest
+
+from tests.repository import RATES, Repository
+from tests.world import Feature, wait_until
+
+STOP = "h status set blocked --reason enough\n"
+
+
+def submit(world, *titles, repo=None):
+    tasks = [f"--task={title}" for title in titles]
+    return world.openflows("submit", "--repo", repo or world.repo.path, *tasks, "--json")
+
+
+def test_serve_takes_submitted_tickets_within_max_instances_and_drains(world):
+    world.configure(forge={"max_instances": 2})
+    held = world.hold("here")
+    for title in "abc":
+        world.play(title, plan="hold here\n" + STOP)
+    assert submit(world, "a", "b", "c").states == ["queued"] * 3
+
+    server = world.start("serve", "--workers", "4")
+    world.wait_for_hold("here", "T-1")
+    world.wait_for_hold("here", "T-2")
+    assert world.states() == ["planning", "planning", "queued"]
+
+    server.terminate()
+    assert "Finishing the running steps" in server.stderr.readline()
+    held.unlink()
+    assert world.finish(server).status == 0
+    assert world.states() == ["blocked", "blocked", "queued"]
+
+
+def test_a_worker_does_the_work_of_a_nexus_that_has_none(world):
+    world.configure(merge={"approval": "auto"})
+    world.play("weeks")
+    processes = [world.start("serve", "--workers", "0"), world.start("worker", "--workers", "1")]
+    submit(world, "weeks")
+
+    assert "plan" in world.openflows("logs", "T-1", "--follow").out
+    assert world.states() == ["merged"]
+
+    for process in processes:
+        process.terminate()
+    assert [world.finish(process).status for process in processes] == [0, 0]
+
+
+def test_run_does_only_its_own_tickets_and_waiting_ones_hold_no_slot(world):
+    world.configure(forge={"max_instances": 1})
+    submit(world, "elsewhere", repo=Repository(world.root / "other", RATES).path)
+    submit(world, "earlier")
+    world.play("mine", plan=STOP)
+
+    assert world.run("mine").ticket["id"] == "T-3"
+    assert world.states() == ["queued", "queued", "blocked"]
+
+
+def test_nothing_starts_while_paused(world):
+    world.play("weeks", plan=STOP)
+    world.openflows("pause")
+
+    result = world.run("weeks")
+    assert (result.status, result.states) == (3, ["queued"])
+    assert "paused" in world.openflows("status").out
+
+    world.openflows("resume")
+    assert world.run().states == ["blocked"]
+
+
+@pytest.mark.parametrize(
+    ("how", "counted"), [(signal.SIGINT, "interrupted"), (signal.SIGKILL, "faulted")]
+)
+def test_a_stopped_run_leaves_no_agent_and_the_next_one_finishes_its_ticket(world, how, counted):
+    weeks, held = Feature("weeks"), world.hold("here")
+    world.configure(limits={"lease_seconds": 5})
+    world.play("weeks", build=weeks.red + "hold here\n" + weeks.code() + weeks.hand_over)
+    running = world.start(*world.run_words("weeks"))
+    world.wait_for_hold("here")
+
+    os.killpg(running.pid, how)
+    assert world.finish(running).status == (130 if how == signal.SIGINT else -how)
+    left = lambda: [about for about in world.processes().values() if "redis" not in about]  # noqa: E731
+    wait_until(lambda: not left(), "the agent's end", 10)
+    held.unlink()
+
+    assert world.run().states == ["merged"]
+    assert world.repo.subjects() == ["weeks", "Start"]
+    assert counted in [entry["kind"] for entry in world.journal("T-1")]
+
+
+def test_another_host_restores_the_commits_from_the_store(world):
+    weeks = Feature("weeks")
+    build = f"[ -e {weeks.test_file} ] || {{ {weeks.red} {STOP} exit; }}\n"
+    world.play("weeks", build=build + weeks.code() + weeks.hand_over)
+    world.run("weeks")
+
+    subprocess.run(["rm", "-r", world.home / "mirrors"], check=True)
+    world.openflows("retry", "T-1")
+
+    assert world.run().states == ["merged"]
+
+
+def test_progress_is_plain_lines_in_a_pipe_and_live_in_a_terminal(world):
+    hostile = "h status set blocked --reason $'\\e]0;owned\\a[bold]why[/bold]'"
+    world.play("weeks", plan=hostile)
+    words = ["run", "--repo", str(world.repo.path), "--task", "weeks"]
+
+    piped = world.openflows(*words).out
+    assert "T-1 planning     forge    started plan\n" in piped
+    assert "[bold]why[/bold]" in piped
+    assert "\x1b" not in piped
+
+    ours, theirs = pty.openpty()
+    environment = world.env | {"TERM": "xterm"}
+    shown = b""
+    with subprocess.Popen([*world.command, *words], env=environment, stdout=theirs):
+        os.close(theirs)
+        with suppress(OSError):
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+    os.close(ours)
+    assert b"Ticket" in shown
+    assert b"\x1b[2K" in shown  # the table is redrawn in place
+    assert b"\x1b]0;" not in shown

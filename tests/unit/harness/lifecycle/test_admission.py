@@ -1,0 +1,42 @@
+from harness.lifecycle.admission import Crew, Due, admit
+
+NOW = 100
+
+
+def due(number, **changes):
+    return Due(f"T-{number}", "acme", "", "forge", "", 1, 0, number)._replace(**changes)
+
+
+def crew(**changes):
+    valid = Crew(name="a", host="h", workers=9, limits={"forge": 2, "nexus": None}, alive_until=200)
+    return valid.but(**changes)
+
+
+def started(ready, slots=(), crews=None):
+    return [step.ticket for step in admit(ready, slots, crews or [crew()], NOW)]
+
+
+def test_the_oldest_tickets_fill_the_roles_free_slots():
+    assert started([due(3), due(2), due(10)]) == ["T-2", "T-3"]
+    assert started([due(3), due(2)], slots=[due(1, crew="other")]) == ["T-2"]
+
+
+def test_the_tenant_with_the_fewest_slots_goes_first():
+    assert started([due(1), due(2), due(3, tenant="small")]) == ["T-1", "T-3"]
+
+
+def test_steps_that_share_a_lock_take_turns():
+    merges = [due(n, role="nexus", lock=lock) for n, lock in [(1, "a"), (2, "a"), (3, "b")]]
+    assert started(merges) == ["T-1", "T-3"]
+
+
+def test_a_step_that_nobody_takes_holds_no_slot():
+    ready = [due(1, host="far"), due(2, role="sentinel"), due(3, since=NOW + 1), due(4), due(5)]
+    assert started(ready) == ["T-4", "T-5"]
+    assert started(ready, crews=[crew(tickets=frozenset({"T-5"}))]) == ["T-5"]
+    assert started(ready, crews=[crew(alive_until=NOW)]) == []
+
+
+def test_a_crew_gets_no_more_than_it_has_workers():
+    crews = [crew(name=name, workers=1, limits={"forge": 9}) for name in "ab"]
+    assert [step.crew for step in admit(map(due, [1, 2, 3]), [], crews, NOW)] == ["a", "b"]

@@ -1,0 +1,147 @@
+"""The one write path, on a real Redis."""
+
+import json
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from harness.errors import BadInput, LeaseLost, Obstacle, Refusal
+from harness.lifecycle.admission import Crew
+from harness.records.change import ApprovedInAdvance
+from harness.records.events import Blocked, Cancelled, Claimed, Prompted, Submitted
+from harness.records.registry import build_registry
+from harness.records.tenant import Tenant
+from harness.records.ticket import Ticket
+from harness.steps.catalog import Platform
+from harness.store import keys
+from harness.store.tickets import Lease
+from nexus.engine.reconciler import reconcile
+from nexus.flows.catalog import CATALOG
+
+PROMPTED = Prompted(step="plan", prompt="p")
+
+
+@pytest.fixture
+def platform(home, store):
+    store.tenants.add(Tenant(name="acme", path="/nowhere", base="trunk"))
+    store.schedule.announce(Crew(name="crew", host="", workers=9, limits={"forge": 1}), 600)
+    return Platform(home, build_registry({}), CATALOG, store)
+
+
+@pytest.fixture
+def redis(store):
+    return store._client
+
+
+def submit(platform):
+    name = platform.store.tickets.next_id()
+    ticket = Ticket(id=name, tenant="acme", flow="change", title="t", base="trunk", branch="b")
+    return platform.apply(ticket, Submitted(), "me")
+
+
+def claim(platform, ticket):
+    platform.apply(ticket, Claimed(fence=ticket.work.fence, step="plan", worker="w"), "forge")
+    return Lease("acme", ticket.id, ticket.work.fence)
+
+
+def jobs(redis):
+    return [job.decode() for job in redis.lrange("rq:queue:openflows-crew", 0, -1)]
+
+
+def everything(redis):
+    return {key: redis.dump(key) for key in redis.scan_iter()}
+
+
+def test_the_record_its_journal_entry_and_its_job_commit_together(platform, redis, monkeypatch):
+    first = submit(platform)
+    assert jobs(redis) == ["T-1-1"]
+    assert json.loads(zlib.decompress(redis.hget("rq:job:T-1-1", "data")))[2] == ["T-1", 1]
+    submit(platform)
+    lease, before = claim(platform, first), everything(redis)
+
+    enqueue = platform.store.queues.enqueue
+
+    def die_after(*arguments):
+        enqueue(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(platform.store.queues, "enqueue", die_after)
+        with pytest.raises(KeyboardInterrupt):
+            platform.apply(first, Blocked(reason="r"), "forge", lease)
+    assert everything(redis) == before
+
+    platform.apply(first, Blocked(reason="r"), "forge", lease)
+    assert jobs(redis) == ["T-1-1", "T-2-1"]
+    assert [e.state for e in platform.store.journal.of(first)] == ["queued", "planning", "blocked"]
+
+
+def test_a_job_that_is_delivered_twice_is_claimed_once(platform):
+    ticket = submit(platform)
+    claim(platform, ticket)
+
+    with pytest.raises(Refusal):
+        claim(platform, ticket)
+
+
+def test_a_superseded_attempt_can_neither_write_nor_renew(platform, redis):
+    ticket = submit(platform)
+    old = claim(platform, ticket)
+    redis.delete(old.key)  # as its expiry would
+    reconcile(platform)
+    new = claim(platform, platform.store.tickets.get(ticket.id))
+
+    with pytest.raises(LeaseLost):
+        platform.apply(ticket, PROMPTED, "forge", old)
+    assert not platform.store.tickets.renew(old, 30)
+    assert platform.apply(ticket, PROMPTED, "forge", new).strikes == {"faults": 1}
+
+
+def test_cancelling_takes_the_lease_and_frees_the_slot(platform):
+    ticket = submit(platform)
+    lease = claim(platform, ticket)
+
+    platform.apply(ticket, Cancelled(actor="me"), "me")
+
+    assert not platform.store.tickets.holds(lease)
+    assert platform.store.schedule.snapshot().slots == {}
+    assert platform.store.tickets.open("acme") == []
+
+
+def test_a_job_whose_crew_has_gone_is_handed_back_and_counts_against_nothing(platform, redis):
+    ticket = submit(platform)
+    platform.store.schedule.announce(Crew(name="crew", host="", workers=9, limits={}), -1)
+
+    reconcile(platform)
+
+    assert list(platform.store.schedule.snapshot().ready) == [ticket.id]
+    assert platform.store.tickets.get(ticket.id).strikes == {}
+    assert redis.keys("rq:*") == []
+
+
+def test_concurrent_writers_lose_nothing_and_never_overfill_a_role(platform, redis):
+    shared = submit(platform)
+
+    def write(_):
+        submit(platform)
+        platform.apply(shared, ApprovedInAdvance(actor="me"), "me")
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(write, range(40)))
+
+    assert platform.store.tickets.get(shared.id).version == 41
+    assert len(platform.store.journal.of(shared)) == 41
+    assert (len(platform.store.schedule.snapshot().ready), jobs(redis)) == (40, ["T-1-1"])
+
+
+def test_blobs_are_named_by_content_capped_and_kept_apart_by_tenant(store, redis):
+    name = store.blobs("acme").put(b"abc")
+
+    assert name.startswith("ba7816bf8f01cfea")
+    assert store.blobs("acme").get(name) == b"abc"
+    assert redis.exists(keys.TenantKeys("acme").blob(name))
+    with pytest.raises(Obstacle):
+        store.blobs("other").get(name)
+    with pytest.raises(BadInput, match="64 MiB"):
+        store.blobs("acme").put(bytes(64 * 1024 * 1024 + 1))

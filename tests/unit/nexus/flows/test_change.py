@@ -1,0 +1,131 @@
+"""The change flow under any order of events, honest or not."""
+
+import random
+from collections import Counter
+from dataclasses import dataclass, field
+
+import pytest
+
+from harness.errors import Refusal
+from harness.lifecycle.transition import transition
+from harness.records import change, events
+from harness.records.registry import build_registry
+from harness.records.ticket import Commits, Decision, Ticket
+from nexus.flows.change import CHANGE
+
+HEADS, CONTRACTS = ["h1", "h2"], ["c1", "c2"]
+VERDICTS = ["approve", "approve", "approve", "needs_human", "reject"]
+
+
+def any_event(pick, ticket):
+    """Mostly about the present state of things, so that walks get far; sometimes about another."""
+
+    def usually(current, *others):
+        return current if current and pick.random() < 0.85 else pick.choice(others)
+
+    head = usually(ticket.commits.head, *HEADS)
+    contract = usually(change.Change.of(ticket).contract, *CONTRACTS)
+    subject, work, gate = f"{head}:{contract}", ticket.work, ticket.gate
+    fence = usually(work and work.fence, 1, 2, 3)
+    judgement = change.Judgement(subject=subject, verdict=pick.choice(VERDICTS), review="r")
+    decision = Decision(
+        gate=usually(gate and gate.name, "planning", "review", "merge"),
+        subject=usually(gate and gate.subject, subject, *CONTRACTS),
+        actor="someone",
+        outcome=pick.choice(["approve", "approve", "approve", "reject", "answer"]),
+        notes=pick.choice(["", "notes"]),
+        person=pick.random() < 0.5,
+    )
+    common = [
+        events.Claimed(fence=fence, step="any", worker="w"),
+        events.Decided(decision=decision),
+        change.PullRequestOpened(pr=change.PullRequest(number=1, title="t", head=head)),
+        change.HandedOff(head=head, tree=head),
+        change.Verified(judgement=judgement),
+        change.Reviewed(judgement=judgement),
+        change.Landing(subject=subject, commit="m"),
+    ]
+    rare = [
+        events.Submitted(),
+        events.CommitsSaved(commits=Commits(head=pick.choice(HEADS))),
+        events.CommitsSaved(commits=Commits(head=head)),
+        events.AttemptFailed(reason="r"),
+        events.Faulted(fence=fence, reason="r"),
+        events.Interrupted(fence=fence, worker="w", reason="r"),
+        events.Blocked(reason="r"),
+        events.Retried(fresh=pick.random() < 0.5),
+        events.ResultSubmitted(result="r"),
+        change.ContractProposed(contract=pick.choice(CONTRACTS)),
+        change.PhaseSet(phase="testing"),
+        change.Merged(commit="m"),
+        change.Returned(tip="t", feedback=("f",)),
+    ]
+    rarest = [events.Cancelled(actor="someone"), change.ApprovedInAdvance(actor="someone")]
+    return pick.choice(pick.choices([common, rare, rarest], [200, 100, 1])[0])
+
+
+@dataclass
+class Witness:
+    """Keeps its own account from the accepted events, and trusts no field of the ticket."""
+
+    auto: bool
+    head: str = ""
+    contract: str = ""
+    plans: set = field(default_factory=set)
+    evidence: dict = field(default_factory=dict)
+    reviews: dict = field(default_factory=dict)
+    approved: set = field(default_factory=set)
+
+    def saw(self, event):
+        match event:
+            case events.CommitsSaved():
+                self.head = event.commits.head
+            case change.ContractProposed():
+                self.contract = event.contract
+                self.plans.clear()
+            case change.Verified():
+                self.evidence = {event.judgement.subject: event.judgement.verdict}
+            case change.Reviewed():
+                self.reviews = {event.judgement.subject: event.judgement.verdict}
+            case change.ApprovedInAdvance():
+                self.auto = True
+            case change.Returned():
+                self.approved.clear()
+            case events.Decided(decision=Decision(outcome="approve", gate="planning") as decision):
+                self.plans.add(decision.subject)
+            case events.Decided(decision=Decision(outcome="approve", person=True) as decision):
+                self.approved.add(decision.subject)
+
+    def allows_a_merge(self):
+        subject = f"{self.head}:{self.contract}"
+        verdicts = {self.evidence.get(subject, "reject"), self.reviews.get(subject, "reject")}
+        agreed = subject in self.approved or (self.auto and verdicts == {"approve"})
+        return self.contract in self.plans and "reject" not in verdicts and agreed
+
+
+@pytest.mark.parametrize("approval", ["human", "auto"])
+def test_no_sequence_of_events_merges_without_current_evidence_and_approval(approval):
+    registry = build_registry({"merge": {"approval": approval}})
+    reached = Counter()
+    for seed in range(120):
+        pick, witness = random.Random(seed), Witness(auto=approval == "auto")
+        ticket = Ticket(id="T-1", tenant="t", flow="change", title="t", base="b", branch="x")
+        for _ in range(1500):
+            event = any_event(pick, ticket)
+            try:
+                ticket = transition(CHANGE, ticket, event, registry)
+            except Refusal:
+                continue
+            witness.saw(event)
+            reached[ticket.state] += 1
+            if isinstance(event, change.Landing | change.Merged):
+                assert witness.allows_a_merge(), f"seed {seed}"
+            if ticket.finished:
+                break
+            if ticket.waits_for_a_person and ticket.fence:
+                assert ticket.reason, f"seed {seed}: it stopped without saying why"
+                assert ticket.gate or ticket.suspended.work, f"seed {seed}: nothing moves it on"
+
+    # The walks prove nothing unless they get there.
+    assert reached["merged"] >= 20
+    assert {"revising", "blocked", "cancelled", "merging"} <= reached.keys()
