@@ -1,44 +1,81 @@
 """Path patterns, as contracts and `openflows.toml` write them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from typing import Annotated
 
-import pathspec
 from pydantic import AfterValidator
 
+from harness.text import one_line
+
 MAX_WILDCARDS = 6
+_MAX_LENGTH = 1024
+_WILD = re.compile(r"[*?\[]")
+_ALTERNATIVES = re.compile(r"\{[^{},]*,[^{}]*\}")
 
 
 class Globs:
-    """`.gitignore` patterns, except that a plain name means the one at the repository's root."""
+    """`.gitignore` patterns, except that a plain name means the one at the repository's root.
+
+    They are matched folder by folder: as one regular expression, six wildcards can take hours.
+    """
 
     def __init__(self, patterns: Iterable[str]) -> None:
-        self._literals = {pattern.removeprefix("./").lstrip("/") for pattern in patterns}
-        self._spec = pathspec.PathSpec.from_lines("gitignore", map(_anchored, self._literals))
+        self._patterns = {_pieces(pattern) for pattern in patterns}
 
     def __contains__(self, path: str) -> bool:
-        # `app/[id].tsx` is a real file name as well as a pattern.
-        return path in self._literals or self._spec.match_file(path)
+        names = tuple(unicodedata.normalize("NFC", path).split("/"))
+        return names in self._patterns or any(_covers(each, names) for each in self._patterns)
 
 
-def _anchored(pattern: str) -> str:
-    if pattern in ("", "."):
-        return "**"
-    return pattern if pattern.startswith("*") else f"/{pattern}"
+def _pieces(pattern: str) -> tuple[str, ...]:
+    pattern = unicodedata.normalize("NFC", pattern)
+    pieces = [piece for piece in pattern.split("/") if piece not in ("", ".")]
+    if len(pieces) == 1 and pattern.startswith("*"):
+        pieces.insert(0, "**")
+    if pattern.endswith(("/", "/**")):
+        pieces.append("*")  # what is in a folder, and not a file of that name
+    return tuple(pieces)
+
+
+def _covers(pieces: tuple[str, ...], names: tuple[str, ...]) -> bool:
+    """Whether the pattern matches the path, or a folder that holds it."""
+    reached = [0]
+    for piece in pieces:
+        if piece == "**":
+            reached = list(range(reached[0], len(names) + 1))
+        else:
+            reached = [at + 1 for at in reached if at < len(names) and _fits(piece, names[at])]
+        if not reached:
+            return False
+    return True
+
+
+def _fits(piece: str, name: str) -> bool:
+    # `[id].tsx` is a real file name as well as a pattern.
+    return piece == name or (_WILD.search(piece) is not None and fnmatchcase(name, piece))
 
 
 def check_glob(pattern: str) -> str:
-    # Each wildcard multiplies the time that a match can take.
-    if pattern.replace("**", "*").count("*") > MAX_WILDCARDS:
-        raise ValueError(f"`{pattern}` has more than {MAX_WILDCARDS} wildcards")
-    if not pattern.strip() or ".." in pattern.split("/"):
-        raise ValueError(f"`{pattern}` is not a path inside the repository")
-    try:
-        Globs([pattern])
-    except (ValueError, re.error) as error:
-        raise ValueError(f"`{pattern}` is not a valid pattern") from error
-    return pattern
+    """Refuse a pattern that would quietly match something other than what its writer meant."""
+    pattern = pattern.strip()
+    if len(pattern) > _MAX_LENGTH:
+        problem = f"is longer than {_MAX_LENGTH} characters"
+    elif pattern.replace("**", "*").count("*") > MAX_WILDCARDS:
+        problem = f"has more than {MAX_WILDCARDS} wildcards"
+    elif not pattern or ".." in pattern.split("/") or "\0" in pattern:
+        problem = "is not a path inside the repository"
+    elif pattern.startswith("!"):
+        problem = "is an exception, which patterns cannot have; list narrower ones"
+    elif _ALTERNATIVES.search(pattern):
+        problem = "has alternatives in braces; list each one"
+    elif "\\" in pattern:
+        problem = "has a backslash; write `/` between folders"
+    else:
+        return pattern
+    raise ValueError(f"`{one_line(pattern, 80)}` {problem}")
 
 
 Glob = Annotated[str, AfterValidator(check_glob)]
