@@ -18,12 +18,13 @@ def clip(text: str, limit: int) -> str:
 
 
 def one_line(text: str, limit: int = 200) -> str:
-    return clip(" ".join(printable(text[: limit * 10]).split()), limit)
+    words = " ".join(text.split(maxsplit=limit * 10))[: limit * 10]
+    return clip(" ".join(printable(words).split()), limit)
 
 
 def tail(text: str, limit: int) -> str:
-    text = printable(text[-2 * limit :]).strip()
-    return text if len(text) <= limit else "…" + text[-limit + 1 :]
+    text = printable(text).strip()
+    return text if len(text) <= limit else "…" + text[len(text) - limit + 1 :]
 
 
 def listing(names: list[str] | tuple[str, ...], most: int = 5) -> str:
@@ -36,7 +37,11 @@ def count(number: int, noun: str) -> str:
 
 
 def slug(text: str, limit: int) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", _without_accents(text).lower())[:limit].strip("-")
+    return (
+        re.sub(r"[^a-z0-9]+", "-", _without_accents(text).casefold())
+        .lstrip("-")[:limit]
+        .rstrip("-")
+    )
 
 
 def fenced(text: str, language: str = "text") -> str:
@@ -47,4 +52,4 @@ def fenced(text: str, language: str = "text") -> str:
 
 
 def _without_accents(text: str) -> str:
-    return unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
