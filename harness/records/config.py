@@ -1,21 +1,41 @@
 """`openflows.toml`: how a repository is set up and checked."""
 
+import re
 import tomllib
+from collections import Counter
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, PositiveFloat, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from harness.errors import BadInput
 from harness.records.base import Record
 from harness.records.documents import validate
 from harness.records.globs import Glob
+from harness.text import one_line
 
 CONFIG_FILE = "openflows.toml"
 
 ReportFormat = Literal["junit", "tap", "go-json", "libtest", "none"]
-_Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
-_Filled = Annotated[_Text, StringConstraints(strip_whitespace=True, min_length=1)]
+_WEEK_SECONDS = 7 * 24 * 3600
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("cannot hold a NUL character")
+    return text
+
+
+def _variable_name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", text, re.ASCII):
+        raise ValueError("a variable's name has only letters, digits and `_`, and no digit first")
+    return text
+
+
+_Text = Annotated[str, AfterValidator(_without_nul)]
+_Filled = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(_without_nul)
+]
 
 
 def _inside_the_repository(text: str) -> str:
@@ -30,7 +50,7 @@ class Check(Record):
     run: _Filled
     report: ReportFormat = "none"
     cwd: Annotated[_Text, AfterValidator(_inside_the_repository)] = "."
-    timeout_seconds: PositiveFloat = 900
+    timeout_seconds: Annotated[float, Field(strict=True, gt=0, le=_WEEK_SECONDS)] = 900
     scope: tuple[Glob, ...] = ()
     changed_run: _Text = ""
     tests: tuple[Glob, ...] = ()
@@ -40,6 +60,8 @@ class Check(Record):
         for command in filter(None, (self.run, self.changed_run)):
             if self.report == "junit" and not writes_a_report(command):
                 raise ValueError("a `junit` check must write to `{report}` or into `{report_dir}`")
+        if "report" not in self.model_fields_set and writes_a_report(self.run):
+            raise ValueError('`run` writes a report, so name its format, as in `report = "junit"`')
         if self.changed_run and "{changed}" not in self.changed_run:
             raise ValueError("`changed_run` must hold `{changed}`")
         return self
@@ -49,15 +71,13 @@ class RepoConfig(Record):
     version: Literal[1] = 1
     setup: _Text = ""
     protected: tuple[Glob, ...] = ()
-    env: dict[Annotated[str, StringConstraints(pattern=r"^[A-Za-z_]\w*$")], _Text] = Field(
-        default_factory=dict
-    )
+    env: dict[Annotated[str, AfterValidator(_variable_name)], _Text] = Field(default_factory=dict)
     checks: tuple[Check, ...] = ()
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
-        names = [check.name for check in self.checks]
-        for name in (name for name in names if names.count(name) > 1):
+        names = Counter(check.name for check in self.checks)
+        for name in (name for name in names if names[name] > 1):
             raise ValueError(f"two checks are named `{name}`")
         return self
 
@@ -70,6 +90,6 @@ def writes_a_report(command: str) -> bool:
 def parse_config(text: str, place: str) -> RepoConfig:
     try:
         data = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise BadInput(f"{place}: not valid TOML: {error}.") from error
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{place}: not valid TOML: {one_line(str(error))}.") from error
     return validate(RepoConfig, data, place)

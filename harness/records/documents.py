@@ -12,6 +12,12 @@ from harness.errors import BadInput
 from harness.text import one_line
 
 MAX_DOCUMENT_BYTES = 256 * 1024
+# Pydantic's own words for these name Python's types.
+_EXPECTED = {
+    "tuple_type": "input should be a list",
+    "dict_type": "input should hold keys and values",
+    "model_type": "input should hold keys and values",
+}
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -30,24 +36,31 @@ def decode(data: bytes, place: str, limit: int = MAX_DOCUMENT_BYTES) -> str:
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise BadInput(f"{place}, line {line}: not UTF-8 text. Save it as UTF-8.") from error
 
 
 def parse_json(text: str, place: str) -> dict[str, Any]:
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    def without_repeats(value: Any, path: tuple[str | int, ...]) -> Any:
+        if isinstance(value, list):
+            return [without_repeats(item, (*path, at)) for at, item in enumerate(value)]
+        if not isinstance(value, tuple):
+            return value
         found: dict[str, Any] = {}
-        for key, value in pairs:
+        for key, item in value:
             if key in found:
-                raise BadInput(f"{place}: the key `{one_line(key)}` appears twice in one object.")
-            found[key] = value
+                raise BadInput(f"{place}: the key `{_key((*path, key))}` appears twice.")
+            found[key] = without_repeats(item, (*path, key))
         return found
 
     try:
-        value = json.loads(text, object_pairs_hook=without_repeats)
+        value = without_repeats(json.loads(text, object_pairs_hook=tuple), ())
     except json.JSONDecodeError as error:
         where = f"{place}, line {error.lineno}, column {error.colno}"
-        raise BadInput(f"{where}: not valid JSON ({error.msg}).") from error
+        found = one_line(text[error.pos :].partition("\n")[0], 20)
+        found = f"`{found}`" if found else "the end"
+        rules = "JSON has straight double quotes, no comments and no comma before `}` or `]`"
+        raise BadInput(f"{where}: not valid JSON at {found} ({error.msg}). {rules}.") from error
     except (RecursionError, ValueError) as error:
         raise BadInput(f"{place}: not usable JSON ({one_line(str(error), 80)}).") from error
     if not isinstance(value, dict):
@@ -70,17 +83,25 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f" (did you mean `{close[0]}`?)" if close else ""
 
 
+def _key(path: Iterable[str | int]) -> str:
+    parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+    return one_line("".join(parts).removeprefix(".").removesuffix(".[key]"))
+
+
 def _explain(model: type[BaseModel], problem: Any) -> str:
-    parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
-    key = one_line("".join(parts).lstrip("."))
+    key = _key(problem["loc"])
     if problem["type"] == "extra_forbidden":
+        word = str(problem["loc"][-1])
+        if word in model.model_fields:
+            return f"unknown key `{key}` (`{word}` belongs at the top level)"
         schema = model.model_json_schema()
         objects = [schema, *schema.get("$defs", {}).values()]
         known = {name for entry in objects for name in entry.get("properties", {})}
-        word = str(problem["loc"][-1])
-        return f"unknown key `{key}`{suggestion(word, known - {word})}"
+        return f"unknown key `{key}`{suggestion(word[:80].lower(), known - {word})}"
     if problem["type"] == "missing":
         return f"`{key}` is missing"
-    message: str = problem["msg"].removeprefix("Value error, ").replace("valid tuple", "list")
-    message = message[0].lower() + message[1:]
+    message: str = _EXPECTED.get(problem["type"], problem["msg"]).removeprefix("Value error, ")
+    message = one_line(message[:1].lower() + message[1:], 400)
+    if problem["type"] != "value_error" and isinstance(problem["input"], str | int | float | None):
+        message += f", not {one_line(json.dumps(problem['input'], ensure_ascii=False), 60)}"
     return f"`{key}`: {message}" if key else message

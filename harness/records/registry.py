@@ -1,19 +1,13 @@
 """`registry.json`: the operator's choice of agents, sandboxes, limits and merge policy."""
 
+import json
+import os
 from collections.abc import Collection
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    JsonValue,
-    NonNegativeFloat,
-    PositiveFloat,
-    PositiveInt,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, JsonValue, StrictBool, StrictInt, model_validator
 
 from harness import shipped
 from harness.errors import BadInput
@@ -21,10 +15,14 @@ from harness.records.base import Record
 from harness.records.documents import parse_json, read_text, suggestion, validate
 from harness.records.egress import parse_rule
 from harness.settings import Settings
+from harness.text import one_line
 
 VERSION = 1
 # The sandbox has its own; the host's would undo the isolation or hide the workspace.
 _SANDBOX_ROOTS = ("/dev", "/proc", "/sys", "/workspace", "/opt/openflows", "/run/openflows")
+# Strict, or `true` would be a limit of 1.
+_Count = Annotated[int, Field(strict=True, gt=0)]
+_Dollars = Annotated[float, Field(strict=True, ge=0)]
 
 
 def _mountable(text: str) -> str:
@@ -39,7 +37,8 @@ def _mountable(text: str) -> str:
 
 
 def _egress_rule(text: str) -> str:
-    parse_rule(text)
+    if not all(0 < port < 2**16 for port in parse_rule(text).ports):
+        raise ValueError(f"the port of `{text}` must be between 1 and 65535")
     return text
 
 
@@ -47,14 +46,14 @@ class Agent(Record):
     runtime: Literal["claude-code", "command", "none"] = "claude-code"
     command: tuple[str, ...] = ()
     model: Annotated[str, Field(min_length=1)] = "sonnet"
-    plan_mode: bool = False
-    max_instances: PositiveInt = 1
+    plan_mode: StrictBool = False
+    max_instances: _Count = 1
     skills: tuple[str, ...] = ()
     mcp: dict[str, JsonValue] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _has_its_command(self) -> Self:
-        if self.runtime == "command" and not self.command:
+        if self.runtime == "command" and not any(self.command[:1]):
             raise ValueError('the `command` runtime needs `"command": ["program", "argument"]`')
         return self
 
@@ -66,14 +65,14 @@ class WorkspacePolicy(Record):
 
 
 class Limits(Record):
-    review_rounds: PositiveInt
-    plan_rounds: PositiveInt
-    attempts: PositiveInt
-    faults: PositiveInt
-    ticket_usd: NonNegativeFloat
-    day_usd: NonNegativeFloat
-    step_minutes: PositiveFloat
-    lease_seconds: Annotated[float, Field(ge=1, le=3600)]
+    review_rounds: _Count
+    plan_rounds: _Count
+    attempts: _Count
+    faults: _Count
+    ticket_usd: _Dollars
+    day_usd: _Dollars
+    step_minutes: Annotated[float, Field(strict=True, gt=0, le=7 * 24 * 60)]
+    lease_seconds: Annotated[float, Field(strict=True, ge=1, le=3600)]
 
 
 class MergePolicy(Record):
@@ -84,14 +83,14 @@ class MergePolicy(Record):
 class Price(Record):
     """Dollars for a million tokens. Cache prices default to Anthropic's multiples of `input`."""
 
-    input: NonNegativeFloat
-    output: NonNegativeFloat
-    cache_read: NonNegativeFloat | None = None
-    cache_write: NonNegativeFloat | None = None
+    input: _Dollars
+    output: _Dollars
+    cache_read: _Dollars | None = None
+    cache_write: _Dollars | None = None
 
 
 class Registry(Record):
-    version: int
+    version: StrictInt
     agents: dict[str, Agent]
     workspace: WorkspacePolicy
     limits: Limits
@@ -117,22 +116,27 @@ def load_registry(settings: Settings, roles: Collection[str] = ("forge", "sentin
     own = read_own_registry(settings)
     if "team" in own:
         own = _from_team(own, roles, place)
+        place += " (with `team` read as `agents`)"
     version = own.get("version", VERSION)
     if version != VERSION:
-        raise BadInput(
-            f"{place}: `version` is {version!r}; this OpenFlows reads version {VERSION}."
-        )
+        said = one_line(json.dumps(version), 40)
+        raise BadInput(f"{place}: `version` is {said}; this OpenFlows reads version {VERSION}.")
     registry = build_registry(own, place)
-    for role in registry.agents.keys() - set(roles):
-        raise BadInput(f"{place}: unknown key `agents.{role}`{suggestion(role, roles)}.")
-    for role in set(roles) - registry.agents.keys():
+    for role in sorted(registry.agents.keys() - set(roles)):
+        hint = suggestion(role[:80].lower(), roles)
+        raise BadInput(f"{place}: unknown key `agents.{one_line(role)}`{hint}.")
+    for role, agent in own.get("agents", {}).items():
+        # The shipped runtime would spend money on a model and never start the command.
+        if agent.get("command") and "runtime" not in agent:
+            raise BadInput(f'{place}: `agents.{role}.command` needs `"runtime": "command"`.')
+    for role in sorted(set(roles) - registry.agents.keys()):
         raise BadInput(f"{place}: `agents.{role}` is missing.")
     return registry
 
 
 def read_own_registry(settings: Settings) -> dict[str, Any]:
     """The operator's file as it was written. Only the default one may be absent."""
-    if not settings.named_registry and not settings.registry.exists():
+    if not settings.named_registry and not os.path.lexists(settings.registry):
         return {}
     return parse_json(read_text(settings.registry), str(settings.registry))
 
@@ -158,16 +162,22 @@ def _from_team(own: dict[str, Any], roles: Collection[str], place: str) -> dict[
     ):
         raise BadInput(f'{place}: `team` must be a list of objects that each have an "id".')
     renamed = {"cli": "runtime", "instances": "max_instances", "model_backend": "model"}
-    agents = {}
+    agents: dict[str, Any] = {}
     for member in (member for member in team if member["id"] in roles):
+        if member["id"] in agents:
+            raise BadInput(f"{place}: `team` lists `{member['id']}` twice.")
+        enabled = member.get("enabled", member.get("active", True))
+        if not isinstance(enabled, bool):
+            raise BadInput(f"{place}: in `team`, `{member['id']}` is enabled by true or false.")
         entry = {"runtime": own.get("default_cli", "claude")}
-        entry |= {renamed.get(key, key): value for key, value in member.items() if value}
+        entry |= {
+            renamed.get(k, k): value for k, value in member.items() if value not in (None, "")
+        }
         if entry["runtime"] == "claude":
             entry["runtime"] = "claude-code"
-        if not member.get("enabled", member.get("active", True)):
-            entry["runtime"] = "none"
-        if member["id"] == "forge":
-            entry.pop("plan_mode", None)  # there it means "plan first", which FORGE always does
+        if not enabled:
+            entry = {"runtime": "none"}
+        entry.pop("plan_mode", None)  # there it means "plan first", and here "read only"
         agents[member["id"]] = {key: entry[key] for key in entry.keys() & Agent.model_fields.keys()}
     translated: dict[str, Any] = {"agents": agents}
     if "allowed_domains" in own:
