@@ -9,13 +9,18 @@ from urllib.parse import urlsplit
 from harness.errors import BadInput
 from harness.records.registry import Price
 
-PATHS = ("/v1/messages", "/v1/messages/count_tokens")
+MESSAGES = "/v1/messages"
+PATHS = (MESSAGES, "/v1/messages/count_tokens")
+# The API gives these the status of a malformed request.
+OUT_OF_MONEY = ("credit balance is too low", "API usage limits")
 NO_CREDENTIAL = (
     "There is no model credential. Set ANTHROPIC_API_KEY, or ANTHROPIC_AUTH_TOKEN for a bearer "
     "token. `openflows demo` needs neither."
 )
 _PREFIXES = ("anthropic-", "x-stainless-", "x-claude-code-")
 _HEADERS = ("accept", "content-type", "user-agent", "x-app")
+_INLINE_SOURCES = ("base64", "text", "content")
+_BYTES_PER_TOKEN = 3  # errs on the dear side
 
 
 @dataclass(frozen=True)
@@ -34,11 +39,12 @@ class Upstream:
             raise BadInput("The model credential holds a character that no header can carry.")
         url = environ.get("ANTHROPIC_BASE_URL", "").strip() or "https://api.anthropic.com"
         try:
-            valid = urlsplit(url).scheme in ("http", "https") and urlsplit(url).hostname
+            parts = urlsplit(url)
+            valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
         except ValueError:
             valid = False
-        if not valid:
-            raise BadInput("ANTHROPIC_BASE_URL must be an http:// or https:// URL.")
+        if not valid or "?" in url or "#" in url:
+            raise BadInput("ANTHROPIC_BASE_URL must be an http:// or https:// URL with no query.")
         return cls(url.rstrip("/"), "authorization" if token else "x-api-key", secret)
 
     def headers(self, sent: Mapping[str, str]) -> dict[str, str]:
@@ -57,20 +63,20 @@ def objection(request: Any) -> str | None:
     if not isinstance(tools, list) or not all(isinstance(tool, dict) for tool in tools):
         return "`tools` must be a list of objects."
     hosted = any(tool.get("type") not in (None, "custom") for tool in tools)
-    if hosted or request.get("mcp_servers") or _names_a_url(request.get("messages")):
-        return "The gateway passes no server-side tools, MCP connectors or URL sources."
+    if hosted or request.get("mcp_servers") or _refers_elsewhere(request.get("messages")):
+        return "The gateway passes no server-side tools, MCP connectors, or URL or file sources."
     return None
 
 
-def _names_a_url(blocks: Any) -> bool:
-    for block in blocks if isinstance(blocks, list) else ():
-        if isinstance(block, dict):
-            source = block.get("source")
-            if isinstance(source, dict) and (source.get("type") == "url" or _names_a_url([source])):
-                return True
-            if _names_a_url(block.get("content")):
-                return True
-    return False
+def _refers_elsewhere(content: Any) -> bool:
+    if isinstance(content, list):
+        return any(map(_refers_elsewhere, content))
+    if not isinstance(content, dict):
+        return False
+    source = content.get("source")
+    if isinstance(source, dict) and source.get("type") not in _INLINE_SOURCES:
+        return True
+    return _refers_elsewhere([source, content.get("content")])
 
 
 def error_body(message: str) -> bytes:
@@ -81,8 +87,10 @@ def error_body(message: str) -> bytes:
 class Usage:
     """Reads the provider's own token counts from a reply as it passes, keeping only one line."""
 
-    def __init__(self, model: str, *, streamed: bool) -> None:
+    def __init__(self, model: str, *, streamed: bool, request_bytes: int = 0) -> None:
         self.model = model
+        self.error = ""  # a stream can fail after its status has said 200
+        self._request_bytes = request_bytes
         self._streamed = streamed
         self._tokens: dict[str, Any] = {}
         self._pending = b""
@@ -99,14 +107,18 @@ class Usage:
         if not self._streamed:
             self._read(self._pending)
         price = price_of(self.model)
-        # A stream that was cut short never gives its final count, but was paid for.
-        output = self._count("output_tokens") + self._uncounted // 3
+        # A reply that was cut short never gives its counts, but was paid for.
+        fresh, uncounted = self._count("input_tokens"), self._uncounted
+        if not self._tokens:
+            fresh = self._request_bytes // _BYTES_PER_TOKEN
+            uncounted += len(self._pending)
+        output = self._count("output_tokens") + uncounted // _BYTES_PER_TOKEN
         hour_long = self._count("ephemeral_1h_input_tokens")
         brief = max(0, self._count("cache_creation_input_tokens") - hour_long)
         read = price.input / 10 if price.cache_read is None else price.cache_read
         write = price.input * 1.25 if price.cache_write is None else price.cache_write
         return (
-            self._count("input_tokens") * price.input
+            fresh * price.input
             + output * price.output
             + self._count("cache_read_input_tokens") * read
             + brief * write
@@ -127,6 +139,8 @@ class Usage:
                 self._uncounted = 0
             elif delta := event.get("delta"):
                 self._uncounted += sum(len(v) for k, v in delta.items() if k != "type" and v)
+            elif event.get("type") == "error":
+                self.error = json.dumps(event.get("error"))
             self.model = str(message.get("model") or self.model)
         except (ValueError, AttributeError, TypeError):
             pass  # not an event that carries usage

@@ -1,7 +1,9 @@
 """The model gateway. It alone holds the credential, meters every reply, and can say no."""
 
 import json
+import re
 import socket
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from http.server import BaseHTTPRequestHandler
 from typing import Any, Protocol
@@ -15,6 +17,11 @@ from harness.text import one_line
 
 MAX_REQUEST_BYTES = 32 * 1024 * 1024  # the API's own limit
 _REPLY_HEADERS = ("content-type", "request-id", "retry-after", "x-should-retry")
+_HEADER = re.compile(r"[A-Za-z0-9._-]+:[\t -~]*")
+_TARGET = re.compile(r"[!-~]{1,2000}")
+# Local providers take a placeholder such as `ollama`, which a model may well write.
+_SHORTEST_REAL_SECRET = 16
+_SCRUBBED = "[credential]"
 
 
 class Meter(Protocol):
@@ -56,8 +63,14 @@ class _Request(BaseHTTPRequestHandler):
         if not length.isdecimal() or len(length) > 9 or int(length) > MAX_REQUEST_BYTES:
             return self._refuse(413, "A request needs a Content-Length of at most 32 MiB.")
         body = self.rfile.read(int(length))
-        if self.path.partition("?")[0] not in anthropic.PATHS or not self.path.isascii():
+        if self._route not in anthropic.PATHS:
             return self._refuse(404, "The gateway serves only the Messages API.")
+        sent = {name: ",".join(self.headers.get_all(name, ())) for name in self.headers}
+        headers = gateway.upstream.headers(sent)
+        # Failing to send these would look like the provider's fault.
+        lines = (f"{name}:{value}" for name, value in headers.items())
+        if not _TARGET.fullmatch(self.path) or not all(map(_HEADER.fullmatch, lines)):
+            return self._refuse(400, "The request's query or one of its headers is malformed.")
         try:
             request = json.loads(body)
             if objection := anthropic.objection(request):
@@ -68,53 +81,75 @@ class _Request(BaseHTTPRequestHandler):
             return self._refuse(400, "The request is not JSON.")
         try:
             gateway.meter.admit()
-            return self._forward(gateway, body, request["model"])
         except OpenFlowsError as error:
             gateway.trouble = error
             return self._refuse(402, str(error))
+        return self._forward(gateway, headers, body, request["model"])
 
-    def _forward(self, gateway: ModelGateway, body: bytes, model: str) -> None:
-        upstream = gateway.upstream
-        headers = upstream.headers(dict(self.headers.items()))
-        request = gateway.client.build_request(
-            "POST", upstream.url + self.path, content=body, headers=headers
-        )
+    @property
+    def _route(self) -> str:
+        return self.path.partition("?")[0]
+
+    def _forward(
+        self, gateway: ModelGateway, headers: dict[str, str], body: bytes, model: str
+    ) -> None:
+        url = gateway.upstream.url + self.path
         try:
+            request = gateway.client.build_request("POST", url, content=body, headers=headers)
             reply = gateway.client.send(request, stream=True)
         except httpx.HTTPError as error:
-            gateway.trouble = Fault(f"The model provider cannot be reached: {self._safe(error)}")
+            self._note(Fault(f"The model provider cannot be reached: {self._safe(error)}"))
             return self._reply(502, {}, anthropic.error_body("The provider cannot be reached."))
         try:
-            kept = {name: reply.headers[name] for name in _REPLY_HEADERS if name in reply.headers}
-            if reply.is_success:
-                gateway.trouble = None
-                return self._stream(gateway, reply, kept, model)
-            said = reply.read().replace(upstream.secret.encode(), b"[credential]")
-            if "count_tokens" not in self.path:  # optional, and some upstreams lack it
-                gateway.trouble = _trouble(reply.status_code, said.decode(errors="replace"))
-            if isinstance(gateway.trouble, Obstacle):
-                kept["x-should-retry"] = "false"  # Claude Code would try for three minutes
-            return self._reply(reply.status_code, kept, said)
+            kept = {k: self._safe(v) for k, v in reply.headers.items() if k in _REPLY_HEADERS}
+            if not reply.is_success:
+                return self._pass_error(reply, kept)
+            streamed = "event-stream" in kept.get("content-type", "")
+            usage = Usage(model, streamed=streamed, request_bytes=len(body))
+            return self._pass_answer(reply, kept, usage, streamed=streamed)
         except httpx.HTTPError as error:
-            gateway.trouble = Fault(f"The model provider's reply broke off: {self._safe(error)}")
-            return None
+            return self._note(Fault(f"The model provider's reply broke off: {self._safe(error)}"))
         finally:
             reply.close()
 
-    def _stream(
-        self, gateway: ModelGateway, reply: httpx.Response, headers: dict[str, str], model: str
+    def _pass_error(self, reply: httpx.Response, headers: dict[str, str]) -> None:
+        said = b"".join(_scrubbed(reply.iter_bytes(), self.server.upstream.secret))
+        trouble = _trouble(reply.status_code, said.decode(errors="replace"))
+        self._note(trouble)
+        if isinstance(trouble, Obstacle):
+            headers["x-should-retry"] = "false"  # Claude Code would try for three minutes
+        self._reply(reply.status_code, headers, said)
+
+    def _pass_answer(
+        self, reply: httpx.Response, headers: dict[str, str], usage: Usage, *, streamed: bool
     ) -> None:
-        usage = Usage(model, streamed="event-stream" in headers.get("content-type", ""))
-        try:
-            self._start(reply.status_code, headers)
+        def metered() -> Iterator[bytes]:
             for chunk in reply.iter_bytes():
                 usage.feed(chunk)
+                if usage.error:
+                    self._note(Fault(f"The model provider gave up: {self._safe(usage.error)}"))
+                yield chunk
+
+        secret = self.server.upstream.secret
+        chunks = _scrubbed(metered(), secret) if len(secret) >= _SHORTEST_REAL_SECRET else metered()
+        self._note(None)
+        try:
+            # The counts are read before anything is written, so hanging up does not lose them.
+            first = next(chunks, b"") if streamed else b"".join(chunks)
+            self._start(reply.status_code, headers)
+            self.wfile.write(first)
+            for chunk in chunks:
                 self.wfile.write(chunk)
         finally:
-            gateway.meter.charge(usage)
+            if self._route == anthropic.MESSAGES:
+                self.server.meter.charge(usage)
 
-    def _safe(self, error: Exception) -> str:
-        return one_line(str(error).replace(self.server.upstream.secret, "[credential]"))
+    def _note(self, trouble: OpenFlowsError | None) -> None:
+        if self._route == anthropic.MESSAGES:  # counting tokens is optional; some providers lack it
+            self.server.trouble = trouble
+
+    def _safe(self, said: object) -> str:
+        return one_line(str(said).replace(self.server.upstream.secret, _SCRUBBED))
 
     def _refuse(self, status: int, message: str) -> None:
         self._reply(status, {"x-should-retry": "false"}, anthropic.error_body(message))
@@ -127,13 +162,26 @@ class _Request(BaseHTTPRequestHandler):
     def _start(self, status: int, headers: dict[str, str]) -> None:
         self.send_response_only(status)
         for name, value in (headers | {"connection": "close"}).items():
-            self.send_header(name, value)
+            self.send_header(name, value.encode("ascii", "replace").decode())
         self.end_headers()
+
+
+def _scrubbed(chunks: Iterable[bytes], secret: str) -> Iterator[bytes]:
+    """Holds back only an ending that could be the start of the secret."""
+    sought, held = secret.encode(), b""
+    for chunk in chunks:
+        data = (held + chunk).replace(sought, _SCRUBBED.encode())
+        size = next(n for n in reversed(range(len(sought))) if data.endswith(sought[:n]))
+        held = sought[:size]
+        yield data.removesuffix(held)
+    if held:
+        yield held
 
 
 def _trouble(status: int, said: str) -> OpenFlowsError | None:
     answer = f"The model provider answered {status}: {one_line(said, 300)}"
-    if status in (401, 402, 403):
+    penniless = status == 400 and any(phrase in said for phrase in anthropic.OUT_OF_MONEY)
+    if status in (401, 402, 403) or penniless:
         return Obstacle(f"{answer} Check the credential and its account.")
     if status == 404 or status < 400:
         return Obstacle(f"{answer} Check the registry's `model`, and ANTHROPIC_BASE_URL.")
