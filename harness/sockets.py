@@ -3,11 +3,13 @@
 import os
 import socket
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 MAX_CONNECTIONS = 128
+_PARTING_SECONDS = 5
 
 
 @contextmanager
@@ -24,6 +26,7 @@ def short_name(path: Path) -> Iterator[str]:
 def serving(path: Path, handle: Callable[[socket.socket], None]) -> Iterator[None]:
     """Listen at `path`. On leaving, hang up on every peer and wait for its handler."""
     peers: dict[socket.socket, threading.Thread] = {}
+    closing = threading.Event()
 
     def attend(peer: socket.socket) -> None:
         try:
@@ -34,14 +37,17 @@ def serving(path: Path, handle: Callable[[socket.socket], None]) -> Iterator[Non
             peer.close()
 
     def accept() -> None:
-        with suppress(OSError):
-            while True:
+        while not closing.is_set():
+            try:
                 peer, _ = listener.accept()
-                if len(peers) >= MAX_CONNECTIONS:
-                    peer.close()
-                    continue
-                thread = peers[peer] = threading.Thread(target=attend, args=(peer,), daemon=True)
-                thread.start()
+            except OSError:
+                closing.wait(0.1)  # a shortage of descriptors passes
+                continue
+            if len(peers) >= MAX_CONNECTIONS:
+                peer.close()
+                continue
+            thread = peers[peer] = threading.Thread(target=attend, args=(peer,), daemon=True)
+            thread.start()
 
     with socket.socket(socket.AF_UNIX) as listener:
         with short_name(path) as name:
@@ -53,12 +59,14 @@ def serving(path: Path, handle: Callable[[socket.socket], None]) -> Iterator[Non
         try:
             yield
         finally:
+            closing.set()
             listener.shutdown(socket.SHUT_RDWR)
             acceptor.join()
             remaining = peers.copy()
             for peer in remaining:
                 with suppress(OSError):
                     peer.shutdown(socket.SHUT_RDWR)
+            deadline = time.monotonic() + _PARTING_SECONDS
             for thread in remaining.values():
-                thread.join(timeout=5)
+                thread.join(timeout=deadline - time.monotonic())
             path.unlink(missing_ok=True)

@@ -2,10 +2,13 @@
 
 import base64
 import ipaddress
+import re
+import select
 import socket
 import threading
 import urllib.request
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -15,7 +18,7 @@ from harness.text import one_line
 from harness.workspaces.launcher import copy
 
 CONNECT_SECONDS = 20
-IDLE_SECONDS = 300
+HEADER_SECONDS = 300
 _FOR_THE_PROXY = {
     *("connection", "keep-alive", "proxy-authorization", "proxy-connection"),
     *("host", "transfer-encoding"),
@@ -65,9 +68,14 @@ class EgressProxy:
     def _upstream(self, scheme: str, host: str, port: int) -> SplitResult | None:
         url = self._proxies[scheme]
         bypass = urllib.request.proxy_bypass_environment  # type: ignore[attr-defined]
-        if not url or bypass(f"{host}:{port}", self._proxies):
+        exempt = {"no": self._proxies["no"].replace("*.", ".")}  # urllib knows only `.example.com`
+        if not url or bypass(f"{host}:{port}", exempt):
             return None
-        return urlsplit(url if "://" in url else f"http://{url}")
+        with suppress(ValueError):  # its message could quote the password
+            upstream = urlsplit(url if "://" in url else f"http://{url}")
+            if upstream.scheme == "http" and upstream.hostname and upstream.port != 0:
+                return upstream
+        raise OSError(0, "The worker's own proxy setting must be an http:// URL.")
 
     def _refuse(self, host: str, port: int) -> None:
         if len(self._refused) < 50:
@@ -77,14 +85,18 @@ class EgressProxy:
 
 class _Request(BaseHTTPRequestHandler):
     rbufsize = 0  # whatever follows the headers belongs to the destination
-    timeout = IDLE_SECONDS
+    timeout = HEADER_SECONDS
     server: Any
 
     def do_CONNECT(self) -> None:
         self._relay(f"https://{self.path}", tunnel=True)
 
     def do_GET(self) -> None:
-        self._relay(self.path, tunnel=False)
+        # The far side must not see the body end anywhere but where this proxy does.
+        length = ",".join(self.headers.get_all("Content-Length", ["0"]))
+        if "Transfer-Encoding" in self.headers or not re.fullmatch(r"[0-9]{1,18}", length):
+            return self.send_error(411, explain="Send one Content-Length, or use https.")
+        return self._relay(self.path, tunnel=False)
 
     do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = do_GET
 
@@ -98,14 +110,17 @@ class _Request(BaseHTTPRequestHandler):
                 raise ValueError("a proxy needs an absolute http URL")
             host, port = target.hostname.removesuffix("."), target.port or (443 if tunnel else 80)
             addresses, upstream = self.server.route(target.scheme, host, port)
-            far = _connect(addresses, port) if not upstream else _connect_to_proxy(upstream)
+            if upstream:
+                far = _connect([str(upstream.hostname)], upstream.port or 80)
+            else:
+                far = _connect(addresses, port)
         except Forbidden as refusal:
             return self.send_error(403, "Refused by OpenFlows", str(refusal))
         except ValueError as error:
             return self.send_error(400, explain=str(error))
         except OSError as error:
             return self.send_error(502, explain=error.strerror)
-        with far:
+        with far, _tied(self.connection, far):
             authority = _authority(host, port)
             if tunnel and not upstream:
                 self.connection.sendall(b"HTTP/1.1 200 Connected\r\n\r\n")
@@ -124,8 +139,7 @@ class _Request(BaseHTTPRequestHandler):
         return None
 
     def _exchange(self, far: socket.socket) -> None:
-        length = self.headers.get("Content-Length", "0")
-        remaining = int(length) if length.isdecimal() else 0
+        remaining = int(self.headers.get("Content-Length", "0"))
         while remaining and (chunk := self.connection.recv(min(remaining, 1 << 16))):
             far.sendall(chunk)
             remaining -= len(chunk)
@@ -144,6 +158,29 @@ class _Request(BaseHTTPRequestHandler):
         return upward.join()
 
 
+@contextmanager
+def _tied(near: socket.socket, far: socket.socket) -> Iterator[None]:
+    """`far` lasts as long as `near`. A timeout would cut a download, whose client is silent."""
+
+    def cut() -> None:
+        hang_up = select.poll()
+        hang_up.register(near, select.POLLHUP)
+        hang_up.poll()
+        with suppress(OSError):
+            far.shutdown(socket.SHUT_RDWR)
+
+    near.settimeout(None)
+    far.settimeout(None)
+    cutter = threading.Thread(target=cut, daemon=True)
+    cutter.start()
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            near.shutdown(socket.SHUT_RDWR)
+        cutter.join()
+
+
 def _authority(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
@@ -160,21 +197,12 @@ def _login(upstream: SplitResult | None) -> list[tuple[str, str]]:
     return [("Proxy-Authorization", f"Basic {base64.b64encode(pair.encode()).decode()}")]
 
 
-def _connect_to_proxy(upstream: SplitResult) -> socket.socket:
-    if upstream.scheme != "http" or not upstream.hostname:
-        raise OSError(0, "The worker's own proxy setting must be an http:// URL.")
-    return _connect([upstream.hostname], upstream.port or 80)
-
-
 def _connect(addresses: list[str], port: int) -> socket.socket:
     """To the very addresses that were vetted: a second lookup could give others."""
     for address in addresses:
         try:
-            far = socket.create_connection((address, port), CONNECT_SECONDS)
+            return socket.create_connection((address, port), CONNECT_SECONDS)
         except OSError:
             if address == addresses[-1]:
                 raise
-        else:
-            far.settimeout(IDLE_SECONDS)
-            return far
     raise OSError(0, "The name has no address.")

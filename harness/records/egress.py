@@ -10,8 +10,8 @@ Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 
 _NAME = re.compile(r"(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*")
 _WITH_PORT = re.compile(r"(\[(?P<v6>.+)\]|(?P<host>[^:]+)):(?P<port>\d{1,5})")
-# IPv6 ranges that carry an IPv4 address, which may be a private one.
-_TUNNELS = [ipaddress.ip_network(n) for n in ("::/96", "64:ff9b::/96", "2002::/16")]
+# IPv6 that Python calls global: site-local, or carrying an IPv4 address that may be a private one.
+_NOT_PUBLIC = [ipaddress.ip_network(n) for n in ("fec0::/10", "::/96", "64:ff9b::/32", "2002::/16")]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Rule:
 def parse_rule(text: str) -> Rule:
     """`pypi.org`, `*.npmjs.org`, `10.0.0.0/8`, any of them with `:PORT`. Default: 80 and 443."""
     target, ports = text.lower(), (80, 443)
-    if match := _WITH_PORT.fullmatch(target):
+    if (match := _WITH_PORT.fullmatch(target)) and 0 < int(match["port"]) <= 65535:
         return Rule(_target(match["v6"] or match["host"], text), (int(match["port"]),))
     return Rule(_target(target, text), ports)
 
@@ -41,7 +41,7 @@ def _target(target: str, text: str) -> str | Network:
     try:
         return ipaddress.ip_network(target)
     except ValueError:
-        if _NAME.fullmatch(target):
+        if _NAME.fullmatch(target) and not target.rpartition(".")[2].isdigit():
             return target
     raise ValueError(
         f"`{text}` is not a host: write `pypi.org`, `*.example.com` or `10.0.0.5:8080`"
@@ -62,8 +62,8 @@ class EgressList:
     def admits(self, host: str, address: Address, port: int) -> bool:
         """May a listed name lead here? Whoever runs its DNS must not choose a private address."""
         address = getattr(address, "ipv4_mapped", None) or address
-        tunnelled = any(address in tunnel for tunnel in _TUNNELS)
-        if address.is_global and not address.is_multicast and not tunnelled:
+        doubtful = any(address in network for network in _NOT_PUBLIC)
+        if address.is_global and not address.is_multicast and not doubtful:
             return True
         return self._covers(address, port) or (host == "localhost" and address.is_loopback)
 
