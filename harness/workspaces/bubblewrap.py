@@ -1,5 +1,6 @@
 """Workspaces under bubblewrap: three private folders, and fresh namespaces for every command."""
 
+import errno
 import fcntl
 import os
 import shutil
@@ -64,7 +65,8 @@ class Bubblewrap:
         with self.open(Layout(self._settings.folder("empty"), mounts)) as workspace:
             if workspace.run(Command(["git", "--version"], stdout=said, timeout=30)) == 0:
                 return
-        if not said.text.startswith(("bwrap", "setpriv")):
+            starts = workspace.run(Command(["true"], timeout=30)) == 0
+        if starts:
             raise Fault(
                 f"git does not run in a sandbox ({one_line(said.text)}). Run "
                 "`sudo apt-get install git`, or list its folder under `workspace.mounts`."
@@ -140,16 +142,26 @@ class _Workspace:
         environment = kit.environment(self._mounts, command.sockets) | dict(command.env)
         argv = [
             self._program,
-            *("--die-with-parent", "--new-session", "--hostname", "openflows"),
+            *("--die-with-parent", "--hostname", "openflows"),
             *self._namespaces(),
             *self._view(command).arguments(),
             *("--chdir", REPO, "--"),
             *self._dropping_root(),
-            *("/usr/bin/env", "-i", *(f"{name}={value}" for name, value in environment.items())),
+            *("/usr/bin/env", "-i", "--", *(f"{k}={v}" for k, v in environment.items())),
+            # Not `--new-session`, which takes the sandbox's init out of the group that is killed.
+            *("/usr/bin/setsid", "--"),
             *kit.launcher(self._python, command.sockets),
             *command.argv,
         ]
-        return supervise(argv, command)
+        try:
+            return supervise(argv, command)
+        except OSError as error:
+            if error.filename != self._program:
+                raise
+            fix = "Run `sudo apt-get install --reinstall bubblewrap`."
+            if error.errno == errno.E2BIG:
+                fix = "Shorten the command or its `env`."
+            raise Fault(f"Cannot start {self._program}: {error.strerror}. {fix}") from error
 
     def _namespaces(self) -> list[str]:
         shared = ["--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts"]

@@ -2,6 +2,7 @@
 
 import os
 import selectors
+import signal
 import subprocess
 import time
 from collections.abc import Sequence
@@ -32,12 +33,21 @@ def supervise(argv: Sequence[str], command: Command) -> int | None:
             stdout = pipe_to(command.stdout)
             stderr = pipe_to(command.stderr) if command.stderr else stdout
             process = subprocess.Popen(
-                argv, env={}, cwd="/", stdin=stdin, stdout=stdout, stderr=stderr, umask=0o022
+                argv,
+                env={},
+                cwd="/",
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                umask=0o022,
+                start_new_session=True,
             )
         try:
             return _wait(process, selector, command)
         finally:
-            process.kill()
+            if process.returncode is None:
+                # The group: a sandbox that is still starting does not yet die with its parent.
+                os.killpg(process.pid, signal.SIGKILL)
             process.wait()
             # The pipes close when the last process in the sandbox has gone.
             deadline = time.monotonic() + _TEARDOWN_SECONDS
