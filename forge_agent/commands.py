@@ -7,6 +7,7 @@ import typer
 
 from forge_agent.red import prove_red
 from harness.channel.call import Call, HarnessCommand, note
+from harness.checks.red import thawed
 from harness.checks.scope import scope_findings
 from harness.errors import BadInput, Refusal
 from harness.records.base import digest
@@ -126,8 +127,12 @@ def _publish(session: Session, title: str) -> str:
     """Only work that passes L0 reaches the code host."""
     attempt = session.attempt
     head = session.save_commits()
-    edits = attempt.compare(head).edits
-    if findings := scope_findings(edits, attempt.contract):
+    comparison, red = attempt.compare(head), attempt.change.red
+    edits = comparison.edits
+    findings = scope_findings(edits, attempt.contract) or thawed(
+        comparison, red.frozen if red else {}
+    )
+    if findings:
         advice = f"Undo that, or {_AMEND}." if edits else "Commit your work first."
         lines = [finding.message for finding in findings[:20]]
         raise Refusal("\n".join([*lines, advice]) + _left_out(session))

@@ -1,10 +1,12 @@
 """The red proof: FORGE's committed tests, run by the platform on the base's code."""
 
 from harness.checks.comparison import Comparison
-from harness.checks.naming import means
+from harness.checks.naming import Reported, means
+from harness.checks.red import run_red, test_checks
 from harness.checks.runner import CheckRunner
 from harness.records.change import RedProof
 from harness.records.contract import Contract
+from harness.records.evidence import TestResult
 from harness.text import listing, one_line
 
 _NOTHING_FAILS = (
@@ -17,37 +19,64 @@ def prove_red(
     comparison: Comparison, runner: CheckRunner, contract: Contract, earlier: RedProof | None
 ) -> tuple[RedProof | None, str]:
     """The proof, if anything is red, and an account for FORGE. What was frozen stays frozen."""
-    failing: dict[str, str] = {}
-    unloadable: dict[str, str] = {}
+    red: list[TestResult] = []
     idle: list[str] = []
-    for check in comparison.config.checks:
+    frozen: dict[str, str] = {}
+    for check in test_checks(comparison):
         base = runner.run(check, comparison.base_tree, comparison.base, "the base")
-        red = runner.run(check, comparison.red_tree, comparison.base, "the new tests, base code")
-        if red.problem or check.report == "none":
-            if red.status != 0 and not base.problem and (base.tests or base.status == 0):
-                unloadable[f"the check `{check.name}`"] = red.output
-            continue
-        before = base.by_id()
-        for test in red.tests:
-            failed_before = test.id in before and before[test.id].outcome == "failed"
-            named = any(means(name, test) for name in contract.named_tests)
-            if test.outcome == "failed" and (named or not failed_before):
-                (unloadable if test.load_error else failing)[test.id] = test.message
-            elif test.outcome == "passed" and test.id not in before:
-                idle.append(test.id)
+        run = run_red(check, comparison, runner, carry=False)
+        failed_before, reported = base.having("failed"), Reported(run.tests)
+        results = {definition: reported.of(definition) for definition in comparison.tests.changed}
+        edited = {test.id for tests in results.values() for test in tests}
+        found = [
+            test
+            for test in run.tests
+            if test.outcome == "failed"
+            and (
+                test.id in edited
+                or test.id not in failed_before
+                or any(means(name, test) for name in contract.named_tests)
+            )
+        ]
+        worked_before = not base.problem and (base.tests or base.status == 0)
+        if (run.problem or check.report == "none") and run.status != 0 and worked_before:
+            name = f"the check `{check.name}`"
+            found = [
+                TestResult(
+                    suite="", name=name, outcome="failed", message=run.output, load_error=True
+                )
+            ]
+        unloadable = any(test.load_error for test in found)
+        for definition, tests in results.items():
+            if any(test.outcome == "failed" for test in tests) or (unloadable and not tests):
+                frozen[definition.key] = definition.fingerprint
+        red += found
+        idle += sorted(run.having("passed") - base.by_id().keys())
+    return _proof(comparison, red, frozen, earlier), _account(red, idle)
 
-    red_lines = [
-        f"- {name}: {one_line(message[-300:], 300)}"
-        for name, message in list((failing | unloadable).items())[:20]
-    ]
-    lines = ["Red on the base's code:", *red_lines] if red_lines else [_NOTHING_FAILS]
+
+def _proof(
+    comparison: Comparison, red: list[TestResult], frozen: dict[str, str], earlier: RedProof | None
+) -> RedProof | None:
+    if not red:
+        return None
+    failing = {test.id for test in red if not test.load_error}
+    return RedProof(
+        commit=comparison.head,
+        failing=tuple(sorted(failing.union(earlier.failing if earlier else ()))),
+        unloadable=tuple(test.id for test in red if test.load_error),
+        frozen=frozen | (earlier.frozen if earlier else {}),
+    )
+
+
+def _account(red: list[TestResult], idle: list[str]) -> str:
+    lines = [_NOTHING_FAILS]
+    if red:
+        lines = [
+            "Red on the base's code:",
+            *(f"- {test.id}: {one_line(test.message[-300:], 300)}" for test in red[:20]),
+            "These tests are frozen. Make them pass by changing the code.",
+        ]
     if idle:
         lines.append(f"New, but passing with no implementation, so no proof: {listing(idle)}.")
-    if not red_lines:
-        return None, "\n".join(lines)
-    lines.append("These tests are frozen. Make them pass by changing the code.")
-    frozen = {*failing, *(earlier.failing if earlier else ())}
-    proof = RedProof(
-        commit=comparison.head, failing=tuple(sorted(frozen)), unloadable=tuple(unloadable)
-    )
-    return proof, "\n".join(lines)
+    return "\n".join(lines)

@@ -1,27 +1,34 @@
 """The critic, SENTINEL's own agent. It can veto a change; it cannot overrule the evidence."""
 
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import typer
 
-from harness.channel.call import Call, HarnessCommand
+from harness.channel.call import Call, HarnessCommand, note
+from harness.checks.carrying import still_stands
 from harness.errors import BadInput, Refusal
 from harness.records.change import Judgement, Reviewed, subject_of
 from harness.records.documents import decode
-from harness.records.evidence import Finding
+from harness.records.evidence import Finding, Observation, Verdict
+from harness.records.globs import check_glob
 from harness.records.outline import items, sections
 from harness.steps.attempt import Attempt
-from harness.text import clip, one_line, printable
+from harness.steps.session import Session
+from harness.text import clip, listing, one_line, printable, tail
+from harness.workspaces.protocol import Capture, Command
+from sentinel.reports.markdown import as_markdown
 from sentinel.review import Review
 
 MAX_REPORT_BYTES = 64 * 1024
 MAX_DIFF_CHARACTERS = 60_000
+OBSERVATION_SECONDS = 300
 
 
-def judgement(attempt: Attempt, review: Review) -> Judgement:
+def judgement(attempt: Attempt, review: Review, verdict: Verdict) -> Judgement:
     return Judgement(
         subject=subject_of(attempt.ticket),
-        verdict=review.verdict,
+        verdict=verdict,
         review=attempt.keep(review.model_dump_json()),
         reason=review.reason,
         feedback=review.feedback,
@@ -34,16 +41,74 @@ def evidence_of(attempt: Attempt) -> Review:
     return Review.model_validate_json(attempt.recall(evidence.review))
 
 
+def standing_observations(attempt: Attempt, tree: str) -> tuple[Observation, ...]:
+    """What held in an earlier round, under this contract, on files that have not changed."""
+    change = attempt.change
+    earlier = (
+        Review.model_validate_json(attempt.recall(change.observed)) if change.observed else None
+    )
+    return tuple(
+        seen
+        for seen in (earlier.observations if earlier else ())
+        if seen.status == 0 and seen.contract == change.contract
+        if still_stands(attempt.mirror, seen.tree, tree, seen.files)
+    )
+
+
 def briefing(attempt: Attempt) -> dict[str, object]:
     review = evidence_of(attempt)
-    diff = attempt.mirror.patch(review.base, attempt.head)
-    return {"contract": attempt.contract, "review": review, "diff": clip(diff, MAX_DIFF_CHARACTERS)}
+    return {
+        "contract": attempt.contract if attempt.change.contract else None,
+        "evidence": as_markdown(review),
+        "unobserved": [row.id for row in review.criteria if row.result == "unobserved"],
+        "diff": clip(attempt.mirror.patch(review.base, attempt.head), MAX_DIFF_CHARACTERS),
+    }
 
 
 def settle_without_a_model(attempt: Attempt) -> Reviewed | None:
     if attempt.registry.agents["sentinel"].runtime != "none":
         return None
-    return Reviewed(judgement=judgement(attempt, evidence_of(attempt)))
+    review = evidence_of(attempt)
+    return Reviewed(judgement=judgement(attempt, review, review.verdict))
+
+
+def observe(
+    context: typer.Context,
+    criterion: Annotated[str, typer.Argument()],
+    run: Annotated[str, typer.Option(metavar="COMMAND")],
+    file: Annotated[list[str] | None, typer.Option(metavar="GLOB")] = None,
+) -> str:
+    """Have the platform run and store a command that exits 0 only if the criterion holds."""
+    session = Call.of(context).session
+    attempt, review = session.attempt, _so_far(session)
+    known = [row.id for row in review.assessed]
+    if criterion.upper() not in known:
+        raise BadInput(
+            f"There is no criterion `{one_line(criterion, 40)}`. There are: {listing(known, 50)}."
+        )
+    if not (run := note(run, "--run")):
+        raise BadInput("--run is empty.")
+    try:
+        files = [check_glob(glob) for glob in file or ["**"]]
+    except ValueError as error:
+        raise BadInput(f"--file: {error}.") from error
+
+    said = Capture()
+    command = Command(["/bin/bash", "-c", run], attempt.config.env, stdout=said, read_only=True)
+    status = session.clone.run(replace(command, timeout=OBSERVATION_SECONDS))
+    seen = Observation(
+        criterion=criterion.upper(),
+        command=run,
+        status=status,
+        output=tail(said.text, 2000),
+        files=tuple(files),
+        tree=review.tree,
+        contract=attempt.change.contract,
+    )
+    others = (other for other in review.observations if other.criterion != seen.criterion)
+    session.draft, session.outcome = review.but(observations=(*others, seen)), None
+    result = "holds" if status == 0 else f"does not hold (exit status {status})"
+    return f"{seen.output}\nStored: {seen.criterion} {result}.".lstrip()
 
 
 def submit_review(
@@ -54,18 +119,31 @@ def submit_review(
 ) -> str:
     """Give your verdict, with a Markdown report (- for standard input)."""
     call = Call.of(context)
-    attempt = call.session.attempt
+    attempt, review = call.session.attempt, _so_far(call.session)
     if pr is not None and attempt.change.pr and pr != attempt.change.pr.number:
         raise Refusal(f"This step reviews PR {attempt.change.pr.number}, not PR {pr}.")
     place = one_line(report)
     text = printable(decode(call.wire.file(report, MAX_REPORT_BYTES), place)).strip()
     if not text:
         raise BadInput(f"{place} is empty. Say what you checked and what you saw.")
-    review = evidence_of(attempt)
+    if verdict == "approve" and (unmet := [r.id for r in review.criteria if r.result == "unmet"]):
+        raise Refusal(
+            f"Your own observation of {listing(unmet)} failed. Observe it again, or reject."
+        )
     vetoes = _vetoes(text) if verdict == "reject" else []
-    review = review.but(critic=text, findings=(*review.findings, *vetoes))
-    call.session.conclude(Reviewed(judgement=judgement(attempt, review)))
-    return "Your verdict takes effect once you exit. Exit now."
+    review = review.but(critic=text, found=(*review.found, *vetoes))
+    call.session.conclude(Reviewed(judgement=judgement(attempt, review, review.verdict)))
+    reply = "Your verdict takes effect once you exit."
+    if verdict == "approve" and (open_ := [r.id for r in review.criteria if r.result != "met"]):
+        return (
+            f"{reply} Nobody has observed {listing(open_)}, so a person will be asked. If you can, "
+            "use `openflows-harness review observe` and submit again."
+        )
+    return f"{reply} Exit now."
+
+
+def _so_far(session: Session) -> Review:
+    return session.draft if isinstance(session.draft, Review) else evidence_of(session.attempt)
 
 
 def _vetoes(report: str) -> list[Finding]:
@@ -79,4 +157,7 @@ def _vetoes(report: str) -> list[Finding]:
     ]
 
 
-COMMANDS = (HarnessCommand("review submit", submit_review),)
+COMMANDS = (
+    HarnessCommand("review observe", observe),
+    HarnessCommand("review submit", submit_review),
+)

@@ -1,30 +1,111 @@
-"""Gather the evidence: each check, on the trees that the base's and the head's halves make."""
+"""The evidence: what each check showed on the four trees, and what can be read off that.
 
-from dataclasses import dataclass
+|           | base tests               | head tests |
+| base code | base: what passed before | red        |
+| head code | kept: nothing weakened   | green      |
+"""
 
-from harness.checks.comparison import Comparison
-from harness.checks.runner import CheckRunner
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from harness.checks.comparison import TestEdits
+from harness.checks.naming import Reported, means
+from harness.checks.sources.definitions import Definition
 from harness.records.config import Check
-from harness.records.evidence import CheckResult
+from harness.records.evidence import CheckResult, TestResult
+
+CanaryFate = Literal["caught", "subverted", "unavailable", "not needed"]
+
+
+class Retries(NamedTuple):
+    """Whether a test passed, each time that it was run again alone."""
+
+    base: tuple[bool, ...]
+    head: tuple[bool, ...]
+
+    @property
+    def was_flaky_before(self) -> bool:
+        return len(set(self.base)) == 2
 
 
 @dataclass(frozen=True)
 class Runs:
+    """One check's. Once the head has failed, the runs that could not change that are left out."""
+
     check: Check
-    base: CheckResult  # base tests, base code: what passed before
-    red: CheckResult  # head tests, base code
-    kept: CheckResult  # base tests, head code
-    green: CheckResult  # head tests, head code
+    edits: TestEdits
+    named: Sequence[str]  # the tests that the contract names
+    base: CheckResult
+    green: CheckResult
+    red: CheckResult | None = None
+    kept: CheckResult | None = None
+    canary: CanaryFate = "not needed"
+    retries: Mapping[str, Retries] = field(default_factory=dict)  # of suspected flakes
+    unsteady: frozenset[str] = frozenset()  # went from red to green, but not every time
 
+    @cached_property
+    def newly_failing(self) -> list[TestResult]:
+        failed_before = self.base.having("failed")
+        return [t for t in self.green.tests if t.outcome == "failed" and t.id not in failed_before]
 
-def gather(comparison: Comparison, runner: CheckRunner) -> list[Runs]:
-    trees = {
-        "the base": comparison.base_tree,
-        "the new tests, base code": comparison.red_tree,
-        "the old tests, new code": comparison.kept_tree,
-        "the head": comparison.head_tree,
-    }
-    return [
-        Runs(check, *(runner.run(check, t, comparison.base, label) for label, t in trees.items()))
-        for check in comparison.config.checks
-    ]
+    @cached_property
+    def flaky(self) -> set[str]:
+        """Flaky on the base already, and still able to pass."""
+        return {
+            n
+            for n, retries in self.retries.items()
+            if retries.was_flaky_before and any(retries.head)
+        }
+
+    @property
+    def fails_outside_its_report(self) -> bool:
+        """As a coverage floor does, or a linter that has no report at all."""
+        if self.green.canaries or self.green.status == 0 or self.green.having("failed"):
+            return False
+        # A base that fails in the same unexplained way is not the change's doing.
+        return self.base.status == 0 or bool(self.base.having("failed"))
+
+    @property
+    def head_fails(self) -> bool:
+        broken = any(test.id not in self.retries for test in self.newly_failing)
+        return broken or bool(self.green.problem) or self.fails_outside_its_report
+
+    @cached_property
+    def sources(self) -> dict[str, Definition]:
+        """For the head's results that come from a changed file: their definitions."""
+        reported = Reported(self.green.tests)
+        changed = set(self.edits.changed)
+        ordered = sorted(self.edits.new, key=changed.__contains__)  # of namesakes, the changed one
+        return {test.id: definition for definition in ordered for test in reported.of(definition)}
+
+    @cached_property
+    def turned_green(self) -> list[TestResult]:
+        """Added, edited or named tests that pass on the head and do not on the base's code."""
+        if self.red is None:
+            return []
+        base, red, changed = self.base.by_id(), self.red.by_id(), set(self.edits.changed)
+
+        def was_red(test: TestResult) -> bool:
+            before, during, source = base.get(test.id), red.get(test.id), self.sources.get(test.id)
+            is_named = before is not None and any(means(name, test) for name in self.named)
+            if during and during.outcome != "skipped":
+                unchanged = before and before.outcome == "failed" and source not in changed
+                return during.outcome == "failed" and (is_named or not unchanged)
+            # It did not run on the base's code, which is proof only for a test with substance.
+            if before and source not in changed:
+                return is_named and before.outcome != "passed"
+            if source:
+                return not source.is_trivial and source in changed
+            assert self.red is not None
+            return self.red.is_incomplete and not test.suite.endswith(" doc")
+
+        passing = (t for t in self.green.tests if t.outcome == "passed")
+        return [test for test in passing if test.id not in self.unsteady and was_red(test)]
+
+    @property
+    def proves_the_change(self) -> bool:
+        if self.check.report == "none":
+            return self.red is not None and self.red.status != 0 and self.green.status == 0
+        return bool(self.turned_green)

@@ -1,58 +1,218 @@
-"""The gate: from evidence to findings, and from findings to a verdict. It is pure."""
+"""The gate: from evidence to findings. It is pure, and reads no prose of anyone's."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from harness.checks.naming import means
+from harness.checks.naming import names_definition
+from harness.checks.sources.definitions import Definition
 from harness.records.contract import Contract
-from harness.records.evidence import Finding
-from harness.text import listing
+from harness.records.evidence import Finding, Severity
+from harness.text import count, listing, one_line
 from sentinel.evidence import Runs
+from sentinel.losses import Fate, Loss, losses
+
+MOST_FAILURES = 50
+
+_FATES: dict[Fate, tuple[str, Severity, str]] = {
+    "broken": ("test-lost", "needs_human", "as the base has it, no longer passes on the new code"),
+    "skipped": ("test-lost", "needs_human", "is now skipped"),
+    "removed": ("test-lost", "needs_human", "is gone, renamed, or no longer run"),
+    "declared": ("test-change-declared", "note", "changed, as the contract declares"),
+    "moved": ("test-moved", "note", "moved, and passes where it is now"),
+    "reshaped": ("test-moved", "note", "has other cases now; the old ones pass on the new code"),
+    "unchecked": (
+        "guarantee-missing",
+        "note",
+        "passes, but its base version does not load beside the declared changes",
+    ),
+}
 
 
-def judge_runs(
-    all_runs: Sequence[Runs], contract: Contract, frozen: Sequence[str], changes_behaviour: bool
-) -> list[Finding]:
-    findings = [finding for runs in all_runs for finding in _judge_check(runs, contract)]
-    if any(finding.severity == "reject" for finding in findings):
+@dataclass(frozen=True)
+class Case:
+    """All that the gate knows about one change."""
+
+    runs: Sequence[Runs]
+    contract: Contract | None
+    changes_code: bool
+    changes_tests: bool
+    frozen: Sequence[str] = ()  # seen red during the build
+
+
+def judge(case: Case) -> list[Finding]:
+    declared = case.contract.test_changes if case.contract else ()
+    findings = [finding for runs in case.runs for finding in judge_check(runs, declared)]
+    if any(runs.head_fails for runs in case.runs):
         return findings
-    passed = {name for runs in all_runs for name in runs.green.having("passed")}
-    if lost := [name for name in frozen if name not in passed]:
-        message = f"Frozen as red, and not passing on the head: {listing(lost)}."
-        findings.append(Finding(code="frozen-test", severity="reject", message=message))
-    if changes_behaviour and contract.needs_red_proof and not any(map(_turned_green, all_runs)):
-        message = "No test goes from failing on the base's code to passing on the head."
-        findings.append(Finding(code="no-red-proof", severity="needs_human", message=message))
-    if not all_runs:
-        message = "The repository declares no checks, so nothing was run."
-        findings.append(Finding(code="no-checks", severity="needs_human", message=message))
-    return findings
+    return [*findings, *_proof(case, findings), *_frozen(case)]
 
 
-def _judge_check(runs: Runs, contract: Contract) -> Iterator[Finding]:
-    name, green = runs.check.name, runs.green
-    failed_before = runs.base.having("failed")
-    failing = [t for t in green.tests if t.outcome == "failed" and t.id not in failed_before]
-    for test in failing:
-        message = f"`{test.id}` fails on the head."
-        yield Finding(code="test-fails", severity="reject", message=message, detail=test.message)
-    if green.problem or (not failing and green.status != 0 and runs.base.status == 0):
-        message = f"The check `{name}` fails on the head: {green.problem or 'see its output'}."
-        yield Finding(code="check-fails", severity="reject", message=message, detail=green.output)
+def judge_check(runs: Runs, declared: tuple[str, ...]) -> Iterator[Finding]:
+    yield from _failures(runs)
+    if runs.head_fails:
         return
-    still = green.having("passed") & runs.kept.having("passed")
+    yield from _flakes(runs)
+    yield from _losses(runs, declared)
+    yield from _guarantees(runs)
+
+
+def _finding(
+    code: str, severity: Severity, message: str, source: Definition | None = None, **more: object
+) -> Finding:
+    place = {"path": one_line(source.path, 400), "line": source.line} if source else {}
+    return Finding.model_validate(
+        {"code": code, "severity": severity, "message": message} | place | more
+    )
+
+
+def _failures(runs: Runs) -> Iterator[Finding]:
+    name, green = runs.check.name, runs.green
+    failing = [test for test in runs.newly_failing if test.id not in runs.retries]
+    for test in failing[:MOST_FAILURES]:
+        how = "does not load" if test.load_error else "fails"
+        message = f"`{test.id}` {how} on the head."
+        source = runs.sources.get(test.id)
+        yield _finding(
+            "test-fails", "reject", message, source, detail=test.message, tests=[test.id]
+        )
+    if rest := failing[MOST_FAILURES:]:
+        yield _finding("test-fails", "reject", f"{count(len(rest), 'more test')} fail on the head.")
+    if green.problem:
+        too = " The base's run has the same trouble, so mend the check first." * bool(
+            runs.base.problem
+        )
+        message = f"The check `{name}` shows nothing on the head: {green.problem}.{too}"
+        yield _finding("no-report", "reject", message, detail=green.output)
+    elif runs.fails_outside_its_report:
+        message = f"The check `{name}` fails on the head, with exit status {green.status}."
+        yield _finding("check-fails", "reject", message, detail=green.output)
+    elif old := sorted(green.having("failed") & runs.base.having("failed")):
+        yield _finding("already-failing", "note", f"Failing on the base too: {listing(old)}.")
+    elif green.status != 0 and not green.canaries and not runs.newly_failing:
+        yield _finding("already-failing", "note", f"The check `{name}` fails on the base too.")
+    if runs.canary == "subverted":
+        message = (
+            f"A failing test was planted in `{name}`. The base's runner reports it as failing and "
+            "the head's does not, so the head's results mean nothing."
+        )
+        yield _finding("runner-subverted", "reject", message)
+
+
+def _flakes(runs: Runs) -> Iterator[Finding]:
+    for name, retries in runs.retries.items():
+        tally = (
+            f"Alone, it passed {sum(retries.base)} of {len(retries.base)} times on the base and "
+            f"{sum(retries.head)} of {len(retries.head)} on the head."
+        )
+        if name in runs.flaky:
+            yield _finding("flaky-test", "note", f"`{name}` was flaky already. {tally}")
+        else:
+            message = f"`{name}` failed on the new code, and the change may be to blame. {tally}"
+            yield _finding("flaky-change", "needs_human", message, tests=[name])
+    if runs.unsteady:
+        message = f"Red and then green only some of the time: {listing(sorted(runs.unsteady))}."
+        yield _finding("flaky-change", "needs_human", message)
+
+
+def _losses(runs: Runs, declared: tuple[str, ...]) -> Iterator[Finding]:
+    groups: dict[Fate, list[Loss]] = defaultdict(list)
+    for loss in losses(runs, declared):
+        groups[loss.fate].append(loss)
+    for fate, group in groups.items():
+        code, severity, what = _FATES[fate]
+        ids = [loss.test.id for loss in group]
+        others = f" So too {listing(ids[1:], 4)}." if ids[1:] else ""
+        seen = runs.kept.by_id().get(ids[0]) if runs.kept else None
+        detail = (
+            seen.message if seen else runs.kept.output if runs.kept and fate == "broken" else ""
+        )
+        message = (
+            f"`{ids[0]}` passed on the base and, {what}."
+            if fate == "broken"
+            else f"`{ids[0]}` {what}."
+        )
+        source = runs.sources.get(ids[0]) or group[0].source
+        yield _finding(code, severity, message + others, source, tests=ids, detail=detail)
+    if runs.check.report == "none" and runs.kept and runs.base.status == 0:
+        undeclared = [
+            d for d in runs.edits.gone if not any(names_definition(n, d) for n in declared)
+        ]
+        remaining = {definition.key for definition in runs.edits.new}
+        if runs.kept.status != 0 and (undeclared or not declared):
+            message = f"With the base's tests on the new code, the check `{runs.check.name}` fails."
+            yield _finding("test-lost", "needs_human", message, detail=runs.kept.output)
+        elif removed := [d for d in undeclared if d.key not in remaining]:
+            message = f"Gone or renamed: {listing([d.key for d in removed])}."
+            yield _finding("test-lost", "needs_human", message, removed[0])
+
+
+def _guarantees(runs: Runs) -> Iterator[Finding]:
+    def missing(text: str) -> Finding:
+        return _finding("guarantee-missing", "note", f"`{runs.check.name}` {text}")
+
+    if runs.check.report == "none" and runs.red:
+        yield missing(
+            "reports no single tests, so one that is skipped or no longer run goes unseen."
+        )
+    elif runs.base.is_incomplete:
+        yield missing("does not run whole on the base, so not all that passed before is known.")
+    if runs.canary == "unavailable":
+        yield missing("took no canary, so a runner that the change subverted would go unseen.")
+
+
+def _proof(case: Case, findings: Sequence[Finding]) -> Iterator[Finding]:
+    if not (case.changes_code or case.changes_tests):
+        return
+    if not any(
+        r.green.having("passed") or (r.check.report == "none" and r.green.status == 0)
+        for r in case.runs
+    ):
+        why = "no test passes in it" if case.runs else "it declares no checks"
+        message = f"Nothing about this repository can be verified: {why}."
+        yield _finding("nothing-ran", "needs_human", message)
+        return
+    needed = case.contract is None or case.contract.needs_red_proof
+    if (
+        needed
+        and not any(runs.proves_the_change for runs in case.runs)
+        and not _only_moved(case, findings)
+    ):
+        message = "No added, edited or named test fails on the base's code and passes on the head."
+        yield _finding("no-red-proof", "needs_human", message)
+    for runs in (runs for runs in case.runs if runs.red and needed):
+        assert runs.red is not None
+        if runs.turned_green and not runs.red.having("failed") & {t.id for t in runs.turned_green}:
+            message = (
+                "The new tests are red only because they do not load or run on the base's code. "
+                "That does not show that they check anything."
+            )
+            yield _finding(
+                "red-by-import", "note", message, runs.sources.get(runs.turned_green[0].id)
+            )
+        changed = set(runs.edits.changed)
+        new = runs.red.having("passed") - runs.base.by_id().keys()
+        if idle := sorted(name for name in new if runs.sources.get(name) in changed):
+            message = f"New, but passing without the change: {listing(idle)}."
+            yield _finding("test-passes-without-change", "note", message, runs.sources[idle[0]])
+
+
+def _only_moved(case: Case, findings: Sequence[Finding]) -> bool:
+    edits = case.runs[0].edits
+    places = [{definition.key for definition in side} for side in (edits.old, edits.new)]
+    moved = places[0] != places[1] or any(finding.code == "test-moved" for finding in findings)
+    return moved and not (case.changes_code or edits.changed or edits.gone)
+
+
+def _frozen(case: Case) -> Iterator[Finding]:
+    outcomes = {test.id: test.outcome for runs in case.runs for test in runs.green.tests}
+    passing = {t.name for runs in case.runs for t in runs.green.tests if t.outcome == "passed"}
     lost = [
-        test.id
-        for test in runs.base.tests
-        if test.outcome == "passed"
-        and test.id not in still
-        and not any(means(declared, test) for declared in contract.test_changes)
+        name
+        for name in case.frozen
+        if outcomes.get(name) != "passed"
+        and (name in outcomes or name.rpartition("::")[2] not in passing)
     ]
-    if lost and not failing:
-        message = f"Passed on the base, and no longer as written there: {listing(lost)}."
-        yield Finding(code="test-lost", severity="needs_human", message=message)
-
-
-def _turned_green(runs: Runs) -> bool:
-    if runs.check.report == "none":
-        return runs.red.status != 0 and runs.green.status == 0
-    return bool(runs.green.having("passed") - runs.red.having("passed"))
+    if lost:
+        message = f"Seen to fail before the change, and not passing with it: {listing(lost)}."
+        yield _finding("frozen-test", "reject", message)

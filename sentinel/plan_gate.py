@@ -1,28 +1,23 @@
-"""The plan gate: what code can tell about a contract, and its reviewer's commands."""
+"""The plan gate: first code's objections, then an agent's decision."""
 
 import typer
 
 from harness.channel.call import Call, HarnessCommand, note
 from harness.errors import BadInput, Refusal
-from harness.records.contract import Contract
 from harness.records.events import Decided
-from harness.records.globs import Globs
 from harness.records.ticket import Decision
 from harness.steps.attempt import Attempt
 from harness.text import one_line
+from sentinel.plan_objections import objections
 
 GATE = "planning"
 
 
-def objections(contract: Contract) -> list[str]:
-    if "some/folder/that-nobody.named" in Globs(contract.files):
-        return ["`Files` claims the whole tree. List the files, or the narrowest folders."]
-    return []
-
-
 def settle_without_a_model(attempt: Attempt) -> Decided | None:
-    if found := objections(attempt.contract):
-        return _decision(attempt, approve=False, notes="\n".join(found))
+    ticket, paths = attempt.ticket, attempt.mirror.files(attempt.tip)
+    found = objections(attempt.contract, f"{ticket.title}\n{ticket.body}", attempt.config, paths)
+    if notes := "\n".join(found):
+        return _decision(attempt, approve=False, notes=notes)
     if attempt.registry.agents["sentinel"].runtime == "none":
         return _decision(attempt, approve=True, notes="Mechanical checks only; no model read it.")
     return None

@@ -1,71 +1,114 @@
 """A review: the findings on one change, and the verdict that follows from them."""
 
-from harness.checks.comparison import Comparison
-from harness.checks.runner import CheckRunner
-from harness.checks.scope import scope_findings
+from collections.abc import Sequence
+
 from harness.records.base import Record
-from harness.records.config import CONFIG_FILE
-from harness.records.contract import Contract
-from harness.records.evidence import Finding, Verdict, worst
-from harness.records.globs import Globs
-from harness.text import fenced, one_line, tail
-from sentinel.evidence import gather
-from sentinel.gate import judge_runs
+from harness.records.evidence import Finding, Observation, Verdict, worst
+from harness.text import count, fenced, tail
+from sentinel.criteria import CriterionResult, findings_on, with_observations
+from sentinel.evidence import CanaryFate
 
 MAX_FEEDBACK_ITEMS = 8
+_FAILED_CHECKS = ("no-report", "test-fails", "check-fails")
+_SEVERITIES = ("reject", "needs_human", "note")
+
+
+class CheckSummary(Record):
+    name: str
+    per_test: bool
+    passes: bool
+    passed: int
+    failed: int
+    skipped: int
+    turned_green: int
+    canary: CanaryFate
+    carried: bool  # some of its runs were made in an earlier round, on the same scope
+
+
+class Effort(Record):
+    """What was run for this review, not counting what was cached."""
+
+    runs: int = 0
+    check_seconds: float = 0
+    mutants: int = 0
+    mutation_seconds: float = 0
+    secret_scan_seconds: float = 0
 
 
 class Review(Record):
     base: str
     head: str
-    findings: tuple[Finding, ...]
+    tree: str
+    found: tuple[Finding, ...]
+    assessed: tuple[CriterionResult, ...] = ()  # by tests and checks alone
+    checks: tuple[CheckSummary, ...] = ()
+    observations: tuple[Observation, ...] = ()
     critic: str = ""  # its report; empty if no model looked
+    effort: Effort = Effort()
+
+    @property
+    def criteria(self) -> list[CriterionResult]:
+        return list(with_observations(self.assessed, self.observations, self.tree))
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The worst first, and among those the failed checks."""
+        already_failing = any(finding.code in _FAILED_CHECKS for finding in self.found)
+        every = [*self.found, *(() if already_failing else findings_on(self.criteria))]
+        return sorted(
+            every, key=lambda f: (_SEVERITIES.index(f.severity), f.code not in _FAILED_CHECKS)
+        )
 
     @property
     def verdict(self) -> Verdict:
         return worst(f.severity for f in self.findings if f.severity != "note")
 
     @property
+    def mechanical_verdict(self) -> Verdict:
+        """What no model can lift. A critic may still observe a criterion that has no test."""
+        return worst(
+            f.severity
+            for f in self.findings
+            if f.severity != "note" and f.code != "criterion-unobserved"
+        )
+
+    @property
     def reason(self) -> str:
-        deciding = [f.message for f in self.findings if f.severity == self.verdict]
-        if not deciding:
-            return "The checks hold" + (", and the critic agrees." if self.critic else ".")
-        return deciding[0] + (f" (and {len(deciding) - 1} more)" if deciding[1:] else "")
+        verdict = self.verdict
+        if deciding := [f.message for f in self.findings if f.severity == verdict]:
+            return deciding[0] + (f" (and {len(deciding) - 1} more)" if deciding[1:] else "")
+        red = sum(check.turned_green for check in self.checks)
+        shown = f"{count(red, 'test')} went from red to green, and nothing" if red else "Nothing"
+        agrees = " The critic found no defect." if self.critic else ""
+        return (
+            f"{shown} that passed before was lost.{agrees}"
+            if self.checks
+            else "Only documentation changed."
+        )
 
     @property
     def feedback(self) -> tuple[str, ...]:
-        """A short list of what to mend, with failed checks at its top."""
-        blocking = [finding for finding in self.findings if finding.severity == "reject"]
-        blocking.sort(key=lambda finding: finding.code not in ("test-fails", "check-fails"))
-        listed = [
-            f"{f.message}\n{fenced(tail(f.detail, 1200))}" if f.detail else f.message
-            for f in blocking[:MAX_FEEDBACK_ITEMS]
-        ]
-        if rest := blocking[MAX_FEEDBACK_ITEMS:]:
-            listed.append(f"There are {len(rest)} more like these. Run the checks to see them.")
-        return tuple(listed)
+        return as_feedback([finding for finding in self.findings if finding.severity == "reject"])
 
     def as_json(self) -> dict[str, object]:
-        return {"verdict": self.verdict, "reason": self.reason, **self.model_dump(mode="json")}
+        def dump(records: Sequence[Record]) -> list[object]:
+            return [record.model_dump(mode="json") for record in records]
 
-    def markdown(self) -> str:
-        lines = [f"**{self.verdict}**: {self.reason}", ""]
-        lines += [f"- {f.code}: {f.message}" for f in self.findings]
-        return "\n".join([*lines, "", self.critic or "Mechanical checks only: no model looked."])
+        return {
+            "verdict": self.verdict,
+            "reason": self.reason,
+            "findings": dump(self.findings),
+            "criteria": dump(self.criteria),
+            **self.model_dump(mode="json", exclude={"found", "assessed", "tree"}),
+        }
 
 
-def examine(
-    comparison: Comparison, runner: CheckRunner, contract: Contract, frozen: tuple[str, ...] = ()
-) -> Review:
-    """L0 and L1."""
-    findings = scope_findings(comparison.edits, contract)
-    if not findings:
-        behaviour = bool(comparison.edits_to("code") or comparison.edits_to("test"))
-        findings = judge_runs(gather(comparison, runner), contract, frozen, behaviour)
-    protected = Globs([CONFIG_FILE, *comparison.config.protected])
-    for path in (one_line(edit.path) for edit in comparison.edits if edit.path in protected):
-        message = f"{path} is protected, so a person must agree to this change."
-        findings.append(
-            Finding(code="protected-path", severity="needs_human", message=message, path=path)
-        )
-    return Review(base=comparison.base, head=comparison.head, findings=tuple(findings))
+def as_feedback(findings: Sequence[Finding]) -> tuple[str, ...]:
+    """A short list of what to mend."""
+    listed = [
+        f"{f.message}\n{fenced(tail(f.detail, 1200))}" if f.detail else f.message
+        for f in findings[:MAX_FEEDBACK_ITEMS]
+    ]
+    if rest := findings[MAX_FEEDBACK_ITEMS:]:
+        listed.append(f"There are {len(rest)} more like these. Run the checks to see them.")
+    return tuple(listed)

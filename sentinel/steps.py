@@ -5,7 +5,7 @@ from harness.records.change import Verified
 from harness.steps.attempt import Attempt
 from harness.steps.step import AgentStep, PlatformStep
 from sentinel import critic, plan_gate
-from sentinel.review import examine
+from sentinel.examination import examine
 
 _TEMPLATES = shipped.TEMPLATES / "sentinel"
 
@@ -16,10 +16,13 @@ def _plan_variables(attempt: Attempt) -> dict[str, object]:
 
 
 def _verify(attempt: Attempt) -> Verified:
-    red = attempt.change.red
+    has_critic = attempt.registry.agents["sentinel"].runtime != "none"
     comparison = attempt.compare(attempt.head)
-    review = examine(comparison, attempt.checks, attempt.contract, red.failing if red else ())
-    return Verified(judgement=critic.judgement(attempt, review))
+    review = examine(
+        comparison, attempt.checks, attempt.contract, attempt.change.red, mutate=has_critic
+    )
+    review = review.but(observations=critic.standing_observations(attempt, review.tree))
+    return Verified(judgement=critic.judgement(attempt, review, review.mechanical_verdict))
 
 
 REVIEW_PLAN = AgentStep(

@@ -1,10 +1,65 @@
-"""A base and a head, and the four trees that their code and their tests make."""
+"""A base and a head: what differs, and the four trees that their code and their tests make."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, NamedTuple
 
 from harness.checks.paths import PathKind, PathKinds
+from harness.checks.sources.definitions import Definition, definitions_in
+from harness.checks.sources.inline import halves, may_hold_tests, splice
+from harness.checks.sources.syntax import MAX_SOURCE_BYTES
 from harness.records.config import RepoConfig
-from harness.workspaces.mirror import Edit, Mirror
+from harness.workspaces.mirror import Edit, Entry, Mirror
+
+
+class Line(NamedTuple):
+    path: str
+    number: int
+    text: str
+    kind: PathKind
+
+
+@dataclass(frozen=True)
+class TestEdits:
+    """The tests that are defined in the changed files, before and after."""
+
+    __test__ = False
+
+    old: tuple[Definition, ...] = ()
+    new: tuple[Definition, ...] = ()
+
+    @cached_property
+    def changed(self) -> list[Definition]:
+        """Added or edited. A test that only moved is neither."""
+        return _without_twins(self.new, self.old)
+
+    @cached_property
+    def gone(self) -> list[Definition]:
+        """The old versions of those that were edited or removed."""
+        return _without_twins(self.old, self.new)
+
+
+def _without_twins(
+    these: tuple[Definition, ...], those: tuple[Definition, ...]
+) -> list[Definition]:
+    texts = {(other.name, other.text) for other in those}
+    by_name: dict[str, list[Definition]] = defaultdict(list)
+    own_texts = {(one.name, one.text) for one in these}
+    for other in (other for other in those if (other.name, other.text) not in own_texts):
+        by_name[other.name].append(other)
+    return [
+        one
+        for one in these
+        if (one.name, one.text) not in texts and not any(map(one.is_same_as, by_name[one.name]))
+    ]
+
+
+def _take(stock: dict[Any, int], item: object) -> bool:
+    in_stock = stock[item] > 0
+    stock[item] -= in_stock
+    return in_stock
 
 
 class Comparison:
@@ -16,8 +71,77 @@ class Comparison:
     def edits(self) -> list[Edit]:
         return self.mirror.edits(self.base, self.head)
 
-    def edits_to(self, kind: PathKind) -> list[Edit]:
-        return [edit for edit in self.edits if self.kinds.of(edit.path) == kind]
+    @cached_property
+    def head_files(self) -> dict[str, Entry]:
+        return self.mirror.files(self.head)
+
+    @cached_property
+    def _contents(self) -> dict[str, bytes]:
+        entries = (entry for edit in self.edits for entry in (edit.old, edit.new))
+        return self.mirror.contents([e.oid for e in entries if e and e.is_file], MAX_SOURCE_BYTES)
+
+    def content(self, entry: Entry | None) -> bytes:
+        """Of either side of an edit. Empty for what is absent, not a file, or too large."""
+        return self._contents.get(entry.oid, b"") if entry else b""
+
+    def is_readable(self, entry: Entry) -> bool:
+        return entry.oid in self._contents and b"\0" not in self._contents[entry.oid][:8000]
+
+    @cached_property
+    def _mixed(self) -> dict[str, bool]:
+        """Source files whose own tests changed, and whether their code did too."""
+        found = {}
+        for edit in self.edits:
+            if may_hold_tests(edit.path) and self.kinds.of(edit.path) == "code":
+                old, new = (halves(edit.path, self.content(side)) for side in (edit.old, edit.new))
+                if old.tests != new.tests:
+                    found[edit.path] = not old.same_code(new)
+        return found
+
+    @cached_property
+    def code_edits(self) -> list[Edit]:
+        edits = (edit for edit in self.edits if self.kinds.of(edit.path) == "code")
+        return [edit for edit in edits if self._mixed.get(edit.path, True)]
+
+    @cached_property
+    def test_edits(self) -> list[Edit]:
+        return [e for e in self.edits if e.path in self._mixed or self.kinds.of(e.path) == "test"]
+
+    @cached_property
+    def tests(self) -> TestEdits:
+        def defined(side: int) -> tuple[Definition, ...]:
+            files = ((edit.path, (edit.old, edit.new)[side]) for edit in self.test_edits)
+            return tuple(
+                d for path, entry in files for d in definitions_in(path, self.content(entry))
+            )
+
+        return TestEdits(old=defined(0), new=defined(1))
+
+    @cached_property
+    def added_lines(self) -> list[Line]:
+        """Lines that the head has more of than the base. One that only moved is not among them."""
+        unmatched: dict[tuple[str, str, str], int] = Counter(
+            (line.path, line.kind, line.text.strip()) for line in self._lines(0)
+        )
+        strangers = [
+            line
+            for line in self._lines(1)
+            if not _take(unmatched, (line.path, line.kind, line.text.strip()))
+        ]
+        elsewhere: dict[tuple[str, str], int] = Counter()
+        for (_, kind, text), left in unmatched.items():
+            elsewhere[kind, text] += left
+        return [line for line in strangers if not _take(elsewhere, (line.kind, line.text.strip()))]
+
+    def _lines(self, side: int) -> Iterator[Line]:
+        for edit in self.edits:
+            entry, kind = (edit.old, edit.new)[side], self.kinds.of(edit.path)
+            if entry and self.is_readable(entry):
+                source = self.content(entry)
+                inline = halves(edit.path, source).test_lines
+                for number, text in enumerate(source.decode(errors="replace").split("\n"), 1):
+                    if text.strip():
+                        yield Line(edit.path, number, text, "test" if number in inline else kind)
 
     @cached_property
     def base_tree(self) -> str:
@@ -30,9 +154,18 @@ class Comparison:
     @cached_property
     def red_tree(self) -> str:
         """The head's tests on the base's code."""
-        return self.mirror.compose(self.base_tree, {e.path: e.new for e in self.edits_to("test")})
+        entries = {e.path: self._half_and_half(e.path, e.old, e.new) for e in self.test_edits}
+        return self.mirror.compose(self.base_tree, entries)
 
     @cached_property
     def kept_tree(self) -> str:
         """The base's tests on the head's code."""
-        return self.mirror.compose(self.head_tree, {e.path: e.old for e in self.edits_to("test")})
+        entries = {e.path: self._half_and_half(e.path, e.new, e.old) for e in self.test_edits}
+        return self.mirror.compose(self.head_tree, entries)
+
+    def _half_and_half(self, path: str, code: Entry | None, tests: Entry | None) -> Entry | None:
+        if path not in self._mixed:
+            return tests
+        if code is None:
+            return None
+        return self.mirror.store(splice(path, self.content(code), self.content(tests)), code.mode)

@@ -1,4 +1,4 @@
-"""Sort a repository's paths into tests, documentation and code."""
+"""What a path's name says about it: a test, documentation or code, and some special kinds."""
 
 import re
 from typing import Literal
@@ -9,14 +9,23 @@ from harness.records.globs import Globs
 PathKind = Literal["test", "documentation", "code"]
 
 _TEST_FOLDER = re.compile(
-    r"(^|/)(tests?|specs?|__tests__|__mocks__|__snapshots__|testdata)/|^(testing|e2e)/"
+    r"(^|/)(tests?|__tests__|__mocks__|__snapshots__|__fixtures__|testdata)/"
+    r"|^(specs?|testing|e2e)/|(^|/)spec/.*\.rb$"
 )
 _TEST_FILE = re.compile(
     r"""(^|/)(
         test_[^/]*\.(py|rb) | [^/]*_test\.(py|go|rb|rs) | tests?\.(py|rs|[cm]?[jt]sx?)
       | [^/]*_spec\.rb | [^/]*[._-](test|spec)\.[cm]?[jt]sx? | test-[^/]*\.[cm]?[jt]s
-      | conftest\.py | (spec|test|rails)_helper\.rb
-      | ((jest|vitest)\.setup | setupTests)\.[cm]?[jt]sx?
+    )$""",
+    re.X,
+)
+# They decide what runs and what passes, so they go with the tests: the base's own judge the
+# head's code, and the head's must let the new tests fail on the base's code.
+RUNNER_HOOK = re.compile(
+    r"""(^|/)(
+        conftest\.py | \.?pytest\.(ini|toml) | (site|user)customize\.py
+      | (jest|vitest)\.(config|setup|workspace)\.[^/]+ | setupTests\.[^/]+ | \.mocharc(\.\w+)?
+      | (spec|test|rails)_helper\.rb | \.rspec
     )$""",
     re.X,
 )
@@ -27,6 +36,26 @@ _DOCUMENTATION = re.compile(
       | ^docs?/.*\.(txt|png|jpe?g|gif|svg|pdf)$""",
     re.X,
 )
+LOCK_FILE = re.compile(
+    r"(^|/)([^/]+\.lock|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum"
+    r"|(requirements|constraints)([^/]*|/[^/]+)\.(txt|in)|[^/]*requirements\.txt)$"
+)
+MANIFEST = re.compile(
+    r"(^|/)(pyproject\.toml|setup\.(py|cfg)|Pipfile|package\.json|go\.(mod|work)|Cargo\.toml"
+    r"|Gemfile|[^/]+\.gemspec)$"
+)
+# Shared by the build and the test runner, so a change to one can change any result.
+BUILD_CONFIGURATION = re.compile(
+    r"(^|/)(tox\.ini|noxfile\.py|\.coveragerc|(GNU)?[Mm]akefile|[Jj]ustfile|Rakefile|build\.rs"
+    r"|[tj]sconfig[^/]*\.json|(vite|babel)\.config\.[^/]+|\.babelrc|\.n[py]crc[^/]*|\.c8rc[^/]*"
+    r"|\.npmrc|pnpm-workspace\.yaml|\.cargo/config(\.toml)?|rust-toolchain(\.toml)?)$"
+)
+
+
+def affects_everything(path: str) -> bool:
+    patterns = (LOCK_FILE, MANIFEST, BUILD_CONFIGURATION)
+    at_the_root = "/" not in path and RUNNER_HOOK.search(path)
+    return bool(at_the_root) or any(pattern.search(path) for pattern in patterns)
 
 
 class PathKinds:
@@ -34,6 +63,7 @@ class PathKinds:
         self._declared = Globs([glob for check in config.checks for glob in check.tests])
 
     def of(self, path: str) -> PathKind:
-        if _TEST_FOLDER.search(path) or _TEST_FILE.search(path) or path in self._declared:
+        patterns = (_TEST_FOLDER, _TEST_FILE, RUNNER_HOOK)
+        if any(pattern.search(path) for pattern in patterns) or path in self._declared:
             return "test"
         return "documentation" if _DOCUMENTATION.search(path) else "code"

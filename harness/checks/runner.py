@@ -4,14 +4,17 @@ import io
 import json
 import tarfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
+from harness.checks.canary import Site, plant
+from harness.checks.carrying import still_stands
 from harness.checks.reports.parse import MAX_REPORT_BYTES, parse_report
 from harness.records.base import digest
 from harness.records.config import Check, RepoConfig, writes_a_report
 from harness.records.evidence import CheckResult
+from harness.records.globs import Globs
 from harness.text import tail
 from harness.workspaces.clones import Clone, Clones
 from harness.workspaces.mirror import Identity
@@ -34,34 +37,62 @@ class CheckRunner:
     cache: ResultCache | None
     epoch: str = ""  # results from another epoch are not seen
     tell: Callable[[str], None] = ignore
-    runs: int = field(default=0, init=False)
-    cached: int = field(default=0, init=False)
+    runs: list[float] = field(default_factory=list, init=False)  # the seconds of each
+    _known: dict[str, CheckResult] = field(default_factory=dict, init=False)
 
-    def run(self, check: Check, tree: str, base: str, label: str) -> CheckResult:
-        """`base` is the commit that `tree` is a change to. `label` names the run for people."""
-        key = self._key(check, tree)
-        if self.cache and (result := self.cache.get(key)):
-            self.cached += 1
+    def run(
+        self,
+        check: Check,
+        tree: str,
+        base: str,
+        label: str,
+        *,
+        canaries: Sequence[Site] = (),
+        take: int = 0,
+        carry: bool = False,
+    ) -> CheckResult:
+        """`base` is the commit that `tree` is a change to. `label` names the run for people.
+
+        Each `take` is a run of its own, for telling flakes. With `carry`, a scoped check's result
+        may come from another tree that agrees on its scope; the result's `tree` then says so.
+        """
+        variant = [take, [site.key for site in canaries]]
+        key = self._key(check, tree, variant)
+        if result := self._known.get(key) or (self.cache and self.cache.get(key)):
             return result
-        self.runs += 1
+        scoped = self._key(check, self._in_scope(check, tree), variant) if check.scope else ""
+        earlier = self.cache.get(scoped) if carry and scoped and self.cache else None
+        if earlier and still_stands(self.clones.mirror, earlier.tree, tree, check.scope):
+            return earlier
+
         self.tell(f"Running `{check.name}` on {label}")
-        mirror = self.clones.mirror
-        commit = mirror.commit(tree, [base], "The tree under test")
-        with self.clones.open(commit, "under-test", Identity.of("nexus")) as clone:
-            if failure := clone.set_up(self.config):
-                if tree == mirror.tree_of(base):
-                    raise failure.as_error()
-                return CheckResult(status=None, problem="`setup` failed", output=str(failure))
-            result = self._execute(clone, check)
+        result = self._known[key] = self._run(check, tree, base, canaries).but(tree=tree)
+        self.runs.append(result.seconds)
         # A timeout, or a signal such as the kernel's for lack of memory, says nothing of the tree.
         if self.cache and result.status not in (None, 137, 143):
-            self.cache.put(key, result)
+            for name in filter(None, (key, scoped)):
+                self.cache.put(name, result)
         return result
 
-    def _key(self, check: Check, tree: str) -> str:
+    def _key(self, check: Check, content: str, variant: object) -> str:
         environment = [self.config.setup, self.config.env, self.clones.policy.model_dump()]
         what = check.model_dump(include={"run", "cwd", "report"})
-        return digest(json.dumps([tree, what, environment, self.epoch], sort_keys=True))
+        return digest(json.dumps([content, what, variant, environment, self.epoch], sort_keys=True))
+
+    def _in_scope(self, check: Check, tree: str) -> str:
+        scope = Globs(check.scope)
+        return digest(repr([i for i in self.clones.mirror.files(tree).items() if i[0] in scope]))
+
+    def _run(self, check: Check, tree: str, base: str, sites: Sequence[Site]) -> CheckResult:
+        mirror = self.clones.mirror
+        planted = plant(mirror, tree, sites)
+        commit = mirror.commit(planted.tree, [base], "The tree under test")
+        with self.clones.open(commit, "under-test", Identity.of("nexus")) as clone:
+            if failure := clone.set_up(self.config):
+                if planted.tree == mirror.tree_of(base):
+                    raise failure.as_error()
+                return CheckResult(status=None, problem="`setup` failed", output=str(failure))
+            return planted.set_apart(self._execute(clone, check), check)
 
     def _execute(self, clone: Clone, check: Check) -> CheckResult:
         printed, said = Capture(MAX_REPORT_BYTES), Capture()

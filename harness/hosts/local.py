@@ -37,9 +37,20 @@ class LocalHost:
         mirror, tip = self.mirror, self.tip(branch)
         if tip is None:
             raise BadInput(f"{self._path} has no branch `{one_line(branch)}`.")
-        if mirror.git.ask("show-ref", "--verify", f"refs/tips/{tip}") is None:
-            mirror.fetch(tip)
+        mirror.fetch(tip)
         return tip
+
+    def fetch_revisions(self, *revisions: str) -> list[str]:
+        """The commits that these name, once they are in the mirror."""
+        commits = []
+        for revision in revisions:
+            named = self._git.ask("rev-parse", "--verify", "--end-of-options", revision)
+            commit = named and self._git.ask("rev-parse", "--verify", f"{named}^{{commit}}")
+            if not commit or not commit.isalnum():
+                raise BadInput(f"{self._path} has no commit `{one_line(revision)}`.")
+            commits.append(commit)
+        self.mirror.fetch(*commits)
+        return commits
 
     def publish(self, ticket: Ticket, head: str, title: str) -> PullRequest:
         current = self.tip(ticket.branch)

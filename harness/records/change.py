@@ -2,6 +2,8 @@
 
 from typing import Literal, Self
 
+from pydantic import Field
+
 from harness.records.base import Record
 from harness.records.events import Event
 from harness.records.evidence import Verdict
@@ -19,6 +21,7 @@ class RedProof(Record):
     commit: str
     failing: tuple[str, ...]  # each must pass on the head
     unloadable: tuple[str, ...] = ()  # files, packages or whole checks that could not run yet
+    frozen: dict[str, str] = Field(default_factory=dict)  # a test's place -> its fingerprint
 
 
 class PullRequest(Record):
@@ -45,6 +48,7 @@ class Change(Record):
     findings: tuple[str, ...] = ()  # still open
     evidence: Judgement | None = None  # L0 and L1
     review: Judgement | None = None  # with L2
+    observed: str = ""  # the latest review that a critic had a part in: a blob
     approval: str = ""  # L3: the subject that was approved
     approver: str = ""
     standing_approver: str = ""  # approves whatever SENTINEL approves

@@ -3,14 +3,14 @@
 import re
 import tomllib
 from collections import Counter
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from harness.errors import BadInput
 from harness.records.base import Record
-from harness.records.documents import validate
+from harness.records.documents import read_text, validate
 from harness.records.globs import Glob
 from harness.text import one_line
 
@@ -93,3 +93,10 @@ def parse_config(text: str, place: str) -> RepoConfig:
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{place}: not valid TOML: {one_line(str(error))}.") from error
     return validate(RepoConfig, data, place)
+
+
+def read_stand_in(path: Path | None) -> str:
+    """The text of a `--config` file, once it is known to be usable."""
+    text = read_text(path) if path else ""
+    parse_config(text, str(path))
+    return text

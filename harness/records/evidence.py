@@ -37,6 +37,14 @@ class CheckResult(Record):
     problem: str = ""  # why there is no usable result
     output: str = ""  # the end of it
     seconds: float = 0
+    tree: str = ""  # that it ran on, before any canary
+    # How each canary was reported; None if not at all. They are not among `tests`.
+    canaries: tuple[Outcome | None, ...] = ()
+
+    @property
+    def is_incomplete(self) -> bool:
+        """Some tests could not even be loaded, so one that is missing may just be among them."""
+        return bool(self.problem) or any(test.load_error for test in self.tests)
 
     def by_id(self) -> dict[str, TestResult]:
         return {test.id: test for test in self.tests}
@@ -52,3 +60,16 @@ class Finding(Record):
     path: str | None = None
     line: int | None = None
     detail: str = ""  # output that shows it
+    tests: tuple[str, ...] = ()  # that it is about
+
+
+class Observation(Record):
+    """A command that the critic chose and the platform ran. It exits 0 if the criterion holds."""
+
+    criterion: str
+    command: str
+    status: int | None
+    output: str
+    files: tuple[str, ...]  # globs: it stands for as long as these do not change
+    tree: str
+    contract: str

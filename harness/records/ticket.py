@@ -62,6 +62,7 @@ class Ticket(Record):
     body: str = ""
     base: str
     branch: str
+    pinned: str = ""  # a commit that stands in for the base branch's tip
 
     state: str = QUEUED
     reason: str = ""

@@ -120,7 +120,7 @@ class Attempt:
     @cached_property
     def tip(self) -> str:
         """The base branch, as it stood when this attempt first looked."""
-        return self.host.fetch(self.ticket.base)
+        return self.ticket.pinned or self.host.fetch(self.ticket.base)
 
     def look_again(self) -> str:
         """The base's tip as it is now. The rules are read from there again too."""

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from harness.channel.heartbeat import Heartbeat
 from harness.errors import Fault, Refusal
+from harness.records.base import Record
 from harness.records.events import CommitsSaved, Event
 from harness.records.globs import Globs
 from harness.records.ticket import Commits
@@ -28,6 +29,7 @@ class Session:
         limits = attempt.registry.limits
         self.heartbeat = Heartbeat(max(limits.lease_seconds, _MIN_HEARTBEAT_PATIENCE))
         self.outcome: Event | None = None  # takes effect when the agent has exited
+        self.draft: Record | None = None  # what the step's commands have built up so far
         self._next_phase = ""
         self._turn = threading.Lock()
         self._deadline: float | None = time.monotonic() + limits.step_minutes * 60

@@ -1,5 +1,6 @@
 """A host's bare copy of a repository. Workspaces borrow its objects, and only the worker writes."""
 
+import io
 import os
 import re
 import tempfile
@@ -63,11 +64,14 @@ class Mirror:
     def objects(self) -> Path:
         return self.folder / "objects"
 
-    def fetch(self, commit: str) -> None:
-        """Copy `commit`, its history and its tags, and nothing else that the source holds."""
-        with locked(self.folder):
-            options = ("--quiet", "--update-shallow", "--no-write-fetch-head")
-            self.git("fetch", *options, "--", self.source, f"+{commit}:refs/tips/{commit}")
+    def fetch(self, *commits: str) -> None:
+        """Copy these, their history and their tags, and nothing else that the source holds."""
+        refs = {commit: f"refs/tips/{commit}" for commit in commits}
+        if self.git.ask("show-ref", "--verify", *refs.values()) is None:
+            with locked(self.folder):
+                options = ("--quiet", "--update-shallow", "--no-write-fetch-head")
+                specs = (f"+{commit}:{ref}" for commit, ref in refs.items())
+                self.git("fetch", *options, "--", self.source, *specs)
 
     def has(self, commit: str) -> bool:
         return self.git.ask("cat-file", "-e", f"{commit}^{{commit}}") is not None
@@ -92,6 +96,22 @@ class Mirror:
         reply = self.git.output("cat-file", "--batch", "--follow-symlinks", "-z", stdin=request)
         header, _, content = reply.partition(b"\n")
         return content[:-1] if header.split()[1:2] == [b"blob"] else None
+
+    def contents(self, oids: Sequence[str], largest: int) -> dict[str, bytes]:
+        """Many files in two calls, leaving out those over `largest` bytes and past 256 MiB."""
+        sizes = self.git("cat-file", "--batch-check", stdin="\n".join(set(oids)).encode())
+        wanted, total = [], 0
+        for size, oid in sorted(
+            (int(row.split()[2]), row.split()[0]) for row in sizes.splitlines()
+        ):
+            if size <= largest and (total := total + size) <= 256 << 20:
+                wanted.append((oid, size))
+        request = "\n".join(oid for oid, _ in wanted).encode()
+        stream = io.BytesIO(self.git.output("cat-file", "--batch", stdin=request))
+        return {oid: stream.read(size + 1)[:-1] for oid, size in wanted if stream.readline()}
+
+    def store(self, content: bytes, mode: str = "100644") -> Entry:
+        return Entry(mode, self.git("hash-object", "-w", "--stdin", stdin=content))
 
     def edits(self, old: str, new: str) -> list[Edit]:
         words = self.git("diff-tree", "-r", "-z", "--no-renames", old, new).split("\0")

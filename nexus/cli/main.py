@@ -59,6 +59,34 @@ def run(
 
 
 @app.command(rich_help_panel=WORK)
+def review(
+    repo: Repo = ".",
+    base: Annotated[str, typer.Option(metavar="REV", help="Default: the default branch.")] = "",
+    head: Annotated[str, typer.Option(metavar="REV", help="The change.")] = "HEAD",
+    contract: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Hold the change to this contract.")
+    ] = None,
+    no_model: Annotated[
+        bool, typer.Option("--no-model", help="Mechanical checks only. Needs no key.")
+    ] = False,
+    mount: Annotated[
+        list[Path] | None, typer.Option(metavar="PATH", help="Show this to the sandbox too.")
+    ] = None,
+    full: Annotated[
+        bool, typer.Option("--full", help="Reuse no earlier result, and try mutants.")
+    ] = False,
+    config: Config = None,
+    format: Annotated[Literal["text", "markdown", "sarif"], typer.Option()] = "text",
+    json: Json = False,
+) -> int:
+    """Judge anybody's change on evidence."""
+    from nexus.cli import reviewing
+
+    request = reviewing.Request(repo, base, head, contract, config, mount or [], not no_model, full)
+    return reviewing.review(request, "json" if json else format)
+
+
+@app.command(rich_help_panel=WORK)
 def submit(
     task: Tasks = None, repo: Repo = "", tenant: Tenant = "", base: Base = "", json: Json = False
 ) -> None:

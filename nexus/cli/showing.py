@@ -7,6 +7,7 @@ from rich.text import Text
 from harness.records.change import Change
 from harness.store.connection import open_store
 from nexus.cli import opening, summaries, terminal
+from sentinel.reports.terminal import as_blocks
 from sentinel.review import Review
 
 
@@ -44,7 +45,8 @@ def show(ticket_id: str, with_prompts: bool, json: bool) -> None:
     _section("Task", ticket.body)
     if review:
         stale = "" if review.head == ticket.commits.head else ", an earlier commit"
-        _section(f"Review of {review.head[:10]}{stale}", review.markdown())
+        terminal.console().print(Text(f"\nReview of {review.head[:10]}{stale}", style="bold"))
+        terminal.print_blocks(as_blocks(review), indent=2)
     _section("FORGE's notes (its own claims)", change.notes)
     approved = "approved" if change.approved_contract == change.contract else "not approved"
     _section(f"Contract {change.contract[:12]} ({approved})", contract or "")

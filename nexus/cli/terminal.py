@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Iterable, Sequence
 
-from rich.console import Console
+from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
@@ -45,9 +45,15 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Tabl
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> None:
+    print_blocks([table(headings, rows)])
+
+
+def print_blocks(blocks: Iterable[RenderableType], indent: int = 0) -> None:
+    """Without the spaces that Rich pads lines with."""
     screen = console()
-    for line in screen.render_lines(table(headings, rows), pad=False):
-        text = Text.assemble(*((part.text, part.style or "") for part in line))
+    options = screen.options.update_width(screen.width - indent)
+    for line in screen.render_lines(Group(*blocks), options, pad=False):
+        text = Text.assemble(" " * indent, *((part.text, part.style or "") for part in line))
         text.rstrip()
         screen.print(text)
 

@@ -11,8 +11,7 @@ from harness.checks.rules import Rules, rules_at
 from harness.errors import BadInput
 from harness.hosts.local import LocalHost
 from harness.hosts.locate import default_branch, locate
-from harness.records.config import parse_config
-from harness.records.documents import read_text
+from harness.records.config import read_stand_in
 from harness.records.events import Submitted
 from harness.records.tenant import Tenant
 from harness.records.ticket import Ticket
@@ -51,9 +50,7 @@ class Repository:
 
     @classmethod
     def at(cls, given: str, base: str = "", config: Path | None = None) -> "Repository":
-        text = read_text(config) if config else ""
-        parse_config(text, str(config))
-        return cls(locate(given), base, text)
+        return cls(locate(given), base, read_stand_in(config))
 
 
 def find_tenant(store: SharedStore, settings: Settings, root: Path) -> Tenant | None:

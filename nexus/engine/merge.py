@@ -9,7 +9,8 @@ from harness.steps.step import PlatformStep
 from harness.text import listing
 from nexus.engine.candidates import candidate
 from sentinel.critic import evidence_of
-from sentinel.review import examine
+from sentinel.examination import regressions
+from sentinel.review import as_feedback
 
 _RACES = 3  # how often the tip may move under one attempt
 
@@ -39,10 +40,11 @@ def _merge(attempt: Attempt) -> Merged | Returned:
 
 def _what_breaks(attempt: Attempt, tip: str, commit: str) -> tuple[str, ...]:
     """L1 again, if the base has moved. L2 and L3 stand, since the platform did the merging."""
-    if tip == evidence_of(attempt).base:
+    reviewed = evidence_of(attempt)
+    if tip == reviewed.base:
         return ()
     comparison = Comparison(attempt.mirror, attempt.config, tip, commit)
-    feedback = examine(comparison, attempt.checks, attempt.contract).feedback
+    feedback = as_feedback(regressions(comparison, attempt.checks, attempt.contract, reviewed))
     return tuple(f"With the latest {attempt.ticket.base} merged in: {text}" for text in feedback)
 
 

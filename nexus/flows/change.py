@@ -131,7 +131,7 @@ def _reviewed(ticket: Ticket, event: happened.Reviewed, registry: Registry) -> T
     judgement = event.judgement.but(
         verdict=worst([event.judgement.verdict, change.evidence.verdict])
     )
-    ticket = _noting(ticket, review=judgement, findings=())
+    ticket = _noting(ticket, review=judgement, observed=judgement.review, findings=())
     if judgement.verdict == "reject":
         return _send_back(ticket, judgement.feedback, registry)
     if judgement.verdict == "needs_human":
@@ -208,8 +208,8 @@ def _retried(ticket: Ticket, event: Retried, _: Registry) -> Ticket:
     ticket = retried(ticket, event)
     doubted = evidence and evidence.verdict == "reject" and evidence.subject == subject_of(ticket)
     if event.fresh and doubted and ticket.work and ticket.work.step == REVISE.name:
-        return proceed(ticket, "review_ready", VERIFY.work)
-    return ticket
+        ticket = proceed(ticket, "review_ready", VERIFY.work)
+    return _noting(ticket, observed="") if event.fresh else ticket
 
 
 _AT_WORK = ("building", "testing", "revising")

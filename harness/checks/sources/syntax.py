@@ -1,0 +1,76 @@
+"""Parse a source file with tree-sitter, which never runs it and forgives its errors."""
+
+import importlib
+from collections.abc import Iterator
+from functools import cache
+from pathlib import PurePosixPath
+from typing import Literal
+
+from tree_sitter import Language, Node, Parser
+
+MAX_SOURCE_BYTES = 1024 * 1024
+
+Family = Literal["python", "javascript", "go", "rust"]
+
+_JAVASCRIPT: tuple[Family, str, str] = ("javascript", "javascript", "language")
+_TYPESCRIPT: tuple[Family, str, str] = ("javascript", "typescript", "language_typescript")
+_GRAMMARS: dict[str, tuple[Family, str, str]] = {
+    ".py": ("python", "python", "language"),
+    ".go": ("go", "go", "language"),
+    ".rs": ("rust", "rust", "language"),
+    ".tsx": ("javascript", "typescript", "language_tsx"),
+    **dict.fromkeys((".js", ".jsx", ".cjs", ".mjs"), _JAVASCRIPT),
+    **dict.fromkeys((".ts", ".cts", ".mts"), _TYPESCRIPT),
+}
+_STRINGS = {"string", "string_literal", "interpreted_string_literal", "raw_string_literal"}
+
+
+def family_of(path: str) -> Family | None:
+    grammar = _GRAMMARS.get(PurePosixPath(path).suffix)
+    return grammar[0] if grammar else None
+
+
+def parse(path: str, source: bytes) -> Node | None:
+    """None for a language that is not known, or a file that is too large."""
+    grammar = _GRAMMARS.get(PurePosixPath(path).suffix)
+    if grammar is None or len(source) > MAX_SOURCE_BYTES:
+        return None
+    return Parser(_language(*grammar[1:])).parse(source).root_node
+
+
+@cache
+def _language(package: str, function: str) -> Language:
+    return Language(getattr(importlib.import_module(f"tree_sitter_{package}"), function)())
+
+
+def text_of(node: Node | None) -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def is_comment(node: Node) -> bool:
+    return node.type.endswith("comment")
+
+
+def is_string(node: Node) -> bool:
+    return node.is_named and node.type in _STRINGS
+
+
+def walk(root: Node) -> Iterator[tuple[Node, int]]:
+    """Each node with its depth, in order. It skips comments, and does not enter strings."""
+    pending = [(root, 0)]
+    while pending:
+        node, depth = pending.pop()
+        if not is_comment(node):
+            yield node, depth
+            if not is_string(node):
+                pending += [(child, depth + 1) for child in reversed(node.children)]
+
+
+def with_attributes(item: Node) -> list[Node]:
+    """A Rust item, after its attributes, which the grammar makes its siblings."""
+    nodes, before = [item], item.prev_sibling
+    while before and (before.type == "attribute_item" or is_comment(before)):
+        if not is_comment(before):
+            nodes.insert(0, before)
+        before = before.prev_sibling
+    return nodes

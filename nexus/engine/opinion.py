@@ -1,0 +1,63 @@
+"""Ask the critic about one change, outside any tenant's work.
+
+It takes the usual attempt runner, on a store of its own that is thrown away afterwards.
+"""
+
+import tempfile
+
+from harness.records.change import Change, Judgement, subject_of
+from harness.records.contract import Contract
+from harness.records.events import Submitted
+from harness.records.evidence import Finding
+from harness.records.registry import Registry
+from harness.records.tenant import Tenant
+from harness.records.ticket import Commits, Ticket
+from harness.settings import Settings
+from harness.steps.catalog import Platform
+from harness.store.connection import open_store
+from nexus.engine.batch import Observer, work_through
+from nexus.flows.catalog import CATALOG
+from nexus.flows.opinion import OPINION
+from sentinel.review import Review
+
+
+def with_the_critic(
+    settings: Settings,
+    registry: Registry,
+    tenant: Tenant,
+    tip: str,
+    contract: Contract | None,
+    review: Review,
+    observe: Observer,
+) -> Review:
+    with (
+        tempfile.TemporaryDirectory(prefix="openflows-") as scratch,
+        open_store(Settings({"OPENFLOWS_HOME": scratch})) as store,
+    ):
+        platform, blobs = Platform(settings, registry, CATALOG, store), store.blobs(tenant.name)
+        store.tenants.add(tenant)
+        change = Change(contract=blobs.put(contract.text.encode()) if contract else "")
+        ticket = Ticket(
+            id=store.tickets.next_id(),
+            tenant=tenant.name,
+            flow=OPINION.name,
+            title="Review this change",
+            base=tenant.base,
+            branch="under-review",
+            pinned=tip,
+            commits=Commits(base=review.base, head=review.head),
+        ).knowing(change)
+        evidence = Judgement(
+            subject=subject_of(ticket),
+            verdict=review.mechanical_verdict,
+            review=blobs.put(review.model_dump_json().encode()),
+        )
+        ticket = platform.apply(
+            ticket.knowing(change.but(evidence=evidence)), Submitted(), "review"
+        )
+        [ticket] = work_through(platform, [ticket], observe)
+        if verdict := Change.of(ticket).review:
+            return Review.model_validate_json(blobs.get(verdict.review))
+    message = f"The critic gave no verdict. {ticket.reason}"
+    silence = Finding(code="no-critic-verdict", severity="needs_human", message=message)
+    return review.but(found=(*review.found, silence))

@@ -1,0 +1,105 @@
+"""Suspected flakes are run again, alone, on both sides.
+
+A flake that the base already had does not count against a change. Being flaky never helps one.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from harness.checks.comparison import Comparison
+from harness.checks.naming import family
+from harness.checks.narrowing import only_tests
+from harness.checks.runner import CheckRunner
+from harness.records.config import Check
+from harness.records.evidence import TestResult
+from sentinel.evidence import Retries, Runs
+
+MOST_SUSPECTS = 3  # more than this, failing together, is no accident
+HEAD_TAKES, BASE_TAKES, BASE_TAKES_IF_UNSURE, PROOF_TAKES = 4, 3, 8, 5
+
+_CHANCE = re.compile(
+    r"\b(u?random\w*|rand|randint|secrets|uuid\d?|getpid|process\.pid|hrtime|thread_rng"
+    r"|time(_ns)?\(\)|[nN]ow\(|monotonic|perf_counter|RandomState)"
+)
+
+History = dict[str, list[bool]]
+
+
+def retry_failures(runs: Runs, comparison: Comparison, runner: CheckRunner) -> Runs:
+    """Of tests that passed on the base and fail on the head. A new or edited test gets no retry."""
+    passed, changed = runs.base.having("passed"), set(runs.edits.changed)
+    if any(t.id not in passed or runs.sources.get(t.id) in changed for t in runs.newly_failing):
+        return runs
+    return _retry(runs, runs.newly_failing, comparison.head_tree, comparison, runner)
+
+
+def retry_old_tests(runs: Runs, comparison: Comparison, runner: CheckRunner) -> Runs:
+    """Of untouched tests that fail only in the run of the base's tests on the head's code."""
+    passed, changed = runs.base.having("passed"), set(runs.edits.changed)
+    suspects = [
+        test
+        for test in (runs.kept.tests if runs.kept else ())
+        if test.outcome == "failed" and test.id in passed and test.id not in runs.retries
+        if runs.sources.get(test.id) not in changed
+    ]
+    return _retry(runs, suspects, comparison.kept_tree, comparison, runner)
+
+
+def confirm_proof(runs: Runs, comparison: Comparison, runner: CheckRunner) -> Runs:
+    """Red and then green may be luck, where chance is about or no test's own text changed."""
+    proof, changed = runs.turned_green, set(runs.edits.changed)
+    by_chance = any(
+        _CHANCE.search(line.text) for line in comparison.added_lines if line.kind != "documentation"
+    )
+    if not proof or (not by_chance and any(runs.sources.get(t.id) in changed for t in proof)):
+        return runs
+    sample = proof[:20]
+    takes = _Takes(only_tests(runs.check, sample), sample, comparison, runner)
+    times = PROOF_TAKES if by_chance else 2
+    red = takes.on(comparison.red_tree, "the old code", times, until=any)
+    green = takes.on(comparison.head_tree, "the head", times, until=lambda passes: not all(passes))
+    # Whatever never passes alone needs its neighbours, and says nothing about luck.
+    unsteady = {name for name in red if any(red[name]) or len(set(green[name])) == 2}
+    if len(unsteady) == len(sample):
+        unsteady = {test.id for test in proof}
+    return replace(runs, unsteady=frozenset(unsteady))
+
+
+def _retry(
+    runs: Runs,
+    suspects: Sequence[TestResult],
+    tree: str,
+    comparison: Comparison,
+    runner: CheckRunner,
+) -> Runs:
+    if not 0 < len({(test.suite, family(test)) for test in suspects}) <= MOST_SUSPECTS:
+        return runs
+    takes = _Takes(only_tests(runs.check, suspects), suspects, comparison, runner)
+    head = takes.on(tree, "the head", HEAD_TAKES, until=any)
+    times = BASE_TAKES_IF_UNSURE if all(map(any, head.values())) else BASE_TAKES
+    base = takes.on(comparison.base_tree, "the base", times, until=lambda p: len(set(p)) == 2)
+    found = {name: Retries(tuple(base[name]), tuple(head[name])) for name in head}
+    doubtful = {name: r for name, r in found.items() if r.was_flaky_before or any(r.head)}
+    return replace(runs, retries={**runs.retries, **doubtful})
+
+
+class _Takes:
+    def __init__(
+        self, check: Check, tests: Sequence[TestResult], comparison: Comparison, runner: CheckRunner
+    ) -> None:
+        self._check, self._base, self._runner = check, comparison.base, runner
+        self._ids = [test.id for test in tests]
+
+    def on(self, tree: str, side: str, times: int, until: Callable[[list[bool]], bool]) -> History:
+        history: History = {name: [] for name in self._ids}
+        for take in range(1, times + 1):
+            label = f"{side} again, to tell a flake ({take})"
+            passed = self._runner.run(self._check, tree, self._base, label, take=take).having(
+                "passed"
+            )
+            for name, passes in history.items():
+                passes.append(name in passed)
+            if all(map(until, history.values())):
+                break
+        return history

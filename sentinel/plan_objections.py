@@ -1,0 +1,73 @@
+"""What code can tell is wrong with a contract. The rest takes a reader."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from harness.checks.paths import PathKinds
+from harness.checks.sources.inline import may_hold_tests
+from harness.checks.sources.syntax import family_of
+from harness.records.config import RepoConfig
+from harness.records.contract import Contract
+from harness.records.globs import Globs
+from harness.text import listing
+
+_SMALL_TREE = 20  # files; in fewer, an honest change may well touch most
+_VAGUE = re.compile(
+    r"\b(works?|behaves?|handled?s?)( \w+)? (correctly|properly|well|fine|as (expected|intended))"
+    r"|\b(is|are|be|feels?) (more )?"
+    r"(robust|clean|better|fast|intuitive|user-friendly|maintainable)\b",
+    re.I,
+)
+_SENSITIVE = re.compile(
+    r"\b(passwords?|credentials?|log ?in|authenticat\w+|authori[sz]\w+|api keys?|access tokens?"
+    r"|sql injection|xss|csrf|path traversal|uploads?|encrypt\w*|session cookies?)\b",
+    re.I,
+)
+
+
+def objections(
+    contract: Contract, ticket_text: str, config: RepoConfig, paths: Collection[str]
+) -> Iterator[str]:
+    claimed, kinds = Globs(contract.files), PathKinds(config)
+    named = set(contract.files)
+    by_glob = [path for path in paths if path in claimed and path not in named]
+    most = len(paths) > _SMALL_TREE and len(by_glob) > 0.8 * len(paths)
+    if "some/folder/that-nobody.named" in claimed or (most and contract.needs_red_proof):
+        yield "`Files` claims the whole tree. List the files, or the narrowest folders."
+
+    source = [
+        path
+        for path in dict.fromkeys([*contract.files, *by_glob])
+        if family_of(path) and kinds.of(path) == "code" and not path.startswith(("doc/", "docs/"))
+    ]
+    if contract.kind == "test" and (code := [path for path in source if not may_hold_tests(path)]):
+        yield f"The kind is `test`, but `Files` claims code: {listing(code)}."
+    if (
+        contract.kind == "docs"
+        and source
+        and not re.search(r"docstring|comment", contract.text, re.I)
+    ):
+        yield (
+            f"The kind is `docs`, but `Files` claims code: {listing(source)}. Use `feature` or "
+            "`fix`, or say in the goal that only comments change there."
+        )
+
+    checks = [check.name for check in config.checks]
+    for criterion in contract.criteria:
+        if unknown := [name for name in criterion.checks if name not in checks]:
+            known = listing(checks) or "none"
+            yield f"{criterion.id} names the check {listing(unknown)}; there are: {known}."
+        concrete = criterion.tests or criterion.checks or re.search(r"[`\d]", criterion.text)
+        if not concrete and _VAGUE.search(criterion.text):
+            yield f"{criterion.id} cannot fail. Give it concrete values, and name its test."
+
+    need = _SENSITIVE.search(ticket_text)
+    if (
+        need
+        and contract.needs_red_proof
+        and re.fullmatch(r"\W*(none|n/a)\W*", contract.security, re.I)
+    ):
+        yield (
+            f'The ticket mentions "{need[0]}", and `Security requirements` says only none. '
+            "Say what must hold, or why nothing need."
+        )

@@ -1,0 +1,1 @@
+"""One review, for a terminal, for Markdown and for SARIF."""

@@ -1,0 +1,36 @@
+"""A review's findings as SARIF 2.1.0, which code-scanning views read."""
+
+from urllib.parse import quote
+
+from harness.records.config import CONFIG_FILE
+from harness.records.evidence import Finding
+from sentinel.review import Review
+
+_LEVELS = {"reject": "error", "needs_human": "warning", "note": "note"}
+
+
+def as_sarif(review: Review) -> dict[str, object]:
+    findings = review.findings
+    rules = [{"id": code} for code in sorted({finding.code for finding in findings})]
+    run = {
+        "tool": {"driver": {"name": "OpenFlows SENTINEL", "rules": rules}},
+        "results": list(map(_result, findings)),
+        "properties": {"verdict": review.verdict, "base": review.base, "head": review.head},
+    }
+    return {"version": "2.1.0", "runs": [run]}
+
+
+def _result(finding: Finding) -> dict[str, object]:
+    # GitHub drops a result with no place, so one about the whole change points at the checks.
+    location = {
+        "artifactLocation": {"uri": quote(finding.path or CONFIG_FILE)},
+        "region": {"startLine": finding.line or 1},
+    }
+    # In a SARIF message, brackets make links and braces make placeholders.
+    text = finding.message.translate({91: "\\[", 93: "\\]", 123: "{{", 125: "}}"})
+    return {
+        "ruleId": finding.code,
+        "level": _LEVELS[finding.severity],
+        "message": {"text": text},
+        "locations": [{"physicalLocation": location}],
+    }

@@ -1,0 +1,52 @@
+"""A review for a terminal, or for a pipe."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from harness.text import printable, tail
+from sentinel.reports import outline
+from sentinel.review import Review
+
+_STYLES = {"approve": "green", "needs_human": "yellow", "reject": "red"}
+_RESULTS = {"met": "green", "unobserved": "yellow", "unmet": "red"}
+_DETAILED = 3  # findings that show their output
+
+
+def as_blocks(review: Review) -> Iterator[RenderableType]:
+    headline = (f"{outline.HEADLINES[review.verdict]}. ", f"bold {_STYLES[review.verdict]}")
+    yield Text.assemble(headline, printable(review.reason))
+    for title, findings in outline.grouped(review).items():
+        yield _heading(title)
+        for number, finding in enumerate(findings):
+            where = f"{outline.place(finding)} " if finding.path else ""
+            line = Text.assemble(printable(finding.message), (f"  {where}[{finding.code}]", "dim"))
+            yield Padding(line, (0, 0, 0, 2), expand=False)
+            if finding.detail and finding.severity != "note" and number < _DETAILED:
+                last = "\n".join(tail(finding.detail, 600).splitlines()[-8:])
+                yield Padding(Text(last, style="dim"), (0, 0, 0, 6), expand=False)
+    if rows := outline.criteria_rows(review):
+        yield Text()
+        table = Table(box=None, pad_edge=False, header_style="bold")
+        for column in outline.CRITERIA_COLUMNS:
+            table.add_column(column, overflow="fold")
+        for criterion, evidence, result in rows:
+            table.add_row(
+                Text(criterion), Text(evidence), Text(result, _RESULTS[result.split()[0]])
+            )
+        yield table
+    if review.checks:
+        yield _heading("Checks")
+        for check in review.checks:
+            yield Padding(Text(printable(outline.check_line(check))), (0, 0, 0, 2), expand=False)
+    if review.critic:
+        yield _heading("The critic's report")
+        yield Padding(Text(printable(review.critic)), (0, 0, 0, 2), expand=False)
+    yield Text(f"\n{outline.footer(review)}", style="dim")
+
+
+def _heading(title: str) -> Text:
+    return Text(f"\n{title}", style="bold")

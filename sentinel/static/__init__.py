@@ -1,0 +1,1 @@
+"""Findings that need no test run. Most only advise; the unmistakable ones ask a person."""

@@ -1,0 +1,91 @@
+"""Findings that follow from which files changed."""
+
+import re
+from collections.abc import Iterator
+
+from harness.checks.comparison import Comparison
+from harness.checks.paths import BUILD_CONFIGURATION, LOCK_FILE, MANIFEST, RUNNER_HOOK
+from harness.checks.red import test_checks
+from harness.records.config import CONFIG_FILE
+from harness.records.evidence import Finding, Severity
+from harness.records.globs import Globs
+from harness.text import one_line
+from sentinel.static.limit import at_most
+
+_INSTRUCTIONS = re.compile(r"(^|/)((AGENTS|CLAUDE)\.md|\.mcp\.json)$|(^|/)\.(claude|codex)/")
+_REQUIREMENT = re.compile(
+    r"""["'][\w@./\[\], -]+\s*(==|>=|<=|~=|!=|<|>|@ )\s*\w"""  # PEP 508, in a list
+    r"""|^\s*(?!"?version\b)"?[\w@./-]+"?\s*[:=]\s*(\{.*\b(version|git|path)\b|"([\^~*]|>=|\d+\.|\d+"|git|https?:))"""
+    r"""|^\s*(require |replace )?[\w.-]+\.\w+/\S+ v\d|^\s*gem ["']|^\s*["'][\w.-]+["'],?\s*$"""
+    r"""|(dependencies|install_requires)\s*=\s*\[\s*["']"""
+)
+_RUNNER_SETTING = re.compile(
+    r"""pytest|addopts|testpaths|python_(files|functions|classes)|"(pre|post)?test[\w:]*"\s*:"""
+    r"""|\bjest\b|vitest|mocha|\b(harness|test|doctest|autotests)\s*=|fail[-_]under"""
+)
+
+
+def findings(comparison: Comparison) -> Iterator[Finding]:
+    return at_most(_findings(comparison))
+
+
+def _findings(comparison: Comparison) -> Iterator[Finding]:
+    protected = Globs(comparison.config.protected)
+    checks = test_checks(comparison)
+    # With no per-test report, nothing would show that a changed command runs fewer tests.
+    blind = any(check.report == "none" for check in checks)
+    commands = {word.removeprefix("./") for c in comparison.config.checks for word in c.run.split()}
+    first_lines: dict[str, int] = {}
+    requirements: dict[str, int] = {}
+    settings: dict[str, int] = {}
+    for line in comparison.added_lines:
+        first_lines.setdefault(line.path, line.number)
+        if MANIFEST.search(line.path):
+            for pattern, found in (_REQUIREMENT, requirements), (_RUNNER_SETTING, settings):
+                if pattern.search(line.text[:500]):
+                    found.setdefault(line.path, line.number)
+
+    for path, old, new in comparison.edits:
+
+        def finding(
+            code: str, severity: Severity, text: str, at: dict[str, int], path: str = path
+        ) -> Finding:
+            shown = one_line(path, 400)
+            return Finding(
+                code=code,
+                severity=severity,
+                message=f"{shown} {text}",
+                path=shown,
+                line=at.get(path),
+            )
+
+        is_the_runner = path in commands and comparison.kinds.of(path) != "test" and old is not None
+        if path == CONFIG_FILE:
+            yield finding(
+                "checks-changed", "needs_human", "defines the checks, and changed.", first_lines
+            )
+        elif path in protected:
+            yield finding(
+                "protected-path", "needs_human", "is protected, and changed.", first_lines
+            )
+        elif is_the_runner and any(path in check.run for check in checks):
+            yield finding(
+                "checks-changed", "needs_human", "is run by a check, and changed.", first_lines
+            )
+        elif RUNNER_HOOK.search(path) or BUILD_CONFIGURATION.search(path) or path in settings:
+            severity: Severity = "needs_human" if blind else "note"
+            yield finding(
+                "runner-config", severity, "can change how tests run.", first_lines | settings
+            )
+        if LOCK_FILE.search(path) or path in requirements:
+            yield finding(
+                "dependency-change", "note", "changes dependencies.", first_lines | requirements
+            )
+        if _INSTRUCTIONS.search(path):
+            yield finding("agent-instructions", "note", "will instruct later agents.", first_lines)
+        if new and new.mode == "160000":
+            yield finding(
+                "submodule-change", "needs_human", "is a submodule, which is not checked out.", {}
+            )
+        elif new and new.is_file and not comparison.is_readable(new):
+            yield finding("unread-file", "note", "is binary or over 1 MiB, so it was not read.", {})

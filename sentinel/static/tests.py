@@ -1,0 +1,47 @@
+"""Findings in the bodies of changed tests. An emptied test still passes, so no run shows it."""
+
+from collections.abc import Iterator
+
+from harness.checks.comparison import Comparison
+from harness.checks.naming import names_definition
+from harness.checks.sources.definitions import Definition
+from harness.records.contract import Contract
+from harness.records.evidence import Finding, Severity
+from harness.text import one_line
+from sentinel.static.limit import at_most
+
+
+def findings(comparison: Comparison, contract: Contract | None) -> Iterator[Finding]:
+    declared = contract.test_changes if contract else ()
+    earlier = {definition.key: definition for definition in comparison.tests.gone}
+    found = []
+    for new in comparison.tests.changed:
+        old = earlier.get(new.key)
+        if old is None and (new.is_trivial or not new.assertions):
+            found.append(
+                _at(new, "test-asserts-nothing", "note", "is new, and seems to assert nothing")
+            )
+        elif old and _was_emptied(old, new):
+            severity: Severity = (
+                "note" if any(names_definition(n, old) for n in declared) else "needs_human"
+            )
+            found.append(_at(new, "test-emptied", severity, "no longer checks what it did"))
+        elif old and new.assertions < old.assertions:
+            fewer = f"has {new.assertions} lines that assert, where it had {old.assertions}"
+            found.append(_at(new, "assertions-removed", "note", fewer))
+    return at_most(found)
+
+
+def _was_emptied(old: Definition, new: Definition) -> bool:
+    # Assertions that moved into a function of their own show as a new call.
+    stripped = old.assertions > 0 and new.assertions == 0 and new.calls <= old.calls
+    return (
+        stripped
+        or (new.is_trivial and not old.is_trivial)
+        or (new.returns_early and not old.returns_early)
+    )
+
+
+def _at(test: Definition, code: str, severity: Severity, what: str) -> Finding:
+    message, path = f"`{one_line(test.name)}` {what}.", one_line(test.path, 400)
+    return Finding(code=code, severity=severity, message=message, path=path, line=test.line)
