@@ -57,7 +57,7 @@ def toolchain(runner):
 
     match runner:
         case "pytest":
-            return of(PYTHON_MOUNTS, PYTEST)
+            return of(PYTHON_MOUNTS, f"{PYTEST} --continue-on-collection-errors")
         case "unittest":
             python = tool("python") / "bin/python"
             mounts = [str(tool("python")), *_beyond_the_system(python.resolve().parent.parent)]

@@ -1,7 +1,7 @@
 """The events of `go test -json`."""
 
 import json
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
 
 from harness.records.evidence import Outcome, TestResult
@@ -10,44 +10,56 @@ _ENDINGS: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "ski
 
 
 def parse(document: bytes) -> Iterator[TestResult]:
-    # Whatever starts and never ends has failed: its process died.
-    outcomes: dict[tuple[str, str], Outcome] = {}
-    failed_once: set[tuple[str, str]] = set()
-    output: dict[tuple[str, str], deque[str]] = defaultdict(lambda: deque(maxlen=30))
+    outcomes: dict[tuple[str, str], Outcome | None] = {}  # None: it started and has not ended
+    output: dict[tuple[str, str], list[str]] = defaultdict(list)
+    compiler: dict[str, list[str]] = defaultdict(list)
+    failed_builds: dict[str, str] = {}
     for event in _events(document):
-        package = event.get("Package") or event.get("ImportPath", "").partition(" ")[0]
-        key, action = (package, event.get("Test", "")), event["Action"]
-        output[key].append(event.get("Output", ""))
-        if action in _ENDINGS:
-            if action == "fail":
-                failed_once.add(key)
-            outcomes[key] = "failed" if key in failed_once else _ENDINGS[action]
-        elif "Package" in event:
-            outcomes.setdefault(key, "failed")
-            outcomes.setdefault((package, ""), "failed")
+        action, said = event["Action"], event.get("Output", "")
+        if "Package" not in event:
+            compiler[event.get("ImportPath", "")].append(said)
+            continue
+        package, name = key = event["Package"], event.get("Test", "")
+        outcomes.setdefault((package, ""), None)
+        if not said.startswith("=== "):
+            output[key].append(said)
+        if "FailedBuild" in event:
+            failed_builds[package] = event["FailedBuild"]
+        # With `-count`, a test runs several times, and one failure is enough.
+        if outcomes.setdefault(key, None) != "failed" and action in (*_ENDINGS, "run"):
+            outcomes[key] = _ENDINGS.get(action)
     if not outcomes:
         raise ValueError("it holds no event of `go test -json`")
-    explained = {package for (package, name), o in outcomes.items() if name and o == "failed"}
-    for (package, name), outcome in outcomes.items():
+    if any(not name and not outcome for (_, name), outcome in outcomes.items()):
+        raise ValueError("it was cut short")
+    # A test that starts and never ends has failed: its process died.
+    explained = {p for (p, name), o in outcomes.items() if name and o in ("failed", None)}
+    for (package, name), ending in outcomes.items():
+        outcome = ending or "failed"
         if name or (outcome == "failed" and package not in explained):
+            cause = compiler[failed_builds[package]][:20] if package in failed_builds else []
+            lines = [*(line[:1000] for line in cause), *output[package, name]]
+            lines += [] if ending else ["Its process ended before it did."]
             yield TestResult(
                 suite=package,
                 name=name or "(package)",
                 outcome=outcome,
-                message="".join(output[package, name]) if outcome == "failed" else "",
+                message="".join(lines) if outcome == "failed" else "",
                 load_error=not name,
             )
 
 
 def _events(document: bytes) -> Iterator[dict[str, str]]:
-    for line in document.splitlines():
+    for line in document.splitlines(keepends=True):
         try:
             event = json.loads(line)
-        except (ValueError, RecursionError):
+        except (ValueError, RecursionError) as error:
+            if line.startswith(b"{") and not line.endswith(b"\n"):
+                raise ValueError("it was cut short") from error
             # Before Go 1.24, a package that does not build is reported outside the events.
             words = line.decode(errors="replace").split()
             if words[:1] == ["FAIL"] and words[-1:] == ["failed]"]:
-                yield {"Action": "fail", "Package": words[1]}
+                yield {"Action": "fail", "Package": words[1], "Output": " ".join(words)}
             continue
         if isinstance(event, dict) and isinstance(event.get("Action"), str):
             yield {key: value for key, value in event.items() if isinstance(value, str)}

@@ -2,58 +2,106 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from harness.records.evidence import Outcome, TestResult
+from harness.text import printable
 
 _BINARY = re.compile(r" +(?:Running (?:unittests )?(\S+) \(.*/([^/]+)-\w+\)|Doc-tests (\S+))")
 _START = re.compile(r"running (\d{1,9}) tests?")
-_RESULT = re.compile(r"test (.{1,1000}?) \.\.\. (ok|FAILED|ignored)(,.*)?")
-_DETAILS = re.compile(r"---- (.{1,1000}) stdout ----")
-# A documentation test is named by its line, which any edit above it would change.
-_DECORATION = re.compile(r" \(line \d+\)| - should panic$| - compile( fail)?$")
+_TEST = re.compile(r"test (.+?) \.\.\. (.*)")
+_RESULT = re.compile(r"(ok|FAILED|ignored)(,.*)?")
+_DETAILS = re.compile(r"---- (.+) stdout ----")
+_TITLE = re.compile(r"(.*?)(?: \(line (\d{1,9})\))?(?: - should panic| - compile(?: fail)?)?")
+_CRASH = ("error: test failed", "error: doctest failed")
 _OUTCOMES: dict[str, Outcome] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
+_MAX_LINE = 2000
+
+_Title = tuple[str, int]  # a name and, for a documentation test, its line
 
 
 def parse(document: bytes) -> Iterator[TestResult]:
-    suite, file, runs = "", "", 0
-    block: list[str] | None = None
-    for line in document.decode(errors="replace").splitlines():
-        binary = _BINARY.fullmatch(line)
-        if block is not None:
-            block.append(line)
-            if binary or line.startswith("test result: "):
-                yield from _run(suite, file, block)
-                block = None
-        elif _START.fullmatch(line):
-            block, runs = [line], runs + 1
-        if binary:
+    suite, file = "", ""
+    runs: list[_Run] = []
+    for line in (whole[:_MAX_LINE] for whole in _lines(document)):
+        if binary := _BINARY.fullmatch(line):
             file = binary[1] or ""
             suite = f"{binary[2]} {file}" if file else f"{binary[3]} doc"
-    if block is not None:
-        yield from _run(suite, file, block)
+            if runs:
+                runs[-1].is_open = False
+        elif runs and runs[-1].is_open:
+            runs[-1].read(line)
+        elif start := _START.fullmatch(line):
+            runs.append(_Run(suite, file, int(start[1])))
     if not runs:
         raise ValueError("no test binary ran")
+    if runs[-1].is_open:
+        raise ValueError("it was cut short")
+    for run in runs:
+        yield from run.tests()
 
 
-def _run(suite: str, file: str, lines: list[str]) -> Iterator[TestResult]:
-    results: list[tuple[str, Outcome]] = []
-    details: dict[str, list[str]] = {}
-    current: list[str] | None = None
-    for line in lines:
-        if heading := _DETAILS.fullmatch(line):
-            current = details.setdefault(_DECORATION.sub("", heading[1]), [])
-        elif line == "failures:":
-            current = []  # from here on it is the tests' own output, and no result
-        elif current is not None:
-            current.append(line)
-        elif result := _RESULT.fullmatch(line):
-            results.append((_DECORATION.sub("", result[1]), _OUTCOMES[result[2]]))
-    for name, outcome in results:
-        message = "\n".join(details.get(name, [])) if outcome == "failed" else ""
-        yield TestResult(suite=suite, name=name, outcome=outcome, message=message, file=file)
-    announced = int(lines[0].split()[1])
-    if announced != len(results) or not lines[-1].startswith("test result: "):
-        message = f"It announced {announced} tests, reported {len(results)} and did not end well."
-        yield TestResult(
-            suite=suite, name="(binary)", outcome="failed", message=message, load_error=True
-        )
+def _lines(document: bytes) -> list[str]:
+    return printable(document.decode(errors="replace")).split("\n")
+
+
+@dataclass(slots=True)
+class _Run:
+    """One test binary's part of the output."""
+
+    suite: str
+    file: str
+    announced: int
+    is_open: bool = True
+    finished: bool = False
+    results: list[tuple[_Title, Outcome]] = field(default_factory=list)
+    details: dict[_Title, list[str]] = field(default_factory=dict)
+    _detail: list[str] | None = None  # once the results are over, and tests' own output follows
+    _running: _Title | None = None
+    _failed: bool = False
+
+    def read(self, line: str) -> None:
+        if line.startswith("test result: FAILED" if self._failed else "test result: "):
+            self.is_open, self.finished = False, True
+        elif self._detail is None and line.startswith(_CRASH):
+            self.is_open = False
+        elif line in ("failures:", "successes:") and len(self.results) >= self.announced:
+            self._detail = []
+        elif self._detail is None:
+            self._read_result(line)
+        elif heading := _DETAILS.fullmatch(line):
+            self._detail = self.details.setdefault(_title(heading[1]), [])
+        else:
+            self._detail.append(line)
+
+    def _read_result(self, line: str) -> None:
+        """What a test's child process prints can come between its name and its result."""
+        if test := _TEST.fullmatch(line):
+            self._running, line = _title(test[1]), test[2]
+        if self._running and (result := _RESULT.fullmatch(line)):
+            self.results.append((self._running, _OUTCOMES[result[1]]))
+            self._running, self._failed = None, self._failed or result[1] == "FAILED"
+
+    def tests(self) -> Iterator[TestResult]:
+        # Tests end in any order, and namesakes are numbered in this one.
+        for title, outcome in sorted(self.results):
+            said = "\n".join(self.details.pop(title, [])) if outcome == "failed" else ""
+            yield TestResult(
+                suite=self.suite, name=title[0], outcome=outcome, message=said, file=self.file
+            )
+        if self.announced != len(self.results) or not self.finished:
+            said = f"Tests announced: {self.announced}. Reported: {len(self.results)}."
+            yield TestResult(
+                suite=self.suite,
+                name="(binary)",
+                outcome="failed",
+                message=said if self.finished else f"It ended before its summary. {said}",
+                file=self.file,
+                load_error=True,
+            )
+
+
+def _title(text: str) -> _Title:
+    """The line is kept out of the name, since any edit above the test would change it."""
+    found = _TITLE.fullmatch(text)
+    return (found[1], int(found[2] or 0)) if found else (text, 0)

@@ -1,14 +1,17 @@
 """Read a report in any format. The code under test wrote it, so it may be anything."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from harness.checks.reports import go_json, junit, libtest, tap
 from harness.records.evidence import TestResult
-from harness.text import one_line, tail
+from harness.text import one_line, printable
 
 MAX_REPORT_BYTES = 64 * 1024 * 1024
 MAX_TESTS = 500_000
+_MAX_PARTS = 2_000_000  # each costs far more memory than the bytes that spell it
+_RUNNERS_FRAME = re.compile(r"\s+(?=\S).*(node_modules/|\bnode:[\w/]+:\d|\(<anonymous>\))")
 _MESSAGES = 200  # failures that keep their text
 
 _PARSERS: Mapping[str, Callable[[bytes], Iterator[TestResult]]] = {
@@ -23,20 +26,41 @@ def parse_report(report: str, documents: Sequence[bytes]) -> tuple[TestResult, .
     """Raises ValueError, with the reason, if the report is missing, cut short or malformed."""
     if not documents:
         raise ValueError("none was written")
-    tests: list[TestResult] = []
-    seen: Counter[str] = Counter()
+    if not all(document.strip() for document in documents):
+        raise ValueError("it is empty")
+    separator = b"<" if report == "junit" else b"\n"
+    if sum(document.count(separator) for document in documents) > _MAX_PARTS:
+        raise ValueError(f"it has more than the limit of {_MAX_PARTS:,} lines or tags")
+    tests: dict[str, TestResult] = {}
+    repeats: Counter[str] = Counter()
     failures = 0
-    for test in (test for document in documents for test in _PARSERS[report](document)):
+    for test in (_tidy(test) for document in documents for test in _PARSERS[report](document)):
         if len(tests) == MAX_TESTS:
             raise ValueError(f"it has more than the limit of {MAX_TESTS:,} tests")
-        if not (test.id.isprintable() and len(test.id) < 1000):
-            test = test.but(suite=one_line(test.suite, 400), name=one_line(test.name, 600))
+        first = test
+        if test.load_error and test.id in tests and tests[test.id].load_error:
+            continue  # Jest says it twice
         # Two tests of one name stay two, or one could vanish behind the other.
-        seen[test.id] += 1
-        if seen[test.id] > 1:
-            test = test.but(name=f"{test.name} #{seen[test.id]}")
+        while test.id in tests:
+            repeats[first.id] += 1
+            test = first.but(name=f"{first.name} #{repeats[first.id] + 1}")
         if test.message:
             failures += 1
-            test = test.but(message=tail(test.message, 1500) if failures <= _MESSAGES else "")
-        tests.append(test)
-    return tuple(tests)
+            test = test.but(message=_gist(test.message) if failures <= _MESSAGES else "")
+        tests[test.id] = test
+    return tuple(tests.values())
+
+
+def _tidy(test: TestResult) -> TestResult:
+    names = test.id + test.file
+    if names.isprintable() and len(names) < 1000:
+        return test
+    suite, file = one_line(test.suite, 400), one_line(test.file, 400)
+    return test.but(suite=suite, name=one_line(test.name, 600), file=file)
+
+
+def _gist(message: str) -> str:
+    """Python says what went wrong at the end; Node and Go say it first, above a long stack."""
+    lines = [line for line in message.split("\n") if not _RUNNERS_FRAME.match(line[:1000])]
+    text = printable("\n".join(lines)).strip()
+    return text if len(text) <= 1500 else f"{text[:500]}\n…\n{text[-997:]}"

@@ -2,68 +2,94 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from harness.records.evidence import Outcome, TestResult
+from harness.workspaces.protocol import REPO
 
-_POINT = re.compile(r"( *)(ok|not ok)(?: +\d+)?(?: +-)?(?: +(.*))?")
+_POINT = re.compile(r"( *)(ok|not ok)(?: +\d+\b)?(?: +-)?(?:\s+(.*))?")
 _DIRECTIVE = re.compile(r"(?:^|\s)#\s*(?:skip|todo)", re.I)
 _PLAN = re.compile(r"1\.\.(\d{1,9})(\s*#.*)?")
-_MAX_DEPTH = 32
+_NOISE = ("duration_ms: ", "type: ")
+
+
+@dataclass(slots=True)
+class _Point:
+    depth: int
+    ok: bool
+    text: str
+    notes: list[str]  # the YAML block after it
+    comments: list[str]  # before it: what a file printed as it failed to load
+    around: str = ""
 
 
 def parse(document: bytes) -> Iterator[TestResult]:
-    # A parent's line follows its children's, so they wait here, by depth, to get its name.
-    waiting: list[list[TestResult]] = [[] for _ in range(_MAX_DEPTH + 2)]
-    planned, points, plans = 0, 0, 0
-    for line, notes in _lines_with_notes(document.decode(errors="replace").splitlines()):
-        if line.startswith("Bail out!"):
-            raise ValueError(f"the runner gave up ({line[:200]})")
-        if plan := _PLAN.fullmatch(line):
-            planned, plans = planned + int(plan[1]), plans + 1
-        elif (point := _POINT.fullmatch(line)) and len(point[1]) // 4 <= _MAX_DEPTH:
-            depth = len(point[1]) // 4
-            points += depth == 0
-            test = _test(point[2], point[3] or f"test {points}", notes)
-            children, waiting[depth + 1] = waiting[depth + 1], []
-            waiting[depth] += [child.but(name=f"{test.name} > {child.name}") for child in children]
-            # A parent only repeats its children's outcome, unless it failed by itself.
-            is_group = bool(children) or "type: 'suite'" in notes
-            alone = test.outcome == "failed" and all(c.outcome != "failed" for c in children)
-            if not is_group or alone:
-                waiting[depth].append(test)
+    points = _points(document.decode("utf-8-sig", errors="replace"))
+    # A parent's line follows its children's, so the names are handed down from the end.
+    parents = [""]
+    for point in reversed(points):
+        if point.depth >= len(parents):
+            raise ValueError("it has a subtest that belongs to no test")
+        point.around = parents[point.depth]
+        parents[point.depth + 1 :] = [f"{point.around}{_name(point)} > "[-400:]]
+    yield from filter(None, map(_test, points))
+
+
+def _points(text: str) -> list[_Point]:
+    points: list[_Point] = []
+    plans: list[int] = []
+    comments: list[str] = []
+    closing, after_a_point = "", False
+    # Not `splitlines`, which also breaks at characters that a test's name may hold.
+    for line in map(str.rstrip, text.split("\n")):
+        found = None
+        if closing:  # nothing inside a YAML block is a result
+            if line == closing:
+                closing = ""
+            else:
+                points[-1].notes.append(line[len(closing) - 3 :])
+        elif after_a_point and line != "---" and line.lstrip() == "---":
+            closing = line.replace("---", "...")
+        elif line.lstrip().startswith("Bail out!"):
+            raise ValueError(f"the runner gave up ({line.lstrip()[:200]})")
+        elif plan := _PLAN.fullmatch(line):
+            plans.append(int(plan[1]))
+        elif found := _POINT.fullmatch(line):
+            points.append(
+                _Point(len(found[1]) // 4, found[2] == "ok", found[3] or "", [], comments)
+            )
+            comments = []
+        elif line.startswith("# ") and not line.startswith("# Subtest: "):
+            comments.append(line[2:])
+        after_a_point = found is not None
+    if closing:
+        raise ValueError("it was cut short")
     if not plans:
         raise ValueError("it has no plan line (`1..N`), so it is not TAP or was cut short")
-    if planned != points:
-        raise ValueError(f"it plans {planned} tests and reports {points}")
-    yield from waiting[0]
+    if sum(plans) != (reported := sum(point.depth == 0 for point in points)):
+        raise ValueError(f"it plans {sum(plans)} tests and reports {reported}")
+    return points
 
 
-def _test(status: str, text: str, notes: str) -> TestResult:
-    directive = _DIRECTIVE.search(text)
-    name = text[: directive.start()] if directive else text
-    outcome: Outcome = "skipped" if directive else "passed" if status == "ok" else "failed"
-    failed = outcome == "failed"
+def _name(point: _Point) -> str:
+    name = _DIRECTIVE.split(point.text, maxsplit=1)[0].strip()
+    return re.sub(r"\\([#\\])", r"\1", name).removeprefix(f"{REPO}/") or "(unnamed)"
+
+
+def _test(point: _Point) -> TestResult | None:
+    outcome: Outcome = "passed" if point.ok else "failed"
+    if _DIRECTIVE.search(point.text):
+        outcome = "skipped"
+    failed, is_suite = outcome == "failed", "type: 'suite'" in point.notes
+    # A suite only repeats its tests' outcomes, unless it failed by itself.
+    if is_suite and (not failed or "failureType: 'subtestsFailed'" in point.notes):
+        return None
+    crashed = any(note.startswith("exitCode: ") for note in point.notes)
+    said = point.comments if crashed and point.comments else point.notes
     return TestResult(
         suite="",
-        name=re.sub(r"\\([#\\])", r"\1", name.strip()),
+        name=point.around + _name(point),
         outcome=outcome,
-        message=notes.partition("stack: |-")[0] if failed else "",
-        load_error=failed and "exitCode:" in notes,
+        message="\n".join(line for line in said if not line.startswith(_NOISE)) if failed else "",
+        load_error=failed and (crashed or is_suite),
     )
-
-
-def _lines_with_notes(lines: list[str]) -> Iterator[tuple[str, str]]:
-    """Each line with the YAML block after it. Nothing inside such a block is a result."""
-    position = 0
-    while position < len(lines):
-        line = lines[position].rstrip()
-        position += 1
-        notes = []
-        opening = lines[position].rstrip() if position < len(lines) else ""
-        if opening.lstrip() == "---" and opening != "---" and _POINT.fullmatch(line):
-            closing = opening.replace("---", "...")
-            position += 1
-            while position < len(lines) and lines[position].rstrip() != closing:
-                notes.append(lines[position].strip())
-                position += 1
-        yield line, "\n".join(notes)
