@@ -2,8 +2,10 @@
 
 import json
 import re
+import shlex
 import tomllib
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,9 +14,25 @@ from harness.records.config import Check, RepoConfig
 Read = Callable[[str], str]  # a file at the root, or nothing
 
 _PYPI = ("pypi.org", "files.pythonhosted.org")
-_JUNIT = "pytest --junitxml={report}"
+# Otherwise one file that does not import yet keeps every other test from running.
+_JUNIT = "pytest --continue-on-collection-errors --junitxml={report}"
+_TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$")
+_OTHER_PEOPLES = re.compile(r"(^|/)(node_modules|vendor|third_party|testdata)/")
 _TEST_EXTRAS = ("test", "tests", "testing", "dev")
 _REQUIREMENTS = re.compile(r"((dev|test)[-_])?requirements([-_/](dev|tests?|testing))?\.txt")
+_VARIABLES = re.compile(r"""(?:cross-env )?((?:\w+=(?:"[^"]*"|'[^']*'|[^\s"']*) +)*)""")
+_RUNNERS = ("vitest", "jest", "node", "mocha")
+_NODE_TEST = re.compile(r" --test(?!\S)")
+# Options that would send the report elsewhere, hide tests behind a failure, or never end.
+_IN_THE_WAY = re.compile(
+    r" (--(test-)?reporters?(-destination)?|-R|--outputFile\S*?)[= ]\S+"
+    r"| --(watch(All)?|bail)(=\S+| \d+)?(?!\S)"
+)
+_ADD_JEST_JUNIT = "npm install --prefix ~/reporter --ignore-scripts jest-junit@16"
+_JEST_JUNIT = (
+    "JEST_JUNIT_CLASSNAME='{filepath}' JEST_JUNIT_REPORT_TEST_SUITE_ERRORS=true "
+    "JEST_JUNIT_OUTPUT_FILE={report}"
+)
 
 
 @dataclass(frozen=True)
@@ -43,13 +61,12 @@ def config_for(projects: list[Project]) -> RepoConfig:
 
 
 def _python(paths: Collection[str], read: Read) -> Project | None:
-    has_tests = any(re.search(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$", path) for path in paths)
+    has_tests = any(_TEST_FILE.search(p) and not _OTHER_PEOPLES.search(p) for p in paths)
     if not has_tests and "pytest" not in read("pyproject.toml"):
         return None
     manifest = _parsed(tomllib.loads, read("pyproject.toml"))
-    extras = _table(manifest, "project", "optional-dependencies")
-    wanted = [name for name in _TEST_EXTRAS if name in extras][:1]
-    groups = [name for name in _TEST_EXTRAS if name in _table(manifest, "dependency-groups")]
+    wanted = _for_tests(_table(manifest, "project", "optional-dependencies"))[:1]
+    groups = _for_tests(_table(manifest, "dependency-groups"))
 
     def project(name: str, setup: str, python: str, *programs: str) -> Project:
         check = Check(name="pytest", run=f"{python} -m {_JUNIT}", report="junit")
@@ -63,7 +80,9 @@ def _python(paths: Collection[str], read: Read) -> Project | None:
         return project("uv", setup, "uv run --no-sync python", "uv")
     if "poetry.lock" in paths or _table(manifest, "tool", "poetry"):
         setup = " ".join(["poetry install --no-interaction", *(f"--extras {n}" for n in wanted)])
-        if "pytest" not in read("pyproject.toml"):
+        optional = _for_tests(_table(manifest, "tool", "poetry", "group")) + groups
+        setup += "".join(f" --with {name}" for name in dict.fromkeys(optional))
+        if not re.search(r"""(^|["'])pytest\b(?![.-])""", read("pyproject.toml"), re.M):
             setup += " && poetry run pip install pytest"
         return project("Poetry", setup, "poetry run python", "poetry")
 
@@ -71,17 +90,28 @@ def _python(paths: Collection[str], read: Read) -> Project | None:
     if "setup.py" in paths or "project" in manifest or "build-system" in manifest:
         packages.append(f"-e '.[{wanted[0]}]'" if wanted else "-e .")
     packages += [f"--group {name}" for name in groups[:1]]
-    pip = "~/venv/bin/pip install --quiet"
+    # pip would ask PyPI about itself even where the project names an index of its own.
+    pip = "~/venv/bin/pip install --quiet --disable-pip-version-check"
     steps = ["python3 -m venv ~/venv", *[f"{pip} 'pip>=25.1'"] * bool(groups)]
     setup = " && ".join([*steps, " ".join([pip, "pytest", *packages])])
     return project("pip", setup, "~/venv/bin/python")
 
 
+def _for_tests(lists: dict[str, Any]) -> list[str]:
+    """The extras or groups with a usual name, and before them any that holds pytest."""
+    usual = [name for name in _TEST_EXTRAS if name in lists]
+    others = [name for name in lists if re.fullmatch(r"\w[\w.-]*", name)]
+    with_pytest = [name for name in (*usual, *others) if "pytest" in str(lists[name])]
+    return list(dict.fromkeys(with_pytest[:1] + usual))
+
+
 def _node(paths: Collection[str], read: Read) -> Project | None:
     manifest = _parsed(json.loads, read("package.json"))
-    script = str(_table(manifest, "scripts").get("test", ""))
+    script = _table(manifest, "scripts").get("test")
+    script = script.replace("\0", "") if isinstance(script, str) else ""
     needs = {**_table(manifest, "dependencies"), **_table(manifest, "devDependencies")}
-    if (not script or "no test specified" in script) and not {"vitest", "jest"} & needs.keys():
+    unscripted = [runner for runner in ("vitest", "jest") if runner in needs]
+    if (not script.strip() or "no test specified" in script) and not unscripted:
         return None
     if "pnpm-lock.yaml" in paths:
         tool, setup, execute = "pnpm", "pnpm install --frozen-lockfile", "pnpm exec"
@@ -90,22 +120,46 @@ def _node(paths: Collection[str], read: Read) -> Project | None:
         has_packages = needs or "workspaces" in manifest
         tool, setup, execute = "npm", f"npm {verb}" if has_packages else "", "npx --no --"
 
-    if "vitest" in script or ("vitest" in needs and "jest" not in script):
-        run = f"{execute} vitest run --reporter=junit --outputFile={{report}}"
-        check = Check(name="vitest", run=run, report="junit")
-    elif "jest-junit" in needs:
-        names = "JEST_JUNIT_CLASSNAME='{filepath}' JEST_JUNIT_REPORT_TEST_SUITE_ERRORS=true"
-        run = f"{names} JEST_JUNIT_OUTPUT_FILE={{report}} {execute} jest --reporters=jest-junit"
-        check = Check(name="jest", run=run, report="junit")
-    elif found := re.search(r"\bnode\b([^&|;]*?) --test(?![\w-])([^&|;]*)", script):
-        run = f"node{found[1]} --test --test-reporter=tap{found[2].rstrip()}"
-        check = Check(name="node", run=run, report="tap")
-    elif found := re.search(r"\bmocha\b([^&|;]*)", script):
-        run = f"{execute} mocha{found[1].rstrip()} --reporter xunit -O output={{report}}"
-        check = Check(name="mocha", run=run, report="junit")
-    else:
-        check = Check(name=tool, run=f"{tool} test")
-    return Project(f"{check.name} ({tool})", setup, check, ("node", tool), ("registry.npmjs.org",))
+    programs: tuple[str, ...] = ("node", tool)
+    # The script says which runner is meant. Failing that, the dependencies do.
+    calls = (_call(text, runner) for text in (script, *unscripted) for runner in _RUNNERS)
+    match next(filter(None, calls), None):
+        case ("vitest", variables, words):
+            words = re.sub(r"^ (run|watch)(?!\S)", "", words)
+            run = f"{execute} vitest run{words} --reporter=junit --outputFile={{report}}"
+            check = Check(name="vitest", run=variables + run, report="junit")
+        case ("jest", variables, words):
+            reporter = "jest-junit"
+            if reporter not in needs:  # Jest has no reporter of its own that can be read
+                reporter = "$HOME/reporter/node_modules/jest-junit"
+                setup = " && ".join(filter(None, [setup, _ADD_JEST_JUNIT]))
+                programs = tuple(dict.fromkeys([*programs, "npm"]))
+            run = f"{_JEST_JUNIT} {execute} jest{words} --reporters={reporter}"
+            check = Check(name="jest", run=variables + run, report="junit")
+        case ("node", variables, words):
+            run = "node" + _NODE_TEST.sub(" --test --test-reporter=tap", words, count=1)
+            check = Check(name="node", run=variables + run, report="tap")
+        case ("mocha", variables, words):
+            run = f"{execute} mocha{words} --reporter xunit -O output={{report}}"
+            check = Check(name="mocha", run=variables + run, report="junit")
+        case _:
+            check = Check(name=tool, run=f"{tool} test")
+    name = tool if check.name == tool else f"{check.name} ({tool})"
+    return Project(name, setup, check, programs, ("registry.npmjs.org",))
+
+
+def _call(script: str, runner: str) -> tuple[str, str, str] | None:
+    """The runner, with the variables before it and the arguments after it, in this script."""
+    for command in map(str.strip, re.split(r"&&|\|\|?|;|\n", script)):
+        found = re.search(rf"(?:^| ){runner}(?= |$)", command)
+        if not found or (runner == "node" and not _NODE_TEST.search(command)):
+            continue
+        words = _IN_THE_WAY.sub("", command[found.end() :])
+        variables = _VARIABLES.match(command)
+        with suppress(ValueError):  # the split above fell inside quotes
+            shlex.split(command)
+            return runner, variables[1] if variables else "", words
+    return None
 
 
 def _go(paths: Collection[str], read: Read) -> Project | None:
@@ -130,7 +184,7 @@ def _cargo(paths: Collection[str], read: Read) -> Project | None:
 def _parsed(parse: Callable[[str], Any], text: str) -> dict[str, Any]:
     """A manifest that cannot be read says nothing; its own tool will explain what is wrong."""
     try:
-        return _table(parse(text))
+        return _table(parse(text.removeprefix("\ufeff")))
     except (ValueError, RecursionError):
         return {}
 
