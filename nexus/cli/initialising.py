@@ -1,53 +1,79 @@
 """`init`: write `openflows.toml`, try it in a real sandbox, and offer what it turns out to need."""
 
 import json
+import shutil
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import tomli_w
 import typer
 
 from harness.checks.projects import Project, config_for
 from harness.checks.rules import projects_at
-from harness.errors import BadInput
+from harness.errors import BadInput, Fault
+from harness.git import Git
 from harness.hosts.local import LocalHost
 from harness.hosts.locate import default_branch, locate
-from harness.records.config import CONFIG_FILE, RepoConfig, parse_config
+from harness.records.config import CONFIG_FILE, Check, RepoConfig, parse_config
 from harness.records.documents import read_text
 from harness.records.evidence import CheckResult
-from harness.records.registry import WorkspacePolicy, load_registry, read_own_registry
+from harness.records.registry import (
+    WorkspacePolicy,
+    build_registry,
+    load_registry,
+    read_own_registry,
+)
 from harness.settings import Settings
-from harness.text import count, tail
+from harness.text import count, listing, tail
 from harness.workspaces.clones import Clones, provider_for
 from nexus.cli import opening
 from nexus.cli.terminal import say
-from nexus.engine.trial import Needs, mounts_for, try_checks, try_setup
+from nexus.engine.trial import Needs, mounts_for, programs_for, provides, try_checks, try_setup
 
 _ROUNDS = 6  # a package manager asks for its hosts one after another
+_AGAIN = "run `openflows init` again"
 _HEADER = "# How OpenFlows sets up and checks this repository. It is read from the base branch.\n"
 
 
 def init(repo: str, accept: bool) -> int:
     settings, root = opening.settings(), locate(repo)
+    if Git(root)("rev-parse", "--is-bare-repository") == "true":
+        raise BadInput(f"{root} is a bare repository. Run `openflows init` in a clone of it.")
     policy = load_registry(settings).workspace
     host, base = LocalHost(settings, str(root)), default_branch(root)
     tip = host.fetch(base)
     projects = projects_at(host.mirror, tip)
     path = root / CONFIG_FILE
-    if path.exists():
-        say(f"Keeping {path}.")
+    if path.exists() or path.is_symlink():
+        config = parse_config(read_text(path), str(path))
+        if not config.checks:
+            raise BadInput(
+                f"{path} declares no checks. Add a `[[checks]]` table with `name` and `run`, or "
+                f"delete the file and {_AGAIN}."
+            )
+        say(f"Keeping {path}:")
     elif projects:
-        path.write_text(_as_toml(config_for(projects)))
-        say(f"Found {', '.join(project.name for project in projects)}. Wrote {path}.")
+        config = config_for(projects)
+        path.write_text(_as_toml(config), encoding="utf-8")
+        say(f"Found {', '.join(project.name for project in projects)}. Wrote {path}:")
     else:
         raise BadInput(
             f"Found no pytest, npm, pnpm, Go or Cargo tests on {base} in {root}. Write "
             f"{CONFIG_FILE} yourself: a `[[checks]]` table with `name` and `run` is enough."
         )
-    config = parse_config(read_text(path), str(path))
+    for name, command in [("setup", config.setup), *((c.name, c.run) for c in config.checks)]:
+        if command:
+            say(f"  {name}: {command}")
     provider_for(settings, policy).check(policy.mounts)
     status = _try(Clones(settings, policy, host.mirror), tip, config, projects, accept)
-    if host.mirror.read(tip, CONFIG_FILE) != path.read_bytes():
+    if status == 1:
+        # Only now, since `setup` may have been meant to install it.
+        for program in programs_for(projects, config):
+            if not (shutil.which(program) or provides(policy.mounts, program)):
+                raise Fault(f"`{program}` is not on PATH. Install it, and {_AGAIN}.")
+        say(f"\nMend {CONFIG_FILE}, and {_AGAIN}.")
+    elif status == 0 and host.mirror.read(tip, CONFIG_FILE) != path.read_bytes():
         say(f"\nCommit {CONFIG_FILE} to {base}: OpenFlows reads it from there.")
     return status
 
@@ -61,15 +87,15 @@ def _try(
             if not _offer(clones.settings, clones.policy, needs, accept):
                 return 3
             clones = replace(clones, policy=load_registry(clones.settings).workspace)
-        say("\nTrying it in a sandbox.")
+        say(f"\nTrying it in a sandbox, on commit {tip[:10]}.")
         failure, needs = try_setup(clones, tip, config, projects)
         if failure is None:
             results = try_checks(clones, tip, config)
-            usable = [_tell(name, result) for name, result in results.items()]
+            usable = [_tell(check, results[check.name]) for check in config.checks]
             return 0 if all(usable) else 1
         if not needs.egress:
             break
-    say(f"{failure}\nMend `setup` in {CONFIG_FILE}, and run `openflows init` again.")
+    say(str(failure))
     return 1
 
 
@@ -85,31 +111,48 @@ def _offer(settings: Settings, policy: WorkspacePolicy, needs: Needs, accept: bo
         say(f"To allow that in {settings.registry}, run `openflows init --yes`.")
         return False
     own = read_own_registry(settings)
-    own["workspace"] = own.get("workspace", {}) | {
-        "mounts": [*policy.mounts, *needs.mounts],
-        "egress": [*policy.egress, *needs.egress],
-    }
-    target = settings.registry.resolve()
-    draft = target.with_name(f"{target.name}.new")
-    draft.write_text(json.dumps({"version": 1} | own, indent=2, ensure_ascii=False) + "\n")
-    draft.replace(target)
+    workspace = own.setdefault("workspace", {})
+    for key, more in needs._asdict().items():
+        if more:  # the operator's own spelling stays: `~/tools`, say
+            workspace[key] = [*workspace.get(key, getattr(policy, key)), *more]
+    build_registry({"workspace": workspace}, "What the sandbox needs")
+    _rewrite(settings.registry.resolve(), {"version": 1} | own)
     say(f"Added to {settings.registry}.")
     return True
 
 
-def _tell(name: str, result: CheckResult) -> bool:
+def _rewrite(path: Path, document: object) -> None:
+    """Whole or not at all, and as private as it was: it may hold secrets for MCP servers."""
+    draft = path.with_name(f"{path.name}.new")
+    draft.touch(0o600)
+    draft.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    if path.exists():
+        shutil.copymode(path, draft)
+    draft.replace(path)
+
+
+def _tell(check: Check, result: CheckResult) -> bool:
     """Whether the check can serve as evidence. Tests that fail already do not prevent that."""
-    usable = not result.problem and (bool(result.having("passed")) or result.status == 0)
-    if not usable:
-        why = result.problem or f"exit status {result.status}, and no test passed"
-        say(f"`{name}` does not work: {why}.\n{tail(result.output, 1500)}")
-    elif result.tests:
-        failed = len(result.having("failed"))
-        passed = count(len(result.having("passed")), "test")
-        say(f"`{name}`: {passed} passed and {failed} failed, in {result.seconds:.1f} s.")
+    passed, failed = result.having("passed"), sorted(result.having("failed"))
+    if result.problem or not (passed or result.status == 0):
+        why = result.problem or f"exit status {result.status}"
+        why += "" if result.problem or check.report == "none" else ", and no test passed"
+        say(f"`{check.name}` does not work: {why}.\n{tail(result.output, 1500)}".rstrip())
+        return False
+    if check.report == "none":
+        say(
+            f"`{check.name}` passes. It has no `report`, so OpenFlows sees only its exit status "
+            "and cannot tell when a change removes or skips a test."
+        )
+    elif not result.tests:
+        say(f"`{check.name}` works, but found no tests.")
     else:
-        say(f"`{name}` passes, but reports no single tests, so its evidence is weaker.")
-    return usable
+        skipped = len(result.having("skipped"))
+        counts = f"{count(len(passed), 'test')} passed, {len(failed)} failed, {skipped} skipped"
+        say(f"`{check.name}` works: {counts}, in {result.seconds:.1f} s.")
+    if failed:
+        say(f"Failing already, so not held against a change: {listing(failed)}.")
+    return True
 
 
 def _as_toml(config: RepoConfig) -> str:

@@ -3,7 +3,7 @@
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +23,11 @@ _ASK_FOR_ITS_HOME = {
     "go": ["go", "env", "GOROOT"],
     "cargo": ["rustc", "--print", "sysroot"],
 }
+_CALLS_FOR = {
+    **{name: (name,) for name in _ASK_FOR_ITS_HOME},
+    **{name: ("python3", name) for name in ("uv", "poetry")},
+    **{name: ("node", name) for name in ("npm", "npx", "pnpm")},
+}
 
 
 class Needs(NamedTuple):
@@ -30,38 +35,65 @@ class Needs(NamedTuple):
     egress: tuple[str, ...] = ()
 
 
+def programs_for(projects: list[Project], config: RepoConfig) -> tuple[str, ...]:
+    """The toolchains that the commands call by name, and those on which these depend."""
+    commands = " ".join([config.setup, *(check.run for check in config.checks)])
+    words = set(re.findall(r"[\w./~-]+", commands))
+    used = (project.programs for project in projects if words & set(project.programs))
+    named = (programs for word, programs in _CALLS_FOR.items() if word in words)
+    return tuple(dict.fromkeys(name for programs in (*used, *named) for name in programs))
+
+
 def mounts_for(projects: list[Project], config: RepoConfig, clones: Clones) -> tuple[str, ...]:
     """The person's own toolchains, where they are not the system's and not yet mounted."""
-    commands = " ".join([config.setup, *(check.run for check in config.checks)])
-    used = (p for p in projects if any(re.search(rf"\b{n}\b", commands) for n in p.programs))
-    programs = dict.fromkeys(name for project in used for name in project.programs)
-    found: list[Path] = []
-    for home in (home for name in programs for home in _homes(name, clones.mirror.source)):
-        shown = home.is_relative_to("/usr") and not home.is_relative_to("/usr/local")
-        if not shown and not any(
-            map(home.is_relative_to, [*map(Path, clones.policy.mounts), *found])
-        ):
-            found.append(home)
-    return tuple(map(str, found))
+    mounts = [Path(mount) for mount in clones.policy.mounts]
+    for program in programs_for(projects, config):
+        if not provides(mounts, program) and (on_path := shutil.which(program)):
+            homes = _homes(program, Path(on_path), clones.mirror.source)
+            mounts += [home for home in homes if not _is_shown(home) and home not in mounts]
+    return tuple(map(str, mounts[len(clones.policy.mounts) :]))
 
 
-def _homes(program: str, repository: str) -> Iterator[Path]:
-    if not (on_path := shutil.which(program)):
-        return
-    real = Path(on_path).resolve()
-    home = real
-    if question := _ASK_FOR_ITS_HOME.get(program):
-        with suppress(OSError, subprocess.SubprocessError):
-            said = subprocess.check_output(question, cwd=repository, text=True, timeout=60)
-            home = Path(said.strip())
-    elif (venv := real.parent.parent / "pyvenv.cfg").exists():
-        home = venv.parent
-        yield (home / "bin/python").resolve().parent.parent
-    elif "node_modules" in real.parts:
-        modules = Path(*real.parts[: real.parts.index("node_modules")])
-        home = modules.parent if modules.name == "lib" else modules / "node_modules"
+def provides(mounts: Iterable[str | Path], program: str) -> bool:
+    """Whether one of these puts the program on a sandbox's PATH."""
+    for mount in map(Path, mounts):
+        place = (
+            mount if mount.is_file() else mount / ("" if mount.name == "bin" else "bin") / program
+        )
+        if place.name == program and place.exists():
+            return True
+    return False
+
+
+def _is_shown(path: Path) -> bool:
+    return path.is_relative_to("/usr") and not path.is_relative_to("/usr/local")
+
+
+def _homes(program: str, on_path: Path, repository: str) -> list[Path]:
+    real = on_path.resolve()
     # These hold a person's keys and history as well as programs.
-    yield real if home in (Path("/"), Path.home(), Path.home() / ".local") else home
+    private = (Path("/"), Path.home(), Path.home() / ".local")
+    if question := _ASK_FOR_ITS_HOME.get(program):
+        home = _ask(question, repository)
+        return [home if home and home not in private else real]
+    if (real.parent.parent / "pyvenv.cfg").exists():
+        venv = real.parent.parent
+        homes = [venv, (venv / "bin/python").resolve().parent.parent]
+        return [home for home in homes if home not in private]
+    if "node_modules" in real.parts and not _is_shown(real):
+        # The package cannot run without its neighbours, and only the link to it has its name.
+        modules = Path(*real.parts[: real.parts.index("node_modules") + 1])
+        return [modules, on_path if on_path.is_relative_to(modules) else on_path.parent]
+    return [real if _is_shown(real) or real.name == program else on_path]
+
+
+def _ask(question: list[str], folder: str) -> Path | None:
+    """In the repository, since a file there may choose the version."""
+    with suppress(OSError, subprocess.SubprocessError):
+        done = subprocess.run(question, cwd=folder, capture_output=True, text=True, timeout=60)
+        if done.returncode == 0 and done.stdout.startswith("/"):
+            return Path(done.stdout.strip())
+    return None
 
 
 def try_setup(

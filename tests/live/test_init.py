@@ -1,0 +1,387 @@
+"""`openflows init` with real package managers, which download from a registry on loopback."""
+
+import hashlib
+import io
+import json
+import os
+import pty
+import re
+import subprocess
+import sys
+import tarfile
+import threading
+import tomllib
+import zipfile
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from importlib import metadata
+from pathlib import Path
+
+import pytest
+
+from tests.programs import program, require
+from tests.repository import CONFIG, RATES
+from tests.toolchains import NODE_MODULES, home_of, mounts_of, tool
+
+WORKS = "`tests` works: 1 test passed, 0 failed, 0 skipped, in "
+COMMIT = "Commit openflows.toml to trunk: OpenFlows reads it from there.\n"
+PYTHON_TEST = {"tests/test_rates.py": RATES["tests/test_rates.py"]}
+NODE_TEST = "require('node:test')('vat', () => require('assert').equal(require('vat'), 20));"
+# Poetry also resolves what pytest needs on Windows.
+COLORAMA = {"colorama-9.dist-info/METADATA": "Metadata-Version: 2.1\nName: colorama\nVersion: 9\n"}
+
+
+class Packages(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+class Registry:
+    """A folder of packages, served. Sandboxes keep 127.0.0.1 to themselves, hence this address."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.server = ThreadingHTTPServer(("127.0.0.2", 0), partial(Packages, directory=folder))
+        self.host = f"127.0.0.2:{self.server.server_port}"
+        self.url = f"http://{self.host}"
+
+    def put(self, name, content):
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def add_wheels(self, *names, path=sys.path):
+        """Zipped from what is installed."""
+        for name in names:
+            found = next(metadata.distributions(name=name, path=path))
+            files = {
+                str(file): file.read_binary()
+                for file in found.files
+                if ".." not in file.parts and file.suffix != ".pyc" and file.name != "RECORD"
+            }
+            stem = f"{name.replace('-', '_')}-{found.version}"
+            record = f"{stem}.dist-info/RECORD"
+            files[record] = "".join(f"{file},,\n" for file in [*files, record])
+            self.put(f"simple/{name}/{stem}-py3-none-any.whl", zipped(files))
+
+    def add_pytest(self):
+        self.add_wheels("pytest", "pluggy", "iniconfig", "packaging", "pygments")
+
+    def add_npm_package(self):
+        about = {"name": "vat", "version": "1.0.0"}
+        files = {"package/package.json": json.dumps(about), "package/index.js": "module.exports=20"}
+        self.put("vat.tgz", archive := tarred(files))
+        dist = {"tarball": f"{self.url}/vat.tgz", "shasum": hashlib.sha1(archive).hexdigest()}
+        versions = {"dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": about | {"dist": dist}}}
+        self.put("vat", json.dumps({"name": "vat"} | versions))
+
+
+def zipped(files):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def tarred(files):
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w:gz") as archive:
+        for name, text in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(text)
+            archive.addfile(member, io.BytesIO(text.encode()))
+    return buffer.getvalue()
+
+
+@pytest.fixture
+def registry(tmp_path):
+    registry = Registry(tmp_path / "packages")
+    serving = threading.Thread(target=registry.server.serve_forever, args=[0.01])
+    serving.start()
+    yield registry
+    registry.server.shutdown()
+    serving.join()
+    registry.server.server_close()
+
+
+def start(world, files, *folders):
+    """A repository with only these files, and a person with only these folders on PATH."""
+    world.repo.commit(dict.fromkeys(RATES) | files)
+    world.configure(workspace={"mounts": []})
+    system = {Path(program(name)).parent for name in ("git", "bwrap")}
+    world.env["PATH"] = os.pathsep.join(map(str, [*folders, *system, "/usr/bin", "/bin"]))
+
+
+def lock(world, *command):
+    """Commit the lock file that the package manager writes."""
+    words = ["/usr/bin/env", *command]
+    done = subprocess.run(words, cwd=world.repo.path, env=world.env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    world.repo.commit({})
+
+
+def init(world, *words):
+    return world.openflows("init", *words, cwd=world.repo.path)
+
+
+def stored(world):
+    return json.loads((world.root / "registry.json").read_text())
+
+
+def assert_works(world, found, host, mounts):
+    # Each need is seen before it is allowed, so that no other registry is ever let in.
+    asked = init(world)
+    assert asked.out.startswith(found), asked
+    assert re.findall(r"to read +(.*)", asked.out) == mounts
+    world.configure(workspace={"mounts": mounts})
+    asked = init(world) if mounts else asked
+    assert (asked.status, re.findall(r"to reach +(.*)", asked.out)) == (3, [host]), asked
+    world.configure(workspace={"egress": [host]})
+
+    result = init(world)
+
+    assert (result.status, result.err) == (0, ""), result.out
+    assert WORKS in result.out
+    assert result.out.endswith(COMMIT)
+    assert world.repo.git("status", "--porcelain") == "?? openflows.toml"
+
+
+@pytest.fixture
+def python():
+    """The folder that holds the real `python3`, and the mount that it needs."""
+    base = Path(sys.base_prefix)
+    return base / "bin", [] if base == Path("/usr") else [str(base)]
+
+
+def test_a_pip_project_is_installed_from_its_tree_and_tested(world, registry, python):
+    registry.add_pytest()
+    registry.add_wheels("poetry-core", path=[*map(str, tool("python").glob("lib/*/site-packages"))])
+    files = {
+        "pyproject.toml": "[project]\nname = 'rates'\nversion = '1'\n[build-system]\n"
+        "requires = ['poetry-core']\nbuild-backend = 'poetry.core.masonry.api'\n",
+        "requirements.txt": f"--index-url {registry.url}/simple\n",
+        "src/rates/__init__.py": "VAT = 20\n",
+    }
+    start(world, files | PYTHON_TEST, python[0])
+
+    assert_works(world, "Found pytest (pip).", registry.host, python[1])
+
+
+def test_a_uv_project_gets_the_group_that_holds_pytest(world, registry, python):
+    uv = Path(sys.executable).with_name("uv")
+    require(uv.exists(), "uv")
+    registry.add_pytest()
+    manifest = (
+        "[project]\nname = 'rates'\nversion = '1'\nrequires-python = '>=3.11'\n"
+        "[dependency-groups]\nci = ['pytest']\n"
+        "[tool.uv]\nenvironments = [\"sys_platform == 'linux'\"]\npython-downloads = 'never'\n"
+        f"[[tool.uv.index]]\nurl = '{registry.url}/simple'\ndefault = true\n"
+    )
+    files = {"pyproject.toml": manifest, "rates.py": "VAT = 20\n"}
+    start(world, files | PYTHON_TEST, python[0], uv.parent)
+    lock(world, "uv", "lock")
+
+    assert_works(world, "Found pytest (uv).", registry.host, [*python[1], sys.prefix])
+
+
+def test_a_poetry_project_gets_its_optional_test_group(world, registry):
+    tools = tool("python")
+    base = (tools / "bin/python").resolve().parent.parent
+    registry.add_pytest()
+    registry.put("simple/colorama/colorama-9-py3-none-any.whl", zipped(COLORAMA))
+    manifest = (
+        "[tool.poetry]\npackage-mode = false\n[tool.poetry.dependencies]\npython = '^3.11'\n"
+        "[tool.poetry.group.test]\noptional = true\ndependencies = { pytest = '*' }\n"
+        f"[[tool.poetry.source]]\nname = 'own'\nurl = '{registry.url}/simple'\n"
+    )
+    files = {"pyproject.toml": manifest, "rates.py": "VAT = 20\n"}
+    start(world, files | PYTHON_TEST, tools / "bin")
+
+    mounts = [str(folder) for folder in (base, tools) if folder != Path("/usr")]
+    assert_works(world, "Found pytest (Poetry).", registry.host, mounts)
+
+
+@pytest.mark.parametrize("manager", ["npm", "pnpm"])
+def test_a_node_project_is_installed_from_its_lock_file(world, registry, manager):
+    registry.add_npm_package()
+    manifest = {"scripts": {"test": "node --test"}, "dependencies": {"vat": "1.0.0"}}
+    files = {
+        "package.json": json.dumps(manifest),
+        ".npmrc": f"registry={registry.url}/\naudit=false\nupdate-notifier=false\n",
+        "vat.test.js": NODE_TEST,
+    }
+    mounts = mounts_of("node")
+    if manager == "npm":
+        start(world, files, home_of("node") / "bin")
+        lock(world, "npm", "install", "--package-lock-only")
+    else:
+        start(world, files, home_of("node") / "bin", tool("node") / "node_modules/.bin")
+        lock(world, "pnpm", "install", "--lockfile-only")
+        mounts += [str(NODE_MODULES), str(NODE_MODULES / ".bin/pnpm")]
+
+    assert_works(world, f"Found node ({manager}).", registry.host, mounts)
+
+
+def test_a_go_project_is_tested(world):
+    test = 'package rates\nimport "testing"\nfunc TestVat(t *testing.T) {}\n'
+    start(world, {"go.mod": "module rates\ngo 1.19\n", "a_test.go": test}, home_of("go") / "bin")
+
+    result = init(world, "--yes")
+
+    assert (result.status, WORKS in result.out) == (0, True), result
+    assert stored(world)["workspace"] == {"mounts": mounts_of("go")}
+    assert tomllib.loads((world.repo.path / "openflows.toml").read_text()) == {
+        "protected": [".github/**"],
+        "checks": [{"name": "tests", "run": "go test -json ./...", "report": "go-json"}],
+    }
+
+
+def test_a_cargo_project_fetches_its_crates_and_is_tested_offline(world, registry):
+    program("cc")
+    crate = "[package]\nname = '{}'\nversion = '1.0.0'\nedition = '2021'\n".format
+    archive = tarred({"vat-1.0.0/Cargo.toml": crate("vat"), "vat-1.0.0/src/lib.rs": "pub fn f(){}"})
+    entry = {"name": "vat", "vers": "1.0.0", "deps": [], "features": {}}
+    registry.put("crates/vat/1.0.0/download", archive)
+    registry.put("config.json", json.dumps({"dl": f"{registry.url}/crates"}))
+    registry.put("3/v/vat", json.dumps(entry | {"cksum": hashlib.sha256(archive).hexdigest()}))
+    files = {
+        "Cargo.toml": crate("rates") + "[dependencies]\nvat = '1'\n",
+        ".cargo/config.toml": "net.retry = 0\nsource.crates-io.replace-with = 'own'\n"
+        f"source.own.registry = 'sparse+{registry.url}/'\n",
+        "src/lib.rs": "#[test] fn calls() { vat::f() }",
+    }
+    start(world, files, home_of("cargo") / "bin")
+
+    assert_works(world, "Found Cargo.", registry.host, mounts_of("cargo"))
+
+
+def fetching(registry):
+    """A configuration whose `setup` needs the registry."""
+    registry.put("file", "")
+    fetch = f'import urllib.request as r; r.urlopen("{registry.url}/file")'
+    return f"setup = '''{sys.executable} -c '{fetch}' '''\n{CONFIG}"
+
+
+def test_a_sandbox_is_widened_only_with_consent_and_other_settings_stay(world, registry):
+    world.repo.commit({"openflows.toml": fetching(registry)})
+    world.registry["workspace"]["mounts"].append("~/plays")
+    world.configure(workspace={"egress": ["localhost:9"]}, limits={"ticket_usd": 2})
+    path = world.root / "registry.json"
+    path.chmod(0o640)
+
+    asked = init(world)
+
+    assert (asked.status, stored(world)) == (3, world.registry)
+    assert asked.out.endswith(
+        f"The sandbox needs:\n  to reach  {registry.host}\n"
+        f"To allow that in {path}, run `openflows init --yes`.\n"
+    )
+
+    allowed = init(world, "--yes")
+
+    world.registry["workspace"]["egress"].append(registry.host)
+    assert (allowed.status, stored(world)) == (0, {"version": 1} | world.registry)
+    assert path.stat().st_mode & 0o777 == 0o640
+    assert "The sandbox needs" not in init(world).out
+
+
+@pytest.mark.parametrize(("answer", "status"), [("y", 0), ("n", 3)])
+def test_at_a_terminal_it_asks(world, registry, answer, status):
+    world.repo.commit({"openflows.toml": fetching(registry)})
+    keyboard, terminal = pty.openpty()
+    with os.fdopen(keyboard, "wb", buffering=0) as keys, os.fdopen(terminal, "rb") as stdin:
+        keys.write(f"{answer}\n".encode())
+        words = [*world.command, "init", "--repo", world.repo.path]
+        done = subprocess.run(words, env=world.env, stdin=stdin, capture_output=True, text=True)
+
+    assert (done.returncode, "Allow that for every repository" in done.stdout) == (status, True)
+    assert stored(world)["workspace"].get("egress") == ([registry.host] if answer == "y" else None)
+
+
+def test_a_toolchain_behind_a_version_managers_shim_is_offered_where_it_really_is(world):
+    shims, real = world.root / "shims", world.root / "versions/go"
+    for path, script in [(shims / "go", f"echo {real}"), (real / "bin/go", "true")]:
+        path.parent.mkdir(parents=True)
+        path.write_text(f"#!/bin/sh\n{script}\n")
+        path.chmod(0o755)
+    start(world, {"openflows.toml": "[[checks]]\nname = 'vet'\nrun = 'go vet'"}, shims)
+    del world.env["OPENFLOWS_REGISTRY"]
+
+    asked = init(world)
+
+    assert (asked.status, f"needs:\n  to read   {real}\n" in asked.out) == (3, True), asked
+    assert "`vet` passes. It has no `report`" in init(world, "--yes").out
+    written = json.loads((world.home / "registry.json").read_text())
+    assert written == {"version": 1, "workspace": {"mounts": [str(real)]}}
+
+
+def test_an_existing_file_is_kept_and_tests_that_fail_already_are_named(world):
+    world.repo.commit({"tests/test_old.py": "def test_old():\n    assert False\n"})
+
+    result = init(world)
+
+    assert result.status == 0
+    assert result.out.startswith(f"Keeping {world.repo.path}/openflows.toml:\n  tests: ")
+    assert "`tests` works: 1 test passed, 1 failed, 0 skipped" in result.out
+    assert result.out.endswith("not held against a change: tests.test_old::test_old.\n")
+    assert world.repo.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize(
+    ("config", "said"),
+    [
+        (f"setup = 'echo No disk; false'\n{CONFIG}", "`setup` failed: No disk\n"),
+        (
+            "[[checks]]\nname = 'a'\nrun = 'echo Oh; exit 7'",
+            "`a` does not work: exit status 7.\nOh",
+        ),
+        (
+            "[[checks]]\nname = 'a'\nrun = 'true {report}'\nreport = 'junit'",
+            "`a` does not work: it gave no usable report: none was written.\n",
+        ),
+    ],
+)
+def test_an_uncommitted_file_is_tried_and_what_does_not_work_is_shown(world, config, said):
+    world.repo.write({"openflows.toml": config})
+
+    result = init(world)
+
+    assert (result.status, said in result.out) == (1, True), result
+    assert result.out.endswith("Mend openflows.toml, and run `openflows init` again.\n")
+
+
+def test_a_missing_package_manager_is_named(world):
+    start(world, {"package.json": '{"scripts": {"test": "ava"}}', "pnpm-lock.yaml": ""})
+    programs = world.root / "programs"
+    programs.mkdir()
+    for name in ("git", "bwrap", "node"):
+        (programs / name).symlink_to(
+            program(name) if name != "node" else home_of(name) / "bin/node"
+        )
+    world.env["PATH"] = str(programs)
+
+    result = init(world, "--yes")
+
+    assert (result.status, result.err) == (
+        4,
+        "openflows: `pnpm` is not on PATH. Install it, and run `openflows init` again.\n",
+    )
+
+
+@pytest.mark.parametrize(
+    ("files", "why"),
+    [
+        ({"main.c": ""}, "Found no pytest, npm, pnpm, Go or Cargo tests on trunk"),
+        ({"openflows.toml": "[[checks"}, "not valid TOML"),
+        ({"openflows.toml": ""}, "declares no checks"),
+    ],
+)
+def test_what_cannot_be_tried_gets_one_message_and_nothing_is_written(world, files, why):
+    start(world, files)
+
+    assert init(world, "--yes").complains(2, why)
+    assert world.repo.git("status", "--porcelain") == ""
+
+
+def test_a_bare_repository_has_nowhere_to_keep_the_file(world):
+    world.repo.git("clone", "--quiet", "--bare", ".", world.root / "bare.git")
+
+    assert world.openflows("init", "--repo", world.root / "bare.git").complains(2, "is a bare")
