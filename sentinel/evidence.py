@@ -64,6 +64,8 @@ class Runs:
         """As a coverage floor does, or a linter that has no report at all."""
         if self.green.canaries or self.green.status == 0 or self.green.having("failed"):
             return False
+        if self.base.tests and not self.green.tests:
+            return False  # a runner may call that a failure; the tests' loss is the finding
         # A base that fails in the same unexplained way is not the change's doing.
         return self.base.status == 0 or bool(self.base.having("failed"))
 

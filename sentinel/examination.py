@@ -9,10 +9,9 @@ from harness.checks.runner import CheckRunner
 from harness.checks.scope import scope_findings
 from harness.records.change import RedProof
 from harness.records.contract import Contract
-from harness.records.evidence import Finding
 from sentinel.criteria import assess
 from sentinel.evidence import Runs
-from sentinel.gate import Case, judge, judge_check
+from sentinel.gate import Case, judge
 from sentinel.gathering import Gatherer
 from sentinel.mutation import surviving_mutants
 from sentinel.review import CheckSummary, Effort, Review
@@ -72,21 +71,6 @@ def examine(
         effort = effort.but(mutants=tried, mutation_seconds=time.monotonic() - started)
         result = result.but(found=(*result.found, *survivors))
     return result.but(effort=effort)
-
-
-def regressions(
-    comparison: Comparison, runner: CheckRunner, contract: Contract, reviewed: Review
-) -> list[Finding]:
-    """What is wrong with a reviewed change on a newer base, and was not in its review."""
-    known = {name for finding in reviewed.found for name in finding.tests}
-    gatherer = Gatherer(comparison, runner, carry=False)
-    return [
-        finding
-        for check in comparison.config.checks
-        for finding in judge_check(gatherer.on_the_head_alone(check), contract.test_changes)
-        if finding.severity == "reject"
-        or (finding.severity == "needs_human" and not known.issuperset(finding.tests))
-    ]
 
 
 def _summary(runs: Runs, comparison: Comparison) -> CheckSummary:

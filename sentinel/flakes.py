@@ -18,9 +18,10 @@ from sentinel.evidence import Retries, Runs
 MOST_SUSPECTS = 3  # more than this, failing together, is no accident
 HEAD_TAKES, BASE_TAKES, BASE_TAKES_IF_UNSURE, PROOF_TAKES = 4, 3, 8, 5
 
+# A clock alone is too common in honest code to be a sign; a clock's last digits are one.
 _CHANCE = re.compile(
-    r"\b(u?random\w*|rand|randint|secrets|uuid\d?|getpid|process\.pid|hrtime|thread_rng"
-    r"|time(_ns)?\(\)|[nN]ow\(|monotonic|perf_counter|RandomState)"
+    r"\b(u?random\w*|rand|randint|getrandbits|token_bytes|uuid4|getpid|process\.pid|RandomState)\b"
+    r"|(?i:time|now|nanos?|counter|monotonic)\w*\(\)[\s)*/\de.]*[%&]\s*\d"
 )
 
 History = dict[str, list[bool]]

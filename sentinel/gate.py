@@ -15,16 +15,16 @@ from sentinel.losses import Fate, Loss, losses
 MOST_FAILURES = 50
 
 _FATES: dict[Fate, tuple[str, Severity, str]] = {
-    "broken": ("test-lost", "needs_human", "as the base has it, no longer passes on the new code"),
-    "skipped": ("test-lost", "needs_human", "is now skipped"),
-    "removed": ("test-lost", "needs_human", "is gone, renamed, or no longer run"),
-    "declared": ("test-change-declared", "note", "changed, as the contract declares"),
-    "moved": ("test-moved", "note", "moved, and passes where it is now"),
-    "reshaped": ("test-moved", "note", "has other cases now; the old ones pass on the new code"),
+    "broken": ("test-lost", "needs_human", "As the base has them, these no longer pass"),
+    "skipped": ("test-lost", "needs_human", "These passed on the base, and are now skipped"),
+    "removed": ("test-lost", "needs_human", "These passed on the base, and are gone or not run"),
+    "declared": ("test-change-declared", "note", "These changed, as the contract declares"),
+    "moved": ("test-moved", "note", "These moved, and pass where they are now"),
+    "reshaped": ("test-moved", "note", "These cases were replaced, and still pass on the new code"),
     "unchecked": (
         "guarantee-missing",
         "note",
-        "passes, but its base version does not load beside the declared changes",
+        "These pass, but their base versions do not load beside the declared changes",
     ),
 }
 
@@ -45,7 +45,7 @@ def judge(case: Case) -> list[Finding]:
     findings = [finding for runs in case.runs for finding in judge_check(runs, declared)]
     if any(runs.head_fails for runs in case.runs):
         return findings
-    return [*findings, *_proof(case, findings), *_frozen(case)]
+    return [*findings, *_proof(case, findings), *judge_frozen(case)]
 
 
 def judge_check(runs: Runs, declared: tuple[str, ...]) -> Iterator[Finding]:
@@ -122,18 +122,13 @@ def _losses(runs: Runs, declared: tuple[str, ...]) -> Iterator[Finding]:
     for fate, group in groups.items():
         code, severity, what = _FATES[fate]
         ids = [loss.test.id for loss in group]
-        others = f" So too {listing(ids[1:], 4)}." if ids[1:] else ""
         seen = runs.kept.by_id().get(ids[0]) if runs.kept else None
         detail = (
             seen.message if seen else runs.kept.output if runs.kept and fate == "broken" else ""
         )
-        message = (
-            f"`{ids[0]}` passed on the base and, {what}."
-            if fate == "broken"
-            else f"`{ids[0]}` {what}."
-        )
+        message = f"{what}: {listing(ids, 3)}."
         source = runs.sources.get(ids[0]) or group[0].source
-        yield _finding(code, severity, message + others, source, tests=ids, detail=detail)
+        yield _finding(code, severity, message, source, tests=ids, detail=detail)
     if runs.check.report == "none" and runs.kept and runs.base.status == 0:
         undeclared = [
             d for d in runs.edits.gone if not any(names_definition(n, d) for n in declared)
@@ -204,7 +199,7 @@ def _only_moved(case: Case, findings: Sequence[Finding]) -> bool:
     return moved and not (case.changes_code or edits.changed or edits.gone)
 
 
-def _frozen(case: Case) -> Iterator[Finding]:
+def judge_frozen(case: Case) -> Iterator[Finding]:
     outcomes = {test.id: test.outcome for runs in case.runs for test in runs.green.tests}
     passing = {t.name for runs in case.runs for t in runs.green.tests if t.outcome == "passed"}
     lost = [

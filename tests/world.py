@@ -208,7 +208,7 @@ class World:
             with suppress(OSError):
                 about = f"{(entry / 'cmdline').read_text()} {(entry / 'cwd').readlink()}/"
                 if f"{self.root}/" in about and int(entry.name) != os.getpid():
-                    found[int(entry.name)] = about.replace("\0", " ")[-200:]
+                    found[int(entry.name)] = " ".join(about.replace("\0", " ").split())[:300]
         return found
 
     def close(self):

@@ -11,7 +11,7 @@ from harness.git import Git, GitError
 from harness.records.change import PullRequest
 from harness.records.ticket import Ticket
 from harness.settings import Settings
-from harness.text import one_line
+from harness.text import listing, one_line
 from harness.workspaces.mirror import Mirror
 
 _FETCH = ("fetch", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
@@ -24,20 +24,26 @@ class LocalHost:
 
     @cached_property
     def mirror(self) -> Mirror:
+        return Mirror(self._settings, self._path, self._object_format())
+
+    def _object_format(self) -> str:
         try:
-            object_format = self._git("rev-parse", "--show-object-format")
+            return self._git("rev-parse", "--show-object-format")
         except GitError as error:
-            raise BadInput(f"Cannot read the repository {self._path}: {error.said}") from error
-        return Mirror(self._settings, self._path, object_format)
+            raise BadInput(
+                f"Cannot read the repository {self._path}: {one_line(error.said)}. If it has "
+                "moved, run `openflows tenant add NEW_PATH --name NAME`."
+            ) from error
 
     def tip(self, branch: str) -> str | None:
         return self._git.ask("show-ref", "--verify", "--hash", f"refs/heads/{branch}")
 
     def fetch(self, branch: str) -> str:
-        mirror, tip = self.mirror, self.tip(branch)
+        tip = self.tip(branch)
         if tip is None:
+            self._object_format()  # if the repository itself is gone, this says so
             raise BadInput(f"{self._path} has no branch `{one_line(branch)}`.")
-        mirror.fetch(tip)
+        self._copy(tip)
         return tip
 
     def fetch_revisions(self, *revisions: str) -> list[str]:
@@ -49,17 +55,36 @@ class LocalHost:
             if not commit or not commit.isalnum():
                 raise BadInput(f"{self._path} has no commit `{one_line(revision)}`.")
             commits.append(commit)
-        self.mirror.fetch(*commits)
+        self._copy(*commits)
         return commits
 
-    def publish(self, ticket: Ticket, head: str, title: str) -> PullRequest:
+    def _copy(self, *commits: str) -> None:
+        try:
+            self.mirror.fetch(*commits)
+        except GitError as error:
+            if self._git.ask("config", "--get-regexp", r"^remote\..*\.promisor$"):
+                raise BadInput(
+                    f"{self._path} is a partial clone, which lacks part of its own history. "
+                    "Clone it again without --filter."
+                ) from error
+            raise
+
+    def check_branch(self, ticket: Ticket, *, to_write: bool) -> None:
         current = self.tip(ticket.branch)
         if current and not self.mirror.has(current):
             raise Obstacle(
-                f"Someone has committed to {ticket.branch}. Move those commits to a branch of "
-                f"their own with `git branch -m {ticket.branch} NAME`."
+                f"Someone has committed to {ticket.branch}, and those commits were not reviewed. "
+                f"Merge it yourself, or set them aside: `git branch -m {ticket.branch} NAME`."
             )
-        if current != head:
+        if to_write and (checkout := self._checkout_of(ticket.branch)):
+            raise Obstacle(
+                f"{ticket.branch} is checked out in {checkout}. Switch to another branch."
+            )
+
+    def publish(self, ticket: Ticket, head: str, title: str) -> PullRequest:
+        moves = self.tip(ticket.branch) != head
+        self.check_branch(ticket, to_write=moves)
+        if moves:
             self._move(ticket.branch, f"+{head}")
         return PullRequest(number=ticket.number, title=title, head=head)
 
@@ -100,8 +125,14 @@ class LocalHost:
     def _fast_forward(checkout: Path, branch: str, commit: str) -> None:
         """git moves the branch and the files together, or nothing if an edit is in the way."""
         careful = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash")
+        git = Git(checkout)
+        # git would bring back a file that was deleted or moved, and call that harmless.
+        incoming = git("diff-tree", "-r", "-z", "--name-only", "HEAD", commit).split("\0")
+        missing = set(git("ls-files", "-z", "--deleted").split("\0")[:-1]).intersection(incoming)
         try:
-            Git(checkout)("merge", "--quiet", *careful, "--no-verify-signatures", commit)
+            if missing:
+                raise GitError("merge", f"deleted here: {listing(sorted(missing))}")
+            git("merge", "--quiet", *careful, "--no-verify-signatures", commit)
         except GitError as error:
             raise Obstacle(
                 f"{branch} is checked out in {checkout}, and merging would disturb work there, so "

@@ -1,8 +1,9 @@
 """From what a person typed to a repository on this machine, and its default branch."""
 
+import os
 import re
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from harness.errors import BadInput
 from harness.git import Git, GitError
@@ -13,8 +14,8 @@ _USUAL_NAMES = ("main", "master", "trunk", "develop")
 
 def locate(given: str) -> Path:
     """The root of the repository that holds this path."""
-    text = unquote(urlsplit(given).path) if given.startswith("file://") else given
-    path = Path(text).expanduser()
+    text = unquote(given.removeprefix("file://")) if given.startswith("file://") else given
+    path = Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib raises for an unknown user)
     if not given or not path.is_dir():
         if re.match(r"[a-z+]+://|[\w.-]+@[\w.-]+:", text):
             raise BadInput("Only a repository on this machine can be used. Clone it first.")
@@ -31,11 +32,11 @@ def locate(given: str) -> Path:
     return root
 
 
-def default_branch(root: Path) -> str:
+def default_branch(root: Path, otherwise: str = "") -> str:
     """A plain repository does not record one, so take the best sign that there is."""
     git = Git(root)
     listed = git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").splitlines()
-    branches = [name for name in listed if not name.startswith("openflows/")]
+    branches = [name for name in listed if not name.startswith(("openflows/", "openflows-T-"))]
     if not branches:
         what = (
             "has no local branch" if git.ask("rev-parse", "--verify", "HEAD") else "has no commits"
@@ -54,6 +55,8 @@ def default_branch(root: Path) -> str:
     first = next((name for name in branches if _began_the_repository(git, name)), None)
     if first or current in branches or len(branches) == 1:
         return first or (current if current in branches else branches[0])
+    if otherwise:
+        return otherwise
     raise BadInput(f"Cannot tell which branch of {root} to build on. Name it with --base.")
 
 

@@ -16,6 +16,9 @@ class CodeHost(Protocol):
     def fetch(self, branch: str) -> str:
         """Bring the branch's present tip into the mirror, and return it."""
 
+    def check_branch(self, ticket: Ticket, *, to_write: bool) -> None:
+        """Raise an Obstacle if a person's work is on the ticket's branch, or in its way."""
+
     def publish(self, ticket: Ticket, head: str, title: str) -> PullRequest:
         """Point the ticket's branch at `head`, and open or update its pull request."""
 

@@ -35,6 +35,7 @@ class Flow:
     first_state: str
     first_work: Work
     table: Sequence[Row]
+    gates: Collection[str] = ()
 
 
 def proceed(ticket: Ticket, state: str, work: Work, gate: Gate | None = None) -> Ticket:

@@ -46,8 +46,12 @@ def transition(flow: Flow, ticket: Ticket, event: events.Event, registry: Regist
         case events.Retried():
             return retried(ticket, event)
         case events.Cancelled():
-            return finish(ticket, CANCELLED, f"Cancelled by {event.actor}.")
+            return cancelled(ticket, event)
     raise Refusal(f"{ticket.id} is {ticket.state}, where `{event.kind}` does not apply.")
+
+
+def cancelled(ticket: Ticket, event: events.Cancelled) -> Ticket:
+    return finish(ticket, CANCELLED, f"Cancelled by {event.actor}.")
 
 
 def retried(ticket: Ticket, event: events.Retried) -> Ticket:

@@ -149,3 +149,8 @@ class Returned(Event):
 
     def __str__(self) -> str:
         return f"sent back: {self.feedback[0]}"
+
+
+class RulesChanged(Event):
+    def __str__(self) -> str:
+        return "the base's rules now ask more of this change, so it is reviewed again"

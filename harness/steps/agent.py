@@ -33,6 +33,8 @@ def run_agent(attempt: Attempt, step: AgentStep) -> Event:
         return settled
     if attempt.registry.agents[step.role].runtime == "none":
         raise Obstacle(f"The step {step.name} needs an agent, and {step.role}'s runtime is `none`.")
+    if step.writable:
+        attempt.host.check_branch(attempt.ticket, to_write=True)  # before anything is spent
     with _checked_out(attempt, step) as clone:
         prompt = _prepare(attempt, step, clone)
         session = Session(attempt, step, clone)
@@ -165,5 +167,6 @@ def _salvage(session: Session) -> None:
     """Whatever was committed is where the next attempt starts."""
     outcome = session.outcome
     with suppress(BadInput, Refusal):
-        session.save_commits()
+        # Not HEAD: the agent may have died in the middle of a bisect or a rebase.
+        session.save_commits(f"refs/heads/{session.attempt.ticket.branch}")
     session.outcome = outcome

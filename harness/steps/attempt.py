@@ -132,6 +132,12 @@ class Attempt:
     def head(self) -> str:
         """The ticket's latest commit, restored from the store if this host has never seen it."""
         commits, tip = self.ticket.commits, self.tip
+        if commits.head and not self.mirror.contains(tip, commits.base):
+            raise Obstacle(
+                f"{self.ticket.base} was rewritten, and no longer has {commits.base[:10]}, which "
+                "this work rests on. Merging would bring that back. Restore it, or cancel the "
+                "ticket and submit it again."
+            )
         if commits.head and not self.mirror.has(commits.head):
             self.mirror.unbundle(self.recall(commits.bundle))
         return commits.head or tip

@@ -65,12 +65,12 @@ class Session:
         finally:
             self._deadline = time.monotonic() + left
 
-    def save_commits(self) -> str:
+    def save_commits(self, ref: str = "HEAD") -> str:
         """Put the workspace's commits into the store, and return the head."""
         attempt, mirror = self.attempt, self.attempt.mirror
         if not self.step.writable:
             return attempt.head
-        bundle = self.clone.bundle(attempt.tip)
+        bundle = self.clone.bundle(attempt.tip, ref)
         if not bundle:
             return attempt.tip
         saved, head = attempt.ticket.commits, mirror.unbundle(bundle)

@@ -46,8 +46,8 @@ cat > .git/packed-refs
 git reset --quiet --hard
 """
 _BUNDLE = """
-ahead=$(git rev-list --max-count=1 HEAD "$@")
-[ -z "$ahead" ] || git bundle create --quiet - HEAD "$@"
+ahead=$(git rev-list --max-count=1 "$@" --)
+[ -z "$ahead" ] || git bundle create --quiet - "$@"
 """
 
 
@@ -161,10 +161,10 @@ class Clone:
         self.shell("git status --porcelain | head -n 50", stdout=listed, stderr=Capture())
         return [line[3:] for line in listed.text.splitlines()]
 
-    def bundle(self, base: str) -> bytes:
-        """The commits from `base` to HEAD; empty if there are none."""
+    def bundle(self, base: str, ref: str = "HEAD") -> bytes:
+        """The commits from `base` to `ref`; empty if there are none."""
         bundle, said = Capture(MAX_BUNDLE_BYTES), Capture()
-        status = self.shell(_BUNDLE, f"^{base}", stdout=bundle, stderr=said)
+        status = self.shell(_BUNDLE, ref, f"^{base}", stdout=bundle, stderr=said)
         if bundle.overflowed:
             raise BadInput(
                 f"The commits are larger than the limit of {MAX_BUNDLE_BYTES >> 20} MiB. "

@@ -156,7 +156,7 @@ class Mirror:
     def unbundle(self, bundle: bytes) -> str:
         """Take in a bundle from a sandbox, and return its head. git checks every object first."""
         header, _, pack = bundle.partition(b"\n\n")
-        head = re.search(rb"^([0-9a-f]{40}|[0-9a-f]{64}) HEAD$", header, re.M)
+        head = re.search(rb"^([0-9a-f]{40}|[0-9a-f]{64}) ", header, re.M)
         try:
             if head:
                 self.git("index-pack", "--stdin", "--fix-thin", "--strict", stdin=pack)

@@ -15,6 +15,7 @@ from nexus.cli import opening, summaries, terminal
 from nexus.cli.working import see_through
 from nexus.engine.shift import check_ready
 from nexus.engine.start import open_platform
+from nexus.flows.catalog import CATALOG
 
 
 def decide(
@@ -27,7 +28,7 @@ def decide(
 ) -> int:
     notes = note(notes, "--notes")
     with open_platform(opening.settings()) as platform:
-        ticket = _find(platform.store, ticket_id, tenant)
+        ticket = _find(platform.store, ticket_id, tenant, gate)
         # Someone who approves a ticket that is still being planned has not seen a plan.
         if ticket.gate is None or not (gate or ticket.waits_for_a_person):
             ways = " or ".join(f"`{command}`" for command in summaries.commands(ticket))
@@ -73,7 +74,7 @@ def cancel(ticket_id: str, json: bool) -> int:
 
 def gate_status(ticket_id: str, tenant: str, gate: str, json: bool) -> None:
     with open_store(opening.settings()) as store:
-        ticket = _find(store, ticket_id, tenant)
+        ticket = _find(store, ticket_id, tenant, gate)
         status = ticket.gate_status(one_line(gate, 40), store.tickets.decisions(ticket))
     if json:
         return terminal.print_json(status)
@@ -83,8 +84,13 @@ def gate_status(ticket_id: str, tenant: str, gate: str, json: bool) -> None:
     return terminal.say(f"{ticket.id}'s {status['phase']} gate is {stands}{by}{notes}")
 
 
-def _find(store: SharedStore, ticket_id: str, tenant: str) -> Ticket:
+def _find(store: SharedStore, ticket_id: str, tenant: str, gate: str) -> Ticket:
     ticket = store.tickets.get(ticket_id)
+    gates = CATALOG.flows[ticket.flow].gates if ticket.flow in CATALOG.flows else ()
+    if gate and gate not in gates:
+        raise BadInput(
+            f"{ticket.id} has no gate `{one_line(gate, 40)}`. It has: {', '.join(gates)}."
+        )
     if tenant and tenant != ticket.tenant:
         raise BadInput(f"{ticket.id} belongs to `{ticket.tenant}`, not `{one_line(tenant, 70)}`.")
     return ticket

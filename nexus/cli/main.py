@@ -1,6 +1,5 @@
 """The `openflows` command's surface. Each command loads its code only when it is called."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -319,9 +318,6 @@ def main() -> None:
         sys.exit(error.exit_status)
     except typer.Abort:
         sys.exit(130)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)
     except OSError as error:
         _complain(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
         sys.exit(4)

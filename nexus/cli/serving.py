@@ -38,6 +38,8 @@ def serve(workers: int | None, *, reconciles: bool) -> None:
                         if reconciles and entry.kind not in QUIET:
                             screen.print(terminal.journal_line(entry), soft_wrap=True)
                 except StoreError:
+                    if signals or not platform.settings.redis_url:
+                        raise  # nobody else will bring a private Redis back
                     notice = "Redis does not answer. Waiting for it."
                     time.sleep(TICK_SECONDS)
                 if notice and notice != last_said:

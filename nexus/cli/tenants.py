@@ -4,13 +4,13 @@ from pathlib import Path
 
 from harness.store.connection import open_store
 from nexus.cli import opening, terminal
-from nexus.engine.intake import Repository, bind
+from nexus.engine.intake import Repository, add_tenant
 
 
 def add(repo: str, name: str, base: str, config: Path | None) -> None:
     settings, repository = opening.settings(), Repository.at(repo, base, config)
     with open_store(settings) as store:
-        tenant, rules = bind(store, settings, repository, name)
+        tenant, rules = add_tenant(store, settings, repository, name)
     if rules.notice:
         terminal.say(rules.notice, stderr=True)
     terminal.say(f"`{tenant.name}` is {tenant.path}. Its tickets merge into {tenant.base}.")

@@ -1,9 +1,12 @@
 """Printing. Whatever people and agents wrote is shown as text: never as markup or escapes."""
 
 import json
+import os
+import signal
 import sys
 import time
 from collections.abc import Iterable, Sequence
+from typing import NoReturn
 
 from rich.console import Console, Group, RenderableType
 from rich.table import Table
@@ -15,19 +18,33 @@ from harness.text import printable
 _STYLES = {"merged": "green", "approved": "yellow", "blocked": "red", "cancelled": "dim"}
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        _reader_has_gone()
+
+
+def _reader_has_gone() -> NoReturn:
+    """As after `| head`. Rich and Typer would exit 1, which here means "rejected"."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(128 + signal.SIGPIPE)
+
+
 def console(*, stderr: bool = False) -> Console:
     stream = sys.stderr if stderr else sys.stdout
     # In a pipe nothing is wrapped or cut, so that grep finds whole lines.
     width = None if stream.isatty() else 100_000
-    return Console(file=stream, width=width, markup=False, highlight=False, emoji=False)
+    return _Console(file=stream, width=width, markup=False, highlight=False, emoji=False)
 
 
 def say(text: str = "", *, stderr: bool = False) -> None:
-    print(printable(text), file=sys.stderr if stderr else sys.stdout, flush=True)
+    try:
+        print(printable(text), file=sys.stderr if stderr else sys.stdout, flush=True)
+    except BrokenPipeError:
+        _reader_has_gone()
 
 
 def print_json(document: object) -> None:
-    print(json.dumps(document, indent=2), flush=True)
+    say(json.dumps(document, indent=2))
 
 
 def state(name: str, width: int = 0) -> Text:

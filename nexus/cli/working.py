@@ -4,7 +4,7 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.errors import BadInput
+from harness.errors import BadInput, Fault
 from harness.records.change import ApprovedInAdvance
 from harness.records.ticket import PLATFORM, Ticket
 from harness.steps.catalog import Platform
@@ -28,8 +28,14 @@ def run(
     with open_platform(settings) as platform:
         tenant, rules = intake.bind(platform.store, settings, repository)
         tickets = [] if tasks else platform.store.tickets.open(tenant.name)
-        agents = bool(tasks) or any(t.work and t.work.role != PLATFORM for t in tickets)
-        check_ready(platform, agents=agents)
+        agents = True
+        try:
+            check_ready(platform, agents=True)
+        except Fault:
+            if tasks or any(ticket.work and ticket.work.role != PLATFORM for ticket in tickets):
+                raise
+            agents = False  # merging what is approved needs no key
+            check_ready(platform, agents=False)
         if rules.notice:
             terminal.say(rules.notice, stderr=True)
         if not tasks and not tickets:
@@ -37,7 +43,7 @@ def run(
         tickets += [intake.submit(platform, tenant, task, person, base) for task in tasks]
         if merge:
             tickets = [platform.apply(t, ApprovedInAdvance(actor=person), person) for t in tickets]
-        return see_through(platform, tickets, json)
+        return see_through(platform, tickets, json, agents=agents)
 
 
 def see_through(
@@ -45,16 +51,15 @@ def see_through(
 ) -> int:
     """Work on the tickets in the foreground, report on them, and return the exit status."""
     store = platform.store
-    if store.schedule.snapshot().paused and any(ticket.work for ticket in tickets):
-        summaries.report(store, tickets, json)
-        return 3
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
             signal.signal(number, signal.default_int_handler)
     try:
         with progress(stderr=json) as observe:
             tickets = work_through(platform, tickets, observe, agents=agents)
-        status = 1 if any(ticket.work for ticket in tickets) else summaries.exit_status(tickets)
+        status = summaries.exit_status(tickets)
+        if status != 1 and any(ticket.work for ticket in tickets):  # paused, or sent back to FORGE
+            status = 3 if store.schedule.snapshot().paused else 1
     except KeyboardInterrupt:
         tickets, status = [store.tickets.get(ticket.id) for ticket in tickets], INTERRUPTED
     if tickets and not json:

@@ -1,11 +1,12 @@
 """Hold NEXUS and its workers for some tickets, until each has ended or needs a person."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from harness.records.events import JournalEntry
 from harness.records.ticket import PLATFORM, Ticket
 from harness.steps.catalog import Platform
 from harness.store.journal import Cursor
+from harness.store.schedule import Snapshot
 from nexus.engine.shift import TICK_SECONDS, full_strength, on_shift
 
 Observer = Callable[[Sequence[JournalEntry], Sequence[Ticket]], None]
@@ -36,6 +37,12 @@ def work_through(
             for name in {entry.ticket for entry in entries} if heard else list(current):
                 [current[name]] = store.tickets.several(current[name].tenant, [name])
             observe(entries, list(current.values()))
+            if not heard and _held_up(store.schedule.snapshot(), current):
+                break
         last = store.journal.follow(tenants, cursor, since, wait=0)
         observe([entry for entry in last if entry.ticket in current], list(current.values()))
     return list(current.values())
+
+
+def _held_up(schedule: Snapshot, tickets: Iterable[str]) -> bool:
+    return schedule.paused and schedule.slots.keys().isdisjoint(tickets)

@@ -63,45 +63,66 @@ def read_rules(settings: Settings, tenant: Tenant, base: str) -> Rules:
     return rules_at(host.mirror, host.fetch(base), base, tenant.config)
 
 
-def bind(
-    store: SharedStore, settings: Settings, repository: Repository, name: str = ""
+def bind(store: SharedStore, settings: Settings, repository: Repository) -> tuple[Tenant, Rules]:
+    """The tenant for some tickets. Their `--base` is theirs alone."""
+    tenant = find_tenant(store, settings, repository.root)
+    if tenant and LocalHost(settings, tenant.path).tip(tenant.base):
+        base = tenant.base
+    else:
+        base = default_branch(repository.root, otherwise=repository.base)
+    return _store(store, settings, repository, tenant, base, "")
+
+
+def add_tenant(
+    store: SharedStore, settings: Settings, repository: Repository, name: str
 ) -> tuple[Tenant, Rules]:
-    """The repository's tenant, added if it is new. Nothing is stored unless it is usable."""
+    """Also changes a tenant's base, or follows one whose repository has moved."""
     if name and not _TENANT_NAME.fullmatch(name):
         raise BadInput("--name takes up to 63 letters, digits, dots, hyphens and underscores.")
-    root = repository.root
-    if known := find_tenant(store, settings, root):
-        if name and name != known.name:
-            raise BadInput(f"{root} is already the tenant `{known.name}`.")
-        tenant = known.but(config=repository.config or known.config)
-        if name and repository.base:
-            tenant = tenant.but(base=repository.base)
-        elif LocalHost(settings, tenant.path).tip(tenant.base) is None:  # it was renamed
-            tenant = tenant.but(base=repository.base or default_branch(root))
-        rules = read_rules(settings, tenant, repository.base or tenant.base)
-        store.tenants.update(tenant)
-        return tenant, rules
+    tenant = find_tenant(store, settings, repository.root)
+    if tenant and name and name != tenant.name:
+        raise BadInput(f"{repository.root} is already the tenant `{tenant.name}`.")
+    for other in (other for other in store.tenants.all() if other.name == name and not tenant):
+        if other.host != settings.host or Path(other.path).exists():
+            raise BadInput(f"The name `{name}` is taken by {other.path}.")
+        tenant = other
+    base = repository.base or (tenant.base if tenant else default_branch(repository.root))
+    return _store(store, settings, repository, tenant, base, name)
 
-    base = repository.base or default_branch(root)
-    tenant = Tenant(
-        name=name, path=str(root), base=base, host=settings.host, config=repository.config
-    )
-    rules = read_rules(settings, tenant, base)
-    stem = slug(root.name.removesuffix(".git"), 40) or "repository"
-    for option in [name] if name else _numbered(stem):
+
+def _store(
+    store: SharedStore,
+    settings: Settings,
+    repository: Repository,
+    known: Tenant | None,
+    base: str,
+    name: str,
+) -> tuple[Tenant, Rules]:
+    """Nothing is stored unless the repository is usable."""
+    root = repository.root
+    config = repository.config or (known.config if known else "")
+    tenant = Tenant(name=name, path=str(root), base=base, host=settings.host, config=config)
+    rules = read_rules(settings, tenant, repository.base or base)
+    if config and not repository.config:
+        rules = rules._replace(notice="")  # this command gave no --config to speak of
+    if known:
+        store.tenants.update(tenant.but(name=known.name))
+        return tenant.but(name=known.name), rules
+    for option in _numbered(name or slug(root.name.removesuffix(".git"), 40) or "repository"):
         if store.tenants.add(tenant.but(name=option)):
             return tenant.but(name=option), rules
         if raced := find_tenant(store, settings, root):
             return raced, rules
-    raise BadInput(f"The name `{name}` is taken by {store.tenants.get(name).path}.")
+    raise AssertionError("numbers do not run out")
 
 
 def submit(
     platform: Platform, tenant: Tenant, task: Task, actor: str, base: str = "", flow: str = "change"
 ) -> Ticket:
     ticket_id = platform.store.tickets.next_id()
-    stem = f"openflows/{ticket_id}-{slug(task.title, 40)}".rstrip("-")
     host = LocalHost(platform.settings, tenant.path)
+    separator = "-" if host.tip("openflows") else "/"  # a branch cannot also be a folder of them
+    stem = f"openflows{separator}{ticket_id}-{slug(task.title, 40)}".rstrip("-")
     ticket = Ticket(
         id=ticket_id,
         tenant=tenant.name,

@@ -2,27 +2,28 @@
 
 from harness.checks.comparison import Comparison
 from harness.errors import Fault
-from harness.records.change import Landing, Merged, Returned, subject_of
+from harness.records.change import Landing, Merged, Returned, RulesChanged, subject_of
+from harness.records.events import Event
 from harness.records.ticket import PLATFORM
 from harness.steps.attempt import Attempt
 from harness.steps.step import PlatformStep
 from harness.text import listing
 from nexus.engine.candidates import candidate
 from sentinel.critic import evidence_of
-from sentinel.examination import regressions
+from sentinel.recheck import breaks_a_newer_rule, regressions
 from sentinel.review import as_feedback
 
 _RACES = 3  # how often the tip may move under one attempt
 
 
-def _merge(attempt: Attempt) -> Merged | Returned:
-    ticket, host, mirror, head = attempt.ticket, attempt.host, attempt.mirror, attempt.head
+def _merge(attempt: Attempt) -> Event:
+    ticket, host, mirror = attempt.ticket, attempt.host, attempt.mirror
     for _ in range(_RACES):
-        tip = attempt.look_again()
+        tip, head = attempt.look_again(), attempt.head
         for commit in filter(None, (attempt.change.landing, head)):
             if mirror.contains(tip, commit):  # by an earlier delivery, or by a person
                 return _done(attempt, commit)
-        attempt.base_of(head)
+        host.check_branch(ticket, to_write=False)
         merged = mirror.merge(tip, head)
         if merged.conflicts:
             finding = f"{ticket.base} has moved on, and conflicts in {listing(merged.conflicts)}."
@@ -30,22 +31,26 @@ def _merge(attempt: Attempt) -> Merged | Returned:
         if merged.tree == mirror.tree_of(tip):
             return _done(attempt, tip)
         commit = candidate(attempt, tip, merged.tree)
-        if feedback := _what_breaks(attempt, tip, commit):
-            return Returned(tip=tip, feedback=feedback)
+        if objection := _recheck(attempt, tip, commit):
+            return objection
         attempt.record(Landing(subject=subject_of(ticket), commit=commit))
         if host.land(ticket.base, tip, commit):
             return _done(attempt, commit)
     raise Fault(f"{ticket.base} moved {_RACES} times while the merge was being tested.")
 
 
-def _what_breaks(attempt: Attempt, tip: str, commit: str) -> tuple[str, ...]:
+def _recheck(attempt: Attempt, tip: str, commit: str) -> Returned | RulesChanged | None:
     """L1 again, if the base has moved. L2 and L3 stand, since the platform did the merging."""
     reviewed = evidence_of(attempt)
     if tip == reviewed.base:
-        return ()
+        return None
+    if breaks_a_newer_rule(attempt.compare(attempt.head), reviewed):
+        return RulesChanged()
     comparison = Comparison(attempt.mirror, attempt.config, tip, commit)
-    feedback = as_feedback(regressions(comparison, attempt.checks, attempt.contract, reviewed))
-    return tuple(f"With the latest {attempt.ticket.base} merged in: {text}" for text in feedback)
+    found = regressions(comparison, attempt.checks, attempt.contract, attempt.change.red, reviewed)
+    prefix = f"With the latest {attempt.ticket.base} merged in: "
+    feedback = tuple(prefix + text for text in as_feedback(found))
+    return Returned(tip=tip, feedback=feedback) if feedback else None
 
 
 def _done(attempt: Attempt, commit: str) -> Merged:

@@ -13,10 +13,10 @@ from typing import Any
 from forge_agent.steps import BUILD, PLAN, REVISE
 from harness.errors import Refusal
 from harness.lifecycle.flow import Flow, Row, block, finish, proceed, wait
-from harness.lifecycle.transition import retried
+from harness.lifecycle.transition import cancelled, retried
 from harness.records import change as happened
 from harness.records.change import Change, Judgement, subject_of
-from harness.records.events import Decided, Retried
+from harness.records.events import Blocked, Cancelled, Decided, Retried
 from harness.records.evidence import worst
 from harness.records.registry import Registry
 from harness.records.ticket import BLOCKED, QUEUED, Gate, Ticket
@@ -178,6 +178,20 @@ def _merged(ticket: Ticket, event: happened.Merged, _: Registry) -> Ticket:
     return finish(_noting(ticket, landing=event.commit), "merged", why)
 
 
+def _rules_changed(ticket: Ticket, _: happened.RulesChanged, __: Registry) -> Ticket:
+    return proceed(_noting(ticket, approval="", landing=""), "review_ready", VERIFY.work)
+
+
+def _merge_blocked(ticket: Ticket, event: Blocked, _: Registry) -> Ticket:
+    return block(_noting(ticket, landing=""), event.reason, ticket.state, ticket.work)
+
+
+def _cancelled_while_merging(ticket: Ticket, event: Cancelled, _: Registry) -> Ticket:
+    too_late = f"{ticket.id} is landing and may be merged already. `openflows run` settles it."
+    _require(not Change.of(ticket).landing, too_late)
+    return cancelled(ticket, event)
+
+
 def _returned(ticket: Ticket, event: happened.Returned, registry: Registry) -> Ticket:
     ticket = ticket.but(commits=ticket.commits.but(merge_in=event.tip))
     return _send_back(ticket, event.feedback, registry)
@@ -194,7 +208,7 @@ def _send_back(ticket: Ticket, findings: tuple[str, ...], registry: Registry) ->
 
 
 def _reopened(ticket: Ticket, findings: tuple[str, ...]) -> Ticket:
-    ticket = _noting(ticket, findings=findings, approval="", approver="").struck("returns")
+    ticket = _noting(ticket, findings=findings, approval="", landing="").struck("returns")
     return ticket.but(round=ticket.round + 1, feedback=findings)
 
 
@@ -220,6 +234,7 @@ CHANGE = Flow(
     name="change",
     first_state="planning",
     first_work=PLAN.work,
+    gates=("planning", "review", "merge"),
     table=(
         Row(["planning"], happened.ContractProposed, _contract_proposed, [PLAN.name]),
         Row(["planning"], Decided, _plan_decided),
@@ -234,6 +249,9 @@ CHANGE = Flow(
         Row(["merging"], happened.Landing, _landing, [MERGE.name]),
         Row(["merging"], happened.Merged, _merged, [MERGE.name]),
         Row(["merging"], happened.Returned, _returned, [MERGE.name]),
+        Row(["merging"], happened.RulesChanged, _rules_changed, [MERGE.name]),
+        Row(["merging"], Blocked, _merge_blocked, [MERGE.name]),
+        Row(["merging"], Cancelled, _cancelled_while_merging),
         Row(_LIVE, happened.ApprovedInAdvance, _approved_in_advance),
         Row([BLOCKED], Retried, _retried),
     ),

@@ -60,6 +60,9 @@ def _findings(comparison: Comparison) -> Iterator[Finding]:
             )
 
         is_the_runner = path in commands and comparison.kinds.of(path) != "test" and old is not None
+        configures = (
+            RUNNER_HOOK.search(path) or BUILD_CONFIGURATION.search(path) or path in settings
+        )
         if path == CONFIG_FILE:
             yield finding(
                 "checks-changed", "needs_human", "defines the checks, and changed.", first_lines
@@ -72,7 +75,7 @@ def _findings(comparison: Comparison) -> Iterator[Finding]:
             yield finding(
                 "checks-changed", "needs_human", "is run by a check, and changed.", first_lines
             )
-        elif RUNNER_HOOK.search(path) or BUILD_CONFIGURATION.search(path) or path in settings:
+        elif configures and not path.startswith(("doc/", "docs/")):
             severity: Severity = "needs_human" if blind else "note"
             yield finding(
                 "runner-config", severity, "can change how tests run.", first_lines | settings

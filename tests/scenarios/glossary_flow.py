@@ -45,6 +45,7 @@ GLOSSARY = Flow(
     name="glossary",
     first_state="defining",
     first_work=DEFINE.work,
+    gates=["wording"],
     table=[
         Row(["defining"], ResultSubmitted, defined, ["define"]),
         Row(["defined"], Decided, lambda ticket, event, registry: finish(ticket, "published")),

@@ -12,6 +12,7 @@ from tests.repository import Repository
     ("words", "phrase"),
     [
         (["run", "--repo", "nowhere", "--task", "x"], "no repository at nowhere"),
+        (["run", "--repo", "~nobody-at-all/x", "--task", "x"], "no repository at ~nobody"),
         (["run", "--repo", "plays", "--task", "x"], "plays is not a usable git repository"),
         (["run", "--repo", "empty", "--task", "x"], "empty has no commits"),
         (["run", "--repo", "repo", "--task", " \n"], "--task is empty"),

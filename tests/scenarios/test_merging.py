@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.repository import CONFIG
 from tests.world import Feature, contract, propose, put
 
 
@@ -104,6 +105,71 @@ def test_a_shallow_clone_works(world):
 
 def test_a_refactor_needs_no_red_proof(world):
     build = put({"rates.py": "VAT = 2 * 10\n"}) + "save Tidy\n" + Feature("x").hand_over
-    world.play("tidy", plan=propose(contract(["rates.py"], kind="refactor")), build=build)
+    world.play(
+        "tidy", plan=propose(contract(["rates.py"], "test_vat", kind="refactor")), build=build
+    )
 
     assert world.run("tidy").states == ["merged"]
+
+
+def test_a_path_that_the_base_has_since_protected_goes_back_to_a_person(approved):
+    approved.repo.commit({"openflows.toml": f"protected = ['weeks.py']\n{CONFIG}"}, "Protect")
+
+    approved.openflows("approve", "T-1")
+    result = approved.run()
+
+    assert (result.status, result.ticket["state"]) == (3, "blocked")
+    assert "weeks.py is protected" in result.ticket["reason"]
+    assert approved.openflows("approve", "T-1", "--json").states == ["merged"]
+
+
+def test_nothing_lands_on_a_tip_whose_tests_do_not_load(approved):
+    approved.repo.commit({"tests/test_broken.py": "import nowhere\n"}, "Break")
+
+    assert "Mend the base first" in approved.openflows("approve", "T-1", "--json").ticket["reason"]
+    assert approved.openflows("cancel", "T-1", "--json").states == ["cancelled"]
+
+
+def test_a_persons_commits_on_the_branch_are_not_left_out_in_silence(approved):
+    approved.repo.git("switch", "openflows/T-1-weeks")
+    approved.repo.commit({"weeks.py": "def answer():\n    return 1  # better\n"})
+    approved.repo.git("switch", "trunk")
+
+    assert "were not reviewed" in approved.openflows("approve", "T-1", "--json").ticket["reason"]
+    assert approved.repo.subjects() == ["Start"]
+
+
+def test_a_checked_out_ticket_branch_stops_a_revision_before_its_agent_starts(approved):
+    approved.repo.git("switch", "openflows/T-1-weeks")
+    approved.openflows("reject", "T-1", "--notes", "More.")
+
+    assert "Switch to another branch" in approved.run().ticket["reason"]
+    assert "revise" not in [prompt["step"] for prompt in approved.show()["prompts"]]
+
+
+def test_commits_that_were_purged_from_the_base_do_not_come_back(approved):
+    approved.repo.git("commit", "--amend", "--message", "Start, without the secret")
+
+    assert "trunk was rewritten" in approved.openflows("approve", "T-1", "--json").ticket["reason"]
+
+
+def test_a_base_that_one_command_names_is_not_the_next_ones(world):
+    world.repo.git("branch", "release")
+    world.repo.git("branch", "openflows")
+
+    def submit(*more):
+        return world.openflows("submit", "--repo=repo", "--task=x", "--json", *more).ticket
+
+    assert submit("--base=release")["base"] == "release"
+    assert submit().items() >= {"base": "trunk", "branch": "openflows-T-2-x"}.items()
+    world.openflows("tenant", "add", "repo", "--base=release")
+    assert submit()["base"] == "release"
+
+
+def test_a_tenant_follows_its_repository_when_told_that_it_moved(approved):
+    approved.repo.path = approved.repo.path.rename(approved.root / "moved")
+    assert "If it has moved" in approved.openflows("approve", "T-1", "--json").ticket["reason"]
+
+    approved.openflows("tenant", "add", "moved", "--name", "repo")
+
+    assert approved.openflows("retry", "T-1", "--json").states == ["merged"]

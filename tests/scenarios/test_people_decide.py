@@ -87,8 +87,10 @@ def test_a_changed_expectation_needs_a_person_unless_the_contract_declared_it(wo
         + "save Raise; h pr opened; h handoff write"
     )
     declared = "- `tests/test_rates.py::test_vat`: the rate goes up."
-    world.play("quiet", plan=propose(contract(files)), build=build)
-    world.play("open", plan=propose(contract(files, test_changes=declared)), build=build)
+    world.play("quiet", plan=propose(contract(files, "test_vat")), build=build)
+    world.play(
+        "open", plan=propose(contract(files, "test_vat", test_changes=declared)), build=build
+    )
 
     assert world.run("quiet", "open", merge=False).states == ["blocked", "approved"]
 
@@ -103,6 +105,7 @@ def test_a_person_can_decide_the_plan_gate_in_sentinels_place(world):
 
     assert world.openflows("gate", "status", *gate, "planning").out.endswith("is pending.\n")
     assert world.openflows("approve", "T-1").complains(2, "nothing to approve")
+    assert world.openflows("gate", "status", *gate, "plannning").complains(2, "It has: planning")
     assert world.openflows("gate", "approve", *gate, "merge").complains(2, "gate is not open")
     assert world.openflows("gate", "approve", *gate, "planning", "--notes", "Go.").status == 0
 

@@ -74,6 +74,29 @@ def test_nothing_starts_while_paused(world):
     assert world.run().states == ["blocked"]
 
 
+def test_a_run_that_is_paused_ends_once_its_step_has(world):
+    held = world.hold("here")
+    world.play("weeks", plan="hold here\n" + Feature("weeks").play["plan"])
+    running = world.start(*world.run_words("weeks"))
+    world.wait_for_hold("here")
+
+    world.openflows("pause")
+    held.unlink()
+
+    assert world.finish(running).status == 3
+    assert world.steps() == ["plan"]
+
+
+def test_serve_stops_with_the_cause_when_its_private_redis_dies(world):
+    server = world.start("serve", "--workers", "0")
+    assert server.stdout.readline().startswith("NEXUS is up")
+
+    [redis] = [pid for pid, about in world.processes().items() if "redis-server" in about]
+    os.kill(redis, signal.SIGKILL)
+
+    assert world.finish(server).complains(4, "Cannot use the Redis")
+
+
 @pytest.mark.parametrize(
     ("how", "counted"), [(signal.SIGINT, "interrupted"), (signal.SIGKILL, "faulted")]
 )

@@ -169,7 +169,9 @@ def test_a_workspaces_git_configuration_runs_nothing_on_the_host(world):
 
 def test_an_agent_that_always_fails_is_blocked_at_the_cap_and_keeps_its_commits(world):
     weeks = Feature("weeks")
-    build = f"git log -1 --format='at %s'\n{weeks.code()}echo giving up; exit 7"
+    build = (
+        f"git log -1 --format='at %s'\n{weeks.code()}git checkout -q HEAD~; echo giving up; exit 7"
+    )
     world.configure(limits={"attempts": 2})
     world.play("weeks", build=build)
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness.errors import Obstacle
+from harness.errors import BadInput, Obstacle
 from harness.hosts.local import LocalHost
 from harness.hosts.locate import default_branch, locate
 from harness.records.ticket import Ticket
@@ -54,6 +54,23 @@ def test_landing_overwrites_no_edited_untracked_or_ignored_file(repo, host, path
 
     assert (repo.path / path).read_text() == "mine"
     assert (repo.subjects(), repo.git("stash", "list")) == (["Start"], "")
+
+
+def test_landing_does_not_bring_back_a_file_that_was_moved_away(repo, host):
+    (repo.path / "a").rename(repo.path / "c")
+
+    with pytest.raises(Obstacle, match="deleted here: a"):
+        host.land("trunk", *change(host))
+
+
+def test_a_partial_clone_is_named_as_the_cause(repo, home, tmp_path):
+    repo.commit({"a": "second"})
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.git("clone", "--filter=blob:none", f"file://{repo.path}", tmp_path / "partial")
+    repo.path.rename(tmp_path / "offline")
+
+    with pytest.raises(BadInput, match="partial clone"):
+        LocalHost(home, str(tmp_path / "partial")).fetch("trunk")
 
 
 def test_landing_updates_a_linked_worktree(repo, host, tmp_path):

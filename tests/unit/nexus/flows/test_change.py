@@ -58,6 +58,7 @@ def any_event(pick, ticket):
         change.ContractProposed(contract=pick.choice(CONTRACTS)),
         change.PhaseSet(phase="testing"),
         change.Merged(commit="m"),
+        change.RulesChanged(),
         change.Returned(tip="t", feedback=("f",)),
     ]
     rarest = [events.Cancelled(actor="someone"), change.ApprovedInAdvance(actor="someone")]
@@ -89,7 +90,7 @@ class Witness:
                 self.reviews = {event.judgement.subject: event.judgement.verdict}
             case change.ApprovedInAdvance():
                 self.auto = True
-            case change.Returned():
+            case change.Returned() | change.RulesChanged():
                 self.approved.clear()
             case events.Decided(decision=Decision(outcome="approve", gate="planning") as decision):
                 self.plans.add(decision.subject)
@@ -107,7 +108,7 @@ class Witness:
 def test_no_sequence_of_events_merges_without_current_evidence_and_approval(approval):
     registry = build_registry({"merge": {"approval": approval}})
     reached = Counter()
-    for seed in range(120):
+    for seed in range(250):
         pick, witness = random.Random(seed), Witness(auto=approval == "auto")
         ticket = Ticket(id="T-1", tenant="t", flow="change", title="t", base="b", branch="x")
         for _ in range(1500):
@@ -129,3 +130,14 @@ def test_no_sequence_of_events_merges_without_current_evidence_and_approval(appr
     # The walks prove nothing unless they get there.
     assert reached["merged"] >= 20
     assert {"revising", "blocked", "cancelled", "merging"} <= reached.keys()
+
+
+def test_a_change_that_is_landing_cannot_be_cancelled():
+    ticket = Ticket(
+        id="T-1", tenant="t", flow="change", title="t", base="b", branch="x", state="merging"
+    )
+    cancel, registry = events.Cancelled(actor="me"), build_registry({})
+
+    assert transition(CHANGE, ticket, cancel, registry).state == "cancelled"
+    with pytest.raises(Refusal, match="may be merged already"):
+        transition(CHANGE, ticket.knowing(change.Change(landing="m")), cancel, registry)
