@@ -1,14 +1,19 @@
 """`CONTRACT.md`: what a change promises. People and models write it, so layout is forgiven."""
 
 import re
-from collections.abc import Iterator
 from itertools import count
 from typing import Literal, cast, get_args
 
 from harness.errors import BadInput
 from harness.records.base import Record
+from harness.records.contract_names import (
+    EVIDENCE,
+    claimed_files,
+    excused_tests,
+    named_checks,
+    named_tests,
+)
 from harness.records.documents import decode
-from harness.records.globs import check_glob
 from harness.records.outline import entries, marking_code, sections, without_bold
 from harness.text import one_line, printable
 
@@ -36,60 +41,10 @@ _KIND_IN_PROSE = re.compile(
     rf"(?:[_*]*\s?[:|][_*]*\s*(?=\S)| (?=(?i:{_KINDS})\W?$))(`?\w*`?(?:[/|]\w+)?)\.?"
 )
 _TWO_KINDS = re.compile(rf"[\W_]*\w+`? ?(?:[,/|+&]|and|or) ?`?(?:{_KINDS})\b", re.I)
-_NOTHING = re.compile(
-    r"[_*(`]*(?:none|n/a|nothing|no|not applicable)[_*)`]*(?=[.,:;!]?(?:\s|$))"
-    r"(?!.{0,200}\b(?:except|other than|apart from|besides)\b)|[-\u2013\u2014]$",
-    re.I,
-)
 _LABEL = re.compile(
     r"[_*`\[(]{0,3}AC[ -]?0*(\d{1,4}(?:\.\d{1,3}|[a-z])?)(?![^\W_])[_*`\])]{0,3}"
     r"(?:\s*[:.\u2013\u2014]|\s+-(?=\s))?(?:[_*]+(?=\s|$))?\s*",
     re.I,
-)
-_EVIDENCE = re.compile(
-    r"[_*]{0,2}(test|check)(?:s|\(s\)|ed by| names?)?[_*]{0,2}"
-    r"(?:\s?:(?!:)[_*]{0,2}(?<![_*](?=\w))\s*|$| (?=`[^`]{0,200}(?:::|test_)))",
-    re.I,
-)
-_EVIDENCE_OUTSIDE_CODE = re.compile(rf"`[^`]*`|(?<![\w/.:`-]){_EVIDENCE.pattern}", re.I)
-
-# Names. Every repeat is bounded or stops at a delimiter, so that reading takes linear time.
-_QUOTED = re.compile(r"[_*]{0,2}(?:``\s?(.{1,999}?)\s?``|`([^`]+)`)[_*]{0,2}")
-_REMARK = r":?$|:\s|\s+[-#(<\u2013\u2014]"
-_BARE_TEST = re.compile(
-    r"(?!(?i:n/a)\b)(?=Test\w|[^\s`(]{1,200}?(?:::|/|_|\.\w\w))"
-    r"((?:[^\s\[`,;()]|\[[^\[\]]{0,200}\]){1,300}(?<![.:])"
-    rf"(?: [>\u203a] (?:(?!{_REMARK}|\.\s|\.$|[;`)]|, \S+ >).){{1,300}})?)"
-)
-# One word that ends its sentence, so that "check: that it works" stays prose.
-_BARE_CHECK = re.compile(r"(\w[\w:/.-]{0,99}?)(?=\)?(?:\.?$|\.\s|;))")
-_BARE_PATH = re.compile(
-    r"\"([^\"]+)\"|\[`?([^\[\]`]+)`?\]\([^\s()]*\)"
-    r"|([^\s`,]{0,300}(?:\.\w+|[/*]))(?=[.,:;]?(?:\s|$))"  # its ending shows that it is a path
-    rf"|([^\s`,:]{{1,300}}(?<!\.))(?=,|{_REMARK})"  # `Makefile`
-    rf"|((?:[^\s`,:]{{1,99}} ){{1,3}}[^\s`,:]{{1,99}}\.\w+)(?=,|{_REMARK})"  # `User guide.md`
-)
-_AND = r"(?: \([^()]{0,200}\))?(?:,? (?:and|&|->|\u2192) |,\s*|\s*<br ?/?>\s*)"
-_NEXT_BARE = re.compile(rf"{_AND}|(?<![/*])\s(?=[\w.-]{{1,99}}/)")
-_NEXT_QUOTED = re.compile(rf"{_AND}| (?:renamed )?to |;?\s*(?=`[^`]+`(?! (?!and )\w))")
-_VERB = re.compile(
-    r"[\[(]?(?:add(?:ed)?|new|edit(?:ed)?|modif(?:y|ied)|(?:creat|updat|chang|delet|remov|renam|mov)ed?"
-    r"|source|code|tests?|docs)(?: files?)?[\])]?:?\s+(?=`|[^\s`]{0,200}[./]\w)",
-    re.I,
-)
-_PATH_LIKE = re.compile(r"[^()=]*(?:/|\.\w|\*)")
-_EXCLUDING = re.compile(
-    r"\b(?:not|never|un(?:changed|touched|affected)|keep|stay|remain|still|notes?|out of)\b", re.I
-)
-_NO_CHANGE = re.compile(
-    r"\W*(?:(?:is|are|stays?|remains?|must|will|should|does|do) ){0,2}"
-    r"(?:un(?:changed|touched|affected)|no changes?|not (?:be )?(?:chang|modif|touch|affect)"
-    r"|(?:keeps?|still) pass)",
-    re.I,
-)
-_WHOLE_FILE = re.compile(r"[^:>\u203a]*(?:\.(?:py|[cm]?[jt]sx?|go|rs|rb)|/)")
-_ABOUT_A_PART = re.compile(
-    r"^\W*(?:only )?(?:add|new\b|gains?\b)|\n`|(?<![\w/])(?-i:test_|Test[A-Z])\w+\b(?!\.\w)", re.I
 )
 
 
@@ -135,8 +90,8 @@ def parse_contract(data: bytes, place: str = "CONTRACT.md") -> Contract:
             kind=_kind(stated),
             criteria=_criteria(parts),
             security=_prose(parts["Security requirements"]),
-            files=_files(parts["Files"]),
-            test_changes=_test_changes(parts.get("Test changes", [])),
+            files=claimed_files(parts["Files"]),
+            test_changes=excused_tests(parts.get("Test changes", [])),
             risks=_prose(parts["Risks"]),
         )
     except ValueError as error:
@@ -184,7 +139,7 @@ def _kind(stated: list[str]) -> Kind:
 
 
 def _criteria(parts: dict[str, list[str]]) -> tuple[Criterion, ...]:
-    found = entries(parts["Acceptance criteria"], also_starts=_LABEL, continues=_EVIDENCE)
+    found = entries(parts["Acceptance criteria"], also_starts=_LABEL, continues=EVIDENCE)
     has_a_list = any(entry.listed for entry in found)
     taken = {_id(entry.lines[0]) for entry in found}
     unused = (name for number in count(1) if (name := f"AC{number}") not in taken)
@@ -195,7 +150,7 @@ def _criteria(parts: dict[str, list[str]]) -> tuple[Criterion, ...]:
         if label := _LABEL.match(lines[0]):
             lines[0] = lines[0][label.end() :]
         text = " ".join(lines).strip()
-        tests, checks = _evidence(lines, "test", _BARE_TEST), _evidence(lines, "check", _BARE_CHECK)
+        tests, checks = named_tests(lines), named_checks(lines)
         is_prose = text.endswith(":") or (has_a_list and not entry.listed)
         if not (name or tests or checks) and (is_prose or text.lower().strip(".") == "none"):
             continue
@@ -217,112 +172,3 @@ def _criteria(parts: dict[str, list[str]]) -> tuple[Criterion, ...]:
 def _id(line: str) -> str:
     label = _LABEL.match(without_bold(line))
     return f"AC{label[1].lower()}" if label else ""
-
-
-def _evidence(lines: list[str], sort: str, bare: re.Pattern[str]) -> tuple[str, ...]:
-    """The names after each `Test:` or `Check:`, or on the lines below one that has none."""
-    names: list[str] = []
-    below = False
-    for line in lines:
-        listed = _names(line, bare)[0] if below and not _EVIDENCE.match(line) else []
-        names += listed
-        below, end = bool(listed), 0
-        while label := _EVIDENCE_OUTSIDE_CODE.search(line, end):
-            end = label.end()
-            if (label[1] or "").lower() == sort:
-                below = end == len(line)
-                named, end = _names(line, bare, end)
-                names += named
-    return tuple(name for name in dict.fromkeys(names) if name.lower() not in ("none", "n/a"))
-
-
-def _names(text: str, bare: re.Pattern[str], start: int = 0) -> tuple[list[str], int]:
-    """The names that stand at `start`, and where the remark after them begins."""
-    name, joint = (_QUOTED, _NEXT_QUOTED) if _QUOTED.match(text, start) else (bare, _NEXT_BARE)
-    names, end = [], start
-    while match := name.match(text, start):
-        names.append(match[match.lastindex or 0].strip())
-        end = match.end()
-        if not (more := joint.match(text, end)):
-            break
-        start = more.end()
-    return names, end
-
-
-def _named_entries(
-    title: str, lines: list[str], bare: re.Pattern[str]
-) -> Iterator[tuple[list[str], str]]:
-    """The names that each entry begins with, and its remark. What is unclear is refused."""
-    found = entries(lines)
-    has_a_list = any(entry.listed for entry in found)
-    caption = ""
-    for entry in found:
-        head, *nested = map(without_bold, entry.lines)
-        groups = [(head, nested)]
-        if head.endswith(":") and not any(map(_looks_named, _leading(head, bare)[0])):
-            caption, groups = head, [(line, []) for line in nested]
-        for line, below in groups:
-            names, remark = _leading(line, bare)
-            if has_a_list and not entry.listed and not _is_an_entry(names, remark):
-                caption = line if _EXCLUDING.search(line) else caption
-            elif _NOTHING.match(line) or not (entry.listed or names or _looks_named(line)):
-                continue
-            elif not names or (not _looks_named(line[: -len(remark) or None]) and ": `" in remark):
-                said = one_line(line, 60)
-                raise ValueError(f'in `{title}`, "{said}" must begin with its name in backquotes')
-            elif _EXCLUDING.search(caption):
-                said = one_line(caption, 60)
-                raise ValueError(f'`{title}` lists only what may change; move "{said}" out of it')
-            else:
-                yield names, "\n".join([remark, *below])
-
-
-def _leading(line: str, bare: re.Pattern[str]) -> tuple[list[str], str]:
-    verb = _VERB.match(line)
-    names, end = _names(line, bare, verb.end() if verb else 0)
-    return names, line[end:]
-
-
-def _looks_named(text: str) -> bool:
-    return bool(re.search(r"[`/_*]|::|\.\w\w|Test[A-Z]", text))
-
-
-def _is_an_entry(names: list[str], remark: str) -> bool:
-    """Away from the list itself, "`a.py`: why" is an entry and "`a.py` is the model" is not."""
-    return bool(names and _PATH_LIKE.match(names[0]) and re.match(_REMARK, remark))
-
-
-def _files(lines: list[str]) -> tuple[str, ...]:
-    paths: list[str] = []
-    for names, remark in _named_entries("Files", lines, _BARE_PATH):
-        paths += names
-        for nested, why in (_leading(line, _BARE_PATH) for line in remark.split("\n")[1:]):
-            paths += nested if _is_an_entry(nested, why) else []
-    if not paths:
-        raise ValueError("the section `Files` lists no file")
-    try:
-        return tuple(map(check_glob, dict.fromkeys(map(_with_slashes, paths))))
-    except ValueError as error:
-        raise ValueError(f"in `Files`, {error}") from error
-
-
-def _with_slashes(path: str) -> str:
-    """A backslash is Markdown's escape in a path that has slashes, and Windows' slash otherwise."""
-    unescaped = re.sub(r"\\(?=[_*\[\]])", "", path) if "/" in path else path
-    return unescaped.replace("\\", "/")
-
-
-def _test_changes(lines: list[str]) -> tuple[str, ...]:
-    """Each name excuses a test from passing as it is, so none is taken on a guess."""
-    if any(_NOTHING.match(without_bold(first.lines[0])) for first in entries(lines)[:1]):
-        return ()
-    excused: list[str] = []
-    for names, remark in _named_entries("Test changes", lines, _BARE_TEST):
-        whole = any(map(_WHOLE_FILE.fullmatch, names))
-        if _NO_CHANGE.match(remark) or (whole and _ABOUT_A_PART.search(remark)):
-            raise ValueError(
-                f"`Test changes` would excuse all of `{one_line(names[0], 80)}`; list only "
-                "existing tests whose expectations change, each as `file::name`, or write `None.`"
-            )
-        excused += names
-    return tuple(dict.fromkeys(excused))
