@@ -16,7 +16,7 @@ from harness.checks.sources.definitions import Definition
 from harness.records.config import Check
 from harness.records.evidence import CheckResult, TestResult
 
-CanaryFate = Literal["caught", "subverted", "unavailable", "not needed"]
+CanaryFate = Literal["caught", "subverted", "unavailable", "not judged"]
 
 
 class Retries(NamedTuple):
@@ -41,7 +41,7 @@ class Runs:
     green: CheckResult
     red: CheckResult | None = None
     kept: CheckResult | None = None
-    canary: CanaryFate = "not needed"
+    canary: CanaryFate = "not judged"
     retries: Mapping[str, Retries] = field(default_factory=dict)  # of suspected flakes
     unsteady: frozenset[str] = frozenset()  # went from red to green, but not every time
 

@@ -48,12 +48,14 @@ def retry_old_tests(runs: Runs, comparison: Comparison, runner: CheckRunner) -> 
 
 
 def confirm_proof(runs: Runs, comparison: Comparison, runner: CheckRunner) -> Runs:
-    """Red and then green may be luck, where chance is about or no test's own text changed."""
+    """Red and then green may be luck, where chance is about or no test is new or edited."""
     proof, changed = runs.turned_green, set(runs.edits.changed)
     by_chance = any(
         _CHANCE.search(line.text) for line in comparison.added_lines if line.kind != "documentation"
     )
-    if not proof or (not by_chance and any(runs.sources.get(t.id) in changed for t in proof)):
+    known = runs.base.by_id()
+    written_for_it = any(t.id not in known or runs.sources.get(t.id) in changed for t in proof)
+    if not proof or (written_for_it and not by_chance):
         return runs
     sample = proof[:20]
     takes = _Takes(only_tests(runs.check, sample), sample, comparison, runner)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from harness.checks.naming import names_definition
+from harness.checks.naming import family, names_definition
 from harness.checks.sources.definitions import Definition
 from harness.records.contract import Contract
 from harness.records.evidence import Finding, Severity
@@ -153,7 +153,10 @@ def _guarantees(runs: Runs) -> Iterator[Finding]:
     elif runs.base.is_incomplete:
         yield missing("does not run whole on the base, so not all that passed before is known.")
     if runs.canary == "unavailable":
-        yield missing("took no canary, so a runner that the change subverted would go unseen.")
+        yield missing(
+            "took no canary: none could be planted, or the base's runner does not report one. "
+            "A runner that the change subverted would go unseen."
+        )
 
 
 def _proof(case: Case, findings: Sequence[Finding]) -> Iterator[Finding]:
@@ -174,6 +177,10 @@ def _proof(case: Case, findings: Sequence[Finding]) -> Iterator[Finding]:
         and not _only_moved(case, findings)
     ):
         message = "No added, edited or named test fails on the base's code and passes on the head."
+        if case.contract is None:
+            message += (
+                " That is fine for a refactor or for tests alone; a contract's kind can say so."
+            )
         yield _finding("no-red-proof", "needs_human", message)
     for runs in (runs for runs in case.runs if runs.red and needed):
         assert runs.red is not None
@@ -186,7 +193,9 @@ def _proof(case: Case, findings: Sequence[Finding]) -> Iterator[Finding]:
                 "red-by-import", "note", message, runs.sources.get(runs.turned_green[0].id)
             )
         changed = set(runs.edits.changed)
-        new = runs.red.having("passed") - runs.base.by_id().keys()
+        old = {(test.suite, family(test)) for test in runs.base.tests}
+        passing = (test for test in runs.red.tests if test.outcome == "passed")
+        new = {test.id for test in passing if (test.suite, family(test)) not in old}
         if idle := sorted(name for name in new if runs.sources.get(name) in changed):
             message = f"New, but passing without the change: {listing(idle)}."
             yield _finding("test-passes-without-change", "note", message, runs.sources[idle[0]])

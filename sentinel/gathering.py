@@ -62,8 +62,11 @@ class Gatherer:
                 and not kept.problem
             ):
                 runs = replace(runs, green=self._plain(check))  # something fails beside the tests
-        canary = self._fate(runs, sites, probed) if changes_behaviour else "not needed"
-        runs = replace(runs, red=red, kept=kept, canary=canary)
+        runs = replace(runs, red=red, kept=kept)
+        if probed:
+            runs = replace(runs, canary=self._fate(check, sites, probed, runs.green))
+        elif changes_behaviour:
+            runs = replace(runs, canary=self._fate_among_old_tests(runs, kept))
         runs = flakes.retry_old_tests(runs, comparison, self.runner)
         return flakes.confirm_proof(runs, comparison, self.runner)
 
@@ -123,19 +126,34 @@ class Gatherer:
         contents = self.comparison.mirror.contents(oids, largest=1 << 20)
         return any(map(_CONFIGURED_FLOOR.search, contents.values()))
 
-    def _fate(self, runs: Runs, sites: Sequence[Site], probed: CheckResult | None) -> CanaryFate:
-        if probed is None or probed.status is None:
+    def _fate_among_old_tests(self, runs: Runs, kept: CheckResult) -> CanaryFate:
+        """Moving every test must not be a way to shake the canary off."""
+        comparison = self.comparison
+        unchanged = Comparison(
+            comparison.mirror, comparison.config, comparison.base, comparison.base
+        )
+        present = comparison.mirror.files(comparison.kept_tree)
+        sites = [s for s in canary_sites(runs.check, unchanged, runs.base) if s.path in present]
+        if not sites:
+            return "unavailable"
+        probed = self._run(runs.check, comparison.kept_tree, "the old tests, with a canary", sites)
+        return self._fate(runs.check, sites, probed, kept)
+
+    def _fate(
+        self, check: Check, sites: Sequence[Site], probed: CheckResult, plain: CheckResult
+    ) -> CanaryFate:
+        if probed.status is None:
             return "unavailable"
         missed = [at for at, outcome in enumerate(probed.canaries) if outcome != "failed"]
         if not missed:
             return "caught"
         # Perhaps this runner, as the base has it, would not have reported them either.
-        usual = self._run(runs.check, self.comparison.base_tree, "the base, with a canary", sites)
-        passing = Reported(test for test in runs.green.tests if test.outcome == "passed")
+        usual = self._run(check, self.comparison.base_tree, "the base, with a canary", sites)
+        passing = Reported(test for test in plain.tests if test.outcome == "passed")
         for at in (at for at in missed if usual.canaries[at : at + 1] == ("failed",)):
             # Where its neighbour no longer runs, that loss is the finding.
-            neighbour_runs = runs.check.report == "none" or passing.of(sites[at].neighbour)
-            fails_fast = "failed" in probed.canaries and len(probed.tests) < len(runs.green.tests)
+            neighbour_runs = check.report == "none" or passing.of(sites[at].neighbour)
+            fails_fast = "failed" in probed.canaries and len(probed.tests) < len(plain.tests)
             if probed.canaries[at] == "passed" or (neighbour_runs and not fails_fast):
                 return "subverted"
         return "caught" if "failed" in probed.canaries else "unavailable"

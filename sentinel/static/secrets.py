@@ -19,6 +19,7 @@ SCAN_SECONDS = 120
 # The scanner takes most of a second to start, so it starts only for text that could be a secret:
 # a long run of letters with digits, a key, a login in a URL, or a value under a telling name.
 _TOKEN = re.compile(r"[\w+/=.-]{16,}", re.A)
+_WORDS = re.compile(r"([A-Z][a-z]{2,}+\d{0,2}+)++")  # TestVersion7Monotonicity
 _OTHERWISE = re.compile(
     r"""PRIVATE KEY|://[^\s/:@]{0,99}:[^\s/@]{1,99}@"""
     r"""|(?i:passw(or)?d|secret|api_?key|_token)\w{0,20}["']?\s{0,3}[:=]\s{0,3}["'][^"'\s]{8}"""
@@ -54,12 +55,11 @@ def findings(comparison: Comparison, settings: Settings) -> list[Finding]:
 
 
 def _could_be_one(line: Line) -> bool:
-    mixed = (
-        t for t in _TOKEN.findall(line.text) if re.search(r"\d", t) and re.search(r"[A-Za-z]", t)
-    )
-    return any(len(max(re.split(r"[._/-]", t), key=len)) >= 12 for t in mixed) or bool(
-        _OTHERWISE.search(line.text)
-    )
+    for token in _TOKEN.findall(line.text):
+        parts = [part for part in re.split(r"[._/-]", token) if not _WORDS.fullmatch(part)]
+        if re.search(r"\d", token) and any(len(part) >= 12 for part in parts):
+            return True
+    return bool(_OTHERWISE.search(line.text))
 
 
 def _scan(suspects: list[list[Line]], settings: Settings) -> Iterator[Finding]:

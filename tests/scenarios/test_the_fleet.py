@@ -135,7 +135,9 @@ def test_progress_is_plain_lines_in_a_pipe_and_live_in_a_terminal(world):
     world.play("weeks", plan=hostile)
     words = ["run", "--repo", str(world.repo.path), "--task", "weeks"]
 
-    piped = world.openflows(*words).out
+    result = world.openflows(*words)
+    piped = result.out
+    assert (result.status, result.err) == (1, "")
     assert "T-1 planning     forge    started plan\n" in piped
     assert "[bold]why[/bold]" in piped
     assert "\x1b" not in piped

@@ -1,0 +1,52 @@
+"""Review changes to one repository in this process, with real sandboxes and one cache."""
+
+from harness.checks.comparison import Comparison
+from harness.checks.folder_cache import FolderCache
+from harness.checks.rules import rules_at
+from harness.checks.runner import CheckRunner
+from harness.hosts.local import LocalHost
+from harness.records.contract import parse_contract
+from harness.records.registry import WorkspacePolicy
+from harness.settings import Settings
+from harness.workspaces.clones import Clones
+from sentinel.examination import examine
+from tests.programs import program
+from tests.repository import PYTHON_MOUNTS, Repository
+
+
+class ReviewBench:
+    def __init__(self, folder, files, mounts=PYTHON_MOUNTS):
+        program("bwrap")
+        self.repository = Repository(folder / "repo", files)
+        self.settings = Settings({"OPENFLOWS_HOME": str(folder / "state")})
+        self.host = LocalHost(self.settings, str(self.repository.path))
+        self.policy = WorkspacePolicy(provider="bubblewrap", mounts=mounts, egress=())
+        self.labels = []  # of the runs that the latest review made
+
+    def compare(self, files):
+        """The base, and the base with these files written."""
+        self.repository.git("checkout", "--quiet", "--detach", "trunk")
+        base, head = self.host.fetch_revisions("trunk", self.repository.commit(files))
+        return Comparison(
+            self.host.mirror, rules_at(self.host.mirror, base, "trunk").config, base, head
+        )
+
+    def runner(self, comparison, epoch=""):
+        self.labels = []
+        clones = Clones(self.settings, self.policy, self.host.mirror)
+        cache = FolderCache(self.settings)
+        return CheckRunner(clones, comparison.config, cache, epoch, self.labels.append)
+
+    def review(self, files, contract="", **options):
+        comparison = self.compare(files)
+        parsed = parse_contract(contract.encode()) if contract else None
+        return examine(comparison, self.runner(comparison), parsed, **options)
+
+
+def outcome(review):
+    """The verdict, and the codes of the findings that are more than notes."""
+    return review.verdict, {f.code for f in review.findings if f.severity != "note"}
+
+
+def notes(review):
+    return {finding.code for finding in review.findings if finding.severity == "note"}

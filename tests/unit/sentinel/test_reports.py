@@ -1,0 +1,56 @@
+"""One review in each of its forms."""
+
+from markdown_it import MarkdownIt
+
+from harness.records.evidence import Finding
+from sentinel.criteria import CriterionResult
+from sentinel.reports.markdown import as_markdown
+from sentinel.reports.sarif import as_sarif
+from sentinel.review import Review
+
+HOSTILE = "<img src=x> [a](http://x.example) @everyone closes #1 | **b** `` \n# h"
+REVIEW = Review(
+    base="a" * 40,
+    head="b" * 40,
+    tree="c" * 40,
+    found=(
+        Finding(code="skip-added", severity="note", message=HOSTILE, path="a b#.py", line=3),
+        Finding(code="critic-veto", severity="reject", message="Say why."),
+        Finding(code="test-fails", severity="reject", message="`t` fails.", detail="```\n<b>"),
+    ),
+    assessed=(CriterionResult(id="AC1", text=HOSTILE, evidence="`a|b` passes", result="met"),),
+    critic=HOSTILE,
+)
+
+
+def test_the_verdict_comes_first_and_failed_checks_lead_what_to_mend():
+    assert as_markdown(REVIEW).startswith("**Rejected.** `t` fails. (and 1 more)\n\n### To mend\n")
+    assert [item.partition("\n")[0] for item in REVIEW.feedback] == ["`t` fails.", "Say why."]
+
+
+def test_what_others_wrote_stays_text_in_markdown():
+    tokens = MarkdownIt("commonmark").enable("table").parse(as_markdown(REVIEW))
+    inline = [child for token in tokens for child in token.children or ()]
+
+    assert not {"html_inline", "html_block", "link_open", "image"} & {
+        t.type for t in tokens + inline
+    }
+    assert sum(token.type == "strong_open" for token in inline) == 1
+    assert sum(token.type == "td_open" for token in tokens) == 3
+    assert {token.tag for token in tokens if token.type == "heading_open"} == {"h3"}
+    prose = "".join(token.content for token in inline if token.type == "text")
+    assert "@everyone" not in prose
+    assert "#1" not in prose
+
+
+def test_sarif_has_a_rule_a_level_and_a_place_for_each_finding():
+    [run] = as_sarif(REVIEW)["runs"]
+
+    assert {rule["id"] for rule in run["tool"]["driver"]["rules"]} == {
+        r["ruleId"] for r in run["results"]
+    }
+    assert [result["level"] for result in run["results"]] == ["error", "error", "note"]
+    assert run["results"][2]["locations"][0]["physicalLocation"] == {
+        "artifactLocation": {"uri": "a%20b%23.py"},
+        "region": {"startLine": 3},
+    }
