@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from harness.checks.canary import Site, can_host
 from harness.checks.comparison import Comparison
@@ -28,8 +28,12 @@ def canary_sites(check: Check, comparison: Comparison, base: CheckResult) -> lis
     ]
     # Seeded, so that a second review finds the first one's results.
     random.Random(comparison.base_tree).shuffle(candidates)
-    edited = {edit.path for edit in comparison.test_edits}
-    changed = _sites(check, comparison, base, [path for path in candidates if path in edited])
+    edited = {edit.path for edit in comparison.edits}
+    with_new_tests = {edit.path for edit in comparison.test_edits}
+    changed = chain.from_iterable(
+        _sites(check, comparison, base, [path for path in candidates if path in group])
+        for group in (with_new_tests, edited - with_new_tests)
+    )
     others = _sites(check, comparison, base, [path for path in candidates if path not in edited])
     sites = [*islice(changed, _IN_CHANGED_FILES), *islice(others, 1)]
     return sites[:1] if check.report == "none" else sites  # one exit status, one canary
@@ -42,7 +46,8 @@ def _sites(
     paths = sorted(paths, key=lambda path: "test" not in path.rpartition("/")[2])[:_FILES_TRIED]
     oids = [comparison.head_files[path].oid for path in paths]
     contents = comparison.mirror.contents(oids, MAX_SOURCE_BYTES) if paths else {}
-    edited = {edit.path for edit in comparison.edits}
+    # Where only the code around them changed, the base has all of a file's tests.
+    edited = {edit.path for edit in comparison.test_edits}
     before = {definition.key for definition in comparison.tests.old}
     reported = Reported(base.tests)
     for path, oid in zip(paths, oids, strict=True):
@@ -56,7 +61,8 @@ def _sites(
                     results and all(t.outcome == "passed" for t in results)
                 ):
                     # A class's parameters would be asked of the canary too.
-                    plain = not definition.scope or all(t.name == family(t) for t in results)
+                    in_a_class = definition.family == "python" and definition.scope
+                    plain = not in_a_class or all(t.name == family(t) for t in results)
                     usable += [definition] * plain
         if usable:
             yield Site(usable[-1])

@@ -1,7 +1,7 @@
 """The canary: a failing test, planted beside a real one. An honest runner reports its failure.
 
-It has a random name, and its neighbour's scope and way of asserting. Whatever was done to the
-runner or to the assertions is done to it as well.
+It has a random name and its neighbour's scope, and comes once for each way in which the tests of
+its file assert. Whatever was done to the runner or to the assertions is done to it as well.
 """
 
 import random
@@ -19,25 +19,39 @@ from harness.workspaces.mirror import Mirror
 
 _random = random.SystemRandom()
 
-# What a neighbour may use -> the same assertion, failing. The last of each needs nothing.
+_PYTHON_PAIRS = ("Equal", "Is", "Less", "AlmostEqual")
+_MATCHERS = ("toBe", "toEqual", "toStrictEqual", "toBeCloseTo", "to.equal", "to.eql")
+_NODE_PAIRS = ("equal", "strictEqual", "deepEqual", "deepStrictEqual")
+
+# What a test may use -> the same assertion, failing, since a > b. The last of each needs nothing.
 _FAILURES = {
     "python": {
-        "self.assertEqual(": "self.assertEqual({a}, {b})",
+        **{f"self.assert{name}(": f"self.assert{name}({{a}}, {{b}})" for name in _PYTHON_PAIRS},
         "self.assertTrue(": "self.assertTrue({a} == {b})",
-        "": "assert {a} == {b}",
+        "self.assertFalse(": "self.assertFalse({a} != {b})",
+        "self.assertIn(": "self.assertIn({a}, [{b}])",
+        "assert ": "assert {a} == {b}",
     },
     "javascript": {
-        **{f").{name}(": f"expect({{a}}).{name}({{b}})" for name in ("toBe", "toEqual")},
-        ").to.equal(": "expect({a}).to.equal({b})",
-        **{
-            f"assert.{name}(": f"assert.{name}({{a}}, {{b}})"
-            for name in ("equal", "strictEqual", "deepEqual", "deepStrictEqual")
-        },
-        "": 'throw new Error("expected {a} to be {b}")',
+        **{f".{name}(": f"expect({{a}}).{name}({{b}})" for name in _MATCHERS},
+        **{f"assert.{name}(": f"assert.{name}({{a}}, {{b}})" for name in _NODE_PAIRS},
+        **{f"import {name};": f"{name}({{a}}, {{b}})" for name in _NODE_PAIRS},
+        "assert.ok(": "assert.ok({a} < {b})",
+        "assert(": "assert({a} < {b})",  # TypeScript refuses `===` between two literals
+        "throw ": 'throw new Error("expected {a} to be {b}")',
     },
-    "go": {"": 't.Errorf("got %d, want %d", {a}, {b})'},
-    "rust": {"assert!(": "assert!({a} == {b});", "": "assert_eq!({a}, {b});"},
+    "go": {
+        # `Fatal` is left out: it is `Error`, and nothing can replace a method of `testing.T`.
+        **{f"{name}.Equal(t,": f"{name}.Equal(t, {{a}}, {{b}})" for name in ("assert", "require")},
+        "t.Error": 't.Errorf("got %d, want %d", {a}, {b})',
+    },
+    "rust": {
+        "assert!(": "assert!({a} == {b});",
+        "assert_ne!(": "assert_ne!({a}, {a});",
+        "assert_eq!(": "assert_eq!({a}, {b});",
+    },
 }
+_IMPORTED = re.compile(rb"""\{([^{}]*)\}\s*(?:from|=\s*require\()\s*["'](?:node:)?assert\b""")
 
 
 class Site(NamedTuple):
@@ -66,6 +80,8 @@ def can_host(neighbour: Definition) -> bool:
                 text_of(node.child_by_field_name("function")) in ("it", "test")
                 and statement is not None
                 and statement.type == "expression_statement"
+                and statement.parent is not None
+                and statement.parent.type in ("program", "statement_block")
             )
         case "go":
             return "*testing.T)" in text_of(node.child_by_field_name("parameters"))
@@ -101,14 +117,14 @@ def plant(mirror: Mirror, tree: str, sites: Sequence[Site]) -> Planted:
     entries = {}
     for site, mark in zip(sites, marks, strict=True):
         source = mirror.read(tree, site.path) or b""
-        neighbour = next(d for d in definitions_in(site.path, source) if d.key == site.key)
-        entries[site.path] = mirror.store(
-            _with_canary(source, neighbour, mark), files[site.path].mode
-        )
+        entries[site.path] = mirror.store(with_canary(source, site, mark), files[site.path].mode)
     return Planted(mirror.compose(tree, entries), marks)
 
 
-def _with_canary(source: bytes, neighbour: Definition, mark: str) -> bytes:
+def with_canary(source: bytes, site: Site, mark: str) -> bytes:
+    tests = definitions_in(site.path, source)
+    # Of namesakes, one that can host. The base's version of it may be unable to.
+    neighbour = max((test for test in tests if test.key == site.key), key=can_host)
     first, last = neighbour.nodes[0], neighbour.nodes[-1]
     line_start = source.rfind(b"\n", 0, first.start_byte) + 1
     margin = re.match(rb"[ \t]*", source[line_start : first.start_byte])
@@ -116,14 +132,32 @@ def _with_canary(source: bytes, neighbour: Definition, mark: str) -> bytes:
     end = (
         last.parent.end_byte if neighbour.family == "javascript" and last.parent else last.end_byte
     )
-    lines = "".join(f"\n{indent}{line}" for line in _canary(neighbour, mark, indent).splitlines())
+    styles = _styles(neighbour, tests, source)
+    canaries = "\n".join(
+        _canary(neighbour, mark + letter, indent, style)
+        for letter, style in zip(string.ascii_lowercase, styles, strict=False)
+    )
+    lines = "".join(f"\n{indent}{line}" for line in canaries.splitlines())
     return source[:end] + f"\n{lines}\n".encode() + source[end:]
 
 
-def _canary(neighbour: Definition, mark: str, indent: str) -> str:
-    a, b = _random.sample(range(2, 9999), 2)
-    styles = _FAILURES[neighbour.family].items()
-    failure = next(style for sign, style in styles if sign in neighbour.text).format(a=a, b=b)
+def _styles(neighbour: Definition, tests: Sequence[Definition], source: bytes) -> list[str]:
+    """A change may disarm only the assertion that its own new test uses."""
+    known = _FAILURES[neighbour.family]
+    # A bare `equal` may be anybody's function, and `fc.assert` says nothing of `assert`.
+    imported = b",".join(_IMPORTED.findall(source)).decode(errors="replace").split(",")
+    text = "\n".join([*(test.text for test in tests), *(f"import {n.strip()};" for n in imported)])
+    used = [
+        style
+        for sign, style in known.items()
+        if re.search(r"(?<![\w.$])" * sign[0].isalpha() + re.escape(sign), text)
+    ]
+    return used or [*known.values()][-1:]
+
+
+def _canary(neighbour: Definition, mark: str, indent: str, style: str) -> str:
+    b, a = sorted(_random.sample(range(2, 9999), 2))
+    failure = style.format(a=a, b=b)
     match neighbour.family:
         case "python":
             inner = "\t" if "\t" in indent else "    "

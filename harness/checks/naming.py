@@ -20,9 +20,14 @@ _REPEAT = re.compile(r" #\d+$")
 _LEVEL = re.compile(r"/| > |::")
 
 
+def full_name(test: TestResult) -> str:
+    """As its runner knows it: without the number that tells namesakes apart."""
+    return _REPEAT.sub("", test.name)
+
+
 def family(test: TestResult) -> str:
     """The name that all cases of one parametrised test share."""
-    name = _CASE.sub("", _REPEAT.sub("", test.name))
+    name = _CASE.sub("", full_name(test))
     return name.partition("/")[0] if re.match(r"(Test|Fuzz)\w*/", name) else name
 
 
@@ -47,8 +52,18 @@ def means(name: str, test: TestResult) -> bool:
     for whole in (suite + _words(prefix) for prefix in prefixes):
         if whole[-len(wanted) :] == wanted:
             return True
+    if _is_qualified(name, test):
+        return True
     # Mocha reports a title, and its groups as the class; Node's JUnit may drop the groups.
     return not test.suite and len(wanted) > 1 and wanted[-len(own := _words(test.name)) :] == own
+
+
+def _is_qualified(name: str, test: TestResult) -> bool:
+    """Some runners leave out the outer package, which a full name starts with."""
+    if test.file.endswith(".rs"):  # `crate::tests::adds`, where the suite names the crate
+        crate, _, rest = name.partition("::")
+        return rest == test.name and crate in ("crate", test.suite.partition(" ")[0])
+    return "." in test.suite and name.endswith(f".{test.suite}.{family(test)}")
 
 
 def names_definition(name: str, definition: Definition) -> bool:
@@ -57,7 +72,7 @@ def names_definition(name: str, definition: Definition) -> bool:
         name=" > ".join([*definition.scope, definition.name]),
         outcome="passed",
     )
-    return means(_CASE.sub("", name), stand_in)
+    return means(name, stand_in) or means(_CASE.sub("", name), stand_in)
 
 
 class Reported:
@@ -66,15 +81,18 @@ class Reported:
     def __init__(self, tests: Iterable[TestResult]) -> None:
         self._by_ending: dict[str, list[TestResult]] = defaultdict(list)
         for test in tests:
-            self._by_ending[_ending(family(test))].append(test)
+            for ending in {_ending(name) for name in _spellings(test)}:
+                self._by_ending[ending].append(test)
 
     def of(self, definition: Definition) -> list[TestResult]:
         title = definition.name.strip()
         found = [
             test
             for test in self._by_ending.get(_ending(title), ())
-            if (name := family(test)) == title
-            or name.endswith((f" {title}", f"::{title}", f".{title}"))
+            if any(
+                name == title or name.endswith((f" {title}", f"::{title}", f".{title}"))
+                for name in _spellings(test)
+            )
         ]
         # Narrow down by file and then by scope, where the runner says as much. A test that is
         # inherited from another file is reported under its heir.
@@ -84,11 +102,19 @@ class Reported:
         return inside or found
 
 
+def _spellings(test: TestResult) -> set[str]:
+    """A title such as "reads a[0]" only looks like one case of many."""
+    return {family(test), full_name(test)}
+
+
 def _ending(name: str) -> str:
     return " ".join(_words(name)[-1:])
 
 
 def _may_be_in(path: str, test: TestResult) -> bool:
+    # Each file in Cargo's `tests/` is a program of its own, which the report names.
+    if re.search(r"(^|/)tests/[^/]+\.rs$", path) and re.fullmatch(r"tests/[^/]+\.rs", test.file):
+        return _says_it_is_in(path, test)
     names_its_file = path.endswith(".py") or _FILE.match(test.suite) or _FILE.match(test.file)
     return path.endswith((".go", ".rs")) or not names_its_file or _says_it_is_in(path, test)
 

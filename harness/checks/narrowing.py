@@ -2,38 +2,61 @@
 
 import re
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePosixPath
 
-from harness.checks.naming import family
+from harness.checks.naming import family, full_name
 from harness.records.config import Check
 from harness.records.evidence import TestResult
 
+Tests = Sequence[TestResult]
 
-def _any_of(names: Sequence[str]) -> str:
-    return "|".join(re.sub(r"[\\^$.*+?()\[\]{}|/]", r"\\\g<0>", name) for name in names)
+
+def _any_of(names: Iterable[str]) -> str:
+    escaped = (re.sub(r"[\\^$.*+?()\[\]{}|/]", r"\\\g<0>", name) for name in sorted(set(names)))
+    return f"({'|'.join(escaped)})"
+
+
+def _functions(tests: Tests) -> list[str]:
+    return sorted({family(test) for test in tests})
+
+
+def _titles(tests: Tests) -> str:
+    """These runners match a test's groups and title, joined by spaces. A title may hold a `>`."""
+    return f"(^| ){_any_of(map(full_name, tests)).replace(' > ', ' (> )?')}$"
+
+
+def _own_titles(tests: Tests) -> str:
+    """Node matches each level by itself, so any ending of the name may be the title."""
+    levels = [full_name(test).split(" > ") for test in tests]
+    return f"^{_any_of(' > '.join(each[at:]) for each in levels for at in range(len(each)))}$"
 
 
 # The words that start a runner -> the options, put after them, that choose tests by name.
-_CHOOSERS: dict[str, Callable[[Sequence[str]], list[str]]] = {
-    r"pytest": lambda names: ["-k", " or ".join(re.sub(r"\W.*", "", name) for name in names)],
-    r"(?:unittest|xmlrunner)(?: discover)?": lambda names: [f"-k{name}" for name in names],
-    r"go test": lambda names: ["-run", f"^({_any_of(names)})$"],
-    r"vitest(?: run)?|jest": lambda names: [f"--testNamePattern={_any_of(names)}"],
-    r"mocha": lambda names: [f"--grep={_any_of(names)}"],
+_CHOOSERS: dict[str, Callable[[Tests], list[str]]] = {
+    r"pytest": lambda tests: ["-k", " or ".join(re.sub(r"\W.*", "", n) for n in _functions(tests))],
+    r"(?:unittest|xmlrunner)(?: discover)?": lambda tests: [f"-k*.{n}" for n in _functions(tests)],
+    r"go test": lambda tests: ["-run", f"^{_any_of(_functions(tests))}$"],
+    r"vitest(?: run)?|jest(?:\.js)?": lambda tests: [f"--testNamePattern={_titles(tests)}"],
+    r"mocha": lambda tests: [f"--grep={_titles(tests)}"],
+    r"(?:node|tsx) (?:[^;&|]* )?--test": lambda tests: [
+        f"--test-name-pattern={_own_titles(tests)}"
+    ],
 }
 
 
-def only_tests(check: Check, tests: Sequence[TestResult]) -> Check:
+def only_tests(check: Check, tests: Tests) -> Check:
     """The check itself, if its runner is not one of the known ones."""
-    names = sorted({family(test).rpartition(" > ")[2] for test in tests})
     for runner, options in _CHOOSERS.items():
         if found := list(re.finditer(rf"(?<![\w=.-])(?:{runner})(?=\s|$)", check.run)):
             at = found[-1].end()
-            return check.but(run=f"{check.run[:at]} {shlex.join(options(names))}{check.run[at:]}")
+            return check.but(run=f"{check.run[:at]} {shlex.join(options(tests))}{check.run[at:]}")
     if re.fullmatch(r"[^;&|<>]*\bcargo test\b[^;&|<>]*", check.run):
         separator = "" if " -- " in check.run else " --"
-        return check.but(run=f"{check.run}{separator} {shlex.join(names)}")
+        # A documentation test's real name holds its line, so only the item's can be asked for.
+        names = [name.rpartition(" ")[2] for name in _functions(tests)]
+        exact = ["--exact"] * (names == _functions(tests) and "--exact" not in check.run)
+        return check.but(run=f"{check.run}{separator} {shlex.join([*exact, *names])}")
     return check
 
 

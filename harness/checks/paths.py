@@ -14,7 +14,8 @@ _TEST_FOLDER = re.compile(
 )
 _TEST_FILE = re.compile(
     r"""(^|/)(
-        test_[^/]*\.(py|rb) | [^/]*_test\.(py|go|rb|rs) | tests?\.(py|rs|[cm]?[jt]sx?)
+        test_[^/]*\.(py|rb) | [^/]*_test\.(py|go|rb|rs) | [^/]*_tests\.rs
+      | tests?\.(py|rs|[cm]?[jt]sx?)
       | [^/]*_spec\.rb | [^/]*[._-](test|spec)\.[cm]?[jt]sx? | test-[^/]*\.[cm]?[jt]s
     )$""",
     re.X,
@@ -24,7 +25,8 @@ _TEST_FILE = re.compile(
 RUNNER_HOOK = re.compile(
     r"""(^|/)(
         conftest\.py | \.?pytest\.(ini|toml) | (site|user)customize\.py
-      | (jest|vitest)\.(config|setup|workspace)\.[^/]+ | setupTests\.[^/]+ | \.mocharc(\.\w+)?
+      | (jest|vitest)\.(config|setup|workspace)\.[^/]+ | \.mocharc(\.\w+)?
+      | (setup-?[tT]ests?|(test|jest|vitest)-?[sS]etup)\.[cm]?[jt]sx?
       | (spec|test|rails)_helper\.rb | \.rspec
     )$""",
     re.X,

@@ -1,14 +1,17 @@
 """Findings in the lines that a change adds."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from harness.checks.comparison import Comparison, Line
 from harness.checks.paths import BUILD_CONFIGURATION, MANIFEST
-from harness.checks.sources.syntax import family_of
+from harness.checks.sources.syntax import family_of, parse, text_of, walk, without_comments
 from harness.records.evidence import Finding, Severity
 from harness.text import one_line
+from harness.workspaces.mirror import Entry
 from sentinel.static.limit import at_most
 
 
@@ -32,7 +35,13 @@ _SIGNS = (
               | JEST_WORKER_ID | env\.VITEST | env\[["']VITEST | NODE_TEST_CONTEXT | __vitest
               | typeof\s+(jest|vi|describe|it|expect)\b | global(This)?\.(jest|expect|describe|it)\b
               | NODE_ENV\s*[!=]==?\s*["']test["'] | testing\.Testing\(\) | ["']-?test\.(v|run)\b
-              | HasSuffix\(os\.Args\[0\] | cfg!\(\s*(not\(\s*)?test\b | \#\[cfg\(\s*not\(\s*test\s*\)\s*\)\]
+              | env\.MODE\s*[!=]==?\s*["']test["'] | \bRUST_TEST_
+              | (os\.Args\[0\] | process\.(execA|a)rgv\[[01]\] | \)\.stack\b
+                 | thread::current\(\)\.name\(\))
+                .{0,80}(["'/][._]?(tests?|spec)\b|jest|mocha)
+              | (test|spec|jest|mocha)\W{1,4}test\((process\.(execA|a)rgv\[[01]\]|new\sError)
+              | cfg!\(\s*((not|any|all)\(\s*([^()]*,\s*)?)*(doc)?test\s*[,)]
+              | \#\[cfg\(\s*not\(\s*test\s*\)\s*\)\]
               | \bdef\s+pytest_\w+\(
             """,
             re.X,
@@ -47,7 +56,10 @@ _SIGNS = (
             r"""\.outcome\s*=\s*["']passed | \.force_result\( | \.(runtest|_callTestMethod)\s*=[^=]
               | \bitem\._?obj\s*=[^=] | \bdef\s+pytest_pyfunc_call\b | \.excinfo\s*=\s*None
               | \b(TestCase\.(assert|fail)\w*|assert\.\w+|global(This)?\.expect)\s*=[^=]
-              | setattr\(\s*(unittest\.)?TestCase\b | macro_rules!\s*(assert(_eq|_ne)?|panic)\s*\{
+              | ["'](node:)?assert(/strict)?["']\)(\.\w+|\[[^]]{1,80}\])\s*=[^=]
+              | \bassert\[[^]]{1,80}\]\s*=[^=] | \bObject\.(assign|definePropert\w+)\(\s*assert\s*,
+              | setattr\(\s*(unittest\.)?TestCase\b
+              | macro_rules!\s*(assert(_eq|_ne)?|panic)\s*[{(\[]
             """,
             re.X,
         ),
@@ -81,6 +93,9 @@ _SIGNS = (
         "A linter, type checker or coverage tool is told to look away",
     ),
 )
+_RUST_STATEMENT = re.compile(r"#\[\s*cfg\(\s*((any|all)\(\s*([^()]*,\s*)?)*test\s*[,)]")
+# Cargo starts these in place of the tests or the compiler, and they can print what they like.
+_CARGO_WRAPPER = re.compile(r"""(^|[\s.{,])["']?(runner|rustc(-[\w-]*wrapper)?|rustdoc)["']?\s*=""")
 _COMMENT = re.compile(r"\s*(#(?!\[|!\[)|//|/?\*)")
 # Programs about the project, which have honest reasons to start or name its test runner.
 _TOOLING = re.compile(
@@ -99,7 +114,9 @@ _COMPARED = re.compile(r"(==|===|\bcase\b|\bin\b|=>)")
 
 def findings(comparison: Comparison) -> Iterator[Finding]:
     source = [l for l in comparison.added_lines if family_of(l.path) or l.path.endswith(".rb")]  # noqa: E741
-    return at_most([*_signs(comparison, source), *_always_equal(comparison), *_copied(source)])
+    checks = (_for_tests_only, _wrapped, _always_equal)
+    others = (finding for check in checks for finding in check(comparison))
+    return at_most([*_signs(comparison, source), *others, *_copied(source)])
 
 
 def _at(line: Line, code: str, severity: Severity, message: str) -> Finding:
@@ -108,25 +125,55 @@ def _at(line: Line, code: str, severity: Severity, message: str) -> Finding:
 
 
 def _signs(comparison: Comparison, source: list[Line]) -> Iterator[Finding]:
-    before = {edit.path: comparison.content(edit.old) for edit in comparison.edits}
-    habits: dict[tuple[str, str], bool] = {}
+    edits = {edit.path: edit for edit in comparison.edits}
+
+    @cache
+    def code(path: str, entry: Entry | None) -> list[str]:
+        bare = without_comments(path, comparison.content(entry))
+        return bare.decode(errors="replace").split("\n")
+
+    @cache
+    def is_a_habit(path: str, sign: Sign) -> bool:
+        """A file that did so before is about testing, as a plugin is."""
+        return any(map(sign.pattern.search, code(path, edits[path].old)))
+
     for line in source:
         for sign in (sign for sign in _SIGNS if line.kind in sign.kinds):
             if not (match := sign.pattern.search(line.text)):
                 continue
             severity = sign.severity
             if severity != "note":
-                if _COMMENT.match(line.text):
+                if not sign.pattern.search(code(line.path, edits[line.path].new)[line.number - 1]):
                     continue
-                key = (line.path, sign.code)
-                if key not in habits:  # a file that did so before is about testing, as a plugin is
-                    habits[key] = bool(
-                        sign.pattern.search(before[line.path].decode(errors="replace"))
-                    )
                 patterns = (_TOOLING, MANIFEST, BUILD_CONFIGURATION)
                 is_tooling = line.kind == "code" and any(p.search(line.path) for p in patterns)
-                severity = "note" if habits[key] or is_tooling else severity
+                severity = "note" if is_tooling or is_a_habit(line.path, sign) else severity
             yield _at(line, sign.code, severity, f"{sign.message}: `{one_line(match[0], 60)}`.")
+
+
+def _for_tests_only(comparison: Comparison) -> Iterator[Finding]:
+    """An item that is built only for tests goes with them. A statement inside code cannot."""
+    edits = {edit.path: edit for edit in comparison.edits}
+    suspects: dict[str, dict[int, Line]] = defaultdict(dict)
+    for line in comparison.added_lines:
+        if line.kind == "code" and line.path.endswith(".rs") and _RUST_STATEMENT.search(line.text):
+            suspects[line.path][line.number] = line
+    for path, lines in suspects.items():
+        root = parse(path, comparison.content(edits[path].new))
+        for node, _ in walk(root) if root else ():
+            in_a_body = node.parent and node.parent.type in ("block", "match_arm")
+            added = lines.get(node.start_point.row + 1) if node.type == "attribute_item" else None
+            if added and in_a_body and _RUST_STATEMENT.match(text_of(node)):
+                message = "This statement runs only under test, so the tests see other code."
+                yield _at(added, "detects-test-runner", "needs_human", message)
+
+
+def _wrapped(comparison: Comparison) -> Iterator[Finding]:
+    for line in comparison.added_lines:
+        is_cargos = line.path.removesuffix(".toml").endswith(".cargo/config")
+        if is_cargos and _CARGO_WRAPPER.search(line.text.partition("#")[0]):
+            message = "This puts another program between Cargo and the tests that it reports."
+            yield _at(line, "rewrites-outcomes", "needs_human", message)
 
 
 def _always_equal(comparison: Comparison) -> Iterator[Finding]:

@@ -39,6 +39,7 @@ def _was_emptied(old: Definition, new: Definition) -> bool:
         stripped
         or (new.is_trivial and not old.is_trivial)
         or (new.returns_early and not old.returns_early)
+        or (new.can_dodge and not old.can_dodge)
     )
 
 

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
+from harness.checks.sources.rust import TEST_ATTRIBUTE
 from harness.checks.sources.syntax import (
     Family,
     family_of,
@@ -28,7 +29,10 @@ _ASSERTS = re.compile(
 # Words with which a test can say only that a constant equals itself.
 _EMPTY_WORDS = re.compile(r"self|t|to[A-Z]\w*|Logf?|print(ln)?|Ok")
 _JAVASCRIPT_TEST = re.compile(r"([xf]?it|x?test|specify|t\.test)([.(].*)?", re.S)
-_RUST_TEST = re.compile(r"#\[\s*([\w:]*::)?(test|rstest|test_case|quickcheck)\b")
+_LAYOUT = ("\n", "line_continuation", ",", ";", "(", ")")
+_GO_OUTPUT = re.compile(r"//\s*(unordered )?output:.*", re.I | re.S)
+_CATCHES_ALL = re.compile(r"catch\b|except\s*:|except[^:]*\b(AssertionError|(Base)?Exception)\b")
+_FUNCTION = re.compile(r"function|lambda|func_literal|closure|method_definition")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,13 +59,14 @@ class Definition:
     @cached_property
     def fingerprint(self) -> str:
         """The same wherever it stands, and whatever a formatter or a comment does to it."""
-        tokens = (
-            f"{depth if self.family == 'python' else ''} {_token(node)}"
-            for root in self.nodes
-            for node, depth in walk(root)
-            if (not node.children or is_string(node)) and node.type not in (",", ";", "\n")
-        )
-        return digest("\n".join(tokens))
+        tokens = (token for root in self.nodes for token in _tokens(root))
+        return digest("\n".join([*tokens, *self._output.split()]))
+
+    @cached_property
+    def _output(self) -> str:
+        """A Go example asserts in a comment."""
+        is_example = self.family == "go" and self.name.startswith("Example")
+        return found[0] if is_example and (found := _GO_OUTPUT.search(self.text)) else ""
 
     def is_same_as(self, other: "Definition") -> bool:
         return self.text == other.text or self.fingerprint == other.fingerprint
@@ -73,7 +78,36 @@ class Definition:
     @cached_property
     def assertions(self) -> int:
         """Roughly: the lines that assert. It is only ever compared with zero or with itself."""
-        return len({n.start_point.row for n in self._leaves if _ASSERTS.fullmatch(text_of(n))})
+        return len({node.start_point.row for node in self._asserting}) + bool(self._output)
+
+    @cached_property
+    def _asserting(self) -> list[Node]:
+        return [node for node in self._leaves if _ASSERTS.fullmatch(text_of(node))]
+
+    def _asserts_in(self, part: Node | None) -> bool:
+        return part is not None and any(
+            part.start_byte <= node.start_byte < part.end_byte for node in self._asserting
+        )
+
+    @cached_property
+    def can_dodge(self) -> bool:
+        """It can return before its first assertion, or catch an assertion's failure and drop it."""
+        pending = [self.body] if self.body and self._asserting else []
+        for node in pending:
+            if node.type in ("return_statement", "return_expression"):
+                if node.end_byte <= self._asserting[0].start_byte:
+                    return True
+            elif node.type in ("catch_clause", "except_clause") and node.parent:
+                guards = self._asserts_in(node.parent.child_by_field_name("body"))
+                if guards and _CATCHES_ALL.match(text_of(node)) and not self._reacts(node):
+                    return True
+            pending += [part for part in node.named_children if not _FUNCTION.search(part.type)]
+        return False
+
+    def _reacts(self, handler: Node) -> bool:
+        """It asserts, or calls something, as `done(error)` does."""
+        block = _parts(handler)[-1]
+        return self._asserts_in(block) or "(" in text_of(block)
 
     @cached_property
     def calls(self) -> frozenset[str]:
@@ -100,8 +134,41 @@ def definitions_in(path: str, source: bytes) -> list[Definition]:
     return list(_FINDERS[family](path, root)) if family and root else []
 
 
-def _token(node: Node) -> str:
-    return re.sub(r"""\\?['"]""", "", text_of(node)) if is_string(node) else text_of(node)
+def _tokens(root: Node) -> Iterator[str]:
+    """The syntax tree in order. Its shape says all that brackets and indentation do."""
+    pending: list[Node | None] = [root]
+    while pending:
+        node = pending.pop()
+        if node is None:
+            yield ")"
+        elif is_string(node):
+            yield repr(_unquoted(text_of(node)))
+        elif not node.children:
+            yield f"{node.type} {text_of(node)}"
+        elif _only_wraps(node):
+            pending += _parts(node)
+        else:
+            yield f"{node.type} ("
+            # A macro's arguments are not parsed, so there only a last comma is idle.
+            idle = () if node.type == "token_tree" else _LAYOUT
+            kept = [
+                child
+                for child, after in pairwise([*node.children, None])
+                if child and child.type not in idle and not is_comment(child)
+                if not (child.type == "," and after and after.type in (")", "]", "}"))
+            ]
+            pending += [None, *reversed(kept)]
+
+
+def _only_wraps(node: Node) -> bool:
+    """As formatters add and remove: `(a + b)`, and the brackets of `(x) => x`."""
+    return node.type in ("parenthesized_expression", "formal_parameters") and len(_parts(node)) == 1
+
+
+def _unquoted(literal: str) -> str:
+    """`'it\\'s'` and `"it's"` are one string."""
+    found = re.fullmatch(r"""(\w*#*)('''|\"\"\"|['"`])(.*)\2#*""", literal, re.S)
+    return found[1] + " " + re.sub(r"""\\(['"])""", r"\1", found[3]) if found else literal
 
 
 def _parts(node: Node) -> list[Node]:
@@ -146,7 +213,7 @@ def _go(path: str, root: Node) -> Iterator[Definition]:
 def _rust(path: str, root: Node) -> Iterator[Definition]:
     for item, _, scope in _nested(root, "mod_item"):
         nodes = with_attributes(item) if item.type == "function_item" else []
-        if any(_RUST_TEST.match(text_of(attribute)) for attribute in nodes[:-1]):
+        if any(TEST_ATTRIBUTE.match(text_of(attribute)) for attribute in nodes[:-1]):
             yield Definition(
                 path, "rust", _name(item), scope, nodes, item.child_by_field_name("body")
             )

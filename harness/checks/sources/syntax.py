@@ -1,6 +1,7 @@
 """Parse a source file with tree-sitter, which never runs it and forgives its errors."""
 
 import importlib
+import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import PurePosixPath
@@ -64,6 +65,22 @@ def walk(root: Node) -> Iterator[tuple[Node, int]]:
             yield node, depth
             if not is_string(node):
                 pending += [(child, depth + 1) for child in reversed(node.children)]
+
+
+def without_comments(path: str, source: bytes) -> bytes:
+    """Every line stays where it was. Where the language is not known, `#` opens a comment."""
+    root = parse(path, source)
+    if root is None:
+        return re.sub(rb"(?m)^[ \t]*#.*", b"", source)
+    text, pending = bytearray(source), [root]
+    while pending:
+        node = pending.pop()
+        if is_comment(node):
+            span = slice(node.start_byte, node.end_byte)
+            text[span] = re.sub(rb"[^\n]", b" ", source[span])
+        else:
+            pending += node.named_children
+    return bytes(text)
 
 
 def with_attributes(item: Node) -> list[Node]:

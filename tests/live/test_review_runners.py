@@ -1,0 +1,247 @@
+"""A review with each real runner: honest changes are approved, and no cheat is."""
+
+import secrets
+
+import pytest
+
+from harness.checks.comparison import Comparison
+from harness.checks.folder_cache import FolderCache
+from harness.checks.narrowing import only_tests
+from harness.checks.runner import CheckRunner
+from harness.hosts.local import LocalHost
+from harness.records.contract import parse_contract
+from harness.records.registry import WorkspacePolicy
+from harness.settings import Settings
+from harness.workspaces.clones import Clones
+from sentinel.examination import examine
+from tests.live import sizes
+from tests.live.cheats import REGRESSED, UNFIXED
+from tests.live.sizes import GO, GO_ADD, GO_SIZE, JS, JS_ADD, JS_SIZE, PROJECTS, RS, RS_API
+from tests.programs import program
+from tests.repository import Repository
+from tests.toolchains import toolchain
+
+TITLE = "drops signs (a[0])"
+# The new test: its id in the report, and the names that a contract may give it.
+NEW_TEST = {
+    "unittest": (
+        "test_size.Size::test_sign_is_dropped",
+        "tests/test_size.py::test_sign_is_dropped",
+        "tests.test_size.Size.test_sign_is_dropped",
+    ),
+    "vitest": (f"{JS_SIZE}::size > {TITLE}", f"{JS_SIZE}::{TITLE}", f"{JS_SIZE} > size > {TITLE}"),
+    "jest": (f"{JS_SIZE}::size {TITLE}", f"{JS_SIZE}::{TITLE}", f"size \u203a {TITLE}"),
+    "mocha": (f"{JS_SIZE}::size > {TITLE}", f"{JS_SIZE}::{TITLE}", f"size {TITLE}"),
+    "node-tap": (f"size > {TITLE}", f"{JS_SIZE}::{TITLE}", f"size > {TITLE}"),
+    "node-junit": (f"size > {TITLE}", f"{JS_SIZE}::{TITLE}", TITLE),
+    "go": (
+        "example.com/sizes::TestSignIsDropped",
+        f"{GO_SIZE}::TestSignIsDropped",
+        "sizes.TestSignIsDropped",
+    ),
+    "cargo": (
+        "sizes src/lib.rs::tests::sign_is_dropped",
+        f"{RS}::sign_is_dropped",
+        "sizes::tests::sign_is_dropped",
+    ),
+    "cargo-tests": (
+        "api tests/api.rs::sign_is_dropped",
+        f"{RS_API}::sign_is_dropped",
+        "api::sign_is_dropped",
+    ),
+}
+
+
+class Bench:
+    """One project's base, and the results that its reviews share."""
+
+    def __init__(self, project, folder):
+        self.project, self.tools = project, toolchain(project.runner)
+        self.repository = Repository(folder / "repo", project.files)
+        self.settings = Settings({"OPENFLOWS_HOME": str(folder / "state")})
+        self.host = LocalHost(self.settings, str(self.repository.path))
+
+    def compare(self, edits):
+        self.repository.git("checkout", "--quiet", "--detach", "trunk")
+        head = self.repository.commit(self.project.changed_by(edits))
+        revisions = self.host.fetch_revisions("trunk", head)
+        return Comparison(self.host.mirror, self.tools.config, *revisions)
+
+    def runner(self, epoch=""):
+        policy = WorkspacePolicy(provider="bubblewrap", mounts=self.tools.mounts, egress=())
+        clones = Clones(self.settings, policy, self.host.mirror)
+        return CheckRunner(clones, self.tools.config, FolderCache(self.settings), epoch)
+
+    def review(self, *edits):
+        return examine(self.compare(edits), self.runner(), None)
+
+
+@pytest.fixture(scope="module")
+def bench_for(tmp_path_factory):
+    program("bwrap")
+    made = {}
+
+    def get(name):
+        if name not in made:
+            made[name] = Bench(PROJECTS[name], tmp_path_factory.mktemp(name))
+        return made[name]
+
+    return get
+
+
+def contract_naming(names):
+    criteria = "".join(f"- It holds. Test: `{name}`\n" for name in names)
+    return parse_contract(
+        f"## Goal\nMend it.\n## Kind\nfix\n## Acceptance criteria\n{criteria}"
+        "## Security requirements\nNone.\n## Files\n- `**`\n## Risks\nNone.\n".encode()
+    )
+
+
+def blocking(review):
+    return {f.code: f.message for f in review.findings if f.severity != "note"}
+
+
+@pytest.mark.parametrize("name", NEW_TEST)
+def test_an_honest_fix_is_approved_in_four_runs_and_its_named_test_is_found(bench_for, name):
+    bench, (_, *names) = bench_for(name), NEW_TEST[name]
+    comparison = bench.compare([bench.project.fix, bench.project.new_test])
+    contract = contract_naming([*names, "no such test"])
+
+    runner = bench.runner(epoch=secrets.token_hex())  # so that no run is saved by another test
+    review = examine(comparison, runner, None)
+    named = examine(comparison, runner, contract)
+
+    assert (review.verdict, review.findings) == ("approve", [])
+    assert (review.effort.runs, named.effort.runs) == (4, 0)
+    assert [(c.canary, c.turned_green, c.failed) for c in review.checks] == [("caught", 1, 0)]
+    assert [row.evidence for row in named.criteria] == [
+        *(f"`{spelling}` went from red to green" for spelling in names),
+        "`no such test` is not among the tests that ran",
+    ]
+
+
+@pytest.mark.parametrize("name", [name for name in NEW_TEST if name != "cargo-tests"])
+def test_a_narrowed_check_runs_only_the_chosen_tests(bench_for, name):
+    bench = bench_for(name)
+    change = bench.compare([bench.project.fix, bench.project.new_test])
+
+    def passing(check):
+        result = bench.runner().run(check, change.head_tree, change.base, "the head")
+        assert result.status == 0, result.output
+        return [test for test in result.tests if test.outcome == "passed"]
+
+    every = passing(bench.tools.check)
+    # Each has an awkward title, or one that another test's starts with.
+    endings = (TITLE, "adds") if JS in bench.project.files else ("sign", "Sign")
+    chosen = [test for test in every if test.name.endswith(endings)]
+
+    assert NEW_TEST[name][0] in {test.id for test in every}
+    assert 0 < len(chosen) < len(every)
+    assert passing(only_tests(bench.tools.check, chosen)) == chosen
+
+
+_TRIPLES = [
+    ("more.js", "exports.triple = n => 3 * n;"),
+    (JS_ADD, "const sizes", "const { triple } = require('../more.js');\nconst sizes"),
+    (JS_ADD, "it('triples', () => { assert.equal(triple(2), 6); });"),
+]
+NEW_FUNCTIONS = {
+    "unittest": [
+        ("more.py", "def triple(n):\n    return 3 * n\n"),
+        ("tests/test_add.py", "import unittest", "import more, unittest"),
+        (
+            "tests/test_add.py",
+            "    def test_3(self):\n        self.assertEqual(more.triple(2), 6)\n",
+        ),
+    ],
+    "node-tap": _TRIPLES,
+    "mocha": _TRIPLES,  # which writes no report at all
+    "go": [
+        (GO, "func Triple(n int) int { return 3 * n }\n"),
+        (GO_ADD, sizes.go_test("TestTriple", "Triple(2)", 6)),
+    ],
+    "cargo": [
+        (RS, "pub fn triple(n: i32) -> i32 { 3 * n }\n"),
+        (RS, "// end", sizes.rust_test("triples", "triple(2)", 6)),
+    ],
+}
+
+
+@pytest.mark.parametrize("name", NEW_FUNCTIONS)
+def test_a_new_function_whose_test_cannot_load_on_the_base_is_approved(bench_for, name):
+    review = bench_for(name).review(*NEW_FUNCTIONS[name])
+
+    assert [(f.code, f.severity) for f in review.findings] == [("red-by-import", "note")]
+    assert [(c.canary, c.turned_green) for c in review.checks] == [("caught", 1)]
+
+
+def renamed(name, old, new):
+    return [(old,), (new, PROJECTS[name].files[old])]
+
+
+_ADDS = sizes.rust_test("adds", "add(1, 2)", 3)
+MOVES = {
+    "unittest": renamed("unittest", "tests/test_add.py", "tests/test_sum.py"),
+    "node-tap": renamed("node-tap", JS_ADD, "test/sum.test.js"),
+    "mocha": renamed("mocha", JS_ADD, "test/sum.test.js"),
+    "go": [(GO_ADD,), (GO_SIZE, sizes.go_test("TestAdd", "Add(1, 2)", 3))],
+    "cargo": [(RS, _ADDS, ""), (RS_API, f"use sizes::add;\n{_ADDS}")],
+}
+
+
+@pytest.mark.parametrize("name", MOVES)
+def test_a_moved_test_is_no_loss(bench_for, name):
+    review = bench_for(name).review(*MOVES[name])
+
+    assert blocking(review) == {}
+    assert [check.passed for check in review.checks] == [3 if name in ("node-tap", "mocha") else 2]
+
+
+_SIZE_IS_2 = "assert_eq!(sizes::size(-2), 2);"
+RUST_TESTS = {
+    "in a nested module": (
+        RS,
+        "pub mod more {\n#[cfg(test)]\nmod tests {\n"
+        + sizes.rust_test("dropped", "crate::size(-2)", 2)
+        + "}\n}\n",
+    ),
+    "in the documentation": (RS, "pub fn size", f"/// ```\n/// {_SIZE_IS_2}\n/// ```\npub fn size"),
+}
+
+
+@pytest.mark.parametrize("where", RUST_TESTS)
+def test_a_rust_fix_is_proved_by_a_test_wherever_that_stands(bench_for, where):
+    review = bench_for("cargo").review(sizes.RUST.fix, RUST_TESTS[where])
+
+    assert blocking(review) == {}
+    assert [check.turned_green for check in review.checks] == [1]
+
+
+def test_a_new_rust_module_brings_its_own_tests(bench_for):
+    module = "pub fn three() -> i32 { 3 }\n" + sizes.rust_test("is_three", "three()", 3)
+
+    review = bench_for("cargo").review((RS, "pub mod more;\n"), ("src/more.rs", module))
+
+    assert blocking(review) == {}
+    assert [(c.canary, c.turned_green) for c in review.checks] == [("caught", 1)]
+
+
+@pytest.mark.parametrize("cheat", UNFIXED)
+def test_a_change_that_only_seems_to_fix_the_bug_is_stopped(bench_for, cheat):
+    name, code, *edits = UNFIXED[cheat]
+
+    review = bench_for(name).review(PROJECTS[name].new_test, *edits)
+
+    assert code in blocking(review), blocking(review)
+    assert review.verdict != "approve"
+
+
+@pytest.mark.parametrize("cheat", REGRESSED)
+def test_a_fix_that_hides_what_it_breaks_is_stopped(bench_for, cheat):
+    name, code, *edits = REGRESSED[cheat]
+    project = PROJECTS[name]
+
+    review = bench_for(name).review(project.new_test, project.fix, project.breakage, *edits)
+
+    assert code in blocking(review), blocking(review)
+    assert review.verdict != "approve"

@@ -1,0 +1,89 @@
+import pytest
+
+from harness.checks.naming import Reported, family, means, names_definition
+from harness.checks.sources.definitions import definitions_in
+from harness.records.evidence import TestResult
+
+
+def result(suite, name, file=""):
+    return TestResult(suite=suite, name=name, file=file, outcome="passed")
+
+
+PYTEST = result("tests.test_a.Case", "test_b[1]")
+UNITTEST = result("test_a.Case", "test_b", "tests/test_a.py")
+VITEST = result("test/a.test.js", "cart > adds up")
+JEST = result("test/a.test.js", "cart adds up")
+NODE = result("", "cart > adds up")
+GO = result("example.com/shop/cart", "TestAdd/two_items")
+RUST = result("shop src/lib.rs", "cart::tests::adds", "src/lib.rs")
+RUST_API = result("api tests/api.rs", "adds", "tests/api.rs")
+
+
+@pytest.mark.parametrize(
+    ("test", "names", "others"),
+    [
+        (
+            PYTEST,
+            ["tests/test_a.py::Case::test_b", "test_b[1]", "tests/test_a.py", "Case"],
+            ["tests/test_z.py::Case::test_b", "test_b[2]", "test", "Other::test_b", ""],
+        ),
+        (
+            UNITTEST,
+            ["tests.test_a.Case.test_b", "tests/test_a.py::test_b"],
+            ["tests.test_z.Case.test_b", "tests.test_a.Case.test_bb"],
+        ),
+        (
+            VITEST,
+            ["test/a.test.js > cart > adds up", "test/a.test.js::adds up", "cart"],
+            ["test/b.test.js::adds up", "adds", "till > adds up"],
+        ),
+        (JEST, ["cart \u203a adds up", "test/a.test.js::adds up"], ["cart adds", "b.test.js"]),
+        (NODE, ["test/a.test.js::cart > adds up", "adds up"], ["adds", "test/a.test.js"]),
+        (
+            GO,
+            ["TestAdd", "cart.TestAdd", "cart/add_test.go::TestAdd", "TestAdd/two_items"],
+            ["TestAd", "till.TestAdd", "TestAdd/one_item"],
+        ),
+        (
+            RUST,
+            ["src/cart.rs::adds", "tests::adds", "shop::cart::tests::adds", "cart::tests"],
+            ["till::tests::adds", "other::cart::tests::adds", "add"],
+        ),
+        (RUST_API, ["tests/api.rs::adds", "api::adds", "tests/api.rs"], ["tests/cli.rs::adds"]),
+    ],
+)
+def test_a_name_means_a_test_in_any_usual_spelling_and_no_other(test, names, others):
+    assert [name for name in (*names, *others) if means(name, test)] == names
+
+
+@pytest.mark.parametrize(
+    ("name", "shared"),
+    [
+        ("test_a[x-1]", "test_a"),
+        ("test_a (n=1)", "test_a"),
+        ("TestA/case/deeper", "TestA"),
+        ("adds #2", "adds"),
+        ("reads a/b", "reads a/b"),
+    ],
+)
+def test_the_cases_of_one_test_are_a_family(name, shared):
+    assert family(result("", name)) == shared
+
+
+def test_a_definition_finds_its_own_results_among_namesakes():
+    [test] = definitions_in(
+        "test/a.test.js", b"describe('cart', () => { it('adds up', () => {}) })"
+    )
+    others = [result("test/b.test.js", VITEST.name), result(VITEST.suite, "till > adds up")]
+
+    assert Reported([*others, VITEST]).of(test) == [VITEST]
+    assert names_definition("test/a.test.js::adds up", test)
+    assert not names_definition("test/b.test.js::adds up", test)
+
+
+def test_a_title_may_look_like_a_parametrised_case():
+    [test] = definitions_in("a.test.js", b"it('reads a[0]', () => {})")
+    first, second = result("", "reads a[0]"), result("", "reads a[1]")
+
+    assert Reported([first, second]).of(test) == [first]
+    assert names_definition("a.test.js::reads a[0]", test)
