@@ -12,6 +12,9 @@ _NAME = re.compile(r"(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*")
 _WITH_PORT = re.compile(r"(\[(?P<v6>.+)\]|(?P<host>[^:]+)):(?P<port>\d{1,5})")
 # IPv6 that Python calls global: site-local, or carrying an IPv4 address that may be a private one.
 _NOT_PUBLIC = [ipaddress.ip_network(n) for n in ("fec0::/10", "::/96", "64:ff9b::/32", "2002::/16")]
+# IPv4 that Python calls private, though it is only set aside for examples (RFC 5737). No private
+# network lives there, and proxies that intercept DNS hand it out for public names.
+_EXAMPLES = [ipaddress.ip_network(n) for n in ("192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24")]
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,8 @@ class EgressList:
         """May a listed name lead here? Whoever runs its DNS must not choose a private address."""
         address = getattr(address, "ipv4_mapped", None) or address
         doubtful = any(address in network for network in _NOT_PUBLIC)
-        if address.is_global and not address.is_multicast and not doubtful:
+        public = address.is_global or any(address in network for network in _EXAMPLES)
+        if public and not address.is_multicast and not doubtful:
             return True
         return self._covers(address, port) or (host == "localhost" and address.is_loopback)
 

@@ -1,6 +1,7 @@
 """A sandbox reaches the hosts that the operator listed, and nothing else."""
 
 import base64
+import ipaddress
 import select
 import socket
 import threading
@@ -323,3 +324,7 @@ def test_a_wrong_proxy_setting_is_explained_without_its_password(make_proxy, url
     assert reply.status == 502
     assert b"must be an http:// URL" in reply.body
     assert b"hunter2" not in reply.body
+
+
+def test_an_address_that_is_set_aside_for_examples_is_not_a_private_one():
+    assert EgressList(["pypi.org"]).admits("pypi.org", ipaddress.ip_address("192.0.2.1"), 443)
