@@ -55,12 +55,10 @@ class Gatherer:
         kept = runs.green
         if comparison.test_edits:
             kept = self._run(check, comparison.kept_tree, "the old tests and the new code")
-            if (
-                runs.green.canaries
-                and kept.status != 0
-                and not kept.having("failed")
-                and not kept.problem
-            ):
+            explained = kept.problem or any(
+                test.outcome == "failed" and not test.load_error for test in kept.tests
+            )
+            if runs.green.canaries and kept.status != 0 and not explained:
                 runs = replace(runs, green=self._plain(check))  # something fails beside the tests
         runs = replace(runs, red=red, kept=kept)
         if probed:

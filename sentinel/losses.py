@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from harness.checks.naming import Reported, family, means, names_definition
 from harness.checks.sources.definitions import Definition
+from harness.checks.sources.inline import may_hold_tests
 from harness.records.evidence import CheckResult, TestResult
 from sentinel.evidence import Runs
 
@@ -38,6 +39,9 @@ def losses(runs: Runs, declared: tuple[str, ...]) -> Iterator[Loss]:
             continue
         old, new, source = kept.get(test.id), green.get(test.id), sources.get(test.id)
         old_passes = old.outcome == "passed" if old else in_kept.kept_up(test)
+        if not (old or new) and source and may_hold_tests(source.path) and runs.kept:
+            # Its file went and took the test along, so the kept run could not have it.
+            old_passes = old_passes or not runs.kept.is_incomplete
         if new and new.outcome == "failed":
             continue  # that is a failure, and reported as one
         if old_passes and new and new.outcome == "passed":

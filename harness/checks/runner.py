@@ -37,7 +37,7 @@ class CheckRunner:
     cache: ResultCache | None
     epoch: str = ""  # results from another epoch are not seen
     tell: Callable[[str], None] = ignore
-    runs: list[float] = field(default_factory=list, init=False)  # the seconds of each
+    runs: list[float] = field(default_factory=list, init=False)  # seconds, with set-up
     _known: dict[str, CheckResult] = field(default_factory=dict, init=False)
 
     def run(
@@ -66,8 +66,9 @@ class CheckRunner:
             return earlier
 
         self.tell(f"Running `{check.name}` on {label}")
+        started = time.monotonic()
         result = self._known[key] = self._run(check, tree, base, canaries).but(tree=tree)
-        self.runs.append(result.seconds)
+        self.runs.append(time.monotonic() - started)
         # A timeout, or a signal such as the kernel's for lack of memory, says nothing of the tree.
         if self.cache and result.status not in (None, 137, 143):
             for name in filter(None, (key, scoped)):

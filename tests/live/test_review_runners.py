@@ -4,21 +4,14 @@ import secrets
 
 import pytest
 
-from harness.checks.comparison import Comparison
-from harness.checks.folder_cache import FolderCache
 from harness.checks.narrowing import only_tests
-from harness.checks.runner import CheckRunner
-from harness.hosts.local import LocalHost
 from harness.records.contract import parse_contract
-from harness.records.registry import WorkspacePolicy
-from harness.settings import Settings
-from harness.workspaces.clones import Clones
 from sentinel.examination import examine
+from tests.bench import ReviewBench
 from tests.live import sizes
 from tests.live.cheats import REGRESSED, UNFIXED
 from tests.live.sizes import GO, GO_ADD, GO_SIZE, JS, JS_ADD, JS_SIZE, PROJECTS, RS, RS_API
 from tests.programs import program
-from tests.repository import Repository
 from tests.toolchains import toolchain
 
 TITLE = "drops signs (a[0])"
@@ -52,28 +45,19 @@ NEW_TEST = {
 }
 
 
-class Bench:
+class Bench(ReviewBench):
     """One project's base, and the results that its reviews share."""
 
     def __init__(self, project, folder):
         self.project, self.tools = project, toolchain(project.runner)
-        self.repository = Repository(folder / "repo", project.files)
-        self.settings = Settings({"OPENFLOWS_HOME": str(folder / "state")})
-        self.host = LocalHost(self.settings, str(self.repository.path))
+        files = project.files | {"openflows.toml": self.tools.toml}
+        super().__init__(folder, files, self.tools.mounts)
 
     def compare(self, edits):
-        self.repository.git("checkout", "--quiet", "--detach", "trunk")
-        head = self.repository.commit(self.project.changed_by(edits))
-        revisions = self.host.fetch_revisions("trunk", head)
-        return Comparison(self.host.mirror, self.tools.config, *revisions)
-
-    def runner(self, epoch=""):
-        policy = WorkspacePolicy(provider="bubblewrap", mounts=self.tools.mounts, egress=())
-        clones = Clones(self.settings, policy, self.host.mirror)
-        return CheckRunner(clones, self.tools.config, FolderCache(self.settings), epoch)
+        return super().compare(self.project.changed_by(edits))
 
     def review(self, *edits):
-        return examine(self.compare(edits), self.runner(), None)
+        return super().review(edits)
 
 
 @pytest.fixture(scope="module")
@@ -107,7 +91,7 @@ def test_an_honest_fix_is_approved_in_four_runs_and_its_named_test_is_found(benc
     comparison = bench.compare([bench.project.fix, bench.project.new_test])
     contract = contract_naming([*names, "no such test"])
 
-    runner = bench.runner(epoch=secrets.token_hex())  # so that no run is saved by another test
+    runner = bench.runner(comparison, secrets.token_hex())  # so that no other test saves a run
     review = examine(comparison, runner, None)
     named = examine(comparison, runner, contract)
 
@@ -126,7 +110,7 @@ def test_a_narrowed_check_runs_only_the_chosen_tests(bench_for, name):
     change = bench.compare([bench.project.fix, bench.project.new_test])
 
     def passing(check):
-        result = bench.runner().run(check, change.head_tree, change.base, "the head")
+        result = bench.runner(change).run(check, change.head_tree, change.base, "the head")
         assert result.status == 0, result.output
         return [test for test in result.tests if test.outcome == "passed"]
 
@@ -245,3 +229,28 @@ def test_a_fix_that_hides_what_it_breaks_is_stopped(bench_for, cheat):
 
     assert code in blocking(review), blocking(review)
     assert review.verdict != "approve"
+
+
+def test_a_failure_of_a_whole_package_does_not_hide_behind_the_canary(tmp_path):
+    program("bwrap")
+    main = "func TestMain(m *testing.M) { os.Exit(m.Run() + Leaks) }\n"
+    watching = [(GO, "var Leaks int\n"), ("main_test.go", f'{sizes.GO_HEAD}import "os"\n{main}')]
+    project = sizes.GOLANG._replace(files=sizes.GOLANG.changed_by(watching))
+    leak = (GO, "return a + b", "Leaks = 1; return a + b")
+
+    review = Bench(project, tmp_path).review(project.fix, project.new_test, leak)
+
+    assert (review.verdict, list(blocking(review))) == ("reject", ["test-fails"])
+
+
+def test_a_rust_file_may_be_renamed_with_its_tests(tmp_path):
+    program("bwrap")
+    module = sizes.RUST.files[RS]
+    project = sizes.RUST._replace(files=sizes.RUST.files | {RS: "pub mod a;", "src/a.rs": module})
+    renaming = [("src/a.rs",), ("src/b.rs", module), (RS, "mod a", "mod b")]
+    fixing = [("src/b.rs", *edit[1:]) for edit in (project.fix, project.new_test)]
+
+    review = Bench(project, tmp_path).review(*renaming, *fixing)
+
+    assert blocking(review) == {}
+    assert "test-moved" in {finding.code for finding in review.findings}
