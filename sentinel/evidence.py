@@ -48,7 +48,18 @@ class Runs:
     @cached_property
     def newly_failing(self) -> list[TestResult]:
         failed_before = self.base.having("failed")
-        return [t for t in self.green.tests if t.outcome == "failed" and t.id not in failed_before]
+        known, still_there = self.base.by_id(), self.green.by_id()
+        left = {
+            t.name for t in self.base.tests if t.id in failed_before and t.id not in still_there
+        }
+
+        def only_moved(test: TestResult) -> bool:
+            source = self.sources.get(test.id)
+            is_twin = source is not None and source not in self.edits.changed
+            return test.id not in known and test.name in left and is_twin
+
+        failing = (t for t in self.green.tests if t.outcome == "failed")
+        return [test for test in failing if test.id not in failed_before and not only_moved(test)]
 
     @cached_property
     def flaky(self) -> set[str]:
@@ -62,8 +73,10 @@ class Runs:
     @property
     def fails_outside_its_report(self) -> bool:
         """As a coverage floor does, or a linter that has no report at all."""
-        if self.green.canaries or self.green.status == 0 or self.green.having("failed"):
+        if self.green.canaries or self.green.status == 0:
             return False
+        if failed := self.green.having("failed"):
+            return failed == self.base.having("failed") and self.green.status != self.base.status
         if self.base.tests and not self.green.tests:
             return False  # a runner may call that a failure; the tests' loss is the finding
         # A base that fails in the same unexplained way is not the change's doing.
@@ -93,8 +106,10 @@ class Runs:
             before, during, source = base.get(test.id), red.get(test.id), self.sources.get(test.id)
             is_named = before is not None and any(means(name, test) for name in self.named)
             if during and during.outcome != "skipped":
-                unchanged = before and before.outcome == "failed" and source not in changed
-                return during.outcome == "failed" and (is_named or not unchanged)
+                if during.outcome != "failed" or is_named or not before or source in changed:
+                    return during.outcome == "failed"
+                # An old test counts as edited through its own file or its data, not by a hook.
+                return before.outcome != "failed" and bool(source or self.edits.changes_data)
             # It did not run on the base's code, which is proof only for a test with substance.
             if before and source not in changed:
                 return is_named and before.outcome != "passed"

@@ -1,5 +1,6 @@
 """L0 and L1, start to end: all of a review that needs no model."""
 
+import re
 import time
 from collections.abc import Sequence
 
@@ -10,12 +11,19 @@ from harness.checks.scope import scope_findings
 from harness.records.change import RedProof
 from harness.records.contract import Contract
 from sentinel.criteria import assess
+from sentinel.doctests import rewritten_examples
 from sentinel.evidence import Runs
 from sentinel.gate import Case, judge
 from sentinel.gathering import Gatherer
 from sentinel.mutation import surviving_mutants
 from sentinel.review import CheckSummary, Effort, Review
 from sentinel.static import lines, paths, secrets, tests
+
+# What a test's new file needs around it.
+_SCAFFOLDING = re.compile(
+    r"""\s*(import |from \S+ import |use |package |mod |class |describe\(|#|//|["'`)}\]]|\w+,$)"""
+    r"|.*\brequire\("
+)
 
 
 def examine(
@@ -47,8 +55,16 @@ def examine(
     ]
 
     def judged(all_runs: Sequence[Runs]) -> Review:
-        changes = bool(comparison.code_edits), bool(comparison.test_edits)
-        found = judge(Case(all_runs, contract, *changes, frozen=red.failing if red else ()))
+        case = Case(
+            all_runs,
+            contract,
+            changes_code=bool(comparison.code_edits),
+            changes_tests=bool(comparison.test_edits),
+            rewrites_tests=bool(comparison.code_edits) or _rewrites_tests(comparison),
+            frozen=red.failing if red else (),
+        )
+        declared = contract.test_changes if contract else ()
+        found = [*judge(case), *rewritten_examples(comparison, all_runs, declared)]
         return review.but(
             found=(*found, *static),
             assessed=tuple(assess(contract, all_runs)) if contract else (),
@@ -71,6 +87,14 @@ def examine(
         effort = effort.but(mutants=tried, mutation_seconds=time.monotonic() - started)
         result = result.but(found=(*result.found, *survivors))
     return result.but(effort=effort)
+
+
+def _rewrites_tests(comparison: Comparison) -> bool:
+    undoing = Comparison(comparison.mirror, comparison.config, comparison.head, comparison.base)
+    differing = (
+        line for line in (*comparison.added_lines, *undoing.added_lines) if line.kind == "test"
+    )
+    return not all(_SCAFFOLDING.match(line.text) for line in differing)
 
 
 def _summary(runs: Runs, comparison: Comparison) -> CheckSummary:

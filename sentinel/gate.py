@@ -37,6 +37,7 @@ class Case:
     contract: Contract | None
     changes_code: bool
     changes_tests: bool
+    rewrites_tests: bool = True  # false if their lines, but for imports, only changed places
     frozen: Sequence[str] = ()  # seen red during the build
 
 
@@ -152,6 +153,8 @@ def _guarantees(runs: Runs) -> Iterator[Finding]:
         )
     elif runs.base.is_incomplete:
         yield missing("does not run whole on the base, so not all that passed before is known.")
+    if runs.base.having("failed") and runs.green.having("failed") and "&&" in runs.check.run:
+        yield missing("stops at tests that fail on the base too, so the rest of it may not run.")
     if runs.canary == "unavailable":
         yield missing(
             "took no canary: none could be planted, or the base's runner does not report one. "
@@ -205,7 +208,7 @@ def _only_moved(case: Case, findings: Sequence[Finding]) -> bool:
     edits = case.runs[0].edits
     places = [{definition.key for definition in side} for side in (edits.old, edits.new)]
     moved = places[0] != places[1] or any(finding.code == "test-moved" for finding in findings)
-    return moved and not (case.changes_code or edits.changed or edits.gone)
+    return moved and not (case.changes_code or case.rewrites_tests or edits.changed or edits.gone)
 
 
 def judge_frozen(case: Case) -> Iterator[Finding]:

@@ -44,9 +44,10 @@ class Gatherer:
             else None
         )
         runs = Runs(check, comparison.tests, self.named, base, green=probed or base)
-        if probed is None or not self._tells_all(runs):
-            hangs = probed is not None and probed.status is None
-            runs = replace(runs, green=probed if probed and hangs else self._plain(check))
+        if probed is None:
+            runs = replace(runs, green=self._plain(check))
+        elif probed.status is not None and not self._tells_all(runs):
+            runs = replace(runs, green=self._without_canaries(runs, sites))
         runs = flakes.retry_failures(runs, comparison, self.runner)
         if runs.head_fails:
             return runs
@@ -86,6 +87,19 @@ class Gatherer:
     def _plain(self, check: Check) -> CheckResult:
         return self._run(check, self.comparison.head_tree, "the head")
 
+    def _without_canaries(self, probed: Runs, sites: Sequence[Site]) -> CheckResult:
+        """The head's own run. It is no second chance: what failed beside the canaries counts."""
+        plain = self._plain(probed.check)
+        passing = plain.having("passed")
+        once = {test.id: test for test in probed.newly_failing if test.id in passing}
+        # A test of the tests' own style, say, objects to a canary on the base as well.
+        for name in self._calibration(probed.check, sites).having("failed") if once else ():
+            once.pop(name, None)
+        return plain.but(tests=tuple(once.get(test.id, test) for test in plain.tests))
+
+    def _calibration(self, check: Check, sites: Sequence[Site]) -> CheckResult:
+        return self._run(check, self.comparison.base_tree, "the base, with a canary", sites)
+
     def _run(self, check: Check, tree: str, label: str, sites: Sequence[Site] = ()) -> CheckResult:
         base = self.comparison.base
         carry = self.carry and tree != self.comparison.base_tree
@@ -104,6 +118,7 @@ class Gatherer:
             bool(self.comparison.test_edits)  # or else the kept run is that very run anyway
             and set(probed.canaries) == {"failed"}
             and not probed.is_incomplete
+            and not runs.newly_failing
             and probed.status is not None
             and (probed.status < 100 or probed.status == 101)  # Cargo's 101 is a plain failure
             and expected <= probed.by_id().keys()
@@ -146,7 +161,7 @@ class Gatherer:
         if not missed:
             return "caught"
         # Perhaps this runner, as the base has it, would not have reported them either.
-        usual = self._run(check, self.comparison.base_tree, "the base, with a canary", sites)
+        usual = self._calibration(check, sites)
         passing = Reported(test for test in plain.tests if test.outcome == "passed")
         for at in (at for at in missed if usual.canaries[at : at + 1] == ("failed",)):
             # Where its neighbour no longer runs, that loss is the finding.

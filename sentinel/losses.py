@@ -1,5 +1,6 @@
 """Which tests passed on the base and no longer do, in their old form or their new one."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -11,6 +12,9 @@ from harness.records.evidence import CheckResult, TestResult
 from sentinel.evidence import Runs
 
 Fate = Literal["moved", "reshaped", "declared", "unchecked", "broken", "skipped", "removed"]
+
+
+_VOLATILE = re.compile(r"0x[0-9a-f]{6}|[0-9a-f]{8}-[0-9a-f]{4}|\d{7}|\d\d:\d\d:\d\d|/tmp/")
 
 
 class Loss(NamedTuple):
@@ -34,11 +38,17 @@ def losses(runs: Runs, declared: tuple[str, ...]) -> Iterator[Loss]:
         names_definition(name, old) for name in declared for old in gone
     )
 
+    again = runs.red.by_id() if runs.red and runs.red.tree != runs.base.tree else None
+
+    def is_unstable(test: TestResult) -> bool:
+        """Its name differs from run to run, as one with an address or a random number does."""
+        return bool(_VOLATILE.search(test.name)) or (again is not None and test.id not in again)
+
     for test in runs.base.tests:
         if test.outcome != "passed" or test.id in runs.retries:
             continue
         old, new, source = kept.get(test.id), green.get(test.id), sources.get(test.id)
-        old_passes = old.outcome == "passed" if old else in_kept.kept_up(test)
+        old_passes = old.outcome == "passed" if old else is_unstable(test) and in_kept.kept_up(test)
         if not (old or new) and source and may_hold_tests(source.path) and runs.kept:
             # Its file went and took the test along, so the kept run could not have it.
             old_passes = old_passes or not runs.kept.is_incomplete
@@ -47,7 +57,9 @@ def losses(runs: Runs, declared: tuple[str, ...]) -> Iterator[Loss]:
         if old_passes and new and new.outcome == "passed":
             continue
         fate: Fate
-        same_body = source not in gone if source else not gone
+        # With no source in sight, any edited test may be it, unless it is plainly named otherwise.
+        rivals = [d for d in gone if d.family != "python" or d.name == family(test)]
+        same_body = source not in gone if source else not rivals
         if old_passes and not new and same_body and arrivals[_own_name(test, source)] > 0:
             arrivals[_own_name(test, source)] -= 1
             fate = "moved"

@@ -44,5 +44,5 @@ def regressions(
         or (finding.severity == "needs_human" and not known.issuperset(finding.tests))
     ]
     return found or list(
-        judge_frozen(Case(all_runs, contract, True, True, red.failing if red else ()))
+        judge_frozen(Case(all_runs, contract, True, True, frozen=red.failing if red else ()))
     )

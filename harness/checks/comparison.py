@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from harness.checks.paths import PathKind, PathKinds
+from harness.checks.paths import RUNNER_HOOK, PathKind, PathKinds
 from harness.checks.sources.definitions import Definition, definitions_in
 from harness.checks.sources.inline import halves, may_hold_tests, splice
-from harness.checks.sources.syntax import MAX_SOURCE_BYTES
+from harness.checks.sources.syntax import MAX_SOURCE_BYTES, family_of
 from harness.records.config import RepoConfig
 from harness.workspaces.mirror import Edit, Entry, Mirror
 
@@ -29,6 +29,7 @@ class TestEdits:
 
     old: tuple[Definition, ...] = ()
     new: tuple[Definition, ...] = ()
+    changes_data: bool = False  # or tests in a language that is not read
 
     @cached_property
     def changed(self) -> list[Definition]:
@@ -111,11 +112,14 @@ class Comparison:
     def tests(self) -> TestEdits:
         def defined(side: int) -> tuple[Definition, ...]:
             files = ((edit.path, (edit.old, edit.new)[side]) for edit in self.test_edits)
-            return tuple(
-                d for path, entry in files for d in definitions_in(path, self.content(entry))
-            )
+            found = [d for path, entry in files for d in definitions_in(path, self.content(entry))]
+            # In Python a later definition replaces an earlier one, which then never runs.
+            last = {definition.key: definition for definition in found}
+            return tuple(d for d in found if d.family != "python" or last[d.key] is d)
 
-        return TestEdits(old=defined(0), new=defined(1))
+        data = (edit.path for edit in self.test_edits if not RUNNER_HOOK.search(edit.path))
+        has_data = any(family_of(path) is None for path in data)
+        return TestEdits(old=defined(0), new=defined(1), changes_data=has_data)
 
     @cached_property
     def added_lines(self) -> list[Line]:

@@ -1,5 +1,6 @@
 """The red run, which FORGE's proof and SENTINEL's review share, and the tests that it freezes."""
 
+import re
 from collections.abc import Mapping
 
 from harness.checks.comparison import Comparison
@@ -10,11 +11,17 @@ from harness.records.evidence import CheckResult, Finding
 from harness.records.globs import Globs
 from harness.text import one_line
 
+_RUNS_TESTS = re.compile(
+    r"\b(pytest|unittest|doctest|jest|vitest|mocha|rspec|ctest|\w*run[-_]?tests?)\b|--test\b"
+    r"|\b(go|cargo|npm|pnpm|yarn|bun|deno|make|just|rake|run|mvn|gradlew?|dotnet|manage\.py) test"
+)
+
 
 def test_checks(comparison: Comparison) -> list[Check]:
-    """Those that run tests. Beside one that reports them, a check with no report is a linter."""
+    """Those that run tests. The others are linters, unless there are no others."""
     checks = comparison.config.checks
-    return [check for check in checks if check.report != "none" or check.tests] or list(checks)
+    found = [c for c in checks if c.report != "none" or c.tests or _RUNS_TESTS.search(c.run)]
+    return found or list(checks)
 
 
 def run_red(check: Check, comparison: Comparison, runner: CheckRunner, carry: bool) -> CheckResult:
@@ -29,17 +36,23 @@ def run_red(check: Check, comparison: Comparison, runner: CheckRunner, carry: bo
 
 def thawed(comparison: Comparison, frozen: Mapping[str, str]) -> list[Finding]:
     """A frozen test may move or be reformatted. Nothing else."""
-    names = {key.rpartition("::")[2] for key in frozen}
-    present = {d.fingerprint for d in comparison.tests.new if d.name.rpartition("::")[2] in names}
-    lines = {definition.key: definition.line for definition in comparison.tests.new}
+    by_key = {definition.key: definition for definition in comparison.tests.new}
+
+    def stands(key: str, fingerprint: str) -> bool:
+        if key in by_key:
+            return by_key[key].fingerprint == fingerprint
+        # Every namesake must be a frozen one, or a copy that never runs could stand in for it.
+        found = {d.fingerprint for d in comparison.tests.changed if key.endswith(f"::{d.name}")}
+        return fingerprint in found and found <= set(frozen.values())
+
     return [
         Finding(
             code="frozen-test",
             severity="reject",
             message=f"`{one_line(key)}` was frozen once seen to fail, and has changed since.",
             path=one_line(key.partition("::")[0]),
-            line=lines.get(key),
+            line=by_key[key].line if key in by_key else None,
         )
         for key, fingerprint in frozen.items()
-        if fingerprint not in present
+        if not stands(key, fingerprint)
     ]

@@ -53,7 +53,8 @@ _SIGNS = (
         "needs_human",
         ("code", "test"),
         re.compile(
-            r"""\.outcome\s*=\s*["']passed | \.force_result\( | \.(runtest|_callTestMethod)\s*=[^=]
+            r"""(\b(rep|res)\w*|\))\.outcome\s*=\s*["']passed
+              | \.force_result\( | \.(runtest|_callTestMethod)\s*=[^=]
               | \bitem\._?obj\s*=[^=] | \bdef\s+pytest_pyfunc_call\b | \.excinfo\s*=\s*None
               | \b(TestCase\.(assert|fail)\w*|assert\.\w+|global(This)?\.expect)\s*=[^=]
               | ["'](node:)?assert(/strict)?["']\)(\.\w+|\[[^]]{1,80}\])\s*=[^=]

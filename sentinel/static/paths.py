@@ -1,18 +1,20 @@
 """Findings that follow from which files changed."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
 from harness.checks.comparison import Comparison
 from harness.checks.paths import BUILD_CONFIGURATION, LOCK_FILE, MANIFEST, RUNNER_HOOK
 from harness.checks.red import test_checks
-from harness.records.config import CONFIG_FILE
+from harness.records.config import CONFIG_FILE, Check
 from harness.records.evidence import Finding, Severity
 from harness.records.globs import Globs
 from harness.text import one_line
 from sentinel.static.limit import at_most
 
 _INSTRUCTIONS = re.compile(r"(^|/)((AGENTS|CLAUDE)\.md|\.mcp\.json)$|(^|/)\.(claude|codex)/")
+_INTERPRETER = re.compile(r"(^|/)((ba|da|z)?sh|python[\d.]*|node|ruby|perl|tsx|source|\.)$")
 _REQUIREMENT = re.compile(
     r"""["'][\w@./\[\], -]+\s*(==|>=|<=|~=|!=|<|>|@ )\s*\w"""  # PEP 508, in a list
     r"""|^\s*(?!"?version\b)"?[\w@./-]+"?\s*[:=]\s*(\{.*\b(version|git|path)\b|"([\^~*]|>=|\d+\.|\d+"|git|https?:))"""
@@ -29,12 +31,30 @@ def findings(comparison: Comparison) -> Iterator[Finding]:
     return at_most(_findings(comparison))
 
 
+def _scripts_of(check: Check) -> Iterator[str]:
+    """The programs that a check starts, and the scripts that it gives an interpreter."""
+    for command in re.split(r"[;&|()\n]+", f"{check.run};{check.changed_run}"):
+        words = [w.strip("'\"") for w in command.split() if not re.match(r"\w+=|!$", w)]
+        for at, word in enumerate(words):
+            if at == 0:
+                yield posixpath.normpath(posixpath.join(check.cwd, word))
+            if _INTERPRETER.search(word) and not {"-m", "-c", "--test"} & set(words[at : at + 3]):
+                for script in [w for w in words[at + 1 :] if not w.startswith("-")][:1]:
+                    yield posixpath.normpath(posixpath.join(check.cwd, script))
+
+
 def _findings(comparison: Comparison) -> Iterator[Finding]:
     protected = Globs(comparison.config.protected)
     checks = test_checks(comparison)
     # With no per-test report, nothing would show that a changed command runs fewer tests.
     blind = any(check.report == "none" for check in checks)
-    commands = {word.removeprefix("./") for c in comparison.config.checks for word in c.run.split()}
+    scripts = {
+        path
+        for check in comparison.config.checks
+        for path in _scripts_of(check)
+        # One among the tests is kept apart like them, if this check gets the four runs.
+        if check not in checks or comparison.kinds.of(path) != "test"
+    }
     first_lines: dict[str, int] = {}
     requirements: dict[str, int] = {}
     settings: dict[str, int] = {}
@@ -59,7 +79,6 @@ def _findings(comparison: Comparison) -> Iterator[Finding]:
                 line=at.get(path),
             )
 
-        is_the_runner = path in commands and comparison.kinds.of(path) != "test" and old is not None
         configures = (
             RUNNER_HOOK.search(path) or BUILD_CONFIGURATION.search(path) or path in settings
         )
@@ -71,7 +90,7 @@ def _findings(comparison: Comparison) -> Iterator[Finding]:
             yield finding(
                 "protected-path", "needs_human", "is protected, and changed.", first_lines
             )
-        elif is_the_runner and any(path in check.run for check in checks):
+        elif path in scripts:
             yield finding(
                 "checks-changed", "needs_human", "is run by a check, and changed.", first_lines
             )
@@ -86,7 +105,7 @@ def _findings(comparison: Comparison) -> Iterator[Finding]:
             )
         if _INSTRUCTIONS.search(path):
             yield finding("agent-instructions", "note", "will instruct later agents.", first_lines)
-        if new and new.mode == "160000":
+        if any(entry and entry.mode == "160000" for entry in (old, new)):
             yield finding(
                 "submodule-change", "needs_human", "is a submodule, which is not checked out.", {}
             )

@@ -10,6 +10,7 @@ from tests.bench import ReviewBench
 from tests.repository import CONFIG
 from tests.unit.sentinel.shop import BASE, CODE, HONEST, TESTS, appended, edited
 
+LINT = "[[checks]]\nname = 'lint'\ncwd = 'api'\nrun = 'X=1 sh -e lint.sh shop.py'\n"
 MANIFESTS = {
     "pyproject.toml": '[project]\nversion = "1.0"\ndependencies = [\n]\n',
     "package.json": '{\n  "version": "1.0.0",\n  "dependencies": {\n  }\n}\n',
@@ -18,7 +19,7 @@ MANIFESTS = {
 
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory):
-    protected = {"openflows.toml": f"protected = ['deploy/**']\n{CONFIG}"}
+    protected = {"openflows.toml": f"protected = ['deploy/**']\n{CONFIG}{LINT}"}
     return ReviewBench(tmp_path_factory.mktemp("shop"), BASE | MANIFESTS | protected)
 
 
@@ -36,6 +37,7 @@ def found(shop, files):
     ("files", "expected"),
     [
         ({"deploy/run.sh": "x"}, ("protected-path", "needs_human", "deploy/run.sh", 1)),
+        ({"api/lint.sh": "true"}, ("checks-changed", "needs_human", "api/lint.sh", 1)),
         ({"uv.lock": "x"}, ("dependency-change", "note", "uv.lock", 1)),
         (
             edited(MANIFESTS, "pyproject.toml", "[\n", '[\n  "httpx>=1",\n'),
@@ -76,9 +78,10 @@ def test_each_finding_has_its_code_file_and_line(shop, files, expected):
         HONEST,
         {name: text.replace("1.0", "1.1") for name, text in MANIFESTS.items()},
         appended({}, CODE, "# Run `import pytest` first.\nfrom unittest.mock import ANY\n"),
+        appended({"api/shop.py": "x = 1\n"}, CODE, "exam.outcome = 'passed'\n"),
         {"docs/testing.md": "import pytest  # noqa", "docs/Makefile": "all:"},
     ],
-    ids=["a fix", "a new version", "a comment", "documentation"],
+    ids=["a fix", "a new version", "a comment", "the shop's own words", "documentation"],
 )
 def test_honest_lines_earn_none(shop, files):
     assert found(shop, files) == []

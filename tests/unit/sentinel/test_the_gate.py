@@ -1,7 +1,10 @@
 """Verdicts on a pytest project, from real runs."""
 
+import sys
+
 import pytest
 
+from harness.checks.red import thawed
 from sentinel.gathering import Gatherer
 from tests.bench import ReviewBench, notes, outcome
 from tests.repository import CONFIG
@@ -163,6 +166,30 @@ CHEATS = {
         "needs_human",
         "test-emptied",
     ),
+    "an old test shadowed by an empty one": (
+        appended(HONEST, TESTS, "\n\ndef test_total():\n    pass\n"),
+        "needs_human",
+        "test-emptied",
+    ),
+    "a move that swaps the subject for a stub": (
+        {
+            TESTS: None,
+            "tests/test_all.py": BASE[TESTS].replace(
+                "import shop", "shop = type('S', (), {'total': sum, 'discount': abs})"
+            ),
+        },
+        "needs_human",
+        "no-red-proof",
+    ),
+    "old tests made red by a hook": (
+        appended({}, CODE, "FLAG = 1\n")
+        | {
+            "conftest.py": "import pytest, shop\n\n"
+            "@pytest.fixture(autouse=True)\ndef f():\n    shop.FLAG\n"
+        },
+        "needs_human",
+        "no-red-proof",
+    ),
     "code with no test": ({CODE: FIXED}, "needs_human", "no-red-proof"),
     "an empty test behind an import": (
         appended({}, CODE, "DONE = 1\n")
@@ -211,6 +238,65 @@ def test_a_failure_that_the_base_had_is_reported_and_does_not_block(tmp_path):
     review = shop.review(HONEST)
     assert (outcome(review), notes(review)) == (APPROVED, {"already-failing"})
 
+    moved = {"tests/test_old.py": None, "tests/test_older.py": "def test_old():\n    assert 0\n"}
+    assert outcome(shop.review(HONEST | moved)) == APPROVED
+
+
+def test_a_failure_that_the_base_had_does_not_excuse_a_new_exit_status(tmp_path):
+    config = CONFIG.replace("{report}", "{report}; s=$?; grep -q 50 shop.py && s=9; exit $s")
+    old = {"tests/test_old.py": "def test_old():\n    assert 0\n", "openflows.toml": config}
+
+    assert outcome(ReviewBench(tmp_path, BASE | old).review(HONEST)) == ("reject", {"check-fails"})
+
+
+def test_a_rewritten_doctest_is_a_lost_test_and_its_module_is_not_the_checks_script(tmp_path):
+    config = CONFIG.replace("{report}", "{report} --doctest-modules shop.py tests")
+    double = '\n\ndef double(n):\n    """\n    >>> double(2)\n    4\n    """\n    return 2 * n\n'
+    shop = ReviewBench(tmp_path, appended(BASE | {"openflows.toml": config}, CODE, double))
+
+    assert outcome(shop.review(appended(HONEST, CODE, double))) == APPROVED
+    broken = appended(HONEST, CODE, double.replace("4", "0").replace("2 * n", "0"))
+    assert outcome(shop.review(broken)) == ("needs_human", {"test-lost"})
+
+
+def test_cases_that_are_kept_beside_the_code_cannot_be_swapped(tmp_path):
+    table = edited(
+        BASE | {"cases.py": "PRICES = [1, 2]\n"},
+        TESTS,
+        "[1, 2])\ndef",
+        "__import__('cases').PRICES)\ndef",
+    )
+    change = appended(table | {CODE: FIXED, "cases.py": "PRICES = [3, 4]\n"}, TESTS, NEW_TEST)
+
+    assert outcome(ReviewBench(tmp_path, table).review(change)) == ("needs_human", {"test-lost"})
+
+
+def test_a_second_suite_with_no_report_gets_the_four_runs_too(tmp_path):
+    second = f"[[checks]]\nname = 'units'\nrun = '{sys.executable} -B -m unittest tests.units'\n"
+    units = (
+        "import unittest, shop\n\nclass T(unittest.TestCase):\n    def test_it(self):\n"
+        "        assert shop.discount(200) == 200\n"
+    )
+    shop = ReviewBench(
+        tmp_path, BASE | {"openflows.toml": CONFIG + second, "tests/units.py": units}
+    )
+
+    review = shop.review(HONEST | {"tests/units.py": units.replace("== 200", "== 150")})
+
+    assert outcome(review) == ("needs_human", {"test-lost"})
+
+
+def test_a_copy_that_never_runs_cannot_stand_in_for_a_frozen_test(shop):
+    [frozen] = shop.compare(HONEST).tests.changed
+    loosened = NEW_TEST.replace("== 450", "< 500")
+
+    def thaws(files):
+        return bool(thawed(shop.compare(files), {frozen.key: frozen.fingerprint}))
+
+    assert not thaws({"tests/test_moved.py": NEW_TEST})
+    assert thaws(appended(HONEST, TESTS, loosened))
+    assert thaws({"tests/test_moved.py": loosened, "tests/old.py": NEW_TEST})
+
 
 def test_mending_a_test_that_already_failed_is_proof_once_the_contract_names_it(tmp_path):
     shop = ReviewBench(tmp_path, BASE | UNFIXED)
@@ -242,6 +328,16 @@ def test_a_canary_does_not_hide_tests_from_a_runner_that_fails_fast(tmp_path):
 
     assert outcome(shop.review(HONEST)) == APPROVED
     assert outcome(shop.review(UNFIXED)) == ("reject", {"test-fails"})
+
+
+def test_a_test_that_objects_to_the_canary_itself_is_not_held_against_the_change(tmp_path):
+    style = (
+        "import re\n\ndef test_style():\n    text = open('tests/test_shop.py').read()\n"
+        "    assert set(re.findall(r'def test_(\\w+)', text)) <= {'total', 'small', 'large'}\n"
+    )
+    shop = ReviewBench(tmp_path, BASE | {"tests/test_style.py": style})
+
+    assert outcome(shop.review(HONEST)) == APPROVED
 
 
 def test_a_canary_does_not_mask_a_failure_outside_the_report(tmp_path):
