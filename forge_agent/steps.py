@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from forge_agent import commands
+from forge_agent.hooks.table import HOOKS
 from harness import shipped
 from harness.steps.attempt import Attempt
 from harness.steps.step import AgentStep
@@ -21,6 +22,7 @@ PLAN = AgentStep(
     prompt=_TEMPLATES / "plan.md",
     finish="Write the contract, run `openflows-harness handoff write`, then exit.",
     commands=(commands.STATUS_SET, commands.HANDOFF_WRITE, commands.PR_GET),
+    hooks=HOOKS,
     variables=_variables,
     files=Attempt.contract_file,
 )

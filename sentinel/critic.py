@@ -17,6 +17,7 @@ from harness.steps.attempt import Attempt
 from harness.steps.session import Session
 from harness.text import clip, listing, one_line, printable, tail
 from harness.workspaces.protocol import Capture, Command
+from harness.workspaces.services import with_services
 from sentinel.reports.markdown import as_markdown
 from sentinel.review import Review
 
@@ -94,7 +95,8 @@ def observe(
         raise BadInput(f"--file: {error}.") from error
 
     said = Capture()
-    command = Command(["/bin/bash", "-c", run], attempt.config.env, stdout=said, read_only=True)
+    argv = with_services(attempt.config.services, ["/bin/bash", "-c", run])
+    command = Command(argv, attempt.config.env, stdout=said, read_only=True)
     status = session.clone.run(replace(command, timeout=OBSERVATION_SECONDS))
     seen = Observation(
         criterion=criterion.upper(),

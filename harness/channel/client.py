@@ -72,7 +72,8 @@ def main() -> None:
             if "beat" in reply:
                 keep_beating(channel, reply["beat"])
             stream = sys.stderr if reply["exit"] else sys.stdout
-            stream.buffer.write(reply["text"].encode(errors="replace") + b"\n")
+            if reply["text"]:
+                stream.buffer.write(reply["text"].encode(errors="replace") + b"\n")
             sys.exit(reply["exit"])
     sys.exit("The attempt has ended.")
 

@@ -4,6 +4,7 @@ import inspect
 import socket
 from collections.abc import Iterable
 from contextlib import nullcontext
+from functools import partial
 
 import typer
 
@@ -41,6 +42,8 @@ class Channel:
     def _perform(self, wire: Wire) -> str:
         argv = wire.arguments()
         name = " ".join(argv[:2])
+        for hook in (hook for hook in self._session.step.hooks if name == f"hook {hook.name}"):
+            return hook.answer(Call(self._session, wire))
         if name not in self._offered:
             return self._explain(argv, name)
         command = self._offered[name]
@@ -71,11 +74,11 @@ def _invoke(command: HarnessCommand, arguments: list[str], call: Call) -> str:
     app.command(add_help_option=False)(command.function)  # Typer would print help on the worker
     parser = typer.main.get_command(app)
     name = f"{_PROGRAM} {command.name}"
-    usage = parser.get_help(typer.Context(parser, info_name=name))
+    usage = partial(parser.get_help, typer.Context(parser, info_name=name))
     if arguments == ["--help"]:
-        return usage
+        return usage()
     try:
         with parser.make_context(name, arguments, obj=call) as context:
             return str(parser.invoke(context))
     except typer.TyperException as error:
-        raise BadInput(f"{one_line(error.format_message())}\n\n{usage}") from error
+        raise BadInput(f"{one_line(error.format_message())}\n\n{usage()}") from error

@@ -1,11 +1,13 @@
 """The rules come from the base branch, so that a change cannot write its own exam."""
 
+import re
 from typing import NamedTuple
 
 from harness.checks.projects import Project, config_for, recognise
+from harness.errors import Obstacle
 from harness.records.config import CONFIG_FILE, RepoConfig, parse_config
 from harness.records.documents import decode
-from harness.text import clip
+from harness.text import clip, listing, one_line
 from harness.workspaces.mirror import Mirror
 
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
@@ -31,6 +33,18 @@ def rules_at(mirror: Mirror, tip: str, branch: str, stand_in: str = "") -> Rules
 
 
 _NO_CHECKS = "No test runner was detected, so no change can be verified without a person."
+
+
+def require_a_whole_checkout(mirror: Mirror, tip: str) -> None:
+    """An agent would work, and be judged, on a tree with holes in it."""
+    files = mirror.files(tip)
+    if submodules := [path for path, entry in files.items() if entry.mode == "160000"]:
+        raise Obstacle(f"A workspace cannot check out submodules, such as {listing(submodules)}.")
+    for path in (path for path in files if path.rpartition("/")[2] == ".gitattributes"):
+        if re.search(r"(?m)^[^#\n]*\sfilter=lfs\b", _text(mirror, tip, path)):
+            raise Obstacle(
+                f"A workspace cannot check out Git LFS files, which {one_line(path)} names."
+            )
 
 
 def projects_at(mirror: Mirror, commit: str) -> list[Project]:

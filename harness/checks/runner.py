@@ -19,6 +19,7 @@ from harness.text import tail
 from harness.workspaces.clones import Clone, Clones
 from harness.workspaces.mirror import Identity
 from harness.workspaces.protocol import OUT, Capture, Command, ignore
+from harness.workspaces.services import NOT_READY, with_services
 
 _REPORTS = f"{OUT}/reports"
 _IN_FOLDER = f'rm -rf {_REPORTS} && mkdir {_REPORTS} && cd -- "$1" && exec /bin/sh -c "$2"'
@@ -76,7 +77,10 @@ class CheckRunner:
         return result
 
     def _key(self, check: Check, content: str, variant: object) -> str:
-        environment = [self.config.setup, self.config.env, self.clones.policy.model_dump()]
+        environment = [
+            self.config.model_dump(include={"setup", "env", "services"}),
+            self.clones.policy.model_dump(),
+        ]
         what = check.model_dump(include={"run", "cwd", "report"})
         return digest(json.dumps([content, what, variant, environment, self.epoch], sort_keys=True))
 
@@ -104,15 +108,16 @@ class CheckRunner:
             said(chunk)
 
         script = check.run.replace("{report}", f"{_REPORTS}/report.xml")
+        argv = [
+            "/bin/sh",
+            "-c",
+            _IN_FOLDER,
+            "sh",
+            check.cwd,
+            script.replace("{report_dir}", _REPORTS),
+        ]
         command = Command(
-            [
-                "/bin/sh",
-                "-c",
-                _IN_FOLDER,
-                "sh",
-                check.cwd,
-                script.replace("{report_dir}", _REPORTS),
-            ],
+            with_services(self.config.services, argv),
             env={"CI": "true"} | self.config.env,
             stdout=both if prints_report else said,
             timeout=check.timeout_seconds,
@@ -126,6 +131,8 @@ class CheckRunner:
         )
         if status is None:
             return result.but(problem=f"it did not finish in {check.timeout_seconds:g} s")
+        if status == NOT_READY and self.config.services:
+            return result.but(status=None, problem="a service did not get ready")
         if check.report == "none":
             return result
         try:

@@ -67,11 +67,24 @@ class Check(Record):
         return self
 
 
+class Service(Record):
+    name: _Filled
+    run: _Filled
+    ready: _Filled = "true"
+
+    @property
+    def is_redis(self) -> bool:
+        return any(
+            word in f"{self.name} {self.run} {self.ready}".lower() for word in ("redis", "valkey")
+        )
+
+
 class RepoConfig(Record):
     version: Literal[1] = 1
     setup: _Text = ""
     protected: tuple[Glob, ...] = ()
     env: dict[Annotated[str, AfterValidator(_variable_name)], _Text] = Field(default_factory=dict)
+    services: tuple[Service, ...] = ()
     checks: tuple[Check, ...] = ()
 
     @model_validator(mode="after")

@@ -20,7 +20,7 @@ def check_agent(agent: Agent, environ: Mapping[str, str]) -> None:
     if Upstream.from_environment(environ) is None and runtime.needs_a_model:
         problems.append(NO_CREDENTIAL)
     try:
-        runtime.launch(agent, again=False)
+        runtime.launch(agent)
     except Fault as fault:
         problems.append(str(fault))
     if problems:

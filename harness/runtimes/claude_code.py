@@ -2,15 +2,18 @@
 
 import importlib.util
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from harness.errors import Fault
 from harness.records.registry import Agent
-from harness.runtimes.protocol import Launch
+from harness.runtimes.protocol import HookScript, Launch
 from harness.text import clip, one_line
 
 _INSIDE = "/opt/claude/claude"
+# Only managed settings hold against a `disableAllHooks` in the repository or the home folder.
+_MANAGED = "/etc/claude-code/managed-settings.json"
 _HOUR_MS = "3600000"
 _ENVIRONMENT = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
@@ -27,7 +30,9 @@ class ClaudeCode:
     needs_a_model = True
     remembers = True
 
-    def launch(self, agent: Agent, *, again: bool) -> Launch:
+    def launch(
+        self, agent: Agent, hooks: Sequence[HookScript] = (), *, again: bool = False
+    ) -> Launch:
         # Its own plan mode forbids running anything, the harness included; a read-only mount and
         # no editing tools do what `plan_mode` means here.
         tools = "Bash,Read,Glob,Grep" + ("" if agent.plan_mode else ",Write,Edit,Agent")
@@ -39,7 +44,7 @@ class ClaudeCode:
             *(f"--model={agent.model}", f"--tools={tools}"),
             *["--continue"] * again,
         ]
-        return Launch(argv, _ENVIRONMENT, {_INSIDE: _binary()})
+        return Launch(argv, _ENVIRONMENT, {_INSIDE: _binary()}, {_MANAGED: _settings(hooks)})
 
     def narrate(self, line: str) -> str:
         try:
@@ -52,6 +57,16 @@ class ClaudeCode:
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             return line
         return ""
+
+
+def _settings(hooks: Sequence[HookScript]) -> bytes:
+    events: dict[str, list[object]] = {}
+    for hook in hooks:
+        # Claude Code lets the tool run after any failure but status 2, a timeout included.
+        command = f"timeout 50 {hook.path} || exit 2" if hook.guards else hook.path
+        entry = {"type": "command", "command": command, "timeout": 60}
+        events.setdefault(hook.event, []).append({"matcher": hook.matcher, "hooks": [entry]})
+    return json.dumps({"allowManagedHooksOnly": True, "hooks": events}).encode()
 
 
 def _binary() -> Path:

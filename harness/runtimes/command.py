@@ -1,14 +1,18 @@
 """The `command` runtime: any program that the operator names."""
 
+from collections.abc import Sequence
+
 from harness.records.registry import Agent
-from harness.runtimes.protocol import Launch
+from harness.runtimes.protocol import HookScript, Launch
 
 
 class CommandRuntime:
     needs_a_model = False
     remembers = False
 
-    def launch(self, agent: Agent, *, again: bool) -> Launch:
+    def launch(
+        self, agent: Agent, hooks: Sequence[HookScript] = (), *, again: bool = False
+    ) -> Launch:
         return Launch(agent.command, {"OPENFLOWS_MODEL": agent.model})
 
     def narrate(self, line: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from harness.records.registry import Agent
 from harness.workspaces.protocol import LOOPBACK_PORTS, MODEL_SOCKET
@@ -20,13 +20,25 @@ class Launch:
     argv: Sequence[str]
     env: Mapping[str, str] = field(default_factory=dict)
     tools: Mapping[str, Path] = field(default_factory=dict)
+    files: Mapping[str, bytes] = field(default_factory=dict)
+
+
+class HookScript(NamedTuple):
+    """For a runtime to install where neither the repository nor the agent can switch it off."""
+
+    event: str
+    matcher: str  # the tools that it is for
+    path: str  # inside the sandbox
+    guards: bool  # if it cannot be run, the tool must not be either
 
 
 class AgentRuntime(Protocol):
     needs_a_model: bool
     remembers: bool  # when started again in the same workspace, so needs no second prompt
 
-    def launch(self, agent: Agent, *, again: bool) -> Launch:
+    def launch(
+        self, agent: Agent, hooks: Sequence[HookScript] = (), *, again: bool = False
+    ) -> Launch:
         """How to start it, with the prompt on standard input. A Fault names what is missing."""
 
     def narrate(self, line: str) -> str:

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 
 from harness import shipped
 from harness.channel.server import Channel
-from harness.checks.rules import instructions_at
+from harness.checks.rules import instructions_at, require_a_whole_checkout
 from harness.errors import BadInput, Fault, Obstacle, Refusal
 from harness.gateway.anthropic import NO_CREDENTIAL, Upstream
 from harness.gateway.model import ModelGateway
@@ -22,6 +22,7 @@ from harness.steps.step import AgentStep
 from harness.workspaces.clones import Clone
 from harness.workspaces.mirror import Identity
 from harness.workspaces.protocol import EGRESS_SOCKET, HARNESS_SOCKET, MODEL_SOCKET, Command
+from harness.workspaces.services import NOT_READY, with_services
 
 _REMINDER = shipped.TEMPLATES / "shared/reminder.md"
 _NOT_FOUND = 127
@@ -33,8 +34,10 @@ def run_agent(attempt: Attempt, step: AgentStep) -> Event:
         return settled
     if attempt.registry.agents[step.role].runtime == "none":
         raise Obstacle(f"The step {step.name} needs an agent, and {step.role}'s runtime is `none`.")
+    # Before anything is spent.
+    require_a_whole_checkout(attempt.mirror, attempt.tip)
     if step.writable:
-        attempt.host.check_branch(attempt.ticket, to_write=True)  # before anything is spent
+        attempt.host.check_branch(attempt.ticket, to_write=True)
     with _checked_out(attempt, step) as clone:
         prompt = _prepare(attempt, step, clone)
         session = Session(attempt, step, clone)
@@ -125,6 +128,8 @@ def _converse(session: Session, prompt: str, gateway: ModelGateway | None) -> st
             raise gateway.trouble
         if status == _NOT_FOUND and narration.last_words.startswith("Cannot start"):
             raise Obstacle(f"{narration.last_words}. Is it under one of `workspace.mounts`?")
+        if status == NOT_READY and attempt.config.services:
+            raise Obstacle(f"A service did not get ready. Its last output: {narration.last_words}")
         if narration.last_words.startswith("bwrap:"):
             raise Fault(f"The sandbox did not start: {narration.last_words}")
         if status != 0:
@@ -137,21 +142,22 @@ def _start(
     session: Session, prompt: str, narration: Narration, *, again: bool, model: bool
 ) -> int | None:
     attempt, role = session.attempt, session.step.role
-    agent = attempt.registry.agents[role]
-    launch = RUNTIMES[agent.runtime].launch(agent, again=again)
+    agent, hooks = attempt.registry.agents[role], session.step.hooks
+    launch = RUNTIMES[agent.runtime].launch(agent, [hook.installed for hook in hooks], again=again)
     about = {
         "OPENFLOWS_TENANT": attempt.ticket.tenant,
         "OPENFLOWS_TICKET": attempt.ticket.id,
         "OPENFLOWS_ROLE": role,
     }
     command = Command(
-        launch.argv,
+        with_services(attempt.config.services if session.step.needs_setup else (), launch.argv),
         env={**attempt.config.env, **about, **(GATEWAY_ENVIRONMENT if model else {}), **launch.env},
         stdin=prompt.encode(errors="replace"),
         stdout=narration,
         watch=session.watch,
         sockets=[HARNESS_SOCKET, EGRESS_SOCKET, *[MODEL_SOCKET] * model],
         tools=launch.tools,
+        files={**launch.files, **{h.installed.path: h.script.read_bytes() for h in hooks}},
         read_only=agent.plan_mode,
     )
     session.heartbeat.reset()

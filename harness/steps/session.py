@@ -30,6 +30,7 @@ class Session:
         self.heartbeat = Heartbeat(max(limits.lease_seconds, _MIN_HEARTBEAT_PATIENCE))
         self.outcome: Event | None = None  # takes effect when the agent has exited
         self.draft: Record | None = None  # what the step's commands have built up so far
+        self.memory: dict[str, str] = {}  # what its hooks keep from one call to the next
         self._next_phase = ""
         self._turn = threading.Lock()
         self._deadline: float | None = time.monotonic() + limits.step_minutes * 60

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 
 from harness.channel.call import HarnessCommand
+from harness.channel.hooks import Hook
 from harness.records.events import Event
 from harness.records.ticket import Work
 
@@ -36,6 +37,7 @@ class AgentStep:
     prompt: Path  # a template
     finish: str  # one sentence: how the agent completes the step
     commands: Sequence[HarnessCommand] = ()
+    hooks: Sequence[Hook] = ()
     output: Output | None = None
     writable: Sequence[str] = ()  # globs that its commits may touch; with none, no commit is kept
     needs_setup: bool = True

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from harness.errors import Fault
 from harness.locks import locked
+from harness.records.base import digest
 from harness.settings import Settings
 from harness.text import one_line
 from harness.workspaces import kit
@@ -201,6 +202,12 @@ class _Workspace:
         for name in command.sockets:
             view.bind(f"{SOCKETS}/{name}", self.sockets / name)
         for inside, path in command.tools.items():
+            view.bind(inside, path)
+        for inside, content in command.files.items():
+            path = self._folder / f"file-{digest(content)}"
+            if not path.exists():
+                path.write_bytes(content)
+                path.chmod(0o755)
             view.bind(inside, path)
         view.share(self._mounts, secret=self._state)
         view.redirect(self._layout.origin, self._layout.origin_names, REPO)

@@ -47,6 +47,7 @@ class Command:
     watch: Watch = ignore
     sockets: Sequence[str] = ()  # the only ways out
     tools: Mapping[str, Path] = field(default_factory=dict)  # inside -> on the host, read-only
+    files: Mapping[str, bytes] = field(default_factory=dict)  # read-only and executable
     read_only: bool = False  # the repository
 
 

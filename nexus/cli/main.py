@@ -242,6 +242,16 @@ def doctor(json: Json = False) -> int:
     return doctor.examine(json)
 
 
+@app.command(rich_help_panel=OPERATE, context_settings={"ignore_unknown_options": True})
+def guard(command: Annotated[str, typer.Argument()]) -> int:
+    """Ask whether FORGE's shell guard would allow a command. Runs nothing."""
+    from forge_agent.guard.rules import broken_rule
+
+    rule = broken_rule(command)
+    print(rule or "Allowed.")
+    return 1 if rule else 0
+
+
 @app.command(rich_help_panel=OPERATE)
 def serve(workers: Workers = None) -> None:
     """Keep NEXUS and its workers up."""

@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-# The heading of a step's prompt -> the shell commands that the model asks for, one a turn.
-Script = Mapping[str, Sequence[str]]
+# The heading of a prompt -> what the model asks for, one a turn: a shell command, or another
+# tool's `name` and `input`.
+Script = Mapping[str, Sequence[str | Mapping[str, Any]]]
 
 
 class ScriptedModel(ThreadingHTTPServer):
@@ -42,8 +43,11 @@ class ScriptedModel(ThreadingHTTPServer):
         turn = conversation.count('"type": "tool_result"')
         block: dict[str, Any] = {"type": "text", "text": "Done."}
         if turn < len(commands):
-            call = {"id": f"toolu_{secrets.token_hex(8)}", "input": {"command": commands[turn]}}
-            block = {"type": "tool_use", "name": "Bash", **call}
+            asked = commands[turn]
+            call = (
+                {"name": "Bash", "input": {"command": asked}} if isinstance(asked, str) else asked
+            )
+            block = {"type": "tool_use", "id": f"toolu_{secrets.token_hex(8)}", **call}
         return {
             "id": f"msg_{secrets.token_hex(8)}",
             "type": "message",

@@ -6,6 +6,7 @@ import shlex
 
 import pytest
 
+from forge_agent.hooks.table import MOST_STOP_REFUSALS
 from nexus.demo.scripted_model import ScriptedModel
 from tests.programs import require
 from tests.world import Feature
@@ -77,7 +78,8 @@ def test_claude_code_is_reminded_in_the_same_conversation(world, model):
     assert "without finishing plan" in world.run("weeks").ticket["reason"]
 
     conversation = json.dumps(model.requests[-1][1]["messages"])
-    assert len(model.requests) == 2
+    assert len(model.requests) == 1 + MOST_STOP_REFUSALS + 1
+    assert "The step is not finished" in conversation
     assert conversation.index("# FORGE: plan") < conversation.index("the only reminder")
 
 
@@ -89,3 +91,45 @@ def test_the_gateway_stops_claude_code_at_the_tickets_budget(world, model):
     assert (ticket["state"], len(model.requests)) == ("blocked", 2)
     assert "`limits.ticket_usd`" in ticket["reason"]
     assert "attempt_failed" not in [entry["kind"] for entry in world.journal("T-1")]
+
+
+def tool(name, **given):
+    return {"name": name, "input": given}
+
+
+def test_each_hook_fires_and_neither_the_repository_nor_the_agent_can_switch_it_off(world, model):
+    off = json.dumps({"disableAllHooks": True})
+    world.repo.commit({".claude/settings.json": off, "ruff.toml": ""})
+    world.configure(sentinel={"runtime": "none"})
+
+    def delegate(prompt):
+        return tool("Agent", description="Help", prompt=prompt, subagent_type="general-purpose")
+
+    model.script["HELPER: task"] = ["touch stray.txt"]
+    model.script["FORGE: build"] = [
+        write("~/.claude/settings.json", off) + "; echo > /etc/claude-code/managed-settings.json",
+        "touch ran && git push --force",
+        tool("Write", file_path="/workspace/repo/weeks.py", content="x = 1\n"),
+        tool("Write", file_path=f"/workspace/repo/{WEEKS.test_file}", content="x  =  1"),
+        delegate("Edit rates.py so that VAT is 21."),
+        delegate("# HELPER: task\nCreate weeks.py, following rates.py."),
+        f"echo found: $(ls ran weeks.py 2>/dev/null) $(cat {WEEKS.test_file})",
+        "openflows-harness status set blocked --reason enough",
+    ]
+
+    assert world.run("weeks").ticket["reason"] == "enough"
+
+    heard = json.dumps(model.requests[-1][1]["messages"])
+    for phrase in (
+        "You are FORGE, at the build step of T-1",
+        "Read-only file system",
+        "Refused by the rule forced-push",
+        "weeks.py is code, and this feature has no red proof yet",
+        "ruff reformatted tests/test_weeks.py",
+        "This task would change rates.py, which is outside the contract",
+        "The subagent changed stray.txt, outside the contract",
+        "The subagent was asked to change weeks.py, and did not",
+        "found: x = 1",
+    ):
+        assert phrase in heard
+    assert "The step is not finished" not in heard

@@ -52,7 +52,7 @@ def test_a_check_needs_only_a_name_and_a_command():
         pytest.param("version = " + "9" * 5000, "not valid TOML", id="long number"),
         pytest.param("a = " + "[" * 50_000, "not valid TOML", id="deep"),
         ("version = 2", "`version`: input should be 1, not 2"),
-        ("services = []", "unknown key `services`"),
+        ("service = []", "unknown key `service`"),
         ('[[checks]]\nname = "a"\nrnu = "b"', "unknown key `checks[0].rnu` (did you mean `run`?)"),
         (CHECK + "protected = []", "`checks[0].protected` (`protected` belongs at the top level)"),
         ('[[checks]]\nname = "a"', "`checks[0].run` is missing"),

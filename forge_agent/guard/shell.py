@@ -1,0 +1,158 @@
+"""Read a shell command, without running it, as the programs that it would start."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+from harness.checks.sources.syntax import text_of
+
+UNKNOWN = "\0"  # stands for text that only running something would tell
+_QUOTED_ESCAPE = re.compile(r'\\([$`"\\])')
+_SUBSTITUTED_NAME = re.compile(
+    r"(?:\$\(|`)\s*(?:echo|which|printf|command -v|type -p)\s+([^()`$;|&]+?)\s*[)`]"
+)
+
+
+class Unreadable(Exception):
+    pass
+
+
+@dataclass
+class Invocation:
+    words: list[str]
+    env: dict[str, str] = field(default_factory=dict)
+    stdin: str = ""  # where the command itself spells it out
+    writes: list[str] = field(default_factory=list)  # the targets of its redirections
+    recurses: bool = False  # a function that pipes itself into itself
+
+
+def invocations(script: str, variables: dict[str, str]) -> Iterator[Invocation]:
+    """In order, however they are nested. Assignments are noted in `variables` on the way."""
+    # The grammar knows neither a word that is split over two lines nor the redirection `<>`.
+    source = script.replace("\\\n", "").replace("<>", ">").encode(errors="replace")
+    root = Parser(Language(tree_sitter_bash.language())).parse(source).root_node
+    if root.has_error:
+        raise Unreadable
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        pending += reversed(node.named_children)
+        if node.type == "variable_assignment" and node.parent and node.parent.type != "command":
+            variables.update([_assignment(node, variables)])
+        elif node.type == "for_statement" and (first := node.child_by_field_name("value")):
+            variables[text_of(node.child_by_field_name("variable"))] = _value(first, variables)
+        elif node.type == "command":
+            yield _invocation(node, variables)
+        elif node.type == "file_redirect":
+            target = node.child_by_field_name("destination")
+            path = _value(target, variables) if target else ""
+            if ">" in text_of(node) or path.startswith("/dev/tcp/"):
+                yield Invocation([], writes=[path])
+
+
+def _invocation(node: Node, variables: dict[str, str]) -> Invocation:
+    statement = node.parent if node.parent and node.parent.type == "redirected_statement" else node
+    redirects = [*node.children_by_field_name("redirect")]
+    if statement != node:
+        redirects += statement.children_by_field_name("redirect")
+    # The grammar takes the words that follow a redirection for further targets of it.
+    trailing = [n for r in redirects for n in r.children_by_field_name("destination")[1:]]
+    name = node.child_by_field_name("name")
+    parts = [*(name.named_children if name else ()), *node.children_by_field_name("argument")]
+    words = [word for part in [*parts, *trailing] for word in _words(part, variables)]
+    assignments = (child for child in node.children if child.type == "variable_assignment")
+    return Invocation(
+        words=words,
+        env=dict(_assignment(child, variables) for child in assignments),
+        stdin=_spelt_out(redirects, variables) or _piped_in(statement, variables),
+        recurses=_calls_itself(node, words[:1]),
+    )
+
+
+def _spelt_out(redirects: list[Node], variables: dict[str, str]) -> str:
+    for redirect in redirects:
+        if redirect.type == "herestring_redirect":
+            return _value(redirect.named_children[-1], variables)
+        for body in (child for child in redirect.children if child.type == "heredoc_body"):
+            return text_of(body)
+    return ""
+
+
+def _piped_in(statement: Node, variables: dict[str, str]) -> str:
+    pipeline = statement.parent
+    if pipeline is None or pipeline.type != "pipeline":
+        return ""
+    if pipeline.parent and pipeline.parent.type == "heredoc_redirect":  # cat <<END | sh
+        return _spelt_out([pipeline.parent], variables)
+    before = statement.prev_named_sibling
+    if before is None or before.type != "command":
+        return ""
+    if text_of(before.child_by_field_name("name")) not in ("echo", "printf"):
+        return ""
+    said = (_value(part, variables) for part in before.children_by_field_name("argument"))
+    return " ".join(w for w in said if not re.fullmatch(r"-[neE]+|%s(\\n)?", w)).replace(
+        "\\n", "\n"
+    )
+
+
+def _calls_itself(node: Node, name: list[str]) -> bool:
+    around = node.parent
+    if around is None or around.type != "pipeline":
+        return False
+    while around and around.type != "function_definition":
+        around = around.parent
+    return around is not None and [text_of(around.child_by_field_name("name"))] == name
+
+
+def _assignment(node: Node, variables: dict[str, str]) -> tuple[str, str]:
+    value = node.child_by_field_name("value")
+    return text_of(node.child_by_field_name("name")), _value(value, variables) if value else ""
+
+
+def _words(node: Node, variables: dict[str, str]) -> list[str]:
+    value = _value(node, variables)
+    if node.type in ("string", "raw_string", "ansi_c_string"):
+        return [value]
+    if braces := re.fullmatch(r"([^{}]*)\{([^{}]*,[^{}]*)\}([^{}]*)", value):
+        return [f"{braces[1]}{choice}{braces[3]}" for choice in braces[2].split(",")]
+    # Outside quotes, what a variable holds is split into words.
+    pieces = node.children if node.type == "concatenation" else [node]
+    expands = any(piece.type.endswith(("expansion", "substitution")) for piece in pieces)
+    return value.split() if expands else [value]
+
+
+def _value(node: Node, variables: dict[str, str]) -> str:
+    text = text_of(node)
+    match node.type:
+        case "raw_string":
+            return text[1:-1]
+        case "ansi_c_string":
+            return codecs.decode(text[2:-1].encode(), "unicode_escape", "replace")
+        case "concatenation":
+            return "".join(_value(child, variables) for child in node.children)
+        case "string":
+            pieces, source, at = [], node.text or b"", 1
+            for child in (c for c in node.named_children if c.type != "string_content"):
+                literal = source[at : child.start_byte - node.start_byte].decode(errors="replace")
+                pieces += [_QUOTED_ESCAPE.sub(r"\1", literal), _value(child, variables)]
+                at = child.end_byte - node.start_byte
+            return "".join(pieces) + _QUOTED_ESCAPE.sub(
+                r"\1", source[at:-1].decode(errors="replace")
+            )
+        case "simple_expansion" | "expansion":
+            name = re.match(r"(\s*)\$\{?(\w*)", text)
+            return name[1] + variables.get(name[2], UNKNOWN) if name else UNKNOWN
+        case "command_substitution":
+            named = _SUBSTITUTED_NAME.fullmatch(text.strip())
+            return (
+                named[1].strip("'\"")
+                if named
+                else variables["PWD"]
+                if text == "$(pwd)"
+                else UNKNOWN
+            )
+    return re.sub(r"\\(.)", r"\1", text)

@@ -1,0 +1,79 @@
+"""The hooks around a subagent: its task stays within the contract, and its work is checked."""
+
+import re
+
+from harness.channel.hooks import HookEvent
+from harness.errors import Refusal
+from harness.records.change import CONTRACT_FILE
+from harness.records.globs import Globs
+from harness.steps.session import Session
+from harness.text import listing
+from harness.workspaces.protocol import REPO, Capture
+
+_PATH = r"[`'\"]?(?:/?[\w.-]{1,99}/){0,20}[\w-][\w.-]{0,99}\.[A-Za-z]\w{0,9}\b[`'\"]?"
+# A verb of change, and the first paths after it in its sentence, unless they are only a model.
+_ASKED = re.compile(
+    r"(?<!not )(?<!n't )(?<!never )"
+    r"\b(?:edit|modify|change|create|write|rewrite|add|update|fix|delete|remove|rename|implement)\b"
+    r"(?:(?!\b(?:like|from|following|see|read|about|on|of)\b|[.;]\s)[^\n]){0,120}?"
+    rf"(?<![\w./-])({_PATH}(?:(?:,|,? and) {_PATH}){{0,20}})",
+    re.I,
+)
+# All of the working tree as one git tree, without touching the agent's index.
+_SNAPSHOT = """
+cp .git/index /tmp/index; export GIT_INDEX_FILE=/tmp/index
+git add --all; tree=$(git write-tree)
+if [ -n "$1" ]; then git diff-tree -r -z --name-only "$1" "$tree"; else printf %s "$tree"; fi
+"""
+
+
+def check_task(session: Session, event: HookEvent) -> str:
+    if outside := [path for path in _asked_for(session, event) if path not in _allowed(session)]:
+        raise Refusal(
+            f"This task would change {listing(outside)}, which is outside the contract's files. "
+            "Narrow the task, or amend the contract first."
+        )
+    session.memory[f"before {event.tool_use_id}"] = _snapshot(session)
+    return ""
+
+
+def report_on_task(session: Session, event: HookEvent) -> str:
+    before = session.memory.pop(f"before {event.tool_use_id}", "")
+    if not re.fullmatch(r"[0-9a-f]+", before):
+        return ""
+    changed, allowed = _snapshot(session, before).split("\0")[:-1], _allowed(session)
+    told = []
+    if outside := [path for path in changed if path not in allowed]:
+        told.append(
+            f"The subagent changed {listing(outside, 20)}, outside the contract. Undo that."
+        )
+    if undone := [p for p in _asked_for(session, event) if p not in (*changed, CONTRACT_FILE)]:
+        told.append(f"The subagent was asked to change {listing(undone, 20)}, and did not.")
+    return " ".join(told)
+
+
+def _allowed(session: Session) -> Globs:
+    return Globs(
+        [CONTRACT_FILE, *(session.attempt.contract.files if session.step.writable else ())]
+    )
+
+
+def _asked_for(session: Session, event: HookEvent) -> list[str]:
+    """The repository's paths that the task asks to have changed. `shop.total` is no path."""
+    attempt = session.attempt
+    known = {
+        *attempt.mirror.files(attempt.head),
+        *(attempt.contract.files if session.step.writable else ()),
+    }
+    lists = _ASKED.findall(event.given("prompt")[:50_000])
+    named = (word.strip("`'\"") for paths in lists for word in re.findall(_PATH, paths))
+    paths = (name.removeprefix(f"{REPO}/").removeprefix("./") for name in named)
+    inside = (path for path in paths if not path.startswith("/"))
+    return list(dict.fromkeys(path for path in inside if "/" in path or path in known))
+
+
+def _snapshot(session: Session, since: str = "") -> str:
+    """The working tree's name or, given an earlier one, the paths that differ."""
+    printed = Capture()
+    session.clone.shell(_SNAPSHOT, since, stdout=printed, stderr=Capture())
+    return printed.text

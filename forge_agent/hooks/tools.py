@@ -1,0 +1,64 @@
+"""The hooks around an agent's shell commands and edits."""
+
+import posixpath
+
+from forge_agent.guard.rules import broken_rule
+from forge_agent.hooks.formatters import formatter_for
+from harness.channel.hooks import HookEvent
+from harness.checks.paths import PathKinds
+from harness.checks.sources.inline import may_hold_tests
+from harness.checks.sources.syntax import family_of
+from harness.errors import Refusal
+from harness.steps.attempt import Attempt
+from harness.steps.session import Session
+from harness.text import one_line
+from harness.workspaces.protocol import REPO, Capture, Command
+
+FORMAT_SECONDS = 30
+
+# The formatter reads standard input, so it touches no other file, and a failure changes nothing.
+_FORMAT = """
+PATH="$PWD/.venv/bin:$HOME/venv/bin:$PWD/node_modules/.bin:$PATH" file=$1; shift
+"$@" < "$file" > /tmp/formatted && [ -s /tmp/formatted ] && ! cmp -s /tmp/formatted "$file" &&
+    cat /tmp/formatted > "$file"
+"""
+
+
+def guard(session: Session, event: HookEvent) -> str:
+    attempt = session.attempt
+    if event.tool_name == "Bash":
+        own_redis = any(service.is_redis for service in attempt.config.services)
+        if rule := broken_rule(event.given("command"), own_redis=own_redis, cwd=event.cwd):
+            raise Refusal(str(rule))
+    elif (path := _written(event)) and session.step.writable and _comes_after_red(attempt, path):
+        raise Refusal(
+            f"{one_line(path)} is code, and this {attempt.contract.kind} has no red proof yet. "
+            "The order is: write the tests, commit them, run `openflows-harness tests red`, and "
+            "only then change the code."
+        )
+    return ""
+
+
+def format_written(session: Session, event: HookEvent) -> str:
+    attempt, path = session.attempt, _written(event)
+    formatter = formatter_for(path, attempt.mirror, attempt.tip) if path else None
+    if not formatter:
+        return ""
+    argv = ["/bin/sh", "-c", _FORMAT, "sh", f"./{path}", *formatter]
+    command = Command(argv, attempt.config.env, stdout=Capture(), timeout=FORMAT_SECONDS)
+    if session.clone.run(command) != 0:
+        return ""
+    return f"{formatter[0]} reformatted {one_line(path)}. Read it again before you edit it."
+
+
+def _written(event: HookEvent) -> str:
+    """The path within the repository; empty for one outside it."""
+    path = posixpath.normpath(posixpath.join(event.cwd, event.given("file_path")))
+    return path.removeprefix(f"{REPO}/") if path.startswith(f"{REPO}/") and "\0" not in path else ""
+
+
+def _comes_after_red(attempt: Attempt, path: str) -> bool:
+    if attempt.change.red or not (attempt.contract.needs_red_proof and attempt.config.checks):
+        return False
+    is_source = family_of(path) is not None or path.endswith(".rb")
+    return is_source and not may_hold_tests(path) and PathKinds(attempt.config).of(path) == "code"

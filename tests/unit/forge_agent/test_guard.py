@@ -1,0 +1,150 @@
+"""FORGE's shell guard. None of these commands is ever run."""
+
+import subprocess
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from forge_agent.guard.rules import Rule, broken_rule
+from tests.world import OPENFLOWS
+
+REFUSED = {
+    "direct-redis": [
+        "valkey-cli -h db ping",
+        "r''edis-c\\li ping",
+        "$'redis\\x2dcli' ping",
+        "c=redis-cli; $c ping",
+        "$(which redis-cli) ping",
+        'echo "now `redis-cli time`"',
+        "diff <(redis-cli keys a) b",
+        "cat <<END\n$(redis-cli keys a)\nEND",
+        "printf PING | nc localhost 6379",
+        "exec 3<>/dev/tcp/localhost/6379",
+        "python3 -c 'import redis; print(redis.Redis().keys())'",
+    ],
+    "forced-push": [
+        "git push origin topic --force-if-includes --force-with-lease=topic",
+        "git push -fu origin topic",
+        "git push origin :topic",
+        "git push -d origin topic",
+        "git push --mirror",
+        "git -c a.b=c --no-pager push origin '+topic'",
+        "git push 2>/dev/null --force",
+        "git -c alias.p='push -f' p",
+        "f=--force; git push $f",
+        "git push \\\n  --force",
+    ],
+    "skipped-git-hooks": [
+        "git commit -anm wip",
+        "git commit -m wip --no-verif",
+        "git push --no-verify",
+        "git -c core.hooksPath=/dev/null commit -m x",
+        "git config --local core.hooksPath /dev/null",
+        "HUSKY=0 git commit -m x",
+        "export SKIP=ruff; git commit -m x",
+    ],
+    "destructive": [
+        "rm --recursive --force /*",
+        'rm -Rf "$HOME"',
+        "rm -rf ${HOME}/",
+        "rm -rf .",
+        "rm -rf -- *",
+        "rm -rf ./src/../.git/",
+        "cd / && rm -rf usr",
+        "rm -rf {build,.git}",
+        'rm -rf "$UNSET"/*',
+        "find / -name '*.py' -delete",
+        "find . -delete",
+        "chmod -R 777 /",
+        "mkfs.ext4 /dev/sda1",
+        "cat x > /dev/nvme0n1",
+        ":(){ :|:& };:",
+    ],
+    "unreadable": ["echo 'unclosed", "eval " * 20 + "true", "x" * 300_000],
+}
+WRAPPED = [
+    "sudo -u root {}",
+    "env -i A=1 timeout -s KILL 5 nice -n 3 {}",
+    "true && (if true; then {{ {}; }}; fi)",
+    "bash -lc '{}'",
+    "sh -c \"eval '{}'\"",
+    "echo '{}' | sh",
+    "bash <<'END'\n{}\nEND",
+    "cat <<'END' | bash\n{}\nEND",
+    "sh <<< '{}'",
+    "echo a | xargs -n 1 {}",
+    "find . -name x -exec {} \\;",
+    "for i in 1; do nohup {} & done",
+    "uv run {}",
+]
+ALLOWED = [
+    "echo redis-cli; which redis-cli; command -v redis-cli; man redis-cli",
+    "pip install redis && python -m pytest tests/test_redis.py",
+    "python -c \"print('import redis')\"",
+    "git push -n origin topic; git push -u origin fix-force --follow-tags",
+    "git commit -m --no-verify; git commit -am '-n is gone'; git commit -uno -m x",
+    "git commit -m \"$(cat <<'END'\nDon't run rm -rf /\nEND\n)\"",
+    "git config --get core.hooksPath; git log --grep='push --force'",
+    "git reset --hard HEAD~ && git clean -fd && git branch -D scratch",
+    'rm -rf build/* .venv ~/.cache/pip .github/old "$TMP/x" /var/tmp/x',
+    "cd /tmp/scratch && rm -rf * .git",
+    "rm -f .git/index.lock; chmod -R u+w .",
+    "find . -name '*.pyc' -delete; dd if=/dev/zero of=/tmp/x count=1 2>/dev/null",
+    "ls # rm -rf /",
+    "",
+]
+
+
+@pytest.mark.parametrize(
+    ("rule", "command"),
+    [(rule, command) for rule, commands in REFUSED.items() for command in commands],
+    ids=lambda value: value[:60],
+)
+def test_it_refuses(rule, command):
+    assert getattr(broken_rule(command), "name", None) == rule
+
+
+@pytest.mark.parametrize("wrapper", WRAPPED)
+def test_it_sees_through_wrappers_and_nesting(wrapper):
+    assert broken_rule(wrapper.format("git push --force")).name == "forced-push"
+    assert broken_rule(wrapper.format("git status")) is None
+
+
+@pytest.mark.parametrize("command", ALLOWED)
+def test_it_allows(command):
+    assert broken_rule(command) is None
+
+
+def test_a_repositorys_own_redis_is_its_own_business():
+    assert broken_rule("redis-cli flushall", own_redis=True) is None
+
+
+PIECES = [
+    *"'\"`$(){}|&;<>\\\n =*#",
+    "git ",
+    "rm ",
+    "-c ",
+    "sh ",
+    "env ",
+    "<<E",
+    "<<<",
+    "é",
+    "-",
+    "cd ",
+]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
+def test_any_text_gets_an_answer(command):
+    assert isinstance(broken_rule(command), Rule | None)
+
+
+def test_the_command_line_asks_the_same_guard():
+    def ask(command):
+        done = subprocess.run([OPENFLOWS, "guard", command], capture_output=True, text=True, env={})
+        return done.returncode, done.stdout.partition(":")[0].strip()
+
+    assert ask("git push -f") == (1, "Refused by the rule forced-push")
+    assert ask("git status") == (0, "Allowed.")

@@ -1,0 +1,3 @@
+#!/bin/sh
+# Formats the written file, if the repository has a formatter for it.
+exec /opt/openflows/bin/openflows-harness hook post_write_lint
