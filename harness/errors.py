@@ -23,6 +23,10 @@ class Fault(OpenFlowsError):
     """The environment failed. Trying again may help, and no agent is to blame."""
 
 
+class Outage(Fault):
+    """A provider says that it is overloaded, or that we are. Only waiting helps."""
+
+
 class Obstacle(OpenFlowsError):
     """Trying again will not help until a person has changed something."""
 

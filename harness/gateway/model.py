@@ -4,13 +4,14 @@ import json
 import re
 import socket
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from functools import cached_property
 from http.server import BaseHTTPRequestHandler
 from typing import Any, Protocol
 
 import httpx
 
-from harness.errors import Fault, Obstacle, OpenFlowsError
+from harness.errors import Fault, Obstacle, OpenFlowsError, Outage
 from harness.gateway import anthropic
 from harness.gateway.anthropic import Upstream, Usage
 from harness.text import one_line
@@ -25,8 +26,10 @@ _SCRUBBED = "[credential]"
 
 
 class Meter(Protocol):
-    def admit(self) -> None:
-        """Raise if no further call may be made."""
+    def admitting(
+        self, model: str, request_bytes: int, most_tokens: int
+    ) -> AbstractContextManager[None]:
+        """Entered for the length of one call. Raises if it may not be made."""
 
     def charge(self, usage: Usage) -> None: ...
 
@@ -79,12 +82,14 @@ class _Request(BaseHTTPRequestHandler):
             body = json.dumps(request, separators=(",", ":")).encode()
         except (ValueError, RecursionError):
             return self._refuse(400, "The request is not JSON.")
+        model, most = request["model"], request.get("max_tokens")
+        most = min(max(most, 0), 10**7) if isinstance(most, int) else 0
         try:
-            gateway.meter.admit()
+            with gateway.meter.admitting(model, len(body), most):
+                return self._forward(gateway, headers, body, model)
         except OpenFlowsError as error:
             gateway.trouble = error
             return self._refuse(402, str(error))
-        return self._forward(gateway, headers, body, request["model"])
 
     @property
     def _route(self) -> str:
@@ -127,7 +132,7 @@ class _Request(BaseHTTPRequestHandler):
             for chunk in reply.iter_bytes():
                 usage.feed(chunk)
                 if usage.error:
-                    self._note(Fault(f"The model provider gave up: {self._safe(usage.error)}"))
+                    self._note(Outage(f"The model provider gave up: {self._safe(usage.error)}"))
                 yield chunk
 
         secret = self.server.upstream.secret
@@ -185,4 +190,4 @@ def _trouble(status: int, said: str) -> OpenFlowsError | None:
         return Obstacle(f"{answer} Check the credential and its account.")
     if status == 404 or status < 400:
         return Obstacle(f"{answer} Check the registry's `model`, and ANTHROPIC_BASE_URL.")
-    return Fault(answer) if status in (408, 429) or status >= 500 else None
+    return Outage(answer) if status in (408, 429) or status >= 500 else None

@@ -40,7 +40,8 @@ class Flow:
 
 def proceed(ticket: Ticket, state: str, work: Work, gate: Gate | None = None) -> Ticket:
     """Leave the current step behind and issue the next."""
-    strikes = {kind: count for kind, count in ticket.strikes.items() if kind != "faults"}
+    per_step = ("faults", "seconds postponed")
+    strikes = {kind: count for kind, count in ticket.strikes.items() if kind not in per_step}
     ticket = _settled(ticket, state, "").but(gate=gate, strikes=strikes, setback="")
     return issue(ticket, work)
 

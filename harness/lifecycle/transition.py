@@ -8,6 +8,7 @@ from harness.records.ticket import BLOCKED, CANCELLED, QUEUED, Decision, Ticket,
 from harness.text import count, one_line
 
 MAX_FAULT_DELAY = 60
+FIRST_OUTAGE_DELAY, MAX_OUTAGE_DELAY = 5, 300
 
 
 def transition(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) -> Ticket:
@@ -28,7 +29,7 @@ def transition(flow: Flow, ticket: Ticket, event: events.Event, registry: Regist
         case events.Claimed():
             work = _issued(ticket, event.fence, worker="")
             state = flow.first_state if ticket.state == QUEUED else ticket.state
-            return ticket.but(state=state, work=work.but(worker=event.worker))
+            return ticket.but(state=state, reason="", work=work.but(worker=event.worker))
         case events.Prompted():
             _running(ticket)
             return ticket
@@ -39,6 +40,8 @@ def transition(flow: Flow, ticket: Ticket, event: events.Event, registry: Regist
             return _failed(ticket, event.reason, registry.limits.attempts)
         case events.Faulted():
             return _faulted(ticket, event, registry.limits.faults)
+        case events.Postponed():
+            return _postponed(ticket, event.reason, registry.limits.outage_minutes)
         case events.Interrupted():
             return issue(ticket, _issued(ticket, event.fence, event.worker))
         case events.Blocked():
@@ -103,6 +106,17 @@ def _faulted(ticket: Ticket, event: events.Faulted, limit: int) -> Ticket:
         return issue(ticket, work, delay=min(3 ** (faults - 1) - 1, MAX_FAULT_DELAY))
     why = f"The step {work.step} met {count(faults, 'fault')}. The last: {event.reason}"
     return block(ticket, why, ticket.state, work, ticket.gate)
+
+
+def _postponed(ticket: Ticket, reason: str, minutes: float) -> Ticket:
+    """Each wait is as long as all before it, up to five minutes."""
+    work, waited = _running(ticket), ticket.strikes.get("seconds postponed", 0)
+    delay = min(max(waited, FIRST_OUTAGE_DELAY), MAX_OUTAGE_DELAY)
+    if waited + delay > minutes * 60:
+        why = f"The model provider has not recovered in {minutes:g} minutes. {reason}"
+        return block(ticket, why, ticket.state, work, ticket.gate)
+    strikes = ticket.strikes | {"seconds postponed": waited + delay}
+    return issue(ticket.but(strikes=strikes, reason=f"Waiting {delay} s. {reason}"), work, delay)
 
 
 def _issued(ticket: Ticket, fence: int, worker: str) -> Work:

@@ -70,6 +70,15 @@ class Faulted(Event):
         return f"fault: {self.reason}"
 
 
+class Postponed(Event):
+    """The model provider is overloaded. The wait counts against `limits.outage_minutes` alone."""
+
+    reason: str
+
+    def __str__(self) -> str:
+        return f"postponed: {self.reason}"
+
+
 class Interrupted(Event):
     """The step's worker is gone through nobody's failing. Counts against nothing."""
 

@@ -70,7 +70,9 @@ class Limits(Record):
     attempts: _Count
     faults: _Count
     ticket_usd: _Dollars
+    tenant_usd: _Dollars | None
     day_usd: _Dollars
+    outage_minutes: Annotated[float, Field(strict=True, ge=0, le=7 * 24 * 60)]
     step_minutes: Annotated[float, Field(strict=True, gt=0, le=7 * 24 * 60)]
     lease_seconds: Annotated[float, Field(strict=True, ge=1, le=3600)]
 

@@ -42,6 +42,7 @@ class ClaudeCode:
             # Nothing in the tree under work may configure it.
             *("--setting-sources", "", "--strict-mcp-config", "--disable-slash-commands"),
             *(f"--model={agent.model}", f"--tools={tools}"),
+            f"--mcp-config={json.dumps({'mcpServers': agent.mcp})}",
             *["--continue"] * again,
         ]
         return Launch(argv, _ENVIRONMENT, {_INSIDE: _binary()}, {_MANAGED: _settings(hooks)})

@@ -18,6 +18,7 @@ from harness.steps.budget import Budget
 from harness.steps.narration import Narration
 from harness.steps.prompts import render
 from harness.steps.session import OutOfTime, Session
+from harness.steps.skills import skills_of
 from harness.steps.step import AgentStep
 from harness.workspaces.clones import Clone
 from harness.workspaces.mirror import Identity
@@ -80,6 +81,7 @@ def _prepare(attempt: Attempt, step: AgentStep, clone: Clone) -> str:
         "config": attempt.config,
         "contract_path": attempt.contract_path,
         "instructions": instructions_at(attempt.mirror, attempt.tip),
+        "skills": skills_of(attempt.registry.agents[step.role], attempt.platform.settings),
         "egress": attempt.registry.workspace.egress,
         "minutes": attempt.registry.limits.step_minutes,
         "conflicts": conflicts,
@@ -111,7 +113,7 @@ def _converse(session: Session, prompt: str, gateway: ModelGateway | None) -> st
     if runtime.needs_a_model:
         if gateway is None:
             raise Obstacle(NO_CREDENTIAL)
-        gateway.meter.admit()
+        Budget(attempt).require_room()
     reminder = render(_REMINDER, {"step": step})
     again = reminder if runtime.remembers else f"{prompt}\n{reminder}"
     narration = Narration(runtime.narrate, attempt.log.write)
@@ -144,6 +146,7 @@ def _start(
     attempt, role = session.attempt, session.step.role
     agent, hooks = attempt.registry.agents[role], session.step.hooks
     launch = RUNTIMES[agent.runtime].launch(agent, [hook.installed for hook in hooks], again=again)
+    skills = skills_of(agent, attempt.platform.settings)
     about = {
         "OPENFLOWS_TENANT": attempt.ticket.tenant,
         "OPENFLOWS_TICKET": attempt.ticket.id,
@@ -157,7 +160,11 @@ def _start(
         watch=session.watch,
         sockets=[HARNESS_SOCKET, EGRESS_SOCKET, *[MODEL_SOCKET] * model],
         tools=launch.tools,
-        files={**launch.files, **{h.installed.path: h.script.read_bytes() for h in hooks}},
+        files={
+            **launch.files,
+            **{hook.installed.path: hook.script.read_bytes() for hook in hooks},
+            **{path: data for skill in skills for path, data in skill.files.items()},
+        },
         read_only=agent.plan_mode,
     )
     session.heartbeat.reset()

@@ -1,37 +1,75 @@
-"""The gateway's meter for one attempt: charge each reply, and stop at the limits."""
+"""The gateway's meter for one attempt: charge each reply, and stop at the limits.
+
+A call sets aside the most that it could cost. Near a limit, others wait to learn what it did cost,
+so the whole fleet goes over a limit by no more than one call.
+"""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from harness.errors import Fault, Obstacle
 from harness.gateway.anthropic import Usage
 from harness.steps.attempt import Attempt
 from harness.store.client import StoreError
+from harness.store.ledger import Totals
+
+_POLL_SECONDS = 0.2
+_BYTES_PER_TOKEN = 2  # fewer than in any ordinary text
+_DEAREST_INPUT = 2  # times the plain price: a write to the hour-long cache
 
 
 class Budget:
     def __init__(self, attempt: Attempt) -> None:
-        self._attempt = attempt
+        self._attempt, self._ledger = attempt, attempt.store.ledger
 
-    def admit(self) -> None:
-        attempt, limits = self._attempt, self._attempt.registry.limits
+    def require_room(self) -> None:
+        self._attempt.require_lease()
+        if spent := self._used_up(self._ledger.totals(self._attempt.ticket)):
+            raise Obstacle(spent)
+
+    @contextmanager
+    def admitting(self, model: str, request_bytes: int, most_tokens: int) -> Iterator[None]:
+        price = self._attempt.registry.price(model)
+        reading = request_bytes / _BYTES_PER_TOKEN * price.input * _DEAREST_INPUT
         try:
-            attempt.require_lease()
-            [cost] = attempt.store.ledger.costs([attempt.ticket])
-            today = attempt.store.ledger.spent_today()
+            hold = self._wait_for_room((reading + most_tokens * price.output) / 1e6)
         except StoreError as error:
             raise Fault("The store is away, so spending cannot be counted.") from error
-        if cost >= limits.ticket_usd:
-            raise Obstacle(
-                f"The ticket has cost ${cost:.2f}, and `limits.ticket_usd` is "
-                f"${limits.ticket_usd:.2f}. Raise it in the registry to go on."
-            )
-        if today >= limits.day_usd:
-            raise Obstacle(
-                f"Today's work has cost ${today:.2f}, and `limits.day_usd` is "
-                f"${limits.day_usd:.2f}. Raise it in the registry, or wait for midnight UTC."
-            )
+        try:
+            yield
+        finally:
+            with suppress(StoreError):  # a hold lapses with its lease
+                self._ledger.release(hold)
 
     def charge(self, usage: Usage) -> None:
         attempt = self._attempt
         try:
-            attempt.store.ledger.charge(attempt.ticket, usage.cost(attempt.registry.price))
+            self._ledger.charge(attempt.ticket, attempt.work, usage.cost(attempt.registry.price))
         except StoreError as error:
             attempt.abort(error)  # spending that cannot be counted must stop
+
+    def _wait_for_room(self, usd: float) -> str:
+        """The wait ends with the other calls, or with this attempt's lease."""
+        ticket, lease = self._attempt.ticket, self._attempt.lease
+        while True:
+            self.require_room()
+            if hold := self._ledger.hold(ticket, lease, usd, lambda t: not self._used_up(t)):
+                return hold
+            time.sleep(_POLL_SECONDS)
+
+    def _used_up(self, totals: Totals) -> str:
+        limits = self._attempt.registry.limits
+        tomorrow = ", or wait for midnight UTC"
+        budgets = (
+            ("The ticket", totals.ticket, "ticket_usd", limits.ticket_usd, ""),
+            ("This tenant's day", totals.tenant_today, "tenant_usd", limits.tenant_usd, tomorrow),
+            ("Today's work", totals.today, "day_usd", limits.day_usd, tomorrow),
+        )
+        for what, cost, name, limit, otherwise in budgets:
+            if limit is not None and cost >= limit:
+                return (
+                    f"{what} has cost ${cost:.2f}, and `limits.{name}` is ${limit:.2f}. "
+                    f"Raise it in the registry{otherwise}."
+                )
+        return ""

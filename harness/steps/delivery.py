@@ -1,10 +1,11 @@
 """What a worker does with a job: claim the step, carry it out, and record what came of it."""
 
+import time
 import traceback
 from contextlib import suppress
 
-from harness.errors import BadInput, Fault, LeaseLost, Obstacle, Refusal
-from harness.records.events import Blocked, Claimed, Event, Faulted
+from harness.errors import BadInput, Fault, LeaseLost, Obstacle, Outage, Refusal
+from harness.records.events import Blocked, Claimed, Event, Faulted, Postponed
 from harness.steps.agent import run_agent
 from harness.steps.attempt import Attempt
 from harness.steps.catalog import Platform
@@ -25,9 +26,11 @@ def deliver(platform: Platform, worker: str, ticket_id: str, fence: int) -> None
     except Refusal:
         return
     with attempt.holding_its_lease(), suppress(LeaseLost):
+        started = time.monotonic()
         try:
             outcome = _outcome(attempt)
         finally:
+            platform.store.ledger.clock(ticket, attempt.work, time.monotonic() - started)
             attempt.log.flush()
         try:
             attempt.record(outcome)
@@ -43,6 +46,8 @@ def _outcome(attempt: Attempt) -> Event:
         raise
     except (Obstacle, BadInput) as error:
         return Blocked(reason=clip(printable(str(error)), _MAX_REASON))
+    except Outage as outage:
+        return Postponed(reason=one_line(str(outage), _MAX_REASON))
     except Fault as fault:
         return Faulted(fence=attempt.work.fence, reason=clip(printable(str(fault)), _MAX_REASON))
     except Exception as error:

@@ -9,6 +9,7 @@ OWNERS = "openflows:owners"  # hash: ticket -> tenant
 READY = "openflows:ready"  # hash: ticket -> Due, waiting for a slot
 SLOTS = "openflows:slots"  # hash: ticket -> Due, holding one
 CREWS = "openflows:crews"  # hash: name -> Crew
+HOLDS = "openflows:holds"  # hash: money set aside for the model calls that are under way
 PAUSED = "openflows:paused"
 
 
@@ -40,6 +41,10 @@ class TenantKeys:
 
     def decisions(self, ticket: str) -> str:
         return f"{self.prefix}decisions:{ticket}"
+
+    def usage(self, ticket: str) -> str:
+        """Hash: "FENCE:STEP:MEASURE" -> its amount."""
+        return f"{self.prefix}usage:{ticket}"
 
     def log(self, ticket: str) -> str:
         return f"{self.prefix}log:{ticket}"

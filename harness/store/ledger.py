@@ -1,32 +1,99 @@
-"""Money spent. It needs no lease: a superseded attempt's last reply was still paid for."""
+"""Money and time spent. Charging needs no lease: a superseded attempt's reply was paid for too."""
 
+import json
+import secrets
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-from harness.records.ticket import Ticket
+from harness.records.base import Record
+from harness.records.ticket import Ticket, Work
 from harness.store import keys
-from harness.store.client import Client, seconds
+from harness.store.client import Client, Pipeline, seconds, transact
+from harness.store.tickets import Lease
+
+
+class Totals(NamedTuple):
+    ticket: float
+    tenant_today: float
+    today: float  # by all tenants, since midnight UTC
+
+
+class StepUsage(Record):
+    attempt: int
+    step: str
+    cost_usd: float = 0
+    turns: int = 0  # replies from a model
+    seconds: float = 0  # once it has ended
 
 
 class Ledger:
     def __init__(self, client: Client) -> None:
         self._client = client
 
-    def charge(self, ticket: Ticket, usd: float) -> None:
-        pipe = self._client.pipeline()
-        pipe.hincrbyfloat(keys.TenantKeys(ticket.tenant).spend, ticket.id, usd)
+    def totals(self, ticket: Ticket) -> Totals:
+        by_tenant = {k.decode(): float(v) for k, v in self._client.hgetall(self._today()).items()}
+        [cost] = self.costs([ticket])
+        return Totals(cost, by_tenant.get(ticket.tenant, 0), sum(by_tenant.values()))
+
+    def hold(
+        self, ticket: Ticket, lease: Lease, usd: float, has_room: Callable[[Totals], bool]
+    ) -> str | None:
+        """Set `usd` aside for a call, if there is room once the calls under way are counted."""
+        name = secrets.token_hex(8)
+
+        def body(pipe: Pipeline) -> str | None:
+            pipe.watch(keys.HOLDS)
+            holds = {key: json.loads(row) for key, row in pipe.hgetall(keys.HOLDS).items()}
+            leases = pipe.mget([row["lease"] for row in holds.values()]) if holds else []
+            dead = [key for key, lease in zip(holds, leases, strict=True) if lease is None]
+            live = [row for key, row in holds.items() if key not in dead]
+            spent = self.totals(ticket)
+            promised = Totals(
+                spent.ticket + sum(r["usd"] for r in live if r["ticket"] == ticket.id),
+                spent.tenant_today + sum(r["usd"] for r in live if r["tenant"] == ticket.tenant),
+                spent.today + sum(r["usd"] for r in live),
+            )
+            pipe.multi()
+            if dead:
+                pipe.hdel(keys.HOLDS, *dead)
+            if not has_room(promised):
+                return None
+            row = {"tenant": ticket.tenant, "ticket": ticket.id, "lease": lease.key, "usd": usd}
+            pipe.hset(keys.HOLDS, name, json.dumps(row))
+            return name
+
+        return transact(self._client, body)
+
+    def release(self, hold: str) -> None:
+        self._client.hdel(keys.HOLDS, hold)
+
+    def charge(self, ticket: Ticket, work: Work, usd: float) -> None:
+        own, pipe = keys.TenantKeys(ticket.tenant), self._client.pipeline()
+        pipe.hincrbyfloat(own.spend, ticket.id, usd)
         pipe.hincrbyfloat(self._today(), ticket.tenant, usd)
+        pipe.hincrbyfloat(own.usage(ticket.id), f"{work.fence}:{work.step}:cost_usd", usd)
+        pipe.hincrby(own.usage(ticket.id), f"{work.fence}:{work.step}:turns", 1)
         pipe.execute()
+
+    def clock(self, ticket: Ticket, work: Work, took: float) -> None:
+        key = keys.TenantKeys(ticket.tenant).usage(ticket.id)
+        self._client.hset(key, f"{work.fence}:{work.step}:seconds", round(took, 2))
+
+    def by_step(self, ticket: Ticket) -> list[StepUsage]:
+        rows: dict[tuple[int, str], dict[str, Any]] = defaultdict(dict)
+        stored = self._client.hgetall(keys.TenantKeys(ticket.tenant).usage(ticket.id))
+        for field, value in stored.items():
+            fence, step, measure = field.decode().split(":")
+            rows[int(fence), step][measure] = value.decode()
+        return [StepUsage(attempt=n, step=step, **rows[n, step]) for n, step in sorted(rows)]
 
     def costs(self, tickets: Sequence[Ticket]) -> list[float]:
         pipe = self._client.pipeline(transaction=False)
         for ticket in tickets:
             pipe.hget(keys.TenantKeys(ticket.tenant).spend, ticket.id)
         return [float(cost or 0) for cost in pipe.execute()]
-
-    def spent_today(self) -> float:
-        """By all tenants, since midnight UTC."""
-        return sum(map(float, self._client.hvals(self._today())))
 
     def _today(self) -> str:
         return keys.day_spend(time.strftime("%Y-%m-%d", time.gmtime(seconds(self._client.time()))))

@@ -15,8 +15,9 @@ from harness.hosts.locate import default_branch, locate
 from harness.records.registry import Agent, Registry, build_registry, load_registry
 from harness.runtimes.catalog import check_agent
 from harness.settings import Settings
+from harness.steps.skills import skills_of
 from harness.store.connection import open_store
-from harness.text import count, printable
+from harness.text import count, listing, printable
 from harness.workspaces.clones import provider_for
 from nexus.cli import opening, terminal
 
@@ -88,6 +89,9 @@ def _sandbox(settings: Settings, registry: Registry) -> str:
 
 def _agent(settings: Settings, agent: Agent) -> str:
     check_agent(agent, settings.environ)
+    if missing := set(agent.skills) - {skill.name for skill in skills_of(agent, settings)}:
+        folder = settings.home / "skills"
+        raise Fault(f"There is no NAME/SKILL.md in {folder} for: {listing(sorted(missing))}.")
     if agent.runtime == "none":
         return "no agent: mechanical checks only"
     return f"{agent.runtime}, at most {agent.max_instances} at once"

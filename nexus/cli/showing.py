@@ -19,7 +19,7 @@ def show(ticket_id: str, with_prompts: bool, json: bool) -> None:
         contract = blobs.get(change.contract).decode() if change.contract else None
         judgement = change.review or change.evidence
         review = Review.model_validate_json(blobs.get(judgement.review)) if judgement else None
-        decisions = store.tickets.decisions(ticket)
+        decisions, steps = store.tickets.decisions(ticket), store.ledger.by_step(ticket)
         prompts = [
             {"step": str(entry.data["step"]), "hash": str(entry.data["prompt"])}
             for entry in store.journal.of(ticket)
@@ -35,6 +35,7 @@ def show(ticket_id: str, with_prompts: bool, json: bool) -> None:
                 "review": review and review.as_json(),
                 "feedback": ticket.feedback,
                 "decisions": [decision.model_dump() for decision in decisions],
+                "steps": [step.model_dump() for step in steps],
                 "prompts": prompts,
             }
             return terminal.print_json(summaries.as_json(store, [ticket])[0] | details)
@@ -52,6 +53,10 @@ def show(ticket_id: str, with_prompts: bool, json: bool) -> None:
     _section(f"Contract {change.contract[:12]} ({approved})", contract or "")
     lines = (f"{d.gate}: {d.outcome} by {d.actor}. {d.notes}".strip() for d in decisions)
     _section("Decisions", "\n".join(lines))
+    if steps:
+        terminal.say()
+        rows = ((s.step, f"{s.seconds:.0f} s", str(s.turns), f"${s.cost_usd:.2f}") for s in steps)
+        terminal.print_table(["Step", "Time", "Turns", "Cost"], rows)
     for prompt in prompts if with_prompts else ():
         _section(f"Prompt {prompt['hash'][:12]} for {prompt['step']}", prompt["text"])
     return None

@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import shlex
+import sys
 
 import pytest
 
@@ -70,6 +71,12 @@ def test_claude_code_takes_a_ticket_to_merged_as_both_forge_and_sentinel(world, 
         assert ("Edit" in tools) == ("# FORGE: " in json.dumps(body["messages"]))
     # Sonnet 5 costs $2 for a million tokens in, and $10 for a million out.
     assert result.ticket["cost_usd"] == pytest.approx(len(model.requests) * 0.003)
+    steps = world.show()["steps"]
+    assert [(step["step"], step["turns"]) for step in steps] == [
+        *[("plan", 4), ("review_plan", 2), ("build", 5)],
+        *[("verify", 0), ("review", 3), ("merge", 0)],
+    ]
+    assert steps[0]["cost_usd"] == pytest.approx(0.012)
 
 
 def test_claude_code_is_reminded_in_the_same_conversation(world, model):
@@ -133,3 +140,43 @@ def test_each_hook_fires_and_neither_the_repository_nor_the_agent_can_switch_it_
     ):
         assert phrase in heard
     assert "The step is not finished" not in heard
+
+
+MCP_SERVER = """
+import json, sys
+for request in map(json.loads, sys.stdin):
+    results = {
+        "initialize": {
+            "protocolVersion": request.get("params", {}).get("protocolVersion"),
+            "capabilities": {"tools": {}},
+            "serverInfo": {"name": "docs", "version": "1"},
+        },
+        "tools/list": {"tools": [{"name": "look_up", "inputSchema": {"type": "object"}}]},
+        "tools/call": {"content": [{"type": "text", "text": "A week has seven days."}]},
+    }
+    unknown = {"error": {"code": -32601, "message": "No such method"}}
+    if "id" in request:
+        answer = {"result": results[request["method"]]} if request["method"] in results else unknown
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)
+"""
+
+
+def test_the_registrys_model_skills_and_mcp_servers_reach_it(world, model):
+    (world.plays / "docs.py").write_text(MCP_SERVER)
+    skill = world.home / "skills/dates/SKILL.md"
+    skill.parent.mkdir(parents=True)
+    skill.write_text("---\ndescription: How we count days.\n---\nWeeks start on Monday.\n")
+    server = {"command": sys.executable, "args": [str(world.plays / "docs.py")]}
+    world.configure(forge={"model": "haiku", "skills": ["dates"], "mcp": {"docs": server}})
+    model.script["FORGE: plan"] = [
+        "cat /etc/openflows/skills/dates/SKILL.md",
+        tool("mcp__docs__look_up"),
+        "openflows-harness status set blocked --reason enough",
+    ]
+
+    world.run("weeks")
+
+    request = model.requests[-1][1]
+    assert "haiku" in request["model"]
+    for phrase in ("SKILL.md`: How we count days.", "start on Monday", "A week has seven days."):
+        assert phrase in json.dumps(request["messages"])

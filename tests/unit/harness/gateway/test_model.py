@@ -3,11 +3,11 @@
 import json
 import queue
 import threading
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 
 import pytest
 
-from harness.errors import BadInput, Fault, Obstacle
+from harness.errors import BadInput, Fault, Obstacle, Outage
 from harness.gateway.anthropic import Upstream, Usage
 from harness.gateway.model import MAX_REQUEST_BYTES, ModelGateway
 from harness.records.registry import build_registry
@@ -58,9 +58,10 @@ class Meter:
     def __init__(self):
         self.refusal, self.costs = None, queue.Queue()
 
-    def admit(self):
+    def admitting(self, model, request_bytes, most_tokens):
         if self.refusal:
             raise self.refusal
+        return nullcontext()
 
     def charge(self, usage):
         self.costs.put(usage.cost(REGISTRY.price))
@@ -290,19 +291,25 @@ def test_a_reply_without_counts_is_estimated(gateway, provider):
 
 
 @pytest.mark.parametrize(
-    ("ending", "headers"),
+    ("ending", "headers", "trouble"),
     [
-        (b"", {"content_length": 9999}),
-        (event(type="error", error={"type": "overloaded_error", "message": "Overloaded"}), {}),
+        (b"", {"content_length": 9999}, Fault),
+        (
+            event(type="error", error={"type": "overloaded_error", "message": "Overloaded"}),
+            {},
+            Outage,
+        ),
     ],
     ids=["cut", "error event"],
 )
-def test_a_stream_that_breaks_off_is_paid_for_and_is_a_fault(gateway, provider, ending, headers):
+def test_a_stream_that_breaks_off_is_paid_for_and_is_a_fault(
+    gateway, provider, ending, headers, trouble
+):
     provider.answer = lambda r: r.reply(200, START + TEXT + ending, STREAM, **headers)
 
     assert gateway.call().body == START + TEXT + ending
     assert gateway.meter.next_cost() == dollars(4500 + (1 + 100) * 15)
-    assert type(gateway.trouble) is Fault
+    assert type(gateway.trouble) is trouble
 
 
 @pytest.mark.parametrize(
@@ -340,9 +347,9 @@ def test_a_meters_refusal_is_402_and_reaches_no_provider(gateway, provider):
         (403, b"no", Obstacle, "Check the credential"),
         (400, b"Your credit balance is too low", Obstacle, "its account"),
         (404, b"no", Obstacle, "`model`"),
-        (429, b"slow down", Fault, "429: slow down"),
-        (500, b"oops", Fault, "500: oops"),
-        (529, b"overloaded", Fault, "529: overloaded"),
+        (429, b"slow down", Outage, "429: slow down"),
+        (500, b"oops", Outage, "500: oops"),
+        (529, b"overloaded", Outage, "529: overloaded"),
         (400, b"prompt is too long", type(None), ""),
     ],
 )
@@ -375,8 +382,8 @@ def test_only_a_good_answer_ends_the_trouble_and_counting_tokens_is_free(gateway
         return type(gateway.trouble)
 
     assert call(404, "/count_tokens") is type(None)
-    assert call(500, "?count_tokens") is Fault
-    assert call(200, "/count_tokens?beta=true") is Fault
+    assert call(500, "?count_tokens") is Outage
+    assert call(200, "/count_tokens?beta=true") is Outage
     assert gateway.meter.costs.empty()
     assert call(200, "") is type(None)
 

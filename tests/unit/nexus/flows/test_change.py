@@ -53,6 +53,7 @@ def any_event(pick, ticket):
         events.Faulted(fence=fence, reason="r"),
         events.Interrupted(fence=fence, worker="w", reason="r"),
         events.Blocked(reason="r"),
+        events.Postponed(reason="r"),
         events.Retried(fresh=pick.random() < 0.5),
         events.ResultSubmitted(result="r"),
         change.ContractProposed(contract=pick.choice(CONTRACTS)),
