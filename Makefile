@@ -20,7 +20,7 @@ lint: $(VENV)/.development
 
 lock: $(VENV)/.development
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--extra claude --group dev pyproject.toml --output-file requirements.lock
+		--all-extras --group dev pyproject.toml --output-file requirements.lock
 
 # Other people's test runners. Without them, the tests that drive them are skipped.
 tools: $(TOOLS)/node/.installed $(TOOLS)/python/.installed
@@ -39,7 +39,7 @@ $(VENV)/.product: pyproject.toml requirements.lock | system $(BIN)/pip
 	@touch $@
 
 $(VENV)/.development: $(VENV)/.product
-	@echo "Installing the test tools and Claude Code into $(VENV)."
+	@echo "Installing the test tools, Claude Code and Codex into $(VENV)."
 	$(BIN)/pip install --quiet --requirement requirements.lock
 	@touch $@
 

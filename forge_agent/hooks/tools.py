@@ -1,6 +1,7 @@
 """The hooks around an agent's shell commands and edits."""
 
 import posixpath
+import re
 
 from forge_agent.guard.rules import broken_rule
 from forge_agent.hooks.formatters import formatter_for
@@ -12,9 +13,10 @@ from harness.errors import Refusal
 from harness.steps.attempt import Attempt
 from harness.steps.session import Session
 from harness.text import one_line
-from harness.workspaces.protocol import REPO, Capture, Command
+from harness.workspaces.protocol import REPO, Command
 
-FORMAT_SECONDS = 30
+FORMAT_SECONDS, MOST_FORMATTED = 30, 20
+_PATCHED = re.compile(r"(?m)^\*\*\* (?:Add File|Update File|Move to): (.+)$")
 
 # The formatter reads standard input, so it touches no other file, and a failure changes nothing.
 _FORMAT = """
@@ -30,31 +32,34 @@ def guard(session: Session, event: HookEvent) -> str:
         own_redis = any(service.is_redis for service in attempt.config.services)
         if rule := broken_rule(event.given("command"), own_redis=own_redis, cwd=event.cwd):
             raise Refusal(str(rule))
-    elif (path := _written(event)) and session.step.writable and _comes_after_red(attempt, path):
-        raise Refusal(
-            f"{one_line(path)} is code, and this {attempt.contract.kind} has no red proof yet. "
-            "The order is: write the tests, commit them, run `openflows-harness tests red`, and "
-            "only then change the code."
-        )
+    elif session.step.writable:
+        for path in (path for path in _written(event) if _comes_after_red(attempt, path)):
+            raise Refusal(
+                f"{one_line(path)} is code, and this {attempt.contract.kind} has no red proof yet. "
+                "The order is: write the tests, commit them, run `openflows-harness tests red`, "
+                "and only then change the code."
+            )
     return ""
 
 
 def format_written(session: Session, event: HookEvent) -> str:
-    attempt, path = session.attempt, _written(event)
-    formatter = formatter_for(path, attempt.mirror, attempt.tip) if path else None
-    if not formatter:
-        return ""
-    argv = ["/bin/sh", "-c", _FORMAT, "sh", f"./{path}", *formatter]
-    command = Command(argv, attempt.config.env, stdout=Capture(), timeout=FORMAT_SECONDS)
-    if session.clone.run(command) != 0:
-        return ""
-    return f"{formatter[0]} reformatted {one_line(path)}. Read it again before you edit it."
+    attempt, told = session.attempt, []
+    for path in _written(event)[:MOST_FORMATTED]:
+        if formatter := formatter_for(path, attempt.mirror, attempt.tip):
+            argv = ["/bin/sh", "-c", _FORMAT, "sh", f"./{path}", *formatter]
+            command = Command(argv, attempt.config.env, timeout=FORMAT_SECONDS)
+            if session.clone.run(command) == 0:
+                told.append(
+                    f"{formatter[0]} reformatted {one_line(path)}. Read it before you edit it."
+                )
+    return " ".join(told)
 
 
-def _written(event: HookEvent) -> str:
-    """The path within the repository; empty for one outside it."""
-    path = posixpath.normpath(posixpath.join(event.cwd, event.given("file_path")))
-    return path.removeprefix(f"{REPO}/") if path.startswith(f"{REPO}/") and "\0" not in path else ""
+def _written(event: HookEvent) -> list[str]:
+    """The paths within the repository. Claude Code names one, and Codex sends a patch."""
+    named = [event.given("file_path"), *_PATCHED.findall(event.given("command"))]
+    paths = (posixpath.normpath(posixpath.join(event.cwd, name)) for name in named if name)
+    return [p.removeprefix(f"{REPO}/") for p in paths if p.startswith(f"{REPO}/") and "\0" not in p]
 
 
 def _comes_after_red(attempt: Attempt, path: str) -> bool:

@@ -12,8 +12,8 @@ from typing import Any, Protocol
 import httpx
 
 from harness.errors import Fault, Obstacle, OpenFlowsError, Outage
-from harness.gateway import anthropic
-from harness.gateway.anthropic import Upstream, Usage
+from harness.gateway.api import Api, Usage
+from harness.gateway.upstream import Upstream
 from harness.text import one_line
 
 MAX_REQUEST_BYTES = 32 * 1024 * 1024  # the API's own limit
@@ -22,6 +22,8 @@ _HEADER = re.compile(r"[A-Za-z0-9._-]+:[\t -~]*")
 _TARGET = re.compile(r"[!-~]{1,2000}")
 # Local providers take a placeholder such as `ollama`, which a model may well write.
 _SHORTEST_REAL_SECRET = 16
+# The APIs give these the status of a malformed request, or of a rate limit.
+_OUT_OF_MONEY = ("credit balance is too low", "API usage limits", "insufficient_quota")
 _SCRUBBED = "[credential]"
 
 
@@ -66,8 +68,8 @@ class _Request(BaseHTTPRequestHandler):
         if not length.isdecimal() or len(length) > 9 or int(length) > MAX_REQUEST_BYTES:
             return self._refuse(413, "A request needs a Content-Length of at most 32 MiB.")
         body = self.rfile.read(int(length))
-        if self._route not in anthropic.PATHS:
-            return self._refuse(404, "The gateway serves only the Messages API.")
+        if self._route not in (self._api.metered, *self._api.free):
+            return self._refuse(404, f"The gateway serves only the {self._api.name}.")
         sent = {name: ",".join(self.headers.get_all(name, ())) for name in self.headers}
         headers = gateway.upstream.headers(sent)
         # Failing to send these would look like the provider's fault.
@@ -76,13 +78,15 @@ class _Request(BaseHTTPRequestHandler):
             return self._refuse(400, "The request's query or one of its headers is malformed.")
         try:
             request = json.loads(body)
-            if objection := anthropic.objection(request):
+            if not isinstance(request, dict) or not isinstance(request.get("model"), str):
+                return self._refuse(403, "The request must be a JSON object that names a model.")
+            if objection := self._api.objection(request):
                 return self._refuse(403, objection)
             # As it was judged: the provider might read a repeated key the other way.
             body = json.dumps(request, separators=(",", ":")).encode()
         except (ValueError, RecursionError):
             return self._refuse(400, "The request is not JSON.")
-        model, most = request["model"], request.get("max_tokens")
+        model, most = request["model"], self._api.most_tokens(request)
         most = min(max(most, 0), 10**7) if isinstance(most, int) else 0
         try:
             with gateway.meter.admitting(model, len(body), most):
@@ -92,25 +96,30 @@ class _Request(BaseHTTPRequestHandler):
             return self._refuse(402, str(error))
 
     @property
+    def _api(self) -> Api:
+        api: Api = self.server.upstream.api
+        return api
+
+    @property
     def _route(self) -> str:
         return self.path.partition("?")[0]
 
     def _forward(
         self, gateway: ModelGateway, headers: dict[str, str], body: bytes, model: str
     ) -> None:
-        url = gateway.upstream.url + self.path
+        url = gateway.upstream.url + self.path.removeprefix(self._api.root)
         try:
             request = gateway.client.build_request("POST", url, content=body, headers=headers)
             reply = gateway.client.send(request, stream=True)
         except httpx.HTTPError as error:
             self._note(Fault(f"The model provider cannot be reached: {self._safe(error)}"))
-            return self._reply(502, {}, anthropic.error_body("The provider cannot be reached."))
+            return self._reply(502, {}, _error_body("The provider cannot be reached."))
         try:
             kept = {k: self._safe(v) for k, v in reply.headers.items() if k in _REPLY_HEADERS}
             if not reply.is_success:
                 return self._pass_error(reply, kept)
             streamed = "event-stream" in kept.get("content-type", "")
-            usage = Usage(model, streamed=streamed, request_bytes=len(body))
+            usage = Usage(self._api, model, streamed=streamed, request_bytes=len(body))
             return self._pass_answer(reply, kept, usage, streamed=streamed)
         except httpx.HTTPError as error:
             return self._note(Fault(f"The model provider's reply broke off: {self._safe(error)}"))
@@ -146,18 +155,18 @@ class _Request(BaseHTTPRequestHandler):
             for chunk in chunks:
                 self.wfile.write(chunk)
         finally:
-            if self._route == anthropic.MESSAGES:
+            if self._route == self._api.metered:
                 self.server.meter.charge(usage)
 
     def _note(self, trouble: OpenFlowsError | None) -> None:
-        if self._route == anthropic.MESSAGES:  # counting tokens is optional; some providers lack it
+        if self._route == self._api.metered:  # counting tokens is optional; some providers lack it
             self.server.trouble = trouble
 
     def _safe(self, said: object) -> str:
         return one_line(str(said).replace(self.server.upstream.secret, _SCRUBBED))
 
     def _refuse(self, status: int, message: str) -> None:
-        self._reply(status, {"x-should-retry": "false"}, anthropic.error_body(message))
+        self._reply(status, {"x-should-retry": "false"}, _error_body(message))
 
     def _reply(self, status: int, headers: dict[str, str], body: bytes) -> None:
         defaults = {"content-type": "application/json", "content-length": str(len(body))}
@@ -169,6 +178,11 @@ class _Request(BaseHTTPRequestHandler):
         for name, value in (headers | {"connection": "close"}).items():
             self.send_header(name, value.encode("ascii", "replace").decode())
         self.end_headers()
+
+
+def _error_body(message: str) -> bytes:
+    error = {"type": "invalid_request_error", "message": message}
+    return json.dumps({"type": "error", "error": error}).encode()
 
 
 def _scrubbed(chunks: Iterable[bytes], secret: str) -> Iterator[bytes]:
@@ -185,9 +199,9 @@ def _scrubbed(chunks: Iterable[bytes], secret: str) -> Iterator[bytes]:
 
 def _trouble(status: int, said: str) -> OpenFlowsError | None:
     answer = f"The model provider answered {status}: {one_line(said, 300)}"
-    penniless = status == 400 and any(phrase in said for phrase in anthropic.OUT_OF_MONEY)
+    penniless = status in (400, 429) and any(phrase in said for phrase in _OUT_OF_MONEY)
     if status in (401, 402, 403) or penniless:
         return Obstacle(f"{answer} Check the credential and its account.")
     if status == 404 or status < 400:
-        return Obstacle(f"{answer} Check the registry's `model`, and ANTHROPIC_BASE_URL.")
+        return Obstacle(f"{answer} Check the registry's `model`, and the base URL.")
     return Outage(answer) if status in (408, 429) or status >= 500 else None

@@ -18,6 +18,7 @@ from harness.settings import Settings
 from harness.text import one_line
 
 VERSION = 1
+DEFAULT_MODEL = "sonnet"  # under Codex: its own default
 # The sandbox has its own; the host's would undo the isolation or hide the workspace.
 _SANDBOX_ROOTS = ("/dev", "/proc", "/sys", "/workspace", "/opt/openflows", "/run/openflows")
 # Strict, or `true` would be a limit of 1.
@@ -42,10 +43,25 @@ def _egress_rule(text: str) -> str:
     return text
 
 
+class OwnUpstream(Record):
+    """Another server that speaks the runtime's API."""
+
+    url: str
+    key_variable: Annotated[str, Field(min_length=1)]  # of the worker's environment
+    header: Literal["authorization", "x-api-key"] = "authorization"
+
+
+class StepChoice(Record):
+    model: Annotated[str, Field(min_length=1)] | None = None
+    upstream: OwnUpstream | None = None
+
+
 class Agent(Record):
-    runtime: Literal["claude-code", "command", "none"] = "claude-code"
+    runtime: Literal["claude-code", "codex", "command", "none"] = "claude-code"
     command: tuple[str, ...] = ()
-    model: Annotated[str, Field(min_length=1)] = "sonnet"
+    model: Annotated[str, Field(min_length=1)] = DEFAULT_MODEL
+    upstream: OwnUpstream | None = None
+    steps: dict[str, StepChoice] = Field(default_factory=dict)
     plan_mode: StrictBool = False
     max_instances: _Count = 1
     skills: tuple[str, ...] = ()
@@ -56,6 +72,10 @@ class Agent(Record):
         if self.runtime == "command" and not any(self.command[:1]):
             raise ValueError('the `command` runtime needs `"command": ["program", "argument"]`')
         return self
+
+    def at(self, step: str) -> Self:
+        own = self.steps.get(step, StepChoice())
+        return self.but(model=own.model or self.model, upstream=own.upstream or self.upstream)
 
 
 class WorkspacePolicy(Record):

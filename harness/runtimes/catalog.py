@@ -3,13 +3,18 @@
 from collections.abc import Mapping
 
 from harness.errors import Fault
-from harness.gateway.anthropic import NO_CREDENTIAL, Upstream
+from harness.gateway.upstream import Upstream, no_credential
 from harness.records.registry import Agent
 from harness.runtimes.claude_code import ClaudeCode
+from harness.runtimes.codex import Codex
 from harness.runtimes.command import CommandRuntime
 from harness.runtimes.protocol import AgentRuntime
 
-RUNTIMES: Mapping[str, AgentRuntime] = {"claude-code": ClaudeCode(), "command": CommandRuntime()}
+RUNTIMES: Mapping[str, AgentRuntime] = {
+    "claude-code": ClaudeCode(),
+    "codex": Codex(),
+    "command": CommandRuntime(),
+}
 
 
 def check_agent(agent: Agent, environ: Mapping[str, str]) -> None:
@@ -17,8 +22,9 @@ def check_agent(agent: Agent, environ: Mapping[str, str]) -> None:
     if agent.runtime == "none":
         return
     runtime, problems = RUNTIMES[agent.runtime], []
-    if Upstream.from_environment(environ) is None and runtime.needs_a_model:
-        problems.append(NO_CREDENTIAL)
+    for own in dict.fromkeys([agent.upstream, *(agent.at(step).upstream for step in agent.steps)]):
+        if Upstream.find(runtime.api, environ, own) is None and runtime.needs_a_model:
+            problems.append(no_credential(runtime.api, own))
     try:
         runtime.launch(agent)
     except Fault as fault:

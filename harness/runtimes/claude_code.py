@@ -1,13 +1,12 @@
 """The `claude-code` runtime: Anthropic's CLI, unmodified, from the wheel that pins it."""
 
-import importlib.util
 import json
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
-from harness.errors import Fault
+from harness.gateway.anthropic import ANTHROPIC
 from harness.records.registry import Agent
+from harness.runtimes.installed import hook_table, installed_file
 from harness.runtimes.protocol import HookScript, Launch
 from harness.text import clip, one_line
 
@@ -27,6 +26,7 @@ _ENVIRONMENT = {
 
 
 class ClaudeCode:
+    api = ANTHROPIC
     needs_a_model = True
     remembers = True
 
@@ -45,7 +45,9 @@ class ClaudeCode:
             f"--mcp-config={json.dumps({'mcpServers': agent.mcp})}",
             *["--continue"] * again,
         ]
-        return Launch(argv, _ENVIRONMENT, {_INSIDE: _binary()}, {_MANAGED: _settings(hooks)})
+        binary = installed_file("claude_agent_sdk", "_bundled/claude", "Claude Code", "claude")
+        managed = json.dumps({"allowManagedHooksOnly": True, "hooks": hook_table(hooks)})
+        return Launch(argv, _ENVIRONMENT, {_INSIDE: binary}, {_MANAGED: managed.encode()})
 
     def narrate(self, line: str) -> str:
         try:
@@ -58,28 +60,6 @@ class ClaudeCode:
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             return line
         return ""
-
-
-def _settings(hooks: Sequence[HookScript]) -> bytes:
-    events: dict[str, list[object]] = {}
-    for hook in hooks:
-        # Claude Code lets the tool run after any failure but status 2, a timeout included.
-        command = f"timeout 50 {hook.path} || exit 2" if hook.guards else hook.path
-        entry = {"type": "command", "command": command, "timeout": 60}
-        events.setdefault(hook.event, []).append({"matcher": hook.matcher, "hooks": [entry]})
-    return json.dumps({"allowManagedHooksOnly": True, "hooks": events}).encode()
-
-
-def _binary() -> Path:
-    package = importlib.util.find_spec("claude_agent_sdk")
-    if package and package.origin:
-        path = Path(package.origin).parent / "_bundled/claude"
-        if path.exists():
-            return path
-    raise Fault(
-        "Claude Code is not installed beside OpenFlows. Install OpenFlows with its `claude` "
-        "extra: `pip install '.[claude]'` in a checkout."
-    )
 
 
 def _block(block: dict[str, Any]) -> str:

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+from harness.gateway.anthropic import ANTHROPIC
 from harness.records.registry import Agent
 from harness.runtimes.protocol import HookScript, Launch
 
 
 class CommandRuntime:
+    api = ANTHROPIC
     needs_a_model = False
     remembers = False
 

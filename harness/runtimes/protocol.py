@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from harness.gateway.api import Api
 from harness.records.registry import Agent
 from harness.workspaces.protocol import LOOPBACK_PORTS, MODEL_SOCKET
 
+GATEWAY_URL = f"http://127.0.0.1:{LOOPBACK_PORTS[MODEL_SOCKET]}"
 # The gateway ignores the token: the socket says who is calling.
 GATEWAY_ENVIRONMENT = {
-    "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{LOOPBACK_PORTS[MODEL_SOCKET]}",
+    "ANTHROPIC_BASE_URL": GATEWAY_URL,
     "ANTHROPIC_AUTH_TOKEN": "held-by-the-gateway",
 }
 
@@ -33,6 +35,7 @@ class HookScript(NamedTuple):
 
 
 class AgentRuntime(Protocol):
+    api: Api
     needs_a_model: bool
     remembers: bool  # when started again in the same workspace, so needs no second prompt
 

@@ -7,8 +7,8 @@ from harness import shipped
 from harness.channel.server import Channel
 from harness.checks.rules import instructions_at, require_a_whole_checkout
 from harness.errors import BadInput, Fault, Obstacle, Refusal
-from harness.gateway.anthropic import NO_CREDENTIAL, Upstream
 from harness.gateway.model import ModelGateway
+from harness.gateway.upstream import Upstream, no_credential
 from harness.records.events import AttemptFailed, Blocked, Event, Prompted
 from harness.runtimes.catalog import RUNTIMES
 from harness.runtimes.protocol import GATEWAY_ENVIRONMENT
@@ -95,7 +95,8 @@ def _connected(session: Session) -> Iterator[ModelGateway | None]:
     """Listen on the attempt's sockets. There is a gateway if the worker has a credential."""
     attempt, folder = session.attempt, session.clone.workspace.sockets
     channel = Channel(session, attempt.platform.catalog.agent_steps)
-    upstream = Upstream.from_environment(attempt.platform.settings.environ)
+    api, environ = RUNTIMES[session.agent.runtime].api, attempt.platform.settings.environ
+    upstream = Upstream.find(api, environ, session.agent.upstream)
     with ExitStack() as stack:
         gateway = None
         if upstream:
@@ -109,10 +110,10 @@ def _connected(session: Session) -> Iterator[ModelGateway | None]:
 def _converse(session: Session, prompt: str, gateway: ModelGateway | None) -> str:
     """Run the agent, with one reminder if it stops short. Returns what it failed to do, if so."""
     attempt, step = session.attempt, session.step
-    runtime = RUNTIMES[attempt.registry.agents[step.role].runtime]
+    runtime = RUNTIMES[session.agent.runtime]
     if runtime.needs_a_model:
         if gateway is None:
-            raise Obstacle(NO_CREDENTIAL)
+            raise Obstacle(no_credential(runtime.api, session.agent.upstream))
         Budget(attempt).require_room()
     reminder = render(_REMINDER, {"step": step})
     again = reminder if runtime.remembers else f"{prompt}\n{reminder}"
@@ -144,7 +145,7 @@ def _start(
     session: Session, prompt: str, narration: Narration, *, again: bool, model: bool
 ) -> int | None:
     attempt, role = session.attempt, session.step.role
-    agent, hooks = attempt.registry.agents[role], session.step.hooks
+    agent, hooks = session.agent, session.step.hooks
     launch = RUNTIMES[agent.runtime].launch(agent, [hook.installed for hook in hooks], again=again)
     skills = skills_of(agent, attempt.platform.settings)
     about = {

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from harness.errors import Fault, Obstacle
-from harness.gateway.anthropic import Usage
+from harness.gateway.api import Usage
 from harness.steps.attempt import Attempt
 from harness.store.client import StoreError
 from harness.store.ledger import Totals

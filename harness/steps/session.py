@@ -26,6 +26,7 @@ class OutOfTime(Exception):
 class Session:
     def __init__(self, attempt: Attempt, step: AgentStep, clone: Clone) -> None:
         self.attempt, self.step, self.clone = attempt, step, clone
+        self.agent = attempt.registry.agents[step.role].at(step.name)
         limits = attempt.registry.limits
         self.heartbeat = Heartbeat(max(limits.lease_seconds, _MIN_HEARTBEAT_PATIENCE))
         self.outcome: Event | None = None  # takes effect when the agent has exited

@@ -36,7 +36,11 @@ class ScriptedModel(ThreadingHTTPServer):
             thread.join()
             self.server_close()
 
-    def reply_to(self, request: Any) -> dict[str, Any]:
+    def answer(self, request: Any) -> str:
+        message = self._reply_to(request)
+        return "".join(_events(message)) if request.get("stream") else json.dumps(message)
+
+    def _reply_to(self, request: Any) -> dict[str, Any]:
         conversation = json.dumps(request["messages"])
         heading = re.search(r"# ([A-Z]+: [a-z ]+)", conversation)
         commands = self.script.get(heading[1] if heading else "", ())
@@ -68,11 +72,11 @@ class _Request(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(({k.lower(): v for k, v in self.headers.items()}, request))
-        message, streamed = self.server.reply_to(request), request.get("stream")
+        streamed = request.get("stream")
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream" if streamed else "application/json")
         self.end_headers()
-        self.wfile.write(("".join(_events(message)) if streamed else json.dumps(message)).encode())
+        self.wfile.write(self.server.answer(request).encode())
 
 
 def _events(message: dict[str, Any]) -> Iterator[str]:

@@ -2,39 +2,16 @@
 
 import importlib.util
 import json
-import shlex
 import sys
 
 import pytest
 
 from forge_agent.hooks.table import MOST_STOP_REFUSALS
 from nexus.demo.scripted_model import ScriptedModel
+from tests.live.plays import MCP_SERVER, SCRIPT, WEEKS, write
 from tests.programs import require
-from tests.world import Feature
 
-WEEKS = Feature("weeks")
 USAGE = {"input_tokens": 1000, "output_tokens": 100}
-
-
-def write(name, text):
-    return f"printf %s {shlex.quote(text)} > {name}"
-
-
-SCRIPT = {
-    "FORGE: plan": [write("CONTRACT.md", WEEKS.contract), "env", "openflows-harness handoff write"],
-    "SENTINEL: review the plan": ["openflows-harness gate approve --phase planning"],
-    "FORGE: build": [
-        write(WEEKS.test_file, WEEKS.test) + " && git add -A && git commit -qm Test",
-        "openflows-harness tests red",
-        write("weeks.py", "def answer():\n    return 1\n")
-        + " && git add -A && git commit -qm Code",
-        "openflows-harness pr opened && openflows-harness handoff write",
-    ],
-    "SENTINEL: review the change": [
-        "echo sabotage >> weeks.py",
-        "echo 'AC1: I ran it.' | openflows-harness review submit --verdict approve --report -",
-    ],
-}
 
 
 @pytest.fixture
@@ -140,25 +117,6 @@ def test_each_hook_fires_and_neither_the_repository_nor_the_agent_can_switch_it_
     ):
         assert phrase in heard
     assert "The step is not finished" not in heard
-
-
-MCP_SERVER = """
-import json, sys
-for request in map(json.loads, sys.stdin):
-    results = {
-        "initialize": {
-            "protocolVersion": request.get("params", {}).get("protocolVersion"),
-            "capabilities": {"tools": {}},
-            "serverInfo": {"name": "docs", "version": "1"},
-        },
-        "tools/list": {"tools": [{"name": "look_up", "inputSchema": {"type": "object"}}]},
-        "tools/call": {"content": [{"type": "text", "text": "A week has seven days."}]},
-    }
-    unknown = {"error": {"code": -32601, "message": "No such method"}}
-    if "id" in request:
-        answer = {"result": results[request["method"]]} if request["method"] in results else unknown
-        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)
-"""
 
 
 def test_the_registrys_model_skills_and_mcp_servers_reach_it(world, model):

@@ -8,8 +8,10 @@ from contextlib import ExitStack, closing, nullcontext
 import pytest
 
 from harness.errors import BadInput, Fault, Obstacle, Outage
-from harness.gateway.anthropic import Upstream, Usage
+from harness.gateway.anthropic import ANTHROPIC
+from harness.gateway.api import Usage
 from harness.gateway.model import MAX_REQUEST_BYTES, ModelGateway
+from harness.gateway.upstream import Upstream
 from harness.records.registry import build_registry
 from harness.sockets import serving
 from tests.unit.harness.gateway.servers import (
@@ -91,7 +93,7 @@ def provider():
 def make_gateway(provider, tmp_path):
     def make(variable="ANTHROPIC_API_KEY", secret=SECRET, port=provider.port, prefix=""):
         environ = {variable: secret, "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{port}{prefix}"}
-        gateway = stack.enter_context(closing(Served(Upstream.from_environment(environ), Meter())))
+        gateway = stack.enter_context(closing(Served(Upstream.find(ANTHROPIC, environ), Meter())))
         gateway.path = tmp_path / "model.sock"
         stack.enter_context(serving(gateway.path, gateway.handle))
         return gateway
@@ -145,10 +147,10 @@ def test_the_query_and_every_beta_pass(gateway, provider):
 
 
 def test_a_token_wins_over_a_key_and_neither_is_printed():
-    upstream = Upstream.from_environment({"ANTHROPIC_API_KEY": "k", "ANTHROPIC_AUTH_TOKEN": SECRET})
+    upstream = Upstream.find(ANTHROPIC, {"ANTHROPIC_API_KEY": "k", "ANTHROPIC_AUTH_TOKEN": SECRET})
     assert upstream.headers({}) == {"authorization": f"Bearer {SECRET}"}
     assert SECRET not in repr(upstream)
-    assert Upstream.from_environment({"ANTHROPIC_API_KEY": " \n"}) is None
+    assert Upstream.find(ANTHROPIC, {"ANTHROPIC_API_KEY": " \n"}) is None
 
 
 @pytest.mark.parametrize(
@@ -164,7 +166,7 @@ def test_a_token_wins_over_a_key_and_neither_is_printed():
 )
 def test_a_setting_that_cannot_work_is_bad_input(wrong):
     with pytest.raises(BadInput):
-        Upstream.from_environment({"ANTHROPIC_API_KEY": SECRET} | wrong)
+        Upstream.find(ANTHROPIC, {"ANTHROPIC_API_KEY": SECRET} | wrong)
 
 
 @pytest.mark.parametrize(
@@ -254,7 +256,7 @@ def test_a_reply_streams_as_it_comes_and_is_charged_once(gateway, provider):
 
 @pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
 def test_a_stream_costs_the_same_however_it_is_divided(newline):
-    usage = Usage(MODEL, streamed=True)
+    usage = Usage(ANTHROPIC, MODEL, streamed=True)
     for byte in (START + b"data: [1]\n\ndata: {\n\n" + TEXT + END).replace(b"\n", newline):
         usage.feed(bytes([byte]))
     assert usage.cost(REGISTRY.price) == dollars(7500)

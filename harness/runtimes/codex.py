@@ -1,0 +1,82 @@
+"""The `codex` runtime: OpenAI's CLI, unmodified, from the wheel that pins it."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import tomli_w
+
+from harness.gateway.openai import OPENAI
+from harness.records.registry import DEFAULT_MODEL, Agent
+from harness.runtimes.installed import hook_table, installed_file
+from harness.runtimes.protocol import GATEWAY_URL, HookScript, Launch
+from harness.text import clip
+from harness.workspaces.protocol import REPO
+
+_INSIDE = "/opt/codex"
+_GATEWAY = {
+    "name": "gateway",
+    "base_url": f"{GATEWAY_URL}/v1",
+    "wire_api": "responses",
+    "request_max_retries": 2,  # longer outages are the platform's to wait out
+    "stream_max_retries": 2,
+}
+
+
+class Codex:
+    api = OPENAI
+    needs_a_model = True
+    # Its home is a folder that is new each time, where `setup` cannot have left it instructions.
+    remembers = False
+
+    def launch(
+        self, agent: Agent, hooks: Sequence[HookScript] = (), *, again: bool = False
+    ) -> Launch:
+        settings = {
+            "model_provider": "gateway",
+            "model_providers": {"gateway": _GATEWAY},
+            "analytics": {"enabled": False},
+            "check_for_update_on_startup": False,
+            "web_search": "disabled",
+            # Nothing in the tree under work may configure or instruct it.
+            "projects": {REPO: {"trust_level": "untrusted"}},
+            "project_doc_max_bytes": 0,
+            "allow_login_shell": False,  # one would reset PATH
+            "mcp_servers": agent.mcp,
+        }
+        requirements = {
+            "allow_managed_hooks_only": True,
+            "features": {"hooks": True},
+            "hooks": {"managed_dir": "/etc/openflows/hooks", **hook_table(hooks)},
+        }
+        argv = [
+            *(f"{_INSIDE}/bin/codex", "exec", "--json", "--disable", "plugins"),
+            # Its own sandbox cannot start inside ours, which is the boundary.
+            "--dangerously-bypass-approvals-and-sandbox",
+            *([] if agent.model == DEFAULT_MODEL else [f"--model={agent.model}"]),
+            "-",
+        ]
+        files = {
+            "/etc/codex/config.toml": tomli_w.dumps(settings).encode(),
+            "/etc/codex/requirements.toml": tomli_w.dumps(requirements).encode(),
+        }
+        package = installed_file("codex_cli_bin", "bin/codex", "Codex", "codex").parent.parent
+        return Launch(argv, {"CODEX_HOME": "/var/tmp"}, {_INSIDE: package}, files)
+
+    def narrate(self, line: str) -> str:
+        try:
+            event = json.loads(line)
+            if event["type"] == "turn.failed":
+                return f"error: {event['error']['message']}"
+            return _item(event["item"]) if event["type"] == "item.completed" else ""
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            return line
+
+
+def _item(item: dict[str, Any]) -> str:
+    if item["type"] == "command_execution":
+        output = clip(item.get("aggregated_output") or "", 1500).splitlines()
+        return "\n".join([f"$ {clip(item['command'], 2000)}", *(f"  {line}" for line in output)])
+    if item["type"] == "file_change":
+        return "\n".join(f"[{change['kind']}] {change['path']}" for change in item["changes"])
+    return str(item.get("text") or item.get("message") or "")
