@@ -33,9 +33,9 @@ class ReviewBench:
 
     def runner(self, comparison, epoch=""):
         self.labels = []
-        clones = Clones(self.settings, self.policy, self.host.mirror)
+        clones = Clones(self.settings, self.policy, self.host.mirror, epoch=epoch)
         cache = FolderCache(self.settings)
-        return CheckRunner(clones, comparison.config, cache, epoch, self.labels.append)
+        return CheckRunner(clones, comparison.config, cache, self.labels.append)
 
     def review(self, files, contract="", **options):
         comparison = self.compare(files)

@@ -36,7 +36,6 @@ class CheckRunner:
     clones: Clones
     config: RepoConfig
     cache: ResultCache | None
-    epoch: str = ""  # results from another epoch are not seen
     tell: Callable[[str], None] = ignore
     runs: list[float] = field(default_factory=list, init=False)  # seconds, with set-up
     _known: dict[str, CheckResult] = field(default_factory=dict, init=False)
@@ -82,7 +81,9 @@ class CheckRunner:
             self.clones.policy.model_dump(),
         ]
         what = check.model_dump(include={"run", "cwd", "report"})
-        return digest(json.dumps([content, what, variant, environment, self.epoch], sort_keys=True))
+        return digest(
+            json.dumps([content, what, variant, environment, self.clones.epoch], sort_keys=True)
+        )
 
     def _in_scope(self, check: Check, tree: str) -> str:
         scope = Globs(check.scope)
@@ -93,8 +94,9 @@ class CheckRunner:
         planted = plant(mirror, tree, sites)
         commit = mirror.commit(planted.tree, [base], "The tree under test")
         with self.clones.open(commit, "under-test", Identity.of("nexus")) as clone:
-            if failure := clone.set_up(self.config):
-                if planted.tree == mirror.tree_of(base):
+            trusted = planted.tree == mirror.tree_of(base)
+            if failure := clone.set_up(self.config, planted.tree, trusted=trusted):
+                if trusted:
                     raise failure.as_error()
                 return CheckResult(status=None, problem="`setup` failed", output=str(failure))
             return planted.set_apart(self._execute(clone, check), check)

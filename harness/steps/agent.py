@@ -70,8 +70,9 @@ def _prepare(attempt: Attempt, step: AgentStep, clone: Clone) -> str:
     ticket = attempt.ticket
     merging = step.writable and ticket.commits.merge_in
     conflicts = clone.start_merging(ticket.base) if merging else []
-    failure = clone.set_up(attempt.config) if step.needs_setup else None
-    if failure and not ticket.commits.head:
+    tree, trusted = "" if merging else attempt.head, not ticket.commits.head
+    failure = clone.set_up(attempt.config, tree, trusted=trusted) if step.needs_setup else None
+    if failure and trusted:
         raise failure.as_error()
     for path, content in step.files(attempt).items():
         clone.put(path, content)

@@ -157,10 +157,11 @@ class Attempt:
 
     @cached_property
     def clones(self) -> Clones:
-        return Clones(self.platform.settings, self.registry.workspace, self.mirror, self.watch)
+        epoch = f"{self.ticket.id}/{self.ticket.epoch}" if self.ticket.epoch else ""
+        policy = self.registry.workspace
+        return Clones(self.platform.settings, policy, self.mirror, self.watch, epoch)
 
     @cached_property
     def checks(self) -> CheckRunner:
-        epoch = f"{self.ticket.id}/{self.ticket.epoch}" if self.ticket.epoch else ""
         results = self.store.results(self.ticket.tenant)
-        return CheckRunner(self.clones, self.config, results, epoch, self.log.write)
+        return CheckRunner(self.clones, self.config, results, self.log.write)

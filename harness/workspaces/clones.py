@@ -4,13 +4,16 @@ All of it happens in the sandbox. The worker never opens a path in, or runs git 
 agent could write: a link or a line in `.git/config` would hand over the host.
 """
 
+import json
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from harness.errors import BadInput, Fault, Obstacle, OpenFlowsError
 from harness.gateway.egress import EgressProxy
+from harness.records.base import digest
 from harness.records.change import CONTRACT_FILE
 from harness.records.config import RepoConfig
 from harness.records.registry import WorkspacePolicy
@@ -30,6 +33,7 @@ from harness.workspaces.protocol import (
     Workspace,
     ignore,
 )
+from harness.workspaces.setups import SetupCache
 
 MAX_BUNDLE_BYTES = 64 * 1024 * 1024
 SETUP_SECONDS = 1800
@@ -77,6 +81,7 @@ class Clones:
     policy: WorkspacePolicy
     mirror: Mirror
     watch: Watch = ignore
+    epoch: str = ""  # what was cached in another epoch is not seen
 
     @contextmanager
     def open(
@@ -133,10 +138,37 @@ class Clone:
         with serving(self.workspace.sockets / EGRESS_SOCKET, proxy.handle):
             yield proxy
 
-    def set_up(self, config: RepoConfig) -> SetupFailure | None:
-        """Each tree gets its own run, so an editable install always points at that tree."""
+    def set_up(
+        self, config: RepoConfig, tree: str = "", *, trusted: bool = False
+    ) -> SetupFailure | None:
+        """With the workspace's `tree`, use the cache. Only the base's own code is `trusted`."""
         if not config.setup:
             return None
+        # What a command reads through git leaves no mark on the files.
+        cache = (
+            self._cache(config, tree) if tree and not re.search(r"\bgit\b", config.setup) else None
+        )
+        if cache and cache.restore():
+            return None
+        watched = cache if cache and trusted and cache.begin() else None
+        failure = self._run_setup(config)
+        if watched and not failure:
+            watched.save()
+        return failure
+
+    def _cache(self, config: RepoConfig, tree: str) -> SetupCache:
+        clones = self._clones
+        what = [
+            clones.mirror.source,
+            config.setup,
+            config.env,
+            clones.policy.model_dump(),
+            clones.epoch,
+        ]
+        folder = clones.settings.folder("setups-1") / digest(json.dumps(what, sort_keys=True))
+        return SetupCache(folder, config, clones.mirror.files(tree), self.run)
+
+    def _run_setup(self, config: RepoConfig) -> SetupFailure | None:
         said = Capture()
         argv = ["/bin/sh", "-c", config.setup]
         with self.egress() as proxy:

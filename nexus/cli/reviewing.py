@@ -84,10 +84,9 @@ def _review(settings: Settings, request: Request) -> Review:
 
     cache = FolderCache(settings)
     cache.prune()
-    clones = Clones(settings, registry.workspace, host.mirror)
-    runner = CheckRunner(
-        clones, rules.config, cache, secrets.token_hex() if request.full else "", _tell
-    )
+    epoch = secrets.token_hex() if request.full else ""
+    clones = Clones(settings, registry.workspace, host.mirror, epoch=epoch)
+    runner = CheckRunner(clones, rules.config, cache, _tell)
     comparison = Comparison(host.mirror, rules.config, base, head)
     result = examine(comparison, runner, contract, mutate=critic or request.full)
     if not critic or result.verdict == "reject":
