@@ -22,8 +22,8 @@ lock: $(VENV)/.development
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--all-extras --group dev pyproject.toml --output-file requirements.lock
 
-# Other people's test runners. Without them, the tests that drive them are skipped.
-tools: $(TOOLS)/node/.installed $(TOOLS)/python/.installed
+# Other people's programs. Without them, the tests that drive them are skipped.
+tools: $(TOOLS)/node/.installed $(TOOLS)/python/.installed $(TOOLS)/images.tar
 	@deploy/install-packages.sh go=golang-go cargo=cargo cc=gcc
 
 system:
@@ -55,3 +55,11 @@ $(TOOLS)/python/.installed: tests/tools/requirements.txt | system
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --requirement $<
 	@touch $@
+
+# A private Docker daemon needs root, so for anyone else there is nothing to build.
+$(TOOLS)/images.tar: workspace-templates/image/Dockerfile tests/tools/Dockerfile | $(VENV)/.development
+ifeq ($(shell id -u),0)
+	@deploy/install-packages.sh dockerd=docker.io debootstrap=debootstrap ssh=openssh-client
+	@echo "Building the workspace image into $@, with a Docker daemon of its own."
+	$(BIN)/python -m tests.docker_daemon
+endif

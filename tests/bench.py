@@ -6,12 +6,12 @@ from harness.checks.rules import rules_at
 from harness.checks.runner import CheckRunner
 from harness.hosts.local import LocalHost
 from harness.records.contract import parse_contract
-from harness.records.registry import WorkspacePolicy
 from harness.settings import Settings
 from harness.workspaces.clones import Clones
 from sentinel.examination import examine
 from tests.programs import program
 from tests.repository import PYTHON_MOUNTS, Repository
+from tests.sandboxes import policy
 
 
 class ReviewBench:
@@ -20,7 +20,7 @@ class ReviewBench:
         self.repository = Repository(folder / "repo", files)
         self.settings = Settings({"OPENFLOWS_HOME": str(folder / "state")})
         self.host = LocalHost(self.settings, str(self.repository.path))
-        self.policy = WorkspacePolicy(provider="bubblewrap", mounts=mounts, egress=())
+        self.policy = policy(mounts=mounts)
         self.labels = []  # of the runs that the latest review made
 
     def compare(self, files):

@@ -5,8 +5,11 @@ from hypothesis import HealthCheck, settings
 
 from harness.settings import Settings
 from harness.store.connection import open_store
+from tests.coder_double import coder_double
+from tests.docker_daemon import private_daemon
 from tests.programs import program
-from tests.world import World
+from tests.sandboxes import PROVIDERS, SERVERS, Sandbox
+from tests.world import World, wait_until
 
 settings.register_profile(
     "seeded",
@@ -18,7 +21,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 # No test may find, let alone spend, the credentials of whoever runs it.
-for name in [n for n in os.environ if n.startswith(("ANTHROPIC_", "CLAUDE_", "OPENFLOWS_"))]:
+THEIRS = ("ANTHROPIC_", "CLAUDE_", "CODER_", "DOCKER_", "GITHUB_", "OPENAI_", "OPENFLOWS_")
+for name in [name for name in os.environ if name.startswith(THEIRS)]:
     del os.environ[name]
 
 
@@ -33,6 +37,39 @@ def store(home):
     program("redis-server")
     with open_store(home) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def docker_daemon():
+    with private_daemon() as daemon:
+        yield daemon
+
+
+@pytest.fixture
+def coder(docker_daemon, tmp_path):
+    with coder_double(docker_daemon, tmp_path / "coder") as double:
+        yield double
+
+
+@pytest.fixture
+def sandbox(request, home):
+    """One provider. Every test that uses it ends with a leak check."""
+    program("git")
+    made = Sandbox(request.param, home)
+    if request.param == "bubblewrap":
+        program("bwrap")
+    else:
+        made = made.served_by(request.getfixturevalue(SERVERS[request.param]))
+    before = os.umask(0o022)
+    yield made
+    os.umask(before)
+    wait_until(lambda: not made.swept(), f"the end of {made.remains()}", 30)
+
+
+def pytest_generate_tests(metafunc):
+    if "sandbox" in metafunc.fixturenames:
+        chosen = metafunc.definition.get_closest_marker("providers")
+        metafunc.parametrize("sandbox", chosen.args if chosen else PROVIDERS, indirect=True)
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from harness.records.egress import EgressList
 from harness.text import one_line
-from harness.workspaces.launcher import copy
+from harness.workspaces.providers.launcher import copy
 
 CONNECT_SECONDS = 20
 HEADER_SECONDS = 300

@@ -16,6 +16,7 @@ from harness.records.documents import parse_json, read_text, suggestion, validat
 from harness.records.egress import parse_rule
 from harness.settings import Settings
 from harness.text import one_line
+from harness.workspaces.protocol import Resources
 
 VERSION = 1
 DEFAULT_MODEL = "sonnet"  # under Codex: its own default
@@ -79,9 +80,17 @@ class Agent(Record):
 
 
 class WorkspacePolicy(Record):
-    provider: Literal["bubblewrap"]
+    provider: Literal["bubblewrap", "docker", "coder"]
     mounts: tuple[Annotated[str, AfterValidator(_mountable)], ...]
     egress: tuple[Annotated[str, AfterValidator(_egress_rule)], ...]
+    image: Annotated[str, Field(pattern=r"^\w[\w./:@-]*$")]
+    memory_mb: Annotated[int, Field(strict=True, ge=64, le=1 << 24)]
+    cpus: Annotated[float, Field(strict=True, ge=0.1, le=4096)]
+    processes: Annotated[int, Field(strict=True, ge=16, le=1 << 22)]
+
+    @property
+    def resources(self) -> Resources:
+        return Resources(self.memory_mb, self.cpus, self.processes)
 
 
 class Limits(Record):

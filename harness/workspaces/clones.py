@@ -20,7 +20,6 @@ from harness.records.registry import WorkspacePolicy
 from harness.settings import Settings
 from harness.sockets import serving
 from harness.text import listing, tail
-from harness.workspaces.bubblewrap import Bubblewrap
 from harness.workspaces.mirror import Identity, Mirror
 from harness.workspaces.protocol import (
     EGRESS_SOCKET,
@@ -28,11 +27,11 @@ from harness.workspaces.protocol import (
     Capture,
     Command,
     Layout,
-    Provider,
     Watch,
     Workspace,
     ignore,
 )
+from harness.workspaces.providers.catalog import provider_for
 from harness.workspaces.setups import SetupCache
 
 MAX_BUNDLE_BYTES = 64 * 1024 * 1024
@@ -53,10 +52,6 @@ _BUNDLE = """
 ahead=$(git rev-list --max-count=1 "$@" --)
 [ -z "$ahead" ] || git bundle create --quiet - "$@"
 """
-
-
-def provider_for(settings: Settings, policy: WorkspacePolicy) -> Provider:
-    return {"bubblewrap": Bubblewrap}[policy.provider](settings)
 
 
 @dataclass(frozen=True)
@@ -89,13 +84,14 @@ class Clones:
     ) -> Iterator["Clone"]:
         """A workspace with `commit` checked out as `branch`, beside the branches in `others`."""
         names = list(self.mirror.files(commit, recursive=False))
-        layout = Layout(self.mirror.objects, self.policy.mounts, self.mirror.source, names)
+        builds = identity == Identity.of("forge")
+        layout = Layout(self.mirror.objects, self.policy.mounts, self.mirror.source, names, builds)
         heads = {
             f"refs/heads/{name}": at for name, at in {**(others or {}), branch: commit}.items()
         }
         refs = "".join(f"{at} {name}\n" for name, at in (self.mirror.tags() | heads).items())
         object_format = "sha1" if len(commit) == 40 else "sha256"
-        with provider_for(self.settings, self.policy).open(layout) as workspace:
+        with provider_for(self.settings, self.policy).open(layout, self.watch) as workspace:
             clone = Clone(workspace, self)
             words = (branch, object_format, *identity, self.mirror.shallow_roots())
             said = Capture()

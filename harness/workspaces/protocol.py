@@ -34,6 +34,14 @@ class Layout:
     # tree, so that an editable install in a mounted environment runs the code under test.
     origin: str = ""
     origin_names: Sequence[str] = ()
+    builds: bool = False  # FORGE works here; elsewhere, code is only read and run
+
+
+@dataclass(frozen=True)
+class Resources:
+    memory_mb: int
+    cpus: float
+    processes: int  # threads count too
 
 
 @dataclass(frozen=True)
@@ -64,11 +72,14 @@ class Provider(Protocol):
     def check(self, mounts: Sequence[str]) -> None:
         """Raise a Fault that names the fix, if no sandbox can be had."""
 
-    def open(self, layout: Layout) -> AbstractContextManager[Workspace]:
-        """An empty workspace, destroyed on leaving."""
+    def limits(self) -> str:
+        """For people: which limits on resources hold here."""
+
+    def open(self, layout: Layout, watch: Watch = ignore) -> AbstractContextManager[Workspace]:
+        """An empty workspace, destroyed on leaving. `watch` is for any wait until it is ready."""
 
     def sweep(self) -> None:
-        """Destroy the workspaces whose owners have died."""
+        """Destroy the workspaces whose owners have died. What fails is left for the next."""
 
 
 class Capture:

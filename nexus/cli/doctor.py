@@ -18,7 +18,8 @@ from harness.settings import Settings
 from harness.steps.skills import skills_of
 from harness.store.connection import open_store
 from harness.text import count, listing, printable
-from harness.workspaces.clones import provider_for
+from harness.workspaces.protocol import Layout
+from harness.workspaces.providers.catalog import provider_for
 from nexus.cli import opening, terminal
 
 OLDEST_GIT = (2, 38)  # for `git merge-tree --write-tree`
@@ -82,9 +83,12 @@ def _registry(settings: Settings) -> str:
 
 def _sandbox(settings: Settings, registry: Registry) -> str:
     policy = registry.workspace
-    provider_for(settings, policy).check(policy.mounts)
+    provider = provider_for(settings, policy)
+    provider.check(policy.mounts)
+    with provider.open(Layout(settings.folder("empty"), policy.mounts, builds=True)):
+        pass  # under Coder, the check alone starts no workspace
     mounts, hosts = count(len(policy.mounts), "mount"), count(len(policy.egress), "egress host")
-    return f"{policy.provider}, with {mounts} and {hosts}"
+    return f"{policy.provider}, with {mounts} and {hosts}. {provider.limits()}"
 
 
 def _agent(settings: Settings, agent: Agent) -> str:

@@ -26,7 +26,8 @@ from harness.records.registry import (
 )
 from harness.settings import Settings
 from harness.text import count, listing, tail
-from harness.workspaces.clones import Clones, provider_for
+from harness.workspaces.clones import Clones
+from harness.workspaces.providers.catalog import provider_for
 from nexus.cli import opening
 from nexus.cli.terminal import say
 from nexus.engine.trial import Needs, mounts_for, programs_for, provides, try_checks, try_setup
@@ -69,7 +70,7 @@ def init(repo: str, accept: bool) -> int:
     status = _try(Clones(settings, policy, host.mirror), tip, config, projects, accept)
     if status == 1:
         # Only now, since `setup` may have been meant to install it.
-        for program in programs_for(projects, config):
+        for program in programs_for(projects, config) if policy.provider == "bubblewrap" else ():
             if not (shutil.which(program) or provides(policy.mounts, program)):
                 raise Fault(f"`{program}` is not on PATH. Install it, and {_AGAIN}.")
         say(f"\nMend {CONFIG_FILE}, and {_AGAIN}.")

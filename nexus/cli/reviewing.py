@@ -21,7 +21,8 @@ from harness.records.registry import Registry, WorkspacePolicy, load_registry
 from harness.records.tenant import Tenant
 from harness.runtimes.catalog import check_agent
 from harness.settings import Settings
-from harness.workspaces.clones import Clones, provider_for
+from harness.workspaces.clones import Clones
+from harness.workspaces.providers.catalog import provider_for
 from nexus.cli import opening, terminal
 from sentinel.examination import examine
 from sentinel.reports.markdown import as_markdown

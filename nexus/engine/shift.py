@@ -11,7 +11,7 @@ from harness.records.events import Interrupted
 from harness.records.ticket import PLATFORM
 from harness.runtimes.catalog import check_agent
 from harness.steps.catalog import Platform
-from harness.workspaces.clones import provider_for
+from harness.workspaces.providers.catalog import provider_for
 from nexus.engine.reconciler import reconcile
 from nexus.engine.workers import Workers
 

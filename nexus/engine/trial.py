@@ -46,6 +46,8 @@ def programs_for(projects: list[Project], config: RepoConfig) -> tuple[str, ...]
 
 def mounts_for(projects: list[Project], config: RepoConfig, clones: Clones) -> tuple[str, ...]:
     """The person's own toolchains, where they are not the system's and not yet mounted."""
+    if clones.policy.provider != "bubblewrap":
+        return ()  # the image has its own
     mounts = [Path(mount) for mount in clones.policy.mounts]
     for program in programs_for(projects, config):
         if not provides(mounts, program) and (on_path := shutil.which(program)):

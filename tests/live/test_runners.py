@@ -8,8 +8,8 @@ import pytest
 from harness.checks.projects import recognise
 from harness.checks.runner import CheckRunner
 from harness.hosts.local import LocalHost
-from harness.records.registry import WorkspacePolicy
 from harness.workspaces.clones import Clones
+from tests import sandboxes
 from tests.programs import program
 from tests.repository import Repository
 from tests.toolchains import RUNNERS, toolchain
@@ -236,7 +236,7 @@ def run(home, tmp_path):
         tools = toolchain(runner)
         host = LocalHost(home, str(Repository(tmp_path / "repo", files).path))
         tip = host.fetch("trunk")
-        policy = WorkspacePolicy(provider="bubblewrap", mounts=tools.mounts, egress=())
+        policy = sandboxes.policy(mounts=tools.mounts)
         checks = CheckRunner(Clones(home, policy, host.mirror), tools.config, cache=None)
         return checks.run(tools.check.but(**changes), host.mirror.tree_of(tip), tip, "the base")
 

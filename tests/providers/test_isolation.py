@@ -7,13 +7,10 @@ import pytest
 
 from harness.errors import Obstacle
 from harness.records.config import RepoConfig
-from harness.records.registry import WorkspacePolicy
-from harness.settings import Settings
-from harness.workspaces.clones import Clones
-from harness.workspaces.mirror import Identity, Mirror
 from harness.workspaces.protocol import REPO, Capture, Command
 from tests.programs import require
 from tests.repository import Repository
+from tests.sandboxes import on_this_host, only
 from tests.unit.harness.gateway.servers import web_server
 
 FILES = {"rates.py": "committed\n", "api/app.py": "committed\n"}
@@ -25,16 +22,9 @@ def repo(tmp_path):
     return Repository(tmp_path / "code/repo", FILES)
 
 
-def clone_of(repo, settings, mounts=(), egress=()):
-    mirror, commit = Mirror(settings, str(repo.path)), repo.git("rev-parse", "HEAD")
-    mirror.fetch(commit)
-    policy = WorkspacePolicy(provider="bubblewrap", mounts=[*map(str, mounts)], egress=egress)
-    return Clones(settings, policy, mirror).open(commit, "openflows/t-1", Identity.of("forge"))
-
-
 @pytest.fixture
-def clone(repo, home):
-    with clone_of(repo, home) as opened:
+def clone(repo, sandbox):
+    with sandbox.clone(repo) as opened:
         yield opened
 
 
@@ -65,18 +55,24 @@ def test_there_is_no_network(clone):
 
 def test_the_hosts_files_and_processes_are_out_of_sight(clone, home, tmp_path):
     (tmp_path / "diary").write_text("private")
-    hidden = (tmp_path / "diary", home.home, __file__, "/etc/shadow", "/etc/resolv.conf", "/sys")
+    hidden = (tmp_path / "diary", home.home, __file__, "/var/run/docker.sock")
 
     assert visible(clone, *hidden, "rates.py") == ["rates.py"]
-    assert run(clone, "echo /proc/[0-9]*; ls -A /usr/local") == "/proc/1 /proc/2\n"
+    assert run(clone, "set -- /proc/[0-9]*; echo $#") == "2\n"  # the sandbox's init, and this
     assert run(clone, "uname -n") == "openflows\n"
 
 
-def test_nothing_of_the_workers_environment_is_inherited(repo, home, monkeypatch):
+@only("bubblewrap", "coder")
+def test_the_machines_own_software_and_settings_are_out_of_sight(clone):
+    assert visible(clone, "/etc/shadow", "/etc/resolv.conf", "/sys") == []
+    assert run(clone, "ls -A /usr/local") == ""
+
+
+def test_nothing_of_the_workers_environment_is_inherited(repo, sandbox, monkeypatch):
     monkeypatch.setenv("WORKERS_OWN", "private")
-    with clone_of(repo, Settings({**home.environ, "WORKERS_OWN": "private"})) as clone:
+    with sandbox.but(WORKERS_OWN="private").clone(repo) as clone:
         said = run(clone, "env", env={"ASKED": "a b=c"})
-        assert run(clone, "grep -ls private /proc/*/environ || true") == ""
+        assert run(clone, "grep -ls -e private -e CODER /proc/*/environ || true") == ""
 
     found = dict(line.split("=", 1) for line in said.splitlines())
     assert (found["ASKED"], found["HOME"]) == ("a b=c", "/workspace/home")
@@ -118,19 +114,19 @@ def test_a_read_only_repository_cannot_be_changed_even_through_its_origin(clone,
     assert run(clone, "touch ~/notes; git status --short", read_only=True) == ""
 
 
-def test_a_mount_is_read_only_and_on_the_path_even_under_a_private_parent(repo, home, tmp_path):
+def test_a_mount_is_read_only_and_on_the_path_even_under_a_private_parent(repo, sandbox, tmp_path):
     tools = toolchain(tmp_path / "private/tools")
     (tools.parent / "diary").write_text("private")
     tools.parent.chmod(0o700)
-    with clone_of(repo, home, [tools]) as clone:
+    with sandbox.clone(repo, [tools]) as clone:
         assert run(clone, 'greet; ls "$1"', tools.parent) == "hello\ntools\n"
         assert "Read-only" in run(clone, 'touch "$1"', tools / "bin/greet", status=1)
 
 
-def test_a_strict_umask_changes_nothing(repo, home, tmp_path):
+def test_a_strict_umask_changes_nothing(repo, sandbox, tmp_path):
     tools = toolchain(tmp_path / "tools")
     os.umask(0o077)
-    with clone_of(repo, home, [tools]) as clone:
+    with sandbox.clone(repo, [tools]) as clone:
         assert run(clone, "greet; cat rates.py; umask") == "hello\ncommitted\n0022\n"
         assert (
             clone.set_up(RepoConfig(setup="test -x /opt/openflows/bin/openflows-harness")) is None
@@ -138,31 +134,34 @@ def test_a_strict_umask_changes_nothing(repo, home, tmp_path):
 
 
 @pytest.mark.parametrize("mounts", [["real"], ["link"], ["outer", "outer/link"]], ids=str)
-def test_a_mount_that_covers_the_state_folder_does_not_expose_it(repo, tmp_path, mounts):
+@on_this_host
+def test_a_mount_that_covers_the_state_folder_does_not_expose_it(repo, sandbox, tmp_path, mounts):
     real = toolchain(tmp_path / "real")
     (real / "state").mkdir()  # open to all, so that only the sandbox can be hiding it
     (tmp_path / "outer").mkdir()
     for link in "link", "outer/link":
         (tmp_path / link).symlink_to(real)
-    settings = Settings({"OPENFLOWS_HOME": str(real / "state")})
+    sandbox = sandbox.but(OPENFLOWS_HOME=str(real / "state"))
 
-    with clone_of(repo, settings, [tmp_path / mount for mount in mounts]) as clone:
+    with sandbox.clone(repo, [tmp_path / mount for mount in mounts]) as clone:
         assert run(clone, 'greet; ls -A "$1/state"', tmp_path / mounts[-1]) == "hello\n"
         assert visible(clone, real / "state/mirrors") == []
 
 
-def test_a_link_among_the_systems_files_can_be_mounted(repo, home):
+@only("bubblewrap")
+def test_a_link_among_the_systems_files_can_be_mounted(repo, sandbox):
     require(Path("/usr/bin/sh").is_symlink(), "/usr/bin/sh to be a link")
-    with clone_of(repo, home, ["/usr/bin/sh", "/bin/ls"]) as clone:
+    with sandbox.clone(repo, ["/usr/bin/sh", "/bin/ls"]) as clone:
         assert run(clone, "ls api") == "app.py\n"
 
 
 @pytest.mark.parametrize(
     ("mount", "reason"), [("absent", "does not exist"), ("state/mirrors", "in the state folder")]
 )
-def test_a_mount_that_cannot_be_shown_is_named(repo, home, tmp_path, mount, reason):
+@on_this_host
+def test_a_mount_that_cannot_be_shown_is_named(repo, sandbox, tmp_path, mount, reason):
     with pytest.raises(Obstacle, match=f"{mount}, which .*{reason}"):
-        clone_of(repo, home, [tmp_path / mount]).__enter__()
+        sandbox.clone(repo, [tmp_path / mount]).__enter__()
 
 
 @pytest.mark.parametrize(
@@ -177,12 +176,15 @@ def test_a_mount_that_cannot_be_shown_is_named(repo, home, tmp_path, mount, reas
     ],
     ids=str,
 )
-def test_the_origin_leads_into_the_workspace_and_hides_the_checkout(repo, home, tmp_path, mounts):
+@on_this_host
+def test_the_origin_leads_into_the_workspace_and_hides_the_checkout(
+    repo, sandbox, tmp_path, mounts
+):
     repo.write(dict.fromkeys([*FILES, ".env", "api/.env"], "the person's own\n"))
     for folder in ".venv", "api/.venv":
         toolchain(repo.path / folder)
 
-    with clone_of(repo, home, [tmp_path / mount for mount in mounts]) as clone:
+    with sandbox.clone(repo, [tmp_path / mount for mount in mounts]) as clone:
         run(clone, "echo edited > rates.py")
         assert run(clone, 'cd "$1"; cat rates.py api/app.py', repo.path) == "edited\ncommitted\n"
         assert visible(clone, *(repo.path / name for name in (".env", "api/.env", ".git"))) == []
@@ -190,12 +192,13 @@ def test_the_origin_leads_into_the_workspace_and_hides_the_checkout(repo, home, 
             assert run(clone, "greet") == "hello\n"
 
 
-def test_the_checkout_is_hidden_under_a_mount_that_is_a_link_too(repo, home, tmp_path):
+@on_this_host
+def test_the_checkout_is_hidden_under_a_mount_that_is_a_link_too(repo, sandbox, tmp_path):
     repo.write(dict.fromkeys(["rates.py", ".env"], "the person's own\n"))
     link = tmp_path / "link"
     link.symlink_to(repo.path.parent)
 
-    with clone_of(repo, home, [link]) as clone:
+    with sandbox.clone(repo, [link]) as clone:
         assert run(clone, 'cat "$1"', link / "repo/rates.py") == "committed\n"
         assert visible(clone, link / "repo/.env") == []
 
@@ -210,12 +213,12 @@ def index():
 
 
 @pytest.mark.parametrize("place", ["plain", "Zoë's côté = 1", "/".join(["long" * 50] * 5)], ids=len)
-def test_setup_reaches_a_listed_host_wherever_things_are(tmp_path, index, place):
+def test_setup_reaches_a_listed_host_wherever_things_are(sandbox, tmp_path, index, place):
     repo = Repository(tmp_path / place / "repo", {"dé jà.txt": "vu\n"})
-    settings = Settings({"OPENFLOWS_HOME": str(tmp_path / place / "state")})
+    sandbox = sandbox.but(OPENFLOWS_HOME=str(tmp_path / place / "state"))
     tools = toolchain(tmp_path / place / "tools")
 
-    with clone_of(repo, settings, [tools], [index.name]) as clone:
+    with sandbox.clone(repo, [tools], [index.name]) as clone:
         assert clone.set_up(index.setup) is None
         assert run(clone, 'cat fetched "$1"', repo.path / "dé jà.txt") == "hello\nvu\n"
         assert "Connection refused" in run(clone, index.setup.setup, status=1)

@@ -1,6 +1,6 @@
 """What OpenFlows itself puts into a sandbox: its two small programs, a user, an environment."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from harness.workspaces.protocol import (
@@ -12,9 +12,9 @@ from harness.workspaces.protocol import (
     SOCKETS,
 )
 
-_CLIENT = Path(__file__).parent.parent / "channel/client.py"
+_CLIENT = Path(__file__).parents[2] / "channel/client.py"
 _LAUNCHER = Path(__file__).with_name("launcher.py")
-_CA_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
+CA_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
 _CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO")
 
 
@@ -33,10 +33,14 @@ def write(folder: Path, python: str, user: int) -> None:
         path.chmod(0o755)
 
 
-def environment(mounts: Sequence[str], sockets: Sequence[str]) -> dict[str, str]:
+def environment(
+    mounts: Sequence[str], sockets: Sequence[str], image: Mapping[str, str]
+) -> dict[str, str]:
     """All that a command inherits. Nothing in it comes from the worker's own environment."""
     path = [f"{KIT}/bin", *filter(None, map(_programs_in, mounts))]
+    path += filter(None, image.get("PATH", "").split(":"))
     variables = {
+        **image,
         "PATH": ":".join(dict.fromkeys([*path, "/usr/local/bin", "/usr/bin", "/bin"])),
         "HOME": HOME,
         "USER": "agent",
@@ -51,14 +55,15 @@ def environment(mounts: Sequence[str], sockets: Sequence[str]) -> dict[str, str]
         proxies = {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": "localhost,127.0.0.1,::1"}
         variables |= proxies | {name.upper(): value for name, value in proxies.items()}
         # Package managers bring their own certificates, which lack a company's.
-        for bundle in (bundle for bundle in _CA_BUNDLES if Path(bundle).exists()):
+        for bundle in (bundle for bundle in CA_BUNDLES if Path(bundle).exists()):
             variables |= dict.fromkeys(_CA_VARIABLES, bundle)
     return variables
 
 
-def launcher(python: str, sockets: Sequence[str]) -> list[str]:
+def launcher(python: str, sockets: Sequence[str], *, init: bool) -> list[str]:
     """The words to put before a command so that its sockets work."""
-    jobs = [f"{LOOPBACK_PORTS[n]}={SOCKETS}/{n}" for n in sockets if n in LOOPBACK_PORTS]
+    jobs = ["init"] * init
+    jobs += [f"{LOOPBACK_PORTS[n]}={SOCKETS}/{n}" for n in sockets if n in LOOPBACK_PORTS]
     if HARNESS_SOCKET in sockets:
         jobs.append("heartbeat")
     return [python, "-I", "-S", f"{KIT}/launcher.py", *jobs, "--"] if jobs else []

@@ -3,10 +3,12 @@
 import os
 import selectors
 import signal
+import socket
 import subprocess
+import threading
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 
 from harness.workspaces.protocol import Command, Sink, ignore
 
@@ -14,7 +16,16 @@ _TICK_SECONDS = 0.1
 _TEARDOWN_SECONDS = 10
 
 
-def supervise(argv: Sequence[str], command: Command) -> int | None:
+def supervise(
+    argv: Sequence[str],
+    command: Command,
+    *,
+    cwd: str = "/",
+    lifeline: bool = False,
+    pass_fds: Sequence[int] = (),
+    started: Callable[[int], None] = ignore,
+) -> int | None:
+    """With `lifeline`, standard input stays open, and closing it asks the process to end."""
     with ExitStack() as stack:
         selector = stack.enter_context(selectors.DefaultSelector())
         with ExitStack() as inherited:
@@ -27,32 +38,54 @@ def supervise(argv: Sequence[str], command: Command) -> int | None:
                 selector.register(reader, selectors.EVENT_READ, sink)
                 return writer
 
-            stdin = inherited.enter_context(os.fdopen(os.memfd_create("stdin"), "w+b"))
-            stdin.write(command.stdin)
-            stdin.seek(0)
+            if lifeline:
+                line, far_end = socket.socketpair()
+                stack.enter_context(line)
+                stdin = inherited.enter_context(far_end).fileno()
+                threading.Thread(target=_feed, args=(line, command.stdin), daemon=True).start()
+            else:
+                file = inherited.enter_context(os.fdopen(os.memfd_create("stdin"), "w+b"))
+                file.write(command.stdin)
+                file.seek(0)
+                stdin = file.fileno()
             stdout = pipe_to(command.stdout)
             stderr = pipe_to(command.stderr) if command.stderr else stdout
             process = subprocess.Popen(
                 argv,
                 env={},
-                cwd="/",
+                cwd=cwd,
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
+                pass_fds=pass_fds,
                 umask=0o022,
                 start_new_session=True,
             )
         try:
+            started(process.pid)
             return _wait(process, selector, command)
         finally:
+            if lifeline:
+                with suppress(OSError):
+                    line.shutdown(socket.SHUT_WR)
+                _await_silence(selector)
             if process.returncode is None:
                 # The group: a sandbox that is still starting does not yet die with its parent.
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
-            # The pipes close when the last process in the sandbox has gone.
-            deadline = time.monotonic() + _TEARDOWN_SECONDS
-            while selector.get_map() and time.monotonic() < deadline:
-                _drain(selector, deliver=False)
+            _await_silence(selector)
+
+
+def _feed(line: socket.socket, data: bytes) -> None:
+    with suppress(OSError):
+        line.sendall(data)
+
+
+def _await_silence(selector: selectors.BaseSelector) -> None:
+    """The pipes close when the last process in the sandbox has gone."""
+    deadline = time.monotonic() + _TEARDOWN_SECONDS
+    while selector.get_map() and time.monotonic() < deadline:
+        _drain(selector, deliver=False)
 
 
 def _wait(

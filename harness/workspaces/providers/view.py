@@ -1,7 +1,8 @@
-"""The file system that a bubblewrap sandbox sees, as that program's arguments."""
+"""The file system that a sandbox sees."""
 
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
+from typing import Literal, NamedTuple
 
 from harness.errors import Obstacle
 from harness.workspaces.protocol import HOME, KIT, OBJECTS, OUT, REPO, SOCKETS
@@ -10,27 +11,34 @@ _RESERVED = [PurePosixPath(p) for p in (REPO, HOME, OUT, OBJECTS, KIT, SOCKETS, 
 _MAX_LINKS = 500  # bubblewrap takes 9,000 arguments
 
 
+class Place(NamedTuple):
+    kind: Literal["read", "write", "scratch", "empty", "link"]
+    source: str = ""  # on the host; or a link's target
+
+
 class View:
     def __init__(self) -> None:
-        self._places: dict[PurePosixPath, list[str]] = {}
-        self._shown: dict[PurePosixPath, Path] = {}  # the read-only places, and their sources
-        self._add("/proc", "--proc")
-        self._add("/dev", "--dev")
+        self._places: dict[PurePosixPath, Place] = {}
         for scratch in ("/tmp", "/var/tmp", "/dev/shm"):
-            self._add(scratch, "--perms", "1777", "--tmpfs")
+            self._add(scratch, Place("scratch"))
+
+    def places(self) -> list[tuple[PurePosixPath, Place]]:
+        """Parents first."""
+        return sorted(self._places.items(), key=lambda item: item[0].parts)
 
     def bind(self, inside: str, source: Path, *, writable: bool = False) -> None:
-        self._add(inside, "--bind" if writable else "--ro-bind", str(source))
-        if not writable:
-            self._shown[PurePosixPath(inside)] = source
+        self._add(inside, Place("write" if writable else "read", str(source)))
 
-    def hide(self, inside: str) -> None:
+    def empty(self, inside: str) -> None:
+        self._add(inside, Place("empty"))
+
+    def hide(self, folder: str) -> None:
         """Cover a folder of the host, wherever it shows."""
-        for place in self._showing(Path(inside)) if Path(inside).is_dir() else ():
-            self._add(str(place), "--tmpfs")
+        for place in self._showing(Path(folder)) if Path(folder).is_dir() else ():
+            self.empty(str(place))
 
     def link(self, inside: str, target: str) -> None:
-        self._add(inside, "--symlink", target)
+        self._add(inside, Place("link", target))
 
     def share(self, mounts: Sequence[str], secret: Path) -> None:
         """Show the operator's mounts, but never the state folder: Redis's socket is in there."""
@@ -50,9 +58,9 @@ class View:
             return
         for root in {PurePosixPath(origin), *self._showing(Path(origin))}:
             reserved = any(root.is_relative_to(p) or p.is_relative_to(root) for p in _RESERVED)
-            scratch = self._places.get(root, [""])[0] == "--perms"  # a repository at /tmp, say
+            scratch = self._places.get(root) == Place("scratch")  # a repository at /tmp, say
             if not reserved and not scratch:
-                self._add(str(root), "--tmpfs")
+                self.empty(str(root))
                 self._lead(root, Path(origin), names, tree)
 
     def _lead(self, root: PurePosixPath, checkout: Path, names: Sequence[str], tree: str) -> None:
@@ -69,29 +77,18 @@ class View:
 
     def _showing(self, path: Path) -> list[PurePosixPath]:
         """Where the host's `path` can be seen inside."""
+        shown = {at: place.source for at, place in self._places.items() if place.kind == "read"}
         places = (
-            place / path.relative_to(source)
-            for place, source in self._shown.items()
+            at / path.relative_to(source)
+            for at, source in shown.items()
             if path.is_relative_to(source)
         )
-        return [place for place in places if place in self._shown or self._is_the_hosts(place)]
+        return [place for place in places if place in shown or self._is_the_hosts(place)]
 
     def _is_the_hosts(self, place: PurePosixPath) -> bool:
         """Is it inside a folder that is shown as the host has it?"""
-        around = next((self._places[p] for p in place.parents if p in self._places), [""])
-        return around[0] in ("--ro-bind", "--symlink")
+        around = next((self._places[p].kind for p in place.parents if p in self._places), "")
+        return around in ("read", "link")
 
-    def arguments(self) -> list[str]:
-        """Parents first. They are made open to all, whatever their mode is on the host."""
-        words: list[str] = []
-        made = {PurePosixPath("/")}
-        for place in sorted(self._places, key=lambda place: place.parts):
-            for parent in (parent for parent in reversed(place.parents) if parent not in made):
-                words += ["--perms", "0755", "--dir", str(parent)]
-            made.update([place, *place.parents])
-            words += [*self._places[place], str(place)]
-        return [*words, "--remount-ro", "/"]
-
-    def _add(self, inside: str, *how: str) -> None:
-        self._places[PurePosixPath(inside)] = list(how)
-        self._shown.pop(PurePosixPath(inside), None)
+    def _add(self, inside: str, place: Place) -> None:
+        self._places[PurePosixPath(inside)] = place

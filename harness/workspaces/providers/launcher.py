@@ -1,6 +1,6 @@
 """Runs inside a sandbox: starts the heartbeat and the loopback forwarders, then the command.
 
-Usage: launcher.py [PORT=SOCKET]... [heartbeat] -- COMMAND...
+Usage: launcher.py [init] [PORT=SOCKET]... [heartbeat] -- COMMAND...
 It is copied there as one file, and may use only the standard library of any Python 3.8 or later.
 """
 
@@ -44,9 +44,36 @@ def in_background() -> bool:
     return True
 
 
+def as_init() -> None:
+    """Returns in a child. Process 1 stays, and ends the container with it or with the worker.
+
+    The worker holds standard input open. The command's own comes from a file.
+    """
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # with no handler, process 1 gets no signal
+    command = os.fork()
+    if not command:
+        os.setsid()
+        os.dup2(os.open("/run/openflows/stdin", os.O_RDONLY), 0)
+        return
+
+    def follow_the_worker() -> None:
+        while os.read(0, 1 << 16):
+            pass
+        os._exit(137)
+
+    threading.Thread(target=follow_the_worker, daemon=True).start()
+    while True:
+        child, how = os.wait()
+        if child == command:
+            os._exit(128 + os.WTERMSIG(how) if os.WIFSIGNALED(how) else os.WEXITSTATUS(how))
+
+
 def main() -> None:
     split = sys.argv.index("--")
     for job in sys.argv[1:split]:
+        if job == "init":
+            as_init()
+            continue
         if job == "heartbeat":
             if in_background():
                 os.execv("/opt/openflows/bin/openflows-harness", ["harness", "heartbeat", "start"])

@@ -1,0 +1,86 @@
+"""Workspaces under bubblewrap: three private folders, and fresh namespaces for every command."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from harness.errors import Fault
+from harness.records.registry import WorkspacePolicy
+from harness.settings import Settings
+from harness.text import one_line
+from harness.workspaces.protocol import Capture, Command, Layout, Watch, Workspace, ignore
+from harness.workspaces.providers import cgroups
+from harness.workspaces.providers.confinement import Confinement
+from harness.workspaces.providers.folders import Folders, destroy
+
+_SETTINGS_THAT_FORBID = {
+    "kernel/apparmor_restrict_unprivileged_userns": (
+        "1",
+        "AppArmor forbids user namespaces, as on Ubuntu 24.04. Allow them for bubblewrap alone: "
+        "put `profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }` below the line "
+        "`abi <abi/4.0>,` in /etc/apparmor.d/bwrap, then run `sudo systemctl reload apparmor`.",
+    ),
+    "kernel/unprivileged_userns_clone": (
+        "0",
+        "Run `sudo sysctl kernel.unprivileged_userns_clone=1`.",
+    ),
+    "user/max_user_namespaces": ("0", "Run `sudo sysctl user.max_user_namespaces=10000`."),
+}
+
+
+class Bubblewrap:
+    def __init__(self, settings: Settings, policy: WorkspacePolicy) -> None:
+        self._settings, self._resources = settings, policy.resources
+        self._folders = Folders(settings, "workspaces")
+
+    def check(self, mounts: Sequence[str]) -> None:
+        said = Capture()
+        with self.open(Layout(self._settings.folder("empty"), mounts)) as workspace:
+            if workspace.run(Command(["git", "--version"], stdout=said, timeout=30)) == 0:
+                return
+            starts = workspace.run(Command(["true"], timeout=30)) == 0
+        if starts:
+            raise Fault(
+                f"git does not run in a sandbox ({one_line(said.text)}). Run "
+                "`sudo apt-get install git`, or list its folder under `workspace.mounts`."
+            )
+        raise Fault(f"No sandbox can be started ({one_line(said.text)}). {namespace_fix()}")
+
+    def limits(self) -> str:
+        with self._folder() as folder:
+            return cgroups.describe(cgroups.create(folder, self._resources), self._resources)
+
+    @contextmanager
+    def open(self, layout: Layout, watch: Watch = ignore) -> Iterator[Workspace]:
+        with self._folder() as folder:
+            workspace = Confinement(folder, layout, self._resources, self._settings.home)
+            workspace.create()
+            yield workspace
+
+    def sweep(self) -> None:
+        for folder in self._folders.orphans():
+            _remove(folder)
+
+    @contextmanager
+    def _folder(self) -> Iterator[Path]:
+        with self._folders.new() as folder:
+            try:
+                yield folder
+            finally:
+                _remove(folder)
+
+
+def _remove(folder: Path) -> None:
+    cgroups.remove(folder)
+    destroy(folder)
+
+
+def namespace_fix(sysctl: Path = Path("/proc/sys")) -> str:
+    for name, (forbidding, fix) in _SETTINGS_THAT_FORBID.items():
+        with suppress(OSError):
+            if (sysctl / name).read_text().strip() == forbidding:
+                return fix
+    return (
+        "The kernel refuses new namespaces, as it does in a chroot and in a container with default "
+        "settings. Run OpenFlows on the host itself or in a virtual machine."
+    )

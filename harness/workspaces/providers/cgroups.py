@@ -1,0 +1,124 @@
+"""Limit a workspace's memory, processor time and processes, where this user may make a cgroup."""
+
+import json
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from harness.errors import Fault
+from harness.workspaces.protocol import Resources
+
+PERIOD_MICROSECONDS = 100_000  # the kernel's default
+_RECORD = "cgroups.json"  # so that a sweep finds them
+_EMPTYING_SECONDS = 2
+
+Groups = Mapping[str, str]  # by controller
+
+
+def create(
+    folder: Path,
+    resources: Resources,
+    own: Path = Path("/proc/self/cgroup"),
+    mounted: Path = Path("/sys/fs/cgroup"),
+) -> Groups:
+    """Groups for the workspace in `folder`. A controller that cannot be had is left out."""
+    wanted = {c: parent / folder.name for c, parent in _parents(own, mounted)}
+    _record(folder, wanted)
+    made = {}
+    for controller, group in wanted.items():
+        with suppress(OSError):
+            group.mkdir(exist_ok=True)
+            limit, *extras = _settings(resources, (group / "cgroup.controllers").exists())[
+                controller
+            ]
+            _write(group, *limit)
+            made[controller] = group
+            for extra in extras:
+                _write(group, *extra)
+    for group in set(wanted.values()) - set(made.values()):
+        with suppress(OSError):
+            group.rmdir()
+    _record(folder, made)
+    return of(folder)
+
+
+def of(folder: Path) -> Groups:
+    with suppress(FileNotFoundError, ValueError):
+        groups: Groups = json.loads((folder / _RECORD).read_bytes())
+        return groups
+    return {}
+
+
+def admit(groups: Groups, pid: int) -> None:
+    for group in set(groups.values()):
+        try:
+            _write(Path(group), "cgroup.procs", pid)
+        except ProcessLookupError:
+            return  # it failed to start, and says why
+        except OSError as error:
+            raise Fault(f"Cannot put a sandbox into {group}: {error.strerror}.") from error
+
+
+def remove(folder: Path) -> None:
+    deadline = time.monotonic() + _EMPTYING_SECONDS
+    for group in map(Path, set(of(folder).values())):
+        while group.exists() and time.monotonic() < deadline:
+            try:
+                group.rmdir()
+            except OSError:
+                time.sleep(0.005)  # its last processes are still dying
+
+
+def describe(groups: Groups, resources: Resources) -> str:
+    wanted = {"memory": f"{resources.memory_mb} MB", "cpu": f"{resources.cpus:g} CPUs"}
+    held = [limit for controller, limit in wanted.items() if controller in groups]
+    said = f"Limited to {', '.join([*held, f'{resources.processes} processes'])}."
+    if free := [controller for controller in wanted if controller not in groups]:
+        said += (
+            f" There is no limit on {' or '.join(free).replace('cpu', 'CPUs')}, since this user "
+            "cannot make such a cgroup here. Start OpenFlows from its systemd unit or under "
+            "`systemd-run --user --scope`, or use the `docker` provider."
+        )
+    return said
+
+
+def _parents(own: Path, mounted: Path) -> Iterator[tuple[str, Path]]:
+    rows = [row.split(":", 2) for row in own.read_text().splitlines()] if own.exists() else []
+    for controller in ("memory", "cpu", "pids"):
+        for _, controllers, path in rows:
+            if controller in controllers.split(","):
+                yield controller, mounted / controller / path.lstrip("/")
+            elif not controllers and (mounted / "cgroup.controllers").exists():
+                # In version 2, a group that holds processes cannot limit children of its own.
+                parent = mounted / Path(path.lstrip("/")).parent
+                if os.access(parent / "cgroup.procs", os.W_OK):
+                    with suppress(OSError):
+                        _write(parent, "cgroup.subtree_control", f"+{controller}")
+                    yield controller, parent
+
+
+def _settings(resources: Resources, version_2: bool) -> dict[str, list[tuple[str, object]]]:
+    """The first of each is the limit. The rest, on swap, exist only on some hosts."""
+    memory, quota = resources.memory_mb << 20, round(resources.cpus * PERIOD_MICROSECONDS)
+    if version_2:
+        return {
+            "memory": [("memory.max", memory), ("memory.swap.max", 0)],
+            "cpu": [("cpu.max", f"{quota} {PERIOD_MICROSECONDS}")],
+            "pids": [("pids.max", resources.processes)],
+        }
+    return {
+        "memory": [("memory.limit_in_bytes", memory), ("memory.memsw.limit_in_bytes", memory)],
+        "cpu": [("cpu.cfs_quota_us", quota)],
+        "pids": [("pids.max", resources.processes)],
+    }
+
+
+def _write(group: Path, name: str, value: object) -> None:
+    with (group / name).open("r+") as file:  # never creates one: then this is no cgroup
+        file.write(str(value))
+
+
+def _record(folder: Path, groups: Mapping[str, Path]) -> None:
+    (folder / _RECORD).write_text(json.dumps(groups, default=str))

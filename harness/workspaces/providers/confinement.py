@@ -1,0 +1,136 @@
+"""Run commands under bubblewrap, on the machine that this runs on."""
+
+import errno
+import os
+import resource
+import shutil
+import sys
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from harness.errors import Fault
+from harness.workspaces.protocol import REPO, Command, Layout, Resources
+from harness.workspaces.providers import cgroups
+from harness.workspaces.providers.interior import UNPRIVILEGED_ID, Interior
+from harness.workspaces.providers.process import supervise
+from harness.workspaces.providers.view import View
+
+_SYSTEM = ("bin", "sbin", "lib", "lib32", "lib64", "libx32")
+_ETC = (
+    *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "fonts", "mime.types"),
+    *("os-release", "debian_version", "protocols", "services", "python3*", "java-*", "perl"),
+    *("ssl/certs", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust/extracted"),
+)
+_OPTIONS = {
+    "read": ["--ro-bind"],
+    "write": ["--bind"],
+    "scratch": ["--perms", "1777", "--tmpfs"],
+    "empty": ["--tmpfs"],
+    "link": ["--symlink"],
+}
+
+
+class Confinement:
+    def __init__(self, folder: Path, layout: Layout, resources: Resources, state: Path) -> None:
+        self._program = shutil.which("bwrap") or ""
+        if not self._program:
+            raise Fault("bubblewrap is not installed. Run `sudo apt-get install bubblewrap`.")
+        self._folder, self._resources = folder, resources
+        self._as_root = os.geteuid() == 0
+        self._id = UNPRIVILEGED_ID if self._as_root else 1000
+        python, mounts = _python()
+        layout = replace(layout, mounts=[*layout.mounts, *mounts])
+        self._interior = Interior(folder, layout, python, self._id, state)
+        self.sockets = self._interior.sockets
+
+    def create(self) -> None:
+        self._interior.create()
+        cgroups.create(self._folder, self._resources)
+
+    def run(self, command: Command) -> int | None:
+        groups = cgroups.of(self._folder)
+        # bubblewrap waits for the end of `--args`, so it starts nothing outside the limits.
+        reader, writer = os.pipe()
+        with os.fdopen(reader, "rb"), os.fdopen(writer, "wb") as hold:
+
+            def admit(pid: int) -> None:
+                cgroups.admit(groups, pid)
+                hold.close()
+
+            argv = [
+                *(self._program, "--args", str(reader)),
+                *("--die-with-parent", "--hostname", "openflows"),
+                *self._namespaces(),
+                *_arguments(self._view(command)),
+                *("--chdir", REPO, "--"),
+                *self._dropping_root(),
+                *(() if "pids" in groups else self._limiting_processes()),
+                # The environment is set only now: LD_PRELOAD must not reach setpriv.
+                *self._interior.argv(command),
+            ]
+            try:
+                return supervise(argv, command, pass_fds=[reader], started=admit)
+            except OSError as error:
+                if error.filename != self._program:
+                    raise
+                fix = "Run `sudo apt-get install --reinstall bubblewrap`."
+                if error.errno == errno.E2BIG:
+                    fix = "Shorten the command or its `env`."
+                raise Fault(f"Cannot start {self._program}: {error.strerror}. {fix}") from error
+
+    def _namespaces(self) -> list[str]:
+        shared = ["--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts"]
+        if self._as_root:
+            return [*shared, "--unshare-cgroup-try"]
+        user = ["--unshare-user", "--uid", str(self._id), "--gid", str(self._id)]
+        return [*shared, "--unshare-cgroup-try", *user, "--cap-drop", "ALL"]
+
+    def _dropping_root(self) -> list[str]:
+        if not self._as_root:
+            return []
+        return [
+            *("/usr/bin/setpriv", f"--reuid={self._id}", f"--regid={self._id}", "--clear-groups"),
+            *("--no-new-privs", "--bounding-set=-all", "--inh-caps=-all"),
+        ]
+
+    def _limiting_processes(self) -> list[str]:
+        allowed = resource.getrlimit(resource.RLIMIT_NPROC)[1]
+        if 0 <= allowed <= self._resources.processes:
+            return []
+        return ["/usr/bin/prlimit", f"--nproc={self._resources.processes}", "--"]
+
+    def _view(self, command: Command) -> View:
+        view = View()
+        view.bind("/usr", Path("/usr"))
+        view.hide("/usr/local")  # the operator's own software, unless it is listed
+        for path in (Path("/", name) for name in _SYSTEM):
+            if path.is_symlink():
+                view.link(str(path), str(path.readlink()))
+            elif path.exists():
+                view.bind(str(path), path)
+        for path in (path for pattern in _ETC for path in Path("/etc").glob(pattern)):
+            if path.exists():
+                view.bind(str(path), path)
+        self._interior.furnish(view, command)
+        return view
+
+
+def _arguments(view: View) -> list[str]:
+    """Parents are made open to all, whatever their mode is on the host."""
+    words = ["--proc", "/proc", "--dev", "/dev"]
+    made = {PurePosixPath("/"), PurePosixPath("/dev")}
+    for inside, place in view.places():
+        for parent in (parent for parent in reversed(inside.parents) if parent not in made):
+            words += ["--perms", "0755", "--dir", str(parent)]
+        made.update([inside, *inside.parents])
+        words += [*_OPTIONS[place.kind], *filter(None, [place.source]), str(inside)]
+    return [*words, "--remount-ro", "/"]
+
+
+def _python() -> tuple[str, list[str]]:
+    """An interpreter for the harness's client, and what must be mounted for it to run."""
+    system = Path("/usr/bin/python3")
+    if system.exists() and system.resolve().is_relative_to("/usr/bin"):
+        return str(system), []
+    own = Path(sys.executable).resolve()
+    return str(own), [str(own.parent.parent)]

@@ -1,0 +1,252 @@
+"""Workspaces under Docker: three private folders, and a fresh container for every command."""
+
+import os
+import select
+import socket
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import docker
+import docker.errors
+from docker.types import LogConfig, Mount
+from docker.utils.socket import STDERR, SocketError, next_frame_header, read_exactly
+from requests import RequestException
+
+from harness import shipped
+from harness.errors import Fault, Obstacle
+from harness.records.base import digest
+from harness.records.registry import WorkspacePolicy
+from harness.settings import Settings
+from harness.text import one_line
+from harness.workspaces.protocol import (
+    REPO,
+    SOCKETS,
+    Capture,
+    Command,
+    Layout,
+    Watch,
+    Workspace,
+    ignore,
+)
+from harness.workspaces.providers.cgroups import PERIOD_MICROSECONDS
+from harness.workspaces.providers.folders import Folders, destroy
+from harness.workspaces.providers.interior import UNPRIVILEGED_ID, Interior
+from harness.workspaces.providers.kit import CA_BUNDLES
+from harness.workspaces.providers.view import View
+
+OWNER_LABEL, WORKSPACE_LABEL = "openflows.owner", "openflows.workspace"
+_PYTHON = "/usr/bin/python3"
+_TICK_SECONDS = 0.1
+_NEEDS_LIMITS = {"MemoryLimit": "memory", "CpuCfsQuota": "CPUs", "PidsLimit": "processes"}
+
+
+class Docker:
+    def __init__(self, settings: Settings, policy: WorkspacePolicy) -> None:
+        self._settings, self._policy = settings, policy
+        self._folders = Folders(settings, "containers")
+        self._owner = digest(str(settings.home))[:16]
+
+    def check(self, mounts: Sequence[str]) -> None:
+        said = Capture()
+        with self.open(Layout(self._settings.folder("empty"), mounts)) as workspace:
+            if workspace.run(Command(["git", "init", "--quiet"], stdout=said, timeout=60)) == 0:
+                return
+        raise Fault(
+            f"git does not run in a container of {self._policy.image} ({one_line(said.text)}). "
+            f"The image needs git and {_PYTHON}. The daemon must run on this host, neither "
+            "rootless nor with `userns-remap`."
+        )
+
+    def limits(self) -> str:
+        with self._client() as client, _explained():
+            about = client.info()
+        policy = self._policy
+        said = (
+            f"Each command is limited to {policy.memory_mb} MB, {policy.cpus:g} CPUs, "
+            f"{policy.processes} processes."
+        )
+        lacking = [name for key, name in _NEEDS_LIMITS.items() if not about.get(key)]
+        return said + f" This daemon ignores the limit on {' and '.join(lacking)}." * bool(lacking)
+
+    @contextmanager
+    def open(self, layout: Layout, watch: Watch = ignore) -> Iterator[Workspace]:
+        with self._client() as client, self._folders.new() as folder:
+            try:
+                user = os.geteuid() or UNPRIVILEGED_ID
+                environment = self._image_environment(client)
+                interior = Interior(folder, layout, _PYTHON, user, self._settings.home, environment)
+                interior.create()
+                labels = {OWNER_LABEL: self._owner, WORKSPACE_LABEL: folder.name}
+                yield _Containers(client, self._policy, interior, labels)
+            finally:
+                destroy(folder)
+
+    def sweep(self) -> None:
+        for folder in self._folders.orphans():
+            destroy(folder)
+        with suppress(Fault, Obstacle), self._client() as client, _explained():
+            ours = {"label": f"{OWNER_LABEL}={self._owner}"}
+            for container in client.containers(all=True, filters=ours):
+                if not (self._folders.root / container["Labels"][WORKSPACE_LABEL]).exists():
+                    client.remove_container(container["Id"], v=True, force=True)
+
+    @contextmanager
+    def _client(self) -> Iterator[Any]:
+        address = self._settings.environ.get("DOCKER_HOST") or "unix:///var/run/docker.sock"
+        if not address.startswith("unix://"):
+            raise Obstacle(
+                "DOCKER_HOST must be a unix:// socket: containers mount this host's files."
+            )
+        try:
+            with socket.socket(socket.AF_UNIX) as probe:  # the SDK buries the cause
+                probe.connect(address.removeprefix("unix://"))
+        except OSError as error:
+            raise Fault(
+                f"Cannot reach Docker at {address}: {error.strerror or error}. "
+                "Start it, and let this user use that socket; or set DOCKER_HOST."
+            ) from error
+        with _explained():
+            client = docker.APIClient(base_url=address, timeout=120)
+        with closing(client):
+            yield client
+
+    def _image_environment(self, client: Any) -> dict[str, str]:
+        name = self._policy.image
+        with _explained():
+            try:
+                config = client.inspect_image(name)["Config"] or {}
+            except docker.errors.NotFound as error:
+                raise Obstacle(
+                    f"Docker has no image {name}. Pull it, or build it: "
+                    f"`docker build --tag {name} {shipped.TEMPLATES / 'image'}`."
+                ) from error
+        return dict(pair.partition("=")[::2] for pair in config.get("Env") or ())
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (docker.errors.DockerException, RequestException, SocketError) as error:
+        said = getattr(error, "explanation", None) or str(error)
+        raise Fault(f"Docker failed: {one_line(said, 400)}") from error
+
+
+class _Containers:
+    def __init__(
+        self, client: Any, policy: WorkspacePolicy, interior: Interior, labels: dict[str, str]
+    ) -> None:
+        self._client, self._policy, self._interior, self._labels = client, policy, interior, labels
+        self.sockets = interior.sockets
+
+    def run(self, command: Command) -> int | None:
+        client = self._client
+        with tempfile.TemporaryDirectory(dir=self._interior.folder) as scratch, _explained():
+            container = self._create(command, Path(scratch))
+            try:
+                streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
+                attached = client.attach_socket(container, streams)
+                # Closing this, as the worker's death does too, ends the container.
+                with closing(attached._response):
+                    client.start(container)
+                    if not _relay(attached, command):
+                        return None
+                    return int(client.wait(container, timeout=120)["StatusCode"])
+            finally:
+                client.remove_container(container, v=True, force=True)
+
+    def _create(self, command: Command, scratch: Path) -> str:
+        policy, interior = self._policy, self._interior
+        view = self._view(command, scratch)
+        memory = policy.memory_mb << 20
+        confinement = self._client.create_host_config(
+            network_mode="none",
+            cap_drop=["ALL"],
+            security_opt=["no-new-privileges"],
+            read_only=True,
+            init=False,
+            mem_limit=memory,
+            memswap_limit=memory,
+            cpu_period=PERIOD_MICROSECONDS,
+            cpu_quota=round(policy.cpus * PERIOD_MICROSECONDS),
+            pids_limit=policy.processes,
+            log_config=LogConfig(type="none"),
+            mounts=list(_mounts(view, scratch)),
+            tmpfs={str(at): "exec,mode=1777" for at, p in view.places() if p.kind == "scratch"},
+        )
+        mixing = [] if command.stderr else ["/bin/sh", "-c", 'exec "$@" 2>&1', "sh"]
+        created = self._client.create_container(
+            policy.image,
+            entrypoint=[*mixing, *interior.argv(command, init=True)],
+            hostname="openflows",
+            user=f"{interior.user}:{os.getegid() if os.geteuid() else interior.user}",
+            working_dir=REPO,
+            stdin_open=True,
+            labels=self._labels,
+            healthcheck={"test": ["NONE"]},
+            host_config=confinement,
+            use_config_proxy=False,  # the operator's proxies may have passwords
+        )
+        return str(created["Id"])
+
+    def _view(self, command: Command, scratch: Path) -> View:
+        view = View()
+        (scratch / "stdin").write_bytes(command.stdin)
+        (scratch / "stdin").chmod(0o644)
+        view.bind(f"{SOCKETS}/stdin", scratch / "stdin")
+        for bundle in filter(Path.exists, map(Path, CA_BUNDLES)):
+            view.bind(str(bundle), bundle)
+        if any(mount.startswith("/root/") for mount in self._interior.layout.mounts):
+            view.empty("/root")  # an image's is closed to other users
+        self._interior.furnish(view, command)
+        return view
+
+
+def _mounts(view: View, scratch: Path) -> Iterator[Mount]:
+    """Docker cannot make links, so each empty folder is one of the host's, with its links in it."""
+    made: dict[PurePosixPath, Path | None] = {}
+    for number, (inside, place) in enumerate(view.places()):
+        source = Path(place.source)
+        made[inside] = None
+        if place.kind == "empty":
+            source = made[inside] = _open_folder(scratch / str(number))
+        around = next((parent for parent in inside.parents if parent in made), None)
+        if around and (folder := made[around]):
+            entry = folder / inside.relative_to(around)
+            _open_folder(entry.parent)
+            if place.kind == "link":
+                entry.symlink_to(place.source)
+            elif source.is_dir():
+                entry.mkdir()
+            else:
+                entry.touch()
+        if place.kind in ("read", "write", "empty"):
+            yield Mount(str(inside), str(source), type="bind", read_only=place.kind != "write")
+
+
+def _open_folder(path: Path) -> Path:
+    """Whatever the umask is."""
+    if not path.exists():
+        _open_folder(path.parent)
+        path.mkdir()
+        path.chmod(0o755)
+    return path
+
+
+def _relay(attached: Any, command: Command) -> bool:
+    """Pass the container's output on until it ends. False after a timeout."""
+    started, poll = time.monotonic(), select.poll()
+    poll.register(attached, select.POLLIN)
+    while command.timeout is None or time.monotonic() - started <= command.timeout:
+        command.watch()
+        if poll.poll(_TICK_SECONDS * 1000):
+            stream, size = next_frame_header(attached)
+            if size < 0:
+                return True
+            sink = command.stderr if stream == STDERR and command.stderr else command.stdout
+            sink(read_exactly(attached, size))
+    return False

@@ -1,0 +1,119 @@
+"""One OpenSSH connection to another machine, which carries commands, files and sockets."""
+
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.errors import Fault, Obstacle
+from harness.text import one_line, tail
+from harness.workspaces.protocol import Capture, Command, Watch
+from harness.workspaces.providers.process import supervise
+
+_CONNECT_SECONDS = 180
+_TRANSFER_SECONDS = 1800
+# Paths are relative to the connection's folder, since a socket's name has only 108 bytes.
+_OPTIONS = ("-F", "none", "-S", "./control", "-o", "LogLevel=ERROR", "-o", "BatchMode=yes")
+# The transport has proved who the other end is.
+_MASTER = (
+    *("-M", "-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null"),
+    *("-o", "PubkeyAuthentication=no", "-o", "ServerAliveInterval=10"),
+)
+
+
+def ssh_program() -> str:
+    if found := shutil.which("ssh"):
+        return found
+    raise Obstacle("OpenSSH is not installed. Run `sudo apt-get install openssh-client`.")
+
+
+@contextmanager
+def connect(
+    folder: Path, transport: Sequence[str], environ: Mapping[str, str], watch: Watch
+) -> Iterator["Connection"]:
+    """`transport` speaks SSH on its standard streams. It alone gets `environ`."""
+    proxy = f"ProxyCommand={shlex.join(transport).replace('%', '%%')}"
+    # `cat` ends when its input does, so the connection cannot outlive this process.
+    argv = [ssh_program(), *_OPTIONS, *_MASTER, "-o", proxy, "root@workspace", "cat"]
+    with (folder / "ssh.log").open("wb") as log:
+        master = subprocess.Popen(
+            argv,
+            cwd=folder,
+            env=environ,
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    with master:
+        try:
+            connection = Connection(folder, watch)
+            deadline = time.monotonic() + _CONNECT_SECONDS
+            while not (folder / "control").exists():
+                if master.poll() is not None or time.monotonic() > deadline:
+                    raise connection.lost()
+                watch()
+                time.sleep(0.02)
+            yield connection
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(master.pid, signal.SIGKILL)
+
+
+@dataclass(frozen=True)
+class Connection:
+    _folder: Path
+    _watch: Watch
+
+    def run(self, command: Command) -> int | None:
+        """The other side should end when its input does. Status 255 may be a lost connection."""
+        return supervise(
+            self._remotely(command.argv), command, cwd=str(self._folder), lifeline=True
+        )
+
+    def ask(self, *argv: str, stdin: bytes = b"") -> str:
+        return self._locally(self._remotely(argv), stdin)
+
+    def forward(self, remote: str, local: str) -> None:
+        """Connections to the socket `remote` arrive at `local`, in the connection's folder."""
+        self._locally([*self._client(), "-O", "forward", "-R", f"{remote}:./{local}", "workspace"])
+
+    def upload(self, source: Path, remote: str) -> None:
+        """Put `source` into the folder `remote`, readable by all."""
+        # git's unfinished files may come and go meanwhile, which tar reports with status 1.
+        pack = [
+            *("tar", "--create", "--dereference", "--ignore-failed-read", "--mode=a+rX"),
+            *("--exclude=tmp_obj_*", "--exclude=tmp_pack_*", "--exclude=tmp_idx_*"),
+            *(f"--directory={source.parent}", f"./{source.name}"),
+        ]
+        script = 'umask 022; mkdir -p "$0"; tar --extract --no-same-owner --directory "$0"'
+        unpack = self._remotely(["sh", "-ec", script, remote])
+        pipeline = f"{{ {shlex.join(pack)} || [ $? = 1 ]; }} | {shlex.join(unpack)}"
+        self._locally(["/bin/bash", "-o", "pipefail", "-c", pipeline])
+
+    def lost(self) -> Fault:
+        said = tail((self._folder / "ssh.log").read_text(errors="replace"), 400)
+        return Fault(f"There is no connection to the workspace. {one_line(said, 400)}".strip())
+
+    def _client(self) -> list[str]:
+        # Without the shared connection, ssh must fail, and not look for a host of this name.
+        return [ssh_program(), *_OPTIONS, "-o", "ProxyCommand=/bin/false"]
+
+    def _remotely(self, argv: Sequence[str]) -> list[str]:
+        return [*self._client(), "-T", "workspace", shlex.join(argv)]
+
+    def _locally(self, argv: Sequence[str], stdin: bytes = b"") -> str:
+        printed, said = Capture(), Capture()
+        command = Command(argv, {}, stdin, printed, said, _TRANSFER_SECONDS, self._watch)
+        status = supervise(argv, command, cwd=str(self._folder))
+        if status in (None, 255):
+            raise self.lost()
+        if status != 0:
+            raise Fault(f"A command in the workspace failed: {one_line(tail(said.text, 400), 400)}")
+        return printed.text

@@ -1,0 +1,98 @@
+"""What is particular to Coder, against the double."""
+
+import pytest
+
+from harness.errors import Fault, LeaseLost, Obstacle, Outage
+from harness.workspaces.protocol import Command, Layout
+from tests.sandboxes import only
+from tests.world import wait_until
+
+pytestmark = only("coder")
+
+
+@pytest.mark.parametrize(
+    ("trouble", "error", "phrase"),
+    [
+        ({"start_error": "insufficient quota"}, Fault, "did not start.*insufficient quota"),
+        ({"agent_ends_as": ("timeout", "created")}, Fault, "never connected"),
+        ({"agent_ends_as": ("connected", "start_error")}, Fault, "start_error"),
+        ({"loses_replies": True}, Fault, "Cannot reach Coder"),
+        ({"privileges": {}}, Obstacle, "bwrap.*allow namespaces"),
+    ],
+    ids=["build", "agent", "start-up script", "lost reply", "no namespaces"],
+)
+def test_a_workspace_that_does_not_start_says_why_and_is_deleted(sandbox, trouble, error, phrase):
+    vars(sandbox.server).update(trouble)
+
+    with pytest.raises(error, match=phrase), sandbox.open():
+        pass
+
+    assert (len(sandbox.server.workspaces), sandbox.running()) == (1, set())
+
+
+def test_cancelling_ends_a_build_that_is_still_waiting(sandbox):
+    def watch():
+        raise LeaseLost("Cancelled.")
+
+    sandbox.server.stuck = True
+    layout = Layout(sandbox.settings.folder("empty"))
+
+    with pytest.raises(LeaseLost), sandbox.provider().open(layout, watch):
+        pass
+
+    assert (len(sandbox.server.workspaces), sandbox.running()) == (1, set())
+
+
+def test_a_lost_machine_is_a_fault_and_not_the_commands_status(sandbox):
+    with sandbox.open() as workspace:
+        [name] = sandbox.running()
+        command = Command(
+            ["sh", "-c", "echo; sleep 60"], stdout=lambda _: sandbox.server.unplug(name)
+        )
+        with pytest.raises(Fault, match="no connection"):
+            workspace.run(command)
+
+
+@pytest.mark.parametrize("trouble", [{"status": 503}, {"delete_error": "busy"}], ids=str)
+def test_a_sweep_goes_on_deleting_until_coder_says_that_it_is_gone(sandbox, trouble):
+    coder = sandbox.server
+    with sandbox.open():
+        vars(coder).update(trouble)
+    assert sandbox.swept()
+
+    coder.status, coder.delete_error = None, ""
+
+    wait_until(lambda: not sandbox.swept(), "the deletion")
+    assert [w["latest_build"]["status"] for w in coder.workspaces] == ["deleted"]
+
+
+def test_an_overloaded_server_is_waited_for(sandbox):
+    sandbox.server.status = 429
+    with pytest.raises(Outage), sandbox.open():
+        pass
+
+
+@pytest.mark.parametrize(
+    ("variables", "phrase"),
+    [
+        ({"CODER_SESSION_TOKEN": "expired"}, "refuses CODER_SESSION_TOKEN: You are signed out"),
+        ({"CODER_SESSION_TOKEN": "two\nlines"}, "no header can carry"),
+        ({"CODER_URL": "coder.example.com"}, "needs CODER_URL"),
+        ({"PATH": "/nowhere"}, "`coder` is not on PATH"),
+    ],
+)
+def test_a_wrong_setting_is_named(sandbox, variables, phrase):
+    with pytest.raises(Obstacle, match=phrase):
+        sandbox.but(**variables).provider().check([])
+
+
+def test_a_missing_template_is_named_with_the_command_that_pushes_it(sandbox):
+    sandbox.server.templates.popitem()
+    with pytest.raises(Obstacle, match="coder templates push openflows-sentinel --directory /"):
+        sandbox.provider().check([])
+
+
+def test_a_mount_that_the_machine_lacks_is_named(sandbox):
+    layout = Layout(sandbox.settings.folder("empty"), ["/opt/absent"])
+    with pytest.raises(Obstacle, match=r"In the workspace: .*/opt/absent, which does not exist"):
+        sandbox.provider().open(layout).__enter__()

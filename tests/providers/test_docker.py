@@ -1,0 +1,75 @@
+"""What is particular to Docker, against a private daemon."""
+
+import pytest
+
+from harness.errors import Fault, Obstacle
+from harness.workspaces.protocol import Capture, Command
+from tests.sandboxes import only
+
+pytestmark = only("docker")
+
+
+def test_a_container_is_confined_and_labelled(sandbox):
+    seen = []
+
+    def look(_):
+        seen.extend(container.attrs for container in sandbox.server.client.containers.list())
+        raise InterruptedError
+
+    with sandbox.open(cpus=1.5, memory_mb=500) as workspace, pytest.raises(InterruptedError):
+        workspace.run(Command(["sh", "-c", "echo; sleep 60"], stdout=look))
+
+    [container] = seen
+    wanted = {
+        "NetworkMode": "none",
+        "CapDrop": ["ALL"],
+        "ReadonlyRootfs": True,
+        "Memory": 500 << 20,
+        "CpuQuota": 150_000,
+        "CpuPeriod": 100_000,
+        "PidsLimit": 4096,
+    }
+    assert {key: container["HostConfig"][key] for key in wanted} == wanted
+    assert container["Config"]["Labels"].keys() == {"openflows.owner", "openflows.workspace"}
+
+
+def test_the_images_own_variables_are_kept_and_its_entry_point_is_not_run(sandbox):
+    client = sandbox.server.client
+    source = client.containers.create("openflows-workspace", "true")
+    changes = ["ENV PATH=/opt/go/bin:/usr/bin GOFLAGS=-mod=mod", 'ENTRYPOINT ["false"]', "CMD x"]
+    source.commit("with-go", changes=changes)
+    source.remove()
+    said = Capture()
+
+    with sandbox.open(image="with-go") as workspace:
+        workspace.run(Command(["sh", "-c", 'echo "$PATH $GOFLAGS $#"', "sh"], stdout=said))
+
+    assert said.text == "/opt/openflows/bin:/opt/go/bin:/usr/bin:/usr/local/bin:/bin -mod=mod 0\n"
+
+
+def test_a_sweep_spares_the_containers_of_others(sandbox, tmp_path):
+    labels = {"openflows.owner": "another", "openflows.workspace": "openflows-0"}
+    theirs = sandbox.server.client.containers.create("openflows-workspace", "true", labels=labels)
+    try:
+        assert sandbox.swept() == {theirs.id}
+    finally:
+        theirs.remove()
+
+
+def test_a_missing_image_is_named_with_the_command_that_builds_it(sandbox):
+    with pytest.raises(Obstacle, match=r"no image absent.*docker build --tag absent /.*/image"):
+        sandbox.provider(image="absent").check([])
+
+
+@pytest.mark.parametrize(
+    ("address", "error", "phrase"),
+    [
+        ("unix://{}/absent.sock", Fault, "Cannot reach Docker at unix://.*absent.sock"),
+        ("tcp://127.0.0.1:1", Obstacle, "must be a unix:// socket"),
+    ],
+)
+def test_a_daemon_that_cannot_be_used_is_named(sandbox, tmp_path, address, error, phrase):
+    provider = sandbox.but(DOCKER_HOST=address.format(tmp_path)).provider()
+    with pytest.raises(error, match=phrase):
+        provider.check([])
+    provider.sweep()  # NEXUS must outlive that

@@ -1,0 +1,91 @@
+"""One workspace provider, with what it needs, behind the same few methods as the others."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pytest
+
+from harness.records.registry import build_registry
+from harness.settings import Settings
+from harness.workspaces.clones import Clones
+from harness.workspaces.mirror import Identity, Mirror
+from harness.workspaces.protocol import Layout
+from harness.workspaces.providers import cgroups
+from harness.workspaces.providers.catalog import provider_for
+
+PROVIDERS = ("bubblewrap", "docker", "coder")
+SERVERS = {"docker": "docker_daemon", "coder": "coder"}  # their fixtures
+only = pytest.mark.providers
+on_this_host = only("bubblewrap", "docker")
+
+
+def policy(**choices):
+    return build_registry({"workspace": choices}).workspace
+
+
+def marked(mark):
+    """The processes that have this word in their arguments."""
+    found = []
+    for path in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            found += [path.name] * (mark.encode() in (path / "cmdline").read_bytes())
+    return found
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    name: str
+    settings: Settings
+    server: object = None
+    groups: set = field(default_factory=set)  # every cgroup that was ever seen
+
+    @property
+    def choice(self):
+        return {"provider": self.name}
+
+    def but(self, **variables):
+        return replace(self, settings=Settings({**self.settings.environ, **variables}))
+
+    def served_by(self, server):
+        return replace(self.but(**server.environ), server=server)
+
+    def provider(self, **choices):
+        return provider_for(self.settings, policy(**self.choice, **choices))
+
+    def open(self, **choices):
+        return self.provider(**choices).open(Layout(self.settings.folder("empty")))
+
+    def clone(self, repo, mounts=(), egress=()):
+        mirror, commit = Mirror(self.settings, str(repo.path)), repo.git("rev-parse", "HEAD")
+        mirror.fetch(commit)
+        if self.server:
+            self.server.share(mounts)
+        chosen = policy(**self.choice, mounts=[*map(str, mounts)], egress=egress)
+        clones = Clones(self.settings, chosen, mirror)
+        return clones.open(commit, "openflows/t-1", Identity.of("forge"))
+
+    def house(self, world):
+        """Make it the provider of that world."""
+        world.configure(workspace=self.choice)
+        if self.server:
+            self.server.share(world.registry["workspace"]["mounts"])
+            world.env |= self.server.environ
+
+    def running(self):
+        """Folders, cgroups, containers and machines that nobody has yet begun to destroy."""
+        folders = [
+            *self.settings.home.glob("workspaces/*"),
+            *self.settings.home.glob("containers/*"),
+        ]
+        self.groups.update(group for folder in folders for group in cgroups.of(folder).values())
+        groups = filter(os.path.exists, self.groups)
+        return {*map(str, folders), *groups, *(self.server.running() if self.server else ())}
+
+    def remains(self):
+        return self.running() | set(map(str, self.settings.home.glob("coder/*")))
+
+    def swept(self):
+        self.provider().sweep()
+        return self.remains()
