@@ -18,7 +18,7 @@ from harness.records.globs import Globs
 from harness.text import tail
 from harness.workspaces.clones import Clone, Clones
 from harness.workspaces.mirror import Identity
-from harness.workspaces.protocol import OUT, Capture, Command, ignore
+from harness.workspaces.protocol import KILLED, MAYBE_MEMORY, OUT, Capture, Command, ignore
 from harness.workspaces.services import NOT_READY, with_services
 
 _REPORTS = f"{OUT}/reports"
@@ -70,7 +70,7 @@ class CheckRunner:
         result = self._known[key] = self._run(check, tree, base, canaries).but(tree=tree)
         self.runs.append(time.monotonic() - started)
         # A timeout, or a signal such as the kernel's for lack of memory, says nothing of the tree.
-        if self.cache and result.status not in (None, 137, 143):
+        if self.cache and result.status not in (None, KILLED, 143):
             for name in filter(None, (key, scoped)):
                 self.cache.put(name, result)
         return result
@@ -133,6 +133,8 @@ class CheckRunner:
         )
         if status is None:
             return result.but(problem=f"it did not finish in {check.timeout_seconds:g} s")
+        if status == KILLED:
+            result = result.but(output=f"{result.output}\n{MAYBE_MEMORY}".strip())
         if status == NOT_READY and self.config.services:
             return result.but(status=None, problem="a service did not get ready")
         if check.report == "none":

@@ -22,7 +22,14 @@ from harness.steps.skills import skills_of
 from harness.steps.step import AgentStep
 from harness.workspaces.clones import Clone
 from harness.workspaces.mirror import Identity
-from harness.workspaces.protocol import EGRESS_SOCKET, HARNESS_SOCKET, MODEL_SOCKET, Command
+from harness.workspaces.protocol import (
+    EGRESS_SOCKET,
+    HARNESS_SOCKET,
+    KILLED,
+    MAYBE_MEMORY,
+    MODEL_SOCKET,
+    Command,
+)
 from harness.workspaces.services import NOT_READY, with_services
 
 _REMINDER = shipped.TEMPLATES / "shared/reminder.md"
@@ -139,6 +146,8 @@ def _converse(session: Session, prompt: str, gateway: ModelGateway | None) -> st
         if status != 0:
             break
     said = f" Its last output: {narration.last_words}" if narration.last_words else ""
+    if status == KILLED:
+        said += f" {MAYBE_MEMORY}"
     return f"The agent exited with status {status} without finishing {step.name}.{said}"
 
 

@@ -16,6 +16,9 @@ SOCKETS = "/run/openflows"
 HARNESS_SOCKET, MODEL_SOCKET, EGRESS_SOCKET = "harness.sock", "model.sock", "egress.sock"
 LOOPBACK_PORTS = {MODEL_SOCKET: 28787, EGRESS_SOCKET: 28788}
 
+KILLED = 137
+MAYBE_MEMORY = "It was killed, perhaps for going over `workspace.memory_mb`."
+
 Sink = Callable[[bytes], None]
 Watch = Callable[[], None]  # called often while a command runs; it raises to end the command
 

@@ -8,8 +8,10 @@ import pytest
 
 from forge_agent.hooks.table import MOST_STOP_REFUSALS
 from nexus.demo.scripted_model import ScriptedModel
+from tests.coder_double import AGENT_TOKEN, TOKEN
 from tests.live.plays import MCP_SERVER, SCRIPT, WEEKS, write
 from tests.programs import require
+from tests.sandboxes import only
 
 USAGE = {"input_tokens": 1000, "output_tokens": 100}
 
@@ -138,3 +140,30 @@ def test_the_registrys_model_skills_and_mcp_servers_reach_it(world, model):
     assert "haiku" in request["model"]
     for phrase in ("SKILL.md`: How we count days.", "start on Monday", "A week has seven days."):
         assert phrase in json.dumps(request["messages"])
+
+
+@only("docker")
+def test_claude_code_takes_a_ticket_to_merged_in_containers(world, model, sandbox):
+    sandbox.house(world)
+
+    assert world.run("weeks").states == ["merged"]
+    assert "Read-only file system" in world.log()
+
+
+@only("coder")
+def test_on_coder_the_worker_alone_holds_the_token_for_the_ai_gateway(world, model, sandbox):
+    sandbox.house(world)
+    del world.env["ANTHROPIC_API_KEY"], world.env["ANTHROPIC_BASE_URL"]
+    url = f"{model.url}/api/v2/ai-gateway/anthropic"
+    for role in "forge", "sentinel":
+        world.configure(**{role: {"upstream": {"url": url, "key_variable": "CODER_SESSION_TOKEN"}}})
+
+    assert world.run("weeks").states == ["merged"]
+
+    assert "Read-only file system" in world.log()
+    for headers, body in model.requests:
+        assert headers["authorization"] == f"Bearer {TOKEN}"
+        assert not {token for token in (TOKEN, AGENT_TOKEN) if token in json.dumps(body)}
+    templates = [workspace["template_name"] for workspace in sandbox.server.workspaces]
+    assert templates[:3] == ["openflows-forge", "openflows-sentinel", "openflows-forge"]
+    assert set(templates[3:]) == {"openflows-sentinel"}

@@ -1,0 +1,139 @@
+"""What a workspace, a harness call and the gateway cost beside their baselines.
+
+Usage: python -m benchmarks.workspaces
+"""
+
+import json
+import re
+import socket
+import statistics
+import subprocess
+import tempfile
+import threading
+import time
+import tracemalloc
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing, nullcontext
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from harness.gateway.anthropic import ANTHROPIC
+from harness.gateway.model import ModelGateway
+from harness.gateway.upstream import Upstream
+from harness.records.registry import build_registry
+from harness.settings import Settings
+from harness.sockets import serving
+from harness.workspaces.clones import Clones
+from harness.workspaces.mirror import Identity, Mirror
+from tests.repository import Repository
+from tests.world import World
+
+# Runs in FORGE's sandbox. The three take turns, so that a busy machine slows them alike.
+TIMER = """
+import json, statistics, subprocess, time
+event = {"tool_name": "Bash", "tool_input": {"command": "git status && pytest -q | tail -n 5"}}
+commands = {
+    "bare": ["/usr/bin/python3", "-I", "-S", "-c", "pass"],
+    "status get": ["openflows-harness", "status", "get"],
+    "the shell guard": ["sh", "-c", "timeout 50 /etc/openflows/hooks/pre_bash_guard.sh || exit 2"],
+}
+times = {name: [] for name in commands}
+for _ in range(100):
+    for name, argv in commands.items():
+        started = time.perf_counter()
+        subprocess.run(argv, input=json.dumps(event).encode(), capture_output=True, check=True)
+        times[name].append(time.perf_counter() - started)
+print("medians", json.dumps({name: statistics.median(all) for name, all in times.items()}))
+"""
+
+
+def harness_calls(scratch: Path) -> None:
+    world = World(scratch / "world")
+    (world.plays / "timer.py").write_text(TIMER)
+    world.play("calls", build='python3 "$PLAYS/timer.py"; h status set blocked --reason done')
+    world.run("calls")
+    medians = json.loads(re.findall(r"medians (.*)", world.log())[0])
+    bare = medians.pop("bare")
+    print(f"python3 -I -S -c pass: {bare * 1000:.1f} ms")
+    for name, seconds in medians.items():
+        print(f"  {name}: {seconds / bare:.1f} times (at most 4)")
+
+
+def warm_workspace(scratch: Path) -> None:
+    files = {f"src/{n // 50}/m{n}.py": f"VALUE = {n}\n" * 200 for n in range(2000)}
+    repository = Repository(scratch / "large", files)
+    repository.git("gc", "--quiet")
+    settings = Settings({"OPENFLOWS_HOME": str(scratch / "state")})
+    mirror, commit = Mirror(settings, str(repository.path)), repository.git("rev-parse", "HEAD")
+    mirror.fetch(commit)
+    clones = Clones(settings, build_registry({}).workspace, mirror)
+    plain, ours = [], []
+    for number in range(9):
+        started = time.perf_counter()
+        subprocess.run(["git", "clone", "-q", repository.path, scratch / str(number)], check=True)
+        plain.append(time.perf_counter() - started)
+        started = time.perf_counter()
+        with clones.open(commit, "work", Identity.of("forge")):
+            ours.append(time.perf_counter() - started)
+    clone, ready = statistics.median(plain), statistics.median(ours)
+    print(f"2,000 files: git clone {clone:.2f} s, workspace {ready:.2f} s")
+    print(f"  {ready / (clone + 0.2):.2f} of the allowance (the clone, plus 0.2 s)")
+
+
+class Free:
+    def admitting(self, *_: object) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def charge(self, usage: object) -> None:
+        pass
+
+
+def streaming(scratch: Path, megabytes: int) -> int:
+    """The peak of allocated bytes. The upstream sends its rest only once its start has arrived."""
+    delta = {"type": "content_block_delta", "delta": {"type": "text_delta", "text": "x" * 950}}
+    event, arrived = f"data: {json.dumps(delta)}\n\n".encode(), threading.Event()
+
+    class Model(BaseHTTPRequestHandler):
+        log_message: Callable[..., None] = lambda *_: None
+
+        def do_POST(self) -> None:
+            self.rfile.read(int(self.headers["content-length"]))
+            self.wfile.write(b"HTTP/1.0 200 OK\r\ncontent-type: text/event-stream\r\n\r\n" + event)
+            if arrived.wait(10):
+                for _ in range(megabytes * 32):
+                    self.wfile.write(event * 32)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Model) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        upstream = Upstream(
+            ANTHROPIC, f"http://127.0.0.1:{server.server_port}", "x-api-key", "dummy"
+        )
+        body = json.dumps({"model": "any", "messages": [], "stream": True})
+        with (
+            closing(ModelGateway(upstream, Free())) as gateway,
+            serving(scratch / "model.sock", gateway.handle),
+            socket.socket(socket.AF_UNIX) as agent,
+        ):
+            tracemalloc.start()
+            agent.connect(str(scratch / "model.sock"))
+            head = f"POST /v1/messages HTTP/1.1\r\nconnection: close\r\ncontent-length: {len(body)}"
+            agent.sendall(f"{head}\r\n\r\n{body}".encode())
+            received = 0
+            while chunk := agent.recv(1 << 16):
+                received += len(chunk)
+                if b"text_delta" in chunk:
+                    arrived.set()
+            peak = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+        server.shutdown()
+    assert received > megabytes * 1_000_000, "the gateway held the first event back"
+    return peak
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        harness_calls(Path(temporary))
+        warm_workspace(Path(temporary))
+        _, small, large = (streaming(Path(temporary), megabytes) for megabytes in (1, 2, 200))
+        print(f"Peak memory for a 2 MB reply {small >> 10} KiB, for 200 MB {large >> 10} KiB")
+        print(f"  {large / small:.1f} times; the first event arrived before the second was sent")
