@@ -26,6 +26,10 @@ class Fault(OpenFlowsError):
 class Outage(Fault):
     """A provider says that it is overloaded, or that we are. Only waiting helps."""
 
+    def __init__(self, message: str, seconds: float = 0) -> None:
+        super().__init__(message)
+        self.seconds = seconds  # the least wait that it asked for
+
 
 class Obstacle(OpenFlowsError):
     """Trying again will not help until a person has changed something."""

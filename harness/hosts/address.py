@@ -1,0 +1,62 @@
+"""A repository on a server. The worker's environment says which servers there are."""
+
+import re
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from harness.errors import BadInput
+from harness.text import one_line
+
+Kind = Literal["github", "gitea"]
+
+GITHUB = "https://github.com"
+GITHUB_LOGINS = ("GITHUB_APP_ID", "GITHUB_TOKEN_COMMAND", "GITHUB_TOKEN", "GH_TOKEN")
+_NAME = r"([A-Za-z0-9_][\w.-]*/(?!\.\.?(?:/|#|$))[\w.-]+?)"
+_REPOSITORY = re.compile(rf"{_NAME}(?:\.git)?/?", re.ASCII)
+_PULL = re.compile(r"(.+?)(?:#|/pulls?/)([1-9][0-9]{0,9})(?:/(?:files|commits)?)?")
+
+
+class Address(NamedTuple):
+    kind: Kind
+    server: str
+    name: str  # OWNER/REPO
+
+    @property
+    def url(self) -> str:
+        return f"{self.server}/{self.name}"
+
+
+def servers(environ: Mapping[str, str]) -> dict[Kind, str]:
+    """A credential goes only to the server that was named beside it. The first is the default."""
+    github = environ.get("GITHUB_SERVER_URL", "").strip().rstrip("/") or GITHUB
+    gitea = environ.get("GITEA_URL", "").strip().rstrip("/")
+    known: dict[Kind, str] = {"gitea": gitea, "github": github} if gitea else {"github": github}
+    return dict(reversed(known.items())) if any(map(environ.get, GITHUB_LOGINS)) else known
+
+
+def is_remote(given: str) -> bool:
+    """Does it look like a URL, or like OWNER/REPO?"""
+    is_url = re.match(r"(?!file:)[a-z+]+://|[\w.-]+@[\w.-]+:", given)
+    return bool(is_url or _REPOSITORY.fullmatch(given))
+
+
+def parse_address(given: str, environ: Mapping[str, str]) -> Address:
+    known = servers(environ)
+    for kind, server in known.items():
+        host = re.escape(server.partition("://")[2])
+        prefix = re.match(rf"(?i){re.escape(server)}/|git@{host}:|ssh://git@{host}/", given)
+        if prefix and (found := _REPOSITORY.fullmatch(given, prefix.end())):
+            return Address(kind, server, found[1])
+    if found := _REPOSITORY.fullmatch(given):
+        return Address(*next(iter(known.items())), found[1])
+    shown = one_line(re.sub(r"//[^/]*@", "//", given))
+    raise BadInput(
+        f"{shown} is not a repository on {' or '.join(known.values())}. For another server, set "
+        "GITHUB_SERVER_URL or GITEA_URL; or clone it first."
+    )
+
+
+def parse_pull(given: str, environ: Mapping[str, str]) -> tuple[Address, int]:
+    if not (found := _PULL.fullmatch(given.strip())):
+        raise BadInput(f"--pr takes OWNER/REPO#NUMBER or a URL, not `{one_line(given)}`.")
+    return parse_address(found[1], environ), int(found[2])
