@@ -25,6 +25,10 @@ _SHORTEST_REAL_SECRET = 16
 # The APIs give these the status of a malformed request, or of a rate limit.
 _OUT_OF_MONEY = ("credit balance is too low", "API usage limits", "insufficient_quota")
 _SCRUBBED = "[credential]"
+_BAD_PROXY = (
+    "The model gateway cannot use the worker's proxy settings. HTTPS_PROXY, HTTP_PROXY and "
+    "ALL_PROXY must each be unset or like http://HOST:PORT, and NO_PROXY a list of hosts."
+)
 
 
 class Meter(Protocol):
@@ -48,7 +52,16 @@ class ModelGateway:
     @cached_property
     def client(self) -> httpx.Client:
         local = httpx.URL(self.upstream.url).host in ("localhost", "127.0.0.1", "::1")
-        return httpx.Client(timeout=httpx.Timeout(600, connect=20), trust_env=not local)
+        try:
+            return httpx.Client(timeout=httpx.Timeout(600, connect=20), trust_env=not local)
+        # These errors can quote a proxy's password. SOCKS takes a package that is not installed.
+        except (ValueError, httpx.InvalidURL, ImportError):
+            raise Obstacle(_BAD_PROXY) from None
+        except OSError as error:
+            raise Obstacle(
+                f"The model gateway cannot load its certificates: {error.strerror}. "
+                "Check SSL_CERT_FILE in the worker's environment."
+            ) from error
 
     def close(self) -> None:
         if "client" in vars(self):

@@ -91,8 +91,10 @@ def provider():
 
 @pytest.fixture
 def make_gateway(provider, tmp_path):
-    def make(variable="ANTHROPIC_API_KEY", secret=SECRET, port=provider.port, prefix=""):
-        environ = {variable: secret, "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{port}{prefix}"}
+    def make(
+        variable="ANTHROPIC_API_KEY", secret=SECRET, port=provider.port, prefix="", host="127.0.0.1"
+    ):
+        environ = {variable: secret, "ANTHROPIC_BASE_URL": f"http://{host}:{port}{prefix}"}
         gateway = stack.enter_context(closing(Served(Upstream.find(ANTHROPIC, environ), Meter())))
         gateway.path = tmp_path / "model.sock"
         stack.enter_context(serving(gateway.path, gateway.handle))
@@ -375,6 +377,32 @@ def test_an_unreachable_provider_is_a_fault(make_gateway):
         assert gateway.call().status == 502
     assert type(gateway.trouble) is Fault
     assert "cannot be reached" in str(gateway.trouble)
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        ("HTTPS_PROXY", "ftp://me:hunter2@127.0.0.2"),
+        ("HTTPS_PROXY", "http://me:hunter2/x@127.0.0.2"),
+        ("HTTPS_PROXY", "http://[::1"),
+        ("ALL_PROXY", "socks5://me:hunter2@127.0.0.2"),
+        ("NO_PROXY", "[::1"),
+        ("SSL_CERT_FILE", "/nowhere/ca.pem"),
+    ],
+)
+def test_an_unusable_network_setting_is_named_and_not_quoted(
+    make_gateway, monkeypatch, variable, value
+):
+    monkeypatch.delenv(variable.lower(), raising=False)
+    monkeypatch.setenv(variable, value)
+    gateway = make_gateway(host="127.0.0.2")  # the settings do not apply to 127.0.0.1
+
+    reply = gateway.call()
+
+    assert type(gateway.trouble) is Obstacle
+    assert variable in str(gateway.trouble)
+    assert json.loads(reply.body)["error"]["message"] == str(gateway.trouble)
+    assert b"hunter2" not in reply.body
 
 
 def test_only_a_good_answer_ends_the_trouble_and_counting_tokens_is_free(gateway, provider):
