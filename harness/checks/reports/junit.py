@@ -14,6 +14,7 @@ from harness.workspaces.protocol import REPO
 _UNLOADABLE = ("Test suite failed to run", "unittest.loader._FailedTest")
 _HOOK = re.compile(r'(setUp|tearDown)(Class|Module) \(|"(before|after) (all|each)" hook')
 _SUBTEST = re.compile(r"(\w+) [(\[]")
+_COLOUR = re.compile(r"#x1B\[[0-9;]*m")  # as pytest spells an escape, which XML cannot hold
 _STATUSES: dict[str, Outcome] = {
     **dict.fromkeys(("notrun", "disabled", "skipped"), "skipped"),
     **dict.fromkeys(("fail", "failed", "error"), "failed"),
@@ -110,7 +111,8 @@ def _failures(element: Element) -> list[Element]:
 
 
 def _said(failures: list[Element]) -> str:
-    return "\n".join((each.text or "").strip() or each.get("message", "") for each in failures)
+    texts = ((each.text or "").strip() or each.get("message", "") for each in failures)
+    return _COLOUR.sub("", "\n".join(texts))
 
 
 def _subtest(case: Element) -> re.Match[str] | None:

@@ -212,6 +212,12 @@ def test_names_and_messages_are_kept_short_and_printable():
     assert (test.message[:5], test.message[-4:], len(test.message)) == ("first", "last", 1500)
 
 
+def test_the_colours_of_a_pytest_that_is_told_to_use_them_are_left_out():
+    failure = "<failure>#x1B[0m#x1B[91m- 1.0 MB#x1B[39;49;00m</failure>"
+
+    assert [test.message for test in read("junit", junit(case("a", failure)))] == ["- 1.0 MB"]
+
+
 def test_only_the_first_failures_keep_their_message():
     tests = read("junit", junit(*[case("a", "<failure>boom</failure>")] * 201))
 
