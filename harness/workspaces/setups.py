@@ -15,7 +15,7 @@ from pathlib import Path
 from harness.checks.paths import PathKinds, affects_everything
 from harness.errors import Fault
 from harness.records.base import digest
-from harness.records.config import RepoConfig
+from harness.records.config import CONFIG_FILE, RepoConfig
 from harness.workspaces.mirror import Entry
 from harness.workspaces.protocol import HOME, OUT, Capture, Command
 
@@ -110,7 +110,8 @@ class SetupCache:
         files = self._files
         contents = {path: files.get(path) for path in (*read, *filter(affects_everything, files))}
         # A file that is new was never read, but `setup` might have found it.
-        code = [path for path in files if self._kinds.of(path) == "code"]
+        # Not the configuration, which is committed only after `init` has made the first entry.
+        code = [path for path in files if self._kinds.of(path) == "code" and path != CONFIG_FILE]
         if any(self._kinds.of(path) == "code" and not affects_everything(path) for path in read):
             names = set(code)
         else:

@@ -102,7 +102,7 @@ def try_setup(
     clones: Clones, commit: str, config: RepoConfig, projects: list[Project]
 ) -> tuple[SetupFailure | None, Needs]:
     with clones.open(commit, "trial", Identity.of("nexus")) as clone:
-        failure = clone.set_up(config)
+        failure = clone.set_up(config, commit, trusted=True)
     hosts = list(filter(_is_a_rule, failure.refused if failure else ()))
     for project in projects:
         if set(project.hosts) & set(hosts):

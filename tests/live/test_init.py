@@ -1,24 +1,18 @@
 """`openflows init` with real package managers, which download from a registry on loopback."""
 
 import hashlib
-import io
 import json
 import os
 import pty
 import re
 import subprocess
 import sys
-import tarfile
-import threading
 import tomllib
-import zipfile
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from importlib import metadata
 from pathlib import Path
 
 import pytest
 
+from tests.packages import Registry, tarred, zipped
 from tests.programs import program, require
 from tests.repository import CONFIG, RATES
 from tests.toolchains import NODE_MODULES, home_of, mounts_of, tool
@@ -31,75 +25,10 @@ NODE_TEST = "require('node:test')('vat', () => require('assert').equal(require('
 COLORAMA = {"colorama-9.dist-info/METADATA": "Metadata-Version: 2.1\nName: colorama\nVersion: 9\n"}
 
 
-class Packages(SimpleHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-
-class Registry:
-    """A folder of packages, served. Sandboxes keep 127.0.0.1 to themselves, hence this address."""
-
-    def __init__(self, folder):
-        self.folder = folder
-        self.server = ThreadingHTTPServer(("127.0.0.2", 0), partial(Packages, directory=folder))
-        self.host = f"127.0.0.2:{self.server.server_port}"
-        self.url = f"http://{self.host}"
-
-    def put(self, name, content):
-        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-
-    def add_wheels(self, *names, path=sys.path):
-        """Zipped from what is installed."""
-        for name in names:
-            found = next(metadata.distributions(name=name, path=path))
-            files = {
-                str(file): file.read_binary()
-                for file in found.files
-                if ".." not in file.parts and file.suffix != ".pyc" and file.name != "RECORD"
-            }
-            stem = f"{name.replace('-', '_')}-{found.version}"
-            record = f"{stem}.dist-info/RECORD"
-            files[record] = "".join(f"{file},,\n" for file in [*files, record])
-            self.put(f"simple/{name}/{stem}-py3-none-any.whl", zipped(files))
-
-    def add_pytest(self):
-        self.add_wheels("pytest", "pluggy", "iniconfig", "packaging", "pygments")
-
-    def add_npm_package(self):
-        about = {"name": "vat", "version": "1.0.0"}
-        files = {"package/package.json": json.dumps(about), "package/index.js": "module.exports=20"}
-        self.put("vat.tgz", archive := tarred(files))
-        dist = {"tarball": f"{self.url}/vat.tgz", "shasum": hashlib.sha1(archive).hexdigest()}
-        versions = {"dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": about | {"dist": dist}}}
-        self.put("vat", json.dumps({"name": "vat"} | versions))
-
-
-def zipped(files):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
-def tarred(files):
-    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w:gz") as archive:
-        for name, text in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(text)
-            archive.addfile(member, io.BytesIO(text.encode()))
-    return buffer.getvalue()
-
-
 @pytest.fixture
 def registry(tmp_path):
-    registry = Registry(tmp_path / "packages")
-    serving = threading.Thread(target=registry.server.serve_forever, args=[0.01])
-    serving.start()
-    yield registry
-    registry.server.shutdown()
-    serving.join()
-    registry.server.server_close()
+    with Registry(tmp_path / "packages").running() as registry:
+        yield registry
 
 
 def start(world, files, *folders):
@@ -281,6 +210,19 @@ def test_a_sandbox_is_widened_only_with_consent_and_other_settings_stay(world, r
     assert (allowed.status, stored(world)) == (0, {"version": 1} | world.registry)
     assert path.stat().st_mode & 0o777 == 0o640
     assert "The sandbox needs" not in init(world).out
+
+
+def test_one_download_serves_both_init_and_the_first_ticket(world, registry):
+    world.repo.commit({"openflows.toml": None})
+    world.repo.write({"openflows.toml": fetching(registry)})
+    world.configure(workspace={"egress": [registry.host]})
+    world.play("weeks", plan="h status set blocked --reason enough")
+
+    assert WORKS in init(world).out
+    world.repo.commit({})
+    assert world.run("weeks").ticket["reason"] == "enough"
+
+    assert registry.asked == ["/file"]
 
 
 @pytest.mark.parametrize(("answer", "status"), [("y", 0), ("n", 3)])
