@@ -3,6 +3,7 @@
 import re
 
 from harness.channel.hooks import HookEvent
+from harness.checks.scope import follows_its_manifest
 from harness.errors import Refusal
 from harness.records.change import CONTRACT_FILE
 from harness.records.globs import Globs
@@ -43,7 +44,8 @@ def report_on_task(session: Session, event: HookEvent) -> str:
         return ""
     changed, allowed = _snapshot(session, before).split("\0")[:-1], _allowed(session)
     told = []
-    if outside := [path for path in changed if path not in allowed]:
+    unlisted = (path for path in changed if path not in allowed)
+    if outside := [path for path in unlisted if not follows_its_manifest(path, changed, allowed)]:
         told.append(
             f"The subagent changed {listing(outside, 20)}, outside the contract. Undo that."
         )

@@ -1,6 +1,7 @@
 """L0: what git alone says about a change."""
 
-from collections.abc import Sequence
+import posixpath
+from collections.abc import Collection, Sequence
 
 from harness.records.change import CONTRACT_FILE
 from harness.records.contract import Contract
@@ -9,6 +10,28 @@ from harness.records.globs import Globs
 from harness.text import one_line
 from harness.workspaces.mirror import Edit
 
+_MANIFEST_OF = {
+    **dict.fromkeys(("uv.lock", "poetry.lock", "pdm.lock"), "pyproject.toml"),
+    **dict.fromkeys(
+        ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"),
+        "package.json",
+    ),
+    "Pipfile.lock": "Pipfile",
+    "Cargo.lock": "Cargo.toml",
+    "Gemfile.lock": "Gemfile",
+    "go.sum": "go.mod",
+}
+
+
+def follows_its_manifest(path: str, changed: Collection[str], claimed: Globs) -> bool:
+    """A package manager rewrites the lock file by itself, so claiming the manifest claims both."""
+    folder, name = posixpath.split(path)
+    if name not in _MANIFEST_OF:
+        return False
+    # A workspace's members share the lock file at its root.
+    below = (other for other in changed if other.startswith(posixpath.join(folder, "")))
+    return any(posixpath.basename(p) == _MANIFEST_OF[name] and p in claimed for p in below)
+
 
 def scope_findings(edits: Sequence[Edit], contract: Contract | None) -> list[Finding]:
     if not edits:
@@ -16,12 +39,14 @@ def scope_findings(edits: Sequence[Edit], contract: Contract | None) -> list[Fin
         return [Finding(code="empty-change", severity="reject", message=message)]
     if contract is None:
         return []
-    claimed = Globs(contract.files)
+    claimed, changed = Globs(contract.files), [edit.path for edit in edits]
     findings = []
     for edit in edits:
         path = one_line(edit.path, 400)
         if edit.path == CONTRACT_FILE and edit.old is None:
             code, message = "contract-committed", f"{path} must not be committed."
+        elif edit.old and edit.new and follows_its_manifest(edit.path, changed, claimed):
+            continue
         elif edit.path not in claimed:
             code, message = "outside-contract", f"{path} is not among the contract's files."
         else:
