@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import tarfile
 import time
 from collections.abc import Callable, Sequence
@@ -120,7 +121,7 @@ class CheckRunner:
         ]
         command = Command(
             with_services(self.config.services, argv),
-            env={"CI": "true"} | self.config.env,
+            env=_environment(self.config),
             stdout=both if prints_report else said,
             timeout=check.timeout_seconds,
         )
@@ -144,6 +145,15 @@ class CheckRunner:
             return result.but(tests=parse_report(check.report, documents))
         except (ValueError, tarfile.TarError) as error:
             return result.but(problem=f"it gave no usable report: {error}")
+
+
+def _environment(config: RepoConfig) -> dict[str, str]:
+    variables = {"CI": "true"}
+    if re.search(r"\buv sync\b", config.setup):
+        # After a cached `setup` the manifest looks newer than the installation, and `uv run`
+        # would build the project again, which takes the network.
+        variables["UV_NO_SYNC"] = "1"
+    return variables | config.env
 
 
 def _whole(capture: Capture) -> bytes:

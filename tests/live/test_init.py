@@ -111,6 +111,30 @@ def test_a_uv_project_gets_the_group_that_holds_pytest(world, registry, python):
     assert_works(world, "Found pytest (uv).", registry.host, [*python[1], sys.prefix])
 
 
+def test_a_check_with_a_plain_uv_run_works_on_a_cached_setup(world, registry, python):
+    uv = Path(sys.executable).with_name("uv")
+    require(uv.exists(), "uv")
+    registry.add_pytest()
+    registry.add_wheels("poetry-core", path=[*map(str, tool("python").glob("lib/*/site-packages"))])
+    files = {
+        "pyproject.toml": "[project]\nname = 'rates'\nversion = '1'\ndependencies = ['pytest']\n"
+        "[build-system]\nrequires = ['poetry-core']\nbuild-backend = 'poetry.core.masonry.api'\n"
+        "[tool.uv]\nenvironments = [\"sys_platform == 'linux'\"]\npython-downloads = 'never'\n"
+        f"index = [{{ url = '{registry.url}/simple', default = true }}]\n",
+        "openflows.toml": "setup = 'uv sync'\n[[checks]]\nname = 'tests'\n"
+        "run = 'uv run pytest --junitxml={report}'\nreport = 'junit'\n",
+        "src/rates/__init__.py": "VAT = 20\n",
+    }
+    start(world, files | PYTHON_TEST, python[0], uv.parent)
+    lock(world, "uv", "lock")
+    world.configure(workspace={"mounts": [*python[1], sys.prefix], "egress": [registry.host]})
+
+    result = init(world)
+
+    assert list(world.home.glob("setups-*/*/*.tar"))
+    assert WORKS in result.out, result.out
+
+
 def test_a_poetry_project_gets_its_optional_test_group(world, registry):
     tools = tool("python")
     base = (tools / "bin/python").resolve().parent.parent
