@@ -2,6 +2,7 @@
 
 import base64
 import ipaddress
+import itertools
 import re
 import select
 import socket
@@ -19,6 +20,9 @@ from harness.workspaces.providers.launcher import copy
 
 CONNECT_SECONDS = 20
 HEADER_SECONDS = 300
+# With more downloads waiting than it has connections, npm answers each refused tunnel by asking
+# again, for ever. It gives up only on a proxy that hangs up.
+EXPLAINED_REFUSALS = 200
 _FOR_THE_PROXY = {
     *("connection", "keep-alive", "proxy-authorization", "proxy-connection"),
     *("host", "transfer-encoding"),
@@ -37,6 +41,7 @@ class EgressProxy:
             for name in ("http", "https", "no")
         }
         self._refused: dict[str, None] = {}
+        self.refusals = itertools.count(1)
 
     @property
     def refused(self) -> tuple[str, ...]:
@@ -115,6 +120,8 @@ class _Request(BaseHTTPRequestHandler):
             else:
                 far = _connect(addresses, port)
         except Forbidden as refusal:
+            if tunnel and next(self.server.refusals) > EXPLAINED_REFUSALS:
+                return None
             return self.send_error(403, "Refused by OpenFlows", str(refusal))
         except ValueError as error:
             return self.send_error(400, explain=str(error))

@@ -101,8 +101,12 @@ def _ask(question: list[str], folder: str) -> Path | None:
 def try_setup(
     clones: Clones, commit: str, config: RepoConfig, projects: list[Project]
 ) -> tuple[SetupFailure | None, Needs]:
+    usual = {host for project in projects if "npm" in project.programs for host in project.hosts}
     with clones.open(commit, "trial", Identity.of("nexus")) as clone:
-        failure = clone.set_up(config, commit, trusted=True)
+        if usual <= set(clones.policy.egress):
+            failure = clone.set_up(config, commit, trusted=True)
+        else:  # a refusal is likely, and npm would try again for over a minute
+            failure = clone.set_up(config.but(env={"npm_config_fetch_retries": "0"} | config.env))
     hosts = list(filter(_is_a_rule, failure.refused if failure else ()))
     for project in projects:
         if set(project.hosts) & set(hosts):

@@ -173,6 +173,27 @@ def test_a_node_project_is_installed_from_its_lock_file(world, registry, manager
     assert_works(world, f"Found node ({manager}).", registry.host, mounts)
 
 
+def test_npm_with_more_downloads_than_connections_gives_up_on_an_unlisted_host(world, registry):
+    needs = {f"vat{number}": "1.0.0" for number in range(60)}
+    packages = {
+        f"node_modules/{name}": {"version": "1.0.0", "resolved": f"https://{registry.host}/{name}"}
+        for name in needs
+    }
+    manifest = {"scripts": {"test": "node --test"}, "dependencies": needs}
+    locked = {"lockfileVersion": 3, "packages": {"": {"dependencies": needs}} | packages}
+    files = {
+        "package.json": json.dumps(manifest),
+        "package-lock.json": json.dumps(locked),
+        ".npmrc": f"registry=https://{registry.host}/\naudit=false\nupdate-notifier=false\n",
+    }
+    start(world, files, home_of("node") / "bin")
+    world.configure(workspace={"mounts": mounts_of("node")})
+
+    asked = init(world)
+
+    assert (asked.status, re.findall(r"to reach +(.*)", asked.out)) == (3, [registry.host]), asked
+
+
 def test_a_go_project_is_tested(world):
     test = 'package rates\nimport "testing"\nfunc TestVat(t *testing.T) {}\n'
     start(world, {"go.mod": "module rates\ngo 1.19\n", "a_test.go": test}, home_of("go") / "bin")

@@ -160,6 +160,21 @@ def test_what_is_not_listed_is_reported_once_and_never_looked_up(make_proxy, sit
     assert (lookups, site.seen) == ([], [])
 
 
+def test_a_client_that_never_stops_asking_is_hung_up_on_and_listed_hosts_still_work(
+    make_proxy, site
+):
+    proxy = make_proxy(*site.listed)
+
+    replies = [proxy.ask("CONNECT a.test:443") for _ in range(egress.EXPLAINED_REFUSALS)]
+
+    assert {reply.status for reply in replies} == {403}
+    with pytest.raises(ConnectionError):
+        proxy.ask("CONNECT b.test:443")
+    assert proxy.refused == ("a.test", "b.test")
+    with dial(proxy.path) as peer:
+        open_tunnel(peer, site.name)
+
+
 def test_the_report_is_bounded(make_proxy):
     proxy = make_proxy()
     for number in range(60):
