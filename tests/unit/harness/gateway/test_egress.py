@@ -296,8 +296,9 @@ def test_a_tunnel_goes_through_the_workers_proxy_with_its_login(make_proxy, upst
 @pytest.mark.parametrize(("line", "status"), [("CONNECT {}", 502), ("GET http://{}/", 407)])
 def test_a_second_request_does_not_reach_the_workers_proxy(make_proxy, upstream, line, status):
     def answer(request):
-        request.reply(407, b"", content_length=0)
-        request.connection.shutdown(socket.SHUT_WR)
+        with suppress(OSError):  # the proxy may hang up as soon as it has seen the status
+            request.reply(407, b"", content_length=0)
+            request.connection.shutdown(socket.SHUT_WR)
         with suppress(ConnectionResetError):
             while chunk := request.rfile.read1():
                 more.append(chunk)
