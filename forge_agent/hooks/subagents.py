@@ -29,7 +29,7 @@ if [ -n "$1" ]; then git diff-tree -r -z --name-only "$1" "$tree"; else printf %
 
 
 def check_task(session: Session, event: HookEvent) -> str:
-    if outside := [path for path in _asked_for(session, event) if path not in _allowed(session)]:
+    if outside := _outside(session, _asked_for(session, event)):
         raise Refusal(
             f"This task would change {listing(outside)}, which is outside the contract's files. "
             "Narrow the task, or amend the contract first."
@@ -42,10 +42,9 @@ def report_on_task(session: Session, event: HookEvent) -> str:
     before = session.memory.pop(f"before {event.tool_use_id}", "")
     if not re.fullmatch(r"[0-9a-f]+", before):
         return ""
-    changed, allowed = _snapshot(session, before).split("\0")[:-1], _allowed(session)
+    changed = _snapshot(session, before).split("\0")[:-1]
     told = []
-    unlisted = (path for path in changed if path not in allowed)
-    if outside := [path for path in unlisted if not follows_its_manifest(path, changed, allowed)]:
+    if outside := _outside(session, changed):
         told.append(
             f"The subagent changed {listing(outside, 20)}, outside the contract. Undo that."
         )
@@ -54,10 +53,11 @@ def report_on_task(session: Session, event: HookEvent) -> str:
     return " ".join(told)
 
 
-def _allowed(session: Session) -> Globs:
-    return Globs(
+def _outside(session: Session, paths: list[str]) -> list[str]:
+    claimed = Globs(
         [CONTRACT_FILE, *(session.attempt.contract.files if session.step.writable else ())]
     )
+    return [p for p in paths if p not in claimed and not follows_its_manifest(p, paths, claimed)]
 
 
 def _asked_for(session: Session, event: HookEvent) -> list[str]:

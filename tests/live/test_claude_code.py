@@ -121,6 +121,23 @@ def test_each_hook_fires_and_neither_the_repository_nor_the_agent_can_switch_it_
     assert "The step is not finished" not in heard
 
 
+def test_a_subagent_may_renew_the_lock_file_of_a_manifest_in_the_contract(world, model):
+    world.repo.commit({"package.json": "{}", "yarn.lock": "", "uv.lock": ""})
+    planned = WEEKS.contract.replace("## Files\n", "## Files\n- `package.json`\n")
+    prompt = "# HELPER: task\nUpdate package.json and yarn.lock."
+    model.script["FORGE: plan"] = [write("CONTRACT.md", planned), "openflows-harness handoff write"]
+    model.script["HELPER: task"] = ["echo | tee -a package.json yarn.lock uv.lock"]
+    model.script["FORGE: build"] = [
+        tool("Agent", description="Help", prompt=prompt, subagent_type="general-purpose"),
+        "openflows-harness status set blocked --reason enough",
+    ]
+
+    assert world.run("weeks").ticket["reason"] == "enough"
+
+    heard = json.dumps(model.requests[-1][1]["messages"])
+    assert "The subagent changed uv.lock, outside the contract" in heard
+
+
 def test_the_registrys_model_skills_and_mcp_servers_reach_it(world, model):
     (world.plays / "docs.py").write_text(MCP_SERVER)
     skill = world.home / "skills/dates/SKILL.md"
