@@ -14,7 +14,7 @@ from harness.records.config import Check, RepoConfig
 from tests.programs import program, require
 from tests.repository import PYTEST, PYTHON_MOUNTS
 
-TOOLS = Path(__file__).resolve().parent.parent / ".tools"
+TOOLS = (Path(__file__).resolve().parent.parent / ".tools").resolve()
 NODE_MODULES = TOOLS / "node/node_modules"
 RUNNERS = ("pytest", "unittest", "vitest", "jest", "mocha", "node-tap", "node-junit", "go", "cargo")
 
