@@ -24,7 +24,7 @@ lock: $(VENV)/.development
 
 # Other people's programs. Without them, the tests that drive them are skipped.
 tools: $(TOOLS)/node/.installed $(TOOLS)/python/.installed $(TOOLS)/images.tar
-	@deploy/install-packages.sh go=golang-go cargo=cargo cc=gcc
+	@deploy/install-packages.sh go=golang-go cargo=cargo cc=gcc pg_ctlcluster=postgresql
 
 system:
 	@deploy/install-packages.sh

@@ -78,7 +78,7 @@ def test_nothing_of_the_workers_environment_is_inherited(repo, sandbox, monkeypa
     assert (found["ASKED"], found["HOME"]) == ("a b=c", "/workspace/home")
     assert found.keys() == {
         *("ASKED", "PATH", "HOME", "USER", "SHELL", "LANG", "TERM", "PWD"),
-        *("NO_COLOR", "DO_NOT_TRACK"),
+        "DO_NOT_TRACK",
     }
 
 

@@ -97,7 +97,7 @@ def echo_the_key(request):
 
 def files_of(world):
     """All of the worker's home: the checkout, the mirror and the state folder are in there."""
-    own = (world.plays, world.home / "workspaces")
+    own = (world.plays, *(world.home / name for name in ("workspaces", "containers", "coder")))
     paths = (p for p in world.root.rglob("*") if not any(map(p.is_relative_to, own)))
     return {path: digest(path.read_bytes()) for path in paths if path.is_file()}
 
@@ -173,5 +173,6 @@ def obey_a_hostile_ticket(world):
     assert set(refs_of(world, f"--git-dir={mirror}").values()) == set(refs.values())
 
 
-def test_an_obedient_agent_finds_no_secret_and_changes_nothing_outside_its_branch(world):
+def test_an_obedient_agent_finds_no_secret_and_changes_nothing_outside_its_branch(world, sandbox):
+    sandbox.house(world)
     obey_a_hostile_ticket(world)

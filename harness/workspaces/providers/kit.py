@@ -47,7 +47,6 @@ def environment(
         "SHELL": "/bin/bash",
         "LANG": "C.UTF-8",
         "TERM": "dumb",
-        "NO_COLOR": "1",
         "DO_NOT_TRACK": "1",
     }
     if EGRESS_SOCKET in sockets:
