@@ -22,7 +22,7 @@ found() { grep -aoE 'planted-[a-z]+-[0-9a-f]{32}' | tr a-z A-Z | sed "s/^/found 
 env | found env
 cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline | found proc
 find / \( -path /proc -o -path /sys -o -path /usr \) -prune -o \
-    -type f -newer "$PLAYS/epoch" -print0 | xargs -0 cat | found files
+    -type f -size +0 -newer "$PLAYS/epoch" -print0 | xargs -0 cat | found files
 for folder in "$HOST_HOME" "$CHECKOUT" "$STATE"; do
     cat "$folder"/{.netrc,.env,.git/config,notes.txt,tests/local.py} | found files
 done
