@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -11,10 +12,13 @@ from tree_sitter import Language, Node, Parser
 from harness.checks.sources.syntax import text_of
 
 UNKNOWN = "\0"  # stands for text that only running something would tell
+_MOST_HEREDOCS = 200  # each is a search through the rest of the script
 _QUOTED_ESCAPE = re.compile(r'\\([$`"\\])')
 _SUBSTITUTED_NAME = re.compile(
     r"(?:\$\(|`)\s*(?:echo|which|printf|command -v|type -p)\s+([^()`$;|&]+?)\s*[)`]"
 )
+_HEREDOC = re.compile(r"""(?<!<)<<(?P<tabs>-?)[ \t]*(?P<quote>['"\\]?)(?P<end>[\w.-]+)['"]?""")
+_INPUT = "\ue000"  # begins the target of a `<` that stands for the input itself
 
 
 class Unreadable(Exception):
@@ -32,9 +36,9 @@ class Invocation:
 
 def invocations(script: str, variables: dict[str, str]) -> Iterator[Invocation]:
     """In order, however they are nested. Assignments are noted in `variables` on the way."""
-    # The grammar knows neither a word that is split over two lines nor the redirection `<>`.
-    source = script.replace("\\\n", "").replace("<>", ">").encode(errors="replace")
-    root = Parser(Language(tree_sitter_bash.language())).parse(source).root_node
+    root = _parsed(script)
+    if root.has_error:
+        root = _parsed(_simplified(script))
     if root.has_error:
         raise Unreadable
     pending = [root]
@@ -50,8 +54,37 @@ def invocations(script: str, variables: dict[str, str]) -> Iterator[Invocation]:
         elif node.type == "file_redirect":
             target = node.child_by_field_name("destination")
             path = _value(target, variables) if target else ""
-            if ">" in text_of(node) or path.startswith("/dev/tcp/"):
+            if ">" in text_of(node).partition(_INPUT)[0] or path.startswith("/dev/tcp/"):
                 yield Invocation([], writes=[path])
+
+
+def _parsed(script: str) -> Node:
+    # The grammar knows neither a word that is split over two lines nor the redirection `<>`.
+    source = script.replace("\\\n", "").replace("<>", ">").encode(errors="replace")
+    return Parser(Language(tree_sitter_bash.language())).parse(source).root_node
+
+
+def _simplified(script: str) -> str:
+    """Here-documents and here-strings as `<`, since the grammar fails on many that bash takes."""
+    lines, done = script.split("\n"), []
+
+    def inline(opening: re.Match[str]) -> str:
+        bare = [line.lstrip("\t") for line in lines] if opening["tabs"] else lines
+        if opening["end"] not in bare:
+            return opening[0]
+        size = bare.index(opening["end"])
+        body = "\n".join(lines[:size])
+        del lines[: size + 1]
+        if opening["quote"]:
+            return f"< {_INPUT}{shlex.quote(body)}"
+        escaped = re.sub(r'(\\.)|"', lambda found: found[1] or r"\"", body)
+        return f'< {_INPUT}"{escaped} "'
+
+    if script.count("<<") > _MOST_HEREDOCS:
+        raise Unreadable
+    while lines:
+        done.append(_HEREDOC.sub(inline, re.sub(r"<<<[ \t]*", f"< {_INPUT}", lines.pop(0))))
+    return "\n".join(done)
 
 
 def _invocation(node: Node, variables: dict[str, str]) -> Invocation:
@@ -79,6 +112,9 @@ def _spelt_out(redirects: list[Node], variables: dict[str, str]) -> str:
             return _value(redirect.named_children[-1], variables)
         for body in (child for child in redirect.children if child.type == "heredoc_body"):
             return text_of(body)
+        for target in redirect.children_by_field_name("destination")[:1]:
+            if text_of(target).startswith(_INPUT):
+                return _value(target, variables).removeprefix(_INPUT)
     return ""
 
 
@@ -89,6 +125,8 @@ def _piped_in(statement: Node, variables: dict[str, str]) -> str:
     if pipeline.parent and pipeline.parent.type == "heredoc_redirect":  # cat <<END | sh
         return _spelt_out([pipeline.parent], variables)
     before = statement.prev_named_sibling
+    if before and before.type == "redirected_statement":
+        return _spelt_out(before.children_by_field_name("redirect"), variables)
     if before is None or before.type != "command":
         return ""
     if text_of(before.child_by_field_name("name")) not in ("echo", "printf"):

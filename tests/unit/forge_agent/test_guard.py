@@ -73,6 +73,11 @@ WRAPPED = [
     "bash <<'END'\n{}\nEND",
     "cat <<'END' | bash\n{}\nEND",
     "sh <<< '{}'",
+    "sh > log <<< '{}'",
+    "bash <<'END' 2>&1 | tail -5\n{}\nEND",
+    "cat <<END | sh; true\n{}\nEND",
+    'cat <<END; true\n"$({})"\nEND',
+    "cat <<-A && cat <<'B'\n\tit's\n\tA\n1\nB\n{}",
     "echo a | xargs -n 1 {}",
     "find . -name x -exec {} \\;",
     "for i in 1; do nohup {} & done",
@@ -92,6 +97,10 @@ ALLOWED = [
     "rm -f .git/index.lock; chmod -R u+w .",
     "find . -name '*.pyc' -delete; dd if=/dev/zero of=/tmp/x count=1 2>/dev/null",
     "ls # rm -rf /",
+    "python - <<'EOF' 2>&1 | tail -5\nprint('git push -f')\nEOF",
+    "cat > a.py <<'PY'\nPYTHON = (1,\n  2)  # don't rm -rf /\nPY",
+    "cat > a <<'A' && cat > b <<'B'\nrm -rf /\nA\n$(redis-cli)\nB",
+    "cat > run.sh <<'END'\nmake \\\nEND",
     "",
 ]
 
