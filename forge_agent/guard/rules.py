@@ -1,12 +1,11 @@
 """What FORGE may not run, and what to do instead."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from forge_agent.guard.shell import UNKNOWN, Invocation, Unreadable
+from forge_agent.guard.shell import UNKNOWN, Invocation, Unreadable, resolved
 from forge_agent.guard.wrappers import everything_started
 from harness.workspaces.protocol import HOME, REPO
 
@@ -50,6 +49,8 @@ _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl")
 _DISK = re.compile(r"/dev/([shv]d[a-z]|xvd|nvme|mmcblk|disk|mapper|md\d|dm-|k?mem$)")
 _WIPES = re.compile(r"mkfs(\..+)?|mke2fs|wipefs|blkdiscard|shutdown|reboot|poweroff|halt")
 _SYSTEM = re.compile(r"/(bin|boot|dev|etc|lib\w*|opt|proc|sbin|sys|usr)(/.*)?|/(home|root|var|run)")
+# A repository inside the repository is a test's, or a dependency's.
+_SCRATCH = re.compile(rf"/(tmp|var/tmp|dev/shm)/|{REPO}/(?!\.git(/|$))")
 _GIT_VALUED = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
 # The rest of a cluster, as in `-mno` or `-uno`, is the value of such an option.
 _SHORT_VALUED = {"commit": "mFCctSu", "push": "o"}
@@ -64,13 +65,11 @@ def broken_rule(command: str, *, own_redis: bool = False, cwd: str = REPO) -> Ru
     variables = {"HOME": HOME, "PWD": cwd, "IFS": " "}
     try:
         for call in everything_started(command, variables):
-            if call.words[:1] in (["cd"], ["pushd"]):
-                variables["PWD"] = _resolved((call.words[1:] or ["~"])[-1], variables["PWD"])
-            elif _uses_redis(call) and not own_redis:
+            if _uses_redis(call) and not own_redis:
                 return REDIS
-            elif _destroys(call, variables["PWD"]):
+            if _destroys(call):
                 return DESTRUCTIVE
-            elif call.words[:1] == ["git"] and (rule := _git(call, variables | call.env)):
+            if call.words[:1] == ["git"] and (rule := _git(call, variables | call.env)):
                 return rule
     except (Unreadable, RecursionError):
         return UNREADABLE
@@ -97,7 +96,8 @@ def _statements(code: str) -> Iterator[str]:
     )
 
 
-def _destroys(call: Invocation, cwd: str) -> bool:
+def _destroys(call: Invocation) -> bool:
+    cwd = call.cwd
     program, *rest = call.words or [""]
     options = [word for word in rest if word.startswith("-")]
     targets = [word for word in rest if not word.startswith("-")]
@@ -110,6 +110,8 @@ def _destroys(call: Invocation, cwd: str) -> bool:
         case "chmod" | "chown" | "chgrp":
             return recursive and any(_is_vital(target, cwd, tree=False) for target in targets[1:])
         case "mv":
+            if "-t" in rest[:-1]:  # the destination is then the word after it
+                targets = [*(w for flag, w in pairwise(["", *rest]) if flag != "-t"), ""]
             return any(_is_vital(target, cwd) for target in targets[:-1] if "*" not in target)
         case "dd":
             return any(word.startswith("of=") and _DISK.match(word[3:]) for word in rest)
@@ -118,7 +120,8 @@ def _destroys(call: Invocation, cwd: str) -> bool:
         case "find":
             deletes = "-delete" in rest or ("-exec" in rest and "rm" in rest)
             chooses = any(
-                re.fullmatch(r"-i?(name|path|regex)|-empty|-[mc]time|-newer", o) for o in options
+                re.fullmatch(r"-i?(name|path|regex)|-empty|-size|-[mc](time|min)|-newer", o)
+                for o in options
             )
             start = rest[0] if rest and not rest[0].startswith("-") else "."
             return deletes and _is_vital(start, cwd, tree=not chooses)
@@ -129,18 +132,14 @@ def _destroys(call: Invocation, cwd: str) -> bool:
 
 def _is_vital(target: str, cwd: str, *, tree: bool = True) -> bool:
     """`tree`: the repository counts, as well as the home folder and the system."""
-    path = _resolved(re.sub(r"(^|/)\.?\*+/?$", r"\1", target) or ".", cwd)
+    path = resolved(re.sub(r"(^|/)\.?\*+/?$", r"\1", target) or ".", cwd)
     if not target or UNKNOWN in path:
         # If the variable is empty, "$X/*" is the root.
         return re.fullmatch(rf"{UNKNOWN}/\*", target) is not None
-    history = re.search(r"(^|/)\.git(/(objects|refs))?$", path) and not path.startswith("/tmp/")
-    own = path == REPO or bool(history)
+    if _SCRATCH.match(path):
+        return False
+    own = path == REPO or bool(re.search(r"(^|/)\.git(/(objects|refs))?$", path))
     return path in ("/", "/workspace", HOME) or bool(_SYSTEM.fullmatch(path)) or (own and tree)
-
-
-def _resolved(path: str, cwd: str) -> str:
-    joined = posixpath.join(cwd, re.sub(r"^~\w*(?=/|$)", HOME, path))
-    return posixpath.normpath(re.sub("^/+", "/", joined)) if not path.startswith(UNKNOWN) else path
 
 
 def _git(call: Invocation, env: dict[str, str]) -> Rule | None:

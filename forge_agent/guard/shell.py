@@ -1,6 +1,7 @@
 """Read a shell command, without running it, as the programs that it would start."""
 
 import codecs
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from harness.checks.sources.syntax import text_of
+from harness.workspaces.protocol import HOME
 
 UNKNOWN = "\0"  # stands for text that only running something would tell
 _MOST_HEREDOCS = 200  # each is a search through the rest of the script
@@ -31,6 +33,7 @@ class Invocation:
     env: dict[str, str] = field(default_factory=dict)
     stdin: str = ""  # where the command itself spells it out
     writes: list[str] = field(default_factory=list)  # the targets of its redirections
+    cwd: str = UNKNOWN
     recurses: bool = False  # a function that pipes itself into itself
 
 
@@ -41,21 +44,50 @@ def invocations(script: str, variables: dict[str, str]) -> Iterator[Invocation]:
         root = _parsed(_simplified(script))
     if root.has_error:
         raise Unreadable
-    pending = [root]
+    pending: list[Node | str] = [root]
     while pending:
         node = pending.pop()
+        if isinstance(node, str):  # a subshell has ended, and its `cd` with it
+            variables["PWD"] = node
+            continue
+        if node.type in ("subshell", "command_substitution", "process_substitution"):
+            pending.append(variables["PWD"])
         pending += reversed(node.named_children)
         if node.type == "variable_assignment" and node.parent and node.parent.type != "command":
             variables.update([_assignment(node, variables)])
         elif node.type == "for_statement" and (first := node.child_by_field_name("value")):
             variables[text_of(node.child_by_field_name("variable"))] = _value(first, variables)
         elif node.type == "command":
-            yield _invocation(node, variables)
+            call = _invocation(node, variables)
+            yield call
+            _follow(call.words, variables)
         elif node.type == "file_redirect":
             target = node.child_by_field_name("destination")
             path = _value(target, variables) if target else ""
             if ">" in text_of(node).partition(_INPUT)[0] or path.startswith("/dev/tcp/"):
                 yield Invocation([], writes=[path])
+
+
+def resolved(path: str, cwd: str) -> str:
+    joined = posixpath.join(cwd, re.sub(r"^~\w*(?=/|$)", HOME, path))
+    return posixpath.normpath(re.sub("^/+", "/", joined)) if not path.startswith(UNKNOWN) else path
+
+
+def _follow(words: list[str], variables: dict[str, str]) -> None:
+    """Note a change of folder."""
+    here, stack = variables["PWD"], variables.get("DIRSTACK", "")
+    match words:
+        case ["cd", "-"]:
+            there = variables.get("OLDPWD", UNKNOWN)
+        case ["cd", *rest]:
+            there = resolved((rest or ["~"])[-1], here)
+        case ["pushd", *_, folder]:
+            there, variables["DIRSTACK"] = resolved(folder, here), f"{here}\n{stack}"
+        case ["popd"] if stack:
+            there, _, variables["DIRSTACK"] = stack.partition("\n")
+        case _:
+            return
+    variables.update(PWD=there, OLDPWD=here)
 
 
 def _parsed(script: str) -> Node:
@@ -102,6 +134,7 @@ def _invocation(node: Node, variables: dict[str, str]) -> Invocation:
         words=words,
         env=dict(_assignment(child, variables) for child in assignments),
         stdin=_spelt_out(redirects, variables) or _piped_in(statement, variables),
+        cwd=variables["PWD"],
         recurses=_calls_itself(node, words[:1]),
     )
 
@@ -185,12 +218,8 @@ def _value(node: Node, variables: dict[str, str]) -> str:
             name = re.match(r"(\s*)\$\{?(\w*)", text)
             return name[1] + variables.get(name[2], UNKNOWN) if name else UNKNOWN
         case "command_substitution":
-            named = _SUBSTITUTED_NAME.fullmatch(text.strip())
-            return (
-                named[1].strip("'\"")
-                if named
-                else variables["PWD"]
-                if text == "$(pwd)"
-                else UNKNOWN
-            )
+            if named := _SUBSTITUTED_NAME.fullmatch(text.strip()):
+                return named[1].strip("'\"")
+            known = {"$(pwd)": variables["PWD"], "$(mktemp -d)": "/tmp/new"}
+            return known.get(text, UNKNOWN)
     return re.sub(r"\\(.)", r"\1", text)

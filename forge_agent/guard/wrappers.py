@@ -86,7 +86,7 @@ def _commands(call: Invocation) -> Iterator[Invocation]:
     words = call.words
     if words[:1] == ["find"]:
         for at in (at for at, word in enumerate(words) if word in ("-exec", "-execdir", "-ok")):
-            yield Invocation([word for word in words[at + 1 :] if word not in (";", "+")])
+            yield replace(call, words=[w for w in words[at + 1 :] if w not in (";", "+")])
     for size in (size for size in (2, 1) if " ".join(words[:size]) in _WRAPPERS):
         if words[0] == "command" and words[1:2] in (["-v"], ["-V"]):
             return
@@ -97,7 +97,7 @@ def _commands(call: Invocation) -> Iterator[Invocation]:
         if words[0] == "xargs" and inner:
             inner += call.stdin.split()
         if inner:
-            yield Invocation(inner, env, call.stdin)
+            yield replace(call, words=inner, env=env)
         return
 
 
