@@ -91,12 +91,22 @@ def _parents(own: Path, mounted: Path) -> Iterator[tuple[str, Path]]:
             if controller in controllers.split(","):
                 yield controller, mounted / controller / path.lstrip("/")
             elif not controllers and (mounted / "cgroup.controllers").exists():
-                # In version 2, a group that holds processes cannot limit children of its own.
                 parent = mounted / Path(path.lstrip("/")).parent
-                if os.access(parent / "cgroup.procs", os.W_OK):
+                if _may_have_children(parent):
                     with suppress(OSError):
                         _write(parent, "cgroup.subtree_control", f"+{controller}")
                     yield controller, parent
+
+
+def _may_have_children(group: Path) -> bool:
+    """In version 2, only the machine's root group may hold processes and limit children too.
+
+    A container's root is no such group. The kernel would let it enable `cpu` and `pids`, and then
+    admit no process to any child of it.
+    """
+    members = group / "cgroup.procs"
+    is_root = not (group / "cgroup.type").exists()
+    return os.access(members, os.R_OK | os.W_OK) and (is_root or not members.read_text())
 
 
 def _settings(resources: Resources, version_2: bool) -> dict[str, list[tuple[str, object]]]:

@@ -71,6 +71,20 @@ def test_under_cgroup_version_2_the_group_is_a_sibling_with_the_delegated_limits
     )
 
 
+def test_under_cgroup_version_2_a_containers_own_group_is_left_alone(tmp_path):
+    folder, root = tmp_path / "openflows-1", tmp_path / "sys"
+    for path in (folder, root):
+        path.mkdir()
+    files = {"controllers": "cpu pids", "type": "domain", "procs": "1\n", "subtree_control": ""}
+    for name, text in files.items():
+        (root / f"cgroup.{name}").write_text(text)
+    (tmp_path / "own").write_text("0::/\n")
+
+    made = cgroups.create(folder, Resources(100, 2, 50), tmp_path / "own", root)
+
+    assert (made, (root / "cgroup.subtree_control").read_text()) == ({}, "")
+
+
 @pytest.mark.parametrize(
     ("setting", "value", "fix"),
     [
