@@ -23,6 +23,7 @@ def test_a_container_is_confined_and_labelled(sandbox):
     wanted = {
         "NetworkMode": "none",
         "CapDrop": ["ALL"],
+        "SecurityOpt": ["no-new-privileges", "label=disable"],
         "ReadonlyRootfs": True,
         "Memory": 500 << 20,
         "CpuQuota": 150_000,

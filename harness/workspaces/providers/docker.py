@@ -166,7 +166,8 @@ class _Containers:
         confinement = self._client.create_host_config(
             network_mode="none",
             cap_drop=["ALL"],
-            security_opt=["no-new-privileges"],
+            # SELinux would deny the worker's folders, and its sockets even if relabelled.
+            security_opt=["no-new-privileges", "label=disable"],
             read_only=True,
             init=False,
             mem_limit=memory,
