@@ -1,5 +1,7 @@
 """What is particular to Docker, against a private daemon."""
 
+import os
+
 import pytest
 
 from harness.errors import Fault, Obstacle
@@ -46,6 +48,17 @@ def test_the_images_own_variables_are_kept_and_its_entry_point_is_not_run(sandbo
         workspace.run(Command(["sh", "-c", 'echo "$PATH $GOFLAGS $#"', "sh"], stdout=said))
 
     assert said.text == "/opt/openflows/bin:/opt/go/bin:/usr/bin:/usr/local/bin:/bin -mod=mod 0\n"
+
+
+def test_a_worker_that_is_not_root_lends_its_user_and_its_group(sandbox, monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: 4321)
+    monkeypatch.setattr(os, "getegid", lambda: 100)
+    said = Capture()
+
+    with sandbox.open() as workspace:
+        workspace.run(Command(["id"], stdout=said))
+
+    assert said.text == "uid=4321(agent) gid=100(agent) groups=100(agent)\n"
 
 
 def test_a_sweep_spares_the_containers_of_others(sandbox, tmp_path):

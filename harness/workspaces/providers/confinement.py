@@ -40,7 +40,7 @@ class Confinement:
         self._id = UNPRIVILEGED_ID if self._as_root else 1000
         python, mounts = _python()
         layout = replace(layout, mounts=[*layout.mounts, *mounts])
-        self._interior = Interior(folder, layout, python, self._id, state)
+        self._interior = Interior(folder, layout, python, self._id, self._id, state)
         self.sockets = self._interior.sockets
 
     def create(self) -> None:

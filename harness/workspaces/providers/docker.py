@@ -76,9 +76,9 @@ class Docker:
     def open(self, layout: Layout, watch: Watch = ignore) -> Iterator[Workspace]:
         with self._client() as client, self._folders.new() as folder:
             try:
-                user = os.geteuid() or UNPRIVILEGED_ID
+                ids = (os.geteuid(), os.getegid()) if os.geteuid() else (UNPRIVILEGED_ID,) * 2
                 environment = self._image_environment(client)
-                interior = Interior(folder, layout, _PYTHON, user, self._settings.home, environment)
+                interior = Interior(folder, layout, _PYTHON, *ids, self._settings.home, environment)
                 interior.create()
                 labels = {OWNER_LABEL: self._owner, WORKSPACE_LABEL: folder.name}
                 yield _Containers(client, self._policy, interior, labels)
@@ -184,7 +184,7 @@ class _Containers:
             policy.image,
             entrypoint=[*mixing, *interior.argv(command, init=True)],
             hostname="openflows",
-            user=f"{interior.user}:{os.getegid() if os.geteuid() else interior.user}",
+            user=f"{interior.user}:{interior.group}",
             working_dir=REPO,
             stdin_open=True,
             labels=self._labels,

@@ -22,6 +22,7 @@ class Interior:
     layout: Layout
     python: str  # inside
     user: int
+    group: int
     state: Path  # never shown
     image_environment: Mapping[str, str] = field(default_factory=dict)
 
@@ -34,8 +35,8 @@ class Interior:
         for name in _WRITABLE:
             (self.folder / name).mkdir()
             if os.geteuid() == 0:
-                os.chown(self.folder / name, self.user, self.user)
-        kit.write(self.folder / "kit", self.python, self.user)
+                os.chown(self.folder / name, self.user, self.group)
+        kit.write(self.folder / "kit", self.python, self.user, self.group)
 
     def furnish(self, view: View, command: Command) -> None:
         for path in (self.folder / "kit/etc").iterdir():

@@ -18,12 +18,12 @@ CA_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundl
 _CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO")
 
 
-def write(folder: Path, python: str, user: int) -> None:
+def write(folder: Path, python: str, user: int, group: int) -> None:
     files = {
         "bin/openflows-harness": f"#!{python} -IS\n{_CLIENT.read_text()}",
         "launcher.py": _LAUNCHER.read_text(),
-        "etc/passwd": f"root:x:0:0::/root:/bin/sh\nagent:x:{user}:{user}::{HOME}:/bin/bash\n",
-        "etc/group": f"root:x:0:\nagent:x:{user}:\n",
+        "etc/passwd": f"root:x:0:0::/root:/bin/sh\nagent:x:{user}:{group}::{HOME}:/bin/bash\n",
+        "etc/group": f"root:x:0:\nagent:x:{group}:\n",
         "etc/hosts": "127.0.0.1 localhost openflows\n::1 localhost\n",
     }
     for name, text in files.items():
