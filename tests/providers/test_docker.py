@@ -1,11 +1,15 @@
 """What is particular to Docker, against a private daemon."""
 
 import os
+import socket
+import time
 
 import pytest
 
 from harness.errors import Fault, Obstacle
+from harness.sockets import short_name
 from harness.workspaces.protocol import Capture, Command
+from harness.workspaces.providers import docker
 from tests.sandboxes import only
 
 pytestmark = only("docker")
@@ -68,6 +72,18 @@ def test_a_sweep_spares_the_containers_of_others(sandbox, tmp_path):
         assert sandbox.swept() == {theirs.id}
     finally:
         theirs.remove()
+
+
+def test_a_sweep_does_not_wait_long_for_a_silent_daemon(sandbox, tmp_path, monkeypatch):
+    monkeypatch.setattr(docker, "SWEEP_SECONDS", 1)
+    with socket.socket(socket.AF_UNIX) as silent, short_name(tmp_path / "silent.sock") as name:
+        silent.bind(name)
+        silent.listen()
+        started = time.monotonic()
+
+        sandbox.but(DOCKER_HOST=f"unix://{name}").provider().sweep()
+
+    assert time.monotonic() - started < 60
 
 
 def test_a_missing_image_is_named_with_the_command_that_builds_it(sandbox):

@@ -41,6 +41,7 @@ from harness.workspaces.providers.view import View
 OWNER_LABEL, WORKSPACE_LABEL = "openflows.owner", "openflows.workspace"
 _PYTHON = "/usr/bin/python3"
 _TICK_SECONDS = 0.1
+SWEEP_SECONDS = 10  # NEXUS schedules nothing meanwhile
 _NEEDS_LIMITS = {"MemoryLimit": "memory", "CpuCfsQuota": "CPUs", "PidsLimit": "processes"}
 
 
@@ -88,14 +89,14 @@ class Docker:
     def sweep(self) -> None:
         for folder in self._folders.orphans():
             destroy(folder)
-        with suppress(Fault, Obstacle), self._client() as client, _explained():
+        with suppress(Fault, Obstacle), self._client(SWEEP_SECONDS) as client, _explained():
             ours = {"label": f"{OWNER_LABEL}={self._owner}"}
             for container in client.containers(all=True, filters=ours):
                 if not (self._folders.root / container["Labels"][WORKSPACE_LABEL]).exists():
                     client.remove_container(container["Id"], v=True, force=True)
 
     @contextmanager
-    def _client(self) -> Iterator[Any]:
+    def _client(self, timeout: int = 120) -> Iterator[Any]:
         address = self._settings.environ.get("DOCKER_HOST") or "unix:///var/run/docker.sock"
         if not address.startswith("unix://"):
             raise Obstacle(
@@ -103,6 +104,7 @@ class Docker:
             )
         try:
             with socket.socket(socket.AF_UNIX) as probe:  # the SDK buries the cause
+                probe.settimeout(timeout)
                 probe.connect(address.removeprefix("unix://"))
         except OSError as error:
             raise Fault(
@@ -110,7 +112,7 @@ class Docker:
                 "Start it, and let this user use that socket; or set DOCKER_HOST."
             ) from error
         with _explained():
-            client = docker.APIClient(base_url=address, timeout=120)
+            client = docker.APIClient(base_url=address, timeout=timeout)
         with closing(client):
             yield client
 
