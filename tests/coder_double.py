@@ -41,7 +41,7 @@ class CoderDouble:
             "security_opt": from_the_template("security_opts"),
         }
         # What a test can make go wrong.
-        self.start_error = self.delete_error = ""
+        self.start_error = self.delete_error = self.required_parameter = ""
         self.agent_ends_as = ("connected", "ready")
         self.stuck = self.loses_replies = False
         self.status = None
@@ -84,6 +84,12 @@ class CoderDouble:
         well_named = len(name) <= 32 and re.fullmatch("[a-zA-Z0-9]+(-[a-zA-Z0-9]+)*", name)
         if not well_named or template_id not in self.templates or (ttl_ms or 60_000) < 60_000:
             return 400, {"message": "Validation failed."}
+        if self.required_parameter:
+            missing = {
+                "field": self.required_parameter,
+                "detail": "Required parameter not provided",
+            }
+            return 400, {"message": "Unable to validate parameters", "validations": [missing]}
         if self._live(name):
             return 409, {"message": f'Workspace "{name}" already exists.'}
         workspace = {"id": str(uuid.uuid4()), "name": name, "latest_build": _build("start")}

@@ -66,6 +66,12 @@ def test_a_sweep_goes_on_deleting_until_coder_says_that_it_is_gone(sandbox, trou
     assert [w["latest_build"]["status"] for w in coder.workspaces] == ["deleted"]
 
 
+def test_a_refusal_names_the_field_that_coder_objects_to(sandbox):
+    sandbox.server.required_parameter = "region"
+    with pytest.raises(Obstacle, match="region: Required parameter"), sandbox.open():
+        pass
+
+
 def test_an_overloaded_server_is_waited_for(sandbox):
     sandbox.server.status = 429
     with pytest.raises(Outage), sandbox.open():

@@ -95,7 +95,10 @@ class CoderApi:
             raise Fault(f"{self.url} does not answer as Coder does. Check CODER_URL.") from error
         if reply.is_success:
             return said
-        message = one_line(f"{said.get('message', '')} {said.get('detail', '')}", 400)
+        fields = (f"{row['field']}: {row['detail']}" for row in said.get("validations") or ())
+        message = one_line(
+            " ".join([said.get("message", ""), said.get("detail", ""), *fields]), 400
+        )
         if reply.status_code == 401:
             raise Obstacle(f"Coder refuses CODER_SESSION_TOKEN: {message}")
         raise (Fault if reply.is_server_error else Obstacle)(f"Coder refuses: {message}")
