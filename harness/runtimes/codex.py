@@ -6,6 +6,7 @@ from typing import Any
 
 import tomli_w
 
+from harness.errors import Fault
 from harness.gateway.openai import OPENAI
 from harness.records.registry import DEFAULT_MODEL, Agent
 from harness.runtimes.installed import hook_table, installed_file
@@ -56,8 +57,12 @@ class Codex:
             *([] if agent.model == DEFAULT_MODEL else [f"--model={agent.model}"]),
             "-",
         ]
+        try:
+            config = tomli_w.dumps(settings)
+        except TypeError as error:
+            raise Fault("Codex cannot be given a null in `mcp`. Leave that key out.") from error
         files = {
-            "/etc/codex/config.toml": tomli_w.dumps(settings).encode(),
+            "/etc/codex/config.toml": config.encode(),
             "/etc/codex/requirements.toml": tomli_w.dumps(requirements).encode(),
         }
         package = installed_file("codex_cli_bin", "bin/codex", "Codex", "codex").parent.parent
