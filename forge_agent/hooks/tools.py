@@ -19,8 +19,11 @@ FORMAT_SECONDS, MOST_FORMATTED = 30, 20
 _PATCHED = re.compile(r"(?m)^\*\*\* (?:Add File|Update File|Move to): (.+)$")
 
 # The formatter reads standard input, so it touches no other file, and a failure changes nothing.
+# The script's own input is the base's version. If the formatter would change that, the repository
+# does not keep this file formatted, and formatting it would bury the change in other lines.
 _FORMAT = """
 PATH="$PWD/.venv/bin:$HOME/venv/bin:$PWD/node_modules/.bin:$PATH" file=$1; shift
+cat > /tmp/base; [ ! -s /tmp/base ] || "$@" < /tmp/base | cmp -s - /tmp/base || exit 1
 "$@" < "$file" > /tmp/formatted && [ -s /tmp/formatted ] && ! cmp -s /tmp/formatted "$file" &&
     cat /tmp/formatted > "$file"
 """
@@ -47,7 +50,8 @@ def format_written(session: Session, event: HookEvent) -> str:
     for path in _written(event)[:MOST_FORMATTED]:
         if formatter := formatter_for(path, attempt.mirror, attempt.tip):
             argv = ["/bin/sh", "-c", _FORMAT, "sh", f"./{path}", *formatter]
-            command = Command(argv, attempt.config.env, timeout=FORMAT_SECONDS)
+            before = attempt.mirror.read(attempt.tip, path) or b""
+            command = Command(argv, attempt.config.env, before, timeout=FORMAT_SECONDS)
             if session.clone.run(command) == 0:
                 told.append(
                     f"{formatter[0]} reformatted {one_line(path)}. Read it before you edit it."
