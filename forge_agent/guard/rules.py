@@ -156,6 +156,7 @@ def _git(call: Invocation, env: dict[str, str]) -> Rule | None:
     if command == "push":
         forces = any(given.startswith("--for") for given in long) or "f" in short
         deletes = has("--delete", 4) or has("--mirror", 3) or has("--prune", 5) or "d" in short
+        deletes = deletes or re.search(r"remote\..*\.(mirror|push=[+:])", settings) is not None
         if forces or deletes or any(re.match(r"[+:].", word) for word in operands):
             return PUSH
     if command in ("commit", "push", "merge", "rebase", "am", "pull", "cherry-pick"):

@@ -20,6 +20,7 @@ _SUBSTITUTED_NAME = re.compile(
     r"(?:\$\(|`)\s*(?:echo|which|printf|command -v|type -p)\s+([^()`$;|&]+?)\s*[)`]"
 )
 _HEREDOC = re.compile(r"""(?<!<)<<(?P<tabs>-?)[ \t]*(?P<quote>['"\\]?)(?P<end>[\w.-]+)['"]?""")
+_CONTINUATION = re.compile(r"""(?m)(?P<comment>(?:^|[ \t])#[^'"\n]*\n)|\\\n""")
 _INPUT = "\ue000"  # begins the target of a `<` that stands for the input itself
 
 
@@ -92,7 +93,8 @@ def _follow(words: list[str], variables: dict[str, str]) -> None:
 
 def _parsed(script: str) -> Node:
     # The grammar knows neither a word that is split over two lines nor the redirection `<>`.
-    source = script.replace("\\\n", "").replace("<>", ">").encode(errors="replace")
+    joined = _CONTINUATION.sub(lambda found: found["comment"] or "", script)
+    source = joined.replace("<>", ">").encode(errors="replace")
     return Parser(Language(tree_sitter_bash.language())).parse(source).root_node
 
 
@@ -215,8 +217,8 @@ def _value(node: Node, variables: dict[str, str]) -> str:
                 r"\1", source[at:-1].decode(errors="replace")
             )
         case "simple_expansion" | "expansion":
-            name = re.match(r"(\s*)\$\{?(\w*)", text)
-            return name[1] + variables.get(name[2], UNKNOWN) if name else UNKNOWN
+            name = re.match(r"(\s*)\$\{?(\w*)(?::?[-=]([^${}]+)\})?", text)
+            return name[1] + variables.get(name[2], name[3] or UNKNOWN) if name else UNKNOWN
         case "command_substitution":
             if named := _SUBSTITUTED_NAME.fullmatch(text.strip()):
                 return named[1].strip("'\"")

@@ -69,8 +69,9 @@ def _scripts(call: Invocation) -> Iterator[str]:
         yield rest[0]
     elif program == "alias":
         yield from (word.partition("=")[2] for word in rest)
-    elif program == "env" and "-S" in rest:
-        yield " ".join(rest[rest.index("-S") + 1 :])
+    elif program == "env":
+        split = re.search(r"(?:^| )(?:-[iv0]*S|--split-string=?)(.*)", " ".join(rest), re.S)
+        yield from split.groups() if split else ()
     elif program in _SHELLS:
         flags = [at for at, word in enumerate(rest) if re.fullmatch(r"-[a-zA-Z]*c[a-zA-Z]*", word)]
         yield from _after_options(rest[flags[0] + 1 :], ("-o",), 0)[:1] if flags else [call.stdin]

@@ -24,6 +24,7 @@ _TARGET = re.compile(r"[!-~]{1,2000}")
 _SHORTEST_REAL_SECRET = 16
 # The APIs give these the status of a malformed request, or of a rate limit.
 _OUT_OF_MONEY = ("credit balance is too low", "API usage limits", "insufficient_quota")
+_THE_REQUESTS_FAULT = ("context_length_exceeded", "invalid_prompt", "invalid_request_error")
 _SCRUBBED = "[credential]"
 _BAD_PROXY = (
     "The model gateway cannot use the worker's proxy settings. HTTPS_PROXY, HTTP_PROXY and "
@@ -154,7 +155,7 @@ class _Request(BaseHTTPRequestHandler):
             for chunk in reply.iter_bytes():
                 usage.feed(chunk)
                 if usage.error:
-                    self._note(Outage(f"The model provider gave up: {self._safe(usage.error)}"))
+                    self._note(_trouble_in_a_stream(self._safe(usage.error)))
                 yield chunk
 
         secret = self.server.upstream.secret
@@ -218,3 +219,11 @@ def _trouble(status: int, said: str) -> OpenFlowsError | None:
     if status == 404 or status < 400:
         return Obstacle(f"{answer} Check the registry's `model`, and the base URL.")
     return Outage(answer) if status in (408, 429) or status >= 500 else None
+
+
+def _trouble_in_a_stream(said: str) -> OpenFlowsError | None:
+    if any(phrase in said for phrase in _OUT_OF_MONEY):
+        return Obstacle(f"The model provider wants money: {said}")
+    if any(phrase in said for phrase in _THE_REQUESTS_FAULT):
+        return None  # waiting would not help
+    return Outage(f"The model provider gave up: {said}")

@@ -11,7 +11,7 @@ def _objection(request: Any) -> str | None:
     """The provider can fetch URLs for its caller, which would be a way round the egress list."""
     if _runs_at_the_provider(request.get("tools")) or _refers_elsewhere(request.get("input")):
         return "The gateway passes no hosted tools, MCP connectors, or URL or file inputs."
-    if any(request.get(name) for name in ("background", "prompt", "previous_response_id")):
+    if any(map(request.get, ("background", "prompt", "previous_response_id", "conversation"))):
         return "The gateway passes no background request, and none that rests on a stored one."
     return None
 
@@ -36,6 +36,7 @@ def _refers_elsewhere(content: Any) -> bool:
     if (
         content.get("file_url")
         or content.get("file_id")
+        or content.get("type") == "item_reference"
         or _runs_at_the_provider(content.get("tools"))
     ):
         return True

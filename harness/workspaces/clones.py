@@ -32,7 +32,7 @@ from harness.workspaces.protocol import (
     ignore,
 )
 from harness.workspaces.providers.catalog import provider_for
-from harness.workspaces.setups import SetupCache
+from harness.workspaces.setups import ONE_OFF, SetupCache
 
 MAX_BUNDLE_BYTES = 64 * 1024 * 1024
 SETUP_SECONDS = 1800
@@ -47,6 +47,10 @@ printf '[user]\\nname = %s\\nemail = %s\\n[gc]\\nauto = 0\\n' "$3" "$4" >> .git/
 [ -z "$5" ] || printf %s "$5" > .git/shallow
 cat > .git/packed-refs
 git reset --quiet --hard
+"""
+# An image or a host may be upgraded under the same name.
+_SYSTEM = """
+for program in sh python3 node go rustc; do stat -Lc '%n %s %Y' "$(command -v $program)" || :; done
 """
 _BUNDLE = """
 ahead=$(git rev-list --max-count=1 "$@" --)
@@ -153,15 +157,18 @@ class Clone:
         return failure
 
     def _cache(self, config: RepoConfig, tree: str) -> SetupCache:
-        clones = self._clones
+        clones, system = self._clones, Capture()
+        self.shell(_SYSTEM, stdout=system)
         what = [
+            system.text,
             clones.mirror.source,
             config.setup,
             config.env,
             clones.policy.model_dump(),
             clones.epoch,
         ]
-        folder = clones.settings.folder("setups-1") / digest(json.dumps(what, sort_keys=True))
+        name = digest(json.dumps(what, sort_keys=True)) + ONE_OFF * bool(clones.epoch)
+        folder = clones.settings.folder("setups-1") / name
         return SetupCache(folder, config, clones.mirror.files(tree), self.run)
 
     def _run_setup(self, config: RepoConfig) -> SetupFailure | None:

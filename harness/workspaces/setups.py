@@ -21,6 +21,7 @@ from harness.workspaces.protocol import HOME, OUT, Capture, Command
 
 KEPT_ENTRIES = 3  # for each repository and command
 KEPT_SECONDS = 7 * 24 * 3600  # so that dependencies with no lock file do not stay old for ever
+ONE_OFF, ONE_OFF_SECONDS = ".one-off", 6 * 3600  # a folder that only one review or ticket reads
 MAX_ENTRY_BYTES = 4 << 30
 _ARCHIVE = "/opt/openflows-setup.tar"
 _SECONDS = 600
@@ -92,7 +93,8 @@ class SetupCache:
     def _prune(self) -> None:
         surplus = {index.stem for index in self._entries()[KEPT_ENTRIES:]}
         for path in sorted(self._folder.parent.glob("*/*")):  # an index before its archive
-            if path.stem in surplus or time.time() - int(path.stem) / 1e9 > KEPT_SECONDS:
+            kept = ONE_OFF_SECONDS if path.parent.suffix == ONE_OFF else KEPT_SECONDS
+            if path.stem in surplus or time.time() - int(path.stem) / 1e9 > kept:
                 path.unlink(missing_ok=True)
 
     def _archive(self, path: Path) -> bool:

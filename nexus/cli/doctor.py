@@ -21,6 +21,7 @@ from harness.text import count, listing, printable
 from harness.workspaces.protocol import Layout
 from harness.workspaces.providers.catalog import provider_for
 from nexus.cli import opening, terminal
+from nexus.engine.start import checked_registry
 
 OLDEST_GIT = (2, 38)  # for `git merge-tree --write-tree`
 
@@ -76,7 +77,7 @@ def _store(settings: Settings) -> str:
 
 
 def _registry(settings: Settings) -> str:
-    load_registry(settings)
+    checked_registry(settings)
     path = settings.registry
     return str(path) if path.exists() else f"the defaults; override them in {path}"
 

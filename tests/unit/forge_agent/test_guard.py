@@ -167,3 +167,16 @@ def test_the_command_line_asks_the_same_guard():
 
     assert ask("git push -f") == (1, "Refused by the rule forced-push")
     assert ask("git status") == (0, "Allowed.")
+
+
+@pytest.mark.parametrize(
+    ("command", "rule"),
+    [
+        ("rm -rf ${UNSET:-/}", "destructive"),
+        ("env --split-string='git push -f'", "forced-push"),
+        ("git -c remote.origin.mirror=true push", "forced-push"),
+        ("true # a comment does not go on \\\ngit push -f", "forced-push"),
+    ],
+)
+def test_defaults_settings_and_comments_hide_nothing(command, rule):
+    assert broken_rule(command).name == rule

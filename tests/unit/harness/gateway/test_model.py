@@ -303,8 +303,10 @@ def test_a_reply_without_counts_is_estimated(gateway, provider):
             {},
             Outage,
         ),
+        (event(type="error", error={"code": "insufficient_quota"}), {}, Obstacle),
+        (event(type="error", error={"code": "context_length_exceeded"}), {}, type(None)),
     ],
-    ids=["cut", "error event"],
+    ids=["cut", "error event", "no money", "too long"],
 )
 def test_a_stream_that_breaks_off_is_paid_for_and_is_a_fault(
     gateway, provider, ending, headers, trouble

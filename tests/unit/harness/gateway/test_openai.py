@@ -20,6 +20,8 @@ def image(url):
         {"input": [{"output": [{"type": "input_file", "file_url": "https://example.com"}]}]},
         image("https://example.com/a.png"),
         {"background": True},
+        {"conversation": "conv_1"},
+        {"input": [{"type": "item_reference", "id": "msg_1"}]},
     ],
 )
 def test_nothing_that_would_reach_out_or_go_unmetered_passes(request_):
