@@ -1,0 +1,124 @@
+"""What an answer from GitHub means: its data, a wait, or something for a person to put right."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any, NamedTuple
+
+from harness.errors import Obstacle, Outage
+from harness.hosts.api import NotFound, Unprocessable
+from harness.text import one_line
+
+Json = dict[str, Any]
+
+_THROTTLED = re.compile(r"(?i)rate limit|abuse detection|submitted too quickly")
+
+
+class UnknownField(Obstacle):
+    """The server is older than a GraphQL field."""
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: Mapping[str, str]  # with names in lower case
+    text: str
+
+    def record(self) -> Json:
+        found: Json = self._parse(dict)
+        return found
+
+    def records(self) -> list[Json]:
+        found: list[Json] = self._parse(list)
+        return found
+
+    def complaint(self) -> str:
+        try:
+            said = self.record()
+        except Outage:
+            return f"status {self.status}"
+        details = [
+            e.get("message") or f"{e.get('field')} {e.get('code')}" if isinstance(e, dict) else e
+            for e in said.get("errors") or ()
+        ]
+        words = ": ".join(map(str, filter(None, [said.get("message"), *details])))
+        return one_line(words, 400).rstrip(".") or f"status {self.status}"
+
+    def _parse(self, kind: type) -> Any:
+        with suppress(ValueError):
+            if isinstance(found := json.loads(self.text), kind) and found != {}:
+                return found
+        raise Outage("GitHub's reply was empty, or not the JSON that was asked for.")
+
+
+def accepted(reply: Reply, asked: str, advice: str) -> Reply:
+    """`advice` is a sentence on how to put the credential right."""
+    if reply.status < 300:
+        return reply
+    said = reply.complaint()
+    if _is_throttled(reply, said):
+        raise _throttling(reply, said)
+    if reply.status >= 500 or reply.status == 408:
+        raise Outage(f"GitHub answered {reply.status} to {asked}.", _retry_after(reply))
+    if reply.status < 400:
+        raise Obstacle(f"GitHub redirected {asked}. If the repository has moved, use its new name.")
+    if reply.status in (404, 410):
+        raise NotFound(
+            f"GitHub found nothing for {asked} ({said}). If it exists, it is hidden. {advice}"
+        )
+    if reply.status in (401, 403, 451):
+        needs = one_line(reply.headers.get("x-accepted-github-permissions", ""))
+        needs = f" That needs the permission {needs}." if needs else ""
+        raise Obstacle(f"GitHub refused {asked}: {said}.{needs} {advice}")
+    raise Unprocessable(f"GitHub would not take {asked}: {said}.")
+
+
+def graphql_data(reply: Reply, advice: str) -> Json:
+    """GraphQL says 200 whatever went wrong."""
+    answer = accepted(reply, "a GraphQL request", advice).record()
+    errors = answer.get("errors") or []
+    if not errors and answer.get("data"):
+        data: Json = answer["data"]
+        return data
+    said = reply.complaint()
+    kinds = {e.get("type") or e.get("extensions", {}).get("code") for e in errors}
+    if kinds & {"RATE_LIMITED", "RATE_LIMIT"} or _THROTTLED.search(said):
+        raise _throttling(reply, said)
+    if "undefinedField" in kinds:
+        raise UnknownField(f"This GitHub server is too old: {said}.")
+    if "NOT_FOUND" in kinds:
+        raise NotFound(f"GitHub says: {said}.")
+    if kinds & {"FORBIDDEN", "INSUFFICIENT_SCOPES"}:
+        raise Obstacle(f"GitHub refused a GraphQL request: {said}. {advice}")
+    if "UNPROCESSABLE" in kinds:
+        raise Unprocessable(f"GitHub says: {said}.")
+    raise Outage(f"GitHub did not answer a GraphQL request: {said}.")
+
+
+def _is_throttled(reply: Reply, said: str) -> bool:
+    spent = reply.headers.get("x-ratelimit-remaining") == "0" or "retry-after" in reply.headers
+    worded = reply.status in (403, 422) and bool(_THROTTLED.search(said))
+    return reply.status == 429 or (reply.status == 403 and spent) or worded
+
+
+def _throttling(reply: Reply, said: str) -> Outage:
+    seconds = _retry_after(reply) or _until_reset(reply) or 60
+    return Outage(f"GitHub's rate limit asks for a wait of {seconds:.0f} s: {said}.", seconds)
+
+
+def _retry_after(reply: Reply) -> float:
+    given = reply.headers.get("retry-after", "")
+    return float(given) if given.isdecimal() else 0
+
+
+def _until_reset(reply: Reply) -> float:
+    """Every reply names the next reset. It matters only once the hour's allowance is spent."""
+    reset = reply.headers.get("x-ratelimit-reset", "")
+    if reply.headers.get("x-ratelimit-remaining") != "0" or not reset.isdecimal():
+        return 0
+    now = time.time()
+    with suppress(ValueError):
+        now = parsedate_to_datetime(reply.headers.get("date", "")).timestamp()
+    return max(1, int(reset) - now)

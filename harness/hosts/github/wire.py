@@ -1,0 +1,114 @@
+"""Carry one request to GitHub, once, by way of the worker's proxy and certificates."""
+
+import urllib.request
+from collections.abc import Iterator, Mapping
+from urllib.parse import urlsplit
+
+from github.Requester import HTTPRequestsConnectionClass, HTTPSRequestsConnectionClass, Requester
+
+from harness.errors import BadInput, Obstacle, OpenFlowsError, Outage
+from harness.hosts.address import GITHUB, Address
+from harness.hosts.github.replies import Json, Reply
+
+PAGE_SIZE = 100
+_VERSION = "2022-11-28"  # later ones no longer say which commit a pull request was merged as
+_TIMEOUT_SECONDS = 30
+_CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "CURL_CA_BUNDLE", "SSL_CERT_DIR")
+
+
+def api_root(address: Address, environ: Mapping[str, str]) -> str:
+    usual = "https://api.github.com" if address.server == GITHUB else f"{address.server}/api/v3"
+    return environ.get("GITHUB_API_URL", "").strip().rstrip("/") or usual
+
+
+class Wire:
+    def __init__(self, address: Address, environ: Mapping[str, str]) -> None:
+        self._environ, self._root = environ, api_root(address, environ)
+        if not self._root.startswith(("https://", "http://")) or not urlsplit(self._root).hostname:
+            raise BadInput("GITHUB_SERVER_URL and GITHUB_API_URL must be https:// URLs.")
+        self._connection = self._connect(self._root)
+        # PyGithub takes every POST for a write, and a GraphQL query is not one.
+        self._reader = self._requester(None)
+        self._writer = self._requester(1 if address.server == GITHUB else None)
+        self.graphql_url = self._reader.graphql_url
+
+    def send(
+        self, method: str, url: str, token: str, body: Json | None = None, etag: str = ""
+    ) -> Reply:
+        """Only the path and query of `url` count, so no link can lead the token elsewhere."""
+        headers = {"Accept": "application/vnd.github+json"}
+        headers |= {"Authorization": f"Bearer {token}"} if token else {}
+        headers |= {"If-None-Match": etag} if etag else {}
+        reads = method == "GET" or (body or {}).get("query", "").startswith("query")
+        try:
+            status, received, text = (self._reader if reads else self._writer).requestJson(
+                method, url, headers=headers, input=body, cnx=self._connection
+            )
+        except OSError as error:
+            raise _unreachable(self._root, error) from None
+        except RuntimeError:  # PyGithub will not follow a redirect to another server
+            raise Obstacle(
+                "GitHub redirects to another server. Correct GITHUB_SERVER_URL or GITHUB_API_URL."
+            ) from None
+        if token and status >= 400:
+            text = text.replace(token, "[token]")
+        return Reply(status, received, text)
+
+    def download(self, url: str) -> Iterator[bytes]:
+        """From a signed link, without the token. Nothing, if the file is gone."""
+        if urlsplit(url).scheme not in ("https", urlsplit(self._root).scheme):
+            return
+        try:
+            with (
+                self._connect(url).session as session,
+                session.get(url, stream=True, timeout=_TIMEOUT_SECONDS) as reply,
+            ):
+                if reply.status_code >= 500:
+                    raise Outage(f"GitHub's file store answered {reply.status_code}.")
+                if reply.status_code == 200:
+                    yield from reply.iter_content(1 << 16)
+        except OSError as error:
+            raise _unreachable(url, error) from None
+
+    def _requester(self, seconds_between_writes: float | None) -> Requester:
+        return Requester(
+            auth=None,
+            base_url=self._root,
+            timeout=_TIMEOUT_SECONDS,
+            user_agent="OpenFlows",
+            per_page=PAGE_SIZE,
+            verify=True,
+            retry=None,
+            pool_size=None,
+            seconds_between_writes=seconds_between_writes,
+            api_version=_VERSION,
+        )
+
+    def _connect(self, url: str) -> HTTPRequestsConnectionClass | HTTPSRequestsConnectionClass:
+        parts = urlsplit(url)
+        host = parts.hostname or ""
+        verify = next(filter(None, map(self._environ.get, _CA_VARIABLES)), True)
+        secure = parts.scheme == "https"
+        kind = HTTPSRequestsConnectionClass if secure else HTTPRequestsConnectionClass
+        connection = kind(host, parts.port, timeout=_TIMEOUT_SECONDS, retry=None, verify=verify)
+        session = connection.session
+        session.trust_env, session.verify = False, verify
+        proxy = self._proxy_setting(parts.scheme) or self._proxy_setting("all")
+        bypass = urllib.request.proxy_bypass_environment  # type: ignore[attr-defined]
+        if proxy and not bypass(parts.netloc, {"no": self._proxy_setting("no")}):
+            session.proxies = {"all": proxy}
+        return connection
+
+    def _proxy_setting(self, name: str) -> str:
+        return self._environ.get(f"{name}_proxy") or self._environ.get(f"{name.upper()}_PROXY", "")
+
+
+def _unreachable(url: str, error: OSError) -> OpenFlowsError:
+    """The error's own words may hold a signed link or a proxy's password."""
+    host = urlsplit(url).hostname
+    if "CERTIFICATE_VERIFY_FAILED" in str(error) or "CA certificate bundle" in str(error):
+        return Obstacle(
+            f"The certificate of {host} is not trusted. Set SSL_CERT_FILE to a file that holds "
+            "its authority's."
+        )
+    return Outage(f"No answer came from {host} ({type(error).__name__}).")
