@@ -1,0 +1,84 @@
+"""GraphQL, executed against GitHub's schema."""
+
+import graphql
+
+from tests.github_double import merging
+from tests.github_double.records import Pull, Refused
+from tests.github_double.spec import graphql_schema
+from tests.github_double.views import stamp
+
+KINDS = {403: "FORBIDDEN", 404: "NOT_FOUND", 422: "UNPROCESSABLE"}
+
+
+def answer(site, hub, user, body):
+    """The reply, and what is wrong with the request or with the reply."""
+    if not site.knows_queues and "MergeQueue" in body["query"]:
+        message = "Field 'isMergeQueueEnabled' doesn't exist on type 'PullRequest'"
+        return {"errors": [{"message": message, "extensions": {"code": "undefinedField"}}]}, []
+
+    def repository(_, owner, name, **__):
+        if f"{owner}/{name}" != hub.name:
+            raise Refused(404, f"Could not resolve to a Repository with the name '{owner}/{name}'.")
+        return {
+            "issueOrPullRequest": lambda _, number: _issue(hub, hub.issue(number)),
+            "pullRequest": lambda _, number: _issue(hub, hub.pull(number)),
+        }
+
+    def enqueue(_, input):
+        if not hub.can_write(user):
+            raise Refused(403, "Resource not accessible by personal access token")
+        pull = hub.pull(input["pullRequestId"].removeprefix("N_"))
+        merging.enqueue(hub, pull, input.get("expectedHeadOid"))
+        return {"mergeQueueEntry": _entry(hub, pull)}
+
+    root = {"repository": repository, "enqueuePullRequest": enqueue}
+    result = graphql.graphql_sync(
+        graphql_schema(), body["query"], root, variable_values=body.get("variables")
+    )
+    errors, faults = [], []
+    for error in result.errors or ():
+        if isinstance(refused := error.original_error, Refused):
+            errors.append({"type": KINDS[refused.status], "message": refused.body["message"]})
+        else:
+            errors.append({"message": error.message})
+            faults.append(error.message)
+    return {"data": result.data} | ({"errors": errors} if errors else {}), faults
+
+
+def _actor(login):
+    name = login.removesuffix("[bot]")
+    return {"__typename": "User" if name == login else "Bot", "login": name}
+
+
+def _entry(hub, pull):
+    if pull.number not in hub.queue:
+        return None
+    group = hub.queue[pull.number]
+    return {"id": f"Q_{pull.number}", "headCommit": group and {"oid": group[1]}}
+
+
+def _issue(hub, one):
+    edit = next((event for event in reversed(one.events) if event.kind == "edited"), None)
+    renames = [
+        {
+            "__typename": "RenamedTitleEvent",
+            "id": f"R_{event.id}",
+            "createdAt": stamp(event.at),
+            "actor": _actor(event.actor),
+        }
+        for event in one.events
+        if event.kind == "renamed"
+    ]
+    shown = {
+        "__typename": type(one).__name__.replace("Pull", "PullRequest"),
+        "title": one.title,
+        "body": one.body,
+        "lastEditedAt": edit and stamp(edit.at),
+        "editor": edit and _actor(edit.actor),
+        "timelineItems": lambda _, last, **__: {"nodes": renames[-last:]},
+    }
+    if isinstance(one, Pull):
+        shown["isMergeQueueEnabled"] = merging.protection(hub, one).merge_queue
+        shown["isInMergeQueue"] = one.number in hub.queue
+        shown["mergeQueueEntry"] = _entry(hub, one)
+    return shown

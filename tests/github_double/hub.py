@@ -1,0 +1,185 @@
+"""One repository and its forks: what people and the product can do there, by GitHub's rules."""
+
+import time
+from itertools import count
+
+from tests.github_double.git import Bare
+from tests.github_double.prose import closed_by, prose
+from tests.github_double.records import (
+    BOT,
+    Comment,
+    Event,
+    Issue,
+    Pull,
+    Refused,
+    Report,
+    Review,
+    invalid,
+)
+from tests.hosts import MAINTAINER, OWNER, STRANGER
+
+
+def within_limit(body):
+    if len(body) > 65_536:
+        raise invalid("Body is too long (maximum is 65536 characters)", field="body")
+    return body
+
+
+class Hub:
+    def __init__(self, folder):
+        self.folder, self.name, self.default = folder, f"{OWNER}/project", "trunk"
+        self.bare = Bare(folder / self.name)
+        self.repositories = {self.name: self.bare}
+        self.access = {OWNER: "admin", MAINTAINER: "write", STRANGER: "read"}
+        self.issues, self.labels, self.reports, self.protections = {}, {}, [], {}
+        self.queue = {}  # a pull request's number -> None, then its group's (base, commit)
+        self.methods = {"squash", "merge", "rebase"}
+        self.ids, self.tips = count(1001), {}
+
+    def can_write(self, user, name=None):
+        if name in (None, self.name):
+            return user == BOT or self.access.get(user) in ("admin", "write")
+        return user in self.repositories[name].writers
+
+    def issue(self, number):
+        if int(number) not in self.issues:
+            raise Refused(404, "Not Found")
+        return self.issues[int(number)]
+
+    def pull(self, number):
+        if not isinstance(pull := self.issue(number), Pull):
+            raise Refused(404, "Not Found")
+        return pull
+
+    def pulls(self):
+        return [issue for issue in self.issues.values() if isinstance(issue, Pull)]
+
+    def open_issue(self, user, title, body):
+        number = len(self.issues) + 1
+        self.issues[number] = Issue(number, title, within_limit(body), user)
+        return number
+
+    def edit(self, user, issue, title=None, body=None):
+        if body not in (None, issue.body):
+            issue.body = within_limit(body)
+            self.record(issue, "edited", user)
+        if title not in (None, issue.title):
+            issue.title = title
+            self.record(issue, "renamed", user)
+
+    def record(self, issue, kind, user, label=""):
+        issue.events.append(Event(next(self.ids), kind, user, label))
+        issue.touch()
+
+    def close(self, issue):
+        if issue.is_open:
+            issue.is_open = False
+            issue.touch()
+            self.queue.pop(issue.number, None)
+
+    def comment(self, user, issue, body):
+        if not body.strip():
+            raise invalid("Body cannot be blank", field="body")
+        comment = Comment(next(self.ids), user, within_limit(body))
+        comment.updated = comment.created
+        issue.comments.append(comment)
+        issue.touch()
+        return comment
+
+    def find_comment(self, id):
+        for issue in self.issues.values():
+            for comment in issue.comments:
+                if comment.id == int(id):
+                    return issue, comment
+        raise Refused(404, "Not Found")
+
+    def edit_comment(self, id, body):
+        issue, comment = self.find_comment(id)
+        comment.body, comment.updated = within_limit(body), time.time()
+        issue.touch()
+        return comment
+
+    def open_pull(self, user, branch_in, branch, base, title, body=""):
+        source = self.repositories.get(branch_in)
+        if not source or branch not in source.branches():
+            raise invalid("", "invalid", field="head")
+        if base not in self.tips:
+            raise invalid("", "invalid", field="base")
+        if len(title) > 256:
+            raise invalid("title is too long (maximum is 256 characters)", field="title")
+        route = {"branch_in": branch_in, "branch": branch, "base": base}
+        if any(p.is_open and route.items() <= vars(p).items() for p in self.pulls()):
+            owner = branch_in.partition("/")[0]
+            raise invalid(f"A pull request already exists for {owner}:{branch}.")
+        if self.bare.contains(self.tips[base], source.branches()[branch]):
+            raise invalid(f"No commits between {base} and {branch}")
+        pull = Pull(len(self.issues) + 1, title, within_limit(body), user, **route)
+        self.issues[pull.number] = pull
+        self.notice_pushes(user)
+        return pull
+
+    def review(self, user, pull, state, body, notes, commit=None):
+        def refuse(why):
+            return Refused(422, "Unprocessable Entity", why)
+
+        commit, notes = commit or pull.head, [tuple(note) for note in notes]
+        if user == pull.author and state in ("APPROVED", "CHANGES_REQUESTED"):
+            verb = "approve" if state == "APPROVED" else "request changes on"
+            raise refuse(f"Can not {verb} your own pull request")
+        if commit not in self.bare.git("rev-list", f"{pull.base_tip}..{pull.head}").split():
+            raise refuse("The commitOID is not part of the pull request")
+        if any(len(text) > 65_536 for text in (body, *(note[2] for note in notes))):
+            raise refuse("Body is too long (maximum is 65536 characters)")
+        for path, line, _ in notes:
+            if not (shown := self.bare.lines_in_diff(pull.base_tip, commit, path)):
+                raise refuse("Path could not be resolved")
+            if line and line not in shown:
+                raise refuse("Line could not be resolved")
+        numbered = {next(self.ids): note for note in notes}
+        pull.reviews.append(Review(next(self.ids), user, state, body, commit, numbered))
+        pull.touch()
+        return pull.reviews[-1]
+
+    def report(self, commit, name, state, **more):
+        if not self.bare.has(commit):
+            raise Refused(422, f"No commit found for SHA: {commit}")
+        self.reports.append(Report(next(self.ids), commit, name, state, **more))
+        return self.reports[-1]
+
+    def outcomes(self, commit):
+        return {r.name: r.outcome for r in self.reports if r.commit == commit}
+
+    def mark_merged(self, user, pull, commit):
+        pull.merged_as, pull.merged_by = commit, user
+        self.close(pull)
+        if pull.base == self.default:
+            self._close_named(prose(pull.body))
+
+    def notice_pushes(self, user):
+        before, self.tips = self.tips, self.bare.branches()
+        old, new = before.get(self.default), self.tips.get(self.default)
+        if old and new and old != new:
+            self._close_named(self.bare.git("log", "--format=%B", f"{old}..{new}"))
+        for pull in self.pulls():
+            if pull.is_open:
+                self._follow(user, pull)
+
+    def _follow(self, user, pull):
+        source = self.repositories[pull.branch_in]
+        head = (self.tips if source is self.bare else source.branches()).get(pull.branch)
+        if not head or pull.base not in self.tips:
+            return self.close(pull)
+        if head != pull.head:
+            self.bare.git("fetch", "--quiet", source.path, f"+{head}:refs/pull/{pull.number}/head")
+            pull.head, pull.conflicts = head, None
+            pull.touch()
+            self.queue.pop(pull.number, None)
+        if (tip := self.tips[pull.base]) != pull.base_tip:
+            if self.bare.contains(tip, head):
+                return self.mark_merged(user, pull, tip)
+            pull.base_tip, pull.conflicts = tip, None
+        return None
+
+    def _close_named(self, text):
+        for number in closed_by(text, self.name) & self.issues.keys():
+            self.close(self.issues[number])

@@ -1,0 +1,113 @@
+"""What the server remembers."""
+
+import time
+from dataclasses import dataclass, field
+
+APP_ID, INSTALLATION_ID, BOT = 4242, 77, "openflows[bot]"
+APPS = {"openflows": APP_ID, "github-actions": 15368, "other-ci": 99}
+
+
+class Refused(Exception):
+    def __init__(self, status, message, *errors):
+        super().__init__(status, message, *errors)
+        self.status, self.body = status, {"message": message, "documentation_url": ""}
+        if errors:
+            self.body["errors"] = list(errors)
+
+
+def invalid(message, code="custom", **more):
+    detail = {"code": code, **more} | ({"message": message} if message else {})
+    return Refused(422, "Validation Failed", detail)
+
+
+def now():
+    return field(default_factory=time.time)
+
+
+@dataclass
+class Event:
+    id: int
+    kind: str  # labeled, unlabeled, renamed or edited
+    actor: str
+    label: str = ""
+    at: float = now()
+
+
+@dataclass
+class Comment:
+    id: int
+    author: str
+    body: str
+    created: float = now()
+    updated: float = now()
+
+
+@dataclass
+class Review:
+    id: int
+    author: str
+    state: str
+    body: str
+    commit: str
+    notes: dict  # id -> (path, line, body); line 0 is the whole file
+    at: float = now()
+
+
+@dataclass
+class Issue:
+    number: int
+    title: str
+    body: str
+    author: str
+    is_open: bool = True
+    labels: list = field(default_factory=list)
+    events: list = field(default_factory=list)
+    comments: list = field(default_factory=list)
+    updated: float = now()
+
+    def touch(self):
+        self.updated = time.time()
+
+
+@dataclass(kw_only=True)
+class Pull(Issue):
+    base: str
+    branch: str
+    branch_in: str
+    head: str = ""
+    base_tip: str = ""
+    draft: bool = False
+    reviews: list = field(default_factory=list)
+    conflicts: bool | None = None  # None until somebody has asked, since the last push
+    merged_as: str = ""
+    merged_by: str = ""
+
+
+@dataclass
+class Report:
+    """A check run, or without an `app` a commit status."""
+
+    id: int
+    commit: str
+    name: str
+    state: str  # "pending", or a status's state, or a check run's conclusion
+    app: str = ""
+    title: str | None = None
+    summary: str | None = None
+    log: str | None = None
+
+    @property
+    def outcome(self):
+        if self.state in ("success", "neutral", "skipped"):
+            return "passed"
+        return "failed" if self.state in ("failure", "error", "timed_out") else "pending"
+
+
+@dataclass
+class Protection:
+    checks: tuple = ()
+    approvals: int = 0
+    up_to_date: bool = False
+    rulesets: bool = False  # these bind administrators too
+    readable: bool = True
+    merge_queue: bool = False

@@ -1,0 +1,96 @@
+"""The REST operations on statuses, check runs and Actions' logs."""
+
+import re
+
+from tests.github_double import views
+from tests.github_double.records import APPS, BOT, Refused, invalid
+from tests.github_double.routing import route
+
+
+@route("GET", "/commits/{ref}/status", needs="statuses")
+def combined_status(call, commit):
+    if not call.hub.bare.has(commit):
+        raise Refused(404, "Ref not found")
+    latest = list(
+        {r.name: r for r in call.hub.reports if r.commit == commit and not r.app}.values()
+    )
+    outcomes = {report.outcome for report in latest}
+    state = (
+        "failure" if "failed" in outcomes else "success" if outcomes == {"passed"} else "pending"
+    )
+    shown = list(map(views.status, call.page(latest)))
+    return {"state": state, "sha": commit, "total_count": len(latest), "statuses": shown}
+
+
+@route("POST", "/statuses/{sha}", 201, "statuses")
+def create_status(call, commit):
+    description = call.body.get("description") or ""
+    if len(description) > 140:
+        raise invalid("description is too long (maximum is 140 characters)")
+    if re.search("[\U00010000-\U0010ffff]", description):
+        raise invalid("description doesn't accept 4-byte Unicode")
+    name = call.body.get("context", "default")
+    return views.status(call.hub.report(commit, name, call.body["state"], title=description))
+
+
+@route("GET", "/commits/{ref}/check-runs", needs="checks")
+def check_runs(call, commit):
+    if not call.hub.bare.has(commit):
+        raise Refused(422, f"No commit found for SHA: {commit}")
+    latest = {
+        (run.app, run.name): run
+        for run in call.hub.reports
+        if run.commit == commit
+        and run.app
+        and call.query.get("check_name") in (None, run.name)
+        and call.query.get("app_id") in (None, str(APPS[run.app]))
+    }
+    newest_first = sorted(latest.values(), key=lambda run: -run.id)
+    shown = [call.shown(views.check_run, run) for run in call.page(newest_first)]
+    return {"total_count": len(latest), "check_runs": shown}
+
+
+@route("GET", "/check-runs/{check_run_id}", needs="checks")
+def check_run(call, id):
+    return call.shown(views.check_run, _run(call, id))
+
+
+@route("POST", "/check-runs", 201, "checks")
+def create_check_run(call):
+    _only_an_app(call)
+    run = call.hub.report(call.body["head_sha"], call.body["name"], "pending", app="openflows")
+    return update_check_run(call, run.id)
+
+
+@route("PATCH", "/check-runs/{check_run_id}", needs="checks")
+def update_check_run(call, id):
+    _only_an_app(call)
+    run, output = _run(call, id), call.body.get("output", {})
+    if run.app != "openflows":
+        raise Refused(403, "Invalid app_id - check run can only be modified by its creator")
+    if len(output.get("summary", "").encode()) > 65_535:
+        raise invalid("summary exceeds a maximum bytesize of 65535")
+    run.state = call.body.get("conclusion", run.state)
+    run.title, run.summary = output.get("title", run.title), output.get("summary", run.summary)
+    return check_run(call, id)
+
+
+@route("GET", "/actions/jobs/{job_id}/logs", 302, "actions")
+def job_log(call, id):
+    if not call.user:
+        raise Refused(403, "Must have admin rights to Repository.")
+    if _run(call, id).log is None:
+        raise Refused(410, "Gone")
+    call.headers["Location"] = f"{call.site.server}/_logs/{id}?signature=dummy-signature"
+
+
+def _run(call, id):
+    for report in call.hub.reports:
+        if report.app and report.id == int(id):
+            return report
+    raise Refused(404, "Not Found")
+
+
+def _only_an_app(call):
+    if call.user != BOT:
+        raise Refused(403, "You must authenticate via a GitHub App.")
