@@ -13,7 +13,7 @@ def protection(hub, pull):
 def unmet(hub, pull):
     """A `mergeable_state` and GitHub's words for it, if protection is not satisfied."""
     rules, outcomes = protection(hub, pull), hub.outcomes(pull.head)
-    if rules.up_to_date and not hub.bare.contains(pull.base_tip, pull.head):
+    if rules.up_to_date and not hub.bare.contains(pull.head, pull.base_tip):
         return "behind", "Head branch is out of date. Review and try the merge again."
     for name in rules.checks:
         if outcomes.get(name) != "passed":
