@@ -45,9 +45,7 @@ class GitHubApi(HostApi):
         self._checks = Checks(self._client, self._root)
 
     def git_login(self, *, renew: bool = False) -> tuple[str, str]:
-        if renew:
-            self._client.login.forget()
-        token = self._client.login.token()
+        token = self._client.token(renew=renew)
         return ("x-access-token" if token else "", token)
 
     def default_branch(self) -> str:

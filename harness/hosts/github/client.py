@@ -24,13 +24,14 @@ class Client:
         self._cached = 0
 
     def get(self, url: str) -> Reply:
-        known = self._cache.get(url)
-        reply = self.send("GET", url, etag=known.headers["etag"] if known else "")
-        if known and reply.status == 304:
-            reply = known
-        self.accept(reply, "GET", url)
-        self._remember(url, reply)
-        return reply
+        with self.wire.turn:
+            known = self._cache.get(url)
+            reply = self.send("GET", url, etag=known.headers["etag"] if known else "")
+            if known and reply.status == 304:
+                reply = known
+            self.accept(reply, "GET", url)
+            self._remember(url, reply)
+            return reply
 
     def each(self, path: str, within: str = "", **query: str | int) -> Iterator[Json]:
         """Every item of a list, which some replies hold `within` a field."""
@@ -61,10 +62,17 @@ class Client:
     def send(self, method: str, url: str, body: Json | None = None, etag: str = "") -> Reply:
         if method != "GET" and isinstance(self.login, Anonymous):
             raise Obstacle(f"GitHub needs a login for this. {self.login.advice}")
-        reply = self.wire.send(method, url, self.login.token(), body, etag)
-        if reply.status == 401 and self.login.forget():  # nothing was done, so it is no repeat
-            reply = self.wire.send(method, url, self.login.token(), body, etag)
-        return reply
+        with self.wire.turn:
+            reply = self.wire.send(method, url, self.token(), body, etag)
+            if reply.status == 401 and self.login.forget():  # nothing was done, so it is no repeat
+                reply = self.wire.send(method, url, self.token(), body, etag)
+            return reply
+
+    def token(self, *, renew: bool = False) -> str:
+        with self.wire.turn:
+            if renew:
+                self.login.forget()
+            return self.login.token()
 
     def accept(self, reply: Reply, method: str, url: str) -> Reply:
         return accepted(reply, f"{method} {urlsplit(url).path}", self.login.advice)

@@ -1,5 +1,6 @@
 """Carry one request to GitHub, once, by way of the worker's proxy and certificates."""
 
+import threading
 import urllib.request
 from collections.abc import Iterator, Mapping
 from urllib.parse import urlsplit
@@ -17,8 +18,17 @@ _CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "CURL_CA_BUNDLE", "SSL_C
 
 
 def api_root(address: Address, environ: Mapping[str, str]) -> str:
-    usual = "https://api.github.com" if address.server == GITHUB else f"{address.server}/api/v3"
-    return environ.get("GITHUB_API_URL", "").strip().rstrip("/") or usual
+    if given := environ.get("GITHUB_API_URL", "").strip().rstrip("/"):
+        return given
+    if _is_cloud(address):
+        return address.server.replace("://", "://api.")
+    return f"{address.server}/api/v3"
+
+
+def _is_cloud(address: Address) -> bool:
+    """Enterprise Cloud with data residency is at a subdomain of ghe.com."""
+    server = address.server.lower()
+    return server == GITHUB or server.endswith(".ghe.com")
 
 
 class Wire:
@@ -27,9 +37,11 @@ class Wire:
         if not self._root.startswith(("https://", "http://")) or not urlsplit(self._root).hostname:
             raise BadInput("GITHUB_SERVER_URL and GITHUB_API_URL must be https:// URLs.")
         self._connection = self._connect(self._root)
+        # A connection holds one request's fields at a time, and GitHub asks for no more at once.
+        self.turn = threading.RLock()
         # PyGithub takes every POST for a write, and a GraphQL query is not one.
         self._reader = self._requester(None)
-        self._writer = self._requester(1 if address.server == GITHUB else None)
+        self._writer = self._requester(1 if _is_cloud(address) else None)
         self.graphql_url = self._reader.graphql_url
 
     def send(
@@ -41,9 +53,10 @@ class Wire:
         headers |= {"If-None-Match": etag} if etag else {}
         reads = method == "GET" or (body or {}).get("query", "").startswith("query")
         try:
-            status, received, text = (self._reader if reads else self._writer).requestJson(
-                method, url, headers=headers, input=body, cnx=self._connection
-            )
+            with self.turn:
+                status, received, text = (self._reader if reads else self._writer).requestJson(
+                    method, url, headers=headers, input=body, cnx=self._connection
+                )
         except OSError as error:
             raise _unreachable(self._root, error) from None
         except RuntimeError:  # PyGithub will not follow a redirect to another server
