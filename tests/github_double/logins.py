@@ -12,6 +12,7 @@ from tests.github_double.records import APP_ID, BOT, Refused
 from tests.hosts import OWNER
 
 TOKEN = "dummy-token-of-the-product"
+FINE_GRAINED = "github_pat_dummy"
 PASSWORD = "dummy-password"  # everybody's, for git
 SIGNED = "the App itself"
 
@@ -30,9 +31,10 @@ def app_key_pem():
 class Logins:
     def __init__(self):
         self.revoked, self.token_seconds = False, 3600
-        self.tokens = {TOKEN: OWNER}
+        self.tokens = {TOKEN: OWNER, FINE_GRAINED: OWNER}
         self.minted = {}  # an installation's token -> when it expires
         self.scopes = "repo"
+        # The App's, or the fine-grained token's.
         self.permissions = dict.fromkeys(("contents", "issues", "pull_requests", "checks"), "write")
         self.permissions |= dict.fromkeys(("statuses", "actions", "metadata"), "read")
 

@@ -75,6 +75,20 @@ def update_check_run(call, id):
     return check_run(call, id)
 
 
+@route("GET", "/actions/runs", needs="actions")
+def workflow_runs(call):
+    """Each job is a workflow of its own, and its run has its number."""
+    jobs = [run for run in call.hub.reports if run.app == "github-actions"]
+    found = [job for job in reversed(jobs) if call.query.get("head_sha") in (None, job.commit)]
+    shown = [{"id": job.id, "head_sha": job.commit} for job in call.page(found)]
+    return {"total_count": len(found), "workflow_runs": shown}
+
+
+@route("GET", "/actions/runs/{run_id}/jobs", needs="actions")
+def jobs(call, id):
+    return {"total_count": 1, "jobs": [call.shown(views.job, _run(call, id))]}
+
+
 @route("GET", "/actions/jobs/{job_id}/logs", 302, "actions")
 def job_log(call, id):
     if not call.user:

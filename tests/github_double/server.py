@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from tests.github_double import graph, rest, rest_ci  # noqa: F401 (these two add the routes)
-from tests.github_double.logins import SIGNED
+from tests.github_double.logins import FINE_GRAINED, SIGNED
 from tests.github_double.records import BOT, Refused
 from tests.github_double.routing import ROUTES, Call
 
@@ -136,7 +136,7 @@ class Handler(BaseHTTPRequestHandler):
             status, value = refused.status, refused.body
         text, faults = operation.reply(status, value)
         self._violated(faults)
-        if user not in (None, BOT, SIGNED):
+        if user not in (None, BOT, SIGNED) and not self._is_fine_grained():
             call.headers["X-OAuth-Scopes"] = self.site.logins.scopes
         if (self.command, status) == ("GET", 200):
             # GitHub's tags depend on the token, and not on the links. It never cuts a page short,
@@ -162,14 +162,19 @@ class Handler(BaseHTTPRequestHandler):
         if writes and not call.user:
             raise Refused(401, "Requires authentication")
         granted = self.site.logins.permissions.get(needs)
-        if call.user == BOT and needs and (granted != "write" if writes else not granted):
+        is_limited = call.user == BOT or self._is_fine_grained()
+        if is_limited and needs and (granted != "write" if writes else not granted):
             call.headers["X-Accepted-GitHub-Permissions"] = (
                 f"{needs}={'write' if writes else 'read'}"
             )
-            raise Refused(403, "Resource not accessible by integration")
+            holder = "integration" if call.user == BOT else "personal access token"
+            raise Refused(403, f"Resource not accessible by {holder}")
         for_writers = writes and re.search("/(labels|statuses|merge)", operation.template)
         if for_writers and not self.hub.can_write(call.user):
             raise Refused(404, "Not Found")
+
+    def _is_fine_grained(self):
+        return self.headers.get("authorization", "").endswith(FINE_GRAINED)
 
     def _log(self, id):
         if self.headers["authorization"]:

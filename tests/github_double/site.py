@@ -6,7 +6,8 @@ from functools import wraps
 from tests.github_double import merging
 from tests.github_double.git import Bare
 from tests.github_double.hub import Hub
-from tests.github_double.logins import PASSWORD, TOKEN, Logins, app_key_pem
+from tests.github_double.logins import FINE_GRAINED, PASSWORD, TOKEN, Logins, app_key_pem
+from tests.github_double.prose import closed_by, mentioned, prose
 from tests.github_double.records import APP_ID, BOT, Protection
 from tests.hosts import MAINTAINER, OWNER, STRANGER
 from tests.repository import Repository
@@ -202,11 +203,24 @@ class GitHubSite:
         self.environ.pop("GITHUB_TOKEN", None)
         self.environ.update(GITHUB_APP_ID=str(APP_ID), GITHUB_APP_PRIVATE_KEY_FILE=str(key))
 
+    def as_fine_grained(self):
+        """It is refused as on a private repository, and like all of its kind has no `checks`."""
+        self.environ["GITHUB_TOKEN"] = FINE_GRAINED
+        self.logins.permissions["statuses"] = "write"
+        del self.logins.permissions["checks"]
+
     @locked
     def expire_tokens(self):
         self.logins.minted = dict.fromkeys(self.logins.minted, 0)
 
     @locked
     def mentions(self):
-        """A sorted list."""
+        """Everyone whom the product's words have pinged so far, sorted."""
         return sorted(self.pinged)
+
+    def would_mention(self, body):
+        return sorted(mentioned(prose(body)))
+
+    def would_close(self, body):
+        """The issues that a pull request with this body closes when it is merged."""
+        return sorted(closed_by(prose(body), self.name))

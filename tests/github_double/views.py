@@ -84,7 +84,7 @@ def status(one):
     return {"id": one.id, "context": one.name, "state": one.state, "description": one.title}
 
 
-def check_run(one, name, server):
+def job(one, name, server):
     running = one.state == "pending"
     return {
         "id": one.id,
@@ -93,6 +93,11 @@ def check_run(one, name, server):
         "html_url": f"{server}/{name}/runs/{one.id}",
         "status": "in_progress" if running else "completed",
         "conclusion": None if running else one.state,
+    }
+
+
+def check_run(one, name, server):
+    return job(one, name, server) | {
         "output": {"title": one.title, "summary": one.summary},
         "app": {"id": APPS[one.app], "slug": one.app, "owner": user("vendor")},
     }

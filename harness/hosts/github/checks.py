@@ -8,7 +8,7 @@ from harness.hosts.api import STATUS_NAME, CiRun, NotFound, Outcome
 from harness.hosts.github.client import Client
 from harness.hosts.github.logins import App
 from harness.hosts.github.logs import end_of, up_to_the_failure
-from harness.hosts.github.replies import Json
+from harness.hosts.github.replies import Json, Withheld
 from harness.text import one_line, printable
 
 _DESCRIPTION_CHARACTERS = 140
@@ -26,10 +26,11 @@ _WORST_FIRST = ("failed", "pending", "passed")
 class Checks:
     def __init__(self, client: Client, root: str) -> None:
         self._client, self._root = client, root
+        self._sees_check_runs = True
 
     def runs(self, commit: str) -> list[CiRun]:
         statuses = self._client.each(f"{self._root}/commits/{commit}/status", "statuses")
-        latest = {run.name: run for run in map(_check_run, self._check_runs(commit))}
+        latest = {run.name: run for run in self._checks_or_jobs(commit)}
         for run in map(_status, statuses):
             # GitHub requires both, where a status and a check run share a name.
             both = (latest.get(run.name, run), run)
@@ -41,7 +42,7 @@ class Checks:
         if kind == "job" and (log := self._job_log(id)):
             return log
         if kind != "status":
-            with suppress(NotFound):
+            with suppress(NotFound, Withheld):
                 output = self._client.get(f"{self._root}/check-runs/{id}").record()["output"]
                 return end_of("\n\n".join(filter(None, map(output.get, ("summary", "text")))))
         return ""
@@ -71,6 +72,21 @@ class Checks:
             self._client.write("PATCH", f"{self._root}/check-runs/{ours[-1]['id']}", **run)
         else:
             self._client.write("POST", f"{self._root}/check-runs", head_sha=commit, **run)
+
+    def _checks_or_jobs(self, commit: str) -> list[CiRun]:
+        """Oldest first. No fine-grained token may read a private repository's check runs."""
+        if self._sees_check_runs:
+            try:
+                return list(map(_check_run, self._check_runs(commit)))
+            except Withheld:
+                self._sees_check_runs = False  # each refusal would cost rate limit
+        runs = f"{self._root}/actions/runs"
+        jobs = [
+            job
+            for run in self._client.each(runs, "workflow_runs", head_sha=commit)
+            for job in self._client.each(f"{runs}/{run['id']}/jobs", "jobs")
+        ]
+        return list(map(_job, sorted(jobs, key=lambda job: job["id"])))
 
     def _check_runs(self, commit: str, **only: str | int) -> list[Json]:
         """Oldest first."""
@@ -107,4 +123,15 @@ def _check_run(given: Json) -> CiRun:
         outcome=_OUTCOMES.get(conclusion, "pending"),
         summary=given["output"]["title"] or conclusion or "",
         url=given["html_url"] or given["details_url"] or "",
+    )
+
+
+def _job(given: Json) -> CiRun:
+    conclusion = given["conclusion"] if given["status"] == "completed" else ""
+    return CiRun(
+        id=f"job:{given['id']}",
+        name=given["name"],
+        outcome=_OUTCOMES.get(conclusion, "pending"),
+        summary=conclusion or "",
+        url=given["html_url"] or "",
     )

@@ -1,8 +1,11 @@
 """Tell what a login lacks, without writing anything."""
 
+from urllib.parse import quote
+
 from harness.hosts.api import NotFound
 from harness.hosts.github.client import Client
 from harness.hosts.github.logins import Anonymous, App
+from harness.hosts.github.replies import Withheld
 
 _APP_NEEDS = {
     "contents": ("write", "push and merge"),
@@ -11,6 +14,12 @@ _APP_NEEDS = {
     "checks": ("write", "report its verdicts"),
     "statuses": ("read", "see CI's results"),
     "actions": ("read", "read CI's logs"),
+}
+_FINE_GRAINED_NEEDS = {
+    "Issues: read and write": "/issues",
+    "Pull requests: read and write": "/pulls",
+    "Commit statuses: read and write": "/commits/{branch}/status",
+    "Actions: read": "/actions/runs",
 }
 
 
@@ -22,6 +31,8 @@ def lacking(client: Client, name: str, fork: str) -> list[str]:
     if isinstance(login, App):
         return _app_lacks(login, name, fork)
     missing = _token_lacks(client, name)
+    if client.token().startswith("github_pat_"):
+        missing += _fine_grained_lacks(client, name)
     try:
         return missing + (_token_lacks(client, fork) if fork else [])
     except NotFound:
@@ -45,17 +56,30 @@ def _app_lacks(app: App, name: str, fork: str) -> list[str]:
 
 
 def _token_lacks(client: Client, name: str) -> list[str]:
-    """A fine-grained token's own permissions cannot be read; only its owner's can."""
     reply = client.get(f"/repos/{name}")
     repository, missing = reply.record(), []
     if repository.get("archived"):
         missing.append(f"{name} is archived, so nothing can be written to it.")
     # An installation's token, such as a workflow's, is told `push: false` whatever it may do.
-    is_a_persons = not client.login.token().startswith("ghs_")
+    is_a_persons = not client.token().startswith("ghs_")
     if is_a_persons and not repository.get("permissions", {}).get("push", True):
         missing.append(f"The token's owner needs write access to {name}.")
-    if "x-oauth-scopes" in reply.headers and not client.login.token().startswith(("ghs_", "ghu_")):
+    if "x-oauth-scopes" in reply.headers and not client.token().startswith(("ghs_", "ghu_")):
         scopes = set(reply.headers["x-oauth-scopes"].replace(",", " ").split())
         if not scopes & ({"repo"} if repository["private"] else {"repo", "public_repo"}):
             missing.append(f"The token needs the `repo` scope, to write to {name}.")
+    return missing
+
+
+def _fine_grained_lacks(client: Client, name: str) -> list[str]:
+    """Its permissions cannot be listed. Reading shows those that it has no level of at all."""
+    branch = quote(client.get(f"/repos/{name}").record()["default_branch"], safe="")
+    missing = []
+    for permission, path in _FINE_GRAINED_NEEDS.items():
+        try:
+            client.get(f"/repos/{name}{path.format(branch=branch)}?per_page=1")
+        except Withheld:
+            missing.append(f"The token needs the permission `{permission}` on {name}.")
+        except NotFound:
+            continue  # an empty repository has no branch
     return missing

@@ -21,6 +21,10 @@ class UnknownField(Obstacle):
     """The server is older than a GraphQL field."""
 
 
+class Withheld(Obstacle):
+    """A fine-grained token has not been given a permission, or cannot be."""
+
+
 class Reply(NamedTuple):
     status: int
     headers: Mapping[str, str]  # with names in lower case
@@ -71,7 +75,8 @@ def accepted(reply: Reply, asked: str, advice: str) -> Reply:
     if reply.status in (401, 403, 451):
         needs = one_line(reply.headers.get("x-accepted-github-permissions", ""))
         needs = f" That needs the permission {needs}." if needs else ""
-        raise Obstacle(f"GitHub refused {asked}: {said}.{needs} {advice}")
+        kind = Withheld if "not accessible by personal access token" in said else Obstacle
+        raise kind(f"GitHub refused {asked}: {said}.{needs} {advice}")
     raise Unprocessable(f"GitHub would not take {asked}: {said}.")
 
 

@@ -13,7 +13,7 @@ import graphql
 
 PATHS = re.compile(
     r"/app/installations/.*|/repos/\{owner\}/\{repo\}(/(installation|labels|collaborators|issues"
-    r"|pulls|commits|statuses|check-runs|actions/jobs|branches/\{branch\}/protection$).*)?"
+    r"|pulls|commits|statuses|check-runs|actions/(jobs|runs)|branches/\{branch\}/protection$).*)?"
 )
 PROSE = {"description", "example", "examples", "title", "summary", "externalDocs", "x-github"}
 TYPES = re.compile(
