@@ -1,0 +1,89 @@
+"""Statuses, check runs and the logs of Actions."""
+
+import tracemalloc
+from itertools import chain, repeat
+
+import pytest
+
+from harness.errors import Outage
+from harness.hosts.api import STATUS_NAME
+from harness.hosts.github.logs import LOG_BYTES, up_to_the_failure
+from tests.live.github.asking import connect, sent
+
+
+def test_statuses_and_check_runs_are_read_together(site, api, pull):
+    site.report(pull.head, "again", "failed")
+    for name in ("cancelled", "skipped", "timed_out"):
+        site.report(pull.head, name, name)
+    site.report(pull.head, "again", "passed")
+    site.report(pull.head, "old", "error", via="status")
+    api.set_status(pull.head, "passed", "\N{ROCKET} " + "Long. " * 50)
+    assert {run.name: run.outcome for run in api.ci(pull.head)} == {
+        "again": "passed",
+        "cancelled": "pending",
+        "skipped": "passed",
+        "timed_out": "failed",
+        "old": "failed",
+    }
+
+
+def test_an_app_keeps_one_check_run_up_to_date(site, pull):
+    site.as_app()
+    api = connect(site)
+    for outcome in ("pending", "failed", "passed"):
+        api.set_status(pull.head, outcome, "é" * 70_000)
+        assert site.statuses(pull.head) == {STATUS_NAME: outcome}
+    assert (sent(site, "POST", "/check-runs"), api.ci(pull.head)) == ([201], [])
+    api.set_status(pull.head, "pending", "Looking again")
+    assert site.statuses(pull.head) == {STATUS_NAME: "pending"}
+
+
+def test_a_jobs_log_ends_with_its_failure(site, api, pull):
+    site.report(pull.head, "tests", "failed", "noise\n" * 50_000 + "\x1b[31mFAILED\x1b[0m vat")
+    log = api.ci_log(api.ci(pull.head)[0])
+    assert log.endswith("noise\nFAILED vat\n##[error]Process completed with exit code 1.")
+    assert len(log.encode()) <= LOG_BYTES
+
+
+def test_a_huge_log_is_read_in_little_memory():
+    line = repeat(b"x" * 65_536, 1000)
+    after = repeat(b"uploading\n" * 1000, 20)
+    tracemalloc.start()
+    try:
+        log = up_to_the_failure(chain(line, [b"\n##[err", b"or]Failed\n"], after))
+        assert tracemalloc.get_traced_memory()[1] < 2_000_000
+    finally:
+        tracemalloc.stop()
+    assert log.endswith("xx\n##[error]Failed")
+
+
+def test_without_a_jobs_log_there_is_the_checks_output_or_nothing(site, api, pull):
+    site.report(pull.head, "check", "failed", "Two errors", via="check")
+    site.report(pull.head, "expired", "failed")
+    site.report(pull.head, "status", "failed", via="status")
+    assert list(map(api.ci_log, api.ci(pull.head))) == ["Two errors", "", ""]
+
+
+def test_a_log_that_cannot_be_fetched_does_not_give_its_link_away(site, api, pull):
+    site.report(pull.head, "tests", "failed", "FAILED")
+    site.fail("GET", "/_logs/", "lose")
+    with pytest.raises(Outage) as raised:
+        api.ci_log(api.ci(pull.head)[0])
+    assert "signature" not in str(raised.value)
+
+
+def test_a_fine_grained_token_reads_actions_jobs_in_place_of_check_runs(site, api, pull):
+    site.report(pull.head, "again", "failed")
+    site.report(pull.head, "again", "passed")
+    site.report(pull.head, "expired", "failed")
+    site.report(pull.head, "slow", "pending")
+    site.report(pull.head, "status", "passed", via="status")
+    site.report(pull.head, "tests", "failed", "FAILED vat")
+    site.report(site.branches()["trunk"], "elsewhere", "failed")
+    site.as_fine_grained()
+    limited = connect(site)
+    _, expired, _, _, tests = runs = limited.ci(pull.head)
+    assert runs == api.ci(pull.head)
+    assert (limited.ci_log(expired), "FAILED vat" in limited.ci_log(tests)) == ("", True)
+    used = site.rate_used
+    assert (limited.ci(pull.head), site.rate_used) == (runs, used)

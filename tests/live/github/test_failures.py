@@ -1,0 +1,53 @@
+"""Throttling, server errors and lost replies."""
+
+from functools import partial
+
+import pytest
+
+from harness.errors import Outage
+from harness.hosts.api import Unprocessable
+from tests.live.github.asking import sent
+
+
+@pytest.mark.parametrize(
+    ("seconds", "primary", "expected"), [(7, False, 7), (900, True, 900), (0, False, 60)]
+)
+def test_throttling_is_reported_and_not_waited_out(site, api, seconds, primary, expected):
+    number = site.open_issue("Fix")
+    site.throttle(seconds, primary=primary)
+    for ask in (api.issue, api.wording, api.close):
+        with pytest.raises(Outage, match="rate limit") as raised:
+            ask(number)
+        assert raised.value.seconds == pytest.approx(expected, rel=0.01)
+    assert len(site.requests) == 3
+    site.unthrottle()
+    assert api.issue(number).is_open
+
+
+@pytest.mark.parametrize("how", [500, 502, 429, 200, "empty", "lose"])
+def test_a_failed_request_is_an_outage_and_is_sent_once(site, api, how):
+    number = site.open_issue("Fix")
+    site.fail("POST", "/comments|/graphql", how, times=2)
+    site.fail("GET", "/comments", how)
+    for ask in (partial(api.add_comment, body="Hello"), api.wording, api.comments):
+        with pytest.raises(Outage):
+            ask(number)
+    assert len(site.requests) == 3
+    assert len(api.comments(number)) == (how == "lose")
+
+
+def test_a_pull_request_whose_reply_was_lost_can_be_found(site, api):
+    create = partial(api.create_pull, site.name, "topic", "trunk", "Raise VAT", "")
+    site.fail("POST", "/pulls$", "lose")
+    with pytest.raises(Outage):
+        create()
+    assert api.find_pull(site.name, "topic").number == site.pulls()[0]["number"]
+    with pytest.raises(Unprocessable, match="already exists"):
+        create()
+
+
+def test_a_label_that_somebody_has_just_made_will_do(site, api):
+    site.before("POST", "/labels", lambda: site.label(site.open_issue("Fix"), "a/b c"))
+    for _ in range(2):
+        api.ensure_label("a/b c", "Long. " * 50)
+    assert sent(site, "POST") == [422]
