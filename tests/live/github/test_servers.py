@@ -1,9 +1,10 @@
 """The way to GitHub: its addresses, proxies and certificates."""
 
-import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from github.Requester import HTTPRequestsConnectionClass
 
 from harness.errors import Obstacle
 from harness.hosts.address import GITHUB, Address
@@ -58,12 +59,14 @@ def test_a_private_authority_is_trusted_once_the_worker_names_it(tmp_path):
             connect(site, SSL_CERT_FILE="").default_branch()
 
 
-def test_threads_that_share_an_adapter_get_their_own_answers(site, api):
-    numbers = [site.open_issue("Fix") for _ in range(8)] * 25
-    usual = sys.getswitchinterval()
-    sys.setswitchinterval(1e-6)
-    try:
-        with ThreadPoolExecutor(8) as pool:
-            assert [issue.number for issue in pool.map(api.issue, numbers)] == numbers
-    finally:
-        sys.setswitchinterval(usual)
+def test_threads_that_share_an_adapter_get_their_own_answers(site, api, monkeypatch):
+    usual = HTTPRequestsConnectionClass.getresponse
+
+    def give_way(connection):
+        time.sleep(0.01)  # between noting a request and sending it
+        return usual(connection)
+
+    monkeypatch.setattr(HTTPRequestsConnectionClass, "getresponse", give_way)
+    numbers = [site.open_issue("Fix") for _ in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        assert [issue.number for issue in pool.map(api.issue, numbers)] == numbers
