@@ -12,9 +12,16 @@ $(TOOLS)/github/.installed: tests/tools/github.mk tests/tools/github/trim.py | $
 	rm $(@D)/*.tgz
 	@touch $@
 
+# It crashes on Node 20, which Debian has. Without micromamba, the tests that need it are skipped.
 $(TOOLS)/emulate/.installed: tests/tools/github/package.json
-	@deploy/install-packages.sh node=nodejs npm=npm
+ifeq ($(shell command -v micromamba),)
+	@echo "Not installing Vercel's emulate: there is no micromamba on PATH."
+else
 	@echo "Installing Vercel's emulate, and a Node of its own, into $(@D)."
-	mkdir -p $(@D) && cp $< $(@D)
-	cd $(@D) && npm install --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel=error
+	rm -rf $(@D) && mkdir -p $(@D) && cp $< $(@D)
+	micromamba create --quiet --yes --prefix "$(abspath $(@D))/node" \
+		--override-channels --channel conda-forge "nodejs>=22"
+	cd $(@D) && PATH="$$PWD/node/bin:$$PATH" \
+		npm install --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel=error
 	@touch $@
+endif

@@ -1,0 +1,179 @@
+"""The adapter against Vercel's `emulate`: somebody else's reading of GitHub's API.
+
+It has no git, statuses, GraphQL or ETags, and it allows much that GitHub refuses. So it vouches
+only for the shapes of requests and replies, and for the App's login.
+"""
+
+import json
+import socket
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+from uuid import uuid4
+
+import httpx
+import pytest
+
+from harness.errors import Obstacle
+from harness.hosts.address import Address
+from harness.hosts.api import STATUS_NAME, NotFound
+from harness.hosts.github.api import GitHubApi
+from tests.github_double.logins import TOKEN, app_key_pem
+from tests.github_double.records import APP_ID, BOT, INSTALLATION_ID
+from tests.hosts import OWNER, STRANGER
+from tests.programs import require
+from tests.world import wait_until
+
+FOLDER = Path(__file__).parents[3] / ".tools/emulate"
+PERMISSIONS = dict.fromkeys(("contents", "issues", "pull_requests", "checks"), "write")
+PERMISSIONS |= dict.fromkeys(("statuses", "actions", "metadata"), "read")
+
+
+def seed():
+    installation = {"installation_id": INSTALLATION_ID, "account": OWNER}
+    app = {
+        "app_id": APP_ID,
+        "slug": "openflows",
+        "name": "OpenFlows",
+        "private_key": app_key_pem(),
+        "permissions": PERMISSIONS,
+        "installations": [installation | {"repository_selection": "all"}],
+    }
+    return {
+        "tokens": {TOKEN: {"login": OWNER, "scopes": ["repo"]}},
+        "github": {"users": [{"login": OWNER}, {"login": STRANGER}], "apps": [app]},
+    }
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    require((FOLDER / ".installed").exists(), "Vercel's emulate, from `make tools`")
+    folder = tmp_path_factory.mktemp("emulate")
+    (folder / "seed.json").write_text(json.dumps(seed()))
+    with socket.create_server(("127.0.0.1", 0)) as reserved:
+        port = reserved.getsockname()[1]
+    url = f"http://127.0.0.1:{port}"
+    command = [FOLDER / "node/bin/node", FOLDER / "node_modules/emulate/dist/index.js", "start"]
+    command += f"--host 127.0.0.1 -p {port} -s github --seed seed.json --base-url {url}".split()
+    environ = {"HOME": str(folder), "DO_NOT_TRACK": "1"}
+
+    def listens():
+        assert process.poll() is None, "emulate has exited"
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return True
+        return False
+
+    with subprocess.Popen(command, cwd=folder, env=environ, stdin=subprocess.DEVNULL) as process:
+        try:
+            wait_until(listens, "emulate's port")
+            yield url
+        finally:
+            process.kill()
+
+
+class Emulated:
+    """A new repository, with a branch `topic` that adds `rates.py`."""
+
+    def __init__(self, server):
+        self.server = server
+        made = self._send("POST", "/user/repos", name=uuid4().hex, auto_init=True)
+        self.name, self.default = made["full_name"], made["default_branch"]
+        tip = self.ask("GET", f"/branches/{self.default}")["commit"]["sha"]
+        self.ask("POST", "/git/refs", ref="refs/heads/topic", sha=tip)
+        change = {"message": "Raise VAT", "content": "VkFUID0gMjEK", "branch": "topic"}
+        self.head = self.ask("PUT", "/contents/rates.py", **change)["commit"]["sha"]
+
+    def ask(self, method, path, /, **body):
+        return self._send(method, f"/repos/{self.name}{path}", **body)
+
+    def connect(self, **login):
+        environ = {"GITHUB_API_URL": self.server, "GITHUB_TOKEN": TOKEN} | login
+        return GitHubApi(Address("github", self.server, self.name), environ)
+
+    def _send(self, method, path, /, **body):
+        headers = {"Authorization": f"Bearer {TOKEN}"}
+        url = self.server + path
+        reply = httpx.request(method, url, json=body or None, headers=headers, trust_env=False)
+        assert reply.is_success, reply.text
+        return reply.json()
+
+
+@pytest.fixture
+def emulated(server):
+    return Emulated(server)
+
+
+@pytest.fixture
+def app_login(tmp_path):
+    (tmp_path / "app.pem").write_text(app_key_pem())
+    return {"GITHUB_APP_ID": str(APP_ID), "GITHUB_APP_PRIVATE_KEY_FILE": str(tmp_path / "app.pem")}
+
+
+def test_an_issue_is_labelled_read_answered_and_closed(emulated):
+    api = emulated.connect()
+    assert (api.default_branch(), api.lacking()) == (emulated.default, [])
+    assert (api.can_write(OWNER), api.can_write(STRANGER)) == (True, False)
+    for _ in range(2):
+        api.ensure_label("openflows", "For the agents")
+    assert emulated.ask("GET", "/labels/openflows")["description"] == "For the agents"
+
+    number = emulated.ask("POST", "/issues", title="Rates", body="Naïve 💶")["number"]
+    assert api.labelled_issues("openflows") == []
+    emulated.ask("POST", f"/issues/{number}/labels", labels=["openflows"])
+    expected = (number, "Rates", "Naïve 💶", OWNER, True, False, ("openflows",))
+    assert api.labelled_issues("openflows") == [api.issue(number)] == [expected]
+    assert api.labelling(number, "openflows").actor == OWNER
+    assert list(api.activity(0)) == [number]
+
+    edited = api.edit_comment(api.add_comment(number, "Planning").id, "Building")
+    assert (api.comments(number), edited.body) == ([edited], "Building")
+    api.close(number)
+    assert not api.issue(number).is_open
+    with pytest.raises(NotFound):
+        api.issue(number + 1)
+
+
+def test_its_pages_are_followed(emulated):
+    api, number = emulated.connect(), emulated.ask("POST", "/issues", title="Rates")["number"]
+    made = [api.add_comment(number, f"Word {n}") for n in range(101)]
+    assert api.comments(number) == made
+
+
+def test_a_pull_request_is_opened_reviewed_and_read_once_merged(emulated):
+    api = emulated.connect()
+    pull = api.create_pull(emulated.name, "topic", emulated.default, "Raise VAT", "Why.")
+    assert (pull.head, pull.branch_in) == (emulated.head, emulated.name)
+    assert api.find_pull(emulated.name, "topic") == pull
+    api.edit_pull(pull.number, "Raise it", "Now.")
+    assert api.open_pulls() == [pull._replace(title="Raise it", body="Now.")]
+
+    # It demands a `position` for a review's notes, where GitHub's specification allows a `line`.
+    review = api.add_review(pull.number, pull.head, "Good.", [])
+    assert review[1:5] == (OWNER, "commented", "Good.", pull.head)
+    assert (api.reviews(pull.number), api.notes(pull.number, review.id)) == ([review], [])
+
+    commit = emulated.ask("PUT", f"/pulls/{pull.number}/merge", sha=pull.head)["sha"]
+    merged = api.find_pull(emulated.name, "topic")
+    assert (merged.is_open, merged.merged_as, merged.merged_by) == (False, commit, OWNER)
+
+
+def test_an_app_logs_in_writes_as_itself_and_renews_its_token(emulated, app_login):
+    api = emulated.connect(**app_login)
+    number = emulated.ask("POST", "/issues", title="Rates")["number"]
+    assert api.lacking() == []
+    assert api.add_comment(number, "Planning").author == BOT
+    assert api.git_login() == api.git_login() != api.git_login(renew=True)
+    assert api.add_comment(number, "Building").author == BOT
+
+
+def test_a_key_that_is_not_the_apps_is_refused(emulated, app_login):
+    with pytest.raises(Obstacle, match="GITHUB_APP_ID"):
+        emulated.connect(**app_login | {"GITHUB_APP_ID": str(APP_ID + 1)}).git_login()
+
+
+def test_an_app_reports_with_one_check_run(emulated, app_login):
+    api = emulated.connect(**app_login)
+    api.set_status(emulated.head, "pending", "Looking")
+    api.set_status(emulated.head, "passed", "Good")
+    [run] = emulated.ask("GET", f"/commits/{emulated.head}/check-runs?filter=all")["check_runs"]
+    assert (run["name"], run["conclusion"]) == (STATUS_NAME, "success")
