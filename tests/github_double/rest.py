@@ -81,6 +81,16 @@ def issues(call):
     return list(map(views.issue, call.chosen(found)))
 
 
+@route("POST", "/issues", 201, "issues")
+def open_issue(call):
+    words = call.body["title"], call.body.get("body", "")
+    number = call.hub.open_issue(call.user, *words)
+    call.posted(*words)
+    for name in call.body.get("labels", ()) if call.hub.can_write(call.user) else ():
+        call.site.label(number, name, call.user)
+    return issue(call, number)
+
+
 @route("GET", "/issues/{issue_number}", needs="issues")
 def issue(call, number):
     return views.issue(call.hub.issue(number))
