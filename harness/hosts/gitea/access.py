@@ -1,0 +1,94 @@
+"""Tell who may write to a repository on Gitea, and what our own token lacks."""
+
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote
+
+from harness.hosts.api import NotFound, Unprocessable
+from harness.hosts.gitea.client import SCOPES, Client, Forbidden
+
+_WRITERS = ("write", "admin", "owner")
+
+
+def can_write(client: Client, user: str) -> bool:
+    """False wherever it cannot be proved."""
+    if not user.strip("."):
+        return False
+    name = quote(user, safe="")
+    # Only administrators may ask this, and the answer leaves out what a team grants by unit.
+    with suppress(Forbidden, NotFound):
+        if client.get(f"collaborators/{name}/permission")["permission"] in _WRITERS:
+            return True
+    # These are the writers, and the members of any team that can so much as read pull requests.
+    if user.lower() not in (row["login"].lower() for row in client.get("assignees")):
+        return False
+    teams = _teams(client)
+    return all(map(_writes, teams)) or any(
+        _is_member(client, team, name) for team in teams if _writes(team)
+    )
+
+
+def lacking(client: Client, name: str, fork: str) -> list[str]:
+    if not client.token:
+        return [f"Set GITEA_TOKEN to a token with the scopes {SCOPES}."]
+    try:
+        repository = client.get()
+    except Forbidden as refusal:
+        return [str(refusal)]
+    if repository["archived"]:
+        return [f"{name} is archived."]
+    missing = []
+    if not repository["permissions"]["push"]:
+        missing.append(f"The user of GITEA_TOKEN needs write access to {name}.")
+    elif not repository["permissions"]["admin"] and not all(map(_writes, _teams(client))):
+        missing.append(
+            f"Make the user of GITEA_TOKEN an administrator of {name}. It has a team that cannot "
+            "write, and Gitea tells only an administrator who can."
+        )
+    if fork and not _can_push(client, fork):
+        missing.append(f"The user of GITEA_TOKEN needs write access to {fork}.")
+    for path, unit, scope in (
+        ("issues", "has_issues", "write:issue"),
+        ("pulls", "has_pull_requests", "write:repository"),
+    ):
+        if not repository[unit]:
+            missing.append(f"Turn on {unit[4:].replace('_', ' ')} in the settings of {name}.")
+        elif not _may_post(client, path):
+            missing.append(f"GITEA_TOKEN needs the scope {scope}.")
+    return missing
+
+
+def _teams(client: Client) -> list[Any]:
+    try:
+        return list(client.get("teams") or ())
+    except Unprocessable:  # the owner is a person
+        return []
+
+
+def _writes(team: Any) -> bool:
+    units = team["units_map"] or {}
+    return team["permission"] in ("admin", "owner") or units.get("repo.code") in _WRITERS
+
+
+def _is_member(client: Client, team: Any, name: str) -> bool:
+    try:
+        return bool(client.get(f"/teams/{team['id']}/members/{name}"))
+    except (Forbidden, NotFound):
+        return False
+
+
+def _can_push(client: Client, name: str) -> bool:
+    try:
+        return bool(client.get(f"/repos/{name}")["permissions"]["push"])
+    except NotFound:
+        return False
+
+
+def _may_post(client: Client, path: str) -> bool:
+    """A token cannot read its own scopes. An empty form makes nothing, and meets them first."""
+    try:
+        with suppress(Unprocessable, NotFound):
+            client.send("POST", path)
+    except Forbidden:
+        return False
+    return True

@@ -1,0 +1,219 @@
+"""`HostApi` in Gitea's dialect."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from harness.hosts.address import Address
+from harness.hosts.api import (
+    STATUS_NAME,
+    Act,
+    CiRun,
+    Comment,
+    Hold,
+    HostQueue,
+    Issue,
+    Method,
+    Note,
+    NotFound,
+    Outcome,
+    Pull,
+    PullReview,
+    Unprocessable,
+    Wording,
+)
+from harness.hosts.gitea import access, merging, replies
+from harness.hosts.gitea.client import Client, Crashed, Forbidden
+from harness.text import one_line
+
+_LOG_BYTES = 64 * 1024
+_STATES = {"pending": "pending", "passed": "success", "failed": "failure"}
+
+
+class GiteaApi:
+    def __init__(self, address: Address, environ: Mapping[str, str]) -> None:
+        self._address = address
+        self._client = Client(address, environ.get("GITEA_TOKEN", "").strip())
+
+    def git_login(self, *, renew: bool = False) -> tuple[str, str]:
+        """Beside a token, any name will do."""
+        return ("openflows", self._client.token) if self._client.token else ("", "")
+
+    def default_branch(self) -> str:
+        return str(self._client.get()["default_branch"])
+
+    def lacking(self, fork: str = "") -> list[str]:
+        return access.lacking(self._client, self._address.name, fork)
+
+    def ensure_label(self, name: str, description: str) -> None:
+        if name not in self._labels() + (self._shared_labels() or []):
+            self._client.send("POST", "labels", name=name, description=description, color="#5319e7")
+
+    def can_write(self, user: str) -> bool:
+        return access.can_write(self._client, user)
+
+    def activity(self, since: float) -> dict[int, float]:
+        start = datetime.fromtimestamp(max(since, 0), UTC).isoformat(timespec="seconds")
+        rows = self._client.each("issues", state="all", since=start)
+        return {row["number"]: replies.seconds(row["updated_at"]) for row in rows}
+
+    def labelled_issues(self, label: str) -> list[Issue]:
+        # Gitea's filter ignores a name that it does not know, splits one at commas, and wants all
+        # labels of one name at once. So it is only a short cut, taken where it is sure to be right.
+        shared = self._shared_labels()
+        is_only = shared is not None and label not in shared and self._labels().count(label) == 1
+        query = {"labels": label} if is_only and "," not in label else {}
+        rows = self._client.each("issues", state="open", type="issues", **query)
+        return sorted(i for i in map(replies.issue, rows) if label in i.labels and not i.is_pull)
+
+    def issue(self, number: int) -> Issue:
+        return replies.issue(self._client.get(f"issues/{number}"))
+
+    def labelling(self, number: int, label: str) -> Act | None:
+        with self._on_issue(number):
+            events = list(self._client.each(f"issues/{number}/timeline"))
+        rows = [
+            row
+            for row in events
+            # The body is empty where the label was taken off.
+            if row["type"] == "label" and row["body"] and (row["label"] or {}).get("name") == label
+        ]
+        if not rows:
+            return None
+        row = max(rows, key=lambda row: row["id"])
+        return Act(str(row["id"]), replies.login(row["user"]), replies.seconds(row["created_at"]))
+
+    def wording(self, number: int) -> Wording:
+        """The API has no history of edits, so any change to the issue may be one by its author."""
+        row = self._client.get(f"issues/{number}")
+        at = row["updated_at"]
+        edit = Act(at, replies.login(row["user"]), replies.seconds(at))
+        return Wording(row["title"], row["body"], (edit,))
+
+    def close(self, number: int) -> None:
+        if self.issue(number).is_open:
+            self._client.send("PATCH", f"issues/{number}", state="closed")
+
+    def comments(self, number: int) -> list[Comment]:
+        with self._on_issue(number):
+            return sorted(map(replies.comment, self._client.each(f"issues/{number}/comments")))
+
+    def add_comment(self, number: int, body: str) -> Comment:
+        with self._on_issue(number):
+            row = self._client.send("POST", f"issues/{number}/comments", body=body)
+        return replies.comment(row)
+
+    def edit_comment(self, id: int, body: str) -> Comment:
+        return replies.comment(self._client.send("PATCH", f"issues/comments/{id}", body=body))
+
+    def open_pulls(self) -> list[Pull]:
+        return sorted(map(replies.pull, self._client.each("pulls", state="open")))
+
+    def pull(self, number: int) -> Pull:
+        pull = replies.pull(self._client.get(f"pulls/{number}"))
+        if pull.is_open:
+            return pull
+        # Gitea goes on reporting the branch's tip, whatever has been pushed there since.
+        with suppress(NotFound):
+            [ref] = self._client.get(f"git/refs/pull/{number}/head")
+            return pull._replace(head=ref["object"]["sha"])
+        return pull
+
+    def find_pull(self, branch_in: str, branch: str) -> Pull | None:
+        for pull in map(replies.pull, self._client.each("pulls", state="all")):  # newest first
+            if pull.branch == branch and pull.branch_in.lower() == branch_in.lower():
+                return self.pull(pull.number)
+        return None
+
+    def create_pull(self, branch_in: str, branch: str, base: str, title: str, body: str) -> Pull:
+        is_here = branch_in.lower() == self._address.name.lower()
+        head = branch if is_here else f"{branch_in.partition('/')[0]}:{branch}"
+        row = self._client.send("POST", "pulls", head=head, base=base, title=title, body=body)
+        return replies.pull(row)
+
+    def edit_pull(self, number: int, title: str, body: str) -> None:
+        self._client.send("PATCH", f"pulls/{number}", title=title, body=body)
+
+    def reviews(self, number: int) -> list[PullReview]:
+        rows = self._client.each(f"pulls/{number}/reviews")
+        return sorted(replies.review(row) for row in rows if row["state"] in replies.REVIEW_STATES)
+
+    def notes(self, number: int, review: int) -> list[Note]:
+        rows = self._client.each(f"pulls/{number}/reviews/{review}/comments")
+        return [
+            Note(row["path"], row["position"], row["body"])
+            for row in sorted(rows, key=lambda row: row["id"])
+        ]
+
+    def add_review(self, number: int, commit: str, body: str, notes: Sequence[Note]) -> PullReview:
+        row = self._client.send(
+            "POST",
+            f"pulls/{number}/reviews",
+            event="COMMENT",
+            commit_id=commit,
+            body=body,
+            comments=[{"path": n.path, "new_position": n.line, "body": n.body} for n in notes],
+        )
+        return replies.review(row)
+
+    def ci(self, commit: str) -> list[CiRun]:
+        rows = self._client.each(f"commits/{commit}/status", "statuses")
+        runs = (replies.ci_run(row, commit, self._address.server) for row in rows)
+        return sorted((run for run in runs if run.name != STATUS_NAME), key=lambda run: run.name)
+
+    def ci_log(self, run: CiRun) -> str:
+        with suppress(Forbidden, NotFound):
+            if job := self._job(run):
+                end = self._client.tail(f"actions/jobs/{job['id']}/logs", _LOG_BYTES)
+                return end.decode(errors="ignore")
+        return ""
+
+    def set_status(self, commit: str, outcome: Outcome, description: str) -> None:
+        status = {"state": _STATES[outcome], "description": one_line(description)}
+        self._client.send("POST", f"statuses/{commit}", context=STATUS_NAME, **status)
+
+    def hold(self, number: int) -> Hold | None:
+        return merging.hold(self._client, number)
+
+    def merge(self, number: int, head: str, method: Method, title: str, body: str) -> Hold | None:
+        return merging.merge(self._client, number, head, method, title, body)
+
+    def queue(self, number: int) -> HostQueue | None:
+        return None
+
+    def enqueue(self, number: int, head: str) -> None:
+        raise Unprocessable("Gitea has no merge queue.")
+
+    @contextmanager
+    def _on_issue(self, number: int) -> Iterator[None]:
+        """Beneath an issue that does not exist, Gitea answers with a server error."""
+        try:
+            yield
+        except Crashed:
+            self.issue(number)
+            raise
+
+    def _labels(self) -> list[str]:
+        return [row["name"] for row in self._client.each("labels")]
+
+    def _shared_labels(self) -> list[str] | None:
+        """The organisation's. None if the token may not know."""
+        owner = self._address.name.partition("/")[0]
+        try:
+            return [row["name"] for row in self._client.each(f"/orgs/{owner}/labels")]
+        except NotFound:  # the owner is a person
+            return []
+        except Forbidden:
+            return None
+
+    def _job(self, run: CiRun) -> Any:
+        """The Actions job behind a status, which names it only by the address of its page."""
+        if not (page := replies.ACTIONS_JOB.search(run.url)) or not self._client.token:
+            return None
+        commit = run.id.partition("/")[0]
+        for row in self._client.each("actions/runs", "workflow_runs", head_sha=commit):
+            for job in self._client.each(f"actions/runs/{row['id']}/jobs", "jobs"):
+                if job["html_url"].endswith(page[0]):
+                    return job
+        return None

@@ -1,0 +1,139 @@
+"""Send requests to Gitea, and turn each way of failing into one of our errors."""
+
+import functools
+import itertools
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx
+
+from harness.errors import Obstacle, Outage
+from harness.hosts.address import Address
+from harness.hosts.api import NotFound, Unprocessable
+from harness.text import one_line
+
+SCOPES = "write:repository, write:issue and read:organization"
+_PAGE = 50
+_TIMEOUT = httpx.Timeout(120, connect=15)  # a merge is made while its request waits
+_certificates = functools.cache(httpx.create_ssl_context)  # slow to load
+
+
+class Forbidden(Obstacle):
+    pass
+
+
+class Crashed(Outage):
+    """Status 500, which Gitea also gives to some requests that can never succeed."""
+
+
+class Declined(Unprocessable):
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"Gitea refuses: {reason or 'it gives no reason.'}")
+        self.reason = reason
+
+
+class Client:
+    """A path is within the repository, unless it starts with a slash."""
+
+    def __init__(self, address: Address, token: str) -> None:
+        self.token = token
+        self._address = address
+        self._server = re.sub(r"//[^/]*@", "//", address.server)
+
+    def get(self, path: str = "", **query: str | int) -> Any:
+        return self._json("GET", path, params=query)
+
+    def send(self, method: str, path: str, **body: object) -> Any:
+        return self._json(method, path, json=body)
+
+    def each(self, path: str, within: str = "", **query: str | int) -> Iterator[Any]:
+        """The rows of a list, which a reply may hold under the key `within`.
+
+        Totals and links are missing or wrong on some lists, so the end is a page with nothing new.
+        The first request names no page: lists that hide rows only after paging then come whole.
+        """
+        seen: set[int] = set()
+        for page in itertools.count(1):
+            said = self.get(path, **query, limit=_PAGE, **({"page": page} if page > 1 else {}))
+            rows = (said[within] if within else said) or ()
+            if not (new := [row for row in rows if row and row["id"] not in seen]):
+                return
+            seen.update(row["id"] for row in new)
+            yield from new
+
+    def tail(self, path: str, size: int) -> bytes:
+        end = b""
+        with self._reply("GET", path) as reply:
+            for chunk in reply.iter_bytes():
+                end = (end + chunk)[-size:]
+        return end
+
+    def _json(self, method: str, path: str, **request: Any) -> Any:
+        with self._reply(method, path, **request) as reply:
+            try:
+                return reply.json() if reply.read() or method == "GET" else None
+            except ValueError:
+                raise Obstacle(
+                    f"{self._server} does not answer as Gitea does. Check GITEA_URL."
+                ) from None
+
+    @contextmanager
+    def _reply(self, method: str, path: str, **request: Any) -> Iterator[httpx.Response]:
+        if not re.fullmatch(r"[!-~]*", self.token):
+            raise Obstacle("GITEA_TOKEN holds a character that no token has.")
+        whole = path if path.startswith("/") else f"/repos/{self._address.name}/{path}".rstrip("/")
+        try:
+            with httpx.stream(
+                method,
+                f"{self._server}/api/v1{whole}",
+                headers={"Authorization": f"token {self.token}"} if self.token else {},
+                timeout=_TIMEOUT,
+                verify=_certificates(),
+                trust_env=urlsplit(self._server).hostname not in ("localhost", "127.0.0.1", "::1"),
+                **request,
+            ) as reply:
+                if not reply.is_success:
+                    raise self._failure(reply, path)
+                yield reply
+        except (httpx.InvalidURL, httpx.UnsupportedProtocol):
+            raise Obstacle("GITEA_URL must look like https://gitea.example.com.") from None
+        except httpx.HTTPError as error:
+            why = self._shown(str(error) or type(error).__name__)
+            raise Outage(f"No answer from Gitea at {self._server}: {why}") from None
+
+    def _failure(self, reply: httpx.Response, path: str) -> Exception:
+        reply.read()
+        try:
+            reason = self._shown(str(reply.json()["message"]))
+        except (ValueError, LookupError, TypeError):
+            reason = ""
+        status, name = reply.status_code, self._address.name
+        if status in (408, 429) or reply.is_server_error:
+            wait = reply.headers.get("retry-after", "")
+            seconds = int(wait) if wait.isdecimal() else 0
+            kind = Crashed if status == 500 else Outage
+            return kind(f"Gitea answers with status {status}. {reason}".strip(), seconds)
+        if status < 400:  # not followed, since that could turn a write into a read
+            return Obstacle(f"Gitea redirects {name}. Check GITEA_URL, and whether it was renamed.")
+        if status in (401, 403) and not self.token:
+            return Obstacle(f"Gitea wants a login. Set GITEA_TOKEN, with the scopes {SCOPES}.")
+        if status == 401:
+            return Obstacle(f"Gitea refuses GITEA_TOKEN. Make a new one, with the scopes {SCOPES}.")
+        if status == 403:
+            return Forbidden(
+                f"Gitea refuses: {reason or 'forbidden'}. GITEA_TOKEN needs the scopes {SCOPES}, "
+                f"and its user needs write access to {name}."
+            )
+        if status == 404:
+            hint = "or GITEA_TOKEN may not see it" if self.token else "or it needs GITEA_TOKEN set"
+            what = path if path.startswith("/") else f"{name}/{path}".rstrip("/")
+            return NotFound(f"{self._server} has no {one_line(what)}, {hint}.")
+        if status == 423:
+            return Obstacle(f"{name} is archived, so nothing can be changed there.")
+        return Declined(reason)
+
+    def _shown(self, text: str) -> str:
+        return one_line(text.replace(self.token, "[GITEA_TOKEN]") if self.token else text, 400)
