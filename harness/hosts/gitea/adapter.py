@@ -71,7 +71,7 @@ class GiteaApi:
         return replies.issue(self._client.get(f"issues/{number}"))
 
     def labelling(self, number: int, label: str) -> Act | None:
-        with self._on_issue(number):
+        with self._needing(f"issues/{number}"):
             events = list(self._client.each(f"issues/{number}/timeline"))
         rows = [
             row
@@ -96,11 +96,11 @@ class GiteaApi:
             self._client.send("PATCH", f"issues/{number}", state="closed")
 
     def comments(self, number: int) -> list[Comment]:
-        with self._on_issue(number):
+        with self._needing(f"issues/{number}"):
             return sorted(map(replies.comment, self._client.each(f"issues/{number}/comments")))
 
     def add_comment(self, number: int, body: str) -> Comment:
-        with self._on_issue(number):
+        with self._needing(f"issues/{number}"):
             row = self._client.send("POST", f"issues/{number}/comments", body=body)
         return replies.comment(row)
 
@@ -147,6 +147,13 @@ class GiteaApi:
         ]
 
     def add_review(self, number: int, commit: str, body: str, notes: Sequence[Note]) -> PullReview:
+        # An unknown commit would leave a draft behind, on which every later review would fail.
+        self._client.get(f"git/commits/{commit}", stat="false", files="false")
+        if self._has_draft(number):
+            raise Unprocessable(
+                f"The user of GITEA_TOKEN has a pending review of pull request {number}, which "
+                "Gitea would publish with ours. Submit it or delete it."
+            )
         row = self._client.send(
             "POST",
             f"pulls/{number}/reviews",
@@ -163,7 +170,7 @@ class GiteaApi:
         return sorted((run for run in runs if run.name != STATUS_NAME), key=lambda run: run.name)
 
     def ci_log(self, run: CiRun) -> str:
-        with suppress(Forbidden, NotFound):
+        with suppress(Forbidden, NotFound):  # only the repository's owners may list its runs
             if job := self._job(run):
                 end = self._client.tail(f"actions/jobs/{job['id']}/logs", _LOG_BYTES)
                 return end.decode(errors="ignore")
@@ -171,7 +178,8 @@ class GiteaApi:
 
     def set_status(self, commit: str, outcome: Outcome, description: str) -> None:
         status = {"state": _STATES[outcome], "description": one_line(description)}
-        self._client.send("POST", f"statuses/{commit}", context=STATUS_NAME, **status)
+        with self._needing(f"git/commits/{commit}"):
+            self._client.send("POST", f"statuses/{commit}", context=STATUS_NAME, **status)
 
     def hold(self, number: int) -> Hold | None:
         return merging.hold(self._client, number)
@@ -186,13 +194,22 @@ class GiteaApi:
         raise Unprocessable("Gitea has no merge queue.")
 
     @contextmanager
-    def _on_issue(self, number: int) -> Iterator[None]:
-        """Beneath an issue that does not exist, Gitea answers with a server error."""
+    def _needing(self, path: str) -> Iterator[None]:
+        """Where an issue or a commit does not exist, Gitea may answer with a server error."""
         try:
             yield
         except Crashed:
-            self.issue(number)
+            self._client.get(path)
             raise
+
+    def _has_draft(self, number: int) -> bool:
+        rows = self._client.each(f"pulls/{number}/reviews")
+        if not (authors := [replies.login(r["user"]) for r in rows if r["state"] == "PENDING"]):
+            return False
+        try:  # the server's administrators see everyone's drafts, and other users only their own
+            return replies.login(self._client.get("/user")) in authors
+        except Forbidden:
+            return True
 
     def _labels(self) -> list[str]:
         return [row["name"] for row in self._client.each("labels")]

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ from harness.hosts.address import Address
 from harness.hosts.api import NotFound, Unprocessable
 from harness.text import one_line
 
-SCOPES = "write:repository, write:issue and read:organization"
+SCOPES = "write:repository, write:issue, read:organization and read:user"
 _PAGE = 50
 _TIMEOUT = httpx.Timeout(120, connect=15)  # a merge is made while its request waits
 _certificates = functools.cache(httpx.create_ssl_context)  # slow to load
@@ -47,7 +48,8 @@ class Client:
         return self._json("GET", path, params=query)
 
     def send(self, method: str, path: str, **body: object) -> Any:
-        return self._json(method, path, json=body)
+        # As ASCII: in a long body, Gitea garbles the characters that straddle its buffers.
+        return self._json(method, path, content=json.dumps(body))
 
     def each(self, path: str, within: str = "", **query: str | int) -> Iterator[Any]:
         """The rows of a list, which a reply may hold under the key `within`.
@@ -73,8 +75,12 @@ class Client:
 
     def _json(self, method: str, path: str, **request: Any) -> Any:
         with self._reply(method, path, **request) as reply:
+            if not reply.read():
+                if path.endswith("/merge"):  # the one success that has nothing to say
+                    return None
+                raise Outage(f"Gitea at {self._server} gave an empty answer.")
             try:
-                return reply.json() if reply.read() or method == "GET" else None
+                return reply.json()
             except ValueError:
                 raise Obstacle(
                     f"{self._server} does not answer as Gitea does. Check GITEA_URL."
@@ -85,11 +91,12 @@ class Client:
         if not re.fullmatch(r"[!-~]*", self.token):
             raise Obstacle("GITEA_TOKEN holds a character that no token has.")
         whole = path if path.startswith("/") else f"/repos/{self._address.name}/{path}".rstrip("/")
+        login = {"Authorization": f"token {self.token}"} if self.token else {}
         try:
             with httpx.stream(
                 method,
                 f"{self._server}/api/v1{whole}",
-                headers={"Authorization": f"token {self.token}"} if self.token else {},
+                headers={"Content-Type": "application/json", **login},
                 timeout=_TIMEOUT,
                 verify=_certificates(),
                 trust_env=urlsplit(self._server).hostname not in ("localhost", "127.0.0.1", "::1"),
