@@ -4,6 +4,7 @@ import itertools
 import os
 import pwd
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -19,7 +20,7 @@ from tests.repository import Repository
 from tests.world import wait_until
 
 GITEA = Path(__file__).parent.parent / ".tools/conda/bin/gitea"
-SCOPES = ("write:repository", "write:issue", "read:organization")  # as operators are told
+SCOPES = ("write:repository", "write:issue", "read:organization", "read:user")
 PAGE = 5  # the most that one reply lists, so that every test of a list is one of paging
 _PASSWORD = "only-for-tests"
 _SETTINGS = """\
@@ -84,7 +85,7 @@ def gitea_server():
             for path in (folder, *folder.iterdir()):
                 os.chown(path, user.pw_uid, user.pw_gid)
         argv += [folder / "gitea", f"--config={folder}/app.ini"]
-        environ = {"PATH": "/usr/bin:/bin", "HOME": made, "USER": user.pw_name}
+        environ = {"PATH": "/usr/bin:/bin", "HOME": made, "TMPDIR": made, "USER": user.pw_name}
         url = f"http://127.0.0.1:{port}"
         with (
             (folder / "log").open("wb") as log,
@@ -101,8 +102,19 @@ def gitea_server():
                     assert web.poll() is None, (folder / "log").read_text()
                     yield Gitea(url, client)
                 finally:
-                    with suppress(ProcessLookupError):
-                        os.killpg(web.pid, 9)
+                    wait_until(lambda: not _kill_session(web.pid), "the end of Gitea")
+
+
+def _kill_session(leader):
+    """Was any alive? Each git has a process group of its own, and may be writing in the folder."""
+    found = False
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(FileNotFoundError, ProcessLookupError, PermissionError):
+            state, _, _, session = path.read_bytes().rpartition(b")")[2].split()[:4]
+            if int(session) == leader and state != b"Z":
+                os.kill(int(path.parent.name), signal.SIGKILL)
+                found = True
+    return found
 
 
 def _free_port():
@@ -118,10 +130,13 @@ def _answers(client):
 class Gitea:
     def __init__(self, url, client):
         self.url, self._client, self._numbers = url, client, itertools.count(1)
+        self._tokens = {}
         for user in (OWNER, MAINTAINER, STRANGER):
-            person = {"username": user, "email": f"{user}@example.com", "password": _PASSWORD}
-            self.call("root", "POST", "admin/users", **person, must_change_password=False)
-        self._token = self.token(OWNER)
+            self.add_user(user)
+
+    def add_user(self, user):
+        person = {"username": user, "email": f"{user}@example.com", "password": _PASSWORD}
+        self.call("root", "POST", "admin/users", **person, must_change_password=False)
 
     def send(self, user, method, path, /, **body):
         return self._client.request(method, path, json=body or None, auth=(user, _PASSWORD))
@@ -133,15 +148,22 @@ class Gitea:
 
     def token(self, user, scopes=SCOPES):
         name = f"token{next(self._numbers)}"
-        return self.call(user, "POST", f"users/{user}/tokens", name=name, scopes=scopes)["sha1"]
+        made = self.call(user, "POST", f"users/{user}/tokens", name=name, scopes=scopes)
+        self._tokens[made["sha1"]] = (user, made["id"])
+        return made["sha1"]
 
-    def site(self, organisation=None):
-        """With `organisation`, in a new one of that name, which OWNER owns."""
-        if organisation:
-            self.call(OWNER, "POST", "orgs", username=organisation)
-        path = f"orgs/{organisation}/repos" if organisation else "user/repos"
+    def revoke(self, token):
+        user, id = self._tokens.pop(token)
+        self.call(user, "DELETE", f"users/{user}/tokens/{id}")
+
+    def site(self, *, in_organisation=False):
+        path = "user/repos"
+        if in_organisation:
+            name = f"firm{next(self._numbers)}"
+            self.call(OWNER, "POST", "orgs", username=name)
+            path = f"orgs/{name}/repos"
         made = self.call(OWNER, "POST", path, name=f"shop{next(self._numbers)}")
-        site = GiteaSite(self, made["full_name"], self._token)
+        site = GiteaSite(self, made["full_name"], self.token(OWNER))
         site.set_access(MAINTAINER, True)
         return site
 
@@ -309,6 +331,10 @@ class GiteaSite:
             return reply.is_success
 
         wait_until(answered, "the merge")
+
+    def revoke(self):
+        """The product's token, which is this site's alone."""
+        self.server.revoke(self.environ["GITEA_TOKEN"])
 
     def add_webhook(self, url, secret):
         config = {"url": url, "secret": secret, "content_type": "json"}

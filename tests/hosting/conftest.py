@@ -3,6 +3,7 @@ import pytest
 from harness.hosts.address import Address, servers
 from harness.hosts.gitea import GiteaApi
 from tests.gitea_server import gitea_server
+from tests.repository import Repository
 
 KINDS = ("gitea",)  # each is also a fixture, whose `site()` makes a `tests.hosts.Site`
 ADAPTERS = {"gitea": GiteaApi}
@@ -33,3 +34,26 @@ def make_api(site):
 @pytest.fixture
 def api(make_api):
     return make_api()
+
+
+@pytest.fixture
+def local(site, tmp_path):
+    """Its `fix` has two commits, and is behind `trunk` by one."""
+    made = Repository(tmp_path / "local", {"rates.py": "VAT = 20\n"})
+    made.git("checkout", "--quiet", "-b", "fix")
+    made.commit({"rates.py": "VAT = 21\n"}, "Raise VAT")
+    made.commit({"rates.py": "VAT = 21\nLOW = 5\n"}, "Add a low rate")
+    made.git("checkout", "--quiet", "trunk")
+    made.commit({"README": "Rates\n"}, "Explain")
+    site.fill(made)
+    return made
+
+
+@pytest.fixture
+def pull(api, site, local):
+    return api.create_pull(site.name, "fix", "trunk", "Raise VAT", "As the law says.")
+
+
+@pytest.fixture
+def clone(site, local, tmp_path):
+    return site.clone(tmp_path / "clone")

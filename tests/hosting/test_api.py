@@ -1,58 +1,17 @@
 """What every adapter must do, whichever host is behind it."""
 
+from collections import Counter
+
 import pytest
 
 from harness.errors import Obstacle
-from harness.hosts.api import STATUS_NAME, Issue, Note, NotFound, Unprocessable
+from harness.hosts.api import MAX_BODY_CHARACTERS, STATUS_NAME, Issue, Note, NotFound, Unprocessable
+from tests.hosting.steps import merge, push, settled
 from tests.hosts import MAINTAINER, OWNER, STRANGER
 from tests.repository import Repository
 from tests.world import wait_until
 
 MANY = 12  # more than a page, on the tests' servers
-
-
-@pytest.fixture
-def local(site, tmp_path):
-    """Its `fix` has two commits, and is behind `trunk` by one."""
-    made = Repository(tmp_path / "local", {"rates.py": "VAT = 20\n"})
-    made.git("checkout", "--quiet", "-b", "fix")
-    made.commit({"rates.py": "VAT = 21\n"}, "Raise VAT")
-    made.commit({"rates.py": "VAT = 21\nLOW = 5\n"}, "Add a low rate")
-    made.git("checkout", "--quiet", "trunk")
-    made.commit({"README": "Rates\n"}, "Explain")
-    site.fill(made)
-    return made
-
-
-@pytest.fixture
-def pull(api, site, local):
-    return api.create_pull(site.name, "fix", "trunk", "Raise VAT", "As the law says.")
-
-
-@pytest.fixture
-def clone(site, local, tmp_path):
-    return site.clone(tmp_path / "clone")
-
-
-def push(clone, branch, files):
-    clone.git("checkout", "--quiet", branch)
-    commit = clone.commit(files)
-    clone.git("push", "--quiet", "origin", branch)
-    return commit
-
-
-def settled(ask):
-    """The answer, once the host has stopped checking."""
-
-    def answered():
-        held = ask()
-        return None if held and held.kind == "checking" else [held]
-
-    return wait_until(answered, "the end of the host's checking", 30)[0]
-
-
-def merge(api, pull, method="squash"):
-    return settled(lambda: api.merge(pull.number, pull.head, method, "New rates", "Why.\n\nHow."))
 
 
 # The repository
@@ -92,6 +51,15 @@ def test_a_wrong_token_is_named_but_not_shown(make_api, site):
         make_api(**{variable: "0123456789" * 4}).default_branch()
     assert "0123456789" not in str(refusal.value)
     assert not isinstance(refusal.value, NotFound)
+
+
+def test_a_revoked_token_is_an_obstacle_that_names_it(api, site):
+    number = site.open_issue("Rates")
+    assert api.comments(number) == []
+    site.revoke()
+    with pytest.raises(Obstacle, match="_TOKEN"):
+        api.add_comment(number, "Planning")
+    assert site.comments(number) == []
 
 
 def test_a_missing_repository_is_not_found(make_api):
@@ -168,10 +136,12 @@ def test_a_labelling_is_the_latest_time_that_the_label_was_put_on(api, site):
 def test_an_edit_after_the_label_shows_in_the_wording(api, site):
     number = site.open_issue("Rates", "Harmless")
     site.label(number)
+    labelled, clock = api.labelling(number, "openflows"), site.open_issue("Clock")
+    wait_until(lambda: api.add_comment(clock, "Tick").created > labelled.at, "the clock to move")
     site.edit_issue(number, "Harmful")
-    wording, labelled = api.wording(number), api.labelling(number, "openflows")
+    wording = api.wording(number)
     assert (wording.title, wording.body) == ("Rates", "Harmful")
-    assert any(edit.actor == STRANGER and edit.at >= labelled.at for edit in wording.edits)
+    assert any(edit.actor == STRANGER and edit.at > labelled.at for edit in wording.edits)
 
 
 def test_closing_twice_is_closing_once(api, site, pull):
@@ -203,6 +173,13 @@ def test_a_comment_is_edited_in_place_until_it_is_deleted(api, site):
     site.delete_comment(made.id)
     with pytest.raises(NotFound):
         api.edit_comment(made.id, "Done")
+
+
+def test_the_longest_comment_arrives_whole(api, site):
+    number, body = site.open_issue("Rates"), "é€💶" * (MAX_BODY_CHARACTERS // 3)
+    api.add_comment(number, body)
+    [seen] = site.comments(number)
+    assert Counter(seen["body"]) == Counter(body)  # pytest's diff of such strings takes minutes
 
 
 def test_activity_notices_all_that_people_do(api, site, pull, clone):
