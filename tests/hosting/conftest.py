@@ -2,11 +2,12 @@ import pytest
 
 from harness.hosts.address import Address, servers
 from harness.hosts.gitea import GiteaApi
-from tests.gitea_server import gitea_server
+from harness.hosts.github.api import GitHubApi
+from tests.gitea_server import PAGE, gitea_server
+from tests.github_double import github_site
 from tests.repository import Repository
 
-KINDS = ("gitea",)  # each is also a fixture, whose `site()` makes a `tests.hosts.Site`
-ADAPTERS = {"gitea": GiteaApi}
+ADAPTERS = {"gitea": GiteaApi, "github": GitHubApi}
 
 
 @pytest.fixture(scope="session")
@@ -15,9 +16,14 @@ def gitea():
         yield server
 
 
-@pytest.fixture(params=KINDS)
-def site(request):
-    return request.getfixturevalue(request.param).site()
+@pytest.fixture(params=list(ADAPTERS))
+def site(request, tmp_path):
+    if request.param == "gitea":
+        yield request.getfixturevalue("gitea").site()
+    else:
+        with github_site(tmp_path / "github") as made:
+            made.page_size = PAGE
+            yield made
 
 
 @pytest.fixture
