@@ -9,19 +9,20 @@ from forge_agent.red import prove_red
 from harness.channel.call import Call, HarnessCommand, note
 from harness.checks.red import thawed
 from harness.checks.scope import scope_findings
-from harness.errors import BadInput, Refusal
+from harness.errors import BadInput, Fault, Obstacle, Refusal
 from harness.records.base import digest
 from harness.records.change import (
     ContractProposed,
     HandedOff,
     Phase,
     PhaseSet,
-    PullRequestOpened,
     RedProved,
 )
 from harness.records.contract import MAX_CONTRACT_BYTES, Contract, parse_contract
 from harness.records.events import Blocked
 from harness.records.ticket import BLOCKED
+from harness.steps.publishing import offer, publish
+from harness.steps.pushes import left_by_a_person
 from harness.steps.session import Session
 from harness.text import listing, one_line
 
@@ -67,7 +68,8 @@ def write_handoff(context: typer.Context, contract: str = "", notes: str = "") -
     written = parse_contract(call.wire.file(path, MAX_CONTRACT_BYTES), one_line(path))
     if attempt.ticket.state == "planning" or digest(written.text) != attempt.change.contract:
         session.save_commits()
-        session.conclude(ContractProposed(contract=attempt.keep(written.text)), "planning")
+        proposed = ContractProposed(contract=attempt.keep(written.text), files=written.files)
+        session.conclude(proposed, "planning")
         return "The contract goes to the plan gate once you exit. Exit now."
 
     change = attempt.change
@@ -76,9 +78,9 @@ def write_handoff(context: typer.Context, contract: str = "", notes: str = "") -
             f"A {written.kind} needs a test that fails without it. Commit the tests, and run "
             "`openflows-harness tests red`."
         )
-    if change.pr is None:
+    if not change.title:
         raise Refusal("There is no PR to hand over. Run `openflows-harness pr opened` first.")
-    head = _publish(session, change.pr.title)
+    head = _publish(session, change.title)
     handed = HandedOff(head=head, tree=attempt.mirror.tree_of(head), notes=notes)
     session.conclude(handed, "review_ready")
     return f"SENTINEL reviews {head[:10]} once you exit. Exit now.{_left_out(session)}"
@@ -100,23 +102,32 @@ def run_red_tests(context: typer.Context) -> str:
     return account + _left_out(session)
 
 
-def open_pull_request(context: typer.Context, title: str = "") -> str:
-    """Publish your commits, and open or update the PR."""
+def open_pull_request(
+    context: typer.Context, title: str = "", pr: int | None = None, branch: str = ""
+) -> str:
+    """Publish your commits, and open or update the PR. With --pr, it must exist already."""
     session = Call.of(context).session
-    attempt = session.attempt
-    earlier = attempt.change.pr
-    _publish(session, one_line(title) or (earlier.title if earlier else attempt.ticket.title))
+    attempt, ticket = session.attempt, session.attempt.ticket
+    if branch and branch != ticket.branch:
+        raise Refusal(f"This ticket's branch is {ticket.branch}, and no other can be recorded.")
+    if pr is not None and not ((found := attempt.host.find(ticket)) and found.number == pr):
+        raise Refusal(
+            f"The code host has no PR {pr} from {ticket.branch} into {ticket.base}. Leave out "
+            "--pr, and one is opened for you."
+        )
+    _publish(session, one_line(title) or attempt.change.title or ticket.title)
     return get_pull_request(context)
 
 
 def get_pull_request(context: typer.Context) -> str:
-    """Print the PR, as JSON."""
+    """Print the PR, as JSON. Its number is null until the platform has opened it."""
     attempt = Call.of(context).session.attempt
-    if (pr := attempt.change.pr) is None:
+    ticket, change = attempt.ticket, attempt.change
+    if not change.title:
         raise Refusal("There is no PR yet. Commit, and run `openflows-harness pr opened`.")
-    return json.dumps(
-        pr.model_dump() | {"branch": attempt.ticket.branch, "base": attempt.ticket.base}
-    )
+    head = change.offered[-1] if change.offered else change.pushed
+    about = {"number": change.pr and change.pr.number, "title": change.title, "head": head}
+    return json.dumps(about | {"branch": ticket.branch, "base": ticket.base})
 
 
 def _must_be_red(session: Session, contract: Contract) -> bool:
@@ -127,19 +138,26 @@ def _publish(session: Session, title: str) -> str:
     """Only work that passes L0 reaches the code host."""
     attempt = session.attempt
     head = session.save_commits()
+    theirs = attempt.change.theirs
+    if theirs and not attempt.mirror.contains(head, theirs):
+        raise Refusal(
+            f"A person pushed {theirs[:10]}, and your history no longer has it. Merge it back in."
+        )
     comparison, red = attempt.compare(head), attempt.change.red
-    edits = comparison.edits
-    findings = scope_findings(edits, attempt.contract) or thawed(
+    edits, unbound = comparison.edits, left_by_a_person(attempt, comparison)
+    findings = scope_findings(edits, attempt.contract, unbound) or thawed(
         comparison, red.frozen if red else {}
     )
     if findings:
         advice = f"Undo that, or {_AMEND}." if edits else "Commit your work first."
         lines = [finding.message for finding in findings[:20]]
         raise Refusal("\n".join([*lines, advice]) + _left_out(session))
-    attempt.require_lease()
-    pr = attempt.host.publish(attempt.ticket, head, title)
-    if pr != attempt.change.pr:
-        attempt.record(PullRequestOpened(pr=pr))
+    offer(attempt, title)
+    try:
+        publish(attempt)
+    except (Fault, Obstacle) as error:
+        # The host's trouble is not the agent's. The work is stored, and a later step publishes it.
+        attempt.log.write(f"Not published yet: {error}")
     return head
 
 

@@ -6,6 +6,7 @@ from forge_agent import commands
 from forge_agent.hooks.table import HOOKS
 from harness import shipped
 from harness.steps.attempt import Attempt
+from harness.steps.pushes import persons_push
 from harness.steps.step import AgentStep
 
 _TEMPLATES = shipped.TEMPLATES / "forge"
@@ -36,5 +37,6 @@ BUILD = replace(
     ),
     commands=(*PLAN.commands, commands.TESTS_RED, commands.PR_OPENED),
     writable=("**",),  # the contract narrows this when the commits are published
+    shortcut=persons_push,
 )
 REVISE = replace(BUILD, name="revise", prompt=_TEMPLATES / "revise.md")

@@ -20,6 +20,14 @@ class GitError(Fault):
         self.said = said
 
 
+def configured(settings: Mapping[str, str]) -> dict[str, str]:
+    """Settings as variables, which unlike arguments are hidden from other users."""
+    env = {"GIT_CONFIG_COUNT": str(len(settings))}
+    for at, (key, value) in enumerate(settings.items()):
+        env |= {f"GIT_CONFIG_KEY_{at}": key, f"GIT_CONFIG_VALUE_{at}": value}
+    return env
+
+
 class Git:
     def __init__(self, folder: Path) -> None:
         self.folder = folder

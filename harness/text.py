@@ -1,7 +1,9 @@
 """Keep other people's text short, and keep it text."""
 
+import itertools
 import re
 import unicodedata
+from collections.abc import Iterator
 
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 # Control characters but for tab and newline, marks that reorder a line, and undecodable bytes.
@@ -42,6 +44,10 @@ def slug(text: str, limit: int) -> str:
         .lstrip("-")[:limit]
         .rstrip("-")
     )
+
+
+def numbered(stem: str) -> Iterator[str]:
+    return itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
 
 
 def fenced(text: str, language: str = "text") -> str:

@@ -14,6 +14,7 @@ from harness.records.evidence import Finding, Observation, Verdict
 from harness.records.globs import check_glob
 from harness.records.outline import items, sections
 from harness.steps.attempt import Attempt
+from harness.steps.dossier import Dossier
 from harness.steps.session import Session
 from harness.text import clip, listing, one_line, printable, tail
 from harness.workspaces.protocol import Capture, Command
@@ -36,7 +37,7 @@ def judgement(attempt: Attempt, review: Review, verdict: Verdict) -> Judgement:
     )
 
 
-def evidence_of(attempt: Attempt) -> Review:
+def evidence_of(attempt: Dossier) -> Review:
     evidence = attempt.change.evidence
     assert evidence is not None
     return Review.model_validate_json(attempt.recall(evidence.review))

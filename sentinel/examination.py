@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from harness.checks.comparison import Comparison
 from harness.checks.red import thawed
@@ -33,9 +33,10 @@ def examine(
     red: RedProof | None = None,
     *,
     mutate: bool = False,
+    theirs: Collection[str] = (),
 ) -> Review:
     stopped = [
-        *scope_findings(comparison.edits, contract),
+        *scope_findings(comparison.edits, contract, theirs),
         *thawed(comparison, red.frozen if red else {}),
     ]
     review = Review(

@@ -69,13 +69,13 @@ class Gatherer:
         runs = flakes.retry_old_tests(runs, comparison, self.runner)
         return flakes.confirm_proof(runs, comparison, self.runner)
 
-    def on_the_head_alone(self, check: Check) -> Runs:
+    def on_the_head_alone(self, check: Check, *, retry: bool = True) -> Runs:
         """For a linter, and for a merge. The base is run only if it has something to say."""
         green = base = self._plain(check)
         if green.status != 0 or check.report != "none":
             base = self._run(check, self.comparison.base_tree, "the base")
         runs = Runs(check, self.comparison.tests, self.named, base, green)
-        return flakes.retry_failures(runs, self.comparison, self.runner)
+        return flakes.retry_failures(runs, self.comparison, self.runner) if retry else runs
 
     def on_the_exact_tree(self, runs: Runs) -> Runs:
         """No approval rests on a result that was carried over from another tree."""

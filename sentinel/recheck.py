@@ -1,4 +1,7 @@
-"""L1 again, for a reviewed change on a newer base. Only what is new since the review counts."""
+"""L1 again, for reviewed changes on a newer base. Only what is new since their reviews counts."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from harness.checks.comparison import Comparison
 from harness.checks.runner import CheckRunner
@@ -19,30 +22,35 @@ def breaks_a_newer_rule(comparison: Comparison, reviewed: Review) -> bool:
     return any(f.severity != "note" and (f.code, f.path) not in seen for f in found)
 
 
+class Promise(NamedTuple):
+    """What one change was approved on."""
+
+    contract: Contract
+    red: RedProof | None
+    review: Review
+
+
 def regressions(
-    comparison: Comparison,
-    runner: CheckRunner,
-    contract: Contract,
-    red: RedProof | None,
-    reviewed: Review,
+    comparison: Comparison, runner: CheckRunner, promises: Sequence[Promise], *, retry: bool = True
 ) -> list[Finding]:
+    """Of all these changes together. Without `retry`, a flaky test may be among the findings."""
     gatherer = Gatherer(comparison, runner, carry=False)
-    all_runs = [gatherer.on_the_head_alone(check) for check in comparison.config.checks]
-    passed = {check.name: check.passed for check in reviewed.checks}
+    all_runs = [gatherer.on_the_head_alone(c, retry=retry) for c in comparison.config.checks]
     for runs in (runs for runs in all_runs if runs.base.is_incomplete):
-        if runs.green.problem or len(runs.green.having("passed")) < passed.get(runs.check.name, 0):
+        before = (c.passed for p in promises for c in p.review.checks if c.name == runs.check.name)
+        if runs.green.problem or len(runs.green.having("passed")) < max(before, default=0):
             raise Obstacle(
                 f"The check `{runs.check.name}` does not run whole on the base's own tip, so the "
                 "merge cannot be verified. Mend the base first."
             )
-    known = {name for finding in reviewed.found for name in finding.tests}
+    known = {name for p in promises for finding in p.review.found for name in finding.tests}
+    declared = tuple(test for promise in promises for test in promise.contract.test_changes)
     found = [
         finding
         for runs in all_runs
-        for finding in judge_check(runs, contract.test_changes)
+        for finding in judge_check(runs, declared)
         if finding.severity == "reject"
         or (finding.severity == "needs_human" and not known.issuperset(finding.tests))
     ]
-    return found or list(
-        judge_frozen(Case(all_runs, contract, True, True, frozen=red.failing if red else ()))
-    )
+    frozen = [name for promise in promises if promise.red for name in promise.red.failing]
+    return found or list(judge_frozen(Case(all_runs, None, True, True, frozen=frozen)))

@@ -3,6 +3,7 @@
 from harness import shipped
 from harness.records.change import Verified
 from harness.steps.attempt import Attempt
+from harness.steps.pushes import left_by_a_person
 from harness.steps.step import AgentStep, PlatformStep
 from sentinel import critic, plan_gate
 from sentinel.examination import examine
@@ -17,9 +18,11 @@ def _plan_variables(attempt: Attempt) -> dict[str, object]:
 
 def _verify(attempt: Attempt) -> Verified:
     has_critic = attempt.registry.agents["sentinel"].runtime != "none"
-    comparison = attempt.compare(attempt.head)
+    comparison, change = attempt.compare(attempt.head), attempt.change
+    contract = attempt.contract if change.contract else None
+    theirs = left_by_a_person(attempt, comparison)
     review = examine(
-        comparison, attempt.checks, attempt.contract, attempt.change.red, mutate=has_critic
+        comparison, attempt.checks, contract, change.red, mutate=has_critic, theirs=theirs
     )
     review = review.but(observations=critic.standing_observations(attempt, review.tree))
     return Verified(judgement=critic.judgement(attempt, review, review.mechanical_verdict))

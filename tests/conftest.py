@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -7,6 +8,8 @@ from harness.settings import Settings
 from harness.store.connection import open_store
 from tests.coder_double import coder_double
 from tests.docker_daemon import private_daemon
+from tests.gitea_server import PAGE, gitea_server
+from tests.github_double import github_site
 from tests.programs import program
 from tests.sandboxes import PROVIDERS, SERVERS, Sandbox
 from tests.world import World, wait_until
@@ -20,10 +23,14 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# A shell ignores Ctrl-C for a job in the background, and the product would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 # No test may find, let alone spend, the credentials of whoever runs it.
-THEIRS = ("ANTHROPIC_", "CLAUDE_", "CODER_", "DOCKER_", "GITHUB_", "OPENAI_", "OPENFLOWS_")
-for name in [name for name in os.environ if name.startswith(THEIRS)]:
-    del os.environ[name]
+THEIRS = ("ANTHROPIC_", "CLAUDE_", "CODER_", "DOCKER_", "GH_", "GITEA_", "GITHUB_", "OPENAI_")
+for name in [name for name in os.environ if name.startswith((*THEIRS, "OPENFLOWS_"))]:
+    if not name.startswith("OPENFLOWS_LIVE_"):  # set only in order to be used
+        del os.environ[name]
 
 
 @pytest.fixture
@@ -43,6 +50,22 @@ def store(home):
 def docker_daemon():
     with private_daemon() as daemon:
         yield daemon
+
+
+@pytest.fixture(scope="session")
+def gitea():
+    with gitea_server() as server:
+        yield server
+
+
+@pytest.fixture(params=["gitea", "github"])
+def site(request, tmp_path):
+    if request.param == "gitea":
+        yield request.getfixturevalue("gitea").site()
+    else:
+        with github_site(tmp_path / "github") as made:
+            made.page_size = PAGE
+            yield made
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import typer
 
 from harness.channel.call import Call, HarnessCommand
 from harness.errors import Refusal
+from harness.records.change import MergedElsewhere
 from harness.records.documents import decode, parse_json, validate
 from harness.records.events import ResultSubmitted
 from harness.text import one_line
@@ -76,6 +77,26 @@ def submit_result(context: typer.Context, file: Annotated[str, typer.Argument()]
     return "The result is accepted. Exit now."
 
 
+def report_merge(
+    context: typer.Context,
+    pr: Annotated[int, typer.Option()],
+    sha: Annotated[str, typer.Option()],
+) -> str:
+    """Report that someone has merged the PR. It counts only if the code host confirms it."""
+    session = Call.of(context).session
+    attempt, ours = (
+        session.attempt,
+        session.attempt.change.pr if session.attempt.ticket.flow == "change" else None,
+    )
+    if ours is None or ours.number != pr:
+        raise Refusal(f"PR {pr} is not this ticket's. See `openflows-harness pr get`.")
+    merge = attempt.host.merged(ours, attempt.ticket.base)
+    if not merge or len(sha) < 7 or not merge.commit.startswith(sha.lower()):
+        raise Refusal(f"The code host does not confirm that PR {pr} was merged as that commit.")
+    session.conclude(MergedElsewhere(commit=merge.commit, actor=merge.by or "a person"), "merging")
+    return "The merge is recorded once you exit. Exit now."
+
+
 SHARED = (
     HarnessCommand("dispatch read", read_dispatch, exclusive=False),
     HarnessCommand("status get", get_status, exclusive=False),
@@ -83,4 +104,5 @@ SHARED = (
     HarnessCommand("heartbeat stop", stop_heartbeat, exclusive=False),
     HarnessCommand("gate status", get_gate, exclusive=False),
     HarnessCommand("result submit", submit_result),
+    HarnessCommand("merge done", report_merge),
 )

@@ -52,6 +52,12 @@ BUILD_CONFIGURATION = re.compile(
     r"|[tj]sconfig[^/]*\.json|(vite|babel)\.config\.[^/]+|\.babelrc|\.n[py]crc[^/]*|\.c8rc[^/]*"
     r"|\.npmrc|pnpm-workspace\.yaml|\.cargo/config(\.toml)?|rust-toolchain(\.toml)?)$"
 )
+# A code host's CI reads these from the pushed branch itself.
+CI_FILE = re.compile(
+    r"^\.(github|gitea|forgejo)/(workflows|actions)/|^\.(circleci|buildkite|woodpecker|semaphore)/"
+    r"|^\.?(gitlab-ci|travis|drone|woodpecker|cirrus|appveyor|azure-pipelines[^/]*)\.ya?ml$"
+    r"|(^|/)Jenkinsfile[^/]*$|^\.(github|gitea|forgejo)(/(workflows|actions))?$"
+)
 
 
 def affects_everything(path: str) -> bool:

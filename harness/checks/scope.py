@@ -33,7 +33,10 @@ def follows_its_manifest(path: str, changed: Collection[str], claimed: Globs) ->
     return any(posixpath.basename(p) == _MANIFEST_OF[name] and p in claimed for p in below)
 
 
-def scope_findings(edits: Sequence[Edit], contract: Contract | None) -> list[Finding]:
+def scope_findings(
+    edits: Sequence[Edit], contract: Contract | None, theirs: Collection[str] = ()
+) -> list[Finding]:
+    """`theirs` are the paths that stand as a person left them. A contract does not bind those."""
     if not edits:
         message = "The commits change nothing against the base."
         return [Finding(code="empty-change", severity="reject", message=message)]
@@ -41,7 +44,7 @@ def scope_findings(edits: Sequence[Edit], contract: Contract | None) -> list[Fin
         return []
     claimed, changed = Globs(contract.files), [edit.path for edit in edits]
     findings = []
-    for edit in edits:
+    for edit in (edit for edit in edits if edit.path not in theirs):
         path = one_line(edit.path, 400)
         if edit.path == CONTRACT_FILE and edit.old is None:
             code, message = "contract-committed", f"{path} must not be committed."

@@ -49,6 +49,7 @@ class Wording(NamedTuple):
     title: str
     body: str
     edits: tuple[Act, ...]
+    only_edits: bool = True  # false if any change to the issue counts as one, a label's too
 
 
 class Comment(NamedTuple):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from harness.errors import BadInput, Obstacle
 from harness.git import Git, GitError
+from harness.hosts.protocol import Merge
 from harness.records.change import PullRequest
 from harness.records.ticket import Ticket
 from harness.settings import Settings
@@ -18,6 +19,8 @@ _FETCH = ("fetch", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodule
 
 
 class LocalHost:
+    api = None
+
     def __init__(self, settings: Settings, path: str) -> None:
         self._settings, self._path = settings, path
         self._git = Git(Path(path))
@@ -69,26 +72,41 @@ class LocalHost:
                 ) from error
             raise
 
-    def check_branch(self, ticket: Ticket, *, to_write: bool) -> None:
-        current = self.tip(ticket.branch)
-        if current and not self.mirror.has(current):
-            raise Obstacle(
-                f"Someone has committed to {ticket.branch}, and those commits were not reviewed. "
-                f"Merge it yourself, or set them aside: `git branch -m {ticket.branch} NAME`."
-            )
-        if to_write and (checkout := self._checkout_of(ticket.branch)):
-            raise Obstacle(
-                f"{ticket.branch} is checked out in {checkout}. Switch to another branch."
-            )
+    def has_branch(self, branch: str) -> bool:
+        return self.tip(branch) is not None
 
-    def publish(self, ticket: Ticket, head: str, title: str) -> PullRequest:
-        moves = self.tip(ticket.branch) != head
-        self.check_branch(ticket, to_write=moves)
-        if moves:
-            self._move(ticket.branch, f"+{head}")
-        return PullRequest(number=ticket.number, title=title, head=head)
+    def branch_head(self, branch: str) -> str:
+        head = self.tip(branch) or ""
+        if head and not self.mirror.has(head):
+            self._copy(head)
+        return head
+
+    def check_writable(self, branch: str) -> None:
+        if checkout := self._checkout_of(branch):
+            raise Obstacle(f"{branch} is checked out in {checkout}. Switch to another branch.")
+
+    def push(self, branch: str, head: str, over: str) -> bool:
+        self.check_writable(branch)
+        if (self.tip(branch) or "") != over:
+            return False
+        self._move(branch, f"+{head}")
+        return True
+
+    def find(self, ticket: Ticket) -> PullRequest | None:
+        tip = self.tip(ticket.branch)
+        return PullRequest(number=ticket.number, head=tip) if tip else None
+
+    def propose(self, ticket: Ticket, head: str, title: str, body: str) -> PullRequest:
+        return PullRequest(number=ticket.number, head=head)
+
+    def merged(self, pr: PullRequest, base: str) -> Merge | None:
+        tip = self.fetch(base)
+        if self.mirror.contains(tip, pr.head):
+            return Merge(pr.head, "")
+        return Merge(tip, "") if self.mirror.has_taken(tip, pr.head) else None
 
     def land(self, branch: str, tip: str, commit: str) -> bool:
+        """Move `branch` from `tip` to `commit`. False if it is no longer at `tip`."""
         self._git(*_FETCH, str(self.mirror.folder), commit)
         if self.tip(branch) != tip:
             return False

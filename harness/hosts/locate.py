@@ -18,7 +18,7 @@ def locate(given: str) -> Path:
     path = Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib raises for an unknown user)
     if not given or not path.is_dir():
         if re.match(r"[a-z+]+://|[\w.-]+@[\w.-]+:", text):
-            raise BadInput("Only a repository on this machine can be used. Clone it first.")
+            raise BadInput("This needs a repository on this machine. Clone it first.")
         raise BadInput(f"There is no repository at {one_line(given)}: no such folder.")
     git = Git(path)
     try:

@@ -1,29 +1,51 @@
-"""What the platform needs from the place where a repository lives."""
+"""What the platform needs from the place where a repository lives: a folder, or a server."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
+from harness.hosts.api import HostApi
 from harness.records.change import PullRequest
 from harness.records.ticket import Ticket
 from harness.workspaces.mirror import Mirror
 
 
+class Merge(NamedTuple):
+    commit: str
+    by: str  # empty if the host cannot tell
+
+
 class CodeHost(Protocol):
-    """Every write looks for its own earlier result first, since a step may be delivered twice."""
+    """Every write is safe to repeat, since a step may be delivered twice."""
 
     @property
     def mirror(self) -> Mirror: ...
 
+    @property
+    def api(self) -> HostApi | None:
+        """None for a folder."""
+
     def fetch(self, branch: str) -> str:
-        """Bring the branch's present tip into the mirror, and return it."""
+        """Bring a base branch's present tip into the mirror, and return it."""
 
-    def check_branch(self, ticket: Ticket, *, to_write: bool) -> None:
-        """Raise an Obstacle if a person's work is on the ticket's branch, or in its way."""
+    def has_branch(self, branch: str) -> bool:
+        """Where tickets' branches go."""
 
-    def publish(self, ticket: Ticket, head: str, title: str) -> PullRequest:
-        """Point the ticket's branch at `head`, and open or update its pull request."""
+    def branch_head(self, branch: str) -> str:
+        """Like `fetch`, for a ticket's branch. Empty if there is none."""
 
-    def land(self, branch: str, tip: str, commit: str) -> bool:
-        """Move `branch` from `tip` to `commit`. False if it is no longer at `tip`."""
+    def check_writable(self, branch: str) -> None:
+        """Raise an Obstacle if it is plain that a push would fail."""
+
+    def push(self, branch: str, head: str, over: str) -> bool:
+        """Point a ticket's branch at `head`. False if it is no longer at `over`."""
+
+    def find(self, ticket: Ticket) -> PullRequest | None:
+        """The pull request from the ticket's branch to its base."""
+
+    def propose(self, ticket: Ticket, head: str, title: str, body: str) -> PullRequest:
+        """Open or update the pull request of a branch that has been pushed."""
+
+    def merged(self, pr: PullRequest, base: str) -> Merge | None:
+        """By any method, and by anyone."""
 
     def retire(self, branch: str, head: str) -> None:
         """Delete a merged ticket's branch, unless someone has used it since."""

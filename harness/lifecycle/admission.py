@@ -1,10 +1,11 @@
 """Which ready steps get a slot, and whose workers run them. RQ has no limits of its own."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from harness.records.base import Record
+from harness.records.globs import may_overlap
 
 
 class Due(NamedTuple):
@@ -19,6 +20,13 @@ class Due(NamedTuple):
     since: float  # when it may start; once admitted, when it was
     opened: int  # the ticket's number
     crew: str = ""  # set once it holds a slot
+    base: str = ""
+    claims: Sequence[str] = ()  # the files that it holds, or must hold before it starts
+    holds: bool = False
+
+    def contends_with(self, other: "Due") -> bool:
+        same_place = (self.tenant, self.base) == (other.tenant, other.base)
+        return same_place and may_overlap(tuple(self.claims), tuple(other.claims))
 
 
 class Crew(Record):
@@ -37,6 +45,22 @@ class Crew(Record):
             and step.host in ("", self.host)
             and (self.tickets is None or step.ticket in self.tickets)
         )
+
+
+def in_line(ready: Iterable[Due], slots: Iterable[Due], live: Collection[Crew]) -> dict[str, str]:
+    """The tickets that wait for their files, each with one that is ahead of it.
+
+    A ticket gets all its claims or none, so no two wait for each other, and the older goes first,
+    so a broad claim is not starved. One that no live crew takes keeps nobody waiting.
+    """
+    claiming = [step for step in ready if step.claims and any(crew.takes(step) for crew in live)]
+    ahead = [step for step in (*slots, *claiming) if step.holds]
+    behind = {}
+    for step in sorted((step for step in claiming if not step.holds), key=lambda s: s.opened):
+        if other := next(filter(step.contends_with, ahead), None):
+            behind[step.ticket] = other.ticket
+        ahead.append(step)
+    return behind
 
 
 def admit(
@@ -62,14 +86,16 @@ def admit(
         able = (crew for crew in live if crew.takes(step) and has_room(crew))
         return max(able, key=lambda crew: crew.workers - busy[crew.name], default=None)
 
-    waiting = [step for step in ready if step.since <= now]
+    ready = list(ready)
+    behind = in_line(ready, slots, live)
+    waiting = [step for step in ready if step.since <= now and step.ticket not in behind]
     admitted = []
     while waiting := [step for step in waiting if step.lock not in locks and crew_for(step)]:
         step = min(waiting, key=lambda step: (by_tenant[step.tenant], step.opened))
         crew = crew_for(step)
         assert crew is not None
         waiting.remove(step)
-        admitted.append(step._replace(crew=crew.name, since=now))
+        admitted.append(step._replace(crew=crew.name, since=now, holds=bool(step.claims)))
         busy[crew.name] += 1
         by_role[step.role] += 1
         by_tenant[step.tenant] += 1

@@ -1,5 +1,7 @@
 """The one function that changes a ticket, and the rules that hold in every flow."""
 
+import math
+
 from harness.errors import Refusal
 from harness.lifecycle.flow import Flow, block, finish, issue, proceed
 from harness.records import events
@@ -41,7 +43,7 @@ def transition(flow: Flow, ticket: Ticket, event: events.Event, registry: Regist
         case events.Faulted():
             return _faulted(ticket, event, registry.limits.faults)
         case events.Postponed():
-            return _postponed(ticket, event.reason, registry.limits.outage_minutes)
+            return postponed(ticket, event.reason, registry.limits.wait_minutes, event.seconds)
         case events.Interrupted():
             return issue(ticket, _issued(ticket, event.fence, event.worker))
         case events.Blocked():
@@ -50,6 +52,8 @@ def transition(flow: Flow, ticket: Ticket, event: events.Event, registry: Regist
             return retried(ticket, event)
         case events.Cancelled():
             return cancelled(ticket, event)
+        case events.Declined():
+            return ticket
     raise Refusal(f"{ticket.id} is {ticket.state}, where `{event.kind}` does not apply.")
 
 
@@ -108,12 +112,12 @@ def _faulted(ticket: Ticket, event: events.Faulted, limit: int) -> Ticket:
     return block(ticket, why, ticket.state, work, ticket.gate)
 
 
-def _postponed(ticket: Ticket, reason: str, minutes: float) -> Ticket:
+def postponed(ticket: Ticket, reason: str, minutes: float, at_least: float = 0) -> Ticket:
     """Each wait is as long as all before it, up to five minutes."""
     work, waited = _running(ticket), ticket.strikes.get("seconds postponed", 0)
-    delay = min(max(waited, FIRST_OUTAGE_DELAY), MAX_OUTAGE_DELAY)
+    delay = max(min(max(waited, FIRST_OUTAGE_DELAY), MAX_OUTAGE_DELAY), math.ceil(at_least))
     if waited + delay > minutes * 60:
-        why = f"The model provider has not recovered in {minutes:g} minutes. {reason}"
+        why = f"Gave up waiting after {minutes:g} minute{'s' * (minutes != 1)}. {reason}"
         return block(ticket, why, ticket.state, work, ticket.gate)
     strikes = ticket.strikes | {"seconds postponed": waited + delay}
     return issue(ticket.but(strikes=strikes, reason=f"Waiting {delay} s. {reason}"), work, delay)

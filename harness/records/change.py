@@ -7,7 +7,7 @@ from pydantic import Field
 from harness.records.base import Record
 from harness.records.events import Event
 from harness.records.evidence import Verdict
-from harness.records.ticket import Ticket
+from harness.records.ticket import Commits, Ticket
 from harness.text import listing
 
 CONTRACT_FILE = "CONTRACT.md"
@@ -26,8 +26,9 @@ class RedProof(Record):
 
 class PullRequest(Record):
     number: int
-    title: str
-    head: str
+    head: str  # where its branch was last known to be
+    url: str = ""
+    described: str = ""  # the hash of the title and body that it was last given
 
 
 class Judgement(Record):
@@ -42,7 +43,12 @@ class Change(Record):
     contract: str = ""  # the latest one submitted: a blob, so also its hash
     approved_contract: str = ""
     red: RedProof | None = None
+    title: str = ""  # for the PR; empty until FORGE asks for one
     pr: PullRequest | None = None
+    offered: tuple[str, ...] = ()  # heads that may have been pushed since the PR's
+    theirs: str = ""  # the latest commit that a person pushed
+    withheld: str = ""  # a blob: the part of the diff that a person must see before it is pushed
+    may_push: str = ""  # the head that they agreed to
     notes: str = ""  # FORGE's, for people; the critic never sees them
     handed_over: str = ""  # the tree and contract that SENTINEL was last given
     findings: tuple[str, ...] = ()  # still open
@@ -52,11 +58,23 @@ class Change(Record):
     approval: str = ""  # L3: the subject that was approved
     approver: str = ""
     standing_approver: str = ""  # approves whatever SENTINEL approves
+    wants_a_person: bool = False  # one asked for changes, so nothing approves in their place
+    held: str = ""  # why the code host will not merge it yet
+    enqueued: str = ""  # in the host's own merge queue: the commit that is being tested for it
     landing: str = ""  # the commit about to become the base's tip, or that did
+    merged_by: str = ""  # if not by the platform
 
     @classmethod
     def of(cls, ticket: Ticket) -> Self:
         return cls.model_validate(ticket.facts)
+
+    @property
+    def pushed(self) -> str:
+        return self.pr.head if self.pr else ""
+
+    def is_ours(self, commit: str) -> bool:
+        """Is this where the platform may have left the ticket's branch?"""
+        return commit == self.pushed or commit in self.offered
 
 
 def subject_of(ticket: Ticket) -> str:
@@ -66,6 +84,7 @@ def subject_of(ticket: Ticket) -> str:
 
 class ContractProposed(Event):
     contract: str
+    files: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return f"proposed the contract {self.contract[:12]}"
@@ -83,6 +102,16 @@ class RedProved(Event):
 
     def __str__(self) -> str:
         return f"red on the base: {listing(self.proof.failing + self.proof.unloadable, 3)}"
+
+
+class Offered(Event):
+    """Stored before a push, so that its result is never taken for a person's."""
+
+    head: str
+    title: str
+
+    def __str__(self) -> str:
+        return f"offered {self.head[:10]}"
 
 
 class PullRequestOpened(Event):
@@ -117,6 +146,56 @@ class Reviewed(Event):
         return f"verdict, {self.judgement.verdict}: {self.judgement.reason}"
 
 
+class Withheld(Event):
+    """A pushed branch runs its own workflows, with the repository's secrets."""
+
+    paths: tuple[str, ...]
+    patch: str  # a blob
+
+    def __str__(self) -> str:
+        return "withheld the push"
+
+
+class Published(Event):
+    def __str__(self) -> str:
+        return "the PR is up to date"
+
+
+class PersonPushed(Event):
+    pr: PullRequest  # at their commit
+    over: str  # what the platform had last pushed
+    onto: str  # the ticket's head until now
+    commits: Commits  # theirs, with any unpublished work that could be merged in
+    thaws: bool = False  # they changed a frozen test
+
+    def __str__(self) -> str:
+        return f"took in {self.pr.head[:10]}, which a person pushed"
+
+
+class ChangesRequested(Event):
+    actor: str
+    feedback: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"asked for changes: {self.feedback[0]}"
+
+
+class CiFailed(Event):
+    head: str
+    feedback: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return self.feedback[0].partition("\n")[0]
+
+
+class MergedElsewhere(Event):
+    commit: str
+    actor: str
+
+    def __str__(self) -> str:
+        return f"{self.actor} merged it as {self.commit[:10]}"
+
+
 class ApprovedInAdvance(Event):
     actor: str
 
@@ -128,14 +207,41 @@ class Landing(Event):
     """Stored before the base moves, so that a second delivery can tell whether it did."""
 
     subject: str
-    commit: str
+    commit: str  # empty: the base did not move after all
 
     def __str__(self) -> str:
-        return f"landing as {self.commit[:10]}"
+        return f"landing as {self.commit[:10]}" if self.commit else "did not land"
+
+
+class Held(Event):
+    """The code host will not merge it yet."""
+
+    reason: str
+    by_protection: bool = False  # which most likely waits for a person
+    enqueued: str = ""
+
+    def __str__(self) -> str:
+        return f"held: {self.reason}"
+
+
+class Woken(Event):
+    def __str__(self) -> str:
+        return "what held the merge has changed"
+
+
+class BaseMergedIn(Event):
+    """For a branch that must be up to date. There was no conflict, and L1 held on the result."""
+
+    subject: str
+    commits: Commits
+
+    def __str__(self) -> str:
+        return f"merged the base in, as {self.commits.head[:10]}"
 
 
 class Merged(Event):
     commit: str
+    doubt: str = ""  # why the base is not known to be green with it
 
     def __str__(self) -> str:
         return f"merged as {self.commit[:10]}"

@@ -71,9 +71,10 @@ class Faulted(Event):
 
 
 class Postponed(Event):
-    """The model provider is overloaded. The wait counts against `limits.outage_minutes` alone."""
+    """A server is overloaded or away. The wait counts against `limits.wait_minutes` alone."""
 
     reason: str
+    seconds: float = 0  # the least wait that it asked for
 
     def __str__(self) -> str:
         return f"postponed: {self.reason}"
@@ -114,6 +115,15 @@ class Retried(Event):
 
 class Cancelled(Event):
     actor: str
+
+
+class Declined(Event):
+    """A person's command on the code host came at a time when it could not be obeyed."""
+
+    reason: str
+
+    def __str__(self) -> str:
+        return self.reason
 
 
 class JournalEntry(Record):

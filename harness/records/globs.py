@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -28,6 +29,24 @@ class Globs:
     def __contains__(self, path: str) -> bool:
         names = tuple(unicodedata.normalize("NFC", path).split("/"))
         return names in self._patterns or any(_covers(each, names) for each in self._patterns)
+
+
+@lru_cache(maxsize=4096)
+def may_overlap(these: tuple[str, ...], those: tuple[str, ...]) -> bool:
+    """Could one path match both lists? Between two wildcards, the answer leans towards yes."""
+    theirs = [_pieces(pattern) for pattern in those]
+    return any(_meet(one, other) for one in map(_pieces, these) for other in theirs)
+
+
+def _meet(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    for at, (a, b) in enumerate(zip(one, other, strict=False)):
+        if "**" in (a, b):
+            deep, rest = (one[at:], other[at:]) if a == "**" else (other[at:], one[at:])
+            is_a_file = "." in rest[-1] and not any(map(_WILD.search, rest))
+            return _covers(deep, rest) if is_a_file else True
+        if not (_fits(a, b) or _fits(b, a) or (_WILD.search(a) and _WILD.search(b))):
+            return False
+    return True
 
 
 def _pieces(pattern: str) -> tuple[str, ...]:

@@ -101,14 +101,23 @@ class Limits(Record):
     ticket_usd: _Dollars
     tenant_usd: _Dollars | None
     day_usd: _Dollars
-    outage_minutes: Annotated[float, Field(strict=True, ge=0, le=7 * 24 * 60)]
+    wait_minutes: Annotated[float, Field(strict=True, ge=0, le=7 * 24 * 60)]
     step_minutes: Annotated[float, Field(strict=True, gt=0, le=7 * 24 * 60)]
     lease_seconds: Annotated[float, Field(strict=True, ge=1, le=3600)]
+    poll_seconds: Annotated[float, Field(strict=True, ge=0.1, le=3600)]
 
 
 class MergePolicy(Record):
     approval: Literal["human", "auto"]
     method: Literal["squash", "merge", "rebase"]
+
+
+class Signing(Record):
+    """A code host shows a commit as verified if the key and the address are one account's."""
+
+    key: Annotated[str, Field(pattern=r"^(/|~/)[^\x00]+$")]  # an SSH private key's path
+    name: Annotated[str, Field(pattern=r"^\w[^<>\x00-\x1f]*$")]
+    email: Annotated[str, Field(pattern=r"^[^<>\s\x00]+@[^<>\s\x00]+$")]
 
 
 class Price(Record):
@@ -126,6 +135,7 @@ class Registry(Record):
     workspace: WorkspacePolicy
     limits: Limits
     merge: MergePolicy
+    signing: Signing | None
     prices: dict[str, Price]
 
     @model_validator(mode="after")

@@ -5,7 +5,17 @@ from harness.records.base import Record
 
 class Tenant(Record):
     name: str
-    path: str
+    path: str  # a folder, or a URL
     base: str  # the branch that its tickets merge into
     host: str = ""  # a local path stays on the machine that has it
     config: str = ""  # stands in where the base has no openflows.toml
+    label: str = ""  # starts work on an issue
+    fork: str = ""  # OWNER/REPO, where its tickets' branches go instead
+    reviews_pulls: bool = False  # other people's
+
+    @property
+    def is_hosted(self) -> bool:
+        return not self.path.startswith("/")
+
+    def is_within_reach(self, host: str) -> bool:
+        return self.is_hosted or self.host == host

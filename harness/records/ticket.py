@@ -17,6 +17,7 @@ class Work(Record):
     step: str
     role: str
     lock: str = ""  # steps with the same lock never run together
+    exclusive: bool = False  # it waits until no other ticket is at work on the files it claims
     delay: float = 0  # seconds before it may start
     fence: int = 0  # grows with every issue of a step; only the newest may write
     worker: str = ""  # who claimed it
@@ -63,6 +64,8 @@ class Ticket(Record):
     base: str
     branch: str
     pinned: str = ""  # a commit that stands in for the base branch's tip
+    issue: int = 0  # on the code host; `title` and `body` are a frozen copy of it
+    label: str = ""  # that started the work; taking it off cancels
 
     state: str = QUEUED
     reason: str = ""
@@ -72,6 +75,8 @@ class Ticket(Record):
     suspended: Suspended | None = None
 
     commits: Commits = Commits()
+    claims: tuple[str, ...] = ()  # globs: the files that it is going to change
+    heard: tuple[str, ...] = ()  # what people did on the code host, and has had its effect
     round: int = 1
     feedback: tuple[str, ...] = ()  # what the next step must mend
     setback: str = ""  # why the last attempt at this step failed
@@ -98,6 +103,9 @@ class Ticket(Record):
         """It has done nothing wrong, and only `approve` or `reject` moves it on."""
         resumable = self.suspended is not None and self.suspended.work is not None
         return self.waits_for_a_person and self.gate is not None and not resumable
+
+    def has_heard(self, acts: Sequence[str]) -> bool:
+        return not set(acts).isdisjoint(self.heard)
 
     def gate_status(self, name: str, decisions: Sequence[Decision]) -> dict[str, str]:
         about = {"ticket_id": self.id, "phase": name}

@@ -45,7 +45,7 @@ def run_agent(attempt: Attempt, step: AgentStep) -> Event:
     # Before anything is spent.
     require_a_whole_checkout(attempt.mirror, attempt.tip)
     if step.writable:
-        attempt.host.check_branch(attempt.ticket, to_write=True)
+        attempt.host.check_writable(attempt.ticket.branch)
     with _checked_out(attempt, step) as clone:
         prompt = _prepare(attempt, step, clone)
         session = Session(attempt, step, clone)

@@ -1,9 +1,9 @@
 """The flows and steps that a process knows, and the desk at which events meet the store."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from harness.errors import Obstacle
+from harness.errors import Obstacle, Refusal
 from harness.lifecycle.flow import Flow
 from harness.lifecycle.transition import transition
 from harness.records.events import Event
@@ -38,16 +38,32 @@ class Platform:
     catalog: Catalog
     store: SharedStore
 
-    def apply(self, ticket: Ticket, event: Event, actor: str, lease: Lease | None = None) -> Ticket:
-        """Every change to a ticket goes through here."""
+    def apply(
+        self,
+        ticket: Ticket,
+        event: Event,
+        actor: str,
+        lease: Lease | None = None,
+        *,
+        fence: int | None = None,
+        acts: Sequence[str] = (),
+    ) -> Ticket:
+        """Every change to a ticket goes through here.
+
+        With `fence`, only if no step has been issued since. `acts` name what was done on the code
+        host to cause the event: each has its effect once, however often it is read.
+        """
         flow = self.catalog.flows.get(ticket.flow)
         if flow is None:
             raise Obstacle(f"{ticket.id} has the flow `{ticket.flow}`, unknown to this OpenFlows.")
+
+        def decide(current: Ticket) -> Ticket:
+            if fence not in (None, current.fence) or current.has_heard(acts):
+                raise Refusal(f"{ticket.id} has moved on.")
+            new = transition(flow, current, event, self.registry)
+            return new.but(heard=(*new.heard, *acts))
+
+        seconds = self.registry.limits.lease_seconds
         return self.store.tickets.commit(
-            ticket,
-            event,
-            lambda current: transition(flow, current, event, self.registry),
-            actor=actor,
-            lease=lease,
-            lease_seconds=self.registry.limits.lease_seconds,
+            ticket, event, decide, actor=actor, lease=lease, lease_seconds=seconds
         )

@@ -47,7 +47,7 @@ def _outcome(attempt: Attempt) -> Event:
     except (Obstacle, BadInput) as error:
         return Blocked(reason=clip(printable(str(error)), _MAX_REASON))
     except Outage as outage:
-        return Postponed(reason=one_line(str(outage), _MAX_REASON))
+        return Postponed(reason=one_line(str(outage), _MAX_REASON), seconds=outage.seconds)
     except Fault as fault:
         return Faulted(fence=attempt.work.fence, reason=clip(printable(str(fault)), _MAX_REASON))
     except Exception as error:

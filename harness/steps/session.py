@@ -12,9 +12,11 @@ from harness.records.events import CommitsSaved, Event
 from harness.records.globs import Globs
 from harness.records.ticket import Commits
 from harness.steps.attempt import Attempt
+from harness.steps.sealing import Seal
 from harness.steps.step import AgentStep
 from harness.text import listing
 from harness.workspaces.clones import Clone
+from harness.workspaces.mirror import Identity
 
 _MIN_HEARTBEAT_PATIENCE = 3
 
@@ -32,6 +34,7 @@ class Session:
         self.outcome: Event | None = None  # takes effect when the agent has exited
         self.draft: Record | None = None  # what the step's commands have built up so far
         self.memory: dict[str, str] = {}  # what its hooks keep from one call to the next
+        self._seal = Seal(attempt, Identity.of(step.role))
         self._next_phase = ""
         self._turn = threading.Lock()
         self._deadline: float | None = time.monotonic() + limits.step_minutes * 60
@@ -75,7 +78,8 @@ class Session:
         bundle = self.clone.bundle(attempt.tip, ref)
         if not bundle:
             return attempt.tip
-        saved, head = attempt.ticket.commits, mirror.unbundle(bundle)
+        made = mirror.unbundle(bundle)
+        saved, head = attempt.ticket.commits, self._seal(made)
         if head == saved.head:
             return head
         base = mirror.merge_base(attempt.tip, head)
@@ -87,7 +91,8 @@ class Session:
             raise Refusal(f"This step may change only {allowed}. Undo: {listing(outside)}.")
         behind = saved.merge_in and not mirror.contains(head, saved.merge_in)
         merge_in = saved.merge_in if behind else ""
-        commits = Commits(base=base, head=head, bundle=attempt.keep(bundle), merge_in=merge_in)
+        stored = attempt.keep(bundle if head == made else mirror.bundle(base, head))
+        commits = Commits(base=base, head=head, bundle=stored, merge_in=merge_in)
         attempt.record(CommitsSaved(commits=commits))
         self.outcome = None  # it was about other commits
         return head

@@ -48,7 +48,7 @@ class AgentStep:
 
     @property
     def work(self) -> Work:
-        return Work(step=self.name, role=self.role)
+        return Work(step=self.name, role=self.role, exclusive=bool(self.writable))
 
 
 @dataclass(frozen=True)

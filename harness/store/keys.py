@@ -31,6 +31,11 @@ class TenantKeys:
         self.finished = self.prefix + "finished"  # sorted set: ticket by when it ended
         self.journal = self.prefix + "journal"  # stream: the latest entries of all its tickets
         self.spend = self.prefix + "spend"  # hash: ticket -> dollars
+        self.talks = self.prefix + "talks"  # hash: ticket -> Talk
+        self.origins = self.prefix + "origins"  # hash: a labelling or a PR's head -> its ticket
+        self.troubles = self.prefix + "troubles"  # hash: ticket, or "" for all -> the host's error
+        self.nudges = self.prefix + "nudges"  # set: numbers and commits that webhooks named
+        self.turn = self.prefix + "turn"  # expires: who may speak on the code host
 
     def ticket(self, ticket: str) -> str:
         return f"{self.prefix}ticket:{ticket}"

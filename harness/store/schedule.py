@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 
 from harness.errors import Refusal
-from harness.lifecycle.admission import Crew, Due, admit
+from harness.lifecycle.admission import Crew, Due, admit, in_line
 from harness.records.tenant import Tenant
 from harness.records.ticket import Ticket
 from harness.store import keys
@@ -31,6 +31,10 @@ class Snapshot:
         if self.paused:
             return ()
         return tuple(admit(self.ready.values(), self.slots.values(), self.crews.values(), now))
+
+    def in_line(self) -> dict[str, str]:
+        live = [crew for crew in self.crews.values() if crew.alive_until > self.now]
+        return in_line(self.ready.values(), self.slots.values(), live)
 
     def is_served(self, ticket: str) -> bool:
         """Is some running process going to take this ticket's step?"""
@@ -60,10 +64,11 @@ class Schedule:
             return Moves()
         pipe.watch(keys.READY, keys.SLOTS, keys.TENANTS)
         snapshot = self.snapshot()
-        snapshot.ready.pop(old.id, None)
-        snapshot.slots.pop(old.id, None)
+        before = snapshot.ready.pop(old.id, None) or snapshot.slots.pop(old.id, None)
         arriving = None
         if work := new.work:
+            # With no work a ticket leaves the schedule, and so lets go of its claims.
+            holds = bool(before and before.holds and old.claims == new.claims)
             arriving = snapshot.ready[new.id] = Due(
                 ticket=new.id,
                 tenant=new.tenant,
@@ -73,6 +78,9 @@ class Schedule:
                 fence=work.fence,
                 since=now + work.delay,
                 opened=new.number,
+                base=new.base,
+                claims=new.claims if holds or work.exclusive else (),
+                holds=holds,
             )
         return Moves(old.id, arriving, snapshot.admissible(max(now, snapshot.now)))
 

@@ -7,6 +7,7 @@ from harness.store.ledger import Ledger
 from harness.store.logs import Logs
 from harness.store.queues import Queues
 from harness.store.schedule import Schedule
+from harness.store.talks import Talks
 from harness.store.tenants import Tenants
 from harness.store.tickets import Tickets
 
@@ -27,6 +28,9 @@ class SharedStore:
 
     def results(self, tenant: str) -> Results:
         return Results(self._client, tenant)
+
+    def talks(self, tenant: str) -> Talks:
+        return Talks(self._client, tenant)
 
     def now(self) -> float:
         return seconds(self._client.time())

@@ -99,6 +99,9 @@ class Tickets:
     def holds(self, lease: Lease) -> bool:
         return bool(self._client.exists(lease.key))
 
+    def exists(self, ticket_id: str) -> bool:
+        return bool(self._client.hexists(keys.OWNERS, ticket_id))
+
     def get(self, ticket_id: str) -> Ticket:
         name = f"T-{one_line(ticket_id, 40).upper().removeprefix('T-')}"
         tenant = self._client.hget(keys.OWNERS, name)

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.errors import BadInput
-from harness.git import Git, GitError
+from harness.git import Git, GitError, configured
 from harness.locks import locked
 from harness.records.base import digest
+from harness.records.registry import Signing
 from harness.settings import Settings
 
 
@@ -64,14 +65,17 @@ class Mirror:
     def objects(self) -> Path:
         return self.folder / "objects"
 
-    def fetch(self, *commits: str) -> None:
+    def lacks(self, *commits: str) -> bool:
+        return self.git.ask("show-ref", "--verify", *(f"refs/tips/{c}" for c in commits)) is None
+
+    def fetch(self, *commits: str, source: str = "", env: Mapping[str, str] | None = None) -> None:
         """Copy these, their history and their tags, and nothing else that the source holds."""
-        refs = {commit: f"refs/tips/{commit}" for commit in commits}
-        if self.git.ask("show-ref", "--verify", *refs.values()) is None:
+        if self.lacks(*commits):
             with locked(self.folder):
-                options = ("--quiet", "--update-shallow", "--no-write-fetch-head")
-                specs = (f"+{commit}:{ref}" for commit, ref in refs.items())
-                self.git("fetch", *options, "--", self.source, *specs)
+                options = ["--quiet", "--update-shallow", "--no-write-fetch-head"]
+                options += ["--no-tags"] * (source not in ("", self.source))  # a fork's own
+                specs = (f"+{commit}:refs/tips/{commit}" for commit in commits)
+                self.git("fetch", *options, "--", source or self.source, *specs, env=env)
 
     def has(self, commit: str) -> bool:
         return self.git.ask("cat-file", "-e", f"{commit}^{{commit}}") is not None
@@ -122,8 +126,9 @@ class Mirror:
             found.append(Edit(path, *(entry if int(entry.mode) else None for entry in entries)))
         return found
 
-    def patch(self, old: str, new: str) -> str:
-        return self.git.output("diff-tree", "-p", "-M", old, new).decode(errors="replace")
+    def patch(self, old: str, new: str, *paths: str) -> str:
+        diff = self.git.output("diff-tree", "-p", "-M", old, new, "--", *paths)
+        return diff.decode(errors="replace")
 
     def compose(self, tree: str, entries: Mapping[str, Entry | None]) -> str:
         """`tree` with these paths replaced, added or removed."""
@@ -138,13 +143,23 @@ class Mirror:
             return self.git("write-tree", env=env)
 
     def commit(
-        self, tree: str, parents: Sequence[str], message: str, env: Mapping[str, str] | None = None
+        self,
+        tree: str,
+        parents: Sequence[str],
+        message: str,
+        env: Mapping[str, str] | None = None,
+        signing: Signing | None = None,
     ) -> str:
         nexus = Identity.of("nexus")
-        identity = nexus.as_("AUTHOR") | nexus.as_("COMMITTER") | dict(env or {})
+        env = nexus.as_("AUTHOR") | nexus.as_("COMMITTER") | dict(env or {})
+        words = ["commit-tree", "--no-gpg-sign"]
+        if signing:
+            env |= Identity(signing.name, signing.email).as_("COMMITTER")
+            env |= configured({"gpg.format": "ssh", "gpg.ssh.program": "ssh-keygen"})
+            words[1] = f"--gpg-sign={Path(signing.key).expanduser()}"
         lineage = [word for parent in parents for word in ("-p", parent)]
         text = message.replace("\0", "").encode(errors="replace")
-        return self.git("commit-tree", "--no-gpg-sign", *lineage, tree, stdin=text, env=identity)
+        return self.git(*words, *lineage, tree, stdin=text, env=env)
 
     def merge(self, ours: str, theirs: str) -> Merge:
         done = self.git.attempt("merge-tree", "-z", "--name-only", "--no-messages", ours, theirs)
@@ -152,6 +167,16 @@ class Mirror:
             raise GitError("merge-tree", done.stderr.decode(errors="replace"))
         tree, *conflicts = os.fsdecode(done.stdout).split("\0")[:-1]
         return Merge(tree, tuple(conflicts) or ("(several paths)",) * done.returncode)
+
+    def has_taken(self, commit: str, change: str) -> bool:
+        """Does `commit` hold all of `change`, be it merged, squashed or rebased?"""
+        are_related = self.merge_base(commit, change) is not None
+        return are_related and self.merge(commit, change) == Merge(self.tree_of(commit), ())
+
+    def bundle(self, base: str, head: str) -> bytes:
+        wanted = f"{head}\n^{base}\n".encode()
+        pack = self.git.output("pack-objects", "-q", "--revs", "--thin", "--stdout", stdin=wanted)
+        return f"# v2 git bundle\n-{base}\n{head} HEAD\n\n".encode() + pack
 
     def unbundle(self, bundle: bytes) -> str:
         """Take in a bundle from a sandbox, and return its head. git checks every object first."""

@@ -16,6 +16,7 @@ from nexus.cli.working import see_through
 from nexus.engine.shift import check_ready
 from nexus.engine.start import open_platform
 from nexus.flows.catalog import CATALOG
+from nexus.liaison import duty
 
 
 def decide(
@@ -101,8 +102,9 @@ def _apply(platform: Platform, ticket: Ticket, event: Event, json: bool) -> int:
     store = platform.store
     ticket = platform.apply(ticket, event, opening.person())
     merges = ticket.work is not None and ticket.work.role == PLATFORM
-    if merges and store.tenants.get(ticket.tenant).host == platform.settings.host:
+    if merges and store.tenants.get(ticket.tenant).is_within_reach(platform.settings.host):
         check_ready(platform, agents=False)
         return see_through(platform, [ticket], json, agents=False)
+    duty.tell(platform, [ticket])
     summaries.report(store, [ticket], json)
     return 0

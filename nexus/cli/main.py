@@ -23,6 +23,9 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Id = Annotated[str, typer.Argument(metavar="ID", help="A ticket, such as T-42.")]
 Notes = Annotated[str, typer.Option(metavar="TEXT", help="Recorded, and shown to the agents.")]
 Repo = Annotated[str, typer.Option(metavar="PATH", help="The repository.")]
+Anywhere = Annotated[
+    str, typer.Option("--repo", metavar="PATH_OR_URL", help="A folder, OWNER/REPO or a URL.")
+]
 Tenant = Annotated[str, typer.Option(metavar="NAME", help="A tenant's name.")]
 Base = Annotated[
     str, typer.Option(metavar="BRANCH", help="The branch to merge into, if not the default.")
@@ -39,13 +42,17 @@ Workers = Annotated[
     typer.Option(metavar="N", min=0, max=512, help="Default: enough to fill every role's slots."),
 ]
 GateTicket = Annotated[str, typer.Option("--ticket", metavar="ID")]
-Phase = Annotated[str, typer.Option(metavar="NAME", help="planning, review or merge.")]
+Phase = Annotated[str, typer.Option(metavar="NAME", help="planning, push, review or merge.")]
 
 
 @app.command(rich_help_panel=WORK)
 def run(
-    repo: Repo = ".",
+    repo: Anywhere = ".",
     task: Tasks = None,
+    issue: Annotated[
+        list[int] | None,
+        typer.Option(metavar="N", min=1, max=2**31, help="An issue to build. Repeatable."),
+    ] = None,
     merge: Annotated[bool, typer.Option("--merge", help="Merge what SENTINEL approves.")] = False,
     base: Base = "",
     config: Config = None,
@@ -54,7 +61,7 @@ def run(
     """Do these tickets now, or finish the repository's open ones."""
     from nexus.cli import working
 
-    return working.run(repo, task or [], merge, base, config, json)
+    return working.run(working.Request(repo, task or [], issue or [], merge, base, config), json)
 
 
 @app.command(rich_help_panel=WORK)
@@ -62,6 +69,12 @@ def review(
     repo: Repo = ".",
     base: Annotated[str, typer.Option(metavar="REV", help="Default: the default branch.")] = "",
     head: Annotated[str, typer.Option(metavar="REV", help="The change.")] = "HEAD",
+    pr: Annotated[
+        str, typer.Option(metavar="OWNER/REPO#N", help="A pull request, in place of revisions.")
+    ] = "",
+    post: Annotated[
+        bool, typer.Option("--post", help="Put the review and a status on the pull request.")
+    ] = False,
     contract: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Hold the change to this contract.")
     ] = None,
@@ -81,13 +94,19 @@ def review(
     """Judge anybody's change on evidence."""
     from nexus.cli import reviewing
 
-    request = reviewing.Request(repo, base, head, contract, config, mount or [], not no_model, full)
+    request = reviewing.Request(
+        repo, base, head, pr, post, contract, config, mount or [], not no_model, full
+    )
     return reviewing.review(request, "json" if json else format)
 
 
 @app.command(rich_help_panel=WORK)
 def submit(
-    task: Tasks = None, repo: Repo = "", tenant: Tenant = "", base: Base = "", json: Json = False
+    task: Tasks = None,
+    repo: Anywhere = "",
+    tenant: Tenant = "",
+    base: Base = "",
+    json: Json = False,
 ) -> None:
     """Queue tickets for `serve`, or for a later `run`."""
     from nexus.cli import working
@@ -253,11 +272,14 @@ def guard(command: Annotated[str, typer.Argument()]) -> int:
 
 
 @app.command(rich_help_panel=OPERATE)
-def serve(workers: Workers = None) -> None:
+def serve(
+    workers: Workers = None,
+    listen: Annotated[str, typer.Option(metavar="HOST:PORT", help="Take webhooks here.")] = "",
+) -> None:
     """Keep NEXUS and its workers up."""
     from nexus.cli import serving
 
-    serving.serve(workers, reconciles=True)
+    serving.serve(workers, reconciles=True, listen=listen)
 
 
 @app.command(rich_help_panel=OPERATE)
@@ -289,15 +311,25 @@ app.add_typer(tenant_app, name="tenant", rich_help_panel=OPERATE)
 
 @tenant_app.command("add")
 def tenant_add(
-    repo: Annotated[str, typer.Argument(metavar="PATH")],
+    repo: Annotated[str, typer.Argument(metavar="OWNER/REPO_OR_PATH")],
     name: Tenant = "",
     base: Base = "",
     config: Config = None,
+    label: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Starts work. Default: openflows.")
+    ] = None,
+    fork: Annotated[
+        str | None, typer.Option(metavar="OWNER/REPO", help="Push agents' branches here.")
+    ] = None,
+    review_prs: Annotated[
+        bool | None, typer.Option(help="Review other people's pull requests.", show_default=False)
+    ] = None,
 ) -> None:
-    """Bind a repository under a name."""
+    """Bind a repository under a name, or change its settings."""
     from nexus.cli import tenants
+    from nexus.engine.binding import Hosting
 
-    tenants.add(repo, name, base, config)
+    tenants.add(repo, name, base, config, Hosting(label, fork, review_prs))
 
 
 @tenant_app.command("list")

@@ -13,7 +13,7 @@ from nexus.cli import terminal
 from nexus.engine.batch import Observer
 
 # True, and in the journal, but not news to someone who is watching.
-QUIET = ("prompted", "commits_saved", "approved_in_advance", "landing")
+QUIET = ("prompted", "commits_saved", "approved_in_advance", "offered", "landing")
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""`review`: SENTINEL alone, on any two revisions of a repository."""
+"""`review`: SENTINEL alone, on any two revisions of a repository or on a pull request."""
 
 import os
 import secrets
@@ -12,8 +12,6 @@ from harness.checks.folder_cache import FolderCache
 from harness.checks.rules import rules_at
 from harness.checks.runner import CheckRunner
 from harness.errors import BadInput, Fault
-from harness.hosts.local import LocalHost
-from harness.hosts.locate import default_branch, locate
 from harness.records.config import read_stand_in
 from harness.records.contract import MAX_CONTRACT_BYTES, Contract, parse_contract
 from harness.records.documents import read_text, validate
@@ -24,6 +22,7 @@ from harness.settings import Settings
 from harness.workspaces.clones import Clones
 from harness.workspaces.providers.catalog import provider_for
 from nexus.cli import opening, terminal
+from nexus.cli.subjects import Subject, pull_request, revisions
 from sentinel.examination import examine
 from sentinel.reports.markdown import as_markdown
 from sentinel.reports.sarif import as_sarif
@@ -39,6 +38,8 @@ class Request:
     repo: str
     base: str
     head: str
+    pr: str
+    post: bool
     contract: Path | None
     config: Path | None
     mounts: list[Path]
@@ -48,28 +49,50 @@ class Request:
 
 def review(request: Request, form: str) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that workspaces are removed
-    result = _review(opening.settings(), request)
+    settings = opening.settings()
+    registry = _with_mounts(load_registry(settings), request.mounts)
+    contract, stand_in = _read_contract(request.contract), read_stand_in(request.config)
+    subject = _subject(settings, request)
+    result = _review(settings, registry, request, subject, contract, stand_in)
     if form == "text":
         terminal.print_blocks(as_blocks(result))
     elif form == "markdown":
         terminal.say(as_markdown(result).rstrip())
     else:
         terminal.print_json(as_sarif(result) if form == "sarif" else result.as_json())
+    if request.post:  # last, so that the review is not lost if the code host is away
+        assert subject.post is not None
+        _tell(subject.post(result))
     return _EXIT_STATUS[result.verdict]
 
 
-def _review(settings: Settings, request: Request) -> Review:
-    registry = _with_mounts(load_registry(settings), request.mounts)
-    contract, stand_in = _read_contract(request.contract), read_stand_in(request.config)
-    root = locate(request.repo)
-    host, base_name = LocalHost(settings, str(root)), request.base or default_branch(root)
-    tip, head = host.fetch_revisions(base_name, request.head)
+def _subject(settings: Settings, request: Request) -> Subject:
+    if not request.pr:
+        if request.post:
+            raise BadInput("--post needs --pr OWNER/REPO#N.")
+        return revisions(settings, request.repo, request.base, request.head)
+    if (request.repo, request.base, request.head) != (".", "", "HEAD"):
+        raise BadInput("Give --pr, or else --repo, --base and --head.")
+    return pull_request(settings, request.pr, will_post=request.post)
+
+
+def _review(
+    settings: Settings,
+    registry: Registry,
+    request: Request,
+    subject: Subject,
+    contract: Contract | None,
+    stand_in: str,
+) -> Review:
+    host, base_name, tip, head = subject.host, subject.base, subject.tip, subject.head
     base = host.mirror.merge_base(tip, head)
     if base is None:
         more = " This clone is shallow: run `git fetch --unshallow`." * bool(
             host.mirror.shallow_roots()
         )
-        raise BadInput(f"{base_name} and {request.head} have no history in common.{more}")
+        raise BadInput(
+            f"{base_name} and {request.pr or request.head} have no history in common.{more}"
+        )
     rules = rules_at(host.mirror, tip, base_name, stand_in)
     critic = request.model and registry.agents["sentinel"].runtime != "none"
     if critic:
@@ -97,7 +120,9 @@ def _review(settings: Settings, request: Request) -> Review:
     from nexus.cli.progress import progress
     from nexus.engine.opinion import with_the_critic
 
-    tenant = Tenant(name="review", path=str(root), base="base", host=settings.host, config=stand_in)
+    tenant = Tenant(
+        name="review", path=subject.path, base="base", host=settings.host, config=stand_in
+    )
     with progress(stderr=True) as observe:
         return with_the_critic(settings, registry, tenant, tip, contract, result, observe)
 

@@ -4,7 +4,6 @@ import textwrap
 
 from rich.text import Text
 
-from harness.records.change import Change
 from harness.store.connection import open_store
 from nexus.cli import opening, summaries, terminal
 from sentinel.reports.terminal import as_blocks
@@ -15,7 +14,8 @@ def show(ticket_id: str, with_prompts: bool, json: bool) -> None:
     with open_store(opening.settings()) as store:
         ticket = store.tickets.get(ticket_id)
         blobs = store.blobs(ticket.tenant)
-        change = Change.of(ticket) if ticket.flow == "change" else Change()
+        change = summaries.change_of(ticket)
+        withheld = blobs.get(change.withheld).decode(errors="replace") if change.withheld else ""
         contract = blobs.get(change.contract).decode() if change.contract else None
         judgement = change.review or change.evidence
         review = Review.model_validate_json(blobs.get(judgement.review)) if judgement else None
@@ -33,6 +33,7 @@ def show(ticket_id: str, with_prompts: bool, json: bool) -> None:
                 "head": ticket.commits.head,
                 "contract": contract,
                 "review": review and review.as_json(),
+                "withheld": withheld or None,
                 "feedback": ticket.feedback,
                 "decisions": [decision.model_dump() for decision in decisions],
                 "steps": [step.model_dump() for step in steps],
@@ -44,6 +45,7 @@ def show(ticket_id: str, with_prompts: bool, json: bool) -> None:
     at = f" at {ticket.commits.head[:10]}" if ticket.commits.head else ""
     terminal.say(f"  {ticket.tenant}: {ticket.branch}{at} into {ticket.base}, round {ticket.round}")
     _section("Task", ticket.body)
+    _section("Not pushed until you approve", withheld)
     if review:
         stale = "" if review.head == ticket.commits.head else ", an earlier commit"
         terminal.console().print(Text(f"\nReview of {review.head[:10]}{stale}", style="bold"))

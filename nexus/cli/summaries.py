@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from harness.records.change import Change
 from harness.records.ticket import BLOCKED, CANCELLED, Ticket
 from harness.store.shared import SharedStore
 from harness.text import printable
@@ -14,9 +15,26 @@ from nexus.cli import terminal
 def as_json(store: SharedStore, tickets: Sequence[Ticket]) -> list[dict[str, object]]:
     fields = {"id", "title", "state", "reason", "branch", "base", "tenant", "round"}
     return [
-        ticket.model_dump(include=fields) | {"cost_usd": round(cost, 6), "next": commands(ticket)}
+        ticket.model_dump(include=fields)
+        | {
+            "cost_usd": round(cost, 6),
+            "next": commands(ticket),
+            "issue": ticket.issue or None,
+            "pr_url": _pr_url(ticket) or None,
+            "host_error": store.talks(ticket.tenant).trouble(ticket.id) or None,
+        }
         for ticket, cost in zip(tickets, store.ledger.costs(tickets), strict=True)
     ]
+
+
+def change_of(ticket: Ticket) -> Change:
+    """Empty for a flow that is about no change."""
+    return Change.of(ticket) if ticket.flow in ("change", "pull") else Change()
+
+
+def _pr_url(ticket: Ticket) -> str:
+    pr = change_of(ticket).pr
+    return pr.url if pr else ""
 
 
 def commands(ticket: Ticket) -> list[str]:
@@ -40,14 +58,21 @@ def report(store: SharedStore, tickets: Sequence[Ticket], json: bool) -> None:
     if json:
         return terminal.print_json({"tickets": as_json(store, tickets)})
     screen, schedule = terminal.console(), store.schedule.snapshot()
+    in_line = schedule.in_line()
     for ticket, cost in zip(tickets, store.ledger.costs(tickets), strict=True):
         heading = (f"{ticket.id} ", "bold"), terminal.state(ticket.state), f"  {ticket.title}"
         screen.print(Text.assemble(*heading, (f"  ${cost:.2f}" if cost else "", "dim")))
         lines = printable(ticket.reason).splitlines()
+        if trouble := store.talks(ticket.tenant).trouble(ticket.id):
+            lines.append(f"The code host is not up to date: {trouble}")
+        change = change_of(ticket)
         if ticket.needs_a_decision and ticket.commits.head:
-            lines.append(
-                f"Look: openflows show {ticket.id}  |  git diff {ticket.base}...{ticket.branch}"
-            )
+            diff = _pr_url(ticket) or f"git diff {ticket.base}...{ticket.branch}"
+            lines.append(f"Look: openflows show {ticket.id}{f'  |  {diff}' * (not change.offered)}")
+        elif url := _pr_url(ticket):
+            lines.append(url)
+        if ahead := in_line.get(ticket.id):
+            lines.append(f"It waits for {ahead}, whose contract claims the same files.")
         if ticket.waits_for_a_person:
             lines.append(f"Next: {'  |  '.join(commands(ticket))}")
         elif ticket.work and schedule.paused:

@@ -4,26 +4,39 @@ from pathlib import Path
 
 from harness.store.connection import open_store
 from nexus.cli import opening, terminal
-from nexus.engine.intake import Repository, add_tenant
+from nexus.engine.binding import Hosting, Repository, add_tenant
 
 
-def add(repo: str, name: str, base: str, config: Path | None) -> None:
-    settings, repository = opening.settings(), Repository.at(repo, base, config)
+def add(repo: str, name: str, base: str, config: Path | None, hosting: Hosting) -> None:
+    settings = opening.settings()
+    repository = Repository.at(repo, settings.environ, base, config)
     with open_store(settings) as store:
-        tenant, rules = add_tenant(store, settings, repository, name)
-    if rules.notice:
-        terminal.say(rules.notice, stderr=True)
+        tenant, _, notices = add_tenant(store, settings, repository, name, hosting)
+    for notice in notices:
+        terminal.say(notice, stderr=True)
     terminal.say(f"`{tenant.name}` is {tenant.path}. Its tickets merge into {tenant.base}.")
+    if tenant.fork:
+        terminal.say(f"Their branches go to {tenant.fork}.")
+    if tenant.is_hosted:
+        reviews = ", and reviews every pull request" * tenant.reviews_pulls
+        terminal.say(f"`openflows serve` builds the issues labelled `{tenant.label}`{reviews}.")
 
 
 def list_all(json: bool) -> None:
     with open_store(opening.settings()) as store:
         tenants = store.tenants.all()
+        troubles = {t.name: store.talks(t.name).troubles() for t in tenants}
     if json:
-        terminal.print_json({"tenants": [t.model_dump(exclude={"config"}) for t in tenants]})
+        listed = [
+            t.model_dump(exclude={"config"}) | {"troubles": troubles[t.name]} for t in tenants
+        ]
+        terminal.print_json({"tenants": listed})
     elif tenants:
         rows = ([t.name, t.base, f"{t.host}:{t.path}".lstrip(":")] for t in tenants)
         terminal.print_table(["Tenant", "Base", "Repository"], rows)
+        for name, own in troubles.items():
+            for trouble in own:
+                terminal.say(f"{name}: {trouble}")
     else:
         terminal.say("No tenants yet. Add one with `openflows tenant add PATH --name NAME`.")
 

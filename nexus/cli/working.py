@@ -2,9 +2,13 @@
 
 import signal
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+from harness.checks.rules import rules_at
 from harness.errors import BadInput, Fault
+from harness.hosts.catalog import host_for
+from harness.hosts.remote import RemoteHost
 from harness.records.change import ApprovedInAdvance
 from harness.records.ticket import PLATFORM, Ticket
 from harness.steps.catalog import Platform
@@ -12,37 +16,62 @@ from nexus.cli import opening, summaries, terminal
 from nexus.cli.progress import progress
 from nexus.engine import intake
 from nexus.engine.batch import work_through
-from nexus.engine.intake import Repository
+from nexus.engine.binding import Repository, bind
 from nexus.engine.shift import check_ready
 from nexus.engine.start import open_platform
+from nexus.liaison import duty
+from nexus.liaison.issues import take_by_hand
 
 INTERRUPTED = 130
 
 
-def run(
-    repo: str, texts: list[str], merge: bool, base: str, config: Path | None, json: bool
-) -> int:
-    settings, person = opening.settings(), opening.person()
-    tasks = [intake.parse_task(text) for text in texts]
-    repository = Repository.at(repo, base, config)
+@dataclass(frozen=True)
+class Request:
+    repo: str
+    tasks: list[str]
+    issues: list[int]
+    merge: bool
+    base: str
+    config: Path | None
+
+
+def run(request: Request, json: bool) -> int:
+    settings, person, base = opening.settings(), opening.person(), request.base
+    tasks = [intake.parse_task(text) for text in request.tasks]
+    repository = Repository.at(request.repo, settings.environ, base, request.config)
+    if request.issues and repository.path.startswith("/"):
+        raise BadInput("--issue needs a repository on a server: add --repo OWNER/REPO.")
     with open_platform(settings) as platform:
-        tenant, rules = intake.bind(platform.store, settings, repository)
-        tickets = [] if tasks else platform.store.tickets.open(tenant.name)
+        tenant, host, notices = bind(platform.store, settings, repository)
+        is_new_work, tickets = bool(tasks or request.issues), []
+        if not is_new_work:
+            duty.catch_up(platform, tenant)
+            tickets = platform.store.tickets.open(tenant.name)
         agents = True
         try:
             check_ready(platform, agents=True)
         except Fault:
-            if tasks or any(ticket.work and ticket.work.role != PLATFORM for ticket in tickets):
+            if is_new_work or any(
+                ticket.work and ticket.work.role != PLATFORM for ticket in tickets
+            ):
                 raise
             agents = False  # merging what is approved needs no key
             check_ready(platform, agents=False)
-        if rules.notice:
-            terminal.say(rules.notice, stderr=True)
-        if not tasks and not tickets:
+        for notice in notices:
+            terminal.say(notice, stderr=True)
+        if not is_new_work and not tickets:
+            if trouble := platform.store.talks(tenant.name).trouble():
+                raise Fault(trouble)
             terminal.say(f"{tenant.name} has no open ticket. Add one with --task.", stderr=json)
-        tickets += [intake.submit(platform, tenant, task, person, base) for task in tasks]
-        if merge:
-            tickets = [platform.apply(t, ApprovedInAdvance(actor=person), person) for t in tickets]
+        for number in dict.fromkeys(request.issues):
+            assert isinstance(host, RemoteHost)
+            tickets.append(take_by_hand(platform, tenant, host, number, person, base))
+        tickets += [intake.submit(platform, tenant, host, t, person, base=base) for t in tasks]
+        if request.merge:
+            approval = ApprovedInAdvance(actor=person)
+            tickets = [
+                platform.apply(t, approval, person) if t.flow == "change" else t for t in tickets
+            ]
         return see_through(platform, tickets, json, agents=agents)
 
 
@@ -56,7 +85,13 @@ def see_through(
             signal.signal(number, signal.default_int_handler)
     try:
         with progress(stderr=json) as observe:
-            tickets = work_through(platform, tickets, observe, agents=agents)
+            while True:
+                left = work_through(platform, tickets, observe, agents=agents)
+                duty.tell(platform, left)
+                # The code host may have had news, such as a review that came while FORGE worked.
+                tickets = [store.tickets.get(ticket.id) for ticket in left]
+                if [ticket.fence for ticket in tickets] == [ticket.fence for ticket in left]:
+                    break
         status = summaries.exit_status(tickets)
         if status != 1 and any(ticket.work for ticket in tickets):  # paused, or sent back to FORGE
             status = 3 if store.schedule.snapshot().paused else 1
@@ -75,15 +110,17 @@ def submit(repo: str, tenant_name: str, texts: list[str], base: str, json: bool)
     if repo and tenant_name:
         raise BadInput("Give --repo or --tenant, not both.")
     tasks = [intake.parse_task(text) for text in texts]
-    repository = None if tenant_name else Repository.at(repo or ".", base)
+    repository = None if tenant_name else Repository.at(repo or ".", settings.environ, base)
     with open_platform(settings) as platform:
         if repository:
-            tenant, rules = intake.bind(platform.store, settings, repository)
-            if rules.notice:
-                terminal.say(rules.notice, stderr=True)
+            tenant, host, notices = bind(platform.store, settings, repository)
+            for notice in notices:
+                terminal.say(notice, stderr=True)
         else:
             tenant = platform.store.tenants.get(tenant_name)
-            if tenant.host == settings.host:
-                intake.read_rules(settings, tenant, base or tenant.base)
-        tickets = [intake.submit(platform, tenant, task, opening.person(), base) for task in tasks]
+            host, branch = host_for(settings, tenant), base or tenant.base
+            if tenant.is_within_reach(settings.host):
+                rules_at(host.mirror, host.fetch(branch), branch, tenant.config)
+        person = opening.person()
+        tickets = [intake.submit(platform, tenant, host, t, person, base=base) for t in tasks]
         summaries.report(platform.store, tickets, json)

@@ -1,1 +1,1 @@
-"""Intake, the crew of workers, the reconciler and the merge step."""
+"""Intake, the crew of workers and the reconciler."""

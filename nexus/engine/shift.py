@@ -2,8 +2,9 @@
 
 import secrets
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from harness.errors import Refusal
 from harness.lifecycle.admission import Crew
@@ -11,12 +12,17 @@ from harness.records.events import Interrupted
 from harness.records.ticket import PLATFORM
 from harness.runtimes.catalog import check_agent
 from harness.steps.catalog import Platform
+from harness.steps.sealing import check_signing
 from harness.workspaces.providers.catalog import provider_for
+from nexus.engine.forks import Forks
 from nexus.engine.reconciler import reconcile
-from nexus.engine.workers import Workers
+from nexus.engine.workers import build_validators, work
+from nexus.liaison.duty import stay_on_duty
 
 TICK_SECONDS = 0.5
 _SWEEP_SECONDS = 60
+
+Task = Callable[[], None]
 
 
 def check_ready(platform: Platform, *, agents: bool) -> None:
@@ -25,6 +31,7 @@ def check_ready(platform: Platform, *, agents: bool) -> None:
     if agents:
         for role in sorted(platform.catalog.agent_roles):
             check_agent(registry.agents[role], platform.settings.environ)
+    check_signing(registry.signing)
     provider_for(platform.settings, registry.workspace).check(registry.workspace.mounts)
 
 
@@ -34,9 +41,15 @@ def full_strength(platform: Platform) -> int:
 
 
 class Shift:
-    def __init__(self, platform: Platform, crew: Crew, *, reconciles: bool) -> None:
+    def __init__(
+        self, platform: Platform, crew: Crew, also: Sequence[Task], *, reconciles: bool
+    ) -> None:
         self._platform, self._crew, self._reconciles = platform, crew, reconciles
-        self._workers = Workers(platform, crew.name, crew.workers)
+        tasks: list[Task] = [partial(work, platform, crew.name)] * crew.workers
+        if reconciles and _may_meet_a_server(platform, crew):
+            tasks.append(partial(stay_on_duty, platform, crew.name, crew.tickets))
+        build_validators()
+        self._forks = Forks([*tasks, *also])
         self._provider = provider_for(platform.settings, platform.registry.workspace)
         self._due: dict[str, float] = {}
 
@@ -50,7 +63,7 @@ class Shift:
             schedule.announce(self._crew, lease)
             schedule.admit()
         if self._is_time("tick", TICK_SECONDS):
-            self._workers.replenish()
+            self._forks.replenish()
             if self._reconciles:
                 reconcile(self._platform)
         if self._is_time("sweep", _SWEEP_SECONDS):
@@ -68,9 +81,11 @@ class Shift:
     def end(self) -> None:
         """Steps that are cut short go back to the schedule, and count against nothing."""
         platform, store = self._platform, self._platform.store
-        self._workers.stop()
+        self._forks.stop()
         self._provider.sweep()
         store.schedule.withdraw(self._crew.name)
+        for tenant in (tenant for tenant in store.tenants.all() if tenant.is_hosted):
+            store.talks(tenant.name).end_turn(self._crew.name)
         for slot in store.schedule.snapshot().slots.values():
             if slot.crew == self._crew.name:
                 ticket = store.tickets.get(slot.ticket)
@@ -89,6 +104,14 @@ class Shift:
         return True
 
 
+def _may_meet_a_server(platform: Platform, crew: Crew) -> bool:
+    if crew.tickets is None:
+        return True
+    tickets = map(platform.store.tickets.get, crew.tickets)
+    tenants = map(platform.store.tenants.get, {t.tenant for t in tickets if not t.pinned})
+    return any(tenant.is_hosted for tenant in tenants)
+
+
 @contextmanager
 def on_shift(
     platform: Platform,
@@ -97,6 +120,7 @@ def on_shift(
     tickets: Collection[str] | None = None,
     agents: bool = True,
     reconciles: bool = True,
+    also: Sequence[Task] = (),
 ) -> Iterator[Shift]:
     """Work on `tickets`, or on any. Without `agents`, take only the platform's own steps."""
     roles = platform.registry.agents.items() if agents else ()
@@ -107,7 +131,7 @@ def on_shift(
         limits={PLATFORM: None, **{role: agent.max_instances for role, agent in roles}},
         tickets=None if tickets is None else frozenset(tickets),
     )
-    shift = Shift(platform, crew, reconciles=reconciles)
+    shift = Shift(platform, crew, also, reconciles=reconciles)
     try:
         shift.tend()
         yield shift

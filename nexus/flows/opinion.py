@@ -1,20 +1,65 @@
-"""The critic's opinion on somebody else's change, whose evidence has been gathered already."""
+"""Somebody else's change is judged, and nothing is built or merged."""
 
-from harness.lifecycle.flow import Flow, Row, finish
-from harness.records.change import Change, Reviewed
+from harness.errors import Refusal
+from harness.lifecycle.flow import Flow, Row, block, finish, proceed
+from harness.records.change import Change, Reviewed, Verified, subject_of
+from harness.records.events import Decided
 from harness.records.registry import Registry
-from harness.records.ticket import Ticket
-from sentinel.steps import REVIEW
+from harness.records.ticket import Gate, Ticket
+from nexus.liaison.pulls import FLOW
+from sentinel.steps import REVIEW, VERIFY
 
 
-def _reviewed(ticket: Ticket, event: Reviewed, _: Registry) -> Ticket:
+def _opined(ticket: Ticket, event: Reviewed, _: Registry) -> Ticket:
     known = ticket.knowing(Change.of(ticket).but(review=event.judgement))
     return finish(known, "reviewed", event.judgement.reason)
 
 
+def _verified(ticket: Ticket, event: Verified, _: Registry) -> Ticket:
+    known = ticket.knowing(Change.of(ticket).but(evidence=event.judgement))
+    if event.judgement.verdict == "reject":
+        return finish(known, "reviewed", event.judgement.reason)
+    return proceed(known, "review_ready", REVIEW.work)
+
+
+def _reviewed(ticket: Ticket, event: Reviewed, registry: Registry) -> Ticket:
+    if event.judgement.verdict != "needs_human":
+        return _opined(ticket, event, registry)
+    known = ticket.knowing(Change.of(ticket).but(review=event.judgement))
+    why = f"SENTINEL needs your judgement: {event.judgement.reason}"
+    return block(known, why, "review_ready", None, Gate(name="review", subject=subject_of(ticket)))
+
+
+def _decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
+    """It settles the commit status, which branch protection may require."""
+    change, decision = Change.of(ticket), event.decision
+    if not decision.person or (review := change.review) is None:
+        raise Refusal("Only a person decides the review gate.")
+    if decision.outcome == "approve":
+        why = f"{decision.actor} accepted it."
+        change = change.but(approval=decision.subject, approver=decision.actor)
+    else:
+        why = f"{decision.actor} rejected it."
+        change = change.but(review=review.but(verdict="reject", reason=why))
+    return finish(ticket.knowing(change), "reviewed", why)
+
+
+# For `openflows review`, which has gathered the evidence already.
 OPINION = Flow(
     name="opinion",
     first_state="review_ready",
     first_work=REVIEW.work,
-    table=(Row(["review_ready"], Reviewed, _reviewed, [REVIEW.name]),),
+    table=(Row(["review_ready"], Reviewed, _opined, [REVIEW.name]),),
+)
+# For a tenant that has every pull request reviewed.
+PULL = Flow(
+    name=FLOW,
+    first_state="review_ready",
+    first_work=VERIFY.work,
+    gates=("review",),
+    table=(
+        Row(["review_ready"], Verified, _verified, [VERIFY.name]),
+        Row(["review_ready"], Reviewed, _reviewed, [REVIEW.name]),
+        Row(["review_ready"], Decided, _decided),
+    ),
 )

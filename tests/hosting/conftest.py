@@ -3,27 +3,9 @@ import pytest
 from harness.hosts.address import Address, servers
 from harness.hosts.gitea import GiteaApi
 from harness.hosts.github.api import GitHubApi
-from tests.gitea_server import PAGE, gitea_server
-from tests.github_double import github_site
 from tests.repository import Repository
 
 ADAPTERS = {"gitea": GiteaApi, "github": GitHubApi}
-
-
-@pytest.fixture(scope="session")
-def gitea():
-    with gitea_server() as server:
-        yield server
-
-
-@pytest.fixture(params=list(ADAPTERS))
-def site(request, tmp_path):
-    if request.param == "gitea":
-        yield request.getfixturevalue("gitea").site()
-    else:
-        with github_site(tmp_path / "github") as made:
-            made.page_size = PAGE
-            yield made
 
 
 @pytest.fixture

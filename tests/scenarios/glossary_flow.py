@@ -14,6 +14,7 @@ from harness.steps.catalog import Catalog
 from harness.steps.step import AgentStep, Output
 from nexus.engine import intake
 from nexus.engine.batch import work_through
+from nexus.engine.binding import Repository, bind
 from nexus.engine.start import open_platform
 from nexus.flows.catalog import CATALOG
 
@@ -55,8 +56,8 @@ GLOSSARY = Flow(
 settings = Settings(os.environ)
 catalog = Catalog([*CATALOG.flows.values(), GLOSSARY], [*CATALOG.steps.values(), DEFINE])
 with open_platform(settings, catalog) as platform:
-    tenant, _ = intake.bind(platform.store, settings, intake.Repository.at(repository))
-    ticket = intake.submit(platform, tenant, intake.parse_task(term), "me", flow="glossary")
+    tenant, host, _ = bind(platform.store, settings, Repository.at(repository, {}))
+    ticket = intake.submit(platform, tenant, host, intake.parse_task(term), "me", flow="glossary")
     [waiting] = work_through(platform, [ticket], lambda entries, tickets: None)
     decision = Decision(
         gate="wording", subject=waiting.gate.subject, actor="me", outcome="approve", person=True

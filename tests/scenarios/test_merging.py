@@ -130,13 +130,17 @@ def test_nothing_lands_on_a_tip_whose_tests_do_not_load(approved):
     assert approved.openflows("cancel", "T-1", "--json").states == ["cancelled"]
 
 
-def test_a_persons_commits_on_the_branch_are_not_left_out_in_silence(approved):
+def test_a_persons_commits_on_the_branch_are_kept_and_reviewed_afresh(approved):
     approved.repo.git("switch", "openflows/T-1-weeks")
     approved.repo.commit({"weeks.py": "def answer():\n    return 1  # better\n"})
     approved.repo.git("switch", "trunk")
 
-    assert "were not reviewed" in approved.openflows("approve", "T-1", "--json").ticket["reason"]
+    assert approved.openflows("approve", "T-1", "--json").states == ["review_ready"]
     assert approved.repo.subjects() == ["Start"]
+
+    assert approved.run(merge=False).states == ["approved"]
+    assert approved.openflows("approve", "T-1", "--json").states == ["merged"]
+    assert "# better" in (approved.repo.path / "weeks.py").read_text()
 
 
 def test_a_checked_out_ticket_branch_stops_a_revision_before_its_agent_starts(approved):

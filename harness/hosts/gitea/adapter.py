@@ -89,7 +89,7 @@ class GiteaApi:
         row = self._client.get(f"issues/{number}")
         at = row["updated_at"]
         edit = Act(at, replies.login(row["user"]), replies.seconds(at))
-        return Wording(row["title"], row["body"], (edit,))
+        return Wording(row["title"], row["body"], (edit,), only_edits=False)
 
     def close(self, number: int) -> None:
         if self.issue(number).is_open:

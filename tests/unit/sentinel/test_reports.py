@@ -43,6 +43,21 @@ def test_what_others_wrote_stays_text_in_markdown():
     assert "#1" not in prose
 
 
+def test_a_long_report_is_cut_to_fit_and_keeps_every_section():
+    finding = Finding(code="c", severity="reject", message="*" * 5000, detail="`" * 5000)
+    row = CriterionResult(id="AC1", text="[" * 5000, evidence="@a" * 5000, result="met")
+    review = REVIEW.but(found=(finding,) * 900, assessed=(row,) * 300, critic="```\n" * 16000)
+
+    text = as_markdown(review, 60_000)
+
+    assert len(text) <= 60_000
+    tokens = MarkdownIt("commonmark").enable("table").parse(text)
+    headings = [tokens[at + 1].content for at, t in enumerate(tokens) if t.type == "heading_open"]
+    assert headings == ["To mend", "Criteria", "The critic's report"]
+    assert "more, left out for length." in text
+    assert tokens[-2].content.startswith("aaaaaaaaaa..bbbbbbbbbb")
+
+
 def test_sarif_has_a_rule_a_level_and_a_place_for_each_finding():
     [run] = as_sarif(REVIEW)["runs"]
 

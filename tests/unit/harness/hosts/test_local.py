@@ -7,11 +7,8 @@ import pytest
 from harness.errors import BadInput, Obstacle
 from harness.hosts.local import LocalHost
 from harness.hosts.locate import default_branch, locate
-from harness.records.ticket import Ticket
 from harness.workspaces.mirror import Entry
 from tests.repository import Repository
-
-TICKET = Ticket(id="T-1", tenant="t", flow="change", title="t", base="trunk", branch="openflows/x")
 
 
 @pytest.fixture
@@ -106,20 +103,6 @@ def test_the_repositorys_hooks_do_not_run(repo, host, tmp_path):
 
     assert host.land("trunk", *change(host))
     assert not (tmp_path / "ran").exists()
-
-
-def test_a_persons_commits_on_the_tickets_branch_are_neither_overwritten_nor_deleted(repo, host):
-    _, head = change(host)
-    host.publish(TICKET, head, "Title")
-    repo.git("switch", TICKET.branch)
-    theirs = repo.commit({"b": "theirs"})
-    repo.git("switch", "trunk")
-
-    with pytest.raises(Obstacle, match="Someone has committed"):
-        host.publish(TICKET, head, "Title")
-    host.retire(TICKET.branch, head)
-
-    assert repo.git("rev-parse", TICKET.branch) == theirs
 
 
 def test_the_mirror_takes_nothing_from_other_branches(repo, host):

@@ -37,6 +37,35 @@ def test_a_step_that_nobody_takes_holds_no_slot():
     assert started(ready, crews=[crew(alive_until=NOW)]) == []
 
 
+def test_tickets_that_claim_the_same_files_take_turns():
+    crews = [crew(limits={"forge": 9})]
+    first, second, apart = due(1, claims=["a"]), due(2, claims=["a"]), due(3, claims=["b"])
+    [running] = admit([second, first], [], crews, NOW)
+
+    assert running.ticket == "T-1"
+    assert started([second, apart], [running], crews) == ["T-3"]
+    assert started(
+        [second._replace(base="release"), second._replace(ticket="T-4", tenant="x")],
+        [running],
+        crews,
+    ) == ["T-4", "T-2"]
+
+
+def test_claims_are_all_or_nothing_and_the_oldest_is_not_starved():
+    holder = due(1, claims=["a"], holds=True, crew="other")
+    both, later = due(2, claims=["a", "b"]), due(3, claims=["b"])
+
+    assert started([later, both], [holder]) == []
+    assert started([later, both]) == ["T-2"]
+
+
+def test_a_holder_keeps_its_files_between_steps_unless_no_crew_serves_it():
+    holder, older = due(5, claims=["a"], holds=True, since=NOW + 1), due(1, claims=["a"])
+
+    assert started([holder, older]) == []
+    assert started([holder, older], crews=[crew(tickets=frozenset({"T-1"}))]) == ["T-1"]
+
+
 def test_a_crew_gets_no_more_than_it_has_workers():
     crews = [crew(name=name, workers=1, limits={"forge": 9}) for name in "ab"]
     assert [step.crew for step in admit(map(due, [1, 2, 3]), [], crews, NOW)] == ["a", "b"]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.records.globs import Globs, check_glob
+from harness.records.globs import Globs, check_glob, may_overlap
 
 
 @pytest.mark.parametrize(
@@ -68,3 +68,24 @@ def test_matching_does_not_backtrack():
 def test_any_name_matches_itself_and_upsets_nothing(name):
     assert f"a/{name}/b" in Globs([f"a/{name}"])
     assert "b/z" not in Globs([f"*/{name}/c"])
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "overlap"),
+    [
+        ("a.py", "a.py", True),
+        ("a.py", "b.py", False),
+        ("src", "src/a.py", True),
+        ("src/", "src/a/b.py", True),
+        ("src/**", "tests/**", False),
+        ("src/*.py", "src/a.py", True),
+        ("src/*.py", "src/a.rs", False),
+        ("src/a*", "src/*b", True),
+        ("*.md", "docs/a.md", True),
+        ("*.md", "src/a.py", False),
+        ("*.md", "docs", True),
+        ("**", "a.py", True),
+    ],
+)
+def test_whether_two_claims_may_name_one_file(one, other, overlap):
+    assert may_overlap((one,), (other,)) == may_overlap((other,), (one,)) == overlap

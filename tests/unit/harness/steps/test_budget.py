@@ -79,7 +79,7 @@ def test_what_a_dead_attempt_set_aside_is_free_again_and_it_can_call_no_more(att
 
 
 def test_an_outage_is_waited_out_for_a_stated_time_and_uses_no_attempt():
-    registry = build_registry({"limits": {"outage_minutes": 20}})
+    registry = build_registry({"limits": {"wait_minutes": 20}})
     ticket, delays = transition(CHANGE, new_ticket("T-1", "acme"), Submitted(), registry), []
     while ticket.work:
         delays.append(ticket.work.delay)
@@ -87,5 +87,5 @@ def test_an_outage_is_waited_out_for_a_stated_time_and_uses_no_attempt():
             ticket = transition(CHANGE, ticket, event, registry)
 
     assert delays == [0, 5, 5, 10, 20, 40, 80, 160, 300, 300]
-    assert ticket.reason == "The model provider has not recovered in 20 minutes. 429"
+    assert ticket.reason == "Gave up waiting after 20 minutes. 429"
     assert ticket.strikes.keys() == {"seconds postponed"}

@@ -39,7 +39,9 @@ def any_event(pick, ticket):
     common = [
         events.Claimed(fence=fence, step="any", worker="w"),
         events.Decided(decision=decision),
-        change.PullRequestOpened(pr=change.PullRequest(number=1, title="t", head=head)),
+        change.Offered(head=head, title="t"),
+        change.PullRequestOpened(pr=change.PullRequest(number=1, head=head)),
+        change.Published(),
         change.HandedOff(head=head, tree=head),
         change.Verified(judgement=judgement),
         change.Reviewed(judgement=judgement),
@@ -61,9 +63,29 @@ def any_event(pick, ticket):
         change.Merged(commit="m"),
         change.RulesChanged(),
         change.Returned(tip="t", feedback=("f",)),
+        change.Withheld(paths=("p",), patch="b"),
+        change.Held(reason="r", by_protection=pick.random() < 0.5),
+        change.Woken(),
+        change.BaseMergedIn(subject=subject, commits=Commits(head=f"{head}+base")),
+        events.Declined(reason="r"),
     ]
-    rarest = [events.Cancelled(actor="someone"), change.ApprovedInAdvance(actor="someone")]
-    return pick.choice(pick.choices([common, rare, rarest], [200, 100, 1])[0])
+    theirs = pick.choice(HEADS)
+    outside = [
+        change.PersonPushed(
+            pr=change.PullRequest(number=1, head=theirs),
+            over=change.Change.of(ticket).pushed,
+            onto=head,
+            commits=Commits(head=theirs),
+        ),
+        change.ChangesRequested(actor="someone", feedback=("f",)),
+        change.CiFailed(head=head, feedback=("f",)),
+    ]
+    rarest = [
+        events.Cancelled(actor="someone"),
+        change.ApprovedInAdvance(actor="someone"),
+        change.MergedElsewhere(commit="m", actor="someone"),
+    ]
+    return pick.choice(pick.choices([common, rare, outside, rarest], [200, 100, 3, 1])[0])
 
 
 @dataclass
@@ -77,6 +99,7 @@ class Witness:
     evidence: dict = field(default_factory=dict)
     reviews: dict = field(default_factory=dict)
     approved: set = field(default_factory=set)
+    merged_by_hand: bool = False
 
     def saw(self, event):
         match event:
@@ -91,8 +114,24 @@ class Witness:
                 self.reviews = {event.judgement.subject: event.judgement.verdict}
             case change.ApprovedInAdvance():
                 self.auto = True
-            case change.Returned() | change.RulesChanged():
+            case change.Returned() | change.RulesChanged() | change.CiFailed():
                 self.approved.clear()
+            case change.ChangesRequested():
+                self.approved.clear()
+                self.auto = False
+            case change.PersonPushed():
+                self.head = event.commits.head
+                self.approved.clear()
+            case change.BaseMergedIn():
+                assert self.allows_a_merge()
+                self.head, old = event.commits.head, f"{self.head}:{self.contract}"
+                new = f"{self.head}:{self.contract}"
+                self.evidence, self.reviews = {new: self.evidence[old]}, {new: self.reviews[old]}
+                self.approved = {new} if old in self.approved else set()
+            case change.MergedElsewhere():
+                self.merged_by_hand = True
+            case events.Decided(decision=Decision(gate="push")):
+                pass
             case events.Decided(decision=Decision(outcome="approve", gate="planning") as decision):
                 self.plans.add(decision.subject)
             case events.Decided(decision=Decision(outcome="approve", person=True) as decision):
@@ -109,7 +148,7 @@ class Witness:
 def test_no_sequence_of_events_merges_without_current_evidence_and_approval(approval):
     registry = build_registry({"merge": {"approval": approval}})
     reached = Counter()
-    for seed in range(250):
+    for seed in range(450):
         pick, witness = random.Random(seed), Witness(auto=approval == "auto")
         ticket = Ticket(id="T-1", tenant="t", flow="change", title="t", base="b", branch="x")
         for _ in range(1500):
@@ -121,7 +160,9 @@ def test_no_sequence_of_events_merges_without_current_evidence_and_approval(appr
             witness.saw(event)
             reached[ticket.state] += 1
             if isinstance(event, change.Landing | change.Merged):
-                assert witness.allows_a_merge(), f"seed {seed}"
+                only_records = witness.merged_by_hand and isinstance(event, change.Merged)
+                assert only_records or witness.allows_a_merge(), f"seed {seed}"
+                reached["merged by us"] += ticket.finished and not witness.merged_by_hand
             if ticket.finished:
                 break
             if ticket.waits_for_a_person and ticket.fence:
@@ -129,7 +170,7 @@ def test_no_sequence_of_events_merges_without_current_evidence_and_approval(appr
                 assert ticket.gate or ticket.suspended.work, f"seed {seed}: nothing moves it on"
 
     # The walks prove nothing unless they get there.
-    assert reached["merged"] >= 20
+    assert reached["merged by us"] >= 20
     assert {"revising", "blocked", "cancelled", "merging"} <= reached.keys()
 
 

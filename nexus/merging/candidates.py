@@ -1,5 +1,7 @@
 """Build the commit that would land, by the registry's merge method."""
 
+from harness.markup import disarmed
+from harness.records.registry import Signing
 from harness.steps.attempt import Attempt
 from harness.text import clip, printable
 from harness.workspaces.mirror import Identity, Mirror
@@ -7,21 +9,23 @@ from harness.workspaces.mirror import Identity, Mirror
 
 def candidate(attempt: Attempt, tip: str, tree: str) -> str:
     """A descendant of `tip` that holds `tree`."""
-    mirror, head, method = attempt.mirror, attempt.head, attempt.registry.merge.method
-    if method == "rebase" and (rebased := _rebased(mirror, tip, head, tree)):
+    mirror, head, registry = attempt.mirror, attempt.head, attempt.registry
+    method, signing = registry.merge.method, registry.signing
+    if method == "rebase" and (rebased := _rebased(mirror, tip, head, tree, signing)):
         return rebased
     parents = [tip, head] if method == "merge" else [tip]
-    return mirror.commit(tree, parents, _message(attempt), Identity.of("forge").as_("AUTHOR"))
+    author = Identity.of("forge").as_("AUTHOR")
+    return mirror.commit(tree, parents, message(attempt), author, signing)
 
 
-def _message(attempt: Attempt) -> str:
+def message(attempt: Attempt) -> str:
     ticket, change = attempt.ticket, attempt.change
-    assert change.pr is not None
+    words = f"{change.title}\n\n{clip(printable(attempt.contract.goal), 2000)}"
     trailers = f"Ticket: {ticket.id}\nContract: {change.contract}\nApproved-by: {change.approver}"
-    return f"{change.pr.title}\n\n{clip(printable(attempt.contract.goal), 2000)}\n\n{trailers}\n"
+    return f"{disarmed(words)}\n\n{trailers}\n"
 
 
-def _rebased(mirror: Mirror, tip: str, head: str, tree: str) -> str | None:
+def _rebased(mirror: Mirror, tip: str, head: str, tree: str, signing: Signing | None) -> str | None:
     """None if the commits cannot be replayed one by one to give `tree`; they are squashed then."""
     onto = tip
     for line in mirror.git("rev-list", "--reverse", "--parents", f"{tip}..{head}").splitlines():
@@ -36,7 +40,7 @@ def _rebased(mirror: Mirror, tip: str, head: str, tree: str) -> str | None:
         if picked.conflicts:
             return None
         about = mirror.git("log", "-1", "--no-show-signature", "--format=%an%n%ae%n%aI%n%B", commit)
-        name, email, date, message = about.split("\n", 3)
+        name, email, date, text = about.split("\n", 3)
         author = Identity(name, email).as_("AUTHOR") | {"GIT_AUTHOR_DATE": date}
-        onto = mirror.commit(picked.tree, [onto], message, author)
+        onto = mirror.commit(picked.tree, [onto], text, author, signing)
     return onto if mirror.tree_of(onto) == tree else None

@@ -1,0 +1,32 @@
+"""The code hosts. An adapter is loaded only when it is used, since PyGithub is slow to import."""
+
+from collections.abc import Mapping
+
+from harness.hosts.address import Address, parse_address
+from harness.hosts.api import HostApi
+from harness.hosts.local import LocalHost
+from harness.hosts.protocol import CodeHost
+from harness.hosts.remote import RemoteHost
+from harness.records.tenant import Tenant
+from harness.settings import Settings
+
+
+def api_for(address: Address, environ: Mapping[str, str]) -> HostApi:
+    if address.kind == "gitea":
+        from harness.hosts.gitea import GiteaApi
+
+        return GiteaApi(address, environ)
+    from harness.hosts.github.api import GitHubApi
+
+    return GitHubApi(address, environ)
+
+
+def remote_host(settings: Settings, url: str, fork: str = "") -> RemoteHost:
+    address = parse_address(url, settings.environ)
+    return RemoteHost(settings, address, api_for(address, settings.environ), fork)
+
+
+def host_for(settings: Settings, tenant: Tenant) -> CodeHost:
+    if tenant.is_hosted:
+        return remote_host(settings, tenant.path, tenant.fork)
+    return LocalHost(settings, tenant.path)

@@ -1,0 +1,105 @@
+"""One ticket with all that it refers to: its blobs, its code host, its commits and their rules."""
+
+from functools import cached_property
+
+from harness.checks.comparison import Comparison
+from harness.checks.rules import rules_at
+from harness.errors import Obstacle
+from harness.hosts.catalog import host_for
+from harness.hosts.protocol import CodeHost
+from harness.records.change import CONTRACT_FILE, Change
+from harness.records.config import RepoConfig
+from harness.records.contract import Contract, parse_contract
+from harness.records.tenant import Tenant
+from harness.records.ticket import Commits, Ticket
+from harness.steps.catalog import Platform
+from harness.workspaces.mirror import Mirror
+from harness.workspaces.protocol import OUT, REPO
+
+
+class Dossier:
+    def __init__(self, platform: Platform, ticket: Ticket, host: CodeHost | None = None) -> None:
+        self.platform, self.store, self.registry = platform, platform.store, platform.registry
+        self.ticket = ticket
+        if host:
+            self.host = host
+
+    def keep(self, content: str | bytes) -> str:
+        data = content.encode(errors="replace") if isinstance(content, str) else content
+        return self.store.blobs(self.ticket.tenant).put(data)
+
+    def recall(self, blob: str) -> bytes:
+        return self.store.blobs(self.ticket.tenant).get(blob)
+
+    @property
+    def change(self) -> Change:
+        return Change.of(self.ticket)
+
+    @cached_property
+    def contract(self) -> Contract:
+        """The latest one submitted. The flow starts no building until it is approved."""
+        return parse_contract(self.recall(self.change.contract))
+
+    @cached_property
+    def contract_path(self) -> str:
+        tracked = CONTRACT_FILE in self.mirror.files(self.tip, recursive=False)
+        return f"{OUT if tracked else REPO}/{CONTRACT_FILE}"
+
+    def contract_file(self) -> dict[str, bytes]:
+        """For a step's `files`."""
+        return {self.contract_path: self.contract.text.encode()} if self.change.contract else {}
+
+    @cached_property
+    def tenant(self) -> Tenant:
+        return self.store.tenants.get(self.ticket.tenant)
+
+    @cached_property
+    def host(self) -> CodeHost:
+        return host_for(self.platform.settings, self.tenant)
+
+    @property
+    def mirror(self) -> Mirror:
+        return self.host.mirror
+
+    @cached_property
+    def tip(self) -> str:
+        """The base branch, as it stood when this attempt first looked."""
+        return self.ticket.pinned or self.host.fetch(self.ticket.base)
+
+    def look_again(self) -> str:
+        """The base's tip as it is now. The rules are read from there again too."""
+        for name in ("tip", "config", "checks"):
+            vars(self).pop(name, None)
+        return self.tip
+
+    @property
+    def head(self) -> str:
+        """The ticket's latest commit, restored from the store if this host has never seen it."""
+        commits, tip = self.ticket.commits, self.tip
+        if commits.head and not self.mirror.contains(tip, commits.base):
+            raise Obstacle(
+                f"{self.ticket.base} was rewritten, and no longer has {commits.base[:10]}, which "
+                "this work rests on. Merging would bring that back. Restore it, or cancel the "
+                "ticket and submit it again."
+            )
+        if commits.head and not self.mirror.has(commits.head):
+            self.mirror.unbundle(self.recall(commits.bundle))
+        return commits.head or tip
+
+    def base_of(self, head: str) -> str:
+        base = self.mirror.merge_base(self.tip, head)
+        if base is None:
+            raise Obstacle(f"The work shares no history with {self.ticket.base} any more.")
+        return base
+
+    @cached_property
+    def config(self) -> RepoConfig:
+        return rules_at(self.mirror, self.tip, self.ticket.base, self.tenant.config).config
+
+    def compare(self, head: str) -> Comparison:
+        return Comparison(self.mirror, self.config, self.base_of(head), head)
+
+    def commits_up_to(self, head: str) -> Commits:
+        """Store commits that are in this host's mirror, so that any other can restore them."""
+        base = self.base_of(head)
+        return Commits(base=base, head=head, bundle=self.keep(self.mirror.bundle(base, head)))

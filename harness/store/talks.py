@@ -1,0 +1,91 @@
+"""What NEXUS keeps about a tenant's code host: what it said there, and what it took in."""
+
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from harness.records.talk import Talk
+from harness.store import keys
+from harness.store.client import Client, Pipeline, StoreError, transact
+
+_NUDGE_SECONDS = 3600
+
+
+class Talks:
+    def __init__(self, client: Client, tenant: str) -> None:
+        self._client, self._keys = client, keys.TenantKeys(tenant)
+
+    def get(self, ticket: str) -> Talk:
+        """The secret is stored before it is used, so that a lost reply leaves a mark to find."""
+        new = Talk(secret=secrets.token_hex(16)).model_dump_json()
+        calls = self._client.pipeline().hsetnx(self._keys.talks, ticket, new)
+        return Talk.model_validate_json(calls.hget(self._keys.talks, ticket).execute()[1])
+
+    def put(self, ticket: str, talk: Talk) -> None:
+        self._client.hset(self._keys.talks, ticket, talk.model_dump_json())
+
+    def outcome_of(self, origin: str) -> str:
+        return (self._client.hget(self._keys.origins, origin) or b"").decode()
+
+    def settle(self, origin: str, outcome: str) -> str:
+        """The first outcome stands, and is returned."""
+        self._client.hsetnx(self._keys.origins, origin, outcome)
+        return self.outcome_of(origin)
+
+    def trouble(self, ticket: str = "") -> str:
+        """Why the code host is behind on this ticket, or on the whole tenant."""
+        found = self._client.hmget(self._keys.troubles, ["", ticket])
+        return next(filter(None, found), b"").decode()
+
+    def troubles(self) -> list[str]:
+        stored = sorted(self._client.hgetall(self._keys.troubles).items())
+        return [b": ".join(filter(None, pair)).decode() for pair in stored]
+
+    def set_trouble(self, about: str, trouble: str) -> None:
+        if trouble:
+            self._client.hset(self._keys.troubles, about, trouble)
+        else:
+            self._client.hdel(self._keys.troubles, about)
+
+    def nudge(self, about: str) -> None:
+        key = self._keys.nudges
+        self._client.pipeline().sadd(key, about).expire(key, _NUDGE_SECONDS).execute()
+
+    def take_nudges(self) -> set[str]:
+        return set(map(bytes.decode, self._client.spop(self._keys.nudges, 1000)))
+
+    @contextmanager
+    def turn(self, owner: str, seconds: float) -> Iterator[bool]:
+        """Whether it is ours. One process speaks at a time, and a dead one's turn runs out."""
+        if not self._client.set(self._keys.turn, owner, nx=True, px=int(seconds * 1000)):
+            yield False
+            return
+        done = threading.Event()
+
+        def renew() -> None:
+            while not done.wait(seconds / 4):
+                with suppress(StoreError):
+                    self._prolong(owner, seconds)
+
+        keeper = threading.Thread(target=renew, daemon=True)
+        keeper.start()
+        try:
+            yield True
+        finally:
+            done.set()
+            keeper.join()
+            self.end_turn(owner)
+
+    def end_turn(self, owner: str) -> None:
+        self._prolong(owner, 0)
+
+    def _prolong(self, owner: str, seconds: float) -> None:
+        def body(pipe: Pipeline) -> None:
+            pipe.watch(self._keys.turn)
+            is_ours = pipe.get(self._keys.turn) == owner.encode()
+            pipe.multi()
+            if is_ours:
+                pipe.pexpire(self._keys.turn, int(seconds * 1000))
+
+        transact(self._client, body)

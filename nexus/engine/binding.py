@@ -1,0 +1,162 @@
+"""Bind a repository, in a folder or on a server, as a tenant."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.checks.rules import rules_at
+from harness.errors import BadInput, Obstacle
+from harness.hosts.address import is_remote, parse_address
+from harness.hosts.catalog import host_for, remote_host
+from harness.hosts.locate import default_branch, locate
+from harness.hosts.protocol import CodeHost
+from harness.records.config import read_stand_in
+from harness.records.tenant import Tenant
+from harness.settings import Settings
+from harness.store.shared import SharedStore
+from harness.text import numbered, one_line, slug
+
+DEFAULT_LABEL = "openflows"
+_TENANT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
+_SECRETS = (
+    "The repository's CI will run agents' branches, with its secrets. A change to CI files waits "
+    "for you, but any code that CI runs can read what it is given."
+)
+_USE_A_FORK = "To push to a fork instead: `openflows tenant add {} --fork OWNER/REPO`."
+
+
+@dataclass(frozen=True)
+class Repository:
+    """A repository as a person named it."""
+
+    path: str  # a folder, or a URL
+    base: str  # empty: the tenant's, or else the default branch
+    config: str
+
+    @classmethod
+    def at(
+        cls, given: str, environ: Mapping[str, str], base: str = "", config: Path | None = None
+    ) -> "Repository":
+        is_a_server = is_remote(given) and not Path(given).exists()
+        path = parse_address(given, environ).url if is_a_server else str(locate(given))
+        return cls(path, base, read_stand_in(config))
+
+
+class Hosting(NamedTuple):
+    """`tenant add`'s choices for a repository on a server. None leaves one as it is."""
+
+    label: str | None = None
+    fork: str | None = None
+    reviews_pulls: bool | None = None
+
+
+class Binding(NamedTuple):
+    tenant: Tenant
+    host: CodeHost
+    notices: list[str]  # for a person
+
+
+def bind(store: SharedStore, settings: Settings, repository: Repository) -> Binding:
+    """The tenant for some tickets. Their `--base` is theirs alone."""
+    known = _find(store, settings, repository.path)
+    tenant = known or _new(settings, repository)
+    if not known or not (tenant.is_hosted or host_for(settings, tenant).has_branch(tenant.base)):
+        tenant = tenant.but(base=_default_branch(settings, tenant, otherwise=repository.base))
+    return _store(store, settings, repository, tenant, is_new=not known, vet=not known)
+
+
+def add_tenant(
+    store: SharedStore, settings: Settings, repository: Repository, name: str, hosting: Hosting
+) -> Binding:
+    """Also changes a tenant's settings, or follows one whose folder has moved."""
+    if name and not _TENANT_NAME.fullmatch(name):
+        raise BadInput("--name takes up to 63 letters, digits, dots, hyphens and underscores.")
+    known, new = _find(store, settings, repository.path), _new(settings, repository)
+    if known and name and name != known.name:
+        raise BadInput(f"{repository.path} is already the tenant `{known.name}`.")
+    for other in (other for other in store.tenants.all() if other.name == name and not known):
+        is_gone = other.host == new.host and not (other.is_hosted or Path(other.path).exists())
+        if new.is_hosted or not is_gone:
+            raise BadInput(f"The name `{name}` is taken by {other.path}.")
+        known = other.but(path=repository.path)
+    tenant = _with_hosting(store, settings, known or new.but(name=name), hosting)
+    tenant = tenant.but(base=repository.base or tenant.base or _default_branch(settings, tenant))
+    return _store(store, settings, repository, tenant, is_new=not known, vet=True)
+
+
+def _new(settings: Settings, repository: Repository) -> Tenant:
+    tenant = Tenant(name="", path=repository.path, base="")
+    return tenant if tenant.is_hosted else tenant.but(host=settings.host)
+
+
+def _find(store: SharedStore, settings: Settings, path: str) -> Tenant | None:
+    def is_it(tenant: Tenant) -> bool:
+        if tenant.is_hosted:
+            return tenant.path.lower() == path.lower()
+        return (tenant.path, tenant.host) == (path, settings.host)
+
+    return next(filter(is_it, store.tenants.all()), None)
+
+
+def _default_branch(settings: Settings, tenant: Tenant, otherwise: str = "") -> str:
+    if tenant.is_hosted:
+        return remote_host(settings, tenant.path).api.default_branch()
+    return default_branch(Path(tenant.path), otherwise)
+
+
+def _with_hosting(
+    store: SharedStore, settings: Settings, tenant: Tenant, hosting: Hosting
+) -> Tenant:
+    chosen = {name: value for name, value in hosting._asdict().items() if value is not None}
+    if not tenant.is_hosted:
+        if chosen:
+            raise BadInput("--label, --fork and --review-prs are for a repository on a server.")
+        return tenant
+    label = hosting.label
+    if label is not None and not re.fullmatch(r"[^\s,]([^,]{0,48}[^\s,])?", one_line(label)):
+        raise BadInput("--label takes 1 to 50 characters, and no comma.")
+    if hosting.fork:
+        server = parse_address(tenant.path, settings.environ).server
+        fork = hosting.fork if "://" in hosting.fork else f"{server}/{hosting.fork}"
+        address = parse_address(fork, settings.environ)
+        if address.server != server or address.url.lower() == tenant.path.lower():
+            raise BadInput(f"--fork takes another repository on {server}.")
+        chosen["fork"] = address.name
+    if chosen.get("fork", tenant.fork) != tenant.fork and store.tickets.open(tenant.name):
+        raise BadInput("--fork cannot change while the tenant has open tickets.")
+    return tenant.but(**chosen | {"label": one_line(label or tenant.label or DEFAULT_LABEL)})
+
+
+def _store(
+    store: SharedStore,
+    settings: Settings,
+    repository: Repository,
+    tenant: Tenant,
+    *,
+    is_new: bool,
+    vet: bool,
+) -> Binding:
+    """Nothing is stored unless the repository is usable."""
+    tenant = tenant.but(config=repository.config or tenant.config)
+    host, base = host_for(settings, tenant), repository.base or tenant.base
+    if host.api and vet and (lacking := host.api.lacking(tenant.fork)):
+        raise Obstacle(" ".join([f"{tenant.path} cannot be used yet.", *lacking]))
+    rules = rules_at(host.mirror, host.fetch(base), base, tenant.config)
+    # Unless this command gave a --config, there is none to speak of.
+    notices = [rules.notice] * bool(rules.notice and (repository.config or not tenant.config))
+    if host.api and vet:
+        if tenant.label:
+            host.api.ensure_label(tenant.label, "OpenFlows builds this")
+        notices += [f"{_SECRETS} {_USE_A_FORK.format(tenant.path)}"] * (not tenant.fork)
+    if not is_new:
+        store.tenants.update(tenant)
+        return Binding(tenant, host, notices)
+    stem = slug(tenant.path.rpartition("/")[2].removesuffix(".git"), 40) or "repository"
+    for option in numbered(tenant.name or stem):
+        if store.tenants.add(tenant.but(name=option)):
+            return Binding(tenant.but(name=option), host, notices)
+        if raced := _find(store, settings, tenant.path):
+            return Binding(raced, host, notices)
+    raise AssertionError("numbers do not run out")

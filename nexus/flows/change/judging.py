@@ -1,0 +1,108 @@
+"""From the hand-over to the merge queue."""
+
+from forge_agent.steps import REVISE
+from harness.lifecycle.flow import block, proceed, wait
+from harness.lifecycle.transition import retried
+from harness.records import change as happened
+from harness.records.change import Change, subject_of
+from harness.records.events import Decided, Retried
+from harness.records.evidence import worst
+from harness.records.registry import Registry
+from harness.records.ticket import Gate, Ticket
+from harness.text import listing
+from nexus.flows.change.moves import (
+    hearing,
+    noting,
+    reopened,
+    require,
+    send_back,
+    stands,
+    to_the_queue,
+)
+from nexus.merging.steps import PUBLISH
+from sentinel.steps import REVIEW, VERIFY
+
+BY_POLICY = "merge.approval"
+
+
+def verified(ticket: Ticket, event: happened.Verified, registry: Registry) -> Ticket:
+    judgement = event.judgement
+    require(judgement.subject == subject_of(ticket), "That evidence is about other work.")
+    ticket = noting(ticket, evidence=judgement, review=None, approval="")
+    if judgement.verdict == "reject":
+        return send_back(ticket, judgement.feedback, registry)
+    return proceed(ticket, "review_ready", REVIEW.work)
+
+
+def reviewed(ticket: Ticket, event: happened.Reviewed, registry: Registry) -> Ticket:
+    change, subject = Change.of(ticket), subject_of(ticket)
+    require(event.judgement.subject == subject, "That review is about other work.")
+    require(stands(change.evidence, subject), "No evidence stands for this commit.")
+    assert change.evidence is not None
+    judgement = event.judgement.but(
+        verdict=worst([event.judgement.verdict, change.evidence.verdict])
+    )
+    ticket = noting(ticket, review=judgement, observed=judgement.review, findings=())
+    if judgement.verdict == "reject":
+        return send_back(ticket, judgement.feedback, registry)
+    return _onwards(ticket, registry)
+
+
+def published(ticket: Ticket, _: happened.Published, registry: Registry) -> Ticket:
+    return _onwards(ticket, registry)
+
+
+def _onwards(ticket: Ticket, registry: Registry) -> Ticket:
+    change, subject = Change.of(ticket), subject_of(ticket)
+    require(stands(change.review, subject), "No review stands for this commit.")
+    assert change.review is not None
+    if change.offered:
+        return proceed(ticket, "review_ready", PUBLISH.work)
+    if change.review.verdict == "needs_human":
+        why = f"SENTINEL needs your judgement: {change.review.reason}"
+        return block(ticket, why, "review_ready", None, Gate(name="review", subject=subject))
+    approver = change.standing_approver or BY_POLICY * (registry.merge.approval == "auto")
+    if approver and not change.wants_a_person:
+        return to_the_queue(ticket, approver)
+    return wait(ticket, "approved", Gate(name="merge", subject=subject), "SENTINEL approves.")
+
+
+def withheld(ticket: Ticket, event: happened.Withheld, _: Registry) -> Ticket:
+    why = (
+        f"It changes {listing(event.paths)}. A pushed branch runs its own CI with the "
+        "repository's secrets, so it is not pushed until you approve. Merging is decided later."
+    )
+    gate = Gate(name="push", subject=subject_of(ticket))
+    return block(noting(ticket, withheld=event.patch), why, "review_ready", None, gate)
+
+
+def person_decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
+    decision = event.decision
+    require(decision.person, f"Only a person decides the {decision.gate} gate.")
+    if decision.outcome == "approve" and decision.gate == "push":
+        agreed = noting(ticket, may_push=ticket.commits.head)
+        return proceed(agreed, "review_ready", PUBLISH.work)
+    if decision.outcome == "approve":
+        return to_the_queue(ticket, decision.actor)
+    findings = (decision.notes or f"{decision.actor} rejected this change.",)
+    ticket = reopened(hearing(ticket, event), findings)
+    if not decision.notes:
+        # FORGE would only be guessing, at the maintainer's expense.
+        why = f"{decision.actor} rejected it without notes. What should change?"
+        return block(ticket, why, "revising", REVISE.work)
+    return proceed(ticket, "revising", REVISE.work)
+
+
+def approved_in_advance(ticket: Ticket, event: happened.ApprovedInAdvance, _: Registry) -> Ticket:
+    ticket = noting(ticket, standing_approver=event.actor, wants_a_person=False)
+    return to_the_queue(ticket, event.actor) if ticket.state == "approved" else ticket
+
+
+def tried_again(ticket: Ticket, event: Retried, _: Registry) -> Ticket:
+    """`--fresh` doubts the results, so work that they rejected is checked again as it stands."""
+    evidence = Change.of(ticket).evidence
+    ticket = retried(ticket, event)
+    doubted = evidence and evidence.verdict == "reject" and evidence.subject == subject_of(ticket)
+    if event.fresh and doubted and ticket.work and ticket.work.step == REVISE.name:
+        ticket = proceed(ticket, "review_ready", VERIFY.work)
+    return noting(ticket, observed="") if event.fresh else ticket

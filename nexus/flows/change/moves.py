@@ -1,0 +1,78 @@
+"""What the rules of a change have in common."""
+
+from typing import Any
+
+from forge_agent.steps import REVISE
+from harness.errors import Refusal
+from harness.lifecycle.flow import block, proceed
+from harness.records.change import Change, Judgement, subject_of
+from harness.records.events import Decided
+from harness.records.registry import Registry
+from harness.records.ticket import Ticket
+from harness.text import count, one_line
+from nexus.merging.steps import MERGE
+
+
+def is_cleared(ticket: Ticket) -> bool:
+    """Does every level vouch for this very commit under this very contract?"""
+    change, subject = Change.of(ticket), subject_of(ticket)
+    return (
+        change.approved_contract == change.contract != ""
+        and stands(change.evidence, subject)
+        and stands(change.review, subject)
+        and change.approval == subject
+    )
+
+
+def stands(judgement: Judgement | None, subject: str) -> bool:
+    return judgement is not None and judgement.subject == subject and judgement.verdict != "reject"
+
+
+def noting(ticket: Ticket, **facts: Any) -> Ticket:
+    return ticket.knowing(Change.of(ticket).but(**facts))
+
+
+def require(holds: bool, otherwise: str) -> None:
+    if not holds:
+        raise Refusal(otherwise)
+
+
+def hearing(ticket: Ticket, event: Decided) -> Ticket:
+    decision = event.decision
+    if not (decision.person and decision.notes):
+        return ticket
+    said = f"{decision.actor}, at the {decision.gate} gate ({decision.outcome}): {decision.notes}"
+    return ticket.but(guidance=(*ticket.guidance, said))
+
+
+def to_the_queue(ticket: Ticket, approver: str) -> Ticket:
+    ticket = noting(ticket, approval=subject_of(ticket), approver=approver)
+    require(is_cleared(ticket), f"{ticket.id} has no current evidence to approve.")
+    return queued(ticket)
+
+
+def queued(ticket: Ticket) -> Ticket:
+    return proceed(ticket, "merging", MERGE.work.but(lock=f"{ticket.tenant}/{ticket.base}"))
+
+
+def out_of_the_queue(ticket: Ticket) -> Ticket:
+    return noting(ticket, approval="", landing="", held="", enqueued="")
+
+
+def send_back(ticket: Ticket, findings: tuple[str, ...], registry: Registry) -> Ticket:
+    """Running out of rounds blocks. It never approves."""
+    ticket = reopened(ticket, findings).struck("review_rounds")
+    rounds = ticket.strikes["review_rounds"]
+    if rounds < registry.limits.review_rounds:
+        return proceed(ticket, "revising", REVISE.work)
+    why = f"Not approved in {count(rounds, 'round')}. Still open: {still_open(findings)}"
+    return block(ticket, why, "revising", REVISE.work)
+
+
+def reopened(ticket: Ticket, findings: tuple[str, ...]) -> Ticket:
+    ticket = noting(out_of_the_queue(ticket), findings=findings).struck("returns")
+    return ticket.but(round=ticket.round + 1, feedback=findings)
+
+
+def still_open(findings: tuple[str, ...]) -> str:
+    return " ".join(one_line(finding.partition("\n")[0], 300) for finding in findings[:3])

@@ -1,0 +1,154 @@
+"""One tenant's rounds: find out what has changed, and attend to that alone.
+
+An idle round is one conditional request. A sweep reads everything now and then, in case a change
+did not show as activity.
+"""
+
+import time
+from collections.abc import Callable, Collection, Iterable
+from functools import cached_property, partial
+
+from harness.errors import OpenFlowsError, Outage
+from harness.hosts.catalog import remote_host
+from harness.hosts.remote import RemoteHost
+from harness.records.change import Change
+from harness.records.tenant import Tenant
+from harness.records.ticket import Ticket
+from harness.steps.catalog import Platform
+from harness.steps.dossier import Dossier
+from harness.store.client import StoreError
+from harness.text import one_line
+from nexus.liaison import ci, issues, pulls
+from nexus.liaison.listening import Listener
+from nexus.liaison.speaking import Speaker
+
+SWEEP_SECONDS = 900
+_SECOND_LOOK_SECONDS = 1.5  # a server's times are whole seconds, so a change can hide behind one
+_CLOCK_SKEW_SECONDS = 3600
+_FINISHED_SWEPT = 200
+_TENANT = ""  # what a trouble is about, if not one ticket
+_FLOWS = ("change", pulls.FLOW)
+
+
+class Rounds:
+    """With `only`, for those tickets, and with no intake."""
+
+    def __init__(self, platform: Platform, tenant: Tenant, only: Collection[str] | None) -> None:
+        self._platform, self._tenant, self._only = platform, tenant, only
+        self._tickets, self._talks = platform.store.tickets, platform.store.talks(tenant.name)
+        self._since = time.time() - _CLOCK_SKEW_SECONDS
+        self._stamps: dict[int, float] = {}
+        self._second_looks: dict[int, float] = {}
+        self._next_poll = self._next_sweep = 0.0
+        self._nudges: set[str] = set()
+        self._to_hear: set[str] = set()
+        self._to_watch: set[str] = set()
+        self._jobs: dict[str, Callable[[], None]] = {}  # by what each is about
+        self._setbacks: dict[str, tuple[float, float]] = {}  # the last wait, and its end
+        self._states: dict[str, object] = {}
+
+    @cached_property
+    def _host(self) -> RemoteHost:
+        return remote_host(self._platform.settings, self._tenant.path, self._tenant.fork)
+
+    def notice(self, tickets: Iterable[str], nudges: Iterable[str] = ()) -> None:
+        """These tickets have changed, and webhooks have named these numbers or commits."""
+        self._nudges.update(nudges)
+        for name in (name for name in tickets if self._only is None or name in self._only):
+            self._jobs[name] = partial(self._attend, name)
+
+    @property
+    def is_due(self) -> bool:
+        polls = bool(self._nudges) or time.monotonic() >= self._next_poll
+        return self._may_try(_TENANT) and (polls or any(map(self._may_try, self._jobs)))
+
+    def make(self, *, poll: bool = True) -> None:
+        if poll and (self._nudges or time.monotonic() >= self._next_poll):
+            self._try(_TENANT, self._poll)
+        for about in list(self._jobs):
+            may = self._may_try(_TENANT) and self._may_try(about)
+            if may and self._try(about, self._jobs[about]):
+                del self._jobs[about]
+
+    def _may_try(self, about: str) -> bool:
+        return time.monotonic() >= self._setbacks.get(about, (0, 0))[1]
+
+    def _try(self, about: str, job: Callable[[], None]) -> bool:
+        """One issue's trouble stays its own, but throttling stops all."""
+        try:
+            job()
+        except StoreError:
+            raise
+        except Exception as error:
+            asked = error.seconds if isinstance(error, Outage) else 0
+            about = _TENANT if asked else about
+            least = self._platform.registry.limits.poll_seconds
+            wait = min(max(2 * self._setbacks.get(about, (0, 0))[0], least), SWEEP_SECONDS)
+            self._setbacks[about] = (wait, time.monotonic() + (asked or wait))
+            known = isinstance(error, OpenFlowsError)
+            self._talks.set_trouble(about, one_line(str(error) if known else repr(error), 600))
+            return False
+        self._setbacks.pop(about, None)
+        self._talks.set_trouble(about, "")
+        return True
+
+    def _poll(self) -> None:
+        now, tenant, api = time.monotonic(), self._tenant, self._host.api
+        stamps = api.activity(self._since)
+        changed = {number for number, at in stamps.items() if self._stamps.get(number) != at}
+        numbers = changed | {number for number, at in self._second_looks.items() if at <= now}
+        numbers |= {int(nudge) for nudge in self._nudges if nudge.isdecimal() and len(nudge) < 12}
+        sweeps = now >= self._next_sweep
+
+        if self._only is None and (numbers or sweeps):
+            for issue in api.labelled_issues(tenant.label) if tenant.label else ():
+                if sweeps or issue.number in numbers:
+                    self._take_in(issue.number, issues.take_in, issue.number)
+            for pull in api.open_pulls() if tenant.reviews_pulls else ():
+                if sweeps or pull.number in numbers:
+                    self._take_in(pull.number, pulls.take_in, pull)
+        for ticket in filter(self._is_ours, self._tickets.open(tenant.name)):
+            pr = Change.of(ticket).pr
+            if sweeps or ticket.issue in numbers or (pr and pr.number in numbers):
+                self._to_hear.add(ticket.id)
+            elif pr and pr.head in self._nudges:
+                self._to_watch.add(ticket.id)
+        self.notice(self._to_hear | self._to_watch)
+        if sweeps:
+            self.notice(t.id for t in self._tickets.finished(tenant.name, _FINISHED_SWEPT))
+            self._next_sweep = now + SWEEP_SECONDS
+
+        later = {number: at for number, at in self._second_looks.items() if at > now}
+        self._second_looks = later | dict.fromkeys(changed, now + _SECOND_LOOK_SECONDS)
+        self._since = max(self._since, max(stamps.values(), default=0) - 60)
+        self._stamps, self._nudges = stamps, set()
+        self._next_poll = now + self._platform.registry.limits.poll_seconds
+
+    def _take_in(self, number: int, take_in: Callable[..., None], what: object) -> None:
+        self._jobs[f"#{number}"] = partial(take_in, self._platform, self._tenant, self._host, what)
+
+    def _is_ours(self, ticket: Ticket) -> bool:
+        return ticket.flow in _FLOWS and (self._only is None or ticket.id in self._only)
+
+    def _attend(self, name: str) -> None:
+        ticket = self._tickets.get(name)
+        if not self._is_ours(ticket):
+            return
+        dossier, api = Dossier(self._platform, ticket, self._host), self._host.api
+        # What was said while FORGE worked, or before a gate opened, may count by now.
+        state = (ticket.state, ticket.gate) if dossier.change.pr else None
+        has_moved = ticket.state in (
+            "review_ready",
+            "approved",
+            "blocked",
+        ) and state != self._states.get(name)
+        if not ticket.finished and (name in self._to_hear or has_moved):
+            Listener(dossier, api).listen()
+        self._to_hear.discard(name)
+        self._states[name] = state
+        Speaker(dossier, api).speak()
+        self._to_watch.discard(name)
+        if dossier.ticket.finished:
+            del self._states[name]
+        elif ci.watch(dossier, api):
+            self._to_watch.add(name)

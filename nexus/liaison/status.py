@@ -1,0 +1,56 @@
+"""The text of a ticket's status comment. It changes seldom, since each edit is a rationed write."""
+
+from harness.markup import block, inline
+from harness.records.events import JournalEntry
+from harness.records.ticket import BLOCKED
+from harness.steps.dossier import Dossier
+
+DECIDE = (
+    "Approve the pull request, or comment `/openflows approve`. To send it back, request changes, "
+    "or comment `/openflows reject` and say what should change."
+)
+_DECIDE_UNSEEN = "Comment `/openflows approve`, or `/openflows reject` and what should change."
+_ANSWER = "Reply here to answer, or comment `/openflows retry`."
+_HELD = "It goes on by itself once that changes. To try now, comment `/openflows retry`."
+_DOING = {
+    "queued": "is being planned",
+    "planning": "is being planned",
+    "building": "is being built",
+    "testing": "is being built",
+    "revising": "is being revised",
+    "review_ready": "is being reviewed",
+    "approved": "waits for your approval",
+    "merging": "is in the merge queue",
+    BLOCKED: "needs you",
+}
+_PATCH_CHARACTERS = 40_000
+
+
+def status_text(dossier: Dossier, latest: JournalEntry) -> str:
+    ticket, change = dossier.ticket, dossier.change
+    blocks = [f"**{ticket.id} {_DOING.get(ticket.state, f'is {ticket.state}')}.**"]
+    reason = change.held if ticket.work else ticket.reason
+    if lines := [line for line in reason.splitlines() if line.strip()][:40]:
+        blocks.append("\n>\n".join(f"> {inline(line, 8000 // len(lines))}" for line in lines))
+    gate = ticket.gate.name if ticket.gate and ticket.waits_for_a_person else ""
+    if gate == "push":
+        patch = dossier.recall(change.withheld).decode(errors="replace")
+        blocks.append(block(patch, _PATCH_CHARACTERS, "diff"))
+        cut = f"That is only the start. `openflows show {ticket.id}` prints all of it."
+        blocks += [cut] * (len(patch) > _PATCH_CHARACTERS)
+    if gate == "planning":
+        blocks.append(block(dossier.contract.text, _PATCH_CHARACTERS, "markdown"))
+    if ticket.needs_a_decision:
+        blocks.append(_DECIDE_UNSEEN if gate == "push" else DECIDE)
+    elif ticket.waits_for_a_person:
+        blocks.append(_HELD if change.held else _ANSWER)
+        blocks += ["To go on with this plan, comment `/openflows approve`."] * (gate == "planning")
+    elif ticket.state == "cancelled" and ticket.label:
+        blocks.append("To start again, put the label on afresh.")
+    if latest.kind == "declined":
+        blocks.append(inline(str(latest.data["reason"])))
+    facts = [f"Pull request #{change.pr.number}"] if change.pr and ticket.issue else []
+    facts += [f"round {ticket.round}"] * (ticket.round > 1)
+    if not ticket.work and (cost := dossier.store.ledger.costs([ticket])[0]):
+        facts.append(f"${cost:.2f} spent")
+    return "\n\n".join([*blocks, *[" · ".join(facts)] * bool(facts)])

@@ -1,0 +1,1 @@
+"""The merge queue: one for each base branch, on every code host."""

@@ -1,0 +1,57 @@
+"""Whether a ticket may go into a batch, as things stand this moment."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from harness.errors import BadInput, Obstacle, Refusal
+from harness.hosts.api import Hold, HostQueue
+from harness.records.change import Change, Returned, RulesChanged
+from harness.records.events import Event
+from harness.steps.attempt import Attempt
+from harness.steps.pushes import persons_push
+from harness.text import listing
+from nexus.liaison import ci
+from nexus.liaison.listening import Listener
+from sentinel.critic import evidence_of
+from sentinel.recheck import breaks_a_newer_rule
+
+
+def obstacle(rider: Attempt) -> Event | Hold | HostQueue | None:
+    ticket, api = rider.ticket, rider.host.api
+    if api:
+        Listener(rider, api).listen()  # the last poll may be older than someone's objection
+        rider.require_lease()
+        if rider.ticket.fence != ticket.fence or rider.ticket.finished:
+            raise Refusal(f"{ticket.id} has left the queue.")
+    if pushed := persons_push(rider):
+        return pushed
+    if conflicts := rider.mirror.merge(rider.tip, rider.head).conflicts:
+        finding = f"{ticket.base} has moved on, and conflicts in {listing(conflicts)}."
+        return Returned(tip=rider.tip, feedback=(finding,))
+    reviewed = evidence_of(rider)
+    if rider.tip != reviewed.base and breaks_a_newer_rule(rider.compare(rider.head), reviewed):
+        return RulesChanged()
+    if api is None:
+        return None
+    runs, pr = api.ci(rider.head), rider.change.pr
+    assert pr is not None
+    if failed := ci.failure(rider, api, runs):
+        return failed
+    if pending := [run.name for run in runs if run.outcome == "pending"]:
+        return Hold("checking", f"The repository's CI has not finished: {listing(pending)}.")
+    return api.queue(pr.number) or api.hold(pr.number)
+
+
+def followers(leader: Attempt) -> Iterator[Attempt]:
+    """The others that are ready, oldest first. The rest say why not when their own turn comes."""
+    for ticket in leader.store.tickets.open(leader.ticket.tenant):
+        if ticket.id == leader.ticket.id or not ticket.work or ticket.work.lock != leader.work.lock:
+            continue
+        change = Change.of(ticket)
+        if not (change.held or change.landing or change.offered or change.merged_by):
+            rider, ready = leader.on_behalf_of(ticket), False
+            with suppress(Obstacle, BadInput, Refusal):
+                assert change.pr is not None
+                ready = not (obstacle(rider) or rider.host.merged(change.pr, ticket.base))
+            if ready:
+                yield rider

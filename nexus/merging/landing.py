@@ -1,0 +1,135 @@
+"""Put a tested batch on the base, and delete its branches once the base is known to be green."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from harness.checks.comparison import Comparison
+from harness.errors import BadInput, Obstacle, Refusal
+from harness.hosts.api import Hold, HostApi
+from harness.hosts.local import LocalHost
+from harness.records.change import Landing, Merged, subject_of
+from harness.steps.attempt import Attempt
+from harness.text import listing
+from nexus.merging.batches import Place
+from nexus.merging.candidates import message
+from sentinel.critic import evidence_of
+from sentinel.gathering import Gatherer
+
+# After each merge, a server works out again whether the others can be merged.
+_SETTLING_SECONDS = (0.5, 1, 1, 2, 2, 4, 4)
+
+
+class Landed(NamedTuple):
+    rider: Attempt
+    commit: str
+
+
+def earlier_result(leader: Attempt) -> str:
+    """The commit that it was merged as: by an earlier delivery of this step, or by a person."""
+    change, head = leader.change, leader.head
+    assert change.pr is not None
+    if change.landing and leader.mirror.contains(leader.tip, change.landing):
+        return change.landing
+    if merge := leader.host.merged(change.pr, leader.ticket.base):
+        return merge.commit
+    if leader.mirror.has_taken(leader.tip, head):
+        return leader.tip
+    if change.landing:
+        _announce(leader, "")
+    return ""
+
+
+def land(batch: Sequence[Place], tip: str) -> tuple[list[Landed], Hold | None]:
+    """Those that landed, from the front. With none and no hold, something moved meanwhile."""
+    leader = batch[0].rider
+    if api := leader.host.api:
+        return _one_by_one(api, batch, tip)
+    assert isinstance(leader.host, LocalHost)
+    announced: list[Attempt] = []
+    try:
+        with suppress(Refusal):
+            for rider, commit in batch:
+                _announce(rider, commit)
+                announced.append(rider)
+            if leader.host.land(leader.ticket.base, tip, batch[-1].commit):
+                announced.clear()
+                return [Landed(*place) for place in batch], None
+        return [], None
+    finally:
+        if announced and not leader.mirror.contains(leader.look_again(), batch[-1].commit):
+            for rider in announced:
+                _announce(rider, "")
+
+
+def _one_by_one(api: HostApi, batch: Sequence[Place], tip: str) -> tuple[list[Landed], Hold | None]:
+    """A server pins the head and not the base, so the base is looked at before every merge."""
+    leader, landed = batch[0].rider, list[Landed]()
+    for rider, commit in batch:
+        if leader.mirror.tree_of(leader.look_again()) != leader.mirror.tree_of(tip):
+            break
+        try:
+            _announce(rider, commit)
+            hold = _ask_to_merge(api, rider)
+            assert rider.change.pr is not None
+            if not (merge := rider.host.merged(rider.change.pr, rider.ticket.base)):
+                _announce(rider, "")
+                return landed, hold or Hold("checking", "The code host has not merged it yet.")
+        except (Obstacle, Refusal):
+            if not landed:
+                raise
+            break  # its own step meets the same, and says so
+        landed.append(Landed(rider, merge.commit))
+        tip = commit
+    return landed, None
+
+
+def _ask_to_merge(api: HostApi, rider: Attempt) -> Hold | None:
+    pr, method = rider.change.pr, rider.registry.merge.method
+    assert pr is not None
+    title, _, body = message(rider).partition("\n\n")
+    for pause in (0, *_SETTLING_SECONDS):
+        time.sleep(pause)
+        rider.require_lease()
+        hold = api.merge(pr.number, rider.head, method, f"{title} (#{pr.number})", body)
+        if hold is None or hold.kind != "checking":
+            break
+    return hold
+
+
+def _announce(rider: Attempt, commit: str) -> None:
+    rider.record(Landing(subject=subject_of(rider.ticket), commit=commit))
+
+
+def conclude(leader: Attempt, landed: Sequence[Landed], tested: str = "") -> Merged:
+    """Finish the followers, and return the leader's outcome. `tested` is a tree that is green."""
+    tree = leader.mirror.tree_of(leader.look_again())
+    doubt = "" if tree == tested else _doubt(leader)
+    for rider, commit in landed:
+        if not doubt:
+            leader.require_lease()
+            rider.host.retire(rider.ticket.branch, rider.change.pushed)
+        if rider is not leader:
+            with suppress(Refusal):
+                rider.record(Merged(commit=commit, doubt=doubt))
+    return Merged(commit=landed[0].commit, doubt=doubt)
+
+
+def _doubt(leader: Attempt) -> str:
+    """Empty if the base's tip is green. It is not the tree that was tested, so test it now."""
+    base, evidence = leader.ticket.base, leader.change.evidence
+    was_green = evidence and evidence.verdict != "reject"
+    if was_green and evidence_of(leader).tree == leader.mirror.tree_of(leader.tip):
+        return ""
+    try:
+        comparison = Comparison(
+            leader.mirror, leader.config, leader.ticket.commits.base, leader.tip
+        )
+        gatherer = Gatherer(comparison, leader.checks, carry=False)
+        all_runs = [gatherer.on_the_head_alone(check) for check in leader.config.checks]
+    except (Obstacle, BadInput) as error:
+        return f"{base} could not be tested afterwards, so the branch was kept. {error}"
+    if red := [f"`{runs.check.name}`" for runs in all_runs if runs.head_fails]:
+        return f"{base} now fails {listing(red)}, so the branch was kept."
+    return ""

@@ -1,0 +1,48 @@
+"""A webhook is only a hint to look now. The facts are read from the code host, as after a poll."""
+
+import hashlib
+import hmac
+import json
+from typing import Any
+
+from fastapi import APIRouter, HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
+
+from harness.steps.catalog import Platform
+
+SECRET = "OPENFLOWS_WEBHOOK_SECRET"
+MAX_BYTES = 25 * 1024 * 1024  # the most that GitHub sends
+_NAMING = {"issue": "number", "pull_request": "number", "check_run": "head_sha"}
+
+
+def router(platform: Platform) -> APIRouter:
+    routes, secret = APIRouter(), platform.settings.environ.get(SECRET, "")
+
+    @routes.post("/webhook", status_code=204)
+    async def receive(request: Request) -> None:
+        if not secret:
+            raise HTTPException(403, f"{SECRET} is not set, so no delivery is taken.")
+        body = bytearray()
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_BYTES:
+                raise HTTPException(413, f"The limit is {MAX_BYTES >> 20} MiB.")
+        expected = "sha256=" + hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
+        given = request.headers.get("x-hub-signature-256", "")
+        if not hmac.compare_digest(expected.encode(), given.encode()):
+            raise HTTPException(401, f"The signature does not match {SECRET}.")
+        try:
+            await run_in_threadpool(_nudge, platform, json.loads(body))
+        except (ValueError, AttributeError) as error:
+            raise HTTPException(400, "Send a JSON object: choose application/json.") from error
+
+    return routes
+
+
+def _nudge(platform: Platform, payload: Any) -> None:
+    name = str((payload.get("repository") or {}).get("full_name")).lower()
+    named = ((payload.get(part) or {}).get(field) for part, field in _NAMING.items())
+    about = next(filter(None, named), payload.get("sha"))
+    for tenant in platform.store.tenants.all():
+        if tenant.is_hosted and tenant.path.lower().endswith(f"/{name}"):
+            platform.store.talks(tenant.name).nudge(str(about)[:64])
