@@ -14,7 +14,8 @@ _TEMPLATES = shipped.TEMPLATES / "forge"
 
 def _variables(attempt: Attempt) -> dict[str, object]:
     change = attempt.change
-    return {"contract": attempt.contract if change.contract else None, "red": change.red}
+    contract = attempt.contract if change.contract else None
+    return {"contract": contract, "red": change.red, "theirs": change.theirs}
 
 
 PLAN = AgentStep(

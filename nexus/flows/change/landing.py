@@ -21,8 +21,13 @@ _MOST_UPDATES = 20
 _PROTECTION_MINUTES = 1  # for a check to start; after that it is a person who is awaited
 
 
+def _require_cleared(ticket: Ticket, subject: str) -> None:
+    require(is_cleared(ticket) and subject == subject_of(ticket), "It is not cleared.")
+    require(not Change.of(ticket).merged_by, "It is merged already.")
+
+
 def landing(ticket: Ticket, event: happened.Landing, _: Registry) -> Ticket:
-    require(is_cleared(ticket) and event.subject == subject_of(ticket), "It is not cleared.")
+    _require_cleared(ticket, event.subject)
     return noting(ticket, landing=event.commit)
 
 
@@ -48,7 +53,7 @@ def woken(ticket: Ticket, _: happened.Woken, __: Registry) -> Ticket:
 
 def base_merged_in(ticket: Ticket, event: happened.BaseMergedIn, _: Registry) -> Ticket:
     """The one case in which judgements pass on to another commit."""
-    require(is_cleared(ticket) and event.subject == subject_of(ticket), "It is not cleared.")
+    _require_cleared(ticket, event.subject)
     ticket = ticket.but(commits=event.commits).struck("updates")
     change, subject = Change.of(ticket), subject_of(ticket)
     assert change.evidence is not None

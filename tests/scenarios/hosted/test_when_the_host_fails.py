@@ -148,7 +148,9 @@ def test_an_idle_tenant_makes_one_request_a_poll_and_uses_no_rate_limit(project)
 
     def only_polls(count):
         latest = site.requests[-count:]
-        return set(latest) == {("GET", f"/repos/{site.name}/issues", 304)} and len(site.requests)
+        return set(latest) == {("GET", f"/api/v3/repos/{site.name}/issues", 304)} and len(
+            site.requests
+        )
 
     start, used = project.until(lambda: only_polls(12), "quiet"), site.rate_used
     project.until(lambda: len(site.requests) >= start + 10, "more polls")
