@@ -34,6 +34,9 @@ class Issue(NamedTuple):
     is_pull: bool
     labels: tuple[str, ...]
 
+    def has_label(self, name: str) -> bool:
+        return name.lower() in map(str.lower, self.labels)
+
 
 class Act(NamedTuple):
     """Times are seconds since the epoch, by the server's clock."""

@@ -1,5 +1,6 @@
 """The code hosts. An adapter is loaded only when it is used, since PyGithub is slow to import."""
 
+import importlib
 from collections.abc import Mapping
 
 from harness.hosts.address import Address, parse_address
@@ -19,6 +20,12 @@ def api_for(address: Address, environ: Mapping[str, str]) -> HostApi:
     from harness.hosts.github.api import GitHubApi
 
     return GitHubApi(address, environ)
+
+
+def load_adapters() -> None:
+    """Before forking, so that no job has to."""
+    for module in "harness.hosts.gitea", "harness.hosts.github.api":
+        importlib.import_module(module)
 
 
 def remote_host(settings: Settings, url: str, fork: str = "") -> RemoteHost:

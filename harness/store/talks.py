@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
 from harness.records.talk import Talk
@@ -47,6 +47,11 @@ class Talks:
             self._client.hset(self._keys.troubles, about, trouble)
         else:
             self._client.hdel(self._keys.troubles, about)
+
+    def drop_troubles(self, but: Collection[str]) -> None:
+        """Those of work that nobody will try again."""
+        for about in set(map(bytes.decode, self._client.hkeys(self._keys.troubles))) - set(but):
+            self.set_trouble(about, "")
 
     def nudge(self, about: str) -> None:
         key = self._keys.nudges

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -10,11 +11,14 @@ from rich.text import Text
 from harness.checks.rules import rules_at
 from harness.errors import BadInput, Fault, OpenFlowsError
 from harness.git import Git
+from harness.hosts.catalog import remote_host
 from harness.hosts.local import LocalHost
 from harness.hosts.locate import default_branch, locate
-from harness.records.registry import Agent, Registry, build_registry, load_registry
+from harness.records.registry import Agent, Registry, Signing, build_registry, load_registry
+from harness.records.tenant import Tenant
 from harness.runtimes.catalog import check_agent
 from harness.settings import Settings
+from harness.steps.sealing import check_signing
 from harness.steps.skills import skills_of
 from harness.store.connection import open_store
 from harness.text import count, listing, printable
@@ -60,7 +64,14 @@ def _probes() -> Iterator[Probe]:
     yield "sandbox", partial(_sandbox, settings, registry)
     for role, agent in registry.agents.items():
         yield role, partial(_agent, settings, agent)
+    if registry.signing:
+        yield "signing", partial(_signing, registry.signing)
     yield "repository", partial(_repository, settings)
+    tenants = []
+    with suppress(OpenFlowsError), open_store(settings) as store:  # or the store's probe said why
+        tenants = store.tenants.all()
+    for tenant in (tenant for tenant in tenants if tenant.is_hosted):
+        yield f"tenant {tenant.name}", partial(_code_host, settings, tenant)
 
 
 def _git() -> str:
@@ -100,6 +111,19 @@ def _agent(settings: Settings, agent: Agent) -> str:
     if agent.runtime == "none":
         return "no agent: mechanical checks only"
     return f"{agent.runtime}, at most {agent.max_instances} at once"
+
+
+def _signing(signing: Signing) -> str:
+    check_signing(signing)
+    return f"with {signing.key}, as {signing.email}"
+
+
+def _code_host(settings: Settings, tenant: Tenant) -> str:
+    host = remote_host(settings, tenant.path, tenant.fork)
+    if lacking := host.api.lacking(tenant.fork):
+        raise Fault(" ".join(lacking))
+    host.fetch(tenant.base)
+    return f"{tenant.path} takes the login"
 
 
 def _repository(settings: Settings) -> str:

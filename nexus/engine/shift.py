@@ -7,8 +7,10 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from harness.errors import Refusal
+from harness.hosts.catalog import load_adapters
 from harness.lifecycle.admission import Crew
 from harness.records.events import Interrupted
+from harness.records.tenant import Tenant
 from harness.records.ticket import PLATFORM
 from harness.runtimes.catalog import check_agent
 from harness.steps.catalog import Platform
@@ -46,8 +48,11 @@ class Shift:
     ) -> None:
         self._platform, self._crew, self._reconciles = platform, crew, reconciles
         tasks: list[Task] = [partial(work, platform, crew.name)] * crew.workers
-        if reconciles and _may_meet_a_server(platform, crew):
+        meets_a_server = any(tenant.is_hosted for tenant in _tenants_of(platform, crew))
+        if reconciles and (meets_a_server or crew.tickets is None):  # one may be added later
             tasks.append(partial(stay_on_duty, platform, crew.name, crew.tickets))
+        if meets_a_server:
+            load_adapters()
         build_validators()
         self._forks = Forks([*tasks, *also])
         self._provider = provider_for(platform.settings, platform.registry.workspace)
@@ -104,12 +109,11 @@ class Shift:
         return True
 
 
-def _may_meet_a_server(platform: Platform, crew: Crew) -> bool:
+def _tenants_of(platform: Platform, crew: Crew) -> list[Tenant]:
+    store = platform.store
     if crew.tickets is None:
-        return True
-    tickets = map(platform.store.tickets.get, crew.tickets)
-    tenants = map(platform.store.tenants.get, {t.tenant for t in tickets if not t.pinned})
-    return any(tenant.is_hosted for tenant in tenants)
+        return store.tenants.all()
+    return [store.tenants.get(n) for n in {store.tickets.get(t).tenant for t in crew.tickets}]
 
 
 @contextmanager

@@ -30,6 +30,9 @@ def take_in(platform: Platform, tenant: Tenant, host: RemoteHost, number: int) -
     outcome = talks.outcome_of(origin)
     if outcome == _DECLINED or (outcome and store.tickets.exists(outcome)):
         return
+    issue = api.issue(number)  # this may be a second try, long after the first
+    if not (issue.is_open and issue.has_label(tenant.label)):
+        return
     try:
         task = _as_labelled(host, number, act)
     except BadInput as objection:

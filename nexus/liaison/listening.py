@@ -80,7 +80,7 @@ class Listener:
         except NotFound:
             self._api.default_branch()  # a token that has lost the repository gets the same answer
             return f"the removal of issue {ticket.issue}"
-        if ticket.label and ticket.label.lower() not in map(str.lower, issue.labels):
+        if ticket.label and not issue.has_label(ticket.label):
             return f"taking the label off issue {ticket.issue}"
         return "" if issue.is_open else f"closing issue {ticket.issue}"
 

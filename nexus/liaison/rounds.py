@@ -116,6 +116,8 @@ class Rounds:
         self.notice(self._to_hear | self._to_watch)
         if sweeps:
             self.notice(t.id for t in self._tickets.finished(tenant.name, _FINISHED_SWEPT))
+            if self._only is None:
+                self._talks.drop_troubles(but=self._jobs)
             self._next_sweep = now + SWEEP_SECONDS
 
         later = {number: at for number, at in self._second_looks.items() if at > now}

@@ -113,6 +113,8 @@ def test_a_revoked_token_stops_the_ticket_with_its_work_intact(project):
     project.until(lambda: project.ticket().state == "blocked", "a blocked ticket")
     assert "Check that the token" in project.ticket().reason
     assert "GITHUB_TOKEN" in project.until(lambda: project.world.show()["host_error"], "the error")
+    probe = project.openflows("doctor", "--json").json["checks"][-1]
+    assert (probe["name"], probe["ok"]) == ("tenant acme", False)
 
     project.site.restore()
     project.reaches("blocked")
