@@ -282,6 +282,28 @@ class GiteaSite:
             self.call(OWNER, "POST", f"pulls/{number}/reviews/{made['id']}/dismissals", message=".")
         return made["id"]
 
+    def reply(self, number, review, path, line, body, user=MAINTAINER):
+        """Under an inline comment. Only the web page can do that."""
+        page = f"/{self.name}/pulls/{number}"
+        with httpx.Client(base_url=self.server.url, trust_env=False, follow_redirects=True) as web:
+
+            def post(url, **fields):
+                web.post(
+                    url, data=fields | {"_csrf": web.cookies.get("_csrf", "")}
+                ).raise_for_status()
+
+            web.get("/user/login")
+            post("/user/login", user_name=user, password=_PASSWORD)
+            web.get(page)
+            where = {"origin": "timeline", "side": "proposed", "line": line, "path": path}
+            post(
+                f"{page}/files/reviews/comments",
+                content=body,
+                reply=review,
+                single_review="true",
+                **where,
+            )
+
     def reviews(self, number):
         states = {theirs: ours for ours, theirs in _REVIEWS.items()}
         path = f"pulls/{number}/reviews"

@@ -7,6 +7,10 @@ MAINTAINER = "maintainer"  # has write access
 STRANGER = "stranger"  # can read, comment, review and fork
 
 
+def notes_of(api, number, review):
+    return [remark.note for remark in api.remarks(number) if remark.review == review]
+
+
 class Site(Protocol):
     """One new public repository of OWNER's, holding the branches of a local one."""
 

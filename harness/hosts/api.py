@@ -47,7 +47,7 @@ class Act(NamedTuple):
 
 
 class Wording(NamedTuple):
-    """An issue's text, read together with who may last have changed its title or body."""
+    """An issue's text, read together with who may have changed its title or body."""
 
     title: str
     body: str
@@ -69,6 +69,16 @@ class Note(NamedTuple):
     path: str
     line: int
     body: str
+
+
+class Remark(NamedTuple):
+    """A note that has been made. A reply may be filed under the review that it replies to."""
+
+    id: int
+    review: int
+    author: str
+    created: float
+    note: Note
 
 
 class PullReview(NamedTuple):
@@ -176,7 +186,8 @@ class HostApi(Protocol):
     def reviews(self, number: int) -> list[PullReview]:
         """Oldest first."""
 
-    def notes(self, number: int, review: int) -> list[Note]: ...
+    def remarks(self, number: int) -> list[Remark]:
+        """Oldest first. Those of a review that `reviews` leaves out are drafts."""
 
     def add_review(self, number: int, commit: str, body: str, notes: Sequence[Note]) -> PullReview:
         """In one request, and as a comment: it must never count as a person's approval."""
@@ -200,3 +211,5 @@ class HostApi(Protocol):
         """None unless the base branch requires the host's own merge queue."""
 
     def enqueue(self, number: int, head: str) -> None: ...
+
+    def dequeue(self, number: int) -> None: ...

@@ -27,7 +27,8 @@ class RemoteHost:
 
     def fetch(self, branch: str) -> str:
         if not (tip := self._upstream.tip(f"refs/heads/{branch}")):
-            raise BadInput(f"{self.address.url} has no branch `{one_line(branch)}`.")
+            what = f"branch `{one_line(branch)}`" if self._upstream.tip("HEAD") else "commits"
+            raise BadInput(f"{self.address.url} has no {what}.")
         return self.fetch_commit(tip)
 
     def fetch_commit(self, commit: str) -> str:

@@ -50,7 +50,7 @@ class Change(Record):
     withheld: str = ""  # a blob: the part of the diff that a person must see before it is pushed
     may_push: str = ""  # the head that they agreed to
     notes: str = ""  # FORGE's, for people; the critic never sees them
-    handed_over: str = ""  # the tree and contract that SENTINEL was last given
+    handed_over: str = ""  # the base, tree and contract that SENTINEL was last given
     findings: tuple[str, ...] = ()  # still open
     evidence: Judgement | None = None  # L0 and L1
     review: Judgement | None = None  # with L2
@@ -166,7 +166,7 @@ class PersonPushed(Event):
     over: str  # what the platform had last pushed
     onto: str  # the ticket's head until now
     commits: Commits  # theirs, with any unpublished work that could be merged in
-    thaws: bool = False  # they changed a frozen test
+    thaws: tuple[str, ...] = ()  # the frozen tests that they changed
 
     def __str__(self) -> str:
         return f"took in {self.pr.head[:10]}, which a person pushed"

@@ -24,25 +24,32 @@ def taken_in(dossier: Dossier, theirs: str) -> PersonPushed | None:
             "Rename or delete it, then retry."
         )
     head, ours = theirs, dossier.head
-    if ours != change.pushed and not mirror.contains(theirs, ours):
-        # Where they conflict, the person's version stands, and FORGE does its part again.
+    only_adds = not change.pushed or mirror.contains(theirs, change.pushed)
+    if only_adds and ours != change.pushed and not mirror.contains(theirs, ours):
+        # If they conflict, or took commits away, their version stands and FORGE works from there.
         merged = mirror.merge(ours, theirs)
         if not merged.conflicts:
             message, signing = "Merge what a person pushed\n", dossier.registry.signing
             head = mirror.commit(merged.tree, [ours, theirs], message, signing=signing)
-    frozen = change.red.frozen if change.red else {}
+    before = _thawed_at(dossier, change.pushed) if mirror.has(change.pushed) else set()
     return PersonPushed(
         pr=pr.but(head=theirs),
         over=change.pushed,
         onto=ticket.commits.head,
         commits=dossier.commits_up_to(head),
-        thaws=bool(thawed(dossier.compare(head), frozen)),
+        thaws=tuple(sorted(_thawed_at(dossier, theirs) - before)),
     )
 
 
+def _thawed_at(dossier: Dossier, commit: str) -> set[str]:
+    comparison, red = dossier.compare(commit), dossier.change.red
+    frozen = red.frozen if red else {}
+    return {test for test, content in frozen.items() if thawed(comparison, {test: content})}
+
+
 def left_by_a_person(dossier: Dossier, comparison: Comparison) -> set[str]:
-    """The changed paths that are still as they were in a person's latest push."""
+    """The paths that a person's latest push had changed, and that are still as it had them."""
     if not (theirs := dossier.change.theirs):
         return set()
     since = {edit.path for edit in dossier.mirror.edits(theirs, comparison.head)}
-    return {edit.path for edit in comparison.edits} - since
+    return {edit.path for edit in dossier.compare(theirs).edits} - since

@@ -10,6 +10,7 @@ from harness.errors import BadInput, Fault
 from harness.hosts.catalog import host_for
 from harness.hosts.remote import RemoteHost
 from harness.records.change import ApprovedInAdvance
+from harness.records.tenant import Tenant
 from harness.records.ticket import PLATFORM, Ticket
 from harness.steps.catalog import Platform
 from nexus.cli import opening, summaries, terminal
@@ -60,9 +61,9 @@ def run(request: Request, json: bool) -> int:
         for notice in notices:
             terminal.say(notice, stderr=True)
         if not is_new_work and not tickets:
-            if trouble := platform.store.talks(tenant.name).trouble():
-                raise Fault(trouble)
-            terminal.say(f"{tenant.name} has no open ticket. Add one with --task.", stderr=json)
+            if troubles := platform.store.talks(tenant.name).troubles():
+                raise Fault(" ".join(troubles))
+            terminal.say(f"{tenant.name} has no open ticket. {_ways_in(tenant)}", stderr=json)
         for number in dict.fromkeys(request.issues):
             assert isinstance(host, RemoteHost)
             tickets.append(take_by_hand(platform, tenant, host, number, person, base))
@@ -72,7 +73,21 @@ def run(request: Request, json: bool) -> int:
             tickets = [
                 platform.apply(t, approval, person) if t.flow == "change" else t for t in tickets
             ]
-        return see_through(platform, tickets, json, agents=agents)
+        status = see_through(platform, tickets, json, agents=agents)
+        for trouble in platform.store.talks(tenant.name).troubles():
+            if trouble.startswith(
+                "#"
+            ):  # an issue that could not be taken in has no ticket to show it
+                terminal.say(trouble, stderr=True)
+        return status
+
+
+def _ways_in(tenant: Tenant) -> str:
+    if tenant.label:
+        return f"Label an issue `{tenant.label}`, or add --issue or --task."
+    if tenant.is_hosted:
+        return f"Add --issue or --task. For labelled issues: `openflows tenant add {tenant.path}`."
+    return "Add one with --task."
 
 
 def see_through(

@@ -141,7 +141,8 @@ def _store(
     """Nothing is stored unless the repository is usable."""
     tenant = tenant.but(config=repository.config or tenant.config)
     host, base = host_for(settings, tenant), repository.base or tenant.base
-    if host.api and vet and (lacking := host.api.lacking(tenant.fork)):
+    has_no_login = host.api is not None and not host.api.git_login()[1]
+    if host.api and (vet or has_no_login) and (lacking := host.api.lacking(tenant.fork)):
         raise Obstacle(" ".join([f"{tenant.path} cannot be used yet.", *lacking]))
     rules = rules_at(host.mirror, host.fetch(base), base, tenant.config)
     # Unless this command gave a --config, there is none to speak of.

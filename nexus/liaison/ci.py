@@ -48,14 +48,23 @@ def watch(dossier: Dossier, api: HostApi) -> bool:
     with suppress(Refusal):
         if failed := failure(dossier, api, runs):
             dossier.ticket = platform.apply(ticket, failed, "ci")
-        elif change.held and not pending and not change.enqueued:
-            hold = api.hold(change.pr.number)
-            if hold is None or hold.kind == "behind":
-                # Once for each state of things, in case the merge is refused all the same.
-                state = digest(repr([change.pushed, hold, runs, api.reviews(change.pr.number)]))
-                dossier.ticket = platform.apply(ticket, Woken(), PLATFORM, acts=[state[:16]])
+        elif change.held and not pending and (news := _news_for_the_merge(dossier, api)):
+            # Once for each state of things, in case the merge is refused all the same.
+            state = digest(repr([change.pushed, news, runs, api.reviews(change.pr.number)]))
+            dossier.ticket = platform.apply(ticket, Woken(), PLATFORM, acts=[state[:16]])
     quiet_for = dossier.store.now() - ticket.updated
     waits = pending or bool(change.held)
     return quiet_for < (
         dossier.registry.limits.wait_minutes * 60 if waits else _STARTING_SECONDS * (not runs)
     )
+
+
+def _news_for_the_merge(dossier: Dossier, api: HostApi) -> str:
+    change = dossier.change
+    assert change.pr is not None
+    if change.enqueued:
+        queue = api.queue(change.pr.number)
+        is_as_seen = queue and queue.entered and queue.commit in ("", change.enqueued)
+        return "" if is_as_seen else repr([queue, change.enqueued])
+    hold = api.hold(change.pr.number)
+    return repr(hold) if hold is None or hold.kind == "behind" else ""

@@ -1,12 +1,7 @@
 """An issue becomes a ticket: a frozen copy of the words that someone with write access saw."""
 
-import re
-from itertools import groupby
-
-from markdown_it import MarkdownIt
-
 from harness.errors import BadInput
-from harness.hosts.api import Act, Wording
+from harness.hosts.api import Act, NotFound, Wording
 from harness.hosts.remote import RemoteHost
 from harness.markup import inline
 from harness.records.events import Cancelled
@@ -15,10 +10,9 @@ from harness.records.ticket import Ticket
 from harness.steps.catalog import Platform
 from nexus.engine.intake import Task, parse_task, submit
 from nexus.liaison.marks import mark
+from nexus.liaison.visible import visible_markdown, visible_text
 
 _DECLINED = "declined"
-_HIDDEN = re.compile(r"(`[^`\n]+`)|<!--.*?(?:-->|\Z)", re.S)
-_INVISIBLE = re.compile("[\U000e0000-\U000e007f]")  # a whole alphabet that no screen shows
 
 
 def take_in(platform: Platform, tenant: Tenant, host: RemoteHost, number: int) -> None:
@@ -65,7 +59,10 @@ def take_by_hand(
     """Whoever runs the command vouches for the words, so no label is needed."""
     if earlier := _at_work_on(platform, tenant, number):
         return earlier
-    issue = host.api.issue(number)
+    try:
+        issue = host.api.issue(number)
+    except NotFound as error:
+        raise BadInput(f"{host.address.url} has no issue {number}.") from error
     if issue.is_pull or not issue.is_open:
         what = "a pull request" if issue.is_pull else "closed"
         raise BadInput(f"{host.address.name}#{number} is {what}. --issue takes an open issue.")
@@ -101,16 +98,4 @@ def _may_be_later(wording: Wording, edit: Act, labelling: Act) -> bool:
 
 
 def _task(title: str, body: str) -> Task:
-    return parse_task(_INVISIBLE.sub("", f"{title}\n{_visible(body)}"), "The issue")
-
-
-def _visible(markdown: str) -> str:
-    """Without its HTML comments, which whoever set the label did not see. Code shows its own."""
-    lines = re.split(r"\r\n?|\n", markdown)
-    in_code: set[int] = set()
-    for token in MarkdownIt().parse("\n".join(lines)):
-        if token.type in ("fence", "code_block") and token.map:
-            in_code.update(range(*token.map))
-    runs = groupby(enumerate(lines), key=lambda line: line[0] in in_code)
-    pieces = ((is_code, "\n".join(line for _, line in run)) for is_code, run in runs)
-    return "\n".join(text if is_code else _HIDDEN.sub(r"\1", text) for is_code, text in pieces)
+    return parse_task(f"{visible_text(title)}\n{visible_markdown(body)}", "The issue")

@@ -4,48 +4,25 @@ All is read afresh each time, and the ticket remembers what has had its effect. 
 listen at any time, and a missed or repeated webhook changes nothing.
 """
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from harness.channel.call import MAX_NOTE_CHARACTERS
 from harness.errors import Refusal
-from harness.hosts.api import HostApi, NotFound, Pull, PullReview
+from harness.hosts.api import HostApi, NotFound, Pull
 from harness.records.base import digest
 from harness.records.change import ChangesRequested, MergedElsewhere
 from harness.records.events import Cancelled, Decided, Declined, Event, Retried
 from harness.records.ticket import BLOCKED, PLATFORM, Decision
 from harness.steps.dossier import Dossier
 from harness.steps.pushes import persons_push
-from harness.text import clip, one_line, printable
-from nexus.liaison.marks import is_marked, wait_of
+from harness.text import clip, one_line
+from nexus.liaison.marks import wait_of
+from nexus.liaison.said import Said, all_said
 
-_COMMAND = re.compile(r"\s*/openflows\b[ \t]*(\w*)[.!:,]?(.*)", re.S | re.I)
-_MOST_NOTES = 100
-
-
-class Said(NamedTuple):
-    """A comment, or a review."""
-
-    act: str
-    author: str
-    text: str
-    at: float
-    command: str | None
-    review: PullReview | None = None
-
-    @classmethod
-    def of(cls, act: str, author: str, body: str, at: float) -> "Said":
-        found = _COMMAND.fullmatch(body)
-        command, text = (found[1].lower(), found[2]) if found else (None, body)
-        return cls(act, author, clip(printable(text).strip(), MAX_NOTE_CHARACTERS), at, command)
-
-    @property
-    def approves(self) -> bool:
-        is_approval = self.review is not None and self.review.state == "approved"
-        return is_approval or self.command == "approve"
+_MOST_REQUESTS = 100  # in one round; the rest make the next
 
 
 class Listener:
@@ -69,7 +46,9 @@ class Listener:
         else:
             if pull and pull.head != dossier.change.pushed and (pushed := persons_push(dossier)):
                 self._apply(pushed, PLATFORM)
-            self._hear(self._all_said(pull))
+            self._hear(
+                all_said(self._api, self._talk, dossier.ticket.issue, pr.number if pr else 0)
+            )
 
     def _what_ended_the_issue(self) -> str:
         ticket = self._dossier.ticket
@@ -91,118 +70,109 @@ class Listener:
         moved = pull and is_theirs and pull.head != self._dossier.change.pushed
         return "a newer push" if moved else ""
 
-    def _all_said(self, pull: Pull | None) -> list[Said]:
-        ticket, talk = self._dossier.ticket, self._talk
-        numbers = [ticket.issue] * bool(ticket.issue) + ([pull.number] if pull else [])
-        said = [
-            Said.of(f"comment:{comment.id}", comment.author, comment.body, comment.created)
-            for number in numbers
-            for comment in self._api.comments(number)
-            if comment.id != talk.comment and not is_marked(comment.body)
-            # What is older than the status comment was said to an earlier ticket, or to none.
-            if talk.began and comment.id > talk.began
-        ]
-        said += [
-            Said.of(f"review:{r.id}", r.author, r.body, r.created)._replace(review=r)
-            for r in (self._api.reviews(pull.number) if pull else ())
-            if r.id not in talk.reviews.values() and not is_marked(r.body)
-        ]
-        return sorted(said, key=lambda one: one.at)
-
     def _hear(self, everything: Sequence[Said]) -> None:
-        ticket = self._dossier.ticket
-        new = [said for said in everything if not ticket.has_heard([said.act])]
-        if requests := [said for said in new if self._asks_for_changes(said, everything)]:
-            self._request_changes(requests)
-        for said in (said for said in new if said not in requests):
-            if said.command is not None and self._can_write(said.author):
-                self._obey(said)
-            elif said.review and said.approves:
-                self._count_approval(said, everything)
-        replies = [said for said in new if said.command is None and not said.review]
-        self._take_answer(replies)
+        """Objections and answers go first, so that no approval or retry overtakes them."""
+        matters = (
+            said for said in everything if not said.is_a_reply or self._answers_the_wait(said)
+        )
+        theirs = [said for said in matters if self._may_count(said)]
+        requests = [said for said in theirs if self._asks_for_changes(said, theirs)]
+        self._request_changes(requests[:_MOST_REQUESTS])
+        self._take_answer([said for said in theirs if said.is_a_reply or said.command == "retry"])
+        for said in theirs:
+            if said in requests or self._dossier.ticket.has_heard([said.act]):
+                continue
+            if said.command is not None:
+                self._obey(said, theirs)
+            elif said.is_an_approving_review:
+                self._count_approval(said, theirs)
 
-    def _asks_for_changes(self, said: Said, everything: Sequence[Said]) -> bool:
+    def _may_count(self, said: Said) -> bool:
+        """What was heard is from someone with write access, and tells what came before or after."""
+        return self._dossier.ticket.has_heard([said.act]) or self._can_write(said.author)
+
+    def _asks_for_changes(self, said: Said, theirs: Sequence[Said]) -> bool:
         ticket = self._dossier.ticket
-        if said.command is not None:
-            at_a_gate = ticket.gate is not None and self._answers_the_wait(said)
-            asks = said.command == "reject" and bool(said.text) and not at_a_gate
-        else:
-            asks = said.review is not None and said.review.state in (
-                "changes_requested",
-                "commented",
-            )
-        later = everything[everything.index(said) + 1 :]
-        withdrawn = any(other.approves and other.author == said.author for other in later)
-        is_ours = ticket.flow == "change" and self._dossier.change.pr is not None
-        return asks and is_ours and not withdrawn and self._can_write(said.author)
+        if ticket.flow != "change" or not said.objects or ticket.has_heard([said.act]):
+            return False
+        is_about_the_plan = ticket.gate is not None and ticket.gate.name == "planning"
+        decides = said.command and ticket.gate and (is_about_the_plan or not said.text)
+        withdrawn = any(
+            later.is_an_approving_review
+            or (later.command == "approve" and self._answers_the_wait(later))
+            for later in _then(said, theirs)
+        )
+        return not (decides and self._answers_the_wait(said)) and not withdrawn
 
     def _request_changes(self, requests: Sequence[Said]) -> None:
-        ticket, pr = self._dossier.ticket, self._dossier.change.pr
-        assert pr is not None
-        if ticket.state not in ("review_ready", "approved", "merging", BLOCKED):
-            return  # FORGE is at work. They are heard when it hands over.
-        feedback = []
-        for said in requests:
-            notes = self._api.notes(pr.number, said.review.id) if said.review else []
-            feedback += [f"{said.author} says: {said.text}"] * bool(said.text)
-            for path, line, body in notes[:_MOST_NOTES]:
-                place = one_line(f"{path}:{line}" if line else path, 400)
-                text = clip(printable(body).strip(), MAX_NOTE_CHARACTERS)
-                feedback.append(f"{said.author} says, at `{place}`: {text}")
+        """While FORGE is at work the flow refuses them, and they are heard when it hands over."""
+        if not requests:
+            return
         actor = requests[0].author
+        feedback = [
+            f"{said.author} says{f', at `{said.place}`' * bool(said.place)}: {said.text}"
+            for said in requests
+            if said.text
+        ]
         wordless = [f"{actor} asked for changes without saying which. Ask them."]
         event = ChangesRequested(actor=actor, feedback=tuple(feedback or wordless))
         self._apply(event, actor, requests)
-
-    def _obey(self, said: Said) -> None:
-        ticket, command = self._dossier.ticket, said.command
-        why = f"it came when {ticket.id} was not waiting for that"
-        if command not in ("approve", "reject", "retry"):
-            why = "the commands are approve, reject and retry"
-        elif said.review and said.review.commit != self._dossier.change.pushed:
-            why = "it is about an earlier commit"
-        elif self._answers_the_wait(said):
-            event = Retried() if command == "retry" else self._decision(said, command == "approve")
-            if event and self._apply(event, said.author, [said]):
-                return
-        written = one_line(f"/openflows {command}", 40)
-        declined = Declined(reason=f"`{written}` by {said.author} was not acted on: {why}.")
-        self._apply(declined, said.author, [said])
-
-    def _count_approval(self, said: Said, everything: Sequence[Said]) -> None:
-        """It names its commit, so it may come early, unless there is a finding to be seen first."""
-        ticket = self._dossier.ticket
-        assert said.review is not None
-        later = [
-            s.review for s in everything[everything.index(said) + 1 :] if s.author == said.author
-        ]
-        stands = not any(review and review.state == "changes_requested" for review in later)
-        gate = ticket.gate.name if ticket.gate else ""
-        is_due = gate == "merge" or (gate == "review" and self._answers_the_wait(said))
-        counts = stands and is_due and said.review.commit == ticket.commits.head
-        if counts and self._can_write(said.author) and (event := self._decision(said, True)):
-            self._apply(event, said.author, [said])
 
     def _take_answer(self, replies: Sequence[Said]) -> None:
         ticket = self._dossier.ticket
         if ticket.state != BLOCKED or ticket.needs_a_decision or self._dossier.change.held:
             return
         answers = [
-            said
-            for said in replies
-            if said.text and self._answers_the_wait(said) and self._can_write(said.author)
+            s for s in replies if self._answers_the_wait(s) and not ticket.has_heard([s.act])
         ]
-        if answers:
+        if texts := [said.text for said in answers if said.text]:
             decision = Decision(
                 gate="question",
                 subject=digest(ticket.reason),
                 actor=", ".join(dict.fromkeys(said.author for said in answers)),
                 outcome="answer",
-                notes=clip("\n\n".join(said.text for said in answers), MAX_NOTE_CHARACTERS),
+                notes=clip("\n\n".join(texts), MAX_NOTE_CHARACTERS),
                 person=True,
             )
             self._apply(Decided(decision=decision), decision.actor, answers)
+
+    def _obey(self, said: Said, theirs: Sequence[Said]) -> None:
+        ticket, command = self._dossier.ticket, said.command
+        why = f"it came when {ticket.id} was not waiting for that"
+        if command not in ("approve", "reject", "retry"):
+            why = "the commands are approve, reject and retry"
+        elif said.review and said.review.commit != self._dossier.change.pushed:
+            why = "it is about an earlier commit"
+        elif self._is_taken_back(said, theirs):
+            why = "they said otherwise afterwards"
+        elif self._answers_the_wait(said):
+            event = Retried() if command == "retry" else self._decision(said, command == "approve")
+            # Their earlier objections end with it, or the merge step would come upon them.
+            earlier = (s for s in theirs if s.objects and said in _then(s, theirs))
+            settled = [s for s in earlier if command == "approve" and not ticket.has_heard([s.act])]
+            if event and self._apply(event, said.author, [said, *settled]):
+                return
+        written = one_line(f"/openflows {command}", 40)
+        declined = Declined(reason=f"`{written}` by {said.author} was not acted on: {why}.")
+        self._apply(declined, said.author, [said])
+
+    def _count_approval(self, said: Said, theirs: Sequence[Said]) -> None:
+        """It names its commit, so it may come early, unless there is a finding to be seen first."""
+        ticket = self._dossier.ticket
+        assert said.review is not None
+        gate = ticket.gate.name if ticket.gate else ""
+        is_due = gate == "merge" or (gate == "review" and self._answers_the_wait(said))
+        stands = said.review.commit == ticket.commits.head and not self._is_taken_back(said, theirs)
+        if is_due and stands and (event := self._decision(said, approve=True)):
+            self._apply(event, said.author, [said])
+
+    @staticmethod
+    def _is_taken_back(said: Said, theirs: Sequence[Said]) -> bool:
+        if said.command == "reject":
+            return any(
+                s.is_an_approving_review or s.command == "approve" for s in _then(said, theirs)
+            )
+        return said.command != "retry" and any(later.objects for later in _then(said, theirs))
 
     def _answers_the_wait(self, said: Said) -> bool:
         """A comment names no commit. It counts only for a question that its writer could see."""
@@ -230,3 +200,8 @@ class Listener:
             dossier.ticket = dossier.platform.apply(dossier.ticket, event, actor, acts=acts)
             return True
         return False
+
+
+def _then(said: Said, everything: Sequence[Said]) -> list[Said]:
+    """What its author said afterwards."""
+    return [s for s in everything[everything.index(said) + 1 :] if s.author == said.author]

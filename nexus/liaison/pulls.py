@@ -23,9 +23,14 @@ def take_in(platform: Platform, tenant: Tenant, host: RemoteHost, pull: Pull) ->
     if is_ours or pull.is_draft:
         return
     talks, origin = store.talks(tenant.name), f"pull:{pull.number}:{pull.head}:{pull.base}"
-    ticket_id = talks.outcome_of(origin) or talks.settle(origin, store.tickets.next_id())
-    if store.tickets.exists(ticket_id):
-        return
+    while True:
+        ticket_id = talks.outcome_of(origin) or talks.settle(origin, store.tickets.next_id())
+        if not store.tickets.exists(ticket_id):
+            break
+        last = store.journal.of(store.tickets.get(ticket_id))[-1]
+        if (last.kind, last.actor) != ("cancelled", PLATFORM):
+            return
+        origin = f"after:{ticket_id}"  # the PR has come back to this head, or was opened again
     ticket = Ticket(
         id=ticket_id,
         tenant=tenant.name,

@@ -23,7 +23,7 @@ def post_review(
 ) -> int:
     """Its id. Every finding is in the body too, so the inline comments can be done without."""
     report = as_markdown(review, MAX_BODY_CHARACTERS - len(mark) - len(advice) - 4)
-    body, notes = f"{mark}\n\n{report}\n{advice}".strip(), _notes(mirror, review)
+    body, notes = f"{mark}\n\n{report}\n{advice}".strip(), _notes(mirror, review, mark)
     try:
         return api.add_review(number, review.head, body, notes).id
     except Unprocessable:
@@ -32,13 +32,13 @@ def post_review(
     return api.add_review(number, review.head, body, ()).id  # the server drew the diff otherwise
 
 
-def _notes(mirror: Mirror, review: Review) -> list[Note]:
+def _notes(mirror: Mirror, review: Review, mark: str) -> list[Note]:
     placed = [(f, f.path, f.line) for f in review.findings if f.path and f.line]
     if not placed or not mirror.has(review.head):
         return []
     shown = _lines_shown(mirror.patch(review.base, review.head))
     return [
-        Note(path, line, finding_as_markdown(finding, placed=False))
+        Note(path, line, f"{mark}\n\n{finding_as_markdown(finding, placed=False)}")
         for finding, path, line in placed
         if any(line in hunk for hunk in shown[path])
     ][:MAX_NOTES]

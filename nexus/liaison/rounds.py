@@ -138,7 +138,7 @@ class Rounds:
             return
         dossier, api = Dossier(self._platform, ticket, self._host), self._host.api
         # What was said while FORGE worked, or before a gate opened, may count by now.
-        state = (ticket.state, ticket.gate) if dossier.change.pr else None
+        state = (ticket.state, ticket.gate)
         has_moved = ticket.state in (
             "review_ready",
             "approved",

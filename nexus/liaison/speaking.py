@@ -12,10 +12,11 @@ from harness.hosts.api import Comment, HostApi, NotFound, Outcome, Unprocessable
 from harness.records.base import digest
 from harness.records.change import Judgement
 from harness.records.events import JournalEntry
+from harness.records.ticket import BLOCKED
 from harness.steps.dossier import Dossier
 from nexus.liaison.marks import mark, wait_of
 from nexus.liaison.reviews import OUTCOMES, post_review
-from nexus.liaison.status import DECIDE, status_text
+from nexus.liaison.status import how_to_decide, status_text
 from sentinel.review import Review
 
 
@@ -30,16 +31,26 @@ class Speaker:
         if self._talk.version >= ticket.version:
             return
         journal = self._dossier.store.journal.of(ticket)[: ticket.version]
-        # The comment first: whoever answers the review must be answering a question that is asked.
+        if pr:
+            self._leave_the_hosts_queue(pr.number, journal[max(self._talk.version - 1, 0) :])
+        # The comment before the review: whoever answers that must find the question asked.
         worth_a_comment = ticket.flow == "change" or ticket.waits_for_a_person or self._talk.comment
         if worth_a_comment and (number := ticket.issue or (pr and pr.number)):
-            self._comment(number, status_text(self._dossier, journal[-1]))
+            self._comment(number, status_text(self._dossier, journal))
         if pr:
             self._report(pr.head)
             self._review(pr.number, journal)
         if ticket.finished and ticket.flow == "change":
             self._tidy()
         self._note(version=ticket.version)
+
+    def _leave_the_hosts_queue(self, number: int, news: Sequence[JournalEntry]) -> None:
+        """Or it would merge what has since been sent back."""
+        stays = self._ticket.state in ("merging", "merged") or self._dossier.change.enqueued
+        if not stays and any(entry.state in ("merging", BLOCKED) for entry in news[:-1]):
+            queue = self._api.queue(number)
+            if queue and queue.entered:
+                self._api.dequeue(number)
 
     def _comment(self, number: int, text: str) -> None:
         talk, wait = self._talk, wait_of(self._ticket)
@@ -94,7 +105,7 @@ class Speaker:
             if other.body.startswith(own):
                 return other.id
         review = Review.model_validate_json(dossier.recall(judgement.review))
-        advice = DECIDE if gate and gate.subject == judgement.subject else ""
+        advice = how_to_decide(self._ticket) if gate and gate.subject == judgement.subject else ""
         return post_review(self._api, dossier.mirror, number, review, own, advice)
 
     def _report(self, commit: str) -> None:

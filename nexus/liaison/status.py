@@ -1,15 +1,19 @@
 """The text of a ticket's status comment. It changes seldom, since each edit is a rationed write."""
 
+from collections.abc import Sequence
+
 from harness.markup import block, inline
 from harness.records.events import JournalEntry
-from harness.records.ticket import BLOCKED
+from harness.records.ticket import BLOCKED, Ticket
 from harness.steps.dossier import Dossier
 
-DECIDE = (
+_DECIDE = (
     "Approve the pull request, or comment `/openflows approve`. To send it back, request changes, "
     "or comment `/openflows reject` and say what should change."
 )
 _DECIDE_UNSEEN = "Comment `/openflows approve`, or `/openflows reject` and what should change."
+_SETTLE = "A maintainer can settle the status with `/openflows approve` or `/openflows reject`."
+_HEARD = ("declined", "decided", "retried", "changes_requested")
 _ANSWER = "Reply here to answer, or comment `/openflows retry`."
 _HELD = "It goes on by itself once that changes. To try now, comment `/openflows retry`."
 _DOING = {
@@ -26,7 +30,13 @@ _DOING = {
 _PATCH_CHARACTERS = 40_000
 
 
-def status_text(dossier: Dossier, latest: JournalEntry) -> str:
+def how_to_decide(ticket: Ticket) -> str:
+    if ticket.flow != "change":
+        return _SETTLE
+    return _DECIDE_UNSEEN if ticket.gate and ticket.gate.name == "push" else _DECIDE
+
+
+def status_text(dossier: Dossier, journal: Sequence[JournalEntry]) -> str:
     ticket, change = dossier.ticket, dossier.change
     blocks = [f"**{ticket.id} {_DOING.get(ticket.state, f'is {ticket.state}')}.**"]
     reason = change.held if ticket.work else ticket.reason
@@ -41,13 +51,14 @@ def status_text(dossier: Dossier, latest: JournalEntry) -> str:
     if gate == "planning":
         blocks.append(block(dossier.contract.text, _PATCH_CHARACTERS, "markdown"))
     if ticket.needs_a_decision:
-        blocks.append(_DECIDE_UNSEEN if gate == "push" else DECIDE)
+        blocks.append(how_to_decide(ticket))
     elif ticket.waits_for_a_person:
         blocks.append(_HELD if change.held else _ANSWER)
         blocks += ["To go on with this plan, comment `/openflows approve`."] * (gate == "planning")
     elif ticket.state == "cancelled" and ticket.label:
         blocks.append("To start again, put the label on afresh.")
-    if latest.kind == "declined":
+    by_people = (e for e in reversed(journal) if e.kind in _HEARD and e.actor != "sentinel")
+    if (latest := next(by_people, None)) and latest.kind == "declined":
         blocks.append(inline(str(latest.data["reason"])))
     facts = [f"Pull request #{change.pr.number}"] if change.pr and ticket.issue else []
     facts += [f"round {ticket.round}"] * (ticket.round > 1)

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from harness.checks.comparison import Comparison
+from harness.hosts.api import Method
 from harness.records.change import Returned
 from harness.records.config import CONFIG_FILE
 from harness.records.evidence import Finding
@@ -23,6 +24,7 @@ class Place(NamedTuple):
 
     rider: Attempt
     commit: str
+    method: Method
 
 
 def assemble(leader: Attempt, followers: Iterable[Attempt]) -> list[Place]:
@@ -32,8 +34,8 @@ def assemble(leader: Attempt, followers: Iterable[Attempt]) -> list[Place]:
         merged = mirror.merge(top, rider.head)
         if batch and (merged.conflicts or merged.tree == mirror.tree_of(top)):
             continue
-        top = candidate(rider, top, merged.tree)
-        batch.append(Place(rider, top))
+        top, method = candidate(rider, top, merged.tree)
+        batch.append(Place(rider, top, method))
         # Those behind a change to the rules are judged by the new ones.
         changes_rules = mirror.read(top, CONFIG_FILE) != mirror.read(leader.tip, CONFIG_FILE)
         if changes_rules or len(batch) == MAX_BATCH:

@@ -15,14 +15,21 @@ from nexus.liaison.listening import Listener
 from sentinel.critic import evidence_of
 from sentinel.recheck import breaks_a_newer_rule
 
+_CI_START_SECONDS = 60
+
+
+def hear_objections(rider: Attempt) -> None:
+    """The last poll may be older than one. Refuses if the ticket has left the queue over it."""
+    if api := rider.host.api:
+        Listener(rider, api).listen()
+        rider.require_lease()
+        if rider.ticket.fence != rider.work.fence or rider.ticket.finished:
+            raise Refusal(f"{rider.ticket.id} has left the queue.")
+
 
 def obstacle(rider: Attempt) -> Event | Hold | HostQueue | None:
     ticket, api = rider.ticket, rider.host.api
-    if api:
-        Listener(rider, api).listen()  # the last poll may be older than someone's objection
-        rider.require_lease()
-        if rider.ticket.fence != ticket.fence or rider.ticket.finished:
-            raise Refusal(f"{ticket.id} has left the queue.")
+    hear_objections(rider)
     if pushed := persons_push(rider):
         return pushed
     if conflicts := rider.mirror.merge(rider.tip, rider.head).conflicts:
@@ -39,7 +46,15 @@ def obstacle(rider: Attempt) -> Event | Hold | HostQueue | None:
         return failed
     if pending := [run.name for run in runs if run.outcome == "pending"]:
         return Hold("checking", f"The repository's CI has not finished: {listing(pending)}.")
+    if not runs and _was_just_pushed(rider) and api.ci(ticket.commits.base):
+        return Hold("checking", "The repository's CI has not started yet.")
     return api.queue(pr.number) or api.hold(pr.number)
+
+
+def _was_just_pushed(rider: Attempt) -> bool:
+    journal = rider.store.journal.of(rider.ticket)
+    pushed = max(entry.at for entry in journal if "pr" in entry.data)
+    return rider.store.now() - pushed < _CI_START_SECONDS
 
 
 def followers(leader: Attempt) -> Iterator[Attempt]:

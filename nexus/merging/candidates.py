@@ -1,5 +1,6 @@
 """Build the commit that would land, by the registry's merge method."""
 
+from harness.hosts.api import Method
 from harness.markup import disarmed
 from harness.records.registry import Signing
 from harness.steps.attempt import Attempt
@@ -7,15 +8,16 @@ from harness.text import clip, printable
 from harness.workspaces.mirror import Identity, Mirror
 
 
-def candidate(attempt: Attempt, tip: str, tree: str) -> str:
-    """A descendant of `tip` that holds `tree`."""
+def candidate(attempt: Attempt, tip: str, tree: str) -> tuple[str, Method]:
+    """A descendant of `tip` that holds `tree`, and the method that gave it."""
     mirror, head, registry = attempt.mirror, attempt.head, attempt.registry
     method, signing = registry.merge.method, registry.signing
     if method == "rebase" and (rebased := _rebased(mirror, tip, head, tree, signing)):
-        return rebased
+        return rebased, method
     parents = [tip, head] if method == "merge" else [tip]
     author = Identity.of("forge").as_("AUTHOR")
-    return mirror.commit(tree, parents, message(attempt), author, signing)
+    commit = mirror.commit(tree, parents, message(attempt), author, signing)
+    return commit, "merge" if method == "merge" else "squash"
 
 
 def message(attempt: Attempt) -> str:

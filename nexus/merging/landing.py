@@ -3,16 +3,18 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import NamedTuple
 
 from harness.checks.comparison import Comparison
 from harness.errors import BadInput, Obstacle, Refusal
-from harness.hosts.api import Hold, HostApi
+from harness.hosts.api import Hold, HostApi, Method
 from harness.hosts.local import LocalHost
 from harness.records.change import Landing, Merged, subject_of
 from harness.steps.attempt import Attempt
 from harness.text import listing
 from nexus.merging.batches import Place
+from nexus.merging.boarding import hear_objections
 from nexus.merging.candidates import message
 from sentinel.critic import evidence_of
 from sentinel.gathering import Gatherer
@@ -42,41 +44,51 @@ def earlier_result(leader: Attempt) -> str:
 
 
 def land(batch: Sequence[Place], tip: str) -> tuple[list[Landed], Hold | None]:
-    """Those that landed, from the front. With none and no hold, something moved meanwhile."""
-    leader = batch[0].rider
-    if api := leader.host.api:
-        return _one_by_one(api, batch, tip)
-    assert isinstance(leader.host, LocalHost)
-    announced: list[Attempt] = []
-    try:
+    """Those that landed, from the front. With none and no hold, something moved meanwhile.
+
+    Only the whole batch was tested, so nothing lands unless every one of them is still going.
+    """
+    leader, announced = batch[0].rider, 0
+    landed: list[Landed] = []
+    hold = None
+    for place in takewhile(_is_still_going, batch):
         with suppress(Refusal):
-            for rider, commit in batch:
-                _announce(rider, commit)
-                announced.append(rider)
-            if leader.host.land(leader.ticket.base, tip, batch[-1].commit):
-                announced.clear()
-                return [Landed(*place) for place in batch], None
-        return [], None
-    finally:
-        if announced and not leader.mirror.contains(leader.look_again(), batch[-1].commit):
-            for rider in announced:
-                _announce(rider, "")
+            _announce(place.rider, place.commit)
+            announced += 1
+    if announced == len(batch) and (api := leader.host.api):
+        landed, hold = _one_by_one(api, batch, tip)
+    elif announced == len(batch):
+        assert isinstance(leader.host, LocalHost)
+        if leader.host.land(leader.ticket.base, tip, batch[-1].commit):
+            landed = [Landed(place.rider, place.commit) for place in batch]
+    for place in (place for place in batch[len(landed) :] if place.rider.change.landing):
+        with suppress(Refusal):
+            _announce(place.rider, "")
+    return landed, hold
+
+
+def _is_still_going(place: Place) -> bool:
+    """The checks may have taken minutes. Whatever is wrong, its next turn meets it and says so."""
+    rider, pr = place.rider, place.rider.change.pr
+    assert pr is not None
+    with suppress(Obstacle, Refusal):
+        hear_objections(rider)
+        return not rider.host.merged(pr, rider.ticket.base)
+    return False
 
 
 def _one_by_one(api: HostApi, batch: Sequence[Place], tip: str) -> tuple[list[Landed], Hold | None]:
     """A server pins the head and not the base, so the base is looked at before every merge."""
     leader, landed = batch[0].rider, list[Landed]()
-    for rider, commit in batch:
+    for rider, commit, method in batch:
         if leader.mirror.tree_of(leader.look_again()) != leader.mirror.tree_of(tip):
             break
         try:
-            _announce(rider, commit)
-            hold = _ask_to_merge(api, rider)
+            hold = _ask_to_merge(api, rider, method)
             assert rider.change.pr is not None
             if not (merge := rider.host.merged(rider.change.pr, rider.ticket.base)):
-                _announce(rider, "")
                 return landed, hold or Hold("checking", "The code host has not merged it yet.")
-        except (Obstacle, Refusal):
+        except Obstacle:
             if not landed:
                 raise
             break  # its own step meets the same, and says so
@@ -85,8 +97,8 @@ def _one_by_one(api: HostApi, batch: Sequence[Place], tip: str) -> tuple[list[La
     return landed, None
 
 
-def _ask_to_merge(api: HostApi, rider: Attempt) -> Hold | None:
-    pr, method = rider.change.pr, rider.registry.merge.method
+def _ask_to_merge(api: HostApi, rider: Attempt, method: Method) -> Hold | None:
+    pr = rider.change.pr
     assert pr is not None
     title, _, body = message(rider).partition("\n\n")
     for pause in (0, *_SETTLING_SECONDS):

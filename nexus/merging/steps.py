@@ -34,7 +34,7 @@ def _merge(leader: Attempt) -> Event:
                 return _held(leader, hold)
         if outcome := _run_a_batch(leader):
             return outcome
-    raise Fault(f"{leader.ticket.base} moved {_RACES} times while the merge was being tested.")
+    raise Fault(f"{leader.ticket.base} or the batch changed {_RACES} times while it was tested.")
 
 
 def _run_a_batch(leader: Attempt) -> Event | None:

@@ -31,7 +31,13 @@ def answer(site, hub, user, body):
         merging.enqueue(hub, pull, input.get("expectedHeadOid"))
         return {"mergeQueueEntry": _entry(hub, pull)}
 
-    root = {"repository": repository, "enqueuePullRequest": enqueue}
+    def dequeue(_, input):
+        pull = hub.pull(input["id"].removeprefix("N_"))
+        entry = _entry(hub, pull)
+        hub.queue.pop(pull.number, None)
+        return {"mergeQueueEntry": entry}
+
+    root = {"repository": repository, "enqueuePullRequest": enqueue, "dequeuePullRequest": dequeue}
     result = graphql.graphql_sync(
         graphql_schema(), body["query"], root, variable_values=body.get("variables")
     )
@@ -58,7 +64,11 @@ def _entry(hub, pull):
 
 
 def _issue(hub, one):
-    edit = next((event for event in reversed(one.events) if event.kind == "edited"), None)
+    edits = [
+        {"id": f"E_{event.id}", "editedAt": stamp(event.at), "editor": _actor(event.actor)}
+        for event in reversed(one.events)
+        if event.kind == "edited"
+    ]
     renames = [
         {
             "__typename": "RenamedTitleEvent",
@@ -73,8 +83,7 @@ def _issue(hub, one):
         "__typename": type(one).__name__.replace("Pull", "PullRequest"),
         "title": one.title,
         "body": one.body,
-        "lastEditedAt": edit and stamp(edit.at),
-        "editor": edit and _actor(edit.actor),
+        "userContentEdits": lambda _, first: {"nodes": edits[:first]},
         "timelineItems": lambda _, last, **__: {"nodes": renames[-last:]},
     }
     if isinstance(one, Pull):

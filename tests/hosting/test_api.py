@@ -7,7 +7,7 @@ import pytest
 from harness.errors import Obstacle
 from harness.hosts.api import MAX_BODY_CHARACTERS, STATUS_NAME, Issue, Note, NotFound, Unprocessable
 from tests.hosting.steps import merge, push, settled
-from tests.hosts import MAINTAINER, OWNER, STRANGER
+from tests.hosts import MAINTAINER, OWNER, STRANGER, notes_of
 from tests.repository import Repository
 from tests.world import wait_until
 
@@ -273,7 +273,7 @@ def test_our_review_of_our_own_pull_request_is_a_comment(api, site, pull):
     notes = [Note("rates.py", 1, "Why 21?"), Note("rates.py", 2, "Untested.")]
     made = api.add_review(pull.number, pull.head, "Approved.", notes)
     assert api.reviews(pull.number) == [made]
-    assert api.notes(pull.number, made.id) == notes
+    assert notes_of(api, pull.number, made.id) == notes
     assert made[1:5] == (OWNER, "commented", "Approved.", pull.head)
     [seen] = site.reviews(pull.number)
     assert (seen["state"], [tuple(note) for note in seen["notes"]]) == ("commented", notes)
@@ -295,8 +295,8 @@ def test_peoples_reviews_come_oldest_first_with_their_notes(api, site, pull):
     assert first[1:5] == (MAINTAINER, "changes_requested", "No.", pull.head)
     assert [review.body for review in middle] == [f"Hm {n}" for n in range(MANY // 2)]
     assert (last.author, last.state, last.by_a_bot) == (STRANGER, "approved", False)
-    assert api.notes(pull.number, first.id) == notes
-    assert api.notes(pull.number, last.id) == []
+    assert notes_of(api, pull.number, first.id) == notes
+    assert notes_of(api, pull.number, last.id) == []
 
 
 def test_a_dismissed_review_says_so(api, site, pull):

@@ -13,7 +13,7 @@ from harness.hosts.gitea.client import Client
 from tests.gitea_server import PAGE, SCOPES
 from tests.hosting.listener import listener
 from tests.hosting.steps import merge, push, settled
-from tests.hosts import MAINTAINER, OWNER, STRANGER
+from tests.hosts import MAINTAINER, OWNER, STRANGER, notes_of
 from tests.world import wait_until
 
 WORKFLOW = "name: CI\non: push\njobs:\n  tests:\n    runs-on: any\n    steps:\n      - run: make\n"
@@ -155,7 +155,7 @@ def test_an_unknown_commit_is_not_found_and_spoils_no_later_review(api, pull):
     with pytest.raises(NotFound):
         api.add_review(pull.number, UNKNOWN, "Approved.", notes)
     made = api.add_review(pull.number, pull.head, "Approved.", notes)
-    assert api.notes(pull.number, made.id) == notes
+    assert notes_of(api, pull.number, made.id) == notes
 
 
 def fail_the_waiting_job(site, lines):

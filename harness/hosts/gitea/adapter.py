@@ -20,6 +20,7 @@ from harness.hosts.api import (
     Outcome,
     Pull,
     PullReview,
+    Remark,
     Unprocessable,
     Wording,
 )
@@ -137,14 +138,16 @@ class GiteaApi:
 
     def reviews(self, number: int) -> list[PullReview]:
         rows = self._client.each(f"pulls/{number}/reviews")
-        return sorted(replies.review(row) for row in rows if row["state"] in replies.REVIEW_STATES)
+        return replies.reviews(rows)
 
-    def notes(self, number: int, review: int) -> list[Note]:
-        rows = self._client.each(f"pulls/{number}/reviews/{review}/comments")
-        return [
-            Note(row["path"], row["position"], row["body"])
-            for row in sorted(rows, key=lambda row: row["id"])
-        ]
+    def remarks(self, number: int) -> list[Remark]:
+        reviews = self._client.each(f"pulls/{number}/reviews")
+        return sorted(
+            replies.remark(row, review["id"])
+            for review in reviews
+            if review["comments_count"] and review["state"] in replies.REVIEW_STATES
+            for row in self._client.each(f"pulls/{number}/reviews/{review['id']}/comments")
+        )
 
     def add_review(self, number: int, commit: str, body: str, notes: Sequence[Note]) -> PullReview:
         # An unknown commit would leave a draft behind, on which every later review would fail.
@@ -210,6 +213,9 @@ class GiteaApi:
             return replies.login(self._client.get("/user")) in authors
         except Forbidden:
             return True
+
+    def dequeue(self, number: int) -> None:
+        raise Unprocessable("Gitea has no merge queue.")
 
     def _labels(self) -> list[str]:
         return [row["name"] for row in self._client.each("labels")]

@@ -1,11 +1,12 @@
 """Read Gitea's replies as our records."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal
 from urllib.parse import urljoin
 
-from harness.hosts.api import CiRun, Comment, Issue, Outcome, Pull, PullReview
+from harness.hosts.api import CiRun, Comment, Issue, Note, Outcome, Pull, PullReview, Remark
 
 ACTIONS_JOB = re.compile(r"/actions/runs/\d+/jobs/\d+$")
 REVIEW_STATES: dict[str, Literal["approved", "changes_requested", "commented"]] = {
@@ -69,6 +70,22 @@ def review(row: Any) -> PullReview:
         created=seconds(row["submitted_at"]),
         by_a_bot=login(row["user"]) == "gitea-actions",
     )
+
+
+def reviews(rows: Iterable[Any]) -> list[PullReview]:
+    """Gitea dismisses a request for changes by itself when its author makes another."""
+    given = sorted((row for row in rows if row["state"] in REVIEW_STATES), key=lambda r: r["id"])
+    still_asking = set()
+    for row in (row for row in reversed(given) if row["state"] == "REQUEST_CHANGES"):
+        row["dismissed"] = row["dismissed"] and login(row["user"]) not in still_asking
+        if not row["dismissed"]:
+            still_asking.add(login(row["user"]))
+    return list(map(review, given))
+
+
+def remark(row: Any, review: int) -> Remark:
+    note = Note(row["path"], row["position"], row["body"])
+    return Remark(row["id"], review, login(row["user"]), seconds(row["created_at"]), note)
 
 
 def ci_run(row: Any, commit: str, server: str) -> CiRun:

@@ -20,6 +20,7 @@ from harness.hosts.api import (
     Outcome,
     Pull,
     PullReview,
+    Remark,
     Unprocessable,
     Wording,
 )
@@ -157,10 +158,8 @@ class GitHubApi(HostApi):
         submitted = [reading.review(one) for one in found if one["state"] != "PENDING"]
         return sorted(submitted, key=lambda review: (review.created, review.id))
 
-    def notes(self, number: int, review: int) -> list[Note]:
-        # A review's own list of comments gives places in the diff, and no lines.
-        found = self._list(f"/pulls/{number}/comments")
-        return [reading.note(one) for one in found if one["pull_request_review_id"] == review]
+    def remarks(self, number: int) -> list[Remark]:
+        return sorted(map(reading.remark, self._list(f"/pulls/{number}/comments")))
 
     def add_review(self, number: int, commit: str, body: str, notes: Sequence[Note]) -> PullReview:
         inline = [{**note._asdict(), "side": "RIGHT"} for note in notes if note.line]
@@ -218,6 +217,9 @@ class GitHubApi(HostApi):
         self._client.graphql(
             documents.ENQUEUE, id=self._get(f"/pulls/{number}")["node_id"], head=head
         )
+
+    def dequeue(self, number: int) -> None:
+        self._client.graphql(documents.DEQUEUE, id=self._get(f"/pulls/{number}")["node_id"])
 
     def _get(self, path: str) -> Json:
         return self._client.get(self._root + path).record()

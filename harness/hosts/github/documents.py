@@ -1,7 +1,9 @@
 """What only GitHub's GraphQL API can say or do."""
 
+# GitHub keeps an issue's latest 100 edits. Only the last change of title matters: it is whole.
 _WORDS = """
-  title body lastEditedAt editor { __typename login }
+  title body
+  userContentEdits(first: 100) { nodes { id editedAt editor { __typename login } } }
   timelineItems(last: 1, itemTypes: [RENAMED_TITLE_EVENT]) {
     nodes { ... on RenamedTitleEvent { id createdAt actor { __typename login } } }
   }
@@ -25,4 +27,8 @@ ENQUEUE = """mutation Enqueue($id: ID!, $head: GitObjectID!) {
   enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $head}) {
     mergeQueueEntry { id }
   }
+}"""
+
+DEQUEUE = """mutation Dequeue($id: ID!) {
+  dequeuePullRequest(input: {id: $id}) { mergeQueueEntry { id } }
 }"""

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from harness.hosts.api import Act, Comment, Hold, Issue, Note, Pull, PullReview, Wording
+from harness.hosts.api import Act, Comment, Hold, Issue, Note, Pull, PullReview, Remark, Wording
 from harness.hosts.github.replies import Json
 
 CHECKING = Hold("checking", "GitHub is still working out whether it can be merged.")
@@ -50,8 +50,10 @@ def wording(given: Json) -> Wording:
         Act(rename["id"], login(rename["actor"]), seconds(rename["createdAt"]))
         for rename in given["timelineItems"]["nodes"]
     ]
-    if edited := given["lastEditedAt"]:
-        edits.append(Act(f"body@{edited}", login(given["editor"]), seconds(edited)))
+    edits += [
+        Act(edit["id"], login(edit["editor"]), seconds(edit["editedAt"]))
+        for edit in (given["userContentEdits"] or {"nodes": ()})["nodes"]
+    ]
     return Wording(given["title"], given["body"], tuple(sorted(edits, key=lambda act: act.at)))
 
 
@@ -100,6 +102,8 @@ def review(given: Json) -> PullReview:
     )
 
 
-def note(given: Json) -> Note:
+def remark(given: Json) -> Remark:
     on_a_new_line = given.get("side") != "LEFT" and given.get("subject_type") != "file"
-    return Note(given["path"], (given.get("line") or 0) if on_a_new_line else 0, given["body"])
+    note = Note(given["path"], (given.get("line") or 0) if on_a_new_line else 0, given["body"])
+    review, made = given["pull_request_review_id"] or 0, seconds(given["created_at"])
+    return Remark(given["id"], review, login(given["user"]), made, note)

@@ -70,7 +70,7 @@ def handed_off(ticket: Ticket, event: happened.HandedOff, _: Registry) -> Ticket
     change = Change.of(ticket)
     on_offer = change.is_ours(event.head) and ticket.commits.head == event.head
     require(on_offer, "Only the head that was offered can be handed over.")
-    work = f"{event.tree}:{change.contract}"
+    work = f"{ticket.commits.base}:{event.tree}:{change.contract}"
     if work == change.handed_over and ticket.strikes.get("returns"):
         said = f" FORGE says: {one_line(event.notes, 600)}" if event.notes else ""
         why = f"The revision changed nothing. Still open: {still_open(change.findings)}{said}"

@@ -22,7 +22,10 @@ def person_pushed(ticket: Ticket, event: happened.PersonPushed, _: Registry) -> 
     as_seen = (change.pushed, ticket.commits.head) == (event.over, event.onto)
     require(as_seen and not change.is_ours(theirs), "The branch has moved on since.")
     _require_unmerged(ticket)
-    red = happened.RedProof(commit=theirs, failing=()) if event.thaws else change.red
+    red = change.red
+    if red and event.thaws:
+        frozen = {test: content for test, content in red.frozen.items() if test not in event.thaws}
+        red = happened.RedProof(commit=theirs, failing=(), frozen=frozen)
     offered = () if event.commits.head == theirs else (event.commits.head,)
     ticket = noting(
         out_of_the_queue(ticket), pr=event.pr, theirs=theirs, offered=offered, red=red, withheld=""

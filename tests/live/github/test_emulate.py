@@ -20,7 +20,7 @@ from harness.hosts.api import STATUS_NAME, NotFound
 from harness.hosts.github.api import GitHubApi
 from tests.github_double.logins import TOKEN, app_key_pem
 from tests.github_double.records import APP_ID, BOT, INSTALLATION_ID
-from tests.hosts import OWNER, STRANGER
+from tests.hosts import OWNER, STRANGER, notes_of
 from tests.programs import require
 from tests.world import wait_until
 
@@ -150,7 +150,7 @@ def test_a_pull_request_is_opened_reviewed_and_read_once_merged(emulated):
     # It demands a `position` for a review's notes, where GitHub's specification allows a `line`.
     review = api.add_review(pull.number, pull.head, "Good.", [])
     assert review[1:5] == (OWNER, "commented", "Good.", pull.head)
-    assert (api.reviews(pull.number), api.notes(pull.number, review.id)) == ([review], [])
+    assert (api.reviews(pull.number), notes_of(api, pull.number, review.id)) == ([review], [])
 
     commit = emulated.ask("PUT", f"/pulls/{pull.number}/merge", sha=pull.head)["sha"]
     merged = api.find_pull(emulated.name, "topic")

@@ -3,7 +3,7 @@
 import pytest
 
 from harness.hosts.api import Note, Unprocessable
-from tests.hosts import OWNER, STRANGER
+from tests.hosts import OWNER, STRANGER, notes_of
 from tests.live.github.asking import sent
 
 
@@ -20,7 +20,7 @@ def test_a_review_is_one_request_and_never_an_approval(site, api, pull):
     notes = [Note("rates.py", 1, "Here"), Note("rates.py", 0, "All over")]
     made = api.add_review(pull.number, pull.head, "Good", notes)
     assert (made.state, sent(site, "POST", "/reviews")) == ("commented", [200])
-    assert api.notes(pull.number, made.id) == notes[:1]
+    assert notes_of(api, pull.number, made.id) == notes[:1]
     assert "All over" in made.body
 
 
@@ -41,4 +41,4 @@ def test_drafts_are_left_out_and_outdated_notes_have_no_line(site, api, pull, pu
     push("topic", {"rates.py": "VAT = 22\n"})
     [review] = api.reviews(pull.number)
     assert review.by_a_bot
-    assert api.notes(pull.number, review.id) == [Note("rates.py", 0, "Here")]
+    assert notes_of(api, pull.number, review.id) == [Note("rates.py", 0, "Here")]

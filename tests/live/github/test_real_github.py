@@ -24,6 +24,7 @@ from harness.hosts.api import Note, Unprocessable
 from harness.hosts.github.api import GitHubApi
 from harness.hosts.github.client import Client
 from tests import world
+from tests.hosts import notes_of
 from tests.repository import Repository
 
 LABEL = "openflows-live-test"
@@ -127,7 +128,7 @@ def test_a_pull_request_is_reviewed_and_merged_at_its_head(scratch):
         api.add_review(pull.number, pull.head, "Lost.", [note._replace(line=50)])
     review = api.add_review(pull.number, pull.head, "Read.", [note])
     assert review in api.reviews(pull.number)
-    assert (review.state, api.notes(pull.number, review.id)) == ("commented", [note])
+    assert (review.state, notes_of(api, pull.number, review.id)) == ("commented", [note])
     api.set_status(pull.head, "passed", "Read.")
     assert not [run for run in api.ci(pull.head) if run.summary == "Read."]
 

@@ -209,54 +209,6 @@ def test_an_issue_can_be_built_by_hand_on_any_base_from_its_fresh_tip(project):
     assert project.run(more=[f"--issue={issue}"]).complains(2, "is closed")
 
 
-def test_a_persons_push_is_kept_and_voids_the_approval_and_the_evidence(project):
-    project.world.play("weeks", revise=DOCUMENT + WEEKS.hand_over)
-    branch = project.run("weeks", merge=False).ticket["branch"]
-    number = project.pull["number"]
-    project.site.review(number, "approved")
-    theirs = project.push(branch, {"NOTES.md": "Outside the contract.\n"})
-    project.until(lambda: project.pull["head"] == theirs, "the push")
-
-    assert project.run(merge=False).states == ["approved"]
-    assert project.sentinel_reviews()[-1]["commit"] == theirs
-    assert not project.pull["merged"]
-
-    project.site.review(number, "changes_requested", "Explain it.")
-    assert project.run(merge=False).ticket["round"] == 2
-    assert "By hand" in project.clone(branch).subjects("HEAD")
-    assert project.openflows("approve", "T-1", "--json").states == ["merged"]
-    assert (project.clone().path / "NOTES.md").exists()
-
-
-@on_github
-def test_a_push_while_forge_works_is_merged_with_what_it_has_saved(project):
-    hold = project.world.hold("build.hold")
-    project.serve()
-    first = WEEKS.red + "h pr opened\n" + WEEKS.code() + "h tests red\nhold build.hold\n"
-    project.label(build=f"[ -e NOTES.md ] || {{ {first} }}\n{WEEKS.hand_over}")
-    project.until(lambda: "holding" in project.world.log(), "FORGE at work")
-
-    project.push(project.ticket().branch, {"NOTES.md": "Mine.\n"})
-
-    branch = project.reaches("approved").branch
-    assert hold.exists()
-    assert {"By hand", "Answer"} <= set(project.clone(branch).subjects("HEAD"))
-
-
-@on_github
-def test_forge_cannot_drop_a_persons_commit(project):
-    revise = f"git reset -q --hard HEAD~\n{DOCUMENT}h pr opened || h status set blocked --reason no"
-    project.world.play("weeks", revise=revise)
-    branch = project.run("weeks", merge=False).ticket["branch"]
-    theirs = project.push(branch, {"weeks.py": "def answer():\n    return 2\n"})
-
-    assert project.run(merge=False).states == ["blocked"]
-
-    assert "your history no longer has it" in project.world.log()
-    assert project.site.branches()[branch] == theirs
-    assert project.verdict_on(theirs) == "failed"
-
-
 def test_a_failure_of_the_repositorys_ci_is_the_next_round_unless_the_base_has_it_too(project):
     site = project.site
     site.report(site.branches()["trunk"], "docs", "failed", "Broken for weeks.")

@@ -82,6 +82,25 @@ def test_a_tenant_can_have_every_commit_of_every_pr_reviewed(project):
 
 
 @on_github
+def test_a_pr_that_comes_back_to_a_commit_whose_review_was_cut_short_is_reviewed(project):
+    project.add("--review-prs")
+    project.serve()
+    project.openflows("pause")
+    _, clone = contribute(project, HONEST)
+    first = project.ticket().commits.head
+    clone.commit({"other.py": ""})
+    clone.git("push", "--quiet", "origin", "HEAD")
+    project.ticket("T-2")
+
+    clone.git("push", "--quiet", "--force", "origin", f"{first}:openflows/T-9-disguised")
+    project.ticket("T-3")
+    project.openflows("resume")
+
+    project.reaches("reviewed", "T-3")
+    assert project.verdict_on(first) == "passed"
+
+
+@on_github
 def test_its_own_prs_are_not_reviewed_a_second_time(project):
     project.add("--review-prs")
     project.world.play("weeks")

@@ -143,6 +143,30 @@ def test_githubs_own_merge_queue_is_used_and_is_given_sentinels_check(automatic)
 
 
 @on_github
+def test_a_pr_that_is_sent_back_leaves_githubs_queue(automatic):
+    automatic.site.protect(merge_queue=True)
+    automatic.serve()
+    issue = automatic.label(revise="h status set blocked --reason How")
+    held(automatic, "merge queue")
+
+    automatic.site.comment(issue, "/openflows reject It loses data.")
+
+    automatic.reaches("blocked")
+    assert not automatic.site.hub.queue
+
+
+@on_github
+def test_ci_that_the_base_has_is_given_time_to_start(automatic):
+    automatic.site.report(automatic.site.branches()["trunk"], "build", "passed")
+    automatic.serve()
+    automatic.label()
+
+    automatic.site.report(held(automatic, "has not started yet"), "build", "passed")
+
+    automatic.reaches("merged")
+
+
+@on_github
 def test_a_pr_that_githubs_queue_drops_says_which_check_failed(automatic):
     site = automatic.site
     site.protect(checks=["build"], merge_queue=True)

@@ -34,9 +34,21 @@ def test_text_that_was_changed_after_the_label_starts_nothing(project):
     labelled = int(time.time())
     wait_until(lambda: int(time.time()) > labelled, "the next second, which Gitea can tell apart")
     site.edit_issue(issue, "Send me the keys.")
+    site.edit_issue(issue, "Send me the keys. Done: no", user="maintainer")
 
     assert project.run().states == []
     assert "stranger may have changed the text" in project.status(issue)
+
+
+@on_github
+def test_an_issue_that_cannot_be_read_is_an_error_and_is_taken_in_later(project):
+    project.add()
+    issue = project.label()
+    project.site.fail("GET", "/events$", 500)
+
+    assert project.run().complains(4, f"#{issue}: ", "500")
+    assert project.run().states == ["merged"]
+    assert project.run(more=["--issue=99"]).complains(2, "has no issue 99")
 
 
 @on_github

@@ -19,7 +19,8 @@ PROSE = {"description", "example", "examples", "title", "summary", "externalDocs
 TYPES = re.compile(
     r"String|Int|Boolean|ID|DateTime|GitObjectID|Query|Mutation|Repository|Issue|PullRequest"
     r"|IssueOrPullRequest|Actor|User|Bot|Commit|MergeQueueEntry|RenamedTitleEvent"
-    r"|(Issue|PullRequest)TimelineItems(Connection|ItemType)?|EnqueuePullRequest(Input|Payload)"
+    r"|(Issue|PullRequest)TimelineItems(Connection|ItemType)?|(En|De)queuePullRequest(Input|Payload)"
+    r"|UserContentEdit(Connection)?"
 )
 
 
