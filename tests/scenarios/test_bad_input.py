@@ -19,6 +19,8 @@ from tests.repository import Repository
         (["run", "--repo", "repo", "--task", "x" * 70_000], "limit of 64 KiB"),
         (["run", "--repo", "repo", "--task", "x", "--base", "gone"], "no branch `gone`"),
         (["run", "--repo", "repo", "--task", "x", "--config", "no.toml"], "Cannot read no.toml"),
+        (["run", "--repo", "repo", "--issue", "1"], "--issue needs a repository on a server"),
+        (["serve", "--listen", "8040"], "--listen takes HOST:PORT"),
         (["run", "--nonsense"], "No such option: --nonsense"),
         (["submit", "--repo", "repo"], "add --task"),
         (["submit", "--tenant", "who", "--task", "x"], "no tenant `who`"),
@@ -32,6 +34,13 @@ def test_a_mistake_on_the_command_line(world, words, phrase):
 
     assert world.openflows(*words).complains(2, phrase)
     assert world.states() == []
+
+
+def test_doctor_names_a_misspelt_step(world):
+    world.configure(forge={"steps": {"plna": {"model": "opus"}}})
+
+    [failed] = [c for c in world.openflows("doctor", "--json").json["checks"] if not c["ok"]]
+    assert "`agents.forge.steps.plna`. Its steps are: plan, build, revise." in failed["message"]
 
 
 def test_a_malformed_registry(world):

@@ -68,7 +68,7 @@ def test_wording_says_who_changed_the_title_and_the_body(site, api):
     assert api.wording(number) == ("Fix", "Please", (), True)
     site.edit_issue(number, None, STRANGER, title="Break")
     site.edit_issue(number, "Now", f"{MAINTAINER}[bot]")
-    title, body, edits = api.wording(number)
+    title, body, edits, _ = api.wording(number)
     assert (title, body) == ("Break", "Now")
     assert {edit.actor for edit in edits} == {STRANGER, f"{MAINTAINER}[bot]"}
     assert len(site.requests) == 2
