@@ -101,8 +101,8 @@ def test_an_issue_is_read_and_answered(scratch, request):
     assert api.can_write(labelled.actor)
     wait_until(lambda: api.issue(number) in api.labelled_issues(LABEL), "the issue in the list")
     client.write("PATCH", f"{root}/issues/{number}", title="A live test", body="Naïve 💶")
-    wait_until(lambda: len(api.wording(number).edits) == 2, "both edits")
-    title, body, edits = api.wording(number)
+    wait_until(lambda: len(api.wording(number).edits) >= 2, "both edits")
+    title, body, edits, _ = api.wording(number)
     assert (title, body) == ("A live test", "Naïve 💶")
     assert {edit.actor for edit in edits} == {labelled.actor}
 
