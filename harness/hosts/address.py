@@ -34,10 +34,13 @@ def servers(environ: Mapping[str, str]) -> dict[Kind, str]:
     return dict(reversed(known.items())) if any(map(environ.get, GITHUB_LOGINS)) else known
 
 
+def is_url(given: str) -> bool:
+    return bool(re.match(r"(?!file:)[a-z+]+://|[\w.-]+@[\w.-]+:", given))
+
+
 def is_remote(given: str) -> bool:
     """Does it look like a URL, or like OWNER/REPO?"""
-    is_url = re.match(r"(?!file:)[a-z+]+://|[\w.-]+@[\w.-]+:", given)
-    return bool(is_url or _REPOSITORY.fullmatch(given))
+    return is_url(given) or bool(_REPOSITORY.fullmatch(given))
 
 
 def parse_address(given: str, environ: Mapping[str, str]) -> Address:

@@ -1,12 +1,12 @@
 """From what a person typed to a repository on this machine, and its default branch."""
 
 import os
-import re
 from pathlib import Path
 from urllib.parse import unquote
 
 from harness.errors import BadInput
 from harness.git import Git, GitError
+from harness.hosts.address import is_url
 from harness.text import one_line
 
 _USUAL_NAMES = ("main", "master", "trunk", "develop")
@@ -17,7 +17,7 @@ def locate(given: str) -> Path:
     text = unquote(given.removeprefix("file://")) if given.startswith("file://") else given
     path = Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib raises for an unknown user)
     if not given or not path.is_dir():
-        if re.match(r"[a-z+]+://|[\w.-]+@[\w.-]+:", text):
+        if is_url(text):
             raise BadInput("This needs a repository on this machine. Clone it first.")
         raise BadInput(f"There is no repository at {one_line(given)}: no such folder.")
     git = Git(path)

@@ -5,10 +5,12 @@ from typing import Literal, Self
 
 from pydantic import Field, JsonValue
 
-from harness.records.base import Record
+from harness.records.base import Record, digest
 
 QUEUED, BLOCKED, CANCELLED = "queued", "blocked", "cancelled"
 PLATFORM = "nexus"  # the role of steps that belong to no agent
+
+Outcome = Literal["approve", "reject", "answer"]
 
 
 class Work(Record):
@@ -34,9 +36,24 @@ class Decision(Record):
     gate: str
     subject: str
     actor: str
-    outcome: Literal["approve", "reject", "answer"]
+    outcome: Outcome
     notes: str = ""
     person: bool = False
+
+    @classmethod
+    def at(cls, gate: Gate, person: str, outcome: Outcome, notes: str) -> Self:
+        return cls(
+            gate=gate.name,
+            subject=gate.subject,
+            actor=person,
+            outcome=outcome,
+            notes=notes,
+            person=True,
+        )
+
+    @classmethod
+    def answering(cls, question: str, person: str, text: str) -> Self:
+        return cls.at(Gate(name="question", subject=digest(question)), person, "answer", text)
 
 
 class Commits(Record):

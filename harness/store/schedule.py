@@ -32,15 +32,17 @@ class Snapshot:
             return ()
         return tuple(admit(self.ready.values(), self.slots.values(), self.crews.values(), now))
 
+    @property
+    def _live(self) -> list[Crew]:
+        return [crew for crew in self.crews.values() if crew.alive_until > self.now]
+
     def in_line(self) -> dict[str, str]:
-        live = [crew for crew in self.crews.values() if crew.alive_until > self.now]
-        return in_line(self.ready.values(), self.slots.values(), live)
+        return in_line(self.ready.values(), self.slots.values(), self._live)
 
     def is_served(self, ticket: str) -> bool:
         """Is some running process going to take this ticket's step?"""
         step = self.slots.get(ticket) or self.ready.get(ticket)
-        crews = (crew for crew in self.crews.values() if crew.alive_until > self.now)
-        return step is not None and any(crew.takes(step) for crew in crews)
+        return step is not None and any(crew.takes(step) for crew in self._live)
 
 
 class Schedule:

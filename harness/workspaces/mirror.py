@@ -65,16 +65,14 @@ class Mirror:
     def objects(self) -> Path:
         return self.folder / "objects"
 
-    def lacks(self, *commits: str) -> bool:
-        return self.git.ask("show-ref", "--verify", *(f"refs/tips/{c}" for c in commits)) is None
-
     def fetch(self, *commits: str, source: str = "", env: Mapping[str, str] | None = None) -> None:
         """Copy these, their history and their tags, and nothing else that the source holds."""
-        if self.lacks(*commits):
+        refs = {commit: f"refs/tips/{commit}" for commit in commits}
+        if self.git.ask("show-ref", "--verify", *refs.values()) is None:
             with locked(self.folder):
                 options = ["--quiet", "--update-shallow", "--no-write-fetch-head"]
                 options += ["--no-tags"] * (source not in ("", self.source))  # a fork's own
-                specs = (f"+{commit}:refs/tips/{commit}" for commit in commits)
+                specs = (f"+{commit}:{ref}" for commit, ref in refs.items())
                 self.git("fetch", *options, "--", source or self.source, *specs, env=env)
 
     def has(self, commit: str) -> bool:

@@ -4,7 +4,6 @@ from typing import Literal
 
 from harness.channel.call import note
 from harness.errors import BadInput, Refusal
-from harness.records.base import digest
 from harness.records.events import Cancelled, Decided, Event, Retried
 from harness.records.ticket import PLATFORM, Decision, Ticket
 from harness.steps.catalog import Platform
@@ -35,14 +34,8 @@ def decide(
             ways = " or ".join(f"`{command}`" for command in summaries.commands(ticket))
             hint = f" Try {ways}." if ways else ""
             raise Refusal(f"{ticket.id} is {ticket.state}, with nothing to {outcome}.{hint}")
-        decision = Decision(
-            gate=one_line(gate, 40) or ticket.gate.name,
-            subject=ticket.gate.subject,
-            actor=opening.person(),
-            outcome=outcome,
-            notes=notes,
-            person=True,
-        )
+        named = ticket.gate.but(name=one_line(gate, 40) or ticket.gate.name)
+        decision = Decision.at(named, opening.person(), outcome, notes)
         return _apply(platform, ticket, Decided(decision=decision), json)
 
 
@@ -51,14 +44,7 @@ def answer(ticket_id: str, text: str, json: bool) -> int:
         raise BadInput("The answer is empty. To go on without one, use `openflows retry`.")
     with open_platform(opening.settings()) as platform:
         ticket = platform.store.tickets.get(ticket_id)
-        decision = Decision(
-            gate="question",
-            subject=digest(ticket.reason),
-            actor=opening.person(),
-            outcome="answer",
-            notes=text,
-            person=True,
-        )
+        decision = Decision.answering(ticket.reason, opening.person(), text)
         return _apply(platform, ticket, Decided(decision=decision), json)
 
 

@@ -1,22 +1,22 @@
 """Somebody else's change is judged, and nothing is built or merged."""
 
 from harness.errors import Refusal
-from harness.lifecycle.flow import Flow, Row, block, finish, proceed
-from harness.records.change import Change, Reviewed, Verified, subject_of
+from harness.lifecycle.flow import Flow, Row, finish, proceed
+from harness.records.change import Change, Reviewed, Verified
 from harness.records.events import Decided
 from harness.records.registry import Registry
-from harness.records.ticket import Gate, Ticket
+from harness.records.ticket import Ticket
+from nexus.flows.change.moves import ask_for_judgement, noting
 from nexus.liaison.pulls import FLOW
 from sentinel.steps import REVIEW, VERIFY
 
 
 def _opined(ticket: Ticket, event: Reviewed, _: Registry) -> Ticket:
-    known = ticket.knowing(Change.of(ticket).but(review=event.judgement))
-    return finish(known, "reviewed", event.judgement.reason)
+    return finish(noting(ticket, review=event.judgement), "reviewed", event.judgement.reason)
 
 
 def _verified(ticket: Ticket, event: Verified, _: Registry) -> Ticket:
-    known = ticket.knowing(Change.of(ticket).but(evidence=event.judgement))
+    known = noting(ticket, evidence=event.judgement)
     if event.judgement.verdict == "reject":
         return finish(known, "reviewed", event.judgement.reason)
     return proceed(known, "review_ready", REVIEW.work)
@@ -25,9 +25,7 @@ def _verified(ticket: Ticket, event: Verified, _: Registry) -> Ticket:
 def _reviewed(ticket: Ticket, event: Reviewed, registry: Registry) -> Ticket:
     if event.judgement.verdict != "needs_human":
         return _opined(ticket, event, registry)
-    known = ticket.knowing(Change.of(ticket).but(review=event.judgement))
-    why = f"SENTINEL needs your judgement: {event.judgement.reason}"
-    return block(known, why, "review_ready", None, Gate(name="review", subject=subject_of(ticket)))
+    return ask_for_judgement(noting(ticket, review=event.judgement), event.judgement)
 
 
 def _decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:

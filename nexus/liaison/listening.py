@@ -7,12 +7,10 @@ listen at any time, and a missed or repeated webhook changes nothing.
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
-from typing import Literal
 
 from harness.channel.call import MAX_NOTE_CHARACTERS
 from harness.errors import Refusal
 from harness.hosts.api import HostApi, NotFound, Pull
-from harness.records.base import digest
 from harness.records.change import ChangesRequested, MergedElsewhere
 from harness.records.events import Cancelled, Decided, Declined, Event, Retried
 from harness.records.ticket import BLOCKED, PLATFORM, Decision
@@ -126,14 +124,9 @@ class Listener:
             s for s in replies if self._answers_the_wait(s) and not ticket.has_heard([s.act])
         ]
         if texts := [said.text for said in answers if said.text]:
-            decision = Decision(
-                gate="question",
-                subject=digest(ticket.reason),
-                actor=", ".join(dict.fromkeys(said.author for said in answers)),
-                outcome="answer",
-                notes=clip("\n\n".join(texts), MAX_NOTE_CHARACTERS),
-                person=True,
-            )
+            people = ", ".join(dict.fromkeys(said.author for said in answers))
+            text = clip("\n\n".join(texts), MAX_NOTE_CHARACTERS)
+            decision = Decision.answering(ticket.reason, people, text)
             self._apply(Decided(decision=decision), decision.actor, answers)
 
     def _obey(self, said: Said, theirs: Sequence[Said]) -> None:
@@ -182,15 +175,7 @@ class Listener:
     def _decision(self, said: Said, approve: bool) -> Decided | None:
         if (gate := self._dossier.ticket.gate) is None:
             return None
-        outcome: Literal["approve", "reject"] = "approve" if approve else "reject"
-        decision = Decision(
-            gate=gate.name,
-            subject=gate.subject,
-            actor=said.author,
-            outcome=outcome,
-            notes=said.text,
-            person=True,
-        )
+        decision = Decision.at(gate, said.author, "approve" if approve else "reject", said.text)
         return Decided(decision=decision)
 
     def _apply(self, event: Event, actor: str, causes: Sequence[Said] = ()) -> bool:

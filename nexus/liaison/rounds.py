@@ -59,11 +59,15 @@ class Rounds:
 
     @property
     def is_due(self) -> bool:
-        polls = bool(self._nudges) or time.monotonic() >= self._next_poll
-        return self._may_try(_TENANT) and (polls or any(map(self._may_try, self._jobs)))
+        has_work = self._is_time_to_poll or any(map(self._may_try, self._jobs))
+        return has_work and self._may_try(_TENANT)
+
+    @property
+    def _is_time_to_poll(self) -> bool:
+        return bool(self._nudges) or time.monotonic() >= self._next_poll
 
     def make(self, *, poll: bool = True) -> None:
-        if poll and (self._nudges or time.monotonic() >= self._next_poll):
+        if poll and self._is_time_to_poll:
             self._try(_TENANT, self._poll)
         for about in list(self._jobs):
             may = self._may_try(_TENANT) and self._may_try(about)

@@ -94,7 +94,7 @@ class Speaker:
             # An earlier commit may have been pushed out of the branch.
             with suppress(*(Unprocessable, NotFound) if is_past else ()):
                 posted = self._post(number, judgement)
-                if commit != dossier.change.pushed:
+                if is_past:
                     self._api.set_status(commit, OUTCOMES[judgement.verdict], judgement.reason)
             self._note(reviews=self._talk.reviews | {subject: posted})
 

@@ -1,6 +1,6 @@
 """Where a branch's protection asks for more: to be up to date, or to use the host's own queue."""
 
-from harness.hosts.api import HostQueue
+from harness.hosts.api import Hold, HostQueue
 from harness.hosts.remote import RemoteHost
 from harness.records.change import BaseMergedIn, Held, subject_of
 from harness.records.events import Blocked, Event
@@ -9,6 +9,10 @@ from harness.text import listing
 from nexus.merging import batches
 
 _NOT_YET_MADE = "pending"
+
+
+def held(hold: Hold) -> Held:
+    return Held(reason=hold.why, by_protection=hold.kind == "protected")
 
 
 def bring_the_base_in(leader: Attempt) -> Event:
@@ -31,7 +35,7 @@ def to_the_hosts_queue(leader: Attempt, queue: HostQueue) -> Event:
         return Blocked(reason=f"The PR was taken out of the merge queue of {base}.{why}")
     if not queue.entered:
         if hold := host.api.hold(change.pr.number):
-            return Held(reason=hold.why, by_protection=hold.kind == "protected")
+            return held(hold)
         green, findings = batches.split(batches.assemble(leader, ()))
         if not green:
             return batches.returned(leader, leader.tip, findings)

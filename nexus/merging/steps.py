@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from harness.errors import Fault, Refusal
 from harness.hosts.api import Hold, HostQueue
-from harness.records.change import Held, Published
+from harness.records.change import Published
 from harness.records.events import Event
 from harness.records.ticket import PLATFORM
 from harness.steps.attempt import Attempt
@@ -60,7 +60,7 @@ def _run_a_batch(leader: Attempt) -> Event | None:
 def _held(leader: Attempt, hold: Hold) -> Event:
     if hold.kind == "behind" and not leader.mirror.contains(leader.head, leader.tip):
         return deferring.bring_the_base_in(leader)
-    return Held(reason=hold.why, by_protection=hold.kind == "protected")
+    return deferring.held(hold)
 
 
 def _publish(attempt: Attempt) -> Event:

@@ -196,6 +196,9 @@ class GiteaApi:
     def enqueue(self, number: int, head: str) -> None:
         raise Unprocessable("Gitea has no merge queue.")
 
+    def dequeue(self, number: int) -> None:
+        raise Unprocessable("Gitea has no merge queue.")
+
     @contextmanager
     def _needing(self, path: str) -> Iterator[None]:
         """Where an issue or a commit does not exist, Gitea may answer with a server error."""
@@ -213,9 +216,6 @@ class GiteaApi:
             return replies.login(self._client.get("/user")) in authors
         except Forbidden:
             return True
-
-    def dequeue(self, number: int) -> None:
-        raise Unprocessable("Gitea has no merge queue.")
 
     def _labels(self) -> list[str]:
         return [row["name"] for row in self._client.each("labels")]

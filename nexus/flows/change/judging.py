@@ -11,6 +11,7 @@ from harness.records.registry import Registry
 from harness.records.ticket import Gate, Ticket
 from harness.text import listing
 from nexus.flows.change.moves import (
+    ask_for_judgement,
     hearing,
     noting,
     reopened,
@@ -59,8 +60,7 @@ def _onwards(ticket: Ticket, registry: Registry) -> Ticket:
     if change.offered:
         return proceed(ticket, "review_ready", PUBLISH.work)
     if change.review.verdict == "needs_human":
-        why = f"SENTINEL needs your judgement: {change.review.reason}"
-        return block(ticket, why, "review_ready", None, Gate(name="review", subject=subject))
+        return ask_for_judgement(ticket, change.review)
     approver = change.standing_approver or BY_POLICY * (registry.merge.approval == "auto")
     if approver and not change.wants_a_person:
         return to_the_queue(ticket, approver)

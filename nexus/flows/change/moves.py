@@ -8,7 +8,7 @@ from harness.lifecycle.flow import block, proceed
 from harness.records.change import Change, Judgement, subject_of
 from harness.records.events import Decided
 from harness.records.registry import Registry
-from harness.records.ticket import Ticket
+from harness.records.ticket import Gate, Ticket
 from harness.text import count, one_line
 from nexus.merging.steps import MERGE
 
@@ -43,6 +43,11 @@ def hearing(ticket: Ticket, event: Decided) -> Ticket:
         return ticket
     said = f"{decision.actor}, at the {decision.gate} gate ({decision.outcome}): {decision.notes}"
     return ticket.but(guidance=(*ticket.guidance, said))
+
+
+def ask_for_judgement(ticket: Ticket, review: Judgement) -> Ticket:
+    why = f"SENTINEL needs your judgement: {review.reason}"
+    return block(ticket, why, "review_ready", None, Gate(name="review", subject=subject_of(ticket)))
 
 
 def to_the_queue(ticket: Ticket, approver: str) -> Ticket:
