@@ -37,7 +37,7 @@ class Seal:
 
     def __init__(self, dossier: Dossier, author: Identity) -> None:
         self._dossier, self._author = dossier, author
-        self._given = (dossier.tip, dossier.head)
+        self._given = (dossier.tip, dossier.ticket.commits.head or dossier.tip)
         self._sealed: dict[str, str] = {}
 
     def __call__(self, head: str) -> str:

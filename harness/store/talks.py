@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from harness.records.talk import Talk
@@ -33,10 +33,10 @@ class Talks:
         self._client.hsetnx(self._keys.origins, origin, outcome)
         return self.outcome_of(origin)
 
-    def trouble(self, ticket: str = "") -> str:
-        """Why the code host is behind on this ticket, or on the whole tenant."""
-        found = self._client.hmget(self._keys.troubles, ["", ticket])
-        return next(filter(None, found), b"").decode()
+    def troubles_of(self, tickets: Sequence[str]) -> dict[str, str]:
+        """Why the code host is behind on each of these. The whole tenant's trouble comes first."""
+        of_all, *own = self._client.hmget(self._keys.troubles, ["", *tickets])
+        return {t: (of_all or one or b"").decode() for t, one in zip(tickets, own, strict=True)}
 
     def troubles(self) -> list[str]:
         stored = sorted(self._client.hgetall(self._keys.troubles).items())

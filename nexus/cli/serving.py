@@ -36,12 +36,14 @@ def serve(workers: int | None, *, reconciles: bool, listen: str = "") -> None:
                     if signals and shift.drain():
                         break
                     shift.tend()
-                    tenants = [tenant.name for tenant in store.tenants.all()]
+                    bound = store.tenants.all()
+                    tenants = [tenant.name for tenant in bound]
                     for entry in store.journal.follow(tenants, cursor, since, TICK_SECONDS):
                         if reconciles and entry.kind not in QUIET:
                             screen.print(terminal.journal_line(entry), soft_wrap=True)
-                    troubles = (f"{t}: {one}" for t in tenants for one in store.talks(t).troubles())
-                    notice = notice or "\n".join(troubles) * reconciles
+                    hosted = (tenant.name for tenant in bound if reconciles and tenant.is_hosted)
+                    troubles = (f"{t}: {one}" for t in hosted for one in store.talks(t).troubles())
+                    notice = notice or "\n".join(troubles)
                 except StoreError:
                     if signals or not platform.settings.redis_url:
                         raise  # nobody else will bring a private Redis back

@@ -14,6 +14,7 @@ from nexus.cli import terminal
 
 def as_json(store: SharedStore, tickets: Sequence[Ticket]) -> list[dict[str, object]]:
     fields = {"id", "title", "state", "reason", "branch", "base", "tenant", "round"}
+    troubles = _troubles(store, tickets)
     return [
         ticket.model_dump(include=fields)
         | {
@@ -21,10 +22,17 @@ def as_json(store: SharedStore, tickets: Sequence[Ticket]) -> list[dict[str, obj
             "next": commands(ticket),
             "issue": ticket.issue or None,
             "pr_url": _pr_url(ticket) or None,
-            "host_error": store.talks(ticket.tenant).trouble(ticket.id) or None,
+            "host_error": troubles[ticket.id] or None,
         }
         for ticket, cost in zip(tickets, store.ledger.costs(tickets), strict=True)
     ]
+
+
+def _troubles(store: SharedStore, tickets: Sequence[Ticket]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for tenant in {ticket.tenant for ticket in tickets}:
+        found |= store.talks(tenant).troubles_of([t.id for t in tickets if t.tenant == tenant])
+    return found
 
 
 def change_of(ticket: Ticket) -> Change:
@@ -58,12 +66,12 @@ def report(store: SharedStore, tickets: Sequence[Ticket], json: bool) -> None:
     if json:
         return terminal.print_json({"tickets": as_json(store, tickets)})
     screen, schedule = terminal.console(), store.schedule.snapshot()
-    in_line = schedule.in_line()
+    in_line, troubles = schedule.in_line(), _troubles(store, tickets)
     for ticket, cost in zip(tickets, store.ledger.costs(tickets), strict=True):
         heading = (f"{ticket.id} ", "bold"), terminal.state(ticket.state), f"  {ticket.title}"
         screen.print(Text.assemble(*heading, (f"  ${cost:.2f}" if cost else "", "dim")))
         lines = printable(ticket.reason).splitlines()
-        if trouble := store.talks(ticket.tenant).trouble(ticket.id):
+        if trouble := troubles[ticket.id]:
             lines.append(f"The code host is not up to date: {trouble}")
         change = change_of(ticket)
         if ticket.needs_a_decision and ticket.commits.head:

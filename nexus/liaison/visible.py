@@ -3,8 +3,6 @@
 import re
 from typing import Any
 
-from markdown_it import MarkdownIt
-
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 _TAG_CHARACTERS = re.compile("[\U000e0000-\U000e007f]")  # a whole alphabet that no screen shows
 
@@ -15,6 +13,8 @@ def visible_text(text: str) -> str:
 
 def visible_markdown(markdown: str) -> str:
     """Without HTML comments, and link definitions that no link uses. Code shows its own."""
+    from markdown_it import MarkdownIt  # slow to import, and most commands read no issue
+
     lines = [
         f"{line}\n" for line in re.split(r"\r\n?|\n", visible_text(markdown).replace("\0", ""))
     ]

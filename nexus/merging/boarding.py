@@ -32,15 +32,16 @@ def obstacle(rider: Attempt) -> Event | Hold | HostQueue | None:
     hear_objections(rider)
     if pushed := persons_push(rider):
         return pushed
-    if conflicts := rider.mirror.merge(rider.tip, rider.head).conflicts:
+    head = rider.head
+    if conflicts := rider.mirror.merge(rider.tip, head).conflicts:
         finding = f"{ticket.base} has moved on, and conflicts in {listing(conflicts)}."
         return Returned(tip=rider.tip, feedback=(finding,))
     reviewed = evidence_of(rider)
-    if rider.tip != reviewed.base and breaks_a_newer_rule(rider.compare(rider.head), reviewed):
+    if rider.tip != reviewed.base and breaks_a_newer_rule(rider.compare(head), reviewed):
         return RulesChanged()
     if api is None:
         return None
-    runs, pr = api.ci(rider.head), rider.change.pr
+    runs, pr = api.ci(head), rider.change.pr
     assert pr is not None
     if failed := ci.failure(rider, api, runs):
         return failed
