@@ -22,12 +22,13 @@ lock: $(VENV)/.development
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--all-extras --group dev pyproject.toml --output-file requirements.lock
 
-include tests/tools/gitea.mk tests/tools/github.mk
+include tests/tools/gitea.mk tests/tools/github.mk tests/tools/valkey.mk
 
 # Other people's programs. Without them, the tests that drive them are skipped.
 tools: $(TOOLS)/node/.installed $(TOOLS)/python/.installed $(TOOLS)/images.tar \
-		$(GITEA_TOOLS) $(GITHUB_TOOLS)
-	@deploy/install-packages.sh ssh-keygen=openssh-client go=golang-go cargo=cargo cc=gcc pg_ctlcluster=postgresql
+		$(GITEA_TOOLS) $(GITHUB_TOOLS) $(VALKEY_TOOLS)
+	@deploy/install-packages.sh ssh-keygen=openssh-client go=golang-go cargo=cargo cc=gcc \
+		pg_ctlcluster=postgresql ip=iproute2 openssl=openssl
 
 system:
 	@deploy/install-packages.sh

@@ -15,7 +15,12 @@ _TEMPLATES = shipped.TEMPLATES / "forge"
 def _variables(attempt: Attempt) -> dict[str, object]:
     change = attempt.change
     contract = attempt.contract if change.contract else None
-    return {"contract": contract, "red": change.red, "theirs": change.theirs}
+    return {
+        "contract": contract,
+        "red": change.red,
+        "theirs": change.theirs,
+        "rethink": change.rethink,
+    }
 
 
 PLAN = AgentStep(

@@ -34,6 +34,7 @@ def judgement(attempt: Attempt, review: Review, verdict: Verdict) -> Judgement:
         review=attempt.keep(review.model_dump_json()),
         reason=review.reason,
         feedback=review.feedback,
+        defects=sum(finding.severity == "reject" for finding in review.findings),
     )
 
 

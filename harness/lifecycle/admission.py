@@ -1,7 +1,7 @@
 """Which ready steps get a slot, and whose workers run them. RQ has no limits of its own."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from harness.records.base import Record
@@ -23,6 +23,7 @@ class Due(NamedTuple):
     base: str = ""
     claims: Sequence[str] = ()  # the files that it holds, or must hold before it starts
     holds: bool = False
+    begun: bool = False  # some step of its ticket has started
 
     def contends_with(self, other: "Due") -> bool:
         same_place = (self.tenant, self.base) == (other.tenant, other.base)
@@ -37,6 +38,7 @@ class Crew(Record):
     workers: int
     limits: dict[str, int | None]  # the roles that it plays, each with its fleet-wide cap
     tickets: frozenset[str] | None = None  # None: any
+    tenants: frozenset[str] | None = None
     alive_until: float = 0
 
     def takes(self, step: Due) -> bool:
@@ -44,6 +46,7 @@ class Crew(Record):
             step.role in self.limits
             and step.host in ("", self.host)
             and (self.tickets is None or step.ticket in self.tickets)
+            and (self.tenants is None or step.tenant in self.tenants)
         )
 
 
@@ -64,13 +67,17 @@ def in_line(ready: Iterable[Due], slots: Iterable[Due], live: Collection[Crew]) 
 
 
 def admit(
-    ready: Iterable[Due], slots: Collection[Due], crews: Iterable[Crew], now: float
+    ready: Iterable[Due],
+    slots: Collection[Due],
+    crews: Iterable[Crew],
+    now: float,
+    served: Mapping[str, float],
 ) -> list[Due]:
     """The ready steps that start now, each with its crew.
 
     A step that no live crew takes holds no slot, so it cannot starve those that one does. The
-    tenant with the fewest slots goes first, and within it the oldest ticket, so that work is
-    finished before more is begun.
+    tenant with the fewest slots goes first. Among equals, work that has begun goes before new work,
+    tenants take turns by when each was last `served`, and the oldest ticket goes first.
     """
     live = [crew for crew in crews if crew.alive_until > now]
     busy = Counter(slot.crew for slot in slots)
@@ -86,12 +93,15 @@ def admit(
         able = (crew for crew in live if crew.takes(step) and has_room(crew))
         return max(able, key=lambda crew: crew.workers - busy[crew.name], default=None)
 
+    def place(step: Due) -> tuple[float, ...]:
+        return by_tenant[step.tenant], not step.begun, served.get(step.tenant, 0), step.opened
+
     ready = list(ready)
     behind = in_line(ready, slots, live)
     waiting = [step for step in ready if step.since <= now and step.ticket not in behind]
     admitted = []
     while waiting := [step for step in waiting if step.lock not in locks and crew_for(step)]:
-        step = min(waiting, key=lambda step: (by_tenant[step.tenant], step.opened))
+        step = min(waiting, key=place)
         crew = crew_for(step)
         assert crew is not None
         waiting.remove(step)

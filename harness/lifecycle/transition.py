@@ -103,7 +103,7 @@ def _failed(ticket: Ticket, reason: str, limit: int) -> Ticket:
 
 
 def _faulted(ticket: Ticket, event: events.Faulted, limit: int) -> Ticket:
-    work = _issued(ticket, event.fence, _running(ticket).worker)
+    work = _issued(ticket, event.fence, ticket.work.worker if ticket.work else "")
     ticket = ticket.struck("faults")
     faults = ticket.strikes["faults"]
     if faults < limit:

@@ -37,6 +37,17 @@ class Judgement(Record):
     review: str  # a blob with the whole review
     reason: str = ""
     feedback: tuple[str, ...] = ()
+    defects: int = 0  # the feedback lists only the first few
+
+
+class Standing(Record):
+    """How far a round got before it was sent back."""
+
+    level: int  # 1: the evidence, 2: the critic, 3: the repository's CI
+    defects: int
+
+    def is_better_than(self, other: "Standing") -> bool:
+        return (self.level, -self.defects) > (other.level, -other.defects)
 
 
 class Change(Record):
@@ -52,6 +63,8 @@ class Change(Record):
     notes: str = ""  # FORGE's, for people; the critic never sees them
     handed_over: str = ""  # the base, tree and contract that SENTINEL was last given
     findings: tuple[str, ...] = ()  # still open
+    best: Standing | None = None  # of the rounds since a person or the merge queue sent it back
+    rethink: bool = False  # this round is asked for a different approach
     evidence: Judgement | None = None  # L0 and L1
     review: Judgement | None = None  # with L2
     observed: str = ""  # the latest review that a critic had a part in: a blob

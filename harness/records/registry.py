@@ -107,6 +107,13 @@ class Limits(Record):
     poll_seconds: Annotated[float, Field(strict=True, ge=0.1, le=3600)]
 
 
+class Retention(Record):
+    """For the blobs and logs of finished tickets."""
+
+    days: Annotated[float, Field(strict=True, ge=0, le=36_500)]
+    tenant_mb: Annotated[int, Field(strict=True, ge=0, le=1 << 24)]
+
+
 class MergePolicy(Record):
     approval: Literal["human", "auto"]
     method: Literal["squash", "merge", "rebase"]
@@ -134,6 +141,7 @@ class Registry(Record):
     agents: dict[str, Agent]
     workspace: WorkspacePolicy
     limits: Limits
+    retention: Retention
     merge: MergePolicy
     signing: Signing | None
     prices: dict[str, Price]

@@ -4,10 +4,11 @@ import copy
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property
 
 from harness.checks.runner import CheckRunner
+from harness.disk import require_space
 from harness.errors import LeaseLost
 from harness.records.events import Event
 from harness.records.ticket import Ticket
@@ -15,10 +16,11 @@ from harness.steps.catalog import Platform
 from harness.steps.dossier import Dossier
 from harness.steps.log import AttemptLog
 from harness.store.client import StoreError
-from harness.store.tickets import Lease
+from harness.store.leases import Lease
 from harness.workspaces.clones import Clones
 
-_RENEW_SECONDS = 0.5  # also how soon a cancelled attempt finds out, and its log is seen
+_LOOK_SECONDS = 0.5  # how soon a cancelled attempt finds out, and its log is seen
+_OVER = "The attempt was cancelled, or its step was given to another."
 
 
 class Attempt(Dossier):
@@ -28,6 +30,7 @@ class Attempt(Dossier):
         self.work = ticket.work
         self.lease = Lease(ticket.tenant, ticket.id, self.work.fence)
         self.log = AttemptLog(self.store.logs, ticket, self.work)
+        self._home = platform.settings.folder("")
         self._ended: BaseException | None = None
 
     @contextmanager
@@ -35,20 +38,20 @@ class Attempt(Dossier):
         done = threading.Event()
         seconds = self.registry.limits.lease_seconds
 
-        def renew() -> None:
+        def keep() -> None:
             renewed = time.monotonic()
-            while not done.wait(min(_RENEW_SECONDS, seconds / 4)):
-                with suppress(StoreError):
-                    if not self.store.tickets.renew(self.lease, seconds):
-                        break
-                    renewed = time.monotonic()
+            try:
+                while not done.wait(min(_LOOK_SECONDS, seconds / 4)):
+                    if time.monotonic() - renewed >= seconds / 4:
+                        renewed = time.monotonic()
+                        self.require_lease()
+                    elif not self.store.leases.holds(self.lease):
+                        raise LeaseLost(_OVER)
                     self.log.flush()
-                if time.monotonic() - renewed > seconds:
-                    break
-            if not done.is_set():
-                self.abort(LeaseLost("The attempt was cancelled, or its lease ran out."))
+            except (LeaseLost, StoreError) as error:
+                self.abort(error)
 
-        keeper = threading.Thread(target=renew, daemon=True)
+        keeper = threading.Thread(target=keep, daemon=True)
         keeper.start()
         try:
             yield
@@ -63,11 +66,12 @@ class Attempt(Dossier):
     def watch(self) -> None:
         if self._ended:
             raise self._ended
+        require_space(self._home)
 
     def require_lease(self) -> None:
-        """Call before anything that the store cannot refuse afterwards."""
-        if not self.store.tickets.holds(self.lease):
-            raise LeaseLost("The attempt was cancelled, or its lease ran out.")
+        """Call before anything that the store cannot refuse afterwards. It has a lease's time."""
+        if not self.store.leases.renew(self.lease, self.registry.limits.lease_seconds):
+            raise LeaseLost(_OVER)
 
     def record(self, event: Event) -> None:
         work = self.work

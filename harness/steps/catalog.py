@@ -1,7 +1,7 @@
 """The flows and steps that a process knows, and the desk at which events meet the store."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.errors import Obstacle, Refusal
 from harness.lifecycle.flow import Flow
@@ -11,8 +11,9 @@ from harness.records.registry import Registry
 from harness.records.ticket import Ticket
 from harness.settings import Settings
 from harness.steps.step import AgentStep, Step
+from harness.store.client import Term
+from harness.store.leases import Lease
 from harness.store.shared import SharedStore
-from harness.store.tickets import Lease
 
 
 class Catalog:
@@ -38,6 +39,9 @@ class Platform:
     catalog: Catalog
     store: SharedStore
 
+    def under(self, term: Term) -> "Platform":
+        return replace(self, store=self.store.under(term))
+
     def apply(
         self,
         ticket: Ticket,
@@ -46,12 +50,14 @@ class Platform:
         lease: Lease | None = None,
         *,
         fence: int | None = None,
+        lapsed: Lease | None = None,
         acts: Sequence[str] = (),
     ) -> Ticket:
         """Every change to a ticket goes through here.
 
-        With `fence`, only if no step has been issued since. `acts` name what was done on the code
-        host to cause the event: each has its effect once, however often it is read.
+        With `fence`, only if no step has been issued since; with `lapsed`, only if that attempt has
+        no pulse. `acts` name what was done on the code host to cause the event: each has its effect
+        once, however often it is read.
         """
         flow = self.catalog.flows.get(ticket.flow)
         if flow is None:
@@ -65,5 +71,5 @@ class Platform:
 
         seconds = self.registry.limits.lease_seconds
         return self.store.tickets.commit(
-            ticket, event, decide, actor=actor, lease=lease, lease_seconds=seconds
+            ticket, event, decide, actor=actor, lease=lease, lapsed=lapsed, lease_seconds=seconds
         )

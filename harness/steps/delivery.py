@@ -5,19 +5,21 @@ import traceback
 from contextlib import suppress
 
 from harness.errors import BadInput, Fault, LeaseLost, Obstacle, Outage, Refusal
-from harness.records.events import Blocked, Claimed, Event, Faulted, Postponed
+from harness.records.events import AttemptFailed, Blocked, Claimed, Event, Faulted, Postponed
 from harness.steps.agent import run_agent
 from harness.steps.attempt import Attempt
 from harness.steps.catalog import Platform
 from harness.steps.step import AgentStep
+from harness.store.client import StoreError, explained
+from harness.store.leases import Lease
 from harness.text import clip, one_line, printable
 
 _MAX_REASON = 2000
 
 
-def deliver(platform: Platform, worker: str, ticket_id: str, fence: int) -> None:
+def deliver(platform: Platform, worker: str, lease: Lease) -> None:
     """Safe to call twice: only one claim of a fencing number succeeds."""
-    ticket = platform.store.tickets.get(ticket_id)
+    ticket, fence = platform.store.tickets.of(lease.tenant, lease.ticket), lease.fence
     if ticket.work is None:
         return
     try:
@@ -32,6 +34,8 @@ def deliver(platform: Platform, worker: str, ticket_id: str, fence: int) -> None
         finally:
             platform.store.ledger.clock(ticket, attempt.work, time.monotonic() - started)
             attempt.log.flush()
+        if isinstance(outcome, AttemptFailed) and platform.store.patience.last_away > started:
+            outcome = Faulted(fence=fence, reason=f"Redis was away meanwhile. {outcome.reason}")
         try:
             attempt.record(outcome)
         except Refusal as refusal:
@@ -50,6 +54,8 @@ def _outcome(attempt: Attempt) -> Event:
         return Postponed(reason=one_line(str(outage), _MAX_REASON), seconds=outage.seconds)
     except Fault as fault:
         return Faulted(fence=attempt.work.fence, reason=clip(printable(str(fault)), _MAX_REASON))
+    except StoreError as error:
+        return Faulted(fence=attempt.work.fence, reason=f"Redis failed: {explained(error)}")
     except Exception as error:
         attempt.log.write(traceback.format_exc())
         reason = one_line(f"{type(error).__name__}: {error}", 400)

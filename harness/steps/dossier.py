@@ -26,7 +26,7 @@ class Dossier:
 
     def keep(self, content: str | bytes) -> str:
         data = content.encode(errors="replace") if isinstance(content, str) else content
-        return self.store.blobs(self.ticket.tenant).put(data)
+        return self.store.blobs(self.ticket.tenant).put(data, self.ticket.id)
 
     def recall(self, blob: str) -> bytes:
         return self.store.blobs(self.ticket.tenant).get(blob)
@@ -82,7 +82,7 @@ class Dossier:
                 "this work rests on. Merging would bring that back. Restore it, or cancel the "
                 "ticket and submit it again."
             )
-        if commits.head and not self.mirror.has(commits.head):
+        if commits.head and not self.mirror.use(commits.head):
             self.mirror.unbundle(self.recall(commits.bundle))
         return commits.head or tip
 

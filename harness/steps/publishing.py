@@ -27,6 +27,8 @@ def publish(attempt: Attempt) -> Withheld | PersonPushed | None:
         attempt.require_lease()
         if not host.push(branch, head, there):
             raise Fault(f"{branch} moved while it was being pushed.")
+        if not there and attempt.store.tickets.get(attempt.ticket.id).state == "merged":
+            host.retire(branch, head)  # it was frozen just before the push, and another finished
     attempt.require_lease()
     change = attempt.change
     pr = host.propose(attempt.ticket, head, disarmed(change.title), _description(attempt))

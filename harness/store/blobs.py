@@ -6,33 +6,55 @@ from harness.errors import BadInput, Obstacle
 from harness.records.base import digest
 from harness.records.evidence import CheckResult
 from harness.store import keys
-from harness.store.client import Client
+from harness.store.client import Link, Pipeline
 
-MAX_BLOB_BYTES = 64 * 1024 * 1024
+MAX_BLOB_BYTES = 64 << 20
+MAX_TICKET_BYTES = 1 << 30
 RESULT_SECONDS = 14 * 24 * 3600
 
 
 class Blobs:
-    def __init__(self, client: Client, tenant: str) -> None:
-        self._client, self._keys = client, keys.TenantKeys(tenant)
+    """Each lasts for as long as some ticket that stored it is retained."""
 
-    def put(self, content: bytes) -> str:
+    def __init__(self, link: Link, tenant: str) -> None:
+        self._link, self._keys = link, keys.TenantKeys(tenant)
+
+    def put(self, content: bytes, ticket: str) -> str:
         if len(content) > MAX_BLOB_BYTES:
             raise BadInput(f"The store takes nothing larger than {MAX_BLOB_BYTES >> 20} MiB.")
-        name = digest(content)
-        self._client.set(self._keys.blob(name), zlib.compress(content, 1))
+        name, own = digest(content), self._keys
+        reads = self._link.client.pipeline(transaction=False).hexists(own.blob(name), ticket)
+        is_stored, weight = reads.hget(keys.WEIGHTS, own.weight(ticket)).execute()
+        if is_stored:
+            return name
+        if int(weight or 0) > MAX_TICKET_BYTES:
+            raise Obstacle(
+                f"{ticket} has stored more than {MAX_TICKET_BYTES >> 20} MiB of commits and logs, "
+                "which is the limit. Cancel it, and submit a smaller one."
+            )
+        self._link.write(lambda pipe: add_blob(pipe, own, ticket, content))
         return name
 
+    def find(self, name: str) -> bytes | None:
+        stored = self._link.client.hget(self._keys.blob(name), keys.CONTENT)
+        return None if stored is None else zlib.decompress(stored)
+
     def get(self, name: str) -> bytes:
-        stored = self._client.get(self._keys.blob(name))
-        if stored is None:
+        if (content := self.find(name)) is None:
             raise Obstacle(f"The store no longer has the blob {name[:12]}. Is Redis evicting keys?")
-        return zlib.decompress(stored)
+        return content
+
+
+def add_blob(pipe: Pipeline, own: keys.TenantKeys, ticket: str, content: bytes) -> None:
+    name, packed = digest(content), zlib.compress(content, 1)
+    pipe.hset(own.blob(name), mapping={keys.CONTENT: packed, ticket: 1})
+    pipe.sadd(own.blobs(ticket), name)
+    pipe.hincrby(keys.WEIGHTS, own.weight(ticket), len(packed))
 
 
 class Results:
-    def __init__(self, client: Client, tenant: str) -> None:
-        self._client, self._keys = client, keys.TenantKeys(tenant)
+    def __init__(self, link: Link, tenant: str) -> None:
+        self._client, self._keys = link.client, keys.TenantKeys(tenant)
 
     def get(self, key: str) -> CheckResult | None:
         stored = self._client.get(self._keys.result(key))

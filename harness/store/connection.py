@@ -7,11 +7,13 @@ from urllib.parse import urlsplit
 
 import redis
 
+from harness.disk import require_space
 from harness.errors import BadInput, Fault
 from harness.settings import Settings
 from harness.store import keys
-from harness.store.client import Client
+from harness.store.client import Client, Link, explained
 from harness.store.embedded import PATIENCE_SECONDS, embedded_server
+from harness.store.patience import Patience
 from harness.store.shared import SharedStore
 
 _TIMEOUTS = {"socket_connect_timeout": 5, "socket_timeout": 30}
@@ -22,15 +24,23 @@ def open_store(settings: Settings) -> Iterator[SharedStore]:
     with ExitStack() as stack:
         if settings.redis_url:
             url, name = settings.redis_url, "at OPENFLOWS_REDIS_URL"
+            patience = Patience(revive=lambda: None)
         else:
             folder = settings.folder("redis")
-            url, name = f"unix://{stack.enter_context(embedded_server(folder))}", f"in {folder}"
+            server = stack.enter_context(embedded_server(folder))
+            url, name, patience = (
+                f"unix://{server.address}",
+                f"in {folder}",
+                Patience(server.revive),
+            )
         try:
-            client: Client = stack.enter_context(redis.Redis.from_url(url, **_TIMEOUTS))
+            client: Client = redis.Redis.from_url(url, retry=patience, **_TIMEOUTS)
+            stack.enter_context(client)
+            client.connection_pool.make_connection()  # which refuses an unknown option
             if settings.redis_url:
                 parts = urlsplit(url)
                 name += f" ({parts.netloc.rpartition('@')[2] or parts.path})"
-        except ValueError as error:
+        except (ValueError, TypeError) as error:
             # The URL may hold a password, and the error may quote it.
             raise BadInput(
                 "OPENFLOWS_REDIS_URL is not a Redis URL. Write redis://HOST:PORT/DB, "
@@ -38,9 +48,11 @@ def open_store(settings: Settings) -> Iterator[SharedStore]:
             ) from error
         try:
             _check_format(client, name)
-            yield SharedStore(client)
+            yield SharedStore(Link(client), patience)
         except redis.RedisError as error:
-            raise Fault(f"Cannot use the Redis {name}: {error}") from error
+            if not settings.redis_url:
+                require_space(settings.home)  # Redis exits when it cannot write
+            raise Fault(f"Cannot use the Redis {name}: {explained(error)}") from error
 
 
 def _check_format(client: Client, name: str) -> None:

@@ -1,7 +1,8 @@
 """A private `redis-server` that runs for as long as some command needs it.
 
 It has its own session, so killing a command loses nothing. Each client holds a shared lock; the
-last one out stops the server, and the next command adopts one that was left behind.
+last one out stops the server, and the next command adopts one that was left behind. If it dies, a
+command that waits for it starts it again.
 """
 
 import fcntl
@@ -17,12 +18,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from harness.disk import require_space
 from harness.errors import Fault
 from harness.locks import locked
 from harness.sockets import short_name
-from harness.text import tail
+from harness.text import one_line, tail
 
 PATIENCE_SECONDS = 120
+_MOST_DEATHS, _WITHIN_SECONDS = 5, 60
 _OPTIONS = {
     "port": "0",
     "unixsocket": "redis.sock",
@@ -44,31 +47,61 @@ def find_server() -> str:
     )
 
 
+class EmbeddedServer:
+    def __init__(self, folder: Path, address: str) -> None:
+        self._folder, self.address = folder, address
+        self._child: int | None = None
+        self._deaths: list[float] = []
+
+    def start(self) -> None:
+        """Under the folder's lock."""
+        if not _server_pid(self.address):
+            self.reap()
+            self._child = _start(self._folder, self.address)
+
+    def revive(self) -> None:
+        with locked(self._folder):
+            if _server_pid(self.address):
+                return
+            require_space(self._folder)
+            now = time.monotonic()
+            self._deaths = [now, *(at for at in self._deaths if now - at < _WITHIN_SECONDS)]
+            if len(self._deaths) > _MOST_DEATHS:
+                raise Fault(
+                    f"The private Redis in {self._folder} keeps dying. Is this machine out of "
+                    f"memory? Its last words: {_last_words(self._folder) or 'none'}"
+                )
+            self.start()
+
+    def reap(self) -> None:
+        child, self._child = self._child, None
+        if child:
+            os.waitpid(child, os.WNOHANG)
+
+
 @contextmanager
-def embedded_server(folder: Path) -> Iterator[str]:
-    """Yields the address of the server's socket."""
+def embedded_server(folder: Path) -> Iterator[EmbeddedServer]:
     clients = folder / "clients.lock"
     clients.touch()
     with short_name(folder / "redis.sock") as address, ExitStack() as stack:
+        server = EmbeddedServer(folder, address)
         # The folder's lock makes starting and stopping take turns.
         with locked(folder):
             membership = stack.enter_context(locked(clients, fcntl.LOCK_SH))
-            child = None if _server_pid(address) else _start(folder, address)
+            server.start()
         try:
-            yield address
+            yield server
         finally:
             with locked(folder):
                 if _is_last(membership):
                     _stop(address)
                 stack.close()
-            if child:
-                os.waitpid(child, os.WNOHANG)
+            server.reap()
 
 
 def _start(folder: Path, address: str) -> int:
     arguments = [word for name, value in _OPTIONS.items() for word in (f"--{name}", value)]
-    log = folder / "redis.log"
-    with log.open("wb") as output:
+    with (folder / "redis.log").open("wb") as output:
         process = subprocess.Popen(
             [find_server(), *arguments],
             cwd=folder,
@@ -83,11 +116,15 @@ def _start(folder: Path, address: str) -> int:
         if process.poll() is not None or time.monotonic() > deadline:
             process.kill()
             process.wait()
-            said = tail(log.read_text(errors="replace"), 400)
-            raise Fault(f"The private Redis in {folder} did not start: {said}")
+            require_space(folder)
+            raise Fault(f"The private Redis in {folder} did not start: {_last_words(folder)}")
         time.sleep(0.002)
     process.returncode = 0  # it may outlive this command, so Popen must not look after it
     return process.pid
+
+
+def _last_words(folder: Path) -> str:
+    return one_line(tail((folder / "redis.log").read_text(errors="replace"), 400), 400)
 
 
 def _server_pid(address: str) -> int | None:

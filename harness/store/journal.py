@@ -6,7 +6,7 @@ from typing import Any
 from harness.records.events import Event, JournalEntry
 from harness.records.ticket import Ticket
 from harness.store import keys
-from harness.store.client import Client, Pipeline
+from harness.store.client import Client, Link, Pipeline
 from harness.text import one_line
 
 TENANT_ENTRIES = 10_000  # a ticket's own journal is never cut
@@ -15,11 +15,12 @@ Cursor = dict[str, str]  # stream -> the last entry read
 
 
 class Journal:
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, link: Link) -> None:
+        self._client = link.client
 
     def append(self, pipe: Pipeline, ticket: Ticket, event: Event, actor: str) -> None:
-        stopped = f" ({ticket.reason})" if ticket.suspended and ticket.reason else ""
+        is_news = ticket.suspended or (ticket.work and not ticket.work.delay)
+        stopped = f" ({ticket.reason})" if is_news and ticket.reason else ""
         entry = JournalEntry(
             at=ticket.updated,
             tenant=ticket.tenant,
@@ -35,12 +36,17 @@ class Journal:
         pipe.xadd(own.journal, fields, maxlen=TENANT_ENTRIES)
 
     def of(self, ticket: Ticket) -> list[JournalEntry]:
-        return _entries(self._client.xrange(keys.TenantKeys(ticket.tenant).history(ticket.id)))
+        return entries_of(self._client.xrange(keys.TenantKeys(ticket.tenant).history(ticket.id)))
+
+    def tells_of(self, ticket: Ticket, event: Event) -> bool:
+        """Was it this very event, at this very microsecond, that gave the ticket this version?"""
+        entries = self.of(ticket)[ticket.version - 1 : ticket.version]
+        return [(entry.at, entry.kind) for entry in entries] == [(ticket.updated, event.kind)]
 
     def latest(self, tenants: Iterable[str], most: int) -> list[JournalEntry]:
         streams = (keys.TenantKeys(tenant).journal for tenant in tenants)
         rows = [row for s in streams for row in reversed(self._client.xrevrange(s, count=most))]
-        return sorted(_entries(rows), key=lambda entry: entry.at)[-most:]
+        return sorted(entries_of(rows), key=lambda entry: entry.at)[-most:]
 
     def follow(
         self, tenants: Iterable[str], cursor: Cursor, start: float, wait: float
@@ -53,7 +59,7 @@ class Journal:
         entries = []
         for stream, rows in read_streams(self._client, streams, wait).items():
             cursor[stream] = rows[-1][0].decode()
-            entries += _entries(rows)
+            entries += entries_of(rows)
         return sorted(entries, key=lambda entry: entry.at)
 
 
@@ -62,5 +68,5 @@ def read_streams(client: Client, after: Cursor, wait: float) -> dict[str, list[A
     return {stream.decode(): rows for stream, rows in reply or ()}
 
 
-def _entries(rows: Iterable[Any]) -> list[JournalEntry]:
+def entries_of(rows: Iterable[Any]) -> list[JournalEntry]:
     return [JournalEntry.model_validate_json(fields[b"entry"]) for _, fields in rows]

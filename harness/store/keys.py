@@ -10,7 +10,17 @@ READY = "openflows:ready"  # hash: ticket -> Due, waiting for a slot
 SLOTS = "openflows:slots"  # hash: ticket -> Due, holding one
 CREWS = "openflows:crews"  # hash: name -> Crew
 HOLDS = "openflows:holds"  # hash: money set aside for the model calls that are under way
+SERVED = "openflows:served"  # hash: tenant -> when it last got a slot
 PAUSED = "openflows:paused"
+LEADER = "openflows:leader"  # expires: the NEXUS that leads
+WEIGHTS = "openflows:weights"  # hash: "TENANT:TICKET" -> the bytes of its blobs and its log
+
+CONTENT = "content"  # a blob's field. Its others are the tickets that stored it
+
+
+def charged(call: str) -> str:
+    """Exists from a model call's charge until its sender knows that it arrived."""
+    return f"openflows:charged:{call}"
 
 
 def day_spend(day: str) -> str:
@@ -26,6 +36,7 @@ class TenantKeys:
     """One tenant's namespace."""
 
     def __init__(self, tenant: str) -> None:
+        self.tenant = tenant
         self.prefix = f"openflows:tenant:{tenant}:"
         self.open = self.prefix + "open"  # sorted set: ticket by number
         self.finished = self.prefix + "finished"  # sorted set: ticket by when it ended
@@ -55,8 +66,20 @@ class TenantKeys:
         return f"{self.prefix}log:{ticket}"
 
     def lease(self, ticket: str, fence: int) -> str:
-        """Exists, with an expiry, for as long as that attempt may write."""
+        """Exists for as long as that attempt may write."""
         return f"{self.prefix}lease:{ticket}:{fence}"
+
+    def pulse(self, ticket: str, fence: int) -> str:
+        """Expires unless that attempt renews it."""
+        return f"{self.prefix}pulse:{ticket}:{fence}"
+
+    def weight(self, ticket: str) -> str:
+        """A field of WEIGHTS."""
+        return f"{self.tenant}:{ticket}"
+
+    def blobs(self, ticket: str) -> str:
+        """Set: the names of those that it stored."""
+        return f"{self.prefix}blobs:{ticket}"
 
     def blob(self, name: str) -> str:
         return f"{self.prefix}blob:{name}"

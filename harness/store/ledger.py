@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 from harness.records.base import Record
 from harness.records.ticket import Ticket, Work
 from harness.store import keys
-from harness.store.client import Client, Pipeline, seconds, transact
-from harness.store.tickets import Lease
+from harness.store.client import Link, Pipeline, seconds
+from harness.store.leases import Lease
+
+_MARK_SECONDS = 8 * 24 * 3600  # longer than anybody waits for Redis
 
 
 class Totals(NamedTuple):
@@ -29,8 +31,8 @@ class StepUsage(Record):
 
 
 class Ledger:
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, link: Link) -> None:
+        self._link, self._client = link, link.client
 
     def totals(self, ticket: Ticket) -> Totals:
         by_tenant = {k.decode(): float(v) for k, v in self._client.hgetall(self._today()).items()}
@@ -48,7 +50,7 @@ class Ledger:
             holds = {key: json.loads(row) for key, row in pipe.hgetall(keys.HOLDS).items()}
             leases = pipe.mget([row["lease"] for row in holds.values()]) if holds else []
             dead = [key for key, lease in zip(holds, leases, strict=True) if lease is None]
-            live = [row for key, row in holds.items() if key not in dead]
+            live = [row for key, row in holds.items() if key not in (*dead, name.encode())]
             spent = self.totals(ticket)
             promised = Totals(
                 spent.ticket + sum(r["usd"] for r in live if r["ticket"] == ticket.id),
@@ -64,18 +66,27 @@ class Ledger:
             pipe.hset(keys.HOLDS, name, json.dumps(row))
             return name
 
-        return transact(self._client, body)
+        return self._link.transact(body)
 
     def release(self, hold: str) -> None:
         self._client.hdel(keys.HOLDS, hold)
 
     def charge(self, ticket: Ticket, work: Work, usd: float) -> None:
-        own, pipe = keys.TenantKeys(ticket.tenant), self._client.pipeline()
-        pipe.hincrbyfloat(own.spend, ticket.id, usd)
-        pipe.hincrbyfloat(self._today(), ticket.tenant, usd)
-        pipe.hincrbyfloat(own.usage(ticket.id), f"{work.fence}:{work.step}:cost_usd", usd)
-        pipe.hincrby(own.usage(ticket.id), f"{work.fence}:{work.step}:turns", 1)
-        pipe.execute()
+        own, mark = keys.TenantKeys(ticket.tenant), keys.charged(secrets.token_hex(8))
+
+        def body(pipe: Pipeline) -> None:
+            pipe.watch(mark)
+            if pipe.exists(mark):
+                return
+            pipe.multi()
+            pipe.set(mark, 1, ex=_MARK_SECONDS)
+            pipe.hincrbyfloat(own.spend, ticket.id, usd)
+            pipe.hincrbyfloat(self._today(), ticket.tenant, usd)
+            pipe.hincrbyfloat(own.usage(ticket.id), f"{work.fence}:{work.step}:cost_usd", usd)
+            pipe.hincrby(own.usage(ticket.id), f"{work.fence}:{work.step}:turns", 1)
+
+        self._link.transact(body)
+        self._client.delete(mark)
 
     def clock(self, ticket: Ticket, work: Work, took: float) -> None:
         key = keys.TenantKeys(ticket.tenant).usage(ticket.id)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from harness.records.ticket import Ticket
 from harness.store import keys
-from harness.store.client import Client
+from harness.store.client import Link, Pipeline
 from harness.store.journal import read_streams
 
 
@@ -16,12 +16,11 @@ class LogChunk(NamedTuple):
 
 
 class Logs:
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, link: Link) -> None:
+        self._link, self._client = link, link.client
 
     def append(self, ticket: Ticket, fence: int, step: str, text: str) -> None:
-        key = keys.TenantKeys(ticket.tenant).log(ticket.id)
-        self._client.xadd(key, {"fence": fence, "step": step, "text": text})
+        self._link.write(lambda pipe: add_chunk(pipe, ticket, fence, step, text))
 
     def read(self, ticket: Ticket, after: str = "0-0", wait: float = 0) -> list[LogChunk]:
         """Some of the chunks that follow the position `after`; none once there are no more."""
@@ -30,3 +29,9 @@ class Logs:
             LogChunk(at.decode(), int(row[b"fence"]), row[b"step"].decode(), row[b"text"].decode())
             for at, row in read_streams(self._client, {key: after}, wait).get(key, [])
         ]
+
+
+def add_chunk(pipe: Pipeline, ticket: Ticket, fence: int, step: str, text: str) -> None:
+    own = keys.TenantKeys(ticket.tenant)
+    pipe.xadd(own.log(ticket.id), {"fence": fence, "step": step, "text": text})
+    pipe.hincrby(keys.WEIGHTS, own.weight(ticket.id), len(text.encode()))

@@ -1,7 +1,11 @@
 """RQ, which delivers jobs. It does not own them: leases do."""
 
+import math
+import os
+import signal
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from rq import Queue, Worker
 from rq.job import Job
@@ -9,65 +13,117 @@ from rq.serializers import JSONSerializer
 
 from harness.lifecycle.admission import Due
 from harness.store import keys
-from harness.store.client import Client, Pipeline
+from harness.store.client import Link, Pipeline
+from harness.store.leases import Lease, Leases
+
+# RQ then waits 5 s at a time for a job, and leaves the connection's own time-out alone.
+_WORKER_TTL = 20
+
+
+class Hands(NamedTuple):
+    """What a worker does with each job."""
+
+    prepare: Callable[[Lease], None]  # before it forks
+    perform: Callable[[Lease], None]  # in the fork
+    clear_up: Callable[[], None]  # if the fork was killed
 
 
 class Queues:
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, link: Link) -> None:
+        self._link, self._client = link, link.client
 
     def enqueue(self, pipe: Pipeline, step: Due) -> None:
+        lease = Lease(step.tenant, step.ticket, step.fence)
         self._queue(step.crew).enqueue_call(
             "openflows.step",  # a label: workers never import what a job names
-            args=(step.ticket, step.fence),
-            job_id=f"{step.ticket}-{step.fence}",
+            args=tuple(lease),
+            job_id=_job_id(lease),
             timeout=-1,
             result_ttl=0,
             failure_ttl=60,
             pipeline=pipe,
         )
 
-    def work(self, crew: str, perform: Callable[[str, int], None]) -> None:
-        """Be one of the crew's workers: call `perform(ticket, fence)` in a fork for each job."""
+    def has(self, lease: Lease) -> bool:
+        return bool(self._client.exists(Job.key_for(_job_id(lease))))
+
+    def crews(self) -> set[str]:
+        """Those that RQ has a queue for."""
+        prefix = Queue.redis_queue_namespace_prefix + keys.queue("")
+        queues = map(bytes.decode, self._client.smembers(Queue.redis_queues_keys))
+        return {key.removeprefix(prefix) for key in queues if key.startswith(prefix)}
+
+    def work(self, crew: str, hands: Hands, lease_seconds: float) -> None:
+        """Be one of the crew's workers."""
 
         class StepJob(Job):
             def perform(self) -> Any:
-                perform(*self.args)
+                hands.perform(Lease(*self.args))
 
-        worker = _QuietWorker(
+        worker = _StepWorker(
             [keys.queue(crew)],
             connection=self._client,
             serializer=JSONSerializer,
             job_class=StepJob,
+            worker_ttl=_WORKER_TTL,
+            job_monitoring_interval=max(2, math.ceil(lease_seconds / 3)),
         )
+        worker.hands, worker.leases = hands, Leases(self._link)
         worker.work(logging_level="CRITICAL")
 
     def discard(self, crew: str) -> None:
         """Remove what RQ keeps about a crew that has gone."""
         queue = self._queue(crew)
-        taken = queue.intermediate_queue.get_job_ids() + queue.started_job_registry.get_job_ids(
-            cleanup=False
-        )
+        started, failed = queue.started_job_registry, queue.failed_job_registry
+        jobs = [*queue.job_ids, *queue.intermediate_queue.get_job_ids()]
+        jobs += started.get_job_ids(cleanup=False)
         workers = Worker.all_keys(queue=queue)
-        pipe = self._client.pipeline()
-        for job in (*queue.job_ids, *taken):
-            pipe.delete(Job.key_for(job))
-        for worker in workers:
-            pipe.delete(worker).srem(Worker.redis_workers_keys, worker)
-        pipe.srem(Queue.redis_queues_keys, queue.key)
-        pipe.delete(queue.key, queue.intermediate_queue_key, f"rq:workers:{queue.name}")
-        pipe.delete(queue.started_job_registry.key, queue.failed_job_registry.key)
-        pipe.execute()
+
+        def writes(pipe: Pipeline) -> None:
+            for job in jobs:
+                pipe.delete(Job.key_for(job))
+            for worker in workers:
+                pipe.delete(worker).srem(Worker.redis_workers_keys, worker)
+            pipe.srem(Queue.redis_queues_keys, queue.key)
+            pipe.delete(queue.key, queue.intermediate_queue_key, f"rq:workers:{queue.name}")
+            pipe.delete(started.key, failed.key)
+
+        self._link.write(writes)
 
     def _queue(self, crew: str) -> Queue:
         return Queue(keys.queue(crew), connection=self._client, serializer=JSONSerializer)
 
 
-class _QuietWorker(Worker):
-    """Takes no commands over pub/sub. Their thread would make forking unsafe, and leases do it."""
+def _job_id(lease: Lease) -> str:
+    return f"{lease.ticket}-{lease.fence}"
+
+
+class _StepWorker(Worker):
+    hands: Hands
+    leases: Leases
+    _was_told = False
+
+    def execute_job(self, job: Job, queue: Queue) -> None:
+        self._was_told = False
+        self.hands.prepare(Lease(*job.args))
+        super().execute_job(job, queue)
+
+    def maintain_heartbeats(self, job: Job) -> None:
+        """A fork ends by itself once it has lost its lease, unless it is frozen or stuck."""
+        super().maintain_heartbeats(job)
+        is_over = not self.leases.holds(Lease(*job.args))
+        if is_over and self._was_told:
+            self.kill_horse(signal.SIGTERM)  # on which git removes its lock files
+            with suppress(ProcessLookupError):
+                os.kill(self.horse_pid, signal.SIGKILL)
+        self._was_told = is_over
+
+    def handle_work_horse_killed(self, job: Job, *how: Any) -> None:
+        self.leases.lapse(Lease(*job.args))
+        self.hands.clear_up()
 
     def subscribe(self) -> None:
-        pass
+        """It takes no commands over pub/sub, whose thread would make forking unsafe."""
 
     def unsubscribe(self) -> None:
         pass

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from harness.errors import Refusal
 from harness.lifecycle.admission import Crew, Due, admit, in_line
 from harness.records.tenant import Tenant
-from harness.records.ticket import Ticket
+from harness.records.ticket import QUEUED, Ticket
 from harness.store import keys
-from harness.store.client import Client, Pipeline, seconds, transact
+from harness.store.client import Link, Pipeline, seconds
 from harness.store.queues import Queues
 
 
@@ -24,38 +24,42 @@ class Snapshot:
     ready: dict[str, Due]
     slots: dict[str, Due]
     crews: dict[str, Crew]
+    served: dict[str, float]
     paused: bool
     now: float
 
     def admissible(self, now: float) -> tuple[Due, ...]:
         if self.paused:
             return ()
-        return tuple(admit(self.ready.values(), self.slots.values(), self.crews.values(), now))
+        ready, slots, crews = self.ready.values(), self.slots.values(), self.crews.values()
+        return tuple(admit(ready, slots, crews, now, self.served))
 
     @property
-    def _live(self) -> list[Crew]:
+    def live(self) -> list[Crew]:
         return [crew for crew in self.crews.values() if crew.alive_until > self.now]
 
     def in_line(self) -> dict[str, str]:
-        return in_line(self.ready.values(), self.slots.values(), self._live)
+        return in_line(self.ready.values(), self.slots.values(), self.live)
 
     def is_served(self, ticket: str) -> bool:
         """Is some running process going to take this ticket's step?"""
         step = self.slots.get(ticket) or self.ready.get(ticket)
-        return step is not None and any(crew.takes(step) for crew in self._live)
+        return step is not None and any(crew.takes(step) for crew in self.live)
 
 
 class Schedule:
-    def __init__(self, client: Client, queues: Queues) -> None:
-        self._client, self._queues = client, queues
+    def __init__(self, link: Link, queues: Queues) -> None:
+        self._link, self._client, self._queues = link, link.client, queues
 
     def snapshot(self) -> Snapshot:
         reads = self._client.pipeline().hvals(keys.READY).hvals(keys.SLOTS).hvals(keys.CREWS)
-        ready, slots, crews, paused, clock = reads.exists(keys.PAUSED).time().execute()
+        reads.hgetall(keys.SERVED).exists(keys.PAUSED).time()
+        ready, slots, crews, served, paused, clock = reads.execute()
         return Snapshot(
             ready=_steps(ready),
             slots=_steps(slots),
             crews={crew.name: crew for crew in map(Crew.model_validate_json, crews)},
+            served={tenant.decode(): float(at) for tenant, at in served.items()},
             paused=bool(paused),
             now=seconds(clock),
         )
@@ -83,6 +87,7 @@ class Schedule:
                 base=new.base,
                 claims=new.claims if holds or work.exclusive else (),
                 holds=holds,
+                begun=new.state != QUEUED,
             )
         return Moves(old.id, arriving, snapshot.admissible(max(now, snapshot.now)))
 
@@ -95,6 +100,7 @@ class Schedule:
         for step in moves.admitted:
             pipe.hdel(keys.READY, step.ticket)
             pipe.hset(keys.SLOTS, step.ticket, json.dumps(step))
+            pipe.hset(keys.SERVED, step.tenant, step.since)
             self._queues.enqueue(pipe, step)
 
     def admit(self) -> None:
@@ -106,14 +112,26 @@ class Schedule:
             pipe.multi()
             self.write(pipe, Moves(admitted=snapshot.admissible(snapshot.now)))
 
-        transact(self._client, body)
+        self._link.transact(body)
+
+    def drop(self, step: Due) -> None:
+        """An entry that no ticket stands behind."""
+
+        def body(pipe: Pipeline) -> None:
+            pipe.watch(keys.READY, keys.SLOTS)
+            snapshot = self.snapshot()
+            pipe.multi()
+            if step in (snapshot.ready.get(step.ticket), snapshot.slots.get(step.ticket)):
+                self.write(pipe, Moves(leaving=step.ticket))
+
+        self._link.transact(body)
 
     def announce(self, crew: Crew, for_seconds: float) -> None:
         until = seconds(self._client.time()) + for_seconds
         self._client.hset(keys.CREWS, crew.name, crew.but(alive_until=until).model_dump_json())
 
     def withdraw(self, crew: str) -> None:
-        self._client.hdel(keys.CREWS, crew)
+        self._link.write(lambda pipe: pipe.hdel(keys.CREWS, crew))
 
     def set_paused(self, paused: bool) -> None:
         if paused:

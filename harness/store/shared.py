@@ -1,36 +1,45 @@
 """The SharedStore: all that NEXUS and its workers know, part by part."""
 
 from harness.store.blobs import Blobs, Results
-from harness.store.client import Client, seconds
+from harness.store.client import Link, Term, seconds
 from harness.store.journal import Journal
+from harness.store.leases import Leases
 from harness.store.ledger import Ledger
 from harness.store.logs import Logs
+from harness.store.patience import Patience
 from harness.store.queues import Queues
 from harness.store.schedule import Schedule
 from harness.store.talks import Talks
 from harness.store.tenants import Tenants
+from harness.store.terms import Terms
 from harness.store.tickets import Tickets
 
 
 class SharedStore:
-    def __init__(self, client: Client) -> None:
-        self._client = client
-        self.tenants = Tenants(client)
-        self.queues = Queues(client)
-        self.schedule = Schedule(client, self.queues)
-        self.journal = Journal(client)
-        self.tickets = Tickets(client, self.schedule, self.journal)
-        self.ledger = Ledger(client)
-        self.logs = Logs(client)
+    def __init__(self, link: Link, patience: Patience) -> None:
+        self.link, self.patience = link, patience
+        self.tenants = Tenants(link)
+        self.queues = Queues(link)
+        self.schedule = Schedule(link, self.queues)
+        self.journal = Journal(link)
+        self.tickets = Tickets(link, self.schedule, self.journal)
+        self.leases = Leases(link)
+        self.terms = Terms(link)
+        self.ledger = Ledger(link)
+        self.logs = Logs(link)
+
+    def under(self, term: Term) -> "SharedStore":
+        """The same store, for a writer whom it refuses once `term` is over."""
+        return SharedStore(Link(self.link.client, (*self.link.terms, term)), self.patience)
 
     def blobs(self, tenant: str) -> Blobs:
-        return Blobs(self._client, tenant)
+        return Blobs(self.link, tenant)
 
     def results(self, tenant: str) -> Results:
-        return Results(self._client, tenant)
+        return Results(self.link, tenant)
 
     def talks(self, tenant: str) -> Talks:
-        return Talks(self._client, tenant)
+        return Talks(self.link, tenant)
 
     def now(self) -> float:
-        return seconds(self._client.time())
+        return seconds(self.link.client.time())

@@ -1,20 +1,18 @@
 """What NEXUS keeps about a tenant's code host: what it said there, and what it took in."""
 
 import secrets
-import threading
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Sequence
 
 from harness.records.talk import Talk
 from harness.store import keys
-from harness.store.client import Client, Pipeline, StoreError, transact
+from harness.store.client import Link
 
 _NUDGE_SECONDS = 3600
 
 
 class Talks:
-    def __init__(self, client: Client, tenant: str) -> None:
-        self._client, self._keys = client, keys.TenantKeys(tenant)
+    def __init__(self, link: Link, tenant: str) -> None:
+        self._link, self._client, self._keys = link, link.client, keys.TenantKeys(tenant)
 
     def get(self, ticket: str) -> Talk:
         """The secret is stored before it is used, so that a lost reply leaves a mark to find."""
@@ -23,14 +21,14 @@ class Talks:
         return Talk.model_validate_json(calls.hget(self._keys.talks, ticket).execute()[1])
 
     def put(self, ticket: str, talk: Talk) -> None:
-        self._client.hset(self._keys.talks, ticket, talk.model_dump_json())
+        self._link.write(lambda pipe: pipe.hset(self._keys.talks, ticket, talk.model_dump_json()))
 
     def outcome_of(self, origin: str) -> str:
         return (self._client.hget(self._keys.origins, origin) or b"").decode()
 
     def settle(self, origin: str, outcome: str) -> str:
         """The first outcome stands, and is returned."""
-        self._client.hsetnx(self._keys.origins, origin, outcome)
+        self._link.write(lambda pipe: pipe.hsetnx(self._keys.origins, origin, outcome))
         return self.outcome_of(origin)
 
     def troubles_of(self, tickets: Sequence[str]) -> dict[str, str]:
@@ -44,9 +42,9 @@ class Talks:
 
     def set_trouble(self, about: str, trouble: str) -> None:
         if trouble:
-            self._client.hset(self._keys.troubles, about, trouble)
-        else:
-            self._client.hdel(self._keys.troubles, about)
+            self._link.write(lambda pipe: pipe.hset(self._keys.troubles, about, trouble))
+        elif self._client.hexists(self._keys.troubles, about):
+            self._link.write(lambda pipe: pipe.hdel(self._keys.troubles, about))
 
     def drop_troubles(self, but: Collection[str]) -> None:
         """Those of work that nobody will try again."""
@@ -59,38 +57,3 @@ class Talks:
 
     def take_nudges(self) -> set[str]:
         return set(map(bytes.decode, self._client.spop(self._keys.nudges, 1000)))
-
-    @contextmanager
-    def turn(self, owner: str, seconds: float) -> Iterator[bool]:
-        """Whether it is ours. One process speaks at a time, and a dead one's turn runs out."""
-        if not self._client.set(self._keys.turn, owner, nx=True, px=int(seconds * 1000)):
-            yield False
-            return
-        done = threading.Event()
-
-        def renew() -> None:
-            while not done.wait(seconds / 4):
-                with suppress(StoreError):
-                    self._prolong(owner, seconds)
-
-        keeper = threading.Thread(target=renew, daemon=True)
-        keeper.start()
-        try:
-            yield True
-        finally:
-            done.set()
-            keeper.join()
-            self.end_turn(owner)
-
-    def end_turn(self, owner: str) -> None:
-        self._prolong(owner, 0)
-
-    def _prolong(self, owner: str, seconds: float) -> None:
-        def body(pipe: Pipeline) -> None:
-            pipe.watch(self._keys.turn)
-            is_ours = pipe.get(self._keys.turn) == owner.encode()
-            pipe.multi()
-            if is_ours:
-                pipe.pexpire(self._keys.turn, int(seconds * 1000))
-
-        transact(self._client, body)

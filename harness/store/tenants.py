@@ -3,13 +3,13 @@
 from harness.errors import BadInput, Refusal
 from harness.records.tenant import Tenant
 from harness.store import keys
-from harness.store.client import Client, Pipeline, transact
+from harness.store.client import Link, Pipeline
 from harness.text import count, one_line
 
 
 class Tenants:
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, link: Link) -> None:
+        self._link, self._client = link, link.client
 
     def add(self, tenant: Tenant) -> bool:
         """False if the name is taken."""
@@ -41,4 +41,4 @@ class Tenants:
             pipe.multi()
             pipe.hdel(keys.TENANTS, name)
 
-        transact(self._client, body)
+        self._link.transact(body)

@@ -32,7 +32,7 @@ from harness.workspaces.protocol import (
     ignore,
 )
 from harness.workspaces.providers.catalog import provider_for
-from harness.workspaces.setups import ONE_OFF, SetupCache
+from harness.workspaces.setups import ONE_OFF, SETUPS, SetupCache
 
 MAX_BUNDLE_BYTES = 64 * 1024 * 1024
 SETUP_SECONDS = 1800
@@ -114,7 +114,10 @@ class Clone:
             self._clones.watch()
             command.watch()
 
-        return self.workspace.run(replace(command, watch=watch))
+        status = self.workspace.run(replace(command, watch=watch))
+        if status:
+            self._clones.watch()  # it may know better why the command failed
+        return status
 
     def shell(
         self,
@@ -168,7 +171,7 @@ class Clone:
             clones.epoch,
         ]
         name = digest(json.dumps(what, sort_keys=True)) + ONE_OFF * bool(clones.epoch)
-        folder = clones.settings.folder("setups-1") / name
+        folder = clones.settings.folder(SETUPS) / name
         return SetupCache(folder, config, clones.mirror.files(tree), self.run)
 
     def _run_setup(self, config: RepoConfig) -> SetupFailure | None:

@@ -15,6 +15,9 @@ from harness.records.base import digest
 from harness.records.registry import Signing
 from harness.settings import Settings
 
+TIPS = "refs/tips"
+STAMPS = "used"  # a folder with a file for each commit, touched at each use
+
 
 class Entry(NamedTuple):
     mode: str
@@ -55,11 +58,17 @@ class Mirror:
         self.source = source
         self.folder = settings.folder("mirrors") / f"{digest(source)[:16]}-{object_format}.git"
         self.git = Git(self.folder)
-        if not (self.folder / "HEAD").exists():
-            with locked(self.folder.parent):
+        if not self.folder.exists():
+            self._create(object_format)
+
+    def _create(self, object_format: str) -> None:
+        parent = self.folder.parent
+        with locked(parent), tempfile.TemporaryDirectory(dir=parent) as scratch:
+            if not self.folder.exists():
                 # World-readable inside a private folder: a sandbox may run as another user.
                 options = ("--shared=0644", "--template=", f"--object-format={object_format}")
-                Git(self.folder.parent)("init", "--quiet", "--bare", *options, self.folder.name)
+                Git(Path(scratch))("init", "--quiet", "--bare", *options, "new")
+                Path(scratch, "new").rename(self.folder)
 
     @property
     def objects(self) -> Path:
@@ -67,13 +76,25 @@ class Mirror:
 
     def fetch(self, *commits: str, source: str = "", env: Mapping[str, str] | None = None) -> None:
         """Copy these, their history and their tags, and nothing else that the source holds."""
-        refs = {commit: f"refs/tips/{commit}" for commit in commits}
+        refs = {commit: f"{TIPS}/{commit}" for commit in commits}
+        self._stamp(*commits)
         if self.git.ask("show-ref", "--verify", *refs.values()) is None:
             with locked(self.folder):
                 options = ["--quiet", "--update-shallow", "--no-write-fetch-head"]
                 options += ["--no-tags"] * (source not in ("", self.source))  # a fork's own
+                clear_locks(self.folder)
                 specs = (f"+{commit}:{ref}" for commit, ref in refs.items())
                 self.git("fetch", *options, "--", source or self.source, *specs, env=env)
+
+    def use(self, commit: str) -> bool:
+        """Like `has`, for a commit that work will rest on, which tidying must then leave alone."""
+        self._stamp(commit)
+        return self.has(commit)
+
+    def _stamp(self, *commits: str) -> None:
+        (self.folder / STAMPS).mkdir(exist_ok=True)
+        for commit in filter(str.isalnum, commits):
+            (self.folder / STAMPS / commit).touch()
 
     def has(self, commit: str) -> bool:
         return self.git.ask("cat-file", "-e", f"{commit}^{{commit}}") is not None
@@ -196,3 +217,9 @@ class Mirror:
     def shallow_roots(self) -> str:
         path = self.folder / "shallow"
         return path.read_text() if path.exists() else ""
+
+
+def clear_locks(folder: Path) -> None:
+    """Under the folder's own lock, any of git's is left from a crash, and would fail a fetch."""
+    for path in (*folder.glob("*.lock"), *folder.glob("refs/**/*.lock")):
+        path.unlink(missing_ok=True)

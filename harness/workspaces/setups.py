@@ -19,6 +19,7 @@ from harness.records.config import CONFIG_FILE, RepoConfig
 from harness.workspaces.mirror import Entry
 from harness.workspaces.protocol import HOME, OUT, Capture, Command
 
+SETUPS = "setups-1"  # in the state folder, named with its format
 KEPT_ENTRIES = 3  # for each repository and command
 KEPT_SECONDS = 7 * 24 * 3600  # so that dependencies with no lock file do not stay old for ever
 ONE_OFF, ONE_OFF_SECONDS = ".one-off", 6 * 3600  # a folder that only one review or ticket reads
@@ -88,14 +89,10 @@ class SetupCache:
         finally:
             if not archive.with_suffix(".json").exists():
                 archive.unlink(missing_ok=True)
-        self._prune()
-
-    def _prune(self) -> None:
-        surplus = {index.stem for index in self._entries()[KEPT_ENTRIES:]}
-        for path in sorted(self._folder.parent.glob("*/*")):  # an index before its archive
-            kept = ONE_OFF_SECONDS if path.parent.suffix == ONE_OFF else KEPT_SECONDS
-            if path.stem in surplus or time.time() - int(path.stem) / 1e9 > kept:
+        for index in self._entries()[KEPT_ENTRIES:]:
+            for path in index, index.with_suffix(".tar"):
                 path.unlink(missing_ok=True)
+        prune_setups(self._folder.parent)
 
     def _archive(self, path: Path) -> bool:
         with path.open("wb") as file:
@@ -123,6 +120,17 @@ class SetupCache:
     def _entries(self) -> list[Path]:
         """The newest first. Each is named for its time."""
         return sorted(self._folder.glob("*.json"), reverse=True)
+
+
+def prune_setups(root: Path) -> None:
+    for path in sorted(root.glob("*/*")):  # an index before its archive
+        kept = ONE_OFF_SECONDS if path.parent.suffix == ONE_OFF else KEPT_SECONDS
+        if time.time() - int(path.stem) / 1e9 > kept:
+            path.unlink(missing_ok=True)
+    for folder in root.iterdir():
+        with suppress(OSError):  # it is not empty
+            if time.time() - folder.stat().st_mtime > ONE_OFF_SECONDS:
+                folder.rmdir()
 
 
 def _shell(script: str) -> list[str]:

@@ -12,7 +12,7 @@ from harness.store.shared import SharedStore
 from harness.text import one_line
 from nexus.cli import opening, summaries, terminal
 from nexus.cli.working import see_through
-from nexus.engine.shift import check_ready
+from nexus.engine.crews import check_ready
 from nexus.engine.start import open_platform
 from nexus.flows.catalog import CATALOG
 from nexus.liaison import duty
@@ -89,7 +89,7 @@ def _apply(platform: Platform, ticket: Ticket, event: Event, json: bool) -> int:
     ticket = platform.apply(ticket, event, opening.person())
     merges = ticket.work is not None and ticket.work.role == PLATFORM
     if merges and store.tenants.get(ticket.tenant).is_within_reach(platform.settings.host):
-        check_ready(platform, agents=False)
+        check_ready(platform, [PLATFORM])
         return see_through(platform, [ticket], json, agents=False)
     duty.tell(platform, [ticket])
     summaries.report(store, [ticket], json)

@@ -1,19 +1,23 @@
 """`doctor`: try each thing that OpenFlows needs, and name the fix for each that fails."""
 
 import re
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from rich.text import Text
 
 from harness.checks.rules import rules_at
+from harness.disk import require_space
 from harness.errors import BadInput, Fault, OpenFlowsError
 from harness.git import Git
 from harness.hosts.catalog import remote_host
 from harness.hosts.local import LocalHost
 from harness.hosts.locate import default_branch, locate
+from harness.lifecycle.admission import Crew
 from harness.records.registry import Agent, Registry, Signing, build_registry, load_registry
 from harness.records.tenant import Tenant
 from harness.runtimes.catalog import check_agent
@@ -21,6 +25,7 @@ from harness.settings import Settings
 from harness.steps.sealing import check_signing
 from harness.steps.skills import skills_of
 from harness.store.connection import open_store
+from harness.store.durability import risks
 from harness.text import count, listing, printable
 from harness.workspaces.protocol import Layout
 from harness.workspaces.providers.catalog import provider_for
@@ -29,21 +34,35 @@ from nexus.engine.start import checked_registry
 
 OLDEST_GIT = (2, 38)  # for `git merge-tree --write-tree`
 
+_MARKS = {
+    (True, False): Text("ok", style="green"),
+    (True, True): Text("warn", style="yellow"),
+    (False, False): Text("FIX", style="red"),
+}
+
 Probe = tuple[str, Callable[[], str]]
+
+
+class Doubt(Exception):
+    """It works, and may yet go wrong."""
 
 
 def examine(json: bool) -> int:
     results = []
     for name, probe in _probes():
+        result: dict[str, Any] = {"name": name, "ok": True, "warning": False}
         try:
-            results.append({"name": name, "ok": True, "message": probe()})
+            results.append(result | {"message": probe()})
+        except Doubt as doubt:
+            results.append(result | {"warning": True, "message": printable(str(doubt))})
         except OpenFlowsError as error:
-            results.append({"name": name, "ok": False, "message": printable(str(error))})
+            results.append(result | {"ok": False, "message": printable(str(error))})
     if json:
         terminal.print_json({"checks": results})
     else:
-        marks = {True: Text("ok", style="green"), False: Text("FIX", style="red")}
-        rows = ((marks[bool(r["ok"])], str(r["name"]), str(r["message"])) for r in results)
+        rows = (
+            (_MARKS[bool(r["ok"]), bool(r["warning"])], r["name"], r["message"]) for r in results
+        )
         terminal.print_table(["", "Check", "Result"], rows)
     return 0 if all(result["ok"] for result in results) else Fault.exit_status
 
@@ -55,6 +74,7 @@ def _probes() -> Iterator[Probe]:
     except Fault:
         return
     yield "git", _git
+    yield "disk", partial(_disk, settings)
     yield "store", partial(_store, settings)
     yield "registry", partial(_registry, settings)
     try:
@@ -67,9 +87,12 @@ def _probes() -> Iterator[Probe]:
     if registry.signing:
         yield "signing", partial(_signing, registry.signing)
     yield "repository", partial(_repository, settings)
-    tenants = []
+    tenants, crews, leader = [], [], ""
     with suppress(OpenFlowsError), open_store(settings) as store:  # or the store's probe said why
-        tenants = store.tenants.all()
+        tenants, crews = store.tenants.all(), store.schedule.snapshot().live
+        leader = store.terms.leader()
+    if lasting := [crew for crew in crews if crew.tickets is None]:
+        yield "fleet", partial(_fleet, leader, lasting)
     for tenant in (tenant for tenant in tenants if tenant.is_hosted):
         yield f"tenant {tenant.name}", partial(_code_host, settings, tenant)
 
@@ -81,8 +104,24 @@ def _git() -> str:
     return version
 
 
+def _disk(settings: Settings) -> str:
+    home = settings.folder("")
+    require_space(home)
+    return f"{shutil.disk_usage(home).free / 2**30:.1f} GiB free"
+
+
+def _fleet(leader: str, crews: list[Crew]) -> str:
+    workers, hosts = sum(crew.workers for crew in crews), len({crew.host for crew in crews})
+    size = f"{count(workers, 'worker')} on {count(hosts, 'host')}"
+    if not leader:
+        raise Doubt(f"{size}, but no NEXUS to redo a dead one's step. Run `openflows serve`.")
+    return f"{size}, led by {leader}"
+
+
 def _store(settings: Settings) -> str:
     with open_store(settings) as store:
+        if found := risks(store.link):
+            raise Doubt(" ".join(found))
         kind = "the Redis at OPENFLOWS_REDIS_URL" if settings.redis_url else "a private Redis"
         return f"{kind}, with {count(len(store.tenants.all()), 'tenant')}"
 

@@ -74,7 +74,12 @@ def logs(ticket_id: str, follow: bool) -> None:
                 terminal.say(chunk.text)
                 position, fence = chunk.position, chunk.fence
         if not fence:
-            terminal.say(f"{ticket.id} has logged nothing yet.", stderr=True)
+            why = (
+                "has no log, or it is no longer kept"
+                if ticket.finished
+                else "has logged nothing yet"
+            )
+            terminal.say(f"{ticket.id} {why}.", stderr=True)
 
 
 def _tenant_names(store: SharedStore) -> list[str]:

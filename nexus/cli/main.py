@@ -279,15 +279,24 @@ def serve(
     """Keep NEXUS and its workers up."""
     from nexus.cli import serving
 
-    serving.serve(workers, reconciles=True, listen=listen)
+    serving.serve(workers, listen)
 
 
 @app.command(rich_help_panel=OPERATE)
-def worker(workers: Workers = None) -> None:
-    """Add workers to a running NEXUS."""
+def worker(
+    workers: Workers = None,
+    role: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Only forge, sentinel or nexus (merging). Repeatable."),
+    ] = None,
+    tenant: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this tenant. Repeatable.")
+    ] = None,
+) -> None:
+    """Add workers to a running NEXUS, from any host."""
     from nexus.cli import serving
 
-    serving.serve(workers, reconciles=False)
+    serving.work(workers, role or None, tenant or [])
 
 
 @app.command(rich_help_panel=OPERATE)
@@ -304,6 +313,28 @@ def resume() -> None:
     from nexus.cli import serving
 
     serving.set_paused(False)
+
+
+@app.command(rich_help_panel=OPERATE)
+def export(
+    tenant: Annotated[str, typer.Argument()],
+    file: Annotated[Path, typer.Argument()],
+    remove: Annotated[
+        bool, typer.Option("--remove", help="Then delete it from this store, to move it.")
+    ] = False,
+) -> None:
+    """Write a tenant and all its tickets to a file."""
+    from nexus.cli import tenants
+
+    tenants.export(tenant, file, remove)
+
+
+@app.command("import", rich_help_panel=OPERATE)
+def import_(file: Annotated[Path, typer.Argument()]) -> None:
+    """Add the tenant that is in such a file."""
+    from nexus.cli import tenants
+
+    tenants.import_(file)
 
 
 app.add_typer(tenant_app, name="tenant", rich_help_panel=OPERATE)

@@ -3,17 +3,26 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from rich.live import Live
 from rich.table import Table
 
 from harness.records.events import JournalEntry
 from harness.records.ticket import Ticket
+from harness.steps.catalog import Platform
 from nexus.cli import terminal
 from nexus.engine.batch import Observer
 
 # True, and in the journal, but not news to someone who is watching.
 QUIET = ("prompted", "commits_saved", "approved_in_advance", "offered", "landing")
+
+
+def wait_out_outages(platform: Platform) -> None:
+    """From here on, in this process and its forks."""
+    patience, limits = platform.store.patience, platform.registry.limits
+    patience.seconds = max(limits.wait_minutes * 60, limits.lease_seconds)
+    patience.say = partial(terminal.say, stderr=True)
 
 
 @contextmanager

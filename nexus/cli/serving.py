@@ -2,56 +2,96 @@
 
 import signal
 import time
+from collections.abc import Sequence
 from functools import partial
 
 from harness.steps.catalog import Platform
-from harness.store.client import StoreError
 from harness.store.connection import open_store
+from harness.store.durability import risks
 from harness.store.journal import Cursor
 from harness.text import count
 from nexus.cli import opening, terminal
-from nexus.cli.progress import QUIET
-from nexus.engine.shift import TICK_SECONDS, Task, check_ready, full_strength, on_shift
+from nexus.cli.progress import QUIET, wait_out_outages
+from nexus.engine.crews import check_ready, full_strength, new_crew
+from nexus.engine.forks import Task
+from nexus.engine.shift import TICK_SECONDS, Shift, on_shift
 from nexus.engine.start import open_platform
 
+_DRAINING = "Finishing the running steps. Signal again to stop at once."
 
-def serve(workers: int | None, *, reconciles: bool, listen: str = "") -> None:
-    """The first SIGTERM or Ctrl-C lets running steps finish. The second hands them back."""
-    signals: list[int] = []
+
+def serve(workers: int | None, listen: str) -> None:
     with open_platform(opening.settings()) as platform:
-        store, screen = platform.store, terminal.console()
-        size = full_strength(platform) if workers is None else workers
-        if size:
-            check_ready(platform, agents=True)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda number, _: signals.append(number))
-        also = [_web_server(platform, listen)] if listen else []
-        cursor: Cursor = {}
-        since, last_said = store.now(), ""
-        with on_shift(platform, size, reconciles=reconciles, also=also) as shift:
-            terminal.say(f"{'NEXUS is up' if reconciles else 'Up'} with {count(size, 'worker')}.")
-            while len(signals) < 2:
-                notice = "Finishing the running steps. Signal again to stop at once." * len(signals)
-                try:
-                    if signals and shift.drain():
-                        break
-                    shift.tend()
-                    bound = store.tenants.all()
-                    tenants = [tenant.name for tenant in bound]
-                    for entry in store.journal.follow(tenants, cursor, since, TICK_SECONDS):
-                        if reconciles and entry.kind not in QUIET:
-                            screen.print(terminal.journal_line(entry), soft_wrap=True)
-                    hosted = (tenant.name for tenant in bound if reconciles and tenant.is_hosted)
-                    troubles = (f"{t}: {one}" for t in hosted for one in store.talks(t).troubles())
-                    notice = notice or "\n".join(troubles)
-                except StoreError:
-                    if signals or not platform.settings.redis_url:
-                        raise  # nobody else will bring a private Redis back
-                    notice = "Redis does not answer. Waiting for it."
-                    time.sleep(TICK_SECONDS)
-                if notice and notice != last_said:
-                    terminal.say(notice, stderr=True)
-                last_said = notice
+        crew = new_crew(platform, full_strength(platform) if workers is None else workers)
+        signals = _begin(platform, crew.workers, None)
+        also = {"web": _web_server(platform, listen)} if listen else {}
+        with on_shift(platform, crew, also, stands=True) as shift:
+            terminal.say(f"NEXUS is up with {count(crew.workers, 'worker')}.")
+            for risk in risks(platform.store.link):
+                terminal.say(risk, stderr=True)
+            _stay(shift, signals, _Commentary(platform, shift))
+
+
+def work(workers: int | None, roles: Sequence[str] | None, tenants: Sequence[str]) -> None:
+    with open_platform(opening.settings()) as platform:
+        size = full_strength(platform, roles) if workers is None else workers
+        crew = new_crew(platform, size, roles, tenants=tenants)
+        signals = _begin(platform, size, roles)
+        with on_shift(platform, crew) as shift:
+            terminal.say(f"Up with {count(size, 'worker')}.")
+            _stay(shift, signals, partial(time.sleep, TICK_SECONDS))
+
+
+def _begin(platform: Platform, workers: int, roles: Sequence[str] | None) -> list[int]:
+    """Returns a list that the signals to stop are added to."""
+    if workers:
+        check_ready(platform, roles)
+    wait_out_outages(platform)
+    signals: list[int] = []
+
+    def hear(number: int, _: object) -> None:
+        platform.store.patience.seconds = 0 if signals else platform.registry.limits.lease_seconds
+        signals.append(number)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, hear)
+    return signals
+
+
+def _stay(shift: Shift, signals: list[int], pass_the_time: Task) -> None:
+    """The first SIGTERM or Ctrl-C lets running steps finish. The second hands them back."""
+    is_draining = False
+    while len(signals) < 2 and not (signals and shift.drain()):
+        if signals and not is_draining:
+            terminal.say(_DRAINING, stderr=True)
+            is_draining = True
+        shift.tend()
+        pass_the_time()
+
+
+class _Commentary:
+    """Each call prints what is new, and waits up to a tick for it."""
+
+    def __init__(self, platform: Platform, shift: Shift) -> None:
+        self._store, self._shift, self._screen = platform.store, shift, terminal.console()
+        self._cursor: Cursor = {}
+        self._since, self._leads, self._troubles = self._store.now(), True, ""
+
+    def __call__(self) -> None:
+        store, tenants = self._store, self._shift.tenants
+        if self._leads != bool(self._shift.term):
+            self._leads = not self._leads
+            other = f"Standing by: {store.terms.leader() or 'another NEXUS'} leads."
+            terminal.say("This NEXUS leads now." if self._leads else other)
+        names = [tenant.name for tenant in tenants]
+        for entry in store.journal.follow(names, self._cursor, self._since, TICK_SECONDS):
+            if entry.kind not in QUIET:
+                self._screen.print(terminal.journal_line(entry), soft_wrap=True)
+        hosted = (tenant.name for tenant in tenants if tenant.is_hosted)
+        troubles = "\n".join(f"{t}: {one}" for t in hosted for one in store.talks(t).troubles())
+        if troubles and troubles != self._troubles:
+            terminal.say(troubles, stderr=True)
+        self._troubles = troubles
 
 
 def _web_server(platform: Platform, address: str) -> Task:

@@ -1,10 +1,13 @@
-"""`tenant add`, `list` and `remove`."""
+"""`tenant add`, `list` and `remove`; `export` and `import`."""
 
 from pathlib import Path
 
 from harness.store.connection import open_store
+from harness.text import count
 from nexus.cli import opening, terminal
+from nexus.engine import archives
 from nexus.engine.binding import Hosting, Repository, add_tenant
+from nexus.engine.start import open_platform
 
 
 def add(repo: str, name: str, base: str, config: Path | None, hosting: Hosting) -> None:
@@ -45,3 +48,22 @@ def remove(name: str) -> None:
     with open_store(opening.settings()) as store:
         store.tenants.remove(name)
     terminal.say(f"`{name}` is removed. Its repository was not touched.")
+
+
+def export(name: str, path: Path, remove: bool) -> None:
+    with open_store(opening.settings()) as store:
+        manifest = archives.export(store, name, path, remove=remove)
+    said = f"`{manifest.tenant.name}` is in {path}, with {count(len(manifest.tickets), 'ticket')}."
+    terminal.say(said + " It is gone from this store." * remove)
+
+
+def import_(path: Path) -> None:
+    with open_platform(opening.settings()) as platform:
+        manifest, renumbered = archives.import_(platform, path)
+    tenant, tickets = manifest.tenant, count(len(manifest.tickets), "ticket")
+    terminal.say(f"`{tenant.name}` is {tenant.path}, with {tickets}.")
+    for old, new in renumbered.items():
+        terminal.say(f"{old} is now {new}, since that number was taken.")
+    if not (tenant.is_hosted or Path(tenant.path).exists()):
+        fix = f"openflows tenant add NEW_PATH --name {tenant.name}"
+        terminal.say(f"That folder is not on this machine. Next: {fix}", stderr=True)

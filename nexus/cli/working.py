@@ -14,11 +14,12 @@ from harness.records.tenant import Tenant
 from harness.records.ticket import PLATFORM, Ticket
 from harness.steps.catalog import Platform
 from nexus.cli import opening, summaries, terminal
-from nexus.cli.progress import progress
+from nexus.cli.progress import progress, wait_out_outages
 from nexus.engine import intake
 from nexus.engine.batch import work_through
 from nexus.engine.binding import Repository, bind
-from nexus.engine.shift import check_ready
+from nexus.engine.crews import check_ready
+from nexus.engine.shift import tidy
 from nexus.engine.start import open_platform
 from nexus.liaison import duty
 from nexus.liaison.issues import take_by_hand
@@ -50,14 +51,14 @@ def run(request: Request, json: bool) -> int:
             tickets = platform.store.tickets.open(tenant.name)
         agents = True
         try:
-            check_ready(platform, agents=True)
+            check_ready(platform)
         except Fault:
             if is_new_work or any(
                 ticket.work and ticket.work.role != PLATFORM for ticket in tickets
             ):
                 raise
             agents = False  # merging what is approved needs no key
-            check_ready(platform, agents=False)
+            check_ready(platform, [PLATFORM])
         for notice in notices:
             terminal.say(notice, stderr=True)
         if not is_new_work and not tickets:
@@ -79,6 +80,8 @@ def run(request: Request, json: bool) -> int:
                 "#"
             ):  # an issue that could not be taken in has no ticket to show it
                 terminal.say(trouble, stderr=True)
+        if status != INTERRUPTED:
+            tidy(platform, the_store_too=not platform.store.terms.leader())
         return status
 
 
@@ -95,6 +98,7 @@ def see_through(
 ) -> int:
     """Work on the tickets in the foreground, report on them, and return the exit status."""
     store = platform.store
+    wait_out_outages(platform)
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
             signal.signal(number, signal.default_int_handler)

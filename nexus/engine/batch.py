@@ -7,7 +7,8 @@ from harness.records.ticket import PLATFORM, Ticket
 from harness.steps.catalog import Platform
 from harness.store.journal import Cursor
 from harness.store.schedule import Snapshot
-from nexus.engine.shift import TICK_SECONDS, full_strength, on_shift
+from nexus.engine.crews import full_strength, new_crew
+from nexus.engine.shift import TICK_SECONDS, on_shift
 
 Observer = Callable[[Sequence[JournalEntry], Sequence[Ticket]], None]
 
@@ -27,15 +28,16 @@ def work_through(
         return list(tickets)
     tenants, since = {t.tenant for t in tickets}, min(t.updated for t in tickets if is_busy(t))
     cursor: Cursor = {}
-    workers = min(busy, full_strength(platform))
-    with on_shift(platform, workers, tickets=current, agents=agents) as shift:
+    roles = None if agents else [PLATFORM]
+    crew = new_crew(platform, min(busy, full_strength(platform)), roles, tickets=current)
+    with on_shift(platform, crew) as shift:
         while any(map(is_busy, current.values())):
             shift.tend()
             heard = store.journal.follow(tenants, cursor, since, TICK_SECONDS)
             entries = [entry for entry in heard if entry.ticket in current]
             # In a quiet moment read them all, in case the journal has been cut since `since`.
             for name in {entry.ticket for entry in entries} if heard else list(current):
-                [current[name]] = store.tickets.several(current[name].tenant, [name])
+                current[name] = store.tickets.of(current[name].tenant, name)
             observe(entries, list(current.values()))
             if not heard and _held_up(store.schedule.snapshot(), current):
                 break

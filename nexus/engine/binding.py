@@ -19,7 +19,7 @@ from harness.store.shared import SharedStore
 from harness.text import numbered, one_line, slug
 
 DEFAULT_LABEL = "openflows"
-_TENANT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
+TENANT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
 _SECRETS = (
     "The repository's CI will run agents' branches, with its secrets. A change to CI files waits "
     "for you, but any code that CI runs can read what it is given."
@@ -71,7 +71,7 @@ def add_tenant(
     store: SharedStore, settings: Settings, repository: Repository, name: str, hosting: Hosting
 ) -> Binding:
     """Also changes a tenant's settings, or follows one whose folder has moved."""
-    if name and not _TENANT_NAME.fullmatch(name):
+    if name and not TENANT_NAME.fullmatch(name):
         raise BadInput("--name takes up to 63 letters, digits, dots, hyphens and underscores.")
     known, new = _find(store, settings, repository.path), _new(settings, repository)
     if known and name and name != known.name:

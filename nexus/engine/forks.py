@@ -5,48 +5,75 @@ import os
 import select
 import signal
 import sys
+import time
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
+from harness.errors import LeaseLost
 from harness.store.client import StoreError
 
 _PR_SET_PDEATHSIG = 1
 _EXIT_SECONDS = 10
 
+Task = Callable[[], None]
+
 
 class Forks:
-    """One for each task. It belongs in a process with one thread."""
+    """It belongs in a process with one thread."""
 
-    def __init__(self, tasks: Sequence[Callable[[], None]]) -> None:
-        self._tasks = tasks
-        self._pids: dict[int, int] = {}  # by the task's index
+    def __init__(self, frozen_seconds: float) -> None:
+        self._frozen_seconds = frozen_seconds
+        self._pids: dict[str, int] = {}
+        self._frozen_since: dict[int, float] = {}
         # Every descendant inherits the writing end, so end of file means that all are gone.
         self._all_gone, self._alive = os.pipe()
 
-    def replenish(self) -> None:
-        living = (item for item in self._pids.items() if os.waitpid(item[1], os.WNOHANG) == (0, 0))
-        self._pids, parent = dict(living), os.getpid()
-        for at in (at for at in range(len(self._tasks)) if at not in self._pids):
+    def reap(self) -> bool:
+        """Forget those that have ended, and end those that stay frozen. True if any was killed."""
+        now, frozen, killed = time.monotonic(), {}, False
+        for name, pid in list(self._pids.items()):
+            news = os.waitid(os.P_PID, pid, os.WEXITED | os.WSTOPPED | os.WNOHANG | os.WNOWAIT)
+            if news and news.si_code == os.CLD_STOPPED:
+                frozen[pid] = self._frozen_since.get(pid, now)
+                if now - frozen[pid] < self._frozen_seconds:
+                    continue
+            if news:
+                killed |= news.si_code != os.CLD_EXITED or news.si_status != 0
+                self.end(name)
+        self._frozen_since = frozen
+        return killed
+
+    def start(self, tasks: Mapping[str, Task]) -> None:
+        """Those that are not running."""
+        parent = os.getpid()
+        for name in (name for name in tasks if name not in self._pids):
             sys.stdout.flush()
             if pid := os.fork():
-                self._pids[at] = pid
+                self._pids[name] = pid
                 continue
             try:
                 os.setpgid(0, 0)  # Ctrl-C is for the parent to act on
                 die_with(parent)
-                self._tasks[at]()
-            except Exception as error:
-                if not isinstance(error, StoreError):  # the parent reports that, and starts anew
-                    traceback.print_exc()
+                tasks[name]()
+                os._exit(0)
+            except (StoreError, LeaseLost):
+                pass  # the parent meets the same, and reports it
+            except Exception:
+                traceback.print_exc()
             finally:
                 os._exit(1)
 
+    def end(self, name: str) -> None:
+        if pid := self._pids.pop(name, None):
+            with suppress(ProcessLookupError):
+                os.killpg(pid, signal.SIGTERM)  # on which git removes its lock files
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+
     def stop(self) -> None:
-        for pid in self._pids.values():
-            with suppress(ProcessLookupError, ChildProcessError):
-                os.kill(pid, signal.SIGKILL)
-                os.waitpid(pid, 0)
+        for name in list(self._pids):
+            self.end(name)
         os.close(self._alive)
         select.select([self._all_gone], [], [], _EXIT_SECONDS)
         os.close(self._all_gone)

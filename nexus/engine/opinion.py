@@ -36,9 +36,10 @@ def with_the_critic(
     ):
         platform, blobs = Platform(settings, registry, CATALOG, store), store.blobs(tenant.name)
         store.tenants.add(tenant)
-        change = Change(contract=blobs.put(contract.text.encode()) if contract else "")
+        name = store.tickets.next_id()
+        change = Change(contract=blobs.put(contract.text.encode(), name) if contract else "")
         ticket = Ticket(
-            id=store.tickets.next_id(),
+            id=name,
             tenant=tenant.name,
             flow=OPINION.name,
             title="Review this change",
@@ -50,7 +51,7 @@ def with_the_critic(
         evidence = Judgement(
             subject=subject_of(ticket),
             verdict=review.mechanical_verdict,
-            review=blobs.put(review.model_dump_json().encode()),
+            review=blobs.put(review.model_dump_json().encode(), name),
         )
         ticket = platform.apply(
             ticket.knowing(change.but(evidence=evidence)), Submitted(), "review"

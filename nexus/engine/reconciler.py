@@ -1,43 +1,94 @@
-"""Events wake things up. This catches what no event will report: whoever died saying nothing."""
+"""Events wake things up. This catches what no event will report: whoever died saying nothing.
 
+It is safe in several processes at once, since each mend names the attempt that it replaces. Each
+host sweeps its own workspaces, and the liaison compares the store with the code hosts.
+"""
+
+import time
 from contextlib import suppress
 
-from harness.errors import OpenFlowsError
+from pydantic import ValidationError
+
+from harness.errors import BadInput, Obstacle, Refusal
 from harness.lifecycle.admission import Due
-from harness.records.events import Faulted, Interrupted
+from harness.records.events import Event, Faulted, Interrupted
 from harness.records.ticket import PLATFORM
 from harness.steps.catalog import Platform
+from harness.store.leases import Lease
 from harness.store.schedule import Snapshot
-from harness.store.tickets import Lease
+
+# Mended by another, or one ticket's own trouble.
+_ITS_OWN = (Refusal, Obstacle, BadInput, ValidationError)
 
 
 def reconcile(platform: Platform) -> None:
-    """Safe to run in several processes at once: each mend names the attempt that it replaces."""
+    """Leases, jobs and crews. It is cheap enough for every tick."""
     store = platform.store
     snapshot = store.schedule.snapshot()
-    for slot in snapshot.slots.values():
-        with suppress(OpenFlowsError):  # mended by another, or one ticket's own trouble
-            _mend(platform, slot, snapshot)
+    leases = [Lease(slot.tenant, slot.ticket, slot.fence) for slot in snapshot.slots.values()]
+    for lease in store.leases.silent(leases):
+        if not _has_just_returned(platform):
+            with suppress(*_ITS_OWN):
+                _mend(platform, lease, snapshot)
     for crew in snapshot.crews.values():
-        if crew.alive_until <= snapshot.now:
+        if crew.alive_until <= snapshot.now and not _has_just_returned(platform):
             store.queues.discard(crew.name)
             store.schedule.withdraw(crew.name)
     if snapshot.admissible(snapshot.now):
         store.schedule.admit()
 
 
-def _mend(platform: Platform, slot: Due, snapshot: Snapshot) -> None:
-    tickets, lease = platform.store.tickets, Lease(slot.tenant, slot.ticket, slot.fence)
-    if tickets.holds(lease):
-        return
-    ticket = tickets.get(slot.ticket)
+def _has_just_returned(platform: Platform) -> bool:
+    """While Redis was away nobody could renew anything, so all get one lease's time to do it."""
+    away = time.monotonic() - platform.store.patience.last_away
+    return away < platform.registry.limits.lease_seconds
+
+
+def _mend(platform: Platform, lease: Lease, snapshot: Snapshot) -> None:
+    store, slot, fence = platform.store, snapshot.slots[lease.ticket], lease.fence
+    ticket = store.tickets.of(slot.tenant, slot.ticket)
+    event: Event
     if ticket.work and ticket.work.worker:
-        if not tickets.holds(lease):  # it may have been claimed only just now
-            reason = f"The worker {ticket.work.worker} stopped renewing its lease."
-            platform.apply(ticket, Faulted(fence=slot.fence, reason=reason), PLATFORM)
+        reason = f"The worker {ticket.work.worker} stopped renewing its lease."
+        event = Faulted(fence=fence, reason=reason)
+    elif all(crew.name != slot.crew for crew in snapshot.live):
+        event = Interrupted(fence=fence, worker="", reason="its workers have gone")
+    elif not store.queues.has(lease):
+        event = Interrupted(fence=fence, worker="", reason="RQ no longer has its job")
+    elif snapshot.now - slot.since > platform.registry.limits.lease_seconds:
+        event = Faulted(fence=fence, reason="No worker took the job in time.")
+    else:
         return
-    crew = snapshot.crews.get(slot.crew)
-    overdue = snapshot.now - slot.since > 2 * platform.registry.limits.lease_seconds
-    if crew is None or crew.alive_until <= snapshot.now or overdue:
-        event = Interrupted(fence=slot.fence, worker="", reason="no worker took the job")
-        platform.apply(ticket, event, PLATFORM)
+    platform.apply(ticket, event, PLATFORM, fence=fence, lapsed=lease)
+
+
+def audit(platform: Platform) -> None:
+    """Every open ticket against the schedule, and RQ's queues against the crews.
+
+    Each side is read before the one that should account for it, so what is new is never a gap.
+    """
+    store = platform.store
+    queues, before = store.queues.crews(), store.schedule.snapshot()
+    for crew in queues - before.crews.keys():
+        store.queues.discard(crew)
+    for step in (*before.ready.values(), *before.slots.values()):
+        with suppress(*_ITS_OWN):
+            found = store.tickets.several(step.tenant, [step.ticket])
+            if not any(ticket.work for ticket in found):
+                store.schedule.drop(step)
+    for tenant in store.tenants.all():
+        with suppress(*_ITS_OWN):
+            reschedule(platform, tenant.name, "the schedule had lost its step")
+
+
+def reschedule(platform: Platform, tenant: str, reason: str) -> None:
+    """Issue again each step that is due, and is not in the schedule."""
+    tickets = platform.store.tickets.open(tenant)
+    snapshot = platform.store.schedule.snapshot()
+    steps: dict[str, Due] = snapshot.ready | snapshot.slots
+    for ticket in tickets:
+        step = steps.get(ticket.id)
+        if (work := ticket.work) and not (step and step.fence == work.fence):
+            event = Interrupted(fence=work.fence, worker=work.worker, reason=reason)
+            with suppress(*_ITS_OWN):
+                platform.apply(ticket, event, PLATFORM)

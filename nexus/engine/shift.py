@@ -1,87 +1,83 @@
-"""A crew on shift: its workers are kept alive, its offer stands, and it leaves nothing behind."""
+"""A crew on shift: its workers are kept alive, its offer stands, and it leaves nothing behind.
 
-import secrets
+`worker` does no more than that. `serve` also stands for leader. The leader reconciles and keeps
+in touch with the code hosts, and so does `run`, for its own tickets, since it may be alone.
+"""
+
+import gc
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from harness.errors import Refusal
+from harness.disk import has_space, require_space
+from harness.errors import LeaseLost, Obstacle, Refusal
 from harness.hosts.catalog import load_adapters
-from harness.lifecycle.admission import Crew
+from harness.lifecycle.admission import Crew, Due
 from harness.records.events import Interrupted
 from harness.records.tenant import Tenant
 from harness.records.ticket import PLATFORM
-from harness.runtimes.catalog import check_agent
 from harness.steps.catalog import Platform
-from harness.steps.sealing import check_signing
+from harness.store.client import Term
+from harness.store.retention import prune
+from harness.store.terms import speaking
 from harness.workspaces.providers.catalog import provider_for
-from nexus.engine.forks import Forks
-from nexus.engine.reconciler import reconcile
+from harness.workspaces.tidying import tidy_caches
+from nexus.engine.forks import Forks, Task
+from nexus.engine.leadership import Candidacy
+from nexus.engine.reconciler import audit, reconcile
 from nexus.engine.workers import build_validators, work
 from nexus.liaison.duty import stay_on_duty
 
 TICK_SECONDS = 0.5
 _SWEEP_SECONDS = 60
-
-Task = Callable[[], None]
-
-
-def check_ready(platform: Platform, *, agents: bool) -> None:
-    """Fail before any work starts, if work could only fail."""
-    registry = platform.registry
-    if agents:
-        for role in sorted(platform.catalog.agent_roles):
-            check_agent(registry.agents[role], platform.settings.environ)
-    check_signing(registry.signing)
-    provider_for(platform.settings, registry.workspace).check(registry.workspace.mounts)
-
-
-def full_strength(platform: Platform) -> int:
-    """Enough workers to fill every slot, and one to merge."""
-    return sum(agent.max_instances for agent in platform.registry.agents.values()) + 1
+_TIDY_SECONDS = 600
+_LIAISON = "liaison"
 
 
 class Shift:
     def __init__(
-        self, platform: Platform, crew: Crew, also: Sequence[Task], *, reconciles: bool
+        self, platform: Platform, crew: Crew, also: Mapping[str, Task], *, stands: bool
     ) -> None:
-        self._platform, self._crew, self._reconciles = platform, crew, reconciles
-        tasks: list[Task] = [partial(work, platform, crew.name)] * crew.workers
-        meets_a_server = any(tenant.is_hosted for tenant in _tenants_of(platform, crew))
-        if reconciles and (meets_a_server or crew.tickets is None):  # one may be added later
-            tasks.append(partial(stay_on_duty, platform, crew.name, crew.tickets))
-        if meets_a_server:
-            load_adapters()
-        build_validators()
-        self._forks = Forks([*tasks, *also])
+        self._platform, self._crew, self._offer = platform, crew, crew
+        self._lease_seconds = platform.registry.limits.lease_seconds
+        self._home = platform.settings.folder("")
+        self._candidacy = Candidacy(platform) if stands else None
+        self._tasks = {
+            f"worker {n}": partial(work, platform, crew.name) for n in range(crew.workers)
+        } | dict(also)
+        self._forks = Forks(frozen_seconds=self._lease_seconds)
         self._provider = provider_for(platform.settings, platform.registry.workspace)
         self._due: dict[str, float] = {}
+        self.term: Term | None = None
+        self.tenants = self._its_tenants()
+        if any(tenant.is_hosted for tenant in self.tenants):
+            load_adapters()
+        build_validators()
+        gc.freeze()  # a collection in a fork would copy every page that it looks at
 
     def tend(self) -> None:
         """Call at least every TICK_SECONDS."""
-        schedule, lease = (
-            self._platform.store.schedule,
-            self._platform.registry.limits.lease_seconds,
-        )
-        if self._is_time("announce", lease / 3):
-            schedule.announce(self._crew, lease)
-            schedule.admit()
-        if self._is_time("tick", TICK_SECONDS):
-            self._forks.replenish()
-            if self._reconciles:
-                reconcile(self._platform)
-        if self._is_time("sweep", _SWEEP_SECONDS):
+        if not self._is_time("tick", min(TICK_SECONDS, self._lease_seconds / 4)):
+            return
+        self._stand_by_the_offer()
+        if self._crew.tickets is None:
+            self.tenants = self._its_tenants()
+        if self._forks.reap() or self._is_time("sweep", _SWEEP_SECONDS):
             self._provider.sweep()
+        self._forks.start(self._tasks)
+        in_charge = self._in_charge()
+        if self._crew.tickets is None and self._is_time("tidy", _TIDY_SECONDS):
+            self._forks.start({"tidy": partial(tidy, in_charge or self._platform, bool(in_charge))})
+        if in_charge:
+            with suppress(LeaseLost):
+                self._take_charge(in_charge)
 
     def drain(self) -> bool:
         """Take no more work. True once what was taken is done."""
-        if self._crew.limits:
-            self._crew = self._crew.but(limits={})
-            self._due.pop("announce", None)
-            self.tend()
-        slots = self._platform.store.schedule.snapshot().slots.values()
-        return all(slot.crew != self._crew.name for slot in slots)
+        self._crew = self._crew.but(limits={})
+        self._stand_by_the_offer()
+        return not self._slots()
 
     def end(self) -> None:
         """Steps that are cut short go back to the schedule, and count against nothing."""
@@ -89,18 +85,65 @@ class Shift:
         self._forks.stop()
         self._provider.sweep()
         store.schedule.withdraw(self._crew.name)
-        for tenant in (tenant for tenant in store.tenants.all() if tenant.is_hosted):
-            store.talks(tenant.name).end_turn(self._crew.name)
-        for slot in store.schedule.snapshot().slots.values():
-            if slot.crew == self._crew.name:
-                ticket = store.tickets.get(slot.ticket)
-                worker = ticket.work.worker if ticket.work else ""
-                event = Interrupted(
-                    fence=slot.fence, worker=worker, reason="its worker was stopped"
-                )
-                with suppress(Refusal):
-                    platform.apply(ticket, event, PLATFORM)
+        for slot in self._slots():
+            with suppress(Refusal, Obstacle):
+                ticket = store.tickets.of(slot.tenant, slot.ticket)
+                worker, why = ticket.work.worker if ticket.work else "", "its worker was stopped"
+                event = Interrupted(fence=slot.fence, worker=worker, reason=why)
+                platform.apply(ticket, event, PLATFORM)
         store.queues.discard(self._crew.name)
+        self._end_liaison()
+        if self._candidacy:
+            self._candidacy.resign()
+
+    def _stand_by_the_offer(self) -> None:
+        """On a full disk it takes nothing, and stops unless its own steps' end frees enough."""
+        schedule, is_full = self._platform.store.schedule, not has_space(self._home)
+        if is_full and not self._slots():
+            self._provider.sweep()
+            require_space(self._home)
+        offer = self._crew.but(limits={}) if is_full else self._crew
+        if self._is_time("announce", self._lease_seconds / 3) or offer != self._offer:
+            self._offer = offer
+            schedule.announce(offer, self._lease_seconds)
+            schedule.admit()
+
+    def _in_charge(self) -> Platform | None:
+        if self._crew.tickets is not None:
+            return self._platform
+        term = self._candidacy.stand() if self._candidacy else None
+        if term != self.term:
+            self._end_liaison()
+            self.term = term
+            self._due |= {"audit": 0, "tidy": 0}
+        return self._platform.under(term) if term else None
+
+    def _take_charge(self, platform: Platform) -> None:
+        reconcile(platform)
+        if self._is_time("audit", _SWEEP_SECONDS):
+            audit(platform)
+        if any(tenant.is_hosted for tenant in self.tenants):
+            names = None if self.term else [tenant.name for tenant in self.tenants]
+            duty = partial(stay_on_duty, platform, self._crew.name, names, self._crew.tickets)
+            self._forks.start({_LIAISON: duty})
+
+    def _end_liaison(self) -> None:
+        self._forks.end(_LIAISON)
+        for tenant in (tenant for tenant in self.tenants if tenant.is_hosted):
+            self._platform.store.terms.end(speaking(tenant.name, self._crew.name))
+
+    def _its_tenants(self) -> list[Tenant]:
+        store, tickets = self._platform.store, self._crew.tickets
+        names = (
+            self._crew.tenants
+            if tickets is None
+            else {store.tickets.get(t).tenant for t in tickets}
+        )
+        return [tenant for tenant in store.tenants.all() if names is None or tenant.name in names]
+
+    def _slots(self) -> list[Due]:
+        slots = self._platform.store.schedule.snapshot().slots.values()
+        return [slot for slot in slots if slot.crew == self._crew.name]
 
     def _is_time(self, chore: str, every: float) -> bool:
         if time.monotonic() < self._due.get(chore, 0):
@@ -109,35 +152,22 @@ class Shift:
         return True
 
 
-def _tenants_of(platform: Platform, crew: Crew) -> list[Tenant]:
-    store = platform.store
-    if crew.tickets is None:
-        return store.tenants.all()
-    return [store.tenants.get(n) for n in {store.tickets.get(t).tenant for t in crew.tickets}]
+def tidy(platform: Platform, the_store_too: bool) -> None:
+    if the_store_too:
+        prune(platform.store.link, platform.registry.retention)
+    tidy_caches(platform.settings)
 
 
 @contextmanager
 def on_shift(
-    platform: Platform,
-    workers: int,
-    *,
-    tickets: Collection[str] | None = None,
-    agents: bool = True,
-    reconciles: bool = True,
-    also: Sequence[Task] = (),
+    platform: Platform, crew: Crew, also: Mapping[str, Task] | None = None, *, stands: bool = False
 ) -> Iterator[Shift]:
-    """Work on `tickets`, or on any. Without `agents`, take only the platform's own steps."""
-    roles = platform.registry.agents.items() if agents else ()
-    crew = Crew(
-        name=secrets.token_hex(6),
-        host=platform.settings.host,
-        workers=workers,
-        limits={PLATFORM: None, **{role: agent.max_instances for role, agent in roles}},
-        tickets=None if tickets is None else frozenset(tickets),
-    )
-    shift = Shift(platform, crew, also, reconciles=reconciles)
+    shift = Shift(platform, crew, also or {}, stands=stands)
     try:
         shift.tend()
         yield shift
+    except BaseException:
+        platform.store.patience.seconds = 0
+        raise
     finally:
         shift.end()

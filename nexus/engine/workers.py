@@ -3,22 +3,34 @@
 import os
 import signal
 import socket
+from functools import cache
 
+from harness.hosts.catalog import load_adapters
 from harness.records.base import Record
 from harness.steps.catalog import Platform
 from harness.steps.delivery import deliver
+from harness.store.leases import Lease
+from harness.store.queues import Hands
+from harness.workspaces.providers.catalog import provider_for
 from nexus.engine.forks import die_with
 
 
 def work(platform: Platform, crew: str) -> None:
-    worker = os.getpid()
+    worker, store, registry = os.getpid(), platform.store, platform.registry
 
-    def perform(ticket: str, fence: int) -> None:
+    @cache
+    def meet(tenant: str) -> None:
+        if any(known.name == tenant and known.is_hosted for known in store.tenants.all()):
+            load_adapters()
+
+    def perform(lease: Lease) -> None:
         die_with(worker)
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # RQ ignores it, which children inherit
-        deliver(platform, f"{socket.gethostname()}:{worker}", ticket, fence)
+        deliver(platform, f"{socket.gethostname()}:{worker}", lease)
 
-    platform.store.queues.work(crew, perform)
+    sweep = provider_for(platform.settings, registry.workspace).sweep
+    hands = Hands(prepare=lambda lease: meet(lease.tenant), perform=perform, clear_up=sweep)
+    store.queues.work(crew, hands, registry.limits.lease_seconds)
 
 
 def build_validators(record: type[Record] = Record) -> None:

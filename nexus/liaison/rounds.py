@@ -7,8 +7,10 @@ did not show as activity.
 import time
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property, partial
+from typing import cast
 
-from harness.errors import OpenFlowsError, Outage
+from harness.errors import LeaseLost, OpenFlowsError, Outage
+from harness.hosts.api import HostApi
 from harness.hosts.catalog import remote_host
 from harness.hosts.remote import RemoteHost
 from harness.records.change import Change
@@ -30,13 +32,24 @@ _TENANT = ""  # what a trouble is about, if not one ticket
 _FLOWS = ("change", pulls.FLOW)
 
 
+class _InItsTerm:
+    """A code host cannot refuse a deposed process, so that asks the store before every call."""
+
+    def __init__(self, api: HostApi, require_terms: Callable[[], None]) -> None:
+        self._api, self._require_terms = api, require_terms
+
+    def __getattr__(self, name: str) -> object:
+        self._require_terms()
+        return getattr(self._api, name)
+
+
 class Rounds:
     """With `only`, for those tickets, and with no intake."""
 
     def __init__(self, platform: Platform, tenant: Tenant, only: Collection[str] | None) -> None:
         self._platform, self._tenant, self._only = platform, tenant, only
         self._tickets, self._talks = platform.store.tickets, platform.store.talks(tenant.name)
-        self._since = time.time() - _CLOCK_SKEW_SECONDS
+        self._since = platform.store.now() - _CLOCK_SKEW_SECONDS
         self._stamps: dict[int, float] = {}
         self._second_looks: dict[int, float] = {}
         self._next_poll = self._next_sweep = 0.0
@@ -49,7 +62,9 @@ class Rounds:
 
     @cached_property
     def _host(self) -> RemoteHost:
-        return remote_host(self._platform.settings, self._tenant.path, self._tenant.fork)
+        host = remote_host(self._platform.settings, self._tenant.path, self._tenant.fork)
+        host.api = cast(HostApi, _InItsTerm(host.api, self._platform.store.link.require_terms))
+        return host
 
     def notice(self, tickets: Iterable[str], nudges: Iterable[str] = ()) -> None:
         """These tickets have changed, and webhooks have named these numbers or commits."""
@@ -81,7 +96,7 @@ class Rounds:
         """One issue's trouble stays its own, but throttling stops all."""
         try:
             job()
-        except StoreError:
+        except (StoreError, LeaseLost):
             raise
         except Exception as error:
             asked = error.seconds if isinstance(error, Outage) else 0

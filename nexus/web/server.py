@@ -31,6 +31,7 @@ def bind(address: str) -> socket.socket:
 
 
 def answer(platform: Platform, listener: socket.socket) -> None:
+    platform.store.patience.seconds = 0  # a request is answered at once, if only with an error
     app = FastAPI(openapi_url=None)
     app.include_router(webhooks.router(platform))
     config = uvicorn.Config(app, log_level="error", limit_concurrency=64, server_header=False)

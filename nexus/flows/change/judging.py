@@ -4,7 +4,7 @@ from forge_agent.steps import REVISE
 from harness.lifecycle.flow import block, proceed, wait
 from harness.lifecycle.transition import retried
 from harness.records import change as happened
-from harness.records.change import Change, subject_of
+from harness.records.change import Change, Standing, subject_of
 from harness.records.events import Decided, Retried
 from harness.records.evidence import worst
 from harness.records.registry import Registry
@@ -31,7 +31,8 @@ def verified(ticket: Ticket, event: happened.Verified, registry: Registry) -> Ti
     require(judgement.subject == subject_of(ticket), "That evidence is about other work.")
     ticket = noting(ticket, evidence=judgement, review=None, approval="")
     if judgement.verdict == "reject":
-        return send_back(ticket, judgement.feedback, registry)
+        standing = Standing(level=1, defects=judgement.defects)
+        return send_back(ticket, judgement.feedback, registry, standing)
     return proceed(ticket, "review_ready", REVIEW.work)
 
 
@@ -45,7 +46,8 @@ def reviewed(ticket: Ticket, event: happened.Reviewed, registry: Registry) -> Ti
     )
     ticket = noting(ticket, review=judgement, observed=judgement.review, findings=())
     if judgement.verdict == "reject":
-        return send_back(ticket, judgement.feedback, registry)
+        standing = Standing(level=2, defects=judgement.defects)
+        return send_back(ticket, judgement.feedback, registry, standing)
     return _onwards(ticket, registry)
 
 

@@ -5,12 +5,14 @@ from typing import Any
 from forge_agent.steps import REVISE
 from harness.errors import Refusal
 from harness.lifecycle.flow import block, proceed
-from harness.records.change import Change, Judgement, subject_of
+from harness.records.change import Change, Judgement, Standing, subject_of
 from harness.records.events import Decided
 from harness.records.registry import Registry
 from harness.records.ticket import Gate, Ticket
 from harness.text import count, one_line
 from nexus.merging.steps import MERGE
+
+_MOST_STALLS = 2  # rounds in a row that are no better than the best
 
 
 def is_cleared(ticket: Ticket) -> bool:
@@ -64,19 +66,36 @@ def out_of_the_queue(ticket: Ticket) -> Ticket:
     return noting(ticket, approval="", landing="", held="", enqueued="")
 
 
-def send_back(ticket: Ticket, findings: tuple[str, ...], registry: Registry) -> Ticket:
-    """Running out of rounds blocks. It never approves."""
+def send_back(
+    ticket: Ticket, findings: tuple[str, ...], registry: Registry, standing: Standing | None = None
+) -> Ticket:
+    """Running out of rounds blocks, and so does getting nowhere. Neither ever approves."""
+    change = Change.of(ticket)
+    is_stuck = bool(standing and change.best and not standing.is_better_than(change.best))
     ticket = reopened(ticket, findings).struck("review_rounds")
+    stalls = ticket.strikes.get("stalls", 0) + 1 if is_stuck else 0
+    ticket = noting(ticket, best=change.best if is_stuck else standing)
+    ticket = ticket.but(strikes=ticket.strikes | {"stalls": stalls})
     rounds = ticket.strikes["review_rounds"]
-    if rounds < registry.limits.review_rounds:
-        return proceed(ticket, "revising", REVISE.work)
-    why = f"Not approved in {count(rounds, 'round')}. Still open: {still_open(findings)}"
-    return block(ticket, why, "revising", REVISE.work)
+    left = registry.limits.review_rounds - rounds
+
+    def stop(why: str) -> Ticket:
+        return block(ticket, f"{why} Still open: {still_open(findings)}", "revising", REVISE.work)
+
+    if left <= 0:
+        return stop(f"Not approved in {count(rounds, 'round')}.")
+    if ticket.strikes.get("rethinks"):
+        if stalls >= _MOST_STALLS or (is_stuck and change.rethink):
+            return stop("It is not improving, although a different approach was asked for.")
+    elif stalls >= _MOST_STALLS or (is_stuck and left == 1):  # or it would never be asked
+        ticket = proceed(noting(ticket, rethink=True).struck("rethinks"), "revising", REVISE.work)
+        return ticket.but(reason="It is not improving, so FORGE is asked for a different approach.")
+    return proceed(ticket, "revising", REVISE.work)
 
 
 def reopened(ticket: Ticket, findings: tuple[str, ...]) -> Ticket:
-    ticket = noting(out_of_the_queue(ticket), findings=findings).struck("returns")
-    return ticket.but(round=ticket.round + 1, feedback=findings)
+    ticket = noting(out_of_the_queue(ticket), findings=findings, best=None, rethink=False)
+    return ticket.struck("returns").but(round=ticket.round + 1, feedback=findings)
 
 
 def still_open(findings: tuple[str, ...]) -> str:

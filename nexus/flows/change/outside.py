@@ -3,7 +3,7 @@
 from forge_agent.steps import BUILD, PLAN, REVISE
 from harness.lifecycle.flow import issue, proceed
 from harness.records import change as happened
-from harness.records.change import Change
+from harness.records.change import Change, Standing
 from harness.records.registry import Registry
 from harness.records.ticket import BLOCKED, Ticket
 from nexus.flows.change.moves import (
@@ -57,7 +57,8 @@ def ci_failed(ticket: Ticket, event: happened.CiFailed, registry: Registry) -> T
         ticket.state != BLOCKED or ticket.needs_a_decision or bool(Change.of(ticket).held),
         "It is blocked.",
     )
-    return send_back(ticket, event.feedback, registry)
+    standing = Standing(level=3, defects=len(event.feedback))
+    return send_back(ticket, event.feedback, registry, standing)
 
 
 def merged_elsewhere(ticket: Ticket, event: happened.MergedElsewhere, _: Registry) -> Ticket:

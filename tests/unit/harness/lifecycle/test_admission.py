@@ -13,7 +13,7 @@ def crew(**changes):
 
 
 def started(ready, slots=(), crews=None):
-    return [step.ticket for step in admit(ready, slots, crews or [crew()], NOW)]
+    return [step.ticket for step in admit(ready, slots, crews or [crew()], NOW, {})]
 
 
 def test_the_oldest_tickets_fill_the_roles_free_slots():
@@ -40,7 +40,7 @@ def test_a_step_that_nobody_takes_holds_no_slot():
 def test_tickets_that_claim_the_same_files_take_turns():
     crews = [crew(limits={"forge": 9})]
     first, second, apart = due(1, claims=["a"]), due(2, claims=["a"]), due(3, claims=["b"])
-    [running] = admit([second, first], [], crews, NOW)
+    [running] = admit([second, first], [], crews, NOW, {})
 
     assert running.ticket == "T-1"
     assert started([second, apart], [running], crews) == ["T-3"]
@@ -68,4 +68,4 @@ def test_a_holder_keeps_its_files_between_steps_unless_no_crew_serves_it():
 
 def test_a_crew_gets_no_more_than_it_has_workers():
     crews = [crew(name=name, workers=1, limits={"forge": 9}) for name in "ab"]
-    assert [step.crew for step in admit(map(due, [1, 2, 3]), [], crews, NOW)] == ["a", "b"]
+    assert [step.crew for step in admit(map(due, [1, 2, 3]), [], crews, NOW, {})] == ["a", "b"]

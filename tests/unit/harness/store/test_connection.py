@@ -20,7 +20,7 @@ def _redis():
 
 
 def server_of(store):
-    return Path("/proc", str(store._client.info("server")["process_id"]))
+    return Path("/proc", str(store.link.client.info("server")["process_id"]))
 
 
 def test_the_last_client_out_stops_the_server_and_its_data_stays(home):
@@ -44,17 +44,17 @@ def test_commands_that_start_together_share_one_server(world):
 
 
 def test_a_newer_format_is_refused_untouched(home, store):
-    store._client.set(keys.FORMAT, keys.FORMAT_VERSION + 1)
-    writes = store._client.info("persistence")["rdb_changes_since_last_save"]
+    store.link.client.set(keys.FORMAT, keys.FORMAT_VERSION + 1)
+    writes = store.link.client.info("persistence")["rdb_changes_since_last_save"]
 
     with pytest.raises(Fault, match=r"stored format 2.*Upgrade"), open_store(home):
         pass
 
-    assert store._client.info("persistence")["rdb_changes_since_last_save"] == writes
+    assert store.link.client.info("persistence")["rdb_changes_since_last_save"] == writes
 
 
 def test_an_existing_redis_is_used_and_left_running(store, tmp_path):
-    url = f"unix://{store._client.get_connection_kwargs()['path']}"
+    url = f"unix://{store.link.client.get_connection_kwargs()['path']}"
 
     with open_store(Settings({"OPENFLOWS_REDIS_URL": url, "OPENFLOWS_HOME": "/nowhere"})) as shared:
         shared.tenants.add(ACME)

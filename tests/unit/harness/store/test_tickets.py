@@ -15,7 +15,7 @@ from harness.records.tenant import Tenant
 from harness.records.ticket import Ticket
 from harness.steps.catalog import Platform
 from harness.store import keys
-from harness.store.tickets import Lease
+from harness.store.leases import Lease
 from nexus.engine.reconciler import reconcile
 from nexus.flows.catalog import CATALOG
 
@@ -31,7 +31,7 @@ def platform(home, store):
 
 @pytest.fixture
 def redis(store):
-    return store._client
+    return store.link.client
 
 
 def submit(platform):
@@ -56,7 +56,7 @@ def everything(redis):
 def test_the_record_its_journal_entry_and_its_job_commit_together(platform, redis, monkeypatch):
     first = submit(platform)
     assert jobs(redis) == ["T-1-1"]
-    assert json.loads(zlib.decompress(redis.hget("rq:job:T-1-1", "data")))[2] == ["T-1", 1]
+    assert json.loads(zlib.decompress(redis.hget("rq:job:T-1-1", "data")))[2] == ["acme", "T-1", 1]
     submit(platform)
     lease, before = claim(platform, first), everything(redis)
 
@@ -88,13 +88,13 @@ def test_a_job_that_is_delivered_twice_is_claimed_once(platform):
 def test_a_superseded_attempt_can_neither_write_nor_renew(platform, redis):
     ticket = submit(platform)
     old = claim(platform, ticket)
-    redis.delete(old.key)  # as its expiry would
+    redis.delete(old.pulse)  # as its expiry would
     reconcile(platform)
     new = claim(platform, platform.store.tickets.get(ticket.id))
 
     with pytest.raises(LeaseLost):
         platform.apply(ticket, PROMPTED, "forge", old)
-    assert not platform.store.tickets.renew(old, 30)
+    assert not platform.store.leases.renew(old, 30)
     assert platform.apply(ticket, PROMPTED, "forge", new).strikes == {"faults": 1}
 
 
@@ -104,7 +104,7 @@ def test_cancelling_takes_the_lease_and_frees_the_slot(platform):
 
     platform.apply(ticket, Cancelled(actor="me"), "me")
 
-    assert not platform.store.tickets.holds(lease)
+    assert not platform.store.leases.holds(lease)
     assert platform.store.schedule.snapshot().slots == {}
     assert platform.store.tickets.open("acme") == []
 
@@ -136,7 +136,7 @@ def test_concurrent_writers_lose_nothing_and_never_overfill_a_role(platform, red
 
 
 def test_blobs_are_named_by_content_capped_and_kept_apart_by_tenant(store, redis):
-    name = store.blobs("acme").put(b"abc")
+    name = store.blobs("acme").put(b"abc", "T-1")
 
     assert name.startswith("ba7816bf8f01cfea")
     assert store.blobs("acme").get(name) == b"abc"
@@ -144,4 +144,4 @@ def test_blobs_are_named_by_content_capped_and_kept_apart_by_tenant(store, redis
     with pytest.raises(Obstacle):
         store.blobs("other").get(name)
     with pytest.raises(BadInput, match="64 MiB"):
-        store.blobs("acme").put(bytes(64 * 1024 * 1024 + 1))
+        store.blobs("acme").put(bytes(64 * 1024 * 1024 + 1), "T-1")

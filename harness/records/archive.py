@@ -1,0 +1,51 @@
+"""What `export` writes about a tenant, and about each of its tickets."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from harness.records.base import Record
+from harness.records.events import JournalEntry
+from harness.records.talk import Talk
+from harness.records.tenant import Tenant
+from harness.records.ticket import Decision, Ticket
+
+VERSION = 1
+
+TicketId = Annotated[str, Field(pattern=r"^T-[1-9][0-9]{0,14}$")]
+
+
+class Manifest(Record):
+    version: int
+    tenant: Tenant
+    tickets: tuple[TicketId, ...]
+    origins: dict[str, str]  # what was taken in from the code host
+    spend: dict[Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\d$")], float]  # by day
+
+
+class Printed(Record):
+    fence: int
+    step: str
+    text: str
+
+
+class TicketFile(Record):
+    ticket: Ticket
+    journal: tuple[JournalEntry, ...]
+    decisions: tuple[Decision, ...]
+    cost_usd: float
+    usage: dict[str, str]
+    talk: Talk | None
+    log: tuple[Printed, ...]
+    blobs: tuple[Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")], ...]
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if len(self.journal) != self.ticket.version:
+            raise ValueError("the journal does not have one entry for each version of the ticket")
+        return self
+
+    def renumbered(self, ticket_id: str) -> Self:
+        """Its branch and its commits keep the old number."""
+        journal = tuple(entry.but(ticket=ticket_id) for entry in self.journal)
+        return self.but(ticket=self.ticket.but(id=ticket_id), journal=journal)

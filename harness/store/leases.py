@@ -1,0 +1,60 @@
+"""An attempt's right to write, and its pulse.
+
+The right ends only in the transaction that supersedes the attempt. The pulse runs out by Redis's
+clock, and while there is one, the reconciler supersedes nothing. So an attempt that could not reach
+Redis for a while goes on, unless its step was given to another meanwhile.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from harness.records.ticket import Ticket
+from harness.store import keys
+from harness.store.client import Link, Pipeline
+
+
+class Lease(NamedTuple):
+    tenant: str
+    ticket: str
+    fence: int
+
+    @property
+    def key(self) -> str:
+        return keys.TenantKeys(self.tenant).lease(self.ticket, self.fence)
+
+    @property
+    def pulse(self) -> str:
+        return keys.TenantKeys(self.tenant).pulse(self.ticket, self.fence)
+
+
+class Leases:
+    def __init__(self, link: Link) -> None:
+        self._client = link.client
+
+    def renew(self, lease: Lease, seconds: float) -> bool:
+        """If True, the attempt will not be taken for dead within `seconds`."""
+        calls = self._client.pipeline().set(lease.pulse, 1, px=int(seconds * 1000))
+        return bool(calls.exists(lease.key).execute()[1])
+
+    def holds(self, lease: Lease) -> bool:
+        return bool(self._client.exists(lease.key))
+
+    def lapse(self, lease: Lease) -> None:
+        """For whoever saw the attempt die, so that nobody waits to find that out."""
+        self._client.delete(lease.pulse)
+
+    def silent(self, leases: Sequence[Lease]) -> list[Lease]:
+        pulses = self._client.mget([lease.pulse for lease in leases]) if leases else []
+        return [lease for lease, pulse in zip(leases, pulses, strict=True) if pulse is None]
+
+
+def pass_lease(pipe: Pipeline, old: Ticket, new: Ticket, seconds: float) -> None:
+    """The part of a ticket's transaction that grants and takes away."""
+    before, after = (
+        Lease(t.tenant, t.id, t.work.fence) if t.work and t.work.worker else None
+        for t in (old, new)
+    )
+    if before and before != after:
+        pipe.delete(before.key, before.pulse)
+    if after and before != after:
+        pipe.set(after.key, 1).set(after.pulse, 1, px=int(seconds * 1000))

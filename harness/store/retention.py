@@ -1,0 +1,42 @@
+"""Drop the blobs and logs of finished tickets. Records, journals, decisions and costs stay."""
+
+from collections import defaultdict
+
+from harness.records.registry import Retention
+from harness.store import keys
+from harness.store.client import Link, Pipeline, seconds
+
+
+def prune(link: Link, policy: Retention) -> None:
+    """Of each tenant, the latest to finish are kept, for as many days and megabytes as allowed."""
+    client, weights = link.client, defaultdict[str, dict[str, int]](dict)
+    for field, weight in client.hscan_iter(keys.WEIGHTS, count=1000):
+        tenant, _, ticket = field.decode().rpartition(":")
+        weights[tenant][ticket] = int(weight)
+    oldest = seconds(client.time()) - policy.days * 24 * 3600
+    for tenant, by_ticket in weights.items():
+        own, room = keys.TenantKeys(tenant), policy.tenant_mb << 20
+        ends = zip(client.zmscore(own.finished, list(by_ticket)), by_ticket, strict=True)
+        for ended, ticket in sorted((pair for pair in ends if pair[0]), reverse=True):
+            room -= by_ticket[ticket]
+            if ended < oldest or room < 0:
+                _drop(link, own, ticket)
+
+
+def _drop(link: Link, own: keys.TenantKeys, ticket: str) -> None:
+    def body(pipe: Pipeline) -> None:
+        pipe.watch(own.blobs(ticket))
+        owners = {}
+        for blob in (own.blob(name.decode()) for name in pipe.smembers(own.blobs(ticket))):
+            pipe.watch(blob)
+            owners[blob] = set(map(bytes.decode, pipe.hkeys(blob))) - {keys.CONTENT}
+        pipe.multi()
+        for blob, tickets in owners.items():
+            if tickets - {ticket}:
+                pipe.hdel(blob, ticket)
+            else:
+                pipe.unlink(blob)
+        pipe.unlink(own.blobs(ticket), own.log(ticket))
+        pipe.hdel(keys.WEIGHTS, own.weight(ticket))
+
+    link.transact(body)

@@ -1,0 +1,180 @@
+"""Take a tenant out of the store, and put one in."""
+
+import heapq
+from collections.abc import Callable, Iterable
+
+from harness.errors import Obstacle, Refusal
+from harness.records.archive import VERSION, Manifest, Printed, TicketFile
+from harness.records.events import JournalEntry
+from harness.records.talk import Talk
+from harness.records.ticket import Decision, Ticket
+from harness.store import keys
+from harness.store.blobs import add_blob
+from harness.store.client import Pipeline
+from harness.store.journal import TENANT_ENTRIES, entries_of
+from harness.store.logs import add_chunk
+from harness.store.shared import SharedStore
+from harness.store.tickets import index
+
+
+class Departure:
+    """Each ticket is read at one instant, so the fleet may go on meanwhile."""
+
+    def __init__(self, store: SharedStore, name: str) -> None:
+        tenant = store.tenants.get(name)
+        self._store, self._client = store, store.link.client
+        self._own = own = keys.TenantKeys(tenant.name)
+        reads = self._client.pipeline().zrange(own.open, 0, -1).zrange(own.finished, 0, -1)
+        reads.hgetall(own.origins).xrevrange(own.journal, count=1)
+        still_open, finished, origins, self._last_event = reads.execute()
+        days = (key.decode() for key in self._client.scan_iter(keys.day_spend("*"), count=10_000))
+        spend = {key.rpartition(":")[2]: self._client.hget(key, tenant.name) for key in days}
+        self.manifest = Manifest(
+            version=VERSION,
+            tenant=tenant,
+            tickets=tuple(sorted(map(bytes.decode, {*still_open, *finished}), key=_number)),
+            origins=_texts(origins),
+            spend={day: float(usd) for day, usd in sorted(spend.items()) if usd},
+        )
+
+    def read(self, name: str) -> TicketFile:
+        own = self._own
+        reads = self._client.pipeline().get(own.ticket(name)).xrange(own.history(name))
+        reads.lrange(own.decisions(name), 0, -1).hget(own.spend, name).hgetall(own.usage(name))
+        reads.hget(own.talks, name).xrange(own.log(name)).smembers(own.blobs(name))
+        ticket, journal, decisions, cost, usage, talk, log, blobs = reads.execute()
+        if ticket is None:
+            raise Obstacle(f"The store no longer has {name}. Is Redis evicting keys?")
+        return TicketFile(
+            ticket=Ticket.model_validate_json(ticket),
+            journal=tuple(entries_of(journal)),
+            decisions=tuple(map(Decision.model_validate_json, decisions)),
+            cost_usd=float(cost or 0),
+            usage=_texts(usage),
+            talk=Talk.model_validate_json(talk) if talk else None,
+            log=tuple(Printed.model_validate(_texts(fields)) for _, fields in log),
+            blobs=tuple(sorted(map(bytes.decode, blobs))),
+        )
+
+    def remove(self) -> None:
+        """All of it, unless anything has happened to it since it was read."""
+        own, names = self._own, self.manifest.tickets
+
+        def body(pipe: Pipeline) -> None:
+            pipe.watch(own.journal)
+            is_at_work = any(t.work and t.work.worker for t in self._store.tickets.open(own.tenant))
+            if is_at_work or pipe.xrevrange(own.journal, count=1) != self._last_event:
+                raise Refusal(
+                    f"`{own.tenant}` is at work, so it was exported and not removed. Run "
+                    "`openflows pause`, let its steps finish, and export it again."
+                )
+            pipe.multi()
+            pipe.hdel(keys.TENANTS, own.tenant).hdel(keys.SERVED, own.tenant)
+            pipe.delete(own.open, own.finished)
+            for name in names:
+                for table in keys.OWNERS, keys.READY, keys.SLOTS:
+                    pipe.hdel(table, name)
+                pipe.hdel(keys.WEIGHTS, own.weight(name)).delete(own.ticket(name))
+
+        self._store.link.transact(body)
+        rest = self._client.pipeline(transaction=False)
+        for key in self._client.scan_iter(f"{own.prefix}*", count=10_000):
+            rest.unlink(key)
+        rest.execute()
+
+
+class Arrival:
+    """Nothing shows until `complete`, so one that was cut short can simply be done again."""
+
+    def __init__(self, store: SharedStore, manifest: Manifest) -> None:
+        self._store, self._client, self._manifest = store, store.link.client, manifest
+        self._own = keys.TenantKeys(manifest.tenant.name)
+        self._tickets: list[Ticket] = []
+        self._latest = entries_of(self._client.xrange(self._own.journal))
+        self.renumbered: dict[str, str] = {}
+        self._require_a_free_place()
+        store.link.transact(self._reserve_numbers)
+
+    def add(self, file: TicketFile, blob: Callable[[str], bytes]) -> None:
+        store, own, name = self._store, self._own, file.ticket.id
+        if store.tickets.exists(name):
+            if store.tickets.get(name).created == file.ticket.created:
+                return  # `tenant remove` left it here
+            name = self.renumbered[name] = store.tickets.next_id()
+            file = file.renumbered(name)
+
+        def writes(pipe: Pipeline) -> None:
+            pipe.delete(own.history(name), own.decisions(name), own.usage(name), own.log(name))
+            pipe.hdel(keys.WEIGHTS, own.weight(name)).hset(own.spend, name, file.cost_usd)
+            pipe.set(own.ticket(name), file.ticket.model_dump_json())
+            for entry in file.journal:
+                pipe.xadd(own.history(name), {"entry": entry.model_dump_json()})
+            for decision in file.decisions:
+                pipe.rpush(own.decisions(name), decision.model_dump_json())
+            for measure, amount in file.usage.items():
+                pipe.hset(own.usage(name), measure, amount)
+            for chunk in file.log:
+                add_chunk(pipe, file.ticket, chunk.fence, chunk.step, chunk.text)
+            if file.talk:
+                pipe.hset(own.talks, name, file.talk.model_dump_json())
+            for content in map(blob, file.blobs):
+                add_blob(pipe, own, name, content)
+
+        store.link.write(writes)
+        self._tickets.append(file.ticket)
+        self._latest += file.journal
+        if len(self._latest) > 2 * TENANT_ENTRIES:
+            self._latest = _latest(self._latest)
+
+    def complete(self) -> None:
+        own, manifest = self._own, self._manifest
+
+        def body(pipe: Pipeline) -> None:
+            pipe.watch(keys.TENANTS, keys.OWNERS)
+            self._require_a_free_place()
+            if self._tickets and any(pipe.hmget(keys.OWNERS, [t.id for t in self._tickets])):
+                raise Refusal("Another import took these tickets' numbers. Import it again.")
+            pipe.multi()
+            pipe.hset(keys.TENANTS, own.tenant, manifest.tenant.model_dump_json())
+            for ticket in self._tickets:
+                index(pipe, ticket)
+            for origin, outcome in manifest.origins.items():
+                kind, _, about = origin.partition(":")
+                origin = f"{kind}:{self.renumbered.get(about, about)}"
+                pipe.hset(own.origins, origin, self.renumbered.get(outcome, outcome))
+            for day, usd in manifest.spend.items():
+                pipe.hsetnx(keys.day_spend(day), own.tenant, usd)
+            pipe.delete(own.journal)
+            for n, entry in enumerate(_latest(self._latest), start=1):
+                at = int(min(entry.at, now) * 1000)  # so that nobody takes it for news
+                pipe.xadd(own.journal, {"entry": entry.model_dump_json()}, id=f"{max(at, 0)}-{n}")
+
+        now = self._store.now()
+        self._store.link.transact(body)
+
+    def _require_a_free_place(self) -> None:
+        new = self._manifest.tenant
+        for other in self._store.tenants.all():
+            if other.name == new.name or (other.path, other.host) == (new.path, new.host):
+                raise Refusal(
+                    f"This store has the tenant `{other.name}` ({other.path}) already. Import into "
+                    f"another, or first run `openflows export {other.name} FILE --remove`."
+                )
+
+    def _reserve_numbers(self, pipe: Pipeline) -> None:
+        pipe.watch(keys.TICKET_COUNTER)
+        last = max([int(pipe.get(keys.TICKET_COUNTER) or 0), *map(_number, self._manifest.tickets)])
+        pipe.multi()
+        pipe.set(keys.TICKET_COUNTER, last)
+
+
+def _latest(entries: Iterable[JournalEntry]) -> list[JournalEntry]:
+    return heapq.nlargest(TENANT_ENTRIES, entries, key=lambda entry: entry.at)[::-1]
+
+
+def _number(ticket: str) -> int:
+    return int(ticket.removeprefix("T-"))
+
+
+def _texts(stored: dict[bytes, bytes]) -> dict[str, str]:
+    return {key.decode(): value.decode() for key, value in sorted(stored.items())}

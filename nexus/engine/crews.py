@@ -1,0 +1,57 @@
+"""What a process offers to work on, and whether it could."""
+
+import secrets
+from collections.abc import Collection
+
+from harness.disk import require_space
+from harness.errors import BadInput
+from harness.lifecycle.admission import Crew
+from harness.records.ticket import PLATFORM
+from harness.runtimes.catalog import check_agent
+from harness.steps.catalog import Platform
+from harness.steps.sealing import check_signing
+from harness.text import one_line
+from harness.workspaces.providers.catalog import provider_for
+
+Roles = Collection[str] | None  # None: all
+
+
+def check_ready(platform: Platform, roles: Roles = None) -> None:
+    """Fail before any work starts, if work could only fail."""
+    registry = platform.registry
+    for role in sorted(_limits(platform, roles).keys() - {PLATFORM}):
+        check_agent(registry.agents[role], platform.settings.environ)
+    check_signing(registry.signing)
+    require_space(platform.settings.folder(""))
+    provider_for(platform.settings, registry.workspace).check(registry.workspace.mounts)
+
+
+def full_strength(platform: Platform, roles: Roles = None) -> int:
+    """Enough workers to fill every slot, and one to merge."""
+    return sum(limit or 1 for limit in _limits(platform, roles).values())
+
+
+def new_crew(
+    platform: Platform,
+    workers: int,
+    roles: Roles = None,
+    *,
+    tenants: Collection[str] = (),
+    tickets: Collection[str] | None = None,
+) -> Crew:
+    return Crew(
+        name=secrets.token_hex(6),
+        host=platform.settings.host,
+        workers=workers,
+        limits=_limits(platform, roles) if workers else {},
+        tenants=frozenset(platform.store.tenants.get(name).name for name in tenants) or None,
+        tickets=None if tickets is None else frozenset(tickets),
+    )
+
+
+def _limits(platform: Platform, roles: Roles) -> dict[str, int | None]:
+    agents = platform.registry.agents.items()
+    limits = {**{role: agent.max_instances for role, agent in agents}, PLATFORM: None}
+    for role in set(roles or ()) - limits.keys():
+        raise BadInput(f"There is no role `{one_line(role, 40)}`. There are: {', '.join(limits)}.")
+    return {role: limit for role, limit in limits.items() if roles is None or role in roles}
