@@ -26,7 +26,7 @@ from harness.text import one_line, tail
 
 PATIENCE_SECONDS = 120
 _MOST_DEATHS, _WITHIN_SECONDS = 5, 60
-_OPTIONS = {
+OPTIONS = {
     "port": "0",
     "unixsocket": "redis.sock",
     "unixsocketperm": "700",
@@ -100,7 +100,7 @@ def embedded_server(folder: Path) -> Iterator[EmbeddedServer]:
 
 
 def _start(folder: Path, address: str) -> int:
-    arguments = [word for name, value in _OPTIONS.items() for word in (f"--{name}", value)]
+    arguments = [word for name, value in OPTIONS.items() for word in (f"--{name}", value)]
     with (folder / "redis.log").open("wb") as output:
         process = subprocess.Popen(
             [find_server(), *arguments],

@@ -1,0 +1,69 @@
+"""What must hold once the faults are over and the fleet has stopped."""
+
+from harness.lifecycle.transition import transition
+from harness.records.events import Event
+from harness.records.registry import load_registry
+from harness.records.ticket import Ticket
+from harness.settings import Settings
+from harness.store import keys
+from nexus.flows.change import CHANGE
+from tests.world import wait_until
+
+EVENTS = {event.model_construct().kind: event for event in Event.__subclasses__()}
+
+
+def the_journal_explains(fleet, ticket):
+    """Its events, put through the pure transition again, give the stored record."""
+    registry = load_registry(Settings(fleet.world.env))
+    given = {"id", "tenant", "flow", "title", "body", "base", "branch", "issue", "label"}
+    replayed, journal = Ticket(**ticket.model_dump(include=given)), fleet.store.journal.of(ticket)
+    for entry in journal:
+        replayed = transition(CHANGE, replayed, EVENTS[entry.kind](**entry.data), registry)
+        assert replayed.state == entry.state
+    stamps = {"version", "created", "updated", "heard"}
+    assert replayed.model_dump(exclude=stamps) == ticket.model_dump(exclude=stamps)
+    assert len(journal) == ticket.version
+
+
+def no_acknowledged_write_is_lost(fleet):
+    for name, version, at in fleet.acknowledged:
+        assert fleet.store.journal.of(fleet.store.tickets.get(name))[version - 1].at == at
+
+
+def it_merged_once_what_was_verified(fleet, ticket, repository):
+    journal = fleet.store.journal.of(ticket)
+    for kind in "verified", "reviewed":
+        judgement = [entry.data["judgement"] for entry in journal if entry.kind == kind][-1]
+        assert judgement["verdict"] == "approve"
+        assert judgement["subject"].startswith(ticket.commits.head)
+    [merge] = repository.git("log", "--format=%H", f"--grep=^Ticket: {ticket.id}$", "trunk").split()
+    landed = repository.git("diff", f"{merge}^", merge)
+    bundle = fleet.world.root / f"{ticket.id}.bundle"
+    bundle.write_bytes(fleet.store.blobs(ticket.tenant).get(ticket.commits.bundle))
+    repository.git("bundle", "unbundle", bundle)
+    assert landed == repository.git("diff", ticket.commits.base, ticket.commits.head) != ""
+
+
+def the_code_host_was_told_once(site, tickets):
+    pulls = site.pulls()
+    assert sorted((p["title"], p["merged"]) for p in pulls) == sorted(
+        (t.title, True) for t in tickets
+    )
+    for pull in pulls:
+        assert [review["commit"] for review in site.reviews(pull["number"])] == [pull["head"]]
+    for ticket in tickets:
+        [comment] = site.comments(ticket.issue)
+        assert "merged" in comment["body"].lower()
+        assert not site.is_open(ticket.issue)
+
+
+def nothing_is_left(fleet):
+    world, client = fleet.world, fleet.redis.client
+    wait_until(lambda: not world.processes(), f"the end of {world.processes()}", 10)
+    assert not list(world.root.glob("*/workspaces/*"))
+    assert not client.exists(keys.READY, keys.SLOTS, keys.CREWS, keys.HOLDS, keys.LEADER)
+    assert not client.keys(keys.TenantKeys("*").lease("*", "*"))
+    assert not [key for key in client.keys("rq:*") if client.ttl(key) == -1]
+    assert not [
+        log.read_text() for log in world.root.glob("*.log") if "Traceback" in log.read_text()
+    ]

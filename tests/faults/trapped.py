@@ -1,0 +1,53 @@
+"""`openflows`, pausing before and after each transition and each outside write.
+
+Usage: trapped.py SOCKET ARGUMENT...
+At each such point it tells the test where it is, and goes on when the test hangs up.
+"""
+
+import json
+import os
+import socket
+import sys
+from contextlib import suppress
+
+from harness.hosts.gitea import GiteaApi
+from harness.hosts.local import LocalHost
+from harness.hosts.transport import Transport
+from harness.store.tickets import Tickets
+from nexus.cli.main import main
+
+ADDRESS = sys.argv.pop(1)
+
+
+def pause(point, **more):
+    with socket.socket(socket.AF_UNIX) as line, suppress(ConnectionError):
+        line.connect(ADDRESS)
+        line.sendall(json.dumps({"point": point, "pid": os.getpid(), **more}).encode())
+        line.recv(1)
+
+
+def trap(owner, method, name=None, stored=lambda result: None):
+    original = getattr(owner, method)
+
+    def trapped(self, *arguments, **options):
+        point = name(*arguments) if name else method
+        pause(f"before {point}")
+        result = original(self, *arguments, **options)
+        pause(f"after {point}", stored=stored(result))
+        return result
+
+    setattr(owner, method, trapped)
+
+
+trap(
+    Tickets,
+    "commit",
+    lambda _, event, __: f"{event.kind} {getattr(event, 'step', '')}".strip(),
+    lambda ticket: [ticket.id, ticket.version, ticket.updated],
+)
+trap(Transport, "push", lambda _, commit, __: "push" if commit else "retire")
+for write in "push", "land", "retire":
+    trap(LocalHost, write)
+for write in "create_pull merge add_comment edit_comment add_review set_status close".split():  # noqa: SIM905
+    trap(GiteaApi, write)
+main()
