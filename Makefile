@@ -4,13 +4,17 @@ VENV := .venv
 BIN := $(VENV)/bin
 TOOLS := .tools
 
-.PHONY: demo test lint lock tools system
+.PHONY: demo test faults lint lock tools system
 
 demo: $(VENV)/.product
 	$(BIN)/openflows demo
 
 test: $(VENV)/.development
 	$(BIN)/pytest --numprocesses=auto $(ARGS)
+
+# The long part of the fault suite. Its runs mostly wait, so two share each core.
+faults: $(VENV)/.development
+	FAULT_RUNS=200 $(BIN)/pytest --numprocesses=$$((2 * $$(nproc))) tests/faults/test_seeded_runs.py $(ARGS)
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .

@@ -29,8 +29,9 @@ def configured(settings: Mapping[str, str]) -> dict[str, str]:
 
 
 class Git:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, *, to_the_end: bool = False) -> None:
+        """With `to_the_end`, a command is not cut short when this process is."""
+        self.folder, self._to_the_end = folder, to_the_end
 
     def __call__(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
         return os.fsdecode(self.output(*args, stdin=stdin, env=env)).removesuffix("\n")
@@ -59,6 +60,7 @@ class Git:
                 env=environment | dict(env or {}),
                 capture_output=True,
                 timeout=TIMEOUT_SECONDS,
+                start_new_session=self._to_the_end,
             )
         except FileNotFoundError as error:
             raise Fault("git is not installed. Run `sudo apt-get install git`.") from error

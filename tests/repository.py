@@ -16,6 +16,26 @@ RATES = {
     "tests/test_rates.py": "import rates\n\n\ndef test_vat():\n    assert rates.VAT == 20\n",
     "openflows.toml": CONFIG,
 }
+# For where the runner is beside the point, and pytest's start would be most of the time.
+QUICK = {
+    "openflows.toml": CONFIG.replace(PYTEST, "python3 -BS run_tests.py {report}"),
+    "run_tests.py": """\
+import os, sys
+
+cases = []
+for file in sorted(os.listdir("tests")):
+    module = __import__("tests." + file[:-3], fromlist=["*"])
+    for name in [name for name in vars(module) if name.startswith("test")]:
+        try:
+            failure = getattr(module, name)() or ""
+        except Exception as error:
+            failure = f'<failure message="{type(error).__name__}"/>'
+        cases.append(f'<testcase classname="{module.__name__}" name="{name}">{failure}</testcase>')
+with open(sys.argv[1], "w") as report:
+    report.write(f"<testsuite>{''.join(cases)}</testsuite>")
+sys.exit(any("<failure" in case for case in cases))
+""",
+}
 
 
 class Repository:

@@ -116,6 +116,7 @@ class World:
             "agents": {"forge": dict(self.actor), "sentinel": {"runtime": "none"}},
             "workspace": {"mounts": [*PYTHON_MOUNTS, str(self.plays)]},
             "limits": {},
+            "retention": {},
             "merge": {},
         }
         self.configure()

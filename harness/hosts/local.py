@@ -143,7 +143,7 @@ class LocalHost:
     def _fast_forward(checkout: Path, branch: str, commit: str) -> None:
         """git moves the branch and the files together, or nothing if an edit is in the way."""
         careful = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash")
-        git = Git(checkout)
+        git = Git(checkout, to_the_end=True)  # or a person would find half of the files changed
         # git would bring back a file that was deleted or moved, and call that harmless.
         incoming = git("diff-tree", "-r", "-z", "--name-only", "HEAD", commit).split("\0")
         missing = set(git("ls-files", "-z", "--deleted").split("\0")[:-1]).intersection(incoming)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from heapq import heappop, heappush
 from typing import NamedTuple
 
 from harness.records.base import Record
@@ -93,22 +94,28 @@ def admit(
         able = (crew for crew in live if crew.takes(step) and has_room(crew))
         return max(able, key=lambda crew: crew.workers - busy[crew.name], default=None)
 
-    def place(step: Due) -> tuple[float, ...]:
-        return by_tenant[step.tenant], not step.begun, served.get(step.tenant, 0), step.opened
-
     ready = list(ready)
     behind = in_line(ready, slots, live)
-    waiting = [step for step in ready if step.since <= now and step.ticket not in behind]
-    admitted = []
-    while waiting := [step for step in waiting if step.lock not in locks and crew_for(step)]:
-        step = min(waiting, key=place)
-        crew = crew_for(step)
-        assert crew is not None
-        waiting.remove(step)
-        admitted.append(step._replace(crew=crew.name, since=now, holds=bool(step.claims)))
-        busy[crew.name] += 1
-        by_role[step.role] += 1
-        by_tenant[step.tenant] += 1
-        if step.lock:
-            locks.add(step.lock)
+    lines: dict[str, list[Due]] = {}  # each tenant's, with the first at the end
+    for step in sorted(ready, key=lambda step: (step.begun, -step.opened)):
+        if step.since <= now and step.ticket not in behind:
+            lines.setdefault(step.tenant, []).append(step)
+
+    def place(tenant: str) -> tuple[int, bool, float, int, str]:
+        first = lines[tenant][-1]
+        return by_tenant[tenant], not first.begun, served.get(tenant, 0), first.opened, tenant
+
+    turns, admitted = sorted(map(place, lines)), []
+    while turns:
+        tenant = heappop(turns)[-1]
+        step = lines[tenant].pop()
+        if step.lock not in locks and (crew := crew_for(step)):
+            admitted.append(step._replace(crew=crew.name, since=now, holds=bool(step.claims)))
+            busy[crew.name] += 1
+            by_role[step.role] += 1
+            by_tenant[tenant] += 1
+            if step.lock:
+                locks.add(step.lock)
+        if lines[tenant]:
+            heappush(turns, place(tenant))
     return admitted

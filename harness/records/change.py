@@ -63,7 +63,7 @@ class Change(Record):
     notes: str = ""  # FORGE's, for people; the critic never sees them
     handed_over: str = ""  # the base, tree and contract that SENTINEL was last given
     findings: tuple[str, ...] = ()  # still open
-    best: Standing | None = None  # of the rounds since a person or the merge queue sent it back
+    standing: Standing | None = None  # of the last round, if it was a judgement that sent it back
     rethink: bool = False  # this round is asked for a different approach
     evidence: Judgement | None = None  # L0 and L1
     review: Judgement | None = None  # with L2

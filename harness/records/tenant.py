@@ -17,5 +17,10 @@ class Tenant(Record):
     def is_hosted(self) -> bool:
         return not self.path.startswith("/")
 
+    def is_at(self, path: str, host: str) -> bool:
+        if self.is_hosted:
+            return self.path.lower() == path.lower()
+        return (self.path, self.host) == (path, host)
+
     def is_within_reach(self, host: str) -> bool:
         return self.is_hosted or self.host == host

@@ -66,6 +66,6 @@ def explained(error: StoreError) -> str:
     kept = "Nothing that it had acknowledged is lost."
     if isinstance(error, redis.OutOfMemoryError):
         return f"it is out of memory. Raise its `maxmemory`, then start again. {kept}"
-    if str(error).startswith("MISCONF"):
+    if "MISCONF" in str(error):
         return f"it cannot write to its disk. Free some space there, then start again. {kept}"
     return str(error)

@@ -2,8 +2,10 @@
 
 import math
 import os
+import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import redis
@@ -24,15 +26,28 @@ class Patience(Retry):
         self.say: Callable[[str], None] = lambda notice: None
         self.last_away = -math.inf  # by the monotonic clock
         self._revive, self._owner = revive, os.getpid()
+        self._thread = threading.local()
         self._away_since: float | None = None
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # redis-py would give each connection a copy
 
     def call_with_retry(self, do: Callable[[], Value], *rest: Any, **named: Any) -> Value:
+        once = partial(super().call_with_retry, do, *rest, **named)
+        if getattr(self._thread, "is_inside", False):
+            return once()  # a part of some command, such as connecting. Its success proves nothing
+        self._thread.is_inside = True
+        try:
+            return self._persist(once)
+        finally:
+            self._thread.is_inside = False
+
+    def _persist(self, once: Callable[[], Value]) -> Value:
         while True:
             try:
-                value = super().call_with_retry(do, *rest, **named)
+                value = once()
+            except redis.AuthenticationError:
+                raise
             except (redis.ConnectionError, redis.TimeoutError, OSError):
                 if not self._wait():
                     raise

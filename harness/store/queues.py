@@ -113,12 +113,14 @@ class _StepWorker(Worker):
         super().maintain_heartbeats(job)
         is_over = not self.leases.holds(Lease(*job.args))
         if is_over and self._was_told:
-            self.kill_horse(signal.SIGTERM)  # on which git removes its lock files
             with suppress(ProcessLookupError):
                 os.kill(self.horse_pid, signal.SIGKILL)
         self._was_told = is_over
 
-    def handle_work_horse_killed(self, job: Job, *how: Any) -> None:
+    def handle_work_horse_killed(self, job: Job, retpid: Any, ret_val: Any, rusage: Any) -> None:
+        for number in signal.SIGTERM, signal.SIGCONT:  # on SIGTERM, git removes its lock files
+            with suppress(ProcessLookupError):
+                os.killpg(retpid, number)
         self.leases.lapse(Lease(*job.args))
         self.hands.clear_up()
 

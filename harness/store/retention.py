@@ -18,9 +18,10 @@ def prune(link: Link, policy: Retention) -> None:
         own, room = keys.TenantKeys(tenant), policy.tenant_mb << 20
         ends = zip(client.zmscore(own.finished, list(by_ticket)), by_ticket, strict=True)
         for ended, ticket in sorted((pair for pair in ends if pair[0]), reverse=True):
-            room -= by_ticket[ticket]
-            if ended < oldest or room < 0:
+            if ended < oldest or by_ticket[ticket] > room:
                 _drop(link, own, ticket)
+            else:
+                room -= by_ticket[ticket]
 
 
 def _drop(link: Link, own: keys.TenantKeys, ticket: str) -> None:

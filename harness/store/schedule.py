@@ -52,7 +52,13 @@ class Schedule:
         self._link, self._client, self._queues = link, link.client, queues
 
     def snapshot(self) -> Snapshot:
-        reads = self._client.pipeline().hvals(keys.READY).hvals(keys.SLOTS).hvals(keys.CREWS)
+        """With no MULTI, which a full Redis refuses. In this order, no step slips between."""
+        reads = (
+            self._client.pipeline(transaction=False)
+            .hvals(keys.READY)
+            .hvals(keys.SLOTS)
+            .hvals(keys.CREWS)
+        )
         reads.hgetall(keys.SERVED).exists(keys.PAUSED).time()
         ready, slots, crews, served, paused, clock = reads.execute()
         return Snapshot(

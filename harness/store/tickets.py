@@ -116,6 +116,7 @@ def index(pipe: Pipeline, ticket: Ticket) -> None:
         pipe.zrem(own.open, ticket.id)
         pipe.zadd(own.finished, {ticket.id: ticket.updated})
     else:
+        pipe.zrem(own.finished, ticket.id)
         pipe.zadd(own.open, {ticket.id: ticket.number})
 
 

@@ -1,6 +1,5 @@
 """Take a tenant out of the store, and put one in."""
 
-import heapq
 from collections.abc import Callable, Iterable
 
 from harness.errors import Obstacle, Refusal
@@ -18,15 +17,15 @@ from harness.store.tickets import index
 
 
 class Departure:
-    """Each ticket is read at one instant, so the fleet may go on meanwhile."""
+    """The fleet may go on meanwhile. Reading takes no MULTI, which a full Redis refuses."""
 
     def __init__(self, store: SharedStore, name: str) -> None:
         tenant = store.tenants.get(name)
         self._store, self._client = store, store.link.client
         self._own = own = keys.TenantKeys(tenant.name)
-        reads = self._client.pipeline().zrange(own.open, 0, -1).zrange(own.finished, 0, -1)
-        reads.hgetall(own.origins).xrevrange(own.journal, count=1)
-        still_open, finished, origins, self._last_event = reads.execute()
+        reads = self._client.pipeline(transaction=False).xrevrange(own.journal, count=1)
+        reads.hgetall(own.origins).zrange(own.open, 0, -1).zrange(own.finished, 0, -1)
+        self._last_event, origins, still_open, finished = reads.execute()
         days = (key.decode() for key in self._client.scan_iter(keys.day_spend("*"), count=10_000))
         spend = {key.rpartition(":")[2]: self._client.hget(key, tenant.name) for key in days}
         self.manifest = Manifest(
@@ -39,10 +38,15 @@ class Departure:
 
     def read(self, name: str) -> TicketFile:
         own = self._own
-        reads = self._client.pipeline().get(own.ticket(name)).xrange(own.history(name))
+        reads = (
+            self._client.pipeline(transaction=False).get(own.ticket(name)).xrange(own.history(name))
+        )
         reads.lrange(own.decisions(name), 0, -1).hget(own.spend, name).hgetall(own.usage(name))
         reads.hget(own.talks, name).xrange(own.log(name)).smembers(own.blobs(name))
-        ticket, journal, decisions, cost, usage, talk, log, blobs = reads.execute()
+        reads.get(own.ticket(name))
+        ticket, journal, decisions, cost, usage, talk, log, blobs, afterwards = reads.execute()
+        if afterwards != ticket:
+            return self.read(name)
         if ticket is None:
             raise Obstacle(f"The store no longer has {name}. Is Redis evicting keys?")
         return TicketFile(
@@ -92,16 +96,19 @@ class Arrival:
         self._tickets: list[Ticket] = []
         self._latest = entries_of(self._client.xrange(self._own.journal))
         self.renumbered: dict[str, str] = {}
+        self.newer_here: list[Ticket] = []
         self._require_a_free_place()
         store.link.transact(self._reserve_numbers)
 
     def add(self, file: TicketFile, blob: Callable[[str], bytes]) -> None:
         store, own, name = self._store, self._own, file.ticket.id
         if store.tickets.exists(name):
-            if store.tickets.get(name).created == file.ticket.created:
-                return  # `tenant remove` left it here
-            name = self.renumbered[name] = store.tickets.next_id()
-            file = file.renumbered(name)
+            here = store.tickets.get(name)
+            if (here.tenant, here.created) != (own.tenant, file.ticket.created):
+                name = self.renumbered[name] = store.tickets.next_id()
+                file = file.renumbered(name)
+            elif here.updated > file.ticket.updated:  # `tenant remove` left it here
+                return self.newer_here.append(here)
 
         def writes(pipe: Pipeline) -> None:
             pipe.delete(own.history(name), own.decisions(name), own.usage(name), own.log(name))
@@ -125,6 +132,7 @@ class Arrival:
         self._latest += file.journal
         if len(self._latest) > 2 * TENANT_ENTRIES:
             self._latest = _latest(self._latest)
+        return None
 
     def complete(self) -> None:
         own, manifest = self._own, self._manifest
@@ -132,7 +140,8 @@ class Arrival:
         def body(pipe: Pipeline) -> None:
             pipe.watch(keys.TENANTS, keys.OWNERS)
             self._require_a_free_place()
-            if self._tickets and any(pipe.hmget(keys.OWNERS, [t.id for t in self._tickets])):
+            owners = pipe.hmget(keys.OWNERS, ["", *(ticket.id for ticket in self._tickets)])
+            if set(owners) - {None, own.tenant.encode()}:
                 raise Refusal("Another import took these tickets' numbers. Import it again.")
             pipe.multi()
             pipe.hset(keys.TENANTS, own.tenant, manifest.tenant.model_dump_json())
@@ -155,7 +164,7 @@ class Arrival:
     def _require_a_free_place(self) -> None:
         new = self._manifest.tenant
         for other in self._store.tenants.all():
-            if other.name == new.name or (other.path, other.host) == (new.path, new.host):
+            if other.name == new.name or other.is_at(new.path, new.host):
                 raise Refusal(
                     f"This store has the tenant `{other.name}` ({other.path}) already. Import into "
                     f"another, or first run `openflows export {other.name} FILE --remove`."
@@ -169,7 +178,8 @@ class Arrival:
 
 
 def _latest(entries: Iterable[JournalEntry]) -> list[JournalEntry]:
-    return heapq.nlargest(TENANT_ENTRIES, entries, key=lambda entry: entry.at)[::-1]
+    once = {(entry.at, entry.ticket): entry for entry in entries}
+    return [once[key] for key in sorted(once)[-TENANT_ENTRIES:]]
 
 
 def _number(ticket: str) -> int:

@@ -4,9 +4,9 @@ import io
 import os
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar, cast
 
 from harness.errors import BadInput
 from harness.git import Git, GitError, configured
@@ -17,6 +17,9 @@ from harness.settings import Settings
 
 TIPS = "refs/tips"
 STAMPS = "used"  # a folder with a file for each commit, touched at each use
+_BY_HASH = re.compile("[0-9a-f]{40}")
+
+Answer = TypeVar("Answer", bound=str | None)
 
 
 class Entry(NamedTuple):
@@ -58,6 +61,7 @@ class Mirror:
         self.source = source
         self.folder = settings.folder("mirrors") / f"{digest(source)[:16]}-{object_format}.git"
         self.git = Git(self.folder)
+        self._known: dict[tuple[str, ...], str] = {}
         if not self.folder.exists():
             self._create(object_format)
 
@@ -85,6 +89,19 @@ class Mirror:
                 clear_locks(self.folder)
                 specs = (f"+{commit}:{ref}" for commit, ref in refs.items())
                 self.git("fetch", *options, "--", source or self.source, *specs, env=env)
+            self._known.clear()  # a shallow history may have grown
+
+    def _recalled(self, ask: Callable[..., Answer], *words: str, about: Sequence[str]) -> Answer:
+        """What git said about objects that are named by their hashes stays true."""
+        question = (*words, *about)
+        if question in self._known:
+            return cast(Answer, self._known[question])
+        answer = ask(*question)
+        if answer is not None and len(answer) < 4096 and all(map(_BY_HASH.match, about)):
+            if len(self._known) > 1000:
+                self._known.clear()
+            self._known[question] = answer
+        return answer
 
     def use(self, commit: str) -> bool:
         """Like `has`, for a commit that work will rest on, which tidying must then leave alone."""
@@ -100,13 +117,14 @@ class Mirror:
         return self.git.ask("cat-file", "-e", f"{commit}^{{commit}}") is not None
 
     def tree_of(self, commit: str) -> str:
-        return self.git("rev-parse", "--verify", f"{commit}^{{tree}}")
+        return self._recalled(self.git, "rev-parse", "--verify", about=[f"{commit}^{{tree}}"])
 
     def merge_base(self, one: str, other: str) -> str | None:
-        return self.git.ask("merge-base", one, other)
+        return self._recalled(self.git.ask, "merge-base", about=[one, other])
 
     def contains(self, commit: str, ancestor: str) -> bool:
-        return self.git.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
+        words, about = ("merge-base", "--is-ancestor"), [ancestor, commit]
+        return self._recalled(self.git.ask, *words, about=about) is not None
 
     def files(self, tree: str, *, recursive: bool = True) -> dict[str, Entry]:
         rows = self.git("ls-tree", "-z", *["-r"] * recursive, tree).split("\0")[:-1]
@@ -137,7 +155,8 @@ class Mirror:
         return Entry(mode, self.git("hash-object", "-w", "--stdin", stdin=content))
 
     def edits(self, old: str, new: str) -> list[Edit]:
-        words = self.git("diff-tree", "-r", "-z", "--no-renames", old, new).split("\0")
+        options = ("diff-tree", "-r", "-z", "--no-renames")
+        words = self._recalled(self.git, *options, about=[old, new]).split("\0")
         found = []
         for about, path in zip(words[:-1:2], words[1::2], strict=True):
             old_mode, new_mode, old_oid, new_oid, _ = about[1:].split()

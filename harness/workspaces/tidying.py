@@ -1,5 +1,6 @@
 """Keep a host's caches bounded: what no work has used for a while goes."""
 
+import os
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -8,7 +9,6 @@ from harness.git import Git, GitError, configured
 from harness.locks import locked
 from harness.settings import Settings
 from harness.workspaces.mirror import STAMPS, TIPS, clear_locks
-from harness.workspaces.providers.folders import destroy
 from harness.workspaces.setups import SETUPS, prune_setups
 
 UNUSED_DAYS = 14  # longer than any step, since workspaces borrow a mirror's objects
@@ -19,8 +19,8 @@ _MOST_PACKS = 50  # each saved bundle adds one, and git looks through them all
 def tidy_caches(settings: Settings) -> None:
     """Quick, unless a mirror is due: once a day, or when it has grown many packs."""
     prune_setups(settings.folder(SETUPS))
-    for folder in settings.folder("mirrors").iterdir():
-        with suppress(FileNotFoundError, GitError):  # one mirror's trouble stays its own
+    for folder in settings.folder("mirrors").glob("*.git"):
+        with suppress(OSError, GitError):  # one mirror's trouble stays its own
             mark, packs = folder / "tidied", len(list(folder.glob("objects/pack/*.pack")))
             if not mark.exists():
                 mark.touch()
@@ -38,8 +38,6 @@ def _tidy_mirror(folder: Path) -> None:
         return _age(path) > UNUSED_DAYS * _DAY
 
     stamps = list(folder.glob(f"{STAMPS}/*"))
-    if all(map(is_old, stamps or [folder])):
-        return destroy(folder.rename(folder.with_suffix(".unused")))
     git, used = Git(folder), {stamp.name for stamp in stamps if not is_old(stamp)}
     with locked(folder):
         clear_locks(folder)
@@ -48,9 +46,10 @@ def _tidy_mirror(folder: Path) -> None:
         tips = set(git("for-each-ref", "--format=%(objectname)", TIPS).split())
         rows = git("cat-file", "--batch-check", stdin="\n".join(used - tips).encode()).splitlines()
         whole = (row.split()[0] for row in rows if row.split()[1] == "commit")
-        orders = [f"delete {TIPS}/{commit}\n" for commit in tips - used]
-        orders += [f"update {TIPS}/{commit} {commit}\n" for commit in whole]
-        git("update-ref", "--stdin", stdin="".join(orders).encode())
+        orders = [f"delete {TIPS}/{commit}" for commit in tips - used]
+        orders += [f"update {TIPS}/{commit} {commit}" for commit in whole]
+        if not used:  # it is left empty and not removed, since some process may have it open
+            orders.append(git("for-each-ref", "--format=delete %(refname)", "refs/tags"))
+        git("update-ref", "--stdin", stdin=os.fsencode("".join(f"{o}\n" for o in orders if o)))
     loose_refs = configured({"gc.packRefs": "false"})  # so that it takes none of those locks
     git("gc", "--quiet", "--cruft", f"--prune={UNUSED_DAYS}.days.ago", env=loose_refs)
-    return None

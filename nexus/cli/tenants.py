@@ -59,11 +59,11 @@ def export(name: str, path: Path, remove: bool) -> None:
 
 def import_(path: Path) -> None:
     with open_platform(opening.settings()) as platform:
-        manifest, renumbered = archives.import_(platform, path)
+        manifest, notices = archives.import_(platform, path)
     tenant, tickets = manifest.tenant, count(len(manifest.tickets), "ticket")
     terminal.say(f"`{tenant.name}` is {tenant.path}, with {tickets}.")
-    for old, new in renumbered.items():
-        terminal.say(f"{old} is now {new}, since that number was taken.")
+    for notice in notices:
+        terminal.say(notice)
     if not (tenant.is_hosted or Path(tenant.path).exists()):
         fix = f"openflows tenant add NEW_PATH --name {tenant.name}"
         terminal.say(f"That folder is not on this machine. Next: {fix}", stderr=True)

@@ -57,8 +57,8 @@ def _write(archive: zipfile.ZipFile, store: SharedStore, departure: Departure) -
         archive.writestr(f"tickets/{name}.json", file.model_dump_json(indent=1))
 
 
-def import_(platform: Platform, path: Path) -> tuple[Manifest, dict[str, str]]:
-    """Also returns the new numbers of the tickets whose own were taken."""
+def import_(platform: Platform, path: Path) -> tuple[Manifest, list[str]]:
+    """Also returns a notice for each ticket that did not come in as the file has it."""
     if not path.is_file():
         raise BadInput(f"There is no file {path}.")
     try:
@@ -78,7 +78,10 @@ def import_(platform: Platform, path: Path) -> tuple[Manifest, dict[str, str]]:
             arrival.add(archive.ticket(name), archive.blob)
     arrival.complete()
     reschedule(platform, manifest.tenant.name, "it was imported")
-    return manifest, arrival.renumbered
+    return manifest, [
+        *(f"{old} is now {new}: its number was taken." for old, new in arrival.renumbered.items()),
+        *(f"{t.id} stays {t.state}: this store's record is newer." for t in arrival.newer_here),
+    ]
 
 
 class _Archive:

@@ -92,12 +92,7 @@ def _new(settings: Settings, repository: Repository) -> Tenant:
 
 
 def _find(store: SharedStore, settings: Settings, path: str) -> Tenant | None:
-    def is_it(tenant: Tenant) -> bool:
-        if tenant.is_hosted:
-            return tenant.path.lower() == path.lower()
-        return (tenant.path, tenant.host) == (path, settings.host)
-
-    return next(filter(is_it, store.tenants.all()), None)
+    return next((t for t in store.tenants.all() if t.is_at(path, settings.host)), None)
 
 
 def _default_branch(settings: Settings, tenant: Tenant, otherwise: str = "") -> str:

@@ -14,6 +14,7 @@ from harness.errors import LeaseLost
 from harness.store.client import StoreError
 
 _PR_SET_PDEATHSIG = 1
+_ORPHANED = signal.SIGUSR2  # which neither RQ nor uvicorn takes for itself
 _EXIT_SECONDS = 10
 
 Task = Callable[[], None]
@@ -80,6 +81,13 @@ class Forks:
 
 
 def die_with(parent: int) -> None:
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    """For the leader of a process group. The rest of the group, which is git, ends too."""
+
+    def die(*_: object) -> None:
+        os.killpg(0, signal.SIGTERM)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    signal.signal(_ORPHANED, die)
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, _ORPHANED)
     if os.getppid() != parent:
         os._exit(1)

@@ -58,13 +58,15 @@ class Shift:
 
     def tend(self) -> None:
         """Call at least every TICK_SECONDS."""
-        if not self._is_time("tick", min(TICK_SECONDS, self._lease_seconds / 4)):
+        if not self._is_time("tick", min(1, self._lease_seconds / 6)):
             return
         self._stand_by_the_offer()
         if self._crew.tickets is None:
             self.tenants = self._its_tenants()
-        if self._forks.reap() or self._is_time("sweep", _SWEEP_SECONDS):
-            self._provider.sweep()
+        if self._is_time("sweep", _SWEEP_SECONDS):
+            self._forks.start({"sweep": self._provider.sweep})  # it may take longer than a lease
+        if self._forks.reap():
+            self._due["sweep"] = 0
         self._forks.start(self._tasks)
         in_charge = self._in_charge()
         if self._crew.tickets is None and self._is_time("tidy", _TIDY_SECONDS):
@@ -77,6 +79,7 @@ class Shift:
         """Take no more work. True once what was taken is done."""
         self._crew = self._crew.but(limits={})
         self._stand_by_the_offer()
+        reconcile(self._platform)  # NEXUS may have been stopped first
         return not self._slots()
 
     def end(self) -> None:

@@ -85,7 +85,7 @@ class Harms:
         return owner if owner in names else self._pick.choice(names)
 
     def _for_a_while(self):
-        """Well past a lease, or until all is over without it."""
+        """Well past a lease."""
         return self._pick.choice([2 * LEASE, 4 * LEASE])
 
     def kill_nexus(self, pid):
@@ -156,7 +156,7 @@ def go_through(request, make_fleet, place, faults, seed=0):
     )
     assert not fleet.traps, "a fault was never sprung"
     repository = site.clone(world.root / "clone") if site else world.repo
-    assert len(repository.subjects()) == 1 + len(TITLES)
+    assert len(repository.subjects()) == 2 + len(TITLES)
     assert list(site.branches() if site else repository.branches()) == ["trunk"]
     for ticket in tickets:
         aftermath.the_journal_explains(fleet, ticket)

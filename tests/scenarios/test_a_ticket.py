@@ -96,6 +96,19 @@ def test_running_out_of_rounds_blocks_with_the_open_findings_and_retry_grants_mo
     assert world.run().states == ["merged"]
 
 
+def test_forge_is_asked_for_a_different_approach_when_it_gets_no_closer(world):
+    weeks = Feature("weeks")
+    world.play(
+        "weeks",
+        build=weeks.red + weeks.code(2) + weeks.hand_over,
+        revise=f"grep -q 'different approach' && n=1 || n=3\n{weeks.code(0)}"
+        f'sed -i "s/0/$n/" weeks.py; save Again\n{weeks.hand_over}',
+    )
+
+    assert (world.run("weeks").ticket["state"], world.show()["round"]) == ("merged", 3)
+    assert any("asked for a different approach" in e["text"] for e in world.journal("T-1"))
+
+
 def test_the_critic_can_veto_but_cannot_change_the_code_or_read_forges_account(world):
     weeks = Feature("weeks")
     world.configure(sentinel=world.actor)

@@ -2,12 +2,14 @@
 
 import os
 import pty
+import shutil
 import signal
 import subprocess
 from contextlib import suppress
 
 import pytest
 
+from tests.faults.fleet import family
 from tests.repository import RATES, Repository
 from tests.world import Feature, wait_until
 
@@ -87,14 +89,125 @@ def test_a_run_that_is_paused_ends_once_its_step_has(world):
     assert world.steps() == ["plan"]
 
 
-def test_serve_stops_with_the_cause_when_its_private_redis_dies(world):
+def kill_the_private_redis(world):
+    for pid in (pid for pid, about in world.processes().items() if "redis-server" in about):
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+
+
+def test_a_run_starts_its_private_redis_again_and_its_agent_goes_on(world):
+    held = world.hold("here")
+    world.play("weeks", plan="hold here\n" + Feature("weeks").play["plan"])
+    running = world.start(*world.run_words("weeks"))
+    world.wait_for_hold("here")
+
+    kill_the_private_redis(world)
+    held.unlink()
+
+    result = world.finish(running)
+    assert result.states == ["merged"]
+    assert "Redis is back." in result.err
+    assert world.steps().count("plan") == 1
+
+
+def test_serve_stops_with_the_cause_when_its_private_redis_keeps_dying(world):
     server = world.start("serve", "--workers", "0")
     assert server.stdout.readline().startswith("NEXUS is up")
 
-    [redis] = [pid for pid, about in world.processes().items() if "redis-server" in about]
-    os.kill(redis, signal.SIGKILL)
+    wait_until(lambda: kill_the_private_redis(world) or server.poll() is not None, "its end")
 
-    assert world.finish(server).complains(4, "Cannot use the Redis")
+    result = world.finish(server)
+    assert result.status == 4
+    assert "Redis" in result.err.splitlines()[-1]
+    assert "Traceback" not in result.err
+
+
+def test_a_worker_takes_only_its_roles_and_tenants_and_needs_no_other_roles_key(world):
+    world.configure(sentinel={"runtime": "claude-code"})
+    world.play("weeks")
+    submit(world, "elsewhere", repo=Repository(world.root / "other", RATES).path)
+    submit(world, "weeks")
+    assert world.openflows("worker").complains(4, "ANTHROPIC_API_KEY")
+    assert world.openflows("worker", "--role=judge").complains(2, "forge, sentinel, nexus")
+    assert world.openflows("worker", "--tenant=none").complains(2, "no tenant `none`")
+
+    worker = world.start("worker", "--role=forge", "--tenant=repo")
+    wait_until(lambda: world.journal("T-2")[-1]["kind"] == "contract_proposed", "the plan")
+
+    assert "No worker is running for 2 tickets" in world.openflows("status").out
+    worker.terminate()
+    assert world.finish(worker).out == "Up with 4 workers.\n"
+    assert (world.steps("T-1"), world.steps("T-2")) == ([], ["plan"])
+
+
+def test_a_draining_worker_whose_job_is_killed_needs_no_nexus_to_end(world):
+    world.hold("here")
+    world.play("weeks", plan="hold here")
+    submit(world, "weeks")
+    worker = world.start("worker", "--workers=1")
+    world.wait_for_hold("here")
+    worker.terminate()
+    assert "Finishing" in worker.stderr.readline()
+
+    parent = int(world.journal("T-1")[1]["data"]["worker"].partition(":")[2])
+    os.kill(list(family(parent))[1], signal.SIGKILL)
+
+    assert world.finish(worker).status == 0
+    assert world.journal("T-1")[-1]["kind"] == "faulted"
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_a_push_that_is_under_way_ends_with_its_run(world, how):
+    slow = world.root / "bin/git"
+    slow.parent.mkdir()
+    stall = f"touch {world.root}/pushing; sleep 600"
+    slow.write_text(f'#!/bin/sh\ncase "$*" in *:refs/heads/*) {stall};; esac\n/usr/bin/git "$@"\n')
+    slow.chmod(0o755)
+    world.configure(limits={"lease_seconds": 3})
+    world.env["PATH"] = f"{slow.parent}:{world.env['PATH']}"
+    world.play("weeks")
+    running = world.start(*world.run_words("weeks"))
+    wait_until((world.root / "pushing").exists, "the push")
+
+    running.send_signal(how)
+
+    wait_until(lambda: all("redis" in about for about in world.processes().values()), "git's end")
+    world.finish(running)
+    assert world.repo.branches() == ["trunk"]
+    world.openflows("pause")
+    world.run()  # which sweeps, and stops the Redis
+
+
+def test_one_tenants_broken_repository_stops_only_its_own_tickets(world):
+    world.configure(merge={"approval": "auto"}, forge={"max_instances": 1})
+    gone, misread = (Repository(world.root / name, RATES) for name in ("gone", "misread"))
+    for repository in gone, misread, world.repo:
+        submit(world, "weeks", repo=repository.path)
+    shutil.rmtree(gone.path)
+    misread.commit({"openflows.toml": "[[checks"})
+    world.play("weeks")
+
+    server = world.start("serve")
+    wait_until(lambda: world.states() == ["blocked", "blocked", "merged"], "each to its own end")
+
+    assert "Cannot read the repository" in world.show("T-1")["reason"]
+    assert "openflows.toml" in world.show("T-2")["reason"]
+    server.terminate()
+    assert world.finish(server).status == 0
+
+
+def test_failed_attempts_are_counted_across_restarts(world):
+    world.configure(limits={"attempts": 2, "lease_seconds": 3})
+    held = world.hold("here")
+    world.play("weeks", plan="grep -q 'status 7' && hold here; exit 7")
+    running = world.start(*world.run_words("weeks"))
+    world.wait_for_hold("here")
+    running.kill()
+    world.finish(running)
+    held.unlink()
+
+    assert world.run().ticket["reason"].startswith("2 attempts failed")
+    assert [entry["kind"] for entry in world.journal("T-1")].count("attempt_failed") == 2
 
 
 @pytest.mark.parametrize(

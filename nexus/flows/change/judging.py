@@ -44,11 +44,11 @@ def reviewed(ticket: Ticket, event: happened.Reviewed, registry: Registry) -> Ti
     judgement = event.judgement.but(
         verdict=worst([event.judgement.verdict, change.evidence.verdict])
     )
-    ticket = noting(ticket, review=judgement, observed=judgement.review, findings=())
+    ticket = noting(ticket, review=judgement, observed=judgement.review)
     if judgement.verdict == "reject":
         standing = Standing(level=2, defects=judgement.defects)
         return send_back(ticket, judgement.feedback, registry, standing)
-    return _onwards(ticket, registry)
+    return _onwards(noting(ticket, findings=()), registry)
 
 
 def published(ticket: Ticket, _: happened.Published, registry: Registry) -> Ticket:

@@ -12,7 +12,7 @@ from harness.records.ticket import Gate, Ticket
 from harness.text import count, one_line
 from nexus.merging.steps import MERGE
 
-_MOST_STALLS = 2  # rounds in a row that are no better than the best
+_MOST_STALLS = 2  # rounds in a row that are no better than the one before
 
 
 def is_cleared(ticket: Ticket) -> bool:
@@ -71,10 +71,11 @@ def send_back(
 ) -> Ticket:
     """Running out of rounds blocks, and so does getting nowhere. Neither ever approves."""
     change = Change.of(ticket)
-    is_stuck = bool(standing and change.best and not standing.is_better_than(change.best))
+    is_stuck = bool(standing and change.standing and not standing.is_better_than(change.standing))
+    repeats = not set(_headlines(findings)).isdisjoint(_headlines(change.findings))
     ticket = reopened(ticket, findings).struck("review_rounds")
     stalls = ticket.strikes.get("stalls", 0) + 1 if is_stuck else 0
-    ticket = noting(ticket, best=change.best if is_stuck else standing)
+    ticket = noting(ticket, standing=standing)
     ticket = ticket.but(strikes=ticket.strikes | {"stalls": stalls})
     rounds = ticket.strikes["review_rounds"]
     left = registry.limits.review_rounds - rounds
@@ -87,16 +88,20 @@ def send_back(
     if ticket.strikes.get("rethinks"):
         if stalls >= _MOST_STALLS or (is_stuck and change.rethink):
             return stop("It is not improving, although a different approach was asked for.")
-    elif stalls >= _MOST_STALLS or (is_stuck and left == 1):  # or it would never be asked
+    elif stalls >= _MOST_STALLS or (is_stuck and repeats and left == 1):  # its last chance to ask
         ticket = proceed(noting(ticket, rethink=True).struck("rethinks"), "revising", REVISE.work)
         return ticket.but(reason="It is not improving, so FORGE is asked for a different approach.")
     return proceed(ticket, "revising", REVISE.work)
 
 
 def reopened(ticket: Ticket, findings: tuple[str, ...]) -> Ticket:
-    ticket = noting(out_of_the_queue(ticket), findings=findings, best=None, rethink=False)
+    ticket = noting(out_of_the_queue(ticket), findings=findings, standing=None, rethink=False)
     return ticket.struck("returns").but(round=ticket.round + 1, feedback=findings)
 
 
 def still_open(findings: tuple[str, ...]) -> str:
-    return " ".join(one_line(finding.partition("\n")[0], 300) for finding in findings[:3])
+    return " ".join(_headlines(findings[:3]))
+
+
+def _headlines(findings: tuple[str, ...]) -> list[str]:
+    return [one_line(finding.partition("\n")[0], 300) for finding in findings]

@@ -12,8 +12,8 @@ def crew(**changes):
     return valid.but(**changes)
 
 
-def started(ready, slots=(), crews=None):
-    return [step.ticket for step in admit(ready, slots, crews or [crew()], NOW, {})]
+def started(ready, slots=(), crews=None, served=None):
+    return [step.ticket for step in admit(ready, slots, crews or [crew()], NOW, served or {})]
 
 
 def test_the_oldest_tickets_fill_the_roles_free_slots():
@@ -23,6 +23,20 @@ def test_the_oldest_tickets_fill_the_roles_free_slots():
 
 def test_the_tenant_with_the_fewest_slots_goes_first():
     assert started([due(1), due(2), due(3, tenant="small")]) == ["T-1", "T-3"]
+
+
+def test_work_that_has_begun_goes_before_an_older_ticket_that_has_not():
+    ready = [due(1), due(2, tenant="other"), due(3, begun=True)]
+    assert started(ready, crews=[crew(workers=1)], served={"acme": 9}) == ["T-3"]
+
+
+def test_with_one_slot_the_tenant_that_has_waited_longest_goes_first():
+    ready = [due(1), due(2, tenant="small")]
+    assert started(ready, crews=[crew(workers=1)], served={"acme": 9, "small": 8}) == ["T-2"]
+
+
+def test_a_crew_may_be_for_some_tenants_only():
+    assert started([due(1), due(2, tenant="b")], crews=[crew(tenants=frozenset("b"))]) == ["T-2"]
 
 
 def test_steps_that_share_a_lock_take_turns():

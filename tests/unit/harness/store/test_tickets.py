@@ -7,50 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness.errors import BadInput, LeaseLost, Obstacle, Refusal
-from harness.lifecycle.admission import Crew
 from harness.records.change import ApprovedInAdvance
-from harness.records.events import Blocked, Cancelled, Claimed, Prompted, Submitted
-from harness.records.registry import build_registry
+from harness.records.events import Blocked, Cancelled
 from harness.records.tenant import Tenant
-from harness.records.ticket import Ticket
-from harness.steps.catalog import Platform
 from harness.store import keys
-from harness.store.leases import Lease
 from nexus.engine.reconciler import reconcile
-from nexus.flows.catalog import CATALOG
-
-PROMPTED = Prompted(step="plan", prompt="p")
-
-
-@pytest.fixture
-def platform(home, store):
-    store.tenants.add(Tenant(name="acme", path="/nowhere", base="trunk"))
-    store.schedule.announce(Crew(name="crew", host="", workers=9, limits={"forge": 1}), 600)
-    return Platform(home, build_registry({}), CATALOG, store)
-
-
-@pytest.fixture
-def redis(store):
-    return store.link.client
-
-
-def submit(platform):
-    name = platform.store.tickets.next_id()
-    ticket = Ticket(id=name, tenant="acme", flow="change", title="t", base="trunk", branch="b")
-    return platform.apply(ticket, Submitted(), "me")
-
-
-def claim(platform, ticket):
-    platform.apply(ticket, Claimed(fence=ticket.work.fence, step="plan", worker="w"), "forge")
-    return Lease("acme", ticket.id, ticket.work.fence)
-
-
-def jobs(redis):
-    return [job.decode() for job in redis.lrange("rq:queue:openflows-crew", 0, -1)]
-
-
-def everything(redis):
-    return {key: redis.dump(key) for key in redis.scan_iter()}
+from tests.unit.harness.store.moves import PROMPTED, claim, everything, jobs, submit
 
 
 def test_the_record_its_journal_entry_and_its_job_commit_together(platform, redis, monkeypatch):
@@ -109,15 +71,17 @@ def test_cancelling_takes_the_lease_and_frees_the_slot(platform):
     assert platform.store.tickets.open("acme") == []
 
 
-def test_a_job_whose_crew_has_gone_is_handed_back_and_counts_against_nothing(platform, redis):
-    ticket = submit(platform)
-    platform.store.schedule.announce(Crew(name="crew", host="", workers=9, limits={}), -1)
+def test_tenants_take_turns_however_long_ones_queue_is(platform):
+    platform.store.tenants.add(Tenant(name="small", path="/elsewhere", base="trunk"))
+    for tenant in "acme", "acme", "acme", "small", "small":
+        submit(platform, tenant)
+    order = []
 
-    reconcile(platform)
+    while slots := list(platform.store.schedule.snapshot().slots):
+        order += slots
+        platform.apply(platform.store.tickets.get(slots[0]), Cancelled(actor="me"), "me")
 
-    assert list(platform.store.schedule.snapshot().ready) == [ticket.id]
-    assert platform.store.tickets.get(ticket.id).strikes == {}
-    assert redis.keys("rq:*") == []
+    assert order == ["T-1", "T-4", "T-2", "T-5", "T-3"]
 
 
 def test_concurrent_writers_lose_nothing_and_never_overfill_a_role(platform, redis):

@@ -12,6 +12,7 @@ from harness.records import change, events
 from harness.records.registry import build_registry
 from harness.records.ticket import Commits, Decision, Ticket
 from nexus.flows.change import CHANGE
+from nexus.flows.change.moves import send_back
 
 HEADS, CONTRACTS = ["h1", "h2"], ["c1", "c2"]
 VERDICTS = ["approve", "approve", "approve", "needs_human", "reject"]
@@ -183,3 +184,27 @@ def test_a_change_that_is_landing_cannot_be_cancelled():
     assert transition(CHANGE, ticket, cancel, registry).state == "cancelled"
     with pytest.raises(Refusal, match="may be merged already"):
         transition(CHANGE, ticket.knowing(change.Change(landing="m")), cancel, registry)
+
+
+@pytest.mark.parametrize(
+    ("cap", "rounds", "expected"),
+    [
+        (9, "1:2 1:2 1:2 1:2", "revise revise rethink blocked"),
+        (9, "1:2 1:3 1:3 1:1 1:1 1:1", "revise revise rethink revise revise blocked"),
+        (9, "2:1 1:6 1:3 1:1 2:2 2:1 3:1", "revise " * 7),
+        (9, "1:2 1:2 queue 1:2 1:2", "revise " * 5),
+        (3, "1:2 1:2 1:2", "revise rethink blocked"),
+        (3, "1:2 1:1 1:1", "revise revise blocked"),
+    ],
+)
+def test_rounds_without_improvement_ask_for_another_approach_once_then_block(cap, rounds, expected):
+    """Each round is the level that sent it back, and the number of its defects."""
+    ticket = Ticket(id="T-1", tenant="t", flow="change", title="t", base="b", branch="x")
+    registry, seen = build_registry({"limits": {"review_rounds": cap}}), []
+    for level, _, defects in (one.partition(":") for one in rounds.split()):
+        standing = change.Standing(level=level, defects=defects) if defects else None
+        ticket = send_back(ticket, ("It fails.",), registry, standing)
+        asks = "rethink" if change.Change.of(ticket).rethink else "revise"
+        seen.append(asks if ticket.work else ticket.state)
+
+    assert seen == expected.split()

@@ -1,0 +1,230 @@
+"""What the store costs beside bare RQ and bare Redis, with much history, and with many agents.
+
+Usage: python -m benchmarks.store
+Each pair takes turns on one private Redis, with the shipped settings.
+"""
+
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+
+from rq import Queue, Worker
+from rq.job import Job
+from rq.serializers import JSONSerializer
+
+from harness.lifecycle.admission import Due
+from harness.lifecycle.flow import Flow, Row, finish
+from harness.records import change, events
+from harness.records.registry import build_registry
+from harness.records.tenant import Tenant
+from harness.records.ticket import PLATFORM, Commits, Decision, Ticket
+from harness.settings import Settings
+from harness.steps.catalog import Catalog, Platform
+from harness.steps.step import PlatformStep
+from harness.store.connection import open_store
+from harness.store.leases import Lease
+from harness.store.schedule import Moves
+from nexus.engine.crews import new_crew
+from nexus.engine.forks import Forks
+from nexus.engine.reconciler import reconcile
+from nexus.engine.shift import on_shift
+from nexus.flows.catalog import CATALOG
+from tests.world import OPENFLOWS
+
+STARTED, START = os.pipe()  # a job says when it began
+HEAD, CONTRACT = "a" * 40, "c" * 64
+APPROVE = change.Judgement(subject=f"{HEAD}:{CONTRACT}", verdict="approve", review="e" * 64)
+PLAN = Decision(gate="planning", subject=CONTRACT, actor="sentinel", outcome="approve")
+SAVED = events.CommitsSaved(commits=Commits(base="b" * 40, head=HEAD, bundle="d" * 64))
+# What a ticket that passes first time goes through, step by step. Each is claimed first.
+LIFE = [
+    [events.Prompted(step="plan", prompt=CONTRACT), change.ContractProposed(contract=CONTRACT)],
+    [events.Decided(decision=PLAN)],
+    [
+        events.Prompted(step="build", prompt=CONTRACT),
+        SAVED,
+        change.RedProved(proof=change.RedProof(commit=HEAD, failing=("tests.test_it::test_it",))),
+        SAVED,
+        change.Offered(head=HEAD, title="A change"),
+        change.PullRequestOpened(pr=change.PullRequest(number=1, head=HEAD)),
+        change.HandedOff(head=HEAD, tree=HEAD),
+    ],
+    [change.Verified(judgement=APPROVE)],
+    [change.Reviewed(judgement=APPROVE)],
+    [change.Landing(subject=APPROVE.subject, commit=HEAD), change.Merged(commit=HEAD)],
+]
+
+
+def say_when(*_: object) -> events.Event:
+    os.write(START, b"%20.9f" % time.monotonic())
+    return events.ResultSubmitted(result="")
+
+
+NOTHING = PlatformStep("nothing", PLATFORM, say_when)
+ENDS = Row(["busy"], events.ResultSubmitted, lambda ticket, *_: finish(ticket, "done"))
+FLOWS = [*CATALOG.flows.values(), Flow("nothing", "busy", NOTHING.work, [ENDS])]
+
+
+@contextmanager
+def new_platform() -> Iterator[Platform]:
+    agents = {role: {"max_instances": 100_000} for role in ("forge", "sentinel")}
+    settings = {"agents": agents, "merge": {"approval": "auto"}, "limits": {"lease_seconds": 3600}}
+    with tempfile.TemporaryDirectory() as folder:
+        home = Settings({"OPENFLOWS_HOME": folder})
+        with open_store(home) as store:
+            store.tenants.add(Tenant(name="acme", path="/nowhere", base="trunk"))
+            catalog = Catalog(FLOWS, [*CATALOG.steps.values(), NOTHING])
+            yield Platform(home, build_registry(settings), catalog, store)
+
+
+def new_ticket(platform: Platform, flow: str = "change") -> Ticket:
+    name, words = platform.store.tickets.next_id(), "Some words about the change. " * 10
+    return Ticket(
+        id=name, tenant="acme", flow=flow, title="A change", body=words, base="trunk", branch=name
+    )
+
+
+def live_a_life(platform: Platform) -> int:
+    """Returns the number of transitions."""
+    ticket = platform.apply(new_ticket(platform), events.Submitted(), "me")
+    for outcomes in LIFE:
+        work = ticket.work
+        claim = events.Claimed(fence=work.fence, step=work.step, worker="host:1")
+        ticket, lease = (
+            platform.apply(ticket, claim, work.role),
+            Lease("acme", ticket.id, work.fence),
+        )
+        for event in outcomes:
+            ticket = platform.apply(ticket, event, work.role, lease, fence=work.fence)
+    assert ticket.state == "merged"
+    return ticket.version
+
+
+def medians(*measures: Callable[[], float], times: int) -> list[float]:
+    rounds = [[measure() for measure in measures] for _ in range(times)]
+    return [statistics.median(column) for column in zip(*rounds, strict=True)]
+
+
+def timed(action: Callable[[], object]) -> float:
+    started = time.monotonic()
+    action()
+    return time.monotonic() - started
+
+
+def until_it_starts(action: Callable[[], object]) -> float:
+    time.sleep(0.05)  # for the worker to be idle again
+    started = time.monotonic()
+    action()
+    return float(os.read(STARTED, 20)) - started
+
+
+def dispatch(platform: Platform) -> float:
+    """From before the commit, to the step's own first line: so with the claim, a second commit."""
+    ticket = new_ticket(platform, "nothing")
+    return until_it_starts(lambda: platform.apply(ticket, events.Submitted(), "me"))
+
+
+def against_bare_rq() -> None:
+    class BareJob(Job):
+        perform = say_when
+
+    with new_platform() as platform, on_shift(platform, new_crew(platform, 1)):
+        client = platform.store.link.client
+        queue = Queue("bare", client, serializer=JSONSerializer)
+        worker = Worker([queue], connection=client, serializer=JSONSerializer, job_class=BareJob)
+        forks = Forks(frozen_seconds=60)
+        forks.start({"bare": lambda: worker.work(logging_level="CRITICAL")})
+        bare, ours = medians(
+            lambda: until_it_starts(lambda: queue.enqueue_call("any", result_ttl=0)),
+            lambda: dispatch(platform),
+            times=200,
+        )
+        forks.stop()
+    print(f"Dispatch: {ours * 1e3:.1f} ms, bare RQ {bare * 1e3:.1f} ms: {ours / bare:.2f} (<= 2)")
+
+
+def against_bare_redis() -> None:
+    with new_platform() as platform:
+        platform.store.schedule.announce(new_crew(platform, 8), 3600)
+        client, record = platform.store.link.client, new_ticket(platform).model_dump_json()
+
+        def bare() -> float:
+            started = time.monotonic()
+            for _ in range(21):
+                with client.pipeline() as pipe:
+                    pipe.watch("record")
+                    pipe.get("record")
+                    pipe.multi()
+                    pipe.set("record", record).xadd("journal", {"entry": record[:300]}).execute()
+            return 21 / (time.monotonic() - started)
+
+        def ours() -> float:
+            started = time.monotonic()
+            return live_a_life(platform) / (time.monotonic() - started)
+
+        plain, full = medians(bare, ours, times=200)
+    print(f"Transitions: {full:.0f} a second, bare {plain:.0f}: {full / plain:.2f} (>= 0.33)")
+
+
+def with_history() -> None:
+    with ExitStack() as stack:
+        both = [stack.enter_context(new_platform()) for _ in range(2)]
+        for platform, finished in zip(both, (100, 10_000), strict=True):
+            for _ in range(finished):
+                ticket = platform.apply(new_ticket(platform), events.Submitted(), "me")
+                platform.apply(ticket, events.Cancelled(actor="me"), "me")
+            for _ in range(20):
+                platform.apply(new_ticket(platform), events.Submitted(), "me")
+
+        def status(platform: Platform) -> float:
+            words, env = [OPENFLOWS, "status"], {**platform.settings.environ, "PATH": os.defpath}
+            return timed(lambda: subprocess.run(words, env=env, check=True, capture_output=True))
+
+        few, many = medians(*(lambda p=p: status(p) for p in both), times=15)
+        print(
+            f"status: {many:.2f} s after 10,000, {few:.2f} s after 100: {many / few:.2f} (<= 1.5)"
+        )
+        for platform in both:
+            stack.enter_context(on_shift(platform, new_crew(platform, 1, [PLATFORM])))
+        few, many = medians(*(lambda p=p: dispatch(p) for p in both), times=100)
+        print(f"Dispatch: {many * 1e3:.1f} ms and {few * 1e3:.1f} ms: {many / few:.2f} (<= 1.5)")
+
+
+def running_step(crew: str, number: int, now: float) -> Due:
+    claims = [f"src/part{number}.py", f"tests/test_part{number}.py"]
+    step = Due(f"T-{10**6 + number}", "acme", "", "forge", "", 1, now, number, crew, "trunk")
+    return step._replace(claims=claims, holds=True, begun=True)
+
+
+def with_many_agents() -> None:
+    """For sizing. The steps have slots and leases, and no process stands behind them."""
+    with new_platform() as platform:
+        store, crew, running = platform.store, new_crew(platform, 100_000), 0
+        store.schedule.announce(crew, 3600)
+        for wanted in 10, 100, 1000, 10_000:
+            steps = [running_step(crew.name, n, store.now()) for n in range(running, wanted)]
+            store.link.write(partial(store.schedule.write, moves=Moves(admitted=tuple(steps))))
+            for step in steps:
+                store.leases.renew(Lease("acme", step.ticket, 1), 3600)
+            running = wanted
+            life, tick = medians(
+                lambda: timed(lambda: live_a_life(platform)),
+                lambda: timed(lambda: reconcile(platform)),
+                times=9,
+            )
+            print(
+                f"{running:,} running: {(len(LIFE) + 1) / life:.0f} changes of step a second; "
+                f"the reconciler's tick takes {tick * 1e3:.1f} ms"
+            )
+
+
+if __name__ == "__main__":
+    against_bare_rq()
+    against_bare_redis()
+    with_history()
+    with_many_agents()

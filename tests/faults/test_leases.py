@@ -1,0 +1,157 @@
+"""What a worker or a NEXUS that was given up for dead can still do: nothing."""
+
+import signal
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from tests.faults import aftermath
+from tests.faults.fleet import HOSTS, NEXUSES, family, signal_each
+from tests.world import Feature
+
+WEEKS = Feature("weeks")
+ASK = """python3 - <<'END'
+import os, urllib.request as web
+web.urlopen(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", b'{"model": "m"}')
+END
+"""
+
+
+@pytest.fixture
+def calls(world):
+    """Those that have reached the model."""
+    heard = []
+
+    class Provider(BaseHTTPRequestHandler):
+        def do_POST(self):
+            heard.append(self.rfile.read(int(self.headers["Content-Length"])))
+            self.send_response_only(200)
+            self.end_headers()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Provider) as server:
+        url = f"http://127.0.0.1:{server.server_port}"
+        world.env |= {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy"}
+        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
+        yield heard
+        server.shutdown()
+
+
+def submit(fleet):
+    fleet.world.openflows("submit", "--repo=repo", "--task=weeks")
+
+
+def ticket(fleet):
+    return fleet.store.tickets.get("T-1")
+
+
+def worker_of(fleet):
+    return int(ticket(fleet).work.worker.partition(":")[2])
+
+
+def holding(fleet):
+    fleet.until(lambda: "holding here" in fleet.world.log(), "the agent")
+
+
+def test_a_superseded_attempts_writes_pushes_and_model_calls_are_refused(world, make_fleet, calls):
+    """The worker freezes and its agent does not. All three wait at its sockets when it thaws."""
+    fleet, held = make_fleet(), world.hold("here")
+    late = f"{WEEKS.code(666)}h pr opened & h status set testing &\n{ASK}"
+    world.play("weeks", build=f"{ASK}{WEEKS.red}hold here\n{late}")
+    fleet.start_all()
+    submit(fleet)
+    holding(fleet)
+    first = fleet.owner_of(worker_of(fleet))
+    about = world.processes()
+    its_own = [pid for pid in family(fleet.processes[first].pid) if "trapped" in about.get(pid, "")]
+    signal_each(its_own, signal.SIGSTOP)
+    world.play("weeks", build="h tests red\n" + WEEKS.code() + WEEKS.hand_over)
+    held.unlink()
+
+    done = fleet.until(lambda: ticket(fleet).finished and ticket(fleet), "another host's work")
+    signal_each(reversed(its_own), signal.SIGCONT)
+
+    assert set(fleet.stop().values()) == {0}
+    assert (ticket(fleet), done.state, len(calls)) == (done, "merged", 1)
+    assert "return 1" in (world.repo.path / "weeks.py").read_text()
+    assert world.repo.branches() == ["trunk"]
+    aftermath.nothing_is_left(fleet)
+
+
+def test_a_host_that_joins_over_tls_and_is_cut_off_is_replaced_and_comes_back(world, make_fleet):
+    fleet, held = make_fleet(apart=True), world.hold("here")
+    world.play("weeks", plan="hold here\n" + WEEKS.play["plan"])
+    fleet.start("nexus0", "serve", "--workers=0")
+    fleet.start("far", "worker", "--workers=1")
+    submit(fleet)
+    holding(fleet)
+
+    fleet.network.cut()
+    fleet.start("near", "worker", "--workers=1")
+    held.unlink()
+    fleet.until(lambda: ticket(fleet).state == "merged", "the near host's work")
+    fleet.network.mend()
+
+    assert set(fleet.stop().values()) == {0}
+    assert world.steps().count("plan") == 2
+    aftermath.the_journal_explains(fleet, ticket(fleet))
+    aftermath.nothing_is_left(fleet)
+
+
+def test_a_dead_hosts_sandbox_dies_and_the_sweep_spares_live_work(world, make_fleet):
+    fleet = make_fleet()
+    world.hold("here")
+    world.play("weeks", plan='setsid tail -f "$PLAYS/actor.py" > /dev/null & hold here')
+    fleet.start_all()
+    submit(fleet)
+    holding(fleet)
+    first = fleet.owner_of(worker_of(fleet))
+    descendants = set(family(fleet.processes[first].pid))
+    [orphan] = world.root.glob("*/workspaces/*")
+
+    fleet.kill(first)
+    fleet.until(lambda: world.log().count("holding") == 2 and not orphan.exists(), "the redo")
+
+    assert descendants.isdisjoint(world.processes())
+    [live] = world.root.glob("*/workspaces/*")
+    assert live.parts[-3] in HOSTS
+    world.openflows("cancel", "T-1")
+    fleet.stop()
+    aftermath.nothing_is_left(fleet)
+
+
+def test_a_frozen_worker_process_is_replaced_by_its_own_host(world, make_fleet):
+    fleet = make_fleet()
+    world.play("weeks")
+    fleet.start("nexus0", "serve", "--workers=1")
+    fleet.until(lambda: fleet.redis.client.smembers("rq:workers"), "the worker")
+    [worker] = fleet.redis.client.smembers("rq:workers")
+    signal_each([int(fleet.redis.client.hget(worker, "pid"))], signal.SIGSTOP)
+
+    submit(fleet)
+
+    fleet.until(lambda: ticket(fleet).state == "merged", "the merge")
+    fleet.stop()
+    aftermath.nothing_is_left(fleet)
+
+
+def test_a_deposed_leader_starts_no_second_ticket_and_stands_by(world, make_fleet, gitea):
+    fleet, site = make_fleet(), gitea.site()
+    site.fill(world.repo)
+    world.env |= site.environ
+    world.openflows("tenant", "add", site.name, "--name=acme")
+    for name in NEXUSES:
+        fleet.start(name, "serve", "--workers=0")
+    first = fleet.until(fleet.is_whole, "a leader")
+    fleet.traps["before submitted"] = [lambda _: fleet.freeze(first)]
+
+    site.label(number := site.open_issue("weeks", ""))
+    fleet.until(lambda: site.comments(number), "the other's first comment")
+    second = fleet.leader
+    fleet.thaw(first)
+    fleet.until(lambda: "Standing by" in fleet.said(first), "it to notice")
+
+    assert "leads now" in fleet.said(second)
+    assert fleet.leader == second != first
+    assert (len(world.journal()), len(site.comments(number))) == (1, 1)
+    assert set(fleet.stop().values()) == {0}

@@ -1,0 +1,26 @@
+"""What the tests of the store do to it."""
+
+from harness.records.events import Claimed, Prompted, Submitted
+from harness.records.ticket import Ticket
+from harness.store.leases import Lease
+
+PROMPTED = Prompted(step="plan", prompt="p")
+
+
+def submit(platform, tenant="acme"):
+    name = platform.store.tickets.next_id()
+    ticket = Ticket(id=name, tenant=tenant, flow="change", title="t", base="trunk", branch="b")
+    return platform.apply(ticket, Submitted(), "me")
+
+
+def claim(platform, ticket):
+    platform.apply(ticket, Claimed(fence=ticket.work.fence, step="plan", worker="w"), "forge")
+    return Lease(ticket.tenant, ticket.id, ticket.work.fence)
+
+
+def jobs(redis):
+    return [job.decode() for job in redis.lrange("rq:queue:openflows-crew", 0, -1)]
+
+
+def everything(redis):
+    return {key: redis.dump(key) for key in redis.scan_iter()}

@@ -1,0 +1,51 @@
+"""Redis has done a transaction, and the connection breaks before it can say so."""
+
+from contextlib import contextmanager
+
+import redis as redis_py
+
+from harness.records.events import Blocked
+from harness.store import keys
+from tests.unit.harness.store.moves import PROMPTED, claim, jobs, submit
+
+
+@contextmanager
+def losing_a_reply(monkeypatch, platform):
+    execute, losses = redis_py.client.Pipeline._execute_transaction, [1]
+
+    def then_break(*arguments):
+        replies = execute(*arguments)
+        arguments[0].watching = True  # as it is until the reply has been read
+        if losses and losses.pop():
+            raise redis_py.ConnectionError
+        return replies
+
+    platform.store.patience.seconds = 60
+    with monkeypatch.context() as patch:
+        patch.setattr(redis_py.client.Pipeline, "_execute_transaction", then_break)
+        yield
+    assert not losses
+
+
+def test_each_event_has_its_effect_once_and_its_sender_is_told_so(platform, redis, monkeypatch):
+    with losing_a_reply(monkeypatch, platform):
+        ticket = submit(platform)
+    with losing_a_reply(monkeypatch, platform):
+        lease = claim(platform, ticket)
+    for event in PROMPTED, Blocked(reason="r"):
+        with losing_a_reply(monkeypatch, platform):
+            ticket = platform.apply(ticket, event, "forge", lease)
+
+    kinds = [entry.kind for entry in platform.store.journal.of(ticket)]
+    assert kinds == ["submitted", "claimed", "prompted", "blocked"]
+    assert (ticket, jobs(redis)) == (platform.store.tickets.get(ticket.id), ["T-1-1"])
+
+
+def test_a_model_call_is_charged_once(platform, redis, monkeypatch):
+    ticket = submit(platform)
+
+    with losing_a_reply(monkeypatch, platform):
+        platform.store.ledger.charge(ticket, ticket.work, 1.5)
+
+    assert tuple(platform.store.ledger.totals(ticket)) == (1.5, 1.5, 1.5)
+    assert not redis.keys(keys.charged("*"))

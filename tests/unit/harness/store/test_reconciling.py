@@ -1,0 +1,170 @@
+"""Each gap that the reconciler mends, and who may mend it."""
+
+import time
+from dataclasses import replace
+
+import pytest
+
+from harness.errors import LeaseLost, Refusal
+from harness.lifecycle.admission import Crew
+from harness.records.events import Cancelled, Faulted
+from harness.records.registry import Retention, build_registry
+from harness.records.talk import Talk
+from harness.store import keys
+from harness.store.retention import prune
+from nexus.engine.leadership import Candidacy
+from nexus.engine.reconciler import audit, reconcile
+from tests.unit.harness.store.moves import PROMPTED, claim, everything, jobs, submit
+from tests.world import wait_until
+
+
+def last_words(platform, ticket):
+    return platform.store.journal.of(ticket)[-1].text
+
+
+def with_a_lease_of(seconds, platform):
+    return replace(platform, registry=build_registry({"limits": {"lease_seconds": seconds}}))
+
+
+def test_a_job_whose_crew_has_gone_is_handed_back_and_counts_against_nothing(platform, redis):
+    ticket = submit(platform)
+    platform.store.schedule.announce(Crew(name="crew", host="", workers=9, limits={}), -1)
+
+    reconcile(platform)
+
+    assert list(platform.store.schedule.snapshot().ready) == [ticket.id]
+    assert platform.store.tickets.get(ticket.id).strikes == {}
+    assert redis.keys("rq:*") == []
+
+
+def test_a_job_that_nobody_claims_has_a_deadline_and_a_cap(platform):
+    ticket = submit(platform)
+    reconcile(platform)
+    assert last_words(platform, ticket) == "submitted"
+    limits = {"lease_seconds": 1, "faults": 2}
+    hasty = replace(platform, registry=build_registry({"limits": limits}))
+
+    wait_until(lambda: reconcile(hasty) or platform.store.tickets.get("T-1").suspended, "the cap")
+
+    assert "No worker took the job in time" in platform.store.tickets.get("T-1").reason
+
+
+def test_a_job_that_rq_has_lost_is_issued_again(platform, redis):
+    ticket = submit(platform)
+    redis.delete(*redis.keys("rq:*"))
+
+    reconcile(platform)
+
+    assert (jobs(redis), last_words(platform, ticket)) == (
+        ["T-1-2"],
+        "interrupted: RQ no longer has its job",
+    )
+
+
+def test_a_lease_whose_pulse_came_back_is_not_taken_away(platform):
+    ticket = submit(platform)
+    lease = claim(platform, ticket)
+    platform.store.leases.lapse(lease)
+    assert platform.store.leases.renew(lease, 30)
+
+    with pytest.raises(Refusal, match="alive after all"):
+        platform.apply(ticket, Faulted(fence=1, reason="r"), "nexus", lapsed=lease)
+    assert platform.apply(ticket, PROMPTED, "forge", lease).fence == 1
+
+
+def test_after_an_outage_every_attempt_has_one_lease_to_show_itself(platform):
+    ticket = submit(platform)
+    platform.store.leases.lapse(claim(platform, ticket))
+
+    platform.store.patience.last_away = time.monotonic()
+    reconcile(platform)
+    assert last_words(platform, ticket) == "started plan"
+
+    platform.store.patience.last_away -= 30
+    reconcile(platform)
+    assert "stopped renewing" in last_words(platform, ticket)
+
+
+def test_an_audit_of_a_sound_store_changes_nothing(platform, redis):
+    claim(platform, submit(platform))
+    submit(platform)
+    before = everything(redis)
+
+    audit(platform)
+    reconcile(platform)
+
+    assert everything(redis) == before
+
+
+def test_an_audit_brings_back_a_step_that_the_schedule_has_lost(platform, redis):
+    submit(platform)
+    redis.delete(keys.SLOTS)
+
+    audit(platform)
+
+    assert platform.store.schedule.snapshot().slots["T-1"].fence == 2
+
+
+def test_an_audit_frees_the_slot_of_a_lost_record_and_the_queue_of_no_crew(platform, redis):
+    submit(platform)
+    submit(platform)
+    redis.delete(keys.TenantKeys("acme").ticket("T-1"))
+    redis.sadd("rq:queues", "rq:queue:openflows-gone", "rq:queue:somebody-elses")
+
+    audit(platform)
+    reconcile(platform)
+
+    assert list(platform.store.schedule.snapshot().slots) == ["T-2"]
+    assert redis.smembers("rq:queues") == {b"rq:queue:openflows-crew", b"rq:queue:somebody-elses"}
+
+
+def test_one_unreadable_record_keeps_no_other_from_being_mended(platform, redis):
+    platform.store.schedule.announce(
+        Crew(name="crew", host="", workers=9, limits={"forge": 2}), 600
+    )
+    for ticket in submit(platform), submit(platform):
+        platform.store.leases.lapse(claim(platform, ticket))
+    redis.set(keys.TenantKeys("acme").ticket("T-1"), '{"from": "a later release"}')
+
+    audit(platform)
+    reconcile(platform)
+
+    assert platform.store.tickets.get("T-2").fence == 2
+
+
+def test_one_candidate_leads_until_it_resigns_or_falls_silent(platform):
+    first, second = (Candidacy(with_a_lease_of(1, platform)) for _ in range(2))
+    term = first.stand()
+    assert (term, second.stand()) != (None, None)
+    assert second.stand() is None
+
+    wait_until(second.stand, "the first one's term to run out")
+    assert first.stand() is None
+
+    second.resign()
+    assert first.stand() not in (None, term)
+
+
+def test_every_write_of_a_deposed_leader_is_refused(platform, redis):
+    deposed = platform.under(Candidacy(platform).stand())
+    ticket, done = submit(deposed), submit(deposed)
+    deposed.store.blobs("acme").put(b"old", done.id)
+    deposed.apply(done, Cancelled(actor="me"), "me")
+    redis.delete(keys.LEADER)  # as its expiry would
+    assert Candidacy(platform).stand()
+    store, before = deposed.store, everything(redis)
+
+    for write in (
+        lambda: deposed.apply(ticket, Cancelled(actor="me"), "me"),
+        lambda: store.schedule.withdraw("crew"),
+        lambda: store.schedule.admit(),
+        lambda: store.queues.discard("crew"),
+        lambda: store.blobs("acme").put(b"new", ticket.id),
+        lambda: store.talks("acme").put(ticket.id, Talk(secret="s")),
+        lambda: store.talks("acme").settle("label:1:1", ticket.id),
+        lambda: store.talks("acme").set_trouble("", "trouble"),
+        lambda: prune(store.link, Retention(days=0, tenant_mb=0)),
+    ):
+        with pytest.raises(LeaseLost):
+            write()
+    assert everything(redis) == before

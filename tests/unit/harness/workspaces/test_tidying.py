@@ -1,0 +1,89 @@
+"""A mirror keeps what work has lately used, and nothing else."""
+
+import os
+import time
+
+import pytest
+
+from harness.workspaces.mirror import Mirror
+from harness.workspaces.setups import SETUPS
+from harness.workspaces.tidying import tidy_caches
+from tests.repository import Repository
+
+LONG_AGO = time.time() - 15 * 24 * 3600
+
+
+@pytest.fixture
+def repository(tmp_path):
+    return Repository(tmp_path / "repo", {"a": "1"})
+
+
+@pytest.fixture
+def mirror(home, repository):
+    made = Mirror(home, str(repository.path))
+    tidy_caches(home)
+    return made
+
+
+def age(folder):
+    for path in folder.rglob("*"):
+        os.utime(path, (LONG_AGO, LONG_AGO))
+
+
+def test_what_was_used_lately_stays_however_old_it_is(home, repository, mirror):
+    tip = repository.git("rev-parse", "HEAD")
+    abandoned = repository.commit({"b": "2"})
+    mirror.fetch(tip, abandoned)
+    resumed, forgotten = (mirror.commit(mirror.tree_of(tip), [tip], words) for words in "ab")
+    age(mirror.folder)
+    assert mirror.use(resumed)
+
+    tidy_caches(home)
+
+    assert list(map(mirror.has, (tip, resumed, abandoned, forgotten))) == [True, True, False, False]
+
+
+def test_an_unused_mirror_is_emptied_and_still_serves_whoever_has_it_open(home, repository, mirror):
+    repository.git("tag", "v1")
+    mirror.fetch(tip := repository.git("rev-parse", "HEAD"))
+    age(mirror.folder)
+
+    tidy_caches(home)
+    assert not mirror.has(tip)
+
+    mirror.fetch(tip)
+    assert (mirror.read(tip, "a"), mirror.tags()) == (b"1", {"refs/tags/v1": tip})
+
+
+def test_many_packs_are_joined_without_waiting_for_the_day_to_end(home, repository, mirror):
+    mirror.fetch(tip := repository.git("rev-parse", "HEAD"))
+    heads = [mirror.commit(mirror.tree_of(tip), [tip], str(n)) for n in range(51)]
+    for head in heads:
+        mirror.unbundle(mirror.bundle(tip, head))
+
+    tidy_caches(home)
+
+    assert len(list(mirror.objects.glob("pack/*.pack"))) == 2  # what is reachable, and the rest
+    assert all(map(mirror.has, heads))
+
+
+def test_a_lock_that_a_crash_left_does_not_stop_the_next_fetch(repository, mirror):
+    tip = repository.git("rev-parse", "HEAD")
+    (mirror.folder / "refs/tips").mkdir()
+    (mirror.folder / f"refs/tips/{tip}.lock").touch()
+
+    mirror.fetch(tip)
+
+    assert mirror.has(tip)
+
+
+def test_a_setup_that_is_never_run_again_is_dropped(home):
+    folder = home.folder(SETUPS) / "key"
+    folder.mkdir()
+    old, new = (folder / f"{int(at * 1e9)}.tar" for at in (LONG_AGO, time.time()))
+    old.touch()
+    new.touch()
+
+    tidy_caches(home)
+
+    assert list(folder.iterdir()) == [new]
