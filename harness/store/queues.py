@@ -101,12 +101,16 @@ def _job_id(lease: Lease) -> str:
 class _StepWorker(Worker):
     hands: Hands
     leases: Leases
-    _was_told = False
+    _was_told = _was_killed = False
 
     def execute_job(self, job: Job, queue: Queue) -> None:
-        self._was_told = False
-        self.hands.prepare(Lease(*job.args))
+        self._was_told = self._was_killed = False
+        lease = Lease(*job.args)
+        self.hands.prepare(lease)
         super().execute_job(job, queue)
+        if self._was_killed:
+            self.leases.lapse(lease)
+            self.hands.clear_up()
 
     def maintain_heartbeats(self, job: Job) -> None:
         """A fork ends by itself once it has lost its lease, unless it is frozen or stuck."""
@@ -117,12 +121,15 @@ class _StepWorker(Worker):
                 os.kill(self.horse_pid, signal.SIGKILL)
         self._was_told = is_over
 
-    def handle_work_horse_killed(self, job: Job, retpid: Any, ret_val: Any, rusage: Any) -> None:
-        for number in signal.SIGTERM, signal.SIGCONT:  # on SIGTERM, git removes its lock files
-            with suppress(ProcessLookupError):
-                os.killpg(retpid, number)
-        self.leases.lapse(Lease(*job.args))
-        self.hands.clear_up()
+    def wait_for_horse(self) -> Any:
+        """Here, since RQ reports no killed fork whose job has been discarded."""
+        ending = pid, status, _ = super().wait_for_horse()
+        if pid and status:
+            self._was_killed = True
+            for number in signal.SIGTERM, signal.SIGCONT:  # on SIGTERM, git removes its lock files
+                with suppress(ProcessLookupError):
+                    os.killpg(pid, number)
+        return ending
 
     def subscribe(self) -> None:
         """It takes no commands over pub/sub, whose thread would make forking unsafe."""

@@ -105,7 +105,7 @@ class Arrival:
         if store.tickets.exists(name):
             here = store.tickets.get(name)
             if (here.tenant, here.created) != (own.tenant, file.ticket.created):
-                name = self.renumbered[name] = store.tickets.next_id()
+                name = self.renumbered[file.ticket.id] = store.tickets.next_id()
                 file = file.renumbered(name)
             elif here.updated > file.ticket.updated:  # `tenant remove` left it here
                 return self.newer_here.append(here)

@@ -84,6 +84,7 @@ def die_with(parent: int) -> None:
     """For the leader of a process group. The rest of the group, which is git, ends too."""
 
     def die(*_: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # or RQ would begin a shutdown of its own
         os.killpg(0, signal.SIGTERM)
         os.kill(os.getpid(), signal.SIGKILL)
 

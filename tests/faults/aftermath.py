@@ -1,5 +1,7 @@
 """What must hold once the faults are over and the fleet has stopped."""
 
+from pathlib import Path
+
 from harness.lifecycle.transition import transition
 from harness.records.events import Event
 from harness.records.registry import load_registry
@@ -63,7 +65,7 @@ def nothing_is_left(fleet):
     assert not list(world.root.glob("*/workspaces/*"))
     assert not client.exists(keys.READY, keys.SLOTS, keys.CREWS, keys.HOLDS, keys.LEADER)
     assert not client.keys(keys.TenantKeys("*").lease("*", "*"))
-    assert not [key for key in client.keys("rq:*") if client.ttl(key) == -1]
-    assert not [
-        log.read_text() for log in world.root.glob("*.log") if "Traceback" in log.read_text()
-    ]
+    lasting = [key for key in client.keys("rq:*") if client.ttl(key) == -1]
+    assert not lasting, [(key, client.dump(key)) for key in lasting]
+    for said in map(Path.read_text, world.root.glob("*.log")):
+        assert "Traceback" not in said, said

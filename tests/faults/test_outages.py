@@ -68,6 +68,17 @@ def test_the_wait_for_redis_has_an_end(world, server):
     assert PASSWORD not in result.err
 
 
+def test_workers_die_with_their_process_while_redis_is_away(world, server):
+    serving = world.start("serve", "--workers=2")
+    wait_until(lambda: server.client.info("clients")["blocked_clients"] == 3, "all to be idle")
+
+    server.kill()
+    serving.kill()
+
+    wait_until(lambda: not world.processes(), "their end")
+    assert world.finish(serving).status == -9
+
+
 def test_a_changed_password_is_no_outage(world, server):
     serving = world.start("serve", "--workers=0")
     serving.stdout.readline()
