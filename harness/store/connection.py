@@ -16,7 +16,8 @@ from harness.store.embedded import PATIENCE_SECONDS, embedded_server
 from harness.store.patience import Patience
 from harness.store.shared import SharedStore
 
-_TIMEOUTS = {"socket_connect_timeout": 5, "socket_timeout": 30}
+# Each hosted tenant has a thread, and each thread a connection or two. redis-py stops at 100.
+_OPTIONS = {"socket_connect_timeout": 5, "socket_timeout": 30, "max_connections": 10_000}
 
 
 @contextmanager
@@ -34,7 +35,7 @@ def open_store(settings: Settings) -> Iterator[SharedStore]:
                 Patience(server.revive),
             )
         try:
-            client: Client = redis.Redis.from_url(url, retry=patience, **_TIMEOUTS)
+            client: Client = redis.Redis.from_url(url, retry=patience, **_OPTIONS)
             stack.enter_context(client)
             client.connection_pool.make_connection()  # which refuses an unknown option
             if settings.redis_url:

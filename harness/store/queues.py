@@ -1,7 +1,13 @@
-"""RQ, which delivers jobs. It does not own them: leases do."""
+"""RQ, which delivers jobs. It does not own them: leases do.
+
+A queue, its jobs and its workers are all named after their crew. So whatever RQ keeps about one can
+be found, even the keys that a worker wrote after it had been given up for dead.
+"""
 
 import math
 import os
+import re
+import secrets
 import signal
 from collections.abc import Callable
 from contextlib import suppress
@@ -33,25 +39,24 @@ class Queues:
         self._link, self._client = link, link.client
 
     def enqueue(self, pipe: Pipeline, step: Due) -> None:
-        lease = Lease(step.tenant, step.ticket, step.fence)
         self._queue(step.crew).enqueue_call(
             "openflows.step",  # a label: workers never import what a job names
-            args=tuple(lease),
-            job_id=_job_id(lease),
+            args=(step.tenant, step.ticket, step.fence),
+            job_id=_job_id(step),
             timeout=-1,
             result_ttl=0,
             failure_ttl=60,
             pipeline=pipe,
         )
 
-    def has(self, lease: Lease) -> bool:
-        return bool(self._client.exists(Job.key_for(_job_id(lease))))
+    def has(self, step: Due) -> bool:
+        return bool(self._client.exists(Job.key_for(_job_id(step))))
 
     def crews(self) -> set[str]:
-        """Those that RQ has a queue for."""
-        prefix = Queue.redis_queue_namespace_prefix + keys.queue("")
-        queues = map(bytes.decode, self._client.smembers(Queue.redis_queues_keys))
-        return {key.removeprefix(prefix) for key in queues if key.startswith(prefix)}
+        """Those that RQ keeps anything about."""
+        named = re.compile(keys.queue("([0-9a-z]+)"))
+        found = [*self._keys(""), *self._client.smembers(Queue.redis_queues_keys)]
+        return {match[1] for key in found if (match := named.search(key.decode(errors="replace")))}
 
     def work(self, crew: str, hands: Hands, lease_seconds: float) -> None:
         """Be one of the crew's workers."""
@@ -62,6 +67,7 @@ class Queues:
 
         worker = _StepWorker(
             [keys.queue(crew)],
+            name=f"{keys.queue(crew)}-{secrets.token_hex(4)}",
             connection=self._client,
             serializer=JSONSerializer,
             job_class=StepJob,
@@ -73,29 +79,27 @@ class Queues:
 
     def discard(self, crew: str) -> None:
         """Remove what RQ keeps about a crew that has gone."""
-        queue = self._queue(crew)
-        started, failed = queue.started_job_registry, queue.failed_job_registry
-        jobs = [*queue.job_ids, *queue.intermediate_queue.get_job_ids()]
-        jobs += started.get_job_ids(cleanup=False)
-        workers = Worker.all_keys(queue=queue)
+        found = self._keys(crew)
+        workers = list(self._client.sscan_iter(Worker.redis_workers_keys, f"*{keys.queue(crew)}-*"))
 
         def writes(pipe: Pipeline) -> None:
-            for job in jobs:
-                pipe.delete(Job.key_for(job))
+            for key in found:
+                pipe.delete(key)
             for worker in workers:
-                pipe.delete(worker).srem(Worker.redis_workers_keys, worker)
-            pipe.srem(Queue.redis_queues_keys, queue.key)
-            pipe.delete(queue.key, queue.intermediate_queue_key, f"rq:workers:{queue.name}")
-            pipe.delete(started.key, failed.key)
+                pipe.srem(Worker.redis_workers_keys, worker)
+            pipe.srem(Queue.redis_queues_keys, self._queue(crew).key)
 
         self._link.write(writes)
+
+    def _keys(self, crew: str) -> list[bytes]:
+        return list(self._client.scan_iter(f"rq:*:{keys.queue(crew)}*", count=10_000))
 
     def _queue(self, crew: str) -> Queue:
         return Queue(keys.queue(crew), connection=self._client, serializer=JSONSerializer)
 
 
-def _job_id(lease: Lease) -> str:
-    return f"{lease.ticket}-{lease.fence}"
+def _job_id(step: Due) -> str:
+    return f"{keys.queue(step.crew)}-{step.ticket}-{step.fence}"
 
 
 class _StepWorker(Worker):

@@ -12,7 +12,7 @@ from harness.store.journal import Cursor
 from harness.text import count
 from nexus.cli import opening, terminal
 from nexus.cli.progress import QUIET, wait_out_outages
-from nexus.engine.crews import check_ready, full_strength, new_crew
+from nexus.engine.crews import check_logins, check_ready, full_strength, new_crew
 from nexus.engine.forks import Task
 from nexus.engine.shift import TICK_SECONDS, Shift, on_shift
 from nexus.engine.start import open_platform
@@ -36,6 +36,7 @@ def work(workers: int | None, roles: Sequence[str] | None, tenants: Sequence[str
     with open_platform(opening.settings()) as platform:
         size = full_strength(platform, roles) if workers is None else workers
         crew = new_crew(platform, size, roles, tenants=tenants)
+        check_logins(platform, crew)
         signals = _begin(platform, size, roles)
         with on_shift(platform, crew) as shift:
             terminal.say(f"Up with {count(size, 'worker')}.")

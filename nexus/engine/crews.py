@@ -4,7 +4,8 @@ import secrets
 from collections.abc import Collection
 
 from harness.disk import require_space
-from harness.errors import BadInput
+from harness.errors import BadInput, Fault
+from harness.hosts.catalog import remote_host
 from harness.lifecycle.admission import Crew
 from harness.records.ticket import PLATFORM
 from harness.runtimes.catalog import check_agent
@@ -24,6 +25,21 @@ def check_ready(platform: Platform, roles: Roles = None) -> None:
     check_signing(registry.signing)
     require_space(platform.settings.folder(""))
     provider_for(platform.settings, registry.workspace).check(registry.workspace.mounts)
+
+
+def check_logins(platform: Platform, crew: Crew) -> None:
+    """A worker without one would block the tickets that the other hosts could have done."""
+    for tenant in platform.store.tenants.all():
+        if tenant.is_hosted and (crew.tenants is None or tenant.name in crew.tenants):
+            try:
+                has_login = bool(remote_host(platform.settings, tenant.path).api.git_login()[1])
+            except BadInput:  # its server is not one that this host's variables name
+                has_login = False
+            if not has_login:
+                raise Fault(
+                    f"This host has no login for `{tenant.name}` ({tenant.path}). Set the same "
+                    "variables as for `serve`, or name the other tenants with --tenant."
+                )
 
 
 def full_strength(platform: Platform, roles: Roles = None) -> int:

@@ -53,7 +53,7 @@ def _mend(platform: Platform, lease: Lease, snapshot: Snapshot) -> None:
         event = Faulted(fence=fence, reason=reason)
     elif all(crew.name != slot.crew for crew in snapshot.live):
         event = Interrupted(fence=fence, worker="", reason="its workers have gone")
-    elif not store.queues.has(lease):
+    elif not store.queues.has(slot):
         event = Interrupted(fence=fence, worker="", reason="RQ no longer has its job")
     elif snapshot.now - slot.since > platform.registry.limits.lease_seconds:
         event = Faulted(fence=fence, reason="No worker took the job in time.")

@@ -66,6 +66,6 @@ def nothing_is_left(fleet):
     assert not client.exists(keys.READY, keys.SLOTS, keys.CREWS, keys.HOLDS, keys.LEADER)
     assert not client.keys(keys.TenantKeys("*").lease("*", "*"))
     lasting = [key for key in client.keys("rq:*") if client.ttl(key) == -1]
-    assert not lasting, [(key, client.dump(key)) for key in lasting]
+    assert not lasting, lasting
     for said in map(Path.read_text, world.root.glob("*.log")):
         assert "Traceback" not in said, said

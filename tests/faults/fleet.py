@@ -192,7 +192,8 @@ class Fleet:
             for crew in (crew for crew in snapshot.live if crew.workers):
                 queue = Queue(keys.queue(crew.name), self.redis.client, serializer=JSONSerializer)
                 job = (slot.tenant, slot.ticket, slot.fence)
-                queue.enqueue_call("again", job, timeout=-1, result_ttl=0, failure_ttl=60)
+                name = f"{queue.name}-{slot.ticket}-again"
+                queue.enqueue_call("again", job, timeout=-1, result_ttl=0, job_id=name)
 
     def stop(self):
         """As an operator would. Returns the exit statuses."""

@@ -11,7 +11,7 @@ from tests.faults import aftermath
 from tests.faults.fleet import LEASE
 from tests.programs import require
 from tests.redis_server import BRANDS, PASSWORD, RedisServer
-from tests.world import Feature
+from tests.world import Feature, wait_until
 
 WEEKS = Feature("weeks")
 

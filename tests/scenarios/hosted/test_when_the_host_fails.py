@@ -171,3 +171,11 @@ def test_a_deleted_status_comment_is_made_again(project):
 
     project.reaches("merged")
     assert "T-1 is merged" in project.status(issue)
+
+
+def test_a_worker_with_no_login_for_a_tenant_does_not_start(project):
+    project.add()
+    world = project.world
+    world.env = {name: value for name, value in world.env.items() if not name.endswith("_TOKEN")}
+
+    assert world.openflows("worker").complains(4, "no login for `acme`", "--tenant")

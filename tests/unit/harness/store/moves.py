@@ -19,7 +19,8 @@ def claim(platform, ticket):
 
 
 def jobs(redis):
-    return [job.decode() for job in redis.lrange("rq:queue:openflows-crew", 0, -1)]
+    queued = redis.lrange("rq:queue:openflows-crew", 0, -1)
+    return [job.decode().removeprefix("openflows-crew-") for job in queued]
 
 
 def everything(redis):

@@ -110,12 +110,14 @@ def test_an_audit_frees_the_slot_of_a_lost_record_and_the_queue_of_no_crew(platf
     submit(platform)
     redis.delete(keys.TenantKeys("acme").ticket("T-1"))
     redis.sadd("rq:queues", "rq:queue:openflows-gone", "rq:queue:somebody-elses")
+    redis.hset("rq:worker:openflows-thawed-1", "failed_job_count", 1)
 
     audit(platform)
     reconcile(platform)
 
     assert list(platform.store.schedule.snapshot().slots) == ["T-2"]
     assert redis.smembers("rq:queues") == {b"rq:queue:openflows-crew", b"rq:queue:somebody-elses"}
+    assert not redis.keys("rq:worker:*")
 
 
 def test_one_unreadable_record_keeps_no_other_from_being_mended(platform, redis):

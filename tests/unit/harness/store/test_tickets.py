@@ -18,7 +18,11 @@ from tests.unit.harness.store.moves import PROMPTED, claim, everything, jobs, su
 def test_the_record_its_journal_entry_and_its_job_commit_together(platform, redis, monkeypatch):
     first = submit(platform)
     assert jobs(redis) == ["T-1-1"]
-    assert json.loads(zlib.decompress(redis.hget("rq:job:T-1-1", "data")))[2] == ["acme", "T-1", 1]
+    assert json.loads(zlib.decompress(redis.hget("rq:job:openflows-crew-T-1-1", "data")))[2] == [
+        "acme",
+        "T-1",
+        1,
+    ]
     submit(platform)
     lease, before = claim(platform, first), everything(redis)
 
