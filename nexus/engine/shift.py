@@ -18,7 +18,7 @@ from harness.records.events import Interrupted
 from harness.records.tenant import Tenant
 from harness.records.ticket import PLATFORM
 from harness.steps.catalog import Platform
-from harness.store.client import Term
+from harness.store.client import StoreError, Term
 from harness.store.retention import prune
 from harness.store.terms import speaking
 from harness.workspaces.providers.catalog import provider_for
@@ -171,6 +171,7 @@ def on_shift(
         yield shift
     except BaseException:
         platform.store.patience.seconds = 0
+        with suppress(StoreError):  # which would hide the cause. The reconciler does the rest
+            shift.end()
         raise
-    finally:
-        shift.end()
+    shift.end()

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import shutil
 import signal
 import subprocess
@@ -118,7 +119,7 @@ def test_serve_stops_with_the_cause_when_its_private_redis_keeps_dying(world):
 
     result = world.finish(server)
     assert result.status == 4
-    assert "Redis" in result.err.splitlines()[-1]
+    assert re.search("Redis in .* (keeps dying|did not start)", result.err.splitlines()[-1])
     assert "Traceback" not in result.err
 
 
