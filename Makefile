@@ -12,9 +12,9 @@ demo: $(VENV)/.product
 test: $(VENV)/.development
 	$(BIN)/pytest --numprocesses=auto $(ARGS)
 
-# The long part of the fault suite. Its runs mostly wait, so two share each core.
+# The long part of the fault suite. Its runs often wait, so two share each core. None is skipped.
 faults: $(VENV)/.development
-	FAULT_RUNS=200 $(BIN)/pytest --numprocesses=$$((2 * $$(nproc))) tests/faults/test_seeded_runs.py $(ARGS)
+	CI=true FAULT_RUNS=200 $(BIN)/pytest --numprocesses=$$((2 * $$(nproc))) tests/faults/test_seeded_runs.py $(ARGS)
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .

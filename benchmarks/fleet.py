@@ -22,6 +22,7 @@ from benchmarks.store import medians, timed
 from harness.settings import Settings
 from harness.store.connection import open_store
 from tests.faults.fleet import Fleet, family
+from tests.github_double import github_site
 from tests.repository import PYTEST, QUICK, RATES, Repository
 from tests.world import OPENFLOWS, Feature, contract, propose, wait_until
 
@@ -53,13 +54,16 @@ class Server:
 
     def resident(self) -> dict[str, float]:
         """Megabytes, counting in full the pages that forks share."""
-        sizes: dict[str, float] = {}
+        client, sizes = self.store.link.client, {"NEXUS": 0.0, "worker": 0.0, "Redis": 0.0}
+        workers = {int(client.hget(key, "pid")) for key in client.smembers("rq:workers")}
         for pid in family(self.pid):
             status = Path(f"/proc/{pid}/status").read_text()
-            kind = "NEXUS" if pid == self.pid else "Redis" if "redis" in status[:30] else "worker"
-            size = int(status.partition("VmRSS:")[2].split()[0]) / 1024
-            sizes[kind] = round(max(size, sizes.get(kind, 0)), 1)
-        return sizes
+            size = int((status.partition("VmRSS:")[2] or "0").split()[0]) / 1024
+            if pid in workers:
+                sizes["worker"] = max(size, sizes["worker"])
+            else:
+                sizes["Redis" if "redis" in status[:30] else "NEXUS"] += size
+        return {kind: round(size, 1) for kind, size in sizes.items()}
 
 
 @contextmanager
@@ -131,10 +135,12 @@ def with_notes(world: Any, sleep: float = 0) -> None:
     (world.plays / "plays.json").write_text(json.dumps(plays))
 
 
-def cost_of_each(server: Server, tickets: int) -> float:
+def cost_of_each(server: Server, tickets: int) -> tuple[float, float]:
+    """Seconds of processor time, and by the clock. The scripted agents' few commands count too."""
     before = server.processor_seconds()
-    server.do(*(f"note{n}" for n in range(tickets)))
-    return (server.processor_seconds() - before) / tickets
+    done = server.do(*(f"note{n}" for n in range(tickets)))
+    took = max(ticket.updated for ticket in done) - done[0].created
+    return (server.processor_seconds() - before) / tickets, took / tickets
 
 
 def many_tickets() -> None:
@@ -142,9 +148,10 @@ def many_tickets() -> None:
         with_notes(world)
         with serving(world, 7) as server:
             cost_of_each(server, 7)
-            few, first = cost_of_each(server, 20), server.resident()
-            many = cost_of_each(server, 200)
-            print(f"Each of 200: {many:.2f} s, of 20: {few:.2f} s: {many / few:.2f} (<= 1.25)")
+            costs, first = cost_of_each(server, 20), server.resident()
+            kinds = ("processor", "clock")
+            for kind, few, many in zip(kinds, costs, cost_of_each(server, 200), strict=True):
+                print(f"Each of 200, {kind}: {many:.2f} s, of 20: {few:.2f} s: {many / few:.2f}")
             for _ in range(4):
                 cost_of_each(server, 200)
             print(f"Megabytes after 27 tickets: {first}\n  and after 1,027: {server.resident()}")
@@ -165,14 +172,17 @@ def many_workers() -> None:
             with_notes(world, sleep=2)
             with serving(world, workers) as server:
                 cost_of_each(server, 2)
-                costs.append(cost_of_each(server, 64))
+                costs.append(cost_of_each(server, 64)[0])
     few, many = costs
     print(f"Each ticket, 64 workers: {many:.2f} s, 8: {few:.2f} s: {many / few:.2f} (<= 1.25)")
 
 
 def idle() -> None:
-    with new_world() as world:
-        world.openflows("tenant", "add", "repo")
+    """With a tenant on GitHub's double, so that NEXUS polls and every process has its client."""
+    with new_world() as world, github_site(world.root / "github") as site:
+        site.fill(world.repo)
+        world.env |= site.environ
+        assert world.openflows("tenant", "add", site.name).status == 0
         with serving(world, 7) as server:
             time.sleep(5)
             before = server.processor_seconds()
@@ -180,6 +190,8 @@ def idle() -> None:
             share = (server.processor_seconds() - before) / 60
             print(f"Idle, with 7 workers and Redis: {share:.2%} of one core (< 1%)")
             print(f"Megabytes: {server.resident()} (NEXUS < 150, worker < 100)")
+            clients = server.store.link.client.info("clients")["connected_clients"] - 1
+            print(f"Connections to Redis: {clients}")
 
 
 def recovery() -> None:
@@ -209,7 +221,11 @@ def help_text() -> None:
         print(EMPTY_TYPER, file=empty, flush=True)
 
         def helps(*words: str) -> float:
-            return timed(lambda: subprocess.run([*words, "--help"], capture_output=True, env={}))
+            return timed(
+                lambda: subprocess.run(
+                    [*words, "--help"], stdout=subprocess.DEVNULL, env={}, check=True
+                )
+            )
 
         bare, ours = medians(
             lambda: helps(sys.executable, empty.name), lambda: helps(OPENFLOWS), times=40

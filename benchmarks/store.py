@@ -4,17 +4,18 @@ Usage: python -m benchmarks.store
 Each pair takes turns on one private Redis, with the shipped settings.
 """
 
+import multiprocessing
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
-from rq import Queue, Worker
-from rq.job import Job
+from rq import Queue
 from rq.serializers import JSONSerializer
 
 from harness.lifecycle.admission import Due
@@ -30,13 +31,19 @@ from harness.store.connection import open_store
 from harness.store.leases import Lease
 from harness.store.schedule import Moves
 from nexus.engine.crews import new_crew
-from nexus.engine.forks import Forks
 from nexus.engine.reconciler import reconcile
 from nexus.engine.shift import on_shift
 from nexus.flows.catalog import CATALOG
 from tests.world import OPENFLOWS
 
 STARTED, START = os.pipe()  # a job says when it began
+BARE_WORKER = """
+import os, sys, time, redis, rq.job, rq.serializers
+class Job(rq.job.Job):
+    perform = lambda job: os.write(1, b"%20.9f" % time.monotonic())
+client, json = redis.Redis(unix_socket_path=sys.argv[1]), rq.serializers.JSONSerializer
+rq.Worker(["bare"], connection=client, serializer=json, job_class=Job).work(logging_level="ERROR")
+"""
 HEAD, CONTRACT = "a" * 40, "c" * 64
 APPROVE = change.Judgement(subject=f"{HEAD}:{CONTRACT}", verdict="approve", review="e" * 64)
 PLAN = Decision(gate="planning", subject=CONTRACT, actor="sentinel", outcome="approve")
@@ -130,21 +137,16 @@ def dispatch(platform: Platform) -> float:
 
 
 def against_bare_rq() -> None:
-    class BareJob(Job):
-        perform = say_when
-
     with new_platform() as platform, on_shift(platform, new_crew(platform, 1)):
-        client = platform.store.link.client
-        queue = Queue("bare", client, serializer=JSONSerializer)
-        worker = Worker([queue], connection=client, serializer=JSONSerializer, job_class=BareJob)
-        forks = Forks(frozen_seconds=60)
-        forks.start({"bare": lambda: worker.work(logging_level="CRITICAL")})
-        bare, ours = medians(
-            lambda: until_it_starts(lambda: queue.enqueue_call("any", result_ttl=0)),
-            lambda: dispatch(platform),
-            times=200,
-        )
-        forks.stop()
+        queue = Queue("bare", platform.store.link.client, serializer=JSONSerializer)
+        words = [sys.executable, "-c", BARE_WORKER, platform.settings.home / "redis/redis.sock"]
+        with subprocess.Popen(words, stdout=START) as worker:
+            bare, ours = medians(
+                lambda: until_it_starts(lambda: queue.enqueue_call("any", result_ttl=0)),
+                lambda: dispatch(platform),
+                times=200,
+            )
+            worker.kill()
     print(f"Dispatch: {ours * 1e3:.1f} ms, bare RQ {bare * 1e3:.1f} ms: {ours / bare:.2f} (<= 2)")
 
 
@@ -158,9 +160,8 @@ def against_bare_redis() -> None:
             for _ in range(21):
                 with client.pipeline() as pipe:
                     pipe.watch("record")
-                    pipe.get("record")
                     pipe.multi()
-                    pipe.set("record", record).xadd("journal", {"entry": record[:300]}).execute()
+                    pipe.xadd("journal", {"entry": record[:300]}).execute()
             return 21 / (time.monotonic() - started)
 
         def ours() -> float:
@@ -189,6 +190,8 @@ def with_history() -> None:
         print(
             f"status: {many:.2f} s after 10,000, {few:.2f} s after 100: {many / few:.2f} (<= 1.5)"
         )
+        sweep = timed(both[1].store.queues.crews)
+        print(f"The leader's look for stray RQ keys, each minute: {sweep * 1e3:.0f} ms")
         for platform in both:
             stack.enter_context(on_shift(platform, new_crew(platform, 1, [PLATFORM])))
         few, many = medians(*(lambda p=p: dispatch(p) for p in both), times=100)
@@ -199,6 +202,21 @@ def running_step(crew: str, number: int, now: float) -> Due:
     claims = [f"src/part{number}.py", f"tests/test_part{number}.py"]
     step = Due(f"T-{10**6 + number}", "acme", "", "forge", "", 1, now, number, crew, "trunk")
     return step._replace(claims=claims, holds=True, begun=True)
+
+
+def steps_a_second(platform: Platform, writers: int, lives: int = 16) -> float:
+    def write() -> None:
+        for _ in range(lives // writers):
+            live_a_life(platform)
+
+    processes = [multiprocessing.get_context("fork").Process(target=write) for _ in range(writers)]
+    started = time.monotonic()
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+        assert process.exitcode == 0
+    return lives * (len(LIFE) + 1) / (time.monotonic() - started)
 
 
 def with_many_agents() -> None:
@@ -212,14 +230,11 @@ def with_many_agents() -> None:
             for step in steps:
                 store.leases.renew(Lease("acme", step.ticket, 1), 3600)
             running = wanted
-            life, tick = medians(
-                lambda: timed(lambda: live_a_life(platform)),
-                lambda: timed(lambda: reconcile(platform)),
-                times=9,
-            )
+            [tick] = medians(lambda: timed(lambda: reconcile(platform)), times=9)
+            alone, together = (steps_a_second(platform, writers) for writers in (1, 8))
             print(
-                f"{running:,} running: {(len(LIFE) + 1) / life:.0f} changes of step a second; "
-                f"the reconciler's tick takes {tick * 1e3:.1f} ms"
+                f"{running:,} running: {alone:.0f} changes of step a second from one writer, "
+                f"{together:.0f} from 8; the reconciler's tick takes {tick * 1e3:.1f} ms"
             )
 
 

@@ -1,6 +1,7 @@
 """What can happen to any ticket, whatever its flow. `str(event)` is its line in the journal."""
 
 import re
+from functools import cache
 
 from pydantic import JsonValue
 
@@ -8,10 +9,15 @@ from harness.records.base import Record
 from harness.records.ticket import Commits, Decision
 
 
+@cache
+def _in_snake_case(name: str) -> str:
+    return re.sub(r"(?<=.)([A-Z])", r"_\1", name).lower()
+
+
 class Event(Record):
     @property
     def kind(self) -> str:
-        return re.sub(r"(?<=.)([A-Z])", r"_\1", type(self).__name__).lower()
+        return _in_snake_case(type(self).__name__)
 
     def __str__(self) -> str:
         return self.kind.replace("_", " ")

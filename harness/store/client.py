@@ -1,6 +1,6 @@
 """The way to Redis, and the transaction that every write goes through."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -38,8 +38,8 @@ class Link:
             while True:
                 try:
                     if self.terms:
-                        pipe.watch(*(term.key for term in self.terms))
-                        self.require_terms()
+                        held = [term.key for term in self.terms]
+                        self._require(*watch_and_read(pipe, held, ("MGET", *held)))
                     value = body(pipe)
                     pipe.execute()
                 except redis.WatchError:
@@ -52,9 +52,34 @@ class Link:
         self.transact(lambda pipe: (pipe.multi(), writes(pipe)))
 
     def require_terms(self) -> None:
-        holders = self.client.mget([term.key for term in self.terms]) if self.terms else []
+        if self.terms:
+            self._require(self.client.mget([term.key for term in self.terms]))
+
+    def _require(self, holders: list[bytes | None]) -> None:
         if holders != [term.holder.encode() for term in self.terms]:
             raise LeaseLost("This process was too long away, and another has taken over.")
+
+
+def watch_and_read(pipe: Pipeline, watched: Sequence[str], *reads: Sequence[str]) -> list[Any]:
+    """In one round trip. redis-py would take one for each command once it is watching."""
+    commands, was_watching = [("WATCH", *watched), *reads], pipe.watching
+    connection = pipe.connection = pipe.connection or pipe.connection_pool.get_connection()
+
+    def ask() -> list[Any]:
+        try:
+            connection.send_packed_command(connection.pack_commands(commands))
+            return [pipe.parse_response(connection, name) for name, *_ in commands][1:]
+        except BaseException:
+            connection.disconnect()  # some replies are unread
+            pipe.watching = False
+            raise
+
+    def give_up_what_was_watched(_: Exception) -> None:
+        if was_watching:
+            raise redis.WatchError
+
+    replies: list[Any] = connection.retry.call_with_retry(ask, give_up_what_was_watched)
+    return replies
 
 
 def seconds(reply: tuple[int, int]) -> float:

@@ -2,14 +2,23 @@
 
 import json
 from dataclasses import dataclass
+from typing import Any
 
 from harness.errors import Refusal
 from harness.lifecycle.admission import Crew, Due, admit, in_line
 from harness.records.tenant import Tenant
 from harness.records.ticket import QUEUED, Ticket
 from harness.store import keys
-from harness.store.client import Link, Pipeline, seconds
+from harness.store.client import Link, Pipeline, seconds, watch_and_read
 from harness.store.queues import Queues
+
+_WATCHED = (keys.READY, keys.SLOTS)
+_READS = (
+    *(("HVALS", key) for key in (keys.READY, keys.SLOTS, keys.CREWS)),
+    ("HGETALL", keys.SERVED),
+    ("EXISTS", keys.PAUSED),
+    ("TIME",),
+)
 
 
 @dataclass(frozen=True)
@@ -52,39 +61,30 @@ class Schedule:
         self._link, self._client, self._queues = link, link.client, queues
 
     def snapshot(self) -> Snapshot:
-        """With no MULTI, which a full Redis refuses. In this order, no step slips between."""
-        reads = (
-            self._client.pipeline(transaction=False)
-            .hvals(keys.READY)
-            .hvals(keys.SLOTS)
-            .hvals(keys.CREWS)
-        )
-        reads.hgetall(keys.SERVED).exists(keys.PAUSED).time()
-        ready, slots, crews, served, paused, clock = reads.execute()
-        return Snapshot(
-            ready=_steps(ready),
-            slots=_steps(slots),
-            crews={crew.name: crew for crew in map(Crew.model_validate_json, crews)},
-            served={tenant.decode(): float(at) for tenant, at in served.items()},
-            paused=bool(paused),
-            now=seconds(clock),
-        )
+        """With no MULTI, which a full Redis refuses. In this order, no admission is missed."""
+        reads = self._client.pipeline(transaction=False)
+        for command in _READS:
+            reads.execute_command(*command)
+        return _snapshot(*reads.execute())
 
     def plan(self, pipe: Pipeline, old: Ticket, new: Ticket, now: float) -> Moves:
         """The reading half of a ticket's transaction: what its change does to the schedule."""
         if (old.work and old.work.fence) == (new.work and new.work.fence):
             return Moves()
-        pipe.watch(keys.READY, keys.SLOTS, keys.TENANTS)
-        snapshot = self.snapshot()
+        watched, its_tenant = (*_WATCHED, keys.TENANTS), ("HGET", keys.TENANTS, new.tenant)
+        tenant, *replies = watch_and_read(pipe, watched, its_tenant, *_READS)
+        snapshot = _snapshot(*replies)
         before = snapshot.ready.pop(old.id, None) or snapshot.slots.pop(old.id, None)
         arriving = None
         if work := new.work:
+            if tenant is None:
+                raise Refusal(f"The tenant `{new.tenant}` was removed.")
             # With no work a ticket leaves the schedule, and so lets go of its claims.
             holds = bool(before and before.holds and old.claims == new.claims)
             arriving = snapshot.ready[new.id] = Due(
                 ticket=new.id,
                 tenant=new.tenant,
-                host=self._host_of(new.tenant),
+                host=Tenant.model_validate_json(tenant).host,
                 role=work.role,
                 lock=work.lock,
                 fence=work.fence,
@@ -101,10 +101,11 @@ class Schedule:
         if moves.leaving:
             pipe.hdel(keys.READY, moves.leaving)
             pipe.hdel(keys.SLOTS, moves.leaving)
-        if moves.arriving:
+        if moves.arriving and all(step.ticket != moves.leaving for step in moves.admitted):
             pipe.hset(keys.READY, moves.arriving.ticket, json.dumps(moves.arriving))
         for step in moves.admitted:
-            pipe.hdel(keys.READY, step.ticket)
+            if step.ticket != moves.leaving:
+                pipe.hdel(keys.READY, step.ticket)
             pipe.hset(keys.SLOTS, step.ticket, json.dumps(step))
             pipe.hset(keys.SERVED, step.tenant, step.since)
             self._queues.enqueue(pipe, step)
@@ -113,8 +114,7 @@ class Schedule:
         """Start what no ticket's change has: after a delay, a new crew or a pause."""
 
         def body(pipe: Pipeline) -> None:
-            pipe.watch(keys.READY, keys.SLOTS)
-            snapshot = self.snapshot()
+            snapshot = _snapshot(*watch_and_read(pipe, _WATCHED, *_READS))
             pipe.multi()
             self.write(pipe, Moves(admitted=snapshot.admissible(snapshot.now)))
 
@@ -124,8 +124,7 @@ class Schedule:
         """An entry that no ticket stands behind."""
 
         def body(pipe: Pipeline) -> None:
-            pipe.watch(keys.READY, keys.SLOTS)
-            snapshot = self.snapshot()
+            snapshot = _snapshot(*watch_and_read(pipe, _WATCHED, *_READS))
             pipe.multi()
             if step in (snapshot.ready.get(step.ticket), snapshot.slots.get(step.ticket)):
                 self.write(pipe, Moves(leaving=step.ticket))
@@ -146,11 +145,17 @@ class Schedule:
             self._client.delete(keys.PAUSED)
             self.admit()
 
-    def _host_of(self, tenant: str) -> str:
-        stored = self._client.hget(keys.TENANTS, tenant)
-        if stored is None:
-            raise Refusal(f"The tenant `{tenant}` was removed.")
-        return Tenant.model_validate_json(stored).host
+
+def _snapshot(*replies: Any) -> Snapshot:
+    ready, slots, crews, served, paused, clock = replies
+    return Snapshot(
+        ready=_steps(ready),
+        slots=_steps(slots),
+        crews={crew.name: crew for crew in map(Crew.model_validate_json, crews)},
+        served={tenant.decode(): float(at) for tenant, at in served.items()},
+        paused=bool(paused),
+        now=seconds(clock),
+    )
 
 
 def _steps(stored: list[bytes]) -> dict[str, Due]:

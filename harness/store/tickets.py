@@ -6,7 +6,7 @@ from harness.errors import BadInput, LeaseLost, Obstacle, Refusal
 from harness.records.events import Decided, Event
 from harness.records.ticket import Decision, Ticket
 from harness.store import keys
-from harness.store.client import Link, Pipeline, seconds
+from harness.store.client import Link, Pipeline, seconds, watch_and_read
 from harness.store.journal import Journal
 from harness.store.leases import Lease, pass_lease
 from harness.store.schedule import Schedule
@@ -43,9 +43,7 @@ class Tickets:
         sent: list[Ticket] = []
 
         def body(pipe: Pipeline) -> Ticket:
-            pipe.watch(*watched)
-            reads = self._client.pipeline(transaction=False)
-            (stored, *held), clock = reads.mget(watched).time().execute()
+            (stored, *held), clock = watch_and_read(pipe, watched, ("MGET", *watched), ["TIME"])
             now = seconds(clock)
             old = Ticket.model_validate_json(stored) if stored else ticket.but(created=now)
             for earlier in (

@@ -98,17 +98,20 @@ class Arrival:
         self.renumbered: dict[str, str] = {}
         self.newer_here: list[Ticket] = []
         self._require_a_free_place()
+        # By `tenant remove`. A ticket is known by when it was made, whatever its number.
+        self._left_here = {t.created: t for t in store.tickets.finished(self._own.tenant, 1 << 40)}
         store.link.transact(self._reserve_numbers)
 
     def add(self, file: TicketFile, blob: Callable[[str], bytes]) -> None:
         store, own, name = self._store, self._own, file.ticket.id
-        if store.tickets.exists(name):
-            here = store.tickets.get(name)
-            if (here.tenant, here.created) != (own.tenant, file.ticket.created):
-                name = self.renumbered[file.ticket.id] = store.tickets.next_id()
-                file = file.renumbered(name)
-            elif here.updated > file.ticket.updated:  # `tenant remove` left it here
-                return self.newer_here.append(here)
+        here = self._left_here.get(file.ticket.created)
+        if here and here.updated > file.ticket.updated:
+            return self.newer_here.append(here)
+        if here or store.tickets.exists(name):
+            name = here.id if here else store.tickets.next_id()
+        if name != file.ticket.id:
+            self.renumbered[file.ticket.id] = name
+            file = file.renumbered(name)
 
         def writes(pipe: Pipeline) -> None:
             pipe.delete(own.history(name), own.decisions(name), own.usage(name), own.log(name))

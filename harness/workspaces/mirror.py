@@ -1,5 +1,6 @@
 """A host's bare copy of a repository. Workspaces borrow its objects, and only the worker writes."""
 
+import fcntl
 import io
 import os
 import re
@@ -110,8 +111,9 @@ class Mirror:
 
     def _stamp(self, *commits: str) -> None:
         (self.folder / STAMPS).mkdir(exist_ok=True)
-        for commit in filter(str.isalnum, commits):
-            (self.folder / STAMPS / commit).touch()
+        with locked(self.folder / STAMPS, fcntl.LOCK_SH):  # not while the unused are being dropped
+            for commit in filter(str.isalnum, commits):
+                (self.folder / STAMPS / commit).touch()
 
     def has(self, commit: str) -> bool:
         return self.git.ask("cat-file", "-e", f"{commit}^{{commit}}") is not None

@@ -24,16 +24,20 @@ def tidy_caches(settings: Settings) -> None:
             mark, packs = folder / "tidied", len(list(folder.glob("objects/pack/*.pack")))
             if not mark.exists():
                 mark.touch()
-            if _age(mark) > _DAY or packs > _MOST_PACKS:
+            if _age(mark) > _DAY:
                 mark.touch()
-                _tidy_mirror(folder)
+                with locked(folder / STAMPS):
+                    _keep_only_the_used(folder)
+                    _pack(folder, f"{UNUSED_DAYS}.days.ago")
+            elif packs > _MOST_PACKS:
+                _pack(folder, "never")
 
 
 def _age(path: Path) -> float:
     return time.time() - path.stat().st_mtime
 
 
-def _tidy_mirror(folder: Path) -> None:
+def _keep_only_the_used(folder: Path) -> None:
     def is_old(path: Path) -> bool:
         return _age(path) > UNUSED_DAYS * _DAY
 
@@ -51,5 +55,8 @@ def _tidy_mirror(folder: Path) -> None:
         if not used:  # it is left empty and not removed, since some process may have it open
             orders.append(git("for-each-ref", "--format=delete %(refname)", "refs/tags"))
         git("update-ref", "--stdin", stdin=os.fsencode("".join(f"{o}\n" for o in orders if o)))
-    loose_refs = configured({"gc.packRefs": "false"})  # so that it takes none of those locks
-    git("gc", "--quiet", "--cruft", f"--prune={UNUSED_DAYS}.days.ago", env=loose_refs)
+
+
+def _pack(folder: Path, prune: str) -> None:
+    loose_refs = configured({"gc.packRefs": "false"})  # so that it takes none of a fetch's locks
+    Git(folder)("gc", "--quiet", "--cruft", f"--prune={prune}", env=loose_refs)

@@ -3,8 +3,8 @@
 import secrets
 from collections.abc import Collection
 
-from harness.disk import require_space
-from harness.errors import BadInput, Fault
+from harness.disk import has_space, require_space
+from harness.errors import BadInput, Fault, OpenFlowsError
 from harness.hosts.catalog import remote_host
 from harness.lifecycle.admission import Crew
 from harness.records.ticket import PLATFORM
@@ -23,8 +23,14 @@ def check_ready(platform: Platform, roles: Roles = None) -> None:
     for role in sorted(_limits(platform, roles).keys() - {PLATFORM}):
         check_agent(registry.agents[role], platform.settings.environ)
     check_signing(registry.signing)
-    require_space(platform.settings.folder(""))
-    provider_for(platform.settings, registry.workspace).check(registry.workspace.mounts)
+    provider, home = (
+        provider_for(platform.settings, registry.workspace),
+        platform.settings.folder(""),
+    )
+    if not has_space(home):
+        provider.sweep()  # it may be full of what a crash left
+        require_space(home)
+    provider.check(registry.workspace.mounts)
 
 
 def check_logins(platform: Platform, crew: Crew) -> None:
@@ -35,6 +41,8 @@ def check_logins(platform: Platform, crew: Crew) -> None:
                 has_login = bool(remote_host(platform.settings, tenant.path).api.git_login()[1])
             except BadInput:  # its server is not one that this host's variables name
                 has_login = False
+            except OpenFlowsError:  # there is one, and its trouble is that tenant's alone
+                has_login = True
             if not has_login:
                 raise Fault(
                     f"This host has no login for `{tenant.name}` ({tenant.path}). Set the same "

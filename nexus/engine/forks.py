@@ -30,6 +30,9 @@ class Forks:
         # Every descendant inherits the writing end, so end of file means that all are gone.
         self._all_gone, self._alive = os.pipe()
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._pids
+
     def reap(self) -> bool:
         """Forget those that have ended, and end those that stay frozen. True if any was killed."""
         now, frozen, killed = time.monotonic(), {}, False

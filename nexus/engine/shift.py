@@ -63,10 +63,10 @@ class Shift:
         self._stand_by_the_offer()
         if self._crew.tickets is None:
             self.tenants = self._its_tenants()
-        if self._is_time("sweep", _SWEEP_SECONDS):
-            self._forks.start({"sweep": self._provider.sweep})  # it may take longer than a lease
         if self._forks.reap():
             self._due["sweep"] = 0
+        if "sweep" not in self._forks and self._is_time("sweep", _SWEEP_SECONDS):
+            self._forks.start({"sweep": self._provider.sweep})  # it may take longer than a lease
         self._forks.start(self._tasks)
         in_charge = self._in_charge()
         if self._crew.tickets is None and self._is_time("tidy", _TIDY_SECONDS):

@@ -99,10 +99,10 @@ class Fleet:
                 start_new_session=True,
             )
 
-    def start_all(self):
+    def start_all(self, hosts=HOSTS):
         for name in NEXUSES:
             self.start(name, "serve", "--workers=0")
-        for name in HOSTS:
+        for name in hosts:
             self.start(name, "worker", "--workers=2")
         self.until(self.is_whole, "the fleet")
 
@@ -162,6 +162,9 @@ class Fleet:
                     action()
         for name, process in self.processes.items():
             if process.poll() is not None and self.redis.is_up:
+                # Unless it was killed, only one that found no Redis as it started may have ended.
+                was_up = "up with" in self.said(name).lower()
+                assert process.returncode == -signal.SIGKILL or not was_up, self.said(name)
                 (self.world.root / f"{name}.log").rename(
                     self.world.root / f"{name}.{process.pid}.log"
                 )

@@ -3,6 +3,7 @@
 import signal
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
@@ -65,14 +66,21 @@ def test_a_superseded_attempts_writes_pushes_and_model_calls_are_refused(world, 
     about = world.processes()
     its_own = [pid for pid in family(fleet.processes[first].pid) if "trapped" in about.get(pid, "")]
     signal_each(its_own, signal.SIGSTOP)
-    world.play("weeks", build="h tests red\n" + WEEKS.code() + WEEKS.hand_over)
+    later = world.hold("later")
+    world.play("weeks", build="hold later\nh tests red\n" + WEEKS.code() + WEEKS.hand_over)
     held.unlink()
+    fleet.until(lambda: "holding later" in world.log(), "another host's attempt")
+    before, asking = ticket(fleet), [Path(f"/proc/{pid}/cmdline") for pid in family(its_own[0])]
+    for words in "openflows-harness pr opened", "openflows-harness status set", "python3 - ":
+        assert any(words in command.read_text().replace("\0", " ")[:90] for command in asking)
 
-    done = fleet.until(lambda: ticket(fleet).finished and ticket(fleet), "another host's work")
     signal_each(reversed(its_own), signal.SIGCONT)
+    fleet.until(lambda: not list((world.root / first).glob("workspaces/*")), "the first one's end")
 
+    assert (ticket(fleet), len(calls), world.repo.branches()) == (before, 1, ["trunk"])
+    later.unlink()
+    fleet.until(lambda: ticket(fleet).state == "merged", "the merge")
     assert set(fleet.stop().values()) == {0}
-    assert (ticket(fleet), done.state, len(calls)) == (done, "merged", 1)
     assert "return 1" in (world.repo.path / "weeks.py").read_text()
     assert world.repo.branches() == ["trunk"]
     aftermath.nothing_is_left(fleet)
@@ -151,6 +159,9 @@ def test_a_deposed_leader_starts_no_second_ticket_and_stands_by(world, make_flee
     fleet.thaw(first)
     fleet.until(lambda: "Standing by" in fleet.said(first), "it to notice")
 
+    assert (
+        f"0 workers on 1 host, led by {fleet.store.terms.leader()}" in world.openflows("doctor").out
+    )
     assert "leads now" in fleet.said(second)
     assert fleet.leader == second != first
     assert (len(world.journal()), len(site.comments(number))) == (1, 1)

@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from tests.faults import aftermath
-from tests.faults.fleet import LEASE
 from tests.programs import require
 from tests.redis_server import BRANDS, PASSWORD, RedisServer
 from tests.world import Feature, wait_until
@@ -35,6 +34,7 @@ def small_disk(world):
 @pytest.mark.parametrize("brand", BRANDS)
 def test_an_agent_waits_out_an_outage_of_many_leases_and_loses_nothing(world, make_fleet, brand):
     fleet, held = make_fleet(brand), world.hold("here")
+    world.configure(limits={"lease_seconds": 6})
     world.play("weeks", build="hold here\n" + WEEKS.play["build"])
     fleet.start_all()
     world.openflows("submit", "--repo=repo", "--task=weeks")
@@ -43,7 +43,7 @@ def test_an_agent_waits_out_an_outage_of_many_leases_and_loses_nothing(world, ma
 
     fleet.redis.kill()
     held.unlink()  # so that the agent asks for the store while it is away
-    fleet.later(float(os.environ.get("OUTAGE_SECONDS", 3 * LEASE)), fleet.redis.start)
+    fleet.later(float(os.environ.get("OUTAGE_SECONDS", 18)), fleet.redis.start)
     fleet.until(lambda: fleet.store.tickets.get("T-1").finished, "the merge", seconds=500)
 
     assert world.steps() == ["plan", "review_plan", "build", "verify", "review", "merge"]
@@ -124,6 +124,10 @@ def test_doctor_warns_of_a_redis_that_could_lose_tickets(world, server):
         server.client.config_set(setting, value)
         status, warning, message = store()
         assert (status, warning, fix in message) == (0, True, True)
+    serving = world.start("serve", "--workers=0")
+    assert "evicts keys" in serving.stderr.readline()
+    serving.terminate()
+    assert world.finish(serving).status == 0
 
 
 def test_a_full_disk_is_a_clear_stop_that_no_agent_is_blamed_for(world, small_disk):

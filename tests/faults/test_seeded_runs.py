@@ -69,6 +69,7 @@ def plan_of(seed):
         harm = "deliver_twice"
     # A code host cannot refuse a request that was on its way when its sender froze.
     fits = [p for p in POINTS[place] if harm != "freeze_nexus" or not p.startswith("before add_")]
+    fits = [point for point in fits if harm != "deliver_twice" or "claimed" in point]
     return place, [*faults, (pick.choice(fits), harm)]
 
 
@@ -82,7 +83,11 @@ class Harms:
         owner = self._fleet.owner_of(pid)
         with suppress(redis.ConnectionError):
             owner = owner if owner in names else self._fleet.leader
-        return owner if owner in names else self._pick.choice(names)
+        return (
+            owner
+            if owner in names
+            else self._pick.choice([name for name in names if name in self._fleet.processes])
+        )
 
     def _for_a_while(self):
         """Well past a lease."""
@@ -118,7 +123,9 @@ class Harms:
         self._fleet.repair()
 
     def cut_off(self, _):
+        """Until now the far host has done all the work."""
         self._fleet.network.cut()
+        self._fleet.start("near", "worker", "--workers=2")
         self._fleet.later(self._for_a_while(), self._fleet.network.mend)
 
 
@@ -133,7 +140,7 @@ def go_through(request, make_fleet, place, faults, seed=0):
         world.env |= site.environ
     added = world.openflows("tenant", "add", site.name if site else "repo", "--name=acme")
     assert added.status == 0, added
-    fleet.start_all()
+    fleet.start_all(["far"] if apart else HOSTS)
     for point, harm in faults:
         fleet.traps.setdefault(point, []).append(getattr(harms, harm))
     for title in TITLES:

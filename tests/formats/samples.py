@@ -1,8 +1,8 @@
 """A stored sample of each format, which every later release must open whole.
 
 Usage, as root and only for a new format: python -m tests.formats.samples
-A sample is never made again or edited. It has every Redis key, an export, the repository, and what
-the commands said about them then.
+A sample is never made again or edited. It has the Redis keys that do not expire, an export, the
+repository, and what the commands said about them then. One step was running when its host died.
 """
 
 import base64
@@ -13,9 +13,14 @@ import subprocess
 from contextlib import closing
 from pathlib import Path
 
+from harness.lifecycle.admission import Crew
+from harness.records.events import Claimed
+from harness.records.registry import load_registry
 from harness.settings import Settings
+from harness.steps.catalog import Platform
 from harness.store import keys
 from harness.store.connection import open_store
+from nexus.flows.catalog import CATALOG
 from tests.repository import QUICK
 from tests.world import Feature, World
 
@@ -84,14 +89,22 @@ def make(world, folder):
     world.run("approved", "blocked", merge=False)
     world.openflows("submit", "--tenant=acme", "--task=cancelled", "--task=queued")
     world.openflows("cancel", "T-4")
-    with open_store(Settings(world.env)) as store:
+    settings = Settings(world.env)
+    with open_store(settings) as store:
         ticket, client, talks = store.tickets.get("T-3"), store.link.client, store.talks("acme")
         store.ledger.charge(ticket, ticket.suspended.work, 0.25)
         talks.put("T-1", talks.get("T-1").but(version=21, comment=7, reviews={"subject": 8}))
         talks.settle("label:1:1", "T-1")
+        store.schedule.announce(Crew(name="dead", host="", workers=1, limits={"forge": 1}), 1)
+        store.schedule.admit()
+        claim = Claimed(fence=1, step="plan", worker="sample:1")
+        Platform(settings, load_registry(settings), CATALOG, store).apply(
+            store.tickets.get("T-5"), claim, "forge"
+        )
         rows = [
             json.dumps([name, key.decode(), *map(_text, words)])
             for key in sorted(client.keys("openflows:*"))
+            if client.ttl(key) == -1
             for name, *words in _commands(client, key)
         ]
     folder.mkdir()

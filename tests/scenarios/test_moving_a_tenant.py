@@ -77,7 +77,10 @@ def test_numbers_that_are_taken_are_given_afresh(world, exported):
 
     assert [world.show(name)["title"] for name in ("T-1", "T-2")] == ["theirs", "days"]
     assert {entry["ticket"] for entry in world.journal("T-2")} == {"T-2"}
-    assert "Which week" in world.show("T-2")["reason"]
+    assert world.show("T-2")["branch"] == "openflows/T-1-days"
+    world.openflows("cancel", "T-2")
+    world.openflows("tenant", "remove", "repo")
+    assert "T-2 stays cancelled" in world.openflows("import", exported).out
 
 
 def test_an_import_replaces_no_tenant_and_no_newer_record(world, exported):

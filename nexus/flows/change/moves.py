@@ -72,7 +72,6 @@ def send_back(
     """Running out of rounds blocks, and so does getting nowhere. Neither ever approves."""
     change = Change.of(ticket)
     is_stuck = bool(standing and change.standing and not standing.is_better_than(change.standing))
-    repeats = not set(_headlines(findings)).isdisjoint(_headlines(change.findings))
     ticket = reopened(ticket, findings).struck("review_rounds")
     stalls = ticket.strikes.get("stalls", 0) + 1 if is_stuck else 0
     ticket = noting(ticket, standing=standing)
@@ -88,7 +87,7 @@ def send_back(
     if ticket.strikes.get("rethinks"):
         if stalls >= _MOST_STALLS or (is_stuck and change.rethink):
             return stop("It is not improving, although a different approach was asked for.")
-    elif stalls >= _MOST_STALLS or (is_stuck and repeats and left == 1):  # its last chance to ask
+    elif stalls >= _MOST_STALLS or (is_stuck and left == 1):  # its last chance to ask
         ticket = proceed(noting(ticket, rethink=True).struck("rethinks"), "revising", REVISE.work)
         return ticket.but(reason="It is not improving, so FORGE is asked for a different approach.")
     return proceed(ticket, "revising", REVISE.work)
@@ -100,8 +99,4 @@ def reopened(ticket: Ticket, findings: tuple[str, ...]) -> Ticket:
 
 
 def still_open(findings: tuple[str, ...]) -> str:
-    return " ".join(_headlines(findings[:3]))
-
-
-def _headlines(findings: tuple[str, ...]) -> list[str]:
-    return [one_line(finding.partition("\n")[0], 300) for finding in findings]
+    return " ".join(one_line(finding.partition("\n")[0], 300) for finding in findings[:3])

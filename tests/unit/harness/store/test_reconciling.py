@@ -120,7 +120,7 @@ def test_an_audit_frees_the_slot_of_a_lost_record_and_the_queue_of_no_crew(platf
     assert not redis.keys("rq:worker:*")
 
 
-def test_one_unreadable_record_keeps_no_other_from_being_mended(platform, redis):
+def test_one_unreadable_record_keeps_no_other_from_being_redone(platform, redis):
     platform.store.schedule.announce(
         Crew(name="crew", host="", workers=9, limits={"forge": 2}), 600
     )
@@ -135,9 +135,9 @@ def test_one_unreadable_record_keeps_no_other_from_being_mended(platform, redis)
 
 
 def test_one_candidate_leads_until_it_resigns_or_falls_silent(platform):
-    first, second = (Candidacy(with_a_lease_of(1, platform)) for _ in range(2))
+    first, second = (Candidacy(with_a_lease_of(4, platform)) for _ in range(2))
     term = first.stand()
-    assert (term, second.stand()) != (None, None)
+    assert term
     assert second.stand() is None
 
     wait_until(second.stand, "the first one's term to run out")
