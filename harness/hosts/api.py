@@ -5,7 +5,7 @@ raises an Outage for throttling, server errors and lost replies, NotFound and Un
 those answers, and an Obstacle that names the fix for a refused credential or permission.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from harness.errors import Obstacle
@@ -134,6 +134,12 @@ class HostQueue(NamedTuple):
 
 class HostApi(Protocol):
     """For one repository."""
+
+    def guard(self, check: Callable[[], None]) -> None:
+        """Call `check` as late as can be before each write is sent. It raises to prevent it.
+
+        A server cannot refuse a process that has lost its lease or its term.
+        """
 
     def git_login(self, *, renew: bool = False) -> tuple[str, str]:
         """A user name and a password for git over HTTP."""

@@ -10,6 +10,8 @@ from functools import cached_property
 from harness.checks.runner import CheckRunner
 from harness.disk import require_space
 from harness.errors import LeaseLost
+from harness.hosts.catalog import host_for
+from harness.hosts.protocol import CodeHost
 from harness.records.events import Event
 from harness.records.ticket import Ticket
 from harness.steps.catalog import Platform
@@ -86,6 +88,13 @@ class Attempt(Dossier):
         other.ticket, other.work = ticket, ticket.work
         vars(other).pop("contract", None)
         return other
+
+    @cached_property
+    def host(self) -> CodeHost:
+        host = host_for(self.platform.settings, self.tenant)
+        if host.api:
+            host.api.guard(self.require_lease)
+        return host
 
     @cached_property
     def clones(self) -> Clones:

@@ -29,7 +29,6 @@ def publish(attempt: Attempt) -> Withheld | PersonPushed | None:
             raise Fault(f"{branch} moved while it was being pushed.")
         if not there and attempt.store.tickets.get(attempt.ticket.id).state == "merged":
             host.retire(branch, head)  # it was frozen just before the push, and another finished
-    attempt.require_lease()
     change = attempt.change
     pr = host.propose(attempt.ticket, head, disarmed(change.title), _description(attempt))
     if pr != change.pr or change.offered:

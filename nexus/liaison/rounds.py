@@ -7,10 +7,8 @@ did not show as activity.
 import time
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property, partial
-from typing import cast
 
 from harness.errors import LeaseLost, OpenFlowsError, Outage
-from harness.hosts.api import HostApi
 from harness.hosts.catalog import remote_host
 from harness.hosts.remote import RemoteHost
 from harness.records.change import Change
@@ -30,17 +28,6 @@ _CLOCK_SKEW_SECONDS = 3600
 _FINISHED_SWEPT = 200
 _TENANT = ""  # what a trouble is about, if not one ticket
 _FLOWS = ("change", pulls.FLOW)
-
-
-class _InItsTerm:
-    """A code host cannot refuse a deposed process, so that asks the store before every call."""
-
-    def __init__(self, api: HostApi, require_terms: Callable[[], None]) -> None:
-        self._api, self._require_terms = api, require_terms
-
-    def __getattr__(self, name: str) -> object:
-        self._require_terms()
-        return getattr(self._api, name)
 
 
 class Rounds:
@@ -63,7 +50,7 @@ class Rounds:
     @cached_property
     def _host(self) -> RemoteHost:
         host = remote_host(self._platform.settings, self._tenant.path, self._tenant.fork)
-        host.api = cast(HostApi, _InItsTerm(host.api, self._platform.store.link.require_terms))
+        host.api.guard(self._platform.store.link.require_terms)
         return host
 
     def notice(self, tickets: Iterable[str], nudges: Iterable[str] = ()) -> None:

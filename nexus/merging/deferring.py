@@ -39,13 +39,11 @@ def to_the_hosts_queue(leader: Attempt, queue: HostQueue) -> Event:
         green, findings = batches.split(batches.assemble(leader, ()))
         if not green:
             return batches.returned(leader, leader.tip, findings)
-        leader.require_lease()
         host.api.enqueue(change.pr.number, leader.head)
     elif queue.commit and queue.commit != change.enqueued:
         # The queue waits for every required check on a commit of its own, and so for ours.
         commit = host.fetch_commit(queue.commit)
         findings = batches.recheck([leader], leader.mirror.git("rev-parse", f"{commit}^"), commit)
-        leader.require_lease()
         if findings:
             host.api.set_status(commit, "failed", findings[0].message)
             return batches.returned(leader, leader.tip, findings)

@@ -21,6 +21,8 @@ from sentinel.gathering import Gatherer
 
 # After each merge, a server works out again whether the others can be merged.
 _SETTLING_SECONDS = (0.5, 1, 1, 2, 2, 4, 4)
+# A dead attempt's request may still be under way, and Gitea grants two that come together.
+_IN_FLIGHT_SECONDS = (1, 2, 2)
 
 
 class Landed(NamedTuple):
@@ -34,8 +36,10 @@ def earlier_result(leader: Attempt) -> str:
     assert change.pr is not None
     if change.landing and leader.mirror.contains(leader.tip, change.landing):
         return change.landing
-    if merge := leader.host.merged(change.pr, leader.ticket.base):
-        return merge.commit
+    for pause in (0, *(_IN_FLIGHT_SECONDS if change.landing and leader.host.api else ())):
+        time.sleep(pause)
+        if merge := leader.host.merged(change.pr, leader.ticket.base):
+            return merge.commit
     if leader.mirror.has_taken(leader.tip, head):
         return leader.tip
     if change.landing:
@@ -103,7 +107,6 @@ def _ask_to_merge(api: HostApi, rider: Attempt, method: Method) -> Hold | None:
     title, _, body = message(rider).partition("\n\n")
     for pause in (0, *_SETTLING_SECONDS):
         time.sleep(pause)
-        rider.require_lease()
         hold = api.merge(pr.number, rider.head, method, f"{title} (#{pr.number})", body)
         if hold is None or hold.kind != "checking":
             break

@@ -67,9 +67,7 @@ def plan_of(seed):
     harm = OTHER_HARMS[seed % len(OTHER_HARMS)]
     if harm == "cut_off" and place == "gitea":  # which listens on this machine's own loopback
         harm = "deliver_twice"
-    # A code host cannot refuse a request that was on its way when its sender froze.
-    fits = [p for p in POINTS[place] if harm != "freeze_nexus" or not p.startswith("before add_")]
-    fits = [point for point in fits if harm != "deliver_twice" or "claimed" in point]
+    fits = [point for point in POINTS[place] if harm != "deliver_twice" or "claimed" in point]
     return place, [*faults, (pick.choice(fits), harm)]
 
 

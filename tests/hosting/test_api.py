@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from harness.errors import Obstacle
+from harness.errors import LeaseLost, Obstacle
 from harness.hosts.api import MAX_BODY_CHARACTERS, STATUS_NAME, Issue, Note, NotFound, Unprocessable
 from tests.hosting.steps import merge, push, settled
 from tests.hosts import MAINTAINER, OWNER, STRANGER, notes_of
@@ -405,3 +405,24 @@ def test_an_administrator_must_bring_the_branch_up_to_date(api, site, pull, clon
     site.report(head, "tests", "passed")
     wait_until(lambda: api.pull(pull.number).head == head, "the new head")
     assert merge(api, pull._replace(head=head)) is None
+
+
+def test_a_guard_stops_every_write_and_no_read(api, site, pull):
+    def refuse():
+        raise LeaseLost
+
+    settled(lambda: api.hold(pull.number))
+    api.guard(refuse)
+
+    for write in (
+        lambda: api.add_comment(pull.number, "Late"),
+        lambda: api.add_review(pull.number, pull.head, "Late", []),
+        lambda: api.set_status(pull.head, "passed", "Late"),
+        lambda: api.merge(pull.number, pull.head, "squash", "Late", ""),
+        lambda: api.close(pull.number),
+    ):
+        with pytest.raises(LeaseLost):
+            write()
+    assert api.pull(pull.number).is_open
+    assert (site.comments(pull.number), site.reviews(pull.number)) == ([], [])
+    assert site.statuses(pull.head) == {}

@@ -1,6 +1,6 @@
 """`HostApi` in Gitea's dialect."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -36,6 +36,9 @@ class GiteaApi:
     def __init__(self, address: Address, environ: Mapping[str, str]) -> None:
         self._address = address
         self._client = Client(address, environ.get("GITEA_TOKEN", "").strip())
+
+    def guard(self, check: Callable[[], None]) -> None:
+        self._client.before_a_write = check
 
     def git_login(self, *, renew: bool = False) -> tuple[str, str]:
         """Beside a token, any name will do."""

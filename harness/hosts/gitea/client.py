@@ -4,7 +4,7 @@ import functools
 import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
@@ -41,6 +41,7 @@ class Client:
 
     def __init__(self, address: Address, token: str) -> None:
         self.token = token
+        self.before_a_write: Callable[[], None] = lambda: None
         self._address = address
         self._server = re.sub(r"//[^/]*@", "//", address.server)
 
@@ -48,8 +49,12 @@ class Client:
         return self._json("GET", path, params=query)
 
     def send(self, method: str, path: str, **body: object) -> Any:
+        def trace(event: str, _: object) -> None:
+            if event.endswith("send_request_headers.started"):  # so, once it has connected
+                self.before_a_write()
+
         # As ASCII: in a long body, Gitea garbles the characters that straddle its buffers.
-        return self._json(method, path, content=json.dumps(body))
+        return self._json(method, path, content=json.dumps(body), extensions={"trace": trace})
 
     def each(self, path: str, within: str = "", **query: str | int) -> Iterator[Any]:
         """The rows of a list, which a reply may hold under the key `within`.

@@ -1,7 +1,7 @@
 """One repository on GitHub, as a `HostApi`."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from urllib.parse import quote
 
 from harness.errors import Obstacle
@@ -44,6 +44,9 @@ class GitHubApi(HostApi):
         self._name, self._root = address.name, f"/repos/{address.name}"
         self._client = Client(address, environ)
         self._checks = Checks(self._client, self._root)
+
+    def guard(self, check: Callable[[], None]) -> None:
+        self._client.wire.before_a_write = check
 
     def git_login(self, *, renew: bool = False) -> tuple[str, str]:
         token = self._client.token(renew=renew)

@@ -2,7 +2,7 @@
 
 import threading
 import urllib.request
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from urllib.parse import urlsplit
 
 from github.Requester import HTTPRequestsConnectionClass, HTTPSRequestsConnectionClass, Requester
@@ -42,6 +42,7 @@ class Wire:
         # PyGithub takes every POST for a write, and a GraphQL query is not one.
         self._reader = self._requester(None)
         self._writer = self._requester(1 if _is_cloud(address) else None)
+        self.before_a_write: Callable[[], None] = lambda: None
         self.graphql_url = self._reader.graphql_url
 
     def send(
@@ -54,6 +55,8 @@ class Wire:
         reads = method == "GET" or (body or {}).get("query", "").startswith("query")
         try:
             with self.turn:
+                if not reads:
+                    self.before_a_write()
                 status, received, text = (self._reader if reads else self._writer).requestJson(
                     method, url, headers=headers, input=body, cnx=self._connection
                 )
