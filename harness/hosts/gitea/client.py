@@ -97,16 +97,15 @@ class Client:
             raise Obstacle("GITEA_TOKEN holds a character that no token has.")
         whole = path if path.startswith("/") else f"/repos/{self._address.name}/{path}".rstrip("/")
         login = {"Authorization": f"token {self.token}"} if self.token else {}
+        headers = {"Content-Type": "application/json", **login}
+        is_remote = urlsplit(self._server).hostname not in ("localhost", "127.0.0.1", "::1")
         try:
-            with httpx.stream(
-                method,
-                f"{self._server}/api/v1{whole}",
-                headers={"Content-Type": "application/json", **login},
-                timeout=_TIMEOUT,
-                verify=_certificates(),
-                trust_env=urlsplit(self._server).hostname not in ("localhost", "127.0.0.1", "::1"),
-                **request,
-            ) as reply:
+            with (
+                httpx.Client(timeout=_TIMEOUT, verify=_certificates(), trust_env=is_remote) as web,
+                web.stream(
+                    method, f"{self._server}/api/v1{whole}", headers=headers, **request
+                ) as reply,
+            ):
                 if not reply.is_success:
                     raise self._failure(reply, path)
                 yield reply
