@@ -201,6 +201,9 @@ class Fleet:
     def stop(self):
         """As an operator would. Returns the exit statuses."""
         self.until(self.is_whole, "the fleet, whole again")
+        # What a dead host sent into a cut arrives once that is mended. The next audit removes it.
+        schedule, queues = self.store.schedule, self.store.queues
+        self.until(lambda: queues.crews() <= schedule.snapshot().crews.keys(), "the audit")
         for process in self.processes.values():
             process.terminate()
         stopping, self.processes = self.processes, {}
