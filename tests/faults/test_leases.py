@@ -9,6 +9,7 @@ import pytest
 
 from tests.faults import aftermath
 from tests.faults.fleet import HOSTS, NEXUSES, family, signal_each
+from tests.hosts import MAINTAINER
 from tests.world import Feature
 
 WEEKS = Feature("weeks")
@@ -153,7 +154,7 @@ def test_a_deposed_leader_starts_no_second_ticket_and_stands_by(world, make_flee
     first = fleet.until(fleet.is_whole, "a leader")
     fleet.traps["before submitted"] = [lambda _: fleet.freeze(first)]
 
-    site.label(number := site.open_issue("weeks", ""))
+    site.label(number := site.open_issue("weeks", "", MAINTAINER))
     fleet.until(lambda: site.comments(number), "the other's first comment")
     second = fleet.leader
     fleet.thaw(first)

@@ -16,6 +16,7 @@ import redis
 
 from tests.faults import aftermath
 from tests.faults.fleet import HOSTS, LEASE, NEXUSES, signal_each
+from tests.hosts import MAINTAINER
 from tests.redis_server import BRANDS
 
 RUNS = int(os.environ.get("FAULT_RUNS", 8))
@@ -144,7 +145,8 @@ def go_through(request, make_fleet, place, faults, seed=0):
     for title in TITLES:
         world.play(title)
         if site:
-            site.label(site.open_issue(title, ""))
+            # A maintainer's own, since on Gitea a stranger's is now and then taken for edited.
+            site.label(site.open_issue(title, "", MAINTAINER))
     if not site:
         world.openflows("submit", "--tenant=acme", *(f"--task={title}" for title in TITLES))
 
