@@ -46,17 +46,15 @@ class Tickets:
             (stored, *held), clock = watch_and_read(pipe, watched, ("MGET", *watched), ["TIME"])
             now = seconds(clock)
             old = Ticket.model_validate_json(stored) if stored else ticket.but(created=now)
-            for earlier in (
-                earlier for earlier in sent if stored and earlier.version <= old.version
-            ):
-                if self._journal.tells_of(earlier, event):
+            for earlier in sent if stored else ():
+                if earlier.version <= old.version and self._journal.tells_of(earlier, event):
                     return earlier  # only the reply was lost
             if lease and held == [None]:
                 raise LeaseLost(f"Attempt {lease.fence} of {ticket.id} no longer holds its lease.")
             if lapsed and held != [None]:
                 raise Refusal(f"Attempt {lapsed.fence} of {ticket.id} is alive after all.")
             if ticket.version and not stored:
-                raise _gone(ticket.id)
+                raise gone(ticket.id)
             new = decide(old).but(version=old.version + 1, updated=now)
             moves = self._schedule.plan(pipe, old, new, now)
 
@@ -87,7 +85,7 @@ class Tickets:
     def of(self, tenant: str, ticket_id: str) -> Ticket:
         for ticket in self.several(tenant, [ticket_id]):
             return ticket
-        raise _gone(ticket_id)
+        raise gone(ticket_id)
 
     def several(self, tenant: str, ids: Iterable[str]) -> list[Ticket]:
         names = list(map(keys.TenantKeys(tenant).ticket, ids))
@@ -118,5 +116,5 @@ def index(pipe: Pipeline, ticket: Ticket) -> None:
         pipe.zadd(own.open, {ticket.id: ticket.number})
 
 
-def _gone(ticket_id: str) -> Obstacle:
+def gone(ticket_id: str) -> Obstacle:
     return Obstacle(f"The store no longer has {ticket_id}. Is Redis evicting keys?")

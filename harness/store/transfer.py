@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from harness.errors import Obstacle, Refusal
+from harness.errors import Refusal
 from harness.records.archive import VERSION, Manifest, Printed, TicketFile
 from harness.records.events import JournalEntry
 from harness.records.talk import Talk
@@ -13,7 +13,7 @@ from harness.store.client import Pipeline
 from harness.store.journal import TENANT_ENTRIES, entries_of
 from harness.store.logs import add_chunk
 from harness.store.shared import SharedStore
-from harness.store.tickets import index
+from harness.store.tickets import gone, index
 
 
 class Departure:
@@ -48,7 +48,7 @@ class Departure:
         if afterwards != ticket:
             return self.read(name)
         if ticket is None:
-            raise Obstacle(f"The store no longer has {name}. Is Redis evicting keys?")
+            raise gone(name)
         return TicketFile(
             ticket=Ticket.model_validate_json(ticket),
             journal=tuple(entries_of(journal)),
