@@ -148,10 +148,14 @@ def many_tickets() -> None:
         with_notes(world)
         with serving(world, 7) as server:
             cost_of_each(server, 7)
-            costs, first = cost_of_each(server, 20), server.resident()
-            kinds = ("processor", "clock")
-            for kind, few, many in zip(kinds, costs, cost_of_each(server, 200), strict=True):
-                print(f"Each of 200, {kind}: {many:.2f} s, of 20: {few:.2f} s: {many / few:.2f}")
+            before, first = cost_of_each(server, 20), server.resident()
+            costs = before, cost_of_each(server, 200), cost_of_each(server, 20)
+            for kind, few, many, after in zip(("processor", "clock"), *costs, strict=True):
+                print(
+                    f"Each of 200, {kind}: {many:.2f} s, of 20 before: {few:.2f} s: "
+                    f"{many / few:.2f} (<= 1.25); of 20 after: {after:.2f} s",
+                    flush=True,
+                )
             for _ in range(4):
                 cost_of_each(server, 200)
             print(f"Megabytes after 27 tickets: {first}\n  and after 1,027: {server.resident()}")

@@ -6,6 +6,7 @@ import os
 import re
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar, cast
 
@@ -18,6 +19,7 @@ from harness.settings import Settings
 
 TIPS = "refs/tips"
 STAMPS = "used"  # a folder with a file for each commit, touched at each use
+_MOST_PACKS = 16  # each bundle adds one, and every git command opens them all
 _BY_HASH = re.compile("[0-9a-f]{40}")
 
 Answer = TypeVar("Answer", bound=str | None)
@@ -229,7 +231,14 @@ class Mirror:
             raise BadInput(f"git refuses these commits: {error.said}") from error
         if not head or self.git.ask("cat-file", "-t", head[1].decode()) != "commit":
             raise BadInput("The workspace's repository is damaged: HEAD is not a commit.")
+        self._join_packs()
         return head[1].decode()
+
+    def _join_packs(self) -> None:
+        """The small ones only, and not while the objects are being copied or packed."""
+        if len(list(self.objects.glob("pack/*.pack"))) > _MOST_PACKS:
+            with suppress(BlockingIOError), locked(self.objects, fcntl.LOCK_EX | fcntl.LOCK_NB):
+                self.git.attempt("repack", "--quiet", "-dn", "--geometric=2")
 
     def tags(self) -> dict[str, str]:
         rows = self.git("for-each-ref", "--format=%(refname) %(objectname)", "refs/tags")

@@ -13,24 +13,21 @@ from harness.workspaces.setups import SETUPS, prune_setups
 
 UNUSED_DAYS = 14  # longer than any step, since workspaces borrow a mirror's objects
 _DAY = 24 * 3600
-_MOST_PACKS = 50  # each saved bundle adds one, and git looks through them all
 
 
 def tidy_caches(settings: Settings) -> None:
-    """Quick, unless a mirror is due: once a day, or when it has grown many packs."""
+    """Quick, unless a mirror is due, which is once a day."""
     prune_setups(settings.folder(SETUPS))
     for folder in settings.folder("mirrors").glob("*.git"):
         with suppress(OSError, GitError):  # one mirror's trouble stays its own
-            mark, packs = folder / "tidied", len(list(folder.glob("objects/pack/*.pack")))
+            mark = folder / "tidied"
             if not mark.exists():
                 mark.touch()
             if _age(mark) > _DAY:
                 mark.touch()
                 with locked(folder / STAMPS):
                     _keep_only_the_used(folder)
-                    _pack(folder, f"{UNUSED_DAYS}.days.ago")
-            elif packs > _MOST_PACKS:
-                _pack(folder, "never")
+                    _pack(folder)
 
 
 def _age(path: Path) -> float:
@@ -57,6 +54,7 @@ def _keep_only_the_used(folder: Path) -> None:
         git("update-ref", "--stdin", stdin=os.fsencode("".join(f"{o}\n" for o in orders if o)))
 
 
-def _pack(folder: Path, prune: str) -> None:
+def _pack(folder: Path) -> None:
     loose_refs = configured({"gc.packRefs": "false"})  # so that it takes none of a fetch's locks
-    Git(folder)("gc", "--quiet", "--cruft", f"--prune={prune}", env=loose_refs)
+    with locked(folder / "objects"):
+        Git(folder)("gc", "--quiet", "--cruft", f"--prune={UNUSED_DAYS}.days.ago", env=loose_refs)

@@ -1,5 +1,6 @@
 """Workspaces on Coder: a machine for each, reached by `coder ssh`, with bubblewrap inside."""
 
+import fcntl
 import io
 import secrets
 import shutil
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from harness import shipped
 from harness.errors import Obstacle, OpenFlowsError
+from harness.locks import locked
 from harness.records.base import digest
 from harness.records.registry import WorkspacePolicy
 from harness.settings import Settings
@@ -121,7 +123,8 @@ class _Machine:
         self.sockets = folder / "sockets"
         self.sockets.mkdir()
         connection.ask("python3", "-IS", "-c", _INSTALL, stdin=_outpost_code())
-        self._layout = replace(layout, objects=self._upload(layout.objects))
+        with locked(layout.objects, fcntl.LOCK_SH):  # or packs could be joined under the copy
+            self._layout = replace(layout, objects=self._upload(layout.objects))
         said = Capture()
         if self.run(Command(["git", "--version"], stdout=said, timeout=60, watch=watch)) != 0:
             raise Obstacle(

@@ -1,10 +1,12 @@
 """A mirror keeps what work has lately used, and nothing else."""
 
+import fcntl
 import os
 import time
 
 import pytest
 
+from harness.locks import locked
 from harness.workspaces.mirror import Mirror
 from harness.workspaces.setups import SETUPS
 from harness.workspaces.tidying import tidy_caches
@@ -55,16 +57,31 @@ def test_an_unused_mirror_is_emptied_and_still_serves_whoever_has_it_open(home, 
     assert (mirror.read(tip, "a"), mirror.tags()) == (b"1", {"refs/tags/v1": tip})
 
 
-def test_many_packs_are_joined_without_waiting_for_the_day_to_end(home, repository, mirror):
+def test_packs_are_joined_as_bundles_come_in_but_not_under_a_copy(repository, mirror):
     mirror.fetch(tip := repository.git("rev-parse", "HEAD"))
     heads = [mirror.commit(mirror.tree_of(tip), [tip], str(n)) for n in range(51)]
-    for head in heads:
-        mirror.unbundle(mirror.bundle(tip, head))
 
-    tidy_caches(home)
+    def packs_after(some):
+        for head in some:
+            mirror.unbundle(mirror.bundle(tip, head))
+        return len(list(mirror.objects.glob("pack/*.pack")))
 
-    assert len(list(mirror.objects.glob("pack/*.pack"))) == 2  # what is reachable, and the rest
+    with locked(mirror.objects, fcntl.LOCK_SH):
+        assert packs_after(heads[:50]) == 50
+    assert packs_after(heads[50:]) <= 2
     assert all(map(mirror.has, heads))
+
+
+def test_only_answers_about_hashes_are_remembered(repository, mirror):
+    first = repository.git("rev-parse", "HEAD")
+    second = repository.commit({"b": "2"})
+    assert mirror.merge_base(first, second) is None
+    mirror.fetch(first, second)
+    assert mirror.merge_base(first, second) == first
+
+    for commit in first, second:
+        mirror.git("tag", "--force", "moving", commit)
+        assert mirror.tree_of("moving") == mirror.tree_of(commit)
 
 
 def test_a_lock_that_a_crash_left_does_not_stop_the_next_fetch(repository, mirror):
