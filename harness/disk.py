@@ -1,6 +1,7 @@
 """A full disk fails agents and tests as if by their own fault, so it is looked for."""
 
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from harness.errors import Fault
@@ -18,3 +19,10 @@ def require_space(folder: Path) -> None:
             f"The disk of {folder} is full: less than {MIN_FREE_BYTES >> 20} MiB is free. "
             "Free some space, then go on. No ticket is lost."
         )
+
+
+def make_space(folder: Path, sweep: Callable[[], None]) -> None:
+    """It may be full of what a crash left."""
+    if not has_space(folder):
+        sweep()
+        require_space(folder)

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Collection
 
-from harness.disk import has_space, require_space
+from harness.disk import make_space
 from harness.errors import BadInput, Fault, OpenFlowsError
 from harness.hosts.catalog import remote_host
 from harness.lifecycle.admission import Crew
@@ -23,13 +23,8 @@ def check_ready(platform: Platform, roles: Roles = None) -> None:
     for role in sorted(_limits(platform, roles).keys() - {PLATFORM}):
         check_agent(registry.agents[role], platform.settings.environ)
     check_signing(registry.signing)
-    provider, home = (
-        provider_for(platform.settings, registry.workspace),
-        platform.settings.folder(""),
-    )
-    if not has_space(home):
-        provider.sweep()  # it may be full of what a crash left
-        require_space(home)
+    provider = provider_for(platform.settings, registry.workspace)
+    make_space(platform.settings.folder(""), provider.sweep)
     provider.check(registry.workspace.mounts)
 
 

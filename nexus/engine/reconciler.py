@@ -6,6 +6,8 @@ host sweeps its own workspaces, and the liaison compares the store with the code
 
 import time
 from contextlib import suppress
+from itertools import groupby
+from operator import attrgetter
 
 from pydantic import ValidationError
 
@@ -71,11 +73,13 @@ def audit(platform: Platform) -> None:
     queues, before = store.queues.crews(), store.schedule.snapshot()
     for crew in queues - before.crews.keys():
         store.queues.discard(crew)
-    for step in (*before.ready.values(), *before.slots.values()):
+    steps = sorted((*before.ready.values(), *before.slots.values()), key=attrgetter("tenant"))
+    for name, group in groupby(steps, attrgetter("tenant")):
+        its_steps = {step.ticket: step for step in group}
         with suppress(*_ITS_OWN):
-            found = store.tickets.several(step.tenant, [step.ticket])
-            if not any(ticket.work for ticket in found):
-                store.schedule.drop(step)
+            due = {ticket.id for ticket in store.tickets.several(name, its_steps) if ticket.work}
+            for ticket in its_steps.keys() - due:
+                store.schedule.drop(its_steps[ticket])
     for tenant in store.tenants.all():
         with suppress(*_ITS_OWN):
             reschedule(platform, tenant.name, "the schedule had lost its step")

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from harness.disk import has_space, require_space
+from harness.disk import has_space, make_space
 from harness.errors import LeaseLost, Obstacle, Refusal
 from harness.hosts.catalog import load_adapters
 from harness.lifecycle.admission import Crew, Due
@@ -79,7 +79,8 @@ class Shift:
         """Take no more work. True once what was taken is done."""
         self._crew = self._crew.but(limits={})
         self._stand_by_the_offer()
-        reconcile(self._platform)  # NEXUS may have been stopped first
+        if not self.term:
+            reconcile(self._platform)  # NEXUS may have been stopped first
         return not self._slots()
 
     def end(self) -> None:
@@ -103,8 +104,7 @@ class Shift:
         """On a full disk it takes nothing, and stops unless its own steps' end frees enough."""
         schedule, is_full = self._platform.store.schedule, not has_space(self._home)
         if is_full and not self._slots():
-            self._provider.sweep()
-            require_space(self._home)
+            make_space(self._home, self._provider.sweep)
         offer = self._crew.but(limits={}) if is_full else self._crew
         if self._is_time("announce", self._lease_seconds / 3) or offer != self._offer:
             self._offer = offer

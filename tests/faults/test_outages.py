@@ -109,6 +109,15 @@ def test_a_full_redis_is_a_clear_stop_and_the_ticket_goes_on_later(world, server
     assert world.run().states == ["merged"]
 
 
+def test_a_redis_that_cannot_write_to_its_disk_is_a_clear_stop(world, server):
+    (server.folder / "dump.rdb").mkdir()
+    server.client.config_set("save", "3600 1")
+    server.client.bgsave()
+    wait_until(lambda: server.client.info()["rdb_last_bgsave_status"] == "err", "its failure")
+
+    assert world.openflows("pause").complains(4, "cannot write to its disk")
+
+
 def test_doctor_warns_of_a_redis_that_could_lose_tickets(world, server):
     def store():
         result = world.openflows("doctor", "--json")
