@@ -13,6 +13,10 @@ class BadInput(OpenFlowsError):
     exit_status = 2
 
 
+class NoSuch(BadInput):
+    """The ticket or the tenant that was named is not there."""
+
+
 class Refusal(OpenFlowsError):
     """The request is well formed, but the rules do not allow it now."""
 

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from harness.errors import Fault
@@ -42,6 +42,17 @@ class Git:
             raise GitError(args[0], tail(done.stderr.decode(errors="replace"), 600))
         return done.stdout
 
+    def start_of_output(self, size: int, *args: str) -> bytes:
+        pipe, argv = subprocess.PIPE, self._argv(args)
+        with subprocess.Popen(
+            argv, env=_environment(), stdout=pipe, stderr=subprocess.DEVNULL
+        ) as git:
+            assert git.stdout is not None
+            start = git.stdout.read(size)
+        if git.returncode and len(start) < size:  # and not just ended by the closing of its pipe
+            raise GitError(args[0], f"exit status {git.returncode}")
+        return start
+
     def ask(self, *args: str) -> str | None:
         """The output, or None if git's answer is no."""
         done = self.attempt(*args)
@@ -50,14 +61,11 @@ class Git:
     def attempt(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> subprocess.CompletedProcess[bytes]:
-        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        environment |= {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
-        settings = [word for setting in _SAFE for word in ("-c", setting)]
         try:
             return subprocess.run(
-                ["git", "-C", str(self.folder), *settings, *args],
+                self._argv(args),
                 input=stdin,
-                env=environment | dict(env or {}),
+                env=_environment() | dict(env or {}),
                 capture_output=True,
                 timeout=TIMEOUT_SECONDS,
                 start_new_session=self._to_the_end,
@@ -66,3 +74,12 @@ class Git:
             raise Fault("git is not installed. Run `sudo apt-get install git`.") from error
         except subprocess.TimeoutExpired as error:
             raise GitError(args[0], f"no answer in {TIMEOUT_SECONDS} s") from error
+
+    def _argv(self, args: Sequence[str]) -> list[str]:
+        settings = [word for setting in _SAFE for word in ("-c", setting)]
+        return ["git", "-C", str(self.folder), *settings, *args]
+
+
+def _environment() -> dict[str, str]:
+    inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    return inherited | {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}

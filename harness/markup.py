@@ -26,6 +26,11 @@ def disarmed(message: str) -> str:
     return without_closings(message)
 
 
+def unpinging(text: str) -> str:
+    """For a chat, where `@here`, `<!channel>` and `<@123>` call people."""
+    return _MENTION.sub(f"\\g<0>{_JOINER}", re.sub(r"<(?=[!@#])", f"<{_JOINER}", text))
+
+
 def inline(text: str, limit: int = 1000) -> str:
     """Keeps `code`, and disarms the rest: markup, links, HTML, mentions and issue numbers."""
     words = without_closings(clip(" ".join(printable(text).split()), limit))

@@ -1,5 +1,6 @@
 """The critic, SENTINEL's own agent. It can veto a change; it cannot overrule the evidence."""
 
+from collections import Counter, defaultdict
 from dataclasses import replace
 from typing import Annotated, Literal
 
@@ -10,7 +11,7 @@ from harness.checks.carrying import still_stands
 from harness.errors import BadInput, Refusal
 from harness.records.change import Judgement, Reviewed, subject_of
 from harness.records.documents import decode
-from harness.records.evidence import Finding, Observation, Verdict
+from harness.records.evidence import Finding, Observation, Severity, Verdict
 from harness.records.globs import check_glob
 from harness.records.outline import items, sections
 from harness.steps.attempt import Attempt
@@ -28,13 +29,17 @@ OBSERVATION_SECONDS = 300
 
 
 def judgement(attempt: Attempt, review: Review, verdict: Verdict) -> Judgement:
+    codes: dict[Severity, dict[str, int]] = defaultdict(Counter)
+    for finding in review.findings:
+        codes[finding.severity][finding.code] += 1
     return Judgement(
         subject=subject_of(attempt.ticket),
         verdict=verdict,
         review=attempt.keep(review.model_dump_json()),
         reason=review.reason,
         feedback=review.feedback,
-        defects=sum(finding.severity == "reject" for finding in review.findings),
+        defects=sum(codes.get("reject", {}).values()),
+        codes=codes,
     )
 
 

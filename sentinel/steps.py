@@ -5,6 +5,7 @@ from harness.records.change import Verified
 from harness.steps.attempt import Attempt
 from harness.steps.pushes import left_by_a_person
 from harness.steps.step import AgentStep, PlatformStep
+from harness.steps.trunk import note_the_tip
 from sentinel import critic, plan_gate
 from sentinel.examination import examine
 
@@ -24,6 +25,7 @@ def _verify(attempt: Attempt) -> Verified:
     review = examine(
         comparison, attempt.checks, contract, change.red, mutate=has_critic, theirs=theirs
     )
+    note_the_tip(attempt)
     review = review.but(observations=critic.standing_observations(attempt, review.tree))
     return Verified(judgement=critic.judgement(attempt, review, review.mechanical_verdict))
 

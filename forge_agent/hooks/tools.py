@@ -10,6 +10,7 @@ from harness.checks.paths import PathKinds
 from harness.checks.sources.inline import may_hold_tests
 from harness.checks.sources.syntax import family_of
 from harness.errors import Refusal
+from harness.measures import GUARD_REFUSALS
 from harness.steps.attempt import Attempt
 from harness.steps.session import Session
 from harness.text import one_line
@@ -34,9 +35,11 @@ def guard(session: Session, event: HookEvent) -> str:
     if event.tool_name == "Bash":
         own_redis = any(service.is_redis for service in attempt.config.services)
         if rule := broken_rule(event.given("command"), own_redis=own_redis, cwd=event.cwd):
+            attempt.store.tallies.add(GUARD_REFUSALS.of("shell"))
             raise Refusal(str(rule))
     elif session.step.writable:
         for path in (path for path in _written(event) if _comes_after_red(attempt, path)):
+            attempt.store.tallies.add(GUARD_REFUSALS.of("test_first"))
             raise Refusal(
                 f"{one_line(path)} is code, and this {attempt.contract.kind} has no red proof yet. "
                 "The order is: write the tests, commit them, run `openflows-harness tests red`, "

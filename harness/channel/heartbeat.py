@@ -19,8 +19,12 @@ class Heartbeat:
         self._last = time.monotonic()
 
     @property
+    def silence(self) -> float:
+        return time.monotonic() - self._last
+
+    @property
     def lost(self) -> bool:
-        return time.monotonic() - self._last > self._patience
+        return self.silence > self._patience
 
     def listen(self, wire: Wire) -> None:
         """Have this client beat, unless another does. Returns when it stops."""

@@ -12,6 +12,7 @@ from typing import Protocol
 from harness.checks.canary import Site, plant
 from harness.checks.carrying import still_stands
 from harness.checks.reports.parse import MAX_REPORT_BYTES, parse_report
+from harness.measures import CACHE, CHECK_SECONDS
 from harness.records.base import digest
 from harness.records.config import Check, RepoConfig, writes_a_report
 from harness.records.evidence import CheckResult
@@ -59,22 +60,32 @@ class CheckRunner:
         """
         variant = [take, [site.key for site in canaries]]
         key = self._key(check, tree, variant)
-        if result := self._known.get(key) or (self.cache and self.cache.get(key)):
+        if result := self._known.get(key):
+            return result
+        if self.cache and (result := self.cache.get(key)):
+            self.clones.count(CACHE.of("result", "hit"))
             return result
         scoped = self._key(check, self._in_scope(check, tree), variant) if check.scope else ""
         earlier = self.cache.get(scoped) if carry and scoped and self.cache else None
         if earlier and still_stands(self.clones.mirror, earlier.tree, tree, check.scope):
+            self.clones.count(CACHE.of("result", "hit"))
             return earlier
 
         self.tell(f"Running `{check.name}` on {label}")
         started = time.monotonic()
         result = self._known[key] = self._run(check, tree, base, canaries).but(tree=tree)
         self.runs.append(time.monotonic() - started)
+        self.clones.count(CACHE.of("result", "miss") + CHECK_SECONDS.of(amount=self.runs[-1]))
         # A timeout, or a signal such as the kernel's for lack of memory, says nothing of the tree.
         if self.cache and result.status not in (None, KILLED, 143):
             for name in filter(None, (key, scoped)):
                 self.cache.put(name, result)
         return result
+
+    def recall(self, check: Check, tree: str) -> CheckResult | None:
+        """The plain run's result, if there has been one."""
+        key = self._key(check, tree, [0, []])
+        return self._known.get(key) or (self.cache.get(key) if self.cache else None)
 
     def _key(self, check: Check, content: str, variant: object) -> str:
         environment = [

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from harness.records.registry import Price
@@ -56,25 +57,31 @@ class Usage:
             for line in (line for line in lines if line.startswith(b"data:")):
                 self._read(line[5:])
 
-    def cost(self, price_of: Callable[[str], Price]) -> float:
+    @cached_property
+    def tokens(self) -> dict[str, int]:
+        """Once the reply is over. One that was cut short gives no counts, but was paid for."""
         if not self._streamed:
             self._read(self._pending)
-        price = price_of(self.model)
-        # A reply that was cut short never gives its counts, but was paid for.
         fresh, uncounted = self._count("fresh"), self._uncounted
         if not self._tokens:
             fresh = self._request_bytes // _BYTES_PER_TOKEN
             uncounted += len(self._pending)
-        output = self._count("output") + uncounted // _BYTES_PER_TOKEN
-        hour_long = self._count("cache_hour")
-        brief = max(0, self._count("cache_write") - hour_long)
+        return {
+            "input": fresh,
+            "output": self._count("output") + uncounted // _BYTES_PER_TOKEN,
+            "cache_read": self._count("cache_read"),
+            "cache_write": max(self._count("cache_write"), self._count("cache_hour")),
+        }
+
+    def cost(self, price_of: Callable[[str], Price]) -> float:
+        tokens, price, hour_long = self.tokens, price_of(self.model), self._count("cache_hour")
         read = price.input / 10 if price.cache_read is None else price.cache_read
         write = price.input * 1.25 if price.cache_write is None else price.cache_write
         return (
-            fresh * price.input
-            + output * price.output
-            + self._count("cache_read") * read
-            + brief * write
+            tokens["input"] * price.input
+            + tokens["output"] * price.output
+            + tokens["cache_read"] * read
+            + (tokens["cache_write"] - hour_long) * write
             + hour_long * price.input * 2
         ) / 1e6
 

@@ -141,6 +141,9 @@ class HostApi(Protocol):
         A server cannot refuse a process that has lost its lease or its term.
         """
 
+    def requests_left(self) -> int | None:
+        """Of its rate limit, as the latest reply had it. None if it states none."""
+
     def git_login(self, *, renew: bool = False) -> tuple[str, str]:
         """A user name and a password for git over HTTP."""
 

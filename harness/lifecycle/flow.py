@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.records.events import Event
 from harness.records.registry import Registry
-from harness.records.ticket import BLOCKED, Gate, Suspended, Ticket, Work
+from harness.records.ticket import BLOCKED, QUEUED, Gate, Suspended, Ticket, Work
 
 Rule = Callable[[Ticket, Any, Registry], Ticket]
 
@@ -36,6 +36,12 @@ class Flow:
     first_work: Work
     table: Sequence[Row]
     gates: Collection[str] = ()
+    ends: Collection[str] = ()  # the states that it finishes in, beside `cancelled`
+    announced: Collection[str] = ()  # those of them that people are notified of
+
+    @property
+    def live_states(self) -> set[str]:
+        return {QUEUED, BLOCKED, self.first_state, *(s for row in self.table for s in row.states)}
 
 
 def proceed(ticket: Ticket, state: str, work: Work, gate: Gate | None = None) -> Ticket:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from harness.records.base import Record
 from harness.records.events import Event
-from harness.records.evidence import Verdict
+from harness.records.evidence import Severity, Verdict
 from harness.records.ticket import Commits, Ticket
 from harness.text import listing
 
@@ -38,6 +38,7 @@ class Judgement(Record):
     reason: str = ""
     feedback: tuple[str, ...] = ()
     defects: int = 0  # the feedback lists only the first few
+    codes: dict[Severity, dict[str, int]] = Field(default_factory=dict)  # its findings, counted
 
 
 class Standing(Record):

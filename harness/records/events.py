@@ -71,6 +71,7 @@ class Faulted(Event):
 
     fence: int
     reason: str
+    lease_expired: bool = False
 
     def __str__(self) -> str:
         return f"fault: {self.reason}"
@@ -136,6 +137,7 @@ class JournalEntry(Record):
     at: float
     tenant: str
     ticket: str
+    attempt: int = 0  # the fencing number of the step that was due, if any was
     kind: str
     actor: str
     state: str  # after the event

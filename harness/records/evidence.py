@@ -46,6 +46,11 @@ class CheckResult(Record):
         """Some tests could not even be loaded, so one that is missing may just be among them."""
         return bool(self.problem) or any(test.load_error for test in self.tests)
 
+    @property
+    def is_green(self) -> bool:
+        """Of a run with no canary."""
+        return self.status == 0 and not self.problem and not self.having("failed")
+
     def by_id(self) -> dict[str, TestResult]:
         return {test.id: test for test in self.tests}
 

@@ -9,6 +9,7 @@ from harness.records.base import Record, digest
 
 QUEUED, BLOCKED, CANCELLED = "queued", "blocked", "cancelled"
 PLATFORM = "nexus"  # the role of steps that belong to no agent
+MAX_PATCH_BYTES = 512 * 1024  # a stored diff that is longer than this was cut short
 
 Outcome = Literal["approve", "reject", "answer"]
 
@@ -62,6 +63,7 @@ class Commits(Record):
     base: str = ""
     head: str = ""
     bundle: str = ""  # a blob with everything from `base` to `head`
+    patch: str = ""  # a blob with the start of their diff, which people can read on any host
     merge_in: str = ""  # a commit of the base branch that the next workspace starts merging
 
 

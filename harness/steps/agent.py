@@ -179,9 +179,11 @@ def _start(
         read_only=agent.plan_mode,
     )
     session.heartbeat.reset()
+    attempt.heartbeat = session.heartbeat
     try:
         return session.clone.run(command)
     finally:
+        attempt.heartbeat = None
         narration.flush()
         with session.exclusive():  # a command that the agent did not wait for ends first
             session.heartbeat.stop()

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
+from harness.channel.heartbeat import Heartbeat
 from harness.checks.runner import CheckRunner
 from harness.disk import require_space
 from harness.errors import LeaseLost
@@ -32,6 +33,7 @@ class Attempt(Dossier):
         self.work = ticket.work
         self.lease = Lease(ticket.tenant, ticket.id, self.work.fence)
         self.log = AttemptLog(self.store.logs, ticket, self.work)
+        self.heartbeat: Heartbeat | None = None  # while an agent runs
         self._home = platform.settings.folder("")
         self._ended: BaseException | None = None
 
@@ -72,7 +74,8 @@ class Attempt(Dossier):
 
     def require_lease(self) -> None:
         """Call before anything that the store cannot refuse afterwards. It has a lease's time."""
-        if not self.store.leases.renew(self.lease, self.registry.limits.lease_seconds):
+        silence = beat.silence if (beat := self.heartbeat) else 0
+        if not self.store.leases.renew(self.lease, self.registry.limits.lease_seconds, silence):
             raise LeaseLost(_OVER)
 
     def record(self, event: Event) -> None:
@@ -99,8 +102,8 @@ class Attempt(Dossier):
     @cached_property
     def clones(self) -> Clones:
         epoch = f"{self.ticket.id}/{self.ticket.epoch}" if self.ticket.epoch else ""
-        policy = self.registry.workspace
-        return Clones(self.platform.settings, policy, self.mirror, self.watch, epoch)
+        policy, count = self.registry.workspace, self.store.tallies.add
+        return Clones(self.platform.settings, policy, self.mirror, self.watch, epoch, count)
 
     @cached_property
     def checks(self) -> CheckRunner:

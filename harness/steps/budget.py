@@ -43,9 +43,9 @@ class Budget:
                 self._ledger.release(hold)
 
     def charge(self, usage: Usage) -> None:
-        attempt = self._attempt
+        attempt, cost = self._attempt, usage.cost(self._attempt.registry.price)
         try:
-            self._ledger.charge(attempt.ticket, attempt.work, usage.cost(attempt.registry.price))
+            self._ledger.charge(attempt.ticket, attempt.work, cost, usage.tokens)
         except StoreError as error:
             attempt.abort(error)  # spending that cannot be counted must stop
 

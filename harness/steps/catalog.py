@@ -8,7 +8,7 @@ from harness.lifecycle.flow import Flow
 from harness.lifecycle.transition import transition
 from harness.records.events import Event
 from harness.records.registry import Registry
-from harness.records.ticket import Ticket
+from harness.records.ticket import CANCELLED, Ticket
 from harness.settings import Settings
 from harness.steps.step import AgentStep, Step
 from harness.store.client import Term
@@ -20,6 +20,10 @@ class Catalog:
     def __init__(self, flows: Iterable[Flow], steps: Iterable[Step]) -> None:
         self.flows = {flow.name: flow for flow in flows}
         self.steps = {step.name: step for step in steps}
+
+    @property
+    def ends(self) -> list[str]:
+        return sorted({CANCELLED, *(state for flow in self.flows.values() for state in flow.ends)})
 
     @property
     def agent_steps(self) -> list[AgentStep]:

@@ -1,5 +1,6 @@
 """What a worker does with a job: claim the step, carry it out, and record what came of it."""
 
+import logging
 import time
 import traceback
 from contextlib import suppress
@@ -15,6 +16,7 @@ from harness.store.leases import Lease
 from harness.text import clip, one_line, printable
 
 _MAX_REASON = 2000
+_log = logging.getLogger("openflows.steps")
 
 
 def deliver(platform: Platform, worker: str, lease: Lease) -> None:
@@ -40,6 +42,9 @@ def deliver(platform: Platform, worker: str, lease: Lease) -> None:
             attempt.record(outcome)
         except Refusal as refusal:
             attempt.record(Faulted(fence=fence, reason=f"The flow refused the outcome. {refusal}"))
+        step, how = attempt.work.step, one_line(str(outcome), 400)
+        about = {"tenant": ticket.tenant, "ticket": ticket.id, "attempt": fence, "step": step}
+        _log.info(f"{ticket.id}: {step} ended: {how}", extra={"fields": about})
 
 
 def _outcome(attempt: Attempt) -> Event:

@@ -11,7 +11,7 @@ from harness.records.change import CONTRACT_FILE, Change
 from harness.records.config import RepoConfig
 from harness.records.contract import Contract, parse_contract
 from harness.records.tenant import Tenant
-from harness.records.ticket import Commits, Ticket
+from harness.records.ticket import MAX_PATCH_BYTES, Commits, Ticket
 from harness.steps.catalog import Platform
 from harness.workspaces.mirror import Mirror
 from harness.workspaces.protocol import OUT, REPO
@@ -99,7 +99,12 @@ class Dossier:
     def compare(self, head: str) -> Comparison:
         return Comparison(self.mirror, self.config, self.base_of(head), head)
 
-    def commits_up_to(self, head: str) -> Commits:
+    def commits_up_to(self, head: str, bundle: bytes = b"") -> Commits:
         """Store commits that are in this host's mirror, so that any other can restore them."""
         base = self.base_of(head)
-        return Commits(base=base, head=head, bundle=self.keep(self.mirror.bundle(base, head)))
+        return Commits(
+            base=base,
+            head=head,
+            bundle=self.keep(bundle or self.mirror.bundle(base, head)),
+            patch=self.keep(self.mirror.start_of_patch(base, head, MAX_PATCH_BYTES + 1)),
+        )

@@ -10,7 +10,6 @@ from harness.errors import Fault, Refusal
 from harness.records.base import Record
 from harness.records.events import CommitsSaved, Event
 from harness.records.globs import Globs
-from harness.records.ticket import Commits
 from harness.steps.attempt import Attempt
 from harness.steps.sealing import Seal
 from harness.steps.step import AgentStep
@@ -91,8 +90,9 @@ class Session:
             raise Refusal(f"This step may change only {allowed}. Undo: {listing(outside)}.")
         behind = saved.merge_in and not mirror.contains(head, saved.merge_in)
         merge_in = saved.merge_in if behind else ""
-        stored = attempt.keep(bundle if head == made else mirror.bundle(base, head))
-        commits = Commits(base=base, head=head, bundle=stored, merge_in=merge_in)
+        commits = attempt.commits_up_to(head, bundle if head == made else b"").but(
+            merge_in=merge_in
+        )
         attempt.record(CommitsSaved(commits=commits))
         self.outcome = None  # it was about other commits
         return head

@@ -18,13 +18,16 @@ class Journal:
     def __init__(self, link: Link) -> None:
         self._client = link.client
 
-    def append(self, pipe: Pipeline, ticket: Ticket, event: Event, actor: str) -> None:
+    def append(
+        self, pipe: Pipeline, ticket: Ticket, event: Event, actor: str, attempt: int
+    ) -> None:
         is_news = ticket.suspended or (ticket.work and not ticket.work.delay)
         stopped = f" ({ticket.reason})" if is_news and ticket.reason else ""
         entry = JournalEntry(
             at=ticket.updated,
             tenant=ticket.tenant,
             ticket=ticket.id,
+            attempt=attempt,
             kind=event.kind,
             actor=actor,
             state=ticket.state,

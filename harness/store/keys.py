@@ -14,6 +14,8 @@ SERVED = "openflows:served"  # hash: tenant -> when it last got a slot
 PAUSED = "openflows:paused"
 LEADER = "openflows:leader"  # expires: the NEXUS that leads
 WEIGHTS = "openflows:weights"  # hash: "TENANT:TICKET" -> the bytes of its blobs and its log
+TALLIES = "openflows:tallies"  # hash: a series, as a JSON list -> its total
+TOKENS = "openflows:tokens"  # hash: a token's hash -> Grant
 
 CONTENT = "content"  # a blob's field. Its others are the tickets that stored it
 
@@ -26,6 +28,16 @@ def charged(call: str) -> str:
 def day_spend(day: str) -> str:
     """Hash: tenant -> dollars."""
     return f"openflows:spend:{day}"
+
+
+def hour_spend(hour: int) -> str:
+    """Expires. Hash: tenant -> dollars, in that hour since 1970."""
+    return f"openflows:hour-spend:{hour}"
+
+
+def told(endpoint: str) -> str:
+    """Expires: Told."""
+    return f"openflows:told:{endpoint}"
 
 
 def queue(crew: str) -> str:
@@ -47,6 +59,12 @@ class TenantKeys:
         self.troubles = self.prefix + "troubles"  # hash: ticket, or "" for all -> the host's error
         self.nudges = self.prefix + "nudges"  # set: numbers and commits that webhooks named
         self.turn = self.prefix + "turn"  # expires: who may speak on the code host
+        self.allowance = self.prefix + "allowance"  # expires: requests that the code host has left
+        self.red = self.prefix + "red"  # hash: a check that fails on the base branch -> the commit
+
+    def ended(self, state: str) -> str:
+        """Sorted set: the part of `finished` that ended in this state."""
+        return f"{self.prefix}ended:{state}"
 
     def ticket(self, ticket: str) -> str:
         return f"{self.prefix}ticket:{ticket}"
@@ -70,7 +88,7 @@ class TenantKeys:
         return f"{self.prefix}lease:{ticket}:{fence}"
 
     def pulse(self, ticket: str, fence: int) -> str:
-        """Expires unless that attempt renews it."""
+        """Expires unless that attempt renews it. For how long its workspace had been silent."""
         return f"{self.prefix}pulse:{ticket}:{fence}"
 
     def weight(self, ticket: str) -> str:

@@ -31,9 +31,9 @@ class Leases:
     def __init__(self, link: Link) -> None:
         self._client = link.client
 
-    def renew(self, lease: Lease, seconds: float) -> bool:
+    def renew(self, lease: Lease, seconds: float, silence: float = 0) -> bool:
         """If True, the attempt will not be taken for dead within `seconds`."""
-        calls = self._client.pipeline().set(lease.pulse, 1, px=int(seconds * 1000))
+        calls = self._client.pipeline().set(lease.pulse, round(silence, 1), px=int(seconds * 1000))
         return bool(calls.exists(lease.key).execute()[1])
 
     def holds(self, lease: Lease) -> bool:
@@ -47,6 +47,17 @@ class Leases:
         pulses = self._client.mget([lease.pulse for lease in leases]) if leases else []
         return [lease for lease, pulse in zip(leases, pulses, strict=True) if pulse is None]
 
+    def silences(self, leases: Sequence[Lease], seconds: float) -> list[float]:
+        """Since each one's worker and workspace were last both known to live; up to its expiry."""
+        reads = self._client.pipeline(transaction=False)
+        for lease in leases:
+            reads.get(lease.pulse).pttl(lease.pulse)
+        replies = reads.execute()
+        return [
+            float(silence or 0) + max(0, seconds - max(0, left) / 1000)
+            for silence, left in zip(replies[::2], replies[1::2], strict=True)
+        ]
+
 
 def pass_lease(pipe: Pipeline, old: Ticket, new: Ticket, seconds: float) -> None:
     """The part of a ticket's transaction that grants and takes away."""
@@ -57,4 +68,4 @@ def pass_lease(pipe: Pipeline, old: Ticket, new: Ticket, seconds: float) -> None
     if before and before != after:
         pipe.delete(before.key, before.pulse)
     if after and before != after:
-        pipe.set(after.key, 1).set(after.pulse, 1, px=int(seconds * 1000))
+        pipe.set(after.key, 1).set(after.pulse, 0, px=int(seconds * 1000))

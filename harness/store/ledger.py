@@ -4,14 +4,16 @@ import json
 import secrets
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from harness import measures
 from harness.records.base import Record
 from harness.records.ticket import Ticket, Work
 from harness.store import keys
-from harness.store.client import Link, Pipeline, seconds
+from harness.store.client import Link, Pipeline, seconds, watch_and_read
 from harness.store.leases import Lease
+from harness.store.tallies import add_counts
 
 _MARK_SECONDS = 8 * 24 * 3600  # longer than anybody waits for Redis
 
@@ -35,7 +37,7 @@ class Ledger:
         self._link, self._client = link, link.client
 
     def totals(self, ticket: Ticket) -> Totals:
-        by_tenant = {k.decode(): float(v) for k, v in self._client.hgetall(self._today()).items()}
+        [by_tenant] = self.by_day([day_of(seconds(self._client.time()))])
         [cost] = self.costs([ticket])
         return Totals(cost, by_tenant.get(ticket.tenant, 0), sum(by_tenant.values()))
 
@@ -71,17 +73,25 @@ class Ledger:
     def release(self, hold: str) -> None:
         self._client.hdel(keys.HOLDS, hold)
 
-    def charge(self, ticket: Ticket, work: Work, usd: float) -> None:
+    def charge(
+        self, ticket: Ticket, work: Work, usd: float, tokens: Mapping[str, int] | None = None
+    ) -> None:
         own, mark = keys.TenantKeys(ticket.tenant), keys.charged(secrets.token_hex(8))
+        counts = measures.COST.of(ticket.tenant, work.role, amount=usd)
+        for kind, amount in (tokens or {}).items():
+            counts += measures.TOKENS.of(work.role, kind, amount=amount)
 
         def body(pipe: Pipeline) -> None:
-            pipe.watch(mark)
-            if pipe.exists(mark):
+            is_done, clock = watch_and_read(pipe, [mark], ("EXISTS", mark), ["TIME"])
+            if is_done:
                 return
+            hour = keys.hour_spend(int(seconds(clock) // 3600))
             pipe.multi()
             pipe.set(mark, 1, ex=_MARK_SECONDS)
             pipe.hincrbyfloat(own.spend, ticket.id, usd)
-            pipe.hincrbyfloat(self._today(), ticket.tenant, usd)
+            pipe.hincrbyfloat(keys.day_spend(day_of(seconds(clock))), ticket.tenant, usd)
+            pipe.hincrbyfloat(hour, ticket.tenant, usd).expire(hour, 2 * 24 * 3600)
+            add_counts(pipe, counts)
             pipe.hincrbyfloat(own.usage(ticket.id), f"{work.fence}:{work.step}:cost_usd", usd)
             pipe.hincrby(own.usage(ticket.id), f"{work.fence}:{work.step}:turns", 1)
 
@@ -90,7 +100,10 @@ class Ledger:
 
     def clock(self, ticket: Ticket, work: Work, took: float) -> None:
         key = keys.TenantKeys(ticket.tenant).usage(ticket.id)
-        self._client.hset(key, f"{work.fence}:{work.step}:seconds", round(took, 2))
+        calls = self._client.pipeline(transaction=False)
+        calls.hset(key, f"{work.fence}:{work.step}:seconds", round(took, 2))
+        add_counts(calls, measures.STEP_SECONDS.of(work.step, amount=took))
+        calls.execute()
 
     def by_step(self, ticket: Ticket) -> list[StepUsage]:
         rows: dict[tuple[int, str], dict[str, Any]] = defaultdict(dict)
@@ -106,5 +119,21 @@ class Ledger:
             pipe.hget(keys.TenantKeys(ticket.tenant).spend, ticket.id)
         return [float(cost or 0) for cost in pipe.execute()]
 
-    def _today(self) -> str:
-        return keys.day_spend(time.strftime("%Y-%m-%d", time.gmtime(seconds(self._client.time()))))
+    def by_day(self, days: Iterable[str]) -> list[dict[str, float]]:
+        """Each tenant's dollars."""
+        return self._spent(map(keys.day_spend, days))
+
+    def by_hour(self, starts: Iterable[float]) -> list[dict[str, float]]:
+        """The same, for hours of the last two days."""
+        return self._spent(keys.hour_spend(int(start // 3600)) for start in starts)
+
+    def _spent(self, tables: Iterable[str]) -> list[dict[str, float]]:
+        reads = self._client.pipeline(transaction=False)
+        for table in tables:
+            reads.hgetall(table)
+        return [{k.decode(): float(v) for k, v in row.items()} for row in reads.execute()]
+
+
+def day_of(moment: float) -> str:
+    """Budgets start again at midnight UTC."""
+    return time.strftime("%Y-%m-%d", time.gmtime(moment))

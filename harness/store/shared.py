@@ -6,13 +6,17 @@ from harness.store.journal import Journal
 from harness.store.leases import Leases
 from harness.store.ledger import Ledger
 from harness.store.logs import Logs
+from harness.store.notices import Notices
 from harness.store.patience import Patience
 from harness.store.queues import Queues
 from harness.store.schedule import Schedule
 from harness.store.talks import Talks
+from harness.store.tallies import Tallies
 from harness.store.tenants import Tenants
 from harness.store.terms import Terms
 from harness.store.tickets import Tickets
+from harness.store.tokens import Tokens
+from harness.store.trunks import Trunks
 
 
 class SharedStore:
@@ -27,6 +31,10 @@ class SharedStore:
         self.terms = Terms(link)
         self.ledger = Ledger(link)
         self.logs = Logs(link)
+        self.tallies = Tallies(link)
+        self.trunks = Trunks(link)
+        self.tokens = Tokens(link)
+        self.notices = Notices(link)
 
     def under(self, term: Term) -> "SharedStore":
         """The same store, for a writer whom it refuses once `term` is over."""

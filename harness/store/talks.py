@@ -8,6 +8,7 @@ from harness.store import keys
 from harness.store.client import Link
 
 _NUDGE_SECONDS = 3600
+_ALLOWANCE_SECONDS = 3600  # by then a server has granted a new one
 
 
 class Talks:
@@ -50,6 +51,14 @@ class Talks:
         """Those of work that nobody will try again."""
         for about in set(map(bytes.decode, self._client.hkeys(self._keys.troubles))) - set(but):
             self.set_trouble(about, "")
+
+    def requests_left(self) -> int | None:
+        stored = self._client.get(self._keys.allowance)
+        return None if stored is None else int(stored)
+
+    def set_requests_left(self, left: int | None) -> None:
+        if left is not None and left != self.requests_left():
+            self._client.set(self._keys.allowance, left, ex=_ALLOWANCE_SECONDS)
 
     def nudge(self, about: str) -> None:
         key = self._keys.nudges

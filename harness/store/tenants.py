@@ -1,6 +1,6 @@
 """The bound repositories."""
 
-from harness.errors import BadInput, Refusal
+from harness.errors import NoSuch, Refusal
 from harness.records.tenant import Tenant
 from harness.store import keys
 from harness.store.client import Link, Pipeline
@@ -21,7 +21,7 @@ class Tenants:
     def get(self, name: str) -> Tenant:
         stored = self._client.hget(keys.TENANTS, one_line(name))
         if stored is None:
-            raise BadInput(f"There is no tenant `{one_line(name)}`. See `openflows tenant list`.")
+            raise NoSuch(f"There is no tenant `{one_line(name)}`. See `openflows tenant list`.")
         return Tenant.model_validate_json(stored)
 
     def all(self) -> list[Tenant]:

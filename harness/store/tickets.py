@@ -1,8 +1,11 @@
 """Tickets and their decisions. `Tickets.commit` is the only write path."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 
-from harness.errors import BadInput, LeaseLost, Obstacle, Refusal
+from harness.errors import LeaseLost, NoSuch, Obstacle, Refusal
+from harness.lifecycle.counting import counts_of
 from harness.records.events import Decided, Event
 from harness.records.ticket import Decision, Ticket
 from harness.store import keys
@@ -10,6 +13,7 @@ from harness.store.client import Link, Pipeline, seconds, watch_and_read
 from harness.store.journal import Journal
 from harness.store.leases import Lease, pass_lease
 from harness.store.schedule import Schedule
+from harness.store.tallies import add_counts
 from harness.text import one_line
 
 
@@ -63,7 +67,8 @@ class Tickets:
             if not stored or new.finished:
                 index(pipe, new)
             pass_lease(pipe, old, new, lease_seconds)
-            self._journal.append(pipe, new, event, actor)
+            self._journal.append(pipe, new, event, actor, old.work.fence if old.work else 0)
+            add_counts(pipe, counts_of(event, new))
             if isinstance(event, Decided):
                 pipe.rpush(own.decisions(new.id), event.decision.model_dump_json())
             self._schedule.write(pipe, moves)
@@ -79,7 +84,7 @@ class Tickets:
         name = f"T-{one_line(ticket_id, 40).upper().removeprefix('T-')}"
         tenant = self._client.hget(keys.OWNERS, name)
         if tenant is None:
-            raise BadInput(f"There is no ticket {one_line(ticket_id, 40)}. See `openflows status`.")
+            raise NoSuch(f"There is no ticket {one_line(ticket_id, 40)}. See `openflows status`.")
         return self.of(tenant.decode(), name)
 
     def of(self, tenant: str, ticket_id: str) -> Ticket:
@@ -100,6 +105,17 @@ class Tickets:
         ids = self._client.zrange(keys.TenantKeys(tenant).finished, -latest, -1)
         return self.several(tenant, map(bytes.decode, ids))
 
+    def ended_since(self, tenant: str, state: str, since: float) -> list[Ticket]:
+        ids = self._client.zrangebyscore(keys.TenantKeys(tenant).ended(state), since, "+inf")
+        return self.several(tenant, map(bytes.decode, ids))
+
+    def count_ended(self, tenant: str, state: str, starts: Sequence[float]) -> list[int]:
+        """From each of these times until the next, and from the last until now."""
+        reads, key = self._client.pipeline(transaction=False), keys.TenantKeys(tenant).ended(state)
+        for start, end in pairwise([*starts, math.inf]):
+            reads.zcount(key, start, f"({end}")
+        return list(reads.execute())
+
     def decisions(self, ticket: Ticket) -> list[Decision]:
         stored = self._client.lrange(keys.TenantKeys(ticket.tenant).decisions(ticket.id), 0, -1)
         return list(map(Decision.model_validate_json, stored))
@@ -110,7 +126,8 @@ def index(pipe: Pipeline, ticket: Ticket) -> None:
     pipe.hset(keys.OWNERS, ticket.id, ticket.tenant)
     if ticket.finished:
         pipe.zrem(own.open, ticket.id)
-        pipe.zadd(own.finished, {ticket.id: ticket.updated})
+        for key in own.finished, own.ended(ticket.state):
+            pipe.zadd(key, {ticket.id: ticket.updated})
     else:
         pipe.zrem(own.finished, ticket.id)
         pipe.zadd(own.open, {ticket.id: ticket.number})

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 
 from harness.errors import BadInput, Fault, Obstacle, OpenFlowsError
 from harness.gateway.egress import EgressProxy
+from harness.measures import CACHE, Counter, uncounted
 from harness.records.base import digest
 from harness.records.change import CONTRACT_FILE
 from harness.records.config import RepoConfig
@@ -81,6 +82,7 @@ class Clones:
     mirror: Mirror
     watch: Watch = ignore
     epoch: str = ""  # what was cached in another epoch is not seen
+    count: Counter = uncounted
 
     @contextmanager
     def open(
@@ -151,7 +153,9 @@ class Clone:
         cache = (
             self._cache(config, tree) if tree and not re.search(r"\bgit\b", config.setup) else None
         )
-        if cache and cache.restore():
+        is_restored = bool(cache and cache.restore())
+        self._clones.count(CACHE.of("setup", "hit" if is_restored else "miss"))
+        if is_restored:
             return None
         watched = cache if cache and trusted and cache.begin() else None
         failure = self._run_setup(config)

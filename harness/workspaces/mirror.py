@@ -172,6 +172,10 @@ class Mirror:
         diff = self.git.output("diff-tree", "-p", "-M", old, new, "--", *paths)
         return diff.decode(errors="replace")
 
+    def start_of_patch(self, old: str, new: str, size: int) -> bytes:
+        """A small bundle can hold a vast diff, so git is ended once it has written `size` bytes."""
+        return self.git.start_of_output(size, "diff-tree", "-p", "-M", old, new)
+
     def compose(self, tree: str, entries: Mapping[str, Entry | None]) -> str:
         """`tree` with these paths replaced, added or removed."""
         if not entries:

@@ -52,7 +52,7 @@ def _mend(platform: Platform, lease: Lease, snapshot: Snapshot) -> None:
     event: Event
     if ticket.work and ticket.work.worker:
         reason = f"The worker {ticket.work.worker} stopped renewing its lease."
-        event = Faulted(fence=fence, reason=reason)
+        event = Faulted(fence=fence, reason=reason, lease_expired=True)
     elif all(crew.name != slot.crew for crew in snapshot.live):
         event = Interrupted(fence=fence, worker="", reason="its workers have gone")
     elif not store.queues.has(slot):

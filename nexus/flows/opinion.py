@@ -47,6 +47,7 @@ OPINION = Flow(
     name="opinion",
     first_state="review_ready",
     first_work=REVIEW.work,
+    ends=("reviewed",),
     table=(Row(["review_ready"], Reviewed, _opined, [REVIEW.name]),),
 )
 # For a tenant that has every pull request reviewed.
@@ -55,6 +56,7 @@ PULL = Flow(
     first_state="review_ready",
     first_work=VERIFY.work,
     gates=("review",),
+    ends=("reviewed",),
     table=(
         Row(["review_ready"], Verified, _verified, [VERIFY.name]),
         Row(["review_ready"], Reviewed, _reviewed, [REVIEW.name]),

@@ -75,6 +75,8 @@ class Rounds:
             may = self._may_try(_TENANT) and self._may_try(about)
             if may and self._try(about, self._jobs[about]):
                 del self._jobs[about]
+        if "_host" in vars(self):  # it is not there if its login could not be read
+            self._talks.set_requests_left(self._host.api.requests_left())
 
     def _may_try(self, about: str) -> bool:
         return time.monotonic() >= self._setbacks.get(about, (0, 0))[1]

@@ -12,6 +12,7 @@ from harness.hosts.api import Hold, HostApi, Method
 from harness.hosts.local import LocalHost
 from harness.records.change import Landing, Merged, subject_of
 from harness.steps.attempt import Attempt
+from harness.steps.trunk import note_the_tip
 from harness.text import listing
 from nexus.merging.batches import Place
 from nexus.merging.boarding import hear_objections
@@ -121,6 +122,7 @@ def conclude(leader: Attempt, landed: Sequence[Landed], tested: str = "") -> Mer
     """Finish the followers, and return the leader's outcome. `tested` is a tree that is green."""
     tree = leader.mirror.tree_of(leader.look_again())
     doubt = "" if tree == tested else _doubt(leader)
+    _note_the_new_tip(leader, tree)
     for rider, commit in landed:
         if not doubt:
             leader.require_lease()
@@ -129,6 +131,14 @@ def conclude(leader: Attempt, landed: Sequence[Landed], tested: str = "") -> Mer
             with suppress(Refusal):
                 rider.record(Merged(commit=commit, doubt=doubt))
     return Merged(commit=landed[0].commit, doubt=doubt)
+
+
+def _note_the_new_tip(leader: Attempt, tree: str) -> None:
+    """The tree that was reviewed may have been run only with a canary, which no cache recalls."""
+    with suppress(Obstacle, BadInput):  # the merge has happened, whatever the new rules say
+        review = evidence_of(leader) if leader.change.evidence else None
+        checks = review.checks if review and review.tree == tree else ()
+        note_the_tip(leader, {check.name: check.passes and not check.failed for check in checks})
 
 
 def _doubt(leader: Attempt) -> str:

@@ -40,6 +40,9 @@ class GiteaApi:
     def guard(self, check: Callable[[], None]) -> None:
         self._client.before_a_write = check
 
+    def requests_left(self) -> int | None:
+        return None
+
     def git_login(self, *, renew: bool = False) -> tuple[str, str]:
         """Beside a token, any name will do."""
         return ("openflows", self._client.token) if self._client.token else ("", "")

@@ -48,6 +48,9 @@ class GitHubApi(HostApi):
     def guard(self, check: Callable[[], None]) -> None:
         self._client.wire.before_a_write = check
 
+    def requests_left(self) -> int | None:
+        return self._client.requests_left
+
     def git_login(self, *, renew: bool = False) -> tuple[str, str]:
         token = self._client.token(renew=renew)
         return ("x-access-token" if token else "", token)

@@ -22,6 +22,7 @@ class Client:
         self.login = choose_login(self.wire, address.name, environ)
         self._cache: dict[str, Reply] = {}  # the least recently used comes first
         self._cached = 0
+        self.requests_left: int | None = None
 
     def get(self, url: str) -> Reply:
         with self.wire.turn:
@@ -66,6 +67,9 @@ class Client:
             reply = self.wire.send(method, url, self.token(), body, etag)
             if reply.status == 401 and self.login.forget():  # nothing was done, so it is no repeat
                 reply = self.wire.send(method, url, self.token(), body, etag)
+            left = reply.headers.get("x-ratelimit-remaining", "")
+            if left.isdecimal() and url != self.wire.graphql_url:  # which has a limit of its own
+                self.requests_left = int(left)
             return reply
 
     def token(self, *, renew: bool = False) -> str:

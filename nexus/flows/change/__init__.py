@@ -28,6 +28,7 @@ CHANGE = Flow(
     first_state="planning",
     first_work=PLAN.work,
     gates=("planning", "push", "review", "merge"),
+    ends=("merged",),
     table=(
         Row(["planning"], happened.ContractProposed, building.contract_proposed, [PLAN.name]),
         Row(["planning"], Decided, building.plan_decided),
