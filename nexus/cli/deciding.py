@@ -3,15 +3,16 @@
 from typing import Literal
 
 from harness.channel.call import note
-from harness.errors import BadInput, Refusal
-from harness.records.events import Cancelled, Decided, Event, Retried
-from harness.records.ticket import PLATFORM, Decision, Ticket
+from harness.errors import BadInput
+from harness.records.events import Cancelled, Event, Retried
+from harness.records.ticket import PLATFORM, Ticket
 from harness.steps.catalog import Platform
 from harness.store.connection import open_store
 from harness.store.shared import SharedStore
 from harness.text import one_line
 from nexus.cli import opening, summaries, terminal
 from nexus.cli.working import see_through
+from nexus.engine import decisions
 from nexus.engine.crews import check_ready
 from nexus.engine.start import open_platform
 from nexus.flows.catalog import CATALOG
@@ -29,23 +30,14 @@ def decide(
     notes = note(notes, "--notes")
     with open_platform(opening.settings()) as platform:
         ticket = _find(platform.store, ticket_id, tenant, gate)
-        # Someone who approves a ticket that is still being planned has not seen a plan.
-        if ticket.gate is None or not (gate or ticket.waits_for_a_person):
-            ways = " or ".join(f"`{command}`" for command in summaries.commands(ticket))
-            hint = f" Try {ways}." if ways else ""
-            raise Refusal(f"{ticket.id} is {ticket.state}, with nothing to {outcome}.{hint}")
-        named = ticket.gate.but(name=one_line(gate, 40) or ticket.gate.name)
-        decision = Decision.at(named, opening.person(), outcome, notes)
-        return _apply(platform, ticket, Decided(decision=decision), json)
+        event = decisions.verdict(ticket, opening.person(), outcome, notes, gate)
+        return _apply(platform, ticket, event, json)
 
 
 def answer(ticket_id: str, text: str, json: bool) -> int:
-    if not (text := note(text, "The answer")):
-        raise BadInput("The answer is empty. To go on without one, use `openflows retry`.")
     with open_platform(opening.settings()) as platform:
         ticket = platform.store.tickets.get(ticket_id)
-        decision = Decision.answering(ticket.reason, opening.person(), text)
-        return _apply(platform, ticket, Decided(decision=decision), json)
+        return _apply(platform, ticket, decisions.answer(ticket, opening.person(), text), json)
 
 
 def retry(ticket_id: str, fresh: bool, json: bool) -> int:

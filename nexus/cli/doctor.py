@@ -30,6 +30,7 @@ from harness.text import count, listing, printable
 from harness.workspaces.protocol import Layout
 from harness.workspaces.providers.catalog import provider_for
 from nexus.cli import opening, terminal
+from nexus.engine import notifying
 from nexus.engine.start import checked_registry
 
 OLDEST_GIT = (2, 38)  # for `git merge-tree --write-tree`
@@ -86,6 +87,8 @@ def _probes() -> Iterator[Probe]:
         yield role, partial(_agent, settings, agent)
     if registry.signing:
         yield "signing", partial(_signing, registry.signing)
+    if notifying.endpoints(settings):
+        yield "notifications", partial(_notifications, settings)
     yield "repository", partial(_repository, settings)
     tenants, crews, leader = [], [], ""
     with suppress(OpenFlowsError), open_store(settings) as store:  # or the store's probe said why
@@ -108,6 +111,11 @@ def _disk(settings: Settings) -> str:
     home = settings.folder("")
     require_space(home)
     return f"{shutil.disk_usage(home).free / 2**30:.1f} GiB free"
+
+
+def _notifications(settings: Settings) -> str:
+    notifying.check_endpoints(settings)
+    return f"Apprise can read {count(len(notifying.endpoints(settings)), 'URL')}. Nothing was sent."
 
 
 def _fleet(leader: str, crews: list[Crew]) -> str:

@@ -1,23 +1,18 @@
 """`status`, `inbox`, `journal` and `logs`."""
 
-from harness.records.ticket import Ticket
 from harness.store.connection import open_store
-from harness.store.shared import SharedStore
 from harness.text import count
 from nexus.cli import opening, summaries, terminal
+from nexus.views.briefs import current_tickets, open_tickets, tenant_names
 
-FINISHED_SHOWN = 50
 JOURNAL_SHOWN = 200
 
 
 def status(tenant: str, json: bool) -> None:
     with open_store(opening.settings()) as store:
-        names = [store.tenants.get(tenant).name] if tenant else _tenant_names(store)
-        ended = [t for name in names for t in store.tickets.finished(name, FINISHED_SHOWN)]
-        latest = sorted(ended, key=lambda ticket: ticket.updated)[-FINISHED_SHOWN:]
-        tickets = sorted([*latest, *_open(store, names)], key=lambda ticket: ticket.number)
+        tickets = current_tickets(store, tenant)
         if json:
-            return terminal.print_json({"tickets": summaries.as_json(store, tickets)})
+            return summaries.report(store, tickets, json)
         if not tickets:
             return terminal.say('No tickets yet. Try `openflows run --task "..."` in a repository.')
         rows = (
@@ -38,9 +33,9 @@ def status(tenant: str, json: bool) -> None:
 
 def inbox(json: bool) -> None:
     with open_store(opening.settings()) as store:
-        waiting = [t for t in _open(store, _tenant_names(store)) if t.waits_for_a_person]
+        waiting = [t for t in open_tickets(store, tenant_names(store)) if t.waits_for_a_person]
         if waiting or json:
-            summaries.report(store, sorted(waiting, key=lambda ticket: ticket.number), json)
+            summaries.report(store, waiting, json)
         else:
             terminal.say("Nothing waits for you.")
 
@@ -50,7 +45,7 @@ def journal(ticket_id: str, json: bool) -> None:
         if ticket_id:
             entries = store.journal.of(store.tickets.get(ticket_id))
         else:
-            entries = store.journal.latest(_tenant_names(store), JOURNAL_SHOWN)
+            entries = store.journal.latest(tenant_names(store), JOURNAL_SHOWN)
     if json:
         return terminal.print_json({"entries": [entry.model_dump() for entry in entries]})
     screen = terminal.console()
@@ -80,11 +75,3 @@ def logs(ticket_id: str, follow: bool) -> None:
                 else "has logged nothing yet"
             )
             terminal.say(f"{ticket.id} {why}.", stderr=True)
-
-
-def _tenant_names(store: SharedStore) -> list[str]:
-    return [tenant.name for tenant in store.tenants.all()]
-
-
-def _open(store: SharedStore, tenants: list[str]) -> list[Ticket]:
-    return [ticket for tenant in tenants for ticket in store.tickets.open(tenant)]

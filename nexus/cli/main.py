@@ -15,6 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 tenant_app = typer.Typer(help="Bind repositories.", no_args_is_help=True)
+token_app = typer.Typer(help="Say who may use the board and its API.", no_args_is_help=True)
 gate_app = typer.Typer(help="Decide one gate by name.", no_args_is_help=True)
 
 WORK, INSPECT, DECIDE, OPERATE = "Work", "Inspect", "Decide", "Set up and operate"
@@ -274,12 +275,20 @@ def guard(command: Annotated[str, typer.Argument()]) -> int:
 @app.command(rich_help_panel=OPERATE)
 def serve(
     workers: Workers = None,
-    listen: Annotated[str, typer.Option(metavar="HOST:PORT", help="Take webhooks here.")] = "",
+    listen: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="For the board. Default: 127.0.0.1:8040.")
+    ] = "",
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Answer to this name too. Repeatable.")
+    ] = None,
+    no_link: Annotated[
+        bool, typer.Option("--no-link", help="Print no link that logs in, as for a service.")
+    ] = False,
 ) -> None:
-    """Keep NEXUS and its workers up."""
+    """Keep NEXUS, its workers and the board up."""
     from nexus.cli import serving
 
-    serving.serve(workers, listen)
+    serving.serve(workers, listen, allow_host or [], not no_link)
 
 
 @app.command(rich_help_panel=OPERATE)
@@ -377,6 +386,39 @@ def tenant_remove(name: Annotated[str, typer.Argument()]) -> None:
     from nexus.cli import tenants
 
     tenants.remove(name)
+
+
+app.add_typer(token_app, name="token", rich_help_panel=OPERATE)
+
+
+@token_app.command("add")
+def token_add(
+    name: Annotated[str, typer.Argument(help="Recorded with its decisions. Default: you.")] = "",
+    days: Annotated[
+        int, typer.Option(metavar="N", min=1, max=3650, help="How long it lasts.")
+    ] = 90,
+    json: Json = False,
+) -> None:
+    """Make a token, and print a link that logs in with it."""
+    from nexus.cli import tokens
+
+    tokens.add(name, days, json)
+
+
+@token_app.command("list")
+def token_list(json: Json = False) -> None:
+    """List who has one, and until when."""
+    from nexus.cli import tokens
+
+    tokens.list_all(json)
+
+
+@token_app.command("remove")
+def token_remove(name: Annotated[str, typer.Argument()]) -> None:
+    """Take back all of this name's, which logs it out everywhere."""
+    from nexus.cli import tokens
+
+    tokens.remove(name)
 
 
 def main() -> None:

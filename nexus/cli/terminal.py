@@ -38,7 +38,8 @@ def console(*, stderr: bool = False) -> Console:
 
 def say(text: str = "", *, stderr: bool = False) -> None:
     try:
-        print(printable(text), file=sys.stderr if stderr else sys.stdout, flush=True)
+        # In one write, so that the lines of several processes do not mix.
+        print(f"{printable(text)}\n", end="", file=sys.stderr if stderr else sys.stdout, flush=True)
     except BrokenPipeError:
         _reader_has_gone()
 

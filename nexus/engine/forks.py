@@ -1,12 +1,12 @@
 """Child processes that are started again when they die, and cannot outlive their parent."""
 
 import ctypes
+import logging
 import os
 import select
 import signal
 import sys
 import time
-import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
@@ -64,7 +64,7 @@ class Forks:
             except (StoreError, LeaseLost):
                 pass  # the parent meets the same, and reports it
             except Exception:
-                traceback.print_exc()
+                logging.getLogger("openflows").exception(f"The process `{name}` failed.")
             finally:
                 os._exit(1)
 

@@ -2,6 +2,7 @@
 
 `worker` does no more than that. `serve` also stands for leader. The leader reconciles and keeps
 in touch with the code hosts, and so does `run`, for its own tickets, since it may be alone.
+Only the leader sends notifications.
 """
 
 import gc
@@ -25,6 +26,7 @@ from harness.workspaces.providers.catalog import provider_for
 from harness.workspaces.tidying import tidy_caches
 from nexus.engine.forks import Forks, Task
 from nexus.engine.leadership import Candidacy
+from nexus.engine.notifying import deliveries
 from nexus.engine.reconciler import audit, reconcile
 from nexus.engine.workers import build_validators, work
 from nexus.liaison.duty import stay_on_duty
@@ -32,17 +34,18 @@ from nexus.liaison.duty import stay_on_duty
 TICK_SECONDS = 0.5
 _SWEEP_SECONDS = 60
 _TIDY_SECONDS = 600
+_NOTIFY_SECONDS = 5
 _LIAISON = "liaison"
 
 
 class Shift:
     def __init__(
-        self, platform: Platform, crew: Crew, also: Mapping[str, Task], *, stands: bool
+        self, platform: Platform, crew: Crew, also: Mapping[str, Task], board: str
     ) -> None:
         self._platform, self._crew, self._offer = platform, crew, crew
         self._lease_seconds = platform.registry.limits.lease_seconds
         self._home = platform.settings.folder("")
-        self._candidacy = Candidacy(platform) if stands else None
+        self._board, self._candidacy = board, Candidacy(platform) if board else None
         self._tasks = {
             f"worker {n}": partial(work, platform, crew.name) for n in range(crew.workers)
         } | dict(also)
@@ -125,6 +128,8 @@ class Shift:
         reconcile(platform)
         if self._is_time("audit", _SWEEP_SECONDS):
             audit(platform)
+        if self.term and self._is_time("notify", _NOTIFY_SECONDS):
+            self._forks.start(deliveries(platform, self._board))
         if any(tenant.is_hosted for tenant in self.tenants):
             names = None if self.term else [tenant.name for tenant in self.tenants]
             duty = partial(stay_on_duty, platform, self._crew.name, names, self._crew.tickets)
@@ -163,9 +168,10 @@ def tidy(platform: Platform, the_store_too: bool) -> None:
 
 @contextmanager
 def on_shift(
-    platform: Platform, crew: Crew, also: Mapping[str, Task] | None = None, *, stands: bool = False
+    platform: Platform, crew: Crew, also: Mapping[str, Task] | None = None, *, board: str = ""
 ) -> Iterator[Shift]:
-    shift = Shift(platform, crew, also or {}, stands=stands)
+    """With the URL of a `board` to send people to, it stands for leader."""
+    shift = Shift(platform, crew, also or {}, board)
     try:
         shift.tend()
         yield shift

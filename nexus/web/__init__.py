@@ -1,1 +1,1 @@
-"""What `serve --listen` answers."""
+"""What `serve` answers over HTTP: the board, its API, metrics, health and webhooks."""

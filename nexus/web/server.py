@@ -1,38 +1,63 @@
-"""The HTTP server, which runs in a process of its own."""
-
-import socket
-from urllib.parse import urlsplit
+"""The HTTP server. It has a process of its own, so no client can hold up the scheduler."""
 
 import uvicorn
-from fastapi import FastAPI
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import PlainTextResponse
+from starlette.exceptions import HTTPException
 
-from harness.errors import BadInput, Fault
+from harness.errors import OpenFlowsError
 from harness.steps.catalog import Platform
-from harness.text import one_line
-from nexus.web import webhooks
+from harness.store.client import StoreError
+from nexus.engine.workers import build_validators
+from nexus.web import access, api, metrics, pages, webhooks
+from nexus.web.addresses import Door
+from nexus.web.problems import explain
+
+_MOST_CONNECTIONS = 500
 
 
-def bind(address: str) -> socket.socket:
-    """Before anything starts, so that a port in use is this command's own error."""
-    try:
-        parts = urlsplit(f"//{address}")
-        host, port = parts.hostname, parts.port
-    except ValueError:
-        host = port = None
-    if not host or port is None:
-        raise BadInput(
-            f"--listen takes HOST:PORT, such as 127.0.0.1:8040, not `{one_line(address)}`."
-        )
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family)
-    except OSError as error:
-        raise Fault(f"Cannot listen on {one_line(address)}: {error.strerror}.") from error
-
-
-def answer(platform: Platform, listener: socket.socket) -> None:
+def answer(platform: Platform, door: Door) -> None:
     platform.store.patience.seconds = 0  # a request is answered at once, if only with an error
-    app = FastAPI(openapi_url=None)
-    app.include_router(webhooks.router(platform))
-    config = uvicorn.Config(app, log_level="error", limit_concurrency=64, server_header=False)
-    uvicorn.Server(config).run(sockets=[listener])
+    build_validators()  # before there are threads
+    config = uvicorn.Config(
+        application(platform, door),
+        log_config=None,
+        access_log=False,  # a link that logs in holds its token
+        limit_concurrency=_MOST_CONNECTIONS,
+        server_header=False,
+        proxy_headers=False,
+    )
+    uvicorn.Server(config).run(sockets=[door.listener])
+
+
+def application(platform: Platform, door: Door) -> FastAPI:
+    app = FastAPI(
+        title="OpenFlows",
+        version="1",
+        openapi_url=f"{api.ROOT}/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+    )
+    app.middleware("http")(access.Guard(platform.store, door))
+    for kind in OpenFlowsError, StoreError, HTTPException, RequestValidationError:
+        app.add_exception_handler(kind, explain)
+    app.include_router(api.router(platform))
+    for routes in pages.router(platform), webhooks.router(platform), metrics.router(platform):
+        app.include_router(routes, include_in_schema=False)
+
+    @app.get("/healthz", include_in_schema=False)
+    async def is_alive() -> Response:
+        return PlainTextResponse("ok\n")
+
+    @app.get("/readyz", include_in_schema=False)
+    def reaches_the_store() -> Response:
+        platform.store.now()
+        return PlainTextResponse("ok\n")
+
+    @app.post("/logout", include_in_schema=False)
+    def log_out(request: Request) -> Response:
+        return access.logged_out(request)
+
+    return app

@@ -1,0 +1,126 @@
+"""Tell people what needs them, through Apprise.
+
+Nothing is queued. Each endpoint is sent what stands now and what it has not been told, so a failed
+message is made up for by the next, and nobody hears of a ticket that has since been decided.
+"""
+
+import logging
+import multiprocessing
+import signal
+from collections.abc import Mapping
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+from harness.errors import BadInput
+from harness.markup import unpinging
+from harness.measures import NOTIFICATIONS
+from harness.records.base import digest
+from harness.records.ticket import Ticket
+from harness.settings import Settings
+from harness.steps.catalog import Platform
+from harness.store.notices import Told
+from harness.text import count, one_line
+from nexus.engine.forks import Task
+from nexus.views.concerns import concerns
+from nexus.views.survey import Survey
+
+VARIABLE = "OPENFLOWS_NOTIFY"
+MOST_LISTED = 10
+_NEWS_SECONDS = 24 * 3600  # for how long a finished ticket is worth telling of
+_SENDING_SECONDS = 60
+_FIRST_WAIT, _LONGEST_WAIT = 10, 900
+_log = logging.getLogger("openflows")
+
+
+def endpoints(settings: Settings) -> list[str]:
+    return settings.environ.get(VARIABLE, "").split()
+
+
+def check_endpoints(settings: Settings) -> None:
+    """In another process, so that this one and its forks do not carry Apprise."""
+    if urls := endpoints(settings):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as aside:
+            for number, is_known in enumerate(aside.map(_is_known, urls), start=1):
+                if not is_known:
+                    raise BadInput(
+                        f"Apprise cannot read URL {number} of {VARIABLE}. Separate them with "
+                        "spaces; `apprise --details` lists each service's form."
+                    )
+
+
+def _is_known(url: str) -> bool:
+    import apprise
+
+    return bool(apprise.Apprise().add(url))
+
+
+def deliveries(platform: Platform, board: str) -> dict[str, Task]:
+    """Each is for a process of its own, so a slow endpoint holds up nothing else."""
+    if not (urls := endpoints(platform.settings)):
+        return {}
+    survey, store, due = Survey(platform), platform.store, {}
+    notices = standing(platform, survey, board)
+    for number, url in enumerate(urls, start=1):
+        told = store.notices.told(digest(url))
+        if notices.keys() != told.about and told.not_before <= survey.now:
+            due[f"notifier {number}"] = partial(_deliver, platform, number, url, notices)
+    return dict(due)
+
+
+def standing(platform: Platform, survey: Survey, board: str) -> dict[str, str]:
+    """Each notice, by a key that stays the same for as long as it is the same news."""
+
+    def about(ticket: Ticket, news: str) -> str:
+        said = f"{ticket.id} {news}: {one_line(ticket.title, 120)} ({ticket.tenant})"
+        lines = [unpinging(said), unpinging(one_line(ticket.reason, 400))]
+        return "\n".join(filter(None, [*lines, f"{board}/tickets/{ticket.id}"]))
+
+    notices = {concern.key: unpinging(concern.text) for concern in concerns(survey) if concern.key}
+    for ticket in survey.waiting:
+        notices[f"{ticket.id}:{ticket.fence}:{ticket.round}"] = about(ticket, "needs you")
+    announced = {state for flow in platform.catalog.flows.values() for state in flow.announced}
+    for tenant in survey.tenants:
+        for state in sorted(announced):
+            since = survey.now - _NEWS_SECONDS
+            for ticket in platform.store.tickets.ended_since(tenant.name, state, since):
+                notices[ticket.id] = about(ticket, f"is {state}")
+    return notices
+
+
+def _deliver(platform: Platform, number: int, url: str, notices: Mapping[str, str]) -> None:
+    store, endpoint = platform.store, digest(url)
+    told = store.notices.told(endpoint)
+    if news := [text for key, text in notices.items() if key not in told.about]:
+        # It counts as failed beforehand, since it may never come back.
+        wait = min(_FIRST_WAIT * 2 ** min(told.failures, 10), _LONGEST_WAIT)
+        store.notices.put(
+            endpoint, told.but(failures=told.failures + 1, not_before=store.now() + wait)
+        )
+        was_sent = _send(url, news)
+        store.tallies.add(NOTIFICATIONS.of("sent" if was_sent else "failed"))
+        if not was_sent:
+            return _log.warning(f"URL {number} of {VARIABLE} failed. The next try is in {wait} s.")
+    return store.notices.put(endpoint, Told(about=frozenset(notices)))
+
+
+def _send(url: str, news: list[str]) -> bool:
+    import apprise
+
+    title = news[0].partition("\n")[0] if len(news) == 1 else count(len(news), "notice")
+    rest = [f"And {len(news) - MOST_LISTED} more."] * (len(news) > MOST_LISTED)
+    body = "\n\n".join([*news[:MOST_LISTED], *rest])
+    signal.alarm(2 * _SENDING_SECONDS)  # should Apprise not keep to its own limit
+    outcome = apprise.Apprise(url).notify(
+        body,
+        f"OpenFlows: {one_line(title, 100)}",
+        body_format=apprise.NotifyFormat.TEXT,
+        timeout=_SENDING_SECONDS,
+    )
+    signal.alarm(0)
+    return bool(outcome)
+
+
+def failing_endpoints(platform: Platform) -> list[int]:
+    """By their numbers. One failure may be a try that is under way."""
+    urls, notices = endpoints(platform.settings), platform.store.notices
+    return [n for n, url in enumerate(urls, start=1) if notices.told(digest(url)).failures > 1]

@@ -1,0 +1,93 @@
+"""A ticket in brief, and what a person may do about it."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from harness.records.base import Record
+from harness.records.change import Change
+from harness.records.ticket import Ticket
+from harness.store.shared import SharedStore
+
+FINISHED_SHOWN = 50
+
+Action = Literal["approve", "reject", "retry", "answer", "cancel"]
+_ARGUMENTS = {"reject": " --notes TEXT", "answer": " TEXT"}
+
+
+class Brief(Record):
+    id: str
+    title: str
+    state: str
+    reason: str
+    branch: str
+    base: str
+    tenant: str
+    round: int
+    cost_usd: float
+    next: list[str] = Field(description="The commands that move it on, if it waits for a person.")
+    issue: int | None
+    pr_url: str | None
+    host_error: str | None
+    version: int = Field(description="Grows with every event. A decision names the one it saw.")
+    created: float = Field(description="Seconds since 1970, like every time here.")
+    updated: float
+
+
+def briefs_of(store: SharedStore, tickets: Sequence[Ticket]) -> list[Brief]:
+    troubles: dict[str, str] = {}
+    for tenant in {ticket.tenant for ticket in tickets}:
+        troubles |= store.talks(tenant).troubles_of([t.id for t in tickets if t.tenant == tenant])
+    return [
+        Brief(
+            **ticket.model_dump(include=set(Brief.model_fields) - {"issue"}),
+            cost_usd=round(cost, 6),
+            next=commands(ticket),
+            issue=ticket.issue or None,
+            pr_url=(pr.url or None) if (pr := change_of(ticket).pr) else None,
+            host_error=troubles[ticket.id] or None,
+        )
+        for ticket, cost in zip(tickets, store.ledger.costs(tickets), strict=True)
+    ]
+
+
+def tenant_names(store: SharedStore, only: str = "") -> list[str]:
+    return [tenant.name for tenant in ([store.tenants.get(only)] if only else store.tenants.all())]
+
+
+def open_tickets(store: SharedStore, tenants: Sequence[str]) -> list[Ticket]:
+    found = (ticket for tenant in tenants for ticket in store.tickets.open(tenant))
+    return sorted(found, key=lambda ticket: ticket.number)
+
+
+def latest_finished(store: SharedStore, tenants: Sequence[str]) -> list[Ticket]:
+    """The latest first."""
+    ended = (t for tenant in tenants for t in store.tickets.finished(tenant, FINISHED_SHOWN))
+    return sorted(ended, key=lambda ticket: -ticket.updated)[:FINISHED_SHOWN]
+
+
+def current_tickets(store: SharedStore, tenant: str = "") -> list[Ticket]:
+    names = tenant_names(store, tenant)
+    both = {t.id: t for t in (*open_tickets(store, names), *latest_finished(store, names))}
+    return sorted(both.values(), key=lambda ticket: ticket.number)
+
+
+def change_of(ticket: Ticket) -> Change:
+    """Empty for a flow that is about no change."""
+    return Change.of(ticket) if ticket.flow in ("change", "pull") else Change()
+
+
+def actions(ticket: Ticket) -> list[Action]:
+    """What moves a stopped ticket on."""
+    if not ticket.waits_for_a_person:
+        return []
+    if ticket.needs_a_decision:
+        return ["approve", "reject"]
+    return (
+        ["retry", "answer", "approve", "cancel"] if ticket.gate else ["retry", "answer", "cancel"]
+    )
+
+
+def commands(ticket: Ticket) -> list[str]:
+    return [f"openflows {word} {ticket.id}{_ARGUMENTS.get(word, '')}" for word in actions(ticket)]

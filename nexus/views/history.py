@@ -1,0 +1,35 @@
+"""Spend and throughput over time."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from harness.records.base import Record
+from harness.store.ledger import day_of
+from harness.store.shared import SharedStore
+
+Unit = Literal["hour", "day"]
+_SPANS = {"hour": (3600, 24), "day": (24 * 3600, 30)}
+
+
+class Period(Record):
+    start: float
+    merged: int
+    cost_usd: float
+
+
+def history(store: SharedStore, tenants: Sequence[str], unit: Unit) -> list[Period]:
+    """The latest 24 hours or 30 days in UTC, the present one last."""
+    length, many = _SPANS[unit]
+    present = store.now() // length
+    starts = [(present - back) * length for back in reversed(range(many))]
+    ledger = store.ledger
+    spent = ledger.by_hour(starts) if unit == "hour" else ledger.by_day(map(day_of, starts))
+    merged = [store.tickets.count_ended(tenant, "merged", starts) for tenant in tenants]
+    return [
+        Period(
+            start=start,
+            merged=sum(counts[at] for counts in merged),
+            cost_usd=round(sum(spent[at].get(tenant, 0) for tenant in tenants), 6),
+        )
+        for at, start in enumerate(starts)
+    ]

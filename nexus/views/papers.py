@@ -1,0 +1,86 @@
+"""What a ticket has stored for people to read. Retention may have dropped any of it."""
+
+from functools import cached_property
+from typing import Any
+
+from harness.records.base import Record
+from harness.records.ticket import MAX_PATCH_BYTES, Decision, Ticket
+from harness.store.ledger import StepUsage
+from harness.store.shared import SharedStore
+from nexus.views.briefs import Brief, briefs_of, change_of
+from sentinel.review import Review
+
+
+class Prompt(Record):
+    step: str
+    hash: str
+    text: str | None = None
+
+
+class Diff(Record):
+    base: str
+    head: str
+    patch: str | None
+    is_whole: bool
+
+
+class Details(Brief):
+    body: str
+    head: str
+    contract: str | None
+    review: dict[str, Any] | None
+    withheld: str | None
+    feedback: tuple[str, ...]
+    decisions: list[Decision]
+    steps: list[StepUsage]
+    prompts: list[Prompt]
+
+
+class Papers:
+    def __init__(self, store: SharedStore, ticket: Ticket) -> None:
+        self._store, self.ticket, self.change = store, ticket, change_of(ticket)
+        self.some_are_gone = False  # of those that have been asked for
+
+    @cached_property
+    def review(self) -> Review | None:
+        judgement = self.change.review or self.change.evidence
+        stored = self._text(judgement.review) if judgement else None
+        return Review.model_validate_json(stored) if stored else None
+
+    def details(self, *, with_prompts: bool = False) -> Details:
+        """Without `with_prompts`, a prompt's text is None."""
+        store, ticket = self._store, self.ticket
+        [brief] = briefs_of(store, [ticket])
+        stored = [entry.data for entry in store.journal.of(ticket) if entry.kind == "prompted"]
+        prompts = [Prompt(step=str(data["step"]), hash=str(data["prompt"])) for data in stored]
+        return Details(
+            **dict(brief),
+            body=ticket.body,
+            head=ticket.commits.head,
+            contract=self._text(self.change.contract),
+            review=self.review.as_json() if self.review else None,
+            withheld=self._text(self.change.withheld),
+            feedback=ticket.feedback,
+            decisions=store.tickets.decisions(ticket),
+            steps=store.ledger.by_step(ticket),
+            prompts=[p.but(text=self._text(p.hash)) for p in prompts] if with_prompts else prompts,
+        )
+
+    def diff(self) -> Diff:
+        commits = self.ticket.commits
+        patch = self._content(commits.patch)
+        return Diff(
+            base=commits.base,
+            head=commits.head,
+            patch=None if patch is None else patch.decode(errors="replace"),
+            is_whole=patch is not None and len(patch) <= MAX_PATCH_BYTES,
+        )
+
+    def _content(self, blob: str) -> bytes | None:
+        content = self._store.blobs(self.ticket.tenant).find(blob) if blob else None
+        self.some_are_gone |= bool(blob) and content is None
+        return content
+
+    def _text(self, blob: str) -> str | None:
+        content = self._content(blob)
+        return None if content is None else content.decode(errors="replace")

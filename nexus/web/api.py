@@ -1,0 +1,136 @@
+"""The JSON API. Within one version, fields and routes are only ever added."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query, Request
+from fastapi.security import HTTPBearer
+from pydantic import ConfigDict, Field
+
+from harness.channel.call import MAX_NOTE_CHARACTERS
+from harness.errors import BadInput, Refusal
+from harness.records.base import Record
+from harness.records.events import Cancelled, Event, JournalEntry, Retried
+from harness.records.ticket import Ticket
+from harness.steps.catalog import Platform
+from harness.text import printable
+from nexus.engine import decisions
+from nexus.views.briefs import Action, Brief, briefs_of, current_tickets, tenant_names
+from nexus.views.history import Period, Unit, history
+from nexus.views.papers import Details, Diff, Papers
+from nexus.views.survey import Fleet, Survey
+
+ROOT = "/api/v1"
+
+
+class Tickets(Record):
+    tickets: list[Brief]
+
+
+class Journal(Record):
+    entries: list[JournalEntry]
+
+
+class Chunk(Record):
+    attempt: int
+    step: str
+    text: str
+
+
+class Log(Record):
+    chunks: list[Chunk]
+    after: str = Field(description="Send this to get what follows.")
+
+
+class History(Record):
+    periods: list[Period]
+
+
+class Order(Record):
+    model_config = ConfigDict(defer_build=False)  # FastAPI warns of a body that is built late
+
+    version: int | None = Field(
+        default=None,
+        description="The ticket's, as it was seen. All but `cancel` need it, and are refused if "
+        "the ticket has changed since.",
+    )
+    notes: str = Field(
+        default="",
+        max_length=MAX_NOTE_CHARACTERS,
+        description="For `approve` and `reject`; the text of an `answer`.",
+    )
+    fresh: bool = Field(default=False, description="For `retry`: ignore cached results.")
+
+
+class Problem(Record):
+    detail: str
+
+
+def router(platform: Platform) -> APIRouter:
+    store = platform.store
+    refusals: dict[int | str, Any] = {"4XX": {"model": Problem}, 503: {"model": Problem}}
+    described = [Depends(HTTPBearer(auto_error=False))]  # it is `access` that checks it
+    routes = APIRouter(prefix=ROOT, dependencies=described, responses=refusals)
+
+    @routes.get("/tickets")
+    def list_tickets(tenant: str = "") -> Tickets:
+        """The open ones, and the latest 50 that have finished."""
+        return Tickets(tickets=briefs_of(store, current_tickets(store, tenant)))
+
+    @routes.get("/tickets/{id}")
+    def get_ticket(id: str, prompts: bool = False) -> Details:
+        """As `openflows show --json`. What retention has dropped is null."""
+        return Papers(store, store.tickets.get(id)).details(with_prompts=prompts)
+
+    @routes.get("/tickets/{id}/diff")
+    def get_diff(id: str) -> Diff:
+        """Of the commits that were last saved, up to 512 KiB."""
+        return Papers(store, store.tickets.get(id)).diff()
+
+    @routes.get("/tickets/{id}/journal")
+    def get_journal(id: str) -> Journal:
+        return Journal(entries=store.journal.of(store.tickets.get(id)))
+
+    @routes.get("/tickets/{id}/log")
+    def get_log(
+        id: str, after: Annotated[str, Query(pattern=r"^[0-9]{1,18}-[0-9]{1,18}$")] = "0-0"
+    ) -> Log:
+        """Some of what follows `after`. There are no chunks once there is no more."""
+        read = store.logs.read(store.tickets.get(id), after)
+        chunks = [Chunk(attempt=c.fence, step=c.step, text=c.text) for c in read]
+        return Log(chunks=chunks, after=read[-1].position if read else after)
+
+    @routes.post("/tickets/{id}/{action}")
+    def decide(id: str, action: Action, order: Order, request: Request) -> Brief:
+        """It is recorded under the token's name. The workers do what follows, such as a merge."""
+        ticket, person = store.tickets.get(id), request.state.person
+        if order.version is None and action != "cancel":
+            raise BadInput(f"Send the `version` of {ticket.id} that this is about.")
+        if order.version not in (None, ticket.version):
+            raise Refusal(f"{ticket.id} has changed since you saw it. Look at it again.")
+        fence = None if order.version is None else ticket.fence
+        ticket = platform.apply(ticket, _event(ticket, person, action, order), person, fence=fence)
+        return briefs_of(store, [ticket])[0]
+
+    @routes.get("/fleet")
+    def get_fleet() -> Fleet:
+        """The workers, the steps that are due, and each tenant's merge queue."""
+        return Survey(platform).fleet
+
+    @routes.get("/history")
+    def get_history(by: Unit = "day", tenant: str = "") -> History:
+        """Merges and spend in each of the latest 24 hours or 30 days, in UTC."""
+        return History(periods=history(store, tenant_names(store, tenant), by))
+
+    return routes
+
+
+def _event(ticket: Ticket, person: str, action: Action, order: Order) -> Event:
+    match action:
+        case "approve" | "reject":
+            return decisions.verdict(ticket, person, action, printable(order.notes).strip())
+        case "answer":
+            return decisions.answer(ticket, person, order.notes)
+        case "retry":
+            return Retried(fresh=order.fresh)
+        case "cancel":
+            return Cancelled(actor=person)

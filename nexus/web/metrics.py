@@ -1,0 +1,193 @@
+"""`/metrics`. Every figure is read from the store, so each NEXUS tells of the whole fleet.
+
+A series that could be foreseen starts at zero, or else `increase()` would miss its first event.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
+
+from fastapi import APIRouter, Response
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
+from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
+
+from harness import measures
+from harness.lifecycle.counting import CAUSES
+from harness.measures import SUM, Measure
+from harness.records.ticket import PLATFORM
+from harness.steps.catalog import Platform
+from harness.store.leases import Lease
+from nexus.views.survey import Survey
+
+Series = tuple[str, ...]
+_NO_TENANT = [""]  # to Prometheus, an empty label is no label
+
+
+def router(platform: Platform) -> APIRouter:
+    routes = APIRouter()
+
+    @routes.get("/metrics")
+    def scrape() -> Response:
+        return Response(generate_latest(Scrape(platform)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    return routes
+
+
+class Scrape(Collector):
+    def __init__(self, platform: Platform) -> None:
+        self._store, self._catalog = platform.store, platform.catalog
+        self._survey = Survey(platform)
+        self._tenants = [tenant.name for tenant in self._survey.tenants] or _NO_TENANT
+        self._agents = sorted(platform.registry.agents)
+
+    def collect(self) -> Iterator[Metric]:
+        for part in self._tickets, self._queues, self._workers, self._money, self._repositories:
+            yield from part()
+        yield from self._totals()
+
+    def _tickets(self) -> Iterator[Metric]:
+        survey, ends = self._survey, self._catalog.ends
+        live = {state for flow in self._catalog.flows.values() for state in flow.live_states}
+        counts = Counter(dict.fromkeys(product(self._tenants, live), 0))
+        counts.update((ticket.tenant, ticket.state) for ticket in survey.tickets)
+        for tenant, state in product(self._tenants, ends):
+            [counts[tenant, state]] = self._store.tickets.count_ended(tenant, state, [0])
+        yield _gauge("tickets", "Tickets in each state.", ["tenant", "state"], counts.items())
+        waits = [(ticket.tenant, survey.now - ticket.updated) for ticket in survey.waiting]
+        yield from _depth_and_age(
+            "inbox", "tickets that wait for a person", "tenant", self._tenants, waits
+        )
+
+    def _queues(self) -> Iterator[Metric]:
+        schedule, roles = self._survey.schedule, [*self._agents, PLATFORM]
+        in_line, now = schedule.in_line(), schedule.now
+        ready = (s for s in schedule.ready.values() if s.since <= now and s.ticket not in in_line)
+        waits = [(step.role, now - step.since) for step in ready]
+        yield from _depth_and_age("queue", "steps that wait for a worker", "role", roles, waits)
+        unserved = Counter(step.role for step in self._survey.unserved)
+        rows = (((role,), unserved[role]) for role in roles)
+        yield _gauge("queue_unserved", "Steps that no running worker would take.", ["role"], rows)
+        running = Counter(slot.role for slot in schedule.slots.values())
+        rows = (((role,), running[role]) for role in roles)
+        yield _gauge("steps_running", "Steps that hold a slot.", ["role"], rows)
+
+    def _workers(self) -> Iterator[Metric]:
+        survey, fleet = self._survey, self._survey.fleet
+        yield _single("leader", "1 if some NEXUS leads.", fleet.leader is not None)
+        yield _single("paused", "1 while no step may start.", fleet.paused)
+        busy = sum(workers.busy for workers in fleet.workers)
+        idle = sum(workers.count - workers.busy for workers in fleet.workers if workers.roles)
+        rows = [(("busy",), busy), (("idle",), idle)]
+        yield _gauge("workers", "Workers on all hosts.", ["state"], rows)
+        running = ((t, t.work) for t in survey.tickets if t.work and t.work.worker)
+        leases = [Lease(ticket.tenant, ticket.id, work.fence) for ticket, work in running]
+        silence = max(self._store.leases.silences(leases, survey.limits.lease_seconds), default=0)
+        meaning = "The longest that a running step's worker or workspace has not been heard from."
+        yield _single("heartbeat_age_seconds", meaning, silence)
+
+    def _money(self) -> Iterator[Metric]:
+        limits, today = self._survey.limits, self._survey.spent_today
+        budgets = {("day", ""): (limits.day_usd, sum(today.values()))}
+        if limits.tenant_usd is not None:
+            budgets |= {("tenant", t): (limits.tenant_usd, today.get(t, 0)) for t in self._tenants}
+        labels = ["budget", "tenant"]
+        whole = ((series, limit) for series, (limit, _) in budgets.items())
+        left = ((series, max(0, limit - spent)) for series, (limit, spent) in budgets.items())
+        yield _gauge("budget_usd", "Dollars that a day may cost.", labels, whole)
+        yield _gauge("budget_left_usd", "What is left of them until midnight UTC.", labels, left)
+
+    def _repositories(self) -> Iterator[Metric]:
+        def each(name: str, meaning: str, values: Mapping[str, float], none: float = 0) -> Metric:
+            rows = (((tenant,), values.get(tenant, none)) for tenant in self._tenants)
+            return _gauge(name, meaning, ["tenant"], rows)
+
+        tenants = self._survey.fleet.tenants
+        queued = {t.name: len(t.merge_queue) for t in tenants}
+        yield each("merge_queue_depth", "Tickets in the merge queue.", queued)
+        red = {t.name: bool(t.failing_checks) for t in tenants}
+        yield each("trunk_red", "1 if a check failed when last run on the base branch's tip.", red)
+        errors = {t.name: len(t.host_errors) for t in tenants}
+        yield each("code_host_errors", "Things that the code host is not up to date on.", errors)
+        left = {t.name: n for t in tenants if (n := t.rate_limit_remaining) is not None}
+        meaning = "Requests that the code host still allows. NaN if it states no limit."
+        yield each("code_host_rate_limit_remaining", meaning, left, math.nan)
+
+    def _totals(self) -> Iterator[Metric]:
+        foreseen: list[tuple[Measure, Iterable[Series]]] = [
+            (measures.FINISHED, product(self._tenants, self._catalog.ends)),
+            (measures.ROUNDS, [()]),
+            (measures.VERDICTS, product(["approve", "needs_human", "reject"])),
+            (measures.FINDINGS, [("reject", "test-fails"), ("reject", "critic-veto")]),
+            (measures.SETBACKS, product(CAUSES.values())),
+            (measures.LEASE_EXPIRIES, [()]),
+            (measures.STEP_SECONDS, product(self._catalog.steps)),
+            (measures.CHECK_SECONDS, [()]),
+            (measures.CACHE, product(["result", "setup"], ["hit", "miss"])),
+            (measures.COST, product(self._tenants, self._agents)),
+            (
+                measures.TOKENS,
+                product(self._agents, ["input", "output", "cache_read", "cache_write"]),
+            ),
+            (measures.GUARD_REFUSALS, product(["shell", "test_first"])),
+            (measures.NOTIFICATIONS, product(["sent", "failed"])),
+        ]
+        tallies = self._store.tallies.all()
+        for measure, zeros in foreseen:
+            totals: dict[Series, dict[Series, float]] = {series: {} for series in zeros}
+            for (name, *rest), total in tallies.items():
+                if name == measure.name:
+                    labels, part = rest[: len(measure.labels)], rest[len(measure.labels) :]
+                    totals.setdefault(tuple(labels), {})[tuple(part)] = total
+            yield (_histogram if measure.bounds else _counter)(measure, totals)
+
+
+def _gauge(
+    name: str, meaning: str, labels: Sequence[str], rows: Iterable[tuple[Series, float]]
+) -> Metric:
+    family = GaugeMetricFamily(f"openflows_{name}", meaning, labels=labels)
+    for series, value in sorted(rows):
+        family.add_metric(series, value)
+    return family
+
+
+def _single(name: str, meaning: str, value: float) -> Metric:
+    return _gauge(name, meaning, [], [((), value)])
+
+
+def _depth_and_age(
+    name: str, what: str, label: str, values: Sequence[str], waits: Sequence[tuple[str, float]]
+) -> Iterator[Metric]:
+    each = {(value,): [wait for whose, wait in waits if whose == value] for value in values}
+    depths = ((series, len(own)) for series, own in each.items())
+    yield _gauge(f"{name}_depth", f"The number of {what}.", [label], depths)
+    ages = ((series, max([0, *own])) for series, own in each.items())
+    yield _gauge(f"{name}_age_seconds", f"The longest wait among {what}.", [label], ages)
+
+
+def _counter(measure: Measure, totals: Mapping[Series, Mapping[Series, float]]) -> Metric:
+    name = f"openflows_{measure.name}"
+    family = CounterMetricFamily(name, measure.meaning, labels=measure.labels)
+    for series in sorted(totals):
+        family.add_metric(series, totals[series].get((), 0))
+    return family
+
+
+def _histogram(measure: Measure, totals: Mapping[Series, Mapping[Series, float]]) -> Metric:
+    name = f"openflows_{measure.name}"
+    family = HistogramMetricFamily(name, measure.meaning, labels=measure.labels)
+    for series in sorted(totals):
+        seen = {float(bound): n for (bound,), n in totals[series].items() if bound != SUM}
+        buckets = [
+            (floatToGoString(most), sum(n for bound, n in seen.items() if bound <= most))  # type: ignore[no-untyped-call]
+            for most in (*measure.bounds, math.inf)
+        ]
+        family.add_metric(series, buckets, totals[series].get((SUM,), 0))
+    return family

@@ -1,0 +1,94 @@
+"""Fill the board's templates. Whatever goes into one is text, unless it is made `Markup` here."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+
+from harness.text import count, printable
+
+STATIC = Path(__file__).with_name("static")
+# In each page, so that the one which asks for a token needs nothing more from the server.
+_STYLE = (STATIC / "board.css").read_text()
+_STYLE_HASH = base64.b64encode(hashlib.sha256(_STYLE.encode()).digest()).decode()
+CONTENT_POLICY = (
+    f"default-src 'none'; script-src 'self'; style-src 'sha256-{_STYLE_HASH}'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+# No HTML, links, images or entities: each could hide words from the person who approves them.
+_MARKDOWN = MarkdownIt("zero").enable(["heading", "list", "fence", "backticks", "emphasis"])
+
+
+def _fence(_: object, tokens: Sequence[Token], at: int, *__: object) -> str:
+    """With the words after its opening backticks, which Markdown would drop."""
+    lines = filter(None, [tokens[at].info.strip(), tokens[at].content])
+    return Markup("<pre>{}</pre>").format("\n".join(lines))
+
+
+_MARKDOWN.add_render_rule("fence", _fence)
+
+
+def markdown(text: str) -> Markup:
+    """Its headings rank below the page's own. Text that is nested too deep to draw stays plain."""
+    tokens = _MARKDOWN.parse(text := printable(text))
+    if any(token.level >= _MARKDOWN.options["maxNesting"] - 1 for token in tokens):
+        return Markup("<pre>{}</pre>").format(text)
+    for token in (token for token in tokens if token.type.startswith("heading_")):
+        token.tag = "h3"
+    return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+
+
+def sentence(text: str) -> Markup:
+    """Keeps `code`."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(printable(text)))))
+
+
+def moment(seconds: float, style: str = "ago") -> Markup:
+    """The script writes it again in the reader's time zone, and keeps it up to date."""
+    at = datetime.fromtimestamp(seconds, UTC)
+    element = Markup('<time datetime="{}" data-style="{}">{}</time>')
+    return element.format(at.isoformat(timespec="seconds"), style, f"{at:%Y-%m-%d %H:%M} UTC")
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s"
+
+
+def _finalize(value: object) -> object:
+    return printable(value) if type(value) is str else value
+
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=_finalize,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.globals["style"] = Markup(_STYLE)
+_TEMPLATES.filters |= {
+    "markdown": markdown,
+    "sentence": sentence,
+    "moment": moment,
+    "duration": duration,
+    "counted": count,
+    "usd": "${:,.2f}".format,
+    "words": lambda name: name.replace("_", " "),
+}
+_TEMPLATES.tests["a_web_address"] = lambda url: str(url).startswith(("https://", "http://"))
+
+
+def render(template: str, **variables: Any) -> str:
+    return _TEMPLATES.get_template(template).render(variables)
