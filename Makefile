@@ -26,13 +26,14 @@ lock: $(VENV)/.development
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--all-extras --group dev pyproject.toml --output-file requirements.lock
 
-include tests/tools/gitea.mk tests/tools/github.mk tests/tools/valkey.mk
+include tests/tools/gitea.mk tests/tools/github.mk tests/tools/valkey.mk tests/tools/operations.mk
 
 # Other people's programs. Without them, the tests that drive them are skipped.
 tools: $(TOOLS)/node/.installed $(TOOLS)/python/.installed $(TOOLS)/images.tar \
-		$(GITEA_TOOLS) $(GITHUB_TOOLS) $(VALKEY_TOOLS)
+		$(GITEA_TOOLS) $(GITHUB_TOOLS) $(VALKEY_TOOLS) $(OPERATIONS_TOOLS)
 	@deploy/install-packages.sh ssh-keygen=openssh-client go=golang-go cargo=cargo cc=gcc \
-		pg_ctlcluster=postgresql ip=iproute2 openssl=openssl
+		pg_ctlcluster=postgresql ip=iproute2 openssl=openssl iptables=iptables \
+		systemd-analyze=systemd
 
 system:
 	@deploy/install-packages.sh
@@ -53,7 +54,7 @@ $(VENV)/.development: $(VENV)/.product
 
 $(TOOLS)/node/.installed: tests/tools/package.json
 	@deploy/install-packages.sh node=nodejs npm=npm
-	@echo "Installing Vitest, Jest, Mocha and pnpm into $(@D)."
+	@echo "Installing Vitest, Jest, Mocha, pnpm and axe into $(@D)."
 	mkdir -p $(@D) && cp $< $(@D)
 	cd $(@D) && npm install --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel=error
 	@touch $@
@@ -69,5 +70,5 @@ $(TOOLS)/images.tar: workspace-templates/image/Dockerfile tests/tools/Dockerfile
 ifeq ($(shell id -u),0)
 	@deploy/install-packages.sh dockerd=docker.io debootstrap=debootstrap ssh=openssh-client
 	@echo "Building the workspace image into $@, with a Docker daemon of its own."
-	$(BIN)/python -m tests.docker_daemon
+	$(BIN)/python -m tests.docker_daemon workspaces
 endif

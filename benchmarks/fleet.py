@@ -5,17 +5,22 @@ Agents are scripted. `many_tickets` takes about a quarter of an hour, and the ot
 """
 
 import json
+import mmap
 import os
+import re
 import shlex
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from array import array
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+import httpx
 
 from benchmarks.merging import new_world
 from benchmarks.store import medians, timed
@@ -53,27 +58,49 @@ class Server:
         return ticks / os.sysconf("SC_CLK_TCK")
 
     def resident(self) -> dict[str, float]:
-        """Megabytes, counting in full the pages that forks share."""
+        """Megabytes. A page that NEXUS's own processes share counts once, and others in full."""
         client, sizes = self.store.link.client, {"NEXUS": 0.0, "worker": 0.0, "Redis": 0.0}
         workers = {int(client.hget(key, "pid")) for key in client.smembers("rq:workers")}
+        pages: set[object] = set()
         for pid in family(self.pid):
             status = Path(f"/proc/{pid}/status").read_text()
             size = int((status.partition("VmRSS:")[2] or "0").split()[0]) / 1024
             if pid in workers:
                 sizes["worker"] = max(size, sizes["worker"])
-            else:
-                sizes["Redis" if "redis" in status[:30] else "NEXUS"] += size
+            elif "redis" in status[:30]:
+                sizes["Redis"] = size
+            elif size:
+                pages |= frames_of(pid)
+        sizes["NEXUS"] = len(pages) * mmap.PAGESIZE / 2**20
         return {kind: round(size, 1) for kind, size in sizes.items()}
+
+
+def frames_of(pid: int) -> set[object]:
+    """Its pages in memory. Only root is told which they are; for others, none count as shared."""
+    found: set[object] = set()
+    with Path(f"/proc/{pid}/pagemap").open("rb", buffering=0) as table:
+        for row in Path(f"/proc/{pid}/maps").read_text().splitlines():
+            first, end = (int(at, 16) // mmap.PAGESIZE for at in row.split()[0].split("-"))
+            entries = array("Q", os.pread(table.fileno(), 8 * (end - first), 8 * first))
+            present = ((at, entry) for at, entry in enumerate(entries, first) if entry >> 63)
+            found |= {entry % 2**55 or (pid, at) for at, entry in present}
+    return found
 
 
 @contextmanager
 def serving(world: Any, workers: int) -> Iterator[Server]:
+    """The board is opened once, so that its process is loaded."""
     world.configure(merge={"approval": "auto"})
     with (world.root / "serve.log").open("w+") as log:
         words = [OPENFLOWS, "serve", f"--workers={workers}"]
-        process = subprocess.Popen(words, env=world.env, cwd=world.root, stdout=log)
+        process = subprocess.Popen(words, env=world.env, cwd=world.root, stdout=log, stderr=log)
         try:
-            wait_until(lambda: Path(log.name).read_text(), "NEXUS")
+            link = wait_until(
+                lambda: re.search(r"\S+token=\w+", Path(log.name).read_text()), "NEXUS"
+            )
+            httpx.get(
+                link[0], follow_redirects=True, trust_env=False, timeout=60
+            ).raise_for_status()
             with open_store(Settings(world.env)) as store:
                 yield Server(world, store, process)
         finally:

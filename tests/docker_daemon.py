@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -15,14 +16,17 @@ from harness.shipped import TEMPLATES
 from tests.programs import program, require
 from tests.world import wait_until
 
-IMAGES = Path(__file__).parent.parent / ".tools/images.tar"
-CODER_IMAGE = "openflows-coder-double"
+ROOT = Path(__file__).parent.parent
+IMAGES, SERVICES = ROOT / ".tools/images.tar", ROOT / ".tools/services.tar"
+CODER_IMAGE, PROMETHEUS_IMAGE = "openflows-coder-double", "prometheus-from-debian"
+_BUILD = ("docker", "build", "--quiet", "--network=host")
 
 
 @dataclass
 class Daemon:
     address: str
     client: docker.DockerClient
+    pid: int
 
     @property
     def environ(self):
@@ -36,7 +40,8 @@ class Daemon:
 
 
 @contextmanager
-def private_daemon(images=IMAGES):
+def private_daemon(images=IMAGES, *, bridges=False):
+    """With `bridges`, it makes networks for its containers, in a namespace of its own."""
     require(os.geteuid() == 0, "root, to start a Docker daemon")
     require(images is None or images.exists(), "the images that `make tools` builds")
     folder = Path(tempfile.mkdtemp(prefix="dockerd-"))  # short, for its sockets' names
@@ -50,9 +55,15 @@ def private_daemon(images=IMAGES):
         "containerd-namespace": folder.name.strip("_").replace("_", "x"),
         "bridge": "none",
         **dict.fromkeys(("iptables", "ip6tables", "ip-forward", "ip-masq"), False),
+        **dict.fromkeys(("iptables", "ip-forward") if bridges else (), True),
     }
     (folder / "daemon.json").write_text(json.dumps(settings))
     argv = [
+        *(
+            ("unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh")
+            if bridges
+            else ()
+        ),
         "setpriv",
         "--pdeathsig=TERM",
         program("dockerd"),
@@ -70,30 +81,55 @@ def private_daemon(images=IMAGES):
                 if images:
                     with images.open("rb") as file:
                         client.images.load(file)
-                yield Daemon(settings["hosts"][0], client)
+                yield Daemon(settings["hosts"][0], client, daemon.pid)
         finally:
             daemon.terminate()
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def build_images():
-    """From the shipped Dockerfile. Its base comes from debootstrap, so no registry is needed."""
-    with private_daemon(images=None) as daemon, tempfile.TemporaryDirectory() as scratch:
+@contextmanager
+def _building(images):
+    """A scratch folder, and a way to run commands in it."""
+    with private_daemon(images) as daemon, tempfile.TemporaryDirectory() as scratch:
 
         def call(*argv):
             subprocess.run(argv, cwd=scratch, env=environ, stdout=subprocess.DEVNULL, check=True)
 
         environ = {**os.environ, **daemon.environ, "DOCKER_BUILDKIT": "0", "DOCKER_CONFIG": scratch}
+        yield Path(scratch), call
+
+
+def build_images():
+    """From the shipped Dockerfile. Its base comes from debootstrap, so no registry is needed."""
+    with _building(None) as (_, call):
         call("debootstrap", "--variant=minbase", "bookworm", "root")
         call("tar", "--create", "--file=root.tar", "--exclude=*.deb", "--directory=root", ".")
         call("docker", "import", "root.tar", "base")
-        build = ("docker", "build", "--quiet", "--network=host")
         choices = ("--build-arg=BASE=base", "--build-arg=TOOLCHAINS=")
-        call(*build, *choices, "--tag=openflows-workspace", TEMPLATES / "image")
-        call(*build, f"--tag={CODER_IMAGE}", Path(__file__).with_name("tools"))
+        call(*_BUILD, *choices, "--tag=openflows-workspace", TEMPLATES / "image")
+        call(*_BUILD, f"--tag={CODER_IMAGE}", ROOT / "tests/tools")
         IMAGES.parent.mkdir(exist_ok=True)
-        call("docker", "save", f"--output={IMAGES}", "openflows-workspace", CODER_IMAGE)
+        call("docker", "save", f"--output={IMAGES}", "base", "openflows-workspace", CODER_IMAGE)
+
+
+def build_services():
+    """The image in `deploy/`, and Debian's Prometheus in place of its makers' image."""
+    with _building(IMAGES) as (scratch, call):
+
+        def on_the_base(tag, file, *lines):
+            shutil.copy(file, scratch)
+            (scratch / "Dockerfile").write_text("\n".join(["FROM base", *lines]))
+            call(*_BUILD, f"--tag={tag}", ".")
+
+        # pip trusts whom this machine trusts, in case it is behind a proxy.
+        trust = ["COPY ca-certificates.crt /", "ENV PIP_CERT=/ca-certificates.crt"]
+        on_the_base("trusting", "/etc/ssl/certs/ca-certificates.crt", *trust)
+        choices = ("--build-arg=BASE=trusting", "--build-arg=PACKAGES=")
+        call(*_BUILD, *choices, "--tag=openflows", f"--file={ROOT}/deploy/Dockerfile", ROOT)
+        start = ["COPY prometheus /bin/", 'ENTRYPOINT ["/bin/prometheus"]']
+        on_the_base(PROMETHEUS_IMAGE, ROOT / ".tools/prometheus/usr/bin/prometheus", *start)
+        call("docker", "save", f"--output={SERVICES}", "openflows", PROMETHEUS_IMAGE)
 
 
 if __name__ == "__main__":
-    build_images()
+    {"workspaces": build_images, "services": build_services}[sys.argv[1]]()

@@ -1,5 +1,6 @@
 """Processes that hold workers: `run`, `serve` and `worker`."""
 
+import json
 import os
 import pty
 import re
@@ -29,7 +30,7 @@ def test_serve_takes_submitted_tickets_within_max_instances_and_drains(world):
         world.play(title, plan="hold here\n" + STOP)
     assert submit(world, "a", "b", "c").states == ["queued"] * 3
 
-    server = world.start("serve", "--workers", "4")
+    server = world.start("serve", "--workers", "4", "--no-link")
     world.wait_for_hold("here", "T-1")
     world.wait_for_hold("here", "T-2")
     assert world.states() == ["planning", "planning", "queued"]
@@ -113,7 +114,7 @@ def test_a_run_starts_its_private_redis_again_and_its_agent_goes_on(world):
 
 def test_serve_stops_with_the_cause_when_its_private_redis_keeps_dying(world):
     server = world.start("serve", "--workers", "0")
-    assert server.stdout.readline().startswith("NEXUS is up")
+    assert json.loads(server.stdout.readline())["message"].startswith("NEXUS is up")
 
     wait_until(lambda: kill_the_private_redis(world) or server.poll() is not None, "its end")
 
@@ -137,7 +138,8 @@ def test_a_worker_takes_only_its_roles_and_tenants_and_needs_no_other_roles_key(
 
     assert "No worker is running for 2 tickets" in world.openflows("status").out
     worker.terminate()
-    assert world.finish(worker).out == "Up with 4 workers.\n"
+    said = [json.loads(line)["message"] for line in world.finish(worker).out.splitlines()]
+    assert said == ["Up with 4 workers.", f"T-2: plan ended: {world.journal('T-2')[-1]['text']}"]
     assert (world.steps("T-1"), world.steps("T-2")) == ([], ["plan"])
 
 

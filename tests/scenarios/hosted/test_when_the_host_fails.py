@@ -1,7 +1,10 @@
 """Errors, lost replies, throttling and bad tokens lose no work, and are explained."""
 
+from contextlib import closing
+
 import pytest
 
+from tests.operations.board import Board
 from tests.scenarios.hosted.project import on_github
 from tests.world import Feature
 
@@ -61,9 +64,9 @@ def test_a_crash_just_after_creating_the_pr_leaves_exactly_one(project):
     assert len(sent(project, "POST", "/pulls")) == 1
 
 
-def test_while_throttled_work_is_kept_and_cancelling_goes_on(project):
+def test_while_throttled_work_is_kept_and_cancelling_and_the_board_go_on(project):
     site, hold = project.site, project.world.hold("build.hold")
-    project.serve()
+    board = Board(project.world, project.serve())
     project.label(build="hold build.hold\n" + WEEKS.play["build"])
     project.reaches("building")
     project.world.hold("plan.hold")
@@ -75,6 +78,10 @@ def test_while_throttled_work_is_kept_and_cancelling_goes_on(project):
     project.until(lambda: project.ticket().reason.startswith("Waiting"), "a postponed step")
     assert "rate limit" in project.ticket().reason
     assert "rate limit" in project.openflows("show", "T-2").out
+    with closing(board.stranger):
+        assert "rate limit" in board.ask("GET", "/").text
+        assert "def answer" in board.ask("GET", "/tickets/T-1?tab=diff").text
+        assert board.metric("code_host_errors") > 0
     assert project.openflows("cancel", "T-2", "--json").states == ["cancelled"]
     assert not site.pulls()
 

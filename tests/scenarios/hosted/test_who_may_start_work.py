@@ -115,7 +115,7 @@ def listening(project):
     project.world.configure(limits={"poll_seconds": 3600})
     project.world.env["OPENFLOWS_WEBHOOK_SECRET"] = SECRET
     server = project.serve("--listen=127.0.0.1:0")
-    return re.search(r"http\S+/webhook", server.stdout.readline())[0]
+    return re.search(r"http://[\d.:]+", server.stdout.readline())[0] + "/webhook"
 
 
 @on_gitea

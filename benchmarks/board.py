@@ -1,0 +1,95 @@
+"""What the board and a scrape cost with much history, and what open pages cost the scheduler.
+
+Usage: python -m benchmarks.board
+"""
+
+import multiprocessing
+import os
+import socket
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from itertools import cycle
+
+import httpx
+
+from benchmarks.store import dispatch, live_a_life, medians, new_platform, new_ticket, timed
+from harness.records.events import Submitted
+from harness.records.ticket import PLATFORM
+from harness.steps.catalog import Platform
+from nexus.engine.crews import new_crew
+from nexus.engine.shift import on_shift
+from tests.operations.board import Board
+from tests.world import OPENFLOWS
+
+PAGES, POLL_SECONDS = 20, 2
+
+
+@contextmanager
+def board_after(merged: int) -> Iterator[tuple[Platform, Board]]:
+    """With 20 tickets open."""
+    with new_platform() as platform:
+        store, crew = platform.store, new_crew(platform, 8)
+        store.schedule.announce(crew, 3600)
+        for _ in range(merged):
+            live_a_life(platform)
+        store.queues.discard(crew.name)
+        store.schedule.withdraw(crew.name)
+        for _ in range(20):
+            platform.apply(new_ticket(platform), Submitted(), "me")
+        words = [OPENFLOWS, "serve", "--workers=0", "--listen=127.0.0.1:0"]
+        env = {**platform.settings.environ, "PATH": os.defpath}
+        streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+        with subprocess.Popen(words, env=env, text=True, **streams) as nexus:
+            try:
+                board = Board(None, nexus)
+                with closing(board.stranger):
+                    yield platform, board
+            finally:
+                nexus.terminate()
+
+
+def look_on(board: Board) -> None:
+    """As the pages' script asks, each page at a moment of its own; and one that reads nothing."""
+    address = httpx.URL(board.url)
+    stalled = socket.create_connection((address.host, address.port))
+    whole = f"GET / HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {board.token}\r\n\r\n"
+    stalled.sendall(whole.encode() * 500)
+    paths = ["/", "/inbox", "/fleet", "/spend", *(f"/tickets/T-{n}" for n in range(1, 5))]
+    tags = [""] * PAGES
+    for page in cycle(range(PAGES)):
+        due = time.monotonic() + POLL_SECONDS / PAGES
+        reply = board.ask("GET", paths[page % len(paths)], headers={"If-None-Match": tags[page]})
+        tags[page] = reply.headers["etag"]
+        time.sleep(max(0, due - time.monotonic()))
+
+
+def with_pages_open(platform: Platform, board: Board) -> None:
+    alone, watched = [], []
+    with on_shift(platform, new_crew(platform, 1, [PLATFORM])):
+        for _ in range(3):
+            alone += [dispatch(platform) for _ in range(70)]
+            onlookers = multiprocessing.get_context("fork").Process(target=look_on, args=[board])
+            onlookers.start()
+            time.sleep(5)  # until the stalled one's buffers are full
+            watched += [dispatch(platform) for _ in range(70)]
+            assert onlookers.is_alive()
+            onlookers.kill()
+            onlookers.join()
+    few, many = map(statistics.median, (alone, watched))
+    print(f"Dispatch: {many * 1e3:.1f} ms with pages open, {few * 1e3:.1f} ms: {many / few:.2f}")
+
+
+if __name__ == "__main__":
+    with ExitStack() as stack:
+        both = [stack.enter_context(board_after(merged)) for merged in (100, 10_000)]
+        for path in "/", "/spend", "/metrics":
+
+            def get(board: Board, path: str = path) -> float:
+                return timed(lambda: board.ask("GET", path).raise_for_status())
+
+            few, many = medians(*(lambda b=board: get(b) for _, board in both), times=100)
+            print(f"{path}: {many * 1e3:.1f} ms and {few * 1e3:.1f} ms: {many / few:.2f} (<= 1.5)")
+        with_pages_open(*both[0])

@@ -1,0 +1,165 @@
+"""What Prometheus sees is what happened."""
+
+import json
+import math
+import re
+from collections import Counter
+
+import pytest
+
+from harness import measures
+from tests.operations import overnight
+from tests.operations.board import serving
+from tests.operations.prometheus import DEPLOY, promtool, scraping
+from tests.repository import QUICK, RATES
+from tests.world import Feature, put, wait_until
+
+DASHBOARD = json.loads((DEPLOY / "grafana/dashboards/openflows.json").read_text())
+QUERIES = [t["expr"] for panel in DASHBOARD["panels"] for t in panel.get("targets", ())]
+
+
+def test_every_metric_is_there_from_an_empty_start_and_is_documented(world):
+    with serving(world, workers=0) as board:
+        text, samples = board.stranger.get("/metrics").text, board.samples()
+
+    assert not promtool("check", "metrics", stdin=text)
+    families = re.findall(r"^# TYPE (\S+)", text, re.M)
+    names = {sample.name for sample in samples}
+    assert all(f.startswith("openflows_") and {f, f"{f}_count"} & names for f in families)
+    counted = [m.name for m in vars(measures).values() if isinstance(m, measures.Measure)]
+    assert {f"openflows_{name}" for name in counted} <= {f.removesuffix("_total") for f in families}
+    used = re.findall(
+        r"openflows_\w+", " ".join([*QUERIES, (DEPLOY / "prometheus/alerts.yml").read_text()])
+    )
+    assert set(used) <= names
+    manual = (DEPLOY.parent / "docs/monitoring.md").read_text()
+    assert [f for f in families if f"`{f.removeprefix('openflows_')}`" not in manual] == []
+
+
+def test_each_alert_has_a_case_that_passes_and_says_what_to_do():
+    rules, cases = (DEPLOY / f"prometheus/alerts{kind}.yml" for kind in ("", ".test"))
+    alerts = re.findall(r"alert: (\w+)", rules.read_text())
+
+    assert not promtool("check", "config", DEPLOY / "prometheus/prometheus.yml")
+    assert not promtool("test", "rules", cases)
+    assert set(re.findall(r'alertname="(\w+)"', cases.read_text())) == set(alerts)
+    assert rules.read_text().count("description:") == len(alerts) == 6
+
+
+def test_a_scraped_night_matches_its_journal_and_fills_every_panel(world, tmp_path):
+    with (
+        overnight.prepared(world) as board,
+        serving(world, workers=0) as standby,
+        scraping(tmp_path, board, standby) as query,
+    ):
+        overnight.work(board)
+        tickets = [world.show(f"T-{number}") for number in range(1, 9)]
+        journal = [entry for ticket in tickets for entry in world.journal(ticket["id"])]
+        kinds = Counter(entry["kind"] for entry in journal)
+        judged = [(e["kind"], e["data"]["judgement"]) for e in journal if "judgement" in e["data"]]
+        verdicts = [
+            j["verdict"] for kind, j in judged if kind == "reviewed" or j["verdict"] == "reject"
+        ]
+        steps = [step for ticket in tickets for step in ticket["steps"]]
+        calls = sum(step["turns"] for step in steps)
+        runs = sum(world.log(ticket["id"]).count("Running `tests`") for ticket in tickets)
+
+        def total(name, by=""):
+            return query(f"sum by ({by}) (max without (instance) (openflows_{name})) > 0")
+
+        # One attempt was killed, and two are still running.
+        ended = {"": kinds["claimed"] - 3}
+        wait_until(lambda: total("step_duration_seconds_count") == ended, "the last scrape")
+        assert total("tickets", "state") == Counter(ticket["state"] for ticket in tickets)
+        assert total("tickets_finished_total", "state") == {"merged": 3, "cancelled": 1}
+        assert (
+            total("verdicts_total", "verdict") == Counter(verdicts) == {"approve": 4, "reject": 2}
+        )
+        assert total('findings_total{severity="reject"}', "code") == {"test-fails": 2}
+        assert total("ticket_rounds_sum") == {"": sum(ticket["round"] for ticket in tickets[:3])}
+        assert total("lease_expiries_total") == {"": kinds["faulted"]} == {"": 1}
+        assert total("step_setbacks_total", "cause") == {"platform": 1}
+        assert total("guard_refusals_total", "guard") == {"shell": 1}
+        assert total("check_duration_seconds_count") == {"": runs}
+        assert total("cache_lookups_total", "outcome")["hit"] > 0
+        assert total("workers", "state") == {"busy": 2, "idle": 2}
+        assert total("inbox_depth", "tenant") == {"shop": 2}
+        assert total("tokens_total", "kind") == {
+            "input": calls * 30_000,
+            "output": calls * 9_000,
+            "cache_read": calls * 400_000,
+        }
+        cost = sum(ticket["cost_usd"] for ticket in tickets)
+        assert total("cost_usd_total")[""] == pytest.approx(cost) == calls * overnight.CALL_USD
+        assert sum(
+            p["cost_usd"] for p in board.get("/history?by=hour")["periods"]
+        ) == pytest.approx(cost)
+        today = board.get("/history")["periods"][-1]["cost_usd"]
+        assert board.metric("budget_left_usd") == pytest.approx(50 - today)
+        assert 0 < board.metric("heartbeat_age_seconds") < 20
+        assert 0 < board.metric("code_host_rate_limit_remaining", tenant="blog") < 5000
+        assert query('ALERTS{alertstate="firing"}') == {}
+
+        for expression in QUERIES:
+            values = query(re.sub(r"\$__\w+", "10m", expression)).values()
+            assert any(not math.isnan(value) for value in values), expression
+        assert query(QUERIES[1].replace("$__range", "10m"))[""] == pytest.approx(3, abs=0.5)
+        text = board.stranger.get("/metrics").text
+        assert not promtool("check", "metrics", stdin=text)
+        assert all(re.fullmatch(r"[a-z0-9_.-]*|\+Inf", v) for v in re.findall(r'="(.*?)"', text))
+
+        before = [s for s in board.samples() if s.name.endswith("_total")]
+        log = board.stop()
+        assert [s for s in standby.samples() if s.name.endswith("_total")] == before
+
+    about_tickets = [line for line in log if "ticket" in line]
+    assert {"time", "level", "tenant", "ticket", "attempt", "message"} <= set.intersection(
+        *map(set, about_tickets)
+    )
+    started = [(e["ticket"], e["data"]["fence"]) for e in journal if e["kind"] == "claimed"]
+    logged = [(e["ticket"], e["attempt"]) for e in about_tickets if e.get("kind") == "claimed"]
+    assert sorted(logged) == sorted(started)
+    for secret in overnight.MODEL_KEY, world.env["GITHUB_TOKEN"], board.token:
+        assert secret not in str(log)
+
+
+def test_the_dashboard_uses_the_provisioned_source_and_its_panels_do_not_overlap():
+    source = re.search(r"uid: (\S+)", (DEPLOY / "grafana/datasources/prometheus.yml").read_text())
+    panels = [panel for panel in DASHBOARD["panels"] if panel["type"] != "row"]
+    cells = [
+        (x, y)
+        for at in (panel["gridPos"] for panel in DASHBOARD["panels"])
+        for x in range(at["x"], at["x"] + at["w"])
+        for y in range(at["y"], at["y"] + at["h"])
+    ]
+
+    assert {panel["datasource"]["uid"] for panel in panels} == {source[1]}
+    assert all(panel["targets"] for panel in panels)
+    assert len(cells) == len(set(cells)) == 24 * (max(y for _, y in cells) + 1)
+
+
+@pytest.mark.parametrize("mender", ["a ticket", "a person"])
+def test_a_trunk_is_red_from_when_that_is_seen_until_it_is_mended(world, mender):
+    world.configure(merge={"approval": "auto"})
+    broken = world.repo.commit({"rates.py": "VAT = 21\n"})
+    world.play("weeks")
+    mends = Feature("mends")
+    world.play("mends")
+    if mender == "a ticket":
+        plan = mends.play["plan"].replace("## Files\n", "## Files\n- `rates.py`\n")
+        build = mends.red + put({"rates.py": RATES["rates.py"]}) + mends.code() + mends.hand_over
+        world.play("mends", plan=plan, build=build)
+    with serving(world) as board:
+        board.submit("weeks")
+        board.reaches("merged")
+        assert board.metric("trunk_red", tenant="repo") == 1
+        assert world.repo.git("rev-parse", "HEAD~") == broken
+        tip = world.repo.git("rev-parse", "HEAD")
+        assert board.get("/fleet")["tenants"][0]["failing_checks"] == {"tests": tip}
+        assert "trunk of repo is red" in board.ask("GET", "/").text
+
+        if mender == "a person":
+            world.repo.commit(RATES | QUICK)
+        board.submit("mends")
+        board.reaches("merged", "T-2")
+        assert board.metric("trunk_red") == 0

@@ -1,0 +1,128 @@
+"""Through the real Apprise, to servers of the test's own."""
+
+import json
+import socket
+import threading
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from harness.lifecycle.flow import Flow, Row, finish
+from harness.records.events import Retried, Submitted
+from harness.records.registry import build_registry
+from harness.records.tenant import Tenant
+from harness.records.ticket import Ticket, Work
+from harness.steps.catalog import Catalog, Platform
+from nexus.demo.scripted_model import ScriptedModel
+from nexus.engine.notifying import standing
+from nexus.views.concerns import STUCK_SECONDS
+from nexus.views.survey import Survey
+from tests.operations import overnight
+from tests.operations.board import serving
+from tests.world import wait_until
+
+ASKS = "h status set blocked --reason 'Which unit, @everyone <!channel>?'"
+
+
+@pytest.fixture
+def endpoint():
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            status = server.status
+            (server.heard if status == 200 else server.refused).append(message)
+            self.send_response(status)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
+        server.status, server.heard, server.refused = 200, [], []
+        server.url = f"json://127.0.0.1:{server.server_port}/a-planted-secret"
+        server.text = lambda: "\n".join(message["message"] for message in server.heard)
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        yield server
+        server.shutdown()
+
+
+def test_each_need_is_told_once_across_restarts_whatever_another_endpoint_does(world, endpoint):
+    world.play("weeks")
+    world.play("asks", plan=ASKS)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        world.env["OPENFLOWS_NOTIFY"] = (
+            f"json://127.0.0.1:{silent.getsockname()[1]}?rto=600 {endpoint.url}"
+        )
+        with serving(world) as board:
+            board.submit("weeks")
+            [first] = wait_until(lambda: endpoint.heard, "the notification")
+            assert first["title"] == "OpenFlows: T-1 needs you: weeks (repo)"
+            assert first["message"].endswith(f"SENTINEL approves.\n{board.url}/tickets/T-1")
+            wait_until(lambda: board.metric("notifications_total", outcome="sent"), "its count")
+
+        with serving(world) as board:
+            board.submit("asks")
+            wait_until(lambda: "T-2" in endpoint.text(), "the second")
+            board.decide("T-2", "retry")
+            wait_until(lambda: endpoint.text().count("T-2 needs you") == 2, "the same need again")
+
+    assert endpoint.text().count("T-1 needs you") == 1
+    assert "Which unit" in endpoint.text()
+    assert not any(call in endpoint.text() for call in ("@everyone", "<!channel>"))
+
+
+def test_what_failed_is_sent_later_unless_it_has_been_decided(world, endpoint):
+    world.env["OPENFLOWS_NOTIFY"], endpoint.status = endpoint.url, 500
+    for title in "ab":
+        world.play(title, plan=ASKS)
+    world.run("a", "b")
+    with serving(world, workers=0) as board:
+        wait_until(lambda: board.metric("notifications_total", outcome="failed"), "a failure")
+        assert endpoint.refused[0]["title"] == "OpenFlows: 2 notices"
+
+        board.decide("T-1", "cancel")
+        endpoint.status = 200
+
+        wait_until(lambda: endpoint.heard, "the next try")
+        assert ("T-1" in endpoint.text(), "T-2" in endpoint.text()) == (False, True)
+        log = str(board.stop())
+    assert "URL 1 of OPENFLOWS_NOTIFY failed" in log
+    assert "planted" not in log
+
+
+def test_a_budget_that_runs_out_is_told(world, endpoint):
+    model = ScriptedModel({}, overnight.USAGE)
+    world.env |= {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_API_KEY": "dummy"}
+    world.env["OPENFLOWS_NOTIFY"] = endpoint.url
+    world.configure(limits={"day_usd": 0.25})
+    world.play("weeks", plan=overnight.ASK * 2)
+    with model.running(), serving(world) as board:
+        board.submit("weeks")
+
+        wait_until(lambda: "T-1 needs you" in endpoint.text(), "the ticket that it stopped")
+        assert endpoint.text().count("Today's budget is spent: $0.3") == 1
+        assert board.metric("budget_left_usd") == 0
+
+
+def test_a_flows_announced_end_and_a_step_that_nobody_takes_are_news(home, store):
+    ends = Row(["queued"], Retried, lambda ticket, *_: finish(ticket, "delivered", "It runs."))
+    flow = Flow("goal", "busy", Work(step="plan", role="forge"), [ends], announced=["delivered"])
+    platform = Platform(home, build_registry({}), Catalog([flow], []), store)
+    store.tenants.add(Tenant(name="acme", path="/nowhere", base="trunk"))
+    goal = Ticket(id="T-1", tenant="acme", flow="goal", title="A waitlist", base="b", branch="b")
+    platform.apply(goal, Submitted(), "me")
+
+    def news(later=0, platform=platform):
+        survey = Survey(platform)
+        survey.now += later
+        return list(standing(platform, survey, "http://board").values())
+
+    assert news() == []
+    assert "No worker is running for 1 ticket of acme" in news(STUCK_SECONDS + 1)[0]
+    platform.apply(goal, Retried(), "me")
+    assert news() == ["T-1 is delivered: A waitlist (acme)\nIt runs.\nhttp://board/tickets/T-1"]
+    assert news(2 * 24 * 3600) == []
+    assert (
+        news(platform=replace(platform, catalog=Catalog([replace(flow, announced=())], []))) == []
+    )

@@ -1,0 +1,197 @@
+"""The board, in a real browser."""
+
+import shlex
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.operations import overnight
+from tests.operations.browser import NARROW, WIDE, chromium, page_of, violations
+from tests.world import Feature, propose, put
+
+WEEKS = Feature("weeks")
+ASKS = "h status set blocked --reason 'Which unit?'"
+HOSTILE = (
+    "<img src=x onerror=hacked=1><script>hacked=1</script></textarea></title></pre>"
+    "[a](javascript:hacked=1) ![b](/pixel) {{7*7}} \u202eevil \x1b]0;title\x07"
+)
+
+
+@pytest.fixture
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser, board):
+    with page_of(browser, board) as opened:
+        yield opened
+
+
+def press(page, name, within="main"):
+    page.locator(within).get_by_role("button", name=name, exact=True).click()
+
+
+def test_a_ticket_is_watched_from_an_empty_board_and_approved_by_keyboard(world, board, page):
+    held = world.hold("here")
+    world.play("weeks", build="hold here\necho 'Then more'\n" + WEEKS.play["build"])
+    assert "token" not in page.url
+    expect(page.locator("main")).to_contain_text("openflows tenant add")
+    page.evaluate("window.neverReloaded = true")
+
+    board.submit("weeks")
+    expect(page.locator(".lane", has_text="Building")).to_contain_text("T-1 weeks")
+    assert page.evaluate("window.neverReloaded")
+
+    page.goto(f"{board.url}/tickets/T-1?tab=log")
+    expect(page.get_by_role("log")).to_contain_text("holding here")
+    held.unlink()
+    expect(page.get_by_role("log")).to_contain_text("Then more")
+    expect(page).to_have_title("(1) T-1 weeks · OpenFlows")
+    assert page.get_by_role("log").inner_text().count("holding here") == 1
+
+    page.get_by_role("link", name="Diff").click()
+    expect(page.locator(".added", has_text="return 1")).to_have_attribute("data-new", "2")
+    page.get_by_role("link", name="Overview").click()
+    expect(page.locator("#evidence li", has_text="AC1").first).to_contain_text("from red to green")
+
+    page.goto(f"{board.url}/inbox")
+    for _ in range(20):
+        if page.evaluate("document.activeElement.value") != "approve":
+            page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_have_text("T-1 is approved.")
+    expect(page.locator("main")).to_contain_text("Nothing waits for you")
+    page.goto(board.url)
+    expect(page.locator("#finished")).to_contain_text("merged")
+    assert world.repo.subjects()[0] == "weeks"
+
+
+def test_the_inbox_rejects_answers_retries_and_cancels(world, board, page):
+    world.play("weeks", revise=ASKS)
+    for title in "ab":
+        world.play(title, plan=ASKS)
+    board.submit("weeks", "a", "b")
+    board.reaches("approved")
+    board.reaches("blocked", "T-2", "T-3")
+    world.openflows("pause")
+    page.goto(f"{board.url}/inbox")
+    expect(page.locator("#warnings")).to_contain_text("paused")
+
+    press(page, "Reject", "#waiting-T-1")
+    expect(page.locator("#waiting-T-1")).to_contain_text("Say what should change")
+    page.keyboard.type("Name it better")
+    page.fill("#notes-T-2", "Weeks")
+    press(page, "Retry", "#waiting-T-3")
+    expect(page.locator("#waiting-T-3")).to_have_count(0)
+    press(page, "Reject", "#waiting-T-1")  # what was typed has outlived the updates
+    press(page, "Answer", "#waiting-T-2")
+    expect(page.locator("main")).to_contain_text("Nothing waits for you")
+    page.goto(f"{board.url}/tickets/T-3")
+    page.once("dialog", lambda dialog: dialog.accept())
+    press(page, "Cancel ticket")
+    expect(page.locator("#heading")).to_contain_text("cancelled")
+
+    assert world.show("T-1")["feedback"] == ["Name it better"]
+    assert world.show("T-2")["decisions"][-1]["notes"] == "Weeks"
+    assert [entry["kind"] for entry in world.journal("T-3")][-2:] == ["retried", "cancelled"]
+
+
+def test_a_double_click_does_not_decide_the_ticket_that_slides_under_it(world, board, page):
+    for title in "ab":
+        world.play(title, plan=ASKS)
+    board.submit("a")
+    board.reaches("blocked")
+    board.submit("b")
+    board.reaches("blocked", "T-2")
+    world.openflows("pause")
+    page.goto(f"{board.url}/inbox")
+    page.evaluate("""() => new MutationObserver(() => {
+        if (document.querySelector("#waiting-T-1")) return;
+        document.querySelector("#decide-T-2 [value=retry]").click();
+    }).observe(document.querySelector("#inbox"), {childList: true})""")
+
+    press(page, "Retry", "#waiting-T-1")
+
+    expect(page.locator("#waiting-T-1")).to_have_count(0)
+    expect(page.locator("#decide-T-2")).to_have_attribute("aria-disabled", "false")
+    assert world.states() == ["planning", "blocked"]
+
+
+def test_a_page_says_when_its_ticket_has_changed_and_when_it_is_out_of_date(world, board, page):
+    world.play(
+        "weeks",
+        revise=put({"weeks.py": "answer = lambda: 1\n"}) + "save Shorter\n" + WEEKS.hand_over,
+    )
+    board.submit("weeks")
+    board.reaches("approved")
+    page.goto(f"{board.url}/tickets/T-1?tab=diff")
+
+    world.openflows("reject", "T-1", "--notes=Shorter")
+
+    expect(page.locator("#standing")).to_contain_text("This ticket has changed")
+    expect(page.locator("#tab")).to_contain_text("lambda")
+    board.stop()
+    expect(page.locator("#offline")).to_contain_text("This page is out of date")
+
+
+def test_hostile_text_stays_text_on_every_page_and_in_the_terminal(world, board, page):
+    said = shlex.quote(HOSTILE)
+    world.configure(sentinel=world.actor)
+    name = "<img src=x onerror=hacked=1>.md"
+    contract = WEEKS.contract.replace("it is 1.", HOSTILE).replace(
+        "## Files\n", "## Files\n- `*.md`\n"
+    )
+    code = put({name: HOSTILE}) + WEEKS.code() + f"echo {said}\nh pr opened\n"
+    title = HOSTILE.partition(" \u202e")[0]
+    world.play(
+        title,
+        plan=propose(contract),
+        build=f"{WEEKS.red}{code}h handoff write --notes {said}",
+        review=f"echo AC1: {said} | h review submit --verdict approve --report -",
+        revise=f"h status set blocked --reason {said}",
+    )
+    board.stop()  # and start again, with the critic
+    with overnight.serving(world) as board, page_of(page.context.browser, board) as page:
+        board.submit(f"{title}\n{HOSTILE}")
+        board.reaches("approved")
+        board.decide("T-1", "reject", notes=HOSTILE)
+        board.reaches("blocked")
+        tabs = (
+            f"/tickets/T-1?tab={tab}" for tab in ("overview", "diff", "timeline", "prompts", "log")
+        )
+        for path in "/", "/inbox", f"/?tenant={name}", *tabs:
+            page.goto(board.url + path)
+            place = page.locator("#tab" if "tab=" in path else "main")
+            expect(place).to_contain_text("<img src=x onerror=hacked=1>")
+            assert page.locator("body :is(img, script), a[href^=javascript]").count() == 0
+            assert page.evaluate("window.hacked") is None
+            assert not {"\u202e", "\x1b"} & set(page.content())
+        shown = "".join(
+            world.openflows(command, "T-1").out for command in ("show", "logs", "journal")
+        )
+        assert "<script>" in shown
+        assert not {"\u202e", "\x1b"} & set(shown + str(board.stop()))
+
+
+def test_every_page_passes_axe_and_fits_a_phone(world, browser):
+    def examine(paths):
+        for size, scheme in (WIDE, "light"), (NARROW, "dark"):
+            with page_of(browser, board, size, scheme) as page:
+                for path in (*paths, "/logged-out"):
+                    if path == "/logged-out":
+                        page.goto(board.url)
+                        press(page, "Log out", "header")
+                        expect(page.get_by_label("Token")).to_be_focused()
+                    else:
+                        page.goto(board.url + path)
+                    if path.endswith("=log"):
+                        expect(page.get_by_role("log")).not_to_be_empty()
+                    assert violations(page) == [], (path, scheme)
+                    assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
+
+    with overnight.prepared(world) as board:
+        examine(overnight.PAGES[:4])
+        overnight.work(board)
+        examine(overnight.PAGES)
