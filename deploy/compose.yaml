@@ -32,7 +32,10 @@ x-openflows: &openflows
 services:
   redis:
     <<: *confined
-    build: {context: .., dockerfile: deploy/Dockerfile}
+    build:
+      context: ..
+      dockerfile: deploy/Dockerfile
+      args: [PACKAGES, AGENTS]  # from .env, if they are there
     environment:
       REDISCLI_AUTH: "${REDIS_PASSWORD:?put it in .env}"
     entrypoint: [sh, -c]
@@ -63,6 +66,7 @@ services:
   worker:
     <<: *openflows
     command: [worker]
+    scale: ${WORKER_CONTAINERS:-1}
     # What bubblewrap needs in order to make sandboxes without root: namespaces, which Docker's
     # seccomp profile refuses; mounts in them, which its AppArmor profile refuses; and a /proc with
     # nothing covered, or the kernel mounts no second one.
@@ -97,6 +101,7 @@ services:
       GF_ANALYTICS_REPORTING_ENABLED: "false"
       GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
       GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
+      GF_PLUGINS_PREINSTALL_DISABLED: "true"
       GF_NEWS_NEWS_FEED_ENABLED: "false"
     ports: ["127.0.0.1:3000:3000"]
     volumes:

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -48,7 +49,11 @@ class Git:
             argv, env=_environment(), stdout=pipe, stderr=subprocess.DEVNULL
         ) as git:
             assert git.stdout is not None
-            start = git.stdout.read(size)
+            (limit := threading.Timer(TIMEOUT_SECONDS, git.kill)).start()
+            try:
+                start = git.stdout.read(size)
+            finally:
+                limit.cancel()
         if git.returncode and len(start) < size:  # and not just ended by the closing of its pipe
             raise GitError(args[0], f"exit status {git.returncode}")
         return start

@@ -4,8 +4,8 @@ A label's value is a tenant's name or a word of the platform's own, and never an
 """
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 SUM = "sum"
@@ -24,7 +24,8 @@ Counter = Callable[[Counts], None]
 class Measure:
     name: str
     meaning: str
-    labels: Sequence[str] = ()
+    # Each with the values that are sure to come. With none, they depend on the installation.
+    labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
     bounds: Sequence[float] = ()  # with any, it is a histogram
 
     def of(self, *labels: str, amount: float = 1) -> Counts:
@@ -40,17 +41,35 @@ def uncounted(_: Counts) -> None:
 
 
 _SECONDS = (0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1200, 2700, 7200)
+_VERDICTS = ("approve", "needs_human", "reject")
+_KINDS = ("input", "output", "cache_read", "cache_write")
 
-FINISHED = Measure("tickets_finished", "Tickets that have ended.", ["tenant", "state"])
-ROUNDS = Measure("ticket_rounds", "Rounds that a merged ticket took.", [], (1, 2, 3, 5, 8))
-VERDICTS = Measure("verdicts", "SENTINEL's verdicts, one for each review.", ["verdict"])
-FINDINGS = Measure("findings", "The findings of those reviews.", ["severity", "code"])
-SETBACKS = Measure("step_setbacks", "Steps that failed or were put off.", ["cause"])
+FINISHED = Measure("tickets_finished", "Tickets that have ended.", {"tenant": (), "state": ()})
+ROUNDS = Measure("ticket_rounds", "Rounds that a merged ticket took.", {}, (1, 2, 3, 5, 8))
+VERDICTS = Measure("verdicts", "SENTINEL's, one for each review.", {"verdict": _VERDICTS})
+FINDINGS = Measure(
+    "findings",
+    "The findings of reviews.",
+    {"severity": ["reject"], "code": ["test-fails", "critic-veto"]},
+)
+SETBACKS = Measure(
+    "step_setbacks",
+    "Steps that failed or were put off.",
+    {"cause": ["agent", "platform", "outage"]},
+)
 LEASE_EXPIRIES = Measure("lease_expiries", "Steps whose worker died, froze or was cut off.")
-STEP_SECONDS = Measure("step_duration_seconds", "An attempt at a step.", ["step"], _SECONDS)
-CHECK_SECONDS = Measure("check_duration_seconds", "A check's run, with set-up.", [], _SECONDS)
-CACHE = Measure("cache_lookups", "Looks for a check's result or a set-up.", ["cache", "outcome"])
-COST = Measure("cost_usd", "Dollars spent on models.", ["tenant", "role"])
-TOKENS = Measure("tokens", "Tokens of model calls.", ["role", "kind"])
-GUARD_REFUSALS = Measure("guard_refusals", "Commands and edits that a hook refused.", ["guard"])
-NOTIFICATIONS = Measure("notifications", "Tries to send a notification.", ["outcome"])
+STEP_SECONDS = Measure("step_duration_seconds", "An attempt at a step.", {"step": ()}, _SECONDS)
+CHECK_SECONDS = Measure("check_duration_seconds", "A check's run, with set-up.", {}, _SECONDS)
+CACHE = Measure(
+    "cache_lookups",
+    "Looks for a check's result or a set-up.",
+    {"cache": ["result", "setup"], "outcome": ["hit", "miss"]},
+)
+COST = Measure("cost_usd", "Dollars spent on models.", {"tenant": (), "role": ()})
+TOKENS = Measure("tokens", "Tokens of model calls.", {"role": (), "kind": _KINDS})
+GUARD_REFUSALS = Measure(
+    "guard_refusals", "What a hook refused.", {"guard": ["shell", "test_first"]}
+)
+NOTIFICATIONS = Measure("notifications", "Tries to send one.", {"outcome": ["sent", "failed"]})
+
+ALL = [measure for measure in list(globals().values()) if isinstance(measure, Measure)]

@@ -8,11 +8,23 @@ from collections.abc import Iterator
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 # Control characters but for tab and newline, marks that reorder a line, and undecodable bytes.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Letters and marks that draw nothing: fillers and variation selectors.
+_BLANK = re.compile("[\u034f\u115f\u1160\u3164\uffa0\ufe00-\ufe0e\U000e0100-\U000e01ef]")
 
 
 def printable(text: str) -> str:
     """`text` without anything that a terminal would obey."""
     return _UNPRINTABLE.sub("\ufffd", _ESCAPES.sub("", text.replace("\r\n", "\n")))
+
+
+def spelled_out(text: str) -> str:
+    """For what a person approves. Nothing is dropped, and what would not show is named."""
+
+    def name(match: re.Match[str]) -> str:
+        shows = match[0].isprintable() and not _BLANK.match(match[0])
+        return match[0] if shows else f"<U+{ord(match[0]):04X}>"
+
+    return re.sub(r"[^\t\n -~]", name, text.replace("\r\n", "\n"))
 
 
 def clip(text: str, limit: int) -> str:

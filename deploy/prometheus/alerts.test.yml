@@ -64,6 +64,21 @@ tests:
       - {expr: *firing, eval_time: 150m, exp_samples: []}
       - {expr: *firing, eval_time: 175m, exp_samples: [{labels: '{alertname="OpenFlowsQueueIsStuck", role="forge"}', value: 1}]}
 
+  - name: after a long pause, the first steps get their hour
+    interval: 1m
+    input_series:
+      - series: openflows_leader
+        values: 1x200
+      - series: openflows_queue_age_seconds{role="forge"}
+        values: 0+60x200
+      - series: openflows_step_duration_seconds_count{step="build"}
+        values: 7x200
+      - series: openflows_paused
+        values: 1x119 0x80
+    promql_expr_test:
+      - {expr: *firing, eval_time: 150m, exp_samples: []}
+      - {expr: *firing, eval_time: 195m, exp_samples: [{labels: '{alertname="OpenFlowsQueueIsStuck", role="forge"}', value: 1}]}
+
   - name: a night's wait is fine, and a day's is not
     interval: 1m
     input_series:

@@ -30,6 +30,7 @@ groups:
             or
             max by (role) (openflows_queue_age_seconds) > 3600
             and on () sum(increase(openflows_step_duration_seconds_count[1h])) == 0
+            unless on () max(max_over_time(openflows_paused[1h])) == 1
           )
           unless on () max(openflows_paused) == 1
         for: 10m
@@ -57,9 +58,9 @@ groups:
         annotations:
           summary: "Less than a tenth of `limits.{{ $labels.budget }}_usd` is left today."
           description: >-
-            At zero, tickets block. See on the board which are dear, and cancel them or raise the
-            limit in the registry. It starts again at midnight UTC, and blocked tickets then need a
-            retry.
+            At zero, tickets block. See on the board which are dear, and cancel them, or raise the
+            limit in the registry and restart NEXUS and the workers. It starts again at midnight
+            UTC, and blocked tickets then need a retry.
 
       - alert: OpenFlowsTrunkIsRed
         expr: max by (tenant) (openflows_trunk_red) == 1

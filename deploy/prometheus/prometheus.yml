@@ -5,7 +5,7 @@ global:
 rule_files: [alerts.yml]
 
 scrape_configs:
-  # List every NEXUS. Each tells of the whole fleet, and workers have no port.
+  # List every NEXUS, by a name that it was given with --allow-host. Workers have no port.
   - job_name: openflows
     static_configs:
       - targets: ["nexus:8040"]

@@ -6,7 +6,7 @@ from harness.records.change import Reviewed, Verified
 from harness.records.events import AttemptFailed, Event, Faulted, Postponed
 from harness.records.ticket import Ticket
 
-CAUSES = {AttemptFailed: "agent", Faulted: "platform", Postponed: "outage"}
+_CAUSES = {AttemptFailed: "agent", Faulted: "platform", Postponed: "outage"}
 
 
 def counts_of(event: Event, after: Ticket) -> Counts:
@@ -15,7 +15,7 @@ def counts_of(event: Event, after: Ticket) -> Counts:
         counts += measures.FINISHED.of(after.tenant, after.state)
         if after.state == "merged":
             counts += measures.ROUNDS.of(amount=after.round)
-    if cause := CAUSES.get(type(event)):
+    if cause := _CAUSES.get(type(event)):
         counts += measures.SETBACKS.of(cause)
     if isinstance(event, Faulted) and event.lease_expired:
         counts += measures.LEASE_EXPIRIES.of()

@@ -1,7 +1,9 @@
 """Note whether the base branch is green, from results that a step had anyway. It runs nothing."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
+from harness.errors import BadInput, Fault, Obstacle
 from harness.steps.attempt import Attempt
 
 
@@ -13,4 +15,11 @@ def note_the_tip(attempt: Attempt, known: Mapping[str, bool] | None = None) -> N
     tree = attempt.mirror.tree_of(attempt.tip)
     results = {check.name: attempt.checks.recall(check, tree) for check in checks}
     passes = {name: result.is_green for name, result in results.items() if result}
-    attempt.store.trunks.note(ticket.tenant, attempt.tip, {**passes, **(known or {})}, results)
+    passes |= known or {}
+    before = attempt.store.trunks.failing(ticket.tenant)
+    unseen = {name: at for name, at in before.items() if name in results and name not in passes}
+    failing = unseen | {name: attempt.tip for name, passed in passes.items() if not passed}
+    # A long step's tip may be an old one by now. If the host is away, the next step will tell.
+    with suppress(BadInput, Fault, Obstacle):
+        if failing != before and attempt.host.fetch(ticket.base) == attempt.tip:
+            attempt.store.trunks.put(ticket.tenant, failing)

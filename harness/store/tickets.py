@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
+from pydantic import ValidationError
+
 from harness.errors import LeaseLost, NoSuch, Obstacle, Refusal
 from harness.lifecycle.counting import counts_of
 from harness.records.events import Decided, Event
@@ -15,6 +17,8 @@ from harness.store.leases import Lease, pass_lease
 from harness.store.schedule import Schedule
 from harness.store.tallies import add_counts
 from harness.text import one_line
+
+Skipped = list[str] | None  # with a list, a record that cannot be read is named there and left out
 
 
 class Tickets:
@@ -92,18 +96,25 @@ class Tickets:
             return ticket
         raise gone(ticket_id)
 
-    def several(self, tenant: str, ids: Iterable[str]) -> list[Ticket]:
-        names = list(map(keys.TenantKeys(tenant).ticket, ids))
-        stored = filter(None, self._client.mget(names)) if names else ()
-        return list(map(Ticket.model_validate_json, stored))
+    def several(self, tenant: str, ids: Iterable[str], skipped: Skipped = None) -> list[Ticket]:
+        names, found = list(ids), []
+        records = self._client.mget([*map(keys.TenantKeys(tenant).ticket, names)]) if names else ()
+        for name, stored in zip(names, records, strict=True):
+            try:
+                found += [Ticket.model_validate_json(stored)] if stored else []
+            except ValidationError:
+                if skipped is None:
+                    raise
+                skipped.append(name)
+        return found
 
-    def open(self, tenant: str) -> list[Ticket]:
+    def open(self, tenant: str, skipped: Skipped = None) -> list[Ticket]:
         ids = self._client.zrange(keys.TenantKeys(tenant).open, 0, -1)
-        return self.several(tenant, map(bytes.decode, ids))
+        return self.several(tenant, map(bytes.decode, ids), skipped)
 
-    def finished(self, tenant: str, latest: int) -> list[Ticket]:
+    def finished(self, tenant: str, latest: int, skipped: Skipped = None) -> list[Ticket]:
         ids = self._client.zrange(keys.TenantKeys(tenant).finished, -latest, -1)
-        return self.several(tenant, map(bytes.decode, ids))
+        return self.several(tenant, map(bytes.decode, ids), skipped)
 
     def ended_since(self, tenant: str, state: str, since: float) -> list[Ticket]:
         ids = self._client.zrangebyscore(keys.TenantKeys(tenant).ended(state), since, "+inf")

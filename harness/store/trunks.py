@@ -1,6 +1,6 @@
 """Which checks failed when they were last seen on the tip of a tenant's base branch."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from harness.store import keys
 from harness.store.client import Link, Pipeline
@@ -15,19 +15,12 @@ class Trunks:
         stored = self._link.client.hgetall(keys.TenantKeys(tenant).red)
         return {check.decode(): commit.decode() for check, commit in sorted(stored.items())}
 
-    def note(
-        self, tenant: str, commit: str, passes: Mapping[str, bool], declared: Collection[str]
-    ) -> None:
-        """What is known of a check that was not seen this time stands, while it is `declared`."""
-        before, key = self.failing(tenant), keys.TenantKeys(tenant).red
-        unseen = {name: at for name, at in before.items() if name not in passes}
-        now = {name: at for name, at in unseen.items() if name in declared}
-        now |= {name: commit for name, passed in passes.items() if not passed}
+    def put(self, tenant: str, failing: Mapping[str, str]) -> None:
+        key = keys.TenantKeys(tenant).red
 
         def writes(pipe: Pipeline) -> None:
             pipe.delete(key)
-            if now:
-                pipe.hset(key, mapping=now)
+            if failing:
+                pipe.hset(key, mapping=failing)
 
-        if now != before:
-            self._link.write(writes)
+        self._link.write(writes)

@@ -5,6 +5,7 @@ import textwrap
 from rich.text import Text
 
 from harness.store.connection import open_store
+from harness.text import spelled_out
 from nexus.cli import opening, summaries, terminal
 from nexus.views.papers import Papers
 from sentinel.reports.terminal import as_blocks
@@ -47,4 +48,4 @@ def show(ticket_id: str, with_prompts: bool, json: bool) -> None:
 def _section(title: str, text: str | None) -> None:
     if text and text.strip():
         terminal.console().print(Text(f"\n{title}", style="bold"))
-        terminal.say(textwrap.indent(text.strip(), "  "))
+        terminal.say(textwrap.indent(spelled_out(text).strip(), "  "))

@@ -10,6 +10,7 @@ import signal
 from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import product
 
 from harness.errors import BadInput
 from harness.markup import unpinging
@@ -54,60 +55,68 @@ def _is_known(url: str) -> bool:
     return bool(apprise.Apprise().add(url))
 
 
-def deliveries(platform: Platform, board: str) -> dict[str, Task]:
-    """Each is for a process of its own, so a slow endpoint holds up nothing else."""
-    if not (urls := endpoints(platform.settings)):
-        return {}
-    survey, store, due = Survey(platform), platform.store, {}
-    notices = standing(platform, survey, board)
-    for number, url in enumerate(urls, start=1):
-        told = store.notices.told(digest(url))
-        if notices.keys() != told.about and told.not_before <= survey.now:
-            due[f"notifier {number}"] = partial(_deliver, platform, number, url, notices)
-    return dict(due)
+class Herald:
+    def __init__(self, board: str) -> None:
+        self._board = board
+        self._first_seen: dict[str, float] = {}  # of each concern that stands
 
+    def deliveries(self, platform: Platform) -> dict[str, Task]:
+        """Each is for a process of its own, so a slow endpoint holds up nothing else."""
+        if not (urls := endpoints(platform.settings)):
+            return {}
+        survey, due = Survey(platform), dict[str, Task]()
+        notices = self.standing(platform, survey)
+        for number, url in enumerate(urls, start=1):
+            told = platform.store.notices.told(digest(url))
+            if (notices.keys() != told.about or told.failures) and told.not_before <= survey.now:
+                due[f"notifier {number}"] = partial(self._deliver, platform, number, url, notices)
+        return due
 
-def standing(platform: Platform, survey: Survey, board: str) -> dict[str, str]:
-    """Each notice, by a key that stays the same for as long as it is the same news."""
+    def standing(self, platform: Platform, survey: Survey) -> dict[str, str]:
+        """Each notice, by a key that stays the same for as long as it is the same news."""
+        now, found = survey.now, [concern for concern in concerns(survey) if concern.key]
+        seen = self._first_seen = {c.key: self._first_seen.get(c.key, now) for c in found}
+        notices = {c.key: unpinging(c.text) for c in found if now - seen[c.key] >= c.after}
+        for ticket in survey.waiting:
+            notices[f"{ticket.id}:{ticket.fence}:{ticket.round}"] = self._of(ticket, "needs you")
+        announced = {state for flow in platform.catalog.flows.values() for state in flow.announced}
+        for tenant, state in product(survey.tenants, sorted(announced)):
+            for ticket in platform.store.tickets.ended_since(
+                tenant.name, state, now - _NEWS_SECONDS
+            ):
+                notices[ticket.id] = self._of(ticket, f"is {state}")
+        return notices
 
-    def about(ticket: Ticket, news: str) -> str:
+    def _of(self, ticket: Ticket, news: str) -> str:
         said = f"{ticket.id} {news}: {one_line(ticket.title, 120)} ({ticket.tenant})"
         lines = [unpinging(said), unpinging(one_line(ticket.reason, 400))]
-        return "\n".join(filter(None, [*lines, f"{board}/tickets/{ticket.id}"]))
+        return "\n".join(filter(None, [*lines, f"{self._board}/tickets/{ticket.id}"]))
 
-    notices = {concern.key: unpinging(concern.text) for concern in concerns(survey) if concern.key}
-    for ticket in survey.waiting:
-        notices[f"{ticket.id}:{ticket.fence}:{ticket.round}"] = about(ticket, "needs you")
-    announced = {state for flow in platform.catalog.flows.values() for state in flow.announced}
-    for tenant in survey.tenants:
-        for state in sorted(announced):
-            since = survey.now - _NEWS_SECONDS
-            for ticket in platform.store.tickets.ended_since(tenant.name, state, since):
-                notices[ticket.id] = about(ticket, f"is {state}")
-    return notices
-
-
-def _deliver(platform: Platform, number: int, url: str, notices: Mapping[str, str]) -> None:
-    store, endpoint = platform.store, digest(url)
-    told = store.notices.told(endpoint)
-    if news := [text for key, text in notices.items() if key not in told.about]:
-        # It counts as failed beforehand, since it may never come back.
-        wait = min(_FIRST_WAIT * 2 ** min(told.failures, 10), _LONGEST_WAIT)
-        store.notices.put(
-            endpoint, told.but(failures=told.failures + 1, not_before=store.now() + wait)
-        )
-        was_sent = _send(url, news)
-        store.tallies.add(NOTIFICATIONS.of("sent" if was_sent else "failed"))
-        if not was_sent:
-            return _log.warning(f"URL {number} of {VARIABLE} failed. The next try is in {wait} s.")
-    return store.notices.put(endpoint, Told(about=frozenset(notices)))
+    def _deliver(
+        self, platform: Platform, number: int, url: str, notices: Mapping[str, str]
+    ) -> None:
+        store, endpoint = platform.store, digest(url)
+        told = store.notices.told(endpoint)
+        if news := [text for key, text in notices.items() if key not in told.about]:
+            # It counts as failed beforehand, since it may never come back.
+            wait = min(_FIRST_WAIT * 2 ** min(told.failures, 10), _LONGEST_WAIT)
+            failed = told.but(failures=told.failures + 1, not_before=store.now() + wait)
+            store.notices.put(endpoint, failed)
+            was_sent = _send(url, news, self._board)
+            store.tallies.add(NOTIFICATIONS.of("sent" if was_sent else "failed"))
+            if not was_sent:
+                return _log.warning(
+                    f"URL {number} of {VARIABLE} failed, and is tried again in {wait} s. "
+                    "`apprise -vv --body Test URL` shows why."
+                )
+        return store.notices.put(endpoint, Told(about=frozenset(notices)))
 
 
-def _send(url: str, news: list[str]) -> bool:
+def _send(url: str, news: list[str], board: str) -> bool:
     import apprise
 
     title = news[0].partition("\n")[0] if len(news) == 1 else count(len(news), "notice")
-    rest = [f"And {len(news) - MOST_LISTED} more."] * (len(news) > MOST_LISTED)
+    rest = [f"And {len(news) - MOST_LISTED} more: {board}/inbox"] * (len(news) > MOST_LISTED)
     body = "\n\n".join([*news[:MOST_LISTED], *rest])
     signal.alarm(2 * _SENDING_SECONDS)  # should Apprise not keep to its own limit
     outcome = apprise.Apprise(url).notify(

@@ -26,7 +26,7 @@ from harness.workspaces.providers.catalog import provider_for
 from harness.workspaces.tidying import tidy_caches
 from nexus.engine.forks import Forks, Task
 from nexus.engine.leadership import Candidacy
-from nexus.engine.notifying import deliveries
+from nexus.engine.notifying import Herald
 from nexus.engine.reconciler import audit, reconcile
 from nexus.engine.workers import build_validators, work
 from nexus.liaison.duty import stay_on_duty
@@ -45,7 +45,7 @@ class Shift:
         self._platform, self._crew, self._offer = platform, crew, crew
         self._lease_seconds = platform.registry.limits.lease_seconds
         self._home = platform.settings.folder("")
-        self._board, self._candidacy = board, Candidacy(platform) if board else None
+        self._herald, self._candidacy = Herald(board), Candidacy(platform) if board else None
         self._tasks = {
             f"worker {n}": partial(work, platform, crew.name) for n in range(crew.workers)
         } | dict(also)
@@ -129,7 +129,7 @@ class Shift:
         if self._is_time("audit", _SWEEP_SECONDS):
             audit(platform)
         if self.term and self._is_time("notify", _NOTIFY_SECONDS):
-            self._forks.start(deliveries(platform, self._board))
+            self._forks.start(self._herald.deliveries(platform))
         if any(tenant.is_hosted for tenant in self.tenants):
             names = None if self.term else [tenant.name for tenant in self.tenants]
             duty = partial(stay_on_duty, platform, self._crew.name, names, self._crew.tickets)

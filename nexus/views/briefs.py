@@ -9,6 +9,7 @@ from harness.records.base import Record
 from harness.records.change import Change
 from harness.records.ticket import Ticket
 from harness.store.shared import SharedStore
+from harness.store.tickets import Skipped
 
 FINISHED_SHOWN = 50
 
@@ -56,14 +57,20 @@ def tenant_names(store: SharedStore, only: str = "") -> list[str]:
     return [tenant.name for tenant in ([store.tenants.get(only)] if only else store.tenants.all())]
 
 
-def open_tickets(store: SharedStore, tenants: Sequence[str]) -> list[Ticket]:
-    found = (ticket for tenant in tenants for ticket in store.tickets.open(tenant))
+def open_tickets(
+    store: SharedStore, tenants: Sequence[str], skipped: Skipped = None
+) -> list[Ticket]:
+    found = (ticket for tenant in tenants for ticket in store.tickets.open(tenant, skipped))
     return sorted(found, key=lambda ticket: ticket.number)
 
 
-def latest_finished(store: SharedStore, tenants: Sequence[str]) -> list[Ticket]:
+def latest_finished(
+    store: SharedStore, tenants: Sequence[str], skipped: Skipped = None
+) -> list[Ticket]:
     """The latest first."""
-    ended = (t for tenant in tenants for t in store.tickets.finished(tenant, FINISHED_SHOWN))
+    ended = (
+        t for tenant in tenants for t in store.tickets.finished(tenant, FINISHED_SHOWN, skipped)
+    )
     return sorted(ended, key=lambda ticket: -ticket.updated)[:FINISHED_SHOWN]
 
 

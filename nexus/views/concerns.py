@@ -13,6 +13,7 @@ STUCK_SECONDS = 600  # longer than a worker's restart
 class Concern(NamedTuple):
     text: str
     key: str = ""  # with one, it is worth a notification: once, for as long as it stands
+    after: float = 0  # seconds for which it must have stood first
 
 
 def concerns(survey: Survey) -> Iterator[Concern]:
@@ -21,11 +22,17 @@ def concerns(survey: Survey) -> Iterator[Concern]:
         yield Concern("OpenFlows is paused, so no step starts. `openflows resume` goes on.")
     elif steps := survey.unserved:
         roles, tenants = sorted({s.role for s in steps}), sorted({s.tenant for s in steps})
-        is_stuck = survey.now - min(step.since for step in steps) > STUCK_SECONDS
         yield Concern(
             f"No worker is running for {count(len(steps), 'ticket')} of {listing(tenants)} "
             f"(role: {listing(roles)}). Start `openflows worker`.",
-            "unserved" * is_stuck,
+            "unserved",
+            STUCK_SECONDS,
+        )
+    if survey.unreadable:
+        yield Concern(
+            f"This OpenFlows cannot read {listing(survey.unreadable)}. If a newer release wrote "
+            "that, upgrade this one.",
+            "unreadable",
         )
     yield from _spent_budgets(survey)
     for tenant in fleet.tenants:
@@ -49,7 +56,7 @@ def _spent_budgets(survey: Survey) -> Iterator[Concern]:
     for what, spent, name, limit in budgets:
         if limit is not None and spent and spent >= limit:
             yield Concern(
-                f"{what} is spent: ${spent:.2f} of ${limit:.2f}. Raise `limits.{name}` or wait for "
-                "midnight UTC, and then retry the tickets that it stopped.",
+                f"{what} is spent: ${spent:.2f} of ${limit:.2f}. Wait for midnight UTC, or raise "
+                f"`limits.{name}` and restart NEXUS and the workers. Then retry what it stopped.",
                 f"{what}:{day_of(survey.now)}:{limit}",
             )

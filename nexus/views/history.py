@@ -1,11 +1,11 @@
 """Spend and throughput over time."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 from harness.records.base import Record
 from harness.store.ledger import day_of
 from harness.store.shared import SharedStore
+from nexus.views.briefs import tenant_names
 
 Unit = Literal["hour", "day"]
 _SPANS = {"hour": (3600, 24), "day": (24 * 3600, 30)}
@@ -17,13 +17,16 @@ class Period(Record):
     cost_usd: float
 
 
-def history(store: SharedStore, tenants: Sequence[str], unit: Unit) -> list[Period]:
+def history(store: SharedStore, unit: Unit, only: str = "") -> list[Period]:
     """The latest 24 hours or 30 days in UTC, the present one last."""
     length, many = _SPANS[unit]
     present = store.now() // length
     starts = [(present - back) * length for back in reversed(range(many))]
     ledger = store.ledger
     spent = ledger.by_hour(starts) if unit == "hour" else ledger.by_day(map(day_of, starts))
+    tenants = set(tenant_names(store, only))
+    if not only:  # one that has been removed still spent its money
+        tenants.update(*spent)
     merged = [store.tickets.count_ended(tenant, "merged", starts) for tenant in tenants]
     return [
         Period(

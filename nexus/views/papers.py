@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from harness.records.base import Record
+from harness.records.change import subject_of
 from harness.records.ticket import MAX_PATCH_BYTES, Decision, Ticket
 from harness.store.ledger import StepUsage
 from harness.store.shared import SharedStore
@@ -39,12 +40,20 @@ class Details(Brief):
 class Papers:
     def __init__(self, store: SharedStore, ticket: Ticket) -> None:
         self._store, self.ticket, self.change = store, ticket, change_of(ticket)
-        self.some_are_gone = False  # of those that have been asked for
+        self._judgement = self.change.review or self.change.evidence
+
+    @property
+    def some_are_gone(self) -> bool:
+        blobs = [self.change.contract, self._judgement.review if self._judgement else ""]
+        return any(self._content(blob) is None for blob in blobs if blob)
+
+    @property
+    def review_is_current(self) -> bool:
+        return self._judgement is not None and self._judgement.subject == subject_of(self.ticket)
 
     @cached_property
     def review(self) -> Review | None:
-        judgement = self.change.review or self.change.evidence
-        stored = self._text(judgement.review) if judgement else None
+        stored = self._text(self._judgement.review) if self._judgement else None
         return Review.model_validate_json(stored) if stored else None
 
     def details(self, *, with_prompts: bool = False) -> Details:
@@ -53,13 +62,14 @@ class Papers:
         [brief] = briefs_of(store, [ticket])
         stored = [entry.data for entry in store.journal.of(ticket) if entry.kind == "prompted"]
         prompts = [Prompt(step=str(data["step"]), hash=str(data["prompt"])) for data in stored]
+        is_withheld = ticket.gate is not None and ticket.gate.name == "push"
         return Details(
             **dict(brief),
             body=ticket.body,
             head=ticket.commits.head,
             contract=self._text(self.change.contract),
             review=self.review.as_json() if self.review else None,
-            withheld=self._text(self.change.withheld),
+            withheld=self._text(self.change.withheld) if is_withheld else None,
             feedback=ticket.feedback,
             decisions=store.tickets.decisions(ticket),
             steps=store.ledger.by_step(ticket),
@@ -77,9 +87,7 @@ class Papers:
         )
 
     def _content(self, blob: str) -> bytes | None:
-        content = self._store.blobs(self.ticket.tenant).find(blob) if blob else None
-        self.some_are_gone |= bool(blob) and content is None
-        return content
+        return self._store.blobs(self.ticket.tenant).find(blob) if blob else None
 
     def _text(self, blob: str) -> str | None:
         content = self._content(blob)

@@ -55,7 +55,8 @@ class Survey:
         self._store, self.limits = platform.store, platform.registry.limits
         self.tenants, self.schedule = self._store.tenants.all(), self._store.schedule.snapshot()
         self.now = self.schedule.now
-        self.tickets = open_tickets(self._store, [tenant.name for tenant in self.tenants])
+        self.unreadable: list[str] = []
+        self.tickets = open_tickets(self._store, [t.name for t in self.tenants], self.unreadable)
 
     @property
     def by_id(self) -> dict[str, Ticket]:
@@ -64,6 +65,13 @@ class Survey:
     @cached_property
     def spent_today(self) -> dict[str, float]:
         return self._store.ledger.by_day([day_of(self.now)])[0]
+
+    def tightest_budget(self, tenant: str) -> tuple[float, float]:
+        """Its limit, and what has been spent of it. With no tenant, the whole fleet's."""
+        budgets = [(self.limits.day_usd, sum(self.spent_today.values()))]
+        if tenant and self.limits.tenant_usd is not None:
+            budgets.append((self.limits.tenant_usd, self.spent_today.get(tenant, 0)))
+        return min(budgets, key=lambda budget: budget[0] - budget[1])
 
     @property
     def waiting(self) -> list[Ticket]:

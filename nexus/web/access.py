@@ -54,8 +54,12 @@ class Guard:
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         bearer = bearer.strip() if scheme.lower() == "bearer" else ""
         linked = request.query_params.get("token", "").strip() if is_read else ""
-        token = linked or bearer or request.cookies.get(_cookie(request), "")
-        grant = await run_in_threadpool(self._store.tokens.find, token) if token else None
+        # An old link, say from a bookmark, does not shut out someone who is logged in.
+        offered = [*filter(None, [linked, bearer or request.cookies.get(_cookie(request))])]
+        token, grant = "", None
+        for token in offered:
+            if grant := await run_in_threadpool(self._store.tokens.find, token):
+                break
         if grant is None:
             why = "That token is wrong, or has expired." if token else "This needs a token."
             return problem(request, 401, f"{why} `openflows token add NAME` makes one.")

@@ -14,7 +14,7 @@ from harness.records.ticket import Ticket
 from harness.steps.catalog import Platform
 from harness.text import printable
 from nexus.engine import decisions
-from nexus.views.briefs import Action, Brief, briefs_of, current_tickets, tenant_names
+from nexus.views.briefs import Action, Brief, briefs_of, current_tickets
 from nexus.views.history import Period, Unit, history
 from nexus.views.papers import Details, Diff, Papers
 from nexus.views.survey import Fleet, Survey
@@ -119,7 +119,7 @@ def router(platform: Platform) -> APIRouter:
     @routes.get("/history")
     def get_history(by: Unit = "day", tenant: str = "") -> History:
         """Merges and spend in each of the latest 24 hours or 30 days, in UTC."""
-        return History(periods=history(store, tenant_names(store, tenant), by))
+        return History(periods=history(store, by, tenant))
 
     return routes
 

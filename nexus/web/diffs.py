@@ -1,9 +1,18 @@
-"""Number the lines of git's diff. Every line of a hunk is shown, even in one that was cut short."""
+"""Draw git's diff. Every character of a hunk is shown, even in one that was cut short."""
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
+from markupsafe import Markup
+
+from harness.records.base import digest
+from harness.records.ticket import MAX_PATCH_BYTES
+from harness.text import spelled_out
+from nexus.web.rendering import render
+
+MOST_LINES = 5000  # beyond that a browser hangs, and with it the page's buttons
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 _SAME_PATH = re.compile(r"a/(.*) b/\1")
 _KINDS = {"+": "added", "-": "removed", " ": "same"}
@@ -20,12 +29,28 @@ class File(NamedTuple):
     name: str
     lines: list[Line]
 
+    @property
+    def id(self) -> str:
+        """So that one which was folded away opens again when it changes."""
+        return f"file-{digest(repr(self))[:16]}"
+
     def how_many(self, kind: str) -> int:
         return sum(line.kind == kind for line in self.lines)
 
 
+def drawn(patch: str, whole_by: str, *, is_whole: bool = True) -> Markup:
+    """`whole_by` is a command that prints all of it."""
+    start = "\n".join(patch[:MAX_PATCH_BYTES].split("\n", MOST_LINES)[:MOST_LINES])
+    return _drawn(start, "" if is_whole and start == patch else whole_by)
+
+
+@lru_cache(maxsize=8)
+def _drawn(patch: str, whole_by: str) -> Markup:
+    return Markup(render("diff.html", files=files_of(patch), whole_by=whole_by))
+
+
 def files_of(patch: str) -> Iterator[File]:
-    for part in f"\n{patch}".split("\ndiff --git ")[1:]:
+    for part in f"\n{spelled_out(patch)}".split("\ndiff --git ")[1:]:
         paths, *rows = part.removesuffix("\n").split("\n")
         same = _SAME_PATH.fullmatch(paths)
         yield File(same[1] if same else paths, list(_lines(rows)))
@@ -33,7 +58,7 @@ def files_of(patch: str) -> Iterator[File]:
 
 def _lines(rows: list[str]) -> Iterator[Line]:
     old = new = -1
-    for row in (row.removesuffix("\r") for row in rows):
+    for row in rows:
         if hunk := _HUNK.match(row):
             old, new = int(hunk[1]), int(hunk[2])
             yield Line("note", row)

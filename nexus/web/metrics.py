@@ -20,7 +20,6 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from harness import measures
-from harness.lifecycle.counting import CAUSES
 from harness.measures import SUM, Measure
 from harness.records.ticket import PLATFORM
 from harness.steps.catalog import Platform
@@ -121,26 +120,15 @@ class Scrape(Collector):
         yield each("code_host_rate_limit_remaining", meaning, left, math.nan)
 
     def _totals(self) -> Iterator[Metric]:
-        foreseen: list[tuple[Measure, Iterable[Series]]] = [
-            (measures.FINISHED, product(self._tenants, self._catalog.ends)),
-            (measures.ROUNDS, [()]),
-            (measures.VERDICTS, product(["approve", "needs_human", "reject"])),
-            (measures.FINDINGS, [("reject", "test-fails"), ("reject", "critic-veto")]),
-            (measures.SETBACKS, product(CAUSES.values())),
-            (measures.LEASE_EXPIRIES, [()]),
-            (measures.STEP_SECONDS, product(self._catalog.steps)),
-            (measures.CHECK_SECONDS, [()]),
-            (measures.CACHE, product(["result", "setup"], ["hit", "miss"])),
-            (measures.COST, product(self._tenants, self._agents)),
-            (
-                measures.TOKENS,
-                product(self._agents, ["input", "output", "cache_read", "cache_write"]),
-            ),
-            (measures.GUARD_REFUSALS, product(["shell", "test_first"])),
-            (measures.NOTIFICATIONS, product(["sent", "failed"])),
-        ]
+        here = {
+            "tenant": self._tenants,
+            "role": self._agents,
+            "state": self._catalog.ends,
+            "step": list(self._catalog.steps),
+        }
         tallies = self._store.tallies.all()
-        for measure, zeros in foreseen:
+        for measure in measures.ALL:
+            zeros = product(*(values or here[label] for label, values in measure.labels.items()))
             totals: dict[Series, dict[Series, float]] = {series: {} for series in zeros}
             for (name, *rest), total in tallies.items():
                 if name == measure.name:
@@ -174,7 +162,7 @@ def _depth_and_age(
 
 def _counter(measure: Measure, totals: Mapping[Series, Mapping[Series, float]]) -> Metric:
     name = f"openflows_{measure.name}"
-    family = CounterMetricFamily(name, measure.meaning, labels=measure.labels)
+    family = CounterMetricFamily(name, measure.meaning, labels=list(measure.labels))
     for series in sorted(totals):
         family.add_metric(series, totals[series].get((), 0))
     return family
@@ -182,7 +170,7 @@ def _counter(measure: Measure, totals: Mapping[Series, Mapping[Series, float]]) 
 
 def _histogram(measure: Measure, totals: Mapping[Series, Mapping[Series, float]]) -> Metric:
     name = f"openflows_{measure.name}"
-    family = HistogramMetricFamily(name, measure.meaning, labels=measure.labels)
+    family = HistogramMetricFamily(name, measure.meaning, labels=list(measure.labels))
     for series in sorted(totals):
         seen = {float(bound): n for (bound,), n in totals[series].items() if bound != SUM}
         buckets = [

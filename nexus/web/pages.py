@@ -1,13 +1,10 @@
 """The board's pages. Each asks for itself every two seconds, and takes in what has changed."""
 
-import time
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse
-from markupsafe import Markup
 
 from harness.records.base import digest
 from harness.records.change import Change
@@ -27,12 +24,10 @@ from nexus.views.concerns import concerns
 from nexus.views.history import history
 from nexus.views.papers import Papers
 from nexus.views.survey import Survey
-from nexus.web.diffs import files_of
+from nexus.web.diffs import drawn
 from nexus.web.rendering import STATIC, render
 from sentinel.reports import outline
 
-_SHARED_SECONDS = 1  # for which open pages are all given the same rendering
-_MOST_SHARED = 64
 _LANES = {
     "Queued": ["queued"],
     "Planning": ["planning"],
@@ -57,31 +52,18 @@ class Card(NamedTuple):
         return actions(self.ticket)
 
 
-class _Rendering(NamedTuple):
-    at: float
-    html: str
-    tag: str
-
-
 class Pages:
     def __init__(self, platform: Platform) -> None:
         self._platform, self._store = platform, platform.store
-        self._shared: dict[tuple[str, str], _Rendering] = {}
 
     def answer(self, request: Request, name: str, fill: Callable[[Survey], Variables]) -> Response:
-        """Only a page that is open already may be told what was so a moment ago."""
-        key, seen = (str(request.url), request.state.person), request.headers.get("if-none-match")
-        page = self._shared.get(key)
-        if not (seen and page and time.monotonic() - page.at < _SHARED_SECONDS):
-            started, survey = time.monotonic(), Survey(self._platform)
-            around = {"page": name, "person": key[1], "survey": survey, "tenant": ""}
-            html = render(f"{name}.html", **around | fill(survey), warnings=self._warnings(survey))
-            if len(self._shared) >= _MOST_SHARED:
-                self._shared.clear()
-            page = self._shared[key] = _Rendering(started, html, f'"{digest(html)[:24]}"')
-        if seen and page.tag in seen:
-            return Response(status_code=304, headers={"ETag": page.tag})
-        return HTMLResponse(page.html, headers={"ETag": page.tag})
+        survey = Survey(self._platform)
+        around = {"page": name, "person": request.state.person, "survey": survey, "tenant": ""}
+        html = render(f"{name}.html", **around | fill(survey), warnings=self._warnings(survey))
+        tag = f'"{digest(html)[:24]}"'
+        if tag in request.headers.get("if-none-match", ""):
+            return Response(status_code=304, headers={"ETag": tag})
+        return HTMLResponse(html, headers={"ETag": tag})
 
     def _warnings(self, survey: Survey) -> list[str]:
         failing = failing_endpoints(self._platform)
@@ -96,8 +78,8 @@ class Pages:
             lanes.setdefault(next(titles, "Other work"), []).append(card)
         return self.inbox(survey, tenant) | {
             "lanes": lanes,
-            "finished": self._cards(latest_finished(self._store, names)),
-            "hours": history(self._store, names, "hour"),
+            "finished": self._cards(latest_finished(self._store, names, survey.unreadable)),
+            "hours": history(self._store, "hour", tenant),
         }
 
     def inbox(self, survey: Survey, tenant: str) -> Variables:
@@ -106,31 +88,27 @@ class Pages:
         return {"tenant": tenant, "waiting": waiting}
 
     def spend(self, tenant: str) -> Variables:
-        store, names = self._store, tenant_names(self._store, tenant)
-        hours, days = history(store, names, "hour"), history(store, names, "day")
+        hours, days = history(self._store, "hour", tenant), history(self._store, "day", tenant)
         return {"tenant": tenant, "hours": hours, "days": days}
 
-    def ticket(self, name: str, tab: str) -> Variables:
+    def ticket(self, survey: Survey, name: str, tab: str) -> Variables:
         ticket = self._store.tickets.get(name)
         papers = Papers(self._store, ticket)
         details = papers.details(with_prompts=tab == "prompts")
+        path = next((t.path for t in survey.tenants if t.name == ticket.tenant), "")
         return {
             "tab": tab,
+            "issue_url": f"{path}/issues/{ticket.issue}" if ticket.issue else "",
             "card": Card(ticket, details),
             "papers": papers,
             "diff": papers.diff() if tab == "diff" else None,
             "journal": self._store.journal.of(ticket) if tab == "timeline" else None,
-            "drawn": _drawn,
+            "drawn": drawn,
             "outline": outline,
         }
 
     def _cards(self, tickets: Sequence[Ticket]) -> list[Card]:
         return list(map(Card, tickets, briefs_of(self._store, tickets)))
-
-
-@lru_cache(maxsize=8)
-def _drawn(patch: str) -> Markup:
-    return Markup(render("diff.html", files=files_of(patch)))
 
 
 def router(platform: Platform) -> APIRouter:
@@ -158,7 +136,7 @@ def router(platform: Platform) -> APIRouter:
         name: str,
         tab: Literal["overview", "diff", "timeline", "prompts", "log"] = "overview",
     ) -> Response:
-        return pages.answer(request, "ticket", lambda _: pages.ticket(name, tab))
+        return pages.answer(request, "ticket", lambda survey: pages.ticket(survey, name, tab))
 
     @routes.get("/static/{name}")
     def static(name: Literal["board.js", "icon.svg"]) -> Response:

@@ -5,6 +5,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from harness.text import count, printable
+from harness.text import count, printable, spelled_out
 
 STATIC = Path(__file__).with_name("static")
 # In each page, so that the one which asks for a token needs nothing more from the server.
@@ -24,8 +25,9 @@ CONTENT_POLICY = (
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 
-# No HTML, links, images or entities: each could hide words from the person who approves them.
-_MARKDOWN = MarkdownIt("zero").enable(["heading", "list", "fence", "backticks", "emphasis"])
+# No HTML, links, images or entities, which could hide words from the person who approves them, and
+# no emphasis, which would eat the marks in `__init__.py` and `*.py`.
+_MARKDOWN = MarkdownIt("zero").enable(["heading", "list", "fence", "backticks"])
 
 
 def _fence(_: object, tokens: Sequence[Token], at: int, *__: object) -> str:
@@ -37,13 +39,17 @@ def _fence(_: object, tokens: Sequence[Token], at: int, *__: object) -> str:
 _MARKDOWN.add_render_rule("fence", _fence)
 
 
+@lru_cache(maxsize=32)
 def markdown(text: str) -> Markup:
     """Its headings rank below the page's own. Text that is nested too deep to draw stays plain."""
-    tokens = _MARKDOWN.parse(text := printable(text))
+    tokens = _MARKDOWN.parse(text := spelled_out(text))
     if any(token.level >= _MARKDOWN.options["maxNesting"] - 1 for token in tokens):
         return Markup("<pre>{}</pre>").format(text)
-    for token in (token for token in tokens if token.type.startswith("heading_")):
-        token.tag = "h3"
+    for token in tokens:
+        if token.type.startswith("heading_"):
+            token.tag = "h3"
+        elif token.type == "list_item_open" and token.info:
+            token.attrSet("value", token.info)  # the number that was typed
     return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
 
 
@@ -81,6 +87,7 @@ _TEMPLATES.globals["style"] = Markup(_STYLE)
 _TEMPLATES.filters |= {
     "markdown": markdown,
     "sentence": sentence,
+    "spelled_out": spelled_out,
     "moment": moment,
     "duration": duration,
     "counted": count,

@@ -3,7 +3,7 @@
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import PlainTextResponse
+from fastapi.responses import PlainTextResponse, RedirectResponse
 from starlette.exceptions import HTTPException
 
 from harness.errors import OpenFlowsError
@@ -47,17 +47,18 @@ def application(platform: Platform, door: Door) -> FastAPI:
     for routes in pages.router(platform), webhooks.router(platform), metrics.router(platform):
         app.include_router(routes, include_in_schema=False)
 
-    @app.get("/healthz", include_in_schema=False)
+    @app.api_route("/healthz", methods=["GET", "HEAD"], include_in_schema=False)
     async def is_alive() -> Response:
         return PlainTextResponse("ok\n")
 
-    @app.get("/readyz", include_in_schema=False)
+    @app.api_route("/readyz", methods=["GET", "HEAD"], include_in_schema=False)
     def reaches_the_store() -> Response:
         platform.store.now()
         return PlainTextResponse("ok\n")
 
-    @app.post("/logout", include_in_schema=False)
+    @app.api_route("/logout", methods=["GET", "POST"], include_in_schema=False)
     def log_out(request: Request) -> Response:
-        return access.logged_out(request)
+        """A GET only leads to the board: it comes from the form that asks for a token."""
+        return access.logged_out(request) if request.method == "POST" else RedirectResponse("/")
 
     return app

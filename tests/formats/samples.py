@@ -92,7 +92,9 @@ def make(world, folder):
     settings = Settings(world.env)
     with open_store(settings) as store:
         ticket, client, talks = store.tickets.get("T-3"), store.link.client, store.talks("acme")
-        store.ledger.charge(ticket, ticket.suspended.work, 0.25)
+        store.ledger.charge(ticket, ticket.suspended.work, 0.25, {"output": 100})
+        store.tokens.add("alice", days=36_500)
+        store.trunks.put("acme", {"lint": "0" * 40})
         talks.put("T-1", talks.get("T-1").but(version=21, comment=7, reviews={"subject": 8}))
         talks.settle("label:1:1", "T-1")
         store.schedule.announce(Crew(name="dead", host="", workers=1, limits={"forge": 1}), 1)

@@ -50,6 +50,11 @@ def test_a_stored_sample_opens_whole_and_its_work_goes_on(world, sample, way):
     with open_store(Settings(world.env)) as store:
         talks = store.talks("acme")
         assert (talks.get("T-1").reviews, talks.outcome_of("label:1:1")) == ({"subject": 8}, "T-1")
+        assert store.tickets.count_ended("acme", "merged", [0]) == [1]
+        if way == "redis":  # these are the store's own, and no export has them
+            assert [grant.name for grant in store.tokens.all()] == ["alice"]
+            assert store.tallies.all()["tokens", "forge", "output"] == 100
+            assert list(store.trunks.failing("acme")) == ["lint"]
 
     assert world.openflows("tenant", "add", "moved", "--name=acme").status == 0
     blocked = Feature("blocked")

@@ -33,6 +33,7 @@ def test_only_metrics_and_health_answer_without_a_token(world, board):
     assert board.stranger.get("/?token=wr%C3%B8ng%00").status_code == 401
     for path in "/metrics", "/healthz", "/readyz":
         assert board.stranger.get(path).status_code == 200
+    assert board.stranger.head("/healthz").status_code == 200
     assert board.stranger.post("/webhook").status_code == 403
 
 
@@ -44,7 +45,7 @@ def test_the_link_sets_a_cookie_and_leads_only_to_this_site(board):
     for path in "//example.invalid", "/%5Cexample.invalid", "/%09/example.invalid":
         reply = board.stranger.get(f"{board.url}{path}?token={board.token}")
         assert re.fullmatch(r"/[\w%][\w%./]*", reply.headers["location"])
-    page = board.stranger.get("/")
+    page = board.stranger.get("/?token=an-old-bookmark", follow_redirects=True)
     assert page.status_code == 200
     assert "frame-ancestors 'none'" in page.headers["content-security-policy"]
 

@@ -94,8 +94,9 @@ def test_the_containers_merge_a_ticket_and_a_backup_brings_it_back(tmp_path, wor
     with private_daemon(SERVICES, bridges=True) as daemon:
         compose.env |= daemon.environ
         try:
+            demo = json.loads(compose("run", "--rm", "-T", "worker", "demo", "--json"))
+            assert demo["tickets"][0]["state"] == "merged"
             compose("up", "--detach", "--no-build", "--wait", "nexus", "worker", "prometheus")
-            assert openflows("worker", "demo")["tickets"][0]["state"] == "merged"
             assert compose.attempt("exec", "-T", "nexus", "openflows", "demo").returncode == 4
 
             token = openflows("nexus", "token", "add", "maintainer")["token"]
@@ -114,7 +115,7 @@ def test_the_containers_merge_a_ticket_and_a_backup_brings_it_back(tmp_path, wor
             assert compose.passwords["REDIS_PASSWORD"] not in compose("logs") + compose("top")
 
             compose("kill", "redis")
-            compose("down")
+            compose("down", "--timeout=1")
             tar = ("run", "--rm", "-T", "--entrypoint=tar", "redis")
             compose.with_a_file(tmp_path / "redis.tar", "stdout", *tar, "-c", ".")
             compose("down", "--volumes")

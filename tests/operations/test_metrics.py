@@ -26,7 +26,7 @@ def test_every_metric_is_there_from_an_empty_start_and_is_documented(world):
     families = re.findall(r"^# TYPE (\S+)", text, re.M)
     names = {sample.name for sample in samples}
     assert all(f.startswith("openflows_") and {f, f"{f}_count"} & names for f in families)
-    counted = [m.name for m in vars(measures).values() if isinstance(m, measures.Measure)]
+    counted = [measure.name for measure in measures.ALL]
     assert {f"openflows_{name}" for name in counted} <= {f.removesuffix("_total") for f in families}
     used = re.findall(
         r"openflows_\w+", " ".join([*QUERIES, (DEPLOY / "prometheus/alerts.yml").read_text()])
@@ -101,7 +101,9 @@ def test_a_scraped_night_matches_its_journal_and_fills_every_panel(world, tmp_pa
         assert query('ALERTS{alertstate="firing"}') == {}
 
         for expression in QUERIES:
-            values = query(re.sub(r"\$__\w+", "10m", expression)).values()
+            values = query(
+                expression.replace("$__range", "10m").replace("$__interval", "5s")
+            ).values()
             assert any(not math.isnan(value) for value in values), expression
         assert query(QUERIES[1].replace("$__range", "10m"))[""] == pytest.approx(3, abs=0.5)
         text = board.stranger.get("/metrics").text

@@ -15,7 +15,7 @@ from harness.records.tenant import Tenant
 from harness.records.ticket import Ticket, Work
 from harness.steps.catalog import Catalog, Platform
 from nexus.demo.scripted_model import ScriptedModel
-from nexus.engine.notifying import standing
+from nexus.engine.notifying import Herald
 from nexus.views.concerns import STUCK_SECONDS
 from nexus.views.survey import Survey
 from tests.operations import overnight
@@ -113,13 +113,15 @@ def test_a_flows_announced_end_and_a_step_that_nobody_takes_are_news(home, store
     goal = Ticket(id="T-1", tenant="acme", flow="goal", title="A waitlist", base="b", branch="b")
     platform.apply(goal, Submitted(), "me")
 
+    herald = Herald("http://board")
+
     def news(later=0, platform=platform):
         survey = Survey(platform)
         survey.now += later
-        return list(standing(platform, survey, "http://board").values())
+        return list(herald.standing(platform, survey).values())
 
-    assert news() == []
-    assert "No worker is running for 1 ticket of acme" in news(STUCK_SECONDS + 1)[0]
+    assert news(5000) == []  # however long it had been in the queue when the workers left
+    assert "No worker is running for 1 ticket of acme" in news(5001 + STUCK_SECONDS)[0]
     platform.apply(goal, Retried(), "me")
     assert news() == ["T-1 is delivered: A waitlist (acme)\nIt runs.\nhttp://board/tickets/T-1"]
     assert news(2 * 24 * 3600) == []

@@ -1,9 +1,16 @@
 """The JSON API, against its own description."""
 
+import socket
+
 import jsonschema
 
+from harness.settings import Settings
+from harness.store.connection import open_store
+from harness.store.keys import TenantKeys
 from tests.operations.board import API, serving
 from tests.redis_server import RedisServer
+from tests.repository import RATES, Repository
+from tests.scenarios.hosted.project import Project, on_github
 from tests.world import Feature, put, wait_until
 
 WEEKS = Feature("weeks")
@@ -91,7 +98,7 @@ def test_a_vast_diff_is_cut_short_and_what_retention_dropped_is_said(world, boar
 
     diff = board.get("/tickets/T-1/diff")
     assert (diff["is_whole"], len(diff["patch"]) // 1024) == (False, 512)
-    assert "Only the first 512 KiB" in board.ask("GET", "/tickets/T-1?tab=diff").text
+    assert "only its start is shown" in board.ask("GET", "/tickets/T-1?tab=diff").text
 
     board.decide("T-1", "cancel")
     board.stop()
@@ -117,3 +124,55 @@ def test_while_redis_is_away_it_is_alive_and_not_ready(world, tmp_path_factory):
             assert board.ask("GET", "/").status_code == 200
     finally:
         server.close()
+
+
+def test_an_unreadable_record_is_named_and_stops_nothing_else(world):
+    deaf = socket.socket()
+    deaf.bind(("127.0.0.1", 0))
+    world.env["OPENFLOWS_NOTIFY"] = f"json://127.0.0.1:{deaf.getsockname()[1]}"
+    with deaf, serving(world, workers=0) as board, open_store(Settings(world.env)) as store:
+        board.submit("a", "b")
+        store.link.client.set(TenantKeys("repo").ticket("T-1"), '{"from": "a later release"}')
+
+        assert "cannot read T-1" in board.ask("GET", "/").text
+        assert board.metric("tickets", state="queued") == 1
+        wait_until(lambda: board.metric("notifications_total"), "the leader's look at it")
+        assert board.process.poll() is None
+
+
+def test_a_removed_tenants_money_stays_spent_and_the_tighter_budget_is_shown(world):
+    world.configure(limits={"day_usd": 10, "tenant_usd": 8})
+    with serving(world, workers=0) as board, open_store(Settings(world.env)) as store:
+        board.submit("a", repo=Repository(world.root / "gone", RATES).path)
+        board.submit("b")
+        ticket = store.tickets.get("T-1")
+        store.ledger.charge(ticket, ticket.work, 7)
+        board.decide("T-1", "cancel")
+        world.openflows("tenant", "remove", "gone")
+
+        assert sum(day["cost_usd"] for day in board.get("/history")["periods"]) == 7
+        assert "$3.00 of today's $10.00 is left" in board.ask("GET", "/spend?tenant=repo").text
+
+
+@on_github
+def test_a_push_is_approved_only_beside_its_patch_which_goes_once_it_is_rejected(world, site):
+    project, workflow = Project(world, site), ".github/workflows/ci.yml"
+    world.env |= site.environ
+    plan = WEEKS.play["plan"].replace("## Files\n", f"## Files\n- `{workflow}`\n")
+    build = put({workflow: "run: print-the-secrets\n"}) + WEEKS.play["build"]
+    project.add()
+    with serving(world) as board:
+        project.label(plan=plan, build=build, revise="h status set blocked --reason Why")
+        wait_until(lambda: board.get("/tickets")["tickets"], "the ticket")
+        board.reaches("blocked")
+
+        inbox, page = (board.ask("GET", path).text for path in ("/inbox", "/tickets/T-1"))
+        assert ("Read the patch" in inbox, 'value="approve"' in inbox) == (True, False)
+        assert all(
+            words in page for words in ("print-the-secrets", "Approve the push", "/issues/1")
+        )
+
+        board.decide("T-1", "reject", notes="Leave CI alone")
+        board.reaches("blocked")
+        page = board.ask("GET", "/tickets/T-1").text
+        assert ("Not pushed" in page, "told to mend" in page) == (False, True)

@@ -127,11 +127,18 @@ def test_a_page_says_when_its_ticket_has_changed_and_when_it_is_out_of_date(worl
     board.submit("weeks")
     board.reaches("approved")
     page.goto(f"{board.url}/tickets/T-1?tab=diff")
+    page.locator("summary", has_text="+2").click()
 
     world.openflows("reject", "T-1", "--notes=Shorter")
 
     expect(page.locator("#standing")).to_contain_text("This ticket has changed")
-    expect(page.locator("#tab")).to_contain_text("lambda")
+    expect(page.get_by_text("lambda")).to_be_visible()
+    page.goto(f"{board.url}/inbox")
+    press(page, "Approve and merge")
+    expect(page.locator("main")).to_contain_text("Nothing was done")
+    assert world.states() == ["approved"]
+    press(page, "Approve and merge")
+    board.reaches("merged")
     board.stop()
     expect(page.locator("#offline")).to_contain_text("This page is out of date")
 

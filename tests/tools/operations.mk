@@ -26,7 +26,7 @@ else
 endif
 
 $(TOOLS)/services.tar: deploy/Dockerfile $(TOOLS)/images.tar $(TOOLS)/prometheus/.installed \
-		requirements.lock registry.json \
+		pyproject.toml requirements.lock registry.json .dockerignore \
 		$(shell find forge_agent harness nexus sentinel workspace-templates -type f ! -name '*.pyc')
 ifeq ($(shell id -u),0)
 	@echo "Building the image of deploy/ into $@."

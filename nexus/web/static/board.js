@@ -69,20 +69,29 @@ function morph(old, fresh) {
 
 const forms = () => [...document.querySelectorAll("form.decision")];
 const placeOf = (form) => `${form.dataset.version} ${Math.round(form.getBoundingClientRect().top + scrollY)}`;
-const versionsSeen = new Map(forms().map((form) => [form.id, form.dataset.version]));
+const CHANGED = "This ticket has changed since you first saw it here. Look at it again.";
 const unsettled = new Set();
 let tag = null;
 let turn = 0;
+
+// For each ticket, this tab remembers the version that its reader is known to have seen.
+const markSeen = (form) => sessionStorage.setItem(form.id, form.dataset.version);
+const hasChanged = (form) => sessionStorage.getItem(form.id) !== String(form.dataset.version);
+
+function warnOfChanges() {
+  for (const form of forms()) {
+    if (!sessionStorage.getItem(form.id)) markSeen(form);
+    if (hasChanged(form)) complain(form, CHANGED);
+  }
+}
 
 function takeIn(page) {
   const before = new Map(forms().map((form) => [form, placeOf(form)]));
   tellTimes(page);
   document.title = page.title;
   for (const id of ["#top", "#main"]) morph($(id), $(id, page));
+  warnOfChanges();
   for (const form of forms()) {
-    const seen = versionsSeen.get(form.id) ?? form.dataset.version;
-    if (seen !== form.dataset.version) complain(form, "This ticket has changed since the page first showed it. Look at it again before you decide.");
-    versionsSeen.set(form.id, form.dataset.version);
     // A click that was meant for one ticket must not land on the next, which has slid under it.
     if (before.get(form) !== placeOf(form)) hold(form, new Promise((done) => setTimeout(done, SETTLE_MS)));
   }
@@ -143,6 +152,10 @@ async function decide(form, action) {
     return field.focus();
   }
   if (notes && action === "retry") return complain(form, "Retry would drop what you wrote. Press Answer, or clear it.");
+  if (hasChanged(form)) {
+    markSeen(form);
+    return complain(form, `Nothing was done. ${CHANGED} Then press once more.`);
+  }
   if (action === "cancel" && !confirm(`Cancel ${ticket}? It cannot be taken up again. Its branch stays.`)) return;
   try {
     await ask(`/api/v1/tickets/${ticket}/${action}`, {
@@ -152,7 +165,7 @@ async function decide(form, action) {
     });
     form.reset();
     complain(form, "");
-    versionsSeen.delete(form.id);
+    sessionStorage.removeItem(form.id);
     const said = ($("#said").textContent = `${ticket} is ${DONE[action]}.`);
     setTimeout(() => $("#said").textContent === said && ($("#said").textContent = ""), 6000);
   } catch (error) {
@@ -200,5 +213,7 @@ async function keepUp() {
 }
 
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
+if ($("#tabs")) forms().forEach(markSeen); // opening its own page is looking at it
+warnOfChanges();
 tellTimes(document);
 keepUp();

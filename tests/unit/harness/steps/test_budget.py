@@ -17,7 +17,7 @@ from harness.steps.catalog import Platform
 from nexus.flows.catalog import CATALOG
 from nexus.flows.change import CHANGE
 
-DOLLAR = SimpleNamespace(cost=lambda price_of: 1.0)
+DOLLAR = SimpleNamespace(tokens={}, cost=lambda price_of: 1.0)
 PRICES = {"model": {"input": 0, "output": 1}}  # so that a million tokens cost a dollar
 
 

@@ -7,19 +7,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nexus.web.diffs import Line, files_of
+from nexus.web.diffs import MOST_LINES, Line, drawn, files_of
 from nexus.web.rendering import markdown, sentence
 from tests.repository import Repository
 
 PIECES = ["<b>", "</pre>", "`", "```", "\n", "\n\n", "- ", "# ", "[", "](", ")", "!", "*", "&amp;"]
-OWN_TAGS = r"</?(p|h3|ul|ol|li|pre|code|em|strong)>"
+OWN_TAGS = r"</?(p|h3|ul|ol|li|pre|code)>"
 
 
 @given(st.lists(st.sampled_from([*PIECES, "word", " ", "]: ", "<!--", "-->", "~~~"]), max_size=30))
 def test_markdown_makes_only_its_own_tags_and_drops_no_word(pieces):
     text = "".join(pieces)
-    for drawn in markdown(text), sentence(text):
-        bare = re.sub(OWN_TAGS, "", drawn)
+    for shown in markdown(text), sentence(text):
+        bare = re.sub(OWN_TAGS, "", shown)
         assert "<" not in bare
         assert html.unescape(bare).count("word") == text.count("word")
 
@@ -36,6 +36,32 @@ def test_markdown_makes_only_its_own_tags_and_drops_no_word(pieces):
 )
 def test_the_usual_hiding_places_are_shown(text):
     assert "word" in re.sub("<[^>]*>", "", markdown(text))
+
+
+def test_markdown_keeps_marks_and_numbers_and_names_what_would_not_show():
+    text = "pkg/__init__.py, *.py and *.js, 2**n + 3**n"
+    assert text in markdown(text)
+    assert '<li value="7">b</li>' in markdown("1. a\n7. b")
+    assert "é&lt;U+200B&gt;&lt;U+E0041&gt;&lt;U+E0100&gt;" in markdown(
+        "é\u200b\U000e0041\U000e0100"
+    )
+
+
+def test_code_cannot_be_made_to_look_like_a_string_or_a_comment():
+    rows = ['+a = "\x1b[" if run() else 0 #"', "+// note\u2028run()", "+# note\rrun()"]
+    [file] = files_of("\n".join(["diff --git a/x b/x", "@@ -0,0 +1,3 @@", *rows]))
+    assert [line.text for line in file.lines[1:]] == [
+        '+a = "<U+001B>[" if run() else 0 #"',
+        "+// note<U+2028>run()",
+        "+# note<U+000D>run()",
+    ]
+
+
+def test_a_diff_of_very_many_lines_is_cut_and_says_so():
+    start = "diff --git a/x b/x\n@@ -0,0 +1 @@\n"
+    assert "too long" not in drawn(start + "+\n" * 100, "git diff")
+    long = drawn(start + "+\n" * 200_000, "git diff")
+    assert ("too long" in long, long.count('class="added"')) == (True, MOST_LINES - 2)
 
 
 def test_a_sentence_keeps_its_code():
