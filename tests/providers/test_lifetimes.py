@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -142,6 +143,28 @@ def test_a_killed_owners_sandbox_ends_and_a_sweep_removes_only_its_own(sandbox, 
     wait_until(lambda: sandbox.swept() == alive, "the sweep")
 
     assert workspace.run(Command(["touch", "alive"])) == 0
+
+
+@pytest.mark.providers("bubblewrap")
+def test_a_sweep_ends_a_sandbox_that_was_too_new_to_die_with_its_owner(sandbox, mark, tmp_path):
+    real, forgetful = shutil.which("bwrap"), tmp_path / "bwrap"
+    forgetful.write_text(f'#!/bin/bash\nexec {real} "${{@/--die-with-parent/--unshare-ipc}}"\n')
+    forgetful.chmod(0o755)
+    choices = (json.dumps(sandbox.settings.environ), json.dumps(sandbox.choice))
+    environ = {"PYTHONPATH": os.pathsep.join(sys.path), "PATH": f"{tmp_path}:{os.defpath}"}
+    argv = [sys.executable, "-c", OWNER, *choices, mark]
+    with subprocess.Popen(argv, env=environ, stdout=subprocess.PIPE) as owner:
+        assert owner.stdout.readline() == b"ready\n"
+        owner.kill()
+    [folder] = sandbox.settings.folder("workspaces").iterdir()
+    onlooker = [sys.executable, "-c", "input()", f"{folder}/repo"]
+
+    with subprocess.Popen(onlooker, stdin=subprocess.PIPE) as unrelated:
+        assert marked(mark)
+        sandbox.provider().sweep()
+        wait_until(lambda: not marked(mark), "the sandbox to end", seconds=10)
+        unrelated.communicate(b"\n")
+    assert unrelated.returncode == 0
 
 
 def test_every_status_is_the_commands_own(workspace):

@@ -1,5 +1,7 @@
 """Workspaces under bubblewrap: three private folders, and fresh namespaces for every command."""
 
+import os
+import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -59,6 +61,7 @@ class Bubblewrap:
 
     def sweep(self) -> None:
         for folder in self._folders.orphans():
+            _end_sandboxes_of(folder)
             _remove(folder)
 
     @contextmanager
@@ -68,6 +71,20 @@ class Bubblewrap:
                 yield folder
             finally:
                 _remove(folder)
+
+
+def _end_sandboxes_of(folder: Path) -> None:
+    """One that was still starting when its owner died has not died with it.
+
+    They are known by the folder's random name. A second look finds what forked during the first.
+    """
+    named = os.fsencode(f"\0{folder}/")
+    for _ in range(2):
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                words = (process / "cmdline").read_bytes()
+                if words.partition(b"\0")[0].endswith(b"/bwrap") and named in words:
+                    os.kill(int(process.name), signal.SIGKILL)
 
 
 def _remove(folder: Path) -> None:
