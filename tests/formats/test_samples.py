@@ -45,7 +45,9 @@ def test_a_stored_sample_opens_whole_and_its_work_goes_on(world, sample, way):
 
     said, then = what_commands_say(world), json.loads((sample / "said.json").read_text())
     if way == "export":
-        assert said["T-5"]["journal"].pop()["text"] == "interrupted: it was imported"
+        last, running = said["T-5"]["journal"].pop(), then["T-5"]["show"]
+        assert last["text"] == "interrupted: it was imported"
+        running.update(version=running["version"] + 1, updated=last["at"])
     assert holds_all_of(said, then)
     with open_store(Settings(world.env)) as store:
         talks = store.talks("acme")
