@@ -19,11 +19,12 @@ def show(ticket_id: str, with_prompts: bool, json: bool) -> None:
         if json:
             return terminal.print_json(details.model_dump())
         change, review, steps = papers.change, papers.review, details.steps
+        some_are_gone = papers.some_are_gone
         summaries.report(store, [ticket], json=False)
 
     at = f" at {ticket.commits.head[:10]}" if ticket.commits.head else ""
     terminal.say(f"  {ticket.tenant}: {ticket.branch}{at} into {ticket.base}, round {ticket.round}")
-    if papers.some_are_gone:
+    if some_are_gone:
         terminal.say("  Its contract, review and prompts are no longer kept. See `retention`.")
     _section("Task", ticket.body)
     _section("Not pushed until you approve", details.withheld)
