@@ -28,65 +28,70 @@ def any_event(pick, ticket):
     contract = usually(change.Change.of(ticket).contract, *CONTRACTS)
     subject, work, gate = f"{head}:{contract}", ticket.work, ticket.gate
     fence = usually(work and work.fence, 1, 2, 3)
-    judgement = change.Judgement(subject=subject, verdict=pick.choice(VERDICTS), review="r")
-    decision = Decision(
-        gate=usually(gate and gate.name, "planning", "review", "merge"),
-        subject=usually(gate and gate.subject, subject, *CONTRACTS),
-        actor="someone",
-        outcome=pick.choice(["approve", "approve", "approve", "reject", "answer"]),
-        notes=pick.choice(["", "notes"]),
-        person=pick.random() < 0.5,
-    )
+
+    def judgement():
+        return change.Judgement(subject=subject, verdict=pick.choice(VERDICTS), review="r")
+
+    def decision():
+        return Decision(
+            gate=usually(gate and gate.name, "planning", "review", "merge"),
+            subject=usually(gate and gate.subject, subject, *CONTRACTS),
+            actor="someone",
+            outcome=pick.choice(["approve", "approve", "approve", "reject", "answer"]),
+            notes=pick.choice(["", "notes"]),
+            person=pick.random() < 0.5,
+        )
+
     common = [
-        events.Claimed(fence=fence, step="any", worker="w"),
-        events.Decided(decision=decision),
-        change.Offered(head=head, title="t"),
-        change.PullRequestOpened(pr=change.PullRequest(number=1, head=head)),
-        change.Published(),
-        change.HandedOff(head=head, tree=head),
-        change.Verified(judgement=judgement),
-        change.Reviewed(judgement=judgement),
-        change.Landing(subject=subject, commit="m"),
+        lambda: events.Claimed(fence=fence, step="any", worker="w"),
+        lambda: events.Decided(decision=decision()),
+        lambda: change.Offered(head=head, title="t"),
+        lambda: change.PullRequestOpened(pr=change.PullRequest(number=1, head=head)),
+        lambda: change.Published(),
+        lambda: change.HandedOff(head=head, tree=head),
+        lambda: change.Verified(judgement=judgement()),
+        lambda: change.Reviewed(judgement=judgement()),
+        lambda: change.Landing(subject=subject, commit="m"),
     ]
     rare = [
-        events.Submitted(),
-        events.CommitsSaved(commits=Commits(head=pick.choice(HEADS))),
-        events.CommitsSaved(commits=Commits(head=head)),
-        events.AttemptFailed(reason="r"),
-        events.Faulted(fence=fence, reason="r"),
-        events.Interrupted(fence=fence, worker="w", reason="r"),
-        events.Blocked(reason="r"),
-        events.Postponed(reason="r"),
-        events.Retried(fresh=pick.random() < 0.5),
-        events.ResultSubmitted(result="r"),
-        change.ContractProposed(contract=pick.choice(CONTRACTS)),
-        change.PhaseSet(phase="testing"),
-        change.Merged(commit="m"),
-        change.RulesChanged(),
-        change.Returned(tip="t", feedback=("f",)),
-        change.Withheld(paths=("p",), patch="b"),
-        change.Held(reason="r", by_protection=pick.random() < 0.5),
-        change.Woken(),
-        change.BaseMergedIn(subject=subject, commits=Commits(head=f"{head}+base")),
-        events.Declined(reason="r"),
+        lambda: events.Submitted(),
+        lambda: events.CommitsSaved(commits=Commits(head=pick.choice(HEADS))),
+        lambda: events.CommitsSaved(commits=Commits(head=head)),
+        lambda: events.AttemptFailed(reason="r"),
+        lambda: events.Faulted(fence=fence, reason="r"),
+        lambda: events.Interrupted(fence=fence, worker="w", reason="r"),
+        lambda: events.Blocked(reason="r"),
+        lambda: events.Postponed(reason="r"),
+        lambda: events.Retried(fresh=pick.random() < 0.5),
+        lambda: events.ResultSubmitted(result="r"),
+        lambda: change.ContractProposed(contract=pick.choice(CONTRACTS)),
+        lambda: change.PhaseSet(phase="testing"),
+        lambda: change.Merged(commit="m"),
+        lambda: change.RulesChanged(),
+        lambda: change.Returned(tip="t", feedback=("f",)),
+        lambda: change.Withheld(paths=("p",), patch="b"),
+        lambda: change.Held(reason="r", by_protection=pick.random() < 0.5),
+        lambda: change.Woken(),
+        lambda: change.BaseMergedIn(subject=subject, commits=Commits(head=f"{head}+base")),
+        lambda: events.Declined(reason="r"),
     ]
     theirs = pick.choice(HEADS)
     outside = [
-        change.PersonPushed(
+        lambda: change.PersonPushed(
             pr=change.PullRequest(number=1, head=theirs),
             over=change.Change.of(ticket).pushed,
             onto=head,
             commits=Commits(head=theirs),
         ),
-        change.ChangesRequested(actor="someone", feedback=("f",)),
-        change.CiFailed(head=head, feedback=("f",)),
+        lambda: change.ChangesRequested(actor="someone", feedback=("f",)),
+        lambda: change.CiFailed(head=head, feedback=("f",)),
     ]
     rarest = [
-        events.Cancelled(actor="someone"),
-        change.ApprovedInAdvance(actor="someone"),
-        change.MergedElsewhere(commit="m", actor="someone"),
+        lambda: events.Cancelled(actor="someone"),
+        lambda: change.ApprovedInAdvance(actor="someone"),
+        lambda: change.MergedElsewhere(commit="m", actor="someone"),
     ]
-    return pick.choice(pick.choices([common, rare, outside, rarest], [200, 100, 3, 1])[0])
+    return pick.choice(pick.choices([common, rare, outside, rarest], [200, 100, 3, 1])[0])()
 
 
 @dataclass
