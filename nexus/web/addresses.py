@@ -50,6 +50,8 @@ def open_door(settings: Settings, address: str, more_names: Collection[str]) -> 
         if address:
             raise Fault(f"Cannot listen on {one_line(address)}: {error.strerror}.") from error
         listener = socket.create_server((host, 0))  # as for a second NEXUS on this host
+    # asyncio sets this only on its own listeners. Without it, a reply's body waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     shown = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
     url = f"http://{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}"
     names = {split_address(name)[0] for name in more_names} | {urlsplit(public).hostname}
