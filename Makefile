@@ -9,8 +9,9 @@ TOOLS := .tools
 demo: $(VENV)/.product
 	$(BIN)/openflows demo
 
+# Tests often wait, so there is one more process than there are cores.
 test: $(VENV)/.development
-	$(BIN)/pytest --numprocesses=auto $(ARGS)
+	$(BIN)/pytest --numprocesses=$$(($$(nproc) + 1)) $(ARGS)
 
 # The long part of the fault suite. Its runs often wait, so two share each core. None is skipped.
 faults: $(VENV)/.development
