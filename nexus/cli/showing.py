@@ -7,7 +7,7 @@ from rich.text import Text
 from harness.store.connection import open_store
 from harness.text import spelled_out
 from nexus.cli import opening, summaries, terminal
-from nexus.views.papers import Papers
+from nexus.views.papers import Details, Papers
 from sentinel.reports.terminal import as_blocks
 
 
@@ -17,14 +17,17 @@ def show(ticket_id: str, with_prompts: bool, json: bool) -> None:
         papers = Papers(store, ticket)
         details = papers.details(with_prompts=with_prompts)
         if json:
-            return terminal.print_json(details.model_dump())
-        change, review, steps = papers.change, papers.review, details.steps
-        some_are_gone = papers.some_are_gone
-        summaries.report(store, [ticket], json=False)
+            terminal.print_json(details.model_dump())
+        else:
+            summaries.report(store, [ticket], json=False)
+            _print_papers(papers, details, with_prompts)
 
+
+def _print_papers(papers: Papers, details: Details, with_prompts: bool) -> None:
+    ticket, change, review, steps = papers.ticket, papers.change, papers.review, details.steps
     at = f" at {ticket.commits.head[:10]}" if ticket.commits.head else ""
     terminal.say(f"  {ticket.tenant}: {ticket.branch}{at} into {ticket.base}, round {ticket.round}")
-    if some_are_gone:
+    if papers.some_are_gone:
         terminal.say("  Its contract, review and prompts are no longer kept. See `retention`.")
     _section("Task", ticket.body)
     _section("Not pushed until you approve", details.withheld)
@@ -43,7 +46,6 @@ def show(ticket_id: str, with_prompts: bool, json: bool) -> None:
         terminal.print_table(["Step", "Time", "Turns", "Cost"], rows)
     for prompt in details.prompts if with_prompts else ():
         _section(f"Prompt {prompt.hash[:12]} for {prompt.step}", prompt.text)
-    return None
 
 
 def _section(title: str, text: str | None) -> None:
