@@ -96,9 +96,12 @@ class WorkspacePolicy(Record):
 class Limits(Record):
     review_rounds: _Count
     plan_rounds: _Count
+    stage_rounds: _Count
     attempts: _Count
     faults: _Count
     ticket_usd: _Dollars
+    goal_usd: _Dollars
+    goal_hours: Annotated[float, Field(strict=True, gt=0, le=30 * 24)]
     tenant_usd: _Dollars | None
     day_usd: _Dollars
     wait_minutes: Annotated[float, Field(strict=True, ge=0, le=7 * 24 * 60)]
@@ -127,6 +130,13 @@ class Signing(Record):
     email: Annotated[str, Field(pattern=r"^[^<>\s\x00]+@[^<>\s\x00]+$")]
 
 
+class Design(Record):
+    """What `build --ui` starts from."""
+
+    system: Annotated[str, Field(pattern=r"^(/|~/)[^\x00]+$")] | None  # a Markdown file's path
+    skills: tuple[str, ...]
+
+
 class Price(Record):
     """Dollars for a million tokens. Cache prices default to Anthropic's multiples of `input`."""
 
@@ -144,6 +154,7 @@ class Registry(Record):
     retention: Retention
     merge: MergePolicy
     signing: Signing | None
+    design: Design
     prices: dict[str, Price]
 
     @model_validator(mode="after")
