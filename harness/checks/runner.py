@@ -18,6 +18,7 @@ from harness.records.config import Check, RepoConfig, writes_a_report
 from harness.records.evidence import CheckResult
 from harness.records.globs import Globs
 from harness.text import tail
+from harness.tools.equipping import fingerprint
 from harness.workspaces.clones import Clone, Clones
 from harness.workspaces.mirror import Identity
 from harness.workspaces.protocol import KILLED, MAYBE_MEMORY, OUT, Capture, Command, ignore
@@ -93,6 +94,8 @@ class CheckRunner:
             self.clones.policy.model_dump(),
         ]
         what = check.model_dump(include={"run", "cwd", "report"})
+        if check.tools:
+            what["tools"] = fingerprint(self.clones.tools, check.tools)
         return digest(
             json.dumps([content, what, variant, environment, self.clones.epoch], sort_keys=True)
         )
@@ -135,6 +138,7 @@ class CheckRunner:
             env=_environment(self.config),
             stdout=both if prints_report else said,
             timeout=check.timeout_seconds,
+            uses=check.tools,
         )
         if prints_report and check.report != "libtest":
             command = replace(command, stderr=said)

@@ -54,6 +54,7 @@ class Check(Record):
     scope: tuple[Glob, ...] = ()
     changed_run: _Text = ""
     tests: tuple[Glob, ...] = ()
+    tools: tuple[_Filled, ...] = ()
 
     @model_validator(mode="after")
     def _says_where_its_report_goes(self) -> Self:

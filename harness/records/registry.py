@@ -14,6 +14,7 @@ from harness.errors import BadInput
 from harness.records.base import Record
 from harness.records.documents import parse_json, read_text, suggestion, validate
 from harness.records.egress import parse_rule
+from harness.records.tools import Name, Tool
 from harness.settings import Settings
 from harness.text import one_line
 from harness.workspaces.protocol import Resources
@@ -155,6 +156,7 @@ class Registry(Record):
     merge: MergePolicy
     signing: Signing | None
     design: Design
+    tools: dict[Name, Tool]
     prices: dict[str, Price]
 
     @model_validator(mode="after")

@@ -103,7 +103,8 @@ class Attempt(Dossier):
     def clones(self) -> Clones:
         epoch = f"{self.ticket.id}/{self.ticket.epoch}" if self.ticket.epoch else ""
         policy, count = self.registry.workspace, self.store.tallies.add
-        return Clones(self.platform.settings, policy, self.mirror, self.watch, epoch, count)
+        settings, tools = self.platform.settings, self.registry.tools
+        return Clones(settings, policy, self.mirror, self.watch, epoch, count, tools)
 
     @cached_property
     def checks(self) -> CheckRunner:

@@ -18,9 +18,11 @@ from harness.records.base import digest
 from harness.records.change import CONTRACT_FILE
 from harness.records.config import RepoConfig
 from harness.records.registry import WorkspacePolicy
+from harness.records.tools import Tool
 from harness.settings import Settings
 from harness.sockets import serving
 from harness.text import listing, tail
+from harness.tools.equipping import equipped
 from harness.workspaces.mirror import Identity, Mirror
 from harness.workspaces.protocol import (
     EGRESS_SOCKET,
@@ -83,6 +85,7 @@ class Clones:
     watch: Watch = ignore
     epoch: str = ""  # what was cached in another epoch is not seen
     count: Counter = uncounted
+    tools: Mapping[str, Tool] = field(default_factory=dict)  # the registry's
 
     @contextmanager
     def open(
@@ -116,7 +119,10 @@ class Clone:
             self._clones.watch()
             command.watch()
 
-        status = self.workspace.run(replace(command, watch=watch))
+        watched = replace(command, watch=watch)
+        if command.uses:
+            watched = equipped(watched, self._clones.tools, self.workspace, self._clones.settings)
+        status = self.workspace.run(watched)
         if status:
             self._clones.watch()  # it may know better why the command failed
         return status

@@ -11,6 +11,8 @@ HOME = "/workspace/home"
 OUT = "/workspace/out"  # reports, and other files that do not belong in the repository
 OBJECTS = "/workspace/objects"  # the mirror's, read-only
 KIT = "/opt/openflows"
+PYTHON = f"{KIT}/python"  # the interpreter that OpenFlows' own programs run on
+TOOLS = "/opt/openflows-tools"
 SOCKETS = "/run/openflows"
 
 HARNESS_SOCKET, MODEL_SOCKET, EGRESS_SOCKET = "harness.sock", "model.sock", "egress.sock"
@@ -60,6 +62,7 @@ class Command:
     tools: Mapping[str, Path] = field(default_factory=dict)  # inside -> on the host, read-only
     files: Mapping[str, bytes] = field(default_factory=dict)  # read-only and executable
     read_only: bool = False  # the repository
+    uses: Sequence[str] = ()  # tools of the catalogue; `Clone.run` provides them
 
 
 class Workspace(Protocol):

@@ -41,7 +41,8 @@ def init(repo: str, accept: bool) -> int:
     settings, root = opening.settings(), locate(repo)
     if Git(root)("rev-parse", "--is-bare-repository") == "true":
         raise BadInput(f"{root} is a bare repository. Run `openflows init` in a clone of it.")
-    policy = load_registry(settings).workspace
+    registry = load_registry(settings)
+    policy = registry.workspace
     host, base = LocalHost(settings, str(root)), default_branch(root)
     tip = host.fetch(base)
     projects = projects_at(host.mirror, tip)
@@ -67,7 +68,8 @@ def init(repo: str, accept: bool) -> int:
         if command:
             say(f"  {name}: {command}")
     provider_for(settings, policy).check(policy.mounts)
-    status = _try(Clones(settings, policy, host.mirror), tip, config, projects, accept)
+    clones = Clones(settings, policy, host.mirror, tools=registry.tools)
+    status = _try(clones, tip, config, projects, accept)
     if status == 1:
         # Only now, since `setup` may have been meant to install it.
         for program in programs_for(projects, config) if policy.provider == "bubblewrap" else ():

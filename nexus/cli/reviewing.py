@@ -109,7 +109,7 @@ def _review(
     cache = FolderCache(settings)
     cache.prune()
     epoch = secrets.token_hex() if request.full else ""
-    clones = Clones(settings, registry.workspace, host.mirror, epoch=epoch)
+    clones = Clones(settings, registry.workspace, host.mirror, epoch=epoch, tools=registry.tools)
     runner = CheckRunner(clones, rules.config, cache, _tell)
     comparison = Comparison(host.mirror, rules.config, base, head)
     result = examine(comparison, runner, contract, mutate=critic or request.full)

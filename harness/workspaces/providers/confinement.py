@@ -20,6 +20,7 @@ _ETC = (
     *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "fonts", "mime.types"),
     *("os-release", "debian_version", "protocols", "services", "python3*", "java-*", "perl"),
     *("ssl/certs", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust/extracted"),
+    "chromium.d",  # Debian's Chromium does not start without it
 )
 _OPTIONS = {
     "read": ["--ro-bind"],

@@ -1,5 +1,6 @@
 """What OpenFlows itself puts into a sandbox: its two small programs, a user, an environment."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -21,6 +22,7 @@ _CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "
 def write(folder: Path, python: str, user: int, group: int) -> None:
     files = {
         "bin/openflows-harness": f"#!{python} -IS\n{_CLIENT.read_text()}",
+        "python": f'#!/bin/sh\nexec {shlex.quote(python)} "$@"\n',
         "launcher.py": _LAUNCHER.read_text(),
         "etc/passwd": f"root:x:0:0::/root:/bin/sh\nagent:x:{user}:{group}::{HOME}:/bin/bash\n",
         "etc/group": f"root:x:0:\nagent:x:{group}:\n",

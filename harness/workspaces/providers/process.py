@@ -7,7 +7,7 @@ import socket
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 
 from harness.workspaces.protocol import Command, Sink, ignore
@@ -21,6 +21,7 @@ def supervise(
     command: Command,
     *,
     cwd: str = "/",
+    env: Mapping[str, str] | None = None,
     lifeline: bool = False,
     pass_fds: Sequence[int] = (),
     started: Callable[[int], None] = ignore,
@@ -52,7 +53,7 @@ def supervise(
             stderr = pipe_to(command.stderr) if command.stderr else stdout
             process = subprocess.Popen(
                 argv,
-                env={},
+                env=env or {},
                 cwd=cwd,
                 stdin=stdin,
                 stdout=stdout,

@@ -1,0 +1,1 @@
+"""The catalogue of browsers, scanners and linters that a command may ask for."""

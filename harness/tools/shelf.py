@@ -1,0 +1,52 @@
+"""Where a host keeps installed packages: each set once, and whole or not at all."""
+
+import fcntl
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from harness.disk import require_space
+from harness.locks import locked
+from harness.settings import Settings
+from harness.workspaces.protocol import Watch
+from harness.workspaces.providers.folders import destroy
+
+SHELF = "tools-1"  # in the state folder, named with its format
+_READY = "ready"
+
+
+def stocked(settings: Settings, name: str, install: Callable[[Path], None], watch: Watch) -> Path:
+    """The folder that `install` filled, now or earlier. `name` must change with its content."""
+    place = settings.folder(SHELF) / name
+    place.mkdir(exist_ok=True)
+    ready = place / _READY
+    with _turn(place, watch):
+        if not ready.exists():
+            for leftover in place.iterdir():
+                destroy(leftover)
+            require_space(place)
+            scratch = Path(tempfile.mkdtemp(dir=place))
+            try:
+                draft = scratch / _READY
+                draft.mkdir()
+                draft.chmod(0o755)  # a sandbox may run as another user
+                install(draft)
+                draft.rename(ready)
+            finally:
+                destroy(scratch)
+    return ready
+
+
+@contextmanager
+def _turn(place: Path, watch: Watch) -> Iterator[None]:
+    with ExitStack() as stack:
+        while True:
+            try:
+                stack.enter_context(locked(place, fcntl.LOCK_EX | fcntl.LOCK_NB))
+                break
+            except BlockingIOError:
+                watch()
+                time.sleep(0.1)
+        yield
