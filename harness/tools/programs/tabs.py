@@ -18,6 +18,9 @@ _FLAGS = (
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
     *("--disable-quic", "--disable-gpu", "--no-first-run"),
 )
+_FINISH_ANIMATIONS = """
+document.getAnimations().forEach(one => { try { one.finish() } catch { one.cancel() } })
+"""
 
 
 def address(text: str) -> str:
@@ -70,6 +73,10 @@ class Tab:
             lambda: not self._pending and time.monotonic() - self._last_traffic > _QUIET_SECONDS,
             _SETTLE_SECONDS,
         )
+
+    def finish_animations(self) -> None:
+        """Text that is fading in has no contrast yet."""
+        self.page.evaluate(_FINISH_ANIMATIONS)
 
     def comes_true(self, holds: Callable[[], bool], seconds: float) -> bool:
         deadline = time.monotonic() + seconds

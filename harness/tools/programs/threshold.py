@@ -1,0 +1,72 @@
+"""Fail unless numbers in a JSON report keep their limits, as in 'latency.p99 <= 200'."""
+
+import argparse
+import json
+import operator
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import jmespath
+from jmespath.exceptions import JMESPathError
+
+from harness.tools.programs.verdicts import Failed, conclude, require_none
+
+_COMPARISONS = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    ">": operator.gt,
+}
+_LIMIT = re.compile(rf"(.+?)\s*({'|'.join(_COMPARISONS)})\s*(-?\d*\.?\d+(?:e-?\d+)?)")
+
+
+class Limit(NamedTuple):
+    path: str  # in JMESPath
+    comparison: str
+    bound: str
+
+
+def _limit(text: str) -> Limit:
+    if not (match := _LIMIT.fullmatch(text.strip())):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a path, a comparison and a number")
+    return Limit(*match.groups())
+
+
+def _breaches(report: object, limit: Limit) -> Iterator[str]:
+    """What is missing, or is no number, keeps no limit."""
+    path, comparison, bound = limit
+    try:
+        found = jmespath.search(path, report)
+    except JMESPathError as error:
+        yield f"{path} cannot be looked up: {' '.join(str(error).split())[:200]}"
+        return
+    for value in found if isinstance(found, list) and found else [found]:
+        if type(value) not in (int, float):
+            yield f"{path} is no number in the report, but {json.dumps(value)[:80]}"
+        elif value != value or not _COMPARISONS[comparison](value, float(bound)):
+            yield f"{path} is {value}, and must be {comparison} {bound}"
+        else:
+            print(f"{path} is {value}, which is {comparison} {bound}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("threshold", description=__doc__)
+    parser.add_argument("report", metavar="FILE", help="- for standard input")
+    parser.add_argument("limits", nargs="+", type=_limit, metavar="'JMESPATH OP NUMBER'")
+    options = parser.parse_args()
+    piped = options.report == "-"
+    content = sys.stdin.buffer.read() if piped else Path(options.report).read_bytes()
+    try:
+        report = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise Failed(f"The report is not JSON: {error}") from None
+    require_none([b for limit in options.limits for b in _breaches(report, limit)], "in the report")
+
+
+if __name__ == "__main__":
+    conclude(main)
