@@ -6,13 +6,14 @@ from typing import Annotated
 import typer
 
 from harness.channel.call import Call, HarnessCommand
-from harness.errors import Refusal
+from harness.errors import BadInput, Refusal
 from harness.records.change import MergedElsewhere
 from harness.records.documents import decode, parse_json, validate
-from harness.records.events import ResultSubmitted
 from harness.text import one_line
 
 MAX_RESULT_BYTES = 1024 * 1024
+MOST_REPAIRS = 5  # in one attempt
+_MOST_COMPLAINTS = 30
 
 
 def read_dispatch(context: typer.Context) -> str:
@@ -66,14 +67,23 @@ def submit_result(context: typer.Context, file: Annotated[str, typer.Argument()]
     session, output = call.session, call.session.step.output
     if output is None:
         raise Refusal(f"This step takes no result. {session.step.finish}")
-    place = one_line(file)
+    if len(session.complaints) > MOST_REPAIRS:
+        raise Refusal("No more results are taken in this attempt. Exit now.")
+    place, attempt = one_line(file), session.attempt
     text = decode(call.wire.file(file, MAX_RESULT_BYTES), place, MAX_RESULT_BYTES)
-    result = validate(output.schema, parse_json(text, place), place)
-    if complaints := output.validator(session.attempt, result):
+    try:
+        result = validate(output.schema, parse_json(text, place), place)
+    except BadInput as error:
+        session.complaints.append(str(error))
+        raise
+    with session.clock_stopped():  # a validator may run checks
+        complaints = output.validator(attempt, result)[:_MOST_COMPLAINTS]
+    if complaints:
+        session.complaints.append(" ".join(complaints))
         numbered = (f"{number}. {text}" for number, text in enumerate(complaints, start=1))
         raise Refusal("\n".join(["Mend these, then submit again:", *numbered]))
     session.save_commits()
-    session.conclude(ResultSubmitted(result=session.attempt.keep(result.model_dump_json())))
+    session.conclude(output.event(attempt, result))
     return "The result is accepted. Exit now."
 
 

@@ -72,6 +72,9 @@ class LocalHost:
                 ) from error
             raise
 
+    def is_empty(self) -> bool:
+        return not self._git("rev-list", "--all", "--max-count=1")
+
     def has_branch(self, branch: str) -> bool:
         return self.tip(branch) is not None
 
@@ -106,9 +109,8 @@ class LocalHost:
         return Merge(tip, "") if self.mirror.has_taken(tip, pr.head) else None
 
     def land(self, branch: str, tip: str, commit: str) -> bool:
-        """Move `branch` from `tip` to `commit`. False if it is no longer at `tip`."""
         self._git(*_FETCH, str(self.mirror.folder), commit)
-        if self.tip(branch) != tip:
+        if (self.tip(branch) or "") != tip:
             return False
         try:
             if checkout := self._checkout_of(branch):
@@ -116,7 +118,7 @@ class LocalHost:
             else:
                 self._move(branch, commit)
         except Obstacle:
-            if self.tip(branch) != tip:
+            if (self.tip(branch) or "") != tip:
                 return False
             raise
         return True
@@ -145,7 +147,8 @@ class LocalHost:
         careful = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash")
         git = Git(checkout, to_the_end=True)  # or a person would find half of the files changed
         # git would bring back a file that was deleted or moved, and call that harmless.
-        incoming = git("diff-tree", "-r", "-z", "--name-only", "HEAD", commit).split("\0")
+        differing = git.ask("diff-tree", "-r", "-z", "--name-only", "HEAD", commit)
+        incoming = (differing or "").split("\0")  # HEAD may have no commit yet
         missing = set(git("ls-files", "-z", "--deleted").split("\0")[:-1]).intersection(incoming)
         try:
             if missing:

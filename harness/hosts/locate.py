@@ -60,6 +60,11 @@ def default_branch(root: Path, otherwise: str = "") -> str:
     raise BadInput(f"Cannot tell which branch of {root} to build on. Name it with --base.")
 
 
+def unborn_branch(root: Path) -> str:
+    """The one that a first commit would begin."""
+    return Git(root)("symbolic-ref", "HEAD").removeprefix("refs/heads/")
+
+
 def _began_the_repository(git: Git, branch: str) -> bool:
     history = git.ask("reflog", "show", "--format=%gs", f"refs/heads/{branch}", "--") or ""
     return history.rpartition("\n")[2].startswith(("commit (initial)", "clone: "))

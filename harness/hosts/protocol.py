@@ -26,6 +26,12 @@ class CodeHost(Protocol):
     def fetch(self, branch: str) -> str:
         """Bring a base branch's present tip into the mirror, and return it."""
 
+    def is_empty(self) -> bool:
+        """It has no commit yet."""
+
+    def land(self, branch: str, tip: str, commit: str) -> bool:
+        """Move a base branch from `tip` to `commit`, or begin one. False if it is not at `tip`."""
+
     def has_branch(self, branch: str) -> bool:
         """Where tickets' branches go."""
 

@@ -36,6 +36,12 @@ class RemoteHost:
         self._upstream.fetch(commit)
         return commit
 
+    def is_empty(self) -> bool:
+        return not self._upstream.tip("HEAD")
+
+    def land(self, branch: str, tip: str, commit: str) -> bool:
+        return self._upstream.push(f"refs/heads/{branch}", commit, tip)
+
     def has_branch(self, branch: str) -> bool:
         return bool(self._branches.tip(f"refs/heads/{branch}"))
 

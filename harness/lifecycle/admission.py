@@ -25,6 +25,7 @@ class Due(NamedTuple):
     claims: Sequence[str] = ()  # the files that it holds, or must hold before it starts
     holds: bool = False
     begun: bool = False  # some step of its ticket has started
+    lineage: Sequence[str] = ()
 
     def contends_with(self, other: "Due") -> bool:
         same_place = (self.tenant, self.base) == (other.tenant, other.base)
@@ -38,7 +39,7 @@ class Crew(Record):
     host: str
     workers: int
     limits: dict[str, int | None]  # the roles that it plays, each with its fleet-wide cap
-    tickets: frozenset[str] | None = None  # None: any
+    tickets: frozenset[str] | None = None  # these and their descendants. None: any
     tenants: frozenset[str] | None = None
     alive_until: float = 0
 
@@ -46,7 +47,7 @@ class Crew(Record):
         return (
             step.role in self.limits
             and step.host in ("", self.host)
-            and (self.tickets is None or step.ticket in self.tickets)
+            and (self.tickets is None or not self.tickets.isdisjoint((step.ticket, *step.lineage)))
             and (self.tenants is None or step.tenant in self.tenants)
         )
 

@@ -63,6 +63,11 @@ def wait(ticket: Ticket, state: str, gate: Gate, reason: str) -> Ticket:
     return _settled(ticket, state, reason).but(gate=gate)
 
 
+def wait_for_tickets(ticket: Ticket, state: str, then: str, work: Work) -> Ticket:
+    """For its siblings while it is queued, and later for the children that it wants."""
+    return _settled(ticket, state, "").but(resumes=Suspended(state=then, work=work))
+
+
 def block(
     ticket: Ticket, reason: str, state: str, work: Work | None, gate: Gate | None = None
 ) -> Ticket:
@@ -72,8 +77,10 @@ def block(
 
 
 def finish(ticket: Ticket, state: str, reason: str = "") -> Ticket:
-    return _settled(ticket, state, reason).but(finished=True)
+    return _settled(ticket, state, reason).but(finished=True, wanted=())
 
 
 def _settled(ticket: Ticket, state: str, reason: str) -> Ticket:
-    return ticket.but(state=state, reason=reason, work=None, gate=None, suspended=None)
+    return ticket.but(
+        state=state, reason=reason, work=None, gate=None, suspended=None, resumes=None
+    )

@@ -3,18 +3,29 @@
 import math
 
 from harness.errors import Refusal
-from harness.lifecycle.flow import Flow, block, finish, issue, proceed
+from harness.lifecycle.flow import Flow, block, finish, issue, proceed, wait_for_tickets
 from harness.records import events
+from harness.records.change import Held
 from harness.records.registry import Registry
-from harness.records.ticket import BLOCKED, CANCELLED, QUEUED, Decision, Ticket, Work
+from harness.records.ticket import BLOCKED, CANCELLED, FAILED, QUEUED, Decision, Ticket, Work
 from harness.text import count, one_line
 
 MAX_FAULT_DELAY = 60
 FIRST_OUTAGE_DELAY, MAX_OUTAGE_DELAY = 5, 300
+# A question, or trouble that is not in the work itself. A person can mend these where they stand.
+_MENDABLE = (events.Blocked, events.Faulted, events.Postponed, Held)
 
 
 def transition(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) -> Ticket:
     """The ticket after `event`. Its `work` and `gate` say what must happen next."""
+    new = _after(flow, ticket, event, registry)
+    has_run_out = new.state == BLOCKED != ticket.state and not isinstance(event, _MENDABLE)
+    if new.is_bound and has_run_out and not new.needs_a_decision:
+        return finish(new, FAILED, new.reason)  # what to do about that is for its parent to say
+    return new
+
+
+def _after(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) -> Ticket:
     if ticket.finished:
         raise Refusal(f"{ticket.id} is already {ticket.state}.")
     if isinstance(event, events.Decided):
@@ -26,8 +37,17 @@ def transition(flow: Flow, ticket: Ticket, event: events.Event, registry: Regist
             return row.rule(ticket, event, registry)
 
     match event:
-        case events.Submitted() if ticket.fence == 0:
-            return issue(ticket, flow.first_work)
+        case events.Submitted() if ticket.version == 0 and ticket.waits_for:
+            return wait_for_tickets(ticket, QUEUED, QUEUED, flow.first_work)
+        case events.Submitted() if ticket.version == ticket.fence == 0:
+            return issue(ticket, ticket.work or flow.first_work)
+        case events.Numbered():
+            _running(ticket)
+            return ticket.but(children=ticket.children + event.children, wanted=event.children)
+        case events.Released() if ticket.resumes and ticket.resumes.work:
+            return proceed(ticket, ticket.resumes.state, ticket.resumes.work)
+        case events.GivenUp() if ticket.work is None:
+            return finish(ticket, FAILED, event.reason)
         case events.Claimed():
             work = _issued(ticket, event.fence, worker="")
             state = flow.first_state if ticket.state == QUEUED else ticket.state
@@ -39,7 +59,7 @@ def transition(flow: Flow, ticket: Ticket, event: events.Event, registry: Regist
             _running(ticket)
             return ticket.but(commits=event.commits)
         case events.AttemptFailed():
-            return _failed(ticket, event.reason, registry.limits.attempts)
+            return failed(ticket, event.reason, registry.limits.attempts)
         case events.Faulted():
             return _faulted(ticket, event, registry.limits.faults)
         case events.Postponed():
@@ -93,7 +113,7 @@ def _at_its_gate(ticket: Ticket, decision: Decision) -> Ticket:
     return ticket.but(state=ticket.suspended.state, suspended=None)
 
 
-def _failed(ticket: Ticket, reason: str, limit: int) -> Ticket:
+def failed(ticket: Ticket, reason: str, limit: int) -> Ticket:
     work = _running(ticket)
     ticket = ticket.struck("attempts").but(setback=reason)
     if ticket.strikes["attempts"] < limit:

@@ -1,5 +1,6 @@
 """What `export` writes about a tenant, and about each of its tickets."""
 
+from collections.abc import Mapping
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -45,7 +46,8 @@ class TicketFile(Record):
             raise ValueError("the journal does not have one entry for each version of the ticket")
         return self
 
-    def renumbered(self, ticket_id: str) -> Self:
-        """Its branch and its commits keep the old number."""
-        journal = tuple(entry.but(ticket=ticket_id) for entry in self.journal)
-        return self.but(ticket=self.ticket.but(id=ticket_id), journal=journal)
+    def renumbered(self, names: Mapping[str, str]) -> Self:
+        """Its branch, its commits and its words keep the old numbers."""
+        ticket = self.ticket.renumbered(names)
+        journal = tuple(entry.but(ticket=ticket.id) for entry in self.journal)
+        return self.but(ticket=ticket, journal=journal)

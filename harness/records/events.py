@@ -7,6 +7,7 @@ from pydantic import JsonValue
 
 from harness.records.base import Record
 from harness.records.ticket import Commits, Decision
+from harness.text import listing
 
 
 @cache
@@ -122,6 +123,36 @@ class Retried(Event):
 
 class Cancelled(Event):
     actor: str
+
+
+class Numbered(Event):
+    """Stored before the children are, so that a second delivery files the same ones."""
+
+    children: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"filing {listing(self.children)}"
+
+
+class Released(Event):
+    def __str__(self) -> str:
+        return "all that it waited for has ended"
+
+
+class GivenUp(Event):
+    reason: str
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+class Capped(Event):
+    """A goal's time or money has run out."""
+
+    reason: str
+
+    def __str__(self) -> str:
+        return self.reason
 
 
 class Declined(Event):

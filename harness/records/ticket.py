@@ -1,6 +1,6 @@
 """The ticket: the one record behind every kind of work."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, Self
 
 from pydantic import Field, JsonValue
@@ -8,6 +8,8 @@ from pydantic import Field, JsonValue
 from harness.records.base import Record, digest
 
 QUEUED, BLOCKED, CANCELLED = "queued", "blocked", "cancelled"
+FAILED, INCOMPLETE = "failed", "incomplete"  # how a child, and a goal, end without their result
+UNBORN = "unborn"  # pinned in place of a commit, where the repository has none yet
 PLATFORM = "nexus"  # the role of steps that belong to no agent
 MAX_PATCH_BYTES = 512 * 1024  # a stored diff that is longer than this was cut short
 
@@ -68,7 +70,7 @@ class Commits(Record):
 
 
 class Suspended(Record):
-    """Where a blocked ticket goes on. With no work, only a decision at its gate moves it."""
+    """Where a stopped ticket goes on. With no work, only a decision at its gate moves it."""
 
     state: str
     work: Work | None
@@ -86,12 +88,25 @@ class Ticket(Record):
     issue: int = 0  # on the code host; `title` and `body` are a frozen copy of it
     label: str = ""  # that started the work; taking it off cancels
 
+    lineage: tuple[str, ...] = ()  # from the goal that it serves down to its parent
+    caused_by: str = ""
+    stands_alone: bool = False  # it outlives its parent
+    waits_for: tuple[str, ...] = ()  # siblings that must succeed before it starts
+    holds_up: tuple[str, ...] = ()  # the siblings that wait for it
+    children: tuple[str, ...] = ()
+    wanted: tuple[str, ...] = ()  # the children that it still counts on. Others are cancelled
+    goal_usd: float | None = None  # for its goal and all that descend from that, together
+    deadline: float = 0
+    skills: tuple[str, ...] = ()  # beside its agents' own
+    tools: tuple[str, ...] = ()  # beside those of the repository's checks
+
     state: str = QUEUED
     reason: str = ""
     finished: bool = False
     work: Work | None = None
     gate: Gate | None = None
-    suspended: Suspended | None = None
+    suspended: Suspended | None = None  # until a person acts
+    resumes: Suspended | None = None  # once the tickets that it waits for have ended
 
     commits: Commits = Commits()
     claims: tuple[str, ...] = ()  # globs: the files that it is going to change
@@ -114,8 +129,25 @@ class Ticket(Record):
         return int(self.id.removeprefix("T-"))
 
     @property
+    def parent(self) -> str:
+        return self.lineage[-1] if self.lineage else ""
+
+    @property
+    def root(self) -> str:
+        return self.lineage[0] if self.lineage else self.id
+
+    @property
+    def is_bound(self) -> bool:
+        """Its parent waits for it, and so must get an outcome."""
+        return bool(self.lineage) and not self.stands_alone
+
+    @property
+    def fell_short(self) -> bool:
+        return self.state in (CANCELLED, FAILED, INCOMPLETE)
+
+    @property
     def waits_for_a_person(self) -> bool:
-        return not self.finished and self.work is None
+        return not self.finished and self.work is None and self.resumes is None
 
     @property
     def needs_a_decision(self) -> bool:
@@ -138,6 +170,11 @@ class Ticket(Record):
 
     def struck(self, kind: str) -> Self:
         return self.but(strikes=self.strikes | {kind: self.strikes.get(kind, 0) + 1})
+
+    def renumbered(self, names: Mapping[str, str]) -> Self:
+        links = ("lineage", "waits_for", "holds_up", "children", "wanted")
+        new = {link: tuple(names.get(n, n) for n in getattr(self, link)) for link in links}
+        return self.but(id=names.get(self.id, self.id), **new)
 
     def knowing(self, facts: Record) -> Self:
         return self.but(facts=facts.model_dump(mode="json"))

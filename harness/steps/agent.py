@@ -10,6 +10,7 @@ from harness.errors import BadInput, Fault, Obstacle, Refusal
 from harness.gateway.model import ModelGateway
 from harness.gateway.upstream import Upstream, no_credential
 from harness.records.events import AttemptFailed, Blocked, Event, Prompted
+from harness.records.tools import choose
 from harness.runtimes.catalog import RUNTIMES
 from harness.runtimes.protocol import GATEWAY_ENVIRONMENT
 from harness.sockets import serving
@@ -20,6 +21,7 @@ from harness.steps.prompts import render
 from harness.steps.session import OutOfTime, Session
 from harness.steps.skills import skills_of
 from harness.steps.step import AgentStep
+from harness.text import one_line
 from harness.workspaces.clones import Clone
 from harness.workspaces.mirror import Identity
 from harness.workspaces.protocol import (
@@ -89,7 +91,8 @@ def _prepare(attempt: Attempt, step: AgentStep, clone: Clone) -> str:
         "config": attempt.config,
         "contract_path": attempt.contract_path,
         "instructions": instructions_at(attempt.mirror, attempt.tip),
-        "skills": skills_of(attempt.registry.agents[step.role], attempt.platform.settings),
+        "skills": skills_of(attempt.agent_for(step.role, step.name), attempt.platform.settings),
+        "at_hand": choose(attempt.registry.tools, _tools(attempt, step)),
         "egress": attempt.registry.workspace.egress,
         "minutes": attempt.registry.limits.step_minutes,
         "conflicts": conflicts,
@@ -145,6 +148,8 @@ def _converse(session: Session, prompt: str, gateway: ModelGateway | None) -> st
             raise Fault(f"The sandbox did not start: {narration.last_words}")
         if status != 0:
             break
+    if session.complaints:
+        return f"The result of {step.name} is not valid. {one_line(session.complaints[-1], 1000)}"
     said = f" Its last output: {narration.last_words}" if narration.last_words else ""
     if status == KILLED:
         said += f" {MAYBE_MEMORY}"
@@ -177,6 +182,7 @@ def _start(
             **{path: data for skill in skills for path, data in skill.files.items()},
         },
         read_only=agent.plan_mode,
+        uses=_tools(attempt, session.step),
     )
     session.heartbeat.reset()
     attempt.heartbeat = session.heartbeat
@@ -187,6 +193,12 @@ def _start(
         narration.flush()
         with session.exclusive():  # a command that the agent did not wait for ends first
             session.heartbeat.stop()
+
+
+def _tools(attempt: Attempt, step: AgentStep) -> list[str]:
+    """Whoever may run the checks needs what they need."""
+    named = {*attempt.ticket.tools, *(t for check in attempt.config.checks for t in check.tools)}
+    return sorted(named) if step.needs_setup else []
 
 
 def _salvage(session: Session) -> None:

@@ -14,6 +14,7 @@ from harness.errors import LeaseLost
 from harness.hosts.catalog import host_for
 from harness.hosts.protocol import CodeHost
 from harness.records.events import Event
+from harness.records.registry import Agent
 from harness.records.ticket import Ticket
 from harness.steps.catalog import Platform
 from harness.steps.dossier import Dossier
@@ -83,6 +84,10 @@ class Attempt(Dossier):
         self.ticket = self.platform.apply(
             self.ticket, event, work.role, self.lease, fence=work.fence
         )
+
+    def agent_for(self, role: str, step: str) -> Agent:
+        agent = self.registry.agents[role].at(step)
+        return agent.but(skills=agent.skills + self.ticket.skills)
 
     def on_behalf_of(self, ticket: Ticket) -> "Attempt":
         """For another ticket on the same base, whose waiting step this one does as well."""

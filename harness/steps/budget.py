@@ -59,10 +59,16 @@ class Budget:
             time.sleep(_POLL_SECONDS)
 
     def _used_up(self, totals: Totals) -> str:
-        limits = self._attempt.registry.limits
+        ticket, limits = self._attempt.ticket, self._attempt.registry.limits
+        if ticket.goal_usd is not None and totals.goal >= ticket.goal_usd:
+            return (
+                f"The goal has cost ${totals.goal:.2f}, and its budget is ${ticket.goal_usd:.2f}."
+            )
+        is_a_goal = ticket.goal_usd is not None and not ticket.lineage
+        own = None if is_a_goal else limits.ticket_usd
         tomorrow = ", or wait for midnight UTC"
         budgets = (
-            ("The ticket", totals.ticket, "ticket_usd", limits.ticket_usd, ""),
+            ("The ticket", totals.ticket, "ticket_usd", own, ""),
             ("This tenant's day", totals.tenant_today, "tenant_usd", limits.tenant_usd, tomorrow),
             ("Today's work", totals.today, "day_usd", limits.day_usd, tomorrow),
         )

@@ -8,8 +8,9 @@ from harness.lifecycle.flow import Flow
 from harness.lifecycle.transition import transition
 from harness.records.events import Event
 from harness.records.registry import Registry
-from harness.records.ticket import CANCELLED, Ticket
+from harness.records.ticket import CANCELLED, PLATFORM, Ticket
 from harness.settings import Settings
+from harness.steps.family import Family
 from harness.steps.step import AgentStep, Step
 from harness.store.client import Term
 from harness.store.leases import Lease
@@ -63,17 +64,44 @@ class Platform:
         no pulse. `acts` name what was done on the code host to cause the event: each has its effect
         once, however often it is read.
         """
+        old, new = self._commit(ticket, event, actor, lease, fence, lapsed, acts)
+        if new.lineage or new.goal_usd is not None:
+            self.family.follow(old, new)
+        return new
+
+    @property
+    def family(self) -> Family:
+        def commit(ticket: Ticket, event: Event) -> Ticket:
+            return self._commit(ticket, event, PLATFORM, fence=ticket.fence)[1]
+
+        return Family(self.store, self.registry.limits, commit)
+
+    def _commit(
+        self,
+        ticket: Ticket,
+        event: Event,
+        actor: str,
+        lease: Lease | None = None,
+        fence: int | None = None,
+        lapsed: Lease | None = None,
+        acts: Sequence[str] = (),
+    ) -> tuple[Ticket, Ticket]:
+        """The record before and after."""
+        old = ticket
         flow = self.catalog.flows.get(ticket.flow)
         if flow is None:
             raise Obstacle(f"{ticket.id} has the flow `{ticket.flow}`, unknown to this OpenFlows.")
 
         def decide(current: Ticket) -> Ticket:
+            nonlocal old
+            old = current
             if fence not in (None, current.fence) or current.has_heard(acts):
                 raise Refusal(f"{ticket.id} has moved on.")
             new = transition(flow, current, event, self.registry)
             return new.but(heard=(*new.heard, *acts))
 
         seconds = self.registry.limits.lease_seconds
-        return self.store.tickets.commit(
+        new = self.store.tickets.commit(
             ticket, event, decide, actor=actor, lease=lease, lapsed=lapsed, lease_seconds=seconds
         )
+        return old, new

@@ -11,7 +11,7 @@ from harness.records.change import CONTRACT_FILE, Change
 from harness.records.config import RepoConfig
 from harness.records.contract import Contract, parse_contract
 from harness.records.tenant import Tenant
-from harness.records.ticket import MAX_PATCH_BYTES, Commits, Ticket
+from harness.records.ticket import MAX_PATCH_BYTES, UNBORN, Commits, Ticket
 from harness.steps.catalog import Platform
 from harness.workspaces.mirror import Mirror
 from harness.workspaces.protocol import OUT, REPO
@@ -64,7 +64,12 @@ class Dossier:
     @cached_property
     def tip(self) -> str:
         """The base branch, as it stood when this attempt first looked."""
-        return self.ticket.pinned or self.host.fetch(self.ticket.base)
+        ticket = self.ticket
+        if ticket.pinned == UNBORN:
+            return self.mirror.commit(self.mirror.empty_tree(), [], "Nothing yet")
+        if ticket.pinned and not self.mirror.use(ticket.pinned):  # it was pinned on another host
+            _ = self.host.branch_head(ticket.branch) or self.host.fetch(ticket.base)
+        return ticket.pinned or self.host.fetch(ticket.base)
 
     def look_again(self) -> str:
         """The base's tip as it is now. The rules are read from there again too."""

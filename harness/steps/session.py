@@ -27,11 +27,12 @@ class OutOfTime(Exception):
 class Session:
     def __init__(self, attempt: Attempt, step: AgentStep, clone: Clone) -> None:
         self.attempt, self.step, self.clone = attempt, step, clone
-        self.agent = attempt.registry.agents[step.role].at(step.name)
+        self.agent = attempt.agent_for(step.role, step.name)
         limits = attempt.registry.limits
         self.heartbeat = Heartbeat(max(limits.lease_seconds, _MIN_HEARTBEAT_PATIENCE))
         self.outcome: Event | None = None  # takes effect when the agent has exited
         self.draft: Record | None = None  # what the step's commands have built up so far
+        self.complaints: list[str] = []  # for each result that was sent back
         self.memory: dict[str, str] = {}  # what its hooks keep from one call to the next
         self._seal = Seal(attempt, Identity.of(step.role))
         self._next_phase = ""

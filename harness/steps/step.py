@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from harness.channel.call import HarnessCommand
 from harness.channel.hooks import Hook
-from harness.records.events import Event
+from harness.records.events import Event, ResultSubmitted
 from harness.records.ticket import Work
 
 if TYPE_CHECKING:
@@ -20,12 +20,17 @@ def _nothing(*_: object) -> dict[str, Any]:
     return {}
 
 
+def _stored(attempt: "Attempt", result: BaseModel) -> Event:
+    return ResultSubmitted(result=attempt.keep(result.model_dump_json()))
+
+
 @dataclass(frozen=True)
 class Output:
     """What `result submit` takes. The validator's complaints go straight back to the agent."""
 
     schema: type[BaseModel]
     validator: Callable[["Attempt", Any], Sequence[str]] = lambda attempt, result: ()
+    event: Callable[["Attempt", Any], Event] = _stored  # what the flow is told of a valid one
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ class Totals(NamedTuple):
     ticket: float
     tenant_today: float
     today: float  # by all tenants, since midnight UTC
+    goal: float = 0  # by its goal and all that descend from that
 
 
 class StepUsage(Record):
@@ -38,8 +39,9 @@ class Ledger:
 
     def totals(self, ticket: Ticket) -> Totals:
         [by_tenant] = self.by_day([day_of(seconds(self._client.time()))])
-        [cost] = self.costs([ticket])
-        return Totals(cost, by_tenant.get(ticket.tenant, 0), sum(by_tenant.values()))
+        spent = self._client.hmget(keys.TenantKeys(ticket.tenant).spend, ticket.id, ticket.root)
+        cost, by_goal = (float(usd or 0) for usd in spent)
+        return Totals(cost, by_tenant.get(ticket.tenant, 0), sum(by_tenant.values()), by_goal)
 
     def hold(
         self, ticket: Ticket, lease: Lease, usd: float, has_room: Callable[[Totals], bool]
@@ -58,6 +60,7 @@ class Ledger:
                 spent.ticket + sum(r["usd"] for r in live if r["ticket"] == ticket.id),
                 spent.tenant_today + sum(r["usd"] for r in live if r["tenant"] == ticket.tenant),
                 spent.today + sum(r["usd"] for r in live),
+                spent.goal + sum(r["usd"] for r in live if r.get("root") == ticket.root),
             )
             pipe.multi()
             if dead:
@@ -65,7 +68,7 @@ class Ledger:
             if not has_room(promised):
                 return None
             row = {"tenant": ticket.tenant, "ticket": ticket.id, "lease": lease.key, "usd": usd}
-            pipe.hset(keys.HOLDS, name, json.dumps(row))
+            pipe.hset(keys.HOLDS, name, json.dumps(row | {"root": ticket.root}))
             return name
 
         return self._link.transact(body)
@@ -88,7 +91,8 @@ class Ledger:
             hour = keys.hour_spend(int(seconds(clock) // 3600))
             pipe.multi()
             pipe.set(mark, 1, ex=_MARK_SECONDS)
-            pipe.hincrbyfloat(own.spend, ticket.id, usd)
+            for name in (*ticket.lineage, ticket.id):
+                pipe.hincrbyfloat(own.spend, name, usd)
             pipe.hincrbyfloat(keys.day_spend(day_of(seconds(clock))), ticket.tenant, usd)
             pipe.hincrbyfloat(hour, ticket.tenant, usd).expire(hour, 2 * 24 * 3600)
             add_counts(pipe, counts)
@@ -114,6 +118,7 @@ class Ledger:
         return [StepUsage(attempt=n, step=step, **rows[n, step]) for n, step in sorted(rows)]
 
     def costs(self, tickets: Sequence[Ticket]) -> list[float]:
+        """A parent's includes its children's."""
         pipe = self._client.pipeline(transaction=False)
         for ticket in tickets:
             pipe.hget(keys.TenantKeys(ticket.tenant).spend, ticket.id)

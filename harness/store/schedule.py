@@ -94,6 +94,7 @@ class Schedule:
                 claims=new.claims if holds or work.exclusive else (),
                 holds=holds,
                 begun=new.state != QUEUED,
+                lineage=new.lineage,
             )
         return Moves(old.id, arriving, snapshot.admissible(max(now, snapshot.now)))
 

@@ -108,6 +108,23 @@ class Tickets:
                 skipped.append(name)
         return found
 
+    def with_descendants(self, tickets: Sequence[Ticket]) -> list[Ticket]:
+        """Each once, by number."""
+        found, level = {ticket.id: ticket for ticket in tickets}, tickets
+        while level := [
+            child
+            for parent in level
+            for child in self.several(parent.tenant, parent.children)
+            if child.id not in found
+        ]:
+            found |= {child.id: child for child in level}
+        return sorted(found.values(), key=lambda ticket: ticket.number)
+
+    def have_finished(self, tenant: str, ids: Sequence[str]) -> bool:
+        key = keys.TenantKeys(tenant).finished
+        # The last is seldom the first to end, and asking after it alone is cheap.
+        return all(all(self._client.zmscore(key, list(some))) for some in (ids[-1:], ids) if some)
+
     def open(self, tenant: str, skipped: Skipped = None) -> list[Ticket]:
         ids = self._client.zrange(keys.TenantKeys(tenant).open, 0, -1)
         return self.several(tenant, map(bytes.decode, ids), skipped)

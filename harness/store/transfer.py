@@ -102,16 +102,19 @@ class Arrival:
         self._left_here = {t.created: t for t in store.tickets.finished(self._own.tenant, 1 << 40)}
         store.link.transact(self._reserve_numbers)
 
+    def number(self, ticket: Ticket) -> None:
+        """For every ticket before any is added, since they name each other."""
+        tickets, here = self._store.tickets, self._left_here.get(ticket.created)
+        if here or tickets.exists(ticket.id):
+            name = here.id if here else tickets.next_id()
+            self.renumbered |= {ticket.id: name} if name != ticket.id else {}
+
     def add(self, file: TicketFile, blob: Callable[[str], bytes]) -> None:
-        store, own, name = self._store, self._own, file.ticket.id
         here = self._left_here.get(file.ticket.created)
         if here and here.updated > file.ticket.updated:
             return self.newer_here.append(here)
-        if here or store.tickets.exists(name):
-            name = here.id if here else store.tickets.next_id()
-        if name != file.ticket.id:
-            self.renumbered[file.ticket.id] = name
-            file = file.renumbered(name)
+        file = file.renumbered(self.renumbered)
+        store, own, name = self._store, self._own, file.ticket.id
 
         def writes(pipe: Pipeline) -> None:
             pipe.delete(own.history(name), own.decisions(name), own.usage(name), own.log(name))

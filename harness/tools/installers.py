@@ -1,6 +1,5 @@
 """Fetch pinned packages into a folder. None of their code runs, and none is newer than 14 days."""
 
-import json
 import os
 import re
 import shutil
@@ -14,6 +13,7 @@ import uv
 
 from harness.errors import Fault, Obstacle
 from harness.text import listing, one_line
+from harness.tools import npm_trees
 from harness.workspaces.protocol import Capture, Command, Watch
 from harness.workspaces.providers.process import supervise
 
@@ -30,9 +30,24 @@ _PASSED_ON = (
     *("NPM_CONFIG_REGISTRY", "NPM_CONFIG_USERCONFIG", "NPM_CONFIG_FETCH_RETRIES"),
 )
 _FROM_PIP = {"PIP_INDEX_URL": "UV_INDEX_URL", "PIP_CERT": "SSL_CERT_FILE"}
-_NPM_REFUSALS = re.compile(r"\bcode (ETARGET|ENOVERSIONS|E40[134]|EALLOW\w+|EBAD\w+|ERESOLVE)\b")
-_INSTALL_SCRIPTS = {"preinstall", "install", "postinstall"}
+_NPM_OPTIONS = (
+    *("--ignore-scripts", "--package-lock", "--loglevel=error"),
+    *("--allow-git=none", "--git=/bin/false"),  # what comes from git is built on arrival
+    *("--no-audit", "--no-fund", "--no-update-notifier"),
+)
+# uv's words and npm's for "the registry answered, and has no such thing".
+_REFUSALS = re.compile(
+    r"No solution found|as a URL dependency"
+    r"|\bcode (ETARGET|ENOVERSIONS|E40[134]|EALLOW\w+|EBAD\w+|ERESOLVE)\b"
+)
+# A login in an address, and the name of a log that goes with the draft.
+_UNSAID = re.compile(r"(?<=://)[^/\s]*@|npm \S+ A complete log.*", re.DOTALL)
 _BY_HAND = "or install it yourself and list its folder under `workspace.mounts`"
+
+
+def way_to_registries(environ: Mapping[str, str]) -> dict[str, str]:
+    pips = {ours: environ[name] for name, ours in _FROM_PIP.items() if name in environ}
+    return pips | {name: value for name, value in environ.items() if name.upper() in _PASSED_ON}
 
 
 @dataclass(frozen=True)
@@ -51,8 +66,7 @@ class Installer:
             *("--only-binary=:all:", f"--exclude-newer={_cutoff()}", "--link-mode=copy"),
             *(f"--cache-dir={folder.parent}/cache", *["--compile-bytecode"] * is_ours, *pins),
         ]
-        if said := self._failure(argv, folder):
-            raise self._refusal("pypi", said) if "No solution found" in said else self._away(said)
+        self._run("pypi", argv, folder)
 
     def from_npm(self, pins: Sequence[str], folder: Path) -> None:
         self._require_pinned("npm", pins, _NPM_PIN, "name@1.2.3")
@@ -63,21 +77,22 @@ class Installer:
                 "Run `sudo apt-get install npm`."
             )
         (folder / "package.json").write_text("{}")
-        argv = [
-            *(npm, "install", f"--prefix={folder}", f"--cache={folder.parent}/cache"),
-            *("--ignore-scripts", f"--before={_cutoff()}", "--loglevel=error"),
-            # What comes from git or from an address has no age, and git's is built on arrival.
-            *("--allow-git=none", "--allow-remote=none", "--git=/bin/false"),
-            *("--no-audit", "--no-fund", "--no-update-notifier", *pins),
-        ]
-        if said := self._failure(argv, folder):
-            raise self._refusal("npm", said) if _NPM_REFUSALS.search(said) else self._away(said)
-        if scripted := _with_install_scripts(folder):
+        options = [f"--prefix={folder}", f"--cache={folder.parent}/cache", *_NPM_OPTIONS]
+        self._run("npm", [npm, "install", *options, f"--before={_cutoff()}", *pins], folder)
+        for pin in pins:  # `--before` lets everything through where a registry gives no dates
+            dates = self._run("npm", [npm, "view", *options, "--json", pin, "time"], folder)
+            if f'"{pin.rpartition("@")[2]}"' not in dates:
+                raise self._refusal("npm", f"The registry does not say when {pin} was published.")
+        if foreign := list(npm_trees.from_elsewhere(folder)):
+            raise self._refusal("npm", f"No registry has {listing(foreign)}.")
+        if scripted := list(npm_trees.with_install_scripts(folder)):
             raise Obstacle(
                 f"The tool `{self.tool}` needs the install script of {listing(scripted)}, and "
                 f"OpenFlows runs none. Pin a version without one in `tools.{self.tool}.npm` of "
                 f"registry.json, {_BY_HAND}."
             )
+        if dropped := list(npm_trees.dropped(folder)):
+            raise self._away(f"{listing(dropped)} did not arrive.")
 
     def _require_pinned(
         self, key: str, pins: Sequence[str], form: re.Pattern[str], example: str
@@ -89,26 +104,25 @@ class Installer:
             )
 
     def _environment(self) -> dict[str, str]:
-        environ = self.environ
-        pips = {ours: environ[name] for name, ours in _FROM_PIP.items() if name in environ}
-        passed = {name: value for name, value in environ.items() if name.upper() in _PASSED_ON}
-        return {"PATH": os.defpath, "DO_NOT_TRACK": "1"} | pips | passed
+        return {"PATH": os.defpath, "DO_NOT_TRACK": "1"} | way_to_registries(self.environ)
 
-    def _failure(self, argv: Sequence[str], folder: Path) -> str:
-        said = Capture()
-        command = Command(argv, stdout=said, timeout=INSTALL_SECONDS, watch=self.watch)
+    def _run(self, key: str, argv: Sequence[str], folder: Path) -> str:
+        printed, said = Capture(16 << 20), Capture()
+        command = Command(argv, {}, b"", printed, said, INSTALL_SECONDS, self.watch)
         mortal = ["/usr/bin/setpriv", "--pdeathsig=KILL", "--", *argv]
         status = supervise(mortal, command, cwd=str(folder), env=self._environment())
+        if status == 0:
+            return printed.text
         if status is None:
-            return f"It was not done in {INSTALL_SECONDS} s."
-        without_logins = re.sub(r"(?<=://)[^/\s]*@", "", said.text)
-        return (one_line(without_logins, 700) or f"Exit status {status}.") if status else ""
+            raise self._away(f"it was not done in {INSTALL_SECONDS} s.")
+        why = one_line(_UNSAID.sub("", said.text), 700) or f"exit status {status}."
+        raise self._refusal(key, why) if _REFUSALS.search(said.text) else self._away(why)
 
     def _refusal(self, key: str, said: str) -> Obstacle:
         return Obstacle(
             f"The tool `{self.tool}` needs a person. It and all that it depends on must be in the "
             f"registry, ready built, and at least {MIN_AGE_DAYS} days old. Pin such a version in "
-            f"`tools.{self.tool}.{key}` of registry.json, {_BY_HAND}. The installer said: {said}"
+            f"`tools.{self.tool}.{key}` of registry.json, {_BY_HAND}. {said}"
         )
 
     def _away(self, said: str) -> Fault:
@@ -117,15 +131,3 @@ class Installer:
 
 def _cutoff() -> str:
     return f"{datetime.now(UTC) - timedelta(days=MIN_AGE_DAYS):%Y-%m-%dT%H:%M:%SZ}"
-
-
-def _with_install_scripts(folder: Path) -> list[str]:
-    """By the packages' own files: a registry's account of them may leave the scripts out."""
-    installed = json.loads((folder / "node_modules/.package-lock.json").read_bytes())["packages"]
-    return [
-        path.rpartition("node_modules/")[2]
-        for path in installed
-        if (folder / path / "binding.gyp").exists()
-        or _INSTALL_SCRIPTS
-        & set(json.loads((folder / path / "package.json").read_bytes()).get("scripts") or ())
-    ]

@@ -158,6 +158,9 @@ class Mirror:
     def store(self, content: bytes, mode: str = "100644") -> Entry:
         return Entry(mode, self.git("hash-object", "-w", "--stdin", stdin=content))
 
+    def empty_tree(self) -> str:
+        return self.git("hash-object", "-w", "-t", "tree", "--stdin", stdin=b"")
+
     def edits(self, old: str, new: str) -> list[Edit]:
         options = ("diff-tree", "-r", "-z", "--no-renames")
         words = self._recalled(self.git, *options, about=[old, new]).split("\0")

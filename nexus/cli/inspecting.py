@@ -2,7 +2,9 @@
 
 from harness.store.connection import open_store
 from harness.text import count
-from nexus.cli import opening, summaries, terminal
+from nexus.cli import accounts, opening, summaries, terminal
+from nexus.flows.goal.account import account_of
+from nexus.flows.goal.facts import is_a_goal
 from nexus.views.briefs import current_tickets, open_tickets, tenant_names
 
 JOURNAL_SHOWN = 200
@@ -15,11 +17,15 @@ def status(tenant: str, json: bool) -> None:
             return summaries.report(store, tickets, json)
         if not tickets:
             return terminal.say('No tickets yet. Try `openflows run --task "..."` in a repository.')
+        own = [ticket for ticket in tickets if not ticket.is_bound]
         rows = (
             (t.id, t.tenant, terminal.state(t.state), f"${cost:.2f}", t.title)
-            for t, cost in zip(tickets, store.ledger.costs(tickets), strict=True)
+            for t, cost in zip(own, store.ledger.costs(own), strict=True)
         )
         terminal.print_table(["Ticket", "Tenant", "State", "Cost", "Title"], rows)
+        goals = [ticket for ticket in own if is_a_goal(ticket) and ticket.children]
+        for goal in (goal for goal in goals if not goal.finished or goal is goals[-1]):
+            accounts.print_outline(goal.id, account_of(store, goal))
         schedule = store.schedule.snapshot()
         if waiting := sum(ticket.waits_for_a_person for ticket in tickets):
             terminal.say(f"\nWaiting for you: {count(waiting, 'ticket')}. See `openflows inbox`.")
@@ -59,7 +65,7 @@ def logs(ticket_id: str, follow: bool) -> None:
         position, fence = "0-0", 0
         while True:
             ticket = store.tickets.get(ticket_id)
-            more_to_come = follow and ticket.work is not None
+            more_to_come = follow and bool(ticket.work or ticket.resumes)
             chunks = store.logs.read(ticket, position, wait=0.5 if more_to_come else 0)
             if not chunks and not more_to_come:
                 break

@@ -42,8 +42,12 @@ Workers = Annotated[
     int | None,
     typer.Option(metavar="N", min=0, max=512, help="Default: enough to fill every role's slots."),
 ]
+Budget = Annotated[float | None, typer.Option(metavar="USD", help="Default: `limits.goal_usd`.")]
+MergeItsPr = Annotated[bool, typer.Option("--merge", help="Merge its PR if SENTINEL approves.")]
 GateTicket = Annotated[str, typer.Option("--ticket", metavar="ID")]
-Phase = Annotated[str, typer.Option(metavar="NAME", help="planning, push, review or merge.")]
+Phase = Annotated[
+    str, typer.Option(metavar="NAME", help="planning, push, review, merge or criteria.")
+]
 
 
 @app.command(rich_help_panel=WORK)
@@ -63,6 +67,38 @@ def run(
     from nexus.cli import working
 
     return working.run(working.Request(repo, task or [], issue or [], merge, base, config), json)
+
+
+@app.command(rich_help_panel=WORK)
+def build(
+    goal: Annotated[str, typer.Argument(help="The product, titled by its first line.")],
+    repo: Anywhere = ".",
+    auto: Annotated[bool, typer.Option("--auto", help="Do not ask about the plan.")] = False,
+    ui: Annotated[bool, typer.Option("--ui", help="Start from the design system.")] = False,
+    budget: Budget = None,
+    merge: MergeItsPr = False,
+    base: Base = "",
+    json: Json = False,
+) -> int:
+    """Have a whole product planned, built, run and judged."""
+    from nexus.cli import building
+
+    return building.build(building.Request(goal, repo, budget, merge, json), base, auto, ui)
+
+
+@app.command(rich_help_panel=WORK)
+def tweak(
+    change: Annotated[str, typer.Argument(help="What should be different.")],
+    repo: Anywhere = ".",
+    goal: Annotated[str, typer.Option(metavar="ID", help="Default: the latest delivered.")] = "",
+    budget: Budget = None,
+    merge: MergeItsPr = False,
+    json: Json = False,
+) -> int:
+    """Change a delivered product, within 45 minutes."""
+    from nexus.cli import building
+
+    return building.tweak(building.Request(change, repo, budget, merge, json), goal)
 
 
 @app.command(rich_help_panel=WORK)
@@ -117,12 +153,12 @@ def submit(
 
 @app.command(rich_help_panel=WORK)
 def demo(
-    what: Annotated[Literal["ticket"], typer.Argument()] = "ticket", json: Json = False
+    what: Annotated[Literal["ticket", "goal"], typer.Argument()] = "ticket", json: Json = False
 ) -> int:
     """Watch the whole job on a bundled sample. Needs no key."""
-    from nexus.demo import ticket
+    from nexus.demo import goal, ticket
 
-    return ticket.demonstrate(json)
+    return goal.demonstrate(json) if what == "goal" else ticket.demonstrate(json)
 
 
 @app.command(rich_help_panel=INSPECT)

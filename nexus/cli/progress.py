@@ -15,7 +15,15 @@ from nexus.cli import terminal
 from nexus.engine.batch import Observer
 
 # True, and in the journal, but not news to someone who is watching.
-QUIET = ("prompted", "commits_saved", "approved_in_advance", "offered", "landing")
+QUIET = (
+    "prompted",
+    "commits_saved",
+    "approved_in_advance",
+    "offered",
+    "landing",
+    "filed",
+    "committing",
+)
 
 
 def wait_out_outages(platform: Platform) -> None:

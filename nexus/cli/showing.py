@@ -1,12 +1,9 @@
 """`show`: all that a person needs in order to decide on one ticket."""
 
-import textwrap
-
 from rich.text import Text
 
 from harness.store.connection import open_store
-from harness.text import spelled_out
-from nexus.cli import opening, summaries, terminal
+from nexus.cli import accounts, opening, summaries, terminal
 from nexus.views.papers import Details, Papers
 from sentinel.reports.terminal import as_blocks
 
@@ -29,26 +26,25 @@ def _print_papers(papers: Papers, details: Details, with_prompts: bool) -> None:
     terminal.say(f"  {ticket.tenant}: {ticket.branch}{at} into {ticket.base}, round {ticket.round}")
     if papers.some_are_gone:
         terminal.say("  Its contract, review and prompts are no longer kept. See `retention`.")
-    _section("Task", ticket.body)
-    _section("Not pushed until you approve", details.withheld)
+    if ticket.lineage:
+        terminal.say(f"  It serves {ticket.root}. {ticket.caused_by}.")
+    terminal.print_section("Task", ticket.body)
+    if details.account:
+        accounts.print_plan(details.account)
+        accounts.print_progress(details.account)
+    terminal.print_section("Not pushed until you approve", details.withheld)
     if review:
         stale = "" if review.head == ticket.commits.head else ", an earlier commit"
         terminal.console().print(Text(f"\nReview of {review.head[:10]}{stale}", style="bold"))
         terminal.print_blocks(as_blocks(review), indent=2)
-    _section("FORGE's notes (its own claims)", change.notes)
+    terminal.print_section("FORGE's notes (its own claims)", change.notes)
     approved = "approved" if change.approved_contract == change.contract else "not approved"
-    _section(f"Contract {change.contract[:12]} ({approved})", details.contract)
+    terminal.print_section(f"Contract {change.contract[:12]} ({approved})", details.contract)
     lines = (f"{d.gate}: {d.outcome} by {d.actor}. {d.notes}".strip() for d in details.decisions)
-    _section("Decisions", "\n".join(lines))
+    terminal.print_section("Decisions", "\n".join(lines))
     if steps:
         terminal.say()
         rows = ((s.step, f"{s.seconds:.0f} s", str(s.turns), f"${s.cost_usd:.2f}") for s in steps)
         terminal.print_table(["Step", "Time", "Turns", "Cost"], rows)
     for prompt in details.prompts if with_prompts else ():
-        _section(f"Prompt {prompt.hash[:12]} for {prompt.step}", prompt.text)
-
-
-def _section(title: str, text: str | None) -> None:
-    if text and text.strip():
-        terminal.console().print(Text(f"\n{title}", style="bold"))
-        terminal.say(textwrap.indent(spelled_out(text).strip(), "  "))
+        terminal.print_section(f"Prompt {prompt.hash[:12]} for {prompt.step}", prompt.text)

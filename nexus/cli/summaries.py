@@ -5,16 +5,24 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from harness.records.ticket import BLOCKED, CANCELLED, Ticket
+from harness.records.ticket import BLOCKED, QUEUED, Ticket
 from harness.store.shared import SharedStore
-from harness.text import printable
+from harness.text import listing, printable
 from nexus.cli import terminal
+from nexus.flows.goal.facts import is_a_goal
 from nexus.views.briefs import briefs_of, change_of
 
 
+def worth_telling(tickets: Sequence[Ticket]) -> list[Ticket]:
+    """A parent speaks for its children, but for those that have stopped for a person."""
+    names = {ticket.id for ticket in tickets}
+    return [t for t in tickets if t.waits_for_a_person or not (t.is_bound and t.parent in names)]
+
+
 def exit_status(tickets: Sequence[Ticket]) -> int:
+    tickets = worth_telling(tickets)
     undecided = [ticket for ticket in tickets if ticket.needs_a_decision]
-    if any(t.state in (BLOCKED, CANCELLED) and t not in undecided for t in tickets):
+    if any((t.state == BLOCKED or t.fell_short) and t not in undecided for t in tickets):
         return 1
     return 3 if undecided else 0
 
@@ -33,13 +41,18 @@ def report(store: SharedStore, tickets: Sequence[Ticket], json: bool) -> None:
         if trouble := brief.host_error:
             lines.append(f"The code host is not up to date: {trouble}")
         change = change_of(ticket)
-        if ticket.needs_a_decision and ticket.commits.head:
+        if ticket.needs_a_decision and is_a_goal(ticket):
+            lines.append(f"Look: openflows show {ticket.id}")
+        elif ticket.needs_a_decision and ticket.commits.head:
             diff = brief.pr_url or f"git diff {ticket.base}...{ticket.branch}"
             lines.append(f"Look: openflows show {ticket.id}{f'  |  {diff}' * (not change.offered)}")
         elif url := brief.pr_url:
             lines.append(url)
         if ahead := in_line.get(ticket.id):
             lines.append(f"It waits for {ahead}, whose contract claims the same files.")
+        if ticket.resumes:
+            others = ticket.waits_for if ticket.state == QUEUED else ticket.wanted
+            lines.append(f"It waits for the end of {listing(others)}.")
         if ticket.waits_for_a_person:
             lines.append(f"Next: {'  |  '.join(brief.next)}")
         elif ticket.work and schedule.paused:

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import sys
+import textwrap
 import time
 from collections.abc import Iterable, Sequence
 from typing import NoReturn
@@ -13,9 +14,14 @@ from rich.table import Table
 from rich.text import Text
 
 from harness.records.events import JournalEntry
-from harness.text import printable
+from harness.text import printable, spelled_out
 
-_STYLES = {"merged": "green", "approved": "yellow", "blocked": "red", "cancelled": "dim"}
+_STYLES = {
+    **dict.fromkeys(("merged", "delivered", "completed"), "green"),
+    **dict.fromkeys(("approved", "planned", "judged"), "yellow"),
+    **dict.fromkeys(("blocked", "failed", "incomplete"), "red"),
+    "cancelled": "dim",
+}
 
 
 class _Console(Console):
@@ -74,6 +80,12 @@ def print_blocks(blocks: Iterable[RenderableType], indent: int = 0) -> None:
         text = Text.assemble(" " * indent, *((part.text, part.style or "") for part in line))
         text.rstrip()
         screen.print(text)
+
+
+def print_section(title: str, text: str | None) -> None:
+    if text and text.strip():
+        console().print(Text(f"\n{title}", style="bold"))
+        say(textwrap.indent(spelled_out(text).strip(), "  "))
 
 
 def journal_line(entry: JournalEntry, clock: str = "%H:%M:%S") -> Text:

@@ -17,7 +17,7 @@ from nexus.cli import opening, summaries, terminal
 from nexus.cli.progress import progress, wait_out_outages
 from nexus.engine import intake
 from nexus.engine.batch import work_through
-from nexus.engine.binding import Repository, bind
+from nexus.engine.binding import Repository, bind, find_tenant
 from nexus.engine.crews import check_ready
 from nexus.engine.shift import tidy
 from nexus.engine.start import open_platform
@@ -44,8 +44,10 @@ def run(request: Request, json: bool) -> int:
     if request.issues and repository.path.startswith("/"):
         raise BadInput("--issue needs a repository on a server: add --repo OWNER/REPO.")
     with open_platform(settings) as platform:
-        tenant, host, notices = bind(platform.store, settings, repository)
         is_new_work, tickets = bool(tasks or request.issues), []
+        # A goal may be open in a repository that has no commit yet.
+        resumes = not is_new_work and bool(find_tenant(platform.store, settings, repository.path))
+        tenant, host, notices = bind(platform.store, settings, repository, may_be_empty=resumes)
         if not is_new_work:
             duty.catch_up(platform, tenant)
             tickets = platform.store.tickets.open(tenant.name)
@@ -54,7 +56,8 @@ def run(request: Request, json: bool) -> int:
             check_ready(platform)
         except Fault:
             if is_new_work or any(
-                ticket.work and ticket.work.role != PLATFORM for ticket in tickets
+                ticket.resumes or (ticket.work and ticket.work.role != PLATFORM)
+                for ticket in tickets
             ):
                 raise
             agents = False  # merging what is approved needs no key
@@ -97,6 +100,17 @@ def see_through(
     platform: Platform, tickets: Sequence[Ticket], json: bool, *, agents: bool = True
 ) -> int:
     """Work on the tickets in the foreground, report on them, and return the exit status."""
+    left, status = work_on(platform, tickets, json, agents=agents)
+    if left and not json:
+        terminal.say()
+    summaries.report(platform.store, summaries.worth_telling(left), json)
+    return status
+
+
+def work_on(
+    platform: Platform, tickets: Sequence[Ticket], json: bool, *, agents: bool = True
+) -> tuple[list[Ticket], int]:
+    """They and their descendants as they were left, and the exit status."""
     store = platform.store
     wait_out_outages(platform)
     for number in (signal.SIGTERM, signal.SIGHUP):
@@ -115,11 +129,9 @@ def see_through(
         if status != 1 and any(ticket.work for ticket in tickets):  # paused, or sent back to FORGE
             status = 3 if store.schedule.snapshot().paused else 1
     except KeyboardInterrupt:
-        tickets, status = [store.tickets.get(ticket.id) for ticket in tickets], INTERRUPTED
-    if tickets and not json:
-        terminal.say()
-    summaries.report(store, tickets, json)
-    return status
+        tickets = store.tickets.with_descendants([store.tickets.get(t.id) for t in tickets])
+        status = INTERRUPTED
+    return list(tickets), status
 
 
 def submit(repo: str, tenant_name: str, texts: list[str], base: str, json: bool) -> None:

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 # The heading of a prompt -> what the model asks for, one a turn: a shell command, or another
-# tool's `name` and `input`.
+# tool's `name` and `input`. A key `HEADING / WORDS` is only for a prompt that has those words.
 Script = Mapping[str, Sequence[str | Mapping[str, Any]]]
 
 
@@ -43,7 +43,10 @@ class ScriptedModel(ThreadingHTTPServer):
     def _reply_to(self, request: Any) -> dict[str, Any]:
         conversation = json.dumps(request["messages"])
         heading = re.search(r"# ([A-Z]+: [a-z ]+)", conversation)
-        commands = self.script.get(heading[1] if heading else "", ())
+        prompt, name = json.dumps(request["messages"][0]), heading[1] if heading else ""
+        keys = (key.partition(" / ") for key in self.script)
+        fitting = ("".join(key) for key in keys if key[0] == name and key[2] in prompt)
+        commands = self.script.get(max(fitting, key=len, default=""), ())
         turn = conversation.count('"type": "tool_result"')
         block: dict[str, Any] = {"type": "text", "text": "Done."}
         if turn < len(commands):

@@ -68,12 +68,16 @@ def import_(platform: Platform, path: Path) -> tuple[Manifest, list[str]]:
     with opened:
         archive = _Archive(opened, path)
         manifest = archive.manifest
-        for name in manifest.tickets:  # all of it is checked before any is stored
-            for blob in archive.ticket(name).blobs:
+        tickets = []
+        for file in map(archive.ticket, manifest.tickets):  # all is checked before any is stored
+            tickets.append(file.ticket)
+            for blob in file.blobs:
                 archive.blob(blob)
         if not manifest.tenant.is_hosted:
             manifest = manifest.but(tenant=manifest.tenant.but(host=platform.settings.host))
         arrival = Arrival(platform.store, manifest)
+        for ticket in tickets:
+            arrival.number(ticket)
         for name in manifest.tickets:
             arrival.add(archive.ticket(name), archive.blob)
     arrival.complete()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from harness.records.events import JournalEntry
 from harness.records.ticket import PLATFORM, Ticket
 from harness.steps.catalog import Platform
+from harness.steps.family import Kin
 from harness.store.journal import Cursor
 from harness.store.schedule import Snapshot
 from nexus.engine.crews import full_strength, new_crew
@@ -16,34 +17,59 @@ Observer = Callable[[Sequence[JournalEntry], Sequence[Ticket]], None]
 def work_through(
     platform: Platform, tickets: Sequence[Ticket], observe: Observer, *, agents: bool = True
 ) -> list[Ticket]:
-    """The tickets as they were left. Without `agents`, stop where one would be needed."""
+    """They and their descendants, as left. Without `agents`, stop where one would be needed."""
     store = platform.store
-    current = {ticket.id: ticket for ticket in tickets}
+    current = {ticket.id: ticket for ticket in store.tickets.with_descendants(tickets)}
 
     def is_busy(ticket: Ticket) -> bool:
         return ticket.work is not None and (agents or ticket.work.role == PLATFORM)
 
-    busy = sum(map(is_busy, tickets))
-    if not busy:
-        return list(tickets)
-    tenants, since = {t.tenant for t in tickets}, min(t.updated for t in tickets if is_busy(t))
-    cursor: Cursor = {}
+    def read(some: Iterable[Ticket]) -> None:
+        fresh = [store.tickets.of(ticket.tenant, ticket.id) for ticket in some]
+        current.update((ticket.id, ticket) for ticket in fresh)
+        for parent in fresh:
+            new = store.tickets.several(
+                parent.tenant, (c for c in parent.children if c not in current)
+            )
+            current.update((child.id, child) for child in store.tickets.with_descendants(new))
+
+    def goes_on() -> bool:
+        """One ticket's end starts another a moment later, so a lull must be seen to last."""
+        while not any(map(is_busy, current.values())):
+            seen = dict(current)
+            platform.family.tend(seen.values())
+            read(seen.values())
+            if current == seen:
+                return False
+        return True
+
+    since = min((t.updated for t in current.values() if is_busy(t)), default=store.now())
+    if not goes_on():
+        return list(current.values())
+    tenants, cursor = {ticket.tenant for ticket in tickets}, Cursor()
+    may_grow = agents and any(ticket.goal_usd is not None for ticket in tickets)
+    most, busy = full_strength(platform), sum(map(is_busy, current.values()))
     roles = None if agents else [PLATFORM]
-    crew = new_crew(platform, min(busy, full_strength(platform)), roles, tickets=current)
+    crew = new_crew(platform, most if may_grow else min(busy, most), roles, tickets=current)
+    kin = Kin(store, current)
     with on_shift(platform, crew) as shift:
-        while any(map(is_busy, current.values())):
+        while goes_on():
             shift.tend()
             heard = store.journal.follow(tenants, cursor, since, TICK_SECONDS)
-            entries = [entry for entry in heard if entry.ticket in current]
+            entries = [entry for entry in heard if entry.ticket in kin]
             # In a quiet moment read them all, in case the journal has been cut since `since`.
-            for name in {entry.ticket for entry in entries} if heard else list(current):
-                current[name] = store.tickets.of(current[name].tenant, name)
+            names = {entry.ticket for entry in entries} if heard else _open(current.values())
+            read([current.get(name) or store.tickets.get(name) for name in names])
             observe(entries, list(current.values()))
             if not heard and _held_up(store.schedule.snapshot(), current):
                 break
         last = store.journal.follow(tenants, cursor, since, wait=0)
-        observe([entry for entry in last if entry.ticket in current], list(current.values()))
+        observe([entry for entry in last if entry.ticket in kin], list(current.values()))
     return list(current.values())
+
+
+def _open(tickets: Iterable[Ticket]) -> set[str]:
+    return {ticket.id for ticket in tickets if not ticket.finished}
 
 
 def _held_up(schedule: Snapshot, tickets: Iterable[str]) -> bool:

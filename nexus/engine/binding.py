@@ -10,7 +10,7 @@ from harness.checks.rules import rules_at
 from harness.errors import BadInput, Obstacle
 from harness.hosts.address import is_remote, parse_address
 from harness.hosts.catalog import host_for, remote_host
-from harness.hosts.locate import default_branch, locate
+from harness.hosts.locate import default_branch, locate, unborn_branch
 from harness.hosts.protocol import CodeHost
 from harness.records.config import read_stand_in
 from harness.records.tenant import Tenant
@@ -58,13 +58,19 @@ class Binding(NamedTuple):
     notices: list[str]  # for a person
 
 
-def bind(store: SharedStore, settings: Settings, repository: Repository) -> Binding:
+def bind(
+    store: SharedStore, settings: Settings, repository: Repository, *, may_be_empty: bool = False
+) -> Binding:
     """The tenant for some tickets. Their `--base` is theirs alone."""
-    known = _find(store, settings, repository.path)
+    known = find_tenant(store, settings, repository.path)
     tenant = known or _new(settings, repository)
-    if not known or not (tenant.is_hosted or host_for(settings, tenant).has_branch(tenant.base)):
+    is_empty = may_be_empty and host_for(settings, tenant).is_empty()
+    if is_empty and not tenant.is_hosted:
+        tenant = tenant.but(base=unborn_branch(Path(tenant.path)))
+    elif not known or not (tenant.is_hosted or host_for(settings, tenant).has_branch(tenant.base)):
         tenant = tenant.but(base=_default_branch(settings, tenant, otherwise=repository.base))
-    return _store(store, settings, repository, tenant, is_new=not known, vet=not known)
+    is_new = not known
+    return _store(store, settings, repository, tenant, is_new=is_new, vet=is_new, is_empty=is_empty)
 
 
 def add_tenant(
@@ -73,7 +79,7 @@ def add_tenant(
     """Also changes a tenant's settings, or follows one whose folder has moved."""
     if name and not TENANT_NAME.fullmatch(name):
         raise BadInput("--name takes up to 63 letters, digits, dots, hyphens and underscores.")
-    known, new = _find(store, settings, repository.path), _new(settings, repository)
+    known, new = find_tenant(store, settings, repository.path), _new(settings, repository)
     if known and name and name != known.name:
         raise BadInput(f"{repository.path} is already the tenant `{known.name}`.")
     for other in (other for other in store.tenants.all() if other.name == name and not known):
@@ -91,7 +97,7 @@ def _new(settings: Settings, repository: Repository) -> Tenant:
     return tenant if tenant.is_hosted else tenant.but(host=settings.host)
 
 
-def _find(store: SharedStore, settings: Settings, path: str) -> Tenant | None:
+def find_tenant(store: SharedStore, settings: Settings, path: str) -> Tenant | None:
     return next((t for t in store.tenants.all() if t.is_at(path, settings.host)), None)
 
 
@@ -132,6 +138,7 @@ def _store(
     *,
     is_new: bool,
     vet: bool,
+    is_empty: bool = False,
 ) -> Binding:
     """Nothing is stored unless the repository is usable."""
     tenant = tenant.but(config=repository.config or tenant.config)
@@ -139,9 +146,9 @@ def _store(
     has_no_login = host.api is not None and not host.api.git_login()[1]
     if host.api and (vet or has_no_login) and (lacking := host.api.lacking(tenant.fork)):
         raise Obstacle(" ".join([f"{tenant.path} cannot be used yet.", *lacking]))
-    rules = rules_at(host.mirror, host.fetch(base), base, tenant.config)
+    notice = "" if is_empty else rules_at(host.mirror, host.fetch(base), base, tenant.config).notice
     # Unless this command gave a --config, there is none to speak of.
-    notices = [rules.notice] * bool(rules.notice and (repository.config or not tenant.config))
+    notices = [notice] * bool(notice and (repository.config or not tenant.config))
     if host.api and vet:
         if tenant.label:
             host.api.ensure_label(tenant.label, "OpenFlows builds this")
@@ -153,6 +160,6 @@ def _store(
     for option in numbered(tenant.name or stem):
         if store.tenants.add(tenant.but(name=option)):
             return Binding(tenant.but(name=option), host, notices)
-        if raced := _find(store, settings, tenant.path):
+        if raced := find_tenant(store, settings, tenant.path):
             return Binding(raced, host, notices)
     raise AssertionError("numbers do not run out")

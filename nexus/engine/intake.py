@@ -30,6 +30,24 @@ def parse_task(text: str, place: str = "--task") -> Task:
     return Task(title, rest.strip() if title == " ".join(first.split()) else text)
 
 
+def draft(
+    tenant: Tenant, host: CodeHost, task: Task, ticket_id: str, base: str = "", flow: str = "change"
+) -> Ticket:
+    """Not stored yet."""
+    separator = "-" if host.has_branch("openflows") else "/"  # a branch cannot be a folder too
+    stem = f"openflows{separator}{ticket_id}-{slug(task.title, 40)}".rstrip("-")
+    return Ticket(
+        id=ticket_id,
+        tenant=tenant.name,
+        flow=flow,
+        title=task.title,
+        body=task.body,
+        base=base or tenant.base,
+        # Another state folder may have numbered its tickets the same way.
+        branch=next(name for name in numbered(stem) if not host.has_branch(name)),
+    )
+
+
 def submit(
     platform: Platform,
     tenant: Tenant,
@@ -43,19 +61,5 @@ def submit(
     issue: int = 0,
     label: str = "",
 ) -> Ticket:
-    ticket_id = ticket_id or platform.store.tickets.next_id()
-    separator = "-" if host.has_branch("openflows") else "/"  # a branch cannot be a folder too
-    stem = f"openflows{separator}{ticket_id}-{slug(task.title, 40)}".rstrip("-")
-    ticket = Ticket(
-        id=ticket_id,
-        tenant=tenant.name,
-        flow=flow,
-        title=task.title,
-        body=task.body,
-        base=base or tenant.base,
-        # Another state folder may have numbered its tickets the same way.
-        branch=next(name for name in numbered(stem) if not host.has_branch(name)),
-        issue=issue,
-        label=label,
-    )
-    return platform.apply(ticket, Submitted(), actor)
+    ticket = draft(tenant, host, task, ticket_id or platform.store.tickets.next_id(), base, flow)
+    return platform.apply(ticket.but(issue=issue, label=label), Submitted(), actor)

@@ -65,7 +65,7 @@ def _mend(platform: Platform, lease: Lease, snapshot: Snapshot) -> None:
 
 
 def audit(platform: Platform) -> None:
-    """Every open ticket against the schedule, and RQ's queues against the crews.
+    """Every open ticket against the schedule and its relatives, and RQ's queues against the crews.
 
     Each side is read before the one that should account for it, so what is new is never a gap.
     """
@@ -83,6 +83,8 @@ def audit(platform: Platform) -> None:
     for tenant in store.tenants.all():
         with suppress(*_ITS_OWN):
             reschedule(platform, tenant.name, "the schedule had lost its step")
+        with suppress(*_ITS_OWN):
+            platform.family.tend(store.tickets.open(tenant.name))
 
 
 def reschedule(platform: Platform, tenant: str, reason: str) -> None:

@@ -19,6 +19,7 @@ from harness.records.events import Interrupted
 from harness.records.tenant import Tenant
 from harness.records.ticket import PLATFORM
 from harness.steps.catalog import Platform
+from harness.steps.family import Kin
 from harness.store.client import StoreError, Term
 from harness.store.retention import prune
 from harness.store.terms import speaking
@@ -132,7 +133,8 @@ class Shift:
             self._forks.start(self._herald.deliveries(platform))
         if any(tenant.is_hosted for tenant in self.tenants):
             names = None if self.term else [tenant.name for tenant in self.tenants]
-            duty = partial(stay_on_duty, platform, self._crew.name, names, self._crew.tickets)
+            only = None if self._crew.tickets is None else Kin(platform.store, self._crew.tickets)
+            duty = partial(stay_on_duty, platform, self._crew.name, names, only)
             self._forks.start({_LIAISON: duty})
 
     def _end_liaison(self) -> None:

@@ -2,11 +2,13 @@
 
 from forge_agent.steps import BUILD, PLAN, REVISE
 from harness.steps.catalog import Catalog
+from nexus.flows import goal
 from nexus.flows.change import CHANGE
 from nexus.flows.opinion import OPINION, PULL
 from nexus.merging.steps import MERGE, PUBLISH
 from sentinel.steps import REVIEW, REVIEW_PLAN, VERIFY
 
 CATALOG = Catalog(
-    [CHANGE, OPINION, PULL], [PLAN, REVIEW_PLAN, BUILD, REVISE, VERIFY, REVIEW, PUBLISH, MERGE]
+    [CHANGE, OPINION, PULL, *goal.FLOWS],
+    [PLAN, REVIEW_PLAN, BUILD, REVISE, VERIFY, REVIEW, PUBLISH, MERGE, *goal.STEPS],
 )

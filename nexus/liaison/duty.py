@@ -3,7 +3,7 @@
 import secrets
 import threading
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Container, Sequence
 from contextlib import suppress
 
 from harness.errors import BadInput, LeaseLost
@@ -19,7 +19,7 @@ _TICK_SECONDS = 0.5
 
 
 def stay_on_duty(
-    platform: Platform, owner: str, tenants: Collection[str] | None, only: Collection[str] | None
+    platform: Platform, owner: str, tenants: Collection[str] | None, only: Container[str] | None
 ) -> None:
     """For ever, in a process of its own. None stands for all tenants, and for all tickets."""
     threads = dict[str, threading.Thread]()
@@ -34,7 +34,7 @@ def stay_on_duty(
         time.sleep(4 * _TICK_SECONDS)
 
 
-def _serve(platform: Platform, tenant: Tenant, owner: str, only: Collection[str] | None) -> None:
+def _serve(platform: Platform, tenant: Tenant, owner: str, only: Container[str] | None) -> None:
     """Until the tenant is changed or removed."""
     store, turn = platform.store, speaking(tenant.name, owner)
     rounds = Rounds(platform.under(turn), tenant, only)

@@ -5,7 +5,7 @@ did not show as activity.
 """
 
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import cached_property, partial
 
 from harness.errors import LeaseLost, OpenFlowsError, Outage
@@ -33,7 +33,7 @@ _FLOWS = ("change", pulls.FLOW)
 class Rounds:
     """With `only`, for those tickets, and with no intake."""
 
-    def __init__(self, platform: Platform, tenant: Tenant, only: Collection[str] | None) -> None:
+    def __init__(self, platform: Platform, tenant: Tenant, only: Container[str] | None) -> None:
         self._platform, self._tenant, self._only = platform, tenant, only
         self._tickets, self._talks = platform.store.tickets, platform.store.talks(tenant.name)
         self._since = platform.store.now() - _CLOCK_SKEW_SECONDS

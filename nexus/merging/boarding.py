@@ -54,7 +54,7 @@ def obstacle(rider: Attempt) -> Event | Hold | HostQueue | None:
 
 def _was_just_pushed(rider: Attempt) -> bool:
     journal = rider.store.journal.of(rider.ticket)
-    pushed = max(entry.at for entry in journal if "pr" in entry.data)
+    pushed = max((entry.at for entry in journal if "pr" in entry.data), default=journal[0].at)
     return rider.store.now() - pushed < _CI_START_SECONDS
 
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from harness.checks.comparison import Comparison
 from harness.errors import BadInput, Obstacle, Refusal
 from harness.hosts.api import Hold, HostApi, Method
-from harness.hosts.local import LocalHost
 from harness.records.change import Landing, Merged, subject_of
 from harness.steps.attempt import Attempt
 from harness.steps.trunk import note_the_tip
@@ -63,9 +62,8 @@ def land(batch: Sequence[Place], tip: str) -> tuple[list[Landed], Hold | None]:
     if announced == len(batch) and (api := leader.host.api):
         landed, hold = _one_by_one(api, batch, tip)
     elif announced == len(batch):
-        assert isinstance(leader.host, LocalHost)
-        if leader.host.land(leader.ticket.base, tip, batch[-1].commit):
-            landed = [Landed(place.rider, place.commit) for place in batch]
+        has_moved = leader.host.land(leader.ticket.base, tip, batch[-1].commit)
+        landed = [Landed(place.rider, place.commit) for place in batch if has_moved]
     for place in (place for place in batch[len(landed) :] if place.rider.change.landing):
         with suppress(Refusal):
             _announce(place.rider, "")

@@ -26,11 +26,15 @@ class Brief(Record):
     base: str
     tenant: str
     round: int
-    cost_usd: float
+    cost_usd: float = Field(description="With its children's.")
     next: list[str] = Field(description="The commands that move it on, if it waits for a person.")
     issue: int | None
     pr_url: str | None
     host_error: str | None
+    goal: str | None = Field(description="The one that it serves.")
+    parent: str | None
+    caused_by: str
+    waits_for: tuple[str, ...]
     version: int = Field(description="Grows with every event. A decision names the one it saw.")
     created: float = Field(description="Seconds since 1970, like every time here.")
     updated: float
@@ -48,6 +52,8 @@ def briefs_of(store: SharedStore, tickets: Sequence[Ticket]) -> list[Brief]:
             issue=ticket.issue or None,
             pr_url=(pr.url or None) if (pr := change_of(ticket).pr) else None,
             host_error=troubles[ticket.id] or None,
+            goal=ticket.root if ticket.lineage else None,
+            parent=ticket.parent or None,
         )
         for ticket, cost in zip(tickets, store.ledger.costs(tickets), strict=True)
     ]

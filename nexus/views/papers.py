@@ -8,6 +8,8 @@ from harness.records.change import subject_of
 from harness.records.ticket import MAX_PATCH_BYTES, Decision, Ticket
 from harness.store.ledger import StepUsage
 from harness.store.shared import SharedStore
+from nexus.flows.goal.account import Account, account_of
+from nexus.flows.goal.facts import is_a_goal
 from nexus.views.briefs import Brief, briefs_of, change_of
 from sentinel.review import Review
 
@@ -35,6 +37,7 @@ class Details(Brief):
     decisions: list[Decision]
     steps: list[StepUsage]
     prompts: list[Prompt]
+    account: Account | None  # of a goal or a tweak
 
 
 class Papers:
@@ -74,6 +77,7 @@ class Papers:
             decisions=store.tickets.decisions(ticket),
             steps=store.ledger.by_step(ticket),
             prompts=[p.but(text=self._text(p.hash)) for p in prompts] if with_prompts else prompts,
+            account=account_of(store, ticket) if is_a_goal(ticket) else None,
         )
 
     def diff(self) -> Diff:

@@ -12,7 +12,7 @@ from forge_agent.steps import BUILD, PLAN, REVISE
 from harness.lifecycle.flow import Flow, Row
 from harness.records import change as happened
 from harness.records.events import Blocked, Cancelled, Decided, Retried
-from harness.records.ticket import BLOCKED, QUEUED
+from harness.records.ticket import BLOCKED, FAILED, QUEUED
 from nexus.flows.change import building, judging, landing, outside
 from nexus.merging.steps import MERGE, PUBLISH
 from sentinel.steps import REVIEW, VERIFY
@@ -28,7 +28,7 @@ CHANGE = Flow(
     first_state="planning",
     first_work=PLAN.work,
     gates=("planning", "push", "review", "merge"),
-    ends=("merged",),
+    ends=("merged", FAILED),
     table=(
         Row(["planning"], happened.ContractProposed, building.contract_proposed, [PLAN.name]),
         Row(["planning"], Decided, building.plan_decided),

@@ -1,0 +1,88 @@
+"""What one ticket's change means for its relatives.
+
+Each effect is a transaction of its own, worked out from the stored records. Whoever commits a
+change follows it up at once, and the reconciler does the same for a process that died first.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from harness.errors import Refusal
+from harness.records.events import Cancelled, Capped, Event, GivenUp, Released
+from harness.records.registry import Limits
+from harness.records.ticket import QUEUED, Ticket
+from harness.store.shared import SharedStore
+
+
+class Family:
+    def __init__(
+        self, store: SharedStore, limits: Limits, commit: Callable[[Ticket, Event], Ticket]
+    ) -> None:
+        self._store, self._tickets, self._limits = store, store.tickets, limits
+        self._commit = commit
+
+    def follow(self, old: Ticket, new: Ticket) -> None:
+        self.tend(self._concerned(old, new))
+
+    def tend(self, tickets: Iterable[Ticket]) -> None:
+        """Do what is due for these, and whatever follows from that."""
+        line = deque(tickets)
+        while line:
+            ticket = line.popleft()
+            if not ticket.finished and (event := self._due(ticket)):
+                with suppress(Refusal):  # another was first, or it is landing and cannot stop
+                    line += self._concerned(ticket, self._commit(ticket, event))
+
+    def _concerned(self, old: Ticket, new: Ticket) -> list[Ticket]:
+        names = sorted(set(old.wanted) - set(new.wanted)) if old.wanted != new.wanted else []
+        if new.finished:
+            names += [*new.holds_up, *new.lineage[-1:]]
+        elif new.waits_for_a_person:
+            names += new.lineage[:1]  # the goal's budget may be the cause
+        has_stopped = not new.finished and new.work is None
+        return [*self._tickets.several(new.tenant, names), *[new] * has_stopped]
+
+    def _due(self, ticket: Ticket) -> Event | None:
+        if ticket.is_bound:
+            parent = self._tickets.of(ticket.tenant, ticket.parent)
+            if ticket.id not in parent.wanted:
+                how = "was cancelled" if parent.state == "cancelled" else "went on without it"
+                return Cancelled(actor=f"{parent.id}, which {how}")
+            minutes = self._limits.wait_minutes
+            if ticket.waits_for_a_person and self._store.now() - ticket.updated >= minutes * 60:
+                return GivenUp(reason=f"Nobody came in {minutes:g} minutes. {ticket.reason}")
+        if cap := self._cap(ticket):
+            return Capped(reason=cap)
+        if not ticket.resumes:
+            return None
+        if ticket.state != QUEUED:
+            return Released() if self._tickets.have_finished(ticket.tenant, ticket.wanted) else None
+        before = self._tickets.several(ticket.tenant, ticket.waits_for)
+        for other in (other for other in before if other.fell_short):
+            return GivenUp(reason=f"Not started: it waited for {other.id}, which did not succeed.")
+        is_clear = sum(other.finished for other in before) == len(ticket.waits_for)
+        return Released() if is_clear else None
+
+    def _cap(self, ticket: Ticket) -> str:
+        if ticket.lineage or ticket.goal_usd is None:
+            return ""
+        if ticket.deadline and self._store.now() >= ticket.deadline:
+            return "Its time ran out."
+        [cost] = self._store.ledger.costs([ticket])
+        spent = f"It has cost ${cost:.2f}, and its budget is ${ticket.goal_usd:.2f}."
+        return spent if cost >= ticket.goal_usd else ""
+
+
+class Kin:
+    """Some tickets, and all that descend from them."""
+
+    def __init__(self, store: SharedStore, roots: Iterable[str]) -> None:
+        self._tickets, self._roots = store.tickets, frozenset(roots)
+        self._known = dict.fromkeys(self._roots, True)
+
+    def __contains__(self, name: object) -> bool:
+        name = str(name)
+        if name not in self._known:
+            self._known[name] = not self._roots.isdisjoint(self._tickets.get(name).lineage)
+        return self._known[name]

@@ -1,0 +1,72 @@
+"""Where a demo plays: the real `openflows`, in a throwaway folder, with a scripted model."""
+
+import json
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.git import Git
+from harness.tools.installers import way_to_registries
+from nexus.cli import opening, terminal
+from nexus.demo.scripted_model import ScriptedModel
+
+HERE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Stage:
+    repository: Path  # with no commit yet
+    environment: dict[str, str]
+    as_json: bool
+
+    def openflows(self, *words: str) -> int:
+        terminal.say(f"\n$ {shlex.join(['openflows', *words])}", stderr=self.as_json)
+        argv = [sys.executable, "-P", "-m", "nexus.cli.main", *words]
+        with subprocess.Popen(argv, cwd=self.repository, env=self.environment) as process:
+            try:
+                return process.wait()
+            except KeyboardInterrupt:
+                process.wait()  # it heard the same Ctrl-C, and is stopping its Redis
+                return 128 + signal.SIGINT
+
+
+@contextmanager
+def staged(name: str, replies: str, as_json: bool) -> Iterator[Stage]:
+    opening.settings()
+    model = ScriptedModel(tomllib.loads((HERE / replies).read_text()))
+    with tempfile.TemporaryDirectory(prefix="openflows-demo-") as scratch, model.running():
+        repository = Path(scratch, name)
+        repository.mkdir()
+        Git(repository)("init", "--quiet", "--initial-branch=trunk")
+        yield Stage(repository, _environment(Path(scratch), model.url), as_json)
+
+
+def _environment(folder: Path, model_url: str) -> dict[str, str]:
+    """None of the person's own state, registry or keys."""
+    agent = Path(shutil.copy(HERE / "agent.py", folder))
+    agent.chmod(0o644)
+    python = Path(sys.executable).resolve()
+    role = {"runtime": "command", "command": [str(python), "-I", str(agent)], "model": "scripted"}
+    registry = {
+        "agents": {"forge": role, "sentinel": role},
+        "workspace": {"mounts": [str(agent), str(python.parent.parent)]},
+    }
+    (folder / "registry.json").write_text(json.dumps(registry))
+    kept = ("PATH", "HOME", "LANG", "TERM", "TZ", "NO_COLOR", "PYTHONPATH")
+    own = {name: os.environ[name] for name in kept if name in os.environ}
+    ours = {
+        "OPENFLOWS_HOME": str(folder / "state"),
+        "OPENFLOWS_REGISTRY": str(folder / "registry.json"),
+        "ANTHROPIC_BASE_URL": model_url,
+        "ANTHROPIC_API_KEY": "scripted",
+    }
+    return own | way_to_registries(os.environ) | ours

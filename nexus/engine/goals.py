@@ -1,0 +1,117 @@
+"""Turn a described product, or a change to a delivered one, into a ticket."""
+
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+from harness import shipped
+from harness.errors import BadInput
+from harness.records.documents import read_text
+from harness.records.events import Submitted
+from harness.records.ticket import UNBORN, Ticket
+from harness.steps.catalog import Platform
+from harness.steps.skills import skills_of
+from harness.text import listing
+from nexus.engine.binding import Binding
+from nexus.engine.intake import Task, draft
+from nexus.flows.goal.facts import DELIVERED, DELIVERY_FILE, GOAL, TWEAK, Goal, is_a_goal
+
+# Of its 45. The reconciler looks once a minute, and the account takes a moment.
+TWEAK_MINUTES = 43
+
+
+class Order(NamedTuple):
+    task: Task
+    person: str
+    budget: float | None
+    merges: bool
+
+
+def submit_goal(
+    platform: Platform, binding: Binding, order: Order, base: str, *, auto: bool, ui: bool
+) -> Ticket:
+    is_empty = binding.host.is_empty()
+    if is_empty and base not in ("", binding.tenant.base):
+        raise BadInput(f"With no commits, the repository can only begin on {binding.tenant.base}.")
+    design = _design(platform) if ui else b""
+    ticket = _drafted(platform, binding, order, base, GOAL)
+    blob = platform.store.blobs(ticket.tenant).put(design, ticket.id) if ui else ""
+    goal = Goal(asker=order.person, auto=auto, merges=order.merges, ui=ui, design=blob)
+    skills = platform.registry.design.skills if ui else ()
+    ticket = ticket.but(pinned=UNBORN * is_empty, skills=skills).knowing(goal)
+    return platform.apply(ticket, Submitted(), order.person)
+
+
+def submit_tweak(platform: Platform, binding: Binding, order: Order, named: str) -> Ticket:
+    earlier = _delivered(platform, binding.tenant.name, named)
+    was = Goal.of(earlier)
+    ticket = _drafted(platform, binding, order, _where_it_is(platform, binding, earlier), TWEAK)
+    goal = Goal(
+        asker=order.person,
+        auto=True,
+        merges=order.merges,
+        ui=was.ui,
+        plan=was.plan,
+        evidence={name: seen.but(pictures=()) for name, seen in was.evidence.items()},
+    )
+    deadline = platform.store.now() + TWEAK_MINUTES * 60
+    ticket = ticket.but(
+        deadline=deadline, skills=earlier.skills, caused_by=f"It edits {earlier.id}"
+    )
+    return platform.apply(ticket.knowing(goal), Submitted(), order.person)
+
+
+def _drafted(platform: Platform, binding: Binding, order: Order, base: str, flow: str) -> Ticket:
+    budget = platform.registry.limits.goal_usd if order.budget is None else order.budget
+    if not 0 < budget < math.inf:
+        raise BadInput(
+            "The budget must be more than 0 dollars. See --budget and `limits.goal_usd`."
+        )
+    if platform.registry.agents["sentinel"].runtime == "none":
+        raise BadInput("A goal needs judges, and `agents.sentinel.runtime` is `none`.")
+    if binding.tenant.fork:
+        raise BadInput(
+            "A goal's tickets merge into a branch of its own, which cannot be in a fork."
+        )
+    name = platform.store.tickets.next_id()
+    return draft(binding.tenant, binding.host, order.task, name, base, flow).but(goal_usd=budget)
+
+
+def _design(platform: Platform) -> bytes:
+    design = platform.registry.design
+    agent = platform.registry.agents["forge"].but(skills=design.skills)
+    found = {skill.name for skill in skills_of(agent, platform.settings)}
+    if missing := [name for name in design.skills if name not in found]:
+        folder = platform.settings.home / "skills"
+        raise BadInput(
+            f"`design.skills` names {listing(missing)}, with no SKILL.md under {folder}."
+        )
+    path = Path(design.system).expanduser() if design.system else shipped.DESIGN
+    if not (text := read_text(path)).strip():
+        raise BadInput(f"The design system {path} is empty.")
+    return "\n".join([*text.strip().splitlines(), ""]).encode()
+
+
+def _delivered(platform: Platform, tenant: str, named: str) -> Ticket:
+    tickets = platform.store.tickets
+    if not named:
+        for latest in tickets.ended_since(tenant, DELIVERED, 0)[-1:]:
+            return latest
+        raise BadInput(f"No goal has been delivered in {tenant}. Start one with `openflows build`.")
+    ticket = tickets.get(named)
+    if not is_a_goal(ticket) or (ticket.tenant, ticket.state) != (tenant, DELIVERED):
+        raise BadInput(f"{ticket.id} is not a goal that was delivered in {tenant}.")
+    return ticket
+
+
+def _where_it_is(platform: Platform, binding: Binding, delivered: Ticket) -> str:
+    """On its own branch until its PR has merged. A tweak's may have merged into such a branch."""
+    host, tickets = binding.host, platform.store.tickets
+    last = tickets.several(delivered.tenant, delivered.children[-1:])
+    is_merged = all(pr.state == "merged" for pr in last if pr.stands_alone)
+    place = delivered.base if is_merged else Goal.of(delivered).branch
+    if not host.has_branch(place):
+        place = binding.tenant.base
+    if host.mirror.read(host.fetch(place), DELIVERY_FILE) is None:
+        raise BadInput(f"{delivered.id}'s product is not on {place}: it has no {DELIVERY_FILE}.")
+    return place

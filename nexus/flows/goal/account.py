@@ -1,0 +1,137 @@
+"""A goal as people are shown it: in the terminal, on the board, in the API and in DELIVERY.md."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Literal
+
+from pydantic import Field
+
+from harness.records.base import Record
+from harness.records.ticket import Ticket
+from harness.store.shared import SharedStore
+from nexus.flows.goal.answers import Plan
+from nexus.flows.goal.facts import CRITIQUE, CheckOutcome, Goal, Outcome
+
+_CHECKS = ("verify", "merge", "check")
+_JUDGING = ("review_plan", "review", "supervise", "supervise_routine", "criticise")
+
+
+class Member(Record):
+    id: str
+    title: str
+    state: str
+    reason: str
+    is_a_plan: bool
+    depth: int = Field(description="0 for the goal's own children, which precede theirs.")
+    waits_for: tuple[str, ...]
+    files: tuple[str, ...]
+    caused_by: str
+    cost_usd: float
+
+
+class Scored(Record):
+    number: int
+    stage: int
+    bar: int
+    commit: str
+    scores: dict[str, int] = Field(description="On each axis, the lower of the judges'.")
+    supervisor: str | None
+    critic: str | None
+    carried: int = Field(description="Criteria whose evidence was carried over.")
+    objections: tuple[str, ...]
+    outcome: Outcome
+
+
+class Standing(Record):
+    """Of one criterion."""
+
+    id: str
+    text: str
+    stage: int
+    result: Literal["met", "unmet", "unobserved"]
+    command: str
+    by: str
+    carried: bool
+    pictures: tuple[str, ...]
+
+
+class Account(Record):
+    title: str
+    plan: Plan | None
+    stage: int
+    branch: str = Field(description="Where its tickets merge.")
+    budget_usd: float
+    cost_usd: float
+    graph: list[Member]
+    rounds: list[Scored]
+    checks: tuple[CheckOutcome, ...] = Field(description="Of the latest round.")
+    criteria: list[Standing]
+    dropped: tuple[str, ...] = Field(description="Criteria that a tweak replaced or removed.")
+    seconds: dict[str, float] = Field(description="Building, checks and judging, over all steps.")
+    carried_over: int
+
+
+def account_of(store: SharedStore, ticket: Ticket) -> Account:
+    goal, family = Goal.of(ticket), store.tickets.with_descendants([ticket])
+    costs = dict(zip((each.id for each in family), store.ledger.costs(family), strict=True))
+    seconds = Counter[str](building=0, checks=0, judging=0)
+    for used in (used for each in family for used in store.ledger.by_step(each)):
+        part = (
+            "checks" if used.step in _CHECKS else "judging" if used.step in _JUDGING else "building"
+        )
+        seconds[part] += round(used.seconds * 100)
+    rounds = [
+        Scored(
+            **each.model_dump(include={"number", "stage", "commit", "objections", "outcome"}),
+            bar=goal.agreed.stages[each.stage - 1].bar,
+            scores=each.scores,
+            supervisor=each.supervisor and each.supervisor.notes,
+            critic=each.critic and each.critic.notes,
+            carried=len(each.carried),
+        )
+        for each in goal.rounds
+    ]
+    return Account(
+        title=ticket.title,
+        plan=goal.plan,
+        stage=goal.stage,
+        branch=goal.branch,
+        budget_usd=ticket.goal_usd or 0,
+        cost_usd=round(costs[ticket.id], 6),
+        graph=list(_members(ticket, {each.id: each for each in family}, costs)),
+        rounds=rounds,
+        checks=goal.rounds[-1].checks if goal.rounds else (),
+        criteria=list(_standings(goal)),
+        dropped=goal.dropped,
+        seconds={part: hundredths / 100 for part, hundredths in seconds.items()},
+        carried_over=sum(each.carried for each in rounds),
+    )
+
+
+def _members(
+    parent: Ticket, family: Mapping[str, Ticket], costs: Mapping[str, float]
+) -> Iterator[Member]:
+    for child in (family[name] for name in parent.children if name in family):
+        if child.flow != CRITIQUE:
+            yield Member(
+                **child.model_dump(include={"id", "title", "state", "reason", "waits_for"}),
+                is_a_plan=child.flow != "change",
+                depth=len(child.lineage) - 1,
+                files=child.claims,
+                caused_by=child.caused_by,
+                cost_usd=round(costs[child.id], 6),
+            )
+            yield from _members(child, family, costs)
+
+
+def _standings(goal: Goal) -> Iterator[Standing]:
+    for criterion in goal.plan.criteria if goal.plan else ():
+        seen = goal.evidence.get(criterion.id) if goal.rounds else None
+        yield Standing(
+            **criterion.model_dump(),
+            result=goal.result_of(criterion.id) if seen else "unobserved",
+            command=seen.command if seen else "",
+            by=seen.by if seen else "",
+            carried=bool(seen) and criterion.id in goal.rounds[-1].carried,
+            pictures=seen.pictures if seen else (),
+        )

@@ -1,0 +1,133 @@
+"""The platform's own two commits: the one that a goal starts from, and its account at the end."""
+
+from collections.abc import Mapping
+
+from harness.errors import Fault, Obstacle, Outage
+from harness.markup import disarmed
+from harness.records.change import Change
+from harness.records.config import CONFIG_FILE
+from harness.records.contract import parse_contract
+from harness.records.evidence import Observation
+from harness.records.ticket import PLATFORM
+from harness.steps.attempt import Attempt
+from harness.steps.dossier import Dossier
+from harness.steps.step import PlatformStep
+from harness.text import clip, listing
+from nexus.engine.intake import Task
+from nexus.flows.goal import filing
+from nexus.flows.goal.account import account_of
+from nexus.flows.goal.delivery import as_contract, as_markdown
+from nexus.flows.goal.facts import (
+    DELIVERY_FILE,
+    DESIGN_FILE,
+    Committing,
+    Concluded,
+    Founded,
+    Goal,
+)
+from sentinel.review import Review
+from sentinel.steps import VERIFY
+
+_BODY_CHARACTERS = 60_000  # GitHub takes 65,536
+
+
+def _found(attempt: Attempt) -> Founded:
+    ticket, host, mirror = attempt.ticket, attempt.host, attempt.mirror
+    goal = Goal.of(ticket)
+    if not _has_landed(attempt, goal):
+        start = "" if host.is_empty() else host.fetch(ticket.base)
+        files = {
+            CONFIG_FILE: goal.agreed.openflows_toml.encode(),
+            DESIGN_FILE: attempt.recall(goal.design) if goal.design else b"",
+        }
+        new = {p: c for p, c in files.items() if c and not (start and mirror.read(start, p))}
+        branch = ticket.branch if start else ticket.base
+        if start and host.has_branch(branch):
+            raise Obstacle(f"The branch {branch} is not this goal's. Rename it, then retry.")
+        _commit(attempt, branch, "", start, new, f"Set up: {ticket.title}")
+    design = mirror.files(Goal.of(attempt.ticket).commit).get(DESIGN_FILE)
+    return Founded(at=attempt.store.now(), design_file=design.oid if design and goal.ui else "")
+
+
+def _has_landed(attempt: Attempt, goal: Goal) -> bool:
+    tip = attempt.host.branch_head(goal.branch) if goal.commit else ""
+    return bool(tip) and attempt.mirror.contains(tip, goal.commit)
+
+
+def _commit(
+    attempt: Attempt, branch: str, over: str, parent: str, files: Mapping[str, bytes], subject: str
+) -> None:
+    mirror, commit = attempt.mirror, parent
+    if files:
+        tree = mirror.tree_of(parent) if parent else mirror.empty_tree()
+        tree = mirror.compose(tree, {path: mirror.store(data) for path, data in files.items()})
+        approver = Goal.of(attempt.ticket).approver
+        message = f"{disarmed(subject)}\n\nTicket: {attempt.ticket.id}\nApproved-by: {approver}\n"
+        commit = mirror.commit(
+            tree, [parent] * bool(parent), message, None, attempt.registry.signing
+        )
+    attempt.record(Committing(commit=commit, branch=branch))
+    if not attempt.host.land(branch, over, commit):
+        raise Fault(f"{branch} moved while the platform was committing to it.")
+
+
+def _wrap_up(attempt: Attempt) -> Concluded:
+    ticket, host, store = attempt.ticket, attempt.host, attempt.store
+    attempt.platform.family.tend(reversed(store.tickets.with_descendants([ticket])[1:]))
+    family, goal = store.tickets.with_descendants([ticket]), Goal.of(ticket)
+    if landing := [each.id for each in family if each.is_bound and not each.finished]:
+        raise Outage(f"{listing(landing)} is landing.")
+    if not _has_landed(attempt, goal):
+        text = as_markdown(account_of(store, ticket), goal.shortfall).encode()
+        tip = host.fetch(goal.branch)
+        _commit(
+            attempt, goal.branch, tip, tip, {DELIVERY_FILE: text}, f"Account for: {ticket.title}"
+        )
+    if goal.branch == ticket.base:
+        return Concluded(words=f"It is on {ticket.base}. See {DELIVERY_FILE}.")
+    head = Goal.of(attempt.ticket).commit
+    body = (attempt.mirror.read(head, DELIVERY_FILE) or b"").decode()
+    title = f"{'Incomplete: ' * bool(goal.shortfall)}{ticket.title}"
+    change = Change(title=title)
+    pr = host.propose(ticket.knowing(change), head, disarmed(title), clip(body, _BODY_CHARACTERS))
+    if goal.shortfall:  # no ticket: revising it would be more work, past the cap
+        return Concluded(
+            words=f"What was merged is on {goal.branch}, with {DELIVERY_FILE}. {pr.url}"
+        )
+    name = _hand_to_the_queue(attempt, goal, head, change.but(pr=pr))
+    return Concluded(words=f"{name} takes {goal.branch} into {ticket.base}. See {DELIVERY_FILE}.")
+
+
+def _hand_to_the_queue(attempt: Attempt, goal: Goal, head: str, change: Change) -> str:
+    """As an ordinary change, already built. So the base's own rules and people decide on it."""
+    ticket, mirror, [name] = attempt.ticket, attempt.mirror, filing.numbers(attempt, 1)
+    blobs, task = attempt.store.blobs(ticket.tenant), Task(ticket.title, ticket.body)
+    pr = filing.child(attempt, name, task, "change", ticket.base, "The delivery").but(
+        branch=goal.branch, stands_alone=True, goal_usd=None, state="review_ready", work=VERIFY.work
+    )
+    its_own = Dossier(attempt.platform, pr, attempt.host)
+    commits, tree = its_own.commits_up_to(head), mirror.tree_of(head)
+    paths = [edit.path for edit in mirror.edits(commits.base, head)]
+    contract = blobs.put(parse_contract(as_contract(goal, paths).encode()).text.encode(), name)
+    # Its evidence stands if the account is all that was added since the judging.
+    stands = [edit.path for edit in mirror.edits(ticket.pinned, head)] == [DELIVERY_FILE]
+    seen = tuple(
+        Observation(**each.model_dump(include=set(Observation.model_fields))).but(
+            tree=tree, contract=contract
+        )
+        for each in goal.evidence.values()
+        if stands and each.command
+    )
+    review = Review(base=commits.base, head=head, tree=tree, found=(), observations=seen)
+    change = change.but(
+        contract=contract,
+        approved_contract=contract,
+        observed=blobs.put(review.model_dump_json().encode(), name),
+        standing_approver=goal.asker * goal.merges,
+    )
+    filing.submit(attempt, pr.but(commits=commits).knowing(change))
+    return name
+
+
+FOUND = PlatformStep(name="found", role=PLATFORM, perform=_found)
+WRAP_UP = PlatformStep(name="wrap_up", role=PLATFORM, perform=_wrap_up)

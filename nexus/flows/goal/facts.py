@@ -1,0 +1,230 @@
+"""What the platform knows about a goal, and the events that tell it."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+from harness.records.base import Record
+from harness.records.events import Event
+from harness.records.evidence import Observation
+from harness.records.ticket import Ticket
+from harness.text import count, listing
+from nexus.flows.goal.answers import Criterion, Opinion, Plan, Stage, Statement
+
+GOAL, TWEAK, SUBPLAN, CRITIQUE = "goal", "tweak", "plan", "critique"
+DELIVERED = "delivered"
+DESIGN_FILE, DELIVERY_FILE = "design-system/MASTER.md", "DELIVERY.md"
+START = "it starts"  # the hard check that every product with a server has
+
+Outcome = Literal["", "accepted", "corrected", "rethought", "left behind", "stopped"]
+
+
+class Evidence(Observation):
+    by: str  # the judge that chose the command, or a person who looked instead
+    tools: tuple[str, ...] = ()
+    pictures: tuple[str, ...] = ()  # blobs
+
+    @property
+    def holds(self) -> bool:
+        return self.status == 0
+
+
+class CheckOutcome(Record):
+    name: str
+    passes: bool
+    output: str = ""
+    pictures: tuple[str, ...] = ()
+
+
+class Round(Record):
+    """One judging of the product."""
+
+    number: int
+    stage: int
+    commit: str
+    checks: tuple[CheckOutcome, ...]
+    carried: tuple[str, ...] = ()  # criteria whose evidence is from an earlier commit
+    statement: Statement | None = None
+    supervisor: Opinion | None = None
+    critic: Opinion | None = None
+    cannot_observe: dict[str, str] = Field(default_factory=dict)
+    holding: int = 0  # hard checks and criteria, once it is over
+    objections: tuple[str, ...] = ()
+    outcome: Outcome = ""
+
+    @property
+    def is_green(self) -> bool:
+        return all(check.passes for check in self.checks)
+
+    @property
+    def scores(self) -> dict[str, int]:
+        """On each axis, the lower of those that were given."""
+        given = [judge.scores for judge in (self.supervisor, self.critic) if judge]
+        return {axis: min(each[axis] for each in given) for axis in (given[0] if given else ())}
+
+
+class Goal(Record):
+    """A subplan and a critique carry a copy of their goal's."""
+
+    asker: str
+    auto: bool = False
+    merges: bool = False  # the asker approves its PR, if SENTINEL does
+    ui: bool = False
+    design: str = ""  # a blob: the design system to start from
+    design_file: str = ""  # git's name for the one that it is held to
+    plan: Plan | None = None
+    approver: str = ""
+    branch: str = ""  # where its children merge; empty until it is founded
+    commit: str = ""  # the platform's latest own, stored before it is pushed
+    stage: int = 1
+    graph: str = ""  # a blob: the tickets to file next
+    cause: str = ""  # of those
+    rethink: bool = False  # they must take a different approach
+    evidence: dict[str, Evidence] = Field(default_factory=dict)  # by criterion
+    rounds: tuple[Round, ...] = ()
+    dropped: tuple[str, ...] = ()  # the texts of the criteria that a tweak did away with
+    shortfall: str = ""  # why it ends incomplete
+    opinion: Opinion | None = None  # a critique's result
+
+    @classmethod
+    def of(cls, ticket: Ticket) -> Self:
+        return cls.model_validate(ticket.facts)
+
+    @property
+    def agreed(self) -> Plan:
+        assert self.plan is not None
+        return self.plan
+
+    @property
+    def aim(self) -> Stage:
+        return self.agreed.stages[self.stage - 1]
+
+    @property
+    def is_last_stage(self) -> bool:
+        return self.stage == len(self.agreed.stages)
+
+    @property
+    def in_force(self) -> list[Criterion]:
+        return [criterion for criterion in self.agreed.criteria if criterion.stage <= self.stage]
+
+    @property
+    def rounds_of_stage(self) -> list[Round]:
+        return [each for each in self.rounds if each.stage == self.stage]
+
+    def result_of(self, criterion: str) -> Literal["met", "unmet", "unobserved"]:
+        seen = self.evidence.get(criterion)
+        return "unobserved" if seen is None else "met" if seen.holds else "unmet"
+
+    def in_this_round(self, **changes: Any) -> Self:
+        return self.but(rounds=(*self.rounds[:-1], self.rounds[-1].but(**changes)))
+
+
+def is_a_goal(ticket: Ticket) -> bool:
+    return ticket.flow in (GOAL, TWEAK)
+
+
+class Planned(Event):
+    plan: Plan
+    graph: str = ""  # a tweak's
+    dropped: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        criteria = len(self.plan.criteria)
+        return f"planned {count(len(self.plan.stages), 'stage')}, with {criteria} criteria"
+
+
+class Committing(Event):
+    commit: str
+    branch: str
+
+    def __str__(self) -> str:
+        return f"committing {self.commit[:10]} to {self.branch}"
+
+
+class Founded(Event):
+    at: float
+    design_file: str
+
+    def __str__(self) -> str:
+        return "its branch is ready"
+
+
+class Graphed(Event):
+    graph: str
+    size: int
+
+    def __str__(self) -> str:
+        return f"planned {count(self.size, 'ticket')}"
+
+
+class Filed(Event):
+    def __str__(self) -> str:
+        return "its tickets are filed"
+
+
+class Pinned(Event):
+    commit: str
+
+    def __str__(self) -> str:
+        return f"judging {self.commit[:10]}"
+
+
+class Checked(Event):
+    checks: tuple[CheckOutcome, ...]
+    evidence: dict[str, Evidence]
+    carried: tuple[str, ...]
+
+    def __str__(self) -> str:
+        red = [check.name for check in self.checks if not check.passes]
+        checks = f"these hard checks fail: {listing(red)}" if red else "all hard checks pass"
+        return checks + f"; carried over: {listing(self.carried)}" * bool(self.carried)
+
+
+class Attested(Event):
+    statement: Statement
+
+    def __str__(self) -> str:
+        said = self.statement
+        return "says it is complete" if said.is_complete else f"misses {listing(said.missing)}"
+
+
+class Observed(Event):
+    evidence: Evidence
+
+    def __str__(self) -> str:
+        return f"saw that {self.evidence.criterion} {'holds' if self.evidence.holds else 'fails'}"
+
+
+class Opined(Event):
+    opinion: Opinion
+    graph: str = ""
+    cannot_observe: dict[str, str] = Field(default_factory=dict)
+
+    def __str__(self) -> str:
+        scores = ", ".join(f"{axis} {score}" for axis, score in self.opinion.scores.items())
+        return (
+            f"{'accepts' if self.opinion.accepts else 'refuses'} ({scores}): {self.opinion.notes}"
+        )
+
+
+class Summoned(Event):
+    def __str__(self) -> str:
+        return "the critic is called"
+
+
+class Criticised(Event):
+    opinion: Opinion | None
+    evidence: dict[str, Evidence]
+    trouble: str = ""  # why there is no opinion
+
+    def __str__(self) -> str:
+        return "heard the critic" if self.opinion else f"no word from the critic: {self.trouble}"
+
+
+class Concluded(Event):
+    """What there is to say at the end: where the product is, or which children fell short."""
+
+    words: str = ""
+
+    def __str__(self) -> str:
+        return self.words or "all its tickets have merged"

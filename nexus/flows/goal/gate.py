@@ -1,0 +1,68 @@
+"""The stage gate, and what follows when it stays shut. Both are pure, and read nobody's prose."""
+
+from collections.abc import Iterator, Mapping
+
+from harness.text import listing, one_line
+from nexus.flows.goal.facts import START, Goal, Outcome, Round
+
+
+def objections(goal: Goal) -> list[str]:
+    """Why the latest round does not pass its stage. With none, it does."""
+    latest = goal.rounds[-1]
+    judges = {"The supervisor": latest.supervisor, "The critic": latest.critic}
+    found = [*on_the_evidence(goal), *on_the_scores(goal, latest.scores)]
+    for name, opinion in judges.items():
+        if opinion and not opinion.accepts:
+            found.append(f"{name} does not accept it: {one_line(opinion.notes, 2000)}")
+    if silent := [name for name, opinion in judges.items() if opinion is None]:
+        # The critic is not asked about what the supervisor has refused.
+        found += [f"{silent[0]} gave no opinion."] * (
+            not latest.supervisor or latest.supervisor.accepts
+        )
+    return found
+
+
+def on_the_evidence(goal: Goal) -> Iterator[str]:
+    """What no judge can overrule."""
+    latest = goal.rounds[-1]
+    for check in (check for check in latest.checks if not check.passes):
+        what = "The product does not start" if check.name == START else f"`{check.name}` fails"
+        yield f"{what}: {one_line(check.output[-400:], 400) or 'it printed nothing'}"
+    results = {criterion.id: goal.result_of(criterion.id) for criterion in goal.in_force}
+    for result, words in ("unmet", "Seen to fail"), ("unobserved", "There is no evidence for"):
+        if names := [name for name in results if results[name] == result]:
+            yield f"{words}: {listing(names, 60)}."
+    if goal.is_last_stage and not (latest.statement and latest.statement.is_complete):
+        missing = f" It misses: {listing(latest.statement.missing, 20)}" if latest.statement else ""
+        yield f"The builder has not stated that the work is complete.{missing}"
+
+
+def on_the_scores(goal: Goal, scores: Mapping[str, int]) -> Iterator[str]:
+    for axis in goal.agreed.rubric:
+        needed = goal.aim.bar - (not axis.critical)
+        if scores and scores[axis.name] < needed:
+            yield f"{axis.name} scores {scores[axis.name]}, and needs {needed}."
+
+
+def after_a_miss(goal: Goal, most_rounds: int) -> tuple[Outcome, str]:
+    """What becomes of a round that did not pass, and why, if it ends the stage."""
+    *earlier, latest = goal.rounds_of_stage
+    if len(earlier) + 1 >= most_rounds:
+        return "stopped", f"It used all {most_rounds} of `limits.stage_rounds`."
+    if not earlier or _is_rising(latest, earlier):
+        return "corrected", ""
+    if all(each.outcome != "rethought" for each in earlier):
+        return "rethought", ""
+    why = "It stopped improving, although a different approach was tried."
+    return "left behind" if latest.is_green and not goal.is_last_stage else "stopped", why
+
+
+def _is_rising(latest: Round, earlier: list[Round]) -> bool:
+    """Against the best so far, so that going down and up again is no progress."""
+
+    def measures(each: Round) -> list[int]:
+        judges = (each.supervisor, each.critic)
+        return [each.holding, *(sum(judge.scores.values()) if judge else 0 for judge in judges)]
+
+    best = map(max, zip(*map(measures, earlier), strict=True))
+    return any(now > before for now, before in zip(measures(latest), best, strict=True))

@@ -1,0 +1,113 @@
+"""Run the product and a command against it, in a clean sandbox that no agent has been in."""
+
+import io
+import tarfile
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from harness.checks.carrying import still_stands
+from harness.records.config import Service
+from harness.steps.attempt import Attempt
+from harness.text import tail
+from harness.workspaces.clones import Clone
+from harness.workspaces.mirror import Identity
+from harness.workspaces.protocol import OUT, Capture, Command
+from harness.workspaces.services import with_services
+from nexus.flows.goal.answers import HardCheck
+from nexus.flows.goal.facts import (
+    DESIGN_FILE,
+    START,
+    Checked,
+    CheckOutcome,
+    Evidence,
+    Goal,
+    Pinned,
+)
+
+PICTURES = f"{OUT}/pictures"
+LOOK_SECONDS = 300
+MOST_PICTURES, _MOST_PICTURE_BYTES = 4, 8 << 20
+_PNG = b"\x89PNG\r\n\x1a\n"
+_OUTPUT_KEPT = 1500
+_IN_A_SHELL = f'mkdir -p {PICTURES} && exec /bin/bash -o pipefail -ec "$1"'
+
+
+class Sight(NamedTuple):
+    status: int | None
+    output: str
+    pictures: tuple[str, ...] = ()  # blobs
+
+    def as_evidence(self, earlier: Evidence, tree: str) -> Evidence:
+        output = tail(self.output, _OUTPUT_KEPT)
+        return earlier.but(status=self.status, output=output, pictures=self.pictures, tree=tree)
+
+
+def look(attempt: Attempt, run: str, tools: Sequence[str] = ()) -> Sight:
+    """The tree is the ticket's pinned commit. A server is started afresh for each look."""
+    goal, config, said = Goal.of(attempt.ticket), attempt.config, Capture()
+    services, env = list(config.services), config.env | {"PICTURES": PICTURES}
+    if server := goal.agreed.server:
+        listens = f"bash -c 'exec 3<>/dev/tcp/localhost/{server.port}'"
+        services.append(Service(name="product", run=server.run, ready=listens))
+        env |= {"PRODUCT_URL": server.url, "PORT": str(server.port)}
+    tree = attempt.mirror.tree_of(attempt.tip)
+    with attempt.clones.open(attempt.tip, "under-test", Identity.of("nexus")) as clone:
+        if failure := clone.set_up(config, tree, trusted=True):
+            return Sight(None, str(failure))
+        if goal.design_file:  # as it was agreed, whatever a ticket has done to it since
+            clone.shell('mkdir -p "$(dirname "$1")"', DESIGN_FILE, stdout=Capture())
+            clone.put(DESIGN_FILE, attempt.mirror.git.output("cat-file", "blob", goal.design_file))
+        argv = with_services(services, ["/bin/sh", "-c", _IN_A_SHELL, "sh", run])
+        status = clone.run(Command(argv, env, stdout=said, timeout=LOOK_SECONDS, uses=tools))
+        late = f"\nIt did not finish in {LOOK_SECONDS} s." * (status is None)
+        return Sight(status, tail(said.text, 8000) + late, tuple(map(attempt.keep, _taken(clone))))
+
+
+def _taken(clone: Clone) -> list[bytes]:
+    archive, found = Capture(_MOST_PICTURE_BYTES), list[bytes]()
+    script = f"tar --create --sort=name --directory {PICTURES} . | head -c {_MOST_PICTURE_BYTES}"
+    clone.shell(script, stdout=archive, stderr=Capture())
+    # Past the limit, the archive is cut short in the middle of a picture.
+    with (
+        suppress(tarfile.TarError),
+        tarfile.open(fileobj=io.BytesIO(archive.data), mode="r:") as tar,
+    ):
+        for file in filter(None, (tar.extractfile(member) for member in tar if member.isreg())):
+            found.append(file.read())
+    return [content for content in found if content.startswith(_PNG)][:MOST_PICTURES]
+
+
+def check(attempt: Attempt) -> Checked:
+    """All of a round that needs no model: the hard checks, and what earlier evidence is worth."""
+    goal = Goal.of(attempt.ticket)
+    attempt.record(Pinned(commit=attempt.host.fetch(goal.branch)))
+    tip = attempt.look_again()
+    tree, outcomes = attempt.mirror.tree_of(tip), []
+    for own in attempt.config.checks:
+        result = attempt.checks.run(own, tree, tip, "the product")
+        output = "" if result.is_green else tail(f"{result.output}\n{result.problem}", _OUTPUT_KEPT)
+        outcomes.append(CheckOutcome(name=own.name, passes=result.is_green, output=output))
+    if goal.agreed.server:
+        outcomes.append(_outcome(attempt, HardCheck(name=START, run="true")))
+    starts = not goal.agreed.server or outcomes[-1].passes
+    due = [hard for hard in goal.agreed.hard_checks if hard.stage <= goal.stage and starts]
+    outcomes += [_outcome(attempt, hard) for hard in due]
+
+    evidence, carried = {}, []
+    for name, seen in goal.evidence.items():
+        if starts and seen.holds and still_stands(attempt.mirror, seen.tree, tree, seen.files):
+            evidence[name] = seen
+            carried.append(name)
+        elif starts and seen.command:
+            attempt.log.write(f"Observing {name} again")
+            evidence[name] = look(attempt, seen.command, seen.tools).as_evidence(seen, tree)
+    return Checked(checks=tuple(outcomes), evidence=evidence, carried=tuple(carried))
+
+
+def _outcome(attempt: Attempt, hard: HardCheck) -> CheckOutcome:
+    attempt.log.write(f"Running the hard check `{hard.name}`")
+    sight = look(attempt, hard.run, hard.tools)
+    output = "" if sight.status == 0 else tail(sight.output, _OUTPUT_KEPT)
+    passes = sight.status == 0
+    return CheckOutcome(name=hard.name, passes=passes, output=output, pictures=sight.pictures)

@@ -1,0 +1,134 @@
+"""The planner's steps: a goal's plan, the tickets of a stage or a subplan, and a tweak."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from harness import shipped
+from harness.records.config import CONFIG_FILE, parse_config
+from harness.steps.attempt import Attempt
+from harness.steps.step import AgentStep, Output
+from harness.text import listing
+from harness.workspaces.mirror import Identity
+from nexus.flows.goal import complaints
+from nexus.flows.goal.answers import Graph, HardCheck, Node, Plan, Stage, Tweak
+from nexus.flows.goal.facts import CRITIQUE, DESIGN_FILE, Goal, Graphed, Planned
+
+TEMPLATES = shipped.TEMPLATES / "goal"
+SUBMIT = "Write the JSON to a file, run `openflows-harness result submit FILE`, then exit."
+_CHILDREN_SHOWN = 80
+_AUDIT = HardCheck(
+    name="the design system",
+    run=f'ui-audit "$PRODUCT_URL" --design {DESIGN_FILE}',
+    tools=("browser",),
+)
+
+
+def briefing(attempt: Attempt) -> dict[str, object]:
+    """What every prompt of a goal may use."""
+    ticket, store = attempt.ticket, attempt.store
+    root = store.tickets.of(ticket.tenant, ticket.root)
+    family = store.tickets.with_descendants([root])
+    children = [t for t in family if t.lineage and t.flow != CRITIQUE][-_CHILDREN_SHOWN:]
+    spent, *costs = store.ledger.costs([root, *children])
+    return {
+        "goal": Goal.of(ticket),
+        "root": root,
+        "children": list(zip(children, costs, strict=True)),
+        "spent": spent,
+        "minutes_left": (root.deadline - store.now()) / 60 if root.deadline else None,
+        "tools": attempt.registry.tools,
+        "may_nest": len(ticket.lineage) < complaints.MOST_DEPTH,
+    }
+
+
+def keep_graph(attempt: Attempt, nodes: Sequence[Node]) -> str:
+    return attempt.keep(Graph(tickets=tuple(nodes)).model_dump_json()) if nodes else ""
+
+
+def _has_config(attempt: Attempt) -> bool:
+    return attempt.mirror.read(attempt.tip, CONFIG_FILE) is not None
+
+
+def _for_the_plan(attempt: Attempt) -> dict[str, object]:
+    design = Goal.of(attempt.ticket).design
+    own = attempt.mirror.read(attempt.tip, DESIGN_FILE)
+    return briefing(attempt) | {
+        "has_config": _has_config(attempt),
+        "is_empty": not attempt.mirror.files(attempt.tip, recursive=False),
+        "design": (own or attempt.recall(design)).decode(errors="replace") if design else "",
+    }
+
+
+def _about_the_plan(attempt: Attempt, plan: Plan) -> list[str]:
+    asked, has_config = f"{attempt.ticket.title}\n{attempt.ticket.body}", _has_config(attempt)
+    found = complaints.about_the_plan(plan, asked, attempt.registry.tools, has_config=has_config)
+    if Goal.of(attempt.ticket).ui and not plan.server:
+        found.append("The goal was asked for with `--ui`, so it needs `server`.")
+    if found or has_config:
+        return found
+    # Every ticket starts with it, so one that fails on the tree as it is would stop them all.
+    config = parse_config(plan.openflows_toml, CONFIG_FILE)
+    with attempt.clones.open(attempt.tip, "under-test", Identity.of("nexus")) as clone:
+        failure = clone.set_up(config)
+    return [f"On the repository as it is now, {failure}"] if failure else []
+
+
+def _planned(attempt: Attempt, plan: Plan) -> Planned:
+    if Goal.of(attempt.ticket).ui:
+        others = (check for check in plan.hard_checks if check.name != _AUDIT.name)
+        plan = plan.but(hard_checks=(*others, _AUDIT))
+    return Planned(plan=plan)
+
+
+def _about_the_graph(attempt: Attempt, graph: Graph) -> list[str]:
+    return list(complaints.about_the_graph(graph.tickets, len(attempt.ticket.lineage)))
+
+
+def _graphed(attempt: Attempt, graph: Graph) -> Graphed:
+    return Graphed(graph=keep_graph(attempt, graph.tickets), size=len(graph.tickets))
+
+
+def _about_the_tweak(attempt: Attempt, tweak: Tweak) -> list[str]:
+    known = {criterion.id for criterion in Goal.of(attempt.ticket).agreed.criteria}
+    unknown = [name for name in tweak.drops if name not in known]
+    return [
+        *complaints.about_the_graph(tweak.tickets, complaints.MOST_DEPTH),
+        *[f"`drops` names {listing(unknown)}, which the product does not have."] * bool(unknown),
+    ]
+
+
+def _tweaked(attempt: Attempt, tweak: Tweak) -> Planned:
+    """One stage, at the bar that the product was delivered at."""
+    plan, new = Goal.of(attempt.ticket).agreed, {c.id: c for c in tweak.criteria}
+    kept = {c.id: c for c in plan.criteria if c.id not in tweak.drops}
+    tweaked = plan.but(
+        stages=(Stage(name="tweak", aim=attempt.ticket.title, bar=plan.stages[-1].bar),),
+        criteria=tuple(criterion.but(stage=1) for criterion in (kept | new).values()),
+        hard_checks=tuple(check.but(stage=1) for check in plan.hard_checks),
+    )
+    gone = (f"{c.id}: {c.text}" for c in plan.criteria if c.id in tweak.drops or c.id in new)
+    return Planned(plan=tweaked, graph=keep_graph(attempt, tweak.tickets), dropped=tuple(gone))
+
+
+PLAN_GOAL = AgentStep(
+    name="plan_goal",
+    role="forge",
+    prompt=TEMPLATES / "plan_goal.md",
+    finish=SUBMIT,
+    output=Output(Plan, _about_the_plan, _planned),
+    needs_setup=False,
+    variables=_for_the_plan,
+)
+PLAN_TICKETS = replace(
+    PLAN_GOAL,
+    name="plan_tickets",
+    prompt=TEMPLATES / "plan_tickets.md",
+    output=Output(Graph, _about_the_graph, _graphed),
+    variables=briefing,
+)
+PLAN_TWEAK = replace(
+    PLAN_TICKETS,
+    name="plan_tweak",
+    prompt=TEMPLATES / "plan_tweak.md",
+    output=Output(Tweak, _about_the_tweak, _tweaked),
+)
