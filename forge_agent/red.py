@@ -39,7 +39,8 @@ def prove_red(
             )
         ]
         worked_before = not base.problem and (base.tests or base.status == 0)
-        if (run.problem or check.report == "none") and run.status != 0 and worked_before:
+        is_telling = worked_before or _brings_the_first_tests(comparison)
+        if (run.problem or check.report == "none") and run.status != 0 and is_telling:
             name = f"the check `{check.name}`"
             found = [
                 TestResult(
@@ -53,6 +54,12 @@ def prove_red(
         red += found
         idle += sorted(run.having("passed") - base.by_id().keys())
     return _proof(comparison, red, frozen, earlier), _account(red, idle)
+
+
+def _brings_the_first_tests(comparison: Comparison) -> bool:
+    """Their runner may come with them, and then nothing runs on the base's code."""
+    before = map(comparison.kinds.of, comparison.mirror.files(comparison.base))
+    return bool(comparison.test_edits) and "test" not in before
 
 
 def _proof(
