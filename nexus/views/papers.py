@@ -9,7 +9,7 @@ from harness.records.ticket import MAX_PATCH_BYTES, Decision, Ticket
 from harness.store.ledger import StepUsage
 from harness.store.shared import SharedStore
 from nexus.flows.goal.account import Account, account_of
-from nexus.flows.goal.facts import is_a_goal
+from nexus.flows.goal.facts import Goal, is_a_goal
 from nexus.views.briefs import Brief, briefs_of, change_of
 from sentinel.review import Review
 
@@ -89,6 +89,11 @@ class Papers:
             patch=None if patch is None else patch.decode(errors="replace"),
             is_whole=patch is not None and len(patch) <= MAX_PATCH_BYTES,
         )
+
+    def picture(self, blob: str) -> bytes | None:
+        """Only those of a goal's evidence, which were seen to be PNG files."""
+        goal = Goal.of(self.ticket) if is_a_goal(self.ticket) else None
+        return self._content(blob) if goal and blob in goal.pictures else None
 
     def _content(self, blob: str) -> bytes | None:
         return self._store.blobs(self.ticket.tenant).find(blob) if blob else None

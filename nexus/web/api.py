@@ -2,12 +2,12 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query, Request
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.security import HTTPBearer
 from pydantic import ConfigDict, Field
 
 from harness.channel.call import MAX_NOTE_CHARACTERS
-from harness.errors import BadInput, Refusal
+from harness.errors import BadInput, NoSuch, Refusal
 from harness.records.base import Record
 from harness.records.events import Cancelled, Event, JournalEntry, Retried
 from harness.records.ticket import Ticket
@@ -85,6 +85,17 @@ def router(platform: Platform) -> APIRouter:
     def get_diff(id: str) -> Diff:
         """Of the commits that were last saved, up to 512 KiB."""
         return Papers(store, store.tickets.get(id)).diff()
+
+    @routes.get(
+        "/tickets/{id}/pictures/{name}",
+        response_class=Response,
+        responses={200: {"content": {"image/png": {}}}},
+    )
+    def get_picture(id: str, name: str) -> Response:
+        """A screenshot that a goal's `account` names."""
+        if (content := Papers(store, store.tickets.get(id)).picture(name)) is None:
+            raise NoSuch("That picture is not kept.")
+        return Response(content, media_type="image/png")
 
     @routes.get("/tickets/{id}/journal")
     def get_journal(id: str) -> Journal:

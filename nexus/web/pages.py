@@ -11,6 +11,8 @@ from harness.records.change import Change
 from harness.records.ticket import Ticket
 from harness.steps.catalog import Platform
 from nexus.engine.notifying import VARIABLE, failing_endpoints
+from nexus.flows.goal.facts import Goal, is_a_goal
+from nexus.flows.goal.outline import plan_sections
 from nexus.views.briefs import (
     Action,
     Brief,
@@ -25,6 +27,7 @@ from nexus.views.history import history
 from nexus.views.papers import Papers
 from nexus.views.survey import Survey
 from nexus.web.diffs import drawn
+from nexus.web.graphs import drawings
 from nexus.web.rendering import STATIC, render
 from sentinel.reports import outline
 
@@ -32,7 +35,7 @@ _LANES = {
     "Queued": ["queued"],
     "Planning": ["planning"],
     "Building": ["building", "testing", "revising"],
-    "In review": ["review_ready"],
+    "In review": ["review_ready", "judging"],
     "Merging": ["merging"],
 }
 
@@ -46,6 +49,10 @@ class Card(NamedTuple):
     @property
     def change(self) -> Change:
         return change_of(self.ticket)
+
+    @property
+    def goal(self) -> Goal | None:
+        return Goal.of(self.ticket) if is_a_goal(self.ticket) else None
 
     @property
     def actions(self) -> list[Action]:
@@ -73,10 +80,12 @@ class Pages:
     def board(self, survey: Survey, tenant: str) -> Variables:
         names = tenant_names(self._store, tenant)
         lanes: dict[str, list[Card]] = {title: [] for title in _LANES}
-        for card in self._cards([t for t in survey.tickets if t.work and t.tenant in names]):
+        going = [t for t in survey.tickets if t.tenant in names and not t.waits_for_a_person]
+        for card in self._cards([ticket for ticket in going if not is_a_goal(ticket)]):
             titles = (title for title, states in _LANES.items() if card.ticket.state in states)
             lanes.setdefault(next(titles, "Other work"), []).append(card)
         return self.inbox(survey, tenant) | {
+            "goals": self._cards(list(filter(is_a_goal, going))),
             "lanes": lanes,
             "finished": self._cards(latest_finished(self._store, names, survey.unreadable)),
             "hours": history(self._store, "hour", tenant),
@@ -104,6 +113,8 @@ class Pages:
             "diff": papers.diff() if tab == "diff" else None,
             "journal": self._store.journal.of(ticket) if tab == "timeline" else None,
             "drawn": drawn,
+            "drawings": drawings,
+            "plan_sections": plan_sections,
             "outline": outline,
         }
 

@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from harness.text import count, printable, spelled_out
+from harness.text import count, listing, printable, spelled_out
 
 STATIC = Path(__file__).with_name("static")
 # In each page, so that the one which asks for a token needs nothing more from the server.
@@ -91,6 +91,7 @@ _TEMPLATES.filters |= {
     "moment": moment,
     "duration": duration,
     "counted": count,
+    "listing": listing,
     "usd": "${:,.2f}".format,
     "words": lambda name: name.replace("_", " "),
 }

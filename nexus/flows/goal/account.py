@@ -22,6 +22,7 @@ class Member(Record):
     state: str
     reason: str
     is_a_plan: bool
+    parent: str
     depth: int = Field(description="0 for the goal's own children, which precede theirs.")
     waits_for: tuple[str, ...]
     files: tuple[str, ...]
@@ -116,6 +117,7 @@ def _members(
             yield Member(
                 **child.model_dump(include={"id", "title", "state", "reason", "waits_for"}),
                 is_a_plan=child.flow != "change",
+                parent=parent.id,
                 depth=len(child.lineage) - 1,
                 files=child.claims,
                 caused_by=child.caused_by,

@@ -33,6 +33,9 @@ class Axis(Record):
     asks: Line
     critical: StrictBool = False
 
+    def needs(self, bar: int) -> int:
+        return bar if self.critical else bar - 1
+
 
 class Stage(Record):
     name: Name

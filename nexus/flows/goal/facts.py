@@ -111,6 +111,11 @@ class Goal(Record):
     def rounds_of_stage(self) -> list[Round]:
         return [each for each in self.rounds if each.stage == self.stage]
 
+    @property
+    def pictures(self) -> set[str]:
+        checks = (check for each in self.rounds for check in each.checks)
+        return {blob for sight in (*self.evidence.values(), *checks) for blob in sight.pictures}
+
     def result_of(self, criterion: str) -> Literal["met", "unmet", "unobserved"]:
         seen = self.evidence.get(criterion)
         return "unobserved" if seen is None else "met" if seen.holds else "unmet"

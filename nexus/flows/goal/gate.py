@@ -39,7 +39,7 @@ def on_the_evidence(goal: Goal) -> Iterator[str]:
 
 def on_the_scores(goal: Goal, scores: Mapping[str, int]) -> Iterator[str]:
     for axis in goal.agreed.rubric:
-        needed = goal.aim.bar - (not axis.critical)
+        needed = axis.needs(goal.aim.bar)
         if scores and scores[axis.name] < needed:
             yield f"{axis.name} scores {scores[axis.name]}, and needs {needed}."
 
