@@ -25,7 +25,8 @@ def locate(given: str) -> Path:
         bare = git("rev-parse", "--is-bare-repository") == "true"
         root = Path(git("rev-parse", "--absolute-git-dir" if bare else "--show-toplevel"))
     except GitError as error:
-        why = "" if "not a git repository" in error.said else f": {one_line(error.said, 400)}"
+        is_plain = "not a git repository" in error.said
+        why = ". To begin one, run `git init`" if is_plain else f": {one_line(error.said, 400)}"
         raise BadInput(f"{path.resolve()} is not a usable git repository{why}.") from error
     if not str(root).isprintable():
         raise BadInput(f"The path {one_line(str(root))} is not printable UTF-8. Rename the folder.")

@@ -24,7 +24,7 @@ def parse_task(text: str, place: str = "--task") -> Task:
         raise BadInput(f"{place} is larger than the limit of {MAX_TASK_BYTES // 1024} KiB.")
     text = printable(text).removeprefix("\ufeff").strip()
     if not text:
-        raise BadInput(f"{place} is empty. Say what should change; the first line is the title.")
+        raise BadInput(f"{place} is empty. Say what you want; the first line is the title.")
     first, _, rest = text.partition("\n")
     title = one_line(first)
     return Task(title, rest.strip() if title == " ".join(first.split()) else text)
