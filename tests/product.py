@@ -72,7 +72,7 @@ class Product:
     def from_nothing(self):
         """In a repository with no commit, where the first ticket brings the test runner."""
         self.repo, alpha = Repository(self.world.root / "empty"), Feature("alpha")
-        self.plan["openflows_toml"] = QUICK["openflows.toml"]
+        self.plan["openflows_toml"] = QUICK["openflows.toml"].replace("run_tests.py", "-m run_tests")
         files = ["alpha.py", "run_tests.py", "tests/**"]
         self.world.play(
             "alpha",

@@ -43,7 +43,7 @@ class ScriptedModel(ThreadingHTTPServer):
     def _reply_to(self, request: Any) -> dict[str, Any]:
         conversation = json.dumps(request["messages"])
         heading = re.search(r"# ([A-Z]+: [a-z ]+)", conversation)
-        prompt, name = json.dumps(request["messages"][0]), heading[1] if heading else ""
+        prompt, name = json.dumps(request["messages"][:1]), heading[1] if heading else ""
         keys = (key.partition(" / ") for key in self.script)
         fitting = ("".join(key) for key in keys if key[0] == name and key[2] in prompt)
         commands = self.script.get(max(fitting, key=len, default=""), ())

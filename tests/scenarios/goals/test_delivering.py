@@ -1,6 +1,5 @@
 """Goals that end well."""
 
-import os
 import shutil
 import signal
 
@@ -56,9 +55,10 @@ def test_a_product_is_built_from_nothing_and_then_tweaked(world, product):
         plan_tweak=submit({"criteria": criteria, "tickets": [node("gamma")]}),
         supervise=observe("AC3", "gamma") + opinion(8),
     )
-    tweak = world.openflows("tweak", "Add gamma", "--json", cwd=product.repo.path)
+    tweak = world.openflows("tweak", "Add gamma", "--merge", "--json", cwd=product.repo.path)
 
-    assert (tweak.json["state"], states(tweak)) == ("delivered", {"gamma": "merged"}), tweak
+    assert tweak.json["state"] == "delivered", tweak
+    assert states(tweak) == {"gamma": "merged", "Add gamma": "merged"}
     account = product.account(tweak.json["goal"]["id"])
     assert [each["carried"] for each in account["criteria"]] == [True, True, False]
     assert "AC3: gamma answers 1." in product.delivery("trunk")
@@ -128,8 +128,7 @@ def test_a_goal_survives_sigkill_in_mid_stage(world, product):
     process = world.start(*product.words("--auto", "--merge"))
     world.wait_for_hold("here", "T-3")
 
-    assert os.getpid() not in (everything := list(family(process.pid)))
-    signal_each(everything, signal.SIGKILL)
+    signal_each(list(family(process.pid)), signal.SIGKILL)
     world.finish(process)
     held.unlink()
     result = world.openflows("run", "--repo=repo", "--json")
@@ -216,9 +215,8 @@ def test_a_person_is_asked_about_a_criterion_only_after_a_tool_was_tried(world, 
     world.registry["tools"] = {"nose": {"description": "It smells.", "pypi": ["nose"]}}
     world.configure()
     unseen = opinion(6, cannot_observe={"AC1": "Nothing here can smell."})
-    product.play(
-        supervise_routine=f"! {unseen}h product observe AC1 --tool nose --run sniff\n{unseen}"
-    )
+    sniff = "h product observe AC1 --tool nose --file alpha.py --run sniff\n"
+    product.play(supervise_routine=f"! {unseen}{sniff}{unseen}")
 
     result = product.build()
 
@@ -228,7 +226,7 @@ def test_a_person_is_asked_about_a_criterion_only_after_a_tool_was_tried(world, 
     assert "is not pinned" in world.log()
     assert world.openflows("approve", "T-1").status == 0
     world.openflows("run", "--repo=repo")
-    assert world.show()["state"] == "delivered"
+    assert world.show()["state"] == "delivered", world.show()["reason"]
     vouched = product.account()["criteria"][0]
     assert (vouched["result"], vouched["command"]) == ("met", "")
     assert vouched["by"] == world.show()["decisions"][-1]["actor"]
