@@ -4,7 +4,7 @@ import fcntl
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from harness.disk import require_space
@@ -14,6 +14,7 @@ from harness.workspaces.protocol import Watch
 from harness.workspaces.providers.folders import destroy
 
 SHELF = "tools-1"  # in the state folder, named with its format
+UNUSED_DAYS = 30  # longer than any step
 _READY = "ready"
 
 
@@ -23,9 +24,9 @@ def stocked(settings: Settings, name: str, install: Callable[[Path], None], watc
     place.mkdir(exist_ok=True)
     ready = place / _READY
     with _turn(place, watch):
+        place.touch()
         if not ready.exists():
-            for leftover in place.iterdir():
-                destroy(leftover)
+            _clear(place)  # of what a killed installation left
             require_space(place)
             scratch = Path(tempfile.mkdtemp(dir=place))
             try:
@@ -37,6 +38,21 @@ def stocked(settings: Settings, name: str, install: Callable[[Path], None], watc
             finally:
                 destroy(scratch)
     return ready
+
+
+def prune_shelf(settings: Settings) -> None:
+    """Each place stays, empty, since another process may be waiting for its lock."""
+    for place in settings.folder(SHELF).iterdir():
+        with suppress(OSError), locked(place, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            if time.time() - place.stat().st_mtime > UNUSED_DAYS * 24 * 3600:
+                with suppress(FileNotFoundError):
+                    (place / _READY).rename(place / "unused")  # so that a part never counts
+                _clear(place)
+
+
+def _clear(place: Path) -> None:
+    for entry in place.iterdir():
+        destroy(entry)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from pathlib import Path
 from harness.git import Git, GitError, configured
 from harness.locks import locked
 from harness.settings import Settings
+from harness.tools.shelf import prune_shelf
 from harness.workspaces.mirror import STAMPS, TIPS, clear_locks
 from harness.workspaces.setups import SETUPS, prune_setups
 
@@ -18,6 +19,7 @@ _DAY = 24 * 3600
 def tidy_caches(settings: Settings) -> None:
     """Quick, unless a mirror is due, which is once a day."""
     prune_setups(settings.folder(SETUPS))
+    prune_shelf(settings)
     for folder in settings.folder("mirrors").glob("*.git"):
         with suppress(OSError, GitError):  # one mirror's trouble stays its own
             mark = folder / "tidied"

@@ -1,0 +1,1 @@
+"""What the tests of the tool catalogue share: a package index, samples and a sandbox."""
