@@ -8,7 +8,7 @@ import typer
 
 from harness.channel.call import Call, HarnessCommand, note
 from harness.checks.carrying import still_stands
-from harness.errors import BadInput, Refusal
+from harness.errors import BadInput, Obstacle, Refusal
 from harness.records.change import Judgement, Reviewed, subject_of
 from harness.records.documents import decode
 from harness.records.evidence import Finding, Observation, Severity, Verdict
@@ -69,6 +69,8 @@ def briefing(attempt: Attempt) -> dict[str, object]:
         "contract": attempt.contract if attempt.change.contract else None,
         "evidence": as_markdown(review),
         "unobserved": [row.id for row in review.criteria if row.result == "unobserved"],
+        "criteria": [row.id for row in review.assessed],
+        "tools": attempt.registry.tools,
         "diff": clip(attempt.mirror.patch(review.base, attempt.head), MAX_DIFF_CHARACTERS),
     }
 
@@ -85,6 +87,7 @@ def observe(
     criterion: Annotated[str, typer.Argument()],
     run: Annotated[str, typer.Option(metavar="COMMAND")],
     file: Annotated[list[str] | None, typer.Option(metavar="GLOB")] = None,
+    tool: Annotated[list[str] | None, typer.Option(metavar="NAME")] = None,
 ) -> str:
     """Have the platform run and store a command that exits 0 only if the criterion holds."""
     session = Call.of(context).session
@@ -103,8 +106,18 @@ def observe(
 
     said = Capture()
     argv = with_services(attempt.config.services, ["/bin/bash", "-c", run])
-    command = Command(argv, attempt.config.env, stdout=said, read_only=True)
-    status = session.clone.run(replace(command, timeout=OBSERVATION_SECONDS))
+    command = Command(argv, attempt.config.env, stdout=said, read_only=True, uses=tool or ())
+    try:
+        status = session.clone.run(replace(command, timeout=OBSERVATION_SECONDS))
+    except Obstacle as obstacle:
+        if not tool:
+            raise
+        # Another tool may do, and the rest of the review is still worth having.
+        attempt.log.write(str(obstacle))
+        raise Refusal(
+            f"{obstacle}\nOnly a person can mend that. Observe {criterion.upper()} another way, "
+            "or quote this in your report."
+        ) from obstacle
     seen = Observation(
         criterion=criterion.upper(),
         command=run,

@@ -27,6 +27,7 @@ from harness.steps.skills import skills_of
 from harness.store.connection import open_store
 from harness.store.durability import risks
 from harness.text import count, listing, printable
+from harness.tools.survey import Survey, survey
 from harness.workspaces.protocol import Layout
 from harness.workspaces.providers.catalog import provider_for
 from nexus.cli import opening, terminal
@@ -82,7 +83,10 @@ def _probes() -> Iterator[Probe]:
         registry = load_registry(settings)
     except BadInput:
         registry = build_registry({})  # so that the other fixes are named in the same run
-    yield "sandbox", partial(_sandbox, settings, registry)
+    surveys: list[Survey] = []
+    yield "sandbox", partial(_sandbox, settings, registry, surveys)
+    for found in surveys:  # none, if no sandbox starts
+        yield "tools", partial(_tools, settings, registry, found)
     for role, agent in registry.agents.items():
         yield role, partial(_agent, settings, agent)
     if registry.signing:
@@ -140,14 +144,25 @@ def _registry(settings: Settings) -> str:
     return str(path) if path.exists() else f"the defaults; override them in {path}"
 
 
-def _sandbox(settings: Settings, registry: Registry) -> str:
+def _sandbox(settings: Settings, registry: Registry, surveys: list[Survey]) -> str:
     policy = registry.workspace
     provider = provider_for(settings, policy)
     provider.check(policy.mounts)
-    with provider.open(Layout(settings.folder("empty"), policy.mounts, builds=True)):
-        pass  # under Coder, the check alone starts no workspace
+    # Under Coder, the check alone starts no workspace.
+    with provider.open(Layout(settings.folder("empty"), policy.mounts, builds=True)) as workspace:
+        surveys.append(survey(workspace, registry.tools))
     mounts, hosts = count(len(policy.mounts), "mount"), count(len(policy.egress), "egress host")
     return f"{policy.provider}, with {mounts} and {hosts}. {provider.limits()}"
+
+
+def _tools(settings: Settings, registry: Registry, found: Survey) -> str:
+    notes = [found.lack] if found.lack else []
+    from_npm = [name for name, tool in registry.tools.items() if tool.npm]
+    if from_npm and not shutil.which("npm", path=settings.environ.get("PATH")):
+        notes.append(f"To install {listing(from_npm, 20)}, run `sudo apt-get install npm`.")
+    if notes:
+        raise Doubt(" ".join([*notes, "Only work that uses these tools needs that."]))
+    return f"{listing(list(registry.tools), 20)}; each is installed when it is first used"
 
 
 def _agent(settings: Settings, agent: Agent) -> str:
