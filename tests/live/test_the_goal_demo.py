@@ -20,6 +20,6 @@ def test_it_is_delivered_after_the_browser_has_caused_a_correction(tmp_path):
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
     assert result["state"] == "delivered"
-    assert [ticket["state"] for ticket in result["tickets"]] == ["merged"] * 4
+    assert [ticket["state"] for ticket in result["tickets"]] == ["merged"] * 5
     assert "the supervisor's corrections" in result["tickets"][-1]["caused_by"]
-    assert "these hard checks fail: the design system" in " ".join(done.stderr.split())
+    assert "saw that AC3 fails" in done.stderr

@@ -8,7 +8,7 @@ from harness.text import count
 from nexus.flows.goal.account import Account, Standing
 from nexus.flows.goal.facts import Goal
 
-_MOST_FILES = 200
+_MOST_FILES, _MOST_LINES = 200, 4
 
 
 def as_markdown(account: Account, shortfall: str) -> str:
@@ -84,7 +84,9 @@ def _missing(account: Account) -> Iterable[str]:
 def _how(standing: Standing) -> str:
     if not standing.command:
         return cell(standing.by)
-    return code(standing.command).replace("|", "\\|") + " (carried over)" * standing.carried
+    lines = (code(line) for line in standing.command.splitlines()[:_MOST_LINES] if line.strip())
+    more = " …" * (standing.command.count("\n") >= _MOST_LINES)
+    return "<br>".join(lines).replace("|", "\\|") + more + " (carried over)" * standing.carried
 
 
 def _list(items: Iterable[str]) -> str:

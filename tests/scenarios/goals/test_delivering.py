@@ -60,7 +60,9 @@ def test_a_product_is_built_from_nothing_and_then_tweaked(world, product):
     assert tweak.json["state"] == "delivered", tweak
     assert states(tweak) == {"gamma": "merged", "Add gamma": "merged"}
     account = product.account(tweak.json["goal"]["id"])
-    assert [each["carried"] for each in account["criteria"]] == [True, True, False]
+    # Most files are newer than AC1's evidence, so its command was run again.
+    assert [each["carried"] for each in account["criteria"]] == [False, True, False]
+    assert {each["result"] for each in account["criteria"]} == {"met"}
     assert "AC3: gamma answers 1." in product.delivery("trunk")
 
 
