@@ -39,6 +39,7 @@ _NPM_OPTIONS = (
 _REFUSALS = re.compile(
     r"No solution found|as a URL dependency"
     r"|\bcode (ETARGET|ENOVERSIONS|E40[134]|EALLOW\w+|EBAD\w+|ERESOLVE)\b"
+    r"|command /bin/false"  # an npm that is too old for `--allow-git` has come to `--git`
 )
 # A login in an address, and the name of a log that goes with the draft.
 _UNSAID = re.compile(r"(?<=://)[^/\s]*@|npm \S+ A complete log.*", re.DOTALL)
