@@ -1,0 +1,81 @@
+"""What the scheduler spends on each ticket of a goal, in a large graph and a small one.
+
+Usage: python -m benchmarks.goals
+No step is run. Each ticket goes through the events of a first-time pass, as slots come free.
+The time is that of the commits and all that follows: releases, admissions and the goal's turn.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from benchmarks.store import LIFE, medians, new_platform, new_ticket, timed
+from harness.records import change, events
+from harness.records.ticket import Ticket, Work
+from harness.steps.catalog import Platform
+from harness.store.leases import Lease
+from nexus.engine.crews import new_crew
+from nexus.flows.goal.answers import Plan
+from nexus.flows.goal.facts import Filed, Goal
+from nexus.flows.goal.filing import FILE
+from tests.product import PLAN
+
+Shape = Callable[[int], Sequence[int]]  # which earlier tickets each one waits for
+SHAPES: dict[str, Shape] = {
+    "A chain": lambda n: [n - 1] * (n > 0),
+    "Layers of five": lambda n: [n - 5, n - n % 5 - 1 - (n % 5 == 4)] * (n >= 5),
+    "All after the first": lambda n: [0] * (n > 0),
+}
+STEPS = dict(zip(("plan", "review_plan", "build", "verify", "review", "merge"), LIFE, strict=True))
+
+
+def claim(platform: Platform, ticket: Ticket, work: Work) -> Lease:
+    platform.apply(ticket, events.Claimed(fence=work.fence, step=work.step, worker="host:1"), "me")
+    return Lease(ticket.tenant, ticket.id, work.fence)
+
+
+def file(platform: Platform, size: int, shape: Shape) -> Ticket:
+    goal = new_ticket(platform, "goal").but(state="building", work=FILE.work, goal_usd=50)
+    facts = Goal(asker="me", plan=Plan.model_validate(PLAN))
+    goal = platform.apply(goal.knowing(facts), events.Submitted(), "me")
+    lease, children = claim(platform, goal, goal.work), [new_ticket(platform) for _ in range(size)]
+    platform.apply(goal, events.Numbered(children=[each.id for each in children]), "me", lease)
+    held_up: dict[int, list[str]] = {number: [] for number in range(size)}
+    for number, child in enumerate(children):
+        for other in shape(number):
+            held_up[other].append(child.id)
+    for number, child in enumerate(children):
+        before = tuple(children[other].id for other in shape(number))
+        links = {"lineage": (goal.id,), "waits_for": before, "holds_up": tuple(held_up[number])}
+        platform.apply(child.but(goal_usd=50, **links), events.Submitted(), goal.id, lease)
+    return platform.apply(goal, Filed(), "me", lease)
+
+
+def take_a_step(platform: Platform, name: str) -> None:
+    ticket = platform.store.tickets.of("acme", name)
+    lease = claim(platform, ticket, ticket.work)
+    for event in STEPS[ticket.work.step]:
+        if isinstance(event, change.ContractProposed):
+            event = event.but(files=(f"src/{name}.py", f"tests/test_{name}.py"))
+        platform.apply(ticket, event, ticket.work.role, lease, fence=lease.fence)
+
+
+def seconds_for_each(size: int, shape: Shape) -> float:
+    with new_platform() as platform:
+        store, made = platform.store, list[Ticket]()
+        store.schedule.announce(new_crew(platform, 7), 3600)
+        took = timed(lambda: made.append(file(platform, size, shape)))
+        while running := sorted(store.schedule.snapshot().slots.keys() - {made[0].id}):
+            took += sum(timed(partial(take_a_step, platform, name)) for name in running)
+        goal, *children = store.tickets.with_descendants([store.tickets.get(made[0].id)])
+        assert [each.state for each in (goal, *children)] == ["checking", *["merged"] * size]
+        return took / size
+
+
+if __name__ == "__main__":
+    for title, shape in SHAPES.items():
+        few, many = medians(*(partial(seconds_for_each, n, shape) for n in (20, 200)), times=5)
+        print(
+            f"{title}: {many * 1e3:.1f} ms for each of 200, {few * 1e3:.1f} ms of 20: "
+            f"{many / few:.2f} (<= 1.25)",
+            flush=True,
+        )
