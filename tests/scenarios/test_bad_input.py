@@ -40,7 +40,8 @@ def test_doctor_names_a_misspelt_step(world):
     world.configure(forge={"steps": {"plna": {"model": "opus"}}})
 
     [failed] = [c for c in world.openflows("doctor", "--json").json["checks"] if not c["ok"]]
-    assert "`agents.forge.steps.plna`. Its steps are: plan, build, revise." in failed["message"]
+    steps = "plan, build, revise, plan_goal, plan_tickets, plan_tweak, attest"
+    assert f"`agents.forge.steps.plna`. Its steps are: {steps}." in failed["message"]
 
 
 def test_a_malformed_registry(world):

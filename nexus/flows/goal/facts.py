@@ -113,8 +113,8 @@ class Goal(Record):
 
     @property
     def pictures(self) -> set[str]:
-        checks = (check for each in self.rounds for check in each.checks)
-        return {blob for sight in (*self.evidence.values(), *checks) for blob in sight.pictures}
+        taken = [check.pictures for each in self.rounds for check in each.checks]
+        return set[str]().union(*taken, *(seen.pictures for seen in self.evidence.values()))
 
     def result_of(self, criterion: str) -> Literal["met", "unmet", "unobserved"]:
         seen = self.evidence.get(criterion)
