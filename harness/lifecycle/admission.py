@@ -87,18 +87,23 @@ def admit(
     by_tenant = Counter(slot.tenant for slot in slots)
     locks = {slot.lock for slot in slots if slot.lock}
 
-    def crew_for(step: Due) -> Crew | None:
-        def has_room(crew: Crew) -> bool:
-            limit = crew.limits[step.role]
-            return busy[crew.name] < crew.workers and (limit is None or by_role[step.role] < limit)
+    def has_room(crew: Crew, role: str) -> bool:
+        limit = crew.limits[role]
+        return busy[crew.name] < crew.workers and (limit is None or by_role[role] < limit)
 
-        able = (crew for crew in live if crew.takes(step) and has_room(crew))
+    def that_could_start(steps: list[Due]) -> list[Due]:
+        """Most of a long line is for a role that is full, and needs no closer look."""
+        roles = {role for crew in live for role in crew.limits if has_room(crew, role)}
+        return [step for step in steps if step.role in roles]
+
+    def crew_for(step: Due) -> Crew | None:
+        able = (crew for crew in live if crew.takes(step) and has_room(crew, step.role))
         return max(able, key=lambda crew: crew.workers - busy[crew.name], default=None)
 
     ready = list(ready)
     behind = in_line(ready, slots, live)
     lines: dict[str, list[Due]] = {}  # each tenant's, with the first at the end
-    for step in sorted(ready, key=lambda step: (step.begun, -step.opened)):
+    for step in sorted(that_could_start(ready), key=lambda step: (step.begun, -step.opened)):
         if step.since <= now and step.ticket not in behind:
             lines.setdefault(step.tenant, []).append(step)
 
@@ -117,6 +122,7 @@ def admit(
             by_tenant[tenant] += 1
             if step.lock:
                 locks.add(step.lock)
+            lines[tenant] = that_could_start(lines[tenant])
         if lines[tenant]:
             heappush(turns, place(tenant))
     return admitted
