@@ -46,6 +46,7 @@ _LABEL = re.compile(
     r"(?:\s*[:.\u2013\u2014]|\s+-(?=\s))?(?:[_*]+(?=\s|$))?\s*",
     re.I,
 )
+_PATH = re.compile(r"`[^`]+`(?!:)|[\w-]+[./]\S")
 
 
 class Criterion(Record):
@@ -164,7 +165,8 @@ def _criteria(parts: dict[str, list[str]]) -> tuple[Criterion, ...]:
         raise ValueError("the section `Acceptance criteria` lists none")
     for title in (title for title in parts if title != "Acceptance criteria"):
         for entry in entries(parts[title], also_starts=_LABEL):
-            if (name := _id(entry.lines[0])) and name not in criteria:
+            is_a_path = title == "Files" and _PATH.match(entry.lines[0])  # such as ac97.c
+            if (name := _id(entry.lines[0])) and name not in criteria and not is_a_path:
                 raise ValueError(f"{name} stands outside the section `Acceptance criteria`")
     return tuple(criteria.values())
 

@@ -21,6 +21,7 @@ def test_every_key_is_read():
         scope = ["api/**"]
         changed_run = "pytest --junitxml={report_dir}/a.xml {changed}"
         tests = ["api/qa/**"]
+        tools = ["browser"]
     """
     config = parse_config(text, "openflows.toml")
     assert (config.setup, config.protected) == ("uv sync --frozen", (".github/**",))
@@ -34,6 +35,7 @@ def test_every_key_is_read():
         "scope": ("api/**",),
         "changed_run": "pytest --junitxml={report_dir}/a.xml {changed}",
         "tests": ("api/qa/**",),
+        "tools": ("browser",),
     }
     assert RepoConfig.model_validate_json(config.model_dump_json()) == config
 

@@ -362,3 +362,9 @@ def test_the_largest_contract_is_read_in_linear_time(place, unit):
     with suppress(BadInput):
         read(**{place: f"- Test: a{body}x"})
     assert time.process_time() - started < 1
+
+
+def test_a_file_may_be_named_like_a_criterion():
+    files = "- `ac97.c`\n- AC2.md\n- `ac-3.txt` (new)\n- `ac4`"
+
+    assert len(parse_contract(written(files=files).encode()).files) == 4
