@@ -41,7 +41,8 @@ def inline(text: str, limit: int = 1000) -> str:
 
 
 def code(text: str) -> str:
-    return f"`{clip(' '.join(printable(text).split()), 400).replace('`', chr(39))}`"
+    words = without_closings(clip(" ".join(printable(text).split()), 400))
+    return f"`{words.replace('`', chr(39))}`"
 
 
 def cell(text: str) -> str:

@@ -7,8 +7,10 @@ from harness.checks.comparison import Comparison
 from harness.checks.runner import CheckRunner
 from harness.errors import Obstacle
 from harness.records.change import RedProof
+from harness.records.config import Check
 from harness.records.contract import Contract
 from harness.records.evidence import Finding
+from sentinel import hard_checks
 from sentinel.gate import Case, judge_check, judge_frozen
 from sentinel.gathering import Gatherer
 from sentinel.review import Review
@@ -28,6 +30,7 @@ class Promise(NamedTuple):
     contract: Contract
     red: RedProof | None
     review: Review
+    hard_checks: Sequence[Check]
 
 
 def regressions(
@@ -53,4 +56,6 @@ def regressions(
         or (finding.severity == "needs_human" and not known.issuperset(finding.tests))
     ]
     frozen = [name for promise in promises if promise.red for name in promise.red.failing]
-    return found or list(judge_frozen(Case(all_runs, None, True, True, frozen=frozen)))
+    found = found or list(judge_frozen(Case(all_runs, None, True, True, frozen=frozen)))
+    hard = (check for promise in promises for check in promise.hard_checks)
+    return found or list(hard_checks.failures(hard, comparison, runner))

@@ -6,7 +6,7 @@ from harness.steps.attempt import Attempt
 from harness.steps.pushes import left_by_a_person
 from harness.steps.step import AgentStep, PlatformStep
 from harness.steps.trunk import note_the_tip
-from sentinel import critic, plan_gate
+from sentinel import critic, hard_checks, plan_gate
 from sentinel.examination import examine
 
 _TEMPLATES = shipped.TEMPLATES / "sentinel"
@@ -25,6 +25,9 @@ def _verify(attempt: Attempt) -> Verified:
     review = examine(
         comparison, attempt.checks, contract, change.red, mutate=has_critic, theirs=theirs
     )
+    if review.mechanical_verdict != "reject":
+        failures = hard_checks.failures(change.hard_checks, comparison, attempt.checks)
+        review = review.but(found=(*review.found, *failures))
     note_the_tip(attempt)
     review = review.but(observations=critic.standing_observations(attempt, review.tree))
     return Verified(judgement=critic.judgement(attempt, review, review.mechanical_verdict))

@@ -34,6 +34,10 @@ def submit(answer):
     return f"echo {shlex.quote(json.dumps(answer))} | h result submit -\n"
 
 
+def refused(script):
+    return f"if {script.strip()}; then exit 9; fi\n"
+
+
 def node(name, *after, **more):
     files = [f"{name}.py", f"tests/test_{name}.py"]
     return {"key": name, "title": name, "body": "Add it.", "files": files, "after": after} | more
@@ -72,7 +76,9 @@ class Product:
     def from_nothing(self):
         """In a repository with no commit, where the first ticket brings the test runner."""
         self.repo, alpha = Repository(self.world.root / "empty"), Feature("alpha")
-        self.plan["openflows_toml"] = QUICK["openflows.toml"].replace("run_tests.py", "-m run_tests")
+        self.plan["openflows_toml"] = QUICK["openflows.toml"].replace(
+            "run_tests.py", "-m run_tests"
+        )
         files = ["alpha.py", "run_tests.py", "tests/**"]
         self.world.play(
             "alpha",

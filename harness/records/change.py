@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field
 
 from harness.records.base import Record
+from harness.records.config import Check
 from harness.records.events import Event
 from harness.records.evidence import Severity, Verdict
 from harness.records.ticket import Commits, Ticket
@@ -55,6 +56,7 @@ class Change(Record):
     contract: str = ""  # the latest one submitted: a blob, so also its hash
     approved_contract: str = ""
     red: RedProof | None = None
+    hard_checks: tuple[Check, ...] = ()  # its goal's, if it is that goal's PR
     title: str = ""  # for the PR; empty until FORGE asks for one
     pr: PullRequest | None = None
     offered: tuple[str, ...] = ()  # heads that may have been pushed since the PR's

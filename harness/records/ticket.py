@@ -85,6 +85,7 @@ class Ticket(Record):
     base: str
     branch: str
     pinned: str = ""  # a commit that stands in for the base branch's tip
+    config: str = ""  # an openflows.toml that stands in where the base has none
     issue: int = 0  # on the code host; `title` and `body` are a frozen copy of it
     label: str = ""  # that started the work; taking it off cancels
 

@@ -64,6 +64,8 @@ class Platform:
         no pulse. `acts` name what was done on the code host to cause the event: each has its effect
         once, however often it is read.
         """
+        if ticket.deadline and ticket.version and not lease:
+            self.family.tend([ticket])  # nobody may have been running when its time ran out
         old, new = self._commit(ticket, event, actor, lease, fence, lapsed, acts)
         if new.lineage or new.goal_usd is not None:
             self.family.follow(old, new)

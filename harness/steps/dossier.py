@@ -99,7 +99,8 @@ class Dossier:
 
     @cached_property
     def config(self) -> RepoConfig:
-        return rules_at(self.mirror, self.tip, self.ticket.base, self.tenant.config).config
+        stand_in = self.ticket.config or self.tenant.config
+        return rules_at(self.mirror, self.tip, self.ticket.base, stand_in).config
 
     def compare(self, head: str) -> Comparison:
         return Comparison(self.mirror, self.config, self.base_of(head), head)

@@ -17,6 +17,8 @@ from nexus.flows.goal.account import account_of
 from nexus.flows.goal.facts import CRITIQUE
 from nexus.views.briefs import briefs_of
 
+_YES, _NO = ("y", "yes"), ("n", "no")
+
 
 @dataclass(frozen=True)
 class Request:
@@ -53,6 +55,8 @@ def tweak(request: Request, named: str) -> int:
 
 
 def _see_through(platform: Platform, goal: Ticket, json: bool) -> int:
+    if (goal.goal_usd or 0) > (day := platform.registry.limits.day_usd):
+        terminal.say(f"Whatever its budget, `limits.day_usd` stops it at ${day:.2f}.", stderr=True)
     while True:
         family, status = work_on(platform, [goal], json)
         goal, account = family[0], account_of(platform.store, family[0])
@@ -79,14 +83,16 @@ def _ask(platform: Platform, goal: Ticket) -> Ticket | None:
     """None leaves the plan in the inbox."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         return None
-    try:
-        said = input("\nBuild this? Type yes, no, or what should change: ").strip()
-    except (EOFError, KeyboardInterrupt):
-        return None
-    if said.lower() in ("", "n", "no"):
+    said = "?"
+    while len(said.split()) == 1 and said.lower() not in (*_YES, *_NO):  # a slip costs a new plan
+        try:
+            said = input("\nBuild this? Type yes, no, or a sentence on what to change: ").strip()
+        except (EOFError, KeyboardInterrupt):
+            return None
+    if not said or said.lower() in _NO:
         return None
     person = opening.person()
-    if said.lower() in ("y", "yes"):
+    if said.lower() in _YES:
         return platform.apply(goal, decisions.verdict(goal, person, "approve", ""), person)
     return platform.apply(
         goal, decisions.verdict(goal, person, "reject", note(said, "That")), person

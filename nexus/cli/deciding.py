@@ -79,8 +79,7 @@ def _apply(platform: Platform, ticket: Ticket, event: Event, json: bool) -> int:
     """A merge needs no agent and no key, so the command that allows one also sees it done."""
     store = platform.store
     ticket = platform.apply(ticket, event, opening.person())
-    is_the_platforms = ticket.work is not None and ticket.work.role == PLATFORM
-    merges = is_the_platforms and (ticket.flow == "change" or ticket.state == "delivering")
+    merges = ticket.flow == "change" and ticket.work is not None and ticket.work.role == PLATFORM
     if merges and store.tenants.get(ticket.tenant).is_within_reach(platform.settings.host):
         check_ready(platform, [PLATFORM])
         return see_through(platform, [ticket], json, agents=False)

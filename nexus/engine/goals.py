@@ -105,11 +105,15 @@ def _delivered(platform: Platform, tenant: str, named: str) -> Ticket:
 
 
 def _where_it_is(platform: Platform, binding: Binding, delivered: Ticket) -> str:
-    """On its own branch until its PR has merged. A tweak's may have merged into such a branch."""
-    host, tickets = binding.host, platform.store.tickets
-    last = tickets.several(delivered.tenant, delivered.children[-1:])
-    is_merged = all(pr.state == "merged" for pr in last if pr.stands_alone)
-    place = delivered.base if is_merged else Goal.of(delivered).branch
+    host, place = binding.host, delivered.base
+    last = platform.store.tickets.several(delivered.tenant, delivered.children[-1:])
+    for pr in (each for each in last if each.stands_alone and each.state != "merged"):
+        remedy = (
+            "Name an earlier one with --goal"
+            if pr.finished
+            else f"Merge it first, or ask for the change there: `openflows reject {pr.id} --notes`"
+        )
+        raise BadInput(f"{delivered.id}'s PR, {pr.id}, has not merged into {place}. {remedy}.")
     if not host.has_branch(place):
         place = binding.tenant.base
     if host.mirror.read(host.fetch(place), DELIVERY_FILE) is None:

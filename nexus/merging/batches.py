@@ -71,7 +71,9 @@ def recheck(
 ) -> list[Finding]:
     """L1 again. L2 and L3 stand, since no agent did the merging."""
     leader = riders[0]
-    promises = [Promise(r.contract, r.change.red, evidence_of(r)) for r in riders]
+    promises = [
+        Promise(r.contract, r.change.red, evidence_of(r), r.change.hard_checks) for r in riders
+    ]
     comparison = Comparison(leader.mirror, leader.config, base, commit)
     return regressions(comparison, leader.checks, promises, retry=retry)
 

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from harness.checks.comparison import Comparison
 from harness.checks.paths import BUILD_CONFIGURATION, LOCK_FILE, MANIFEST, RUNNER_HOOK
 from harness.checks.red import test_checks
-from harness.records.config import CONFIG_FILE, Check
+from harness.errors import BadInput
+from harness.records.config import CONFIG_FILE, Check, parse_config
+from harness.records.documents import decode
 from harness.records.evidence import Finding, Severity
 from harness.records.globs import Globs
 from harness.text import one_line
@@ -41,6 +43,14 @@ def _scripts_of(check: Check) -> Iterator[str]:
             if _INTERPRETER.search(word) and not {"-m", "-c", "--test"} & set(words[at : at + 3]):
                 for script in [w for w in words[at + 1 :] if not w.startswith("-")][:1]:
                     yield posixpath.normpath(posixpath.join(check.cwd, script))
+
+
+def _states_the_rules_in_force(comparison: Comparison) -> bool:
+    try:
+        text = decode(comparison.mirror.read(comparison.head, CONFIG_FILE) or b"", CONFIG_FILE)
+        return parse_config(text, CONFIG_FILE) == comparison.config
+    except BadInput:
+        return False
 
 
 def _findings(comparison: Comparison) -> Iterator[Finding]:
@@ -82,7 +92,7 @@ def _findings(comparison: Comparison) -> Iterator[Finding]:
         configures = (
             RUNNER_HOOK.search(path) or BUILD_CONFIGURATION.search(path) or path in settings
         )
-        if path == CONFIG_FILE:
+        if path == CONFIG_FILE and (old or not _states_the_rules_in_force(comparison)):
             yield finding(
                 "checks-changed", "needs_human", "defines the checks, and changed.", first_lines
             )

@@ -106,6 +106,8 @@ class Graph(Record):
 class Tweak(Graph):
     criteria: Annotated[tuple[Criterion, ...], Field(min_length=1, max_length=20)]
     drops: tuple[str, ...] = ()
+    unverified: Annotated[tuple[Line, ...], Field(max_length=20)] = ()
+    sandboxes: Annotated[tuple[Sandbox, ...], Field(max_length=20)] = ()
 
 
 class Statement(Record):

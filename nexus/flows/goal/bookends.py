@@ -1,5 +1,6 @@
 """The platform's own two commits: the one that a goal starts from, and its account at the end."""
 
+import shlex
 from collections.abc import Mapping
 
 from harness.errors import Fault, Obstacle, Outage
@@ -8,7 +9,7 @@ from harness.records.change import Change
 from harness.records.config import CONFIG_FILE
 from harness.records.contract import parse_contract
 from harness.records.evidence import Observation
-from harness.records.ticket import PLATFORM
+from harness.records.ticket import PLATFORM, Ticket
 from harness.steps.attempt import Attempt
 from harness.steps.dossier import Dossier
 from harness.steps.step import PlatformStep
@@ -25,6 +26,7 @@ from nexus.flows.goal.facts import (
     Founded,
     Goal,
 )
+from nexus.flows.goal.looking import as_checks
 from sentinel.review import Review
 from sentinel.steps import VERIFY
 
@@ -73,6 +75,8 @@ def _commit(
 
 def _wrap_up(attempt: Attempt) -> Concluded:
     ticket, host, store = attempt.ticket, attempt.host, attempt.store
+    for filed in store.tickets.several(ticket.tenant, ticket.wanted):
+        return _taken_by(filed.id, ticket)  # which may have merged since, and removed the branch
     attempt.platform.family.tend(reversed(store.tickets.with_descendants([ticket])[1:]))
     family, goal = store.tickets.with_descendants([ticket]), Goal.of(ticket)
     if landing := [each.id for each in family if each.is_bound and not each.finished]:
@@ -83,19 +87,24 @@ def _wrap_up(attempt: Attempt) -> Concluded:
         _commit(
             attempt, goal.branch, tip, tip, {DELIVERY_FILE: text}, f"Account for: {ticket.title}"
         )
+    again = f"To go on from there: openflows build --base {shlex.quote(goal.branch)} GOAL"
     if goal.branch == ticket.base:
-        return Concluded(words=f"It is on {ticket.base}. See {DELIVERY_FILE}.")
+        words = f"It is on {ticket.base}. See {DELIVERY_FILE}."
+        return Concluded(words=f"{words}\n{again}" if goal.shortfall else words)
     head = Goal.of(attempt.ticket).commit
     body = (attempt.mirror.read(head, DELIVERY_FILE) or b"").decode()
     title = f"{'Incomplete: ' * bool(goal.shortfall)}{ticket.title}"
     change = Change(title=title)
     pr = host.propose(ticket.knowing(change), head, disarmed(title), clip(body, _BODY_CHARACTERS))
     if goal.shortfall:  # no ticket: revising it would be more work, past the cap
-        return Concluded(
-            words=f"What was merged is on {goal.branch}, with {DELIVERY_FILE}. {pr.url}"
-        )
-    name = _hand_to_the_queue(attempt, goal, head, change.but(pr=pr))
-    return Concluded(words=f"{name} takes {goal.branch} into {ticket.base}. See {DELIVERY_FILE}.")
+        kept = f"What was merged is on {goal.branch}, with {DELIVERY_FILE}. {pr.url}"
+        return Concluded(words=f"{kept.strip()}\n{again}")
+    return _taken_by(_hand_to_the_queue(attempt, goal, head, change.but(pr=pr)), ticket)
+
+
+def _taken_by(name: str, ticket: Ticket) -> Concluded:
+    branch = Goal.of(ticket).branch
+    return Concluded(words=f"{name} takes {branch} into {ticket.base}. See {DELIVERY_FILE}.")
 
 
 def _hand_to_the_queue(attempt: Attempt, goal: Goal, head: str, change: Change) -> str:
@@ -105,6 +114,7 @@ def _hand_to_the_queue(attempt: Attempt, goal: Goal, head: str, change: Change) 
     pr = filing.child(attempt, name, task, "change", ticket.base, "The delivery").but(
         branch=goal.branch, stands_alone=True, goal_usd=None, state="review_ready", work=VERIFY.work
     )
+    pr = pr.but(config=goal.agreed.openflows_toml)
     its_own = Dossier(attempt.platform, pr, attempt.host)
     commits, tree = its_own.commits_up_to(head), mirror.tree_of(head)
     paths = [edit.path for edit in mirror.edits(commits.base, head)]
@@ -122,6 +132,7 @@ def _hand_to_the_queue(attempt: Attempt, goal: Goal, head: str, change: Change) 
     change = change.but(
         contract=contract,
         approved_contract=contract,
+        hard_checks=tuple(as_checks(goal.agreed)),
         observed=blobs.put(review.model_dump_json().encode(), name),
         standing_approver=goal.asker * goal.merges,
     )

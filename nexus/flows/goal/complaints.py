@@ -10,7 +10,7 @@ from harness.records.config import CONFIG_FILE, parse_config
 from harness.records.globs import Globs
 from harness.text import listing
 from nexus.flows.goal import gate
-from nexus.flows.goal.answers import Node, Opinion, Plan, Supervision
+from nexus.flows.goal.answers import Node, Opinion, Plan, Supervision, Tweak
 from nexus.flows.goal.facts import DELIVERY_FILE, START, Goal
 
 MOST_DEPTH = 2  # of plans within a goal
@@ -33,7 +33,7 @@ def about_the_plan(
         *_twice("criteria are called", (criterion.id for criterion in plan.criteria)),
         *_twice("hard checks are named", (START, *(check.name for check in plan.hard_checks))),
         *_about_the_checks(plan, tools, has_config),
-        *_about_the_stakes(plan, asked),
+        *about_the_stakes(plan, asked),
     ]
 
 
@@ -73,7 +73,7 @@ def _about_the_checks(plan: Plan, tools: Collection[str], has_config: bool) -> I
         yield f"There is no tool {listing(unknown)}. There are: {listing(sorted(tools), 100)}."
 
 
-def _about_the_stakes(plan: Plan, asked: str) -> Iterator[str]:
+def about_the_stakes(plan: Plan, asked: str) -> Iterator[str]:
     if (stake := _STAKES.search(f"{asked}\n{plan.summary}")) and not plan.sandboxes:
         yield (
             f'The goal mentions "{stake[0]}", which could touch money or a real account. Say under '
@@ -100,7 +100,17 @@ def about_the_graph(nodes: Sequence[Node], depth: int) -> Iterator[str]:
         yield f"These wait for each other, so none could start: {' -> '.join(error.args[1])}."
 
 
-def about_the_opinion(goal: Goal, opinion: Opinion) -> Iterator[str]:
+def about_the_tweak(plan: Plan, tweak: Tweak) -> Iterator[str]:
+    known = {criterion.id: criterion.text for criterion in plan.criteria}
+    yield from about_the_graph(tweak.tickets, MOST_DEPTH)
+    yield from _twice("criteria are called", (criterion.id for criterion in tweak.criteria))
+    if unknown := [name for name in tweak.drops if name not in known]:
+        yield f"`drops` names {listing(unknown)}, which the product does not have."
+    if all(criterion.text in known.values() for criterion in tweak.criteria):
+        yield "These criteria hold already. Add one that will hold only after the change."
+
+
+def _about_the_opinion(goal: Goal, opinion: Opinion) -> Iterator[str]:
     axes = [axis.name for axis in goal.agreed.rubric]
     if opinion.scores.keys() != set(axes):
         yield f"`scores` needs exactly these axes: {listing(axes, 8)}."
@@ -108,8 +118,14 @@ def about_the_opinion(goal: Goal, opinion: Opinion) -> Iterator[str]:
         yield from (f"You cannot accept. {why}" for why in gate.on_the_scores(goal, opinion.scores))
 
 
+def about_the_critique(goal: Goal, opinion: Opinion) -> Iterator[str]:
+    yield from _about_the_opinion(goal, opinion)
+    if opinion.accepts and goal.disputes:
+        yield f"A critic refuted {listing(list(goal.disputes))}. Observe that before you accept."
+
+
 def about_the_supervision(goal: Goal, said: Supervision) -> Iterator[str]:
-    yield from about_the_opinion(goal, said)
+    yield from _about_the_opinion(goal, said)
     yield from about_the_graph(said.tickets, depth=0)
     if said.accepts == bool(said.tickets):
         yield "Either accept, or file the tickets that would put it right."

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 
 from harness.markup import block, cell, code, inline
 from harness.text import count
-from nexus.flows.goal.account import Account, Standing
+from nexus.flows.goal.account import Account
+from nexus.flows.goal.answers import Plan
 from nexus.flows.goal.facts import Goal
 
-_MOST_FILES, _MOST_LINES = 200, 4
+_MOST_FILES = 200
 
 
 def as_markdown(account: Account, shortfall: str) -> str:
@@ -22,9 +23,17 @@ def as_markdown(account: Account, shortfall: str) -> str:
         [r.number, r.stage, r.bar, *(r.scores.get(axis, "") for axis in axes), r.carried, r.outcome]
         for r in account.rounds
     )
-    criteria = ([f"{c.id}: {cell(c.text)}", c.result, _how(c)] for c in account.criteria)
+    criteria = (
+        [f"{c.id}: {cell(c.text)}", c.result, cell(c.by) + " (carried over)" * c.carried]
+        for c in account.criteria
+    )
     checks = ", ".join(
         f"{code(c.name)} {'passes' if c.passes else 'fails'}" for c in account.checks
+    )
+    lost = _list(
+        f"{each.id}, {inline(each.title)}, was not merged. {inline(each.reason, 300)}"
+        for each in account.graph
+        if each.state in ("failed", "cancelled")
     )
     parts = [
         f"# {inline(account.title)}",
@@ -33,9 +42,9 @@ def as_markdown(account: Account, shortfall: str) -> str:
         "## What exists",
         f"The plan was for: {inline(plan.summary, 4000)}",
         _list(f"{each.id}: {inline(each.title)}" for each in merged) or "No ticket was merged.",
+        *([f"Tried along the way:\n\n{lost}"] if lost else []),
         "## How to start it",
         block(plan.how_to_start, 8000),
-        *([f"The checks started it with {code(plan.server.run)}."] if plan.server else []),
         "## What is missing",
         _list(_missing(account)) or "Nothing that the plan asked for.",
         "## Evidence",
@@ -49,6 +58,8 @@ def as_markdown(account: Account, shortfall: str) -> str:
         f"${account.cost_usd:.2f} of ${account.budget_usd:.2f}, for "
         f"{count(len(merged), 'merged ticket')} in {count(len(account.rounds), 'round')}. "
         f"{time_split(account)}",
+        "## The commands behind the evidence",
+        *_commands(account, plan),
     ]
     return "\n\n".join(parts) + "\n"
 
@@ -73,20 +84,19 @@ def _missing(account: Account) -> Iterable[str]:
         yield from (inline(text) for each in account.rounds[-1:] for text in each.objections)
     for criterion in (each for each in account.criteria if each.result != "met"):
         yield f"{criterion.id} is {criterion.result}: {inline(criterion.text)}"
-    for member in (each for each in account.graph if each.state in ("failed", "cancelled")):
-        yield f"{member.id}, {inline(member.title)}, was not merged. {inline(member.reason, 300)}"
     yield from (f"Not verified: {inline(text)}" for text in plan.unverified)
     for sandbox in plan.sandboxes:
         yield f"Never tried with the real {inline(sandbox.service)}: {inline(sandbox.stand_in)}"
     yield from (f"No longer required: {inline(text)}" for text in account.dropped)
 
 
-def _how(standing: Standing) -> str:
-    if not standing.command:
-        return cell(standing.by)
-    lines = (code(line) for line in standing.command.splitlines()[:_MOST_LINES] if line.strip())
-    more = " …" * (standing.command.count("\n") >= _MOST_LINES)
-    return "<br>".join(lines).replace("|", "\\|") + more + " (carried over)" * standing.carried
+def _commands(account: Account, plan: Plan) -> Iterable[str]:
+    named = [
+        *(("The server", server.run) for server in [plan.server] if server),
+        *((f"The hard check {code(check.name)}", check.run) for check in plan.hard_checks),
+        *((each.id, each.command) for each in account.criteria if each.command),
+    ]
+    return (f"{name}:\n\n{block(command.strip(), 8000, 'sh')}" for name, command in named)
 
 
 def _list(items: Iterable[str]) -> str:

@@ -81,6 +81,7 @@ class Goal(Record):
     cause: str = ""  # of those
     rethink: bool = False  # they must take a different approach
     evidence: dict[str, Evidence] = Field(default_factory=dict)  # by criterion
+    disputes: dict[str, Evidence] = Field(default_factory=dict)  # a critic's, that was replaced
     rounds: tuple[Round, ...] = ()
     dropped: tuple[str, ...] = ()  # the texts of the criteria that a tweak did away with
     shortfall: str = ""  # why it ends incomplete

@@ -11,6 +11,8 @@ def objections(goal: Goal) -> list[str]:
     latest = goal.rounds[-1]
     judges = {"The supervisor": latest.supervisor, "The critic": latest.critic}
     found = [*on_the_evidence(goal), *on_the_scores(goal, latest.scores)]
+    if goal.disputes and latest.critic:
+        found.append(f"No critic has withdrawn its refutation of {listing(list(goal.disputes))}.")
     for name, opinion in judges.items():
         if opinion and not opinion.accepts:
             found.append(f"{name} does not accept it: {one_line(opinion.notes, 2000)}")
@@ -61,7 +63,8 @@ def _is_rising(latest: Round, earlier: list[Round]) -> bool:
     """Against the best so far, so that going down and up again is no progress."""
 
     def measures(each: Round) -> list[int]:
-        judges = (each.supervisor, each.critic)
+        # That a critic ran beside a supervisor who refused is no progress.
+        judges = (each.supervisor, each.supervisor and each.supervisor.accepts and each.critic)
         return [each.holding, *(sum(judge.scores.values()) if judge else 0 for judge in judges)]
 
     best = map(max, zip(*map(measures, earlier), strict=True))

@@ -6,17 +6,16 @@ from typing import Annotated
 import typer
 
 from harness.channel.call import Call, HarnessCommand, note
-from harness.errors import BadInput, Obstacle
-from harness.records.globs import check_glob
+from harness.errors import BadInput
+from harness.records.globs import Globs, check_glob
 from harness.records.tools import choose
 from harness.steps.attempt import Attempt
 from harness.steps.step import AgentStep, Output
 from harness.text import listing, one_line
 from harness.workspaces.protocol import OUT
-from nexus.flows.goal import complaints
+from nexus.flows.goal import complaints, looking
 from nexus.flows.goal.answers import Opinion, Statement, Supervision
 from nexus.flows.goal.facts import CRITIQUE, Attested, Evidence, Goal, Observed, Opined
-from nexus.flows.goal.looking import Sight, look
 from nexus.flows.goal.planning import SUBMIT, TEMPLATES, briefing, keep_graph
 
 
@@ -39,12 +38,11 @@ def observe(
         files = tuple(check_glob(glob) for glob in file or ["**"])
     except ValueError as error:
         raise BadInput(f"--file: {error}.") from error
+    if not any(map(Globs(files).__contains__, attempt.mirror.files(attempt.tip))):
+        files = ("**",)  # or it would be carried over for ever
     tools = tuple(choose(attempt.registry.tools, tool or ()))
 
-    try:
-        sight = look(attempt, run, tools)
-    except Obstacle as lack:  # the tool needs a person, whom the judge may now ask
-        sight = Sight(None, str(lack))
+    sight = looking.observe(attempt, run, tools)
     lines = [sight.output]
     for picture in sight.pictures:
         session.clone.put(path := f"{OUT}/{picture[:12]}.png", attempt.recall(picture))
@@ -107,7 +105,7 @@ CRITICISE = replace(
     prompt=TEMPLATES / "criticise.md",
     output=Output(
         Opinion,
-        lambda attempt, said: list(complaints.about_the_opinion(Goal.of(attempt.ticket), said)),
+        lambda attempt, said: list(complaints.about_the_critique(Goal.of(attempt.ticket), said)),
         lambda _, said: Opined(opinion=said),
     ),
 )

@@ -1,20 +1,22 @@
 """Run the product and a command against it, in a clean sandbox that no agent has been in."""
 
 import io
+import shlex
 import tarfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from harness.checks.carrying import still_stands
-from harness.records.config import Service
+from harness.errors import Obstacle
+from harness.records.config import Check, Service
 from harness.steps.attempt import Attempt
 from harness.text import tail
 from harness.workspaces.clones import Clone
 from harness.workspaces.mirror import Identity
 from harness.workspaces.protocol import OUT, Capture, Command
 from harness.workspaces.services import with_services
-from nexus.flows.goal.answers import HardCheck
+from nexus.flows.goal.answers import HardCheck, Plan
 from nexus.flows.goal.facts import (
     DESIGN_FILE,
     START,
@@ -43,14 +45,38 @@ class Sight(NamedTuple):
         return earlier.but(status=self.status, output=output, pictures=self.pictures, tree=tree)
 
 
-def look(attempt: Attempt, run: str, tools: Sequence[str] = ()) -> Sight:
-    """The tree is the ticket's pinned commit. A server is started afresh for each look."""
-    goal, config, said = Goal.of(attempt.ticket), attempt.config, Capture()
-    services, env = list(config.services), config.env | {"PICTURES": PICTURES}
-    if server := goal.agreed.server:
+def _against_the_product(plan: Plan, run: str) -> Sequence[str]:
+    """A command that starts the product afresh, if it has a server, and then runs `run`."""
+    services, variables = [], [f"PICTURES={PICTURES}"]
+    if server := plan.server:
         listens = f"bash -c 'exec 3<>/dev/tcp/localhost/{server.port}'"
-        services.append(Service(name="product", run=server.run, ready=listens))
-        env |= {"PRODUCT_URL": server.url, "PORT": str(server.port)}
+        services = [Service(name="product", run=server.run, ready=listens)]
+        variables += [f"PRODUCT_URL={server.url}", f"PORT={server.port}"]
+    return ["env", *variables, *with_services(services, ["/bin/sh", "-c", _IN_A_SHELL, "sh", run])]
+
+
+def as_checks(plan: Plan) -> Iterator[Check]:
+    """The hard checks, in the form in which SENTINEL and the merge queue run them."""
+    for hard in plan.hard_checks:
+        run = shlex.join(_against_the_product(plan, hard.run))
+        yield Check(
+            name=hard.name, run=run, report="none", tools=hard.tools, timeout_seconds=LOOK_SECONDS
+        )
+
+
+def observe(attempt: Attempt, run: str, tools: Sequence[str]) -> Sight:
+    """A judge's command. If its tool needs a person, the judge may try another or ask one."""
+    try:
+        return _look(attempt, run, tools)
+    except Obstacle as lack:
+        if not tools:
+            raise
+        return Sight(None, str(lack))
+
+
+def _look(attempt: Attempt, run: str, tools: Sequence[str]) -> Sight:
+    """The tree is the ticket's pinned commit."""
+    goal, config, said = Goal.of(attempt.ticket), attempt.config, Capture()
     tree = attempt.mirror.tree_of(attempt.tip)
     with attempt.clones.open(attempt.tip, "under-test", Identity.of("nexus")) as clone:
         if failure := clone.set_up(config, tree, trusted=True):
@@ -58,8 +84,8 @@ def look(attempt: Attempt, run: str, tools: Sequence[str] = ()) -> Sight:
         if goal.design_file:  # as it was agreed, whatever a ticket has done to it since
             clone.shell('mkdir -p "$(dirname "$1")"', DESIGN_FILE, stdout=Capture())
             clone.put(DESIGN_FILE, attempt.mirror.git.output("cat-file", "blob", goal.design_file))
-        argv = with_services(services, ["/bin/sh", "-c", _IN_A_SHELL, "sh", run])
-        status = clone.run(Command(argv, env, stdout=said, timeout=LOOK_SECONDS, uses=tools))
+        argv = with_services(config.services, _against_the_product(goal.agreed, run))
+        status = clone.run(Command(argv, config.env, stdout=said, timeout=LOOK_SECONDS, uses=tools))
         late = f"\nIt did not finish in {LOOK_SECONDS} s." * (status is None)
         return Sight(status, tail(said.text, 8000) + late, tuple(map(attempt.keep, _taken(clone))))
 
@@ -101,13 +127,13 @@ def check(attempt: Attempt) -> Checked:
             carried.append(name)
         elif starts and seen.command:
             attempt.log.write(f"Observing {name} again")
-            evidence[name] = look(attempt, seen.command, seen.tools).as_evidence(seen, tree)
+            evidence[name] = observe(attempt, seen.command, seen.tools).as_evidence(seen, tree)
     return Checked(checks=tuple(outcomes), evidence=evidence, carried=tuple(carried))
 
 
 def _outcome(attempt: Attempt, hard: HardCheck) -> CheckOutcome:
     attempt.log.write(f"Running the hard check `{hard.name}`")
-    sight = look(attempt, hard.run, hard.tools)
+    sight = _look(attempt, hard.run, hard.tools)
     output = "" if sight.status == 0 else tail(sight.output, _OUTPUT_KEPT)
     passes = sight.status == 0
     return CheckOutcome(name=hard.name, passes=passes, output=output, pictures=sight.pictures)

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from harness import shipped
+from harness.errors import BadInput
 from harness.records.config import CONFIG_FILE, parse_config
+from harness.records.documents import validate
 from harness.steps.attempt import Attempt
 from harness.steps.step import AgentStep, Output
-from harness.text import listing
 from harness.workspaces.mirror import Identity
 from nexus.flows.goal import complaints
-from nexus.flows.goal.answers import Graph, HardCheck, Node, Plan, Stage, Tweak
+from nexus.flows.goal.answers import Graph, HardCheck, Node, Plan, Tweak
 from nexus.flows.goal.facts import CRITIQUE, DESIGN_FILE, Goal, Graphed, Planned
 
 TEMPLATES = shipped.TEMPLATES / "goal"
@@ -46,7 +47,7 @@ def keep_graph(attempt: Attempt, nodes: Sequence[Node]) -> str:
 
 
 def _has_config(attempt: Attempt) -> bool:
-    return attempt.mirror.read(attempt.tip, CONFIG_FILE) is not None
+    return bool(attempt.tenant.config) or attempt.mirror.read(attempt.tip, CONFIG_FILE) is not None
 
 
 def _for_the_plan(attempt: Attempt) -> dict[str, object]:
@@ -59,11 +60,26 @@ def _for_the_plan(attempt: Attempt) -> dict[str, object]:
     }
 
 
+def _asked(attempt: Attempt) -> str:
+    ticket = attempt.ticket
+    return "\n".join([ticket.title, ticket.body, *ticket.feedback, *ticket.guidance])
+
+
+def _past_its_limits(plan: Plan) -> list[str]:
+    """What the platform adds to a plan can make one that it could not read again."""
+    try:
+        validate(Plan, plan.model_dump(), "The whole plan")
+    except BadInput as error:
+        return [str(error)]
+    return []
+
+
 def _about_the_plan(attempt: Attempt, plan: Plan) -> list[str]:
-    asked, has_config = f"{attempt.ticket.title}\n{attempt.ticket.body}", _has_config(attempt)
+    asked, has_config = _asked(attempt), _has_config(attempt)
     found = complaints.about_the_plan(plan, asked, attempt.registry.tools, has_config=has_config)
     if Goal.of(attempt.ticket).ui and not plan.server:
         found.append("The goal was asked for with `--ui`, so it needs `server`.")
+    found += _past_its_limits(_planned(attempt, plan).plan)
     if found or has_config:
         return found
     # Every ticket starts with it, so one that fails on the tree as it is would stop them all.
@@ -89,25 +105,33 @@ def _graphed(attempt: Attempt, graph: Graph) -> Graphed:
 
 
 def _about_the_tweak(attempt: Attempt, tweak: Tweak) -> list[str]:
-    known = {criterion.id for criterion in Goal.of(attempt.ticket).agreed.criteria}
-    unknown = [name for name in tweak.drops if name not in known]
+    plan = Goal.of(attempt.ticket).agreed
+    tweaked = _with_tweak(plan, tweak, attempt.ticket.title)
     return [
-        *complaints.about_the_graph(tweak.tickets, complaints.MOST_DEPTH),
-        *[f"`drops` names {listing(unknown)}, which the product does not have."] * bool(unknown),
+        *complaints.about_the_tweak(plan, tweak),
+        *complaints.about_the_stakes(tweaked, _asked(attempt)),
+        *_past_its_limits(tweaked),
     ]
 
 
-def _tweaked(attempt: Attempt, tweak: Tweak) -> Planned:
+def _with_tweak(plan: Plan, tweak: Tweak, aim: str) -> Plan:
     """One stage, at the bar that the product was delivered at."""
-    plan, new = Goal.of(attempt.ticket).agreed, {c.id: c for c in tweak.criteria}
     kept = {c.id: c for c in plan.criteria if c.id not in tweak.drops}
-    tweaked = plan.but(
-        stages=(Stage(name="tweak", aim=attempt.ticket.title, bar=plan.stages[-1].bar),),
-        criteria=tuple(criterion.but(stage=1) for criterion in (kept | new).values()),
+    criteria = (kept | {c.id: c for c in tweak.criteria}).values()
+    return plan.but(
+        stages=(plan.stages[-1].but(name="tweak", aim=aim),),
+        criteria=tuple(criterion.but(stage=1) for criterion in criteria),
         hard_checks=tuple(check.but(stage=1) for check in plan.hard_checks),
+        unverified=tuple(dict.fromkeys(plan.unverified + tweak.unverified)),
+        sandboxes=tuple(dict.fromkeys(plan.sandboxes + tweak.sandboxes)),
     )
-    gone = (f"{c.id}: {c.text}" for c in plan.criteria if c.id in tweak.drops or c.id in new)
-    return Planned(plan=tweaked, graph=keep_graph(attempt, tweak.tickets), dropped=tuple(gone))
+
+
+def _tweaked(attempt: Attempt, tweak: Tweak) -> Planned:
+    plan = Goal.of(attempt.ticket).agreed
+    new = _with_tweak(plan, tweak, attempt.ticket.title)
+    gone = (f"{c.id}: {c.text}" for c in plan.criteria if c.but(stage=1) not in new.criteria)
+    return Planned(plan=new, graph=keep_graph(attempt, tweak.tickets), dropped=tuple(gone))
 
 
 PLAN_GOAL = AgentStep(

@@ -139,24 +139,32 @@ def summoned(ticket: Ticket, _: happened.Summoned, registry: Registry) -> Ticket
 def observed(ticket: Ticket, event: happened.Observed, _: Registry) -> Ticket:
     goal, name = Goal.of(ticket), event.evidence.criterion
     goal = goal.in_this_round(carried=tuple(c for c in goal.rounds[-1].carried if c != name))
-    return ticket.knowing(goal.but(evidence=goal.evidence | {name: event.evidence}))
+    disputes, earlier = dict(goal.disputes), goal.evidence.get(name)
+    if event.evidence.by == "critic":
+        disputes.pop(name, None)
+    elif earlier and earlier.by == "critic" and not earlier.holds:
+        disputes[name] = earlier
+    return ticket.knowing(
+        goal.but(evidence=goal.evidence | {name: event.evidence}, disputes=disputes)
+    )
 
 
 def supervised(ticket: Ticket, event: happened.Opined, registry: Registry) -> Ticket:
     said = {"supervisor": event.opinion, "cannot_observe": event.cannot_observe}
-    ticket = ticket.knowing(Goal.of(ticket).in_this_round(**said))
-    if not event.opinion.accepts:
-        return _at_the_gate(ticket, registry, event.graph)
-    if ticket.wanted:
+    ticket = ticket.knowing(Goal.of(ticket).in_this_round(**said).but(graph=event.graph))
+    if ticket.wanted:  # the critic is at work already
         return wait_for_tickets(ticket, "judging", "judging", HEAR.work)
-    return proceed(ticket, "judging", SUMMON.work)
+    if event.opinion.accepts:
+        return proceed(ticket, "judging", SUMMON.work)
+    return _at_the_gate(ticket, registry)
 
 
 def criticised(ticket: Ticket, event: happened.Criticised, registry: Registry) -> Ticket:
     goal = Goal.of(ticket)
-    if event.opinion is None:
+    if event.opinion is None and not goal.graph:
         return _stop(ticket, f"The critic gave no opinion. {event.trouble}")
     refuted = {name: seen for name, seen in event.evidence.items() if not seen.holds}
+    goal = goal.but(disputes={n: d for n, d in goal.disputes.items() if n not in event.evidence})
     unseen = goal.rounds[-1].cannot_observe
     seen_after_all = {n: seen for n, seen in event.evidence.items() if n in unseen and seen.holds}
     goal = goal.but(evidence=goal.evidence | refuted | seen_after_all).in_this_round(
@@ -188,9 +196,9 @@ def criteria_decided(ticket: Ticket, event: Decided, registry: Registry) -> Tick
     return _at_the_gate(ticket.but(guidance=(*ticket.guidance, said)), registry)
 
 
-def _at_the_gate(ticket: Ticket, registry: Registry, graph: str = "") -> Ticket:
-    """`graph` is the supervisor's remedy, if it has one."""
+def _at_the_gate(ticket: Ticket, registry: Registry) -> Ticket:
     goal = Goal.of(ticket)
+    graph = goal.graph  # the supervisor's remedy, if it has one
     objections = tuple(gate.objections(goal))
     holding = sum(check.passes for check in goal.rounds[-1].checks)
     holding += sum(goal.result_of(criterion.id) == "met" for criterion in goal.in_force)
@@ -221,13 +229,17 @@ def capped(ticket: Ticket, event: Capped, _: Registry) -> Ticket:
     state = ticket.suspended.state if ticket.suspended else ticket.state
     if state == "delivering":
         raise Refusal(f"{ticket.id} spends nothing more.")
-    return _stop(ticket, event.reason)
+    blocked = f" It was blocked: {ticket.reason}" * (ticket.state == BLOCKED)
+    return _stop(ticket, event.reason + blocked)
 
 
 def _stop(ticket: Ticket, why: str) -> Ticket:
     if not ticket.children:
         return finish(ticket, INCOMPLETE, f"{why} Nothing was built.")
-    return _wrap_up(_noting(ticket, shortfall=why))
+    goal = Goal.of(ticket).but(shortfall=why)
+    if goal.rounds and not goal.rounds[-1].outcome:
+        goal = goal.in_this_round(outcome="stopped")
+    return _wrap_up(ticket.knowing(goal))
 
 
 def _wrap_up(ticket: Ticket) -> Ticket:

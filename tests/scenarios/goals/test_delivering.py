@@ -5,6 +5,7 @@ import signal
 
 from tests.faults.fleet import family, signal_each
 from tests.product import (
+    PLAN,
     TITLE,
     correct,
     graph,
@@ -12,6 +13,7 @@ from tests.product import (
     observe,
     opinion,
     outcomes,
+    refused,
     states,
     submit,
 )
@@ -49,21 +51,26 @@ def test_a_product_is_built_from_nothing_and_then_tweaked(world, product):
         assert "2 2 7 8 8 1 accepted" in shown
         assert "Time in steps: building" in shown
 
-    criteria = [{"id": "AC3", "text": "gamma answers 1."}]
+    criteria = [PLAN["criteria"][0], {"id": "AC3", "text": "gamma answers 1."}]
+    change = {"criteria": criteria, "tickets": [node("gamma")]}
     product.play(
-        "Add gamma",
-        plan_tweak=submit({"criteria": criteria, "tickets": [node("gamma")]}),
+        "Take payments",
+        plan_tweak=refused(submit({"criteria": PLAN["criteria"], "tickets": [node("gamma")]}))
+        + refused(submit(change))
+        + submit(change | {"sandboxes": [{"service": "Stripe", "stand_in": "A double."}]}),
         supervise=observe("AC3", "gamma") + opinion(8),
     )
-    tweak = world.openflows("tweak", "Add gamma", "--merge", "--json", cwd=product.repo.path)
+    tweak = world.openflows("tweak", "Take payments", "--merge", "--json", cwd=product.repo.path)
 
     assert tweak.json["state"] == "delivered", tweak
-    assert states(tweak) == {"gamma": "merged", "Add gamma": "merged"}
+    assert states(tweak) == {"gamma": "merged", "Take payments": "merged"}
     account = product.account(tweak.json["goal"]["id"])
     # Most files are newer than AC1's evidence, so its command was run again.
     assert [each["carried"] for each in account["criteria"]] == [False, True, False]
     assert {each["result"] for each in account["criteria"]} == {"met"}
-    assert "AC3: gamma answers 1." in product.delivery("trunk")
+    assert account["dropped"] == []
+    assert "Never tried with the real Stripe" in product.delivery("trunk")
+    assert "These criteria hold already" in world.log(tweak.json["goal"]["id"])
 
 
 def test_with_history_a_person_confirms_the_plan_and_gets_one_pr(world, product):
@@ -88,6 +95,7 @@ def test_with_history_a_person_confirms_the_plan_and_gets_one_pr(world, product)
     assert product.repo.branches() == [branch, "trunk"]
     [pr] = world.openflows("inbox", "--json").json["tickets"]
     assert (pr["state"], pr["branch"], pr["goal"]) == ("approved", branch, "T-1")
+    assert world.openflows("tweak", "More", "--repo=repo").complains(2, pr["id"], "has not merged")
     assert world.openflows("approve", pr["id"]).status == 0
     assert product.repo.git("rev-parse", "trunk~") == before
     assert "**Delivered.**" in product.delivery("trunk")
@@ -187,48 +195,3 @@ def test_independent_tickets_run_together_and_a_plan_is_split_when_its_turn_come
         "T-4",
         "T-1",
     ]
-
-
-def test_the_critic_refutes_evidence_and_then_runs_beside_the_supervisor(world, product):
-    held = world.hold("here")
-    refutation = "h product observe AC1 --file gamma.py --run 'test -f gamma.py'\n"
-    product.critic("skeleton", 1, refutation + opinion(8, notes="A secret of the critic's."))
-    product.critic("skeleton", 2, "hold here\n" + opinion(8))
-    product.play(
-        supervise_routine_1=observe("AC1", "alpha") + opinion(6, notes="The supervisor's own."),
-        plan_tickets_2=graph(node("gamma")),
-        supervise_routine_2="hold here\n" + opinion(6),
-    )
-    process = world.start(*product.words("--auto"))
-
-    world.wait_for_hold("here", "T-1")
-    world.wait_for_hold("here", "T-5")
-    held.unlink()
-    result = world.finish(process)
-
-    assert result.json["state"] == "delivered", result
-    account = product.account()
-    assert outcomes(account) == ["corrected", "accepted", "accepted"]
-    assert account["rounds"][0]["objections"] == ["Seen to fail: AC1."]
-    assert "The supervisor's own" not in world.show("T-3")["prompts"][0]["text"]
-
-
-def test_a_person_is_asked_about_a_criterion_only_after_a_tool_was_tried(world, product):
-    world.registry["tools"] = {"nose": {"description": "It smells.", "pypi": ["nose"]}}
-    world.configure()
-    unseen = opinion(6, cannot_observe={"AC1": "Nothing here can smell."})
-    sniff = "h product observe AC1 --tool nose --file alpha.py --run sniff\n"
-    product.play(supervise_routine=f"! {unseen}{sniff}{unseen}")
-
-    result = product.build()
-
-    assert (result.status, result.json["state"]) == (3, "judged"), result
-    assert "AC1: alpha answers 1. (Nothing here can smell.)" in result.json["goal"]["reason"]
-    assert "only after `product observe --tool` has failed" in world.log()
-    assert "is not pinned" in world.log()
-    assert world.openflows("approve", "T-1").status == 0
-    world.openflows("run", "--repo=repo")
-    assert world.show()["state"] == "delivered", world.show()["reason"]
-    vouched = product.account()["criteria"][0]
-    assert (vouched["result"], vouched["command"]) == ("met", "")
-    assert vouched["by"] == world.show()["decisions"][-1]["actor"]

@@ -4,7 +4,18 @@ import pytest
 
 from nexus.demo.scripted_model import ScriptedModel
 from tests.operations.overnight import ASK, CALL_USD, USAGE
-from tests.product import PLAN, correct, graph, node, observe, opinion, outcomes, states, submit
+from tests.product import (
+    PLAN,
+    correct,
+    graph,
+    node,
+    observe,
+    opinion,
+    outcomes,
+    refused,
+    states,
+    submit,
+)
 from tests.world import Feature, wait_until
 
 
@@ -50,15 +61,17 @@ def test_a_plan_that_stays_invalid_after_repair_ends_the_goal(world, product):
 def test_a_product_that_will_not_start_ends_with_its_own_words(world, product):
     world.configure(limits={"stage_rounds": 1})
     product.plan["server"] = {"run": "python3 -c 'import flusk'", "port": 8000}
-    cycle = graph(node("alpha", "beta"), node("beta", "alpha", "omega")).strip()
+    cycle = graph(node("alpha", "beta"), node("beta", "alpha", "omega"))
     product.play(
-        plan_tickets_1=f"{cycle} || :\n{graph(node('alpha'))}",
-        supervise=f"{opinion(9).strip()} || :\n{correct(1, node('beta'))}",
+        plan_tickets_1=refused(cycle) + graph(node("alpha")),
+        supervise=refused(opinion(9)) + correct(1, node("beta")),
     )
 
     result = product.build("--merge")
 
-    assert is_incomplete(result, "stage_rounds", "does not start", "No module named 'flusk'")
+    assert is_incomplete(
+        result, "stage_rounds", "does not start", "No module named 'flusk'", "--base"
+    )
     assert states(result) == {"alpha": "merged"}
     for complaint in ("wait for each other", "omega", "You cannot accept"):
         assert complaint in world.log()
@@ -91,14 +104,14 @@ def test_the_builders_doubt_keeps_the_last_stage_shut(world, product):
     product.play(
         supervise_1=observe("AC1", "alpha") + opinion(6),
         attest=submit({"is_complete": False, "missing": ["beta is a stub"]}),
-        supervise=f"{observe('AC2', 'beta')}{opinion(9).strip()} || :\n{correct(9, node('gamma'))}",
+        supervise=observe("AC2", "beta") + refused(opinion(9)) + correct(9, node("gamma")),
     )
 
     assert is_incomplete(product.build(), "Stage 2", "beta is a stub")
 
 
 def test_when_time_runs_out_what_is_unverified_is_not_merged(world, product):
-    world.configure(limits={"goal_hours": 1 / 3600, "lease_seconds": 3})
+    world.configure(limits={"goal_hours": 1 / 3600})
     world.hold("here")
     world.play("alpha", review="hold here")
 
@@ -106,6 +119,17 @@ def test_when_time_runs_out_what_is_unverified_is_not_merged(world, product):
 
     assert is_incomplete(result, "time ran out")
     assert "merged" not in states(result).values()
+
+
+def test_a_goal_that_is_blocked_before_its_first_plan_takes_an_answer(world, product):
+    product.repo.commit({".gitattributes": "*.bin filter=lfs\n"})
+    assert world.openflows(*product.words()).json["state"] == "blocked"
+    product.repo.commit({".gitattributes": "\n"})
+
+    assert world.openflows("answer", "T-1", "LFS is gone.").status == 0
+
+    assert world.openflows("run", "--repo=repo", "--json").states == ["planned"]
+    assert "LFS is gone." in world.show()["prompts"][-1]["text"]
 
 
 def test_a_childs_spending_counts_against_its_goal_which_ends_at_its_budget(world, product):

@@ -76,6 +76,12 @@ def test_one_fact_keeps_it_shut(facts, words):
     assert words in objection
 
 
+def test_a_refutation_that_no_critic_withdrew_keeps_it_shut():
+    [objection] = gate.objections(goal().but(disputes={"AC1": seen("AC1", 1)}))
+
+    assert "refutation of AC1" in objection
+
+
 judges = st.builds(judge, st.integers(0, 10), st.integers(0, 10), st.booleans())
 
 
@@ -110,6 +116,11 @@ def test_a_plateau_changes_the_approach_once():
 
 def test_more_checks_that_hold_are_progress_too():
     assert outcome(3, 3, holding=1) == "corrected"
+
+
+def test_reaching_the_critic_is_progress_only_with_the_supervisors_acceptance():
+    assert outcome(3, 3, critic=judge()) == "rethought"
+    assert outcome(3, 3, critic=judge(), supervisor=judge(3, 0)) == "corrected"
 
 
 def test_neither_the_last_stage_nor_a_red_one_is_left_behind():
