@@ -11,7 +11,7 @@ demo: $(VENV)/.product
 
 # Tests often wait, so there is one more process than there are cores.
 test: $(VENV)/.development
-	$(BIN)/pytest --numprocesses=$$(($$(nproc) + 1)) $(ARGS)
+	$(BIN)/pytest --numprocesses=$$(($$(nproc) + 1)) --dist=worksteal $(ARGS)
 
 # The long part of the fault suite. Its runs often wait, so two share each core. None is skipped.
 faults: $(VENV)/.development
