@@ -23,6 +23,9 @@ def test_every_answer_is_as_described_and_agrees_with_the_terminal(world, board)
     description = board.get("/openapi.json")
     reads = {path: ways["get"] for path, ways in description["paths"].items() if "get" in ways}
 
+    picture = reads.pop(f"{API}/tickets/{{id}}/pictures/{{name}}")  # a goal's test fetches one
+    assert list(picture["responses"]["200"]["content"]) == ["image/png"]
+    assert picture["security"] == [{"HTTPBearer": []}]
     assert len(reads) == 7
     for path, operation in reads.items():
         schema = operation["responses"]["200"]["content"]["application/json"]["schema"]

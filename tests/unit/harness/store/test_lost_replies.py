@@ -47,5 +47,5 @@ def test_a_model_call_is_charged_once(platform, redis, monkeypatch):
     with losing_a_reply(monkeypatch, platform):
         platform.store.ledger.charge(ticket, ticket.work, 1.5)
 
-    assert tuple(platform.store.ledger.totals(ticket)) == (1.5, 1.5, 1.5)
+    assert tuple(platform.store.ledger.totals(ticket)) == (1.5, 1.5, 1.5, 1.5)
     assert not redis.keys(keys.charged("*"))
