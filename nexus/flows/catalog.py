@@ -2,9 +2,8 @@
 
 from forge_agent.steps import BUILD, PLAN, REVISE
 from harness.steps.catalog import Catalog
-from nexus.flows import 
-from nexus.flows.goal import tables as goal
 from nexus.flows.change import CHANGE
+from nexus.flows.goal import tables as goal
 from nexus.flows.opinion import OPINION, PULL
 from nexus.merging.steps import MERGE, PUBLISH
 from sentinel.steps import REVIEW, REVIEW_PLAN, VERIFY
