@@ -28,10 +28,11 @@ lock: $(VENV)/.development
 		--all-extras --group dev pyproject.toml --output-file requirements.lock
 
 include tests/tools/gitea.mk tests/tools/github.mk tests/tools/valkey.mk tests/tools/operations.mk
+include tests/tools/unleash.mk tests/tools/linear.mk
 
 # Other people's programs. Without them, the tests that drive them are skipped.
 tools: $(TOOLS)/node/.installed $(TOOLS)/python/.installed $(TOOLS)/images.tar \
-		$(GITEA_TOOLS) $(GITHUB_TOOLS) $(VALKEY_TOOLS) $(OPERATIONS_TOOLS)
+		$(GITEA_TOOLS) $(GITHUB_TOOLS) $(VALKEY_TOOLS) $(OPERATIONS_TOOLS) $(UNLEASH_TOOLS) $(LINEAR_TOOLS)
 	@deploy/install-packages.sh ssh-keygen=openssh-client go=golang-go cargo=cargo cc=gcc \
 		pg_ctlcluster=postgresql ip=iproute2 openssl=openssl iptables=iptables \
 		systemd-analyze=systemd

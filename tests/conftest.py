@@ -28,7 +28,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # No test may find, let alone spend, the credentials of whoever runs it.
 THEIRS = ("ANTHROPIC_", "CLAUDE_", "CODER_", "DOCKER_", "GH_", "GITEA_", "GITHUB_", "OPENAI_")
-for name in [name for name in os.environ if name.startswith((*THEIRS, "OPENFLOWS_"))]:
+OURS = ("LINEAR_", "OPENFLOWS_", "UNLEASH_")
+for name in [name for name in os.environ if name.startswith((*THEIRS, *OURS))]:
     if not name.startswith("OPENFLOWS_LIVE_"):  # set only in order to be used
         del os.environ[name]
 
