@@ -6,6 +6,7 @@ from typing import Annotated, cast, get_args
 import typer
 
 from forge_agent.red import prove_red
+from forge_agent.turns import next_turn
 from harness.channel.call import Call, HarnessCommand, note
 from harness.checks.red import thawed
 from harness.checks.scope import scope_findings
@@ -20,9 +21,10 @@ from harness.records.change import (
 )
 from harness.records.contract import MAX_CONTRACT_BYTES, Contract, parse_contract
 from harness.records.events import Blocked
+from harness.records.story import ArchitectAsked
 from harness.records.ticket import BLOCKED
 from harness.steps.publishing import offer, publish
-from harness.steps.pushes import left_by_a_person
+from harness.steps.pushes import beyond_the_contract
 from harness.steps.session import Session
 from harness.text import listing, one_line
 
@@ -78,6 +80,11 @@ def write_handoff(context: typer.Context, contract: str = "", notes: str = "") -
             f"A {written.kind} needs a test that fails without it. Commit the tests, and run "
             "`openflows-harness tests red`."
         )
+    if (story := change.story) and (left := [c for c in story.criteria if c not in story.begun]):
+        raise Refusal(
+            f"The platform has not seen the acceptance test of {listing(left)} fail. Take the "
+            "criteria one at a time, with `openflows-harness tests red` for each."
+        )
     if not change.title:
         raise Refusal("There is no PR to hand over. Run `openflows-harness pr opened` first.")
     head = _publish(session, change.title)
@@ -86,20 +93,39 @@ def write_handoff(context: typer.Context, contract: str = "", notes: str = "") -
     return f"SENTINEL reviews {head[:10]} once you exit. Exit now.{_left_out(session)}"
 
 
-def run_red_tests(context: typer.Context) -> str:
+def run_red_tests(
+    context: typer.Context, already_met: Annotated[bool, typer.Option("--already-met")] = False
+) -> str:
     """Have the platform run your committed tests on the base's code, and freeze those that fail."""
     session = Call.of(context).session
     attempt = session.attempt
     if not attempt.config.checks:
         return "This repository declares no checks, so there is nothing to run. Go on."
     comparison = attempt.compare(session.save_commits())
+    story, contract = attempt.change.story, attempt.contract
     with session.clock_stopped():
-        proof, account = prove_red(comparison, attempt.checks, attempt.contract, attempt.change.red)
-    if proof is None and attempt.contract.needs_red_proof:
+        turn = story and next_turn(comparison, attempt.checks, contract, story, already_met)
+        proof, account = prove_red(comparison, attempt.checks, contract, attempt.change.red)
+    if proof is None and contract.needs_red_proof:
         raise Refusal(account + _left_out(session))
     if proof and proof != attempt.change.red:
         attempt.record(RedProved(proof=proof))
+    if turn:
+        attempt.record(turn)
+        account += f"\n{turn.criterion} is begun. Make its test pass before you add the next one's."
     return account + _left_out(session)
+
+
+def ask_the_architect(context: typer.Context, question: Annotated[str, typer.Argument()]) -> str:
+    """In a story: have the architect decide what the decision records leave open."""
+    session = Call.of(context).session
+    if not session.attempt.change.story:
+        raise Refusal("Only a story has an architect. Ask a person: `status set blocked --reason`.")
+    if not (question := note(question, "The question")):
+        raise BadInput("The question is empty.")
+    session.save_commits()
+    session.conclude(ArchitectAsked(question=question))
+    return f"You go on from your commits, with the answer. Exit now.{_left_out(session)}"
 
 
 def open_pull_request(
@@ -144,7 +170,7 @@ def _publish(session: Session, title: str) -> str:
             f"A person pushed {theirs[:10]}, and your history no longer has it. Merge it back in."
         )
     comparison, red = attempt.compare(head), attempt.change.red
-    edits, unbound = comparison.edits, left_by_a_person(attempt, comparison)
+    edits, unbound = comparison.edits, beyond_the_contract(attempt, comparison)
     findings = scope_findings(edits, attempt.contract, unbound) or thawed(
         comparison, red.frozen if red else {}
     )
@@ -166,6 +192,7 @@ def _left_out(session: Session) -> str:
     return f"\nNot committed, and so not included: {listing(paths)}." if paths else ""
 
 
+ARCHITECT_ASK = HarnessCommand("architect ask", ask_the_architect)
 STATUS_SET = HarnessCommand("status set", set_status)
 HANDOFF_WRITE = HarnessCommand("handoff write", write_handoff)
 PR_GET = HarnessCommand("pr get", get_pull_request, exclusive=False)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from forge_agent import commands
 from forge_agent.hooks.table import HOOKS
 from harness import shipped
+from harness.records.change import Abandoned
 from harness.steps.attempt import Attempt
 from harness.steps.pushes import persons_push
 from harness.steps.step import AgentStep
@@ -19,6 +20,7 @@ def _variables(attempt: Attempt) -> dict[str, object]:
         "contract": contract,
         "red": change.red,
         "theirs": change.theirs,
+        "story": change.story,
         "rethink": change.rethink,
     }
 
@@ -41,8 +43,13 @@ BUILD = replace(
         "Commit, run `openflows-harness pr opened` and `openflows-harness handoff write`, then "
         "exit; or ask a person with `openflows-harness status set blocked --reason TEXT`."
     ),
-    commands=(*PLAN.commands, commands.TESTS_RED, commands.PR_OPENED),
+    commands=(*PLAN.commands, commands.TESTS_RED, commands.PR_OPENED, commands.ARCHITECT_ASK),
     writable=("**",),  # the contract narrows this when the commits are published
     shortcut=persons_push,
 )
-REVISE = replace(BUILD, name="revise", prompt=_TEMPLATES / "revise.md")
+REVISE = replace(
+    BUILD,
+    name="revise",
+    prompt=_TEMPLATES / "revise.md",
+    shortcut=lambda attempt: Abandoned() if attempt.change.is_paperwork else persons_push(attempt),
+)

@@ -75,8 +75,12 @@ def briefing(attempt: Attempt) -> dict[str, object]:
     }
 
 
+def is_needed(attempt: Attempt) -> bool:
+    return attempt.registry.agents["sentinel"].runtime != "none" and not attempt.change.is_paperwork
+
+
 def settle_without_a_model(attempt: Attempt) -> Reviewed | None:
-    if attempt.registry.agents["sentinel"].runtime != "none":
+    if is_needed(attempt):
         return None
     review = evidence_of(attempt)
     return Reviewed(judgement=judgement(attempt, review, review.verdict))

@@ -17,7 +17,7 @@ from sentinel.gate import Case, judge
 from sentinel.gathering import Gatherer
 from sentinel.mutation import surviving_mutants
 from sentinel.review import CheckSummary, Effort, Review
-from sentinel.static import lines, paths, secrets, tests
+from sentinel.static import lines, paths, secrets, terms, tests
 
 # What a test's new file needs around it.
 _SCAFFOLDING = re.compile(
@@ -52,6 +52,7 @@ def examine(
         *paths.findings(comparison),
         *leaks,
         *lines.findings(comparison),
+        *terms.findings(comparison),
         *tests.findings(comparison, contract),
     ]
 

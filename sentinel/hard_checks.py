@@ -17,6 +17,6 @@ def failures(
             yield Finding(
                 code="check-fails",
                 severity="reject",
-                message=f"The goal's hard check `{check.name}` fails on the head.",
+                message=f"The hard check `{check.name}` fails on the head.",
                 detail=f"{result.output}\n{result.problem}".strip(),
             )

@@ -1,5 +1,7 @@
 """The plan gate: first code's objections, then an agent's decision."""
 
+from itertools import chain
+
 import typer
 
 from harness.channel.call import Call, HarnessCommand, note
@@ -8,7 +10,7 @@ from harness.records.events import Decided
 from harness.records.ticket import Decision
 from harness.steps.attempt import Attempt
 from harness.text import one_line
-from sentinel.plan_objections import objections
+from sentinel.plan_objections import objections, objections_for_a_story
 
 GATE = "planning"
 
@@ -16,6 +18,8 @@ GATE = "planning"
 def settle_without_a_model(attempt: Attempt) -> Decided | None:
     ticket, paths = attempt.ticket, attempt.mirror.files(attempt.tip)
     found = objections(attempt.contract, f"{ticket.title}\n{ticket.body}", attempt.config, paths)
+    if story := attempt.change.story:
+        found = chain(found, objections_for_a_story(attempt.contract, story))
     if notes := "\n".join(found):
         return _decision(attempt, approve=False, notes=notes)
     if attempt.registry.agents["sentinel"].runtime == "none":

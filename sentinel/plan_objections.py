@@ -9,6 +9,7 @@ from harness.checks.sources.syntax import family_of
 from harness.records.config import RepoConfig
 from harness.records.contract import Contract
 from harness.records.globs import Globs
+from harness.records.story import Story
 from harness.text import listing
 
 _SMALL_TREE = 20  # files; in fewer, an honest change may well touch most
@@ -71,3 +72,16 @@ def objections(
             f'The ticket mentions "{need[0]}", and `Security requirements` says only none. '
             "Say what must hold, or why nothing need."
         )
+
+
+def objections_for_a_story(contract: Contract, story: Story) -> Iterator[str]:
+    if not contract.needs_red_proof:
+        yield f"A story changes behaviour, so its kind is `feature`, not `{contract.kind}`."
+    tests = {criterion.id: criterion.tests[0] for criterion in contract.criteria if criterion.tests}
+    own = [tests.get(criterion) for criterion in story.criteria]
+    for criterion, test in zip(story.criteria, own, strict=True):
+        if test is None or own.count(test) > 1:
+            yield (
+                f"The story's {criterion} must be in the contract under that id, and name an "
+                "acceptance test of its own as its first test."
+            )

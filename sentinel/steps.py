@@ -3,7 +3,7 @@
 from harness import shipped
 from harness.records.change import Verified
 from harness.steps.attempt import Attempt
-from harness.steps.pushes import left_by_a_person
+from harness.steps.pushes import beyond_the_contract
 from harness.steps.step import AgentStep, PlatformStep
 from harness.steps.trunk import note_the_tip
 from sentinel import critic, hard_checks, plan_gate
@@ -18,13 +18,20 @@ def _plan_variables(attempt: Attempt) -> dict[str, object]:
 
 
 def _verify(attempt: Attempt) -> Verified:
-    has_critic = attempt.registry.agents["sentinel"].runtime != "none"
     comparison, change = attempt.compare(attempt.head), attempt.change
     contract = attempt.contract if change.contract else None
-    theirs = left_by_a_person(attempt, comparison)
+    theirs = beyond_the_contract(attempt, comparison)
     review = examine(
-        comparison, attempt.checks, contract, change.red, mutate=has_critic, theirs=theirs
+        comparison,
+        attempt.checks,
+        contract,
+        change.red,
+        mutate=critic.is_needed(attempt),
+        theirs=theirs,
     )
+    if change.is_paperwork:  # it promises no behaviour, and may come before any test does
+        found = tuple(finding for finding in review.found if finding.code != "nothing-ran")
+        review = review.but(found=found, assessed=())
     if review.mechanical_verdict != "reject":
         failures = hard_checks.failures(change.hard_checks, comparison, attempt.checks)
         review = review.but(found=(*review.found, *failures))

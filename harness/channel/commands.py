@@ -76,13 +76,13 @@ def submit_result(context: typer.Context, file: Annotated[str, typer.Argument()]
     except BadInput as error:
         session.complaints.append(str(error))
         raise
+    session.save_commits()
     with session.clock_stopped():  # a validator may run checks
         complaints = output.validator(attempt, result)[:_MOST_COMPLAINTS]
     if complaints:
         session.complaints.append(" ".join(complaints))
         numbered = (f"{number}. {text}" for number, text in enumerate(complaints, start=1))
         raise Refusal("\n".join(["Mend these, then submit again:", *numbered]))
-    session.save_commits()
     session.conclude(output.event(attempt, result))
     return "The result is accepted. Exit now."
 

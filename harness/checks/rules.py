@@ -4,9 +4,11 @@ import re
 from typing import NamedTuple
 
 from harness.checks.projects import Project, config_for, recognise
+from harness.checks.reserved import glossary_at
 from harness.errors import Obstacle
 from harness.records.config import CONFIG_FILE, RepoConfig, parse_config
 from harness.records.documents import decode
+from harness.records.glossary import GLOSSARY_FILE
 from harness.text import clip, listing, one_line
 from harness.workspaces.mirror import Mirror
 
@@ -54,6 +56,7 @@ def projects_at(mirror: Mirror, commit: str) -> list[Project]:
 def instructions_at(mirror: Mirror, tip: str) -> dict[str, str]:
     """The repository's own instructions for agents. One file often links to the other."""
     texts = {_text(mirror, tip, name).strip(): name for name in reversed(INSTRUCTION_FILES)}
+    texts[glossary_at(mirror, tip).strip()] = GLOSSARY_FILE
     return {name: clip(text, MAX_INSTRUCTION_CHARACTERS) for text, name in texts.items() if text}
 
 

@@ -63,9 +63,12 @@ def wait(ticket: Ticket, state: str, gate: Gate, reason: str) -> Ticket:
     return _settled(ticket, state, reason).but(gate=gate)
 
 
-def wait_for_tickets(ticket: Ticket, state: str, then: str, work: Work) -> Ticket:
+def wait_for_tickets(
+    ticket: Ticket, state: str, then: str, work: Work, *, if_one_is_held: bool = False
+) -> Ticket:
     """For its siblings while it is queued, and later for the children that it wants."""
-    return _settled(ticket, state, "").but(resumes=Suspended(state=then, work=work))
+    resumes = Suspended(state=then, work=work, if_one_is_held=if_one_is_held)
+    return _settled(ticket, state, "").but(resumes=resumes)
 
 
 def block(
@@ -81,6 +84,5 @@ def finish(ticket: Ticket, state: str, reason: str = "") -> Ticket:
 
 
 def _settled(ticket: Ticket, state: str, reason: str) -> Ticket:
-    return ticket.but(
-        state=state, reason=reason, work=None, gate=None, suspended=None, resumes=None
-    )
+    idle = ticket.but(work=None, gate=None, suspended=None, resumes=None, is_held=False)
+    return idle.but(state=state, reason=reason)

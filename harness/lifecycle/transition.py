@@ -29,7 +29,7 @@ def _after(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) 
     if ticket.finished:
         raise Refusal(f"{ticket.id} is already {ticket.state}.")
     if isinstance(event, events.Decided):
-        if event.decision.outcome == "answer":
+        if event.decision.outcome == "answer" and not ticket.asks_a_question:
             return _answered(ticket, event.decision)
         ticket = _at_its_gate(ticket, event.decision)
     for row in flow.table:
@@ -38,7 +38,7 @@ def _after(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) 
 
     match event:
         case events.Submitted() if ticket.version == 0 and ticket.waits_for:
-            return wait_for_tickets(ticket, QUEUED, QUEUED, flow.first_work)
+            return wait_for_tickets(ticket, QUEUED, QUEUED, ticket.work or flow.first_work)
         case events.Submitted() if ticket.version == ticket.fence == 0:
             return issue(ticket, ticket.work or flow.first_work)
         case events.Numbered():
@@ -68,6 +68,8 @@ def _after(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) 
             return issue(ticket, _issued(ticket, event.fence, event.worker))
         case events.Blocked():
             return block(ticket, event.reason, ticket.state, _running(ticket), ticket.gate)
+        case events.PutOnHold():
+            return block(ticket, event.reason, ticket.state, _running(ticket)).but(is_held=True)
         case events.Retried():
             return retried(ticket, event)
         case events.Cancelled():
@@ -83,6 +85,8 @@ def cancelled(ticket: Ticket, event: events.Cancelled) -> Ticket:
 
 def retried(ticket: Ticket, event: events.Retried) -> Ticket:
     """A person's word grants a new allowance of attempts and rounds. Money stays spent."""
+    if ticket.asks_a_question:
+        raise Refusal(f"{ticket.id} waits for an answer: `openflows answer {ticket.id} TEXT`.")
     if ticket.needs_a_decision:
         raise Refusal(
             f"{ticket.id} waits for a decision: `openflows approve {ticket.id}` "

@@ -8,6 +8,7 @@ from harness.records.base import Record
 from harness.records.config import Check
 from harness.records.events import Event
 from harness.records.evidence import Severity, Verdict
+from harness.records.story import Story
 from harness.records.ticket import Commits, Ticket
 from harness.text import listing
 
@@ -45,7 +46,7 @@ class Judgement(Record):
 class Standing(Record):
     """How far a round got before it was sent back."""
 
-    level: int  # 1: the evidence, 2: the critic, 3: the repository's CI
+    level: int  # 1: the evidence, 2: the critic, 3: the repository's CI, or a story's sign-offs
     defects: int
 
     def is_better_than(self, other: "Standing") -> bool:
@@ -56,7 +57,9 @@ class Change(Record):
     contract: str = ""  # the latest one submitted: a blob, so also its hash
     approved_contract: str = ""
     red: RedProof | None = None
-    hard_checks: tuple[Check, ...] = ()  # its goal's, if it is that goal's PR
+    hard_checks: tuple[Check, ...] = ()  # its parent's
+    story: Story | None = None
+    is_paperwork: bool = False  # a discovery's own files, which a person approved as they are
     title: str = ""  # for the PR; empty until FORGE asks for one
     pr: PullRequest | None = None
     offered: tuple[str, ...] = ()  # heads that may have been pushed since the PR's
@@ -261,6 +264,13 @@ class Merged(Event):
 
     def __str__(self) -> str:
         return f"merged as {self.commit[:10]}"
+
+
+class Abandoned(Event):
+    """Paperwork came back. FORGE may not change it, so its discovery has to."""
+
+    def __str__(self) -> str:
+        return "goes back to its discovery"
 
 
 class Returned(Event):

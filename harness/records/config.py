@@ -80,6 +80,18 @@ class Service(Record):
         )
 
 
+class Environment(Record):
+    """How the product is run, for those who try a story out and release it."""
+
+    start: _Text = ""  # its server, inside a sandbox
+    port: Annotated[int, Field(strict=True, ge=1024, le=28_000)] = 8000
+    deploy: _Filled
+    url: Annotated[str, Field(pattern=r"^(https?://[^\s\x00]+)?$")] = ""  # where `deploy` puts it
+    smoke: _Filled
+    scan: _Filled
+    tools: tuple[_Filled, ...] = ()  # for `smoke` and `scan`
+
+
 class RepoConfig(Record):
     version: Literal[1] = 1
     setup: _Text = ""
@@ -87,6 +99,7 @@ class RepoConfig(Record):
     env: dict[Annotated[str, AfterValidator(_variable_name)], _Text] = Field(default_factory=dict)
     services: tuple[Service, ...] = ()
     checks: tuple[Check, ...] = ()
+    environment: Environment | None = None
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:

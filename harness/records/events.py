@@ -106,6 +106,13 @@ class Blocked(Event):
         return "needs a person"
 
 
+class PutOnHold(Event):
+    reason: str
+
+    def __str__(self) -> str:
+        return self.reason
+
+
 class Decided(Event):
     decision: Decision
 

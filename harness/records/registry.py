@@ -59,6 +59,7 @@ class StepChoice(Record):
 
 
 class Agent(Record):
+    like: Literal["forge", "sentinel"] | None = None  # whose CLI and model it takes by default
     runtime: Literal["claude-code", "codex", "command", "none"] = "claude-code"
     command: tuple[str, ...] = ()
     model: Annotated[str, Field(min_length=1)] = DEFAULT_MODEL
@@ -74,6 +75,12 @@ class Agent(Record):
         if self.runtime == "command" and not any(self.command[:1]):
             raise ValueError('the `command` runtime needs `"command": ["program", "argument"]`')
         return self
+
+    def taking_after(self, other: "Agent") -> Self:
+        if "runtime" in self.model_fields_set:
+            return self
+        taken = {"runtime", "command", "model", "upstream"} - self.model_fields_set
+        return self.but(**{field: getattr(other, field) for field in taken})
 
     def at(self, step: str) -> Self:
         own = self.steps.get(step, StepChoice())
@@ -138,6 +145,20 @@ class Design(Record):
     skills: tuple[str, ...]
 
 
+class DeployGrant(Record):
+    """What a tenant's deploy command gets, and nothing else does."""
+
+    secrets: tuple[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], ...] = ()
+    egress: tuple[Annotated[str, AfterValidator(_egress_rule)], ...] = ()
+
+
+class Tracking(Record):
+    """Where a tenant's stories are shown in Linear."""
+
+    team: Annotated[str, Field(pattern=r"^[A-Za-z0-9]{1,20}$")]  # its key, such as ENG
+    ready: str = ""  # the state that starts work. Default: the team's first unstarted one
+
+
 class Price(Record):
     """Dollars for a million tokens. Cache prices default to Anthropic's multiples of `input`."""
 
@@ -156,6 +177,8 @@ class Registry(Record):
     merge: MergePolicy
     signing: Signing | None
     design: Design
+    deploy: dict[str, DeployGrant]  # by tenant
+    linear: dict[str, Tracking]  # by tenant
     tools: dict[Name, Tool]
     prices: dict[str, Price]
 
@@ -163,6 +186,8 @@ class Registry(Record):
     def _forge_can_build(self) -> Self:
         if self.agents["forge"].runtime == "none":
             raise ValueError("`agents.forge.runtime` cannot be `none`, since FORGE writes the code")
+        if self.agents["forge"].like or self.agents["sentinel"].like:
+            raise ValueError("`like` is for the roles other than forge and sentinel")
         if self.agents["forge"].plan_mode:
             raise ValueError("`agents.forge.plan_mode` must be false, since FORGE writes the code")
         return self
@@ -184,7 +209,7 @@ def load_registry(settings: Settings, roles: Collection[str] = ("forge", "sentin
         said = one_line(json.dumps(version), 40)
         raise BadInput(f"{place}: `version` is {said}; this OpenFlows reads version {VERSION}.")
     registry = build_registry(own, place)
-    for role in sorted(registry.agents.keys() - set(roles)):
+    for role in sorted(own.get("agents", {}).keys() - {*roles, *_shipped()["agents"]}):
         hint = suggestion(role[:80].lower(), roles)
         raise BadInput(f"{place}: unknown key `agents.{one_line(role)}`{hint}.")
     for role, agent in own.get("agents", {}).items():
@@ -204,8 +229,15 @@ def read_own_registry(settings: Settings) -> dict[str, Any]:
 
 
 def build_registry(own: dict[str, Any], place: str = "registry.json") -> Registry:
-    defaults = parse_json(read_text(shipped.REGISTRY), str(shipped.REGISTRY))
-    return validate(Registry, _overlay(defaults, own), place)
+    registry = validate(Registry, _overlay(_shipped(), own), place)
+    agents = registry.agents
+    return registry.but(
+        agents={role: a.taking_after(agents[a.like]) if a.like else a for role, a in agents.items()}
+    )
+
+
+def _shipped() -> dict[str, Any]:
+    return parse_json(read_text(shipped.REGISTRY), str(shipped.REGISTRY))
 
 
 def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:

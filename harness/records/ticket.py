@@ -11,6 +11,7 @@ QUEUED, BLOCKED, CANCELLED = "queued", "blocked", "cancelled"
 FAILED, INCOMPLETE = "failed", "incomplete"  # how a child, and a goal, end without their result
 UNBORN = "unborn"  # pinned in place of a commit, where the repository has none yet
 PLATFORM = "nexus"  # the role of steps that belong to no agent
+QUESTION = "question"  # the gate at which an answer is the decision
 MAX_PATCH_BYTES = 512 * 1024  # a stored diff that is longer than this was cut short
 
 Outcome = Literal["approve", "reject", "answer"]
@@ -34,6 +35,10 @@ class Gate(Record):
     name: str
     subject: str  # names the exact content to be decided on
 
+    @classmethod
+    def asking(cls, question: str) -> Self:
+        return cls(name=QUESTION, subject=digest(question))
+
 
 class Decision(Record):
     gate: str
@@ -56,7 +61,7 @@ class Decision(Record):
 
     @classmethod
     def answering(cls, question: str, person: str, text: str) -> Self:
-        return cls.at(Gate(name="question", subject=digest(question)), person, "answer", text)
+        return cls.at(Gate.asking(question), person, "answer", text)
 
 
 class Commits(Record):
@@ -74,6 +79,7 @@ class Suspended(Record):
 
     state: str
     work: Work | None
+    if_one_is_held: bool = False  # of the tickets that it waits for: then it goes on at once
 
 
 class Ticket(Record):
@@ -91,7 +97,7 @@ class Ticket(Record):
 
     lineage: tuple[str, ...] = ()  # from the goal that it serves down to its parent
     caused_by: str = ""
-    stands_alone: bool = False  # it outlives its parent
+    stands_alone: bool = False  # it outlives its parent, unless that is cancelled
     waits_for: tuple[str, ...] = ()  # siblings that must succeed before it starts
     holds_up: tuple[str, ...] = ()  # the siblings that wait for it
     children: tuple[str, ...] = ()
@@ -104,6 +110,7 @@ class Ticket(Record):
     state: str = QUEUED
     reason: str = ""
     finished: bool = False
+    is_held: bool = False  # blocked until its parent has seen to what it rests on
     work: Work | None = None
     gate: Gate | None = None
     suspended: Suspended | None = None  # until a person acts
@@ -148,13 +155,18 @@ class Ticket(Record):
 
     @property
     def waits_for_a_person(self) -> bool:
-        return not self.finished and self.work is None and self.resumes is None
+        return not self.finished and self.work is None and not (self.resumes or self.is_held)
 
     @property
     def needs_a_decision(self) -> bool:
-        """It has done nothing wrong, and only `approve` or `reject` moves it on."""
+        """It has done nothing wrong, and only a person's decision moves it on."""
         resumable = self.suspended is not None and self.suspended.work is not None
         return self.waits_for_a_person and self.gate is not None and not resumable
+
+    @property
+    def asks_a_question(self) -> bool:
+        """As a normal part of its flow, which knows what to do with the answer."""
+        return self.gate is not None and self.gate.name == QUESTION
 
     def has_heard(self, acts: Sequence[str]) -> bool:
         return not set(acts).isdisjoint(self.heard)

@@ -22,6 +22,10 @@ _DEAREST_INPUT = 2  # times the plain price: a write to the hour-long cache
 class Budget:
     def __init__(self, attempt: Attempt) -> None:
         self._attempt, self._ledger = attempt, attempt.store.ledger
+        ticket = attempt.ticket
+        if ticket.lineage and ticket.goal_usd is not None:  # it may have been raised since
+            ticket = attempt.store.tickets.of(ticket.tenant, ticket.root)
+        self._goal_usd = ticket.goal_usd
 
     def require_room(self) -> None:
         self._attempt.require_lease()
@@ -60,10 +64,8 @@ class Budget:
 
     def _used_up(self, totals: Totals) -> str:
         ticket, limits = self._attempt.ticket, self._attempt.registry.limits
-        if ticket.goal_usd is not None and totals.goal >= ticket.goal_usd:
-            return (
-                f"The goal has cost ${totals.goal:.2f}, and its budget is ${ticket.goal_usd:.2f}."
-            )
+        if self._goal_usd is not None and totals.goal >= self._goal_usd:
+            return f"The goal has cost ${totals.goal:.2f}, and its budget is ${self._goal_usd:.2f}."
         is_a_goal = ticket.goal_usd is not None and not ticket.lineage
         own = None if is_a_goal else limits.ticket_usd
         tomorrow = ", or wait for midnight UTC"

@@ -11,7 +11,7 @@ from contextlib import suppress
 from harness.errors import Refusal
 from harness.records.events import Cancelled, Capped, Event, GivenUp, Released
 from harness.records.registry import Limits
-from harness.records.ticket import QUEUED, Ticket
+from harness.records.ticket import CANCELLED, QUEUED, Ticket
 from harness.store.shared import SharedStore
 
 
@@ -37,18 +37,19 @@ class Family:
     def _concerned(self, old: Ticket, new: Ticket) -> list[Ticket]:
         names = sorted(set(old.wanted) - set(new.wanted)) if old.wanted != new.wanted else []
         if new.finished:
-            names += [*new.holds_up, *new.lineage[-1:]]
-        elif new.waits_for_a_person:
-            names += new.lineage[:1]  # the goal's budget may be the cause
+            names += [*new.holds_up, *new.lineage[-1:], *new.children * (new.state == CANCELLED)]
+        elif new.waits_for_a_person or new.is_held:
+            names += new.lineage[:1]  # which may have to see to it, or to its own budget
         has_stopped = not new.finished and new.work is None
         return [*self._tickets.several(new.tenant, names), *[new] * has_stopped]
 
     def _due(self, ticket: Ticket) -> Event | None:
-        if ticket.is_bound:
-            parent = self._tickets.of(ticket.tenant, ticket.parent)
+        parent = self._tickets.of(ticket.tenant, ticket.parent) if ticket.lineage else None
+        if parent and parent.state == CANCELLED:
+            return Cancelled(actor=f"{parent.id}, which was cancelled")
+        if parent and ticket.is_bound:
             if ticket.id not in parent.wanted:
-                how = "was cancelled" if parent.state == "cancelled" else "went on without it"
-                return Cancelled(actor=f"{parent.id}, which {how}")
+                return Cancelled(actor=f"{parent.id}, which went on without it")
             minutes = self._limits.wait_minutes
             if ticket.waits_for_a_person and self._store.now() - ticket.updated >= minutes * 60:
                 return GivenUp(reason=f"Nobody came in {minutes:g} minutes. {ticket.reason}")
@@ -57,7 +58,10 @@ class Family:
         if not ticket.resumes:
             return None
         if ticket.state != QUEUED:
-            return Released() if self._tickets.have_finished(ticket.tenant, ticket.wanted) else None
+            is_over = self._tickets.have_finished(ticket.tenant, ticket.wanted)
+            watched = ticket.wanted if ticket.resumes.if_one_is_held else ()
+            is_needed = any(t.is_held for t in self._tickets.several(ticket.tenant, watched))
+            return Released() if is_over or is_needed else None
         before = self._tickets.several(ticket.tenant, ticket.waits_for)
         for other in (other for other in before if other.fell_short):
             return GivenUp(reason=f"Not started: it waited for {other.id}, which did not succeed.")

@@ -47,9 +47,11 @@ def _thawed_at(dossier: Dossier, commit: str) -> set[str]:
     return {test for test, content in frozen.items() if thawed(comparison, {test: content})}
 
 
-def left_by_a_person(dossier: Dossier, comparison: Comparison) -> set[str]:
-    """The paths that a person's latest push had changed, and that are still as it had them."""
-    if not (theirs := dossier.change.theirs):
-        return set()
+def beyond_the_contract(dossier: Dossier, comparison: Comparison) -> set[str]:
+    """The paths that stand as a person's latest push, or the architect, left them."""
+    change = dossier.change
+    decisions = set(change.story.decisions if change.story else ())
+    if not (theirs := change.theirs):
+        return decisions
     since = {edit.path for edit in dossier.mirror.edits(theirs, comparison.head)}
-    return {edit.path for edit in dossier.compare(theirs).edits} - since
+    return decisions | ({edit.path for edit in dossier.compare(theirs).edits} - since)

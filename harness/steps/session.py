@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from harness.channel.heartbeat import Heartbeat
+from harness.checks.reserved import RESERVED, has_a_discovery
 from harness.errors import Fault, Refusal
 from harness.records.base import Record
 from harness.records.events import CommitsSaved, Event
@@ -85,10 +86,7 @@ class Session:
         base = mirror.merge_base(attempt.tip, head)
         if base is None:
             raise Refusal(f"Your commits must descend from {attempt.ticket.base}.")
-        writable = Globs(self.step.writable)
-        if outside := [e.path for e in mirror.edits(base, head) if e.path not in writable]:
-            allowed = listing(list(self.step.writable))
-            raise Refusal(f"This step may change only {allowed}. Undo: {listing(outside)}.")
+        self._require_its_own_paths(base, head)
         behind = saved.merge_in and not mirror.contains(head, saved.merge_in)
         merge_in = saved.merge_in if behind else ""
         commits = attempt.commits_up_to(head, bundle if head == made else b"").but(
@@ -97,3 +95,25 @@ class Session:
         attempt.record(CommitsSaved(commits=commits))
         self.outcome = None  # it was about other commits
         return head
+
+    def _require_its_own_paths(self, base: str, head: str) -> None:
+        """What earlier steps committed, or what comes with the base, is not this step's doing."""
+        mirror, saved = self.attempt.mirror, self.attempt.ticket.commits
+
+        def paths(old: str, new: str) -> set[str]:
+            return {edit.path for edit in mirror.edits(old, new)}
+
+        allowed, own = self.step.writable, paths(base, head)
+        writable, reserved = Globs(allowed), Globs(set(RESERVED) - set(allowed))
+        if saved.head:
+            own = (own | paths(saved.base, saved.head)) & paths(saved.head, head)
+        if outside := sorted(path for path in own if path not in writable):
+            raise Refusal(
+                f"This step may change only {listing(list(allowed))}. Undo: {listing(outside)}."
+            )
+        theirs = sorted(path for path in own if path in reserved)
+        if theirs and has_a_discovery(mirror, self.attempt.tip):
+            raise Refusal(
+                f"The product's discovery keeps {listing(theirs)}, so this step may not change "
+                "that. Undo it, and say in your notes what should be different."
+            )

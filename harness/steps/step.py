@@ -15,6 +15,8 @@ from harness.records.ticket import Work
 if TYPE_CHECKING:
     from harness.steps.attempt import Attempt
 
+SUBMIT = "Write the JSON to a file, run `openflows-harness result submit FILE`, then exit."
+
 
 def _nothing(*_: object) -> dict[str, Any]:
     return {}

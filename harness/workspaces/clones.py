@@ -7,7 +7,7 @@ agent could write: a link or a line in `.git/config` would hand over the host.
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -144,8 +144,8 @@ class Clone:
             raise Fault(f"Could not write {path} in the workspace: {tail(said.text, 200)}")
 
     @contextmanager
-    def egress(self) -> Iterator[EgressProxy]:
-        proxy = EgressProxy(self._clones.policy.egress, self._clones.settings.environ)
+    def egress(self, also: Sequence[str] = ()) -> Iterator[EgressProxy]:
+        proxy = EgressProxy([*self._clones.policy.egress, *also], self._clones.settings.environ)
         with serving(self.workspace.sockets / EGRESS_SOCKET, proxy.handle):
             yield proxy
 

@@ -23,6 +23,10 @@ done
 """
 
 
+def listening(name: str, run: str, port: int) -> Service:
+    return Service(name=name, run=run, ready=f"bash -c 'exec 3<>/dev/tcp/localhost/{port}'")
+
+
 def with_services(services: Sequence[Service], argv: Sequence[str]) -> Sequence[str]:
     """`argv`, once each service is ready. They end with the sandbox."""
     if not services:

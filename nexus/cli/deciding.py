@@ -16,6 +16,7 @@ from nexus.engine import decisions
 from nexus.engine.crews import check_ready
 from nexus.engine.start import open_platform
 from nexus.flows.catalog import CATALOG
+from nexus.flows.discovery.orders import RELEASE_FLOW
 from nexus.liaison import duty
 
 
@@ -76,11 +77,11 @@ def _find(store: SharedStore, ticket_id: str, tenant: str, gate: str) -> Ticket:
 
 
 def _apply(platform: Platform, ticket: Ticket, event: Event, json: bool) -> int:
-    """A merge needs no agent and no key, so the command that allows one also sees it done."""
+    """A merge or a release needs no agent, so the command that allows one also sees it done."""
     store = platform.store
     ticket = platform.apply(ticket, event, opening.person())
-    merges = ticket.flow == "change" and ticket.work is not None and ticket.work.role == PLATFORM
-    if merges and store.tenants.get(ticket.tenant).is_within_reach(platform.settings.host):
+    lands = ticket.flow in ("change", RELEASE_FLOW) and ticket.work and ticket.work.role == PLATFORM
+    if lands and store.tenants.get(ticket.tenant).is_within_reach(platform.settings.host):
         check_ready(platform, [PLATFORM])
         return see_through(platform, [ticket], json, agents=False)
     duty.tell(platform, [ticket])

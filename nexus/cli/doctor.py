@@ -88,7 +88,8 @@ def _probes() -> Iterator[Probe]:
     for found in surveys:  # none, if no sandbox starts
         yield "tools", partial(_tools, settings, registry, found)
     for role, agent in registry.agents.items():
-        yield role, partial(_agent, settings, agent)
+        if not agent.like or agent.runtime != registry.agents[agent.like].runtime:
+            yield role, partial(_agent, settings, agent)
     if registry.signing:
         yield "signing", partial(_signing, registry.signing)
     if notifying.endpoints(settings):

@@ -40,6 +40,7 @@ def _secrets(platform: Platform) -> list[str]:
     environ, agents = platform.settings.environ, platform.registry.agents.values()
     choices = [*agents, *(choice for agent in agents for choice in agent.steps.values())]
     keys = {upstream.key_variable for c in choices if (upstream := getattr(c, "upstream", None))}
+    keys.update(name for grant in platform.registry.deploy.values() for name in grant.secrets)
     found = {value for name, value in environ.items() if name in keys or _SECRET_NAME.search(name)}
     for match in (match for value in environ.values() for match in _URL_PASSWORD.finditer(value)):
         found |= {password := match[1] or match[2], unquote(password)}

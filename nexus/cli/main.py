@@ -46,7 +46,7 @@ Budget = Annotated[float | None, typer.Option(metavar="USD", help="Default: `lim
 MergeItsPr = Annotated[bool, typer.Option("--merge", help="Merge its PR if SENTINEL approves.")]
 GateTicket = Annotated[str, typer.Option("--ticket", metavar="ID")]
 Phase = Annotated[
-    str, typer.Option(metavar="NAME", help="planning, push, review, merge or criteria.")
+    str, typer.Option(metavar="NAME", help="Such as planning, merge, security or release.")
 ]
 
 
@@ -102,6 +102,44 @@ def tweak(
 
 
 @app.command(rich_help_panel=WORK)
+def discover(
+    idea: Annotated[str, typer.Argument(help="Without one, it goes on where it was.")] = "",
+    repo: Anywhere = ".",
+    evidence: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Interviews, reviews or tickets, as text. Repeatable."),
+    ] = None,
+    level: Annotated[
+        Literal["prototype", "beta", "production"] | None,
+        typer.Option(help="Of the release. Default: beta."),
+    ] = None,
+    mode: Annotated[
+        Literal["lightweight", "standard", "strict", "discovery-reset"] | None,
+        typer.Option(help="With the level, it says which gates apply. Default: standard."),
+    ] = None,
+    revisit: Annotated[
+        str, typer.Option(metavar="PHASE", help="Have a phase or an artifact done again.")
+    ] = "",
+    budget: Budget = None,
+    merge: Annotated[
+        bool, typer.Option("--merge", help="Merge each story that passes, behind its flag.")
+    ] = False,
+    base: Base = "",
+    json: Json = False,
+) -> int:
+    """Take an idea through evidence and stories to a release."""
+    from nexus.cli import discovering, opening
+    from nexus.engine import discoveries, intake
+
+    task = intake.parse_task(idea, "The idea") if idea else None
+    sources = discoveries.read_sources(evidence or [])
+    brought = discoveries.Brought(
+        opening.person(), task, sources, level, mode, revisit, budget, merge
+    )
+    return discovering.discover(repo, base, brought, json)
+
+
+@app.command(rich_help_panel=WORK)
 def review(
     repo: Repo = ".",
     base: Annotated[str, typer.Option(metavar="REV", help="Default: the default branch.")] = "",
@@ -153,12 +191,18 @@ def submit(
 
 @app.command(rich_help_panel=WORK)
 def demo(
-    what: Annotated[Literal["ticket", "goal"], typer.Argument()] = "ticket", json: Json = False
+    what: Annotated[Literal["ticket", "goal", "discovery"], typer.Argument()] = "ticket",
+    json: Json = False,
 ) -> int:
     """Watch the whole job on a bundled sample. Needs no key."""
-    from nexus.demo import goal, ticket
+    from nexus.demo import discovery, goal, ticket
 
-    return goal.demonstrate(json) if what == "goal" else ticket.demonstrate(json)
+    demos = {
+        "ticket": ticket.demonstrate,
+        "goal": goal.demonstrate,
+        "discovery": discovery.demonstrate,
+    }
+    return demos[what](json)
 
 
 @app.command(rich_help_panel=INSPECT)
@@ -332,7 +376,7 @@ def worker(
     workers: Workers = None,
     role: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Only forge, sentinel or nexus (merging). Repeatable."),
+        typer.Option(metavar="NAME", help="Only this role; nexus merges. Repeatable."),
     ] = None,
     tenant: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Only this tenant. Repeatable.")

@@ -9,13 +9,14 @@ from rich.live import Live
 from rich.table import Table
 
 from harness.records.events import JournalEntry
-from harness.records.ticket import Ticket
+from harness.records.ticket import BLOCKED, FAILED, Ticket
 from harness.steps.catalog import Platform
 from nexus.cli import terminal
 from nexus.engine.batch import Observer
+from nexus.flows.discovery.agenda import TAKE_STOCK
 
 # True, and in the journal, but not news to someone who is watching.
-QUIET = (
+_QUIET = (
     "prompted",
     "commits_saved",
     "approved_in_advance",
@@ -23,7 +24,12 @@ QUIET = (
     "landing",
     "filed",
     "committing",
+    "assigned",
 )
+
+
+def is_news(entry: JournalEntry) -> bool:
+    return entry.kind not in _QUIET and entry.data.get("step") != TAKE_STOCK.name
 
 
 def wait_out_outages(platform: Platform) -> None:
@@ -46,8 +52,10 @@ def progress(*, stderr: bool) -> Iterator[Observer]:
     )
 
     def observe(entries: Sequence[JournalEntry], tickets: Sequence[Ticket]) -> None:
-        for entry in (entry for entry in entries if entry.kind not in QUIET):
-            screen.print(terminal.journal_line(entry), soft_wrap=True)
+        routine = {ticket.id for ticket in tickets if ticket.facts.get("is_paperwork")}
+        for entry in filter(is_news, entries):
+            if entry.ticket not in routine or entry.state in ("merged", BLOCKED, FAILED):
+                screen.print(terminal.journal_line(entry), soft_wrap=True)
         if live.is_started:
             live.update(_board([ticket for ticket in tickets if ticket.work]), refresh=True)
 

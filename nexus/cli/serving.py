@@ -15,7 +15,7 @@ from harness.store.journal import Cursor
 from harness.text import count
 from nexus.cli import opening, terminal
 from nexus.cli.logbook import log, log_entry, open_log
-from nexus.cli.progress import QUIET, wait_out_outages
+from nexus.cli.progress import is_news, wait_out_outages
 from nexus.engine import notifying
 from nexus.engine.crews import check_logins, check_ready, full_strength, new_crew
 from nexus.engine.forks import Task
@@ -110,7 +110,7 @@ class _Commentary:
             log.info("This NEXUS leads now." if self._leads else other)
         names = [tenant.name for tenant in tenants]
         for entry in store.journal.follow(names, self._cursor, self._since, TICK_SECONDS):
-            if entry.kind not in QUIET:
+            if is_news(entry):
                 log_entry(entry)
         hosted = (tenant.name for tenant in tenants if tenant.is_hosted)
         troubles = "\n".join(f"{t}: {one}" for t in hosted for one in store.talks(t).troubles())

@@ -3,7 +3,9 @@
 from rich.text import Text
 
 from harness.store.connection import open_store
-from nexus.cli import accounts, opening, summaries, terminal
+from nexus.cli import accounts, artifacts, opening, summaries, terminal
+from nexus.flows.discovery.facts import DISCOVERY
+from nexus.flows.discovery.orders import RELEASE_FLOW
 from nexus.views.papers import Details, Papers
 from sentinel.reports.terminal import as_blocks
 
@@ -23,7 +25,10 @@ def show(ticket_id: str, with_prompts: bool, json: bool) -> None:
 def _print_papers(papers: Papers, details: Details, with_prompts: bool) -> None:
     ticket, change, review, steps = papers.ticket, papers.change, papers.review, details.steps
     at = f" at {ticket.commits.head[:10]}" if ticket.commits.head else ""
-    terminal.say(f"  {ticket.tenant}: {ticket.branch}{at} into {ticket.base}, round {ticket.round}")
+    way = f"{ticket.branch}{at} into {ticket.base}, round {ticket.round}"
+    terminal.say(
+        f"  {ticket.tenant}: {ticket.base if ticket.flow in (DISCOVERY, RELEASE_FLOW) else way}"
+    )
     if papers.some_are_gone:
         terminal.say("  Its contract, review and prompts are no longer kept. See `retention`.")
     if ticket.lineage:
@@ -32,6 +37,9 @@ def _print_papers(papers: Papers, details: Details, with_prompts: bool) -> None:
     if details.account:
         accounts.print_plan(details.account)
         accounts.print_progress(details.account)
+    if papers.discovery and details.discovery:
+        artifacts.print_progress(details.discovery)
+        artifacts.print_what_is_open(papers.discovery)
     terminal.print_section("Not pushed until you approve", details.withheld)
     if review:
         stale = "" if review.head == ticket.commits.head else ", an earlier commit"

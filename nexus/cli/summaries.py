@@ -9,6 +9,7 @@ from harness.records.ticket import BLOCKED, QUEUED, Ticket
 from harness.store.shared import SharedStore
 from harness.text import listing, printable
 from nexus.cli import terminal
+from nexus.flows.discovery.facts import DISCOVERY
 from nexus.flows.goal.facts import is_a_goal
 from nexus.views.briefs import briefs_of, change_of
 
@@ -16,7 +17,12 @@ from nexus.views.briefs import briefs_of, change_of
 def worth_telling(tickets: Sequence[Ticket]) -> list[Ticket]:
     """A parent speaks for its children, but for those that have stopped for a person."""
     names = {ticket.id for ticket in tickets}
-    return [t for t in tickets if t.waits_for_a_person or not (t.is_bound and t.parent in names)]
+    ordered = {name for ticket in tickets if ticket.flow == DISCOVERY for name in ticket.children}
+    return [
+        t
+        for t in tickets
+        if t.waits_for_a_person or not (t.id in ordered or (t.is_bound and t.parent in names))
+    ]
 
 
 def exit_status(tickets: Sequence[Ticket]) -> int:
@@ -41,7 +47,7 @@ def report(store: SharedStore, tickets: Sequence[Ticket], json: bool) -> None:
         if trouble := brief.host_error:
             lines.append(f"The code host is not up to date: {trouble}")
         change = change_of(ticket)
-        if ticket.needs_a_decision and is_a_goal(ticket):
+        if ticket.needs_a_decision and (is_a_goal(ticket) or ticket.state == "proposed"):
             lines.append(f"Look: openflows show {ticket.id}")
         elif ticket.needs_a_decision and ticket.commits.head:
             diff = brief.pr_url or f"git diff {ticket.base}...{ticket.branch}"
@@ -59,8 +65,9 @@ def report(store: SharedStore, tickets: Sequence[Ticket], json: bool) -> None:
             lines.append("OpenFlows is paused. Next: openflows resume")
         elif ticket.work and not schedule.is_served(ticket.id):
             path = shlex.quote(store.tenants.get(ticket.tenant).path)
+            verb = "discover" if ticket.flow == DISCOVERY else "run"
             lines.append(
-                f"No worker is running. Next: openflows run --repo {path}  |  openflows serve"
+                f"No worker is running. Next: openflows {verb} --repo {path}  |  openflows serve"
             )
         for line in lines:
             terminal.say(f"  {line}")

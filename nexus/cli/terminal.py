@@ -17,8 +17,8 @@ from harness.records.events import JournalEntry
 from harness.text import printable, spelled_out
 
 _STYLES = {
-    **dict.fromkeys(("merged", "delivered", "completed"), "green"),
-    **dict.fromkeys(("approved", "planned", "judged"), "yellow"),
+    **dict.fromkeys(("merged", "delivered", "completed", "released", "launched"), "green"),
+    **dict.fromkeys(("approved", "planned", "judged", "proposed", "asking", "staged"), "yellow"),
     **dict.fromkeys(("blocked", "failed", "incomplete"), "red"),
     "cancelled": "dim",
 }

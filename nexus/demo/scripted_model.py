@@ -42,7 +42,7 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def _reply_to(self, request: Any) -> dict[str, Any]:
         conversation = json.dumps(request["messages"])
-        heading = re.search(r"# ([A-Z]+: [a-z ]+)", conversation)
+        heading = re.search(r"# ([A-Z][A-Z ]+: [a-z ]+)", conversation)
         prompt, name = json.dumps(request["messages"][:1]), heading[1] if heading else ""
         keys = (key.partition(" / ") for key in self.script)
         fitting = ("".join(key) for key in keys if key[0] == name and key[2] in prompt)

@@ -13,13 +13,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from harness.git import Git
 from harness.tools.installers import way_to_registries
 from nexus.cli import opening, terminal
-from nexus.demo.scripted_model import ScriptedModel
+from nexus.demo.scripted_model import Script, ScriptedModel
 
 HERE = Path(__file__).parent
+_OPENFLOWS = (sys.executable, "-P", "-m", "nexus.cli.main")
 
 
 @dataclass(frozen=True)
@@ -28,10 +30,17 @@ class Stage:
     environment: dict[str, str]
     as_json: bool
 
-    def openflows(self, *words: str) -> int:
+    def inbox(self) -> list[dict[str, Any]]:
+        printed = subprocess.check_output([*_OPENFLOWS, "inbox", "--json"], env=self.environment)
+        return list(json.loads(printed)["tickets"])
+
+    def openflows(self, *words: str, aside: bool = False) -> int:
+        """What is said `aside` is no part of the demo's JSON."""
         terminal.say(f"\n$ {shlex.join(['openflows', *words])}", stderr=self.as_json)
-        argv = [sys.executable, "-P", "-m", "nexus.cli.main", *words]
-        with subprocess.Popen(argv, cwd=self.repository, env=self.environment) as process:
+        argv, out = [*_OPENFLOWS, *words], sys.stderr if aside and self.as_json else None
+        with subprocess.Popen(
+            argv, stdout=out, cwd=self.repository, env=self.environment
+        ) as process:
             try:
                 return process.wait()
             except KeyboardInterrupt:
@@ -39,10 +48,14 @@ class Stage:
                 return 128 + signal.SIGINT
 
 
+def replies_in(file: str) -> dict[str, list[str]]:
+    return tomllib.loads((HERE / file).read_text())
+
+
 @contextmanager
-def staged(name: str, replies: str, as_json: bool) -> Iterator[Stage]:
+def staged(name: str, script: Script, as_json: bool) -> Iterator[Stage]:
     opening.settings()
-    model = ScriptedModel(tomllib.loads((HERE / replies).read_text()))
+    model = ScriptedModel(script)
     with tempfile.TemporaryDirectory(prefix="openflows-demo-") as scratch, model.running():
         repository = Path(scratch, name)
         repository.mkdir()

@@ -5,7 +5,7 @@ import shutil
 from harness.git import Git
 from harness.workspaces.mirror import Identity
 from nexus.cli import terminal
-from nexus.demo.stage import HERE, staged
+from nexus.demo.stage import HERE, replies_in, staged
 
 _TASK = "Accept weeks in durations"
 _INTRODUCTION = """\
@@ -14,7 +14,7 @@ are real. In round 1 FORGE breaks an old test and reports that all tests pass.""
 
 
 def demonstrate(as_json: bool) -> int:
-    with staged("durations", "replies.toml", as_json) as stage:
+    with staged("durations", replies_in("replies.toml"), as_json) as stage:
         unwanted = shutil.ignore_patterns("__pycache__")
         shutil.copytree(HERE / "sample", stage.repository, ignore=unwanted, dirs_exist_ok=True)
         git, maintainer = Git(stage.repository), Identity.of("demo")

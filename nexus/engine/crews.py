@@ -20,8 +20,9 @@ Roles = Collection[str] | None  # None: all
 def check_ready(platform: Platform, roles: Roles = None) -> None:
     """Fail before any work starts, if work could only fail."""
     registry = platform.registry
-    for role in sorted(_limits(platform, roles).keys() - {PLATFORM}):
-        check_agent(registry.agents[role], platform.settings.environ)
+    playing = _limits(platform, roles)
+    for agent in (agent for role, agent in registry.agents.items() if role in playing):
+        check_agent(agent, platform.settings.environ)
     check_signing(registry.signing)
     provider = provider_for(platform.settings, registry.workspace)
     make_space(platform.settings.folder(""), provider.sweep)
@@ -46,8 +47,10 @@ def check_logins(platform: Platform, crew: Crew) -> None:
 
 
 def full_strength(platform: Platform, roles: Roles = None) -> int:
-    """Enough workers to fill every slot, and one to merge."""
-    return sum(limit or 1 for limit in _limits(platform, roles).values())
+    """Enough workers to fill every slot, and one to merge. The occasional roles borrow these."""
+    limits, agents = _limits(platform, roles), platform.registry.agents
+    own = [limits[role] or 1 for role in limits if role == PLATFORM or not agents[role].like]
+    return sum(own) or max(limit or 1 for limit in limits.values())
 
 
 def new_crew(

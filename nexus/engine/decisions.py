@@ -15,7 +15,7 @@ def verdict(
 ) -> Decided:
     """With no `gate`, at the one that the ticket has stopped at."""
     # Someone who approves a ticket that is still being planned has not seen a plan.
-    if ticket.gate is None or not (gate or ticket.waits_for_a_person):
+    if ticket.gate is None or ticket.asks_a_question or not (gate or ticket.waits_for_a_person):
         ways = " or ".join(f"`{command}`" for command in commands(ticket))
         hint = f" Try {ways}." if ways else ""
         raise Refusal(f"{ticket.id} is {ticket.state}, with nothing to {outcome}.{hint}")

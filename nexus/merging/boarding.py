@@ -10,6 +10,7 @@ from harness.records.events import Event
 from harness.steps.attempt import Attempt
 from harness.steps.pushes import persons_push
 from harness.text import listing
+from nexus.flows.story.holding import hold
 from nexus.liaison import ci
 from nexus.liaison.listening import Listener
 from sentinel.critic import evidence_of
@@ -30,8 +31,8 @@ def hear_objections(rider: Attempt) -> None:
 def obstacle(rider: Attempt) -> Event | Hold | HostQueue | None:
     ticket, api = rider.ticket, rider.host.api
     hear_objections(rider)
-    if pushed := persons_push(rider):
-        return pushed
+    if news := persons_push(rider) or hold(rider):
+        return news
     head = rider.head
     if conflicts := rider.mirror.merge(rider.tip, head).conflicts:
         finding = f"{ticket.base} has moved on, and conflicts in {listing(conflicts)}."

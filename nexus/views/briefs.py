@@ -95,6 +95,8 @@ def actions(ticket: Ticket) -> list[Action]:
     """What moves a stopped ticket on."""
     if not ticket.waits_for_a_person:
         return []
+    if ticket.asks_a_question:
+        return ["answer"]
     if ticket.needs_a_decision:
         return ["approve", "reject"]
     return (

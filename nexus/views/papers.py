@@ -8,6 +8,9 @@ from harness.records.change import subject_of
 from harness.records.ticket import MAX_PATCH_BYTES, Decision, Ticket
 from harness.store.ledger import StepUsage
 from harness.store.shared import SharedStore
+from nexus.flows.discovery import account as discoveries
+from nexus.flows.discovery.account import Summary
+from nexus.flows.discovery.facts import DISCOVERY
 from nexus.flows.goal.account import Account, account_of
 from nexus.flows.goal.facts import Goal, is_a_goal
 from nexus.views.briefs import Brief, briefs_of, change_of
@@ -38,6 +41,7 @@ class Details(Brief):
     steps: list[StepUsage]
     prompts: list[Prompt]
     account: Account | None  # of a goal or a tweak
+    discovery: Summary | None
 
 
 class Papers:
@@ -59,6 +63,12 @@ class Papers:
         stored = self._text(self._judgement.review) if self._judgement else None
         return Review.model_validate_json(stored) if stored else None
 
+    @cached_property
+    def discovery(self) -> discoveries.Account | None:
+        return (
+            discoveries.Account(self._store, self.ticket) if self.ticket.flow == DISCOVERY else None
+        )
+
     def details(self, *, with_prompts: bool = False) -> Details:
         """Without `with_prompts`, a prompt's text is None."""
         store, ticket = self._store, self.ticket
@@ -78,6 +88,7 @@ class Papers:
             steps=store.ledger.by_step(ticket),
             prompts=[p.but(text=self._text(p.hash)) for p in prompts] if with_prompts else prompts,
             account=account_of(store, ticket) if is_a_goal(ticket) else None,
+            discovery=self.discovery.summary() if self.discovery else None,
         )
 
     def diff(self) -> Diff:

@@ -8,7 +8,7 @@ from harness.checks.comparison import Comparison
 from harness.checks.paths import BUILD_CONFIGURATION, LOCK_FILE, MANIFEST, RUNNER_HOOK
 from harness.checks.red import test_checks
 from harness.errors import BadInput
-from harness.records.config import CONFIG_FILE, Check, parse_config
+from harness.records.config import CONFIG_FILE, parse_config
 from harness.records.documents import decode
 from harness.records.evidence import Finding, Severity
 from harness.records.globs import Globs
@@ -33,16 +33,16 @@ def findings(comparison: Comparison) -> Iterator[Finding]:
     return at_most(_findings(comparison))
 
 
-def _scripts_of(check: Check) -> Iterator[str]:
-    """The programs that a check starts, and the scripts that it gives an interpreter."""
-    for command in re.split(r"[;&|()\n]+", f"{check.run};{check.changed_run}"):
+def _scripts_of(shell: str, cwd: str = ".") -> Iterator[str]:
+    """The programs that some shell starts, and the scripts that it gives an interpreter."""
+    for command in re.split(r"[;&|()\n]+", shell):
         words = [w.strip("'\"") for w in command.split() if not re.match(r"\w+=|!$", w)]
         for at, word in enumerate(words):
             if at == 0:
-                yield posixpath.normpath(posixpath.join(check.cwd, word))
+                yield posixpath.normpath(posixpath.join(cwd, word))
             if _INTERPRETER.search(word) and not {"-m", "-c", "--test"} & set(words[at : at + 3]):
                 for script in [w for w in words[at + 1 :] if not w.startswith("-")][:1]:
-                    yield posixpath.normpath(posixpath.join(check.cwd, script))
+                    yield posixpath.normpath(posixpath.join(cwd, script))
 
 
 def _states_the_rules_in_force(comparison: Comparison) -> bool:
@@ -61,10 +61,14 @@ def _findings(comparison: Comparison) -> Iterator[Finding]:
     scripts = {
         path
         for check in comparison.config.checks
-        for path in _scripts_of(check)
+        for path in _scripts_of(f"{check.run};{check.changed_run}", check.cwd)
         # One among the tests is kept apart like them, if this check gets the four runs.
         if check not in checks or comparison.kinds.of(path) != "test"
     }
+    # The deploy command runs with the operator's secrets, and the others judge a release.
+    ways = comparison.config.environment
+    commands = (ways.deploy, ways.smoke, ways.scan) if ways else ()
+    releasing = {path for run in commands for path in _scripts_of(run)}
     first_lines: dict[str, int] = {}
     requirements: dict[str, int] = {}
     settings: dict[str, int] = {}
@@ -103,6 +107,10 @@ def _findings(comparison: Comparison) -> Iterator[Finding]:
         elif path in scripts:
             yield finding(
                 "checks-changed", "needs_human", "is run by a check, and changed.", first_lines
+            )
+        elif path in releasing:
+            yield finding(
+                "checks-changed", "needs_human", "is run by a release, and changed.", first_lines
             )
         elif configures and not path.startswith(("doc/", "docs/")):
             severity: Severity = "needs_human" if blind else "note"

@@ -11,15 +11,18 @@ to void them: once the subject changes, they are about something else.
 from forge_agent.steps import BUILD, PLAN, REVISE
 from harness.lifecycle.flow import Flow, Row
 from harness.records import change as happened
-from harness.records.events import Blocked, Cancelled, Decided, Retried
+from harness.records.events import Blocked, Cancelled, Decided, PutOnHold, Retried
+from harness.records.story import ArchitectAsked, CriterionBegun
 from harness.records.ticket import BLOCKED, FAILED, QUEUED
-from nexus.flows.change import building, judging, landing, outside
+from nexus.flows.change import building, judging, landing, outside, stories
+from nexus.flows.story.consulting import CONSULT, Consulted
+from nexus.flows.story.signoffs import SIGN_OFFS, SignedOff
 from nexus.merging.steps import MERGE, PUBLISH
 from sentinel.steps import REVIEW, VERIFY
 
 _AT_WORK = ("building", "testing", "revising")
 _HANDED_OVER = ("review_ready", "approved", "merging", BLOCKED)
-_LIVE = (QUEUED, "planning", *_AT_WORK, *_HANDED_OVER)
+_LIVE = (QUEUED, "planning", "consulting", *_AT_WORK, *_HANDED_OVER)
 _BUILDING = (BUILD.name, REVISE.name)
 _PUBLISHING = (*_BUILDING, PUBLISH.name, MERGE.name)
 
@@ -38,6 +41,11 @@ CHANGE = Flow(
         Row(_LIVE, happened.PullRequestOpened, building.pr_opened, _PUBLISHING),
         Row(_AT_WORK, happened.ContractProposed, building.contract_proposed, _BUILDING),
         Row(_AT_WORK, happened.HandedOff, building.handed_off, _BUILDING),
+        Row(_AT_WORK, happened.Abandoned, building.abandoned, [REVISE.name]),
+        Row(_AT_WORK, CriterionBegun, stories.criterion_begun, _BUILDING),
+        Row(_AT_WORK, ArchitectAsked, stories.architect_asked, _BUILDING),
+        Row(["consulting"], Consulted, stories.consulted, [CONSULT.name]),
+        Row(["review_ready"], SignedOff, stories.signed_off, list(SIGN_OFFS)),
         Row(["review_ready"], happened.Verified, judging.verified, [VERIFY.name]),
         Row(["review_ready"], happened.Reviewed, judging.reviewed, [REVIEW.name]),
         Row(["review_ready"], happened.Withheld, judging.withheld, [PUBLISH.name]),
@@ -54,6 +62,7 @@ CHANGE = Flow(
         Row(["merging"], happened.Held, landing.held, [MERGE.name]),
         Row(["merging", BLOCKED], happened.Woken, landing.woken),
         Row(["merging"], Blocked, landing.merge_blocked, [MERGE.name]),
+        Row(["merging"], PutOnHold, landing.merge_blocked, [MERGE.name]),
         Row(["merging"], Cancelled, landing.cancelled_while_merging),
         Row(_LIVE, happened.PersonPushed, outside.person_pushed),
         Row(_LIVE, happened.MergedElsewhere, outside.merged_elsewhere),

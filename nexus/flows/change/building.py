@@ -1,12 +1,12 @@
 """From the plan to the hand-over."""
 
 from forge_agent.steps import BUILD, PLAN, REVISE
-from harness.lifecycle.flow import block, proceed
+from harness.lifecycle.flow import block, finish, proceed
 from harness.records import change as happened
 from harness.records.change import Change
 from harness.records.events import Decided
 from harness.records.registry import Registry
-from harness.records.ticket import Gate, Ticket
+from harness.records.ticket import FAILED, Gate, Ticket
 from harness.text import count, one_line
 from nexus.flows.change.moves import (
     hearing,
@@ -46,6 +46,10 @@ def plan_decided(ticket: Ticket, event: Decided, registry: Registry) -> Ticket:
             why = f"The plan was sent back {times}. The last: {one_line(decision.notes, 600)}"
             return block(ticket, why, "planning", PLAN.work, ticket.gate)
     return proceed(ticket, "planning", PLAN.work)
+
+
+def abandoned(ticket: Ticket, _: happened.Abandoned, __: Registry) -> Ticket:
+    return finish(ticket, FAILED, still_open(Change.of(ticket).findings))
 
 
 def phase_set(ticket: Ticket, event: happened.PhaseSet, _: Registry) -> Ticket:

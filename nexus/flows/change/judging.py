@@ -20,6 +20,7 @@ from nexus.flows.change.moves import (
     stands,
     to_the_queue,
 )
+from nexus.flows.story.signoffs import SIGN_OFFS
 from nexus.merging.steps import PUBLISH
 from sentinel.steps import REVIEW, VERIFY
 
@@ -48,17 +49,19 @@ def reviewed(ticket: Ticket, event: happened.Reviewed, registry: Registry) -> Ti
     if judgement.verdict == "reject":
         standing = Standing(level=2, defects=judgement.defects)
         return send_back(ticket, judgement.feedback, registry, standing)
-    return _onwards(noting(ticket, findings=()), registry)
+    return onwards(noting(ticket, findings=()), registry)
 
 
 def published(ticket: Ticket, _: happened.Published, registry: Registry) -> Ticket:
-    return _onwards(ticket, registry)
+    return onwards(ticket, registry)
 
 
-def _onwards(ticket: Ticket, registry: Registry) -> Ticket:
+def onwards(ticket: Ticket, registry: Registry) -> Ticket:
     change, subject = Change.of(ticket), subject_of(ticket)
     require(stands(change.review, subject), "No review stands for this commit.")
     assert change.review is not None
+    for due in change.story.still_due(subject) if change.story else ():
+        return proceed(ticket, "review_ready", SIGN_OFFS[due].work)
     if change.offered:
         return proceed(ticket, "review_ready", PUBLISH.work)
     if change.review.verdict == "needs_human":

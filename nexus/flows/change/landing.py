@@ -4,7 +4,7 @@ from harness.lifecycle.flow import block, finish, proceed
 from harness.lifecycle.transition import cancelled, postponed
 from harness.records import change as happened
 from harness.records.change import Change, subject_of
-from harness.records.events import Blocked, Cancelled
+from harness.records.events import Blocked, Cancelled, PutOnHold
 from harness.records.registry import Registry
 from harness.records.ticket import Ticket
 from nexus.flows.change.moves import (
@@ -56,6 +56,7 @@ def base_merged_in(ticket: Ticket, event: happened.BaseMergedIn, _: Registry) ->
     _require_cleared(ticket, event.subject)
     ticket = ticket.but(commits=event.commits).struck("updates")
     change, subject = Change.of(ticket), subject_of(ticket)
+    story = change.story
     assert change.evidence is not None
     assert change.review is not None
     ticket = noting(
@@ -63,6 +64,7 @@ def base_merged_in(ticket: Ticket, event: happened.BaseMergedIn, _: Registry) ->
         evidence=change.evidence.but(subject=subject),
         review=change.review.but(subject=subject),
         approval=subject,
+        story=story and story.but(signed=dict.fromkeys(story.signed, subject)),
         offered=(*change.offered, event.commits.head),
         may_push=event.commits.head,
         landing="",
@@ -77,10 +79,10 @@ def rules_changed(ticket: Ticket, _: happened.RulesChanged, __: Registry) -> Tic
     return proceed(out_of_the_queue(ticket), "review_ready", VERIFY.work)
 
 
-def merge_blocked(ticket: Ticket, event: Blocked, _: Registry) -> Ticket:
-    return block(
-        noting(ticket, landing="", held="", enqueued=""), event.reason, ticket.state, ticket.work
-    )
+def merge_blocked(ticket: Ticket, event: Blocked | PutOnHold, _: Registry) -> Ticket:
+    ticket = noting(ticket, landing="", held="", enqueued="")
+    stopped = block(ticket, event.reason, ticket.state, ticket.work)
+    return stopped.but(is_held=isinstance(event, PutOnHold))
 
 
 def cancelled_while_merging(ticket: Ticket, event: Cancelled, _: Registry) -> Ticket:

@@ -23,6 +23,7 @@ def is_cleared(ticket: Ticket) -> bool:
         and stands(change.evidence, subject)
         and stands(change.review, subject)
         and change.approval == subject
+        and not (change.story and change.story.still_due(subject))
     )
 
 

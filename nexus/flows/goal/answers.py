@@ -2,27 +2,17 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, StrictBool
+from pydantic import Field, StrictBool
 
 from harness.records.base import Record
 from harness.records.globs import Glob
-from harness.text import one_line, printable
+from harness.records.prose import Line, Text
 
 MOST_TICKETS = 200  # in one graph
 
 Kind = Literal["web-page", "full-stack", "api", "cli-or-library", "bot", "data", "docs"]
 
 
-def _filled(text: str) -> str:
-    if not (text := printable(text).strip()):
-        raise ValueError("cannot be empty")
-    return text
-
-
-Text = Annotated[str, Field(max_length=8000), AfterValidator(_filled)]
-Line = Annotated[
-    str, Field(max_length=400), AfterValidator(_filled), AfterValidator(lambda t: one_line(t, 400))
-]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9 _-]{0,39}$")]
 Score = Annotated[int, Field(strict=True, ge=0, le=10)]
 StageNumber = Annotated[int, Field(strict=True, ge=1)]

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Mapping
 
+from harness.checks.reserved import DESIGN_FILE
 from harness.errors import Fault, Obstacle, Outage
 from harness.markup import disarmed
 from harness.records.change import Change
@@ -15,12 +16,12 @@ from harness.steps.dossier import Dossier
 from harness.steps.step import PlatformStep
 from harness.text import clip, listing
 from nexus.engine.intake import Task
+from nexus.flows.children import child, submit
 from nexus.flows.goal import filing
 from nexus.flows.goal.account import account_of
 from nexus.flows.goal.delivery import as_contract, as_markdown
 from nexus.flows.goal.facts import (
     DELIVERY_FILE,
-    DESIGN_FILE,
     Committing,
     Concluded,
     Founded,
@@ -111,7 +112,7 @@ def _hand_to_the_queue(attempt: Attempt, goal: Goal, head: str, change: Change) 
     """As an ordinary change, already built. So the base's own rules and people decide on it."""
     ticket, mirror, [name] = attempt.ticket, attempt.mirror, filing.numbers(attempt, 1)
     blobs, task = attempt.store.blobs(ticket.tenant), Task(ticket.title, ticket.body)
-    pr = filing.child(attempt, name, task, "change", ticket.base, "The delivery").but(
+    pr = child(attempt, name, task, "change", ticket.base, "The delivery").but(
         branch=goal.branch, stands_alone=True, goal_usd=None, state="review_ready", work=VERIFY.work
     )
     pr = pr.but(config=goal.agreed.openflows_toml)
@@ -136,7 +137,7 @@ def _hand_to_the_queue(attempt: Attempt, goal: Goal, head: str, change: Change) 
         observed=blobs.put(review.model_dump_json().encode(), name),
         standing_approver=goal.asker * goal.merges,
     )
-    filing.submit(attempt, pr.but(commits=commits).knowing(change))
+    submit(attempt, pr.but(commits=commits).knowing(change))
     return name
 
 

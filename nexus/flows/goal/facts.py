@@ -13,7 +13,7 @@ from nexus.flows.goal.answers import Criterion, Opinion, Plan, Stage, Statement
 
 GOAL, TWEAK, SUBPLAN, CRITIQUE = "goal", "tweak", "plan", "critique"
 DELIVERED = "delivered"
-DESIGN_FILE, DELIVERY_FILE = "design-system/MASTER.md", "DELIVERY.md"
+DELIVERY_FILE = "DELIVERY.md"
 START = "it starts"  # the hard check that every product with a server has
 
 Outcome = Literal["", "accepted", "corrected", "rethought", "left behind", "stopped"]

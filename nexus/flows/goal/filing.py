@@ -2,18 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from graphlib import TopologicalSorter
 
-from harness.errors import Refusal
 from harness.records.change import Change
-from harness.records.events import Numbered, Submitted
-from harness.records.ticket import PLATFORM, Ticket
+from harness.records.events import Numbered
+from harness.records.ticket import PLATFORM
 from harness.steps.attempt import Attempt
 from harness.steps.prompts import render
 from harness.steps.step import PlatformStep
 from harness.text import listing, one_line
-from nexus.engine.intake import Task, draft
+from nexus.engine.intake import Task
+from nexus.flows.children import child, submit
 from nexus.flows.goal.answers import Graph
 from nexus.flows.goal.facts import (
     CRITIQUE,
@@ -33,21 +32,6 @@ def numbers(attempt: Attempt, many: int) -> Sequence[str]:
             Numbered(children=tuple(attempt.store.tickets.next_id() for _ in range(many)))
         )
     return attempt.ticket.wanted
-
-
-def child(attempt: Attempt, name: str, task: Task, flow: str, base: str, cause: str) -> Ticket:
-    parent = attempt.ticket
-    return draft(attempt.tenant, attempt.host, task, name, base, flow).but(
-        lineage=(*parent.lineage, parent.id),
-        caused_by=cause,
-        goal_usd=parent.goal_usd,
-        skills=parent.skills,
-    )
-
-
-def submit(attempt: Attempt, ticket: Ticket) -> None:
-    with suppress(Refusal):  # an earlier delivery did
-        attempt.platform.apply(ticket, Submitted(), attempt.ticket.id, attempt.lease)
 
 
 def _file(attempt: Attempt) -> Filed:

@@ -10,13 +10,13 @@ from harness.errors import BadInput
 from harness.records.globs import Globs, check_glob
 from harness.records.tools import choose
 from harness.steps.attempt import Attempt
-from harness.steps.step import AgentStep, Output
+from harness.steps.step import SUBMIT, AgentStep, Output
 from harness.text import listing, one_line
 from harness.workspaces.protocol import OUT
 from nexus.flows.goal import complaints, looking
 from nexus.flows.goal.answers import Opinion, Statement, Supervision
 from nexus.flows.goal.facts import CRITIQUE, Attested, Evidence, Goal, Observed, Opined
-from nexus.flows.goal.planning import SUBMIT, TEMPLATES, briefing, keep_graph
+from nexus.flows.goal.planning import TEMPLATES, briefing, keep_graph
 
 
 def observe(

@@ -8,17 +8,17 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from harness.checks.carrying import still_stands
+from harness.checks.reserved import DESIGN_FILE
 from harness.errors import Obstacle
-from harness.records.config import Check, Service
+from harness.records.config import Check
 from harness.steps.attempt import Attempt
 from harness.text import tail
 from harness.workspaces.clones import Clone
 from harness.workspaces.mirror import Identity
 from harness.workspaces.protocol import OUT, Capture, Command
-from harness.workspaces.services import with_services
+from harness.workspaces.services import listening, with_services
 from nexus.flows.goal.answers import HardCheck, Plan
 from nexus.flows.goal.facts import (
-    DESIGN_FILE,
     START,
     Checked,
     CheckOutcome,
@@ -49,8 +49,7 @@ def _against_the_product(plan: Plan, run: str) -> Sequence[str]:
     """A command that starts the product afresh, if it has a server, and then runs `run`."""
     services, variables = [], [f"PICTURES={PICTURES}"]
     if server := plan.server:
-        listens = f"bash -c 'exec 3<>/dev/tcp/localhost/{server.port}'"
-        services = [Service(name="product", run=server.run, ready=listens)]
+        services = [listening("product", server.run, server.port)]
         variables += [f"PRODUCT_URL={server.url}", f"PORT={server.port}"]
     return ["env", *variables, *with_services(services, ["/bin/sh", "-c", _IN_A_SHELL, "sh", run])]
 

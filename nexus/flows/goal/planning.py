@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from harness import shipped
+from harness.checks.reserved import DESIGN_FILE
 from harness.errors import BadInput
 from harness.records.config import CONFIG_FILE, parse_config
 from harness.records.documents import validate
 from harness.steps.attempt import Attempt
-from harness.steps.step import AgentStep, Output
+from harness.steps.step import SUBMIT, AgentStep, Output
 from harness.workspaces.mirror import Identity
 from nexus.flows.goal import complaints
 from nexus.flows.goal.answers import Graph, HardCheck, Node, Plan, Tweak
-from nexus.flows.goal.facts import CRITIQUE, DESIGN_FILE, Goal, Graphed, Planned
+from nexus.flows.goal.facts import CRITIQUE, Goal, Graphed, Planned
 
 TEMPLATES = shipped.TEMPLATES / "goal"
-SUBMIT = "Write the JSON to a file, run `openflows-harness result submit FILE`, then exit."
 _CHILDREN_SHOWN = 80
 _AUDIT = HardCheck(
     name="the design system",

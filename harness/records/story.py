@@ -1,0 +1,50 @@
+"""What a change has to show, beyond its contract, when it builds a story."""
+
+from typing import Literal, get_args
+
+from pydantic import Field
+
+from harness.records.base import Record
+from harness.records.events import Event
+from harness.records.prose import Text
+
+SignOff = Literal["desk_check", "regression", "acceptance"]
+
+
+class Probe(Record):
+    """A command against the running product. It exits 0 only if its criterion holds."""
+
+    run: Text
+    tools: tuple[str, ...] = ()
+
+
+class Story(Record):
+    id: str
+    version: str  # the hash of the frozen text
+    criteria: dict[str, str]  # in the order in which they are built
+    flag: str
+    begun: dict[str, bool] = Field(default_factory=dict)  # whether its test failed first
+    question: str = ""  # for the architect
+    decisions: tuple[str, ...] = ()  # the records that the architect added to the branch
+    probes: dict[str, Probe] = Field(default_factory=dict)  # QA's, by STORY.CRITERION
+    seen: str = ""  # a blob: what those printed
+    signed: dict[SignOff, str] = Field(default_factory=dict)  # the subject that each passed
+
+    def still_due(self, subject: str) -> list[SignOff]:
+        return [each for each in get_args(SignOff) if self.signed.get(each) != subject]
+
+
+class CriterionBegun(Event):
+    criterion: str
+    failed_first: bool
+
+    def __str__(self) -> str:
+        how = "fails" if self.failed_first else "passes already"
+        return f"the acceptance test of {self.criterion} {how}"
+
+
+class ArchitectAsked(Event):
+    question: str
+
+    def __str__(self) -> str:
+        return f"asked the architect: {self.question}"

@@ -1,0 +1,76 @@
+"""`discover`."""
+
+import sys
+from contextlib import suppress
+
+from harness.channel.call import note
+from harness.errors import BadInput, Refusal
+from harness.records.events import Decided
+from harness.records.ticket import Ticket
+from harness.steps.catalog import Platform
+from nexus.cli import artifacts, opening, summaries, terminal
+from nexus.cli.working import INTERRUPTED, work_on
+from nexus.engine import decisions
+from nexus.engine.binding import Repository, bind
+from nexus.engine.crews import check_ready
+from nexus.engine.discoveries import Brought, take_up
+from nexus.engine.shift import tidy
+from nexus.engine.start import open_platform
+from nexus.flows.discovery.account import Account
+from nexus.views.briefs import briefs_of
+
+
+def discover(repo: str, base: str, brought: Brought, json: bool) -> int:
+    settings = opening.settings()
+    repository = Repository.at(repo, settings.environ, base)
+    with open_platform(settings) as platform:
+        binding = bind(platform.store, settings, repository, may_be_empty=True)
+        check_ready(platform)
+        ticket = take_up(platform, binding, brought, base)
+        while True:
+            family, status = work_on(platform, [ticket], json)
+            ticket = platform.store.tickets.get(ticket.id)
+            if json or status == INTERRUPTED or not (decided := _ask(platform, ticket)):
+                break
+            ticket = decided
+        summary = Account(platform.store, ticket).summary()
+        if json:
+            its_own, *children = briefs_of(
+                platform.store, [ticket, *(t for t in family if t.id != ticket.id)]
+            )
+            about = {"state": ticket.state, "discovery": its_own.model_dump()}
+            tickets = [brief.model_dump() for brief in children]
+            terminal.print_json(about | summary.model_dump() | {"tickets": tickets})
+        else:
+            artifacts.print_progress(summary)
+            terminal.say()
+            summaries.report(platform.store, summaries.worth_telling(family), json=False)
+        if status != INTERRUPTED:
+            tidy(platform, the_store_too=not platform.store.terms.leader())
+        return status
+
+
+def _ask(platform: Platform, ticket: Ticket) -> Ticket | None:
+    """None leaves it in the inbox."""
+    if not (ticket.needs_a_decision and sys.stdin.isatty() and sys.stdout.isatty()):
+        return None
+    artifacts.print_what_is_open(Account(platform.store, ticket))
+    terminal.say(f"\n{ticket.reason}")
+    ways = "Your answer" if ticket.asks_a_question else "Type yes, or notes such as `P2: too broad`"
+    with suppress(EOFError, KeyboardInterrupt):
+        while said := input(f"\n{ways} (nothing to stop here): ").strip():
+            try:
+                return platform.apply(ticket, _decision(ticket, said), opening.person())
+            except (BadInput, Refusal) as refusal:
+                terminal.say(str(refusal))
+    return None
+
+
+def _decision(ticket: Ticket, said: str) -> Decided:
+    if ticket.asks_a_question:
+        return decisions.answer(ticket, opening.person(), said)
+    if said.lower() in ("y", "yes"):
+        return decisions.verdict(ticket, opening.person(), "approve", "")
+    if len(said.split()) == 1:  # a slip would cost a new version
+        raise BadInput("Say what should change, in more than one word.")
+    return decisions.verdict(ticket, opening.person(), "reject", note(said, "That"))

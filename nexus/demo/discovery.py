@@ -1,0 +1,91 @@
+"""`demo discovery`: from an idea and two files of evidence to a story behind its flag."""
+
+import json
+import shutil
+from typing import Any
+
+import yaml
+
+from harness.errors import Fault
+from nexus.cli import terminal
+from nexus.demo.stage import HERE, Stage, replies_in, staged
+from nexus.flows.discovery.kinds import slot_of
+
+SAMPLE = HERE / "shed"
+IDEA = "Borrow tools from your own street"
+EVIDENCE = ("interviews.md", "reviews.csv")
+_INTRODUCTION = """\
+Only the model's replies and the person's answers are scripted. The validators, the gates, the
+tickets and the running product are real. The model invents a quotation, and FORGE forgets the
+story's flag; the platform finds both."""
+# What the person does each time that it stops, by the start of the reason.
+_PERSON = (
+    ("The evidence gate", "approve"),
+    ("Which opportunity", "answer", "O1"),
+    ("Which concept", "answer", "C1"),
+    ("When time runs short", "answer", "Looks. Never ease of use."),
+    ("The scope gate", "approve"),
+    ("The security gate", "approve", "--notes", "The link is shared only in the street."),
+    ("The iteration gate", "approve"),
+    ("SENTINEL needs your judgement", "approve"),
+    ("The iteration gate", "approve"),
+)
+
+
+def artifacts() -> dict[str, Any]:
+    return dict(yaml.safe_load((SAMPLE / "artifacts.yaml").read_text()))
+
+
+def handing_in(name: str, *versions: object) -> dict[str, list[str]]:
+    """The part of a script in which the model submits these for one artifact."""
+    slot = slot_of(name)
+    heading = f"{slot.role.upper()}: write the {slot.kind}".replace("_", " ")
+    commands = [
+        f"openflows-harness result submit - <<'END'\n{json.dumps(v)}\nEND" for v in versions
+    ]
+    return {f"{heading} / You are writing `{slot.path}`": commands}
+
+
+def script() -> dict[str, list[str]]:
+    replies, documents = replies_in("shed/replies.toml"), artifacts()
+    for name, document in documents.items():
+        replies |= handing_in(name, document)
+    honest = documents["evidence"]
+    invented = {
+        "id": "E8",
+        "source": "SRC1",
+        "claim": "They would pay.",
+        "quote": "I would pay for that",
+    }
+    return replies | handing_in(
+        "evidence", honest | {"claims": [*honest["claims"], invented]}, honest
+    )
+
+
+def demonstrate(as_json: bool) -> int:
+    with staged("shed", script(), as_json) as stage:
+        terminal.say(_INTRODUCTION, stderr=as_json)
+        for name in EVIDENCE:
+            shutil.copy(SAMPLE / name, stage.repository.parent)
+        evidence = (f"--evidence=../{name}" for name in EVIDENCE)
+        words = ["discover", IDEA, *evidence, "--level=prototype", "--merge"]
+        for reason, verb, *more in _PERSON:
+            if (status := stage.openflows(*words, aside=True)) != 3:
+                return status or 1
+            stage.openflows(verb, _waiting(stage, reason), *more, aside=True)
+            words = ["discover"]
+        if (status := stage.openflows("discover", *["--json"] * as_json)) != 3:
+            return status or 1
+        terminal.say(
+            "\nThe demo ends here: a person is to turn the flag on, which needs an Unleash server, "
+            'and to start the next iteration.\nNext, with your idea: openflows discover "..."',
+            stderr=as_json,
+        )
+        return 0
+
+
+def _waiting(stage: Stage, reason: str) -> str:
+    for ticket in stage.inbox():
+        if ticket["reason"].startswith(reason):
+            return str(ticket["id"])
+    raise Fault(f"The demo did not stop where its script expects: {reason}.")

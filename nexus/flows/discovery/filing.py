@@ -1,0 +1,150 @@
+"""File the tickets that land a discovery's files, set up its repository and build its stories."""
+
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+
+from harness.errors import Refusal
+from harness.records.base import digest
+from harness.records.change import Change
+from harness.records.config import Check
+from harness.records.contract import parse_contract
+from harness.records.events import Cancelled
+from harness.records.story import Story as Building
+from harness.records.ticket import Ticket
+from harness.steps.attempt import Attempt
+from harness.steps.dossier import Dossier
+from harness.steps.prompts import render
+from harness.text import listing, slug
+from nexus.engine.intake import Task
+from nexus.flows.children import child, submit
+from nexus.flows.discovery import files
+from nexus.flows.discovery.documents.base import Document
+from nexus.flows.discovery.documents.delivery import Pipeline
+from nexus.flows.discovery.documents.stories import Story
+from nexus.flows.discovery.facts import Ordering
+from nexus.flows.discovery.kinds import of_a_story, slot_of
+from nexus.flows.discovery.orders import PAPERS, RELEASE_FLOW, ZERO, Order, cause, version_of
+from nexus.flows.discovery.shelf import Shelf
+from nexus.flows.discovery.writing import TEMPLATES
+from nexus.flows.story.release import Release, deploying
+from nexus.flows.story.running import LOOK_SECONDS, against_the_product
+from sentinel.steps import VERIFY
+
+
+def _numbers(attempt: Attempt, many: int, artifacts: Sequence[str]) -> tuple[str, ...]:
+    """A number that a dead attempt took is skipped, and what it did file is found by its cause."""
+    names = tuple(attempt.store.tickets.next_id() for _ in range(many))
+    attempt.record(Ordering(children=names, artifacts=tuple(artifacts)))
+    return names
+
+
+def _child(attempt: Attempt, name: str, task: Task, why: str, flow: str = "change") -> Ticket:
+    """It stands alone, so that it waits for a person for as long as any other ticket would."""
+    return child(attempt, name, task, flow, attempt.ticket.base, why).but(stands_alone=True)
+
+
+def commit_of(attempt: Attempt, shelf: Shelf, names: Sequence[str], parent: str) -> str:
+    mirror, artifacts = attempt.mirror, shelf.project.artifacts
+    texts = {slot_of(name).path: files.as_text(shelf.get(name, Document)) for name in names}
+    tree = mirror.tree_of(parent) if parent else mirror.empty_tree()
+    tree = mirror.compose(tree, {path: mirror.store(text.encode()) for path, text in texts.items()})
+    approver = artifacts[names[-1]].confirmed_by
+    message = (
+        f"Record {listing(list(names))}\n\nTicket: {attempt.ticket.id}\nApproved-by: {approver}\n"
+    )
+    return mirror.commit(tree, [parent] * bool(parent), message, None, attempt.registry.signing)
+
+
+def papers_version(shelf: Shelf, names: Sequence[str]) -> str:
+    artifacts = shelf.project.artifacts
+    return digest(" ".join(f"{artifacts[name].content}:{artifacts[name].file}" for name in names))
+
+
+def file_papers(attempt: Attempt, shelf: Shelf, names: Sequence[str]) -> str:
+    """An ordinary change, already built, whose approval is the one that was given at the gate."""
+    [name], title = _numbers(attempt, 1, names), f"Record {listing(list(names), 4)}"
+    why = cause(PAPERS, papers_version(shelf, names))
+    ticket = _child(attempt, name, Task(title, ""), why).but(state="review_ready", work=VERIFY.work)
+    head = commit_of(attempt, shelf, names, attempt.tip)
+    about = {"slots": list(map(slot_of, names)), "discovery": attempt.ticket}
+    text = parse_contract(render(TEMPLATES / "papers.md", about).encode()).text
+    its_own = Dossier(attempt.platform, ticket, attempt.host)
+    contract = its_own.keep(text)
+    change = Change(
+        is_paperwork=True,
+        contract=contract,
+        approved_contract=contract,
+        title=title,
+        offered=(head,),
+        standing_approver=shelf.project.artifacts[names[-1]].confirmed_by,
+    )
+    submit(attempt, ticket.but(commits=its_own.commits_up_to(head)).knowing(change))
+    return name
+
+
+def file_work(attempt: Attempt, shelf: Shelf, what: str) -> None:
+    """A story or iteration zero, and the release that follows its merge."""
+    name, release = _numbers(attempt, 2, _resting_on(what))
+    ticket = _zero(attempt, shelf, name) if what == ZERO else _story(attempt, shelf, name, what)
+    change = Change.of(ticket).but(standing_approver=shelf.project.approves_merges)
+    ticket = ticket.but(holds_up=(release,), guidance=attempt.ticket.guidance).knowing(change)
+    submit(attempt, ticket)
+    file_release(attempt, shelf, what, ticket, release)
+
+
+def file_release(attempt: Attempt, shelf: Shelf, what: str, of: Ticket, name: str = "") -> None:
+    name = name or _numbers(attempt, 1, _resting_on(what))[0]
+    if story := Change.of(of).story:
+        title, release = f"Release {of.title}", Release(flag=story.flag)
+    else:
+        pipeline = shelf.get("pipeline", Pipeline)
+        title, release = "Prove the pipeline", Release(acceptance_test=pipeline.acceptance_test)
+    ticket = _child(attempt, name, Task(title, ""), of.caused_by, RELEASE_FLOW)
+    submit(attempt, ticket.but(waits_for=(of.id,), work=deploying(ticket.tenant)).knowing(release))
+
+
+def withdraw(attempt: Attempt, order: Order) -> None:
+    with suppress(Refusal):  # it has ended, or is landing
+        why = f"{attempt.ticket.id}, where what it builds has changed"
+        attempt.platform.apply(order.ticket, Cancelled(actor=why), attempt.ticket.id, attempt.lease)
+
+
+def _resting_on(what: str) -> list[str]:
+    return ["pipeline"] if what == ZERO else [slot.name for slot in of_a_story(what)]
+
+
+def _zero(attempt: Attempt, shelf: Shelf, name: str) -> Ticket:
+    pipeline = shelf.get("pipeline", Pipeline)
+    config, body = pipeline.config, render(TEMPLATES / "zero.md", {"pipeline": pipeline})
+    assert config.environment is not None
+    ways = config.environment
+    hard = [
+        Check(name="ci", run=f"test -s {shlex.quote(pipeline.ci_file)}"),
+        *(check for check in config.checks if check.name in pipeline.scanners),
+        *(
+            Check(
+                name=check,
+                run=shlex.join(against_the_product(ways, run)),
+                report="none",
+                tools=ways.tools,
+                timeout_seconds=LOOK_SECONDS,
+            )
+            for check, run in (("smoke", ways.smoke), ("scan", ways.scan))
+        ),
+    ]
+    why = cause(ZERO, version_of(shelf.project, ZERO))
+    ticket = _child(attempt, name, Task("Set up iteration zero", body), why)
+    return ticket.but(config=pipeline.openflows_toml).knowing(Change(hard_checks=tuple(hard)))
+
+
+def _story(attempt: Attempt, shelf: Shelf, name: str, what: str) -> Ticket:
+    story, version = shelf.get(what, Story), version_of(shelf.project, what)
+    # A changed story gets a new flag, since the old one may be on.
+    flag = slug(f"{what} {slug(story.title, 40)} {version[:6]}", 80)
+    papers = {slot.kind: shelf.get(slot.name, Document) for slot in of_a_story(what)}
+    body = render(TEMPLATES / "story.md", {**papers, "name": what, "flag": flag})
+    criteria = {each.id: str(each) for each in story.criteria}
+    change = Change(story=Building(id=what, version=version, criteria=criteria, flag=flag))
+    task = Task(f"{what}: {story.title}", body)
+    return _child(attempt, name, task, cause(what, version)).knowing(change)

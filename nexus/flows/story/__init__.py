@@ -1,0 +1,1 @@
+"""What a story goes through beyond an ordinary change, up to its flag being turned on."""

@@ -1,0 +1,55 @@
+"""A story is not built or merged while anything that it rests on is in doubt."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from harness.records.change import Change
+from harness.records.events import PutOnHold
+from harness.records.ticket import Ticket
+from harness.steps.dossier import Dossier
+from harness.steps.step import AgentStep
+from harness.store.shared import SharedStore
+from harness.text import listing
+from harness.workspaces.mirror import Entry
+from nexus.flows.discovery.edits import unread
+from nexus.flows.discovery.facts import DISCOVERY, Project
+from nexus.flows.discovery.kinds import of_a_story, slot_of
+from nexus.flows.discovery.staleness import foundations, statuses
+
+
+def discovery_of(store: SharedStore, child: Ticket) -> Ticket:
+    """Its parent, or the one that has taken that up again."""
+    parent = store.tickets.of(child.tenant, child.parent)
+    later = store.tickets.open(child.tenant) if parent.finished else ()
+    return next((ticket for ticket in later if ticket.flow == DISCOVERY), parent)
+
+
+def why_it_is_held(
+    project: Project, ticket: Ticket, tree: Mapping[str, Entry] | None = None
+) -> str:
+    """With the base's `tree`, an edit counts that the discovery has not read yet."""
+    story = Change.of(ticket).story
+    assert story is not None
+    names, status = [slot.name for slot in of_a_story(story.id)], statuses(project)
+    edited = [name for name in foundations(project, names) if tree and unread(project, name, tree)]
+    if edited:
+        paths = sorted(slot_of(name).path for name in edited)
+        return f"{story.id} rests on {listing(paths)}, which changed."
+    if any(status.get(name) != "confirmed" for name in names):
+        return f"What {story.id} rests on has changed."
+    return f"{story.id} has changed." * (project.hash_of(story.id) != story.version)
+
+
+def hold(dossier: Dossier) -> PutOnHold | None:
+    if not dossier.change.story:
+        return None
+    discovery = discovery_of(dossier.store, dossier.ticket)
+    tree = dossier.mirror.files(dossier.tip)
+    if why := why_it_is_held(Project.of(discovery), dossier.ticket, tree):
+        then = f"It goes on, or is replaced, once {discovery.id} has the story confirmed again."
+        return PutOnHold(reason=f"Held: {why} {then}")
+    return None
+
+
+def unless_held(step: AgentStep) -> AgentStep:
+    return replace(step, shortcut=lambda attempt: hold(attempt) or step.shortcut(attempt))

@@ -1,0 +1,78 @@
+"""Run a command against the product, in a clean sandbox that no agent has been in."""
+
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import harness.flags
+from harness.errors import Obstacle
+from harness.records.config import CONFIG_FILE, Environment
+from harness.records.story import Probe
+from harness.steps.attempt import Attempt
+from harness.text import tail
+from harness.workspaces.clones import Clone
+from harness.workspaces.mirror import Identity
+from harness.workspaces.protocol import EGRESS_SOCKET, PYTHON, Capture, Command
+from harness.workspaces.services import listening, with_services
+
+LOOK_SECONDS = 300
+_FLAGS_PORT = 28790
+_STAND_IN = Path(harness.flags.__file__).with_name("stand_in.py")
+
+
+class Sight(NamedTuple):
+    holds: bool
+    output: str
+
+
+def environment_of(attempt: Attempt) -> Environment:
+    if (ways := attempt.config.environment) is None:
+        raise Obstacle(f"{CONFIG_FILE} on {attempt.ticket.base} has no `[environment]`. Add one.")
+    return ways
+
+
+def in_bash(run: str) -> list[str]:
+    return ["/bin/bash", "-o", "pipefail", "-ec", run]
+
+
+def against_the_product(ways: Environment, run: str, flags: Iterable[str] = ()) -> Sequence[str]:
+    """A command that starts the product afresh, with only these flags on, and then runs `run`."""
+    serve = [PYTHON, "-I", "-S", "-c", _STAND_IN.read_text(), str(_FLAGS_PORT), *sorted(flags)]
+    services = [listening("flags", shlex.join(serve), _FLAGS_PORT)]
+    variables = [f"UNLEASH_URL=http://localhost:{_FLAGS_PORT}/api", "UNLEASH_API_TOKEN=stand-in"]
+    if ways.start:
+        services.append(listening("product", ways.start, ways.port))
+        variables += [f"PRODUCT_URL=http://localhost:{ways.port}", f"PORT={ways.port}"]
+    return ["env", *variables, *with_services(services, in_bash(run))]
+
+
+@contextmanager
+def set_up(attempt: Attempt, commit: str) -> Iterator[Clone]:
+    with attempt.clones.open(commit, "under-test", Identity.of("nexus")) as clone:
+        tree = attempt.mirror.tree_of(commit)
+        if failure := clone.set_up(attempt.config, tree, trusted=commit == attempt.tip):
+            raise failure.as_error()
+        yield clone
+
+
+def look(
+    attempt: Attempt, commit: str, probe: Probe, flags: Iterable[str], *, deployed: bool = False
+) -> Sight:
+    """With `deployed`, at the product where `deploy` put it, if the repository says where."""
+    ways, config, said = environment_of(attempt), attempt.config, Capture()
+    env, sockets = dict(config.env), list[str]()
+    argv = with_services(config.services, against_the_product(ways, probe.run, flags))
+    if deployed and ways.url:
+        argv, sockets, env["PRODUCT_URL"] = in_bash(probe.run), [EGRESS_SOCKET], ways.url
+    command = Command(argv, env, b"", said, None, LOOK_SECONDS, sockets=sockets, uses=probe.tools)
+    with set_up(attempt, commit) as clone, clone.egress():
+        status = clone.run(command)
+    late = f"\nIt did not finish in {LOOK_SECONDS} s." * (status is None)
+    return Sight(status == 0, tail(said.text, 1500) + late)
+
+
+def smoke_and_scan(ways: Environment) -> dict[str, Probe]:
+    commands = {"smoke": ways.smoke, "scan": ways.scan}
+    return {name: Probe(run=run, tools=ways.tools) for name, run in commands.items()}

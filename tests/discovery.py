@@ -1,0 +1,188 @@
+"""The demo's discovery, in a World. A scripted model plays every role."""
+
+import shutil
+import sys
+from contextlib import contextmanager
+
+from harness.records.base import digest
+from harness.records.events import Submitted
+from harness.records.registry import load_registry
+from harness.settings import Settings
+from harness.steps.catalog import Platform
+from harness.store.connection import open_store
+from nexus.demo import discovery as demo
+from nexus.demo.scripted_model import ScriptedModel
+from nexus.demo.stage import HERE
+from nexus.engine.binding import Repository as Place
+from nexus.engine.binding import bind
+from nexus.engine.intake import Task, draft
+from nexus.flows.catalog import CATALOG
+from nexus.flows.discovery import files
+from nexus.flows.discovery.facts import DISCOVERY, Origin, Project
+from nexus.flows.discovery.kinds import in_order, slot_of
+from nexus.flows.discovery.shelf import Draft, Shelf
+from tests.repository import Repository
+
+SOURCES = {name: (demo.SAMPLE / name).read_text().strip() for name in demo.EVIDENCE}
+TOOLS = load_registry(Settings({"OPENFLOWS_HOME": "/nonexistent"})).tools
+
+
+def documents():
+    """Every artifact of the demo, by name: the person's as well as the model's."""
+    listed = [
+        {"id": f"SRC{number}", "name": name, "sha256": digest(text)}
+        for number, (name, text) in enumerate(SOURCES.items(), start=1)
+    ]
+    written = demo.artifacts()
+    question = written["questions"]["questions"][0]["question"]
+    metric = {
+        "id": "M1",
+        "measures": "Houses that offer a tool",
+        "stories": ["S1"],
+        "threshold": "Fewer than 8 after a month",
+        "decision": "Let people ask instead.",
+        "revisits": "strategy",
+    }
+    return written | {
+        "rules": {"level": "prototype", "mode": "lightweight"},
+        "idea": {"title": demo.IDEA},
+        "sources": {"sources": listed},
+        "focus": {"opportunity": "O1"},
+        "choice": {"concept": "C1"},
+        "answers": {"answers": [{"id": "AN1", "question": question, "answer": "Looks."}]},
+        "metrics": {"metrics": [metric]},
+    }
+
+
+class Papers:
+    """A project in memory, as if each artifact up to `last` had been approved, and had landed."""
+
+    def __init__(self, last="metrics", **changed):
+        self.blobs = {digest(text): text.encode() for text in SOURCES.values()}
+        given = documents() | changed
+        stories = [story["id"] for story in given["backlog"]["stories"]]
+        given = {n: d for n, d in given.items() if slot_of(n).story in ("", *stories)}
+        rules = given["rules"]
+        self.project = Project(level=rules["level"], mode=rules["mode"])
+        for slot in in_order(given):
+            self.put(slot.name, given[slot.name])
+            self.confirm(slot.name)
+            if slot.name == last:
+                break
+
+    @property
+    def shelf(self):
+        return Shelf(self.project, self.blobs.get, TOOLS)
+
+    def draft(self, name, data):
+        slot = slot_of(name)
+        return Draft(self.shelf, slot, slot.form.model_validate(data))
+
+    def put(self, name, data):
+        made = self.draft(name, data)
+        assert not made.errors
+        self.blobs[digest(made.content)] = made.content.encode()
+        origin = Origin(by=made.slot.role, model="scripted")
+        self.project = self.project.having({name: made.as_artifact(origin)})
+
+    def change(self, name, **fields):
+        self.project = self.project.having({name: self.project.artifacts[name].but(**fields)})
+
+    def confirm(self, name):
+        content = self.project.artifacts[name].content
+        self.change(name, confirmed=content, confirmed_by="ada", landed=content)
+
+    def files(self):
+        peek = self.shelf.peek
+        return {slot_of(name).path: files.as_text(peek(name)) for name in self.project.artifacts}
+
+
+class Shed:
+    def __init__(self, world, model):
+        self.world, self.model, self.script = world, model, model.script
+        self.repo = Repository(world.root / "shed")
+        self.place = str(self.repo.path)
+        agent = shutil.copy(HERE / "agent.py", world.plays)
+        role = {
+            "runtime": "command",
+            "command": [sys.executable, "-IS", agent],
+            "model": "scripted",
+        }
+        world.configure(forge=role, sentinel=role)
+        world.env |= {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_API_KEY": "scripted"}
+        self.hands_in("metrics", documents()["metrics"])
+
+    def hands_in(self, name, *versions):
+        self.script.update(demo.handing_in(name, *versions))
+
+    @contextmanager
+    def platform(self):
+        settings = Settings(self.world.env)
+        with open_store(settings) as store:
+            yield Platform(settings, load_registry(settings), CATALOG, store)
+
+    def skip_to(self, last, *, merges=True, **changed):
+        """Store T-1 as it would be once `last` has landed, with its next step due."""
+        papers = Papers(last, **changed)
+        self.repo.commit(papers.files(), "Record the discovery")
+        with self.platform() as platform:
+            place = Place.at(self.place, self.world.env)
+            tenant, host, _ = bind(platform.store, platform.settings, place)
+            name = platform.store.tickets.next_id()
+            for content in papers.blobs.values():
+                platform.store.blobs(tenant.name).put(content, name)
+            for each in papers.project.artifacts:
+                papers.change(each, file=self.repo.git("rev-parse", f"HEAD:{slot_of(each).path}"))
+            ticket = draft(tenant, host, Task(demo.IDEA, ""), name, "", DISCOVERY).but(goal_usd=50)
+            project = papers.project.but(approves_merges="ada" * merges)
+            platform.apply(ticket.knowing(project), Submitted(), "ada")
+
+    def past_iteration_zero(self, last="S1-test-plan", **more):
+        """T-2 and T-3 are iteration zero. The first story that is filed is T-4, or T-5."""
+        self.skip_to(last, **more)
+        assert self.discover().status == 3
+        assert self.world.openflows("approve", "T-2").status == 0
+
+    def discover(self, *words):
+        return self.world.openflows("discover", f"--repo={self.place}", *words, "--json")
+
+    def decide(self, verb, *words, ticket="T-1"):
+        decided = self.world.openflows(verb, ticket, *words)
+        assert decided.status == 0, decided
+        return self.discover()
+
+    def edit(self, path, old, new):
+        text = (self.repo.path / path).read_text()
+        assert old in text
+        self.repo.commit({path: text.replace(old, new)}, f"Edit {path}")
+
+    def prompts(self, heading):
+        """Those that the model was given, and that begin so."""
+        firsts = (request["messages"] for _, request in self.model.requests)
+        return [
+            m[0]["content"]
+            for m in firsts
+            if len(m) == 1 and m[0]["content"].startswith(f"# {heading}")
+        ]
+
+    def replies(self):
+        """All that the model's commands printed."""
+        lasts = (request["messages"][-1]["content"] for _, request in self.model.requests)
+        return "\n".join(
+            each["content"] for last in lasts if isinstance(last, list) for each in last
+        )
+
+
+@contextmanager
+def shed_in(world):
+    model = ScriptedModel(demo.script())
+    with model.running():
+        yield Shed(world, model)
+
+
+def having(result, status):
+    return {each["name"] for each in result.json["artifacts"] if each["status"] == status}
+
+
+def stages(result):
+    return {s["id"]: s["stage"] for each in result.json["iterations"] for s in each["stories"]}
