@@ -59,6 +59,7 @@ class TenantKeys:
         self.troubles = self.prefix + "troubles"  # hash: ticket, or "" for all -> the host's error
         self.nudges = self.prefix + "nudges"  # set: numbers and commits that webhooks named
         self.turn = self.prefix + "turn"  # expires: who may speak on the code host
+        self.tracking = self.prefix + "tracking"  # expires: who may write to the tracker
         self.allowance = self.prefix + "allowance"  # expires: requests that the code host has left
         self.red = self.prefix + "red"  # hash: a check that fails on the base branch -> the commit
 

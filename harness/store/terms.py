@@ -19,6 +19,11 @@ def speaking(tenant: str, holder: str) -> Term:
     return Term(keys.TenantKeys(tenant).turn, holder)
 
 
+def tracking(tenant: str, holder: str) -> Term:
+    """In that tenant's tracker."""
+    return Term(keys.TenantKeys(tenant).tracking, holder)
+
+
 class Terms:
     def __init__(self, link: Link) -> None:
         self._link = Link(link.client)  # whoever was deposed may still let go of the rest

@@ -1,5 +1,6 @@
 """`discover`."""
 
+import secrets
 import sys
 from contextlib import suppress
 
@@ -17,6 +18,7 @@ from nexus.engine.discoveries import Brought, take_up
 from nexus.engine.shift import tidy
 from nexus.engine.start import open_platform
 from nexus.flows.discovery.account import Account
+from nexus.tracking.duty import Duty
 from nexus.views.briefs import briefs_of
 
 
@@ -26,10 +28,15 @@ def discover(repo: str, base: str, brought: Brought, json: bool) -> int:
     with open_platform(settings) as platform:
         binding = bind(platform.store, settings, repository, may_be_empty=True)
         check_ready(platform)
+        tracker = _Tracker(platform, binding.tenant.name)
+        tracker.starts_work()  # first, since taking it up closes the gate for a moment
         ticket = take_up(platform, binding, brought, base)
         while True:
             family, status = work_on(platform, [ticket], json)
+            goes_on = status != INTERRUPTED and tracker.starts_work()
             ticket = platform.store.tickets.get(ticket.id)
+            if goes_on:
+                continue
             if json or status == INTERRUPTED or not (decided := _ask(platform, ticket)):
                 break
             ticket = decided
@@ -48,6 +55,19 @@ def discover(repo: str, base: str, brought: Brought, json: bool) -> int:
         if status != INTERRUPTED:
             tidy(platform, the_store_too=not platform.store.terms.leader())
         return status
+
+
+class _Tracker:
+    def __init__(self, platform: Platform, tenant: str) -> None:
+        self._duty, self._has_failed = Duty(platform, tenant, secrets.token_hex(6)), False
+
+    def starts_work(self) -> bool:
+        """Make a round. Only the first failure is told."""
+        outcome = self._duty.once()
+        if outcome.trouble and not self._has_failed:
+            self._has_failed = True
+            terminal.say(outcome.trouble, stderr=True)
+        return outcome.has_started_work
 
 
 def _ask(platform: Platform, ticket: Ticket) -> Ticket | None:

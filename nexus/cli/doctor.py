@@ -18,7 +18,14 @@ from harness.hosts.catalog import remote_host
 from harness.hosts.local import LocalHost
 from harness.hosts.locate import default_branch, locate
 from harness.lifecycle.admission import Crew
-from harness.records.registry import Agent, Registry, Signing, build_registry, load_registry
+from harness.records.registry import (
+    Agent,
+    Registry,
+    Signing,
+    Tracking,
+    build_registry,
+    load_registry,
+)
 from harness.records.tenant import Tenant
 from harness.runtimes.catalog import check_agent
 from harness.settings import Settings
@@ -33,6 +40,7 @@ from harness.workspaces.providers.catalog import provider_for
 from nexus.cli import opening, terminal
 from nexus.engine import notifying
 from nexus.engine.start import checked_registry
+from nexus.tracking import duty
 
 OLDEST_GIT = (2, 38)  # for `git merge-tree --write-tree`
 
@@ -103,6 +111,9 @@ def _probes() -> Iterator[Probe]:
         yield "fleet", partial(_fleet, leader, lasting)
     for tenant in (tenant for tenant in tenants if tenant.is_hosted):
         yield f"tenant {tenant.name}", partial(_code_host, settings, tenant)
+    for name, where in registry.linear.items():
+        is_known = any(tenant.name == name for tenant in tenants)
+        yield f"linear {printable(name)}", partial(_linear, settings, where, is_known)
 
 
 def _git() -> str:
@@ -187,6 +198,13 @@ def _code_host(settings: Settings, tenant: Tenant) -> str:
         raise Fault(" ".join(lacking))
     host.fetch(tenant.base)
     return f"{tenant.path} takes the login"
+
+
+def _linear(settings: Settings, where: Tracking, is_known: bool) -> str:
+    found = duty.check(settings.environ, where)
+    if not is_known:
+        raise Doubt(f"No tenant has this name yet; see `openflows tenant list`. It is for {found}")
+    return found
 
 
 def _repository(settings: Settings) -> str:

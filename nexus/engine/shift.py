@@ -2,7 +2,7 @@
 
 `worker` does no more than that. `serve` also stands for leader. The leader reconciles and keeps
 in touch with the code hosts, and so does `run`, for its own tickets, since it may be alone.
-Only the leader sends notifications.
+Only the leader sends notifications, and keeps trackers up to date.
 """
 
 import gc
@@ -22,7 +22,7 @@ from harness.steps.catalog import Platform
 from harness.steps.family import Kin
 from harness.store.client import StoreError, Term
 from harness.store.retention import prune
-from harness.store.terms import speaking
+from harness.store.terms import speaking, tracking
 from harness.workspaces.providers.catalog import provider_for
 from harness.workspaces.tidying import tidy_caches
 from nexus.engine.forks import Forks, Task
@@ -31,6 +31,7 @@ from nexus.engine.notifying import Herald
 from nexus.engine.reconciler import audit, reconcile
 from nexus.engine.workers import build_validators, work
 from nexus.liaison.duty import stay_on_duty
+from nexus.tracking.duty import Duty
 
 TICK_SECONDS = 0.5
 _SWEEP_SECONDS = 60
@@ -101,6 +102,7 @@ class Shift:
                 platform.apply(ticket, event, PLATFORM)
         store.queues.discard(self._crew.name)
         self._end_liaison()
+        self._end_tracking()
         if self._candidacy:
             self._candidacy.resign()
 
@@ -121,6 +123,7 @@ class Shift:
         term = self._candidacy.stand() if self._candidacy else None
         if term != self.term:
             self._end_liaison()
+            self._end_tracking()
             self.term = term
             self._due |= {"audit": 0, "tidy": 0}
         return self._platform.under(term) if term else None
@@ -131,6 +134,8 @@ class Shift:
             audit(platform)
         if self.term and self._is_time("notify", _NOTIFY_SECONDS):
             self._forks.start(self._herald.deliveries(platform))
+        for name in platform.registry.linear if self.term else ():
+            self._forks.start({f"tracker {name}": Duty(platform, name, self._crew.name).stay})
         if any(tenant.is_hosted for tenant in self.tenants):
             names = None if self.term else [tenant.name for tenant in self.tenants]
             only = None if self._crew.tickets is None else Kin(platform.store, self._crew.tickets)
@@ -141,6 +146,11 @@ class Shift:
         self._forks.end(_LIAISON)
         for tenant in (tenant for tenant in self.tenants if tenant.is_hosted):
             self._platform.store.terms.end(speaking(tenant.name, self._crew.name))
+
+    def _end_tracking(self) -> None:
+        for name in self._platform.registry.linear if self.term else ():
+            self._forks.end(f"tracker {name}")
+            self._platform.store.terms.end(tracking(name, self._crew.name))
 
     def _its_tenants(self) -> list[Tenant]:
         store, tickets = self._platform.store, self._crew.tickets

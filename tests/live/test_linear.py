@@ -1,0 +1,78 @@
+"""The adapter against Vercel's `emulate`: somebody else's reading of Linear's API.
+
+It has no history, no ids of the client's choosing and no way to make a project, so no round can
+run on it. It vouches for teams and states, updating a card, and paging comments.
+"""
+
+import socket
+import subprocess
+from contextlib import closing, suppress
+from pathlib import Path
+
+import httpx
+import pytest
+
+from harness.errors import Obstacle
+from harness.hosts.linear import Linear
+from harness.hosts.tracker import Card
+from tests.programs import require
+from tests.world import wait_until
+
+FOLDER = Path(__file__).parents[2] / ".tools/emulate"
+KEY = "lin_test_admin"  # emulate's own
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    require((FOLDER / ".installed").exists(), "Vercel's emulate, from `make tools`")
+    folder = tmp_path_factory.mktemp("emulate")
+    with socket.create_server(("127.0.0.1", 0)) as reserved:
+        port = reserved.getsockname()[1]
+    command = [FOLDER / "node/bin/node", FOLDER / "node_modules/emulate/dist/index.js", "start"]
+    command += f"--host 127.0.0.1 -p {port} -s linear".split()
+    environ = {"HOME": str(folder), "DO_NOT_TRACK": "1"}
+
+    def listens():
+        assert process.poll() is None, "emulate has exited"
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return True
+        return False
+
+    with subprocess.Popen(command, cwd=folder, env=environ, stdin=subprocess.DEVNULL) as process:
+        try:
+            wait_until(listens, "emulate's port")
+            yield f"http://127.0.0.1:{port}/graphql"
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def linear(url):
+    with closing(Linear({"LINEAR_API_URL": url, "LINEAR_API_KEY": KEY}, 60)) as adapter:
+        yield adapter
+
+
+def create(url, what, many=1, **fields):
+    one = f"{what}Create(input: $input) {{ {what} {{ id }} }}"
+    every = " ".join(f"n{n}: {one}" for n in range(many))
+    query = f"mutation($input: {what.title()}CreateInput!) {{ {every} }}"
+    request = {"query": query, "variables": {"input": fields}}
+    reply = httpx.post(url, json=request, headers={"Authorization": KEY}, trust_env=False)
+    return [made[what]["id"] for made in reply.json()["data"].values()]
+
+
+def test_a_team_is_found_by_its_key_with_its_states(linear):
+    types = {state.name: state.type for state in linear.team("eng").states}
+    assert types.items() >= {"Backlog": "backlog", "Todo": "unstarted", "Done": "completed"}.items()
+    with pytest.raises(Obstacle, match="no team with the key NOPE"):
+        linear.team("NOPE")
+
+
+def test_a_card_is_rewritten_and_moved_and_its_comments_are_paged(url, linear):
+    team = linear.team("ENG")
+    [name] = create(url, "issue", teamId=team.id, title="Old")
+    was = Card(name, "Old", "", "", "", team.id)
+    card = was._replace(title="S1: Naïve 💶", text='"{ }" $id', state=team.states[-1].id)
+    assert linear.put_card(card, was) == card
+    made = create(url, "comment", 101, issueId=name, body="Word")
+    assert linear.comments(name) == set(made)

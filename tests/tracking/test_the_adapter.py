@@ -1,0 +1,98 @@
+import threading
+from contextlib import closing
+
+import pytest
+
+from harness.errors import Obstacle, Outage
+from harness.hosts.linear import Linear, queries
+from harness.records.registry import Tracking
+from nexus.tracking import duty
+from tests.tracking.double import KEY, document
+
+
+def failing(message, **extensions):
+    return {"errors": [{"message": message, "extensions": extensions}]}
+
+
+def team(environ, seconds=60):
+    with closing(Linear(environ, seconds)) as adapter:
+        return adapter.team("ENG")
+
+
+@pytest.mark.parametrize("name", [n for n in vars(queries) if n.isupper() and n[0] != "_"])
+def test_every_query_is_valid_under_linears_schema(name):
+    document(getattr(queries, name))
+
+
+def test_the_schema_refuses_a_field_that_linear_lacks():
+    with pytest.raises(AssertionError):
+        document(queries.TEAM.replace("position", "rank"))
+
+
+@pytest.mark.parametrize(
+    ("reply", "kind", "words", "wait"),
+    [
+        ((400, {"retry-after": "7"}, failing("Slow", type="ratelimited")), Outage, "rate limit", 7),
+        ((400, {}, failing("Slow", code="RATELIMITED")), Outage, "rate limit", 60),
+        ((502, {}, "<html>"), Outage, "status 502", 0),
+        ((200, {}, failing("Busy", type="lock timeout")), Outage, "Busy", 0),
+        ((200, {}, failing(f"No {KEY}", type="forbidden")), Obstacle, "No [LINEAR_API_KEY]", 0),
+        ((302, {"location": "/elsewhere"}, None), Obstacle, "LINEAR_API_URL", 0),
+        ((200, {}, {"data": {"teams": None}}), Obstacle, "does not answer as Linear does", 0),
+        ((200, {}, []), Obstacle, "does not answer as Linear does", 0),
+    ],
+)
+def test_each_failure_is_explained_without_the_key(linear, reply, kind, words, wait):
+    linear.before = lambda _: reply
+    with pytest.raises(kind) as caught:
+        team(linear.environ)
+    assert words in str(caught.value)
+    assert KEY not in str(caught.value)
+    assert getattr(caught.value, "seconds", 0) == wait
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        ("LINEAR_API_KEY", ""),
+        ("LINEAR_API_KEY", "secret"),
+        ("LINEAR_API_KEY", "secret\nmore"),
+        ("LINEAR_API_URL", "graphql"),
+        ("LINEAR_API_URL", "http://ada:secret@{}"),
+    ],
+)
+def test_a_bad_setting_is_named(linear, variable, value):
+    value = value.format(linear.environ["LINEAR_API_URL"].removeprefix("http://"))
+    with pytest.raises(Obstacle, match=variable) as caught:
+        team(linear.environ | {variable: value})
+    assert "secret" not in str(caught.value)
+
+
+def test_a_linear_that_hangs_is_given_up_on(linear):
+    over = threading.Event()
+    linear.before = lambda _: over.wait(30) and (503, {}, None)
+    with pytest.raises(Outage, match="No answer"):
+        team(linear.environ, seconds=0.3)
+    over.set()
+
+
+@pytest.mark.parametrize(
+    ("where", "words"),
+    [
+        (Tracking(team="OPS"), "no team with the key OPS"),
+        (Tracking(team="ENG", ready="Go"), "one of: Backlog, Todo, Next"),
+        (Tracking(team="ENG", ready="Backlog"), "backlog other than the ready one"),
+    ],
+)
+def test_a_team_that_will_not_do_is_explained(linear, where, words):
+    with pytest.raises(Obstacle, match=words):
+        duty.check(linear.environ, where)
+
+
+def test_the_ready_state_may_be_named(linear):
+    assert "where Next starts" in duty.check(linear.environ, Tracking(team="eng", ready="next"))
+
+
+def test_the_pause_grows_with_failures_and_heeds_linear():
+    assert [duty.pause(15, failures, 0) for failures in (0, 1, 2, 9999)] == [15, 30, 60, 900]
+    assert duty.pause(15, 1, 2000) == 2000
