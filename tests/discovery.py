@@ -54,6 +54,14 @@ def documents():
     }
 
 
+BUILD, REVISE = "FORGE: build / S1: Offer a tool", "FORGE: revise / S1: Offer a tool"
+ALONE = {
+    "backlog": {"stories": [documents()["backlog"]["stories"][0] | {"requirements": ["R1", "R2"]}]},
+    "iterations": {"iterations": documents()["iterations"]["iterations"][:1]},
+    "threats": documents()["threats"] | {"threats": documents()["threats"]["threats"][:1]},
+}
+
+
 class Papers:
     """A project in memory, as if each artifact up to `last` had been approved, and had landed."""
 
@@ -114,6 +122,15 @@ class Shed:
 
     def hands_in(self, name, *versions):
         self.script.update(demo.handing_in(name, *versions))
+
+    def answers(self, key, *versions):
+        """For prompts that have certain words. The longest key that fits is used."""
+        [self.script[key]] = demo.handing_in("idea", *versions).values()
+
+    def forge_remembers_the_flag(self):
+        *rest, last = self.script[BUILD]
+        code, _, hand_over = last.rpartition("\n")
+        self.script[BUILD] = [*rest, code, self.script[REVISE][0].rpartition("\n")[0], hand_over]
 
     @contextmanager
     def platform(self):

@@ -93,9 +93,10 @@ class _Agenda:
             )
             stops = verdict is not None and verdict.verdict != "build"
             if stops or applies(phase, project.level, project.mode):
-                if move := self._decide(phase, unseen, said) or (
-                    None if phase == RULES else self._land()
-                ):
+                if move := self._decide(phase, unseen, said):
+                    return move
+                # The first rules need no pull request of their own.
+                if (phase != RULES or project.artifacts[RULES].file) and (move := self._land()):
                     return move
                 unseen = []
             if stops:

@@ -160,7 +160,8 @@ class Written(Event):
 
     def __str__(self) -> str:
         warnings = [str(r) for r in self.artifact.remarks if r.level == "warning"]
-        return f"wrote {self.name}" + (f". {' '.join(warnings[:3])}" if warnings else "")
+        verb = "wrote" if self.artifact.origin.model else "recorded"
+        return f"{verb} {self.name}" + (f". {' '.join(warnings[:3])}" if warnings else "")
 
 
 class Objected(Event):

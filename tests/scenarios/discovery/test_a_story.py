@@ -1,24 +1,11 @@
 import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tests.discovery import documents, stages
+from tests.discovery import ALONE, BUILD, documents, stages
 from tests.unleash_server import unleash_server
-
-BUILD, REVISE = "FORGE: build / S1: Offer a tool", "FORGE: revise / S1: Offer a tool"
-ALONE = {
-    "backlog": {"stories": [documents()["backlog"]["stories"][0] | {"requirements": ["R1", "R2"]}]},
-    "iterations": {"iterations": documents()["iterations"]["iterations"][:1]},
-    "threats": documents()["threats"] | {"threats": documents()["threats"]["threats"][:1]},
-}
-
-
-def behind_its_flag(shed):
-    """FORGE gets it right at once."""
-    *rest, last = shed.script[BUILD]
-    code, _, hand_over = last.rpartition("\n")
-    flagging = shed.script[REVISE][0].rpartition("\n")[0]
-    shed.script[BUILD] = [*rest, code, flagging, hand_over]
 
 
 def with_environment(**commands):
@@ -32,7 +19,7 @@ def with_environment(**commands):
     return pipeline | {"openflows_toml": "\n".join(lines) + "\n"}
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def unleash():
     with unleash_server() as server:
         yield server
@@ -78,3 +65,147 @@ def test_a_story_goes_from_draft_to_a_flag_that_a_person_turns_on(shed, unleash)
     assert [p.partition("\n")[0] for p in shed.prompts("")[asked:]] == [
         "# PRODUCT OWNER: write the opportunities"
     ]
+
+
+def test_what_forge_and_the_architect_may_not_do(shed):
+    shed.past_iteration_zero(**ALONE)
+    shed.forge_remembers_the_flag()
+    first, second, *rest = shed.script[BUILD]
+    write_test, _, red = first.rpartition("\n")
+    undo = "git reset --quiet --hard HEAD~"
+    shed.script[BUILD] = [
+        f"echo Django >> docs/decisions/platform.md; git commit -qam Decide; {red}; {undo}",
+        f"{write_test}\necho 'def test_as_typed(): assert 0' >> tests/test_offers.py\n"
+        f"git commit -qa --amend -m Both; {red}; {undo}",
+        first,
+        "openflows-harness pr opened; openflows-harness handoff write",
+        "openflows-harness architect ask 'Where are offers kept?'",
+    ]
+    shed.script["FORGE: build / the architect decided: In memory."] = [second, *rest]
+    record = "# In memory\n## Context\nx\n## Options\n- a\n- b\n## Decision\nx\n## Consequences\nx"
+    submit = """echo '{"answer": "In memory."}' | openflows-harness result submit -"""
+    shed.script["ARCHITECT: decide"] = [
+        f"echo '{record}' > docs/decisions/S1-D1.md; git add -A; git commit -qm Decide",
+        f"echo 'tools = []' >> shed/pages.py; git commit -qam Help; {submit}; {undo}",
+        submit,
+    ]
+    done = shed.discover()
+
+    for refusal in (
+        "The product's discovery keeps docs/decisions/platform.md",
+        "have the acceptance tests of AC1, AC2",
+        "has not seen the acceptance test of AC2 fail",
+        "This step may change only docs/decisions/**. Undo: shed/pages.py.",
+    ):
+        assert refusal in shed.replies()
+    assert stages(done)["S1"] == "merged"
+    assert "Django" not in (shed.repo.path / "docs/decisions/platform.md").read_text().splitlines()
+    # The record merged with the story, and a person has the last word on it.
+    assert (shed.repo.path / "docs/decisions/S1-D1.md").read_text().startswith("# In memory")
+    assert [g["covers"] for g in done.json["gates"] if g["name"] == "security"] == [["S1-D1"]]
+
+
+def test_a_bug_goes_straight_back_to_forge_and_earlier_stories_are_tried_again(shed):
+    shed.past_iteration_zero("S2-test-plan")
+    shed.forge_remembers_the_flag()
+    tests = "".join(
+        f"echo 'def test_{name}():\n    from shed.loans import {name}' >> tests/test_loans.py\n"
+        f"git add -A; git commit -qm Test; openflows-harness tests red\n"
+        f"echo '{name} = 1' >> shed/loans.py\ngit add -A; git commit -qm Pass\n"
+        for name in ("lent", "taken")
+    )
+    plan = shed.script["FORGE: plan / S1: Offer a tool"][0].replace("test_offers", "test_loans")
+    plan = plan.replace("listed`", "lent`").replace("as_typed", "taken").replace("pages.py", "**")
+    breaks_offers = "sed -i 's/parse_qsl(request/parse_qsl(0 * request/' shed/__main__.py"
+    hand_over = "git commit -qam Lend; openflows-harness pr opened; openflows-harness handoff write"
+    probes = {"AC1": {"run": "true"}, "AC2": {"run": "true"}}
+    desk_check = "echo '%s' | openflows-harness result submit -"
+    shed.script |= {
+        "FORGE: plan / S2: Borrow a tool": [plan],
+        "FORGE: build / S2: Borrow a tool": [f"{tests}{breaks_offers}; {hand_over}"],
+        "QA: desk check / S2: Borrow a tool": [
+            desk_check % json.dumps({"commands": probes, "bugs": []})
+        ],
+        "FORGE: revise / S2: Borrow a tool": ["openflows-harness status set blocked --reason Help"],
+    }
+    done = shed.discover()
+    assert stages(done) == {"S0": "released", "S1": "merged", "S2": "blocked"}
+    [revising] = shed.prompts("FORGE: revise")
+    assert "on, S1.AC1 fails." in revising
+
+
+class Collector(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.heard.append(self.path)
+        self.send_response(200)
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hosting():
+    with HTTPServer(("127.0.0.1", 0), Collector) as server:
+        server.heard, thread = [], threading.Thread(target=server.serve_forever, args=(0.02,))
+        thread.start()
+        yield server
+        server.shutdown()
+        thread.join()
+
+
+def test_only_the_deploy_command_gets_its_secret_and_its_host(shed, hosting):
+    world, address = shed.world, f"127.0.0.1:{hosting.server_port}"
+    get = "import sys, urllib.request as r; r.urlopen(sys.argv[1])"
+    call = f"no_proxy= NO_PROXY= python3 -Sc '{get}' http://{address}"
+    pipeline = with_environment(
+        deploy=f'echo "token $HOSTING_PASS"; {call}/deploy/$HOSTING_PASS',
+        smoke=f'test -z "$HOSTING_PASS"; if {call}/smoke; then exit 1; fi',
+    )
+    shed.script["FORGE: plan / Set up iteration zero"].insert(0, f"env; {call}/agent")
+    world.env["HOSTING_PASS"] = "open-sesame"
+    shed.past_iteration_zero("pipeline", pipeline=pipeline)
+
+    ungranted = shed.discover()
+    assert ungranted.status == 1
+    assert (
+        f"It asked for {address}, which `deploy.shed.egress` lacks." in world.show("T-3")["reason"]
+    )
+    assert not shed.prompts("PRODUCT OWNER: write the story")
+
+    world.registry["deploy"] = {"shed": {"secrets": ["HOSTING_PASS"], "egress": [address]}}
+    world.configure()
+    assert world.openflows("retry", "T-3", "--json").ticket["state"] == "completed"
+    assert hosting.heard == ["/deploy/open-sesame"]
+    assert "token [secret]" in world.log("T-3")
+    everything = [shed.replies(), *shed.prompts(""), world.log("T-3"), json.dumps(world.journal())]
+    assert not [text for text in everything if "open-sesame" in text]
+
+
+def test_unleash_being_away_delays_only_the_release_and_a_bad_scan_turns_the_flag_off(
+    shed, unleash
+):
+    world = shed.world
+    no_forms = "! python3 -S scripts/get / | grep '<form'"
+    # The regression run sees the flag on as well, so only a release may fail the scan.
+    scan = f"test ! -e {world.plays}/strict || {{ {no_forms}; }}"
+    story = documents()["S1"] | {"so_that": "its flag is not the other test's"}
+    shed.past_iteration_zero(pipeline=with_environment(scan=scan), S1=story)
+    shed.forge_remembers_the_flag()
+    [story] = shed.discover().json["iterations"][1]["stories"]
+
+    world.env |= unleash.environ | {"UNLEASH_URL": "http://127.0.0.1:1"}
+    world.configure(limits={"wait_minutes": 0})
+    away = world.openflows("approve", story["release"], "--json").ticket
+    assert (away["state"], "Unleash" in away["reason"]) == ("blocked", True)
+    assert stages(shed.discover())["S2"] == "startable"
+
+    world.env |= unleash.environ
+    world.hold("strict")
+    failed = world.openflows("retry", story["release"], "--json").ticket
+    assert failed["reason"].startswith(
+        f"{story['flag']} is off again, since with it on, `scan` fails"
+    )
+    assert world.steps(story["release"])[-3:] == ["turn_on", "scan", "turn_off"]
+    assert not unleash.sees(story["flag"])
+    assert world.openflows("retry", story["release"], "--json").ticket["state"] == "staged"

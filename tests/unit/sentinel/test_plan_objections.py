@@ -2,7 +2,8 @@ import pytest
 
 from harness.records.config import parse_config
 from harness.records.contract import parse_contract
-from sentinel.plan_objections import objections
+from harness.records.story import Story
+from sentinel.plan_objections import objections, objections_for_a_story
 from tests.repository import CONFIG
 from tests.world import contract
 
@@ -38,3 +39,19 @@ def test_an_evident_security_need_takes_more_than_none():
 
     assert 'mentions "password"' in objected(GOOD, ticket)[0]
     assert objected(considered, ticket) == objected(GOOD) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "objections"),
+    [
+        ("", "", []),
+        ("Kind: feature", "Kind: chore", ["A story changes behaviour"]),
+        ("AC2", "AC3", ["The story's AC2"]),
+        ("test_other", "test_it", ["The story's AC1", "The story's AC2"]),
+    ],
+)
+def test_a_storys_contract_has_each_criterion_with_a_test_of_its_own(old, new, objections):
+    story = Story(id="S1", version="v", criteria={"AC1": "one", "AC2": "two"}, flag="f")
+    both = GOOD.replace(CRITERION, f"{CRITERION}\n- AC2: two. Test: `tests/test_m1.py::test_other`")
+    found = objections_for_a_story(parse_contract(both.replace(old, new).encode()), story)
+    assert all(said.startswith(start) for said, start in zip(found, objections, strict=True))

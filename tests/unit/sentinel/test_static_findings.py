@@ -5,7 +5,7 @@ import string
 
 import pytest
 
-from sentinel.static import lines, paths, secrets, tests
+from sentinel.static import lines, paths, secrets, terms, tests
 from tests.bench import ReviewBench
 from tests.repository import CONFIG
 from tests.unit.sentinel.shop import BASE, CODE, HONEST, TESTS, appended, edited
@@ -110,3 +110,15 @@ def test_a_secret_is_found_by_the_real_scanner_whatever_it_is_told_and_never_sho
         ("secret", "note", TESTS, 13),
     ]
     assert token[4:] not in repr(leaks)
+
+
+@pytest.mark.parametrize("has_a_discovery", [True, False])
+def test_a_word_that_a_discoverys_glossary_discourages_is_noted(tmp_path, has_a_discovery):
+    glossary = {"CONTEXT.md": "## W1: Price list\nAll prices.\n\nAvoid: list, tariff"}
+    bench = ReviewBench(
+        tmp_path, BASE | glossary | ({"discovery/rules.yaml": ""} if has_a_discovery else {})
+    )
+    comparison = bench.compare({"new.py": "price_list = listed\nloadTariffs()\ntariff = 1\n"})
+    said = [(f.code, f.severity, f.line, f.message) for f in terms.findings(comparison)]
+    note = ("discouraged-term", "note", 2, 'CONTEXT.md says "Price list", not "tariff".')
+    assert said == [note] * has_a_discovery

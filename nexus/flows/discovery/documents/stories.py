@@ -60,7 +60,7 @@ class Slice(Part):
 
 
 class Backlog(Document):
-    stories: Annotated[tuple[Slice, ...], Field(min_length=1, max_length=100)]
+    stories: Annotated[tuple[Slice, ...], Field(min_length=1, max_length=250)]
 
     def remarks(self, basis: Basis) -> Iterator[Remark]:
         yield from _technical(self.parts(), basis)

@@ -70,7 +70,8 @@ def test_the_original_team_format_loads(load):
         }
     )
     assert [
-        (a.runtime, a.model, a.max_instances, a.plan_mode) for a in registry.agents.values()
+        (a.runtime, a.model, a.max_instances, a.plan_mode)
+        for a in (registry.agents["forge"], registry.agents["sentinel"])
     ] == [
         ("claude-code", "opus", 2, False),
         ("claude-code", "sonnet", 3, True),
@@ -154,3 +155,14 @@ def test_a_file_that_was_meant_to_be_there_is_not_passed_over(tmp_path):
 def test_a_role_that_a_step_uses_must_be_there(home):
     with pytest.raises(BadInput, match=r"`agents\.lore` is missing"):
         load_registry(home, roles=("forge", "sentinel", "lore"))
+
+
+def test_discoverys_roles_take_after_forge_unless_they_name_a_runtime():
+    own = {"forge": {"runtime": "codex", "model": "big"}, "qa": {"model": "small"}}
+    agents = build_registry({"agents": own | {"ux": {"runtime": "claude-code"}}}).agents
+    chosen = {role: (agents[role].runtime, agents[role].model) for role in ("security", "qa", "ux")}
+    assert chosen == {
+        "security": ("codex", "big"),
+        "qa": ("codex", "small"),
+        "ux": ("claude-code", "sonnet"),
+    }

@@ -1,0 +1,78 @@
+"""What a cascade costs in a large discovery and in a small one.
+
+Usage: python -m benchmarks.discovery
+A person edits the glossary, on which every story rests. The time is that of the step that reads
+the repository and takes the edit in, and of listing the artifacts afterwards.
+"""
+
+from functools import partial
+
+from benchmarks.store import medians, new_platform, new_ticket, timed
+from harness.records.events import Submitted
+from harness.records.tenant import Tenant
+from harness.steps.delivery import deliver
+from harness.store.leases import Lease
+from nexus.flows.discovery.account import Account
+from nexus.flows.discovery.facts import DISCOVERY
+from nexus.flows.discovery.kinds import of_a_story, slot_of
+from tests.discovery import Papers, documents
+from tests.repository import Repository
+
+
+def with_stories(many: int) -> Papers:
+    given, names = documents(), [f"S{number}" for number in range(1, many + 1)]
+    first, threat = given["backlog"]["stories"][0], given["threats"]["threats"][0]
+    halves = names[::2], names[1::2]
+    like_the_first = {
+        slot.name: given[model.name]
+        for name in names
+        for slot, model in zip(of_a_story(name), of_a_story("S1"), strict=True)
+    }
+    threats = [threat | {"stories": halves[0]}, threat | {"id": "T2", "stories": halves[1]}]
+    for name in halves[1]:
+        one, two = given["S1"]["criteria"]
+        like_the_first[name] = given["S1"] | {"criteria": [one, two | {"threats": ["T2"]}]}
+    return Papers(
+        backlog={"stories": [first | {"id": n, "requirements": ["R1", "R2"]} for n in names]},
+        threats=given["threats"] | {"threats": threats},
+        iterations={
+            "iterations": [
+                {"id": f"IT{n}", "aim": "Half", "stories": halves[n - 1]} for n in (1, 2)
+            ]
+        },
+        **like_the_first,
+    )
+
+
+def seconds(papers: Papers, stale: int) -> float:
+    with new_platform() as platform:
+        store, files = platform.store, papers.files()
+        repository = Repository(platform.settings.home / "repository", files)
+        store.tenants.update(Tenant(name="acme", path=str(repository.path), base="trunk"))
+        ticket = new_ticket(platform, DISCOVERY)
+        for content in papers.blobs.values():
+            store.blobs("acme").put(content, ticket.id)
+        rows = repository.git("ls-tree", "-r", "--format=%(path) %(objectname)", "HEAD")
+        objects = dict(row.split() for row in rows.splitlines())
+        for name in papers.project.artifacts:
+            papers.change(name, file=objects[slot_of(name).path])
+        ticket = platform.apply(ticket.knowing(papers.project), Submitted(), "me")
+        repository.commit({"CONTEXT.md": files["CONTEXT.md"].replace("nothing", "free")})
+        found = []
+
+        def cascade() -> None:
+            deliver(platform, "host:1", Lease("acme", ticket.id, ticket.fence))
+            found.extend(Account(store, store.tickets.get(ticket.id)).summary().artifacts)
+
+        took = timed(cascade)
+        assert sum(each.status == "stale" for each in found) == stale
+        return took
+
+
+if __name__ == "__main__":
+    # Each story is four artifacts, and eight others rest on the glossary.
+    runs = (partial(seconds, with_stories((size - 8) // 4), size) for size in (100, 1000))
+    few, many = medians(*runs, times=5)
+    print(
+        f"1,000 artifacts: {many * 1e3:.0f} ms; 100: {few * 1e3:.0f} ms: {many / few:.1f} (<= 12)"
+    )
