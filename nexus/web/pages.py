@@ -6,13 +6,18 @@ from typing import Any, Literal, NamedTuple
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse
 
+from harness.errors import NoSuch
 from harness.records.base import digest
-from harness.records.change import Change
-from harness.records.ticket import Ticket
+from harness.records.change import Change, subject_of
+from harness.records.story import SignOff
+from harness.records.ticket import BLOCKED, Ticket
 from harness.steps.catalog import Platform
 from nexus.engine.notifying import VARIABLE, failing_endpoints
+from nexus.flows.discovery.facts import DISCOVERY, Project
+from nexus.flows.discovery.orders import RELEASE_FLOW
 from nexus.flows.goal.facts import Goal, is_a_goal
 from nexus.flows.goal.outline import plan_sections
+from nexus.flows.story.release import Release
 from nexus.views.briefs import (
     Action,
     Brief,
@@ -28,16 +33,18 @@ from nexus.views.papers import Papers
 from nexus.views.survey import Survey
 from nexus.web.diffs import drawn
 from nexus.web.graphs import drawings
+from nexus.web.rails import rails_by_story
 from nexus.web.rendering import STATIC, render
 from sentinel.reports import outline
 
 _LANES = {
     "Queued": ["queued"],
     "Planning": ["planning"],
-    "Building": ["building", "testing", "revising"],
+    "Building": ["building", "testing", "revising", "consulting"],
     "In review": ["review_ready", "judging"],
     "Merging": ["merging"],
 }
+_RARE_LANES = {"Releasing": ["deploying", "releasing"], "Held": [BLOCKED]}  # not shown if empty
 
 Variables = dict[str, Any]
 
@@ -53,6 +60,23 @@ class Card(NamedTuple):
     @property
     def goal(self) -> Goal | None:
         return Goal.of(self.ticket) if is_a_goal(self.ticket) else None
+
+    @property
+    def project(self) -> Project | None:
+        return Project.of(self.ticket) if self.ticket.flow == DISCOVERY else None
+
+    @property
+    def release(self) -> Release | None:
+        return Release.of(self.ticket) if self.ticket.flow == RELEASE_FLOW else None
+
+    @property
+    def has_rounds(self) -> bool:
+        return self.ticket.flow not in (DISCOVERY, RELEASE_FLOW)
+
+    @property
+    def sign_offs_due(self) -> list[SignOff]:
+        story = self.change.story
+        return story.still_due(subject_of(self.ticket)) if story else []
 
     @property
     def actions(self) -> list[Action]:
@@ -81,11 +105,12 @@ class Pages:
         names = tenant_names(self._store, tenant)
         lanes: dict[str, list[Card]] = {title: [] for title in _LANES}
         going = [t for t in survey.tickets if t.tenant in names and not t.waits_for_a_person]
-        for card in self._cards([ticket for ticket in going if not is_a_goal(ticket)]):
-            titles = (title for title, states in _LANES.items() if card.ticket.state in states)
-            lanes.setdefault(next(titles, "Other work"), []).append(card)
+        titles = {s: title for title, states in (_LANES | _RARE_LANES).items() for s in states}
+        for card in self._cards([t for t in going if not is_a_goal(t) and t.flow != DISCOVERY]):
+            lanes.setdefault(titles.get(card.ticket.state, "Other work"), []).append(card)
         return self.inbox(survey, tenant) | {
             "goals": self._cards(list(filter(is_a_goal, going))),
+            "discoveries": self._cards([ticket for ticket in going if ticket.flow == DISCOVERY]),
             "lanes": lanes,
             "finished": self._cards(latest_finished(self._store, names, survey.unreadable)),
             "hours": history(self._store, "hour", tenant),
@@ -109,14 +134,36 @@ class Pages:
             "tab": tab,
             "issue_url": f"{path}/issues/{ticket.issue}" if ticket.issue else "",
             "card": Card(ticket, details),
+            "root_is": self._root_is(ticket),
             "papers": papers,
             "diff": papers.diff() if tab == "diff" else None,
             "journal": self._store.journal.of(ticket) if tab == "timeline" else None,
             "drawn": drawn,
             "drawings": drawings,
+            "rails_by_story": rails_by_story,
             "plan_sections": plan_sections,
             "outline": outline,
         }
+
+    def artifact(self, name: str, artifact: str) -> Variables:
+        ticket = self._store.tickets.get(name)
+        account = Papers(self._store, ticket).discovery
+        if account is None or artifact not in account.project.artifacts:
+            raise NoSuch(f"{ticket.id} has no such artifact.")
+        papers = account.summary().artifacts
+        return {
+            "ticket": ticket,
+            "all": papers,
+            "paper": next(paper for paper in papers if paper.name == artifact),
+            "users": [paper.name for paper in papers if artifact in paper.rests_on],
+            "text": account.text_of(artifact),
+        }
+
+    def _root_is(self, ticket: Ticket) -> str:
+        """Retention may have dropped it."""
+        for root in self._store.tickets.several(ticket.tenant, ticket.lineage[:1]):
+            return "Discovery" if root.flow == DISCOVERY else "Goal"
+        return "Part of"
 
     def _cards(self, tickets: Sequence[Ticket]) -> list[Card]:
         return list(map(Card, tickets, briefs_of(self._store, tickets)))
@@ -148,6 +195,10 @@ def router(platform: Platform) -> APIRouter:
         tab: Literal["overview", "diff", "timeline", "prompts", "log"] = "overview",
     ) -> Response:
         return pages.answer(request, "ticket", lambda survey: pages.ticket(survey, name, tab))
+
+    @routes.get("/tickets/{name}/artifacts/{artifact}")
+    def artifact(request: Request, name: str, artifact: str) -> Response:
+        return pages.answer(request, "artifact", lambda _: pages.artifact(name, artifact))
 
     @routes.get("/static/{name}")
     def static(name: Literal["board.js", "icon.svg"]) -> Response:

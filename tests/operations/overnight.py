@@ -118,11 +118,11 @@ def work(board):
     assert board.decide("T-8", "cancel").status_code == 200
 
 
-def photograph(board, folder):
+def photograph(board, folder, paths=PAGES):
     with chromium() as browser:
         for size, scheme in product((WIDE, NARROW), ("light", "dark")):
             with page_of(browser, board, size, scheme) as page:
-                for number, path in enumerate(PAGES):
+                for number, path in enumerate(paths):
                     page.goto(board.url + path, wait_until="networkidle")
                     name = f"{size['width']}-{scheme}-{number:02}.png"
                     page.screenshot(path=folder / name, full_page=True)

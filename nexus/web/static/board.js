@@ -136,29 +136,26 @@ async function refresh() {
 
 // Decisions.
 
-const NEEDS_TEXT = { reject: "Say what should change. FORGE would only be guessing.", answer: "Write the answer first, or press Retry." };
-const DONE = { approve: "approved", reject: "rejected", answer: "answered", retry: "going on", cancel: "cancelled" };
-
 function complain(form, text) {
   $(".complaint", form).textContent = text;
 }
 
-async function decide(form, action) {
+async function decide(form, button) {
   const { ticket, version } = form.dataset;
-  const field = form.elements.notes;
-  const notes = field?.value.trim() ?? "";
-  if (!notes && NEEDS_TEXT[action]) {
-    complain(form, NEEDS_TEXT[action]);
-    return field.focus();
+  const { needs, drops, confirm: question, done } = button.dataset;
+  const notes = new FormData(form).get("notes")?.trim() ?? "";
+  if (!notes && needs) {
+    complain(form, needs);
+    return $("[name=notes]", form).focus();
   }
-  if (notes && action === "retry") return complain(form, "Retry would drop what you wrote. Press Answer, or clear it.");
+  if (notes && drops) return complain(form, drops);
   if (hasChanged(form)) {
     markSeen(form);
     return complain(form, `Nothing was done. ${CHANGED} Then press once more.`);
   }
-  if (action === "cancel" && !confirm(`Cancel ${ticket}? It cannot be taken up again. Its branch stays.`)) return;
+  if (question && !confirm(question)) return;
   try {
-    await ask(`/api/v1/tickets/${ticket}/${action}`, {
+    await ask(`/api/v1/tickets/${ticket}/${button.value}`, {
       method: "POST",
       headers: { "Content-Type": "application/json" },
       body: JSON.stringify({ version: version && Number(version), notes }),
@@ -166,7 +163,7 @@ async function decide(form, action) {
     form.reset();
     complain(form, "");
     sessionStorage.removeItem(form.id);
-    const said = ($("#said").textContent = `${ticket} is ${DONE[action]}.`);
+    const said = ($("#said").textContent = `${ticket} is ${done}.`);
     setTimeout(() => $("#said").textContent === said && ($("#said").textContent = ""), 6000);
   } catch (error) {
     complain(form, error.message);
@@ -180,7 +177,7 @@ document.addEventListener("submit", (event) => {
   const form = event.target;
   if (!form.matches(".decision")) return;
   event.preventDefault();
-  if (!isHeld(form)) hold(form, decide(form, event.submitter.value));
+  if (!isHeld(form)) hold(form, decide(form, event.submitter));
 });
 
 // The log.

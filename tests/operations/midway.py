@@ -1,0 +1,126 @@
+"""Discoveries and their tickets, written straight to the store as they would be midway.
+
+Usage, for screenshots: python -m tests.operations.midway FOLDER
+"""
+
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from harness.lifecycle.flow import block, finish, proceed, wait, wait_for_tickets
+from harness.records.change import Change, subject_of
+from harness.records.events import Submitted
+from harness.records.registry import load_registry
+from harness.records.story import Story
+from harness.records.ticket import Gate, Ticket
+from harness.settings import Settings
+from harness.store.connection import open_store
+from nexus.flows.discovery import rules
+from nexus.flows.discovery.agenda import TAKE_STOCK
+from nexus.flows.discovery.asking import from_a_person
+from nexus.flows.discovery.facts import DISCOVERY, Advice, GateReached, Project, Ruling
+from nexus.flows.discovery.orders import PAPERS, cause
+from nexus.flows.story.consulting import CONSULT
+from nexus.flows.story.release import Release, deploying
+from sentinel.steps import VERIFY
+from tests.discovery import Papers, documents
+from tests.operations.board import serving
+from tests.operations.overnight import photograph
+from tests.world import World
+
+HOSTILE = "</pre><img src=x onerror=hacked=1><script>hacked=1</script>"
+PAGES = [
+    *("/", "/inbox", "/tickets/T-1", "/tickets/T-1/artifacts/design"),
+    *(f"/tickets/T-{number}" for number in (2, 3, 4, 7)),
+]
+_REGISTRY = load_registry(Settings({"OPENFLOWS_HOME": "/nonexistent"}))
+
+
+def fill(world):
+    """T-1 is at a gate, with T-2 to T-6 under it. T-7 and T-8 ask, T-9 works, and T-10 is over."""
+    assert world.openflows("tenant", "add", "repo").status == 0
+    edited, picking, asking = _edited(), Papers("opportunities"), Papers("questions")
+    with open_store(Settings(world.env)) as store:
+        for papers in edited, picking, asking:
+            for content in papers.blobs.values():
+                store.blobs("repo").put(content, "T-1")
+        for ticket in (
+            _at_its_gate(_discovery(1, "Lend tools along a street", edited)),
+            *_children(edited.project),
+            _asking(_discovery(7, "Share a van", picking), picking, "focus"),
+            _asking(_discovery(8, "Swap seedlings", asking), asking, "answers"),
+            proceed(_discovery(9, "Walk dogs", picking), rules.AT_WORK, TAKE_STOCK.work),
+            finish(_discovery(10, "Sell ice online", picking), "concluded"),
+        ):
+            store.tickets.commit(ticket, Submitted(), lambda t: t, actor="ada", lease_seconds=60)
+
+
+def _edited():
+    """A word's meaning has changed in the glossary, so most of what follows is stale."""
+    papers = Papers("S2-test-plan", rules={"level": "production", "mode": "standard"})
+    tool, borrow = documents()["glossary"]["terms"]
+    papers.put("glossary", {"terms": [tool | {"meaning": f"{HOSTILE} Any\u200bthing."}, borrow]})
+    papers.change("glossary", remarks=papers.project.artifacts["verdict"].remarks)
+    return papers
+
+
+def _ticket(number, flow, title, facts, **more):
+    name = f"T-{number}"
+    ticket = Ticket(id=name, tenant="repo", flow=flow, title=title, base="trunk", branch=name)
+    return ticket.but(**more).knowing(facts)
+
+
+def _discovery(number, title, papers):
+    return _ticket(number, DISCOVERY, title, papers.project, goal_usd=50)
+
+
+def _at_its_gate(ticket):
+    project, covers = Project.of(ticket), ("glossary",)
+    reasons = f"The words hold together. {HOSTILE}"
+    advice = Advice(
+        outcome="approve", reasons=reasons, subject=project.subject(covers), role="architect"
+    )
+    ruling = Ruling(outcome="approve with conditions", actor="ada", notes="One street only.")
+    project = project.but(advice={"domain": advice}, rulings={"scope": ruling})
+    ticket = ticket.knowing(project).but(children=tuple(f"T-{n}" for n in range(2, 7)))
+    return rules.gate_reached(ticket, GateReached(gate="domain", covers=covers), _REGISTRY)
+
+
+def _asking(ticket, papers, name):
+    return rules.asked(ticket, from_a_person(papers.shelf, name), _REGISTRY)
+
+
+def _children(project):
+    def child(number, flow, title, facts, what, **more):
+        why = cause(what, project.hash_of(what) or "0" * 12)
+        more |= {"lineage": ("T-1",), "caused_by": why, "stands_alone": True}
+        return _ticket(number, flow, title, facts, **more)
+
+    def story(number, name, title, **facts):
+        told = Story(id=name, version="", criteria={}, flag=f"{name.lower()}-flag", **facts)
+        return child(number, "change", f"{name}: {title}", Change(story=told), name)
+
+    signed = {"desk_check": subject_of(story(4, "S2", "")), "regression": "another"}
+    held = story(4, "S2", "Borrow a tool", signed=signed).but(holds_up=("T-5",))
+    why = "Held: What S2 rests on has changed."
+    first = Release(flag="s1-flag", commit="c0ffee" * 6)
+    staged = child(3, "release", "Release S1: Offer a tool", first, "S1", waits_for=("T-2",))
+    queued = child(5, "release", "Release S2", Release(flag="s2-flag"), "S2", waits_for=("T-4",))
+    paperwork = child(6, "change", "Record glossary", Change(is_paperwork=True), PAPERS)
+    return [
+        proceed(
+            story(2, "S1", "Offer a tool", question="Which store?"), "consulting", CONSULT.work
+        ),
+        wait(staged, "staged", Gate(name="release", subject="s1"), "Approve to turn on s1-flag."),
+        block(held, why, "review_ready", VERIFY.work).but(is_held=True),
+        wait_for_tickets(queued, "queued", "deploying", deploying("repo")),
+        proceed(paperwork, "review_ready", VERIFY.work),
+    ]
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch, closing(World(Path(scratch, "world"))) as made:
+        fill(made)
+        with serving(made, workers=0) as running:
+            photograph(running, Path(sys.argv[1]), PAGES)
