@@ -6,6 +6,7 @@ from harness.checks.red import test_checks
 from harness.checks.runner import CheckRunner
 from harness.errors import Refusal
 from harness.records.contract import Contract
+from harness.records.evidence import Outcome
 from harness.records.story import CriterionBegun, Story
 from harness.text import listing
 
@@ -17,15 +18,22 @@ def next_turn(
     named = {c.id: c.tests[0] for c in contract.criteria if c.id in story.criteria and c.tests}
     if named.keys() <= story.begun.keys():
         return None
-    tree, base = comparison.head_tree, comparison.base
-    runs = [runner.run(check, tree, base, "the head") for check in test_checks(comparison)]
-    tests = [test for run in runs for test in run.tests]
-    outcomes = {c: {t.outcome for t in tests if means(name, t)} for c, name in named.items()}
+
+    def outcomes_on(tree: str, label: str) -> dict[str, set[Outcome]]:
+        runs = (
+            runner.run(check, tree, comparison.base, label) for check in test_checks(comparison)
+        )
+        tests = [test for run in runs for test in run.tests]
+        return {c: {t.outcome for t in tests if means(name, t)} for c, name in named.items()}
+
+    before = outcomes_on(comparison.base_tree, "the base")
+    outcomes, changed = outcomes_on(comparison.head_tree, "the head"), comparison.tests.changed
     new = [
         criterion
         for criterion, name in named.items()
         if criterion not in story.begun
-        and (outcomes[criterion] or any(names_definition(name, d) for d in comparison.tests.new))
+        if outcomes[criterion] - before[criterion]
+        or any(names_definition(name, d) for d in changed)
     ]
     if not new:
         return None

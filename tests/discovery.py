@@ -21,6 +21,7 @@ from nexus.flows.discovery import files
 from nexus.flows.discovery.facts import DISCOVERY, Origin, Project
 from nexus.flows.discovery.kinds import in_order, slot_of
 from nexus.flows.discovery.shelf import Draft, Shelf
+from nexus.flows.discovery.succession import succeed
 from tests.repository import Repository
 
 SOURCES = {name: (demo.SAMPLE / name).read_text().strip() for name in demo.EVIDENCE}
@@ -152,6 +153,7 @@ class Shed:
                 papers.change(each, file=self.repo.git("rev-parse", f"HEAD:{slot_of(each).path}"))
             ticket = draft(tenant, host, Task(demo.IDEA, ""), name, "", DISCOVERY).but(goal_usd=50)
             project = papers.project.but(approves_merges="ada" * merges)
+            succeed(platform.store, tenant.name, None, name)
             platform.apply(ticket.knowing(project), Submitted(), "ada")
 
     def past_iteration_zero(self, last="S1-test-plan", **more):

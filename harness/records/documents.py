@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -74,6 +75,9 @@ def validate(model: type[Model], data: object, place: str) -> Model:
     except ValidationError as error:
         # A misspelt key also makes the right one missing; the misspelling is the cause.
         problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        # A list is also too short for want of the items that were refused.
+        holders = {p["loc"][:depth] for p in problems for depth in range(len(p["loc"]))}
+        problems = [p for p in problems if p["type"] != "too_short" or p["loc"] not in holders]
         said = "; ".join(_explain(model, problem) for problem in problems[:3])
         raise BadInput(f"{place}: {said}.") from error
 
@@ -101,6 +105,7 @@ def _explain(model: type[BaseModel], problem: Any) -> str:
     if problem["type"] == "missing":
         return f"`{key}` is missing"
     message: str = _EXPECTED.get(problem["type"], problem["msg"]).removeprefix("Value error, ")
+    message = re.sub(r"^Tuple (should have .*) after validation", r"the list \1", message)
     message = one_line(message[:1].lower() + message[1:], 400)
     if problem["type"] != "value_error" and isinstance(problem["input"], str | int | float | None):
         message += f", not {one_line(json.dumps(problem['input'], ensure_ascii=False), 60)}"

@@ -20,8 +20,9 @@ class Probe(Record):
 
 class Story(Record):
     id: str
-    version: str  # the hash of the frozen text
+    version: str  # of the frozen text, with its reviews
     criteria: dict[str, str]  # in the order in which they are built
+    kept: dict[str, str] = Field(default_factory=dict)  # those that an earlier ticket built
     flag: str
     begun: dict[str, bool] = Field(default_factory=dict)  # whether its test failed first
     question: str = ""  # for the architect

@@ -106,7 +106,8 @@ class Session:
         allowed, own = self.step.writable, paths(base, head)
         writable, reserved = Globs(allowed), Globs(set(RESERVED) - set(allowed))
         if saved.head:
-            own = (own | paths(saved.base, saved.head)) & paths(saved.head, head)
+            earlier = paths(saved.base, saved.head)
+            own = (own - earlier) | (earlier & paths(saved.head, head))
         if outside := sorted(path for path in own if path not in writable):
             raise Refusal(
                 f"This step may change only {listing(list(allowed))}. Undo: {listing(outside)}."

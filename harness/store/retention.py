@@ -1,18 +1,20 @@
 """Drop the blobs and logs of finished tickets. Records, journals, decisions and costs stay."""
 
 from collections import defaultdict
+from collections.abc import Container
 
 from harness.records.registry import Retention
 from harness.store import keys
 from harness.store.client import Link, Pipeline, seconds
 
 
-def prune(link: Link, policy: Retention) -> None:
+def prune(link: Link, policy: Retention, spared: Container[str] = ()) -> None:
     """Of each tenant, the latest to finish are kept, for as many days and megabytes as allowed."""
     client, weights = link.client, defaultdict[str, dict[str, int]](dict)
     for field, weight in client.hscan_iter(keys.WEIGHTS, count=1000):
         tenant, _, ticket = field.decode().rpartition(":")
-        weights[tenant][ticket] = int(weight)
+        if ticket not in spared:
+            weights[tenant][ticket] = int(weight)
     oldest = seconds(client.time()) - policy.days * 24 * 3600
     for tenant, by_ticket in weights.items():
         own, room = keys.TenantKeys(tenant), policy.tenant_mb << 20

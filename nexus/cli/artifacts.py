@@ -30,7 +30,7 @@ def print_what_is_open(account: Account) -> None:
         for paper in (paper for paper in summary.artifacts if paper.name in gate.covers):
             remarks = "".join(f"\n{r.level.capitalize()}: {r}" for r in paper.remarks)
             title = f"{paper.name}, by {paper.origin}, for {paper.path}"
-            terminal.print_section(title, f"{account.text_of(paper.name)}{remarks}")
+            terminal.print_section(title, f"{paper.text}{remarks}")
         if advice := gate.advice:
             title = f"A model's advice, as {advice.role}. It decides nothing."
             terminal.print_section(title, f"{advice.outcome.capitalize()}. {advice.reasons}")

@@ -50,7 +50,7 @@ def _print_papers(papers: Papers, details: Details, with_prompts: bool) -> None:
     terminal.print_section(f"Contract {change.contract[:12]} ({approved})", details.contract)
     lines = (f"{d.gate}: {d.outcome} by {d.actor}. {d.notes}".strip() for d in details.decisions)
     terminal.print_section("Decisions", "\n".join(lines))
-    if steps:
+    if steps := [step for step in steps if step.step != "take_stock"]:
         terminal.say()
         rows = ((s.step, f"{s.seconds:.0f} s", str(s.turns), f"${s.cost_usd:.2f}") for s in steps)
         terminal.print_table(["Step", "Time", "Turns", "Cost"], rows)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from harness.errors import BadInput, Obstacle
 from harness.records.documents import read_text, suggestion, validate
 from harness.records.events import Submitted
-from harness.records.ticket import CANCELLED, Ticket
+from harness.records.ticket import Ticket
 from harness.steps.catalog import Platform
 from harness.store.shared import SharedStore
 from harness.text import listing, one_line, printable
@@ -19,19 +19,18 @@ from nexus.flows.discovery.documents.base import Document
 from nexus.flows.discovery.documents.delivery import Rules
 from nexus.flows.discovery.documents.worth import Idea, Sources
 from nexus.flows.discovery.facts import (
-    CONCLUDED,
     DISCOVERY,
-    LAUNCHED,
     SHORT,
     Artifact,
     Origin,
     Project,
     Resumed,
 )
-from nexus.flows.discovery.governance import Level, Mode
+from nexus.flows.discovery.governance import RELEASE, Level, Mode
 from nexus.flows.discovery.kinds import FIXED, GIVEN, PHASE_STARTS
-from nexus.flows.discovery.orders import children_of
+from nexus.flows.discovery.orders import RELEASE_FLOW, children_of
 from nexus.flows.discovery.shelf import Draft, Shelf
+from nexus.flows.discovery.succession import latest_discovery, succeed
 
 MAX_SOURCE_BYTES, MOST_SOURCES = 1 << 20, 100
 _DEFAULT = Project(level="beta", mode="standard")
@@ -64,17 +63,6 @@ def read_sources(paths: Sequence[Path]) -> dict[str, str]:
     return found
 
 
-def latest_discovery(store: SharedStore, tenant: str) -> Ticket | None:
-    for ticket in (ticket for ticket in store.tickets.open(tenant) if ticket.flow == DISCOVERY):
-        return ticket
-    ended = (
-        t
-        for end in (LAUNCHED, CONCLUDED, CANCELLED)
-        for t in store.tickets.ended_since(tenant, end, 0)
-    )
-    return max((t for t in ended if t.flow == DISCOVERY), key=lambda t: t.created, default=None)
-
-
 def take_up(platform: Platform, binding: Binding, brought: Brought, base: str) -> Ticket:
     if brought.budget is not None and not 0 < brought.budget < math.inf:
         raise BadInput("--budget must be more than 0 dollars.")
@@ -93,7 +81,9 @@ def take_up(platform: Platform, binding: Binding, brought: Brought, base: str) -
             )
     event = Resumed(
         given=given,
+        title=brought.idea.title if brought.idea else "",
         revisit=desk.to_revisit(brought.revisit),
+        once_more=_to_release(platform.store, latest, brought),
         budget=brought.budget,
         approves_merges=brought.person * brought.merges,
     )
@@ -107,9 +97,7 @@ def _begin(
     (tenant, host, _), store = binding, platform.store
     if host.is_empty() and base not in ("", tenant.base):
         raise BadInput(f"With no commits, the repository can only begin on {tenant.base}.")
-    # Two commands at once get the same number, and the second is refused.
-    origin = f"discovery:{earlier.id if earlier else 'first'}"
-    name = store.talks(tenant.name).settle(origin, store.tickets.next_id())
+    name = store.tickets.next_id()
     desk = _Desk(platform, tenant.name, name, _DEFAULT)
     if earlier:
         desk.inherit(earlier)
@@ -132,8 +120,16 @@ def _begin(
         guidance=earlier.guidance if earlier else (),
         caused_by=f"It goes on from {earlier.id}" if earlier else "",
     )
-    project = project.but(approves_merges=brought.person * brought.merges)
+    once_more = (*project.given_up_on, *_to_release(store, ticket, brought))
+    project = project.but(approves_merges=brought.person * brought.merges, given_up_on=once_more)
+    succeed(store, tenant.name, earlier, name)
     return platform.apply(ticket.knowing(project), Submitted(), brought.person)
+
+
+def _to_release(store: SharedStore, discovery: Ticket, brought: Brought) -> tuple[float, ...]:
+    """To revisit the release is to be offered each flag that was left off."""
+    children = children_of(store, discovery) if brought.revisit == RELEASE else ()
+    return tuple(t.created for t in children if t.flow == RELEASE_FLOW and t.finished)
 
 
 class _Desk:
@@ -150,24 +146,15 @@ class _Desk:
     def _keep(self, text: str) -> str:
         return self._blobs.put(text.encode(), self._ticket)
 
-    def _adopt(self, blob: str) -> bool:
-        stored = self._blobs.find(blob) if blob else None
-        return bool(stored and self._blobs.put(stored, self._ticket))
-
     def inherit(self, earlier: Ticket) -> None:
-        """What retention has dropped is read from the repository again."""
-        was, kept = Project.of(earlier), {}
-        for name, artifact in was.artifacts.items():
-            self._adopt(artifact.landed)
-            if self._adopt(artifact.content):
-                kept[name] = artifact
-            elif artifact.landed == artifact.content:
-                kept[name] = artifact.but(file="lost")
+        """Retention spares only the latest discovery, so all that it stored changes hands."""
         fallen = (t.created for t in children_of(self._platform.store, earlier) if t.fell_short)
-        self.project = was.at_rest().but(artifacts=kept, given_up_on=tuple(fallen))
-        if isinstance(sources := self.shelf.peek("sources"), Sources):
-            for source in sources.sources:
-                self._adopt(source.sha256)
+        was = Project.of(earlier).at_rest()
+        self.project = was.but(given_up_on=(*was.given_up_on, *fallen))
+        blobs = {blob for a in was.artifacts.values() for blob in (a.content, a.landed)}
+        blobs.update(source.sha256 for source in self.shelf.get("sources", Sources).sources)
+        for content in filter(None, map(self._blobs.find, filter(None, blobs))):
+            self._blobs.put(content, self._ticket)
 
     def read(self, binding: Binding, base: str) -> None:
         try:
@@ -207,12 +194,14 @@ class _Desk:
         return validate(Sources, {"sources": list(sources.values())}, "--evidence")
 
     def to_revisit(self, wanted: str) -> str:
+        if wanted == RELEASE:
+            return ""
         name = PHASE_STARTS.get(wanted, wanted)
         known = [n for n in (*PHASE_STARTS, *self.project.artifacts) if n not in GIVEN]
         if wanted and wanted not in known:
             raise BadInput(
                 f"--revisit: there is no `{one_line(wanted, 40)}`{suggestion(wanted[:80], known)}. "
-                f"Name an artifact, or a phase: {listing(list(PHASE_STARTS), 10)}."
+                f"Name an artifact, or a phase: {listing([*PHASE_STARTS, RELEASE], 10)}."
             )
         if wanted and name not in self.project.artifacts:
             raise BadInput(f"--revisit: the discovery has not got as far as {wanted}.")

@@ -30,6 +30,7 @@ from nexus.engine.leadership import Candidacy
 from nexus.engine.notifying import Herald
 from nexus.engine.reconciler import audit, reconcile
 from nexus.engine.workers import build_validators, work
+from nexus.flows.discovery.succession import latest_discovery
 from nexus.liaison.duty import stay_on_duty
 from nexus.tracking.duty import Duty
 
@@ -174,7 +175,9 @@ class Shift:
 
 def tidy(platform: Platform, the_store_too: bool) -> None:
     if the_store_too:
-        prune(platform.store.link, platform.registry.retention)
+        store = platform.store
+        resumable = filter(None, (latest_discovery(store, t.name) for t in store.tenants.all()))
+        prune(store.link, platform.registry.retention, {ticket.id for ticket in resumable})
     tidy_caches(platform.settings)
 
 

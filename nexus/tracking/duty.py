@@ -14,7 +14,7 @@ from harness.steps.catalog import Platform
 from harness.store.client import StoreError
 from harness.store.terms import tracking
 from harness.text import one_line
-from nexus.engine.discoveries import latest_discovery
+from nexus.flows.discovery.succession import latest_discovery
 from nexus.tracking.columns import Columns
 from nexus.tracking.rounds import Round
 from nexus.tracking.showing import Journals, Showing

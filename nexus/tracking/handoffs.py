@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from harness.records.events import JournalEntry
 from harness.records.ticket import BLOCKED, CANCELLED, FAILED
-from nexus.flows.discovery.orders import RELEASED
-from nexus.flows.story.release_flow import UNRELEASED
+from nexus.flows.discovery.orders import RELEASED, UNRELEASED
 from nexus.tracking.wording import plain
 
 _ON_ENTERING = {

@@ -31,7 +31,7 @@ class Brief(Record):
     issue: int | None
     pr_url: str | None
     host_error: str | None
-    goal: str | None = Field(description="The one that it serves.")
+    goal: str | None = Field(description="The goal or the discovery that it serves.")
     parent: str | None
     caused_by: str
     waits_for: tuple[str, ...]

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from harness.checks.comparison import Comparison
 from harness.checks.paths import BUILD_CONFIGURATION, LOCK_FILE, MANIFEST, RUNNER_HOOK
@@ -17,6 +17,7 @@ from sentinel.static.limit import at_most
 
 _INSTRUCTIONS = re.compile(r"(^|/)((AGENTS|CLAUDE)\.md|\.mcp\.json)$|(^|/)\.(claude|codex)/")
 _INTERPRETER = re.compile(r"(^|/)((ba|da|z)?sh|python[\d.]*|node|ruby|perl|tsx|source|\.)$")
+_TASK_RUNNERS = ("make", "just", "rake", "npm", "pnpm", "yarn", "tox", "nox")
 _REQUIREMENT = re.compile(
     r"""["'][\w@./\[\], -]+\s*(==|>=|<=|~=|!=|<|>|@ )\s*\w"""  # PEP 508, in a list
     r"""|^\s*(?!"?version\b)"?[\w@./-]+"?\s*[:=]\s*(\{.*\b(version|git|path)\b|"([\^~*]|>=|\d+\.|\d+"|git|https?:))"""
@@ -45,6 +46,18 @@ def _scripts_of(shell: str, cwd: str = ".") -> Iterator[str]:
                     yield posixpath.normpath(posixpath.join(cwd, script))
 
 
+def _named_by(shell: str, paths: Iterable[str]) -> Iterator[str]:
+    """Those that it has as a word or a module, or that a task runner in it would read."""
+    words = {posixpath.normpath(word) for word in re.findall(r"[\w./-]+", shell)}
+    modules = [word.replace(".", "/") for word in re.findall(r"-m +([\w.]+)", shell)]
+    names = {*words, *(f"{module}{end}" for module in modules for end in (".py", "/__main__.py"))}
+    runs_tasks = not words.isdisjoint(_TASK_RUNNERS)
+    for path in paths:
+        has_tasks = BUILD_CONFIGURATION.search(path) or path.endswith("package.json")
+        if any(f"/{path}".endswith(f"/{name}") for name in names) or (runs_tasks and has_tasks):
+            yield path
+
+
 def _states_the_rules_in_force(comparison: Comparison) -> bool:
     try:
         text = decode(comparison.mirror.read(comparison.head, CONFIG_FILE) or b"", CONFIG_FILE)
@@ -68,7 +81,7 @@ def _findings(comparison: Comparison) -> Iterator[Finding]:
     # The deploy command runs with the operator's secrets, and the others judge a release.
     ways = comparison.config.environment
     commands = (ways.deploy, ways.smoke, ways.scan) if ways else ()
-    releasing = {path for run in commands for path in _scripts_of(run)}
+    releasing = set(_named_by(" ".join(commands), (edit.path for edit in comparison.edits)))
     first_lines: dict[str, int] = {}
     requirements: dict[str, int] = {}
     settings: dict[str, int] = {}

@@ -15,6 +15,7 @@ from nexus.flows.catalog import CATALOG
 from nexus.flows.discovery.facts import DISCOVERY, Project
 from nexus.flows.discovery.kinds import of_a_story
 from nexus.flows.discovery.orders import cause
+from nexus.flows.discovery.succession import latest_discovery, succeed
 from nexus.tracking.duty import Duty
 from tests.discovery import Papers, documents
 from tests.tracking.stories import TOGETHER
@@ -52,6 +53,8 @@ class Desk:
         if not stories:
             its = {"state": "discovering", "gate": None, "work": Work(step="x", role="nexus")}
         facts = project.model_dump(mode="json")
+        if not self.store.tickets.exists(self.id):
+            succeed(self.store, "shed", latest_discovery(self.store, "shed"), self.id)
         self.write(self.id, flow=DISCOVERY, facts=facts, **its | fields)
 
     def rewrite(self, story, **fields):

@@ -21,14 +21,14 @@ from nexus.flows.discovery.governance import (
     applies,
     decided_at,
 )
-from nexus.flows.discovery.kinds import FIXED, in_order, of_a_story
+from nexus.flows.discovery.kinds import FIXED, in_order
 from nexus.flows.discovery.orders import (
     RELEASED,
     ZERO,
     Order,
     children_of,
     latest_orders,
-    version_of,
+    made_from,
 )
 from nexus.flows.discovery.shelf import Shelf
 from nexus.flows.discovery.staleness import Status, changed_inputs, rests_on, statuses
@@ -51,6 +51,7 @@ class Paper(Record):
     changed: list[str] = Field(description="Those of its own inputs that make it stale.")
     has_landed: bool
     remarks: tuple[Remark, ...]
+    text: str | None = Field(description="Only while it is at the open gate.")
 
 
 class GateStanding(Record):
@@ -111,6 +112,7 @@ class Account:
 
     def _papers(self) -> list[Paper]:
         project = self.project
+        at_the_gate = project.covers if self.open_gate else ()
         return [
             Paper(
                 name=slot.name,
@@ -124,6 +126,7 @@ class Account:
                 changed=changed_inputs(project, artifact),
                 has_landed=artifact.landed == artifact.content,
                 remarks=artifact.remarks,
+                text=self.text_of(slot.name) if slot.name in at_the_gate else None,
             )
             for slot in in_order(project.artifacts)
             for artifact in [project.artifacts[slot.name]]
@@ -137,11 +140,15 @@ class Account:
         )
         is_approved = bool(own) and is_whole and all(paper.status == "confirmed" for paper in own)
         if name == RELEASE:
-            releases = [o.release for o in self._orders.values() if o.release and o.flag]
+            latest = self._orders.values()
+            orders = [each for order in latest for each in order.merged]
+            orders += [order for order in latest if not order.ticket.finished]
+            releases = [o.release for o in orders if o.release and o.story]
             covers = [release.id for release in releases if release.gate]
             is_approved = bool(releases) and all(each.state == RELEASED for each in releases)
         is_on = applies(name, project.level, project.mode)
         advice = project.advice.get(name)
+        is_current = advice and name == self.open_gate and advice.subject == project.subject(covers)
         return GateStanding(
             name=name,
             asks=GATES[name].asks,
@@ -153,7 +160,7 @@ class Account:
             if is_on
             else "off",
             covers=covers,
-            advice=advice if covers or is_approved else None,
+            advice=advice if is_current or is_approved else None,
             ruling=project.rulings.get(name),
         )
 
@@ -162,44 +169,38 @@ class Account:
         if not (isinstance(plan, Iterations) and isinstance(backlog, Backlog)):
             return []
         titles = {each.id: each.title for each in backlog.stories}
-        zero = self._work(ZERO, ZERO, ["pipeline"]).but(id="S0")
+        zero = self._work(ZERO, ZERO).but(id="S0")
         found = [
             _iteration("IT0", "CI, scanners, a test environment and one acceptance test", [zero])
         ]
         for each in plan.iterations:
             stories = [
-                self._work(story, titles[story], [slot.name for slot in of_a_story(story)])
-                for story in each.stories
-                if story in titles
+                self._work(story, titles[story]) for story in each.stories if story in titles
             ]
             found.append(_iteration(each.id, each.aim, stories))
         return found
 
-    def _work(self, what: str, title: str, names: list[str]) -> Work:
-        order = self._orders.get(what)
+    def _work(self, what: str, title: str) -> Work:
+        order, names = self._orders.get(what), made_from(what)
+        order = order.earlier[-1] if order and order.is_waived else order
         stage = _stage(order) if order else "backlog"
+        is_in_doubt = any(self._status.get(name) != "confirmed" for name in names)
         if self.open_gate == ITERATION and not set(names).isdisjoint(self.project.covers):
             stage = "startable"
-        elif (
-            order
-            and not order.ticket.finished
-            and any(self._status.get(n) != "confirmed" for n in names)
-        ):
+        elif order and not order.ticket.finished and is_in_doubt:
             stage = "held"
-        elif order and order.version != version_of(self.project, what):
-            stage = "backlog"
         return Work(
             id=what,
             title=title,
             stage=stage,
             ticket=order.ticket.id if order else None,
             release=order.release.id if order and order.release else None,
-            flag=order.flag or None if order else None,
+            flag=order.story.flag if order and order.story else None,
         )
 
 
 def _stage(order: Order) -> Stage:
-    ticket, release = order
+    ticket, release, _ = order
     if ticket.state == "merged":
         return "released" if release and release.state in (RELEASED, "completed") else "merged"
     if ticket.is_held:

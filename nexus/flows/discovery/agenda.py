@@ -4,9 +4,9 @@ This runs between any two steps, and remembers nothing. So a rerun does only wha
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
 
-from harness.errors import Fault, Refusal
+from harness.errors import Fault
+from harness.records.change import ApprovedInAdvance, Change
 from harness.records.events import Event, Retried
 from harness.records.ticket import PLATFORM, Ticket
 from harness.steps.attempt import Attempt
@@ -28,11 +28,22 @@ from nexus.flows.discovery.facts import (
     FellShort,
     GateReached,
     Origin,
+    Project,
     Written,
 )
 from nexus.flows.discovery.governance import GATES, ITERATION, LAUNCH, RULES, applies
 from nexus.flows.discovery.kinds import FIXED, PERSON, Slot, in_order, of_a_story
-from nexus.flows.discovery.orders import PAPERS, ZERO, Order, children_of, latest_orders, version_of
+from nexus.flows.discovery.orders import (
+    PAPERS,
+    RELEASE_FLOW,
+    UNRELEASED,
+    ZERO,
+    Order,
+    children_of,
+    latest_orders,
+    made_from,
+    version_of,
+)
 from nexus.flows.discovery.shelf import Draft
 from nexus.flows.discovery.staleness import statuses
 from nexus.flows.discovery.writing import shelf_of
@@ -56,7 +67,30 @@ def _take_stock(attempt: Attempt) -> Event:
     is_agreed = statuses(project)["rules"] == "confirmed"
     if is_agreed and (rules.level, rules.mode) != (project.level, project.mode):
         attempt.record(Adopted(level=rules.level, mode=rules.mode))
-    return _Agenda(attempt, children).first()
+    gone = _tend(attempt, children)
+    return _Agenda(attempt, [gone.get(child.id, child) for child in children]).first()
+
+
+def _tend(attempt: Attempt, children: Sequence[Ticket]) -> dict[str, Ticket]:
+    """See to the tickets that are under way. Returns those that are outdated, as they now stand."""
+    project, outdated = Project.of(attempt.ticket), []
+    status, person = statuses(project), project.approves_merges
+    for what, order in latest_orders(children).items():
+        if what == PAPERS or order.ticket.finished:
+            continue
+        if what != ZERO and what not in project.artifacts:
+            outdated.append(order)
+        elif any(status.get(name) != "confirmed" for name in made_from(what)):
+            continue
+        elif order.version != version_of(project, what):
+            outdated.append(order)
+        else:
+            change = Change.of(order.ticket)
+            if person and not (change.standing_approver or change.wants_a_person):
+                filing.tell(attempt, order, ApprovedInAdvance(actor=person))
+            if order.ticket.is_held and not why_it_is_held(project, order.ticket):
+                filing.tell(attempt, order, Retried())
+    return {order.ticket.id: filing.withdraw(attempt, order) for order in outdated}
 
 
 class _Agenda:
@@ -66,19 +100,7 @@ class _Agenda:
         self._status = statuses(self._project)
 
     def first(self) -> Event:
-        self._tend_stories()
         return self._discovery() or self._delivery() or self._launch()
-
-    def _tend_stories(self) -> None:
-        attempt, project = self._attempt, self._project
-        for what, order in self._orders.items():
-            if what not in (PAPERS, ZERO) and what not in project.artifacts:
-                filing.withdraw(attempt, order)
-            elif order.ticket.is_held and not why_it_is_held(project, order.ticket):
-                with suppress(Refusal):
-                    attempt.platform.apply(
-                        order.ticket, Retried(), attempt.ticket.id, attempt.lease
-                    )
 
     def _discovery(self) -> Event | None:
         project, unseen = self._project, list[Slot]()
@@ -100,6 +122,8 @@ class _Agenda:
                     return move
                 unseen = []
             if stops:
+                for order in self._orders.values():
+                    filing.withdraw(self._attempt, order)
                 again = "`openflows discover` takes it up again, with a new idea or --evidence."
                 return Ended(state=CONCLUDED, words=f"{said}\n{again}")
         return None
@@ -115,8 +139,8 @@ class _Agenda:
         return None
 
     def _launch(self) -> Event:
-        slots, releases = [FIXED["metrics"]], (order.release for order in self._orders.values())
-        move = self._await([release for release in releases if release])
+        slots = [FIXED["metrics"]]
+        move = self._await([each for each in self._children if each.flow == RELEASE_FLOW])
         again = "When a metric calls for it: openflows discover --revisit PHASE"
         return (
             move
@@ -179,21 +203,27 @@ class _Agenda:
 
     def _order(self, what: str) -> Event | None:
         attempt, shelf, order = self._attempt, self._shelf, self._orders.get(what)
-        if order and order.version == version_of(self._project, what):
-            if not order.ticket.fell_short:
-                return self._order_its_release(what, order)
-            if news := self._fell_short(order.ticket):
+        if order is None:
+            filing.file_work(attempt, shelf, what)
+            return None
+        for each in (*order.earlier, *[order] * (not order.ticket.fell_short)):
+            if news := self._order_its_release(what, each):
                 return news
-        elif order:
-            filing.withdraw(attempt, order)
-        filing.file_work(attempt, shelf, what)
+        built = order.merged[-1] if order.merged else None
+        if not order.ticket.finished or (built and filing.is_built(shelf, what, built)):
+            return None
+        is_the_same = order.version == version_of(self._project, what)
+        if is_the_same and (news := self._fell_short(order.ticket)):
+            return None if order.is_waived else news
+        filing.file_work(attempt, shelf, what, built)
         return None
 
     def _order_its_release(self, what: str, order: Order) -> Event | None:
-        if order.release and not order.release.fell_short:
-            return None
-        if order.release and (news := self._fell_short(order.release)):
-            return news if what == ZERO else None  # a person may leave a story unreleased
+        if release := order.release:
+            if not (release.fell_short or release.state == UNRELEASED):
+                return None
+            if news := self._fell_short(release):
+                return news if what == ZERO else None  # a person may leave a story unreleased
         filing.file_release(self._attempt, self._shelf, what, order.ticket)
         return None
 

@@ -71,8 +71,8 @@ def _from_its_file(
     try:
         draft = Draft(shelf, slot, files.parse(slot, mirror.read(tip, slot.path) or b""))
         content = keep(draft.content)
-        if old and content in (old.content, old.confirmed, old.landed):
-            return old.but(landed=content)
+        if old and content in (old.content, old.sent, old.landed):
+            return old.but(landed=content, sent="" if content == old.sent else old.sent)
         if draft.errors:
             raise BadInput(f"{slot.path}: {' '.join(map(str, draft.errors[:3]))}")
     except BadInput as error:
@@ -80,7 +80,7 @@ def _from_its_file(
             f"{error} Mend the file, commit it, and run `openflows discover`."
         ) from error
     author = mirror.git("log", "-1", "--no-show-signature", "--format=%an", tip, "--", slot.path)
-    new = draft.as_artifact(Origin(by=one_line(author, 80))).but(landed=content)
+    new = draft.as_artifact(Origin(by=one_line(author, 80))).but(landed=content, sent="")
     if old is None:
         return new.but(theirs=() if ASKED_DECISION.fullmatch(slot.path) else tuple(new.parts))
     return _over(old, new, _parts_as_landed(shelf, slot, old), slot)

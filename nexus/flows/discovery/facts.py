@@ -36,6 +36,7 @@ class Artifact(Record):
 
     confirmed: str = ""  # the content that a person last approved
     confirmed_by: str = ""
+    sent: str = ""  # the content that is on its way through the merge queue
     landed: str = ""  # the content that its file was last seen to have
     file: str = ""  # git's name for that file
     theirs: tuple[str, ...] = ()  # the parts that a person edited, or took out
@@ -118,7 +119,9 @@ class Resumed(Event):
     """A person ran `discover` again, perhaps with something new."""
 
     given: dict[str, Artifact] = Field(default_factory=dict)
+    title: str = ""
     revisit: str = ""
+    once_more: tuple[float, ...] = ()  # children to file again, by when they were made
     budget: float | None = None
     approves_merges: str = ""
 

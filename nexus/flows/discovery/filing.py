@@ -9,7 +9,7 @@ from harness.records.base import digest
 from harness.records.change import Change
 from harness.records.config import Check
 from harness.records.contract import parse_contract
-from harness.records.events import Cancelled
+from harness.records.events import Cancelled, Event
 from harness.records.story import Story as Building
 from harness.records.ticket import Ticket
 from harness.steps.attempt import Attempt
@@ -24,7 +24,16 @@ from nexus.flows.discovery.documents.delivery import Pipeline
 from nexus.flows.discovery.documents.stories import Story
 from nexus.flows.discovery.facts import Ordering
 from nexus.flows.discovery.kinds import of_a_story, slot_of
-from nexus.flows.discovery.orders import PAPERS, RELEASE_FLOW, ZERO, Order, cause, version_of
+from nexus.flows.discovery.orders import (
+    PAPERS,
+    RELEASE_FLOW,
+    WITHDRAWN,
+    ZERO,
+    Order,
+    cause,
+    made_from,
+    version_of,
+)
 from nexus.flows.discovery.shelf import Shelf
 from nexus.flows.discovery.writing import TEMPLATES
 from nexus.flows.story.release import Release, deploying
@@ -83,10 +92,12 @@ def file_papers(attempt: Attempt, shelf: Shelf, names: Sequence[str]) -> str:
     return name
 
 
-def file_work(attempt: Attempt, shelf: Shelf, what: str) -> None:
+def file_work(attempt: Attempt, shelf: Shelf, what: str, built: Order | None = None) -> None:
     """A story or iteration zero, and the release that follows its merge."""
-    name, release = _numbers(attempt, 2, _resting_on(what))
-    ticket = _zero(attempt, shelf, name) if what == ZERO else _story(attempt, shelf, name, what)
+    name, release = _numbers(attempt, 2, made_from(what))
+    ticket = (
+        _zero(attempt, shelf, name) if what == ZERO else _story(attempt, shelf, name, what, built)
+    )
     change = Change.of(ticket).but(standing_approver=shelf.project.approves_merges)
     ticket = ticket.but(holds_up=(release,), guidance=attempt.ticket.guidance).knowing(change)
     submit(attempt, ticket)
@@ -94,7 +105,7 @@ def file_work(attempt: Attempt, shelf: Shelf, what: str) -> None:
 
 
 def file_release(attempt: Attempt, shelf: Shelf, what: str, of: Ticket, name: str = "") -> None:
-    name = name or _numbers(attempt, 1, _resting_on(what))[0]
+    name = name or _numbers(attempt, 1, made_from(what))[0]
     if story := Change.of(of).story:
         title, release = f"Release {of.title}", Release(flag=story.flag)
     else:
@@ -104,14 +115,29 @@ def file_release(attempt: Attempt, shelf: Shelf, what: str, of: Ticket, name: st
     submit(attempt, ticket.but(waits_for=(of.id,), work=deploying(ticket.tenant)).knowing(release))
 
 
-def withdraw(attempt: Attempt, order: Order) -> None:
+def tell(attempt: Attempt, order: Order, event: Event) -> Ticket:
     with suppress(Refusal):  # it has ended, or is landing
-        why = f"{attempt.ticket.id}, where what it builds has changed"
-        attempt.platform.apply(order.ticket, Cancelled(actor=why), attempt.ticket.id, attempt.lease)
+        return attempt.platform.apply(order.ticket, event, attempt.ticket.id, attempt.lease)
+    return order.ticket
 
 
-def _resting_on(what: str) -> list[str]:
-    return ["pipeline"] if what == ZERO else [slot.name for slot in of_a_story(what)]
+def withdraw(attempt: Attempt, order: Order) -> Ticket:
+    return tell(attempt, order, Cancelled(actor=f"{attempt.ticket.id}, {WITHDRAWN}"))
+
+
+def _criteria(shelf: Shelf, story: str, built: Order | None) -> tuple[dict[str, str], ...]:
+    """Those that are still to be built, and those that have been."""
+    every = {each.id: str(each) for each in shelf.get(story, Story).criteria}
+    had = built.story.kept | built.story.criteria if built and built.story else {}
+    kept = {name: text for name, text in every.items() if had.get(name) == text}
+    return {name: text for name, text in every.items() if name not in kept}, kept
+
+
+def is_built(shelf: Shelf, what: str, built: Order) -> bool:
+    """Once a story has merged, only its criteria count."""
+    if what == ZERO:
+        return built.version == version_of(shelf.project, ZERO)
+    return not _criteria(shelf, what, built)[0]
 
 
 def _zero(attempt: Attempt, shelf: Shelf, name: str) -> Ticket:
@@ -138,13 +164,13 @@ def _zero(attempt: Attempt, shelf: Shelf, name: str) -> Ticket:
     return ticket.but(config=pipeline.openflows_toml).knowing(Change(hard_checks=tuple(hard)))
 
 
-def _story(attempt: Attempt, shelf: Shelf, name: str, what: str) -> Ticket:
+def _story(attempt: Attempt, shelf: Shelf, name: str, what: str, built: Order | None) -> Ticket:
     story, version = shelf.get(what, Story), version_of(shelf.project, what)
-    # A changed story gets a new flag, since the old one may be on.
-    flag = slug(f"{what} {slug(story.title, 40)} {version[:6]}", 80)
+    # No two tickets share one, since the earlier's may be on. Other stores number theirs alike.
+    flag = slug(f"{what} {slug(story.title, 40)} {name.replace('-', '')} {version[:4]}", 80)
+    criteria, kept = _criteria(shelf, what, built)
+    building = Building(id=what, version=version, criteria=criteria, kept=kept, flag=flag)
     papers = {slot.kind: shelf.get(slot.name, Document) for slot in of_a_story(what)}
-    body = render(TEMPLATES / "story.md", {**papers, "name": what, "flag": flag})
-    criteria = {each.id: str(each) for each in story.criteria}
-    change = Change(story=Building(id=what, version=version, criteria=criteria, flag=flag))
-    task = Task(f"{what}: {story.title}", body)
-    return _child(attempt, name, task, cause(what, version)).knowing(change)
+    about = {**papers, "building": building, "before": built and built.story}
+    task = Task(f"{what}: {story.title}", render(TEMPLATES / "story.md", about))
+    return _child(attempt, name, task, cause(what, version)).knowing(Change(story=building))

@@ -43,7 +43,8 @@ def resumed(ticket: Ticket, event: happened.Resumed, _: Registry) -> Ticket:
     project, work = Project.of(ticket).having(event.given), ticket.work
     project = project.but(approves_merges=event.approves_merges or project.approves_merges)
     project = project.revisiting(event.revisit)
-    ticket = ticket.but(goal_usd=event.budget or ticket.goal_usd)
+    project = project.but(given_up_on=(*project.given_up_on, *event.once_more))
+    ticket = ticket.but(goal_usd=event.budget or ticket.goal_usd, title=event.title or ticket.title)
     if work and work.worker and work.role != PLATFORM and not (event.given or event.revisit):
         return ticket.knowing(project)  # it takes stock after this step in any case
     return _onwards(ticket if work else ticket.but(strikes={}), project)
@@ -174,8 +175,11 @@ def _confirming(project: Project, names: Iterable[str], person: str) -> Project:
 
 
 def ordering(ticket: Ticket, event: happened.Ordering, _: Registry) -> Ticket:
-    _require_approved(Project.of(ticket), "evidence", event.artifacts)
-    return ticket.but(children=ticket.children + event.children)
+    project = Project.of(ticket)
+    _require_approved(project, "evidence", event.artifacts)
+    these = {name: project.artifacts[name] for name in event.artifacts}
+    sent = {name: a.but(sent=a.content) for name, a in these.items() if a.landed != a.content}
+    return ticket.but(children=ticket.children + event.children).knowing(project.having(sent))
 
 
 def awaiting(ticket: Ticket, event: happened.Awaiting, _: Registry) -> Ticket:

@@ -88,7 +88,7 @@ class Draft:
         cited = (
             f"{to.artifact}#{to}"
             for _, to in self._references
-            if to.artifact != name and to.artifact not in whole
+            if to.artifact != name and to.artifact not in self.slot.inputs
         )
         new = Artifact(
             content=digest(self.content),
@@ -101,7 +101,9 @@ class Draft:
         if (old := project.artifacts.get(name)) is None:
             return new
         return new.but(
-            **old.model_dump(include={"confirmed", "confirmed_by", "landed", "file", "theirs"}),
+            **old.model_dump(
+                include={"confirmed", "confirmed_by", "sent", "landed", "file", "theirs"}
+            ),
             origin=old.origin if old.content == new.content else origin,
             retired=tuple(sorted({*old.retired, *old.parts} - new.parts.keys())),
         )

@@ -17,7 +17,7 @@ from harness.workspaces.protocol import OUT
 from nexus.flows.discovery import files
 from nexus.flows.discovery.documents.base import Document
 from nexus.flows.discovery.documents.stories import Review
-from nexus.flows.discovery.documents.worth import Sources
+from nexus.flows.discovery.documents.worth import Idea, Sources
 from nexus.flows.discovery.facts import Advice, Advised, Objected, Opinion, Origin, Project, Written
 from nexus.flows.discovery.governance import GATES
 from nexus.flows.discovery.kinds import WRITTEN, in_order, slot_of
@@ -43,6 +43,7 @@ def _briefing(
     shown = (slot.name for slot in in_order(names) if slot.name != "glossary")
     return {
         "project": shelf.project,
+        "title": shelf.get("idea", Idea).title,
         "papers": {name: files.as_text(shelf.get(name, Document), bare=True) for name in shown},
         "schema": json.dumps(form.model_json_schema()),
         "instructions": instructions,

@@ -12,16 +12,16 @@ from harness.store.shared import SharedStore
 from harness.text import listing
 from harness.workspaces.mirror import Entry
 from nexus.flows.discovery.edits import unread
-from nexus.flows.discovery.facts import DISCOVERY, Project
-from nexus.flows.discovery.kinds import of_a_story, slot_of
+from nexus.flows.discovery.facts import Project
+from nexus.flows.discovery.kinds import slot_of
+from nexus.flows.discovery.orders import made_from, version_of
 from nexus.flows.discovery.staleness import foundations, statuses
+from nexus.flows.discovery.succession import latest_discovery
 
 
 def discovery_of(store: SharedStore, child: Ticket) -> Ticket:
     """Its parent, or the one that has taken that up again."""
-    parent = store.tickets.of(child.tenant, child.parent)
-    later = store.tickets.open(child.tenant) if parent.finished else ()
-    return next((ticket for ticket in later if ticket.flow == DISCOVERY), parent)
+    return latest_discovery(store, child.tenant) or store.tickets.of(child.tenant, child.parent)
 
 
 def why_it_is_held(
@@ -30,14 +30,13 @@ def why_it_is_held(
     """With the base's `tree`, an edit counts that the discovery has not read yet."""
     story = Change.of(ticket).story
     assert story is not None
-    names, status = [slot.name for slot in of_a_story(story.id)], statuses(project)
-    edited = [name for name in foundations(project, names) if tree and unread(project, name, tree)]
-    if edited:
-        paths = sorted(slot_of(name).path for name in edited)
+    names, status = made_from(story.id), statuses(project)
+    beneath = foundations(project, names)
+    if paths := sorted(slot_of(n).path for n in beneath if tree and unread(project, n, tree)):
         return f"{story.id} rests on {listing(paths)}, which changed."
-    if any(status.get(name) != "confirmed" for name in names):
+    if any(status.get(name) != "confirmed" for name in {*names, *beneath}):
         return f"What {story.id} rests on has changed."
-    return f"{story.id} has changed." * (project.hash_of(story.id) != story.version)
+    return f"{story.id} has changed." * (version_of(project, story.id) != story.version)
 
 
 def hold(dossier: Dossier) -> PutOnHold | None:

@@ -5,7 +5,7 @@ import shlex
 from typing import Self
 
 from harness.checks.naming import means
-from harness.errors import Obstacle
+from harness.errors import BadInput, Fault, Obstacle
 from harness.flags.unleash import Unleash
 from harness.records.base import Record
 from harness.records.events import Event
@@ -29,6 +29,7 @@ class Release(Record):
     commit: str = ""  # that was deployed
     approver: str = ""
     trouble: str = ""  # why the flag is turned off again
+    cancelled_by: str = ""
 
     @classmethod
     def of(cls, ticket: Ticket) -> Self:
@@ -141,11 +142,12 @@ def _turn_on(attempt: Attempt) -> TurnedOn:
 
 
 def _scan(attempt: Attempt) -> Scanned:
-    release, _ = Release.of(attempt.ticket), attempt.tip  # which brings the commit to this host
+    release = Release.of(attempt.ticket)
     try:
+        attempt.look_again()  # which brings the commit to this host
         return Scanned(trouble=_trouble(attempt, release.commit, [release.flag]))
-    except Obstacle as obstacle:  # a flag does not stay on unscanned
-        return Scanned(trouble=f"it could not be scanned. {obstacle}")
+    except (BadInput, Fault, Obstacle) as error:  # a flag does not stay on unscanned
+        return Scanned(trouble=f"it could not be scanned. {error}")
 
 
 def _turn_off(attempt: Attempt) -> TurnedOff:

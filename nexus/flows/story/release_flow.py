@@ -7,15 +7,14 @@ deploying -> staged -> releasing -> released
 
 from harness.errors import Refusal
 from harness.lifecycle.flow import Flow, Row, block, finish, issue, proceed, wait
-from harness.records.events import Decided
+from harness.lifecycle.transition import cancelled
+from harness.records.events import Cancelled, Decided
 from harness.records.registry import Registry
-from harness.records.ticket import FAILED, Gate, Ticket
+from harness.records.ticket import BLOCKED, FAILED, Gate, Ticket
 from nexus.flows.discovery.governance import RELEASE
-from nexus.flows.discovery.orders import RELEASE_FLOW, RELEASED
+from nexus.flows.discovery.orders import RELEASE_FLOW, RELEASED, UNRELEASED
 from nexus.flows.story import release as steps
 from nexus.flows.story.release import Release
-
-UNRELEASED = "unreleased"
 
 
 def _deployed(ticket: Ticket, event: steps.Deployed, _: Registry) -> Ticket:
@@ -34,8 +33,9 @@ def _decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
     if not decision.person:
         raise Refusal("Only a person turns a flag on.")
     if decision.outcome != "approve":
-        why = f"{decision.actor} left {release.flag} off. {decision.notes}"
-        return finish(ticket, UNRELEASED, why.strip())
+        why = f"{decision.actor} left {release.flag} off. {decision.notes}".strip()
+        again = "To be asked again: openflows discover --revisit release"
+        return finish(ticket, UNRELEASED, f"{why}\n{again}")
     approved = ticket.knowing(release.but(approver=decision.actor))
     return proceed(approved, "releasing", steps.TURN_ON.work)
 
@@ -53,8 +53,23 @@ def _scanned(ticket: Ticket, event: steps.Scanned, _: Registry) -> Ticket:
 
 def _turned_off(ticket: Ticket, _: steps.TurnedOff, __: Registry) -> Ticket:
     release = Release.of(ticket)
+    if release.cancelled_by:
+        return cancelled(ticket, Cancelled(actor=release.cancelled_by))
     why = f"{release.flag} is off again, since with it on, {release.trouble}"
     return block(ticket, why, "deploying", steps.deploying(ticket.tenant))
+
+
+def _cancelled(ticket: Ticket, event: Cancelled, _: Registry) -> Ticket:
+    """The flag may be on by now, and must not stay so unscanned."""
+    release = Release.of(ticket)
+    if ticket.state == BLOCKED:
+        ended = cancelled(ticket, event)
+        may_be_on = ticket.suspended is not None and ticket.suspended.state == "releasing"
+        return ended.but(reason=ended.reason + f" See that {release.flag} is off." * may_be_on)
+    if release.cancelled_by:
+        raise Refusal(f"{ticket.id} ends once its flag is off.")
+    ending = ticket.knowing(release.but(cancelled_by=event.actor))
+    return proceed(ending, "releasing", steps.TURN_OFF.work)
 
 
 FLOW = Flow(
@@ -69,6 +84,7 @@ FLOW = Flow(
         Row(["releasing"], steps.TurnedOn, _turned_on, [steps.TURN_ON.name]),
         Row(["releasing"], steps.Scanned, _scanned, [steps.SCAN.name]),
         Row(["releasing"], steps.TurnedOff, _turned_off, [steps.TURN_OFF.name]),
+        Row(["releasing", BLOCKED], Cancelled, _cancelled),
     ),
 )
 STEPS = (steps.DEPLOY, steps.TURN_ON, steps.SCAN, steps.TURN_OFF)

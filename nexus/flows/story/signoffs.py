@@ -66,14 +66,14 @@ def _merged_stories(attempt: Attempt) -> list[Story]:
     return [c.story for c in changes if c.story and mirror.contains(head, c.landing)]
 
 
-def _earlier_probes(stories: list[Story], own: str) -> dict[str, Probe]:
-    """A story's later version replaces all of its earlier one's."""
+def _earlier_probes(stories: list[Story], own: Story) -> dict[str, Probe]:
+    """A story's later version keeps only those of the criteria that it left alone."""
     probes: dict[str, Probe] = {}
-    for story in stories:
-        probes = {
-            k: p for k, p in probes.items() if not k.startswith(f"{story.id}.")
-        } | story.probes
-    return {key: probe for key, probe in probes.items() if not key.startswith(f"{own}.")}
+    for story in (*stories, own.but(probes={})):
+        kept = {f"{story.id}.{criterion}" for criterion in story.kept}
+        others = {k: p for k, p in probes.items() if k in kept or not k.startswith(f"{story.id}.")}
+        probes = others | story.probes
+    return probes
 
 
 def try_it(
@@ -99,7 +99,7 @@ def _briefing(attempt: Attempt) -> dict[str, object]:
     return {
         "story": story,
         "ways": environment_of(attempt),
-        "earlier": _earlier_probes(_merged_stories(attempt), story.id),
+        "earlier": _earlier_probes(_merged_stories(attempt), story),
         "seen": attempt.recall(story.seen).decode() if story.seen else "",
         "tools": attempt.registry.tools,
     }
@@ -107,7 +107,7 @@ def _briefing(attempt: Attempt) -> dict[str, object]:
 
 def _about_the_desk_check(attempt: Attempt, check: DeskCheck) -> list[str]:
     story, found = story_of(attempt), []
-    known = {*story.criteria, *_earlier_probes(_merged_stories(attempt), story.id)}
+    known = {*story.criteria, *_earlier_probes(_merged_stories(attempt), story)}
     if unknown := sorted(check.commands.keys() - known):
         found.append(f"`commands` has {listing(unknown)}, which is no criterion.")
     if not check.bugs and (missing := [c for c in story.criteria if c not in check.commands]):
@@ -142,7 +142,7 @@ def _regression(attempt: Attempt) -> SignedOff:
             elif name in story.probes:
                 seen.append(f"{name}:\n{shown}")
 
-    everything = _earlier_probes(earlier, story.id) | story.probes | usual
+    everything = _earlier_probes(earlier, story) | story.probes | usual
     bugs = [*failures(everything, [*off, story.flag], "on")]
     bugs += failures({"smoke": usual["smoke"]}, off, "off")
     own = [story.probes[f"{story.id}.{criterion}"] for criterion in story.criteria]

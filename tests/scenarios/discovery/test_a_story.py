@@ -45,6 +45,8 @@ def test_a_story_goes_from_draft_to_a_flag_that_a_person_turns_on(shed, unleash)
     [building] = shed.prompts("FORGE: build")[1:]
     for words in ("Keep it to one page.", "Avoid: rent, hire", "the test-first rules come first"):
         assert words in building
+    assert world.openflows("reject", story["release"], "--json").ticket["state"] == "unreleased"
+    [story] = shed.discover("--revisit=release").json["iterations"][1]["stories"]
     assert not unleash.sees(story["flag"])
 
     released = world.openflows("approve", story["release"], "--json")

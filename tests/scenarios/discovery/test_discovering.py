@@ -1,3 +1,8 @@
+import os
+import pty
+import subprocess
+from contextlib import suppress
+
 import pytest
 
 from nexus.demo.discovery import EVIDENCE, IDEA, SAMPLE
@@ -32,7 +37,7 @@ def test_a_verdict_other_than_build_ends_it_and_more_evidence_takes_it_up_again(
     assert "Ask ten more." in (shed.repo.path / "discovery/verdict.yaml").read_text()
     assert "six years" not in shed.repo.git("log", "--patch")  # the interviews stay out of it
 
-    # By now retention has dropped all that the first ticket stored.
+    # Retention drops all that the first ticket stored, and spares the latest.
     shed.world.configure(retention={"days": 0})
     assert shed.discover().json["state"] == "concluded"
     (more := tmp_path / "more.txt").write_text("Ten more said the same.")
@@ -46,6 +51,10 @@ def test_a_verdict_other_than_build_ends_it_and_more_evidence_takes_it_up_again(
         f"openflows answer {again.json['discovery']['id']} TEXT"
     ]
     assert having(again, "confirmed") == {"rules", "idea"}
+    assert "cannot be checked" not in str(again.json["artifacts"])
+
+    shed.discover("Sell cheese by post")
+    assert 'The product is "Sell cheese by post"' in shed.prompts("")[-1]
 
 
 def test_errors_go_back_to_the_model_only_so_often(shed):
@@ -177,3 +186,20 @@ def test_killed_in_the_middle_it_goes_on_and_does_nothing_twice(shed):
     (world.plays / "it").unlink()
     assert shed.discover().json["state"] == "asking"
     assert len(shed.prompts("PRODUCT OWNER: write the experiment")) == 1
+
+
+def test_in_a_terminal_it_shows_what_is_open_and_asks_there_and_then(shed):
+    shed.skip_to("sources", rules={"level": "prototype", "mode": "standard"})
+    ours, theirs = pty.openpty()
+    os.write(ours, b"ye\nyes\nO7\n\n")
+    words = [*shed.world.command, "discover", f"--repo={shed.place}"]
+    with subprocess.Popen(words, env=shed.world.env, stdin=theirs, stdout=theirs) as process:
+        os.close(theirs)
+        said = b""
+        with suppress(OSError):  # at its end
+            while chunk := os.read(ours, 1 << 16):
+                said += chunk
+    os.close(ours)
+    assert process.returncode == 3
+    for words in ("I bought a drill", "more than one word", "Answer with one of O1, O2."):
+        assert words in said.decode()

@@ -1,6 +1,7 @@
 from tests.discovery import ALONE, documents, having, stages
 
 EMPATHY, CONSTRAINTS = "discovery/empathy.yaml", "project.constraints.yaml"
+STOP = "openflows-harness status set blocked --reason Stop"
 
 
 def written(shed, since=0):
@@ -103,4 +104,54 @@ def test_a_story_is_held_until_what_it_rests_on_is_confirmed_and_is_replaced_if_
     # This time the edit turns out to leave the story as it is, and its ticket goes on.
     shed.edit("discovery/threats.yaml", "trust in the page", "trust")
     assert world.openflows("approve", story["ticket"], "--json").ticket["state"] == "blocked"
-    assert stages(shed.discover())["S1"] == "merged"
+    assert stages(shed.discover())["S1"] == "held"
+    assert stages(shed.decide("approve"))["S1"] == "merged"
+
+
+def test_an_edit_that_is_reverted_is_gone(shed):
+    shed.skip_to("constraints", rules={"level": "prototype", "mode": "standard"})
+    shed.hands_in("events", documents()["events"] | {"rules": "none"})  # so that it stops there
+    shed.world.configure(limits={"attempts": 1})
+    shed.edit(EMPATHY, "Wasteful", "Foolish")
+    assert having(shed.discover(), "generated") == {"empathy"}
+    shed.repo.git("revert", "--no-edit", "HEAD")
+    assert having(shed.discover(), "generated") == set()
+    assert "Wasteful" in (shed.repo.path / EMPATHY).read_text()
+
+
+def test_of_a_merged_story_only_changed_criteria_are_built_again(shed):
+    world, story = shed.world, "stories/S1/story.yaml"
+    shed.past_iteration_zero(merges=False, **ALONE)
+    shed.forge_remembers_the_flag()
+    shed.discover()
+    [first] = shed.discover("--merge").json["iterations"][1]["stories"]
+    assert first["stage"] == "merged"
+
+    shed.edit(story, "know that I have it", "know of it")
+    shed.discover()
+    assert shed.decide("approve").json["iterations"][1]["stories"] == [first]
+
+    shed.script["FORGE: plan / An earlier version is built already"] = [STOP]
+    shed.edit(story, "the page lists Drill", "the page has Drill")
+    shed.discover()
+    [second] = shed.decide("approve").json["iterations"][1]["stories"]
+    body = world.show(second["ticket"])["body"]
+    assert ("- AC1" in body, "- AC2" in body, first["flag"] in body) == (True, False, True)
+    assert second["flag"] != first["flag"]
+    waived = shed.decide("cancel", ticket=second["ticket"])
+    assert (waived.status, waived.json["iterations"][1]["stories"]) == (3, [first])
+
+
+def test_a_changed_review_replaces_the_ticket_and_a_changed_verdict_ends_it(shed):
+    shed.past_iteration_zero(**ALONE)
+    shed.script["FORGE: plan / S1: Offer a tool"] = [STOP]
+    shed.discover()
+    shed.edit("stories/S1/ux-notes.yaml", "above the tools", "below the tools")
+    shed.discover()
+    assert shed.decide("approve").states[2:] == ["cancelled", "failed", "blocked", "queued"]
+    assert "below the tools" in shed.prompts("FORGE: plan")[-1]
+
+    shed.edit("discovery/verdict.yaml", "verdict: build", "verdict: reject")
+    shed.discover()
+    ended = shed.decide("approve")
+    assert (ended.json["state"], ended.states[4:]) == ("concluded", ["cancelled", "failed"])

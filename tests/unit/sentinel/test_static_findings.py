@@ -122,3 +122,20 @@ def test_a_word_that_a_discoverys_glossary_discourages_is_noted(tmp_path, has_a_
     said = [(f.code, f.severity, f.line, f.message) for f in terms.findings(comparison)]
     note = ("discouraged-term", "note", 2, 'CONTEXT.md says "Price list", not "tariff".')
     assert said == [note] * has_a_discovery
+
+
+@pytest.mark.parametrize(
+    ("deploy", "path"),
+    [
+        ("uv run scripts/deploy.py --now", "scripts/deploy.py"),
+        ("python -m tools.deploy", "tools/deploy.py"),
+        ("cd ops && ./deploy.sh", "ops/deploy.sh"),
+        ("make deploy", "Makefile"),
+        ("npm run deploy", "package.json"),
+    ],
+)
+def test_a_change_to_what_deploys_needs_a_person(tmp_path, deploy, path):
+    ways = f"[environment]\ndeploy = '{deploy}'\nsmoke = 'true'\nscan = 'true'\n"
+    bench = ReviewBench(tmp_path, BASE | {"openflows.toml": f"{CONFIG}\n{ways}"})
+    said = paths.findings(bench.compare({path: "x", "tools/other.py": "x"}))
+    assert [(f.severity, f.path) for f in said] == [("needs_human", path)]

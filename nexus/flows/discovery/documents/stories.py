@@ -130,9 +130,11 @@ class Story(Document):
             if vague := _UNCHECKABLE.search(each.then):
                 yield error(f"{each.id}.then", f'says "{vague[0]}", which nobody could check.')
         met = {threat for each in self.criteria for threat in each.threats}
-        for threat in basis.get("threats", Threats).against(basis.story):
-            if threat.id not in met:
-                yield error("criteria", f"have none against the threat {threat.id}.")
+        its_own = {threat.id for threat in basis.get("threats", Threats).against(basis.story)}
+        for threat in sorted(its_own - met):
+            yield error("criteria", f"have none against the threat {threat}.")
+        for threat in sorted(met - its_own):
+            yield error("criteria", f"cite {threat}, which is no threat to {basis.story}.")
         if all(each.threats for each in self.criteria):
             yield error("criteria", "are all about security. What does the customer get?")
         if len(self.criteria) > MOST_CRITERIA:

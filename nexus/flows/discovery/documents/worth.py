@@ -79,7 +79,7 @@ class Evidence(Document):
 
     def remarks(self, basis: Basis) -> Iterator[Remark]:
         sources = {source.id: source for source in basis.get("sources", Sources).sources}
-        checked = earlier.claims if (earlier := basis.earlier(Evidence)) else ()
+        earlier = basis.earlier(Evidence)
 
         @cache
         def words_of(source: str) -> str | None:
@@ -95,8 +95,8 @@ class Evidence(Document):
             elif len(quote.split()) < _SHORTEST_QUOTE and len(quote) < 12:
                 yield error(at, f"must have at least {_SHORTEST_QUOTE} of the source's words.")
             elif (words := words_of(claim.source)) is None:
-                if claim not in checked:
-                    yield warning(at, f"cannot be checked: {claim.source} is no longer kept.")
+                remark = error if earlier and claim not in earlier.claims else warning
+                yield remark(at, f"cannot be checked until --evidence brings {claim.source} again.")
             elif quote.strip() not in words:
                 yield error(at, f"is not in {claim.source}, {sources[claim.source].name}.")
         for source in sources.keys() - {claim.source for claim in self.claims}:

@@ -50,6 +50,8 @@ def test_what_yaml_would_take_for_a_number_or_a_truth_stays_text():
         ("idea", "title: caf\xe9".encode("cp1252"), "Save it as UTF-8"),
         ("idea", b"title: \0", "not valid YAML"),
         ("idea", b"#" * 300_000, "larger than the limit"),
+        ("glossary", b"", "CONTEXT.md: `terms`: the list should have at least 1 item, not 0."),
+        ("glossary", b"## W1: Tool", "CONTEXT.md: `terms[0].meaning`: cannot be empty."),
         ("glossary", b"## Tool\nA thing.", "CONTEXT.md: `Tool` needs an unused id"),
         ("platform", b"# X\n## Context\na\n## Context\nb", "`Context` appears twice"),
         ("platform", b"# X\n## Context\na", "`options` is missing"),

@@ -36,6 +36,7 @@ def test_a_rewrite_that_changes_nothing_ends_the_cascade():
 def test_a_story_rests_only_on_its_own_share_of_the_backlog_and_the_threats():
     papers, threats = Papers(), documents()["threats"]
     new = {"id": "T3", "kind": "denial", "threat": "Hoarding", "defence": "Five", "stories": ["S2"]}
+    threats["threats"][0]["stories"].append("S2")
     papers.put("threats", threats | {"threats": [*threats["threats"], new]})
     assert having(papers, "stale") == of("S2")
 

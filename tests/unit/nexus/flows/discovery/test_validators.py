@@ -109,6 +109,7 @@ REFUSED = [
     ("S1", {"criteria.0.then": "it is handled correctly"}, "nobody could check"),
     ("S1", {"criteria.1": GONE}, "none against the threat T1"),
     ("S1", {"criteria.0": GONE}, "all about security"),
+    ("S1", {"criteria.1.threats": ["T1", "T2"]}, "T2, which is no threat to S1"),
     ("S1", {"pains": ["P3"]}, "cites P3, which is not in discovery/empathy.yaml"),
     ("S1-ux-notes", {"screens": ""}, "`screens`"),
     ("S1-context", {"approach": GONE}, "`approach` is missing"),
