@@ -22,6 +22,7 @@ lint: $(VENV)/.development
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	OPENFLOWS_HOME=/nonexistent $(BIN)/openflows library lint
 
 lock: $(VENV)/.development
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

@@ -1,7 +1,7 @@
 """FORGE's harness commands. Each is a request: the platform looks for itself before it agrees."""
 
 import json
-from typing import Annotated, cast, get_args
+from typing import Annotated, cast
 
 import typer
 
@@ -11,8 +11,10 @@ from harness.channel.call import Call, HarnessCommand, note
 from harness.checks.red import thawed
 from harness.checks.scope import scope_findings
 from harness.errors import BadInput, Fault, Obstacle, Refusal
+from harness.library.vetting import library_findings
 from harness.records.base import digest
 from harness.records.change import (
+    SETTABLE,
     ContractProposed,
     HandedOff,
     Phase,
@@ -28,7 +30,6 @@ from harness.steps.pushes import beyond_the_contract
 from harness.steps.session import Session
 from harness.text import listing, one_line
 
-_PHASES = ("planning", *get_args(Phase), "review_ready", BLOCKED)
 _AMEND = (
     "edit the contract and run `openflows-harness handoff write`; it goes back to the plan gate"
 )
@@ -40,12 +41,12 @@ def set_status(
     """Say what you are doing, or `blocked --reason TEXT` to stop and ask a person."""
     session = Call.of(context).session
     state = session.attempt.ticket.state
-    if phase not in _PHASES:
-        raise BadInput(f"There is no phase `{one_line(phase, 40)}`. Use {', '.join(_PHASES)}.")
+    if phase not in SETTABLE:
+        raise BadInput(f"There is no phase `{one_line(phase, 40)}`. Use {', '.join(SETTABLE)}.")
     if phase == BLOCKED:
         if not (reason := note(reason, "--reason")):
             raise BadInput("Say what you need from a person: add --reason TEXT.")
-        session.conclude(Blocked(reason=reason), BLOCKED)
+        session.conclude(Blocked(reason=reason, asked=True), BLOCKED)
         return "A person will be asked once you exit. Commit what is worth keeping, then exit."
     if phase == session.phase:
         return f"The phase is already {phase}."
@@ -178,6 +179,9 @@ def _publish(session: Session, title: str) -> str:
         advice = f"Undo that, or {_AMEND}." if edits else "Commit your work first."
         lines = [finding.message for finding in findings[:20]]
         raise Refusal("\n".join([*lines, advice]) + _left_out(session))
+    if findings := library_findings(attempt, comparison):
+        lines = [finding.message for finding in findings[:20]]
+        raise Refusal("\n".join(["Mend these, and commit:", *lines]))
     offer(attempt, title)
     try:
         publish(attempt)

@@ -2,15 +2,17 @@
 
 from dataclasses import replace
 
-from forge_agent import commands
+from forge_agent import commands, scripts
 from forge_agent.hooks.table import HOOKS
-from harness import shipped
-from harness.records.change import Abandoned
+from harness.library.templates import Template
+from harness.records.change import Abandoned, RedProof
+from harness.records.contract import Contract
+from harness.records.story import Story
 from harness.steps.attempt import Attempt
 from harness.steps.pushes import persons_push
 from harness.steps.step import AgentStep
 
-_TEMPLATES = shipped.TEMPLATES / "forge"
+_VARIABLES = {"contract": Contract, "red": RedProof, "theirs": str, "story": Story, "rethink": bool}
 
 
 def _variables(attempt: Attempt) -> dict[str, object]:
@@ -28,9 +30,9 @@ def _variables(attempt: Attempt) -> dict[str, object]:
 PLAN = AgentStep(
     name="plan",
     role="forge",
-    prompt=_TEMPLATES / "plan.md",
+    prompt=Template("forge/plan.md", _VARIABLES),
     finish="Write the contract, run `openflows-harness handoff write`, then exit.",
-    commands=(commands.STATUS_SET, commands.HANDOFF_WRITE, commands.PR_GET),
+    commands=(commands.STATUS_SET, commands.HANDOFF_WRITE, commands.PR_GET, *scripts.COMMANDS),
     hooks=HOOKS,
     variables=_variables,
     files=Attempt.contract_file,
@@ -38,7 +40,7 @@ PLAN = AgentStep(
 BUILD = replace(
     PLAN,
     name="build",
-    prompt=_TEMPLATES / "build.md",
+    prompt=Template("forge/build.md", _VARIABLES),
     finish=(
         "Commit, run `openflows-harness pr opened` and `openflows-harness handoff write`, then "
         "exit; or ask a person with `openflows-harness status set blocked --reason TEXT`."
@@ -50,6 +52,6 @@ BUILD = replace(
 REVISE = replace(
     BUILD,
     name="revise",
-    prompt=_TEMPLATES / "revise.md",
+    prompt=Template("forge/revise.md", _VARIABLES),
     shortcut=lambda attempt: Abandoned() if attempt.change.is_paperwork else persons_push(attempt),
 )

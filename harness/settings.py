@@ -30,6 +30,10 @@ class Settings:
         return self.named_registry or self.home / "registry.json"
 
     @property
+    def library(self) -> Path:
+        return (self.home / "library").resolve()
+
+    @property
     def redis_url(self) -> str:
         return self.environ.get("OPENFLOWS_REDIS_URL", "")
 

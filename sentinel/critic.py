@@ -10,6 +10,7 @@ from harness.channel.call import Call, HarnessCommand, note
 from harness.checks.carrying import still_stands
 from harness.errors import BadInput, Obstacle, Refusal
 from harness.records.change import Judgement, Reviewed, subject_of
+from harness.records.contract import Contract
 from harness.records.documents import decode
 from harness.records.evidence import Finding, Observation, Severity, Verdict
 from harness.records.globs import check_glob
@@ -61,6 +62,16 @@ def standing_observations(attempt: Attempt, tree: str) -> tuple[Observation, ...
         if seen.status == 0 and seen.contract == change.contract
         if still_stands(attempt.mirror, seen.tree, tree, seen.files)
     )
+
+
+BRIEFING = {
+    "contract": Contract,
+    "evidence": str,
+    "unobserved": list,
+    "criteria": list,
+    "tools": dict,
+    "diff": str,
+}
 
 
 def briefing(attempt: Attempt) -> dict[str, object]:

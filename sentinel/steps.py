@@ -1,15 +1,15 @@
 """SENTINEL's steps."""
 
-from harness import shipped
+from harness.library.templates import Template
+from harness.library.vetting import library_findings
 from harness.records.change import Verified
+from harness.records.contract import Contract
 from harness.steps.attempt import Attempt
 from harness.steps.pushes import beyond_the_contract
 from harness.steps.step import AgentStep, PlatformStep
 from harness.steps.trunk import note_the_tip
 from sentinel import critic, hard_checks, plan_gate
 from sentinel.examination import examine
-
-_TEMPLATES = shipped.TEMPLATES / "sentinel"
 
 
 def _plan_variables(attempt: Attempt) -> dict[str, object]:
@@ -32,18 +32,22 @@ def _verify(attempt: Attempt) -> Verified:
     if change.is_paperwork:  # it promises no behaviour, and may come before any test does
         found = tuple(finding for finding in review.found if finding.code != "nothing-ran")
         review = review.but(found=found, assessed=())
+    review = review.but(found=(*review.found, *library_findings(attempt, comparison)))
     if review.mechanical_verdict != "reject":
         failures = hard_checks.failures(change.hard_checks, comparison, attempt.checks)
         review = review.but(found=(*review.found, *failures))
     note_the_tip(attempt)
     review = review.but(observations=critic.standing_observations(attempt, review.tree))
-    return Verified(judgement=critic.judgement(attempt, review, review.mechanical_verdict))
+    return Verified(
+        judgement=critic.judgement(attempt, review, review.mechanical_verdict),
+        lines=attempt.mirror.lines_changed(comparison.base, comparison.head),
+    )
 
 
 REVIEW_PLAN = AgentStep(
     name="review_plan",
     role="sentinel",
-    prompt=_TEMPLATES / "review_plan.md",
+    prompt=Template("sentinel/review_plan.md", {"contract": Contract, "earlier": str}),
     finish=(
         "Run `openflows-harness gate approve --phase planning`, or `gate reject` with "
         "`--notes TEXT`, then exit."
@@ -58,7 +62,7 @@ VERIFY = PlatformStep(name="verify", role="sentinel", perform=_verify)
 REVIEW = AgentStep(
     name="review",
     role="sentinel",
-    prompt=_TEMPLATES / "review.md",
+    prompt=Template("sentinel/review.md", critic.BRIEFING),
     finish=(
         "Run `openflows-harness review submit --verdict approve|reject --report FILE`, then exit."
     ),

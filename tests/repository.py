@@ -46,6 +46,13 @@ class Repository:
         if files:
             self.commit(files, "Start")
 
+    @classmethod
+    def at(cls, path):
+        """One that exists."""
+        found = cls.__new__(cls)
+        found.path = Path(path)
+        return found
+
     def git(self, *words):
         identity = ["-c", "user.name=Maintainer", "-c", "user.email=maintainer@example.com"]
         done = subprocess.run(

@@ -140,6 +140,11 @@ class World:
         draft.write_text(json.dumps(self._plays))
         draft.replace(self.plays / "plays.json")
 
+    def library(self):
+        begun = self.openflows("library", "init")
+        assert begun.status == 0, begun
+        return Repository.at(self.home / "library")
+
     def hold(self, name):
         """Until this file is removed, `hold NAME` in a play waits."""
         (self.plays / name).touch()

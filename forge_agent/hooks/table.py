@@ -4,18 +4,23 @@ from forge_agent.hooks import subagents, tools
 from harness import shipped
 from harness.channel.hooks import Hook, HookEvent
 from harness.errors import Refusal
-from harness.steps.prompts import render
+from harness.library.templates import Template
+from harness.records.ticket import Ticket
+from harness.steps.prompts import About
 from harness.steps.session import Session
 
 MOST_STOP_REFUSALS = 3  # after that, the attempt runner judges the missing artifact
 
-_TEMPLATES = shipped.TEMPLATES / "forge"
+GREETING = Template(
+    "forge/session_start.md", {"ticket": Ticket, "step": About, "contract_path": str}
+)
 
 
 def greet(session: Session, _: HookEvent) -> str:
-    attempt = session.attempt
-    about = {"ticket": attempt.ticket, "step": session.step, "contract_path": attempt.contract_path}
-    return render(_TEMPLATES / "session_start.md", about)
+    attempt, step = session.attempt, About.of(session.step)
+    return attempt.render(
+        GREETING, ticket=attempt.ticket, step=step, contract_path=attempt.contract_path
+    )
 
 
 def require_artifact(session: Session, _: HookEvent) -> str:
@@ -26,7 +31,7 @@ def require_artifact(session: Session, _: HookEvent) -> str:
     raise Refusal(f"The step is not finished. {session.step.finish}")
 
 
-_SCRIPTS = _TEMPLATES / "hooks"
+_SCRIPTS = shipped.TEMPLATES / "forge/hooks"
 HOOKS = (
     Hook(_SCRIPTS / "session_start.sh", "SessionStart", greet),
     Hook(_SCRIPTS / "pre_bash_guard.sh", "PreToolUse", tools.guard, "Bash|Write|Edit"),

@@ -23,6 +23,7 @@ class HarnessCommand:
     name: str  # two words, such as "tests red"
     function: Callable[..., str]
     exclusive: bool = True  # commands that only read need not wait for a long one
+    passes_on: bool = False  # all that follows its first argument is left unparsed
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,18 @@ def keep_beating(channel: _socket.socket, every: float) -> None:
         os._exit(0)
 
 
+def become(script: str, argv: list[str]) -> None:
+    """It runs here, as the agent's own child. The worker only hands over its text."""
+    folder = f"/workspace/out/.script-{os.urandom(6).hex()}"
+    os.mkdir(folder)
+    with open(os.open(f"{folder}/{argv[0]}", os.O_WRONLY | os.O_CREAT, 0o755), "wb") as file:
+        file.write(script.encode())
+    try:
+        os.execv(f"{folder}/{argv[0]}", argv)
+    except OSError as error:
+        sys.exit(f"Cannot start {script.splitlines()[0][2:]}: {error.strerror}.")
+
+
 def main() -> None:
     channel = _socket.socket(_socket.AF_UNIX)
     try:
@@ -69,6 +81,8 @@ def main() -> None:
             if "file" in reply:
                 send_file(channel, reply["file"], reply["limit"])
                 continue
+            if "script" in reply:
+                become(reply["script"], sys.argv[3:])
             if "beat" in reply:
                 keep_beating(channel, reply["beat"])
             stream = sys.stderr if reply["exit"] else sys.stdout

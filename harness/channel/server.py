@@ -71,7 +71,9 @@ class Channel:
 
 def _invoke(command: HarnessCommand, arguments: list[str], call: Call) -> str:
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
-    app.command(add_help_option=False)(command.function)  # Typer would print help on the worker
+    settings = {"allow_interspersed_args": not command.passes_on}
+    # Typer would print help on the worker.
+    app.command(add_help_option=False, context_settings=settings)(command.function)
     parser = typer.main.get_command(app)
     name = f"{_PROGRAM} {command.name}"
     usage = partial(parser.get_help, typer.Context(parser, info_name=name))

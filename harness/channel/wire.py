@@ -30,7 +30,7 @@ class Wire:
             raise BadInput(f"{one_line(path)} is larger than the limit of {limit // 1024} KiB.")
         return content
 
-    def answer(self, status: int, text: str, **more: float) -> None:
+    def answer(self, status: int, text: str, **more: object) -> None:
         if not self.answered:
             self.answered = True
             self._send({"exit": status, "text": text, **more})

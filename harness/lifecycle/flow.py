@@ -33,7 +33,7 @@ class Row:
 class Flow:
     name: str
     first_state: str
-    first_work: Work
+    first_work: Work | None  # with none, its table says what `Submitted` does
     table: Sequence[Row]
     gates: Collection[str] = ()
     ends: Collection[str] = ()  # the states that it finishes in, beside `cancelled`
@@ -41,7 +41,8 @@ class Flow:
 
     @property
     def live_states(self) -> set[str]:
-        return {QUEUED, BLOCKED, self.first_state, *(s for row in self.table for s in row.states)}
+        named = {state for row in self.table for state in row.states}
+        return {QUEUED, BLOCKED, self.first_state, *named} - set(self.ends)
 
 
 def proceed(ticket: Ticket, state: str, work: Work, gate: Gate | None = None) -> Ticket:

@@ -26,7 +26,7 @@ def transition(flow: Flow, ticket: Ticket, event: events.Event, registry: Regist
 
 
 def _after(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) -> Ticket:
-    if ticket.finished:
+    if ticket.finished and not any(row.matches(ticket, event) for row in flow.table):
         raise Refusal(f"{ticket.id} is already {ticket.state}.")
     if isinstance(event, events.Decided):
         if event.decision.outcome == "answer" and not ticket.asks_a_question:
@@ -36,11 +36,12 @@ def _after(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) 
         if row.matches(ticket, event):
             return row.rule(ticket, event, registry)
 
+    first = ticket.work or flow.first_work
     match event:
-        case events.Submitted() if ticket.version == 0 and ticket.waits_for:
-            return wait_for_tickets(ticket, QUEUED, QUEUED, ticket.work or flow.first_work)
-        case events.Submitted() if ticket.version == ticket.fence == 0:
-            return issue(ticket, ticket.work or flow.first_work)
+        case events.Submitted() if first and ticket.version == 0 and ticket.waits_for:
+            return wait_for_tickets(ticket, QUEUED, QUEUED, first)
+        case events.Submitted() if first and ticket.version == ticket.fence == 0:
+            return issue(ticket, first)
         case events.Numbered():
             _running(ticket)
             return ticket.but(children=ticket.children + event.children, wanted=event.children)

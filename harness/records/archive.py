@@ -7,6 +7,9 @@ from pydantic import Field, model_validator
 
 from harness.records.base import Record
 from harness.records.events import JournalEntry
+from harness.records.recurrence import Recurrence
+from harness.records.scripts import Script
+from harness.records.suite import Suite
 from harness.records.talk import Talk
 from harness.records.tenant import Tenant
 from harness.records.ticket import Decision, Ticket
@@ -20,8 +23,11 @@ class Manifest(Record):
     version: int
     tenant: Tenant
     tickets: tuple[TicketId, ...]
-    origins: dict[str, str]  # what was taken in from the code host
+    origins: dict[str, str]  # what was taken in, from the code host or by the clock
     spend: dict[Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\d$")], float]  # by day
+    scripts: tuple[Script, ...] = ()
+    recurrences: tuple[Recurrence, ...] = ()
+    suites: tuple[Suite, ...] = ()
 
 
 class Printed(Record):

@@ -1,6 +1,6 @@
 """What the platform knows about a code change, and the events that tell it."""
 
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from pydantic import Field
 
@@ -9,12 +9,13 @@ from harness.records.config import Check
 from harness.records.events import Event
 from harness.records.evidence import Severity, Verdict
 from harness.records.story import Story
-from harness.records.ticket import Commits, Ticket
+from harness.records.ticket import BLOCKED, Commits, Ticket
 from harness.text import listing
 
 CONTRACT_FILE = "CONTRACT.md"
 
 Phase = Literal["building", "testing", "revising"]
+SETTABLE = ("planning", *get_args(Phase), "review_ready", BLOCKED)  # by `status set`
 
 
 class RedProof(Record):
@@ -60,6 +61,7 @@ class Change(Record):
     hard_checks: tuple[Check, ...] = ()  # its parent's
     story: Story | None = None
     is_paperwork: bool = False  # a discovery's own files, which a person approved as they are
+    confined_to: tuple[str, ...] = ()  # globs that bind it, whatever its contract claims
     title: str = ""  # for the PR; empty until FORGE asks for one
     pr: PullRequest | None = None
     offered: tuple[str, ...] = ()  # heads that may have been pushed since the PR's
@@ -74,6 +76,8 @@ class Change(Record):
     evidence: Judgement | None = None  # L0 and L1
     review: Judgement | None = None  # with L2
     observed: str = ""  # the latest review that a critic had a part in: a blob
+    benchmarked: str = ""  # in the library: the subject that did no worse than its base
+    benchmark: str = ""  # what that came to, for people
     approval: str = ""  # L3: the subject that was approved
     approver: str = ""
     standing_approver: str = ""  # approves whatever SENTINEL approves
@@ -82,6 +86,11 @@ class Change(Record):
     enqueued: str = ""  # in the host's own merge queue: the commit that is being tested for it
     landing: str = ""  # the commit about to become the base's tip, or that did
     merged_by: str = ""  # if not by the platform
+    # For `stats`.
+    lines: int | None = None  # added and removed, as last verified
+    first_verdict: Verdict | None = None
+    was_approved: bool = False  # by SENTINEL, in some round
+    was_refused: bool = False  # by a person, while that approval stood
 
     @classmethod
     def of(cls, ticket: Ticket) -> Self:
@@ -151,6 +160,7 @@ class HandedOff(Event):
 
 class Verified(Event):
     judgement: Judgement
+    lines: int | None = None
 
     def __str__(self) -> str:
         if self.judgement.verdict == "approve":

@@ -1,18 +1,15 @@
 """`openflows.toml`: how a repository is set up and checked."""
 
 import re
-import tomllib
 from collections import Counter
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
-from harness.errors import BadInput
 from harness.records.base import Record
-from harness.records.documents import read_text, validate
+from harness.records.documents import parse_toml, read_text, validate
 from harness.records.globs import Glob
-from harness.text import one_line
 
 CONFIG_FILE = "openflows.toml"
 
@@ -115,11 +112,7 @@ def writes_a_report(command: str) -> bool:
 
 
 def parse_config(text: str, place: str) -> RepoConfig:
-    try:
-        data = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise BadInput(f"{place}: not valid TOML: {one_line(str(error))}.") from error
-    return validate(RepoConfig, data, place)
+    return validate(RepoConfig, parse_toml(text, place), place)
 
 
 def read_stand_in(path: Path | None) -> str:

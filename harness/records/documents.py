@@ -3,6 +3,7 @@
 import difflib
 import json
 import re
+import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -67,6 +68,13 @@ def parse_json(text: str, place: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise BadInput(f"{place}: the top level must be a JSON object.")
     return value
+
+
+def parse_toml(text: str, place: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{place}: not valid TOML: {one_line(str(error))}.") from error
 
 
 def validate(model: type[Model], data: object, place: str) -> Model:

@@ -42,6 +42,9 @@ class Prompted(Event):
 
     step: str
     prompt: str
+    library: str = ""  # a commit. With none, the shipped one
+    sources: tuple[str, ...] = ()  # the library's files that went into it
+    lessons: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return f"stored the prompt {self.prompt[:12]}"
@@ -101,6 +104,7 @@ class Interrupted(Event):
 
 class Blocked(Event):
     reason: str
+    asked: bool = False  # by the agent, and not by something that stood in its way
 
     def __str__(self) -> str:
         return "needs a person"

@@ -125,6 +125,15 @@ class Retention(Record):
     tenant_mb: Annotated[int, Field(strict=True, ge=0, le=1 << 24)]
 
 
+class Learning(Record):
+    retrospective_tickets: _Count | None  # None: no retrospective starts by itself
+    settle_minutes: Annotated[float, Field(strict=True, ge=0, le=7 * 24 * 60)]
+    lesson_characters: Annotated[int, Field(strict=True, ge=0, le=100_000)]
+    script_uses: Annotated[int, Field(strict=True, ge=1, le=100)]
+    suite: Annotated[str, Field(min_length=1)]
+    bench_runs: Annotated[int, Field(strict=True, ge=3, le=30)]
+
+
 class MergePolicy(Record):
     approval: Literal["human", "auto"]
     method: Literal["squash", "merge", "rebase"]
@@ -174,6 +183,7 @@ class Registry(Record):
     workspace: WorkspacePolicy
     limits: Limits
     retention: Retention
+    learning: Learning
     merge: MergePolicy
     signing: Signing | None
     design: Design

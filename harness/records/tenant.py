@@ -12,6 +12,7 @@ class Tenant(Record):
     label: str = ""  # starts work on an issue
     fork: str = ""  # OWNER/REPO, where its tickets' branches go instead
     reviews_pulls: bool = False  # other people's
+    is_library: bool = False  # its tickets change what agents read, or measure that
 
     @property
     def is_hosted(self) -> bool:

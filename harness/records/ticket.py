@@ -82,6 +82,24 @@ class Suspended(Record):
     if_one_is_held: bool = False  # of the tickets that it waits for: then it goes on at once
 
 
+class Pin(Record):
+    """The library that a ticket's agents read. With no commit, the shipped one."""
+
+    commit: str = ""
+    blob: str = ""
+
+
+class Trial(Record):
+    """A benchmark's case, or a descendant of one. Nobody attends it."""
+
+    within: tuple[str, ...]  # its run, after whatever that serves
+    repository: str  # the case's own, in place of the tenant's
+
+    @property
+    def run(self) -> str:
+        return self.within[-1]
+
+
 class Ticket(Record):
     id: str
     tenant: str
@@ -94,6 +112,9 @@ class Ticket(Record):
     config: str = ""  # an openflows.toml that stands in where the base has none
     issue: int = 0  # on the code host; `title` and `body` are a frozen copy of it
     label: str = ""  # that started the work; taking it off cancels
+    library: Pin = Pin()
+    in_library: bool = False  # so a change needs lint, the benchmark and a person
+    trial: Trial | None = None
 
     lineage: tuple[str, ...] = ()  # from the goal that it serves down to its parent
     caused_by: str = ""
@@ -145,6 +166,11 @@ class Ticket(Record):
         return self.lineage[0] if self.lineage else self.id
 
     @property
+    def ancestors(self) -> tuple[str, ...]:
+        """A case is the root of its own lineage and budget, and yet part of its run."""
+        return (*self.trial.within, *self.lineage) if self.trial else self.lineage
+
+    @property
     def is_bound(self) -> bool:
         """Its parent waits for it, and so must get an outcome."""
         return bool(self.lineage) and not self.stands_alone
@@ -187,7 +213,9 @@ class Ticket(Record):
     def renumbered(self, names: Mapping[str, str]) -> Self:
         links = ("lineage", "waits_for", "holds_up", "children", "wanted")
         new = {link: tuple(names.get(n, n) for n in getattr(self, link)) for link in links}
-        return self.but(id=names.get(self.id, self.id), **new)
+        trial = self.trial
+        trial = trial and trial.but(within=tuple(names.get(n, n) for n in trial.within))
+        return self.but(id=names.get(self.id, self.id), trial=trial, **new)
 
     def knowing(self, facts: Record) -> Self:
         return self.but(facts=facts.model_dump(mode="json"))

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
-from harness import shipped
 from harness.channel.server import Channel
 from harness.checks.rules import instructions_at, require_a_whole_checkout
 from harness.errors import BadInput, Fault, Obstacle, Refusal
 from harness.gateway.model import ModelGateway
 from harness.gateway.upstream import Upstream, no_credential
+from harness.library.equipment import files_of, scripts_in, skills_in
+from harness.library.templates import compose
 from harness.records.events import AttemptFailed, Blocked, Event, Prompted
+from harness.records.lessons import ACCEPTED, Lesson, that_fit
 from harness.records.tools import choose
 from harness.runtimes.catalog import RUNTIMES
 from harness.runtimes.protocol import GATEWAY_ENVIRONMENT
@@ -17,9 +19,8 @@ from harness.sockets import serving
 from harness.steps.attempt import Attempt
 from harness.steps.budget import Budget
 from harness.steps.narration import Narration
-from harness.steps.prompts import render
+from harness.steps.prompts import REMINDER, About, with_the_usual
 from harness.steps.session import OutOfTime, Session
-from harness.steps.skills import skills_of
 from harness.steps.step import AgentStep
 from harness.text import one_line
 from harness.workspaces.clones import Clone
@@ -34,7 +35,6 @@ from harness.workspaces.protocol import (
 )
 from harness.workspaces.services import NOT_READY, with_services
 
-_REMINDER = shipped.TEMPLATES / "shared/reminder.md"
 _NOT_FOUND = 127
 
 
@@ -49,11 +49,11 @@ def run_agent(attempt: Attempt, step: AgentStep) -> Event:
     if step.writable:
         attempt.host.check_writable(attempt.ticket.branch)
     with _checked_out(attempt, step) as clone:
-        prompt = _prepare(attempt, step, clone)
+        prompt, trace = _prepare(attempt, step, clone)
         session = Session(attempt, step, clone)
         try:
             with _connected(session) as gateway:
-                shortfall = _converse(session, prompt, gateway)
+                shortfall = _converse(session, prompt, trace, gateway)
         finally:
             if session.outcome is None or isinstance(session.outcome, Blocked):
                 _salvage(session)
@@ -74,8 +74,8 @@ def _checked_out(attempt: Attempt, step: AgentStep) -> Iterator[Clone]:
         yield clone
 
 
-def _prepare(attempt: Attempt, step: AgentStep, clone: Clone) -> str:
-    """Get the workspace ready, and return the prompt."""
+def _prepare(attempt: Attempt, step: AgentStep, clone: Clone) -> tuple[str, Prompted]:
+    """Get the workspace ready. Returns the prompt, and what it was made from."""
     ticket = attempt.ticket
     merging = step.writable and ticket.commits.merge_in
     conflicts = clone.start_merging(ticket.base) if merging else []
@@ -85,20 +85,34 @@ def _prepare(attempt: Attempt, step: AgentStep, clone: Clone) -> str:
         raise failure.as_error()
     for path, content in step.files(attempt).items():
         clone.put(path, content)
+    library, lessons = attempt.library, _lessons(attempt, step.role)
     variables = {
         "ticket": ticket,
-        "step": step,
+        "step": About.of(step),
         "config": attempt.config,
         "contract_path": attempt.contract_path,
         "instructions": instructions_at(attempt.mirror, attempt.tip),
-        "skills": skills_of(attempt.agent_for(step.role, step.name), attempt.platform.settings),
+        "skills": skills_in(library, attempt.agent_for(step.role, step.name).skills),
+        "scripts": scripts_in(library),
+        "lessons": lessons,
         "at_hand": choose(attempt.registry.tools, _tools(attempt, step)),
         "egress": attempt.registry.workspace.egress,
         "minutes": attempt.registry.limits.step_minutes,
         "conflicts": conflicts,
         "setup_failure": str(failure or ""),
     }
-    return render(step.prompt, variables | dict(step.variables(attempt)))
+    variables |= step.variables(attempt)
+    text, sources = compose(library, with_the_usual(step.prompt), variables)
+    told = tuple(lesson.id for lesson in lessons if lesson.text in text)
+    return text, Prompted(
+        step=step.name, prompt="", library=library.commit, sources=sources, lessons=told
+    )
+
+
+def _lessons(attempt: Attempt, role: str) -> list[Lesson]:
+    ticket, budget = attempt.ticket, attempt.registry.learning.lesson_characters
+    accepted = [] if ticket.trial else attempt.store.tickets.ended_since(ticket.tenant, ACCEPTED, 0)
+    return that_fit(accepted, role, budget)
 
 
 @contextmanager
@@ -118,7 +132,7 @@ def _connected(session: Session) -> Iterator[ModelGateway | None]:
         yield gateway
 
 
-def _converse(session: Session, prompt: str, gateway: ModelGateway | None) -> str:
+def _converse(session: Session, prompt: str, trace: Prompted, gateway: ModelGateway | None) -> str:
     """Run the agent, with one reminder if it stops short. Returns what it failed to do, if so."""
     attempt, step = session.attempt, session.step
     runtime = RUNTIMES[session.agent.runtime]
@@ -126,11 +140,14 @@ def _converse(session: Session, prompt: str, gateway: ModelGateway | None) -> st
         if gateway is None:
             raise Obstacle(no_credential(runtime.api, session.agent.upstream))
         Budget(attempt).require_room()
-    reminder = render(_REMINDER, {"step": step})
-    again = reminder if runtime.remembers else f"{prompt}\n{reminder}"
+    attempt.store.ledger.note_the_model(attempt.ticket, attempt.work, session.agent.model)
+    again, sources = compose(attempt.library, REMINDER, {"step": About.of(step)})
+    reminded = trace.but(sources=sources, lessons=())
+    if not runtime.remembers:
+        again, reminded = f"{prompt}\n{again}", trace.but(sources=trace.sources + sources)
     narration = Narration(runtime.narrate, attempt.log.write)
-    for text in prompt, again:
-        attempt.record(Prompted(step=step.name, prompt=attempt.keep(text)))
+    for text, made_from in (prompt, trace), (again, reminded):
+        attempt.record(made_from.but(prompt=attempt.keep(text)))
         try:
             status = _start(session, text, narration, again=text is again, model=bool(gateway))
         except OutOfTime:
@@ -162,7 +179,6 @@ def _start(
     attempt, role = session.attempt, session.step.role
     agent, hooks = session.agent, session.step.hooks
     launch = RUNTIMES[agent.runtime].launch(agent, [hook.installed for hook in hooks], again=again)
-    skills = skills_of(agent, attempt.platform.settings)
     about = {
         "OPENFLOWS_TENANT": attempt.ticket.tenant,
         "OPENFLOWS_TICKET": attempt.ticket.id,
@@ -179,7 +195,7 @@ def _start(
         files={
             **launch.files,
             **{hook.installed.path: hook.script.read_bytes() for hook in hooks},
-            **{path: data for skill in skills for path, data in skill.files.items()},
+            **files_of(attempt.library, skills_in(attempt.library, agent.skills)),
         },
         read_only=agent.plan_mode,
         uses=_tools(attempt, session.step),

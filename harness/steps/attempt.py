@@ -94,7 +94,8 @@ class Attempt(Dossier):
         assert ticket.work is not None
         other = copy.copy(self)
         other.ticket, other.work = ticket, ticket.work
-        vars(other).pop("contract", None)
+        for name in "contract", "library":
+            vars(other).pop(name, None)
         return other
 
     @cached_property

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from harness.errors import Obstacle, Refusal
+from harness.library.templates import Template
 from harness.lifecycle.flow import Flow
 from harness.lifecycle.transition import transition
-from harness.records.events import Event
+from harness.records.events import Event, Retried, Submitted
 from harness.records.registry import Registry
-from harness.records.ticket import CANCELLED, PLATFORM, Ticket
+from harness.records.ticket import CANCELLED, PLATFORM, Pin, Ticket
 from harness.settings import Settings
 from harness.steps.family import Family
 from harness.steps.step import AgentStep, Step
@@ -18,7 +19,11 @@ from harness.store.shared import SharedStore
 
 
 class Catalog:
-    def __init__(self, flows: Iterable[Flow], steps: Iterable[Step]) -> None:
+    def __init__(
+        self, flows: Iterable[Flow], steps: Iterable[Step], templates: Iterable[Template] = ()
+    ) -> None:
+        """`templates` are those that are no step's directive."""
+        self.templates = list(templates)
         self.flows = {flow.name: flow for flow in flows}
         self.steps = {step.name: step for step in steps}
 
@@ -67,7 +72,7 @@ class Platform:
         if ticket.deadline and ticket.version and not lease:
             self.family.tend([ticket])  # nobody may have been running when its time ran out
         old, new = self._commit(ticket, event, actor, lease, fence, lapsed, acts)
-        if new.lineage or new.goal_usd is not None:
+        if new.lineage or new.children or new.goal_usd is not None:
             self.family.follow(old, new)
         return new
 
@@ -94,16 +99,28 @@ class Platform:
         if flow is None:
             raise Obstacle(f"{ticket.id} has the flow `{ticket.flow}`, unknown to this OpenFlows.")
 
+        pin = self._pin(ticket, event)
+
         def decide(current: Ticket) -> Ticket:
             nonlocal old
             old = current
             if fence not in (None, current.fence) or current.has_heard(acts):
                 raise Refusal(f"{ticket.id} has moved on.")
             new = transition(flow, current, event, self.registry)
-            return new.but(heard=(*new.heard, *acts))
+            return new.but(heard=(*new.heard, *acts), library=pin or new.library)
 
         seconds = self.registry.limits.lease_seconds
         new = self.store.tickets.commit(
             ticket, event, decide, actor=actor, lease=lease, lapsed=lapsed, lease_seconds=seconds
         )
         return old, new
+
+    def _pin(self, ticket: Ticket, event: Event) -> Pin | None:
+        """One that is part of a goal or a benchmark starts with its parent's."""
+        starts = isinstance(event, Submitted) and not (ticket.is_bound or ticket.trial)
+        is_measured = ticket.in_library and ticket.is_bound  # a benchmark of a given commit
+        if not starts and not (isinstance(event, Retried) and event.fresh and not is_measured):
+            return None
+        commit, packed = self.store.library.in_force()
+        blob = self.store.blobs(ticket.tenant).put(packed, ticket.id) if commit else ""
+        return Pin(commit=commit, blob=blob)

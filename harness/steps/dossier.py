@@ -7,6 +7,8 @@ from harness.checks.rules import rules_at
 from harness.errors import Obstacle
 from harness.hosts.catalog import host_for
 from harness.hosts.protocol import CodeHost
+from harness.library.edition import Edition, as_shipped
+from harness.library.templates import Template, compose
 from harness.records.change import CONTRACT_FILE, Change
 from harness.records.config import RepoConfig
 from harness.records.contract import Contract, parse_contract
@@ -51,7 +53,18 @@ class Dossier:
 
     @cached_property
     def tenant(self) -> Tenant:
-        return self.store.tenants.get(self.ticket.tenant)
+        tenant, trial = self.store.tenants.get(self.ticket.tenant), self.ticket.trial
+        if trial:
+            return Tenant(name=tenant.name, path=trial.repository, base="", host=tenant.host)
+        return tenant
+
+    @cached_property
+    def library(self) -> Edition:
+        pin = self.ticket.library
+        return Edition.unpacked(self.recall(pin.blob), pin.commit) if pin.blob else as_shipped()
+
+    def render(self, template: Template, **variables: object) -> str:
+        return compose(self.library, template, variables).text
 
     @cached_property
     def host(self) -> CodeHost:

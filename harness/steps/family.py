@@ -37,16 +37,19 @@ class Family:
     def _concerned(self, old: Ticket, new: Ticket) -> list[Ticket]:
         names = sorted(set(old.wanted) - set(new.wanted)) if old.wanted != new.wanted else []
         if new.finished:
-            names += [*new.holds_up, *new.lineage[-1:], *new.children * (new.state == CANCELLED)]
+            names += [*new.holds_up, *new.ancestors[-1:], *new.children * (new.state == CANCELLED)]
         elif new.waits_for_a_person or new.is_held:
             names += new.lineage[:1]  # which may have to see to it, or to its own budget
         has_stopped = not new.finished and new.work is None
         return [*self._tickets.several(new.tenant, names), *[new] * has_stopped]
 
     def _due(self, ticket: Ticket) -> Event | None:
-        parent = self._tickets.of(ticket.tenant, ticket.parent) if ticket.lineage else None
+        above = ticket.ancestors
+        parent = self._tickets.of(ticket.tenant, above[-1]) if above else None
         if parent and parent.state == CANCELLED:
             return Cancelled(actor=f"{parent.id}, which was cancelled")
+        if ticket.trial and ticket.waits_for_a_person:
+            return GivenUp(reason=ticket.reason)
         if parent and ticket.is_bound:
             if ticket.id not in parent.wanted:
                 return Cancelled(actor=f"{parent.id}, which went on without it")
@@ -88,5 +91,5 @@ class Kin:
     def __contains__(self, name: object) -> bool:
         name = str(name)
         if name not in self._known:
-            self._known[name] = not self._roots.isdisjoint(self._tickets.get(name).lineage)
+            self._known[name] = not self._roots.isdisjoint(self._tickets.get(name).ancestors)
         return self._known[name]

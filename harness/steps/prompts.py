@@ -1,21 +1,50 @@
-"""Compose what an agent reads. The words are in templates; an undefined variable is an error."""
+"""What every step's directive is given, beside its own variables."""
 
-from collections.abc import Mapping
-from pathlib import Path
+from typing import NamedTuple
 
-import jinja2
+from harness.library.equipment import Item
+from harness.library.templates import Template
+from harness.records.config import RepoConfig
+from harness.records.lessons import Lesson
+from harness.records.ticket import Ticket
+from harness.steps.step import AgentStep
 
-from harness import shipped
-from harness.text import fenced
+
+class About(NamedTuple):
+    """A step, as a template sees it."""
+
+    name: str
+    role: str
+    finish: str
+    output: bool
+    needs_setup: bool
+    has_a_shelf: bool
+
+    @classmethod
+    def of(cls, step: AgentStep) -> "About":
+        has_a_shelf = any(command.name == "script save" for command in step.commands)
+        return cls(
+            step.name, step.role, step.finish, bool(step.output), step.needs_setup, has_a_shelf
+        )
 
 
-def render(template: Path, variables: Mapping[str, object]) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([template.parent, shipped.TEMPLATES]),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters["fenced"] = fenced
-    return environment.get_template(template.name).render(variables)
+_USUAL = {
+    "ticket": Ticket,
+    "step": About,
+    "config": RepoConfig,
+    "contract_path": str,
+    "instructions": dict,
+    "skills": list[Item],
+    "scripts": list[Item],
+    "lessons": list[Lesson],
+    "at_hand": dict,
+    "egress": tuple,
+    "minutes": float,
+    "conflicts": list,
+    "setup_failure": str,
+}
+REMINDER = Template("shared/reminder.md", {"step": About})
+
+
+def with_the_usual(directive: Template) -> Template:
+    return Template(directive.path, {**_USUAL, **directive.variables})

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
 from harness.channel.call import HarnessCommand
 from harness.channel.hooks import Hook
+from harness.library.templates import Template
 from harness.records.events import Event, ResultSubmitted
 from harness.records.ticket import Work
 
@@ -41,14 +41,14 @@ class AgentStep:
 
     name: str
     role: str
-    prompt: Path  # a template
+    prompt: Template
     finish: str  # one sentence: how the agent completes the step
     commands: Sequence[HarnessCommand] = ()
     hooks: Sequence[Hook] = ()
     output: Output | None = None
     writable: Sequence[str] = ()  # globs that its commits may touch; with none, no commit is kept
     needs_setup: bool = True
-    variables: Callable[["Attempt"], Mapping[str, object]] = _nothing  # for the template
+    variables: Callable[["Attempt"], Mapping[str, object]] = _nothing  # those that it declares
     files: Callable[["Attempt"], Mapping[str, bytes]] = _nothing  # put in the workspace first
     # Settles the step with no agent, or returns None to leave it to one.
     shortcut: Callable[["Attempt"], Event | None] = lambda attempt: None

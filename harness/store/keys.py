@@ -16,6 +16,7 @@ LEADER = "openflows:leader"  # expires: the NEXUS that leads
 WEIGHTS = "openflows:weights"  # hash: "TENANT:TICKET" -> the bytes of its blobs and its log
 TALLIES = "openflows:tallies"  # hash: a series, as a JSON list -> its total
 TOKENS = "openflows:tokens"  # hash: a token's hash -> Grant
+LIBRARY = "openflows:library"  # hash: the commit in force, its files, and a later one's problems
 
 CONTENT = "content"  # a blob's field. Its others are the tickets that stored it
 
@@ -55,13 +56,16 @@ class TenantKeys:
         self.journal = self.prefix + "journal"  # stream: the latest entries of all its tickets
         self.spend = self.prefix + "spend"  # hash: ticket -> dollars
         self.talks = self.prefix + "talks"  # hash: ticket -> Talk
-        self.origins = self.prefix + "origins"  # hash: a labelling or a PR's head -> its ticket
+        self.origins = self.prefix + "origins"  # hash: a cause, such as a label -> its ticket
         self.troubles = self.prefix + "troubles"  # hash: ticket, or "" for all -> the host's error
         self.nudges = self.prefix + "nudges"  # set: numbers and commits that webhooks named
         self.turn = self.prefix + "turn"  # expires: who may speak on the code host
         self.tracking = self.prefix + "tracking"  # expires: who may write to the tracker
         self.allowance = self.prefix + "allowance"  # expires: requests that the code host has left
         self.red = self.prefix + "red"  # hash: a check that fails on the base branch -> the commit
+        self.scripts = self.prefix + "scripts"  # hash: name -> Script
+        self.recurrences = self.prefix + "recurrences"  # hash: name -> Recurrence
+        self.suites = self.prefix + "suites"  # hash: name -> Suite
 
     def ended(self, state: str) -> str:
         """Sorted set: the part of `finished` that ended in this state."""

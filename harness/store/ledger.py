@@ -28,6 +28,7 @@ class Totals(NamedTuple):
 class StepUsage(Record):
     attempt: int
     step: str
+    model: str = ""
     cost_usd: float = 0
     turns: int = 0  # replies from a model
     seconds: float = 0  # once it has ended
@@ -91,7 +92,8 @@ class Ledger:
             hour = keys.hour_spend(int(seconds(clock) // 3600))
             pipe.multi()
             pipe.set(mark, 1, ex=_MARK_SECONDS)
-            for name in (*ticket.lineage, ticket.id):
+            # A benchmark has a budget of its own, and takes none of the change that it is for.
+            for name in (*([ticket.trial.run] if ticket.trial else ()), *ticket.lineage, ticket.id):
                 pipe.hincrbyfloat(own.spend, name, usd)
             pipe.hincrbyfloat(keys.day_spend(day_of(seconds(clock))), ticket.tenant, usd)
             pipe.hincrbyfloat(hour, ticket.tenant, usd).expire(hour, 2 * 24 * 3600)
@@ -109,13 +111,15 @@ class Ledger:
         add_counts(calls, measures.STEP_SECONDS.of(work.step, amount=took))
         calls.execute()
 
-    def by_step(self, ticket: Ticket) -> list[StepUsage]:
-        rows: dict[tuple[int, str], dict[str, Any]] = defaultdict(dict)
-        stored = self._client.hgetall(keys.TenantKeys(ticket.tenant).usage(ticket.id))
-        for field, value in stored.items():
-            fence, step, measure = field.decode().split(":")
-            rows[int(fence), step][measure] = value.decode()
-        return [StepUsage(attempt=n, step=step, **rows[n, step]) for n, step in sorted(rows)]
+    def note_the_model(self, ticket: Ticket, work: Work, model: str) -> None:
+        key = keys.TenantKeys(ticket.tenant).usage(ticket.id)
+        self._client.hset(key, f"{work.fence}:{work.step}:model", model)
+
+    def by_step(self, tickets: Sequence[Ticket]) -> list[list[StepUsage]]:
+        reads = self._client.pipeline(transaction=False)
+        for ticket in tickets:
+            reads.hgetall(keys.TenantKeys(ticket.tenant).usage(ticket.id))
+        return list(map(_steps, reads.execute()))
 
     def costs(self, tickets: Sequence[Ticket]) -> list[float]:
         """A parent's includes its children's."""
@@ -137,6 +141,14 @@ class Ledger:
         for table in tables:
             reads.hgetall(table)
         return [{k.decode(): float(v) for k, v in row.items()} for row in reads.execute()]
+
+
+def _steps(stored: Mapping[bytes, bytes]) -> list[StepUsage]:
+    rows: dict[tuple[int, str], dict[str, Any]] = defaultdict(dict)
+    for field, value in stored.items():
+        fence, step, measure = field.decode().split(":")
+        rows[int(fence), step][measure] = value.decode()
+    return [StepUsage(attempt=n, step=step, **rows[n, step]) for n, step in sorted(rows)]
 
 
 def day_of(moment: float) -> str:

@@ -94,7 +94,7 @@ class Schedule:
                 claims=new.claims if holds or work.exclusive else (),
                 holds=holds,
                 begun=new.state != QUEUED,
-                lineage=new.lineage,
+                lineage=new.ancestors,
             )
         return Moves(old.id, arriving, snapshot.admissible(max(now, snapshot.now)))
 

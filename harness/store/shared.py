@@ -1,15 +1,22 @@
 """The SharedStore: all that NEXUS and its workers know, part by part."""
 
+from harness.records.recurrence import Recurrence
+from harness.records.scripts import Script
+from harness.records.suite import Suite
+from harness.store import keys
 from harness.store.blobs import Blobs, Results
 from harness.store.client import Link, Term, seconds
 from harness.store.journal import Journal
 from harness.store.leases import Leases
 from harness.store.ledger import Ledger
+from harness.store.library import StoredLibrary
 from harness.store.logs import Logs
 from harness.store.notices import Notices
+from harness.store.origins import Origins
 from harness.store.patience import Patience
 from harness.store.queues import Queues
 from harness.store.schedule import Schedule
+from harness.store.tables import Table
 from harness.store.talks import Talks
 from harness.store.tallies import Tallies
 from harness.store.tenants import Tenants
@@ -35,6 +42,7 @@ class SharedStore:
         self.trunks = Trunks(link)
         self.tokens = Tokens(link)
         self.notices = Notices(link)
+        self.library = StoredLibrary(link)
 
     def under(self, term: Term) -> "SharedStore":
         """The same store, for a writer whom it refuses once `term` is over."""
@@ -48,6 +56,18 @@ class SharedStore:
 
     def talks(self, tenant: str) -> Talks:
         return Talks(self.link, tenant)
+
+    def origins(self, tenant: str) -> Origins:
+        return Origins(self.link, tenant)
+
+    def scripts(self, tenant: str) -> Table[Script]:
+        return Table(self.link, keys.TenantKeys(tenant).scripts, Script)
+
+    def recurrences(self, tenant: str) -> Table[Recurrence]:
+        return Table(self.link, keys.TenantKeys(tenant).recurrences, Recurrence)
+
+    def suites(self, tenant: str) -> Table[Suite]:
+        return Table(self.link, keys.TenantKeys(tenant).suites, Suite)
 
     def now(self) -> float:
         return seconds(self.link.client.time())

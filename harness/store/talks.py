@@ -1,4 +1,4 @@
-"""What NEXUS keeps about a tenant's code host: what it said there, and what it took in."""
+"""What NEXUS keeps about a tenant's code host: what it said there, and what went wrong."""
 
 import secrets
 from collections.abc import Collection, Sequence
@@ -23,14 +23,6 @@ class Talks:
 
     def put(self, ticket: str, talk: Talk) -> None:
         self._link.write(lambda pipe: pipe.hset(self._keys.talks, ticket, talk.model_dump_json()))
-
-    def outcome_of(self, origin: str) -> str:
-        return (self._client.hget(self._keys.origins, origin) or b"").decode()
-
-    def settle(self, origin: str, outcome: str) -> str:
-        """The first outcome stands, and is returned."""
-        self._link.write(lambda pipe: pipe.hsetnx(self._keys.origins, origin, outcome))
-        return self.outcome_of(origin)
 
     def troubles_of(self, tickets: Sequence[str]) -> dict[str, str]:
         """Why the code host is behind on each of these. The whole tenant's trouble comes first."""

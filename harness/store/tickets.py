@@ -68,6 +68,8 @@ class Tickets:
 
             pipe.multi()
             pipe.set(key, new.model_dump_json())
+            if old.finished:
+                pipe.zrem(own.ended(old.state), old.id)
             if not stored or new.finished:
                 index(pipe, new)
             pass_lease(pipe, old, new, lease_seconds)
@@ -133,6 +135,10 @@ class Tickets:
         ids = self._client.zrange(keys.TenantKeys(tenant).finished, -latest, -1)
         return self.several(tenant, map(bytes.decode, ids), skipped)
 
+    def finished_between(self, tenant: str, after: float, until: float) -> list[str]:
+        found = self._client.zrangebyscore(keys.TenantKeys(tenant).finished, f"({after}", until)
+        return list(map(bytes.decode, found))
+
     def ended_since(self, tenant: str, state: str, since: float) -> list[Ticket]:
         ids = self._client.zrangebyscore(keys.TenantKeys(tenant).ended(state), since, "+inf")
         return self.several(tenant, map(bytes.decode, ids))
@@ -154,8 +160,9 @@ def index(pipe: Pipeline, ticket: Ticket) -> None:
     pipe.hset(keys.OWNERS, ticket.id, ticket.tenant)
     if ticket.finished:
         pipe.zrem(own.open, ticket.id)
-        for key in own.finished, own.ended(ticket.state):
-            pipe.zadd(key, {ticket.id: ticket.updated})
+        pipe.zadd(own.finished, {ticket.id: ticket.updated})
+        if not ticket.trial:  # what a benchmark merges is no throughput, and no news
+            pipe.zadd(own.ended(ticket.state), {ticket.id: ticket.updated})
     else:
         pipe.zrem(own.finished, ticket.id)
         pipe.zadd(own.open, {ticket.id: ticket.number})

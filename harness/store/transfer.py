@@ -34,6 +34,9 @@ class Departure:
             tickets=tuple(sorted(map(bytes.decode, {*still_open, *finished}), key=_number)),
             origins=_texts(origins),
             spend={day: float(usd) for day, usd in sorted(spend.items()) if usd},
+            scripts=tuple(store.scripts(tenant.name).all()),
+            recurrences=tuple(store.recurrences(tenant.name).all()),
+            suites=tuple(store.suites(tenant.name).all()),
         )
 
     def read(self, name: str) -> TicketFile:
@@ -159,6 +162,11 @@ class Arrival:
                 pipe.hset(own.origins, origin, self.renumbered.get(outcome, outcome))
             for day, usd in manifest.spend.items():
                 pipe.hsetnx(keys.day_spend(day), own.tenant, usd)
+            for script in manifest.scripts:  # a promotion is another tenant's ticket
+                pipe.hset(own.scripts, script.name, script.but(promotion="").model_dump_json())
+            for key, rows in (own.recurrences, manifest.recurrences), (own.suites, manifest.suites):
+                for row in rows:
+                    pipe.hset(key, row.name, row.model_dump_json())
             pipe.delete(own.journal)
             for n, entry in enumerate(_latest(self._latest), start=1):
                 at = int(min(entry.at, now) * 1000)  # so that nobody takes it for news
@@ -170,7 +178,8 @@ class Arrival:
     def _require_a_free_place(self) -> None:
         new = self._manifest.tenant
         for other in self._store.tenants.all():
-            if other.name == new.name or other.is_at(new.path, new.host):
+            is_another_library = other.is_library and new.is_library
+            if other.name == new.name or other.is_at(new.path, new.host) or is_another_library:
                 raise Refusal(
                     f"This store has the tenant `{other.name}` ({other.path}) already. Import into "
                     f"another, or first run `openflows export {other.name} FILE --remove`."

@@ -175,6 +175,10 @@ class Mirror:
         diff = self.git.output("diff-tree", "-p", "-M", old, new, "--", *paths)
         return diff.decode(errors="replace")
 
+    def lines_changed(self, old: str, new: str) -> int:
+        summary = self.git("diff-tree", "-r", "-M", "--shortstat", old, new)
+        return sum(map(int, re.findall(r"(\d+) (?:insertion|deletion)", summary)))
+
     def start_of_patch(self, old: str, new: str, size: int) -> bytes:
         """A small bundle can hold a vast diff, so git is ended once it has written `size` bytes."""
         return self.git.start_of_output(size, "diff-tree", "-p", "-M", old, new)
@@ -209,6 +213,24 @@ class Mirror:
         lineage = [word for parent in parents for word in ("-p", parent)]
         text = message.replace("\0", "").encode(errors="replace")
         return self.git(*words, *lineage, tree, stdin=text, env=env)
+
+    def with_files(self, tree: str, files: Mapping[str, bytes]) -> str:
+        """`tree` with these written into it. One that begins with `#!` is executable."""
+        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+            for number, content in enumerate(files.values()):
+                Path(scratch, str(number)).write_bytes(content)
+            paths = "".join(f"{scratch}/{number}\n" for number in range(len(files)))
+            words = ("hash-object", "-w", "--no-filters", "--stdin-paths")
+            oids = self.git(*words, stdin=os.fsencode(paths)).split()
+        modes = ("100755" if content.startswith(b"#!") else "100644" for content in files.values())
+        return self.compose(tree, dict(zip(files, map(Entry, modes, oids), strict=True)))
+
+    def copy_tree(self, source: "Mirror", tree: str) -> None:
+        """Its files, and nothing of any history."""
+        pack = source.git.output(
+            "pack-objects", "-q", "--revs", "--stdout", stdin=f"{tree}\n".encode()
+        )
+        self.git("index-pack", "--stdin", stdin=pack)
 
     def merge(self, ours: str, theirs: str) -> Merge:
         done = self.git.attempt("merge-tree", "-z", "--name-only", "--no-messages", ours, theirs)
@@ -254,6 +276,10 @@ class Mirror:
     def shallow_roots(self) -> str:
         path = self.folder / "shallow"
         return path.read_text() if path.exists() else ""
+
+
+def mirrors_of(settings: Settings, source: str) -> list[Path]:
+    return list(settings.folder("mirrors").glob(f"{digest(source)[:16]}-*.git"))
 
 
 def clear_locks(folder: Path) -> None:

@@ -17,6 +17,8 @@ from harness.git import Git
 from harness.hosts.catalog import remote_host
 from harness.hosts.local import LocalHost
 from harness.hosts.locate import default_branch, locate
+from harness.library.equipment import skills_in
+from harness.library.lint import lint
 from harness.lifecycle.admission import Crew
 from harness.records.registry import (
     Agent,
@@ -24,13 +26,11 @@ from harness.records.registry import (
     Signing,
     Tracking,
     build_registry,
-    load_registry,
 )
 from harness.records.tenant import Tenant
 from harness.runtimes.catalog import check_agent
 from harness.settings import Settings
 from harness.steps.sealing import check_signing
-from harness.steps.skills import skills_of
 from harness.store.connection import open_store
 from harness.store.durability import risks
 from harness.text import count, listing, printable
@@ -39,7 +39,8 @@ from harness.workspaces.protocol import Layout
 from harness.workspaces.providers.catalog import provider_for
 from nexus.cli import opening, terminal
 from nexus.engine import notifying
-from nexus.engine.start import checked_registry
+from nexus.engine.start import checked_registry, open_platform
+from nexus.library.adoption import in_force, refusal
 from nexus.tracking import duty
 
 OLDEST_GIT = (2, 38)  # for `git merge-tree --write-tree`
@@ -88,9 +89,12 @@ def _probes() -> Iterator[Probe]:
     yield "store", partial(_store, settings)
     yield "registry", partial(_registry, settings)
     try:
-        registry = load_registry(settings)
+        registry, is_readable = checked_registry(settings), True
     except BadInput:
-        registry = build_registry({})  # so that the other fixes are named in the same run
+        registry, is_readable = (
+            build_registry({}),
+            False,
+        )  # so that the other fixes are named in the same run
     surveys: list[Survey] = []
     yield "sandbox", partial(_sandbox, settings, registry, surveys)
     for found in surveys:  # none, if no sandbox starts
@@ -103,10 +107,12 @@ def _probes() -> Iterator[Probe]:
     if notifying.endpoints(settings):
         yield "notifications", partial(_notifications, settings)
     yield "repository", partial(_repository, settings)
-    tenants, crews, leader = [], [], ""
+    tenants, crews, leader, has_a_store = [], [], "", False
     with suppress(OpenFlowsError), open_store(settings) as store:  # or the store's probe said why
         tenants, crews = store.tenants.all(), store.schedule.snapshot().live
-        leader = store.terms.leader()
+        leader, has_a_store = store.terms.leader(), True
+    if has_a_store and is_readable:
+        yield "library", partial(_library, settings)
     if lasting := [crew for crew in crews if crew.tickets is None]:
         yield "fleet", partial(_fleet, leader, lasting)
     for tenant in (tenant for tenant in tenants if tenant.is_hosted):
@@ -179,12 +185,28 @@ def _tools(settings: Settings, registry: Registry, found: Survey) -> str:
 
 def _agent(settings: Settings, agent: Agent) -> str:
     check_agent(agent, settings.environ)
-    if missing := set(agent.skills) - {skill.name for skill in skills_of(agent, settings)}:
-        folder = settings.home / "skills"
-        raise Fault(f"There is no NAME/SKILL.md in {folder} for: {listing(sorted(missing))}.")
     if agent.runtime == "none":
         return "no agent: mechanical checks only"
     return f"{agent.runtime}, at most {agent.max_instances} at once"
+
+
+def _library(settings: Settings) -> str:
+    with open_platform(settings) as platform:
+        edition, trouble, registry = (
+            in_force(platform.store),
+            refusal(platform.store),
+            platform.registry,
+        )
+        problems = lint(edition, platform.catalog)
+    named = {
+        *registry.design.skills,
+        *(s for agent in registry.agents.values() for s in agent.skills),
+    }
+    if missing := sorted(named - {skill.name for skill in skills_in(edition)}):
+        raise Fault(f"The library has no skills/NAME/SKILL.md for: {listing(missing)}.")
+    if trouble or problems:
+        raise Doubt(trouble or f"{problems[0]} Try `openflows library update`.")
+    return edition.commit[:10] or "as shipped"
 
 
 def _signing(signing: Signing) -> str:

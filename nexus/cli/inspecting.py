@@ -17,7 +17,7 @@ def status(tenant: str, json: bool) -> None:
             return summaries.report(store, tickets, json)
         if not tickets:
             return terminal.say('No tickets yet. Try `openflows run --task "..."` in a repository.')
-        own = [ticket for ticket in tickets if not ticket.is_bound]
+        own = [ticket for ticket in tickets if not (ticket.is_bound or ticket.trial)]
         rows = (
             (t.id, t.tenant, terminal.state(t.state), f"${cost:.2f}", t.title)
             for t, cost in zip(own, store.ledger.costs(own), strict=True)

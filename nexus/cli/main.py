@@ -7,6 +7,23 @@ from typing import Annotated, Literal
 import typer
 
 from harness.errors import OpenFlowsError
+from nexus.cli import learning
+from nexus.cli.options import (
+    Anywhere,
+    Base,
+    Budget,
+    Config,
+    GateTicket,
+    Id,
+    Json,
+    MergeItsPr,
+    Notes,
+    Phase,
+    Repo,
+    Tasks,
+    Tenant,
+    Workers,
+)
 
 app = typer.Typer(
     help="Coding agents that turn tickets into merged changes, on evidence that they cannot fake.",
@@ -18,36 +35,7 @@ tenant_app = typer.Typer(help="Bind repositories.", no_args_is_help=True)
 token_app = typer.Typer(help="Say who may use the board and its API.", no_args_is_help=True)
 gate_app = typer.Typer(help="Decide one gate by name.", no_args_is_help=True)
 
-WORK, INSPECT, DECIDE, OPERATE = "Work", "Inspect", "Decide", "Set up and operate"
-
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-Id = Annotated[str, typer.Argument(metavar="ID", help="A ticket, such as T-42.")]
-Notes = Annotated[str, typer.Option(metavar="TEXT", help="Recorded, and shown to the agents.")]
-Repo = Annotated[str, typer.Option(metavar="PATH", help="The repository.")]
-Anywhere = Annotated[
-    str, typer.Option("--repo", metavar="PATH_OR_URL", help="A folder, OWNER/REPO or a URL.")
-]
-Tenant = Annotated[str, typer.Option(metavar="NAME", help="A tenant's name.")]
-Base = Annotated[
-    str, typer.Option(metavar="BRANCH", help="The branch to merge into, if not the default.")
-]
-Config = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Stands in for a missing openflows.toml.")
-]
-Tasks = Annotated[
-    list[str] | None,
-    typer.Option("--task", metavar="TEXT", help="A ticket, titled by its first line. Repeatable."),
-]
-Workers = Annotated[
-    int | None,
-    typer.Option(metavar="N", min=0, max=512, help="Default: enough to fill every role's slots."),
-]
-Budget = Annotated[float | None, typer.Option(metavar="USD", help="Default: `limits.goal_usd`.")]
-MergeItsPr = Annotated[bool, typer.Option("--merge", help="Merge its PR if SENTINEL approves.")]
-GateTicket = Annotated[str, typer.Option("--ticket", metavar="ID")]
-Phase = Annotated[
-    str, typer.Option(metavar="NAME", help="Such as planning, merge, security or release.")
-]
+WORK, INSPECT, DECIDE, LEARN, OPERATE = "Work", "Inspect", "Decide", "Improve", "Set up and operate"
 
 
 @app.command(rich_help_panel=WORK)
@@ -321,6 +309,11 @@ def gate_status(ticket: GateTicket, phase: Phase, tenant: Tenant = "", json: Jso
     from nexus.cli import deciding
 
     deciding.gate_status(ticket, tenant, phase, json)
+
+
+for group in learning.GROUPS:
+    app.add_typer(group, rich_help_panel=LEARN)
+app.command(rich_help_panel=LEARN)(learning.stats)
 
 
 @app.command(rich_help_panel=OPERATE)

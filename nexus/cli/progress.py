@@ -53,6 +53,7 @@ def progress(*, stderr: bool) -> Iterator[Observer]:
 
     def observe(entries: Sequence[JournalEntry], tickets: Sequence[Ticket]) -> None:
         routine = {ticket.id for ticket in tickets if ticket.facts.get("is_paperwork")}
+        routine |= {ticket.id for ticket in tickets if ticket.trial}
         for entry in filter(is_news, entries):
             if entry.ticket not in routine or entry.state in ("merged", BLOCKED, FAILED):
                 screen.print(terminal.journal_line(entry), soft_wrap=True)

@@ -2,10 +2,11 @@
 
 from rich.text import Text
 
+from harness.records.lessons import LESSON
 from harness.store.connection import open_store
-from nexus.cli import accounts, artifacts, opening, summaries, terminal
-from nexus.flows.discovery.facts import DISCOVERY
-from nexus.flows.discovery.orders import RELEASE_FLOW
+from harness.text import printable
+from nexus.cli import accounts, artifacts, benching, opening, summaries, terminal
+from nexus.views.briefs import has_rounds
 from nexus.views.papers import Details, Papers
 from sentinel.reports.terminal import as_blocks
 
@@ -26,14 +27,19 @@ def _print_papers(papers: Papers, details: Details, with_prompts: bool) -> None:
     ticket, change, review, steps = papers.ticket, papers.change, papers.review, details.steps
     at = f" at {ticket.commits.head[:10]}" if ticket.commits.head else ""
     way = f"{ticket.branch}{at} into {ticket.base}, round {ticket.round}"
-    terminal.say(
-        f"  {ticket.tenant}: {ticket.base if ticket.flow in (DISCOVERY, RELEASE_FLOW) else way}"
-    )
+    terminal.say(f"  {ticket.tenant}: {way if has_rounds(ticket) else ticket.base}")
+    if details.prompts or details.run:
+        terminal.say(f"  Library: {details.library[:10] or 'as shipped'}")
     if papers.some_are_gone:
         terminal.say("  Its contract, review and prompts are no longer kept. See `retention`.")
     if ticket.lineage:
         terminal.say(f"  It serves {ticket.root}. {ticket.caused_by}.")
-    terminal.print_section("Task", ticket.body)
+    elif ticket.caused_by:
+        terminal.say(f"  {ticket.caused_by}.")
+    terminal.print_section("Evidence" if ticket.flow == LESSON else "Task", ticket.body)
+    terminal.print_section("Benchmark", details.benchmark)
+    if details.run:
+        benching.print_report(details.run)
     if details.account:
         accounts.print_plan(details.account)
         accounts.print_progress(details.account)
@@ -55,4 +61,7 @@ def _print_papers(papers: Papers, details: Details, with_prompts: bool) -> None:
         rows = ((s.step, f"{s.seconds:.0f} s", str(s.turns), f"${s.cost_usd:.2f}") for s in steps)
         terminal.print_table(["Step", "Time", "Turns", "Cost"], rows)
     for prompt in details.prompts if with_prompts else ():
-        terminal.print_section(f"Prompt {prompt.hash[:12]} for {prompt.step}", prompt.text)
+        origin = f"library {prompt.library[:10] or 'as shipped'}: {', '.join(prompt.sources)}"
+        lessons = f"; lessons {', '.join(prompt.lessons)}" * bool(prompt.lessons)
+        title = f"Prompt {prompt.hash[:12]} for {prompt.step}, from {origin}{lessons}"
+        terminal.print_section(printable(title), prompt.text or "It is no longer kept.")

@@ -8,6 +8,7 @@ from rich.text import Text
 from harness.records.ticket import BLOCKED, QUEUED, Ticket
 from harness.store.shared import SharedStore
 from harness.text import listing, printable
+from nexus.bench.facts import BENCH
 from nexus.cli import terminal
 from nexus.flows.discovery.facts import DISCOVERY
 from nexus.flows.goal.facts import is_a_goal
@@ -22,6 +23,7 @@ def worth_telling(tickets: Sequence[Ticket]) -> list[Ticket]:
         t
         for t in tickets
         if t.waits_for_a_person or not (t.id in ordered or (t.is_bound and t.parent in names))
+        if not (t.trial and t.trial.run in names)
     ]
 
 
@@ -66,9 +68,10 @@ def report(store: SharedStore, tickets: Sequence[Ticket], json: bool) -> None:
         elif ticket.work and not schedule.is_served(ticket.id):
             path = shlex.quote(store.tenants.get(ticket.tenant).path)
             verb = "discover" if ticket.flow == DISCOVERY else "run"
-            lines.append(
-                f"No worker is running. Next: openflows {verb} --repo {path}  |  openflows serve"
+            way = (
+                "bench" if ticket.flow == BENCH and not ticket.lineage else f"{verb} --repo {path}"
             )
+            lines.append(f"No worker is running. Next: openflows {way}  |  openflows serve")
         for line in lines:
             terminal.say(f"  {line}")
     return None

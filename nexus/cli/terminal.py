@@ -18,6 +18,9 @@ from harness.text import printable, spelled_out
 
 _STYLES = {
     **dict.fromkeys(("merged", "delivered", "completed", "released", "launched"), "green"),
+    **dict.fromkeys(("accepted", "reflected", "scored", "solved"), "green"),
+    **dict.fromkeys(("false_approval", "unsolved"), "red"),
+    **dict.fromkeys(("declined", "retired"), "dim"),
     **dict.fromkeys(("approved", "planned", "judged", "proposed", "asking", "staged"), "yellow"),
     **dict.fromkeys(("blocked", "failed", "incomplete"), "red"),
     "cancelled": "dim",

@@ -23,6 +23,7 @@ from nexus.engine.shift import tidy
 from nexus.engine.start import open_platform
 from nexus.liaison import duty
 from nexus.liaison.issues import take_by_hand
+from nexus.library.adoption import refusal
 
 INTERRUPTED = 130
 
@@ -62,6 +63,10 @@ def run(request: Request, json: bool) -> int:
                 raise
             agents = False  # merging what is approved needs no key
             check_ready(platform, [PLATFORM])
+        if tenant.is_library and request.merge:
+            notices.append(
+                "--merge does not apply: you decide on a library change once it is made."
+            )
         for notice in notices:
             terminal.say(notice, stderr=True)
         if not is_new_work and not tickets:
@@ -113,6 +118,7 @@ def work_on(
     """They and their descendants as they were left, and the exit status."""
     store = platform.store
     wait_out_outages(platform)
+    _warn_of_the_library(platform)
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
             signal.signal(number, signal.default_int_handler)
@@ -134,6 +140,11 @@ def work_on(
     return list(tickets), status
 
 
+def _warn_of_the_library(platform: Platform) -> None:
+    if trouble := refusal(platform.store):
+        terminal.say(trouble, stderr=True)
+
+
 def submit(repo: str, tenant_name: str, texts: list[str], base: str, json: bool) -> None:
     settings = opening.settings()
     if not texts:
@@ -149,9 +160,12 @@ def submit(repo: str, tenant_name: str, texts: list[str], base: str, json: bool)
                 terminal.say(notice, stderr=True)
         else:
             tenant = platform.store.tenants.get(tenant_name)
+            if tenant.is_library and not platform.store.library.standing().commit:
+                raise BadInput("You have no library yet. Begin one with `openflows library init`.")
             host, branch = host_for(settings, tenant), base or tenant.base
             if tenant.is_within_reach(settings.host):
                 rules_at(host.mirror, host.fetch(branch), branch, tenant.config)
+        _warn_of_the_library(platform)
         person = opening.person()
         tickets = [intake.submit(platform, tenant, host, t, person, base=base) for t in tasks]
         summaries.report(platform.store, tickets, json)

@@ -47,7 +47,7 @@ def work_through(
     if not goes_on():
         return list(current.values())
     tenants, cursor = {ticket.tenant for ticket in tickets}, Cursor()
-    may_grow = agents and any(ticket.goal_usd is not None for ticket in tickets)
+    may_grow = agents and any(t.goal_usd is not None or t.in_library for t in tickets)
     most, busy = full_strength(platform), sum(map(is_busy, current.values()))
     roles = None if agents else [PLATFORM]
     crew = new_crew(platform, most if may_grow else min(busy, most), roles, tickets=current)

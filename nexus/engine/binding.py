@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from harness.checks.rules import rules_at
 from harness.errors import BadInput, Obstacle
+from harness.git import Git
 from harness.hosts.address import is_remote, parse_address
 from harness.hosts.catalog import host_for, remote_host
 from harness.hosts.locate import default_branch, locate, unborn_branch
@@ -79,12 +80,15 @@ def add_tenant(
     """Also changes a tenant's settings, or follows one whose folder has moved."""
     if name and not TENANT_NAME.fullmatch(name):
         raise BadInput("--name takes up to 63 letters, digits, dots, hyphens and underscores.")
-    known, new = find_tenant(store, settings, repository.path), _new(settings, repository)
+    known = find_tenant(store, settings, repository.path)
+    if known and known.is_library:
+        raise BadInput(f"{repository.path} is the library, which has no settings.")
+    new = _new(settings, repository)
     if known and name and name != known.name:
         raise BadInput(f"{repository.path} is already the tenant `{known.name}`.")
     for other in (other for other in store.tenants.all() if other.name == name and not known):
         is_gone = other.host == new.host and not (other.is_hosted or Path(other.path).exists())
-        if new.is_hosted or not is_gone:
+        if new.is_hosted or other.is_library or not is_gone:
             raise BadInput(f"The name `{name}` is taken by {other.path}.")
         known = other.but(path=repository.path)
     tenant = _with_hosting(store, settings, known or new.but(name=name), hosting)
@@ -92,7 +96,24 @@ def add_tenant(
     return _store(store, settings, repository, tenant, is_new=not known, vet=True)
 
 
+def require_a_product(tenant: Tenant) -> None:
+    if tenant.is_library:
+        raise BadInput("A person decides each change to the library, so use `openflows run` there.")
+
+
+def _shares_the_librarys_branches(settings: Settings, path: str) -> bool:
+    if not (own := settings.library / ".git").exists():
+        return False
+    common = Git(Path(path)).ask("rev-parse", "--path-format=absolute", "--git-common-dir")
+    return common is not None and own.samefile(common)
+
+
 def _new(settings: Settings, repository: Repository) -> Tenant:
+    if repository.path.startswith("/") and _shares_the_librarys_branches(settings, repository.path):
+        raise BadInput(
+            f"{repository.path} is the library, or a worktree of it. Run `openflows library init`, "
+            "and submit to the tenant that it names."
+        )
     tenant = Tenant(name="", path=repository.path, base="")
     return tenant if tenant.is_hosted else tenant.but(host=settings.host)
 

@@ -12,7 +12,7 @@ from harness.records.ticket import Ticket
 from harness.steps.catalog import Platform
 from harness.store.shared import SharedStore
 from harness.text import listing, one_line, printable
-from nexus.engine.binding import Binding
+from nexus.engine.binding import Binding, require_a_product
 from nexus.engine.intake import Task, draft
 from nexus.flows.discovery import edits
 from nexus.flows.discovery.documents.base import Document
@@ -66,6 +66,7 @@ def read_sources(paths: Sequence[Path]) -> dict[str, str]:
 def take_up(platform: Platform, binding: Binding, brought: Brought, base: str) -> Ticket:
     if brought.budget is not None and not 0 < brought.budget < math.inf:
         raise BadInput("--budget must be more than 0 dollars.")
+    require_a_product(binding.tenant)
     latest = latest_discovery(platform.store, binding.tenant.name)
     if latest and base not in ("", latest.base):
         raise BadInput(f"This repository's discovery, {latest.id}, is on {latest.base}.")

@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 from harness import shipped
 from harness.errors import BadInput
+from harness.library.equipment import skills_in
 from harness.records.documents import read_text
 from harness.records.events import Submitted
 from harness.records.ticket import UNBORN, Ticket
 from harness.steps.catalog import Platform
-from harness.steps.skills import skills_of
 from harness.text import listing
-from nexus.engine.binding import Binding
+from nexus.engine.binding import Binding, require_a_product
 from nexus.engine.intake import Task, draft
 from nexus.flows.goal.facts import DELIVERED, DELIVERY_FILE, GOAL, TWEAK, Goal, is_a_goal
+from nexus.library.adoption import in_force
 
 # Of its 45. The reconciler looks once a minute, and the account takes a moment.
 TWEAK_MINUTES = 43
@@ -69,6 +70,7 @@ def _drafted(platform: Platform, binding: Binding, order: Order, base: str, flow
         )
     if platform.registry.agents["sentinel"].runtime == "none":
         raise BadInput("A goal needs judges, and `agents.sentinel.runtime` is `none`.")
+    require_a_product(binding.tenant)
     if binding.tenant.fork:
         raise BadInput(
             "A goal's tickets merge into a branch of its own, which cannot be in a fork."
@@ -79,13 +81,9 @@ def _drafted(platform: Platform, binding: Binding, order: Order, base: str, flow
 
 def _design(platform: Platform) -> bytes:
     design = platform.registry.design
-    agent = platform.registry.agents["forge"].but(skills=design.skills)
-    found = {skill.name for skill in skills_of(agent, platform.settings)}
+    found = {skill.name for skill in skills_in(in_force(platform.store))}
     if missing := [name for name in design.skills if name not in found]:
-        folder = platform.settings.home / "skills"
-        raise BadInput(
-            f"`design.skills` names {listing(missing)}, with no SKILL.md under {folder}."
-        )
+        raise BadInput(f"`design.skills` names {listing(missing)}, which the library lacks.")
     path = Path(design.system).expanduser() if design.system else shipped.DESIGN
     if not (text := read_text(path)).strip():
         raise BadInput(f"The design system {path} is empty.")

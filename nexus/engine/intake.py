@@ -1,8 +1,10 @@
 """Turn what a person asks for into a ticket."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
-from harness.errors import BadInput
+from harness.errors import BadInput, Refusal
 from harness.hosts.protocol import CodeHost
 from harness.records.events import Submitted
 from harness.records.tenant import Tenant
@@ -43,6 +45,7 @@ def draft(
         title=task.title,
         body=task.body,
         base=base or tenant.base,
+        in_library=tenant.is_library,
         # Another state folder may have numbered its tickets the same way.
         branch=next(name for name in numbered(stem) if not host.has_branch(name)),
     )
@@ -63,3 +66,15 @@ def submit(
 ) -> Ticket:
     ticket = draft(tenant, host, task, ticket_id or platform.store.tickets.next_id(), base, flow)
     return platform.apply(ticket.but(issue=issue, label=label), Submitted(), actor)
+
+
+def submit_once(
+    platform: Platform, tenant: str, origin: str, make: Callable[[str], Ticket], actor: str
+) -> str:
+    """One ticket for each origin, whoever asks and however often. `make` is given its id."""
+    tickets, origins = platform.store.tickets, platform.store.origins(tenant)
+    name = origins.outcome_of(origin) or origins.settle(origin, tickets.next_id())
+    if name.startswith("T-") and not tickets.exists(name):
+        with suppress(Refusal):  # another was first
+            platform.apply(make(name), Submitted(), actor)
+    return name

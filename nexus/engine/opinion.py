@@ -16,6 +16,7 @@ from harness.settings import Settings
 from harness.steps.catalog import Platform
 from harness.store.connection import open_store
 from nexus.engine.batch import Observer, work_through
+from nexus.engine.start import open_platform
 from nexus.flows.catalog import CATALOG
 from nexus.flows.opinion import OPINION
 from sentinel.review import Review
@@ -30,12 +31,18 @@ def with_the_critic(
     review: Review,
     observe: Observer,
 ) -> Review:
+    library = None
+    if settings.library.exists():
+        with open_platform(settings) as own:
+            library = own.store.library.in_force()
     with (
         tempfile.TemporaryDirectory(prefix="openflows-") as scratch,
         open_store(Settings({"OPENFLOWS_HOME": scratch})) as store,
     ):
         platform, blobs = Platform(settings, registry, CATALOG, store), store.blobs(tenant.name)
         store.tenants.add(tenant)
+        if library:
+            store.library.adopt(*library, is_current=lambda: True)
         name = store.tickets.next_id()
         change = Change(contract=blobs.put(contract.text.encode(), name) if contract else "")
         ticket = Ticket(

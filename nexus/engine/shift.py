@@ -2,7 +2,7 @@
 
 `worker` does no more than that. `serve` also stands for leader. The leader reconciles and keeps
 in touch with the code hosts, and so does `run`, for its own tickets, since it may be alone.
-Only the leader sends notifications, and keeps trackers up to date.
+Only the leader sends notifications, keeps trackers up to date, and starts work by the clock.
 """
 
 import gc
@@ -25,6 +25,7 @@ from harness.store.retention import prune
 from harness.store.terms import speaking, tracking
 from harness.workspaces.providers.catalog import provider_for
 from harness.workspaces.tidying import tidy_caches
+from nexus.bench.cases import clear_away
 from nexus.engine.forks import Forks, Task
 from nexus.engine.leadership import Candidacy
 from nexus.engine.notifying import Herald
@@ -32,12 +33,16 @@ from nexus.engine.reconciler import audit, reconcile
 from nexus.engine.workers import build_validators, work
 from nexus.flows.discovery.succession import latest_discovery
 from nexus.liaison.duty import stay_on_duty
+from nexus.library.adoption import keep_up
 from nexus.tracking.duty import Duty
+from nexus.upkeep.duty import due_filings
+from nexus.upkeep.promotions import promote
 
 TICK_SECONDS = 0.5
 _SWEEP_SECONDS = 60
 _TIDY_SECONDS = 600
 _NOTIFY_SECONDS = 5
+_UPKEEP_SECONDS = 30
 _LIAISON = "liaison"
 
 
@@ -47,6 +52,7 @@ class Shift:
     ) -> None:
         self._platform, self._crew, self._offer = platform, crew, crew
         self._lease_seconds = platform.registry.limits.lease_seconds
+        self._poll_seconds = platform.registry.limits.poll_seconds
         self._home = platform.settings.folder("")
         self._herald, self._candidacy = Herald(board), Candidacy(platform) if board else None
         self._tasks = {
@@ -74,6 +80,8 @@ class Shift:
         if "sweep" not in self._forks and self._is_time("sweep", _SWEEP_SECONDS):
             self._forks.start({"sweep": self._provider.sweep})  # it may take longer than a lease
         self._forks.start(self._tasks)
+        if self._crew.tickets is None and self._is_time("library", self._poll_seconds):
+            keep_up(self._platform)
         in_charge = self._in_charge()
         if self._crew.tickets is None and self._is_time("tidy", _TIDY_SECONDS):
             self._forks.start({"tidy": partial(tidy, in_charge or self._platform, bool(in_charge))})
@@ -135,6 +143,8 @@ class Shift:
             audit(platform)
         if self.term and self._is_time("notify", _NOTIFY_SECONDS):
             self._forks.start(self._herald.deliveries(platform))
+        if self.term and self._is_time("upkeep", min(self._poll_seconds, _UPKEEP_SECONDS)):
+            self._forks.start(due_filings(platform))
         for name in platform.registry.linear if self.term else ():
             self._forks.start({f"tracker {name}": Duty(platform, name, self._crew.name).stay})
         if any(tenant.is_hosted for tenant in self.tenants):
@@ -178,6 +188,8 @@ def tidy(platform: Platform, the_store_too: bool) -> None:
         store = platform.store
         resumable = filter(None, (latest_discovery(store, t.name) for t in store.tenants.all()))
         prune(store.link, platform.registry.retention, {ticket.id for ticket in resumable})
+        promote(platform)
+    clear_away(platform)
     tidy_caches(platform.settings)
 
 

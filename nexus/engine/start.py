@@ -9,6 +9,7 @@ from harness.settings import Settings
 from harness.steps.catalog import Catalog, Platform
 from harness.store.connection import open_store
 from nexus.flows.catalog import CATALOG
+from nexus.library.adoption import keep_up
 
 
 def checked_registry(settings: Settings, catalog: Catalog = CATALOG) -> Registry:
@@ -25,4 +26,6 @@ def checked_registry(settings: Settings, catalog: Catalog = CATALOG) -> Registry
 def open_platform(settings: Settings, catalog: Catalog = CATALOG) -> Iterator[Platform]:
     registry = checked_registry(settings, catalog)
     with open_store(settings) as store:
-        yield Platform(settings, registry, catalog, store)
+        platform = Platform(settings, registry, catalog, store)
+        keep_up(platform)
+        yield platform

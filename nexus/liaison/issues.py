@@ -20,8 +20,8 @@ def take_in(platform: Platform, tenant: Tenant, host: RemoteHost, number: int) -
     api, store = host.api, platform.store
     if (act := api.labelling(number, tenant.label)) is None:
         return
-    talks, origin = store.talks(tenant.name), _origin(number, act)
-    outcome = talks.outcome_of(origin)
+    origins, origin = store.origins(tenant.name), _origin(number, act)
+    outcome = origins.outcome_of(origin)
     if outcome == _DECLINED or (outcome and store.tickets.exists(outcome)):
         return
     issue = api.issue(number)  # this may be a second try, long after the first
@@ -33,14 +33,14 @@ def take_in(platform: Platform, tenant: Tenant, host: RemoteHost, number: int) -
         own = mark(host.address.name, origin)
         if not any(comment.body.startswith(own) for comment in api.comments(number)):
             api.add_comment(number, f"{own}\n\n**No work was started.** {inline(str(objection))}")
-        talks.settle(origin, _DECLINED)
+        origins.settle(origin, _DECLINED)
         return
     if earlier := _at_work_on(platform, tenant, number):
         if not earlier.label:
-            talks.settle(origin, earlier.id)
+            origins.settle(origin, earlier.id)
             return
         platform.apply(earlier, Cancelled(actor=f"labelling issue {number} afresh"), act.actor)
-    ticket_id = talks.settle(origin, outcome or store.tickets.next_id())
+    ticket_id = origins.settle(origin, outcome or store.tickets.next_id())
     submit(
         platform,
         tenant,
@@ -70,7 +70,7 @@ def take_by_hand(
     act = host.api.labelling(number, tenant.label) if tenant.label else None
     ticket = submit(platform, tenant, host, task, actor, base=base, issue=number)
     if act:
-        platform.store.talks(tenant.name).settle(_origin(number, act), ticket.id)
+        platform.store.origins(tenant.name).settle(_origin(number, act), ticket.id)
     return ticket
 
 

@@ -22,9 +22,9 @@ def take_in(platform: Platform, tenant: Tenant, host: RemoteHost, pull: Pull) ->
     )
     if is_ours or pull.is_draft:
         return
-    talks, origin = store.talks(tenant.name), f"pull:{pull.number}:{pull.head}:{pull.base}"
+    origins, origin = store.origins(tenant.name), f"pull:{pull.number}:{pull.head}:{pull.base}"
     while True:
-        ticket_id = talks.outcome_of(origin) or talks.settle(origin, store.tickets.next_id())
+        ticket_id = origins.outcome_of(origin) or origins.settle(origin, store.tickets.next_id())
         if not store.tickets.exists(ticket_id):
             break
         last = store.journal.of(store.tickets.get(ticket_id))[-1]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from harness.checks.comparison import Comparison
 from harness.hosts.api import Method
+from harness.library.vetting import lint_findings
 from harness.records.change import Returned
 from harness.records.config import CONFIG_FILE
 from harness.records.evidence import Finding
@@ -75,7 +76,8 @@ def recheck(
         Promise(r.contract, r.change.red, evidence_of(r), r.change.hard_checks) for r in riders
     ]
     comparison = Comparison(leader.mirror, leader.config, base, commit)
-    return regressions(comparison, leader.checks, promises, retry=retry)
+    found = lint_findings(leader, commit)
+    return found or regressions(comparison, leader.checks, promises, retry=retry)
 
 
 def returned(rider: Attempt, tip: str, findings: Sequence[Finding]) -> Returned:

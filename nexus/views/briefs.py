@@ -77,7 +77,8 @@ def latest_finished(
     ended = (
         t for tenant in tenants for t in store.tickets.finished(tenant, FINISHED_SHOWN, skipped)
     )
-    return sorted(ended, key=lambda ticket: -ticket.updated)[:FINISHED_SHOWN]
+    own = (ticket for ticket in ended if not ticket.trial)  # a run speaks for its cases
+    return sorted(own, key=lambda ticket: -ticket.updated)[:FINISHED_SHOWN]
 
 
 def current_tickets(store: SharedStore, tenant: str = "") -> list[Ticket]:
@@ -89,6 +90,11 @@ def current_tickets(store: SharedStore, tenant: str = "") -> list[Ticket]:
 def change_of(ticket: Ticket) -> Change:
     """Empty for a flow that is about no change."""
     return Change.of(ticket) if ticket.flow in ("change", "pull") else Change()
+
+
+def has_rounds(ticket: Ticket) -> bool:
+    """And a branch of its own."""
+    return ticket.flow not in ("discovery", "release", "retrospective", "lesson", "bench")
 
 
 def actions(ticket: Ticket) -> list[Action]:
@@ -105,4 +111,5 @@ def actions(ticket: Ticket) -> list[Action]:
 
 
 def commands(ticket: Ticket) -> list[str]:
-    return [f"openflows {word} {ticket.id}{_ARGUMENTS.get(word, '')}" for word in actions(ticket)]
+    arguments = {} if ticket.flow == "lesson" else _ARGUMENTS
+    return [f"openflows {word} {ticket.id}{arguments.get(word, '')}" for word in actions(ticket)]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from harness.records.base import digest
 from harness.store.ledger import day_of
 from harness.text import count, listing
 from nexus.views.survey import Survey
@@ -34,6 +35,8 @@ def concerns(survey: Survey) -> Iterator[Concern]:
             "that, upgrade this one.",
             "unreadable",
         )
+    if survey.library_refusal:
+        yield Concern(survey.library_refusal, f"library:{digest(survey.library_refusal)}")
     yield from _spent_budgets(survey)
     for tenant in fleet.tenants:
         if failing := [f"`{name}` at {at[:10]}" for name, at in tenant.failing_checks.items()]:

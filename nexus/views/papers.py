@@ -5,9 +5,11 @@ from typing import Any
 
 from harness.records.base import Record
 from harness.records.change import subject_of
+from harness.records.events import Prompted
 from harness.records.ticket import MAX_PATCH_BYTES, Decision, Ticket
 from harness.store.ledger import StepUsage
 from harness.store.shared import SharedStore
+from nexus.bench.history import Report, report_of
 from nexus.flows.discovery import account as discoveries
 from nexus.flows.discovery.account import Summary
 from nexus.flows.discovery.facts import DISCOVERY
@@ -20,6 +22,9 @@ from sentinel.review import Review
 class Prompt(Record):
     step: str
     hash: str
+    library: str = ""  # a commit. With none, the shipped one
+    sources: tuple[str, ...] = ()
+    lessons: tuple[str, ...] = ()
     text: str | None = None
 
 
@@ -42,6 +47,9 @@ class Details(Brief):
     prompts: list[Prompt]
     account: Account | None  # of a goal or a tweak
     discovery: Summary | None
+    library: str  # the commit that it is pinned to
+    benchmark: str | None  # of a change to the library
+    run: Report | None
 
 
 class Papers:
@@ -74,7 +82,10 @@ class Papers:
         store, ticket = self._store, self.ticket
         [brief] = briefs_of(store, [ticket])
         stored = [entry.data for entry in store.journal.of(ticket) if entry.kind == "prompted"]
-        prompts = [Prompt(step=str(data["step"]), hash=str(data["prompt"])) for data in stored]
+        prompts = [
+            Prompt(hash=event.prompt, **event.model_dump(exclude={"prompt"}))
+            for event in map(Prompted.model_validate, stored)
+        ]
         is_withheld = ticket.gate is not None and ticket.gate.name == "push"
         return Details(
             **dict(brief),
@@ -85,10 +96,13 @@ class Papers:
             withheld=self._text(self.change.withheld) if is_withheld else None,
             feedback=ticket.feedback,
             decisions=store.tickets.decisions(ticket),
-            steps=store.ledger.by_step(ticket),
+            steps=store.ledger.by_step([ticket])[0],
             prompts=[p.but(text=self._text(p.hash)) for p in prompts] if with_prompts else prompts,
             account=account_of(store, ticket) if is_a_goal(ticket) else None,
             discovery=self.discovery.summary() if self.discovery else None,
+            library=ticket.library.commit,
+            benchmark=self.change.benchmark or None,
+            run=report_of(ticket),
         )
 
     def diff(self) -> Diff:

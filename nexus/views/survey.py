@@ -10,6 +10,7 @@ from harness.records.base import Record
 from harness.records.ticket import Ticket
 from harness.steps.catalog import Platform
 from harness.store.ledger import day_of
+from nexus.library.adoption import refusal
 from nexus.views.briefs import open_tickets
 
 
@@ -65,6 +66,10 @@ class Survey:
     @cached_property
     def spent_today(self) -> dict[str, float]:
         return self._store.ledger.by_day([day_of(self.now)])[0]
+
+    @cached_property
+    def library_refusal(self) -> str:
+        return refusal(self._store)
 
     def tightest_budget(self, tenant: str) -> tuple[float, float]:
         """Its limit, and what has been spent of it. With no tenant, the whole fleet's."""

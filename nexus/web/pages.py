@@ -9,9 +9,11 @@ from fastapi.responses import FileResponse, HTMLResponse
 from harness.errors import NoSuch
 from harness.records.base import digest
 from harness.records.change import Change, subject_of
+from harness.records.lessons import ACCEPTED
 from harness.records.story import SignOff
 from harness.records.ticket import BLOCKED, Ticket
 from harness.steps.catalog import Platform
+from nexus.bench.history import scored_runs, trends
 from nexus.engine.notifying import VARIABLE, failing_endpoints
 from nexus.flows.discovery.facts import DISCOVERY, Project
 from nexus.flows.discovery.orders import RELEASE_FLOW
@@ -24,11 +26,13 @@ from nexus.views.briefs import (
     actions,
     briefs_of,
     change_of,
+    has_rounds,
     latest_finished,
     tenant_names,
 )
 from nexus.views.concerns import concerns
 from nexus.views.history import history
+from nexus.views.learning import lesson_lines, schedule_lines
 from nexus.views.papers import Papers
 from nexus.views.survey import Survey
 from nexus.web.diffs import drawn
@@ -41,10 +45,11 @@ _LANES = {
     "Queued": ["queued"],
     "Planning": ["planning"],
     "Building": ["building", "testing", "revising", "consulting"],
-    "In review": ["review_ready", "judging"],
+    "In review": ["review_ready", "judging", "benchmarking"],
     "Merging": ["merging"],
 }
 _RARE_LANES = {"Releasing": ["deploying", "releasing"], "Held": [BLOCKED]}  # not shown if empty
+_RUNS_SHOWN = 30
 
 Variables = dict[str, Any]
 
@@ -71,7 +76,7 @@ class Card(NamedTuple):
 
     @property
     def has_rounds(self) -> bool:
-        return self.ticket.flow not in (DISCOVERY, RELEASE_FLOW)
+        return has_rounds(self.ticket)
 
     @property
     def sign_offs_due(self) -> list[SignOff]:
@@ -105,6 +110,7 @@ class Pages:
         names = tenant_names(self._store, tenant)
         lanes: dict[str, list[Card]] = {title: [] for title in _LANES}
         going = [t for t in survey.tickets if t.tenant in names and not t.waits_for_a_person]
+        going = [ticket for ticket in going if not ticket.trial]  # a run speaks for its cases
         titles = {s: title for title, states in (_LANES | _RARE_LANES).items() for s in states}
         for card in self._cards([t for t in going if not is_a_goal(t) and t.flow != DISCOVERY]):
             lanes.setdefault(titles.get(card.ticket.state, "Other work"), []).append(card)
@@ -124,6 +130,17 @@ class Pages:
     def spend(self, tenant: str) -> Variables:
         hours, days = history(self._store, "hour", tenant), history(self._store, "day", tenant)
         return {"tenant": tenant, "hours": hours, "days": days}
+
+    def learning(self, tenant: str) -> Variables:
+        names = tenant_names(self._store, tenant)
+        lessons = lesson_lines(self._platform, names)
+        return {
+            "tenant": tenant,
+            "library": self._store.library.standing(),
+            "trends": [trend[-_RUNS_SHOWN:] for trend in trends(scored_runs(self._store))],
+            "lessons": [line for line in lessons if line.state in ("proposed", ACCEPTED)],
+            "schedules": schedule_lines(self._store, names),
+        }
 
     def ticket(self, survey: Survey, name: str, tab: str) -> Variables:
         ticket = self._store.tickets.get(name)
@@ -162,7 +179,9 @@ class Pages:
     def _root_is(self, ticket: Ticket) -> str:
         """Retention may have dropped it."""
         for root in self._store.tickets.several(ticket.tenant, ticket.lineage[:1]):
-            return "Discovery" if root.flow == DISCOVERY else "Goal"
+            return (
+                "Discovery" if root.flow == DISCOVERY else "Goal" if is_a_goal(root) else "Part of"
+            )
         return "Part of"
 
     def _cards(self, tickets: Sequence[Ticket]) -> list[Card]:
@@ -187,6 +206,10 @@ def router(platform: Platform) -> APIRouter:
     @routes.get("/spend")
     def spend(request: Request, tenant: str = "") -> Response:
         return pages.answer(request, "spend", lambda _: pages.spend(tenant))
+
+    @routes.get("/learning")
+    def learning(request: Request, tenant: str = "") -> Response:
+        return pages.answer(request, "learning", lambda _: pages.learning(tenant))
 
     @routes.get("/tickets/{name}")
     def ticket(

@@ -96,7 +96,7 @@ def make(world, folder):
         store.tokens.add("alice", days=36_500)
         store.trunks.put("acme", {"lint": "0" * 40})
         talks.put("T-1", talks.get("T-1").but(version=21, comment=7, reviews={"subject": 8}))
-        talks.settle("label:1:1", "T-1")
+        store.origins("acme").settle("label:1:1", "T-1")
         store.schedule.announce(Crew(name="dead", host="", workers=1, limits={"forge": 1}), 1)
         store.schedule.admit()
         claim = Claimed(fence=1, step="plan", worker="sample:1")

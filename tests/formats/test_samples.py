@@ -50,8 +50,8 @@ def test_a_stored_sample_opens_whole_and_its_work_goes_on(world, sample, way):
         running.update(version=running["version"] + 1, updated=last["at"])
     assert holds_all_of(said, then)
     with open_store(Settings(world.env)) as store:
-        talks = store.talks("acme")
-        assert (talks.get("T-1").reviews, talks.outcome_of("label:1:1")) == ({"subject": 8}, "T-1")
+        assert store.talks("acme").get("T-1").reviews == {"subject": 8}
+        assert store.origins("acme").outcome_of("label:1:1") == "T-1"
         assert store.tickets.count_ended("acme", "merged", [0]) == [1]
         if way == "redis":  # these are the store's own, and no export has them
             assert [grant.name for grant in store.tokens.all()] == ["alice"]

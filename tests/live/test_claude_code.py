@@ -140,9 +140,8 @@ def test_a_subagent_may_renew_the_lock_file_of_a_manifest_in_the_contract(world,
 
 def test_the_registrys_model_skills_and_mcp_servers_reach_it(world, model):
     (world.plays / "docs.py").write_text(MCP_SERVER)
-    skill = world.home / "skills/dates/SKILL.md"
-    skill.parent.mkdir(parents=True)
-    skill.write_text("---\ndescription: How we count days.\n---\nWeeks start on Monday.\n")
+    skill = "---\ndescription: How we count days.\n---\nWeeks start on Monday.\n"
+    world.library().commit({"skills/dates/SKILL.md": skill})
     server = {"command": sys.executable, "args": [str(world.plays / "docs.py")]}
     world.configure(forge={"model": "haiku", "skills": ["dates"], "mcp": {"docs": server}})
     model.script["FORGE: plan"] = [

@@ -110,9 +110,8 @@ def test_its_hooks_fire_and_the_repository_can_neither_configure_nor_instruct_it
 def test_the_registrys_skills_and_mcp_servers_reach_it(world, model):
     (world.plays / "docs.py").write_text(MCP_SERVER)
     for name, about in {"dates": "How we count days.", "money": "How we round."}.items():
-        skill = world.home / f"skills/{name}/SKILL.md"
-        skill.parent.mkdir(parents=True)
-        skill.write_text(f"---\ndescription: {about}\n---\nWeeks start on Monday.\n")
+        skill = f"---\ndescription: {about}\n---\nWeeks start on Monday.\n"
+        world.library().commit({f"skills/{name}/SKILL.md": skill})
     server = {"command": sys.executable, "args": [str(world.plays / "docs.py")]}
     world.configure(forge={"skills": ["dates"], "mcp": {"docs": server}})
     model.script["FORGE: plan"] = [

@@ -1,10 +1,10 @@
-"""All that it takes to add a flow with a role of its own. Usage: REPOSITORY PROMPT TERM"""
+"""All that it takes to add a flow with a role of its own. Usage: REPOSITORY TERM"""
 
 import json
 import os
 import sys
-from pathlib import Path
 
+from harness.library.templates import Template
 from harness.lifecycle.flow import Flow, Row, finish, wait
 from harness.records.base import Record
 from harness.records.events import Decided, ResultSubmitted
@@ -18,7 +18,7 @@ from nexus.engine.binding import Repository, bind
 from nexus.engine.start import open_platform
 from nexus.flows.catalog import CATALOG
 
-repository, prompt, term = sys.argv[1:]
+repository, term = sys.argv[1:]
 
 
 class Definition(Record):
@@ -37,7 +37,7 @@ def defined(ticket, event, registry):
 DEFINE = AgentStep(
     name="define",
     role="lexicographer",
-    prompt=Path(prompt),
+    prompt=Template("glossary/define.md"),
     finish="Run `openflows-harness result submit FILE`.",
     output=Output(Definition, complaints),
     writable=["docs/**"],

@@ -10,8 +10,7 @@ PROGRAM = Path(__file__).with_name("glossary_flow.py")
 
 
 def test_a_new_flow_with_a_new_role_runs_on_the_same_machinery(world):
-    prompt = world.root / "define.md"
-    prompt.write_text("# LEXICOGRAPHER\nDefine: {{ ticket.title }}\n")
+    world.library().commit({"glossary/define.md": "# LEXICOGRAPHER\nDefine: {{ ticket.title }}\n"})
     world.configure(lexicographer=world.actor)
     define = f"""
         grep -q 'Define: lease'
@@ -26,7 +25,7 @@ def test_a_new_flow_with_a_new_role_runs_on_the_same_machinery(world):
     world.play("lease", define=define)
     own_command, world.command = world.command, [sys.executable, str(PROGRAM)]
 
-    result = world.openflows(world.repo.path, prompt, "lease")
+    result = world.openflows(world.repo.path, "lease")
 
     assert result.json["states"] == ["defined", "published"], result.err
     assert json.loads(result.json["result"]) == {"term": "lease", "meaning": "the right to write"}

@@ -130,7 +130,7 @@ def test_a_worker_takes_only_its_roles_and_tenants_and_needs_no_other_roles_key(
     submit(world, "elsewhere", repo=Repository(world.root / "other", RATES).path)
     submit(world, "weeks")
     assert world.openflows("worker").complains(4, "ANTHROPIC_API_KEY")
-    roles = "forge, sentinel, product_owner, ux, architect, qa, devops, security, nexus"
+    roles = "forge, sentinel, product_owner, ux, architect, qa, devops, security, coach, nexus"
     assert world.openflows("worker", "--role=judge").complains(2, roles)
     assert world.openflows("worker", "--tenant=none").complains(2, "no tenant `none`")
 

@@ -14,7 +14,8 @@ from harness.records import change as happened
 from harness.records.events import Blocked, Cancelled, Decided, PutOnHold, Retried
 from harness.records.story import ArchitectAsked, CriterionBegun
 from harness.records.ticket import BLOCKED, FAILED, QUEUED
-from nexus.flows.change import building, judging, landing, outside, stories
+from nexus.bench.proposals import COMMISSION, WEIGH, Commissioned, Weighed
+from nexus.flows.change import benchmarking, building, judging, landing, outside, stories
 from nexus.flows.story.consulting import CONSULT, Consulted
 from nexus.flows.story.signoffs import SIGN_OFFS, SignedOff
 from nexus.merging.steps import MERGE, PUBLISH
@@ -22,7 +23,7 @@ from sentinel.steps import REVIEW, VERIFY
 
 _AT_WORK = ("building", "testing", "revising")
 _HANDED_OVER = ("review_ready", "approved", "merging", BLOCKED)
-_LIVE = (QUEUED, "planning", "consulting", *_AT_WORK, *_HANDED_OVER)
+_LIVE = (QUEUED, "planning", "consulting", "benchmarking", *_AT_WORK, *_HANDED_OVER)
 _BUILDING = (BUILD.name, REVISE.name)
 _PUBLISHING = (*_BUILDING, PUBLISH.name, MERGE.name)
 
@@ -50,6 +51,9 @@ CHANGE = Flow(
         Row(["review_ready"], happened.Reviewed, judging.reviewed, [REVIEW.name]),
         Row(["review_ready"], happened.Withheld, judging.withheld, [PUBLISH.name]),
         Row(["review_ready"], happened.Published, judging.published, [PUBLISH.name]),
+        Row(["benchmarking"], Commissioned, benchmarking.commissioned, [COMMISSION.name]),
+        Row(["benchmarking"], Weighed, benchmarking.weighed, [COMMISSION.name, WEIGH.name]),
+        Row(["approved"], Cancelled, judging.dropped),
         Row(["review_ready", "approved"], Decided, judging.person_decided),
         Row(_LIVE, happened.ApprovedInAdvance, judging.approved_in_advance),
         Row([BLOCKED], Retried, judging.tried_again),

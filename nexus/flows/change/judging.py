@@ -2,18 +2,20 @@
 
 from forge_agent.steps import REVISE
 from harness.lifecycle.flow import block, proceed, wait
-from harness.lifecycle.transition import retried
+from harness.lifecycle.transition import cancelled, retried
 from harness.records import change as happened
 from harness.records.change import Change, Standing, subject_of
-from harness.records.events import Decided, Retried
-from harness.records.evidence import worst
+from harness.records.events import Cancelled, Decided, Retried
+from harness.records.evidence import Verdict, worst
 from harness.records.registry import Registry
 from harness.records.ticket import Gate, Ticket
 from harness.text import listing
+from nexus.bench.proposals import COMMISSION
 from nexus.flows.change.moves import (
     ask_for_judgement,
     hearing,
     noting,
+    refused,
     reopened,
     require,
     send_back,
@@ -30,8 +32,9 @@ BY_POLICY = "merge.approval"
 def verified(ticket: Ticket, event: happened.Verified, registry: Registry) -> Ticket:
     judgement = event.judgement
     require(judgement.subject == subject_of(ticket), "That evidence is about other work.")
-    ticket = noting(ticket, evidence=judgement, review=None, approval="")
+    ticket = noting(ticket, evidence=judgement, review=None, approval="", lines=event.lines)
     if judgement.verdict == "reject":
+        ticket = _judged(ticket, "reject")
         standing = Standing(level=1, defects=judgement.defects)
         return send_back(ticket, judgement.feedback, registry, standing)
     return proceed(ticket, "review_ready", REVIEW.work)
@@ -45,11 +48,17 @@ def reviewed(ticket: Ticket, event: happened.Reviewed, registry: Registry) -> Ti
     judgement = event.judgement.but(
         verdict=worst([event.judgement.verdict, change.evidence.verdict])
     )
-    ticket = noting(ticket, review=judgement, observed=judgement.review)
+    ticket = _judged(noting(ticket, review=judgement, observed=judgement.review), judgement.verdict)
     if judgement.verdict == "reject":
         standing = Standing(level=2, defects=judgement.defects)
         return send_back(ticket, judgement.feedback, registry, standing)
     return onwards(noting(ticket, findings=()), registry)
+
+
+def _judged(ticket: Ticket, verdict: Verdict) -> Ticket:
+    change = Change.of(ticket)
+    was_approved = change.was_approved or verdict == "approve"
+    return noting(ticket, first_verdict=change.first_verdict or verdict, was_approved=was_approved)
 
 
 def published(ticket: Ticket, _: happened.Published, registry: Registry) -> Ticket:
@@ -64,12 +73,18 @@ def onwards(ticket: Ticket, registry: Registry) -> Ticket:
         return proceed(ticket, "review_ready", SIGN_OFFS[due].work)
     if change.offered:
         return proceed(ticket, "review_ready", PUBLISH.work)
+    if ticket.in_library and change.benchmarked != subject:
+        return proceed(ticket.but(wanted=()), "benchmarking", COMMISSION.work)
+    measured = f" The benchmark: {change.benchmark}" * ticket.in_library
     if change.review.verdict == "needs_human":
-        return ask_for_judgement(ticket, change.review)
+        return ask_for_judgement(ticket, change.review.but(reason=change.review.reason + measured))
     approver = change.standing_approver or BY_POLICY * (registry.merge.approval == "auto")
-    if approver and not change.wants_a_person:
+    # Hostile ticket text must not become a standing instruction unread.
+    if approver and not (change.wants_a_person or ticket.in_library):
         return to_the_queue(ticket, approver)
-    return wait(ticket, "approved", Gate(name="merge", subject=subject), "SENTINEL approves.")
+    return wait(
+        ticket, "approved", Gate(name="merge", subject=subject), f"SENTINEL approves.{measured}"
+    )
 
 
 def withheld(ticket: Ticket, event: happened.Withheld, _: Registry) -> Ticket:
@@ -90,7 +105,7 @@ def person_decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
     if decision.outcome == "approve":
         return to_the_queue(ticket, decision.actor)
     findings = (decision.notes or f"{decision.actor} rejected this change.",)
-    ticket = reopened(hearing(ticket, event), findings)
+    ticket = reopened(hearing(refused(ticket), event), findings)
     if not decision.notes:
         # FORGE would only be guessing, at the maintainer's expense.
         why = f"{decision.actor} rejected it without notes. What should change?"
@@ -98,7 +113,14 @@ def person_decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
     return proceed(ticket, "revising", REVISE.work)
 
 
+def dropped(ticket: Ticket, event: Cancelled, _: Registry) -> Ticket:
+    is_by_a_relative = event.actor.startswith(ticket.ancestors)
+    return cancelled(ticket if is_by_a_relative else refused(ticket), event)
+
+
 def approved_in_advance(ticket: Ticket, event: happened.ApprovedInAdvance, _: Registry) -> Ticket:
+    if ticket.in_library:
+        return ticket
     ticket = noting(ticket, standing_approver=event.actor, wants_a_person=False)
     return to_the_queue(ticket, event.actor) if ticket.state == "approved" else ticket
 

@@ -24,6 +24,7 @@ def is_cleared(ticket: Ticket) -> bool:
         and stands(change.review, subject)
         and change.approval == subject
         and not (change.story and change.story.still_due(subject))
+        and (change.benchmarked == subject or not ticket.in_library)
     )
 
 
@@ -46,6 +47,13 @@ def hearing(ticket: Ticket, event: Decided) -> Ticket:
         return ticket
     said = f"{decision.actor}, at the {decision.gate} gate ({decision.outcome}): {decision.notes}"
     return ticket.but(guidance=(*ticket.guidance, said))
+
+
+def refused(ticket: Ticket) -> Ticket:
+    """A person says no. That counts against SENTINEL only if it had approved this very work."""
+    review = Change.of(ticket).review
+    was_approved = review and (review.verdict, review.subject) == ("approve", subject_of(ticket))
+    return noting(ticket, was_refused=True) if was_approved else ticket
 
 
 def ask_for_judgement(ticket: Ticket, review: Judgement) -> Ticket:

@@ -10,6 +10,7 @@ from nexus.flows.change.moves import (
     noting,
     out_of_the_queue,
     queued,
+    refused,
     reopened,
     require,
     send_back,
@@ -44,7 +45,7 @@ def changes_requested(ticket: Ticket, event: happened.ChangesRequested, _: Regis
     require(not stopped or stopped.state != "planning", "Its plan is not approved.")
     unmended = change.findings if stopped and stopped.state == "revising" else ()
     findings = (*unmended, *event.feedback)
-    ticket = noting(reopened(ticket, findings), wants_a_person=True)
+    ticket = noting(reopened(refused(ticket), findings), wants_a_person=True)
     return proceed(
         ticket.but(guidance=(*ticket.guidance, *event.feedback)), "revising", REVISE.work
     )

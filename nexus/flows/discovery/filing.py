@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from harness.errors import Refusal
+from harness.library.templates import Template
 from harness.records.base import digest
 from harness.records.change import Change
 from harness.records.config import Check
@@ -14,7 +15,6 @@ from harness.records.story import Story as Building
 from harness.records.ticket import Ticket
 from harness.steps.attempt import Attempt
 from harness.steps.dossier import Dossier
-from harness.steps.prompts import render
 from harness.text import listing, slug
 from nexus.engine.intake import Task
 from nexus.flows.children import child, submit
@@ -23,7 +23,7 @@ from nexus.flows.discovery.documents.base import Document
 from nexus.flows.discovery.documents.delivery import Pipeline
 from nexus.flows.discovery.documents.stories import Story
 from nexus.flows.discovery.facts import Ordering
-from nexus.flows.discovery.kinds import of_a_story, slot_of
+from nexus.flows.discovery.kinds import Slot, of_a_story, slot_of
 from nexus.flows.discovery.orders import (
     PAPERS,
     RELEASE_FLOW,
@@ -35,10 +35,18 @@ from nexus.flows.discovery.orders import (
     version_of,
 )
 from nexus.flows.discovery.shelf import Shelf
-from nexus.flows.discovery.writing import TEMPLATES
 from nexus.flows.story.release import Release, deploying
 from nexus.flows.story.running import LOOK_SECONDS, against_the_product
 from sentinel.steps import VERIFY
+
+_PAPERS = Template("discovery/papers.md", {"slots": list[Slot], "discovery": Ticket})
+_ZERO = Template("discovery/zero.md", {"pipeline": Pipeline})
+_STORY = Template(
+    "discovery/story.md",
+    {slot.kind: slot.form for slot in of_a_story("S1")}
+    | {"building": Building, "before": Building},
+)
+TEMPLATES = (_PAPERS, _ZERO, _STORY)
 
 
 def _numbers(attempt: Attempt, many: int, artifacts: Sequence[str]) -> tuple[str, ...]:
@@ -77,7 +85,7 @@ def file_papers(attempt: Attempt, shelf: Shelf, names: Sequence[str]) -> str:
     ticket = _child(attempt, name, Task(title, ""), why).but(state="review_ready", work=VERIFY.work)
     head = commit_of(attempt, shelf, names, attempt.tip)
     about = {"slots": list(map(slot_of, names)), "discovery": attempt.ticket}
-    text = parse_contract(render(TEMPLATES / "papers.md", about).encode()).text
+    text = parse_contract(attempt.render(_PAPERS, **about).encode()).text
     its_own = Dossier(attempt.platform, ticket, attempt.host)
     contract = its_own.keep(text)
     change = Change(
@@ -142,7 +150,7 @@ def is_built(shelf: Shelf, what: str, built: Order) -> bool:
 
 def _zero(attempt: Attempt, shelf: Shelf, name: str) -> Ticket:
     pipeline = shelf.get("pipeline", Pipeline)
-    config, body = pipeline.config, render(TEMPLATES / "zero.md", {"pipeline": pipeline})
+    config, body = pipeline.config, attempt.render(_ZERO, pipeline=pipeline)
     assert config.environment is not None
     ways = config.environment
     hard = [
@@ -172,5 +180,5 @@ def _story(attempt: Attempt, shelf: Shelf, name: str, what: str, built: Order | 
     building = Building(id=what, version=version, criteria=criteria, kept=kept, flag=flag)
     papers = {slot.kind: shelf.get(slot.name, Document) for slot in of_a_story(what)}
     about = {**papers, "building": building, "before": built and built.story}
-    task = Task(f"{what}: {story.title}", render(TEMPLATES / "story.md", about))
+    task = Task(f"{what}: {story.title}", attempt.render(_STORY, **about))
     return _child(attempt, name, task, cause(what, version)).knowing(Change(story=building))

@@ -7,8 +7,8 @@ from harness.store.shared import SharedStore
 
 def _chain(store: SharedStore, tenant: str) -> list[str]:
     """A link may name no ticket, if the command that took it died."""
-    names, talks = ["first"], store.talks(tenant)
-    while name := talks.outcome_of(f"discovery:{names[-1]}"):
+    names, origins = ["first"], store.origins(tenant)
+    while name := origins.outcome_of(f"discovery:{names[-1]}"):
         names.append(name)
     return names
 
@@ -20,5 +20,5 @@ def latest_discovery(store: SharedStore, tenant: str) -> Ticket | None:
 def succeed(store: SharedStore, tenant: str, earlier: Ticket | None, name: str) -> None:
     last, latest = _chain(store, tenant)[-1], latest_discovery(store, tenant)
     is_next = (latest and latest.id) == (earlier and earlier.id)
-    if not is_next or store.talks(tenant).settle(f"discovery:{last}", name) != name:
+    if not is_next or store.origins(tenant).settle(f"discovery:{last}", name) != name:
         raise Refusal("Another `discover` has just begun in this repository. Run it again.")

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pydantic import BaseModel
 
 from forge_agent.commands import STATUS_SET
-from harness import shipped
 from harness.checks.rules import instructions_at
 from harness.errors import BadInput, Obstacle
+from harness.library.templates import Template
 from harness.records.events import Event
 from harness.records.glossary import GLOSSARY_FILE
 from harness.steps.attempt import Attempt
@@ -18,14 +18,34 @@ from nexus.flows.discovery import files
 from nexus.flows.discovery.documents.base import Document
 from nexus.flows.discovery.documents.stories import Review
 from nexus.flows.discovery.documents.worth import Idea, Sources
-from nexus.flows.discovery.facts import Advice, Advised, Objected, Opinion, Origin, Project, Written
+from nexus.flows.discovery.facts import (
+    Advice,
+    Advised,
+    Artifact,
+    Objected,
+    Opinion,
+    Origin,
+    Project,
+    Written,
+)
 from nexus.flows.discovery.governance import GATES
-from nexus.flows.discovery.kinds import WRITTEN, in_order, slot_of
+from nexus.flows.discovery.kinds import WRITTEN, Slot, in_order, slot_of
 from nexus.flows.discovery.revising import fixed_parts, overreach
 from nexus.flows.discovery.shelf import Draft, Shelf
 from nexus.flows.discovery.staleness import changed_inputs, rests_on
 
-TEMPLATES = shipped.TEMPLATES / "discovery"
+_BRIEFING = {
+    "project": Project,
+    "title": str,
+    "papers": dict,
+    "schema": str,
+    "tools": dict,
+    "sources_in": str,
+}
+_WRITE = Template(
+    "discovery/write.md",
+    _BRIEFING | {"slot": Slot, "old": Artifact, "earlier": str, "changed": list, "fixed": list},
+)
 
 
 def shelf_of(attempt: Attempt) -> Shelf:
@@ -136,7 +156,7 @@ WRITING = {
     slot.step: AgentStep(
         name=slot.step,
         role=slot.role,
-        prompt=TEMPLATES / "write.md",
+        prompt=_WRITE,
         finish=SUBMIT,
         commands=(STATUS_SET,),
         output=Output(slot.form, _complaints, _written),
@@ -151,7 +171,7 @@ ADVISING = {
     role: AgentStep(
         name=f"advise_{role}",
         role=role,
-        prompt=TEMPLATES / "advise.md",
+        prompt=Template("discovery/advise.md", _BRIEFING | {"asks": str}),
         finish=SUBMIT,
         output=Output(Opinion, event=_advised),
         needs_setup=False,

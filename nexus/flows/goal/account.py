@@ -76,7 +76,7 @@ def account_of(store: SharedStore, ticket: Ticket) -> Account:
     goal, family = Goal.of(ticket), store.tickets.with_descendants([ticket])
     costs = dict(zip((each.id for each in family), store.ledger.costs(family), strict=True))
     seconds = Counter[str](building=0, checks=0, judging=0)
-    for used in (used for each in family for used in store.ledger.by_step(each)):
+    for used in (used for steps in store.ledger.by_step(family) for used in steps):
         part = (
             "checks" if used.step in _CHECKS else "judging" if used.step in _JUDGING else "building"
         )

@@ -16,12 +16,12 @@ from harness.steps.dossier import Dossier
 from harness.steps.step import PlatformStep
 from harness.text import clip, listing
 from nexus.engine.intake import Task
-from nexus.flows.children import child, submit
-from nexus.flows.goal import filing
+from nexus.flows.children import child, numbers, submit
 from nexus.flows.goal.account import account_of
 from nexus.flows.goal.delivery import as_contract, as_markdown
 from nexus.flows.goal.facts import (
     DELIVERY_FILE,
+    THE_DELIVERY,
     Committing,
     Concluded,
     Founded,
@@ -110,9 +110,9 @@ def _taken_by(name: str, ticket: Ticket) -> Concluded:
 
 def _hand_to_the_queue(attempt: Attempt, goal: Goal, head: str, change: Change) -> str:
     """As an ordinary change, already built. So the base's own rules and people decide on it."""
-    ticket, mirror, [name] = attempt.ticket, attempt.mirror, filing.numbers(attempt, 1)
+    ticket, mirror, [name] = attempt.ticket, attempt.mirror, numbers(attempt, 1)
     blobs, task = attempt.store.blobs(ticket.tenant), Task(ticket.title, ticket.body)
-    pr = child(attempt, name, task, "change", ticket.base, "The delivery").but(
+    pr = child(attempt, name, task, "change", ticket.base, THE_DELIVERY).but(
         branch=goal.branch, stands_alone=True, goal_usd=None, state="review_ready", work=VERIFY.work
     )
     pr = pr.but(config=goal.agreed.openflows_toml)

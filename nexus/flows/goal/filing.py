@@ -1,18 +1,16 @@
 """File a ticket's children, and hear what came of them. Each step is safe to deliver twice."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from graphlib import TopologicalSorter
 
+from harness.library.templates import Template
 from harness.records.change import Change
-from harness.records.events import Numbered
-from harness.records.ticket import PLATFORM
+from harness.records.ticket import PLATFORM, Ticket
 from harness.steps.attempt import Attempt
-from harness.steps.prompts import render
 from harness.steps.step import PlatformStep
 from harness.text import listing, one_line
 from nexus.engine.intake import Task
-from nexus.flows.children import child, submit
+from nexus.flows.children import child, numbers, submit
 from nexus.flows.goal.answers import Graph
 from nexus.flows.goal.facts import (
     CRITIQUE,
@@ -23,15 +21,8 @@ from nexus.flows.goal.facts import (
     Goal,
     Summoned,
 )
-from nexus.flows.goal.planning import TEMPLATES
 
-
-def numbers(attempt: Attempt, many: int) -> Sequence[str]:
-    if not attempt.ticket.wanted:
-        attempt.record(
-            Numbered(children=tuple(attempt.store.tickets.next_id() for _ in range(many)))
-        )
-    return attempt.ticket.wanted
+CONTEXT = Template("goal/child.md", {"goal": Goal, "root": Ticket})
 
 
 def _file(attempt: Attempt) -> Filed:
@@ -43,8 +34,8 @@ def _file(attempt: Attempt) -> Filed:
     for key, name in names.items():
         for other in dict.fromkeys(nodes[key].after):
             held_up[other].append(name)
-    about = {"goal": goal, "root": tickets.of(attempt.ticket.tenant, attempt.ticket.root)}
-    context = render(TEMPLATES / "child.md", about)
+    root = tickets.of(attempt.ticket.tenant, attempt.ticket.root)
+    context = attempt.render(CONTEXT, goal=goal, root=root)
     change, subplan = Change(standing_approver=goal.approver), goal.but(rounds=(), evidence={})
     for key, name in names.items():
         node = nodes[key]

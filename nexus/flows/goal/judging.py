@@ -7,6 +7,7 @@ import typer
 
 from harness.channel.call import Call, HarnessCommand, note
 from harness.errors import BadInput
+from harness.library.templates import Template
 from harness.records.globs import Globs, check_glob
 from harness.records.tools import choose
 from harness.steps.attempt import Attempt
@@ -16,7 +17,7 @@ from harness.workspaces.protocol import OUT
 from nexus.flows.goal import complaints, looking
 from nexus.flows.goal.answers import Opinion, Statement, Supervision
 from nexus.flows.goal.facts import CRITIQUE, Attested, Evidence, Goal, Observed, Opined
-from nexus.flows.goal.planning import TEMPLATES, briefing, keep_graph
+from nexus.flows.goal.planning import BRIEFING, briefing, keep_graph
 
 
 def observe(
@@ -77,7 +78,7 @@ def _supervised(attempt: Attempt, said: Supervision) -> Opined:
 ATTEST = AgentStep(
     name="attest",
     role="forge",
-    prompt=TEMPLATES / "attest.md",
+    prompt=Template("goal/attest.md", BRIEFING),
     finish=SUBMIT,
     output=Output(Statement, _about_the_statement, lambda _, said: Attested(statement=said)),
     needs_setup=False,
@@ -86,7 +87,7 @@ ATTEST = AgentStep(
 SUPERVISE = AgentStep(
     name="supervise",
     role="sentinel",
-    prompt=TEMPLATES / "supervise.md",
+    prompt=Template("goal/supervise.md", BRIEFING),
     finish=SUBMIT,
     commands=(HarnessCommand("product observe", observe),),
     output=Output(
@@ -102,7 +103,7 @@ SUPERVISE_ROUTINE = replace(SUPERVISE, name="supervise_routine")
 CRITICISE = replace(
     SUPERVISE,
     name="criticise",
-    prompt=TEMPLATES / "criticise.md",
+    prompt=Template("goal/criticise.md", BRIEFING),
     output=Output(
         Opinion,
         lambda attempt, said: list(complaints.about_the_critique(Goal.of(attempt.ticket), said)),

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from harness import shipped
 from harness.checks.reserved import DESIGN_FILE
 from harness.errors import BadInput
+from harness.library.templates import Template
 from harness.records.config import CONFIG_FILE, parse_config
 from harness.records.documents import validate
+from harness.records.ticket import Ticket
 from harness.steps.attempt import Attempt
 from harness.steps.step import SUBMIT, AgentStep, Output
 from harness.workspaces.mirror import Identity
@@ -15,7 +16,15 @@ from nexus.flows.goal import complaints
 from nexus.flows.goal.answers import Graph, HardCheck, Node, Plan, Tweak
 from nexus.flows.goal.facts import CRITIQUE, Goal, Graphed, Planned
 
-TEMPLATES = shipped.TEMPLATES / "goal"
+BRIEFING = {
+    "goal": Goal,
+    "root": Ticket,
+    "children": list,
+    "spent": float,
+    "minutes_left": float,
+    "tools": dict,
+    "may_nest": bool,
+}
 _CHILDREN_SHOWN = 80
 _AUDIT = HardCheck(
     name="the design system",
@@ -137,7 +146,9 @@ def _tweaked(attempt: Attempt, tweak: Tweak) -> Planned:
 PLAN_GOAL = AgentStep(
     name="plan_goal",
     role="forge",
-    prompt=TEMPLATES / "plan_goal.md",
+    prompt=Template(
+        "goal/plan_goal.md", BRIEFING | {"has_config": bool, "is_empty": bool, "design": str}
+    ),
     finish=SUBMIT,
     output=Output(Plan, _about_the_plan, _planned),
     needs_setup=False,
@@ -146,13 +157,13 @@ PLAN_GOAL = AgentStep(
 PLAN_TICKETS = replace(
     PLAN_GOAL,
     name="plan_tickets",
-    prompt=TEMPLATES / "plan_tickets.md",
+    prompt=Template("goal/plan_tickets.md", BRIEFING),
     output=Output(Graph, _about_the_graph, _graphed),
     variables=briefing,
 )
 PLAN_TWEAK = replace(
     PLAN_TICKETS,
     name="plan_tweak",
-    prompt=TEMPLATES / "plan_tweak.md",
+    prompt=Template("goal/plan_tweak.md", BRIEFING),
     output=Output(Tweak, _about_the_tweak, _tweaked),
 )

@@ -5,16 +5,18 @@ from itertools import count
 from forge_agent.commands import STATUS_SET
 from harness.checks.reserved import DECISIONS
 from harness.errors import BadInput
+from harness.library.templates import Template
 from harness.records.base import Record
 from harness.records.events import Event
 from harness.records.prose import Line
+from harness.records.story import Story
 from harness.steps.attempt import Attempt
 from harness.steps.step import SUBMIT, AgentStep, Output
 from nexus.flows.discovery import files
 from nexus.flows.discovery.facts import Project
 from nexus.flows.discovery.kinds import Slot, asked_decision
 from nexus.flows.discovery.shelf import Draft, Shelf
-from nexus.flows.story.signoffs import TEMPLATES, story_of
+from nexus.flows.story.signoffs import story_of
 
 
 class Ruling(Record):
@@ -54,7 +56,7 @@ def _about_the_record(attempt: Attempt, _: Ruling) -> list[str]:
 CONSULT = AgentStep(
     name="consult",
     role="architect",
-    prompt=TEMPLATES / "consult.md",
+    prompt=Template("story/consult.md", {"story": Story, "path": str}),
     finish=f"Commit the record. {SUBMIT}",
     commands=(STATUS_SET,),
     output=Output(

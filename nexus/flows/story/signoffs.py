@@ -6,11 +6,12 @@ from typing import Annotated
 import typer
 from pydantic import Field
 
-from harness import shipped
 from harness.channel.call import Call, HarnessCommand, note
 from harness.errors import BadInput
+from harness.library.templates import Template
 from harness.records.base import Record
 from harness.records.change import Change, subject_of
+from harness.records.config import Environment
 from harness.records.events import Event
 from harness.records.prose import Text
 from harness.records.story import Probe, SignOff, Story
@@ -22,7 +23,7 @@ from nexus.flows.discovery.orders import children_of
 from nexus.flows.story.holding import discovery_of
 from nexus.flows.story.running import environment_of, look, smoke_and_scan
 
-TEMPLATES = shipped.TEMPLATES / "story"
+_BRIEFING = {"story": Story, "ways": Environment, "earlier": dict, "seen": str, "tools": dict}
 _MOST_BUGS = 10
 
 
@@ -169,7 +170,7 @@ def _by_an_agent(name: str, role: str, output: Output) -> AgentStep:
     return AgentStep(
         name=name,
         role=role,
-        prompt=TEMPLATES / f"{name}.md",
+        prompt=Template(f"story/{name}.md", _BRIEFING),
         finish=SUBMIT,
         commands=(HarnessCommand("product try", try_it),),
         output=output,

@@ -163,7 +163,7 @@ def test_every_write_of_a_deposed_leader_is_refused(platform, redis):
         lambda: store.queues.discard("crew"),
         lambda: store.blobs("acme").put(b"new", ticket.id),
         lambda: store.talks("acme").put(ticket.id, Talk(secret="s")),
-        lambda: store.talks("acme").settle("label:1:1", ticket.id),
+        lambda: store.origins("acme").settle("label:1:1", ticket.id),
         lambda: store.talks("acme").set_trouble("", "trouble"),
         lambda: prune(store.link, Retention(days=0, tenant_mb=0)),
     ):

@@ -1,0 +1,1 @@
+"""All that agents are told and given: directives, personas, fragments, skills and scripts."""

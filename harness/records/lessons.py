@@ -1,0 +1,28 @@
+"""A lesson is a ticket whose title is its text. It is in force once a person has accepted it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from harness.records.ticket import Ticket
+
+LESSON, ACCEPTED = "lesson", "accepted"
+
+
+class Lesson(NamedTuple):
+    id: str
+    role: str
+    text: str
+
+    @classmethod
+    def of(cls, ticket: Ticket) -> "Lesson":
+        return cls(ticket.id, str(ticket.facts["role"]), ticket.title)
+
+
+def that_fit(accepted: Iterable[Ticket], role: str, characters: int) -> list[Lesson]:
+    """A role's lessons, of which the latest to be accepted come first into the budget."""
+    kept = []
+    for lesson in map(Lesson.of, sorted(accepted, key=lambda ticket: -ticket.updated)):
+        if lesson.role == role and len(lesson.text) <= characters:
+            characters -= len(lesson.text)
+            kept.append(lesson)
+    return kept[::-1]

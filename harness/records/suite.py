@@ -1,0 +1,28 @@
+"""A benchmark's suite, as it is stored: whole, but for the commits that a case names."""
+
+from typing import Literal
+
+from harness.records.base import Record, digest
+
+Files = dict[str, str]  # in base64
+
+
+class Case(Record):
+    name: str
+    flow: Literal["change", "goal"]
+    task: str
+    usd: float
+    start: Files
+    hidden: Files
+    repository: str = ""  # with `commit`, whose parent is the start and whose tests are hidden
+    commit: str = ""
+
+
+class Suite(Record):
+    name: str
+    config: str  # stands in where a case's start has no openflows.toml
+    cases: tuple[Case, ...]
+
+    @property
+    def hash(self) -> str:
+        return digest(self.model_dump_json())

@@ -1,0 +1,1 @@
+../../../../workspace-templates/run_tests.py

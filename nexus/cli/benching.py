@@ -1,0 +1,161 @@
+"""`bench`, `bench history` and `bench compare`."""
+
+import time
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from harness.errors import BadInput
+from harness.records.events import Submitted
+from harness.store.connection import open_store
+from harness.store.shared import SharedStore
+from harness.text import count
+from nexus.bench import comparing
+from nexus.bench.cases import cases_for, new_run
+from nexus.bench.facts import BENCH, SCORED, Run
+from nexus.bench.history import Report, report_of, scored_runs, trends
+from nexus.bench.suites import find_suite
+from nexus.cli import opening, summaries, terminal
+from nexus.cli.working import INTERRUPTED, work_on
+from nexus.engine.crews import check_ready
+from nexus.engine.shift import tidy
+from nexus.engine.start import open_platform
+from nexus.library.adoption import bind_library
+
+_BAR = 20
+
+
+def run(name: str, times: int, json: bool) -> int:
+    """Runs that were cut short are finished first, and count towards `times`."""
+    with open_platform(opening.settings()) as platform:
+        store, registry = platform.store, platform.registry
+        suite = find_suite(store, platform.settings, name or registry.learning.suite)
+        if not (cases := cases_for(suite, registry)):
+            raise BadInput("The suite has only goals, and `agents.sentinel.runtime` is `none`.")
+        check_ready(platform)
+        tenant, person = bind_library(platform).name, opening.person()
+        unfinished = (t for t in store.tickets.open(tenant) if t.flow == BENCH and not t.lineage)
+        runs = [ticket for ticket in unfinished if Run.of(ticket).suite == suite.name]
+        left_out = " A goal needs judges, so it is left out." * (len(cases) < len(suite.cases))
+        terminal.say(
+            f"{count(max(times, len(runs)), 'run')} of {count(len(cases), 'case')}, with a budget "
+            f"of ${sum(case.usd for case in cases):.2f} a run.{left_out}",
+            stderr=True,
+        )
+        while len(runs) < times:
+            new = new_run(store, tenant, suite, store.tickets.next_id())
+            runs.append(platform.apply(new, Submitted(), person))
+        _, status = work_on(platform, runs, json)
+        runs = [store.tickets.get(ticket.id) for ticket in runs]
+        reports = [report for t in runs if t.state == SCORED and (report := report_of(t))]
+        others = [ticket for ticket in runs if ticket.state != SCORED]
+        if json:
+            unscored = [{"id": t.id, "state": t.state, "reason": t.reason} for t in others]
+            terminal.print_json({"runs": [r.model_dump() for r in reports], "unscored": unscored})
+        else:
+            for report in reports:
+                print_report(report)
+            summaries.report(store, others, json=False)
+        if status == INTERRUPTED:
+            return status
+        tidy(platform, the_store_too=not store.terms.leader())
+        return 3 if status == 3 else int(bool(others))
+
+
+def print_report(report: Report) -> None:
+    kind = "scripted agents" if report.scripted else "real models"
+    heading = f"\n{report.id}: {report.solved} of {len(report.cases)} solved, by {kind}"
+    terminal.console().print(Text(heading, style="bold"))
+    rows = (
+        (
+            c.case,
+            c.ticket,
+            terminal.state(c.outcome),
+            f"${c.cost_usd:.2f}",
+            f"{c.seconds:.0f} s",
+            c.why,
+        )
+        for c in report.cases
+    )
+    terminal.print_table(["Case", "Ticket", "Outcome", "Cost", "Time", "Why"], rows)
+    terminal.say(
+        f"Library {report.library[:10] or 'as shipped'}; {_models(report.models)}.\n"
+        f"{count(report.false_approvals, 'false approval')}, ${report.cost_usd:.2f}, "
+        f"{report.seconds:.0f} s in steps, {count(report.tickets, 'ticket')}.\n"
+        f"Weakest point: {report.weakest}"
+    )
+
+
+def history(suite: str, json: bool) -> None:
+    with open_store(opening.settings()) as store:
+        runs = [run for run in scored_runs(store) if suite in ("", run.suite)]
+    if json:
+        return terminal.print_json({"runs": [run.model_dump() for run in runs]})
+    for number, trend in enumerate(trends(runs)):
+        kind = "scripted agents: no measure of any model" if trend[0].scripted else "real models"
+        title = f"The {trend[0].suite} suite ({trend[0].setting.suite[:6]}), {kind}"
+        terminal.console().print(Text("\n" * bool(number) + title, style="bold"))
+        headings = ["Run", "Day", "Library", "Solved", "", "False", "Cost", "Time", "Models"]
+        terminal.print_table(headings, map(_row, trend))
+    return None if runs else terminal.say("No run has been scored yet. Try `openflows bench`.")
+
+
+def _row(run: Report) -> Sequence[str]:
+    filled = round(run.score * _BAR)
+    return (
+        run.id,
+        time.strftime("%Y-%m-%d", time.localtime(run.at)),
+        f"{run.library[:7] or 'shipped'}{f' ({run.proposal})' * bool(run.proposal)}",
+        "█" * filled + "░" * (_BAR - filled),
+        f"{run.solved}/{len(run.cases)}",
+        str(run.false_approvals),
+        f"${run.cost_usd:.2f}",
+        f"{run.seconds:.0f} s",
+        _models(run.models),
+    )
+
+
+def compare(before: str, after: str, json: bool) -> None:
+    with open_store(opening.settings()) as store:
+        runs = scored_runs(store)
+        if not runs:
+            raise BadInput("No run has been scored yet. Try `openflows bench --runs 3`.")
+        new = _named(store, runs, after) if after else runs[-1]
+        old = _named(store, runs, before) if before else _the_one_before(runs, new)
+    if old.series == new.series:
+        raise BadInput(f"{old.id} and {new.id} are repeats: nothing differs between them.")
+    found = comparing.compare(*([r for r in runs if r.series == one.series] for one in (old, new)))
+    if json:
+        return terminal.print_json(found.model_dump())
+    rows = (
+        (
+            *(name, side.library[:10] or "shipped", str(len(side.runs))),
+            *(f"${side.cost_usd:.2f}", f"{side.seconds:.0f} s", _models(side.models)),
+        )
+        for name, side in (("Before", found.before), ("After", found.after))
+    )
+    terminal.print_table(["", "Library", "Runs", "Cost a run", "Time a run", "Models"], rows)
+    if (old.setting.content, old.models) == (new.setting.content, new.models):
+        terminal.say("They differ in the release, or in the agents' other settings or limits.")
+    return terminal.say("\n" + str(found).replace(". ", ".\n"))
+
+
+def _named(store: SharedStore, runs: Sequence[Report], name: str) -> Report:
+    ticket = store.tickets.get(name)
+    for run in (run for run in runs if run.id == ticket.id):
+        return run
+    raise BadInput(f"{ticket.id} is no run that was scored. See `openflows bench history`.")
+
+
+def _the_one_before(runs: Sequence[Report], new: Report) -> Report:
+    [trend] = (trend for trend in trends(runs) if new in trend)
+    for run in (run for run in reversed(trend) if run.series != new.series):
+        return run
+    raise BadInput(
+        f"Every run that {new.id} could be compared with has the same library and models. "
+        "Change one of them, and run `openflows bench --runs 3`."
+    )
+
+
+def _models(models: dict[str, str]) -> str:
+    return "; ".join(f"{role}: {model}" for role, model in models.items())

@@ -1,0 +1,244 @@
+"""The surface of the commands by which the team improves. Each loads its code when it is called."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nexus.cli.options import Base, Config, Id, Json, Repo, Tenant
+
+library_app = typer.Typer(
+    name="library",
+    help="Keep the agents' prompts, skills and scripts in git.",
+    no_args_is_help=True,
+)
+lessons_app = typer.Typer(
+    name="lessons", help="Learn from what happened on a repository.", no_args_is_help=True
+)
+bench_app = typer.Typer(name="bench")
+schedule_app = typer.Typer(name="schedule", help="Start work by the clock.", no_args_is_help=True)
+GROUPS = (library_app, lessons_app, bench_app, schedule_app)
+
+Name = Annotated[str, typer.Argument()]
+OneTenant = Annotated[
+    str, typer.Option("--tenant", metavar="NAME", help="Default: the only one, or this folder's.")
+]
+Suite = Annotated[str, typer.Option(metavar="NAME", help="Default: `learning.suite`.")]
+Folder = Annotated[Path, typer.Argument(metavar="FOLDER")]
+
+
+@library_app.command("init")
+def library_init() -> None:
+    """Begin your own, from the shipped one."""
+    from nexus.cli import library
+
+    library.init()
+
+
+@library_app.command("status")
+def library_status(json: Json = False) -> int:
+    """Say which commit is in force, and what is not."""
+    from nexus.cli import library
+
+    return library.status(json)
+
+
+@library_app.command("diff")
+def library_diff(
+    old: Annotated[str, typer.Argument(help="Default: the shipped version last merged.")] = "",
+    new: Annotated[str, typer.Argument(help="Default: the files as they are.")] = "",
+) -> None:
+    """Print your edits."""
+    from nexus.cli import library
+
+    library.diff(old, new)
+
+
+@library_app.command("update")
+def library_update() -> int:
+    """Merge in the version that this OpenFlows ships."""
+    from nexus.cli import library
+
+    return library.update()
+
+
+@library_app.command("revert")
+def library_revert(commit: Annotated[str, typer.Argument(help="Default: the latest.")] = "") -> int:
+    """Undo one commit, with a new one."""
+    from nexus.cli import library
+
+    return library.revert(commit)
+
+
+@library_app.command("lint")
+def library_lint(
+    folder: Annotated[
+        Path | None, typer.Argument(help="Default: yours, or the shipped one.")
+    ] = None,
+    json: Json = False,
+) -> int:
+    """Check the files as they are."""
+    from nexus.cli import library
+
+    return library.check(folder, json)
+
+
+@library_app.command("shelf")
+def library_shelf(
+    tenant: OneTenant = "",
+    remove: Annotated[str, typer.Option(metavar="NAME", help="Take this script off it.")] = "",
+    json: Json = False,
+) -> None:
+    """List the unreviewed scripts that a tenant's agents have saved."""
+    from nexus.cli import library
+
+    library.shelf(tenant, remove, json)
+
+
+@lessons_app.command("list")
+def lessons_list(tenant: Tenant = "", json: Json = False) -> None:
+    """List them, and say which reach the prompts."""
+    from nexus.cli import lessons
+
+    lessons.list_all(tenant, json)
+
+
+@lessons_app.command("propose")
+def lessons_propose(
+    tickets: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID]...", help="Default: all since the last one.")
+    ] = None,
+    tenant: OneTenant = "",
+    json: Json = False,
+) -> int:
+    """Hold a retrospective now."""
+    from nexus.cli import lessons
+
+    return lessons.propose(tickets or [], tenant, json)
+
+
+@lessons_app.command("retire")
+def lessons_retire(lesson: Id) -> None:
+    """Keep an accepted one out of all later prompts."""
+    from nexus.cli import lessons
+
+    lessons.retire(lesson)
+
+
+@bench_app.callback(invoke_without_command=True)
+def bench(
+    context: typer.Context,
+    suite: Suite = "",
+    runs: Annotated[int, typer.Option(metavar="N", min=1, max=30, help="How many times.")] = 1,
+    json: Json = False,
+) -> int:
+    """Run a standing suite, and grade it by hidden tests."""
+    if context.invoked_subcommand:
+        if suite or runs != 1 or json:
+            raise typer.BadParameter(f"Put options after `{context.invoked_subcommand}`.")
+        return 0
+    from nexus.cli import benching
+
+    return benching.run(suite, runs, json)
+
+
+@bench_app.command("history")
+def bench_history(
+    suite: Annotated[str, typer.Option(metavar="NAME", help="Default: all.")] = "",
+    json: Json = False,
+) -> None:
+    """Chart the runs."""
+    from nexus.cli import benching
+
+    benching.history(suite, json)
+
+
+@bench_app.command("compare")
+def bench_compare(
+    before: Annotated[str, typer.Argument(help="A run. It stands for all that are like it.")] = "",
+    after: Annotated[str, typer.Argument(help="Default: the latest.")] = "",
+    json: Json = False,
+) -> None:
+    """Give the difference between two libraries or models, with its uncertainty."""
+    from nexus.cli import benching
+
+    benching.compare(before, after, json)
+
+
+@bench_app.command("add")
+def bench_add(folder: Folder) -> None:
+    """Store the suite in this folder, in place of any of that name."""
+    from nexus.cli import suites
+
+    suites.add(folder)
+
+
+@bench_app.command("derive")
+def bench_derive(
+    folder: Folder,
+    repo: Repo = ".",
+    cases: Annotated[int, typer.Option(metavar="N", min=1, max=100, help="At most.")] = 10,
+    base: Base = "",
+    config: Config = None,
+) -> None:
+    """Write a suite into a new folder, from a repository's past commits."""
+    from nexus.cli import suites
+
+    suites.derive(folder, repo, cases, base, config)
+
+
+@schedule_app.command("add")
+def schedule_add(
+    name: Name,
+    cron: Annotated[str, typer.Option(metavar="EXPRESSION", help="Such as '0 3 * * MON'.")],
+    zone: Annotated[str, typer.Option(metavar="NAME", help="Such as Europe/Berlin.")] = "UTC",
+    task: Annotated[str, typer.Option(metavar="TEXT", help="Start this ticket.")] = "",
+    retrospective: Annotated[bool, typer.Option("--retrospective", help="Or look back.")] = False,
+    bench: Annotated[str, typer.Option(metavar="SUITE", help="Or run this suite.")] = "",
+    tenant: OneTenant = "",
+) -> None:
+    """Add one for `serve` to keep, in place of any of that name."""
+    from nexus.cli import schedules
+
+    schedules.add(name, cron, zone, schedules.What(task, retrospective, bench), tenant)
+
+
+@schedule_app.command("list")
+def schedule_list(json: Json = False) -> None:
+    """List them, each with its next time."""
+    from nexus.cli import schedules
+
+    schedules.list_all(json)
+
+
+@schedule_app.command("remove")
+def schedule_remove(name: Name, tenant: Tenant = "") -> None:
+    """Remove one. What it has started goes on."""
+    from nexus.cli import schedules
+
+    schedules.remove(name, tenant)
+
+
+class By(StrEnum):
+    role = "role"
+    model = "model"
+    tenant = "tenant"
+    size = "size"
+
+
+def stats(
+    by: Annotated[
+        list[By] | None, typer.Option(help="Repeat it to cross them. Default: each by itself.")
+    ] = None,
+    tenant: Tenant = "",
+    days: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=36_500, help="Only the latest.")
+    ] = None,
+    csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    json: Json = False,
+) -> None:
+    """Count first-round approvals, cost, and what people overturned."""
+    from nexus.cli import statistics
+
+    statistics.stats([each.value for each in by or []], tenant, days, csv, json)

@@ -1,0 +1,152 @@
+"""`library`."""
+
+from pathlib import Path
+
+from harness.errors import BadInput
+from harness.library.edition import Edition, as_shipped, files_under
+from harness.library.lint import lint
+from harness.library.problems import Problem
+from harness.steps.catalog import Platform
+from harness.text import count, listing, one_line, spelled_out
+from nexus.cli import opening, terminal
+from nexus.cli.choosing import one_tenant
+from nexus.engine.start import open_platform
+from nexus.flows.catalog import CATALOG
+from nexus.library.adoption import adopt, bind_library, library_tenant, refusal
+from nexus.library.repository import Library
+
+
+def init() -> None:
+    with open_platform(opening.settings()) as platform:
+        tenant, library = bind_library(platform), Library(platform.settings)
+        if not (existed := library.exists):
+            library.begin()
+        _ = library.tip  # or say that it has no main branch
+        terminal.say(f"Your library is {'already ' * existed}in {library.folder}.")
+        _settle(platform)
+    terminal.say(
+        "Commit to it, and new tickets get that commit once it passes lint. Or have it changed "
+        f"for you: openflows submit --tenant {tenant.name} --task TEXT"
+    )
+
+
+def status(json: bool) -> int:
+    with open_platform(opening.settings()) as platform:
+        store, library = platform.store, Library(platform.settings)
+        tenant = library_tenant(store)
+        is_here = bool(tenant and tenant.host == platform.settings.host and library.exists)
+        if is_here:
+            bind_library(platform)
+            adopt(platform)
+        commit, refused, problems = store.library.standing()
+        found = {
+            "path": tenant.path if tenant and (is_here or commit) else None,
+            "commit": commit or None,
+            "refused": refused or None,
+            "problems": problems.splitlines(),
+            "edited": (edited := library.edited() if is_here else []),
+            "uncommitted": (uncommitted := library.uncommitted() if is_here else []),
+            "update_available": (is_behind := is_here and library.is_behind()),
+        }
+    if json:
+        terminal.print_json(found)
+        return int(bool(refused))
+    if not commit:
+        terminal.say("The shipped library is in force.")
+    else:
+        terminal.say(
+            f"In force: {commit[:10]} {library.subject(commit) if is_here else ''}".strip()
+        )
+    if tenant and found["path"]:
+        terminal.say(f"Yours is in {tenant.path}{f', on {tenant.host}' * bool(tenant.host)}.")
+    else:
+        terminal.say(
+            "Run `openflows library init` to have one of your own, or to take one up here."
+        )
+    if is_here:
+        terminal.say(f"It differs from the shipped one in: {listing(edited, 20) or 'nothing'}.")
+    if uncommitted:
+        terminal.say(f"Not committed, and so not in force: {listing(uncommitted, 20)}.")
+    if is_behind:
+        terminal.say("This OpenFlows ships another version. Next: openflows library update")
+    terminal.print_section(f"{refused[:10]} is refused", problems)
+    return int(bool(refused))
+
+
+def diff(old: str, new: str) -> None:
+    if patch := Library(opening.settings()).diff(old, new):
+        terminal.say(spelled_out(patch).removesuffix("\n"))
+    else:
+        terminal.say("There is no difference.", stderr=True)
+
+
+def update() -> int:
+    with open_platform(opening.settings()) as platform:
+        library = Library(platform.settings)
+        _ = library.tip
+        bind_library(platform)
+        was_behind = library.update(platform.catalog)
+        terminal.say("The shipped version is merged in." if was_behind else "It is up to date.")
+        return _settle(platform)
+
+
+def revert(revision: str) -> int:
+    with open_platform(opening.settings()) as platform:
+        library = Library(platform.settings)
+        _ = library.tip
+        bind_library(platform)
+        undone = library.revert(revision, opening.person())
+        terminal.say(f"Reverted {undone[:10]} {library.subject(undone)}")
+        return _settle(platform)
+
+
+def _settle(platform: Platform) -> int:
+    adopt(platform)
+    trouble, commit = refusal(platform.store), platform.store.library.standing().commit
+    terminal.say(trouble or f"{commit[:10]} is in force for new tickets.", stderr=bool(trouble))
+    return int(bool(trouble))
+
+
+def check(folder: Path | None, json: bool) -> int:
+    library = Library(opening.settings())
+    if folder and not folder.is_dir():
+        raise BadInput(f"There is no folder {folder}.")
+    what = str(folder or library.folder) if folder or library.exists else "The shipped library"
+    try:
+        if folder:
+            edition = Edition.in_folder(folder, files_under(folder))
+        else:
+            edition = library.working_files() if library.exists else as_shipped()
+        problems = lint(edition, CATALOG)
+    except BadInput as error:
+        problems = [Problem(code="unreadable", message=str(error), path=".")]
+    if json:
+        terminal.print_json({"findings": [problem.model_dump() for problem in problems]})
+    else:
+        for problem in problems:
+            terminal.say(f"{problem} ({problem.code})")
+        terminal.say(f"{what} has {count(len(problems), 'problem') if problems else 'no problem'}.")
+    return int(bool(problems))
+
+
+def shelf(name: str, remove: str, json: bool) -> None:
+    with open_platform(opening.settings()) as platform:
+        tenant = one_tenant(platform.store, platform.settings, name)
+        table, uses = platform.store.scripts(tenant.name), platform.registry.learning.script_uses
+        if remove and not table.get(one_line(remove)):
+            raise BadInput(f"{tenant.name}'s shelf has no script `{one_line(remove, 50)}`.")
+        if remove:
+            table.put(one_line(remove), None)
+        scripts, has_a_library = table.all(), bool(platform.store.library.standing().commit)
+    if json:
+        return terminal.print_json({"scripts": [script.model_dump() for script in scripts]})
+    if not scripts:
+        return terminal.say(f"{tenant.name}'s shelf is empty.")
+    rows = (
+        (s.name, s.saved_by.partition(":")[0], str(len(s.used_by)), s.promotion, s.description)
+        for s in scripts
+    )
+    terminal.print_table(["Script", "Saved by", "Uses", "Promotion", "Description"], rows)
+    if not has_a_library and any(script.is_proven(uses) for script in scripts):
+        terminal.say("\nWith a library, the most used would be promoted: openflows library init")
+    return None

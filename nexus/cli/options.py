@@ -1,0 +1,35 @@
+"""The options and arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Id = Annotated[str, typer.Argument(metavar="ID", help="A ticket, such as T-42.")]
+Notes = Annotated[str, typer.Option(metavar="TEXT", help="Recorded, and shown to the agents.")]
+Repo = Annotated[str, typer.Option(metavar="PATH", help="The repository.")]
+Anywhere = Annotated[
+    str, typer.Option("--repo", metavar="PATH_OR_URL", help="A folder, OWNER/REPO or a URL.")
+]
+Tenant = Annotated[str, typer.Option(metavar="NAME", help="A tenant's name.")]
+Base = Annotated[
+    str, typer.Option(metavar="BRANCH", help="The branch to merge into, if not the default.")
+]
+Config = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Stands in for a missing openflows.toml.")
+]
+Tasks = Annotated[
+    list[str] | None,
+    typer.Option("--task", metavar="TEXT", help="A ticket, titled by its first line. Repeatable."),
+]
+Workers = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=0, max=512, help="Default: enough to fill every role's slots."),
+]
+Budget = Annotated[float | None, typer.Option(metavar="USD", help="Default: `limits.goal_usd`.")]
+MergeItsPr = Annotated[bool, typer.Option("--merge", help="Merge its PR if SENTINEL approves.")]
+GateTicket = Annotated[str, typer.Option("--ticket", metavar="ID")]
+Phase = Annotated[
+    str, typer.Option(metavar="NAME", help="Such as planning, merge, security or release.")
+]

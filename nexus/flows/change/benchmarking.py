@@ -1,0 +1,29 @@
+"""What a change goes through only if it is to the library."""
+
+from forge_agent.steps import REVISE
+from harness.lifecycle.flow import block, wait_for_tickets
+from harness.records.change import subject_of
+from harness.records.registry import Registry
+from harness.records.ticket import Ticket
+from nexus.bench.proposals import COMMISSION, WEIGH, Commissioned, Weighed
+from nexus.flows.change.judging import onwards
+from nexus.flows.change.moves import noting, reopened, require
+
+
+def commissioned(ticket: Ticket, _: Commissioned, __: Registry) -> Ticket:
+    return wait_for_tickets(ticket, "benchmarking", "benchmarking", WEIGH.work)
+
+
+def weighed(ticket: Ticket, event: Weighed, registry: Registry) -> Ticket:
+    require(event.subject == subject_of(ticket), "That benchmark is about other work.")
+    ticket, said = (
+        noting(ticket, benchmark=event.words).but(wanted=()),
+        f"The benchmark: {event.words}",
+    )
+    if event.verdict == "unknown":
+        return block(ticket, said, "benchmarking", COMMISSION.work)
+    if (
+        event.verdict == "worse"
+    ):  # another round costs another benchmark, so a person is asked first
+        return block(reopened(ticket, (said,)), said, "revising", REVISE.work)
+    return onwards(noting(ticket, benchmarked=event.subject), registry)

@@ -1,0 +1,1 @@
+"""Looking back: a coach reads the journal, and proposes lessons that a person decides on."""

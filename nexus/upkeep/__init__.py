@@ -1,0 +1,1 @@
+"""Tickets that nobody asks for one by one: retrospectives, promotions, and work by the clock."""

@@ -1,0 +1,157 @@
+"""How finished changes fared, by role, model, tenant and size."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from pydantic import Field
+
+from harness.records.base import Record
+from harness.records.change import Change
+from harness.records.ticket import Ticket
+from harness.steps.catalog import Platform
+from harness.store.ledger import StepUsage
+from nexus.flows.goal.facts import THE_DELIVERY
+from nexus.views.reverts import Reverts
+
+Dimension = Literal["role", "model", "tenant", "size"]
+DIMENSIONS: tuple[Dimension, ...] = ("role", "model", "tenant", "size")
+_SIZES = {"small": 50, "medium": 300}  # lines added and removed
+_ORDER = ("small", "medium", "large", "unbuilt")
+_AT_ONCE = 500
+
+
+class Row(Record):
+    """A dimension that is null is not told apart."""
+
+    role: str | None = None
+    model: str | None = None
+    tenant: str | None = None
+    size: str | None = None
+    tickets: int
+    merged: int
+    reviewed: int
+    first_round_approved: int
+    first_round_rate: float | None = Field(description="Of those that were reviewed.")
+    cost_usd: float = Field(description="By role or model: only that one's share.")
+    cost_per_merge_usd: float | None = Field(description="Counting what did not merge.")
+    approved: int = Field(description="By SENTINEL, in any round.")
+    refused: int
+    reverted: int | None = Field(description="Null if a repository could not be read.")
+    overturned_rate: float | None = Field(description="Refused or reverted, of the approved.")
+
+
+class Fate(NamedTuple):
+    tenant: str
+    size: str
+    costs: Mapping[tuple[str, str], float]  # by role and model
+    merged: bool
+    first_verdict: str | None
+    approved: bool
+    refused: bool
+    reverted: bool | None
+
+
+def fates(platform: Platform, tenant: str, since: float, reverts: Reverts | None) -> list[Fate]:
+    store = platform.store
+    roles = {step.name: step.role for step in platform.catalog.agent_steps}
+    names = store.tickets.finished_between(tenant, since, store.now())
+    found, deliveries = [], {}
+    for start in range(0, len(names), _AT_ONCE):
+        some = store.tickets.several(tenant, names[start : start + _AT_ONCE])
+        some = [ticket for ticket in some if ticket.flow == "change" and not ticket.trial]
+        for ticket, steps in zip(some, store.ledger.by_step(some), strict=True):
+            change = Change.of(ticket)
+            fate = _fate(ticket, change, _costs(steps, roles), reverts)
+            if ticket.caused_by == THE_DELIVERY:
+                deliveries[ticket.root] = fate
+            elif not change.is_paperwork:
+                found.append((ticket.root, fate))
+    return [_as_delivered(fate, deliveries.get(root)) for root, fate in found]
+
+
+def _as_delivered(fate: Fate, delivery: Fate | None) -> Fate:
+    """A goal's PR is no work of its own. What people do to it, they do to the tickets in it."""
+    if delivery is None or not fate.merged:
+        return fate
+    return fate._replace(
+        merged=delivery.merged,
+        refused=fate.approved and (delivery.refused or not delivery.merged),
+        reverted=fate.approved and (fate.reverted or delivery.reverted),
+    )
+
+
+def _costs(steps: Sequence[StepUsage], roles: Mapping[str, str]) -> dict[tuple[str, str], float]:
+    costs: dict[tuple[str, str], float] = defaultdict(float)
+    for step in (step for step in steps if step.model or step.cost_usd):
+        costs[roles.get(step.step, "unknown"), step.model or "unknown"] += step.cost_usd
+    return costs
+
+
+def _fate(
+    ticket: Ticket, change: Change, costs: Mapping[tuple[str, str], float], reverts: Reverts | None
+) -> Fate:
+    lines, merged = change.lines, ticket.state == "merged"
+    is_judged = change.was_approved or ticket.caused_by == THE_DELIVERY
+    fits = (size for size, most in _SIZES.items() if (lines or 0) <= most)
+    return Fate(
+        tenant=ticket.tenant,
+        size="unbuilt" if lines is None else next(fits, "large"),
+        costs=costs,
+        merged=merged,
+        first_verdict=change.first_verdict,
+        approved=change.was_approved,
+        refused=change.was_refused,
+        reverted=_is_reverted(ticket, change, reverts) if merged and is_judged else False,
+    )
+
+
+def _is_reverted(ticket: Ticket, change: Change, reverts: Reverts | None) -> bool | None:
+    return None if reverts is None else reverts.undo(ticket, change)
+
+
+def rows(all_fates: Collection[Fate], by: Sequence[Dimension]) -> list[Row]:
+    """A ticket counts under each role and model that worked on it."""
+    groups: dict[tuple[str, ...], list[tuple[Fate, float]]] = defaultdict(list)
+    is_by_agent = "role" in by or "model" in by
+    for fate in all_fates:
+        shares: dict[tuple[str, ...], float] = defaultdict(float)
+        for (role, model), cost in (fate.costs or ({} if is_by_agent else {("", ""): 0})).items():
+            values = {"role": role, "model": model, "tenant": fate.tenant, "size": fate.size}
+            shares[tuple(values[dimension] for dimension in by)] += cost
+        for key, cost in shares.items():
+            groups[key].append((fate, cost))
+
+    def order(key: tuple[str, ...]) -> list[str]:
+        return [str(_ORDER.index(v)) if d == "size" else v for d, v in zip(by, key, strict=True)]
+
+    return [
+        _row(groups[key]).but(**dict(zip(by, key, strict=True)))
+        for key in sorted(groups, key=order)
+    ]
+
+
+def _row(members: Sequence[tuple[Fate, float]]) -> Row:
+    its, cost = [fate for fate, _ in members], sum(cost for _, cost in members)
+    merged, approved = sum(fate.merged for fate in its), sum(fate.approved for fate in its)
+    reviewed = sum(fate.first_verdict is not None for fate in its)
+    at_once = sum(fate.first_verdict == "approve" for fate in its)
+    is_known = all(fate.reverted is not None for fate in its)
+    overturned = sum(bool(fate.refused or fate.reverted) for fate in its)
+    return Row(
+        tickets=len(its),
+        merged=merged,
+        reviewed=reviewed,
+        first_round_approved=at_once,
+        first_round_rate=_share(at_once, reviewed),
+        cost_usd=round(cost, 6),
+        cost_per_merge_usd=_share(cost, merged),
+        approved=approved,
+        refused=sum(fate.refused for fate in its),
+        reverted=sum(bool(fate.reverted) for fate in its) if is_known else None,
+        overturned_rate=_share(overturned, approved) if is_known else None,
+    )
+
+
+def _share(part: float, whole: int) -> float | None:
+    return round(part / whole, 6) if whole else None
