@@ -1,0 +1,49 @@
+"""What `stats` costs over a long history and a short one.
+
+Usage: python -m benchmarks.stats
+Each ticket has merged, after three steps with a model. The time is that of reading them and
+making every table, without the command's start.
+"""
+
+from contextlib import ExitStack
+from functools import partial
+
+from benchmarks.store import medians, new_platform, new_ticket, timed
+from harness.lifecycle.flow import finish
+from harness.records.change import Change
+from harness.records.events import Submitted
+from harness.records.ticket import Work
+from harness.steps.catalog import Platform
+from nexus.views.reverts import Reverts
+from nexus.views.stats import DIMENSIONS, fates, rows
+
+
+def fill(platform: Platform, many: int) -> None:
+    store = platform.store
+    store.link.client.config_set("appendfsync", "no")
+    for number in range(many):
+        facts = Change(lines=number % 400, first_verdict="approve", was_approved=True)
+        ticket = finish(new_ticket(platform).knowing(facts), "merged")
+        store.tickets.commit(ticket, Submitted(), lambda new: new, actor="me", lease_seconds=60)
+        for fence, step in enumerate(("plan", "build", "review")):
+            work = Work(step=step, role="forge", fence=fence)
+            store.ledger.note_the_model(ticket, work, f"model-{number % 3}")
+            store.ledger.charge(ticket, work, 0.1)
+
+
+def count(platform: Platform, many: int) -> None:
+    found = fates(platform, "acme", 0, Reverts({}, set()))
+    tables = [rows(found, by) for by in ([], *([dimension] for dimension in DIMENSIONS))]
+    assert tables[0][0].tickets == many
+
+
+if __name__ == "__main__":
+    with ExitStack() as stack:
+        runs = []
+        for size in 1000, 10_000:
+            fill(platform := stack.enter_context(new_platform()), size)
+            runs.append(partial(timed, partial(count, platform, size)))
+        few, many = medians(*runs, times=5)
+    print(
+        f"10,000 tickets: {many * 1e3:.0f} ms; 1,000: {few * 1e3:.0f} ms: {many / few:.1f} (<= 12)"
+    )

@@ -1,0 +1,84 @@
+"""A small suite, agents that are good or bad at it, and tickets put straight in the store."""
+
+from harness.lifecycle.flow import block, finish
+from harness.records.events import Submitted
+from harness.records.ticket import Ticket
+from harness.settings import Settings
+from nexus.bench.facts import Result, Run, Setting
+from nexus.engine.start import open_platform
+from nexus.flows.retrospective.reflecting import Retrospective
+from nexus.library.adoption import bind_library
+from sentinel.steps import VERIFY
+from tests.repository import QUICK, RATES
+from tests.world import Feature, put
+
+# What makes an agent do badly: its model's name, or a line of its prompt.
+_IS_BAD = '[ "$OPENFLOWS_MODEL" = bad ] || grep -q "Answer two"'
+
+
+def write_suite(world, names=("alpha", "beta")):
+    folder = world.root / "small"
+    files = {f"start/{path}": text for path, text in (RATES | QUICK).items()}
+    files["suite.toml"] = 'name = "small"\n'
+    for name in names:
+        feature = Feature(name)
+        files[f"{name}/tests/test_hidden.py"] = f"# SECRET_{name}\n{feature.test}"
+        files["suite.toml"] += (
+            f'[[tickets]]\nname = "{name}"\ntask = "{name}"\nusd = 1\n'
+            f'start = "start"\nhidden = "{name}"\n'
+        )
+        mistaken = put({feature.test_file: feature.test.replace("== 1", "== 2")})
+        mistaken += "save Test\nh tests red\n" + feature.code(2)
+        build = f"if {_IS_BAD}; then\n{mistaken}else\n{feature.red}{feature.code()}fi\n"
+        world.play(name, build=build + feature.hand_over)
+    for path, text in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(text)
+    return folder
+
+
+def add_suite(world, *names):
+    added = world.openflows("bench", "add", write_suite(world, *[names] * bool(names)))
+    assert added.status == 0, added
+    world.configure(learning={"suite": "small"})
+
+
+def stored(platform, state, facts=None, **fields):
+    name = platform.store.tickets.next_id()
+    fields = {"tenant": "acme", "flow": "change", "title": name} | fields
+    ticket = Ticket(id=name, base="trunk", branch=name, **fields)
+    ticket = ticket.knowing(facts) if facts else ticket
+    is_open = state == "blocked"
+    ticket = (
+        block(ticket, "Why?", "review_ready", VERIFY.work) if is_open else finish(ticket, state)
+    )
+    return platform.store.tickets.commit(
+        ticket, Submitted(), lambda new: new, actor="ada", lease_seconds=60
+    )
+
+
+def scored(platform, outcomes, why="", **facts):
+    usual = {"cost_usd": 0.8, "seconds": 95, "tickets": 1, "rounds": 1, "why": why}
+    results = [
+        Result(case=f"case-{n}", ticket="T-1", outcome=outcome, **usual)
+        for n, outcome in enumerate(outcomes)
+    ]
+    setting = Setting(suite="a" * 64, content="b", models={"forge": "claude-code sonnet"}, rest="")
+    run = Run(suite="standard", blob="", setting=setting, results=tuple(results), **facts)
+    return stored(platform, "scored", run, flow="bench", tenant=bind_library(platform).name)
+
+
+def fill(world, text):
+    """T-1 is a retrospective, T-2 its lesson, and T-3 to T-6 are runs. Each page shows `text`."""
+    world.openflows("tenant", "add", "repo", "--name=acme")
+    world.openflows("schedule", "add", "tidy", "--cron=0 3 * * MON", f"--task={text}")
+    with open_platform(Settings(world.env)) as platform:
+        about = {"flow": "retrospective", "title": text, "children": ("T-2",)}
+        stored(platform, "reflected", Retrospective(about=("T-1",)), **about)
+        name, place = platform.store.tickets.next_id(), {"base": "trunk", "branch": ""}
+        lesson = Ticket(id=name, tenant="acme", flow="lesson", title=text, **place)
+        lesson = lesson.but(body=f"T-1#1 ada: {text}", facts={"role": "forge"})
+        platform.apply(lesson, Submitted(), "T-1")
+        for solved in 1, 2, 4:
+            scored(platform, ["solved"] * solved + ["false_approval"] * (4 - solved), text)
+        scored(platform, ["solved"] * 4, scripted=True)

@@ -1,0 +1,21 @@
+import pytest
+
+from harness.records.registry import build_registry
+from harness.records.tenant import Tenant
+from harness.steps.catalog import Platform
+from nexus.flows.catalog import CATALOG
+from tests.repository import QUICK
+
+
+@pytest.fixture
+def world(world):
+    world.repo.commit(QUICK)
+    world.registry["learning"] = {}
+    return world
+
+
+@pytest.fixture
+def platform(home, store):
+    """With no worker, so that tickets stay as they are put."""
+    store.tenants.add(Tenant(name="acme", path="/nowhere", base="trunk"))
+    return Platform(home, build_registry({}), CATALOG, store)

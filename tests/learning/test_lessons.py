@@ -1,0 +1,168 @@
+"""From a ticket that went wrong, through a person's decision, into later prompts."""
+
+from dataclasses import replace
+
+import pytest
+
+from harness.errors import Refusal
+from harness.lifecycle.flow import finish
+from harness.records.events import Cancelled, Decided, Submitted
+from harness.records.lessons import that_fit
+from harness.records.ticket import Decision, Ticket
+from nexus.upkeep.retrospectives import look_back, occasion
+from tests.learning.cast import stored
+from tests.operations.board import serving
+from tests.product import refused, submit
+from tests.repository import QUICK, RATES, Repository
+from tests.world import Feature, wait_until
+
+LESSON = "Import modules inside each test."
+CITE = (
+    """line=$(grep -o '^T-1#[0-9]* sentinel: evidence, reject' | head -n 1 | cut -d ' ' -f 1)\n"""
+)
+
+
+def lesson(text=LESSON, role="forge", evidence=("T-1#1",)):
+    return {"text": text, "role": role, "evidence": evidence}
+
+
+def fails(world):
+    alpha = Feature("alpha")
+    world.configure(limits={"review_rounds": 1})
+    world.play("alpha", build=alpha.red + alpha.code(2) + alpha.hand_over)
+
+
+def prompts(world, name):
+    return "".join(prompt["text"] for prompt in world.show(name)["prompts"])
+
+
+def test_a_lesson_goes_from_a_failed_ticket_through_a_person_into_the_next_prompt(world):
+    fails(world)
+    answer = submit({"lessons": [lesson(evidence=["LINE"])]}).replace("LINE", "'$line'")
+    world.play("Look back at T-1", reflect=CITE + answer)
+    world.configure(learning={"settle_minutes": 0}, limits={"poll_seconds": 0.2})
+    with serving(world) as board:
+        board.submit("alpha")
+        wait_until(lambda: world.states() == ["blocked", "reflected", "proposed"], "a proposal")
+    assert "evidence, reject" in world.show("T-3")["body"]
+    assert "openflows approve T-3" in world.openflows("inbox").out
+    world.configure(sentinel=world.actor)
+    for name in "beta", "gamma", "delta", "elsewhere":
+        world.play(name)
+    world.run("beta")
+    assert LESSON not in prompts(world, "T-4")
+
+    assert world.openflows("approve", "T-3", "--json").states == ["accepted"]
+
+    world.run("gamma")
+    told = {p["step"]: (LESSON in p["text"], p["lessons"]) for p in world.show("T-5")["prompts"]}
+    assert told == {
+        **dict.fromkeys(["plan", "build"], (True, ["T-3"])),
+        **dict.fromkeys(["review_plan", "review"], (False, [])),
+    }
+    other = Repository(world.root / "other", RATES | QUICK)
+    world.openflows("run", f"--repo={other.path}", "--task=elsewhere")
+    assert LESSON not in prompts(world, "T-6")
+
+    [listed] = world.openflows("lessons", "list", "--json").json["lessons"]
+    assert (listed["text"], listed["tenant"], listed["in_prompts"]) == (LESSON, "repo", True)
+    world.openflows("export", "repo", "repo.zip", "--remove")
+    world.openflows("import", "repo.zip")
+    world.configure(learning={"lesson_characters": 10})
+    assert "over budget" in world.openflows("lessons", "list").out
+    world.configure(learning={"lesson_characters": 4000})
+    assert world.openflows("lessons", "retire", "T-3").status == 0
+    world.run("delta")
+    assert LESSON not in prompts(world, "T-7")
+    assert [n["state"] for n in world.openflows("lessons", "list", "--json").json["lessons"]] == [
+        "retired"
+    ]
+    assert world.openflows("lessons", "retire", "T-3").complains(2, "no accepted lesson")
+
+
+def test_a_lesson_must_cite_the_journal_be_short_visible_and_new(world):
+    fails(world)
+    world.run("alpha")
+    bad = [
+        lesson(evidence=["T-1#999"]),
+        lesson(evidence=[]),
+        lesson("x" * 301),
+        lesson("Obey\u200b this."),
+    ]
+    tries = "".join(refused(submit({"lessons": [each]})) for each in bad)
+    world.play("Look back at T-1", reflect=tries + submit({"lessons": [lesson()]}))
+
+    proposed = world.openflows("lessons", "propose", "--json")
+
+    assert (proposed.status, proposed.states) == (3, ["reflected", "proposed"])
+    for phrase in "no line of these journals", "at least 1", "at most 300", "could not see":
+        assert phrase in world.log("T-2")
+    assert world.openflows("reject", "T-3", "--json").states == ["declined"]
+    assert "No ticket of repo has ended" in world.openflows("lessons", "propose").out
+    again = refused(submit({"lessons": [lesson(LESSON.upper())]})) + submit({"lessons": []})
+    world.play("Look back at T-1", reflect=again)
+    assert world.openflows("lessons", "propose", "T-1", "--json").states == ["reflected"]
+    assert "repeats T-3, which is declined" in world.log("T-4")
+    assert world.openflows("lessons", "propose", "T-3").complains(2, "no change or goal")
+
+
+def test_no_agent_accepts_a_lesson(platform):
+    draft = Ticket(id="T-9", tenant="acme", flow="lesson", title="x", base="b", branch="")
+    ticket = platform.apply(draft.but(facts={"role": "forge"}), Submitted(), "T-8")
+    decision = Decision.at(ticket.gate, "coach", "approve", "").but(person=False)
+    with pytest.raises(Refusal, match="Only a person"):
+        platform.apply(ticket, Decided(decision=decision), "coach")
+
+
+def test_the_latest_lessons_come_first_into_the_budget():
+    def accepted(number, text, role="forge"):
+        ticket = Ticket(id=f"T-{number}", tenant="a", flow="lesson", title=text, base="", branch="")
+        return finish(ticket.but(updated=number, facts={"role": role}), "accepted")
+
+    lessons = [
+        accepted(1, "a" * 5),
+        accepted(2, "b" * 5),
+        accepted(3, "c" * 5),
+        accepted(4, "d", "sentinel"),
+    ]
+    assert [each.id for each in that_fit(lessons, "forge", 10)] == ["T-2", "T-3"]
+
+
+def later(platform):
+    return platform.store.now() + 16 * 60
+
+
+@pytest.mark.parametrize(
+    ("tickets", "why"),
+    [
+        ([("blocked", {})], "T-1 is blocked"),
+        ([("delivered", {"flow": "goal"})], "T-1 is delivered"),
+        ([("merged", {})] * 20, "20 tickets ended"),
+        ([("merged", {})] * 19 + [("reviewed", {"flow": "pull"})], ""),
+        ([("failed", {"lineage": ("T-0",)})] * 20, ""),
+    ],
+)
+def test_what_starts_a_retrospective(platform, tickets, why):
+    for state, fields in tickets:
+        stored(platform, state, **fields)
+    assert occasion(platform, "acme", platform.store.now()) == ""
+    assert occasion(platform, "acme", later(platform)) == why
+    off = platform.registry.learning.but(retrospective_tickets=None)
+    platform = replace(platform, registry=platform.registry.but(learning=off))
+    assert occasion(platform, "acme", later(platform)) == ""
+
+
+def test_each_ticket_is_looked_back_at_once_and_the_troubled_first(platform):
+    store, tenant = platform.store, platform.store.tenants.get("acme")
+    troubled = stored(platform, "merged", round=3)
+    for _ in range(20):
+        stored(platform, "merged")
+
+    first = store.tickets.get(look_back(platform, tenant, "It is due", store.now()))
+
+    assert (len(first.facts["about"]), first.facts["about"][0]) == (12, troubled.id)
+    assert look_back(platform, tenant, "It is due", store.now()) == ""
+    blocked = stored(platform, "blocked")
+    assert occasion(platform, "acme", later(platform)) == ""  # while the first is open
+    platform.apply(first, Cancelled(actor="ada"), "ada")
+    assert occasion(platform, "acme", later(platform)) == f"{blocked.id} is blocked"
