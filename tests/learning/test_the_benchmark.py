@@ -12,9 +12,11 @@ from nexus.bench import comparing
 from nexus.bench.facts import Setting
 from nexus.bench.history import scored_runs, trends
 from nexus.bench.suites import find_suite, read_suite
+from nexus.demo.scripted_model import ScriptedModel
 from tests.learning.cast import add_suite, fill, scored, write_suite
 from tests.operations.board import serving
 from tests.operations.browser import NARROW, WIDE, chromium, page_of, violations
+from tests.operations.overnight import ASK, CALL_USD, USAGE
 from tests.world import Feature, wait_until
 
 
@@ -91,6 +93,24 @@ def test_nobody_attends_a_case_and_each_loss_is_placed(world):
     lost = [(case["outcome"], case["lost_in"]) for case in run["cases"]]
     assert lost == [("unsolved", stage) for stage in ("question", "building", "review")]
     assert world.openflows("inbox", "--json").states == []
+
+
+def test_each_case_has_its_own_budget_and_the_run_has_their_cost(world):
+    add_suite(world)
+    for name, calls in ("alpha", 9), ("beta", 1):
+        world.play(name, plan=ASK * calls + Feature(name).play["plan"])
+
+    with (model := ScriptedModel({}, USAGE)).running():
+        world.env |= {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_API_KEY": "scripted"}
+        [run] = bench(world, "not-named-so", runs=1)
+        [marked] = bench(world, "scripted", runs=1)
+
+    assert [(case["outcome"], case["lost_in"]) for case in run["cases"]] == [
+        ("unsolved", "budget"),
+        ("solved", ""),
+    ]
+    assert run["cost_usd"] == world.show(run["id"])["cost_usd"] == pytest.approx(4 * CALL_USD)
+    assert (run["scripted"], marked["scripted"]) == (False, True)
 
 
 def test_a_run_that_the_platform_stopped_does_not_count(world):
