@@ -26,10 +26,12 @@ from harness.records.registry import (
     Signing,
     Tracking,
     build_registry,
+    load_registry,
 )
 from harness.records.tenant import Tenant
 from harness.runtimes.catalog import check_agent
 from harness.settings import Settings
+from harness.steps.catalog import Platform
 from harness.steps.sealing import check_signing
 from harness.store.connection import open_store
 from harness.store.durability import risks
@@ -39,8 +41,9 @@ from harness.workspaces.protocol import Layout
 from harness.workspaces.providers.catalog import provider_for
 from nexus.cli import opening, terminal
 from nexus.engine import notifying
-from nexus.engine.start import checked_registry, open_platform
-from nexus.library.adoption import in_force, refusal
+from nexus.engine.start import checked_registry
+from nexus.flows.catalog import CATALOG
+from nexus.library.adoption import in_force, keep_up, refusal
 from nexus.tracking import duty
 
 OLDEST_GIT = (2, 38)  # for `git merge-tree --write-tree`
@@ -89,12 +92,9 @@ def _probes() -> Iterator[Probe]:
     yield "store", partial(_store, settings)
     yield "registry", partial(_registry, settings)
     try:
-        registry, is_readable = checked_registry(settings), True
+        registry = load_registry(settings)
     except BadInput:
-        registry, is_readable = (
-            build_registry({}),
-            False,
-        )  # so that the other fixes are named in the same run
+        registry = build_registry({})  # so that the other fixes are named in the same run
     surveys: list[Survey] = []
     yield "sandbox", partial(_sandbox, settings, registry, surveys)
     for found in surveys:  # none, if no sandbox starts
@@ -111,8 +111,8 @@ def _probes() -> Iterator[Probe]:
     with suppress(OpenFlowsError), open_store(settings) as store:  # or the store's probe said why
         tenants, crews = store.tenants.all(), store.schedule.snapshot().live
         leader, has_a_store = store.terms.leader(), True
-    if has_a_store and is_readable:
-        yield "library", partial(_library, settings)
+    if has_a_store:
+        yield "library", partial(_library, settings, registry)
     if lasting := [crew for crew in crews if crew.tickets is None]:
         yield "fleet", partial(_fleet, leader, lasting)
     for tenant in (tenant for tenant in tenants if tenant.is_hosted):
@@ -190,14 +190,11 @@ def _agent(settings: Settings, agent: Agent) -> str:
     return f"{agent.runtime}, at most {agent.max_instances} at once"
 
 
-def _library(settings: Settings) -> str:
-    with open_platform(settings) as platform:
-        edition, trouble, registry = (
-            in_force(platform.store),
-            refusal(platform.store),
-            platform.registry,
-        )
-        problems = lint(edition, platform.catalog)
+def _library(settings: Settings, registry: Registry) -> str:
+    with open_store(settings) as store:
+        keep_up(Platform(settings, registry, CATALOG, store))
+        edition, trouble = in_force(store), refusal(store)
+    problems = lint(edition, CATALOG)
     named = {
         *registry.design.skills,
         *(s for agent in registry.agents.values() for s in agent.skills),
