@@ -14,8 +14,15 @@ from harness.workspaces.mirror import Mirror
 _NETWORK = ("https_proxy", "http_proxy", "no_proxy", "HTTPS_PROXY", "NO_PROXY")
 _NO_LOGIN = re.compile(r"could not read Username|Authentication failed|error: 40[13]")
 _REFUSED = re.compile(r"not found|error: 30\d|rejected|not our ref|certificate")
+_SERVERS_OWN_FAILURE = re.compile(r"commit_refs|\(failure\)|Internal Server Error")
 
 Value = TypeVar("Value")
+
+
+def is_a_refusal(said: str) -> bool:
+    """As opposed to an outage, in which GitHub also says `rejected`."""
+    words = re.sub(r"https?://\S+", "", said)  # a repository may have any name
+    return bool(_REFUSED.search(words)) and not _SERVERS_OWN_FAILURE.search(words)
 
 
 class Transport:
@@ -52,7 +59,7 @@ class Transport:
         except GitError as error:
             said = one_line(error.said, 600)
             if not _NO_LOGIN.search(said):
-                kind = Obstacle if _REFUSED.search(said) else Outage
+                kind = Obstacle if is_a_refusal(said) else Outage
                 raise kind(f"git could not use {self._url}: {said}") from error
             if renew:
                 raise Obstacle(

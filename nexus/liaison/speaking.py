@@ -131,9 +131,11 @@ class Speaker:
     def _tidy(self) -> None:
         """A merge closes its issue only on the default branch, and nothing else closes a PR."""
         ticket, pr = self._ticket, self._dossier.change.pr
-        with suppress(NotFound):
+        # Gitea keeps open what depends on an open issue.
+        with suppress(NotFound, Unprocessable):
             if pr and self._api.pull(pr.number).is_open:
                 self._api.close(pr.number)
+        with suppress(NotFound, Unprocessable):
             if ticket.state == "merged" and ticket.issue and self._api.issue(ticket.issue).is_open:
                 self._api.close(ticket.issue)
 

@@ -46,7 +46,10 @@ def obstacle(rider: Attempt) -> Event | Hold | HostQueue | None:
     assert pr is not None
     if failed := ci.failure(rider, api, runs):
         return failed
-    if pending := [run.name for run in runs if run.outcome == "pending"]:
+    pending = [
+        f"{r.name} ({r.summary})".removesuffix(" ()") for r in runs if r.outcome == "pending"
+    ]
+    if pending:
         return Hold("checking", f"The repository's CI has not finished: {listing(pending)}.")
     if not runs and _was_just_pushed(rider) and api.ci(ticket.commits.base):
         return Hold("checking", "The repository's CI has not started yet.")

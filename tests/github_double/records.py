@@ -95,6 +95,8 @@ class Report:
     title: str | None = None
     summary: str | None = None
     log: str | None = None
+    workflow: int = 1  # of Actions. Each report is a run of its own, in a suite of that number
+    has_a_job: bool = True
 
     @property
     def outcome(self):

@@ -38,10 +38,11 @@ def check_runs(call, commit):
     if not call.hub.bare.has(commit):
         raise Refused(422, f"No commit found for SHA: {commit}")
     latest = {
-        (run.app, run.name): run
+        (run.id if run.app == "github-actions" else run.app, run.name): run
         for run in call.hub.reports
         if run.commit == commit
         and run.app
+        and run.has_a_job
         and call.query.get("check_name") in (None, run.name)
         and call.query.get("app_id") in (None, str(APPS[run.app]))
     }
@@ -77,16 +78,22 @@ def update_check_run(call, id):
 
 @route("GET", "/actions/runs", needs="actions")
 def workflow_runs(call):
-    """Each job is a workflow of its own, and its run has its number."""
+    """Each job is in a run of its own, which has its number."""
     jobs = [run for run in call.hub.reports if run.app == "github-actions"]
     found = [job for job in reversed(jobs) if call.query.get("head_sha") in (None, job.commit)]
-    shown = [{"id": job.id, "head_sha": job.commit} for job in call.page(found)]
+    shown = [
+        {key: seen[key] for key in ("id", "name", "status", "conclusion", "html_url")}
+        | {"head_sha": job.commit, "workflow_id": job.workflow, "check_suite_id": job.id}
+        for job in call.page(found)
+        for seen in [call.shown(views.job, job)]
+    ]
     return {"total_count": len(found), "workflow_runs": shown}
 
 
 @route("GET", "/actions/runs/{run_id}/jobs", needs="actions")
 def jobs(call, id):
-    return {"total_count": 1, "jobs": [call.shown(views.job, _run(call, id))]}
+    found = [call.shown(views.job, _run(call, id))] * _run(call, id).has_a_job
+    return {"total_count": len(found), "jobs": found}
 
 
 @route("GET", "/actions/jobs/{job_id}/logs", 302, "actions")

@@ -1,6 +1,7 @@
 """What a test does on the double: all of `tests.hosts.Site`, and making things go wrong."""
 
 import threading
+import zlib
 from functools import wraps
 
 from tests.github_double import merging
@@ -142,13 +143,14 @@ class GitHubSite:
         ]
 
     @locked
-    def report(self, commit, name, outcome, log="", *, via="actions"):
+    def report(self, commit, name, outcome, log="", *, via="actions", workflow="", has_a_job=True):
         """Or via "check" or "status". `outcome` may also be any word of GitHub's."""
         if via == "actions":
             error = ["##[error]Process completed with exit code 1."] if outcome == "failed" else []
             lines = [*log.splitlines(), *error, *CLEAN_UP.splitlines()]
             stamped = "".join(f"2020-01-01T00:00:00.0000000Z {line}\r\n" for line in lines)
             more = {"app": "github-actions", "log": f"\ufeff{stamped}" if log else None}
+            more |= {"workflow": zlib.crc32((workflow or name).encode()), "has_a_job": has_a_job}
         else:
             more = {"app": "other-ci", "summary": log} if via == "check" else {"title": log}
         self.hub.report(commit, name, STATES.get(outcome, outcome), **more)

@@ -100,5 +100,6 @@ def job(one, name, server):
 def check_run(one, name, server):
     return job(one, name, server) | {
         "output": {"title": one.title, "summary": one.summary},
+        "check_suite": {"id": one.id},
         "app": {"id": APPS[one.app], "slug": one.app, "owner": user("vendor")},
     }

@@ -267,3 +267,16 @@ def test_webhooks_are_signed_as_githubs_are_and_say_what_changed(site, pull):
     assert said["issue_comment"]["issue"]["number"] == number
     assert said["pull_request_review_approved"]["pull_request"]["number"] == pull.number
     assert said["status"]["sha"] == pull.head
+
+
+def test_an_open_dependency_holds_the_merge_and_keeps_an_issue_open(site, api, pull):
+    first, issue = site.open_issue("First"), site.open_issue("Second")
+    owner, _, repository = site.name.partition("/")
+    for number in pull.number, issue:
+        path = f"issues/{number}/dependencies"
+        site.call(MAINTAINER, "POST", path, index=first, owner=owner, repo=repository)
+    assert f"depends on #{first}" in settled(lambda: api.hold(pull.number)).why
+    with pytest.raises(Unprocessable):
+        api.close(issue)
+    site.close(first)
+    assert settled(lambda: api.hold(pull.number)) is None

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from itertools import chain, islice
 from typing import Any
 
 from harness.hosts.address import Address
@@ -30,6 +31,8 @@ from harness.text import one_line
 
 _LOG_BYTES = 64 * 1024
 _STATES = {"pending": "pending", "passed": "success", "failed": "failure"}
+
+_NEWEST_PULLS = 200
 
 
 class GiteaApi:
@@ -128,7 +131,9 @@ class GiteaApi:
         return pull
 
     def find_pull(self, branch_in: str, branch: str) -> Pull | None:
-        for pull in map(replies.pull, self._client.each("pulls", state="all")):  # newest first
+        """The API cannot ask by branch. An old one that is closed is nobody's earlier result."""
+        newest = islice(self._client.each("pulls", state="all"), _NEWEST_PULLS)
+        for pull in map(replies.pull, chain(newest, self._client.each("pulls", state="open"))):
             if pull.branch == branch and pull.branch_in.lower() == branch_in.lower():
                 return self.pull(pull.number)
         return None

@@ -1,5 +1,6 @@
 """Merge a pull request on Gitea, or say what holds it."""
 
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import quote
@@ -31,6 +32,10 @@ def hold(client: Client, number: int) -> Hold | None:
         return Hold("protected", "Its title marks it as work in progress.")
     if not pull["mergeable"]:
         return _CHECKING
+    with suppress(NotFound):  # with dependencies switched off
+        rows = client.each(f"issues/{number}/dependencies")
+        if awaited := [f"#{row['number']}" for row in rows if row["state"] == "open"]:
+            return Hold("protected", f"It depends on {listing(awaited)}, which is still open.")
     base = _base(client, pull)
     if not base["protected"]:
         return None

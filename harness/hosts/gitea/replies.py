@@ -14,6 +14,7 @@ REVIEW_STATES: dict[str, Literal["approved", "changes_requested", "commented"]] 
     "REQUEST_CHANGES": "changes_requested",
     "COMMENT": "commented",
 }
+_CANCELLED = re.compile("Has been cancelled|Cancell?(ed|ing)")
 _OUTCOMES: dict[str, Outcome] = {"pending": "pending", "success": "passed", "skipped": "passed"}
 
 
@@ -93,7 +94,7 @@ def ci_run(row: Any, commit: str, server: str) -> CiRun:
     outcome = _OUTCOMES.get(row["status"], "failed")
     if ACTIONS_JOB.search(url):
         url = urljoin(server, url)
-        if row["description"] == "Has been cancelled":  # which is reported as a failure
+        if _CANCELLED.match(row["description"]):  # which is reported as a failure
             outcome = "pending"
     # A status's id counts within its commit.
     return CiRun(f"{commit}/{row['id']}", row["context"], outcome, row["description"], url)

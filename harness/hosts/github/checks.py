@@ -1,6 +1,8 @@
 """What reports on a commit. GitHub has two systems for that: statuses and check runs."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 
 from harness.errors import Obstacle
@@ -20,7 +22,6 @@ _OUTCOMES: dict[str, Outcome] = {
     **dict.fromkeys(("success", "neutral", "skipped"), "passed"),
     **dict.fromkeys(("failure", "error", "timed_out", "startup_failure"), "failed"),
 }
-_WORST_FIRST = ("failed", "pending", "passed")
 
 
 class Checks:
@@ -30,18 +31,16 @@ class Checks:
 
     def runs(self, commit: str) -> list[CiRun]:
         statuses = self._client.each(f"{self._root}/commits/{commit}/status", "statuses")
-        latest = {run.name: run for run in self._checks_or_jobs(commit)}
-        for run in map(_status, statuses):
-            # GitHub requires both, where a status and a check run share a name.
-            both = (latest.get(run.name, run), run)
-            latest[run.name] = min(both, key=lambda one: _WORST_FIRST.index(one.outcome))
-        return [run for name, run in sorted(latest.items()) if name != STATUS_NAME]
+        # Workflows may share a job's name, and a status a check run's. All must pass.
+        found = sorted([*self._checks(commit), *map(_status, statuses)], key=_badness)
+        worst = {run.name: run for run in found}
+        return [run for name, run in sorted(worst.items()) if name != STATUS_NAME]
 
     def log(self, run: CiRun) -> str:
         kind, _, id = run.id.partition(":")
         if kind == "job" and (log := self._job_log(id)):
             return log
-        if kind != "status":
+        if kind in ("job", "check"):
             with suppress(NotFound, Withheld):
                 output = self._client.get(f"{self._root}/check-runs/{id}").record()["output"]
                 return end_of("\n\n".join(filter(None, map(output.get, ("summary", "text")))))
@@ -73,20 +72,44 @@ class Checks:
         else:
             self._client.write("POST", f"{self._root}/check-runs", head_sha=commit, **run)
 
-    def _checks_or_jobs(self, commit: str) -> list[CiRun]:
-        """Oldest first. No fine-grained token may read a private repository's check runs."""
+    def _checks(self, commit: str) -> Iterator[CiRun]:
+        """Of each workflow's latest run for each event, and of other apps."""
+        workflows, checks = self._workflows(commit), self._visible_check_runs(commit)
+        by_suite = defaultdict[int, dict[str, CiRun]](dict)
+        of_workflows = {workflow.get("check_suite_id", 0) for workflow in workflows}
+        for check in checks or ():
+            suite = (check["check_suite"] or {}).get("id", 0)
+            owner = suite if suite in of_workflows else -(check["app"] or {}).get("id", 0)
+            by_suite[owner][check["name"]] = _check_run(check)
+        for owner in by_suite.keys() - of_workflows:
+            yield from by_suite[owner].values()
+        for workflow in {(w["workflow_id"], w["event"]): w for w in workflows}.values():
+            if checks is None:
+                path = f"{self._root}/actions/runs/{workflow['id']}/jobs"
+                jobs = list(map(_job, self._client.each(path, "jobs")))
+            else:
+                jobs = list(by_suite[workflow.get("check_suite_id", 0)].values())
+            yield from jobs
+            # It may be queued, await approval or have failed to start, with no job to show that.
+            if _badness(whole := _workflow(workflow)) and not any(map(_badness, jobs)):
+                yield whole
+
+    def _workflows(self, commit: str) -> list[Json]:
+        """Oldest first."""
+        try:
+            runs = self._client.each(f"{self._root}/actions/runs", "workflow_runs", head_sha=commit)
+            return sorted(runs, key=lambda run: run["id"])
+        except NotFound:  # a server without Actions
+            return []
+
+    def _visible_check_runs(self, commit: str) -> list[Json] | None:
+        """No fine-grained token may read a private repository's."""
         if self._sees_check_runs:
             try:
-                return list(map(_check_run, self._check_runs(commit)))
+                return self._check_runs(commit)
             except Withheld:
                 self._sees_check_runs = False  # each refusal would cost rate limit
-        runs = f"{self._root}/actions/runs"
-        jobs = [
-            job
-            for run in self._client.each(runs, "workflow_runs", head_sha=commit)
-            for job in self._client.each(f"{runs}/{run['id']}/jobs", "jobs")
-        ]
-        return list(map(_job, sorted(jobs, key=lambda job: job["id"])))
+        return None
 
     def _check_runs(self, commit: str, **only: str | int) -> list[Json]:
         """Oldest first."""
@@ -101,6 +124,10 @@ class Checks:
         with suppress(Obstacle):  # it has expired, or is not ours to read
             self._client.accept(reply, "GET", path)
         return ""
+
+
+def _badness(run: CiRun) -> int:
+    return ("passed", "pending", "failed").index(run.outcome)
 
 
 def _status(given: Json) -> CiRun:
@@ -135,3 +162,8 @@ def _job(given: Json) -> CiRun:
         summary=conclusion or "",
         url=given["html_url"] or "",
     )
+
+
+def _workflow(given: Json) -> CiRun:
+    named = given | {"name": given.get("name") or given["path"]}
+    return _job(named)._replace(id=f"workflow:{given['id']}")

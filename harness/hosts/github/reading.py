@@ -17,7 +17,7 @@ _HOLDS = {
     "blocked": Hold(
         "protected",
         "The base branch's protection is not satisfied: a required review, check or resolved "
-        "conversation is missing.",
+        "conversation is missing, or a ruleset restricts updates.",
     ),
 }
 
@@ -85,6 +85,8 @@ def hold(given: Json) -> Hold | None:
         return Hold("protected", "It is already merged." if given["merged"] else "It is closed.")
     if given.get("draft"):
         return _HOLDS["draft"]
+    if given.get("stack"):
+        return Hold("protected", "It is part of a stack. Take it out of that, or merge it by hand.")
     if given["mergeable"] is None:
         return CHECKING
     return _HOLDS.get(given["mergeable_state"] if given["mergeable"] else "dirty", CHECKING)

@@ -27,6 +27,27 @@ def test_statuses_and_check_runs_are_read_together(site, api, pull):
     }
 
 
+@pytest.mark.parametrize("is_fine_grained", [False, True])
+def test_no_workflow_hides_behind_a_namesake_or_for_want_of_a_job(site, pull, is_fine_grained):
+    site.report(pull.head, "build", "failed", workflow="server")
+    site.report(pull.head, "build", "passed", workflow="client")
+    site.report(pull.head, "forked", "action_required", has_a_job=False)
+    site.report(pull.head, "queued", "pending", has_a_job=False)
+    site.report(pull.head, "left out", "skipped", has_a_job=False)
+    if is_fine_grained:
+        site.as_fine_grained()
+    api = connect(site)
+    runs = api.ci(pull.head)
+    assert {run.name: run.outcome for run in runs} == {
+        "build": "failed",
+        "forked": "pending",
+        "queued": "pending",
+    }
+    assert api.ci_log(runs[1]) == ""
+    site.report(pull.head, "build", "passed", workflow="server")
+    assert api.ci(pull.head)[0].outcome == "passed"
+
+
 def test_an_app_keeps_one_check_run_up_to_date(site, pull):
     site.as_app()
     api = connect(site)
