@@ -63,7 +63,8 @@ class Usage:
         if not self._streamed:
             self._read(self._pending)
         fresh, uncounted = self._count("fresh"), self._uncounted
-        if not self._tokens:
+        was_refused = self.error and not uncounted  # OpenAI does that inside a stream
+        if not self._tokens and not was_refused:
             fresh = self._request_bytes // _BYTES_PER_TOKEN
             uncounted += len(self._pending)
         return {

@@ -23,8 +23,22 @@ _TARGET = re.compile(r"[!-~]{1,2000}")
 # Local providers take a placeholder such as `ollama`, which a model may well write.
 _SHORTEST_REAL_SECRET = 16
 # The APIs give these the status of a malformed request, or of a rate limit.
-_OUT_OF_MONEY = ("credit balance is too low", "API usage limits", "insufficient_quota")
-_THE_REQUESTS_FAULT = ("context_length_exceeded", "invalid_prompt", "invalid_request_error")
+_OUT_OF_MONEY = (
+    "credit balance is too low",
+    "API usage limits",
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "spend_limit_exceeded",
+    "usage_limit_exceeded",
+)
+_AGAINST_POLICY = ("cyber_policy", "bio_policy")
+_THE_REQUESTS_FAULT = (
+    "context_length_exceeded",
+    "invalid_prompt",
+    "invalid_request_error",
+    "invalid_image",
+    "image_too_large",
+)
 _SCRUBBED = "[credential]"
 _BAD_PROXY = (
     "The model gateway cannot use the worker's proxy settings. HTTPS_PROXY, HTTP_PROXY and "
@@ -142,7 +156,9 @@ class _Request(BaseHTTPRequestHandler):
 
     def _pass_error(self, reply: httpx.Response, headers: dict[str, str]) -> None:
         said = b"".join(_scrubbed(reply.iter_bytes(), self.server.upstream.secret))
-        trouble = _trouble(reply.status_code, said.decode(errors="replace"))
+        trouble = _trouble(
+            reply.status_code, said.decode(errors="replace"), headers.get("retry-after", "")
+        )
         self._note(trouble)
         if isinstance(trouble, Obstacle):
             headers["x-should-retry"] = "false"  # Claude Code would try for three minutes
@@ -155,7 +171,7 @@ class _Request(BaseHTTPRequestHandler):
             for chunk in reply.iter_bytes():
                 usage.feed(chunk)
                 if usage.error:
-                    self._note(_trouble_in_a_stream(self._safe(usage.error)))
+                    self._note(_trouble_in_a_stream(self._safe(usage.error, 2000)))
                 yield chunk
 
         secret = self.server.upstream.secret
@@ -176,8 +192,8 @@ class _Request(BaseHTTPRequestHandler):
         if self._route == self._api.metered:  # counting tokens is optional; some providers lack it
             self.server.trouble = trouble
 
-    def _safe(self, said: object) -> str:
-        return one_line(str(said).replace(self.server.upstream.secret, _SCRUBBED))
+    def _safe(self, said: object, limit: int = 200) -> str:
+        return one_line(str(said).replace(self.server.upstream.secret, _SCRUBBED), limit)
 
     def _refuse(self, status: int, message: str) -> None:
         self._reply(status, {"x-should-retry": "false"}, _error_body(message))
@@ -211,19 +227,22 @@ def _scrubbed(chunks: Iterable[bytes], secret: str) -> Iterator[bytes]:
         yield held
 
 
-def _trouble(status: int, said: str) -> OpenFlowsError | None:
+def _trouble(status: int, said: str, wait: str) -> OpenFlowsError | None:
     answer = f"The model provider answered {status}: {one_line(said, 300)}"
     penniless = status in (400, 429) and any(phrase in said for phrase in _OUT_OF_MONEY)
     if status in (401, 402, 403) or penniless:
         return Obstacle(f"{answer} Check the credential and its account.")
     if status == 404 or status < 400:
         return Obstacle(f"{answer} Check the registry's `model`, and the base URL.")
-    return Outage(answer) if status in (408, 429) or status >= 500 else None
+    seconds = int(wait) if re.fullmatch("[0-9]{1,6}", wait) else 0
+    return Outage(answer, seconds) if status in (408, 429) or status >= 500 else None
 
 
 def _trouble_in_a_stream(said: str) -> OpenFlowsError | None:
     if any(phrase in said for phrase in _OUT_OF_MONEY):
         return Obstacle(f"The model provider wants money: {said}")
+    if any(phrase in said for phrase in _AGAINST_POLICY):
+        return Obstacle(f"The model provider refuses this work: {said}")
     if any(phrase in said for phrase in _THE_REQUESTS_FAULT):
         return None  # waiting would not help
     return Outage(f"The model provider gave up: {said}")

@@ -49,9 +49,15 @@ def _read(event: Any) -> Reading:
     response = event.get("response", event)
     tokens = {}
     if usage := response.get("usage"):
-        cached = (usage.get("input_tokens_details") or {}).get("cached_tokens") or 0
-        fresh = usage.get("input_tokens", 0) - cached  # here the input includes what was cached
-        tokens = {"fresh": fresh, "cache_read": cached, "output": usage.get("output_tokens")}
+        details = usage.get("input_tokens_details") or {}
+        read, written = (details.get(key) or 0 for key in ("cached_tokens", "cache_write_tokens"))
+        fresh = usage.get("input_tokens", 0) - read - written  # here the input includes both
+        tokens = {
+            "fresh": fresh,
+            "cache_read": read,
+            "cache_write": written,
+            "output": usage.get("output_tokens"),
+        }
     return Reading(
         tokens=tokens,
         characters=len(event.get("delta") or ""),

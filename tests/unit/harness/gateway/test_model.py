@@ -304,9 +304,11 @@ def test_a_reply_without_counts_is_estimated(gateway, provider):
             Outage,
         ),
         (event(type="error", error={"code": "insufficient_quota"}), {}, Obstacle),
+        (event(type="error", error={"code": "project_spend_limit_exceeded"}), {}, Obstacle),
+        (event(type="error", error={"message": "x" * 300, "code": "cyber_policy"}), {}, Obstacle),
         (event(type="error", error={"code": "context_length_exceeded"}), {}, type(None)),
     ],
-    ids=["cut", "error event", "no money", "too long"],
+    ids=["cut", "error event", "no money", "spend limit", "policy", "too long"],
 )
 def test_a_stream_that_breaks_off_is_paid_for_and_is_a_fault(
     gateway, provider, ending, headers, trouble
@@ -369,6 +371,7 @@ def test_a_providers_error_is_passed_on_and_classified(
     assert (reply.status, reply.body, reply.headers["retry-after"]) == (status, said, "7")
     assert type(gateway.trouble) is kind
     assert advice in str(gateway.trouble)
+    assert kind is not Outage or gateway.trouble.seconds == 7
     assert (reply.headers["x-should-retry"] == "false") == (kind is Obstacle)
     assert gateway.meter.costs.empty()
 

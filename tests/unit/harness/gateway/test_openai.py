@@ -1,7 +1,10 @@
 """What the gateway lets through to the Responses API."""
 
+import json
+
 import pytest
 
+from harness.gateway.api import Usage
 from harness.gateway.openai import OPENAI
 from harness.gateway.upstream import Upstream
 from harness.records.registry import OwnUpstream
@@ -38,3 +41,26 @@ def test_local_tools_and_inline_images_pass():
 def test_a_roles_own_upstream_never_gets_the_default_credential():
     own = OwnUpstream(url="http://127.0.0.1:1", key_variable="OTHER_KEY")
     assert Upstream.find(OPENAI, {"OPENAI_API_KEY": "dummy"}, own) is None
+
+
+def tokens_of(*events):
+    usage = Usage(OPENAI, "model", streamed=True, request_bytes=3000)
+    usage.feed("".join(f"data: {json.dumps(event)}\n\n" for event in events).encode())
+    return usage.tokens
+
+
+def test_a_refusal_inside_a_stream_is_free_unless_something_was_written_first():
+    refusal = {"response": {"usage": None, "error": {"code": "rate_limit_exceeded"}}}
+    assert set(tokens_of(refusal).values()) == {0}
+    assert tokens_of({"delta": "Hello"}, refusal)["input"] == 1000
+
+
+def test_the_input_includes_what_was_read_from_the_cache_and_written_to_it():
+    details = {"cached_tokens": 30, "cache_write_tokens": 50}
+    usage = {"input_tokens": 100, "output_tokens": 7, "input_tokens_details": details}
+    assert tokens_of({"response": {"usage": usage}}) == {
+        "input": 20,
+        "cache_read": 30,
+        "cache_write": 50,
+        "output": 7,
+    }
