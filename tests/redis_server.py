@@ -32,11 +32,12 @@ def certificate(folder, address):
 class RedisServer:
     """Its folder's path must be short enough for a socket."""
 
-    def __init__(self, folder, brand="redis", prefix=(), **options):
+    def __init__(self, folder, brand="redis", prefix=(), lacks=(), **options):
         self.folder, self._process = Path(folder), None
         named = {name.replace("_", "-"): str(value) for name, value in options.items()}
         settings = OPTIONS | {"requirepass": PASSWORD} | named
         words = [word for name, value in settings.items() for word in (f"--{name}", value)]
+        words += [word for command in lacks for word in ("--rename-command", command, "gone")]
         self._command = [*prefix, server_program(brand), *words]
         self.url = f"unix://:{PASSWORD}@{self.folder}/redis.sock"
         self.client = redis.Redis.from_url(self.url)

@@ -56,6 +56,15 @@ def open_store(settings: Settings) -> Iterator[SharedStore]:
             raise Fault(f"Cannot use the Redis {name}: {explained(error)}") from error
 
 
+def _require_a_recent_server(client: Client, name: str) -> None:
+    try:
+        client.zmscore(f"{keys.FORMAT}:nothing", ["a"])  # the newest command in use
+    except redis.ResponseError as error:
+        if "unknown command" in str(error):
+            raise Fault(f"The Redis {name} is too old. OpenFlows needs 6.2 or later.") from error
+        raise
+
+
 def _check_format(client: Client, name: str) -> None:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while True:
@@ -67,6 +76,7 @@ def _check_format(client: Client, name: str) -> None:
                 raise
             time.sleep(0.01)
     if stored is None:
+        _require_a_recent_server(client, name)
         client.set(keys.FORMAT, keys.FORMAT_VERSION, nx=True)
     elif stored != b"%d" % keys.FORMAT_VERSION:
         raise Fault(

@@ -4,6 +4,7 @@ import pytest
 
 from harness.errors import Fault, LeaseLost, Obstacle, Outage
 from harness.workspaces.protocol import Command, Layout
+from harness.workspaces.providers import coder_api
 from tests.sandboxes import only
 from tests.world import wait_until
 
@@ -14,17 +15,26 @@ pytestmark = only("coder")
     ("trouble", "error", "phrase"),
     [
         ({"start_error": "insufficient quota"}, Fault, "did not start.*insufficient quota"),
-        ({"agent_ends_as": ("timeout", "created")}, Fault, "never connected"),
         ({"agent_ends_as": ("connected", "start_error")}, Fault, "start_error"),
         ({"loses_replies": True}, Fault, "Cannot reach Coder"),
         ({"privileges": {}}, Obstacle, "bwrap.*allow namespaces"),
     ],
-    ids=["build", "agent", "start-up script", "lost reply", "no namespaces"],
+    ids=["build", "start-up script", "lost reply", "no namespaces"],
 )
 def test_a_workspace_that_does_not_start_says_why_and_is_deleted(sandbox, trouble, error, phrase):
     vars(sandbox.server).update(trouble)
 
     with pytest.raises(error, match=phrase), sandbox.open():
+        pass
+
+    assert (len(sandbox.server.workspaces), sandbox.running()) == (1, set())
+
+
+def test_an_agent_that_is_slow_to_connect_gets_the_whole_wait(sandbox, monkeypatch):
+    monkeypatch.setattr(coder_api, "START_SECONDS", 3)
+    sandbox.server.agent_ends_as = ("timeout", "created")
+
+    with pytest.raises(Fault, match=r"not ready in .* never connected"), sandbox.open():
         pass
 
     assert (len(sandbox.server.workspaces), sandbox.running()) == (1, set())

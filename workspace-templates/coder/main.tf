@@ -25,8 +25,9 @@ data "coder_workspace" "this" {}
 
 # It asks for no external auth and no AI Gateway key. The worker holds those.
 resource "coder_agent" "main" {
-  os   = "linux"
-  arch = data.coder_provisioner.this.arch
+  os            = "linux"
+  arch          = data.coder_provisioner.this.arch
+  api_key_scope = "no_user_data"
 }
 
 resource "docker_container" "workspace" {

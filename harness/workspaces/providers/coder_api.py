@@ -50,7 +50,10 @@ class CoderApi:
                 return
             watch()
             time.sleep(_POLL_SECONDS)
-        raise Fault(f"Coder's workspace was not ready in {START_SECONDS // 60} minutes.")
+        raise Fault(
+            f"Coder's workspace was not ready in {START_SECONDS // 60} minutes. If its agent never "
+            "connected, see that it can reach the server."
+        )
 
     def delete(self, name: str, patience: float = 0) -> bool:
         """True if it is gone. Otherwise it is on its way, and asking again is safe."""
@@ -109,8 +112,7 @@ def _is_ready(build: Any) -> bool:
     if len(agents) != 1:
         raise Obstacle(f"The Coder template must have one agent, and has {len(agents)}.")
     [agent] = agents
-    if agent["status"] == "timeout":
-        raise Fault("The Coder workspace's agent never connected. Can it reach the server?")
+    # Its status is `timeout` after two minutes, and it may connect all the same.
     if agent["lifecycle_state"] not in ("created", "starting", "ready"):
         raise Fault(f"The Coder workspace's agent reports `{agent['lifecycle_state']}`.")
     return bool(agent["status"] == "connected" and agent["lifecycle_state"] == "ready")

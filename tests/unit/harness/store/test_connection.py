@@ -1,5 +1,7 @@
 """The private Redis's comings and goings, and the stored format's version."""
 
+import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from harness.settings import Settings
 from harness.store import keys
 from harness.store.connection import open_store
 from tests.programs import program
+from tests.redis_server import RedisServer
 
 ACME = Tenant(name="acme", path="/nowhere", base="trunk")
 
@@ -51,6 +54,16 @@ def test_a_newer_format_is_refused_untouched(home, store):
         pass
 
     assert store.link.client.info("persistence")["rdb_changes_since_last_save"] == writes
+
+
+def test_a_server_without_a_command_of_redis_6_2_is_refused_at_once():
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(RedisServer(folder, lacks=["ZMSCORE"])) as old,
+        pytest.raises(Fault, match=r"needs 6\.2 or later"),
+        open_store(Settings({"OPENFLOWS_REDIS_URL": old.url})),
+    ):
+        pass
 
 
 def test_an_existing_redis_is_used_and_left_running(store, tmp_path):
