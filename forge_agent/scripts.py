@@ -62,8 +62,7 @@ def list_all(context: typer.Context) -> str:
     reviewed = [f"{item.name}: {item.description}" for item in scripts_in(attempt.library)]
     left = [
         f"{script.name} (not reviewed; uses: {len(script.used_by)}): {script.description}"
-        for script in _shelf(attempt).all()
-        if not attempt.ticket.trial
+        for script in _on_offer(attempt)
     ]
     return "\n".join([*reviewed, *left]) or "There is no script yet."
 
@@ -97,7 +96,7 @@ def _text_of(attempt: Attempt, name: str) -> str:
     reviewed = _reviewed(attempt)
     if name in reviewed:
         return attempt.library.text(reviewed[name])
-    left = {} if attempt.ticket.trial else {s.name: s.text for s in _shelf(attempt).all()}
+    left = {script.name: script.text for script in _on_offer(attempt)}
     if name not in left:
         hint = suggestion(name[:80], [*reviewed, *left])
         raise BadInput(f"There is no script `{one_line(name, 40)}`{hint}. See `script list`.")
@@ -106,6 +105,10 @@ def _text_of(attempt: Attempt, name: str) -> str:
 
 def _reviewed(attempt: Attempt) -> dict[str, str]:
     return {item.name: item.source for item in scripts_in(attempt.library)}
+
+
+def _on_offer(attempt: Attempt) -> list[Script]:
+    return [] if attempt.ticket.trial else _shelf(attempt).all()
 
 
 def _shelf(attempt: Attempt) -> Table[Script]:

@@ -1,6 +1,5 @@
 """The library's files at one commit, in a form that any host can read from the store."""
 
-import base64
 import json
 import os
 from collections.abc import Iterable, Mapping
@@ -12,6 +11,7 @@ from typing import Self
 from harness import shipped
 from harness.errors import BadInput
 from harness.records.base import digest
+from harness.records.files import decoded, encoded
 from harness.text import one_line
 from harness.workspaces.mirror import Mirror
 
@@ -47,12 +47,10 @@ class Edition:
 
     @classmethod
     def unpacked(cls, packed: bytes, commit: str) -> Self:
-        files = json.loads(packed)["files"]
-        return cls({path: base64.b64decode(text) for path, text in files.items()}, commit)
+        return cls(decoded(json.loads(packed)["files"]), commit)
 
     def packed(self) -> bytes:
-        files = {path: base64.b64encode(data).decode() for path, data in self.files.items()}
-        return json.dumps({"version": 1, "files": files}, sort_keys=True).encode()
+        return json.dumps({"version": 1, "files": encoded(self.files)}, sort_keys=True).encode()
 
     @property
     def content(self) -> str:

@@ -3,8 +3,7 @@
 from typing import Literal
 
 from harness.records.base import Record, digest
-
-Files = dict[str, str]  # in base64
+from harness.records.files import Files
 
 
 class Case(Record):

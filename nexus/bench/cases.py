@@ -10,6 +10,7 @@ from pathlib import Path
 from harness.git import Git
 from harness.hosts.local import LocalHost
 from harness.records.change import Change
+from harness.records.files import decoded
 from harness.records.registry import Registry
 from harness.records.suite import Case, Suite
 from harness.records.ticket import UNBORN, Pin, Ticket, Trial
@@ -19,7 +20,6 @@ from harness.steps.catalog import Platform
 from harness.store.shared import SharedStore
 from harness.workspaces.mirror import Mirror, mirrors_of
 from nexus.bench.facts import BENCH, Run, SetOut, Setting
-from nexus.bench.suites import decoded
 from nexus.engine.intake import draft, parse_task
 from nexus.flows.children import numbers, submit
 from nexus.flows.goal.facts import Goal

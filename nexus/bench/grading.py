@@ -9,6 +9,7 @@ from harness.errors import Obstacle
 from harness.records.config import Check, RepoConfig
 from harness.records.events import JournalEntry
 from harness.records.evidence import CheckResult
+from harness.records.files import decoded
 from harness.records.suite import Case, Suite
 from harness.records.ticket import BLOCKED, CANCELLED, Ticket
 from harness.steps.attempt import Attempt
@@ -17,7 +18,6 @@ from harness.text import count, one_line
 from harness.workspaces.clones import Clones
 from nexus.bench.cases import suite_of, tree_of
 from nexus.bench.facts import Outcome, Result, Run, Scored, Stage
-from nexus.bench.suites import decoded
 from nexus.flows.goal.facts import CRITIQUE, DELIVERED
 
 SCRIPTED = "scripted"  # as a model's name

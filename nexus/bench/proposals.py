@@ -56,16 +56,15 @@ def _commission(attempt: Attempt) -> Commissioned | Weighed:
         words = "Not run, since nothing that agents read has changed."
         return Weighed(subject=subject_of(ticket), verdict="passes", words=words)
     suite, wanted = _suite(attempt), attempt.registry.learning.bench_runs
+    sides = _runs(attempt, suite, (old, new))
     # Without those that an earlier delivery of this step filed.
-    had = [
-        [r for r in runs if r.id not in ticket.wanted] for runs in _runs(attempt, suite, (old, new))
-    ]
+    had = [[r for r in runs if r.id not in ticket.wanted] for runs in sides]
     # In turns, so that a provider's bad hour falls on both.
     due = [
         e for n in range(wanted) for e, runs in zip((old, new), had, strict=True) if n >= len(runs)
     ]
     if not due:
-        return _weigh(attempt)
+        return _weighed(attempt, sides)
     for name, edition in zip(numbers(attempt, len(due)), itertools.cycle(due), strict=False):
         blob = attempt.store.blobs(ticket.tenant).put(edition.packed(), name)
         run = new_run(
@@ -78,8 +77,11 @@ def _commission(attempt: Attempt) -> Commissioned | Weighed:
 
 
 def _weigh(attempt: Attempt) -> Weighed:
+    return _weighed(attempt, _runs(attempt, _suite(attempt), _editions(attempt)))
+
+
+def _weighed(attempt: Attempt, sides: list[list[Report]]) -> Weighed:
     ticket, subject = attempt.ticket, subject_of(attempt.ticket)
-    sides = _runs(attempt, _suite(attempt), _editions(attempt))
     if min(map(len, sides)) < attempt.registry.learning.bench_runs:
         runs = attempt.store.tickets.several(ticket.tenant, ticket.wanted)
         for run in (run for run in runs if failure_of(attempt.head) in run.reason):

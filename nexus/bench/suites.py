@@ -1,8 +1,6 @@
 """Read a suite from its folder, and find one by name."""
 
-import base64
 from collections import Counter
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -15,7 +13,8 @@ from harness.library.edition import files_under
 from harness.records.base import Record
 from harness.records.config import CONFIG_FILE, parse_config, read_stand_in
 from harness.records.documents import decode, parse_toml, read_text, suggestion, validate
-from harness.records.suite import Case, Files, Suite
+from harness.records.files import encoded
+from harness.records.suite import Case, Suite
 from harness.settings import Settings
 from harness.store.shared import SharedStore
 from harness.text import listing, one_line
@@ -96,10 +95,6 @@ def read_suite(folder: Path, settings: Settings) -> Suite:
     return Suite(name=listed.name, config=config, cases=tuple(cases))
 
 
-def decoded(files: Files) -> dict[str, bytes]:
-    return {path: base64.b64decode(text) for path, text in files.items()}
-
-
 class _Folders:
     def __init__(self, root: Path) -> None:
         self.root, self._files, self._bytes = root, 0, 0
@@ -138,8 +133,4 @@ def _case(given: _Goal, folders: _Folders, config: str, settings: Settings) -> C
     if not parse_config(config, CONFIG_FILE).checks:
         raise BadInput(f"nothing runs its hidden tests. Add an {CONFIG_FILE} that has a check.")
     flow = "change" if start else "goal"
-    return case.but(flow=flow, start=_encoded(start), hidden=_encoded(hidden))
-
-
-def _encoded(files: Mapping[str, bytes]) -> Files:
-    return {path: base64.b64encode(content).decode() for path, content in files.items()}
+    return case.but(flow=flow, start=encoded(start), hidden=encoded(hidden))

@@ -16,6 +16,7 @@ from nexus.bench.facts import BENCH, SCORED, Run
 from nexus.bench.history import Report, report_of, scored_runs, trends
 from nexus.bench.suites import find_suite
 from nexus.cli import opening, summaries, terminal
+from nexus.cli.runs import models_in_words, print_report
 from nexus.cli.working import INTERRUPTED, work_on
 from nexus.engine.crews import check_ready
 from nexus.engine.shift import tidy
@@ -62,30 +63,6 @@ def run(name: str, times: int, json: bool) -> int:
         return 3 if status == 3 else int(bool(others))
 
 
-def print_report(report: Report) -> None:
-    kind = "scripted agents" if report.scripted else "real models"
-    heading = f"\n{report.id}: {report.solved} of {len(report.cases)} solved, by {kind}"
-    terminal.console().print(Text(heading, style="bold"))
-    rows = (
-        (
-            c.case,
-            c.ticket,
-            terminal.state(c.outcome),
-            f"${c.cost_usd:.2f}",
-            f"{c.seconds:.0f} s",
-            c.why,
-        )
-        for c in report.cases
-    )
-    terminal.print_table(["Case", "Ticket", "Outcome", "Cost", "Time", "Why"], rows)
-    terminal.say(
-        f"Library {report.library[:10] or 'as shipped'}; {_models(report.models)}.\n"
-        f"{count(report.false_approvals, 'false approval')}, ${report.cost_usd:.2f}, "
-        f"{report.seconds:.0f} s in steps, {count(report.tickets, 'ticket')}.\n"
-        f"Weakest point: {report.weakest}"
-    )
-
-
 def history(suite: str, json: bool) -> None:
     with open_store(opening.settings()) as store:
         runs = [run for run in scored_runs(store) if suite in ("", run.suite)]
@@ -111,7 +88,7 @@ def _row(run: Report) -> Sequence[str]:
         str(run.false_approvals),
         f"${run.cost_usd:.2f}",
         f"{run.seconds:.0f} s",
-        _models(run.models),
+        models_in_words(run.models),
     )
 
 
@@ -130,7 +107,7 @@ def compare(before: str, after: str, json: bool) -> None:
     rows = (
         (
             *(name, side.library[:10] or "shipped", str(len(side.runs))),
-            *(f"${side.cost_usd:.2f}", f"{side.seconds:.0f} s", _models(side.models)),
+            *(f"${side.cost_usd:.2f}", f"{side.seconds:.0f} s", models_in_words(side.models)),
         )
         for name, side in (("Before", found.before), ("After", found.after))
     )
@@ -155,7 +132,3 @@ def _the_one_before(runs: Sequence[Report], new: Report) -> Report:
         f"Every run that {new.id} could be compared with has the same library and models. "
         "Change one of them, and run `openflows bench --runs 3`."
     )
-
-
-def _models(models: dict[str, str]) -> str:
-    return "; ".join(f"{role}: {model}" for role, model in models.items())

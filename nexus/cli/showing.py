@@ -5,7 +5,7 @@ from rich.text import Text
 from harness.records.lessons import LESSON
 from harness.store.connection import open_store
 from harness.text import printable
-from nexus.cli import accounts, artifacts, benching, opening, summaries, terminal
+from nexus.cli import accounts, artifacts, opening, runs, summaries, terminal
 from nexus.views.briefs import has_rounds
 from nexus.views.papers import Details, Papers
 from sentinel.reports.terminal import as_blocks
@@ -39,7 +39,7 @@ def _print_papers(papers: Papers, details: Details, with_prompts: bool) -> None:
     terminal.print_section("Evidence" if ticket.flow == LESSON else "Task", ticket.body)
     terminal.print_section("Benchmark", details.benchmark)
     if details.run:
-        benching.print_report(details.run)
+        runs.print_report(details.run)
     if details.account:
         accounts.print_plan(details.account)
         accounts.print_progress(details.account)

@@ -57,14 +57,11 @@ def keep_up(platform: Platform) -> None:
 
 def adopt(platform: Platform, *, again: bool = True) -> None:
     """With `again`, a commit that was refused is linted anew: an upgrade may have mended it."""
-    host, stored = (
-        LocalHost(platform.settings, str(platform.settings.library)),
-        platform.store.library,
-    )
+    settings, stored = platform.settings, platform.store.library
+    host = LocalHost(settings, str(settings.library))
     tip, standing = host.tip(MAIN), stored.standing()
-    if not tip or (
-        tip == (standing.refused or standing.commit) and not (again and standing.refused)
-    ):
+    linted, is_due_again = standing.refused or standing.commit, again and standing.refused
+    if not tip or (tip == linted and not is_due_again):
         return
 
     def is_current() -> bool:

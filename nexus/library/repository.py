@@ -45,7 +45,7 @@ class Library:
                 raise BadInput(f"{self.folder} holds files, and is no git repository. Move it.")
             self.folder.mkdir(parents=True, exist_ok=True)
             self._git("init", "--quiet", f"--initial-branch={MAIN}")
-        self._land("", self._shipped_after(""))
+        self._land("", self._as_a_release(self._shipped_tree(), []))
 
     def working_files(self) -> Edition:
         listed = self._git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
@@ -74,9 +74,9 @@ class Library:
     def update(self, catalog: Catalog) -> bool:
         """False if there was nothing newer."""
         mirror, tip, last = self._host.mirror, self.tip, self._last_shipped()
-        if not self.is_behind():
+        if (shipped := self._shipped_tree()) == mirror.tree_of(last):
             return False
-        newer = self._shipped_after(last)
+        newer = self._as_a_release(shipped, [last])
         tree, conflicts = mirror.merge(tip, newer)
         merged = newer if tip == last else mirror.commit(tree, [tip, newer], _updating())
         if conflicts:
@@ -126,10 +126,10 @@ class Library:
         mirror = self._host.mirror
         return mirror.with_files(mirror.empty_tree(), as_shipped().files)
 
-    def _shipped_after(self, last: str) -> str:
+    def _as_a_release(self, tree: str, parents: list[str]) -> str:
         release = version("openflows")
         message = f"The library that OpenFlows {release} ships\n\n{_TRAILER}{release}\n"
-        return self._host.mirror.commit(self._shipped_tree(), [last] * bool(last), message)
+        return self._host.mirror.commit(tree, parents, message)
 
     def _land(self, tip: str, commit: str) -> None:
         if not self._host.land(MAIN, tip, commit):

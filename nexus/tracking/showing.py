@@ -11,8 +11,7 @@ from harness.text import one_line
 from nexus.flows.discovery.account import Account, Stage, Work
 from nexus.flows.discovery.documents.stories import Story
 from nexus.flows.discovery.facts import SHORT
-from nexus.flows.discovery.kinds import of_a_story
-from nexus.flows.discovery.orders import children_of
+from nexus.flows.discovery.orders import children_of, made_from
 from nexus.flows.discovery.shelf import Shelf
 from nexus.flows.discovery.staleness import statuses
 from nexus.tracking.columns import Column
@@ -84,7 +83,7 @@ class Showing:
         return [self._shown(w, each.id, ready) for each in self._iterations for w in each.stories]
 
     def _shown(self, work: Work, iteration: str, ready: str) -> Shown:
-        names, project = [slot.name for slot in of_a_story(work.id)], self._project
+        names, project = made_from(work.id), self._project
         papers, told = list(map(self._shelf.peek, names)), self._handoffs(work.id)
         found = {self._status.get(name, "stale") for name in names}
         version = project.subject(name for name in names if name in project.artifacts)

@@ -33,8 +33,8 @@ _NICKNAMES = ("@hourly", "@daily", "@weekly", "@monthly", "@yearly")
 
 def checked(cron: str, zone: str) -> str:
     """The expression, tidied."""
-    if zone not in available_timezones():
-        hint = suggestion(zone[:80].title(), available_timezones()) or ", such as Europe/Berlin"
+    if zone not in (zones := available_timezones()):
+        hint = suggestion(zone[:80].title(), zones) or ", such as Europe/Berlin"
         raise BadInput(f"--zone: there is no time zone `{one_line(zone, 70)}`{hint}.")
     fields, place = cron.split(), f"--cron `{one_line(cron, 70)}`"
     if cron.strip() in _NICKNAMES:
@@ -75,13 +75,12 @@ def start(platform: Platform, tenant: Tenant, recurrence: Recurrence, origin: st
     """Unless its last ticket is still open, so that work which is stuck does not pile up."""
     store, cause = platform.store, f"The schedule {recurrence.name}"
     origins, actor = store.origins(tenant.name), f"schedule {recurrence.name}"
-    is_behind = any(ticket.caused_by == cause for ticket in store.tickets.open(tenant.name))
-    if recurrence.starts == "retrospective" and not is_behind:
+    if any(ticket.caused_by == cause for ticket in store.tickets.open(tenant.name)):
+        origins.settle(origin, SKIPPED)
+        return
+    if recurrence.starts == "retrospective":
         filed = retrospectives.look_back(platform, tenant, cause, store.now())
         origins.settle(origin, filed or SKIPPED)
-        return
-    if is_behind:
-        origins.settle(origin, SKIPPED)
         return
 
     def make(name: str) -> Ticket:

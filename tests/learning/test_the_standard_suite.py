@@ -4,8 +4,9 @@ import subprocess
 
 import pytest
 
+from harness.records.files import decoded
 from harness.shipped import TEMPLATES
-from nexus.bench.suites import decoded, find_suite
+from nexus.bench.suites import find_suite
 from tests.product import PLAN, graph, node, opinion, submit
 from tests.repository import Repository
 from tests.world import Feature, contract, propose, put

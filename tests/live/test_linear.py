@@ -4,10 +4,7 @@ It has no history, no ids of the client's choosing and no way to make a project,
 run on it. It vouches for teams and states, updating a card, and paging comments.
 """
 
-import socket
-import subprocess
-from contextlib import closing, suppress
-from pathlib import Path
+from contextlib import closing
 
 import httpx
 import pytest
@@ -15,35 +12,15 @@ import pytest
 from harness.errors import Obstacle
 from harness.hosts.linear import Linear
 from harness.hosts.tracker import Card
-from tests.programs import require
-from tests.world import wait_until
+from tests.emulate import emulating
 
-FOLDER = Path(__file__).parents[2] / ".tools/emulate"
 KEY = "lin_test_admin"  # emulate's own
 
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
-    require((FOLDER / ".installed").exists(), "Vercel's emulate, from `make tools`")
-    folder = tmp_path_factory.mktemp("emulate")
-    with socket.create_server(("127.0.0.1", 0)) as reserved:
-        port = reserved.getsockname()[1]
-    command = [FOLDER / "node/bin/node", FOLDER / "node_modules/emulate/dist/index.js", "start"]
-    command += f"--host 127.0.0.1 -p {port} -s linear".split()
-    environ = {"HOME": str(folder), "DO_NOT_TRACK": "1"}
-
-    def listens():
-        assert process.poll() is None, "emulate has exited"
-        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-            return True
-        return False
-
-    with subprocess.Popen(command, cwd=folder, env=environ, stdin=subprocess.DEVNULL) as process:
-        try:
-            wait_until(listens, "emulate's port")
-            yield f"http://127.0.0.1:{port}/graphql"
-        finally:
-            process.kill()
+    with emulating(tmp_path_factory.mktemp("emulate"), "-s linear") as server:
+        yield f"{server}/graphql"
 
 
 @pytest.fixture

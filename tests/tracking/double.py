@@ -5,15 +5,15 @@ import json
 import os
 import re
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from uuid import UUID
 
 import graphql
 
 from tests.programs import require
+from tests.unit.harness.gateway.servers import web_server
 
 KEY = "lin_api_dummy"
 PAGE = 3
@@ -174,27 +174,12 @@ def linear_double():
     double = LinearDouble()
     schema()
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-            if reply := double.answer(self.headers["authorization"], request):
-                status, headers, body = reply
-                with suppress(ConnectionError):  # it has given up
-                    self.send_response(status)
-                    for header in headers.items():
-                        self.send_header(*header)
-                    self.end_headers()
-                    self.wfile.write(json.dumps(body).encode())
+    def answer(request):
+        if reply := double.answer(request.headers["authorization"], json.loads(request.body)):
+            status, headers, body = reply
+            request.reply(status, json.dumps(body).encode(), **headers)
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        double.environ["LINEAR_API_URL"] = f"http://127.0.0.1:{server.server_port}/graphql"
-        thread = threading.Thread(target=server.serve_forever, args=[0.01])
-        thread.start()
-        try:
-            yield double
-        finally:
-            server.shutdown()
-            thread.join()
+    with web_server() as server:
+        server.answer = answer
+        double.environ["LINEAR_API_URL"] = f"http://127.0.0.1:{server.port}/graphql"
+        yield double

@@ -75,14 +75,14 @@ class Checks:
     def _checks(self, commit: str) -> Iterator[CiRun]:
         """Of each workflow's latest run for each event, and of other apps."""
         workflows, checks = self._workflows(commit), self._visible_check_runs(commit)
-        by_suite = defaultdict[int, dict[str, CiRun]](dict)
-        of_workflows = {workflow.get("check_suite_id", 0) for workflow in workflows}
+        by_suite: dict[int, dict[str, CiRun]] = {w.get("check_suite_id", 0): {} for w in workflows}
+        by_app = defaultdict[int, dict[str, CiRun]](dict)
         for check in checks or ():
-            suite = (check["check_suite"] or {}).get("id", 0)
-            owner = suite if suite in of_workflows else -(check["app"] or {}).get("id", 0)
-            by_suite[owner][check["name"]] = _check_run(check)
-        for owner in by_suite.keys() - of_workflows:
-            yield from by_suite[owner].values()
+            suite, app = ((check[key] or {}).get("id", 0) for key in ("check_suite", "app"))
+            latest = by_suite[suite] if suite in by_suite else by_app[app]
+            latest[check["name"]] = _check_run(check)
+        for latest in by_app.values():
+            yield from latest.values()
         for workflow in {(w["workflow_id"], w["event"]): w for w in workflows}.values():
             if checks is None:
                 path = f"{self._root}/actions/runs/{workflow['id']}/jobs"

@@ -16,14 +16,11 @@ def commissioned(ticket: Ticket, _: Commissioned, __: Registry) -> Ticket:
 
 def weighed(ticket: Ticket, event: Weighed, registry: Registry) -> Ticket:
     require(event.subject == subject_of(ticket), "That benchmark is about other work.")
-    ticket, said = (
-        noting(ticket, benchmark=event.words).but(wanted=()),
-        f"The benchmark: {event.words}",
-    )
+    ticket = noting(ticket, benchmark=event.words).but(wanted=())
+    said = f"The benchmark: {event.words}"
     if event.verdict == "unknown":
         return block(ticket, said, "benchmarking", COMMISSION.work)
-    if (
-        event.verdict == "worse"
-    ):  # another round costs another benchmark, so a person is asked first
+    if event.verdict == "worse":
+        # Another round costs another benchmark, so a person is asked first.
         return block(reopened(ticket, (said,)), said, "revising", REVISE.work)
     return onwards(noting(ticket, benchmarked=event.subject), registry)

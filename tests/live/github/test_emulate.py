@@ -5,10 +5,6 @@ only for the shapes of requests and replies, and for the App's login.
 """
 
 import json
-import socket
-import subprocess
-from contextlib import suppress
-from pathlib import Path
 from uuid import uuid4
 
 import httpx
@@ -18,13 +14,11 @@ from harness.errors import Obstacle
 from harness.hosts.address import Address
 from harness.hosts.api import STATUS_NAME, NotFound
 from harness.hosts.github.api import GitHubApi
+from tests.emulate import emulating
 from tests.github_double.logins import TOKEN, app_key_pem
 from tests.github_double.records import APP_ID, BOT, INSTALLATION_ID
 from tests.hosts import OWNER, STRANGER, notes_of
-from tests.programs import require
-from tests.world import wait_until
 
-FOLDER = Path(__file__).parents[3] / ".tools/emulate"
 PERMISSIONS = dict.fromkeys(("contents", "issues", "pull_requests", "checks"), "write")
 PERMISSIONS |= dict.fromkeys(("statuses", "actions", "metadata"), "read")
 
@@ -47,28 +41,10 @@ def seed():
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    require((FOLDER / ".installed").exists(), "Vercel's emulate, from `make tools`")
     folder = tmp_path_factory.mktemp("emulate")
     (folder / "seed.json").write_text(json.dumps(seed()))
-    with socket.create_server(("127.0.0.1", 0)) as reserved:
-        port = reserved.getsockname()[1]
-    url = f"http://127.0.0.1:{port}"
-    command = [FOLDER / "node/bin/node", FOLDER / "node_modules/emulate/dist/index.js", "start"]
-    command += f"--host 127.0.0.1 -p {port} -s github --seed seed.json --base-url {url}".split()
-    environ = {"HOME": str(folder), "DO_NOT_TRACK": "1"}
-
-    def listens():
-        assert process.poll() is None, "emulate has exited"
-        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-            return True
-        return False
-
-    with subprocess.Popen(command, cwd=folder, env=environ, stdin=subprocess.DEVNULL) as process:
-        try:
-            wait_until(listens, "emulate's port")
-            yield url
-        finally:
-            process.kill()
+    with emulating(folder, "-s github --seed seed.json --base-url {url}") as url:
+        yield url
 
 
 class Emulated:

@@ -1,10 +1,9 @@
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from tests.discovery import ALONE, BUILD, documents, stages
+from tests.unit.harness.gateway.servers import web_server
 from tests.unleash_server import unleash_server
 
 
@@ -136,28 +135,14 @@ def test_a_bug_goes_straight_back_to_forge_and_earlier_stories_are_tried_again(s
     assert "on, S1.AC1 fails." in revising
 
 
-class Collector(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.heard.append(self.path)
-        self.send_response(200)
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
 def hosting():
-    with HTTPServer(("127.0.0.1", 0), Collector) as server:
-        server.heard, thread = [], threading.Thread(target=server.serve_forever, args=(0.02,))
-        thread.start()
+    with web_server() as server:
         yield server
-        server.shutdown()
-        thread.join()
 
 
 def test_only_the_deploy_command_gets_its_secret_and_its_host(shed, hosting):
-    world, address = shed.world, f"127.0.0.1:{hosting.server_port}"
+    world, address = shed.world, f"127.0.0.1:{hosting.port}"
     get = "import sys, urllib.request as r; r.urlopen(sys.argv[1])"
     call = f"no_proxy= NO_PROXY= python3 -Sc '{get}' http://{address}"
     pipeline = with_environment(
@@ -178,7 +163,7 @@ def test_only_the_deploy_command_gets_its_secret_and_its_host(shed, hosting):
     world.registry["deploy"] = {"shed": {"secrets": ["HOSTING_PASS"], "egress": [address]}}
     world.configure()
     assert world.openflows("retry", "T-3", "--json").ticket["state"] == "completed"
-    assert hosting.heard == ["/deploy/open-sesame"]
+    assert [request.line for request in hosting.seen] == ["GET /deploy/open-sesame"]
     assert "token [secret]" in world.log("T-3")
     everything = [shed.replies(), *shed.prompts(""), world.log("T-3"), json.dumps(world.journal())]
     assert not [text for text in everything if "open-sesame" in text]

@@ -14,7 +14,7 @@ PATIENCE = 30  # seconds; only a failing test waits that long
 
 class Request(BaseHTTPRequestHandler):
     def do_GET(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.body = body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         seen = SimpleNamespace(line=f"{self.command} {self.path}", headers=self.headers, body=body)
         self.server.seen.append(seen)
         with suppress(OSError):
