@@ -1,5 +1,6 @@
 import os
 import signal
+import subprocess
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -11,7 +12,9 @@ from tests.docker_daemon import private_daemon
 from tests.gitea_server import PAGE, gitea_server
 from tests.github_double import github_site
 from tests.programs import program
+from tests.repository import QUICK, RATES
 from tests.sandboxes import PROVIDERS, SERVERS, Sandbox
+from tests.warm import warm_starts
 from tests.world import World, wait_until
 
 settings.register_profile(
@@ -96,14 +99,27 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("sandbox", chosen.args if chosen else PROVIDERS, indirect=True)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--cold", action="store_true", help="start every `openflows` afresh")
+
+
+@pytest.fixture(scope="session")
+def popen(request):
+    if request.config.getoption("cold"):
+        yield subprocess.Popen
+    else:
+        with warm_starts() as warm:
+            yield warm
+
+
 @pytest.fixture
-def make_world(tmp_path):
+def make_world(tmp_path, popen):
     for name in ("git", "redis-server", "bwrap"):
         program(name)
     made = []
 
-    def make(**names):
-        made.append(World(tmp_path / f"world{len(made)}", **names))
+    def make(files=RATES | QUICK, **names):
+        made.append(World(tmp_path / f"world{len(made)}", files=files, popen=popen, **names))
         return made[-1]
 
     yield make
@@ -112,5 +128,5 @@ def make_world(tmp_path):
 
 
 @pytest.fixture
-def world(make_world):
-    return make_world()
+def world(request, make_world):
+    return make_world(RATES) if request.node.get_closest_marker("on_pytest") else make_world()

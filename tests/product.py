@@ -64,7 +64,6 @@ def correct(score, *nodes):
 class Product:
     def __init__(self, world):
         self.world, self.repo, self.plan = world, world.repo, dict(PLAN)
-        world.repo.commit(QUICK)
         world.configure(sentinel=world.actor)
         for name in ("alpha", "beta", "gamma", "delta"):
             world.play(name)

@@ -13,8 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.repository import PYTHON_MOUNTS, RATES, Repository
-
-OPENFLOWS = str(Path(sys.executable).with_name("openflows"))
+from tests.warm import OPENFLOWS
 
 
 @dataclass
@@ -98,11 +97,13 @@ class Feature:
 
 
 class World:
-    def __init__(self, root, *, state="state", repository="repo"):
+    def __init__(
+        self, root, *, state="state", repository="repo", files=RATES, popen=subprocess.Popen
+    ):
         self.root, self.home, self.plays = root, root / state, root / "plays"
         self.plays.mkdir(parents=True)
-        self.repo = Repository(root / repository, RATES)
-        self.command = [OPENFLOWS]
+        self.repo = Repository(root / repository, files)
+        self.command, self.popen = [OPENFLOWS], popen
         self.env = {
             "PATH": os.environ["PATH"],
             "HOME": str(root),
@@ -151,16 +152,7 @@ class World:
         return self.plays / name
 
     def openflows(self, *words, cwd=None):
-        done = subprocess.run(
-            [*self.command, *map(str, words)],
-            env=self.env,
-            cwd=cwd or self.root,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=400,
-        )
-        return Result(done.returncode, done.stdout, done.stderr)
+        return self.finish(self.start(*words, cwd=cwd), 400)
 
     def run_words(self, *titles, merge=True):
         tasks = [f"--task={title}" for title in titles]
@@ -169,11 +161,11 @@ class World:
     def run(self, *titles, merge=True):
         return self.openflows(*self.run_words(*titles, merge=merge))
 
-    def start(self, *words):
-        process = subprocess.Popen(
-            [*self.command, *words],
+    def start(self, *words, cwd=None):
+        process = self.popen(
+            [*self.command, *map(str, words)],
             env=self.env,
-            cwd=self.root,
+            cwd=cwd or self.root,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -183,8 +175,8 @@ class World:
         self._started.append(process)
         return process
 
-    def finish(self, process):
-        out, err = process.communicate(timeout=200)
+    def finish(self, process, seconds=200):
+        out, err = process.communicate(timeout=seconds)
         return Result(process.returncode, out, err)
 
     def show(self, ticket="T-1"):

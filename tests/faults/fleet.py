@@ -24,7 +24,6 @@ from harness.store import keys
 from harness.store.connection import open_store
 from tests.faults.network import NEAR, Network
 from tests.redis_server import PASSWORD, RedisServer, certificate
-from tests.repository import QUICK
 
 LEASE = 3
 NEXUSES, HOSTS = ["nexus0", "nexus1"], ["near", "far"]
@@ -53,7 +52,6 @@ class Fleet:
     def __init__(self, world, brand="redis", *, apart=False):
         """`apart`: the host `far` has a network of its own, and comes in over TLS."""
         self.world, self._stack = world, ExitStack()
-        world.repo.commit(QUICK, "Start quickly")
         self.processes, self._commands, self._frozen = {}, {}, {}
         self.traps = {}  # by point: what to do there, once
         self.passed, self.acknowledged, self._repairs = [], [], []

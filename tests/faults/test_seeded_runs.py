@@ -163,7 +163,7 @@ def go_through(request, make_fleet, place, faults, seed=0):
     )
     assert not fleet.traps, "a fault was never sprung"
     repository = site.clone(world.root / "clone") if site else world.repo
-    assert len(repository.subjects()) == 2 + len(TITLES)
+    assert len(repository.subjects()) == 1 + len(TITLES)
     assert list(site.branches() if site else repository.branches()) == ["trunk"]
     for ticket in tickets:
         aftermath.the_journal_explains(fleet, ticket)

@@ -4,12 +4,10 @@ from harness.records.registry import build_registry
 from harness.records.tenant import Tenant
 from harness.steps.catalog import Platform
 from nexus.flows.catalog import CATALOG
-from tests.repository import QUICK
 
 
 @pytest.fixture
 def world(world):
-    world.repo.commit(QUICK)
     world.registry["learning"] = {}
     return world
 

@@ -1,13 +1,6 @@
 import pytest
 
 from tests.operations.board import serving
-from tests.repository import QUICK
-
-
-@pytest.fixture
-def world(world):
-    world.repo.commit(QUICK)
-    return world
 
 
 @pytest.fixture

@@ -3,8 +3,12 @@
 import hashlib
 import json
 
+import pytest
+
 from tests.repository import CONFIG
 from tests.world import Feature, contract, propose, put
+
+pytestmark = pytest.mark.on_pytest
 
 
 def test_an_honest_change_is_planned_built_test_first_reviewed_and_merged(world):

@@ -7,6 +7,8 @@ import pytest
 from tests.repository import PYTHON_MOUNTS
 from tests.world import Feature, contract, propose, put
 
+pytestmark = pytest.mark.on_pytest
+
 WEEKS = Feature("weeks")
 CHANGE = {WEEKS.test_file: WEEKS.test, "weeks.py": "def answer():\n    return 1\n"}
 TWO_CRITERIA = WEEKS.contract.replace(
