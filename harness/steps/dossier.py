@@ -1,5 +1,6 @@
 """One ticket with all that it refers to: its blobs, its code host, its commits and their rules."""
 
+from collections.abc import Mapping
 from functools import cached_property
 
 from harness.checks.comparison import Comparison
@@ -9,6 +10,7 @@ from harness.hosts.catalog import host_for
 from harness.hosts.protocol import CodeHost
 from harness.library.edition import Edition, as_shipped
 from harness.library.templates import Template, compose
+from harness.markup import disarmed
 from harness.records.change import CONTRACT_FILE, Change
 from harness.records.config import RepoConfig
 from harness.records.contract import Contract, parse_contract
@@ -117,6 +119,15 @@ class Dossier:
 
     def compare(self, head: str) -> Comparison:
         return Comparison(self.mirror, self.config, self.base_of(head), head)
+
+    def commit_approved(
+        self, files: Mapping[str, bytes], parent: str, subject: str, approver: str
+    ) -> str:
+        """A commit of the platform's own. With no `parent`, it is the repository's first."""
+        mirror = self.mirror
+        tree = mirror.with_files(mirror.tree_of(parent) if parent else mirror.empty_tree(), files)
+        message = f"{disarmed(subject)}\n\nTicket: {self.ticket.id}\nApproved-by: {approver}\n"
+        return mirror.commit(tree, [parent] * bool(parent), message, signing=self.registry.signing)
 
     def commits_up_to(self, head: str, bundle: bytes = b"") -> Commits:
         """Store commits that are in this host's mirror, so that any other can restore them."""

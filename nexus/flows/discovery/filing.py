@@ -62,15 +62,9 @@ def _child(attempt: Attempt, name: str, task: Task, why: str, flow: str = "chang
 
 
 def commit_of(attempt: Attempt, shelf: Shelf, names: Sequence[str], parent: str) -> str:
-    mirror, artifacts = attempt.mirror, shelf.project.artifacts
-    texts = {slot_of(name).path: files.as_text(shelf.get(name, Document)) for name in names}
-    tree = mirror.tree_of(parent) if parent else mirror.empty_tree()
-    tree = mirror.compose(tree, {path: mirror.store(text.encode()) for path, text in texts.items()})
-    approver = artifacts[names[-1]].confirmed_by
-    message = (
-        f"Record {listing(list(names))}\n\nTicket: {attempt.ticket.id}\nApproved-by: {approver}\n"
-    )
-    return mirror.commit(tree, [parent] * bool(parent), message, None, attempt.registry.signing)
+    texts = {slot_of(n).path: files.as_text(shelf.get(n, Document)).encode() for n in names}
+    approver = shelf.project.artifacts[names[-1]].confirmed_by
+    return attempt.commit_approved(texts, parent, f"Record {listing(list(names))}", approver)
 
 
 def papers_version(shelf: Shelf, names: Sequence[str]) -> str:

@@ -60,15 +60,8 @@ def _has_landed(attempt: Attempt, goal: Goal) -> bool:
 def _commit(
     attempt: Attempt, branch: str, over: str, parent: str, files: Mapping[str, bytes], subject: str
 ) -> None:
-    mirror, commit = attempt.mirror, parent
-    if files:
-        tree = mirror.tree_of(parent) if parent else mirror.empty_tree()
-        tree = mirror.compose(tree, {path: mirror.store(data) for path, data in files.items()})
-        approver = Goal.of(attempt.ticket).approver
-        message = f"{disarmed(subject)}\n\nTicket: {attempt.ticket.id}\nApproved-by: {approver}\n"
-        commit = mirror.commit(
-            tree, [parent] * bool(parent), message, None, attempt.registry.signing
-        )
+    approver = Goal.of(attempt.ticket).approver
+    commit = attempt.commit_approved(files, parent, subject, approver) if files else parent
     attempt.record(Committing(commit=commit, branch=branch))
     if not attempt.host.land(branch, over, commit):
         raise Fault(f"{branch} moved while the platform was committing to it.")

@@ -1,4 +1,4 @@
-"""The surface of the commands by which the team improves. Each loads its code when it is called."""
+"""The commands by which the team improves."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -6,8 +6,11 @@ from typing import Annotated
 
 import typer
 
-from nexus.cli.options import Base, Config, Id, Json, Repo, Tenant
+from nexus.cli.surface.options import Base, Config, Id, Json, Repo, Tenant
 
+_PANEL = "Improve"
+
+app = typer.Typer()
 library_app = typer.Typer(
     name="library",
     help="Keep the agents' prompts, skills and scripts in git.",
@@ -18,7 +21,8 @@ lessons_app = typer.Typer(
 )
 bench_app = typer.Typer(name="bench")
 schedule_app = typer.Typer(name="schedule", help="Start work by the clock.", no_args_is_help=True)
-GROUPS = (library_app, lessons_app, bench_app, schedule_app)
+for _group in library_app, lessons_app, bench_app, schedule_app:
+    app.add_typer(_group, rich_help_panel=_PANEL)
 
 Name = Annotated[str, typer.Argument()]
 OneTenant = Annotated[
@@ -227,6 +231,7 @@ class By(StrEnum):
     size = "size"
 
 
+@app.command(rich_help_panel=_PANEL)
 def stats(
     by: Annotated[
         list[By] | None, typer.Option(help="Repeat it to cross them. Default: each by itself.")
