@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
+from rich.console import RenderableType
 from rich.live import Live
-from rich.table import Table
 
 from harness.records.events import JournalEntry
 from harness.records.ticket import BLOCKED, FAILED, Ticket
@@ -77,7 +77,7 @@ def _activity(ticket: Ticket) -> str:
     return f"{ticket.work.step}, last event {minutes}:{seconds:02} ago"
 
 
-def _board(tickets: Sequence[Ticket]) -> Table:
+def _board(tickets: Sequence[Ticket]) -> RenderableType:
     running_first = sorted(tickets, key=lambda ticket: not (ticket.work and ticket.work.worker))
     rows = ((t.id, terminal.state(t.state), _activity(t), t.title) for t in running_first[:15])
     return terminal.table(["Ticket", "State", "Step", "Title"], rows)

@@ -1,5 +1,6 @@
 """Printing. Whatever people and agents wrote is shown as text: never as markup or escapes."""
 
+import io
 import json
 import os
 import signal
@@ -7,14 +8,14 @@ import sys
 import textwrap
 import time
 from collections.abc import Iterable, Sequence
-from typing import NoReturn
+from typing import NoReturn, TextIO
 
 from rich.console import Console, Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from harness.records.events import JournalEntry
 from harness.text import printable, spelled_out
+from nexus.cli.fitting import FittedTable
 
 _STYLES = {
     **dict.fromkeys(("merged", "delivered", "completed", "released", "launched"), "green"),
@@ -38,8 +39,15 @@ def _reader_has_gone() -> NoReturn:
     sys.exit(128 + signal.SIGPIPE)
 
 
-def console(*, stderr: bool = False) -> Console:
+def _stream(stderr: bool) -> TextIO:
     stream = sys.stderr if stderr else sys.stdout
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(errors="backslashreplace")  # the locale may lack a title's letters
+    return stream
+
+
+def console(*, stderr: bool = False) -> Console:
+    stream = _stream(stderr)
     # In a pipe nothing is wrapped or cut, so that grep finds whole lines.
     width = None if stream.isatty() else 100_000
     return _Console(file=stream, width=width, markup=False, highlight=False, emoji=False)
@@ -48,7 +56,7 @@ def console(*, stderr: bool = False) -> Console:
 def say(text: str = "", *, stderr: bool = False) -> None:
     try:
         # In one write, so that the lines of several processes do not mix.
-        print(f"{printable(text)}\n", end="", file=sys.stderr if stderr else sys.stdout, flush=True)
+        print(f"{printable(text)}\n", end="", file=_stream(stderr), flush=True)
     except BrokenPipeError:
         _reader_has_gone()
 
@@ -61,14 +69,9 @@ def state(name: str, width: int = 0) -> Text:
     return Text(name.ljust(width), style=_STYLES.get(name, "cyan"))
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Table:
-    """Only the last column gives way on a narrow screen."""
-    grid = Table(box=None, pad_edge=False, header_style="bold")
-    for heading in headings:
-        grid.add_column(heading, no_wrap=heading != headings[-1], overflow="fold")
-    for row in rows:
-        grid.add_row(*(Text(printable(cell)) if isinstance(cell, str) else cell for cell in row))
-    return grid
+def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> FittedTable:
+    cells = [[Text(printable(c)) if isinstance(c, str) else c for c in row] for row in rows]
+    return FittedTable(headings, cells)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> None:
