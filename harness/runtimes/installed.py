@@ -1,6 +1,9 @@
 """What the two agent CLIs have in common: they come in wheels, and take hooks in one form."""
 
+import importlib.metadata
 import importlib.util
+import shlex
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,8 +18,15 @@ def installed_file(package: str, name: str, title: str, extra: str) -> Path:
         return path
     raise Fault(
         f"{title} is not installed beside OpenFlows. Install OpenFlows with its `{extra}` "
-        f"extra: `pip install '.[{extra}]'` in a checkout."
+        f"extra, or run `{_command_that_adds(extra)}`."
     )
+
+
+def _command_that_adds(extra: str) -> str:
+    """Under pipx or `uv tool` there is no checkout, and the `pip` on PATH installs elsewhere."""
+    declared = (line.partition(";") for line in importlib.metadata.requires("openflows") or ())
+    pins = [pin for pin, _, marker in declared if extra in marker]
+    return shlex.join([sys.executable, "-m", "uv", "pip", "install", *pins])
 
 
 def hook_table(hooks: Sequence[HookScript]) -> dict[str, list[object]]:

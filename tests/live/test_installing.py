@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -53,6 +54,27 @@ def test_the_demo_merges_its_ticket_once_installed(tmp_path, source):
     assert (ticket["state"], ticket["round"]) == ("merged", 2)
     assert "Only the model's replies are scripted" in demo.stderr
     assert list(home.iterdir()) == []
+
+
+def test_the_command_that_doctor_names_adds_claude_code_to_an_installed_tool(tmp_path):
+    folder, copy = tmp_path / "my tools", copy_of_the_checkout(tmp_path / "copy")
+    places = {"UV_TOOL_DIR": str(folder), "UV_TOOL_BIN_DIR": str(tmp_path / "bin")}
+    options = ("--python", sys.executable, "--constraint", copy / "requirements.lock")
+    call(UV, "tool", "install", *options, copy, env=os.environ | places)
+    shutil.rmtree(copy)
+    call(UV, "venv", "--python", sys.executable, tmp_path / ".venv")  # the person's own project's
+
+    def forge():
+        words = [tmp_path / "bin/openflows", "doctor", "--json"]
+        env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "ANTHROPIC_API_KEY": "dummy"}
+        printed = subprocess.run(words, env=env, cwd=tmp_path, capture_output=True).stdout
+        return next(c["message"] for c in json.loads(printed)["checks"] if c["name"] == "forge")
+
+    [fix] = re.findall(r"run `(.*)`", forge())
+    call("sh", "-c", fix, cwd=tmp_path, env=os.environ | {"VIRTUAL_ENV": str(tmp_path / ".venv")})
+
+    assert forge() == "claude-code, at most 4 at once"
+    assert list((folder / "openflows").glob("lib/*/site-packages/codex_cli_bin")) == []
 
 
 def as_nobody(*needed):
