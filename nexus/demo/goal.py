@@ -1,8 +1,5 @@
 """`demo goal`: a small web product, from an empty repository."""
 
-import shutil
-
-from harness.errors import Obstacle
 from nexus.cli import terminal
 from nexus.demo.stage import replies_in, staged
 
@@ -13,9 +10,7 @@ uses it are real. In round 2 every test passes, and the browser finds a fault on
 
 
 def demonstrate(as_json: bool) -> int:
-    if not shutil.which("chromium"):
-        raise Obstacle("This demo needs a browser. Run `sudo apt-get install chromium`.")
-    with staged("waitlist", replies_in("goal_replies.toml"), as_json) as stage:
+    with staged("waitlist", replies_in("goal_replies.toml"), as_json, ["chromium"]) as stage:
         terminal.say(_INTRODUCTION, stderr=as_json)
         status = stage.openflows("build", _GOAL, "--ui", "--auto", *["--json"] * as_json)
         if status == 0 and not as_json:

@@ -9,19 +9,27 @@ import subprocess
 import sys
 import tempfile
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from harness.errors import Obstacle
 from harness.git import Git
+from harness.text import listing
 from harness.tools.installers import way_to_registries
 from nexus.cli import opening, terminal
 from nexus.demo.scripted_model import Script, ScriptedModel
 
 HERE = Path(__file__).parent
 _OPENFLOWS = (sys.executable, "-P", "-m", "nexus.cli.main")
+# Each package, and the programs of which any one will do.
+_PACKAGES = {
+    "git": ["git"],
+    "redis-server": ["redis-server", "valkey-server"],
+    "bubblewrap": ["bwrap"],
+}
 
 
 @dataclass(frozen=True)
@@ -53,14 +61,24 @@ def replies_in(file: str) -> dict[str, list[str]]:
 
 
 @contextmanager
-def staged(name: str, script: Script, as_json: bool) -> Iterator[Stage]:
+def staged(name: str, script: Script, as_json: bool, also: Sequence[str] = ()) -> Iterator[Stage]:
+    """It may `also` need programs, each from the package of its name."""
     opening.settings()
+    _require(_PACKAGES | {program: [program] for program in also})
     model = ScriptedModel(script)
     with tempfile.TemporaryDirectory(prefix="openflows-demo-") as scratch, model.running():
         repository = Path(scratch, name)
         repository.mkdir()
         Git(repository)("init", "--quiet", "--initial-branch=trunk")
         yield Stage(repository, _environment(Path(scratch), model.url), as_json)
+
+
+def _require(packages: dict[str, list[str]]) -> None:
+    """All at once. The product would name one in each run, and a Redis URL that no demo uses."""
+    if missing := [name for name, any_of in packages.items() if not any(map(shutil.which, any_of))]:
+        raise Obstacle(
+            f"This demo needs {listing(missing)}. Run `sudo apt-get install {' '.join(missing)}`."
+        )
 
 
 def _environment(folder: Path, model_url: str) -> dict[str, str]:

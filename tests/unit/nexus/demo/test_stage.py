@@ -1,0 +1,26 @@
+import pytest
+
+from harness.errors import Obstacle
+from nexus.demo import goal, ticket
+
+
+@pytest.mark.parametrize(
+    ("demo", "present", "missing"),
+    [
+        (ticket, [], "git redis-server bubblewrap"),
+        (ticket, ["git", "valkey-server"], "bubblewrap"),
+        (goal, ["git", "bwrap"], "redis-server chromium"),
+    ],
+)
+def test_a_demo_names_all_that_it_lacks_before_it_starts(
+    tmp_path, monkeypatch, capsys, demo, present, missing
+):
+    for name in present:
+        (tmp_path / name).touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    with pytest.raises(Obstacle) as refusal:
+        demo.demonstrate(as_json=False)
+
+    assert str(refusal.value).endswith(f". Run `sudo apt-get install {missing}`.")
+    assert capsys.readouterr().out == ""
