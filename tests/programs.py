@@ -5,6 +5,19 @@ import shutil
 
 import pytest
 
+# Debian's and Ubuntu's, where the name is not the program's own.
+PACKAGES = {
+    **dict.fromkeys(("docker", "dockerd"), "docker.io"),
+    **dict.fromkeys(("ip", "ss"), "iproute2"),
+    **dict.fromkeys(("nsenter", "setpriv", "unshare"), "util-linux"),
+    **dict.fromkeys(("ssh", "ssh-keygen"), "openssh-client"),
+    "bwrap": "bubblewrap",
+    "cc": "gcc",
+    "go": "golang-go",
+    "node": "nodejs",
+    "systemd-analyze": "systemd",
+}
+
 
 def require(present, what):
     if present:
@@ -16,4 +29,5 @@ def require(present, what):
 
 def program(name):
     """The program's path."""
-    return require(shutil.which(name), f"the program `{name}`")
+    fix = f"sudo apt-get install {PACKAGES.get(name, name)}"
+    return require(shutil.which(name), f"the program `{name}`: run `{fix}`")
