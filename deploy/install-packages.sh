@@ -16,9 +16,14 @@ if [ -n "$missing" ]; then
     fi
     as_root=
     [ "$(id -u)" = 0 ] || as_root=sudo
+    if [ -n "$as_root" ] && ! command -v sudo >/dev/null; then
+        echo "There is no sudo. As root, run this, then try again: apt-get install$missing" >&2
+        exit 1
+    fi
     echo "Installing with ${as_root:+sudo }apt-get:$missing"
     case "$missing" in *redis-server*)
         echo "OpenFlows starts a Redis of its own, and does not use the service in that package."
+        echo "To turn that service off: ${as_root:+sudo }systemctl disable --now redis-server"
     esac
     $as_root apt-get update -qq
     # shellcheck disable=SC2086
