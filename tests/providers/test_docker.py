@@ -2,9 +2,12 @@
 
 import os
 import socket
+import subprocess
 import time
 
 import pytest
+from docker import APIClient
+from docker.errors import APIError
 
 from harness.errors import Fault, Obstacle
 from harness.sockets import short_name
@@ -72,6 +75,81 @@ def test_a_sweep_spares_the_containers_of_others(sandbox, tmp_path):
         assert sandbox.swept() == {theirs.id}
     finally:
         theirs.remove()
+
+
+def test_a_container_that_cannot_be_removed_holds_up_no_other_in_a_sweep(sandbox, monkeypatch):
+    containers, provider, stuck = sandbox.server.client.containers, sandbox.provider(), []
+    labels = {"openflows.owner": provider._owner, "openflows.workspace": "openflows-0"}
+    for _ in range(2):
+        containers.create("openflows-workspace", "true", labels=labels)
+    remove = APIClient.remove_container
+
+    def all_but_the_first(client, container, **how):
+        if not stuck:
+            stuck.append(container)
+            raise APIError("device or resource busy")
+        remove(client, container, **how)
+
+    monkeypatch.setattr(APIClient, "remove_container", all_but_the_first)
+
+    assert sandbox.swept() == set(stuck)
+    assert sandbox.swept() == set()
+
+
+def test_a_result_stands_if_its_container_is_pruned(sandbox, monkeypatch):
+    wait = APIClient.wait
+
+    def then_prune(client, *what, **how):
+        ended = wait(client, *what, **how)
+        client.prune_containers()
+        return ended
+
+    monkeypatch.setattr(APIClient, "wait", then_prune)
+    with sandbox.open() as workspace:
+        assert workspace.run(Command(["sh", "-c", "exit 3"])) == 3
+
+
+def test_no_output_is_lost_while_the_worker_is_held_up(sandbox):
+    """The daemon would keep about 1.3 MB, and let the command end with the rest in its pipes."""
+    sizes = []
+
+    def slowly(chunk):
+        time.sleep(0 if sizes else 5)
+        sizes.append(len(chunk))
+
+    with sandbox.open() as workspace:
+        status = workspace.run(Command(["head", "-c1400000", "/dev/zero"], stdout=slowly))
+
+    assert (status, sum(sizes)) == (0, 1_400_000)
+
+
+def test_no_request_waits_for_ever(sandbox, monkeypatch):
+    send, limits = APIClient.send, {}
+
+    def noting(client, request, **how):
+        limits[request.path_url.partition("?")[0].rpartition("/")[2]] = how["timeout"]
+        return send(client, request, **how)
+
+    with sandbox.open() as workspace, monkeypatch.context() as patch:
+        patch.setattr(APIClient, "send", noting)
+        workspace.run(Command(["true"]))
+
+    assert "attach" in limits
+    assert set(limits.values()) == {docker.REQUEST_SECONDS}
+
+
+def test_a_file_system_below_a_mount_cannot_be_written(sandbox, tmp_path):
+    below = tmp_path / "toolchain/cache"
+    below.mkdir(parents=True)
+    below.parent.chmod(0o755)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "mode=777,size=1m", "none", below], check=True)
+    try:
+        with sandbox.open() as workspace:
+            script = "test -d /opt/chain/cache && ! touch /opt/chain/cache/x"
+            command = Command(["sh", "-c", script], tools={"/opt/chain": below.parent})
+            assert workspace.run(command) == 0
+    finally:
+        subprocess.run(["umount", below], check=True)
 
 
 def test_a_sweep_does_not_wait_long_for_a_silent_daemon(sandbox, tmp_path, monkeypatch):

@@ -6,14 +6,16 @@ import socket
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import docker
 import docker.errors
 from docker.types import LogConfig, Mount
-from docker.utils.socket import STDERR, SocketError, next_frame_header, read_exactly
+from docker.utils import version_lt
+from docker.utils.socket import SocketError, next_frame_header, read_exactly
 from requests import RequestException
 
 from harness import shipped
@@ -28,6 +30,7 @@ from harness.workspaces.protocol import (
     Capture,
     Command,
     Layout,
+    Sink,
     Watch,
     Workspace,
     ignore,
@@ -41,6 +44,7 @@ from harness.workspaces.providers.view import View
 OWNER_LABEL, WORKSPACE_LABEL = "openflows.owner", "openflows.workspace"
 _PYTHON = "/usr/bin/python3"
 _TICK_SECONDS = 0.1
+REQUEST_SECONDS = 120
 SWEEP_SECONDS = 10  # NEXUS schedules nothing meanwhile
 _NEEDS_LIMITS = {"MemoryLimit": "memory", "CpuCfsQuota": "CPUs", "PidsLimit": "processes"}
 
@@ -63,7 +67,7 @@ class Docker:
         )
 
     def limits(self) -> str:
-        with self._client() as client, _explained():
+        with self._client(REQUEST_SECONDS) as client, _explained():
             about = client.info()
         policy = self._policy
         said = (
@@ -75,7 +79,7 @@ class Docker:
 
     @contextmanager
     def open(self, layout: Layout, watch: Watch = ignore) -> Iterator[Workspace]:
-        with self._client() as client, self._folders.new() as folder:
+        with self._client(REQUEST_SECONDS) as client, self._folders.new() as folder:
             try:
                 ids = (os.geteuid(), os.getegid()) if os.geteuid() else (UNPRIVILEGED_ID,) * 2
                 environment = self._image_environment(client)
@@ -93,10 +97,12 @@ class Docker:
             ours = {"label": f"{OWNER_LABEL}={self._owner}"}
             for container in client.containers(all=True, filters=ours):
                 if not (self._folders.root / container["Labels"][WORKSPACE_LABEL]).exists():
-                    client.remove_container(container["Id"], v=True, force=True)
+                    # Another sweep may be first, and one that is stuck must hold up no other.
+                    with suppress(docker.errors.APIError):
+                        client.remove_container(container["Id"], v=True, force=True)
 
     @contextmanager
-    def _client(self, timeout: int = 120) -> Iterator[Any]:
+    def _client(self, timeout: int) -> Iterator[Any]:
         address = self._settings.environ.get("DOCKER_HOST") or "unix:///var/run/docker.sock"
         if not address.startswith("unix://"):
             raise Obstacle(
@@ -112,7 +118,8 @@ class Docker:
                 "Start it, and let this user use that socket; or set DOCKER_HOST."
             ) from error
         with _explained():
-            client = docker.APIClient(base_url=address, timeout=timeout)
+            client: Any = docker.APIClient(base_url=address, timeout=timeout)
+        client.post = partial(client.post, timeout=timeout)  # the SDK attaches without one
         with closing(client):
             yield client
 
@@ -147,7 +154,11 @@ class _Containers:
 
     def run(self, command: Command) -> int | None:
         client = self._client
-        with tempfile.TemporaryDirectory(dir=self._interior.folder) as scratch, _explained():
+        with (
+            tempfile.TemporaryDirectory(dir=self._interior.folder) as scratch,
+            _pipes(command, Path(scratch)) as pipes,
+            _explained(),
+        ):
             container = self._create(command, Path(scratch))
             try:
                 streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
@@ -155,16 +166,22 @@ class _Containers:
                 # Closing this, as the worker's death does too, ends the container.
                 with closing(attached._response):
                     client.start(container)
-                    if not _relay(attached, command):
+                    if not _relay(attached, pipes, command):
                         return None
-                    return int(client.wait(container, timeout=120)["StatusCode"])
+                    return int(client.wait(container, timeout=REQUEST_SECONDS)["StatusCode"])
             finally:
-                client.remove_container(container, v=True, force=True)
+                with suppress(docker.errors.NotFound):  # `docker system prune` was first
+                    client.remove_container(container, v=True, force=True)
 
     def _create(self, command: Command, scratch: Path) -> str:
         policy, interior = self._policy, self._interior
         view = self._view(command, scratch)
         memory = policy.memory_mb << 20
+        mounts = list(_mounts(view, scratch))
+        if version_lt(self._client.api_version, "1.44"):
+            # Before Docker 25, what is mounted below a read-only folder would be writable.
+            for mount in mounts:
+                mount["BindOptions"] = {"NonRecursive": True}
         confinement = self._client.create_host_config(
             network_mode="none",
             cap_drop=["ALL"],
@@ -178,13 +195,14 @@ class _Containers:
             cpu_quota=round(policy.cpus * PERIOD_MICROSECONDS),
             pids_limit=policy.processes,
             log_config=LogConfig(type="none"),
-            mounts=list(_mounts(view, scratch)),
+            mounts=mounts,
             tmpfs={str(at): "exec,mode=1777" for at, p in view.places() if p.kind == "scratch"},
         )
-        mixing = [] if command.stderr else ["/bin/sh", "-c", 'exec "$@" 2>&1', "sh"]
+        errors = f"{SOCKETS}/stderr" if command.stderr else "&1"
+        piping = ["/bin/sh", "-c", f'exec "$@" >{SOCKETS}/stdout 2>{errors}', "sh"]
         created = self._client.create_container(
             policy.image,
-            entrypoint=[*mixing, *interior.argv(command, init=True)],
+            entrypoint=[*piping, *interior.argv(command, init=True)],
             hostname="openflows",
             user=f"{interior.user}:{interior.group}",
             working_dir=REPO,
@@ -200,7 +218,8 @@ class _Containers:
         view = View()
         (scratch / "stdin").write_bytes(command.stdin)
         (scratch / "stdin").chmod(0o644)
-        view.bind(f"{SOCKETS}/stdin", scratch / "stdin")
+        for name in ("stdin", *_outputs(command)):
+            view.bind(f"{SOCKETS}/{name}", scratch / name)
         for bundle in filter(Path.exists, map(Path, CA_BUNDLES)):
             view.bind(str(bundle), bundle)
         if any(mount.startswith("/root/") for mount in self._interior.layout.mounts):
@@ -240,16 +259,42 @@ def _open_folder(path: Path) -> Path:
     return path
 
 
-def _relay(attached: Any, command: Command) -> bool:
+@contextmanager
+def _pipes(command: Command, scratch: Path) -> Iterator[dict[int, Sink]]:
+    """Output goes round the daemon, which drops what is unread two seconds after the exit."""
+    with ExitStack() as stack:
+        pipes = {}
+        for name, sink in _outputs(command).items():
+            os.mkfifo(scratch / name)
+            (scratch / name).chmod(0o622)
+            # For writing too, or it would read as ended before the container has opened it.
+            pipe = os.open(scratch / name, os.O_RDWR | os.O_NONBLOCK)
+            stack.callback(os.close, pipe)
+            pipes[pipe] = sink
+        yield pipes
+
+
+def _outputs(command: Command) -> dict[str, Sink]:
+    return {"stdout": command.stdout} | ({"stderr": command.stderr} if command.stderr else {})
+
+
+def _relay(attached: Any, pipes: dict[int, Sink], command: Command) -> bool:
     """Pass the container's output on until it ends. False after a timeout."""
-    started, poll = time.monotonic(), select.poll()
-    poll.register(attached, select.POLLIN)
+    started, poll, has_ended = time.monotonic(), select.poll(), False
+    for source in (*pipes, attached):
+        poll.register(source, select.POLLIN)
     while command.timeout is None or time.monotonic() - started <= command.timeout:
         command.watch()
-        if poll.poll(_TICK_SECONDS * 1000):
-            stream, size = next_frame_header(attached)
-            if size < 0:
-                return True
-            sink = command.stderr if stream == STDERR and command.stderr else command.stdout
-            sink(read_exactly(attached, size))
+        ready = poll.poll(0 if has_ended else _TICK_SECONDS * 1000)
+        if has_ended and not ready:
+            return True
+        for source, _ in ready:
+            if source in pipes:
+                with suppress(BlockingIOError):
+                    pipes[source](os.read(source, 1 << 16))
+            elif (size := next_frame_header(attached)[1]) >= 0:  # why it could not start
+                (command.stderr or command.stdout)(read_exactly(attached, size))
+            else:
+                poll.unregister(attached)
+                has_ended = True
     return False
