@@ -29,6 +29,10 @@ if [ -n "$1" ]; then git diff-tree -r -z --name-only "$1" "$tree"; else printf %
 
 
 def check_task(session: Session, event: HookEvent) -> str:
+    if event.given("isolation"):
+        raise Refusal(
+            "Leave out `isolation`. Work in another checkout would not reach this branch."
+        )
     if outside := _outside(session, _asked_for(session, event)):
         raise Refusal(
             f"This task would change {listing(outside)}, which is outside the contract's files. "

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import time
 
 from forge_agent.guard.rules import broken_rule
 from forge_agent.hooks.formatters import formatter_for
@@ -16,8 +17,10 @@ from harness.steps.session import Session
 from harness.text import one_line
 from harness.workspaces.protocol import REPO, Command
 
+# For all of an edit's files. A CLI waits a minute for a hook, and then lets the agent edit on.
 FORMAT_SECONDS, MOST_FORMATTED = 30, 20
-_PATCHED = re.compile(r"(?m)^\*\*\* (?:Add File|Update File|Move to): (.+)$")
+# Codex ignores the space around such a line.
+_PATCHED = re.compile(r"(?m)^[ \t]*\*\*\* (?:Add File|Update File|Move to): (.*\S)")
 
 # The formatter reads standard input, so it touches no other file, and a failure changes nothing.
 # The script's own input is the base's version. If the formatter would change that, the repository
@@ -50,11 +53,14 @@ def guard(session: Session, event: HookEvent) -> str:
 
 def format_written(session: Session, event: HookEvent) -> str:
     attempt, told = session.attempt, []
+    deadline = time.monotonic() + FORMAT_SECONDS
     for path in _written(event)[:MOST_FORMATTED]:
+        if (left := deadline - time.monotonic()) <= 0:
+            break
         if formatter := formatter_for(path, attempt.mirror, attempt.tip):
             argv = ["/bin/sh", "-c", _FORMAT, "sh", f"./{path}", *formatter]
             before = attempt.mirror.read(attempt.tip, path) or b""
-            command = Command(argv, attempt.config.env, before, timeout=FORMAT_SECONDS)
+            command = Command(argv, attempt.config.env, before, timeout=left)
             if session.clone.run(command) == 0:
                 told.append(
                     f"{formatter[0]} reformatted {one_line(path)}. Read it before you edit it."

@@ -8,6 +8,7 @@ from typing import Any
 
 from harness.records.registry import Price
 
+SILENCE_SECONDS = 600  # of a provider, before a call counts as its fault
 _BYTES_PER_TOKEN = 3  # errs on the dear side
 
 

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 import httpx
 
 from harness.errors import Fault, Obstacle, OpenFlowsError, Outage
-from harness.gateway.api import Api, Usage
+from harness.gateway.api import SILENCE_SECONDS, Api, Usage
 from harness.gateway.upstream import Upstream
 from harness.text import one_line
 
@@ -68,7 +68,8 @@ class ModelGateway:
     def client(self) -> httpx.Client:
         local = httpx.URL(self.upstream.url).host in ("localhost", "127.0.0.1", "::1")
         try:
-            return httpx.Client(timeout=httpx.Timeout(600, connect=20), trust_env=not local)
+            timeout = httpx.Timeout(SILENCE_SECONDS, connect=20)
+            return httpx.Client(timeout=timeout, trust_env=not local)
         # These errors can quote a proxy's password. SOCKS takes a package that is not installed.
         except (ValueError, httpx.InvalidURL, ImportError):
             raise Obstacle(_BAD_PROXY) from None

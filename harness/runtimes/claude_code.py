@@ -7,7 +7,7 @@ from typing import Any
 from harness.gateway.anthropic import ANTHROPIC
 from harness.records.registry import Agent
 from harness.runtimes.installed import hook_table, installed_file
-from harness.runtimes.protocol import HookScript, Launch
+from harness.runtimes.protocol import PATIENCE_MS, HookScript, Launch
 from harness.text import clip, one_line
 
 _INSIDE = "/opt/claude/claude"
@@ -19,6 +19,8 @@ _ENVIRONMENT = {
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # or it reports before its subagents are done
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_MAX_RETRIES": "4",  # longer outages are the platform's to wait out
+    "API_TIMEOUT_MS": str(PATIENCE_MS),
+    "CLAUDE_STREAM_IDLE_TIMEOUT_MS": str(PATIENCE_MS),
     # `tests red` runs a whole suite. The step's own deadline still holds.
     "BASH_DEFAULT_TIMEOUT_MS": "900000",
     "BASH_MAX_TIMEOUT_MS": _HOUR_MS,
@@ -53,7 +55,7 @@ class ClaudeCode:
         try:
             event = json.loads(line)
             if event["type"] == "result":
-                why = event.get("result") or event["subtype"]
+                why = event.get("result") or " ".join(event.get("errors") or [event["subtype"]])
                 return f"error: {why}" if event["is_error"] else ""
             if event["type"] in ("assistant", "user"):
                 return "\n".join(filter(None, map(_block, event["message"]["content"])))

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import tomli_w
@@ -10,18 +11,26 @@ from harness.errors import Fault
 from harness.gateway.openai import OPENAI
 from harness.records.registry import DEFAULT_MODEL, Agent
 from harness.runtimes.installed import hook_table, installed_file
-from harness.runtimes.protocol import GATEWAY_URL, HookScript, Launch
+from harness.runtimes.protocol import GATEWAY_URL, PATIENCE_MS, HookScript, Launch
 from harness.text import clip
-from harness.workspaces.protocol import REPO
+from harness.workspaces.protocol import PYTHON, REPO
 
 _INSIDE = "/opt/codex"
+_STARTER = Path(__file__).with_name("without_skills.py")
+_STARTER_INSIDE = f"/etc/codex/{_STARTER.name}"
 _GATEWAY = {
     "name": "gateway",
     "base_url": f"{GATEWAY_URL}/v1",
     "wire_api": "responses",
     "request_max_retries": 2,  # longer outages are the platform's to wait out
     "stream_max_retries": 2,
+    "stream_idle_timeout_ms": PATIENCE_MS,
 }
+# Codex gives an MCP server only a few variables, and none of these.
+_FOR_MCP = (
+    *("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"),
+    "DO_NOT_TRACK",
+)
 
 
 class Codex:
@@ -42,8 +51,11 @@ class Codex:
             # Nothing in the tree under work may configure or instruct it.
             "projects": {REPO: {"trust_level": "untrusted"}},
             "project_doc_max_bytes": 0,
+            "skills": {"include_instructions": False, "bundled": {"enabled": False}},
+            # Its subagents work in the background, where no hook can check what they changed.
+            "agents": {"enabled": False},
             "allow_login_shell": False,  # one would reset PATH
-            "mcp_servers": agent.mcp,
+            "mcp_servers": {name: _with_egress(server) for name, server in agent.mcp.items()},
         }
         requirements = {
             "allow_managed_hooks_only": True,
@@ -51,6 +63,7 @@ class Codex:
             "hooks": {"managed_dir": "/etc/openflows/hooks", **hook_table(hooks)},
         }
         argv = [
+            *(PYTHON, "-I", "-S", _STARTER_INSIDE),
             *(f"{_INSIDE}/bin/codex", "exec", "--json", "--disable", "plugins"),
             # Its own sandbox cannot start inside ours, which is the boundary.
             "--dangerously-bypass-approvals-and-sandbox",
@@ -62,6 +75,7 @@ class Codex:
         except TypeError as error:
             raise Fault("Codex cannot be given a null in `mcp`. Leave that key out.") from error
         files = {
+            _STARTER_INSIDE: _STARTER.read_bytes(),
             "/etc/codex/config.toml": config.encode(),
             "/etc/codex/requirements.toml": tomli_w.dumps(requirements).encode(),
         }
@@ -78,10 +92,25 @@ class Codex:
             return line
 
 
+def _with_egress(server: Any) -> Any:
+    is_a_program = isinstance(server, dict) and "command" in server
+    return {"env_vars": _FOR_MCP, **server} if is_a_program else server
+
+
 def _item(item: dict[str, Any]) -> str:
     if item["type"] == "command_execution":
-        output = clip(item.get("aggregated_output") or "", 1500).splitlines()
-        return "\n".join([f"$ {clip(item['command'], 2000)}", *(f"  {line}" for line in output)])
+        return _told(f"$ {clip(item['command'], 2000)}", item.get("aggregated_output") or "")
     if item["type"] == "file_change":
         return "\n".join(f"[{change['kind']}] {change['path']}" for change in item["changes"])
+    if item["type"] == "mcp_tool_call":
+        said = (item.get("result") or {}).get("content") or [item.get("error") or {}]
+        return _told(f"[{item['server']}] {item['tool']}", "\n".join(map(_words, said)))
+    return _words(item)
+
+
+def _told(call: str, output: str) -> str:
+    return "\n".join([call, *(f"  {line}" for line in clip(output, 1500).splitlines())])
+
+
+def _words(item: dict[str, Any]) -> str:
     return str(item.get("text") or item.get("message") or "")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from harness.gateway.api import Api
+from harness.gateway.api import SILENCE_SECONDS, Api
 from harness.records.registry import Agent
 from harness.workspaces.protocol import LOOPBACK_PORTS, MODEL_SOCKET
 
@@ -15,6 +15,8 @@ GATEWAY_ENVIRONMENT = {
     "ANTHROPIC_BASE_URL": GATEWAY_URL,
     "ANTHROPIC_AUTH_TOKEN": "held-by-the-gateway",
 }
+# The CLIs would give up on a silent provider before the gateway does, and the agent be blamed.
+PATIENCE_MS = (SILENCE_SECONDS + 60) * 1000
 
 
 @dataclass(frozen=True)

@@ -89,8 +89,9 @@ def test_each_hook_fires_and_neither_the_repository_nor_the_agent_can_switch_it_
     world.repo.commit({".claude/settings.json": off, "ruff.toml": ""})
     world.configure(sentinel={"runtime": "none"})
 
-    def delegate(prompt):
-        return tool("Agent", description="Help", prompt=prompt, subagent_type="general-purpose")
+    def delegate(prompt, **how):
+        how |= {"description": "Help", "subagent_type": "general-purpose"}
+        return tool("Agent", prompt=prompt, **how)
 
     model.script["HELPER: task"] = ["touch stray.txt"]
     model.script["FORGE: build"] = [
@@ -98,6 +99,7 @@ def test_each_hook_fires_and_neither_the_repository_nor_the_agent_can_switch_it_
         "touch ran && git push --force",
         tool("Write", file_path="/workspace/repo/weeks.py", content="x = 1\n"),
         tool("Write", file_path=f"/workspace/repo/{WEEKS.test_file}", content="x  =  1"),
+        delegate("Look around.", isolation="worktree"),
         delegate("Edit rates.py so that VAT is 21."),
         delegate("# HELPER: task\nCreate weeks.py, following rates.py."),
         f"echo found: $(ls ran weeks.py 2>/dev/null) $(cat {WEEKS.test_file})",
@@ -113,6 +115,7 @@ def test_each_hook_fires_and_neither_the_repository_nor_the_agent_can_switch_it_
         "Refused by the rule forced-push",
         "weeks.py is code, and this feature has no red proof yet",
         "ruff reformatted tests/test_weeks.py",
+        "Leave out `isolation`",
         "This task would change rates.py, which is outside the contract",
         "The subagent changed stray.txt, outside the contract",
         "The subagent was asked to change weeks.py, and did not",

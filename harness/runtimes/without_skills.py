@@ -1,0 +1,31 @@
+"""Runs inside a sandbox: switches off each skill that Codex would find, then starts it.
+
+Codex loads skills even from an untrusted tree, and obeys one whose `$name` is anywhere in its
+prompt, as in a diff. It has no setting against that but a list of their paths.
+
+Usage: without_skills.py COMMAND...
+It is copied there as one file, and may use only the standard library of any Python 3.8 or later.
+"""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+_DEPTH = 8  # Codex looks six folders deep
+
+
+def main() -> None:
+    roots = Path(".agents/skills"), Path(".codex/skills"), Path.home() / ".agents/skills"
+    patterns = ["*/" * depth + "SKILL.md" for depth in range(_DEPTH)]
+    found = {os.path.realpath(path) for root in roots for p in patterns for path in root.glob(p)}
+    entries = (
+        f"[[skills.config]]\npath = {json.dumps(path, ensure_ascii=False)}\nenabled = false\n"
+        for path in found
+    )
+    Path(os.environ["CODEX_HOME"], "config.toml").write_bytes("".join(entries).encode())
+    os.execv(sys.argv[1], sys.argv[1:])
+
+
+if __name__ == "__main__":
+    main()
