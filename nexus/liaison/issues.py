@@ -8,7 +8,7 @@ from harness.records.events import Cancelled
 from harness.records.tenant import Tenant
 from harness.records.ticket import Ticket
 from harness.steps.catalog import Platform
-from nexus.engine.intake import Task, parse_task, submit
+from nexus.engine.intake import Task, draft, parse_task, submit, submit_once
 from nexus.liaison.marks import mark
 from nexus.liaison.visible import visible_markdown, visible_text
 
@@ -40,17 +40,11 @@ def take_in(platform: Platform, tenant: Tenant, host: RemoteHost, number: int) -
             origins.settle(origin, earlier.id)
             return
         platform.apply(earlier, Cancelled(actor=f"labelling issue {number} afresh"), act.actor)
-    ticket_id = origins.settle(origin, outcome or store.tickets.next_id())
-    submit(
-        platform,
-        tenant,
-        host,
-        task,
-        act.actor,
-        ticket_id=ticket_id,
-        issue=number,
-        label=tenant.label,
-    )
+
+    def make(name: str) -> Ticket:
+        return draft(tenant, host, task, name).but(issue=number, label=tenant.label)
+
+    submit_once(platform, tenant.name, origin, make, act.actor)
 
 
 def take_by_hand(

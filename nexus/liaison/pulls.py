@@ -1,15 +1,17 @@
 """Somebody else's pull request becomes a ticket that only reviews it."""
 
+from functools import partial
+
 from harness.hosts.api import Pull
 from harness.hosts.remote import RemoteHost
 from harness.records.change import Change, PullRequest
-from harness.records.events import Cancelled, Submitted
+from harness.records.events import Cancelled
 from harness.records.tenant import Tenant
 from harness.records.ticket import PLATFORM, Ticket
 from harness.steps.catalog import Platform
 from harness.steps.dossier import Dossier
 from harness.text import one_line
-from nexus.engine.intake import OUR_BRANCHES
+from nexus.engine.intake import OUR_BRANCHES, submit_once
 
 FLOW = "pull"
 
@@ -22,17 +24,22 @@ def take_in(platform: Platform, tenant: Tenant, host: RemoteHost, pull: Pull) ->
     )
     if is_ours or pull.is_draft:
         return
-    origins, origin = store.origins(tenant.name), f"pull:{pull.number}:{pull.head}:{pull.base}"
+    origin = f"pull:{pull.number}:{pull.head}:{pull.base}"
+    make = partial(_superseding, platform, tenant, host, pull)
     while True:
-        ticket_id = origins.outcome_of(origin) or origins.settle(origin, store.tickets.next_id())
-        if not store.tickets.exists(ticket_id):
-            break
-        last = store.journal.of(store.tickets.get(ticket_id))[-1]
+        name = submit_once(platform, tenant.name, origin, make, PLATFORM)
+        last = store.journal.of(store.tickets.get(name))[-1]
         if (last.kind, last.actor) != ("cancelled", PLATFORM):
             return
-        origin = f"after:{ticket_id}"  # the PR has come back to this head, or was opened again
+        origin = f"after:{name}"  # the PR has come back to this head, or was opened again
+
+
+def _superseding(
+    platform: Platform, tenant: Tenant, host: RemoteHost, pull: Pull, name: str
+) -> Ticket:
+    """The ticket for this head, not stored yet. Those for earlier heads are cancelled."""
     ticket = Ticket(
-        id=ticket_id,
+        id=name,
         tenant=tenant.name,
         flow=FLOW,
         title=one_line(f"Review PR {pull.number}: {pull.title}"),
@@ -40,7 +47,9 @@ def take_in(platform: Platform, tenant: Tenant, host: RemoteHost, pull: Pull) ->
         branch="under-review",
     ).knowing(Change(pr=PullRequest(number=pull.number, head=pull.head, url=pull.url)))
     commits = Dossier(platform, ticket, host).commits_up_to(host.fetch_commit(pull.head))
-    for earlier in (other for other in store.tickets.open(tenant.name) if other.flow == FLOW):
+    for earlier in (
+        other for other in platform.store.tickets.open(tenant.name) if other.flow == FLOW
+    ):
         if (pr := Change.of(earlier).pr) and pr.number == pull.number:
             platform.apply(earlier, Cancelled(actor="a newer push"), PLATFORM)
-    platform.apply(ticket.but(commits=commits), Submitted(), PLATFORM)
+    return ticket.but(commits=commits)

@@ -13,7 +13,7 @@ from harness.hosts.catalog import remote_host
 from harness.hosts.remote import RemoteHost
 from harness.records.change import Change
 from harness.records.tenant import Tenant
-from harness.records.ticket import Ticket
+from harness.records.ticket import BLOCKED, Ticket
 from harness.steps.catalog import Platform
 from harness.steps.dossier import Dossier
 from harness.store.client import StoreError
@@ -28,6 +28,7 @@ _CLOCK_SKEW_SECONDS = 3600
 _FINISHED_SWEPT = 200
 _TENANT = ""  # what a trouble is about, if not one ticket
 _FLOWS = ("change", pulls.FLOW)
+_LISTENING = ("review_ready", "approved", BLOCKED)
 
 
 class Rounds:
@@ -106,15 +107,15 @@ class Rounds:
         changed = {number for number, at in stamps.items() if self._stamps.get(number) != at}
         numbers = changed | {number for number, at in self._second_looks.items() if at <= now}
         numbers |= {int(nudge) for nudge in self._nudges if nudge.isdecimal() and len(nudge) < 12}
-        sweeps = now >= self._next_sweep
+        sweeps, here = now >= self._next_sweep, (self._platform, tenant, self._host)
 
         if self._only is None and (numbers or sweeps):
             for issue in api.labelled_issues(tenant.label) if tenant.label else ():
                 if sweeps or issue.number in numbers:
-                    self._take_in(issue.number, issues.take_in, issue.number)
+                    self._jobs[f"#{issue.number}"] = partial(issues.take_in, *here, issue.number)
             for pull in api.open_pulls() if tenant.reviews_pulls else ():
                 if sweeps or pull.number in numbers:
-                    self._take_in(pull.number, pulls.take_in, pull)
+                    self._jobs[f"#{pull.number}"] = partial(pulls.take_in, *here, pull)
         for ticket in filter(self._is_ours, self._tickets.open(tenant.name)):
             pr = Change.of(ticket).pr
             if sweeps or ticket.issue in numbers or (pr and pr.number in numbers):
@@ -134,9 +135,6 @@ class Rounds:
         self._stamps, self._nudges = stamps, set()
         self._next_poll = now + self._platform.registry.limits.poll_seconds
 
-    def _take_in(self, number: int, take_in: Callable[..., None], what: object) -> None:
-        self._jobs[f"#{number}"] = partial(take_in, self._platform, self._tenant, self._host, what)
-
     def _is_ours(self, ticket: Ticket) -> bool:
         return ticket.flow in _FLOWS and (self._only is None or ticket.id in self._only)
 
@@ -147,11 +145,7 @@ class Rounds:
         dossier, api = Dossier(self._platform, ticket, self._host), self._host.api
         # What was said while FORGE worked, or before a gate opened, may count by now.
         state = (ticket.state, ticket.gate)
-        has_moved = ticket.state in (
-            "review_ready",
-            "approved",
-            "blocked",
-        ) and state != self._states.get(name)
+        has_moved = ticket.state in _LISTENING and state != self._states.get(name)
         if not ticket.finished and (name in self._to_hear or has_moved):
             Listener(dossier, api).listen()
         self._to_hear.discard(name)
