@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from harness.errors import Obstacle, Outage
+from harness.hosts.reaching import is_far, retry_after
 from harness.text import listing, one_line, printable
 
 if TYPE_CHECKING:
@@ -147,7 +148,7 @@ class Unleash:
                 json=body,
                 headers={"Authorization": self._token},
                 timeout=_SECONDS,
-                trust_env=urlsplit(self._server).hostname not in ("localhost", "127.0.0.1", "::1"),
+                trust_env=is_far(urlsplit(self._server).hostname),
             )
         except (httpx.InvalidURL, UnicodeError):  # the second is for a host such as a..b
             raise _bad_url() from None
@@ -168,8 +169,7 @@ class Unleash:
             kind, reason = None, ""
         status = reply.status_code
         if status in (408, 429) or reply.is_server_error:
-            wait = reply.headers.get("retry-after", "")
-            seconds = int(wait) if wait.isdecimal() else 0
+            seconds = retry_after(reply.headers)
             return Outage(f"Unleash answers with status {status}. {reason}".strip(), seconds)
         if status < 400:  # not followed, since that could turn a write into a read
             return Obstacle(f"{self._server} redirects. Set UNLEASH_URL to Unleash's own address.")

@@ -7,13 +7,13 @@ import re
 import select
 import socket
 import threading
-import urllib.request
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit
 
+from harness.hosts.reaching import proxy_for
 from harness.records.egress import EgressList
 from harness.text import one_line
 from harness.workspaces.providers.launcher import copy
@@ -36,10 +36,7 @@ class Forbidden(Exception):
 class EgressProxy:
     def __init__(self, allowed: Iterable[str], environ: Mapping[str, str]) -> None:
         self._allowed = EgressList(allowed)
-        self._proxies = {
-            name: environ.get(f"{name}_proxy") or environ.get(f"{name.upper()}_PROXY", "")
-            for name in ("http", "https", "no")
-        }
+        self._environ = environ
         self._refused: dict[str, None] = {}
         self.refusals = itertools.count(1)
 
@@ -71,10 +68,7 @@ class EgressProxy:
         return addresses, upstream
 
     def _upstream(self, scheme: str, host: str, port: int) -> SplitResult | None:
-        url = self._proxies[scheme]
-        bypass = urllib.request.proxy_bypass_environment  # type: ignore[attr-defined]
-        exempt = {"no": self._proxies["no"].replace("*.", ".")}  # urllib knows only `.example.com`
-        if not url or bypass(f"{host}:{port}", exempt):
+        if not (url := proxy_for(f"{host}:{port}", self._environ, scheme)):
             return None
         with suppress(ValueError):  # its message could quote the password
             upstream = urlsplit(url if "://" in url else f"http://{url}")

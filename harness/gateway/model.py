@@ -11,9 +11,11 @@ from typing import Any, Protocol
 
 import httpx
 
-from harness.errors import Fault, Obstacle, OpenFlowsError, Outage
+from harness.errors import Fault, Obstacle, OpenFlowsError
 from harness.gateway.api import SILENCE_SECONDS, Api, Usage
+from harness.gateway.troubles import trouble_in_a_stream, trouble_of
 from harness.gateway.upstream import Upstream
+from harness.hosts.reaching import is_far, retry_after
 from harness.text import one_line
 
 MAX_REQUEST_BYTES = 32 * 1024 * 1024  # the API's own limit
@@ -22,23 +24,6 @@ _HEADER = re.compile(r"[A-Za-z0-9._-]+:[\t -~]*")
 _TARGET = re.compile(r"[!-~]{1,2000}")
 # Local providers take a placeholder such as `ollama`, which a model may well write.
 _SHORTEST_REAL_SECRET = 16
-# The APIs give these the status of a malformed request, or of a rate limit.
-_OUT_OF_MONEY = (
-    "credit balance is too low",
-    "API usage limits",
-    "insufficient_quota",
-    "credit_balance_exhausted",
-    "spend_limit_exceeded",
-    "usage_limit_exceeded",
-)
-_AGAINST_POLICY = ("cyber_policy", "bio_policy")
-_THE_REQUESTS_FAULT = (
-    "context_length_exceeded",
-    "invalid_prompt",
-    "invalid_request_error",
-    "invalid_image",
-    "image_too_large",
-)
 _SCRUBBED = "[credential]"
 _BAD_PROXY = (
     "The model gateway cannot use the worker's proxy settings. HTTPS_PROXY, HTTP_PROXY and "
@@ -66,10 +51,10 @@ class ModelGateway:
 
     @cached_property
     def client(self) -> httpx.Client:
-        local = httpx.URL(self.upstream.url).host in ("localhost", "127.0.0.1", "::1")
+        far = is_far(httpx.URL(self.upstream.url).host)
         try:
             timeout = httpx.Timeout(SILENCE_SECONDS, connect=20)
-            return httpx.Client(timeout=timeout, trust_env=not local)
+            return httpx.Client(timeout=timeout, trust_env=far)
         # These errors can quote a proxy's password. SOCKS takes a package that is not installed.
         except (ValueError, httpx.InvalidURL, ImportError):
             raise Obstacle(_BAD_PROXY) from None
@@ -157,9 +142,7 @@ class _Request(BaseHTTPRequestHandler):
 
     def _pass_error(self, reply: httpx.Response, headers: dict[str, str]) -> None:
         said = b"".join(_scrubbed(reply.iter_bytes(), self.server.upstream.secret))
-        trouble = _trouble(
-            reply.status_code, said.decode(errors="replace"), headers.get("retry-after", "")
-        )
+        trouble = trouble_of(reply.status_code, said.decode(errors="replace"), retry_after(headers))
         self._note(trouble)
         if isinstance(trouble, Obstacle):
             headers["x-should-retry"] = "false"  # Claude Code would try for three minutes
@@ -172,7 +155,7 @@ class _Request(BaseHTTPRequestHandler):
             for chunk in reply.iter_bytes():
                 usage.feed(chunk)
                 if usage.error:
-                    self._note(_trouble_in_a_stream(self._safe(usage.error, 2000)))
+                    self._note(trouble_in_a_stream(self._safe(usage.error, 2000)))
                 yield chunk
 
         secret = self.server.upstream.secret
@@ -226,24 +209,3 @@ def _scrubbed(chunks: Iterable[bytes], secret: str) -> Iterator[bytes]:
         yield data.removesuffix(held)
     if held:
         yield held
-
-
-def _trouble(status: int, said: str, wait: str) -> OpenFlowsError | None:
-    answer = f"The model provider answered {status}: {one_line(said, 300)}"
-    penniless = status in (400, 429) and any(phrase in said for phrase in _OUT_OF_MONEY)
-    if status in (401, 402, 403) or penniless:
-        return Obstacle(f"{answer} Check the credential and its account.")
-    if status == 404 or status < 400:
-        return Obstacle(f"{answer} Check the registry's `model`, and the base URL.")
-    seconds = int(wait) if re.fullmatch("[0-9]{1,6}", wait) else 0
-    return Outage(answer, seconds) if status in (408, 429) or status >= 500 else None
-
-
-def _trouble_in_a_stream(said: str) -> OpenFlowsError | None:
-    if any(phrase in said for phrase in _OUT_OF_MONEY):
-        return Obstacle(f"The model provider wants money: {said}")
-    if any(phrase in said for phrase in _AGAINST_POLICY):
-        return Obstacle(f"The model provider refuses this work: {said}")
-    if any(phrase in said for phrase in _THE_REQUESTS_FAULT):
-        return None  # waiting would not help
-    return Outage(f"The model provider gave up: {said}")

@@ -14,6 +14,7 @@ import httpx
 from harness.errors import Obstacle, Outage
 from harness.hosts.address import Address
 from harness.hosts.api import NotFound, Unprocessable
+from harness.hosts.reaching import is_far, retry_after
 from harness.text import one_line
 
 SCOPES = "write:repository, write:issue, read:organization and read:user"
@@ -98,7 +99,7 @@ class Client:
         whole = path if path.startswith("/") else f"/repos/{self._address.name}/{path}".rstrip("/")
         login = {"Authorization": f"token {self.token}"} if self.token else {}
         headers = {"Content-Type": "application/json", **login}
-        is_remote = urlsplit(self._server).hostname not in ("localhost", "127.0.0.1", "::1")
+        is_remote = is_far(urlsplit(self._server).hostname)
         try:
             with (
                 httpx.Client(timeout=_TIMEOUT, verify=_certificates(), trust_env=is_remote) as web,
@@ -123,8 +124,7 @@ class Client:
             reason = ""
         status, name = reply.status_code, self._address.name
         if status in (408, 429) or reply.is_server_error:
-            wait = reply.headers.get("retry-after", "")
-            seconds = int(wait) if wait.isdecimal() else 0
+            seconds = retry_after(reply.headers)
             kind = Crashed if status == 500 else Outage
             return kind(f"Gitea answers with status {status}. {reason}".strip(), seconds)
         if status < 400:  # not followed, since that could turn a write into a read

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from harness.errors import Obstacle, Outage
 from harness.hosts.api import NotFound, Unprocessable
+from harness.hosts.reaching import retry_after
 from harness.text import one_line
 
 Json = dict[str, Any]
@@ -65,7 +66,7 @@ def accepted(reply: Reply, asked: str, advice: str) -> Reply:
     if _is_throttled(reply, said):
         raise _throttling(reply, said)
     if reply.status >= 500 or reply.status == 408:
-        raise Outage(f"GitHub answered {reply.status} to {asked}.", _retry_after(reply))
+        raise Outage(f"GitHub answered {reply.status} to {asked}.", retry_after(reply.headers))
     if reply.status < 400:
         raise Obstacle(f"GitHub redirected {asked}. If the repository has moved, use its new name.")
     if reply.status in (404, 410):
@@ -109,13 +110,8 @@ def _is_throttled(reply: Reply, said: str) -> bool:
 
 
 def _throttling(reply: Reply, said: str) -> Outage:
-    seconds = _retry_after(reply) or _until_reset(reply) or 60
+    seconds = retry_after(reply.headers) or _until_reset(reply) or 60
     return Outage(f"GitHub's rate limit asks for a wait of {seconds:.0f} s: {said}.", seconds)
-
-
-def _retry_after(reply: Reply) -> float:
-    given = reply.headers.get("retry-after", "")
-    return float(given) if given.isdecimal() else 0
 
 
 def _until_reset(reply: Reply) -> float:

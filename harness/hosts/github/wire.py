@@ -1,7 +1,6 @@
 """Carry one request to GitHub, once, by way of the worker's proxy and certificates."""
 
 import threading
-import urllib.request
 from collections.abc import Callable, Iterator, Mapping
 from urllib.parse import urlsplit
 
@@ -10,6 +9,7 @@ from github.Requester import HTTPRequestsConnectionClass, HTTPSRequestsConnectio
 from harness.errors import BadInput, Obstacle, OpenFlowsError, Outage
 from harness.hosts.address import GITHUB, Address
 from harness.hosts.github.replies import Json, Reply
+from harness.hosts.reaching import proxy_for
 
 PAGE_SIZE = 100
 _VERSION = "2022-11-28"  # later ones no longer say which commit a pull request was merged as
@@ -109,14 +109,9 @@ class Wire:
         connection = kind(host, parts.port, timeout=_TIMEOUT_SECONDS, retry=None, verify=verify)
         session = connection.session
         session.trust_env, session.verify = False, verify
-        proxy = self._proxy_setting(parts.scheme) or self._proxy_setting("all")
-        bypass = urllib.request.proxy_bypass_environment  # type: ignore[attr-defined]
-        if proxy and not bypass(parts.netloc, {"no": self._proxy_setting("no")}):
+        if proxy := proxy_for(parts.netloc, self._environ, parts.scheme, "all"):
             session.proxies = {"all": proxy}
         return connection
-
-    def _proxy_setting(self, name: str) -> str:
-        return self._environ.get(f"{name}_proxy") or self._environ.get(f"{name.upper()}_PROXY", "")
 
 
 def _unreachable(url: str, error: OSError) -> OpenFlowsError:

@@ -10,11 +10,11 @@ from typing import Any
 import httpx
 
 from harness.errors import Obstacle, Outage
+from harness.hosts.reaching import is_far, retry_after
 from harness.text import one_line
 
 URL = "https://api.linear.app/graphql"
 REQUEST_SECONDS = 10.0
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 # As Linear's SDK names them.
 _PASSING = ("ratelimited", "network error", "internal error", "lock timeout", "bootstrap error")
 
@@ -33,8 +33,8 @@ class Transport:
             raise Obstacle("LINEAR_API_KEY holds a character that no key has.")
         self._url = _address(environ.get("LINEAR_API_URL", "").strip() or URL)
         self._deadline = time.monotonic() + seconds
-        is_far = self._url.host not in _LOOPBACK
-        self._client = httpx.Client(headers={"Authorization": self._key}, trust_env=is_far)
+        far = is_far(self._url.host)
+        self._client = httpx.Client(headers={"Authorization": self._key}, trust_env=far)
 
     def close(self) -> None:
         self._client.close()
@@ -85,8 +85,7 @@ class Transport:
             kind, code, reason = None, None, ""
         status = reply.status_code
         if status == 429 or kind == "ratelimited" or code == "RATELIMITED":
-            wait = reply.headers.get("retry-after", "")
-            seconds = int(wait) if re.fullmatch(r"[0-9]{1,6}", wait) else 60
+            seconds = retry_after(reply.headers, otherwise=60)
             return Outage("The rate limit of LINEAR_API_KEY is used up.", seconds)
         if status == 408 or reply.is_server_error or kind in _PASSING:
             return Outage(f"Linear fails, with status {status}. {reason}".strip())

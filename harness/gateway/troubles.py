@@ -1,0 +1,42 @@
+"""What a model provider's failure means: a wait, a person's job, or the agent's own fault."""
+
+from harness.errors import Obstacle, OpenFlowsError, Outage
+from harness.text import one_line
+
+# The APIs give these the status of a malformed request, or of a rate limit.
+_OUT_OF_MONEY = (
+    "credit balance is too low",
+    "API usage limits",
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "spend_limit_exceeded",
+    "usage_limit_exceeded",
+)
+_AGAINST_POLICY = ("cyber_policy", "bio_policy")
+_THE_REQUESTS_FAULT = (
+    "context_length_exceeded",
+    "invalid_prompt",
+    "invalid_request_error",
+    "invalid_image",
+    "image_too_large",
+)
+
+
+def trouble_of(status: int, said: str, seconds: int) -> OpenFlowsError | None:
+    answer = f"The model provider answered {status}: {one_line(said, 300)}"
+    penniless = status in (400, 429) and any(phrase in said for phrase in _OUT_OF_MONEY)
+    if status in (401, 402, 403) or penniless:
+        return Obstacle(f"{answer} Check the credential and its account.")
+    if status == 404 or status < 400:
+        return Obstacle(f"{answer} Check the registry's `model`, and the base URL.")
+    return Outage(answer, seconds) if status in (408, 429) or status >= 500 else None
+
+
+def trouble_in_a_stream(said: str) -> OpenFlowsError | None:
+    if any(phrase in said for phrase in _OUT_OF_MONEY):
+        return Obstacle(f"The model provider wants money: {said}")
+    if any(phrase in said for phrase in _AGAINST_POLICY):
+        return Obstacle(f"The model provider refuses this work: {said}")
+    if any(phrase in said for phrase in _THE_REQUESTS_FAULT):
+        return None  # waiting would not help
+    return Outage(f"The model provider gave up: {said}")
