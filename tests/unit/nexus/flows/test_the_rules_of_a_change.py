@@ -1,0 +1,218 @@
+"""Each rule of a change's life, by itself. The random walks see only what leads to a bad merge."""
+
+import pytest
+
+from harness.errors import Refusal
+from harness.lifecycle.transition import transition
+from harness.records import change, events
+from harness.records.change import Change, subject_of
+from harness.records.registry import build_registry
+from harness.records.ticket import Commits, Decision, Ticket
+from nexus.flows.change import CHANGE
+from nexus.flows.change.moves import is_cleared, noting
+
+OTHER = "other-head:contract"
+
+
+class Life:
+    """One ticket, taken through an honest life up to `step`, which is then running."""
+
+    def __init__(self, step, **registry):
+        self.registry = build_registry(registry)
+        self.ticket = Ticket(id="T-1", tenant="t", flow="change", title="t", base="b", branch="x")
+        self.does(events.Submitted())
+        self.goes_on_to(step)
+
+    def goes_on_to(self, step):
+        """A `step` of None is the wait for a person."""
+        while (work := self.ticket.work) and work.step != step:
+            match work.step:
+                case "plan":
+                    self.does(change.ContractProposed(contract="contract"))
+                case "review_plan":
+                    self.decides("approve", person=False)
+                case "build" | "revise":
+                    self.builds()
+                case "verify":
+                    self.does(change.Verified(judgement=self.judgement()))
+                case "review":
+                    self.does(change.Reviewed(judgement=self.judgement()))
+        if step == "merge" and not self.ticket.work:
+            self.decides("approve")
+        return self.ticket
+
+    def does(self, event):
+        """Whatever step is due next is claimed at once."""
+        self.ticket = transition(CHANGE, self.ticket, event, self.registry)
+        if (work := self.ticket.work) and not work.worker:
+            self.does(events.Claimed(fence=work.fence, step=work.step, worker="w"))
+        return self.ticket
+
+    def refuses(self, event, words):
+        with pytest.raises(Refusal, match=words):
+            self.does(event)
+        return True
+
+    def builds(self):
+        head = f"head-{self.ticket.round}"
+        self.does(events.CommitsSaved(commits=Commits(head=head)))
+        self.does(change.PullRequestOpened(pr=change.PullRequest(number=1, head=head)))
+        self.does(change.HandedOff(head=head, tree=head))
+
+    def judgement(self, verdict="approve", subject=""):
+        subject = subject or subject_of(self.ticket)
+        return change.Judgement(subject=subject, verdict=verdict, review="r", feedback=("No.",))
+
+    def decision(self, outcome, **changed):
+        usual = Decision.at(self.ticket.gate, "ada", outcome, "")
+        return events.Decided(decision=usual.but(**changed))
+
+    def decides(self, outcome, **changed):
+        return self.does(self.decision(outcome, **changed))
+
+
+@pytest.mark.parametrize(
+    ("changed", "words"),
+    [
+        ({"subject": OTHER}, "has changed since"),
+        ({"gate": "push"}, "push gate is not open"),
+        ({"person": False}, "Only a person"),
+    ],
+)
+def test_only_a_persons_decision_on_this_gate_and_this_work_queues_a_merge(changed, words):
+    life = Life(None)
+
+    assert life.refuses(life.decision("approve", **changed), words)
+    assert life.decides("approve").state == "merging"
+
+
+def test_an_agent_cannot_wake_a_blocked_ticket_by_deciding():
+    life = Life("review_plan")
+    life.does(events.Blocked(reason="Why?"))
+
+    assert life.refuses(life.decision("approve", person=False), "only a person")
+    assert life.decides("approve").state == "building"
+
+
+def test_failed_attempts_add_up_over_steps_and_block_at_the_limit():
+    life, failure = Life("plan", limits={"attempts": 2}), events.AttemptFailed(reason="It died.")
+
+    assert life.does(failure).state == "planning"
+    life.goes_on_to("build")
+    assert life.does(failure).reason == "2 attempts failed, which is the limit. The last: It died."
+
+
+def test_faults_are_not_held_against_the_agent_and_have_a_limit_of_their_own():
+    life = Life("plan", limits={"faults": 2})
+
+    def fault():
+        return life.does(events.Faulted(fence=life.ticket.fence, reason="No disk."))
+
+    assert (fault().strikes, life.ticket.setback) == ({"faults": 1}, "")
+    assert fault().state == "blocked"
+
+
+def test_an_outage_is_waited_out_for_only_so_long():
+    life = Life("plan", limits={"wait_minutes": 1})
+
+    states = [life.does(events.Postponed(reason="Away.")).state for _ in range(5)]
+
+    assert states == ["planning"] * 4 + ["blocked"]  # after 5, 5, 10 and 20 seconds
+
+
+def test_news_of_an_earlier_attempt_does_not_end_the_present_one():
+    life = Life("build")
+    stale = events.Interrupted(fence=life.ticket.fence - 1, worker="w", reason="Gone.")
+
+    assert life.refuses(stale, "superseded")
+
+
+def test_a_finished_ticket_stays_as_it_ended():
+    life = Life("merge")
+    life.does(change.Merged(commit="m"))
+
+    assert life.refuses(events.Cancelled(actor="ada"), "already merged")
+
+
+def test_a_step_reports_only_its_own_kind_of_result():
+    life = Life("review")
+
+    assert life.refuses(change.Verified(judgement=life.judgement()), "does not apply")
+
+
+def test_evidence_about_other_work_is_refused():
+    life = Life("verify")
+
+    assert life.refuses(change.Verified(judgement=life.judgement(subject=OTHER)), "other work")
+
+
+@pytest.mark.parametrize("level", ["approved_contract", "evidence", "review", "approval"])
+def test_every_level_must_vouch_for_this_very_work(level):
+    life = Life("merge")
+    stale = life.judgement(subject=OTHER) if level in ("evidence", "review") else OTHER
+
+    assert is_cleared(life.ticket)
+    assert not is_cleared(noting(life.ticket, **{level: stale}))
+
+
+def test_the_last_round_blocks():
+    life = Life("verify", limits={"review_rounds": 2})
+
+    assert life.does(change.Verified(judgement=life.judgement("reject"))).state == "revising"
+    life.goes_on_to("review")
+    assert life.does(change.Reviewed(judgement=life.judgement("reject"))).state == "blocked"
+
+
+def test_the_critic_cannot_overrule_the_evidence_and_a_retry_is_no_answer():
+    life = Life("verify", merge={"approval": "auto"})
+    life.does(change.Verified(judgement=life.judgement("needs_human")))
+
+    assert life.does(change.Reviewed(judgement=life.judgement())).gate.name == "review"
+    assert life.refuses(events.Retried(), "waits for a decision")
+
+
+def test_once_a_person_has_asked_for_changes_no_policy_approves_in_their_place():
+    life = Life("merge", merge={"approval": "auto"})
+    life.does(change.ChangesRequested(actor="ada", feedback=("Rename it.",)))
+    life.goes_on_to("review")
+
+    assert life.does(change.Reviewed(judgement=life.judgement())).state == "approved"
+
+
+def test_an_amended_contract_needs_new_red_proof_and_amendments_are_capped():
+    life = Life("build", limits={"plan_rounds": 1})
+    life.does(change.RedProved(proof=change.RedProof(commit="c", failing=("t",))))
+
+    assert Change.of(life.does(change.ContractProposed(contract="second"))).red is None
+    life.goes_on_to("build")
+    assert life.does(change.ContractProposed(contract="third")).state == "blocked"
+
+
+def test_only_the_published_head_is_handed_over():
+    life = Life("build")
+    life.does(events.CommitsSaved(commits=Commits(head="unpublished")))
+
+    assert life.refuses(change.HandedOff(head="unpublished", tree="t"), "that was offered")
+
+
+def test_a_merge_names_the_work_that_was_cleared():
+    assert Life("merge").refuses(change.Landing(subject=OTHER, commit="m"), "not cleared")
+
+
+def test_a_base_that_keeps_moving_is_followed_only_so_often():
+    life = Life("merge")
+
+    def follow(times):
+        commits = Commits(head=f"update-{times}")
+        return life.does(change.BaseMergedIn(subject=subject_of(life.ticket), commits=commits))
+
+    assert [follow(times).state for times in range(21)] == ["merging"] * 20 + ["blocked"]
+
+
+def test_ci_sends_back_only_the_present_head_and_nothing_that_may_have_landed():
+    life = Life("merge")
+    failure = change.CiFailed(head=life.ticket.commits.head, feedback=("Red.",))
+
+    assert life.refuses(failure.but(head="earlier"), "another commit")
+    life.does(change.Landing(subject=subject_of(life.ticket), commit="m"))
+    assert life.refuses(failure, "may be merged already")
