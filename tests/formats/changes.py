@@ -1,0 +1,69 @@
+"""A stored sample with a change in each state, which every later release must open whole.
+
+Usage, as root and only for a new format: python -m tests.formats.changes
+A sample is never made again or edited. It has the Redis keys that do not expire, an export, the
+repository, and what the commands said about them then. One step was running when its host died.
+"""
+
+import json
+
+from harness.lifecycle.admission import Crew
+from harness.records.events import Claimed
+from harness.records.registry import load_registry
+from harness.settings import Settings
+from harness.steps.catalog import Platform
+from harness.store.connection import open_store
+from nexus.flows.catalog import CATALOG
+from tests.formats.stores import PRESENT, dump, nameless_world, with_the_systems_python
+from tests.world import Feature
+
+TICKETS = ["T-1", "T-2", "T-3", "T-4", "T-5"]
+
+
+def cast(world):
+    with_the_systems_python(world, "forge")
+    for title in "merged", "approved", "blocked", "cancelled", "queued":
+        world.play(title)
+
+
+def what_commands_say(world):
+    return {
+        name: {"show": world.show(name), "journal": world.journal(name), "logs": world.log(name)}
+        for name in TICKETS
+    }
+
+
+def make(world, folder):
+    cast(world)
+    blocked = Feature("blocked")
+    world.play("blocked", build=blocked.red + "h status set blocked --reason 'Which one?'")
+    world.openflows("tenant", "add", "repo", "--name=acme")
+    world.run("merged")
+    world.run("approved", "blocked", merge=False)
+    world.openflows("submit", "--tenant=acme", "--task=cancelled", "--task=queued")
+    world.openflows("cancel", "T-4")
+    settings = Settings(world.env)
+    with open_store(settings) as store:
+        ticket, client, talks = store.tickets.get("T-3"), store.link.client, store.talks("acme")
+        store.ledger.charge(ticket, ticket.suspended.work, 0.25, {"output": 100})
+        store.tokens.add("alice", days=36_500)
+        store.trunks.put("acme", {"lint": "0" * 40})
+        talks.put("T-1", talks.get("T-1").but(version=21, comment=7, reviews={"subject": 8}))
+        store.origins("acme").settle("label:1:1", "T-1")
+        store.schedule.announce(Crew(name="dead", host="", workers=1, limits={"forge": 1}), 1)
+        store.schedule.admit()
+        claim = Claimed(fence=1, step="plan", worker="sample:1")
+        Platform(settings, load_registry(settings), CATALOG, store).apply(
+            store.tickets.get("T-5"), claim, "forge"
+        )
+        stored = dump(client)
+    folder.mkdir(exist_ok=True)
+    (folder / "redis.jsonl").write_text(stored)
+    (folder / "said.json").write_text(json.dumps(what_commands_say(world), indent=1))
+    world.openflows("export", "acme", folder / "acme.zip")
+    world.repo.git("bundle", "create", folder / "repository.bundle", "--branches")
+
+
+if __name__ == "__main__":
+    with nameless_world() as made:
+        make(made, PRESENT)
