@@ -41,11 +41,12 @@ MAX_BUNDLE_BYTES = 64 * 1024 * 1024
 SETUP_SECONDS = 1800
 _GIT_SECONDS = 600
 
+# `setup` may install the project as editable, and few projects ignore what that leaves.
 _CHECK_OUT = f"""
 git init --quiet --template= --initial-branch="$1" --object-format="$2" .
 mkdir .git/info
 echo {OBJECTS} > .git/objects/info/alternates
-echo /{CONTRACT_FILE} > .git/info/exclude
+printf '%s\\n' /{CONTRACT_FILE} '*.egg-info/' > .git/info/exclude
 printf '[user]\\nname = %s\\nemail = %s\\n[gc]\\nauto = 0\\n' "$3" "$4" >> .git/config
 [ -z "$5" ] || printf %s "$5" > .git/shallow
 cat > .git/packed-refs

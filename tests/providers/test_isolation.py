@@ -235,3 +235,9 @@ def test_setup_names_the_host_that_was_refused(clone, index):
     assert (failure.refused, index.seen) == ((index.name,), [])
     assert f"It asked for {index.name}, which `workspace.egress` does not list." in str(failure)
     assert type(failure.as_error()) is Obstacle
+
+
+def test_what_an_editable_install_leaves_is_not_committed(clone):
+    assert not clone.set_up(RepoConfig(setup="mkdir -p a/a.egg-info && touch a/a.egg-info/x"))
+
+    assert run(clone, "touch new.py; git add --all; git status --porcelain") == "A  new.py\n"
