@@ -4,18 +4,24 @@ VENV := .venv
 BIN := $(VENV)/bin
 TOOLS := .tools
 
-.PHONY: demo test faults lint lock tools system
+.PHONY: demo test test-live faults lint lock tools system
 
 demo: $(VENV)/.product
 	$(BIN)/openflows demo
 
-# Tests often wait, so there is one more process than there are cores.
-test: $(VENV)/.development
-	$(BIN)/pytest --numprocesses=$$(($$(nproc) + 1)) --dist=worksteal $(ARGS)
+# Tests often wait, so two share each core.
+PYTEST := $(BIN)/pytest --numprocesses=$$((2 * $$(nproc))) --dist=worksteal
 
-# The long part of the fault suite. Its runs often wait, so two share each core. None is skipped.
+test: $(VENV)/.development
+	$(PYTEST) -m 'not live' $(ARGS)
+
+# The rest: those that drive Gitea, Docker, Chromium and the like. They need `make tools`.
+test-live: $(VENV)/.development
+	$(PYTEST) -m live $(ARGS)
+
+# The long part of the fault suite. None is skipped.
 faults: $(VENV)/.development
-	CI=true FAULT_RUNS=200 $(BIN)/pytest --numprocesses=$$((2 * $$(nproc))) tests/faults/test_seeded_runs.py $(ARGS)
+	CI=true FAULT_RUNS=200 $(PYTEST) tests/faults/test_seeded_runs.py $(ARGS)
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -28,6 +29,8 @@ settings.load_profile("seeded")
 
 # A shell ignores Ctrl-C for a job in the background, and the product would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+LIVE = {"gitea", "docker", "docker_daemon", "coder", "unleash", "browser"}  # fixtures and cases
 
 # No test may find, let alone spend, the credentials of whoever runs it.
 THEIRS = ("ANTHROPIC_", "CLAUDE_", "CODER_", "DOCKER_", "GH_", "GITEA_", "GITHUB_", "OPENAI_")
@@ -101,6 +104,16 @@ def pytest_generate_tests(metafunc):
 
 def pytest_addoption(parser):
     parser.addoption("--cold", action="store_true", help="start every `openflows` afresh")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`live` is for what drives a third party's server, browser or toolchain."""
+    for item in items:
+        cases = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        needs = {*item.fixturenames, *(case for case in cases if isinstance(case, str))}
+        if needs & LIVE or item.path.is_relative_to(Path(__file__).with_name("live")):
+            item.add_marker("live")
 
 
 @pytest.fixture(scope="session")

@@ -70,7 +70,7 @@ _EVENTS = (
 
 @contextmanager
 def gitea_server():
-    require(GITEA.exists(), "the Gitea that `make tools` installs")
+    require(GITEA.exists(), "Gitea, from `make tools` with micromamba")
     program("git")
     user = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
     # In /tmp, since that user may be unable to enter the checkout, or TMPDIR.

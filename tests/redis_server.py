@@ -17,7 +17,7 @@ _VALKEY = Path(__file__).parents[1] / ".tools/valkey/bin/valkey-server"
 def server_program(brand):
     if brand == "redis":
         return program("redis-server")
-    return require(_VALKEY.exists() and str(_VALKEY), "Valkey, from `make tools`")
+    return require(_VALKEY.exists() and str(_VALKEY), "Valkey, from `make tools` with micromamba")
 
 
 def certificate(folder, address):

@@ -71,7 +71,7 @@ def toolchain(runner):
             run = "node --test --test-reporter=junit --test-reporter-destination={report}"
             return of(mounts_of("node"), run)
         case "go":
-            return of(mounts_of("go"), "go test -json ./...", "go-json")
+            return of(mounts_of("go"), "go test -vet=off -json ./...", "go-json")
         case "cargo":
             program("cc")
             run = "cargo test --offline --workspace --no-fail-fast"

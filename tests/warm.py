@@ -33,7 +33,7 @@ def warm_starts():
     class Warm(subprocess.Popen):
         def _execute_child(self, argv, *usual):
             cwd, env, pipes = usual[4], usual[5], usual[9:15]
-            request = json.dumps([argv, str(cwd), env]).encode()
+            request = json.dumps([argv, cwd, env], default=str).encode()
             is_plain = env.get("LANG") == _LANG and not any(
                 name.startswith(("PYTHON", "LC_")) for name in env
             )

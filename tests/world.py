@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.manual.reference import missing_from_output
 from tests.repository import PYTHON_MOUNTS, RATES, Repository
 from tests.warm import OPENFLOWS
 
@@ -47,10 +48,13 @@ class Result:
 
 def wait_until(holds, what, seconds=90):
     deadline = time.monotonic() + seconds
-    while not (value := holds()):
+    while True:
+        asked = time.monotonic()
+        if value := holds():
+            return value
         assert time.monotonic() < deadline, f"never saw: {what}"
-        time.sleep(0.1)
-    return value
+        # A costly question is asked less often, or it would slow down what it waits for.
+        time.sleep(min(0.05 + 3 * (time.monotonic() - asked), 0.5))
 
 
 def put(files):
@@ -118,6 +122,7 @@ class World:
             "workspace": {"mounts": [*PYTHON_MOUNTS, str(self.plays)]},
             "limits": {},
             "retention": {},
+            "learning": {},
             "merge": {},
         }
         self.configure()
@@ -177,6 +182,9 @@ class World:
 
     def finish(self, process, seconds=200):
         out, err = process.communicate(timeout=seconds)
+        words = process.args[len(self.command) :]
+        if "--json" in words and out:  # so every scenario holds the output to its promise
+            assert not missing_from_output(words, json.loads(out))
         return Result(process.returncode, out, err)
 
     def show(self, ticket="T-1"):
@@ -204,7 +212,8 @@ class World:
         found = {}
         for entry in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
-                about = f"{(entry / 'cmdline').read_text()} {(entry / 'cwd').readlink()}/"
+                words = os.fsdecode((entry / "cmdline").read_bytes())
+                about = f"{words} {(entry / 'cwd').readlink()}/"
                 if f"{self.root}/" in about and int(entry.name) != os.getpid():
                     found[int(entry.name)] = " ".join(about.replace("\0", " ").split())[:300]
         return found

@@ -34,8 +34,8 @@ def main() -> None:
     try:
         sys.exit(app(prog_name="openflows", standalone_mode=False))
     except typer.TyperException as error:
-        if error.format_message():
-            _complain(f"{error.format_message()} See `openflows --help`.")
+        if said := error.format_message():
+            _complain(f"{said}{'.' * (said[-1] not in '.?)')} See `openflows --help`.")
         sys.exit(2)
     except OpenFlowsError as error:
         _complain(str(error))

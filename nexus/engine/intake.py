@@ -60,12 +60,10 @@ def submit(
     *,
     base: str = "",
     flow: str = "change",
-    ticket_id: str = "",
     issue: int = 0,
-    label: str = "",
 ) -> Ticket:
-    ticket = draft(tenant, host, task, ticket_id or platform.store.tickets.next_id(), base, flow)
-    return platform.apply(ticket.but(issue=issue, label=label), Submitted(), actor)
+    ticket = draft(tenant, host, task, platform.store.tickets.next_id(), base, flow)
+    return platform.apply(ticket.but(issue=issue), Submitted(), actor)
 
 
 def submit_once(

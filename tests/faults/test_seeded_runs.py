@@ -1,7 +1,7 @@
 """Two tickets go through a fleet that is harmed three times on the way. A seed says how and where.
 
 Two of the three come in turn from a shuffled list of every point with every one of the main harms,
-so a hundred runs or so cover it. `make faults` does 200 runs, and `make test` the first few.
+so a hundred runs or so cover it. `make faults` does 200 runs, and the tests the first few.
 """
 
 import os
@@ -175,7 +175,10 @@ def go_through(request, make_fleet, place, faults, seed=0):
     return fleet
 
 
-@pytest.mark.parametrize("seed", range(RUNS))
+@pytest.mark.parametrize(
+    "seed",
+    [pytest.param(n, marks=[pytest.mark.live] * (plan_of(n)[0] == "gitea")) for n in range(RUNS)],
+)
 def test_nothing_is_lost_doubled_or_left_behind(request, make_fleet, seed):
     place, faults = plan_of(seed)
     print(f"In a {place}: {faults}")

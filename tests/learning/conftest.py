@@ -7,12 +7,6 @@ from nexus.flows.catalog import CATALOG
 
 
 @pytest.fixture
-def world(world):
-    world.registry["learning"] = {}
-    return world
-
-
-@pytest.fixture
 def platform(home, store):
     """With no worker, so that tickets stay as they are put."""
     store.tenants.add(Tenant(name="acme", path="/nowhere", base="trunk"))

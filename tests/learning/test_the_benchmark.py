@@ -222,6 +222,7 @@ def test_scripted_runs_never_mix_with_real_ones(platform):
         comparing.compare(runs[:1], runs[1:2])
 
 
+@pytest.mark.live
 def test_the_board_charts_the_trend_and_a_lesson_is_decided_there(world):
     hostile = "<img src=x onerror=hacked=1>"
     fill(world, hostile)

@@ -3,6 +3,7 @@
 import base64
 import shlex
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.operations.board import API, serving
@@ -13,6 +14,7 @@ HOSTILE = "<img src=x onerror=hacked=1>"
 DOT = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
 
 
+@pytest.mark.live
 def test_its_plan_is_approved_and_its_graph_scores_and_pictures_are_drawn(world):
     product, held = Product(world), world.hold("here")
     shots = f"base64 -d <<< {DOT} > $PICTURES/a.png; echo '<script>' > $PICTURES/b.png"

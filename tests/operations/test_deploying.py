@@ -26,7 +26,7 @@ class Deployment:
     """A copy of `deploy/`, with the three files that its manual asks for."""
 
     def __init__(self, folder):
-        require(COMPOSE.exists(), "Docker Compose, from `make tools`")
+        require(COMPOSE.exists(), "Docker Compose, from `make tools` with micromamba")
         own = shutil.ignore_patterns("*.env", "registry.json", "*.override.yaml")
         self.folder = Path(shutil.copytree(ROOT / "deploy", folder / "deploy", ignore=own))
         self.env = {"PATH": os.defpath, "HOME": str(folder), "DOCKER_HOST": "unix:///nowhere"}
@@ -69,6 +69,7 @@ def test_compose_has_no_default_secret_and_publishes_only_on_loopback(tmp_path):
         assert f"{missing} is missing a value: put it in .env" in compose.attempt("config").stderr
 
 
+@pytest.mark.live
 def test_the_containers_merge_a_ticket_and_a_backup_brings_it_back(tmp_path, world):
     compose = Deployment(tmp_path)
     world.play("weeks")

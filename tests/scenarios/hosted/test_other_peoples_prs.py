@@ -113,7 +113,7 @@ def test_its_own_prs_are_not_reviewed_a_second_time(project):
 
 def test_the_documented_workflow_passes_actionlint():
     actionlint = ROOT / ".tools/conda/bin/actionlint"
-    require(actionlint.exists(), "actionlint, from `make tools`")
+    require(actionlint.exists(), "actionlint, from `make tools` with micromamba")
     [workflow] = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/review.md").read_text())
 
     done = subprocess.run([actionlint, "-"], input=workflow, capture_output=True, text=True)

@@ -1,0 +1,271 @@
+"""The manual's examples, typed as they stand. Only keys, servers and the agents are the tests'."""
+
+import json
+import shutil
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from nexus.demo.discovery import EVIDENCE, SAMPLE
+from tests.discovery import shed_in
+from tests.formats import team
+from tests.formats.stores import with_the_systems_python
+from tests.github_double import github_site
+from tests.hosting.listener import listener
+from tests.learning.cast import add_suite
+from tests.manual.pages import PAGES, Reader, block, blocks
+from tests.operations.board import serving
+from tests.packages import Registry
+from tests.product import PLAN, Product, node, observe, opinion, submit
+from tests.programs import program
+from tests.redis_server import RedisServer
+from tests.tracking.double import linear_double
+from tests.world import Feature
+
+# Those that would change this machine, or need a server or a workspace.
+TESTED_ELSEWHERE = {
+    ("README", "make demo"): "live/test_installing.py",
+    ("getting-started", "pipx install"): "live/test_installing.py",
+    ("deploying", "systemctl"): "operations/test_deploying.py",
+    ("deploying", "docker compose"): "operations/test_deploying.py",
+    ("workspaces", "docker build"): "docker_daemon.py",
+    ("workspaces", "coder templates"): "providers/test_coder.py",
+    ("tools", "review observe"): "scenarios/test_tools_in_a_review.py",
+    ("integrations", "OPENFLOWS_LIVE"): "live/github/test_real_github.py",
+    ("CONTRIBUTING", "make lint"): "../.ci/run",
+}
+TYPED = []
+
+
+def example(page, words):
+    TYPED.append((page, words))
+    return pytest.mark.parametrize("reader", [(page, words)], indirect=True, ids=[page])
+
+
+@pytest.fixture
+def reader(request, world):
+    return Reader(world, block(*request.param))
+
+
+@pytest.fixture
+def moved(world):
+    """The tenants of an installation that has been at work."""
+    repositories = team.restore(world, team.SAMPLES[-1])
+    world.repo = repositories["repo"]
+    return repositories
+
+
+def test_no_example_is_left_out():
+    covered = {block(*example) for example in (*TYPED, *TESTED_ELSEWHERE)}
+
+    assert [text for page in PAGES for text in blocks(page, "sh") if text not in covered] == []
+    assert all((Path(__file__).parents[1] / name).exists() for name in TESTED_ELSEWHERE.values())
+
+
+@example("README", "openflows init")
+def test_a_first_ticket(world, reader):
+    world.play("Accept weeks in durations", **Feature("weeks").play)
+    with Registry(world.root / "packages").running() as packages:
+        packages.add_pytest()
+        world.configure(workspace={"egress": [packages.host]})
+        index = f"--index-url {packages.url}/simple\n"
+        world.repo.commit({"openflows.toml": None, "requirements.txt": index})
+
+        assert reader.types() == [0, 0, 3, 0, 0]
+
+    assert (world.repo.path / "weeks.py").exists()
+
+
+@example("getting-started", "openflows doctor")
+def test_looking_around(reader):
+    assert reader.types() == [0, 0, 0]
+    assert "merged" in reader.said
+
+
+@example("getting-started", "openflows inbox")
+def test_answering(world, reader):
+    asks = "grep -q 'seven days' || { h status set blocked --reason 'How long?'; exit; }\n"
+    world.play("weeks", plan=asks + Feature("weeks").play["plan"])
+    assert world.run("weeks").states == ["blocked"]
+
+    assert reader.types() == [0, 0, 0, 0]
+    assert world.states() == ["merged"]
+
+
+@example("review", "--no-model")
+def test_a_review(world, reader):
+    weeks = Feature("weeks")
+    world.repo.git("branch", "--move", "main")
+    world.repo.git("switch", "--create", "my-branch")
+    world.repo.commit({weeks.test_file: weeks.test, "weeks.py": "def answer():\n    return 1\n"})
+
+    assert reader.types() == [0]
+
+
+@example("code-hosts", "tenant add")
+def test_binding_a_repository(world, reader):
+    with github_site(world.root / "github") as site:
+        site.fill(world.repo)
+        world.env |= site.environ
+        login = {"TOKEN=...": f"TOKEN={world.env.pop('GITHUB_TOKEN')}"}
+
+        assert reader.types(login | {"acme/shop": site.name}) == [0, 0, 0]
+
+
+@example("goals", "openflows build")
+def test_a_goal_waits_for_a_yes(world, reader):
+    reader.folder, product = world.root, Product(world)
+    product.from_nothing()
+    pages = [{"name": "loads", "run": 'browse "$PRODUCT_URL"', "tools": ["browser"]}]
+    product.plan |= {
+        "kind": "web-page",
+        "hard_checks": pages,
+        "server": {"run": "serve", "port": 8000},
+    }
+    product.play("A waitlist page with an admin view")
+
+    assert reader.types() == [0, 3]
+    assert "openflows approve T-1" in reader.said
+
+
+@example("goals", "openflows tweak")
+def test_a_tweak(world, moved, reader):
+    product = Product(world)
+    with_the_systems_python(world, "sentinel")
+    criteria = [*PLAN["criteria"], {"id": "AC3", "text": "gamma answers 1."}]
+    product.play(
+        "Show the date beside each address",
+        plan_tweak=submit({"criteria": criteria, "tickets": [node("gamma")]}),
+        supervise=observe("AC3", "gamma") + opinion(8),
+    )
+
+    assert reader.types() == [3]
+    assert "delivered" in reader.said
+
+
+@example("discovery", "openflows discover")
+def test_a_discovery(world, reader):
+    with shed_in(world) as shed:
+        reader.folder = shed.repo.path
+        for name in EVIDENCE:
+            shutil.copy(SAMPLE / name, reader.folder)
+
+        assert reader.types() == [3, 0, 0, 3]
+        assert "Which opportunity" in reader.said
+
+
+@example("linear", "openflows doctor")
+def test_linear(world, moved, reader):
+    world.registry |= json.loads(blocks("linear", "json")[0])
+    world.configure()
+    with linear_double() as linear:
+        world.env |= linear.environ
+
+        assert reader.types({"KEY=...": f"KEY={world.env.pop('LINEAR_API_KEY')}"}) == [0, 0, 0]
+
+
+@example("library", "library init")
+def test_editing_the_library(world, reader):
+    del world.env["OPENFLOWS_HOME"]
+    world.env["EDITOR"] = "sed -i $aBriefly."
+
+    assert reader.types() == [0, 0, 0, 0]
+    assert world.openflows("library", "status", "--json").json["edited"] == ["forge/rules.md"]
+
+
+@example("library", "openflows submit")
+def test_having_the_library_changed(world, reader):
+    world.library()
+
+    assert reader.types() == [0]
+    assert world.show()["tenant"] == "library"
+
+
+@example("learning", "schedule add")
+def test_schedules(world, reader):
+    world.openflows("tenant", "add", "repo")
+
+    assert reader.types() == [0] * 5
+    listed = world.openflows("schedule", "list", "--json").json["schedules"]
+    assert sorted(each["name"] for each in listed) == ["review", "weekly"]
+
+
+@example("learning", "openflows stats")
+def test_stats(moved, reader):
+    assert reader.types({"--days 30": "--days 36500"}) == [0, 0]
+    assert '\n"forge",' in reader.said
+
+
+@example("benchmark", "bench compare")
+def test_the_benchmark(world, moved, reader):
+    add_suite(world, "alpha")
+
+    assert reader.types() == [0, 0, 0]
+
+
+@example("benchmark", "bench derive")
+def test_a_suite_of_ones_own(world, reader):
+    weeks = Feature("weeks")
+    world.play("weeks")
+    code = "def answer():\n    return 1\n"
+    world.repo.commit({weeks.test_file: weeks.test, "weeks.py": code}, "weeks")
+    reader.folder = world.root
+    world.repo.path.rename(world.root / "shop")
+
+    assert reader.types() == [0, 0, 0]
+    assert world.openflows("bench", "history", "--json").json["runs"][0]["solved"] == 1
+
+
+@example("board", "token add")
+def test_tokens(reader):
+    assert reader.types() == [0, 0, 0]
+    assert "/?token=" in reader.said
+
+
+@example("board", "curl")
+def test_the_api(world, reader):
+    program("curl")
+    world.play("weeks")
+    version = world.run("weeks", merge=False).ticket["version"]
+    with serving(world) as board:
+        world.env["TOKEN"] = board.token
+
+        assert reader.types({"localhost:8040": board.url, " 21}": f" {version}}}"}) == [0, 0]
+        board.reaches("merged")
+
+
+@example("monitoring", "apprise")
+def test_notifications(reader):
+    with listener() as inbox:
+        theirs = "ntfys://ntfy.example.com/openflows mailtos://user:password@example.com"
+
+        assert reader.types({theirs: inbox.url.replace("http", "json")}) == [0, 0, 0]
+        assert json.loads(inbox.requests[0].body)["message"] == "Test"
+
+
+@pytest.fixture
+def redis_url():
+    with tempfile.TemporaryDirectory() as folder, closing(RedisServer(folder)) as server:
+        yield server.url
+
+
+@example("fleet", "openflows worker")
+def test_a_fleet(world, reader, redis_url):
+    world.env["OPENFLOWS_REDIS_URL"] = redis_url
+    world.openflows("tenant", "add", "repo", "--name=shop")
+    theirs = "rediss://:PASSWORD@redis.internal:6379?ssl_ca_certs=/etc/ssl/redis-ca.pem"
+
+    assert reader.types({theirs: redis_url}) == [0, 0, 0, 0]
+
+
+@example("fleet", "openflows export")
+def test_moving_a_tenant(world, reader, redis_url):
+    world.openflows("tenant", "add", "repo", "--name=shop")
+    world.openflows("submit", "--tenant=shop", "--task=weeks")
+
+    assert reader.types({"URL=...": f"URL={redis_url}"}) == [0, 0, 0, 0]
+    assert world.states() == []
+    world.env["OPENFLOWS_REDIS_URL"] = redis_url
+    assert world.states() == ["queued"]
