@@ -1,4 +1,4 @@
-# A real Unleash. It asks for Node 22, but runs on Debian's 20, with Debian's PostgreSQL.
+# A real Unleash. It asks for Node 22, but runs on 20, with Debian's PostgreSQL.
 
 UNLEASH_TOOLS := $(TOOLS)/unleash/.installed
 
