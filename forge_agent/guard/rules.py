@@ -3,13 +3,17 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from subprocess import SubprocessError
 from typing import NamedTuple
 
+from forge_agent.guard import aside
 from forge_agent.guard.shell import UNKNOWN, Invocation, Unreadable, resolved
 from forge_agent.guard.wrappers import everything_started
 from harness.workspaces.protocol import HOME, REPO
 
 MAX_COMMAND_CHARACTERS = 200_000
+_SHORT = 500
+_MAY_GROW = re.compile(r"[${]")
 
 
 class Rule(NamedTuple):
@@ -62,6 +66,18 @@ def broken_rule(command: str, *, own_redis: bool = False, cwd: str = REPO) -> Ru
     """`own_redis`: the repository declares a Redis of its own among its services."""
     if len(command) > MAX_COMMAND_CHARACTERS:
         return UNREADABLE
+    # Most commands are short and expand to nothing more, so they need not wait for a process.
+    if len(command) + len(cwd) <= _SHORT and not _MAY_GROW.search(command):
+        return first_broken(command, own_redis, cwd)
+    try:
+        found = aside.ask(command, own_redis, cwd)
+    except SubprocessError:
+        return UNREADABLE
+    return Rule(*found) if found else None
+
+
+def first_broken(command: str, own_redis: bool = False, cwd: str = REPO) -> Rule | None:
+    """With no limit on what the reading costs."""
     variables = {"HOME": HOME, "PWD": cwd, "IFS": " "}
     try:
         for call in everything_started(command, variables):

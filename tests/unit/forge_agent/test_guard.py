@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from forge_agent.guard.rules import Rule, broken_rule
+from forge_agent.guard import aside
+from forge_agent.guard.rules import PUSH, UNREADABLE, Rule, broken_rule, first_broken
 from tests.world import OPENFLOWS
 
 REFUSED = {
@@ -157,7 +158,7 @@ PIECES = [
 @settings(max_examples=500)
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
 def test_any_text_gets_an_answer(command):
-    assert isinstance(broken_rule(command), Rule | None)
+    assert isinstance(first_broken(command), Rule | None)
 
 
 def test_the_command_line_asks_the_same_guard():
@@ -180,3 +181,25 @@ def test_the_command_line_asks_the_same_guard():
 )
 def test_defaults_settings_and_comments_hide_nothing(command, rule):
     assert broken_rule(command).name == rule
+
+
+def test_a_command_that_may_be_costly_gets_the_same_answers():
+    script = f"cat > notes.md <<'END'\n{'| a | b |' * 500}\nEND\n"
+
+    assert broken_rule(script) is None
+    assert broken_rule(script + "git push -f") == PUSH
+    assert broken_rule("redis-cli get $KEY", own_redis=True) is None
+    assert broken_rule("rm -rf $PWD", cwd="/tmp/\udcff") is None
+
+
+@pytest.mark.parametrize(
+    "command", ["a=xx;" + "a=$a$a;" * 27, "a|" * 4000], ids=["variable", "pipeline"]
+)
+def test_a_command_cannot_use_up_the_workers_memory(monkeypatch, command):
+    monkeypatch.setattr(aside, "MEMORY_BYTES", 100 << 20)
+    assert broken_rule(command) == UNREADABLE
+
+
+def test_a_command_cannot_use_up_the_workers_time(monkeypatch):
+    monkeypatch.setattr(aside, "CPU_SECONDS", 1)
+    assert broken_rule(")" * 100_000 + "; git push -f") == UNREADABLE
