@@ -1,6 +1,7 @@
 """`CONTRACT.md`: what a change promises. People and models write it, so layout is forgiven."""
 
 import re
+import textwrap
 from itertools import count
 from typing import Literal, cast, get_args
 
@@ -76,17 +77,15 @@ class Contract(Record):
 
 
 def parse_contract(data: bytes, place: str = "CONTRACT.md") -> Contract:
-    written = decode(data, place, MAX_CONTRACT_BYTES).splitlines()
-    if len(written) > _MAX_LINES:
-        raise BadInput(f"{place} is longer than the limit of {_MAX_LINES} lines.")
-    lines = [printable(line).rstrip() for line in written]
+    text = _as_stored(data, place)
+    lines = text.splitlines()
     try:
         spaced = [_ODD_SPACE.sub(lambda match: match[1] or " ", line) for line in lines]
         parts = sections(spaced, _TITLES, one_line=_ONE_LINE)
         stated = _take_kinds(parts)
         _require_every_part(parts)
         return Contract(
-            text="\n".join(lines).strip() + "\n",
+            text=text,
             goal=_prose(parts["Goal"]),
             kind=_kind(stated),
             criteria=_criteria(parts),
@@ -97,6 +96,16 @@ def parse_contract(data: bytes, place: str = "CONTRACT.md") -> Contract:
         )
     except ValueError as error:
         raise BadInput(f"{place}: {error}.") from error
+
+
+def _as_stored(data: bytes, place: str) -> str:
+    """Every later step reads this text again, so it is also the one that is read now."""
+    written = decode(data, place, MAX_CONTRACT_BYTES).splitlines()
+    if len(written) > _MAX_LINES:
+        raise BadInput(f"{place} is longer than the limit of {_MAX_LINES} lines.")
+    text = textwrap.dedent("\n".join(printable(line).rstrip() for line in written))
+    # It may have grown, by its last newline and by what stands for control characters.
+    return decode(text.strip("\n").encode() + b"\n", place, MAX_CONTRACT_BYTES)
 
 
 def _require_every_part(parts: dict[str, list[str]]) -> None:

@@ -1,3 +1,4 @@
+import textwrap
 import time
 from contextlib import suppress
 
@@ -52,6 +53,16 @@ def test_the_stored_text_does_not_depend_on_the_editor():
     assert parse_contract(saved) == read()
 
 
+@pytest.mark.parametrize("margin", ["  ", "    ", "\t"])
+def test_an_indented_contract_is_stored_so_that_it_can_be_read_again(margin):
+    assert parse_contract(textwrap.indent(written(), margin).encode()) == read()
+
+
+def test_a_contract_that_would_be_too_large_once_stored_is_refused_at_once():
+    with pytest.raises(BadInput, match="limit of 64 KiB"):
+        read(risks="\a" * 30_000)
+
+
 def test_what_pasting_adds_is_not_read():
     contract = read(goal="\x1b[32mWeeks.\x1b[0m", files="-\xa0`a\xa0b`\xa0and\xa0`c`")
     assert (contract.goal, contract.files) == ("Weeks.", ("a\xa0b", "c"))
@@ -102,6 +113,7 @@ def restyled(draw):
 @given(restyled())
 def test_layout_makes_no_difference(data):
     contract = parse_contract(data)
+    assert parse_contract(contract.text.encode()) == contract
     assert (contract.goal, contract.kind) == ("Weeks work.", "docs")
     assert (contract.security, contract.risks) == ("None.", "Few.")
     assert [(each.id, each.text[:4], each.tests) for each in contract.criteria] == [
@@ -334,8 +346,10 @@ PLACES = ["goal", "acceptance_criteria", "files", "test_changes"]
 @settings(max_examples=400)
 @given(st.sampled_from(PLACES), st.lists(st.sampled_from(PIECES), max_size=30))
 def test_any_text_is_read_or_refused(place, pieces):
+    contract = None
     with suppress(BadInput):
-        read(**{place: "".join(pieces)})
+        contract = read(**{place: "".join(pieces)})
+    assert not contract or parse_contract(contract.text.encode()) == contract
 
 
 @pytest.mark.parametrize("place", PLACES)
