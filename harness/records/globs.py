@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import takewhile
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -16,6 +18,8 @@ _MAX_LENGTH = 1024
 _WILD = re.compile(r"[*?\[]")
 _ALTERNATIVES = re.compile(r"\{[^{},]*,[^{}]*\}")
 
+_Pieces = tuple[str, ...]
+
 
 class Globs:
     """`.gitignore` patterns, except that a plain name means the one at the repository's root.
@@ -25,17 +29,35 @@ class Globs:
 
     def __init__(self, patterns: Iterable[str]) -> None:
         self._patterns = {_pieces(pattern) for pattern in patterns}
+        # A contract may list thousands, so each is tried only below the folders that it names.
+        self._by_stem: dict[_Pieces, list[_Pieces]] = defaultdict(list)
+        for pieces in self._patterns:
+            self._by_stem[_stem(pieces)].append(pieces)
 
     def __contains__(self, path: str) -> bool:
         names = tuple(unicodedata.normalize("NFC", path).split("/"))
-        return names in self._patterns or any(_covers(each, names) for each in self._patterns)
+        return names in self._patterns or any(_covers(each, names) for each in self._above(names))
+
+    def _above(self, names: _Pieces) -> Iterator[_Pieces]:
+        for depth in range(len(names) + 1):
+            yield from self._by_stem.get(names[:depth], ())
+
+    def pairs(self, others: "Globs") -> Iterator[tuple[_Pieces, _Pieces]]:
+        """Each of the others, after each of these that begins no deeper on the same way."""
+        return ((own, other) for other in others._patterns for own in self._above(_stem(other)))
 
 
 @lru_cache(maxsize=4096)
 def may_overlap(these: tuple[str, ...], those: tuple[str, ...]) -> bool:
     """Could one path match both lists? Between two wildcards, the answer leans towards yes."""
-    theirs = [_pieces(pattern) for pattern in those]
-    return any(_meet(one, other) for one in map(_pieces, these) for other in theirs)
+    ours, theirs = Globs(these), Globs(those)
+    return any(_meet(one, other) for one, other in ours.pairs(theirs)) or any(
+        _meet(one, other) for other, one in theirs.pairs(ours)
+    )
+
+
+def _stem(pieces: _Pieces) -> _Pieces:
+    return tuple(takewhile(lambda piece: not _WILD.search(piece), pieces))
 
 
 def _meet(one: tuple[str, ...], other: tuple[str, ...]) -> bool:

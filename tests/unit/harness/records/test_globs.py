@@ -1,9 +1,11 @@
 import time
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.records import globs
 from harness.records.globs import Globs, check_glob, may_overlap
 
 
@@ -89,3 +91,14 @@ def test_any_name_matches_itself_and_upsets_nothing(name):
 )
 def test_whether_two_claims_may_name_one_file(one, other, overlap):
     assert may_overlap((one,), (other,)) == may_overlap((other,), (one,)) == overlap
+
+
+def test_long_lists_are_not_compared_pair_by_pair(monkeypatch):
+    these, those = (tuple(f"src/{side}{n}/*.py" for n in range(200)) for side in "ab")
+    fits = Mock(wraps=globs._fits)
+    monkeypatch.setattr(globs, "_fits", fits)
+
+    assert not may_overlap(these, those)
+    assert may_overlap(these, (*those, "src/a7/x.py"))
+    assert "src/a7/x.py" in Globs(these)
+    assert fits.call_count < 20
