@@ -121,7 +121,11 @@ class _Archive:
 
     def _read(self, member: str, limit: int) -> bytes:
         try:
-            size = self._archive.getinfo(member).file_size
+            entry = self._archive.getinfo(member)
+            size = entry.file_size
+            # The other methods are unpacked whole, whatever size the entry claims.
+            if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise self._damaged(f"{member} is not compressed as `openflows export` does it")
             if size > limit:
                 raise self._damaged(f"{member} is larger than the limit of {limit >> 20} MiB")
             with self._archive.open(member) as file:

@@ -1,0 +1,16 @@
+"""A file that `import` refuses before it touches the store."""
+
+import zipfile
+
+import pytest
+
+from harness.errors import BadInput
+from nexus.engine.archives import import_
+
+
+def test_an_entry_that_could_unpack_to_any_size_is_not_opened(tmp_path):
+    with zipfile.ZipFile(tmp_path / "acme.zip", "w", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("manifest.json", "{}")
+
+    with pytest.raises(BadInput, match=r"manifest\.json is not compressed as"):
+        import_(None, tmp_path / "acme.zip")
