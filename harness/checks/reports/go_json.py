@@ -1,5 +1,6 @@
 """The events of `go test -json`."""
 
+import io
 import json
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from harness.records.evidence import Outcome, TestResult
 
 _ENDINGS: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
+_MAX_LINE_BYTES = 1 << 20  # Go splits long output over many events
 
 
 def parse(document: bytes) -> Iterator[TestResult]:
@@ -50,7 +52,10 @@ def parse(document: bytes) -> Iterator[TestResult]:
 
 
 def _events(document: bytes) -> Iterator[dict[str, str]]:
-    for line in document.splitlines(keepends=True):
+    # Not `splitlines`, which also breaks at a lone CR, and the limit on lines counts no such one.
+    for line in io.BytesIO(document):
+        if len(line) > _MAX_LINE_BYTES:
+            raise ValueError(f"it has a line of more than {_MAX_LINE_BYTES >> 20} MiB")
         try:
             event = json.loads(line)
         except (ValueError, RecursionError) as error:

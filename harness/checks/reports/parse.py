@@ -13,6 +13,7 @@ MAX_TESTS = 500_000
 _MAX_PARTS = 2_000_000  # each costs far more memory than the bytes that spell it
 _RUNNERS_FRAME = re.compile(r"\s+(?=\S).*(node_modules/|\bnode:[\w/]+:\d|\(<anonymous>\))")
 _MESSAGES = 200  # failures that keep their text
+_ENDS = 100_000  # of a message, how much is looked at from either end
 
 _PARSERS: Mapping[str, Callable[[bytes], Iterator[TestResult]]] = {
     "junit": junit.parse,
@@ -61,6 +62,8 @@ def _tidy(test: TestResult) -> TestResult:
 
 def _gist(message: str) -> str:
     """Python says what went wrong at the end; Node and Go say it first, above a long stack."""
+    if len(message) > 2 * _ENDS:  # in XML, its lines were not counted
+        message = f"{message[:_ENDS]}\n{message[-_ENDS:]}"
     lines = [line for line in message.split("\n") if not _RUNNERS_FRAME.match(line[:1000])]
     text = printable("\n".join(lines)).strip()
     return text if len(text) <= 1500 else f"{text[:500]}\n…\n{text[-997:]}"

@@ -254,3 +254,15 @@ def test_a_mangled_report_is_refused_or_gives_distinct_printable_ids(report, dat
 
     assert len({test.id for test in tests}) == len(tests)
     assert all(test.id.isprintable() for test in tests)
+
+
+@pytest.mark.parametrize("unit", ["x\r", "[],"])
+def test_a_go_report_cannot_get_round_the_limit_on_lines(unit):
+    with pytest.raises(ValueError, match="a line of more than 1 MiB"):
+        read("go-json", unit * 600_000 + "\n" + SAMPLES["go-json"])
+
+
+def test_a_huge_message_keeps_both_its_ends():
+    said = "first\n" + "more\n" * 50_000 + "last"
+    [test] = read("junit", junit(case("a", f"<failure>{said}</failure>")))
+    assert (test.message[:10], test.message[-9:]) == ("first\nmore", "more\nlast")
