@@ -117,7 +117,8 @@ class Ticket(Record):
     trial: Trial | None = None
 
     lineage: tuple[str, ...] = ()  # from the goal that it serves down to its parent
-    caused_by: str = ""
+    caused_by: str = ""  # for people
+    purpose: tuple[str, ...] = ()  # what its filer knows it by, such as a story and its version
     stands_alone: bool = False  # it outlives its parent, unless that is cancelled
     waits_for: tuple[str, ...] = ()  # siblings that must succeed before it starts
     holds_up: tuple[str, ...] = ()  # the siblings that wait for it

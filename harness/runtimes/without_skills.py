@@ -23,7 +23,11 @@ def main() -> None:
         f"[[skills.config]]\npath = {json.dumps(path, ensure_ascii=False)}\nenabled = false\n"
         for path in found
     )
-    Path(os.environ["CODEX_HOME"], "config.toml").write_bytes("".join(entries).encode())
+    try:
+        Path(os.environ["CODEX_HOME"], "config.toml").write_bytes("".join(entries).encode())
+    except UnicodeEncodeError:
+        odd = min(path for path in found if path.encode(errors="replace").decode() != path)
+        sys.exit(f"Cannot switch off the skill {odd!a}, whose path is not UTF-8. Rename it.")
     os.execv(sys.argv[1], sys.argv[1:])
 
 

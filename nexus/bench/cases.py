@@ -80,6 +80,7 @@ def _ticket(attempt: Attempt, suite: Suite, case: Case, name: str) -> Ticket:
         library=run.library,
         trial=Trial(within=(*run.lineage, run.id), repository=str(folder)),
         caused_by=f"The case {case.name} of {run.id}",
+        purpose=("case", case.name),
         goal_usd=case.usd,
     )
     if case.flow == "goal":

@@ -27,9 +27,9 @@ def score(attempt: Attempt) -> Scored:
     store, suite, run = attempt.store, suite_of(attempt), attempt.ticket
     setting, results, replies = Run.of(run).setting, [], 0
     assert setting is not None
-    cases = {f"The case {case.name} of": case for case in suite.cases}
+    cases = {case.name: case for case in suite.cases}
     for ticket in store.tickets.several(run.tenant, run.children):
-        case = cases[ticket.caused_by.rpartition(" ")[0]]
+        case = cases[ticket.purpose[1]]
         family = store.tickets.with_descendants([ticket])
         steps = [step for steps in store.ledger.by_step(family) for step in steps]
         replies += sum(step.turns for step in steps)

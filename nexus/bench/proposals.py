@@ -65,6 +65,7 @@ def _commission(attempt: Attempt) -> Commissioned | Weighed:
     ]
     if not due:
         return _weighed(attempt, sides)
+    # The numbers are those of the first delivery, which may have had more to file.
     for name, edition in zip(numbers(attempt, len(due)), itertools.cycle(due), strict=False):
         blob = attempt.store.blobs(ticket.tenant).put(edition.packed(), name)
         run = new_run(

@@ -16,10 +16,9 @@ from nexus.bench.facts import BENCH, SCORED, Run
 from nexus.bench.history import Report, report_of, scored_runs, trends
 from nexus.bench.suites import find_suite
 from nexus.cli import opening, summaries, terminal
+from nexus.cli.foreground import INTERRUPTED, wind_down, work_on
 from nexus.cli.runs import models_in_words, print_report
-from nexus.cli.working import INTERRUPTED, work_on
 from nexus.engine.crews import check_ready
-from nexus.engine.shift import tidy
 from nexus.engine.start import open_platform
 from nexus.library.adoption import bind_library
 
@@ -57,10 +56,8 @@ def run(name: str, times: int, json: bool) -> int:
             for report in reports:
                 print_report(report)
             summaries.report(store, others, json=False)
-        if status == INTERRUPTED:
-            return status
-        tidy(platform, the_store_too=not store.terms.leader())
-        return 3 if status == 3 else int(bool(others))
+        wind_down(platform, status)
+        return status if status in (3, INTERRUPTED) else int(bool(others))
 
 
 def history(suite: str, json: bool) -> None:

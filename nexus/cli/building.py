@@ -7,11 +7,10 @@ from harness.channel.call import note
 from harness.records.ticket import Ticket
 from harness.steps.catalog import Platform
 from nexus.cli import accounts, opening, summaries, terminal
-from nexus.cli.working import INTERRUPTED, work_on
+from nexus.cli.foreground import INTERRUPTED, wind_down, work_on
 from nexus.engine import decisions, goals, intake
 from nexus.engine.binding import Repository, bind
 from nexus.engine.crews import check_ready
-from nexus.engine.shift import tidy
 from nexus.engine.start import open_platform
 from nexus.flows.goal.account import account_of
 from nexus.flows.goal.facts import CRITIQUE
@@ -74,8 +73,7 @@ def _see_through(platform: Platform, goal: Ticket, json: bool) -> int:
         accounts.print_progress(account)
         terminal.say()
         summaries.report(platform.store, summaries.worth_telling(family), json=False)
-    if status != INTERRUPTED:
-        tidy(platform, the_store_too=not platform.store.terms.leader())
+    wind_down(platform, status)
     return status
 
 

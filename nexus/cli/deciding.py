@@ -11,7 +11,7 @@ from harness.store.connection import open_store
 from harness.store.shared import SharedStore
 from harness.text import one_line
 from nexus.cli import opening, summaries, terminal
-from nexus.cli.working import see_through
+from nexus.cli.foreground import see_through
 from nexus.engine import decisions
 from nexus.engine.crews import check_ready
 from nexus.engine.start import open_platform

@@ -10,12 +10,11 @@ from harness.records.events import Decided
 from harness.records.ticket import Ticket
 from harness.steps.catalog import Platform
 from nexus.cli import artifacts, opening, summaries, terminal
-from nexus.cli.working import INTERRUPTED, work_on
+from nexus.cli.foreground import INTERRUPTED, wind_down, work_on
 from nexus.engine import decisions
 from nexus.engine.binding import Repository, bind
 from nexus.engine.crews import check_ready
 from nexus.engine.discoveries import Brought, take_up
-from nexus.engine.shift import tidy
 from nexus.engine.start import open_platform
 from nexus.flows.discovery.account import Account
 from nexus.tracking.duty import Duty
@@ -52,8 +51,7 @@ def discover(repo: str, base: str, brought: Brought, json: bool) -> int:
             artifacts.print_progress(summary)
             terminal.say()
             summaries.report(platform.store, summaries.worth_telling(family), json=False)
-        if status != INTERRUPTED:
-            tidy(platform, the_store_too=not platform.store.terms.leader())
+        wind_down(platform, status)
         return status
 
 

@@ -6,7 +6,7 @@ from harness.records.lessons import ACCEPTED, LESSON
 from harness.records.ticket import PLATFORM
 from nexus.cli import opening, terminal
 from nexus.cli.choosing import one_tenant
-from nexus.cli.working import see_through
+from nexus.cli.foreground import see_through
 from nexus.engine.crews import check_ready
 from nexus.engine.start import open_platform
 from nexus.flows.retrospective.lessons import Retired

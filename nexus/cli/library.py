@@ -129,14 +129,20 @@ def check(folder: Path | None, json: bool) -> int:
     return int(bool(problems))
 
 
-def shelf(name: str, remove: str, json: bool) -> None:
+def unshelve(name: str, script: str) -> None:
+    with open_platform(opening.settings()) as platform:
+        tenant = one_tenant(platform.store, platform.settings, name)
+        table, script = platform.store.scripts(tenant.name), one_line(script, 100)
+        if not table.get(script):
+            raise BadInput(f"{tenant.name}'s shelf has no script `{script}`.")
+        table.put(script, None)
+    terminal.say(f"`{script}` is off {tenant.name}'s shelf.")
+
+
+def shelf(name: str, json: bool) -> None:
     with open_platform(opening.settings()) as platform:
         tenant = one_tenant(platform.store, platform.settings, name)
         table, uses = platform.store.scripts(tenant.name), platform.registry.learning.script_uses
-        if remove and not table.get(one_line(remove)):
-            raise BadInput(f"{tenant.name}'s shelf has no script `{one_line(remove, 50)}`.")
-        if remove:
-            table.put(one_line(remove), None)
         scripts, has_a_library = table.all(), bool(platform.store.library.standing().commit)
     if json:
         return terminal.print_json({"scripts": [script.model_dump() for script in scripts]})

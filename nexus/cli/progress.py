@@ -14,6 +14,7 @@ from harness.steps.catalog import Platform
 from nexus.cli import terminal
 from nexus.engine.batch import Observer
 from nexus.flows.discovery.agenda import TAKE_STOCK
+from nexus.views.briefs import change_of
 
 # True, and in the journal, but not news to someone who is watching.
 _QUIET = (
@@ -52,7 +53,7 @@ def progress(*, stderr: bool) -> Iterator[Observer]:
     )
 
     def observe(entries: Sequence[JournalEntry], tickets: Sequence[Ticket]) -> None:
-        routine = {ticket.id for ticket in tickets if ticket.facts.get("is_paperwork")}
+        routine = {ticket.id for ticket in tickets if change_of(ticket).is_paperwork}
         routine |= {ticket.id for ticket in tickets if ticket.trial}
         for entry in filter(is_news, entries):
             if entry.ticket not in routine or entry.state in ("merged", BLOCKED, FAILED):

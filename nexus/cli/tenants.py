@@ -31,7 +31,9 @@ def list_all(json: bool) -> None:
         troubles = {t.name: store.talks(t.name).troubles() for t in tenants}
     if json:
         listed = [
-            t.model_dump(exclude={"config"}) | {"troubles": troubles[t.name]} for t in tenants
+            t.model_dump(include={"name", "path", "base", "host", "label", "fork"})
+            | {"review_prs": t.reviews_pulls, "troubles": troubles[t.name]}
+            for t in tenants
         ]
         terminal.print_json({"tenants": listed})
     elif tenants:

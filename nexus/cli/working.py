@@ -1,7 +1,5 @@
 """`run` and `submit`."""
 
-import signal
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,21 +9,15 @@ from harness.hosts.catalog import host_for
 from harness.hosts.remote import RemoteHost
 from harness.records.change import ApprovedInAdvance
 from harness.records.tenant import Tenant
-from harness.records.ticket import PLATFORM, Ticket
-from harness.steps.catalog import Platform
+from harness.records.ticket import PLATFORM
 from nexus.cli import opening, summaries, terminal
-from nexus.cli.progress import progress, wait_out_outages
+from nexus.cli.foreground import see_through, warn_of_the_library, wind_down
 from nexus.engine import intake
-from nexus.engine.batch import work_through
 from nexus.engine.binding import Repository, bind, find_tenant
 from nexus.engine.crews import check_ready
-from nexus.engine.shift import tidy
 from nexus.engine.start import open_platform
 from nexus.liaison import duty
 from nexus.liaison.issues import take_by_hand
-from nexus.library.adoption import refusal
-
-INTERRUPTED = 130
 
 
 @dataclass(frozen=True)
@@ -88,8 +80,7 @@ def run(request: Request, json: bool) -> int:
                 "#"
             ):  # an issue that could not be taken in has no ticket to show it
                 terminal.say(trouble, stderr=True)
-        if status != INTERRUPTED:
-            tidy(platform, the_store_too=not platform.store.terms.leader())
+        wind_down(platform, status)
         return status
 
 
@@ -99,50 +90,6 @@ def _ways_in(tenant: Tenant) -> str:
     if tenant.is_hosted:
         return f"Add --issue or --task. For labelled issues: `openflows tenant add {tenant.path}`."
     return "Add one with --task."
-
-
-def see_through(
-    platform: Platform, tickets: Sequence[Ticket], json: bool, *, agents: bool = True
-) -> int:
-    """Work on the tickets in the foreground, report on them, and return the exit status."""
-    left, status = work_on(platform, tickets, json, agents=agents)
-    if left and not json:
-        terminal.say()
-    summaries.report(platform.store, summaries.worth_telling(left), json)
-    return status
-
-
-def work_on(
-    platform: Platform, tickets: Sequence[Ticket], json: bool, *, agents: bool = True
-) -> tuple[list[Ticket], int]:
-    """They and their descendants as they were left, and the exit status."""
-    store = platform.store
-    wait_out_outages(platform)
-    _warn_of_the_library(platform)
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
-            signal.signal(number, signal.default_int_handler)
-    try:
-        with progress(stderr=json) as observe:
-            while True:
-                left = work_through(platform, tickets, observe, agents=agents)
-                duty.tell(platform, left)
-                # The code host may have had news, such as a review that came while FORGE worked.
-                tickets = [store.tickets.get(ticket.id) for ticket in left]
-                if [ticket.fence for ticket in tickets] == [ticket.fence for ticket in left]:
-                    break
-        status = summaries.exit_status(tickets)
-        if status != 1 and any(ticket.work for ticket in tickets):  # paused, or sent back to FORGE
-            status = 3 if store.schedule.snapshot().paused else 1
-    except KeyboardInterrupt:
-        tickets = store.tickets.with_descendants([store.tickets.get(t.id) for t in tickets])
-        status = INTERRUPTED
-    return list(tickets), status
-
-
-def _warn_of_the_library(platform: Platform) -> None:
-    if trouble := refusal(platform.store):
-        terminal.say(trouble, stderr=True)
 
 
 def submit(repo: str, tenant_name: str, texts: list[str], base: str, json: bool) -> None:
@@ -165,7 +112,7 @@ def submit(repo: str, tenant_name: str, texts: list[str], base: str, json: bool)
             host, branch = host_for(settings, tenant), base or tenant.base
             if tenant.is_within_reach(settings.host):
                 rules_at(host.mirror, host.fetch(branch), branch, tenant.config)
-        _warn_of_the_library(platform)
+        warn_of_the_library(platform)
         person = opening.person()
         tickets = [intake.submit(platform, tenant, host, t, person, base=base) for t in tasks]
         summaries.report(platform.store, tickets, json)

@@ -1,7 +1,9 @@
 """Somebody else's pull request becomes a ticket that only reviews it."""
 
+from contextlib import suppress
 from functools import partial
 
+from harness.errors import Refusal
 from harness.hosts.api import Pull
 from harness.hosts.remote import RemoteHost
 from harness.records.change import Change, PullRequest
@@ -51,5 +53,6 @@ def _superseding(
         other for other in platform.store.tickets.open(tenant.name) if other.flow == FLOW
     ):
         if (pr := Change.of(earlier).pr) and pr.number == pull.number:
-            platform.apply(earlier, Cancelled(actor="a newer push"), PLATFORM)
+            with suppress(Refusal):  # it has just ended
+                platform.apply(earlier, Cancelled(actor="a newer push"), PLATFORM)
     return ticket.but(commits=commits)

@@ -16,6 +16,7 @@ from harness.steps.catalog import Platform
 from harness.store.shared import SharedStore
 from nexus.engine.intake import Task, draft, submit_once
 from nexus.library.adoption import in_force, library_tenant
+from nexus.views.briefs import change_of
 
 PROMOTION = Template(
     "upkeep/promotion.md", {"script": Script, "duplicates": list[Script], "tenant": str}
@@ -42,7 +43,7 @@ def promote(platform: Platform) -> None:
 
 
 def _one_is_open(store: SharedStore, library: Tenant) -> bool:
-    return any(ticket.facts.get("confined_to") for ticket in store.tickets.open(library.name))
+    return any(change_of(ticket).confined_to for ticket in store.tickets.open(library.name))
 
 
 def _file(platform: Platform, library: Tenant, tenant: str, script: Script) -> None:

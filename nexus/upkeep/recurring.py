@@ -75,20 +75,23 @@ def start(platform: Platform, tenant: Tenant, recurrence: Recurrence, origin: st
     """Unless its last ticket is still open, so that work which is stuck does not pile up."""
     store, cause = platform.store, f"The schedule {recurrence.name}"
     origins, actor = store.origins(tenant.name), f"schedule {recurrence.name}"
-    if any(ticket.caused_by == cause for ticket in store.tickets.open(tenant.name)):
+    purpose = "schedule", recurrence.name
+    if any(ticket.purpose == purpose for ticket in store.tickets.open(tenant.name)):
         origins.settle(origin, SKIPPED)
         return
     if recurrence.starts == "retrospective":
-        filed = retrospectives.look_back(platform, tenant, cause, store.now())
+        filed = retrospectives.look_back(platform, tenant, cause, store.now(), purpose=purpose)
         origins.settle(origin, filed or SKIPPED)
         return
 
     def make(name: str) -> Ticket:
         if recurrence.starts == "bench":
             suite = find_suite(store, platform.settings, recurrence.subject)
-            return new_run(store, tenant.name, suite, name).but(caused_by=cause)
-        host = host_for(platform.settings, tenant)
-        return draft(tenant, host, parse_task(recurrence.subject), name).but(caused_by=cause)
+            ticket = new_run(store, tenant.name, suite, name)
+        else:
+            host = host_for(platform.settings, tenant)
+            ticket = draft(tenant, host, parse_task(recurrence.subject), name)
+        return ticket.but(caused_by=cause, purpose=purpose)
 
     submit_once(platform, tenant.name, origin, make, actor)
 

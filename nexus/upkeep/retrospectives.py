@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from harness.records.change import Change
 from harness.records.lessons import LESSON
 from harness.records.tenant import Tenant
 from harness.records.ticket import BLOCKED, PLATFORM, Ticket
@@ -52,12 +53,17 @@ def unread(
 
 
 def is_work(ticket: Ticket) -> bool:
-    is_built = ticket.flow == "change" and not ticket.facts.get("is_paperwork")
+    is_built = ticket.flow == "change" and not Change.of(ticket).is_paperwork
     return (is_built or is_a_goal(ticket)) and not ticket.trial
 
 
 def look_back(
-    platform: Platform, tenant: Tenant, cause: str, now: float, actor: str = PLATFORM
+    platform: Platform,
+    tenant: Tenant,
+    cause: str,
+    now: float,
+    actor: str = PLATFORM,
+    purpose: tuple[str, ...] = (),
 ) -> str:
     """The retrospective of all that is unread. Empty if nothing is."""
     store, origins = platform.store, platform.store.origins(tenant.name)
@@ -66,7 +72,7 @@ def look_back(
         return ""
 
     def make(name: str) -> Ticket:
-        return drafted(store, tenant, name, news, cause, until=now)
+        return drafted(store, tenant, name, news, cause, until=now).but(purpose=purpose)
 
     name = submit_once(platform, tenant.name, f"retrospective:{since or 0}", make, actor)
     origins.mark(_READ_UNTIL, repr(Retrospective.of(store.tickets.get(name)).until))

@@ -63,7 +63,7 @@ def fates(platform: Platform, tenant: str, since: float, reverts: Reverts | None
         for ticket, steps in zip(some, store.ledger.by_step(some), strict=True):
             change = Change.of(ticket)
             fate = _fate(ticket, change, _costs(steps, roles), reverts)
-            if ticket.caused_by == THE_DELIVERY:
+            if ticket.purpose == THE_DELIVERY:
                 deliveries[ticket.root] = fate
             elif not change.is_paperwork:
                 found.append((ticket.root, fate))
@@ -92,7 +92,7 @@ def _fate(
     ticket: Ticket, change: Change, costs: Mapping[tuple[str, str], float], reverts: Reverts | None
 ) -> Fate:
     lines, merged = change.lines, ticket.state == "merged"
-    is_judged = change.was_approved or ticket.caused_by == THE_DELIVERY
+    is_judged = change.was_approved or ticket.purpose == THE_DELIVERY
     fits = (size for size, most in _SIZES.items() if (lines or 0) <= most)
     return Fate(
         tenant=ticket.tenant,

@@ -122,7 +122,7 @@ def test_the_shelf_is_one_tenants_and_its_builders_alone_and_runs_only_in_the_sa
     world.openflows("export", "repo", "repo.zip", "--remove")
     world.openflows("import", "repo.zip")
     assert shelf(world)["probe"]["text"] == escape
-    world.openflows("library", "shelf", "--tenant=repo", "--remove=probe")
+    world.openflows("library", "unshelve", "probe", "--tenant=repo")
     assert shelf(world) == {}
 
 

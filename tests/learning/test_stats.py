@@ -98,7 +98,7 @@ def test_what_happens_to_a_goals_pr_happens_to_its_tickets(platform):
     for goal, state, commit in ("T-90", "merged", "a" * 40), ("T-91", "cancelled", ""):
         for _ in range(2):
             stored(platform, "merged", approved, lineage=(goal,))
-        stored(platform, state, Change(landing=commit), lineage=(goal,), caused_by=THE_DELIVERY)
+        stored(platform, state, Change(landing=commit), lineage=(goal,), purpose=THE_DELIVERY)
     [row] = rows(fates(platform, "acme", 0, Reverts({"a" * 7: {"a" * 40}}, set())), [])
     assert (row.tickets, row.merged, row.reverted, row.refused) == (4, 2, 2, 2)
 

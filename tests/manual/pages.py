@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tests.manual.reference import ROOT
 from tests.warm import OPENFLOWS
+from tests.world import wait_until
 
 PAGES = {path.stem: path for path in (*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")))}
 
@@ -28,22 +29,27 @@ class Reader:
     def __init__(self, world, example):
         self.world, self.folder, self.said = world, world.repo.path, ""
         self._example = example
-        world.env["PATH"] = f"{Path(OPENFLOWS).parent}:{world.env['PATH']}"
+        (folder := world.root / "bin").mkdir()  # with nothing else of ours, as pipx leaves it
+        (folder / "openflows").symlink_to(OPENFLOWS)
+        others = [p for p in world.env["PATH"].split(":") if Path(p) != Path(OPENFLOWS).parent]
+        world.env["PATH"] = ":".join([str(folder), *others])
         (world.root / ".gitconfig").write_text("[user]\nname = Ada\nemail = ada@example.com\n")
 
-    def types(self, filling=None):
+    def types(self, filling=None, until=lambda: True):
         """Each line's exit status. `filling` has a test's values for the example's own."""
         text = self._example
         for theirs, ours in (filling or {}).items():
             assert theirs in text
             text = text.replace(theirs, str(ours))
         with ExitStack() as staying:
-            return [
+            statuses = [
                 self._starts(line, staying)
                 if re.match(r"openflows (serve|worker)\b", line)
                 else self._runs(line)
                 for line in filter(None, text.splitlines())
             ]
+            wait_until(until, "the example's effect")
+        return statuses
 
     def _shell(self, script):
         return subprocess.Popen(

@@ -8,9 +8,9 @@ ROOT = Path(__file__).parents[2]
 
 
 @cache
-def rows(heading):
+def rows(heading, page=ROOT / "docs/reference.md"):
     """The cells of the first table under this heading."""
-    section = (ROOT / "docs/reference.md").read_text().split(f"# {heading}\n")[1]
+    section = page.read_text().split(f"# {heading}\n")[1]
     lines = re.search(r"(^\|.*\n)+", section, re.M)[0].splitlines()[2:]
     cells = (re.split(r"(?<!\\)\|", line)[1:-1] for line in lines)
     return [[cell.strip().replace("\\|", "|") for cell in row] for row in cells]

@@ -4,7 +4,6 @@ import json
 import shutil
 import tempfile
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -24,17 +23,16 @@ from tests.redis_server import RedisServer
 from tests.tracking.double import linear_double
 from tests.world import Feature
 
-# Those that would change this machine, or need a server or a workspace.
-TESTED_ELSEWHERE = {
-    ("README", "make demo"): "live/test_installing.py",
-    ("getting-started", "pipx install"): "live/test_installing.py",
-    ("deploying", "systemctl"): "operations/test_deploying.py",
-    ("deploying", "docker compose"): "operations/test_deploying.py",
-    ("workspaces", "docker build"): "docker_daemon.py",
-    ("workspaces", "coder templates"): "providers/test_coder.py",
-    ("tools", "review observe"): "scenarios/test_tools_in_a_review.py",
-    ("integrations", "OPENFLOWS_LIVE"): "live/github/test_real_github.py",
-    ("CONTRIBUTING", "make lint"): "../.ci/run",
+NOT_TYPED = {
+    ("README", "make demo"): "It installs packages. `live/test_installing.py` runs the demo.",
+    ("getting-started", "pipx install"): "The same. That file installs with uv.",
+    ("deploying", "systemctl"): "It needs systemd. Only the units' syntax is checked.",
+    ("deploying", "docker compose"): "`operations/test_deploying.py` does the like.",
+    ("workspaces", "docker build"): "`make tools` builds that image, on another base.",
+    ("workspaces", "coder templates"): "It needs a Coder server, and has never been run.",
+    ("tools", "review observe"): "It is an agent's: see `scenarios/test_tools_in_a_review.py`.",
+    ("integrations", "OPENFLOWS_LIVE"): "It needs github.com, and has never been run.",
+    ("CONTRIBUTING", "make lint"): "`.ci/run` runs these.",
 }
 TYPED = []
 
@@ -58,10 +56,9 @@ def moved(world):
 
 
 def test_no_example_is_left_out():
-    covered = {block(*example) for example in (*TYPED, *TESTED_ELSEWHERE)}
+    covered = {block(*example) for example in (*TYPED, *NOT_TYPED)}
 
     assert [text for page in PAGES for text in blocks(page, "sh") if text not in covered] == []
-    assert all((Path(__file__).parents[1] / name).exists() for name in TESTED_ELSEWHERE.values())
 
 
 @example("README", "openflows init")
@@ -236,13 +233,16 @@ def test_the_api(world, reader):
         board.reaches("merged")
 
 
-@example("monitoring", "apprise")
-def test_notifications(reader):
+@example("monitoring", "OPENFLOWS_NOTIFY")
+def test_notifications(world, reader):
+    world.play("weeks", plan="h status set blocked --reason 'How long?'")
+    world.run("weeks")
+    theirs = "ntfys://ntfy.example.com/openflows mailtos://user:password@example.com"
     with listener() as inbox:
-        theirs = "ntfys://ntfy.example.com/openflows mailtos://user:password@example.com"
+        ours = {theirs: inbox.url.replace("http", "json")}
 
-        assert reader.types({theirs: inbox.url.replace("http", "json")}) == [0, 0, 0]
-        assert json.loads(inbox.requests[0].body)["message"] == "Test"
+        assert reader.types(ours, until=lambda: inbox.requests) == [0, 0]
+        assert "How long?" in json.loads(inbox.requests[0].body)["message"]
 
 
 @pytest.fixture

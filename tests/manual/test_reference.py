@@ -11,13 +11,19 @@ from prometheus_client.parser import text_string_to_metric_families
 from pydantic import BaseModel
 
 from harness.channel.commands import SHARED
-from harness.records import archive, registry
-from harness.records.config import RepoConfig
+from harness.records import archive, evidence, registry
+from harness.records.config import Check, RepoConfig
+from harness.records.recurrence import Recurrence
+from harness.records.ticket import Decision, Gate, Ticket
 from harness.store import keys
+from nexus.bench.comparing import Comparison
+from nexus.bench.facts import Result
 from nexus.bench.suites import _Listing
 from nexus.cli.main import app
 from nexus.flows.catalog import CATALOG
+from nexus.flows.discovery import account
 from nexus.flows.discovery.documents.delivery import Rules
+from sentinel.criteria import CriterionResult
 from tests.formats import team
 from tests.manual.reference import ROOT, each, missing, missing_from_output, rows, spans
 from tests.operations.board import API, serving
@@ -90,15 +96,94 @@ def test_help_fits_in_60_lines_with_the_main_job_first():
 
 
 def test_the_states_and_the_gates():
-    live, ends, gates = (
-        {name for row in rows("States and gates") for name in spans(row[column])}
-        for column in (1, 2, 3)
-    )
-    flows = CATALOG.flows.values()
+    kinds = [  # the flows of each row
+        *(["change"], ["opinion", "pull"], ["goal", "tweak"], ["plan"], ["critique"]),
+        *(["discovery"], ["release"], ["retrospective"], ["lesson"], ["bench"]),
+    ]
 
-    assert {state for flow in flows for state in flow.live_states} == {"queued", "blocked", *live}
-    assert set(CATALOG.ends) == {"cancelled", *ends}
-    assert {gate for flow in flows for gate in flow.gates} == gates
+    assert sorted(name for names in kinds for name in names) == sorted(CATALOG.flows)
+    for names, (_, *cells) in zip(kinds, rows("States and gates"), strict=True):
+        flows = [CATALOG.flows[name] for name in names]
+        live, ends, gates = (set(spans(cell)) for cell in cells)
+        assert {state for flow in flows for state in flow.live_states} == {
+            "queued",
+            "blocked",
+            *live,
+        }
+        assert {state for flow in flows for state in flow.ends} == ends
+        assert {gate for flow in flows for gate in flow.gates} == gates
+
+
+def test_the_values():
+    def of(record, field):
+        return get_args(record.model_fields[field].annotation)
+
+    ticket = Ticket(id="T-1", tenant="t", flow="change", title="t", base="b", branch="x")
+    gate = Gate(name="merge", subject="s")
+    stands = [
+        *((each, []) for each in (ticket, ticket.but(gate=gate))),
+        *((ticket, [Decision.at(gate, "ada", said, "")]) for said in of(Decision, "outcome")),
+    ]
+    steps = [step.name for step in CATALOG.agent_steps]
+    found = {
+        "Review.verdict": get_args(evidence.Verdict),
+        "Finding.severity": of(evidence.Finding, "severity"),
+        "Criterion.result": of(CriterionResult, "result"),
+        "Decision.outcome": of(Decision, "outcome"),
+        "gate status": [one.gate_status("merge", past)["status"] for one, past in stands],
+        "Artifact.status": of(account.Paper, "status"),
+        "Gate.status": of(account.GateStanding, "status"),
+        "Iteration.state": of(account.Iteration, "state"),
+        "Story.stage": of(account.Work, "stage"),
+        "Case.outcome": of(Result, "outcome"),
+        "bench compare": of(Comparison, "verdict"),
+        "Schedule.starts": of(Recurrence, "starts"),
+        "checks.report": of(Check, "report"),
+        "agents.ROLE.runtime": of(registry.Agent, "runtime"),
+        "workspace.provider": of(registry.WorkspacePolicy, "provider"),
+        "merge.approval": of(registry.MergePolicy, "approval"),
+        "merge.method": of(registry.MergePolicy, "method"),
+        "ROLE": CATALOG.agent_roles,
+        "STEP": [name for name in steps if not name.startswith(("write_", "advise_"))],
+    }
+
+    assert {name: set(values) for name, values in found.items()} == {
+        name: set(spans(values)) for name, values in each("Values", 1).items()
+    }
+
+
+# The columns of each table that hold a promise, beside its first.
+_PROMISING = dict.fromkeys(
+    ("Commands", "JSON", "Records", "Values", "Files", "Variables"), (1,)
+) | {
+    "`openflows-harness`": (1,),
+    "States and gates": (1, 2, 3),
+    "Routes": (1, 2),
+    "Metrics": (1,),
+}
+
+
+def promises(page):
+    found = set()
+    for heading, columns in _PROMISING.items():
+        for row in rows(heading, page):
+            if heading in ("Files", "Variables"):  # whose first column only gives directions
+                row = row[1].rpartition(":")[::2]
+            words = [w for c in columns for w in re.findall(r"[\w-]+", row[c]) if not w.isupper()]
+            words += spans(row[1]) * (heading == "Variables")
+            for name in spans(row[0]) or [row[0]]:
+                found |= {(heading, re.sub(r" [A-Z[].*", "", name), word) for word in ["", *words]}
+    return found
+
+
+@pytest.mark.parametrize(
+    "page", sorted(ROOT.glob("tests/manual/released/*.md")), ids=lambda p: p.stem
+)
+def test_nothing_that_a_release_promised_is_taken_off_the_page(page):
+    then = promises(page)
+
+    assert len(then) > 700
+    assert then - promises(ROOT / "docs/reference.md") == set()
 
 
 def keys_of(kind, path=""):
@@ -136,7 +221,7 @@ def source():
 
 def test_the_variables():
     listed = {name for _, names in rows("Variables") for name in spans(names)}
-    read = set(re.findall(r'"([A-Z_]+)"', source()))
+    read = set(re.findall(r'"([A-Z_]+)["=]', source()))
 
     assert listed <= read
     assert {name for name in read if name.startswith("OPENFLOWS_")} <= listed

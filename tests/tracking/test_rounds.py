@@ -12,9 +12,8 @@ from harness.settings import Settings
 from harness.steps.catalog import Platform
 from harness.store.terms import tracking
 from nexus.flows.catalog import CATALOG
-from nexus.flows.discovery.facts import DISCOVERY, Project
+from nexus.flows.discovery.facts import DISCOVERY, SHORT, Project
 from nexus.flows.discovery.kinds import of_a_story
-from nexus.flows.discovery.orders import cause
 from nexus.flows.discovery.succession import latest_discovery, succeed
 from nexus.tracking.duty import Duty
 from tests.discovery import Papers, documents
@@ -67,8 +66,8 @@ class Desk:
         for name in names_of("S1"):
             self.papers.confirm(name)
         self.at_the_gate("S2", children=("T-2",))
-        why = cause("S1", self.papers.project.hash_of("S1"))
-        self.write("T-2", caused_by=why, state="planning")
+        why = "S1", self.papers.project.hash_of("S1")[:SHORT]
+        self.write("T-2", purpose=why, state="planning")
 
     def round(self):
         return Duty(self.platform, "shed", "test").once()

@@ -29,7 +29,7 @@ def approve(ticket: Id, notes: Notes = "", json: Json = False) -> int:
 
 @app.command(rich_help_panel=_PANEL)
 def reject(ticket: Id, notes: Notes = "", json: Json = False) -> int:
-    """Send it back to FORGE, with notes on what to change."""
+    """Turn down what it waits on, with notes on what to change."""
     from nexus.cli import deciding
 
     return deciding.decide(ticket, "reject", notes, json)
@@ -67,19 +67,23 @@ app.add_typer(gate_app, name="gate", rich_help_panel=_PANEL)
 
 
 @gate_app.command("approve")
-def gate_approve(ticket: GateTicket, phase: Phase, tenant: Tenant = "", notes: Notes = "") -> int:
+def gate_approve(
+    ticket: GateTicket, phase: Phase, tenant: Tenant = "", notes: Notes = "", json: Json = False
+) -> int:
     """Approve at this gate, if it is open."""
     from nexus.cli import deciding
 
-    return deciding.decide(ticket, "approve", notes, False, tenant, phase)
+    return deciding.decide(ticket, "approve", notes, json, tenant, phase)
 
 
 @gate_app.command("reject")
-def gate_reject(ticket: GateTicket, phase: Phase, tenant: Tenant = "", notes: Notes = "") -> int:
+def gate_reject(
+    ticket: GateTicket, phase: Phase, tenant: Tenant = "", notes: Notes = "", json: Json = False
+) -> int:
     """Reject at this gate, if it is open."""
     from nexus.cli import deciding
 
-    return deciding.decide(ticket, "reject", notes, False, tenant, phase)
+    return deciding.decide(ticket, "reject", notes, json, tenant, phase)
 
 
 @gate_app.command("status")

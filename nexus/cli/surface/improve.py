@@ -89,15 +89,19 @@ def library_lint(
 
 
 @library_app.command("shelf")
-def library_shelf(
-    tenant: OneTenant = "",
-    remove: Annotated[str, typer.Option(metavar="NAME", help="Take this script off it.")] = "",
-    json: Json = False,
-) -> None:
+def library_shelf(tenant: OneTenant = "", json: Json = False) -> None:
     """List the unreviewed scripts that a tenant's agents have saved."""
     from nexus.cli import library
 
-    library.shelf(tenant, remove, json)
+    library.shelf(tenant, json)
+
+
+@library_app.command("unshelve")
+def library_unshelve(script: Name, tenant: OneTenant = "") -> None:
+    """Delete one of those scripts."""
+    from nexus.cli import library
+
+    library.unshelve(tenant, script)
 
 
 @lessons_app.command("list")

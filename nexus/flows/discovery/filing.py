@@ -30,13 +30,14 @@ from nexus.flows.discovery.orders import (
     WITHDRAWN,
     ZERO,
     Order,
-    cause,
     made_from,
+    ordered,
     version_of,
 )
 from nexus.flows.discovery.shelf import Shelf
+from nexus.flows.product import LOOK_SECONDS
 from nexus.flows.story.release import Release, deploying
-from nexus.flows.story.running import LOOK_SECONDS, against_the_product
+from nexus.flows.story.running import against_the_product
 from sentinel.steps import VERIFY
 
 _PAPERS = Template("discovery/papers.md", {"slots": list[Slot], "discovery": Ticket})
@@ -50,15 +51,18 @@ TEMPLATES = (_PAPERS, _ZERO, _STORY)
 
 
 def _numbers(attempt: Attempt, many: int, artifacts: Sequence[str]) -> tuple[str, ...]:
-    """A number that a dead attempt took is skipped, and what it did file is found by its cause."""
+    """A number that a dead attempt took is skipped. What it did file is found by its purpose."""
     names = tuple(attempt.store.tickets.next_id() for _ in range(many))
     attempt.record(Ordering(children=names, artifacts=tuple(artifacts)))
     return names
 
 
-def _child(attempt: Attempt, name: str, task: Task, why: str, flow: str = "change") -> Ticket:
+def _child(
+    attempt: Attempt, name: str, task: Task, purpose: Sequence[str], flow: str = "change"
+) -> Ticket:
     """It stands alone, so that it waits for a person for as long as any other ticket would."""
-    return child(attempt, name, task, flow, attempt.ticket.base, why).but(stands_alone=True)
+    ticket = child(attempt, name, task, flow, attempt.ticket.base, "")
+    return ordered(ticket, *purpose).but(stands_alone=True)
 
 
 def commit_of(attempt: Attempt, shelf: Shelf, names: Sequence[str], parent: str) -> str:
@@ -75,7 +79,7 @@ def papers_version(shelf: Shelf, names: Sequence[str]) -> str:
 def file_papers(attempt: Attempt, shelf: Shelf, names: Sequence[str]) -> str:
     """An ordinary change, already built, whose approval is the one that was given at the gate."""
     [name], title = _numbers(attempt, 1, names), f"Record {listing(list(names), 4)}"
-    why = cause(PAPERS, papers_version(shelf, names))
+    why = PAPERS, papers_version(shelf, names)
     ticket = _child(attempt, name, Task(title, ""), why).but(state="review_ready", work=VERIFY.work)
     head = commit_of(attempt, shelf, names, attempt.tip)
     about = {"slots": list(map(slot_of, names)), "discovery": attempt.ticket}
@@ -113,7 +117,7 @@ def file_release(attempt: Attempt, shelf: Shelf, what: str, of: Ticket, name: st
     else:
         pipeline = shelf.get("pipeline", Pipeline)
         title, release = "Prove the pipeline", Release(acceptance_test=pipeline.acceptance_test)
-    ticket = _child(attempt, name, Task(title, ""), of.caused_by, RELEASE_FLOW)
+    ticket = _child(attempt, name, Task(title, ""), of.purpose, RELEASE_FLOW)
     submit(attempt, ticket.but(waits_for=(of.id,), work=deploying(ticket.tenant)).knowing(release))
 
 
@@ -161,7 +165,7 @@ def _zero(attempt: Attempt, shelf: Shelf, name: str) -> Ticket:
             for check, run in (("smoke", ways.smoke), ("scan", ways.scan))
         ),
     ]
-    why = cause(ZERO, version_of(shelf.project, ZERO))
+    why = ZERO, version_of(shelf.project, ZERO)
     ticket = _child(attempt, name, Task("Set up iteration zero", body), why)
     return ticket.but(config=pipeline.openflows_toml).knowing(Change(hard_checks=tuple(hard)))
 
@@ -175,4 +179,4 @@ def _story(attempt: Attempt, shelf: Shelf, name: str, what: str, built: Order | 
     papers = {slot.kind: shelf.get(slot.name, Document) for slot in of_a_story(what)}
     about = {**papers, "building": building, "before": built and built.story}
     task = Task(f"{what}: {story.title}", attempt.render(_STORY, **about))
-    return _child(attempt, name, task, cause(what, version)).knowing(Change(story=building))
+    return _child(attempt, name, task, (what, version)).knowing(Change(story=building))

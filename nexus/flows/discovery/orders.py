@@ -13,7 +13,8 @@ from nexus.flows.discovery.kinds import of_a_story
 
 PAPERS, ZERO = "The papers", "Iteration zero"
 RELEASE_FLOW, RELEASED, UNRELEASED = "release", "released", "unreleased"
-WITHDRAWN = "which no longer wants it as it was filed"  # follows who cancelled it
+# It follows who cancelled a ticket. Stored tickets are known by these words, so they cannot change.
+WITHDRAWN = "which no longer wants it as it was filed"
 
 
 class Order(NamedTuple):
@@ -23,7 +24,7 @@ class Order(NamedTuple):
 
     @property
     def version(self) -> str:
-        return self.ticket.caused_by.rpartition(" ")[2]
+        return self.ticket.purpose[1]
 
     @property
     def story(self) -> Story | None:
@@ -39,8 +40,9 @@ class Order(NamedTuple):
         return self.ticket.state == CANCELLED and bool(self.earlier)
 
 
-def cause(what: str, version: str) -> str:
-    return f"{what}, as of {version[:SHORT]}"
+def ordered(ticket: Ticket, what: str, version: str) -> Ticket:
+    version = version[:SHORT]
+    return ticket.but(caused_by=f"{what}, as of {version}", purpose=(what, version))
 
 
 def latest_orders(children: Sequence[Ticket]) -> dict[str, Order]:
@@ -49,7 +51,7 @@ def latest_orders(children: Sequence[Ticket]) -> dict[str, Order]:
     found: dict[str, Order] = {}
     for each in children:
         if each.flow != RELEASE_FLOW and not each.reason.endswith(f"{WITHDRAWN}."):
-            what = each.caused_by.partition(",")[0]
+            what = each.purpose[0]
             earlier = found[what].merged if what in found else ()
             found[what] = Order(each, releases.get(each.id), earlier)
     return found

@@ -50,10 +50,6 @@ class Server(Record):
     run: Text
     port: Annotated[int, Field(strict=True, ge=1024, le=28_000)]
 
-    @property
-    def url(self) -> str:
-        return f"http://localhost:{self.port}"
-
 
 class Sandbox(Record):
     service: Line

@@ -105,10 +105,10 @@ def _hand_to_the_queue(attempt: Attempt, goal: Goal, head: str, change: Change) 
     """As an ordinary change, already built. So the base's own rules and people decide on it."""
     ticket, mirror, [name] = attempt.ticket, attempt.mirror, numbers(attempt, 1)
     blobs, task = attempt.store.blobs(ticket.tenant), Task(ticket.title, ticket.body)
-    pr = child(attempt, name, task, "change", ticket.base, THE_DELIVERY).but(
+    pr = child(attempt, name, task, "change", ticket.base, "The delivery").but(
         branch=goal.branch, stands_alone=True, goal_usd=None, state="review_ready", work=VERIFY.work
     )
-    pr = pr.but(config=goal.agreed.openflows_toml)
+    pr = pr.but(config=goal.agreed.openflows_toml, purpose=THE_DELIVERY)
     its_own = Dossier(attempt.platform, pr, attempt.host)
     commits, tree = its_own.commits_up_to(head), mirror.tree_of(head)
     paths = [edit.path for edit in mirror.edits(commits.base, head)]

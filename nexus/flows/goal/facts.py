@@ -14,7 +14,7 @@ from nexus.flows.goal.answers import Criterion, Opinion, Plan, Stage, Statement
 GOAL, TWEAK, SUBPLAN, CRITIQUE = "goal", "tweak", "plan", "critique"
 DELIVERED = "delivered"
 DELIVERY_FILE = "DELIVERY.md"
-THE_DELIVERY = "The delivery"  # the cause of a goal's PR
+THE_DELIVERY = ("delivery",)  # the purpose of a goal's PR
 START = "it starts"  # the hard check that every product with a server has
 
 Outcome = Literal["", "accepted", "corrected", "rethought", "left behind", "stopped"]

@@ -16,7 +16,7 @@ from harness.text import tail
 from harness.workspaces.clones import Clone
 from harness.workspaces.mirror import Identity
 from harness.workspaces.protocol import OUT, Capture, Command
-from harness.workspaces.services import listening, with_services
+from harness.workspaces.services import with_services
 from nexus.flows.goal.answers import HardCheck, Plan
 from nexus.flows.goal.facts import (
     START,
@@ -26,13 +26,12 @@ from nexus.flows.goal.facts import (
     Goal,
     Pinned,
 )
+from nexus.flows.product import LOOK_SECONDS, in_bash, what_it_said, with_the_product
 
 PICTURES = f"{OUT}/pictures"
-LOOK_SECONDS = 300
 MOST_PICTURES, _MOST_PICTURE_BYTES = 4, 8 << 20
 _PNG = b"\x89PNG\r\n\x1a\n"
 _OUTPUT_KEPT = 1500
-_IN_A_SHELL = f'mkdir -p {PICTURES} && exec /bin/bash -o pipefail -ec "$1"'
 
 
 class Sight(NamedTuple):
@@ -47,11 +46,9 @@ class Sight(NamedTuple):
 
 def _against_the_product(plan: Plan, run: str) -> Sequence[str]:
     """A command that starts the product afresh, if it has a server, and then runs `run`."""
-    services, variables = [], [f"PICTURES={PICTURES}"]
-    if server := plan.server:
-        services = [listening("product", server.run, server.port)]
-        variables += [f"PRODUCT_URL={server.url}", f"PORT={server.port}"]
-    return ["env", *variables, *with_services(services, ["/bin/sh", "-c", _IN_A_SHELL, "sh", run])]
+    start, port = (plan.server.run, plan.server.port) if plan.server else ("", 0)
+    argv = ["/bin/sh", "-c", f'mkdir -p {PICTURES} && exec "$@"', "sh", *in_bash(run)]
+    return with_the_product(argv, start, port, [f"PICTURES={PICTURES}"])
 
 
 def as_checks(plan: Plan) -> Iterator[Check]:
@@ -85,8 +82,9 @@ def _look(attempt: Attempt, run: str, tools: Sequence[str]) -> Sight:
             clone.put(DESIGN_FILE, attempt.mirror.git.output("cat-file", "blob", goal.design_file))
         argv = with_services(config.services, _against_the_product(goal.agreed, run))
         status = clone.run(Command(argv, config.env, stdout=said, timeout=LOOK_SECONDS, uses=tools))
-        late = f"\nIt did not finish in {LOOK_SECONDS} s." * (status is None)
-        return Sight(status, tail(said.text, 8000) + late, tuple(map(attempt.keep, _taken(clone))))
+        return Sight(
+            status, what_it_said(said, status, 8000), tuple(map(attempt.keep, _taken(clone)))
+        )
 
 
 def _taken(clone: Clone) -> list[bytes]:

@@ -16,8 +16,9 @@ from harness.steps.step import PlatformStep
 from harness.text import listing, tail
 from harness.workspaces.protocol import EGRESS_SOCKET, Capture, Command
 from nexus.flows.discovery.orders import RELEASED, children_of
+from nexus.flows.product import in_bash
 from nexus.flows.story.holding import discovery_of
-from nexus.flows.story.running import environment_of, in_bash, look, set_up, smoke_and_scan
+from nexus.flows.story.running import environment_of, look, set_up, smoke_and_scan
 
 DEPLOY_SECONDS = 1800
 _REFRESH_SECONDS = 20  # Unleash's SDKs ask for news every 15

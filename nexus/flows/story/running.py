@@ -11,13 +11,12 @@ from harness.errors import Obstacle
 from harness.records.config import CONFIG_FILE, Environment
 from harness.records.story import Probe
 from harness.steps.attempt import Attempt
-from harness.text import tail
 from harness.workspaces.clones import Clone
 from harness.workspaces.mirror import Identity
 from harness.workspaces.protocol import EGRESS_SOCKET, PYTHON, Capture, Command
 from harness.workspaces.services import listening, with_services
+from nexus.flows.product import LOOK_SECONDS, in_bash, what_it_said, with_the_product
 
-LOOK_SECONDS = 300
 _FLAGS_PORT = 28790
 _STAND_IN = Path(harness.flags.__file__).with_name("stand_in.py")
 
@@ -33,19 +32,12 @@ def environment_of(attempt: Attempt) -> Environment:
     return ways
 
 
-def in_bash(run: str) -> list[str]:
-    return ["/bin/bash", "-o", "pipefail", "-ec", run]
-
-
 def against_the_product(ways: Environment, run: str, flags: Iterable[str] = ()) -> Sequence[str]:
     """A command that starts the product afresh, with only these flags on, and then runs `run`."""
     serve = [PYTHON, "-I", "-S", "-c", _STAND_IN.read_text(), str(_FLAGS_PORT), *sorted(flags)]
     services = [listening("flags", shlex.join(serve), _FLAGS_PORT)]
     variables = [f"UNLEASH_URL=http://localhost:{_FLAGS_PORT}/api", "UNLEASH_API_TOKEN=stand-in"]
-    if ways.start:
-        services.append(listening("product", ways.start, ways.port))
-        variables += [f"PRODUCT_URL=http://localhost:{ways.port}", f"PORT={ways.port}"]
-    return ["env", *variables, *with_services(services, in_bash(run))]
+    return with_the_product(in_bash(run), ways.start, ways.port, variables, services)
 
 
 @contextmanager
@@ -69,8 +61,7 @@ def look(
     command = Command(argv, env, b"", said, None, LOOK_SECONDS, sockets=sockets, uses=probe.tools)
     with set_up(attempt, commit) as clone, clone.egress():
         status = clone.run(command)
-    late = f"\nIt did not finish in {LOOK_SECONDS} s." * (status is None)
-    return Sight(status == 0, tail(said.text, 1500) + late)
+    return Sight(status == 0, what_it_said(said, status, 1500))
 
 
 def smoke_and_scan(ways: Environment) -> dict[str, Probe]:
