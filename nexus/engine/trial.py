@@ -85,7 +85,8 @@ def _homes(program: str, on_path: Path, repository: str) -> list[Path]:
     if "node_modules" in real.parts and not _is_shown(real):
         # The package cannot run without its neighbours, and only the link to it has its name.
         modules = Path(*real.parts[: real.parts.index("node_modules") + 1])
-        return [modules, on_path if on_path.is_relative_to(modules) else on_path.parent]
+        link = on_path.parent.resolve() / on_path.name  # a sandbox lacks the links on the way
+        return [modules, link if link.is_relative_to(modules) else link.parent]
     return [real if _is_shown(real) or real.name == program else on_path]
 
 
