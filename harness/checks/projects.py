@@ -11,7 +11,7 @@ from typing import Any
 
 from harness.records.config import Check, RepoConfig
 
-Read = Callable[[str], str]  # a file at the root, or nothing
+Read = Callable[[str], str]  # a file's text, or nothing
 
 _PYPI = ("pypi.org", "files.pythonhosted.org")
 # Otherwise one file that does not import yet keeps every other test from running.
@@ -33,6 +33,10 @@ _JEST_JUNIT = (
     "JEST_JUNIT_CLASSNAME='{filepath}' JEST_JUNIT_REPORT_TEST_SUITE_ERRORS=true "
     "JEST_JUNIT_OUTPUT_FILE={report}"
 )
+_SEPARATOR = re.compile(r"&&|\|\|?|;|\n")
+# A script that ends by running its packages' own, perhaps after a build.
+_HANDS_OVER = re.compile(r"(?P<before>(pnpm [^;&|\n]+&& *)*)pnpm(?P<words> [^;&|\n]+)")
+_SELECTION = re.compile(r" (?:-r|--recursive|(?:-F|--filter)[= ]\S+)(?!\S)")
 
 
 @dataclass(frozen=True)
@@ -107,12 +111,9 @@ def _for_tests(lists: dict[str, Any]) -> list[str]:
 
 def _node(paths: Collection[str], read: Read) -> Project | None:
     manifest = _parsed(json.loads, read("package.json"))
-    script = _table(manifest, "scripts").get("test")
-    script = script.replace("\0", "") if isinstance(script, str) else ""
+    script = _test_script(manifest)
     needs = {**_table(manifest, "dependencies"), **_table(manifest, "devDependencies")}
     unscripted = [runner for runner in ("vitest", "jest") if runner in needs]
-    if (not script.strip() or "no test specified" in script) and not unscripted:
-        return None
     if "pnpm-lock.yaml" in paths:
         tool, setup, execute = "pnpm", "pnpm install --frozen-lockfile", "pnpm exec"
     else:
@@ -120,37 +121,77 @@ def _node(paths: Collection[str], read: Read) -> Project | None:
         has_packages = needs or "workspaces" in manifest
         tool, setup, execute = "npm", f"npm {verb}" if has_packages else "", "npx --no --"
 
-    programs: tuple[str, ...] = ("node", tool)
+    def project(runner: str, check: Check, where: str = tool) -> Project:
+        name = tool if runner == tool else f"{runner} ({where})"
+        adds = runner == "jest" and "jest-junit" not in needs  # it has no usable one of its own
+        steps = " && ".join(filter(None, [setup, _ADD_JEST_JUNIT * adds]))
+        programs = tuple(dict.fromkeys(["node", tool, *["npm"] * adds]))
+        return Project(name, steps, check, programs, ("registry.npmjs.org",))
+
+    def reporting(runner: str, command: str) -> str:
+        if runner == "jest":
+            folder = "" if "jest-junit" in needs else "$HOME/reporter/node_modules/"
+            return f"{_JEST_JUNIT} {command} --reporters={folder}jest-junit"
+        if runner == "mocha":
+            return f"{command} --reporter xunit -O output={{report}}"
+        return f"{command} --reporter=junit --outputFile={{report}}"
+
+    if tool == "pnpm" and "pnpm-workspace.yaml" in paths:
+        each = _for_each_package(manifest, script or "pnpm -r test" * (not unscripted))
+        if each and (runner := _shared_runner(paths, read)):
+            # Each package's own script has its options, and pnpm finds the packages of the day.
+            own = reporting(runner, "pnpm run --if-present test")
+            own = own.replace("{report}", '"{report_dir}$PWD/report.xml"').replace("'", '"')
+            check = Check(name=runner, run=f"{each} sh -c '{own}'", report="junit")
+            return project(runner, check, "pnpm workspace")
+    if not script and not unscripted:
+        return None
     # The script says which runner is meant. Failing that, the dependencies do.
     calls = (_call(text, runner) for text in (script, *unscripted) for runner in _RUNNERS)
     match next(filter(None, calls), None):
-        case ("vitest", variables, words):
-            words = re.sub(r"^ (run|watch)(?!\S)", "", words)
-            run = f"{execute} vitest run{words} --reporter=junit --outputFile={{report}}"
-            check = Check(name="vitest", run=variables + run, report="junit")
-        case ("jest", variables, words):
-            reporter = "jest-junit"
-            if reporter not in needs:  # Jest has no reporter of its own that can be read
-                reporter = "$HOME/reporter/node_modules/jest-junit"
-                setup = " && ".join(filter(None, [setup, _ADD_JEST_JUNIT]))
-                programs = tuple(dict.fromkeys([*programs, "npm"]))
-            run = f"{_JEST_JUNIT} {execute} jest{words} --reporters={reporter}"
-            check = Check(name="jest", run=variables + run, report="junit")
         case ("node", variables, words):
             run = "node" + _NODE_TEST.sub(" --test --test-reporter=tap", words, count=1)
-            check = Check(name="node", run=variables + run, report="tap")
-        case ("mocha", variables, words):
-            run = f"{execute} mocha{words} --reporter xunit -O output={{report}}"
-            check = Check(name="mocha", run=variables + run, report="junit")
+            return project("node", Check(name="node", run=variables + run, report="tap"))
+        case (runner, variables, words):
+            if runner == "vitest":
+                words = " run" + re.sub(r"^ (run|watch)(?!\S)", "", words)
+            run = variables + reporting(runner, f"{execute} {runner}{words}")
+            return project(runner, Check(name=runner, run=run, report="junit"))
         case _:
-            check = Check(name=tool, run=f"{tool} test")
-    name = tool if check.name == tool else f"{check.name} ({tool})"
-    return Project(name, setup, check, programs, ("registry.npmjs.org",))
+            return project(tool, Check(name=tool, run=f"{tool} test"))
+
+
+def _test_script(manifest: dict[str, Any]) -> str:
+    script = _table(manifest, "scripts").get("test")
+    is_one = isinstance(script, str) and "no test specified" not in script
+    return str(script).replace("\0", "").strip() if is_one else ""
+
+
+def _for_each_package(manifest: dict[str, Any], script: str) -> str:
+    """The words that start a command wherever this script would start a package's `test`."""
+    found = _HANDS_OVER.fullmatch(script)
+    if not found or not (selection := "".join(_SELECTION.findall(found["words"]))):
+        return ""
+    rest = [word for word in _SELECTION.sub("", found["words"]).split() if word[0] != "-"]
+    if rest not in (["test"], ["run", "test"]):
+        return ""
+    # Packages often import one another's builds, which must be those of the tree under test.
+    first = "pnpm run pretest && " * ("pretest" in _table(manifest, "scripts"))
+    return f"{first}{found['before']}pnpm{selection} --no-bail exec"
+
+
+def _shared_runner(paths: Collection[str], read: Read) -> str | None:
+    """The one with which every package's `test` script ends, so that options will reach it."""
+    manifests = (p for p in paths if p.endswith("/package.json") and not _OTHER_PEOPLES.search(p))
+    scripts = filter(None, (_test_script(_parsed(json.loads, read(p))) for p in manifests))
+    endings = [_SEPARATOR.split(script)[-1] for script in scripts]
+    shared = (r for r in ("vitest", "jest", "mocha") if all(_call(end, r) for end in endings))
+    return next(shared, None) if endings else None
 
 
 def _call(script: str, runner: str) -> tuple[str, str, str] | None:
     """The runner, with the variables before it and the arguments after it, in this script."""
-    for command in map(str.strip, re.split(r"&&|\|\|?|;|\n", script)):
+    for command in map(str.strip, _SEPARATOR.split(script)):
         found = re.search(rf"(?:^| ){runner}(?= |$)", command)
         if not found or (runner == "node" and not _NODE_TEST.search(command)):
             continue

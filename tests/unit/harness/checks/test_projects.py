@@ -1,6 +1,7 @@
 """From a repository's files to the commands that set it up and check it."""
 
 import json
+import shlex
 
 import pytest
 
@@ -138,6 +139,64 @@ def test_a_javascript_runner_keeps_its_options_and_gains_a_report(files, run, re
 )
 def test_set_up_follows_the_lock_file_and_is_left_out_when_there_is_nothing_to_get(files, setup):
     assert [project.setup for project in found(files)] == [setup]
+
+
+def workspace(scripts, *members):
+    files = {"package.json": json.dumps({"scripts": scripts})}
+    files |= {
+        f"packages/p{n}/package.json": package(s)["package.json"] for n, s in enumerate(members)
+    }
+    return files | {"pnpm-lock.yaml": "", "pnpm-workspace.yaml": ""}
+
+
+@pytest.mark.parametrize(
+    ("scripts", "start"),
+    [
+        ({"test": "pnpm -r test"}, "pnpm -r"),
+        ({}, "pnpm -r"),
+        ({"test": "pnpm --color -r run test", "pretest": "tsc"}, "pnpm run pretest && pnpm -r"),
+        (
+            {"test": "pnpm build && pnpm run --filter './packages/*' --parallel test"},
+            "pnpm build && pnpm --filter './packages/*'",
+        ),
+    ],
+)
+def test_a_pnpm_workspace_is_built_and_then_each_package_reports(scripts, start):
+    [project] = found(workspace(scripts, "vitest run", "tsc && vitest", None))
+
+    assert (project.name, project.check.report) == ("vitest (pnpm workspace)", "junit")
+    assert project.check.run == (
+        f"{start} --no-bail exec sh -c 'pnpm run --if-present test "
+        """--reporter=junit --outputFile="{report_dir}$PWD/report.xml"'"""
+    )
+
+
+def test_jest_in_a_workspace_gets_its_reporter_and_its_variables_inside_the_quotes():
+    [project] = found(workspace({}, "jest"))
+
+    assert project.setup.endswith("jest-junit@16")
+    assert shlex.split(project.check.run)[-1] == (
+        'JEST_JUNIT_CLASSNAME="{filepath}" JEST_JUNIT_REPORT_TEST_SUITE_ERRORS=true '
+        'JEST_JUNIT_OUTPUT_FILE="{report_dir}$PWD/report.xml" pnpm run --if-present test '
+        "--reporters=$HOME/reporter/node_modules/jest-junit"
+    )
+
+
+@pytest.mark.parametrize(
+    ("script", "members"),
+    [
+        ("pnpm -r test", ["vitest", "jest"]),
+        ("pnpm -r test", ["vitest run && tsc"]),
+        ("pnpm -r test", []),
+        ("pnpm -r test && node smoke.js", ["vitest"]),
+        ("pnpm -r test:unit", ["vitest"]),
+        ("turbo run test", ["vitest"]),
+    ],
+)
+def test_a_workspace_keeps_its_own_script_where_a_report_would_leave_tests_out(script, members):
+    [project] = found(workspace({"test": script}, *members))
+
+    assert (project.check.run, project.check.report) == ("pnpm test", "none")
 
 
 def test_jest_gets_a_reporter_outside_the_repository_if_it_has_none():
