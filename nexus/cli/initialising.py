@@ -137,6 +137,7 @@ def _rewrite(path: Path, document: object) -> None:
 def _tell(check: Check, result: CheckResult) -> bool:
     """Whether the check can serve as evidence. Tests that fail already do not prevent that."""
     passed, failed = result.having("passed"), sorted(result.having("failed"))
+    skipped = sorted(result.having("skipped"))
     if result.problem or not (passed or result.status == 0):
         why = result.problem or f"exit status {result.status}"
         why += "" if result.problem or check.report == "none" else ", and no test passed"
@@ -150,9 +151,15 @@ def _tell(check: Check, result: CheckResult) -> bool:
     elif not result.tests:
         say(f"`{check.name}` works, but found no tests.")
     else:
-        skipped = len(result.having("skipped"))
-        counts = f"{count(len(passed), 'test')} passed, {len(failed)} failed, {skipped} skipped"
+        counts = (
+            f"{count(len(passed), 'test')} passed, {len(failed)} failed, {len(skipped)} skipped"
+        )
         say(f"`{check.name}` works: {counts}, in {result.seconds:.1f} s.")
+    if skipped:
+        say(
+            f"Skipped, so they guard nothing: {listing(skipped)}. If they lack a package or a "
+            f"server, add it to `setup` or `services` in {CONFIG_FILE}."
+        )
     if failed:
         say(f"Failing already, so not held against a change: {listing(failed)}.")
     return True

@@ -8,14 +8,16 @@ import re
 import subprocess
 import sys
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from harness.checks.projects import recognise
 from tests.packages import Registry, tarred, zipped
 from tests.programs import program, require
 from tests.repository import CONFIG, RATES
-from tests.toolchains import NODE_MODULES, home_of, mounts_of, tool
+from tests.toolchains import NODE_MODULES, home_of, mounts_of, tool, toolchain
 
 WORKS = "`tests` works: 1 test passed, 0 failed, 0 skipped, in "
 COMMIT = "Commit openflows.toml to trunk: OpenFlows reads it from there.\n"
@@ -173,6 +175,34 @@ def test_a_node_project_is_installed_from_its_lock_file(world, registry, manager
     assert_works(world, f"Found node ({manager}).", registry.host, mounts)
 
 
+def test_every_package_of_a_pnpm_workspace_reports_though_the_first_fails(world):
+    root = {"scripts": {"pretest": "echo 'exports.vat = 20' > built.cjs", "test": "pnpm -r test"}}
+    test = "it('{}', () => require('assert').equal(require('../../built.cjs').vat, {}));".format
+    files = {
+        "package.json": json.dumps(root),
+        "pnpm-workspace.yaml": "packages: [a, b, untested]",
+        "pnpm-lock.yaml": "",
+        **dict.fromkeys(
+            ["a/package.json", "b/package.json"],
+            json.dumps({"scripts": {"test": "vitest --globals"}}),
+        ),
+        "a/test/vat.test.js": test("is 19", 19),
+        "b/test/vat.test.js": test("is 20", 20),
+        "untested/package.json": "{}",
+    }
+    [project] = recognise(files, lambda name: files.get(name, ""))
+    config = replace(toolchain("vitest"), check=project.check)
+    # pnpm is reached through a link, as it is where the home folder is one.
+    (world.root / "linked").symlink_to(tool("node"))
+    folders = home_of("node") / "bin", world.root / "linked/node_modules/.bin"
+    start(world, files | {"openflows.toml": config.toml}, *folders)
+
+    result = init(world, "--yes")
+
+    assert "works: 1 test passed, 1 failed, 0 skipped" in result.out, result
+    assert result.out.endswith("is 19.\n")
+
+
 def test_npm_with_more_downloads_than_connections_gives_up_on_an_unlisted_host(world, registry):
     needs = {f"vat{number}": "1.0.0" for number in range(60)}
     packages = {
@@ -300,14 +330,18 @@ def test_a_toolchain_behind_a_version_managers_shim_is_offered_where_it_really_i
     assert written == {"version": 1, "workspace": {"mounts": [str(real)]}}
 
 
-def test_an_existing_file_is_kept_and_tests_that_fail_already_are_named(world):
-    world.repo.commit({"tests/test_old.py": "def test_old():\n    assert False\n"})
+def test_an_existing_file_is_kept_and_tests_that_fail_or_are_skipped_are_named(world):
+    skipped = "import pytest\ndef test_rows():\n    pytest.importorskip('no_driver')\n"
+    world.repo.commit(
+        {"tests/test_old.py": "def test_old():\n    assert False\n", "tests/test_db.py": skipped}
+    )
 
     result = init(world)
 
     assert result.status == 0
     assert result.out.startswith(f"Keeping {world.repo.path}/openflows.toml:\n  tests: ")
-    assert "`tests` works: 1 test passed, 1 failed, 0 skipped" in result.out
+    assert "`tests` works: 1 test passed, 1 failed, 1 skipped" in result.out
+    assert "Skipped, so they guard nothing: tests.test_db::test_rows. If " in result.out
     assert result.out.endswith("not held against a change: tests.test_old::test_old.\n")
     assert world.repo.git("status", "--porcelain") == ""
 
