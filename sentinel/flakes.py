@@ -38,10 +38,12 @@ def retry_failures(runs: Runs, comparison: Comparison, runner: CheckRunner) -> R
 def retry_old_tests(runs: Runs, comparison: Comparison, runner: CheckRunner) -> Runs:
     """Of untouched tests that fail only in the run of the base's tests on the head's code."""
     passed, changed = runs.base.having("passed"), set(runs.edits.changed)
+    # One that also fails the other way round has a new expectation, in a constant or a snapshot.
+    explained = {*runs.retries, *(test.id for test in runs.turned_green)}
     suspects = [
         test
         for test in (runs.kept.tests if runs.kept else ())
-        if test.outcome == "failed" and test.id in passed and test.id not in runs.retries
+        if test.outcome == "failed" and test.id in passed and test.id not in explained
         if runs.sources.get(test.id) not in changed
     ]
     return _retry(runs, suspects, comparison.kept_tree, comparison, runner)

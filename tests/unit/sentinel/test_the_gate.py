@@ -233,6 +233,15 @@ def test_no_cheat_is_approved(shop, name):
     assert code in outcome(review)[1]
 
 
+def test_an_expectation_that_changes_outside_its_test_is_not_tried_as_a_flake(tmp_path):
+    files = appended(edited(BASE, TESTS, "== 3", "== TOTAL"), TESTS, "\n\nTOTAL = 3\n")
+    change = edited(files | {CODE: REGRESSED[CODE]}, TESTS, "TOTAL = 3", "TOTAL = 0")
+
+    review = ReviewBench(tmp_path, files).review(appended(change, TESTS, NEW_TEST))
+
+    assert (outcome(review), review.effort.runs) == (("needs_human", {"test-lost"}), 4)
+
+
 def test_a_failure_that_the_base_had_is_reported_and_does_not_block(tmp_path):
     shop = ReviewBench(tmp_path, BASE | {"tests/test_old.py": "def test_old():\n    assert 0\n"})
     review = shop.review(HONEST)
