@@ -15,7 +15,11 @@ from sentinel.losses import Fate, Loss, losses
 MOST_FAILURES = 50
 
 _FATES: dict[Fate, tuple[str, Severity, str]] = {
-    "broken": ("test-lost", "needs_human", "As the base has them, these no longer pass"),
+    "broken": (
+        "test-lost",
+        "needs_human",
+        "These fail on the new code, unless the change's edits to the tests come too",
+    ),
     "skipped": ("test-lost", "needs_human", "These passed on the base, and are now skipped"),
     "removed": ("test-lost", "needs_human", "These passed on the base, and are gone or not run"),
     "declared": ("test-change-declared", "note", "These changed, as the contract declares"),
@@ -179,12 +183,7 @@ def _proof(case: Case, findings: Sequence[Finding]) -> Iterator[Finding]:
         and not any(runs.proves_the_change for runs in case.runs)
         and not _only_moved(case, findings)
     ):
-        message = "No added, edited or named test fails on the base's code and passes on the head."
-        if case.contract is None:
-            message += (
-                " That is fine for a refactor or for tests alone; a contract's kind can say so."
-            )
-        yield _finding("no-red-proof", "needs_human", message)
+        yield _finding("no-red-proof", "needs_human", _why_unproven(case))
     for runs in (runs for runs in case.runs if runs.red and needed):
         assert runs.red is not None
         if runs.turned_green and not runs.red.having("failed") & {t.id for t in runs.turned_green}:
@@ -202,6 +201,21 @@ def _proof(case: Case, findings: Sequence[Finding]) -> Iterator[Finding]:
         if idle := sorted(name for name in new if runs.sources.get(name) in changed):
             message = f"New, but passing without the change: {listing(idle)}."
             yield _finding("test-passes-without-change", "note", message, runs.sources[idle[0]])
+
+
+def _why_unproven(case: Case) -> str:
+    if case.contract:
+        return "No added, edited or named test fails on the base's code and passes on the head."
+    if not case.changes_code:
+        what, fine = "Only tests changed, so none can go from red to green", "they check no less"
+    else:
+        what = (
+            "The changed tests pass on the old code too"
+            if case.changes_tests
+            else "The change comes with no test"
+        )
+        fine = "it is meant to change no behaviour"
+    return f"{what}. That is fine if {fine}, which a contract's kind can say."
 
 
 def _only_moved(case: Case, findings: Sequence[Finding]) -> bool:

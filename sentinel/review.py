@@ -52,11 +52,16 @@ class Review(Record):
 
     @property
     def findings(self) -> list[Finding]:
-        """The worst first, and among those the failed checks."""
+        """The worst first. Among those, failed checks lead, and the mere lack of proof is last."""
         already_failing = any(finding.code in _FAILED_CHECKS for finding in self.found)
         every = [*self.found, *(() if already_failing else findings_on(self.criteria))]
         return sorted(
-            every, key=lambda f: (_SEVERITIES.index(f.severity), f.code not in _FAILED_CHECKS)
+            every,
+            key=lambda f: (
+                _SEVERITIES.index(f.severity),
+                f.code not in _FAILED_CHECKS,
+                f.code == "no-red-proof",
+            ),
         )
 
     @property
