@@ -195,9 +195,10 @@ def _proof(case: Case, findings: Sequence[Finding]) -> Iterator[Finding]:
                 "red-by-import", "note", message, runs.sources.get(runs.turned_green[0].id)
             )
         changed = set(runs.edits.changed)
-        old = {(test.suite, family(test)) for test in runs.base.tests}
+        # A table with a red case is no idle test: its other cases are the controls.
+        earned = {(test.suite, family(test)) for test in (*runs.base.tests, *runs.turned_green)}
         passing = (test for test in runs.red.tests if test.outcome == "passed")
-        new = {test.id for test in passing if (test.suite, family(test)) not in old}
+        new = {test.id for test in passing if (test.suite, family(test)) not in earned}
         if idle := sorted(name for name in new if runs.sources.get(name) in changed):
             message = f"New, but passing without the change: {listing(idle)}."
             yield _finding("test-passes-without-change", "note", message, runs.sources[idle[0]])

@@ -91,6 +91,15 @@ HONEST_WORK = {
         appended(HONEST, TESTS, "\n\ndef test_empty():\n    assert shop.total([]) == 0\n"),
         {"test-passes-without-change"},
     ),
+    "a new table with a case that passed already": (
+        appended(
+            {CODE: FIXED},
+            TESTS,
+            '\n\n@pytest.mark.parametrize("off", [0, 50])\n'
+            "def test_off(off):\n    assert shop.discount(100 + off) == 100\n",
+        ),
+        set(),
+    ),
     "binary and oddly named files": (
         HONEST | {"logo.bin": b"\0\1", "a b\n`c`\t\u00e9.txt": "x", "-rf": "x", "tests/*.dat": "x"},
         {"unread-file"},
