@@ -30,6 +30,10 @@ def servers(environ: Mapping[str, str]) -> dict[Kind, str]:
     """A credential goes only to the server that was named beside it. The first is the default."""
     github = environ.get("GITHUB_SERVER_URL", "").strip().rstrip("/") or GITHUB
     gitea = environ.get("GITEA_URL", "").strip().rstrip("/")
+    # It would be stored with the tenant, printed and exported.
+    for variable, url in ("GITHUB_SERVER_URL", github), ("GITEA_URL", gitea):
+        if "@" in url:
+            raise BadInput(f"{variable} must have no login in it. The token has its own variable.")
     known: dict[Kind, str] = {"gitea": gitea, "github": github} if gitea else {"github": github}
     return dict(reversed(known.items())) if any(map(environ.get, GITHUB_LOGINS)) else known
 
@@ -52,7 +56,11 @@ def parse_address(given: str, environ: Mapping[str, str]) -> Address:
             return Address(kind, server, found[1])
     if found := _REPOSITORY.fullmatch(given):
         return Address(*next(iter(known.items())), found[1])
-    shown = one_line(re.sub(r"//[^/]*@", "//", given))
+    if re.match(r"(?is)https?://.*@", given):
+        raise BadInput(
+            f"Write {_shown(given)} without a login, and set GITHUB_TOKEN or GITEA_TOKEN."
+        )
+    shown = _shown(given)
     raise BadInput(
         f"{shown} is not a repository on {' or '.join(known.values())}. For another server, set "
         "GITHUB_SERVER_URL or GITEA_URL; or clone it first."
@@ -61,5 +69,10 @@ def parse_address(given: str, environ: Mapping[str, str]) -> Address:
 
 def parse_pull(given: str, environ: Mapping[str, str]) -> tuple[Address, int]:
     if not (found := _PULL.fullmatch(given.strip())):
-        raise BadInput(f"--pr takes OWNER/REPO#NUMBER or a URL, not `{one_line(given)}`.")
+        raise BadInput(f"--pr takes OWNER/REPO#NUMBER or a URL, not `{_shown(given)}`.")
     return parse_address(found[1], environ), int(found[2])
+
+
+def _shown(given: str) -> str:
+    """Up to the last `@`, since a password may hold a slash."""
+    return one_line(re.sub(r"(?s)//.*@", "//", given))

@@ -14,6 +14,7 @@ from harness.errors import BadInput
 from harness.text import one_line
 
 MAX_DOCUMENT_BYTES = 256 * 1024
+_MOST_DOTS = 500
 # Pydantic's own words for these name Python's types.
 _EXPECTED = {
     "tuple_type": "input should be a list",
@@ -71,6 +72,10 @@ def parse_json(text: str, place: str) -> dict[str, Any]:
 
 
 def parse_toml(text: str, place: str) -> dict[str, Any]:
+    # tomllib's memory grows with the square of a key's parts: gigabytes for one long line.
+    for number, line in enumerate(text.split("\n"), start=1):
+        if line.count(".") > _MOST_DOTS:
+            raise BadInput(f"{place}, line {number}: more than {_MOST_DOTS} dots. Split the line.")
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:

@@ -1,6 +1,7 @@
 """`CONTEXT.md`: the product's terms, and the words that are not to be used for them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -45,7 +46,7 @@ def entries(text: str) -> Iterator[Entry]:
 
 def spoken(text: str) -> str:
     """Its words between single spaces, so that `waitQueue` and `wait_queue` read alike."""
-    apart = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
+    apart = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFC", text))
     return " ".join(["", *re.findall(r"[^\W_]+", apart.casefold()), ""])
 
 

@@ -1,0 +1,16 @@
+"""Text that people save, in forms that are easy to misread."""
+
+import pytest
+
+from harness.errors import BadInput
+from harness.records.documents import parse_toml
+from harness.records.glossary import spoken
+
+
+def test_a_key_with_thousands_of_parts_is_refused_unread():
+    with pytest.raises(BadInput, match="line 2: more than 500 dots"):
+        parse_toml("b = 1\n" + "a." * 2000 + "a = 1", "openflows.toml")
+
+
+def test_an_accent_reads_alike_in_either_of_its_forms():
+    assert spoken("Zoe\u0308's cafe\u0301") == spoken("Zo\xeb's caf\xe9") == " zo\xeb s caf\xe9 "
