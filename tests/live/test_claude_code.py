@@ -14,6 +14,7 @@ from tests.live.plays import MCP_SERVER, SCRIPT, WEEKS, write
 from tests.programs import require
 from tests.sandboxes import only
 
+pytestmark = pytest.mark.on_pytest
 USAGE = {"input_tokens": 1000, "output_tokens": 100}
 
 

@@ -11,6 +11,7 @@ from nexus.demo.scripted_model import ScriptedModel
 from tests.live.plays import MCP_SERVER, SCRIPT, WEEKS
 from tests.programs import require
 
+pytestmark = pytest.mark.on_pytest
 USAGE = {"input_tokens": 1000, "input_tokens_details": {"cached_tokens": 600}, "output_tokens": 100}
 
 

@@ -19,6 +19,7 @@ from tests.programs import program, require
 from tests.repository import CONFIG, RATES
 from tests.toolchains import NODE_MODULES, home_of, mounts_of, tool, toolchain
 
+pytestmark = pytest.mark.on_pytest
 WORKS = "`tests` works: 1 test passed, 0 failed, 0 skipped, in "
 COMMIT = "Commit openflows.toml to trunk: OpenFlows reads it from there.\n"
 PYTHON_TEST = {"tests/test_rates.py": RATES["tests/test_rates.py"]}
