@@ -24,6 +24,8 @@ class Handler(BaseHTTPRequestHandler):
         self.site, self.url = self.server.site, urlsplit(self.path)
         self.hub = self.site.hub
         sent = self._read()
+        if len(sent) < int(self.headers.get("content-length", 0)):
+            return  # its sender was stopped in the middle, and a real server would drop it too
         try:
             status, headers, content = self._meddle(sent)
         except BaseException:  # pytest's failures are not Exceptions
