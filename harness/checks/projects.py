@@ -3,13 +3,14 @@
 import json
 import re
 import shlex
-import tomllib
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from harness.errors import BadInput
 from harness.records.config import Check, RepoConfig
+from harness.records.documents import parse_toml
 
 Read = Callable[[str], str]  # a file's text, or nothing
 
@@ -68,7 +69,7 @@ def _python(paths: Collection[str], read: Read) -> Project | None:
     has_tests = any(_TEST_FILE.search(p) and not _OTHER_PEOPLES.search(p) for p in paths)
     if not has_tests and "pytest" not in read("pyproject.toml"):
         return None
-    manifest = _parsed(tomllib.loads, read("pyproject.toml"))
+    manifest = _parsed(lambda text: parse_toml(text, "pyproject.toml"), read("pyproject.toml"))
     wanted = _for_tests(_table(manifest, "project", "optional-dependencies"))[:1]
     groups = _for_tests(_table(manifest, "dependency-groups"))
 
@@ -226,7 +227,7 @@ def _parsed(parse: Callable[[str], Any], text: str) -> dict[str, Any]:
     """A manifest that cannot be read says nothing; its own tool will explain what is wrong."""
     try:
         return _table(parse(text.removeprefix("\ufeff")))
-    except (ValueError, RecursionError):
+    except (BadInput, ValueError, RecursionError):
         return {}
 
 

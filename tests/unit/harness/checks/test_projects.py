@@ -42,6 +42,7 @@ def pyproject(text):
         (TEST | {"setup.py": ""}, f"{PIP} pytest -e ."),
         (pyproject("\ufeff[project]\nname = 'a'"), f"{PIP} pytest -e ."),
         (pyproject("[project\n"), f"{PIP} pytest"),
+        (pyproject(f"[project]\n{'a.' * 501}a = 1"), f"{PIP} pytest"),  # too dear to read
         (pyproject("dependency-groups = 3\ntool = []"), f"{PIP} pytest"),
         (
             pyproject("[project.optional-dependencies]\ndev = ['ruff']\nqa = ['pytest']"),
