@@ -33,6 +33,10 @@ def is_news(entry: JournalEntry) -> bool:
     return entry.kind not in _QUIET and entry.data.get("step") != TAKE_STOCK.name
 
 
+def _is_routine(ticket: Ticket) -> bool:
+    return bool(ticket.trial) or change_of(ticket).is_paperwork
+
+
 def wait_out_outages(platform: Platform) -> None:
     """From here on, in this process and its forks."""
     patience, limits = platform.store.patience, platform.registry.limits
@@ -53,8 +57,8 @@ def progress(*, stderr: bool) -> Iterator[Observer]:
     )
 
     def observe(entries: Sequence[JournalEntry], tickets: Sequence[Ticket]) -> None:
-        routine = {ticket.id for ticket in tickets if change_of(ticket).is_paperwork}
-        routine |= {ticket.id for ticket in tickets if ticket.trial}
+        named = {entry.ticket for entry in entries}
+        routine = {ticket.id for ticket in tickets if ticket.id in named and _is_routine(ticket)}
         for entry in filter(is_news, entries):
             if entry.ticket not in routine or entry.state in ("merged", BLOCKED, FAILED):
                 screen.print(terminal.journal_line(entry), soft_wrap=True)

@@ -41,7 +41,7 @@ def _reader_has_gone() -> NoReturn:
 
 def _stream(stderr: bool) -> TextIO:
     stream = sys.stderr if stderr else sys.stdout
-    if isinstance(stream, io.TextIOWrapper):
+    if isinstance(stream, io.TextIOWrapper) and stream.errors != "backslashreplace":
         stream.reconfigure(errors="backslashreplace")  # the locale may lack a title's letters
     return stream
 
