@@ -26,6 +26,7 @@ from nexus.flows.discovery.documents.base import (
 from nexus.flows.discovery.documents.ideation import Requirements
 from nexus.flows.discovery.documents.inception import Glossary, PainId
 
+MOST_STORIES = 250
 MOST_CRITERIA = 5  # beyond that, a split is suggested
 StoryId = Annotated[str, Id("S", "backlog")]
 _TECHNICAL = re.compile(
@@ -60,7 +61,7 @@ class Slice(Part):
 
 
 class Backlog(Document):
-    stories: Annotated[tuple[Slice, ...], Field(min_length=1, max_length=250)]
+    stories: Annotated[tuple[Slice, ...], Field(min_length=1, max_length=MOST_STORIES)]
 
     def remarks(self, basis: Basis) -> Iterator[Remark]:
         yield from _technical(self.parts(), basis)
