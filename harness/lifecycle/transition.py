@@ -81,6 +81,7 @@ def _after(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) 
 
 
 def cancelled(ticket: Ticket, event: events.Cancelled) -> Ticket:
+    ticket = ticket.but(is_withdrawn=event.withdraws)
     return finish(ticket, CANCELLED, f"Cancelled by {event.actor}.")
 
 

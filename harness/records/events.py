@@ -134,6 +134,8 @@ class Retried(Event):
 
 class Cancelled(Event):
     actor: str
+    by_its_parent: bool = False  # which says nothing against the work
+    withdraws: bool = False
 
 
 class Numbered(Event):

@@ -100,6 +100,14 @@ class Trial(Record):
         return self.within[-1]
 
 
+class Purpose(Record):
+    """What its filer knows a ticket by."""
+
+    kind: Literal["", "delivery", "order", "case", "schedule"] = ""  # an order is a discovery's
+    name: str = ""  # of the story, the benchmark's case or the schedule
+    version: str = ""  # of what was ordered
+
+
 class Ticket(Record):
     id: str
     tenant: str
@@ -118,7 +126,7 @@ class Ticket(Record):
 
     lineage: tuple[str, ...] = ()  # from the goal that it serves down to its parent
     caused_by: str = ""  # for people
-    purpose: tuple[str, ...] = ()  # what its filer knows it by, such as a story and its version
+    purpose: Purpose = Purpose()
     stands_alone: bool = False  # it outlives its parent, unless that is cancelled
     waits_for: tuple[str, ...] = ()  # siblings that must succeed before it starts
     holds_up: tuple[str, ...] = ()  # the siblings that wait for it
@@ -132,6 +140,7 @@ class Ticket(Record):
     state: str = QUEUED
     reason: str = ""
     finished: bool = False
+    is_withdrawn: bool = False  # cancelled by a parent that may file another in its place
     is_held: bool = False  # blocked until its parent has seen to what it rests on
     work: Work | None = None
     gate: Gate | None = None

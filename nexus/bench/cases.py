@@ -13,7 +13,7 @@ from harness.records.change import Change
 from harness.records.files import decoded
 from harness.records.registry import Registry
 from harness.records.suite import Case, Suite
-from harness.records.ticket import UNBORN, Pin, Ticket, Trial
+from harness.records.ticket import UNBORN, Pin, Purpose, Ticket, Trial
 from harness.settings import Settings
 from harness.steps.attempt import Attempt
 from harness.steps.catalog import Platform
@@ -80,7 +80,7 @@ def _ticket(attempt: Attempt, suite: Suite, case: Case, name: str) -> Ticket:
         library=run.library,
         trial=Trial(within=(*run.lineage, run.id), repository=str(folder)),
         caused_by=f"The case {case.name} of {run.id}",
-        purpose=("case", case.name),
+        purpose=Purpose(kind="case", name=case.name),
         goal_usd=case.usd,
     )
     if case.flow == "goal":

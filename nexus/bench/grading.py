@@ -29,7 +29,7 @@ def score(attempt: Attempt) -> Scored:
     assert setting is not None
     cases = {case.name: case for case in suite.cases}
     for ticket in store.tickets.several(run.tenant, run.children):
-        case = cases[ticket.purpose[1]]
+        case = cases[ticket.purpose.name]
         family = store.tickets.with_descendants([ticket])
         steps = [step for steps in store.ledger.by_step(family) for step in steps]
         replies += sum(step.turns for step in steps)

@@ -111,7 +111,7 @@ class Showing:
 
     def _handoffs(self, story: str) -> list[Handoff]:
         found = list[Handoff]()
-        for ticket in (t for t in self._children if t.purpose[0] == story):
+        for ticket in (t for t in self._children if t.purpose.name == story):
             if self._journals.get(ticket.created, (0, []))[0] != ticket.version:
                 told = list(handoffs(self._store.journal.of(ticket)))
                 self._journals[ticket.created] = ticket.version, told

@@ -11,7 +11,7 @@ from harness.hosts.catalog import host_for
 from harness.records.documents import suggestion
 from harness.records.recurrence import Recurrence
 from harness.records.tenant import Tenant
-from harness.records.ticket import Ticket
+from harness.records.ticket import Purpose, Ticket
 from harness.steps.catalog import Platform
 from harness.store.shared import SharedStore
 from harness.text import one_line
@@ -75,7 +75,7 @@ def start(platform: Platform, tenant: Tenant, recurrence: Recurrence, origin: st
     """Unless its last ticket is still open, so that work which is stuck does not pile up."""
     store, cause = platform.store, f"The schedule {recurrence.name}"
     origins, actor = store.origins(tenant.name), f"schedule {recurrence.name}"
-    purpose = "schedule", recurrence.name
+    purpose = Purpose(kind="schedule", name=recurrence.name)
     if any(ticket.purpose == purpose for ticket in store.tickets.open(tenant.name)):
         origins.settle(origin, SKIPPED)
         return

@@ -19,8 +19,8 @@ from harness.store.connection import open_store
 from nexus.flows.discovery import rules
 from nexus.flows.discovery.agenda import TAKE_STOCK
 from nexus.flows.discovery.asking import from_a_person
-from nexus.flows.discovery.facts import DISCOVERY, SHORT, Advice, GateReached, Project, Ruling
-from nexus.flows.discovery.orders import PAPERS
+from nexus.flows.discovery.facts import DISCOVERY, Advice, GateReached, Project, Ruling
+from nexus.flows.discovery.orders import PAPERS, order_for
 from nexus.flows.story.consulting import CONSULT
 from nexus.flows.story.release import Release, deploying
 from sentinel.steps import VERIFY
@@ -93,8 +93,8 @@ def _asking(ticket, papers, name):
 
 def _children(project):
     def child(number, flow, title, facts, what, **more):
-        version = (project.hash_of(what) or "0" * 12)[:SHORT]
-        more |= {"lineage": ("T-1",), "purpose": (what, version), "stands_alone": True}
+        version = project.hash_of(what) or "0" * 12
+        more |= {"lineage": ("T-1",), "purpose": order_for(what, version), "stands_alone": True}
         return _ticket(number, flow, title, facts, **more)
 
     def story(number, name, title, **facts):

@@ -12,8 +12,9 @@ from harness.settings import Settings
 from harness.steps.catalog import Platform
 from harness.store.terms import tracking
 from nexus.flows.catalog import CATALOG
-from nexus.flows.discovery.facts import DISCOVERY, SHORT, Project
+from nexus.flows.discovery.facts import DISCOVERY, Project
 from nexus.flows.discovery.kinds import of_a_story
+from nexus.flows.discovery.orders import order_for
 from nexus.flows.discovery.succession import latest_discovery, succeed
 from nexus.tracking.duty import Duty
 from tests.discovery import Papers, documents
@@ -66,7 +67,7 @@ class Desk:
         for name in names_of("S1"):
             self.papers.confirm(name)
         self.at_the_gate("S2", children=("T-2",))
-        why = "S1", self.papers.project.hash_of("S1")[:SHORT]
+        why = order_for("S1", self.papers.project.hash_of("S1"))
         self.write("T-2", purpose=why, state="planning")
 
     def round(self):

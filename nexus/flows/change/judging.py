@@ -114,8 +114,7 @@ def person_decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
 
 
 def dropped(ticket: Ticket, event: Cancelled, _: Registry) -> Ticket:
-    is_by_a_relative = event.actor.startswith(ticket.ancestors)
-    return cancelled(ticket if is_by_a_relative else refused(ticket), event)
+    return cancelled(ticket if event.by_its_parent else refused(ticket), event)
 
 
 def approved_in_advance(ticket: Ticket, event: happened.ApprovedInAdvance, _: Registry) -> Ticket:

@@ -12,7 +12,7 @@ from harness.records.config import Check
 from harness.records.contract import parse_contract
 from harness.records.events import Cancelled, Event
 from harness.records.story import Story as Building
-from harness.records.ticket import Ticket
+from harness.records.ticket import Purpose, Ticket
 from harness.steps.attempt import Attempt
 from harness.steps.dossier import Dossier
 from harness.text import listing, slug
@@ -27,11 +27,10 @@ from nexus.flows.discovery.kinds import Slot, of_a_story, slot_of
 from nexus.flows.discovery.orders import (
     PAPERS,
     RELEASE_FLOW,
-    WITHDRAWN,
     ZERO,
     Order,
     made_from,
-    ordered,
+    order_for,
     version_of,
 )
 from nexus.flows.discovery.shelf import Shelf
@@ -58,11 +57,12 @@ def _numbers(attempt: Attempt, many: int, artifacts: Sequence[str]) -> tuple[str
 
 
 def _child(
-    attempt: Attempt, name: str, task: Task, purpose: Sequence[str], flow: str = "change"
+    attempt: Attempt, name: str, task: Task, purpose: Purpose, flow: str = "change"
 ) -> Ticket:
     """It stands alone, so that it waits for a person for as long as any other ticket would."""
     ticket = child(attempt, name, task, flow, attempt.ticket.base, "")
-    return ordered(ticket, *purpose).but(stands_alone=True)
+    cause = f"{purpose.name}, as of {purpose.version}"
+    return ticket.but(caused_by=cause, purpose=purpose, stands_alone=True)
 
 
 def commit_of(attempt: Attempt, shelf: Shelf, names: Sequence[str], parent: str) -> str:
@@ -79,7 +79,7 @@ def papers_version(shelf: Shelf, names: Sequence[str]) -> str:
 def file_papers(attempt: Attempt, shelf: Shelf, names: Sequence[str]) -> str:
     """An ordinary change, already built, whose approval is the one that was given at the gate."""
     [name], title = _numbers(attempt, 1, names), f"Record {listing(list(names), 4)}"
-    why = PAPERS, papers_version(shelf, names)
+    why = order_for(PAPERS, papers_version(shelf, names))
     ticket = _child(attempt, name, Task(title, ""), why).but(state="review_ready", work=VERIFY.work)
     head = commit_of(attempt, shelf, names, attempt.tip)
     about = {"slots": list(map(slot_of, names)), "discovery": attempt.ticket}
@@ -128,7 +128,8 @@ def tell(attempt: Attempt, order: Order, event: Event) -> Ticket:
 
 
 def withdraw(attempt: Attempt, order: Order) -> Ticket:
-    return tell(attempt, order, Cancelled(actor=f"{attempt.ticket.id}, {WITHDRAWN}"))
+    actor = f"{attempt.ticket.id}, which no longer wants it as it was filed"
+    return tell(attempt, order, Cancelled(actor=actor, by_its_parent=True, withdraws=True))
 
 
 def _criteria(shelf: Shelf, story: str, built: Order | None) -> tuple[dict[str, str], ...]:
@@ -165,7 +166,7 @@ def _zero(attempt: Attempt, shelf: Shelf, name: str) -> Ticket:
             for check, run in (("smoke", ways.smoke), ("scan", ways.scan))
         ),
     ]
-    why = ZERO, version_of(shelf.project, ZERO)
+    why = order_for(ZERO, version_of(shelf.project, ZERO))
     ticket = _child(attempt, name, Task("Set up iteration zero", body), why)
     return ticket.but(config=pipeline.openflows_toml).knowing(Change(hard_checks=tuple(hard)))
 
@@ -179,4 +180,4 @@ def _story(attempt: Attempt, shelf: Shelf, name: str, what: str, built: Order | 
     papers = {slot.kind: shelf.get(slot.name, Document) for slot in of_a_story(what)}
     about = {**papers, "building": building, "before": built and built.story}
     task = Task(f"{what}: {story.title}", attempt.render(_STORY, **about))
-    return _child(attempt, name, task, (what, version)).knowing(Change(story=building))
+    return _child(attempt, name, task, order_for(what, version)).knowing(Change(story=building))

@@ -6,15 +6,13 @@ from typing import NamedTuple
 from harness.records.base import digest
 from harness.records.change import Change
 from harness.records.story import Story
-from harness.records.ticket import CANCELLED, Ticket
+from harness.records.ticket import CANCELLED, Purpose, Ticket
 from harness.store.shared import SharedStore
 from nexus.flows.discovery.facts import SHORT, Project
 from nexus.flows.discovery.kinds import of_a_story
 
 PAPERS, ZERO = "The papers", "Iteration zero"
 RELEASE_FLOW, RELEASED, UNRELEASED = "release", "released", "unreleased"
-# It follows who cancelled a ticket. Stored tickets are known by these words, so they cannot change.
-WITHDRAWN = "which no longer wants it as it was filed"
 
 
 class Order(NamedTuple):
@@ -24,7 +22,7 @@ class Order(NamedTuple):
 
     @property
     def version(self) -> str:
-        return self.ticket.purpose[1]
+        return self.ticket.purpose.version
 
     @property
     def story(self) -> Story | None:
@@ -40,9 +38,8 @@ class Order(NamedTuple):
         return self.ticket.state == CANCELLED and bool(self.earlier)
 
 
-def ordered(ticket: Ticket, what: str, version: str) -> Ticket:
-    version = version[:SHORT]
-    return ticket.but(caused_by=f"{what}, as of {version}", purpose=(what, version))
+def order_for(what: str, version: str) -> Purpose:
+    return Purpose(kind="order", name=what, version=version[:SHORT])
 
 
 def latest_orders(children: Sequence[Ticket]) -> dict[str, Order]:
@@ -50,8 +47,8 @@ def latest_orders(children: Sequence[Ticket]) -> dict[str, Order]:
     releases = {each.waits_for[0]: each for each in children if each.flow == RELEASE_FLOW}
     found: dict[str, Order] = {}
     for each in children:
-        if each.flow != RELEASE_FLOW and not each.reason.endswith(f"{WITHDRAWN}."):
-            what = each.purpose[0]
+        if each.flow != RELEASE_FLOW and not each.is_withdrawn:
+            what = each.purpose.name
             earlier = found[what].merged if what in found else ()
             found[what] = Order(each, releases.get(each.id), earlier)
     return found

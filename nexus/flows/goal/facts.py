@@ -7,14 +7,14 @@ from pydantic import Field
 from harness.records.base import Record
 from harness.records.events import Event
 from harness.records.evidence import Observation
-from harness.records.ticket import Ticket
+from harness.records.ticket import Purpose, Ticket
 from harness.text import count, listing
 from nexus.flows.goal.answers import Criterion, Opinion, Plan, Stage, Statement
 
 GOAL, TWEAK, SUBPLAN, CRITIQUE = "goal", "tweak", "plan", "critique"
 DELIVERED = "delivered"
 DELIVERY_FILE = "DELIVERY.md"
-THE_DELIVERY = ("delivery",)  # the purpose of a goal's PR
+THE_DELIVERY = Purpose(kind="delivery")  # a goal's PR
 START = "it starts"  # the hard check that every product with a server has
 
 Outcome = Literal["", "accepted", "corrected", "rethought", "left behind", "stopped"]
