@@ -16,8 +16,13 @@ from harness.store.embedded import PATIENCE_SECONDS, embedded_server
 from harness.store.patience import Patience
 from harness.store.shared import SharedStore
 
-# Each hosted tenant has a thread, and each thread a connection or two. redis-py stops at 100.
-_OPTIONS = {"socket_connect_timeout": 5, "socket_timeout": 30, "max_connections": 10_000}
+_OPTIONS = {
+    "socket_connect_timeout": 5,
+    "socket_timeout": 30,
+    # Each hosted tenant has a thread, and each thread a connection or two. redis-py stops at 100.
+    "max_connections": 10_000,
+    "driver_info": None,  # or every connection, so every job, reads redis-py's metadata from disk
+}
 
 
 @contextmanager

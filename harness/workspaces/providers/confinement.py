@@ -6,6 +6,7 @@ import resource
 import shutil
 import sys
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from harness.errors import Fault
@@ -121,9 +122,10 @@ def _arguments(view: View) -> list[str]:
     words = ["--proc", "/proc", "--dev", "/dev"]
     made = {PurePosixPath("/"), PurePosixPath("/dev")}
     for inside, place in view.places():
-        for parent in (parent for parent in reversed(inside.parents) if parent not in made):
+        lacking = list(takewhile(lambda parent: parent not in made, inside.parents))
+        for parent in reversed(lacking):
             words += ["--perms", "0755", "--dir", str(parent)]
-        made.update([inside, *inside.parents])
+        made.update([inside, *lacking])
         words += [*_OPTIONS[place.kind], *filter(None, [place.source]), str(inside)]
     return [*words, "--remount-ro", "/"]
 

@@ -64,7 +64,8 @@ class View:
                 self._lead(root, Path(origin), names, tree)
 
     def _lead(self, root: PurePosixPath, checkout: Path, names: Sequence[str], tree: str) -> None:
-        in_use = {folder for place in self._places for folder in place.parents}
+        below = [at for at in self._places if at.parts[: len(root.parts)] == root.parts]
+        in_use = {folder for place in below for folder in place.parents}
         for name in names[:_MAX_LINKS]:
             if root / name in self._places:
                 continue
@@ -78,11 +79,8 @@ class View:
     def _showing(self, path: Path) -> list[PurePosixPath]:
         """Where the host's `path` can be seen inside."""
         shown = {at: place.source for at, place in self._places.items() if place.kind == "read"}
-        places = (
-            at / path.relative_to(source)
-            for at, source in shown.items()
-            if path.is_relative_to(source)
-        )
+        around = {str(folder) for folder in (path, *path.parents)}
+        places = (at / path.relative_to(source) for at, source in shown.items() if source in around)
         return [place for place in places if place in shown or self._is_the_hosts(place)]
 
     def _is_the_hosts(self, place: PurePosixPath) -> bool:
