@@ -2,13 +2,19 @@
 
 import json
 import os
-import subprocess
 import sys
-from pathlib import Path
 
-plays = Path(__file__).parent
-task = json.loads(subprocess.check_output(["openflows-harness", "dispatch", "read"]))
-play = json.loads((plays / "plays.json").read_text())[task["title"]]
+# It starts thousands of times, and `subprocess` and `pathlib` would double what that costs.
+plays, (answer, into) = os.path.dirname(__file__), os.pipe()
+asking = ["openflows-harness", "dispatch", "read"]
+child = os.posix_spawnp(
+    asking[0], asking, os.environ, file_actions=[(os.POSIX_SPAWN_DUP2, into, 1)]
+)
+os.close(into)
+with open(answer) as told, open(f"{plays}/plays.json") as written:
+    task = json.load(told)
+    play = json.load(written)[task["title"]]
+os.waitpid(child, 0)
 prelude = """
 h() { openflows-harness "$@"; }
 put() { mkdir -p "$(dirname "$1")"; printf %s "$2" > "$1"; }
@@ -16,6 +22,6 @@ save() { git add --all; git diff --cached --quiet || git commit --quiet --messag
 hold() { echo "holding $1"; while [ -e "$PLAYS/$1" ]; do sleep 0.05; done; }
 """
 script = play.get(f"{task['step']}.{task['round']}") or play[task["step"]]
-environment = {**os.environ, "PLAYS": str(plays), "CONTRACT": task["contract_path"]}
+environment = {**os.environ, "PLAYS": plays, "CONTRACT": task["contract_path"]}
 sys.stdout.flush()
 os.execve("/bin/bash", ["bash", "-ec", prelude + script], environment)

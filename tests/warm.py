@@ -1,7 +1,7 @@
 """Start `openflows` as a fork of a process that has already imported it.
 
-Imports are a third of a scripted ticket's time, and nearly all of `status`. The fork is a child of
-the test, with its own arguments, environment, folder and streams. Forks share one hash seed and
+Loading is nearly half of a scripted ticket's time, and nearly all of `status`. The fork is a child
+of the test, with its own arguments, environment, folder and streams. Forks share one hash seed and
 skip Python's shutdown, so they cannot show a fault that lies there or in the order of imports. The
 manual's examples and the fault suite start afresh, and with `--cold` every test does.
 """
@@ -17,13 +17,16 @@ import subprocess
 import sys
 import time
 import traceback
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from harness.errors import BadInput
 
 OPENFLOWS = str(Path(sys.executable).with_name("openflows"))
 _LANG = "C.UTF-8"
 _PR_SET_CHILD_SUBREAPER = 36
 _MOST_BYTES = 1 << 17
+_LOADED_LATE = ("nexus.web.server", "harness.workspaces.providers.bubblewrap", "tree_sitter_python")
 
 
 @contextmanager
@@ -64,16 +67,37 @@ def _adopting():
         prctl(_PR_SET_CHILD_SUBREAPER, 0)
 
 
-def _serve():
+def _load():
+    """All that every command and every job would work out for itself, to the same result."""
+    import typer
+
     import nexus.cli
     from harness.hosts.catalog import load_adapters
+    from harness.library.edition import as_shipped, is_a_template
+    from harness.library.templates import Language
+    from harness.records.contract import parse_contract
+    from nexus.cli.main import app
     from nexus.engine.workers import build_validators
 
-    for module in pkgutil.iter_modules(nexus.cli.__path__, "nexus.cli."):
-        importlib.import_module(module.name)
-    importlib.import_module("nexus.web.server")
+    commands = [module.name for module in pkgutil.iter_modules(nexus.cli.__path__, "nexus.cli.")]
+    for module in *commands, *_LOADED_LATE:
+        importlib.import_module(module)
     load_adapters()
     build_validators()
+    with suppress(BadInput):
+        parse_contract(b"# Goal")  # for its patterns
+
+    parser, build = typer.main.get_command(app), typer.main.get_command
+    typer.main.get_command = lambda given: parser if given is app else build(given)
+
+    shipped, compile_afresh = as_shipped(), Language.compile
+    texts = [(shipped.text(path), path, path) for path in shipped.files if is_a_template(path)]
+    compiled = {text: Language().compile(*text) for text in texts}
+    Language.compile = lambda self, *text: compiled.get(text) or compile_afresh(self, *text)
+
+
+def _serve():
+    _load()
     gc.freeze()
     line = socket.socket(fileno=os.dup(0))
     while (message := socket.recv_fds(line, _MOST_BYTES, 3))[0]:
