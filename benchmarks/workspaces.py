@@ -28,18 +28,20 @@ from harness.workspaces.mirror import Identity, Mirror
 from tests.repository import Repository
 from tests.world import World
 
-# Runs in FORGE's sandbox. The three take turns, so that a busy machine slows them alike.
+# Runs in FORGE's sandbox. They take turns, so that a busy machine slows them alike.
 TIMER = """
 import json, statistics, subprocess, time
-event = {"tool_name": "Bash", "tool_input": {"command": "git status && pytest -q | tail -n 5"}}
+guard = ["sh", "-c", "timeout 50 /etc/openflows/hooks/pre_bash_guard.sh || exit 2"]
 commands = {
-    "bare": ["/usr/bin/python3", "-I", "-S", "-c", "pass"],
-    "status get": ["openflows-harness", "status", "get"],
-    "the shell guard": ["sh", "-c", "timeout 50 /etc/openflows/hooks/pre_bash_guard.sh || exit 2"],
+    "bare": (["/usr/bin/python3", "-I", "-S", "-c", "pass"], ""),
+    "status get": (["openflows-harness", "status", "get"], ""),
+    "the shell guard": (guard, "git status && pytest -q | tail -n 5"),
+    "the guard, with an expansion": (guard, 'pytest -q "$PWD/tests"; echo $?'),
 }
 times = {name: [] for name in commands}
 for _ in range(100):
-    for name, argv in commands.items():
+    for name, (argv, command) in commands.items():
+        event = {"tool_name": "Bash", "tool_input": {"command": command}}
         started = time.perf_counter()
         subprocess.run(argv, input=json.dumps(event).encode(), capture_output=True, check=True)
         times[name].append(time.perf_counter() - started)
