@@ -30,7 +30,8 @@ class Hands(NamedTuple):
     """What a worker does with each job."""
 
     prepare: Callable[[Lease], None]  # before it forks
-    perform: Callable[[Lease], None]  # in the fork
+    begin: Callable[[], None]  # in the fork, before RQ first waits for Redis there
+    perform: Callable[[Lease], None]
     clear_up: Callable[[], None]  # if the fork was killed
 
 
@@ -115,6 +116,10 @@ class _StepWorker(Worker):
         if self._was_killed:
             self.leases.lapse(lease)
             self.hands.clear_up()
+
+    def setup_work_horse_signals(self) -> None:
+        super().setup_work_horse_signals()  # type: ignore[no-untyped-call]
+        self.hands.begin()
 
     def maintain_heartbeats(self, job: Job) -> None:
         """A fork ends by itself once it has lost its lease, unless it is frozen or stuck."""

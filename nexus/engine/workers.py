@@ -23,13 +23,15 @@ def work(platform: Platform, crew: str) -> None:
         if any(known.name == tenant and known.is_hosted for known in store.tenants.all()):
             load_adapters()
 
-    def perform(lease: Lease) -> None:
+    def begin() -> None:
         die_with(worker)
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # RQ ignores it, which children inherit
+
+    def perform(lease: Lease) -> None:
         deliver(platform, f"{socket.gethostname()}:{worker}", lease)
 
     sweep = provider_for(platform.settings, registry.workspace).sweep
-    hands = Hands(prepare=lambda lease: meet(lease.tenant), perform=perform, clear_up=sweep)
+    hands = Hands(lambda lease: meet(lease.tenant), begin, perform, clear_up=sweep)
     store.queues.work(crew, hands, registry.limits.lease_seconds)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from contextlib import closing
 from tempfile import TemporaryDirectory
 
@@ -66,6 +67,25 @@ def test_the_wait_for_redis_has_an_end(world, server):
     assert result.status == 4
     assert result.err.splitlines()[-1].startswith("openflows: Cannot use the Redis")
     assert PASSWORD not in result.err
+
+
+STUCK_IN_RQ = """
+import rq, time
+from nexus.cli.main import main
+rq.Worker.prepare_job_execution = lambda *_, **__: print("stuck", flush=True) or time.sleep(600)
+main()
+"""
+
+
+def test_a_job_that_has_not_reached_its_step_dies_with_its_process_too(world):
+    """RQ talks to Redis first, and would wait there for as long as Redis is away."""
+    world.command = [sys.executable, "-c", STUCK_IN_RQ]
+    running = world.start(*world.run_words("weeks"))
+    assert running.stdout.readline() == "stuck\n"
+
+    running.terminate()
+
+    assert world.finish(running, 30).status != 0  # its output ends only with its last descendant
 
 
 def test_workers_die_with_their_process_while_redis_is_away(world, server):
