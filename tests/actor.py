@@ -19,7 +19,7 @@ prelude = """
 h() { openflows-harness "$@"; }
 put() { mkdir -p "$(dirname "$1")"; printf %s "$2" > "$1"; }
 save() { git add --all; git diff --cached --quiet || git commit --quiet --message "$1"; }
-hold() { echo "holding $1"; while [ -e "$PLAYS/$1" ]; do sleep 0.05; done; }
+hold() { echo "holding $1"; while [ -e "$PLAYS/$1" ]; do sleep 0.2; done; }
 """
 script = play.get(f"{task['step']}.{task['round']}") or play[task["step"]]
 environment = {**os.environ, "PLAYS": plays, "CONTRACT": task["contract_path"]}
