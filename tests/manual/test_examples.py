@@ -62,6 +62,7 @@ def test_no_example_is_left_out():
 
 
 @example("README", "openflows init")
+@pytest.mark.live  # pip builds its environments
 def test_a_first_ticket(world, reader):
     world.play("Accept weeks in durations", **Feature("weeks").play)
     with Registry(world.root / "packages").running() as packages:
