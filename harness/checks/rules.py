@@ -55,7 +55,9 @@ def projects_at(mirror: Mirror, commit: str) -> list[Project]:
 
 def instructions_at(mirror: Mirror, tip: str) -> dict[str, str]:
     """The repository's own instructions for agents. One file often links to the other."""
-    texts = {_text(mirror, tip, name).strip(): name for name in reversed(INSTRUCTION_FILES)}
+    top = mirror.files(tip, recursive=False)
+    names = (name for name in reversed(INSTRUCTION_FILES) if name.partition("/")[0] in top)
+    texts = {_text(mirror, tip, name).strip(): name for name in names}
     texts[glossary_at(mirror, tip).strip()] = GLOSSARY_FILE
     return {name: clip(text, MAX_INSTRUCTION_CHARACTERS) for text, name in texts.items() if text}
 

@@ -131,8 +131,8 @@ class Mirror:
         return self._recalled(self.git.ask, *words, about=about) is not None
 
     def files(self, tree: str, *, recursive: bool = True) -> dict[str, Entry]:
-        rows = self.git("ls-tree", "-z", *["-r"] * recursive, tree).split("\0")[:-1]
-        split = (row.split("\t", 1) for row in rows)
+        rows = self._recalled(self.git, "ls-tree", "-z", *["-r"] * recursive, about=[tree])
+        split = (row.split("\t", 1) for row in rows.split("\0")[:-1])
         return {path: Entry(*about.split()[::2]) for about, path in split}
 
     def read(self, tree: str, path: str) -> bytes | None:
