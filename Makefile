@@ -3,6 +3,9 @@
 VENV := .venv
 BIN := $(VENV)/bin
 TOOLS := .tools
+# The system's own Python, if it will do. It is what users run, and one built by pyenv is slower.
+WILL_DO := import ensurepip, sys; sys.exit(sys.version_info < (3, 11))
+PYTHON ?= $(shell /usr/bin/python3 -c '$(WILL_DO)' 2>/dev/null && echo /usr/bin/python3 || echo python3)
 
 .PHONY: demo test test-live faults lint lock tools system
 
@@ -49,7 +52,7 @@ system:
 
 $(BIN)/pip: | system
 	@echo "Creating a virtual environment in $(VENV)."
-	python3 -m venv $(VENV)
+	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.product: pyproject.toml requirements.lock | system $(BIN)/pip
 	@echo "Installing OpenFlows into $(VENV)."
