@@ -4,8 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-# The test run's own Python has pytest, so sandboxes borrow it.
-PYTHON_MOUNTS = [sys.prefix, sys.base_prefix]
+# The test run's own Python has pytest, so sandboxes borrow it. Each has a `/usr` already.
+PYTHON_MOUNTS = [folder for folder in (sys.prefix, sys.base_prefix) if folder != "/usr"]
 PYTEST = (
     f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -B -m pytest -q -p no:cacheprovider "
     "--junitxml={report}"
