@@ -1,9 +1,9 @@
 """Start `openflows` as a fork of a process that has already imported it.
 
-Loading is nearly half of a scripted ticket's time, and nearly all of `status`. The fork is a child
-of the test, with its own arguments, environment, folder and streams. Forks share one hash seed and
-skip Python's shutdown, so they cannot show a fault that lies there or in the order of imports. The
-manual's examples and the fault suite start afresh, and with `--cold` every test does.
+Loading is a large part of a scripted ticket's time, and nearly all of `status`. The fork is a
+child of the test, with its own arguments, environment, folder and streams. Forks share one hash
+seed and skip Python's shutdown, so they cannot show a fault that lies there or in the order of
+imports. The manual's examples and the fault suite start afresh; with `--cold` every test does.
 """
 
 import ctypes

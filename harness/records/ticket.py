@@ -108,6 +108,9 @@ class Purpose(Record):
     version: str = ""  # of what was ordered
 
 
+NO_PURPOSE = Purpose()
+
+
 class Ticket(Record):
     id: str
     tenant: str
@@ -126,7 +129,7 @@ class Ticket(Record):
 
     lineage: tuple[str, ...] = ()  # from the goal that it serves down to its parent
     caused_by: str = ""  # for people
-    purpose: Purpose = Purpose()
+    purpose: Purpose = NO_PURPOSE
     stands_alone: bool = False  # it outlives its parent, unless that is cancelled
     waits_for: tuple[str, ...] = ()  # siblings that must succeed before it starts
     holds_up: tuple[str, ...] = ()  # the siblings that wait for it

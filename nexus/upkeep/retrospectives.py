@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from harness.records.change import Change
 from harness.records.lessons import LESSON
 from harness.records.tenant import Tenant
-from harness.records.ticket import BLOCKED, PLATFORM, Purpose, Ticket
+from harness.records.ticket import BLOCKED, NO_PURPOSE, PLATFORM, Purpose, Ticket
 from harness.steps.catalog import Platform
 from harness.store.shared import SharedStore
 from harness.text import count, listing
@@ -63,7 +63,7 @@ def look_back(
     cause: str,
     now: float,
     actor: str = PLATFORM,
-    purpose: Purpose | None = None,
+    purpose: Purpose = NO_PURPOSE,
 ) -> str:
     """The retrospective of all that is unread. Empty if nothing is."""
     store, origins = platform.store, platform.store.origins(tenant.name)
@@ -72,9 +72,7 @@ def look_back(
         return ""
 
     def make(name: str) -> Ticket:
-        return drafted(store, tenant, name, news, cause, until=now).but(
-            purpose=purpose or Purpose()
-        )
+        return drafted(store, tenant, name, news, cause, until=now).but(purpose=purpose)
 
     name = submit_once(platform, tenant.name, f"retrospective:{since or 0}", make, actor)
     origins.mark(_READ_UNTIL, repr(Retrospective.of(store.tickets.get(name)).until))
