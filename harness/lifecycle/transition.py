@@ -81,7 +81,7 @@ def _after(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) 
 
 
 def cancelled(ticket: Ticket, event: events.Cancelled) -> Ticket:
-    ticket = ticket.but(is_withdrawn=event.withdraws)
+    ticket = ticket.but(is_withdrawn=event.cause == "withdrawal")
     return finish(ticket, CANCELLED, f"Cancelled by {event.actor}.")
 
 

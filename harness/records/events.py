@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from typing import Literal
 
 from pydantic import JsonValue
 
@@ -134,8 +135,8 @@ class Retried(Event):
 
 class Cancelled(Event):
     actor: str
-    by_its_parent: bool = False  # which says nothing against the work
-    withdraws: bool = False
+    # A parent's doing says nothing against the work. After a withdrawal it may file another.
+    cause: Literal["request", "parent", "withdrawal"] = "request"
 
 
 class Numbered(Event):

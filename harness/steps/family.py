@@ -47,12 +47,12 @@ class Family:
         above = ticket.ancestors
         parent = self._tickets.of(ticket.tenant, above[-1]) if above else None
         if parent and parent.state == CANCELLED:
-            return Cancelled(actor=f"{parent.id}, which was cancelled", by_its_parent=True)
+            return Cancelled(actor=f"{parent.id}, which was cancelled", cause="parent")
         if ticket.trial and ticket.waits_for_a_person:
             return GivenUp(reason=ticket.reason)
         if parent and ticket.is_bound:
             if ticket.id not in parent.wanted:
-                return Cancelled(actor=f"{parent.id}, which went on without it", by_its_parent=True)
+                return Cancelled(actor=f"{parent.id}, which went on without it", cause="parent")
             minutes = self._limits.wait_minutes
             if ticket.waits_for_a_person and self._store.now() - ticket.updated >= minutes * 60:
                 return GivenUp(reason=f"Nobody came in {minutes:g} minutes. {ticket.reason}")

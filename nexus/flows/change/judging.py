@@ -114,7 +114,7 @@ def person_decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
 
 
 def dropped(ticket: Ticket, event: Cancelled, _: Registry) -> Ticket:
-    return cancelled(ticket if event.by_its_parent else refused(ticket), event)
+    return cancelled(refused(ticket) if event.cause == "request" else ticket, event)
 
 
 def approved_in_advance(ticket: Ticket, event: happened.ApprovedInAdvance, _: Registry) -> Ticket:

@@ -129,7 +129,7 @@ def tell(attempt: Attempt, order: Order, event: Event) -> Ticket:
 
 def withdraw(attempt: Attempt, order: Order) -> Ticket:
     actor = f"{attempt.ticket.id}, which no longer wants it as it was filed"
-    return tell(attempt, order, Cancelled(actor=actor, by_its_parent=True, withdraws=True))
+    return tell(attempt, order, Cancelled(actor=actor, cause="withdrawal"))
 
 
 def _criteria(shelf: Shelf, story: str, built: Order | None) -> tuple[dict[str, str], ...]:

@@ -134,14 +134,17 @@ def test_a_finished_ticket_stays_as_it_ended():
     assert life.refuses(events.Cancelled(actor="ada"), "already merged")
 
 
-@pytest.mark.parametrize(("actor", "by_its_parent"), [("T-8", True), ("T-800", False)])
-def test_only_a_person_who_cancels_approved_work_counts_against_sentinel(actor, by_its_parent):
+@pytest.mark.parametrize(
+    ("actor", "cause", "counts"),
+    [("T-8", "parent", False), ("T-8", "withdrawal", False), ("T-800", "request", True)],
+)
+def test_only_a_person_who_cancels_approved_work_counts_against_sentinel(actor, cause, counts):
     life = Life(None)
     life.ticket = life.ticket.but(lineage=("T-8",))
 
-    life.does(events.Cancelled(actor=actor, by_its_parent=by_its_parent))
+    life.does(events.Cancelled(actor=actor, cause=cause))
 
-    assert Change.of(life.ticket).was_refused is not by_its_parent
+    assert Change.of(life.ticket).was_refused is counts
 
 
 def test_a_step_reports_only_its_own_kind_of_result():

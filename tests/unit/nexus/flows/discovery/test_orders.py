@@ -11,7 +11,7 @@ REVISION = ANY.but(id="T-3", purpose=order_for("S1", "new"))
 
 
 def test_a_withdrawn_order_is_as_if_never_filed():
-    withdrawn = cancelled(REVISION, Cancelled(actor="T-1", by_its_parent=True, withdraws=True))
+    withdrawn = cancelled(REVISION, Cancelled(actor="T-1", cause="withdrawal"))
 
     assert latest_orders([BUILT, withdrawn])["S1"].version == "old"
 
