@@ -296,6 +296,21 @@ def test_a_test_that_stops_pytest_with_status_0_is_no_pass(run):
     assert (result.status, list(outcomes(result))) == (0, ["unloadable (unnamed)"])
 
 
+def test_a_test_that_types_into_a_prompt_can_edit_its_line(run):
+    typing = """
+    const { createInterface } = require('node:readline');
+    const { PassThrough } = require('node:stream');
+    it('erases', () => {
+      const prompt = createInterface({ input: new PassThrough(), terminal: true });
+      prompt.write('ab');
+      prompt.write(null, { name: 'backspace' });
+      if (prompt.line !== 'a') throw new Error(prompt.line);
+    });"""
+    files = {"test/a.test.js": NODE_HEAD + typing}
+
+    assert [test.outcome for test in run("node-tap", files).tests] == ["passed"]
+
+
 def test_a_check_runs_in_its_folder(run):
     files = {"api/test_a.py": "def test_in(): pass", "test_b.py": "def test_out(): pass"}
 

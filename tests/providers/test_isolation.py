@@ -76,10 +76,7 @@ def test_nothing_of_the_workers_environment_is_inherited(repo, sandbox, monkeypa
 
     found = dict(line.split("=", 1) for line in said.splitlines())
     assert (found["ASKED"], found["HOME"]) == ("a b=c", "/workspace/home")
-    assert found.keys() == {
-        *("ASKED", "PATH", "HOME", "USER", "SHELL", "LANG", "TERM", "PWD"),
-        "DO_NOT_TRACK",
-    }
+    assert found.keys() == {"ASKED", "PATH", "HOME", "USER", "SHELL", "LANG", "PWD", "DO_NOT_TRACK"}
 
 
 def test_commits_have_the_roles_identity_and_stay_on_its_branch(clone, repo):

@@ -38,7 +38,10 @@ def write(folder: Path, python: str, user: int, group: int) -> None:
 def environment(
     mounts: Sequence[str], sockets: Sequence[str], image: Mapping[str, str]
 ) -> dict[str, str]:
-    """All that a command inherits. Nothing in it comes from the worker's own environment."""
+    """All that a command inherits. Nothing in it comes from the worker's own environment.
+
+    There is no TERM. With `dumb`, Node's readline edits no line, and tests of prompts fail.
+    """
     path = [f"{KIT}/bin", *filter(None, map(_programs_in, mounts))]
     path += filter(None, image.get("PATH", "").split(":"))
     variables = {
@@ -48,7 +51,6 @@ def environment(
         "USER": "agent",
         "SHELL": "/bin/bash",
         "LANG": "C.UTF-8",
-        "TERM": "dumb",
         "DO_NOT_TRACK": "1",
     }
     if EGRESS_SOCKET in sockets:
