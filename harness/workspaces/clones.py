@@ -136,8 +136,9 @@ class Clone:
         stdout: Capture,
         stderr: Capture | None = None,
     ) -> int | None:
+        """One of the platform's own scripts, of git, tar and coreutils."""
         argv = ["/bin/sh", "-ec", script, "sh", *words]
-        return self.run(Command(argv, {}, stdin, stdout, stderr, timeout=_GIT_SECONDS))
+        return self.run(Command(argv, {}, stdin, stdout, stderr, _GIT_SECONDS, is_plumbing=True))
 
     def put(self, path: str, content: bytes) -> None:
         said = Capture()

@@ -63,6 +63,7 @@ class Command:
     files: Mapping[str, bytes] = field(default_factory=dict)  # read-only and executable
     read_only: bool = False  # the repository
     uses: Sequence[str] = ()  # tools of the catalogue; `Clone.run` provides them
+    is_plumbing: bool = False  # only git, tar and coreutils, so a provider may show it less
 
 
 class Workspace(Protocol):

@@ -68,6 +68,15 @@ def test_the_machines_own_software_and_settings_are_out_of_sight(clone):
     assert run(clone, "ls -A /usr/local") == ""
 
 
+@only("bubblewrap")
+def test_the_platforms_own_scripts_see_less_of_etc_than_other_commands(clone):
+    listed = Capture()
+    clone.shell("ls /etc", stdout=listed)
+
+    usual = set(run(clone, "ls /etc").split())
+    assert {"ld.so.cache", "passwd"} <= set(listed.text.split()) < usual
+
+
 def test_nothing_of_the_workers_environment_is_inherited(repo, sandbox, monkeypatch):
     monkeypatch.setenv("WORKERS_OWN", "private")
     with sandbox.but(WORKERS_OWN="private").clone(repo) as clone:

@@ -17,8 +17,11 @@ from harness.workspaces.providers.process import supervise
 from harness.workspaces.providers.view import View
 
 _SYSTEM = ("bin", "sbin", "lib", "lib32", "lib64", "libx32")
+# Most commands are plumbing, and the other mounts would be a third of the time that one takes.
+_ETC_FOR_PLUMBING = ("alternatives", "ld.so.cache")
 _ETC = (
-    *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "fonts", "mime.types"),
+    *_ETC_FOR_PLUMBING,
+    *("ld.so.conf", "ld.so.conf.d", "fonts", "mime.types"),
     *("os-release", "debian_version", "protocols", "services", "python3*", "java-*", "perl"),
     *("ssl/certs", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust/extracted"),
     "chromium.d",  # Debian's Chromium does not start without it
@@ -110,7 +113,8 @@ class Confinement:
                 view.link(str(path), str(path.readlink()))
             elif path.exists():
                 view.bind(str(path), path)
-        for path in (path for pattern in _ETC for path in Path("/etc").glob(pattern)):
+        patterns = _ETC_FOR_PLUMBING if command.is_plumbing else _ETC
+        for path in (path for pattern in patterns for path in Path("/etc").glob(pattern)):
             if path.exists():
                 view.bind(str(path), path)
         self._interior.furnish(view, command)
