@@ -89,11 +89,19 @@ def _load():
 
     parser, build = typer.main.get_command(app), typer.main.get_command
     typer.main.get_command = lambda given: parser if given is app else build(given)
+    _build_converters(parser)
 
     shipped, compile_afresh = as_shipped(), Language.compile
     texts = [(shipped.text(path), path, path) for path in shipped.files if is_a_template(path)]
     compiled = {text: Language().compile(*text) for text in texts}
     Language.compile = lambda self, *text: compiled.get(text) or compile_afresh(self, *text)
+
+
+def _build_converters(command):
+    for parameter in command.params:
+        parameter.get_runtime_param()
+    for below in getattr(command, "commands", {}).values():
+        _build_converters(below)
 
 
 def _serve():
