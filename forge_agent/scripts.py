@@ -88,7 +88,7 @@ def run(
         return script.but(used_by=(*script.used_by, user)[-_MOST_USES:], used=now)
 
     _shelf(attempt).change(name, used)
-    call.wire.answer(0, "", script=text)
+    call.wire.have_it_run(text)
     return ""
 
 

@@ -3,13 +3,13 @@
 It is copied there as one file and starts on every call, so it uses little, and only the standard
 library of any Python 3.8 or later. The worker's side parses, checks and answers.
 
-Each message is one line of JSON, followed by as many raw bytes as its "size" says.
+A message is its size on a line, and then its fields, parted by NUL. Only the last may hold one.
+JSON would do, but importing `json` takes as long as Python's own start.
 """
 
 from __future__ import annotations
 
 import _socket
-import json
 import os
 import sys
 import time
@@ -18,22 +18,18 @@ SOCKET = "/run/openflows/harness.sock"
 MAX_MESSAGE_BYTES = 256 * 1024
 
 
-def send(channel: _socket.socket, message: dict[str, object], payload: bytes = b"") -> None:
-    line = json.dumps({**message, "size": len(payload)}).encode() + b"\n"
-    if len(line) > MAX_MESSAGE_BYTES:
-        sys.exit(f"The arguments are larger than the limit of {MAX_MESSAGE_BYTES // 1024} KiB.")
-    channel.sendall(line + payload)
+def framed(*fields: bytes) -> bytes:
+    body = b"\0".join(fields)
+    return b"%d\n%b" % (len(body), body)
 
 
-def send_file(channel: _socket.socket, path: str, limit: int) -> None:
-    """One byte past the limit is enough for the other side to refuse."""
+def read_file(path: bytes, limit: int) -> tuple[bytes, bytes]:
+    """What went wrong, and the content. One byte past the limit is enough for a refusal."""
     try:
-        with open(0 if path == "-" else path, "rb") as file:
-            content = file.read(limit + 1)
+        with open(0 if path == b"-" else path, "rb") as file:
+            return b"", file.read(limit + 1)
     except (OSError, ValueError) as error:
-        send(channel, {"error": getattr(error, "strerror", None) or str(error)})
-    else:
-        send(channel, {}, content)
+        return (getattr(error, "strerror", None) or str(error)).encode(), b""
 
 
 def keep_beating(channel: _socket.socket, every: float) -> None:
@@ -52,16 +48,16 @@ def keep_beating(channel: _socket.socket, every: float) -> None:
         os._exit(0)
 
 
-def become(script: str, argv: list[str]) -> None:
+def become(script: bytes, argv: list[str]) -> None:
     """It runs here, as the agent's own child. The worker only hands over its text."""
     folder = f"/workspace/out/.script-{os.urandom(6).hex()}"
     os.mkdir(folder)
     with open(os.open(f"{folder}/{argv[0]}", os.O_WRONLY | os.O_CREAT, 0o755), "wb") as file:
-        file.write(script.encode())
+        file.write(script)
     try:
         os.execv(f"{folder}/{argv[0]}", argv)
     except OSError as error:
-        sys.exit(f"Cannot start {script.splitlines()[0][2:]}: {error.strerror}.")
+        sys.exit(f"Cannot start {os.fsdecode(script.splitlines()[0][2:])}: {error.strerror}.")
 
 
 def main() -> None:
@@ -75,20 +71,26 @@ def main() -> None:
             file=sys.stderr,
         )
         sys.exit(2)
-    send(channel, {"argv": sys.argv[1:]})
+    words = [b"call", *map(os.fsencode, sys.argv[1:])]
+    if len(b"\0".join(words)) > MAX_MESSAGE_BYTES:
+        sys.exit(f"The arguments are larger than the limit of {MAX_MESSAGE_BYTES // 1024} KiB.")
+    channel.sendall(framed(*words))
     with open(channel.fileno(), "rb", closefd=False) as replies:
-        for reply in map(json.loads, replies):
-            if "file" in reply:
-                send_file(channel, reply["file"], reply["limit"])
+        for size in map(int, replies):
+            if len(reply := replies.read(size)) < size:
+                break
+            kind, number, text = reply.split(b"\0", 2)
+            if kind == b"file":
+                channel.sendall(framed(*read_file(text, int(number))))
                 continue
-            if "script" in reply:
-                become(reply["script"], sys.argv[3:])
-            if "beat" in reply:
-                keep_beating(channel, reply["beat"])
-            stream = sys.stderr if reply["exit"] else sys.stdout
-            if reply["text"]:
-                stream.buffer.write(reply["text"].encode(errors="replace") + b"\n")
-            sys.exit(reply["exit"])
+            if kind == b"script":
+                become(text, sys.argv[3:])
+            if kind == b"beat":
+                keep_beating(channel, float(number))
+            status = int(number) if kind == b"exit" else 0
+            if text:
+                (sys.stderr if status else sys.stdout).buffer.write(text + b"\n")
+            sys.exit(status)
     sys.exit("The attempt has ended.")
 
 

@@ -33,7 +33,7 @@ class Heartbeat:
                 return wire.answer(0, "The heartbeat is running.")
             self._source = wire.peer
         try:
-            wire.answer(0, "The heartbeat is running.", beat=self._patience / 5)
+            wire.have_it_beat(self._patience / 5, "The heartbeat is running.")
             while wire.peer.recv(1024):
                 self.reset()
         finally:

@@ -1,12 +1,12 @@
 """The worker's end of one `openflows-harness` call. Nothing that arrives here is trusted."""
 
-import json
 import socket
-from typing import Any
 
-from harness.channel.client import MAX_MESSAGE_BYTES
+from harness.channel.client import MAX_MESSAGE_BYTES, framed
 from harness.errors import BadInput
 from harness.text import one_line
+
+_MOST_DIGITS = 12
 
 
 class Wire:
@@ -15,43 +15,48 @@ class Wire:
         self.answered = False
 
     def arguments(self) -> list[str]:
-        argv = self._receive(0)[0].get("argv")
-        if not isinstance(argv, list) or not all(isinstance(word, str) for word in argv):
-            raise BadInput("The message has no list of arguments.")
-        return [word.encode(errors="replace").decode() for word in argv]
+        kind, *argv = self._receive(MAX_MESSAGE_BYTES).decode(errors="replace").split("\0")
+        if kind != "call":
+            raise BadInput("The message is not a call.")
+        return argv
 
     def file(self, path: str, limit: int) -> bytes:
         """Ask the client for a file. The worker itself never opens a path in a workspace."""
-        self._send({"file": path, "limit": limit})
-        message, content = self._receive(limit + 1)
-        if "error" in message:
-            raise BadInput(f"Cannot read {one_line(path)}: {one_line(str(message['error']))}.")
+        self._send("file", limit, path)
+        error, _, content = self._receive(limit + MAX_MESSAGE_BYTES).partition(b"\0")
+        if error:
+            why = one_line(error.decode(errors="replace"))
+            raise BadInput(f"Cannot read {one_line(path)}: {why}.")
         if len(content) > limit:
             raise BadInput(f"{one_line(path)} is larger than the limit of {limit // 1024} KiB.")
         return content
 
-    def answer(self, status: int, text: str, **more: object) -> None:
+    def answer(self, status: int, text: str) -> None:
+        self._end("exit", status, text)
+
+    def have_it_beat(self, seconds: float, text: str) -> None:
+        self._end("beat", seconds, text)
+
+    def have_it_run(self, script: str) -> None:
+        self._end("script", 0, script)
+
+    def _end(self, kind: str, number: float, text: str) -> None:
         if not self.answered:
             self.answered = True
-            self._send({"exit": status, "text": text, **more})
+            self._send(kind, number, text)
 
-    def _send(self, message: dict[str, Any]) -> None:
-        self.peer.sendall(json.dumps(message).encode() + b"\n")
+    def _send(self, *fields: object) -> None:
+        self.peer.sendall(framed(*(str(field).encode(errors="replace") for field in fields)))
 
-    def _receive(self, most: int) -> tuple[dict[str, Any], bytes]:
+    def _receive(self, most: int) -> bytes:
         # The two sides take turns, so a buffer cannot swallow the start of a later message.
         with self.peer.makefile("rb") as stream:
-            line = stream.readline(MAX_MESSAGE_BYTES)
-            if not line.endswith(b"\n"):
-                raise BadInput(f"A message is one line of at most {MAX_MESSAGE_BYTES // 1024} KiB.")
-            try:
-                message = json.loads(line)
-            except (ValueError, RecursionError) as error:
-                raise BadInput("The message is not JSON.") from error
-            size = message.get("size", 0) if isinstance(message, dict) else None
-            if not isinstance(size, int) or not 0 <= size <= most:
-                raise BadInput("The message is not an object with a size that was asked for.")
-            content = stream.read(size)
-        if len(content) != size:
+            digits = stream.readline(_MOST_DIGITS + 1)
+            if not digits.endswith(b"\n") or not digits[:-1].isdigit():
+                raise BadInput("The message does not begin with its size.")
+            if (size := int(digits)) > most:
+                raise BadInput(f"A message has at most {most // 1024} KiB.")
+            body = stream.read(size)
+        if len(body) != size:
             raise BadInput("The message was cut short.")
-        return message, content
+        return body

@@ -91,7 +91,7 @@ def test_bad_files_and_messages_are_refused_and_the_attempt_goes_on(world):
         "echo '# Goal' | h handoff write --contract -",
         "h status set blocked --reason $(printf 'x%.0s' {1..9000})",
         f'python3 -c "{raw}" "b\'nonsense\\\\n\'"',
-        f'python3 -c "{raw}" "b\'x\' * 262144"',
+        f'python3 -c "{raw}" "b\'262145\\\\n\'"',
     )
     world.play("look", plan=commands + STOP)
 
@@ -102,7 +102,7 @@ def test_bad_files_and_messages_are_refused_and_the_attempt_goes_on(world):
         "/dev/zero is larger than the limit of 64 KiB.",
         "`Acceptance criteria`",
         "--reason is longer than the limit of 8000 characters.",
-        "The message is not JSON.",
+        "The message does not begin with its size.",
         "at most 256 KiB",
     ]
     for (said, _), phrase in zip(replies(world), expected, strict=True):
