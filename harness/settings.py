@@ -3,6 +3,7 @@
 import socket
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import platformdirs
@@ -15,7 +16,7 @@ class Settings:
     # Holds credentials, so it is never printed and never handed to a child process.
     environ: Mapping[str, str] = field(repr=False)
 
-    @property
+    @cached_property
     def home(self) -> Path:
         named = self.environ.get("OPENFLOWS_HOME") or platformdirs.user_data_dir("openflows")
         return Path(named).expanduser().resolve()

@@ -28,10 +28,11 @@ def write(folder: Path, python: str, user: int, group: int) -> None:
         "etc/group": f"root:x:0:\nagent:x:{group}:\n",
         "etc/hosts": "127.0.0.1 localhost openflows\n::1 localhost\n",
     }
+    for path in folder, folder / "bin", folder / "etc":
+        path.mkdir()
+        path.chmod(0o755)
     for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
-    for path in (folder, *folder.rglob("*")):
+        (path := folder / name).write_text(text)
         path.chmod(0o755)
 
 
