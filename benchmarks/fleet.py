@@ -4,7 +4,6 @@ Usage: python -m benchmarks.fleet [NAME]...
 Agents are scripted. `many_tickets` takes about a quarter of an hour, and the others a few minutes.
 """
 
-import json
 import mmap
 import os
 import re
@@ -112,11 +111,10 @@ def bare_ticket(folder: Path) -> float:
     """The same plays with no harness, in clones; the three runs of the suite; and the merge."""
     repository, play = Repository(folder / "repo", RATES), Feature("weeks").play
     check = PYTEST.format(report=folder / "report.xml")
-    prelude = Path("tests/actor.py").read_text().split('"""')[3] + "h() { :; }\n"
-    agent = f"{sys.executable} -IS -c 'import json, subprocess, pathlib'; bash -ec"
+    prelude = Path("tests/actor.sh").read_text().split("'")[1] + "h() { :; }\n"
     script = f"""
-        git clone -q repo plan; (cd plan; {agent} {shlex.quote(prelude + play["plan"])})
-        git clone -q repo build; cd build; {agent} {shlex.quote(prelude + play["build"])}
+        git clone -q repo plan; (cd plan; bash -ec {shlex.quote(prelude + play["plan"])})
+        git clone -q repo build; cd build; bash -ec {shlex.quote(prelude + play["build"])}
         git checkout -q HEAD~; {check} || :
         git checkout -q trunk; {check}; {check} tests/test_rates.py
         git push -q origin HEAD:work; cd {repository.path}
@@ -157,9 +155,9 @@ def with_notes(world: Any, sleep: float = 0) -> None:
         }
         for n in range(NOTES)
     }
-    for play in plays.values():
+    for title, play in plays.items():
         play["plan"] = play["plan"].replace("it is 1.", "it is 1. Test: `tests/test_rates.py`")
-    (world.plays / "plays.json").write_text(json.dumps(plays))
+        world.play(title, **play)
 
 
 def cost_of_each(server: Server, tickets: int) -> tuple[float, float]:

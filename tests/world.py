@@ -6,7 +6,6 @@ import shlex
 import shutil
 import signal
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -54,7 +53,7 @@ def wait_until(holds, what, seconds=90):
             return value
         assert time.monotonic() < deadline, f"never saw: {what}"
         # A costly question is asked less often, or it would slow down what it waits for.
-        time.sleep(min(0.05 + 3 * (time.monotonic() - asked), 0.5))
+        time.sleep(min(0.05 + 6 * (time.monotonic() - asked), 1))
 
 
 def put(files):
@@ -115,8 +114,8 @@ class World:
             "OPENFLOWS_HOME": str(self.home),
             "OPENFLOWS_REGISTRY": str(root / "registry.json"),
         }
-        actor = shutil.copy(Path(__file__).with_name("actor.py"), self.plays)
-        self.actor = {"runtime": "command", "command": [sys.executable, "-IS", str(actor)]}
+        actor = shutil.copy(Path(__file__).with_name("actor.sh"), self.plays)
+        self.actor = {"runtime": "command", "command": ["/bin/bash", str(actor)]}
         self.registry = {
             "agents": {"forge": dict(self.actor), "sentinel": {"runtime": "none"}},
             "workspace": {"mounts": [*PYTHON_MOUNTS, str(self.plays)]},
@@ -141,10 +140,14 @@ class World:
         `revise_2` is the step `revise` in round 2.
         """
         own = {n[:-2] + "." + n[-1] if n[-1].isdigit() else n: s for n, s in scripts.items()}
-        self._plays[title] = Feature(title).play | own
+        dispatched = json.dumps(title, ensure_ascii=False)[1:-1]
+        self._plays[title] = "".join(
+            f"key={shlex.quote(f'{dispatched} {step}')}; scripts[$key]={shlex.quote(script)}\n"
+            for step, script in (Feature(title).play | own).items()
+        )
         draft = self.plays / "plays.new"
-        draft.write_text(json.dumps(self._plays))
-        draft.replace(self.plays / "plays.json")
+        draft.write_text("".join(self._plays.values()))
+        draft.replace(self.plays / "plays.sh")
 
     def library(self):
         begun = self.openflows("library", "init")

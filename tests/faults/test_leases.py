@@ -110,7 +110,7 @@ def test_a_host_that_joins_over_tls_and_is_cut_off_is_replaced_and_comes_back(wo
 def test_a_dead_hosts_sandbox_dies_and_the_sweep_spares_live_work(world, make_fleet):
     fleet = make_fleet()
     world.hold("here")
-    world.play("weeks", plan='setsid tail -f "$PLAYS/actor.py" > /dev/null & hold here')
+    world.play("weeks", plan='setsid tail -f "$PLAYS/actor.sh" > /dev/null & hold here')
     fleet.start_all()
     submit(fleet)
     holding(fleet)

@@ -14,14 +14,14 @@ from harness.settings import Settings
 from harness.steps.catalog import Platform
 from harness.store.connection import open_store
 from nexus.flows.catalog import CATALOG
-from tests.formats.stores import PRESENT, dump, nameless_world, with_the_systems_python
+from tests.formats.stores import PRESENT, dump, nameless_world, with_the_systems_programs
 from tests.world import Feature
 
 TICKETS = ["T-1", "T-2", "T-3", "T-4", "T-5"]
 
 
 def cast(world):
-    with_the_systems_python(world, "forge")
+    with_the_systems_programs(world, "forge")
     for title in "merged", "approved", "blocked", "cancelled", "queued":
         world.play(title)
 

@@ -19,7 +19,7 @@ from tests.formats.stores import (
     load,
     nameless_world,
     unbundled,
-    with_the_systems_python,
+    with_the_systems_programs,
 )
 from tests.learning.cast import add_suite
 from tests.product import Product, submit
@@ -55,13 +55,13 @@ def restore(world, sample, way="redis"):
         words = ["tenant", "add", places[name], f"--name={name}"]
         found = world.openflows(*(["library", "init"] if name == "library" else words))
         assert found.status == 0, found
-    with_the_systems_python(world, "forge")
+    with_the_systems_programs(world, "forge")
     return moved
 
 
 def _a_discovery(world):
     with shed_in(world) as shed:
-        with_the_systems_python(world, "forge", "sentinel", script="agent.py")
+        with_the_systems_programs(world, "forge", "sentinel", program="python3", script="agent.py")
         shed.past_iteration_zero("pipeline", **ALONE)
         shed.discover()
         assert shed.decide("approve", "--notes=Keep it to one page.").status == 3
@@ -71,7 +71,7 @@ def _a_discovery(world):
 
 def _a_goal_and_what_was_learnt(world):
     product = Product(world)
-    with_the_systems_python(world, "forge", "sentinel")
+    with_the_systems_programs(world, "forge", "sentinel")
     assert product.build("--merge").status == 0
     saving = put({"/tmp/s": "#!/bin/sh\ndate\n"}) + "h script save day /tmp/s --description Now\n"
     world.play("weeks", plan=saving + Feature("weeks").play["plan"])

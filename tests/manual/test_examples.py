@@ -10,7 +10,7 @@ import pytest
 from nexus.demo.discovery import EVIDENCE, SAMPLE
 from tests.discovery import shed_in
 from tests.formats import team
-from tests.formats.stores import with_the_systems_python
+from tests.formats.stores import with_the_systems_programs
 from tests.github_double import github_site
 from tests.hosting.listener import listener
 from tests.learning.cast import add_suite
@@ -131,7 +131,7 @@ def test_a_goal_waits_for_a_yes(world, reader):
 @example("goals", "openflows tweak")
 def test_a_tweak(world, moved, reader):
     product = Product(world)
-    with_the_systems_python(world, "sentinel")
+    with_the_systems_programs(world, "sentinel")
     criteria = [*PLAN["criteria"], {"id": "AC3", "text": "gamma answers 1."}]
     product.play(
         "Show the date beside each address",

@@ -73,7 +73,7 @@ def test_compose_has_no_default_secret_and_publishes_only_on_loopback(tmp_path):
 def test_the_containers_merge_a_ticket_and_a_backup_brings_it_back(tmp_path, world):
     compose = Deployment(tmp_path)
     world.play("weeks")
-    forge = {"runtime": "command", "command": ["python3", "/plays/actor.py"]}
+    forge = {"runtime": "command", "command": ["bash", "/plays/actor.sh"]}
     agents = {"forge": forge, "sentinel": {"runtime": "none"}}
     compose.write(
         "registry.json", json.dumps({"agents": agents, "workspace": {"mounts": ["/plays"]}})

@@ -201,7 +201,7 @@ def test_an_agent_that_stops_short_gets_one_reminder(world):
 
 def test_a_step_ends_at_its_deadline_with_all_that_it_started(world):
     world.configure(limits={"step_minutes": 0.03, "attempts": 1})
-    world.play("slow", plan=f"setsid tail -f {world.plays}/actor.py > /dev/null & sleep 600")
+    world.play("slow", plan=f"setsid tail -f {world.plays}/actor.sh > /dev/null & sleep 600")
 
     assert "did not finish plan in 0.03 minutes" in world.run("slow").ticket["reason"]
     assert not world.processes()
