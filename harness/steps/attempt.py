@@ -42,11 +42,13 @@ class Attempt(Dossier):
     def holding_its_lease(self) -> Iterator[None]:
         done = threading.Event()
         seconds = self.registry.limits.lease_seconds
+        keep_time = self.platform.family.timekeeper(self.ticket)
 
         def keep() -> None:
             renewed = time.monotonic()
             try:
                 while not done.wait(min(_LOOK_SECONDS, seconds / 4)):
+                    keep_time()
                     if time.monotonic() - renewed >= seconds / 4:
                         renewed = time.monotonic()
                         self.require_lease()

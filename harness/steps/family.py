@@ -4,6 +4,8 @@ Each effect is a transaction of its own, worked out from the stored records. Who
 change follows it up at once, and the reconciler does the same for a process that died first.
 """
 
+import math
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -33,6 +35,18 @@ class Family:
             if not ticket.finished and (event := self._due(ticket)):
                 with suppress(Refusal):  # another was first, or it is landing and cannot stop
                     line += self._concerned(ticket, self._commit(ticket, event))
+
+    def timekeeper(self, ticket: Ticket) -> Callable[[], None]:
+        """To call now and then while this one works: ends its goal once that is out of time."""
+        [root] = self._tickets.several(ticket.tenant, ticket.lineage[:1]) or [ticket]
+        left = root.deadline - self._store.now() if root.deadline else math.inf
+        due = time.monotonic() + left
+
+        def look() -> None:
+            if time.monotonic() >= due:
+                self.tend(self._tickets.several(root.tenant, [root.id]))
+
+        return look
 
     def _concerned(self, old: Ticket, new: Ticket) -> list[Ticket]:
         names = sorted(set(old.wanted) - set(new.wanted)) if old.wanted != new.wanted else []

@@ -110,7 +110,6 @@ def test_the_builders_doubt_keeps_the_last_stage_shut(world, product):
     assert is_incomplete(product.build(), "Stage 2", "beta is a stub")
 
 
-@pytest.mark.early  # it may wait a minute for the audit
 def test_when_time_runs_out_what_is_unverified_is_not_merged(world, product):
     world.configure(limits={"goal_hours": 1 / 3600})
     world.hold("here")

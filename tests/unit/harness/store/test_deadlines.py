@@ -1,0 +1,50 @@
+"""A goal's time runs out while its steps work, with no reconciler to notice."""
+
+import pytest
+
+from harness.records.events import Submitted
+from harness.records.ticket import Ticket
+from harness.steps.attempt import Attempt
+from harness.store import keys
+from nexus.flows.goal.facts import Goal
+from tests.unit.harness.store.moves import claim, everything, submit
+from tests.world import wait_until
+
+
+def goal_with(platform, seconds):
+    store = platform.store
+    ticket = Ticket(
+        id=store.tickets.next_id(), tenant="acme", flow="goal", title="t", base="trunk", branch="b"
+    )
+    goal = platform.apply(ticket.knowing(Goal(asker="me")), Submitted(), "me")
+    return stored(platform, goal.but(goal_usd=1, deadline=store.now() + seconds))
+
+
+def stored(platform, ticket):
+    key = keys.TenantKeys("acme").ticket(ticket.id)
+    platform.store.link.client.set(key, ticket.model_dump_json())
+    return ticket
+
+
+@pytest.mark.parametrize("seconds", [-1, 1])
+def test_a_childs_running_step_ends_its_goal(platform, seconds):
+    child = submit(platform)
+    claim(platform, child)
+    goal = goal_with(platform, seconds)
+    child = stored(platform, platform.store.tickets.get(child.id).but(lineage=(goal.id,)))
+
+    with Attempt(platform, child).holding_its_lease():
+        wait_until(lambda: platform.store.tickets.get(goal.id).finished, "the goal's end")
+
+    assert "Its time ran out" in platform.store.tickets.get(goal.id).reason
+
+
+def test_a_goals_own_step_ends_it_only_once_it_is_late(platform, redis):
+    late, early = goal_with(platform, -1), goal_with(platform, 600)
+    before = everything(redis)
+
+    platform.family.timekeeper(early)()
+    assert everything(redis) == before
+
+    platform.family.timekeeper(late)()
+    assert platform.store.tickets.get(late.id).state == "incomplete"
