@@ -4,6 +4,7 @@ It is copied there as one file and starts on every call, so it uses little, and 
 library of any Python 3.8 or later. The worker's side parses, checks and answers.
 
 A message is its size on a line, and then its fields, parted by NUL. Only the last may hold one.
+The worker's are a kind, a number (a limit, a period, an exit status, or 0) and a text.
 JSON would do, but importing `json` takes as long as Python's own start.
 """
 
@@ -71,10 +72,10 @@ def main() -> None:
             file=sys.stderr,
         )
         sys.exit(2)
-    words = [b"call", *map(os.fsencode, sys.argv[1:])]
-    if len(b"\0".join(words)) > MAX_MESSAGE_BYTES:
+    call = b"\0".join([b"call", *map(os.fsencode, sys.argv[1:])])
+    if len(call) > MAX_MESSAGE_BYTES:
         sys.exit(f"The arguments are larger than the limit of {MAX_MESSAGE_BYTES // 1024} KiB.")
-    channel.sendall(framed(*words))
+    channel.sendall(framed(call))
     with open(channel.fileno(), "rb", closefd=False) as replies:
         for size in map(int, replies):
             if len(reply := replies.read(size)) < size:

@@ -22,12 +22,13 @@ ROOT = Path("/var/tmp/openflows")
 WORKSPACE = ROOT / "workspace"
 # ssh's own status for a failure. The truth is then in the file that the request names.
 SEE_REPORT = 255
+_AS_THEY_ARE = ("argv", "sockets", "read_only", "is_plumbing")
 _BYTES = "latin-1"  # maps each byte to a character, and back
 
 
 def request(command: Command, layout: Layout, resources: Resources, report: Path) -> bytes:
     message = {
-        "command": {name: getattr(command, name) for name in ("argv", "sockets", "read_only")},
+        "command": {name: getattr(command, name) for name in _AS_THEY_ARE},
         "env": dict(command.env),
         "stdin": command.stdin.decode(_BYTES),
         "files": {inside: content.decode(_BYTES) for inside, content in command.files.items()},
