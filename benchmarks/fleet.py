@@ -28,7 +28,7 @@ from harness.store.connection import open_store
 from tests.faults.fleet import Fleet, family
 from tests.github_double import github_site
 from tests.repository import PYTEST, QUICK, RATES, Repository
-from tests.world import OPENFLOWS, Feature, contract, propose, wait_until
+from tests.world import OPENFLOWS, PRELUDE, Feature, contract, propose, wait_until
 
 EMPTY_TYPER = "import typer\napp = typer.Typer()\n\n@app.command()\ndef one(): pass\n\napp()\n"
 NOTES = 200
@@ -111,7 +111,7 @@ def bare_ticket(folder: Path) -> float:
     """The same plays with no harness, in clones; the three runs of the suite; and the merge."""
     repository, play = Repository(folder / "repo", RATES), Feature("weeks").play
     check = PYTEST.format(report=folder / "report.xml")
-    prelude = Path("tests/actor.sh").read_text().split("'")[1] + "h() { :; }\n"
+    prelude = PRELUDE.read_text() + "h() { :; }\n"
     script = f"""
         git clone -q repo plan; (cd plan; bash -ec {shlex.quote(prelude + play["plan"])})
         git clone -q repo build; cd build; bash -ec {shlex.quote(prelude + play["build"])}

@@ -15,6 +15,8 @@ from tests.manual.reference import missing_from_output
 from tests.repository import PYTHON_MOUNTS, RATES, Repository
 from tests.warm import OPENFLOWS
 
+PRELUDE = Path(__file__).with_name("prelude.sh")
+
 
 @dataclass
 class Result:
@@ -114,7 +116,8 @@ class World:
             "OPENFLOWS_HOME": str(self.home),
             "OPENFLOWS_REGISTRY": str(root / "registry.json"),
         }
-        actor = shutil.copy(Path(__file__).with_name("actor.sh"), self.plays)
+        shutil.copy(PRELUDE, self.plays)
+        actor = shutil.copy(PRELUDE.with_name("actor.sh"), self.plays)
         self.actor = {"runtime": "command", "command": ["/bin/bash", str(actor)]}
         self.registry = {
             "agents": {"forge": dict(self.actor), "sentinel": {"runtime": "none"}},
@@ -140,7 +143,7 @@ class World:
         `revise_2` is the step `revise` in round 2.
         """
         own = {n[:-2] + "." + n[-1] if n[-1].isdigit() else n: s for n, s in scripts.items()}
-        dispatched = json.dumps(title, ensure_ascii=False)[1:-1]
+        dispatched = json.dumps(title, ensure_ascii=False)[1:-1]  # as the actor reads it
         self._plays[title] = "".join(
             f"key={shlex.quote(f'{dispatched} {step}')}; scripts[$key]={shlex.quote(script)}\n"
             for step, script in (Feature(title).play | own).items()

@@ -70,8 +70,9 @@ def unbundled(bundle, folder, branch="trunk"):
     return repository
 
 
-def with_the_systems_programs(world, *roles, program="bash", script="actor.sh"):
+def with_the_systems_programs(world, *roles, script="actor.sh"):
     """So that a sample names no path of its maker's."""
+    program = "python3" if script.endswith(".py") else "bash"
     agent = {"runtime": "command", "command": [program, str(world.plays / script)]}
     world.configure(**dict.fromkeys(roles, agent))
     world.configure(workspace={"mounts": [str(world.plays)]}, retention={"days": 36_500})

@@ -61,7 +61,7 @@ def restore(world, sample, way="redis"):
 
 def _a_discovery(world):
     with shed_in(world) as shed:
-        with_the_systems_programs(world, "forge", "sentinel", program="python3", script="agent.py")
+        with_the_systems_programs(world, "forge", "sentinel", script="agent.py")
         shed.past_iteration_zero("pipeline", **ALONE)
         shed.discover()
         assert shed.decide("approve", "--notes=Keep it to one page.").status == 3

@@ -93,7 +93,7 @@ def test_goals_discoveries_and_what_was_learnt_open_whole_and_go_on(world, sampl
     assert world.openflows("library", "update").status == 0
 
     with shed_in(world) as shed:
-        with_the_systems_programs(world, "forge", "sentinel", program="python3", script="agent.py")
+        with_the_systems_programs(world, "forge", "sentinel", script="agent.py")
         shed.place = moved["shed"].path
         waiting = shed.discover()
         assert stages(waiting) == {"S0": "released", "S1": "merged"}
