@@ -1,5 +1,7 @@
 """The `openflows` command: its parts, and how an error ends it."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -31,6 +33,7 @@ def _options(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python's last collections are a sixth of a short command
     try:
         sys.exit(app(prog_name="openflows", standalone_mode=False))
     except typer.TyperException as error:

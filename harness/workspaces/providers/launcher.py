@@ -2,32 +2,50 @@
 
 Usage: launcher.py [init] [PORT=SOCKET]... [heartbeat] -- COMMAND...
 It is copied there as one file, and may use only the standard library of any Python 3.8 or later.
+`socket`, `signal` and `threading` would double the time that it takes to start.
 """
 
-import contextlib
+import _signal as signal  # type: ignore[import-not-found]
+import _socket
+import _thread
 import os
-import signal
-import socket
 import sys
-import threading
 
 
-def copy(source: socket.socket, target: socket.socket) -> None:
-    with contextlib.suppress(OSError):
-        while chunk := source.recv(1 << 16):
-            target.sendall(chunk)
-    with contextlib.suppress(OSError):
-        target.shutdown(socket.SHUT_WR)
+def copy(source: _socket.socket, target: _socket.socket) -> None:
+    try:
+        try:
+            while chunk := source.recv(1 << 16):
+                target.sendall(chunk)
+        finally:
+            target.shutdown(_socket.SHUT_WR)
+    except OSError:
+        pass
 
 
-def join(inner: socket.socket, path: str) -> None:
-    with inner, socket.socket(socket.AF_UNIX) as outer, contextlib.suppress(OSError):
-        inner.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+def join(inner: _socket.socket, path: str) -> None:
+    """Each socket closes when both directions have let go of it."""
+    try:
+        outer = _socket.socket(_socket.AF_UNIX)
+        inner.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)
         outer.connect(path)
-        upward = threading.Thread(target=copy, args=(inner, outer), daemon=True)
-        upward.start()
-        copy(outer, inner)
-        upward.join()
+    except OSError:
+        return
+    _thread.start_new_thread(copy, (inner, outer))
+    copy(outer, inner)
+
+
+def forward(port: int, path: str) -> None:
+    """Returns once the port is open."""
+    listener = _socket.socket()
+    listener.setsockopt(_socket.SOL_SOCKET, _socket.SO_REUSEADDR, 1)
+    listener.bind(("127.0.0.1", port))
+    listener.listen(128)
+    if in_background():
+        while True:
+            accepted, _ = listener._accept()  # type: ignore[attr-defined]
+            _thread.start_new_thread(join, (_socket.socket(fileno=accepted), path))
+    listener.close()
 
 
 def in_background() -> bool:
@@ -61,7 +79,7 @@ def as_init() -> None:
             pass
         os._exit(137)
 
-    threading.Thread(target=follow_the_worker, daemon=True).start()
+    _thread.start_new_thread(follow_the_worker, ())
     while True:
         child, how = os.wait()
         if child == command:
@@ -79,12 +97,7 @@ def main() -> None:
                 os.execv("/opt/openflows/bin/openflows-harness", ["harness", "heartbeat", "start"])
             continue
         port, path = job.split("=")
-        listener = socket.create_server(("127.0.0.1", int(port)), backlog=128)
-        if in_background():
-            while True:
-                inner, _ = listener.accept()
-                threading.Thread(target=join, args=(inner, path), daemon=True).start()
-        listener.close()
+        forward(int(port), path)
     command = sys.argv[split + 1 :]
     for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT):
         signal.signal(number, signal.SIG_DFL)  # ignoring a signal is inherited
