@@ -84,6 +84,8 @@ def private_daemon(images=IMAGES, *, bridges=False):
                 yield Daemon(settings["hosts"][0], client, daemon.pid)
         finally:
             daemon.terminate()
+    for namespace in folder.glob("exec/netns/*"):  # the daemon leaves the host's mounted
+        subprocess.run(["umount", "--quiet", namespace], check=False)
     shutil.rmtree(folder, ignore_errors=True)
 
 
