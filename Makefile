@@ -13,18 +13,19 @@ demo: $(VENV)/.product
 	$(BIN)/openflows demo
 
 # Tests often wait, so two share each core.
-PYTEST := $(BIN)/pytest --numprocesses=$$((2 * $$(nproc))) --dist=worksteal
+PYTEST := $(BIN)/pytest --numprocesses=$$((2 * $$(nproc)))
 
+# One at a time and in order: the quick ones in `unit` come last, so no core waits at the end.
 test: $(VENV)/.development
-	$(PYTEST) -m 'not live' $(ARGS)
+	$(PYTEST) --dist=load --maxschedchunk=1 -m 'not live' $(ARGS)
 
 # The rest: those that drive Gitea, Docker, Chromium and the like. They need `make tools`.
 test-live: $(VENV)/.development
-	$(PYTEST) -m live $(ARGS)
+	$(PYTEST) --dist=worksteal -m live $(ARGS)
 
 # The long part of the fault suite. None is skipped.
 faults: $(VENV)/.development
-	CI=true FAULT_RUNS=200 $(PYTEST) tests/faults/test_seeded_runs.py $(ARGS)
+	CI=true FAULT_RUNS=200 $(PYTEST) --dist=worksteal tests/faults/test_seeded_runs.py $(ARGS)
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .

@@ -114,7 +114,6 @@ def pytest_collection_modifyitems(items):
         needs = {*item.fixturenames, *(case for case in cases if isinstance(case, str))}
         if needs & LIVE or item.path.is_relative_to(Path(__file__).with_name("live")):
             item.add_marker("live")
-    items.sort(key=lambda item: not item.get_closest_marker("early"))
 
 
 @pytest.fixture(scope="session")

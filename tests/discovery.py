@@ -3,6 +3,7 @@
 import shutil
 import sys
 from contextlib import contextmanager
+from copy import deepcopy
 
 from harness.records.base import digest
 from harness.records.events import Submitted
@@ -25,6 +26,7 @@ from nexus.flows.discovery.succession import succeed
 from tests.repository import Repository
 
 SOURCES = {name: (demo.SAMPLE / name).read_text().strip() for name in demo.EVIDENCE}
+_WRITTEN, _SCRIPT = demo.artifacts(), demo.script()  # each takes a while to parse
 TOOLS = load_registry(Settings({"OPENFLOWS_HOME": "/nonexistent"})).tools
 
 
@@ -34,7 +36,7 @@ def documents():
         {"id": f"SRC{number}", "name": name, "sha256": digest(text)}
         for number, (name, text) in enumerate(SOURCES.items(), start=1)
     ]
-    written = demo.artifacts()
+    written = deepcopy(_WRITTEN)
     question = written["questions"]["questions"][0]["question"]
     metric = {
         "id": "M1",
@@ -194,7 +196,7 @@ class Shed:
 
 @contextmanager
 def shed_in(world):
-    model = ScriptedModel(demo.script())
+    model = ScriptedModel(deepcopy(_SCRIPT))
     with model.running():
         yield Shed(world, model)
 

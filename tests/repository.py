@@ -8,7 +8,7 @@ from pathlib import Path
 PYTHON_MOUNTS = [folder for folder in (sys.prefix, sys.base_prefix) if folder != "/usr"]
 PYTEST = (
     f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -B -m pytest -q -p no:cacheprovider "
-    "--junitxml={report}"
+    "-p no:unraisableexception --junitxml={report}"
 )
 CONFIG = f"[[checks]]\nname = 'tests'\nrun = '{PYTEST}'\nreport = 'junit'\n"
 RATES = {

@@ -12,7 +12,6 @@ from tests.world import wait_until
 WITH_EVIDENCE = [IDEA, *(f"--evidence={SAMPLE / name}" for name in EVIDENCE)]
 
 
-@pytest.mark.early
 def test_the_demo_takes_an_idea_to_a_story_that_waits_behind_its_flag(world):
     shown = world.openflows("demo", "discovery", "--json")
     assert shown.status == 0, shown.err
