@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from harness.errors import Obstacle
 from harness.hosts.api import Hold, Method, NotFound
-from harness.hosts.gitea.client import Client, Declined, Forbidden
+from harness.hosts.gitea.client import Client, Crashed, Declined, Forbidden
 from harness.text import count, listing
 
 _CLOSED = Hold("moved", "The pull request is no longer open.")
@@ -82,6 +82,10 @@ def merge(
             return _CONFLICT if client.get(f"pulls/{number}")["state"] == "open" else _CLOSED
         known = (held for words, held in _REASONS.items() if words in refusal.reason)
         return next(known, Hold("protected", refusal.reason))
+    except Crashed:  # also its answer when a squash meets a conflict that it had not yet noticed
+        if pull["merge_base"] == _base(client, pull)["commit"]["id"]:
+            raise
+        return _CHECKING
     return None
 
 
