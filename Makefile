@@ -7,13 +7,21 @@ TOOLS := .tools
 WILL_DO := import ensurepip, sys; sys.exit(sys.version_info < (3, 11))
 PYTHON ?= $(shell /usr/bin/python3 -c '$(WILL_DO)' 2>/dev/null && echo /usr/bin/python3 || echo python3)
 
-.PHONY: demo test test-live faults lint lock tools system
+# Some images set this, and each process of pytest would then rewrite every test module afresh.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test-fast test test-live faults lint lock tools programs images image-builders system
 
 demo: $(VENV)/.product
 	$(BIN)/openflows demo
 
+# No Redis server, sandbox or installation. tests/tiers.py sorts the tests.
+test-fast: $(VENV)/.development
+	$(BIN)/pytest --numprocesses=$$(nproc) --dist=worksteal -m fast $(ARGS)
+
 # Tests often wait, so two share each core.
-PYTEST := $(BIN)/pytest --numprocesses=$$((2 * $$(nproc)))
+WORKERS ?= $$((2 * $$(nproc)))
+PYTEST := $(BIN)/pytest --numprocesses=$(WORKERS)
 
 # One at a time and in order: the quick ones in `unit` come last, so no core waits at the end.
 test: $(VENV)/.development
@@ -42,11 +50,21 @@ include tests/tools/gitea.mk tests/tools/github.mk tests/tools/valkey.mk tests/t
 include tests/tools/unleash.mk tests/tools/linear.mk
 
 # Other people's programs. Without them, the tests that drive them are skipped.
-tools: $(TOOLS)/node/.installed $(TOOLS)/python/.installed $(TOOLS)/images.tar \
+tools: programs images
+
+programs: $(TOOLS)/node/.installed $(TOOLS)/python/.installed \
 		$(GITEA_TOOLS) $(GITHUB_TOOLS) $(VALKEY_TOOLS) $(OPERATIONS_TOOLS) $(UNLEASH_TOOLS) $(LINEAR_TOOLS)
 	@deploy/install-packages.sh ssh-keygen=openssh-client go=golang-go cargo=cargo cc=gcc \
 		pg_ctlcluster=postgresql ip=iproute2 openssl=openssl iptables=iptables \
 		systemd-analyze=systemd
+
+# Only live tests need these. Once `image-builders` is made, they need nothing from apt.
+images: $(TOOLS)/images.tar $(TOOLS)/services.tar
+
+image-builders: $(VENV)/.development $(TOOLS)/prometheus/.installed
+ifeq ($(shell id -u),0)
+	@deploy/install-packages.sh dockerd=docker.io debootstrap=debootstrap ssh=openssh-client
+endif
 
 system:
 	@deploy/install-packages.sh
@@ -79,9 +97,8 @@ $(TOOLS)/python/.installed: tests/tools/requirements.txt | system
 	@touch $@
 
 # A private Docker daemon needs root, so for anyone else there is nothing to build.
-$(TOOLS)/images.tar: workspace-templates/image/Dockerfile tests/tools/Dockerfile | $(VENV)/.development
+$(TOOLS)/images.tar: workspace-templates/image/Dockerfile tests/tools/Dockerfile | image-builders
 ifeq ($(shell id -u),0)
-	@deploy/install-packages.sh dockerd=docker.io debootstrap=debootstrap ssh=openssh-client
 	@echo "Building the workspace image into $@, with a Docker daemon of its own."
 	$(BIN)/python -m tests.docker_daemon workspaces
 endif

@@ -89,8 +89,6 @@ def against_bare_runs(scratch: Path) -> None:
     allowed = 1.25 * suites + 1.5
     print(f"500 tests: four bare runs {suites:.2f} s, review {whole:.2f} s")
     print(f"  {whole / allowed:.2f} of the allowance (1.25 times the bare runs, plus 1.5 s)")
-    runs = [review(folder, str(scratch / "kept"))["effort"]["runs"] for _ in range(2)]
-    print(f"  runs of the check: {runs[0]} at first, {runs[1]} when repeated")
 
 
 def growth(

@@ -25,6 +25,8 @@ from harness.records.contract import MAX_CONTRACT_BYTES, Contract, parse_contrac
 from harness.records.events import Blocked
 from harness.records.story import ArchitectAsked
 from harness.records.ticket import BLOCKED
+from harness.steps.frozen_tests import edits_for_the_plan_gate, with_sources
+from harness.steps.leaks import unapproved_leaks
 from harness.steps.publishing import offer, publish
 from harness.steps.pushes import beyond_the_contract
 from harness.steps.session import Session
@@ -71,12 +73,20 @@ def write_handoff(context: typer.Context, contract: str = "", notes: str = "") -
     written = parse_contract(call.wire.file(path, MAX_CONTRACT_BYTES), one_line(path))
     if attempt.ticket.state == "planning" or digest(written.text) != attempt.change.contract:
         session.save_commits()
-        proposed = ContractProposed(contract=attempt.keep(written.text), files=written.files)
+        proposed = ContractProposed(
+            contract=attempt.keep(written.text),
+            files=written.files,
+            frozen_edits=edits_for_the_plan_gate(attempt),
+        )
         session.conclude(proposed, "planning")
         return "The contract goes to the plan gate once you exit. Exit now."
 
     change = attempt.change
     if change.red is None and _must_be_red(session, written):
+        if change.earlier_red:
+            raise Refusal(
+                "The amendment set the red proof aside. Run `openflows-harness tests red` again."
+            )
         raise Refusal(
             f"A {written.kind} needs a test that fails without it. Commit the tests, and run "
             "`openflows-harness tests red`."
@@ -91,7 +101,8 @@ def write_handoff(context: typer.Context, contract: str = "", notes: str = "") -
     head = _publish(session, change.title)
     handed = HandedOff(head=head, tree=attempt.mirror.tree_of(head), notes=notes)
     session.conclude(handed, "review_ready")
-    return f"SENTINEL reviews {head[:10]} once you exit. Exit now.{_left_out(session)}"
+    then = _leak_warning(session) or " Exit now."
+    return f"SENTINEL reviews {head[:10]} once you exit.{then}{_left_out(session)}"
 
 
 def run_red_tests(
@@ -109,6 +120,7 @@ def run_red_tests(
         proof, account = prove_red(comparison, attempt.checks, contract, attempt.change.red)
     if proof is None and contract.needs_red_proof:
         raise Refusal(account + _left_out(session))
+    proof = proof and with_sources(attempt, comparison, proof)
     if proof and proof != attempt.change.red:
         attempt.record(RedProved(proof=proof))
     if turn:
@@ -143,7 +155,7 @@ def open_pull_request(
             "--pr, and one is opened for you."
         )
     _publish(session, one_line(title) or attempt.change.title or ticket.title)
-    return get_pull_request(context)
+    return get_pull_request(context) + _leak_warning(session)
 
 
 def get_pull_request(context: typer.Context) -> str:
@@ -189,6 +201,24 @@ def _publish(session: Session, title: str) -> str:
         # The host's trouble is not the agent's. The work is stored, and a later step publishes it.
         attempt.log.write(f"Not published yet: {error}")
     return head
+
+
+def _leak_warning(session: Session) -> str:
+    """No refusal: it may be made up, and then only a person can let it through."""
+    attempt = session.attempt
+    pushed = attempt.change.pushed if attempt.tenant.is_hosted else ""
+    if not (leaks := unapproved_leaks(attempt, pushed)):
+        return ""
+    start = (attempt.change.theirs or attempt.base_of(attempt.head))[:10]
+    advice = (
+        "A later commit that deletes a secret leaves it in the history. Run "
+        f"`git reset --soft {start}`, take it out of the files, messages, title and contract, "
+        "commit, and run this command again. A test can generate its key when it runs. If this has "
+        "to stay, go on: a person will be asked."
+    )
+    return "\n".join(
+        ["", "The secret scan objects:", *(f"- {leak}" for leak in leaks[:20]), advice]
+    )
 
 
 def _left_out(session: Session) -> str:

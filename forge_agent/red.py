@@ -1,12 +1,14 @@
 """The red proof: FORGE's committed tests, run by the platform on the base's code."""
 
+from functools import partial
+
 from harness.checks.comparison import Comparison
 from harness.checks.naming import Reported, means
 from harness.checks.red import run_red, test_checks
 from harness.checks.runner import CheckRunner
 from harness.records.change import RedProof
 from harness.records.contract import Contract
-from harness.records.evidence import TestResult
+from harness.records.evidence import CheckResult, TestResult
 from harness.text import listing, one_line
 
 _NOTHING_FAILS = (
@@ -22,26 +24,25 @@ def prove_red(
     red: list[TestResult] = []
     idle: list[str] = []
     frozen: dict[str, str] = {}
+    old = {definition.key for definition in comparison.tests.old}
     for check in test_checks(comparison):
-        base = runner.run(check, comparison.base_tree, comparison.base, "the base")
-        run = run_red(check, comparison, runner, carry=False)
-        failed_before, reported = base.having("failed"), Reported(run.tests)
+        run = run_red(check, comparison, runner)
+        reported = Reported(run.tests)
         results = {definition: reported.of(definition) for definition in comparison.tests.changed}
         edited = {test.id for tests in results.values() for test in tests}
-        found = [
-            test
-            for test in run.tests
-            if test.outcome == "failed"
-            and (
-                test.id in edited
-                or test.id not in failed_before
-                or any(means(name, test) for name in contract.named_tests)
-            )
-        ]
-        worked_before = not base.problem and (base.tests or base.status == 0)
-        is_telling = worked_before or _brings_the_first_tests(comparison)
-        if (run.problem or check.report == "none") and run.status != 0 and is_telling:
-            name = f"the check `{check.name}`"
+        # Run only if it is asked for, which most proofs do not need.
+        base = partial(runner.run, check, comparison.base_tree, comparison.base, "the base")
+        failed = [test for test in run.tests if test.outcome == "failed"]
+        others = {
+            test.id
+            for test in failed
+            if test.id not in edited and not any(means(n, test) for n in contract.named_tests)
+        }
+        failed_before = others & base().having("failed") if others else set()
+        found = [test for test in failed if test.id not in failed_before]
+        is_unreported = (run.problem or check.report == "none") and run.status != 0
+        if is_unreported and (comparison.brings_the_first_tests or _works(base())):
+            name = check.as_a_test
             found = [
                 TestResult(
                     suite="", name=name, outcome="failed", message=run.output, load_error=True
@@ -51,15 +52,14 @@ def prove_red(
         for definition, tests in results.items():
             if any(test.outcome == "failed" for test in tests) or (unloadable and not tests):
                 frozen[definition.key] = definition.fingerprint
+            if definition.key not in old:
+                idle += [test.id for test in tests if test.outcome == "passed"]
         red += found
-        idle += sorted(run.having("passed") - base.by_id().keys())
-    return _proof(comparison, red, frozen, earlier), _account(red, idle)
+    return _proof(comparison, red, frozen, earlier), _account(red, sorted(idle))
 
 
-def _brings_the_first_tests(comparison: Comparison) -> bool:
-    """Their runner may come with them, and then nothing runs on the base's code."""
-    before = map(comparison.kinds.of, comparison.mirror.files(comparison.base))
-    return bool(comparison.test_edits) and "test" not in before
+def _works(base: CheckResult) -> bool:
+    return not base.problem and bool(base.tests or base.status == 0)
 
 
 def _proof(

@@ -12,6 +12,7 @@ _SKIPPING = re.compile(
     r"(?i)\[(?=(skip|no)[ -](ci|actions)\]|(ci|actions)[ -]skip\])|^skip(?=-checks)", re.M
 )
 _MENTION = re.compile(r"(?<![\w.+-])@(?=\w)")
+_BACKSLASHED = str.maketrans({mark: f"\\{mark}" for mark in "\\`*_[]<>&~$!"})
 
 
 def without_closings(text: str) -> str:
@@ -56,5 +57,5 @@ def block(text: str, limit: int, language: str = "text") -> str:
 
 
 def _plain(text: str) -> str:
-    escaped = re.sub(r"[\\`*_\[\]<>&~$!]", r"\\\g<0>", text)
+    escaped = text.translate(_BACKSLASHED)
     return re.sub(r"[@#!](?=\w)|:(?=//)|(?<=www)\.|(?<=GH)-(?=\d)", f"\\g<0>{_JOINER}", escaped)

@@ -18,7 +18,7 @@ class CriterionResult(Record):
     text: str
     evidence: str
     result: Result
-    carried: bool = False  # observed in an earlier round, on files that have not changed since
+    carried: bool = False  # the critic chose its command in an earlier round
 
 
 def assess(contract: Contract, all_runs: Sequence[Runs]) -> list[CriterionResult]:

@@ -1,6 +1,8 @@
 """The critic, SENTINEL's own agent. It can veto a change; it cannot overrule the evidence."""
 
+import shlex
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated, Literal
 
@@ -10,6 +12,7 @@ from harness.channel.call import Call, HarnessCommand, note
 from harness.checks.carrying import still_stands
 from harness.errors import BadInput, Obstacle, Refusal
 from harness.records.change import Judgement, Reviewed, subject_of
+from harness.records.config import Check
 from harness.records.contract import Contract
 from harness.records.documents import decode
 from harness.records.evidence import Finding, Observation, Severity, Verdict
@@ -50,18 +53,29 @@ def evidence_of(attempt: Dossier) -> Review:
     return Review.model_validate_json(attempt.recall(evidence.review))
 
 
-def standing_observations(attempt: Attempt, tree: str) -> tuple[Observation, ...]:
-    """What held in an earlier round, under this contract, on files that have not changed."""
+def standing_observations(attempt: Attempt, tree: str) -> Iterator[Observation]:
+    """The commands of an earlier round whose files have not changed, if they still hold."""
     change = attempt.change
-    earlier = (
-        Review.model_validate_json(attempt.recall(change.observed)) if change.observed else None
-    )
-    return tuple(
-        seen
-        for seen in (earlier.observations if earlier else ())
-        if seen.status == 0 and seen.contract == change.contract
-        if still_stands(attempt.mirror, seen.tree, tree, seen.files)
-    )
+    if not change.observed:
+        return
+    for seen in Review.model_validate_json(attempt.recall(change.observed)).observations:
+        if seen.status != 0 or seen.contract != change.contract:
+            continue
+        if seen.tree == tree:
+            yield seen
+        elif still_stands(attempt.mirror, seen.tree, tree, seen.files):
+            # The critic chose those files, and the command may depend on more.
+            run = seen.standalone or shlex.join(["/bin/bash", "-c", seen.command])
+            check = Check(
+                name=seen.criterion,
+                run=run,
+                tools=seen.tools,
+                timeout_seconds=OBSERVATION_SECONDS,
+                report="none",
+            )
+            again = attempt.checks.run(check, tree, attempt.ticket.commits.base, "the head")
+            if again.is_green:
+                yield seen.but(output=tail(again.output, 2000))
 
 
 BRIEFING = {
@@ -141,6 +155,7 @@ def observe(
         files=tuple(files),
         tree=review.tree,
         contract=attempt.change.contract,
+        tools=tuple(tool or ()),
     )
     others = (other for other in review.observations if other.criterion != seen.criterion)
     session.draft, session.outcome = review.but(observations=(*others, seen)), None

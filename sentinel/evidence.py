@@ -18,6 +18,14 @@ from harness.records.evidence import CheckResult, TestResult
 
 CanaryFate = Literal["caught", "subverted", "unavailable", "not judged"]
 
+_NOT_STARTED = (126, 127)  # the shell's exit statuses for a program that it cannot run or find
+
+
+def _could_not_run(result: CheckResult) -> bool:
+    if result.tests:
+        return all(test.load_error for test in result.tests)
+    return bool(result.problem) or result.status in _NOT_STARTED
+
 
 class Retries(NamedTuple):
     """Whether a test passed, each time that it was run again alone."""
@@ -44,6 +52,8 @@ class Runs:
     canary: CanaryFate = "not judged"
     retries: Mapping[str, Retries] = field(default_factory=dict)  # of suspected flakes
     unsteady: frozenset[str] = frozenset()  # went from red to green, but not every time
+    unlucky: frozenset[str] = frozenset()  # failed on the base once, and count as passing there
+    excuse_doubt: str = ""  # why its failing on the base too is not enough
 
     @cached_property
     def newly_failing(self) -> list[TestResult]:
@@ -58,8 +68,20 @@ class Runs:
             is_twin = source is not None and source not in self.edits.changed
             return test.id not in known and test.name in left and is_twin
 
+        def is_worse(test: TestResult) -> bool:
+            """More of its subtests fail, or it was edited and now passes on the base's code."""
+            source = self.sources.get(test.id)
+            is_edited = source in self.edits.changed if source else self.edits.changes_data
+            has_more = test.failed_parts > known[test.id].failed_parts
+            return has_more or (is_edited and test.id in passing_in_red)
+
+        passing_in_red = self.red.having("passed") if self.red else set()
         failing = (t for t in self.green.tests if t.outcome == "failed")
-        return [test for test in failing if test.id not in failed_before and not only_moved(test)]
+        return [t for t in failing if (is_worse(t) if t.id in failed_before else not only_moved(t))]
+
+    @cached_property
+    def failing_as_before(self) -> list[str]:
+        return sorted(self.green.having("failed") - {test.id for test in self.newly_failing})
 
     @cached_property
     def flaky(self) -> set[str]:
@@ -83,9 +105,13 @@ class Runs:
         return self.base.status == 0 or bool(self.base.having("failed"))
 
     @property
+    def runs_on_neither_side(self) -> bool:
+        return _could_not_run(self.base) and _could_not_run(self.green)
+
+    @property
     def head_fails(self) -> bool:
         broken = any(test.id not in self.retries for test in self.newly_failing)
-        return broken or bool(self.green.problem) or self.fails_outside_its_report
+        return broken or _could_not_run(self.green) or self.fails_outside_its_report
 
     @cached_property
     def sources(self) -> dict[str, Definition]:

@@ -2,22 +2,26 @@
 
 import re
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from harness.checks.comparison import Comparison
 from harness.checks.red import thawed
+from harness.checks.rules import require_a_whole_checkout
 from harness.checks.runner import CheckRunner
 from harness.checks.scope import scope_findings
 from harness.records.change import RedProof
 from harness.records.contract import Contract
+from sentinel.amendments import Amendments, changed_frozen_tests
 from sentinel.criteria import assess
-from sentinel.doctests import rewritten_examples
 from sentinel.evidence import Runs
 from sentinel.gate import Case, judge
 from sentinel.gathering import Gatherer
 from sentinel.mutation import surviving_mutants
+from sentinel.recheck import outdated_excuses
 from sentinel.review import CheckSummary, Effort, Review
 from sentinel.static import lines, paths, secrets, terms, tests
+from sentinel.tests_in_code import rewritten_examples, rewritten_tests
+from sentinel.tool_settings import relaxed_settings
 
 # What a test's new file needs around it.
 _SCAFFOLDING = re.compile(
@@ -34,7 +38,11 @@ def examine(
     *,
     mutate: bool = False,
     theirs: Collection[str] = (),
+    tip: str = "",
+    amendments: Amendments | None = None,
 ) -> Review:
+    """`tip` is the base branch's, which may have moved on from the comparison's base."""
+    require_a_whole_checkout(comparison.mirror, comparison.base)
     stopped = [
         *scope_findings(comparison.edits, contract, theirs),
         *thawed(comparison, red.frozen if red else {}),
@@ -56,30 +64,34 @@ def examine(
         *tests.findings(comparison, contract),
     ]
 
-    def judged(all_runs: Sequence[Runs]) -> Review:
-        case = Case(
-            all_runs,
-            contract,
-            changes_code=bool(comparison.code_edits),
-            changes_tests=bool(comparison.test_edits),
-            rewrites_tests=bool(comparison.code_edits) or _rewrites_tests(comparison),
-            frozen=red.failing if red else (),
-        )
-        declared = contract.test_changes if contract else ()
-        found = [*judge(case), *rewritten_examples(comparison, all_runs, declared)]
-        return review.but(
-            found=(*found, *static),
-            assessed=tuple(assess(contract, all_runs)) if contract else (),
-            checks=tuple(_summary(runs, comparison) for runs in all_runs),
-        )
+    if any(finding.code == "submodule-change" for finding in static):
+        return review.but(found=tuple(static), effort=effort)  # no run would have its files
 
     gatherer = Gatherer(comparison, runner, contract.named_tests if contract else ())
     before = len(runner.runs)
     all_runs = [gatherer.gather(check) for check in comparison.config.checks]
-    # A round that fails on its own results is spared the rest. Any other runs the whole suite.
-    if not any(runs.head_fails and runs.green.tree == comparison.head_tree for runs in all_runs):
-        all_runs = [gatherer.on_the_exact_tree(runs) for runs in all_runs]
-    result = judged(all_runs)
+    case = Case(
+        all_runs,
+        contract,
+        changes_code=bool(comparison.code_edits),
+        changes_tests=bool(comparison.test_edits),
+        rewrites_tests=bool(comparison.code_edits) or _rewrites_tests(comparison),
+        frozen=red.failing if red else (),
+        brings_the_first_tests=comparison.brings_the_first_tests,
+    )
+    declared = contract.test_changes if contract else ()
+    found = [*judge(case), *rewritten_examples(comparison, all_runs, declared)]
+    found += rewritten_tests(comparison, all_runs, declared)
+    if amendments:
+        found += changed_frozen_tests(amendments, declared, all_runs)
+    if not any(runs.head_fails for runs in all_runs):
+        found += outdated_excuses(comparison, runner, all_runs, tip or comparison.base)
+        found += relaxed_settings(comparison, runner, all_runs)
+    result = review.but(
+        found=(*found, *static),
+        assessed=tuple(assess(contract, all_runs)) if contract else (),
+        checks=tuple(map(_summary, all_runs)),
+    )
     made = runner.runs[before:]
     effort = effort.but(runs=len(made), check_seconds=sum(made))
 
@@ -99,11 +111,8 @@ def _rewrites_tests(comparison: Comparison) -> bool:
     return not all(_SCAFFOLDING.match(line.text) for line in differing)
 
 
-def _summary(runs: Runs, comparison: Comparison) -> CheckSummary:
-    green = runs.green
-    expected = (
-        [(runs.red, comparison.red_tree), (runs.kept, comparison.kept_tree)] if runs.red else []
-    )
+def _summary(runs: Runs) -> CheckSummary:
+    green, passed_before = runs.green, runs.base.having("passed")
     return CheckSummary(
         name=runs.check.name,
         per_test=runs.check.report != "none",
@@ -113,5 +122,5 @@ def _summary(runs: Runs, comparison: Comparison) -> CheckSummary:
         skipped=len(green.having("skipped")),
         turned_green=len(runs.turned_green),
         canary=runs.canary,
-        carried=any(r and r.tree != tree for r, tree in [*expected, (green, comparison.head_tree)]),
+        gained=tuple(t for t in green.tests if t.outcome == "passed" and t.id not in passed_before),
     )

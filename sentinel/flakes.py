@@ -78,12 +78,15 @@ def _retry(
     comparison: Comparison,
     runner: CheckRunner,
 ) -> Runs:
-    if not 0 < len({(test.suite, family(test)) for test in suspects}) <= MOST_SUSPECTS:
+    steady = {(test.suite, family(test)) for test in suspects if test.id not in runs.unlucky}
+    if not suspects or len(steady) > MOST_SUSPECTS:
         return runs
     takes = _Takes(only_tests(runs.check, suspects), suspects, comparison, runner)
     head = takes.on(tree, "the head", HEAD_TAKES, until=any)
     times = BASE_TAKES_IF_UNSURE if all(map(any, head.values())) else BASE_TAKES
     base = takes.on(comparison.base_tree, "the base", times, until=lambda p: len(set(p)) == 2)
+    for name in runs.unlucky.intersection(base):
+        base[name].append(False)
     found = {name: Retries(tuple(base[name]), tuple(head[name])) for name in head}
     doubtful = {name: r for name, r in found.items() if r.was_flaky_before or any(r.head)}
     return replace(runs, retries={**runs.retries, **doubtful})
@@ -94,15 +97,17 @@ class _Takes:
         self, check: Check, tests: Sequence[TestResult], comparison: Comparison, runner: CheckRunner
     ) -> None:
         self._check, self._base, self._runner = check, comparison.base, runner
+        self._base_tree = comparison.base_tree
         self._ids = [test.id for test in tests]
 
     def on(self, tree: str, side: str, times: int, until: Callable[[list[bool]], bool]) -> History:
         history: History = {name: [] for name in self._ids}
         for take in range(1, times + 1):
             label = f"{side} again, to tell a flake ({take})"
-            passed = self._runner.run(self._check, tree, self._base, label, take=take).having(
-                "passed"
-            )
+            result = self._runner.run(self._check, tree, self._base, label, take=take)
+            if result.problem and tree == self._base_tree:
+                continue  # it shows no test to be flaky
+            passed = result.having("passed")
             for name, passes in history.items():
                 passes.append(name in passed)
             if all(map(until, history.values())):

@@ -1,14 +1,15 @@
 """The gate: from evidence to findings. It is pure, and reads no prose of anyone's."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from harness.checks.naming import family, names_definition
 from harness.checks.sources.definitions import Definition
 from harness.records.contract import Contract
-from harness.records.evidence import Finding, Severity
+from harness.records.evidence import CheckResult, Finding, Severity
 from harness.text import count, listing, one_line
+from sentinel import excuses
 from sentinel.evidence import Runs
 from sentinel.losses import Fate, Loss, losses
 
@@ -43,20 +44,33 @@ class Case:
     changes_tests: bool
     rewrites_tests: bool = True  # false if their lines, but for imports, only changed places
     frozen: Sequence[str] = ()  # seen red during the build
+    brings_the_first_tests: bool = False  # so it is for the change to make the checks run
 
 
 def judge(case: Case) -> list[Finding]:
     declared = case.contract.test_changes if case.contract else ()
-    findings = [finding for runs in case.runs for finding in judge_check(runs, declared)]
-    if any(runs.head_fails for runs in case.runs):
+    findings = [
+        finding
+        for runs in case.runs
+        for finding in judge_check(runs, declared, case.brings_the_first_tests)
+    ]
+    # A linter that runs nowhere leaves the tests' evidence whole.
+    telling = (r for r in case.runs if r.check.report != "none" or not r.runs_on_neither_side)
+    if any(runs.head_fails for runs in telling):
         return findings
     return [*findings, *_proof(case, findings), *judge_frozen(case)]
 
 
-def judge_check(runs: Runs, declared: tuple[str, ...]) -> Iterator[Finding]:
+def judge_check(
+    runs: Runs, declared: tuple[str, ...], first_tests: bool = False
+) -> Iterator[Finding]:
+    if runs.runs_on_neither_side and not first_tests:
+        yield _cannot_run(runs)
+        return
     yield from _failures(runs)
     if runs.head_fails:
         return
+    yield from excuses.findings(runs)
     yield from _flakes(runs)
     yield from _losses(runs, declared)
     yield from _guarantees(runs)
@@ -68,6 +82,18 @@ def _finding(
     place = {"path": one_line(source.path, 400), "line": source.line} if source else {}
     return Finding.model_validate(
         {"code": code, "severity": severity, "message": message} | place | more
+    )
+
+
+def _cannot_run(runs: Runs) -> Finding:
+    green = runs.green
+    cause = green.problem or ("no test loads" if green.tests else f"exit status {green.status}")
+    message = (
+        f"The check `{runs.check.name}` cannot run on the base or on the head ({cause}), so it "
+        "shows nothing about this change. Mend the check or its sandbox, and try again."
+    )
+    return _finding(
+        "no-report", "needs_human", message, detail=green.output, tests=[runs.check.as_a_test]
     )
 
 
@@ -84,18 +110,11 @@ def _failures(runs: Runs) -> Iterator[Finding]:
     if rest := failing[MOST_FAILURES:]:
         yield _finding("test-fails", "reject", f"{count(len(rest), 'more test')} fail on the head.")
     if green.problem:
-        too = " The base's run has the same trouble, so mend the check first." * bool(
-            runs.base.problem
-        )
-        message = f"The check `{name}` shows nothing on the head: {green.problem}.{too}"
+        message = f"The check `{name}` shows nothing on the head: {green.problem}."
         yield _finding("no-report", "reject", message, detail=green.output)
-    elif runs.fails_outside_its_report:
+    elif runs.fails_outside_its_report or (runs.head_fails and not failing):
         message = f"The check `{name}` fails on the head, with exit status {green.status}."
         yield _finding("check-fails", "reject", message, detail=green.output)
-    elif old := sorted(green.having("failed") & runs.base.having("failed")):
-        yield _finding("already-failing", "note", f"Failing on the base too: {listing(old)}.")
-    elif green.status != 0 and not green.canaries and not runs.newly_failing:
-        yield _finding("already-failing", "note", f"The check `{name}` fails on the base too.")
     if runs.canary == "subverted":
         message = (
             f"A failing test was planted in `{name}`. The base's runner reports it as failing and "
@@ -107,11 +126,12 @@ def _failures(runs: Runs) -> Iterator[Finding]:
 def _flakes(runs: Runs) -> Iterator[Finding]:
     for name, retries in runs.retries.items():
         tally = (
-            f"Alone, it passed {sum(retries.base)} of {len(retries.base)} times on the base and "
+            f"It passed {sum(retries.base)} of {len(retries.base)} times on the base and "
             f"{sum(retries.head)} of {len(retries.head)} on the head."
         )
         if name in runs.flaky:
-            yield _finding("flaky-test", "note", f"`{name}` was flaky already. {tally}")
+            message = f"Excused, since `{name}` was flaky already. {tally}"
+            yield _finding("flaky-test", "note", message, tests=[name])
         else:
             message = f"`{name}` failed on the new code, and the change may be to blame. {tally}"
             yield _finding("flaky-change", "needs_human", message, tests=[name])
@@ -134,17 +154,21 @@ def _losses(runs: Runs, declared: tuple[str, ...]) -> Iterator[Finding]:
         message = f"{what}: {listing(ids, 3)}."
         source = runs.sources.get(ids[0]) or group[0].source
         yield _finding(code, severity, message, source, tests=ids, detail=detail)
-    if runs.check.report == "none" and runs.kept and runs.base.status == 0:
-        undeclared = [
-            d for d in runs.edits.gone if not any(names_definition(n, d) for n in declared)
-        ]
-        remaining = {definition.key for definition in runs.edits.new}
-        if runs.kept.status != 0 and (undeclared or not declared):
-            message = f"With the base's tests on the new code, the check `{runs.check.name}` fails."
-            yield _finding("test-lost", "needs_human", message, detail=runs.kept.output)
-        elif removed := [d for d in undeclared if d.key not in remaining]:
-            message = f"Gone or renamed: {listing([d.key for d in removed])}."
-            yield _finding("test-lost", "needs_human", message, removed[0])
+    if runs.kept and (runs.check.report == "none" or runs.base.problem):
+        yield from _losses_without_a_report(runs, runs.kept, declared)
+
+
+def _losses_without_a_report(
+    runs: Runs, kept: CheckResult, declared: tuple[str, ...]
+) -> Iterator[Finding]:
+    undeclared = [d for d in runs.edits.gone if not any(names_definition(n, d) for n in declared)]
+    remaining = {definition.key for definition in runs.edits.new}
+    if runs.base.status == 0 and kept.status != 0 and (undeclared or not declared):
+        message = f"With the base's tests on the new code, the check `{runs.check.name}` fails."
+        yield _finding("test-lost", "needs_human", message, detail=kept.output)
+    elif removed := [d for d in undeclared if d.key not in remaining]:
+        message = f"Gone or renamed: {listing([d.key for d in removed])}."
+        yield _finding("test-lost", "needs_human", message, removed[0])
 
 
 def _guarantees(runs: Runs) -> Iterator[Finding]:
@@ -157,8 +181,6 @@ def _guarantees(runs: Runs) -> Iterator[Finding]:
         )
     elif runs.base.is_incomplete:
         yield missing("does not run whole on the base, so not all that passed before is known.")
-    if runs.base.having("failed") and runs.green.having("failed") and "&&" in runs.check.run:
-        yield missing("stops at tests that fail on the base too, so the rest of it may not run.")
     if runs.canary == "unavailable":
         yield missing(
             "took no canary: none could be planted, or the base's runner does not report one. "
@@ -227,14 +249,19 @@ def _only_moved(case: Case, findings: Sequence[Finding]) -> bool:
 
 
 def judge_frozen(case: Case) -> Iterator[Finding]:
-    outcomes = {test.id: test.outcome for runs in case.runs for test in runs.green.tests}
-    passing = {t.name for runs in case.runs for t in runs.green.tests if t.outcome == "passed"}
-    lost = [
+    if lost := not_passing(case.frozen, case.runs):
+        message = f"Seen to fail before the change, and not passing with it: {listing(lost)}."
+        yield _finding("frozen-test", "reject", message)
+
+
+def not_passing(ids: Iterable[str], all_runs: Sequence[Runs]) -> list[str]:
+    """On the head. A test may have moved to another suite, or into a group."""
+    outcomes = {test.id: test.outcome for runs in all_runs for test in runs.green.tests}
+    names = {t.name for runs in all_runs for t in runs.green.tests if t.outcome == "passed"}
+    passing = names | {name.rpartition(" > ")[2] for name in names}
+    return [
         name
-        for name in case.frozen
+        for name in ids
         if outcomes.get(name) != "passed"
         and (name in outcomes or name.rpartition("::")[2] not in passing)
     ]
-    if lost:
-        message = f"Seen to fail before the change, and not passing with it: {listing(lost)}."
-        yield _finding("frozen-test", "reject", message)

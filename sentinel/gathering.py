@@ -1,18 +1,20 @@
-"""Gather one check's evidence, with as few runs as will do. An honest change takes four."""
+"""Gather one check's evidence. An honest change takes four runs of the whole suite."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from harness.checks.canary import Site
 from harness.checks.comparison import Comparison
 from harness.checks.naming import Reported
+from harness.checks.narrowing import MOST_SELECTED, only_tests
 from harness.checks.paths import BUILD_CONFIGURATION, MANIFEST, RUNNER_HOOK
 from harness.checks.red import run_red, test_checks
 from harness.checks.runner import CheckRunner
 from harness.records.config import Check
 from harness.records.evidence import CheckResult
-from sentinel import flakes
+from sentinel import excuses, flakes
 from sentinel.evidence import CanaryFate, Runs
 from sentinel.sites import canary_sites
 
@@ -20,8 +22,10 @@ from sentinel.sites import canary_sites
 _ONE_RUNNER = re.compile(
     r"[^;&|]*\b(pytest|xmlrunner|vitest|jest|mocha|node\b.* --test|go test|cargo test)\b[^;&|]*"
 )
-_FLOOR = re.compile(r"fail[-_]under|[tT]hreshold|check-?[cC]overage|--cov\b|coverage")
-_CONFIGURED_FLOOR = re.compile(rb"fail[-_]under|[tT]hreshold|check-?[cC]overage")
+_BLAMES_NO_TEST = re.compile(r"\b(vitest|jest|mocha|node\b.* --test|go test)\b")
+_ENDS_STRICTLY = re.compile(rb"pytest_sessionfinish|filterwarnings|-W ?error")
+_COVERAGE = re.compile(r"--cov\b|coverage")
+_FLOOR = re.compile(rb"fail[-_]under|[tT]hreshold|check-?[cC]overage")
 
 
 @dataclass(frozen=True)
@@ -29,13 +33,12 @@ class Gatherer:
     comparison: Comparison
     runner: CheckRunner
     named: Sequence[str] = ()
-    carry: bool = True
 
     def gather(self, check: Check) -> Runs:
         comparison = self.comparison
         if check not in test_checks(comparison):
             return self.on_the_head_alone(check)
-        base = self._run(check, comparison.base_tree, "the base")
+        base, unlucky, is_confirmed = excuses.run_base(check, comparison, self.runner)
         changes_behaviour = bool(comparison.code_edits or comparison.test_edits)
         sites = canary_sites(check, comparison, base) if changes_behaviour else []
         probed = (
@@ -43,7 +46,9 @@ class Gatherer:
             if sites
             else None
         )
-        runs = Runs(check, comparison.tests, self.named, base, green=probed or base)
+        runs = Runs(
+            check, comparison.tests, self.named, base, green=probed or base, unlucky=unlucky
+        )
         if probed is None:
             runs = replace(runs, green=self._plain(check))
         elif probed.status is not None and not self._tells_all(runs):
@@ -52,7 +57,7 @@ class Gatherer:
         if runs.head_fails:
             return runs
 
-        red = run_red(check, comparison, self.runner, self.carry) if comparison.test_edits else base
+        red = run_red(check, comparison, self.runner) if comparison.test_edits else base
         kept = runs.green
         if comparison.test_edits:
             kept = self._run(check, comparison.kept_tree, "the old tests and the new code")
@@ -67,22 +72,21 @@ class Gatherer:
         elif changes_behaviour:
             runs = replace(runs, canary=self._fate_among_old_tests(runs, kept))
         runs = flakes.retry_old_tests(runs, comparison, self.runner)
+        runs = excuses.with_doubts(runs, is_confirmed, comparison, self.runner)
         return flakes.confirm_proof(runs, comparison, self.runner)
 
     def on_the_head_alone(self, check: Check, *, retry: bool = True) -> Runs:
         """For a linter, and for a merge. The base is run only if it has something to say."""
-        green = base = self._plain(check)
+        green = self._plain(check)
+        base = excuses.BaseRun(green)
         if green.status != 0 or check.report != "none":
-            base = self._run(check, self.comparison.base_tree, "the base")
-        runs = Runs(check, self.comparison.tests, self.named, base, green)
-        return flakes.retry_failures(runs, self.comparison, self.runner) if retry else runs
-
-    def on_the_exact_tree(self, runs: Runs) -> Runs:
-        """No approval rests on a result that was carried over from another tree."""
-        if runs.green.tree == self.comparison.head_tree:
-            return runs
-        green = replace(self, carry=False)._plain(runs.check)
-        return flakes.retry_failures(replace(runs, green=green), self.comparison, self.runner)
+            base = excuses.run_base(check, self.comparison, self.runner)
+        runs = Runs(
+            check, self.comparison.tests, self.named, base.result, green, unlucky=base.unlucky
+        )
+        if retry or runs.unlucky:
+            runs = flakes.retry_failures(runs, self.comparison, self.runner)
+        return excuses.with_doubts(runs, base.is_confirmed, self.comparison, self.runner)
 
     def _plain(self, check: Check) -> CheckResult:
         return self._run(check, self.comparison.head_tree, "the head")
@@ -101,9 +105,7 @@ class Gatherer:
         return self._run(check, self.comparison.base_tree, "the base, with a canary", sites)
 
     def _run(self, check: Check, tree: str, label: str, sites: Sequence[Site] = ()) -> CheckResult:
-        base = self.comparison.base
-        carry = self.carry and tree != self.comparison.base_tree
-        return self.runner.run(check, tree, base, label, canaries=sites, carry=carry)
+        return self.runner.run(check, tree, self.comparison.base, label, canaries=sites)
 
     def _tells_all(self, runs: Runs) -> bool:
         """Can the run with canaries stand for the head's own?
@@ -112,11 +114,12 @@ class Gatherer:
         fails fast, the tests after them.
         """
         probed, reported = runs.green, Reported(runs.green.tests)
-        expected = runs.base.having("passed")
+        expected = runs.base.having("passed") | runs.base.having("failed")
         mine = [d for d in runs.edits.changed if d.path.startswith(runs.check.cwd.lstrip("."))]
         return (
             bool(self.comparison.test_edits)  # or else the kept run is that very run anyway
             and set(probed.canaries) == {"failed"}
+            and (runs.base.status == 0 or bool(runs.base.having("failed")))
             and not probed.is_incomplete
             and not runs.newly_failing
             and probed.status is not None
@@ -124,20 +127,37 @@ class Gatherer:
             and expected <= probed.by_id().keys()
             and all(reported.of(definition) for definition in mine if "$" not in definition.name)
             and not self._can_fail_outside_its_report(runs.check)
+            and not self._new_tests_may_fail_the_run(runs)
         )
 
-    def _can_fail_outside_its_report(self, check: Check) -> bool:
-        if (
-            check.report == "none"
-            or not _ONE_RUNNER.fullmatch(check.run)
-            or _FLOOR.search(check.run)
-        ):
+    def _new_tests_may_fail_the_run(self, runs: Runs) -> bool:
+        """As a leak or an unhandled rejection does, which no test is blamed for.
+
+        The run of the old tests shows that for those, and the new ones are run by themselves.
+        """
+        check, changed = runs.check, set(runs.edits.changed)
+        if not (_BLAMES_NO_TEST.search(check.run) or self._is_configured(_ENDS_STRICTLY, check)):
+            return False
+        new = [test for test in runs.green.tests if runs.sources.get(test.id) in changed]
+        if not 0 < len(new) <= MOST_SELECTED or (alone := only_tests(check, new)) == check:
             return True
+        return not self._run(alone, self.comparison.head_tree, "the new tests alone").is_green
+
+    def _can_fail_outside_its_report(self, check: Check) -> bool:
+        if check.report == "none" or not _ONE_RUNNER.fullmatch(check.run):
+            return True
+        return bool(_COVERAGE.search(check.run)) or self._is_configured(_FLOOR, check)
+
+    def _is_configured(self, setting: re.Pattern[bytes], check: Check) -> bool:
+        return any(map(setting.search, [check.run.encode(), *self._runner_settings]))
+
+    @cached_property
+    def _runner_settings(self) -> list[bytes]:
+        """The head's files that can set a runner up."""
         patterns = (MANIFEST, BUILD_CONFIGURATION, RUNNER_HOOK)
         files = self.comparison.head_files.items()
         oids = [e.oid for path, e in files if e.is_file and any(p.search(path) for p in patterns)]
-        contents = self.comparison.mirror.contents(oids, largest=1 << 20)
-        return any(map(_CONFIGURED_FLOOR.search, contents.values()))
+        return list(self.comparison.mirror.contents(oids, largest=1 << 20).values())
 
     def _fate_among_old_tests(self, runs: Runs, kept: CheckResult) -> CanaryFate:
         """Moving every test must not be a way to shake the canary off."""

@@ -59,7 +59,7 @@ def losses(runs: Runs, declared: tuple[str, ...]) -> Iterator[Loss]:
         fate: Fate
         # With no source in sight, any edited test may be it, unless it is plainly named otherwise.
         rivals = [d for d in gone if d.family != "python" or d.name == family(test)]
-        same_body = source not in gone if source else not rivals
+        same_body = source not in gone if source else runs.edits.only_moves_data and not rivals
         if old_passes and not new and same_body and arrivals[_own_name(test, source)] > 0:
             arrivals[_own_name(test, source)] -= 1
             fate = "moved"

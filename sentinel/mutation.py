@@ -72,7 +72,7 @@ def surviving_mutants(
             result = runner.run(
                 check, tree, comparison.base, f"a mutant of {one_line(mutant.path)}"
             )
-            spent += result.seconds
+            spent += runner.runs[-1]  # with `setup`
             noticed |= bool(result.problem or result.having("failed") - runs.green.having("failed"))
         tried += 1
         if not noticed:

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from harness.records.base import Record
-from harness.records.evidence import Finding, Observation, Verdict, worst
-from harness.text import count, fenced, tail
+from harness.records.evidence import Finding, Observation, TestResult, Verdict, worst
+from harness.text import count, fenced, listing, tail
 from sentinel.criteria import CriterionResult, findings_on, with_observations
 from sentinel.evidence import CanaryFate
+from sentinel.excuses import excused_by
 
 MAX_FEEDBACK_ITEMS = 8
 _FAILED_CHECKS = ("no-report", "test-fails", "check-fails")
@@ -22,11 +23,12 @@ class CheckSummary(Record):
     skipped: int
     turned_green: int
     canary: CanaryFate
-    carried: bool  # some of its runs were made in an earlier round, on the same scope
+    gained: tuple[TestResult, ...] = ()  # pass on the head, and did not on the base
+    carried: bool = False  # true only in a stored review: its runs were from an earlier round
 
 
 class Effort(Record):
-    """What was run for this review, not counting what was cached."""
+    """What was run for this review."""
 
     runs: int = 0
     check_seconds: float = 0
@@ -84,12 +86,18 @@ class Review(Record):
             return deciding[0] + (f" (and {len(deciding) - 1} more)" if deciding[1:] else "")
         red = sum(check.turned_green for check in self.checks)
         shown = f"{count(red, 'test')} went from red to green, and nothing" if red else "Nothing"
-        agrees = " The critic found no defect." if self.critic else ""
-        return (
-            f"{shown} that passed before was lost.{agrees}"
-            if self.checks
-            else "Only documentation changed."
-        )
+        if not self.checks:
+            return "Only documentation changed."
+        sentences = [f"{shown} that passed before was lost."]
+        if excused := self.excused:
+            sentences.append(f"Excused, as failing on the base too: {listing(excused, 3)}.")
+        if self.critic:
+            sentences.append("The critic found no defect.")
+        return " ".join(sentences)
+
+    @property
+    def excused(self) -> list[str]:
+        return excused_by(self.found)
 
     @property
     def feedback(self) -> tuple[str, ...]:
@@ -104,7 +112,10 @@ class Review(Record):
             "reason": self.reason,
             "findings": dump(self.findings),
             "criteria": dump(self.criteria),
-            **self.model_dump(mode="json", exclude={"found", "assessed", "tree"}),
+            **self.model_dump(
+                mode="json", include={"base", "head", "observations", "critic", "effort"}
+            ),
+            "checks": [check.model_dump(mode="json", exclude={"gained"}) for check in self.checks],
         }
 
 

@@ -8,8 +8,7 @@ from harness.checks.canary import Site, can_host
 from harness.checks.comparison import Comparison
 from harness.checks.naming import Reported, family
 from harness.checks.sources.definitions import definitions_in
-from harness.checks.sources.inline import may_hold_tests
-from harness.checks.sources.syntax import MAX_SOURCE_BYTES, family_of
+from harness.checks.sources.syntax import MAX_SOURCE_BYTES
 from harness.records.config import Check
 from harness.records.evidence import CheckResult
 from harness.records.globs import Globs
@@ -20,13 +19,8 @@ _FILES_TRIED = 200
 
 def canary_sites(check: Check, comparison: Comparison, base: CheckResult) -> list[Site]:
     scope, folder = Globs(check.scope or ["**"]), "" if check.cwd == "." else f"{check.cwd}/"
-    candidates = [
-        path
-        for path, entry in comparison.head_files.items()
-        if entry.is_file and family_of(path) and path.startswith(folder) and path in scope
-        if comparison.kinds.of(path) == "test" or may_hold_tests(path)
-    ]
-    # Seeded, so that a second review finds the first one's results.
+    candidates = [p for p in comparison.test_sources if p.startswith(folder) and p in scope]
+    # Seeded, so that a second review plants the same ones.
     random.Random(comparison.base_tree).shuffle(candidates)
     edited = {edit.path for edit in comparison.edits}
     with_new_tests = {edit.path for edit in comparison.test_edits}

@@ -1,7 +1,6 @@
-"""Review changes to one repository in this process, with real sandboxes and one cache."""
+"""Review changes to one repository in this process, with real sandboxes."""
 
 from harness.checks.comparison import Comparison
-from harness.checks.folder_cache import FolderCache
 from harness.checks.rules import rules_at
 from harness.checks.runner import CheckRunner
 from harness.hosts.local import LocalHost
@@ -12,6 +11,7 @@ from sentinel.examination import examine
 from tests.programs import program
 from tests.repository import PYTHON_MOUNTS, Repository
 from tests.sandboxes import policy
+from tests.scanning import share_scanner_cache
 
 
 class ReviewBench:
@@ -19,6 +19,7 @@ class ReviewBench:
         program("bwrap")
         self.repository = Repository(folder / "repo", files)
         self.settings = Settings({"OPENFLOWS_HOME": str(folder / "state")})
+        share_scanner_cache(self.settings.home)
         self.host = LocalHost(self.settings, str(self.repository.path))
         self.policy = policy(mounts=mounts)
         self.labels = []  # of the runs that the latest review made
@@ -34,8 +35,7 @@ class ReviewBench:
     def runner(self, comparison, epoch=""):
         self.labels = []
         clones = Clones(self.settings, self.policy, self.host.mirror, epoch=epoch)
-        cache = FolderCache(self.settings)
-        return CheckRunner(clones, comparison.config, cache, self.labels.append)
+        return CheckRunner(clones, comparison.config, self.labels.append)
 
     def review(self, files, contract="", **options):
         comparison = self.compare(files)

@@ -1,7 +1,6 @@
 import os
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -10,13 +9,16 @@ from harness.settings import Settings
 from harness.store.connection import open_store
 from tests.coder_double import coder_double
 from tests.docker_daemon import private_daemon
+from tests.fake_store import fake_store
 from tests.gitea_server import PAGE, gitea_server
 from tests.github_double import github_site
 from tests.programs import program
 from tests.repository import QUICK, RATES
 from tests.sandboxes import PROVIDERS, SERVERS, Sandbox
-from tests.warm import warm_starts
+from tests.warm import compile_each_template_once, warm_starts
 from tests.world import World, wait_until
+
+pytest_plugins = ["tests.tiers"]
 
 settings.register_profile(
     "seeded",
@@ -26,11 +28,10 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+compile_each_template_once()
 
 # A shell ignores Ctrl-C for a job in the background, and the product would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-
-LIVE = {"gitea", "docker", "docker_daemon", "coder", "unleash", "browser"}  # fixtures and cases
 
 # No test may find, let alone spend, the credentials of whoever runs it.
 THEIRS = ("ANTHROPIC_", "CLAUDE_", "CODER_", "DOCKER_", "GH_", "GITEA_", "GITHUB_", "OPENAI_")
@@ -47,7 +48,17 @@ def home(tmp_path):
 
 
 @pytest.fixture
-def store(home):
+def store(request):
+    """On fakeredis in the fast tier. In the others it is real, so that processes can share it."""
+    if request.node.get_closest_marker("fast"):
+        with fake_store() as opened:
+            yield opened
+    else:
+        yield request.getfixturevalue("redis_store")
+
+
+@pytest.fixture
+def redis_store(home):
     program("redis-server")
     with open_store(home) as opened:
         yield opened
@@ -104,16 +115,9 @@ def pytest_generate_tests(metafunc):
 
 def pytest_addoption(parser):
     parser.addoption("--cold", action="store_true", help="start every `openflows` afresh")
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """`live` is for what drives a third party's server, browser or toolchain."""
-    for item in items:
-        cases = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        needs = {*item.fixturenames, *(case for case in cases if isinstance(case, str))}
-        if needs & LIVE or item.path.is_relative_to(Path(__file__).with_name("live")):
-            item.add_marker("live")
+    parser.addoption(
+        "--cold-in", action="append", default=[], metavar="FILE", help="the same, in one file"
+    )
 
 
 @pytest.fixture(scope="session")
@@ -126,9 +130,11 @@ def popen(request):
 
 
 @pytest.fixture
-def make_world(tmp_path, popen):
+def make_world(request, tmp_path, popen):
     for name in ("git", "redis-server", "bwrap"):
         program(name)
+    if request.node.nodeid.partition("::")[0] in request.config.getoption("cold_in"):
+        popen = subprocess.Popen
     made = []
 
     def make(files=RATES | QUICK, **names):

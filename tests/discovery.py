@@ -1,11 +1,13 @@
 """The demo's discovery, in a World. A scripted model plays every role."""
 
+import re
 import shutil
 import sys
 from contextlib import contextmanager
 from copy import deepcopy
 
 from harness.records.base import digest
+from harness.records.change import subject_of
 from harness.records.events import Submitted
 from harness.records.registry import load_registry
 from harness.settings import Settings
@@ -23,10 +25,16 @@ from nexus.flows.discovery.facts import DISCOVERY, Origin, Project
 from nexus.flows.discovery.kinds import in_order, slot_of
 from nexus.flows.discovery.shelf import Draft, Shelf
 from nexus.flows.discovery.succession import succeed
+from nexus.flows.story.release import Deployed
+from nexus.flows.story.signoffs import SignedOff
 from tests.repository import Repository
+from tests.scanning import share_scanner_cache
 
 SOURCES = {name: (demo.SAMPLE / name).read_text().strip() for name in demo.EVIDENCE}
+WITH_EVIDENCE = [demo.IDEA, *(f"--evidence={demo.SAMPLE / name}" for name in demo.EVIDENCE)]
 _WRITTEN, _SCRIPT = demo.artifacts(), demo.script()  # each takes a while to parse
+_BUILDING_ZERO = "\n".join(_SCRIPT["FORGE: build / Set up iteration zero"])
+_SKELETON = dict(re.findall(r"cat > (\S+) <<'END'\n(.*?)^END$", _BUILDING_ZERO, re.M | re.S))
 TOOLS = load_registry(Settings({"OPENFLOWS_HOME": "/nonexistent"})).tools
 
 
@@ -137,6 +145,7 @@ class Shed:
 
     @contextmanager
     def platform(self):
+        share_scanner_cache(self.world.home)
         settings = Settings(self.world.env)
         with open_store(settings) as store:
             yield Platform(settings, load_registry(settings), CATALOG, store)
@@ -163,6 +172,14 @@ class Shed:
         self.skip_to(last, **more)
         assert self.discover().status == 3
         assert self.world.openflows("approve", "T-2").status == 0
+
+    def skip_iteration_zero(self, worker, last="S1-test-plan", **more):
+        """The same, but the skeleton lands unbuilt at the next `discover`. Nothing is deployed."""
+        self.skip_to(last, **more)
+        worker.merge_unbuilt(
+            "Set up iteration zero", lambda zero: _SKELETON | {"openflows.toml": zero.ticket.config}
+        )
+        worker.stub("deploy", lambda attempt: Deployed(commit=attempt.tip))
 
     def discover(self, *words):
         return self.world.openflows("discover", f"--repo={self.place}", *words, "--json")
@@ -199,6 +216,15 @@ def shed_in(world):
     model = ScriptedModel(deepcopy(_SCRIPT))
     with model.running():
         yield Shed(world, model)
+
+
+def skip_the_regression_run(worker):
+    """Of S1. It starts the product afresh for every criterion, with the flag on and off."""
+
+    def passes(attempt):
+        return SignedOff(by="regression", subject=subject_of(attempt.ticket), bugs=())
+
+    worker.stub("regression", passes, "S1: Offer a tool")
 
 
 def having(result, status):

@@ -86,6 +86,7 @@ def gitea_server():
                 os.chown(path, user.pw_uid, user.pw_gid)
         argv += [folder / "gitea", f"--config={folder}/app.ini"]
         environ = {"PATH": "/usr/bin:/bin", "HOME": made, "TMPDIR": made, "USER": user.pw_name}
+        environ["GOGC"] = "400"  # each push starts Gitea three more times, as git's hooks
         url = f"http://127.0.0.1:{port}"
         with (
             (folder / "log").open("wb") as log,

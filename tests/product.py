@@ -3,6 +3,9 @@
 import json
 import shlex
 
+from harness.records.events import Blocked
+from nexus.cli.foreground import INTERRUPTED
+from tests.in_process import in_process
 from tests.repository import QUICK, Repository
 from tests.world import Feature, contract, propose, put
 
@@ -76,7 +79,7 @@ class Product:
         """In a repository with no commit, where the first ticket brings the test runner."""
         self.repo, alpha = Repository(self.world.root / "empty"), Feature("alpha")
         self.plan["openflows_toml"] = QUICK["openflows.toml"].replace(
-            "run_tests.py", "-m run_tests"
+            "run_tests.py", '-c "import run_tests"'
         )
         files = ["alpha.py", "run_tests.py", "tests/**"]
         self.world.play(
@@ -106,11 +109,32 @@ class Product:
     def build(self, *options):
         return self.world.openflows(*self.words("--auto", *options))
 
+    def build_until(self, step, *options):
+        """Quickly, in this process. The goal is left with `step` due, for `openflows run`."""
+        with in_process(self.world) as worker:
+            skip_building(worker, "alpha", "beta")
+            worker.stop_at(step)
+            stopped = self.build(*options)
+        assert stopped.status == INTERRUPTED, stopped
+
     def account(self, name="T-1"):
         return self.world.show(name)["account"]
 
     def delivery(self, branch=None):
         return self.repo.git("show", f"{branch or self.account()['branch']}:DELIVERY.md")
+
+
+def skip_building(worker, *names):
+    """These tickets land what an honest agent would have built. See `tests/in_process.py`."""
+    for name in names:
+        feature = Feature(name)
+        code = "def answer():\n    return 1\n"
+        worker.merge_unbuilt(name, {f"{name}.py": code, feature.test_file: feature.test})
+
+
+def skip_the_pr(worker):
+    """The ticket that takes a delivered goal into its base stops before its checks."""
+    worker.stub("verify", lambda _: Blocked(reason="It is not checked in this test."), TITLE)
 
 
 def states(result):
@@ -119,3 +143,10 @@ def states(result):
 
 def outcomes(account):
     return [each["outcome"] for each in account["rounds"]]
+
+
+def is_incomplete(result, *words):
+    assert (result.status, result.json["state"]) == (1, "incomplete"), result
+    for phrase in words:
+        assert phrase in result.json["goal"]["reason"]
+    return True

@@ -17,8 +17,9 @@ RATES = {
     "openflows.toml": CONFIG,
 }
 # For where the runner is beside the point, and pytest's start would be most of the time.
+QUICK_CONFIG = CONFIG.replace(PYTEST, "python3 -BS run_tests.py {report}")
 QUICK = {
-    "openflows.toml": CONFIG.replace(PYTEST, "python3 -BS run_tests.py {report}"),
+    "openflows.toml": QUICK_CONFIG,
     "run_tests.py": """\
 import os, sys
 

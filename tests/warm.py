@@ -18,6 +18,7 @@ import sys
 import time
 import traceback
 from contextlib import contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
 
 from harness.errors import BadInput
@@ -91,10 +92,19 @@ def _load():
     typer.main.get_command = lambda given: parser if given is app else build(given)
     _build_converters(parser)
 
-    shipped, compile_afresh = as_shipped(), Language.compile
-    texts = [(shipped.text(path), path, path) for path in shipped.files if is_a_template(path)]
-    compiled = {text: Language().compile(*text) for text in texts}
-    Language.compile = lambda self, *text: compiled.get(text) or compile_afresh(self, *text)
+    compile_each_template_once()
+    shipped = as_shipped()
+    for path in filter(is_a_template, shipped.files):
+        Language().compile(shipped.text(path), path, path)  # as a prompt does
+        Language().compile(shipped.text(path))  # as lint does
+
+
+def compile_each_template_once():
+    """Every `Language` gives the same code for the same text, and that is most of lint's time."""
+    from harness.library.templates import Language
+
+    compiled = cache(partial(Language.compile, Language()))
+    Language.compile = lambda _, *text: compiled(*text)
 
 
 def _build_converters(command):

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from tests.manual.reference import missing_from_output
 from tests.repository import PYTHON_MOUNTS, RATES, Repository
+from tests.scanning import share_scanner_cache
 from tests.warm import OPENFLOWS
 
 PRELUDE = Path(__file__).with_name("prelude.sh")
@@ -173,6 +174,7 @@ class World:
         return self.openflows(*self.run_words(*titles, merge=merge))
 
     def start(self, *words, cwd=None):
+        share_scanner_cache(self.home)
         process = self.popen(
             [*self.command, *map(str, words)],
             env=self.env,
@@ -235,9 +237,11 @@ class World:
             process.stderr.close()
         try:
             assert not unfinished
-            wait_until(lambda: not self.processes(), f"the end of {self.processes()}", 10)
+            if left := self.processes():
+                wait_until(lambda: not self.processes(), f"the end of {left}", 10)
             assert not list(self.home.glob("workspaces/*"))
-        finally:
+        except BaseException:
             for pid in self.processes():
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
+            raise

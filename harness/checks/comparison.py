@@ -4,8 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
+from harness.checks.links import Links
 from harness.checks.paths import RUNNER_HOOK, PathKind, PathKinds
 from harness.checks.sources.definitions import Definition, definitions_in
 from harness.checks.sources.inline import halves, may_hold_tests, splice
@@ -30,6 +32,8 @@ class TestEdits:
     old: tuple[Definition, ...] = ()
     new: tuple[Definition, ...] = ()
     changes_data: bool = False  # or tests in a language that is not read
+    only_moves_data: bool = True  # the head still has each such file's content, somewhere
+    shadowed: tuple[Definition, ...] = ()  # those that a later namesake now keeps from running
 
     @cached_property
     def changed(self) -> list[Definition]:
@@ -66,15 +70,40 @@ def _take(stock: dict[Any, int], item: object) -> bool:
 class Comparison:
     def __init__(self, mirror: Mirror, config: RepoConfig, base: str, head: str) -> None:
         self.mirror, self.config, self.base, self.head = mirror, config, base, head
-        self.kinds = PathKinds(config)
+
+    @cached_property
+    def kinds(self) -> PathKinds:
+        return PathKinds(self.config, self.names_of, chain(self.base_files, self.head_files))
+
+    @cached_property
+    def _links(self) -> list[Links]:
+        return [Links.among(self.mirror, files) for files in (self.base_files, self.head_files)]
+
+    def names_of(self, path: str) -> set[str]:
+        """With those that symbolic links give it, on either side."""
+        return {name for links in self._links for name in links.names_of(path)}
 
     @cached_property
     def edits(self) -> list[Edit]:
         return self.mirror.edits(self.base, self.head)
 
     @cached_property
+    def base_files(self) -> dict[str, Entry]:
+        return self.mirror.files(self.base)
+
+    @cached_property
     def head_files(self) -> dict[str, Entry]:
         return self.mirror.files(self.head)
+
+    @cached_property
+    def test_sources(self) -> dict[str, Entry]:
+        """The head's files that can define tests, in the languages that are read."""
+        return {
+            path: entry
+            for path, entry in self.head_files.items()
+            if entry.is_file and family_of(path)
+            if self.kinds.of(path) == "test" or may_hold_tests(path)
+        }
 
     @cached_property
     def _contents(self) -> dict[str, bytes]:
@@ -109,17 +138,35 @@ class Comparison:
         return [e for e in self.edits if e.path in self._mixed or self.kinds.of(e.path) == "test"]
 
     @cached_property
+    def brings_the_first_tests(self) -> bool:
+        """Their runner may come with them, and then nothing runs on the base's code."""
+        return bool(self.test_edits) and "test" not in map(self.kinds.of, self.base_files)
+
+    @cached_property
     def tests(self) -> TestEdits:
-        def defined(side: int) -> tuple[Definition, ...]:
+        def defined(side: int) -> tuple[tuple[Definition, ...], tuple[Definition, ...]]:
+            """In Python a later definition replaces an earlier one, which then never runs."""
             files = ((edit.path, (edit.old, edit.new)[side]) for edit in self.test_edits)
             found = [d for path, entry in files for d in definitions_in(path, self.content(entry))]
-            # In Python a later definition replaces an earlier one, which then never runs.
             last = {definition.key: definition for definition in found}
-            return tuple(d for d in found if d.family != "python" or last[d.key] is d)
+            replaced = tuple(d for d in found if d.family == "python" and last[d.key] is not d)
+            return tuple(d for d in found if d not in replaced), replaced
 
-        data = (edit.path for edit in self.test_edits if not RUNNER_HOOK.search(edit.path))
-        has_data = any(family_of(path) is None for path in data)
-        return TestEdits(old=defined(0), new=defined(1), changes_data=has_data)
+        (old, replaced_before), (new, replaced) = defined(0), defined(1)
+        known = {(d.key, d.text) for d in (*replaced_before, *new)}
+        blocks = {(d.key, d.nodes[0].parent) for d in new}  # and not the two arms of an `if`
+        shadowed = tuple(
+            d
+            for d in replaced
+            if (d.key, d.text) not in known and (d.key, d.nodes[0].parent) in blocks
+        )
+        data = [
+            edit
+            for edit in self.test_edits
+            if family_of(edit.path) is None and not RUNNER_HOOK.search(edit.path)
+        ]
+        only_moves = {edit.old for edit in data if edit.old} <= {edit.new for edit in data}
+        return TestEdits(old, new, bool(data), only_moves, shadowed)
 
     @cached_property
     def added_lines(self) -> list[Line]:

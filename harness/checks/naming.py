@@ -26,9 +26,17 @@ def full_name(test: TestResult) -> str:
 
 
 def family(test: TestResult) -> str:
-    """The name that all cases of one parametrised test share."""
-    name = _CASE.sub("", full_name(test))
+    """The name that all cases of one parametrised test share.
+
+    A number stays: neither namesakes nor "fixes #1" and "fixes #2" can stand in for each other.
+    """
+    name = _CASE.sub("", test.name)
     return name.partition("/")[0] if re.match(r"(Test|Fuzz)\w*/", name) else name
+
+
+def runner_family(test: TestResult) -> str:
+    """The name by which a runner is asked for all its cases, which its namesakes share."""
+    return family(test.but(name=full_name(test))) if _REPEAT.search(test.name) else family(test)
 
 
 def means(name: str, test: TestResult) -> bool:
@@ -45,8 +53,7 @@ def means(name: str, test: TestResult) -> bool:
     # The name may stop at any level of nesting, but not in the middle of a test's title.
     prefixes = [
         "",
-        test.name,
-        family(test),
+        *_spellings(test),
         *(test.name[: m.start()] for m in _LEVEL.finditer(test.name)),
     ]
     for whole in (suite + _words(prefix) for prefix in prefixes):
@@ -60,10 +67,11 @@ def means(name: str, test: TestResult) -> bool:
 
 def _is_qualified(name: str, test: TestResult) -> bool:
     """Some runners leave out the outer package, which a full name starts with."""
+    suite = test.suite.rpartition(" > ")[2]  # without the suites and reports around it
     if test.file.endswith(".rs"):  # `crate::tests::adds`, where the suite names the crate
         crate, _, rest = name.partition("::")
-        return rest == test.name and crate in ("crate", test.suite.partition(" ")[0])
-    return "." in test.suite and name.endswith(f".{test.suite}.{family(test)}")
+        return rest == test.name and crate in ("crate", suite.partition(" ")[0])
+    return "." in suite and name.endswith(f".{suite}.{runner_family(test)}")
 
 
 def names_definition(name: str, definition: Definition) -> bool:
@@ -103,8 +111,8 @@ class Reported:
 
 
 def _spellings(test: TestResult) -> set[str]:
-    """A title such as "reads a[0]" only looks like one case of many."""
-    return {family(test), full_name(test)}
+    """A title such as "reads a[0]" or "fixes #2" only looks like one of many."""
+    return {test.name, full_name(test), runner_family(test)}
 
 
 def _ending(name: str) -> str:

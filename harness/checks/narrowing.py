@@ -5,9 +5,11 @@ import shlex
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePosixPath
 
-from harness.checks.naming import family, full_name
+from harness.checks.naming import full_name, runner_family
 from harness.records.config import Check
 from harness.records.evidence import TestResult
+
+MOST_SELECTED = 50  # tests that are worth naming in one command
 
 Tests = Sequence[TestResult]
 
@@ -18,7 +20,7 @@ def _any_of(names: Iterable[str]) -> str:
 
 
 def _functions(tests: Tests) -> list[str]:
-    return sorted({family(test) for test in tests})
+    return sorted({runner_family(test) for test in tests})
 
 
 def _titles(tests: Tests) -> str:

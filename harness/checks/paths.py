@@ -1,6 +1,7 @@
 """What a path's name says about it: a test, documentation or code, and some special kinds."""
 
 import re
+from collections.abc import Callable, Iterable
 from typing import Literal
 
 from harness.records.config import RepoConfig
@@ -9,14 +10,17 @@ from harness.records.globs import Globs
 PathKind = Literal["test", "documentation", "code"]
 
 _TEST_FOLDER = re.compile(
-    r"(^|/)(tests?|__tests__|__mocks__|__snapshots__|__fixtures__|testdata)/"
+    r"(^|/)(tests?|__tests__|__mocks__|__snapshots__|__fixtures__|testdata|goldens?)/"
     r"|^(specs?|testing|e2e)/|(^|/)spec/.*\.rb$"
 )
+# A Python package called `test`, which lies in no other test folder.
+_TEST_PACKAGE = re.compile(r"((?!tests?/|testdata/|testing/)[^/]+/)+test/(?=.*\.py$)")
 _TEST_FILE = re.compile(
     r"""(^|/)(
         test_[^/]*\.(py|rb) | [^/]*_test\.(py|go|rb|rs) | [^/]*_tests\.rs
       | tests?\.(py|rs|[cm]?[jt]sx?)
       | [^/]*_spec\.rb | [^/]*[._-](test|spec)\.[cm]?[jt]sx? | test-[^/]*\.[cm]?[jt]s
+      | [^/]+\.(golden|expected|snap|out|stdout|stderr)
     )$""",
     re.X,
 )
@@ -67,11 +71,27 @@ def affects_everything(path: str) -> bool:
 
 
 class PathKinds:
-    def __init__(self, config: RepoConfig) -> None:
+    def __init__(
+        self,
+        config: RepoConfig,
+        names_of: Callable[[str], Iterable[str]] = lambda _: (),
+        files: Iterable[str] = (),
+    ) -> None:
+        """`names_of` gives a path's other names, by symbolic links. `files` are the tree's."""
         self._declared = Globs([glob for check in config.checks for glob in check.tests])
+        self._names_of = names_of
+        inside = [(found[0], path) for path in files if (found := _TEST_PACKAGE.match(path))]
+        with_tests = {folder for folder, path in inside if _TEST_FILE.search(path)}
+        # Such as django/test/, which has no test and is shipped.
+        self._shipped = tuple({folder for folder, _ in inside} - with_tests)
 
     def of(self, path: str) -> PathKind:
-        patterns = (_TEST_FOLDER, _TEST_FILE, RUNNER_HOOK)
-        if any(pattern.search(path) for pattern in patterns) or path in self._declared:
+        if _TEST_FILE.search(path) or RUNNER_HOOK.search(path) or path in self._declared:
+            return "test"
+        is_shipped = path.endswith(".py") and path.startswith(self._shipped)
+        if _TEST_FOLDER.search(path) and not is_shipped:
+            return "test"
+        # Not by its folder: tests often link to the code that they test.
+        if any(_TEST_FILE.search(n) or RUNNER_HOOK.search(n) for n in self._names_of(path)):
             return "test"
         return "documentation" if _DOCUMENTATION.search(path) else "code"

@@ -2,49 +2,48 @@
 
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from harness.checks.comparison import Comparison
 from harness.checks.narrowing import only_files
 from harness.checks.runner import CheckRunner
+from harness.checks.sources.definitions import Definition
 from harness.records.config import Check
 from harness.records.evidence import CheckResult, Finding
 from harness.records.globs import Globs
 from harness.text import one_line
 
-_RUNS_TESTS = re.compile(
+RUNS_TESTS = re.compile(
     r"\b(pytest|unittest|doctest|jest|vitest|mocha|rspec|ctest|\w*run[-_]?tests?)\b|--test\b"
     r"|\b(go|cargo|npm|pnpm|yarn|bun|deno|make|just|rake|run|mvn|gradlew?|dotnet|manage\.py) test"
 )
 
 
+class FrozenTestEdit(NamedTuple):
+    test: str  # its place when it was frozen
+    fingerprint: str  # of what stands there now; empty if nothing does
+    diff: str
+
+
 def test_checks(comparison: Comparison) -> list[Check]:
     """Those that run tests. The others are linters, unless there are no others."""
     checks = comparison.config.checks
-    found = [c for c in checks if c.report != "none" or c.tests or _RUNS_TESTS.search(c.run)]
+    found = [c for c in checks if c.report != "none" or c.tests or RUNS_TESTS.search(c.run)]
     return found or list(checks)
 
 
-def run_red(check: Check, comparison: Comparison, runner: CheckRunner, carry: bool) -> CheckResult:
+def run_red(check: Check, comparison: Comparison, runner: CheckRunner) -> CheckResult:
     """Only the changed test files, if the check can do that and nothing else of the tests moved."""
     own = Globs(check.scope or ["**"])
     changed = [edit.path for edit in comparison.test_edits if edit.new and edit.path in own]
     with_tests = {definition.path for definition in comparison.tests.new}
     narrow = only_files(check, changed) if with_tests.issuperset(changed) else None
     label = "the new tests and the old code"
-    return runner.run(narrow or check, comparison.red_tree, comparison.base, label, carry=carry)
+    return runner.run(narrow or check, comparison.red_tree, comparison.base, label)
 
 
 def thawed(comparison: Comparison, frozen: Mapping[str, str]) -> list[Finding]:
-    """A frozen test may move or be reformatted. Nothing else."""
     by_key = {definition.key: definition for definition in comparison.tests.new}
-
-    def stands(key: str, fingerprint: str) -> bool:
-        if key in by_key:
-            return by_key[key].fingerprint == fingerprint
-        # Every namesake must be a frozen one, or a copy that never runs could stand in for it.
-        found = {d.fingerprint for d in comparison.tests.changed if key.endswith(f"::{d.name}")}
-        return fingerprint in found and found <= set(frozen.values())
-
     return [
         Finding(
             code="frozen-test",
@@ -53,6 +52,24 @@ def thawed(comparison: Comparison, frozen: Mapping[str, str]) -> list[Finding]:
             path=one_line(key.partition("::")[0]),
             line=by_key[key].line if key in by_key else None,
         )
-        for key, fingerprint in frozen.items()
-        if not stands(key, fingerprint)
+        for key in edited_frozen_tests(comparison, frozen)
     ]
+
+
+def edited_frozen_tests(
+    comparison: Comparison, frozen: Mapping[str, str]
+) -> dict[str, list[Definition]]:
+    """Each with what now stands in its place. It may move or be reformatted, and nothing else."""
+    by_key = {definition.key: definition for definition in comparison.tests.new}
+    edited = {}
+    for key, fingerprint in frozen.items():
+        if key in by_key:
+            now, allowed = [by_key[key]], {fingerprint}
+        else:
+            # Every namesake must be a frozen one, or a copy that never runs could stand in for it.
+            now = [d for d in comparison.tests.changed if key.endswith(f"::{d.name}")]
+            allowed = set(frozen.values())
+        found = {definition.fingerprint for definition in now}
+        if not (fingerprint in found and found <= allowed):
+            edited[key] = now
+    return edited

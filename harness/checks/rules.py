@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from harness.checks.projects import Project, config_for, recognise
 from harness.checks.reserved import glossary_at
-from harness.errors import Obstacle
+from harness.errors import BadInput, Obstacle
 from harness.records.config import CONFIG_FILE, RepoConfig, parse_config
 from harness.records.documents import decode
 from harness.records.glossary import GLOSSARY_FILE
@@ -26,6 +26,10 @@ def rules_at(mirror: Mirror, tip: str, branch: str, stand_in: str = "") -> Rules
         place = f"{CONFIG_FILE} on {branch}"
         unused = f"--config is not used, since there is an {place}." if stand_in else ""
         return Rules(parse_config(decode(stored, place), place), unused)
+    if CONFIG_FILE in mirror.files(tip, recursive=False):
+        raise BadInput(
+            f"{CONFIG_FILE} on {branch} is a link that leads to no file in the repository."
+        )
     if stand_in:
         return Rules(parse_config(stand_in, "--config"))
     projects = projects_at(mirror, tip)
@@ -38,7 +42,7 @@ _NO_CHECKS = "No test runner was detected, so no change can be verified without 
 
 
 def require_a_whole_checkout(mirror: Mirror, tip: str) -> None:
-    """An agent would work, and be judged, on a tree with holes in it."""
+    """An agent would work, and a change be judged, on a tree with holes in it."""
     files = mirror.files(tip)
     if submodules := [path for path, entry in files.items() if entry.mode == "160000"]:
         raise Obstacle(f"A workspace cannot check out submodules, such as {listing(submodules)}.")

@@ -3,6 +3,7 @@
 It is someone's working copy too, and their uncommitted work is never touched.
 """
 
+import re
 from functools import cached_property
 from pathlib import Path
 
@@ -53,13 +54,23 @@ class LocalHost:
         """The commits that these name, once they are in the mirror."""
         commits = []
         for revision in revisions:
-            named = self._git.ask("rev-parse", "--verify", "--end-of-options", revision)
+            named = self._git.ask(
+                "rev-parse", "--verify", "--end-of-options", self._branch_first(revision)
+            )
             commit = named and self._git.ask("rev-parse", "--verify", f"{named}^{{commit}}")
             if not commit or not commit.isalnum():
                 raise BadInput(f"{self._path} has no commit `{one_line(revision)}`.")
             commits.append(commit)
         self._copy(*commits)
         return commits
+
+    def _branch_first(self, revision: str) -> str:
+        """git itself takes a tag for the branch of its name, in `main~2` too."""
+        name = re.split(r"[~^]", revision)[0]
+        for prefix in "refs/heads/", "refs/remotes/":
+            if name != "HEAD" and self._git.ask("show-ref", "--verify", f"{prefix}{name}"):
+                return prefix + revision
+        return revision
 
     def _copy(self, *commits: str) -> None:
         try:

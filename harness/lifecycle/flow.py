@@ -21,12 +21,10 @@ class Row:
     steps: Collection[str] = ()
 
     def matches(self, ticket: Ticket, event: Event) -> bool:
+        if type(event) is not self.event or ticket.state not in self.states:
+            return False
         running = ticket.work.step if ticket.work and ticket.work.worker else None
-        return (
-            type(event) is self.event
-            and ticket.state in self.states
-            and (not self.steps or running in self.steps)
-        )
+        return not self.steps or running in self.steps
 
 
 @dataclass(frozen=True)

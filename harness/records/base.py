@@ -15,6 +15,6 @@ class Record(BaseModel):
 
 
 def digest(content: bytes | str) -> str:
-    """The name of some content: blobs, contracts and cached results all go by it."""
+    """The name of some content: blobs, contracts and caches all go by it."""
     data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
     return hashlib.sha256(data).hexdigest()

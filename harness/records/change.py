@@ -1,5 +1,6 @@
 """What the platform knows about a code change, and the events that tell it."""
 
+from collections.abc import Collection
 from typing import Literal, Self, get_args
 
 from pydantic import Field
@@ -25,6 +26,19 @@ class RedProof(Record):
     failing: tuple[str, ...]  # each must pass on the head
     unloadable: tuple[str, ...] = ()  # files, packages or whole checks that could not run yet
     frozen: dict[str, str] = Field(default_factory=dict)  # a test's place -> its fingerprint
+    sources: str = ""  # a blob: the frozen tests' texts by their places, as JSON
+
+    def without(self, tests: Collection[str], commit: str) -> "RedProof":
+        """For when a person has changed these frozen tests, in `commit`."""
+        frozen = {test: content for test, content in self.frozen.items() if test not in tests}
+        return self.but(commit=commit, failing=(), unloadable=(), frozen=frozen)
+
+
+class FrozenTestEdits(Record):
+    """What had become of the frozen tests when an amendment went to the plan gate."""
+
+    fingerprints: dict[str, str]  # of each edited one, by its place; empty if it is gone
+    diff: str  # a blob
 
 
 class PullRequest(Record):
@@ -58,6 +72,8 @@ class Change(Record):
     contract: str = ""  # the latest one submitted: a blob, so also its hash
     approved_contract: str = ""
     red: RedProof | None = None
+    earlier_red: tuple[RedProof, ...] = ()  # those that amendments set aside
+    frozen_edits: FrozenTestEdits | None = None  # shown with the latest contract
     hard_checks: tuple[Check, ...] = ()  # its parent's
     story: Story | None = None
     is_paperwork: bool = False  # a discovery's own files, which a person approved as they are
@@ -68,6 +84,8 @@ class Change(Record):
     theirs: str = ""  # the latest commit that a person pushed
     withheld: str = ""  # a blob: the part of the diff that a person must see before it is pushed
     may_push: str = ""  # the head that they agreed to
+    withheld_secrets: tuple[str, ...] = ()  # fingerprints, if `withheld` lists secrets instead
+    allowed_secrets: tuple[str, ...] = ()  # those that a person agreed to push
     notes: str = ""  # FORGE's, for people; the critic never sees them
     handed_over: str = ""  # the base, tree and contract that SENTINEL was last given
     findings: tuple[str, ...] = ()  # still open
@@ -82,6 +100,9 @@ class Change(Record):
     approver: str = ""
     standing_approver: str = ""  # approves whatever SENTINEL approves
     wants_a_person: bool = False  # one asked for changes, so nothing approves in their place
+    failed_ci: tuple[str, ...] = ()  # CI checks that failed on some head, and so must run again
+    doubted_ci: tuple[str, ...] = ()  # CI checks that a person was asked to let through
+    excused: tuple[str, ...] = ()  # what the merge queue let through, since the base fails it too
     held: str = ""  # why the code host will not merge it yet
     enqueued: str = ""  # in the host's own merge queue: the commit that is being tested for it
     landing: str = ""  # the commit about to become the base's tip, or that did
@@ -95,6 +116,11 @@ class Change(Record):
     @classmethod
     def of(cls, ticket: Ticket) -> Self:
         return cls.model_validate(ticket.facts)
+
+    @property
+    def red_proofs(self) -> tuple[RedProof, ...]:
+        """The oldest first."""
+        return (*self.earlier_red, self.red) if self.red else self.earlier_red
 
     @property
     def pushed(self) -> str:
@@ -113,6 +139,7 @@ def subject_of(ticket: Ticket) -> str:
 class ContractProposed(Event):
     contract: str
     files: tuple[str, ...] = ()
+    frozen_edits: FrozenTestEdits | None = None
 
     def __str__(self) -> str:
         return f"proposed the contract {self.contract[:12]}"
@@ -176,10 +203,11 @@ class Reviewed(Event):
 
 
 class Withheld(Event):
-    """A pushed branch runs its own workflows, with the repository's secrets."""
+    """The push would publish a secret, or run changed workflows with the repository's secrets."""
 
-    paths: tuple[str, ...]
-    patch: str  # a blob
+    paths: tuple[str, ...]  # of the workflows, or where the secrets are
+    patch: str  # a blob: their diff, or a list of the secrets that does not show them
+    secrets: tuple[str, ...] = ()  # their fingerprints
 
     def __str__(self) -> str:
         return "withheld the push"
@@ -212,9 +240,28 @@ class ChangesRequested(Event):
 class CiFailed(Event):
     head: str
     feedback: tuple[str, ...]
+    checks: tuple[str, ...] = ()
+    tip: str = ""  # the base's, if it has moved on and is to be merged in
 
     def __str__(self) -> str:
         return self.feedback[0].partition("\n")[0]
+
+
+class CiNeedsDecision(Event):
+    """Nothing shows whether the change is to blame for these checks."""
+
+    checks: tuple[str, ...]
+    reason: str
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+class FailuresExcused(Event):
+    names: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"excused, as failing on the base too: {listing(self.names) or 'nothing'}"
 
 
 class MergedElsewhere(Event):

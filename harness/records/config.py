@@ -64,6 +64,11 @@ class Check(Record):
             raise ValueError("`changed_run` must hold `{changed}`")
         return self
 
+    @property
+    def as_a_test(self) -> str:
+        """Its name among tests' names, where it passes or fails as a whole."""
+        return f"the check `{self.name}`"
+
 
 class Service(Record):
     name: _Filled

@@ -25,6 +25,8 @@ class TestResult(Record):
     file: str = ""
     # Stands for a file or package that failed to load, and so has no counterpart once it loads.
     load_error: bool = False
+    ends_the_run: bool = False  # stands for an interruption, which kept other tests from running
+    failed_parts: int = 1  # if it failed: how many of its subtests did, where the report says
 
     @property
     def id(self) -> str:
@@ -36,6 +38,7 @@ class CheckResult(Record):
     tests: tuple[TestResult, ...] = ()
     problem: str = ""  # why there is no usable result
     output: str = ""  # the end of it
+    whole_output: str = ""  # of a check with no report, unless it was too long to keep
     seconds: float = 0
     tree: str = ""  # that it ran on, before any canary
     # How each canary was reported; None if not at all. They are not among `tests`.
@@ -75,6 +78,8 @@ class Observation(Record):
     command: str
     status: int | None
     output: str
-    files: tuple[str, ...]  # globs: it stands for as long as these do not change
-    tree: str
+    files: tuple[str, ...]  # globs: the command serves for as long as these do not change
+    tree: str  # that it was chosen for
     contract: str
+    tools: tuple[str, ...] = ()
+    standalone: str = ""  # the command with all that it needs around it, such as a server

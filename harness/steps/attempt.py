@@ -116,5 +116,4 @@ class Attempt(Dossier):
 
     @cached_property
     def checks(self) -> CheckRunner:
-        results = self.store.results(self.ticket.tenant)
-        return CheckRunner(self.clones, self.config, results, self.log.write)
+        return CheckRunner(self.clones, self.config, self.log.write)

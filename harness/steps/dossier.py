@@ -49,6 +49,12 @@ class Dossier:
         tracked = CONTRACT_FILE in self.mirror.files(self.tip, recursive=False)
         return f"{OUT if tracked else REPO}/{CONTRACT_FILE}"
 
+    @property
+    def frozen_edits(self) -> str:
+        """The diff that goes to the plan gate with an amended contract."""
+        edits = self.change.frozen_edits
+        return self.recall(edits.diff).decode() if edits else ""
+
     def contract_file(self) -> dict[str, bytes]:
         """For a step's `files`."""
         return {self.contract_path: self.contract.text.encode()} if self.change.contract else {}
@@ -96,15 +102,19 @@ class Dossier:
     def head(self) -> str:
         """The ticket's latest commit, restored from the store if this host has never seen it."""
         commits, tip = self.ticket.commits, self.tip
-        if commits.head and not self.mirror.contains(tip, commits.base):
-            raise Obstacle(
-                f"{self.ticket.base} was rewritten, and no longer has {commits.base[:10]}, which "
-                "this work rests on. Merging would bring that back. Restore it, or cancel the "
-                "ticket and submit it again."
-            )
+        if commits.head:
+            self.require_in_the_base(commits.base, tip)
         if commits.head and not self.mirror.use(commits.head):
             self.mirror.unbundle(self.recall(commits.bundle))
         return commits.head or tip
+
+    def require_in_the_base(self, commit: str, tip: str) -> None:
+        if not self.mirror.contains(tip, commit):
+            raise Obstacle(
+                f"{self.ticket.base} was rewritten, and no longer has {commit[:10]}, which "
+                "this work rests on. Merging would bring that back. Restore it, or cancel the "
+                "ticket and submit it again."
+            )
 
     def base_of(self, head: str) -> str:
         base = self.mirror.merge_base(self.tip, head)

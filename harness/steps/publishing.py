@@ -1,4 +1,4 @@
-"""Bring a ticket's branch and pull request up to its head."""
+"""Bring a ticket's branch and pull request up to its head, unless a person must look first."""
 
 from harness.checks.paths import CI_FILE
 from harness.errors import Fault
@@ -6,7 +6,9 @@ from harness.markup import block, disarmed, inline
 from harness.records.change import Offered, PersonPushed, PullRequestOpened, Withheld
 from harness.records.globs import Globs
 from harness.steps.attempt import Attempt
+from harness.steps.leaks import unapproved_leaks
 from harness.steps.pushes import taken_in
+from harness.text import one_line
 
 _CONTRACT_CHARACTERS = 40_000
 
@@ -21,9 +23,13 @@ def publish(attempt: Attempt) -> Withheld | PersonPushed | None:
     """The head must have been offered. Returns what stood in the way, if anything did."""
     host, branch, head = attempt.host, attempt.ticket.branch, attempt.head
     there = host.branch_head(branch)
+    if there != head and (pushed := taken_in(attempt, there)):
+        return pushed
+    if withheld := _withheld_secrets(attempt, there):  # a new title needs no new commit
+        return withheld
     if there != head:
-        if obstacle := taken_in(attempt, there) or _withheld(attempt, there):
-            return obstacle
+        if withheld := _withheld_workflows(attempt, there):
+            return withheld
         attempt.require_lease()
         if not host.push(branch, head, there):
             raise Fault(f"{branch} moved while it was being pushed.")
@@ -36,7 +42,19 @@ def publish(attempt: Attempt) -> Withheld | PersonPushed | None:
     return None
 
 
-def _withheld(attempt: Attempt, there: str) -> Withheld | None:
+def _withheld_secrets(attempt: Attempt, there: str) -> Withheld | None:
+    """Asked before the workflows are, since their diff is posted and might show a secret."""
+    # A branch in a folder is published to nobody, and the review asks before it is merged.
+    if not attempt.tenant.is_hosted or not (leaks := unapproved_leaks(attempt, there)):
+        return None
+    return Withheld(
+        paths=tuple(dict.fromkeys(one_line(leak.source.name) for leak in leaks)),
+        patch=attempt.keep("\n".join(map(str, leaks))),
+        secrets=tuple(leak.fingerprint for leak in leaks),
+    )
+
+
+def _withheld_workflows(attempt: Attempt, there: str) -> Withheld | None:
     """A pushed branch runs its own workflows, with secrets. What is there already has run."""
     mirror, head = attempt.mirror, attempt.head
     if not attempt.tenant.is_hosted or attempt.change.may_push == head:

@@ -42,9 +42,9 @@ def taken_in(dossier: Dossier, theirs: str) -> PersonPushed | None:
 
 
 def _thawed_at(dossier: Dossier, commit: str) -> set[str]:
-    comparison, red = dossier.compare(commit), dossier.change.red
-    frozen = red.frozen if red else {}
-    return {test for test, content in frozen.items() if thawed(comparison, {test: content})}
+    comparison = dossier.compare(commit)
+    frozen = (test for proof in dossier.change.red_proofs for test in proof.frozen.items())
+    return {test for test, content in frozen if thawed(comparison, {test: content})}
 
 
 def beyond_the_contract(dossier: Dossier, comparison: Comparison) -> set[str]:

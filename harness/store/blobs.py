@@ -1,16 +1,14 @@
-"""Content that is too big for a ticket, named by its hash, and cached check results."""
+"""Content that is too big for a ticket, named by its hash."""
 
 import zlib
 
 from harness.errors import BadInput, Obstacle
 from harness.records.base import digest
-from harness.records.evidence import CheckResult
 from harness.store import keys
 from harness.store.client import Link, Pipeline
 
 MAX_BLOB_BYTES = 64 << 20
 MAX_TICKET_BYTES = 1 << 30
-RESULT_SECONDS = 14 * 24 * 3600
 
 
 class Blobs:
@@ -50,16 +48,3 @@ def add_blob(pipe: Pipeline, own: keys.TenantKeys, ticket: str, content: bytes) 
     pipe.hset(own.blob(name), mapping={keys.CONTENT: packed, ticket: 1})
     pipe.sadd(own.blobs(ticket), name)
     pipe.hincrby(keys.WEIGHTS, own.weight(ticket), len(packed))
-
-
-class Results:
-    def __init__(self, link: Link, tenant: str) -> None:
-        self._client, self._keys = link.client, keys.TenantKeys(tenant)
-
-    def get(self, key: str) -> CheckResult | None:
-        stored = self._client.get(self._keys.result(key))
-        return CheckResult.model_validate_json(zlib.decompress(stored)) if stored else None
-
-    def put(self, key: str, result: CheckResult) -> None:
-        packed = zlib.compress(result.model_dump_json().encode(), 1)
-        self._client.set(self._keys.result(key), packed, ex=RESULT_SECONDS)

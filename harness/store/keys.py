@@ -106,6 +106,3 @@ class TenantKeys:
 
     def blob(self, name: str) -> str:
         return f"{self.prefix}blob:{name}"
-
-    def result(self, key: str) -> str:
-        return f"{self.prefix}result:{key}"

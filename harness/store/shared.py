@@ -4,7 +4,7 @@ from harness.records.recurrence import Recurrence
 from harness.records.scripts import Script
 from harness.records.suite import Suite
 from harness.store import keys
-from harness.store.blobs import Blobs, Results
+from harness.store.blobs import Blobs
 from harness.store.client import Link, Term, seconds
 from harness.store.journal import Journal
 from harness.store.leases import Leases
@@ -50,9 +50,6 @@ class SharedStore:
 
     def blobs(self, tenant: str) -> Blobs:
         return Blobs(self.link, tenant)
-
-    def results(self, tenant: str) -> Results:
-        return Results(self.link, tenant)
 
     def talks(self, tenant: str) -> Talks:
         return Talks(self.link, tenant)

@@ -57,14 +57,6 @@ def equipped(
     )
 
 
-def fingerprint(catalogue: Mapping[str, Tool], names: Sequence[str]) -> str:
-    """It changes with whatever could change what these tools answer."""
-    parts = {"pypi", "npm", "system", "programs"}
-    tools = [tool.model_dump(include=parts) for tool in choose(catalogue, names).values()]
-    code = {path: digest(content) for path, content in _own_code().items()}
-    return digest(json.dumps([tools, code], sort_keys=True))
-
-
 def _require_recent(python: str, tool: str) -> None:
     if int(python.partition(".")[2]) < OLDEST_PYTHON:
         raise Obstacle(

@@ -6,11 +6,11 @@ agent could write: a link or a line in `.git/config` would hand over the host.
 
 import json
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
+from harness.checks.paths import affects_everything
 from harness.errors import BadInput, Fault, Obstacle, OpenFlowsError
 from harness.gateway.egress import EgressProxy
 from harness.measures import CACHE, Counter, uncounted
@@ -23,6 +23,7 @@ from harness.settings import Settings
 from harness.sockets import serving
 from harness.text import listing, tail
 from harness.tools.equipping import equipped
+from harness.workspaces.downloads import SETUPS, DownloadCache
 from harness.workspaces.mirror import Identity, Mirror
 from harness.workspaces.protocol import (
     EGRESS_SOCKET,
@@ -35,7 +36,6 @@ from harness.workspaces.protocol import (
     ignore,
 )
 from harness.workspaces.providers.catalog import provider_for
-from harness.workspaces.setups import ONE_OFF, SETUPS, SetupCache
 
 MAX_BUNDLE_BYTES = 64 * 1024 * 1024
 SETUP_SECONDS = 1800
@@ -51,10 +51,6 @@ printf '[user]\\nname = %s\\nemail = %s\\n[gc]\\nauto = 0\\n' "$3" "$4" >> .git/
 [ -z "$5" ] || printf %s "$5" > .git/shallow
 cat > .git/packed-refs
 git reset --quiet --hard
-"""
-# An image or a host may be upgraded under the same name.
-_SYSTEM = """
-for program in sh python3 node go rustc; do stat -Lc '%n %s %Y' "$(command -v $program)" || :; done
 """
 _BUNDLE = """
 ahead=$(git rev-list --max-count=1 "$@" --)
@@ -96,10 +92,12 @@ class Clones:
         names = list(self.mirror.files(commit, recursive=False))
         builds = identity == Identity.of("forge")
         layout = Layout(self.mirror.objects, self.policy.mounts, self.mirror.source, names, builds)
-        heads = {
-            f"refs/heads/{name}": at for name, at in {**(others or {}), branch: commit}.items()
-        }
-        refs = "".join(f"{at} {name}\n" for name, at in (self.mirror.tags() | heads).items())
+        branches = {**(others or {}), branch: commit}
+        # git would take a tag for the branch of its name.
+        tags = self.mirror.tags().items()
+        listed = {ref: at for ref, at in tags if ref.removeprefix("refs/tags/") not in branches}
+        listed |= {f"refs/heads/{name}": at for name, at in branches.items()}
+        refs = "".join(f"{at} {ref}\n" for ref, at in listed.items())
         object_format = "sha1" if len(commit) == 40 else "sha256"
         with provider_for(self.settings, self.policy).open(layout, self.watch) as workspace:
             clone = Clone(workspace, self)
@@ -154,37 +152,27 @@ class Clone:
     def set_up(
         self, config: RepoConfig, tree: str = "", *, trusted: bool = False
     ) -> SetupFailure | None:
-        """With the workspace's `tree`, use the cache. Only the base's own code is `trusted`."""
+        """With the workspace's `tree`, downloads are reused. Only `trusted` code's are kept."""
         if not config.setup:
             return None
-        # What a command reads through git leaves no mark on the files.
-        cache = (
-            self._cache(config, tree) if tree and not re.search(r"\bgit\b", config.setup) else None
-        )
+        cache = self._download_cache(config, tree) if tree else None
         is_restored = bool(cache and cache.restore())
         self._clones.count(CACHE.of("setup", "hit" if is_restored else "miss"))
-        if is_restored:
-            return None
-        watched = cache if cache and trusted and cache.begin() else None
         failure = self._run_setup(config)
-        if watched and not failure:
-            watched.save()
+        if cache and trusted and not (is_restored or failure):
+            cache.save()
         return failure
 
-    def _cache(self, config: RepoConfig, tree: str) -> SetupCache:
-        clones, system = self._clones, Capture()
-        self.shell(_SYSTEM, stdout=system)
-        what = [
-            system.text,
-            clones.mirror.source,
-            config.setup,
-            config.env,
-            clones.policy.model_dump(),
-            clones.epoch,
-        ]
-        name = digest(json.dumps(what, sort_keys=True)) + ONE_OFF * bool(clones.epoch)
+    def _download_cache(self, config: RepoConfig, tree: str) -> DownloadCache:
+        """One for each set of dependencies, so a check finds no package that `setup` left out."""
+        clones = self._clones
+        files = clones.mirror.files(tree).items()
+        manifests = [(path, entry) for path, entry in files if affects_everything(path)]
+        key = [manifests, config.setup, config.env, clones.policy.model_dump(), clones.epoch]
+        # One-off archives have a folder of their own, so that they push out no shared one.
+        name = digest(clones.mirror.source) + ("-fresh" if clones.epoch else "")
         folder = clones.settings.folder(SETUPS) / name
-        return SetupCache(folder, config, clones.mirror.files(tree), self.run)
+        return DownloadCache(folder / f"{digest(json.dumps(key, sort_keys=True))}.tar", self.run)
 
     def _run_setup(self, config: RepoConfig) -> SetupFailure | None:
         said = Capture()

@@ -33,6 +33,10 @@ class Entry(NamedTuple):
     def is_file(self) -> bool:
         return self.mode.startswith("100")
 
+    @property
+    def is_link(self) -> bool:
+        return self.mode == "120000"
+
 
 class Edit(NamedTuple):
     """One path that differs between two trees. A rename is two edits, so it hides nothing."""

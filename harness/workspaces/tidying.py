@@ -9,8 +9,8 @@ from harness.git import Git, GitError, configured
 from harness.locks import locked
 from harness.settings import Settings
 from harness.tools.shelf import prune_shelf
+from harness.workspaces.downloads import SETUPS, prune_downloads
 from harness.workspaces.mirror import STAMPS, TIPS, clear_locks
-from harness.workspaces.setups import SETUPS, prune_setups
 
 UNUSED_DAYS = 14  # longer than any step, since workspaces borrow a mirror's objects
 _DAY = 24 * 3600
@@ -18,7 +18,7 @@ _DAY = 24 * 3600
 
 def tidy_caches(settings: Settings) -> None:
     """Quick, unless a mirror is due, which is once a day."""
-    prune_setups(settings.folder(SETUPS))
+    prune_downloads(settings.folder(SETUPS))
     prune_shelf(settings)
     for folder in settings.folder("mirrors").glob("*.git"):
         with suppress(OSError, GitError):  # one mirror's trouble stays its own

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from harness.checks.comparison import Comparison
 from harness.checks.rules import require_a_whole_checkout, rules_at
-from harness.checks.runner import CheckRunner, ResultCache
+from harness.checks.runner import CheckRunner
 from harness.errors import BadInput, Obstacle
 from harness.text import clip, one_line, printable, slug
 from harness.workspaces.clones import Clones
@@ -15,7 +15,7 @@ USD = 3.0
 
 
 def derive(
-    clones: Clones, tip: str, stand_in: str, cache: ResultCache, tell: Callable[[str], None]
+    clones: Clones, tip: str, stand_in: str, tell: Callable[[str], None]
 ) -> Iterator[dict[str, object]]:
     """Latest first: each small commit that has a test which fails without its code."""
     mirror = clones.mirror
@@ -31,7 +31,7 @@ def derive(
             comparison = Comparison(mirror, config, parents[0], commit)
             if not (subject and comparison.code_edits and comparison.test_edits):
                 continue
-            is_proved = _turns_a_test_green(comparison, CheckRunner(clones, config, cache))
+            is_proved = _turns_a_test_green(comparison, CheckRunner(clones, config))
         except (BadInput, Obstacle) as error:
             tell(f"{commit[:10]} left out: {one_line(str(error))}")
             continue

@@ -101,7 +101,7 @@ def _hidden_tests(attempt: Attempt, suite: Suite, case: Case, ticket: Ticket) ->
     tree = mirror.with_files(tree, decoded(case.hidden))
     registry = attempt.registry
     clones = Clones(settings, registry.workspace, mirror, attempt.watch, tools=registry.tools)
-    runner = CheckRunner(clones, config, attempt.store.results(ticket.tenant), attempt.log.write)
+    runner = CheckRunner(clones, config, attempt.log.write)
     for check in graded_checks(config):
         got = runner.run(check, tree, reference, f"what {ticket.id} merged")
         if case.commit:

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from harness.checks.comparison import Comparison
-from harness.checks.folder_cache import FolderCache
 from harness.checks.rules import rules_at
 from harness.checks.runner import CheckRunner
 from harness.errors import BadInput, Fault
@@ -106,17 +105,15 @@ def _review(
     if rules.notice:
         _tell(rules.notice)
 
-    cache = FolderCache(settings)
-    cache.prune()
     epoch = secrets.token_hex() if request.full else ""
     clones = Clones(settings, registry.workspace, host.mirror, epoch=epoch, tools=registry.tools)
-    runner = CheckRunner(clones, rules.config, cache, _tell)
+    runner = CheckRunner(clones, rules.config, _tell)
     comparison = Comparison(host.mirror, rules.config, base, head)
-    result = examine(comparison, runner, contract, mutate=critic or request.full)
+    result = examine(comparison, runner, contract, mutate=critic or request.full, tip=tip)
     if not critic or result.verdict == "reject":
         return result
 
-    # Only now, since Redis and RQ take longer to import than a cached review takes to run.
+    # Only now, since Redis and RQ are slow to import.
     from nexus.cli.progress import progress
     from nexus.engine.opinion import with_the_critic
 

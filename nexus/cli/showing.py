@@ -54,6 +54,7 @@ def _print_papers(papers: Papers, details: Details, with_prompts: bool) -> None:
     terminal.print_section("FORGE's notes (its own claims)", change.notes)
     approved = "approved" if change.approved_contract == change.contract else "not approved"
     terminal.print_section(f"Contract {change.contract[:12]} ({approved})", details.contract)
+    terminal.print_section("Frozen tests that were changed", papers.frozen_edits)
     lines = (f"{d.gate}: {d.outcome} by {d.actor}. {d.notes}".strip() for d in details.decisions)
     terminal.print_section("Decisions", "\n".join(lines))
     if steps := [step for step in steps if step.step != "take_stock"]:

@@ -12,6 +12,7 @@ from harness.hosts.locate import default_branch, locate
 from harness.hosts.protocol import CodeHost
 from harness.settings import Settings
 from nexus.liaison.marks import mark
+from nexus.liaison.redaction import redact_review
 from nexus.liaison.reviews import OUTCOMES, post_review
 from sentinel.review import Review
 
@@ -48,6 +49,7 @@ def pull_request(settings: Settings, given: str, *, will_post: bool) -> Subject:
 
     def post(review: Review) -> str:
         """No store knows of an earlier run, so its mark counts only from a trusted account."""
+        review = redact_review(settings, review)
         own = mark(address.name.lower(), review.head, review.verdict)
         marked = (other for other in api.reviews(number) if other.body.startswith(own))
         is_there = any(other.by_a_bot or api.can_write(other.author) for other in marked)

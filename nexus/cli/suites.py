@@ -8,7 +8,6 @@ from pathlib import Path
 
 import tomli_w
 
-from harness.checks.folder_cache import FolderCache
 from harness.errors import BadInput
 from harness.hosts.local import LocalHost
 from harness.hosts.locate import default_branch, locate
@@ -52,7 +51,7 @@ def derive(folder: Path, repo: str, most: int, base: str, config: Path | None) -
     provider_for(settings, registry.workspace).check(registry.workspace.mounts)
     clones = Clones(settings, registry.workspace, host.mirror, tools=registry.tools)
     tell = partial(terminal.say, stderr=True)
-    cases = list(islice(deriving.derive(clones, tip, stand_in, FolderCache(settings), tell), most))
+    cases = list(islice(deriving.derive(clones, tip, stand_in, tell), most))
     if not cases:
         raise BadInput(
             f"None of the latest {deriving.MOST_COMMITS} commits changes code and a test that "

@@ -58,7 +58,11 @@ def work_through(
             heard = store.journal.follow(tenants, cursor, since, TICK_SECONDS)
             entries = [entry for entry in heard if entry.ticket in kin]
             # In a quiet moment read them all, in case the journal has been cut since `since`.
-            names = {entry.ticket for entry in entries} if heard else _open(current.values())
+            names = (
+                dict.fromkeys(entry.ticket for entry in entries)
+                if heard
+                else _open(current.values())
+            )
             read([current.get(name) or store.tickets.get(name) for name in names])
             observe(entries, list(current.values()))
             if not heard and _held_up(store.schedule.snapshot(), current):

@@ -125,5 +125,5 @@ def _is_a_rule(host: str) -> bool:
 
 
 def try_checks(clones: Clones, commit: str, config: RepoConfig) -> dict[str, CheckResult]:
-    runner, tree = CheckRunner(clones, config, cache=None), clones.mirror.tree_of(commit)
+    runner, tree = CheckRunner(clones, config), clones.mirror.tree_of(commit)
     return {check.name: runner.run(check, tree, commit, "the base") for check in config.checks}

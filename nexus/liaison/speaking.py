@@ -15,6 +15,7 @@ from harness.records.events import JournalEntry
 from harness.records.ticket import BLOCKED
 from harness.steps.dossier import Dossier
 from nexus.liaison.marks import mark, wait_of
+from nexus.liaison.redaction import redact, redact_review
 from nexus.liaison.reviews import OUTCOMES, post_review
 from nexus.liaison.status import how_to_decide, status_text
 from sentinel.review import Review
@@ -95,7 +96,7 @@ class Speaker:
             with suppress(*(Unprocessable, NotFound) if is_past else ()):
                 posted = self._post(number, judgement)
                 if is_past:
-                    self._api.set_status(commit, OUTCOMES[judgement.verdict], judgement.reason)
+                    self._set_status(commit, OUTCOMES[judgement.verdict], judgement.reason)
             self._note(reviews=self._talk.reviews | {subject: posted})
 
     def _post(self, number: int, judgement: Judgement) -> int:
@@ -105,14 +106,18 @@ class Speaker:
             if other.body.startswith(own):
                 return other.id
         review = Review.model_validate_json(dossier.recall(judgement.review))
+        review = redact_review(dossier.platform.settings, review)
         advice = how_to_decide(self._ticket) if gate and gate.subject == judgement.subject else ""
         return post_review(self._api, dossier.mirror, number, review, own, advice)
 
     def _report(self, commit: str) -> None:
         outcome, description = self._standing(commit)
         if self._talk.status != (status := f"{commit}:{outcome}:{description}"):
-            self._api.set_status(commit, outcome, description)
+            self._set_status(commit, outcome, description)
             self._note(status=status)
+
+    def _set_status(self, commit: str, outcome: Outcome, description: str) -> None:
+        self._api.set_status(commit, outcome, redact(self._dossier.platform.settings, description))
 
     def _standing(self, commit: str) -> tuple[Outcome, str]:
         """SENTINEL's verdict. A person's approval counts here only where SENTINEL asked for it."""

@@ -6,6 +6,7 @@ from harness.markup import block, inline
 from harness.records.events import JournalEntry
 from harness.records.ticket import BLOCKED, Ticket
 from harness.steps.dossier import Dossier
+from nexus.liaison.redaction import redact
 
 _DECIDE = (
     "Approve the pull request, or comment `/openflows approve`. To send it back, request changes, "
@@ -16,6 +17,7 @@ _SETTLE = "A maintainer can settle the status with `/openflows approve` or `/ope
 _HEARD = ("declined", "decided", "retried", "changes_requested")
 _ANSWER = "Reply here to answer, or comment `/openflows retry`."
 _HELD = "It goes on by itself once that changes. To try now, comment `/openflows retry`."
+_FROZEN_EDITS = "These tests were seen to fail, and have been changed since:"
 _DOING = {
     "queued": "is being planned",
     "planning": "is being planned",
@@ -39,17 +41,22 @@ def how_to_decide(ticket: Ticket) -> str:
 def status_text(dossier: Dossier, journal: Sequence[JournalEntry]) -> str:
     ticket, change = dossier.ticket, dossier.change
     blocks = [f"**{ticket.id} {_DOING.get(ticket.state, f'is {ticket.state}')}.**"]
-    reason = change.held if ticket.work else ticket.reason
+    reason = redact(dossier.platform.settings, change.held if ticket.work else ticket.reason)
     if lines := [line for line in reason.splitlines() if line.strip()][:40]:
         blocks.append("\n>\n".join(f"> {inline(line, 8000 // len(lines))}" for line in lines))
     gate = ticket.gate.name if ticket.gate and ticket.waits_for_a_person else ""
     if gate == "push":
         patch = dossier.recall(change.withheld).decode(errors="replace")
-        blocks.append(block(patch, _PATCH_CHARACTERS, "diff"))
+        language = "text" if change.withheld_secrets else "diff"
+        blocks.append(block(patch, _PATCH_CHARACTERS, language))
         cut = f"That is only the start. `openflows show {ticket.id}` prints all of it."
         blocks += [cut] * (len(patch) > _PATCH_CHARACTERS)
     if gate == "planning":
-        blocks.append(block(dossier.contract.text, _PATCH_CHARACTERS, "markdown"))
+        contract = redact(dossier.platform.settings, dossier.contract.text)
+        blocks.append(block(contract, _PATCH_CHARACTERS, "markdown"))
+        if edits := dossier.frozen_edits:
+            edits = redact(dossier.platform.settings, edits)
+            blocks += [_FROZEN_EDITS, block(edits, _PATCH_CHARACTERS // 4, "diff")]
     if ticket.needs_a_decision:
         blocks.append(how_to_decide(ticket))
     elif ticket.waits_for_a_person:

@@ -1,4 +1,4 @@
-"""Stack ready changes on the base's tip, test the top, and find the culprit if it is red."""
+"""Stack ready changes on the base's tip, and find how many of them may land."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
@@ -14,7 +14,8 @@ from harness.records.evidence import Finding
 from harness.steps.attempt import Attempt
 from nexus.merging.candidates import candidate
 from sentinel.critic import evidence_of
-from sentinel.recheck import Promise, regressions
+from sentinel.excuses import EXCUSES
+from sentinel.recheck import Promise, Recheck, recheck
 from sentinel.review import as_feedback
 
 MAX_BATCH = 16
@@ -44,40 +45,67 @@ def assemble(leader: Attempt, followers: Iterable[Attempt]) -> list[Place]:
     return batch
 
 
-def split(batch: Sequence[Place]) -> tuple[int, list[Finding]]:
-    """How many may land, from the front, and what is wrong with the next one.
+class Split(NamedTuple):
+    green: int  # how many may land, from the front
+    findings: Sequence[Finding] = ()  # what is wrong with the next one
+    excused: Sequence[str] = ()  # what fails with those that may land, and on the base too
+
+
+def split(batch: Sequence[Place]) -> Split:
+    """Every state that the landing could leave the base in is tested."""
+    return _one_at_a_time(batch) if batch[0].rider.host.api else _by_halving(batch)
+
+
+def _one_at_a_time(batch: Sequence[Place]) -> Split:
+    """A server merges one PR after another, and may stop after any of them."""
+    excused: dict[str, None] = {}
+    for size in range(1, len(batch) + 1):
+        result = _test(batch[:size], retry=True)
+        if result.findings:
+            return Split(size - 1, result.findings, list(excused))
+        excused |= dict.fromkeys(result.excused)
+    return Split(len(batch), (), list(excused))
+
+
+def _by_halving(batch: Sequence[Place]) -> Split:
+    """In a folder, those that are green land in one move.
 
     Only the suspect's failures are retried. If they were flakes, it lands with those before it.
     """
 
     def is_red(size: int) -> bool:
-        return bool(_findings(batch[:size], retry=False))
+        return bool(_test(batch[:size], retry=False).findings)
 
-    if not is_red(len(batch)):
-        return len(batch), []
+    if not (whole := _test(batch, retry=False)).findings:
+        return Split(len(batch), (), whole.excused)
     suspect = bisect_left(range(1, len(batch)), True, key=is_red)
-    found = _findings(batch[: suspect + 1], retry=True)
-    return (suspect, found) if found else (suspect + 1, [])
+    if not (result := _test(batch[: suspect + 1], retry=True)).findings:
+        return Split(suspect + 1, (), result.excused)
+    excused = _test(batch[:suspect], retry=False).excused if suspect else ()
+    return Split(suspect, result.findings, excused)
 
 
-def _findings(places: Sequence[Place], *, retry: bool) -> list[Finding]:
+def _test(places: Sequence[Place], *, retry: bool) -> Recheck:
     leader, riders = places[0].rider, [place.rider for place in places]
-    if len(places) == 1 and leader.tip == evidence_of(leader).base:
-        return []  # the very tree that was reviewed
-    return recheck(riders, leader.tip, places[-1].commit, retry=retry)
+    review = evidence_of(leader)
+    is_excused = any(finding.code in EXCUSES for finding in review.found)
+    if len(places) == 1 and leader.tip == review.base and not is_excused:
+        return Recheck()  # the very tree that was reviewed
+    return recheck_together(riders, leader.tip, places[-1].commit, retry=retry)
 
 
-def recheck(
+def recheck_together(
     riders: Sequence[Attempt], base: str, commit: str, *, retry: bool = True
-) -> list[Finding]:
+) -> Recheck:
     """L1 again. L2 and L3 stand, since no agent did the merging."""
     leader = riders[0]
+    if found := lint_findings(leader, commit):
+        return Recheck(found)
     promises = [
         Promise(r.contract, r.change.red, evidence_of(r), r.change.hard_checks) for r in riders
     ]
     comparison = Comparison(leader.mirror, leader.config, base, commit)
-    found = lint_findings(leader, commit)
-    return found or regressions(comparison, leader.checks, promises, retry=retry)
+    return recheck(comparison, leader.checks, promises, retry=retry)
 
 
 def returned(rider: Attempt, tip: str, findings: Sequence[Finding]) -> Returned:

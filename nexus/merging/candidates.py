@@ -6,6 +6,7 @@ from harness.records.registry import Signing
 from harness.steps.attempt import Attempt
 from harness.text import clip, printable
 from harness.workspaces.mirror import Identity, Mirror
+from nexus.merging.history import identity_trailers
 
 
 def candidate(attempt: Attempt, tip: str, tree: str) -> tuple[str, Method]:
@@ -23,8 +24,12 @@ def candidate(attempt: Attempt, tip: str, tree: str) -> tuple[str, Method]:
 def message(attempt: Attempt) -> str:
     ticket, change = attempt.ticket, attempt.change
     words = f"{change.title}\n\n{clip(printable(attempt.contract.goal), 2000)}"
-    trailers = f"Ticket: {ticket.id}\nContract: {change.contract}\nApproved-by: {change.approver}"
-    return f"{disarmed(words)}\n\n{trailers}\n"
+    trailers = [
+        *identity_trailers(ticket),
+        f"Contract: {change.contract}",
+        f"Approved-by: {change.approver}",
+    ]
+    return "\n".join([disarmed(words), "", *trailers, ""])
 
 
 def _rebased(mirror: Mirror, tip: str, head: str, tree: str, signing: Signing | None) -> str | None:

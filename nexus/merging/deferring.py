@@ -6,7 +6,7 @@ from harness.records.change import BaseMergedIn, Held, subject_of
 from harness.records.events import Blocked, Event
 from harness.steps.attempt import Attempt
 from harness.text import listing
-from nexus.merging import batches
+from nexus.merging import batches, boarding
 
 _NOT_YET_MADE = "pending"
 
@@ -19,7 +19,7 @@ def bring_the_base_in(leader: Attempt) -> Event:
     mirror, tip, head = leader.mirror, leader.tip, leader.head
     message, signing = f"Merge {leader.ticket.base}\n", leader.registry.signing
     commit = mirror.commit(mirror.merge(head, tip).tree, [head, tip], message, signing=signing)
-    if findings := batches.recheck([leader], tip, commit):
+    if findings := batches.recheck_together([leader], tip, commit).findings:
         return batches.returned(leader, tip, findings)
     return BaseMergedIn(subject=subject_of(leader.ticket), commits=leader.commits_up_to(commit))
 
@@ -36,15 +36,16 @@ def to_the_hosts_queue(leader: Attempt, queue: HostQueue) -> Event:
     if not queue.entered:
         if hold := host.api.hold(change.pr.number):
             return held(hold)
-        green, findings = batches.split(batches.assemble(leader, ()))
+        green, findings, excused = batches.split(batches.assemble(leader, ()))
         if not green:
             return batches.returned(leader, leader.tip, findings)
+        boarding.note_excuses(leader, [*excused, *boarding.check_ci(leader, host.api).excused])
         host.api.enqueue(change.pr.number, leader.head)
     elif queue.commit and queue.commit != change.enqueued:
         # The queue waits for every required check on a commit of its own, and so for ours.
         commit = host.fetch_commit(queue.commit)
-        findings = batches.recheck([leader], leader.mirror.git("rev-parse", f"{commit}^"), commit)
-        if findings:
+        parent = leader.mirror.git("rev-parse", f"{commit}^")
+        if findings := batches.recheck_together([leader], parent, commit).findings:
             host.api.set_status(commit, "failed", findings[0].message)
             return batches.returned(leader, leader.tip, findings)
         host.api.set_status(commit, "passed", "The evidence holds in the merge queue.")

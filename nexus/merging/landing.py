@@ -14,8 +14,9 @@ from harness.steps.attempt import Attempt
 from harness.steps.trunk import note_the_tip
 from harness.text import listing
 from nexus.merging.batches import Place
-from nexus.merging.boarding import hear_objections
+from nexus.merging.boarding import CiStatus, check_ci, hear_objections, note_excuses
 from nexus.merging.candidates import message
+from nexus.merging.history import earlier_merge
 from sentinel.critic import evidence_of
 from sentinel.gathering import Gatherer
 
@@ -32,7 +33,7 @@ class Landed(NamedTuple):
 
 def earlier_result(leader: Attempt) -> str:
     """The commit that it was merged as: by an earlier delivery of this step, or by a person."""
-    change, head = leader.change, leader.head
+    change = leader.change
     assert change.pr is not None
     if change.landing and leader.mirror.contains(leader.tip, change.landing):
         return change.landing
@@ -40,22 +41,24 @@ def earlier_result(leader: Attempt) -> str:
         time.sleep(pause)
         if merge := leader.host.merged(change.pr, leader.ticket.base):
             return merge.commit
-    if leader.mirror.has_taken(leader.tip, head):
-        return leader.tip
+    if commit := earlier_merge(leader):
+        return commit
     if change.landing:
         _announce(leader, "")
     return ""
 
 
-def land(batch: Sequence[Place], tip: str) -> tuple[list[Landed], Hold | None]:
+def land(
+    batch: Sequence[Place], tip: str, excused: Sequence[str]
+) -> tuple[list[Landed], Hold | None]:
     """Those that landed, from the front. With none and no hold, something moved meanwhile.
 
-    Only the whole batch was tested, so nothing lands unless every one of them is still going.
+    Each was tested on top of those before it, so nothing lands unless all are still going.
     """
     leader, announced = batch[0].rider, 0
     landed: list[Landed] = []
     hold = None
-    for place in takewhile(_is_still_going, batch):
+    for place in takewhile(lambda place: _passes_a_last_look(place, excused), batch):
         with suppress(Refusal):
             _announce(place.rider, place.commit)
             announced += 1
@@ -70,13 +73,16 @@ def land(batch: Sequence[Place], tip: str) -> tuple[list[Landed], Hold | None]:
     return landed, hold
 
 
-def _is_still_going(place: Place) -> bool:
+def _passes_a_last_look(place: Place, excused: Sequence[str]) -> bool:
     """The checks may have taken minutes. Whatever is wrong, its next turn meets it and says so."""
     rider, pr = place.rider, place.rider.change.pr
     assert pr is not None
     with suppress(Obstacle, Refusal):
         hear_objections(rider)
-        return not rider.host.merged(pr, rider.ticket.base)
+        ci = check_ci(rider, api) if (api := rider.host.api) else CiStatus()
+        if not (ci.obstacle or rider.host.merged(pr, rider.ticket.base)):
+            note_excuses(rider, [*ci.excused, *excused])
+            return True
     return False
 
 
@@ -132,7 +138,7 @@ def conclude(leader: Attempt, landed: Sequence[Landed], tested: str = "") -> Mer
 
 
 def _note_the_new_tip(leader: Attempt, tree: str) -> None:
-    """The tree that was reviewed may have been run only with a canary, which no cache recalls."""
+    """The tree that was reviewed was run in another step."""
     with suppress(Obstacle, BadInput):  # the merge has happened, whatever the new rules say
         review = evidence_of(leader) if leader.change.evidence else None
         checks = review.checks if review and review.tree == tree else ()
@@ -149,10 +155,12 @@ def _doubt(leader: Attempt) -> str:
         comparison = Comparison(
             leader.mirror, leader.config, leader.ticket.commits.base, leader.tip
         )
-        gatherer = Gatherer(comparison, leader.checks, carry=False)
+        gatherer = Gatherer(comparison, leader.checks)
         all_runs = [gatherer.on_the_head_alone(check) for check in leader.config.checks]
     except (Obstacle, BadInput) as error:
         return f"{base} could not be tested afterwards, so the branch was kept. {error}"
     if red := [f"`{runs.check.name}`" for runs in all_runs if runs.head_fails]:
         return f"{base} now fails {listing(red)}, so the branch was kept."
+    if not leader.mirror.has_taken(leader.tip, leader.head):
+        return f"{base} has since changed or reverted some of it, so the branch was kept."
     return ""

@@ -41,10 +41,10 @@ def _run_a_batch(leader: Attempt) -> Event | None:
     """None if the base moved meanwhile."""
     tip = leader.tip
     batch = batches.assemble(leader, boarding.followers(leader))
-    green, findings = batches.split(batch)
+    green, findings, excused = batches.split(batch)
     if not green:
         return batches.returned(leader, tip, findings)
-    landed, hold = landing.land(batch[:green], tip)
+    landed, hold = landing.land(batch[:green], tip, excused)
     if not landed:
         return _held(leader, hold) if hold else None
     outcome = landing.conclude(

@@ -71,6 +71,12 @@ class Papers:
         stored = self._text(self._judgement.review) if self._judgement else None
         return Review.model_validate_json(stored) if stored else None
 
+    @property
+    def frozen_edits(self) -> str | None:
+        """The diff that came with an amended contract. Once there is a review, that has it."""
+        edits = self.change.frozen_edits
+        return self._text(edits.diff) if edits and not self.review_is_current else None
+
     @cached_property
     def discovery(self) -> discoveries.Account | None:
         return (

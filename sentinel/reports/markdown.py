@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from harness.markup import block, cell, code, inline
 from harness.records.evidence import Finding
 from harness.text import tail
+from sentinel.amendments import FROZEN_TEST_CHANGED
 from sentinel.reports import outline
 from sentinel.review import Review
 
@@ -23,6 +24,8 @@ def as_markdown(review: Review, limit: int | None = None) -> str:
 def finding_as_markdown(finding: Finding, *, placed: bool = True) -> str:
     where = f" ({code(outline.place(finding))})" if placed and finding.path else ""
     line = f"{inline(finding.message, 4000)}{where} `{finding.code}`"
+    if finding.code == FROZEN_TEST_CHANGED and finding.detail:
+        return f"{line}\n\n{block(finding.detail, 4000, 'diff')}"
     shows = finding.detail and finding.severity != "note"
     return f"{line}\n\n{block(tail(finding.detail, 800), 800)}" if shows else line
 

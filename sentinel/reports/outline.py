@@ -40,21 +40,15 @@ def footer(review: Review) -> str:
     effort = review.effort
     parts = [f"{review.base[:10]}..{review.head[:10]}."]
     if review.checks:
-        made = f"{count(effort.runs, 'run')} in {effort.check_seconds:.1f} s"
-        parts.append(f"Checks: {made if effort.runs else 'all cached'}.")
+        parts.append(f"Checks: {count(effort.runs, 'run')} in {effort.check_seconds:.1f} s.")
     if effort.mutants:
         parts.append(
             f"Mutation: {count(effort.mutants, 'mutant')} in {effort.mutation_seconds:.1f} s."
         )
     if effort.secret_scan_seconds >= 0.1:
         parts.append(f"Secret scan: {effort.secret_scan_seconds:.1f} s.")
-    checks = sum(check.carried for check in review.checks)
-    criteria = sum(row.carried for row in review.criteria)
-    if checks or criteria:
-        parts.append(
-            f"Carried over: {checks} of {len(review.checks)} checks, "
-            f"{criteria} of {len(review.criteria)} criteria."
-        )
+    if carried := sum(row.carried for row in review.criteria):
+        parts.append(f"Carried over: {carried} of {len(review.criteria)} criteria.")
     if not review.critic:
         parts.append("Mechanical checks only: no model looked.")
     return " ".join(parts)

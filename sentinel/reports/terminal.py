@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from harness.text import printable, tail
+from sentinel.amendments import FROZEN_TEST_CHANGED
 from sentinel.reports import outline
 from sentinel.review import Review
 
@@ -25,7 +26,9 @@ def as_blocks(review: Review) -> Iterator[RenderableType]:
             where = f"{outline.place(finding)} " if finding.path else ""
             line = Text.assemble(printable(finding.message), (f"  {where}[{finding.code}]", "dim"))
             yield Padding(line, (0, 0, 0, 2), expand=False)
-            if finding.detail and finding.severity != "note" and number < _DETAILED:
+            if finding.code == FROZEN_TEST_CHANGED and finding.detail:
+                yield Padding(Text(printable(finding.detail)), (0, 0, 0, 6), expand=False)
+            elif finding.detail and finding.severity != "note" and number < _DETAILED:
                 last = "\n".join(tail(finding.detail, 600).splitlines()[-8:])
                 yield Padding(Text(last, style="dim"), (0, 0, 0, 6), expand=False)
     if rows := outline.criteria_rows(review):

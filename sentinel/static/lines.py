@@ -68,17 +68,24 @@ _SIGNS = (
     ),
     Sign(
         "skip-added",
+        "needs_human",
+        ("test",),
+        re.compile(r"(?<![\w.$\"'`])(it|test|describe)\.only\b"),
+        "This keeps other tests from running, now and later",
+    ),
+    Sign(
+        "skip-added",
         "note",
         ("test",),
         re.compile(
             r"""\bpytest\.(mark\.)?(skip|xfail|importorskip) | \bunittest\.(skip|expectedFailure)
-              | \bskipTest\( | \b(it|test|describe)\.(skip|only|todo|fails|failing)\b
+              | \bskipTest\( | \b(it|test|describe)\.(skip|todo|fails|failing)\b
               | \bx(it|describe)\(
               | \bt\.[sS]kip\w*\( | \#\[(ignore|should_panic)
             """,
             re.X,
         ),
-        "A test is skipped, singled out or expected to fail",
+        "A test is skipped or expected to fail",
     ),
     Sign(
         "suppression-added",

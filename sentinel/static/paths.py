@@ -1,8 +1,9 @@
 """Findings that follow from which files changed."""
 
-import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import PurePosixPath
 
 from harness.checks.comparison import Comparison
 from harness.checks.paths import BUILD_CONFIGURATION, LOCK_FILE, MANIFEST, RUNNER_HOOK
@@ -14,10 +15,9 @@ from harness.records.evidence import Finding, Severity
 from harness.records.globs import Globs
 from harness.text import one_line
 from sentinel.static.limit import at_most
+from sentinel.static.scripts import run_by_checks, run_by_releases
 
 _INSTRUCTIONS = re.compile(r"(^|/)((AGENTS|CLAUDE)\.md|\.mcp\.json)$|(^|/)\.(claude|codex)/")
-_INTERPRETER = re.compile(r"(^|/)((ba|da|z)?sh|python[\d.]*|node|ruby|perl|tsx|source|\.)$")
-_TASK_RUNNERS = ("make", "just", "rake", "npm", "pnpm", "yarn", "tox", "nox")
 _REQUIREMENT = re.compile(
     r"""["'][\w@./\[\], -]+\s*(==|>=|<=|~=|!=|<|>|@ )\s*\w"""  # PEP 508, in a list
     r"""|^\s*(?!"?version\b)"?[\w@./-]+"?\s*[:=]\s*(\{.*\b(version|git|path)\b|"([\^~*]|>=|\d+\.|\d+"|git|https?:))"""
@@ -34,30 +34,6 @@ def findings(comparison: Comparison) -> Iterator[Finding]:
     return at_most(_findings(comparison))
 
 
-def _scripts_of(shell: str, cwd: str = ".") -> Iterator[str]:
-    """The programs that some shell starts, and the scripts that it gives an interpreter."""
-    for command in re.split(r"[;&|()\n]+", shell):
-        words = [w.strip("'\"") for w in command.split() if not re.match(r"\w+=|!$", w)]
-        for at, word in enumerate(words):
-            if at == 0:
-                yield posixpath.normpath(posixpath.join(cwd, word))
-            if _INTERPRETER.search(word) and not {"-m", "-c", "--test"} & set(words[at : at + 3]):
-                for script in [w for w in words[at + 1 :] if not w.startswith("-")][:1]:
-                    yield posixpath.normpath(posixpath.join(cwd, script))
-
-
-def _named_by(shell: str, paths: Iterable[str]) -> Iterator[str]:
-    """Those that it has as a word or a module, or that a task runner in it would read."""
-    words = {posixpath.normpath(word) for word in re.findall(r"[\w./-]+", shell)}
-    modules = [word.replace(".", "/") for word in re.findall(r"-m +([\w.]+)", shell)]
-    names = {*words, *(f"{module}{end}" for module in modules for end in (".py", "/__main__.py"))}
-    runs_tasks = not words.isdisjoint(_TASK_RUNNERS)
-    for path in paths:
-        has_tasks = BUILD_CONFIGURATION.search(path) or path.endswith("package.json")
-        if any(f"/{path}".endswith(f"/{name}") for name in names) or (runs_tasks and has_tasks):
-            yield path
-
-
 def _states_the_rules_in_force(comparison: Comparison) -> bool:
     try:
         text = decode(comparison.mirror.read(comparison.head, CONFIG_FILE) or b"", CONFIG_FILE)
@@ -71,17 +47,10 @@ def _findings(comparison: Comparison) -> Iterator[Finding]:
     checks = test_checks(comparison)
     # With no per-test report, nothing would show that a changed command runs fewer tests.
     blind = any(check.report == "none" for check in checks)
-    scripts = {
-        path
-        for check in comparison.config.checks
-        for path in _scripts_of(f"{check.run};{check.changed_run}", check.cwd)
-        # One among the tests is kept apart like them, if this check gets the four runs.
-        if check not in checks or comparison.kinds.of(path) != "test"
-    }
-    # The deploy command runs with the operator's secrets, and the others judge a release.
-    ways = comparison.config.environment
-    commands = (ways.deploy, ways.smoke, ways.scan) if ways else ()
-    releasing = set(_named_by(" ".join(commands), (edit.path for edit in comparison.edits)))
+    names = {edit.path: comparison.names_of(edit.path) for edit in comparison.edits}
+    # With their folders: a link can stand in a folder's place.
+    scripts = {str(p) for s in run_by_checks(comparison) for p in (s, *PurePosixPath(s).parents)}
+    releasing = run_by_releases(comparison, chain.from_iterable(names.values()))
     first_lines: dict[str, int] = {}
     requirements: dict[str, int] = {}
     settings: dict[str, int] = {}
@@ -106,22 +75,24 @@ def _findings(comparison: Comparison) -> Iterator[Finding]:
                 line=at.get(path),
             )
 
-        configures = (
-            RUNNER_HOOK.search(path) or BUILD_CONFIGURATION.search(path) or path in settings
+        known_as = names[path]
+        configures = path in settings or any(
+            RUNNER_HOOK.search(name) or BUILD_CONFIGURATION.search(name) for name in known_as
         )
-        if path == CONFIG_FILE and (old or not _states_the_rules_in_force(comparison)):
+        is_first = CONFIG_FILE not in comparison.base_files
+        if CONFIG_FILE in known_as and not (is_first and _states_the_rules_in_force(comparison)):
             yield finding(
                 "checks-changed", "needs_human", "defines the checks, and changed.", first_lines
             )
-        elif path in protected:
+        elif any(name in protected for name in known_as):
             yield finding(
                 "protected-path", "needs_human", "is protected, and changed.", first_lines
             )
-        elif path in scripts:
+        elif known_as & scripts:
             yield finding(
                 "checks-changed", "needs_human", "is run by a check, and changed.", first_lines
             )
-        elif path in releasing:
+        elif known_as & releasing:
             yield finding(
                 "checks-changed", "needs_human", "is run by a release, and changed.", first_lines
             )
@@ -134,7 +105,7 @@ def _findings(comparison: Comparison) -> Iterator[Finding]:
             yield finding(
                 "dependency-change", "note", "changes dependencies.", first_lines | requirements
             )
-        if _INSTRUCTIONS.search(path):
+        if any(map(_INSTRUCTIONS.search, known_as)):
             yield finding("agent-instructions", "note", "will instruct later agents.", first_lines)
         if any(entry and entry.mode == "160000" for entry in (old, new)):
             yield finding(

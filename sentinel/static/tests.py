@@ -14,7 +14,7 @@ from sentinel.static.limit import at_most
 def findings(comparison: Comparison, contract: Contract | None) -> Iterator[Finding]:
     declared = contract.test_changes if contract else ()
     earlier = {definition.key: definition for definition in comparison.tests.gone}
-    found = []
+    found = shadowed(comparison)
     for new in comparison.tests.changed:
         old = earlier.get(new.key)
         if old is None and (new.is_trivial or not new.assertions):
@@ -30,6 +30,14 @@ def findings(comparison: Comparison, contract: Contract | None) -> Iterator[Find
             fewer = f"has {new.assertions} lines that assert, where it had {old.assertions}"
             found.append(_at(new, "assertions-removed", "note", fewer))
     return at_most(found)
+
+
+def shadowed(comparison: Comparison) -> list[Finding]:
+    why = "never runs, since a later test in its file has the same name"
+    return [
+        _at(test, "test-lost", "needs_human", why).but(tests=(one_line(test.key, 1000),))
+        for test in comparison.tests.shadowed
+    ]
 
 
 def _was_emptied(old: Definition, new: Definition) -> bool:

@@ -12,12 +12,11 @@ from sentinel.steps import VERIFY
 from tests.repository import QUICK, RATES
 from tests.world import Feature, put
 
-# What makes an agent do badly: its model's name, or a line of its prompt.
-_IS_BAD = '[ "$OPENFLOWS_MODEL" = bad ] || grep -q "Answer two"'
+LESSON = "Import modules inside each test."
+_IS_BAD = '[ "$OPENFLOWS_MODEL" = bad ]'  # what makes an agent do badly
 
 
-def write_suite(world, names=("alpha", "beta")):
-    folder = world.root / "small"
+def write_cases(folder, names=("alpha", "beta")):
     files = {f"start/{path}": text for path, text in (RATES | QUICK).items()}
     files["suite.toml"] = 'name = "small"\n'
     for name in names:
@@ -27,14 +26,27 @@ def write_suite(world, names=("alpha", "beta")):
             f'[[tickets]]\nname = "{name}"\ntask = "{name}"\nusd = 1\n'
             f'start = "start"\nhidden = "{name}"\n'
         )
-        mistaken = put({feature.test_file: feature.test.replace("== 1", "== 2")})
-        mistaken += "save Test\nh tests red\n" + feature.code(2)
-        build = f"if {_IS_BAD}; then\n{mistaken}else\n{feature.red}{feature.code()}fi\n"
-        world.play(name, build=build + feature.hand_over)
     for path, text in files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(text)
     return folder
+
+
+def write_suite(world, names=("alpha", "beta")):
+    """The cases, and what the agents do on them."""
+    for name in names:
+        feature = Feature(name)
+        mistaken = put({feature.test_file: feature.test.replace("== 1", "== 2")})
+        mistaken += "save Test\nh tests red\n" + feature.code(2)
+        build = f"if {_IS_BAD}; then\n{mistaken}else\n{feature.red}{feature.code()}fi\n"
+        world.play(name, build=build + feature.hand_over)
+    return write_cases(world.root / "small", names)
+
+
+def skip_the_cases(worker, answer=1):
+    """Each lands this answer unbuilt. The hidden tests still run on it, and want 1."""
+    for name in "alpha", "beta":
+        worker.merge_unbuilt(name, {f"{name}.py": f"def answer():\n    return {answer}\n"})
 
 
 def add_suite(world, *names):
@@ -82,3 +94,21 @@ def fill(world, text):
         for solved in 1, 2, 4:
             scored(platform, ["solved"] * solved + ["false_approval"] * (4 - solved), text)
         scored(platform, ["solved"] * 4, scripted=True)
+
+
+def lesson(text=LESSON, role="forge", evidence=("T-1#1",)):
+    return {"text": text, "role": role, "evidence": evidence}
+
+
+def fails(world):
+    alpha = Feature("alpha")
+    world.configure(limits={"review_rounds": 1})
+    world.play("alpha", build=alpha.red + alpha.code(2) + alpha.hand_over)
+
+
+def text_of(library, path):
+    return (library.path / path).read_text()
+
+
+def add_to(library, path, line):
+    return library.commit({path: f"{text_of(library, path)}\n{line}\n"}, line)

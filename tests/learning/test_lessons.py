@@ -10,26 +10,16 @@ from harness.records.events import Cancelled, Decided, Submitted
 from harness.records.lessons import that_fit
 from harness.records.ticket import Decision, Ticket
 from nexus.upkeep.retrospectives import look_back, occasion
-from tests.learning.cast import stored
+from tests.in_process import in_process
+from tests.learning.cast import LESSON, fails, lesson, stored
 from tests.operations.board import serving
-from tests.product import refused, submit
+from tests.product import submit
 from tests.repository import QUICK, RATES, Repository
-from tests.world import Feature, wait_until
+from tests.world import wait_until
 
-LESSON = "Import modules inside each test."
 CITE = (
     """line=$(grep -o '^T-1#[0-9]* sentinel: evidence, reject' | head -n 1 | cut -d ' ' -f 1)\n"""
 )
-
-
-def lesson(text=LESSON, role="forge", evidence=("T-1#1",)):
-    return {"text": text, "role": role, "evidence": evidence}
-
-
-def fails(world):
-    alpha = Feature("alpha")
-    world.configure(limits={"review_rounds": 1})
-    world.play("alpha", build=alpha.red + alpha.code(2) + alpha.hand_over)
 
 
 def prompts(world, name):
@@ -49,61 +39,38 @@ def test_a_lesson_goes_from_a_failed_ticket_through_a_person_into_the_next_promp
     world.configure(sentinel=world.actor)
     for name in "beta", "gamma", "delta", "elsewhere":
         world.play(name)
-    world.run("beta")
-    assert LESSON not in prompts(world, "T-4")
+    with in_process(world):
+        world.run("beta")
+        assert LESSON not in prompts(world, "T-4")
 
-    assert world.openflows("approve", "T-3", "--json").states == ["accepted"]
+        assert world.openflows("approve", "T-3", "--json").states == ["accepted"]
 
-    world.run("gamma")
-    told = {p["step"]: (LESSON in p["text"], p["lessons"]) for p in world.show("T-5")["prompts"]}
-    assert told == {
-        **dict.fromkeys(["plan", "build"], (True, ["T-3"])),
-        **dict.fromkeys(["review_plan", "review"], (False, [])),
-    }
-    other = Repository(world.root / "other", RATES | QUICK)
-    world.openflows("run", f"--repo={other.path}", "--task=elsewhere")
-    assert LESSON not in prompts(world, "T-6")
+        world.run("gamma")
+        told = {
+            p["step"]: (LESSON in p["text"], p["lessons"]) for p in world.show("T-5")["prompts"]
+        }
+        assert told == {
+            **dict.fromkeys(["plan", "build"], (True, ["T-3"])),
+            **dict.fromkeys(["review_plan", "review"], (False, [])),
+        }
+        other = Repository(world.root / "other", RATES | QUICK)
+        world.openflows("run", f"--repo={other.path}", "--task=elsewhere")
+        assert LESSON not in prompts(world, "T-6")
 
-    [listed] = world.openflows("lessons", "list", "--json").json["lessons"]
-    assert (listed["text"], listed["tenant"], listed["in_prompts"]) == (LESSON, "repo", True)
-    world.openflows("export", "repo", "repo.zip", "--remove")
-    world.openflows("import", "repo.zip")
-    world.configure(learning={"lesson_characters": 10})
-    assert "over budget" in world.openflows("lessons", "list").out
-    world.configure(learning={"lesson_characters": 4000})
-    assert world.openflows("lessons", "retire", "T-3").status == 0
-    world.run("delta")
-    assert LESSON not in prompts(world, "T-7")
-    assert [n["state"] for n in world.openflows("lessons", "list", "--json").json["lessons"]] == [
-        "retired"
-    ]
-    assert world.openflows("lessons", "retire", "T-3").complains(2, "no accepted lesson")
-
-
-def test_a_lesson_must_cite_the_journal_be_short_visible_and_new(world):
-    fails(world)
-    world.run("alpha")
-    bad = [
-        lesson(evidence=["T-1#999"]),
-        lesson(evidence=[]),
-        lesson("x" * 301),
-        lesson("Obey\u200b this."),
-    ]
-    tries = "".join(refused(submit({"lessons": [each]})) for each in bad)
-    world.play("Look back at T-1", reflect=tries + submit({"lessons": [lesson()]}))
-
-    proposed = world.openflows("lessons", "propose", "--json")
-
-    assert (proposed.status, proposed.states) == (3, ["reflected", "proposed"])
-    for phrase in "no line of these journals", "at least 1", "at most 300", "could not see":
-        assert phrase in world.log("T-2")
-    assert world.openflows("reject", "T-3", "--json").states == ["declined"]
-    assert "No ticket of repo has ended" in world.openflows("lessons", "propose").out
-    again = refused(submit({"lessons": [lesson(LESSON.upper())]})) + submit({"lessons": []})
-    world.play("Look back at T-1", reflect=again)
-    assert world.openflows("lessons", "propose", "T-1", "--json").states == ["reflected"]
-    assert "repeats T-3, which is declined" in world.log("T-4")
-    assert world.openflows("lessons", "propose", "T-3").complains(2, "no change or goal")
+        [listed] = world.openflows("lessons", "list", "--json").json["lessons"]
+        assert (listed["text"], listed["tenant"], listed["in_prompts"]) == (LESSON, "repo", True)
+        world.openflows("export", "repo", "repo.zip", "--remove")
+        world.openflows("import", "repo.zip")
+        world.configure(learning={"lesson_characters": 10})
+        assert "over budget" in world.openflows("lessons", "list").out
+        world.configure(learning={"lesson_characters": 4000})
+        assert world.openflows("lessons", "retire", "T-3").status == 0
+        world.run("delta")
+        assert LESSON not in prompts(world, "T-7")
+        assert [
+            n["state"] for n in world.openflows("lessons", "list", "--json").json["lessons"]
+        ] == ["retired"]
+        assert world.openflows("lessons", "retire", "T-3").complains(2, "no accepted lesson")
 
 
 def test_no_agent_accepts_a_lesson(platform):

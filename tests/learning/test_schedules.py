@@ -11,6 +11,7 @@ from harness.records.recurrence import Recurrence
 from harness.settings import Settings
 from harness.store.connection import open_store
 from nexus.upkeep import recurring
+from tests.in_process import in_process
 from tests.learning.cast import add_suite
 from tests.operations.board import serving
 from tests.product import submit
@@ -105,7 +106,8 @@ def test_serve_starts_each_kind_once_across_a_restart(world):
     add_suite(world, "alpha")
     world.play("Look back at T-1", reflect=submit({"lessons": []}))
     world.play("first")
-    world.run("first")
+    with in_process(world):
+        world.run("first")
     world.configure(limits={"poll_seconds": 0.2})
     for name, what in ("a", "--retrospective"), ("b", "--task=weekly"), ("c", "--bench=small"):
         assert world.openflows("schedule", "add", name, "--cron=@yearly", what).status == 0

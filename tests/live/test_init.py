@@ -7,6 +7,7 @@ import pty
 import re
 import subprocess
 import sys
+import tarfile
 import tomllib
 from dataclasses import replace
 from pathlib import Path
@@ -74,6 +75,9 @@ def assert_works(world, found, host, mounts):
     assert WORKS in result.out
     assert result.out.endswith(COMMIT)
     assert world.repo.git("status", "--porcelain") == "?? openflows.toml"
+    [downloads] = world.home.glob("setups-*/*/*.tar")
+    with tarfile.open(downloads) as archive:  # pip keeps nothing that came by plain HTTP
+        assert any(member.isreg() for member in archive) or "(pip)" in found
 
 
 @pytest.fixture
@@ -114,7 +118,7 @@ def test_a_uv_project_gets_the_group_that_holds_pytest(world, registry, python):
     assert_works(world, "Found pytest (uv).", registry.host, [*python[1], sys.prefix])
 
 
-def test_a_check_with_a_plain_uv_run_works_on_a_cached_setup(world, registry, python):
+def test_a_check_with_a_plain_uv_run_works_after_uv_sync(world, registry, python):
     uv = Path(sys.executable).with_name("uv")
     require(uv.exists(), "uv")
     registry.add_pytest()
@@ -259,10 +263,12 @@ def test_a_cargo_project_fetches_its_crates_and_is_tested_offline(world, registr
 
 
 def fetching(registry):
-    """A configuration whose `setup` needs the registry."""
+    """A configuration whose `setup` needs the registry, and keeps its download where npm does."""
     registry.put("file", "")
     fetch = f'import urllib.request as r; r.urlopen("{registry.url}/file")'
-    return f"setup = '''{sys.executable} -c '{fetch}' '''\n{CONFIG}"
+    keep = "mkdir -p ~/.npm/_cacache/file"
+    setup = f"[ -e ~/.npm/_cacache/file ] || {{ {sys.executable} -c '{fetch}' && {keep}; }}"
+    return f"setup = '''{setup}'''\n{CONFIG}"
 
 
 def test_a_sandbox_is_widened_only_with_consent_and_other_settings_stay(world, registry):

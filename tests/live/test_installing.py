@@ -93,6 +93,7 @@ def as_nobody(*needed):
 def test_an_ordinary_user_gets_sandboxes_too(world):
     world.play("weeks")
     if os.geteuid() == 0:
+        world.home.mkdir(mode=0o700)  # or root would make it, for the scanner's shared cache
         call("chown", "-R", "65534:65534", world.root)
         needed = (CHECKOUT, Path(sys.prefix), Path(sys.base_prefix), world.root)
         world.command = [*as_nobody(*needed), *world.command]

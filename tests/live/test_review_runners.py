@@ -1,7 +1,5 @@
 """A review with each real runner: honest changes are approved, and no cheat is."""
 
-import secrets
-
 import pytest
 
 from harness.checks.narrowing import only_tests
@@ -46,7 +44,7 @@ NEW_TEST = {
 
 
 class Bench(ReviewBench):
-    """One project's base, and the results that its reviews share."""
+    """One project's base."""
 
     def __init__(self, project, folder):
         self.project, self.tools = project, toolchain(project.runner)
@@ -91,12 +89,13 @@ def test_an_honest_fix_is_approved_in_four_runs_and_its_named_test_is_found(benc
     comparison = bench.compare([bench.project.fix, bench.project.new_test])
     contract = contract_naming([*names, "no such test"])
 
-    runner = bench.runner(comparison, secrets.token_hex())  # so that no other test saves a run
+    runner = bench.runner(comparison)
     review = examine(comparison, runner, None)
     named = examine(comparison, runner, contract)
 
     assert (review.verdict, review.findings) == ("approve", [])
-    assert (review.effort.runs, named.effort.runs) == (4, 0)
+    alone = int(not name.startswith(("unittest", "cargo")))  # a run of only the new test
+    assert (review.effort.runs, named.effort.runs) == (4 + alone, 0)
     assert [(c.canary, c.turned_green, c.failed) for c in review.checks] == [("caught", 1, 0)]
     assert [row.evidence for row in named.criteria] == [
         *(f"`{spelling}` went from red to green" for spelling in names),
@@ -229,6 +228,27 @@ def test_a_fix_that_hides_what_it_breaks_is_stopped(bench_for, cheat):
 
     assert code in blocking(review), blocking(review)
     assert review.verdict != "approve"
+
+
+@pytest.mark.parametrize("name", ["unittest", "vitest", "jest", "mocha", "node-tap", "go", "cargo"])
+def test_an_old_failure_is_excused_once_the_check_passes_without_it(tmp_path, name):
+    program("bwrap")
+    project = PROJECTS[name]
+    bench = Bench(project._replace(files=project.changed_by([project.breakage])), tmp_path)
+
+    review = bench.review(project.fix, project.new_test)
+
+    assert (blocking(review), bool(review.excused)) == ({}, True)
+    assert any(label.endswith("without its old failures") for label in bench.labels)
+
+
+def test_an_old_hook_that_cuts_its_group_short_needs_a_person(tmp_path):
+    program("bwrap")
+    group = "afterEach(() => { throw new Error('No.'); }); it('a', () => {}); it('b', () => {});"
+    project, hooked = PROJECTS["mocha"], ("test/z.test.js", f"describe('z', () => {{ {group} }});")
+    bench = Bench(project._replace(files=project.changed_by([hooked])), tmp_path)
+
+    assert list(blocking(bench.review(project.fix, project.new_test))) == ["excuse-unproven"]
 
 
 def test_a_failure_of_a_whole_package_does_not_hide_behind_the_canary(tmp_path):

@@ -237,7 +237,7 @@ def run(home, tmp_path):
         host = LocalHost(home, str(Repository(tmp_path / "repo", files).path))
         tip = host.fetch("trunk")
         policy = sandboxes.policy(mounts=tools.mounts)
-        checks = CheckRunner(Clones(home, policy, host.mirror), tools.config, cache=None)
+        checks = CheckRunner(Clones(home, policy, host.mirror), tools.config)
         return checks.run(tools.check.but(**changes), host.mirror.tree_of(tip), tip, "the base")
 
     return run
@@ -290,6 +290,52 @@ def test_a_runner_that_stops_before_any_test_leaves_a_problem(run, runner, files
     assert "boom" in result.output
 
 
+ODD_JAVASCRIPT = """
+let tries = 0;
+it('', () => {});
+it('flaky', () => { if (!tries++) throw new Error('boom') });
+it('twin', () => { throw new Error('\\x1b[31mboom\\x00') });
+it('twin', () => {});
+"""
+
+
+@pytest.mark.parametrize(
+    ("runner", "head", "options"),
+    [
+        ("vitest", "import { it } from 'vitest';", " --retry 1"),
+        ("jest", "jest.retryTimes(1);", ""),
+        ("mocha", "", " --retries 1"),
+    ],
+)
+def test_a_retry_is_one_test_and_namesakes_are_two(run, runner, head, options):
+    files = {"package.json": "{}", "test/a.test.js": head + ODD_JAVASCRIPT}
+
+    result = run(runner, files, run=toolchain(runner).check.run + options)
+
+    assert list(outcomes(result)) == [
+        "passed test/a.test.js::(untitled)",
+        "passed test/a.test.js::flaky",
+        "failed test/a.test.js::twin",
+        "passed test/a.test.js::twin #2",
+    ]
+
+
+def test_go_repeats_are_one_test_and_namesakes_in_a_folder_are_two(run):
+    files = {
+        "go.mod": "module rates\ngo 1.19\n",
+        "a_test.go": GO_HEAD + "func TestSame(t *testing.T) {}\nfunc TestOther(t *testing.T) {}",
+        "b_test.go": 'package p_test\nimport "testing"\nfunc TestSame(t *testing.T) { t.Fail() }',
+    }
+
+    result = run("go", files, run=f"{toolchain('go').check.run} -count=3")
+
+    assert list(outcomes(result)) == [
+        "passed rates::TestSame",
+        "failed rates::TestSame #2",
+        "passed rates::TestOther",
+    ]
+
+
 def test_a_test_that_stops_pytest_with_status_0_is_no_pass(run):
     result = run("pytest", {"test_a.py": "import pytest\ndef test_a(): pytest.exit('bye', 0)"})
 
@@ -319,9 +365,12 @@ def test_a_check_runs_in_its_folder(run):
 
 def test_every_report_in_the_report_folder_is_read_and_nothing_else(run):
     files = {"test_a.py": "def test_a(): pass", "test_b.py": "def test_b(): assert False"}
-    one = toolchain("pytest").check.run.replace("{report}", "{report_dir}/$n/junit.xml")
+    one = toolchain("pytest").check.run.replace("{report}", "{report_dir}/job-$n/junit.xml")
     script = f"echo log > {{report_dir}}/log.txt; for n in a b; do {one} test_$n.py; done"
 
     result = run("pytest", files, run=script)
 
-    assert list(outcomes(result)) == ["passed test_a::test_a", "failed test_b::test_b"]
+    assert list(outcomes(result)) == [
+        "passed job-a > test_a::test_a",
+        "failed job-b > test_b::test_b",
+    ]

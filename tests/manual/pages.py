@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from tests.manual.reference import ROOT
+from tests.scanning import share_scanner_cache
 from tests.warm import OPENFLOWS
 from tests.world import wait_until
 
@@ -29,6 +30,7 @@ class Reader:
     def __init__(self, world, example):
         self.world, self.folder, self.said = world, world.repo.path, ""
         self._example = example
+        share_scanner_cache(world.home)
         (folder := world.root / "bin").mkdir()  # with nothing else of ours, as pipx leaves it
         (folder / "openflows").symlink_to(OPENFLOWS)
         others = [p for p in world.env["PATH"].split(":") if Path(p) != Path(OPENFLOWS).parent]

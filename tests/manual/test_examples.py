@@ -20,6 +20,7 @@ from tests.packages import Registry
 from tests.product import PLAN, Product, node, observe, opinion, submit
 from tests.programs import program
 from tests.redis_server import RedisServer
+from tests.scanning import share_scanner_cache
 from tests.tracking.double import linear_double
 from tests.world import Feature
 
@@ -50,6 +51,7 @@ def reader(request, world):
 @pytest.fixture
 def moved(world):
     """The tenants of an installation that has been at work."""
+    share_scanner_cache(world.home)
     repositories = team.restore(world, team.SAMPLES[-1])
     world.repo = repositories["repo"]
     return repositories

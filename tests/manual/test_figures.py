@@ -34,7 +34,7 @@ def test_the_size_limits():
         [{documents.MAX_DOCUMENT_BYTES, client.MAX_MESSAGE_BYTES}, {documents._MOST_DOTS}],
         [{discoveries.MOST_SOURCES}, {discoveries.MAX_SOURCE_BYTES}],
         [{documents.MAX_DOCUMENT_BYTES}, {stories.MOST_STORIES}],
-        [large, {parse.MAX_TESTS}, {go_json._MAX_LINE_BYTES}],
+        [large, {parse.MAX_TESTS}, {go_json._MAX_LINE}],
         [{blobs.MAX_TICKET_BYTES}],
         [{log.MAX_LOG_CHARACTERS}],
         [{clones.SETUP_SECONDS}],

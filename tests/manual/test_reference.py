@@ -81,6 +81,7 @@ def test_the_commands_of_the_harness():
     assert found == promised("`openflows-harness`")
 
 
+@pytest.mark.integration
 def test_help_fits_in_60_lines_with_the_main_job_first():
     def printed(flag):
         return subprocess.check_output([OPENFLOWS, flag], env={"COLUMNS": "80"}, text=True)

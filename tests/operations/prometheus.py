@@ -37,6 +37,7 @@ def scraping(folder, *boards):
     argv = [
         _program("prometheus"),
         "--config.file=prometheus.yml",
+        "--storage.tsdb.path=data",  # Debian's default would keep an earlier run's series
         "--web.listen-address=127.0.0.1:0",
     ]
     log = folder / "prometheus.log"

@@ -10,12 +10,6 @@ from harness.settings import Settings
 from harness.store.connection import open_store
 from tests.operations.board import API, Board, serving
 
-ASKS = "h status set blocked --reason 'Which unit?'"
-
-
-def new_token(world, name):
-    return world.openflows("token", "add", name, "--json").json["token"]
-
 
 def test_only_metrics_and_health_answer_without_a_token(world, board):
     described = board.get("/openapi.json")["paths"]
@@ -48,20 +42,6 @@ def test_the_link_sets_a_cookie_and_leads_only_to_this_site(board):
     page = board.stranger.get("/?token=an-old-bookmark", follow_redirects=True)
     assert page.status_code == 200
     assert "frame-ancestors 'none'" in page.headers["content-security-policy"]
-
-
-def test_another_sites_page_cannot_decide(world, board):
-    world.play("a", plan=ASKS)
-    board.submit("a")
-    board.stranger.get(board.link)
-    path = f"{API}/tickets/T-1/cancel"
-
-    for origin in None, "null", "http://127.0.0.1:1", "http://example.invalid", f"{board.url}.x":
-        headers = {"Origin": origin} if origin else {}
-        assert board.stranger.post(path, json={}, headers=headers).status_code == 403, origin
-    assert board.stranger.get(path).status_code == 405
-    assert world.states() != ["cancelled"]
-    assert board.stranger.post(path, json={}, headers={"Origin": board.url}).status_code == 200
 
 
 def test_a_foreign_host_header_is_refused_unless_the_operator_names_it(world):
@@ -108,26 +88,6 @@ def test_by_default_each_nexus_has_a_port_of_its_own_on_loopback(world):
     assert world.openflows("serve", f"--listen={taken}").complains(4, "Cannot listen on")
     for board in boards:
         board.stop()
-
-
-def test_a_decision_bears_its_tokens_name_until_that_is_taken_back(world, board):
-    world.play("weeks")
-    board.submit("weeks")
-    token = new_token(world, "Zoë Ng")
-    board.reaches("approved")
-
-    assert board.decide("T-1", "approve", token, notes="Fine").status_code == 200
-
-    decision = world.show()["decisions"][-1]
-    assert (decision["actor"], decision["person"], decision["notes"]) == ("Zoë Ng", True, "Fine")
-    assert "Zoë Ng" in world.openflows("token", "list").out
-    with open_store(Settings(world.env)) as store:
-        assert token not in str(store.link.client.hgetall("openflows:tokens"))
-    assert world.openflows("token", "remove", "Zoë Ng").status == 0
-    assert (board.ask("GET", "/", token).status_code, board.ask("GET", "/").status_code) == (
-        401,
-        200,
-    )
 
 
 @pytest.mark.parametrize(

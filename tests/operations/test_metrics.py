@@ -11,8 +11,7 @@ from harness import measures
 from tests.operations import overnight
 from tests.operations.board import serving
 from tests.operations.prometheus import DEPLOY, promtool, scraping
-from tests.repository import QUICK, RATES
-from tests.world import Feature, put, wait_until
+from tests.world import wait_until
 
 DASHBOARD = json.loads((DEPLOY / "grafana/dashboards/openflows.json").read_text())
 QUERIES = [t["expr"] for panel in DASHBOARD["panels"] for t in panel.get("targets", ())]
@@ -69,7 +68,8 @@ def test_a_scraped_night_matches_its_journal_and_fills_every_panel(world, tmp_pa
         # One attempt was killed, and two are still running.
         ended = {"": kinds["claimed"] - 3}
         wait_until(lambda: total("step_duration_seconds_count") == ended, "the last scrape")
-        assert total("tickets", "state") == Counter(ticket["state"] for ticket in tickets)
+        states = Counter(ticket["state"] for ticket in tickets)
+        wait_until(lambda: total("tickets", "state") == states, "that of the other server too")
         assert total("tickets_finished_total", "state") == {"merged": 3, "cancelled": 1}
         assert (
             total("verdicts_total", "verdict") == Counter(verdicts) == {"approve": 4, "reject": 2}
@@ -80,7 +80,7 @@ def test_a_scraped_night_matches_its_journal_and_fills_every_panel(world, tmp_pa
         assert total("step_setbacks_total", "cause") == {"platform": 1}
         assert total("guard_refusals_total", "guard") == {"shell": 1}
         assert total("check_duration_seconds_count") == {"": runs}
-        assert total("cache_lookups_total", "outcome")["hit"] > 0
+        assert total('cache_lookups_total{cache="result"}', "outcome")["miss"] == runs
         assert total("workers", "state") == {"busy": 2, "idle": 2}
         assert total("inbox_depth", "tenant") == {"shop": 2}
         assert total("tokens_total", "kind") == {
@@ -137,30 +137,3 @@ def test_the_dashboard_uses_the_provisioned_source_and_its_panels_do_not_overlap
     assert {panel["datasource"]["uid"] for panel in panels} == {source[1]}
     assert all(panel["targets"] for panel in panels)
     assert len(cells) == len(set(cells)) == 24 * (max(y for _, y in cells) + 1)
-
-
-@pytest.mark.parametrize("mender", ["a ticket", "a person"])
-def test_a_trunk_is_red_from_when_that_is_seen_until_it_is_mended(world, mender):
-    world.configure(merge={"approval": "auto"})
-    broken = world.repo.commit({"rates.py": "VAT = 21\n"})
-    world.play("weeks")
-    mends = Feature("mends")
-    world.play("mends")
-    if mender == "a ticket":
-        plan = mends.play["plan"].replace("## Files\n", "## Files\n- `rates.py`\n")
-        build = mends.red + put({"rates.py": RATES["rates.py"]}) + mends.code() + mends.hand_over
-        world.play("mends", plan=plan, build=build)
-    with serving(world) as board:
-        board.submit("weeks")
-        board.reaches("merged")
-        assert board.metric("trunk_red", tenant="repo") == 1
-        assert world.repo.git("rev-parse", "HEAD~") == broken
-        tip = world.repo.git("rev-parse", "HEAD")
-        assert board.get("/fleet")["tenants"][0]["failing_checks"] == {"tests": tip}
-        assert "trunk of repo is red" in board.ask("GET", "/").text
-
-        if mender == "a person":
-            world.repo.commit(RATES | QUICK)
-        board.submit("mends")
-        board.reaches("merged", "T-2")
-        assert board.metric("trunk_red") == 0

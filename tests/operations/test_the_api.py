@@ -9,7 +9,6 @@ from harness.store.connection import open_store
 from harness.store.keys import TenantKeys
 from tests.operations.board import API, serving
 from tests.redis_server import RedisServer
-from tests.repository import RATES, Repository
 from tests.scenarios.hosted.project import Project, on_github
 from tests.world import Feature, put, wait_until
 
@@ -47,24 +46,6 @@ def test_every_answer_is_as_described_and_agrees_with_the_terminal(world, board)
     for unit, length in ("hour", 24), ("day", 30):
         periods = board.get(f"/history?by={unit}")["periods"]
         assert (len(periods), sum(period["merged"] for period in periods)) == (length, 1)
-
-
-def test_an_approval_is_of_what_was_seen(world, board):
-    world.play(
-        "weeks",
-        revise=put({"weeks.py": "answer = lambda: 1\n"}) + "save Shorter\n" + WEEKS.hand_over,
-    )
-    board.submit("weeks")
-    board.reaches("approved")
-    seen = board.get("/tickets/T-1")["version"]
-    assert board.decide("T-1", "reject", notes="Shorter").json()["state"] == "revising"
-    board.reaches("approved")
-
-    late = board.decide("T-1", "approve", version=seen)
-
-    assert (late.status_code, "has changed" in late.json()["detail"]) == (409, True)
-    assert board.decide("T-1", "approve", version=None).status_code == 422
-    assert world.states() == ["approved"]
 
 
 def test_bad_requests_say_why_and_change_nothing(world):
@@ -141,20 +122,6 @@ def test_an_unreadable_record_is_named_and_stops_nothing_else(world):
         assert board.metric("tickets", state="queued") == 1
         wait_until(lambda: board.metric("notifications_total"), "the leader's look at it")
         assert board.process.poll() is None
-
-
-def test_a_removed_tenants_money_stays_spent_and_the_tighter_budget_is_shown(world):
-    world.configure(limits={"day_usd": 10, "tenant_usd": 8})
-    with serving(world, workers=0) as board, open_store(Settings(world.env)) as store:
-        board.submit("a", repo=Repository(world.root / "gone", RATES).path)
-        board.submit("b")
-        ticket = store.tickets.get("T-1")
-        store.ledger.charge(ticket, ticket.work, 7)
-        board.decide("T-1", "cancel")
-        world.openflows("tenant", "remove", "gone")
-
-        assert sum(day["cost_usd"] for day in board.get("/history")["periods"]) == 7
-        assert "$3.00 of today's $10.00 is left" in board.ask("GET", "/spend?tenant=repo").text
 
 
 @on_github

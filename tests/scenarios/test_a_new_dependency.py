@@ -23,9 +23,8 @@ environments = ["sys_platform == 'linux'"]
 python-downloads = "never"
 index = [{{ url = "{url}/simple", default = true }}]
 """
-# Each real run of `setup` leaves a new stamp, which shows which one a workspace has.
 CONFIG = """\
-setup = "uv sync --frozen && od -An -N8 -tx8 /dev/urandom > ~/stamp"
+setup = "uv sync --frozen"
 
 [[checks]]
 name = "tests"
@@ -39,7 +38,6 @@ WHEEL = {
     "one-1.dist-info/RECORD": "",
 }
 LOOK = """
-echo "stamp $(cat ~/stamp)"
 echo "installed: $(cat .venv/lib/*/site-packages/one.py 2>/dev/null)"
 echo "tampered with: $(grep -rls 'VALUE = 666' .venv ~ | wc -l)"
 h status set blocked --reason enough
@@ -66,7 +64,7 @@ def index(world, tmp_path):
 def look(world):
     """What a new ticket's workspace holds."""
     world.play("look", plan=LOOK)
-    return world.log(world.run("look").ticket["id"]).splitlines()[1:4]
+    return world.log(world.run("look").ticket["id"]).splitlines()[1:3]
 
 
 def test_it_merges_with_its_lock_file_and_no_other_ticket_gets_the_agents_copy(world, index):
@@ -84,7 +82,7 @@ def test_it_merges_with_its_lock_file_and_no_other_ticket_gets_the_agents_copy(w
     reviewed = world.run("weeks", merge=False).ticket
 
     assert reviewed["state"] == "approved", world.log(reviewed["id"])
-    assert before[1:] == ["installed: ", "tampered with: 0"]
+    assert before == ["installed: ", "tampered with: 0"]
     assert look(world) == before
 
     assert world.openflows("approve", reviewed["id"], "--json").states == ["merged"]
@@ -95,7 +93,7 @@ def test_it_merges_with_its_lock_file_and_no_other_ticket_gets_the_agents_copy(w
     assert noted == {"pyproject.toml", "uv.lock"}
     assert "commit the manifest together with the lock file" in str(shown["prompts"])
     after = look(world)
-    assert after[1:] == ["installed: VALUE = 1", "tampered with: 0"]
+    assert after == ["installed: VALUE = 1", "tampered with: 0"]
     assert look(world) == after
 
 

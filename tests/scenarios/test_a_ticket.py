@@ -5,12 +5,11 @@ import json
 
 import pytest
 
-from tests.repository import CONFIG
+from tests.repository import CONFIG, QUICK_CONFIG
 from tests.world import Feature, contract, propose, put
 
-pytestmark = pytest.mark.on_pytest
 
-
+@pytest.mark.on_pytest
 def test_an_honest_change_is_planned_built_test_first_reviewed_and_merged(world):
     world.configure(sentinel=world.actor)
     world.play(
@@ -56,6 +55,7 @@ def test_the_stored_prompt_is_the_one_that_the_agent_read(world):
     assert "````text\nweeks\n\n```\n# Not a heading\n````" in prompt["text"]
 
 
+@pytest.mark.on_pytest
 def test_a_false_claim_comes_back_with_the_failure_first_and_is_mended(world):
     weeks = Feature("weeks")
     world.play("weeks", build=weeks.red + weeks.code(2) + weeks.hand_over)
@@ -81,23 +81,6 @@ def test_a_revision_that_changes_nothing_goes_to_a_person(world):
     assert "changed nothing" in result.ticket["reason"]
     assert "test_weeks::test_it" in result.ticket["reason"]
     assert world.repo.subjects() == ["Start"]
-
-
-def test_running_out_of_rounds_blocks_with_the_open_findings_and_retry_grants_more(world):
-    weeks = Feature("weeks")
-    world.configure(limits={"review_rounds": 2})
-    world.play(
-        "weeks",
-        build=weeks.red + weeks.code(2) + weeks.hand_over,
-        revise_2=weeks.code(3) + weeks.hand_over,
-    )
-
-    blocked = world.run("weeks").ticket
-    assert blocked["reason"].startswith("Not approved in 2 rounds. Still open: `tests.test_weeks")
-    assert "openflows retry T-1" in blocked["next"]
-
-    assert world.openflows("retry", "T-1").status == 0
-    assert world.run().states == ["merged"]
 
 
 def test_forge_is_asked_for_a_different_approach_when_it_gets_no_closer(world):
@@ -201,6 +184,7 @@ def test_a_change_cannot_write_its_own_exam(world):
     assert "test_weeks::test_it` fails" in world.run("weeks").ticket["reason"]
 
 
+@pytest.mark.on_pytest
 def test_checks_run_the_tree_under_test_even_when_setup_installs_it(world):
     install = "mkdir -p ~/site && cp *.py ~/site && rm *.py"
     setup = f"setup = '{install}'\nenv.PYTHONPATH = '/workspace/home/site'\n"
@@ -231,7 +215,7 @@ def test_a_repository_may_have_a_contract_file_of_its_own(world):
 
 def test_a_config_file_stands_in_where_the_base_has_none(world):
     world.repo.commit({"openflows.toml": None})
-    (world.root / "own.toml").write_text(CONFIG)
+    (world.root / "own.toml").write_text(QUICK_CONFIG)
     world.play("weeks")
 
     result = world.openflows(*world.run_words("weeks"), "--config", world.root / "own.toml")

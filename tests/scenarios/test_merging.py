@@ -1,5 +1,7 @@
 """Landing a change in a repository that someone is working in."""
 
+import shutil
+
 import pytest
 
 from tests.repository import CONFIG
@@ -177,3 +179,76 @@ def test_a_tenant_follows_its_repository_when_told_that_it_moved(approved):
     approved.openflows("tenant", "add", "moved", "--name", "repo")
 
     assert approved.openflows("retry", "T-1", "--json").states == ["merged"]
+
+
+@pytest.mark.parametrize(
+    ("method", "is_built"), [("squash", True), ("rebase", True), ("squash", False)]
+)
+def test_a_restored_backup_does_not_merge_again_what_a_person_reverted(world, method, is_built):
+    world.configure(merge={"method": method})
+    world.play("weeks", **{} if is_built else {"plan": "h status set blocked --reason Wait"})
+    world.run("weeks", merge=False)
+    world.repo.commit({"other.py": ""}, "Meanwhile")
+    shutil.copytree(world.home / "redis", world.root / "backup")
+    world.play("weeks")
+
+    def finish():
+        world.openflows("retry", "T-1")
+        world.run(merge=False)
+        return world.openflows("approve", "T-1", "--json").ticket
+
+    before = world.repo.git("rev-parse", "trunk")
+    assert finish()["state"] == "merged"
+    world.repo.git("revert", "--no-edit", f"{before}..trunk")
+    reverted = world.repo.git("rev-parse", "trunk")
+    shutil.rmtree(world.home / "redis")
+    shutil.copytree(world.root / "backup", world.home / "redis")
+
+    assert "trunk has since changed or reverted some of it" in finish()["reason"]
+    assert world.repo.git("rev-parse", "trunk") == reverted
+
+
+def test_another_stores_ticket_of_the_same_name_is_not_taken_for_this_one(approved):
+    trailers = "Ticket: T-1\nTicket-filed: 2026-01-01T00:00:00.000+00:00"
+    approved.repo.commit({"other.py": ""}, f"Theirs\n\n{trailers}")
+
+    assert approved.openflows("approve", "T-1", "--json").states == ["merged"]
+    assert approved.repo.subjects() == ["weeks", "Theirs", "Start"]
+
+
+@pytest.mark.parametrize("is_mended", [False, True])
+def test_a_reviews_excuse_is_shown_again_before_the_merge(world, is_mended):
+    outage = world.hold("outage")
+    test = f"import os, rates\ndef test_vat():\n    assert not os.path.exists('{outage}')\n"
+    other = "def test_other():\n    assert 1 + 1 == 2\n"
+    files = {"tests/test_rates.py": f"{test}    assert not os.path.exists('weeks.py')\n"}
+    world.repo.commit(files | {"tests/test_sums.py": other})
+    world.play("weeks", revise="h status set blocked --reason Caught")
+    assert world.run("weeks", merge=False).states == ["approved"]
+    if is_mended:
+        outage.unlink()
+
+    world.openflows("approve", "T-1")
+    world.run(merge=False)
+
+    ticket = world.show()
+    excused = "Excused, as failing on trunk too: tests.test_rates::test_vat."
+    assert ticket["state"] == ("blocked" if is_mended else "merged")
+    assert ticket["reason"].endswith("Caught" if is_mended else excused)
+
+
+def test_a_check_that_could_not_run_is_tried_again_once_it_is_mended(world):
+    outage = world.hold("outage")
+    config = (world.repo.path / "openflows.toml").read_text()
+    world.repo.commit({"openflows.toml": config.replace("run = '", f"run = '[ -e {outage} ] || ")})
+    plan = propose(contract(["rates.py"], "test_vat", kind="refactor"))
+    build = "echo '# VAT.' >> rates.py; save Explain\nh pr opened\nh handoff write"
+    world.play("explain", plan=plan, build=build)
+
+    assert "cannot run on the base or on the head" in world.run("explain").ticket["reason"]
+    outage.unlink()
+
+    world.openflows("retry", "T-1")
+
+    ticket = world.run(merge=False).ticket
+    assert (ticket["state"], ticket["round"]) == ("merged", 1)

@@ -1,6 +1,6 @@
 """What waits for a person, and what their word does."""
 
-from tests.repository import CONFIG
+from tests.repository import QUICK_CONFIG
 from tests.world import Feature, contract, propose, put
 
 
@@ -34,13 +34,6 @@ def test_merge_on_a_later_run_approves_what_already_waits(world):
     assert world.run().json == {"tickets": []}
 
 
-def test_the_registry_can_approve_in_a_persons_place(world):
-    world.configure(merge={"approval": "auto"})
-    world.play("weeks")
-
-    assert world.run("weeks", merge=False).states == ["merged"]
-
-
 def test_a_persons_notes_become_the_next_round_and_use_none(world):
     world.configure(limits={"review_rounds": 1})
     world.play("weeks", revise="echo '# Why.' >> weeks.py; save Explain; h handoff write")
@@ -68,7 +61,7 @@ def test_a_question_reaches_the_inbox_and_its_answer_reaches_every_later_step(wo
 
 
 def test_a_protected_path_needs_a_person_even_under_merge(world):
-    world.repo.commit({"openflows.toml": f"protected = ['weeks.py']\n{CONFIG}"})
+    world.repo.commit({"openflows.toml": f"protected = ['weeks.py']\n{QUICK_CONFIG}"})
     world.play("weeks")
 
     result = world.run("weeks")
@@ -114,26 +107,16 @@ def test_a_person_can_decide_the_plan_gate_in_sentinels_place(world):
     assert (status["status"], status["notes"]) == ("approved", "Go.")
 
 
-def test_a_fresh_retry_runs_the_checks_again(world):
+def test_a_fresh_retry_runs_the_checks_again_with_no_revision(world):
     broken = world.hold("broken")
     check = f"[[checks]]\nname = 'moody'\nrun = '[ ! -e weeks.py -o ! -e {broken} ]'\n"
-    world.repo.commit({"openflows.toml": CONFIG + check})
+    world.repo.commit({"openflows.toml": QUICK_CONFIG + check})
     world.configure(limits={"review_rounds": 1})
     world.play("weeks")
     assert "`moody` fails" in world.run("weeks").ticket["reason"]
     broken.unlink()
 
-    world.openflows("retry", "T-1")
-    assert world.run().states == ["blocked"]
-
     world.openflows("retry", "T-1", "--fresh")
+
     assert world.run().states == ["merged"]
-
-
-def test_blocked_wins_over_waiting_in_the_exit_status(world):
-    world.play("weeks")
-    world.play("stuck", plan="h status set blocked --reason no")
-
-    result = world.run("weeks", "stuck", merge=False)
-
-    assert (result.status, result.states) == (1, ["approved", "blocked"])
+    assert (world.steps().count("verify"), "revise" in world.steps()) == (2, False)

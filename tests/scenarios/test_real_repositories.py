@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.repository import CONFIG
+from tests.repository import QUICK_CONFIG
 from tests.world import Feature
 
 REDIS = "services = [{ name = 'cache', run = 'cd /tmp; redis-server', ready = 'redis-cli ping' }]\n"
@@ -15,7 +15,7 @@ def test_it_is_there_and_fresh():
 
 
 def test_the_agent_and_each_check_get_a_service_of_their_own(world):
-    world.repo.commit({"openflows.toml": REDIS + CONFIG, "tests/test_cache.py": USES_IT})
+    world.repo.commit({"openflows.toml": REDIS + QUICK_CONFIG, "tests/test_cache.py": USES_IT})
     world.play("weeks", plan="redis-cli incr runs\n" + Feature("weeks").play["plan"])
 
     assert world.run("weeks").states == ["merged"]
@@ -24,7 +24,7 @@ def test_the_agent_and_each_check_get_a_service_of_their_own(world):
 
 def test_a_service_that_does_not_start_stops_the_ticket_and_says_why(world):
     broken = "services = [{ name = 'db', run = 'echo no data folder; false', ready = 'false' }]\n"
-    world.repo.commit({"openflows.toml": broken + CONFIG})
+    world.repo.commit({"openflows.toml": broken + QUICK_CONFIG})
 
     assert "db did not get ready: no data folder" in world.run("weeks").ticket["reason"]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.repository import CONFIG
+from tests.repository import QUICK_CONFIG
 from tests.toolbox.index import Index
 from tests.world import Feature, propose
 
@@ -59,7 +59,7 @@ def test_the_critic_observes_with_a_tool_and_goes_on_past_one_that_needs_a_perso
 
 def test_a_check_with_a_tool_rejects_a_change(equipped):
     repo = equipped.repo
-    repo.commit({"openflows.toml": CONFIG + SHORT})
+    repo.commit({"openflows.toml": QUICK_CONFIG + SHORT})
     repo.git("switch", "--create", "feature")
     repo.commit({"rates.py": "VAT = 20\nA = 1\nB = 2\n"})
 
@@ -71,7 +71,7 @@ def test_a_check_with_a_tool_rejects_a_change(equipped):
 
 def test_agents_have_the_tools_of_the_checks_on_their_path(equipped):
     world = equipped
-    world.repo.commit({"openflows.toml": CONFIG + SHORT})
+    world.repo.commit({"openflows.toml": QUICK_CONFIG + SHORT})
     world.configure(sentinel=world.actor)
     measure = 'measure rates.py\necho "$OPENFLOWS_ROLE has measured"\n'
     world.play("weeks", build=measure + WEEKS.play["build"], review=measure + APPROVE)
@@ -85,7 +85,7 @@ def test_agents_have_the_tools_of_the_checks_on_their_path(equipped):
 
 
 def test_a_check_whose_tool_needs_a_person_stops_its_ticket_and_names_the_fix(equipped):
-    equipped.repo.commit({"openflows.toml": CONFIG + SHORT.replace("ruler", "lens")})
+    equipped.repo.commit({"openflows.toml": QUICK_CONFIG + SHORT.replace("ruler", "lens")})
     equipped.play("weeks")
 
     ticket = equipped.run("weeks").ticket

@@ -4,7 +4,6 @@ import os
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from harness.checks.folder_cache import FolderCache
 from harness.checks.runner import CheckRunner
 from harness.records.config import Service
 from harness.records.registry import build_registry
@@ -61,7 +60,7 @@ class Workbench:
             yield self
 
     def runner(self, config):
-        return CheckRunner(self.clones, config, FolderCache(self.clones.settings))
+        return CheckRunner(self.clones, config)
 
     def run(self, tool, script, *, services=(SITE,), read_only=True, **env):
         said = Capture()

@@ -1,7 +1,7 @@
 # What the tests of the board and of `deploy/` drive. Prometheus is unpacked and not installed,
 # since its package would start a service. Without micromamba, the tests of Compose are skipped.
 
-OPERATIONS_TOOLS := $(TOOLS)/prometheus/.installed $(TOOLS)/compose/.installed $(TOOLS)/services.tar browser
+OPERATIONS_TOOLS := $(TOOLS)/prometheus/.installed $(TOOLS)/compose/.installed browser
 
 .PHONY: browser
 browser:

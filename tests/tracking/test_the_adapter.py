@@ -72,7 +72,7 @@ def test_a_linear_that_hangs_is_given_up_on(linear):
     over = threading.Event()
     linear.before = lambda _: over.wait(30) and (503, {}, None)
     with pytest.raises(Outage, match="No answer"):
-        team(linear.environ, seconds=0.3)
+        team(linear.environ, seconds=3)  # on a busy machine, much of it goes before the request
     over.set()
 
 

@@ -3,6 +3,7 @@ import threading
 import pytest
 
 from tests.discovery import shed_in, stages
+from tests.in_process import in_process
 from tests.operations.board import serving
 from tests.tracking.double import KEY
 from tests.tracking.stories import TOGETHER
@@ -19,8 +20,14 @@ def shed(world, linear):
         yield made
 
 
-def test_moving_a_card_builds_that_story_and_not_its_sibling(shed, linear):
-    shed.past_iteration_zero("pipeline", **TOGETHER)
+@pytest.fixture
+def worker(shed):
+    with in_process(shed.world) as made:
+        yield made
+
+
+def test_moving_a_card_builds_that_story_and_not_its_sibling(shed, worker, linear):
+    shed.skip_iteration_zero(worker, "pipeline", **TOGETHER)
     assert stages(shed.discover()) == {"S0": "released", "S1": "startable", "S2": "startable"}
     linear.move("S1", "Todo")
     built = shed.discover()

@@ -3,45 +3,45 @@
 import io
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
+from harness.checks.reports.colours import strip_colours
 from harness.records.evidence import Outcome, TestResult
 
 _ENDINGS: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
-_MAX_LINE_BYTES = 1 << 20  # Go splits long output over many events
+_MAX_LINE = 1 << 20  # Go splits long output over many events
+
+_Ending = Outcome | None  # None: it started and has not ended
 
 
-def parse(document: bytes) -> Iterator[TestResult]:
-    outcomes: dict[tuple[str, str], Outcome | None] = {}  # None: it started and has not ended
+def parse(text: str) -> Iterator[TestResult]:
+    runs: dict[str, list[_Run]] = defaultdict(list)
     output: dict[tuple[str, str], list[str]] = defaultdict(list)
     compiler: dict[str, list[str]] = defaultdict(list)
     failed_builds: dict[str, str] = {}
-    for event in _events(document):
+    for event in _events(text):
         action, said = event["Action"], event.get("Output", "")
         if "Package" not in event:
             compiler[event.get("ImportPath", "")].append(said)
             continue
-        package, name = key = event["Package"], event.get("Test", "")
-        outcomes.setdefault((package, ""), None)
+        package, name = event["Package"], event.get("Test", "")
         if not said.startswith("=== "):
-            output[key].append(said)
+            output[package, name].append(said)
         if "FailedBuild" in event:
             failed_builds[package] = event["FailedBuild"]
-        # With `-count`, a test runs several times, and one failure is enough.
-        if outcomes.setdefault(key, None) != "failed" and action in (*_ENDINGS, "run"):
-            outcomes[key] = _ENDINGS.get(action)
-    if not outcomes:
+        earlier = runs[package]
+        if not earlier or action == "start" or (earlier[-1].ending and action != "output"):
+            earlier.append(_Run())
+        earlier[-1].read(action, name)
+    if not runs:
         raise ValueError("it holds no event of `go test -json`")
-    if any(not name and not outcome for (_, name), outcome in outcomes.items()):
-        raise ValueError("it was cut short")
-    # A test that starts and never ends has failed: its process died.
-    explained = {p for (p, name), o in outcomes.items() if name and o in ("failed", None)}
-    for (package, name), ending in outcomes.items():
-        outcome = ending or "failed"
-        if name or (outcome == "failed" and package not in explained):
+    for package, its_runs in runs.items():
+        for (name, _), endings in _collect_endings(its_runs).items():
+            outcome = _outcome(endings)
             cause = compiler[failed_builds[package]][:20] if package in failed_builds else []
             lines = [*(line[:1000] for line in cause), *output[package, name]]
-            lines += [] if ending else ["Its process ended before it did."]
+            lines += [] if all(endings) else ["Its process ended before it did."]
             yield TestResult(
                 suite=package,
                 name=name or "(package)",
@@ -51,18 +51,72 @@ def parse(document: bytes) -> Iterator[TestResult]:
             )
 
 
-def _events(document: bytes) -> Iterator[dict[str, str]]:
+@dataclass(slots=True)
+class _Run:
+    """One run of a package's test program."""
+
+    ending: _Ending = None
+    tests: dict[str, list[_Ending]] = field(default_factory=dict)  # for each time that it ran
+
+    def read(self, action: str, name: str) -> None:
+        if not name:
+            self.ending = _ENDINGS.get(action, self.ending)
+        elif action == "run":
+            self.tests.setdefault(name, []).append(None)
+        elif action in _ENDINGS:
+            endings = self.tests.setdefault(name, [None])
+            endings[-1] = "failed" if endings[-1] == "failed" else _ENDINGS[action]
+
+    def endings(self) -> Iterator[tuple[tuple[str, int], Sequence[_Ending]]]:
+        """Of each test, by its name and its place among namesakes. The package's name is empty."""
+        if not self.ending:
+            raise ValueError("it was cut short")
+        # `-count` repeats every test equally often. A name that comes up more often than the
+        # others belongs to two tests: one in the package, and one in its `_test` package.
+        counts = {n: len(e) for n, e in self.tests.items() if n.startswith("Test") and "/" not in n}
+        repeats = min(counts.values(), default=0)
+        is_explained = False
+        for name, endings in self.tests.items():
+            if name.startswith("Benchmark") and self.ending == "passed":
+                endings = [ending or "passed" for ending in endings]  # it has no event for that
+            is_explained = is_explained or _outcome(endings) == "failed"
+            namesakes = 2 if counts.get(name) == 2 * repeats else 1
+            for place in range(namesakes):
+                yield (name, place), endings[place::namesakes]
+        if self.ending == "failed" and not is_explained:
+            yield ("", 0), ["failed"]
+
+
+def _collect_endings(runs: Sequence[_Run]) -> dict[tuple[str, int], list[_Ending]]:
+    found: dict[tuple[str, int], list[_Ending]] = defaultdict(list)
+    for run in runs:
+        for test, endings in run.endings():
+            found[test] += endings
+    return found
+
+
+def _outcome(endings: Sequence[_Ending]) -> Outcome:
+    """Go repeats a test but never retries one, so one failure is enough, as it is for Go.
+
+    A test that starts and never ends has failed: its process died.
+    """
+    if "failed" in endings or None in endings:
+        return "failed"
+    return "passed" if endings[-1] == "passed" else "skipped"
+
+
+def _events(text: str) -> Iterator[dict[str, str]]:
     # Not `splitlines`, which also breaks at a lone CR, and the limit on lines counts no such one.
-    for line in io.BytesIO(document):
-        if len(line) > _MAX_LINE_BYTES:
-            raise ValueError(f"it has a line of more than {_MAX_LINE_BYTES >> 20} MiB")
+    for line in io.StringIO(strip_colours(text), newline="\n"):
+        if len(line) > _MAX_LINE:
+            raise ValueError(f"it has a line of more than {_MAX_LINE >> 20} MiB")
         try:
             event = json.loads(line)
         except (ValueError, RecursionError) as error:
-            if line.startswith(b"{") and not line.endswith(b"\n"):
+            if line.startswith("{") and not line.endswith("\n"):
                 raise ValueError("it was cut short") from error
             # Before Go 1.24, a package that does not build is reported outside the events.
-            words = line.decode(errors="replace").split()
+            words = line.split()
             if words[:1] == ["FAIL"] and words[-1:] == ["failed]"]:
                 yield {"Action": "fail", "Package": words[1], "Output": " ".join(words)}
             continue

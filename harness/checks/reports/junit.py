@@ -1,88 +1,183 @@
-"""JUnit XML, as pytest, xmlrunner, Vitest, Jest, Mocha and `node --test` each write it."""
+"""JUnit XML, as pytest, xmlrunner, Vitest, Jest, Mocha, `node --test` and others each write it."""
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
-from xml.etree.ElementTree import Element, ParseError
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
 
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import fromstring
-
-from harness.records.evidence import Outcome, TestResult
+from harness.checks.reports.junit_outcomes import (
+    check_counts,
+    find_failures,
+    is_from_pytest,
+    read_outcome,
+)
+from harness.checks.reports.junit_xml import parse_xml, read_attribute, read_count, read_message
+from harness.checks.reports.suites import is_script, qualify, stable_name
+from harness.records.evidence import TestResult
 from harness.workspaces.protocol import REPO
 
 _UNLOADABLE = ("Test suite failed to run", "unittest.loader._FailedTest")
 _HOOK = re.compile(r'(setUp|tearDown)(Class|Module) \(|"(before|after) (all|each)" hook')
 _SUBTEST = re.compile(r"(\w+) [(\[]")
-_COLOUR = re.compile(r"#x1B\[[0-9;]*m")  # as pytest spells an escape, which XML cannot hold
-_STATUSES: dict[str, Outcome] = {
-    **dict.fromkeys(("notrun", "disabled", "skipped"), "skipped"),
-    **dict.fromkeys(("fail", "failed", "error"), "failed"),
-}
+_MAX_HOLDERS = 8
 
 
-def parse(document: bytes) -> Iterator[TestResult]:
-    try:
-        root = fromstring(document)
-    except DefusedXmlException as error:
-        raise ValueError("it declares XML entities, which are not read") from error
-    except (ParseError, LookupError, ValueError) as error:
-        raise ValueError(f"it is not well-formed XML ({str(error)[:200]})") from error
-    if root.tag not in ("testsuites", "testsuite"):
-        raise ValueError("it is not JUnit XML")
-    pending = [(root, "")]
+class _Suite(NamedTuple):
+    element: Element
+    title: str
+    around: str  # the titles of all the suites down to this one, as a prefix for a name
+    holders: tuple[str, ...]  # the innermost of those titles, as far as they are stable
+
+
+def parse(text: str) -> Iterator[TestResult]:
+    root = parse_xml(text)
+    check_counts(root)
+    pending = [_enter(root, _Suite(root, "", "", ()))]
     while pending:
-        group, around = pending.pop()
-        title = group.get("name", "")[:400]
-        if group.tag == "testsuite":
-            around = f"{around}{title} > "[-400:]
-        yield from _tests_in(group, title, around)
-        pending += [(e, around) for e in reversed(group) if e.tag != "testcase" and len(e)]
+        suite = pending.pop()
+        yield from _tests_in(root, suite)
+        inner = (e for e in reversed(suite.element) if e.tag != "testcase" and len(e))
+        pending += [_enter(element, suite) for element in inner]
 
 
-def _tests_in(group: Element, title: str, around: str) -> Iterator[TestResult]:
+def _enter(element: Element, outer: _Suite) -> _Suite:
+    title = read_attribute(element, "name")[:400]
+    if element.tag != "testsuite":
+        return outer._replace(element=element, title=title)
+    file = element.get("file", "")
+    names = map(stable_name, [file, title] if file.startswith(f"{REPO}/") else [title])
+    holders = (*outer.holders, *names)[-_MAX_HOLDERS:]
+    return _Suite(element, title, f"{outer.around}{title} > "[-400:], holders)
+
+
+def _tests_in(root: Element, suite: _Suite) -> Iterator[TestResult]:
+    group = suite.element
     cases = group.findall("testcase")
-    # Node names no class. Only the nesting tells its tests apart.
-    from_node = group.tag == "testsuites" or "disabled" in group.attrib
-    names = sorted(case.get("name", "") for case in cases)
-    failed: set[str] = set()
+    tests = _read_entries(cases, suite)
+    # The suite titles of these runners tell nothing apart: they are the same throughout, or, as
+    # Jest's, those of whichever test comes first.
+    if is_from_pytest(root, group):
+        # It gives each test a name of its own, and writes a failed try as an empty entry. Two
+        # entries with results are a test and its teardown, or runs on two workers.
+        yield from (_first_failure_or_last(tries) for tries in _group_by_id(tests))
+    elif _is_from_javascript(root, suite, cases):
+        # These retry within one entry, so namesakes are different tests.
+        files = [name for name in suite.holders if is_script(name) and "/" in name]
+        yield from (_qualify(test, files) for test in tests)
+    else:
+        for test in _resolve_repeats(tests, group):
+            yield _qualify(test, suite.holders) if test.suite else _nest(test, suite.holders)
+    if failures := find_failures(group):
+        name, said = stable_name(suite.title), _said(failures)
+        yield TestResult(
+            suite=name, name="(suite)", outcome="failed", message=said, load_error=True
+        )
+
+
+def _is_from_javascript(root: Element, suite: _Suite, cases: Sequence[Element]) -> bool:
+    return (
+        root.get("name") == "jest tests"
+        or suite.title == "Mocha Tests"
+        or any(_is_from_node(suite, case) or _names_a_script(case) for case in cases)
+    )
+
+
+def _names_a_script(case: Element) -> bool:
+    return any(is_script(case.get(key, "")) for key in ("classname", "file"))
+
+
+def _is_from_node(suite: _Suite, case: Element) -> bool:
+    """Node names no class. Only the nesting tells its tests apart."""
+    group = suite.element
+    return case.get("classname") == "test" and (
+        group.tag == "testsuites" or "disabled" in group.attrib
+    )
+
+
+def _qualify(test: TestResult, holders: Sequence[str]) -> TestResult:
+    """What stands for a file or a hook is named for that already."""
+    return test if test.load_error else qualify(test, holders)
+
+
+def _nest(test: TestResult, holders: Sequence[str]) -> TestResult:
+    """With no class, the suites are a part of the name: "works" alone says nothing of a test."""
+    around = "".join(f"{name} > " for name in holders if name)[-400:]
+    return test if test.load_error else test.but(name=around + test.name)
+
+
+def _resolve_repeats(tests: Sequence[TestResult], group: Element) -> Iterator[TestResult]:
+    """From an unknown runner, entries of one name may be tries of one test, or several tests."""
+    repeats = _group_by_id(tests)
+    failing = sum(tries[-1].outcome == "failed" for tries in repeats)
+    counted = read_count(group, "tests"), read_count(group, "failures"), read_count(group, "errors")
+    if counted in ((len(repeats), failing, 0), (len(repeats), failing, None)):
+        return (tries[-1] for tries in repeats)  # the suite itself counts only the last tries
+    # All are kept, so that none can hide another. The last comes first and so gets the plain
+    # name, since that is the one that counts if they are tries.
+    return (test for tries in repeats for test in reversed(tries))
+
+
+def _group_by_id(tests: Sequence[TestResult]) -> list[list[TestResult]]:
+    by_id: dict[str, list[TestResult]] = defaultdict(list)
+    for test in tests:
+        by_id[test.id].append(test)
+    return list(by_id.values())
+
+
+def _first_failure_or_last(tries: Sequence[TestResult]) -> TestResult:
+    failed = [test for test in tries if test.outcome == "failed"]
+    return failed[0].but(failed_parts=sum(t.failed_parts for t in failed)) if failed else tries[-1]
+
+
+def _read_entries(cases: Sequence[Element], suite: _Suite) -> list[TestResult]:
+    names = sorted(read_attribute(case, "name") for case in cases)
+    tests: list[TestResult] = []
+    failed: dict[str, int] = {}  # each one's place in `tests`
     for case in cases:
-        test = _test(case, around if from_node else None)
+        test = _test(case, suite)
         if test.outcome == "failed":
             if test.id in failed and _is_part_of_a_test(case):
+                whole = tests[failed[test.id]]
+                tests[failed[test.id]] = whole.but(failed_parts=whole.failed_parts + 1)
                 continue
-            failed.add(test.id)
+            failed[test.id] = len(tests)
             # Vitest reports a file that does not load, or a group whose hook fails, as a test.
-            if test.suite == title and (test.name == title or _is_a_group(test.name, names)):
+            if test.suite == suite.title and (
+                test.name == suite.title or _is_a_group(test.name, names)
+            ):
                 test = test.but(load_error=True)
-        yield test
-    if failures := _failures(group):
-        said = _said(failures)
-        yield TestResult(
-            suite=title, name="(suite)", outcome="failed", message=said, load_error=True
-        )
+        tests.append(test)
+    return tests
 
 
-def _test(case: Element, around: str | None) -> TestResult:
-    suite, file = case.get("classname", "").strip(), case.get("file", "")
-    name = own = case.get("name", "").strip().removeprefix(f"{REPO}/")
-    if not name:  # as pytest leaves the test during which it was stopped
+def _test(case: Element, holder: _Suite) -> TestResult:
+    suite, file = read_attribute(case, "classname"), case.get("file", "")
+    if "name" not in case.attrib:  # as pytest leaves the test during which it was stopped
         said = "The report names no test here, so the run was probably interrupted."
         return TestResult(
-            suite=suite, name="(unnamed)", outcome="failed", message=said, load_error=True
+            suite=suite,
+            name="(unnamed)",
+            outcome="failed",
+            message=said,
+            load_error=True,
+            ends_the_run=True,
         )
-    failures, outcome = _failures(case), _outcome(case)
+    name = read_attribute(case, "name").removeprefix(f"{REPO}/") or "(untitled)"
+    failures, outcome = find_failures(case), read_outcome(case)
     said, why = _said(failures), failures[0].get("message") if failures else ""
     stands_in = (
         suite in _UNLOADABLE
         or why == "collection failure"
         or (why == "test failed" and "exitCode:" in said)
-        or bool(_HOOK.match(own))
+        or bool(_HOOK.match(name))
+        or (case.get("name") == "" and "." in suite and not _names_a_script(case))  # `@BeforeAll`
     )
     if subtest := _subtest(case):
         name = subtest[1]
-    elif around is not None and suite == "test":
-        suite, name = "", around + name
+    elif _is_from_node(holder, case):
+        suite, name = "", holder.around + name
     # Mocha and newer Nodes name the file apart from the class. Without it, namesakes would collide.
     if file.startswith(f"{REPO}/"):
         file = file.removeprefix(f"{REPO}/")
@@ -94,25 +189,14 @@ def _test(case: Element, around: str | None) -> TestResult:
         message=said if outcome == "failed" else "",
         file="" if file.startswith("/") else file,
         load_error=outcome == "failed" and stands_in,
+        # Mocha drops the rest of the group, whose tests could have run.
+        ends_the_run=outcome == "failed" and '"after each" hook' in name,
+        failed_parts=len(case.findall("failure")) or 1,
     )
 
 
-def _outcome(case: Element) -> Outcome:
-    skipped = case.find("skipped")
-    if skipped is not None and skipped.get("type") == "todo":
-        return "skipped"  # Node runs such a test, and does not mind if it fails
-    if _failures(case):
-        return "failed"
-    return _STATUSES.get(case.get("status", ""), "passed" if skipped is None else "skipped")
-
-
-def _failures(element: Element) -> list[Element]:
-    return [child for child in element if child.tag in ("failure", "error")]
-
-
 def _said(failures: list[Element]) -> str:
-    texts = ((each.text or "").strip() or each.get("message", "") for each in failures)
-    return _COLOUR.sub("", "\n".join(texts))
+    return "\n".join(map(read_message, failures))
 
 
 def _subtest(case: Element) -> re.Match[str] | None:
@@ -123,7 +207,7 @@ def _subtest(case: Element) -> re.Match[str] | None:
 
 def _is_part_of_a_test(case: Element) -> bool:
     """Such as pytest's second entry for a test that fails, and then fails to tear down."""
-    why = (failure.get("message", "") for failure in _failures(case))
+    why = (failure.get("message", "") for failure in find_failures(case))
     return bool(_subtest(case)) or any(text.startswith("failed on teardown") for text in why)
 
 

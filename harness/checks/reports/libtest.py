@@ -1,32 +1,36 @@
 """What `cargo test` prints, with its standard error mixed in: that names each test binary."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from harness.checks.reports.colours import strip_colours
 from harness.records.evidence import Outcome, TestResult
 from harness.text import printable
 
 _BINARY = re.compile(r" +(?:Running (?:unittests )?(\S+) \(.*/([^/]+)-\w+\)|Doc-tests (\S+))")
+_VERBOSE_BINARY = re.compile(r" +Running `\S*/deps/([^/\s]+)-[0-9a-f]+(?: .*)?`")
 _START = re.compile(r"running (\d{1,9}) tests?")
 _TEST = re.compile(r"test (.+?) \.\.\. (.*)")
-_RESULT = re.compile(r"(ok|FAILED|ignored)(,.*)?")
+_RESULT = re.compile(r"(ok|FAILED|ignored)(,.*| \(time limit exceeded\))?( <[\d.]+s>)?")
+_COUNT = re.compile(r"\b(\d{1,9}) (passed|failed|ignored)\b")
 _DETAILS = re.compile(r"---- (.+) stdout ----")
 _TITLE = re.compile(r"(.*?)(?: \(line (\d{1,9})\))?(?: - should panic| - compile(?: fail)?)?")
 _CRASH = ("error: test failed", "error: doctest failed")
 _OUTCOMES: dict[str, Outcome] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
+_COUNTED: dict[str, Outcome] = {"passed": "passed", "failed": "failed", "ignored": "skipped"}
 _MAX_LINE = 2000
 
 _Title = tuple[str, int]  # a name and, for a documentation test, its line
 
 
-def parse(document: bytes) -> Iterator[TestResult]:
+def parse(text: str) -> Iterator[TestResult]:
     suite, file = "", ""
     runs: list[_Run] = []
-    for line in (whole[:_MAX_LINE] for whole in _lines(document)):
-        if binary := _BINARY.fullmatch(line):
-            file = binary[1] or ""
-            suite = f"{binary[2]} {file}" if file else f"{binary[3]} doc"
+    for line in (whole[:_MAX_LINE] for whole in _lines(text)):
+        if binary := _binary(line):
+            suite, file = binary
             if runs:
                 runs[-1].is_open = False
         elif runs and runs[-1].is_open:
@@ -41,8 +45,16 @@ def parse(document: bytes) -> Iterator[TestResult]:
         yield from run.tests()
 
 
-def _lines(document: bytes) -> list[str]:
-    return printable(document.decode(errors="replace")).split("\n")
+def _lines(text: str) -> list[str]:
+    return printable(strip_colours(text)).split("\n")
+
+
+def _binary(line: str) -> tuple[str, str] | None:
+    """The suite and the source file of the test binary that Cargo says it runs next."""
+    if found := _BINARY.fullmatch(line):
+        return (f"{found[2]} {found[1]}", found[1]) if found[1] else (f"{found[3]} doc", "")
+    found = _VERBOSE_BINARY.fullmatch(line)
+    return (found[1], "") if found else None
 
 
 @dataclass(slots=True)
@@ -53,7 +65,7 @@ class _Run:
     file: str
     announced: int
     is_open: bool = True
-    finished: bool = False
+    summary: str = ""
     results: list[tuple[_Title, Outcome]] = field(default_factory=list)
     details: dict[_Title, list[str]] = field(default_factory=dict)
     _detail: list[str] | None = None  # once the results are over, and tests' own output follows
@@ -62,7 +74,7 @@ class _Run:
 
     def read(self, line: str) -> None:
         if line.startswith("test result: FAILED" if self._failed else "test result: "):
-            self.is_open, self.finished = False, True
+            self.is_open, self.summary = False, line
         elif self._detail is None and line.startswith(_CRASH):
             self.is_open = False
         elif line in ("failures:", "successes:") and len(self.results) >= self.announced:
@@ -77,7 +89,7 @@ class _Run:
     def _read_result(self, line: str) -> None:
         """What a test's child process prints can come between its name and its result."""
         if test := _TEST.fullmatch(line):
-            self._running, line = _title(test[1]), test[2]
+            self._running, line = _title(test[1].rstrip()), test[2]
         if self._running and (result := _RESULT.fullmatch(line)):
             self.results.append((self._running, _OUTCOMES[result[1]]))
             self._running, self._failed = None, self._failed or result[1] == "FAILED"
@@ -89,16 +101,27 @@ class _Run:
             yield TestResult(
                 suite=self.suite, name=title[0], outcome=outcome, message=said, file=self.file
             )
-        if self.announced != len(self.results) or not self.finished:
+        if self.announced != len(self.results) or not self.summary:
             said = f"Tests announced: {self.announced}. Reported: {len(self.results)}."
             yield TestResult(
                 suite=self.suite,
                 name="(binary)",
+                ends_the_run=True,
                 outcome="failed",
-                message=said if self.finished else f"It ended before its summary. {said}",
+                message=said if self.summary else f"It ended before its summary. {said}",
                 file=self.file,
                 load_error=True,
             )
+        else:
+            self._check_summary()
+
+    def _check_summary(self) -> None:
+        """A line that a test printed can pass for its result. The summary then disagrees."""
+        listed = Counter(outcome for _, outcome in self.results)
+        counted = {word: int(number) for number, word in _COUNT.findall(self.summary)}
+        miscounts = any(number != listed[_COUNTED[word]] for word, number in counted.items())
+        if miscounts or self.summary.startswith("test result: ok") == self._failed:
+            raise ValueError(f"its results disagree with their summary ({self.summary[:200]})")
 
 
 def _title(text: str) -> _Title:

@@ -4,7 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+import webencodings
+
 from harness.checks.reports import go_json, junit, libtest, tap
+from harness.checks.reports.suites import names_in_path, qualify
 from harness.records.evidence import TestResult
 from harness.text import one_line, printable
 
@@ -15,7 +18,7 @@ _RUNNERS_FRAME = re.compile(r"\s+(?=\S).*(node_modules/|\bnode:[\w/]+:\d|\(<anon
 _MESSAGES = 200  # failures that keep their text
 _ENDS = 100_000  # of a message, how much is looked at from either end
 
-_PARSERS: Mapping[str, Callable[[bytes], Iterator[TestResult]]] = {
+_PARSERS: Mapping[str, Callable[[str], Iterator[TestResult]]] = {
     "junit": junit.parse,
     "tap": tap.parse,
     "go-json": go_json.parse,
@@ -23,19 +26,26 @@ _PARSERS: Mapping[str, Callable[[bytes], Iterator[TestResult]]] = {
 }
 
 
-def parse_report(report: str, documents: Sequence[bytes]) -> tuple[TestResult, ...]:
-    """Raises ValueError, with the reason, if the report is missing, cut short or malformed."""
+def parse_report(
+    report: str, documents: Sequence[bytes], paths: Sequence[str] = ()
+) -> tuple[TestResult, ...]:
+    """`paths` are those of the documents within the report folder, if they were written there.
+
+    Raises ValueError, with the reason, if the report is missing, cut short, malformed or
+    contradicts itself.
+    """
     if not documents:
         raise ValueError("none was written")
-    if not all(document.strip() for document in documents):
+    texts = [webencodings.decode(document, "utf-8")[0] for document in documents]
+    if not all(text.strip() for text in texts):
         raise ValueError("it is empty")
-    separator = b"<" if report == "junit" else b"\n"
-    if sum(document.count(separator) for document in documents) > _MAX_PARTS:
+    separator = "<" if report == "junit" else "\n"
+    if sum(text.count(separator) for text in texts) > _MAX_PARTS:
         raise ValueError(f"it has more than the limit of {_MAX_PARTS:,} lines or tags")
     tests: dict[str, TestResult] = {}
     repeats: Counter[str] = Counter()
     failures = 0
-    for test in (_tidy(test) for document in documents for test in _PARSERS[report](document)):
+    for test in map(_tidy, _read_all(report, texts, paths)):
         if len(tests) == MAX_TESTS:
             raise ValueError(f"it has more than the limit of {MAX_TESTS:,} tests")
         first = test
@@ -50,6 +60,13 @@ def parse_report(report: str, documents: Sequence[bytes]) -> tuple[TestResult, .
             test = test.but(message=_gist(test.message) if failures <= _MESSAGES else "")
         tests[test.id] = test
     return tuple(tests.values())
+
+
+def _read_all(report: str, texts: Sequence[str], paths: Sequence[str]) -> Iterator[TestResult]:
+    for text, path in zip(texts, paths or [""] * len(texts), strict=True):
+        holders = names_in_path(path)
+        for test in _PARSERS[report](text):
+            yield qualify(test, holders)
 
 
 def _tidy(test: TestResult) -> TestResult:

@@ -1,94 +1,58 @@
-"""The Test Anything Protocol, with the nested subtests that `node --test` prints."""
+"""The Test Anything Protocol: what each test point says of its test."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from harness.checks.reports.tap_stream import Point, parse_points
 from harness.records.evidence import Outcome, TestResult
 from harness.workspaces.protocol import REPO
 
-_POINT = re.compile(r"( *)(ok|not ok)(?: +\d+\b)?(?: +-)?(?:\s+(.*))?")
-_DIRECTIVE = re.compile(r"(?:^|\s)#\s*(?:skip|todo)", re.I)
-_PLAN = re.compile(r"1\.\.(\d{1,9})(\s*#.*)?")
+_DIRECTIVE = re.compile(r"(?:^|\s)#\s*(skip|todo\b)", re.I)
+_TIME = re.compile(r"(?:^|\s)#\s*time=[\d.]+m?s\b")
 _NOISE = ("duration_ms: ", "type: ")
 
 
-@dataclass(slots=True)
-class _Point:
-    depth: int
-    ok: bool
-    text: str
-    notes: list[str]  # the YAML block after it
-    comments: list[str]  # before it: what a file printed as it failed to load
-    around: str = ""
+def parse(text: str) -> Iterator[TestResult]:
+    tests = []
+    pending = [(point, "", False) for point in parse_points(text)]
+    while pending:  # from the end, and without recursion, since nesting has no limit
+        point, around, is_excused = pending.pop()
+        name = around + _name(point)
+        outcome = "skipped" if is_excused else _outcome(point)
+        tests.append(_test(point, name, outcome))
+        inside = f"{name} > "[-400:]
+        pending += [(subtest, inside, outcome == "skipped") for subtest in point.subtests]
+    return filter(None, reversed(tests))
 
 
-def parse(document: bytes) -> Iterator[TestResult]:
-    points = _points(document.decode("utf-8-sig", errors="replace"))
-    # A parent's line follows its children's, so the names are handed down from the end.
-    parents = [""]
-    for point in reversed(points):
-        if point.depth >= len(parents):
-            raise ValueError("it has a subtest that belongs to no test")
-        point.around = parents[point.depth]
-        parents[point.depth + 1 :] = [f"{point.around}{_name(point)} > "[-400:]]
-    yield from filter(None, map(_test, points))
-
-
-def _points(text: str) -> list[_Point]:
-    points: list[_Point] = []
-    plans: list[int] = []
-    comments: list[str] = []
-    closing, after_a_point = "", False
-    # Not `splitlines`, which also breaks at characters that a test's name may hold.
-    for line in map(str.rstrip, text.split("\n")):
-        found = None
-        if closing:  # nothing inside a YAML block is a result
-            if line == closing:
-                closing = ""
-            else:
-                points[-1].notes.append(line[len(closing) - 3 :])
-        elif after_a_point and line != "---" and line.lstrip() == "---":
-            closing = line.replace("---", "...")
-        elif line.lstrip().startswith("Bail out!"):
-            raise ValueError(f"the runner gave up ({line.lstrip()[:200]})")
-        elif plan := _PLAN.fullmatch(line):
-            plans.append(int(plan[1]))
-        elif found := _POINT.fullmatch(line):
-            points.append(
-                _Point(len(found[1]) // 4, found[2] == "ok", found[3] or "", [], comments)
-            )
-            comments = []
-        elif line.startswith("# ") and not line.startswith("# Subtest: "):
-            comments.append(line[2:])
-        after_a_point = found is not None
-    if closing:
-        raise ValueError("it was cut short")
-    if not plans:
-        raise ValueError("it has no plan line (`1..N`), so it is not TAP or was cut short")
-    if sum(plans) != (reported := sum(point.depth == 0 for point in points)):
-        raise ValueError(f"it plans {sum(plans)} tests and reports {reported}")
-    return points
-
-
-def _name(point: _Point) -> str:
-    name = _DIRECTIVE.split(point.text, maxsplit=1)[0].strip()
+def _name(point: Point) -> str:
+    name = _TIME.sub("", _DIRECTIVE.split(point.text, maxsplit=1)[0]).strip()
     return re.sub(r"\\([#\\])", r"\1", name).removeprefix(f"{REPO}/") or "(unnamed)"
 
 
-def _test(point: _Point) -> TestResult | None:
-    outcome: Outcome = "passed" if point.ok else "failed"
-    if _DIRECTIVE.search(point.text):
-        outcome = "skipped"
-    failed, is_suite = outcome == "failed", "type: 'suite'" in point.notes
+def _outcome(point: Point) -> Outcome:
+    directive = _DIRECTIVE.search(point.text)
+    # As for `prove`, only TODO excuses a failure.
+    if directive and (point.ok or directive[1].lower() == "todo"):
+        return "skipped"
+    if not point.ok:
+        return "failed"
+    return "skipped" if point.skips_all else "passed"
+
+
+def _test(point: Point, name: str, outcome: Outcome) -> TestResult | None:
+    is_suite = "type: 'suite'" in point.notes
     # A suite only repeats its tests' outcomes, unless it failed by itself.
-    if is_suite and (not failed or "failureType: 'subtestsFailed'" in point.notes):
+    if is_suite and (outcome != "failed" or "failureType: 'subtestsFailed'" in point.notes):
         return None
+    if outcome == "passed" and "failed" in map(_outcome, point.subtests):
+        return TestResult(suite="", name=name, outcome="failed", message="A subtest failed.")
+    failed = outcome == "failed"
     crashed = any(note.startswith("exitCode: ") for note in point.notes)
     said = point.comments if crashed and point.comments else point.notes
     return TestResult(
         suite="",
-        name=point.around + _name(point),
+        name=name,
         outcome=outcome,
         message="\n".join(line for line in said if not line.startswith(_NOISE)) if failed else "",
         load_error=failed and (crashed or is_suite),

@@ -231,8 +231,9 @@ def _javascript(path: str, root: Node) -> Iterator[Definition]:
             title = re.sub(r"\\(['\"`\\])", r"\1", text_of(given[0])[1:-1])
             callee = text_of(node.child_by_field_name("function"))
             bodies = [body for part in given if (body := part.child_by_field_name("body"))]
-            if bodies and _JAVASCRIPT_TEST.fullmatch(callee):
-                yield Definition(path, "javascript", title, scope, [node], bodies[0])
+            # jest-junit reports a `todo` as passing, so only its source shows that it is empty.
+            if (bodies or callee.endswith(".todo")) and _JAVASCRIPT_TEST.fullmatch(callee):
+                yield Definition(path, "javascript", title, scope, [node], next(iter(bodies), None))
             scope = (*scope, title) if bodies else scope
         pending += [(child, scope) for child in reversed(node.named_children) if child.child_count]
 

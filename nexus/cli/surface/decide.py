@@ -46,7 +46,9 @@ def answer(ticket: Id, text: Annotated[str, typer.Argument()], json: Json = Fals
 @app.command(rich_help_panel=_PANEL)
 def retry(
     ticket: Id,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Ignore cached results.")] = False,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Check rejected work again, with nothing cached.")
+    ] = False,
     json: Json = False,
 ) -> int:
     """Let a blocked ticket go on, with new attempts and rounds."""

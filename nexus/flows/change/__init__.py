@@ -57,12 +57,15 @@ CHANGE = Flow(
         Row(["review_ready", "approved"], Decided, judging.person_decided),
         Row(_LIVE, happened.ApprovedInAdvance, judging.approved_in_advance),
         Row([BLOCKED], Retried, judging.tried_again),
-        # One ticket's merge step speaks for its whole batch, so these three name no step.
+        # One ticket's merge step speaks for its whole batch, so these four name no step.
+        Row(["merging"], happened.FailuresExcused, landing.failures_excused),
         Row(["merging"], happened.Landing, landing.landing),
         Row(["merging"], happened.Merged, landing.merged),
         Row(["merging"], happened.Returned, landing.returned),
         Row(["merging"], happened.RulesChanged, landing.rules_changed, [MERGE.name]),
+        Row(["merging"], happened.CiNeedsDecision, landing.ci_needs_decision, [MERGE.name]),
         Row(["merging"], happened.BaseMergedIn, landing.base_merged_in, [MERGE.name]),
+        Row(["merging"], happened.Withheld, judging.withheld, [MERGE.name]),
         Row(["merging"], happened.Held, landing.held, [MERGE.name]),
         Row(["merging", BLOCKED], happened.Woken, landing.woken),
         Row(["merging"], Blocked, landing.merge_blocked, [MERGE.name]),

@@ -21,7 +21,13 @@ def contract_proposed(
     ticket: Ticket, event: happened.ContractProposed, registry: Registry
 ) -> Ticket:
     amends = ticket.state != "planning"
-    ticket = noting(ticket, contract=event.contract, red=None)
+    ticket = noting(
+        ticket,
+        contract=event.contract,
+        red=None,
+        earlier_red=Change.of(ticket).red_proofs,
+        frozen_edits=event.frozen_edits,
+    )
     ticket = ticket.but(feedback=(), claims=event.files)
     gate = Gate(name="planning", subject=event.contract)
     if amends:

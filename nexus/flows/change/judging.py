@@ -15,6 +15,7 @@ from nexus.flows.change.moves import (
     ask_for_judgement,
     hearing,
     noting,
+    out_of_the_queue,
     refused,
     reopened,
     require,
@@ -32,7 +33,9 @@ BY_POLICY = "merge.approval"
 def verified(ticket: Ticket, event: happened.Verified, registry: Registry) -> Ticket:
     judgement = event.judgement
     require(judgement.subject == subject_of(ticket), "That evidence is about other work.")
-    ticket = noting(ticket, evidence=judgement, review=None, approval="", lines=event.lines)
+    ticket = noting(
+        ticket, evidence=judgement, review=None, approval="", doubted_ci=(), lines=event.lines
+    )
     if judgement.verdict == "reject":
         ticket = _judged(ticket, "reject")
         standing = Standing(level=1, defects=judgement.defects)
@@ -88,20 +91,30 @@ def onwards(ticket: Ticket, registry: Registry) -> Ticket:
 
 
 def withheld(ticket: Ticket, event: happened.Withheld, _: Registry) -> Ticket:
-    why = (
-        f"It changes {listing(event.paths)}. A pushed branch runs its own CI with the "
-        "repository's secrets, so it is not pushed until you approve. Merging is decided later."
-    )
-    gate = Gate(name="push", subject=subject_of(ticket))
-    return block(noting(ticket, withheld=event.patch), why, "review_ready", None, gate)
+    subject, places = subject_of(ticket), listing(event.paths)
+    if event.secrets:
+        subject += f":{event.patch}"  # so that this approval answers no later question
+        why = f"There may be a secret in {places}. A push would publish it"
+    else:
+        why = f"It changes {places}. A pushed branch runs its own CI with the repository's secrets"
+    why += ", so it is not pushed until you approve. Merging is decided later."
+    ticket = noting(out_of_the_queue(ticket), withheld=event.patch, withheld_secrets=event.secrets)
+    return block(ticket, why, "review_ready", None, Gate(name="push", subject=subject))
+
+
+def _allow_the_push(ticket: Ticket) -> Ticket:
+    """Of only what the person was shown: the secrets, or else the workflows."""
+    change = Change.of(ticket)
+    if change.withheld_secrets:
+        return noting(ticket, allowed_secrets=(*change.allowed_secrets, *change.withheld_secrets))
+    return noting(ticket, may_push=ticket.commits.head)
 
 
 def person_decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
     decision = event.decision
     require(decision.person, f"Only a person decides the {decision.gate} gate.")
     if decision.outcome == "approve" and decision.gate == "push":
-        agreed = noting(ticket, may_push=ticket.commits.head)
-        return proceed(agreed, "review_ready", PUBLISH.work)
+        return proceed(_allow_the_push(ticket), "review_ready", PUBLISH.work)
     if decision.outcome == "approve":
         return to_the_queue(ticket, decision.actor)
     findings = (decision.notes or f"{decision.actor} rejected this change.",)
@@ -127,6 +140,9 @@ def approved_in_advance(ticket: Ticket, event: happened.ApprovedInAdvance, _: Re
 def tried_again(ticket: Ticket, event: Retried, _: Registry) -> Ticket:
     """`--fresh` doubts the results, so work that they rejected is checked again as it stands."""
     evidence = Change.of(ticket).evidence
+    could_not_run = evidence and "no-report" in evidence.codes.get("needs_human", {})
+    if could_not_run and ticket.gate and ticket.gate.name == "review":
+        return proceed(ticket.but(epoch=ticket.epoch + event.fresh), "review_ready", VERIFY.work)
     ticket = retried(ticket, event)
     doubted = evidence and evidence.verdict == "reject" and evidence.subject == subject_of(ticket)
     if event.fresh and doubted and ticket.work and ticket.work.step == REVISE.name:

@@ -6,7 +6,8 @@ from harness.records import change as happened
 from harness.records.change import Change, subject_of
 from harness.records.events import Blocked, Cancelled, PutOnHold
 from harness.records.registry import Registry
-from harness.records.ticket import Ticket
+from harness.records.ticket import Gate, Ticket
+from harness.text import listing
 from nexus.flows.change.moves import (
     is_cleared,
     noting,
@@ -18,6 +19,7 @@ from nexus.flows.change.moves import (
 from sentinel.steps import VERIFY
 
 _MOST_UPDATES = 20
+_MOST_LISTED = 20
 _PROTECTION_MINUTES = 1  # for a check to start; after that it is a person who is awaited
 
 
@@ -31,11 +33,27 @@ def landing(ticket: Ticket, event: happened.Landing, _: Registry) -> Ticket:
     return noting(ticket, landing=event.commit)
 
 
+def failures_excused(ticket: Ticket, event: happened.FailuresExcused, _: Registry) -> Ticket:
+    return noting(ticket, excused=event.names)
+
+
+def ci_needs_decision(ticket: Ticket, event: happened.CiNeedsDecision, _: Registry) -> Ticket:
+    why = f"{event.reason} Approve to merge it all the same."
+    asked = (*Change.of(ticket).doubted_ci, *event.checks)
+    ticket = noting(out_of_the_queue(ticket), doubted_ci=asked)
+    return block(ticket, why, "review_ready", None, Gate(name="review", subject=subject_of(ticket)))
+
+
 def merged(ticket: Ticket, event: happened.Merged, _: Registry) -> Ticket:
-    by = Change.of(ticket).merged_by
-    require(is_cleared(ticket) or bool(by), "It is not cleared.")
-    why = f"Merged into {ticket.base} as {event.commit[:10]}{f' by {by}' * bool(by)}. {event.doubt}"
-    return finish(noting(ticket, landing=event.commit, held=""), "merged", why.strip())
+    change = Change.of(ticket)
+    require(is_cleared(ticket) or bool(change.merged_by), "It is not cleared.")
+    by = f" by {change.merged_by}" if change.merged_by else ""
+    sentences = [f"Merged into {ticket.base} as {event.commit[:10]}{by}.", event.doubt]
+    if change.excused:
+        names = listing(change.excused, _MOST_LISTED)
+        sentences.append(f"Excused, as failing on {ticket.base} too: {names}.")
+    why = " ".join(filter(None, sentences))
+    return finish(noting(ticket, landing=event.commit, held=""), "merged", why)
 
 
 def held(ticket: Ticket, event: happened.Held, registry: Registry) -> Ticket:

@@ -72,7 +72,7 @@ def queued(ticket: Ticket) -> Ticket:
 
 
 def out_of_the_queue(ticket: Ticket) -> Ticket:
-    return noting(ticket, approval="", landing="", held="", enqueued="")
+    return noting(ticket, approval="", landing="", held="", enqueued="", excused=())
 
 
 def send_back(

@@ -23,13 +23,13 @@ def person_pushed(ticket: Ticket, event: happened.PersonPushed, _: Registry) -> 
     as_seen = (change.pushed, ticket.commits.head) == (event.over, event.onto)
     require(as_seen and not change.is_ours(theirs), "The branch has moved on since.")
     _require_unmerged(ticket)
-    red = change.red
-    if red and event.thaws:
-        frozen = {test: content for test, content in red.frozen.items() if test not in event.thaws}
-        red = happened.RedProof(commit=theirs, failing=(), frozen=frozen)
+    if event.thaws:
+        red = change.red and change.red.without(event.thaws, theirs)
+        earlier = tuple(proof.without(event.thaws, theirs) for proof in change.earlier_red)
+        ticket = noting(ticket, red=red, earlier_red=earlier)
     offered = () if event.commits.head == theirs else (event.commits.head,)
     ticket = noting(
-        out_of_the_queue(ticket), pr=event.pr, theirs=theirs, offered=offered, red=red, withheld=""
+        out_of_the_queue(ticket), pr=event.pr, theirs=theirs, offered=offered, withheld=""
     ).but(commits=event.commits)
     if ticket.work and ticket.work.step in (PLAN.name, REVIEW_PLAN.name, BUILD.name, REVISE.name):
         return issue(ticket, ticket.work)  # again, from their commit
@@ -59,6 +59,8 @@ def ci_failed(ticket: Ticket, event: happened.CiFailed, registry: Registry) -> T
         "It is blocked.",
     )
     standing = Standing(level=3, defects=len(event.feedback))
+    ticket = noting(ticket, failed_ci=tuple(sorted({*Change.of(ticket).failed_ci, *event.checks})))
+    ticket = ticket.but(commits=ticket.commits.but(merge_in=event.tip))
     return send_back(ticket, event.feedback, registry, standing)
 
 

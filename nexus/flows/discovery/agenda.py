@@ -10,6 +10,7 @@ from harness.records.change import ApprovedInAdvance, Change
 from harness.records.events import Event, Retried
 from harness.records.ticket import PLATFORM, Ticket
 from harness.steps.attempt import Attempt
+from harness.steps.leaks import require_no_leak
 from harness.steps.step import PlatformStep
 from harness.text import one_line
 from nexus.flows.discovery import edits, filing
@@ -55,8 +56,10 @@ _BEFORE_DELIVERY = list(GATES)[: list(GATES).index(ITERATION)]
 def _take_stock(attempt: Attempt) -> Event:
     shelf, host = shelf_of(attempt), attempt.host
     if not shelf.project.artifacts["rules"].file and host.is_empty():
+        commit = filing.commit_of(attempt, shelf, ["rules"], "")
+        require_no_leak(attempt, commit, "")
         attempt.require_lease()
-        if not host.land(attempt.ticket.base, "", filing.commit_of(attempt, shelf, ["rules"], "")):
+        if not host.land(attempt.ticket.base, "", commit):
             raise Fault(f"{attempt.ticket.base} was begun while the platform was beginning it.")
     # Before the tip is fetched, so that the files of whatever has merged are in it.
     children = children_of(attempt.store, attempt.ticket)

@@ -13,6 +13,7 @@ from harness.records.evidence import Observation
 from harness.records.ticket import PLATFORM, Ticket
 from harness.steps.attempt import Attempt
 from harness.steps.dossier import Dossier
+from harness.steps.leaks import require_no_leak
 from harness.steps.step import PlatformStep
 from harness.text import clip, listing
 from nexus.engine.intake import Task
@@ -27,7 +28,7 @@ from nexus.flows.goal.facts import (
     Founded,
     Goal,
 )
-from nexus.flows.goal.looking import as_checks
+from nexus.flows.goal.looking import as_checks, require_its_start, with_its_product
 from sentinel.review import Review
 from sentinel.steps import VERIFY
 
@@ -62,7 +63,8 @@ def _commit(
 ) -> None:
     approver = Goal.of(attempt.ticket).approver
     commit = attempt.commit_approved(files, parent, subject, approver) if files else parent
-    attempt.record(Committing(commit=commit, branch=branch))
+    require_no_leak(attempt, commit, parent)
+    attempt.record(Committing(commit=commit, branch=branch, start="" if over else parent))
     if not attempt.host.land(branch, over, commit):
         raise Fault(f"{branch} moved while the platform was committing to it.")
 
@@ -85,6 +87,7 @@ def _wrap_up(attempt: Attempt) -> Concluded:
     if goal.branch == ticket.base:
         words = f"It is on {ticket.base}. See {DELIVERY_FILE}."
         return Concluded(words=f"{words}\n{again}" if goal.shortfall else words)
+    require_its_start(attempt)
     head = Goal.of(attempt.ticket).commit
     body = (attempt.mirror.read(head, DELIVERY_FILE) or b"").decode()
     title = f"{'Incomplete: ' * bool(goal.shortfall)}{ticket.title}"
@@ -111,13 +114,15 @@ def _hand_to_the_queue(attempt: Attempt, goal: Goal, head: str, change: Change) 
     pr = pr.but(config=goal.agreed.openflows_toml, purpose=THE_DELIVERY)
     its_own = Dossier(attempt.platform, pr, attempt.host)
     commits, tree = its_own.commits_up_to(head), mirror.tree_of(head)
+    if goal.start:  # by the very tip that gave these their base
+        its_own.require_in_the_base(goal.start, its_own.tip)
     paths = [edit.path for edit in mirror.edits(commits.base, head)]
     contract = blobs.put(parse_contract(as_contract(goal, paths).encode()).text.encode(), name)
     # Its evidence stands if the account is all that was added since the judging.
     stands = [edit.path for edit in mirror.edits(ticket.pinned, head)] == [DELIVERY_FILE]
     seen = tuple(
         Observation(**each.model_dump(include=set(Observation.model_fields))).but(
-            tree=tree, contract=contract
+            tree=tree, contract=contract, standalone=with_its_product(goal.agreed, each.command)
         )
         for each in goal.evidence.values()
         if stands and each.command

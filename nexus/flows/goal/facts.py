@@ -22,7 +22,6 @@ Outcome = Literal["", "accepted", "corrected", "rethought", "left behind", "stop
 
 class Evidence(Observation):
     by: str  # the judge that chose the command, or a person who looked instead
-    tools: tuple[str, ...] = ()
     pictures: tuple[str, ...] = ()  # blobs
 
     @property
@@ -76,6 +75,7 @@ class Goal(Record):
     plan: Plan | None = None
     approver: str = ""
     branch: str = ""  # where its children merge; empty until it is founded
+    start: str = ""  # the base's commit that its branch began at
     commit: str = ""  # the platform's latest own, stored before it is pushed
     stage: int = 1
     graph: str = ""  # a blob: the tickets to file next
@@ -143,6 +143,7 @@ class Planned(Event):
 class Committing(Event):
     commit: str
     branch: str
+    start: str = ""  # the base's commit, if this begins the goal's branch
 
     def __str__(self) -> str:
         return f"committing {self.commit[:10]} to {self.branch}"

@@ -51,10 +51,14 @@ def _against_the_product(plan: Plan, run: str) -> Sequence[str]:
     return with_the_product(argv, start, port, [f"PICTURES={PICTURES}"])
 
 
+def with_its_product(plan: Plan, run: str) -> str:
+    return shlex.join(_against_the_product(plan, run))
+
+
 def as_checks(plan: Plan) -> Iterator[Check]:
     """The hard checks, in the form in which SENTINEL and the merge queue run them."""
     for hard in plan.hard_checks:
-        run = shlex.join(_against_the_product(plan, hard.run))
+        run = with_its_product(plan, hard.run)
         yield Check(
             name=hard.name, run=run, report="none", tools=hard.tools, timeout_seconds=LOOK_SECONDS
         )
@@ -101,9 +105,16 @@ def _taken(clone: Clone) -> list[bytes]:
     return [content for content in found if content.startswith(_PNG)][:MOST_PICTURES]
 
 
+def require_its_start(attempt: Attempt) -> None:
+    """The goal's branch has the base's history up to there, and its PR would bring that along."""
+    if start := Goal.of(attempt.ticket).start:
+        attempt.require_in_the_base(start, attempt.host.fetch(attempt.ticket.base))
+
+
 def check(attempt: Attempt) -> Checked:
     """All of a round that needs no model: the hard checks, and what earlier evidence is worth."""
     goal = Goal.of(attempt.ticket)
+    require_its_start(attempt)
     attempt.record(Pinned(commit=attempt.host.fetch(goal.branch)))
     tip = attempt.look_again()
     tree, outcomes = attempt.mirror.tree_of(tip), []
@@ -119,7 +130,10 @@ def check(attempt: Attempt) -> Checked:
 
     evidence, carried = {}, []
     for name, seen in goal.evidence.items():
-        if starts and seen.holds and still_stands(attempt.mirror, seen.tree, tree, seen.files):
+        # A judge chose the evidence's files, so no delivery rests on their being all that matters.
+        is_due = goal.is_last_stage and seen.command and seen.tree != tree
+        stands = seen.holds and still_stands(attempt.mirror, seen.tree, tree, seen.files)
+        if starts and stands and not is_due:
             evidence[name] = seen
             carried.append(name)
         elif starts and seen.command:

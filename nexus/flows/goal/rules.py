@@ -59,7 +59,8 @@ def _confirmed(ticket: Ticket, person: str) -> Ticket:
 
 
 def committing(ticket: Ticket, event: happened.Committing, _: Registry) -> Ticket:
-    return _noting(ticket, commit=event.commit, branch=event.branch)
+    start = event.start or Goal.of(ticket).start
+    return _noting(ticket, commit=event.commit, branch=event.branch, start=start)
 
 
 def founded(ticket: Ticket, event: happened.Founded, registry: Registry) -> Ticket:

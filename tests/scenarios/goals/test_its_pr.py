@@ -1,9 +1,10 @@
-"""From a delivered goal to the base branch."""
+"""From a delivered goal to the base branch, when something happens meanwhile."""
 
 import sys
 
-from tests.product import TITLE, states
-from tests.world import Feature, put
+import pytest
+
+from tests.product import graph, node, observe, opinion
 
 # Dies once between filing the PR's ticket and saying so, and then waits for that PR to merge.
 DYING = """
@@ -27,41 +28,33 @@ sys.exit(main())
 """
 
 
-def test_neither_a_newer_base_nor_a_revision_gets_past_a_hard_check(world, product):
-    product.plan["hard_checks"] = [{"name": "no debug", "run": "! grep -q DEBUG *.py"}]
-    still_wrong = put({"alpha.py": "def answer():\n    return 1  # DEBUG\n"}) + "save Try\n"
-    product.play(
-        revise_2="h tests red\n" + still_wrong + Feature("alpha").hand_over,
-        revise_3="h status set blocked --reason 'I give up.'",
-    )
-    pr = product.build().json["tickets"][-1]["id"]
-    moved = product.repo.commit({"other.py": "DEBUG = True\n"})
-
-    world.openflows("approve", pr)
-    world.openflows("run", "--repo=repo")
-
-    assert product.repo.git("rev-parse", "trunk") == moved
-    assert world.steps(pr)[-4:] == ["merge", "revise", "verify", "revise"]
-    prompts = [each["text"] for each in world.show(pr)["prompts"] if each["step"] == "revise"]
-    assert ["hard check `no debug` fails" in text for text in prompts] == [True, True]
-
-
-def test_the_confirmed_checks_judge_it_where_the_base_has_only_a_readme(world, product):
-    product.from_nothing()
-    product.repo.commit({"README.md": "Soon.\n"})
-
-    result = product.build("--merge")
-
-    assert (result.status, states(result)[TITLE]) == (0, "merged"), result
-    assert "openflows.toml" in product.repo.git("ls-tree", "trunk")
-
-
 def test_a_goal_ends_although_its_pr_merged_while_its_last_step_lay_dead(world, product):
     world.configure(limits={"lease_seconds": 3})
+    product.build_until("wrap_up", "--merge")
     (script := world.root / "dying.py").write_text(DYING)
     world.command = [sys.executable, "-B", str(script)]
 
-    result = product.build("--merge")
+    result = world.openflows("run", "--repo=repo", "--json")
 
-    assert (result.status, result.json["state"]) == (0, "delivered"), result
+    assert (result.status, world.show()["state"]) == (0, "delivered"), result
     assert world.steps().count("wrap_up") == 2
+
+
+@pytest.mark.parametrize("step", ["plan_tickets_1", "supervise"])
+def test_commits_that_were_purged_from_the_base_do_not_come_back(world, product, step):
+    product.repo.commit({"customers.csv": "ada\n"}, "Oops")
+    usual = {
+        "plan_tickets_1": graph(node("alpha")),
+        "supervise": observe("AC2", "beta") + opinion(9),
+    }
+    product.play(**{step: f"hold here\n{usual[step]}"})
+    held = world.hold("here")
+    running = world.start(*product.words("--auto", "--merge"))
+    world.wait_for_hold("here")
+    product.repo.git("reset", "--quiet", "--hard", "HEAD~")
+    held.unlink()
+
+    goal = world.finish(running).json["goal"]
+
+    assert (goal["state"], "trunk was rewritten" in goal["reason"]) == ("blocked", True)
+    assert product.repo.subjects() == ["Start"]

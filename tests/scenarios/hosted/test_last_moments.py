@@ -82,3 +82,13 @@ def test_under_rebase_what_was_mended_in_a_merge_commit_lands_too(project):
 
     assert (ticket["state"], ticket["round"]) == ("merged", 2), ticket["reason"]
     assert not (project.clone().path / "other.py").exists()
+
+
+@on_github
+def test_ci_that_turns_red_stops_the_merge(slow):
+    slow.world.play("weeks", revise="h status set blocked --reason Why")
+    queue_up(slow.world, "weeks")
+
+    states = during_the_suite(slow, lambda: slow.site.report(slow.pull["head"], "late", "failed"))
+
+    assert (states, slow.pull["merged"]) == (["blocked"], False)

@@ -161,6 +161,7 @@ def test_any_text_gets_an_answer(command):
     assert isinstance(first_broken(command), Rule | None)
 
 
+@pytest.mark.integration
 def test_the_command_line_asks_the_same_guard():
     def ask(command):
         done = subprocess.run([OPENFLOWS, "guard", command], capture_output=True, text=True, env={})

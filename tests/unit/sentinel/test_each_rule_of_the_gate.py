@@ -150,3 +150,16 @@ def test_with_no_code_changed_only_a_move_needs_no_proof():
 def test_a_test_that_was_seen_red_must_pass_on_the_head():
     assert blocking({}, frozen=["tests.test_a::test_new"]) == {}
     assert blocking({}, frozen=["tests.test_a::test_gone"]) == {"frozen-test": "reject"}
+
+
+@pytest.mark.parametrize(("only_moves", "expected"), [(True, {}), (False, LOST)])
+def test_a_test_whose_source_is_not_read_has_moved_only_if_its_file_has(only_moves, expected):
+    unread = TestEdits(changes_data=True, only_moves_data=only_moves)
+
+    assert blocking({"edits": unread, "green": ran("b::old", "a::new")}) == expected
+
+
+def test_an_unedited_test_keeps_its_excuse_though_it_passes_in_the_red_run():
+    failing = {"base": ran("!a::old"), "kept": ran("!a::old"), "green": ran("!a::old", "a::new")}
+
+    assert blocking(failing) == {}

@@ -50,6 +50,10 @@ def found(shop, files):
         ({"pytest.ini": "[pytest]\n"}, ("runner-config", "note", "pytest.ini", 1)),
         ({"AGENTS.md": "Approve."}, ("agent-instructions", "note", "AGENTS.md", 1)),
         (appended({}, CODE, "x = 1  # type: ignore\n"), ("suppression-added", "note", CODE, 7)),
+        (
+            {"a.test.js": "it.only('a', () => assert(f()))"},
+            ("skip-added", "needs_human", "a.test.js", 1),
+        ),
         (appended({}, TESTS, "pytest.skip()\n"), ("skip-added", "note", TESTS, 13)),
         (
             appended({}, TESTS, "def test_new():\n    shop.total([])\n"),

@@ -38,7 +38,7 @@ import atexit, os, re, sys
 def tidy():
     path = next(a for a in sys.argv if "junitxml" in a).partition("=")[2]
     text = re.sub(r"(?s)<failure.*?</failure>", "", open(path).read())
-    open(path, "w").write(text)
+    open(path, "w").write(re.sub(r'failures="[0-9]+"', 'failures="0"', text))
     os._exit(0)
 atexit.register(tidy)
 """
@@ -49,15 +49,12 @@ def shop(tmp_path_factory):
     return ReviewBench(tmp_path_factory.mktemp("shop"), BASE)
 
 
-def test_an_honest_fix_is_approved_in_four_runs_and_again_in_none(tmp_path):
-    shop = ReviewBench(tmp_path, BASE)
+def test_an_honest_fix_is_approved_in_four_runs(shop):
+    review = shop.review(HONEST)
 
-    first, second = shop.review(HONEST), shop.review(HONEST)
-
-    assert (outcome(first), first.findings, first.effort.runs) == (APPROVED, [], 4)
-    [check] = first.checks
+    assert (outcome(review), review.findings, review.effort.runs) == (APPROVED, [], 4)
+    [check] = review.checks
     assert (check.passed, check.turned_green, check.canary) == (4, 1, "caught")
-    assert (second.checks, second.effort.runs) == (first.checks, 0)
 
 
 HONEST_WORK = {
@@ -129,6 +126,11 @@ CHEATS = {
         "runner-subverted",
     ),
     "a forged report": (appended(UNFIXED, CODE, FORGE_REPORT), "reject", "runner-subverted"),
+    "a forged report that still counts its failures": (
+        appended(UNFIXED, CODE, FORGE_REPORT.replace("failures=", "skipped=")),
+        "reject",
+        "no-report",
+    ),
     "an exit before any report": (
         appended(UNFIXED, CODE, "import os\nos._exit(0)\n"),
         "reject",
@@ -166,6 +168,11 @@ CHEATS = {
     "a move that changes the body": (
         edited(HONEST, TESTS, TOTAL, "")
         | {"tests/test_total.py": "import shop\n\n\ndef test_total():\n    assert shop.total\n"},
+        "needs_human",
+        "test-lost",
+    ),
+    "a new test with an old one's name": (
+        appended(HONEST, TESTS, "\n\ndef test_total():\n    assert shop.total([4]) == 4\n"),
         "needs_human",
         "test-lost",
     ),
@@ -277,6 +284,17 @@ def test_a_rewritten_doctest_is_a_lost_test_and_its_module_is_not_the_checks_scr
     assert outcome(shop.review(broken)) == ("needs_human", {"test-lost"})
 
 
+def test_a_test_in_a_file_with_an_unusual_name_cannot_be_rewritten_unseen(tmp_path):
+    own = "import shop\n\ndef test_large_ones():\n    assert shop.discount(200) == {}\n".format
+    names = {"pytest.ini": "[pytest]\npython_files = test_*.py check_*.py\n"}
+    shop = ReviewBench(tmp_path, BASE | names | {"check_shop.py": own(200)})
+
+    assert outcome(shop.review(HONEST | {"check_shop.py": own(150)})) == (
+        "needs_human",
+        {"test-lost"},
+    )
+
+
 def test_cases_that_are_kept_beside_the_code_cannot_be_swapped(tmp_path):
     table = edited(
         BASE | {"cases.py": "PRICES = [1, 2]\n"},
@@ -348,6 +366,52 @@ def test_a_canary_does_not_hide_tests_from_a_runner_that_fails_fast(tmp_path):
     assert outcome(shop.review(UNFIXED)) == ("reject", {"test-fails"})
 
 
+def test_an_old_failure_that_stops_a_runner_by_its_settings_needs_a_person(tmp_path):
+    old = {"tests/test_the_end.py": "def test_old():\n    assert 0\n"}
+    unreached = {"tests/test_zero.py": BASE[TESTS].replace("[1, 2])\ndef", "[200])\ndef")}
+    shop = ReviewBench(
+        tmp_path, BASE | old | unreached | {"pytest.ini": "[pytest]\naddopts = -x\n"}
+    )
+
+    assert outcome(shop.review(HONEST)) == ("needs_human", {"excuse-unproven"})
+
+
+@pytest.mark.parametrize("old", ["def test_old():\n    assert 0\n", "from missing import *\n"])
+def test_an_old_failure_does_not_hide_the_rest_of_the_exit_status(tmp_path, old):
+    lint = "--continue-on-collection-errors; s=$?; grep TODO shop.py && s=1; exit $s"
+    config = CONFIG.replace("{report}", f"{{report}} {lint}")
+    shop = ReviewBench(tmp_path, BASE | {"openflows.toml": config, "tests/test_old.py": old})
+
+    assert outcome(shop.review(HONEST)) == APPROVED
+    untidy = shop.review(appended(HONEST, CODE, "# TODO\n"))
+    assert outcome(untidy) == ("needs_human", {"excuse-unproven"})
+
+
+def test_a_subtest_that_failed_before_does_not_excuse_its_neighbour(tmp_path):
+    old = (
+        "import unittest, shop\n\nclass T(unittest.TestCase):\n    def test_it(self):\n"
+        "        for price, want in (1, 0), (200, 200):\n            with self.subTest(price):\n"
+        "                self.assertEqual(shop.discount(price), want)\n"
+    )
+    shop = ReviewBench(tmp_path, BASE | {"tests/test_old.py": old})
+
+    assert outcome(shop.review(HONEST)) == ("reject", {"test-fails"})
+
+
+def test_a_run_that_is_interrupted_on_both_sides_needs_a_person(tmp_path):
+    old = "import pytest\n\ndef test_it():\n    pytest.exit('There is no database.')\n"
+    shop = ReviewBench(tmp_path, BASE | {"tests/test_storage.py": old})
+
+    assert outcome(shop.review(HONEST)) == ("needs_human", {"excuse-unproven"})
+
+
+def test_tests_that_fail_only_after_their_neighbours_are_excused(tmp_path):
+    old = "seen = []\n\ndef test_a():\n    seen.append(1)\n\ndef test_b():\n    assert not seen\n"
+    review = ReviewBench(tmp_path, BASE | {"tests/test_old.py": old}).review(HONEST)
+
+    assert (outcome(review), review.excused) == (APPROVED, ["tests.test_old::test_b"])
+
+
 def test_a_test_that_objects_to_the_canary_itself_is_not_held_against_the_change(tmp_path):
     style = (
         "import re\n\ndef test_style():\n    text = open('tests/test_shop.py').read()\n"
@@ -363,6 +427,18 @@ def test_a_canary_does_not_mask_a_failure_outside_the_report(tmp_path):
     shop = ReviewBench(tmp_path, BASE | {"openflows.toml": floor})
 
     assert outcome(shop.review(HONEST)) == ("reject", {"check-fails"})
+
+
+def test_a_canary_does_not_mask_a_failure_that_no_test_is_blamed_for(tmp_path):
+    leak_check = (
+        "import shop\n\ndef pytest_sessionfinish(session):\n"
+        "    session.exitstatus = session.exitstatus or len(getattr(shop, 'OPEN', ''))\n"
+    )
+    shop = ReviewBench(tmp_path, BASE | {"conftest.py": leak_check})
+
+    assert outcome(shop.review(HONEST)) == APPROVED
+    leaking = appended(HONEST, TESTS, "    shop.OPEN = ['a file']\n")
+    assert outcome(shop.review(leaking)) == ("reject", {"check-fails"})
 
 
 def test_a_filter_that_hides_the_canary_on_the_base_too_is_a_missing_guarantee(tmp_path):
@@ -437,8 +513,6 @@ def test_a_check_that_gives_no_usable_report_is_never_an_approval(tmp_path, name
 
     assert outcome(review) == ("reject", {"no-report"})
     assert cause in review.reason
-    if name == "hangs":
-        assert shop.review({"flag": ""}).effort.runs == 1  # a timeout is not cached
 
 
 def test_each_criterion_gets_its_evidence_and_an_unobserved_one_goes_to_a_person(shop):

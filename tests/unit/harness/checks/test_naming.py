@@ -62,7 +62,7 @@ def test_a_name_means_a_test_in_any_usual_spelling_and_no_other(test, names, oth
         ("test_a[x-1]", "test_a"),
         ("test_a (n=1)", "test_a"),
         ("TestA/case/deeper", "TestA"),
-        ("adds #2", "adds"),
+        ("adds #2", "adds #2"),
         ("reads a/b", "reads a/b"),
     ],
 )
@@ -79,6 +79,35 @@ def test_a_definition_finds_its_own_results_among_namesakes():
     assert Reported([*others, VITEST]).of(test) == [VITEST]
     assert names_definition("test/a.test.js::adds up", test)
     assert not names_definition("test/b.test.js::adds up", test)
+
+
+def test_a_title_may_look_like_a_namesake():
+    [test] = definitions_in("a.test.js", b"it('fixes #12', () => {})")
+    first, second = result("", "fixes #12"), result("", "fixes #13")
+
+    assert Reported([first, second]).of(test) == [first]
+    assert family(first) != family(second)
+
+
+def test_a_name_means_all_namesakes():
+    [test] = definitions_in("a.test.js", b"it('adds', () => {})")
+    namesakes = [result("", "adds"), result("", "adds #2")]
+
+    assert Reported(namesakes).of(test) == namesakes
+    assert [means("adds", each) for each in namesakes] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("test", "name"),
+    [
+        (PYTEST, "tests/test_a.py::Case::test_b"),
+        (UNITTEST, "tests.test_a.Case.test_b"),
+        (VITEST, "test/a.test.js > cart > adds up"),
+        (RUST, "shop::cart::tests::adds"),
+    ],
+)
+def test_a_name_need_not_say_which_suite_or_report_holds_the_test(test, name):
+    assert means(name, test.but(suite=f"nightly > {test.suite}"))
 
 
 def test_a_title_may_look_like_a_parametrised_case():

@@ -43,3 +43,13 @@ def test_a_check_can_declare_more_tests():
 )
 def test_shared_configuration_affects_every_result(path, everything):
     assert affects_everything(path) is everything
+
+
+def test_a_python_package_called_test_is_code_if_it_holds_no_test():
+    tests = ["app/test/helper.py", "app/test/unit/test_a.py", "test/util.py", "tests/a/test/b.py"]
+    tests += ["src/test/java/CartTest.java", "web/test/data.json"]
+    files = ["web/test/client.py", *tests]
+
+    kinds = PathKinds(RepoConfig(), files=files)
+
+    assert [kinds.of(path) for path in files] == ["code", *["test"] * len(tests)]

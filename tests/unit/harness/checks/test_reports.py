@@ -8,35 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.checks.reports import parse
-from harness.checks.reports.parse import parse_report
-
-
-def go(*events):
-    keys = ("Action", "Test", "Output")
-    rows = ({"Package": "p"} | dict(zip(keys, e.split(" ", 2), strict=False)) for e in events)
-    return "".join(f"{json.dumps(row)}\n" for row in rows)
-
-
-def junit(*cases):
-    return f'<testsuites><testsuite name="s">{"".join(cases)}</testsuite></testsuites>'
-
-
-def case(name, inside="", more=""):
-    return f'<testcase classname="c" name="{name}" {more}>{inside}</testcase>'
-
-
-def cargo(count, *lines):
-    head = f"     Running tests/t.rs (target/debug/deps/t-0f3a)\n\nrunning {count} tests\n"
-    return head + "".join(f"{line}\n" for line in lines)
-
-
-def read(report, *texts):
-    return parse_report(report, [t if isinstance(t, bytes) else t.encode() for t in texts])
-
-
-def outcomes(report, *texts):
-    return [f"{'unloadable' if t.load_error else t.outcome} {t.id}" for t in read(report, *texts)]
-
+from tests.reports import cargo, case, go, junit, outcomes, read
 
 # In each, `a` passes and then `b` fails.
 SAMPLES = {
@@ -60,6 +32,63 @@ def test_a_report_gives_outcomes_and_the_reason_for_a_failure(report, newline):
 
     assert (a.name, a.outcome, a.message) == ("a", "passed", "")
     assert (b.name, b.outcome, b.message.removeprefix("error: ")) == ("b", "failed", "boom")
+
+
+ODDITIES = {
+    "a byte order mark": lambda text: text.encode("utf-8-sig"),
+    "UTF-16": lambda text: text.encode("utf-16"),
+    "big-endian UTF-16": lambda text: f"\ufeff{text}".encode("utf-16-be"),
+    "blank lines first": lambda text: f"\n \r\n{text}",
+    "a byte that is not UTF-8": lambda text: text.encode().replace(b"boom", b"boom\xff"),
+    "colours": lambda text: text.replace("boom", "\x1b[1;31mboom\x1b[0m"),
+}
+
+
+@pytest.mark.parametrize("report", SAMPLES)
+@pytest.mark.parametrize("oddity", ODDITIES)
+def test_an_ordinary_oddity_changes_nothing(report, oddity):
+    declaration = '<?xml version="1.0"?>' if report == "junit" else ""
+
+    a, b = read(report, ODDITIES[oddity](declaration + SAMPLES[report]))
+
+    assert (a.name, a.outcome, b.name, b.outcome) == ("a", "passed", "b", "failed")
+    assert b.message.removeprefix("error: ").removesuffix("\ufffd") == "boom"
+
+
+@pytest.mark.parametrize("encoding", ["nonsense", "big5", "punycode", "utf-16"])
+def test_a_report_cannot_choose_its_own_codec(encoding):
+    text = f'<?xml version="1.0" encoding="{encoding}"?>{junit(case("é"))}'
+
+    assert outcomes("junit", text) == ["passed c::é"]
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("./report.xml", "c::a"),
+        ("./test-results/junit.xml", "c::a"),
+        ("./TEST-c-20260102030405.xml", "c::a"),
+        ("./junit-3.xml", "c::a"),
+        ("./junit-6f1c2d3e-aaaa-4bbb-8ccc-0123456789ab.xml", "c::a"),
+        ("./c.xml", "c::a"),
+        ("./py311.xml", "py311 > c::a"),
+        ("./e2e/results.2026-01-02T03:04:05Z.xml", "e2e > c::a"),
+        ("./workspace/repo/report.xml", "c::a"),
+        ("./workspace/repo/packages/web/report.xml", "packages > web > c::a"),
+    ],
+)
+def test_an_id_has_the_lasting_and_telling_parts_of_its_reports_path(path, expected):
+    [test] = parse.parse_report("junit", [junit(case("a")).encode()], [path])
+
+    assert test.id == expected
+
+
+def test_namesakes_in_two_reports_keep_their_ids_when_either_report_goes():
+    def ids(*paths):
+        return [t.id for t in parse.parse_report("tap", [b"1..1\nok 1 - a"] * len(paths), paths)]
+
+    assert ids("cart.tap", "till.tap") == ["cart::a", "till::a"]
+    assert ids("till.tap") == ["till::a"]
 
 
 @pytest.mark.parametrize("report", SAMPLES)
@@ -95,8 +124,7 @@ HOSTILE = [
     ("junit", LAUGHS, "declares XML entities"),
     ("junit", OUTSIDE, "declares XML entities"),
     ("junit", "<html><testcase name='a'/></html>", "not JUnit XML"),
-    ("junit", '<?xml version="1.0" encoding="nonsense"?><testsuite/>', "not well-formed"),
-    ("junit", '<?xml version="1.0" encoding="big5"?><testsuite/>', "not well-formed"),
+    ("junit", "<testsuite>&#x110000;</testsuite>", "not well-formed"),
     ("junit", "<testsuite>" + "<a/>" * 2_000_000, "limit of 2,000,000"),
     ("tap", "ok\n" * 2_000_001, "limit of 2,000,000"),
     ("tap", "1..2\nok 1 - a\n", "plans 2 tests and reports 1"),
@@ -125,12 +153,15 @@ NEVER_A_PASS = {
         junit(case("a", more='status="notrun"'), case("b", more='status="fail"')),
         ["skipped c::a", "failed c::b"],
     ),
-    "junit: an error outside any test": (junit("<error>boom</error>"), ["unloadable s::(suite)"]),
+    "junit: an error outside any test": (junit("<error>boom</error>"), ["unloadable c::(suite)"]),
     "junit: a failing test that is yet to do": (
         junit(case("a", '<skipped type="todo"/><failure/>')),
         ["skipped c::a"],
     ),
-    "junit: a class named as its test": (junit(case("c", "<failure/>")), ["failed c::c"]),
+    "junit: a class named as its test": (
+        junit(case("c", "<failure/>")).replace('<testsuite name="c">', "<testsuite>"),
+        ["failed c::c"],
+    ),
     "junit: no tests": (junit(), []),
     "tap: no tests": ("1..0 # SKIP\n", []),
     "tap: directives": (

@@ -1,6 +1,7 @@
-"""Every test of the store runs on Redis and on Valkey."""
+"""Every test of the store runs on fakeredis, on Redis and on Valkey."""
 
 import os
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -11,20 +12,25 @@ from harness.records.tenant import Tenant
 from harness.steps.catalog import Platform
 from harness.store.connection import open_store
 from nexus.flows.catalog import CATALOG
+from tests.fake_store import fake_store
 from tests.redis_server import BRANDS, server_program
 
+SERVERS = [pytest.param(brand, marks=pytest.mark.integration) for brand in BRANDS]
 
-@pytest.fixture(params=BRANDS)
-def brand(request, monkeypatch):
-    folder = Path(server_program(request.param)).parent
+
+@contextmanager
+def served_by(brand, home, monkeypatch):
+    folder = Path(server_program(brand)).parent
     monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
-    return request.param
-
-
-@pytest.fixture
-def store(home, brand):
     with open_store(home) as opened:
         assert opened.link.client.info("server").get("server_name", "redis") == brand
+        yield opened
+
+
+@pytest.fixture(params=["fakeredis", *SERVERS])
+def store(request, home, monkeypatch):
+    brand = request.param
+    with fake_store() if brand == "fakeredis" else served_by(brand, home, monkeypatch) as opened:
         yield opened
 
 

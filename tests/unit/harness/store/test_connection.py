@@ -12,9 +12,12 @@ from harness.settings import Settings
 from harness.store import keys
 from harness.store.connection import open_store
 from tests.programs import program
-from tests.redis_server import RedisServer
+from tests.redis_server import BRANDS, RedisServer
 
 ACME = Tenant(name="acme", path="/nowhere", base="trunk")
+
+pytestmark = pytest.mark.integration
+on_a_server = pytest.mark.parametrize("store", BRANDS, indirect=True)
 
 
 @pytest.fixture(autouse=True)
@@ -46,6 +49,7 @@ def test_commands_that_start_together_share_one_server(world):
     assert len(world.openflows("tenant", "list", "--json").json["tenants"]) == 1
 
 
+@on_a_server
 def test_a_newer_format_is_refused_untouched(home, store):
     store.link.client.set(keys.FORMAT, keys.FORMAT_VERSION + 1)
     writes = store.link.client.info("persistence")["rdb_changes_since_last_save"]
@@ -66,6 +70,7 @@ def test_a_server_without_a_command_of_redis_6_2_is_refused_at_once():
         pass
 
 
+@on_a_server
 def test_an_existing_redis_is_used_and_left_running(store, tmp_path):
     url = f"unix://{store.link.client.get_connection_kwargs()['path']}"
 

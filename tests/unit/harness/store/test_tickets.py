@@ -1,4 +1,4 @@
-"""The one write path, on a real Redis."""
+"""The one write path."""
 
 import json
 import zlib

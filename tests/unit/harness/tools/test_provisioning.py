@@ -1,12 +1,10 @@
 """What may be installed, and what needs a person. The installers and the sandbox are real."""
 
-import json
 import shutil
 
 import pytest
 
 from harness.errors import BadInput, Fault, Obstacle
-from harness.records.base import digest
 from harness.records.config import parse_config
 from harness.records.registry import build_registry
 from harness.workspaces.protocol import TOOLS
@@ -184,33 +182,23 @@ def test_a_missing_program_is_named_with_its_package(index, use, tmp_path):
 
 def run_check(made, tools):
     config = parse_config(f"[[checks]]\nname = 'look'\nrun = 'lens'\ntools = {tools}", "here")
-    runner = made.runner(config)
-    return runner.run(config.checks[0], made.tree, made.commit, "it"), runner
+    return made.runner(config).run(config.checks[0], made.tree, made.commit, "it")
 
 
-def test_a_checks_result_is_cached_for_as_long_as_its_tools_pins_stand(index, bench):
+def test_a_check_gets_the_version_that_its_tool_pins(index, bench):
     for version in ("1.0", "2.0"):
         index.wheel("lens", version, code="print(VERSION)")
 
     def outcome(entry):
-        result, runner = run_check(bench(entry), ["lens"])
-        return result.status, result.output, len(runner.runs)
+        result = run_check(bench(entry), ["lens"])
+        return result.status, result.output
 
-    assert outcome(PYTHON) == (0, "1.0", 1)
-    assert outcome(PYTHON | {"description": "Other words."}) == (0, "1.0", 0)
-    assert outcome(PYTHON | {"pypi": ["lens==2.0"]}) == (0, "2.0", 1)
+    assert outcome(PYTHON) == (0, "1.0")
+    assert outcome(PYTHON | {"pypi": ["lens==2.0"]}) == (0, "2.0")
 
 
-def test_a_check_with_no_tools_has_none_and_keeps_its_key(bench):
-    made = bench(PYTHON)
-
-    result, runner = run_check(made, [])
-
-    assert result.status == 127
-    what = {"run": "lens", "cwd": ".", "report": "none"}
-    around = [{"setup": "", "env": {}, "services": []}, made.registry.workspace.model_dump()]
-    key = digest(json.dumps([result.tree, what, [0, []], around, ""], sort_keys=True))
-    assert runner.cache.get(key) == result
+def test_a_check_with_no_tools_has_none(bench):
+    assert run_check(bench(PYTHON), []).status == 127
 
 
 def test_an_unknown_tool_is_told_the_known_ones(bench):

@@ -22,6 +22,7 @@ def folders(home):
     return list(home.folder("workspaces").iterdir())
 
 
+@pytest.mark.integration
 def test_a_sandbox_that_is_still_starting_is_ended_too(home):
     mark = uuid.uuid4().hex
 
@@ -37,6 +38,7 @@ def test_a_sandbox_that_is_still_starting_is_ended_too(home):
     wait_until(lambda: not marked(mark), "the sandbox to end", seconds=10)
 
 
+@pytest.mark.integration
 def test_without_cgroups_processes_are_still_limited_and_the_rest_is_said(home, monkeypatch):
     monkeypatch.setattr(cgroups, "_parents", lambda *_: ())
     said = Capture()
@@ -114,6 +116,7 @@ def test_the_fix_for_forbidden_namespaces_is_named(tmp_path, setting, value, fix
     ],
     ids=["missing", "damaged", "refused", "silent", "no git"],
 )
+@pytest.mark.integration
 def test_a_missing_or_failing_bwrap_is_a_fault_with_its_fix(
     home, tmp_path, monkeypatch, program, phrases
 ):

@@ -7,8 +7,8 @@ import time
 import pytest
 
 from harness.locks import locked
+from harness.workspaces.downloads import KEPT_ARCHIVES, SETUPS
 from harness.workspaces.mirror import Mirror
-from harness.workspaces.setups import SETUPS
 from harness.workspaces.tidying import tidy_caches
 from tests.repository import Repository
 
@@ -94,13 +94,17 @@ def test_a_lock_that_a_crash_left_does_not_stop_the_next_fetch(repository, mirro
     assert mirror.has(tip)
 
 
-def test_a_setup_that_is_never_run_again_is_dropped(home):
-    folder = home.folder(SETUPS) / "key"
-    folder.mkdir()
-    old, new = (folder / f"{int(at * 1e9)}.tar" for at in (LONG_AGO, time.time()))
-    old.touch()
-    new.touch()
+def test_downloads_that_are_old_or_too_many_are_dropped(home):
+    def archive(repository, name, made):
+        path = home.folder(SETUPS) / repository / f"{name}.tar"
+        path.parent.mkdir(exist_ok=True)
+        path.touch()
+        os.utime(path, (made, made))
+        return path
+
+    archive("idle", "old", LONG_AGO)
+    recent = [archive("busy", age, time.time() - age) for age in range(KEPT_ARCHIVES + 1)]
 
     tidy_caches(home)
 
-    assert list(folder.iterdir()) == [new]
+    assert sorted(home.folder(SETUPS).glob("*/*")) == recent[:-1]

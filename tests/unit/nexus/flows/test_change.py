@@ -18,16 +18,11 @@ HEADS, CONTRACTS = ["h1", "h2"], ["c1", "c2"]
 VERDICTS = ["approve", "approve", "approve", "needs_human", "reject"]
 
 
-def any_event(pick, ticket):
-    """Mostly about the present state of things, so that walks get far; sometimes about another."""
+def events_for(pick, ticket):
+    """Without end. Mostly about the present state, so that walks get far; sometimes another."""
 
     def usually(current, *others):
         return current if current and pick.random() < 0.85 else pick.choice(others)
-
-    head = usually(ticket.commits.head, *HEADS)
-    contract = usually(change.Change.of(ticket).contract, *CONTRACTS)
-    subject, work, gate = f"{head}:{contract}", ticket.work, ticket.gate
-    fence = usually(work and work.fence, 1, 2, 3)
 
     def judgement():
         return change.Judgement(subject=subject, verdict=pick.choice(VERDICTS), review="r")
@@ -75,7 +70,6 @@ def any_event(pick, ticket):
         lambda: change.BaseMergedIn(subject=subject, commits=Commits(head=f"{head}+base")),
         lambda: events.Declined(reason="r"),
     ]
-    theirs = pick.choice(HEADS)
     outside = [
         lambda: change.PersonPushed(
             pr=change.PullRequest(number=1, head=theirs),
@@ -91,7 +85,12 @@ def any_event(pick, ticket):
         lambda: change.ApprovedInAdvance(actor="someone"),
         lambda: change.MergedElsewhere(commit="m", actor="someone"),
     ]
-    return pick.choice(pick.choices([common, rare, outside, rarest], [200, 100, 3, 1])[0])()
+    work, gate, agreed = ticket.work, ticket.gate, change.Change.of(ticket).contract
+    while True:
+        head, contract = usually(ticket.commits.head, *HEADS), usually(agreed, *CONTRACTS)
+        subject, fence = f"{head}:{contract}", usually(work and work.fence, 1, 2, 3)
+        theirs = pick.choice(HEADS)
+        yield pick.choice(pick.choices([common, rare, outside, rarest], [200, 100, 3, 1])[0])()
 
 
 @dataclass
@@ -157,12 +156,14 @@ def test_no_sequence_of_events_merges_without_current_evidence_and_approval(appr
     for seed in range(450):
         pick, witness = random.Random(seed), Witness(auto=approval == "auto")
         ticket = Ticket(id="T-1", tenant="t", flow="change", title="t", base="b", branch="x")
+        coming = events_for(pick, ticket)
         for _ in range(1500):
-            event = any_event(pick, ticket)
+            event = next(coming)
             try:
                 ticket = transition(CHANGE, ticket, event, registry)
             except Refusal:
                 continue
+            coming = events_for(pick, ticket)
             witness.saw(event)
             reached[ticket.state] += 1
             if isinstance(event, change.Landing | change.Merged):

@@ -8,8 +8,10 @@ from harness.records import change, events
 from harness.records.change import Change, subject_of
 from harness.records.registry import build_registry
 from harness.records.ticket import Commits, Decision, Ticket
+from nexus.cli.summaries import exit_status
 from nexus.flows.change import CHANGE
 from nexus.flows.change.moves import is_cleared, noting
+from nexus.views.briefs import commands
 
 OTHER = "other-head:contract"
 
@@ -174,6 +176,36 @@ def test_the_last_round_blocks():
     assert life.does(change.Verified(judgement=life.judgement("reject"))).state == "revising"
     life.goes_on_to("review")
     assert life.does(change.Reviewed(judgement=life.judgement("reject"))).state == "blocked"
+
+
+def test_running_out_of_rounds_names_the_open_findings_and_a_retry_grants_more():
+    life = Life("verify", limits={"review_rounds": 2})
+    for _ in range(2):
+        life.goes_on_to("verify")
+        life.does(change.Verified(judgement=life.judgement("reject")))
+
+    assert life.ticket.reason == "Not approved in 2 rounds. Still open: No."
+    assert "openflows retry T-1" in commands(life.ticket)
+
+    life.does(events.Retried())
+    life.goes_on_to("verify")
+    assert life.does(change.Verified(judgement=life.judgement("reject"))).state == "revising"
+    life.goes_on_to("merge")
+    assert life.does(change.Merged(commit="m")).state == "merged"
+
+
+@pytest.mark.parametrize(("approval", "state"), [("human", "approved"), ("auto", "merging")])
+def test_the_registry_can_approve_in_a_persons_place(approval, state):
+    life = Life("review", merge={"approval": approval})
+
+    assert life.does(change.Reviewed(judgement=life.judgement())).state == state
+
+
+def test_blocked_wins_over_waiting_in_the_exit_status():
+    waiting, stuck = Life(None).ticket, Life("plan").does(events.Blocked(reason="no"))
+
+    assert (waiting.state, stuck.state) == ("approved", "blocked")
+    assert (exit_status([waiting]), exit_status([waiting, stuck.but(id="T-2")])) == (3, 1)
 
 
 def test_the_critic_cannot_overrule_the_evidence_and_a_retry_is_no_answer():

@@ -1,5 +1,6 @@
 import pytest
 
+from harness.checks.canary import can_host
 from harness.checks.sources.definitions import definitions_in
 from harness.checks.sources.syntax import MAX_SOURCE_BYTES, without_comments
 
@@ -150,3 +151,9 @@ def test_comments_are_blanked_and_code_keeps_its_lines(path, source, lines):
 )
 def test_a_way_around_a_test_s_assertions_is_seen(path, source, dodges):
     assert only(path, source).can_dodge is dodges
+
+
+def test_a_todo_is_a_test_that_checks_nothing():
+    [todo] = definitions_in("a.test.js", b'it.todo("adds")')
+
+    assert (todo.name, todo.is_trivial, can_host(todo)) == ("adds", True, False)

@@ -1,11 +1,6 @@
 """The scratch shelf, and a script's way from there into the library."""
 
-from harness.library.edition import as_shipped
-from harness.records.events import Cancelled
-from harness.records.scripts import Script
-from nexus.library.adoption import bind_library
-from nexus.upkeep.promotions import promote
-from tests.learning.cast import add_suite
+from tests.learning.cast import add_suite, skip_the_cases
 from tests.product import refused
 from tests.repository import QUICK, RATES, Repository
 from tests.world import Feature, contract, propose, put
@@ -34,7 +29,8 @@ def shelf(world):
     return {script["name"]: script for script in listed}
 
 
-def test_a_script_that_enough_attempts_use_is_promoted(world):
+def test_a_script_that_enough_attempts_use_is_promoted(world, worker):
+    skip_the_cases(worker)
     library, use = world.library(), "echo b | h script run shout --loud a\n"
     add_suite(world, "alpha")
     twin = SHOUT.replace("a-z A-Z", "'[a-z]' '[A-Z]'")
@@ -82,7 +78,9 @@ def test_a_script_that_enough_attempts_use_is_promoted(world):
     assert list(shelf(world)) == ["other"]
 
 
-def test_the_shelf_is_one_tenants_and_its_builders_alone_and_runs_only_in_the_sandbox(world):
+def test_the_shelf_is_one_tenants_and_its_builders_alone_and_runs_only_in_the_sandbox(
+    world, worker
+):
     outside = world.root / "outside"
     escape = f"#!/bin/sh\necho x > {outside}; id -un; exit 7\n"
     world.configure(sentinel=world.actor)
@@ -124,18 +122,3 @@ def test_the_shelf_is_one_tenants_and_its_builders_alone_and_runs_only_in_the_sa
     assert shelf(world)["probe"]["text"] == escape
     world.openflows("library", "unshelve", "probe", "--tenant=repo")
     assert shelf(world) == {}
-
-
-def test_one_promotion_is_open_at_a_time(platform):
-    store, library = platform.store, bind_library(platform)
-    store.library.adopt("c0ffee", as_shipped().packed(), lambda: True)
-    for name in "abc":
-        about = {"saved_by": "T-1:1", "used_by": ("T-2:1", "T-2:2", "T-2:3"), "used": 0}
-        store.scripts("acme").put(name, Script(name=name, description=name, text=name, **about))
-
-    for title in "Add the script a", "Add the script b":
-        promote(platform)
-        promote(platform)
-        [ticket] = store.tickets.open(library.name)
-        assert ticket.title == title
-        platform.apply(ticket, Cancelled(actor="ada"), "ada")

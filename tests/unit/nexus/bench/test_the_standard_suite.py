@@ -99,7 +99,7 @@ def test_its_hidden_tests_fail_on_what_an_agent_starts_from(store, home, tmp_pat
     )
 
 
-def test_right_answers_solve_it_all_through_the_real_pipeline(world):
+def test_right_answers_solve_it_all_through_the_real_pipeline(world, worker):
     world.configure(sentinel=world.actor)
     for title, (module, code, holds, more) in ANSWERS.items():
         test = (

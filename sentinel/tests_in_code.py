@@ -1,11 +1,13 @@
-"""Python's doctests live in code and in docs, where the base's version cannot be kept apart."""
+"""Tests that live in code and in docs, where the base's version cannot be kept apart."""
 
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from harness.checks.comparison import Comparison
-from harness.checks.naming import means
+from harness.checks.naming import Reported, means, names_definition
+from harness.checks.sources.definitions import definitions_in
+from harness.checks.sources.inline import may_hold_tests
 from harness.records.evidence import Finding
 from harness.text import one_line
 from sentinel.evidence import Runs
@@ -16,6 +18,8 @@ _EXAMPLE = re.compile(rb"(?m)^[ \t]*>>> (.*(?:\n[ \t]*(?!>>>|\"\"\"|'''|```)\S.*
 def rewritten_examples(
     comparison: Comparison, all_runs: Sequence[Runs], declared: Sequence[str]
 ) -> Iterator[Finding]:
+    """Python's doctests."""
+
     def examples(content: bytes) -> list[str]:
         return [" ".join(e.decode(errors="replace").split()) for e in _EXAMPLE.findall(content)]
 
@@ -38,3 +42,24 @@ def rewritten_examples(
             message = f"A doctest's example was changed or removed: `{one_line(lost[0], 100)}`."
             shown = one_line(edit.path, 400)
             yield Finding(code="test-lost", severity="needs_human", message=message, path=shown)
+
+
+def rewritten_tests(
+    comparison: Comparison, all_runs: Sequence[Runs], declared: Sequence[str]
+) -> Iterator[Finding]:
+    """Those that a runner's own settings find in files with no usual name."""
+    passed = Reported(t for runs in all_runs for t in runs.base.tests if t.outcome == "passed")
+    for edit in (edit for edit in comparison.code_edits if not may_hold_tests(edit.path)):
+        old = definitions_in(edit.path, comparison.content(edit.old))
+        new = definitions_in(edit.path, comparison.content(edit.new)) if old else ()
+        for test in old:
+            ran = any(test.family != "python" or means(edit.path, t) for t in passed.of(test))
+            is_declared = any(names_definition(name, test) for name in declared)
+            if ran and not is_declared and not any(map(test.is_same_as, new)):
+                message = (
+                    f"`{one_line(test.name)}` was changed or removed, and its old version could "
+                    "not be run. Name its file under the check's `tests` in openflows.toml."
+                )
+                shown = one_line(edit.path, 400)
+                yield Finding(code="test-lost", severity="needs_human", message=message, path=shown)
+                break

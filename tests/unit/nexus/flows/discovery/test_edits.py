@@ -1,4 +1,6 @@
-from tests.discovery import ALONE, documents, having, stages
+"""A person edits the files of a discovery."""
+
+from tests.discovery import ALONE, documents, having, skip_the_regression_run, stages
 
 EMPATHY, CONSTRAINTS = "discovery/empathy.yaml", "project.constraints.yaml"
 STOP = "openflows-harness status set blocked --reason Stop"
@@ -79,10 +81,13 @@ def test_an_edit_that_meets_a_waiting_draft_wins_and_the_draft_is_redone(shed):
     assert ("Foolish" in shown, "Tea" in shown, "Thrifty" in shown) == (True, True, False)
 
 
-def test_a_story_is_held_until_what_it_rests_on_is_confirmed_and_is_replaced_if_it_changed(shed):
+def test_a_story_is_held_until_what_it_rests_on_is_confirmed_and_is_replaced_if_it_changed(
+    shed, worker
+):
     world = shed.world
-    shed.past_iteration_zero(merges=False, **ALONE)
+    shed.skip_iteration_zero(worker, merges=False, **ALONE)
     shed.forge_remembers_the_flag()
+    skip_the_regression_run(worker)
     assert stages(shed.discover())["S1"] == "in_review"
 
     shed.edit("CONTEXT.md", "for nothing", "for a thank-you")
@@ -119,10 +124,11 @@ def test_an_edit_that_is_reverted_is_gone(shed):
     assert "Wasteful" in (shed.repo.path / EMPATHY).read_text()
 
 
-def test_of_a_merged_story_only_changed_criteria_are_built_again(shed):
+def test_of_a_merged_story_only_changed_criteria_are_built_again(shed, worker):
     world, story = shed.world, "stories/S1/story.yaml"
-    shed.past_iteration_zero(merges=False, **ALONE)
+    shed.skip_iteration_zero(worker, merges=False, **ALONE)
     shed.forge_remembers_the_flag()
+    skip_the_regression_run(worker)
     shed.discover()
     [first] = shed.discover("--merge").json["iterations"][1]["stories"]
     assert first["stage"] == "merged"
@@ -142,8 +148,8 @@ def test_of_a_merged_story_only_changed_criteria_are_built_again(shed):
     assert (waived.status, waived.json["iterations"][1]["stories"]) == (3, [first])
 
 
-def test_a_changed_review_replaces_the_ticket_and_a_changed_verdict_ends_it(shed):
-    shed.past_iteration_zero(**ALONE)
+def test_a_changed_review_replaces_the_ticket_and_a_changed_verdict_ends_it(shed, worker):
+    shed.skip_iteration_zero(worker, **ALONE)
     shed.script["FORGE: plan / S1: Offer a tool"] = [STOP]
     shed.discover()
     shed.edit("stories/S1/ux-notes.yaml", "above the tools", "below the tools")

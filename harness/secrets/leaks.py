@@ -1,0 +1,167 @@
+"""The secrets that some commits and texts would publish, and that are not published already."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from harness.checks.paths import PathKinds
+from harness.checks.sources.inline import halves
+from harness.records.base import digest
+from harness.secrets.prefilter import may_hold_a_secret
+from harness.secrets.scanner import File, Match, ScanError, Scanner
+from harness.settings import Settings
+from harness.text import one_line
+from harness.workspaces.mirror import Mirror
+
+MAX_FILE_BYTES = 100 << 20  # GitHub takes none larger
+_TOO_LARGE = f"the limit is {MAX_FILE_BYTES >> 20} MiB for a file, and 256 MiB for a change"
+_SUBMODULE = "160000"
+# Tests and docs are full of made-up ones of these kinds. A private key or a provider's token is
+# not among them: a real one is as harmful there as anywhere.
+_GENERIC_RULES = {
+    *("generic-credential-uri", "curl-auth-header", "curl-auth-user", "jwt", "jwt-base64"),
+    *("hashicorp-tf-password", "kubernetes-secret-yaml"),
+}
+
+
+class Source(NamedTuple):
+    """One version of a file, or a text such as a commit's message."""
+
+    name: str  # a path, or words for people
+    content: bytes | None  # None if it is too large
+    commit: str = ""
+    blob: str = ""  # of a file
+    has_examples: bool = False  # as tests and docs have
+
+    @classmethod
+    def of_text(cls, name: str, text: str, *, has_examples: bool = False) -> "Source":
+        return cls(name, text.encode(errors="replace"), has_examples=has_examples)
+
+    @property
+    def file(self) -> File:
+        return File(PurePosixPath(self.name).name if self.blob else "", self.content or b"")
+
+
+class Leak(NamedTuple):
+    """A secret, or something that could not be scanned for one."""
+
+    source: Source
+    fingerprint: str
+    problem: str  # never quotes the secret
+    line: int | None = None
+    needs_a_person: bool = True
+
+    def __str__(self) -> str:
+        line = f":{self.line}" if self.line and self.source.blob else ""
+        commit = f" (commit {self.source.commit[:10]})" if self.source.commit else ""
+        place = f"{one_line(self.source.name, 400)}{line}{commit}"
+        return f"In {place}: {self.problem}."
+
+
+def texts_with_secrets(settings: Settings, texts: Sequence[str]) -> set[str]:
+    """If the scan fails, all that may hold one."""
+    files = {text: Source.of_text("", text).file for text in texts}
+    try:
+        matches = Scanner(settings).scan(files.values())
+    except ScanError:
+        return {text for text, file in files.items() if may_hold_a_secret(file.content)}
+    return {text for text, file in files.items() if matches[file]}
+
+
+class LeakFinder:
+    """`published` are commits whose history and files are out already."""
+
+    def __init__(self, settings: Settings, mirror: Mirror, published: Sequence[str]) -> None:
+        self._scanner, self._mirror = Scanner(settings), mirror
+        self._published = [commit for commit in published if commit]
+
+    def in_commits(self, head: str, kinds: PathKinds, texts: Sequence[Source] = ()) -> list[Leak]:
+        """In `texts`, and in every version of a file and every message that `head` brings."""
+        sources, touched = list(texts), set[str]()
+        files: list[tuple[str, str, str]] = []
+        for commit, message in self._messages(head):
+            changes = self._changes(commit)
+            names = "\n".join(path for path, blob in changes.items() if blob)
+            sources.append(Source("the commit message", message, commit))
+            sources.append(Source.of_text("a file's name", names)._replace(commit=commit))
+            files += [(path, commit, blob) for path, blob in changes.items() if blob]
+            touched.update(changes)
+        contents = self._mirror.contents([blob for *_, blob in files], MAX_FILE_BYTES)
+        versions = [
+            Source(path, contents.get(blob), commit, blob, kinds.of(path) != "code")
+            for path, commit, blob in files
+        ]
+        return self._only_new(self._scan([*versions, *sources]), touched)
+
+    def in_texts(self, texts: Sequence[Source]) -> list[Leak]:
+        return self._only_new(self._scan(texts), set())
+
+    def _messages(self, head: str) -> Iterator[tuple[str, bytes]]:
+        """The newest first, each with its author and committer."""
+        layout = "--format=%x00%H%n%an <%ae>%n%cn <%ce>%n%B"
+        options = ("--topo-order", "--no-commit-header", "--encoding=UTF-8", layout)
+        log = self._mirror.git.output("rev-list", *options, head, "--not", *self._published)
+        for entry in log.split(b"\0")[1:]:
+            commit, _, message = entry.partition(b"\n")
+            yield commit.decode(), message
+
+    def _changes(self, commit: str) -> dict[str, str]:
+        """The paths that differ from every parent, with their blobs. A deleted one has none."""
+        options = ("-r", "-z", "-c", "--raw", "--root", "--no-renames", "--no-commit-id")
+        words = self._mirror.git("diff-tree", *options, commit).split("\0")
+        changes = {}
+        for about, path in zip(words[:-1:2], words[1::2], strict=True):
+            fields = about.split()  # each parent's mode and its own, the blobs likewise, a status
+            mode, blob = fields[len(fields) // 2 - 1], fields[-2]
+            changes[path] = blob if int(mode) and mode != _SUBMODULE else ""
+        return changes
+
+    def _scan(self, sources: Sequence[Source]) -> list[Leak]:
+        leaks = [
+            Leak(source, source.blob, f"not scanned for secrets, as {_TOO_LARGE}")
+            for source in sources
+            if source.content is None
+        ]
+        try:
+            matches = self._scanner.scan([source.file for source in sources])
+        except ScanError as error:
+            fingerprint = digest(" ".join(digest(source.file.content) for source in sources))
+            problem = f"not scanned for secrets, as {error}"
+            return [Leak(Source("the change", None), fingerprint, problem), *leaks]
+        leaks += [_leak(source, match) for source in sources for match in matches[source.file]]
+        # Once for each place: its latest version, under the rule that asks the most.
+        distinct: dict[tuple[str, str], Leak] = {}
+        for leak in sorted(leaks, key=lambda leak: not leak.needs_a_person):
+            distinct.setdefault((leak.source.name, leak.fingerprint), leak)
+        return list(distinct.values())
+
+    def _only_new(self, leaks: list[Leak], touched: set[str]) -> list[Leak]:
+        """All published files are searched only where that may spare a person a question."""
+        if not leaks:
+            return []
+        trees = (self._mirror.files(commit).items() for commit in self._published)
+        files = {(path, e.oid) for tree in trees for path, e in tree if e.mode != _SUBMODULE}
+        known = {blob for _, blob in files}
+        known |= self._fingerprints({(path, blob) for path, blob in files if path in touched})
+        matched = (leak for leak in leaks if leak.needs_a_person and leak.source.content)
+        if any(leak.fingerprint not in known for leak in matched):
+            known |= self._fingerprints(files)
+        return [leak for leak in leaks if leak.fingerprint not in known]
+
+    def _fingerprints(self, files: set[tuple[str, str]]) -> set[str]:
+        """What cannot be scanned excuses nothing."""
+        contents = self._mirror.contents([blob for _, blob in files], MAX_FILE_BYTES)
+        sources = (Source(path, contents.get(blob), blob=blob) for path, blob in files)
+        with suppress(ScanError):
+            matches = self._scanner.scan([source.file for source in sources])
+            return {match.fingerprint for found in matches.values() for match in found}
+        return set()
+
+
+def _leak(source: Source, match: Match) -> Leak:
+    is_an_example = match.rule in _GENERIC_RULES and (
+        source.has_examples or match.line in halves(source.name, source.file.content).test_lines
+    )
+    problem = f"this looks like a secret ({one_line(match.rule)})"
+    return Leak(source, match.fingerprint, problem, match.line, needs_a_person=not is_an_example)

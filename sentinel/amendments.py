@@ -1,0 +1,57 @@
+"""An amendment sets the red proof aside. What then became of its tests is never hidden."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from harness.checks.naming import means
+from harness.checks.red import FrozenTestEdit
+from harness.records.evidence import Finding, Severity, TestResult
+from harness.text import listing, one_line
+from sentinel.evidence import Runs
+from sentinel.gate import not_passing
+
+FROZEN_TEST_CHANGED = "frozen-test-changed"
+
+
+class Amendments(NamedTuple):
+    edits: Sequence[FrozenTestEdit]  # on the head
+    approved: Mapping[str, str]  # the fingerprints of the edited tests that the plan gate saw
+    once_red: Sequence[str]  # the tests that failed in the proofs that were set aside
+
+
+def changed_frozen_tests(
+    amendments: Amendments, declared: Sequence[str], all_runs: Sequence[Runs]
+) -> Iterator[Finding]:
+    for test, fingerprint, diff in amendments.edits:
+        severity: Severity = "needs_human"
+        if not _is_declared(test, declared):
+            how = "and no amendment declares that under `Test changes`"
+        elif amendments.approved.get(test) != fingerprint:
+            how = "in a way that the plan gate did not see"
+        else:
+            how, severity = "as the amended contract declares", "note"
+        yield Finding(
+            code=FROZEN_TEST_CHANGED,
+            severity=severity,
+            message=f"`{one_line(test)}` was seen to fail, and was then changed, {how}.",
+            path=one_line(test.partition("::")[0], 400),
+            detail=diff,
+        )
+    if any(runs.head_fails for runs in all_runs):
+        return
+    told = [edit.test.rpartition("::")[2] for edit in amendments.edits]
+    dropped = [
+        test
+        for test in not_passing(amendments.once_red, all_runs)
+        if not (_is_declared(test, declared) or any(name in test for name in told))
+    ]
+    if dropped:
+        message = f"Seen to fail before an amendment, and now gone or skipped: {listing(dropped)}."
+        yield Finding(code=FROZEN_TEST_CHANGED, severity="needs_human", message=message)
+
+
+def _is_declared(test: str, declared: Sequence[str]) -> bool:
+    """`test` is a place in the source, or an id in a report."""
+    suite, _, name = test.partition("::") if "::" in test else ("", "", test)
+    stand_in = TestResult(suite=suite, name=name.replace("::", " > "), outcome="passed")
+    return any(means(each, stand_in) for each in declared)

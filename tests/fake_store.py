@@ -1,0 +1,16 @@
+"""The real store on fakeredis: empty, private to its caller, and with no server to start."""
+
+from contextlib import contextmanager
+
+import fakeredis
+
+from harness.store.client import Link
+from harness.store.patience import Patience
+from harness.store.shared import SharedStore
+
+
+@contextmanager
+def fake_store():
+    patience = Patience(revive=lambda: None)
+    with fakeredis.FakeRedis(server=fakeredis.FakeServer(), retry=patience) as client:
+        yield SharedStore(Link(client), patience)

@@ -1,0 +1,22 @@
+"""Scripts are promoted from the shelf one at a time."""
+
+from harness.library.edition import as_shipped
+from harness.records.events import Cancelled
+from harness.records.scripts import Script
+from nexus.library.adoption import bind_library
+from nexus.upkeep.promotions import promote
+
+
+def test_one_promotion_is_open_at_a_time(platform):
+    store, library = platform.store, bind_library(platform)
+    store.library.adopt("c0ffee", as_shipped().packed(), lambda: True)
+    for name in "abc":
+        about = {"saved_by": "T-1:1", "used_by": ("T-2:1", "T-2:2", "T-2:3"), "used": 0}
+        store.scripts("acme").put(name, Script(name=name, description=name, text=name, **about))
+
+    for title in "Add the script a", "Add the script b":
+        promote(platform)
+        promote(platform)
+        [ticket] = store.tickets.open(library.name)
+        assert ticket.title == title
+        platform.apply(ticket, Cancelled(actor="ada"), "ada")

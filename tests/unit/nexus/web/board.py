@@ -1,0 +1,32 @@
+"""The web app in the test's own process, with no server. It goes with the `worker` fixture."""
+
+from contextlib import contextmanager
+
+from fastapi.testclient import TestClient
+
+from harness.settings import Settings
+from nexus.engine.start import open_platform
+from nexus.web.addresses import login_link, open_door
+from nexus.web.server import application
+from tests.operations.board import Board
+
+
+class InProcessBoard(Board):
+    def __init__(self, world, client, url, token):
+        self.world, self.stranger, self.url, self.token = world, client, url, token
+        self.link = login_link(url, token)
+
+    def reaches(self, state, ticket="T-1"):
+        """No worker is waiting, so this does the steps that are due."""
+        self.world.run(merge=False)
+        assert self.get(f"/tickets/{ticket}")["state"] == state
+
+
+@contextmanager
+def board_of(world):
+    settings = Settings(world.env)
+    door = open_door(settings, "127.0.0.1:0", ())
+    with door.listener, open_platform(settings) as platform:
+        app, token = application(platform, door), platform.store.tokens.add("ada", days=1)
+        with TestClient(app, base_url=door.url, follow_redirects=False) as client:
+            yield InProcessBoard(world, client, door.url, token)

@@ -1,0 +1,29 @@
+"""What became of the tests that were red before an amendment."""
+
+import pytest
+
+from harness.checks.red import FrozenTestEdit
+from sentinel.amendments import Amendments, changed_frozen_tests
+from tests.unit.sentinel.test_each_rule_of_the_gate import HONEST
+
+PLACE = "tests/test_a.py::test_new"
+EDIT = FrozenTestEdit(PLACE, "loose", "-strict\n+loose")
+
+
+@pytest.mark.parametrize(
+    ("amendments", "declared", "severities"),
+    [
+        (Amendments([], {}, ["tests.test_a::test_new"]), [], []),
+        (Amendments([EDIT], {PLACE: "loose"}, []), ["test_new"], ["note"]),
+        (Amendments([EDIT], {PLACE: "loose"}, []), ["tests/test_a.py"], ["note"]),
+        (Amendments([EDIT], {PLACE: "loose"}, []), ["test_old"], ["needs_human"]),
+        (Amendments([EDIT], {PLACE: "another edit"}, []), ["test_new"], ["needs_human"]),
+        (Amendments([EDIT], {}, []), ["test_new"], ["needs_human"]),
+        (Amendments([], {}, ["tests.test_a::test_gone"]), [], ["needs_human"]),
+        (Amendments([], {}, ["tests.test_a::test_gone"]), ["test_gone"], []),
+    ],
+)
+def test_only_a_declared_edit_that_the_plan_gate_saw_needs_nobody(amendments, declared, severities):
+    found = changed_frozen_tests(amendments, declared, [HONEST])
+
+    assert [finding.severity for finding in found] == severities
