@@ -1,6 +1,7 @@
 """What `export` writes about a tenant, and about each of its tickets."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -16,13 +17,17 @@ from harness.records.ticket import Decision, Ticket
 
 VERSION = 1
 
-TicketId = Annotated[str, Field(pattern=r"^T-[1-9][0-9]{0,14}$")]
+_TICKET_ID = r"^T-[1-9][0-9]{0,14}$"
+
+TicketId = Annotated[str, Field(pattern=_TICKET_ID)]
 
 
 class Manifest(Record):
     version: int
     tenant: Tenant
     tickets: tuple[TicketId, ...]
+    # Numbers that records name, and that no ticket had yet. None: the first release did not say.
+    unfiled: tuple[TicketId, ...] | None = None
     origins: dict[str, str]  # what was taken in, from the code host or by the clock
     spend: dict[Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\d$")], float]  # by day
     scripts: tuple[Script, ...] = ()
@@ -57,3 +62,12 @@ class TicketFile(Record):
         ticket = self.ticket.renumbered(names)
         journal = tuple(entry.but(ticket=ticket.id) for entry in self.journal)
         return self.but(ticket=ticket, journal=journal)
+
+
+def linked_tickets(tickets: Iterable[Ticket], origins: Mapping[str, str]) -> set[str]:
+    """Every ticket that these name. A number is stored before its ticket, which may never be."""
+    names = set(origins.values())
+    for ticket in tickets:
+        names.update(ticket.ancestors, ticket.children, ticket.wanted)
+        names.update(ticket.waits_for, ticket.holds_up)
+    return {name for name in names if re.fullmatch(_TICKET_ID, name)}

@@ -123,6 +123,16 @@ class Change(Record):
         return (*self.earlier_red, self.red) if self.red else self.earlier_red
 
     @property
+    def blobs(self) -> set[str]:
+        """Those that its later steps read."""
+        names = {self.contract, self.approved_contract, self.withheld, self.observed}
+        names.update(proof.sources for proof in self.red_proofs)
+        names.update(judgement.review for judgement in (self.evidence, self.review) if judgement)
+        if self.frozen_edits:
+            names.add(self.frozen_edits.diff)
+        return names - {""}
+
+    @property
     def pushed(self) -> str:
         return self.pr.head if self.pr else ""
 

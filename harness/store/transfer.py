@@ -3,91 +3,44 @@
 from collections.abc import Callable, Iterable
 
 from harness.errors import Refusal
-from harness.records.archive import VERSION, Manifest, Printed, TicketFile
+from harness.records.archive import Manifest, TicketFile
 from harness.records.events import JournalEntry
-from harness.records.talk import Talk
-from harness.records.ticket import Decision, Ticket
+from harness.records.ticket import Ticket
 from harness.store import keys
 from harness.store.blobs import add_blob
 from harness.store.client import Pipeline
 from harness.store.journal import TENANT_ENTRIES, entries_of
 from harness.store.logs import add_chunk
 from harness.store.shared import SharedStore
-from harness.store.tickets import gone, index
+from harness.store.snapshot import TenantSnapshot, number_of
+from harness.store.tickets import index
 
 
-class Departure:
-    """The fleet may go on meanwhile. Reading takes no MULTI, which a full Redis refuses."""
+def remove_tenant(store: SharedStore, snapshot: TenantSnapshot) -> None:
+    """All of it, unless anything has happened to it since the snapshot."""
+    own, client = keys.TenantKeys(snapshot.manifest.tenant.name), store.link.client
 
-    def __init__(self, store: SharedStore, name: str) -> None:
-        tenant = store.tenants.get(name)
-        self._store, self._client = store, store.link.client
-        self._own = own = keys.TenantKeys(tenant.name)
-        reads = self._client.pipeline(transaction=False).xrevrange(own.journal, count=1)
-        reads.hgetall(own.origins).zrange(own.open, 0, -1).zrange(own.finished, 0, -1)
-        self._last_event, origins, still_open, finished = reads.execute()
-        days = (key.decode() for key in self._client.scan_iter(keys.day_spend("*"), count=10_000))
-        spend = {key.rpartition(":")[2]: self._client.hget(key, tenant.name) for key in days}
-        self.manifest = Manifest(
-            version=VERSION,
-            tenant=tenant,
-            tickets=tuple(sorted(map(bytes.decode, {*still_open, *finished}), key=_number)),
-            origins=_texts(origins),
-            spend={day: float(usd) for day, usd in sorted(spend.items()) if usd},
-            scripts=tuple(store.scripts(tenant.name).all()),
-            recurrences=tuple(store.recurrences(tenant.name).all()),
-            suites=tuple(store.suites(tenant.name).all()),
-        )
+    def body(pipe: Pipeline) -> None:
+        pipe.watch(own.journal)
+        is_at_work = any(t.work and t.work.worker for t in store.tickets.open(own.tenant))
+        if is_at_work or pipe.xrevrange(own.journal, count=1) != snapshot.last_event:
+            raise Refusal(
+                f"`{own.tenant}` is at work, so it was exported and not removed. Run "
+                "`openflows pause`, let its steps finish, and export it again."
+            )
+        pipe.multi()
+        pipe.hdel(keys.TENANTS, own.tenant).hdel(keys.SERVED, own.tenant)
+        pipe.delete(own.open, own.finished)
+        for name in snapshot.tickets:
+            for table in keys.OWNERS, keys.READY, keys.SLOTS:
+                pipe.hdel(table, name)
+            pipe.hdel(keys.WEIGHTS, own.weight(name)).delete(own.ticket(name))
 
-    def read(self, name: str) -> TicketFile:
-        own = self._own
-        reads = (
-            self._client.pipeline(transaction=False).get(own.ticket(name)).xrange(own.history(name))
-        )
-        reads.lrange(own.decisions(name), 0, -1).hget(own.spend, name).hgetall(own.usage(name))
-        reads.hget(own.talks, name).xrange(own.log(name)).smembers(own.blobs(name))
-        reads.get(own.ticket(name))
-        ticket, journal, decisions, cost, usage, talk, log, blobs, afterwards = reads.execute()
-        if afterwards != ticket:
-            return self.read(name)
-        if ticket is None:
-            raise gone(name)
-        return TicketFile(
-            ticket=Ticket.model_validate_json(ticket),
-            journal=tuple(entries_of(journal)),
-            decisions=tuple(map(Decision.model_validate_json, decisions)),
-            cost_usd=float(cost or 0),
-            usage=_texts(usage),
-            talk=Talk.model_validate_json(talk) if talk else None,
-            log=tuple(Printed.model_validate(_texts(fields)) for _, fields in log),
-            blobs=tuple(sorted(map(bytes.decode, blobs))),
-        )
-
-    def remove(self) -> None:
-        """All of it, unless anything has happened to it since it was read."""
-        own, names = self._own, self.manifest.tickets
-
-        def body(pipe: Pipeline) -> None:
-            pipe.watch(own.journal)
-            is_at_work = any(t.work and t.work.worker for t in self._store.tickets.open(own.tenant))
-            if is_at_work or pipe.xrevrange(own.journal, count=1) != self._last_event:
-                raise Refusal(
-                    f"`{own.tenant}` is at work, so it was exported and not removed. Run "
-                    "`openflows pause`, let its steps finish, and export it again."
-                )
-            pipe.multi()
-            pipe.hdel(keys.TENANTS, own.tenant).hdel(keys.SERVED, own.tenant)
-            pipe.delete(own.open, own.finished)
-            for name in names:
-                for table in keys.OWNERS, keys.READY, keys.SLOTS:
-                    pipe.hdel(table, name)
-                pipe.hdel(keys.WEIGHTS, own.weight(name)).delete(own.ticket(name))
-
-        self._store.link.transact(body)
-        rest = self._client.pipeline(transaction=False)
-        for key in self._client.scan_iter(f"{own.prefix}*", count=10_000):
-            rest.unlink(key)
-        rest.execute()
+    store.link.transact(body)
+    rest = client.pipeline(transaction=False)
+    for key in client.scan_iter(f"{own.prefix}*", count=10_000):
+        rest.unlink(key)
+    rest.execute()
 
 
 class Arrival:
@@ -96,6 +49,7 @@ class Arrival:
     def __init__(self, store: SharedStore, manifest: Manifest) -> None:
         self._store, self._client, self._manifest = store, store.link.client, manifest
         self._own = keys.TenantKeys(manifest.tenant.name)
+        self._unfiled = manifest.unfiled or ()
         self._tickets: list[Ticket] = []
         self._latest = entries_of(self._client.xrange(self._own.journal))
         self.renumbered: dict[str, str] = {}
@@ -104,6 +58,10 @@ class Arrival:
         # By `tenant remove`. A ticket is known by when it was made, whatever its number.
         self._left_here = {t.created: t for t in store.tickets.finished(self._own.tenant, 1 << 40)}
         store.link.transact(self._reserve_numbers)
+        filed_since = {ticket.id for ticket in self._left_here.values()}
+        for name in self._unfiled:
+            if name not in filed_since and store.tickets.exists(name):
+                self.renumbered[name] = store.tickets.next_id()
 
     def number(self, ticket: Ticket) -> None:
         """For every ticket before any is added, since they name each other."""
@@ -187,7 +145,8 @@ class Arrival:
 
     def _reserve_numbers(self, pipe: Pipeline) -> None:
         pipe.watch(keys.TICKET_COUNTER)
-        last = max([int(pipe.get(keys.TICKET_COUNTER) or 0), *map(_number, self._manifest.tickets)])
+        names = (*self._manifest.tickets, *self._unfiled)
+        last = max([int(pipe.get(keys.TICKET_COUNTER) or 0), *map(number_of, names)])
         pipe.multi()
         pipe.set(keys.TICKET_COUNTER, last)
 
@@ -195,11 +154,3 @@ class Arrival:
 def _latest(entries: Iterable[JournalEntry]) -> list[JournalEntry]:
     once = {(entry.at, entry.ticket): entry for entry in entries}
     return [once[key] for key in sorted(once)[-TENANT_ENTRIES:]]
-
-
-def _number(ticket: str) -> int:
-    return int(ticket.removeprefix("T-"))
-
-
-def _texts(stored: dict[bytes, bytes]) -> dict[str, str]:
-    return {key.decode(): value.decode() for key, value in sorted(stored.items())}

@@ -4,19 +4,27 @@ import os
 import tempfile
 import zipfile
 import zlib
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from harness.errors import BadInput
-from harness.records.archive import VERSION, Manifest, TicketFile
+from harness.records.archive import VERSION, Manifest, TicketFile, linked_tickets
 from harness.records.base import digest
+from harness.records.change import Change
 from harness.records.documents import decode, parse_json, validate
+from harness.records.ticket import Ticket
 from harness.steps.catalog import Platform
 from harness.store.blobs import MAX_BLOB_BYTES, MAX_TICKET_BYTES
 from harness.store.shared import SharedStore
-from harness.store.transfer import Arrival, Departure
-from harness.text import one_line
+from harness.store.snapshot import TenantSnapshot
+from harness.store.transfer import Arrival, remove_tenant
+from harness.text import listing, one_line
 from nexus.engine.binding import TENANT_NAME
 from nexus.engine.reconciler import reschedule
+from nexus.flows.change import CHANGE
+from nexus.flows.goal.facts import GOAL, Goal
 
 _MANIFEST = "manifest.json"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
@@ -24,7 +32,6 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
 def export(store: SharedStore, name: str, path: Path, *, remove: bool) -> Manifest:
     """The file is whole and on the disk before it replaces another, or anything is removed."""
-    departure = Departure(store, name)
     if not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise BadInput(f"{path} must be a file, in a folder that exists.")
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".openflows-") as scratch:
@@ -32,29 +39,59 @@ def export(store: SharedStore, name: str, path: Path, *, remove: bool) -> Manife
         draft.touch(0o600)
         with draft.open("wb") as file:
             with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-                _write(archive, store, departure)
+                snapshot = _write(archive, store, name)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
     if remove:
         os.sync()
-        departure.remove()
-    return departure.manifest
+        remove_tenant(store, snapshot)
+    return snapshot.manifest
 
 
-def _write(archive: zipfile.ZipFile, store: SharedStore, departure: Departure) -> None:
-    manifest, written = departure.manifest, set[str]()
-    archive.writestr(_MANIFEST, manifest.model_dump_json(indent=1))
-    for name in manifest.tickets:
-        file, blobs = departure.read(name), store.blobs(manifest.tenant.name)
-        for blob in (blob for blob in file.blobs if blob not in written):
-            # Retention may take a finished ticket's at any moment.
-            content = blobs.find(blob) if file.ticket.finished else blobs.get(blob)
-            if content is not None:
-                archive.writestr(f"blobs/{blob}", content)
-                written.add(blob)
-        file = file.but(blobs=tuple(blob for blob in file.blobs if blob in written))
-        archive.writestr(f"tickets/{name}.json", file.model_dump_json(indent=1))
+def _write(archive: zipfile.ZipFile, store: SharedStore, tenant: str) -> TenantSnapshot:
+    """If an open ticket's blob is deleted before it is copied, a later moment is taken instead."""
+    written, missed = set[str](), set[str]()
+
+    def copy(names: Iterable[str], read: Callable[[str], bytes | None]) -> None:
+        for name in names:
+            if name not in written and (content := read(name)) is not None:
+                archive.writestr(f"blobs/{name}", content)
+                written.add(name)
+
+    while True:
+        snapshot = TenantSnapshot(store, tenant)
+        blobs, tickets = store.blobs(snapshot.manifest.tenant.name), snapshot.tickets.values()
+        wanted = set[str]()
+        for file in (snapshot.file(ticket.id) for ticket in tickets if not ticket.finished):
+            wanted.update(file.blobs, _needed_blobs(file))
+        copy(wanted & missed, blobs.get)  # still wanted, so it was lost and not superseded
+        copy(wanted, blobs.find)
+        if not (missed := wanted - written):
+            break
+
+    archive.writestr(_MANIFEST, snapshot.manifest.model_dump_json(indent=1))
+    for file in map(snapshot.file, snapshot.manifest.tickets):
+        copy(file.blobs, blobs.find)  # retention may take a finished ticket's at any moment
+        file = file.but(blobs=tuple(sorted(written & {*file.blobs, *_needed_blobs(file)})))
+        archive.writestr(f"tickets/{file.ticket.id}.json", file.model_dump_json(indent=1))
+    return snapshot
+
+
+def _needed_blobs(file: TicketFile) -> set[str]:
+    """Those that its record names, and without which it could not go on."""
+    ticket = file.ticket
+    if ticket.finished:
+        return set()
+    names = {ticket.commits.bundle, ticket.commits.patch}
+    if not ticket.ancestors:  # or else it may share that of a ticket which has ended
+        names.add(ticket.library.blob)
+    if ticket.flow == CHANGE.name:
+        names |= Change.of(ticket).blobs
+    elif ticket.flow == GOAL:
+        goal = Goal.of(ticket)
+        names |= {goal.design, goal.graph}
+    return names - {""}
 
 
 def import_(platform: Platform, path: Path) -> tuple[Manifest, list[str]]:
@@ -67,12 +104,9 @@ def import_(platform: Platform, path: Path) -> tuple[Manifest, list[str]]:
         raise BadInput(f"{path} is not from `openflows export`, or was cut short.") from error
     with opened:
         archive = _Archive(opened, path)
-        manifest = archive.manifest
-        tickets = []
-        for file in map(archive.ticket, manifest.tickets):  # all is checked before any is stored
-            tickets.append(file.ticket)
-            for blob in file.blobs:
-                archive.blob(blob)
+        tickets = archive.checked_tickets()  # all is checked before any is stored
+        unfiled = linked_tickets(tickets, archive.manifest.origins) - {*archive.manifest.tickets}
+        manifest = archive.manifest.but(unfiled=tuple(sorted(unfiled)))
         if not manifest.tenant.is_hosted:
             manifest = manifest.but(tenant=manifest.tenant.but(host=platform.settings.host))
         arrival = Arrival(platform.store, manifest)
@@ -101,6 +135,28 @@ class _Archive:
         tickets = self.manifest.tickets
         if not TENANT_NAME.fullmatch(self.manifest.tenant.name) or len(set(tickets)) < len(tickets):
             raise self._damaged(f"{_MANIFEST} has a bad tenant name, or a ticket twice")
+
+    def checked_tickets(self) -> list[Ticket]:
+        """The records, if the file has every ticket and blob that they refer to."""
+        manifest, tickets, stored, needed = self.manifest, [], set[str](), dict[str, str]()
+        for file in map(self.ticket, manifest.tickets):
+            tickets.append(file.ticket)
+            stored.update(file.blobs)
+            try:
+                needed |= dict.fromkeys(_needed_blobs(file), file.ticket.id)
+            except ValidationError as error:
+                raise self._damaged(f"the record of {file.ticket.id} cannot be read") from error
+        for blob in sorted(stored):
+            self.blob(blob)
+        if lost := sorted(needed.keys() - stored):
+            raise self._damaged(f"it lacks the blob {one_line(lost[0], 64)} of {needed[lost[0]]}")
+        filed = {name for ticket in tickets for name in ticket.ancestors}
+        filed.update(name for t in tickets if t.resumes for name in t.wanted)
+        if manifest.unfiled is not None:
+            filed = linked_tickets(tickets, manifest.origins) - {*manifest.unfiled}
+        if lacking := sorted(filed - {*manifest.tickets}):
+            raise self._damaged(f"it refers to {listing(lacking)}, which it lacks")
+        return tickets
 
     def ticket(self, name: str) -> TicketFile:
         member = f"tickets/{name}.json"

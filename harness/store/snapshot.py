@@ -1,0 +1,168 @@
+"""A tenant as it stood at one moment, read while the fleet goes on working."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import redis
+
+from harness.records.archive import VERSION, Manifest, Printed, TicketFile, linked_tickets
+from harness.records.recurrence import Recurrence
+from harness.records.scripts import Script
+from harness.records.suite import Suite
+from harness.records.talk import Talk
+from harness.records.ticket import Decision, Ticket
+from harness.store import keys
+from harness.store.client import Client, Pipeline
+from harness.store.journal import entries_of
+from harness.store.shared import SharedStore
+from harness.store.tickets import gone
+
+
+class _TicketReplies(NamedTuple):
+    """What Redis answers to `_read_ticket`."""
+
+    record: bytes | None
+    decisions: list[bytes]
+    cost: bytes | None
+    usage: dict[bytes, bytes]
+    talk: bytes | None
+    log_length: int
+    blobs: set[bytes]
+
+
+def _read_ticket(pipe: Pipeline, own: keys.TenantKeys, name: str) -> None:
+    pipe.get(own.ticket(name))
+    pipe.lrange(own.decisions(name), 0, -1)
+    pipe.hget(own.spend, name)
+    pipe.hgetall(own.usage(name))
+    pipe.hget(own.talks, name)
+    pipe.xlen(own.log(name))
+    pipe.smembers(own.blobs(name))
+
+
+class _TenantReplies(NamedTuple):
+    """What Redis answers to `_read_tenant`."""
+
+    open: list[bytes]
+    finished: list[bytes]
+    last_event: list[Any]
+    origins: dict[bytes, bytes]
+    scripts: list[bytes]
+    recurrences: list[bytes]
+    suites: list[bytes]
+
+
+def _read_tenant(pipe: Pipeline, own: keys.TenantKeys) -> None:
+    pipe.zrange(own.open, 0, -1)
+    pipe.zrange(own.finished, 0, -1)
+    pipe.xrevrange(own.journal, count=1)
+    pipe.hgetall(own.origins)
+    pipe.hvals(own.scripts)
+    pipe.hvals(own.recurrences)
+    pipe.hvals(own.suites)
+
+
+class TenantSnapshot:
+    """All that can change is read in one transaction.
+
+    Journals and logs are large, and only grow. So they are read later, as far as they went then.
+    """
+
+    def __init__(self, store: SharedStore, name: str) -> None:
+        tenant = store.tenants.get(name)
+        self._client, self._own = store.link.client, keys.TenantKeys(tenant.name)
+        replies, self._stored, spend = self._read_until_complete()
+        self.last_event = replies.last_event
+        self.tickets = {
+            name: Ticket.model_validate_json(stored.record)
+            for name, stored in self._stored.items()
+            if stored.record
+        }
+        if lost := self._stored.keys() - self.tickets.keys():
+            raise gone(min(lost))
+        origins = _texts(replies.origins)
+        unfiled = linked_tickets(self.tickets.values(), origins) - self.tickets.keys()
+        self.manifest = Manifest(
+            version=VERSION,
+            tenant=tenant,
+            tickets=tuple(sorted(self.tickets, key=number_of)),
+            unfiled=tuple(sorted(unfiled, key=number_of)),
+            origins=origins,
+            spend=spend,
+            scripts=tuple(map(Script.model_validate_json, sorted(replies.scripts))),
+            recurrences=tuple(map(Recurrence.model_validate_json, sorted(replies.recurrences))),
+            suites=tuple(map(Suite.model_validate_json, sorted(replies.suites))),
+        )
+
+    def file(self, name: str) -> TicketFile:
+        own, ticket, stored = self._own, self.tickets[name], self._stored[name]
+        journal = self._client.xrange(own.history(name), count=ticket.version)
+        length = stored.log_length
+        log = self._client.xrange(own.log(name), count=length) if length else []
+        return TicketFile(
+            ticket=ticket,
+            journal=tuple(entries_of(journal)),
+            decisions=tuple(map(Decision.model_validate_json, stored.decisions)),
+            cost_usd=float(stored.cost or 0),
+            usage=_texts(stored.usage),
+            talk=Talk.model_validate_json(stored.talk) if stored.talk else None,
+            log=tuple(Printed.model_validate(_texts(fields)) for _, fields in log),
+            blobs=tuple(sorted(map(bytes.decode, stored.blobs))),
+        )
+
+    def _read_until_complete(
+        self,
+    ) -> tuple[_TenantReplies, dict[str, _TicketReplies], dict[str, float]]:
+        """A transaction names its keys beforehand, and a ticket may be filed in between.
+
+        So each try also asks for more of the numbers that are about to be given out.
+        """
+        client, own, margin = self._client, self._own, 16
+        days = sorted(map(bytes.decode, client.scan_iter(keys.day_spend("*"), count=10_000)))
+        while True:
+            known = {*client.zrange(own.open, 0, -1), *client.zrange(own.finished, 0, -1)}
+            last = int(client.get(keys.TICKET_COUNTER) or 0)
+            likely = (f"T-{number}" for number in range(max(last - margin, 1), last + margin))
+            tenant, tickets, spend = self._read({*map(bytes.decode, known), *likely}, days)
+            names = {*map(bytes.decode, tenant.open), *map(bytes.decode, tenant.finished)}
+            if names <= tickets.keys():
+                return tenant, {name: tickets[name] for name in names}, spend
+            margin *= 2
+
+    def _read(
+        self, names: Iterable[str], days: list[str]
+    ) -> tuple[_TenantReplies, dict[str, _TicketReplies], dict[str, float]]:
+        own, names = self._own, list(names)
+
+        def reads(pipe: Pipeline) -> None:
+            _read_tenant(pipe, own)
+            for name in names:
+                _read_ticket(pipe, own, name)
+            for day in days:
+                pipe.hget(day, own.tenant)
+
+        replies = iter(_read_atomically(self._client, reads))
+        tenant = _TenantReplies._make(next(replies) for _ in _TenantReplies._fields)
+        tickets = {
+            name: _TicketReplies._make(next(replies) for _ in _TicketReplies._fields)
+            for name in names
+        }
+        by_day = zip(days, replies, strict=True)
+        return tenant, tickets, {key.rpartition(":")[2]: float(usd) for key, usd in by_day if usd}
+
+
+def _read_atomically(client: Client, reads: Callable[[Pipeline], None]) -> list[Any]:
+    try:
+        reads(pipe := client.pipeline())
+        return list(pipe.execute())
+    except redis.OutOfMemoryError:  # it refuses every transaction, so no ticket can change either
+        reads(pipe := client.pipeline(transaction=False))
+        return list(pipe.execute())
+
+
+def number_of(ticket: str) -> int:
+    return int(ticket.removeprefix("T-"))
+
+
+def _texts(stored: dict[bytes, bytes]) -> dict[str, str]:
+    return {key.decode(): value.decode() for key, value in sorted(stored.items())}
