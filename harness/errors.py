@@ -2,9 +2,18 @@
 
 
 class OpenFlowsError(Exception):
-    """The root of every expected failure."""
+    """The root of every expected failure.
+
+    Its message is private: the terminal and the board show it, and no issue, PR or notification
+    does. `public` is what those may say instead, or True if the message itself quotes no output,
+    path or other error.
+    """
 
     exit_status = 4
+
+    def __init__(self, message: str = "", *, public: str | bool = False) -> None:
+        super().__init__(message)
+        self.public = message if public is True else public or ""
 
 
 class BadInput(OpenFlowsError):
@@ -30,8 +39,8 @@ class Fault(OpenFlowsError):
 class Outage(Fault):
     """A provider says that it is overloaded, or that we are. Only waiting helps."""
 
-    def __init__(self, message: str, seconds: float = 0) -> None:
-        super().__init__(message)
+    def __init__(self, message: str, seconds: float = 0, *, public: str | bool = False) -> None:
+        super().__init__(message, public=public)
         self.seconds = seconds  # the least wait that it asked for
 
 

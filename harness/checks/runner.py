@@ -14,6 +14,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from harness.checks.canary import Site, plant
+from harness.checks.reports.errors import QuotingError
 from harness.checks.reports.parse import MAX_REPORT_BYTES, parse_report
 from harness.measures import CACHE, CHECK_SECONDS
 from harness.records.config import Check, RepoConfig, writes_a_report
@@ -137,6 +138,9 @@ class CheckRunner:
         try:
             reports = {"": _whole(printed)} if prints_report else _written_reports(clone, check)
             return result.but(tests=parse_report(check.report, [*reports.values()], [*reports]))
+        except QuotingError as error:
+            problem = f"it gave no usable report: {error.problem}"
+            return result.but(problem=problem, output=f"{result.output}\n{error.quote}".strip())
         except (ValueError, tarfile.TarError) as error:
             return result.but(problem=f"it gave no usable report: {error}")
 

@@ -1,10 +1,14 @@
-"""A flow is a transition table. These are its parts, and the moves that its rules can make."""
+"""A flow is a transition table. These are its parts, and the moves that its rules can make.
+
+A reason that is given as a plain string is private: see `harness.records.reason`.
+"""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from harness.records.events import Event
+from harness.records.reason import Reason
 from harness.records.registry import Registry
 from harness.records.ticket import BLOCKED, QUEUED, Gate, Suspended, Ticket, Work
 
@@ -57,7 +61,7 @@ def issue(ticket: Ticket, work: Work, delay: float = 0) -> Ticket:
     return ticket.but(work=work.but(fence=fence, worker="", delay=delay), fence=fence)
 
 
-def wait(ticket: Ticket, state: str, gate: Gate, reason: str) -> Ticket:
+def wait(ticket: Ticket, state: str, gate: Gate, reason: Reason | str) -> Ticket:
     """Wait for a person's decision, as a normal part of the flow."""
     return _settled(ticket, state, reason).but(gate=gate)
 
@@ -71,17 +75,17 @@ def wait_for_tickets(
 
 
 def block(
-    ticket: Ticket, reason: str, state: str, work: Work | None, gate: Gate | None = None
+    ticket: Ticket, reason: Reason | str, state: str, work: Work | None, gate: Gate | None = None
 ) -> Ticket:
     """Stop for a person. `retry` goes on with `work` in `state`; a decision answers `gate`."""
     suspended = Suspended(state=state, work=work)
     return _settled(ticket, BLOCKED, reason).but(gate=gate, suspended=suspended)
 
 
-def finish(ticket: Ticket, state: str, reason: str = "") -> Ticket:
+def finish(ticket: Ticket, state: str, reason: Reason | str = "") -> Ticket:
     return _settled(ticket, state, reason).but(finished=True, wanted=())
 
 
-def _settled(ticket: Ticket, state: str, reason: str) -> Ticket:
+def _settled(ticket: Ticket, state: str, reason: Reason | str) -> Ticket:
     idle = ticket.but(work=None, gate=None, suspended=None, resumes=None, is_held=False)
-    return idle.but(state=state, reason=reason)
+    return idle.but(state=state).with_reason(reason)

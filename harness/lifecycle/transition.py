@@ -6,6 +6,7 @@ from harness.errors import Refusal
 from harness.lifecycle.flow import Flow, block, finish, issue, proceed, wait_for_tickets
 from harness.records import events
 from harness.records.change import Held
+from harness.records.reason import Reason, public
 from harness.records.registry import Registry
 from harness.records.ticket import BLOCKED, CANCELLED, FAILED, QUEUED, Decision, Ticket, Work
 from harness.text import count, one_line
@@ -21,7 +22,7 @@ def transition(flow: Flow, ticket: Ticket, event: events.Event, registry: Regist
     new = _after(flow, ticket, event, registry)
     has_run_out = new.state == BLOCKED != ticket.state and not isinstance(event, _MENDABLE)
     if new.is_bound and has_run_out and not new.needs_a_decision:
-        return finish(new, FAILED, new.reason)  # what to do about that is for its parent to say
+        return finish(new, FAILED, new.why)  # what to do about that is for its parent to say
     return new
 
 
@@ -48,11 +49,11 @@ def _after(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) 
         case events.Released() if ticket.resumes and ticket.resumes.work:
             return proceed(ticket, ticket.resumes.state, ticket.resumes.work)
         case events.GivenUp() if ticket.work is None:
-            return finish(ticket, FAILED, event.reason)
+            return finish(ticket, FAILED, event.why)
         case events.Claimed():
             work = _issued(ticket, event.fence, worker="")
             state = flow.first_state if ticket.state == QUEUED else ticket.state
-            return ticket.but(state=state, reason="", work=work.but(worker=event.worker))
+            return ticket.but(state=state, work=work.but(worker=event.worker)).with_reason("")
         case events.Prompted():
             _running(ticket)
             return ticket
@@ -60,17 +61,17 @@ def _after(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) 
             _running(ticket)
             return ticket.but(commits=event.commits)
         case events.AttemptFailed():
-            return failed(ticket, event.reason, registry.limits.attempts)
+            return failed(ticket, event.why, registry.limits.attempts)
         case events.Faulted():
             return _faulted(ticket, event, registry.limits.faults)
         case events.Postponed():
-            return postponed(ticket, event.reason, registry.limits.wait_minutes, event.seconds)
+            return postponed(ticket, event.why, registry.limits.wait_minutes, event.seconds)
         case events.Interrupted():
             return issue(ticket, _issued(ticket, event.fence, event.worker))
         case events.Blocked():
-            return block(ticket, event.reason, ticket.state, _running(ticket), ticket.gate)
+            return block(ticket, event.why, ticket.state, _running(ticket), ticket.gate)
         case events.PutOnHold():
-            return block(ticket, event.reason, ticket.state, _running(ticket)).but(is_held=True)
+            return block(ticket, event.why, ticket.state, _running(ticket)).but(is_held=True)
         case events.Retried():
             return retried(ticket, event)
         case events.Cancelled():
@@ -82,7 +83,7 @@ def _after(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) 
 
 def cancelled(ticket: Ticket, event: events.Cancelled) -> Ticket:
     ticket = ticket.but(is_withdrawn=event.cause == "withdrawal")
-    return finish(ticket, CANCELLED, f"Cancelled by {event.actor}.")
+    return finish(ticket, CANCELLED, public(f"Cancelled by {event.actor}."))
 
 
 def retried(ticket: Ticket, event: events.Retried) -> Ticket:
@@ -119,12 +120,12 @@ def _at_its_gate(ticket: Ticket, decision: Decision) -> Ticket:
     return ticket.but(state=ticket.suspended.state, suspended=None)
 
 
-def failed(ticket: Ticket, reason: str, limit: int) -> Ticket:
+def failed(ticket: Ticket, reason: Reason, limit: int) -> Ticket:
     work = _running(ticket)
-    ticket = ticket.struck("attempts").but(setback=reason)
+    ticket = ticket.struck("attempts").but(setback=reason.text)
     if ticket.strikes["attempts"] < limit:
         return issue(ticket, work)
-    why = f"{count(limit, 'attempt')} failed, which is the limit. The last: {reason}"
+    why = public(f"{count(limit, 'attempt')} failed, which is the limit.") + _the_last(reason)
     return block(ticket, why, ticket.state, work, ticket.gate)
 
 
@@ -134,19 +135,24 @@ def _faulted(ticket: Ticket, event: events.Faulted, limit: int) -> Ticket:
     faults = ticket.strikes["faults"]
     if faults < limit:
         return issue(ticket, work, delay=min(3 ** (faults - 1) - 1, MAX_FAULT_DELAY))
-    why = f"The step {work.step} met {count(faults, 'fault')}. The last: {event.reason}"
+    why = public(f"The step {work.step} met {count(faults, 'fault')}.") + _the_last(event.why)
     return block(ticket, why, ticket.state, work, ticket.gate)
 
 
-def postponed(ticket: Ticket, reason: str, minutes: float, at_least: float = 0) -> Ticket:
+def postponed(ticket: Ticket, reason: Reason, minutes: float, at_least: float = 0) -> Ticket:
     """Each wait is as long as all before it, up to five minutes."""
     work, waited = _running(ticket), ticket.strikes.get("seconds postponed", 0)
     delay = max(min(max(waited, FIRST_OUTAGE_DELAY), MAX_OUTAGE_DELAY), math.ceil(at_least))
     if waited + delay > minutes * 60:
-        why = f"Gave up waiting after {minutes:g} minute{'s' * (minutes != 1)}. {reason}"
+        why = public(f"Gave up waiting after {minutes:g} minute{'s' * (minutes != 1)}.") + reason
         return block(ticket, why, ticket.state, work, ticket.gate)
     strikes = ticket.strikes | {"seconds postponed": waited + delay}
-    return issue(ticket.but(strikes=strikes, reason=f"Waiting {delay} s. {reason}"), work, delay)
+    waiting = ticket.but(strikes=strikes).with_reason(public(f"Waiting {delay} s.") + reason)
+    return issue(waiting, work, delay)
+
+
+def _the_last(reason: Reason) -> Reason:
+    return reason.map(lambda text: f"The last: {text}")
 
 
 def _issued(ticket: Ticket, fence: int, worker: str) -> Work:

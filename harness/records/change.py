@@ -328,6 +328,7 @@ class BaseMergedIn(Event):
 class Merged(Event):
     commit: str
     doubt: str = ""  # why the base is not known to be green with it
+    error: str = ""  # private: what kept the base from being tested
 
     def __str__(self) -> str:
         return f"merged as {self.commit[:10]}"

@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from harness.records.base import Record
+from harness.records.reason import Reason
 from harness.records.ticket import Commits, Decision
 from harness.text import listing
 
@@ -23,6 +24,20 @@ class Event(Record):
 
     def __str__(self) -> str:
         return self.kind.replace("_", " ")
+
+
+class Explained(Event):
+    """An event that may become a ticket's reason."""
+
+    reason: str  # private
+    public: str = ""
+
+    @property
+    def why(self) -> Reason:
+        return Reason(self.reason, self.public)
+
+    def __str__(self) -> str:
+        return self.reason
 
 
 class Submitted(Event):
@@ -62,30 +77,26 @@ class ResultSubmitted(Event):
     result: str  # a blob that passed the step's schema and validator
 
 
-class AttemptFailed(Event):
+class AttemptFailed(Explained):
     """The agent did not deliver. Counts against `limits.attempts`."""
-
-    reason: str
 
     def __str__(self) -> str:
         return f"the attempt failed: {self.reason}"
 
 
-class Faulted(Event):
+class Faulted(Explained):
     """The platform did not deliver. Counts against `limits.faults`, and never reaches an agent."""
 
     fence: int
-    reason: str
     lease_expired: bool = False
 
     def __str__(self) -> str:
         return f"fault: {self.reason}"
 
 
-class Postponed(Event):
+class Postponed(Explained):
     """A server is overloaded or away. The wait counts against `limits.wait_minutes` alone."""
 
-    reason: str
     seconds: float = 0  # the least wait that it asked for
 
     def __str__(self) -> str:
@@ -103,19 +114,19 @@ class Interrupted(Event):
         return f"interrupted: {self.reason}"
 
 
-class Blocked(Event):
-    reason: str
+class Blocked(Explained):
     asked: bool = False  # by the agent, and not by something that stood in its way
+
+    @property
+    def why(self) -> Reason:
+        return Reason(self.reason, self.reason if self.asked else self.public)
 
     def __str__(self) -> str:
         return "needs a person"
 
 
-class PutOnHold(Event):
-    reason: str
-
-    def __str__(self) -> str:
-        return self.reason
+class PutOnHold(Explained):
+    pass
 
 
 class Decided(Event):
@@ -153,11 +164,8 @@ class Released(Event):
         return "all that it waited for has ended"
 
 
-class GivenUp(Event):
-    reason: str
-
-    def __str__(self) -> str:
-        return self.reason
+class GivenUp(Explained):
+    pass
 
 
 class Capped(Event):

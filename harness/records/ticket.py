@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, JsonValue
 
 from harness.records.base import Record, digest
+from harness.records.reason import Reason
 
 QUEUED, BLOCKED, CANCELLED = "queued", "blocked", "cancelled"
 FAILED, INCOMPLETE = "failed", "incomplete"  # how a child, and a goal, end without their result
@@ -141,7 +142,8 @@ class Ticket(Record):
     tools: tuple[str, ...] = ()  # beside those of the repository's checks
 
     state: str = QUEUED
-    reason: str = ""
+    reason: str = ""  # private: it may quote raw output, paths and errors
+    public_reason: str = ""  # what issues, PRs, trackers and notifications may say of it
     finished: bool = False
     is_withdrawn: bool = False  # cancelled by a parent that may file another in its place
     is_held: bool = False  # blocked until its parent has seen to what it rests on
@@ -189,6 +191,10 @@ class Ticket(Record):
         return bool(self.lineage) and not self.stands_alone
 
     @property
+    def why(self) -> Reason:
+        return Reason(self.reason, self.public_reason)
+
+    @property
     def fell_short(self) -> bool:
         return self.state in (CANCELLED, FAILED, INCOMPLETE)
 
@@ -219,6 +225,11 @@ class Ticket(Record):
             details = last.model_dump(include={"subject", "actor", "notes"})
             return about | {"status": status[last.outcome]} | details
         return about | {"status": "not_reached"}
+
+    def with_reason(self, reason: Reason | str) -> Self:
+        """A plain string is private."""
+        why = Reason(reason) if isinstance(reason, str) else reason
+        return self.but(reason=why.text, public_reason=why.public)
 
     def struck(self, kind: str) -> Self:
         return self.but(strikes=self.strikes | {kind: self.strikes.get(kind, 0) + 1})

@@ -30,7 +30,7 @@ class Budget:
     def require_room(self) -> None:
         self._attempt.require_lease()
         if spent := self._used_up(self._ledger.totals(self._attempt.ticket)):
-            raise Obstacle(spent)
+            raise Obstacle(spent, public=True)
 
     @contextmanager
     def admitting(self, model: str, request_bytes: int, most_tokens: int) -> Iterator[None]:

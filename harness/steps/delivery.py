@@ -54,14 +54,22 @@ def _outcome(attempt: Attempt) -> Event:
     except LeaseLost:
         raise
     except (Obstacle, BadInput) as error:
-        return Blocked(reason=clip(printable(str(error)), _MAX_REASON))
+        summary = error.public or f"The step {attempt.work.step} needs an operator's help."
+        return Blocked(reason=_shortened(error), public=_shortened(summary))
     except Outage as outage:
-        return Postponed(reason=one_line(str(outage), _MAX_REASON), seconds=outage.seconds)
+        summary = outage.public or "A server is overloaded or cannot be reached."
+        reason = one_line(str(outage), _MAX_REASON)
+        return Postponed(reason=reason, public=_shortened(summary), seconds=outage.seconds)
     except Fault as fault:
-        return Faulted(fence=attempt.work.fence, reason=clip(printable(str(fault)), _MAX_REASON))
+        reason, summary = _shortened(fault), _shortened(fault.public)
+        return Faulted(fence=attempt.work.fence, reason=reason, public=summary)
     except StoreError as error:
         return Faulted(fence=attempt.work.fence, reason=f"Redis failed: {explained(error)}")
     except Exception as error:
         attempt.log.write(traceback.format_exc())
         reason = one_line(f"{type(error).__name__}: {error}", 400)
         return Faulted(fence=attempt.work.fence, reason=reason)
+
+
+def _shortened(message: object) -> str:
+    return clip(printable(str(message)), _MAX_REASON)

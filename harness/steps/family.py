@@ -12,6 +12,7 @@ from contextlib import suppress
 
 from harness.errors import Refusal
 from harness.records.events import Cancelled, Capped, Event, GivenUp, Released
+from harness.records.reason import Reason, public
 from harness.records.registry import Limits
 from harness.records.ticket import CANCELLED, QUEUED, Ticket
 from harness.store.shared import SharedStore
@@ -63,13 +64,13 @@ class Family:
         if parent and parent.state == CANCELLED:
             return Cancelled(actor=f"{parent.id}, which was cancelled", cause="parent")
         if ticket.trial and ticket.waits_for_a_person:
-            return GivenUp(reason=ticket.reason)
+            return _given_up(ticket.why)
         if parent and ticket.is_bound:
             if ticket.id not in parent.wanted:
                 return Cancelled(actor=f"{parent.id}, which went on without it", cause="parent")
             minutes = self._limits.wait_minutes
             if ticket.waits_for_a_person and self._store.now() - ticket.updated >= minutes * 60:
-                return GivenUp(reason=f"Nobody came in {minutes:g} minutes. {ticket.reason}")
+                return _given_up(public(f"Nobody came in {minutes:g} minutes.") + ticket.why)
         if cap := self._cap(ticket):
             return Capped(reason=cap)
         if not ticket.resumes:
@@ -81,7 +82,8 @@ class Family:
             return Released() if is_over or is_needed else None
         before = self._tickets.several(ticket.tenant, ticket.waits_for)
         for other in (other for other in before if other.fell_short):
-            return GivenUp(reason=f"Not started: it waited for {other.id}, which did not succeed.")
+            why = public(f"Not started: it waited for {other.id}, which did not succeed.")
+            return _given_up(why)
         is_clear = sum(other.finished for other in before) == len(ticket.waits_for)
         return Released() if is_clear else None
 
@@ -93,6 +95,10 @@ class Family:
         [cost] = self._store.ledger.costs([ticket])
         spent = f"It has cost ${cost:.2f}, and its budget is ${ticket.goal_usd:.2f}."
         return spent if cost >= ticket.goal_usd else ""
+
+
+def _given_up(why: Reason) -> GivenUp:
+    return GivenUp(reason=why.text, public=why.public)
 
 
 class Kin:

@@ -23,6 +23,7 @@ class Journal:
     ) -> None:
         is_news = ticket.suspended or (ticket.work and not ticket.work.delay)
         stopped = f" ({ticket.reason})" if is_news and ticket.reason else ""
+        postable = {"public_reason": ticket.public_reason} if ticket.public_reason else {}
         entry = JournalEntry(
             at=ticket.updated,
             tenant=ticket.tenant,
@@ -32,7 +33,7 @@ class Journal:
             actor=actor,
             state=ticket.state,
             text=one_line(f"{event}{stopped}", 400),
-            data=event.model_dump(mode="json"),
+            data=event.model_dump(mode="json") | postable,
         )
         own, fields = keys.TenantKeys(ticket.tenant), {"entry": entry.model_dump_json()}
         pipe.xadd(own.history(ticket.id), fields)

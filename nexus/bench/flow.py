@@ -1,6 +1,7 @@
 """The life of a run: preparing -> running -> scored, or incomplete."""
 
 from harness.lifecycle.flow import Flow, Row, finish, wait_for_tickets
+from harness.records.reason import public
 from harness.records.registry import Registry
 from harness.records.ticket import FAILED, INCOMPLETE, PLATFORM, Ticket
 from harness.steps.step import PlatformStep
@@ -24,7 +25,7 @@ def _scored(ticket: Ticket, event: Scored, _: Registry) -> Ticket:
         return finish(known, INCOMPLETE, why)
     if not event.results:
         return finish(known, INCOMPLETE, "It has only goals, and SENTINEL's runtime is `none`.")
-    return finish(known, SCORED, f"{event}{', by scripted agents' * event.scripted}.")
+    return finish(known, SCORED, public(f"{event}{', by scripted agents' * event.scripted}."))
 
 
 FLOW = Flow(

@@ -49,7 +49,7 @@ def pull_request(settings: Settings, given: str, *, will_post: bool) -> Subject:
 
     def post(review: Review) -> str:
         """No store knows of an earlier run, so its mark counts only from a trusted account."""
-        review = redact_review(settings, review)
+        review = redact_review(settings, review, f"openflows review {pull.url}")
         own = mark(address.name.lower(), review.head, review.verdict)
         marked = (other for other in api.reviews(number) if other.body.startswith(own))
         is_there = any(other.by_a_bot or api.can_write(other.author) for other in marked)

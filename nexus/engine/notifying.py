@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import product
+from typing import NamedTuple
 
 from harness.errors import BadInput
 from harness.markup import unpinging
@@ -22,6 +23,7 @@ from harness.steps.catalog import Platform
 from harness.store.notices import Told
 from harness.text import count, one_line
 from nexus.engine.forks import Task
+from nexus.liaison.redaction import postable_reason, redact
 from nexus.views.concerns import concerns
 from nexus.views.survey import Survey
 
@@ -55,6 +57,11 @@ def _is_known(url: str) -> bool:
     return bool(apprise.Apprise().add(url))
 
 
+class Notice(NamedTuple):
+    news: str
+    ticket: Ticket | None = None
+
+
 class Herald:
     def __init__(self, board: str) -> None:
         self._board = board
@@ -72,36 +79,41 @@ class Herald:
                 due[f"notifier {number}"] = partial(self._deliver, platform, number, url, notices)
         return due
 
-    def standing(self, platform: Platform, survey: Survey) -> dict[str, str]:
+    def standing(self, platform: Platform, survey: Survey) -> dict[str, Notice]:
         """Each notice, by a key that stays the same for as long as it is the same news."""
         now, found = survey.now, [concern for concern in concerns(survey) if concern.key]
         seen = self._first_seen = {c.key: self._first_seen.get(c.key, now) for c in found}
-        notices = {c.key: unpinging(c.text) for c in found if now - seen[c.key] >= c.after}
+        notices = {c.key: Notice(c.public) for c in found if now - seen[c.key] >= c.after}
         for ticket in survey.waiting:
-            notices[f"{ticket.id}:{ticket.fence}:{ticket.round}"] = self._of(ticket, "needs you")
+            notices[f"{ticket.id}:{ticket.fence}:{ticket.round}"] = Notice("needs you", ticket)
         announced = {state for flow in platform.catalog.flows.values() for state in flow.announced}
         for tenant, state in product(survey.tenants, sorted(announced)):
             for ticket in platform.store.tickets.ended_since(
                 tenant.name, state, now - _NEWS_SECONDS
             ):
-                notices[ticket.id] = self._of(ticket, f"is {state}")
+                notices[ticket.id] = Notice(f"is {state}", ticket)
         return notices
 
-    def _of(self, ticket: Ticket, news: str) -> str:
-        said = f"{ticket.id} {news}: {one_line(ticket.title, 120)} ({ticket.tenant})"
-        lines = [unpinging(said), unpinging(one_line(ticket.reason, 400))]
+    def render(self, settings: Settings, notice: Notice) -> str:
+        """It runs the secret scan, so it is called only for what is about to be sent."""
+        if (ticket := notice.ticket) is None:
+            return unpinging(redact(settings, notice.news))
+        title = one_line(redact(settings, ticket.title), 120)
+        said = f"{ticket.id} {notice.news}: {title} ({ticket.tenant})"
+        lines = [unpinging(said), unpinging(one_line(postable_reason(settings, ticket, 400), 500))]
         return "\n".join(filter(None, [*lines, f"{self._board}/tickets/{ticket.id}"]))
 
     def _deliver(
-        self, platform: Platform, number: int, url: str, notices: Mapping[str, str]
+        self, platform: Platform, number: int, url: str, notices: Mapping[str, Notice]
     ) -> None:
         store, endpoint = platform.store, digest(url)
         told = store.notices.told(endpoint)
-        if news := [text for key, text in notices.items() if key not in told.about]:
+        if untold := [notice for key, notice in notices.items() if key not in told.about]:
             # It counts as failed beforehand, since it may never come back.
             wait = min(_FIRST_WAIT * 2 ** min(told.failures, 10), _LONGEST_WAIT)
             failed = told.but(failures=told.failures + 1, not_before=store.now() + wait)
             store.notices.put(endpoint, failed)
+            news = [self.render(platform.settings, notice) for notice in untold]
             was_sent = _send(url, news, self._board)
             store.tallies.add(NOTIFICATIONS.of("sent" if was_sent else "failed"))
             if not was_sent:

@@ -66,6 +66,10 @@ def with_the_critic(
         [ticket] = work_through(platform, [ticket], observe)
         if verdict := Change.of(ticket).review:
             return Review.model_validate_json(blobs.get(verdict.review))
-    message = f"The critic gave no verdict. {ticket.reason}"
-    silence = Finding(code="no-critic-verdict", severity="needs_human", message=message)
+    silence = Finding(
+        code="no-critic-verdict",
+        severity="needs_human",
+        message=f"The critic gave no verdict. {ticket.public_reason}".strip(),
+        detail="" if ticket.reason == ticket.public_reason else ticket.reason,
+    )
     return review.but(found=(*review.found, silence))

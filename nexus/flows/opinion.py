@@ -4,6 +4,7 @@ from harness.errors import Refusal
 from harness.lifecycle.flow import Flow, Row, finish, proceed
 from harness.records.change import Change, Reviewed, Verified
 from harness.records.events import Decided
+from harness.records.reason import public
 from harness.records.registry import Registry
 from harness.records.ticket import Ticket
 from nexus.flows.change.moves import ask_for_judgement, noting
@@ -12,13 +13,15 @@ from sentinel.steps import REVIEW, VERIFY
 
 
 def _opined(ticket: Ticket, event: Reviewed, _: Registry) -> Ticket:
-    return finish(noting(ticket, review=event.judgement), "reviewed", event.judgement.reason)
+    return finish(
+        noting(ticket, review=event.judgement), "reviewed", public(event.judgement.reason)
+    )
 
 
 def _verified(ticket: Ticket, event: Verified, _: Registry) -> Ticket:
     known = noting(ticket, evidence=event.judgement)
     if event.judgement.verdict == "reject":
-        return finish(known, "reviewed", event.judgement.reason)
+        return finish(known, "reviewed", public(event.judgement.reason))
     return proceed(known, "review_ready", REVIEW.work)
 
 
@@ -39,7 +42,7 @@ def _decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
     else:
         why = f"{decision.actor} rejected it."
         change = change.but(review=review.but(verdict="reject", reason=why))
-    return finish(ticket.knowing(change), "reviewed", why)
+    return finish(ticket.knowing(change), "reviewed", public(why))
 
 
 # For `openflows review`, which has gathered the evidence already.

@@ -1,7 +1,14 @@
-"""Keep secrets out of what is posted. An agent or a test may quote one that was never pushed."""
+"""What may be posted: nothing private, and the rest only after the secret scan.
 
+An agent or a test's name may quote a secret that was never pushed.
+"""
+
+from harness.records.evidence import Finding
+from harness.records.ticket import Ticket
 from harness.secrets.leaks import texts_with_secrets
 from harness.settings import Settings
+from harness.text import clip
+from sentinel.amendments import FROZEN_TEST_CHANGED
 from sentinel.review import Review
 
 NOTICE = "This text may hold a secret. `openflows show` prints it."
@@ -11,8 +18,27 @@ def redact(settings: Settings, text: str) -> str:
     return NOTICE if texts_with_secrets(settings, [text]) else text
 
 
-def redact_review(settings: Settings, review: Review) -> Review:
-    """Its verdict stays."""
+def postable_reason(settings: Settings, ticket: Ticket, limit: int = 8000) -> str:
+    """Its public reason, and where to read the rest."""
+    posted = clip(redact(settings, ticket.public_reason), limit)
+    if ticket.public_reason == ticket.reason:
+        return posted
+    return f"{posted}\n{pointer_to(ticket.id)}".strip()
+
+
+def pointer_to(ticket_id: str) -> str:
+    return f"`openflows show {ticket_id}` has the details."
+
+
+def redact_review(settings: Settings, review: Review, command: str) -> Review:
+    """Its verdict stays. `command` prints the checks' output, which is left out."""
+
+    def without_output(finding: Finding) -> Finding:
+        if not finding.detail or finding.code == FROZEN_TEST_CHANGED:  # whose detail is a diff
+            return finding
+        return finding.but(detail=f"The output is not posted. To read it: {command}")
+
+    review = review.but(found=tuple(map(without_output, review.found)))
     texts = [
         review.critic,
         *(text for finding in review.found for text in (finding.message, finding.detail)),

@@ -106,7 +106,9 @@ class Speaker:
             if other.body.startswith(own):
                 return other.id
         review = Review.model_validate_json(dossier.recall(judgement.review))
-        review = redact_review(dossier.platform.settings, review)
+        review = redact_review(
+            dossier.platform.settings, review, f"openflows show {self._ticket.id}"
+        )
         advice = how_to_decide(self._ticket) if gate and gate.subject == judgement.subject else ""
         return post_review(self._api, dossier.mirror, number, review, own, advice)
 

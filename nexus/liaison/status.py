@@ -6,7 +6,7 @@ from harness.markup import block, inline
 from harness.records.events import JournalEntry
 from harness.records.ticket import BLOCKED, Ticket
 from harness.steps.dossier import Dossier
-from nexus.liaison.redaction import redact
+from nexus.liaison.redaction import postable_reason, redact
 
 _DECIDE = (
     "Approve the pull request, or comment `/openflows approve`. To send it back, request changes, "
@@ -41,7 +41,8 @@ def how_to_decide(ticket: Ticket) -> str:
 def status_text(dossier: Dossier, journal: Sequence[JournalEntry]) -> str:
     ticket, change = dossier.ticket, dossier.change
     blocks = [f"**{ticket.id} {_DOING.get(ticket.state, f'is {ticket.state}')}.**"]
-    reason = redact(dossier.platform.settings, change.held if ticket.work else ticket.reason)
+    settings = dossier.platform.settings
+    reason = redact(settings, change.held) if ticket.work else postable_reason(settings, ticket)
     if lines := [line for line in reason.splitlines() if line.strip()][:40]:
         blocks.append("\n>\n".join(f"> {inline(line, 8000 // len(lines))}" for line in lines))
     gate = ticket.gate.name if ticket.gate and ticket.waits_for_a_person else ""
@@ -52,10 +53,10 @@ def status_text(dossier: Dossier, journal: Sequence[JournalEntry]) -> str:
         cut = f"That is only the start. `openflows show {ticket.id}` prints all of it."
         blocks += [cut] * (len(patch) > _PATCH_CHARACTERS)
     if gate == "planning":
-        contract = redact(dossier.platform.settings, dossier.contract.text)
+        contract = redact(settings, dossier.contract.text)
         blocks.append(block(contract, _PATCH_CHARACTERS, "markdown"))
         if edits := dossier.frozen_edits:
-            edits = redact(dossier.platform.settings, edits)
+            edits = redact(settings, edits)
             blocks += [_FROZEN_EDITS, block(edits, _PATCH_CHARACTERS // 4, "diff")]
     if ticket.needs_a_decision:
         blocks.append(how_to_decide(ticket))

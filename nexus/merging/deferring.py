@@ -6,6 +6,7 @@ from harness.records.change import BaseMergedIn, Held, subject_of
 from harness.records.events import Blocked, Event
 from harness.steps.attempt import Attempt
 from harness.text import listing
+from nexus.liaison.redaction import redact
 from nexus.merging import batches, boarding
 
 _NOT_YET_MADE = "pending"
@@ -32,7 +33,8 @@ def to_the_hosts_queue(leader: Attempt, queue: HostQueue) -> Event:
         runs = host.api.ci(change.enqueued) if change.enqueued != _NOT_YET_MADE else []
         failed = listing([run.name for run in runs if run.outcome == "failed"])
         why = f" These failed there: {failed}." * bool(failed)
-        return Blocked(reason=f"The PR was taken out of the merge queue of {base}.{why}")
+        reason = f"The PR was taken out of the merge queue of {base}.{why}"
+        return Blocked(reason=reason, public=reason)
     if not queue.entered:
         if hold := host.api.hold(change.pr.number):
             return held(hold)
@@ -46,7 +48,8 @@ def to_the_hosts_queue(leader: Attempt, queue: HostQueue) -> Event:
         commit = host.fetch_commit(queue.commit)
         parent = leader.mirror.git("rev-parse", f"{commit}^")
         if findings := batches.recheck_together([leader], parent, commit).findings:
-            host.api.set_status(commit, "failed", findings[0].message)
+            description = redact(leader.platform.settings, findings[0].message)
+            host.api.set_status(commit, "failed", description)
             return batches.returned(leader, leader.tip, findings)
         host.api.set_status(commit, "passed", "The evidence holds in the merge queue.")
     enqueued = queue.commit or change.enqueued or _NOT_YET_MADE

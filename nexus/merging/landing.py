@@ -125,7 +125,7 @@ def _announce(rider: Attempt, commit: str) -> None:
 def conclude(leader: Attempt, landed: Sequence[Landed], tested: str = "") -> Merged:
     """Finish the followers, and return the leader's outcome. `tested` is a tree that is green."""
     tree = leader.mirror.tree_of(leader.look_again())
-    doubt = "" if tree == tested else _doubt(leader)
+    doubt, error = ("", "") if tree == tested else _doubt(leader)
     _note_the_new_tip(leader, tree)
     for rider, commit in landed:
         if not doubt:
@@ -133,8 +133,8 @@ def conclude(leader: Attempt, landed: Sequence[Landed], tested: str = "") -> Mer
             rider.host.retire(rider.ticket.branch, rider.change.pushed)
         if rider is not leader:
             with suppress(Refusal):
-                rider.record(Merged(commit=commit, doubt=doubt))
-    return Merged(commit=landed[0].commit, doubt=doubt)
+                rider.record(Merged(commit=commit, doubt=doubt, error=error))
+    return Merged(commit=landed[0].commit, doubt=doubt, error=error)
 
 
 def _note_the_new_tip(leader: Attempt, tree: str) -> None:
@@ -145,12 +145,12 @@ def _note_the_new_tip(leader: Attempt, tree: str) -> None:
         note_the_tip(leader, {check.name: check.passes and not check.failed for check in checks})
 
 
-def _doubt(leader: Attempt) -> str:
-    """Empty if the base's tip is green. It is not the tree that was tested, so test it now."""
+def _doubt(leader: Attempt) -> tuple[str, str]:
+    """Test the base's tip, which is not the tree that was tested. Returns a doubt and its error."""
     base, evidence = leader.ticket.base, leader.change.evidence
     was_green = evidence and evidence.verdict != "reject"
     if was_green and evidence_of(leader).tree == leader.mirror.tree_of(leader.tip):
-        return ""
+        return "", ""
     try:
         comparison = Comparison(
             leader.mirror, leader.config, leader.ticket.commits.base, leader.tip
@@ -158,9 +158,9 @@ def _doubt(leader: Attempt) -> str:
         gatherer = Gatherer(comparison, leader.checks)
         all_runs = [gatherer.on_the_head_alone(check) for check in leader.config.checks]
     except (Obstacle, BadInput) as error:
-        return f"{base} could not be tested afterwards, so the branch was kept. {error}"
+        return f"{base} could not be tested afterwards, so the branch was kept.", str(error)
     if red := [f"`{runs.check.name}`" for runs in all_runs if runs.head_fails]:
-        return f"{base} now fails {listing(red)}, so the branch was kept."
+        return f"{base} now fails {listing(red)}, so the branch was kept.", ""
     if not leader.mirror.has_taken(leader.tip, leader.head):
-        return f"{base} has since changed or reverted some of it, so the branch was kept."
-    return ""
+        return f"{base} has since changed or reverted some of it, so the branch was kept.", ""
+    return "", ""

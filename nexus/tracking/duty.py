@@ -79,7 +79,7 @@ class Duty:
 
     def _showing(self) -> Showing | None:
         discovery = latest_discovery(self._platform.store, self._tenant)
-        return Showing(self._platform.store, discovery, self._journals) if discovery else None
+        return Showing(self._platform, discovery, self._journals) if discovery else None
 
 
 def pause(poll: float, failures: int, asked: float) -> float:

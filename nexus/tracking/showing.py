@@ -1,12 +1,13 @@
 """What the tracker should show of a discovery, from the store alone."""
 
+from functools import cache, partial
 from typing import NamedTuple
 
 from harness.hosts.tracker import Progress
 from harness.markup import code, unpinging
 from harness.records.base import digest
 from harness.records.ticket import Ticket
-from harness.store.shared import SharedStore
+from harness.steps.catalog import Platform
 from harness.text import one_line
 from nexus.flows.discovery.account import Account, Stage, Work
 from nexus.flows.discovery.documents.stories import Story
@@ -14,6 +15,7 @@ from nexus.flows.discovery.facts import SHORT
 from nexus.flows.discovery.orders import children_of, made_from
 from nexus.flows.discovery.shelf import Shelf
 from nexus.flows.discovery.staleness import statuses
+from nexus.liaison.redaction import redact
 from nexus.tracking.columns import Column
 from nexus.tracking.handoffs import Handoff, handoffs
 from nexus.tracking.wording import Face, in_words, plain
@@ -56,7 +58,8 @@ class Heading(NamedTuple):
 
 
 class Showing:
-    def __init__(self, store: SharedStore, discovery: Ticket, journals: Journals) -> None:
+    def __init__(self, platform: Platform, discovery: Ticket, journals: Journals) -> None:
+        store, self._redact = platform.store, cache(partial(redact, platform.settings))
         account = Account(store, discovery)
         self.discovery, self._project = discovery, account.project
         self._store, self._journals = store, journals
@@ -68,8 +71,10 @@ class Showing:
         return [
             Heading(
                 each.id,
-                one_line(unpinging(f"{self.discovery.tenant} {each.id}: {each.aim}"), 80),
-                one_line(unpinging(each.aim), 255),
+                one_line(
+                    unpinging(f"{self.discovery.tenant} {each.id}: {self._redact(each.aim)}"), 80
+                ),
+                one_line(unpinging(self._redact(each.aim)), 255),
                 _PROGRESS[each.state],
             )
             for each in self._iterations
@@ -93,8 +98,8 @@ class Showing:
 
         def look(column: Column, standing: str, facts: str = "") -> Look:
             small_print = f"OpenFlows writes this card, and undoes edits to it. {code(stamp)}"
-            parts = f"**{standing}**{facts}", in_words(papers), small_print
-            heading = one_line(unpinging(f"{work.id}: {title}"), 250)
+            parts = f"**{standing}**{facts}", in_words(papers, self._redact), small_print
+            heading = one_line(unpinging(f"{work.id}: {self._redact(title)}"), 250)
             return Look(Face(heading, "\n\n".join(filter(None, parts))), column, standing)
 
         offer = look("backlog", f"To approve this story and start it, move it to {plain(ready)}.")
@@ -113,7 +118,7 @@ class Showing:
         found = list[Handoff]()
         for ticket in (t for t in self._children if t.purpose.name == story):
             if self._journals.get(ticket.created, (0, []))[0] != ticket.version:
-                told = list(handoffs(self._store.journal.of(ticket)))
+                told = list(handoffs(self._store.journal.of(ticket), self._redact))
                 self._journals[ticket.created] = ticket.version, told
             found += self._journals[ticket.created][1]
         return sorted(found)

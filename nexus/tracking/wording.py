@@ -1,7 +1,7 @@
 """A story in a card's words."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from harness.hosts.tracker import Card
@@ -26,28 +26,31 @@ def plain(text: str) -> str:
     return inline(_OBEYED.sub(lambda found: found[1] or "\u2060", text), _LONGEST_LINE)
 
 
-def in_words(papers: Sequence[Document | None]) -> str:
+def in_words(papers: Sequence[Document | None], redact: Callable[[str], str]) -> str:
     """The story and its reviews: all that starting it approves."""
-    return "\n\n".join(part for paper in papers for part in _paragraphs(paper))
+    return "\n\n".join(part for paper in papers for part in _paragraphs(paper, redact))
 
 
-def _paragraphs(paper: Document | None) -> Iterator[str]:
+def _paragraphs(paper: Document | None, redact: Callable[[str], str]) -> Iterator[str]:
+    def shown(text: str) -> str:
+        return plain(redact(text))
+
     match paper:
         case Story():
-            who, what, why = map(plain, (paper.as_a, paper.i_want, paper.so_that))
+            who, what, why = map(shown, (paper.as_a, paper.i_want, paper.so_that))
             yield f"**As a** {who}, **I want** {what}, **so that** {why}"
             yield "## Acceptance criteria"
-            yield "\n".join(f"- **{each.id}** {plain(str(each))}" for each in paper.criteria)
+            yield "\n".join(f"- **{each.id}** {shown(str(each))}" for each in paper.criteria)
         case UxNotes():
             yield "## Screens"
-            yield from map(plain, filter(str.strip, paper.screens.splitlines()))
+            yield from map(plain, filter(str.strip, redact(paper.screens).splitlines()))
         case Context():
             yield "## Approach"
-            yield from map(plain, filter(str.strip, paper.approach.splitlines()))
+            yield from map(plain, filter(str.strip, redact(paper.approach).splitlines()))
         case TestPlan():
             yield "## Tests"
             yield "\n".join(
-                f"- **{each.criterion}** {plain(test)}"
+                f"- **{each.criterion}** {shown(test)}"
                 for each in paper.tests
                 for test in (each.acceptance, *each.component, *each.contract)
             )

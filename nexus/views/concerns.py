@@ -12,9 +12,15 @@ STUCK_SECONDS = 600  # longer than a worker's restart
 
 
 class Concern(NamedTuple):
-    text: str
+    text: str  # for the board
     key: str = ""  # with one, it is worth a notification: once, for as long as it stands
     after: float = 0  # seconds for which it must have stood first
+    public: str = "Something needs an operator. The board has the details."  # for a notification
+
+
+def _announced(text: str, key: str, after: float = 0) -> Concern:
+    """For a text that is all in the platform's own words."""
+    return Concern(text, key, after, public=text)
 
 
 def concerns(survey: Survey) -> Iterator[Concern]:
@@ -23,7 +29,7 @@ def concerns(survey: Survey) -> Iterator[Concern]:
         yield Concern("OpenFlows is paused, so no step starts. `openflows resume` goes on.")
     elif steps := survey.unserved:
         roles, tenants = sorted({s.role for s in steps}), sorted({s.tenant for s in steps})
-        yield Concern(
+        yield _announced(
             f"No worker is running for {count(len(steps), 'ticket')} of {listing(tenants)} "
             f"(role: {listing(roles)}). Start `openflows worker`.",
             "unserved",
@@ -36,11 +42,15 @@ def concerns(survey: Survey) -> Iterator[Concern]:
             "unreadable",
         )
     if survey.library_refusal:
-        yield Concern(survey.library_refusal, f"library:{digest(survey.library_refusal)}")
+        yield Concern(
+            survey.library_refusal,
+            f"library:{digest(survey.library_refusal)}",
+            public="The library's latest commit is refused. `openflows library lint` says why.",
+        )
     yield from _spent_budgets(survey)
     for tenant in fleet.tenants:
         if failing := [f"`{name}` at {at[:10]}" for name, at in tenant.failing_checks.items()]:
-            yield Concern(
+            yield _announced(
                 f"{tenant.base} of {tenant.name} is red: it failed {listing(failing)}. Tests that "
                 "fail there guard nothing until they are mended.",
                 f"red:{tenant.name}",
@@ -58,8 +68,8 @@ def _spent_budgets(survey: Survey) -> Iterator[Concern]:
     ]
     for what, spent, name, limit in budgets:
         if limit is not None and spent and spent >= limit:
-            yield Concern(
+            yield _announced(
                 f"{what} is spent: ${spent:.2f} of ${limit:.2f}. Wait for midnight UTC, or raise "
-                f"`limits.{name}` and restart NEXUS and the workers. Then retry what it stopped.",
+                f"`limits.{name}` in the registry. Then retry what it stopped.",
                 f"{what}:{day_of(survey.now)}:{limit}",
             )

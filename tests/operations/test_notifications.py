@@ -10,6 +10,7 @@ import pytest
 
 from harness.lifecycle.flow import Flow, Row, finish
 from harness.records.events import Retried, Submitted
+from harness.records.reason import public
 from harness.records.registry import build_registry
 from harness.records.tenant import Tenant
 from harness.records.ticket import Ticket, Work
@@ -106,7 +107,9 @@ def test_a_budget_that_runs_out_is_told(world, endpoint):
 
 
 def test_a_flows_announced_end_and_a_step_that_nobody_takes_are_news(home, store):
-    ends = Row(["queued"], Retried, lambda ticket, *_: finish(ticket, "delivered", "It runs."))
+    ends = Row(
+        ["queued"], Retried, lambda ticket, *_: finish(ticket, "delivered", public("It runs."))
+    )
     flow = Flow("goal", "busy", Work(step="plan", role="forge"), [ends], announced=["delivered"])
     platform = Platform(home, build_registry({}), Catalog([flow], []), store)
     store.tenants.add(Tenant(name="acme", path="/nowhere", base="trunk"))
@@ -118,7 +121,7 @@ def test_a_flows_announced_end_and_a_step_that_nobody_takes_are_news(home, store
     def news(later=0, platform=platform):
         survey = Survey(platform)
         survey.now += later
-        return list(herald.standing(platform, survey).values())
+        return [herald.render(home, each) for each in herald.standing(platform, survey).values()]
 
     assert news(5000) == []  # however long it had been in the queue when the workers left
     assert "No worker is running for 1 ticket of acme" in news(5001 + STUCK_SECONDS)[0]

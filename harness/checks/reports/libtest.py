@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from harness.checks.reports.colours import strip_colours
+from harness.checks.reports.errors import QuotingError
 from harness.records.evidence import Outcome, TestResult
 from harness.text import printable
 
@@ -121,7 +122,7 @@ class _Run:
         counted = {word: int(number) for number, word in _COUNT.findall(self.summary)}
         miscounts = any(number != listed[_COUNTED[word]] for word, number in counted.items())
         if miscounts or self.summary.startswith("test result: ok") == self._failed:
-            raise ValueError(f"its results disagree with their summary ({self.summary[:200]})")
+            raise QuotingError("its results disagree with their summary", self.summary)
 
 
 def _title(text: str) -> _Title:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from harness.checks.reports.colours import strip_colours
+from harness.checks.reports.errors import QuotingError
 from harness.checks.reports.suites import is_script
 
 _POINT = re.compile(r"((?: {4})*)(ok|not ok)(?: +(\d+)\b)?(?: +-)?(?:(?:\s+|(?=#))(.*))?")
@@ -133,7 +134,7 @@ class _Reader:
         elif content == "}":
             self._close_braces(depth)
         elif content[:9].lower() == "bail out!":
-            raise ValueError(f"the runner gave up ({content[:200]})")
+            raise QuotingError("the runner gave up", content)
 
     def _close_braces(self, depth: int) -> None:
         """Only this shows that the `{` after a name was not a part of it."""

@@ -3,6 +3,7 @@
 from forge_agent.steps import REVISE
 from harness.lifecycle.flow import block, wait_for_tickets
 from harness.records.change import subject_of
+from harness.records.reason import Reason
 from harness.records.registry import Registry
 from harness.records.ticket import Ticket
 from nexus.bench.proposals import COMMISSION, WEIGH, Commissioned, Weighed
@@ -19,8 +20,11 @@ def weighed(ticket: Ticket, event: Weighed, registry: Registry) -> Ticket:
     ticket = noting(ticket, benchmark=event.words).but(wanted=())
     said = f"The benchmark: {event.words}"
     if event.verdict == "unknown":
-        return block(ticket, said, "benchmarking", COMMISSION.work)
+        return block(
+            ticket, Reason(said, "The benchmark gave no result."), "benchmarking", COMMISSION.work
+        )
     if event.verdict == "worse":
         # Another round costs another benchmark, so a person is asked first.
-        return block(reopened(ticket, (said,)), said, "revising", REVISE.work)
+        why = Reason(said, "It did worse in the benchmark.")
+        return block(reopened(ticket, (said,)), why, "revising", REVISE.work)
     return onwards(noting(ticket, benchmarked=event.subject), registry)

@@ -5,6 +5,7 @@ from harness.lifecycle.flow import block, finish, proceed
 from harness.records import change as happened
 from harness.records.change import Change
 from harness.records.events import Decided
+from harness.records.reason import public
 from harness.records.registry import Registry
 from harness.records.ticket import FAILED, Gate, Ticket
 from harness.text import count, one_line
@@ -34,7 +35,7 @@ def contract_proposed(
         ticket = ticket.struck("amendments")
         if ticket.strikes["amendments"] > registry.limits.plan_rounds:
             why = f"FORGE has amended its contract {count(ticket.strikes['amendments'], 'time')}."
-            return block(ticket, why, "planning", REVIEW_PLAN.work, gate)
+            return block(ticket, public(why), "planning", REVIEW_PLAN.work, gate)
     return proceed(ticket, "planning", REVIEW_PLAN.work, gate)
 
 
@@ -50,12 +51,12 @@ def plan_decided(ticket: Ticket, event: Decided, registry: Registry) -> Ticket:
         if ticket.strikes["plan_rounds"] >= registry.limits.plan_rounds:
             times = count(ticket.strikes["plan_rounds"], "time")
             why = f"The plan was sent back {times}. The last: {one_line(decision.notes, 600)}"
-            return block(ticket, why, "planning", PLAN.work, ticket.gate)
+            return block(ticket, public(why), "planning", PLAN.work, ticket.gate)
     return proceed(ticket, "planning", PLAN.work)
 
 
 def abandoned(ticket: Ticket, _: happened.Abandoned, __: Registry) -> Ticket:
-    return finish(ticket, FAILED, still_open(Change.of(ticket).findings))
+    return finish(ticket, FAILED, public(still_open(Change.of(ticket).findings)))
 
 
 def phase_set(ticket: Ticket, event: happened.PhaseSet, _: Registry) -> Ticket:
@@ -84,6 +85,6 @@ def handed_off(ticket: Ticket, event: happened.HandedOff, _: Registry) -> Ticket
     if work == change.handed_over and ticket.strikes.get("returns"):
         said = f" FORGE says: {one_line(event.notes, 600)}" if event.notes else ""
         why = f"The revision changed nothing. Still open: {still_open(change.findings)}{said}"
-        return block(ticket, why, "revising", REVISE.work)
+        return block(ticket, public(why), "revising", REVISE.work)
     ticket = noting(ticket, handed_over=work, notes=event.notes).but(feedback=())
     return proceed(ticket, "review_ready", VERIFY.work)

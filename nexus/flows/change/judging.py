@@ -7,6 +7,7 @@ from harness.records import change as happened
 from harness.records.change import Change, Standing, subject_of
 from harness.records.events import Cancelled, Decided, Retried
 from harness.records.evidence import Verdict, worst
+from harness.records.reason import public
 from harness.records.registry import Registry
 from harness.records.ticket import Gate, Ticket
 from harness.text import listing
@@ -85,9 +86,8 @@ def onwards(ticket: Ticket, registry: Registry) -> Ticket:
     # Hostile ticket text must not become a standing instruction unread.
     if approver and not (change.wants_a_person or ticket.in_library):
         return to_the_queue(ticket, approver)
-    return wait(
-        ticket, "approved", Gate(name="merge", subject=subject), f"SENTINEL approves.{measured}"
-    )
+    why = public(f"SENTINEL approves.{measured}")
+    return wait(ticket, "approved", Gate(name="merge", subject=subject), why)
 
 
 def withheld(ticket: Ticket, event: happened.Withheld, _: Registry) -> Ticket:
@@ -99,7 +99,7 @@ def withheld(ticket: Ticket, event: happened.Withheld, _: Registry) -> Ticket:
         why = f"It changes {places}. A pushed branch runs its own CI with the repository's secrets"
     why += ", so it is not pushed until you approve. Merging is decided later."
     ticket = noting(out_of_the_queue(ticket), withheld=event.patch, withheld_secrets=event.secrets)
-    return block(ticket, why, "review_ready", None, Gate(name="push", subject=subject))
+    return block(ticket, public(why), "review_ready", None, Gate(name="push", subject=subject))
 
 
 def _allow_the_push(ticket: Ticket) -> Ticket:
@@ -122,7 +122,7 @@ def person_decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
     if not decision.notes:
         # FORGE would only be guessing, at the maintainer's expense.
         why = f"{decision.actor} rejected it without notes. What should change?"
-        return block(ticket, why, "revising", REVISE.work)
+        return block(ticket, public(why), "revising", REVISE.work)
     return proceed(ticket, "revising", REVISE.work)
 
 

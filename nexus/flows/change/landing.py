@@ -5,6 +5,7 @@ from harness.lifecycle.transition import cancelled, postponed
 from harness.records import change as happened
 from harness.records.change import Change, subject_of
 from harness.records.events import Blocked, Cancelled, PutOnHold
+from harness.records.reason import Reason, public
 from harness.records.registry import Registry
 from harness.records.ticket import Gate, Ticket
 from harness.text import listing
@@ -38,7 +39,7 @@ def failures_excused(ticket: Ticket, event: happened.FailuresExcused, _: Registr
 
 
 def ci_needs_decision(ticket: Ticket, event: happened.CiNeedsDecision, _: Registry) -> Ticket:
-    why = f"{event.reason} Approve to merge it all the same."
+    why = public(f"{event.reason} Approve to merge it all the same.")
     asked = (*Change.of(ticket).doubted_ci, *event.checks)
     ticket = noting(out_of_the_queue(ticket), doubted_ci=asked)
     return block(ticket, why, "review_ready", None, Gate(name="review", subject=subject_of(ticket)))
@@ -52,7 +53,7 @@ def merged(ticket: Ticket, event: happened.Merged, _: Registry) -> Ticket:
     if change.excused:
         names = listing(change.excused, _MOST_LISTED)
         sentences.append(f"Excused, as failing on {ticket.base} too: {names}.")
-    why = " ".join(filter(None, sentences))
+    why = public(" ".join(filter(None, sentences))) + Reason(event.error)
     return finish(noting(ticket, landing=event.commit, held=""), "merged", why)
 
 
@@ -60,7 +61,7 @@ def held(ticket: Ticket, event: happened.Held, registry: Registry) -> Ticket:
     ticket = noting(ticket, landing="", held=event.reason, enqueued=event.enqueued)
     minutes = registry.limits.wait_minutes
     patience = min(minutes, _PROTECTION_MINUTES) if event.by_protection else minutes
-    return postponed(ticket, event.reason, patience)
+    return postponed(ticket, public(event.reason), patience)
 
 
 def woken(ticket: Ticket, _: happened.Woken, __: Registry) -> Ticket:
@@ -89,7 +90,7 @@ def base_merged_in(ticket: Ticket, event: happened.BaseMergedIn, _: Registry) ->
     )
     if (times := ticket.strikes["updates"]) > _MOST_UPDATES:
         why = f"{ticket.base} moved on {times} times before the branch could be merged."
-        return block(ticket, why, "merging", ticket.work)
+        return block(ticket, public(why), "merging", ticket.work)
     return queued(ticket)
 
 
@@ -99,7 +100,7 @@ def rules_changed(ticket: Ticket, _: happened.RulesChanged, __: Registry) -> Tic
 
 def merge_blocked(ticket: Ticket, event: Blocked | PutOnHold, _: Registry) -> Ticket:
     ticket = noting(ticket, landing="", held="", enqueued="")
-    stopped = block(ticket, event.reason, ticket.state, ticket.work)
+    stopped = block(ticket, event.why, ticket.state, ticket.work)
     return stopped.but(is_held=isinstance(event, PutOnHold))
 
 

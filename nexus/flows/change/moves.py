@@ -7,6 +7,7 @@ from harness.errors import Refusal
 from harness.lifecycle.flow import block, proceed
 from harness.records.change import Change, Judgement, Standing, subject_of
 from harness.records.events import Decided
+from harness.records.reason import public
 from harness.records.registry import Registry
 from harness.records.ticket import Gate, Ticket
 from harness.text import count, one_line
@@ -57,7 +58,7 @@ def refused(ticket: Ticket) -> Ticket:
 
 
 def ask_for_judgement(ticket: Ticket, review: Judgement) -> Ticket:
-    why = f"SENTINEL needs your judgement: {review.reason}"
+    why = public(f"SENTINEL needs your judgement: {review.reason}")
     return block(ticket, why, "review_ready", None, Gate(name="review", subject=subject_of(ticket)))
 
 
@@ -89,7 +90,8 @@ def send_back(
     left = registry.limits.review_rounds - rounds
 
     def stop(why: str) -> Ticket:
-        return block(ticket, f"{why} Still open: {still_open(findings)}", "revising", REVISE.work)
+        reason = public(f"{why} Still open: {still_open(findings)}")
+        return block(ticket, reason, "revising", REVISE.work)
 
     if left <= 0:
         return stop(f"Not approved in {count(rounds, 'round')}.")
@@ -98,7 +100,8 @@ def send_back(
             return stop("It is not improving, although a different approach was asked for.")
     elif stalls >= _MOST_STALLS or (is_stuck and left == 1):  # its last chance to ask
         ticket = proceed(noting(ticket, rethink=True).struck("rethinks"), "revising", REVISE.work)
-        return ticket.but(reason="It is not improving, so FORGE is asked for a different approach.")
+        why = public("It is not improving, so FORGE is asked for a different approach.")
+        return ticket.with_reason(why)
     return proceed(ticket, "revising", REVISE.work)
 
 
@@ -108,4 +111,5 @@ def reopened(ticket: Ticket, findings: tuple[str, ...]) -> Ticket:
 
 
 def still_open(findings: tuple[str, ...]) -> str:
+    """A finding's first line says what is wrong. The rest may be raw output."""
     return " ".join(one_line(finding.partition("\n")[0], 300) for finding in findings[:3])

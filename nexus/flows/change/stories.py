@@ -5,6 +5,7 @@ from typing import Any
 from forge_agent.steps import BUILD, REVISE
 from harness.lifecycle.flow import block, proceed
 from harness.records.change import Change, Standing, subject_of
+from harness.records.reason import public
 from harness.records.registry import Registry
 from harness.records.story import ArchitectAsked, CriterionBegun, Story
 from harness.records.ticket import Ticket
@@ -35,7 +36,7 @@ def architect_asked(ticket: Ticket, event: ArchitectAsked, registry: Registry) -
         why = (
             f"FORGE has asked the architect {count(times, 'time')}: {one_line(event.question, 600)}"
         )
-        return block(ticket, why, "consulting", CONSULT.work)
+        return block(ticket, public(why), "consulting", CONSULT.work)
     return proceed(ticket, "consulting", CONSULT.work)
 
 

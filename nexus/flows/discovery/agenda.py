@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from harness.errors import Fault
 from harness.records.change import ApprovedInAdvance, Change
 from harness.records.events import Event, Retried
+from harness.records.reason import public
 from harness.records.ticket import PLATFORM, Ticket
 from harness.steps.attempt import Attempt
 from harness.steps.leaks import require_no_leak
@@ -234,9 +235,10 @@ class _Agenda:
         """Nothing is filed a second time until a person has heard how the first ended."""
         if child.created in self._project.given_up_on:
             return None
-        how = child.reason if child.fell_short else "What it merged has been undone."
-        why = f"{child.id}, {one_line(child.title, 80)}, came to nothing. {one_line(how, 600)}"
-        return FellShort(created=child.created, reason=f"{why} A retry files it again.")
+        how = child.why if child.fell_short else public("What it merged has been undone.")
+        why = public(f"{child.id}, {one_line(child.title, 80)}, came to nothing.")
+        why += how.map(lambda text: one_line(text, 600)) + public("A retry files it again.")
+        return FellShort(created=child.created, reason=why.text, public=why.public)
 
     def _await(self, tickets: Sequence[Ticket]) -> Awaiting | None:
         names = tuple(ticket.id for ticket in tickets if not ticket.finished)

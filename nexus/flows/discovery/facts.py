@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import Field
 
 from harness.records.base import Record, digest
-from harness.records.events import Decided, Event
+from harness.records.events import Decided, Event, Explained
 from harness.records.prose import Text
 from harness.records.ticket import Ticket
 from harness.text import listing
@@ -227,12 +227,8 @@ class Awaiting(Event):
         return f"waits for {listing(self.tickets)}"
 
 
-class FellShort(Event):
+class FellShort(Explained):
     created: float
-    reason: str
-
-    def __str__(self) -> str:
-        return self.reason
 
 
 class Ended(Event):

@@ -6,6 +6,7 @@ from typing import Any
 from harness.errors import Refusal
 from harness.lifecycle.flow import block, finish, proceed, wait, wait_for_tickets
 from harness.records.events import Blocked, Capped, Decided
+from harness.records.reason import public
 from harness.records.registry import Registry
 from harness.records.ticket import PLATFORM, Decision, Gate, Ticket
 from harness.text import count, listing, one_line
@@ -85,12 +86,12 @@ def objected(ticket: Ticket, event: happened.Objected, registry: Registry) -> Ti
     if (rounds := ticket.strikes["plan_rounds"]) < registry.limits.plan_rounds:
         return ticket
     why = f"{event.story} was sent back {count(rounds, 'time')}. {one_line(notes[0], 600)}"
-    return block(ticket, why, AT_WORK, TAKE_STOCK.work)
+    return block(ticket, public(why), AT_WORK, TAKE_STOCK.work)
 
 
 def asked(ticket: Ticket, event: happened.Asked, _: Registry) -> Ticket:
     ticket = _noting(ticket, options=event.options)
-    return wait(ticket, ASKING, Gate.asking(event.question), event.question)
+    return wait(ticket, ASKING, Gate.asking(event.question), public(event.question))
 
 
 def answered(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
@@ -120,7 +121,7 @@ def gate_reached(ticket: Ticket, event: happened.GateReached, registry: Registry
         one_line(str(advice or ""), 600),
     ]
     gate = Gate(name=event.gate, subject=subject)
-    return wait(ticket.knowing(project), AT_A_GATE, gate, "\n".join(filter(None, lines)))
+    return wait(ticket.knowing(project), AT_A_GATE, gate, public("\n".join(filter(None, lines))))
 
 
 def advised(ticket: Ticket, event: happened.Advised, _: Registry) -> Ticket:
@@ -147,7 +148,7 @@ def decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
     if outcome != "reject":
         return ticket
     why = f"{actor} rejected it at the {gate} gate. Cancel ends it; a retry opens the gate again."
-    return block(ticket, why, AT_WORK, TAKE_STOCK.work)
+    return block(ticket, public(why), AT_WORK, TAKE_STOCK.work)
 
 
 def readied(ticket: Ticket, event: happened.Readied, _: Registry) -> Ticket:
@@ -189,20 +190,20 @@ def awaiting(ticket: Ticket, event: happened.Awaiting, _: Registry) -> Ticket:
 
 def fell_short(ticket: Ticket, event: happened.FellShort, _: Registry) -> Ticket:
     ticket = _noting(ticket, given_up_on=(*Project.of(ticket).given_up_on, event.created))
-    return block(ticket, event.reason, AT_WORK, TAKE_STOCK.work)
+    return block(ticket, event.why, AT_WORK, TAKE_STOCK.work)
 
 
 def stopped(ticket: Ticket, event: Blocked, _: Registry) -> Ticket:
     """A person may answer by editing a file, so whatever stopped, it goes on by taking stock."""
-    return block(ticket, event.reason, AT_WORK, TAKE_STOCK.work)
+    return block(ticket, event.why, AT_WORK, TAKE_STOCK.work)
 
 
 def capped(ticket: Ticket, event: Capped, _: Registry) -> Ticket:
     why = f"{event.reason} To go on: openflows discover --budget USD"
     if ticket.work or ticket.reason == why:
         raise Refusal(f"{ticket.id} spends nothing more.")
-    return block(ticket, why, AT_WORK, TAKE_STOCK.work)
+    return block(ticket, public(why), AT_WORK, TAKE_STOCK.work)
 
 
 def ended(ticket: Ticket, event: happened.Ended, _: Registry) -> Ticket:
-    return finish(ticket, event.state, event.words)
+    return finish(ticket, event.state, public(event.words))

@@ -11,6 +11,7 @@ from harness.records.ticket import Ticket
 from harness.store.shared import SharedStore
 from nexus.flows.goal.answers import Plan
 from nexus.flows.goal.facts import CRITIQUE, CheckOutcome, Goal, Outcome
+from nexus.flows.goal.gate import public_objections
 
 _CHECKS = ("verify", "merge", "check")
 _JUDGING = ("review_plan", "review", "supervise", "supervise_routine", "criticise")
@@ -106,6 +107,18 @@ def account_of(store: SharedStore, ticket: Ticket) -> Account:
         dropped=goal.dropped,
         seconds={part: hundredths / 100 for part, hundredths in seconds.items()},
         carried_over=sum(each.carried for each in rounds),
+    )
+
+
+def public_account_of(store: SharedStore, ticket: Ticket) -> Account:
+    """For what is committed and posted: with no raw output and no private reason."""
+    account = account_of(store, ticket)
+    reasons = {each.id: each.public_reason for each in store.tickets.with_descendants([ticket])}
+    rounds = zip(account.rounds, Goal.of(ticket).rounds, strict=True)
+    return account.but(
+        graph=[member.but(reason=reasons[member.id]) for member in account.graph],
+        rounds=[scored.but(objections=public_objections(judged)) for scored, judged in rounds],
+        checks=tuple(check.but(output="") for check in account.checks),
     )
 
 

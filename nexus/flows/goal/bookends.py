@@ -18,7 +18,7 @@ from harness.steps.step import PlatformStep
 from harness.text import clip, listing
 from nexus.engine.intake import Task
 from nexus.flows.children import child, numbers, submit
-from nexus.flows.goal.account import account_of
+from nexus.flows.goal.account import public_account_of
 from nexus.flows.goal.delivery import as_contract, as_markdown
 from nexus.flows.goal.facts import (
     DELIVERY_FILE,
@@ -29,6 +29,7 @@ from nexus.flows.goal.facts import (
     Goal,
 )
 from nexus.flows.goal.looking import as_checks, require_its_start, with_its_product
+from nexus.liaison.redaction import pointer_to
 from sentinel.review import Review
 from sentinel.steps import VERIFY
 
@@ -78,7 +79,10 @@ def _wrap_up(attempt: Attempt) -> Concluded:
     if landing := [each.id for each in family if each.is_bound and not each.finished]:
         raise Outage(f"{listing(landing)} is landing.")
     if not _has_landed(attempt, goal):
-        text = as_markdown(account_of(store, ticket), goal.shortfall).encode()
+        shortfall = goal.public_shortfall
+        if shortfall != goal.shortfall:
+            shortfall += f" {pointer_to(ticket.id)}"
+        text = as_markdown(public_account_of(store, ticket), shortfall).encode()
         tip = host.fetch(goal.branch)
         _commit(
             attempt, goal.branch, tip, tip, {DELIVERY_FILE: text}, f"Account for: {ticket.title}"

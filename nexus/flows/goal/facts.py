@@ -86,6 +86,7 @@ class Goal(Record):
     rounds: tuple[Round, ...] = ()
     dropped: tuple[str, ...] = ()  # the texts of the criteria that a tweak did away with
     shortfall: str = ""  # why it ends incomplete
+    public_shortfall: str = ""  # the same, for its PR
     opinion: Opinion | None = None  # a critique's result
 
     @classmethod

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from harness.text import listing, one_line
-from nexus.flows.goal.facts import START, Goal, Outcome, Round
+from nexus.flows.goal.facts import START, CheckOutcome, Goal, Outcome, Round
 
 
 def objections(goal: Goal) -> list[str]:
@@ -24,12 +24,21 @@ def objections(goal: Goal) -> list[str]:
     return found
 
 
+def public_objections(judged: Round) -> tuple[str, ...]:
+    """Its objections without the output of its failed checks, which come first among them."""
+    failures = [f"{_failure(check)}." for check in judged.checks if not check.passes]
+    return (*failures, *judged.objections[len(failures) :]) if judged.objections else ()
+
+
+def _failure(check: CheckOutcome) -> str:
+    return "The product does not start" if check.name == START else f"`{check.name}` fails"
+
+
 def on_the_evidence(goal: Goal) -> Iterator[str]:
     """What no judge can overrule."""
     latest = goal.rounds[-1]
     for check in (check for check in latest.checks if not check.passes):
-        what = "The product does not start" if check.name == START else f"`{check.name}` fails"
-        yield f"{what}: {one_line(check.output[-400:], 400) or 'it printed nothing'}"
+        yield f"{_failure(check)}: {one_line(check.output[-400:], 400) or 'it printed nothing'}"
     results = {criterion.id: goal.result_of(criterion.id) for criterion in goal.in_force}
     for result, words in ("unmet", "Seen to fail"), ("unobserved", "There is no evidence for"):
         if names := [name for name in results if results[name] == result]:

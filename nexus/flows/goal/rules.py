@@ -7,6 +7,7 @@ from harness.lifecycle.flow import finish, proceed, wait, wait_for_tickets
 from harness.lifecycle.transition import failed
 from harness.records.base import digest
 from harness.records.events import AttemptFailed, Capped, Decided
+from harness.records.reason import Reason, public
 from harness.records.registry import Registry
 from harness.records.ticket import BLOCKED, FAILED, INCOMPLETE, Gate, Ticket
 from harness.steps.step import PlatformStep
@@ -39,7 +40,7 @@ def planned(ticket: Ticket, event: happened.Planned, _: Registry) -> Ticket:
         return _confirmed(ticket, goal.asker)
     subject = digest(f"{event.plan.model_dump_json()}{ticket.goal_usd}")
     why = f"Confirm the plan, and its budget of ${ticket.goal_usd:.2f}."
-    return wait(ticket, "planned", Gate(name="planning", subject=subject), why)
+    return wait(ticket, "planned", Gate(name="planning", subject=subject), public(why))
 
 
 def plan_decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
@@ -163,7 +164,7 @@ def supervised(ticket: Ticket, event: happened.Opined, registry: Registry) -> Ti
 def criticised(ticket: Ticket, event: happened.Criticised, registry: Registry) -> Ticket:
     goal = Goal.of(ticket)
     if event.opinion is None and not goal.graph:
-        return _stop(ticket, f"The critic gave no opinion. {event.trouble}")
+        return _stop(ticket, public("The critic gave no opinion.") + Reason(event.trouble))
     refuted = {name: seen for name, seen in event.evidence.items() if not seen.holds}
     goal = goal.but(disputes={n: d for n, d in goal.disputes.items() if n not in event.evidence})
     unseen = goal.rounds[-1].cannot_observe
@@ -179,9 +180,8 @@ def criticised(ticket: Ticket, event: happened.Criticised, registry: Registry) -
     texts = {criterion.id: criterion.text for criterion in goal.in_force}
     asked = [f"{name}: {texts[name]} ({why})" for name, why in unseen.items()]
     why = f"No tool could observe these at {ticket.pinned[:10]}. Approve if they hold."
-    return wait(
-        ticket, "judged", Gate(name="criteria", subject=ticket.pinned), "\n".join([why, *asked])
-    )
+    question = public("\n".join([why, *asked]))
+    return wait(ticket, "judged", Gate(name="criteria", subject=ticket.pinned), question)
 
 
 def criteria_decided(ticket: Ticket, event: Decided, registry: Registry) -> Ticket:
@@ -209,8 +209,10 @@ def _at_the_gate(ticket: Ticket, registry: Registry) -> Ticket:
         outcome, why = gate.after_a_miss(goal, registry.limits.stage_rounds)
     ticket = ticket.knowing(goal.in_this_round(outcome=outcome))
     if outcome == "stopped":
-        still = " ".join(one_line(objection, 500) for objection in objections[:3])
-        return _stop(ticket, f"Stage {goal.stage}, {goal.aim.name}, did not pass. {why} {still}")
+        reason = public(f"Stage {goal.stage}, {goal.aim.name}, did not pass. {why}")
+        for both in zip(objections[:3], gate.public_objections(goal.rounds[-1]), strict=False):
+            reason += Reason(*both).map(lambda text: one_line(text, 500))
+        return _stop(ticket, reason)
     if outcome == "accepted" and goal.is_last_stage:
         return _wrap_up(ticket)
     ticket = ticket.but(round=ticket.round + 1, feedback=objections)
@@ -222,22 +224,24 @@ def _at_the_gate(ticket: Ticket, registry: Registry) -> Ticket:
 
 
 def attempt_failed(ticket: Ticket, event: AttemptFailed, registry: Registry) -> Ticket:
-    ticket = failed(ticket, event.reason, registry.limits.attempts)
-    return _stop(ticket, ticket.reason) if ticket.state == BLOCKED else ticket
+    ticket = failed(ticket, event.why, registry.limits.attempts)
+    return _stop(ticket, ticket.why) if ticket.state == BLOCKED else ticket
 
 
 def capped(ticket: Ticket, event: Capped, _: Registry) -> Ticket:
     state = ticket.suspended.state if ticket.suspended else ticket.state
     if state == "delivering":
         raise Refusal(f"{ticket.id} spends nothing more.")
-    blocked = f" It was blocked: {ticket.reason}" * (ticket.state == BLOCKED)
-    return _stop(ticket, event.reason + blocked)
+    why = public(event.reason)
+    if ticket.state == BLOCKED:
+        why += ticket.why.map(lambda text: f"It was blocked: {text}")
+    return _stop(ticket, why)
 
 
-def _stop(ticket: Ticket, why: str) -> Ticket:
+def _stop(ticket: Ticket, why: Reason) -> Ticket:
     if not ticket.children:
-        return finish(ticket, INCOMPLETE, f"{why} Nothing was built.")
-    goal = Goal.of(ticket).but(shortfall=why)
+        return finish(ticket, INCOMPLETE, why + public("Nothing was built."))
+    goal = Goal.of(ticket).but(shortfall=why.text, public_shortfall=why.public)
     if goal.rounds and not goal.rounds[-1].outcome:
         goal = goal.in_this_round(outcome="stopped")
     return _wrap_up(ticket.knowing(goal))
@@ -248,12 +252,13 @@ def _wrap_up(ticket: Ticket) -> Ticket:
 
 
 def wrapped_up(ticket: Ticket, event: happened.Concluded, _: Registry) -> Ticket:
-    why = Goal.of(ticket).shortfall
-    return finish(ticket, INCOMPLETE if why else DELIVERED, f"{why}\n{event.words}".strip())
+    goal = Goal.of(ticket)
+    both = (f"{why}\n{event.words}".strip() for why in (goal.shortfall, goal.public_shortfall))
+    return finish(ticket, INCOMPLETE if goal.shortfall else DELIVERED, Reason(*both))
 
 
 def summed_up(ticket: Ticket, event: happened.Concluded, _: Registry) -> Ticket:
-    return finish(ticket, FAILED if event.words else "completed", event.words)
+    return finish(ticket, FAILED if event.words else "completed", public(event.words))
 
 
 def critique_given(ticket: Ticket, event: happened.Opined, _: Registry) -> Ticket:

@@ -5,6 +5,7 @@ from harness.lifecycle.flow import Flow, Row, finish, wait
 from harness.records.base import digest
 from harness.records.events import Decided, Event, Submitted
 from harness.records.lessons import ACCEPTED, LESSON, Lesson
+from harness.records.reason import public
 from harness.records.registry import Registry
 from harness.records.ticket import QUEUED, Gate, Ticket
 from harness.store.shared import SharedStore
@@ -28,7 +29,7 @@ def _proposed(ticket: Ticket, _: Submitted, __: Registry) -> Ticket:
     lesson = Lesson.of(ticket)
     gate = Gate(name=LESSON, subject=digest(f"{lesson.role}:{lesson.text}"))
     why = f"Approve, and {lesson.role.upper()} is told this on every ticket of {ticket.tenant}."
-    return wait(ticket, "proposed", gate, why)
+    return wait(ticket, "proposed", gate, public(why))
 
 
 def _decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:

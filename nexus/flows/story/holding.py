@@ -46,7 +46,8 @@ def hold(dossier: Dossier) -> PutOnHold | None:
     tree = dossier.mirror.files(dossier.tip)
     if why := why_it_is_held(Project.of(discovery), dossier.ticket, tree):
         then = f"It goes on, or is replaced, once {discovery.id} has the story confirmed again."
-        return PutOnHold(reason=f"Held: {why} {then}")
+        reason = f"Held: {why} {then}"
+        return PutOnHold(reason=reason, public=reason)
     return None
 
 

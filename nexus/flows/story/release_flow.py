@@ -9,6 +9,7 @@ from harness.errors import Refusal
 from harness.lifecycle.flow import Flow, Row, block, finish, issue, proceed, wait
 from harness.lifecycle.transition import cancelled
 from harness.records.events import Cancelled, Decided
+from harness.records.reason import Reason, public
 from harness.records.registry import Registry
 from harness.records.ticket import BLOCKED, FAILED, Gate, Ticket
 from nexus.flows.discovery.governance import RELEASE
@@ -21,10 +22,13 @@ def _deployed(ticket: Ticket, event: steps.Deployed, _: Registry) -> Ticket:
     release, at = Release.of(ticket).but(commit=event.commit), event.commit[:10]
     done = f"{at} is deployed, and passes the smoke test and the scan."
     if not release.flag:
-        return finish(ticket.knowing(release), "completed", done)
+        return finish(ticket.knowing(release), "completed", public(done))
     gate = Gate(name=RELEASE, subject=f"{release.flag}:{event.commit}")
     return wait(
-        ticket.knowing(release), "staged", gate, f"{done} Approve to turn on {release.flag}."
+        ticket.knowing(release),
+        "staged",
+        gate,
+        public(f"{done} Approve to turn on {release.flag}."),
     )
 
 
@@ -35,7 +39,7 @@ def _decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
     if decision.outcome != "approve":
         why = f"{decision.actor} left {release.flag} off. {decision.notes}".strip()
         again = "To be asked again: openflows discover --revisit release"
-        return finish(ticket, UNRELEASED, f"{why}\n{again}")
+        return finish(ticket, UNRELEASED, public(f"{why}\n{again}"))
     approved = ticket.knowing(release.but(approver=decision.actor))
     return proceed(approved, "releasing", steps.TURN_ON.work)
 
@@ -48,14 +52,17 @@ def _scanned(ticket: Ticket, event: steps.Scanned, _: Registry) -> Ticket:
     release = Release.of(ticket).but(trouble=event.trouble)
     if event.trouble:
         return proceed(ticket.knowing(release), "releasing", steps.TURN_OFF.work)
-    return finish(ticket, RELEASED, f"{release.flag} is on, as {release.approver} approved.")
+    return finish(
+        ticket, RELEASED, public(f"{release.flag} is on, as {release.approver} approved.")
+    )
 
 
 def _turned_off(ticket: Ticket, _: steps.TurnedOff, __: Registry) -> Ticket:
     release = Release.of(ticket)
     if release.cancelled_by:
         return cancelled(ticket, Cancelled(actor=release.cancelled_by))
-    why = f"{release.flag} is off again, since with it on, {release.trouble}"
+    off = f"{release.flag} is off again, since with it on,"
+    why = Reason(f"{off} {release.trouble}", f"{off} the deployment did not pass its checks.")
     return block(ticket, why, "deploying", steps.deploying(ticket.tenant))
 
 
@@ -65,7 +72,8 @@ def _cancelled(ticket: Ticket, event: Cancelled, _: Registry) -> Ticket:
     if ticket.state == BLOCKED:
         ended = cancelled(ticket, event)
         may_be_on = ticket.suspended is not None and ticket.suspended.state == "releasing"
-        return ended.but(reason=ended.reason + f" See that {release.flag} is off." * may_be_on)
+        warning = public(f"See that {release.flag} is off." if may_be_on else "")
+        return ended.with_reason(ended.why + warning)
     if release.cancelled_by:
         raise Refusal(f"{ticket.id} ends once its flag is off.")
     ending = ticket.knowing(release.but(cancelled_by=event.actor))

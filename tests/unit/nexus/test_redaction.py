@@ -29,7 +29,7 @@ def test_a_review_loses_each_text_that_quotes_a_secret_and_keeps_the_rest(home):
         critic=quote,
     )
 
-    posted = as_markdown(redact_review(home, review))
+    posted = as_markdown(redact_review(home, review, "openflows show T-1"))
 
     assert token()[3:] not in posted
     assert posted.startswith("**Rejected.** One fails.")
