@@ -4,10 +4,12 @@ import itertools
 
 import pytest
 
+from harness.records.story import ArchitectAsked
+from tests.scanning import share_scanner_cache, token
 from harness.records import change, events
 from harness.records.registry import build_registry
 from harness.records.tenant import Tenant
-from harness.records.ticket import Gate, Ticket, Work
+from harness.records.ticket import Gate, Suspended, Ticket, Work
 from harness.settings import Settings
 from harness.steps.catalog import Platform
 from harness.store.terms import tracking
@@ -183,17 +185,47 @@ def test_each_write_has_its_effect_once_though_every_reply_is_lost(desk, linear)
     for event, state in (
         (change.HandedOff(head="abc", tree="def"), "review_ready"),
         (change.Returned(tip="abc", feedback=("It conflicts.",)), "revising"),
-        (events.PutOnHold(reason="Held: S1 has changed."), "blocked"),
+        (events.PutOnHold(reason="Held.", public="Held: S1 has changed."), "blocked"),
         (events.Retried(), "revising"),
         (change.Merged(commit="abc"), "merged"),
     ):
-        desk.write("T-2", event, state=state)
+        desk.write("T-2", event, state=state, public_reason=getattr(event, "public", ""))
     linear.loses_reply = lambda name: name.startswith(("Create", "Update")) or name == "Comment"
     assert any(not desk.round().trouble for _ in range(20))
     assert (len(linear.projects), linear.states()) == (1, {"S1": "Done", "S2": "Backlog"})
     told = ["Started", "Handed to SENTINEL", "Sent back to FORGE", "Held", "Goes on", "Merged"]
     assert linear.headings("S1") == told
     assert "S1 has changed" in linear.said("S1")[3]
+
+
+def test_no_output_and_no_private_reason_reaches_a_card(desk, linear):
+    desk.build()
+    stopped = {"state": "blocked", "suspended": Suspended(state="revising", work=None)}
+    returned = change.Returned(tip="abc", feedback=("It fails.\nPRIVATE output",))
+    desk.write("T-2", change.HandedOff(head="abc", tree="def"), state="review_ready")
+    desk.write("T-2", returned, state="revising")
+    failed = events.AttemptFailed(reason="PRIVATE")
+    desk.write("T-2", failed, **stopped, reason="PRIVATE", public_reason="3 attempts failed.")
+    desk.write("T-2", events.Retried(), state="revising", suspended=None, public_reason="")
+    desk.write("T-2", events.GivenUp(reason="PRIVATE"), state="failed", reason="PRIVATE")
+    desk.settle()
+    said = linear.said("S1")
+    assert "PRIVATE" not in str(said)
+    assert said[3].endswith("3 attempts failed. `openflows show T-2` has the details.")
+    assert said[-1] == "**Failed.** `T-2`: `openflows show T-2` has the details."
+
+
+@pytest.mark.integration
+def test_what_agents_wrote_for_a_card_is_scanned_for_secrets(desk, linear):
+    share_scanner_cache(desk.platform.settings.home)
+    quote = f"log in with {token()} first"
+    desk.rewrite("S1", i_want=quote)
+    desk.build()
+    desk.write("T-2", ArchitectAsked(question=quote), state="consulting")
+    desk.settle()
+    card = linear.card("S1")
+    assert token()[4:] not in str(card)
+    assert all("may hold a secret" in text for text in (card["description"], linear.said("S1")[1]))
 
 
 def test_a_deleted_comment_stays_deleted(desk, linear):

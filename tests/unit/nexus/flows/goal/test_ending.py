@@ -73,6 +73,9 @@ def test_a_product_that_will_not_start_ends_with_its_own_words(world, worker, pr
     for complaint in ("wait for each other", "omega", "You cannot accept"):
         assert complaint in world.log()
     assert "**Incomplete.**" in product.delivery()
+    assert "The product does not start. " in product.delivery()
+    assert "No module named" not in product.delivery()  # which is committed, and is the PR's text
+    assert "`openflows show T-1` has the details." in product.delivery()
     assert "alpha.py" in product.repo.git("ls-tree", product.account()["branch"])
     assert "alpha.py" not in product.repo.git("ls-tree", "trunk")
 
