@@ -4,10 +4,9 @@ import itertools
 
 import pytest
 
-from harness.records.story import ArchitectAsked
-from tests.scanning import share_scanner_cache, token
 from harness.records import change, events
 from harness.records.registry import build_registry
+from harness.records.story import ArchitectAsked
 from harness.records.tenant import Tenant
 from harness.records.ticket import Gate, Suspended, Ticket, Work
 from harness.settings import Settings
@@ -20,6 +19,7 @@ from nexus.flows.discovery.orders import order_for
 from nexus.flows.discovery.succession import latest_discovery, succeed
 from nexus.tracking.duty import Duty
 from tests.discovery import Papers, documents
+from tests.scanning import share_scanner_cache, token
 from tests.tracking.stories import TOGETHER
 
 WAITING = {"S1": "Backlog", "S2": "Backlog"}
@@ -86,8 +86,8 @@ class Desk:
 
 
 @pytest.fixture
-def desk(store, linear):
-    return Desk(store, linear.environ)
+def desk(store, linear, home):
+    return Desk(store, {**linear.environ, **home.environ})
 
 
 def test_stories_become_cards_in_their_iterations_project_and_then_cost_two_requests(desk, linear):
