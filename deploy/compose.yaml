@@ -46,6 +46,7 @@ services:
         requirepass "$$REDISCLI_AUTH"
         appendonly yes
         appendfsync always
+        aof-load-truncated no
         maxmemory-policy noeviction
         END
     healthcheck:

@@ -12,7 +12,7 @@ def risks(link: Link) -> list[str]:
     client, facts = link.client, dict[str, object]()
     with suppress(redis.ResponseError):
         facts |= client.info("memory") | client.info("persistence")
-        facts |= client.config_get("appendfsync")
+        facts |= client.config_get("appendfsync") | client.config_get("aof-load-truncated")
     found = []
     if (policy := facts.get("maxmemory_policy", "noeviction")) != "noeviction":
         found.append(
@@ -28,5 +28,10 @@ def risks(link: Link) -> list[str]:
         found.append(
             f"Redis has `appendfsync {fsync}`, so a power cut can lose writes that it has "
             "acknowledged. Set `appendfsync always`."
+        )
+    if facts.get("aof_enabled", True) and facts.get("aof-load-truncated", "no") != "no":
+        found.append(
+            "Redis would start on an append-only file that was cut short, which can bring back a "
+            "cancelled ticket. Set `aof-load-truncated no`."
         )
     return found

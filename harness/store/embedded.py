@@ -7,6 +7,7 @@ command that waits for it starts it again.
 
 import fcntl
 import os
+import re
 import select
 import shutil
 import signal
@@ -15,13 +16,14 @@ import struct
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from harness.disk import require_space
 from harness.errors import Fault
 from harness.locks import locked
 from harness.sockets import short_name
+from harness.store.aof import AppendOnlyFiles, BeyondRepairError, DamagedStoreError
 from harness.text import one_line, tail
 
 PATIENCE_SECONDS = 120
@@ -32,9 +34,17 @@ OPTIONS = {
     "unixsocketperm": "700",
     "appendonly": "yes",
     "appendfsync": "always",
+    "aof-load-truncated": "no",
     "save": "",
     "maxmemory-policy": "noeviction",
     "loglevel": "warning",
+}
+# What Redis logs when it will not load its files, and the cause in our words.
+_LOAD_ERRORS = {
+    r"Unexpected end of file reading the append only": "it was cut short, in the middle of a write",
+    r"(Bad file format|Unknown command .*) reading the append only": "Redis cannot parse it",
+    r"RDB (base|preamble|CRC|checksum)|reading RDB|RDB reading": "its snapshot does not load",
+    r"(?i)AOF manifest|Unable to obtain the AOF file": "its manifest does not fit its files",
 }
 
 
@@ -57,6 +67,7 @@ class EmbeddedServer:
         """Under the folder's lock."""
         if not _server_pid(self.address):
             self.reap()
+            AppendOnlyFiles(self._folder).require_intact()
             self._child = _start(self._folder, self.address)
 
     def revive(self) -> None:
@@ -95,8 +106,32 @@ def embedded_server(folder: Path) -> Iterator[EmbeddedServer]:
             with locked(folder):
                 if _is_last(membership):
                     _stop(address)
+                with suppress(OSError):  # the disk is full, or Redis has just replaced a file
+                    AppendOnlyFiles(folder).note_checksums()
                 stack.close()
             server.reap()
+
+
+def repair(folder: Path) -> Path | None:
+    """If the store is damaged, leave it repaired and paused, and return a copy of what it was."""
+    with short_name(folder / "redis.sock") as address, locked(folder):
+        if _server_pid(address) or not _load_error(folder, address):
+            return None
+        copy = AppendOnlyFiles(folder).repair(find_server())
+        if error := _load_error(folder, address):
+            raise BeyondRepairError(folder, error.cause) from error
+        return copy
+
+
+def _load_error(folder: Path, address: str) -> DamagedStoreError | None:
+    server = EmbeddedServer(folder, address)
+    try:
+        server.start()
+    except DamagedStoreError as error:
+        return error
+    _stop(address)
+    server.reap()
+    return None
 
 
 def _start(folder: Path, address: str) -> int:
@@ -112,15 +147,29 @@ def _start(folder: Path, address: str) -> int:
             start_new_session=True,
         )
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while not _server_pid(address):
+    while not _has_loaded(address):
         if process.poll() is not None or time.monotonic() > deadline:
             process.kill()
             process.wait()
             require_space(folder)
+            log = (folder / "redis.log").read_text(errors="replace")
+            for pattern, cause in _LOAD_ERRORS.items():
+                if re.search(pattern, log):
+                    raise DamagedStoreError(folder, cause)
             raise Fault(f"The private Redis in {folder} did not start: {_last_words(folder)}")
         time.sleep(0.002)
     process.returncode = 0  # it may outlive this command, so Popen must not look after it
     return process.pid
+
+
+def _has_loaded(address: str) -> bool:
+    """Redis listens before it reads its files, and may yet refuse them."""
+    with suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
+        probe.settimeout(PATIENCE_SECONDS)
+        probe.connect(address)
+        probe.sendall(b"EXISTS nothing\r\n")
+        return probe.recv(1) == b":"
+    return False
 
 
 def _last_words(folder: Path) -> str:

@@ -2,7 +2,8 @@
 
 import re
 import shutil
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -33,6 +34,7 @@ from harness.runtimes.catalog import check_agent
 from harness.settings import Settings
 from harness.steps.catalog import Platform
 from harness.steps.sealing import check_signing
+from harness.store import embedded
 from harness.store.connection import open_store
 from harness.store.durability import risks
 from harness.text import count, listing, printable
@@ -62,8 +64,16 @@ class Doubt(Exception):
 
 
 def examine(json: bool) -> int:
+    return _report(_probes(), json)
+
+
+def repair(json: bool) -> int:
+    return _report([("store", partial(_repair_the_store, opening.settings()))], json)
+
+
+def _report(probes: Iterable[Probe], json: bool) -> int:
     results = []
-    for name, probe in _probes():
+    for name, probe in probes:
         result: dict[str, Any] = {"name": name, "ok": True, "warning": False}
         try:
             results.append(result | {"message": probe()})
@@ -154,6 +164,28 @@ def _store(settings: Settings) -> str:
             raise Doubt(" ".join(found))
         kind = "the Redis at OPENFLOWS_REDIS_URL" if settings.redis_url else "a private Redis"
         return f"{kind}, with {count(len(store.tenants.all()), 'tenant')}"
+
+
+def _repair_the_store(settings: Settings) -> str:
+    if settings.redis_url:
+        raise Fault(
+            "Only the private Redis is repaired here. For the one at OPENFLOWS_REDIS_URL, stop "
+            "OpenFlows, run `redis-check-aof --fix` on its file, start it, and run `openflows "
+            "pause` before you start OpenFlows."
+        )
+    if not (copy := embedded.repair(settings.folder("redis"))):
+        return "It is not damaged. Nothing was changed."
+    with open_store(settings) as store:
+        names = [tenant.name for tenant in store.tenants.all()]
+        last = [entry.at for entry in store.journal.latest(names, 1)]
+        still_open = [ticket.id for name in names for ticket in store.tickets.open(name)]
+    since = time.strftime(" after %F %T UTC", time.gmtime(last[0])) if last else ""
+    raise Doubt(
+        f"Repaired. Whatever was done{since} may be lost, so OpenFlows is paused, and merges "
+        f"nothing. Open tickets: {listing(still_open, 50) or 'none'}. Look at `openflows status`, "
+        "cancel or reject again what you had, then run `openflows resume`. The damaged files are "
+        f"kept in {copy}."
+    )
 
 
 def _registry(settings: Settings) -> str:

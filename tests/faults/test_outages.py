@@ -146,6 +146,7 @@ def test_doctor_warns_of_a_redis_that_could_lose_tickets(world, server):
 
     assert store()[:2] == (0, False)
     for setting, value, fix in [
+        ("aof-load-truncated", "yes", "Set `aof-load-truncated no`"),
         ("appendfsync", "everysec", "Set `appendfsync always`"),
         ("appendonly", "no", "Set `appendonly yes`"),
         ("maxmemory-policy", "allkeys-lru", "Set `maxmemory-policy noeviction`"),

@@ -33,11 +33,16 @@ def init(
 
 
 @app.command(rich_help_panel=_PANEL)
-def doctor(json: Json = False) -> int:
+def doctor(
+    json: Json = False,
+    repair: Annotated[
+        bool, typer.Option("--repair", help="Only repair the private Redis, if it is damaged.")
+    ] = False,
+) -> int:
     """Check the set-up, and name each fix."""
     from nexus.cli import doctor
 
-    return doctor.examine(json)
+    return doctor.repair(json) if repair else doctor.examine(json)
 
 
 @app.command(rich_help_panel=_PANEL, context_settings={"ignore_unknown_options": True})
