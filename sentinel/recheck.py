@@ -59,7 +59,8 @@ def recheck(
         if is_news or (runs.base.is_incomplete and has_fewer):
             raise Obstacle(
                 f"The check `{runs.check.name}` does not run whole on the base's own tip, so the "
-                "merge cannot be verified. Mend the base first."
+                "merge cannot be verified. Mend the base first.",
+                public=True,
             )
     declared = tuple(test for promise in promises for test in promise.contract.test_changes)
     every = [finding for runs in all_runs for finding in judge_check(runs, declared)]
@@ -71,7 +72,9 @@ def recheck(
         or (finding.severity == "needs_human" and not accepted.issuperset(finding.tests))
     ]
     if found and all(finding.code == "excuse-unproven" for finding in found):
-        raise Obstacle(f"{found[0].message} So the merge cannot be verified. Mend the base first.")
+        raise Obstacle(
+            f"{found[0].message} So the merge cannot be verified. Mend the base first.", public=True
+        )
     frozen = [name for promise in promises if promise.red for name in promise.red.failing]
     found = found or list(judge_frozen(Case(all_runs, None, True, True, frozen=frozen)))
     found = found or [f for runs in all_runs for f in _lost_gains(runs, promises)]

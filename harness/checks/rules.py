@@ -38,6 +38,7 @@ def rules_at(mirror: Mirror, tip: str, branch: str, stand_in: str = "") -> Rules
     return Rules(config_for(projects), f"{branch} has no {CONFIG_FILE}. {using}")
 
 
+_REMOVE = "Remove them from the base branch, then retry."
 _NO_CHECKS = "No test runner was detected, so no change can be verified without a person."
 
 
@@ -45,11 +46,16 @@ def require_a_whole_checkout(mirror: Mirror, tip: str) -> None:
     """An agent would work, and a change be judged, on a tree with holes in it."""
     files = mirror.files(tip)
     if submodules := [path for path, entry in files.items() if entry.mode == "160000"]:
-        raise Obstacle(f"A workspace cannot check out submodules, such as {listing(submodules)}.")
+        raise Obstacle(
+            f"A workspace cannot check out submodules, such as {listing(submodules)}. {_REMOVE}",
+            public=True,
+        )
     for path in (path for path in files if path.rpartition("/")[2] == ".gitattributes"):
         if re.search(r"(?m)^[^#\n]*\sfilter=lfs\b", _text(mirror, tip, path)):
             raise Obstacle(
-                f"A workspace cannot check out Git LFS files, which {one_line(path)} names."
+                f"A workspace cannot check out Git LFS files, which {one_line(path)} names. "
+                f"{_REMOVE}",
+                public=True,
             )
 
 

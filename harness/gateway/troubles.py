@@ -26,10 +26,14 @@ def trouble_of(status: int, said: str, seconds: int) -> OpenFlowsError | None:
     answer = f"The model provider answered {status}: {one_line(said, 300)}"
     penniless = status in (400, 429) and any(phrase in said for phrase in _OUT_OF_MONEY)
     if status in (401, 402, 403) or penniless:
-        return Obstacle(f"{answer} Check the credential and its account.")
+        return _refusal(answer, "Check the credential and its account.")
     if status == 404 or status < 400:
-        return Obstacle(f"{answer} Check the registry's `model`, and the base URL.")
+        return _refusal(answer, "Check the registry's `model`, and the base URL.")
     return Outage(answer, seconds) if status in (408, 429) or status >= 500 else None
+
+
+def _refusal(answer: str, advice: str) -> Obstacle:
+    return Obstacle(f"{answer} {advice}", public=f"The model provider refuses. {advice}")
 
 
 def trouble_in_a_stream(said: str) -> OpenFlowsError | None:

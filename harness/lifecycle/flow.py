@@ -40,6 +40,10 @@ class Flow:
     gates: Collection[str] = ()
     ends: Collection[str] = ()  # the states that it finishes in, beside `cancelled`
     announced: Collection[str] = ()  # those of them that people are notified of
+    # Whether an agent would read an answer to this blocked ticket. If not, it is refused.
+    takes_an_answer: Callable[[Ticket], bool] = lambda ticket: False
+    # Given the ticket as `retry` would leave it, and the answer: sends it to the agent that reads.
+    route_answer: Callable[[Ticket, str, Registry], Ticket] = lambda ticket, *_: ticket
 
     @property
     def live_states(self) -> set[str]:

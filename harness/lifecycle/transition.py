@@ -31,7 +31,7 @@ def _after(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) 
         raise Refusal(f"{ticket.id} is already {ticket.state}.")
     if isinstance(event, events.Decided):
         if event.decision.outcome == "answer" and not ticket.asks_a_question:
-            return _answered(ticket, event.decision)
+            return _answered(flow, ticket, event.decision, registry)
         ticket = _at_its_gate(ticket, event.decision)
     for row in flow.table:
         if row.matches(ticket, event):
@@ -101,10 +101,16 @@ def retried(ticket: Ticket, event: events.Retried) -> Ticket:
     return proceed(renewed, ticket.suspended.state, ticket.suspended.work, ticket.gate)
 
 
-def _answered(ticket: Ticket, decision: Decision) -> Ticket:
+def _answered(flow: Flow, ticket: Ticket, decision: Decision, registry: Registry) -> Ticket:
     said = f'To "{one_line(ticket.reason, 500)}", {decision.actor} answered: {decision.notes}'
     told = ticket.but(feedback=(*ticket.feedback, said), guidance=(*ticket.guidance, said))
-    return retried(told, events.Retried())
+    resumed = retried(told, events.Retried())
+    if not flow.takes_an_answer(ticket):
+        raise Refusal(
+            f"No agent would read an answer where {ticket.id} stopped. "
+            f"To go on without one: `openflows retry {ticket.id}`."
+        )
+    return flow.route_answer(resumed, said, registry)
 
 
 def _at_its_gate(ticket: Ticket, decision: Decision) -> Ticket:

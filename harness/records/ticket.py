@@ -213,6 +213,11 @@ class Ticket(Record):
         """As a normal part of its flow, which knows what to do with the answer."""
         return self.gate is not None and self.gate.name == QUESTION
 
+    @property
+    def stopped_step(self) -> str:
+        """The step that a blocked ticket goes on with, if it has one."""
+        return self.suspended.work.step if self.suspended and self.suspended.work else ""
+
     def has_heard(self, acts: Sequence[str]) -> bool:
         return not set(acts).isdisjoint(self.heard)
 

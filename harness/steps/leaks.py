@@ -4,6 +4,7 @@ from harness.checks.paths import PathKinds
 from harness.errors import Obstacle
 from harness.records.base import digest
 from harness.records.config import RepoConfig
+from harness.records.ticket import Ticket
 from harness.secrets.leaks import Leak, LeakFinder, Source
 from harness.steps.dossier import Dossier
 from harness.text import listing
@@ -43,5 +44,10 @@ def require_no_leak(dossier: Dossier, commit: str, parent: str) -> None:
         problems = listing([f"{leak.source.name}: {leak.problem}" for leak in leaks], 8)
         raise Obstacle(
             f"Nothing was pushed. In {problems}. To push it as it is, run "
-            f"`openflows answer {ticket.id} '{answer}'`. If a secret is real, cancel the ticket."
+            f"`openflows answer {ticket.id} '{answer}'`. If a secret is real, cancel the ticket.",
+            public=True,
         )
+
+
+def asks_to_allow_a_push(ticket: Ticket) -> bool:
+    return f"`openflows answer {ticket.id} 'push " in ticket.reason

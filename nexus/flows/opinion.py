@@ -59,6 +59,7 @@ PULL = Flow(
     first_state="review_ready",
     first_work=VERIFY.work,
     gates=("review",),
+    takes_an_answer=lambda ticket: ticket.stopped_step == REVIEW.name,
     ends=("reviewed",),
     table=(
         Row(["review_ready"], Verified, _verified, [VERIFY.name]),

@@ -16,6 +16,7 @@ _DECIDE_UNSEEN = "Comment `/openflows approve`, or `/openflows reject` and what 
 _SETTLE = "A maintainer can settle the status with `/openflows approve` or `/openflows reject`."
 _HEARD = ("declined", "decided", "retried", "changes_requested")
 _ANSWER = "Reply here to answer, or comment `/openflows retry`."
+_RETRY = "To go on, comment `/openflows retry`."
 _HELD = "It goes on by itself once that changes. To try now, comment `/openflows retry`."
 _FROZEN_EDITS = "These tests were seen to fail, and have been changed since:"
 _DOING = {
@@ -61,7 +62,8 @@ def status_text(dossier: Dossier, journal: Sequence[JournalEntry]) -> str:
     if ticket.needs_a_decision:
         blocks.append(how_to_decide(ticket))
     elif ticket.waits_for_a_person:
-        blocks.append(_HELD if change.held else _ANSWER)
+        takes_an_answer = dossier.platform.catalog.flows[ticket.flow].takes_an_answer(ticket)
+        blocks.append(_HELD if change.held else _ANSWER if takes_an_answer else _RETRY)
         blocks += ["To go on with this plan, comment `/openflows approve`."] * (gate == "planning")
     elif ticket.state == "cancelled" and ticket.label:
         blocks.append("To start again, put the label on afresh.")

@@ -7,9 +7,12 @@ from pydantic import Field
 
 from harness.records.base import Record
 from harness.records.change import Change
-from harness.records.ticket import Ticket
+from harness.records.ticket import BLOCKED, Ticket
 from harness.store.shared import SharedStore
 from harness.store.tickets import Skipped
+from nexus.flows.catalog import CATALOG
+from nexus.flows.discovery.facts import DISCOVERY
+from nexus.flows.discovery.rules import RAISE_THE_BUDGET
 
 FINISHED_SHOWN = 50
 
@@ -105,11 +108,25 @@ def actions(ticket: Ticket) -> list[Action]:
         return ["answer"]
     if ticket.needs_a_decision:
         return ["approve", "reject"]
-    return (
-        ["retry", "answer", "approve", "cancel"] if ticket.gate else ["retry", "answer", "cancel"]
-    )
+    if _needs_a_larger_budget(ticket):
+        return ["cancel"]
+    flow = CATALOG.flows.get(ticket.flow)
+    applies: dict[Action, bool] = {
+        "retry": True,
+        "answer": flow is not None and flow.takes_an_answer(ticket),
+        "approve": ticket.gate is not None,
+        "cancel": True,
+    }
+    return [action for action in applies if applies[action]]
 
 
 def commands(ticket: Ticket) -> list[str]:
     arguments = {} if ticket.flow == "lesson" else _ARGUMENTS
-    return [f"openflows {word} {ticket.id}{arguments.get(word, '')}" for word in actions(ticket)]
+    ways = [f"openflows {word} {ticket.id}{arguments.get(word, '')}" for word in actions(ticket)]
+    return [RAISE_THE_BUDGET, *ways] if _needs_a_larger_budget(ticket) else ways
+
+
+def _needs_a_larger_budget(ticket: Ticket) -> bool:
+    """Of a discovery. A retry would only stop it again."""
+    is_stopped = ticket.flow == DISCOVERY and ticket.state == BLOCKED
+    return is_stopped and ticket.reason.endswith(RAISE_THE_BUDGET)

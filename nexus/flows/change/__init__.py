@@ -15,7 +15,7 @@ from harness.records.events import Blocked, Cancelled, Decided, PutOnHold, Retri
 from harness.records.story import ArchitectAsked, CriterionBegun
 from harness.records.ticket import BLOCKED, FAILED, QUEUED
 from nexus.bench.proposals import COMMISSION, WEIGH, Commissioned, Weighed
-from nexus.flows.change import benchmarking, building, judging, landing, outside, stories
+from nexus.flows.change import answers, benchmarking, building, judging, landing, outside, stories
 from nexus.flows.story.consulting import CONSULT, Consulted
 from nexus.flows.story.signoffs import SIGN_OFFS, SignedOff
 from nexus.merging.steps import MERGE, PUBLISH
@@ -33,6 +33,8 @@ CHANGE = Flow(
     first_work=PLAN.work,
     gates=("planning", "push", "review", "merge"),
     ends=("merged", FAILED),
+    takes_an_answer=answers.takes_an_answer,
+    route_answer=answers.route_answer,
     table=(
         Row(["planning"], happened.ContractProposed, building.contract_proposed, [PLAN.name]),
         Row(["planning"], Decided, building.plan_decided),

@@ -20,6 +20,7 @@ from nexus.flows.discovery.staleness import statuses
 from nexus.flows.discovery.writing import ADVISING, WRITING
 
 AT_WORK, ASKING, AT_A_GATE, DELIVERING = "discovering", "asking", "proposed", "delivering"
+RAISE_THE_BUDGET = "openflows discover --budget USD"
 
 
 def _noting(ticket: Ticket, **facts: Any) -> Ticket:
@@ -199,7 +200,7 @@ def stopped(ticket: Ticket, event: Blocked, _: Registry) -> Ticket:
 
 
 def capped(ticket: Ticket, event: Capped, _: Registry) -> Ticket:
-    why = f"{event.reason} To go on: openflows discover --budget USD"
+    why = f"{event.reason} To go on: {RAISE_THE_BUDGET}"
     if ticket.work or ticket.reason == why:
         raise Refusal(f"{ticket.id} spends nothing more.")
     return block(ticket, public(why), AT_WORK, TAKE_STOCK.work)

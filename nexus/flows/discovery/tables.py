@@ -25,6 +25,7 @@ DISCOVERY = Flow(
     gates=[gate for gate in GATES if gate != RELEASE],
     ends=(facts.LAUNCHED, facts.CONCLUDED),
     announced=(facts.LAUNCHED, facts.CONCLUDED),
+    takes_an_answer=lambda ticket: True,  # every later prompt has it
     table=(
         Row(
             [QUEUED, AT_WORK, ASKING, AT_A_GATE, DELIVERING, BLOCKED], facts.Resumed, rules.resumed

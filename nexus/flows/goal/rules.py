@@ -10,6 +10,7 @@ from harness.records.events import AttemptFailed, Capped, Decided
 from harness.records.reason import Reason, public
 from harness.records.registry import Registry
 from harness.records.ticket import BLOCKED, FAILED, INCOMPLETE, Gate, Ticket
+from harness.steps.leaks import asks_to_allow_a_push
 from harness.steps.step import PlatformStep
 from harness.text import listing, one_line
 from nexus.flows.goal import facts as happened
@@ -221,6 +222,11 @@ def _at_the_gate(ticket: Ticket, registry: Registry) -> Ticket:
     if outcome == "corrected":
         return _build(ticket, f"the {'supervisor' if graph else 'gate'}'s corrections", graph)
     return _build(_noting(ticket, stage=goal.stage + 1), "the plan")
+
+
+def takes_an_answer(ticket: Ticket) -> bool:
+    """No agent runs after the judging, but the secret scan may ask for an answer of its own."""
+    return ticket.stopped_step != WRAP_UP.name or asks_to_allow_a_push(ticket)
 
 
 def attempt_failed(ticket: Ticket, event: AttemptFailed, registry: Registry) -> Ticket:

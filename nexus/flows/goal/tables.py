@@ -28,6 +28,7 @@ GOAL = Flow(
     gates=("planning", "criteria"),
     ends=(facts.DELIVERED, INCOMPLETE),
     announced=(facts.DELIVERED, INCOMPLETE),
+    takes_an_answer=rules.takes_an_answer,
     table=(
         Row(["planning"], facts.Planned, rules.planned, ["plan_goal", "plan_tweak"]),
         Row(["planned"], Decided, rules.plan_decided),
@@ -53,6 +54,7 @@ SUBPLAN = Flow(
     first_state="planning",
     first_work=planning.PLAN_TICKETS.work,
     ends=("completed", FAILED),
+    takes_an_answer=lambda ticket: ticket.stopped_step == planning.PLAN_TICKETS.name,
     table=(*_FILING, Row(["checking"], facts.Concluded, rules.summed_up, [filing.SUM_UP.name])),
 )
 CRITIQUE = Flow(
