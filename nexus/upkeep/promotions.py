@@ -16,7 +16,6 @@ from harness.steps.catalog import Platform
 from harness.store.shared import SharedStore
 from nexus.engine.intake import Task, draft, submit_once
 from nexus.library.adoption import in_force, library_tenant
-from nexus.views.briefs import change_of
 
 PROMOTION = Template(
     "upkeep/promotion.md", {"script": Script, "duplicates": list[Script], "tenant": str}
@@ -43,7 +42,8 @@ def promote(platform: Platform) -> None:
 
 
 def _one_is_open(store: SharedStore, library: Tenant) -> bool:
-    return any(change_of(ticket).confined_to for ticket in store.tickets.open(library.name))
+    changes = (ticket for ticket in store.tickets.open(library.name) if ticket.flow == "change")
+    return any(Change.of(ticket).confined_to for ticket in changes)
 
 
 def _file(platform: Platform, library: Tenant, tenant: str, script: Script) -> None:
