@@ -1,6 +1,7 @@
 """Run git on the host, in a repository that no agent can write to."""
 
 import os
+import re
 import subprocess
 import threading
 from collections.abc import Mapping, Sequence
@@ -12,13 +13,23 @@ from harness.text import tail
 TIMEOUT_SECONDS = 600
 # A repository's hooks may live in its tree, where a merged change could have rewritten them.
 _SAFE = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
+# In a person's repository their settings hold, such as its line endings, but for these.
+_PREDICTABLE = (
+    "safe.bareRepository=all",  # `locate` turns away the ones that this setting is against
+    "log.showSignature=false",
+    "protocol.file.allow=always",
+    "protocol.version=2",  # earlier ones fetch only what a ref points at
+)
 _INHERITED = ("PATH", "HOME", "XDG_CONFIG_HOME", "SUDO_UID")
+_NO_SETTINGS = {"HOME": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+_DISK_FULL = re.compile("No space left on device|quota exceeded|Out of diskspace")
 
 
 class GitError(Fault):
     def __init__(self, command: str, said: str) -> None:
         super().__init__(f"git {command} failed: {said}")
         self.said = said
+        self.is_disk_full = bool(_DISK_FULL.search(said))
 
 
 def configured(settings: Mapping[str, str]) -> dict[str, str]:
@@ -30,9 +41,11 @@ def configured(settings: Mapping[str, str]) -> dict[str, str]:
 
 
 class Git:
-    def __init__(self, folder: Path, *, to_the_end: bool = False) -> None:
-        """With `to_the_end`, a command is not cut short when this process is."""
-        self.folder, self._to_the_end = folder, to_the_end
+    def __init__(self, folder: Path, *, isolated: bool = False, to_the_end: bool = False) -> None:
+        """With `isolated`, for a repository of our own, no setting of the user's or the system's
+        applies. With `to_the_end`, a command is not cut short when this process is.
+        """
+        self.folder, self._isolated, self._to_the_end = folder, isolated, to_the_end
 
     def __call__(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
         return os.fsdecode(self.output(*args, stdin=stdin, env=env)).removesuffix("\n")
@@ -46,7 +59,7 @@ class Git:
     def start_of_output(self, size: int, *args: str) -> bytes:
         pipe, argv = subprocess.PIPE, self._argv(args)
         with subprocess.Popen(
-            argv, env=_environment(), stdout=pipe, stderr=subprocess.DEVNULL
+            argv, env=self._environment(), stdout=pipe, stderr=subprocess.DEVNULL
         ) as git:
             assert git.stdout is not None
             (limit := threading.Timer(TIMEOUT_SECONDS, git.kill)).start()
@@ -70,7 +83,7 @@ class Git:
             return subprocess.run(
                 self._argv(args),
                 input=stdin,
-                env=_environment() | dict(env or {}),
+                env=self._environment() | dict(env or {}),
                 capture_output=True,
                 timeout=TIMEOUT_SECONDS,
                 start_new_session=self._to_the_end,
@@ -81,10 +94,12 @@ class Git:
             raise GitError(args[0], f"no answer in {TIMEOUT_SECONDS} s") from error
 
     def _argv(self, args: Sequence[str]) -> list[str]:
-        settings = [word for setting in _SAFE for word in ("-c", setting)]
+        more = ("safe.directory=*",) if self._isolated else _PREDICTABLE
+        settings = [word for setting in (*_SAFE, *more) for word in ("-c", setting)]
         return ["git", "-C", str(self.folder), *settings, *args]
 
-
-def _environment() -> dict[str, str]:
-    inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-    return inherited | {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
+    def _environment(self) -> dict[str, str]:
+        names, more = (("PATH",), _NO_SETTINGS) if self._isolated else (_INHERITED, {})
+        inherited = {name: os.environ[name] for name in names if name in os.environ}
+        fixed = {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
+        return inherited | more | fixed

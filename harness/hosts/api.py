@@ -149,6 +149,9 @@ class HostApi(Protocol):
 
     def default_branch(self) -> str: ...
 
+    def object_format(self) -> str:
+        """`sha1` or `sha256`, also of a repository that has no commit yet."""
+
     def lacking(self, fork: str = "") -> list[str]:
         """A sentence for each permission that it can tell is missing, to push here or to `fork`."""
 

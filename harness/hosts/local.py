@@ -4,16 +4,19 @@ It is someone's working copy too, and their uncommitted work is never touched.
 """
 
 import re
+from collections.abc import Container, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from harness.errors import BadInput, Obstacle
-from harness.git import Git, GitError
+from harness.git import Git, GitError, configured
+from harness.hosts import provenance
+from harness.hosts.checkouts import fast_forward, find_checkout
 from harness.hosts.protocol import Merge
 from harness.records.change import PullRequest
 from harness.records.ticket import Ticket
 from harness.settings import Settings
-from harness.text import listing, one_line
+from harness.text import one_line
 from harness.workspaces.mirror import Mirror
 
 _FETCH = ("fetch", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
@@ -28,7 +31,24 @@ class LocalHost:
 
     @cached_property
     def mirror(self) -> Mirror:
-        return Mirror(self._settings, self._path, self._object_format())
+        mirror = Mirror(self._settings, self._path, self._object_format())
+        is_purged = provenance.holds_purged_objects(mirror, self._refs, self._contains)
+        if is_purged or self._is_deeper_than(mirror):
+            mirror.start_afresh()
+        return mirror
+
+    def _refs(self) -> provenance.Refs:
+        return provenance.parse_refs(self._git.ask("show-ref", "--dereference") or "")
+
+    def _contains(self, commit: str, ancestor: str) -> bool:
+        return self._git.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
+
+    def _is_deeper_than(self, mirror: Mirror) -> bool:
+        """Has a shallow clone gained history since it was copied?"""
+        if not (roots := set(mirror.shallow_roots().split())):
+            return False
+        own = Path(self._git("rev-parse", "--path-format=absolute", "--git-path", "shallow"))
+        return not (own.exists() and roots.issubset(own.read_text().split()))
 
     def _object_format(self) -> str:
         try:
@@ -47,21 +67,24 @@ class LocalHost:
         if tip is None:
             self._object_format()  # if the repository itself is gone, this says so
             raise BadInput(f"{self._path} has no branch `{one_line(branch)}`.")
-        self._copy(tip)
+        self._copy([tip], [(f"refs/heads/{branch}", tip)])
         return tip
 
     def fetch_revisions(self, *revisions: str) -> list[str]:
         """The commits that these name, once they are in the mirror."""
-        commits = []
+        commits, copies = [], []
         for revision in revisions:
-            named = self._git.ask(
-                "rev-parse", "--verify", "--end-of-options", self._branch_first(revision)
-            )
+            meant = self._branch_first(revision)
+            named = self._git.ask("rev-parse", "--verify", "--end-of-options", meant)
             commit = named and self._git.ask("rev-parse", "--verify", f"{named}^{{commit}}")
             if not commit or not commit.isalnum():
                 raise BadInput(f"{self._path} has no commit `{one_line(revision)}`.")
             commits.append(commit)
-        self._copy(*commits)
+            start = re.split(r"[~^]", meant)[0]
+            ref = self._git.ask("symbolic-ref", "HEAD") if start == "HEAD" else start
+            if ref and ref.startswith(("refs/heads/", "refs/remotes/")):
+                copies.append((ref, commit))
+        self._copy(commits, copies)
         return commits
 
     def _branch_first(self, revision: str) -> str:
@@ -72,9 +95,12 @@ class LocalHost:
                 return prefix + revision
         return revision
 
-    def _copy(self, *commits: str) -> None:
+    def _copy(self, commits: Sequence[str], copies: Sequence[provenance.Copy]) -> None:
+        mirror, refs = self.mirror, self._refs()
+        provenance.record(mirror, copies)
         try:
-            self.mirror.fetch(*commits)
+            mirror.fetch(*commits)
+            provenance.record_tags(mirror, refs, mirror.sync_tags(refs))
         except GitError as error:
             if self._git.ask("config", "--get-regexp", r"^remote\..*\.promisor$"):
                 raise BadInput(
@@ -89,14 +115,14 @@ class LocalHost:
     def has_branch(self, branch: str) -> bool:
         return self.tip(branch) is not None
 
-    def branch_head(self, branch: str) -> str:
+    def branch_head(self, branch: str, known: Container[str] = ()) -> str:
         head = self.tip(branch) or ""
-        if head and not self.mirror.has(head):
-            self._copy(head)
+        if head and head not in known and not self.mirror.has(head):
+            self._copy([head], [(f"refs/heads/{branch}", head)])
         return head
 
     def check_writable(self, branch: str) -> None:
-        if checkout := self._checkout_of(branch):
+        if checkout := find_checkout(self._git, branch):
             raise Obstacle(f"{branch} is checked out in {checkout}. Switch to another branch.")
 
     def push(self, branch: str, head: str, over: str) -> bool:
@@ -120,12 +146,12 @@ class LocalHost:
         return Merge(tip, "") if self.mirror.has_taken(tip, pr.head) else None
 
     def land(self, branch: str, tip: str, commit: str) -> bool:
-        self._git(*_FETCH, str(self.mirror.folder), commit)
+        self._take(commit)
         if (self.tip(branch) or "") != tip:
             return False
         try:
-            if checkout := self._checkout_of(branch):
-                self._fast_forward(checkout, branch, commit)
+            if checkout := find_checkout(self._git, branch):
+                fast_forward(checkout, branch, commit)
             else:
                 self._move(branch, commit)
         except Obstacle:
@@ -141,32 +167,24 @@ class LocalHost:
     def _move(self, branch: str, source: str) -> None:
         """A fetch refuses a branch that is checked out, or being rebased or bisected."""
         try:
-            self._git(*_FETCH, str(self.mirror.folder), f"{source}:refs/heads/{branch}")
+            self._take(f"{source}:refs/heads/{branch}")
         except GitError as error:
             raise Obstacle(f"git will not move {branch}: {one_line(error.said, 400)}") from error
 
-    def _checkout_of(self, branch: str) -> Path | None:
-        for entry in self._git("worktree", "list", "--porcelain", "-z").split("\0\0"):
-            fields = entry.split("\0")
-            if f"branch refs/heads/{branch}" in fields:
-                return Path(fields[0].removeprefix("worktree "))
-        return None
-
-    @staticmethod
-    def _fast_forward(checkout: Path, branch: str, commit: str) -> None:
-        """git moves the branch and the files together, or nothing if an edit is in the way."""
-        careful = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash")
-        git = Git(checkout, to_the_end=True)  # or a person would find half of the files changed
-        # git would bring back a file that was deleted or moved, and call that harmless.
-        differing = git.ask("diff-tree", "-r", "-z", "--name-only", "HEAD", commit)
-        incoming = (differing or "").split("\0")  # HEAD may have no commit yet
-        missing = set(git("ls-files", "-z", "--deleted").split("\0")[:-1]).intersection(incoming)
+    def _take(self, refspec: str) -> None:
+        """From the mirror. git leaves its temporary files behind if the disk fills."""
+        source = str(self.mirror.folder)
+        unrewritten = configured({f"url.{source}.insteadOf": source})  # the longest match wins
+        objects = Path(self._git("rev-parse", "--path-format=absolute", "--git-path", "objects"))
+        earlier = set(objects.glob("*/tmp_*"))
         try:
-            if missing:
-                raise GitError("merge", f"deleted here: {listing(sorted(missing))}")
-            git("merge", "--quiet", *careful, "--no-verify-signatures", commit)
+            self._git(*_FETCH, source, refspec, env=unrewritten)
         except GitError as error:
+            if not error.is_disk_full:
+                raise
+            for path in set(objects.glob("*/tmp_*")) - earlier:
+                path.unlink(missing_ok=True)
             raise Obstacle(
-                f"{branch} is checked out in {checkout}, and merging would disturb work there, so "
-                f"nothing was changed. Commit or stash it. git said: {one_line(error.said, 400)}"
+                f"The disk of {self._path} is full. No branch or file there was changed. Free some "
+                "space, then retry."
             ) from error

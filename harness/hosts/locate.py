@@ -28,9 +28,20 @@ def locate(given: str) -> Path:
         is_plain = "not a git repository" in error.said
         why = ". To begin one, run `git init`" if is_plain else f": {one_line(error.said, 400)}"
         raise BadInput(f"{path.resolve()} is not a usable git repository{why}.") from error
+    if _is_checked_in(Path(git("rev-parse", "--absolute-git-dir"))):
+        raise BadInput(
+            f"{path.resolve()} is a repository among the files of another, whose authors could "
+            "have put commands into its settings. Clone it first."
+        )
     if not str(root).isprintable():
         raise BadInput(f"The path {one_line(str(root))} is not printable UTF-8. Rename the folder.")
     return root
+
+
+def _is_checked_in(git_folder: Path) -> bool:
+    if ".git" in git_folder.parts:  # git tracks no such path
+        return False
+    return bool(Git(git_folder.parent).ask("ls-files", "--", f"{git_folder.name}/HEAD"))
 
 
 def default_branch(root: Path, otherwise: str = "") -> str:

@@ -1,5 +1,6 @@
 """What the platform needs from the place where a repository lives: a folder, or a server."""
 
+from collections.abc import Container
 from typing import NamedTuple, Protocol
 
 from harness.hosts.api import HostApi
@@ -35,8 +36,8 @@ class CodeHost(Protocol):
     def has_branch(self, branch: str) -> bool:
         """Where tickets' branches go."""
 
-    def branch_head(self, branch: str) -> str:
-        """Like `fetch`, for a ticket's branch. Empty if there is none."""
+    def branch_head(self, branch: str, known: Container[str] = ()) -> str:
+        """A ticket's branch, or empty if there is none. It is fetched, unless it is `known`."""
 
     def check_writable(self, branch: str) -> None:
         """Raise an Obstacle if it is plain that a push would fail."""

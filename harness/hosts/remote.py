@@ -1,8 +1,11 @@
 """A repository on a server as a code host: git for its commits, and a `HostApi` for the rest."""
 
+from collections.abc import Container
 from contextlib import suppress
+from functools import cached_property
 
 from harness.errors import BadInput, Obstacle
+from harness.hosts import provenance
 from harness.hosts.address import Address
 from harness.hosts.api import HostApi, Pull
 from harness.hosts.protocol import Merge
@@ -19,43 +22,67 @@ class RemoteHost:
     def __init__(self, settings: Settings, address: Address, api: HostApi, fork: str = "") -> None:
         self.address, self.api = address, api
         self.branches_in = fork or address.name
-        self.mirror = Mirror(settings, f"{address.url}.git")
+        self._settings = settings
         self._upstream, self._branches = (
-            Transport(self.mirror, api, f"{address.server}/{name}.git", settings.environ)
+            Transport(api, f"{address.server}/{name}.git", settings.environ)
             for name in (address.name, self.branches_in)
         )
 
+    @cached_property
+    def mirror(self) -> Mirror:
+        def contains(commit: str, ancestor: str) -> bool:
+            self._upstream.fetch(mirror, commit)
+            return mirror.contains(commit, ancestor)
+
+        refs = self._upstream.refs()
+        mirror = Mirror(self._settings, self._upstream.url, self._object_format(refs))
+        has_changed = not provenance.is_up_to_date(mirror, refs)
+        if has_changed and provenance.holds_purged_objects(mirror, self._upstream.refs, contains):
+            mirror.start_afresh()
+        return mirror
+
+    def _object_format(self, refs: provenance.Refs) -> str:
+        if not refs:
+            return self.api.object_format()
+        return "sha256" if len(next(iter(refs.values()))) == 64 else "sha1"
+
     def fetch(self, branch: str) -> str:
-        if not (tip := self._upstream.tip(f"refs/heads/{branch}")):
-            what = f"branch `{one_line(branch)}`" if self._upstream.tip("HEAD") else "commits"
+        mirror, refs, ref = self.mirror, self._upstream.refs(), f"refs/heads/{branch}"
+        if not (tip := refs.get(ref)):
+            what = f"branch `{one_line(branch)}`" if refs else "commits"
             raise BadInput(f"{self.address.url} has no {what}.")
-        return self.fetch_commit(tip)
+        provenance.record(mirror, [(ref, tip)])
+        self._upstream.fetch(mirror, tip)
+        provenance.record_tags(mirror, refs, self._upstream.sync_tags(mirror, refs))
+        return tip
 
     def fetch_commit(self, commit: str) -> str:
         """A pull request's head can be had from here, even if its branch is in a fork."""
-        self._upstream.fetch(commit)
+        self._upstream.fetch(self.mirror, commit)
         return commit
 
     def is_empty(self) -> bool:
-        return not self._upstream.tip("HEAD")
+        return not self._upstream.refs()
 
     def land(self, branch: str, tip: str, commit: str) -> bool:
-        return self._upstream.push(f"refs/heads/{branch}", commit, tip)
+        return self._upstream.push(self.mirror, f"refs/heads/{branch}", commit, tip)
 
     def has_branch(self, branch: str) -> bool:
-        return bool(self._branches.tip(f"refs/heads/{branch}"))
+        return f"refs/heads/{branch}" in self._branches.refs()
 
-    def branch_head(self, branch: str) -> str:
-        head = self._branches.tip(f"refs/heads/{branch}")
-        if head and not self.mirror.has(head):
-            self._branches.fetch(head)
+    def branch_head(self, branch: str, known: Container[str] = ()) -> str:
+        head = self._branches.refs().get(ref := f"refs/heads/{branch}", "")
+        if head and head not in known and not self.mirror.has(head):
+            if self.branches_in == self.address.name:  # a fork's branches are not looked at again
+                provenance.record(self.mirror, [(ref, head)])
+            self._branches.fetch(self.mirror, head)
         return head
 
     def check_writable(self, branch: str) -> None:
         """Only a push would tell."""
 
     def push(self, branch: str, head: str, over: str) -> bool:
-        return self._branches.push(f"refs/heads/{branch}", head, over)
+        return self._branches.push(self.mirror, f"refs/heads/{branch}", head, over)
 
     def find(self, ticket: Ticket) -> PullRequest | None:
         pull = self.api.find_pull(self.branches_in, ticket.branch)

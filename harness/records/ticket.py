@@ -13,6 +13,7 @@ FAILED, INCOMPLETE = "failed", "incomplete"  # how a child, and a goal, end with
 UNBORN = "unborn"  # pinned in place of a commit, where the repository has none yet
 PLATFORM = "nexus"  # the role of steps that belong to no agent
 QUESTION = "question"  # the gate at which an answer is the decision
+OUR_BRANCHES = ("openflows/T-", "openflows-T-")  # how the name of a ticket's branch begins
 MAX_PATCH_BYTES = 512 * 1024  # a stored diff that is longer than this was cut short
 
 Outcome = Literal["approve", "reject", "answer"]

@@ -5,6 +5,7 @@ import io
 import os
 import re
 import tempfile
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,8 +17,10 @@ from harness.locks import locked
 from harness.records.base import digest
 from harness.records.registry import Signing
 from harness.settings import Settings
+from harness.workspaces import generations
 
-TIPS = "refs/tips"
+TIPS, TAGS = "refs/tips", "refs/tags/"
+PEELED = "^{}"  # after a tag's name: what it points at
 STAMPS = "used"  # a folder with a file for each commit, touched at each use
 _MOST_PACKS = 16  # each bundle adds one, and every git command opens them all
 _BY_HASH = re.compile("[0-9a-f]{40}")
@@ -65,38 +68,62 @@ class Merge(NamedTuple):
 
 class Mirror:
     def __init__(self, settings: Settings, source: str, object_format: str = "sha1") -> None:
-        self.source = source
-        self.folder = settings.folder("mirrors") / f"{digest(source)[:16]}-{object_format}.git"
-        self.git = Git(self.folder)
-        self._known: dict[tuple[str, ...], str] = {}
-        if not self.folder.exists():
-            self._create(object_format)
+        self.source, self._object_format = source, object_format
+        self._stem = settings.folder("mirrors") / f"{digest(source)[:16]}-{object_format}"
+        self._open()
 
-    def _create(self, object_format: str) -> None:
-        parent = self.folder.parent
-        with locked(parent), tempfile.TemporaryDirectory(dir=parent) as scratch:
-            if not self.folder.exists():
-                # World-readable inside a private folder: a sandbox may run as another user.
-                options = ("--shared=0644", "--template=", f"--object-format={object_format}")
-                Git(Path(scratch))("init", "--quiet", "--bare", *options, "new")
-                Path(scratch, "new").rename(self.folder)
+    def _open(self, after: Path | None = None) -> None:
+        self.folder, descriptor = generations.open_latest(self._stem, self._object_format, after)
+        self._close = weakref.finalize(self, os.close, descriptor)
+        self.git = Git(self.folder, isolated=True)
+        self._known: dict[tuple[str, ...], str] = {}
+
+    def start_afresh(self) -> None:
+        """Go on with an empty mirror. Whoever has this one open keeps it."""
+        self._close()
+        self._open(after=self.folder)
+        generations.remove_replaced(self.folder.parent)
 
     @property
     def objects(self) -> Path:
         return self.folder / "objects"
 
     def fetch(self, *commits: str, source: str = "", env: Mapping[str, str] | None = None) -> None:
-        """Copy these, their history and their tags, and nothing else that the source holds."""
-        refs = {commit: f"{TIPS}/{commit}" for commit in commits}
+        """Copy these and their history, and nothing else that the source holds."""
+        refs = {f"{TIPS}/{commit}": commit for commit in commits}
         self._stamp(*commits)
-        if self.git.ask("show-ref", "--verify", *refs.values()) is None:
+        if self.git.ask("show-ref", "--verify", *refs) is None:
             with locked(self.folder):
-                options = ["--quiet", "--update-shallow", "--no-write-fetch-head"]
-                options += ["--no-tags"] * (source not in ("", self.source))  # a fork's own
                 clear_locks(self.folder)
-                specs = (f"+{commit}:{ref}" for commit, ref in refs.items())
-                self.git("fetch", *options, "--", source or self.source, *specs, env=env)
-            self._known.clear()  # a shallow history may have grown
+                self._fetch(refs, source, env)
+
+    def sync_tags(self, refs: Mapping[str, str], env: Mapping[str, str] | None = None) -> list[str]:
+        """Have just those tags among the source's `refs` that point into what was copied."""
+        theirs = {r: oid for r, oid in refs.items() if r.startswith(TAGS) and PEELED not in r}
+        ours = self.tags()
+        new = [ref for ref in theirs if ours.get(ref) != theirs[ref]]
+        targets = "".join(f"{refs.get(ref + PEELED, refs[ref])}\n" for ref in new).encode()
+        found = self.git("cat-file", "--batch-check", stdin=targets).split("\n") if new else []
+        wanted = {r: theirs[r] for r, row in zip(new, found, strict=True) if "missing" not in row}
+        stale = [ref for ref in ours if ours[ref] != theirs.get(ref)]
+        if stale or wanted:
+            with locked(self.folder):
+                clear_locks(self.folder)
+                # First, since `release` would be in the way of `release/2`.
+                orders = "".join(f"delete {ref}\n" for ref in stale)
+                self.git("update-ref", "--stdin", stdin=os.fsencode(orders))
+                if wanted:
+                    self._fetch(wanted, self.source, env)
+        return [*(ours.keys() - stale), *wanted]
+
+    def _fetch(self, refs: Mapping[str, str], source: str, env: Mapping[str, str] | None) -> None:
+        source = source or self.source
+        options = ["--quiet", "--update-shallow", "--no-write-fetch-head", "--no-tags", "--stdin"]
+        if source.startswith("/"):  # its host has read it under the user's own `safe.directory`
+            options.append("--upload-pack=git -c 'safe.directory=*' upload-pack")
+        specs = "".join(f"+{oid}:{ref}\n" for ref, oid in refs.items())
+        self.git("fetch", *options, "--", source, stdin=os.fsencode(specs), env=env)
+        self._known.clear()  # a shallow history may have grown
 
     def _recalled(self, ask: Callable[..., Answer], *words: str, about: Sequence[str]) -> Answer:
         """What git said about objects that are named by their hashes stays true."""
@@ -274,7 +301,7 @@ class Mirror:
                 self.git.attempt("repack", "--quiet", "-dn", "--geometric=2")
 
     def tags(self) -> dict[str, str]:
-        rows = self.git("for-each-ref", "--format=%(refname) %(objectname)", "refs/tags")
+        rows = self.git("for-each-ref", "--format=%(refname) %(objectname)", TAGS)
         return dict(row.split(" ") for row in rows.split("\n") if row)
 
     def shallow_roots(self) -> str:

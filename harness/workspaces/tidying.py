@@ -10,6 +10,7 @@ from harness.locks import locked
 from harness.settings import Settings
 from harness.tools.shelf import prune_shelf
 from harness.workspaces.downloads import SETUPS, prune_downloads
+from harness.workspaces.generations import remove_replaced
 from harness.workspaces.mirror import STAMPS, TIPS, clear_locks
 
 UNUSED_DAYS = 14  # longer than any step, since workspaces borrow a mirror's objects
@@ -20,6 +21,7 @@ def tidy_caches(settings: Settings) -> None:
     """Quick, unless a mirror is due, which is once a day."""
     prune_downloads(settings.folder(SETUPS))
     prune_shelf(settings)
+    remove_replaced(settings.folder("mirrors"))
     for folder in settings.folder("mirrors").glob("*.git"):
         with suppress(OSError, GitError):  # one mirror's trouble stays its own
             mark = folder / "tidied"
@@ -41,7 +43,8 @@ def _keep_only_the_used(folder: Path) -> None:
         return _age(path) > UNUSED_DAYS * _DAY
 
     stamps = list(folder.glob(f"{STAMPS}/*"))
-    git, used = Git(folder), {stamp.name for stamp in stamps if not is_old(stamp)}
+    git = Git(folder, isolated=True)
+    used = {stamp.name for stamp in stamps if not is_old(stamp)}
     with locked(folder):
         clear_locks(folder)
         for stamp in filter(is_old, stamps):
@@ -58,5 +61,6 @@ def _keep_only_the_used(folder: Path) -> None:
 
 def _pack(folder: Path) -> None:
     loose_refs = configured({"gc.packRefs": "false"})  # so that it takes none of a fetch's locks
+    git = Git(folder, isolated=True)
     with locked(folder / "objects"):
-        Git(folder)("gc", "--quiet", "--cruft", f"--prune={UNUSED_DAYS}.days.ago", env=loose_refs)
+        git("gc", "--quiet", "--cruft", f"--prune={UNUSED_DAYS}.days.ago", env=loose_refs)

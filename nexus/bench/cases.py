@@ -71,7 +71,7 @@ def _ticket(attempt: Attempt, suite: Suite, case: Case, name: str) -> Ticket:
     _remove(settings, folder)
     folder.mkdir()
     hashes = "sha256" if len(case.commit) == 64 else "sha1"
-    Git(folder)(
+    Git(folder, isolated=True)(
         "init", "--quiet", "--bare", f"--initial-branch={base}", f"--object-format={hashes}"
     )
     host = LocalHost(settings, str(folder))

@@ -69,7 +69,7 @@ def staged(name: str, script: Script, as_json: bool, also: Sequence[str] = ()) -
     with tempfile.TemporaryDirectory(prefix="openflows-demo-") as scratch, model.running():
         repository = Path(scratch, name)
         repository.mkdir()
-        Git(repository)("init", "--quiet", "--initial-branch=trunk")
+        Git(repository, isolated=True)("init", "--quiet", "--initial-branch=trunk")
         yield Stage(repository, _environment(Path(scratch), model.url), as_json)
 
 

@@ -17,7 +17,7 @@ def demonstrate(as_json: bool) -> int:
     with staged("durations", replies_in("replies.toml"), as_json) as stage:
         unwanted = shutil.ignore_patterns("__pycache__")
         shutil.copytree(HERE / "sample", stage.repository, ignore=unwanted, dirs_exist_ok=True)
-        git, maintainer = Git(stage.repository), Identity.of("demo")
+        git, maintainer = Git(stage.repository, isolated=True), Identity.of("demo")
         git("add", "--all", "--force")
         identity = maintainer.as_("AUTHOR") | maintainer.as_("COMMITTER")
         git("commit", "--quiet", "--no-gpg-sign", "--message=Parse durations", env=identity)

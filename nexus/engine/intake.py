@@ -13,7 +13,6 @@ from harness.steps.catalog import Platform
 from harness.text import numbered, one_line, printable, slug
 
 MAX_TASK_BYTES = 64 * 1024
-OUR_BRANCHES = ("openflows/T-", "openflows-T-")
 
 
 class Task(NamedTuple):

@@ -9,11 +9,11 @@ from harness.hosts.remote import RemoteHost
 from harness.records.change import Change, PullRequest
 from harness.records.events import Cancelled
 from harness.records.tenant import Tenant
-from harness.records.ticket import PLATFORM, Ticket
+from harness.records.ticket import OUR_BRANCHES, PLATFORM, Ticket
 from harness.steps.catalog import Platform
 from harness.steps.dossier import Dossier
 from harness.text import one_line
-from nexus.engine.intake import OUR_BRANCHES, submit_once
+from nexus.engine.intake import submit_once
 
 FLOW = "pull"
 

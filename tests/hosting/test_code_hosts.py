@@ -26,7 +26,16 @@ class Place:
             site.fill(self.repo)
             self.repo = site.clone(folder.with_name("clone"))
             settings, path = Settings({**home.environ, **site.environ}), site.url
-        self.host = host_for(settings, Tenant(name="t", path=path, base="trunk"))
+        self.settings, self.tenant = settings, Tenant(name="t", path=path, base="trunk")
+        self.host = self.later_host()
+
+    def later_host(self):
+        """As the next step gets it."""
+        return host_for(self.settings, self.tenant)
+
+    def publish(self, *refspecs):
+        if self.site:
+            self.repo.git("push", "--quiet", "--force", "origin", *refspecs)
 
     def change(self, parent, path="b"):
         mirror = self.host.mirror
@@ -128,3 +137,126 @@ def test_a_branch_name_that_was_used_before_gets_a_pull_request_of_its_own(place
     pr = host.propose(TICKET.knowing(Change(offered=(again,))), again, "Title", "Body")
 
     assert host.merged(pr, "trunk") is None
+
+
+def test_tags_that_are_added_moved_renamed_or_deleted_are_followed(place):
+    repo, first = place.repo, place.host.fetch("trunk")
+    for name in "release", "moving", "deleted":
+        repo.git("tag", name)
+    place.publish("--tags")
+    place.host.fetch("trunk")
+    assert len(place.host.mirror.tags()) == 3
+
+    second = place.person_commits("trunk")
+    repo.git("tag", "--delete", "release", "deleted")
+    place.publish(":release", ":deleted")
+    repo.git("tag", "--force", "moving")
+    repo.git("tag", "--annotate", "--message=Two", "release/2", first)
+    repo.git("tag", "elsewhere", repo.git("commit-tree", "-m", "Private", "HEAD^{tree}"))
+    place.publish("--tags")
+    (later := place.later_host()).fetch("trunk")
+
+    annotated = repo.git("rev-parse", "release/2")
+    assert later.mirror.tags() == {"refs/tags/moving": second, "refs/tags/release/2": annotated}
+    assert later.mirror.folder == place.host.mirror.folder
+
+
+@pytest.mark.parametrize("branch", ["trunk", BRANCH])
+def test_later_work_gets_a_mirror_without_what_was_purged(place, head, branch):
+    purged = place.person_commits(branch)
+    assert place.host.branch_head(branch) == purged
+    place.repo.git("update-ref", f"refs/heads/{branch}", f"{purged}~")
+    place.publish(branch)
+    place.host.fetch("trunk")  # a step that is under way does not hide it from the next
+
+    (later := place.later_host()).fetch("trunk")
+
+    secret = place.repo.git("rev-parse", f"{purged}:theirs")
+    assert secret not in later.mirror.git("cat-file", "--batch-all-objects", "--batch-check")
+    assert place.host.mirror.read(purged, "theirs") == branch.encode()
+    assert place.later_host().mirror.folder == later.mirror.folder
+
+
+def test_the_message_of_a_deleted_tag_is_purged_too(place):
+    place.repo.git("tag", "--annotate", "--message=A secret", "v1")
+    tag = place.repo.git("rev-parse", "v1")
+    place.publish("--tags")
+    place.host.fetch("trunk")
+    assert place.host.mirror.has(tag)
+    place.repo.git("tag", "--delete", "v1")
+    place.publish(":v1")
+
+    assert not place.later_host().mirror.has(tag)
+
+
+def test_ordinary_work_keeps_the_mirror(place, head):
+    place.host.branch_head(BRANCH)
+    place.host.retire(BRANCH, place.person_commits(BRANCH))
+    place.person_commits("trunk")
+
+    assert place.later_host().mirror.folder == place.host.mirror.folder
+
+
+HOSTILE_SETTINGS = """
+[safe]
+bareRepository = explicit
+[core]
+hooksPath = {home}/hooks
+autocrlf = true
+safecrlf = true
+attributesFile = {home}/attributes
+[init]
+templateDir = {home}
+defaultBranch = other
+[protocol]
+allow = never
+version = 0
+[url "unknown://"]
+insteadOf = /
+insteadOf = http://
+[fetch]
+prune = true
+pruneTags = true
+[transfer]
+fsckObjects = true
+hideRefs = refs/
+[gc]
+auto = 1
+pruneExpire = now
+[commit]
+gpgSign = true
+[push]
+gpgSign = true
+[gpg]
+program = false
+[log]
+showSignature = true
+[i18n]
+commitEncoding = ISO-8859-1
+logOutputEncoding = UTF-16
+[merge]
+ff = false
+verifySignatures = true
+[http]
+extraHeader = Authorization: Basic bm90Om91cnM=
+"""
+
+
+def test_the_users_git_settings_change_nothing(place, tmp_path, monkeypatch):
+    home = tmp_path / "home"
+    (home / "hooks").mkdir(parents=True)
+    (home / ".gitconfig").write_text(HOSTILE_SETTINGS.format(home=home))
+    (home / "attributes").write_text("* -diff\n")
+    for name in "reference-transaction", "pre-push":
+        (home / "hooks" / name).write_text("#!/bin/sh\nexit 1\n")
+        (home / "hooks" / name).chmod(0o755)
+    monkeypatch.setenv("HOME", str(home))
+    host, tip = place.host, place.host.fetch("trunk")
+    commit = host.mirror.commit(host.mirror.tree_of(place.change(tip)), [tip], "Café")
+
+    assert host.push(BRANCH, commit, "")
+    assert host.land("trunk", tip, commit)
+
+    assert host.fetch("trunk") == commit
+    assert host.mirror.git("log", "-1", "--format=%e%s", commit) == "Café"
+    assert "+new" in host.mirror.patch(tip, commit)

@@ -53,6 +53,9 @@ class GiteaApi:
     def default_branch(self) -> str:
         return str(self._client.get()["default_branch"])
 
+    def object_format(self) -> str:
+        return "sha256" if self._client.get().get("object_format_name") == "sha256" else "sha1"
+
     def lacking(self, fork: str = "") -> list[str]:
         return access.lacking(self._client, self._address.name, fork)
 

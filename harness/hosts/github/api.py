@@ -58,6 +58,9 @@ class GitHubApi(HostApi):
     def default_branch(self) -> str:
         return str(self._get("")["default_branch"])
 
+    def object_format(self) -> str:
+        return "sha1"
+
     def lacking(self, fork: str = "") -> list[str]:
         return permissions.lacking(self._client, self._name, fork)
 

@@ -1,13 +1,19 @@
 """A local repository is someone's working copy."""
 
+import os
+import re
+import shutil
 import subprocess
 
 import pytest
 
 from harness.errors import BadInput, Obstacle
+from harness.git import Git
 from harness.hosts.local import LocalHost
 from harness.hosts.locate import default_branch, locate
 from harness.workspaces.mirror import Entry
+from harness.workspaces.tidying import tidy_caches
+from tests.programs import require
 from tests.repository import Repository
 
 
@@ -131,3 +137,198 @@ def test_the_default_branch_is_found_from_another_branch_a_clone_and_a_bare_copy
     repo.git("switch", "--create", "a-feature")
 
     assert default_branch(repo.path) == name
+
+
+def follow_advice(error):
+    [command] = re.findall(r"`(git [^`]+)`", str(error.value))
+    subprocess.run(command, shell=True, check=True, env={"PATH": os.environ["PATH"]})
+
+
+def files_of(repo):
+    found = (p for p in repo.path.rglob("*") if ".git" not in p.parts)
+    return {path: path.is_file() and path.read_bytes() for path in found}
+
+
+@pytest.fixture
+def linked(repo, tmp_path):
+    repo.git("switch", "--create", "other")
+    repo.git("worktree", "add", tmp_path / "linked", "trunk")
+    return tmp_path / "linked"
+
+
+def test_a_deleted_worktree_does_not_hold_its_branch(repo, host, linked):
+    shutil.rmtree(linked)
+
+    host.check_writable("trunk")
+    assert host.land("trunk", *change(host))
+    assert repo.subjects() == ["Theirs", "Start"]
+
+
+def test_a_worktree_that_was_only_moved_still_matches_its_files(host, linked):
+    moved = Repository.at(linked.rename(linked.with_name("moved")))
+
+    assert host.land("trunk", *change(host))
+    assert (moved.git("status", "--porcelain"), moved.subjects("HEAD")) == ("", ["Start"])
+
+
+def test_a_missing_worktree_that_is_locked_is_for_its_owner_to_give_up(repo, host, linked):
+    repo.git("worktree", "lock", linked)
+    shutil.rmtree(linked)
+    with pytest.raises(Obstacle, match="no longer at") as error:
+        host.land("trunk", *change(host))
+
+    follow_advice(error)
+
+    assert host.land("trunk", *change(host))
+
+
+def test_the_worktree_of_a_moved_repository_can_be_repaired(repo, home, linked):
+    host = LocalHost(home, str(repo.path.rename(repo.path.with_name("my repo"))))
+    with pytest.raises(Obstacle, match="lost its link") as error:
+        host.land("trunk", *change(host))
+
+    follow_advice(error)
+
+    assert host.land("trunk", *change(host))
+    assert (linked / "a").read_text() == "theirs"
+
+
+def several_changes(host, last):
+    tip, mirror = host.fetch("trunk"), host.mirror
+    files = {"a": b"theirs", "folder/new": b"new", "z": last}
+    tree = mirror.compose(mirror.with_files(mirror.tree_of(tip), files), {"b": None})
+    return tip, mirror.commit(tree, [tip], "Theirs")
+
+
+@pytest.mark.parametrize("is_compressible", [True, False])
+def test_a_full_disk_leaves_the_checkout_as_it_was(home, tmp_path, is_compressible):
+    require(os.geteuid() == 0, "root, to mount a small disk")
+    size = 3 << 20
+    (disk := tmp_path / "disk").mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "none", disk], check=True)
+    try:
+        repo = Repository(disk / "repo", {"a": "a", "b": "b", "mine": "", "z": "precious"})
+        repo.write({"mine": "edited"})
+        host, before = LocalHost(home, str(repo.path)), files_of(repo)
+        landing = several_changes(host, b"z" * size if is_compressible else os.urandom(size))
+
+        with pytest.raises(Obstacle, match=r"(as it was|No branch or file).*Free some space"):
+            host.land("trunk", *landing)
+
+        assert (files_of(repo), repo.git("status", "--porcelain")) == (before, "M mine")
+        assert shutil.disk_usage(disk).free > 1 << 20
+        subprocess.run(["mount", "-o", "remount,size=20m", disk], check=True)
+        assert host.land("trunk", *landing)
+    finally:
+        subprocess.run(["umount", disk], check=True)
+
+
+def test_a_branch_that_cannot_move_takes_the_files_back_with_it(repo, host):
+    repo.write({".gitignore": "edited"})
+    before, landing = files_of(repo), several_changes(host, b"z")
+    (repo.path / ".git/refs/heads/trunk.lock").touch()
+
+    with pytest.raises(Obstacle, match="as it was"):
+        host.land("trunk", *landing)
+
+    assert (files_of(repo), repo.git("status", "--porcelain")) == (before, "M .gitignore")
+
+
+def test_an_edit_that_is_saved_just_as_the_merge_begins_is_kept(repo, host, monkeypatch):
+    landing, attempt = change(host), Git.attempt
+
+    def save_first(git, command, *words, **options):
+        if command == "merge":
+            repo.write({"a": "mine"})
+        return attempt(git, command, *words, **options)
+
+    monkeypatch.setattr(Git, "attempt", save_first)
+    with pytest.raises(Obstacle, match="Commit or stash"):
+        host.land("trunk", *landing)
+
+    assert (repo.path / "a").read_text() == "mine"
+
+
+def test_files_that_cannot_be_put_back_are_named_with_the_way_to_restore_them(repo, host):
+    repo.commit({"z": "precious", ".gitattributes": "z filter=broken\n"})
+    for key, value in ("clean", "cat"), ("smudge", "false"), ("required", "true"):
+        repo.git("config", f"filter.broken.{key}", value)
+    before, landing = files_of(repo), several_changes(host, b"z")
+    with pytest.raises(Obstacle, match=r"these files differ from it: .*z\.") as error:
+        host.land("trunk", *landing)
+
+    repo.git("config", "filter.broken.smudge", "cat")
+    follow_advice(error)
+
+    assert files_of(repo) == before
+    assert host.land("trunk", *landing)
+
+
+@pytest.mark.parametrize(("how", "commits"), [("--deepen=1", "2"), ("--unshallow", "3")])
+def test_a_shallow_clone_that_gains_history_is_followed(repo, home, tmp_path, how, commits):
+    repo.commit({"a": "second"})
+    repo.commit({"a": "third"})
+    repo.git("clone", "--depth=1", f"file://{repo.path}", path := str(tmp_path / "shallow"))
+    (first := LocalHost(home, path)).fetch("trunk")
+    assert LocalHost(home, path).mirror.folder == first.mirror.folder
+
+    Repository.at(path).git("fetch", how)
+
+    tip = (host := LocalHost(home, path)).fetch("trunk")
+    assert host.mirror.git("rev-list", "--count", tip) == commits
+
+
+@pytest.mark.parametrize("revision", ["HEAD", "feature"])
+def test_a_reviewed_commit_that_was_amended_away_is_purged(repo, host, home, revision):
+    repo.git("switch", "--create", "feature")
+    leaky = repo.commit({"secret": "secret"})
+    host.fetch_revisions("trunk", revision)
+    repo.git("commit", "--amend", "--message=Without it")
+
+    assert not LocalHost(home, str(repo.path)).mirror.has(leaky)
+
+
+def test_a_branch_that_was_merged_and_deleted_purges_nothing(repo, host, home):
+    repo.git("switch", "--create", "feature")
+    merged = repo.commit({"c": "c"})
+    host.fetch_revisions("trunk", "feature")
+    repo.git("branch", "--move", "--force", "trunk")
+
+    assert LocalHost(home, str(repo.path)).mirror.has(merged)
+
+
+def test_a_replaced_mirror_is_deleted_once_nobody_has_it_open(repo, home):
+    (running := LocalHost(home, str(repo.path))).fetch("trunk")
+    old = running.mirror.folder
+    repo.git("commit", "--amend", "--message=Reworded")
+    new = LocalHost(home, str(repo.path)).mirror.folder
+    tidy_caches(home)
+    assert old.exists()
+
+    del running
+    tidy_caches(home)
+
+    assert list(old.parent.iterdir()) == [new]
+
+
+def test_a_bare_repository_is_taken_under_any_setting_unless_it_is_checked_in(repo, monkeypatch):
+    (repo.path / ".gitconfig").write_text("[safe]\nbareRepository = explicit\n")
+    monkeypatch.setenv("HOME", str(repo.path))
+    repo.git("clone", "--bare", ".", "inner")
+    assert locate(str(repo.path / "inner")) == repo.path / "inner"
+
+    repo.commit({})
+
+    with pytest.raises(BadInput, match="among the files of another"):
+        locate(str(repo.path / "inner"))
+
+
+def test_a_repository_of_another_user_needs_only_the_users_own_trust(repo, host, monkeypatch):
+    require(os.geteuid() == 0, "root, to give a folder away")
+    (repo.path / ".gitconfig").write_text(f"[safe]\ndirectory = {repo.path}\n")
+    tip = repo.git("rev-parse", "HEAD")
+    subprocess.run(["chown", "-R", "nobody", repo.path], check=True)
+    monkeypatch.setenv("HOME", str(repo.path))
+
+    assert host.mirror.has(host.fetch("trunk"))
+    assert host.tip("trunk") == tip

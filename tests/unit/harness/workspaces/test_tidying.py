@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from harness.hosts.local import LocalHost
 from harness.locks import locked
 from harness.workspaces.downloads import KEPT_ARCHIVES, SETUPS
 from harness.workspaces.mirror import Mirror
@@ -47,13 +48,14 @@ def test_what_was_used_lately_stays_however_old_it_is(home, repository, mirror):
 
 def test_an_unused_mirror_is_emptied_and_still_serves_whoever_has_it_open(home, repository, mirror):
     repository.git("tag", "v1")
-    mirror.fetch(tip := repository.git("rev-parse", "HEAD"))
+    host = LocalHost(home, str(repository.path))
+    tip = host.fetch("trunk")
     age(mirror.folder)
 
     tidy_caches(home)
     assert not mirror.has(tip)
 
-    mirror.fetch(tip)
+    host.fetch("trunk")
     assert (mirror.read(tip, "a"), mirror.tags()) == (b"1", {"refs/tags/v1": tip})
 
 

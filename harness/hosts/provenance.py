@@ -1,0 +1,69 @@
+"""Which ref each commit of a mirror was copied from, so that a purge at the source is noticed.
+
+A workspace can read every object of its mirror. So once a ref has dropped something that was copied
+from it, later work gets a new mirror.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+
+from harness.locks import locked
+from harness.records.ticket import OUR_BRANCHES
+from harness.workspaces.mirror import PEELED, TAGS, Mirror
+
+Refs = Mapping[str, str]  # as git lists them: an annotated tag also has its target, under PEELED
+Copy = tuple[str, str]  # a ref, and an object that was copied from it
+
+_FILE = "provenance.json"
+_DELETED_WHEN_MERGED = tuple(f"refs/heads/{prefix}" for prefix in OUR_BRANCHES)
+
+
+def parse_refs(listing: str) -> dict[str, str]:
+    """The output of `ls-remote` or `show-ref`."""
+    rows = (row.replace("\t", " ").split(" ") for row in listing.split("\n") if row)
+    return {ref: oid for oid, ref in rows}
+
+
+def record(mirror: Mirror, copies: Iterable[Copy], replacing: Iterable[Copy] = ()) -> None:
+    new, old = set(copies), set(replacing)
+    if old or not new <= _recorded(mirror):
+        with locked(mirror.folder):
+            draft = mirror.folder / f"{_FILE}.new"
+            draft.write_text(json.dumps(sorted((_recorded(mirror) - old) | new)))
+            draft.replace(mirror.folder / _FILE)
+
+
+def record_tags(mirror: Mirror, refs: Refs, tags: Iterable[str]) -> None:
+    """Only an annotated tag has content of its own."""
+    record(mirror, ((tag, refs[tag]) for tag in tags if tag + PEELED in refs))
+
+
+def is_up_to_date(mirror: Mirror, refs: Refs) -> bool:
+    return all(refs.get(ref) == oid for ref, oid in _recorded(mirror))
+
+
+def holds_purged_objects(
+    mirror: Mirror, list_refs: Callable[[], Refs], contains: Callable[[str, str], bool]
+) -> bool:
+    """`contains(commit, ancestor)` answers for the source's history."""
+    if not (copies := _recorded(mirror)):
+        return False
+    refs = list_refs()  # afterwards, or a newer copy would look like one that was rolled back
+    branches = {ref for ref, _ in copies if ref in refs and not ref.startswith(TAGS)}
+    outdated = {(ref, oid) for ref, oid in copies if refs.get(ref) != oid}
+    current = []
+    for ref, oid in outdated:
+        if ref.startswith(TAGS):
+            return True
+        if ref in refs or not ref.startswith(_DELETED_WHEN_MERGED):
+            candidates = [ref] if ref in refs else branches  # a deleted one may have been merged
+            if not (holder := next((b for b in candidates if contains(refs[b], oid)), None)):
+                return True
+            current.append((holder, refs[holder]))
+    record(mirror, current, replacing=outdated)
+    return False
+
+
+def _recorded(mirror: Mirror) -> set[Copy]:
+    path = mirror.folder / _FILE
+    return {(ref, oid) for ref, oid in json.loads(path.read_text())} if path.exists() else set()
