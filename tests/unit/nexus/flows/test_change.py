@@ -153,7 +153,7 @@ class Witness:
 def test_no_sequence_of_events_merges_without_current_evidence_and_approval(approval):
     registry = build_registry({"merge": {"approval": approval}})
     reached = Counter()
-    for seed in range(450):
+    for seed in range(600):
         pick, witness = random.Random(seed), Witness(auto=approval == "auto")
         ticket = Ticket(id="T-1", tenant="t", flow="change", title="t", base="b", branch="x")
         coming = events_for(pick, ticket)
