@@ -55,7 +55,7 @@ LIFE = [
     [
         events.Prompted(step="build", prompt=CONTRACT),
         SAVED,
-        change.RedProved(proof=change.RedProof(commit=HEAD, failing=("tests.test_it::test_it",))),
+        change.RedProved(proof=change.RedProofRef(commit=HEAD, blob="0" * 64), summary="test_it"),
         SAVED,
         change.Offered(head=HEAD, title="A change"),
         change.PullRequestOpened(pr=change.PullRequest(number=1, head=HEAD)),

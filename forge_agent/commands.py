@@ -19,13 +19,17 @@ from harness.records.change import (
     HandedOff,
     Phase,
     PhaseSet,
-    RedProved,
 )
 from harness.records.contract import MAX_CONTRACT_BYTES, Contract, parse_contract
 from harness.records.events import Blocked
 from harness.records.story import ArchitectAsked
 from harness.records.ticket import BLOCKED
-from harness.steps.frozen_tests import edits_for_the_plan_gate, with_sources
+from harness.steps.frozen_tests import (
+    current_proof,
+    edits_for_the_plan_gate,
+    store_proof,
+    with_sources,
+)
 from harness.steps.leaks import unapproved_leaks
 from harness.steps.publishing import offer, publish
 from harness.steps.pushes import beyond_the_contract
@@ -114,15 +118,15 @@ def run_red_tests(
     if not attempt.config.checks:
         return "This repository declares no checks, so there is nothing to run. Go on."
     comparison = attempt.compare(session.save_commits())
-    story, contract = attempt.change.story, attempt.contract
+    story, contract, earlier = attempt.change.story, attempt.contract, current_proof(attempt)
     with session.clock_stopped():
         turn = story and next_turn(comparison, attempt.checks, contract, story, already_met)
-        proof, account = prove_red(comparison, attempt.checks, contract, attempt.change.red)
+        proof, account = prove_red(comparison, attempt.checks, contract, earlier)
     if proof is None and contract.needs_red_proof:
         raise Refusal(account + _left_out(session))
     proof = proof and with_sources(attempt, comparison, proof)
-    if proof and proof != attempt.change.red:
-        attempt.record(RedProved(proof=proof))
+    if proof and proof != earlier:
+        attempt.record(store_proof(attempt, proof))
     if turn:
         attempt.record(turn)
         account += f"\n{turn.criterion} is begun. Make its test pass before you add the next one's."
@@ -182,7 +186,7 @@ def _publish(session: Session, title: str) -> str:
         raise Refusal(
             f"A person pushed {theirs[:10]}, and your history no longer has it. Merge it back in."
         )
-    comparison, red = attempt.compare(head), attempt.change.red
+    comparison, red = attempt.compare(head), current_proof(attempt)
     edits, unbound = comparison.edits, beyond_the_contract(attempt, comparison)
     findings = scope_findings(edits, attempt.contract, unbound) or thawed(
         comparison, red.frozen if red else {}

@@ -9,6 +9,7 @@ from harness.records.change import Abandoned, RedProof
 from harness.records.contract import Contract
 from harness.records.story import Story
 from harness.steps.attempt import Attempt
+from harness.steps.frozen_tests import current_proof
 from harness.steps.pushes import persons_push
 from harness.steps.step import AgentStep
 
@@ -20,7 +21,7 @@ def _variables(attempt: Attempt) -> dict[str, object]:
     contract = attempt.contract if change.contract else None
     return {
         "contract": contract,
-        "red": change.red,
+        "red": current_proof(attempt),
         "theirs": change.theirs,
         "story": change.story,
         "rethink": change.rethink,

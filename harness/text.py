@@ -46,6 +46,12 @@ def listing(names: list[str] | tuple[str, ...], most: int = 5) -> str:
     return ", ".join(one_line(name) for name in names[:most]) + rest
 
 
+def first_few(names: list[str], most: int = 5) -> tuple[str, ...]:
+    """At most so many items, of which the last may count the rest."""
+    kept = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return tuple(map(one_line, kept))
+
+
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 

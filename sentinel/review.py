@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from harness.records.base import Record
 from harness.records.evidence import Finding, Observation, TestResult, Verdict, worst
-from harness.text import count, fenced, listing, tail
+from harness.text import clip, count, fenced, listing, tail
 from sentinel.criteria import CriterionResult, findings_on, with_observations
 from sentinel.evidence import CanaryFate
 from sentinel.excuses import excused_by
 
 MAX_FEEDBACK_ITEMS = 8
+MAX_MESSAGE_CHARACTERS = 8000  # of a finding, where it goes into the ticket's record
 _FAILED_CHECKS = ("no-report", "test-fails", "check-fails")
 _SEVERITIES = ("reject", "needs_human", "note")
 
@@ -83,7 +84,8 @@ class Review(Record):
     def reason(self) -> str:
         verdict = self.verdict
         if deciding := [f.message for f in self.findings if f.severity == verdict]:
-            return deciding[0] + (f" (and {len(deciding) - 1} more)" if deciding[1:] else "")
+            first = clip(deciding[0], MAX_MESSAGE_CHARACTERS)
+            return first + (f" (and {len(deciding) - 1} more)" if deciding[1:] else "")
         red = sum(check.turned_green for check in self.checks)
         shown = f"{count(red, 'test')} went from red to green, and nothing" if red else "Nothing"
         if not self.checks:
@@ -122,7 +124,8 @@ class Review(Record):
 def as_feedback(findings: Sequence[Finding]) -> tuple[str, ...]:
     """A short list of what to mend."""
     listed = [
-        f"{f.message}\n{fenced(tail(f.detail, 1200))}" if f.detail else f.message
+        clip(f.message, MAX_MESSAGE_CHARACTERS)
+        + (f"\n{fenced(tail(f.detail, 1200))}" if f.detail else "")
         for f in findings[:MAX_FEEDBACK_ITEMS]
     ]
     if rest := findings[MAX_FEEDBACK_ITEMS:]:

@@ -6,7 +6,12 @@ from harness.library.vetting import library_findings
 from harness.records.change import Verified
 from harness.records.contract import Contract
 from harness.steps.attempt import Attempt
-from harness.steps.frozen_tests import edits_since_frozen
+from harness.steps.frozen_tests import (
+    current_proof,
+    edits_since_frozen,
+    fingerprints_shown,
+    load_proof,
+)
 from harness.steps.leaks import description_sources
 from harness.steps.pushes import beyond_the_contract
 from harness.steps.step import AgentStep, PlatformStep
@@ -28,11 +33,11 @@ def _plan_variables(attempt: Attempt) -> dict[str, object]:
 
 
 def _amendments(attempt: Attempt, comparison: Comparison) -> Amendments:
-    change = attempt.change
+    earlier = (load_proof(attempt, ref) for ref in attempt.change.earlier_red)
     return Amendments(
         edits=edits_since_frozen(attempt, comparison),
-        approved=change.frozen_edits.fingerprints if change.frozen_edits else {},
-        once_red=sorted({test for proof in change.earlier_red for test in proof.failing}),
+        approved=fingerprints_shown(attempt),
+        once_red=sorted({test for proof in earlier for test in proof.failing}),
     )
 
 
@@ -44,7 +49,7 @@ def _verify(attempt: Attempt) -> Verified:
         comparison,
         attempt.checks,
         contract,
-        change.red,
+        current_proof(attempt),
         mutate=critic.is_needed(attempt),
         theirs=theirs,
         tip=attempt.tip,

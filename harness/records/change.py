@@ -1,9 +1,9 @@
 """What the platform knows about a code change, and the events that tell it."""
 
 from collections.abc import Collection
-from typing import Literal, Self, get_args
+from typing import Any, Literal, Self, get_args
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from harness.records.base import Record
 from harness.records.config import Check
@@ -14,6 +14,7 @@ from harness.records.ticket import BLOCKED, Commits, Ticket
 from harness.text import listing
 
 CONTRACT_FILE = "CONTRACT.md"
+IN_BLOB = "blob:"  # before a blob's name, in a list of fingerprints: all those that the blob has
 
 Phase = Literal["building", "testing", "revising"]
 SETTABLE = ("planning", *get_args(Phase), "review_ready", BLOCKED)  # by `status set`
@@ -34,11 +35,35 @@ class RedProof(Record):
         return self.but(commit=commit, failing=(), unloadable=(), frozen=frozen)
 
 
+class RedProofRef(Record):
+    """How a ticket's record names a red proof, which may list every test of a large suite."""
+
+    commit: str
+    blob: str = ""  # the RedProof, as JSON
+    sources: str = ""  # its own blob, which must last as long
+    thawed: tuple[str, ...] = ()  # blobs: the frozen tests that people have changed since
+    inline: RedProof | None = None  # in place of `blob`, as the first release stored it
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_a_whole_proof(cls, stored: Any) -> Any:
+        if isinstance(stored, dict) and "failing" in stored:
+            proof = RedProof.model_validate(stored)
+            return {"commit": proof.commit, "sources": proof.sources, "inline": proof}
+        return stored
+
+    def thaw(self, tests: str, commit: str) -> Self:
+        """For when a person has changed the frozen tests that the blob `tests` lists."""
+        return self.but(commit=commit, thawed=(*self.thawed, tests))
+
+
 class FrozenTestEdits(Record):
     """What had become of the frozen tests when an amendment went to the plan gate."""
 
-    fingerprints: dict[str, str]  # of each edited one, by its place; empty if it is gone
     diff: str  # a blob
+    # As JSON: each edited one's fingerprint, by its place; empty if it is gone.
+    fingerprints_blob: str = ""
+    fingerprints: dict[str, str] = Field(default_factory=dict)  # in records from before that blob
 
 
 class PullRequest(Record):
@@ -71,8 +96,8 @@ class Standing(Record):
 class Change(Record):
     contract: str = ""  # the latest one submitted: a blob, so also its hash
     approved_contract: str = ""
-    red: RedProof | None = None
-    earlier_red: tuple[RedProof, ...] = ()  # those that amendments set aside
+    red: RedProofRef | None = None
+    earlier_red: tuple[RedProofRef, ...] = ()  # those that amendments set aside
     frozen_edits: FrozenTestEdits | None = None  # shown with the latest contract
     hard_checks: tuple[Check, ...] = ()  # its parent's
     story: Story | None = None
@@ -118,7 +143,7 @@ class Change(Record):
         return cls.model_validate(ticket.facts)
 
     @property
-    def red_proofs(self) -> tuple[RedProof, ...]:
+    def red_proofs(self) -> tuple[RedProofRef, ...]:
         """The oldest first."""
         return (*self.earlier_red, self.red) if self.red else self.earlier_red
 
@@ -126,10 +151,13 @@ class Change(Record):
     def blobs(self) -> set[str]:
         """Those that its later steps read."""
         names = {self.contract, self.approved_contract, self.withheld, self.observed}
-        names.update(proof.sources for proof in self.red_proofs)
+        for proof in self.red_proofs:
+            names.update((proof.blob, proof.sources, *proof.thawed))
+        secrets = (*self.withheld_secrets, *self.allowed_secrets)
+        names.update(each.removeprefix(IN_BLOB) for each in secrets if each.startswith(IN_BLOB))
         names.update(judgement.review for judgement in (self.evidence, self.review) if judgement)
         if self.frozen_edits:
-            names.add(self.frozen_edits.diff)
+            names.update((self.frozen_edits.diff, self.frozen_edits.fingerprints_blob))
         return names - {""}
 
     @property
@@ -163,10 +191,11 @@ class PhaseSet(Event):
 
 
 class RedProved(Event):
-    proof: RedProof
+    proof: RedProofRef
+    summary: str  # its first few tests, for people
 
     def __str__(self) -> str:
-        return f"red on the base: {listing(self.proof.failing + self.proof.unloadable, 3)}"
+        return f"red on the base: {self.summary}"
 
 
 class Offered(Event):
@@ -215,7 +244,7 @@ class Reviewed(Event):
 class Withheld(Event):
     """The push would publish a secret, or run changed workflows with the repository's secrets."""
 
-    paths: tuple[str, ...]  # of the workflows, or where the secrets are
+    paths: tuple[str, ...]  # of the workflows, or where the secrets are: the first few
     patch: str  # a blob: their diff, or a list of the secrets that does not show them
     secrets: tuple[str, ...] = ()  # their fingerprints
 
@@ -233,7 +262,7 @@ class PersonPushed(Event):
     over: str  # what the platform had last pushed
     onto: str  # the ticket's head until now
     commits: Commits  # theirs, with any unpublished work that could be merged in
-    thaws: tuple[str, ...] = ()  # the frozen tests that they changed
+    thawed: str = ""  # a blob: the frozen tests that they changed, as JSON
 
     def __str__(self) -> str:
         return f"took in {self.pr.head[:10]}, which a person pushed"

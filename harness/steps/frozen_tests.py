@@ -1,18 +1,43 @@
-"""Keep the text of frozen tests, so that an edit of one can be shown, whatever is amended."""
+"""Keep red proofs, and the text of their frozen tests, so that an edit of one can be shown."""
 
 import difflib
 import json
 
 from harness.checks.comparison import Comparison
 from harness.checks.red import FrozenTestEdit, edited_frozen_tests
-from harness.records.change import FrozenTestEdits, RedProof
+from harness.records.change import FrozenTestEdits, RedProof, RedProofRef, RedProved
 from harness.steps.dossier import Dossier
-from harness.text import one_line
+from harness.text import listing, one_line
+
+
+def store_proof(dossier: Dossier, proof: RedProof) -> RedProved:
+    blob = dossier.keep(proof.model_dump_json())
+    return RedProved(
+        proof=RedProofRef(commit=proof.commit, blob=blob, sources=proof.sources),
+        summary=listing(proof.failing + proof.unloadable, 3),
+    )
+
+
+def load_proof(dossier: Dossier, ref: RedProofRef) -> RedProof:
+    proof = ref.inline or RedProof.model_validate_json(dossier.recall(ref.blob))
+    for tests in ref.thawed:
+        proof = proof.without(set(json.loads(dossier.recall(tests))), ref.commit)
+    return proof
+
+
+def current_proof(dossier: Dossier) -> RedProof | None:
+    ref = dossier.change.red
+    return load_proof(dossier, ref) if ref else None
+
+
+def all_proofs(dossier: Dossier) -> list[RedProof]:
+    """Under any of the ticket's contracts, the oldest first."""
+    return [load_proof(dossier, ref) for ref in dossier.change.red_proofs]
 
 
 def with_sources(dossier: Dossier, comparison: Comparison, proof: RedProof) -> RedProof:
     """`proof` adds to the ticket's present one, whose texts stay as they were frozen."""
-    red = dossier.change.red
+    red = current_proof(dossier)
     texts = {
         test.key: test.text
         for test in comparison.tests.changed
@@ -25,7 +50,7 @@ def with_sources(dossier: Dossier, comparison: Comparison, proof: RedProof) -> R
 def edits_since_frozen(dossier: Dossier, comparison: Comparison) -> list[FrozenTestEdit]:
     """Under any of the ticket's contracts. Each is told against its earliest version."""
     edits: dict[str, FrozenTestEdit] = {}
-    for proof in reversed(dossier.change.red_proofs):
+    for proof in reversed(all_proofs(dossier)):
         edited = edited_frozen_tests(comparison, proof.frozen)
         sources = _sources(dossier, proof) if edited else {}
         for test, now in edited.items():
@@ -43,9 +68,17 @@ def edits_for_the_plan_gate(dossier: Dossier) -> FrozenTestEdits | None:
     if not (edits := edits_since_frozen(dossier, dossier.compare(dossier.head))):
         return None
     return FrozenTestEdits(
-        fingerprints={edit.test: edit.fingerprint for edit in edits},
+        fingerprints_blob=dossier.keep(json.dumps({edit.test: edit.fingerprint for edit in edits})),
         diff=dossier.keep("\n".join(edit.diff for edit in edits)),
     )
+
+
+def fingerprints_shown(dossier: Dossier) -> dict[str, str]:
+    """Of the edits that went to the plan gate with the latest contract."""
+    edits = dossier.change.frozen_edits
+    if edits and edits.fingerprints_blob:
+        return dict(json.loads(dossier.recall(edits.fingerprints_blob)))
+    return edits.fingerprints if edits else {}
 
 
 def _sources(dossier: Dossier, proof: RedProof) -> dict[str, str]:

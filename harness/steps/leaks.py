@@ -1,8 +1,11 @@
 """Scan what a step is about to push, less what a person has already allowed."""
 
+from collections.abc import Iterable, Sequence
+
 from harness.checks.paths import PathKinds
 from harness.errors import Obstacle
 from harness.records.base import digest
+from harness.records.change import IN_BLOB
 from harness.records.config import RepoConfig
 from harness.records.ticket import Ticket
 from harness.secrets.leaks import Leak, LeakFinder, Source
@@ -26,8 +29,18 @@ def unapproved_leaks(dossier: Dossier, pushed: str) -> list[Leak]:
     published = [dossier.base_of(head), pushed if pushed and mirror.has(pushed) else ""]
     finder = LeakFinder(dossier.platform.settings, mirror, published)
     leaks = finder.in_commits(head, PathKinds(dossier.config), description_sources(dossier))
-    allowed = dossier.change.allowed_secrets
+    allowed = _load_fingerprints(dossier, dossier.change.allowed_secrets)
     return [leak for leak in leaks if leak.needs_a_person and leak.fingerprint not in allowed]
+
+
+def store_fingerprints(dossier: Dossier, leaks: Iterable[Leak]) -> str:
+    """One entry for the record, however many there are."""
+    return IN_BLOB + dossier.keep("\n".join(leak.fingerprint for leak in leaks))
+
+
+def _load_fingerprints(dossier: Dossier, entries: Sequence[str]) -> set[str]:
+    blobs = (entry.removeprefix(IN_BLOB) for entry in entries if entry.startswith(IN_BLOB))
+    return set(entries).union(*(dossier.recall(blob).decode().split("\n") for blob in blobs))
 
 
 def require_no_leak(dossier: Dossier, commit: str, parent: str) -> None:

@@ -6,9 +6,9 @@ from harness.markup import block, disarmed, inline
 from harness.records.change import Offered, PersonPushed, PullRequestOpened, Withheld
 from harness.records.globs import Globs
 from harness.steps.attempt import Attempt
-from harness.steps.leaks import unapproved_leaks
+from harness.steps.leaks import store_fingerprints, unapproved_leaks
 from harness.steps.pushes import taken_in
-from harness.text import one_line
+from harness.text import first_few
 
 _CONTRACT_CHARACTERS = 40_000
 
@@ -48,9 +48,9 @@ def _withheld_secrets(attempt: Attempt, there: str) -> Withheld | None:
     if not attempt.tenant.is_hosted or not (leaks := unapproved_leaks(attempt, there)):
         return None
     return Withheld(
-        paths=tuple(dict.fromkeys(one_line(leak.source.name) for leak in leaks)),
+        paths=first_few(list(dict.fromkeys(leak.source.name for leak in leaks))),
         patch=attempt.keep("\n".join(map(str, leaks))),
-        secrets=tuple(leak.fingerprint for leak in leaks),
+        secrets=(store_fingerprints(attempt, leaks),),
     )
 
 
@@ -64,7 +64,7 @@ def _withheld_workflows(attempt: Attempt, there: str) -> Withheld | None:
     paths = [e.path for e in comparison.edits if CI_FILE.search(e.path) or e.path in protected]
     if paths := [path for path in paths if path in news]:
         patch = mirror.patch(comparison.base, head, *paths[:500])
-        return Withheld(paths=tuple(paths), patch=attempt.keep(patch))
+        return Withheld(paths=first_few(paths), patch=attempt.keep(patch))
     return None
 
 

@@ -1,10 +1,13 @@
 """A person's push to a ticket's branch is kept, and reviewed afresh."""
 
+import json
+
 from harness.checks.comparison import Comparison
 from harness.checks.red import thawed
 from harness.errors import Obstacle
 from harness.records.change import PersonPushed
 from harness.steps.dossier import Dossier
+from harness.steps.frozen_tests import all_proofs
 
 
 def persons_push(dossier: Dossier) -> PersonPushed | None:
@@ -32,18 +35,19 @@ def taken_in(dossier: Dossier, theirs: str) -> PersonPushed | None:
             message, signing = "Merge what a person pushed\n", dossier.registry.signing
             head = mirror.commit(merged.tree, [ours, theirs], message, signing=signing)
     before = _thawed_at(dossier, change.pushed) if mirror.has(change.pushed) else set()
+    changed = sorted(_thawed_at(dossier, theirs) - before)
     return PersonPushed(
         pr=pr.but(head=theirs),
         over=change.pushed,
         onto=ticket.commits.head,
         commits=dossier.commits_up_to(head),
-        thaws=tuple(sorted(_thawed_at(dossier, theirs) - before)),
+        thawed=dossier.keep(json.dumps(changed)) if changed else "",
     )
 
 
 def _thawed_at(dossier: Dossier, commit: str) -> set[str]:
     comparison = dossier.compare(commit)
-    frozen = (test for proof in dossier.change.red_proofs for test in proof.frozen.items())
+    frozen = (test for proof in all_proofs(dossier) for test in proof.frozen.items())
     return {test for test, content in frozen if thawed(comparison, {test: content})}
 
 

@@ -12,6 +12,7 @@ from harness.records.change import Returned
 from harness.records.config import CONFIG_FILE
 from harness.records.evidence import Finding
 from harness.steps.attempt import Attempt
+from harness.steps.frozen_tests import current_proof
 from nexus.merging.candidates import candidate
 from sentinel.critic import evidence_of
 from sentinel.excuses import EXCUSES
@@ -102,7 +103,7 @@ def recheck_together(
     if found := lint_findings(leader, commit):
         return Recheck(found)
     promises = [
-        Promise(r.contract, r.change.red, evidence_of(r), r.change.hard_checks) for r in riders
+        Promise(r.contract, current_proof(r), evidence_of(r), r.change.hard_checks) for r in riders
     ]
     comparison = Comparison(leader.mirror, leader.config, base, commit)
     return recheck(comparison, leader.checks, promises, retry=retry)

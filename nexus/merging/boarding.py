@@ -10,7 +10,7 @@ from harness.records.change import Change, CiNeedsDecision, FailuresExcused, Ret
 from harness.records.events import Event
 from harness.steps.attempt import Attempt
 from harness.steps.pushes import persons_push
-from harness.text import listing
+from harness.text import listing, one_line
 from nexus.flows.story.holding import hold
 from nexus.liaison import ci
 from nexus.liaison.listening import Listener
@@ -88,7 +88,7 @@ def check_ci(rider: Attempt, api: HostApi) -> CiStatus:
 
 def note_excuses(rider: Attempt, names: Sequence[str]) -> None:
     """So that the ticket and its PR say what was let through."""
-    if (kept := tuple(names[:_MOST_EXCUSES])) != rider.change.excused:
+    if (kept := tuple(map(one_line, names[:_MOST_EXCUSES]))) != rider.change.excused:
         rider.record(FailuresExcused(names=kept))
 
 

@@ -23,9 +23,9 @@ def person_pushed(ticket: Ticket, event: happened.PersonPushed, _: Registry) -> 
     as_seen = (change.pushed, ticket.commits.head) == (event.over, event.onto)
     require(as_seen and not change.is_ours(theirs), "The branch has moved on since.")
     _require_unmerged(ticket)
-    if event.thaws:
-        red = change.red and change.red.without(event.thaws, theirs)
-        earlier = tuple(proof.without(event.thaws, theirs) for proof in change.earlier_red)
+    if event.thawed:
+        red = change.red and change.red.thaw(event.thawed, theirs)
+        earlier = tuple(proof.thaw(event.thawed, theirs) for proof in change.earlier_red)
         ticket = noting(ticket, red=red, earlier_red=earlier)
     offered = () if event.commits.head == theirs else (event.commits.head,)
     ticket = noting(

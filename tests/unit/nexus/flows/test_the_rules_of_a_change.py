@@ -226,7 +226,7 @@ def test_once_a_person_has_asked_for_changes_no_policy_approves_in_their_place()
 
 def test_an_amended_contract_needs_new_red_proof_and_amendments_are_capped():
     life = Life("build", limits={"plan_rounds": 1})
-    life.does(change.RedProved(proof=change.RedProof(commit="c", failing=("t",))))
+    life.does(change.RedProved(proof=change.RedProofRef(commit="c", blob="b"), summary="t"))
 
     assert Change.of(life.does(change.ContractProposed(contract="second"))).red is None
     life.goes_on_to("build")
