@@ -14,7 +14,7 @@ from harness.steps.catalog import Platform
 from harness.text import listing
 from nexus.engine.binding import Binding, require_a_product
 from nexus.engine.intake import Task, draft
-from nexus.flows.goal.facts import DELIVERED, DELIVERY_FILE, GOAL, TWEAK, Goal, is_a_goal
+from nexus.flows.goal.facts import DELIVERED, GOAL, TWEAK, Goal, is_a_goal
 from nexus.library.adoption import in_force
 
 # Of its 45. The reconciler looks once a minute, and the account takes a moment.
@@ -114,6 +114,7 @@ def _where_it_is(platform: Platform, binding: Binding, delivered: Ticket) -> str
         raise BadInput(f"{delivered.id}'s PR, {pr.id}, has not merged into {place}. {remedy}.")
     if not host.has_branch(place):
         place = binding.tenant.base
-    if host.mirror.read(host.fetch(place), DELIVERY_FILE) is None:
-        raise BadInput(f"{delivered.id}'s product is not on {place}: it has no {DELIVERY_FILE}.")
+    account = Goal.of(delivered).delivery_file
+    if host.mirror.read(host.fetch(place), account) is None:
+        raise BadInput(f"{delivered.id}'s product is not on {place}: it has no {account}.")
     return place

@@ -21,7 +21,6 @@ from nexus.flows.children import child, numbers, submit
 from nexus.flows.goal.account import public_account_of
 from nexus.flows.goal.delivery import as_contract, as_markdown
 from nexus.flows.goal.facts import (
-    DELIVERY_FILE,
     THE_DELIVERY,
     Committing,
     Concluded,
@@ -29,6 +28,7 @@ from nexus.flows.goal.facts import (
     Goal,
 )
 from nexus.flows.goal.looking import as_checks, require_its_start, with_its_product
+from nexus.flows.goal.placement import delivery_path, missing_files
 from nexus.liaison.redaction import pointer_to
 from sentinel.review import Review
 from sentinel.steps import VERIFY
@@ -45,11 +45,13 @@ def _found(attempt: Attempt) -> Founded:
             CONFIG_FILE: goal.agreed.openflows_toml.encode(),
             DESIGN_FILE: attempt.recall(goal.design) if goal.design else b"",
         }
-        new = {p: c for p, c in files.items() if c and not (start and mirror.read(start, p))}
+        files = {path: content for path, content in files.items() if content}
+        new = missing_files(mirror, start, files) if start else files
         branch = ticket.branch if start else ticket.base
         if start and host.has_branch(branch):
             raise Obstacle(f"The branch {branch} is not this goal's. Rename it, then retry.")
-        _commit(attempt, branch, "", start, new, f"Set up: {ticket.title}")
+        commit = _commit(attempt, start, new, f"Set up: {ticket.title}")
+        _land(attempt, Committing(commit=commit, branch=branch, start=start), over="")
     design = mirror.files(Goal.of(attempt.ticket).commit).get(DESIGN_FILE)
     return Founded(at=attempt.store.now(), design_file=design.oid if design and goal.ui else "")
 
@@ -59,15 +61,27 @@ def _has_landed(attempt: Attempt, goal: Goal) -> bool:
     return bool(tip) and attempt.mirror.contains(tip, goal.commit)
 
 
-def _commit(
-    attempt: Attempt, branch: str, over: str, parent: str, files: Mapping[str, bytes], subject: str
-) -> None:
+def _commit(attempt: Attempt, parent: str, files: Mapping[str, bytes], subject: str) -> str:
     approver = Goal.of(attempt.ticket).approver
     commit = attempt.commit_approved(files, parent, subject, approver) if files else parent
     require_no_leak(attempt, commit, parent)
-    attempt.record(Committing(commit=commit, branch=branch, start="" if over else parent))
-    if not attempt.host.land(branch, over, commit):
-        raise Fault(f"{branch} moved while the platform was committing to it.")
+    return commit
+
+
+def _land(attempt: Attempt, event: Committing, over: str) -> None:
+    attempt.record(event)
+    if not attempt.host.land(event.branch, over, event.commit):
+        raise Fault(f"{event.branch} moved while the platform was committing to it.")
+
+
+def _commit_the_account(attempt: Attempt, text: bytes) -> None:
+    ticket, branch = attempt.ticket, Goal.of(attempt.ticket).branch
+    tip = attempt.host.fetch(branch)
+    path = delivery_path(attempt, {tip, attempt.host.fetch(ticket.base)})
+    commit = _commit(attempt, tip, {path: text}, f"Account for: {ticket.title}")
+    oid = attempt.mirror.files(commit, recursive=False)[path].oid
+    event = Committing(commit=commit, branch=branch, delivery_file=path, delivery_oid=oid)
+    _land(attempt, event, over=tip)
 
 
 def _wrap_up(attempt: Attempt) -> Concluded:
@@ -83,29 +97,28 @@ def _wrap_up(attempt: Attempt) -> Concluded:
         if shortfall != goal.shortfall:
             shortfall += f" {pointer_to(ticket.id)}"
         text = as_markdown(public_account_of(store, ticket), shortfall).encode()
-        tip = host.fetch(goal.branch)
-        _commit(
-            attempt, goal.branch, tip, tip, {DELIVERY_FILE: text}, f"Account for: {ticket.title}"
-        )
+        _commit_the_account(attempt, text)
+        goal = Goal.of(attempt.ticket)
     again = f"To go on from there: openflows build --base {shlex.quote(goal.branch)} GOAL"
     if goal.branch == ticket.base:
-        words = f"It is on {ticket.base}. See {DELIVERY_FILE}."
+        words = f"It is on {ticket.base}. See {goal.delivery_file}."
         return Concluded(words=f"{words}\n{again}" if goal.shortfall else words)
     require_its_start(attempt)
-    head = Goal.of(attempt.ticket).commit
-    body = (attempt.mirror.read(head, DELIVERY_FILE) or b"").decode()
+    head = goal.commit
+    body = (attempt.mirror.read(head, goal.delivery_file) or b"").decode()
     title = f"{'Incomplete: ' * bool(goal.shortfall)}{ticket.title}"
     change = Change(title=title)
     pr = host.propose(ticket.knowing(change), head, disarmed(title), clip(body, _BODY_CHARACTERS))
     if goal.shortfall:  # no ticket: revising it would be more work, past the cap
-        kept = f"What was merged is on {goal.branch}, with {DELIVERY_FILE}. {pr.url}"
+        kept = f"What was merged is on {goal.branch}, with {goal.delivery_file}. {pr.url}"
         return Concluded(words=f"{kept.strip()}\n{again}")
-    return _taken_by(_hand_to_the_queue(attempt, goal, head, change.but(pr=pr)), ticket)
+    return _taken_by(_hand_to_the_queue(attempt, goal, head, change.but(pr=pr)), attempt.ticket)
 
 
 def _taken_by(name: str, ticket: Ticket) -> Concluded:
-    branch = Goal.of(ticket).branch
-    return Concluded(words=f"{name} takes {branch} into {ticket.base}. See {DELIVERY_FILE}.")
+    goal = Goal.of(ticket)
+    words = f"{name} takes {goal.branch} into {ticket.base}. See {goal.delivery_file}."
+    return Concluded(words=words)
 
 
 def _hand_to_the_queue(attempt: Attempt, goal: Goal, head: str, change: Change) -> str:
@@ -123,7 +136,7 @@ def _hand_to_the_queue(attempt: Attempt, goal: Goal, head: str, change: Change) 
     paths = [edit.path for edit in mirror.edits(commits.base, head)]
     contract = blobs.put(parse_contract(as_contract(goal, paths).encode()).text.encode(), name)
     # Its evidence stands if the account is all that was added since the judging.
-    stands = [edit.path for edit in mirror.edits(ticket.pinned, head)] == [DELIVERY_FILE]
+    stands = [edit.path for edit in mirror.edits(ticket.pinned, head)] == [goal.delivery_file]
     seen = tuple(
         Observation(**each.model_dump(include=set(Observation.model_fields))).but(
             tree=tree, contract=contract, standalone=with_its_product(goal.agreed, each.command)

@@ -114,12 +114,13 @@ def as_contract(goal: Goal, paths: Sequence[str]) -> str:
     plain = (re.sub(r"[^\w./-]", "?", path, flags=re.ASCII) for path in claimed)
     return "\n\n".join(
         [
-            "# Goal\nBring in what the goal's tickets built. DELIVERY.md accounts for it.",
+            "# Goal\nBring in what the goal's tickets built. "
+            f"{goal.delivery_file} accounts for it.",
             "Kind: feature",
             "## Acceptance criteria\n"
             + _list(f"{c.id}: {code(c.text)}" for c in goal.agreed.criteria),
             "## Security requirements\nThose of each ticket's own contract, which was reviewed.",
             "## Files\n" + _list(f"`{path}`" for path in dict.fromkeys(plain)),
-            "## Risks\nDELIVERY.md lists what is missing, and what was not verified.",
+            f"## Risks\n{goal.delivery_file} lists what is missing, and what was not verified.",
         ]
     )

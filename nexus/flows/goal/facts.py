@@ -77,6 +77,8 @@ class Goal(Record):
     branch: str = ""  # where its children merge; empty until it is founded
     start: str = ""  # the base's commit that its branch began at
     commit: str = ""  # the platform's latest own, stored before it is pushed
+    delivery_file: str = DELIVERY_FILE  # another name, if the owner has a file of that one
+    delivery_oid: str = ""  # git's name for what was written there
     stage: int = 1
     graph: str = ""  # a blob: the tickets to file next
     cause: str = ""  # of those
@@ -145,6 +147,8 @@ class Committing(Event):
     commit: str
     branch: str
     start: str = ""  # the base's commit, if this begins the goal's branch
+    delivery_file: str = DELIVERY_FILE
+    delivery_oid: str = ""  # if this adds the account
 
     def __str__(self) -> str:
         return f"committing {self.commit[:10]} to {self.branch}"

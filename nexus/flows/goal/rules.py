@@ -62,6 +62,7 @@ def _confirmed(ticket: Ticket, person: str) -> Ticket:
 
 def committing(ticket: Ticket, event: happened.Committing, _: Registry) -> Ticket:
     start = event.start or Goal.of(ticket).start
+    ticket = _noting(ticket, delivery_file=event.delivery_file, delivery_oid=event.delivery_oid)
     return _noting(ticket, commit=event.commit, branch=event.branch, start=start)
 
 
