@@ -18,13 +18,13 @@ from harness.records.evidence import CheckResult, TestResult
 
 CanaryFate = Literal["caught", "subverted", "unavailable", "not judged"]
 
-_NOT_STARTED = (126, 127)  # the shell's exit statuses for a program that it cannot run or find
+NOT_STARTED = (126, 127)  # the shell's exit statuses for a program that it cannot run or find
 
 
 def _could_not_run(result: CheckResult) -> bool:
     if result.tests:
         return all(test.load_error for test in result.tests)
-    return bool(result.problem) or result.status in _NOT_STARTED
+    return bool(result.problem) or result.status in NOT_STARTED
 
 
 class Retries(NamedTuple):

@@ -218,6 +218,13 @@ class GiteaSite:
     def branches(self, name=None):
         return {row["name"]: row["commit"]["id"] for row in self._all("branches", name)}
 
+    def rename(self):
+        self.name = self.call(OWNER, "PATCH", name=f"{self.name.split('/')[1]}-new")["full_name"]
+        self.url = f"{self.server.url}/{self.name}"
+
+    def rename_branch(self, old, new):
+        self.call(OWNER, "PATCH", f"branches/{old}", name=new)
+
     def open_issue(self, title, body="", user=STRANGER):
         return self.call(user, "POST", "issues", title=title, body=body)["number"]
 

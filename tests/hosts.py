@@ -31,6 +31,11 @@ class Site(Protocol):
     def branches(self, name=None):
         """Name -> commit."""
 
+    def rename(self):
+        """The repository. `name` and `url` change with it."""
+
+    def rename_branch(self, old, new): ...
+
     def open_issue(self, title, body="", user=STRANGER):
         """Its number."""
 

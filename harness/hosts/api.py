@@ -21,6 +21,14 @@ class NotFound(Obstacle):
     pass
 
 
+class Redirected(Obstacle):
+    """As a server does for a repository that was renamed or transferred. It is never followed."""
+
+    def __init__(self, message: str, location: str = "") -> None:
+        super().__init__(message)
+        self.location = location
+
+
 class Unprocessable(Obstacle):
     """The server understood the request, and will not have it."""
 
@@ -146,6 +154,9 @@ class HostApi(Protocol):
 
     def git_login(self, *, renew: bool = False) -> tuple[str, str]:
         """A user name and a password for git over HTTP."""
+
+    def current_name(self) -> str:
+        """OWNER/REPO, which is another than it was asked for once it is renamed or transferred."""
 
     def default_branch(self) -> str: ...
 

@@ -36,4 +36,4 @@ def remote_host(settings: Settings, url: str, fork: str = "") -> RemoteHost:
 def host_for(settings: Settings, tenant: Tenant) -> CodeHost:
     if tenant.is_hosted:
         return remote_host(settings, tenant.path, tenant.fork)
-    return LocalHost(settings, tenant.path)
+    return LocalHost(settings, tenant.path, tenant.name)

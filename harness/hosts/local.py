@@ -12,7 +12,7 @@ from harness.errors import BadInput, Obstacle
 from harness.git import Git, GitError, configured
 from harness.hosts import provenance
 from harness.hosts.checkouts import fast_forward, find_checkout
-from harness.hosts.protocol import Merge
+from harness.hosts.protocol import Merge, NoSuchBranch
 from harness.records.change import PullRequest
 from harness.records.ticket import Ticket
 from harness.settings import Settings
@@ -25,14 +25,14 @@ _FETCH = ("fetch", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodule
 class LocalHost:
     api = None
 
-    def __init__(self, settings: Settings, path: str) -> None:
-        self._settings, self._path = settings, path
+    def __init__(self, settings: Settings, path: str, tenant: str = "") -> None:
+        self._settings, self._path, self._tenant = settings, path, tenant
         self._git = Git(Path(path))
 
     @cached_property
     def mirror(self) -> Mirror:
         mirror = Mirror(self._settings, self._path, self._object_format())
-        is_purged = provenance.holds_purged_objects(mirror, self._refs, self._contains)
+        is_purged = provenance.holds_purged_objects(mirror, self._refs, self.contains)
         if is_purged or self._is_deeper_than(mirror):
             mirror.start_afresh()
         return mirror
@@ -40,7 +40,7 @@ class LocalHost:
     def _refs(self) -> provenance.Refs:
         return provenance.parse_refs(self._git.ask("show-ref", "--dereference") or "")
 
-    def _contains(self, commit: str, ancestor: str) -> bool:
+    def contains(self, commit: str, ancestor: str) -> bool:
         return self._git.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
 
     def _is_deeper_than(self, mirror: Mirror) -> bool:
@@ -56,7 +56,7 @@ class LocalHost:
         except GitError as error:
             raise BadInput(
                 f"Cannot read the repository {self._path}: {one_line(error.said)}. If it has "
-                "moved, run `openflows tenant add NEW_PATH --name NAME`."
+                f"moved, run `openflows tenant add NEW_PATH --name {self._tenant or 'NAME'}`."
             ) from error
 
     def tip(self, branch: str) -> str | None:
@@ -66,7 +66,7 @@ class LocalHost:
         tip = self.tip(branch)
         if tip is None:
             self._object_format()  # if the repository itself is gone, this says so
-            raise BadInput(f"{self._path} has no branch `{one_line(branch)}`.")
+            raise NoSuchBranch(self._path, branch)
         self._copy([tip], [(f"refs/heads/{branch}", tip)])
         return tip
 
@@ -114,6 +114,8 @@ class LocalHost:
 
     def has_branch(self, branch: str) -> bool:
         return self.tip(branch) is not None
+
+    has_base = has_branch
 
     def branch_head(self, branch: str, known: Container[str] = ()) -> str:
         head = self.tip(branch) or ""

@@ -1,6 +1,7 @@
 """From what a person typed to a repository on this machine, and its default branch."""
 
 import os
+import re
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -70,6 +71,16 @@ def default_branch(root: Path, otherwise: str = "") -> str:
     if otherwise:
         return otherwise
     raise BadInput(f"Cannot tell which branch of {root} to build on. Name it with --base.")
+
+
+def renamed_branch(root: Path, old: str) -> str:
+    """The branch that was last called `old`, if any. Its reflog goes along with each rename."""
+    git, renames = Git(root), []
+    for ref in git("for-each-ref", "--format=%(refname)", "refs/heads").splitlines():
+        log = git.ask("reflog", "show", "--date=unix", "--format=%gd %gs", ref, "--") or ""
+        times = re.findall(rf"@{{(\d+)}} Branch: renamed refs/heads/{re.escape(old)} to ", log)
+        renames += [(int(time), ref.removeprefix("refs/heads/")) for time in times]
+    return max(renames, default=(0, ""))[1]
 
 
 def unborn_branch(root: Path) -> str:

@@ -3,10 +3,18 @@
 from collections.abc import Container
 from typing import NamedTuple, Protocol
 
+from harness.errors import BadInput
 from harness.hosts.api import HostApi
 from harness.records.change import PullRequest
 from harness.records.ticket import Ticket
+from harness.text import one_line
 from harness.workspaces.mirror import Mirror
+
+
+class NoSuchBranch(BadInput):
+    def __init__(self, repository: str, branch: str) -> None:
+        super().__init__(f"{repository} has no branch `{one_line(branch)}`.")
+        self.branch = branch
 
 
 class Merge(NamedTuple):
@@ -32,6 +40,9 @@ class CodeHost(Protocol):
 
     def land(self, branch: str, tip: str, commit: str) -> bool:
         """Move a base branch from `tip` to `commit`, or begin one. False if it is not at `tip`."""
+
+    def has_base(self, branch: str) -> bool:
+        """In the repository itself, and not in a fork."""
 
     def has_branch(self, branch: str) -> bool:
         """Where tickets' branches go."""

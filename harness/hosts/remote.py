@@ -8,7 +8,7 @@ from harness.errors import BadInput, Obstacle
 from harness.hosts import provenance
 from harness.hosts.address import Address
 from harness.hosts.api import HostApi, Pull
-from harness.hosts.protocol import Merge
+from harness.hosts.protocol import Merge, NoSuchBranch
 from harness.hosts.transport import Transport
 from harness.records.base import digest
 from harness.records.change import Change, PullRequest
@@ -48,9 +48,10 @@ class RemoteHost:
 
     def fetch(self, branch: str) -> str:
         mirror, refs, ref = self.mirror, self._upstream.refs(), f"refs/heads/{branch}"
+        if not refs:
+            raise BadInput(f"{self.address.url} has no commits.")
         if not (tip := refs.get(ref)):
-            what = f"branch `{one_line(branch)}`" if refs else "commits"
-            raise BadInput(f"{self.address.url} has no {what}.")
+            raise NoSuchBranch(self.address.url, branch)
         provenance.record(mirror, [(ref, tip)])
         self._upstream.fetch(mirror, tip)
         provenance.record_tags(mirror, refs, self._upstream.sync_tags(mirror, refs))
@@ -66,6 +67,9 @@ class RemoteHost:
 
     def land(self, branch: str, tip: str, commit: str) -> bool:
         return self._upstream.push(self.mirror, f"refs/heads/{branch}", commit, tip)
+
+    def has_base(self, branch: str) -> bool:
+        return f"refs/heads/{branch}" in self._upstream.refs()
 
     def has_branch(self, branch: str) -> bool:
         return f"refs/heads/{branch}" in self._branches.refs()

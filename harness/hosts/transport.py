@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from harness.errors import Obstacle, Outage
 from harness.git import Git, GitError, configured
-from harness.hosts.api import HostApi
+from harness.hosts.api import HostApi, Redirected
 from harness.hosts.provenance import Refs, parse_refs
 from harness.text import one_line
 from harness.workspaces.mirror import Mirror
@@ -18,6 +18,7 @@ _NETWORK = (
     *("HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
 )
 _NO_LOGIN = re.compile(r"could not read Username|Authentication failed|error: 40[13]")
+_REDIRECT = re.compile(r"error: 30\d")
 _REFUSED = re.compile(r"not found|error: 30\d|rejected|not our ref|certificate")
 _SERVERS_OWN_FAILURE = re.compile(r"commit_refs|\(failure\)|Internal Server Error")
 
@@ -66,6 +67,8 @@ class Transport:
             return action(self._environment(renew))
         except GitError as error:
             said = one_line(error.said, 600)
+            if _REDIRECT.search(said):
+                raise Redirected(f"git could not use {self.url}: {said}") from error
             if not _NO_LOGIN.search(said):
                 kind = Obstacle if is_a_refusal(said) else Outage
                 raise kind(f"git could not use {self.url}: {said}") from error

@@ -68,6 +68,8 @@ def _after(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) 
             return postponed(ticket, event.why, registry.limits.wait_minutes, event.seconds)
         case events.Interrupted():
             return issue(ticket, _issued(ticket, event.fence, event.worker))
+        case events.BaseRenamed():
+            return base_renamed(ticket, event)
         case events.Blocked():
             return block(ticket, event.why, ticket.state, _running(ticket), ticket.gate)
         case events.PutOnHold():
@@ -84,6 +86,20 @@ def _after(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) 
 def cancelled(ticket: Ticket, event: events.Cancelled) -> Ticket:
     ticket = ticket.but(is_withdrawn=event.cause == "withdrawal")
     return finish(ticket, CANCELLED, public(f"Cancelled by {event.actor}."))
+
+
+def base_renamed(ticket: Ticket, event: events.BaseRenamed) -> Ticket:
+    """A step that is due begins again. A merge goes to the queue of the new name."""
+    if ticket.base != event.old:
+        raise Refusal(f"The base of {ticket.id} is {ticket.base}.")
+    queue, renamed = ticket.merge_lock, ticket.but(base=event.new)
+
+    def requeued(work: Work) -> Work:
+        return work.but(lock=renamed.merge_lock) if work.lock == queue else work
+
+    if (stopped := ticket.suspended) and stopped.work:
+        renamed = renamed.but(suspended=stopped.but(work=requeued(stopped.work)))
+    return issue(renamed, requeued(ticket.work)) if ticket.work else renamed
 
 
 def retried(ticket: Ticket, event: events.Retried) -> Ticket:

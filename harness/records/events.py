@@ -114,6 +114,14 @@ class Interrupted(Event):
         return f"interrupted: {self.reason}"
 
 
+class BaseRenamed(Event):
+    old: str
+    new: str
+
+    def __str__(self) -> str:
+        return f"its base {self.old} is now {self.new}"
+
+
 class Blocked(Explained):
     asked: bool = False  # by the agent, and not by something that stood in its way
 

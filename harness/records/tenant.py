@@ -1,5 +1,9 @@
 """A tenant: one repository, and the namespace of its tickets."""
 
+from typing import Self
+
+from pydantic import Field
+
 from harness.records.base import Record
 
 
@@ -13,6 +17,8 @@ class Tenant(Record):
     fork: str = ""  # OWNER/REPO, where its tickets' branches go instead
     reviews_pulls: bool = False  # other people's
     is_library: bool = False  # its tickets change what agents read, or measure that
+    default_branch: str = ""  # on its server, when it was bound
+    renamed_branches: dict[str, str] = Field(default_factory=dict)  # a former name -> the present
 
     @property
     def is_hosted(self) -> bool:
@@ -25,3 +31,14 @@ class Tenant(Record):
 
     def is_within_reach(self, host: str) -> bool:
         return self.is_hosted or self.host == host
+
+    def with_branch_renamed(self, old: str, new: str) -> Self:
+        def present(name: str) -> str:
+            return new if name == old else name
+
+        earlier = {was: present(now) for was, now in self.renamed_branches.items() if was != new}
+        return self.but(
+            base=present(self.base),
+            default_branch=present(self.default_branch),
+            renamed_branches=earlier | {old: new},
+        )

@@ -174,6 +174,10 @@ class Ticket(Record):
         return int(self.id.removeprefix("T-"))
 
     @property
+    def merge_lock(self) -> str:
+        return f"{self.tenant}/{self.base}"
+
+    @property
     def parent(self) -> str:
         return self.lineage[-1] if self.lineage else ""
 

@@ -4,12 +4,14 @@ import logging
 import time
 import traceback
 from contextlib import suppress
+from functools import partial
 
 from harness.errors import BadInput, Fault, LeaseLost, Obstacle, Outage, Refusal
 from harness.records.events import AttemptFailed, Blocked, Claimed, Event, Faulted, Postponed
 from harness.steps.agent import run_agent
 from harness.steps.attempt import Attempt
 from harness.steps.catalog import Platform
+from harness.steps.recovery import perform_or_follow
 from harness.steps.step import AgentStep
 from harness.store.client import StoreError, explained
 from harness.store.leases import Lease
@@ -50,7 +52,8 @@ def deliver(platform: Platform, worker: str, lease: Lease) -> None:
 def _outcome(attempt: Attempt) -> Event:
     try:
         step = attempt.platform.catalog.steps[attempt.work.step]
-        return run_agent(attempt, step) if isinstance(step, AgentStep) else step.perform(attempt)
+        perform = partial(run_agent, step=step) if isinstance(step, AgentStep) else step.perform
+        return perform_or_follow(attempt, perform)
     except LeaseLost:
         raise
     except (Obstacle, BadInput) as error:

@@ -1,5 +1,6 @@
 """One ticket with all that it refers to: its blobs, its code host, its commits and their rules."""
 
+import shlex
 from collections.abc import Mapping
 from functools import cached_property
 
@@ -19,6 +20,10 @@ from harness.records.ticket import MAX_PATCH_BYTES, UNBORN, Commits, Ticket
 from harness.steps.catalog import Platform
 from harness.workspaces.mirror import Mirror
 from harness.workspaces.protocol import OUT, REPO
+
+
+class BaseRewritten(Obstacle):
+    pass
 
 
 class Dossier:
@@ -110,11 +115,19 @@ class Dossier:
 
     def require_in_the_base(self, commit: str, tip: str) -> None:
         if not self.mirror.contains(tip, commit):
-            raise Obstacle(
-                f"{self.ticket.base} was rewritten, and no longer has {commit[:10]}, which "
-                "this work rests on. Merging would bring that back. Restore it, or cancel the "
-                "ticket and submit it again."
+            raise BaseRewritten(
+                f"{self.ticket.base} was rewritten, and no longer has {commit[:10]}, which this "
+                f"work rests on. Merging would bring that back. {self._ways_past(commit)}",
+                public=True,
             )
+
+    def _ways_past(self, lost: str) -> str:
+        ticket, others = self.ticket, "it, or cancel the ticket and submit it again."
+        if ticket.flow != "change" or not self.change.pr:
+            return f"Restore {others}"
+        words = ["git", "rebase", "--onto", ticket.base, lost[:10], ticket.branch]
+        then = "force-push that branch" if self.host.api else "switch to another branch"
+        return f"Run `{shlex.join(words)}`, {then}, and retry. Or restore {others}"
 
     def base_of(self, head: str) -> str:
         base = self.mirror.merge_base(self.tip, head)

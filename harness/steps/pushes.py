@@ -11,8 +11,11 @@ from harness.steps.frozen_tests import all_proofs
 
 
 def persons_push(dossier: Dossier) -> PersonPushed | None:
-    change = dossier.change
-    return taken_in(dossier, dossier.host.branch_head(dossier.ticket.branch)) if change.pr else None
+    if not (change := dossier.change).pr:
+        return None
+    # Our own commits are not fetched: they may rest on history that has since been purged.
+    ours = (change.pushed, *change.offered)
+    return taken_in(dossier, dossier.host.branch_head(dossier.ticket.branch, ours))
 
 
 def taken_in(dossier: Dossier, theirs: str) -> PersonPushed | None:
@@ -26,15 +29,12 @@ def taken_in(dossier: Dossier, theirs: str) -> PersonPushed | None:
             f"The branch {ticket.branch} has commits that are not this ticket's, and no PR. "
             "Rename or delete it, then retry."
         )
-    head, ours = theirs, dossier.head
-    only_adds = not change.pushed or mirror.contains(theirs, change.pushed)
-    if only_adds and ours != change.pushed and not mirror.contains(theirs, ours):
-        # If they conflict, or took commits away, their version stands and FORGE works from there.
-        merged = mirror.merge(ours, theirs)
-        if not merged.conflicts:
-            message, signing = "Merge what a person pushed\n", dossier.registry.signing
-            head = mirror.commit(merged.tree, [ours, theirs], message, signing=signing)
-    before = _thawed_at(dossier, change.pushed) if mirror.has(change.pushed) else set()
+    # If the base was rewritten and they rebased onto it, nothing of the old history comes along.
+    start = ticket.commits.base
+    is_transplanted = not (mirror.contains(dossier.tip, start) or mirror.contains(theirs, start))
+    head = theirs if is_transplanted else _with_unpublished_work(dossier, theirs)
+    is_comparable = not is_transplanted and mirror.has(change.pushed)
+    before = _thawed_at(dossier, change.pushed) if is_comparable else set()
     changed = sorted(_thawed_at(dossier, theirs) - before)
     return PersonPushed(
         pr=pr.but(head=theirs),
@@ -43,6 +43,18 @@ def taken_in(dossier: Dossier, theirs: str) -> PersonPushed | None:
         commits=dossier.commits_up_to(head),
         thawed=dossier.keep(json.dumps(changed)) if changed else "",
     )
+
+
+def _with_unpublished_work(dossier: Dossier, theirs: str) -> str:
+    """If they conflict, or took commits away, their version stands and FORGE works from there."""
+    mirror, ours, pushed = dossier.mirror, dossier.head, dossier.change.pushed
+    only_adds = not pushed or mirror.contains(theirs, pushed)
+    if only_adds and ours != pushed and not mirror.contains(theirs, ours):
+        merged = mirror.merge(ours, theirs)
+        if not merged.conflicts:
+            message, signing = "Merge what a person pushed\n", dossier.registry.signing
+            return mirror.commit(merged.tree, [ours, theirs], message, signing=signing)
+    return theirs
 
 
 def _thawed_at(dossier: Dossier, commit: str) -> set[str]:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from harness.errors import BadInput, Fault, Obstacle
 from harness.steps.attempt import Attempt
+from harness.workspaces.protocol import KILLED
 
 
 def note_the_tip(attempt: Attempt, known: Mapping[str, bool] | None = None) -> None:
@@ -14,7 +15,12 @@ def note_the_tip(attempt: Attempt, known: Mapping[str, bool] | None = None) -> N
         return
     tree = attempt.mirror.tree_of(attempt.tip)
     results = {check.name: attempt.checks.recall(check, tree) for check in checks}
-    passes = {name: result.is_green for name, result in results.items() if result}
+    # A run that was cut short, or gave no result, may be the machine's doing.
+    passes = {
+        name: result.is_green
+        for name, result in results.items()
+        if result and not result.problem and result.status != KILLED
+    }
     passes |= known or {}
     before = attempt.store.trunks.failing(ticket.tenant)
     unseen = {name: at for name, at in before.items() if name in results and name not in passes}

@@ -13,7 +13,7 @@ from harness.records.ticket import PLATFORM
 from nexus.cli import opening, summaries, terminal
 from nexus.cli.foreground import see_through, warn_of_the_library, wind_down
 from nexus.engine import intake
-from nexus.engine.binding import Repository, bind, find_tenant
+from nexus.engine.binding import Repository, bind, find_tenant, refresh
 from nexus.engine.crews import check_ready
 from nexus.engine.start import open_platform
 from nexus.liaison import duty
@@ -109,8 +109,10 @@ def submit(repo: str, tenant_name: str, texts: list[str], base: str, json: bool)
             tenant = platform.store.tenants.get(tenant_name)
             if tenant.is_library and not platform.store.library.standing().commit:
                 raise BadInput("You have no library yet. Begin one with `openflows library init`.")
+            is_within_reach = tenant.is_within_reach(settings.host)
+            tenant = refresh(platform.store, settings, tenant, base) if is_within_reach else tenant
             host, branch = host_for(settings, tenant), base or tenant.base
-            if tenant.is_within_reach(settings.host):
+            if is_within_reach:
                 rules_at(host.mirror, host.fetch(branch), branch, tenant.config)
         warn_of_the_library(platform)
         person = opening.person()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +15,16 @@ from harness.hosts.locate import default_branch, locate, unborn_branch
 from harness.hosts.protocol import CodeHost
 from harness.records.config import read_stand_in
 from harness.records.tenant import Tenant
+from harness.records.ticket import OUR_BRANCHES
 from harness.settings import Settings
+from harness.steps.renames import (
+    current_url,
+    follow_branch,
+    follow_repository,
+    has_left_its_folder,
+    has_moved_to,
+    missing_base,
+)
 from harness.store.shared import SharedStore
 from harness.text import numbered, one_line, slug
 
@@ -63,13 +72,16 @@ def bind(
     store: SharedStore, settings: Settings, repository: Repository, *, may_be_empty: bool = False
 ) -> Binding:
     """The tenant for some tickets. Their `--base` is theirs alone."""
-    known = find_tenant(store, settings, repository.path)
+    repository, known = _follow(store, settings, repository)
     tenant = known or _new(settings, repository)
     is_empty = may_be_empty and host_for(settings, tenant).is_empty()
     if is_empty and not tenant.is_hosted:
         tenant = tenant.but(base=unborn_branch(Path(tenant.path)))
-    elif not known or not (tenant.is_hosted or host_for(settings, tenant).has_branch(tenant.base)):
+    elif not known:
         tenant = tenant.but(base=_default_branch(settings, tenant, otherwise=repository.base))
+    elif not is_empty:
+        may_guess = not tenant.is_hosted
+        tenant = _with_current_base(store, settings, tenant, repository.base, may_guess=may_guess)
     is_new = not known
     return _store(store, settings, repository, tenant, is_new=is_new, vet=is_new, is_empty=is_empty)
 
@@ -77,23 +89,80 @@ def bind(
 def add_tenant(
     store: SharedStore, settings: Settings, repository: Repository, name: str, hosting: Hosting
 ) -> Binding:
-    """Also changes a tenant's settings, or follows one whose folder has moved."""
+    """Also changes a tenant's settings, or follows a move or a rename that left no trace."""
     if name and not TENANT_NAME.fullmatch(name):
         raise BadInput("--name takes up to 63 letters, digits, dots, hyphens and underscores.")
-    known = find_tenant(store, settings, repository.path)
+    repository, known = _follow(store, settings, repository, name)
     if known and known.is_library:
         raise BadInput(f"{repository.path} is the library, which has no settings.")
     new = _new(settings, repository)
     if known and name and name != known.name:
-        raise BadInput(f"{repository.path} is already the tenant `{known.name}`.")
+        raise BadInput(
+            f"{repository.path} is already the tenant `{known.name}`. To bind it as `{name}`, run "
+            f"`openflows tenant remove {known.name}` first."
+        )
     for other in (other for other in store.tenants.all() if other.name == name and not known):
-        is_gone = other.host == new.host and not (other.is_hosted or Path(other.path).exists())
-        if new.is_hosted or other.is_library or not is_gone:
+        if new.is_hosted or not has_left_its_folder(settings, other):
             raise BadInput(f"The name `{name}` is taken by {other.path}.")
         known = other.but(path=repository.path)
     tenant = _with_hosting(store, settings, known or new.but(name=name), hosting)
+    if known and repository.base:
+        tenant = _with_lost_bases_renamed(store, settings, tenant, repository.base)
+    elif known:
+        tenant = _with_current_base(store, settings, tenant, "")
     tenant = tenant.but(base=repository.base or tenant.base or _default_branch(settings, tenant))
     return _store(store, settings, repository, tenant, is_new=not known, vet=True)
+
+
+def _follow(
+    store: SharedStore, settings: Settings, repository: Repository, name: str = ""
+) -> tuple[Repository, Tenant | None]:
+    """The repository by its present name, and its tenant, which may have known it by another."""
+    known = find_tenant(store, settings, repository.path)
+    if not (known or repository.path.startswith("/")):
+        repository = replace(repository, path=current_url(settings, repository.path))
+        known = find_tenant(store, settings, repository.path)
+    if known:
+        known = follow_repository(store, settings, known) if known.is_hosted else known
+        return replace(repository, path=known.path), known
+    for tenant in (tenant for tenant in store.tenants.all() if name in ("", tenant.name)):
+        if has_moved_to(store, settings, tenant, repository.path):
+            store.tenants.update(moved := tenant.but(path=repository.path))
+            return repository, moved
+    return repository, None
+
+
+def refresh(store: SharedStore, settings: Settings, tenant: Tenant, base: str = "") -> Tenant:
+    """For a command that names a tenant, and so binds nothing. It may name a `base` of its own."""
+    tenant = follow_repository(store, settings, tenant) if tenant.is_hosted else tenant
+    return _with_current_base(store, settings, tenant, base)
+
+
+def _with_current_base(
+    store: SharedStore, settings: Settings, tenant: Tenant, named: str, *, may_guess: bool = False
+) -> Tenant:
+    host, old = host_for(settings, tenant), tenant.base
+    if host.has_base(old) or has_left_its_folder(settings, tenant):
+        return tenant
+    if new := follow_branch(store, tenant, host, old):
+        return tenant.with_branch_renamed(old, new)
+    if may_guess:  # for new tickets only
+        return tenant.but(base=_default_branch(settings, tenant, otherwise=named))
+    if named or host.is_empty():
+        return tenant
+    raise missing_base(tenant, old)
+
+
+def _with_lost_bases_renamed(
+    store: SharedStore, settings: Settings, tenant: Tenant, base: str
+) -> Tenant:
+    """Tickets whose base is gone go on to the one that a person names. A goal's own do not."""
+    host, tickets = host_for(settings, tenant), store.tickets.open(tenant.name)
+    for old in {tenant.base, *(ticket.base for ticket in tickets if not ticket.trial)} - {base}:
+        if not (old.startswith(OUR_BRANCHES) or host.has_base(old)):
+            new = old != tenant.base and follow_branch(store, tenant, host, old)
+            tenant = tenant.with_branch_renamed(old, new or base)
+    return tenant
 
 
 def require_a_product(tenant: Tenant) -> None:
@@ -170,6 +239,8 @@ def _store(
     notice = "" if is_empty else rules_at(host.mirror, host.fetch(base), base, tenant.config).notice
     # Unless this command gave a --config, there is none to speak of.
     notices = [notice] * bool(notice and (repository.config or not tenant.config))
+    if host.api and (vet or not tenant.default_branch):
+        tenant = tenant.but(default_branch=host.api.default_branch())
     if host.api and vet:
         if tenant.label:
             host.api.ensure_label(tenant.label, "OpenFlows builds this")

@@ -10,6 +10,7 @@ from harness.records.documents import read_text, suggestion, validate
 from harness.records.events import Submitted
 from harness.records.ticket import Ticket
 from harness.steps.catalog import Platform
+from harness.steps.renames import follow_branch
 from harness.store.shared import SharedStore
 from harness.text import listing, one_line, printable
 from nexus.engine.binding import Binding, require_a_product
@@ -68,6 +69,9 @@ def take_up(platform: Platform, binding: Binding, brought: Brought, base: str) -
         raise BadInput("--budget must be more than 0 dollars.")
     require_a_product(binding.tenant)
     latest = latest_discovery(platform.store, binding.tenant.name)
+    if latest and not binding.host.has_base(latest.base):
+        renamed = follow_branch(platform.store, binding.tenant, binding.host, latest.base)
+        latest = latest.but(base=renamed or latest.base)
     if latest and base not in ("", latest.base):
         raise BadInput(f"This repository's discovery, {latest.id}, is on {latest.base}.")
     if latest is None or latest.finished:

@@ -9,13 +9,16 @@ from collections.abc import Callable, Container, Iterable
 from functools import cached_property, partial
 
 from harness.errors import LeaseLost, OpenFlowsError, Outage
+from harness.hosts.api import Redirected
 from harness.hosts.catalog import remote_host
+from harness.hosts.protocol import NoSuchBranch
 from harness.hosts.remote import RemoteHost
 from harness.records.change import Change
 from harness.records.tenant import Tenant
-from harness.records.ticket import BLOCKED, Ticket
+from harness.records.ticket import BLOCKED, PLATFORM, Ticket
 from harness.steps.catalog import Platform
 from harness.steps.dossier import Dossier
+from harness.steps.renames import follow_base, follow_repository
 from harness.store.client import StoreError
 from harness.text import one_line
 from nexus.liaison import ci, issues, pulls
@@ -85,7 +88,7 @@ class Rounds:
     def _try(self, about: str, job: Callable[[], None]) -> bool:
         """One issue's trouble stays its own, but throttling stops all."""
         try:
-            job()
+            self._do_or_follow(job)
         except (StoreError, LeaseLost):
             raise
         except Exception as error:
@@ -101,6 +104,15 @@ class Rounds:
         self._talks.set_trouble(about, "")
         return True
 
+    def _do_or_follow(self, job: Callable[[], None]) -> None:
+        """A tenant whose repository has moved gets new rounds, which begin with a sweep."""
+        try:
+            job()
+        except Redirected:
+            store, settings = self._platform.store, self._platform.settings
+            if follow_repository(store, settings, self._tenant) == self._tenant:
+                raise
+
     def _poll(self) -> None:
         now, tenant, api = time.monotonic(), self._tenant, self._host.api
         stamps = api.activity(self._since)
@@ -110,6 +122,9 @@ class Rounds:
         sweeps, here = now >= self._next_sweep, (self._platform, tenant, self._host)
 
         if self._only is None and (numbers or sweeps):
+            # GitHub answers reads under a former name, and our own PRs would look like others'.
+            if api.current_name().lower() != self._host.address.name.lower():
+                raise Redirected(f"{tenant.path} has moved.")
             for issue in api.labelled_issues(tenant.label) if tenant.label else ():
                 if sweeps or issue.number in numbers:
                     self._jobs[f"#{issue.number}"] = partial(issues.take_in, *here, issue.number)
@@ -142,7 +157,19 @@ class Rounds:
         ticket = self._tickets.get(name)
         if not self._is_ours(ticket):
             return
-        dossier, api = Dossier(self._platform, ticket, self._host), self._host.api
+        dossier = Dossier(self._platform, ticket, self._host)
+        try:
+            self._converse(dossier)
+        except NoSuchBranch as missing:
+            ticket = dossier.ticket
+            if missing.branch != ticket.base or ticket.work:  # a step follows a rename itself
+                raise
+            renamed = follow_base(dossier)
+            dossier.ticket = self._platform.apply(ticket, renamed, PLATFORM, fence=ticket.fence)
+            self._converse(dossier)
+
+    def _converse(self, dossier: Dossier) -> None:
+        ticket, name, api = dossier.ticket, dossier.ticket.id, self._host.api
         # What was said while FORGE worked, or before a gate opened, may count by now.
         state = (ticket.state, ticket.gate)
         has_moved = ticket.state in _LISTENING and state != self._states.get(name)

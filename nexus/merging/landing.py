@@ -13,11 +13,13 @@ from harness.records.change import Landing, Merged, subject_of
 from harness.steps.attempt import Attempt
 from harness.steps.trunk import note_the_tip
 from harness.text import listing
+from harness.workspaces.protocol import KILLED
 from nexus.merging.batches import Place
 from nexus.merging.boarding import CiStatus, check_ci, hear_objections, note_excuses
 from nexus.merging.candidates import message
 from nexus.merging.history import earlier_merge
 from sentinel.critic import evidence_of
+from sentinel.evidence import NOT_STARTED, Runs
 from sentinel.gathering import Gatherer
 
 # After each merge, a server works out again whether the others can be merged.
@@ -151,16 +153,31 @@ def _doubt(leader: Attempt) -> tuple[str, str]:
     was_green = evidence and evidence.verdict != "reject"
     if was_green and evidence_of(leader).tree == leader.mirror.tree_of(leader.tip):
         return "", ""
+    untested = f"{base} could not be tested afterwards, so the branch was kept."
     try:
+        head = leader.head
         comparison = Comparison(
             leader.mirror, leader.config, leader.ticket.commits.base, leader.tip
         )
         gatherer = Gatherer(comparison, leader.checks)
         all_runs = [gatherer.on_the_head_alone(check) for check in leader.config.checks]
     except (Obstacle, BadInput) as error:
-        return f"{base} could not be tested afterwards, so the branch was kept.", str(error)
-    if red := [f"`{runs.check.name}`" for runs in all_runs if runs.head_fails]:
+        return untested, str(error)
+    failing = [runs for runs in all_runs if runs.head_fails]
+    if red := [f"`{runs.check.name}`" for runs in failing if not _why_inconclusive(runs)]:
         return f"{base} now fails {listing(red)}, so the branch was kept.", ""
-    if not leader.mirror.has_taken(leader.tip, leader.head):
+    if failing:
+        errors = (f"`{runs.check.name}`: {_why_inconclusive(runs)}." for runs in failing)
+        return untested, " ".join(errors)
+    if not leader.mirror.has_taken(leader.tip, head):
         return f"{base} has since changed or reverted some of it, so the branch was kept.", ""
     return "", ""
+
+
+def _why_inconclusive(runs: Runs) -> str:
+    """Empty if the check ran and gave its verdict. The machine may be to blame for the rest."""
+    if runs.green.status == KILLED:
+        return "it was killed"
+    if runs.runs_on_neither_side:
+        return "it cannot run on the commit that the work began at either"
+    return runs.green.problem or ("it did not start" if runs.green.status in NOT_STARTED else "")

@@ -17,7 +17,7 @@ def answer(site, hub, user, body):
         return {"errors": [{"message": message, "extensions": {"code": "undefinedField"}}]}, []
 
     def repository(_, owner, name, **__):
-        if f"{owner}/{name}" != hub.name:
+        if f"{owner}/{name}" not in (hub.name, hub.former_name):
             raise Refused(404, f"Could not resolve to a Repository with the name '{owner}/{name}'.")
         return {
             "issueOrPullRequest": lambda _, number: _issue(hub, hub.issue(number)),

@@ -28,13 +28,28 @@ def within_limit(body):
 class Hub:
     def __init__(self, folder):
         self.folder, self.name, self.default = folder, f"{OWNER}/project", "trunk"
-        self.bare = Bare(folder / self.name)
+        self.bare, self.former_name = Bare(folder / self.name), None
         self.repositories = {self.name: self.bare}
         self.access = {OWNER: "admin", MAINTAINER: "write", STRANGER: "read"}
         self.issues, self.labels, self.reports, self.protections = {}, {}, [], {}
         self.queue = {}  # a pull request's number -> None, then its group's (base, commit)
         self.methods = {"squash", "merge", "rebase"}
         self.ids, self.tips = count(1001), {}
+
+    def rename(self, name):
+        for pull in self.pulls():
+            if pull.branch_in == self.name:
+                pull.branch_in = name
+        self.repositories[name] = self.repositories.pop(self.name)
+        self.former_name, self.name = self.name, name
+
+    def rename_branch(self, old, new):
+        self.bare.git("branch", "--move", old, new)
+        self.tips = self.bare.branches()
+        self.default = new if self.default == old else self.default
+        for pull in self.pulls():
+            if pull.is_open and pull.base == old:
+                pull.base = new
 
     def can_write(self, user, name=None):
         if name in (None, self.name):

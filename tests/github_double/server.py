@@ -17,6 +17,7 @@ from tests.github_double.routing import ROUTES, Call
 GIT = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?(/info/refs|/git-upload-pack|/git-receive-pack)")
 JSON = {"Content-Type": "application/json; charset=utf-8"}
 HOURLY = 5000
+BY_ID = "/api/v3/repositories/1"  # where a former name leads
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -116,9 +117,14 @@ class Handler(BaseHTTPRequestHandler):
             reply, faults = graph.answer(self.site, self.hub, user, body)
             self._violated(faults)
             return 200, {}, json.dumps(reply)
+        former = re.escape(f"/api/v3/repos/{self.hub.former_name}")
+        if found := re.fullmatch(rf"{former}((?:[/?].*)?)", self.path):
+            moved = {"Location": f"{self.site.server}{BY_ID}{found[1]}"}
+            return 301 if self.command == "GET" else 307, moved, '{"message": "Moved Permanently"}'
+        path = self.url.path.replace(BY_ID, f"/api/v3/repos/{self.hub.name}")
         for operation, *route in ROUTES:
-            found = operation.pattern.fullmatch(self.url.path, len("/api/v3"))
-            if found and operation.method == self.command and self.url.path.startswith("/api/v3/"):
+            found = operation.pattern.fullmatch(path, len("/api/v3"))
+            if found and operation.method == self.command and path.startswith("/api/v3/"):
                 return self._rest(user, body, map(unquote, found.groups()), operation, *route)
         self._violated(["the double knows no such operation"])
         raise Refused(404, "Not Found")
@@ -185,6 +191,7 @@ class Handler(BaseHTTPRequestHandler):
         return 200, {"Content-Type": "text/plain"}, log.encode()
 
     def _git(self, name, action, sent):
+        name = self.hub.name if name == self.hub.former_name else name
         pushes = "git-receive-pack" in self.path
         challenge = 401, {"WWW-Authenticate": 'Basic realm="GitHub"'}, b"Invalid username or token."
         try:

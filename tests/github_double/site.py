@@ -70,6 +70,15 @@ class GitHubSite:
         return self.hub.repositories[name or self.name].branches()
 
     @locked
+    def rename(self):
+        self.hub.rename(f"{self.name}-new")
+        self.name, self.url = self.hub.name, f"{self.server}/{self.hub.name}"
+
+    @locked
+    def rename_branch(self, old, new):
+        self.hub.rename_branch(old, new)
+
+    @locked
     def open_issue(self, title, body="", user=STRANGER):
         return self.hub.open_issue(user, title, body)
 

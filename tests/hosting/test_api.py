@@ -5,7 +5,15 @@ from collections import Counter
 import pytest
 
 from harness.errors import LeaseLost, Obstacle
-from harness.hosts.api import MAX_BODY_CHARACTERS, STATUS_NAME, Issue, Note, NotFound, Unprocessable
+from harness.hosts.api import (
+    MAX_BODY_CHARACTERS,
+    STATUS_NAME,
+    Issue,
+    Note,
+    NotFound,
+    Redirected,
+    Unprocessable,
+)
 from tests.hosting.steps import merge, push, settled
 from tests.hosts import MAINTAINER, OWNER, STRANGER, notes_of
 from tests.repository import Repository
@@ -426,3 +434,12 @@ def test_a_guard_stops_every_write_and_no_read(api, site, pull):
     assert api.pull(pull.number).is_open
     assert (site.comments(pull.number), site.reviews(pull.number)) == ([], [])
     assert site.statuses(pull.head) == {}
+
+
+def test_a_renamed_repository_tells_its_name_and_takes_no_write_under_the_old(api, site, local):
+    number = site.open_issue("Rates")
+    site.rename()
+
+    assert api.current_name() == site.name
+    with pytest.raises(Redirected):
+        api.add_comment(number, "Planning")

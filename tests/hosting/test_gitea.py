@@ -74,7 +74,7 @@ def test_an_archived_repository_says_so(api, site):
         api.add_comment(number, "Planning")
 
 
-def test_a_renamed_repository_is_not_followed(api, site):
+def test_no_request_follows_a_renamed_repository_by_itself(api, site):
     site.call(OWNER, "PATCH", name=f"{site.name.partition('/')[2]}-new")
     with pytest.raises(Obstacle, match="renamed"):
         api.default_branch()

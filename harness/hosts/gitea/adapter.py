@@ -1,5 +1,6 @@
 """`HostApi` in Gitea's dialect."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -21,6 +22,7 @@ from harness.hosts.api import (
     Outcome,
     Pull,
     PullReview,
+    Redirected,
     Remark,
     Unprocessable,
     Wording,
@@ -33,6 +35,8 @@ _LOG_BYTES = 64 * 1024
 _STATES = {"pending": "pending", "passed": "success", "failed": "failure"}
 
 _NEWEST_PULLS = 200
+_MOST_REDIRECTS = 3
+_REPOSITORY_URL = re.compile(r"/api/v1/repos/([\w.-]+/[\w.-]+)/?$", re.ASCII)
 
 
 class GiteaApi:
@@ -49,6 +53,18 @@ class GiteaApi:
     def git_login(self, *, renew: bool = False) -> tuple[str, str]:
         """Beside a token, any name will do."""
         return ("openflows", self._client.token) if self._client.token else ("", "")
+
+    def current_name(self) -> str:
+        """A renamed owner and a renamed repository are a redirect each."""
+        name = self._address.name
+        for _ in range(_MOST_REDIRECTS):
+            try:
+                return str(self._client.get(f"/repos/{name}")["full_name"])
+            except Redirected as redirect:
+                if not (moved := _REPOSITORY_URL.search(redirect.location)):
+                    raise
+                name = moved[1]
+        raise Redirected(f"Gitea redirects {self._address.name} in a circle. Check GITEA_URL.")
 
     def default_branch(self) -> str:
         return str(self._client.get()["default_branch"])

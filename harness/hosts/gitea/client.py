@@ -13,7 +13,7 @@ import httpx
 
 from harness.errors import Obstacle, Outage
 from harness.hosts.address import Address
-from harness.hosts.api import NotFound, Unprocessable
+from harness.hosts.api import NotFound, Redirected, Unprocessable
 from harness.hosts.reaching import is_far, retry_after
 from harness.text import one_line
 
@@ -128,7 +128,8 @@ class Client:
             kind = Crashed if status == 500 else Outage
             return kind(f"Gitea answers with status {status}. {reason}".strip(), seconds)
         if status < 400:  # not followed, since that could turn a write into a read
-            return Obstacle(f"Gitea redirects {name}. Check GITEA_URL, and whether it was renamed.")
+            why = f"Gitea redirects {name}. Check GITEA_URL, and whether it was renamed."
+            return Redirected(why, reply.headers.get("location", ""))
         if status in (401, 403) and not self.token:
             return Obstacle(f"Gitea wants a login. Set GITEA_TOKEN, with the scopes {SCOPES}.")
         if status == 401:

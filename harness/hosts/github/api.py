@@ -55,6 +55,9 @@ class GitHubApi(HostApi):
         token = self._client.token(renew=renew)
         return ("x-access-token" if token else "", token)
 
+    def current_name(self) -> str:
+        return str(self._get("")["full_name"])  # PyGithub follows the redirect of a read
+
     def default_branch(self) -> str:
         return str(self._get("")["default_branch"])
 

@@ -9,7 +9,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
 
 from harness.errors import Obstacle, Outage
-from harness.hosts.api import NotFound, Unprocessable
+from harness.hosts.api import NotFound, Redirected, Unprocessable
 from harness.hosts.reaching import retry_after
 from harness.text import one_line
 
@@ -68,7 +68,7 @@ def accepted(reply: Reply, asked: str, advice: str) -> Reply:
     if reply.status >= 500 or reply.status == 408:
         raise Outage(f"GitHub answered {reply.status} to {asked}.", retry_after(reply.headers))
     if reply.status < 400:
-        raise Obstacle(f"GitHub redirected {asked}. If the repository has moved, use its new name.")
+        raise Redirected(f"GitHub redirected {asked}. If the repository moved, use its new name.")
     if reply.status in (404, 410):
         raise NotFound(
             f"GitHub found nothing for {asked} ({said}). If it exists, it is hidden. {advice}"

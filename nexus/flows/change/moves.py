@@ -69,7 +69,7 @@ def to_the_queue(ticket: Ticket, approver: str) -> Ticket:
 
 
 def queued(ticket: Ticket) -> Ticket:
-    return proceed(ticket, "merging", MERGE.work.but(lock=f"{ticket.tenant}/{ticket.base}"))
+    return proceed(ticket, "merging", MERGE.work.but(lock=ticket.merge_lock))
 
 
 def out_of_the_queue(ticket: Ticket) -> Ticket:

@@ -4,9 +4,9 @@ from typing import Any
 
 from harness.errors import Refusal
 from harness.lifecycle.flow import finish, proceed, wait, wait_for_tickets
-from harness.lifecycle.transition import failed
+from harness.lifecycle.transition import base_renamed, failed
 from harness.records.base import digest
-from harness.records.events import AttemptFailed, Capped, Decided
+from harness.records.events import AttemptFailed, BaseRenamed, Capped, Decided
 from harness.records.reason import Reason, public
 from harness.records.registry import Registry
 from harness.records.ticket import BLOCKED, FAILED, INCOMPLETE, Gate, Ticket
@@ -64,6 +64,13 @@ def committing(ticket: Ticket, event: happened.Committing, _: Registry) -> Ticke
     start = event.start or Goal.of(ticket).start
     ticket = _noting(ticket, delivery_file=event.delivery_file, delivery_oid=event.delivery_oid)
     return _noting(ticket, commit=event.commit, branch=event.branch, start=start)
+
+
+def follow_base(ticket: Ticket, event: BaseRenamed, _: Registry) -> Ticket:
+    """A goal that began its repository works on the base itself."""
+    if Goal.of(ticket).branch == event.old:
+        ticket = _noting(ticket, branch=event.new)
+    return base_renamed(ticket, event)
 
 
 def founded(ticket: Ticket, event: happened.Founded, registry: Registry) -> Ticket:

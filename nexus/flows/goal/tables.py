@@ -9,7 +9,7 @@ planning -> planned -> planning -> building -> checking -> judging -> delivering
 from dataclasses import replace
 
 from harness.lifecycle.flow import Flow, Row
-from harness.records.events import AttemptFailed, Capped, Decided
+from harness.records.events import AttemptFailed, BaseRenamed, Capped, Decided
 from harness.records.ticket import BLOCKED, FAILED, INCOMPLETE, QUEUED
 from nexus.flows.goal import bookends, facts, filing, judging, planning, rules
 
@@ -17,6 +17,7 @@ _JUDGING = ["judging"]
 _SUPERVISING = [judging.SUPERVISE.name, judging.SUPERVISE_ROUTINE.name]
 _LIVE = (QUEUED, "planning", "planned", "building", "checking", "judging", "judged", "delivering")
 _FILING = (
+    Row(_LIVE, BaseRenamed, rules.follow_base),
     Row(["planning"], facts.Graphed, rules.graphed, [planning.PLAN_TICKETS.name]),
     Row(["building"], facts.Filed, rules.filed, [filing.FILE.name]),
 )
