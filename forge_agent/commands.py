@@ -52,8 +52,8 @@ def set_status(
     if phase == BLOCKED:
         if not (reason := note(reason, "--reason")):
             raise BadInput("Say what you need from a person: add --reason TEXT.")
-        session.conclude(Blocked(reason=reason, asked=True), BLOCKED)
-        return "A person will be asked once you exit. Commit what is worth keeping, then exit."
+        session.conclude(Blocked(reason=reason, asked=True), BLOCKED, is_a_question=True)
+        return "A person will be asked once you exit, and your work is kept. Exit now."
     if phase == session.phase:
         return f"The phase is already {phase}."
     if state == "planning" and phase != state:
@@ -82,7 +82,7 @@ def write_handoff(context: typer.Context, contract: str = "", notes: str = "") -
             files=written.files,
             frozen_edits=edits_for_the_plan_gate(attempt),
         )
-        session.conclude(proposed, "planning")
+        session.conclude(proposed, "planning", is_a_question=bool(session.step.writable))
         return "The contract goes to the plan gate once you exit. Exit now."
 
     change = attempt.change
@@ -141,8 +141,8 @@ def ask_the_architect(context: typer.Context, question: Annotated[str, typer.Arg
     if not (question := note(question, "The question")):
         raise BadInput("The question is empty.")
     session.save_commits()
-    session.conclude(ArchitectAsked(question=question))
-    return f"You go on from your commits, with the answer. Exit now.{_left_out(session)}"
+    session.conclude(ArchitectAsked(question=question), is_a_question=True)
+    return "You go on from where you are, with the answer. Exit now."
 
 
 def open_pull_request(

@@ -54,5 +54,6 @@ REVISE = replace(
     BUILD,
     name="revise",
     prompt=Template("forge/revise.md", _VARIABLES),
+    continues=BUILD.name,  # after an amendment, a revision goes on as a build
     shortcut=lambda attempt: Abandoned() if attempt.change.is_paperwork else persons_push(attempt),
 )

@@ -50,3 +50,7 @@ class Obstacle(OpenFlowsError):
 
 class LeaseLost(OpenFlowsError):
     """The attempt was cancelled or superseded, so nothing that it does counts any more."""
+
+
+class StopRequested(OpenFlowsError):
+    """The attempt is to save its work and hand its step back. The message says why."""

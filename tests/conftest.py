@@ -12,6 +12,7 @@ from tests.docker_daemon import private_daemon
 from tests.fake_store import fake_store
 from tests.gitea_server import PAGE, gitea_server
 from tests.github_double import github_site
+from tests.in_process import in_process
 from tests.programs import program
 from tests.repository import QUICK, RATES
 from tests.sandboxes import PROVIDERS, SERVERS, Sandbox
@@ -149,3 +150,10 @@ def make_world(request, tmp_path, popen):
 @pytest.fixture
 def world(request, make_world):
     return make_world(RATES) if request.node.get_closest_marker("on_pytest") else make_world()
+
+
+@pytest.fixture
+def worker(world):
+    """With it, `world` runs its commands and their steps in the test's own process."""
+    with in_process(world) as made:
+        yield made

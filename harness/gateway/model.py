@@ -45,6 +45,7 @@ class ModelGateway:
         self.upstream, self.meter = upstream, meter
         # Why the latest call failed, if no agent is to blame. CLIs exit 0 or 1 regardless.
         self.trouble: OpenFlowsError | None = None
+        self.has_answered = False  # the provider, to some call of the model
 
     def handle(self, peer: socket.socket) -> None:
         _Request(peer, ("sandbox", 0), self)  # type: ignore[arg-type]
@@ -170,6 +171,7 @@ class _Request(BaseHTTPRequestHandler):
                 self.wfile.write(chunk)
         finally:
             if self._route == self._api.metered:
+                self.server.has_answered |= not usage.error
                 self.server.meter.charge(usage)
 
     def _note(self, trouble: OpenFlowsError | None) -> None:

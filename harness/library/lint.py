@@ -23,7 +23,7 @@ from harness.records.config import CONFIG_FILE, parse_config
 from harness.records.documents import decode, suggestion
 from harness.records.ticket import PLATFORM
 from harness.steps.catalog import Catalog
-from harness.steps.prompts import REMINDER, with_the_usual
+from harness.steps.prompts import REMINDER, RESUMED, with_the_usual
 from harness.workspaces.mirror import Mirror
 
 MOST_SKILL_LINES = 500
@@ -54,7 +54,12 @@ def _vocabulary(catalog: Catalog) -> Vocabulary:
     commands = {c.name: c for c in (*SHARED, *(c for step in steps for c in step.commands))}
     hooks = {f"hook {hook.name}": () for step in steps for hook in step.hooks}
     return Vocabulary(
-        templates=[*(with_the_usual(step.prompt) for step in steps), REMINDER, *catalog.templates],
+        templates=[
+            *(with_the_usual(step.prompt) for step in steps),
+            REMINDER,
+            RESUMED,
+            *catalog.templates,
+        ],
         commands={name: _options(command) for name, command in commands.items()} | hooks,
         states={*catalog.ends, *(state for flow in flows for state in flow.live_states)},
         gates={gate for flow in flows for gate in flow.gates},

@@ -71,9 +71,15 @@ class Commits(Record):
 
     base: str = ""
     head: str = ""
-    bundle: str = ""  # a blob with everything from `base` to `head`
+    bundle: str = ""  # a blob with what `head` adds to `base` and to the earlier bundles
+    earlier_bundles: tuple[str, ...] = ()  # the oldest first
     patch: str = ""  # a blob with the start of their diff, which people can read on any host
     merge_in: str = ""  # a commit of the base branch that the next workspace starts merging
+
+    @property
+    def bundles(self) -> tuple[str, ...]:
+        """In the order in which they are restored."""
+        return (*self.earlier_bundles, self.bundle) if self.bundle else ()
 
 
 class Suspended(Record):

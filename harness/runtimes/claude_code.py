@@ -9,6 +9,7 @@ from harness.records.registry import Agent
 from harness.runtimes.installed import hook_table, installed_file
 from harness.runtimes.protocol import PATIENCE_MS, HookScript, Launch
 from harness.text import clip, one_line
+from harness.workspaces.protocol import HOME
 
 _INSIDE = "/opt/claude/claude"
 # Only managed settings hold against a `disableAllHooks` in the repository or the home folder.
@@ -30,7 +31,7 @@ _ENVIRONMENT = {
 class ClaudeCode:
     api = ANTHROPIC
     needs_a_model = True
-    remembers = True
+    conversation = f"{HOME}/.claude/projects"
 
     def launch(
         self, agent: Agent, hooks: Sequence[HookScript] = (), *, again: bool = False

@@ -13,10 +13,10 @@ from harness.records.registry import DEFAULT_MODEL, Agent
 from harness.runtimes.installed import hook_table, installed_file
 from harness.runtimes.protocol import GATEWAY_URL, PATIENCE_MS, HookScript, Launch
 from harness.text import clip
-from harness.workspaces.protocol import PYTHON, REPO
+from harness.workspaces.protocol import HOME, PYTHON, REPO
 
 _INSIDE = "/opt/codex"
-_STARTER = Path(__file__).with_name("without_skills.py")
+_STARTER = Path(__file__).with_name("start_codex.py")
 _STARTER_INSIDE = f"/etc/codex/{_STARTER.name}"
 _GATEWAY = {
     "name": "gateway",
@@ -36,8 +36,7 @@ _FOR_MCP = (
 class Codex:
     api = OPENAI
     needs_a_model = True
-    # Its home is a folder that is new each time, where `setup` cannot have left it instructions.
-    remembers = False
+    conversation = f"{HOME}/.codex-sessions"
 
     def launch(
         self, agent: Agent, hooks: Sequence[HookScript] = (), *, again: bool = False
@@ -63,11 +62,12 @@ class Codex:
             "hooks": {"managed_dir": "/etc/openflows/hooks", **hook_table(hooks)},
         }
         argv = [
-            *(PYTHON, "-I", "-S", _STARTER_INSIDE),
+            *(PYTHON, "-I", "-S", _STARTER_INSIDE, self.conversation),
             *(f"{_INSIDE}/bin/codex", "exec", "--json", "--disable", "plugins"),
             # Its own sandbox cannot start inside ours, which is the boundary.
             "--dangerously-bypass-approvals-and-sandbox",
             *([] if agent.model == DEFAULT_MODEL else [f"--model={agent.model}"]),
+            *(("resume", "--last") if again else ()),
             "-",
         ]
         try:
@@ -80,6 +80,7 @@ class Codex:
             "/etc/codex/requirements.toml": tomli_w.dumps(requirements).encode(),
         }
         package = installed_file("codex_cli_bin", "bin/codex", "Codex", "codex").parent.parent
+        # Its home is a folder that is new each time, where `setup` cannot have left instructions.
         return Launch(argv, {"CODEX_HOME": "/var/tmp"}, {_INSIDE: package}, files)
 
     def narrate(self, line: str) -> str:

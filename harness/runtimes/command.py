@@ -10,7 +10,7 @@ from harness.runtimes.protocol import HookScript, Launch
 class CommandRuntime:
     api = ANTHROPIC
     needs_a_model = False
-    remembers = False
+    conversation = ""
 
     def launch(
         self, agent: Agent, hooks: Sequence[HookScript] = (), *, again: bool = False

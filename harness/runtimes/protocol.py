@@ -39,12 +39,15 @@ class HookScript(NamedTuple):
 class AgentRuntime(Protocol):
     api: Api
     needs_a_model: bool
-    remembers: bool  # when started again in the same workspace, so needs no second prompt
+    conversation: str  # the folder in the workspace that it keeps its conversation in, if any
 
     def launch(
         self, agent: Agent, hooks: Sequence[HookScript] = (), *, again: bool = False
     ) -> Launch:
-        """How to start it, with the prompt on standard input. A Fault names what is missing."""
+        """How to start it, with the prompt on standard input. A Fault names what is missing.
+
+        With `again`, it goes on with its latest conversation.
+        """
 
     def narrate(self, line: str) -> str:
         """One line of its output as a person would read it. Empty leaves the line out."""

@@ -1,41 +1,36 @@
 """The one runner that starts every agent."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 
 from harness.channel.server import Channel
 from harness.checks.rules import instructions_at, require_a_whole_checkout
-from harness.errors import BadInput, Fault, Obstacle, Refusal
+from harness.errors import Fault, Obstacle
 from harness.gateway.model import ModelGateway
-from harness.gateway.upstream import Upstream, no_credential
-from harness.library.equipment import files_of, scripts_in, skills_in
+from harness.gateway.upstream import Upstream
+from harness.library.equipment import scripts_in, skills_in
 from harness.library.templates import compose
-from harness.records.events import AttemptFailed, Blocked, Event, Prompted
+from harness.records.events import AttemptFailed, Event
 from harness.records.lessons import ACCEPTED, Lesson, that_fit
 from harness.records.tools import choose
 from harness.runtimes.catalog import RUNTIMES
-from harness.runtimes.protocol import GATEWAY_ENVIRONMENT
 from harness.sockets import serving
 from harness.steps.attempt import Attempt
 from harness.steps.budget import Budget
-from harness.steps.narration import Narration
-from harness.steps.prompts import REMINDER, About, with_the_usual
-from harness.steps.session import OutOfTime, Session
+from harness.steps.checkpoints import Checkpointer, restore_prerequisites
+from harness.steps.conversation import Conversation, Prompt, tools_for
+from harness.steps.prompts import About, with_the_usual
+from harness.steps.session import Session
 from harness.steps.step import AgentStep
-from harness.text import one_line
-from harness.workspaces.clones import Clone
+from harness.store.client import StoreError
+from harness.workspaces.clones import Clone, SetupFailure
 from harness.workspaces.mirror import Identity
 from harness.workspaces.protocol import (
-    EGRESS_SOCKET,
     HARNESS_SOCKET,
-    KILLED,
-    MAYBE_MEMORY,
     MODEL_SOCKET,
-    Command,
 )
-from harness.workspaces.services import NOT_READY, with_services
 
-_NOT_FOUND = 127
+_OUTAGES = (Fault, StoreError)
 
 
 def run_agent(attempt: Attempt, step: AgentStep) -> Event:
@@ -48,46 +43,71 @@ def run_agent(attempt: Attempt, step: AgentStep) -> Event:
     require_a_whole_checkout(attempt.mirror, attempt.tip)
     if step.writable:
         attempt.host.check_writable(attempt.ticket.branch)
-    with _checked_out(attempt, step) as clone:
-        prompt, trace = _prepare(attempt, step, clone)
-        session = Session(attempt, step, clone)
-        try:
-            with _connected(session) as gateway:
-                shortfall = _converse(session, prompt, trace, gateway)
-        finally:
-            if session.outcome is None or isinstance(session.outcome, Blocked):
-                _salvage(session)
-        attempt.watch()
+    restore_prerequisites(attempt, step)
+    base = attempt.tip if _is_merging(attempt, step) else attempt.base_of(attempt.head)
+    with _checked_out(attempt, step, base) as clone:
+        setup_failure = _set_up(attempt, step, clone)
+        checkpointer = Checkpointer(attempt, step, clone, base)
+        resumption = checkpointer.restore()
+        prompt = _prompt(attempt, step, clone, setup_failure)
+        session = Session(attempt, step, clone, checkpointer)
+        with _connected(session) as gateway:
+            conversation = Conversation(session, gateway)
+            with _keeping_its_work(session, checkpointer):
+                shortfall = conversation.run(prompt, resumption)
         return session.outcome or AttemptFailed(reason=shortfall)
 
 
 @contextmanager
-def _checked_out(attempt: Attempt, step: AgentStep) -> Iterator[Clone]:
+def _keeping_its_work(session: Session, checkpointer: Checkpointer) -> Iterator[None]:
+    """However the agent's turn ends, its unfinished work is saved before the workspace goes."""
+    try:
+        with checkpointer.saving_periodically():
+            yield
+        session.attempt.watch()
+    except Exception as error:
+        session.save_unfinished_work("outage" if isinstance(error, _OUTAGES) else "stop")
+        raise
+    if session.is_finished:
+        session.attempt.once_recorded = checkpointer.discard
+    elif session.outcome:
+        session.save_unfinished_work("question")
+    else:
+        session.save_unfinished_work("time" if session.is_out_of_time else "failure")
+
+
+def _is_merging(attempt: Attempt, step: AgentStep) -> bool:
+    return bool(step.writable and attempt.ticket.commits.merge_in)
+
+
+def _checked_out(attempt: Attempt, step: AgentStep, base: str) -> AbstractContextManager[Clone]:
     ticket, head = attempt.ticket, attempt.head
-    base = attempt.base_of(head)
     if not step.writable and head != base:
         # Whoever only reads gets the change as one commit, without its author's account of it.
         head = attempt.mirror.commit(attempt.mirror.tree_of(head), [base], "The change so far")
-    known_base = attempt.tip if step.writable and ticket.commits.merge_in else base
-    identity = Identity.of(step.role)
-    with attempt.clones.open(head, ticket.branch, identity, {ticket.base: known_base}) as clone:
-        yield clone
+    return attempt.clones.open(head, ticket.branch, Identity.of(step.role), {ticket.base: base})
 
 
-def _prepare(attempt: Attempt, step: AgentStep, clone: Clone) -> tuple[str, Prompted]:
-    """Get the workspace ready. Returns the prompt, and what it was made from."""
-    ticket = attempt.ticket
-    merging = step.writable and ticket.commits.merge_in
-    conflicts = clone.start_merging(ticket.base) if merging else []
+def _set_up(attempt: Attempt, step: AgentStep, clone: Clone) -> SetupFailure | None:
+    """Get the workspace ready. A failure is returned if it is the agent's to mend."""
+    ticket, merging = attempt.ticket, _is_merging(attempt, step)
+    if merging:
+        clone.start_merging(ticket.base)
     tree, trusted = "" if merging else attempt.head, not ticket.commits.head
     failure = clone.set_up(attempt.config, tree, trusted=trusted) if step.needs_setup else None
     if failure and trusted:
         raise failure.as_error()
     for path, content in step.files(attempt).items():
         clone.put(path, content)
+    return failure
+
+
+def _prompt(
+    attempt: Attempt, step: AgentStep, clone: Clone, setup_failure: SetupFailure | None
+) -> Prompt:
     library, lessons = attempt.library, _lessons(attempt, step.role)
     variables = {
-        "ticket": ticket,
+        "ticket": attempt.ticket,
         "step": About.of(step),
         "config": attempt.config,
         "contract_path": attempt.contract_path,
@@ -95,18 +115,15 @@ def _prepare(attempt: Attempt, step: AgentStep, clone: Clone) -> tuple[str, Prom
         "skills": skills_in(library, attempt.agent_for(step.role, step.name).skills),
         "scripts": scripts_in(library),
         "lessons": lessons,
-        "at_hand": choose(attempt.registry.tools, _tools(attempt, step)),
+        "at_hand": choose(attempt.registry.tools, tools_for(attempt, step)),
         "egress": attempt.registry.workspace.egress,
         "minutes": attempt.registry.limits.step_minutes,
-        "conflicts": conflicts,
-        "setup_failure": str(failure or ""),
+        "conflicts": clone.conflicts() if _is_merging(attempt, step) else [],
+        "setup_failure": str(setup_failure or ""),
     }
     variables |= step.variables(attempt)
     text, sources = compose(library, with_the_usual(step.prompt), variables)
-    told = tuple(lesson.id for lesson in lessons if lesson.text in text)
-    return text, Prompted(
-        step=step.name, prompt="", library=library.commit, sources=sources, lessons=told
-    )
+    return Prompt(text, sources, tuple(lesson.id for lesson in lessons if lesson.text in text))
 
 
 def _lessons(attempt: Attempt, role: str) -> list[Lesson]:
@@ -130,97 +147,3 @@ def _connected(session: Session) -> Iterator[ModelGateway | None]:
         stack.enter_context(session.clone.egress())
         stack.enter_context(serving(folder / HARNESS_SOCKET, channel.handle))
         yield gateway
-
-
-def _converse(session: Session, prompt: str, trace: Prompted, gateway: ModelGateway | None) -> str:
-    """Run the agent, with one reminder if it stops short. Returns what it failed to do, if so."""
-    attempt, step = session.attempt, session.step
-    runtime = RUNTIMES[session.agent.runtime]
-    if runtime.needs_a_model:
-        if gateway is None:
-            raise Obstacle(no_credential(runtime.api, session.agent.upstream))
-        Budget(attempt).require_room()
-    attempt.store.ledger.note_the_model(attempt.ticket, attempt.work, session.agent.model)
-    again, sources = compose(attempt.library, REMINDER, {"step": About.of(step)})
-    reminded = trace.but(sources=sources, lessons=())
-    if not runtime.remembers:
-        again, reminded = f"{prompt}\n{again}", trace.but(sources=trace.sources + sources)
-    narration = Narration(runtime.narrate, attempt.log.write)
-    for text, made_from in (prompt, trace), (again, reminded):
-        attempt.record(made_from.but(prompt=attempt.keep(text)))
-        try:
-            status = _start(session, text, narration, again=text is again, model=bool(gateway))
-        except OutOfTime:
-            minutes = attempt.registry.limits.step_minutes
-            return f"The agent did not finish {step.name} in {minutes:g} minutes."
-        if session.outcome:
-            return ""
-        if gateway and gateway.trouble:
-            raise gateway.trouble
-        if status == _NOT_FOUND and narration.last_words.startswith("Cannot start"):
-            raise Obstacle(f"{narration.last_words}. Is it under one of `workspace.mounts`?")
-        if status == NOT_READY and attempt.config.services:
-            raise Obstacle(f"A service did not get ready. Its last output: {narration.last_words}")
-        if narration.last_words.startswith("bwrap:"):
-            raise Fault(f"The sandbox did not start: {narration.last_words}")
-        if status != 0:
-            break
-    if session.complaints:
-        return f"The result of {step.name} is not valid. {one_line(session.complaints[-1], 1000)}"
-    said = f" Its last output: {narration.last_words}" if narration.last_words else ""
-    if status == KILLED:
-        said += f" {MAYBE_MEMORY}"
-    return f"The agent exited with status {status} without finishing {step.name}.{said}"
-
-
-def _start(
-    session: Session, prompt: str, narration: Narration, *, again: bool, model: bool
-) -> int | None:
-    attempt, role = session.attempt, session.step.role
-    agent, hooks = session.agent, session.step.hooks
-    launch = RUNTIMES[agent.runtime].launch(agent, [hook.installed for hook in hooks], again=again)
-    about = {
-        "OPENFLOWS_TENANT": attempt.ticket.tenant,
-        "OPENFLOWS_TICKET": attempt.ticket.id,
-        "OPENFLOWS_ROLE": role,
-    }
-    command = Command(
-        with_services(attempt.config.services if session.step.needs_setup else (), launch.argv),
-        env={**attempt.config.env, **about, **(GATEWAY_ENVIRONMENT if model else {}), **launch.env},
-        stdin=prompt.encode(errors="replace"),
-        stdout=narration,
-        watch=session.watch,
-        sockets=[HARNESS_SOCKET, EGRESS_SOCKET, *[MODEL_SOCKET] * model],
-        tools=launch.tools,
-        files={
-            **launch.files,
-            **{hook.installed.path: hook.script.read_bytes() for hook in hooks},
-            **files_of(attempt.library, skills_in(attempt.library, agent.skills)),
-        },
-        read_only=agent.plan_mode,
-        uses=_tools(attempt, session.step),
-    )
-    session.heartbeat.reset()
-    attempt.heartbeat = session.heartbeat
-    try:
-        return session.clone.run(command)
-    finally:
-        attempt.heartbeat = None
-        narration.flush()
-        with session.exclusive():  # a command that the agent did not wait for ends first
-            session.heartbeat.stop()
-
-
-def _tools(attempt: Attempt, step: AgentStep) -> list[str]:
-    """Whoever may run the checks needs what they need."""
-    named = {*attempt.ticket.tools, *(t for check in attempt.config.checks for t in check.tools)}
-    return sorted(named) if step.needs_setup else []
-
-
-def _salvage(session: Session) -> None:
-    """Whatever was committed is where the next attempt starts."""
-    outcome = session.outcome
-    with suppress(BadInput, Refusal):
-        # Not HEAD: the agent may have died in the middle of a bisect or a rebase.
-        session.save_commits(f"refs/heads/{session.attempt.ticket.branch}")
-    session.outcome = outcome

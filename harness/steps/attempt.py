@@ -3,14 +3,14 @@
 import copy
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
 from harness.channel.heartbeat import Heartbeat
 from harness.checks.runner import CheckRunner
 from harness.disk import require_space
-from harness.errors import LeaseLost
+from harness.errors import LeaseLost, StopRequested
 from harness.hosts.catalog import host_for
 from harness.hosts.protocol import CodeHost
 from harness.records.events import Event
@@ -35,6 +35,7 @@ class Attempt(Dossier):
         self.lease = Lease(ticket.tenant, ticket.id, self.work.fence)
         self.log = AttemptLog(self.store.logs, ticket, self.work)
         self.heartbeat: Heartbeat | None = None  # while an agent runs
+        self.once_recorded: Callable[[], None] = lambda: None  # for when its outcome is stored
         self._home = platform.settings.folder("")
         self._ended: BaseException | None = None
 
@@ -49,11 +50,15 @@ class Attempt(Dossier):
             try:
                 while not done.wait(min(_LOOK_SECONDS, seconds / 4)):
                     keep_time()
-                    if time.monotonic() - renewed >= seconds / 4:
+                    state = self.store.leases.state(self.lease)
+                    if not state.is_held:
+                        raise LeaseLost(_OVER)
+                    if state.stop_request:
+                        self.abort(StopRequested(state.stop_request))
+                    # A pulse is gone early if Redis's clock has jumped.
+                    if time.monotonic() - renewed >= seconds / 4 or not state.has_a_pulse:
                         renewed = time.monotonic()
                         self.require_lease()
-                    elif not self.store.leases.holds(self.lease):
-                        raise LeaseLost(_OVER)
                     self.log.flush()
             except (LeaseLost, StoreError) as error:
                 self.abort(error)

@@ -6,8 +6,16 @@ import traceback
 from contextlib import suppress
 from functools import partial
 
-from harness.errors import BadInput, Fault, LeaseLost, Obstacle, Outage, Refusal
-from harness.records.events import AttemptFailed, Blocked, Claimed, Event, Faulted, Postponed
+from harness.errors import BadInput, Fault, LeaseLost, Obstacle, Outage, Refusal, StopRequested
+from harness.records.events import (
+    AttemptFailed,
+    Blocked,
+    Claimed,
+    Event,
+    Faulted,
+    Interrupted,
+    Postponed,
+)
 from harness.steps.agent import run_agent
 from harness.steps.attempt import Attempt
 from harness.steps.catalog import Platform
@@ -44,6 +52,8 @@ def deliver(platform: Platform, worker: str, lease: Lease) -> None:
             attempt.record(outcome)
         except Refusal as refusal:
             attempt.record(Faulted(fence=fence, reason=f"The flow refused the outcome. {refusal}"))
+        else:
+            attempt.once_recorded()
         step, how = attempt.work.step, one_line(str(outcome), 400)
         about = {"tenant": ticket.tenant, "ticket": ticket.id, "attempt": fence, "step": step}
         _log.info(f"{ticket.id}: {step} ended: {how}", extra={"fields": about})
@@ -56,6 +66,9 @@ def _outcome(attempt: Attempt) -> Event:
         return perform_or_follow(attempt, perform)
     except LeaseLost:
         raise
+    except StopRequested as request:
+        work = attempt.work
+        return Interrupted(fence=work.fence, worker=work.worker, reason=str(request))
     except (Obstacle, BadInput) as error:
         summary = error.public or f"The step {attempt.work.step} needs an operator's help."
         return Blocked(reason=_shortened(error), public=_shortened(summary))

@@ -109,9 +109,14 @@ class Dossier:
         commits, tip = self.ticket.commits, self.tip
         if commits.head:
             self.require_in_the_base(commits.base, tip)
-        if commits.head and not self.mirror.use(commits.head):
-            self.mirror.unbundle(self.recall(commits.bundle))
+            self.restore(commits)
         return commits.head or tip
+
+    def restore(self, commits: Commits) -> None:
+        """Put stored commits into this host's mirror, if it lacks them."""
+        if not self.mirror.use(commits.head):
+            for bundle in commits.bundles:
+                self.mirror.unbundle(self.recall(bundle))
 
     def require_in_the_base(self, commit: str, tip: str) -> None:
         if not self.mirror.contains(tip, commit):
@@ -152,12 +157,23 @@ class Dossier:
         message = f"{disarmed(subject)}\n\nTicket: {self.ticket.id}\nApproved-by: {approver}\n"
         return mirror.commit(tree, [parent] * bool(parent), message, signing=self.registry.signing)
 
-    def commits_up_to(self, head: str, bundle: bytes = b"") -> Commits:
-        """Store commits that are in this host's mirror, so that any other can restore them."""
-        base = self.base_of(head)
+    def commits_up_to(self, head: str, *, is_the_agents: bool = False) -> Commits:
+        """Store commits that are in this host's mirror, so that any other can restore them.
+
+        Only what is new is stored. But if a person rewrote the history, perhaps to purge a secret,
+        nothing of the old one is restored with the new.
+        """
+        mirror, base, saved = self.mirror, self.base_of(head), self.ticket.commits
+        extends = (
+            saved.bundle
+            and mirror.use(saved.head)
+            and mirror.contains(base, saved.base)
+            and (is_the_agents or mirror.contains(head, saved.head))
+        )
         return Commits(
             base=base,
             head=head,
-            bundle=self.keep(bundle or self.mirror.bundle(base, head)),
-            patch=self.keep(self.mirror.start_of_patch(base, head, MAX_PATCH_BYTES + 1)),
+            bundle=self.keep(mirror.bundle(head, [base, saved.head] if extends else [base])),
+            earlier_bundles=saved.bundles if extends else (),
+            patch=self.keep(mirror.start_of_patch(base, head, MAX_PATCH_BYTES + 1)),
         )

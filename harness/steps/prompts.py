@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from harness.library.equipment import Item
 from harness.library.templates import Template
+from harness.records.checkpoint import StopCause
 from harness.records.config import RepoConfig
 from harness.records.lessons import Lesson
 from harness.records.ticket import Ticket
@@ -28,6 +29,17 @@ class About(NamedTuple):
         )
 
 
+class Resumption(NamedTuple):
+    """What the agent is told of the attempt that it goes on from."""
+
+    cause: StopCause
+    has_conversation: bool
+    has_files: bool  # false if the checkpoint could not be restored
+    has_moved: bool  # the branch, so that its work was applied as edits
+    patch: str  # where edits are that no longer apply
+    left_out: tuple[str, ...]
+
+
 _USUAL = {
     "ticket": Ticket,
     "step": About,
@@ -44,6 +56,7 @@ _USUAL = {
     "setup_failure": str,
 }
 REMINDER = Template("shared/reminder.md", {"step": About})
+RESUMED = Template("shared/resumed.md", {"step": About, "earlier": Resumption})
 
 
 def with_the_usual(directive: Template) -> Template:

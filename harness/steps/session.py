@@ -3,15 +3,17 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from harness.channel.heartbeat import Heartbeat
 from harness.checks.reserved import RESERVED, has_a_discovery
-from harness.errors import Fault, Refusal
+from harness.errors import BadInput, Fault, LeaseLost, Refusal
 from harness.records.base import Record
-from harness.records.events import CommitsSaved, Event
+from harness.records.checkpoint import StopCause
+from harness.records.events import Blocked, CommitsSaved, Event
 from harness.records.globs import Globs
 from harness.steps.attempt import Attempt
+from harness.steps.checkpoints import Checkpointer
 from harness.steps.sealing import Seal
 from harness.steps.step import AgentStep
 from harness.text import listing
@@ -26,8 +28,11 @@ class OutOfTime(Exception):
 
 
 class Session:
-    def __init__(self, attempt: Attempt, step: AgentStep, clone: Clone) -> None:
+    def __init__(
+        self, attempt: Attempt, step: AgentStep, clone: Clone, checkpointer: Checkpointer
+    ) -> None:
         self.attempt, self.step, self.clone = attempt, step, clone
+        self._checkpointer = checkpointer
         self.agent = attempt.agent_for(step.role, step.name)
         limits = attempt.registry.limits
         self.heartbeat = Heartbeat(max(limits.lease_seconds, _MIN_HEARTBEAT_PATIENCE))
@@ -36,7 +41,7 @@ class Session:
         self.complaints: list[str] = []  # for each result that was sent back
         self.memory: dict[str, str] = {}  # what its hooks keep from one call to the next
         self._seal = Seal(attempt, Identity.of(step.role))
-        self._next_phase = ""
+        self._next_phase, self._is_a_question = "", False
         self._turn = threading.Lock()
         self._deadline: float | None = time.monotonic() + limits.step_minutes * 60
 
@@ -44,8 +49,14 @@ class Session:
     def phase(self) -> str:
         return (self.outcome and self._next_phase) or self.attempt.ticket.state
 
-    def conclude(self, outcome: Event, phase: str = "") -> None:
-        self.outcome, self._next_phase = outcome, phase
+    @property
+    def is_finished(self) -> bool:
+        """So no later attempt goes on from this one's work."""
+        return self.outcome is not None and not self._is_a_question
+
+    def conclude(self, outcome: Event, phase: str = "", *, is_a_question: bool = False) -> None:
+        """After a question, the step comes back with the answer."""
+        self.outcome, self._next_phase, self._is_a_question = outcome, phase, is_a_question
 
     def abort(self, why: BaseException) -> None:
         self.attempt.abort(why)
@@ -53,8 +64,12 @@ class Session:
     def watch(self) -> None:
         if self.heartbeat.lost:
             raise Fault("The workspace's heartbeat stopped.")
-        if (deadline := self._deadline) and time.monotonic() > deadline:
+        if self.is_out_of_time:
             raise OutOfTime
+
+    @property
+    def is_out_of_time(self) -> bool:
+        return (deadline := self._deadline) is not None and time.monotonic() > deadline
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
@@ -79,8 +94,7 @@ class Session:
         bundle = self.clone.bundle(attempt.tip, ref)
         if not bundle:
             return attempt.tip
-        made = mirror.unbundle(bundle)
-        saved, head = attempt.ticket.commits, self._seal(made)
+        saved, head = attempt.ticket.commits, self._seal(mirror.unbundle(bundle))
         if head == saved.head:
             return head
         base = mirror.merge_base(attempt.tip, head)
@@ -89,12 +103,21 @@ class Session:
         self._require_its_own_paths(base, head)
         behind = saved.merge_in and not mirror.contains(head, saved.merge_in)
         merge_in = saved.merge_in if behind else ""
-        commits = attempt.commits_up_to(head, bundle if head == made else b"").but(
-            merge_in=merge_in
-        )
+        commits = attempt.commits_up_to(head, is_the_agents=True).but(merge_in=merge_in)
         attempt.record(CommitsSaved(commits=commits))
         self.outcome = None  # it was about other commits
+        self._checkpointer.refresh()
         return head
+
+    def save_unfinished_work(self, cause: StopCause) -> None:
+        """All of it as a checkpoint. Its commits go to the ticket too, where people see them."""
+        self._checkpointer.save_last(cause)
+        outcome, self.clone = self.outcome, self.clone.unwatched()
+        if outcome is None or isinstance(outcome, Blocked):
+            with suppress(BadInput, Refusal, LeaseLost):  # the checkpoint has them all the same
+                # Not HEAD: the agent may have died in the middle of a bisect or a rebase.
+                self.save_commits(f"refs/heads/{self.attempt.ticket.branch}")
+            self.outcome = outcome
 
     def _require_its_own_paths(self, base: str, head: str) -> None:
         """What earlier steps committed, or what comes with the base, is not this step's doing."""

@@ -52,6 +52,11 @@ class AgentStep:
     files: Callable[["Attempt"], Mapping[str, bytes]] = _nothing  # put in the workspace first
     # Settles the step with no agent, or returns None to leave it to one.
     shortcut: Callable[["Attempt"], Event | None] = lambda attempt: None
+    continues: str = ""  # another step, whose checkpoint it shares
+
+    @property
+    def checkpoint_name(self) -> str:
+        return self.continues or self.name
 
     @property
     def work(self) -> Work:

@@ -13,7 +13,7 @@ HOLDS = "openflows:holds"  # hash: money set aside for the model calls that are 
 SERVED = "openflows:served"  # hash: tenant -> when it last got a slot
 PAUSED = "openflows:paused"
 LEADER = "openflows:leader"  # expires: the NEXUS that leads
-WEIGHTS = "openflows:weights"  # hash: "TENANT:TICKET" -> the bytes of its blobs and its log
+WEIGHTS = "openflows:weights"  # hash: "TENANT:TICKET" -> the bytes of its blobs, log and packs
 TALLIES = "openflows:tallies"  # hash: a series, as a JSON list -> its total
 TOKENS = "openflows:tokens"  # hash: a token's hash -> Grant
 LIBRARY = "openflows:library"  # hash: the commit in force, its files, and a later one's problems
@@ -88,8 +88,12 @@ class TenantKeys:
     def log(self, ticket: str) -> str:
         return f"{self.prefix}log:{ticket}"
 
+    def checkpoints(self, ticket: str) -> str:
+        """Hash: "NAME" -> Checkpoint, "NAME:N" -> a pack, "NAME:fence" -> its latest writer's."""
+        return f"{self.prefix}checkpoints:{ticket}"
+
     def lease(self, ticket: str, fence: int) -> str:
-        """Exists for as long as that attempt may write."""
+        """Exists for as long as that attempt may write. 1, or why it is asked to stop."""
         return f"{self.prefix}lease:{ticket}:{fence}"
 
     def pulse(self, ticket: str, fence: int) -> str:

@@ -12,6 +12,8 @@ from harness.records.ticket import Ticket
 from harness.store import keys
 from harness.store.client import Link, Pipeline
 
+_HELD = b"1"
+
 
 class Lease(NamedTuple):
     tenant: str
@@ -27,6 +29,12 @@ class Lease(NamedTuple):
         return keys.TenantKeys(self.tenant).pulse(self.ticket, self.fence)
 
 
+class LeaseState(NamedTuple):
+    is_held: bool
+    has_a_pulse: bool
+    stop_request: str
+
+
 class Leases:
     def __init__(self, link: Link) -> None:
         self._client = link.client
@@ -38,6 +46,15 @@ class Leases:
 
     def holds(self, lease: Lease) -> bool:
         return bool(self._client.exists(lease.key))
+
+    def state(self, lease: Lease) -> LeaseState:
+        held, pulse = self._client.mget(lease.key, lease.pulse)
+        stop_request = held.decode() if held not in (None, _HELD) else ""
+        return LeaseState(held is not None, pulse is not None, stop_request)
+
+    def request_stop(self, lease: Lease, reason: str) -> None:
+        """Ask the attempt, on whichever host, to save its work and hand its step back."""
+        self._client.set(lease.key, reason, xx=True)
 
     def lapse(self, lease: Lease) -> None:
         """For whoever saw the attempt die, so that nobody waits to find that out."""
@@ -68,4 +85,4 @@ def pass_lease(pipe: Pipeline, old: Ticket, new: Ticket, seconds: float) -> None
     if before and before != after:
         pipe.delete(before.key, before.pulse)
     if after and before != after:
-        pipe.set(after.key, 1).set(after.pulse, 0, px=int(seconds * 1000))
+        pipe.set(after.key, _HELD).set(after.pulse, 0, px=int(seconds * 1000))

@@ -1,4 +1,4 @@
-"""Drop the blobs and logs of finished tickets. Records, journals, decisions and costs stay."""
+"""Drop finished tickets' blobs, logs and checkpoints. Their records and journals stay."""
 
 from collections import defaultdict
 from collections.abc import Container
@@ -39,7 +39,7 @@ def _drop(link: Link, own: keys.TenantKeys, ticket: str) -> None:
                 pipe.hdel(blob, ticket)
             else:
                 pipe.unlink(blob)
-        pipe.unlink(own.blobs(ticket), own.log(ticket))
+        pipe.unlink(own.blobs(ticket), own.log(ticket), own.checkpoints(ticket))
         pipe.hdel(keys.WEIGHTS, own.weight(ticket))
 
     link.transact(body)

@@ -5,6 +5,7 @@ from harness.records.scripts import Script
 from harness.records.suite import Suite
 from harness.store import keys
 from harness.store.blobs import Blobs
+from harness.store.checkpoints import Checkpoints
 from harness.store.client import Link, Term, seconds
 from harness.store.journal import Journal
 from harness.store.leases import Leases
@@ -35,6 +36,7 @@ class SharedStore:
         self.journal = Journal(link)
         self.tickets = Tickets(link, self.schedule, self.journal)
         self.leases = Leases(link)
+        self.checkpoints = Checkpoints(link)
         self.terms = Terms(link)
         self.ledger = Ledger(link)
         self.logs = Logs(link)

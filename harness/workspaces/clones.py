@@ -113,6 +113,10 @@ class Clone:
     workspace: Workspace
     _clones: Clones = field(repr=False)
 
+    def unwatched(self) -> "Clone":
+        """The same workspace, where commands still run once its attempt has been told to end."""
+        return Clone(self.workspace, replace(self._clones, watch=ignore))
+
     def run(self, command: Command) -> int | None:
         def watch() -> None:
             self._clones.watch()
@@ -187,12 +191,13 @@ class Clone:
             output or f"exit status {status}", proxy.refused, bool(self._clones.policy.egress)
         )
 
-    def start_merging(self, commit: str) -> list[str]:
-        """Merge `commit` in, and return the paths that are left in conflict."""
-        conflicts = Capture()
-        script = 'git merge -q --no-edit "$1" >&2 || git diff -z --name-only --diff-filter=U'
-        self.shell(script, commit, stdout=conflicts, stderr=Capture())
-        return conflicts.text.split("\0")[:-1]
+    def start_merging(self, commit: str) -> None:
+        self.shell('git merge -q --no-edit "$1"', commit, stdout=Capture())
+
+    def conflicts(self) -> list[str]:
+        listed = Capture()
+        self.shell("git diff -z --name-only --diff-filter=U", stdout=listed, stderr=Capture())
+        return listed.text.split("\0")[:-1]
 
     def uncommitted(self) -> list[str]:
         listed = Capture()

@@ -275,10 +275,14 @@ class Mirror:
         are_related = self.merge_base(commit, change) is not None
         return are_related and self.merge(commit, change) == Merge(self.tree_of(commit), ())
 
-    def bundle(self, base: str, head: str) -> bytes:
-        wanted = f"{head}\n^{base}\n".encode()
-        pack = self.git.output("pack-objects", "-q", "--revs", "--thin", "--stdout", stdin=wanted)
-        return f"# v2 git bundle\n-{base}\n{head} HEAD\n\n".encode() + pack
+    def bundle(self, head: str, known: Sequence[str]) -> bytes:
+        """All that `head` needs, but for what a reader who has the `known` commits has already."""
+        wanted = "".join(f"{line}\n" for line in (head, "--not", *known)).encode()
+        # With `--shallow`, it leaves out the files of a known commit that was rewritten too.
+        options = ("-q", "--revs", "--thin", "--shallow", "--stdout")
+        pack = self.git.output("pack-objects", *options, stdin=wanted)
+        prerequisites = "".join(f"-{commit}\n" for commit in known)
+        return f"# v2 git bundle\n{prerequisites}{head} HEAD\n\n".encode() + pack
 
     def unbundle(self, bundle: bytes) -> str:
         """Take in a bundle from a sandbox, and return its head. git checks every object first."""

@@ -21,6 +21,7 @@ from harness.records.ticket import PLATFORM
 from harness.steps.catalog import Platform
 from harness.steps.family import Kin
 from harness.store.client import StoreError, Term
+from harness.store.leases import Lease
 from harness.store.retention import prune
 from harness.store.terms import speaking, tracking
 from harness.workspaces.providers.catalog import provider_for
@@ -30,7 +31,7 @@ from nexus.engine.forks import Forks, Task
 from nexus.engine.leadership import Candidacy
 from nexus.engine.notifying import Herald
 from nexus.engine.reconciler import audit, reconcile
-from nexus.engine.workers import build_validators, work
+from nexus.engine.workers import RunningSteps, build_validators, work
 from nexus.flows.discovery.succession import latest_discovery
 from nexus.liaison.duty import stay_on_duty
 from nexus.library.adoption import keep_up
@@ -43,7 +44,9 @@ _SWEEP_SECONDS = 60
 _TIDY_SECONDS = 600
 _NOTIFY_SECONDS = 5
 _UPKEEP_SECONDS = 30
+_STOP_SECONDS, _STOP_POLL_SECONDS = 30, 0.05
 _LIAISON = "liaison"
+_STOPPED = "its worker was stopped"
 
 
 class Shift:
@@ -55,9 +58,9 @@ class Shift:
         self._poll_seconds = platform.registry.limits.poll_seconds
         self._home = platform.settings.folder("")
         self._herald, self._candidacy = Herald(board), Candidacy(platform) if board else None
-        self._tasks = {
-            f"worker {n}": partial(work, platform, crew.name) for n in range(crew.workers)
-        } | dict(also)
+        self._running = RunningSteps()
+        worker = partial(work, platform, crew.name, self._running)
+        self._tasks = {f"worker {n}": worker for n in range(crew.workers)} | dict(also)
         self._forks = Forks(frozen_seconds=self._lease_seconds)
         self._provider = provider_for(platform.settings, platform.registry.workspace)
         self._due: dict[str, float] = {}
@@ -98,22 +101,38 @@ class Shift:
         return not self._slots()
 
     def end(self) -> None:
-        """Steps that are cut short go back to the schedule, and count against nothing."""
+        """Running steps save their work and go back to the schedule. It counts against nothing."""
         platform, store = self._platform, self._platform.store
-        self._forks.stop()
+        try:
+            self._ask_steps_to_stop()
+        finally:
+            self._forks.stop()
+            self._running.close()
         self._provider.sweep()
         store.schedule.withdraw(self._crew.name)
         for slot in self._slots():
             with suppress(Refusal, Obstacle):
                 ticket = store.tickets.of(slot.tenant, slot.ticket)
-                worker, why = ticket.work.worker if ticket.work else "", "its worker was stopped"
-                event = Interrupted(fence=slot.fence, worker=worker, reason=why)
+                worker = ticket.work.worker if ticket.work else ""
+                event = Interrupted(fence=slot.fence, worker=worker, reason=_STOPPED)
                 platform.apply(ticket, event, PLATFORM)
         store.queues.discard(self._crew.name)
         self._end_liaison()
         self._end_tracking()
         if self._candidacy:
             self._candidacy.resign()
+
+    def _ask_steps_to_stop(self) -> None:
+        """Returns when they have, when their time is up, or at another Ctrl-C."""
+        self._crew = self._crew.but(limits={})
+        deadline = time.monotonic() + _STOP_SECONDS
+        with suppress(KeyboardInterrupt):
+            while not self._running.bar_if_none() and time.monotonic() < deadline:
+                self._stand_by_the_offer()
+                for slot in self._slots():
+                    lease = Lease(slot.tenant, slot.ticket, slot.fence)
+                    self._platform.store.leases.request_stop(lease, _STOPPED)
+                time.sleep(_STOP_POLL_SECONDS)
 
     def _stand_by_the_offer(self) -> None:
         """On a full disk it takes nothing, and stops unless its own steps' end frees enough."""

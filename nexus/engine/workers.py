@@ -1,8 +1,11 @@
 """An RQ worker, which runs each job in a fork of its own."""
 
+import fcntl
 import os
 import signal
 import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from harness.hosts.catalog import load_adapters
@@ -15,7 +18,36 @@ from harness.workspaces.providers.catalog import provider_for
 from nexus.engine.forks import die_with
 
 
-def work(platform: Platform, crew: str) -> None:
+class RunningSteps:
+    """A lock that each running step shares. The kernel releases it however the step ends.
+
+    The store cannot tell, since a cancelled attempt has left it and is still saving its work.
+    """
+
+    def __init__(self) -> None:
+        self._file = os.memfd_create("running-steps")
+
+    @contextmanager
+    def join(self) -> Iterator[None]:
+        fcntl.lockf(self._file, fcntl.LOCK_SH)
+        try:
+            yield
+        finally:
+            fcntl.lockf(self._file, fcntl.LOCK_UN)
+
+    def bar_if_none(self) -> bool:
+        """True if no step is running, and from then on none starts."""
+        try:
+            fcntl.lockf(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    def close(self) -> None:
+        os.close(self._file)
+
+
+def work(platform: Platform, crew: str, running: RunningSteps) -> None:
     worker, store, registry = os.getpid(), platform.store, platform.registry
 
     @cache
@@ -28,7 +60,8 @@ def work(platform: Platform, crew: str) -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # RQ ignores it, which children inherit
 
     def perform(lease: Lease) -> None:
-        deliver(platform, f"{socket.gethostname()}:{worker}", lease)
+        with running.join():
+            deliver(platform, f"{socket.gethostname()}:{worker}", lease)
 
     sweep = provider_for(platform.settings, registry.workspace).sweep
     hands = Hands(lambda lease: meet(lease.tenant), begin, perform, clear_up=sweep)

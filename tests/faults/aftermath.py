@@ -41,8 +41,9 @@ def it_merged_once_what_was_verified(fleet, ticket, repository):
     [merge] = repository.git("log", "--format=%H", f"--grep=^Ticket: {ticket.id}$", "trunk").split()
     landed = repository.git("diff", f"{merge}^", merge)
     bundle = fleet.world.root / f"{ticket.id}.bundle"
-    bundle.write_bytes(fleet.store.blobs(ticket.tenant).get(ticket.commits.bundle))
-    repository.git("bundle", "unbundle", bundle)
+    for blob in ticket.commits.bundles:
+        bundle.write_bytes(fleet.store.blobs(ticket.tenant).get(blob))
+        repository.git("bundle", "unbundle", bundle)
     assert landed == repository.git("diff", ticket.commits.base, ticket.commits.head) != ""
 
 

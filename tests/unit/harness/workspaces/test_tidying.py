@@ -65,7 +65,7 @@ def test_packs_are_joined_as_bundles_come_in_but_not_under_a_copy(repository, mi
 
     def packs_after(some):
         for head in some:
-            mirror.unbundle(mirror.bundle(tip, head))
+            mirror.unbundle(mirror.bundle(head, [tip]))
         return len(list(mirror.objects.glob("pack/*.pack")))
 
     with locked(mirror.objects, fcntl.LOCK_SH):

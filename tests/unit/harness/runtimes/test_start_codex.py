@@ -1,13 +1,13 @@
 import subprocess
 import sys
 
-from harness.runtimes import without_skills
+from harness.runtimes import start_codex
 
 
 def test_a_skill_that_cannot_be_switched_off_is_named_and_codex_is_not_started(tmp_path):
     (folder := tmp_path / ".agents/skills/caf\udce9").mkdir(parents=True)
     (folder / "SKILL.md").touch()
-    argv = [sys.executable, "-IS", without_skills.__file__, "/bin/echo", "started"]
+    argv = [sys.executable, "-IS", start_codex.__file__, tmp_path / "kept", "/bin/echo", "started"]
     env = {"HOME": str(tmp_path), "CODEX_HOME": str(tmp_path)}
 
     done = subprocess.run(argv, cwd=tmp_path, env=env, capture_output=True, text=True)

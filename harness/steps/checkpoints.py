@@ -1,0 +1,223 @@
+"""Save an agent's unfinished work while it runs, and restore it for the next attempt."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import PurePosixPath
+
+from harness.errors import BadInput, OpenFlowsError
+from harness.records.base import digest
+from harness.records.checkpoint import Checkpoint, StopCause
+from harness.records.ticket import Commits
+from harness.runtimes.catalog import RUNTIMES
+from harness.steps.attempt import Attempt
+from harness.steps.prompts import Resumption
+from harness.steps.step import AgentStep
+from harness.store.client import StoreError
+from harness.text import listing, one_line
+from harness.workspaces.clones import Clone
+from harness.workspaces.protocol import OUT, REPO, Watch, ignore
+from harness.workspaces.snapshot import restore, save
+from harness.workspaces.snapshot.calls import (
+    MAX_PART_BYTES,
+    SavedSnapshot,
+    restore_snapshot,
+    save_snapshot,
+)
+
+SET_ASIDE = f"{OUT}/earlier-work.patch"
+MAX_INTERVAL_SECONDS = 15
+_MAX_PACKS = 50  # then the next one is whole again, and replaces them
+
+
+class _Superseded(Exception):
+    """Ends a periodic save that is under way when the agent exits."""
+
+
+class Checkpointer:
+    """For one attempt's workspace. `base` is the commit of the base branch that it was given."""
+
+    def __init__(self, attempt: Attempt, step: AgentStep, clone: Clone, base: str) -> None:
+        self._attempt, self._step, self._base = attempt, step, base
+        self._clone = clone.unwatched()  # the last one is saved after the attempt was ended
+        self._runtime = attempt.agent_for(step.role, step.name).runtime
+        self._conversation = RUNTIMES[self._runtime].conversation
+        self._start = attempt.ticket.commits.but(head=attempt.head)
+        self._contract = digest(step.files(attempt).get(attempt.contract_path, b""))
+        self._lock = threading.Lock()
+        self._exists = False
+        self._latest: Checkpoint | None = None  # of this attempt, to which the next pack adds
+        self._fingerprint = self._notice = ""
+        self._cause: StopCause = "crash"
+
+    def restore(self) -> Resumption | None:
+        attempt = self._attempt
+        stored = attempt.store.checkpoints.load(attempt.ticket, self._step.checkpoint_name)
+        if not stored:
+            return None
+        checkpoint, self._exists = stored.record, True
+        is_unmoved = checkpoint.commits == attempt.ticket.commits
+        if not (is_unmoved or self._step.writable):
+            return None  # it was reading other commits
+        request = restore.Request(
+            snapshot=checkpoint.snapshot,
+            pack_sizes=list(checkpoint.pack_sizes),
+            branch=attempt.ticket.branch,
+            in_place=is_unmoved and self._can_reset_to(checkpoint),
+            start=checkpoint.start.head,
+            saved_head=checkpoint.commits.head,
+            extras=self._extras(checkpoint),
+            patch=SET_ASIDE,
+        )
+        try:
+            restored = restore_snapshot(self._clone, request, stored.packs, attempt.watch)
+        except BadInput as error:
+            attempt.log.write(f"The checkpoint of attempt {checkpoint.fence} is lost. {error}")
+            return Resumption(checkpoint.cause, False, False, False, "", ())
+        attempt.log.write(f"Going on from the checkpoint of attempt {checkpoint.fence}.")
+        return Resumption(
+            cause=checkpoint.cause,
+            has_conversation=_relative(self._conversation) in restored.extras,
+            has_files=restored.has_files,
+            has_moved=bool(self._step.writable) and not request.in_place,
+            patch=SET_ASIDE if restored.has_a_patch else "",
+            left_out=checkpoint.left_out,
+        )
+
+    def _can_reset_to(self, checkpoint: Checkpoint) -> bool:
+        """Work that has no commit yet moves to the base's tip, which a person may have mended."""
+        attempt = self._attempt
+        is_rooted = checkpoint.has_commits or checkpoint.start.head == self._start.head
+        is_in_the_base = attempt.mirror.contains(attempt.tip, checkpoint.base)
+        return bool(self._step.writable) and is_rooted and is_in_the_base
+
+    def _extras(self, checkpoint: Checkpoint | None = None) -> list[str]:
+        """What is kept beside the work tree. Given a checkpoint, what of it still applies."""
+        attempt, paths = self._attempt, [SET_ASIDE]
+        if not checkpoint or checkpoint.contract == self._contract:
+            paths.append(attempt.contract_path)
+        speaker = (self._runtime, attempt.ticket.epoch)
+        if self._conversation and (
+            not checkpoint or (checkpoint.runtime, checkpoint.epoch) == speaker
+        ):
+            paths.append(self._conversation)
+        return [_relative(path) for path in paths]
+
+    @contextmanager
+    def saving_periodically(self) -> Iterator[None]:
+        """For when the worker or its host dies, and can save nothing at the end."""
+        done = threading.Event()
+        seconds = min(MAX_INTERVAL_SECONDS, self._attempt.registry.limits.lease_seconds / 2)
+
+        def give_way() -> None:
+            if done.is_set():
+                raise _Superseded
+
+        def keep_saving() -> None:
+            while not done.wait(seconds):
+                self._try_to_save(give_way)
+
+        saver = threading.Thread(target=keep_saving, daemon=True)
+        saver.start()
+        try:
+            yield
+        finally:
+            done.set()
+            saver.join()
+
+    def refresh(self) -> None:
+        """After the ticket's commits have changed, which an older checkpoint must not undo."""
+        if self._exists:
+            self._try_to_save()
+
+    def save_last(self, cause: StopCause) -> None:
+        self._cause = cause
+        self._try_to_save()
+
+    def _try_to_save(self, watch: Watch = ignore) -> None:
+        """A failure ends nothing: the checkpoint before it stands."""
+        with self._lock:
+            try:
+                self._save(self._cause, watch)
+            except _Superseded:
+                pass
+            except (OpenFlowsError, StoreError, OSError) as error:
+                self._tell(f"No checkpoint could be saved. {error}")
+
+    def _save(self, cause: StopCause, watch: Watch) -> None:
+        attempt, commits = self._attempt, self._attempt.ticket.commits
+        latest, self._latest = self._latest, None  # after a failure, the next pack is whole
+        is_as_before = latest and (latest.cause, latest.commits) == (cause, commits)
+        request = save.Request(
+            start=self._start.head,
+            known=[self._start.head, self._base],
+            keeps_commits=bool(self._step.writable),
+            extras=self._extras(),
+            max_bytes=MAX_PART_BYTES,
+            previous=latest.snapshot if latest and _has_room(latest) else "",
+            fingerprint=self._fingerprint if is_as_before else "",
+        )
+        taken = save_snapshot(self._clone, request, watch)
+        if taken is None:
+            self._latest = latest
+            return
+        saved, pack = taken
+        earlier = latest.pack_sizes if latest and request.previous and saved.is_increment else ()
+        record = self._record(saved, cause, commits, (*earlier, len(pack)))
+        if attempt.store.checkpoints.save(attempt.ticket, record, pack):
+            self._latest, self._fingerprint, self._exists = record, saved.fingerprint, True
+        if record.left_out:
+            self._tell(
+                f"The checkpoint leaves out {listing(record.left_out, 20)}. It holds up to "
+                f"{MAX_PART_BYTES >> 20} MiB each of commits, edited files and conversation."
+            )
+
+    def _record(
+        self, saved: SavedSnapshot, cause: StopCause, commits: Commits, sizes: tuple[int, ...]
+    ) -> Checkpoint:
+        attempt = self._attempt
+        return Checkpoint(
+            name=self._step.checkpoint_name,
+            fence=attempt.work.fence,
+            saved_at=attempt.store.now(),
+            cause=cause,
+            snapshot=saved.snapshot,
+            pack_sizes=sizes,
+            left_out=tuple(one_line(name) for name in saved.left_out[:50]),
+            start=self._start,
+            base=self._base,
+            commits=commits,
+            has_commits=saved.has_commits,
+            contract=self._contract,
+            runtime=self._runtime,
+            epoch=attempt.ticket.epoch,
+        )
+
+    def discard(self) -> None:
+        attempt = self._attempt
+        name, fence = self._step.checkpoint_name, attempt.work.fence
+        attempt.store.checkpoints.discard(attempt.ticket, name, fence)
+
+    def _tell(self, notice: str) -> None:
+        if notice != self._notice:
+            self._notice = notice
+            self._attempt.log.write(notice)
+
+
+def restore_prerequisites(attempt: Attempt, step: AgentStep) -> None:
+    """Put the commits that a checkpoint rests on into the mirror, before a workspace borrows it."""
+    for checkpoint in attempt.store.checkpoints.of(attempt.ticket):
+        if checkpoint.name == step.checkpoint_name:
+            with suppress(BadInput):  # purged from the repository; the restoring then says so
+                attempt.restore(checkpoint.start)
+                if checkpoint.commits.head:
+                    attempt.restore(checkpoint.commits)
+
+
+def _has_room(checkpoint: Checkpoint) -> bool:
+    sizes = checkpoint.pack_sizes
+    return len(sizes) < _MAX_PACKS and sum(sizes[1:]) < MAX_PART_BYTES
+
+
+def _relative(path: str) -> str:
+    return path.removeprefix(f"{PurePosixPath(REPO).parent}/")

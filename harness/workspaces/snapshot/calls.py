@@ -1,0 +1,82 @@
+"""Run the snapshot programs in a workspace. What they print is the workspace's word, and no more.
+
+The worker never opens a pack. It stores the bytes, and hands them to the next sandbox.
+"""
+
+import json
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+from pydantic import Field, ValidationError
+
+from harness.errors import BadInput, Fault
+from harness.records.base import Record
+from harness.text import tail
+from harness.workspaces.clones import Clone
+from harness.workspaces.protocol import PYTHON, Capture, Command, Watch
+from harness.workspaces.snapshot import restore, save
+
+MAX_PART_BYTES = 64 << 20  # for each of the commits, the edited files and the conversation
+_MAX_PACK_BYTES = 4 * MAX_PART_BYTES
+_SAVE_SECONDS, _RESTORE_SECONDS = 120, 600
+_INSIDE = "/opt/openflows-snapshot"
+
+Reply = TypeVar("Reply", bound=Record)
+
+
+class SavedSnapshot(Record):
+    snapshot: Annotated[str, Field(pattern="^[0-9a-f]{40,64}$")]
+    fingerprint: Annotated[str, Field(max_length=64)]
+    is_increment: bool  # its pack adds to those of the previous snapshot
+    has_commits: bool
+    left_out: tuple[str, ...]
+
+
+class RestoredSnapshot(Record):
+    extras: tuple[str, ...]
+    has_files: bool
+    has_a_patch: bool  # of edits that no longer apply
+
+
+def save_snapshot(
+    clone: Clone, request: save.Request, watch: Watch
+) -> tuple[SavedSnapshot, bytes] | None:
+    """With its pack. None if nothing has changed."""
+    printed, said = Capture(_MAX_PACK_BYTES), Capture()
+    stdin = json.dumps(request._asdict()).encode()
+    status = clone.run(_command("save", stdin, printed, said, _SAVE_SECONDS, watch))
+    if status != 0 or printed.overflowed:
+        raise BadInput(f"git cannot read the workspace: {tail(said.text, 300)}")
+    header, _, pack = printed.data.partition(b"\n")
+    return (_parse(SavedSnapshot, header), pack) if header else None
+
+
+def restore_snapshot(
+    clone: Clone, request: restore.Request, packs: list[bytes], watch: Watch
+) -> RestoredSnapshot:
+    """BadInput if the snapshot is at fault, and Fault if the sandbox is."""
+    printed, said = Capture(), Capture()
+    stdin = b"".join([json.dumps(request._asdict()).encode(), b"\n", *packs])
+    status = clone.run(_command("restore", stdin, printed, said, _RESTORE_SECONDS, watch))
+    if status == restore.DAMAGED:
+        raise BadInput(f"git cannot restore it: {tail(said.text, 300)}")
+    if status != 0:
+        raise Fault(f"Could not restore the checkpoint: {tail(said.text, 400)}")
+    return _parse(RestoredSnapshot, printed.data)
+
+
+def _command(
+    program: str, stdin: bytes, printed: Capture, said: Capture, seconds: float, watch: Watch
+) -> Command:
+    sources = (Path(__file__).with_name(f"{name}.py") for name in ("plumbing", program))
+    files = {f"{_INSIDE}/snapshot/{source.name}": source.read_bytes() for source in sources}
+    code = f"import sys; sys.path.append('{_INSIDE}'); from snapshot.{program} import main; main()"
+    argv = [PYTHON, "-I", "-S", "-c", code]
+    return Command(argv, {}, stdin, printed, said, seconds, watch, files=files, is_plumbing=True)
+
+
+def _parse(kind: type[Reply], line: bytes) -> Reply:
+    try:
+        return kind.model_validate_json(line)
+    except ValidationError as error:
+        raise BadInput("The workspace's account of its own state is malformed.") from error

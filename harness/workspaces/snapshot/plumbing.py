@@ -1,0 +1,66 @@
+"""What saving and restoring share. The current folder is the repository."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+SCRATCH = Path("../out/.checkpoint").absolute()
+WORKSPACE = Path.cwd().parent
+MERGE_HEAD, MERGE_MESSAGE = Path(".git/MERGE_HEAD"), Path(".git/MERGE_MSG")
+# The agent is at work meanwhile, so git must take none of its locks and run none of its hooks.
+_GIT = ("git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.hooksPath=/dev/null")
+# Else a temporary index would be split or sparse, if the agent's is.
+_PLAIN_INDEX = ("-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false")
+
+
+class Manifest(NamedTuple):
+    """All of a repository's state that is not the content of a file."""
+
+    head: str
+    head_ref: str  # empty if HEAD is detached
+    refs: dict[str, str]
+    stashes: list[str]  # the newest first
+    merge_head: str
+    merge_message: str
+    deleted: list[str]
+    staged: list[str]
+    unmerged: list[str]  # rows for `update-index --index-info`
+
+
+def command(*words: str) -> list[str]:
+    return [*_GIT, *_PLAIN_INDEX, *words]
+
+
+def git(*words: str, stdin: str | bytes = b"") -> str:
+    done = subprocess.run(
+        command(*words), input=os.fsencode(stdin), stdout=subprocess.PIPE, check=True
+    )
+    return os.fsdecode(done.stdout)
+
+
+def nul_terminated(rows: Iterable[str]) -> str:
+    return "".join(f"{row}\0" for row in rows)
+
+
+def commit_tree(tree: str, parents: Iterable[str], message: str) -> str:
+    identity = ("-c", "user.name=OpenFlows", "-c", "user.email=nexus@openflows.invalid")
+    lineage = (word for parent in dict.fromkeys(parents) for word in ("-p", parent))
+    return git(*identity, "commit-tree", "--no-gpg-sign", *lineage, tree, stdin=message).strip()
+
+
+@contextmanager
+def temporary_index() -> Iterator[None]:
+    """Meanwhile, git has an empty index in place of the agent's."""
+    SCRATCH.mkdir(parents=True, exist_ok=True)
+    index = SCRATCH / f"index-{os.urandom(8).hex()}"
+    os.environ["GIT_INDEX_FILE"] = str(index)
+    try:
+        yield
+    finally:
+        del os.environ["GIT_INDEX_FILE"]
+        index.unlink(missing_ok=True)
