@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from harness.records.base import Record
+from harness.records.checkpoint import Checkpoint
 from harness.records.events import JournalEntry
 from harness.records.recurrence import Recurrence
 from harness.records.scripts import Script
@@ -50,6 +51,7 @@ class TicketFile(Record):
     talk: Talk | None
     log: tuple[Printed, ...]
     blobs: tuple[Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")], ...]
+    checkpoints: tuple[Checkpoint, ...] = ()
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

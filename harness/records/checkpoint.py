@@ -3,7 +3,9 @@
 It is the workspace's own account of itself. So it is never evidence, and is never pushed.
 """
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from harness.records.base import Record
 from harness.records.ticket import Commits
@@ -11,14 +13,17 @@ from harness.records.ticket import Commits
 # Why the attempt ended. One that died saying nothing has left a periodic checkpoint: a crash.
 StopCause = Literal["crash", "stop", "outage", "time", "failure", "question"]
 
+MAX_PART_BYTES = 64 << 20  # for each of the commits, the edited files and the conversation
+MAX_PACK_BYTES = 4 * MAX_PART_BYTES
+
 
 class Checkpoint(Record):
-    name: str  # its step's. Steps that go on from each other's work share one
+    name: Annotated[str, Field(pattern=r"^\w+$")]  # its step's, or that of the one it continues
     fence: int  # of the attempt that saved it
     saved_at: float
     cause: StopCause
     snapshot: str  # a commit in the packs
-    pack_sizes: tuple[int, ...]  # each pack adds to those before it
+    pack_sizes: Annotated[tuple[int, ...], Field(min_length=1)]  # each pack adds to those before it
     left_out: tuple[str, ...]  # for being too large, or not something that git can hold
 
     start: Commits  # what its workspace began with, which the packs leave out

@@ -63,7 +63,7 @@ class Budget:
             time.sleep(_POLL_SECONDS)
 
     def _used_up(self, totals: Totals) -> str:
-        ticket, limits = self._attempt.ticket, self._attempt.registry.limits
+        ticket, limits = self._attempt.ticket, self._attempt.platform.registry.limits
         if self._goal_usd is not None and totals.goal >= self._goal_usd:
             return f"The goal has cost ${totals.goal:.2f}, and its budget is ${self._goal_usd:.2f}."
         is_a_goal = ticket.goal_usd is not None and not ticket.lineage

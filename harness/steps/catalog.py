@@ -1,6 +1,6 @@
 """The flows and steps that a process knows, and the desk at which events meet the store."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from harness.errors import Obstacle, Refusal
@@ -45,9 +45,15 @@ class Platform:
     """What every trusted process has to hand."""
 
     settings: Settings
-    registry: Registry
+    first_registry: Registry
     catalog: Catalog
     store: SharedStore
+    reload_registry: Callable[[], Registry] | None = None
+
+    @property
+    def registry(self) -> Registry:
+        """As its file has it now, so that a raised limit needs no restart."""
+        return self.reload_registry() if self.reload_registry else self.first_registry
 
     def under(self, term: Term) -> "Platform":
         return replace(self, store=self.store.under(term))

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from harness.errors import BadInput, OpenFlowsError
 from harness.records.base import digest
-from harness.records.checkpoint import Checkpoint, StopCause
+from harness.records.checkpoint import MAX_PART_BYTES, Checkpoint, StopCause
 from harness.records.ticket import Commits
 from harness.runtimes.catalog import RUNTIMES
 from harness.steps.attempt import Attempt
@@ -19,7 +19,6 @@ from harness.workspaces.clones import Clone
 from harness.workspaces.protocol import OUT, REPO, Watch, ignore
 from harness.workspaces.snapshot import restore, save
 from harness.workspaces.snapshot.calls import (
-    MAX_PART_BYTES,
     SavedSnapshot,
     restore_snapshot,
     save_snapshot,

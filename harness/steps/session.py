@@ -43,7 +43,8 @@ class Session:
         self._seal = Seal(attempt, Identity.of(step.role))
         self._next_phase, self._is_a_question = "", False
         self._turn = threading.Lock()
-        self._deadline: float | None = time.monotonic() + limits.step_minutes * 60
+        self._last_look, self._suspended = time.monotonic(), 0.0
+        self._deadline: float | None = self._now() + limits.step_minutes * 60
 
     @property
     def phase(self) -> str:
@@ -61,7 +62,15 @@ class Session:
     def abort(self, why: BaseException) -> None:
         self.attempt.abort(why)
 
+    def _now(self) -> float:
+        return time.monotonic() - self._suspended
+
     def watch(self) -> None:
+        """A long time between two calls means that the whole machine stood still."""
+        gap, self._last_look = time.monotonic() - self._last_look, time.monotonic()
+        if gap > _MIN_HEARTBEAT_PATIENCE / 2:
+            self._suspended += gap
+            self.heartbeat.reset()
         if self.heartbeat.lost:
             raise Fault("The workspace's heartbeat stopped.")
         if self.is_out_of_time:
@@ -69,7 +78,7 @@ class Session:
 
     @property
     def is_out_of_time(self) -> bool:
-        return (deadline := self._deadline) is not None and time.monotonic() > deadline
+        return (deadline := self._deadline) is not None and self._now() > deadline
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
@@ -80,11 +89,11 @@ class Session:
     def clock_stopped(self) -> Iterator[None]:
         """The platform's checks have time limits of their own, and do not use up the agent's."""
         assert self._deadline is not None
-        left, self._deadline = self._deadline - time.monotonic(), None
+        left, self._deadline = self._deadline - self._now(), None
         try:
             yield
         finally:
-            self._deadline = time.monotonic() + left
+            self._deadline = self._now() + left
 
     def save_commits(self, ref: str = "HEAD") -> str:
         """Put the workspace's commits into the store, and return the head."""

@@ -1,6 +1,6 @@
 """Take a tenant out of the store, and put one in."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from harness.errors import Refusal
 from harness.records.archive import Manifest, TicketFile
@@ -8,6 +8,7 @@ from harness.records.events import JournalEntry
 from harness.records.ticket import Ticket
 from harness.store import keys
 from harness.store.blobs import add_blob
+from harness.store.checkpoints import StoredCheckpoint, add_checkpoint
 from harness.store.client import Pipeline
 from harness.store.journal import TENANT_ENTRIES, entries_of
 from harness.store.logs import add_chunk
@@ -70,7 +71,12 @@ class Arrival:
             name = here.id if here else tickets.next_id()
             self.renumbered |= {ticket.id: name} if name != ticket.id else {}
 
-    def add(self, file: TicketFile, blob: Callable[[str], bytes]) -> None:
+    def add(
+        self,
+        file: TicketFile,
+        blob: Callable[[str], bytes],
+        checkpoints: Sequence[StoredCheckpoint],
+    ) -> None:
         here = self._left_here.get(file.ticket.created)
         if here and here.updated > file.ticket.updated:
             return self.newer_here.append(here)
@@ -79,6 +85,7 @@ class Arrival:
 
         def writes(pipe: Pipeline) -> None:
             pipe.delete(own.history(name), own.decisions(name), own.usage(name), own.log(name))
+            pipe.delete(own.checkpoints(name))
             pipe.hdel(keys.WEIGHTS, own.weight(name)).hset(own.spend, name, file.cost_usd)
             pipe.set(own.ticket(name), file.ticket.model_dump_json())
             for entry in file.journal:
@@ -93,6 +100,8 @@ class Arrival:
                 pipe.hset(own.talks, name, file.talk.model_dump_json())
             for content in map(blob, file.blobs):
                 add_blob(pipe, own, name, content)
+            for checkpoint in checkpoints:
+                add_checkpoint(pipe, file.ticket, checkpoint)
 
         store.link.write(writes)
         self._tickets.append(file.ticket)

@@ -1,10 +1,12 @@
 """`show`: all that a person needs in order to decide on one ticket."""
 
+import time
+
 from rich.text import Text
 
 from harness.records.lessons import LESSON
 from harness.store.connection import open_store
-from harness.text import printable
+from harness.text import listing, printable
 from nexus.cli import accounts, artifacts, opening, runs, summaries, terminal
 from nexus.views.briefs import has_rounds
 from nexus.views.papers import Details, Papers
@@ -32,6 +34,10 @@ def _print_papers(papers: Papers, details: Details, with_prompts: bool) -> None:
         terminal.say(f"  Library: {details.library[:10] or 'as shipped'}")
     if papers.some_are_gone:
         terminal.say("  Its contract, review and prompts are no longer kept. See `retention`.")
+    for checkpoint in papers.checkpoints:
+        at = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(checkpoint.saved_at))
+        but = f", but for {listing(checkpoint.left_out)}" if checkpoint.left_out else ""
+        terminal.say(f"  Its unfinished work on {checkpoint.name} is kept as of {at}{but}.")
     if ticket.lineage:
         terminal.say(f"  It serves {ticket.root}. {ticket.caused_by}.")
     elif ticket.caused_by:

@@ -1,4 +1,4 @@
-"""A tenant as one ZIP file: `manifest.json`, `tickets/T-N.json` and `blobs/HASH`."""
+"""A tenant as one ZIP file: `manifest.json`, `tickets/T-N.json`, `blobs/` and `checkpoints/`."""
 
 import os
 import tempfile
@@ -13,10 +13,12 @@ from harness.errors import BadInput
 from harness.records.archive import VERSION, Manifest, TicketFile, linked_tickets
 from harness.records.base import digest
 from harness.records.change import Change
+from harness.records.checkpoint import MAX_PACK_BYTES, Checkpoint
 from harness.records.documents import decode, parse_json, validate
 from harness.records.ticket import Ticket
 from harness.steps.catalog import Platform
 from harness.store.blobs import MAX_BLOB_BYTES, MAX_TICKET_BYTES
+from harness.store.checkpoints import StoredCheckpoint
 from harness.store.shared import SharedStore
 from harness.store.snapshot import TenantSnapshot
 from harness.store.transfer import Arrival, remove_tenant
@@ -59,6 +61,9 @@ def _write(archive: zipfile.ZipFile, store: SharedStore, tenant: str) -> TenantS
                 archive.writestr(f"blobs/{name}", content)
                 written.add(name)
 
+    # These first: one that is older than its ticket's record still applies, and a newer might not.
+    still_open = store.tickets.open(store.tenants.get(tenant).name)
+    checkpoints = {ticket.id: _write_checkpoints(archive, store, ticket) for ticket in still_open}
     while True:
         snapshot = TenantSnapshot(store, tenant)
         blobs, tickets = store.blobs(snapshot.manifest.tenant.name), snapshot.tickets.values()
@@ -74,8 +79,28 @@ def _write(archive: zipfile.ZipFile, store: SharedStore, tenant: str) -> TenantS
     for file in map(snapshot.file, snapshot.manifest.tickets):
         copy(file.blobs, blobs.find)  # retention may take a finished ticket's at any moment
         file = file.but(blobs=tuple(sorted(written & {*file.blobs, *_needed_blobs(file)})))
+        if file.ticket.finished and file.ticket.id not in checkpoints:
+            checkpoints[file.ticket.id] = _write_checkpoints(archive, store, file.ticket)
+        file = file.but(checkpoints=checkpoints.get(file.ticket.id, ()))
         archive.writestr(f"tickets/{file.ticket.id}.json", file.model_dump_json(indent=1))
     return snapshot
+
+
+def _write_checkpoints(
+    archive: zipfile.ZipFile, store: SharedStore, ticket: Ticket
+) -> tuple[Checkpoint, ...]:
+    loaded = (store.checkpoints.load(ticket, each.name) for each in store.checkpoints.of(ticket))
+    records = []
+    for record, packs in filter(None, loaded):
+        for member, pack in zip(_pack_members(ticket, record), packs, strict=True):
+            archive.writestr(member, pack, zipfile.ZIP_STORED)
+        records.append(record)
+    return tuple(records)
+
+
+def _pack_members(ticket: Ticket, checkpoint: Checkpoint) -> list[str]:
+    numbers = range(len(checkpoint.pack_sizes))
+    return [f"checkpoints/{ticket.id}/{checkpoint.name}/{number}.pack" for number in numbers]
 
 
 def _needed_blobs(file: TicketFile) -> set[str]:
@@ -83,7 +108,7 @@ def _needed_blobs(file: TicketFile) -> set[str]:
     ticket = file.ticket
     if ticket.finished:
         return set()
-    names = {ticket.commits.bundle, ticket.commits.patch}
+    names = {*ticket.commits.bundles, ticket.commits.patch}
     if not ticket.ancestors:  # or else it may share that of a ticket which has ended
         names.add(ticket.library.blob)
     if ticket.flow == CHANGE.name:
@@ -112,8 +137,8 @@ def import_(platform: Platform, path: Path) -> tuple[Manifest, list[str]]:
         arrival = Arrival(platform.store, manifest)
         for ticket in tickets:
             arrival.number(ticket)
-        for name in manifest.tickets:
-            arrival.add(archive.ticket(name), archive.blob)
+        for file in map(archive.ticket, manifest.tickets):
+            arrival.add(file, archive.blob, archive.checkpoints(file))
     arrival.complete()
     reschedule(platform, manifest.tenant.name, "it was imported")
     return manifest, [
@@ -142,6 +167,7 @@ class _Archive:
         for file in map(self.ticket, manifest.tickets):
             tickets.append(file.ticket)
             stored.update(file.blobs)
+            self.checkpoints(file)
             try:
                 needed |= dict.fromkeys(_needed_blobs(file), file.ticket.id)
             except ValidationError as error:
@@ -170,6 +196,17 @@ class _Archive:
         if digest(content) != name:
             raise self._damaged(f"blobs/{name} does not have that hash")
         return content
+
+    def checkpoints(self, file: TicketFile) -> list[StoredCheckpoint]:
+        found = []
+        for record in file.checkpoints:
+            packs = [
+                self._read(name, MAX_PACK_BYTES) for name in _pack_members(file.ticket, record)
+            ]
+            if tuple(map(len, packs)) != record.pack_sizes:
+                raise self._damaged(f"a checkpoint of {file.ticket.id} does not have its size")
+            found.append(StoredCheckpoint(record, packs))
+        return found
 
     def _document(self, member: str) -> dict[str, object]:
         place, content = f"{self._path}: {member}", self._read(member, MAX_TICKET_BYTES)

@@ -4,6 +4,7 @@ It is safe in several processes at once, since each mend names the attempt that 
 host sweeps its own workspaces, and the liaison compares the store with the code hosts.
 """
 
+import math
 import time
 from contextlib import suppress
 from itertools import groupby
@@ -21,29 +22,44 @@ from harness.store.schedule import Snapshot
 
 # Mended by another, or one ticket's own trouble.
 _ITS_OWN = (Refusal, Obstacle, BadInput, ValidationError)
+_SHORTEST_JUMP_SECONDS = 3  # less than that may be a slow tick
 
 
-def reconcile(platform: Platform) -> None:
+class GracePeriod:
+    """One lease's time in which nobody is taken for dead, after a time in which nobody could renew.
+
+    That is while Redis was away, or when its clock has jumped, as it does when a laptop wakes.
+    """
+
+    def __init__(self, platform: Platform) -> None:
+        self._store, self._seconds = platform.store, platform.registry.limits.lease_seconds
+        self._last_reading, self._last_jump = math.inf, -math.inf
+
+    def is_running(self) -> bool:
+        """Ask at every tick, since a jump is a long time between two readings of the clock."""
+        reading = self._store.now()
+        if reading - self._last_reading > max(self._seconds / 2, _SHORTEST_JUMP_SECONDS):
+            self._last_jump = time.monotonic()
+        self._last_reading = reading
+        began = max(self._last_jump, self._store.patience.last_away)
+        return time.monotonic() - began < self._seconds
+
+
+def reconcile(platform: Platform, grace: GracePeriod | None = None) -> None:
     """Leases, jobs and crews. It is cheap enough for every tick."""
-    store = platform.store
+    store, grace = platform.store, grace or GracePeriod(platform)
     snapshot = store.schedule.snapshot()
     leases = [Lease(slot.tenant, slot.ticket, slot.fence) for slot in snapshot.slots.values()]
     for lease in store.leases.silent(leases):
-        if not _has_just_returned(platform):
+        if not grace.is_running():
             with suppress(*_ITS_OWN):
                 _mend(platform, lease, snapshot)
     for crew in snapshot.crews.values():
-        if crew.alive_until <= snapshot.now and not _has_just_returned(platform):
+        if crew.alive_until <= snapshot.now and not grace.is_running():
             store.queues.discard(crew.name)
             store.schedule.withdraw(crew.name)
     if snapshot.admissible(snapshot.now):
         store.schedule.admit()
-
-
-def _has_just_returned(platform: Platform) -> bool:
-    """While Redis was away nobody could renew anything, so all get one lease's time to do it."""
-    away = time.monotonic() - platform.store.patience.last_away
-    return away < platform.registry.limits.lease_seconds
 
 
 def _mend(platform: Platform, lease: Lease, snapshot: Snapshot) -> None:

@@ -30,7 +30,7 @@ from nexus.bench.cases import clear_away
 from nexus.engine.forks import Forks, Task
 from nexus.engine.leadership import Candidacy
 from nexus.engine.notifying import Herald
-from nexus.engine.reconciler import audit, reconcile
+from nexus.engine.reconciler import GracePeriod, audit, reconcile
 from nexus.engine.workers import RunningSteps, build_validators, work
 from nexus.flows.discovery.succession import latest_discovery
 from nexus.liaison.duty import stay_on_duty
@@ -58,6 +58,7 @@ class Shift:
         self._poll_seconds = platform.registry.limits.poll_seconds
         self._home = platform.settings.folder("")
         self._herald, self._candidacy = Herald(board), Candidacy(platform) if board else None
+        self._grace = GracePeriod(platform)
         self._running = RunningSteps()
         worker = partial(work, platform, crew.name, self._running)
         self._tasks = {f"worker {n}": worker for n in range(crew.workers)} | dict(also)
@@ -75,6 +76,7 @@ class Shift:
         """Call at least every TICK_SECONDS."""
         if not self._is_time("tick", min(1, self._lease_seconds / 6)):
             return
+        self._grace.is_running()  # also while it stands by, since it may lead after a jump
         self._stand_by_the_offer()
         if self._crew.tickets is None:
             self.tenants = self._its_tenants()
@@ -97,7 +99,7 @@ class Shift:
         self._crew = self._crew.but(limits={})
         self._stand_by_the_offer()
         if not self.term:
-            reconcile(self._platform)  # NEXUS may have been stopped first
+            reconcile(self._platform, self._grace)  # NEXUS may have been stopped first
         return not self._slots()
 
     def end(self) -> None:
@@ -157,7 +159,7 @@ class Shift:
         return self._platform.under(term) if term else None
 
     def _take_charge(self, platform: Platform) -> None:
-        reconcile(platform)
+        reconcile(platform, self._grace)
         if self._is_time("audit", _SWEEP_SECONDS):
             audit(platform)
         if self.term and self._is_time("notify", _NOTIFY_SECONDS):

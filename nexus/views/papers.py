@@ -5,6 +5,7 @@ from typing import Any
 
 from harness.records.base import Record
 from harness.records.change import subject_of
+from harness.records.checkpoint import Checkpoint
 from harness.records.events import Prompted
 from harness.records.ticket import MAX_PATCH_BYTES, Decision, Ticket
 from harness.store.ledger import StepUsage
@@ -76,6 +77,10 @@ class Papers:
         """The diff that came with an amended contract. Once there is a review, that has it."""
         edits = self.change.frozen_edits
         return self._text(edits.diff) if edits and not self.review_is_current else None
+
+    @property
+    def checkpoints(self) -> list[Checkpoint]:
+        return self._store.checkpoints.of(self.ticket)
 
     @cached_property
     def discovery(self) -> discoveries.Account | None:

@@ -115,7 +115,7 @@ def test_what_starts_a_retrospective(platform, tickets, why):
     assert occasion(platform, "acme", platform.store.now()) == ""
     assert occasion(platform, "acme", later(platform)) == why
     off = platform.registry.learning.but(retrospective_tickets=None)
-    platform = replace(platform, registry=platform.registry.but(learning=off))
+    platform = replace(platform, first_registry=platform.registry.but(learning=off))
     assert occasion(platform, "acme", later(platform)) == ""
 
 

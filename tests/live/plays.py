@@ -1,7 +1,10 @@
 """What a scripted model has either agent CLI do, and a small MCP server for them."""
 
+import json
+import re
 import shlex
 
+from nexus.demo.scripted_model import ScriptedModel
 from tests.world import Feature
 
 WEEKS = Feature("weeks")
@@ -45,3 +48,37 @@ for request in map(json.loads, sys.stdin):
         answer = {"result": results[request["method"]]} if request["method"] in results else unknown
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)
 """
+
+USAGE = {"input_tokens": 1000, "input_tokens_details": {"cached_tokens": 600}, "output_tokens": 100}
+
+
+class ResponsesModel(ScriptedModel):
+    """The same scripts, over the Responses API."""
+
+    def answer(self, request):
+        conversation = json.dumps(request["input"])
+        heading = re.search(r"# ([A-Z]+: [a-z ]+)", conversation)
+        turns = self.script.get(heading[1], ())
+        turn = len(re.findall(r'"type": "\w+_call_output"', conversation))
+        text = {"type": "output_text", "text": "Done."}
+        item = {"type": "message", "role": "assistant", "content": [text]}
+        if turn < len(turns):
+            item = {"call_id": f"call_{turn}"} | as_call(turns[turn], request)
+        response = {"id": "response", "usage": USAGE | {"total_tokens": 1100}}
+        events = [
+            {"type": "response.created", "response": {"id": "response"}},
+            {"type": "response.output_item.done", "item": item},
+            {"type": "response.completed", "response": response},
+        ]
+        return "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
+
+
+def as_call(asked, request):
+    if not isinstance(asked, str):
+        return asked
+    arguments = json.dumps({"cmd": asked, "yield_time_ms": 30_000})
+    if request["model"] == "gpt-5.5":
+        return {"type": "function_call", "name": "exec_command", "arguments": arguments}
+    # Newer models call their tools from JavaScript.
+    code = f'// @exec: {{"yield_time_ms": 60000}}\ntext(await tools.exec_command({arguments}))'
+    return {"type": "custom_tool_call", "name": "exec", "input": code}

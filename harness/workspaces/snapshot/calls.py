@@ -11,13 +11,12 @@ from pydantic import Field, ValidationError
 
 from harness.errors import BadInput, Fault
 from harness.records.base import Record
+from harness.records.checkpoint import MAX_PACK_BYTES
 from harness.text import tail
 from harness.workspaces.clones import Clone
 from harness.workspaces.protocol import PYTHON, Capture, Command, Watch
 from harness.workspaces.snapshot import restore, save
 
-MAX_PART_BYTES = 64 << 20  # for each of the commits, the edited files and the conversation
-_MAX_PACK_BYTES = 4 * MAX_PART_BYTES
 _SAVE_SECONDS, _RESTORE_SECONDS = 120, 600
 _INSIDE = "/opt/openflows-snapshot"
 
@@ -42,7 +41,7 @@ def save_snapshot(
     clone: Clone, request: save.Request, watch: Watch
 ) -> tuple[SavedSnapshot, bytes] | None:
     """With its pack. None if nothing has changed."""
-    printed, said = Capture(_MAX_PACK_BYTES), Capture()
+    printed, said = Capture(MAX_PACK_BYTES), Capture()
     stdin = json.dumps(request._asdict()).encode()
     status = clone.run(_command("save", stdin, printed, said, _SAVE_SECONDS, watch))
     if status != 0 or printed.overflowed:

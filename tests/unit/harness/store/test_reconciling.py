@@ -13,7 +13,7 @@ from harness.records.talk import Talk
 from harness.store import keys
 from harness.store.retention import prune
 from nexus.engine.leadership import Candidacy
-from nexus.engine.reconciler import audit, reconcile
+from nexus.engine.reconciler import GracePeriod, audit, reconcile
 from tests.unit.harness.store.moves import PROMPTED, claim, everything, jobs, submit
 from tests.world import wait_until
 
@@ -23,7 +23,7 @@ def last_words(platform, ticket):
 
 
 def with_a_lease_of(seconds, platform):
-    return replace(platform, registry=build_registry({"limits": {"lease_seconds": seconds}}))
+    return replace(platform, first_registry=build_registry({"limits": {"lease_seconds": seconds}}))
 
 
 def test_a_job_whose_crew_has_gone_is_handed_back_and_counts_against_nothing(platform, redis):
@@ -42,7 +42,7 @@ def test_a_job_that_nobody_claims_has_a_deadline_and_a_cap(platform):
     reconcile(platform)
     assert last_words(platform, ticket) == "submitted"
     limits = {"lease_seconds": 1, "faults": 2}
-    hasty = replace(platform, registry=build_registry({"limits": limits}))
+    hasty = replace(platform, first_registry=build_registry({"limits": limits}))
 
     wait_until(lambda: reconcile(hasty) or platform.store.tickets.get("T-1").suspended, "the cap")
 
@@ -83,6 +83,24 @@ def test_after_an_outage_every_attempt_has_one_lease_to_show_itself(platform):
     platform.store.patience.last_away -= 30
     reconcile(platform)
     assert "stopped renewing" in last_words(platform, ticket)
+
+
+def test_after_a_clock_jump_every_attempt_has_one_lease_to_show_itself(platform, monkeypatch):
+    platform = with_a_lease_of(1, platform)
+    ticket, store, grace = submit(platform), platform.store, GracePeriod(platform)
+    lease = claim(platform, ticket)
+    reconcile(platform, grace)
+    assert not grace.is_running()
+
+    monkeypatch.setattr(store, "now", lambda now=store.now: now() + 8 * 3600)
+    store.leases.lapse(lease)
+    reconcile(platform, grace)
+    assert last_words(platform, ticket) == "started plan"
+
+    wait_until(
+        lambda: reconcile(platform, grace) or "stopped renewing" in last_words(platform, ticket),
+        "the end of the grace period",
+    )
 
 
 def test_an_audit_of_a_sound_store_changes_nothing(platform, redis):

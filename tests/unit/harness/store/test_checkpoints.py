@@ -1,0 +1,81 @@
+import pytest
+
+from harness.records.checkpoint import Checkpoint
+from harness.records.events import Cancelled
+from harness.records.registry import Retention
+from harness.records.ticket import Commits
+from harness.store import keys
+from harness.store.retention import prune
+from tests.unit.harness.store.moves import submit
+
+
+@pytest.fixture
+def ticket(platform):
+    return submit(platform)
+
+
+@pytest.fixture
+def save(store, ticket):
+    def save(fence, *packs):
+        """Sends the last of `packs`."""
+        record = Checkpoint(
+            **dict.fromkeys(["snapshot", "base", "contract", "runtime"], ""),
+            **dict.fromkeys(["start", "commits"], Commits()),
+            name="build",
+            fence=fence,
+            saved_at=0,
+            cause="crash",
+            pack_sizes=tuple(map(len, packs)),
+            left_out=(),
+            has_commits=False,
+            epoch=0,
+        )
+        return store.checkpoints.save(ticket, record, packs[-1])
+
+    return save
+
+
+@pytest.fixture
+def stored(store, redis, ticket):
+    def stored():
+        checkpoint = store.checkpoints.load(ticket, "build")
+        packs = checkpoint.packs if checkpoint else []
+        assert sum(map(int, redis.hvals(keys.WEIGHTS))) == sum(map(len, packs))
+        assert redis.hlen(keys.TenantKeys("acme").checkpoints(ticket.id)) <= len(packs) + 2
+        return packs
+
+    return stored
+
+
+def test_packs_add_up_until_a_whole_one_replaces_them(save, stored):
+    for packs in [b"one"], [b"one", b"+2"], [b"one", b"+2"], [b"one", b"+2", b"+3"]:
+        assert save(1, *packs)
+        assert stored() == packs
+
+    assert save(2, b"whole")
+    assert stored() == [b"whole"]
+
+
+def test_a_pack_is_refused_without_those_that_it_adds_to(save, stored):
+    assert not save(1, b"one", b"+2")
+    assert stored() == []
+
+
+def test_an_earlier_attempt_undoes_nothing_of_a_later_one(store, ticket, save, stored):
+    save(2, b"later")
+    store.checkpoints.discard(ticket, "build", 1)
+    assert (save(1, b"earlier"), stored()) == (False, [b"later"])
+
+    store.checkpoints.discard(ticket, "build", 2)
+    assert (save(1, b"earlier"), stored(), store.checkpoints.of(ticket)) == (False, [], [])
+
+
+def test_retention_drops_a_finished_tickets_checkpoint(platform, store, ticket, save, stored):
+    save(1, b"work")
+    policy = Retention(days=0, tenant_mb=0)
+    prune(store.link, policy)
+    assert stored() == [b"work"]
+
+    platform.apply(ticket, Cancelled(actor="me"), "me")
+    prune(store.link, policy)
+    assert stored() == []
