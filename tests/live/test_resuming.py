@@ -18,7 +18,8 @@ CLIS = {
 }
 TEST, RED, _, HAND_OVER = SCRIPT["FORGE: build"]
 DRAFT = write("weeks.py", "def answer():\n    return 1\n") + "; echo remember-$((6 * 7))"
-FINISH = f"git status --porcelain; git add -A; git commit -qm Code; {HAND_OVER}"
+BALLAST = 1_000_000  # by its size, a checkpoint is known to be from after the draft
+FINISH = f"rm -f ballast; git status --porcelain; git add -A; git commit -qm Code; {HAND_OVER}"
 ASK = "openflows-harness status set blocked --reason 'Which week?'"
 
 
@@ -39,23 +40,21 @@ def last_request(model):
 
 def test_it_resumes_on_another_host_with_its_edits_and_its_conversation(world, model):
     held = world.hold("here")
-    wait = f"while [ -e {held} ]; do sleep 0.2; done"
+    wait = f"head -c {BALLAST} /dev/urandom > ballast; while [ -e {held} ]; do sleep 0.2; done"
     model.script["FORGE: build"] = [TEST, RED, DRAFT, wait, "true", FINISH]
     with closing(Fleet(world)) as fleet:
         world.configure(limits={"lease_seconds": 10})
         fleet.start("nexus0", "serve", "--workers=0")
         fleet.start("near", "worker", "--workers=1")
         world.openflows("submit", "--repo=repo", "--task=weeks")
-        fleet.until(lambda: model.requests and "remember-42" in last_request(model), "the draft")
-        then = fleet.store.now() + 2  # a save that began before the draft has ended by now
 
         def ticket():
             return fleet.store.tickets.get("T-1")
 
         def is_saved():
-            return any(c.saved_at > then for c in fleet.store.checkpoints.of(ticket()))
+            return any(sum(c.pack_sizes) > BALLAST for c in fleet.store.checkpoints.of(ticket()))
 
-        fleet.until(lambda: is_saved() or fleet.store.now() > then + 10, "a checkpoint")
+        fleet.until(is_saved, "a checkpoint")
         fleet.kill("near")
         del fleet.processes["near"]
         before = len(model.requests)
