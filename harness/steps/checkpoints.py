@@ -152,6 +152,7 @@ class Checkpointer:
             known=[self._start.head, self._base],
             keeps_commits=bool(self._step.writable),
             extras=self._extras(),
+            given=[self._contract],
             max_bytes=MAX_PART_BYTES,
             previous=latest.snapshot if latest and _has_room(latest) else "",
             fingerprint=self._fingerprint if is_as_before else "",
@@ -161,6 +162,10 @@ class Checkpointer:
             self._latest = latest
             return
         saved, pack = taken
+        if saved.is_empty:
+            if self._exists:
+                self.discard()
+            return
         earlier = latest.pack_sizes if latest and request.previous and saved.is_increment else ()
         record = self._record(saved, cause, commits, (*earlier, len(pack)))
         if attempt.store.checkpoints.save(attempt.ticket, record, pack):
@@ -196,6 +201,7 @@ class Checkpointer:
         attempt = self._attempt
         name, fence = self._step.checkpoint_name, attempt.work.fence
         attempt.store.checkpoints.discard(attempt.ticket, name, fence)
+        self._exists = False
 
     def _tell(self, notice: str) -> None:
         if notice != self._notice:

@@ -27,6 +27,7 @@ class SavedSnapshot(Record):
     snapshot: Annotated[str, Field(pattern="^[0-9a-f]{40,64}$")]
     fingerprint: Annotated[str, Field(max_length=64)]
     is_increment: bool  # its pack adds to those of the previous snapshot
+    is_empty: bool
     has_commits: bool
     left_out: tuple[str, ...]
 

@@ -36,6 +36,7 @@ class Request(NamedTuple):
     known: list[str]  # commits that every later workspace has
     keeps_commits: bool  # if not, what was committed is saved as edits
     extras: list[str]  # files and folders to save as well, relative to the workspace
+    given: list[str]  # hashes of files that every later workspace is given too
     max_bytes: int  # for each of the commits, the edited files and the extras
     previous: str  # a snapshot whose packs the reader has
     fingerprint: str  # of the previous one
@@ -71,6 +72,7 @@ def main() -> None:
     left_out += [path for path in changed if path.endswith("/")]  # a repository of its own
     unreadable = [path for path in changed if is_unreadable(Path(path))]
     files, large_files = fit({**sizes, **dict.fromkeys(unreadable)}, request.max_bytes)
+    extras = [path for path in extras if not is_given(WORKSPACE / path, request.given)]
     extras, large_extras = fit({p: size_of(WORKSPACE / p) for p in extras}, request.max_bytes)
     left_out += [*unreadable, *large_files, *(f"{WORKSPACE}/{path}" for path in large_extras)]
 
@@ -82,6 +84,7 @@ def main() -> None:
         "snapshot": snapshot,
         "fingerprint": fingerprint,
         "is_increment": bool(previous),
+        "is_empty": not (changed or extras or left_out or set(tips) - {"", *request.known}),
         "has_commits": manifest.head != request.start,
         "left_out": [name.encode(errors="replace").decode() for name in left_out[:50]],
     }
@@ -178,6 +181,11 @@ def paths_between(old: str, new: str) -> list[str]:
 def files_under(extra: str) -> list[str]:
     paths = [WORKSPACE / extra, *(WORKSPACE / extra).rglob("*")]
     return [str(path.relative_to(WORKSPACE)) for path in paths if path.is_file()]
+
+
+def is_given(path: Path, hashes: list[str]) -> bool:
+    is_small = (size_of(path) or 0) < _LARGE_FILE_BYTES
+    return is_small and hashlib.sha256(path.read_bytes()).hexdigest() in hashes
 
 
 def last_change(path: str) -> tuple[int, int] | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import harness.workspaces
+from harness.records.base import digest
 from harness.workspaces.snapshot import restore, save
 from tests.repository import Repository
 
@@ -45,7 +46,9 @@ class Workspace:
     def save(self, keeps_commits=True):
         """The size of the new pack, or None if there is none."""
         earlier = (self.header.get(key, "") for key in ("snapshot", "fingerprint"))
-        request = save.Request(self.start, [self.start], keeps_commits, EXTRAS, LIMIT, *earlier)
+        request = save.Request(
+            self.start, [self.start], keeps_commits, EXTRAS, [digest("given\n")], LIMIT, *earlier
+        )
         done = self._program("save", json.dumps(request._asdict()).encode())
         assert done.returncode == 0, done.stderr
         if not done.stdout:
@@ -142,6 +145,19 @@ def test_saving_leaves_the_agents_repository_as_it_was(first):
 
     assert first.save()
     assert first.sh(listing) == before
+
+
+@pytest.mark.parametrize(
+    "work", ["rm b.txt", "echo > ../home/talk", "git commit -q --allow-empty -m One"]
+)
+def test_a_snapshot_is_empty_until_there_is_work_in_it(first, work):
+    first.sh("echo given > ../home/talk; mkdir build; touch build/ignored")
+    first.save()
+    assert first.header["is_empty"]
+
+    first.sh(work)
+    first.save()
+    assert not first.header["is_empty"]
 
 
 def test_what_was_staged_is_staged_even_if_git_ignores_it(first, next_one):
