@@ -40,7 +40,7 @@ class Reader:
             if template.path in self._edition.files:
                 self._includes = 0
                 self._read(template.path, dict(template.variables))
-            else:
+            elif not template.is_optional:
                 self._lacks(template.path)
         self._knows_its_variables = False  # nothing includes the rest yet
         for path in filter(is_a_template, self._edition.files):

@@ -27,6 +27,7 @@ class Template:
 
     path: str
     variables: Mapping[str, object] = field(default_factory=dict)
+    is_optional: bool = False  # libraries that an earlier release began lack it, and must pass lint
 
 
 class Composed(NamedTuple):

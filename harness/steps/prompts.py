@@ -56,7 +56,7 @@ _USUAL = {
     "setup_failure": str,
 }
 REMINDER = Template("shared/reminder.md", {"step": About})
-RESUMED = Template("shared/resumed.md", {"step": About, "earlier": Resumption})
+RESUMED = Template("shared/resumed.md", {"step": About, "earlier": Resumption}, is_optional=True)
 
 
 def with_the_usual(directive: Template) -> Template:
