@@ -38,7 +38,7 @@ def _refusal(answer: str, advice: str) -> Obstacle:
 
 def trouble_in_a_stream(said: str) -> OpenFlowsError | None:
     if any(phrase in said for phrase in _OUT_OF_MONEY):
-        return Obstacle(f"The model provider wants money: {said}")
+        return _refusal(f"The model provider wants money: {said}", "Check its account.")
     if any(phrase in said for phrase in _AGAINST_POLICY):
         return Obstacle(f"The model provider refuses this work: {said}")
     if any(phrase in said for phrase in _THE_REQUESTS_FAULT):

@@ -65,7 +65,10 @@ class Budget:
     def _used_up(self, totals: Totals) -> str:
         ticket, limits = self._attempt.ticket, self._attempt.platform.registry.limits
         if self._goal_usd is not None and totals.goal >= self._goal_usd:
-            return f"The goal has cost ${totals.goal:.2f}, and its budget is ${self._goal_usd:.2f}."
+            spent = (
+                f"The goal has cost ${totals.goal:.2f}, and its budget is ${self._goal_usd:.2f}."
+            )
+            return f"{spent} See `openflows show {ticket.root}`." if ticket.lineage else spent
         is_a_goal = ticket.goal_usd is not None and not ticket.lineage
         own = None if is_a_goal else limits.ticket_usd
         tomorrow = ", or wait for midnight UTC"
@@ -78,6 +81,6 @@ class Budget:
             if limit is not None and cost >= limit:
                 return (
                     f"{what} has cost ${cost:.2f}, and `limits.{name}` is ${limit:.2f}. "
-                    f"Raise it in the registry{otherwise}."
+                    f"Raise it in the registry{otherwise}. Then retry."
                 )
         return ""

@@ -25,5 +25,5 @@ def verdict(
 
 def answer(ticket: Ticket, person: str, text: str) -> Decided:
     if not (text := note(text, "The answer")):
-        raise BadInput("The answer is empty. To go on without one, use `openflows retry`.")
+        raise BadInput(f"The answer is empty. To go on without one: `openflows retry {ticket.id}`.")
     return Decided(decision=Decision.answering(ticket.reason, person, text))

@@ -10,17 +10,19 @@ import pytest
 
 from harness.lifecycle.flow import Flow, Row, finish
 from harness.records.events import Retried, Submitted
-from harness.records.reason import public
+from harness.records.reason import Reason, public
 from harness.records.registry import build_registry
 from harness.records.tenant import Tenant
 from harness.records.ticket import Ticket, Work
 from harness.steps.catalog import Catalog, Platform
 from nexus.demo.scripted_model import ScriptedModel
-from nexus.engine.notifying import Herald
+from nexus.engine.notifying import Herald, Notice
+from nexus.liaison.redaction import NOTICE
 from nexus.views.concerns import STUCK_SECONDS
 from nexus.views.survey import Survey
 from tests.operations import overnight
 from tests.operations.board import serving
+from tests.scanning import share_scanner_cache, token
 from tests.world import wait_until
 
 ASKS = "h status set blocked --reason 'Which unit, @everyone <!channel>?'"
@@ -131,3 +133,18 @@ def test_a_flows_announced_end_and_a_step_that_nobody_takes_are_news(home, store
     assert (
         news(platform=replace(platform, catalog=Catalog([replace(flow, announced=())], []))) == []
     )
+
+
+@pytest.mark.integration
+def test_a_notification_has_nothing_private_and_no_secret(home):
+    share_scanner_cache(home.home)
+    ticket = Ticket(id="T-1", tenant="acme", flow="change", title="weeks", base="b", branch="b")
+
+    def sent(ticket):
+        return Herald("http://board").render(home, Notice("needs you", ticket)).split("\n")[:2]
+
+    pointer, quote = "`openflows show T-1` has the details.", f"Is {token()} still valid?"
+    assert sent(ticket.with_reason("Its last output: /home/ada"))[1] == pointer
+    assert sent(ticket.with_reason(Reason("/home/ada", "It failed.")))[1] == f"It failed. {pointer}"
+    assert sent(ticket.with_reason(public(quote)))[1] == NOTICE
+    assert sent(ticket.but(title=quote))[0] == f"T-1 needs you: {NOTICE} (acme)"

@@ -1,0 +1,391 @@
+"""Every rule that blocks a ticket, and each command that is then printed.
+
+Events bring the ticket to its stop, and take it on afterwards. The commands are the real ones.
+"""
+
+import sys
+from collections.abc import Callable
+from typing import NamedTuple
+
+import pytest
+
+from harness.errors import Refusal
+from harness.lifecycle import flow
+from harness.lifecycle.transition import transition
+from harness.records import change, events
+from harness.records.change import subject_of
+from harness.records.registry import build_registry
+from harness.records.story import ArchitectAsked, Story
+from harness.records.ticket import BLOCKED, Commits, Decision, Ticket
+from harness.settings import Settings
+from harness.store.connection import open_store
+from nexus.bench.proposals import Commissioned, Weighed
+from nexus.flows.catalog import CATALOG
+from nexus.flows.change.moves import noting
+from nexus.flows.discovery import facts
+from nexus.flows.discovery.agenda import TAKE_STOCK
+from nexus.flows.story import release
+from nexus.flows.story.consulting import Consulted
+from nexus.flows.story.signoffs import SignedOff
+from tests.advice.reader import FILLED_IN, next_commands, type_in
+from tests.advice.sources import PAGE, calls_of
+from tests.discovery import Papers
+
+REGISTRY = build_registry({"limits": {"review_rounds": 6}})
+PRIVATE = "PRIVATE /home/ada/output"  # stands for raw output, a path or an error
+NEW = Ticket(id="T-1", tenant="repo", flow="change", title="weeks", base="trunk", branch="weeks")
+
+
+def after(ticket, *happenings):
+    """Each may be a function of the ticket."""
+    for event in happenings:
+        if ticket.work:
+            ticket = ticket.but(work=ticket.work.but(worker="w"))
+        event = event(ticket) if callable(event) else event
+        ticket = transition(CATALOG.flows[ticket.flow], ticket, event, REGISTRY)
+    return ticket
+
+
+def judgement(ticket, verdict="approve", defects=0):
+    feedback = (f"A test fails.\n{PRIVATE}",)
+    about = {"subject": subject_of(ticket), "review": "r", "reason": "See for yourself."}
+    return change.Judgement(verdict=verdict, feedback=feedback, defects=defects, **about)
+
+
+def rejected(ticket):
+    return change.Verified(judgement=judgement(ticket, "reject", defects=1))
+
+
+def decision(outcome, person=True, notes=""):
+    def made(ticket):
+        usual = Decision.at(ticket.gate, "ada", outcome, notes)
+        return events.Decided(decision=usual.but(person=person))
+
+    return made
+
+
+def weighed(verdict):
+    return lambda ticket: Weighed(subject=subject_of(ticket), verdict=verdict, words=PRIVATE)
+
+
+def hand_over(head):
+    pr = change.PullRequestOpened(pr=change.PullRequest(number=1, head=head))
+    return (
+        events.CommitsSaved(commits=Commits(head=head)),
+        pr,
+        change.HandedOff(head=head, tree=head),
+    )
+
+
+def all_going_well(ticket):
+    """The events of a change's next step."""
+    match step := ticket.work.step if ticket.work else ticket.state:
+        case "plan":
+            return [change.ContractProposed(contract="contract")]
+        case "review_plan":
+            return [decision("approve", person=False)]
+        case "build" | "revise":
+            return hand_over(f"head-{ticket.fence}")
+        case "consult":
+            return [Consulted(answer="In memory.", record="docs/decisions/D1.md")]
+        case "verify":
+            return [change.Verified(judgement=judgement(ticket))]
+        case "review":
+            return [change.Reviewed(judgement=judgement(ticket))]
+        case "desk_check" | "regression" | "acceptance":
+            return [SignedOff(by=step, subject=subject_of(ticket), bugs=())]
+        case "publish":
+            return [change.Published()]
+        case "commission":
+            return [Commissioned(), events.Released()]
+        case "weigh":
+            return [weighed("passes")]
+        case "approved":
+            return [decision("approve")]
+        case "merge":
+            return [change.Merged(commit="c" * 40)]
+    raise AssertionError(f"It has stopped: {ticket.reason}")
+
+
+def at(step, ticket=None):
+    """Where a change is once `step` is due, or is its state."""
+    ticket = ticket or after(NEW.but(state="planning"), events.Submitted())
+    while step != (ticket.work.step if ticket.work else ticket.state):
+        ticket = after(ticket, *all_going_well(ticket))
+    return ticket
+
+
+def until_it_blocks(step, event, ticket=None):
+    ticket = at(step, ticket)
+    for _ in range(200):
+        if (ticket := after(at(step, ticket), event)).state == BLOCKED:
+            return ticket
+    raise AssertionError("It never blocks.")
+
+
+def fault(ticket):
+    return events.Faulted(fence=ticket.work.fence, reason=PRIVATE)
+
+
+def improves_too_slowly(ticket):
+    return change.Verified(judgement=judgement(ticket, "reject", defects=99 - ticket.round))
+
+
+def base_moves(ticket):
+    head = f"{ticket.commits.head}+"
+    return change.BaseMergedIn(subject=subject_of(ticket), commits=Commits(head=head))
+
+
+def unchanged():
+    sent_back = after(at("verify"), rejected)
+    return after(sent_back, *hand_over(sent_back.commits.head))
+
+
+def in_the_library():
+    return at("weigh", at("plan").but(in_library=True))
+
+
+def story():
+    return noting(at("build"), story=Story(id="S1", version="v", criteria={}, flag="s1"))
+
+
+def discovery(*happenings, last="threats", step=TAKE_STOCK.work):
+    ticket = NEW.but(flow="discovery", state="discovering", work=step, goal_usd=50)
+    return after(ticket.knowing(Papers(last).project), *happenings)
+
+
+def writing(ticket):
+    return ticket.but(work=CATALOG.steps["write_story"].work)
+
+
+def story_sent_back():
+    ticket = discovery(last="S1-test-plan")
+    objection = facts.Objected(story="S1", role="qa", objections=("It cannot be tested.",))
+    while ticket.state != BLOCKED:
+        ticket = after(writing(ticket), objection)
+    return ticket
+
+
+def flag_turned_off():
+    ticket = NEW.but(flow="release", state="deploying", work=release.DEPLOY.work)
+    return after(
+        ticket.knowing(release.Release(flag="s1")),
+        release.Deployed(commit="c" * 40),
+        decision("approve"),
+        release.TurnedOn(environment="production", settles_in=0),
+        release.Scanned(trouble=PRIVATE),
+        release.TurnedOff(),
+    )
+
+
+class Stop(NamedTuple):
+    says: str  # in its reason, and on the page
+    make: Callable[[], Ticket]
+    leads_to: dict[str, str]  # each command that is printed -> the step or state that follows
+
+
+def again(step, answer=None):
+    return {"retry": step, "answer": answer or step, "cancel": "cancelled"}
+
+
+def decided(step):
+    return {"approve": step, "reject": "revise"}
+
+
+AT_THE_PLAN_GATE = {"approve": "build"}
+STOPS = [
+    # In any flow.
+    Stop(
+        "attempts failed",
+        lambda: until_it_blocks("build", events.AttemptFailed(reason=PRIVATE)),
+        again("build"),
+    ),
+    Stop("faults", lambda: until_it_blocks("verify", fault), again("verify", "revise")),
+    Stop(
+        "Gave up waiting",
+        lambda: until_it_blocks("plan", events.Postponed(reason=PRIVATE)),
+        again("plan"),
+    ),
+    Stop(
+        "A question",
+        lambda: after(at("build"), events.Blocked(reason="A question", asked=True)),
+        again("build"),
+    ),
+    Stop("Held:", lambda: after(at("build"), events.PutOnHold(reason="Held: S1 has changed.")), {}),
+    # A change.
+    Stop(
+        "The plan was sent back",
+        lambda: until_it_blocks("review_plan", decision("reject", False)),
+        again("plan") | AT_THE_PLAN_GATE,
+    ),
+    Stop(
+        "has amended its contract",
+        lambda: until_it_blocks("build", change.ContractProposed(contract="new")),
+        again("review_plan") | AT_THE_PLAN_GATE,
+    ),
+    Stop(
+        "Not approved in", lambda: until_it_blocks("verify", improves_too_slowly), again("revise")
+    ),
+    Stop("It is not improving", lambda: until_it_blocks("verify", rejected), again("revise")),
+    Stop("The revision changed nothing", unchanged, again("revise")),
+    Stop(
+        "SENTINEL needs your judgement",
+        lambda: after(
+            at("review"), lambda t: change.Reviewed(judgement=judgement(t, "needs_human"))
+        ),
+        decided("merge"),
+    ),
+    Stop(
+        "not pushed until you approve",
+        lambda: after(at("merge"), change.Withheld(paths=("ci.yml",), patch="p")),
+        decided("publish"),
+    ),
+    Stop(
+        "rejected it without notes",
+        lambda: after(at("approved"), decision("reject")),
+        again("revise"),
+    ),
+    Stop(
+        "Approve to merge it all the same",
+        lambda: after(at("merge"), change.CiNeedsDecision(checks=("ci",), reason="CI is red.")),
+        decided("merge"),
+    ),
+    Stop(
+        "before the branch could be merged",
+        lambda: until_it_blocks("merge", base_moves),
+        again("merge", "revise"),
+    ),
+    Stop(
+        "CI has not finished",
+        lambda: until_it_blocks("merge", change.Held(reason="CI has not finished.")),
+        again("merge", "revise"),
+    ),
+    Stop(
+        "taken out of the merge queue",
+        lambda: after(
+            at("merge"), events.Blocked(reason="The PR was taken out of the merge queue.")
+        ),
+        again("merge", "revise"),
+    ),
+    Stop(
+        "has asked the architect",
+        lambda: until_it_blocks("build", ArchitectAsked(question="Where?"), story()),
+        again("consult"),
+    ),
+    Stop(
+        "The benchmark:",
+        lambda: after(in_the_library(), weighed("unknown")),
+        again("commission", "revise"),
+    ),
+    Stop("The benchmark:", lambda: after(in_the_library(), weighed("worse")), again("revise")),
+    # A discovery, and a release.
+    Stop("was sent back", story_sent_back, again("take_stock")),
+    Stop(
+        "A question",
+        lambda: after(writing(discovery()), events.Blocked(reason="A question", asked=True)),
+        again("take_stock"),
+    ),
+    Stop(
+        "a retry opens the gate again",
+        lambda: discovery(facts.GateReached(gate="rules", covers=("rules",)), decision("reject")),
+        again("take_stock"),
+    ),
+    Stop(
+        "came to nothing",
+        lambda: discovery(facts.FellShort(created=1, reason=f"T-2 came to nothing. {PRIVATE}")),
+        again("take_stock"),
+    ),
+    # `test_obstacles.py` raises the budget.
+    Stop(
+        "discover --budget USD",
+        lambda: discovery(facts.Awaiting(tickets=()), events.Capped(reason="It is spent.")),
+        {"discover": "", "cancel": "cancelled"},
+    ),
+    Stop("is off again", flag_turned_off, {"retry": "deploy", "cancel": "cancelled"}),
+]
+every_stop = pytest.mark.parametrize("stop", STOPS, ids=lambda stop: stop.says)
+
+
+def test_every_rule_that_blocks_has_a_row(monkeypatch):
+    reached, settled = set(), flow._settled
+
+    def spy(ticket, state, reason):
+        rule = sys._getframe(2)
+        reached.add((rule.f_code.co_filename, rule.f_lineno))
+        return settled(ticket, state, reason)
+
+    monkeypatch.setattr(flow, "_settled", spy)
+    for stop in STOPS:
+        stop.make()
+
+    rules = calls_of("block", imported_from=flow.__name__)
+    assert len(rules) > 20
+    assert [str(call) for call in rules if (str(call.path), call.line) not in reached] == []
+
+
+@every_stop
+def test_it_is_on_the_page_and_its_public_reason_has_nothing_private(stop):
+    ticket = stop.make()
+    assert ticket.state == BLOCKED
+    assert stop.says in ticket.reason
+    assert stop.says in PAGE.read_text()
+    assert PRIVATE not in ticket.public_reason
+
+
+@every_stop
+def test_each_printed_command_moves_it_on(world, worker, stop):
+    world.openflows("tenant", "add", "repo")
+    world.openflows("pause")  # its commits and its blobs are made up, so no step may run
+    with open_store(Settings(world.env)) as store:
+
+        def blocked_afresh():
+            made = stop.make().but(id=store.tickets.next_id())
+            store.tickets.commit(
+                made, events.Submitted(), lambda _: made, actor="", lease_seconds=9
+            )
+            commands = next_commands(world.openflows("inbox").out)
+            return made.id, {command.split()[1]: command for command in commands}
+
+        assert blocked_afresh()[1].keys() == stop.leads_to.keys()
+        for verb, expected in (each for each in stop.leads_to.items() if each[1]):
+            name, printed = blocked_afresh()
+
+            type_in(world, printed[verb])
+
+            ticket = store.tickets.get(name)
+            assert (ticket.work.step if ticket.work else ticket.state) == expected, verb
+            if "TEXT" in printed[verb]:
+                assert FILLED_IN["TEXT"] in ticket.guidance[-1]
+            if ticket.flow == "change" and not ticket.finished:
+                assert at("merged", ticket).finished
+
+
+def test_an_answer_goes_to_a_critic_that_would_read_it_and_otherwise_to_forge():
+    stopped = until_it_blocks("review", fault)
+    answer = events.Decided(decision=Decision.answering(stopped.reason, "ada", "Use ISO weeks."))
+
+    def reader(runtime):
+        registry = build_registry({"agents": {"sentinel": {"runtime": runtime}}})
+        return transition(CATALOG.flows["change"], stopped, answer, registry).work.step
+
+    assert (reader("claude-code"), reader("none")) == ("review", "revise")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        flag_turned_off,
+        lambda: noting(until_it_blocks("merge", fault), landing="c" * 40),
+        lambda: noting(until_it_blocks("verify", fault), is_paperwork=True),
+        lambda: after(
+            NEW.but(flow="goal", state="delivering", work=CATALOG.steps["wrap_up"].work),
+            events.Blocked(reason="No."),
+        ),
+        lambda: after(NEW.but(flow="pull"), events.Submitted(), events.Blocked(reason="No.")),
+    ],
+    ids=["a release", "maybe merged", "a discovery's files", "a judged goal", "another's PR"],
+)
+def test_an_answer_that_no_agent_could_read_is_refused(make):
+    answer = events.Decided(decision=Decision.answering("", "ada", "Use ISO weeks."))
+    with pytest.raises(Refusal, match=r"No agent would read .* `openflows retry T-1`"):
+        after(make(), answer)
