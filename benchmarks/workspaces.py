@@ -5,6 +5,7 @@ Usage: python -m benchmarks.workspaces
 
 import json
 import re
+import resource
 import socket
 import statistics
 import subprocess
@@ -25,6 +26,8 @@ from harness.settings import Settings
 from harness.sockets import serving
 from harness.workspaces.clones import Clones
 from harness.workspaces.mirror import Identity, Mirror
+from harness.workspaces.protocol import Command, Layout
+from harness.workspaces.providers.catalog import provider_for
 from tests.repository import Repository
 from tests.world import World
 
@@ -82,6 +85,34 @@ def warm_workspace(scratch: Path) -> None:
     print(f"  {ready / (clone + 0.2):.2f} of the allowance (the clone, plus 0.2 s)")
 
 
+def disk_limit(scratch: Path) -> None:
+    """In a tree of 200,000 files, which is a large `node_modules`."""
+
+    def processor_seconds() -> float:
+        own, children = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+        return own.ru_utime + own.ru_stime + children.ru_utime + children.ru_stime
+
+    def seconds(script: str, *, is_plumbing: bool) -> float:
+        started = time.perf_counter()
+        assert workspace.run(Command(["sh", "-ec", script], is_plumbing=is_plumbing)) == 0
+        return time.perf_counter() - started
+
+    settings = Settings({"OPENFLOWS_HOME": str(scratch / "state")})
+    provider = provider_for(settings, build_registry({}).workspace)
+    with provider.open(Layout(settings.folder("empty"))) as workspace:
+        make = "for n in $(seq 4000); do mkdir $n; for m in $(seq 50); do echo > $n/$m; done; done"
+        making = seconds(make, is_plumbing=True)
+        bare, measured = (
+            statistics.median(seconds("true", is_plumbing=is_plumbing) for _ in range(9))
+            for is_plumbing in (True, False)
+        )
+        before = processor_seconds()
+        waited = seconds("sleep 120", is_plumbing=False)
+        share = (processor_seconds() - before) / waited
+    print(f"200,000 files: writing them {making:.1f} s, measuring them {measured - bare:.2f} s")
+    print(f"  {(measured - bare) / making:.3f} times; {share:.1%} of a core while a command runs")
+
+
 class Free:
     def admitting(self, *_: object) -> AbstractContextManager[None]:
         return nullcontext()
@@ -136,6 +167,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         harness_calls(Path(temporary))
         warm_workspace(Path(temporary))
+        disk_limit(Path(temporary))
         _, small, large = (streaming(Path(temporary), megabytes) for megabytes in (1, 2, 200))
         print(f"Peak memory for a 2 MB reply {small >> 10} KiB, for 200 MB {large >> 10} KiB")
         print(f"  {large / small:.1f} times; the first event arrived before the second was sent")

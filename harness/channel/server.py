@@ -11,6 +11,7 @@ import typer
 from harness.channel.call import Call, HarnessCommand
 from harness.channel.commands import SHARED
 from harness.channel.wire import Wire
+from harness.disk import DiskLimitExceeded
 from harness.errors import BadInput, Refusal
 from harness.steps.session import Session
 from harness.steps.step import AgentStep
@@ -29,7 +30,7 @@ class Channel:
         wire = Wire(peer)
         try:
             wire.answer(0, self._perform(wire))
-        except Refusal as refusal:
+        except (Refusal, DiskLimitExceeded) as refusal:
             wire.answer(1, str(refusal))
         except BadInput as error:
             wire.answer(2, str(error))

@@ -16,6 +16,7 @@ from typing import NamedTuple
 from harness.checks.canary import Site, plant
 from harness.checks.reports.errors import QuotingError
 from harness.checks.reports.parse import MAX_REPORT_BYTES, parse_report
+from harness.disk import DiskLimitExceeded
 from harness.measures import CACHE, CHECK_SECONDS
 from harness.records.config import Check, RepoConfig, writes_a_report
 from harness.records.evidence import CheckResult
@@ -123,7 +124,11 @@ class CheckRunner:
         if prints_report and check.report != "libtest":
             command = replace(command, stderr=said)
         started = time.monotonic()
-        status = clone.run(command)
+        try:
+            status = clone.run(command)
+        except DiskLimitExceeded as error:
+            output = f"{tail(said.text, 2500)}\n{error}".strip()
+            return CheckResult(status=None, problem=error.problem, output=output)
         result = CheckResult(
             status=status, output=tail(said.text, 3000), seconds=time.monotonic() - started
         )

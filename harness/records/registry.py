@@ -93,12 +93,13 @@ class WorkspacePolicy(Record):
     egress: tuple[Annotated[str, AfterValidator(_egress_rule)], ...]
     image: Annotated[str, Field(pattern=r"^\w[\w./:@-]*$")]
     memory_mb: Annotated[int, Field(strict=True, ge=64, le=1 << 24)]
+    disk_mb: Annotated[int, Field(strict=True, ge=16, le=1 << 30)]
     cpus: Annotated[float, Field(strict=True, ge=0.1, le=4096)]
     processes: Annotated[int, Field(strict=True, ge=16, le=1 << 22)]
 
     @property
     def resources(self) -> Resources:
-        return Resources(self.memory_mb, self.cpus, self.processes)
+        return Resources(self.memory_mb, self.cpus, self.processes, self.disk_mb)
 
 
 class Limits(Record):

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from harness.disk import DiskLimitExceeded
 from harness.errors import Fault, Obstacle
 from harness.gateway.model import ModelGateway
 from harness.gateway.upstream import no_credential
@@ -66,6 +67,9 @@ class Conversation:
         except OutOfTime:
             minutes = attempt.registry.limits.step_minutes
             return f"The agent did not finish {session.step.name} in {minutes:g} minutes."
+        except DiskLimitExceeded as error:
+            session.outcome = None
+            return str(error)
         return self._shortfall(status)
 
     def _begin(self, prompt: Prompt, earlier: Resumption | None) -> tuple[int | None, Prompt]:

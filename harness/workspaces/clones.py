@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from harness.checks.paths import affects_everything
+from harness.disk import DiskLimitExceeded
 from harness.errors import BadInput, Fault, Obstacle, OpenFlowsError
 from harness.gateway.egress import EgressProxy
 from harness.measures import CACHE, Counter, uncounted
@@ -164,7 +165,7 @@ class Clone:
         self._clones.count(CACHE.of("setup", "hit" if is_restored else "miss"))
         failure = self._run_setup(config)
         if cache and trusted and not (is_restored or failure):
-            cache.save()
+            cache.save(self._clones.policy.disk_mb << 20)
         return failure
 
     def _download_cache(self, config: RepoConfig, tree: str) -> DownloadCache:
@@ -183,7 +184,10 @@ class Clone:
         argv = ["/bin/sh", "-c", config.setup]
         with self.egress() as proxy:
             command = Command(argv, config.env, stdout=said, sockets=[EGRESS_SOCKET])
-            status = self.run(replace(command, timeout=SETUP_SECONDS))
+            try:
+                status = self.run(replace(command, timeout=SETUP_SECONDS))
+            except DiskLimitExceeded as error:
+                return SetupFailure(str(error), (), had_network=False)
         if status == 0:
             return None
         output = f"not done in {SETUP_SECONDS} s" if status is None else tail(said.text, 1200)

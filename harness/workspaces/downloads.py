@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from harness.disk import MIN_FREE_BYTES, free_bytes
 from harness.errors import Fault
 from harness.workspaces.protocol import HOME, Capture, Command
 
@@ -52,17 +53,19 @@ class DownloadCache:
             raise Fault("The cached downloads of `setup` could not be unpacked. Is the disk full?")
         return True
 
-    def save(self) -> None:
+    def save(self, most_bytes: int) -> None:
+        """Nothing is kept if it would be larger than that, or would leave the disk almost full."""
         folder = self._archive.parent
         folder.mkdir(exist_ok=True)
+        limit = min(most_bytes, MAX_ARCHIVE_BYTES, (free_bytes(folder) - MIN_FREE_BYTES) // 2)
         with tempfile.NamedTemporaryFile(dir=folder) as draft:
 
             def write(chunk: bytes) -> None:
-                if draft.tell() <= MAX_ARCHIVE_BYTES:
+                if draft.tell() <= limit:
                     draft.write(chunk)
 
             status = self._run(_script(_SAVE, stdout=write, stderr=Capture()))
-            if status == 0 and draft.tell() <= MAX_ARCHIVE_BYTES:
+            if status == 0 and draft.tell() <= limit:
                 draft.flush()
                 Path(draft.name).chmod(0o644)  # a sandbox may run as another user
                 with suppress(FileExistsError):  # another worker was quicker

@@ -47,6 +47,7 @@ class Resources:
     memory_mb: int
     cpus: float
     processes: int  # threads count too
+    disk_mb: int
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,10 @@ class Workspace(Protocol):
         """The folder on the host in which to listen for `Command.sockets`."""
 
     def run(self, command: Command) -> int | None:
-        """The exit status, or None after a timeout. No process that it started outlives it."""
+        """The exit status, or None after a timeout. No process that it started outlives it.
+
+        Raises DiskLimitExceeded if the workspace holds too much. After that, only plumbing runs.
+        """
 
 
 class Provider(Protocol):

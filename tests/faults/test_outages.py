@@ -179,11 +179,19 @@ def test_a_full_disk_is_a_clear_stop_that_no_agent_is_blamed_for(world, small_di
 
 
 def test_an_agent_that_fills_the_disk_stops_only_its_own_ticket(world, small_disk):
-    world.configure(limits={"faults": 2}, forge={"max_instances": 1})
-    world.play("greedy", plan="head -c 100M /dev/zero > big; sleep 600")
-    world.play("weeks")
+    world.configure(limits={"attempts": 2, "faults": 1})
+    here, go = world.hold("here"), world.hold("go")
+    world.play("greedy", plan="hold go; cat /dev/zero > big; sleep 600")
+    world.play("weeks", build="hold here\n" + WEEKS.play["build"])
+    running = world.start(*world.run_words("greedy", "weeks"))
+    world.wait_for_hold("here", "T-2")
 
-    greedy, weeks = world.run("greedy", "weeks").json["tickets"]
+    go.unlink()
+    wait_until(lambda: world.states()[0] == "blocked", "the greedy ticket's end")
+    here.unlink()
+
+    greedy, weeks = world.finish(running).json["tickets"]
 
     assert (greedy["state"], weeks["state"]) == ("blocked", "merged")
     assert "is full" in greedy["reason"]
+    assert world.steps("T-2").count("build") == 1

@@ -2,10 +2,12 @@
 
 import os
 import signal
+import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from harness.disk import guarding
 from harness.errors import Fault
 from harness.records.registry import WorkspacePolicy
 from harness.settings import Settings
@@ -14,6 +16,7 @@ from harness.workspaces.protocol import Capture, Command, Layout, Watch, Workspa
 from harness.workspaces.providers import cgroups
 from harness.workspaces.providers.confinement import Confinement
 from harness.workspaces.providers.folders import Folders, destroy
+from harness.workspaces.providers.quota import describe, with_quota
 
 _SETTINGS_THAT_FORBID = {
     "kernel/apparmor_restrict_unprivileged_userns": (
@@ -50,14 +53,16 @@ class Bubblewrap:
 
     def limits(self) -> str:
         with self._folder() as folder:
-            return cgroups.describe(cgroups.create(folder, self._resources), self._resources)
+            said = cgroups.describe(cgroups.create(folder, self._resources), self._resources)
+        return f"{said} {describe(self._resources.disk_mb)}"
 
     @contextmanager
     def open(self, layout: Layout, watch: Watch = ignore) -> Iterator[Workspace]:
-        with self._folder() as folder:
+        with guarding(self._settings.folder("")), self._folder() as folder:
             workspace = Confinement(folder, layout, self._resources, self._settings.home)
             workspace.create()
-            yield workspace
+            with with_quota(workspace, folder, self._resources, _run_privileged) as limited:
+                yield limited
 
     def sweep(self) -> None:
         for folder in self._folders.orphans():
@@ -71,6 +76,13 @@ class Bubblewrap:
                 yield folder
             finally:
                 _remove(folder)
+
+
+def _run_privileged(argv: Sequence[str]) -> bytes:
+    """Root in a user namespace may read whatever belongs to the user who made it."""
+    as_root = ["--unshare-user", "--uid", "0", "--cap-add", "CAP_DAC_READ_SEARCH"]
+    words = ["bwrap", "--die-with-parent", *as_root, "--ro-bind", "/", "/", "--", *argv]
+    return subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True).stdout
 
 
 def _end_sandboxes_of(folder: Path) -> None:

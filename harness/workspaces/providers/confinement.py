@@ -4,8 +4,11 @@ import errno
 import os
 import resource
 import shutil
+import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
@@ -14,7 +17,7 @@ from harness.workspaces.protocol import REPO, Command, Layout, Resources
 from harness.workspaces.providers import cgroups
 from harness.workspaces.providers.interior import UNPRIVILEGED_ID, Interior
 from harness.workspaces.providers.process import supervise
-from harness.workspaces.providers.view import View
+from harness.workspaces.providers.view import View, scratch_limit
 
 _SYSTEM = ("bin", "sbin", "lib", "lib32", "lib64", "libx32")
 # Most commands are plumbing, and the other mounts would be a third of the time that one takes.
@@ -66,7 +69,7 @@ class Confinement:
                 *(self._program, "--args", str(reader)),
                 *("--die-with-parent", "--hostname", "openflows"),
                 *self._namespaces(),
-                *_arguments(self._view(command)),
+                *_arguments(self._view(command), self._scratch_options),
                 *("--chdir", REPO, "--"),
                 *self._dropping_root(),
                 *(() if "pids" in groups else self._limiting_processes()),
@@ -82,6 +85,15 @@ class Confinement:
                 if error.errno == errno.E2BIG:
                     fix = "Shorten the command or its `env`."
                 raise Fault(f"Cannot start {self._program}: {error.strerror}. {fix}") from error
+
+    @cached_property
+    def _scratch_options(self) -> list[str]:
+        """bubblewrap has had `--size` since 0.7."""
+        if size := scratch_limit(self._resources.disk_mb):
+            with suppress(OSError):  # `run` says why
+                usage = subprocess.run([self._program, "--help"], capture_output=True).stdout
+                return ["--size", str(size)] if b"--size" in usage else []
+        return []
 
     def _namespaces(self) -> list[str]:
         shared = ["--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts"]
@@ -121,7 +133,7 @@ class Confinement:
         return view
 
 
-def _arguments(view: View) -> list[str]:
+def _arguments(view: View, scratch_options: list[str]) -> list[str]:
     """Parents are made open to all, whatever their mode is on the host."""
     words = ["--proc", "/proc", "--dev", "/dev"]
     made = {PurePosixPath("/"), PurePosixPath("/dev")}
@@ -130,6 +142,8 @@ def _arguments(view: View) -> list[str]:
         for parent in reversed(lacking):
             words += ["--perms", "0755", "--dir", str(parent)]
         made.update([inside, *lacking])
+        if place.kind == "scratch":
+            words += scratch_options
         words += [*_OPTIONS[place.kind], *filter(None, [place.source]), str(inside)]
     return [*words, "--remount-ro", "/"]
 

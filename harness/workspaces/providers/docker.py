@@ -19,6 +19,7 @@ from docker.utils.socket import SocketError, next_frame_header, read_exactly
 from requests import RequestException
 
 from harness import shipped
+from harness.disk import guarding
 from harness.errors import Fault, Obstacle
 from harness.records.base import digest
 from harness.records.registry import WorkspacePolicy
@@ -39,7 +40,8 @@ from harness.workspaces.providers.cgroups import PERIOD_MICROSECONDS
 from harness.workspaces.providers.folders import Folders, destroy
 from harness.workspaces.providers.interior import UNPRIVILEGED_ID, Interior
 from harness.workspaces.providers.kit import CA_BUNDLES
-from harness.workspaces.providers.view import View
+from harness.workspaces.providers.quota import describe, with_quota
+from harness.workspaces.providers.view import View, scratch_limit
 
 OWNER_LABEL, WORKSPACE_LABEL = "openflows.owner", "openflows.workspace"
 _PYTHON = "/usr/bin/python3"
@@ -47,6 +49,14 @@ _TICK_SECONDS = 0.1
 REQUEST_SECONDS = 120
 SWEEP_SECONDS = 10  # NEXUS schedules nothing meanwhile
 _NEEDS_LIMITS = {"MemoryLimit": "memory", "CpuCfsQuota": "CPUs", "PidsLimit": "processes"}
+_ISOLATION = {
+    "network_mode": "none",
+    "cap_drop": ["ALL"],
+    # SELinux would deny the worker's folders, and its sockets even if relabelled.
+    "security_opt": ["no-new-privileges", "label=disable"],
+    "read_only": True,
+    "init": False,
+}
 
 
 class Docker:
@@ -72,21 +82,30 @@ class Docker:
         policy = self._policy
         said = (
             f"Each command is limited to {policy.memory_mb} MB, {policy.cpus:g} CPUs, "
-            f"{policy.processes} processes."
+            f"{policy.processes} processes. {describe(policy.disk_mb)}"
         )
         lacking = [name for key, name in _NEEDS_LIMITS.items() if not about.get(key)]
         return said + f" This daemon ignores the limit on {' and '.join(lacking)}." * bool(lacking)
 
     @contextmanager
     def open(self, layout: Layout, watch: Watch = ignore) -> Iterator[Workspace]:
-        with self._client(REQUEST_SECONDS) as client, self._folders.new() as folder:
+        with (
+            guarding(self._settings.folder("")),
+            self._client(REQUEST_SECONDS) as client,
+            self._folders.new() as folder,
+        ):
             try:
                 ids = (os.geteuid(), os.getegid()) if os.geteuid() else (UNPRIVILEGED_ID,) * 2
-                environment = self._image_environment(client)
+                image = self._image_config(client)
+                environment = dict(pair.partition("=")[::2] for pair in image.get("Env") or ())
                 interior = Interior(folder, layout, _PYTHON, *ids, self._settings.home, environment)
                 interior.create()
                 labels = {OWNER_LABEL: self._owner, WORKSPACE_LABEL: folder.name}
-                yield _Containers(client, self._policy, interior, labels)
+                volumes = list(image.get("Volumes") or ())
+                containers = _Containers(client, self._policy, interior, labels, volumes)
+                resources = self._policy.resources
+                with with_quota(containers, folder, resources, containers.run_privileged) as held:
+                    yield held
             finally:
                 destroy(folder)
 
@@ -123,17 +142,16 @@ class Docker:
         with closing(client):
             yield client
 
-    def _image_environment(self, client: Any) -> dict[str, str]:
+    def _image_config(self, client: Any) -> dict[str, Any]:
         name = self._policy.image
         with _explained():
             try:
-                config = client.inspect_image(name)["Config"] or {}
+                return client.inspect_image(name)["Config"] or {}
             except docker.errors.NotFound as error:
                 raise Obstacle(
                     f"Docker has no image {name}. Pull it, or build it: "
                     f"`docker build --tag {name} {shipped.TEMPLATES / 'image'}`."
                 ) from error
-        return dict(pair.partition("=")[::2] for pair in config.get("Env") or ())
 
 
 @contextmanager
@@ -147,9 +165,15 @@ def _explained() -> Iterator[None]:
 
 class _Containers:
     def __init__(
-        self, client: Any, policy: WorkspacePolicy, interior: Interior, labels: dict[str, str]
+        self,
+        client: Any,
+        policy: WorkspacePolicy,
+        interior: Interior,
+        labels: dict[str, str],
+        volumes: Sequence[str],
     ) -> None:
         self._client, self._policy, self._interior, self._labels = client, policy, interior, labels
+        self._volumes = volumes
         self.sockets = interior.sockets
 
     def run(self, command: Command) -> int | None:
@@ -173,22 +197,43 @@ class _Containers:
                 with suppress(docker.errors.NotFound):  # `docker system prune` was first
                     client.remove_container(container, v=True, force=True)
 
+    def run_privileged(self, argv: Sequence[str]) -> bytes:
+        """As root, with no right but to read, and no sight of the host but the workspaces."""
+        client, root = self._client, str(self._interior.folder.parent)
+        with _explained():
+            container = client.create_container(
+                self._policy.image,
+                entrypoint=list(argv),
+                user="0",
+                labels=self._labels,
+                healthcheck={"test": ["NONE"]},
+                host_config=client.create_host_config(
+                    **_ISOLATION,
+                    cap_add=["DAC_READ_SEARCH"],
+                    log_config=LogConfig(type="json-file"),
+                    mounts=[Mount(root, root, type="bind", read_only=True)],
+                ),
+                use_config_proxy=False,
+            )["Id"]
+            try:
+                client.start(container)
+                client.wait(container, timeout=REQUEST_SECONDS)
+                return bytes(client.logs(container, stderr=False))
+            finally:
+                client.remove_container(container, v=True, force=True)
+
     def _create(self, command: Command, scratch: Path) -> str:
         policy, interior = self._policy, self._interior
         view = self._view(command, scratch)
         memory = policy.memory_mb << 20
-        mounts = list(_mounts(view, scratch))
+        mounts, size = list(_mounts(view, scratch)), scratch_limit(policy.disk_mb)
+        options = f"exec,mode=1777,size={size}" if size else "exec,mode=1777"
         if version_lt(self._client.api_version, "1.44"):
             # Before Docker 25, what is mounted below a read-only folder would be writable.
             for mount in mounts:
                 mount["BindOptions"] = {"NonRecursive": True}
         confinement = self._client.create_host_config(
-            network_mode="none",
-            cap_drop=["ALL"],
-            # SELinux would deny the worker's folders, and its sockets even if relabelled.
-            security_opt=["no-new-privileges", "label=disable"],
-            read_only=True,
-            init=False,
+            **_ISOLATION,
             mem_limit=memory,
             memswap_limit=memory,
             cpu_period=PERIOD_MICROSECONDS,
@@ -196,7 +241,7 @@ class _Containers:
             pids_limit=policy.processes,
             log_config=LogConfig(type="none"),
             mounts=mounts,
-            tmpfs={str(at): "exec,mode=1777" for at, p in view.places() if p.kind == "scratch"},
+            tmpfs={str(at): options for at, p in view.places() if p.kind == "scratch"},
         )
         errors = f"{SOCKETS}/stderr" if command.stderr else "&1"
         piping = ["/bin/sh", "-c", f'exec "$@" >{SOCKETS}/stdout 2>{errors}', "sh"]
@@ -216,6 +261,8 @@ class _Containers:
 
     def _view(self, command: Command, scratch: Path) -> View:
         view = View()
+        for volume in self._volumes:  # or Docker would make each a folder on the host's disk
+            view.scratch(volume)
         (scratch / "stdin").write_bytes(command.stdin)
         (scratch / "stdin").chmod(0o644)
         for name in ("stdin", *_outputs(command)):

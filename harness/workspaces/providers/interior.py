@@ -13,7 +13,7 @@ from harness.workspaces.providers.view import View
 # A root worker's sandboxes run as this user.
 UNPRIVILEGED_ID = 61184
 # Each is a mount point, which nothing inside can swap for a link before the next command.
-_WRITABLE = {"repo": REPO, "home": HOME, "out": OUT}
+WRITABLE = {"repo": REPO, "home": HOME, "out": OUT}
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Interior:
 
     def create(self) -> None:
         self.sockets.mkdir()
-        for name in _WRITABLE:
+        for name in WRITABLE:
             (self.folder / name).mkdir()
             if os.geteuid() == 0:
                 os.chown(self.folder / name, self.user, self.group)
@@ -43,7 +43,7 @@ class Interior:
             view.bind(f"/etc/{path.name}", path)
         view.bind(KIT, self.folder / "kit")
         view.bind(OBJECTS, self.layout.objects)
-        for name, inside in _WRITABLE.items():
+        for name, inside in WRITABLE.items():
             view.bind(
                 inside, self.folder / name, writable=not (command.read_only and name == "repo")
             )

@@ -1,5 +1,6 @@
 """The file system that a sandbox sees."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
@@ -11,6 +12,12 @@ _RESERVED = [PurePosixPath(p) for p in (REPO, HOME, OUT, OBJECTS, KIT, SOCKETS, 
 _MAX_LINKS = 500  # bubblewrap takes 9,000 arguments
 
 
+def scratch_limit(disk_mb: int) -> int | None:
+    """The bytes that a scratch folder may hold, if fewer than the kernel's half of the memory."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return disk_mb << 20 if disk_mb << 20 < memory // 2 else None
+
+
 class Place(NamedTuple):
     kind: Literal["read", "write", "scratch", "empty", "link"]
     source: str = ""  # on the host; or a link's target
@@ -20,7 +27,7 @@ class View:
     def __init__(self) -> None:
         self._places: dict[PurePosixPath, Place] = {}
         for scratch in ("/tmp", "/var/tmp", "/dev/shm"):
-            self._add(scratch, Place("scratch"))
+            self.scratch(scratch)
 
     def places(self) -> list[tuple[PurePosixPath, Place]]:
         """Parents first."""
@@ -28,6 +35,10 @@ class View:
 
     def bind(self, inside: str, source: Path, *, writable: bool = False) -> None:
         self._add(inside, Place("write" if writable else "read", str(source)))
+
+    def scratch(self, inside: str) -> None:
+        """A writable folder in memory, which lasts for one command."""
+        self._add(inside, Place("scratch"))
 
     def empty(self, inside: str) -> None:
         self._add(inside, Place("empty"))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from harness.checks.carrying import still_stands
 from harness.checks.reserved import DESIGN_FILE
+from harness.disk import DiskLimitExceeded
 from harness.errors import Obstacle
 from harness.records.config import Check
 from harness.steps.attempt import Attempt
@@ -85,7 +86,11 @@ def _look(attempt: Attempt, run: str, tools: Sequence[str]) -> Sight:
             clone.shell('mkdir -p "$(dirname "$1")"', DESIGN_FILE, stdout=Capture())
             clone.put(DESIGN_FILE, attempt.mirror.git.output("cat-file", "blob", goal.design_file))
         argv = with_services(config.services, _against_the_product(goal.agreed, run))
-        status = clone.run(Command(argv, config.env, stdout=said, timeout=LOOK_SECONDS, uses=tools))
+        command = Command(argv, config.env, stdout=said, timeout=LOOK_SECONDS, uses=tools)
+        try:
+            status = clone.run(command)
+        except DiskLimitExceeded as error:
+            return Sight(None, str(error))
         return Sight(
             status, what_it_said(said, status, 8000), tuple(map(attempt.keep, _taken(clone)))
         )

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import harness.flags
+from harness.disk import DiskLimitExceeded
 from harness.errors import Obstacle
 from harness.records.config import CONFIG_FILE, Environment
 from harness.records.story import Probe
@@ -60,7 +61,10 @@ def look(
         argv, sockets, env["PRODUCT_URL"] = in_bash(probe.run), [EGRESS_SOCKET], ways.url
     command = Command(argv, env, b"", said, None, LOOK_SECONDS, sockets=sockets, uses=probe.tools)
     with set_up(attempt, commit) as clone, clone.egress():
-        status = clone.run(command)
+        try:
+            status = clone.run(command)
+        except DiskLimitExceeded as error:
+            return Sight(False, str(error))
     return Sight(status == 0, what_it_said(said, status, 1500))
 
 

@@ -62,7 +62,7 @@ def test_under_cgroup_version_2_the_group_is_a_sibling_with_the_delegated_limits
     ):
         path.touch()
     (tmp_path / "own").write_text("0::/app.slice/openflows.service\n")
-    resources = Resources(memory_mb=100, cpus=2, processes=50)
+    resources = Resources(memory_mb=100, cpus=2, processes=50, disk_mb=100)
 
     made = cgroups.create(folder, resources, tmp_path / "own", tmp_path / "sys")
 
@@ -82,7 +82,7 @@ def test_under_cgroup_version_2_a_containers_own_group_is_left_alone(tmp_path):
         (root / f"cgroup.{name}").write_text(text)
     (tmp_path / "own").write_text("0::/\n")
 
-    made = cgroups.create(folder, Resources(100, 2, 50), tmp_path / "own", root)
+    made = cgroups.create(folder, Resources(100, 2, 50, 100), tmp_path / "own", root)
 
     assert (made, (root / "cgroup.subtree_control").read_text()) == ({}, "")
 
