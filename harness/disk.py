@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ from harness.locks import locked
 MIN_FREE_BYTES = 128 << 20
 MIN_FREE_INODES = 4096
 _GUARD_LOCK = "disk.lock"  # in the state folder
+_BYTES_FOR_REDIS, _RESERVE_SECONDS = 1 << 20, 3
 
 
 class DiskLimitExceeded(Obstacle):
@@ -67,6 +69,16 @@ def require_space(folder: Path) -> None:
                 return
         if not has_space(folder):  # the last guard may have freed it just now
             raise disk_full(folder)
+
+
+def require_space_for_redis(folder: Path) -> None:
+    """It exits when it cannot write. A workspace that filled the disk soon frees its reserve."""
+    deadline = time.monotonic() + _RESERVE_SECONDS
+    require_space(folder)
+    while free_bytes(folder) < _BYTES_FOR_REDIS:
+        if time.monotonic() > deadline:
+            raise disk_full(folder)
+        time.sleep(0.05)
 
 
 def make_space(folder: Path, sweep: Callable[[], None]) -> None:

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import redis
 
-from harness.disk import require_space
+from harness.disk import require_space_for_redis
 from harness.errors import BadInput, Fault
 from harness.settings import Settings
 from harness.store import keys
@@ -57,7 +57,7 @@ def open_store(settings: Settings) -> Iterator[SharedStore]:
             yield SharedStore(Link(client), patience)
         except redis.RedisError as error:
             if not settings.redis_url:
-                require_space(settings.home)  # Redis exits when it cannot write
+                require_space_for_redis(settings.home)  # Redis exits when it cannot write
             raise Fault(f"Cannot use the Redis {name}: {explained(error)}") from error
 
 

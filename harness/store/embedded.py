@@ -19,7 +19,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from harness.disk import require_space
+from harness.disk import require_space_for_redis
 from harness.errors import Fault
 from harness.locks import locked
 from harness.sockets import short_name
@@ -74,7 +74,7 @@ class EmbeddedServer:
         with locked(self._folder):
             if _server_pid(self.address):
                 return
-            require_space(self._folder)
+            require_space_for_redis(self._folder)
             now = time.monotonic()
             self._deaths = [now, *(at for at in self._deaths if now - at < _WITHIN_SECONDS)]
             if len(self._deaths) > _MOST_DEATHS:
@@ -151,7 +151,7 @@ def _start(folder: Path, address: str) -> int:
         if process.poll() is not None or time.monotonic() > deadline:
             process.kill()
             process.wait()
-            require_space(folder)
+            require_space_for_redis(folder)
             log = (folder / "redis.log").read_text(errors="replace")
             for pattern, cause in _LOAD_ERRORS.items():
                 if re.search(pattern, log):
