@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 
+from harness.disk import free_bytes
 from harness.errors import BadInput, OpenFlowsError
 from harness.records.base import digest
 from harness.records.checkpoint import MAX_PART_BYTES, Checkpoint, StopCause
@@ -147,13 +148,14 @@ class Checkpointer:
         attempt, commits = self._attempt, self._attempt.ticket.commits
         latest, self._latest = self._latest, None  # after a failure, the next pack is whole
         is_as_before = latest and (latest.cause, latest.commits) == (cause, commits)
+        max_bytes = self._max_part_bytes()
         request = save.Request(
             start=self._start.head,
             known=[self._start.head, self._base],
             keeps_commits=bool(self._step.writable),
             extras=self._extras(),
             given=[self._contract],
-            max_bytes=MAX_PART_BYTES,
+            max_bytes=max_bytes,
             previous=latest.snapshot if latest and _has_room(latest) else "",
             fingerprint=self._fingerprint if is_as_before else "",
         )
@@ -173,8 +175,13 @@ class Checkpointer:
         if record.left_out:
             self._tell(
                 f"The checkpoint leaves out {listing(record.left_out, 20)}. It holds up to "
-                f"{MAX_PART_BYTES >> 20} MiB each of commits, edited files and conversation."
+                f"{max_bytes >> 20} MiB each of commits, edited files and conversation."
             )
+
+    def _max_part_bytes(self) -> int:
+        """What filled a workspace must not fill the next one too, nor the store's disk."""
+        free = max(free_bytes(self._attempt.platform.settings.home), MAX_PART_BYTES)
+        return min(MAX_PART_BYTES, free // 8, (self._attempt.registry.workspace.disk_mb << 20) // 8)
 
     def _record(
         self, saved: SavedSnapshot, cause: StopCause, commits: Commits, sizes: tuple[int, ...]

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 
 from harness.channel.heartbeat import Heartbeat
 from harness.checks.reserved import RESERVED, has_a_discovery
+from harness.disk import DiskLimitExceeded
 from harness.errors import BadInput, Fault, LeaseLost, Refusal
 from harness.records.base import Record
 from harness.records.checkpoint import StopCause
@@ -123,7 +124,9 @@ class Session:
         self._checkpointer.save_last(cause)
         outcome, self.clone = self.outcome, self.clone.unwatched()
         if outcome is None or isinstance(outcome, Blocked):
-            with suppress(BadInput, Refusal, LeaseLost):  # the checkpoint has them all the same
+            with suppress(
+                BadInput, DiskLimitExceeded, Refusal, LeaseLost
+            ):  # the checkpoint has them all the same
                 # Not HEAD: the agent may have died in the middle of a bisect or a rebase.
                 self.save_commits(f"refs/heads/{self.attempt.ticket.branch}")
             self.outcome = outcome

@@ -3,13 +3,16 @@
 from tests.world import Feature
 
 WEEKS = Feature("weeks")
-FILL = "head -c 40M /dev/zero > ~/big\n"
+FILL = "head -c 40M /dev/zero > big\n"
 
 
-def test_the_next_attempt_is_told_why_and_keeps_the_commits(world):
+def test_the_next_attempt_is_told_why_and_gets_the_work_without_the_bulk(world):
     world.configure(workspace={"disk_mb": 32}, limits={"faults": 1})
-    first = f"[ -e {WEEKS.test_file} ] || {{\n{WEEKS.red}{FILL}sleep 600\n}}\n"
-    world.play("weeks", build=first + WEEKS.code() + WEEKS.hand_over)
+    first = f"[ -e {WEEKS.test_file} ] || {{\n{WEEKS.red}touch notes; {FILL}sleep 600\n}}\n"
+    world.play(
+        "weeks",
+        build=first + "rm notes && [ ! -e big ] || exit 1\n" + WEEKS.code() + WEEKS.hand_over,
+    )
 
     assert world.run("weeks").states == ["merged"]
 
