@@ -33,7 +33,7 @@ test-live: $(VENV)/.development
 
 # The long part of the fault suite. None is skipped.
 faults: $(VENV)/.development
-	CI=true FAULT_RUNS=200 $(PYTEST) --dist=worksteal tests/faults/test_seeded_runs.py $(ARGS)
+	CI=true FAULT_RUNS=300 $(PYTEST) --dist=worksteal tests/faults/test_seeded_runs.py $(ARGS)
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .

@@ -97,10 +97,11 @@ class Fleet:
                 start_new_session=True,
             )
 
-    def start_all(self, hosts=HOSTS):
+    def start_all(self):
+        """If the far host is apart, it begins alone."""
         for name in NEXUSES:
             self.start(name, "serve", "--workers=0")
-        for name in hosts:
+        for name in self._prefixes or HOSTS:
             self.start(name, "worker", "--workers=2")
         self.until(self.is_whole, "the fleet")
 
@@ -148,6 +149,8 @@ class Fleet:
             self.passed.append(trap["point"])
             if trap.get("stored"):
                 self.acknowledged.append(trap["stored"])
+            if trap.get("kept"):
+                (self.world.plays / f"kept-{trap['kept']}").touch()
             for harm in self.traps.pop(trap["point"], ()):
                 harm(trap["pid"])
 

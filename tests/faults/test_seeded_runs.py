@@ -1,7 +1,7 @@
-"""Two tickets go through a fleet that is harmed three times on the way. A seed says how and where.
+"""Two tickets, or a goal, go through a fleet that is harmed three times. A seed says how and where.
 
 Two of the three come in turn from a shuffled list of every point with every one of the main harms,
-so a hundred runs or so cover it. `make faults` does 200 runs, and the tests the first few.
+so `make faults` covers it in its 300 runs. The tests do the first few.
 """
 
 import os
@@ -17,24 +17,38 @@ import redis
 from tests.faults import aftermath
 from tests.faults.fleet import HOSTS, LEASE, NEXUSES, signal_each
 from tests.hosts import MAINTAINER
+from tests.product import TITLE, Product, graph, node, observe, opinion
 from tests.redis_server import BRANDS
+from tests.world import Feature
 
 RUNS = int(os.environ.get("FAULT_RUNS", 8))
 TITLES = ["weeks", "years"]
+# Each build begins with a draft that it never commits, and goes on once a checkpoint holds that.
+# From then on, an attempt that does not find it stops its ticket.
+DRAFT = """
+save() {{ git add --all -- . :!draft; git diff --cached --quiet || git commit -qm "$1"; }}
+if [ -e "$PLAYS/kept-{0}" ] && [ ! -s draft ]; then
+    h status set blocked --reason 'The draft is lost.'; exit
+fi
+[ -s draft ] || {{ head -c 30000 /dev/urandom > ~/draft; mv ~/draft draft; }}
+until [ -e "$PLAYS/kept-{0}" ]; do sleep 0.1; done
+"""
 
 _STEPS = ["plan", "review_plan", "build", "verify", "review", "merge"]
 _EVERYWHERE = [
     *(f"claimed {step}" for step in _STEPS),
     *["prompted plan", "contract_proposed", "decided", "prompted build", "commits_saved"],
     *["red_proved", "offered", "push", "pull_request_opened", "handed_off", "verified"],
-    *["reviewed", "landing", "retire", "merged"],
+    *["reviewed", "landing", "retire", "merged", "checkpoint", "discard plan", "discard build"],
 ]
+_IN_A_GOAL = []
 _ON_A_SERVER = ["submitted", "create_pull", "merge", "add_comment", "edit_comment", "add_review"]
 POINTS = {
     place: [f"{when} {name}" for name in names for when in ("before", "after")]
     for place, names in {
         "folder": [*_EVERYWHERE, "land"],
         "gitea": [*_EVERYWHERE, *_ON_A_SERVER, "set_status"],
+        "goal": _IN_A_GOAL,  # in a folder
     }.items()
 }
 MAIN_HARMS = ["kill_nexus", "kill_worker", "kill_redis", "freeze_worker"]
@@ -130,20 +144,65 @@ class Harms:
 
 def go_through(request, make_fleet, place, faults, seed=0):
     """Returns the fleet, stopped, with all checked."""
-    apart = "cut_off" in dict(map(reversed, faults))
-    fleet = make_fleet(BRANDS[seed // 2 % 2], apart=apart)
-    world, store, harms = fleet.world, fleet.store, Harms(fleet, random.Random(seed))
-    site = request.getfixturevalue("gitea").site() if place == "gitea" else None
+    fleet = make_fleet(BRANDS[seed // 2 % 2], apart="cut_off" in dict(map(reversed, faults)))
+    harms = Harms(fleet, random.Random(seed))
+    for point, harm in faults:
+        fleet.traps.setdefault(point, []).append(getattr(harms, harm))
+    if place == "goal":
+        build_a_goal(fleet)
+    else:
+        merge_two_tickets(
+            fleet, request.getfixturevalue("gitea").site() if place == "gitea" else None
+        )
+    assert not fleet.traps, "a fault was never sprung"
+    aftermath.no_acknowledged_write_is_lost(fleet)
+    aftermath.nothing_is_left(fleet)
+    return fleet
+
+
+def play(world, title):
+    world.play(title, build=DRAFT.format(title) + Feature(title).play["build"])
+
+
+def build_a_goal(fleet):
+    world, store, product = fleet.world, fleet.store, Product(fleet.world)
+    criteria = [each | {"stage": 1} for each in product.plan["criteria"]]
+    product.plan |= {"stages": product.plan["stages"][1:], "criteria": criteria}
+    product.play(
+        plan_tickets_1=graph(node("alpha"), node("beta", "alpha")),
+        supervise=observe("AC1", "alpha") + observe("AC2", "beta") + opinion(9),
+    )
+    for title in "alpha", "beta":
+        play(world, title)
+    product.build_until("plan_goal", "--merge")
+    fleet.start_all()
+
+    def at_rest():
+        waiting = store.tickets.open("repo")
+        return not waiting or any(ticket.waits_for_a_person for ticket in waiting)
+
+    fleet.until(at_rest, "the goal's end", 400)
+    assert set(fleet.stop().values()) == {0}, fleet.story()
+    ended = sorted((t.title, t.state) for t in store.tickets.finished("repo", 99))
+    assert ended == [
+        ("Criticise finish, round 1", "reviewed"),
+        *((TITLE, "delivered"), (TITLE, "merged"), ("alpha", "merged"), ("beta", "merged")),
+    ], fleet.story()
+    landed = world.repo.git("ls-tree", "--name-only", "trunk").split()
+    assert {"alpha.py", "beta.py", "DELIVERY.md"} <= {*landed}
+    assert "draft" not in world.repo.git("log", "--all", "--name-only").split()
+
+
+def merge_two_tickets(fleet, site):
+    world, store = fleet.world, fleet.store
     if site:
         site.fill(world.repo)
         world.env |= site.environ
     added = world.openflows("tenant", "add", site.name if site else "repo", "--name=acme")
     assert added.status == 0, added
-    fleet.start_all(["far"] if apart else HOSTS)
-    for point, harm in faults:
-        fleet.traps.setdefault(point, []).append(getattr(harms, harm))
+    fleet.start_all()
     for title in TITLES:
-        world.play(title)
+        play(world, title)
         if site:
             # A maintainer's own, since on Gitea a stranger's is now and then taken for edited.
             site.label(site.open_issue(title, "", MAINTAINER))
@@ -161,7 +220,6 @@ def go_through(request, make_fleet, place, faults, seed=0):
     assert sorted((t.title, t.state) for t in tickets) == [(t, "merged") for t in TITLES], (
         fleet.story()
     )
-    assert not fleet.traps, "a fault was never sprung"
     repository = site.clone(world.root / "clone") if site else world.repo
     assert len(repository.subjects()) == 1 + len(TITLES)
     assert list(site.branches() if site else repository.branches()) == ["trunk"]
@@ -170,9 +228,6 @@ def go_through(request, make_fleet, place, faults, seed=0):
         aftermath.it_merged_once_what_was_verified(fleet, ticket, repository)
     if site:
         aftermath.the_code_host_was_told_once(site, tickets)
-    aftermath.no_acknowledged_write_is_lost(fleet)
-    aftermath.nothing_is_left(fleet)
-    return fleet
 
 
 @pytest.mark.parametrize(
@@ -191,11 +246,12 @@ def test_the_points_are_all_that_a_ticket_passes(request, make_fleet, place):
 
     # These depend on which of the two tickets is first, and on how quick the server is.
     by_chance = {"close", "held", "woken", "faulted", "interrupted"}
-    assert {point for point in passed if point.split()[1] not in by_chance} == set(POINTS[place])
+    expected = {*POINTS[place], *(POINTS["folder"] if place == "goal" else ())}
+    assert {point for point in passed if point.split()[1] not in by_chance} == expected
 
 
-def test_200_seeds_do_every_main_harm_at_every_point():
-    done = Counter(fault for seed in range(200) for fault in plan_of(seed)[1])
+def test_300_seeds_do_every_main_harm_at_every_point():
+    done = Counter(fault for seed in range(300) for fault in plan_of(seed)[1])
 
     wanted = {(p, harm) for points in POINTS.values() for p in points for harm in MAIN_HARMS}
     assert wanted <= done.keys()

@@ -1,4 +1,4 @@
-"""`openflows`, pausing before and after each transition and each outside write.
+"""`openflows`, pausing before and after each transition, checkpoint and outside write.
 
 Usage: trapped.py SOCKET ARGUMENT...
 At each such point it tells the test where it is, and goes on when the test hangs up.
@@ -13,10 +13,13 @@ from contextlib import suppress
 from harness.hosts.gitea import GiteaApi
 from harness.hosts.local import LocalHost
 from harness.hosts.transport import Transport
+from harness.store.checkpoints import Checkpoints
+from harness.store.leases import Lease, Leases
 from harness.store.tickets import Tickets
 from nexus.cli.main import main
 
 ADDRESS = sys.argv.pop(1)
+DRAFT_BYTES = 30_000  # as in `test_seeded_runs.py`
 
 
 def pause(point, **more):
@@ -45,6 +48,21 @@ trap(
     lambda _, event, __: f"{event.kind} {getattr(event, 'step', '')}".strip(),
     lambda ticket: [ticket.id, ticket.version, ticket.updated],
 )
+
+
+def save_checkpoint(self, ticket, record, pack, save=Checkpoints.save):
+    """The point is the first to hold the draft. It counts if no other attempt has begun by then."""
+    if len(pack) < DRAFT_BYTES:
+        return save(self, ticket, record, pack)
+    pause("before checkpoint")
+    is_saved = save(self, ticket, record, pack)
+    is_latest = Leases(self._link).holds(Lease(ticket.tenant, ticket.id, record.fence))
+    pause("after checkpoint", kept=is_saved and is_latest and ticket.title)
+    return is_saved
+
+
+Checkpoints.save = save_checkpoint
+trap(Checkpoints, "discard", lambda _, name, __: f"discard {name}")
 trap(Transport, "push", lambda _, commit, __: "push" if commit else "retire")
 for write in "push", "land", "retire":
     trap(LocalHost, write)
