@@ -20,8 +20,10 @@ def the_journal_explains(fleet, ticket):
     given = {"id", "tenant", "flow", "title", "body", "base", "branch", "issue", "label"}
     replayed, journal = Ticket(**ticket.model_dump(include=given)), fleet.store.journal.of(ticket)
     for entry in journal:
-        replayed = transition(CHANGE, replayed, EVENTS[entry.kind](**entry.data), registry)
-        assert replayed.state == entry.state
+        fields = dict(entry.data)
+        public_reason = fields.pop("public_reason", "")
+        replayed = transition(CHANGE, replayed, EVENTS[entry.kind](**fields), registry)
+        assert (replayed.state, replayed.public_reason) == (entry.state, public_reason)
     stamps = {"version", "created", "updated", "heard"}
     assert replayed.model_dump(exclude=stamps) == ticket.model_dump(exclude=stamps)
     assert len(journal) == ticket.version

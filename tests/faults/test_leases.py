@@ -129,6 +129,26 @@ def test_a_dead_hosts_sandbox_dies_and_the_sweep_spares_live_work(world, make_fl
     aftermath.nothing_is_left(fleet)
 
 
+def test_a_machine_that_sleeps_for_many_leases_ends_no_step(world, make_fleet):
+    fleet, held = make_fleet(), world.hold("here")
+    world.configure(limits={"lease_seconds": 6})
+    world.play("weeks", build="hold here\n" + WEEKS.play["build"])
+    fleet.start_all()
+    submit(fleet)
+    holding(fleet)
+
+    for name in fleet.processes:
+        fleet.freeze(name)
+    fleet.until(lambda: not fleet.redis.client.keys("*:pulse:*"), "the pulse's end")
+    fleet.later(6, lambda: [fleet.thaw(name) for name in fleet.processes])
+    fleet.until(fleet.is_whole, "the fleet, awake")
+    held.unlink()
+    fleet.until(lambda: ticket(fleet).finished, "the merge")
+
+    assert world.steps() == ["plan", "review_plan", "build", "verify", "review", "merge"]
+    assert set(fleet.stop().values()) == {0}
+
+
 def test_a_frozen_worker_process_is_replaced_by_its_own_host(world, make_fleet):
     fleet = make_fleet()
     world.play("weeks")

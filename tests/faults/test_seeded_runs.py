@@ -17,7 +17,7 @@ import redis
 from tests.faults import aftermath
 from tests.faults.fleet import HOSTS, LEASE, NEXUSES, signal_each
 from tests.hosts import MAINTAINER
-from tests.product import TITLE, Product, graph, node, observe, opinion
+from tests.product import TITLE, Product
 from tests.redis_server import BRANDS
 from tests.world import Feature
 
@@ -41,7 +41,11 @@ _EVERYWHERE = [
     *["red_proved", "offered", "push", "pull_request_opened", "handed_off", "verified"],
     *["reviewed", "landing", "retire", "merged", "checkpoint", "discard plan", "discard build"],
 ]
-_IN_A_GOAL = []
+_IN_A_GOAL = [
+    *(f"claimed {step}" for step in ("found", "file", "check", "summon", "hear", "wrap_up")),
+    *["planned", "committing", "founded", "graphed", "numbered", "submitted", "filed", "released"],
+    *["pinned", "checked", "attested", "observed", "opined", "summoned", "criticised", "concluded"],
+]
 _ON_A_SERVER = ["submitted", "create_pull", "merge", "add_comment", "edit_comment", "add_review"]
 POINTS = {
     place: [f"{when} {name}" for name in names for when in ("before", "after")]
@@ -60,9 +64,9 @@ def cells():
     pick, by_place = random.Random(0), {place: [] for place in POINTS}
     for point in dict.fromkeys(point for points in POINTS.values() for point in points):
         places = [place for place in POINTS if point in POINTS[place]]
-        is_a_write = point.split()[1] in ("push", "retire")  # which differ from place to place
+        differs_by_place = point.split()[1] in ("push", "retire", "submitted")
         for harm in MAIN_HARMS:
-            for place in places if is_a_write else places[:1]:
+            for place in places if differs_by_place else places[:1]:
                 by_place[place].append((point, harm))
     pairs = []
     for place, all_of_them in by_place.items():
@@ -151,9 +155,8 @@ def go_through(request, make_fleet, place, faults, seed=0):
     if place == "goal":
         build_a_goal(fleet)
     else:
-        merge_two_tickets(
-            fleet, request.getfixturevalue("gitea").site() if place == "gitea" else None
-        )
+        site = request.getfixturevalue("gitea").site() if place == "gitea" else None
+        merge_two_tickets(fleet, site)
     assert not fleet.traps, "a fault was never sprung"
     aftermath.no_acknowledged_write_is_lost(fleet)
     aftermath.nothing_is_left(fleet)
@@ -166,12 +169,6 @@ def play(world, title):
 
 def build_a_goal(fleet):
     world, store, product = fleet.world, fleet.store, Product(fleet.world)
-    criteria = [each | {"stage": 1} for each in product.plan["criteria"]]
-    product.plan |= {"stages": product.plan["stages"][1:], "criteria": criteria}
-    product.play(
-        plan_tickets_1=graph(node("alpha"), node("beta", "alpha")),
-        supervise=observe("AC1", "alpha") + observe("AC2", "beta") + opinion(9),
-    )
     for title in "alpha", "beta":
         play(world, title)
     product.build_until("plan_goal", "--merge")
@@ -185,7 +182,8 @@ def build_a_goal(fleet):
     assert set(fleet.stop().values()) == {0}, fleet.story()
     ended = sorted((t.title, t.state) for t in store.tickets.finished("repo", 99))
     assert ended == [
-        ("Criticise finish, round 1", "reviewed"),
+        ("Criticise finish, round 2", "reviewed"),
+        ("Criticise skeleton, round 1", "reviewed"),
         *((TITLE, "delivered"), (TITLE, "merged"), ("alpha", "merged"), ("beta", "merged")),
     ], fleet.story()
     landed = world.repo.git("ls-tree", "--name-only", "trunk").split()
@@ -246,8 +244,12 @@ def test_the_points_are_all_that_a_ticket_passes(request, make_fleet, place):
 
     # These depend on which of the two tickets is first, and on how quick the server is.
     by_chance = {"close", "held", "woken", "faulted", "interrupted"}
-    expected = {*POINTS[place], *(POINTS["folder"] if place == "goal" else ())}
-    assert {point for point in passed if point.split()[1] not in by_chance} == expected
+    passed = {point for point in passed if point.split()[1] not in by_chance}
+    if place == "goal":  # but for its tickets' points, and those that any agent's step has
+        usual = ("claimed", "prompted", "discard")
+        its_own = {point for point in passed if point.split()[1] not in usual} - {*POINTS["folder"]}
+        passed = its_own | passed & {*POINTS[place]}
+    assert passed == set(POINTS[place])
 
 
 def test_300_seeds_do_every_main_harm_at_every_point():

@@ -63,7 +63,7 @@ def save_checkpoint(self, ticket, record, pack, save=Checkpoints.save):
 
 Checkpoints.save = save_checkpoint
 trap(Checkpoints, "discard", lambda _, name, __: f"discard {name}")
-trap(Transport, "push", lambda _, commit, __: "push" if commit else "retire")
+trap(Transport, "push", lambda _, commit, *__: "push" if commit else "retire")
 for write in "push", "land", "retire":
     trap(LocalHost, write)
 for write in "create_pull merge add_comment edit_comment add_review set_status close".split():  # noqa: SIM905

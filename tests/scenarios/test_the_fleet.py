@@ -271,3 +271,25 @@ def test_progress_is_plain_lines_in_a_pipe_and_live_in_a_terminal(world):
     assert b"Ticket" in shown
     assert b"\x1b[2K" in shown  # the table is redrawn in place
     assert b"\x1b]0;" not in shown
+
+
+def test_serve_heeds_a_changed_registry_and_outlasts_a_broken_one(world):
+    world.configure(limits={"attempts": 1})
+    world.play("weeks", plan="exit 1")
+    serving = world.start("serve", "--workers=1")
+    world.openflows("submit", "--repo=repo", "--task=weeks")
+    wait_until(lambda: "1 attempt failed" in world.show()["reason"], "the first limit")
+
+    world.configure(limits={"attempts": 2})
+    world.openflows("retry", "T-1")
+    wait_until(lambda: "2 attempts failed" in world.show()["reason"], "the raised limit")
+
+    world.openflows("pause")
+    world.play("weeks")
+    world.openflows("retry", "T-1")
+    (world.root / "registry.json").write_text("{")
+    world.openflows("resume")
+    wait_until(lambda: world.states() == ["approved"], "the work, under the last good registry")
+    serving.terminate()
+    result = world.finish(serving)
+    assert "the registry stays as it was" in result.out + result.err
