@@ -1,14 +1,18 @@
 """Each workspace has a folder on its worker's host, locked for as long as its owner lives."""
 
 import fcntl
+import os
 import secrets
 import subprocess
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from harness.locks import locked
 from harness.settings import Settings
+
+_EXITING_SECONDS = 5
 
 
 class Folders:
@@ -21,8 +25,8 @@ class Folders:
 
     @contextmanager
     def new(self) -> Iterator[Path]:
-        """Its name is fit for a cgroup, a container and a Coder workspace too."""
-        folder = self.root / f"openflows-{secrets.token_hex(8)}"
+        """Its name is fit for a cgroup, a container and a Coder workspace too. It ends in our pid."""
+        folder = self.root / f"openflows-{secrets.token_hex(5)}{os.getpid():06x}"
         with ExitStack() as stack:
             with locked(self.root, fcntl.LOCK_SH):  # a sweep must not see it before it has an owner
                 folder.mkdir(0o700)
@@ -35,9 +39,21 @@ class Folders:
             with locked(self.root):
                 for folder in self.root.iterdir():
                     with suppress(BlockingIOError, FileNotFoundError):
+                        _await_an_exiting_owner(folder)
                         stack.enter_context(locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB))
                         found.append(folder)
             yield from found
+
+
+def _await_an_exiting_owner(folder: Path) -> None:
+    """A process closes its files one by one, so it can be seen to end while it has the lock."""
+    deadline = time.monotonic() + _EXITING_SECONDS
+    with suppress(OSError, ValueError):
+        arguments = Path(f"/proc/{int(folder.name[-6:], 16)}/cmdline")  # gone before its files
+        while not arguments.read_bytes() and time.monotonic() < deadline:
+            with suppress(BlockingIOError), locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+                return
+            time.sleep(0.005)
 
 
 def destroy(folder: Path) -> None:
