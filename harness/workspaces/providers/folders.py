@@ -25,7 +25,7 @@ class Folders:
 
     @contextmanager
     def new(self) -> Iterator[Path]:
-        """Its name is fit for a cgroup, a container and a Coder workspace too. It ends in our pid."""
+        """Its name ends in our pid, and is fit for a cgroup, a container and a Coder workspace."""
         folder = self.root / f"openflows-{secrets.token_hex(5)}{os.getpid():06x}"
         with ExitStack() as stack:
             with locked(self.root, fcntl.LOCK_SH):  # a sweep must not see it before it has an owner
