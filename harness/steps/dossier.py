@@ -137,7 +137,11 @@ class Dossier:
     def base_of(self, head: str) -> str:
         base = self.mirror.merge_base(self.tip, head)
         if base is None:
-            raise Obstacle(f"The work shares no history with {self.ticket.base} any more.")
+            raise Obstacle(
+                f"The work shares no history with {self.ticket.base} any more. Restore that "
+                "branch and retry, or cancel the ticket and submit it again.",
+                public=True,
+            )
         return base
 
     @cached_property

@@ -25,9 +25,11 @@ def modules():
     return {path: ast.parse(path.read_text()) for path in paths}
 
 
-def calls_of(name, imported_from):
+def calls_of(name, defined_in):
+    """Of a function or a class of the module `defined_in`, there and wherever it is imported."""
+
     def imports_it(node):
-        is_from = isinstance(node, ast.ImportFrom) and node.module == imported_from
+        is_from = isinstance(node, ast.ImportFrom) and node.module == defined_in
         return is_from and name in [alias.name for alias in node.names]
 
     def within(path, node, function):
@@ -37,5 +39,8 @@ def calls_of(name, imported_from):
         for child in ast.iter_child_nodes(node):
             yield from within(path, child, function)
 
-    users = {path: tree for path, tree in modules().items() if any(map(imports_it, tree.body))}
+    home = ROOT / f"{defined_in.replace('.', '/')}.py"
+    users = {
+        p: tree for p, tree in modules().items() if p == home or any(map(imports_it, tree.body))
+    }
     return [call for path, tree in users.items() for call in within(path, tree, "")]

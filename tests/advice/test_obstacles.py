@@ -28,10 +28,11 @@ from harness.store.connection import open_store
 from nexus.demo.scripted_model import ScriptedModel
 from nexus.flows.catalog import CATALOG
 from nexus.flows.story.release import Release
-from tests.advice.reader import commands_in, follow
+from tests.advice.reader import commands_in, follow, next_commands, type_in
 from tests.advice.sources import PAGE, ROOT, calls_of
 from tests.discovery import WITH_EVIDENCE, shed_in
 from tests.github_double import github_site
+from tests.operations.board import serving
 from tests.operations.overnight import ASK, USAGE
 from tests.product import TITLE, Product, correct, node, skip_building, skip_the_pr
 from tests.repository import QUICK_CONFIG
@@ -135,7 +136,7 @@ for status, advice in (401, "Check the credential"), (404, "Check the registry's
             yield
 
 
-@stop("Is it under one of `workspace.mounts`?", "harness/steps/agent.py")
+@stop("Is it under one of `workspace.mounts`?", "harness/steps/conversation.py")
 def an_agent_outside_the_mounts(world, worker):
     (folder := world.root / "bin").mkdir()
     (folder / "agent").write_text(f"#!/bin/sh\nexec {' '.join(world.actor['command'])}\n")
@@ -145,7 +146,7 @@ def an_agent_outside_the_mounts(world, worker):
     world.configure(workspace={"mounts": [*world.registry["workspace"]["mounts"], str(folder)]})
 
 
-@stop("A service did not get ready", "harness/steps/agent.py")
+@stop("A service did not get ready", "harness/steps/conversation.py")
 def a_service(world, worker):
     service = "[[services]]\nname = 'db'\nrun = 'false'\nready = 'false'\n"
     world.repo.commit({"openflows.toml": QUICK_CONFIG + service})
@@ -474,6 +475,19 @@ def test_the_printed_advice_moves_it_on(world, worker, raisers, stop):
     assert world.show(stop.ticket)["state"] == stop.ends, result
 
 
+def test_a_raised_budget_lets_a_running_serve_go_on(world):
+    world.configure(limits={"ticket_usd": 0.25})
+    with a_model(world), serving(world) as board:
+        board.submit("weeks")
+        board.reaches("blocked")
+        said = world.openflows("inbox").out
+
+        world.configure(limits={re.search(r"`limits\.(\w+)`", said)[1]: 5})
+        type_in(world, next_commands(said)[0])
+
+        board.reaches("approved")
+
+
 # Obstacles that this table does not follow, by the module that makes them. Do not add to it for
 # a stop that can be caused here: write a row.
 WITHOUT_A_ROW = {
@@ -481,9 +495,12 @@ WITHOUT_A_ROW = {
     "harness/hosts/checkouts.py": 4,
     "harness/hosts/local.py": 2,
     "harness/steps/renames.py": 2,
+    "harness/workspaces/providers/quota.py": 2,
     "nexus/flows/goal/placement.py": 1,
+    "nexus/liaison/rounds.py": 1,
     # Other wordings of a stop that has a row.
     "harness/gateway/troubles.py": 1,
+    "harness/steps/dossier.py": 1,
     "harness/store/tickets.py": 1,
     "harness/tools/equipping.py": 1,
     "nexus/flows/discovery/shelf.py": 1,
@@ -491,7 +508,7 @@ WITHOUT_A_ROW = {
     "sentinel/recheck.py": 1,
     # A worker's own setup: its credential, proxy, certificates, mounts or release.
     "harness/gateway/model.py": 2,
-    "harness/steps/agent.py": 1,
+    "harness/steps/conversation.py": 1,
     "harness/steps/catalog.py": 1,
     "harness/workspaces/providers/view.py": 2,
     # These end a command or a benchmark's case, and block no ticket.
@@ -505,7 +522,10 @@ WITHOUT_A_ROW = {
 # Their messages name a setting or a credential of an outside service. Their own suites have them.
 SERVICES = (
     "harness/flags/",
-    *(f"harness/hosts/{name}" for name in ("gitea/", "github/", "linear/", "transport.py")),
+    *(
+        f"harness/hosts/{name}"
+        for name in ("gitea/", "github/", "linear/", "api.py", "transport.py")
+    ),
     *(f"harness/workspaces/providers/{name}" for name in ("coder", "docker", "ssh")),
     "harness/tools/installers.py",
     "nexus/tracking/",
@@ -516,9 +536,9 @@ def test_no_obstacle_is_added_without_a_row():
     rows = Counter(
         module for module, _ in {(stop.raised_in, stop.story.__name__) for stop in STOPS}
     )
-    made = Counter(
-        str(call.path.relative_to(ROOT)) for call in calls_of("Obstacle", errors.__name__)
-    )
+    kinds = errors.Obstacle, *errors.Obstacle.__subclasses__()
+    calls = (call for kind in kinds for call in calls_of(kind.__name__, kind.__module__))
+    made = Counter(str(call.path.relative_to(ROOT)) for call in calls)
     lacking = {name: n for name, n in (made - rows).items() if not name.startswith(SERVICES)}
     assert lacking == WITHOUT_A_ROW, f"A new Obstacle needs a row here, and a line in {PAGE.name}."
 

@@ -318,7 +318,7 @@ def test_every_rule_that_blocks_has_a_row(monkeypatch):
     for stop in STOPS:
         stop.make()
 
-    rules = calls_of("block", imported_from=flow.__name__)
+    rules = calls_of("block", flow.__name__)
     assert len(rules) > 20
     assert [str(call) for call in rules if (str(call.path), call.line) not in reached] == []
 
