@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 
 from harness.disk import free_bytes
-from harness.errors import BadInput, OpenFlowsError
+from harness.errors import BadInput, Fault, OpenFlowsError
 from harness.records.base import digest
 from harness.records.checkpoint import MAX_PART_BYTES, Checkpoint, StopCause
 from harness.records.ticket import Commits
@@ -57,8 +57,8 @@ class Checkpointer:
             return None
         checkpoint, self._exists = stored.record, True
         is_unmoved = checkpoint.commits == attempt.ticket.commits
-        if not (is_unmoved or self._step.writable):
-            return None  # it was reading other commits
+        if not self._step.writable and (not is_unmoved or self._has_moved_on(checkpoint)):
+            return None  # it was reading something else
         request = restore.Request(
             snapshot=checkpoint.snapshot,
             pack_sizes=list(checkpoint.pack_sizes),
@@ -71,7 +71,9 @@ class Checkpointer:
         )
         try:
             restored = restore_snapshot(self._clone, request, stored.packs, attempt.watch)
-        except BadInput as error:
+        except (BadInput, Fault) as error:
+            if isinstance(error, Fault) and checkpoint.epoch == attempt.ticket.epoch:
+                raise  # another try may work, and `retry --fresh` gets past it if none does
             attempt.log.write(f"The checkpoint of attempt {checkpoint.fence} is lost. {error}")
             return Resumption(checkpoint.cause, False, False, False, "", ())
         attempt.log.write(f"Going on from the checkpoint of attempt {checkpoint.fence}.")
@@ -83,6 +85,12 @@ class Checkpointer:
             patch=SET_ASIDE if restored.has_a_patch else "",
             left_out=checkpoint.left_out,
         )
+
+    def _has_moved_on(self, checkpoint: Checkpoint) -> bool:
+        """Has the ticket been through another step since?"""
+        journal = self._attempt.store.journal.of(self._attempt.ticket)
+        claims = (e for e in journal if e.kind == "claimed" and e.attempt > checkpoint.fence)
+        return any(claim.data["step"] != self._step.name for claim in claims)
 
     def _can_reset_to(self, checkpoint: Checkpoint) -> bool:
         """Work that has no commit yet moves to the base's tip, which a person may have mended."""

@@ -9,6 +9,7 @@ from harness.settings import Settings
 from harness.steps import checkpoints
 from harness.store import keys
 from harness.store.connection import open_store
+from harness.workspaces.snapshot import calls
 from tests.sandboxes import only
 from tests.world import Feature, contract, propose, wait_until
 
@@ -224,3 +225,38 @@ def test_a_checkpoint_moves_with_its_tenant(world):
 
     assert world.run().states == ["merged"]
     assert FOUND in world.log()
+
+
+def test_a_checkpoint_that_the_sandbox_cannot_restore_waits_for_retry_fresh(
+    world, worker, monkeypatch
+):
+    world.configure(limits={"faults": 1})
+    world.play("weeks", build=f"{WORK}{ASK}")
+    world.run("weeks")
+    world.play("weeks", build=FINISH)
+    world.openflows("answer", "T-1", "This one.")
+    monkeypatch.setattr(calls, "_RESTORE_SECONDS", 0)
+
+    assert "`retry --fresh`" in world.run().ticket["reason"]
+    assert stored(world)
+    world.openflows("retry", "T-1", "--fresh")
+    assert world.run().states == ["merged"]
+
+
+def test_a_reviewer_goes_on_with_its_own_work_only_while_it_reviews_the_same(world, worker):
+    look = "echo saw: $(ls *.txt); touch mine.txt; exit 1"
+    world.configure(sentinel=world.actor | {"plan_mode": False}, limits={"attempts": 2})
+    world.play(
+        "weeks",
+        plan="touch forges.txt\n" + WEEKS.play["plan"],
+        review_plan=look,
+    )
+    world.run("weeks")
+
+    world.openflows("reject", "T-1", "--notes", "Plan it again.")
+    world.run()
+
+    seen = [
+        line.partition("saw:")[2].strip() for line in world.log().splitlines() if "saw:" in line
+    ]
+    assert seen[:3] == ["", "mine.txt", ""]

@@ -61,7 +61,8 @@ def restore_snapshot(
     if status == restore.DAMAGED:
         raise BadInput(f"git cannot restore it: {tail(said.text, 300)}")
     if status != 0:
-        raise Fault(f"Could not restore the checkpoint: {tail(said.text, 400)}")
+        advice = "If that lasts, `retry --fresh` goes on without it."
+        raise Fault(f"Could not restore the checkpoint: {tail(said.text, 400)} {advice}")
     return _parse(RestoredSnapshot, printed.data)
 
 
