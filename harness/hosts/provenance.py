@@ -5,17 +5,17 @@ from it, later work gets a new mirror.
 """
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from harness.locks import locked
 from harness.records.ticket import OUR_BRANCHES
-from harness.workspaces.mirror import PEELED, TAGS, Mirror
+from harness.workspaces.mirror import OUR_DOMAIN, PEELED, TAGS, Mirror
 
 Refs = Mapping[str, str]  # as git lists them: an annotated tag also has its target, under PEELED
 Copy = tuple[str, str]  # a ref, and an object that was copied from it
 
 _FILE = "provenance.json"
-_DELETED_WHEN_MERGED = tuple(f"refs/heads/{prefix}" for prefix in OUR_BRANCHES)
+_OURS = tuple(f"refs/heads/{prefix}" for prefix in OUR_BRANCHES)
 
 
 def parse_refs(listing: str) -> dict[str, str]:
@@ -51,17 +51,27 @@ def holds_purged_objects(
     refs = list_refs()  # afterwards, or a newer copy would look like one that was rolled back
     branches = {ref for ref, _ in copies if ref in refs and not ref.startswith(TAGS)}
     outdated = {(ref, oid) for ref, oid in copies if refs.get(ref) != oid}
+    bases = [oid for ref, oid in copies if ref in branches and not ref.startswith(_OURS)]
     current = []
     for ref, oid in outdated:
         if ref.startswith(TAGS):
             return True
-        if ref in refs or not ref.startswith(_DELETED_WHEN_MERGED):
+        if ref in refs or not _was_our_own_work(mirror, ref, oid, bases):
             candidates = [ref] if ref in refs else branches  # a deleted one may have been merged
             if not (holder := next((b for b in candidates if contains(refs[b], oid)), None)):
                 return True
             current.append((holder, refs[holder]))
     record(mirror, current, replacing=outdated)
     return False
+
+
+def _was_our_own_work(mirror: Mirror, ref: str, commit: str, bases: Sequence[str]) -> bool:
+    """Such a branch is deleted after every merge, which purges nothing of a person's."""
+    if not (ref.startswith(_OURS) and mirror.has(commit)):
+        return False
+    options = ("--no-commit-header", "--format=%ae", "--ignore-missing")
+    authors = mirror.git("rev-list", *options, commit, "--not", *bases).split()
+    return all(author.endswith(OUR_DOMAIN) for author in authors)
 
 
 def _recorded(mirror: Mirror) -> set[Copy]:

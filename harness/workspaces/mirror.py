@@ -21,6 +21,7 @@ from harness.workspaces import generations
 
 TIPS, TAGS = "refs/tips", "refs/tags/"
 PEELED = "^{}"  # after a tag's name: what it points at
+OUR_DOMAIN = "@openflows.invalid"
 STAMPS = "used"  # a folder with a file for each commit, touched at each use
 _MOST_PACKS = 16  # each bundle adds one, and every git command opens them all
 _BY_HASH = re.compile("[0-9a-f]{40}")
@@ -55,7 +56,7 @@ class Identity(NamedTuple):
 
     @classmethod
     def of(cls, role: str) -> "Identity":
-        return cls(f"OpenFlows {role.upper()}", f"{role}@openflows.invalid")
+        return cls(f"OpenFlows {role.upper()}", role + OUR_DOMAIN)
 
     def as_(self, part: str) -> dict[str, str]:
         return {f"GIT_{part}_NAME": self.name, f"GIT_{part}_EMAIL": self.email}

@@ -11,6 +11,7 @@ from harness.hosts.local import LocalHost
 from harness.hosts.locate import default_branch, locate
 from harness.hosts.protocol import CodeHost
 from harness.settings import Settings
+from harness.steps.renames import current_url
 from nexus.liaison.marks import mark
 from nexus.liaison.redaction import redact_review
 from nexus.liaison.reviews import OUTCOMES, post_review
@@ -35,8 +36,8 @@ def revisions(settings: Settings, repo: str, base: str, head: str) -> Subject:
 
 def pull_request(settings: Settings, given: str, *, will_post: bool) -> Subject:
     address, number = parse_pull(given, settings.environ)
-    host = remote_host(settings, address.url)
-    api = host.api
+    host = remote_host(settings, current_url(settings, address.url))
+    address, api = host.address, host.api
     if will_post and not api.git_login()[1]:
         variable = "GITEA_TOKEN" if address.kind == "gitea" else "GITHUB_TOKEN"
         raise Obstacle(f"--post needs a login. Set {variable}.")

@@ -190,11 +190,18 @@ def test_the_message_of_a_deleted_tag_is_purged_too(place):
 
 
 def test_ordinary_work_keeps_the_mirror(place, head):
-    place.host.branch_head(BRANCH)
-    place.host.retire(BRANCH, place.person_commits(BRANCH))
+    place.host.fetch(BRANCH)  # as the tickets of a goal fetch its branch
+    place.host.retire(BRANCH, head)
     place.person_commits("trunk")
 
     assert place.later_host().mirror.folder == place.host.mirror.folder
+
+
+def test_what_a_person_put_on_a_tickets_branch_goes_when_that_is_deleted(place, head):
+    theirs = place.person_commits(BRANCH)
+    place.host.retire(BRANCH, place.host.branch_head(BRANCH))
+
+    assert not place.later_host().mirror.has(theirs)
 
 
 HOSTILE_SETTINGS = """

@@ -17,7 +17,6 @@ _JUDGING = ["judging"]
 _SUPERVISING = [judging.SUPERVISE.name, judging.SUPERVISE_ROUTINE.name]
 _LIVE = (QUEUED, "planning", "planned", "building", "checking", "judging", "judged", "delivering")
 _FILING = (
-    Row(_LIVE, BaseRenamed, rules.follow_base),
     Row(["planning"], facts.Graphed, rules.graphed, [planning.PLAN_TICKETS.name]),
     Row(["building"], facts.Filed, rules.filed, [filing.FILE.name]),
 )
@@ -45,6 +44,7 @@ GOAL = Flow(
         Row(_JUDGING, facts.Criticised, rules.criticised, [filing.HEAR.name]),
         Row(["judged"], Decided, rules.criteria_decided),
         Row(["delivering"], facts.Concluded, rules.wrapped_up, [bookends.WRAP_UP.name]),
+        Row(_LIVE, BaseRenamed, rules.follow_base),
         Row(_LIVE, AttemptFailed, rules.attempt_failed),
         Row((*_LIVE, BLOCKED), Capped, rules.capped),
     ),
@@ -56,7 +56,11 @@ SUBPLAN = Flow(
     first_work=planning.PLAN_TICKETS.work,
     ends=("completed", FAILED),
     takes_an_answer=lambda ticket: ticket.stopped_step == planning.PLAN_TICKETS.name,
-    table=(*_FILING, Row(["checking"], facts.Concluded, rules.summed_up, [filing.SUM_UP.name])),
+    table=(
+        *_FILING,
+        Row(["checking"], facts.Concluded, rules.summed_up, [filing.SUM_UP.name]),
+        Row(["planning", "building", "checking"], BaseRenamed, rules.follow_base),
+    ),
 )
 CRITIQUE = Flow(
     name=facts.CRITIQUE,

@@ -261,3 +261,16 @@ def test_ci_sends_back_only_the_present_head_and_nothing_that_may_have_landed():
     assert life.refuses(failure.but(head="earlier"), "another commit")
     life.does(change.Landing(subject=subject_of(life.ticket), commit="m"))
     assert life.refuses(failure, "may be merged already")
+
+
+@pytest.mark.parametrize("is_blocked", [False, True])
+def test_a_merge_moves_to_the_queue_of_its_renamed_base(is_blocked):
+    life = Life("merge")
+    if is_blocked:
+        life.does(events.Blocked(reason="Wait."))
+    renamed = events.BaseRenamed(old=life.ticket.base, new="next")
+
+    ticket = life.does(renamed)
+
+    assert (ticket.work or ticket.suspended.work).lock == f"{ticket.tenant}/next"
+    assert life.refuses(renamed, "is next")
