@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 
-from harness.disk import free_bytes
+from harness.disk import MIN_FREE_BYTES, free_bytes
 from harness.errors import BadInput, Fault, OpenFlowsError
 from harness.records.base import digest
 from harness.records.checkpoint import MAX_PART_BYTES, Checkpoint, StopCause
@@ -188,8 +188,9 @@ class Checkpointer:
 
     def _max_part_bytes(self) -> int:
         """What filled a workspace must not fill the next one too, nor the store's disk."""
-        free = max(free_bytes(self._attempt.platform.settings.home), MAX_PART_BYTES)
-        return min(MAX_PART_BYTES, free // 8, (self._attempt.registry.workspace.disk_mb << 20) // 8)
+        spare = free_bytes(self._attempt.platform.settings.home) - MIN_FREE_BYTES
+        room = min(max(spare, MAX_PART_BYTES), self._attempt.registry.workspace.disk_mb << 20)
+        return min(MAX_PART_BYTES, room // 8)
 
     def _record(
         self, saved: SavedSnapshot, cause: StopCause, commits: Commits, sizes: tuple[int, ...]

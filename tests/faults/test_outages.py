@@ -181,7 +181,9 @@ def test_a_full_disk_is_a_clear_stop_that_no_agent_is_blamed_for(world, small_di
 def test_an_agent_that_fills_the_disk_stops_only_its_own_ticket(world, small_disk):
     world.configure(limits={"attempts": 2, "faults": 1})
     here, go = world.hold("here"), world.hold("go")
-    world.play("greedy", plan="hold go; cat /dev/zero > big; sleep 600")
+    world.play(
+        "greedy", plan="hold go; head -c 250M /dev/zero > ~/big\n" + Feature("greedy").play["plan"]
+    )
     world.play("weeks", build="hold here\n" + WEEKS.play["build"])
     running = world.start(*world.run_words("greedy", "weeks"))
     world.wait_for_hold("here", "T-2")
@@ -195,3 +197,7 @@ def test_an_agent_that_fills_the_disk_stops_only_its_own_ticket(world, small_dis
     assert (greedy["state"], weeks["state"]) == ("blocked", "merged")
     assert "is full" in greedy["reason"]
     assert world.steps("T-2").count("build") == 1
+
+    subprocess.run(["mount", "-o", "remount,size=600m", small_disk], check=True)
+    assert world.openflows("retry", "T-1").status == 0
+    assert world.run().states == ["merged"]
