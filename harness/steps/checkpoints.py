@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 
 from harness.disk import MIN_FREE_BYTES, free_bytes
-from harness.errors import BadInput, Fault, OpenFlowsError
+from harness.errors import BadInput, Fault, Obstacle, OpenFlowsError
 from harness.records.base import digest
 from harness.records.checkpoint import MAX_PART_BYTES, Checkpoint, StopCause
 from harness.records.ticket import Commits
@@ -45,7 +45,7 @@ class Checkpointer:
         self._start = attempt.ticket.commits.but(head=attempt.head)
         self._contract = digest(step.files(attempt).get(attempt.contract_path, b""))
         self._lock = threading.Lock()
-        self._exists = False
+        self._exists, self._stored_bytes = False, 0
         self._latest: Checkpoint | None = None  # of this attempt, to which the next pack adds
         self._fingerprint = self._notice = ""
         self._cause: StopCause = "crash"
@@ -59,14 +59,19 @@ class Checkpointer:
         is_unmoved = checkpoint.commits == attempt.ticket.commits
         if not self._step.writable and (not is_unmoved or self._has_moved_on(checkpoint)):
             return None  # it was reading something else
+        history = "same" if is_unmoved and self._can_reset_to(checkpoint) else "moved"
+        extras = self._extras(checkpoint)
+        if _is_rewritten(attempt, checkpoint):  # the other extras may quote what was purged
+            history, extras = "rewritten", list({*extras} & {_relative(attempt.contract_path)})
+        self._stored_bytes = sum(checkpoint.pack_sizes)
         request = restore.Request(
             snapshot=checkpoint.snapshot,
             pack_sizes=list(checkpoint.pack_sizes),
             branch=attempt.ticket.branch,
-            in_place=is_unmoved and self._can_reset_to(checkpoint),
+            history=history,
             start=checkpoint.start.head,
             saved_head=checkpoint.commits.head,
-            extras=self._extras(checkpoint),
+            extras=extras,
             patch=SET_ASIDE,
         )
         try:
@@ -77,13 +82,16 @@ class Checkpointer:
             attempt.log.write(f"The checkpoint of attempt {checkpoint.fence} is lost. {error}")
             return Resumption(checkpoint.cause, False, False, False, "", ())
         attempt.log.write(f"Going on from the checkpoint of attempt {checkpoint.fence}.")
+        lost = tuple(map(one_line, restored.lost))
+        if lost:
+            attempt.log.write(f"History was rewritten, so its edits of {listing(lost)} are lost.")
         return Resumption(
             cause=checkpoint.cause,
             has_conversation=_relative(self._conversation) in restored.extras,
-            has_files=restored.has_files,
-            has_moved=bool(self._step.writable) and not request.in_place,
+            has_files=True,
+            has_moved=bool(self._step.writable) and history != "same",
             patch=SET_ASIDE if restored.has_a_patch else "",
-            left_out=checkpoint.left_out,
+            left_out=checkpoint.left_out + lost,
         )
 
     def _has_moved_on(self, checkpoint: Checkpoint) -> bool:
@@ -94,10 +102,8 @@ class Checkpointer:
 
     def _can_reset_to(self, checkpoint: Checkpoint) -> bool:
         """Work that has no commit yet moves to the base's tip, which a person may have mended."""
-        attempt = self._attempt
         is_rooted = checkpoint.has_commits or checkpoint.start.head == self._start.head
-        is_in_the_base = attempt.mirror.contains(attempt.tip, checkpoint.base)
-        return bool(self._step.writable) and is_rooted and is_in_the_base
+        return bool(self._step.writable) and is_rooted
 
     def _extras(self, checkpoint: Checkpoint | None = None) -> list[str]:
         """What is kept beside the work tree. Given a checkpoint, what of it still applies."""
@@ -159,6 +165,7 @@ class Checkpointer:
         max_bytes = self._max_part_bytes()
         request = save.Request(
             start=self._start.head,
+            saved_tree=attempt.mirror.tree_of(commits.head) if commits.head else "",
             known=[self._start.head, self._base],
             keeps_commits=bool(self._step.writable),
             extras=self._extras(),
@@ -180,6 +187,7 @@ class Checkpointer:
         record = self._record(saved, cause, commits, (*earlier, len(pack)))
         if attempt.store.checkpoints.save(attempt.ticket, record, pack):
             self._latest, self._fingerprint, self._exists = record, saved.fingerprint, True
+            self._stored_bytes = sum(record.pack_sizes)
         if record.left_out:
             self._tell(
                 f"The checkpoint leaves out {listing(record.left_out, 20)}. It holds up to "
@@ -189,8 +197,8 @@ class Checkpointer:
     def _max_part_bytes(self) -> int:
         """What filled a workspace must not fill the next one too, nor the store's disk."""
         spare = free_bytes(self._attempt.platform.settings.home) - MIN_FREE_BYTES
-        room = min(max(spare, MAX_PART_BYTES), self._attempt.registry.workspace.disk_mb << 20)
-        return min(MAX_PART_BYTES, room // 8)
+        room = max(spare // 8, MAX_PART_BYTES // 8, self._stored_bytes)  # never less than it has
+        return min(MAX_PART_BYTES, room, (self._attempt.registry.workspace.disk_mb << 20) // 8)
 
     def _record(
         self, saved: SavedSnapshot, cause: StopCause, commits: Commits, sizes: tuple[int, ...]
@@ -228,11 +236,18 @@ class Checkpointer:
 def restore_prerequisites(attempt: Attempt, step: AgentStep) -> None:
     """Put the commits that a checkpoint rests on into the mirror, before a workspace borrows it."""
     for checkpoint in attempt.store.checkpoints.of(attempt.ticket):
-        if checkpoint.name == step.checkpoint_name:
-            with suppress(BadInput):  # purged from the repository; the restoring then says so
+        if checkpoint.name == step.checkpoint_name and not _is_rewritten(attempt, checkpoint):
+            with suppress(BadInput, Obstacle):  # the restoring then says that it is lost
                 attempt.restore(checkpoint.start)
                 if checkpoint.commits.head:
                     attempt.restore(checkpoint.commits)
+
+
+def _is_rewritten(attempt: Attempt, checkpoint: Checkpoint) -> bool:
+    """Has the base or the ticket's branch lost a commit that the checkpoint rests on?"""
+    contains, saved = attempt.mirror.contains, checkpoint.commits.head
+    has_the_base = contains(attempt.tip, checkpoint.base)
+    return not (has_the_base and (not saved or contains(attempt.head, saved)))
 
 
 def _has_room(checkpoint: Checkpoint) -> bool:

@@ -77,7 +77,7 @@ class Conversation:
         if earlier and earlier.has_conversation:
             told = prompt.followed_by(self._compose(RESUMED, earlier=earlier))
             status = self._say(told, again=True)
-            if status == 0 or self._session.outcome or self._has_reached_the_model():
+            if status in (0, KILLED) or self._session.outcome or self._has_reached_the_model():
                 return status, told
             self._attempt.log.write(
                 "The conversation cannot be taken up again, so a new one begins."

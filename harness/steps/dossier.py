@@ -21,6 +21,9 @@ from harness.steps.catalog import Platform
 from harness.workspaces.mirror import Mirror
 from harness.workspaces.protocol import OUT, REPO
 
+# So that the stand-in for an empty repository is the same commit in every attempt.
+_AT_THE_EPOCH = dict.fromkeys(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"], "@0 +0000")
+
 
 class BaseRewritten(Obstacle):
     pass
@@ -92,7 +95,7 @@ class Dossier:
         """The base branch, as it stood when this attempt first looked."""
         ticket = self.ticket
         if ticket.pinned == UNBORN:
-            return self.mirror.commit(self.mirror.empty_tree(), [], "Nothing yet")
+            return self.mirror.commit(self.mirror.empty_tree(), [], "Nothing yet", _AT_THE_EPOCH)
         if ticket.pinned and not self.mirror.use(ticket.pinned):  # it was pinned on another host
             _ = self.host.branch_head(ticket.branch) or self.host.fetch(ticket.base)
         return ticket.pinned or self.host.fetch(ticket.base)

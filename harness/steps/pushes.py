@@ -47,9 +47,10 @@ def taken_in(dossier: Dossier, theirs: str) -> PersonPushed | None:
 
 def _with_unpublished_work(dossier: Dossier, theirs: str) -> str:
     """If they conflict, or took commits away, their version stands and FORGE works from there."""
-    mirror, ours, pushed = dossier.mirror, dossier.head, dossier.change.pushed
-    only_adds = not pushed or mirror.contains(theirs, pushed)
-    if only_adds and ours != pushed and not mirror.contains(theirs, ours):
+    mirror, pushed = dossier.mirror, dossier.change.pushed
+    if pushed and not mirror.contains(theirs, pushed):
+        return theirs  # before ours are restored, with what they may have purged
+    if (ours := dossier.head) != pushed and not mirror.contains(theirs, ours):
         merged = mirror.merge(ours, theirs)
         if not merged.conflicts:
             message, signing = "Merge what a person pushed\n", dossier.registry.signing

@@ -11,7 +11,12 @@ from harness.store import keys
 from nexus.flows.change import CHANGE
 from tests.world import wait_until
 
-EVENTS = {event.model_construct().kind: event for event in Event.__subclasses__()}
+
+def subclasses(base):
+    return [kind for each in base.__subclasses__() for kind in (each, *subclasses(each))]
+
+
+EVENTS = {event.model_construct().kind: event for event in subclasses(Event)}
 
 
 def the_journal_explains(fleet, ticket):

@@ -5,7 +5,7 @@ import re
 from harness import errors
 from harness.channel import call, client
 from harness.checks.reports import go_json, parse
-from harness.records import contract, documents
+from harness.records import checkpoint, contract, documents
 from harness.records.ticket import BLOCKED, CANCELLED, INCOMPLETE, Gate, Suspended, Ticket, Work
 from harness.steps import log
 from harness.store import blobs
@@ -35,6 +35,7 @@ def test_the_size_limits():
         [{discoveries.MOST_SOURCES}, {discoveries.MAX_SOURCE_BYTES}],
         [{documents.MAX_DOCUMENT_BYTES}, {stories.MOST_STORIES}],
         [large, {parse.MAX_TESTS}, {go_json._MAX_LINE}],
+        [{checkpoint.MAX_PART_BYTES}],
         [{blobs.MAX_TICKET_BYTES}],
         [{log.MAX_LOG_CHARACTERS}],
         [{clones.SETUP_SECONDS}],

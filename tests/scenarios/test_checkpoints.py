@@ -171,6 +171,18 @@ def test_edits_with_no_commit_move_to_a_base_that_was_mended_meanwhile(world, wo
     assert "found: draft yes" in world.log()
 
 
+def test_edits_outlast_a_base_that_was_reworded_meanwhile(world, worker):
+    script = f"[ -e notes.txt ] || {{ echo draft > notes.txt; {ASK} exit; }}\n"
+    world.play("weeks", build=f"{script}echo found: $(cat notes.txt; git log --all --format=%s)")
+    world.run("weeks")
+    world.repo.git("commit", "--quiet", "--amend", "--message=Reworded")
+
+    world.openflows("answer", "T-1", "I reworded the base.")
+    world.run()
+
+    assert "found: draft Reworded\n" in world.log()
+
+
 def test_edits_are_carried_over_to_what_a_person_pushed(world, worker):
     first = f"{WEEKS.red}{WEEKS.code()}h pr opened; echo draft > notes.txt; {ASK}"
     then = f"echo found: $(cat notes.txt theirs); {ASK}"

@@ -34,7 +34,7 @@ class SavedSnapshot(Record):
 
 class RestoredSnapshot(Record):
     extras: tuple[str, ...]
-    has_files: bool
+    lost: tuple[str, ...]  # files that a rewriting of history has changed too
     has_a_patch: bool  # of edits that no longer apply
 
 

@@ -14,8 +14,8 @@ WORKSPACE = Path.cwd().parent
 MERGE_HEAD, MERGE_MESSAGE = Path(".git/MERGE_HEAD"), Path(".git/MERGE_MSG")
 # The agent is at work meanwhile, so git must take none of its locks and run none of its hooks.
 _GIT = ("git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.hooksPath=/dev/null")
-# Else a temporary index would be split or sparse, if the agent's is.
-_PLAIN_INDEX = ("-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false")
+# Whatever the agent has configured: a temporary index is plain, and any line ending will do.
+_SETTINGS = ("core.splitIndex=false", "core.sparseCheckout=false", "core.safecrlf=false")
 
 
 class Manifest(NamedTuple):
@@ -30,10 +30,13 @@ class Manifest(NamedTuple):
     deleted: list[str]
     staged: list[str]
     unmerged: list[str]  # rows for `update-index --index-info`
+    # What the ticket does not have yet, for when the history that it rests on is gone.
+    committed: dict[str, str]  # a path -> its mode and object in `head`
+    originals: dict[str, str]  # a committed or edited path -> its object before, if it had one
 
 
 def command(*words: str) -> list[str]:
-    return [*_GIT, *_PLAIN_INDEX, *words]
+    return [*_GIT, *(word for setting in _SETTINGS for word in ("-c", setting)), *words]
 
 
 def git(*words: str, stdin: str | bytes = b"") -> str:
@@ -41,6 +44,18 @@ def git(*words: str, stdin: str | bytes = b"") -> str:
         command(*words), input=os.fsencode(stdin), stdout=subprocess.PIPE, check=True
     )
     return os.fsdecode(done.stdout)
+
+
+def succeeds(*words: str, stdin: str = "") -> bool:
+    try:
+        git(*words, stdin=stdin)
+    except subprocess.CalledProcessError:
+        return False
+    return True
+
+
+def fork_point(one: str, other: str) -> str:
+    return git("merge-base", one, other).strip()
 
 
 def nul_terminated(rows: Iterable[str]) -> str:

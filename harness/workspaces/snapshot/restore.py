@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,12 +16,16 @@ from .plumbing import (
     MERGE_MESSAGE,
     WORKSPACE,
     Manifest,
+    command,
+    fork_point,
     git,
     nul_terminated,
+    succeeds,
     temporary_index,
 )
 
 DAMAGED = 65  # the exit status, if the packs are not a snapshot
+_ABSENT = "000000 0"
 _BAD_SNAPSHOT = (subprocess.CalledProcessError, ValueError, LookupError, TypeError)
 
 
@@ -27,7 +33,7 @@ class Request(NamedTuple):
     snapshot: str
     pack_sizes: list[int]
     branch: str
-    in_place: bool  # as it was. If not, what was unsaved is applied as edits to today's HEAD
+    history: str  # "same": all is put back as it was. "moved" or "rewritten": it becomes edits
     start: str  # the commit that its workspace began with
     saved_head: str  # the latest of its commits that the ticket has, if there is one
     extras: list[str]  # those to restore, relative to the workspace
@@ -36,36 +42,80 @@ class Request(NamedTuple):
 
 def main() -> None:
     request = Request(**json.loads(sys.stdin.buffer.readline()))
+    packs = [sys.stdin.buffer.read(size) for size in request.pack_sizes]
     try:
-        for size in request.pack_sizes:
-            git("index-pack", "--stdin", "--fix-thin", stdin=sys.stdin.buffer.read(size))
-        extras = [path for path in request.extras if restore_extra(f"{request.snapshot}^", path)]
-    except _BAD_SNAPSHOT:
+        restore = restore_unaffected_files if request.history == "rewritten" else restore_all
+        extras, lost = restore(request, packs)
+    except _BAD_SNAPSHOT as error:
+        print(error, file=sys.stderr)
         sys.exit(DAMAGED)
-    try:
-        restore_repository(request)
-        has_files = True
-    except _BAD_SNAPSHOT:  # what it rests on may have been purged from the repository
-        has_files = False
-    has_a_patch = Path(request.patch).exists()
-    print(json.dumps({"extras": extras, "has_files": has_files, "has_a_patch": has_a_patch}))
+    lost = [path.encode(errors="replace").decode() for path in lost[:50]]
+    print(json.dumps({"extras": extras, "lost": lost, "has_a_patch": Path(request.patch).exists()}))
 
 
-def restore_repository(request: Request) -> None:
-    manifest = Manifest(**json.loads(git("log", "-1", "--format=%B", request.snapshot, "--")))
-    tree, set_aside = whole_tree(request.snapshot, manifest), Path(request.patch)
-    if not request.in_place:
+def restore_all(request: Request, packs: list[bytes]) -> tuple[list[str], list[str]]:
+    """Returns the extras that it had, and what is lost."""
+    for pack in packs:
+        git("index-pack", "--stdin", "--fix-thin", stdin=pack)
+    manifest, set_aside = read_manifest(request.snapshot), Path(request.patch)
+    tree, extras = whole_tree(request.snapshot, manifest), restore_extras(request)
+    for stash in reversed(manifest.stashes):
+        git("stash", "store", f"--message={git('log', '-1', '--format=%s', stash).strip()}", stash)
+    if request.history == "moved":
+        for name, commit in manifest.refs.items():
+            succeeds("update-ref", name, commit, "")  # unless the workspace has that branch
         apply_edits(request.saved_head or fork_point(manifest.head, request.start), tree, set_aside)
-        return
-    restore_refs(manifest, f"refs/heads/{request.branch}")
-    if manifest.head_ref:
+    elif manifest.head_ref:
+        restore_refs(manifest, manifest.head_ref)
         restore_files(tree, manifest)
     else:  # in the middle of a rebase or a bisection, which is not taken up again
+        restore_refs(manifest, f"refs/heads/{request.branch}")
         apply_edits(fork_point(manifest.head, "HEAD"), tree, set_aside)
+    return extras, []
 
 
-def fork_point(one: str, other: str) -> str:
-    return git("merge-base", one, other).strip()
+def restore_unaffected_files(request: Request, packs: list[bytes]) -> tuple[list[str], list[str]]:
+    """History was rewritten, perhaps to purge a secret, and nothing of the old may come back.
+
+    So the packs are opened outside the repository, and only those files are taken whose original
+    is still the same.
+    """
+    with tempfile.TemporaryDirectory() as objects:
+        os.environ["GIT_OBJECT_DIRECTORY"] = objects
+        os.environ["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = str(Path(".git/objects").absolute())
+        for pack in packs:  # a delta of something that was purged is passed over
+            subprocess.run(command("unpack-objects", "-q", "-r"), input=pack)
+        manifest, now = read_manifest(request.snapshot), files_of("HEAD")
+        wanted = {**manifest.committed, **files_of(request.snapshot)}
+        wanted.update(dict.fromkeys(manifest.deleted, _ABSENT))
+        taken, lost = [], []
+        for path, entry in wanted.items():
+            is_unaffected = now.get(path, " ").split(" ")[1] == manifest.originals.get(path, "")
+            if is_unaffected and not int(entry.split()[0]):
+                succeeds("rm", "--quiet", "--force", "--", path)
+            elif is_unaffected and succeeds("cat-file", "-e", entry.split()[1]):
+                taken.append(f"{entry}\t{path}")
+            elif now.get(path) != entry and (path in now or int(entry.split()[0])):
+                lost.append(path)
+        write_files(taken, Path.cwd())
+        return restore_extras(request), lost
+
+
+def read_manifest(snapshot: str) -> Manifest:
+    return Manifest(**json.loads(git("cat-file", "commit", snapshot).partition("\n\n")[2]))
+
+
+def files_of(commit: str, *paths: str) -> dict[str, str]:
+    """Each one's mode and object."""
+    rows = git("ls-tree", "-r", "-z", f"{commit}^{{tree}}", "--", *paths).split("\0")[:-1]
+    split = (row.split("\t", 1) for row in rows)
+    return {path: " ".join(about.split()[::2]) for about, path in split}
+
+
+def write_files(entries: list[str], folder: Path) -> None:
+    with temporary_index():
+        git("update-index", "-z", "--index-info", stdin=nul_terminated(entries))
+        git("checkout-index", "--all", "--force", f"--prefix={folder}/")
 
 
 def whole_tree(snapshot: str, manifest: Manifest) -> str:
@@ -78,29 +128,34 @@ def whole_tree(snapshot: str, manifest: Manifest) -> str:
         return git("write-tree").strip()
 
 
-def restore_extra(commit: str, extra: str) -> bool:
-    entries = git("ls-tree", "-r", "-z", commit, "--", extra)
-    if entries:
-        shutil.rmtree(WORKSPACE / extra, ignore_errors=True)
-        with temporary_index():
-            git("update-index", "-z", "--index-info", stdin=entries)
-            git("checkout-index", "--all", "--force", f"--prefix={WORKSPACE}/")
-    return bool(entries)
+def restore_extras(request: Request) -> list[str]:
+    restored = []
+    for extra in request.extras:
+        if files := files_of(f"{request.snapshot}^", extra):
+            shutil.rmtree(WORKSPACE / extra, ignore_errors=True)
+            write_files([f"{entry}\t{path}" for path, entry in files.items()], WORKSPACE)
+            restored.append(extra)
+    return restored
 
 
-def restore_refs(manifest: Manifest, branch: str) -> None:
+def restore_refs(manifest: Manifest, head_ref: str) -> None:
+    for name in git("for-each-ref", "--format=%(refname)", "refs/heads").split():
+        if any(
+            other.startswith(f"{name}/") or name.startswith(f"{other}/") for other in manifest.refs
+        ):
+            git("update-ref", "-d", name)  # git cannot have both
     orders = (f"update {name} {commit}\n" for name, commit in manifest.refs.items())
     git("update-ref", "--stdin", stdin="".join(orders))
-    for stash in reversed(manifest.stashes):
-        git("stash", "store", f"--message={git('log', '-1', '--format=%s', stash).strip()}", stash)
-    git("symbolic-ref", "HEAD", manifest.head_ref or branch)
+    git("symbolic-ref", "HEAD", head_ref)
     git("reset", "--quiet", "--hard")
 
 
 def restore_files(tree: str, manifest: Manifest) -> None:
     check_out_as_edits(tree)
-    paths = nul_terminated(manifest.staged)
-    git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths)
+    staged, deleted = set(manifest.staged), set(manifest.deleted)
+    for option, paths in ("--force-remove", staged & deleted), ("--add", staged - deleted):
+        words = ("update-index", option, "--remove", "--replace", "-z", "--stdin")
+        succeeds(*words, stdin=nul_terminated(paths))  # at worst, the agent stages them again
     conflicted = (row.partition("\t")[2] for row in manifest.unmerged)
     removals = (f"0 {'0' * len(tree)}\t{path}" for path in conflicted)
     git("update-index", "-z", "--index-info", stdin=nul_terminated([*removals, *manifest.unmerged]))
@@ -124,11 +179,8 @@ def apply_edits(since: str, tree: str, set_aside: Path) -> None:
 def patched_head(patch: str) -> str | None:
     with temporary_index():
         git("read-tree", "HEAD")
-        try:
-            git("apply", "--cached", "--whitespace=nowarn", stdin=patch)
-        except subprocess.CalledProcessError:
-            return None
-        return git("write-tree").strip()
+        applies = succeeds("apply", "--cached", "--whitespace=nowarn", stdin=patch)
+        return git("write-tree").strip() if applies else None
 
 
 def check_out_as_edits(tree: str) -> None:

@@ -9,7 +9,7 @@ import shutil
 import stat
 import subprocess
 import sys
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,18 +21,22 @@ from .plumbing import (
     Manifest,
     command,
     commit_tree,
+    fork_point,
     git,
     nul_terminated,
+    succeeds,
     temporary_index,
 )
 
 _BLOCK_BYTES = 4096  # the least that a file counts for, which bounds their number
 _LARGE_FILE_BYTES = 1 << 20
+_CROWDED_ENTRIES = 30
 _MAX_SCRATCH_KIB = 256 << 10
 
 
 class Request(NamedTuple):
     start: str  # the commit that the workspace began with
+    saved_tree: str  # of the latest commit that the ticket has, if there is one
     known: list[str]  # commits that every later workspace has
     keeps_commits: bool  # if not, what was committed is saved as edits
     extras: list[str]  # files and folders to save as well, relative to the workspace
@@ -46,6 +50,7 @@ class Status(NamedTuple):
     head: str
     head_ref: str
     changed: list[str]
+    untracked: list[str]  # among those
     staged: list[str]
     unmerged: list[str]
 
@@ -67,19 +72,26 @@ def main() -> None:
     changed = status.changed
     if manifest.head != status.head:  # the commits that were left out are saved as edits
         changed += paths_between(manifest.head, status.head)
-    sizes = {path: size_of(Path(path)) for path in changed}
-    manifest = manifest._replace(deleted=[path for path, size in sizes.items() if size is None])
-    left_out += [path for path in changed if path.endswith("/")]  # a repository of its own
-    unreadable = [path for path in changed if is_unreadable(Path(path))]
-    files, large_files = fit({**sizes, **dict.fromkeys(unreadable)}, request.max_bytes)
+    nested = [
+        path for path in changed if Path(path, ".git").exists() and not Path(path).is_symlink()
+    ]
+    sizes = {path: size_of(Path(path)) for path in changed if path not in nested}
+    files, too_large = fit(sizes, set(status.untracked), request.max_bytes)
     extras = [path for path in extras if not is_given(WORKSPACE / path, request.given)]
-    extras, large_extras = fit({p: size_of(WORKSPACE / p) for p in extras}, request.max_bytes)
-    left_out += [*unreadable, *large_files, *(f"{WORKSPACE}/{path}" for path in large_extras)]
+    extras, large_extras = fit(
+        {p: size_of(WORKSPACE / p) for p in extras}, set(), request.max_bytes
+    )
+    tree, refused = tree_of(files, Path.cwd())
+    extra_tree, refused_extras = tree_of(extras, WORKSPACE)
+    left_out += [*nested, *refused, *too_large]
+    left_out += [f"{WORKSPACE}/{path}" for path in (*refused_extras, *large_extras)]
+    deleted = [path for path, size in sizes.items() if size is None]
+    manifest = with_unsaved_work(manifest._replace(deleted=deleted), [*files, *deleted], request)
 
-    outside = commit_tree(tree_of(extras, WORKSPACE), [f"{previous}^"] if previous else [], "")
+    outside = commit_tree(extra_tree, [f"{previous}^"] if previous else [], "")
     tips = [manifest.head, *manifest.refs.values(), *manifest.stashes, manifest.merge_head]
     parents = filter(None, [outside, previous, *tips])
-    snapshot = commit_tree(tree_of(files, Path.cwd()), parents, json.dumps(manifest._asdict()))
+    snapshot = commit_tree(tree, parents, json.dumps(manifest._asdict()))
     header = {
         "snapshot": snapshot,
         "fingerprint": fingerprint,
@@ -95,13 +107,14 @@ def main() -> None:
 
 
 def read_status() -> Status:
-    options = ("--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules=all")
+    options = ("--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules=dirty")
     rows = git("status", "--porcelain=v2", "-z", "--untracked-files=all", *options).split("\0")
     about = dict(row[2:].split(" ", 1) for row in rows if row.startswith("# "))
-    changed, staged, unmerged = [], [], []
+    changed, untracked, staged, unmerged = [], [], [], []
     for row in rows:
         if row.startswith("? "):
             changed.append(row[2:])
+            untracked.append(row[2:])
         elif row.startswith("1 "):
             _, states, *_, path = row.split(" ", 8)
             changed.append(path)
@@ -116,9 +129,9 @@ def read_status() -> Status:
             ]
     head, branch = about["branch.oid"], about["branch.head"]
     if head == "(initial)":
-        return Status("", "", changed, staged, unmerged)
+        return Status("", "", changed, untracked, staged, unmerged)
     head_ref = "" if branch == "(detached)" else f"refs/heads/{branch}"
-    return Status(head, head_ref, changed, staged, unmerged)
+    return Status(head, head_ref, changed, untracked, staged, unmerged)
 
 
 def open_object_store(previous: str) -> str:
@@ -139,7 +152,7 @@ def describe_repository(
 ) -> tuple[Manifest, list[str]]:
     """With as many commits as fit, HEAD's first. Also returns which did not."""
     if not request.keeps_commits or not status.head:
-        return Manifest(request.start, "", {}, [], "", "", [], [], []), []
+        return Manifest(request.start, "", {}, [], "", "", [], [], [], {}, {}), []
     stashes = git("stash", "list", "--format=%H").split() if refs.pop("refs/stash", "") else []
     merge_head = MERGE_HEAD.read_text().split()[0] if MERGE_HEAD.exists() else ""
     tips = filter(None, [status.head, *refs.values(), merge_head, *stashes])
@@ -157,6 +170,8 @@ def describe_repository(
         deleted=[],
         staged=status.staged,
         unmerged=status.unmerged,
+        committed={},
+        originals={},
     )
     return manifest, [f"the commits {k[:10]}..{tip[:10]}" for tip, k in kept.items() if k != tip]
 
@@ -172,6 +187,23 @@ def latest_that_fits(tip: str, kept: list[str], request: Request) -> str:
     return next(filter(fits, earlier), request.start)
 
 
+def with_unsaved_work(manifest: Manifest, edited: list[str], request: Request) -> Manifest:
+    since, committed = request.saved_tree or request.start, {}
+    if manifest.head != request.start:
+        if not request.saved_tree and succeeds("merge-base", manifest.head, since):
+            since = fork_point(manifest.head, since)
+        words = git("diff-tree", "-r", "-z", "--no-renames", since, manifest.head).split("\0")
+        for at in range(0, len(words) - 1, 2):
+            _, mode, _, oid, _ = words[at].split()
+            committed[words[at + 1]] = f"{mode} {oid}"
+    paths = [path for path in {*committed, *edited} if "\n" not in path]
+    questions = "".join(f"{since}:{path}\n" for path in sorted(paths))
+    answers = git("cat-file", "--batch-check=%(objectname)", stdin=questions).split("\n")
+    originals = {path: answers[at] for at, path in enumerate(sorted(paths))}
+    originals = {path: oid for path, oid in originals.items() if " " not in oid}
+    return manifest._replace(committed=committed, originals=originals)
+
+
 def paths_between(old: str, new: str) -> list[str]:
     """With no `new` commit, every file of `old`."""
     words = ["diff-tree", "--ignore-submodules", old, new] if new else ["ls-tree", old]
@@ -184,7 +216,7 @@ def files_under(extra: str) -> list[str]:
 
 
 def is_given(path: Path, hashes: list[str]) -> bool:
-    is_small = (size_of(path) or 0) < _LARGE_FILE_BYTES
+    is_small = (size_of(path) or 0) < _LARGE_FILE_BYTES and os.access(path, os.R_OK)
     return is_small and hashlib.sha256(path.read_bytes()).hexdigest() in hashes
 
 
@@ -207,54 +239,56 @@ def size_of(path: Path) -> int | None:
     return about.st_size if is_a_file and not is_beyond_a_link else None
 
 
-def is_unreadable(path: Path) -> bool:
-    return bool(
-        size_of(path) is not None and not path.is_symlink() and not os.access(path, os.R_OK)
-    )
-
-
-def fit(sizes: dict[str, int | None], max_bytes: int) -> tuple[list[str], list[str]]:
-    """The files to keep, and those to leave out: large files first, and then bulky folders."""
+def fit(
+    sizes: dict[str, int | None], untracked: set[str], max_bytes: int
+) -> tuple[list[str], list[str]]:
+    """The files to keep, and what to leave out. Small tracked files come first, large ones last."""
     weights = {path: max(size, _BLOCK_BYTES) for path, size in sizes.items() if size is not None}
-    left_out = []
-    while sum(weights.values()) > max_bytes:
-        largest = max(weights, key=weights.__getitem__)
-        name = largest if weights[largest] > _LARGE_FILE_BYTES else bulkiest(weights)
-        left_out.append(name)
-        weights = {path: size for path, size in weights.items() if not is_within(path, name)}
-    return list(weights), left_out
+    if sum(weights.values()) <= max_bytes:
+        return list(weights), []
+    kept: list[str] = []
+    left_out: list[str] = []
+    room = max_bytes
+
+    def take(paths: list[str], folder: str = "") -> None:
+        """The lightest entries first. A crowded folder is generated, so no part of it is of use."""
+        nonlocal room
+        entries = defaultdict(list)
+        for path in paths:
+            name, slash, _ = path[len(folder) :].partition("/")
+            entries[folder + name + slash].append(path)
+        if folder and len(entries) > _CROWDED_ENTRIES and untracked.issuperset(paths):
+            left_out.append(folder)
+            return
+        for weight, name in sorted(
+            (sum(map(weights.__getitem__, v)), k) for k, v in entries.items()
+        ):
+            if weight <= room:
+                room -= weight
+                kept.extend(entries[name])
+            elif name.endswith("/"):
+                take(entries[name], name)
+            else:
+                left_out.append(name)
+
+    small = [path for path, weight in weights.items() if weight <= _LARGE_FILE_BYTES]
+    take([path for path in small if path not in untracked])
+    take([path for path in small if path in untracked])
+    take([path for path, weight in weights.items() if weight > _LARGE_FILE_BYTES])
+    return kept, left_out
 
 
-def bulkiest(weights: dict[str, int]) -> str:
-    """The heaviest folder or, if one folder within it has most of its weight, that one."""
-    name, weight = "", 0
-    while not name or name.endswith("/"):
-        parts: Counter[str] = Counter()
-        for path, size in weights.items():
-            if path.startswith(name):
-                first, slash, _ = path[len(name) :].partition("/")
-                parts[name + first + slash] += size
-        [(part, its_weight)] = parts.most_common(1)
-        if its_weight < weight / 2:
-            break
-        name, weight = part, its_weight
-    return name
-
-
-def is_within(path: str, name: str) -> bool:
-    return path.startswith(name) if name.endswith("/") else path == name
-
-
-def tree_of(paths: list[str], folder: Path) -> str:
+def tree_of(paths: list[str], folder: Path) -> tuple[str, list[str]]:
+    """Also returns the files that git refuses: it cannot read them, or convert their encoding."""
     where = ("-C", str(folder), f"--git-dir={Path('.git').absolute()}", "--work-tree=.")
+
+    def add(some: list[str]) -> list[str]:
+        words = ("update-index", "--add", "--remove", "-z", "--stdin")
+        if not some or succeeds(*where, *words, stdin=nul_terminated(some)):
+            return []
+        half = len(some) // 2
+        return add(some[:half]) + add(some[half:]) if half else some
+
     with temporary_index():
-        git(
-            *where,
-            "update-index",
-            "--add",
-            "--remove",
-            "-z",
-            "--stdin",
-            stdin=nul_terminated(paths),
-        )
-        return git("write-tree").strip()
+        refused = add(paths)
+        return git("write-tree").strip(), refused

@@ -25,7 +25,7 @@ class Workspace:
         self.packs, self.header = [], {}
         for name in "repo", "home", "out":
             (root / name).mkdir(parents=True)
-        self.sh(f"git clone -q {origin.path} .; git checkout -qb work")
+        self.sh(f"git clone -q --no-local {origin.path} .; git checkout -qb work")
         self.start = self.sh("git rev-parse HEAD").strip()
 
     def _run(self, argv, stdin=b""):
@@ -47,7 +47,14 @@ class Workspace:
         """The size of the new pack, or None if there is none."""
         earlier = (self.header.get(key, "") for key in ("snapshot", "fingerprint"))
         request = save.Request(
-            self.start, [self.start], keeps_commits, EXTRAS, [digest("given\n")], LIMIT, *earlier
+            self.start,
+            "",
+            [self.start],
+            keeps_commits,
+            EXTRAS,
+            [digest("given\n")],
+            LIMIT,
+            *earlier,
         )
         done = self._program("save", json.dumps(request._asdict()).encode())
         assert done.returncode == 0, done.stderr
@@ -58,10 +65,10 @@ class Workspace:
         self.packs = [*self.packs, pack] if self.header["is_increment"] else [pack]
         return len(pack)
 
-    def restore(self, other, in_place=True):
+    def restore(self, other, history="same"):
         sizes, patch = list(map(len, other.packs)), str(self.root / EXTRAS[1])
         request = restore.Request(
-            other.header["snapshot"], sizes, "work", in_place, other.start, "", EXTRAS, patch
+            other.header["snapshot"], sizes, "work", history, other.start, "", EXTRAS, patch
         )
         stdin = b"".join([json.dumps(request._asdict()).encode(), b"\n", *other.packs])
         done = self._program("restore", stdin)
@@ -122,6 +129,8 @@ HABITS = [
     "git checkout -qb side$N",
     "git rm -qf --cached a.txt || true",
     "rm -rf ../out/.checkpoint",
+    "git branch -m work/$N 2>/dev/null || true",
+    "git config core.safecrlf true; git config core.autocrlf input",
 ]
 
 
@@ -242,7 +251,7 @@ def test_a_readers_commits_are_kept_as_edits(first, next_one):
     first.sh("echo 1 > b.txt; git commit -qam Scratch")
     first.save(keeps_commits=False)
 
-    restored = next_one(in_place=False)
+    restored = next_one(history="moved")
 
     assert (restored.files(), restored.sh("git rev-parse HEAD")) == (
         first.files(),
@@ -255,7 +264,7 @@ def test_edits_are_carried_over_to_a_base_that_has_moved(origin, first, next_one
     first.save()
     origin.commit({"a.txt": "first\n" + FILES["a.txt"], "b.txt": "theirs\n"})
 
-    restored = next_one(in_place=False)
+    restored = next_one(history="moved")
 
     assert restored.sh("git status --porcelain") == " M a.txt\n?? new.txt\n"
     assert restored.sh("uniq a.txt; cat b.txt") == "first\na\nlast\ntheirs\n"
@@ -267,11 +276,70 @@ def test_edits_that_no_longer_apply_are_set_aside(origin, first, next_one):
     first.save()
     origin.commit({"b.txt": "theirs\n"})
 
-    restored = next_one(in_place=False)
+    restored = next_one(history="moved")
 
     assert restored.told["has_a_patch"]
     assert restored.sh("git status --porcelain") == ""
     assert "+ours" in (restored.root / EXTRAS[1]).read_text()
+
+
+def test_stashes_and_other_branches_outlast_a_move_of_the_base(origin, first, next_one):
+    first.sh("git switch -qc side; git commit -q --allow-empty -m Side; git switch -q work")
+    first.sh("echo stashed > new.txt; git stash -qu")
+    first.save()
+    origin.commit({"b.txt": "theirs\n"})
+
+    restored = next_one(history="moved")
+
+    looking = "git stash pop >&2; cat new.txt b.txt; git log -1 --format=%s side"
+    assert restored.sh(looking) == "stashed\ntheirs\nSide\n"
+
+
+def test_after_a_purge_the_other_files_come_back_and_the_secret_does_not(tmp_path, origin):
+    origin.commit({"settings": "setting\n" * 50 + "hunter2\n", "open": "hunter2\n"})
+    first = Workspace(tmp_path / "first", origin)
+    first.sh("echo 1 >> a.txt; git rm -q src/c.txt; git commit -qam Unsaved")
+    first.sh("echo mine | tee -a settings open > new.txt; rm b.txt")
+    first.save()
+    origin.write({"settings": "setting\n" * 50, "open": ""})
+    origin.git("commit", "--quiet", "--all", "--amend", "--no-edit")
+
+    restored = Workspace(tmp_path / "next", origin)
+    told = restored.restore(first, history="rewritten")
+
+    assert sorted(told["lost"]) == ["open", "settings"]
+    kept = {name: file for name, file in first.files().items() if name not in told["lost"]}
+    assert {
+        name: file for name, file in restored.files().items() if name not in told["lost"]
+    } == kept
+    everything = "git cat-file --batch-all-objects --batch; find .. -type f -exec cat {} +"
+    assert "hunter2" not in restored.sh(everything)
+
+
+def test_a_file_that_git_refuses_is_named_and_the_rest_is_kept(first, next_one):
+    first.sh(
+        "echo '*.ps1 working-tree-encoding=UTF-16' > .gitattributes; echo hi | tee x.ps1 b.txt"
+    )
+    first.sh("git init -q lib; git -C lib commit -q --allow-empty -m One; git add lib 2>/dev/null")
+    first.save()
+
+    assert sorted(first.header["left_out"]) == ["lib", "x.ps1"]
+    assert next_one().sh("cat b.txt") == "hi\n"
+
+
+def test_generated_files_do_not_push_out_the_agents_own(first, next_one):
+    first.sh("mkdir src/g{a,b,c}; touch src/g{a,b,c}/{1..700}; echo x | tee src/c.txt src/new.py")
+    first.save()
+
+    assert len(first.header["left_out"]) == 2
+    assert next_one().sh("cat src/c.txt src/new.py") == "x\nx\n"
+
+
+def test_a_folder_that_was_moved_and_left_a_link_stays_staged(first, next_one):
+    first.sh("git mv src lib; ln -s lib src; git add -A")
+    first.save()
+
+    assert next_one().sh("git status --porcelain") == first.sh("git status --porcelain")
 
 
 def test_a_damaged_pack_changes_nothing(first, next_one):
