@@ -10,8 +10,9 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     def but(self, **changes: Any) -> Self:
-        """A copy with these fields changed."""
-        return self.model_copy(update=changes)
+        """A copy with these fields changed. It is validated, so it can be stored and read back."""
+        given = {name: getattr(self, name) for name in self.model_fields_set}
+        return self.model_validate(given | changes)
 
 
 def digest(content: bytes | str) -> str:

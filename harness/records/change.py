@@ -174,7 +174,7 @@ def subject_of(ticket: Ticket) -> str:
     return f"{ticket.commits.head}:{Change.of(ticket).contract}"
 
 
-class ContractProposed(Event):
+class ContractProposed(Event, kind="contract_proposed"):
     contract: str
     files: tuple[str, ...] = ()
     frozen_edits: FrozenTestEdits | None = None
@@ -183,14 +183,14 @@ class ContractProposed(Event):
         return f"proposed the contract {self.contract[:12]}"
 
 
-class PhaseSet(Event):
+class PhaseSet(Event, kind="phase_set"):
     phase: Phase
 
     def __str__(self) -> str:
         return f"now {self.phase}"
 
 
-class RedProved(Event):
+class RedProved(Event, kind="red_proved"):
     proof: RedProofRef
     summary: str  # its first few tests, for people
 
@@ -198,7 +198,7 @@ class RedProved(Event):
         return f"red on the base: {self.summary}"
 
 
-class Offered(Event):
+class Offered(Event, kind="offered"):
     """Stored before a push, so that its result is never taken for a person's."""
 
     head: str
@@ -208,14 +208,14 @@ class Offered(Event):
         return f"offered {self.head[:10]}"
 
 
-class PullRequestOpened(Event):
+class PullRequestOpened(Event, kind="pull_request_opened"):
     pr: PullRequest
 
     def __str__(self) -> str:
         return f"published {self.pr.head[:10]} as PR {self.pr.number}"
 
 
-class HandedOff(Event):
+class HandedOff(Event, kind="handed_off"):
     head: str
     tree: str
     notes: str = ""
@@ -224,7 +224,7 @@ class HandedOff(Event):
         return f"handed {self.head[:10]} to SENTINEL"
 
 
-class Verified(Event):
+class Verified(Event, kind="verified"):
     judgement: Judgement
     lines: int | None = None
 
@@ -234,14 +234,14 @@ class Verified(Event):
         return f"evidence, {self.judgement.verdict}: {self.judgement.reason}"
 
 
-class Reviewed(Event):
+class Reviewed(Event, kind="reviewed"):
     judgement: Judgement
 
     def __str__(self) -> str:
         return f"verdict, {self.judgement.verdict}: {self.judgement.reason}"
 
 
-class Withheld(Event):
+class Withheld(Event, kind="withheld"):
     """The push would publish a secret, or run changed workflows with the repository's secrets."""
 
     paths: tuple[str, ...]  # of the workflows, or where the secrets are: the first few
@@ -252,12 +252,12 @@ class Withheld(Event):
         return "withheld the push"
 
 
-class Published(Event):
+class Published(Event, kind="published"):
     def __str__(self) -> str:
         return "the PR is up to date"
 
 
-class PersonPushed(Event):
+class PersonPushed(Event, kind="person_pushed"):
     pr: PullRequest  # at their commit
     over: str  # what the platform had last pushed
     onto: str  # the ticket's head until now
@@ -268,7 +268,7 @@ class PersonPushed(Event):
         return f"took in {self.pr.head[:10]}, which a person pushed"
 
 
-class ChangesRequested(Event):
+class ChangesRequested(Event, kind="changes_requested"):
     actor: str
     feedback: tuple[str, ...]
 
@@ -276,7 +276,7 @@ class ChangesRequested(Event):
         return f"asked for changes: {self.feedback[0]}"
 
 
-class CiFailed(Event):
+class CiFailed(Event, kind="ci_failed"):
     head: str
     feedback: tuple[str, ...]
     checks: tuple[str, ...] = ()
@@ -286,7 +286,7 @@ class CiFailed(Event):
         return self.feedback[0].partition("\n")[0]
 
 
-class CiNeedsDecision(Event):
+class CiNeedsDecision(Event, kind="ci_needs_decision"):
     """Nothing shows whether the change is to blame for these checks."""
 
     checks: tuple[str, ...]
@@ -296,14 +296,14 @@ class CiNeedsDecision(Event):
         return self.reason
 
 
-class FailuresExcused(Event):
+class FailuresExcused(Event, kind="failures_excused"):
     names: tuple[str, ...]
 
     def __str__(self) -> str:
         return f"excused, as failing on the base too: {listing(self.names) or 'nothing'}"
 
 
-class MergedElsewhere(Event):
+class MergedElsewhere(Event, kind="merged_elsewhere"):
     commit: str
     actor: str
 
@@ -311,14 +311,14 @@ class MergedElsewhere(Event):
         return f"{self.actor} merged it as {self.commit[:10]}"
 
 
-class ApprovedInAdvance(Event):
+class ApprovedInAdvance(Event, kind="approved_in_advance"):
     actor: str
 
     def __str__(self) -> str:
         return "merge whatever SENTINEL approves"
 
 
-class Landing(Event):
+class Landing(Event, kind="landing"):
     """Stored before the base moves, so that a second delivery can tell whether it did."""
 
     subject: str
@@ -328,7 +328,7 @@ class Landing(Event):
         return f"landing as {self.commit[:10]}" if self.commit else "did not land"
 
 
-class Held(Event):
+class Held(Event, kind="held"):
     """The code host will not merge it yet."""
 
     reason: str
@@ -339,12 +339,12 @@ class Held(Event):
         return f"held: {self.reason}"
 
 
-class Woken(Event):
+class Woken(Event, kind="woken"):
     def __str__(self) -> str:
         return "what held the merge has changed"
 
 
-class BaseMergedIn(Event):
+class BaseMergedIn(Event, kind="base_merged_in"):
     """For a branch that must be up to date. There was no conflict, and L1 held on the result."""
 
     subject: str
@@ -354,7 +354,7 @@ class BaseMergedIn(Event):
         return f"merged the base in, as {self.commits.head[:10]}"
 
 
-class Merged(Event):
+class Merged(Event, kind="merged"):
     commit: str
     doubt: str = ""  # why the base is not known to be green with it
     error: str = ""  # private: what kept the base from being tested
@@ -363,14 +363,14 @@ class Merged(Event):
         return f"merged as {self.commit[:10]}"
 
 
-class Abandoned(Event):
+class Abandoned(Event, kind="abandoned"):
     """Paperwork came back. FORGE may not change it, so its discovery has to."""
 
     def __str__(self) -> str:
         return "goes back to its discovery"
 
 
-class Returned(Event):
+class Returned(Event, kind="returned"):
     """The change conflicts with the base's tip, or fails on it."""
 
     tip: str
@@ -380,6 +380,6 @@ class Returned(Event):
         return f"sent back: {self.feedback[0]}"
 
 
-class RulesChanged(Event):
+class RulesChanged(Event, kind="rules_changed"):
     def __str__(self) -> str:
         return "the base's rules now ask more of this change, so it is reviewed again"

@@ -1,8 +1,6 @@
 """What can happen to any ticket, whatever its flow. `str(event)` is its line in the journal."""
 
-import re
-from functools import cache
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import JsonValue
 
@@ -12,21 +10,20 @@ from harness.records.ticket import Commits, Decision
 from harness.text import listing
 
 
-@cache
-def _in_snake_case(name: str) -> str:
-    return re.sub(r"(?<=.)([A-Z])", r"_\1", name).lower()
-
-
 class Event(Record):
-    @property
-    def kind(self) -> str:
-        return _in_snake_case(type(self).__name__)
+    """`kind` is stored in the journal, so it stays the same when the class is renamed."""
+
+    kind: ClassVar[str]
+
+    def __init_subclass__(cls, *, kind: str) -> None:
+        super().__init_subclass__()
+        cls.kind = kind
 
     def __str__(self) -> str:
         return self.kind.replace("_", " ")
 
 
-class Explained(Event):
+class Explained(Event, kind=""):
     """An event that may become a ticket's reason."""
 
     reason: str  # private
@@ -40,11 +37,11 @@ class Explained(Event):
         return self.reason
 
 
-class Submitted(Event):
+class Submitted(Event, kind="submitted"):
     pass
 
 
-class Claimed(Event):
+class Claimed(Event, kind="claimed"):
     fence: int
     step: str
     worker: str
@@ -53,7 +50,7 @@ class Claimed(Event):
         return f"started {self.step}"
 
 
-class Prompted(Event):
+class Prompted(Event, kind="prompted"):
     """The exact prompt was stored. A blob's name is its hash."""
 
     step: str
@@ -66,25 +63,25 @@ class Prompted(Event):
         return f"stored the prompt {self.prompt[:12]}"
 
 
-class CommitsSaved(Event):
+class CommitsSaved(Event, kind="commits_saved"):
     commits: Commits
 
     def __str__(self) -> str:
         return f"saved commits up to {self.commits.head[:10]}"
 
 
-class ResultSubmitted(Event):
+class ResultSubmitted(Event, kind="result_submitted"):
     result: str  # a blob that passed the step's schema and validator
 
 
-class AttemptFailed(Explained):
+class AttemptFailed(Explained, kind="attempt_failed"):
     """The agent did not deliver. Counts against `limits.attempts`."""
 
     def __str__(self) -> str:
         return f"the attempt failed: {self.reason}"
 
 
-class Faulted(Explained):
+class Faulted(Explained, kind="faulted"):
     """The platform did not deliver. Counts against `limits.faults`, and never reaches an agent."""
 
     fence: int
@@ -94,7 +91,7 @@ class Faulted(Explained):
         return f"fault: {self.reason}"
 
 
-class Postponed(Explained):
+class Postponed(Explained, kind="postponed"):
     """A server is overloaded or away. The wait counts against `limits.wait_minutes` alone."""
 
     seconds: float = 0  # the least wait that it asked for
@@ -103,7 +100,7 @@ class Postponed(Explained):
         return f"postponed: {self.reason}"
 
 
-class Interrupted(Event):
+class Interrupted(Event, kind="interrupted"):
     """The step's worker is gone through nobody's failing. Counts against nothing."""
 
     fence: int
@@ -114,7 +111,7 @@ class Interrupted(Event):
         return f"interrupted: {self.reason}"
 
 
-class BaseRenamed(Event):
+class BaseRenamed(Event, kind="base_renamed"):
     old: str
     new: str
 
@@ -122,7 +119,7 @@ class BaseRenamed(Event):
         return f"its base {self.old} is now {self.new}"
 
 
-class Blocked(Explained):
+class Blocked(Explained, kind="blocked"):
     asked: bool = False  # by the agent, and not by something that stood in its way
 
     @property
@@ -133,11 +130,11 @@ class Blocked(Explained):
         return "needs a person"
 
 
-class PutOnHold(Explained):
+class PutOnHold(Explained, kind="put_on_hold"):
     pass
 
 
-class Decided(Event):
+class Decided(Event, kind="decided"):
     decision: Decision
 
     def __str__(self) -> str:
@@ -148,17 +145,17 @@ class Decided(Event):
         return f"{verb} at the {self.decision.gate} gate{notes}"
 
 
-class Retried(Event):
+class Retried(Event, kind="retried"):
     fresh: bool = False
 
 
-class Cancelled(Event):
+class Cancelled(Event, kind="cancelled"):
     actor: str
     # A parent's doing says nothing against the work. After a withdrawal it may file another.
     cause: Literal["request", "parent", "withdrawal"] = "request"
 
 
-class Numbered(Event):
+class Numbered(Event, kind="numbered"):
     """Stored before the children are, so that a second delivery files the same ones."""
 
     children: tuple[str, ...]
@@ -167,16 +164,16 @@ class Numbered(Event):
         return f"filing {listing(self.children)}"
 
 
-class Released(Event):
+class Released(Event, kind="released"):
     def __str__(self) -> str:
         return "all that it waited for has ended"
 
 
-class GivenUp(Explained):
+class GivenUp(Explained, kind="given_up"):
     pass
 
 
-class Capped(Event):
+class Capped(Event, kind="capped"):
     """A goal's time or money has run out."""
 
     reason: str
@@ -185,7 +182,7 @@ class Capped(Event):
         return self.reason
 
 
-class Declined(Event):
+class Declined(Event, kind="declined"):
     """A person's command on the code host came at a time when it could not be obeyed."""
 
     reason: str

@@ -35,7 +35,7 @@ class Story(Record):
         return [each for each in get_args(SignOff) if self.signed.get(each) != subject]
 
 
-class CriterionBegun(Event):
+class CriterionBegun(Event, kind="criterion_begun"):
     criterion: str
     failed_first: bool
 
@@ -44,7 +44,7 @@ class CriterionBegun(Event):
         return f"the acceptance test of {self.criterion} {how}"
 
 
-class ArchitectAsked(Event):
+class ArchitectAsked(Event, kind="architect_asked"):
     question: str
 
     def __str__(self) -> str:

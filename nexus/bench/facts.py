@@ -68,14 +68,14 @@ class Run(Record):
         return cls.model_validate(ticket.facts)
 
 
-class SetOut(Event):
+class SetOut(Event, kind="set_out"):
     setting: Setting
 
     def __str__(self) -> str:
         return "set out its cases"
 
 
-class Scored(Event):
+class Scored(Event, kind="scored"):
     results: tuple[Result, ...]
     scripted: bool
 

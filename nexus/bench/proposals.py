@@ -19,12 +19,12 @@ from nexus.bench.suites import find_suite
 from nexus.flows.children import numbers, submit
 
 
-class Commissioned(Event):
+class Commissioned(Event, kind="commissioned"):
     def __str__(self) -> str:
         return "the benchmark runs"
 
 
-class Weighed(Event):
+class Weighed(Event, kind="weighed"):
     subject: str
     verdict: Literal["passes", "worse", "unknown"]
     words: str

@@ -16,7 +16,7 @@ def subclasses(base):
     return [kind for each in base.__subclasses__() for kind in (each, *subclasses(each))]
 
 
-EVENTS = {event.model_construct().kind: event for event in subclasses(Event)}
+EVENTS = {event.kind: event for event in subclasses(Event)}
 
 
 def the_journal_explains(fleet, ticket):

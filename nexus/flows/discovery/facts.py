@@ -115,7 +115,7 @@ class Project(Record):
         return list(backlog.parts) if (backlog := self.artifacts.get("backlog")) else []
 
 
-class Resumed(Event):
+class Resumed(Event, kind="resumed"):
     """A person ran `discover` again, perhaps with something new."""
 
     given: dict[str, Artifact] = Field(default_factory=dict)
@@ -130,7 +130,7 @@ class Resumed(Event):
         return f"goes on, with {listing(news)}" if news else "goes on"
 
 
-class Read(Event):
+class Read(Event, kind="read"):
     """What the repository's files say."""
 
     artifacts: dict[str, Artifact]
@@ -142,7 +142,7 @@ class Read(Event):
         return edits + f"; dropped {listing(self.gone)}" * bool(self.gone)
 
 
-class Adopted(Event):
+class Adopted(Event, kind="adopted"):
     level: Level
     mode: Mode
 
@@ -150,14 +150,14 @@ class Adopted(Event):
         return f"the level is now {self.level}, and the mode {self.mode}"
 
 
-class Assigned(Event):
+class Assigned(Event, kind="assigned"):
     artifact: str
 
     def __str__(self) -> str:
         return f"{self.artifact} is due"
 
 
-class Written(Event):
+class Written(Event, kind="written"):
     name: str
     artifact: Artifact
 
@@ -167,7 +167,7 @@ class Written(Event):
         return f"{verb} {self.name}" + (f". {' '.join(warnings[:3])}" if warnings else "")
 
 
-class Objected(Event):
+class Objected(Event, kind="objected"):
     story: str
     role: str
     objections: tuple[str, ...]
@@ -176,7 +176,7 @@ class Objected(Event):
         return f"sent {self.story} back: {' '.join(self.objections)}"
 
 
-class Asked(Event):
+class Asked(Event, kind="asked"):
     question: str
     options: tuple[str, ...] = ()
 
@@ -184,7 +184,7 @@ class Asked(Event):
         return "has a question"
 
 
-class GateReached(Event):
+class GateReached(Event, kind="gate_reached"):
     gate: str
     covers: tuple[str, ...]
     about: str = ""
@@ -193,14 +193,14 @@ class GateReached(Event):
         return f"is at the {self.gate} gate"
 
 
-class Advised(Event):
+class Advised(Event, kind="advised"):
     advice: Advice
 
     def __str__(self) -> str:
         return f"advises: {self.advice.outcome}"
 
 
-class Readied(Decided):
+class Readied(Decided, kind="readied"):
     """An approval at the iteration gate that is for one story alone."""
 
     story: str
@@ -210,7 +210,7 @@ class Readied(Decided):
         return f"started {self.story}"
 
 
-class Ordering(Event):
+class Ordering(Event, kind="ordering"):
     """Stored before its tickets are. They are for these artifacts."""
 
     children: tuple[str, ...]
@@ -220,18 +220,18 @@ class Ordering(Event):
         return f"filing {listing(self.children)} for {listing(self.artifacts, 3)}"
 
 
-class Awaiting(Event):
+class Awaiting(Event, kind="awaiting"):
     tickets: tuple[str, ...]
 
     def __str__(self) -> str:
         return f"waits for {listing(self.tickets)}"
 
 
-class FellShort(Explained):
+class FellShort(Explained, kind="fell_short"):
     created: float
 
 
-class Ended(Event):
+class Ended(Event, kind="ended"):
     state: str
     words: str
 

@@ -133,7 +133,7 @@ def is_a_goal(ticket: Ticket) -> bool:
     return ticket.flow in (GOAL, TWEAK)
 
 
-class Planned(Event):
+class Planned(Event, kind="planned"):
     plan: Plan
     graph: str = ""  # a tweak's
     dropped: tuple[str, ...] = ()
@@ -143,7 +143,7 @@ class Planned(Event):
         return f"planned {count(len(self.plan.stages), 'stage')}, with {criteria} criteria"
 
 
-class Committing(Event):
+class Committing(Event, kind="committing"):
     commit: str
     branch: str
     start: str = ""  # the base's commit, if this begins the goal's branch
@@ -154,7 +154,7 @@ class Committing(Event):
         return f"committing {self.commit[:10]} to {self.branch}"
 
 
-class Founded(Event):
+class Founded(Event, kind="founded"):
     at: float
     design_file: str
 
@@ -162,7 +162,7 @@ class Founded(Event):
         return "its branch is ready"
 
 
-class Graphed(Event):
+class Graphed(Event, kind="graphed"):
     graph: str
     size: int
 
@@ -170,19 +170,19 @@ class Graphed(Event):
         return f"planned {count(self.size, 'ticket')}"
 
 
-class Filed(Event):
+class Filed(Event, kind="filed"):
     def __str__(self) -> str:
         return "its tickets are filed"
 
 
-class Pinned(Event):
+class Pinned(Event, kind="pinned"):
     commit: str
 
     def __str__(self) -> str:
         return f"judging {self.commit[:10]}"
 
 
-class Checked(Event):
+class Checked(Event, kind="checked"):
     checks: tuple[CheckOutcome, ...]
     evidence: dict[str, Evidence]
     carried: tuple[str, ...]
@@ -193,7 +193,7 @@ class Checked(Event):
         return checks + f"; carried over: {listing(self.carried)}" * bool(self.carried)
 
 
-class Attested(Event):
+class Attested(Event, kind="attested"):
     statement: Statement
 
     def __str__(self) -> str:
@@ -201,14 +201,14 @@ class Attested(Event):
         return "says it is complete" if said.is_complete else f"misses {listing(said.missing)}"
 
 
-class Observed(Event):
+class Observed(Event, kind="observed"):
     evidence: Evidence
 
     def __str__(self) -> str:
         return f"saw that {self.evidence.criterion} {'holds' if self.evidence.holds else 'fails'}"
 
 
-class Opined(Event):
+class Opined(Event, kind="opined"):
     opinion: Opinion
     graph: str = ""
     cannot_observe: dict[str, str] = Field(default_factory=dict)
@@ -220,12 +220,12 @@ class Opined(Event):
         )
 
 
-class Summoned(Event):
+class Summoned(Event, kind="summoned"):
     def __str__(self) -> str:
         return "the critic is called"
 
 
-class Criticised(Event):
+class Criticised(Event, kind="criticised"):
     opinion: Opinion | None
     evidence: dict[str, Evidence]
     trouble: str = ""  # why there is no opinion
@@ -234,7 +234,7 @@ class Criticised(Event):
         return "heard the critic" if self.opinion else f"no word from the critic: {self.trouble}"
 
 
-class Concluded(Event):
+class Concluded(Event, kind="concluded"):
     """What there is to say at the end: where the product is, or which children fell short."""
 
     words: str = ""

@@ -13,7 +13,7 @@ from harness.store.shared import SharedStore
 DECLINED, RETIRED = "declined", "retired"
 
 
-class Retired(Event):
+class Retired(Event, kind="retired"):
     actor: str
 
 

@@ -46,14 +46,14 @@ class Retrospective(Record):
         return cls.model_validate(ticket.facts)
 
 
-class Reflected(Event):
+class Reflected(Event, kind="reflected"):
     lessons: tuple[Proposal, ...]
 
     def __str__(self) -> str:
         return f"proposed {count(len(self.lessons), 'lesson')}"
 
 
-class LessonsFiled(Event):
+class LessonsFiled(Event, kind="lessons_filed"):
     pass
 
 

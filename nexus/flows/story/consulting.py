@@ -23,7 +23,7 @@ class Ruling(Record):
     answer: Line
 
 
-class Consulted(Event):
+class Consulted(Event, kind="consulted"):
     answer: str
     record: str  # its path
 

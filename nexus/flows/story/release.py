@@ -37,14 +37,14 @@ class Release(Record):
         return cls.model_validate(ticket.facts)
 
 
-class Deployed(Event):
+class Deployed(Event, kind="deployed"):
     commit: str
 
     def __str__(self) -> str:
         return f"deployed {self.commit[:10]}, which passes the smoke test and the scan"
 
 
-class TurnedOn(Event):
+class TurnedOn(Event, kind="turned_on"):
     environment: str
     settles_in: float
 
@@ -52,14 +52,14 @@ class TurnedOn(Event):
         return f"the flag is on in {self.environment}"
 
 
-class Scanned(Event):
+class Scanned(Event, kind="scanned"):
     trouble: str
 
     def __str__(self) -> str:
         return self.trouble or "it passes the smoke test and the scan again"
 
 
-class TurnedOff(Event):
+class TurnedOff(Event, kind="turned_off"):
     def __str__(self) -> str:
         return "the flag is off again"
 

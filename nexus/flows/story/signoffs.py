@@ -35,7 +35,7 @@ class DeskCheck(Acceptance):
     commands: dict[str, Probe]
 
 
-class SignedOff(Event):
+class SignedOff(Event, kind="signed_off"):
     """Or not, if there are bugs."""
 
     by: SignOff
