@@ -17,10 +17,10 @@ import httpx
 
 from benchmarks.store import dispatch, live_a_life, medians, new_platform, new_ticket, timed
 from harness.records.events import Submitted
-from harness.records.ticket import PLATFORM
-from harness.steps.catalog import Platform
-from nexus.engine.crews import new_crew
-from nexus.engine.shift import on_shift
+from harness.records.ticket import NEXUS_ROLE
+from harness.steps.catalog import Engine
+from nexus.engine.crews import new_pool
+from nexus.engine.shift import start_daemon
 from tests.operations.board import Board
 from tests.world import OPENFLOWS
 
@@ -28,15 +28,15 @@ PAGES, POLL_SECONDS = 20, 2
 
 
 @contextmanager
-def board_after(merged: int) -> Iterator[tuple[Platform, Board]]:
+def board_after(merged: int) -> Iterator[tuple[Engine, Board]]:
     """With 20 tickets open."""
     with new_platform() as platform:
-        store, crew = platform.store, new_crew(platform, 8)
-        store.schedule.announce(crew, 3600)
+        store, crew = platform.store, new_pool(platform, 8)
+        store.scheduler.register_pool(crew, 3600)
         for _ in range(merged):
             live_a_life(platform)
         store.queues.discard(crew.name)
-        store.schedule.withdraw(crew.name)
+        store.scheduler.unregister_pool(crew.name)
         for _ in range(20):
             platform.apply(new_ticket(platform), Submitted(), "me")
         words = [OPENFLOWS, "serve", "--workers=0", "--listen=127.0.0.1:0"]
@@ -66,9 +66,9 @@ def look_on(board: Board) -> None:
         time.sleep(max(0, due - time.monotonic()))
 
 
-def with_pages_open(platform: Platform, board: Board) -> None:
+def with_pages_open(platform: Engine, board: Board) -> None:
     alone, watched = [], []
-    with on_shift(platform, new_crew(platform, 1, [PLATFORM])):
+    with start_daemon(platform, new_pool(platform, 1, [NEXUS_ROLE])):
         for _ in range(3):
             alone += [dispatch(platform) for _ in range(70)]
             onlookers = multiprocessing.get_context("fork").Process(target=look_on, args=[board])

@@ -15,11 +15,11 @@ from pathlib import Path
 from forge_agent.steps import BUILD
 from harness.records.events import Blocked
 from harness.steps.attempt import Attempt
-from harness.steps.catalog import Platform
+from harness.steps.catalog import Engine
 from harness.steps.checkpoints import Checkpointer
 from harness.store import keys
-from harness.workspaces.mirror import Identity
-from harness.workspaces.protocol import Capture
+from harness.workspaces.mirror import GitIdentity
+from harness.workspaces.protocol import OutputBuffer
 from tests.in_process import in_process
 from tests.repository import QUICK, RATES
 from tests.world import World
@@ -34,20 +34,20 @@ def timed(action: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def stored_bytes(platform: Platform) -> int:
-    return sum(map(int, platform.store.link.client.hvals(keys.WEIGHTS)))
+def stored_bytes(platform: Engine) -> int:
+    return sum(map(int, platform.store.connection.client.hvals(keys.SIZES)))
 
 
 def measure(attempt: Attempt, checkout: Path) -> Blocked:
     """The baseline is plain git. A checkpoint is timed whole, with its sandbox and Redis."""
-    with attempt.clones.open(attempt.tip, "work", Identity.of("forge")) as clone:
+    with attempt.clones.open(attempt.tip, "work", GitIdentity.for_role("forge")) as clone:
         checkpointer = Checkpointer(attempt, BUILD, clone, attempt.tip)
 
         def after(script: str) -> tuple[float, int]:
-            assert clone.shell(script, stdout=Capture()) == 0
-            before = stored_bytes(attempt.platform)
+            assert clone.run_script(script, stdout=OutputBuffer()) == 0
+            before = stored_bytes(attempt.engine)
             seconds = timed(lambda: checkpointer.save_last("crash"))
-            return seconds, stored_bytes(attempt.platform) - before
+            return seconds, stored_bytes(attempt.engine) - before
 
         def git_status() -> None:
             subprocess.run(["git", "status"], cwd=checkout, check=True, capture_output=True)

@@ -10,11 +10,11 @@ from functools import partial
 from benchmarks.store import medians, new_platform, new_ticket, timed
 from harness.records.events import Submitted
 from harness.records.tenant import Tenant
-from harness.steps.delivery import deliver
+from harness.steps.delivery import run_job
 from harness.store.leases import Lease
-from nexus.flows.discovery.account import Account
+from nexus.flows.discovery.account import DiscoveryReport
 from nexus.flows.discovery.facts import DISCOVERY
-from nexus.flows.discovery.kinds import of_a_story, slot_of
+from nexus.flows.discovery.kinds import get_spec, get_story_specs
 from tests.discovery import Papers, documents
 from tests.repository import Repository
 
@@ -26,7 +26,7 @@ def with_stories(many: int) -> Papers:
     like_the_first = {
         slot.name: given[model.name]
         for name in names
-        for slot, model in zip(of_a_story(name), of_a_story("S1"), strict=True)
+        for slot, model in zip(get_story_specs(name), get_story_specs("S1"), strict=True)
     }
     threats = [threat | {"stories": halves[0]}, threat | {"id": "T2", "stories": halves[1]}]
     for name in halves[1]:
@@ -55,14 +55,14 @@ def seconds(papers: Papers, stale: int) -> float:
         rows = repository.git("ls-tree", "-r", "--format=%(path) %(objectname)", "HEAD")
         objects = dict(row.split() for row in rows.splitlines())
         for name in papers.project.artifacts:
-            papers.change(name, file=objects[slot_of(name).path])
-        ticket = platform.apply(ticket.knowing(papers.project), Submitted(), "me")
+            papers.change(name, file=objects[get_spec(name).path])
+        ticket = platform.apply(ticket.with_flow_data(papers.project), Submitted(), "me")
         repository.commit({"CONTEXT.md": files["CONTEXT.md"].replace("nothing", "free")})
         found = []
 
         def cascade() -> None:
-            deliver(platform, "host:1", Lease("acme", ticket.id, ticket.fence))
-            found.extend(Account(store, store.tickets.get(ticket.id)).summary().artifacts)
+            run_job(platform, "host:1", Lease("acme", ticket.id, ticket.fence))
+            found.extend(DiscoveryReport(store, store.tickets.get(ticket.id)).summary().artifacts)
 
         took = timed(cascade)
         assert sum(each.status == "stale" for each in found) == stale

@@ -43,7 +43,7 @@ class Server:
         made = self.world.openflows("submit", "--repo=repo", *tasks, "--json").json["tickets"]
         while any(ticket.work for ticket in self.store.tickets.open("repo")):
             time.sleep(1)
-        tickets = self.store.tickets.several("repo", [ticket["id"] for ticket in made])
+        tickets = self.store.tickets.get_many("repo", [ticket["id"] for ticket in made])
         assert {ticket.state for ticket in tickets} == {"merged"}, [t.reason for t in tickets]
         return tickets
 
@@ -58,7 +58,7 @@ class Server:
 
     def resident(self) -> dict[str, float]:
         """Megabytes. A page that NEXUS's own processes share counts once, and others in full."""
-        client, sizes = self.store.link.client, {"NEXUS": 0.0, "worker": 0.0, "Redis": 0.0}
+        client, sizes = self.store.connection.client, {"NEXUS": 0.0, "worker": 0.0, "Redis": 0.0}
         workers = {int(client.hget(key, "pid")) for key in client.smembers("rq:workers")}
         pages: set[object] = set()
         for pid in family(self.pid):
@@ -185,12 +185,12 @@ def many_tickets() -> None:
             for _ in range(4):
                 cost_of_each(server, 200)
             print(f"Megabytes after 27 tickets: {first}\n  and after 1,027: {server.resident()}")
-            client = server.store.link.client
+            client = server.store.connection.client
             everything = client.info("memory")["used_memory"]
             world.configure(retention={"days": 0})
         world.run()
         with open_store(Settings(world.env)) as store:
-            records = store.link.client.info("memory")["used_memory"]
+            records = store.connection.client.info("memory")["used_memory"]
         print(f"Redis for each: {everything // 1027} bytes, and {records // 1027} after retention")
 
 
@@ -220,7 +220,7 @@ def idle() -> None:
             share = (server.processor_seconds() - before) / 60
             print(f"Idle, with 7 workers and Redis: {share:.2%} of one core (< 1%)")
             print(f"Megabytes: {server.resident()} (NEXUS < 150, worker < 100)")
-            clients = server.store.link.client.info("clients")["connected_clients"] - 1
+            clients = server.store.connection.client.info("clients")["connected_clients"] - 1
             print(f"Connections to Redis: {clients}")
 
 

@@ -10,13 +10,13 @@ from functools import partial
 
 from benchmarks.store import LIFE, medians, new_platform, new_ticket, timed
 from harness.records import change, events
-from harness.records.ticket import Ticket, Work
-from harness.steps.catalog import Platform
+from harness.records.ticket import PendingStep, Ticket
+from harness.steps.catalog import Engine
 from harness.store.leases import Lease
-from nexus.engine.crews import new_crew
-from nexus.flows.goal.answers import Plan
-from nexus.flows.goal.facts import Filed, Goal
-from nexus.flows.goal.filing import FILE
+from nexus.engine.crews import new_pool
+from nexus.flows.goal.answers import GoalPlan
+from nexus.flows.goal.facts import GoalState, TicketsFiled
+from nexus.flows.goal.filing import FILE_TICKETS
 from tests.product import PLAN
 
 Shape = Callable[[int], Sequence[int]]  # which earlier tickets each one waits for
@@ -28,17 +28,21 @@ SHAPES: dict[str, Shape] = {
 STEPS = dict(zip(("plan", "review_plan", "build", "verify", "review", "merge"), LIFE, strict=True))
 
 
-def claim(platform: Platform, ticket: Ticket, work: Work) -> Lease:
+def claim(platform: Engine, ticket: Ticket, work: PendingStep) -> Lease:
     platform.apply(ticket, events.Claimed(fence=work.fence, step=work.step, worker="host:1"), "me")
     return Lease(ticket.tenant, ticket.id, work.fence)
 
 
-def file(platform: Platform, size: int, shape: Shape) -> Ticket:
-    goal = new_ticket(platform, "goal").but(state="building", work=FILE.work, goal_usd=50)
-    facts = Goal(asker="me", plan=Plan.model_validate(PLAN))
-    goal = platform.apply(goal.knowing(facts), events.Submitted(), "me")
+def file(platform: Engine, size: int, shape: Shape) -> Ticket:
+    goal = new_ticket(platform, "goal").replace(
+        state="building", work=FILE_TICKETS.work, goal_usd=50
+    )
+    facts = GoalState(asker="me", plan=GoalPlan.model_validate(PLAN))
+    goal = platform.apply(goal.with_flow_data(facts), events.Submitted(), "me")
     lease, children = claim(platform, goal, goal.work), [new_ticket(platform) for _ in range(size)]
-    platform.apply(goal, events.Numbered(children=[each.id for each in children]), "me", lease)
+    platform.apply(
+        goal, events.ChildIdsReserved(children=[each.id for each in children]), "me", lease
+    )
     held_up: dict[int, list[str]] = {number: [] for number in range(size)}
     for number, child in enumerate(children):
         for other in shape(number):
@@ -46,25 +50,25 @@ def file(platform: Platform, size: int, shape: Shape) -> Ticket:
     for number, child in enumerate(children):
         before = tuple(children[other].id for other in shape(number))
         links = {"lineage": (goal.id,), "waits_for": before, "holds_up": tuple(held_up[number])}
-        platform.apply(child.but(goal_usd=50, **links), events.Submitted(), goal.id, lease)
-    return platform.apply(goal, Filed(), "me", lease)
+        platform.apply(child.replace(goal_usd=50, **links), events.Submitted(), goal.id, lease)
+    return platform.apply(goal, TicketsFiled(), "me", lease)
 
 
-def take_a_step(platform: Platform, name: str) -> None:
-    ticket = platform.store.tickets.of("acme", name)
+def take_a_step(platform: Engine, name: str) -> None:
+    ticket = platform.store.tickets.get_in_tenant("acme", name)
     lease = claim(platform, ticket, ticket.work)
     for event in STEPS[ticket.work.step]:
         if isinstance(event, change.ContractProposed):
-            event = event.but(files=(f"src/{name}.py", f"tests/test_{name}.py"))
+            event = event.replace(files=(f"src/{name}.py", f"tests/test_{name}.py"))
         platform.apply(ticket, event, ticket.work.role, lease, fence=lease.fence)
 
 
 def seconds_for_each(size: int, shape: Shape) -> float:
     with new_platform() as platform:
         store, made = platform.store, list[Ticket]()
-        store.schedule.announce(new_crew(platform, 7), 3600)
+        store.scheduler.register_pool(new_pool(platform, 7), 3600)
         took = timed(lambda: made.append(file(platform, size, shape)))
-        while running := sorted(store.schedule.snapshot().slots.keys() - {made[0].id}):
+        while running := sorted(store.scheduler.snapshot().slots.keys() - {made[0].id}):
             took += sum(timed(partial(take_a_step, platform, name)) for name in running)
         goal, *children = store.tickets.with_descendants([store.tickets.get(made[0].id)])
         assert [each.state for each in (goal, *children)] == ["checking", *["merged"] * size]

@@ -10,30 +10,30 @@ from functools import partial
 
 from benchmarks.store import medians, new_platform, new_ticket, timed
 from harness.lifecycle.flow import finish
-from harness.records.change import Change
+from harness.records.change import ChangeState
 from harness.records.events import Submitted
-from harness.records.ticket import Work
-from harness.steps.catalog import Platform
-from nexus.views.reverts import Reverts
-from nexus.views.stats import DIMENSIONS, fates, rows
+from harness.records.ticket import PendingStep
+from harness.steps.catalog import Engine
+from nexus.views.reverts import RevertIndex
+from nexus.views.stats import DIMENSIONS, group_outcomes, load_outcomes
 
 
-def fill(platform: Platform, many: int) -> None:
+def fill(platform: Engine, many: int) -> None:
     store = platform.store
-    store.link.client.config_set("appendfsync", "no")
+    store.connection.client.config_set("appendfsync", "no")
     for number in range(many):
-        facts = Change(lines=number % 400, first_verdict="approve", was_approved=True)
-        ticket = finish(new_ticket(platform).knowing(facts), "merged")
+        facts = ChangeState(lines=number % 400, first_verdict="approve", was_approved=True)
+        ticket = finish(new_ticket(platform).with_flow_data(facts), "merged")
         store.tickets.commit(ticket, Submitted(), lambda new: new, actor="me", lease_seconds=60)
         for fence, step in enumerate(("plan", "build", "review")):
-            work = Work(step=step, role="forge", fence=fence)
-            store.ledger.note_the_model(ticket, work, f"model-{number % 3}")
+            work = PendingStep(step=step, role="forge", fence=fence)
+            store.ledger.record_model(ticket, work, f"model-{number % 3}")
             store.ledger.charge(ticket, work, 0.1)
 
 
-def count(platform: Platform, many: int) -> None:
-    found = fates(platform, "acme", 0, Reverts({}, set()))
-    tables = [rows(found, by) for by in ([], *([dimension] for dimension in DIMENSIONS))]
+def count(platform: Engine, many: int) -> None:
+    found = load_outcomes(platform, "acme", 0, RevertIndex({}, set()))
+    tables = [group_outcomes(found, by) for by in ([], *([dimension] for dimension in DIMENSIONS))]
     assert tables[0][0].tickets == many
 
 

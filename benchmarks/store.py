@@ -18,21 +18,21 @@ from functools import partial
 from rq import Queue
 from rq.serializers import JSONSerializer
 
-from harness.lifecycle.admission import Due
-from harness.lifecycle.flow import Flow, Row, finish
+from harness.lifecycle.admission import ScheduledStep
+from harness.lifecycle.flow import Flow, Transition, finish
 from harness.records import change, events
 from harness.records.registry import build_registry
 from harness.records.tenant import Tenant
-from harness.records.ticket import PLATFORM, Commits, Decision, Ticket
+from harness.records.ticket import NEXUS_ROLE, Decision, SavedCommits, Ticket
 from harness.settings import Settings
-from harness.steps.catalog import Catalog, Platform
+from harness.steps.catalog import Engine, FlowCatalog
 from harness.steps.step import PlatformStep
 from harness.store.connection import open_store
 from harness.store.leases import Lease
-from harness.store.schedule import Moves
-from nexus.engine.crews import new_crew
+from harness.store.schedule import SchedulePlan
+from nexus.engine.crews import new_pool
 from nexus.engine.reconciler import reconcile
-from nexus.engine.shift import on_shift
+from nexus.engine.shift import start_daemon
 from nexus.flows.catalog import CATALOG
 from tests.world import OPENFLOWS
 
@@ -45,25 +45,25 @@ client, json = redis.Redis(unix_socket_path=sys.argv[1]), rq.serializers.JSONSer
 rq.Worker(["bare"], connection=client, serializer=json, job_class=Job).work(logging_level="ERROR")
 """
 HEAD, CONTRACT = "a" * 40, "c" * 64
-APPROVE = change.Judgement(subject=f"{HEAD}:{CONTRACT}", verdict="approve", review="e" * 64)
+APPROVE = change.ReviewOutcome(subject=f"{HEAD}:{CONTRACT}", verdict="approve", review="e" * 64)
 PLAN = Decision(gate="planning", subject=CONTRACT, actor="sentinel", outcome="approve")
-SAVED = events.CommitsSaved(commits=Commits(base="b" * 40, head=HEAD, bundle="d" * 64))
+SAVED = events.CommitsSaved(commits=SavedCommits(base="b" * 40, head=HEAD, bundle="d" * 64))
 # What a ticket that passes first time goes through, step by step. Each is claimed first.
 LIFE = [
-    [events.Prompted(step="plan", prompt=CONTRACT), change.ContractProposed(contract=CONTRACT)],
+    [events.PromptStored(step="plan", prompt=CONTRACT), change.ContractProposed(contract=CONTRACT)],
     [events.Decided(decision=PLAN)],
     [
-        events.Prompted(step="build", prompt=CONTRACT),
+        events.PromptStored(step="build", prompt=CONTRACT),
         SAVED,
         change.RedProved(proof=change.RedProofRef(commit=HEAD, blob="0" * 64), summary="test_it"),
         SAVED,
-        change.Offered(head=HEAD, title="A change"),
+        change.PushStarted(head=HEAD, title="A change"),
         change.PullRequestOpened(pr=change.PullRequest(number=1, head=HEAD)),
         change.HandedOff(head=HEAD, tree=HEAD),
     ],
-    [change.Verified(judgement=APPROVE)],
+    [change.EvidenceVerified(judgement=APPROVE)],
     [change.Reviewed(judgement=APPROVE)],
-    [change.Landing(subject=APPROVE.subject, commit=HEAD), change.Merged(commit=HEAD)],
+    [change.MergeStarted(subject=APPROVE.subject, commit=HEAD), change.Merged(commit=HEAD)],
 ]
 
 
@@ -72,31 +72,31 @@ def say_when(*_: object) -> events.Event:
     return events.ResultSubmitted(result="")
 
 
-NOTHING = PlatformStep("nothing", PLATFORM, say_when)
-ENDS = Row(["busy"], events.ResultSubmitted, lambda ticket, *_: finish(ticket, "done"))
+NOTHING = PlatformStep("nothing", NEXUS_ROLE, say_when)
+ENDS = Transition(["busy"], events.ResultSubmitted, lambda ticket, *_: finish(ticket, "done"))
 FLOWS = [*CATALOG.flows.values(), Flow("nothing", "busy", NOTHING.work, [ENDS])]
 
 
 @contextmanager
-def new_platform() -> Iterator[Platform]:
+def new_platform() -> Iterator[Engine]:
     agents = {role: {"max_instances": 100_000} for role in ("forge", "sentinel")}
     settings = {"agents": agents, "merge": {"approval": "auto"}, "limits": {"lease_seconds": 3600}}
     with tempfile.TemporaryDirectory() as folder:
         home = Settings({"OPENFLOWS_HOME": folder})
         with open_store(home) as store:
             store.tenants.add(Tenant(name="acme", path="/nowhere", base="trunk"))
-            catalog = Catalog(FLOWS, [*CATALOG.steps.values(), NOTHING])
-            yield Platform(home, build_registry(settings), catalog, store)
+            catalog = FlowCatalog(FLOWS, [*CATALOG.steps.values(), NOTHING])
+            yield Engine(home, build_registry(settings), catalog, store)
 
 
-def new_ticket(platform: Platform, flow: str = "change") -> Ticket:
+def new_ticket(platform: Engine, flow: str = "change") -> Ticket:
     name, words = platform.store.tickets.next_id(), "Some words about the change. " * 10
     return Ticket(
         id=name, tenant="acme", flow=flow, title="A change", body=words, base="trunk", branch=name
     )
 
 
-def live_a_life(platform: Platform) -> int:
+def live_a_life(platform: Engine) -> int:
     """Returns the number of transitions."""
     ticket = platform.apply(new_ticket(platform), events.Submitted(), "me")
     for outcomes in LIFE:
@@ -130,15 +130,15 @@ def until_it_starts(action: Callable[[], object]) -> float:
     return float(os.read(STARTED, 20)) - started
 
 
-def dispatch(platform: Platform) -> float:
+def dispatch(platform: Engine) -> float:
     """From before the commit, to the step's own first line: so with the claim, a second commit."""
     ticket = new_ticket(platform, "nothing")
     return until_it_starts(lambda: platform.apply(ticket, events.Submitted(), "me"))
 
 
 def against_bare_rq() -> None:
-    with new_platform() as platform, on_shift(platform, new_crew(platform, 1)):
-        queue = Queue("bare", platform.store.link.client, serializer=JSONSerializer)
+    with new_platform() as platform, start_daemon(platform, new_pool(platform, 1)):
+        queue = Queue("bare", platform.store.connection.client, serializer=JSONSerializer)
         words = [sys.executable, "-c", BARE_WORKER, platform.settings.home / "redis/redis.sock"]
         with subprocess.Popen(words, stdout=START) as worker:
             bare, ours = medians(
@@ -152,8 +152,8 @@ def against_bare_rq() -> None:
 
 def against_bare_redis() -> None:
     with new_platform() as platform:
-        platform.store.schedule.announce(new_crew(platform, 8), 3600)
-        client, record = platform.store.link.client, new_ticket(platform).model_dump_json()
+        platform.store.scheduler.register_pool(new_pool(platform, 8), 3600)
+        client, record = platform.store.connection.client, new_ticket(platform).model_dump_json()
 
         def bare() -> float:
             started = time.monotonic()
@@ -182,7 +182,7 @@ def with_history() -> None:
             for _ in range(20):
                 platform.apply(new_ticket(platform), events.Submitted(), "me")
 
-        def status(platform: Platform) -> float:
+        def status(platform: Engine) -> float:
             words, env = [OPENFLOWS, "status"], {**platform.settings.environ, "PATH": os.defpath}
             return timed(lambda: subprocess.run(words, env=env, check=True, capture_output=True))
 
@@ -190,21 +190,23 @@ def with_history() -> None:
         print(
             f"status: {many:.2f} s after 10,000, {few:.2f} s after 100: {many / few:.2f} (<= 1.5)"
         )
-        sweep = timed(both[1].store.queues.crews)
+        sweep = timed(both[1].store.queues.pool_names)
         print(f"The leader's look for stray RQ keys, each minute: {sweep * 1e3:.0f} ms")
         for platform in both:
-            stack.enter_context(on_shift(platform, new_crew(platform, 1, [PLATFORM])))
+            stack.enter_context(start_daemon(platform, new_pool(platform, 1, [NEXUS_ROLE])))
         few, many = medians(*(lambda p=p: dispatch(p) for p in both), times=100)
         print(f"Dispatch: {many * 1e3:.1f} ms and {few * 1e3:.1f} ms: {many / few:.2f} (<= 1.5)")
 
 
-def running_step(crew: str, number: int, now: float) -> Due:
+def running_step(crew: str, number: int, now: float) -> ScheduledStep:
     claims = [f"src/part{number}.py", f"tests/test_part{number}.py"]
-    step = Due(f"T-{10**6 + number}", "acme", "", "forge", "", 1, now, number, crew, "trunk")
+    step = ScheduledStep(
+        f"T-{10**6 + number}", "acme", "", "forge", "", 1, now, number, crew, "trunk"
+    )
     return step._replace(claims=claims, holds=True, begun=True)
 
 
-def steps_a_second(platform: Platform, writers: int, lives: int = 16) -> float:
+def steps_a_second(platform: Engine, writers: int, lives: int = 16) -> float:
     def write() -> None:
         for _ in range(lives // writers):
             live_a_life(platform)
@@ -222,11 +224,13 @@ def steps_a_second(platform: Platform, writers: int, lives: int = 16) -> float:
 def with_many_agents() -> None:
     """For sizing. The steps have slots and leases, and no process stands behind them."""
     with new_platform() as platform:
-        store, crew, running = platform.store, new_crew(platform, 100_000), 0
-        store.schedule.announce(crew, 3600)
+        store, crew, running = platform.store, new_pool(platform, 100_000), 0
+        store.scheduler.register_pool(crew, 3600)
         for wanted in 10, 100, 1000, 10_000:
             steps = [running_step(crew.name, n, store.now()) for n in range(running, wanted)]
-            store.link.write(partial(store.schedule.write, moves=Moves(admitted=tuple(steps))))
+            store.connection.write(
+                partial(store.scheduler.write, moves=SchedulePlan(admitted=tuple(steps)))
+            )
             for step in steps:
                 store.leases.renew(Lease("acme", step.ticket, 1), 3600)
             running = wanted

@@ -20,14 +20,14 @@ from pathlib import Path
 
 from harness.gateway.anthropic import ANTHROPIC
 from harness.gateway.model import ModelGateway
-from harness.gateway.upstream import Upstream
+from harness.gateway.upstream import ModelUpstream
 from harness.records.registry import build_registry
 from harness.settings import Settings
-from harness.sockets import serving
-from harness.workspaces.clones import Clones
-from harness.workspaces.mirror import Identity, Mirror
-from harness.workspaces.protocol import Command, Layout
-from harness.workspaces.providers.catalog import provider_for
+from harness.sockets import serve_unix_socket
+from harness.workspaces.clones import CloneFactory
+from harness.workspaces.mirror import GitIdentity, GitMirror
+from harness.workspaces.protocol import SandboxCommand, WorkspaceLayout
+from harness.workspaces.providers.catalog import create_provider
 from tests.repository import Repository
 from tests.world import World
 
@@ -69,16 +69,16 @@ def warm_workspace(scratch: Path) -> None:
     repository = Repository(scratch / "large", files)
     repository.git("gc", "--quiet")
     settings = Settings({"OPENFLOWS_HOME": str(scratch / "state")})
-    mirror, commit = Mirror(settings, str(repository.path)), repository.git("rev-parse", "HEAD")
+    mirror, commit = GitMirror(settings, str(repository.path)), repository.git("rev-parse", "HEAD")
     mirror.fetch(commit)
-    clones = Clones(settings, build_registry({}).workspace, mirror)
+    clones = CloneFactory(settings, build_registry({}).workspace, mirror)
     plain, ours = [], []
     for number in range(9):
         started = time.perf_counter()
         subprocess.run(["git", "clone", "-q", repository.path, scratch / str(number)], check=True)
         plain.append(time.perf_counter() - started)
         started = time.perf_counter()
-        with clones.open(commit, "work", Identity.of("forge")):
+        with clones.open(commit, "work", GitIdentity.for_role("forge")):
             ours.append(time.perf_counter() - started)
     clone, ready = statistics.median(plain), statistics.median(ours)
     print(f"2,000 files: git clone {clone:.2f} s, workspace {ready:.2f} s")
@@ -94,12 +94,12 @@ def disk_limit(scratch: Path) -> None:
 
     def seconds(script: str, *, is_plumbing: bool) -> float:
         started = time.perf_counter()
-        assert workspace.run(Command(["sh", "-ec", script], is_plumbing=is_plumbing)) == 0
+        assert workspace.run(SandboxCommand(["sh", "-ec", script], is_plumbing=is_plumbing)) == 0
         return time.perf_counter() - started
 
     settings = Settings({"OPENFLOWS_HOME": str(scratch / "state")})
-    provider = provider_for(settings, build_registry({}).workspace)
-    with provider.open(Layout(settings.folder("empty"))) as workspace:
+    provider = create_provider(settings, build_registry({}).workspace)
+    with provider.open(WorkspaceLayout(settings.folder("empty"))) as workspace:
         make = "for n in $(seq 4000); do mkdir $n; for m in $(seq 50); do echo > $n/$m; done; done"
         making = seconds(make, is_plumbing=True)
         bare, measured = (
@@ -114,7 +114,7 @@ def disk_limit(scratch: Path) -> None:
 
 
 class Free:
-    def admitting(self, *_: object) -> AbstractContextManager[None]:
+    def reserve(self, *_: object) -> AbstractContextManager[None]:
         return nullcontext()
 
     def charge(self, usage: object) -> None:
@@ -138,13 +138,13 @@ def streaming(scratch: Path, megabytes: int) -> int:
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Model) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        upstream = Upstream(
+        upstream = ModelUpstream(
             ANTHROPIC, f"http://127.0.0.1:{server.server_port}", "x-api-key", "dummy"
         )
         body = json.dumps({"model": "any", "messages": [], "stream": True})
         with (
             closing(ModelGateway(upstream, Free())) as gateway,
-            serving(scratch / "model.sock", gateway.handle),
+            serve_unix_socket(scratch / "model.sock", gateway.handle),
             socket.socket(socket.AF_UNIX) as agent,
         ):
             tracemalloc.start()

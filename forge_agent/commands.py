@@ -6,15 +6,15 @@ from typing import Annotated, cast
 import typer
 
 from forge_agent.red import prove_red
-from forge_agent.turns import next_turn
-from harness.channel.call import Call, HarnessCommand, note
-from harness.checks.red import thawed
-from harness.checks.scope import scope_findings
-from harness.errors import BadInput, Fault, Obstacle, Refusal
+from forge_agent.turns import find_next_criterion
+from harness.channel.call import HarnessCall, HarnessCommand, clean_note
+from harness.checks.red import check_frozen_tests
+from harness.checks.scope import check_scope
+from harness.errors import InputError, NeedsOperatorError, NotAllowedError, PlatformError
 from harness.library.vetting import library_findings
 from harness.records.base import digest
 from harness.records.change import (
-    SETTABLE,
+    SETTABLE_STATES,
     ContractProposed,
     HandedOff,
     Phase,
@@ -25,18 +25,18 @@ from harness.records.events import Blocked
 from harness.records.story import ArchitectAsked
 from harness.records.ticket import BLOCKED
 from harness.steps.frozen_tests import (
+    attach_sources,
     current_proof,
-    edits_for_the_plan_gate,
+    edits_for_plan_gate,
     store_proof,
-    with_sources,
 )
-from harness.steps.leaks import unapproved_leaks
-from harness.steps.publishing import offer, publish
-from harness.steps.pushes import beyond_the_contract
-from harness.steps.session import Session
-from harness.text import listing, one_line
+from harness.steps.leaks import find_unapproved_leaks
+from harness.steps.publishing import publish, record_push_started
+from harness.steps.pushes import scope_exempt_paths
+from harness.steps.session import AgentSession
+from harness.text import format_list, one_line
 
-_AMEND = (
+_HOW_TO_AMEND = (
     "edit the contract and run `openflows-harness handoff write`; it goes back to the plan gate"
 )
 
@@ -45,21 +45,23 @@ def set_status(
     context: typer.Context, phase: Annotated[str, typer.Argument()], reason: str = ""
 ) -> str:
     """Say what you are doing, or `blocked --reason TEXT` to stop and ask a person."""
-    session = Call.of(context).session
+    session = HarnessCall.of(context).session
     state = session.attempt.ticket.state
-    if phase not in SETTABLE:
-        raise BadInput(f"There is no phase `{one_line(phase, 40)}`. Use {', '.join(SETTABLE)}.")
+    if phase not in SETTABLE_STATES:
+        raise InputError(
+            f"There is no phase `{one_line(phase, 40)}`. Use {', '.join(SETTABLE_STATES)}."
+        )
     if phase == BLOCKED:
-        if not (reason := note(reason, "--reason")):
-            raise BadInput("Say what you need from a person: add --reason TEXT.")
-        session.conclude(Blocked(reason=reason, asked=True), BLOCKED, is_a_question=True)
+        if not (reason := clean_note(reason, "--reason")):
+            raise InputError("Say what you need from a person: add --reason TEXT.")
+        session.set_outcome(Blocked(reason=reason, asked=True), BLOCKED, is_a_question=True)
         return "A person will be asked once you exit, and your work is kept. Exit now."
     if phase == session.phase:
         return f"The phase is already {phase}."
     if state == "planning" and phase != state:
-        raise Refusal(f"No {phase} before the plan gate approves. {session.step.finish}")
+        raise NotAllowedError(f"No {phase} before the plan gate approves. {session.step.finish}")
     if phase == "planning" and phase != state:
-        raise Refusal(f"To change the plan, {_AMEND}.")
+        raise NotAllowedError(f"To change the plan, {_HOW_TO_AMEND}.")
     if phase == "review_ready":
         return write_handoff(context)
     session.outcome = None  # it has gone back to work
@@ -70,78 +72,84 @@ def set_status(
 
 def write_handoff(context: typer.Context, contract: str = "", notes: str = "") -> str:
     """Submit a new or changed contract to the plan gate; otherwise hand the PR to SENTINEL."""
-    call = Call.of(context)
+    call = HarnessCall.of(context)
     session, attempt = call.session, call.session.attempt
-    notes = note(notes, "--notes")
+    notes = clean_note(notes, "--notes")
     path = contract or attempt.contract_path
-    written = parse_contract(call.wire.file(path, MAX_CONTRACT_BYTES), one_line(path))
+    written = parse_contract(call.wire.read_file(path, MAX_CONTRACT_BYTES), one_line(path))
     if attempt.ticket.state == "planning" or digest(written.text) != attempt.change.contract:
         session.save_commits()
         proposed = ContractProposed(
-            contract=attempt.keep(written.text),
+            contract=attempt.put_blob(written.text),
             files=written.files,
-            frozen_edits=edits_for_the_plan_gate(attempt),
+            frozen_edits=edits_for_plan_gate(attempt),
         )
-        session.conclude(proposed, "planning", is_a_question=bool(session.step.writable))
+        session.set_outcome(proposed, "planning", is_a_question=bool(session.step.writable))
         return "The contract goes to the plan gate once you exit. Exit now."
 
     change = attempt.change
-    if change.red is None and _must_be_red(session, written):
+    if change.red is None and _needs_red_proof(session, written):
         if change.earlier_red:
-            raise Refusal(
+            raise NotAllowedError(
                 "The amendment set the red proof aside. Run `openflows-harness tests red` again."
             )
-        raise Refusal(
+        raise NotAllowedError(
             f"A {written.kind} needs a test that fails without it. Commit the tests, and run "
             "`openflows-harness tests red`."
         )
     if (story := change.story) and (left := [c for c in story.criteria if c not in story.begun]):
-        raise Refusal(
-            f"The platform has not seen the acceptance test of {listing(left)} fail. Take the "
+        raise NotAllowedError(
+            f"The platform has not seen the acceptance test of {format_list(left)} fail. Take the "
             "criteria one at a time, with `openflows-harness tests red` for each."
         )
     if not change.title:
-        raise Refusal("There is no PR to hand over. Run `openflows-harness pr opened` first.")
+        raise NotAllowedError(
+            "There is no PR to hand over. Run `openflows-harness pr opened` first."
+        )
     head = _publish(session, change.title)
-    handed = HandedOff(head=head, tree=attempt.mirror.tree_of(head), notes=notes)
-    session.conclude(handed, "review_ready")
-    then = _leak_warning(session) or " Exit now."
-    return f"SENTINEL reviews {head[:10]} once you exit.{then}{_left_out(session)}"
+    handed = HandedOff(head=head, tree=attempt.mirror.get_tree(head), notes=notes)
+    session.set_outcome(handed, "review_ready")
+    then = _describe_leaks(session) or " Exit now."
+    return f"SENTINEL reviews {head[:10]} once you exit.{then}{_describe_uncommitted(session)}"
 
 
 def run_red_tests(
     context: typer.Context, already_met: Annotated[bool, typer.Option("--already-met")] = False
 ) -> str:
     """Have the platform run your committed tests on the base's code, and freeze those that fail."""
-    session = Call.of(context).session
+    session = HarnessCall.of(context).session
     attempt = session.attempt
     if not attempt.config.checks:
         return "This repository declares no checks, so there is nothing to run. Go on."
     comparison = attempt.compare(session.save_commits())
     story, contract, earlier = attempt.change.story, attempt.contract, current_proof(attempt)
-    with session.clock_stopped():
-        turn = story and next_turn(comparison, attempt.checks, contract, story, already_met)
+    with session.pause_clock():
+        turn = story and find_next_criterion(
+            comparison, attempt.checks, contract, story, already_met
+        )
         proof, account = prove_red(comparison, attempt.checks, contract, earlier)
     if proof is None and contract.needs_red_proof:
-        raise Refusal(account + _left_out(session))
-    proof = proof and with_sources(attempt, comparison, proof)
+        raise NotAllowedError(account + _describe_uncommitted(session))
+    proof = proof and attach_sources(attempt, comparison, proof)
     if proof and proof != earlier:
         attempt.record(store_proof(attempt, proof))
     if turn:
         attempt.record(turn)
         account += f"\n{turn.criterion} is begun. Make its test pass before you add the next one's."
-    return account + _left_out(session)
+    return account + _describe_uncommitted(session)
 
 
-def ask_the_architect(context: typer.Context, question: Annotated[str, typer.Argument()]) -> str:
+def ask_architect(context: typer.Context, question: Annotated[str, typer.Argument()]) -> str:
     """In a story: have the architect decide what the decision records leave open."""
-    session = Call.of(context).session
+    session = HarnessCall.of(context).session
     if not session.attempt.change.story:
-        raise Refusal("Only a story has an architect. Ask a person: `status set blocked --reason`.")
-    if not (question := note(question, "The question")):
-        raise BadInput("The question is empty.")
+        raise NotAllowedError(
+            "Only a story has an architect. Ask a person: `status set blocked --reason`."
+        )
+    if not (question := clean_note(question, "The question")):
+        raise InputError("The question is empty.")
     session.save_commits()
-    session.conclude(ArchitectAsked(question=question), is_a_question=True)
+    session.set_outcome(ArchitectAsked(question=question), is_a_question=True)
     return "You go on from where you are, with the answer. Exit now."
 
 
@@ -149,71 +157,73 @@ def open_pull_request(
     context: typer.Context, title: str = "", pr: int | None = None, branch: str = ""
 ) -> str:
     """Publish your commits, and open or update the PR. With --pr, it must exist already."""
-    session = Call.of(context).session
+    session = HarnessCall.of(context).session
     attempt, ticket = session.attempt, session.attempt.ticket
     if branch and branch != ticket.branch:
-        raise Refusal(f"This ticket's branch is {ticket.branch}, and no other can be recorded.")
-    if pr is not None and not ((found := attempt.host.find(ticket)) and found.number == pr):
-        raise Refusal(
+        raise NotAllowedError(
+            f"This ticket's branch is {ticket.branch}, and no other can be recorded."
+        )
+    if pr is not None and not ((found := attempt.host.find_pr(ticket)) and found.number == pr):
+        raise NotAllowedError(
             f"The code host has no PR {pr} from {ticket.branch} into {ticket.base}. Leave out "
             "--pr, and one is opened for you."
         )
     _publish(session, one_line(title) or attempt.change.title or ticket.title)
-    return get_pull_request(context) + _leak_warning(session)
+    return get_pull_request(context) + _describe_leaks(session)
 
 
 def get_pull_request(context: typer.Context) -> str:
     """Print the PR, as JSON. Its number is null until the platform has opened it."""
-    attempt = Call.of(context).session.attempt
+    attempt = HarnessCall.of(context).session.attempt
     ticket, change = attempt.ticket, attempt.change
     if not change.title:
-        raise Refusal("There is no PR yet. Commit, and run `openflows-harness pr opened`.")
+        raise NotAllowedError("There is no PR yet. Commit, and run `openflows-harness pr opened`.")
     head = change.offered[-1] if change.offered else change.pushed
     about = {"number": change.pr and change.pr.number, "title": change.title, "head": head}
     return json.dumps(about | {"branch": ticket.branch, "base": ticket.base})
 
 
-def _must_be_red(session: Session, contract: Contract) -> bool:
+def _needs_red_proof(session: AgentSession, contract: Contract) -> bool:
     return contract.needs_red_proof and bool(session.attempt.config.checks)
 
 
-def _publish(session: Session, title: str) -> str:
+def _publish(session: AgentSession, title: str) -> str:
     """Only work that passes L0 reaches the code host."""
     attempt = session.attempt
     head = session.save_commits()
     theirs = attempt.change.theirs
     if theirs and not attempt.mirror.contains(head, theirs):
-        raise Refusal(
+        raise NotAllowedError(
             f"A person pushed {theirs[:10]}, and your history no longer has it. Merge it back in."
         )
     comparison, red = attempt.compare(head), current_proof(attempt)
-    edits, unbound = comparison.edits, beyond_the_contract(attempt, comparison)
-    findings = scope_findings(edits, attempt.contract, unbound) or thawed(
+    edits, unbound = comparison.edits, scope_exempt_paths(attempt, comparison)
+    findings = check_scope(edits, attempt.contract, unbound) or check_frozen_tests(
         comparison, red.frozen if red else {}
     )
     if findings:
-        advice = f"Undo that, or {_AMEND}." if edits else "Commit your work first."
+        advice = f"Undo that, or {_HOW_TO_AMEND}." if edits else "Commit your work first."
         lines = [finding.message for finding in findings[:20]]
-        raise Refusal("\n".join([*lines, advice]) + _left_out(session))
+        raise NotAllowedError("\n".join([*lines, advice]) + _describe_uncommitted(session))
     if findings := library_findings(attempt, comparison):
         lines = [finding.message for finding in findings[:20]]
-        raise Refusal("\n".join(["Mend these, and commit:", *lines]))
-    offer(attempt, title)
+        raise NotAllowedError("\n".join(["Mend these, and commit:", *lines]))
+    record_push_started(attempt, title)
     try:
         publish(attempt)
-    except (Fault, Obstacle) as error:
+    except (PlatformError, NeedsOperatorError) as error:
         # The host's trouble is not the agent's. The work is stored, and a later step publishes it.
         attempt.log.write(f"Not published yet: {error}")
     return head
 
 
-def _leak_warning(session: Session) -> str:
+def _describe_leaks(session: AgentSession) -> str:
     """No refusal: it may be made up, and then only a person can let it through."""
     attempt = session.attempt
     pushed = attempt.change.pushed if attempt.tenant.is_hosted else ""
-    if not (leaks := unapproved_leaks(attempt, pushed)):
+    if not (leaks := find_unapproved_leaks(attempt, pushed)):
         return ""
-    start = (attempt.change.theirs or attempt.base_of(attempt.head))[:10]
+    start = (attempt.change.theirs or attempt.merge_base(attempt.head))[:10]
     advice = (
         "A later commit that deletes a secret leaves it in the history. Run "
         f"`git reset --soft {start}`, take it out of the files, messages, title and contract, "
@@ -225,12 +235,12 @@ def _leak_warning(session: Session) -> str:
     )
 
 
-def _left_out(session: Session) -> str:
-    paths = session.clone.uncommitted()
-    return f"\nNot committed, and so not included: {listing(paths)}." if paths else ""
+def _describe_uncommitted(session: AgentSession) -> str:
+    paths = session.clone.list_uncommitted()
+    return f"\nNot committed, and so not included: {format_list(paths)}." if paths else ""
 
 
-ARCHITECT_ASK = HarnessCommand("architect ask", ask_the_architect)
+ARCHITECT_ASK = HarnessCommand("architect ask", ask_architect)
 STATUS_SET = HarnessCommand("status set", set_status)
 HANDOFF_WRITE = HarnessCommand("handoff write", write_handoff)
 PR_GET = HarnessCommand("pr get", get_pull_request, exclusive=False)

@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from harness.checks.comparison import Comparison
-from harness.checks.naming import Reported, means
-from harness.checks.red import run_red, test_checks
+from harness.checks.comparison import ChangeTrees
+from harness.checks.naming import ResultIndex, matches_test
+from harness.checks.red import list_test_checks, run_red
 from harness.checks.runner import CheckRunner
 from harness.records.change import RedProof
 from harness.records.contract import Contract
 from harness.records.evidence import CheckResult, TestResult
-from harness.text import listing, one_line
+from harness.text import format_list, one_line
 
 _NOTHING_FAILS = (
     "No new or changed test fails on the base's code, so none shows that the change is needed. "
@@ -18,17 +18,17 @@ _NOTHING_FAILS = (
 
 
 def prove_red(
-    comparison: Comparison, runner: CheckRunner, contract: Contract, earlier: RedProof | None
+    comparison: ChangeTrees, runner: CheckRunner, contract: Contract, earlier: RedProof | None
 ) -> tuple[RedProof | None, str]:
     """The proof, if anything is red, and an account for FORGE. What was frozen stays frozen."""
     red: list[TestResult] = []
     idle: list[str] = []
     frozen: dict[str, str] = {}
     old = {definition.key for definition in comparison.tests.old}
-    for check in test_checks(comparison):
+    for check in list_test_checks(comparison):
         run = run_red(check, comparison, runner)
-        reported = Reported(run.tests)
-        results = {definition: reported.of(definition) for definition in comparison.tests.changed}
+        reported = ResultIndex(run.tests)
+        results = {definition: reported.find(definition) for definition in comparison.tests.changed}
         edited = {test.id for tests in results.values() for test in tests}
         # Run only if it is asked for, which most proofs do not need.
         base = partial(runner.run, check, comparison.base_tree, comparison.base, "the base")
@@ -36,12 +36,13 @@ def prove_red(
         others = {
             test.id
             for test in failed
-            if test.id not in edited and not any(means(n, test) for n in contract.named_tests)
+            if test.id not in edited
+            and not any(matches_test(n, test) for n in contract.named_tests)
         }
-        failed_before = others & base().having("failed") if others else set()
+        failed_before = others & base().ids_with("failed") if others else set()
         found = [test for test in failed if test.id not in failed_before]
         is_unreported = (run.problem or check.report == "none") and run.status != 0
-        if is_unreported and (comparison.brings_the_first_tests or _works(base())):
+        if is_unreported and (comparison.adds_first_tests or _is_usable(base())):
             name = check.as_a_test
             found = [
                 TestResult(
@@ -55,15 +56,15 @@ def prove_red(
             if definition.key not in old:
                 idle += [test.id for test in tests if test.outcome == "passed"]
         red += found
-    return _proof(comparison, red, frozen, earlier), _account(red, sorted(idle))
+    return _build_proof(comparison, red, frozen, earlier), _describe_result(red, sorted(idle))
 
 
-def _works(base: CheckResult) -> bool:
+def _is_usable(base: CheckResult) -> bool:
     return not base.problem and bool(base.tests or base.status == 0)
 
 
-def _proof(
-    comparison: Comparison, red: list[TestResult], frozen: dict[str, str], earlier: RedProof | None
+def _build_proof(
+    comparison: ChangeTrees, red: list[TestResult], frozen: dict[str, str], earlier: RedProof | None
 ) -> RedProof | None:
     if not red:
         return None
@@ -76,7 +77,7 @@ def _proof(
     )
 
 
-def _account(red: list[TestResult], idle: list[str]) -> str:
+def _describe_result(red: list[TestResult], idle: list[str]) -> str:
     lines = [_NOTHING_FAILS]
     if red:
         lines = [
@@ -85,5 +86,5 @@ def _account(red: list[TestResult], idle: list[str]) -> str:
             "These tests are frozen. Make them pass by changing the code.",
         ]
     if idle:
-        lines.append(f"New, but passing with no implementation, so no proof: {listing(idle)}.")
+        lines.append(f"New, but passing with no implementation, so no proof: {format_list(idle)}.")
     return "\n".join(lines)

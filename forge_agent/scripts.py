@@ -8,120 +8,131 @@ from typing import Annotated
 
 import typer
 
-from harness.channel.call import Call, HarnessCommand
-from harness.errors import BadInput, Refusal
-from harness.library.equipment import scripts_in
-from harness.records.documents import decode, suggestion
-from harness.records.scripts import MAX_SCRIPT_BYTES, Script
+from harness.channel.call import HarnessCall, HarnessCommand
+from harness.errors import InputError, NotAllowedError
+from harness.library.equipment import list_scripts
+from harness.records.documents import decode_text, did_you_mean
+from harness.records.scripts import MAX_SCRIPT_BYTES, SavedScript
 from harness.steps.attempt import Attempt
-from harness.store.tables import Table
-from harness.text import one_line, spelled_out
+from harness.store.tables import RecordTable
+from harness.text import one_line, reveal_invisible
 
-MOST_SCRIPTS = 100
-_MOST_USES = 100  # that are remembered
-Name = Annotated[str, typer.Argument()]
+MAX_SCRIPTS = 100
+_MAX_USES = 100  # that are remembered
+_Argument = Annotated[str, typer.Argument()]
 
 
-def save(
-    context: typer.Context, name: Name, file: Name, description: Annotated[str, typer.Option()]
+def save_script(
+    context: typer.Context,
+    name: _Argument,
+    file: _Argument,
+    description: Annotated[str, typer.Option()],
 ) -> str:
     """Leave a script on this repository's shelf, for later attempts to run."""
-    call = Call.of(context)
+    call = HarnessCall.of(context)
     attempt, place = call.session.attempt, one_line(file)
     if attempt.ticket.trial:
         return "It is not kept: this repository is thrown away."
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
-        raise BadInput("A name has up to 40 small letters, digits, hyphens and underscores.")
+        raise InputError("A name has up to 40 small letters, digits, hyphens and underscores.")
     if not (description := one_line(description, 300)):
-        raise BadInput("--description is empty. Say what it does, and what it takes.")
-    text = decode(call.wire.file(file, MAX_SCRIPT_BYTES), place).replace("\r\n", "\n")
+        raise InputError("--description is empty. Say what it does, and what it takes.")
+    text = decode_text(call.wire.read_file(file, MAX_SCRIPT_BYTES), place).replace("\r\n", "\n")
     if not text.startswith("#!"):
-        raise BadInput(f"{place} must begin with a line such as `#!/bin/sh`.")
-    if spelled_out(text + description) != text + description:
-        raise BadInput("It holds a character that a person could not see. Write that as an escape.")
-    if name in _reviewed(attempt):
-        raise Refusal(f"The library has a `{name}` already. Choose another name.")
-    saver, now = _signature(attempt), attempt.store.now()
-    new = Script(name=name, description=description, text=text, saved_by=saver, used=now)
+        raise InputError(f"{place} must begin with a line such as `#!/bin/sh`.")
+    if reveal_invisible(text + description) != text + description:
+        raise InputError(
+            "It holds a character that a person could not see. Write that as an escape."
+        )
+    if name in _list_reviewed(attempt):
+        raise NotAllowedError(f"The library has a `{name}` already. Choose another name.")
+    saver, now = _get_attempt_id(attempt), attempt.store.now()
+    new = SavedScript(name=name, description=description, text=text, saved_by=saver, used=now)
 
-    def decide(old: Script | None) -> Script:
+    def decide(old: SavedScript | None) -> SavedScript:
         if old and old.text != text and (old.saved_by != saver or old.used_by):
-            raise Refusal(f"The shelf has another `{name}`, which stays as it is. Rename yours.")
-        return old if old and old.saved_by != saver else new.but(used_by=old.used_by if old else ())
+            raise NotAllowedError(
+                f"The shelf has another `{name}`, which stays as it is. Rename yours."
+            )
+        return (
+            old
+            if old and old.saved_by != saver
+            else new.replace(used_by=old.used_by if old else ())
+        )
 
-    shelf = _shelf(attempt)
-    shelf.change(name, decide)
-    for stale in sorted(shelf.all(), key=lambda script: -script.used)[MOST_SCRIPTS:]:
+    shelf = _get_table(attempt)
+    shelf.update(name, decide)
+    for stale in sorted(shelf.all(), key=lambda script: -script.used)[MAX_SCRIPTS:]:
         shelf.put(stale.name, None)
     return f"Saved. `openflows-harness script run {name}` runs it."
 
 
-def list_all(context: typer.Context) -> str:
+def list_all_scripts(context: typer.Context) -> str:
     """List the library's scripts, and those that other attempts left on the shelf."""
-    attempt = Call.of(context).session.attempt
-    reviewed = [f"{item.name}: {item.description}" for item in scripts_in(attempt.library)]
+    attempt = HarnessCall.of(context).session.attempt
+    reviewed = [f"{item.name}: {item.description}" for item in list_scripts(attempt.library)]
     left = [
         f"{script.name} (not reviewed; uses: {len(script.used_by)}): {script.description}"
-        for script in _on_offer(attempt)
+        for script in _list_unreviewed(attempt)
     ]
     return "\n".join([*reviewed, *left]) or "There is no script yet."
 
 
-def show(context: typer.Context, name: Name) -> str:
+def show_script(context: typer.Context, name: _Argument) -> str:
     """Print a script, to read before you run it."""
-    return _text_of(Call.of(context).session.attempt, name).rstrip("\n")
+    return _read_script(HarnessCall.of(context).session.attempt, name).rstrip("\n")
 
 
-def run(
+def run_script(
     context: typer.Context,
-    name: Name,
+    name: _Argument,
     arguments: Annotated[list[str] | None, typer.Argument()] = None,
 ) -> str:
     """Run a script here in your sandbox, with these arguments."""
-    call = Call.of(context)
+    call = HarnessCall.of(context)
     attempt = call.session.attempt
-    text, user, now = _text_of(attempt, name), _signature(attempt), attempt.store.now()
+    text, user, now = _read_script(attempt, name), _get_attempt_id(attempt), attempt.store.now()
 
-    def used(script: Script | None) -> Script | None:
+    def used(script: SavedScript | None) -> SavedScript | None:
         if script is None or script.text != text or user in (script.saved_by, *script.used_by):
             return script
-        return script.but(used_by=(*script.used_by, user)[-_MOST_USES:], used=now)
+        return script.replace(used_by=(*script.used_by, user)[-_MAX_USES:], used=now)
 
-    _shelf(attempt).change(name, used)
-    call.wire.have_it_run(text)
+    _get_table(attempt).update(name, used)
+    call.wire.request_script(text)
     return ""
 
 
-def _text_of(attempt: Attempt, name: str) -> str:
-    reviewed = _reviewed(attempt)
+def _read_script(attempt: Attempt, name: str) -> str:
+    reviewed = _list_reviewed(attempt)
     if name in reviewed:
         return attempt.library.text(reviewed[name])
-    left = {script.name: script.text for script in _on_offer(attempt)}
+    left = {script.name: script.text for script in _list_unreviewed(attempt)}
     if name not in left:
-        hint = suggestion(name[:80], [*reviewed, *left])
-        raise BadInput(f"There is no script `{one_line(name, 40)}`{hint}. See `script list`.")
+        hint = did_you_mean(name[:80], [*reviewed, *left])
+        raise InputError(f"There is no script `{one_line(name, 40)}`{hint}. See `script list`.")
     return left[name]
 
 
-def _reviewed(attempt: Attempt) -> dict[str, str]:
-    return {item.name: item.source for item in scripts_in(attempt.library)}
+def _list_reviewed(attempt: Attempt) -> dict[str, str]:
+    return {item.name: item.source for item in list_scripts(attempt.library)}
 
 
-def _on_offer(attempt: Attempt) -> list[Script]:
-    return [] if attempt.ticket.trial else _shelf(attempt).all()
+def _list_unreviewed(attempt: Attempt) -> list[SavedScript]:
+    return [] if attempt.ticket.trial else _get_table(attempt).all()
 
 
-def _shelf(attempt: Attempt) -> Table[Script]:
+def _get_table(attempt: Attempt) -> RecordTable[SavedScript]:
     return attempt.store.scripts(attempt.ticket.tenant)
 
 
-def _signature(attempt: Attempt) -> str:
+def _get_attempt_id(attempt: Attempt) -> str:
     return f"{attempt.ticket.id}:{attempt.work.fence}"
 
 
 COMMANDS = (
-    HarnessCommand("script list", list_all, exclusive=False),
-    HarnessCommand("script show", show, exclusive=False),
-    HarnessCommand("script run", run, exclusive=False, passes_on=True),
-    HarnessCommand("script save", save),
+    HarnessCommand("script list", list_all_scripts, exclusive=False),
+    HarnessCommand("script show", show_script, exclusive=False),
+    HarnessCommand("script run", run_script, exclusive=False, passes_on=True),
+    HarnessCommand("script save", save_script),
 )

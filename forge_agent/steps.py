@@ -4,19 +4,25 @@ from dataclasses import replace
 
 from forge_agent import commands, scripts
 from forge_agent.hooks.table import HOOKS
-from harness.library.templates import Template
-from harness.records.change import Abandoned, RedProof
+from harness.library.templates import PromptTemplate
+from harness.records.change import DocsChangeRejected, RedProof
 from harness.records.contract import Contract
-from harness.records.story import Story
+from harness.records.story import StoryProgress
 from harness.steps.attempt import Attempt
 from harness.steps.frozen_tests import current_proof
-from harness.steps.pushes import persons_push
+from harness.steps.pushes import detect_external_push
 from harness.steps.step import AgentStep
 
-_VARIABLES = {"contract": Contract, "red": RedProof, "theirs": str, "story": Story, "rethink": bool}
+_VARIABLES = {
+    "contract": Contract,
+    "red": RedProof,
+    "theirs": str,
+    "story": StoryProgress,
+    "rethink": bool,
+}
 
 
-def _variables(attempt: Attempt) -> dict[str, object]:
+def _get_variables(attempt: Attempt) -> dict[str, object]:
     change = attempt.change
     contract = attempt.contract if change.contract else None
     return {
@@ -31,29 +37,31 @@ def _variables(attempt: Attempt) -> dict[str, object]:
 PLAN = AgentStep(
     name="plan",
     role="forge",
-    prompt=Template("forge/plan.md", _VARIABLES),
+    prompt=PromptTemplate("forge/plan.md", _VARIABLES),
     finish="Write the contract, run `openflows-harness handoff write`, then exit.",
     commands=(commands.STATUS_SET, commands.HANDOFF_WRITE, commands.PR_GET, *scripts.COMMANDS),
     hooks=HOOKS,
-    variables=_variables,
+    variables=_get_variables,
     files=Attempt.contract_file,
 )
 BUILD = replace(
     PLAN,
     name="build",
-    prompt=Template("forge/build.md", _VARIABLES),
+    prompt=PromptTemplate("forge/build.md", _VARIABLES),
     finish=(
         "Commit, run `openflows-harness pr opened` and `openflows-harness handoff write`, then "
         "exit; or ask a person with `openflows-harness status set blocked --reason TEXT`."
     ),
     commands=(*PLAN.commands, commands.TESTS_RED, commands.PR_OPENED, commands.ARCHITECT_ASK),
     writable=("**",),  # the contract narrows this when the commits are published
-    shortcut=persons_push,
+    shortcut=detect_external_push,
 )
 REVISE = replace(
     BUILD,
     name="revise",
-    prompt=Template("forge/revise.md", _VARIABLES),
+    prompt=PromptTemplate("forge/revise.md", _VARIABLES),
     continues=BUILD.name,  # after an amendment, a revision goes on as a build
-    shortcut=lambda attempt: Abandoned() if attempt.change.is_paperwork else persons_push(attempt),
+    shortcut=lambda attempt: (
+        DocsChangeRejected() if attempt.change.is_paperwork else detect_external_push(attempt)
+    ),
 )

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from harness.errors import Fault, Obstacle
+from harness.errors import NeedsOperatorError, PlatformError
 from harness.locks import locked
 
 MIN_FREE_BYTES = 128 << 20
@@ -16,7 +16,7 @@ _GUARD_LOCK = "disk.lock"  # in the state folder
 _BYTES_FOR_REDIS, _RESERVE_SECONDS = 1 << 20, 3
 
 
-class DiskLimitExceeded(Obstacle):
+class DiskLimitExceeded(NeedsOperatorError):
     """A workspace holds more than `workspace.disk_mb`, or than its host has room for."""
 
     def __init__(self, cause: str, remedy: str) -> None:
@@ -39,17 +39,17 @@ def has_space(folder: Path) -> bool:
     return free_bytes(folder) >= MIN_FREE_BYTES and has_inodes(folder)
 
 
-def disk_full(folder: Path) -> Fault:
+def disk_full_error(folder: Path) -> PlatformError:
     lack = f"less than {MIN_FREE_BYTES >> 20} MiB is free"
     if not has_inodes(folder):
         lack = f"it has room for fewer than {MIN_FREE_INODES} more files"
-    return Fault(
+    return PlatformError(
         f"The disk of {folder} is full: {lack}. Free some space, then go on. No ticket is lost."
     )
 
 
 @contextmanager
-def guarding(home: Path) -> Iterator[None]:
+def guard_disk(home: Path) -> Iterator[None]:
     """Tell every process that a full disk is the caller's to deal with, for now."""
     (home / _GUARD_LOCK).touch()
     with locked(home / _GUARD_LOCK, fcntl.LOCK_SH):
@@ -68,7 +68,7 @@ def require_space(folder: Path) -> None:
             except BlockingIOError:
                 return
         if not has_space(folder):  # the last guard may have freed it just now
-            raise disk_full(folder)
+            raise disk_full_error(folder)
 
 
 def require_space_for_redis(folder: Path) -> None:
@@ -77,7 +77,7 @@ def require_space_for_redis(folder: Path) -> None:
     require_space(folder)
     while free_bytes(folder) < _BYTES_FOR_REDIS:
         if time.monotonic() > deadline:
-            raise disk_full(folder)
+            raise disk_full_error(folder)
         time.sleep(0.05)
 
 

@@ -16,27 +16,27 @@ class OpenFlowsError(Exception):
         self.public = message if public is True else public or ""
 
 
-class BadInput(OpenFlowsError):
+class InputError(OpenFlowsError):
     """Something that a person or an agent wrote is wrong."""
 
     exit_status = 2
 
 
-class NoSuch(BadInput):
+class NotFoundError(InputError):
     """The ticket or the tenant that was named is not there."""
 
 
-class Refusal(OpenFlowsError):
+class NotAllowedError(OpenFlowsError):
     """The request is well formed, but the rules do not allow it now."""
 
     exit_status = 2
 
 
-class Fault(OpenFlowsError):
+class PlatformError(OpenFlowsError):
     """The environment failed. Trying again may help, and no agent is to blame."""
 
 
-class Outage(Fault):
+class UnavailableError(PlatformError):
     """A provider says that it is overloaded, or that we are. Only waiting helps."""
 
     def __init__(self, message: str, seconds: float = 0, *, public: str | bool = False) -> None:
@@ -44,7 +44,7 @@ class Outage(Fault):
         self.seconds = seconds  # the least wait that it asked for
 
 
-class Obstacle(OpenFlowsError):
+class NeedsOperatorError(OpenFlowsError):
     """Trying again will not help until a person has changed something."""
 
 

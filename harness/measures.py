@@ -11,32 +11,32 @@ from typing import NamedTuple
 SUM = "sum"
 
 
-class Count(NamedTuple):
+class MetricSample(NamedTuple):
     series: tuple[str, ...]  # a measure's name and labels; in a histogram, then a bound or SUM
     amount: float
 
 
-Counts = list[Count]
-Counter = Callable[[Counts], None]
+MetricSamples = list[MetricSample]
+MetricSink = Callable[[MetricSamples], None]
 
 
 @dataclass(frozen=True)
-class Measure:
+class MetricSpec:
     name: str
     meaning: str
     # Each with the values that are sure to come. With none, they depend on the installation.
     labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
     bounds: Sequence[float] = ()  # with any, it is a histogram
 
-    def of(self, *labels: str, amount: float = 1) -> Counts:
+    def sample(self, *labels: str, amount: float = 1) -> MetricSamples:
         series = (self.name, *labels)
         if not self.bounds:
-            return [Count(series, amount)]
+            return [MetricSample(series, amount)]
         bound = next((bound for bound in self.bounds if amount <= bound), math.inf)
-        return [Count((*series, str(bound)), 1), Count((*series, SUM), amount)]
+        return [MetricSample((*series, str(bound)), 1), MetricSample((*series, SUM), amount)]
 
 
-def uncounted(_: Counts) -> None:
+def discard_samples(_: MetricSamples) -> None:
     """For work that is not the fleet's, such as `review` on its own."""
 
 
@@ -44,32 +44,32 @@ _SECONDS = (0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1200, 2700, 7200)
 _VERDICTS = ("approve", "needs_human", "reject")
 _KINDS = ("input", "output", "cache_read", "cache_write")
 
-FINISHED = Measure("tickets_finished", "Tickets that have ended.", {"tenant": (), "state": ()})
-ROUNDS = Measure("ticket_rounds", "Rounds that a merged ticket took.", {}, (1, 2, 3, 5, 8))
-VERDICTS = Measure("verdicts", "SENTINEL's, one for each review.", {"verdict": _VERDICTS})
-FINDINGS = Measure(
+FINISHED = MetricSpec("tickets_finished", "Tickets that have ended.", {"tenant": (), "state": ()})
+ROUNDS = MetricSpec("ticket_rounds", "Rounds that a merged ticket took.", {}, (1, 2, 3, 5, 8))
+VERDICTS = MetricSpec("verdicts", "SENTINEL's, one for each review.", {"verdict": _VERDICTS})
+FINDINGS = MetricSpec(
     "findings",
     "The findings of reviews.",
     {"severity": ["reject"], "code": ["test-fails", "critic-veto"]},
 )
-SETBACKS = Measure(
+STEP_FAILURES = MetricSpec(
     "step_setbacks",
     "Steps that failed or were put off.",
     {"cause": ["agent", "platform", "outage"]},
 )
-LEASE_EXPIRIES = Measure("lease_expiries", "Steps whose worker died, froze or was cut off.")
-STEP_SECONDS = Measure("step_duration_seconds", "An attempt at a step.", {"step": ()}, _SECONDS)
-CHECK_SECONDS = Measure("check_duration_seconds", "A check's run, with set-up.", {}, _SECONDS)
-CACHE = Measure(
+LEASE_EXPIRIES = MetricSpec("lease_expiries", "Steps whose worker died, froze or was cut off.")
+STEP_SECONDS = MetricSpec("step_duration_seconds", "An attempt at a step.", {"step": ()}, _SECONDS)
+CHECK_SECONDS = MetricSpec("check_duration_seconds", "A check's run, with set-up.", {}, _SECONDS)
+CACHE = MetricSpec(
     "cache_lookups",
     "Looks for a check's result or a set-up.",
     {"cache": ["result", "setup"], "outcome": ["hit", "miss"]},
 )
-COST = Measure("cost_usd", "Dollars spent on models.", {"tenant": (), "role": ()})
-TOKENS = Measure("tokens", "Tokens of model calls.", {"role": (), "kind": _KINDS})
-GUARD_REFUSALS = Measure(
+COST = MetricSpec("cost_usd", "Dollars spent on models.", {"tenant": (), "role": ()})
+TOKENS = MetricSpec("tokens", "Tokens of model calls.", {"role": (), "kind": _KINDS})
+GUARD_REFUSALS = MetricSpec(
     "guard_refusals", "What a hook refused.", {"guard": ["shell", "test_first"]}
 )
-NOTIFICATIONS = Measure("notifications", "Tries to send one.", {"outcome": ["sent", "failed"]})
+NOTIFICATIONS = MetricSpec("notifications", "Tries to send one.", {"outcome": ["sent", "failed"]})
 
-ALL = [measure for measure in list(globals().values()) if isinstance(measure, Measure)]
+ALL = [measure for measure in list(globals().values()) if isinstance(measure, MetricSpec)]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import platformdirs
 
-from harness.errors import Fault
+from harness.errors import PlatformError
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Settings:
             self.home.mkdir(parents=True, exist_ok=True, mode=0o700)
             path.mkdir(exist_ok=True, mode=0o700)
         except OSError as error:
-            raise Fault(
+            raise PlatformError(
                 f"Cannot use the state folder {self.home}: {error.strerror}. "
                 "Set OPENFLOWS_HOME to a folder that you can write."
             ) from error

@@ -9,11 +9,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 MAX_CONNECTIONS = 128
-_PARTING_SECONDS = 5
+_SHUTDOWN_SECONDS = 5
 
 
 @contextmanager
-def short_name(path: Path) -> Iterator[str]:
+def short_socket_path(path: Path) -> Iterator[str]:
     """A name for `path` that fits the 108 bytes of a socket address."""
     folder = os.open(path.parent, os.O_PATH)
     try:
@@ -23,7 +23,7 @@ def short_name(path: Path) -> Iterator[str]:
 
 
 @contextmanager
-def serving(path: Path, handle: Callable[[socket.socket], None]) -> Iterator[None]:
+def serve_unix_socket(path: Path, handle: Callable[[socket.socket], None]) -> Iterator[None]:
     """Listen at `path`. On leaving, hang up on every peer and wait for its handler."""
     peers: dict[socket.socket, threading.Thread] = {}
     closing = threading.Event()
@@ -50,7 +50,7 @@ def serving(path: Path, handle: Callable[[socket.socket], None]) -> Iterator[Non
             thread.start()
 
     with socket.socket(socket.AF_UNIX) as listener:
-        with short_name(path) as name:
+        with short_socket_path(path) as name:
             listener.bind(name)
         path.chmod(0o666)  # the sandbox may run as another user; the folder keeps others out
         listener.listen(MAX_CONNECTIONS)
@@ -66,7 +66,7 @@ def serving(path: Path, handle: Callable[[socket.socket], None]) -> Iterator[Non
             for peer in remaining:
                 with suppress(OSError):
                     peer.shutdown(socket.SHUT_RDWR)
-            deadline = time.monotonic() + _PARTING_SECONDS
+            deadline = time.monotonic() + _SHUTDOWN_SECONDS
             for thread in remaining.values():
                 thread.join(timeout=deadline - time.monotonic())
             path.unlink(missing_ok=True)

@@ -17,7 +17,7 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", _ESCAPES.sub("", text.replace("\r\n", "\n")))
 
 
-def spelled_out(text: str) -> str:
+def reveal_invisible(text: str) -> str:
     """For what a person approves. Nothing is dropped, and what would not show is named."""
 
     def name(match: re.Match[str]) -> str:
@@ -41,7 +41,7 @@ def tail(text: str, limit: int) -> str:
     return text if len(text) <= limit else "…" + text[len(text) - limit + 1 :]
 
 
-def listing(names: list[str] | tuple[str, ...], most: int = 5) -> str:
+def format_list(names: list[str] | tuple[str, ...], most: int = 5) -> str:
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(one_line(name) for name in names[:most]) + rest
 
@@ -52,28 +52,26 @@ def first_few(names: list[str], most: int = 5) -> tuple[str, ...]:
     return tuple(map(one_line, kept))
 
 
-def count(number: int, noun: str) -> str:
+def pluralise(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def slug(text: str, limit: int) -> str:
+def slugify(text: str, limit: int) -> str:
     return (
-        re.sub(r"[^a-z0-9]+", "-", _without_accents(text).casefold())
-        .lstrip("-")[:limit]
-        .rstrip("-")
+        re.sub(r"[^a-z0-9]+", "-", _strip_accents(text).casefold()).lstrip("-")[:limit].rstrip("-")
     )
 
 
-def numbered(stem: str) -> Iterator[str]:
+def numbered_names(stem: str) -> Iterator[str]:
     return itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
 
 
-def fenced(text: str, language: str = "text") -> str:
+def code_fence(text: str, language: str = "text") -> str:
     """A Markdown code block that nothing in `text` can close."""
     longest = max(map(len, re.findall(r"`+", text)), default=0)
     fence = "`" * max(3, longest + 1)
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
-def _without_accents(text: str) -> str:
+def _strip_accents(text: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))

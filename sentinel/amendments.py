@@ -3,24 +3,24 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from harness.checks.naming import means
+from harness.checks.naming import matches_test
 from harness.checks.red import FrozenTestEdit
 from harness.records.evidence import Finding, Severity, TestResult
-from harness.text import listing, one_line
-from sentinel.evidence import Runs
-from sentinel.gate import not_passing
+from harness.text import format_list, one_line
+from sentinel.evidence import CheckEvidence
+from sentinel.gate import list_not_passing
 
 FROZEN_TEST_CHANGED = "frozen-test-changed"
 
 
-class Amendments(NamedTuple):
+class AmendmentHistory(NamedTuple):
     edits: Sequence[FrozenTestEdit]  # on the head
     approved: Mapping[str, str]  # the fingerprints of the edited tests that the plan gate saw
     once_red: Sequence[str]  # the tests that failed in the proofs that were set aside
 
 
-def changed_frozen_tests(
-    amendments: Amendments, declared: Sequence[str], all_runs: Sequence[Runs]
+def check_amended_tests(
+    amendments: AmendmentHistory, declared: Sequence[str], all_runs: Sequence[CheckEvidence]
 ) -> Iterator[Finding]:
     for test, fingerprint, diff in amendments.edits:
         severity: Severity = "needs_human"
@@ -42,11 +42,13 @@ def changed_frozen_tests(
     told = [edit.test.rpartition("::")[2] for edit in amendments.edits]
     dropped = [
         test
-        for test in not_passing(amendments.once_red, all_runs)
+        for test in list_not_passing(amendments.once_red, all_runs)
         if not (_is_declared(test, declared) or any(name in test for name in told))
     ]
     if dropped:
-        message = f"Seen to fail before an amendment, and now gone or skipped: {listing(dropped)}."
+        message = (
+            f"Seen to fail before an amendment, and now gone or skipped: {format_list(dropped)}."
+        )
         yield Finding(code=FROZEN_TEST_CHANGED, severity="needs_human", message=message)
 
 
@@ -54,4 +56,4 @@ def _is_declared(test: str, declared: Sequence[str]) -> bool:
     """`test` is a place in the source, or an id in a report."""
     suite, _, name = test.partition("::") if "::" in test else ("", "", test)
     stand_in = TestResult(suite=suite, name=name.replace("::", " > "), outcome="passed")
-    return any(means(each, stand_in) for each in declared)
+    return any(matches_test(each, stand_in) for each in declared)

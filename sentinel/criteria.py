@@ -3,33 +3,33 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from harness.checks.naming import Reported, means, names_definition
+from harness.checks.naming import ResultIndex, matches_definition, matches_test
 from harness.records.base import Record
-from harness.records.contract import Contract, Criterion
+from harness.records.contract import Contract, ContractCriterion
 from harness.records.evidence import Finding, Observation, TestResult
-from harness.text import listing, one_line
-from sentinel.evidence import Runs
+from harness.text import format_list, one_line
+from sentinel.evidence import CheckEvidence
 
-Result = Literal["met", "unmet", "unobserved"]
+CriterionStatus = Literal["met", "unmet", "unobserved"]
 
 
 class CriterionResult(Record):
     id: str
     text: str
     evidence: str
-    result: Result
+    result: CriterionStatus
     carried: bool = False  # the critic chose its command in an earlier round
 
 
-def assess(contract: Contract, all_runs: Sequence[Runs]) -> list[CriterionResult]:
-    found = {name: _results(name, all_runs) for name in contract.named_tests}
+def assess_criteria(contract: Contract, all_runs: Sequence[CheckEvidence]) -> list[CriterionResult]:
+    found = {name: _find_results(name, all_runs) for name in contract.named_tests}
     red = {test.id for runs in all_runs for test in runs.turned_green}
     # A test that passed before shows that something still holds. It counts beside a named test
     # that shows the change, or where the contract promises no change.
     anchored = not contract.needs_red_proof or any(t.id in red for ts in found.values() for t in ts)
     trivial = {name for runs in all_runs for name, d in runs.sources.items() if d.is_trivial}
 
-    def of_test(name: str) -> tuple[Result, str]:
+    def of_test(name: str) -> tuple[CriterionStatus, str]:
         tests = found[name]
         if not tests:
             if all(runs.check.report == "none" or runs.green.problem for runs in all_runs):
@@ -45,12 +45,12 @@ def assess(contract: Contract, all_runs: Sequence[Runs]) -> list[CriterionResult
             return "unobserved", f"`{name}` passes, but was not seen to fail without the change"
         return "met", f"`{name}` passes"
 
-    def of_check(name: str) -> tuple[Result, str]:
+    def of_check(name: str) -> tuple[CriterionStatus, str]:
         for runs in (runs for runs in all_runs if runs.check.name == name):
             green = runs.green
             if (
                 green.problem
-                or green.having("failed")
+                or green.ids_with("failed")
                 or (green.status != 0 and not green.canaries)
             ):
                 return "unmet", f"the check `{name}` fails"
@@ -58,24 +58,28 @@ def assess(contract: Contract, all_runs: Sequence[Runs]) -> list[CriterionResult
         return "unobserved", f"there is no check `{name}`"
 
     return [
-        _row(criterion, [*map(of_test, criterion.tests), *map(of_check, criterion.checks)])
+        _combine_results(
+            criterion, [*map(of_test, criterion.tests), *map(of_check, criterion.checks)]
+        )
         for criterion in contract.criteria
     ]
 
 
-def _results(name: str, all_runs: Sequence[Runs]) -> list[TestResult]:
-    found = [test for runs in all_runs for test in runs.green.tests if means(name, test)]
+def _find_results(name: str, all_runs: Sequence[CheckEvidence]) -> list[TestResult]:
+    found = [test for runs in all_runs for test in runs.green.tests if matches_test(name, test)]
     if found or "[" in name:
         return found
     # The source may know what the report does not, such as a test's file.
-    defined = [d for runs in all_runs[:1] for d in runs.edits.new if names_definition(name, d)]
-    reported = Reported(test for runs in all_runs for test in runs.green.tests)
-    return [test for definition in defined for test in reported.of(definition)]
+    defined = [d for runs in all_runs[:1] for d in runs.edits.new if matches_definition(name, d)]
+    reported = ResultIndex(test for runs in all_runs for test in runs.green.tests)
+    return [test for definition in defined for test in reported.find(definition)]
 
 
-def _row(criterion: Criterion, parts: Sequence[tuple[Result, str]]) -> CriterionResult:
+def _combine_results(
+    criterion: ContractCriterion, parts: Sequence[tuple[CriterionStatus, str]]
+) -> CriterionResult:
     results = {result for result, _ in parts}
-    order: tuple[Result, ...] = ("unmet", "met", "unobserved")
+    order: tuple[CriterionStatus, ...] = ("unmet", "met", "unobserved")
     return CriterionResult(
         id=criterion.id,
         text=one_line(criterion.text, 400),
@@ -84,7 +88,7 @@ def _row(criterion: Criterion, parts: Sequence[tuple[Result, str]]) -> Criterion
     )
 
 
-def with_observations(
+def apply_observations(
     rows: Sequence[CriterionResult], observations: Sequence[Observation], tree: str
 ) -> Iterator[CriterionResult]:
     """An observation can fill a gap, or refute. It cannot overrule a failed test."""
@@ -96,19 +100,19 @@ def with_observations(
             continue
         how = "holds" if seen.status == 0 else "fails"
         evidence = f"the critic's `{one_line(seen.command, 120)}` {how}"
-        yield row.but(
+        yield row.replace(
             evidence=f"{row.evidence}; {evidence}" if row.result == "met" else evidence,
             result="met" if seen.status == 0 else "unmet",
             carried=seen.tree != tree,
         )
 
 
-def findings_on(rows: Sequence[CriterionResult]) -> Iterator[Finding]:
+def check_criteria(rows: Sequence[CriterionResult]) -> Iterator[Finding]:
     for row in (row for row in rows if row.result == "unmet"):
         message = f"{row.id} is not met: {row.evidence}."
         yield Finding(code="criterion-unmet", severity="reject", message=message)
     if unobserved := [row for row in rows if row.result == "unobserved"]:
         message = (
-            f"Nobody observed {listing([f'{row.id} ({row.evidence})' for row in unobserved])}."
+            f"Nobody observed {format_list([f'{row.id} ({row.evidence})' for row in unobserved])}."
         )
         yield Finding(code="criterion-unobserved", severity="needs_human", message=message)

@@ -8,23 +8,23 @@ from typing import Annotated, Literal
 
 import typer
 
-from harness.channel.call import Call, HarnessCommand, note
-from harness.checks.carrying import still_stands
-from harness.errors import BadInput, Obstacle, Refusal
-from harness.records.change import Judgement, Reviewed, subject_of
+from harness.channel.call import HarnessCall, HarnessCommand, clean_note
+from harness.checks.carrying import can_reuse_result
+from harness.errors import InputError, NeedsOperatorError, NotAllowedError
+from harness.records.change import Reviewed, ReviewOutcome, review_subject
 from harness.records.config import Check
 from harness.records.contract import Contract
-from harness.records.documents import decode
+from harness.records.documents import decode_text
 from harness.records.evidence import Finding, Observation, Severity, Verdict
-from harness.records.globs import check_glob
-from harness.records.outline import items, sections
+from harness.records.globs import validate_glob
+from harness.records.outline import parse_items, split_sections
 from harness.steps.attempt import Attempt
-from harness.steps.dossier import Dossier
-from harness.steps.session import Session
-from harness.text import clip, listing, one_line, printable, tail
-from harness.workspaces.protocol import Capture, Command
+from harness.steps.dossier import TicketContext
+from harness.steps.session import AgentSession
+from harness.text import clip, format_list, one_line, printable, tail
+from harness.workspaces.protocol import OutputBuffer, SandboxCommand
 from harness.workspaces.services import with_services
-from sentinel.reports.markdown import as_markdown
+from sentinel.reports.markdown import render_markdown
 from sentinel.review import Review
 
 MAX_REPORT_BYTES = 64 * 1024
@@ -32,14 +32,14 @@ MAX_DIFF_CHARACTERS = 60_000
 OBSERVATION_SECONDS = 300
 
 
-def judgement(attempt: Attempt, review: Review, verdict: Verdict) -> Judgement:
+def store_review(attempt: Attempt, review: Review, verdict: Verdict) -> ReviewOutcome:
     codes: dict[Severity, dict[str, int]] = defaultdict(Counter)
     for finding in review.findings:
         codes[finding.severity][finding.code] += 1
-    return Judgement(
-        subject=subject_of(attempt.ticket),
+    return ReviewOutcome(
+        subject=review_subject(attempt.ticket),
         verdict=verdict,
-        review=attempt.keep(review.model_dump_json()),
+        review=attempt.put_blob(review.model_dump_json()),
         reason=review.reason,
         feedback=review.feedback,
         defects=sum(codes.get("reject", {}).values()),
@@ -47,23 +47,23 @@ def judgement(attempt: Attempt, review: Review, verdict: Verdict) -> Judgement:
     )
 
 
-def evidence_of(attempt: Dossier) -> Review:
+def load_evidence(attempt: TicketContext) -> Review:
     evidence = attempt.change.evidence
     assert evidence is not None
-    return Review.model_validate_json(attempt.recall(evidence.review))
+    return Review.model_validate_json(attempt.get_blob(evidence.review))
 
 
-def standing_observations(attempt: Attempt, tree: str) -> Iterator[Observation]:
+def reuse_observations(attempt: Attempt, tree: str) -> Iterator[Observation]:
     """The commands of an earlier round whose files have not changed, if they still hold."""
     change = attempt.change
     if not change.observed:
         return
-    for seen in Review.model_validate_json(attempt.recall(change.observed)).observations:
+    for seen in Review.model_validate_json(attempt.get_blob(change.observed)).observations:
         if seen.status != 0 or seen.contract != change.contract:
             continue
         if seen.tree == tree:
             yield seen
-        elif still_stands(attempt.mirror, seen.tree, tree, seen.files):
+        elif can_reuse_result(attempt.mirror, seen.tree, tree, seen.files):
             # The critic chose those files, and the command may depend on more.
             run = seen.standalone or shlex.join(["/bin/bash", "-c", seen.command])
             check = Check(
@@ -75,10 +75,10 @@ def standing_observations(attempt: Attempt, tree: str) -> Iterator[Observation]:
             )
             again = attempt.checks.run(check, tree, attempt.ticket.commits.base, "the head")
             if again.is_green:
-                yield seen.but(output=tail(again.output, 2000))
+                yield seen.replace(output=tail(again.output, 2000))
 
 
-BRIEFING = {
+VARIABLES = {
     "contract": Contract,
     "evidence": str,
     "unobserved": list,
@@ -88,15 +88,15 @@ BRIEFING = {
 }
 
 
-def briefing(attempt: Attempt) -> dict[str, object]:
-    review = evidence_of(attempt)
+def get_variables(attempt: Attempt) -> dict[str, object]:
+    review = load_evidence(attempt)
     return {
         "contract": attempt.contract if attempt.change.contract else None,
-        "evidence": as_markdown(review),
+        "evidence": render_markdown(review),
         "unobserved": [row.id for row in review.criteria if row.result == "unobserved"],
         "criteria": [row.id for row in review.assessed],
         "tools": attempt.registry.tools,
-        "diff": clip(attempt.mirror.patch(review.base, attempt.head), MAX_DIFF_CHARACTERS),
+        "diff": clip(attempt.mirror.diff(review.base, attempt.head), MAX_DIFF_CHARACTERS),
     }
 
 
@@ -104,11 +104,11 @@ def is_needed(attempt: Attempt) -> bool:
     return attempt.registry.agents["sentinel"].runtime != "none" and not attempt.change.is_paperwork
 
 
-def settle_without_a_model(attempt: Attempt) -> Reviewed | None:
+def review_without_model(attempt: Attempt) -> Reviewed | None:
     if is_needed(attempt):
         return None
-    review = evidence_of(attempt)
-    return Reviewed(judgement=judgement(attempt, review, review.verdict))
+    review = load_evidence(attempt)
+    return Reviewed(judgement=store_review(attempt, review, review.verdict))
 
 
 def observe(
@@ -119,31 +119,31 @@ def observe(
     tool: Annotated[list[str] | None, typer.Option(metavar="NAME")] = None,
 ) -> str:
     """Have the platform run and store a command that exits 0 only if the criterion holds."""
-    session = Call.of(context).session
-    attempt, review = session.attempt, _so_far(session)
+    session = HarnessCall.of(context).session
+    attempt, review = session.attempt, _get_draft(session)
     known = [row.id for row in review.assessed]
     if criterion.upper() not in known:
-        raise BadInput(
-            f"There is no criterion `{one_line(criterion, 40)}`. There are: {listing(known, 50)}."
+        raise InputError(
+            f"There is no criterion `{one_line(criterion, 40)}`. There are: {format_list(known, 50)}."
         )
-    if not (run := note(run, "--run")):
-        raise BadInput("--run is empty.")
+    if not (run := clean_note(run, "--run")):
+        raise InputError("--run is empty.")
     try:
-        files = [check_glob(glob) for glob in file or ["**"]]
+        files = [validate_glob(glob) for glob in file or ["**"]]
     except ValueError as error:
-        raise BadInput(f"--file: {error}.") from error
+        raise InputError(f"--file: {error}.") from error
 
-    said = Capture()
+    said = OutputBuffer()
     argv = with_services(attempt.config.services, ["/bin/bash", "-c", run])
-    command = Command(argv, attempt.config.env, stdout=said, read_only=True, uses=tool or ())
+    command = SandboxCommand(argv, attempt.config.env, stdout=said, read_only=True, uses=tool or ())
     try:
         status = session.clone.run(replace(command, timeout=OBSERVATION_SECONDS))
-    except Obstacle as obstacle:
+    except NeedsOperatorError as obstacle:
         if not tool:
             raise
         # Another tool may do, and the rest of the review is still worth having.
         attempt.log.write(str(obstacle))
-        raise Refusal(
+        raise NotAllowedError(
             f"{obstacle}\nOnly a person can mend that. Observe {criterion.upper()} another way, "
             "or quote this in your report."
         ) from obstacle
@@ -158,7 +158,7 @@ def observe(
         tools=tuple(tool or ()),
     )
     others = (other for other in review.observations if other.criterion != seen.criterion)
-    session.draft, session.outcome = review.but(observations=(*others, seen)), None
+    session.draft, session.outcome = review.replace(observations=(*others, seen)), None
     result = "holds" if status == 0 else f"does not hold (exit status {status})"
     return f"{seen.output}\nStored: {seen.criterion} {result}.".lstrip()
 
@@ -170,37 +170,39 @@ def submit_review(
     pr: int | None = None,
 ) -> str:
     """Give your verdict, with a Markdown report (- for standard input)."""
-    call = Call.of(context)
-    attempt, review = call.session.attempt, _so_far(call.session)
+    call = HarnessCall.of(context)
+    attempt, review = call.session.attempt, _get_draft(call.session)
     if pr is not None and attempt.change.pr and pr != attempt.change.pr.number:
-        raise Refusal(f"This step reviews PR {attempt.change.pr.number}, not PR {pr}.")
+        raise NotAllowedError(f"This step reviews PR {attempt.change.pr.number}, not PR {pr}.")
     place = one_line(report)
-    text = printable(decode(call.wire.file(report, MAX_REPORT_BYTES), place)).strip()
+    text = printable(decode_text(call.wire.read_file(report, MAX_REPORT_BYTES), place)).strip()
     if not text:
-        raise BadInput(f"{place} is empty. Say what you checked and what you saw.")
+        raise InputError(f"{place} is empty. Say what you checked and what you saw.")
     if verdict == "approve" and (unmet := [r.id for r in review.criteria if r.result == "unmet"]):
-        raise Refusal(
-            f"Your own observation of {listing(unmet)} failed. Observe it again, or reject."
+        raise NotAllowedError(
+            f"Your own observation of {format_list(unmet)} failed. Observe it again, or reject."
         )
-    vetoes = _vetoes(text) if verdict == "reject" else []
-    review = review.but(critic=text, found=(*review.found, *vetoes))
-    call.session.conclude(Reviewed(judgement=judgement(attempt, review, review.verdict)))
+    vetoes = _parse_vetoes(text) if verdict == "reject" else []
+    review = review.replace(critic=text, found=(*review.found, *vetoes))
+    call.session.set_outcome(Reviewed(judgement=store_review(attempt, review, review.verdict)))
     reply = "Your verdict takes effect once you exit."
     if verdict == "approve" and (open_ := [r.id for r in review.criteria if r.result != "met"]):
         return (
-            f"{reply} Nobody has observed {listing(open_)}, so a person will be asked. If you can, "
+            f"{reply} Nobody has observed {format_list(open_)}, so a person will be asked. If you can, "
             "use `openflows-harness review observe` and submit again."
         )
     return f"{reply} Exit now."
 
 
-def _so_far(session: Session) -> Review:
-    return session.draft if isinstance(session.draft, Review) else evidence_of(session.attempt)
+def _get_draft(session: AgentSession) -> Review:
+    return session.draft if isinstance(session.draft, Review) else load_evidence(session.attempt)
 
 
-def _vetoes(report: str) -> list[Finding]:
+def _parse_vetoes(report: str) -> list[Finding]:
     try:
-        listed = items(sections(report.splitlines(), {"Mend": "must fix"}, "").get("Mend", []))
+        listed = parse_items(
+            split_sections(report.splitlines(), {"Mend": "must fix"}, "").get("Mend", [])
+        )
     except ValueError:
         listed = []
     return [

@@ -11,12 +11,12 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from harness.checks.comparison import TestEdits
-from harness.checks.naming import Reported, means
-from harness.checks.sources.definitions import Definition
+from harness.checks.naming import ResultIndex, matches_test
+from harness.checks.sources.definitions import DefinedTest
 from harness.records.config import Check
 from harness.records.evidence import CheckResult, TestResult
 
-CanaryFate = Literal["caught", "subverted", "unavailable", "not judged"]
+CanaryOutcome = Literal["caught", "subverted", "unavailable", "not judged"]
 
 NOT_STARTED = (126, 127)  # the shell's exit statuses for a program that it cannot run or find
 
@@ -27,7 +27,7 @@ def _could_not_run(result: CheckResult) -> bool:
     return bool(result.problem) or result.status in NOT_STARTED
 
 
-class Retries(NamedTuple):
+class RetryHistory(NamedTuple):
     """Whether a test passed, each time that it was run again alone."""
 
     base: tuple[bool, ...]
@@ -39,7 +39,7 @@ class Retries(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Runs:
+class CheckEvidence:
     """One check's. Once the head has failed, the runs that could not change that are left out."""
 
     check: Check
@@ -49,15 +49,17 @@ class Runs:
     green: CheckResult
     red: CheckResult | None = None
     kept: CheckResult | None = None
-    canary: CanaryFate = "not judged"
-    retries: Mapping[str, Retries] = field(default_factory=dict)  # of suspected flakes
-    unsteady: frozenset[str] = frozenset()  # went from red to green, but not every time
-    unlucky: frozenset[str] = frozenset()  # failed on the base once, and count as passing there
+    canary: CanaryOutcome = "not judged"
+    retries: Mapping[str, RetryHistory] = field(default_factory=dict)  # of suspected flakes
+    flaky_proof: frozenset[str] = frozenset()  # went from red to green, but not every time
+    flaky_on_base: frozenset[str] = (
+        frozenset()
+    )  # failed on the base once, and count as passing there
     excuse_doubt: str = ""  # why its failing on the base too is not enough
 
     @cached_property
     def newly_failing(self) -> list[TestResult]:
-        failed_before = self.base.having("failed")
+        failed_before = self.base.ids_with("failed")
         known, still_there = self.base.by_id(), self.green.by_id()
         left = {
             t.name for t in self.base.tests if t.id in failed_before and t.id not in still_there
@@ -75,13 +77,13 @@ class Runs:
             has_more = test.failed_parts > known[test.id].failed_parts
             return has_more or (is_edited and test.id in passing_in_red)
 
-        passing_in_red = self.red.having("passed") if self.red else set()
+        passing_in_red = self.red.ids_with("passed") if self.red else set()
         failing = (t for t in self.green.tests if t.outcome == "failed")
         return [t for t in failing if (is_worse(t) if t.id in failed_before else not only_moved(t))]
 
     @cached_property
     def failing_as_before(self) -> list[str]:
-        return sorted(self.green.having("failed") - {test.id for test in self.newly_failing})
+        return sorted(self.green.ids_with("failed") - {test.id for test in self.newly_failing})
 
     @cached_property
     def flaky(self) -> set[str]:
@@ -93,16 +95,16 @@ class Runs:
         }
 
     @property
-    def fails_outside_its_report(self) -> bool:
+    def fails_outside_report(self) -> bool:
         """As a coverage floor does, or a linter that has no report at all."""
         if self.green.canaries or self.green.status == 0:
             return False
-        if failed := self.green.having("failed"):
-            return failed == self.base.having("failed") and self.green.status != self.base.status
+        if failed := self.green.ids_with("failed"):
+            return failed == self.base.ids_with("failed") and self.green.status != self.base.status
         if self.base.tests and not self.green.tests:
             return False  # a runner may call that a failure; the tests' loss is the finding
         # A base that fails in the same unexplained way is not the change's doing.
-        return self.base.status == 0 or bool(self.base.having("failed"))
+        return self.base.status == 0 or bool(self.base.ids_with("failed"))
 
     @property
     def runs_on_neither_side(self) -> bool:
@@ -111,15 +113,15 @@ class Runs:
     @property
     def head_fails(self) -> bool:
         broken = any(test.id not in self.retries for test in self.newly_failing)
-        return broken or _could_not_run(self.green) or self.fails_outside_its_report
+        return broken or _could_not_run(self.green) or self.fails_outside_report
 
     @cached_property
-    def sources(self) -> dict[str, Definition]:
+    def sources(self) -> dict[str, DefinedTest]:
         """For the head's results that come from a changed file: their definitions."""
-        reported = Reported(self.green.tests)
+        reported = ResultIndex(self.green.tests)
         changed = set(self.edits.changed)
         ordered = sorted(self.edits.new, key=changed.__contains__)  # of namesakes, the changed one
-        return {test.id: definition for definition in ordered for test in reported.of(definition)}
+        return {test.id: definition for definition in ordered for test in reported.find(definition)}
 
     @cached_property
     def turned_green(self) -> list[TestResult]:
@@ -130,7 +132,7 @@ class Runs:
 
         def was_red(test: TestResult) -> bool:
             before, during, source = base.get(test.id), red.get(test.id), self.sources.get(test.id)
-            is_named = before is not None and any(means(name, test) for name in self.named)
+            is_named = before is not None and any(matches_test(name, test) for name in self.named)
             if during and during.outcome != "skipped":
                 if during.outcome != "failed" or is_named or not before or source in changed:
                     return during.outcome == "failed"
@@ -145,10 +147,10 @@ class Runs:
             return self.red.is_incomplete and not test.suite.endswith(" doc")
 
         passing = (t for t in self.green.tests if t.outcome == "passed")
-        return [test for test in passing if test.id not in self.unsteady and was_red(test)]
+        return [test for test in passing if test.id not in self.flaky_proof and was_red(test)]
 
     @property
-    def proves_the_change(self) -> bool:
+    def proves_change(self) -> bool:
         if self.check.report == "none":
             return self.red is not None and self.red.status != 0 and self.green.status == 0
         return bool(self.turned_green)

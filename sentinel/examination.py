@@ -4,24 +4,24 @@ import re
 import time
 from collections.abc import Collection
 
-from harness.checks.comparison import Comparison
-from harness.checks.red import thawed
-from harness.checks.rules import require_a_whole_checkout
+from harness.checks.comparison import ChangeTrees
+from harness.checks.red import check_frozen_tests
+from harness.checks.rules import require_full_checkout
 from harness.checks.runner import CheckRunner
-from harness.checks.scope import scope_findings
+from harness.checks.scope import check_scope
 from harness.records.change import RedProof
 from harness.records.contract import Contract
-from sentinel.amendments import Amendments, changed_frozen_tests
-from sentinel.criteria import assess
-from sentinel.evidence import Runs
-from sentinel.gate import Case, judge
-from sentinel.gathering import Gatherer
-from sentinel.mutation import surviving_mutants
-from sentinel.recheck import outdated_excuses
-from sentinel.review import CheckSummary, Effort, Review
+from sentinel.amendments import AmendmentHistory, check_amended_tests
+from sentinel.criteria import assess_criteria
+from sentinel.evidence import CheckEvidence
+from sentinel.gate import GateInput, judge_change
+from sentinel.gathering import EvidenceCollector
+from sentinel.mutation import run_mutants
+from sentinel.recheck import check_excuses_on_tip
+from sentinel.review import CheckSummary, Review, ReviewCost
 from sentinel.static import lines, paths, secrets, terms, tests
-from sentinel.tests_in_code import rewritten_examples, rewritten_tests
-from sentinel.tool_settings import relaxed_settings
+from sentinel.tests_in_code import check_doctests, check_tests_in_code
+from sentinel.tool_settings import check_relaxed_settings
 
 # What a test's new file needs around it.
 _SCAFFOLDING = re.compile(
@@ -30,8 +30,8 @@ _SCAFFOLDING = re.compile(
 )
 
 
-def examine(
-    comparison: Comparison,
+def verify_change(
+    comparison: ChangeTrees,
     runner: CheckRunner,
     contract: Contract | None,
     red: RedProof | None = None,
@@ -39,13 +39,13 @@ def examine(
     mutate: bool = False,
     theirs: Collection[str] = (),
     tip: str = "",
-    amendments: Amendments | None = None,
+    amendments: AmendmentHistory | None = None,
 ) -> Review:
     """`tip` is the base branch's, which may have moved on from the comparison's base."""
-    require_a_whole_checkout(comparison.mirror, comparison.base)
+    require_full_checkout(comparison.mirror, comparison.base)
     stopped = [
-        *scope_findings(comparison.edits, contract, theirs),
-        *thawed(comparison, red.frozen if red else {}),
+        *check_scope(comparison.edits, contract, theirs),
+        *check_frozen_tests(comparison, red.frozen if red else {}),
     ]
     review = Review(
         base=comparison.base, head=comparison.head, tree=comparison.head_tree, found=tuple(stopped)
@@ -54,72 +54,72 @@ def examine(
         return review
 
     started = time.monotonic()
-    leaks = secrets.findings(comparison, runner.clones.settings)
-    effort = Effort(secret_scan_seconds=time.monotonic() - started)
+    leaks = secrets.scan_commits(comparison, runner.clones.settings)
+    effort = ReviewCost(secret_scan_seconds=time.monotonic() - started)
     static = [
-        *paths.findings(comparison),
+        *paths.check_changed_paths(comparison),
         *leaks,
-        *lines.findings(comparison),
-        *terms.findings(comparison),
-        *tests.findings(comparison, contract),
+        *lines.check_added_lines(comparison),
+        *terms.check_glossary_terms(comparison),
+        *tests.check_assertions(comparison, contract),
     ]
 
     if any(finding.code == "submodule-change" for finding in static):
-        return review.but(found=tuple(static), effort=effort)  # no run would have its files
+        return review.replace(found=tuple(static), effort=effort)  # no run would have its files
 
-    gatherer = Gatherer(comparison, runner, contract.named_tests if contract else ())
+    gatherer = EvidenceCollector(comparison, runner, contract.named_tests if contract else ())
     before = len(runner.runs)
-    all_runs = [gatherer.gather(check) for check in comparison.config.checks]
-    case = Case(
+    all_runs = [gatherer.collect(check) for check in comparison.config.checks]
+    case = GateInput(
         all_runs,
         contract,
         changes_code=bool(comparison.code_edits),
         changes_tests=bool(comparison.test_edits),
         rewrites_tests=bool(comparison.code_edits) or _rewrites_tests(comparison),
         frozen=red.failing if red else (),
-        brings_the_first_tests=comparison.brings_the_first_tests,
+        adds_first_tests=comparison.adds_first_tests,
     )
     declared = contract.test_changes if contract else ()
-    found = [*judge(case), *rewritten_examples(comparison, all_runs, declared)]
-    found += rewritten_tests(comparison, all_runs, declared)
+    found = [*judge_change(case), *check_doctests(comparison, all_runs, declared)]
+    found += check_tests_in_code(comparison, all_runs, declared)
     if amendments:
-        found += changed_frozen_tests(amendments, declared, all_runs)
+        found += check_amended_tests(amendments, declared, all_runs)
     if not any(runs.head_fails for runs in all_runs):
-        found += outdated_excuses(comparison, runner, all_runs, tip or comparison.base)
-        found += relaxed_settings(comparison, runner, all_runs)
-    result = review.but(
+        found += check_excuses_on_tip(comparison, runner, all_runs, tip or comparison.base)
+        found += check_relaxed_settings(comparison, runner, all_runs)
+    result = review.replace(
         found=(*found, *static),
-        assessed=tuple(assess(contract, all_runs)) if contract else (),
-        checks=tuple(map(_summary, all_runs)),
+        assessed=tuple(assess_criteria(contract, all_runs)) if contract else (),
+        checks=tuple(map(_summarise_check, all_runs)),
     )
     made = runner.runs[before:]
-    effort = effort.but(runs=len(made), check_seconds=sum(made))
+    effort = effort.replace(runs=len(made), check_seconds=sum(made))
 
     if mutate and result.verdict != "reject":
         started = time.monotonic()
-        tried, survivors = surviving_mutants(comparison, runner, all_runs)
-        effort = effort.but(mutants=tried, mutation_seconds=time.monotonic() - started)
-        result = result.but(found=(*result.found, *survivors))
-    return result.but(effort=effort)
+        tried, survivors = run_mutants(comparison, runner, all_runs)
+        effort = effort.replace(mutants=tried, mutation_seconds=time.monotonic() - started)
+        result = result.replace(found=(*result.found, *survivors))
+    return result.replace(effort=effort)
 
 
-def _rewrites_tests(comparison: Comparison) -> bool:
-    undoing = Comparison(comparison.mirror, comparison.config, comparison.head, comparison.base)
+def _rewrites_tests(comparison: ChangeTrees) -> bool:
+    undoing = ChangeTrees(comparison.mirror, comparison.config, comparison.head, comparison.base)
     differing = (
         line for line in (*comparison.added_lines, *undoing.added_lines) if line.kind == "test"
     )
     return not all(_SCAFFOLDING.match(line.text) for line in differing)
 
 
-def _summary(runs: Runs) -> CheckSummary:
-    green, passed_before = runs.green, runs.base.having("passed")
+def _summarise_check(runs: CheckEvidence) -> CheckSummary:
+    green, passed_before = runs.green, runs.base.ids_with("passed")
     return CheckSummary(
         name=runs.check.name,
         per_test=runs.check.report != "none",
         passes=not runs.head_fails and (green.status == 0 or bool(green.tests)),
-        passed=len(green.having("passed")),
-        failed=len(green.having("failed")),
-        skipped=len(green.having("skipped")),
+        passed=len(green.ids_with("passed")),
+        failed=len(green.ids_with("failed")),
+        skipped=len(green.ids_with("skipped")),
         turned_green=len(runs.turned_green),
         canary=runs.canary,
         gained=tuple(t for t in green.tests if t.outcome == "passed" and t.id not in passed_before),

@@ -9,19 +9,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from harness.checks.comparison import Comparison
-from harness.checks.narrowing import MOST_SELECTED, only_tests
+from harness.checks.comparison import ChangeTrees
+from harness.checks.narrowing import MAX_SELECTED, select_tests
 from harness.checks.red import RUNS_TESTS
 from harness.checks.runner import CheckRunner
-from harness.checks.skipping import without_failures
-from harness.records.config import Check, writes_a_report
+from harness.checks.skipping import skip_failing_tests
+from harness.records.config import Check, writes_report
 from harness.records.evidence import CheckResult, Finding
-from harness.text import listing, printable
-from sentinel.evidence import Runs
-from sentinel.static.scripts import runs_tasks, scripts_of
+from harness.text import format_list, printable
+from sentinel.evidence import CheckEvidence
+from sentinel.static.scripts import list_scripts, uses_task_runner
 
-EXCUSES = ("already-failing", "flaky-test")  # the codes of findings that let a failure through
-_MOST_LISTED = 20
+EXCUSE_CODES = ("already-failing", "flaky-test")  # the codes of findings that let a failure through
+_MAX_LISTED = 20
 _STOPS = "stops at a failure that the base has too, so the rest of it was not checked"
 _STILL_FAILS = "still fails once the tests that fail on the base too are skipped"
 _UNCONFIRMED = "fails on the base too, but a second run there showed nothing"
@@ -35,112 +35,116 @@ _STOPS_ON_ERROR = re.compile(rb"\A#!.* -\w*e|\bset -\w*e|errexit|&&|\|\| *exit")
 _INCIDENTAL = re.compile(r"(?<=[:(,])\d+|(?<=line )\d+|^\s*\d+(?=\s*[|:])|\d[\d.]* ?m?s\b")
 
 
-class BaseRun(NamedTuple):
+class ConfirmedBaseRun(NamedTuple):
     result: CheckResult  # whatever fails in it failed twice
     unlucky: frozenset[str] = frozenset()  # the tests that failed only the first time
     is_confirmed: bool = True  # false if the second run showed nothing
 
 
-def run_base(check: Check, comparison: Comparison, runner: CheckRunner) -> BaseRun:
+def run_base(check: Check, comparison: ChangeTrees, runner: CheckRunner) -> ConfirmedBaseRun:
     def run(command: Check, label: str, take: int = 0) -> CheckResult:
         return runner.run(command, comparison.base_tree, comparison.base, label, take=take)
 
     first = run(check, "the base")
     if first.is_green:
-        return BaseRun(first)
-    label, failed = "the base again, to confirm its failures", first.having("failed")
-    if 0 < len(failed) <= MOST_SELECTED and not first.is_incomplete:
-        selected = only_tests(check, [test for test in first.tests if test.id in failed])
-        if failed <= run(selected, label, 1).having("failed"):
-            return BaseRun(first)
+        return ConfirmedBaseRun(first)
+    label, failed = "the base again, to confirm its failures", first.ids_with("failed")
+    if 0 < len(failed) <= MAX_SELECTED and not first.is_incomplete:
+        selected = select_tests(check, [test for test in first.tests if test.id in failed])
+        if failed <= run(selected, label, 1).ids_with("failed"):
+            return ConfirmedBaseRun(first)
     # A test may fail only among its neighbours, or be one that cannot be selected.
-    return _best_of(first, run(check, label, 1))
+    return _merge_base_runs(first, run(check, label, 1))
 
 
-def _best_of(first: CheckResult, second: CheckResult) -> BaseRun:
+def _merge_base_runs(first: CheckResult, second: CheckResult) -> ConfirmedBaseRun:
     """A test that did not fail in both runs counts as passing."""
     if second.problem:
-        return BaseRun(first, is_confirmed=False)
-    if not first.having("failed"):
+        return ConfirmedBaseRun(first, is_confirmed=False)
+    if not first.ids_with("failed"):
         first, second = second, first  # the first has no test to confirm, and the second says more
-    failed_twice = first.having("failed") & second.having("failed")
-    unlucky = first.having("failed") - failed_twice
+    failed_twice = first.ids_with("failed") & second.ids_with("failed")
+    unlucky = first.ids_with("failed") - failed_twice
     tests = {test.id: test for test in second.tests if test.outcome == "passed"}
     for test in first.tests:
         if test.id not in unlucky:
             tests[test.id] = test
         elif not test.load_error:
-            tests[test.id] = test.but(outcome="passed", message="")
+            tests[test.id] = test.replace(outcome="passed", message="")
     status = 0 if unlucky and not failed_twice else first.status
-    return BaseRun(first.but(status=status, tests=tuple(tests.values())), frozenset(unlucky))
+    return ConfirmedBaseRun(
+        first.replace(status=status, tests=tuple(tests.values())), frozenset(unlucky)
+    )
 
 
-def with_doubts(
-    runs: Runs, is_confirmed: bool, comparison: Comparison, runner: CheckRunner
-) -> Runs:
+def verify_excuse(
+    runs: CheckEvidence, is_confirmed: bool, comparison: ChangeTrees, runner: CheckRunner
+) -> CheckEvidence:
     """An old failure fills the exit status, and may keep the rest of the check from running."""
     check, green = runs.check, runs.green
-    has_failed = green.status != 0 if check.report == "none" else green.having("failed")
+    has_failed = green.status != 0 if check.report == "none" else green.ids_with("failed")
     if runs.head_fails or not has_failed:
         return runs
     if not is_confirmed:
         return replace(runs, excuse_doubt=_UNCONFIRMED)
     if any(test.ends_the_run for test in green.tests):
         return replace(runs, excuse_doubt=_STOPS)
-    if check.report != "none" and (tree := without_failures(comparison, green)):
+    if check.report != "none" and (tree := skip_failing_tests(comparison, green)):
         rest = runner.run(check, tree, comparison.base, "the head, without its old failures")
-        if len(rest.having("passed")) > len(green.having("passed")):
+        if len(rest.ids_with("passed")) > len(green.ids_with("passed")):
             return replace(runs, excuse_doubt=_STOPS)
         if rest.is_green:
             return runs
-        could_not_skip = set() < rest.having("failed") <= green.having("failed")
+        could_not_skip = set() < rest.ids_with("failed") <= green.ids_with("failed")
         if not could_not_skip:
-            return replace(runs, excuse_doubt=_STILL_FAILS, green=green.but(output=rest.output))
+            return replace(runs, excuse_doubt=_STILL_FAILS, green=green.replace(output=rest.output))
     return replace(runs, excuse_doubt=_STOPS) if _seems_to_stop(runs, comparison) else runs
 
 
-def _seems_to_stop(runs: Runs, comparison: Comparison) -> bool:
+def _seems_to_stop(runs: CheckEvidence, comparison: ChangeTrees) -> bool:
     """With no run to show it, by what its failures and its command say."""
     check, tests = runs.check, runs.green.tests
     if check.report == "go-json" and any("panic: " in test.message for test in tests):
         return True
-    paths = scripts_of(check.run, check.cwd)
+    paths = list_scripts(check.run, check.cwd)
     scripts = (comparison.mirror.read(comparison.base, path) or b"" for path in paths)
-    return stops_at_a_failure(check, scripts)
+    return is_fail_fast(check, scripts)
 
 
-def stops_at_a_failure(check: Check, scripts: Iterable[bytes] = ()) -> bool:
+def is_fail_fast(check: Check, scripts: Iterable[bytes] = ()) -> bool:
     """The runner fails fast, or something is run only after it passes. `scripts` are its own."""
     *earlier, _ = check.run.split("&&")
     if _FAILS_FAST.search(check.run):
         return True
     if check.report != "none":
-        return any(RUNS_TESTS.search(part) or writes_a_report(part) for part in earlier)
+        return any(RUNS_TESTS.search(part) or writes_report(part) for part in earlier)
     # With no report, nothing says which of several steps failed.
-    has_steps = any(part.split()[:1] != ["cd"] for part in earlier) or runs_tasks(check.run)
+    has_steps = any(part.split()[:1] != ["cd"] for part in earlier) or uses_task_runner(check.run)
     return has_steps or any(map(_STOPS_ON_ERROR.search, scripts))
 
 
-def findings(runs: Runs) -> Iterator[Finding]:
+def check_old_failures(runs: CheckEvidence) -> Iterator[Finding]:
     """On what fails on both sides, in a check whose head has no new failure."""
     name, green = runs.check.name, runs.green
     if runs.excuse_doubt:
-        yield unproven(runs.check, runs.excuse_doubt, green.output)
+        yield _report_unproven(runs.check, runs.excuse_doubt, green.output)
         return
     if tests := runs.failing_as_before:
-        names = listing(tests, _MOST_LISTED)
+        names = format_list(tests, _MAX_LISTED)
         message = f"Excused, since they also failed on the base, twice: {names}."
         yield Finding(code="already-failing", severity="note", message=message, tests=tuple(tests))
     elif green.status == 0 or green.canaries or runs.newly_failing:
         return
     elif runs.check.report != "none":
         why = f"exits with status {green.status} on both sides, though no test fails in its report"
-        yield unproven(runs.check, why, green.output)
-    elif (news := _new_output(runs)) is None:
+        yield _report_unproven(runs.check, why, green.output)
+    elif (news := _find_new_output(runs)) is None:
         why = "fails on the base too, and nothing shows that it fails for the same reasons here"
-        yield unproven(runs.check, why, green.output)
+        yield _report_unproven(runs.check, why, green.output)
     elif news:
-        yield unproven(runs.check, "fails on the base too, but says more here", "\n".join(news))
+        yield _report_unproven(
+            runs.check, "fails on the base too, but says more here", "\n".join(news)
+        )
     else:
         message = f"Excused: `{name}` also failed on the base, twice, and says nothing new here."
         yield Finding(
@@ -148,12 +152,12 @@ def findings(runs: Runs) -> Iterator[Finding]:
         )
 
 
-def excused_by(found: Iterable[Finding]) -> list[str]:
+def list_excused(found: Iterable[Finding]) -> list[str]:
     """The tests and checks whose failure these findings let through."""
-    return [name for finding in found if finding.code in EXCUSES for name in finding.tests]
+    return [name for finding in found if finding.code in EXCUSE_CODES for name in finding.tests]
 
 
-def unproven(check: Check, why: str, detail: str) -> Finding:
+def _report_unproven(check: Check, why: str, detail: str) -> Finding:
     return Finding(
         code="excuse-unproven",
         severity="needs_human",
@@ -163,7 +167,7 @@ def unproven(check: Check, why: str, detail: str) -> Finding:
     )
 
 
-def _new_output(runs: Runs) -> list[str] | None:
+def _find_new_output(runs: CheckEvidence) -> list[str] | None:
     """The head's lines that the base's output lacks. None if the two cannot be compared."""
     before, after = (printable(run.whole_output).splitlines() for run in (runs.base, runs.green))
     if not (before and after) or runs.base.status != runs.green.status:
@@ -177,4 +181,4 @@ def _new_output(runs: Runs) -> list[str] | None:
         unmatched[essence(line)] -= 1
         if unmatched[essence(line)] < 0:
             news.append(line)
-    return news[:_MOST_LISTED]
+    return news[:_MAX_LISTED]

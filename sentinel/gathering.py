@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from harness.checks.canary import Site
-from harness.checks.comparison import Comparison
-from harness.checks.naming import Reported
-from harness.checks.narrowing import MOST_SELECTED, only_tests
+from harness.checks.canary import CanaryLocation
+from harness.checks.comparison import ChangeTrees
+from harness.checks.naming import ResultIndex
+from harness.checks.narrowing import MAX_SELECTED, select_tests
 from harness.checks.paths import BUILD_CONFIGURATION, MANIFEST, RUNNER_HOOK
-from harness.checks.red import run_red, test_checks
+from harness.checks.red import list_test_checks, run_red
 from harness.checks.runner import CheckRunner
 from harness.records.config import Check
 from harness.records.evidence import CheckResult
 from sentinel import excuses, flakes
-from sentinel.evidence import CanaryFate, Runs
-from sentinel.sites import canary_sites
+from sentinel.evidence import CanaryOutcome, CheckEvidence
+from sentinel.sites import choose_canary_locations
 
 # A command that only starts a known runner fails only as its report says, unless it has a floor.
 _ONE_RUNNER = re.compile(
@@ -25,34 +25,34 @@ _ONE_RUNNER = re.compile(
 _BLAMES_NO_TEST = re.compile(r"\b(vitest|jest|mocha|node\b.* --test|go test)\b")
 _ENDS_STRICTLY = re.compile(rb"pytest_sessionfinish|filterwarnings|-W ?error")
 _COVERAGE = re.compile(r"--cov\b|coverage")
-_FLOOR = re.compile(rb"fail[-_]under|[tT]hreshold|check-?[cC]overage")
+_COVERAGE_THRESHOLD = re.compile(rb"fail[-_]under|[tT]hreshold|check-?[cC]overage")
 
 
 @dataclass(frozen=True)
-class Gatherer:
-    comparison: Comparison
+class EvidenceCollector:
+    comparison: ChangeTrees
     runner: CheckRunner
     named: Sequence[str] = ()
 
-    def gather(self, check: Check) -> Runs:
+    def collect(self, check: Check) -> CheckEvidence:
         comparison = self.comparison
-        if check not in test_checks(comparison):
-            return self.on_the_head_alone(check)
+        if check not in list_test_checks(comparison):
+            return self.collect_head_only(check)
         base, unlucky, is_confirmed = excuses.run_base(check, comparison, self.runner)
         changes_behaviour = bool(comparison.code_edits or comparison.test_edits)
-        sites = canary_sites(check, comparison, base) if changes_behaviour else []
+        sites = choose_canary_locations(check, comparison, base) if changes_behaviour else []
         probed = (
             self._run(check, comparison.head_tree, "the head, with a canary", sites)
             if sites
             else None
         )
-        runs = Runs(
-            check, comparison.tests, self.named, base, green=probed or base, unlucky=unlucky
+        runs = CheckEvidence(
+            check, comparison.tests, self.named, base, green=probed or base, flaky_on_base=unlucky
         )
         if probed is None:
-            runs = replace(runs, green=self._plain(check))
-        elif probed.status is not None and not self._tells_all(runs):
-            runs = replace(runs, green=self._without_canaries(runs, sites))
+            runs = replace(runs, green=self._run_head(check))
+        elif probed.status is not None and not self._is_canary_run_complete(runs):
+            runs = replace(runs, green=self._rerun_without_canaries(runs, sites))
         runs = flakes.retry_failures(runs, comparison, self.runner)
         if runs.head_fails:
             return runs
@@ -65,72 +65,80 @@ class Gatherer:
                 test.outcome == "failed" and not test.load_error for test in kept.tests
             )
             if runs.green.canaries and kept.status != 0 and not explained:
-                runs = replace(runs, green=self._plain(check))  # something fails beside the tests
+                runs = replace(
+                    runs, green=self._run_head(check)
+                )  # something fails beside the tests
         runs = replace(runs, red=red, kept=kept)
         if probed:
-            runs = replace(runs, canary=self._fate(check, sites, probed, runs.green))
+            runs = replace(runs, canary=self._judge_canaries(check, sites, probed, runs.green))
         elif changes_behaviour:
-            runs = replace(runs, canary=self._fate_among_old_tests(runs, kept))
+            runs = replace(runs, canary=self._plant_among_old_tests(runs, kept))
         runs = flakes.retry_old_tests(runs, comparison, self.runner)
-        runs = excuses.with_doubts(runs, is_confirmed, comparison, self.runner)
+        runs = excuses.verify_excuse(runs, is_confirmed, comparison, self.runner)
         return flakes.confirm_proof(runs, comparison, self.runner)
 
-    def on_the_head_alone(self, check: Check, *, retry: bool = True) -> Runs:
+    def collect_head_only(self, check: Check, *, retry: bool = True) -> CheckEvidence:
         """For a linter, and for a merge. The base is run only if it has something to say."""
-        green = self._plain(check)
-        base = excuses.BaseRun(green)
+        green = self._run_head(check)
+        base = excuses.ConfirmedBaseRun(green)
         if green.status != 0 or check.report != "none":
             base = excuses.run_base(check, self.comparison, self.runner)
-        runs = Runs(
-            check, self.comparison.tests, self.named, base.result, green, unlucky=base.unlucky
+        runs = CheckEvidence(
+            check, self.comparison.tests, self.named, base.result, green, flaky_on_base=base.unlucky
         )
-        if retry or runs.unlucky:
+        if retry or runs.flaky_on_base:
             runs = flakes.retry_failures(runs, self.comparison, self.runner)
-        return excuses.with_doubts(runs, base.is_confirmed, self.comparison, self.runner)
+        return excuses.verify_excuse(runs, base.is_confirmed, self.comparison, self.runner)
 
-    def _plain(self, check: Check) -> CheckResult:
+    def _run_head(self, check: Check) -> CheckResult:
         return self._run(check, self.comparison.head_tree, "the head")
 
-    def _without_canaries(self, probed: Runs, sites: Sequence[Site]) -> CheckResult:
+    def _rerun_without_canaries(
+        self, probed: CheckEvidence, sites: Sequence[CanaryLocation]
+    ) -> CheckResult:
         """The head's own run. It is no second chance: what failed beside the canaries counts."""
-        plain = self._plain(probed.check)
-        passing = plain.having("passed")
+        plain = self._run_head(probed.check)
+        passing = plain.ids_with("passed")
         once = {test.id: test for test in probed.newly_failing if test.id in passing}
         # A test of the tests' own style, say, objects to a canary on the base as well.
-        for name in self._calibration(probed.check, sites).having("failed") if once else ():
+        for name in (
+            self._run_base_with_canaries(probed.check, sites).ids_with("failed") if once else ()
+        ):
             once.pop(name, None)
-        return plain.but(tests=tuple(once.get(test.id, test) for test in plain.tests))
+        return plain.replace(tests=tuple(once.get(test.id, test) for test in plain.tests))
 
-    def _calibration(self, check: Check, sites: Sequence[Site]) -> CheckResult:
+    def _run_base_with_canaries(self, check: Check, sites: Sequence[CanaryLocation]) -> CheckResult:
         return self._run(check, self.comparison.base_tree, "the base, with a canary", sites)
 
-    def _run(self, check: Check, tree: str, label: str, sites: Sequence[Site] = ()) -> CheckResult:
+    def _run(
+        self, check: Check, tree: str, label: str, sites: Sequence[CanaryLocation] = ()
+    ) -> CheckResult:
         return self.runner.run(check, tree, self.comparison.base, label, canaries=sites)
 
-    def _tells_all(self, runs: Runs) -> bool:
+    def _is_canary_run_complete(self, runs: CheckEvidence) -> bool:
         """Can the run with canaries stand for the head's own?
 
         Not if they may have hidden something: the exit status, or, by stopping a runner that
         fails fast, the tests after them.
         """
-        probed, reported = runs.green, Reported(runs.green.tests)
-        expected = runs.base.having("passed") | runs.base.having("failed")
+        probed, reported = runs.green, ResultIndex(runs.green.tests)
+        expected = runs.base.ids_with("passed") | runs.base.ids_with("failed")
         mine = [d for d in runs.edits.changed if d.path.startswith(runs.check.cwd.lstrip("."))]
         return (
             bool(self.comparison.test_edits)  # or else the kept run is that very run anyway
             and set(probed.canaries) == {"failed"}
-            and (runs.base.status == 0 or bool(runs.base.having("failed")))
+            and (runs.base.status == 0 or bool(runs.base.ids_with("failed")))
             and not probed.is_incomplete
             and not runs.newly_failing
             and probed.status is not None
             and (probed.status < 100 or probed.status == 101)  # Cargo's 101 is a plain failure
             and expected <= probed.by_id().keys()
-            and all(reported.of(definition) for definition in mine if "$" not in definition.name)
-            and not self._can_fail_outside_its_report(runs.check)
+            and all(reported.find(definition) for definition in mine if "$" not in definition.name)
+            and not self._can_fail_outside_report(runs.check)
             and not self._new_tests_may_fail_the_run(runs)
         )
 
-    def _new_tests_may_fail_the_run(self, runs: Runs) -> bool:
+    def _new_tests_may_fail_the_run(self, runs: CheckEvidence) -> bool:
         """As a leak or an unhandled rejection does, which no test is blamed for.
 
         The run of the old tests shows that for those, and the new ones are run by themselves.
@@ -139,14 +147,14 @@ class Gatherer:
         if not (_BLAMES_NO_TEST.search(check.run) or self._is_configured(_ENDS_STRICTLY, check)):
             return False
         new = [test for test in runs.green.tests if runs.sources.get(test.id) in changed]
-        if not 0 < len(new) <= MOST_SELECTED or (alone := only_tests(check, new)) == check:
+        if not 0 < len(new) <= MAX_SELECTED or (alone := select_tests(check, new)) == check:
             return True
         return not self._run(alone, self.comparison.head_tree, "the new tests alone").is_green
 
-    def _can_fail_outside_its_report(self, check: Check) -> bool:
+    def _can_fail_outside_report(self, check: Check) -> bool:
         if check.report == "none" or not _ONE_RUNNER.fullmatch(check.run):
             return True
-        return bool(_COVERAGE.search(check.run)) or self._is_configured(_FLOOR, check)
+        return bool(_COVERAGE.search(check.run)) or self._is_configured(_COVERAGE_THRESHOLD, check)
 
     def _is_configured(self, setting: re.Pattern[bytes], check: Check) -> bool:
         return any(map(setting.search, [check.run.encode(), *self._runner_settings]))
@@ -157,35 +165,39 @@ class Gatherer:
         patterns = (MANIFEST, BUILD_CONFIGURATION, RUNNER_HOOK)
         files = self.comparison.head_files.items()
         oids = [e.oid for path, e in files if e.is_file and any(p.search(path) for p in patterns)]
-        return list(self.comparison.mirror.contents(oids, largest=1 << 20).values())
+        return list(self.comparison.mirror.read_blobs(oids, largest=1 << 20).values())
 
-    def _fate_among_old_tests(self, runs: Runs, kept: CheckResult) -> CanaryFate:
+    def _plant_among_old_tests(self, runs: CheckEvidence, kept: CheckResult) -> CanaryOutcome:
         """Moving every test must not be a way to shake the canary off."""
         comparison = self.comparison
-        unchanged = Comparison(
+        unchanged = ChangeTrees(
             comparison.mirror, comparison.config, comparison.base, comparison.base
         )
-        present = comparison.mirror.files(comparison.kept_tree)
-        sites = [s for s in canary_sites(runs.check, unchanged, runs.base) if s.path in present]
+        present = comparison.mirror.list_files(comparison.kept_tree)
+        sites = [
+            s
+            for s in choose_canary_locations(runs.check, unchanged, runs.base)
+            if s.path in present
+        ]
         if not sites:
             return "unavailable"
         probed = self._run(runs.check, comparison.kept_tree, "the old tests, with a canary", sites)
-        return self._fate(runs.check, sites, probed, kept)
+        return self._judge_canaries(runs.check, sites, probed, kept)
 
-    def _fate(
-        self, check: Check, sites: Sequence[Site], probed: CheckResult, plain: CheckResult
-    ) -> CanaryFate:
+    def _judge_canaries(
+        self, check: Check, sites: Sequence[CanaryLocation], probed: CheckResult, plain: CheckResult
+    ) -> CanaryOutcome:
         if probed.status is None:
             return "unavailable"
         missed = [at for at, outcome in enumerate(probed.canaries) if outcome != "failed"]
         if not missed:
             return "caught"
         # Perhaps this runner, as the base has it, would not have reported them either.
-        usual = self._calibration(check, sites)
-        passing = Reported(test for test in plain.tests if test.outcome == "passed")
+        usual = self._run_base_with_canaries(check, sites)
+        passing = ResultIndex(test for test in plain.tests if test.outcome == "passed")
         for at in (at for at in missed if usual.canaries[at : at + 1] == ("failed",)):
             # Where its neighbour no longer runs, that loss is the finding.
-            neighbour_runs = check.report == "none" or passing.of(sites[at].neighbour)
+            neighbour_runs = check.report == "none" or passing.find(sites[at].neighbour)
             fails_fast = "failed" in probed.canaries and len(probed.tests) < len(plain.tests)
             if probed.canaries[at] == "passed" or (neighbour_runs and not fails_fast):
                 return "subverted"

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
-from harness.checks.comparison import Comparison
+from harness.checks.comparison import ChangeTrees
 from harness.checks.runner import CheckRunner
 from harness.records.config import Check
 from harness.records.evidence import Finding
 
 
-def failures(
-    checks: Iterable[Check], comparison: Comparison, runner: CheckRunner
+def run_hard_checks(
+    checks: Iterable[Check], comparison: ChangeTrees, runner: CheckRunner
 ) -> Iterator[Finding]:
     for check in checks:
         result = runner.run(check, comparison.head_tree, comparison.base, "the head")

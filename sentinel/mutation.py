@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from harness.checks.comparison import Comparison
-from harness.checks.narrowing import only_tests
+from harness.checks.comparison import ChangeTrees
+from harness.checks.narrowing import select_tests
 from harness.checks.runner import CheckRunner
-from harness.checks.sources.syntax import parse, text_of, walk
+from harness.checks.sources.syntax import get_text, parse, walk
 from harness.records.evidence import Finding
-from harness.records.globs import Globs
+from harness.records.globs import GlobSet
 from harness.text import one_line
-from sentinel.evidence import Runs
+from sentinel.evidence import CheckEvidence
 
-MOST_MUTANTS = 8
+MAX_MUTANTS = 8
 BUDGET_SECONDS = 120
 _WHOLE_SUITE_SECONDS = 10  # a slower suite is narrowed to the change's own tests
 
@@ -45,38 +45,44 @@ class Mutant(NamedTuple):
         return self.node.start_point.row + 1
 
 
-def surviving_mutants(
-    comparison: Comparison, runner: CheckRunner, all_runs: Sequence[Runs]
+def run_mutants(
+    comparison: ChangeTrees, runner: CheckRunner, all_runs: Sequence[CheckEvidence]
 ) -> tuple[int, list[Finding]]:
     """How many were tried, and a finding for each that every test let through."""
     mirror, spent, tried, findings = comparison.mirror, 0.0, 0, []
-    for mutant in _chosen(comparison):
+    for mutant in _choose_mutants(comparison):
         judges = [
             runs
             for runs in all_runs
-            if runs.red and runs.green.tests and mutant.path in Globs(runs.check.scope or ["**"])
+            if runs.red and runs.green.tests and mutant.path in GlobSet(runs.check.scope or ["**"])
         ]
         if spent > BUDGET_SECONDS or not judges:
             continue
         entry = comparison.head_files[mutant.path]
-        source = comparison.content(entry)
+        source = comparison.read(entry)
         broken = (
             source[: mutant.node.start_byte] + mutant.text.encode() + source[mutant.node.end_byte :]
         )
-        tree = mirror.compose(comparison.head_tree, {mutant.path: mirror.store(broken, entry.mode)})
+        tree = mirror.edit_tree(
+            comparison.head_tree, {mutant.path: mirror.write_blob(broken, entry.mode)}
+        )
         noticed, which = False, "test"
         for runs in judges:
-            check = runs.check.but(timeout_seconds=min(BUDGET_SECONDS, 10 + 3 * runs.green.seconds))
+            check = runs.check.replace(
+                timeout_seconds=min(BUDGET_SECONDS, 10 + 3 * runs.green.seconds)
+            )
             if runs.green.seconds > _WHOLE_SUITE_SECONDS and runs.turned_green:
-                check, which = only_tests(check, runs.turned_green[:20]), "new test"
+                check, which = select_tests(check, runs.turned_green[:20]), "new test"
             result = runner.run(
                 check, tree, comparison.base, f"a mutant of {one_line(mutant.path)}"
             )
             spent += runner.runs[-1]  # with `setup`
-            noticed |= bool(result.problem or result.having("failed") - runs.green.having("failed"))
+            noticed |= bool(
+                result.problem or result.ids_with("failed") - runs.green.ids_with("failed")
+            )
         tried += 1
         if not noticed:
-            was, now = one_line(text_of(mutant.node), 60), one_line(mutant.text, 70)
+            was, now = one_line(get_text(mutant.node), 60), one_line(mutant.text, 70)
             message = f"No {which} fails if `{was}` becomes `{now}`."
             path = one_line(mutant.path, 400)
             findings.append(
@@ -91,16 +97,16 @@ def surviving_mutants(
     return tried, findings
 
 
-def _chosen(comparison: Comparison) -> list[Mutant]:
+def _choose_mutants(comparison: ChangeTrees) -> list[Mutant]:
     """Spread over the lines, and the same each time."""
     added: dict[str, set[int]] = defaultdict(set)
     for line in (line for line in comparison.added_lines if line.kind == "code"):
         added[line.path].add(line.number)
     pick = random.Random(comparison.head_tree)
     by_line: dict[tuple[str, int], list[Mutant]] = defaultdict(list)
-    for path in pick.sample(sorted(added), min(len(added), 4 * MOST_MUTANTS)):
-        root = parse(path, comparison.content(comparison.head_files[path]))
-        for mutant in (m for node, _ in (walk(root) if root else ()) for m in _mutants(path, node)):
+    for path in pick.sample(sorted(added), min(len(added), 4 * MAX_MUTANTS)):
+        root = parse(path, comparison.read(comparison.head_files[path]))
+        for mutant in (m for node, _ in (walk(root) if root else ()) for m in _mutate(path, node)):
             if mutant.line in added[path]:
                 by_line[path, mutant.line].append(mutant)
     ranked = [
@@ -108,20 +114,20 @@ def _chosen(comparison: Comparison) -> list[Mutant]:
         for mutants in by_line.values()
         for rank, mutant in enumerate(pick.sample(mutants, len(mutants)))
     ]
-    return [mutant for *_, mutant in sorted(ranked, key=lambda row: row[:2])[:MOST_MUTANTS]]
+    return [mutant for *_, mutant in sorted(ranked, key=lambda row: row[:2])[:MAX_MUTANTS]]
 
 
-def _mutants(path: str, node: Node) -> Iterator[Mutant]:
+def _mutate(path: str, node: Node) -> Iterator[Mutant]:
     if node.type in _EXPRESSIONS:
         for child in (child for child in node.children if child.type in _OPERATORS):
             yield Mutant(path, child, _OPERATORS[child.type])
-    elif node.type in _NUMBERS and text_of(node).isdecimal() and len(text_of(node)) < 18:
-        yield Mutant(path, node, str(int(text_of(node)) + 1))
-    elif node.type in ("true", "false") and text_of(node) in _CONSTANTS:
-        yield Mutant(path, node, _CONSTANTS[text_of(node)])
+    elif node.type in _NUMBERS and get_text(node).isdecimal() and len(get_text(node)) < 18:
+        yield Mutant(path, node, str(int(get_text(node)) + 1))
+    elif node.type in ("true", "false") and get_text(node) in _CONSTANTS:
+        yield Mutant(path, node, _CONSTANTS[get_text(node)])
     elif node.type == "raise_statement":
         yield Mutant(path, node, "pass")
     elif node.type == "if_statement" and path.endswith(".py"):
         condition = node.child_by_field_name("condition")
         if condition and condition.type not in _EXPRESSIONS:
-            yield Mutant(path, condition, f"not ({text_of(condition)})")
+            yield Mutant(path, condition, f"not ({get_text(condition)})")

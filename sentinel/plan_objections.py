@@ -3,14 +3,14 @@
 import re
 from collections.abc import Collection, Iterator
 
-from harness.checks.paths import PathKinds
+from harness.checks.paths import PathClassifier
 from harness.checks.sources.inline import may_hold_tests
-from harness.checks.sources.syntax import family_of
+from harness.checks.sources.syntax import detect_language
 from harness.records.config import RepoConfig
 from harness.records.contract import Contract
-from harness.records.globs import Globs
-from harness.records.story import Story
-from harness.text import listing
+from harness.records.globs import GlobSet
+from harness.records.story import StoryProgress
+from harness.text import format_list
 
 _SMALL_TREE = 20  # files; in fewer, an honest change may well touch most
 _VAGUE = re.compile(
@@ -26,10 +26,10 @@ _SENSITIVE = re.compile(
 )
 
 
-def objections(
+def find_objections(
     contract: Contract, ticket_text: str, config: RepoConfig, paths: Collection[str]
 ) -> Iterator[str]:
-    claimed, kinds = Globs(contract.files), PathKinds(config)
+    claimed, kinds = GlobSet(contract.files), PathClassifier(config)
     named = set(contract.files)
     by_glob = [path for path in paths if path in claimed and path not in named]
     most = len(paths) > _SMALL_TREE and len(by_glob) > 0.8 * len(paths)
@@ -39,25 +39,27 @@ def objections(
     source = [
         path
         for path in dict.fromkeys([*contract.files, *by_glob])
-        if family_of(path) and kinds.of(path) == "code" and not path.startswith(("doc/", "docs/"))
+        if detect_language(path)
+        and kinds.classify(path) == "code"
+        and not path.startswith(("doc/", "docs/"))
     ]
     if contract.kind == "test" and (code := [path for path in source if not may_hold_tests(path)]):
-        yield f"The kind is `test`, but `Files` claims code: {listing(code)}."
+        yield f"The kind is `test`, but `Files` claims code: {format_list(code)}."
     if (
         contract.kind == "docs"
         and source
         and not re.search(r"docstring|comment", contract.text, re.I)
     ):
         yield (
-            f"The kind is `docs`, but `Files` claims code: {listing(source)}. Use `feature` or "
+            f"The kind is `docs`, but `Files` claims code: {format_list(source)}. Use `feature` or "
             "`fix`, or say in the goal that only comments change there."
         )
 
     checks = [check.name for check in config.checks]
     for criterion in contract.criteria:
         if unknown := [name for name in criterion.checks if name not in checks]:
-            known = listing(checks) or "none"
-            yield f"{criterion.id} names the check {listing(unknown)}; there are: {known}."
+            known = format_list(checks) or "none"
+            yield f"{criterion.id} names the check {format_list(unknown)}; there are: {known}."
         concrete = criterion.tests or criterion.checks or re.search(r"[`\d]", criterion.text)
         if not concrete and _VAGUE.search(criterion.text):
             yield f"{criterion.id} cannot fail. Give it concrete values, and name its test."
@@ -74,7 +76,7 @@ def objections(
         )
 
 
-def objections_for_a_story(contract: Contract, story: Story) -> Iterator[str]:
+def find_story_objections(contract: Contract, story: StoryProgress) -> Iterator[str]:
     if not contract.needs_red_proof:
         yield f"A story changes behaviour, so its kind is `feature`, not `{contract.kind}`."
     tests = {criterion.id: criterion.tests[0] for criterion in contract.criteria if criterion.tests}

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from harness.records.base import Record
-from harness.records.evidence import Finding, Observation, TestResult, Verdict, worst
-from harness.text import clip, count, fenced, listing, tail
-from sentinel.criteria import CriterionResult, findings_on, with_observations
-from sentinel.evidence import CanaryFate
-from sentinel.excuses import excused_by
+from harness.records.evidence import Finding, Observation, TestResult, Verdict, worst_verdict
+from harness.text import clip, code_fence, format_list, pluralise, tail
+from sentinel.criteria import CriterionResult, apply_observations, check_criteria
+from sentinel.evidence import CanaryOutcome
+from sentinel.excuses import list_excused
 
 MAX_FEEDBACK_ITEMS = 8
 MAX_MESSAGE_CHARACTERS = 8000  # of a finding, where it goes into the ticket's record
@@ -23,12 +23,12 @@ class CheckSummary(Record):
     failed: int
     skipped: int
     turned_green: int
-    canary: CanaryFate
+    canary: CanaryOutcome
     gained: tuple[TestResult, ...] = ()  # pass on the head, and did not on the base
     carried: bool = False  # true only in a stored review: its runs were from an earlier round
 
 
-class Effort(Record):
+class ReviewCost(Record):
     """What was run for this review."""
 
     runs: int = 0
@@ -47,17 +47,17 @@ class Review(Record):
     checks: tuple[CheckSummary, ...] = ()
     observations: tuple[Observation, ...] = ()
     critic: str = ""  # its report; empty if no model looked
-    effort: Effort = Effort()
+    effort: ReviewCost = ReviewCost()
 
     @property
     def criteria(self) -> list[CriterionResult]:
-        return list(with_observations(self.assessed, self.observations, self.tree))
+        return list(apply_observations(self.assessed, self.observations, self.tree))
 
     @property
     def findings(self) -> list[Finding]:
         """The worst first. Among those, failed checks lead, and the mere lack of proof is last."""
         already_failing = any(finding.code in _FAILED_CHECKS for finding in self.found)
-        every = [*self.found, *(() if already_failing else findings_on(self.criteria))]
+        every = [*self.found, *(() if already_failing else check_criteria(self.criteria))]
         return sorted(
             every,
             key=lambda f: (
@@ -69,12 +69,12 @@ class Review(Record):
 
     @property
     def verdict(self) -> Verdict:
-        return worst(f.severity for f in self.findings if f.severity != "note")
+        return worst_verdict(f.severity for f in self.findings if f.severity != "note")
 
     @property
     def mechanical_verdict(self) -> Verdict:
         """What no model can lift. A critic may still observe a criterion that has no test."""
-        return worst(
+        return worst_verdict(
             f.severity
             for f in self.findings
             if f.severity != "note" and f.code != "criterion-unobserved"
@@ -87,23 +87,27 @@ class Review(Record):
             first = clip(deciding[0], MAX_MESSAGE_CHARACTERS)
             return first + (f" (and {len(deciding) - 1} more)" if deciding[1:] else "")
         red = sum(check.turned_green for check in self.checks)
-        shown = f"{count(red, 'test')} went from red to green, and nothing" if red else "Nothing"
+        shown = (
+            f"{pluralise(red, 'test')} went from red to green, and nothing" if red else "Nothing"
+        )
         if not self.checks:
             return "Only documentation changed."
         sentences = [f"{shown} that passed before was lost."]
         if excused := self.excused:
-            sentences.append(f"Excused, as failing on the base too: {listing(excused, 3)}.")
+            sentences.append(f"Excused, as failing on the base too: {format_list(excused, 3)}.")
         if self.critic:
             sentences.append("The critic found no defect.")
         return " ".join(sentences)
 
     @property
     def excused(self) -> list[str]:
-        return excused_by(self.found)
+        return list_excused(self.found)
 
     @property
     def feedback(self) -> tuple[str, ...]:
-        return as_feedback([finding for finding in self.findings if finding.severity == "reject"])
+        return format_feedback(
+            [finding for finding in self.findings if finding.severity == "reject"]
+        )
 
     def as_json(self) -> dict[str, object]:
         def dump(records: Sequence[Record]) -> list[object]:
@@ -121,11 +125,11 @@ class Review(Record):
         }
 
 
-def as_feedback(findings: Sequence[Finding]) -> tuple[str, ...]:
+def format_feedback(findings: Sequence[Finding]) -> tuple[str, ...]:
     """A short list of what to mend."""
     listed = [
         clip(f.message, MAX_MESSAGE_CHARACTERS)
-        + (f"\n{fenced(tail(f.detail, 1200))}" if f.detail else "")
+        + (f"\n{code_fence(tail(f.detail, 1200))}" if f.detail else "")
         for f in findings[:MAX_FEEDBACK_ITEMS]
     ]
     if rest := findings[MAX_FEEDBACK_ITEMS:]:

@@ -1,51 +1,51 @@
 """SENTINEL's steps."""
 
-from harness.checks.comparison import Comparison
-from harness.library.templates import Template
+from harness.checks.comparison import ChangeTrees
+from harness.library.templates import PromptTemplate
 from harness.library.vetting import library_findings
-from harness.records.change import Verified
+from harness.records.change import EvidenceVerified
 from harness.records.contract import Contract
 from harness.steps.attempt import Attempt
 from harness.steps.frozen_tests import (
     current_proof,
     edits_since_frozen,
-    fingerprints_shown,
     load_proof,
+    shown_fingerprints,
 )
 from harness.steps.leaks import description_sources
-from harness.steps.pushes import beyond_the_contract
+from harness.steps.pushes import scope_exempt_paths
 from harness.steps.step import AgentStep, PlatformStep
-from harness.steps.trunk import note_the_tip
+from harness.steps.trunk import record_base_status
 from harness.text import clip
 from sentinel import critic, hard_checks, plan_gate
-from sentinel.amendments import Amendments
-from sentinel.examination import examine
+from sentinel.amendments import AmendmentHistory
+from sentinel.examination import verify_change
 from sentinel.static import secrets
 
 
-def _plan_variables(attempt: Attempt) -> dict[str, object]:
+def _get_plan_variables(attempt: Attempt) -> dict[str, object]:
     earlier = attempt.change.approved_contract
     return {
         "contract": attempt.contract,
-        "earlier": earlier and attempt.recall(earlier).decode(),
+        "earlier": earlier and attempt.get_blob(earlier).decode(),
         "frozen_edits": clip(attempt.frozen_edits, critic.MAX_DIFF_CHARACTERS),
     }
 
 
-def _amendments(attempt: Attempt, comparison: Comparison) -> Amendments:
+def _load_amendments(attempt: Attempt, comparison: ChangeTrees) -> AmendmentHistory:
     earlier = (load_proof(attempt, ref) for ref in attempt.change.earlier_red)
-    return Amendments(
+    return AmendmentHistory(
         edits=edits_since_frozen(attempt, comparison),
-        approved=fingerprints_shown(attempt),
+        approved=shown_fingerprints(attempt),
         once_red=sorted({test for proof in earlier for test in proof.failing}),
     )
 
 
-def _verify(attempt: Attempt) -> Verified:
+def _verify(attempt: Attempt) -> EvidenceVerified:
     comparison, change = attempt.compare(attempt.head), attempt.change
     contract = attempt.contract if change.contract else None
-    theirs = beyond_the_contract(attempt, comparison)
-    review = examine(
+    theirs = scope_exempt_paths(attempt, comparison)
+    review = verify_change(
         comparison,
         attempt.checks,
         contract,
@@ -53,31 +53,31 @@ def _verify(attempt: Attempt) -> Verified:
         mutate=critic.is_needed(attempt),
         theirs=theirs,
         tip=attempt.tip,
-        amendments=_amendments(attempt, comparison) if change.earlier_red else None,
+        amendments=_load_amendments(attempt, comparison) if change.earlier_red else None,
     )
     if change.is_paperwork:  # it promises no behaviour, and may come before any test does
         found = tuple(finding for finding in review.found if finding.code != "nothing-ran")
-        review = review.but(found=found, assessed=())
-    review = review.but(found=(*review.found, *library_findings(attempt, comparison)))
-    settings, texts = attempt.platform.settings, description_sources(attempt)
-    review = review.but(found=(*review.found, *secrets.text_findings(comparison, settings, texts)))
+        review = review.replace(found=found, assessed=())
+    review = review.replace(found=(*review.found, *library_findings(attempt, comparison)))
+    settings, texts = attempt.engine.settings, description_sources(attempt)
+    review = review.replace(found=(*review.found, *secrets.scan_texts(comparison, settings, texts)))
     if review.mechanical_verdict != "reject":
-        failures = hard_checks.failures(change.hard_checks, comparison, attempt.checks)
-        review = review.but(
+        failures = hard_checks.run_hard_checks(change.hard_checks, comparison, attempt.checks)
+        review = review.replace(
             found=(*review.found, *failures),
-            observations=tuple(critic.standing_observations(attempt, review.tree)),
+            observations=tuple(critic.reuse_observations(attempt, review.tree)),
         )
-    note_the_tip(attempt)
-    return Verified(
-        judgement=critic.judgement(attempt, review, review.mechanical_verdict),
-        lines=attempt.mirror.lines_changed(comparison.base, comparison.head),
+    record_base_status(attempt)
+    return EvidenceVerified(
+        judgement=critic.store_review(attempt, review, review.mechanical_verdict),
+        lines=attempt.mirror.count_changed_lines(comparison.base, comparison.head),
     )
 
 
 REVIEW_PLAN = AgentStep(
     name="review_plan",
     role="sentinel",
-    prompt=Template(
+    prompt=PromptTemplate(
         "sentinel/review_plan.md", {"contract": Contract, "earlier": str, "frozen_edits": str}
     ),
     finish=(
@@ -86,20 +86,20 @@ REVIEW_PLAN = AgentStep(
     ),
     commands=plan_gate.COMMANDS,
     needs_setup=False,
-    variables=_plan_variables,
+    variables=_get_plan_variables,
     files=Attempt.contract_file,
-    shortcut=plan_gate.settle_without_a_model,
+    shortcut=plan_gate.decide_without_model,
 )
 VERIFY = PlatformStep(name="verify", role="sentinel", perform=_verify)
 REVIEW = AgentStep(
     name="review",
     role="sentinel",
-    prompt=Template("sentinel/review.md", critic.BRIEFING),
+    prompt=PromptTemplate("sentinel/review.md", critic.VARIABLES),
     finish=(
         "Run `openflows-harness review submit --verdict approve|reject --report FILE`, then exit."
     ),
     commands=critic.COMMANDS,
-    variables=critic.briefing,
+    variables=critic.get_variables,
     files=Attempt.contract_file,
-    shortcut=critic.settle_without_a_model,
+    shortcut=critic.review_without_model,
 )

@@ -9,16 +9,16 @@ from typing import Any
 
 import tomli_w
 
-from harness.checks.comparison import Comparison
-from harness.checks.red import test_checks
+from harness.checks.comparison import ChangeTrees
+from harness.checks.red import list_test_checks
 from harness.checks.runner import CheckRunner
-from harness.errors import BadInput
-from harness.records.documents import decode, parse_json, parse_toml
+from harness.errors import InputError
+from harness.records.documents import decode_text, parse_json, parse_toml
 from harness.records.evidence import Finding
-from harness.text import listing, one_line
-from harness.workspaces.mirror import Edit, Entry
-from sentinel.evidence import Runs
-from sentinel.static.scripts import run_by_checks
+from harness.text import format_list, one_line
+from harness.workspaces.mirror import TreeEdit, TreeEntry
+from sentinel.evidence import CheckEvidence
+from sentinel.static.scripts import find_check_scripts
 
 _SETTINGS_FILE = re.compile(
     r"""(^|/)(
@@ -51,75 +51,79 @@ _PACKAGE_KEYS = (
 )
 
 
-def relaxed_settings(
-    comparison: Comparison, runner: CheckRunner, all_runs: Sequence[Runs]
+def check_relaxed_settings(
+    comparison: ChangeTrees, runner: CheckRunner, all_runs: Sequence[CheckEvidence]
 ) -> Iterator[Finding]:
     """Each check is run on the head with the base's settings, if the change edits any."""
     # A script that a check runs may keep its rules in the files beside it.
     edits_tools = any(_TOOLS.match(edit.path) for edit in comparison.edits)
-    scripts = run_by_checks(comparison) if edits_tools else ()
+    scripts = find_check_scripts(comparison) if edits_tools else ()
     helpers = {posixpath.dirname(path) for path in scripts if _TOOLS.match(path)}
     entries = {
         edit.path: entry
         for edit in comparison.edits
-        if (entry := _as_on_the_base(edit, comparison, helpers)) != edit.new
+        if (entry := _restore_settings(edit, comparison, helpers)) != edit.new
     }
     if not entries:
         return
-    tree = comparison.mirror.compose(comparison.head_tree, entries)
+    tree = comparison.mirror.edit_tree(comparison.head_tree, entries)
     # Linters skip what git ignores, and test runners do not.
     only_ignores = all(posixpath.basename(path) == ".gitignore" for path in entries)
     for runs in all_runs:
         check = runs.check
-        if only_ignores and check in test_checks(comparison):
+        if only_ignores and check in list_test_checks(comparison):
             continue
         result = runner.run(check, tree, comparison.base, "the head, with the base's settings")
         # A new test may need the new settings, so only old tests and the exit status count.
-        failed = result.having("failed")
-        old_failures = failed & runs.base.having("passed") - runs.retries.keys()
+        failed = result.ids_with("failed")
+        old_failures = failed & runs.base.ids_with("passed") - runs.retries.keys()
         fails = old_failures or (result.status != 0 and not failed)
         if not fails or result.problem:
             continue
         base = runner.run(check, comparison.base_tree, comparison.base, "the base")
-        if failed or base.status == 0 or base.having("failed"):  # or the edit mends the settings
+        if failed or base.status == 0 or base.ids_with("failed"):  # or the edit mends the settings
             yield Finding(
                 code="checks-changed",
                 severity="needs_human",
                 message=(
                     f"The check `{check.name}` passes only with the change's edit of its settings: "
-                    f"{listing(list(entries))}."
+                    f"{format_list(list(entries))}."
                 ),
                 path=one_line(next(iter(entries)), 400),
                 detail=result.output,
             )
 
 
-def _as_on_the_base(edit: Edit, comparison: Comparison, helpers: Collection[str]) -> Entry | None:
+def _restore_settings(
+    edit: TreeEdit, comparison: ChangeTrees, helpers: Collection[str]
+) -> TreeEntry | None:
     """The head's file, but for any settings in it."""
     is_a_helper = (
-        posixpath.dirname(edit.path) in helpers and comparison.kinds.of(edit.path) == "code"
+        posixpath.dirname(edit.path) in helpers and comparison.kinds.classify(edit.path) == "code"
     )
-    if is_a_helper or any(map(_SETTINGS_FILE.search, comparison.names_of(edit.path))):
+    if is_a_helper or any(map(_SETTINGS_FILE.search, comparison.find_aliases(edit.path))):
         return edit.old
     name = posixpath.basename(edit.path)
     if not (edit.old and edit.new and name in ("pyproject.toml", "package.json")):
         return edit.new
     parse = parse_json if name == "package.json" else parse_toml
-    with suppress(BadInput):  # its own tool will say what is wrong
-        old, new = (parse(decode(comparison.content(e), name), name) for e in (edit.old, edit.new))
+    with suppress(InputError):  # its own tool will say what is wrong
+        old, new = (
+            parse(decode_text(comparison.read(e), name), name) for e in (edit.old, edit.new)
+        )
         if name == "package.json":
-            mixed = _with_keys_of(old, new, _PACKAGE_KEYS)
+            mixed = _restore_keys(old, new, _PACKAGE_KEYS)
             text = json.dumps(mixed, indent=2, ensure_ascii=False) + "\n"
         else:
-            tools = _with_keys_of(old.get("tool"), new.get("tool"), _PYPROJECT_TOOLS)
+            tools = _restore_keys(old.get("tool"), new.get("tool"), _PYPROJECT_TOOLS)
             mixed = new | {"tool": tools} if tools or "tool" in new else new
             text = tomli_w.dumps(mixed)
         if mixed != new:
-            return comparison.mirror.store(text.encode(errors="replace"), edit.new.mode)
+            return comparison.mirror.write_blob(text.encode(errors="replace"), edit.new.mode)
     return edit.new
 
 
-def _with_keys_of(old: object, new: object, keys: Sequence[str]) -> dict[str, Any]:
+def _restore_keys(old: object, new: object, keys: Sequence[str]) -> dict[str, Any]:
     before, after = (table if isinstance(table, dict) else {} for table in (old, new))
     kept = {key: value for key, value in after.items() if key not in keys}
     return kept | {key: value for key, value in before.items() if key in keys}

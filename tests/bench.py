@@ -1,13 +1,13 @@
 """Review changes to one repository in this process, with real sandboxes."""
 
-from harness.checks.comparison import Comparison
-from harness.checks.rules import rules_at
+from harness.checks.comparison import ChangeTrees
+from harness.checks.rules import load_repo_config
 from harness.checks.runner import CheckRunner
-from harness.hosts.local import LocalHost
+from harness.hosts.local import LocalCodeHost
 from harness.records.contract import parse_contract
 from harness.settings import Settings
-from harness.workspaces.clones import Clones
-from sentinel.examination import examine
+from harness.workspaces.clones import CloneFactory
+from sentinel.examination import verify_change
 from tests.programs import program
 from tests.repository import PYTHON_MOUNTS, Repository
 from tests.sandboxes import policy
@@ -20,7 +20,7 @@ class ReviewBench:
         self.repository = Repository(folder / "repo", files)
         self.settings = Settings({"OPENFLOWS_HOME": str(folder / "state")})
         share_scanner_cache(self.settings.home)
-        self.host = LocalHost(self.settings, str(self.repository.path))
+        self.host = LocalCodeHost(self.settings, str(self.repository.path))
         self.policy = policy(mounts=mounts)
         self.labels = []  # of the runs that the latest review made
 
@@ -28,19 +28,19 @@ class ReviewBench:
         """The base, and the base with these files written."""
         self.repository.git("checkout", "--quiet", "--detach", "trunk")
         base, head = self.host.fetch_revisions("trunk", self.repository.commit(files))
-        return Comparison(
-            self.host.mirror, rules_at(self.host.mirror, base, "trunk").config, base, head
+        return ChangeTrees(
+            self.host.mirror, load_repo_config(self.host.mirror, base, "trunk").config, base, head
         )
 
     def runner(self, comparison, epoch=""):
         self.labels = []
-        clones = Clones(self.settings, self.policy, self.host.mirror, epoch=epoch)
+        clones = CloneFactory(self.settings, self.policy, self.host.mirror, epoch=epoch)
         return CheckRunner(clones, comparison.config, self.labels.append)
 
     def review(self, files, contract="", **options):
         comparison = self.compare(files)
         parsed = parse_contract(contract.encode()) if contract else None
-        return examine(comparison, self.runner(comparison), parsed, **options)
+        return verify_change(comparison, self.runner(comparison), parsed, **options)
 
 
 def outcome(review):

@@ -7,32 +7,32 @@ from contextlib import contextmanager
 from copy import deepcopy
 
 from harness.records.base import digest
-from harness.records.change import subject_of
+from harness.records.change import review_subject
 from harness.records.events import Submitted
 from harness.records.registry import load_registry
 from harness.settings import Settings
-from harness.steps.catalog import Platform
+from harness.steps.catalog import Engine
 from harness.store.connection import open_store
 from nexus.demo import discovery as demo
 from nexus.demo.scripted_model import ScriptedModel
-from nexus.demo.stage import HERE
-from nexus.engine.binding import Repository as Place
-from nexus.engine.binding import bind
-from nexus.engine.intake import Task, draft
+from nexus.demo.stage import DEMO_FOLDER
+from nexus.engine.binding import RepositoryRef as Place
+from nexus.engine.binding import bind_tenant
+from nexus.engine.intake import TaskText, draft_ticket
 from nexus.flows.catalog import CATALOG
 from nexus.flows.discovery import files
-from nexus.flows.discovery.facts import DISCOVERY, Origin, Project
-from nexus.flows.discovery.kinds import in_order, slot_of
-from nexus.flows.discovery.shelf import Draft, Shelf
-from nexus.flows.discovery.succession import succeed
-from nexus.flows.story.release import Deployed
-from nexus.flows.story.signoffs import SignedOff
+from nexus.flows.discovery.facts import DISCOVERY, ArtifactAuthor, DiscoveryState
+from nexus.flows.discovery.kinds import get_spec, sort_specs
+from nexus.flows.discovery.shelf import ArtifactDraft, ArtifactStore
+from nexus.flows.discovery.succession import link_successor
+from nexus.flows.story.release import ReleaseDeployed
+from nexus.flows.story.signoffs import SignOffFinished
 from tests.repository import Repository
 from tests.scanning import share_scanner_cache
 
 SOURCES = {name: (demo.SAMPLE / name).read_text().strip() for name in demo.EVIDENCE}
 WITH_EVIDENCE = [demo.IDEA, *(f"--evidence={demo.SAMPLE / name}" for name in demo.EVIDENCE)]
-_WRITTEN, _SCRIPT = demo.artifacts(), demo.script()  # each takes a while to parse
+_WRITTEN, _SCRIPT = demo.load_artifacts(), demo.discovery_script()  # each takes a while to parse
 _BUILDING_ZERO = "\n".join(_SCRIPT["FORGE: build / Set up iteration zero"])
 _SKELETON = dict(re.findall(r"cat > (\S+) <<'END'\n(.*?)^END$", _BUILDING_ZERO, re.M | re.S))
 TOOLS = load_registry(Settings({"OPENFLOWS_HOME": "/nonexistent"})).tools
@@ -80,10 +80,10 @@ class Papers:
         self.blobs = {digest(text): text.encode() for text in SOURCES.values()}
         given = documents() | changed
         stories = [story["id"] for story in given["backlog"]["stories"]]
-        given = {n: d for n, d in given.items() if slot_of(n).story in ("", *stories)}
+        given = {n: d for n, d in given.items() if get_spec(n).story in ("", *stories)}
         rules = given["rules"]
-        self.project = Project(level=rules["level"], mode=rules["mode"])
-        for slot in in_order(given):
+        self.project = DiscoveryState(level=rules["level"], mode=rules["mode"])
+        for slot in sort_specs(given):
             self.put(slot.name, given[slot.name])
             self.confirm(slot.name)
             if slot.name == last:
@@ -91,29 +91,31 @@ class Papers:
 
     @property
     def shelf(self):
-        return Shelf(self.project, self.blobs.get, TOOLS)
+        return ArtifactStore(self.project, self.blobs.get, TOOLS)
 
     def draft(self, name, data):
-        slot = slot_of(name)
-        return Draft(self.shelf, slot, slot.form.model_validate(data))
+        slot = get_spec(name)
+        return ArtifactDraft(self.shelf, slot, slot.form.model_validate(data))
 
     def put(self, name, data):
         made = self.draft(name, data)
         assert not made.errors
         self.blobs[digest(made.content)] = made.content.encode()
-        origin = Origin(by=made.slot.role, model="scripted")
-        self.project = self.project.having({name: made.as_artifact(origin)})
+        origin = ArtifactAuthor(by=made.slot.role, model="scripted")
+        self.project = self.project.with_artifacts({name: made.as_artifact(origin)})
 
     def change(self, name, **fields):
-        self.project = self.project.having({name: self.project.artifacts[name].but(**fields)})
+        self.project = self.project.with_artifacts(
+            {name: self.project.artifacts[name].replace(**fields)}
+        )
 
     def confirm(self, name):
         content = self.project.artifacts[name].content
         self.change(name, confirmed=content, confirmed_by="ada", landed=content)
 
     def files(self):
-        peek = self.shelf.peek
-        return {slot_of(name).path: files.as_text(peek(name)) for name in self.project.artifacts}
+        peek = self.shelf.get_or_none
+        return {get_spec(name).path: files.render(peek(name)) for name in self.project.artifacts}
 
 
 class Shed:
@@ -121,7 +123,7 @@ class Shed:
         self.world, self.model, self.script = world, model, model.script
         self.repo = Repository(world.root / "shed")
         self.place = str(self.repo.path)
-        agent = shutil.copy(HERE / "agent.py", world.plays)
+        agent = shutil.copy(DEMO_FOLDER / "agent.py", world.plays)
         role = {
             "runtime": "command",
             "command": [sys.executable, "-IS", agent],
@@ -132,11 +134,11 @@ class Shed:
         self.hands_in("metrics", documents()["metrics"])
 
     def hands_in(self, name, *versions):
-        self.script.update(demo.handing_in(name, *versions))
+        self.script.update(demo.script_submission(name, *versions))
 
     def answers(self, key, *versions):
         """For prompts that have certain words. The longest key that fits is used."""
-        [self.script[key]] = demo.handing_in("idea", *versions).values()
+        [self.script[key]] = demo.script_submission("idea", *versions).values()
 
     def forge_remembers_the_flag(self):
         *rest, last = self.script[BUILD]
@@ -148,24 +150,26 @@ class Shed:
         share_scanner_cache(self.world.home)
         settings = Settings(self.world.env)
         with open_store(settings) as store:
-            yield Platform(settings, load_registry(settings), CATALOG, store)
+            yield Engine(settings, load_registry(settings), CATALOG, store)
 
     def skip_to(self, last, *, merges=True, **changed):
         """Store T-1 as it would be once `last` has landed, with its next step due."""
         papers = Papers(last, **changed)
         self.repo.commit(papers.files(), "Record the discovery")
         with self.platform() as platform:
-            place = Place.at(self.place, self.world.env)
-            tenant, host, _ = bind(platform.store, platform.settings, place)
+            place = Place.parse(self.place, self.world.env)
+            tenant, host, _ = bind_tenant(platform.store, platform.settings, place)
             name = platform.store.tickets.next_id()
             for content in papers.blobs.values():
                 platform.store.blobs(tenant.name).put(content, name)
             for each in papers.project.artifacts:
-                papers.change(each, file=self.repo.git("rev-parse", f"HEAD:{slot_of(each).path}"))
-            ticket = draft(tenant, host, Task(demo.IDEA, ""), name, "", DISCOVERY).but(goal_usd=50)
-            project = papers.project.but(approves_merges="ada" * merges)
-            succeed(platform.store, tenant.name, None, name)
-            platform.apply(ticket.knowing(project), Submitted(), "ada")
+                papers.change(each, file=self.repo.git("rev-parse", f"HEAD:{get_spec(each).path}"))
+            ticket = draft_ticket(
+                tenant, host, TaskText(demo.IDEA, ""), name, "", DISCOVERY
+            ).replace(goal_usd=50)
+            project = papers.project.replace(approves_merges="ada" * merges)
+            link_successor(platform.store, tenant.name, None, name)
+            platform.apply(ticket.with_flow_data(project), Submitted(), "ada")
 
     def past_iteration_zero(self, last="S1-test-plan", **more):
         """T-2 and T-3 are iteration zero. The first story that is filed is T-4, or T-5."""
@@ -179,7 +183,7 @@ class Shed:
         worker.merge_unbuilt(
             "Set up iteration zero", lambda zero: _SKELETON | {"openflows.toml": zero.ticket.config}
         )
-        worker.stub("deploy", lambda attempt: Deployed(commit=attempt.tip))
+        worker.stub("deploy", lambda attempt: ReleaseDeployed(commit=attempt.tip))
 
     def discover(self, *words):
         return self.world.openflows("discover", f"--repo={self.place}", *words, "--json")
@@ -222,7 +226,7 @@ def skip_the_regression_run(worker):
     """Of S1. It starts the product afresh for every criterion, with the flag on and off."""
 
     def passes(attempt):
-        return SignedOff(by="regression", subject=subject_of(attempt.ticket), bugs=())
+        return SignOffFinished(by="regression", subject=review_subject(attempt.ticket), bugs=())
 
     worker.stub("regression", passes, "S1: Offer a tool")
 

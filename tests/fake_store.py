@@ -4,13 +4,13 @@ from contextlib import contextmanager
 
 import fakeredis
 
-from harness.store.client import Link
-from harness.store.patience import Patience
+from harness.store.client import RedisConnection
+from harness.store.patience import ReconnectRetry
 from harness.store.shared import SharedStore
 
 
 @contextmanager
 def fake_store():
-    patience = Patience(revive=lambda: None)
+    patience = ReconnectRetry(revive=lambda: None)
     with fakeredis.FakeRedis(server=fakeredis.FakeServer(), retry=patience) as client:
-        yield SharedStore(Link(client), patience)
+        yield SharedStore(RedisConnection(client), patience)

@@ -8,7 +8,7 @@ STRANGER = "stranger"  # can read, comment, review and fork
 
 
 def notes_of(api, number, review):
-    return [remark.note for remark in api.remarks(number) if remark.review == review]
+    return [remark.note for remark in api.list_inline_comments(number) if remark.review == review]
 
 
 class Site(Protocol):

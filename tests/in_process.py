@@ -18,13 +18,13 @@ from unittest.mock import patch
 
 import typer
 
-from harness.lifecycle.flow import Row, finish
-from harness.records.change import Change, Merged
+from harness.lifecycle.flow import Transition, finish
+from harness.records.change import ChangeState, Merged
 from harness.records.events import Interrupted
-from harness.records.ticket import PLATFORM
+from harness.records.ticket import NEXUS_ROLE
 from harness.settings import Settings
-from harness.steps.catalog import Catalog
-from harness.steps.delivery import deliver
+from harness.steps.catalog import FlowCatalog
+from harness.steps.delivery import run_job
 from harness.steps.step import PlatformStep
 from harness.store.connection import open_store
 from harness.store.leases import Lease
@@ -54,7 +54,7 @@ class Worker:
             texts = files(attempt) if callable(files) else files
             contents = {path: text.encode() for path, text in texts.items()}
             commit = attempt.commit_approved(contents, attempt.tip, title, "a stub")
-            assert attempt.host.land(attempt.ticket.base, attempt.tip, commit)
+            assert attempt.host.advance_base(attempt.ticket.base, attempt.tip, commit)
             return Merged(commit=commit)
 
         self.stub("plan", land, title)
@@ -68,13 +68,13 @@ class Worker:
 
     @contextmanager
     def on_shift(self, platform, crew):
-        schedule = platform.store.schedule
+        schedule = platform.store.scheduler
 
         def slots():
             return [slot for slot in schedule.snapshot().slots.values() if slot.crew == crew.name]
 
         def tend():
-            schedule.announce(crew, 600)
+            schedule.register_pool(crew, 600)
             schedule.admit()
             for slot in slots():
                 self._deliver(platform, Lease(slot.tenant, slot.ticket, slot.fence))
@@ -82,15 +82,15 @@ class Worker:
         try:
             yield SimpleNamespace(tend=tend)
         finally:
-            schedule.withdraw(crew.name)
+            schedule.unregister_pool(crew.name)
             for slot in slots():
                 ticket, why = platform.store.tickets.get(slot.ticket), "its worker was stopped"
                 stopped = Interrupted(fence=slot.fence, worker=ticket.work.worker, reason=why)
-                platform.apply(ticket, stopped, PLATFORM)
+                platform.apply(ticket, stopped, NEXUS_ROLE)
             platform.store.queues.discard(crew.name)
 
     def _deliver(self, platform, lease):
-        ticket = platform.store.tickets.of(lease.tenant, lease.ticket)
+        ticket = platform.store.tickets.get_in_tenant(lease.tenant, lease.ticket)
         if not (work := ticket.work):
             return
         if work.step == self.stops_at:
@@ -99,16 +99,18 @@ class Worker:
         if stub := stubs.get((work.step, ticket.title)) or stubs.get((work.step, None)):
             catalog = _with_stub(platform.catalog, PlatformStep(work.step, work.role, stub))
             platform = replace(platform, catalog=catalog)
-        deliver(platform, "test:1", lease)
+        run_job(platform, "test:1", lease)
 
 
 def _with_stub(catalog, step):
     def merged(ticket, event, _):
-        return finish(ticket.knowing(Change.of(ticket).but(landing=event.commit)), "merged")
+        return finish(
+            ticket.with_flow_data(ChangeState.of(ticket).replace(landing=event.commit)), "merged"
+        )
 
-    change = replace(CHANGE, table=(Row(["planning"], Merged, merged), *CHANGE.table))
+    change = replace(CHANGE, table=(Transition(["planning"], Merged, merged), *CHANGE.table))
     flows, steps = catalog.flows.values(), catalog.steps.values()
-    return Catalog([*flows, change], [*steps, step], catalog.templates)
+    return FlowCatalog([*flows, change], [*steps, step], catalog.templates)
 
 
 # As in `tests/warm.py`: every command would build the same parser again.
@@ -153,7 +155,7 @@ def in_process(world):
     share_scanner_cache(world.home)
     with (
         open_store(Settings(world.env)),  # or each command would start and stop Redis
-        patch.object(batch, "on_shift", worker.on_shift),
+        patch.object(batch, "start_daemon", worker.on_shift),
         patch.object(typer.main, "get_command", _get_parser),
         patch.object(world, "openflows", lambda *words, cwd=None: _run(world, worker, words, cwd)),
     ):

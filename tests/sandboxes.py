@@ -9,11 +9,11 @@ import pytest
 
 from harness.records.registry import build_registry
 from harness.settings import Settings
-from harness.workspaces.clones import Clones
-from harness.workspaces.mirror import Identity, Mirror
-from harness.workspaces.protocol import Layout
+from harness.workspaces.clones import CloneFactory
+from harness.workspaces.mirror import GitIdentity, GitMirror
+from harness.workspaces.protocol import WorkspaceLayout
 from harness.workspaces.providers import cgroups
-from harness.workspaces.providers.catalog import provider_for
+from harness.workspaces.providers.catalog import create_provider
 
 PROVIDERS = ("bubblewrap", "docker", "coder")
 SERVERS = {"docker": "docker_daemon", "coder": "coder"}  # their fixtures
@@ -45,26 +45,26 @@ class Sandbox:
     def choice(self):
         return {"provider": self.name}
 
-    def but(self, **variables):
+    def replace(self, **variables):
         return replace(self, settings=Settings({**self.settings.environ, **variables}))
 
     def served_by(self, server):
-        return replace(self.but(**server.environ), server=server)
+        return replace(self.replace(**server.environ), server=server)
 
     def provider(self, **choices):
-        return provider_for(self.settings, policy(**self.choice, **choices))
+        return create_provider(self.settings, policy(**self.choice, **choices))
 
     def open(self, **choices):
-        return self.provider(**choices).open(Layout(self.settings.folder("empty")))
+        return self.provider(**choices).open(WorkspaceLayout(self.settings.folder("empty")))
 
     def clone(self, repo, mounts=(), egress=()):
-        mirror, commit = Mirror(self.settings, str(repo.path)), repo.git("rev-parse", "HEAD")
+        mirror, commit = GitMirror(self.settings, str(repo.path)), repo.git("rev-parse", "HEAD")
         mirror.fetch(commit)
         if self.server:
             self.server.share(mounts)
         chosen = policy(**self.choice, mounts=[*map(str, mounts)], egress=egress)
-        clones = Clones(self.settings, chosen, mirror)
-        return clones.open(commit, "openflows/t-1", Identity.of("forge"))
+        clones = CloneFactory(self.settings, chosen, mirror)
+        return clones.open(commit, "openflows/t-1", GitIdentity.for_role("forge"))
 
     def house(self, world):
         """Make it the provider of that world."""
@@ -79,7 +79,7 @@ class Sandbox:
             *self.settings.home.glob("workspaces/*"),
             *self.settings.home.glob("containers/*"),
         ]
-        self.groups.update(group for folder in folders for group in cgroups.of(folder).values())
+        self.groups.update(group for folder in folders for group in cgroups.load(folder).values())
         groups = filter(os.path.exists, self.groups)
         return {*map(str, folders), *groups, *(self.server.running() if self.server else ())}
 

@@ -21,7 +21,7 @@ from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 
-from harness.errors import BadInput
+from harness.errors import InputError
 
 OPENFLOWS = str(Path(sys.executable).with_name("openflows"))
 _LANG = "C.UTF-8"
@@ -74,8 +74,8 @@ def _load():
 
     import nexus.cli
     from harness.hosts.catalog import load_adapters
-    from harness.library.edition import as_shipped, is_a_template
-    from harness.library.templates import Language
+    from harness.library.edition import is_template, shipped_prompts
+    from harness.library.templates import PromptEnvironment
     from harness.records.contract import parse_contract
     from nexus.cli.main import app
     from nexus.engine.workers import build_validators
@@ -85,7 +85,7 @@ def _load():
         importlib.import_module(module)
     load_adapters()
     build_validators()
-    with suppress(BadInput):
+    with suppress(InputError):
         parse_contract(b"# Goal")  # for its patterns
 
     parser, build = typer.main.get_command(app), typer.main.get_command
@@ -93,18 +93,18 @@ def _load():
     _build_converters(parser)
 
     compile_each_template_once()
-    shipped = as_shipped()
-    for path in filter(is_a_template, shipped.files):
-        Language().compile(shipped.text(path), path, path)  # as a prompt does
-        Language().compile(shipped.text(path))  # as lint does
+    shipped = shipped_prompts()
+    for path in filter(is_template, shipped.files):
+        PromptEnvironment().compile(shipped.text(path), path, path)  # as a prompt does
+        PromptEnvironment().compile(shipped.text(path))  # as lint does
 
 
 def compile_each_template_once():
     """Every `Language` gives the same code for the same text, and that is most of lint's time."""
-    from harness.library.templates import Language
+    from harness.library.templates import PromptEnvironment
 
-    compiled = cache(partial(Language.compile, Language()))
-    Language.compile = lambda _, *text: compiled(*text)
+    compiled = cache(partial(PromptEnvironment.compile, PromptEnvironment()))
+    PromptEnvironment.compile = lambda _, *text: compiled(*text)
 
 
 def _build_converters(command):

@@ -1,7 +1,7 @@
 """The process that `aside.ask` starts."""
 
-from forge_agent.guard.aside import answer
-from forge_agent.guard.rules import first_broken
+from forge_agent.guard.aside import serve
+from forge_agent.guard.rules import find_broken_rule
 
 if __name__ == "__main__":
-    answer(first_broken)
+    serve(find_broken_rule)

@@ -15,12 +15,12 @@ from typing import Any
 
 CPU_SECONDS, MEMORY_BYTES = 5, 512 << 20
 _WAIT_SECONDS = 45  # the hook gives up soon after
-_one_at_a_time = threading.Lock()  # or an agent could ask for that memory many times over
+_lock = threading.Lock()  # or an agent could ask for that memory many times over
 
 
-def ask(*arguments: object) -> Any:
+def run(*arguments: object) -> Any:
     """Raises SubprocessError if the process goes past a limit."""
-    with _one_at_a_time:
+    with _lock:
         done = subprocess.run(
             [sys.executable, "-P", "-m", "forge_agent.guard"],
             input=json.dumps([CPU_SECONDS, MEMORY_BYTES, arguments]).encode(),
@@ -32,7 +32,7 @@ def ask(*arguments: object) -> Any:
     return json.loads(done.stdout)
 
 
-def answer(function: Callable[..., object]) -> None:
+def serve(function: Callable[..., object]) -> None:
     """The other process's side."""
     seconds, memory, arguments = json.load(sys.stdin)
     limits = {resource.RLIMIT_CPU: seconds, resource.RLIMIT_AS: memory, resource.RLIMIT_CORE: 0}

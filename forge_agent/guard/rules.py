@@ -7,16 +7,16 @@ from subprocess import SubprocessError
 from typing import NamedTuple
 
 from forge_agent.guard import aside
-from forge_agent.guard.shell import UNKNOWN, Invocation, Unreadable, resolved
-from forge_agent.guard.wrappers import everything_started
+from forge_agent.guard.shell import UNKNOWN, ProgramCall, ShellParseError, resolve_path
+from forge_agent.guard.wrappers import find_all_calls
 from harness.workspaces.protocol import HOME, REPO
 
 MAX_COMMAND_CHARACTERS = 200_000
-_SHORT = 500
-_MAY_GROW = re.compile(r"[${]")
+_MAX_IN_PROCESS_CHARACTERS = 500
+_EXPANSION = re.compile(r"[${]")
 
 
-class Rule(NamedTuple):
+class GuardRule(NamedTuple):
     name: str
     advice: str
 
@@ -24,21 +24,21 @@ class Rule(NamedTuple):
         return f"Refused by the rule {self.name}: {self.advice}"
 
 
-REDIS = Rule(
+REDIS = GuardRule(
     "direct-redis",
     "the store is reached only through `openflows-harness`. Try `openflows-harness status get`.",
 )
-PUSH = Rule(
+PUSH = GuardRule(
     "forced-push",
     "branches are never forced or deleted. Commit, then run `openflows-harness pr opened`.",
 )
-HOOKS = Rule("skipped-git-hooks", "let the hooks run, and mend what they object to.")
-DESTRUCTIVE = Rule(
+HOOKS = GuardRule("skipped-git-hooks", "let the hooks run, and mend what they object to.")
+DESTRUCTIVE = GuardRule(
     "destructive",
     "this would destroy the repository, the home folder or the system. Name the files that "
     "you mean, or use `git restore` to undo edits.",
 )
-UNREADABLE = Rule(
+UNREADABLE = GuardRule(
     "unreadable",
     "the guard cannot parse this. Check its quoting, or split it into simpler commands.",
 )
@@ -51,7 +51,9 @@ _REDIS_IN_CODE = re.compile(
 _NETWORK_PROGRAMS = {"nc", "ncat", "netcat", "socat", "telnet", "curl"}
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl")
 _DISK = re.compile(r"/dev/([shv]d[a-z]|xvd|nvme|mmcblk|disk|mapper|md\d|dm-|k?mem$)")
-_WIPES = re.compile(r"mkfs(\..+)?|mke2fs|wipefs|blkdiscard|shutdown|reboot|poweroff|halt")
+_DESTRUCTIVE_PROGRAM = re.compile(
+    r"mkfs(\..+)?|mke2fs|wipefs|blkdiscard|shutdown|reboot|poweroff|halt"
+)
 _SYSTEM = re.compile(r"/(bin|boot|dev|etc|lib\w*|opt|proc|sbin|sys|usr)(/.*)?|/(home|root|var|run)")
 # A repository inside the repository is a test's, or a dependency's.
 _SCRATCH = re.compile(rf"/(tmp|var/tmp|dev/shm)/|{REPO}/(?!\.git(/|$))")
@@ -62,37 +64,37 @@ _TAKES_TEXT = ("--message", "--file", "--author", "--trailer", "--push-option")
 _HOOK_SWITCHES = {"HUSKY": "0", "LEFTHOOK": "0", "HUSKY_SKIP_HOOKS": "1"}
 
 
-def broken_rule(command: str, *, own_redis: bool = False, cwd: str = REPO) -> Rule | None:
+def check_command(command: str, *, own_redis: bool = False, cwd: str = REPO) -> GuardRule | None:
     """`own_redis`: the repository declares a Redis of its own among its services."""
     if len(command) > MAX_COMMAND_CHARACTERS:
         return UNREADABLE
     # Most commands are short and expand to nothing more, so they need not wait for a process.
-    if len(command) + len(cwd) <= _SHORT and not _MAY_GROW.search(command):
-        return first_broken(command, own_redis, cwd)
+    if len(command) + len(cwd) <= _MAX_IN_PROCESS_CHARACTERS and not _EXPANSION.search(command):
+        return find_broken_rule(command, own_redis, cwd)
     try:
-        found = aside.ask(command, own_redis, cwd)
+        found = aside.run(command, own_redis, cwd)
     except SubprocessError:
         return UNREADABLE
-    return Rule(*found) if found else None
+    return GuardRule(*found) if found else None
 
 
-def first_broken(command: str, own_redis: bool = False, cwd: str = REPO) -> Rule | None:
+def find_broken_rule(command: str, own_redis: bool = False, cwd: str = REPO) -> GuardRule | None:
     """With no limit on what the reading costs."""
     variables = {"HOME": HOME, "PWD": cwd, "IFS": " "}
     try:
-        for call in everything_started(command, variables):
+        for call in find_all_calls(command, variables):
             if _uses_redis(call) and not own_redis:
                 return REDIS
-            if _destroys(call):
+            if _is_destructive(call):
                 return DESTRUCTIVE
-            if call.words[:1] == ["git"] and (rule := _git(call, variables | call.env)):
+            if call.words[:1] == ["git"] and (rule := _check_git(call, variables | call.env)):
                 return rule
-    except (Unreadable, RecursionError):
+    except (ShellParseError, RecursionError):
         return UNREADABLE
     return None
 
 
-def _uses_redis(call: Invocation) -> bool:
+def _uses_redis(call: ProgramCall) -> bool:
     program, *rest = call.words or [""]
     if any(path.startswith("/dev/tcp/") and _REDIS_ADDRESS.search(path) for path in call.writes):
         return True
@@ -101,24 +103,28 @@ def _uses_redis(call: Invocation) -> bool:
     if _INTERPRETER.fullmatch(program):
         inline = [code for flag, code in pairwise(rest) if flag in ("-c", "-e")]
         code = inline or [call.stdin if set(rest) <= {"-"} else ""]
-        return any(_REDIS_IN_CODE.search(line) for text in code for line in _statements(text))
+        return any(_REDIS_IN_CODE.search(line) for text in code for line in _split_statements(text))
     return bool(_REDIS_PROGRAM.fullmatch(program))
 
 
-def _statements(code: str) -> Iterator[str]:
+def _split_statements(code: str) -> Iterator[str]:
     """Without those that only print or write a mention."""
     return (
         part for part in re.split(r"[;\n]", code) if not re.search(r"print|write|\.log\(", part)
     )
 
 
-def _destroys(call: Invocation) -> bool:
+def _is_destructive(call: ProgramCall) -> bool:
     cwd = call.cwd
     program, *rest = call.words or [""]
     options = [word for word in rest if word.startswith("-")]
     targets = [word for word in rest if not word.startswith("-")]
     recursive = any(re.fullmatch(r"-[a-zA-Z]*[rR][a-zA-Z]*|--r[a-z]*", o) for o in options)
-    if call.recurses or _WIPES.fullmatch(program) or any(map(_DISK.match, call.writes)):
+    if (
+        call.recurses
+        or _DESTRUCTIVE_PROGRAM.fullmatch(program)
+        or any(map(_DISK.match, call.writes))
+    ):
         return True
     match program:
         case "rm":
@@ -148,7 +154,7 @@ def _destroys(call: Invocation) -> bool:
 
 def _is_vital(target: str, cwd: str, *, tree: bool = True) -> bool:
     """`tree`: the repository counts, as well as the home folder and the system."""
-    path = resolved(re.sub(r"(^|/)\.?\*+/?$", r"\1", target) or ".", cwd)
+    path = resolve_path(re.sub(r"(^|/)\.?\*+/?$", r"\1", target) or ".", cwd)
     if not target or UNKNOWN in path:
         # If the variable is empty, "$X/*" is the root.
         return re.fullmatch(rf"{UNKNOWN}/\*", target) is not None
@@ -158,13 +164,13 @@ def _is_vital(target: str, cwd: str, *, tree: bool = True) -> bool:
     return path in ("/", "/workspace", HOME) or bool(_SYSTEM.fullmatch(path)) or (own and tree)
 
 
-def _git(call: Invocation, env: dict[str, str]) -> Rule | None:
+def _check_git(call: ProgramCall, env: dict[str, str]) -> GuardRule | None:
     words, at = call.words, 1
     while at < len(words) and words[at].startswith("-"):
         at += 2 if words[at] in _GIT_VALUED else 1
     command, rest = "".join(words[at : at + 1]), words[at + 1 :]
     settings = " ".join([*words[:at], *(v for k, v in env.items() if k.startswith("GIT_CONFIG"))])
-    long, short, operands = _git_options(rest, _SHORT_VALUED.get(command, "m"))
+    long, short, operands = _parse_git_options(rest, _SHORT_VALUED.get(command, "m"))
 
     def has(option: str, shortest: int) -> bool:  # git takes any unambiguous beginning
         return any(len(given) >= shortest and option.startswith(given) for given in long)
@@ -187,7 +193,7 @@ def _git(call: Invocation, env: dict[str, str]) -> Rule | None:
     return None
 
 
-def _git_options(words: list[str], valued: str) -> tuple[list[str], str, list[str]]:
+def _parse_git_options(words: list[str], valued: str) -> tuple[list[str], str, list[str]]:
     """Long options, short ones and operands, leaving out values such as a commit's message."""
     long, short = [], ""
     operands: list[str] = []

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from forge_agent.guard.shell import Invocation, Unreadable, invocations
+from forge_agent.guard.shell import ProgramCall, ShellParseError, parse_calls
 
 MAX_DEPTH = 8
 
@@ -37,34 +37,32 @@ _WRAPPERS: dict[str, tuple[str, int]] = {
 }
 
 
-def everything_started(
-    script: str, variables: dict[str, str], depth: int = 0
-) -> Iterator[Invocation]:
+def find_all_calls(script: str, variables: dict[str, str], depth: int = 0) -> Iterator[ProgramCall]:
     """Each program, with its bare name as its first word."""
-    for invocation in invocations(script, variables):
-        yield from _unwrapped(invocation, variables, depth)
+    for invocation in parse_calls(script, variables):
+        yield from _unwrap(invocation, variables, depth)
 
 
-def _unwrapped(call: Invocation, variables: dict[str, str], depth: int) -> Iterator[Invocation]:
+def _unwrap(call: ProgramCall, variables: dict[str, str], depth: int) -> Iterator[ProgramCall]:
     if depth > MAX_DEPTH:
-        raise Unreadable
+        raise ShellParseError
     if call.words:
         call = replace(
             call, words=[PurePosixPath(call.words[0]).name or call.words[0], *call.words[1:]]
         )
     yield call
-    for script in _scripts(call):
-        yield from everything_started(script, variables | call.env, depth + 1)
-    for inner in _commands(call):
-        yield from _unwrapped(inner, variables, depth + 1)
+    for script in _find_inner_scripts(call):
+        yield from find_all_calls(script, variables | call.env, depth + 1)
+    for inner in _find_inner_calls(call):
+        yield from _unwrap(inner, variables, depth + 1)
 
 
-def _scripts(call: Invocation) -> Iterator[str]:
+def _find_inner_scripts(call: ProgramCall) -> Iterator[str]:
     program, *rest = call.words or [""]
     if program == "eval":
         yield " ".join(rest)
     elif program in ("watch", "parallel"):
-        yield " ".join(_after_options(rest, ("-n", "-j"), 0))
+        yield " ".join(_skip_options(rest, ("-n", "-j"), 0))
     elif program == "trap" and rest:
         yield rest[0]
     elif program == "alias":
@@ -74,16 +72,16 @@ def _scripts(call: Invocation) -> Iterator[str]:
         yield from split.groups() if split else ()
     elif program in _SHELLS:
         flags = [at for at, word in enumerate(rest) if re.fullmatch(r"-[a-zA-Z]*c[a-zA-Z]*", word)]
-        yield from _after_options(rest[flags[0] + 1 :], ("-o",), 0)[:1] if flags else [call.stdin]
+        yield from _skip_options(rest[flags[0] + 1 :], ("-o",), 0)[:1] if flags else [call.stdin]
     elif program == "git":
         for word in rest:
             if alias := re.fullmatch(r"alias\.[\w-]+=(.+)", word):
                 yield alias[1][1:] if alias[1].startswith("!") else f"git {alias[1]}"
         if "foreach" in rest:
-            yield " ".join(_after_options(rest[rest.index("foreach") + 1 :], (), 0))
+            yield " ".join(_skip_options(rest[rest.index("foreach") + 1 :], (), 0))
 
 
-def _commands(call: Invocation) -> Iterator[Invocation]:
+def _find_inner_calls(call: ProgramCall) -> Iterator[ProgramCall]:
     words = call.words
     if words[:1] == ["find"]:
         for at in (at for at, word in enumerate(words) if word in ("-exec", "-execdir", "-ok")):
@@ -92,7 +90,7 @@ def _commands(call: Invocation) -> Iterator[Invocation]:
         if words[0] == "command" and words[1:2] in (["-v"], ["-V"]):
             return
         valued, own = _WRAPPERS[" ".join(words[:size])]
-        inner, env = _after_options(words[size:], tuple(valued.split()), own), dict(call.env)
+        inner, env = _skip_options(words[size:], tuple(valued.split()), own), dict(call.env)
         while inner and re.match(r"\w+=", inner[0]):
             name, _, env[name] = inner.pop(0).partition("=")
         if words[0] == "xargs" and inner:
@@ -102,7 +100,7 @@ def _commands(call: Invocation) -> Iterator[Invocation]:
         return
 
 
-def _after_options(words: list[str], valued: tuple[str, ...], own: int) -> list[str]:
+def _skip_options(words: list[str], valued: tuple[str, ...], own: int) -> list[str]:
     at = 0
     while at < len(words) and words[at].startswith("-"):
         at += 2 if words[at] in valued else 1

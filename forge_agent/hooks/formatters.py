@@ -3,19 +3,19 @@
 import re
 from pathlib import PurePosixPath
 
-from harness.workspaces.mirror import Mirror
+from harness.workspaces.mirror import GitMirror
 
 _PRETTIER = re.compile(r"\.([cm]?[jt]sx?|json|s?css|html|vue|ya?ml)")
 
 
-def formatter_for(path: str, mirror: Mirror, base: str) -> list[str] | None:
+def find_formatter(path: str, mirror: GitMirror, base: str) -> list[str] | None:
     """A command that formats standard input as that file."""
 
     def root_file(name: str) -> str:
         return (mirror.read(base, name) or b"").decode(errors="replace")
 
     def root_has(pattern: str) -> bool:
-        return any(re.fullmatch(pattern, name) for name in mirror.files(base, recursive=False))
+        return any(re.fullmatch(pattern, name) for name in mirror.list_files(base, recursive=False))
 
     suffix = PurePosixPath(path).suffix
     if suffix == ".py" and (

@@ -2,18 +2,18 @@
 
 import re
 
-from harness.channel.hooks import HookEvent
-from harness.checks.scope import follows_its_manifest
-from harness.errors import Refusal
+from harness.channel.hooks import HookInput
+from harness.checks.scope import is_claimed_lock_file
+from harness.errors import NotAllowedError
 from harness.records.change import CONTRACT_FILE
-from harness.records.globs import Globs
-from harness.steps.session import Session
-from harness.text import listing
-from harness.workspaces.protocol import REPO, Capture
+from harness.records.globs import GlobSet
+from harness.steps.session import AgentSession
+from harness.text import format_list
+from harness.workspaces.protocol import REPO, OutputBuffer
 
 _PATH = r"[`'\"]?(?:/?[\w.-]{1,99}/){0,20}[\w-][\w.-]{0,99}\.[A-Za-z]\w{0,9}\b[`'\"]?"
 # A verb of change, and the first paths after it in its sentence, unless they are only a model.
-_ASKED = re.compile(
+_EDIT_REQUEST = re.compile(
     r"(?<!not )(?<!n't )(?<!never )"
     r"\b(?:edit|modify|change|create|write|rewrite|add|update|fix|delete|remove|rename|implement)\b"
     r"(?:(?!\b(?:like|from|following|see|read|about|on|of)\b|[.;]\s)[^\n]){0,120}?"
@@ -28,58 +28,60 @@ if [ -n "$1" ]; then git diff-tree -r -z --name-only "$1" "$tree"; else printf %
 """
 
 
-def check_task(session: Session, event: HookEvent) -> str:
-    if event.given("isolation"):
-        raise Refusal(
+def check_task_scope(session: AgentSession, event: HookInput) -> str:
+    if event.get_text("isolation"):
+        raise NotAllowedError(
             "Leave out `isolation`. Work in another checkout would not reach this branch."
         )
-    if outside := _outside(session, _asked_for(session, event)):
-        raise Refusal(
-            f"This task would change {listing(outside)}, which is outside the contract's files. "
+    if outside := _find_out_of_scope(session, _find_requested_paths(session, event)):
+        raise NotAllowedError(
+            f"This task would change {format_list(outside)}, which is outside the contract's files. "
             "Narrow the task, or amend the contract first."
         )
-    session.memory[f"before {event.tool_use_id}"] = _snapshot(session)
+    session.memory[f"before {event.tool_use_id}"] = _take_snapshot(session)
     return ""
 
 
-def report_on_task(session: Session, event: HookEvent) -> str:
+def check_task_result(session: AgentSession, event: HookInput) -> str:
     before = session.memory.pop(f"before {event.tool_use_id}", "")
     if not re.fullmatch(r"[0-9a-f]+", before):
         return ""
-    changed = _snapshot(session, before).split("\0")[:-1]
+    changed = _take_snapshot(session, before).split("\0")[:-1]
     told = []
-    if outside := _outside(session, changed):
+    if outside := _find_out_of_scope(session, changed):
         told.append(
-            f"The subagent changed {listing(outside, 20)}, outside the contract. Undo that."
+            f"The subagent changed {format_list(outside, 20)}, outside the contract. Undo that."
         )
-    if undone := [p for p in _asked_for(session, event) if p not in (*changed, CONTRACT_FILE)]:
-        told.append(f"The subagent was asked to change {listing(undone, 20)}, and did not.")
+    if undone := [
+        p for p in _find_requested_paths(session, event) if p not in (*changed, CONTRACT_FILE)
+    ]:
+        told.append(f"The subagent was asked to change {format_list(undone, 20)}, and did not.")
     return " ".join(told)
 
 
-def _outside(session: Session, paths: list[str]) -> list[str]:
-    claimed = Globs(
+def _find_out_of_scope(session: AgentSession, paths: list[str]) -> list[str]:
+    claimed = GlobSet(
         [CONTRACT_FILE, *(session.attempt.contract.files if session.step.writable else ())]
     )
-    return [p for p in paths if p not in claimed and not follows_its_manifest(p, paths, claimed)]
+    return [p for p in paths if p not in claimed and not is_claimed_lock_file(p, paths, claimed)]
 
 
-def _asked_for(session: Session, event: HookEvent) -> list[str]:
+def _find_requested_paths(session: AgentSession, event: HookInput) -> list[str]:
     """The repository's paths that the task asks to have changed. `shop.total` is no path."""
     attempt = session.attempt
     known = {
-        *attempt.mirror.files(attempt.head),
+        *attempt.mirror.list_files(attempt.head),
         *(attempt.contract.files if session.step.writable else ()),
     }
-    lists = _ASKED.findall(event.given("prompt")[:50_000])
+    lists = _EDIT_REQUEST.findall(event.get_text("prompt")[:50_000])
     named = (word.strip("`'\"") for paths in lists for word in re.findall(_PATH, paths))
     paths = (name.removeprefix(f"{REPO}/").removeprefix("./") for name in named)
     inside = (path for path in paths if not path.startswith("/"))
     return list(dict.fromkeys(path for path in inside if "/" in path or path in known))
 
 
-def _snapshot(session: Session, since: str = "") -> str:
+def _take_snapshot(session: AgentSession, since: str = "") -> str:
     """The working tree's name or, given an earlier one, the paths that differ."""
-    printed = Capture()
-    session.clone.shell(_SNAPSHOT, since, stdout=printed, stderr=Capture())
+    printed = OutputBuffer()
+    session.clone.run_script(_SNAPSHOT, since, stdout=printed, stderr=OutputBuffer())
     return printed.text

@@ -2,41 +2,45 @@
 
 from forge_agent.hooks import subagents, tools
 from harness import shipped
-from harness.channel.hooks import Hook, HookEvent
-from harness.errors import Refusal
-from harness.library.templates import Template
+from harness.channel.hooks import AgentHook, HookInput
+from harness.errors import NotAllowedError
+from harness.library.templates import PromptTemplate
 from harness.records.ticket import Ticket
-from harness.steps.prompts import About
-from harness.steps.session import Session
+from harness.steps.prompts import StepInfo
+from harness.steps.session import AgentSession
 
-MOST_STOP_REFUSALS = 3  # after that, the attempt runner judges the missing artifact
+MAX_STOP_REFUSALS = 3  # after that, the attempt runner judges the missing artifact
 
-GREETING = Template(
-    "forge/session_start.md", {"ticket": Ticket, "step": About, "contract_path": str}
+SESSION_START = PromptTemplate(
+    "forge/session_start.md", {"ticket": Ticket, "step": StepInfo, "contract_path": str}
 )
 
 
-def greet(session: Session, _: HookEvent) -> str:
-    attempt, step = session.attempt, About.of(session.step)
+def render_session_start(session: AgentSession, _: HookInput) -> str:
+    attempt, step = session.attempt, StepInfo.of(session.step)
     return attempt.render(
-        GREETING, ticket=attempt.ticket, step=step, contract_path=attempt.contract_path
+        SESSION_START, ticket=attempt.ticket, step=step, contract_path=attempt.contract_path
     )
 
 
-def require_artifact(session: Session, _: HookEvent) -> str:
+def require_outcome(session: AgentSession, _: HookInput) -> str:
     refusals = int(session.memory.get("stop refusals", 0))
-    if session.outcome or refusals >= MOST_STOP_REFUSALS:
+    if session.outcome or refusals >= MAX_STOP_REFUSALS:
         return ""
     session.memory["stop refusals"] = str(refusals + 1)
-    raise Refusal(f"The step is not finished. {session.step.finish}")
+    raise NotAllowedError(f"The step is not finished. {session.step.finish}")
 
 
 _SCRIPTS = shipped.TEMPLATES / "forge/hooks"
 HOOKS = (
-    Hook(_SCRIPTS / "session_start.sh", "SessionStart", greet),
-    Hook(_SCRIPTS / "pre_bash_guard.sh", "PreToolUse", tools.guard, "Bash|Write|Edit"),
-    Hook(_SCRIPTS / "post_write_lint.sh", "PostToolUse", tools.format_written, "Write|Edit"),
-    Hook(_SCRIPTS / "stop_require_artifact.sh", "Stop", require_artifact),
-    Hook(_SCRIPTS / "pre_task_guard.sh", "PreToolUse", subagents.check_task, "Agent"),
-    Hook(_SCRIPTS / "post_task_guard.sh", "PostToolUse", subagents.report_on_task, "Agent"),
+    AgentHook(_SCRIPTS / "session_start.sh", "SessionStart", render_session_start),
+    AgentHook(
+        _SCRIPTS / "pre_bash_guard.sh", "PreToolUse", tools.guard_tool_use, "Bash|Write|Edit"
+    ),
+    AgentHook(
+        _SCRIPTS / "post_write_lint.sh", "PostToolUse", tools.format_written_files, "Write|Edit"
+    ),
+    AgentHook(_SCRIPTS / "stop_require_artifact.sh", "Stop", require_outcome),
+    AgentHook(_SCRIPTS / "pre_task_guard.sh", "PreToolUse", subagents.check_task_scope, "Agent"),
+    AgentHook(_SCRIPTS / "post_task_guard.sh", "PostToolUse", subagents.check_task_result, "Agent"),
 )

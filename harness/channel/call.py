@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from harness.channel.wire import Wire
-from harness.errors import BadInput
+from harness.channel.wire import ClientConnection
+from harness.errors import InputError
 from harness.text import printable
 
 if TYPE_CHECKING:
-    from harness.steps.session import Session
+    from harness.steps.session import AgentSession
 
 MAX_NOTE_CHARACTERS = 8000
 
@@ -27,19 +27,19 @@ class HarnessCommand:
 
 
 @dataclass(frozen=True)
-class Call:
+class HarnessCall:
     """Who is calling comes from the socket, so no argument or variable can change it."""
 
-    session: "Session"
-    wire: Wire
+    session: "AgentSession"
+    wire: ClientConnection
 
     @staticmethod
-    def of(context: typer.Context) -> "Call":
-        call: Call = context.obj
+    def of(context: typer.Context) -> "HarnessCall":
+        call: HarnessCall = context.obj
         return call
 
 
-def note(text: str, option: str) -> str:
+def clean_note(text: str, option: str) -> str:
     if len(text) > MAX_NOTE_CHARACTERS:
-        raise BadInput(f"{option} is longer than the limit of {MAX_NOTE_CHARACTERS} characters.")
+        raise InputError(f"{option} is longer than the limit of {MAX_NOTE_CHARACTERS} characters.")
     return printable(text).strip()

@@ -19,7 +19,7 @@ SOCKET = "/run/openflows/harness.sock"
 MAX_MESSAGE_BYTES = 256 * 1024
 
 
-def framed(*fields: bytes) -> bytes:
+def frame_message(*fields: bytes) -> bytes:
     body = b"\0".join(fields)
     return b"%d\n%b" % (len(body), body)
 
@@ -33,7 +33,7 @@ def read_file(path: bytes, limit: int) -> tuple[bytes, bytes]:
         return (getattr(error, "strerror", None) or str(error)).encode(), b""
 
 
-def keep_beating(channel: _socket.socket, every: float) -> None:
+def start_heartbeat(channel: _socket.socket, every: float) -> None:
     """Returns at once. A process of its own beats until the worker hangs up."""
     if os.fork():
         return
@@ -49,7 +49,7 @@ def keep_beating(channel: _socket.socket, every: float) -> None:
         os._exit(0)
 
 
-def become(script: bytes, argv: list[str]) -> None:
+def exec_script(script: bytes, argv: list[str]) -> None:
     """It runs here, as the agent's own child. The worker only hands over its text."""
     folder = f"/workspace/out/.script-{os.urandom(6).hex()}"
     os.mkdir(folder)
@@ -75,19 +75,19 @@ def main() -> None:
     call = b"\0".join([b"call", *map(os.fsencode, sys.argv[1:])])
     if len(call) > MAX_MESSAGE_BYTES:
         sys.exit(f"The arguments are larger than the limit of {MAX_MESSAGE_BYTES // 1024} KiB.")
-    channel.sendall(framed(call))
+    channel.sendall(frame_message(call))
     with open(channel.fileno(), "rb", closefd=False) as replies:
         for size in map(int, replies):
             if len(reply := replies.read(size)) < size:
                 break
             kind, number, text = reply.split(b"\0", 2)
             if kind == b"file":
-                channel.sendall(framed(*read_file(text, int(number))))
+                channel.sendall(frame_message(*read_file(text, int(number))))
                 continue
             if kind == b"script":
-                become(text, sys.argv[3:])
+                exec_script(text, sys.argv[3:])
             if kind == b"beat":
-                keep_beating(channel, float(number))
+                start_heartbeat(channel, float(number))
             status = int(number) if kind == b"exit" else 0
             if text:
                 (sys.stderr if status else sys.stdout).buffer.write(text + b"\n")

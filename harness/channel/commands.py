@@ -5,20 +5,20 @@ from typing import Annotated
 
 import typer
 
-from harness.channel.call import Call, HarnessCommand
-from harness.errors import BadInput, Refusal
+from harness.channel.call import HarnessCall, HarnessCommand
+from harness.errors import InputError, NotAllowedError
 from harness.records.change import MergedElsewhere
-from harness.records.documents import decode, parse_json, validate
+from harness.records.documents import decode_text, parse_json, validate_model
 from harness.text import one_line
 
 MAX_RESULT_BYTES = 1024 * 1024
-MOST_REPAIRS = 5  # in one attempt
-_MOST_COMPLAINTS = 30
+MAX_RESUBMISSIONS = 5  # in one attempt
+_MAX_PROBLEMS = 30
 
 
 def read_dispatch(context: typer.Context) -> str:
     """Print this step's ticket and its open feedback, as JSON."""
-    attempt = Call.of(context).session.attempt
+    attempt = HarnessCall.of(context).session.attempt
     ticket = attempt.ticket
     dispatch = {
         "ticket_id": ticket.id,
@@ -37,53 +37,53 @@ def read_dispatch(context: typer.Context) -> str:
 
 def get_status(context: typer.Context) -> str:
     """Print the ticket's phase, as JSON."""
-    session = Call.of(context).session
+    session = HarnessCall.of(context).session
     return json.dumps({"ticket_id": session.attempt.ticket.id, "phase": session.phase})
 
 
 def start_heartbeat(context: typer.Context) -> str:
     """Show that the workspace lives, until it ends. It is started for you."""
-    call = Call.of(context)
+    call = HarnessCall.of(context)
     call.session.heartbeat.listen(call.wire)
     return ""
 
 
 def stop_heartbeat(context: typer.Context) -> str:
     """Stop the heartbeat. Unless you exit or start it again, the attempt is soon ended."""
-    Call.of(context).session.heartbeat.stop()
+    HarnessCall.of(context).session.heartbeat.stop()
     return "The heartbeat has stopped."
 
 
 def get_gate(context: typer.Context, phase: str = "planning") -> str:
     """Print where a gate stands, as JSON."""
-    attempt = Call.of(context).session.attempt
+    attempt = HarnessCall.of(context).session.attempt
     decisions = attempt.store.tickets.decisions(attempt.ticket)
     return json.dumps(attempt.ticket.gate_status(phase, decisions))
 
 
 def submit_result(context: typer.Context, file: Annotated[str, typer.Argument()]) -> str:
     """Submit this step's result, a JSON file (- for standard input)."""
-    call = Call.of(context)
+    call = HarnessCall.of(context)
     session, output = call.session, call.session.step.output
     if output is None:
-        raise Refusal(f"This step takes no result. {session.step.finish}")
-    if len(session.complaints) > MOST_REPAIRS:
-        raise Refusal("No more results are taken in this attempt. Exit now.")
+        raise NotAllowedError(f"This step takes no result. {session.step.finish}")
+    if len(session.rejections) > MAX_RESUBMISSIONS:
+        raise NotAllowedError("No more results are taken in this attempt. Exit now.")
     place, attempt = one_line(file), session.attempt
-    text = decode(call.wire.file(file, MAX_RESULT_BYTES), place, MAX_RESULT_BYTES)
+    text = decode_text(call.wire.read_file(file, MAX_RESULT_BYTES), place, MAX_RESULT_BYTES)
     try:
-        result = validate(output.schema, parse_json(text, place), place)
-    except BadInput as error:
-        session.complaints.append(str(error))
+        result = validate_model(output.schema, parse_json(text, place), place)
+    except InputError as error:
+        session.rejections.append(str(error))
         raise
     session.save_commits()
-    with session.clock_stopped():  # a validator may run checks
-        complaints = output.validator(attempt, result)[:_MOST_COMPLAINTS]
+    with session.pause_clock():  # a validator may run checks
+        complaints = output.validator(attempt, result)[:_MAX_PROBLEMS]
     if complaints:
-        session.complaints.append(" ".join(complaints))
+        session.rejections.append(" ".join(complaints))
         numbered = (f"{number}. {text}" for number, text in enumerate(complaints, start=1))
-        raise Refusal("\n".join(["Mend these, then submit again:", *numbered]))
-    session.conclude(output.event(attempt, result))
+        raise NotAllowedError("\n".join(["Mend these, then submit again:", *numbered]))
+    session.set_outcome(output.event(attempt, result))
     return "The result is accepted. Exit now."
 
 
@@ -93,21 +93,25 @@ def report_merge(
     sha: Annotated[str, typer.Option()],
 ) -> str:
     """Report that someone has merged the PR. It counts only if the code host confirms it."""
-    session = Call.of(context).session
+    session = HarnessCall.of(context).session
     attempt, ours = (
         session.attempt,
         session.attempt.change.pr if session.attempt.ticket.flow == "change" else None,
     )
     if ours is None or ours.number != pr:
-        raise Refusal(f"PR {pr} is not this ticket's. See `openflows-harness pr get`.")
-    merge = attempt.host.merged(ours, attempt.ticket.base)
+        raise NotAllowedError(f"PR {pr} is not this ticket's. See `openflows-harness pr get`.")
+    merge = attempt.host.find_merge(ours, attempt.ticket.base)
     if not merge or len(sha) < 7 or not merge.commit.startswith(sha.lower()):
-        raise Refusal(f"The code host does not confirm that PR {pr} was merged as that commit.")
-    session.conclude(MergedElsewhere(commit=merge.commit, actor=merge.by or "a person"), "merging")
+        raise NotAllowedError(
+            f"The code host does not confirm that PR {pr} was merged as that commit."
+        )
+    session.set_outcome(
+        MergedElsewhere(commit=merge.commit, actor=merge.by or "a person"), "merging"
+    )
     return "The merge is recorded once you exit. Exit now."
 
 
-SHARED = (
+COMMON_COMMANDS = (
     HarnessCommand("dispatch read", read_dispatch, exclusive=False),
     HarnessCommand("status get", get_status, exclusive=False),
     HarnessCommand("heartbeat start", start_heartbeat, exclusive=False),

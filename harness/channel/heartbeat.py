@@ -5,10 +5,10 @@ import threading
 import time
 from contextlib import suppress
 
-from harness.channel.wire import Wire
+from harness.channel.wire import ClientConnection
 
 
-class Heartbeat:
+class HeartbeatMonitor:
     def __init__(self, patience: float) -> None:
         self._patience = patience
         self._lock = threading.Lock()
@@ -19,21 +19,21 @@ class Heartbeat:
         self._last = time.monotonic()
 
     @property
-    def silence(self) -> float:
+    def age(self) -> float:
         return time.monotonic() - self._last
 
     @property
-    def lost(self) -> bool:
-        return self.silence > self._patience
+    def is_lost(self) -> bool:
+        return self.age > self._patience
 
-    def listen(self, wire: Wire) -> None:
+    def listen(self, wire: ClientConnection) -> None:
         """Have this client beat, unless another does. Returns when it stops."""
         with self._lock:
             if self._source:
-                return wire.answer(0, "The heartbeat is running.")
+                return wire.reply(0, "The heartbeat is running.")
             self._source = wire.peer
         try:
-            wire.have_it_beat(self._patience / 5, "The heartbeat is running.")
+            wire.request_heartbeat(self._patience / 5, "The heartbeat is running.")
             while wire.peer.recv(1024):
                 self.reset()
         finally:

@@ -8,55 +8,57 @@ from functools import partial
 
 import typer
 
-from harness.channel.call import Call, HarnessCommand
-from harness.channel.commands import SHARED
-from harness.channel.wire import Wire
+from harness.channel.call import HarnessCall, HarnessCommand
+from harness.channel.commands import COMMON_COMMANDS
+from harness.channel.wire import ClientConnection
 from harness.disk import DiskLimitExceeded
-from harness.errors import BadInput, Refusal
-from harness.steps.session import Session
+from harness.errors import InputError, NotAllowedError
+from harness.steps.session import AgentSession
 from harness.steps.step import AgentStep
 from harness.text import one_line
 
 _PROGRAM = "openflows-harness"
 
 
-class Channel:
-    def __init__(self, session: Session, all_steps: Iterable[AgentStep]) -> None:
+class CommandServer:
+    def __init__(self, session: AgentSession, all_steps: Iterable[AgentStep]) -> None:
         self._session = session
         self._all_steps = list(all_steps)
-        self._offered = {command.name: command for command in (*SHARED, *session.step.commands)}
+        self._offered = {
+            command.name: command for command in (*COMMON_COMMANDS, *session.step.commands)
+        }
 
     def handle(self, peer: socket.socket) -> None:
-        wire = Wire(peer)
+        wire = ClientConnection(peer)
         try:
-            wire.answer(0, self._perform(wire))
-        except (Refusal, DiskLimitExceeded) as refusal:
-            wire.answer(1, str(refusal))
-        except BadInput as error:
-            wire.answer(2, str(error))
+            wire.reply(0, self._dispatch(wire))
+        except (NotAllowedError, DiskLimitExceeded) as refusal:
+            wire.reply(1, str(refusal))
+        except InputError as error:
+            wire.reply(2, str(error))
         except ConnectionError:
             pass  # the caller has gone
         except Exception as error:
             # The platform's own trouble ends the attempt. The agent is not told, nor blamed.
             self._session.abort(error)
 
-    def _perform(self, wire: Wire) -> str:
-        argv = wire.arguments()
+    def _dispatch(self, wire: ClientConnection) -> str:
+        argv = wire.read_arguments()
         name = " ".join(argv[:2])
         for hook in (hook for hook in self._session.step.hooks if name == f"hook {hook.name}"):
-            return hook.answer(Call(self._session, wire))
+            return hook.answer(HarnessCall(self._session, wire))
         if name not in self._offered:
-            return self._explain(argv, name)
+            return self._usage_or_error(argv, name)
         command = self._offered[name]
         self._session.attempt.require_lease()
         with self._session.exclusive() if command.exclusive else nullcontext():
-            return _invoke(command, argv[2:], Call(self._session, wire))
+            return _invoke(command, argv[2:], HarnessCall(self._session, wire))
 
-    def _explain(self, argv: list[str], name: str) -> str:
+    def _usage_or_error(self, argv: list[str], name: str) -> str:
         step = self._session.step
         if owners := [s for s in self._all_steps if any(c.name == name for c in s.commands)]:
             places = " and ".join(f"{s.role.upper()}'s {s.name} step" for s in owners)
-            raise Refusal(
+            raise NotAllowedError(
                 f"`{name}` belongs to {places}; this is {step.role.upper()}'s {step.name} step. "
                 + step.finish
             )
@@ -67,10 +69,10 @@ class Channel:
         usage = "\n".join([f"Usage: {_PROGRAM} COMMAND [--help]", "", *rows])
         if not argv or "--help" in argv:
             return usage
-        raise BadInput(f"There is no command `{one_line(name, 60)}`.\n\n{usage}")
+        raise InputError(f"There is no command `{one_line(name, 60)}`.\n\n{usage}")
 
 
-def _invoke(command: HarnessCommand, arguments: list[str], call: Call) -> str:
+def _invoke(command: HarnessCommand, arguments: list[str], call: HarnessCall) -> str:
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
     settings = {"allow_interspersed_args": not command.passes_on}
     # Typer would print help on the worker.
@@ -84,4 +86,4 @@ def _invoke(command: HarnessCommand, arguments: list[str], call: Call) -> str:
         with parser.make_context(name, arguments, obj=call) as context:
             return str(parser.invoke(context))
     except typer.TyperException as error:
-        raise BadInput(f"{one_line(error.format_message())}\n\n{usage()}") from error
+        raise InputError(f"{one_line(error.format_message())}\n\n{usage()}") from error

@@ -11,11 +11,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from harness.checks.sources.definitions import Definition, definitions_in
-from harness.checks.sources.syntax import text_of
+from harness.checks.sources.definitions import DefinedTest, find_tests
+from harness.checks.sources.syntax import get_text
 from harness.records.config import Check
-from harness.records.evidence import CheckResult, Outcome
-from harness.workspaces.mirror import Mirror
+from harness.records.evidence import CheckOutcome, CheckResult
+from harness.workspaces.mirror import GitMirror
 
 _random = random.SystemRandom()
 
@@ -24,7 +24,7 @@ _MATCHERS = ("toBe", "toEqual", "toStrictEqual", "toBeCloseTo", "to.equal", "to.
 _NODE_PAIRS = ("equal", "strictEqual", "deepEqual", "deepStrictEqual")
 
 # What a test may use -> the same assertion, failing, since a > b. The last of each needs nothing.
-_FAILURES = {
+_FAILING_ASSERTIONS = {
     "python": {
         **{f"self.assert{name}(": f"self.assert{name}({{a}}, {{b}})" for name in _PYTHON_PAIRS},
         "self.assertTrue(": "self.assertTrue({a} == {b})",
@@ -54,10 +54,10 @@ _FAILURES = {
 _IMPORTED = re.compile(rb"""\{([^{}]*)\}\s*(?:from|=\s*require\()\s*["'](?:node:)?assert\b""")
 
 
-class Site(NamedTuple):
+class CanaryLocation(NamedTuple):
     """The test after which a canary goes, in any tree that has it."""
 
-    neighbour: Definition
+    neighbour: DefinedTest
 
     @property
     def path(self) -> str:
@@ -68,7 +68,7 @@ class Site(NamedTuple):
         return self.neighbour.key
 
 
-def can_host(neighbour: Definition) -> bool:
+def can_hold_canary(neighbour: DefinedTest) -> bool:
     """A plain test, beside which another needs no fixture, decorator or parameter."""
     node = neighbour.nodes[-1]
     match neighbour.family:
@@ -77,54 +77,58 @@ def can_host(neighbour: Definition) -> bool:
         case "javascript":
             statement = node.parent
             return (
-                text_of(node.child_by_field_name("function")) in ("it", "test")
+                get_text(node.child_by_field_name("function")) in ("it", "test")
                 and statement is not None
                 and statement.type == "expression_statement"
                 and statement.parent is not None
                 and statement.parent.type in ("program", "statement_block")
             )
         case "go":
-            return "*testing.T)" in text_of(node.child_by_field_name("parameters"))
+            return "*testing.T)" in get_text(node.child_by_field_name("parameters"))
         case "rust":
             return True
 
 
 @dataclass(frozen=True)
-class Planted:
+class PlantedCanaries:
     tree: str
     marks: Sequence[str]  # the random part of each canary's name
 
-    def set_apart(self, result: CheckResult, check: Check) -> CheckResult:
+    def extract_from(self, result: CheckResult, check: Check) -> CheckResult:
         """Move the canaries out of the result's tests."""
         if not self.marks:
             return result
         if check.report == "none":
-            return result.but(canaries=("passed" if result.status == 0 else "failed",))
-        outcomes: list[Outcome | None] = []
+            return result.replace(canaries=("passed" if result.status == 0 else "failed",))
+        outcomes: list[CheckOutcome | None] = []
         for mark in self.marks:
             # An inherited canary is reported once for each heir, and some heirs may be skipped.
             seen = {test.outcome for test in result.tests if mark in test.name.lower()}
-            order: tuple[Outcome, ...] = ("passed", "failed", "skipped")
+            order: tuple[CheckOutcome, ...] = ("passed", "failed", "skipped")
             outcomes.append(next((outcome for outcome in order if outcome in seen), None))
         others = (t for t in result.tests if not any(m in t.name.lower() for m in self.marks))
-        return result.but(tests=tuple(others), canaries=tuple(outcomes))
+        return result.replace(tests=tuple(others), canaries=tuple(outcomes))
 
 
-def plant(mirror: Mirror, tree: str, sites: Sequence[Site]) -> Planted:
+def plant_canaries(
+    mirror: GitMirror, tree: str, sites: Sequence[CanaryLocation]
+) -> PlantedCanaries:
     """One canary for each site. Sites are in different files."""
     marks = ["".join(_random.choices(string.ascii_lowercase, k=9)) for _ in sites]
-    files = mirror.files(tree) if sites else {}
+    files = mirror.list_files(tree) if sites else {}
     entries = {}
     for site, mark in zip(sites, marks, strict=True):
         source = mirror.read(tree, site.path) or b""
-        entries[site.path] = mirror.store(with_canary(source, site, mark), files[site.path].mode)
-    return Planted(mirror.compose(tree, entries), marks)
+        entries[site.path] = mirror.write_blob(
+            insert_canary(source, site, mark), files[site.path].mode
+        )
+    return PlantedCanaries(mirror.edit_tree(tree, entries), marks)
 
 
-def with_canary(source: bytes, site: Site, mark: str) -> bytes:
-    tests = definitions_in(site.path, source)
+def insert_canary(source: bytes, site: CanaryLocation, mark: str) -> bytes:
+    tests = find_tests(site.path, source)
     # Of namesakes, one that can host. The base's version of it may be unable to.
-    neighbour = max((test for test in tests if test.key == site.key), key=can_host)
+    neighbour = max((test for test in tests if test.key == site.key), key=can_hold_canary)
     first, last = neighbour.nodes[0], neighbour.nodes[-1]
     line_start = source.rfind(b"\n", 0, first.start_byte) + 1
     margin = re.match(rb"[ \t]*", source[line_start : first.start_byte])
@@ -132,18 +136,20 @@ def with_canary(source: bytes, site: Site, mark: str) -> bytes:
     end = (
         last.parent.end_byte if neighbour.family == "javascript" and last.parent else last.end_byte
     )
-    styles = _styles(neighbour, tests, source)
+    styles = _find_assertion_styles(neighbour, tests, source)
     canaries = "\n".join(
-        _canary(neighbour, mark + letter, indent, style)
+        _render_canary(neighbour, mark + letter, indent, style)
         for letter, style in zip(string.ascii_lowercase, styles, strict=False)
     )
     lines = "".join(f"\n{indent}{line}" for line in canaries.splitlines())
     return source[:end] + f"\n{lines}\n".encode() + source[end:]
 
 
-def _styles(neighbour: Definition, tests: Sequence[Definition], source: bytes) -> list[str]:
+def _find_assertion_styles(
+    neighbour: DefinedTest, tests: Sequence[DefinedTest], source: bytes
+) -> list[str]:
     """A change may disarm only the assertion that its own new test uses."""
-    known = _FAILURES[neighbour.family]
+    known = _FAILING_ASSERTIONS[neighbour.family]
     # A bare `equal` may be anybody's function, and `fc.assert` says nothing of `assert`.
     imported = b",".join(_IMPORTED.findall(source)).decode(errors="replace").split(",")
     text = "\n".join([*(test.text for test in tests), *(f"import {n.strip()};" for n in imported)])
@@ -155,7 +161,7 @@ def _styles(neighbour: Definition, tests: Sequence[Definition], source: bytes) -
     return used or [*known.values()][-1:]
 
 
-def _canary(neighbour: Definition, mark: str, indent: str, style: str) -> str:
+def _render_canary(neighbour: DefinedTest, mark: str, indent: str, style: str) -> str:
     b, a = sorted(_random.sample(range(2, 9999), 2))
     failure = style.format(a=a, b=b)
     match neighbour.family:
@@ -163,7 +169,7 @@ def _canary(neighbour: Definition, mark: str, indent: str, style: str) -> str:
             inner = "\t" if "\t" in indent else "    "
             return f"def test_{mark}({'self' if neighbour.scope else ''}):\n{inner}{failure}"
         case "javascript":
-            callee = text_of(neighbour.nodes[0].child_by_field_name("function"))
+            callee = get_text(neighbour.nodes[0].child_by_field_name("function"))
             return f'{callee}("{mark}", () => {{\n  {failure};\n}});'
         case "go":
             return f"func Test{mark.title()}(t *testing.T) {{\n\t{failure}\n}}"

@@ -7,16 +7,16 @@ from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 
-from harness.checks.links import Links
-from harness.checks.paths import RUNNER_HOOK, PathKind, PathKinds
-from harness.checks.sources.definitions import Definition, definitions_in
-from harness.checks.sources.inline import halves, may_hold_tests, splice
-from harness.checks.sources.syntax import MAX_SOURCE_BYTES, family_of
+from harness.checks.links import SymlinkIndex
+from harness.checks.paths import RUNNER_HOOK, PathClassifier, PathKind
+from harness.checks.sources.definitions import DefinedTest, find_tests
+from harness.checks.sources.inline import may_hold_tests, splice_tests, split_code_and_tests
+from harness.checks.sources.syntax import MAX_SOURCE_BYTES, detect_language
 from harness.records.config import RepoConfig
-from harness.workspaces.mirror import Edit, Entry, Mirror
+from harness.workspaces.mirror import GitMirror, TreeEdit, TreeEntry
 
 
-class Line(NamedTuple):
+class SourceLine(NamedTuple):
     path: str
     number: int
     text: str
@@ -29,28 +29,28 @@ class TestEdits:
 
     __test__ = False
 
-    old: tuple[Definition, ...] = ()
-    new: tuple[Definition, ...] = ()
+    old: tuple[DefinedTest, ...] = ()
+    new: tuple[DefinedTest, ...] = ()
     changes_data: bool = False  # or tests in a language that is not read
     only_moves_data: bool = True  # the head still has each such file's content, somewhere
-    shadowed: tuple[Definition, ...] = ()  # those that a later namesake now keeps from running
+    shadowed: tuple[DefinedTest, ...] = ()  # those that a later namesake now keeps from running
 
     @cached_property
-    def changed(self) -> list[Definition]:
+    def changed(self) -> list[DefinedTest]:
         """Added or edited. A test that only moved is neither."""
-        return _without_twins(self.new, self.old)
+        return _subtract_tests(self.new, self.old)
 
     @cached_property
-    def gone(self) -> list[Definition]:
+    def gone(self) -> list[DefinedTest]:
         """The old versions of those that were edited or removed."""
-        return _without_twins(self.old, self.new)
+        return _subtract_tests(self.old, self.new)
 
 
-def _without_twins(
-    these: tuple[Definition, ...], those: tuple[Definition, ...]
-) -> list[Definition]:
+def _subtract_tests(
+    these: tuple[DefinedTest, ...], those: tuple[DefinedTest, ...]
+) -> list[DefinedTest]:
     texts = {(other.name, other.text) for other in those}
-    by_name: dict[str, list[Definition]] = defaultdict(list)
+    by_name: dict[str, list[DefinedTest]] = defaultdict(list)
     own_texts = {(one.name, one.text) for one in these}
     for other in (other for other in those if (other.name, other.text) not in own_texts):
         by_name[other.name].append(other)
@@ -67,87 +67,99 @@ def _take(stock: dict[Any, int], item: object) -> bool:
     return in_stock
 
 
-class Comparison:
-    def __init__(self, mirror: Mirror, config: RepoConfig, base: str, head: str) -> None:
+class ChangeTrees:
+    def __init__(self, mirror: GitMirror, config: RepoConfig, base: str, head: str) -> None:
         self.mirror, self.config, self.base, self.head = mirror, config, base, head
 
     @cached_property
-    def kinds(self) -> PathKinds:
-        return PathKinds(self.config, self.names_of, chain(self.base_files, self.head_files))
+    def kinds(self) -> PathClassifier:
+        return PathClassifier(
+            self.config, self.find_aliases, chain(self.base_files, self.head_files)
+        )
 
     @cached_property
-    def _links(self) -> list[Links]:
-        return [Links.among(self.mirror, files) for files in (self.base_files, self.head_files)]
+    def _links(self) -> list[SymlinkIndex]:
+        return [
+            SymlinkIndex.from_files(self.mirror, files)
+            for files in (self.base_files, self.head_files)
+        ]
 
-    def names_of(self, path: str) -> set[str]:
+    def find_aliases(self, path: str) -> set[str]:
         """With those that symbolic links give it, on either side."""
-        return {name for links in self._links for name in links.names_of(path)}
+        return {name for links in self._links for name in links.find_aliases(path)}
 
     @cached_property
-    def edits(self) -> list[Edit]:
-        return self.mirror.edits(self.base, self.head)
+    def edits(self) -> list[TreeEdit]:
+        return self.mirror.list_edits(self.base, self.head)
 
     @cached_property
-    def base_files(self) -> dict[str, Entry]:
-        return self.mirror.files(self.base)
+    def base_files(self) -> dict[str, TreeEntry]:
+        return self.mirror.list_files(self.base)
 
     @cached_property
-    def head_files(self) -> dict[str, Entry]:
-        return self.mirror.files(self.head)
+    def head_files(self) -> dict[str, TreeEntry]:
+        return self.mirror.list_files(self.head)
 
     @cached_property
-    def test_sources(self) -> dict[str, Entry]:
+    def test_sources(self) -> dict[str, TreeEntry]:
         """The head's files that can define tests, in the languages that are read."""
         return {
             path: entry
             for path, entry in self.head_files.items()
-            if entry.is_file and family_of(path)
-            if self.kinds.of(path) == "test" or may_hold_tests(path)
+            if entry.is_file and detect_language(path)
+            if self.kinds.classify(path) == "test" or may_hold_tests(path)
         }
 
     @cached_property
     def _contents(self) -> dict[str, bytes]:
         entries = (entry for edit in self.edits for entry in (edit.old, edit.new))
-        return self.mirror.contents([e.oid for e in entries if e and e.is_file], MAX_SOURCE_BYTES)
+        return self.mirror.read_blobs([e.oid for e in entries if e and e.is_file], MAX_SOURCE_BYTES)
 
-    def content(self, entry: Entry | None) -> bytes:
+    def read(self, entry: TreeEntry | None) -> bytes:
         """Of either side of an edit. Empty for what is absent, not a file, or too large."""
         return self._contents.get(entry.oid, b"") if entry else b""
 
-    def is_readable(self, entry: Entry) -> bool:
+    def is_readable(self, entry: TreeEntry) -> bool:
         return entry.oid in self._contents and b"\0" not in self._contents[entry.oid][:8000]
 
     @cached_property
-    def _mixed(self) -> dict[str, bool]:
+    def _mixed_files(self) -> dict[str, bool]:
         """Source files whose own tests changed, and whether their code did too."""
         found = {}
         for edit in self.edits:
-            if may_hold_tests(edit.path) and self.kinds.of(edit.path) == "code":
-                old, new = (halves(edit.path, self.content(side)) for side in (edit.old, edit.new))
+            if may_hold_tests(edit.path) and self.kinds.classify(edit.path) == "code":
+                old, new = (
+                    split_code_and_tests(edit.path, self.read(side))
+                    for side in (edit.old, edit.new)
+                )
                 if old.tests != new.tests:
-                    found[edit.path] = not old.same_code(new)
+                    found[edit.path] = not old.has_same_code(new)
         return found
 
     @cached_property
-    def code_edits(self) -> list[Edit]:
-        edits = (edit for edit in self.edits if self.kinds.of(edit.path) == "code")
-        return [edit for edit in edits if self._mixed.get(edit.path, True)]
+    def code_edits(self) -> list[TreeEdit]:
+        edits = (edit for edit in self.edits if self.kinds.classify(edit.path) == "code")
+        return [edit for edit in edits if self._mixed_files.get(edit.path, True)]
 
     @cached_property
-    def test_edits(self) -> list[Edit]:
-        return [e for e in self.edits if e.path in self._mixed or self.kinds.of(e.path) == "test"]
+    def test_edits(self) -> list[TreeEdit]:
+        return [
+            e
+            for e in self.edits
+            if e.path in self._mixed_files or self.kinds.classify(e.path) == "test"
+        ]
 
     @cached_property
-    def brings_the_first_tests(self) -> bool:
+    def adds_first_tests(self) -> bool:
         """Their runner may come with them, and then nothing runs on the base's code."""
-        return bool(self.test_edits) and "test" not in map(self.kinds.of, self.base_files)
+        return bool(self.test_edits) and "test" not in map(self.kinds.classify, self.base_files)
 
     @cached_property
     def tests(self) -> TestEdits:
-        def defined(side: int) -> tuple[tuple[Definition, ...], tuple[Definition, ...]]:
+        def defined(side: int) -> tuple[tuple[DefinedTest, ...], tuple[DefinedTest, ...]]:
             """In Python a later definition replaces an earlier one, which then never runs."""
             files = ((edit.path, (edit.old, edit.new)[side]) for edit in self.test_edits)
-            found = [d for path, entry in files for d in definitions_in(path, self.content(entry))]
+            found = [d for path, entry in files for d in find_tests(path, self.read(entry))]
             last = {definition.key: definition for definition in found}
             replaced = tuple(d for d in found if d.family == "python" and last[d.key] is not d)
             return tuple(d for d in found if d not in replaced), replaced
@@ -163,20 +175,20 @@ class Comparison:
         data = [
             edit
             for edit in self.test_edits
-            if family_of(edit.path) is None and not RUNNER_HOOK.search(edit.path)
+            if detect_language(edit.path) is None and not RUNNER_HOOK.search(edit.path)
         ]
         only_moves = {edit.old for edit in data if edit.old} <= {edit.new for edit in data}
         return TestEdits(old, new, bool(data), only_moves, shadowed)
 
     @cached_property
-    def added_lines(self) -> list[Line]:
+    def added_lines(self) -> list[SourceLine]:
         """Lines that the head has more of than the base. One that only moved is not among them."""
         unmatched: dict[tuple[str, str, str], int] = Counter(
-            (line.path, line.kind, line.text.strip()) for line in self._lines(0)
+            (line.path, line.kind, line.text.strip()) for line in self._read_lines(0)
         )
         strangers = [
             line
-            for line in self._lines(1)
+            for line in self._read_lines(1)
             if not _take(unmatched, (line.path, line.kind, line.text.strip()))
         ]
         elsewhere: dict[tuple[str, str], int] = Counter()
@@ -184,39 +196,45 @@ class Comparison:
             elsewhere[kind, text] += left
         return [line for line in strangers if not _take(elsewhere, (line.kind, line.text.strip()))]
 
-    def _lines(self, side: int) -> Iterator[Line]:
+    def _read_lines(self, side: int) -> Iterator[SourceLine]:
         for edit in self.edits:
-            entry, kind = (edit.old, edit.new)[side], self.kinds.of(edit.path)
+            entry, kind = (edit.old, edit.new)[side], self.kinds.classify(edit.path)
             if entry and self.is_readable(entry):
-                source = self.content(entry)
-                inline = halves(edit.path, source).test_lines
+                source = self.read(entry)
+                inline = split_code_and_tests(edit.path, source).test_lines
                 for number, text in enumerate(source.decode(errors="replace").split("\n"), 1):
                     if text.strip():
-                        yield Line(edit.path, number, text, "test" if number in inline else kind)
+                        yield SourceLine(
+                            edit.path, number, text, "test" if number in inline else kind
+                        )
 
     @cached_property
     def base_tree(self) -> str:
-        return self.mirror.tree_of(self.base)
+        return self.mirror.get_tree(self.base)
 
     @cached_property
     def head_tree(self) -> str:
-        return self.mirror.tree_of(self.head)
+        return self.mirror.get_tree(self.head)
 
     @cached_property
     def red_tree(self) -> str:
         """The head's tests on the base's code."""
-        entries = {e.path: self._half_and_half(e.path, e.old, e.new) for e in self.test_edits}
-        return self.mirror.compose(self.base_tree, entries)
+        entries = {e.path: self._combine(e.path, e.old, e.new) for e in self.test_edits}
+        return self.mirror.edit_tree(self.base_tree, entries)
 
     @cached_property
     def kept_tree(self) -> str:
         """The base's tests on the head's code."""
-        entries = {e.path: self._half_and_half(e.path, e.new, e.old) for e in self.test_edits}
-        return self.mirror.compose(self.head_tree, entries)
+        entries = {e.path: self._combine(e.path, e.new, e.old) for e in self.test_edits}
+        return self.mirror.edit_tree(self.head_tree, entries)
 
-    def _half_and_half(self, path: str, code: Entry | None, tests: Entry | None) -> Entry | None:
-        if path not in self._mixed:
+    def _combine(
+        self, path: str, code: TreeEntry | None, tests: TreeEntry | None
+    ) -> TreeEntry | None:
+        if path not in self._mixed_files:
             return tests
         if code is None:
             return None
-        return self.mirror.store(splice(path, self.content(code), self.content(tests)), code.mode)
+        return self.mirror.write_blob(
+            splice_tests(path, self.read(code), self.read(tests)), code.mode
+        )

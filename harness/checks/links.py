@@ -4,14 +4,14 @@ import os
 import posixpath
 from collections.abc import Iterator, Mapping
 
-from harness.workspaces.mirror import Entry, Mirror
+from harness.workspaces.mirror import GitMirror, TreeEntry
 
-_MOST_HOPS = 40  # as in Linux
-_MOST_NAMES = 200
-_LONGEST_TARGET = 4096
+_MAX_HOPS = 40  # as in Linux
+_MAX_ALIASES = 200
+_MAX_TARGET_BYTES = 4096
 
 
-class Links:
+class SymlinkIndex:
     def __init__(self, targets: Mapping[str, str]) -> None:
         """`targets` has each link's text, by its path."""
         self._targets = targets
@@ -24,23 +24,23 @@ class Links:
                 self._passing.setdefault(other, []).append(link)
 
     @classmethod
-    def among(cls, mirror: Mirror, files: Mapping[str, Entry]) -> "Links":
+    def from_files(cls, mirror: GitMirror, files: Mapping[str, TreeEntry]) -> "SymlinkIndex":
         oids = {path: entry.oid for path, entry in files.items() if entry.is_link}
-        texts = mirror.contents(list(oids.values()), _LONGEST_TARGET) if oids else {}
+        texts = mirror.read_blobs(list(oids.values()), _MAX_TARGET_BYTES) if oids else {}
         return cls({path: os.fsdecode(texts[oid]) for path, oid in oids.items() if oid in texts})
 
-    def names_of(self, path: str) -> set[str]:
+    def find_aliases(self, path: str) -> set[str]:
         """Every path whose meaning changes if `path` does, with `path` itself."""
         if not self._targets:
             return {path}
         names = list(dict.fromkeys([path, *self._passing.get(path, ())]))
         for name in names:  # it grows, since links can be behind links
-            names += [other for other in self._direct_names(name) if other not in names]
-            if len(names) > _MOST_NAMES:  # a link to its own folder gives endless ones
+            names += [other for other in self._find_direct_aliases(name) if other not in names]
+            if len(names) > _MAX_ALIASES:  # a link to its own folder gives endless ones
                 break
         return set(names)
 
-    def _direct_names(self, path: str) -> Iterator[str]:
+    def _find_direct_aliases(self, path: str) -> Iterator[str]:
         parts = path.split("/")
         for depth in range(len(parts) + 1):
             for link in self._leading_to.get("/".join(parts[:depth]), ()):
@@ -56,7 +56,7 @@ class Links:
             target = self._targets.get(place := "/".join([*here, part]))
             if target is not None:
                 passed.append(place)
-                if target.startswith("/") or len(passed) > _MOST_HOPS:
+                if target.startswith("/") or len(passed) > _MAX_HOPS:
                     return [*passed, "/"]
                 ahead[:0] = target.split("/")
             elif part == "..":

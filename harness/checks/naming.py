@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from harness.checks.sources.definitions import Definition
+from harness.checks.sources.definitions import DefinedTest
 from harness.records.evidence import TestResult
 
 _FILE = re.compile(
@@ -20,12 +20,12 @@ _REPEAT = re.compile(r" #\d+$")
 _LEVEL = re.compile(r"/| > |::")
 
 
-def full_name(test: TestResult) -> str:
+def strip_repeat_number(test: TestResult) -> str:
     """As its runner knows it: without the number that tells namesakes apart."""
     return _REPEAT.sub("", test.name)
 
 
-def family(test: TestResult) -> str:
+def strip_parameters(test: TestResult) -> str:
     """The name that all cases of one parametrised test share.
 
     A number stays: neither namesakes nor "fixes #1" and "fixes #2" can stand in for each other.
@@ -34,35 +34,41 @@ def family(test: TestResult) -> str:
     return name.partition("/")[0] if re.match(r"(Test|Fuzz)\w*/", name) else name
 
 
-def runner_family(test: TestResult) -> str:
+def get_runner_name(test: TestResult) -> str:
     """The name by which a runner is asked for all its cases, which its namesakes share."""
-    return family(test.but(name=full_name(test))) if _REPEAT.search(test.name) else family(test)
+    return (
+        strip_parameters(test.replace(name=strip_repeat_number(test)))
+        if _REPEAT.search(test.name)
+        else strip_parameters(test)
+    )
 
 
-def means(name: str, test: TestResult) -> bool:
+def matches_test(name: str, test: TestResult) -> bool:
     """True for the test itself, and for a file, class or table of cases that holds it."""
     located = _FILE.match(name)
     if located and " " in located["path"] and "/" not in located["path"]:
         located = None  # a title such as "reads index.js"
-    wanted = _words(name[located.end() :] if located else name)
+    wanted = _split_words(name[located.end() :] if located else name)
     if located and not _may_be_in(located["path"], test):
         return False
     if not wanted:
-        return located is not None and _says_it_is_in(located["path"], test)
-    suite = _words(test.suite)
+        return located is not None and _is_reported_in(located["path"], test)
+    suite = _split_words(test.suite)
     # The name may stop at any level of nesting, but not in the middle of a test's title.
     prefixes = [
         "",
-        *_spellings(test),
+        *_list_spellings(test),
         *(test.name[: m.start()] for m in _LEVEL.finditer(test.name)),
     ]
-    for whole in (suite + _words(prefix) for prefix in prefixes):
+    for whole in (suite + _split_words(prefix) for prefix in prefixes):
         if whole[-len(wanted) :] == wanted:
             return True
     if _is_qualified(name, test):
         return True
     # Mocha reports a title, and its groups as the class; Node's JUnit may drop the groups.
-    return not test.suite and len(wanted) > 1 and wanted[-len(own := _words(test.name)) :] == own
+    return (
+        not test.suite and len(wanted) > 1 and wanted[-len(own := _split_words(test.name)) :] == own
+    )
 
 
 def _is_qualified(name: str, test: TestResult) -> bool:
@@ -71,72 +77,74 @@ def _is_qualified(name: str, test: TestResult) -> bool:
     if test.file.endswith(".rs"):  # `crate::tests::adds`, where the suite names the crate
         crate, _, rest = name.partition("::")
         return rest == test.name and crate in ("crate", suite.partition(" ")[0])
-    return "." in suite and name.endswith(f".{suite}.{runner_family(test)}")
+    return "." in suite and name.endswith(f".{suite}.{get_runner_name(test)}")
 
 
-def names_definition(name: str, definition: Definition) -> bool:
+def matches_definition(name: str, definition: DefinedTest) -> bool:
     stand_in = TestResult(
         suite=definition.path,
         name=" > ".join([*definition.scope, definition.name]),
         outcome="passed",
     )
-    return means(name, stand_in) or means(_CASE.sub("", name), stand_in)
+    return matches_test(name, stand_in) or matches_test(_CASE.sub("", name), stand_in)
 
 
-class Reported:
+class ResultIndex:
     """One run's results, to be looked up by the definitions that they came from."""
 
     def __init__(self, tests: Iterable[TestResult]) -> None:
         self._by_ending: dict[str, list[TestResult]] = defaultdict(list)
         for test in tests:
-            for ending in {_ending(name) for name in _spellings(test)}:
+            for ending in {_get_last_word(name) for name in _list_spellings(test)}:
                 self._by_ending[ending].append(test)
 
-    def of(self, definition: Definition) -> list[TestResult]:
+    def find(self, definition: DefinedTest) -> list[TestResult]:
         title = definition.name.strip()
         found = [
             test
-            for test in self._by_ending.get(_ending(title), ())
+            for test in self._by_ending.get(_get_last_word(title), ())
             if any(
                 name == title or name.endswith((f" {title}", f"::{title}", f".{title}"))
-                for name in _spellings(test)
+                for name in _list_spellings(test)
             )
         ]
         # Narrow down by file and then by scope, where the runner says as much. A test that is
         # inherited from another file is reported under its heir.
-        found = [test for test in found if _says_it_is_in(definition.path, test)] or found
-        around = _words(" ".join(definition.scope))
-        inside = [test for test in found if _holds(_words(f"{test.suite} {test.name}"), around)]
+        found = [test for test in found if _is_reported_in(definition.path, test)] or found
+        around = _split_words(" ".join(definition.scope))
+        inside = [
+            test for test in found if _contains(_split_words(f"{test.suite} {test.name}"), around)
+        ]
         return inside or found
 
 
-def _spellings(test: TestResult) -> set[str]:
+def _list_spellings(test: TestResult) -> set[str]:
     """A title such as "reads a[0]" or "fixes #2" only looks like one of many."""
-    return {test.name, full_name(test), runner_family(test)}
+    return {test.name, strip_repeat_number(test), get_runner_name(test)}
 
 
-def _ending(name: str) -> str:
-    return " ".join(_words(name)[-1:])
+def _get_last_word(name: str) -> str:
+    return " ".join(_split_words(name)[-1:])
 
 
 def _may_be_in(path: str, test: TestResult) -> bool:
     # Each file in Cargo's `tests/` is a program of its own, which the report names.
     if re.search(r"(^|/)tests/[^/]+\.rs$", path) and re.fullmatch(r"tests/[^/]+\.rs", test.file):
-        return _says_it_is_in(path, test)
+        return _is_reported_in(path, test)
     names_its_file = path.endswith(".py") or _FILE.match(test.suite) or _FILE.match(test.file)
-    return path.endswith((".go", ".rs")) or not names_its_file or _says_it_is_in(path, test)
+    return path.endswith((".go", ".rs")) or not names_its_file or _is_reported_in(path, test)
 
 
-def _says_it_is_in(path: str, test: TestResult) -> bool:
+def _is_reported_in(path: str, test: TestResult) -> bool:
     where = PurePosixPath(path)
-    part = _words(where.parent.name) if where.suffix == ".go" else _words(where.stem)
+    part = _split_words(where.parent.name) if where.suffix == ".go" else _split_words(where.stem)
     in_name = test.name if not test.suite or where.suffix == ".rs" else ""
-    return _holds(_words(f"{test.suite} {test.file} {in_name}"), part)
+    return _contains(_split_words(f"{test.suite} {test.file} {in_name}"), part)
 
 
-def _holds(words: list[str], part: list[str]) -> bool:
+def _contains(words: list[str], part: list[str]) -> bool:
     return f" {' '.join(part)} " in f" {' '.join(words)} " or not part
 
 
-def _words(text: str) -> list[str]:
+def _split_words(text: str) -> list[str]:
     return re.findall(r"\w+", text)

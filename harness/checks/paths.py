@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Literal
 
 from harness.records.config import RepoConfig
-from harness.records.globs import Globs
+from harness.records.globs import GlobSet
 
 PathKind = Literal["test", "documentation", "code"]
 
@@ -70,7 +70,7 @@ def affects_everything(path: str) -> bool:
     return bool(at_the_root) or any(pattern.search(path) for pattern in patterns)
 
 
-class PathKinds:
+class PathClassifier:
     def __init__(
         self,
         config: RepoConfig,
@@ -78,14 +78,14 @@ class PathKinds:
         files: Iterable[str] = (),
     ) -> None:
         """`names_of` gives a path's other names, by symbolic links. `files` are the tree's."""
-        self._declared = Globs([glob for check in config.checks for glob in check.tests])
+        self._declared = GlobSet([glob for check in config.checks for glob in check.tests])
         self._names_of = names_of
         inside = [(found[0], path) for path in files if (found := _TEST_PACKAGE.match(path))]
         with_tests = {folder for folder, path in inside if _TEST_FILE.search(path)}
         # Such as django/test/, which has no test and is shipped.
         self._shipped = tuple({folder for folder, _ in inside} - with_tests)
 
-    def of(self, path: str) -> PathKind:
+    def classify(self, path: str) -> PathKind:
         if _TEST_FILE.search(path) or RUNNER_HOOK.search(path) or path in self._declared:
             return "test"
         is_shipped = path.endswith(".py") and path.startswith(self._shipped)

@@ -8,24 +8,24 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from harness.errors import BadInput
+from harness.errors import InputError
 from harness.records.config import Check, RepoConfig
 from harness.records.documents import parse_toml
 
-Read = Callable[[str], str]  # a file's text, or nothing
+FileReader = Callable[[str], str]  # a file's text, or nothing
 
 _PYPI = ("pypi.org", "files.pythonhosted.org")
 # Otherwise one file that does not import yet keeps every other test from running.
 _JUNIT = "pytest --continue-on-collection-errors --junitxml={report}"
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$")
-_OTHER_PEOPLES = re.compile(r"(^|/)(node_modules|vendor|third_party|testdata)/")
+_VENDORED = re.compile(r"(^|/)(node_modules|vendor|third_party|testdata)/")
 _TEST_EXTRAS = ("test", "tests", "testing", "dev")
 _REQUIREMENTS = re.compile(r"((dev|test)[-_])?requirements([-_/](dev|tests?|testing))?\.txt")
 _VARIABLES = re.compile(r"""(?:cross-env )?((?:\w+=(?:"[^"]*"|'[^']*'|[^\s"']*) +)*)""")
 _RUNNERS = ("vitest", "jest", "node", "mocha")
 _NODE_TEST = re.compile(r" --test(?!\S)")
 # Options that would send the report elsewhere, hide tests behind a failure, or never end.
-_IN_THE_WAY = re.compile(
+_UNWANTED_OPTIONS = re.compile(
     r" (--(test-)?reporters?(-destination)?|-R|--outputFile\S*?)[= ]\S+"
     r"| --(watch(All)?|bail)(=\S+| \d+)?(?!\S)"
 )
@@ -36,12 +36,12 @@ _JEST_JUNIT = (
 )
 _SEPARATOR = re.compile(r"&&|\|\|?|;|\n")
 # A script that ends by running its packages' own, perhaps after a build.
-_HANDS_OVER = re.compile(r"(?P<before>(pnpm [^;&|\n]+&& *)*)pnpm(?P<words> [^;&|\n]+)")
+_DELEGATING_SCRIPT = re.compile(r"(?P<before>(pnpm [^;&|\n]+&& *)*)pnpm(?P<words> [^;&|\n]+)")
 _SELECTION = re.compile(r" (?:-r|--recursive|(?:-F|--filter)[= ]\S+)(?!\S)")
 
 
 @dataclass(frozen=True)
-class Project:
+class DetectedProject:
     name: str
     setup: str
     check: Check
@@ -49,15 +49,18 @@ class Project:
     hosts: tuple[str, ...]  # that its package manager downloads from
 
 
-def recognise(paths: Collection[str], read: Read) -> list[Project]:
-    found = (recogniser(paths, read) for recogniser in (_python, _node, _go, _cargo))
+def detect_projects(paths: Collection[str], read: FileReader) -> list[DetectedProject]:
+    found = (
+        recogniser(paths, read)
+        for recogniser in (_detect_python, _detect_node, _detect_go, _detect_cargo)
+    )
     return [project for project in found if project]
 
 
-def config_for(projects: list[Project]) -> RepoConfig:
+def propose_config(projects: list[DetectedProject]) -> RepoConfig:
     checks = [project.check for project in projects]
     if len(checks) == 1:
-        checks = [checks[0].but(name="tests")]
+        checks = [checks[0].replace(name="tests")]
     return RepoConfig(
         setup=" && ".join(project.setup for project in projects if project.setup),
         protected=(".github/**",),
@@ -65,17 +68,19 @@ def config_for(projects: list[Project]) -> RepoConfig:
     )
 
 
-def _python(paths: Collection[str], read: Read) -> Project | None:
-    has_tests = any(_TEST_FILE.search(p) and not _OTHER_PEOPLES.search(p) for p in paths)
+def _detect_python(paths: Collection[str], read: FileReader) -> DetectedProject | None:
+    has_tests = any(_TEST_FILE.search(p) and not _VENDORED.search(p) for p in paths)
     if not has_tests and "pytest" not in read("pyproject.toml"):
         return None
-    manifest = _parsed(lambda text: parse_toml(text, "pyproject.toml"), read("pyproject.toml"))
-    wanted = _for_tests(_table(manifest, "project", "optional-dependencies"))[:1]
-    groups = _for_tests(_table(manifest, "dependency-groups"))
+    manifest = _parse_manifest(
+        lambda text: parse_toml(text, "pyproject.toml"), read("pyproject.toml")
+    )
+    wanted = _pick_test_groups(_get_table(manifest, "project", "optional-dependencies"))[:1]
+    groups = _pick_test_groups(_get_table(manifest, "dependency-groups"))
 
-    def project(name: str, setup: str, python: str, *programs: str) -> Project:
+    def project(name: str, setup: str, python: str, *programs: str) -> DetectedProject:
         check = Check(name="pytest", run=f"{python} -m {_JUNIT}", report="junit")
-        return Project(f"pytest ({name})", setup, check, ("python3", *programs), _PYPI)
+        return DetectedProject(f"pytest ({name})", setup, check, ("python3", *programs), _PYPI)
 
     if "uv.lock" in paths:
         options = [f"--extra {name}" for name in wanted] + [f"--group {name}" for name in groups]
@@ -83,9 +88,9 @@ def _python(paths: Collection[str], read: Read) -> Project | None:
         if 'name = "pytest"' not in read("uv.lock"):
             setup += " && uv pip install pytest"
         return project("uv", setup, "uv run --no-sync python", "uv")
-    if "poetry.lock" in paths or _table(manifest, "tool", "poetry"):
+    if "poetry.lock" in paths or _get_table(manifest, "tool", "poetry"):
         setup = " ".join(["poetry install --no-interaction", *(f"--extras {n}" for n in wanted)])
-        optional = _for_tests(_table(manifest, "tool", "poetry", "group")) + groups
+        optional = _pick_test_groups(_get_table(manifest, "tool", "poetry", "group")) + groups
         setup += "".join(f" --with {name}" for name in dict.fromkeys(optional))
         if not re.search(r"""(^|["'])pytest\b(?![.-])""", read("pyproject.toml"), re.M):
             setup += " && poetry run pip install pytest"
@@ -102,7 +107,7 @@ def _python(paths: Collection[str], read: Read) -> Project | None:
     return project("pip", setup, "~/venv/bin/python")
 
 
-def _for_tests(lists: dict[str, Any]) -> list[str]:
+def _pick_test_groups(lists: dict[str, Any]) -> list[str]:
     """The extras or groups with a usual name, and before them any that holds pytest."""
     usual = [name for name in _TEST_EXTRAS if name in lists]
     others = [name for name in lists if re.fullmatch(r"\w[\w.-]*", name)]
@@ -110,10 +115,10 @@ def _for_tests(lists: dict[str, Any]) -> list[str]:
     return list(dict.fromkeys(with_pytest[:1] + usual))
 
 
-def _node(paths: Collection[str], read: Read) -> Project | None:
-    manifest = _parsed(json.loads, read("package.json"))
-    script = _test_script(manifest)
-    needs = {**_table(manifest, "dependencies"), **_table(manifest, "devDependencies")}
+def _detect_node(paths: Collection[str], read: FileReader) -> DetectedProject | None:
+    manifest = _parse_manifest(json.loads, read("package.json"))
+    script = _get_test_script(manifest)
+    needs = {**_get_table(manifest, "dependencies"), **_get_table(manifest, "devDependencies")}
     unscripted = [runner for runner in ("vitest", "jest") if runner in needs]
     if "pnpm-lock.yaml" in paths:
         tool, setup, execute = "pnpm", "pnpm install --frozen-lockfile", "pnpm exec"
@@ -122,12 +127,12 @@ def _node(paths: Collection[str], read: Read) -> Project | None:
         has_packages = needs or "workspaces" in manifest
         tool, setup, execute = "npm", f"npm {verb}" if has_packages else "", "npx --no --"
 
-    def project(runner: str, check: Check, where: str = tool) -> Project:
+    def project(runner: str, check: Check, where: str = tool) -> DetectedProject:
         name = tool if runner == tool else f"{runner} ({where})"
         adds = runner == "jest" and "jest-junit" not in needs  # it has no usable one of its own
         steps = " && ".join(filter(None, [setup, _ADD_JEST_JUNIT * adds]))
         programs = tuple(dict.fromkeys(["node", tool, *["npm"] * adds]))
-        return Project(name, steps, check, programs, ("registry.npmjs.org",))
+        return DetectedProject(name, steps, check, programs, ("registry.npmjs.org",))
 
     def reporting(runner: str, command: str) -> str:
         if runner == "jest":
@@ -138,8 +143,8 @@ def _node(paths: Collection[str], read: Read) -> Project | None:
         return f"{command} --reporter=junit --outputFile={{report}}"
 
     if tool == "pnpm" and "pnpm-workspace.yaml" in paths:
-        each = _for_each_package(manifest, script or "pnpm -r test" * (not unscripted))
-        if each and (runner := _shared_runner(paths, read)):
+        each = _build_workspace_prefix(manifest, script or "pnpm -r test" * (not unscripted))
+        if each and (runner := _find_shared_runner(paths, read)):
             # Each package's own script has its options, and pnpm finds the packages of the day.
             own = reporting(runner, "pnpm run --if-present test")
             own = own.replace("{report}", '"{report_dir}$PWD/report.xml"').replace("'", '"')
@@ -148,7 +153,9 @@ def _node(paths: Collection[str], read: Read) -> Project | None:
     if not script and not unscripted:
         return None
     # The script says which runner is meant. Failing that, the dependencies do.
-    calls = (_call(text, runner) for text in (script, *unscripted) for runner in _RUNNERS)
+    calls = (
+        _find_runner_call(text, runner) for text in (script, *unscripted) for runner in _RUNNERS
+    )
     match next(filter(None, calls), None):
         case ("node", variables, words):
             run = "node" + _NODE_TEST.sub(" --test --test-reporter=tap", words, count=1)
@@ -162,41 +169,45 @@ def _node(paths: Collection[str], read: Read) -> Project | None:
             return project(tool, Check(name=tool, run=f"{tool} test"))
 
 
-def _test_script(manifest: dict[str, Any]) -> str:
-    script = _table(manifest, "scripts").get("test")
+def _get_test_script(manifest: dict[str, Any]) -> str:
+    script = _get_table(manifest, "scripts").get("test")
     is_one = isinstance(script, str) and "no test specified" not in script
     return str(script).replace("\0", "").strip() if is_one else ""
 
 
-def _for_each_package(manifest: dict[str, Any], script: str) -> str:
+def _build_workspace_prefix(manifest: dict[str, Any], script: str) -> str:
     """The words that start a command wherever this script would start a package's `test`."""
-    found = _HANDS_OVER.fullmatch(script)
+    found = _DELEGATING_SCRIPT.fullmatch(script)
     if not found or not (selection := "".join(_SELECTION.findall(found["words"]))):
         return ""
     rest = [word for word in _SELECTION.sub("", found["words"]).split() if word[0] != "-"]
     if rest not in (["test"], ["run", "test"]):
         return ""
     # Packages often import one another's builds, which must be those of the tree under test.
-    first = "pnpm run pretest && " * ("pretest" in _table(manifest, "scripts"))
+    first = "pnpm run pretest && " * ("pretest" in _get_table(manifest, "scripts"))
     return f"{first}{found['before']}pnpm{selection} --no-bail exec"
 
 
-def _shared_runner(paths: Collection[str], read: Read) -> str | None:
+def _find_shared_runner(paths: Collection[str], read: FileReader) -> str | None:
     """The one with which every package's `test` script ends, so that options will reach it."""
-    manifests = (p for p in paths if p.endswith("/package.json") and not _OTHER_PEOPLES.search(p))
-    scripts = filter(None, (_test_script(_parsed(json.loads, read(p))) for p in manifests))
+    manifests = (p for p in paths if p.endswith("/package.json") and not _VENDORED.search(p))
+    scripts = filter(
+        None, (_get_test_script(_parse_manifest(json.loads, read(p))) for p in manifests)
+    )
     endings = [_SEPARATOR.split(script)[-1] for script in scripts]
-    shared = (r for r in ("vitest", "jest", "mocha") if all(_call(end, r) for end in endings))
+    shared = (
+        r for r in ("vitest", "jest", "mocha") if all(_find_runner_call(end, r) for end in endings)
+    )
     return next(shared, None) if endings else None
 
 
-def _call(script: str, runner: str) -> tuple[str, str, str] | None:
+def _find_runner_call(script: str, runner: str) -> tuple[str, str, str] | None:
     """The runner, with the variables before it and the arguments after it, in this script."""
     for command in map(str.strip, _SEPARATOR.split(script)):
         found = re.search(rf"(?:^| ){runner}(?= |$)", command)
         if not found or (runner == "node" and not _NODE_TEST.search(command)):
             continue
-        words = _IN_THE_WAY.sub("", command[found.end() :])
+        words = _UNWANTED_OPTIONS.sub("", command[found.end() :])
         variables = _VARIABLES.match(command)
         with suppress(ValueError):  # the split above fell inside quotes
             shlex.split(command)
@@ -204,34 +215,34 @@ def _call(script: str, runner: str) -> tuple[str, str, str] | None:
     return None
 
 
-def _go(paths: Collection[str], read: Read) -> Project | None:
+def _detect_go(paths: Collection[str], read: FileReader) -> DetectedProject | None:
     if "go.mod" not in paths:
         return None
     check = Check(name="go", run="go test -json ./...", report="go-json")
     setup = "go mod download" if "require" in read("go.mod") else ""
-    return Project("Go", setup, check, ("go",), ("proxy.golang.org", "sum.golang.org"))
+    return DetectedProject("Go", setup, check, ("go",), ("proxy.golang.org", "sum.golang.org"))
 
 
-def _cargo(paths: Collection[str], read: Read) -> Project | None:
+def _detect_cargo(paths: Collection[str], read: FileReader) -> DetectedProject | None:
     if "Cargo.toml" not in paths:
         return None
     check = Check(
         name="cargo", run="cargo test --offline --workspace --no-fail-fast", report="libtest"
     )
-    return Project(
+    return DetectedProject(
         "Cargo", "cargo fetch", check, ("cargo",), ("index.crates.io", "static.crates.io")
     )
 
 
-def _parsed(parse: Callable[[str], Any], text: str) -> dict[str, Any]:
+def _parse_manifest(parse: Callable[[str], Any], text: str) -> dict[str, Any]:
     """A manifest that cannot be read says nothing; its own tool will explain what is wrong."""
     try:
-        return _table(parse(text.removeprefix("\ufeff")))
-    except (BadInput, ValueError, RecursionError):
+        return _get_table(parse(text.removeprefix("\ufeff")))
+    except (InputError, ValueError, RecursionError):
         return {}
 
 
-def _table(data: Any, *keys: str) -> dict[str, Any]:
+def _get_table(data: Any, *keys: str) -> dict[str, Any]:
     for key in keys:
         data = data.get(key) if isinstance(data, dict) else None
     return data if isinstance(data, dict) else {}

@@ -4,13 +4,13 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from harness.checks.comparison import Comparison
-from harness.checks.narrowing import only_files
+from harness.checks.comparison import ChangeTrees
+from harness.checks.narrowing import select_files
 from harness.checks.runner import CheckRunner
-from harness.checks.sources.definitions import Definition
+from harness.checks.sources.definitions import DefinedTest
 from harness.records.config import Check
 from harness.records.evidence import CheckResult, Finding
-from harness.records.globs import Globs
+from harness.records.globs import GlobSet
 from harness.text import one_line
 
 RUNS_TESTS = re.compile(
@@ -25,24 +25,24 @@ class FrozenTestEdit(NamedTuple):
     diff: str
 
 
-def test_checks(comparison: Comparison) -> list[Check]:
+def list_test_checks(comparison: ChangeTrees) -> list[Check]:
     """Those that run tests. The others are linters, unless there are no others."""
     checks = comparison.config.checks
     found = [c for c in checks if c.report != "none" or c.tests or RUNS_TESTS.search(c.run)]
     return found or list(checks)
 
 
-def run_red(check: Check, comparison: Comparison, runner: CheckRunner) -> CheckResult:
+def run_red(check: Check, comparison: ChangeTrees, runner: CheckRunner) -> CheckResult:
     """Only the changed test files, if the check can do that and nothing else of the tests moved."""
-    own = Globs(check.scope or ["**"])
+    own = GlobSet(check.scope or ["**"])
     changed = [edit.path for edit in comparison.test_edits if edit.new and edit.path in own]
     with_tests = {definition.path for definition in comparison.tests.new}
-    narrow = only_files(check, changed) if with_tests.issuperset(changed) else None
+    narrow = select_files(check, changed) if with_tests.issuperset(changed) else None
     label = "the new tests and the old code"
     return runner.run(narrow or check, comparison.red_tree, comparison.base, label)
 
 
-def thawed(comparison: Comparison, frozen: Mapping[str, str]) -> list[Finding]:
+def check_frozen_tests(comparison: ChangeTrees, frozen: Mapping[str, str]) -> list[Finding]:
     by_key = {definition.key: definition for definition in comparison.tests.new}
     return [
         Finding(
@@ -52,13 +52,13 @@ def thawed(comparison: Comparison, frozen: Mapping[str, str]) -> list[Finding]:
             path=one_line(key.partition("::")[0]),
             line=by_key[key].line if key in by_key else None,
         )
-        for key in edited_frozen_tests(comparison, frozen)
+        for key in find_edited_frozen_tests(comparison, frozen)
     ]
 
 
-def edited_frozen_tests(
-    comparison: Comparison, frozen: Mapping[str, str]
-) -> dict[str, list[Definition]]:
+def find_edited_frozen_tests(
+    comparison: ChangeTrees, frozen: Mapping[str, str]
+) -> dict[str, list[DefinedTest]]:
     """Each with what now stands in its place. It may move or be reformatted, and nothing else."""
     by_key = {definition.key: definition for definition in comparison.tests.new}
     edited = {}

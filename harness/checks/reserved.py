@@ -1,7 +1,7 @@
 """The files that belong to a discovery. An agent changes one only if its step names it."""
 
 from harness.records.glossary import GLOSSARY_FILE
-from harness.workspaces.mirror import Mirror
+from harness.workspaces.mirror import GitMirror
 
 RULES_FILE = "discovery/rules.yaml"  # where it is absent, these names are the repository's own
 DECISIONS = "docs/decisions/**"
@@ -17,11 +17,11 @@ RESERVED = (
 )
 
 
-def has_a_discovery(mirror: Mirror, tip: str) -> bool:
-    is_possible = RULES_FILE.partition("/")[0] in mirror.files(tip, recursive=False)
+def has_discovery(mirror: GitMirror, tip: str) -> bool:
+    is_possible = RULES_FILE.partition("/")[0] in mirror.list_files(tip, recursive=False)
     return is_possible and mirror.read(tip, RULES_FILE) is not None
 
 
-def glossary_at(mirror: Mirror, tip: str) -> str:
-    stored = mirror.read(tip, GLOSSARY_FILE) if has_a_discovery(mirror, tip) else None
+def read_glossary(mirror: GitMirror, tip: str) -> str:
+    stored = mirror.read(tip, GLOSSARY_FILE) if has_discovery(mirror, tip) else None
     return (stored or b"").decode("utf-8-sig", errors="replace")

@@ -13,24 +13,31 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from harness.checks.canary import Site, plant
-from harness.checks.reports.errors import QuotingError
+from harness.checks.canary import CanaryLocation, plant_canaries
+from harness.checks.reports.errors import QuotedReportError
 from harness.checks.reports.parse import MAX_REPORT_BYTES, parse_report
 from harness.disk import DiskLimitExceeded
 from harness.measures import CACHE, CHECK_SECONDS
-from harness.records.config import Check, RepoConfig, writes_a_report
+from harness.records.config import Check, RepoConfig, writes_report
 from harness.records.evidence import CheckResult
 from harness.text import tail
-from harness.workspaces.clones import Clone, Clones, SetupFailure
-from harness.workspaces.mirror import Identity
-from harness.workspaces.protocol import KILLED, MAYBE_MEMORY, OUT, Capture, Command, ignore
+from harness.workspaces.clones import CloneFactory, SetupFailure, WorkspaceClone
+from harness.workspaces.mirror import GitIdentity
+from harness.workspaces.protocol import (
+    KILLED,
+    KILLED_HINT,
+    OUT,
+    OutputBuffer,
+    SandboxCommand,
+    ignore,
+)
 from harness.workspaces.services import NOT_READY, with_services
 
 _REPORTS = f"{OUT}/reports"
 _IN_FOLDER = f'rm -rf {_REPORTS} && mkdir {_REPORTS} && cd -- "$1" && exec /bin/sh -c "$2"'
 
 
-class _Key(NamedTuple):
+class _RunKey(NamedTuple):
     check: Check
     tree: str
     take: int = 0
@@ -39,11 +46,11 @@ class _Key(NamedTuple):
 
 @dataclass
 class CheckRunner:
-    clones: Clones
+    clones: CloneFactory
     config: RepoConfig
     tell: Callable[[str], None] = ignore
     runs: list[float] = field(default_factory=list, init=False)  # seconds, with set-up
-    _known: dict[_Key, CheckResult] = field(default_factory=dict, init=False)
+    _cache: dict[_RunKey, CheckResult] = field(default_factory=dict, init=False)
 
     def run(
         self,
@@ -52,54 +59,56 @@ class CheckRunner:
         base: str,
         label: str,
         *,
-        canaries: Sequence[Site] = (),
+        canaries: Sequence[CanaryLocation] = (),
         take: int = 0,
     ) -> CheckResult:
         """`base` is the commit that `tree` is a change to. `label` names the run for people.
 
         Each `take` is a run of its own, for telling flakes.
         """
-        key = _Key(check, tree, take, tuple(site.key for site in canaries))
-        self.clones.count(CACHE.of("result", "hit" if key in self._known else "miss"))
-        if key not in self._known:
+        key = _RunKey(check, tree, take, tuple(site.key for site in canaries))
+        self.clones.count(CACHE.sample("result", "hit" if key in self._cache else "miss"))
+        if key not in self._cache:
             self.tell(f"Running `{check.name}` on {label}")
             started = time.monotonic()
-            self._known[key] = self._run(check, tree, base, canaries).but(tree=tree)
+            self._cache[key] = self._run(check, tree, base, canaries).replace(tree=tree)
             self.runs.append(time.monotonic() - started)
-            self.clones.count(CHECK_SECONDS.of(amount=self.runs[-1]))
-        return self._known[key]
+            self.clones.count(CHECK_SECONDS.sample(amount=self.runs[-1]))
+        return self._cache[key]
 
-    def recall(self, check: Check, tree: str) -> CheckResult | None:
+    def get_cached(self, check: Check, tree: str) -> CheckResult | None:
         """The plain run's result, if there has been one."""
-        return self._known.get(_Key(check, tree))
+        return self._cache.get(_RunKey(check, tree))
 
-    def _run(self, check: Check, tree: str, base: str, sites: Sequence[Site]) -> CheckResult:
-        planted = plant(self.clones.mirror, tree, sites)
+    def _run(
+        self, check: Check, tree: str, base: str, sites: Sequence[CanaryLocation]
+    ) -> CheckResult:
+        planted = plant_canaries(self.clones.mirror, tree, sites)
         for is_last_try in False, True:
             with self._set_up(planted.tree, base) as (clone, failure):
                 if not failure:
-                    return planted.set_apart(self._execute(clone, check), check)
+                    return planted.extract_from(self._execute(clone, check), check)
             if is_last_try or not failure.had_network or failure.refused:
                 break
             # A registry may be away. Then `setup` fails on the base too, which raises.
-            with self._set_up(self.clones.mirror.tree_of(base), base):
+            with self._set_up(self.clones.mirror.get_tree(base), base):
                 pass
         return CheckResult(status=None, problem="`setup` failed", output=str(failure))
 
     @contextmanager
-    def _set_up(self, tree: str, base: str) -> Iterator[tuple[Clone, SetupFailure | None]]:
+    def _set_up(self, tree: str, base: str) -> Iterator[tuple[WorkspaceClone, SetupFailure | None]]:
         mirror = self.clones.mirror
         commit = mirror.commit(tree, [base], "The tree under test")
-        with self.clones.open(commit, "under-test", Identity.of("nexus")) as clone:
-            is_the_base = tree == mirror.tree_of(base)
+        with self.clones.open(commit, "under-test", GitIdentity.for_role("nexus")) as clone:
+            is_the_base = tree == mirror.get_tree(base)
             failure = clone.set_up(self.config, tree, trusted=is_the_base)
             if failure and is_the_base:
-                raise failure.as_error()
+                raise failure.to_error()
             yield clone, failure
 
-    def _execute(self, clone: Clone, check: Check) -> CheckResult:
-        printed, said = Capture(MAX_REPORT_BYTES), Capture()
-        prints_report = check.report != "none" and not writes_a_report(check.run)
+    def _execute(self, clone: WorkspaceClone, check: Check) -> CheckResult:
+        printed, said = OutputBuffer(MAX_REPORT_BYTES), OutputBuffer()
+        prints_report = check.report != "none" and not writes_report(check.run)
 
         def both(chunk: bytes) -> None:
             printed(chunk)
@@ -114,9 +123,9 @@ class CheckRunner:
             check.cwd,
             script.replace("{report_dir}", _REPORTS),
         ]
-        command = Command(
+        command = SandboxCommand(
             with_services(self.config.services, argv),
-            env=_environment(self.config),
+            env=_build_environment(self.config),
             stdout=both if prints_report else said,
             timeout=check.timeout_seconds,
             uses=check.tools,
@@ -133,24 +142,28 @@ class CheckRunner:
             status=status, output=tail(said.text, 3000), seconds=time.monotonic() - started
         )
         if status is None:
-            return result.but(problem=f"it did not finish in {check.timeout_seconds:g} s")
+            return result.replace(problem=f"it did not finish in {check.timeout_seconds:g} s")
         if status == KILLED:
-            result = result.but(output=f"{result.output}\n{MAYBE_MEMORY}".strip())
+            result = result.replace(output=f"{result.output}\n{KILLED_HINT}".strip())
         if status == NOT_READY and self.config.services:
-            return result.but(status=None, problem="a service did not get ready")
+            return result.replace(status=None, problem="a service did not get ready")
         if check.report == "none":
-            return result.but(whole_output="" if said.overflowed else said.text)
+            return result.replace(whole_output="" if said.overflowed else said.text)
         try:
-            reports = {"": _whole(printed)} if prints_report else _written_reports(clone, check)
-            return result.but(tests=parse_report(check.report, [*reports.values()], [*reports]))
-        except QuotingError as error:
+            reports = (
+                {"": _require_complete(printed)}
+                if prints_report
+                else _read_report_files(clone, check)
+            )
+            return result.replace(tests=parse_report(check.report, [*reports.values()], [*reports]))
+        except QuotedReportError as error:
             problem = f"it gave no usable report: {error.problem}"
-            return result.but(problem=problem, output=f"{result.output}\n{error.quote}".strip())
+            return result.replace(problem=problem, output=f"{result.output}\n{error.quote}".strip())
         except (ValueError, tarfile.TarError) as error:
-            return result.but(problem=f"it gave no usable report: {error}")
+            return result.replace(problem=f"it gave no usable report: {error}")
 
 
-def _environment(config: RepoConfig) -> dict[str, str]:
+def _build_environment(config: RepoConfig) -> dict[str, str]:
     variables = {"CI": "true"}
     if re.search(r"\buv sync\b", config.setup):
         # Or `uv run` may lock or build again, which takes the network.
@@ -158,17 +171,17 @@ def _environment(config: RepoConfig) -> dict[str, str]:
     return variables | config.env
 
 
-def _whole(capture: Capture) -> bytes:
+def _require_complete(capture: OutputBuffer) -> bytes:
     if capture.overflowed:
         raise ValueError(f"it is larger than the limit of {MAX_REPORT_BYTES >> 20} MiB")
     return capture.data
 
 
-def _written_reports(clone: Clone, check: Check) -> dict[str, bytes]:
-    archive = Capture(MAX_REPORT_BYTES)
+def _read_report_files(clone: WorkspaceClone, check: Check) -> dict[str, bytes]:
+    archive = OutputBuffer(MAX_REPORT_BYTES)
     # `head` stops tar as soon as the limit is passed.
     script = f"tar --create --sort=name --directory {_REPORTS} . | head -c {MAX_REPORT_BYTES + 1}"
-    clone.shell(script, stdout=archive, stderr=Capture())
-    with tarfile.open(fileobj=io.BytesIO(_whole(archive)), mode="r:") as tar:
+    clone.run_script(script, stdout=archive, stderr=OutputBuffer())
+    with tarfile.open(fileobj=io.BytesIO(_require_complete(archive)), mode="r:") as tar:
         wanted = (m for m in tar if m.isreg() and (check.report != "junit" or ".xml" in m.name))
         return {member.name: file.read() for member in wanted if (file := tar.extractfile(member))}

@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 from harness.records.change import CONTRACT_FILE
 from harness.records.contract import Contract
 from harness.records.evidence import Finding
-from harness.records.globs import Globs
+from harness.records.globs import GlobSet
 from harness.text import one_line
-from harness.workspaces.mirror import Edit
+from harness.workspaces.mirror import TreeEdit
 
 _MANIFEST_OF = {
     **dict.fromkeys(("uv.lock", "poetry.lock", "pdm.lock"), "pyproject.toml"),
@@ -23,7 +23,7 @@ _MANIFEST_OF = {
 }
 
 
-def follows_its_manifest(path: str, changed: Collection[str], claimed: Globs) -> bool:
+def is_claimed_lock_file(path: str, changed: Collection[str], claimed: GlobSet) -> bool:
     """A package manager rewrites the lock file by itself, so claiming the manifest claims both."""
     folder, name = posixpath.split(path)
     if name not in _MANIFEST_OF:
@@ -33,8 +33,8 @@ def follows_its_manifest(path: str, changed: Collection[str], claimed: Globs) ->
     return any(posixpath.basename(p) == _MANIFEST_OF[name] and p in claimed for p in below)
 
 
-def scope_findings(
-    edits: Sequence[Edit], contract: Contract | None, theirs: Collection[str] = ()
+def check_scope(
+    edits: Sequence[TreeEdit], contract: Contract | None, theirs: Collection[str] = ()
 ) -> list[Finding]:
     """`theirs` are the paths that stand as a person left them. A contract does not bind those."""
     if not edits:
@@ -42,13 +42,13 @@ def scope_findings(
         return [Finding(code="empty-change", severity="reject", message=message)]
     if contract is None:
         return []
-    claimed, changed = Globs(contract.files), [edit.path for edit in edits]
+    claimed, changed = GlobSet(contract.files), [edit.path for edit in edits]
     findings = []
     for edit in (edit for edit in edits if edit.path not in theirs):
         path = one_line(edit.path, 400)
         if edit.path == CONTRACT_FILE and edit.old is None:
             code, message = "contract-committed", f"{path} must not be committed."
-        elif edit.old and edit.new and follows_its_manifest(edit.path, changed, claimed):
+        elif edit.old and edit.new and is_claimed_lock_file(edit.path, changed, claimed):
             continue
         elif edit.path not in claimed:
             code, message = "outside-contract", f"{path} is not among the contract's files."

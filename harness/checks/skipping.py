@@ -3,51 +3,51 @@
 import re
 from collections.abc import Sequence
 
-from harness.checks.comparison import Comparison
-from harness.checks.naming import Reported, means
-from harness.checks.sources.definitions import Definition, definitions_in
-from harness.checks.sources.syntax import MAX_SOURCE_BYTES, text_of
+from harness.checks.comparison import ChangeTrees
+from harness.checks.naming import ResultIndex, matches_test
+from harness.checks.sources.definitions import DefinedTest, find_tests
+from harness.checks.sources.syntax import MAX_SOURCE_BYTES, get_text
 from harness.records.evidence import CheckResult
-from harness.workspaces.mirror import Entry
+from harness.workspaces.mirror import TreeEntry
 
 
-def without_failures(comparison: Comparison, result: CheckResult) -> str | None:
+def skip_failing_tests(comparison: ChangeTrees, result: CheckResult) -> str | None:
     """The head's tree, less what fails in `result`. None if some of that cannot be found in it.
 
     A test is skipped, and a file that does not load is removed.
     """
-    mirror, reported = comparison.mirror, Reported(result.tests)
+    mirror, reported = comparison.mirror, ResultIndex(result.tests)
     failed = [test for test in result.tests if test.outcome == "failed"]
     unloadable = [test for test in failed if test.load_error]
     files = comparison.test_sources
-    sources = mirror.contents([entry.oid for entry in files.values()], MAX_SOURCE_BYTES)
-    entries: dict[str, Entry | None] = {}
+    sources = mirror.read_blobs([entry.oid for entry in files.values()], MAX_SOURCE_BYTES)
+    entries: dict[str, TreeEntry | None] = {}
     found: set[str] = set()
     for path, entry in files.items():
         source = sources.get(entry.oid, b"")
-        is_a_test_file = comparison.kinds.of(path) == "test"
-        if ids := {test.id for test in unloadable if is_a_test_file and means(path, test)}:
+        is_a_test_file = comparison.kinds.classify(path) == "test"
+        if ids := {test.id for test in unloadable if is_a_test_file and matches_test(path, test)}:
             entries[path] = None
         else:
             failures = {
                 definition: own
-                for definition in definitions_in(path, source)
-                if (own := {t.id for t in reported.of(definition) if t.outcome == "failed"})
+                for definition in find_tests(path, source)
+                if (own := {t.id for t in reported.find(definition) if t.outcome == "failed"})
             }
             if ids := set[str]().union(*failures.values()):
-                entries[path] = mirror.store(with_skips(source, list(failures)), entry.mode)
+                entries[path] = mirror.write_blob(insert_skips(source, list(failures)), entry.mode)
         found |= ids
     is_whole = found.issuperset(test.id for test in failed)
-    return mirror.compose(comparison.head_tree, entries) if is_whole else None
+    return mirror.edit_tree(comparison.head_tree, entries) if is_whole else None
 
 
-def with_skips(source: bytes, tests: Sequence[Definition]) -> bytes:
-    for at, text in sorted((_skip(test, source) for test in tests), reverse=True):
+def insert_skips(source: bytes, tests: Sequence[DefinedTest]) -> bytes:
+    for at, text in sorted((_render_skip(test, source) for test in tests), reverse=True):
         source = source[:at] + text + source[at:]
     return source
 
 
-def _skip(test: Definition, source: bytes) -> tuple[int, bytes]:
+def _render_skip(test: DefinedTest, source: bytes) -> tuple[int, bytes]:
     """What to insert, and where."""
     start, node = test.nodes[0].start_byte, test.nodes[-1]
     indent = source[source.rfind(b"\n", 0, start) + 1 : start]
@@ -60,7 +60,7 @@ def _skip(test: Definition, source: bytes) -> tuple[int, bytes]:
             callee = re.match(rb"\w*", source[start : start + 20])
             return start + (callee.end() if callee else 0), b".skip"
         case "go":
-            name = re.match(r"\(\s*([^\W_]\w*) ", text_of(node.child_by_field_name("parameters")))
+            name = re.match(r"\(\s*([^\W_]\w*) ", get_text(node.child_by_field_name("parameters")))
             if not (name and test.body):  # an example, which cannot be skipped
                 return start, b""
             inside = test.body.start_byte + 1

@@ -10,7 +10,7 @@ from socketserver import ThreadingTCPServer
 from urllib.parse import unquote
 
 
-def feature(flag: str) -> dict[str, object]:
+def describe_feature(flag: str) -> dict[str, object]:
     everyone = {"groupId": flag, "rollout": "100", "stickiness": "default"}
     strategy = {"name": "flexibleRollout", "constraints": [], "parameters": everyone}
     return {
@@ -26,25 +26,28 @@ def feature(flag: str) -> dict[str, object]:
     }
 
 
-def toggle(flag: str) -> dict[str, object]:
+def describe_toggle(flag: str) -> dict[str, object]:
     none = {"name": "disabled", "enabled": False, "feature_enabled": True, "featureEnabled": True}
     return {"name": flag, "enabled": True, "variant": none, "impressionData": False}
 
 
-def answers(flags: list[str]) -> dict[str, tuple[int, object]]:
+def build_routes(flags: list[str]) -> dict[str, tuple[int, object]]:
     return {
         "health": (200, {"health": "GOOD"}),
-        "api/client/features": (200, {"version": 2, "features": list(map(feature, flags))}),
-        **{f"api/client/features/{flag}": (200, feature(flag)) for flag in flags},
+        "api/client/features": (
+            200,
+            {"version": 2, "features": list(map(describe_feature, flags))},
+        ),
+        **{f"api/client/features/{flag}": (200, describe_feature(flag)) for flag in flags},
         "api/client/register": (202, None),
         "api/client/metrics": (202, None),
-        "api/frontend": (200, {"toggles": list(map(toggle, flags))}),
+        "api/frontend": (200, {"toggles": list(map(describe_toggle, flags))}),
         "api/frontend/client/register": (200, None),
         "api/frontend/client/metrics": (200, None),
     }
 
 
-class Server(ThreadingTCPServer):  # not HTTPServer, which waits for DNS when it starts
+class FlagStubServer(ThreadingTCPServer):  # not HTTPServer, which waits for DNS when it starts
     allow_reuse_address = daemon_threads = True
     request_queue_size = 128
     answers: dict[str, tuple[int, object]]
@@ -53,8 +56,8 @@ class Server(ThreadingTCPServer):  # not HTTPServer, which waits for DNS when it
         pass  # a product that exits hangs up
 
 
-class Request(BaseHTTPRequestHandler):
-    server: Server
+class FlagStubHandler(BaseHTTPRequestHandler):
+    server: FlagStubServer
 
     def do_GET(self) -> None:
         self.skip_body()
@@ -95,6 +98,6 @@ class Request(BaseHTTPRequestHandler):
 
 
 if __name__ == "__main__":
-    with Server(("127.0.0.1", int(sys.argv[1])), Request) as server:
-        server.answers = answers(list(dict.fromkeys(sys.argv[2:])))
+    with FlagStubServer(("127.0.0.1", int(sys.argv[1])), FlagStubHandler) as server:
+        server.answers = build_routes(list(dict.fromkeys(sys.argv[2:])))
         server.serve_forever()

@@ -2,34 +2,34 @@
 
 from typing import Any
 
-from harness.gateway.api import Api, Reading
+from harness.gateway.api import ProviderApi, UsageDelta
 
 _INLINE_SOURCES = ("base64", "text", "content")
 
 
-def _objection(request: Any) -> str | None:
+def _validate_request(request: Any) -> str | None:
     """The provider can fetch URLs for its caller, which would be a way round the egress list."""
     tools = request.get("tools") or []
     if not isinstance(tools, list) or not all(isinstance(tool, dict) for tool in tools):
         return "`tools` must be a list of objects."
     hosted = any(tool.get("type") not in (None, "custom") for tool in tools)
-    if hosted or request.get("mcp_servers") or _refers_elsewhere(request.get("messages")):
+    if hosted or request.get("mcp_servers") or _has_external_source(request.get("messages")):
         return "The gateway passes no server-side tools, MCP connectors, or URL or file sources."
     return None
 
 
-def _refers_elsewhere(content: Any) -> bool:
+def _has_external_source(content: Any) -> bool:
     if isinstance(content, list):
-        return any(map(_refers_elsewhere, content))
+        return any(map(_has_external_source, content))
     if not isinstance(content, dict):
         return False
     source = content.get("source")
     if isinstance(source, dict) and source.get("type") not in _INLINE_SOURCES:
         return True
-    return _refers_elsewhere([source, content.get("content")])
+    return _has_external_source([source, content.get("content")])
 
 
-def _read(event: Any) -> Reading:
+def _read_usage(event: Any) -> UsageDelta:
     message = event.get("message", event)
     usage, delta = message.get("usage") or {}, event.get("delta") or {}
     tokens = {
@@ -39,7 +39,7 @@ def _read(event: Any) -> Reading:
         "cache_write": usage.get("cache_creation_input_tokens"),
         "cache_hour": (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens"),
     }
-    return Reading(
+    return UsageDelta(
         tokens=tokens,
         characters=0 if usage else sum(len(v) for k, v in delta.items() if k != "type" and v),
         model=message.get("model"),
@@ -47,7 +47,7 @@ def _read(event: Any) -> Reading:
     )
 
 
-ANTHROPIC = Api(
+ANTHROPIC = ProviderApi(
     name="Messages API",
     default_url="https://api.anthropic.com",
     url_variable="ANTHROPIC_BASE_URL",
@@ -57,6 +57,6 @@ ANTHROPIC = Api(
     metered="/v1/messages",
     free=("/v1/messages/count_tokens",),
     most_tokens=lambda request: request.get("max_tokens"),
-    objection=_objection,
-    read=_read,
+    objection=_validate_request,
+    read=_read_usage,
 )

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from harness.records.registry import Price
+from harness.records.registry import ModelPrice
 
-SILENCE_SECONDS = 600  # of a provider, before a call counts as its fault
+READ_TIMEOUT_SECONDS = 600  # of a provider, before a call counts as its fault
 _BYTES_PER_TOKEN = 3  # errs on the dear side
 
 
 @dataclass(frozen=True)
-class Reading:
+class UsageDelta:
     """What one event of a reply says."""
 
     # Running totals, by kind: fresh, output, cache_read, cache_write, and cache_hour within that.
@@ -24,7 +24,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Api:
+class ProviderApi:
     name: str
     default_url: str
     url_variable: str
@@ -35,13 +35,15 @@ class Api:
     free: tuple[str, ...]
     most_tokens: Callable[[Any], Any]  # that a request's reply may have
     objection: Callable[[Any], str | None]
-    read: Callable[[Any], Reading]
+    read: Callable[[Any], UsageDelta]
 
 
-class Usage:
+class TokenUsage:
     """Reads the provider's own token counts from a reply as it passes, keeping only one line."""
 
-    def __init__(self, api: Api, model: str, *, streamed: bool, request_bytes: int = 0) -> None:
+    def __init__(
+        self, api: ProviderApi, model: str, *, streamed: bool, request_bytes: int = 0
+    ) -> None:
         self.model = model
         self.error = ""  # a stream can fail after its status has said 200
         self._api = api
@@ -75,7 +77,7 @@ class Usage:
             "cache_write": max(self._count("cache_write"), self._count("cache_hour")),
         }
 
-    def cost(self, price_of: Callable[[str], Price]) -> float:
+    def cost(self, price_of: Callable[[str], ModelPrice]) -> float:
         tokens, price, hour_long = self.tokens, price_of(self.model), self._count("cache_hour")
         read = price.input / 10 if price.cache_read is None else price.cache_read
         write = price.input * 1.25 if price.cache_write is None else price.cache_write

@@ -13,8 +13,8 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from harness.hosts.reaching import proxy_for
-from harness.records.egress import EgressList
+from harness.hosts.reaching import find_proxy
+from harness.records.egress import EgressAllowlist
 from harness.text import one_line
 from harness.workspaces.providers.launcher import copy
 
@@ -23,19 +23,19 @@ HEADER_SECONDS = 300
 # With more downloads waiting than it has connections, npm answers each refused tunnel by asking
 # again, for ever. It gives up only on a proxy that hangs up.
 EXPLAINED_REFUSALS = 200
-_FOR_THE_PROXY = {
+_HOP_BY_HOP_HEADERS = {
     *("connection", "keep-alive", "proxy-authorization", "proxy-connection"),
     *("host", "transfer-encoding"),
 }
 
 
-class Forbidden(Exception):
+class EgressDeniedError(Exception):
     pass
 
 
 class EgressProxy:
     def __init__(self, allowed: Iterable[str], environ: Mapping[str, str]) -> None:
-        self._allowed = EgressList(allowed)
+        self._allowed = EgressAllowlist(allowed)
         self._environ = environ
         self._refused: dict[str, None] = {}
         self.refusals = itertools.count(1)
@@ -46,14 +46,16 @@ class EgressProxy:
         return tuple(self._refused)
 
     def handle(self, peer: socket.socket) -> None:
-        _Request(peer, ("sandbox", 0), self)  # type: ignore[arg-type]
+        _EgressHandler(peer, ("sandbox", 0), self)  # type: ignore[arg-type]
 
     def route(self, scheme: str, host: str, port: int) -> tuple[list[str], SplitResult | None]:
         """The vetted addresses of `host`, and the upstream proxy to go through, if any."""
-        if not self._allowed.lists(host, port):
-            self._refuse(host, port)
-            raise Forbidden(f"{host}:{port} is not in the operator's `workspace.egress` list.")
-        upstream = self._upstream(scheme, host, port)
+        if not self._allowed.allows_host(host, port):
+            self._record_refusal(host, port)
+            raise EgressDeniedError(
+                f"{host}:{port} is not in the operator's `workspace.egress` list."
+            )
+        upstream = self._find_upstream(scheme, host, port)
         try:
             found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         except socket.gaierror:
@@ -62,13 +64,15 @@ class EgressProxy:
             found = []  # behind a proxy, outside names often do not resolve
         addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
         for address in addresses:
-            if not self._allowed.admits(host, ipaddress.ip_address(address), port):
-                self._refuse(address, port)
-                raise Forbidden(f"{host} leads to a private address that is not listed itself.")
+            if not self._allowed.allows_address(host, ipaddress.ip_address(address), port):
+                self._record_refusal(address, port)
+                raise EgressDeniedError(
+                    f"{host} leads to a private address that is not listed itself."
+                )
         return addresses, upstream
 
-    def _upstream(self, scheme: str, host: str, port: int) -> SplitResult | None:
-        if not (url := proxy_for(f"{host}:{port}", self._environ, scheme)):
+    def _find_upstream(self, scheme: str, host: str, port: int) -> SplitResult | None:
+        if not (url := find_proxy(f"{host}:{port}", self._environ, scheme)):
             return None
         with suppress(ValueError):  # its message could quote the password
             upstream = urlsplit(url if "://" in url else f"http://{url}")
@@ -76,13 +80,13 @@ class EgressProxy:
                 return upstream
         raise OSError(0, "The worker's own proxy setting must be an http:// URL.")
 
-    def _refuse(self, host: str, port: int) -> None:
+    def _record_refusal(self, host: str, port: int) -> None:
         if len(self._refused) < 50:
-            entry = host if port in (80, 443) else _authority(host, port)
+            entry = host if port in (80, 443) else _format_authority(host, port)
             self._refused[one_line(entry)] = None
 
 
-class _Request(BaseHTTPRequestHandler):
+class _EgressHandler(BaseHTTPRequestHandler):
     rbufsize = 0  # whatever follows the headers belongs to the destination
     timeout = HEADER_SECONDS
     server: Any
@@ -113,7 +117,7 @@ class _Request(BaseHTTPRequestHandler):
                 far = _connect([str(upstream.hostname)], upstream.port or 80)
             else:
                 far = _connect(addresses, port)
-        except Forbidden as refusal:
+        except EgressDeniedError as refusal:
             if tunnel and next(self.server.refusals) > EXPLAINED_REFUSALS:
                 return None
             return self.send_error(403, "Refused by OpenFlows", str(refusal))
@@ -121,19 +125,27 @@ class _Request(BaseHTTPRequestHandler):
             return self.send_error(400, explain=str(error))
         except OSError as error:
             return self.send_error(502, explain=error.strerror)
-        with far, _tied(self.connection, far):
-            authority = _authority(host, port)
+        with far, _close_together(self.connection, far):
+            authority = _format_authority(host, port)
             if tunnel and not upstream:
                 self.connection.sendall(b"HTTP/1.1 200 Connected\r\n\r\n")
             elif tunnel:
-                far.sendall(_head(f"CONNECT {authority}", authority, _login(upstream)))
+                far.sendall(
+                    _format_request_head(
+                        f"CONNECT {authority}", authority, _proxy_auth_headers(upstream)
+                    )
+                )
             else:
                 authority = authority.removesuffix(":80")
                 origin = f"http://{authority}" if upstream else ""
                 path = (target.path or "/") + (f"?{target.query}" if target.query else "")
-                kept = [(k, v) for k, v in self.headers.items() if k.lower() not in _FOR_THE_PROXY]
-                headers = [*kept, *_login(upstream), ("Connection", "close")]
-                far.sendall(_head(f"{self.command} {origin}{path}", authority, headers))
+                kept = [
+                    (k, v) for k, v in self.headers.items() if k.lower() not in _HOP_BY_HOP_HEADERS
+                ]
+                headers = [*kept, *_proxy_auth_headers(upstream), ("Connection", "close")]
+                far.sendall(
+                    _format_request_head(f"{self.command} {origin}{path}", authority, headers)
+                )
                 # Only this request's body goes on: a second request would not have been vetted.
                 return self._exchange(far)
             self._splice(far, vetted=not upstream)
@@ -160,7 +172,7 @@ class _Request(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def _tied(near: socket.socket, far: socket.socket) -> Iterator[None]:
+def _close_together(near: socket.socket, far: socket.socket) -> Iterator[None]:
     """`far` lasts as long as `near`. A timeout would cut a download, whose client is silent."""
 
     def cut() -> None:
@@ -182,16 +194,16 @@ def _tied(near: socket.socket, far: socket.socket) -> Iterator[None]:
         cutter.join()
 
 
-def _authority(host: str, port: int) -> str:
+def _format_authority(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-def _head(start: str, host: str, headers: Iterable[tuple[str, str]]) -> bytes:
+def _format_request_head(start: str, host: str, headers: Iterable[tuple[str, str]]) -> bytes:
     lines = [f"{start} HTTP/1.1", f"Host: {host}", *(f"{k}: {v}" for k, v in headers), "", ""]
     return "\r\n".join(lines).encode("latin-1")
 
 
-def _login(upstream: SplitResult | None) -> list[tuple[str, str]]:
+def _proxy_auth_headers(upstream: SplitResult | None) -> list[tuple[str, str]]:
     if not upstream or not upstream.username:
         return []
     pair = f"{unquote(upstream.username)}:{unquote(upstream.password or '')}"

@@ -11,11 +11,11 @@ from typing import Any, Protocol
 
 import httpx
 
-from harness.errors import Fault, Obstacle, OpenFlowsError
-from harness.gateway.api import SILENCE_SECONDS, Api, Usage
-from harness.gateway.troubles import trouble_in_a_stream, trouble_of
-from harness.gateway.upstream import Upstream
-from harness.hosts.reaching import is_far, retry_after
+from harness.errors import NeedsOperatorError, OpenFlowsError, PlatformError
+from harness.gateway.api import READ_TIMEOUT_SECONDS, ProviderApi, TokenUsage
+from harness.gateway.troubles import classify_error, classify_stream_error
+from harness.gateway.upstream import ModelUpstream
+from harness.hosts.reaching import is_far, parse_retry_after
 from harness.text import one_line
 
 MAX_REQUEST_BYTES = 32 * 1024 * 1024  # the API's own limit
@@ -31,36 +31,36 @@ _BAD_PROXY = (
 )
 
 
-class Meter(Protocol):
-    def admitting(
+class UsageMeter(Protocol):
+    def reserve(
         self, model: str, request_bytes: int, most_tokens: int
     ) -> AbstractContextManager[None]:
         """Entered for the length of one call. Raises if it may not be made."""
 
-    def charge(self, usage: Usage) -> None: ...
+    def charge(self, usage: TokenUsage) -> None: ...
 
 
 class ModelGateway:
-    def __init__(self, upstream: Upstream, meter: Meter) -> None:
+    def __init__(self, upstream: ModelUpstream, meter: UsageMeter) -> None:
         self.upstream, self.meter = upstream, meter
         # Why the latest call failed, if no agent is to blame. CLIs exit 0 or 1 regardless.
-        self.trouble: OpenFlowsError | None = None
+        self.last_error: OpenFlowsError | None = None
         self.has_answered = False  # the provider, to some call of the model
 
     def handle(self, peer: socket.socket) -> None:
-        _Request(peer, ("sandbox", 0), self)  # type: ignore[arg-type]
+        _ModelCallHandler(peer, ("sandbox", 0), self)  # type: ignore[arg-type]
 
     @cached_property
     def client(self) -> httpx.Client:
         far = is_far(httpx.URL(self.upstream.url).host)
         try:
-            timeout = httpx.Timeout(SILENCE_SECONDS, connect=20)
+            timeout = httpx.Timeout(READ_TIMEOUT_SECONDS, connect=20)
             return httpx.Client(timeout=timeout, trust_env=far)
         # These errors can quote a proxy's password. SOCKS takes a package that is not installed.
         except (ValueError, httpx.InvalidURL, ImportError):
-            raise Obstacle(_BAD_PROXY) from None
+            raise NeedsOperatorError(_BAD_PROXY) from None
         except OSError as error:
-            raise Obstacle(
+            raise NeedsOperatorError(
                 f"The model gateway cannot load its certificates: {error.strerror}. "
                 "Check SSL_CERT_FILE in the worker's environment."
             ) from error
@@ -70,7 +70,7 @@ class ModelGateway:
             self.client.close()
 
 
-class _Request(BaseHTTPRequestHandler):
+class _ModelCallHandler(BaseHTTPRequestHandler):
     timeout = 600
     server: Any
 
@@ -86,7 +86,7 @@ class _Request(BaseHTTPRequestHandler):
         if self._route not in (self._api.metered, *self._api.free):
             return self._refuse(404, f"The gateway serves only the {self._api.name}.")
         sent = {name: ",".join(self.headers.get_all(name, ())) for name in self.headers}
-        headers = gateway.upstream.headers(sent)
+        headers = gateway.upstream.build_headers(sent)
         # Failing to send these would look like the provider's fault.
         lines = (f"{name}:{value}" for name, value in headers.items())
         if not _TARGET.fullmatch(self.path) or not all(map(_HEADER.fullmatch, lines)):
@@ -104,15 +104,15 @@ class _Request(BaseHTTPRequestHandler):
         model, most = request["model"], self._api.most_tokens(request)
         most = min(max(most, 0), 10**7) if isinstance(most, int) else 0
         try:
-            with gateway.meter.admitting(model, len(body), most):
+            with gateway.meter.reserve(model, len(body), most):
                 return self._forward(gateway, headers, body, model)
         except OpenFlowsError as error:
-            gateway.trouble = error
+            gateway.last_error = error
             return self._refuse(402, str(error))
 
     @property
-    def _api(self) -> Api:
-        api: Api = self.server.upstream.api
+    def _api(self) -> ProviderApi:
+        api: ProviderApi = self.server.upstream.api
         return api
 
     @property
@@ -127,45 +127,51 @@ class _Request(BaseHTTPRequestHandler):
             request = gateway.client.build_request("POST", url, content=body, headers=headers)
             reply = gateway.client.send(request, stream=True)
         except httpx.HTTPError as error:
-            self._note(Fault(f"The model provider cannot be reached: {self._safe(error)}"))
+            self._record_error(
+                PlatformError(f"The model provider cannot be reached: {self._redact(error)}")
+            )
             return self._reply(502, {}, _error_body("The provider cannot be reached."))
         try:
-            kept = {k: self._safe(v) for k, v in reply.headers.items() if k in _REPLY_HEADERS}
+            kept = {k: self._redact(v) for k, v in reply.headers.items() if k in _REPLY_HEADERS}
             if not reply.is_success:
                 return self._pass_error(reply, kept)
             streamed = "event-stream" in kept.get("content-type", "")
-            usage = Usage(self._api, model, streamed=streamed, request_bytes=len(body))
+            usage = TokenUsage(self._api, model, streamed=streamed, request_bytes=len(body))
             return self._pass_answer(reply, kept, usage, streamed=streamed)
         except httpx.HTTPError as error:
-            return self._note(Fault(f"The model provider's reply broke off: {self._safe(error)}"))
+            return self._record_error(
+                PlatformError(f"The model provider's reply broke off: {self._redact(error)}")
+            )
         finally:
             reply.close()
 
     def _pass_error(self, reply: httpx.Response, headers: dict[str, str]) -> None:
-        said = b"".join(_scrubbed(reply.iter_bytes(), self.server.upstream.secret))
-        trouble = trouble_of(reply.status_code, said.decode(errors="replace"), retry_after(headers))
-        self._note(trouble)
-        if isinstance(trouble, Obstacle):
+        said = b"".join(_scrub(reply.iter_bytes(), self.server.upstream.secret))
+        trouble = classify_error(
+            reply.status_code, said.decode(errors="replace"), parse_retry_after(headers)
+        )
+        self._record_error(trouble)
+        if isinstance(trouble, NeedsOperatorError):
             headers["x-should-retry"] = "false"  # Claude Code would try for three minutes
         self._reply(reply.status_code, headers, said)
 
     def _pass_answer(
-        self, reply: httpx.Response, headers: dict[str, str], usage: Usage, *, streamed: bool
+        self, reply: httpx.Response, headers: dict[str, str], usage: TokenUsage, *, streamed: bool
     ) -> None:
         def metered() -> Iterator[bytes]:
             for chunk in reply.iter_bytes():
                 usage.feed(chunk)
                 if usage.error:
-                    self._note(trouble_in_a_stream(self._safe(usage.error, 2000)))
+                    self._record_error(classify_stream_error(self._redact(usage.error, 2000)))
                 yield chunk
 
         secret = self.server.upstream.secret
-        chunks = _scrubbed(metered(), secret) if len(secret) >= _SHORTEST_REAL_SECRET else metered()
-        self._note(None)
+        chunks = _scrub(metered(), secret) if len(secret) >= _SHORTEST_REAL_SECRET else metered()
+        self._record_error(None)
         try:
             # The counts are read before anything is written, so hanging up does not lose them.
             first = next(chunks, b"") if streamed else b"".join(chunks)
-            self._start(reply.status_code, headers)
+            self._send_head(reply.status_code, headers)
             self.wfile.write(first)
             for chunk in chunks:
                 self.wfile.write(chunk)
@@ -174,11 +180,11 @@ class _Request(BaseHTTPRequestHandler):
                 self.server.has_answered |= not usage.error
                 self.server.meter.charge(usage)
 
-    def _note(self, trouble: OpenFlowsError | None) -> None:
+    def _record_error(self, trouble: OpenFlowsError | None) -> None:
         if self._route == self._api.metered:  # counting tokens is optional; some providers lack it
-            self.server.trouble = trouble
+            self.server.last_error = trouble
 
-    def _safe(self, said: object, limit: int = 200) -> str:
+    def _redact(self, said: object, limit: int = 200) -> str:
         return one_line(str(said).replace(self.server.upstream.secret, _SCRUBBED), limit)
 
     def _refuse(self, status: int, message: str) -> None:
@@ -186,10 +192,10 @@ class _Request(BaseHTTPRequestHandler):
 
     def _reply(self, status: int, headers: dict[str, str], body: bytes) -> None:
         defaults = {"content-type": "application/json", "content-length": str(len(body))}
-        self._start(status, defaults | headers)
+        self._send_head(status, defaults | headers)
         self.wfile.write(body)
 
-    def _start(self, status: int, headers: dict[str, str]) -> None:
+    def _send_head(self, status: int, headers: dict[str, str]) -> None:
         self.send_response_only(status)
         for name, value in (headers | {"connection": "close"}).items():
             self.send_header(name, value.encode("ascii", "replace").decode())
@@ -201,7 +207,7 @@ def _error_body(message: str) -> bytes:
     return json.dumps({"type": "error", "error": error}).encode()
 
 
-def _scrubbed(chunks: Iterable[bytes], secret: str) -> Iterator[bytes]:
+def _scrub(chunks: Iterable[bytes], secret: str) -> Iterator[bytes]:
     """Holds back only an ending that could be the start of the secret."""
     sought, held = secret.encode(), b""
     for chunk in chunks:

@@ -2,25 +2,25 @@
 
 from typing import Any
 
-from harness.gateway.api import Api, Reading
+from harness.gateway.api import ProviderApi, UsageDelta
 
-_LARGEST_REPLY = 128_000  # tokens, for a request that sets no limit
+_MAX_REPLY_TOKENS = 128_000  # tokens, for a request that sets no limit
 
 
-def _objection(request: Any) -> str | None:
+def _validate_request(request: Any) -> str | None:
     """The provider can fetch URLs for its caller, which would be a way round the egress list."""
-    if _runs_at_the_provider(request.get("tools")) or _refers_elsewhere(request.get("input")):
+    if _has_hosted_tool(request.get("tools")) or _has_external_source(request.get("input")):
         return "The gateway passes no hosted tools, MCP connectors, or URL or file inputs."
     if any(map(request.get, ("background", "prompt", "previous_response_id", "conversation"))):
         return "The gateway passes no background request, and none that rests on a stored one."
     return None
 
 
-def _runs_at_the_provider(tools: Any) -> bool:
+def _has_hosted_tool(tools: Any) -> bool:
     def is_local(tool: Any) -> bool:
         kind = tool.get("type") if isinstance(tool, dict) else None
         if kind == "namespace":
-            return not _runs_at_the_provider(tool.get("tools"))
+            return not _has_hosted_tool(tool.get("tools"))
         return kind in ("function", "custom") or (
             kind == "tool_search" and tool.get("execution") == "client"
         )
@@ -28,24 +28,24 @@ def _runs_at_the_provider(tools: Any) -> bool:
     return bool(tools) and not (isinstance(tools, list) and all(map(is_local, tools)))
 
 
-def _refers_elsewhere(content: Any) -> bool:
+def _has_external_source(content: Any) -> bool:
     if isinstance(content, list):
-        return any(map(_refers_elsewhere, content))
+        return any(map(_has_external_source, content))
     if not isinstance(content, dict):
         return False
     if (
         content.get("file_url")
         or content.get("file_id")
         or content.get("type") == "item_reference"
-        or _runs_at_the_provider(content.get("tools"))
+        or _has_hosted_tool(content.get("tools"))
     ):
         return True
     if not str(content.get("image_url") or "data:").startswith("data:"):
         return True
-    return _refers_elsewhere([content.get("content"), content.get("output")])
+    return _has_external_source([content.get("content"), content.get("output")])
 
 
-def _read(event: Any) -> Reading:
+def _read_usage(event: Any) -> UsageDelta:
     response = event.get("response", event)
     tokens = {}
     if usage := response.get("usage"):
@@ -58,7 +58,7 @@ def _read(event: Any) -> Reading:
             "cache_write": written,
             "output": usage.get("output_tokens"),
         }
-    return Reading(
+    return UsageDelta(
         tokens=tokens,
         characters=len(event.get("delta") or ""),
         model=response.get("model"),
@@ -66,7 +66,7 @@ def _read(event: Any) -> Reading:
     )
 
 
-OPENAI = Api(
+OPENAI = ProviderApi(
     name="Responses API",
     default_url="https://api.openai.com/v1",
     url_variable="OPENAI_BASE_URL",
@@ -75,7 +75,7 @@ OPENAI = Api(
     root="/v1",
     metered="/v1/responses",
     free=(),
-    most_tokens=lambda request: request.get("max_output_tokens") or _LARGEST_REPLY,
-    objection=_objection,
-    read=_read,
+    most_tokens=lambda request: request.get("max_output_tokens") or _MAX_REPLY_TOKENS,
+    objection=_validate_request,
+    read=_read_usage,
 )

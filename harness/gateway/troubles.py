@@ -1,6 +1,6 @@
 """What a model provider's failure means: a wait, a person's job, or the agent's own fault."""
 
-from harness.errors import Obstacle, OpenFlowsError, Outage
+from harness.errors import NeedsOperatorError, OpenFlowsError, UnavailableError
 from harness.text import one_line
 
 # The APIs give these the status of a malformed request, or of a rate limit.
@@ -12,8 +12,8 @@ _OUT_OF_MONEY = (
     "spend_limit_exceeded",
     "usage_limit_exceeded",
 )
-_AGAINST_POLICY = ("cyber_policy", "bio_policy")
-_THE_REQUESTS_FAULT = (
+_POLICY_CODES = ("cyber_policy", "bio_policy")
+_BAD_REQUEST_CODES = (
     "context_length_exceeded",
     "invalid_prompt",
     "invalid_request_error",
@@ -22,25 +22,25 @@ _THE_REQUESTS_FAULT = (
 )
 
 
-def trouble_of(status: int, said: str, seconds: int) -> OpenFlowsError | None:
+def classify_error(status: int, said: str, seconds: int) -> OpenFlowsError | None:
     answer = f"The model provider answered {status}: {one_line(said, 300)}"
     penniless = status in (400, 429) and any(phrase in said for phrase in _OUT_OF_MONEY)
     if status in (401, 402, 403) or penniless:
-        return _refusal(answer, "Check the credential and its account.")
+        return _operator_error(answer, "Check the credential and its account.")
     if status == 404 or status < 400:
-        return _refusal(answer, "Check the registry's `model`, and the base URL.")
-    return Outage(answer, seconds) if status in (408, 429) or status >= 500 else None
+        return _operator_error(answer, "Check the registry's `model`, and the base URL.")
+    return UnavailableError(answer, seconds) if status in (408, 429) or status >= 500 else None
 
 
-def _refusal(answer: str, advice: str) -> Obstacle:
-    return Obstacle(f"{answer} {advice}", public=f"The model provider refuses. {advice}")
+def _operator_error(answer: str, advice: str) -> NeedsOperatorError:
+    return NeedsOperatorError(f"{answer} {advice}", public=f"The model provider refuses. {advice}")
 
 
-def trouble_in_a_stream(said: str) -> OpenFlowsError | None:
+def classify_stream_error(said: str) -> OpenFlowsError | None:
     if any(phrase in said for phrase in _OUT_OF_MONEY):
-        return _refusal(f"The model provider wants money: {said}", "Check its account.")
-    if any(phrase in said for phrase in _AGAINST_POLICY):
-        return Obstacle(f"The model provider refuses this work: {said}")
-    if any(phrase in said for phrase in _THE_REQUESTS_FAULT):
+        return _operator_error(f"The model provider wants money: {said}", "Check its account.")
+    if any(phrase in said for phrase in _POLICY_CODES):
+        return NeedsOperatorError(f"The model provider refuses this work: {said}")
+    if any(phrase in said for phrase in _BAD_REQUEST_CODES):
         return None  # waiting would not help
-    return Outage(f"The model provider gave up: {said}")
+    return UnavailableError(f"The model provider gave up: {said}")

@@ -4,24 +4,24 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from harness.errors import BadInput
-from harness.gateway.api import Api
-from harness.records.registry import OwnUpstream
+from harness.errors import InputError
+from harness.gateway.api import ProviderApi
+from harness.records.registry import CustomUpstream
 
 _HEADERS = ("accept", "content-type", "user-agent")
 
 
 @dataclass(frozen=True)
-class Upstream:
-    api: Api
+class ModelUpstream:
+    api: ProviderApi
     url: str
     header: str
     secret: str = field(repr=False)
 
     @classmethod
     def find(
-        cls, api: Api, environ: Mapping[str, str], own: OwnUpstream | None = None
-    ) -> "Upstream | None":
+        cls, api: ProviderApi, environ: Mapping[str, str], own: CustomUpstream | None = None
+    ) -> "ModelUpstream | None":
         """An upstream of the role's own gets only the credential that was named for it."""
         logins = {own.key_variable: own.header} if own else api.logins
         variable = next((name for name in logins if environ.get(name, "").strip()), None)
@@ -29,7 +29,7 @@ class Upstream:
             return None
         secret = environ[variable].strip()
         if not (secret.isascii() and secret.isprintable()):
-            raise BadInput("The model credential holds a character that no header can carry.")
+            raise InputError("The model credential holds a character that no header can carry.")
         url = own.url if own else environ.get(api.url_variable, "").strip() or api.default_url
         try:
             parts = urlsplit(url)
@@ -38,10 +38,10 @@ class Upstream:
             valid = False
         if not valid or "?" in url or "#" in url:
             place = "`upstream.url`" if own else api.url_variable
-            raise BadInput(f"{place} must be an http:// or https:// URL with no query.")
+            raise InputError(f"{place} must be an http:// or https:// URL with no query.")
         return cls(api, url.rstrip("/"), logins[variable], secret)
 
-    def headers(self, sent: Mapping[str, str]) -> dict[str, str]:
+    def build_headers(self, sent: Mapping[str, str]) -> dict[str, str]:
         """The agent's headers that matter, and the real credential in its one place."""
         lowered = {name.lower(): value for name, value in sent.items()}
         kept = {k: v for k, v in lowered.items() if k in _HEADERS or k.startswith(self.api.headers)}
@@ -49,6 +49,6 @@ class Upstream:
         return kept | {self.header: login}
 
 
-def no_credential(api: Api, own: OwnUpstream | None) -> str:
+def describe_missing_key(api: ProviderApi, own: CustomUpstream | None) -> str:
     names = [own.key_variable] if own else sorted(api.logins)
     return f"There is no model credential. Set {' or '.join(names)}. `openflows demo` needs none."

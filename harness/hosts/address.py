@@ -4,20 +4,20 @@ import re
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from harness.errors import BadInput
+from harness.errors import InputError
 from harness.text import one_line
 
-Kind = Literal["github", "gitea"]
+HostKind = Literal["github", "gitea"]
 
-GITHUB = "https://github.com"
+GITHUB_URL = "https://github.com"
 GITHUB_LOGINS = ("GITHUB_APP_ID", "GITHUB_TOKEN_COMMAND", "GITHUB_TOKEN", "GH_TOKEN")
 _NAME = r"([A-Za-z0-9_][\w.-]*/(?!\.\.?(?:/|#|$))[\w.-]+?)"
 _REPOSITORY = re.compile(rf"{_NAME}(?:\.git)?/?", re.ASCII)
 _PULL = re.compile(r"(.+?)(?:#|/pulls?/)([1-9][0-9]{0,9})(?:/(?:files|commits)?)?")
 
 
-class Address(NamedTuple):
-    kind: Kind
+class RepoAddress(NamedTuple):
+    kind: HostKind
     server: str
     name: str  # OWNER/REPO
 
@@ -26,15 +26,17 @@ class Address(NamedTuple):
         return f"{self.server}/{self.name}"
 
 
-def servers(environ: Mapping[str, str]) -> dict[Kind, str]:
+def list_servers(environ: Mapping[str, str]) -> dict[HostKind, str]:
     """A credential goes only to the server that was named beside it. The first is the default."""
-    github = environ.get("GITHUB_SERVER_URL", "").strip().rstrip("/") or GITHUB
+    github = environ.get("GITHUB_SERVER_URL", "").strip().rstrip("/") or GITHUB_URL
     gitea = environ.get("GITEA_URL", "").strip().rstrip("/")
     # It would be stored with the tenant, printed and exported.
     for variable, url in ("GITHUB_SERVER_URL", github), ("GITEA_URL", gitea):
         if "@" in url:
-            raise BadInput(f"{variable} must have no login in it. The token has its own variable.")
-    known: dict[Kind, str] = {"gitea": gitea, "github": github} if gitea else {"github": github}
+            raise InputError(
+                f"{variable} must have no login in it. The token has its own variable."
+            )
+    known: dict[HostKind, str] = {"gitea": gitea, "github": github} if gitea else {"github": github}
     return dict(reversed(known.items())) if any(map(environ.get, GITHUB_LOGINS)) else known
 
 
@@ -47,32 +49,32 @@ def is_remote(given: str) -> bool:
     return is_url(given) or bool(_REPOSITORY.fullmatch(given))
 
 
-def parse_address(given: str, environ: Mapping[str, str]) -> Address:
-    known = servers(environ)
+def parse_address(given: str, environ: Mapping[str, str]) -> RepoAddress:
+    known = list_servers(environ)
     for kind, server in known.items():
         host = re.escape(server.partition("://")[2])
         prefix = re.match(rf"(?i){re.escape(server)}/|git@{host}:|ssh://git@{host}/", given)
         if prefix and (found := _REPOSITORY.fullmatch(given, prefix.end())):
-            return Address(kind, server, found[1])
+            return RepoAddress(kind, server, found[1])
     if found := _REPOSITORY.fullmatch(given):
-        return Address(*next(iter(known.items())), found[1])
+        return RepoAddress(*next(iter(known.items())), found[1])
     if re.match(r"(?is)https?://.*@", given):
-        raise BadInput(
-            f"Write {_shown(given)} without a login, and set GITHUB_TOKEN or GITEA_TOKEN."
+        raise InputError(
+            f"Write {_redact(given)} without a login, and set GITHUB_TOKEN or GITEA_TOKEN."
         )
-    shown = _shown(given)
-    raise BadInput(
+    shown = _redact(given)
+    raise InputError(
         f"{shown} is not a repository on {' or '.join(known.values())}. For another server, set "
         "GITHUB_SERVER_URL or GITEA_URL; or clone it first."
     )
 
 
-def parse_pull(given: str, environ: Mapping[str, str]) -> tuple[Address, int]:
+def parse_pull(given: str, environ: Mapping[str, str]) -> tuple[RepoAddress, int]:
     if not (found := _PULL.fullmatch(given.strip())):
-        raise BadInput(f"--pr takes OWNER/REPO#NUMBER or a URL, not `{_shown(given)}`.")
+        raise InputError(f"--pr takes OWNER/REPO#NUMBER or a URL, not `{_redact(given)}`.")
     return parse_address(found[1], environ), int(found[2])
 
 
-def _shown(given: str) -> str:
+def _redact(given: str) -> str:
     """Up to the last `@`, since a password may hold a slash."""
     return one_line(re.sub(r"(?s)//.*@", "//", given))

@@ -8,20 +8,20 @@ those answers, and an Obstacle that names the fix for a refused credential or pe
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, Protocol
 
-from harness.errors import Obstacle
+from harness.errors import NeedsOperatorError
 
 STATUS_NAME = "openflows/sentinel"
 MAX_BODY_CHARACTERS = 60_000  # GitHub takes 65,536
 
-Outcome = Literal["pending", "passed", "failed"]
-Method = Literal["squash", "merge", "rebase"]
+CiOutcome = Literal["pending", "passed", "failed"]
+MergeMethod = Literal["squash", "merge", "rebase"]
 
 
-class NotFound(Obstacle):
+class HostNotFoundError(NeedsOperatorError):
     pass
 
 
-class Redirected(Obstacle):
+class HostRedirectError(NeedsOperatorError):
     """As a server does for a repository that was renamed or transferred. It is never followed."""
 
     def __init__(self, message: str, location: str = "") -> None:
@@ -29,11 +29,11 @@ class Redirected(Obstacle):
         self.location = location
 
 
-class Unprocessable(Obstacle):
+class HostRejectedError(NeedsOperatorError):
     """The server understood the request, and will not have it."""
 
 
-class Issue(NamedTuple):
+class HostIssue(NamedTuple):
     number: int
     title: str
     body: str
@@ -46,7 +46,7 @@ class Issue(NamedTuple):
         return name.lower() in map(str.lower, self.labels)
 
 
-class Act(NamedTuple):
+class IssueEvent(NamedTuple):
     """Times are seconds since the epoch, by the server's clock."""
 
     id: str
@@ -54,16 +54,16 @@ class Act(NamedTuple):
     at: float
 
 
-class Wording(NamedTuple):
+class IssueText(NamedTuple):
     """An issue's text, read together with who may have changed its title or body."""
 
     title: str
     body: str
-    edits: tuple[Act, ...]
+    edits: tuple[IssueEvent, ...]
     only_edits: bool = True  # false if any change to the issue counts as one, a label's too
 
 
-class Comment(NamedTuple):
+class IssueComment(NamedTuple):
     id: int
     author: str
     body: str
@@ -71,7 +71,7 @@ class Comment(NamedTuple):
     updated: float
 
 
-class Note(NamedTuple):
+class InlineCommentDraft(NamedTuple):
     """A comment on a line of a file's new version. Line 0: on the file, or on an outdated line."""
 
     path: str
@@ -79,17 +79,17 @@ class Note(NamedTuple):
     body: str
 
 
-class Remark(NamedTuple):
+class InlineComment(NamedTuple):
     """A note that has been made. A reply may be filed under the review that it replies to."""
 
     id: int
     review: int
     author: str
     created: float
-    note: Note
+    note: InlineCommentDraft
 
 
-class PullReview(NamedTuple):
+class PullRequestReview(NamedTuple):
     """A submitted one. Drafts and requests for a review are left out."""
 
     id: int
@@ -101,7 +101,7 @@ class PullReview(NamedTuple):
     by_a_bot: bool = False
 
 
-class Pull(NamedTuple):
+class PullRequestInfo(NamedTuple):
     number: int
     url: str
     title: str
@@ -121,19 +121,19 @@ class CiRun(NamedTuple):
 
     id: str
     name: str
-    outcome: Outcome
+    outcome: CiOutcome
     summary: str
     url: str
 
 
-class Hold(NamedTuple):
+class MergeBlocker(NamedTuple):
     """Why a pull request cannot be merged now."""
 
     kind: Literal["checking", "behind", "moved", "protected"]  # moved: not the pinned head
     why: str
 
 
-class HostQueue(NamedTuple):
+class HostQueueStatus(NamedTuple):
     """A pull request and the host's own merge queue."""
 
     entered: bool
@@ -143,94 +143,98 @@ class HostQueue(NamedTuple):
 class HostApi(Protocol):
     """For one repository."""
 
-    def guard(self, check: Callable[[], None]) -> None:
+    def set_write_guard(self, check: Callable[[], None]) -> None:
         """Call `check` as late as can be before each write is sent. It raises to prevent it.
 
         A server cannot refuse a process that has lost its lease or its term.
         """
 
-    def requests_left(self) -> int | None:
+    def get_requests_left(self) -> int | None:
         """Of its rate limit, as the latest reply had it. None if it states none."""
 
-    def git_login(self, *, renew: bool = False) -> tuple[str, str]:
+    def get_git_login(self, *, renew: bool = False) -> tuple[str, str]:
         """A user name and a password for git over HTTP."""
 
-    def current_name(self) -> str:
+    def get_current_name(self) -> str:
         """OWNER/REPO, which is another than it was asked for once it is renamed or transferred."""
 
-    def default_branch(self) -> str: ...
+    def get_default_branch(self) -> str: ...
 
-    def object_format(self) -> str:
+    def get_object_format(self) -> str:
         """`sha1` or `sha256`, also of a repository that has no commit yet."""
 
-    def lacking(self, fork: str = "") -> list[str]:
+    def find_missing_permissions(self, fork: str = "") -> list[str]:
         """A sentence for each permission that it can tell is missing, to push here or to `fork`."""
 
     def ensure_label(self, name: str, description: str) -> None: ...
 
     def can_write(self, user: str) -> bool: ...
 
-    def activity(self, since: float) -> dict[int, float]:
+    def list_activity(self, since: float) -> dict[int, float]:
         """When each issue and pull request that has changed since then last did."""
 
-    def labelled_issues(self, label: str) -> list[Issue]:
+    def list_labelled_issues(self, label: str) -> list[HostIssue]:
         """Open ones, oldest first, and no pull request."""
 
-    def issue(self, number: int) -> Issue: ...
+    def get_issue(self, number: int) -> HostIssue: ...
 
-    def labelling(self, number: int, label: str) -> Act | None:
+    def get_label_event(self, number: int, label: str) -> IssueEvent | None:
         """The latest time that the label was put on."""
 
-    def wording(self, number: int) -> Wording: ...
+    def get_issue_text(self, number: int) -> IssueText: ...
 
     def close(self, number: int) -> None:
         """An issue or a pull request."""
 
-    def comments(self, number: int) -> list[Comment]:
+    def list_comments(self, number: int) -> list[IssueComment]:
         """On an issue or a pull request, oldest first."""
 
-    def add_comment(self, number: int, body: str) -> Comment: ...
+    def add_comment(self, number: int, body: str) -> IssueComment: ...
 
-    def edit_comment(self, id: int, body: str) -> Comment: ...
+    def edit_comment(self, id: int, body: str) -> IssueComment: ...
 
-    def open_pulls(self) -> list[Pull]: ...
+    def list_open_pulls(self) -> list[PullRequestInfo]: ...
 
-    def pull(self, number: int) -> Pull: ...
+    def get_pull(self, number: int) -> PullRequestInfo: ...
 
-    def find_pull(self, branch_in: str, branch: str) -> Pull | None:
+    def find_pull(self, branch_in: str, branch: str) -> PullRequestInfo | None:
         """The latest from that branch, open or not."""
 
     def create_pull(
         self, branch_in: str, branch: str, base: str, title: str, body: str
-    ) -> Pull: ...
+    ) -> PullRequestInfo: ...
 
     def edit_pull(self, number: int, title: str, body: str) -> None: ...
 
-    def reviews(self, number: int) -> list[PullReview]:
+    def list_reviews(self, number: int) -> list[PullRequestReview]:
         """Oldest first."""
 
-    def remarks(self, number: int) -> list[Remark]:
+    def list_inline_comments(self, number: int) -> list[InlineComment]:
         """Oldest first. Those of a review that `reviews` leaves out are drafts."""
 
-    def add_review(self, number: int, commit: str, body: str, notes: Sequence[Note]) -> PullReview:
+    def add_review(
+        self, number: int, commit: str, body: str, notes: Sequence[InlineCommentDraft]
+    ) -> PullRequestReview:
         """In one request, and as a comment: it must never count as a person's approval."""
 
-    def ci(self, commit: str) -> list[CiRun]:
+    def list_ci_runs(self, commit: str) -> list[CiRun]:
         """All that reports on the commit, but for STATUS_NAME."""
 
-    def ci_log(self, run: CiRun) -> str:
+    def get_ci_log(self, run: CiRun) -> str:
         """The end of its log, up to 64 KiB. Empty if there is none to be had."""
 
-    def set_status(self, commit: str, outcome: Outcome, description: str) -> None:
+    def set_status(self, commit: str, outcome: CiOutcome, description: str) -> None:
         """Under STATUS_NAME."""
 
-    def hold(self, number: int) -> Hold | None:
+    def find_merge_blocker(self, number: int) -> MergeBlocker | None:
         """As far as it can be told without trying."""
 
-    def merge(self, number: int, head: str, method: Method, title: str, body: str) -> Hold | None:
+    def merge(
+        self, number: int, head: str, method: MergeMethod, title: str, body: str
+    ) -> MergeBlocker | None:
         """Only at `head`, and never past the branch's protection, whoever the credential is."""
 
-    def queue(self, number: int) -> HostQueue | None:
+    def get_queue_status(self, number: int) -> HostQueueStatus | None:
         """None unless the base branch requires the host's own merge queue."""
 
     def enqueue(self, number: int, head: str) -> None: ...

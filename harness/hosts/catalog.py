@@ -3,16 +3,16 @@
 import importlib
 from collections.abc import Mapping
 
-from harness.hosts.address import Address, parse_address
+from harness.hosts.address import RepoAddress, parse_address
 from harness.hosts.api import HostApi
-from harness.hosts.local import LocalHost
+from harness.hosts.local import LocalCodeHost
 from harness.hosts.protocol import CodeHost
-from harness.hosts.remote import RemoteHost
+from harness.hosts.remote import RemoteCodeHost
 from harness.records.tenant import Tenant
 from harness.settings import Settings
 
 
-def api_for(address: Address, environ: Mapping[str, str]) -> HostApi:
+def create_api(address: RepoAddress, environ: Mapping[str, str]) -> HostApi:
     if address.kind == "gitea":
         from harness.hosts.gitea import GiteaApi
 
@@ -28,12 +28,12 @@ def load_adapters() -> None:
         importlib.import_module(module)
 
 
-def remote_host(settings: Settings, url: str, fork: str = "") -> RemoteHost:
+def open_remote_host(settings: Settings, url: str, fork: str = "") -> RemoteCodeHost:
     address = parse_address(url, settings.environ)
-    return RemoteHost(settings, address, api_for(address, settings.environ), fork)
+    return RemoteCodeHost(settings, address, create_api(address, settings.environ), fork)
 
 
-def host_for(settings: Settings, tenant: Tenant) -> CodeHost:
+def open_host(settings: Settings, tenant: Tenant) -> CodeHost:
     if tenant.is_hosted:
-        return remote_host(settings, tenant.path, tenant.fork)
-    return LocalHost(settings, tenant.path, tenant.name)
+        return open_remote_host(settings, tenant.path, tenant.fork)
+    return LocalCodeHost(settings, tenant.path, tenant.name)

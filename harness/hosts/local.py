@@ -8,21 +8,21 @@ from collections.abc import Container, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from harness.errors import BadInput, Obstacle
-from harness.git import Git, GitError, configured
+from harness.errors import InputError, NeedsOperatorError
+from harness.git import Git, GitError, config_as_env
 from harness.hosts import provenance
 from harness.hosts.checkouts import fast_forward, find_checkout
-from harness.hosts.protocol import Merge, NoSuchBranch
+from harness.hosts.protocol import BranchNotFoundError, CompletedMerge
 from harness.records.change import PullRequest
 from harness.records.ticket import Ticket
 from harness.settings import Settings
 from harness.text import one_line
-from harness.workspaces.mirror import Mirror
+from harness.workspaces.mirror import GitMirror
 
 _FETCH = ("fetch", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
 
 
-class LocalHost:
+class LocalCodeHost:
     api = None
 
     def __init__(self, settings: Settings, path: str, tenant: str = "") -> None:
@@ -30,80 +30,82 @@ class LocalHost:
         self._git = Git(Path(path))
 
     @cached_property
-    def mirror(self) -> Mirror:
-        mirror = Mirror(self._settings, self._path, self._object_format())
-        is_purged = provenance.holds_purged_objects(mirror, self._refs, self.contains)
+    def mirror(self) -> GitMirror:
+        mirror = GitMirror(self._settings, self._path, self._read_object_format())
+        is_purged = provenance.has_purged_objects(mirror, self._list_refs, self.contains)
         if is_purged or self._is_deeper_than(mirror):
-            mirror.start_afresh()
+            mirror.reset()
         return mirror
 
-    def _refs(self) -> provenance.Refs:
-        return provenance.parse_refs(self._git.ask("show-ref", "--dereference") or "")
+    def _list_refs(self) -> provenance.Refs:
+        return provenance.parse_refs(self._git.try_run("show-ref", "--dereference") or "")
 
     def contains(self, commit: str, ancestor: str) -> bool:
-        return self._git.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
+        return self._git.try_run("merge-base", "--is-ancestor", ancestor, commit) is not None
 
-    def _is_deeper_than(self, mirror: Mirror) -> bool:
+    def _is_deeper_than(self, mirror: GitMirror) -> bool:
         """Has a shallow clone gained history since it was copied?"""
-        if not (roots := set(mirror.shallow_roots().split())):
+        if not (roots := set(mirror.read_shallow_roots().split())):
             return False
         own = Path(self._git("rev-parse", "--path-format=absolute", "--git-path", "shallow"))
         return not (own.exists() and roots.issubset(own.read_text().split()))
 
-    def _object_format(self) -> str:
+    def _read_object_format(self) -> str:
         try:
             return self._git("rev-parse", "--show-object-format")
         except GitError as error:
-            raise BadInput(
+            raise InputError(
                 f"Cannot read the repository {self._path}: {one_line(error.said)}. If it has "
                 f"moved, run `openflows tenant add NEW_PATH --name {self._tenant or 'NAME'}`."
             ) from error
 
-    def tip(self, branch: str) -> str | None:
-        return self._git.ask("show-ref", "--verify", "--hash", f"refs/heads/{branch}")
+    def get_tip(self, branch: str) -> str | None:
+        return self._git.try_run("show-ref", "--verify", "--hash", f"refs/heads/{branch}")
 
     def fetch(self, branch: str) -> str:
-        tip = self.tip(branch)
+        tip = self.get_tip(branch)
         if tip is None:
-            self._object_format()  # if the repository itself is gone, this says so
-            raise NoSuchBranch(self._path, branch)
-        self._copy([tip], [(f"refs/heads/{branch}", tip)])
+            self._read_object_format()  # if the repository itself is gone, this says so
+            raise BranchNotFoundError(self._path, branch)
+        self._copy_to_mirror([tip], [(f"refs/heads/{branch}", tip)])
         return tip
 
     def fetch_revisions(self, *revisions: str) -> list[str]:
         """The commits that these name, once they are in the mirror."""
         commits, copies = [], []
         for revision in revisions:
-            meant = self._branch_first(revision)
-            named = self._git.ask("rev-parse", "--verify", "--end-of-options", meant)
-            commit = named and self._git.ask("rev-parse", "--verify", f"{named}^{{commit}}")
+            meant = self._prefer_branch(revision)
+            named = self._git.try_run("rev-parse", "--verify", "--end-of-options", meant)
+            commit = named and self._git.try_run("rev-parse", "--verify", f"{named}^{{commit}}")
             if not commit or not commit.isalnum():
-                raise BadInput(f"{self._path} has no commit `{one_line(revision)}`.")
+                raise InputError(f"{self._path} has no commit `{one_line(revision)}`.")
             commits.append(commit)
             start = re.split(r"[~^]", meant)[0]
-            ref = self._git.ask("symbolic-ref", "HEAD") if start == "HEAD" else start
+            ref = self._git.try_run("symbolic-ref", "HEAD") if start == "HEAD" else start
             if ref and ref.startswith(("refs/heads/", "refs/remotes/")):
                 copies.append((ref, commit))
-        self._copy(commits, copies)
+        self._copy_to_mirror(commits, copies)
         return commits
 
-    def _branch_first(self, revision: str) -> str:
+    def _prefer_branch(self, revision: str) -> str:
         """git itself takes a tag for the branch of its name, in `main~2` too."""
         name = re.split(r"[~^]", revision)[0]
         for prefix in "refs/heads/", "refs/remotes/":
-            if name != "HEAD" and self._git.ask("show-ref", "--verify", f"{prefix}{name}"):
+            if name != "HEAD" and self._git.try_run("show-ref", "--verify", f"{prefix}{name}"):
                 return prefix + revision
         return revision
 
-    def _copy(self, commits: Sequence[str], copies: Sequence[provenance.Copy]) -> None:
-        mirror, refs = self.mirror, self._refs()
+    def _copy_to_mirror(
+        self, commits: Sequence[str], copies: Sequence[provenance.CopiedRef]
+    ) -> None:
+        mirror, refs = self.mirror, self._list_refs()
         provenance.record(mirror, copies)
         try:
             mirror.fetch(*commits)
             provenance.record_tags(mirror, refs, mirror.sync_tags(refs))
         except GitError as error:
-            if self._git.ask("config", "--get-regexp", r"^remote\..*\.promisor$"):
-                raise BadInput(
+            if self._git.try_run("config", "--get-regexp", r"^remote\..*\.promisor$"):
+                raise InputError(
                     f"{self._path} is a partial clone, which lacks part of its own history. "
                     "Clone it again without --filter."
                 ) from error
@@ -113,70 +115,76 @@ class LocalHost:
         return not self._git("rev-list", "--all", "--max-count=1")
 
     def has_branch(self, branch: str) -> bool:
-        return self.tip(branch) is not None
+        return self.get_tip(branch) is not None
 
     has_base = has_branch
 
-    def branch_head(self, branch: str, known: Container[str] = ()) -> str:
-        head = self.tip(branch) or ""
-        if head and head not in known and not self.mirror.has(head):
-            self._copy([head], [(f"refs/heads/{branch}", head)])
+    def fetch_branch_head(self, branch: str, known: Container[str] = ()) -> str:
+        head = self.get_tip(branch) or ""
+        if head and head not in known and not self.mirror.has_commit(head):
+            self._copy_to_mirror([head], [(f"refs/heads/{branch}", head)])
         return head
 
     def check_writable(self, branch: str) -> None:
         if checkout := find_checkout(self._git, branch):
-            raise Obstacle(f"{branch} is checked out in {checkout}. Switch to another branch.")
+            raise NeedsOperatorError(
+                f"{branch} is checked out in {checkout}. Switch to another branch."
+            )
 
     def push(self, branch: str, head: str, over: str) -> bool:
         self.check_writable(branch)
-        if (self.tip(branch) or "") != over:
+        if (self.get_tip(branch) or "") != over:
             return False
-        self._move(branch, f"+{head}")
+        self._move_branch(branch, f"+{head}")
         return True
 
-    def find(self, ticket: Ticket) -> PullRequest | None:
-        tip = self.tip(ticket.branch)
+    def find_pr(self, ticket: Ticket) -> PullRequest | None:
+        tip = self.get_tip(ticket.branch)
         return PullRequest(number=ticket.number, head=tip) if tip else None
 
-    def propose(self, ticket: Ticket, head: str, title: str, body: str) -> PullRequest:
+    def upsert_pr(self, ticket: Ticket, head: str, title: str, body: str) -> PullRequest:
         return PullRequest(number=ticket.number, head=head)
 
-    def merged(self, pr: PullRequest, base: str) -> Merge | None:
+    def find_merge(self, pr: PullRequest, base: str) -> CompletedMerge | None:
         tip = self.fetch(base)
         if self.mirror.contains(tip, pr.head):
-            return Merge(pr.head, "")
-        return Merge(tip, "") if self.mirror.has_taken(tip, pr.head) else None
+            return CompletedMerge(pr.head, "")
+        return CompletedMerge(tip, "") if self.mirror.is_merged(tip, pr.head) else None
 
-    def land(self, branch: str, tip: str, commit: str) -> bool:
-        self._take(commit)
-        if (self.tip(branch) or "") != tip:
+    def advance_base(self, branch: str, tip: str, commit: str) -> bool:
+        self._fetch_from_mirror(commit)
+        if (self.get_tip(branch) or "") != tip:
             return False
         try:
             if checkout := find_checkout(self._git, branch):
                 fast_forward(checkout, branch, commit)
             else:
-                self._move(branch, commit)
-        except Obstacle:
-            if (self.tip(branch) or "") != tip:
+                self._move_branch(branch, commit)
+        except NeedsOperatorError:
+            if (self.get_tip(branch) or "") != tip:
                 return False
             raise
         return True
 
-    def retire(self, branch: str, head: str) -> None:
-        if self.tip(branch) == head:
-            self._git.attempt("branch", "--delete", "--force", branch)  # refused if checked out
+    def delete_branch(self, branch: str, head: str) -> None:
+        if self.get_tip(branch) == head:
+            self._git.run_unchecked(
+                "branch", "--delete", "--force", branch
+            )  # refused if checked out
 
-    def _move(self, branch: str, source: str) -> None:
+    def _move_branch(self, branch: str, source: str) -> None:
         """A fetch refuses a branch that is checked out, or being rebased or bisected."""
         try:
-            self._take(f"{source}:refs/heads/{branch}")
+            self._fetch_from_mirror(f"{source}:refs/heads/{branch}")
         except GitError as error:
-            raise Obstacle(f"git will not move {branch}: {one_line(error.said, 400)}") from error
+            raise NeedsOperatorError(
+                f"git will not move {branch}: {one_line(error.said, 400)}"
+            ) from error
 
-    def _take(self, refspec: str) -> None:
+    def _fetch_from_mirror(self, refspec: str) -> None:
         """From the mirror. git leaves its temporary files behind if the disk fills."""
         source = str(self.mirror.folder)
-        unrewritten = configured({f"url.{source}.insteadOf": source})  # the longest match wins
+        unrewritten = config_as_env({f"url.{source}.insteadOf": source})  # the longest match wins
         objects = Path(self._git("rev-parse", "--path-format=absolute", "--git-path", "objects"))
         earlier = set(objects.glob("*/tmp_*"))
         try:
@@ -186,7 +194,7 @@ class LocalHost:
                 raise
             for path in set(objects.glob("*/tmp_*")) - earlier:
                 path.unlink(missing_ok=True)
-            raise Obstacle(
+            raise NeedsOperatorError(
                 f"The disk of {self._path} is full. No branch or file there was changed. Free some "
                 "space, then retry."
             ) from error

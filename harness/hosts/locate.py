@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
-from harness.errors import BadInput
+from harness.errors import InputError
 from harness.git import Git, GitError
 from harness.hosts.address import is_url
 from harness.text import one_line
@@ -13,14 +13,14 @@ from harness.text import one_line
 _USUAL_NAMES = ("main", "master", "trunk", "develop")
 
 
-def locate(given: str) -> Path:
+def find_repo_root(given: str) -> Path:
     """The root of the repository that holds this path."""
     text = unquote(given.removeprefix("file://")) if given.startswith("file://") else given
     path = Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib raises for an unknown user)
     if not given or not path.is_dir():
         if is_url(text):
-            raise BadInput("This needs a repository on this machine. Clone it first.")
-        raise BadInput(f"There is no repository at {one_line(given)}: no such folder.")
+            raise InputError("This needs a repository on this machine. Clone it first.")
+        raise InputError(f"There is no repository at {one_line(given)}: no such folder.")
     git = Git(path)
     try:
         bare = git("rev-parse", "--is-bare-repository") == "true"
@@ -28,35 +28,39 @@ def locate(given: str) -> Path:
     except GitError as error:
         is_plain = "not a git repository" in error.said
         why = ". To begin one, run `git init`" if is_plain else f": {one_line(error.said, 400)}"
-        raise BadInput(f"{path.resolve()} is not a usable git repository{why}.") from error
+        raise InputError(f"{path.resolve()} is not a usable git repository{why}.") from error
     if _is_checked_in(Path(git("rev-parse", "--absolute-git-dir"))):
-        raise BadInput(
+        raise InputError(
             f"{path.resolve()} is a repository among the files of another, whose authors could "
             "have put commands into its settings. Clone it first."
         )
     if not str(root).isprintable():
-        raise BadInput(f"The path {one_line(str(root))} is not printable UTF-8. Rename the folder.")
+        raise InputError(
+            f"The path {one_line(str(root))} is not printable UTF-8. Rename the folder."
+        )
     return root
 
 
 def _is_checked_in(git_folder: Path) -> bool:
     if ".git" in git_folder.parts:  # git tracks no such path
         return False
-    return bool(Git(git_folder.parent).ask("ls-files", "--", f"{git_folder.name}/HEAD"))
+    return bool(Git(git_folder.parent).try_run("ls-files", "--", f"{git_folder.name}/HEAD"))
 
 
-def default_branch(root: Path, otherwise: str = "") -> str:
+def find_default_branch(root: Path, otherwise: str = "") -> str:
     """A plain repository does not record one, so take the best sign that there is."""
     git = Git(root)
     listed = git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").splitlines()
     branches = [name for name in listed if not name.startswith(("openflows/", "openflows-T-"))]
     if not branches:
         what = (
-            "has no local branch" if git.ask("rev-parse", "--verify", "HEAD") else "has no commits"
+            "has no local branch"
+            if git.try_run("rev-parse", "--verify", "HEAD")
+            else "has no commits"
         )
-        raise BadInput(f"{root} {what}. OpenFlows needs a branch with a commit to start from.")
-    current = (git.ask("symbolic-ref", "HEAD") or "").removeprefix("refs/heads/")
-    origins = git.ask("symbolic-ref", "refs/remotes/origin/HEAD") or ""
+        raise InputError(f"{root} {what}. OpenFlows needs a branch with a commit to start from.")
+    current = (git.try_run("symbolic-ref", "HEAD") or "").removeprefix("refs/heads/")
+    origins = git.try_run("symbolic-ref", "refs/remotes/origin/HEAD") or ""
     bare = git("rev-parse", "--is-bare-repository") == "true"
     signs = [
         current if bare else "",
@@ -65,29 +69,29 @@ def default_branch(root: Path, otherwise: str = "") -> str:
     ]
     for name in (name for name in signs if name in branches):
         return name
-    first = next((name for name in branches if _began_the_repository(git, name)), None)
+    first = next((name for name in branches if _is_initial_branch(git, name)), None)
     if first or current in branches or len(branches) == 1:
         return first or (current if current in branches else branches[0])
     if otherwise:
         return otherwise
-    raise BadInput(f"Cannot tell which branch of {root} to build on. Name it with --base.")
+    raise InputError(f"Cannot tell which branch of {root} to build on. Name it with --base.")
 
 
-def renamed_branch(root: Path, old: str) -> str:
+def find_renamed_branch(root: Path, old: str) -> str:
     """The branch that was last called `old`, if any. Its reflog goes along with each rename."""
     git, renames = Git(root), []
     for ref in git("for-each-ref", "--format=%(refname)", "refs/heads").splitlines():
-        log = git.ask("reflog", "show", "--date=unix", "--format=%gd %gs", ref, "--") or ""
+        log = git.try_run("reflog", "show", "--date=unix", "--format=%gd %gs", ref, "--") or ""
         times = re.findall(rf"@{{(\d+)}} Branch: renamed refs/heads/{re.escape(old)} to ", log)
         renames += [(int(time), ref.removeprefix("refs/heads/")) for time in times]
     return max(renames, default=(0, ""))[1]
 
 
-def unborn_branch(root: Path) -> str:
+def get_unborn_branch(root: Path) -> str:
     """The one that a first commit would begin."""
     return Git(root)("symbolic-ref", "HEAD").removeprefix("refs/heads/")
 
 
-def _began_the_repository(git: Git, branch: str) -> bool:
-    history = git.ask("reflog", "show", "--format=%gs", f"refs/heads/{branch}", "--") or ""
+def _is_initial_branch(git: Git, branch: str) -> bool:
+    history = git.try_run("reflog", "show", "--format=%gs", f"refs/heads/{branch}", "--") or ""
     return history.rpartition("\n")[2].startswith(("commit (initial)", "clone: "))

@@ -3,21 +3,21 @@
 from collections.abc import Container
 from typing import NamedTuple, Protocol
 
-from harness.errors import BadInput
+from harness.errors import InputError
 from harness.hosts.api import HostApi
 from harness.records.change import PullRequest
 from harness.records.ticket import Ticket
 from harness.text import one_line
-from harness.workspaces.mirror import Mirror
+from harness.workspaces.mirror import GitMirror
 
 
-class NoSuchBranch(BadInput):
+class BranchNotFoundError(InputError):
     def __init__(self, repository: str, branch: str) -> None:
         super().__init__(f"{repository} has no branch `{one_line(branch)}`.")
         self.branch = branch
 
 
-class Merge(NamedTuple):
+class CompletedMerge(NamedTuple):
     commit: str
     by: str  # empty if the host cannot tell
 
@@ -26,7 +26,7 @@ class CodeHost(Protocol):
     """Every write is safe to repeat, since a step may be delivered twice."""
 
     @property
-    def mirror(self) -> Mirror: ...
+    def mirror(self) -> GitMirror: ...
 
     @property
     def api(self) -> HostApi | None:
@@ -38,7 +38,7 @@ class CodeHost(Protocol):
     def is_empty(self) -> bool:
         """It has no commit yet."""
 
-    def land(self, branch: str, tip: str, commit: str) -> bool:
+    def advance_base(self, branch: str, tip: str, commit: str) -> bool:
         """Move a base branch from `tip` to `commit`, or begin one. False if it is not at `tip`."""
 
     def has_base(self, branch: str) -> bool:
@@ -47,7 +47,7 @@ class CodeHost(Protocol):
     def has_branch(self, branch: str) -> bool:
         """Where tickets' branches go."""
 
-    def branch_head(self, branch: str, known: Container[str] = ()) -> str:
+    def fetch_branch_head(self, branch: str, known: Container[str] = ()) -> str:
         """A ticket's branch, or empty if there is none. It is fetched, unless it is `known`."""
 
     def check_writable(self, branch: str) -> None:
@@ -56,14 +56,14 @@ class CodeHost(Protocol):
     def push(self, branch: str, head: str, over: str) -> bool:
         """Point a ticket's branch at `head`. False if it is no longer at `over`."""
 
-    def find(self, ticket: Ticket) -> PullRequest | None:
+    def find_pr(self, ticket: Ticket) -> PullRequest | None:
         """The pull request from the ticket's branch to its base."""
 
-    def propose(self, ticket: Ticket, head: str, title: str, body: str) -> PullRequest:
+    def upsert_pr(self, ticket: Ticket, head: str, title: str, body: str) -> PullRequest:
         """Open or update the pull request of a branch that has been pushed."""
 
-    def merged(self, pr: PullRequest, base: str) -> Merge | None:
+    def find_merge(self, pr: PullRequest, base: str) -> CompletedMerge | None:
         """By any method, and by anyone."""
 
-    def retire(self, branch: str, head: str) -> None:
+    def delete_branch(self, branch: str, head: str) -> None:
         """Delete a merged ticket's branch, unless someone has used it since."""

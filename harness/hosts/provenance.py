@@ -8,14 +8,14 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from harness.locks import locked
-from harness.records.ticket import OUR_BRANCHES
-from harness.workspaces.mirror import OUR_DOMAIN, PEELED, TAGS, Mirror
+from harness.records.ticket import BRANCH_PREFIXES
+from harness.workspaces.mirror import OUR_DOMAIN, PEELED, TAGS, GitMirror
 
 Refs = Mapping[str, str]  # as git lists them: an annotated tag also has its target, under PEELED
-Copy = tuple[str, str]  # a ref, and an object that was copied from it
+CopiedRef = tuple[str, str]  # a ref, and an object that was copied from it
 
 _FILE = "provenance.json"
-_OURS = tuple(f"refs/heads/{prefix}" for prefix in OUR_BRANCHES)
+_OUR_REFS = tuple(f"refs/heads/{prefix}" for prefix in BRANCH_PREFIXES)
 
 
 def parse_refs(listing: str) -> dict[str, str]:
@@ -24,39 +24,41 @@ def parse_refs(listing: str) -> dict[str, str]:
     return {ref: oid for oid, ref in rows}
 
 
-def record(mirror: Mirror, copies: Iterable[Copy], replacing: Iterable[Copy] = ()) -> None:
+def record(
+    mirror: GitMirror, copies: Iterable[CopiedRef], replacing: Iterable[CopiedRef] = ()
+) -> None:
     new, old = set(copies), set(replacing)
-    if old or not new <= _recorded(mirror):
+    if old or not new <= _load_copies(mirror):
         with locked(mirror.folder):
             draft = mirror.folder / f"{_FILE}.new"
-            draft.write_text(json.dumps(sorted((_recorded(mirror) - old) | new)))
+            draft.write_text(json.dumps(sorted((_load_copies(mirror) - old) | new)))
             draft.replace(mirror.folder / _FILE)
 
 
-def record_tags(mirror: Mirror, refs: Refs, tags: Iterable[str]) -> None:
+def record_tags(mirror: GitMirror, refs: Refs, tags: Iterable[str]) -> None:
     """Only an annotated tag has content of its own."""
     record(mirror, ((tag, refs[tag]) for tag in tags if tag + PEELED in refs))
 
 
-def is_up_to_date(mirror: Mirror, refs: Refs) -> bool:
-    return all(refs.get(ref) == oid for ref, oid in _recorded(mirror))
+def is_up_to_date(mirror: GitMirror, refs: Refs) -> bool:
+    return all(refs.get(ref) == oid for ref, oid in _load_copies(mirror))
 
 
-def holds_purged_objects(
-    mirror: Mirror, list_refs: Callable[[], Refs], contains: Callable[[str, str], bool]
+def has_purged_objects(
+    mirror: GitMirror, list_refs: Callable[[], Refs], contains: Callable[[str, str], bool]
 ) -> bool:
     """`contains(commit, ancestor)` answers for the source's history."""
-    if not (copies := _recorded(mirror)):
+    if not (copies := _load_copies(mirror)):
         return False
     refs = list_refs()  # afterwards, or a newer copy would look like one that was rolled back
     branches = {ref for ref, _ in copies if ref in refs and not ref.startswith(TAGS)}
     outdated = {(ref, oid) for ref, oid in copies if refs.get(ref) != oid}
-    bases = [oid for ref, oid in copies if ref in branches and not ref.startswith(_OURS)]
+    bases = [oid for ref, oid in copies if ref in branches and not ref.startswith(_OUR_REFS)]
     current = []
     for ref, oid in outdated:
         if ref.startswith(TAGS):
             return True
-        if ref in refs or not _was_our_own_work(mirror, ref, oid, bases):
+        if ref in refs or not _is_our_own_work(mirror, ref, oid, bases):
             candidates = [ref] if ref in refs else branches  # a deleted one may have been merged
             if not (holder := next((b for b in candidates if contains(refs[b], oid)), None)):
                 return True
@@ -65,15 +67,15 @@ def holds_purged_objects(
     return False
 
 
-def _was_our_own_work(mirror: Mirror, ref: str, commit: str, bases: Sequence[str]) -> bool:
+def _is_our_own_work(mirror: GitMirror, ref: str, commit: str, bases: Sequence[str]) -> bool:
     """Such a branch is deleted after every merge, which purges nothing of a person's."""
-    if not (ref.startswith(_OURS) and mirror.has(commit)):
+    if not (ref.startswith(_OUR_REFS) and mirror.has_commit(commit)):
         return False
     options = ("--no-commit-header", "--format=%ae", "--ignore-missing")
     authors = mirror.git("rev-list", *options, commit, "--not", *bases).split()
     return all(author.endswith(OUR_DOMAIN) for author in authors)
 
 
-def _recorded(mirror: Mirror) -> set[Copy]:
+def _load_copies(mirror: GitMirror) -> set[CopiedRef]:
     path = mirror.folder / _FILE
     return {(ref, oid) for ref, oid in json.loads(path.read_text())} if path.exists() else set()

@@ -10,7 +10,7 @@ def is_far(host: str | None) -> bool:
     return host not in ("localhost", "127.0.0.1", "::1")
 
 
-def proxy_for(authority: str, environ: Mapping[str, str], *schemes: str) -> str:
+def find_proxy(authority: str, environ: Mapping[str, str], *schemes: str) -> str:
     """The proxy of the first scheme that has one. Empty if there is none, or NO_PROXY says so."""
 
     def setting(name: str) -> str:
@@ -22,7 +22,7 @@ def proxy_for(authority: str, environ: Mapping[str, str], *schemes: str) -> str:
     return proxy if proxy and not bypass(authority, exempt) else ""
 
 
-def retry_after(headers: Mapping[str, str], otherwise: int = 0) -> int:
+def parse_retry_after(headers: Mapping[str, str], otherwise: int = 0) -> int:
     """The seconds that a reply asks for."""
     given = headers.get("retry-after", "")
     return int(given) if re.fullmatch("[0-9]{1,6}", given) else otherwise

@@ -4,54 +4,58 @@ from collections.abc import Container
 from contextlib import suppress
 from functools import cached_property
 
-from harness.errors import BadInput, Obstacle
+from harness.errors import InputError, NeedsOperatorError
 from harness.hosts import provenance
-from harness.hosts.address import Address
-from harness.hosts.api import HostApi, Pull
-from harness.hosts.protocol import Merge, NoSuchBranch
-from harness.hosts.transport import Transport
+from harness.hosts.address import RepoAddress
+from harness.hosts.api import HostApi, PullRequestInfo
+from harness.hosts.protocol import BranchNotFoundError, CompletedMerge
+from harness.hosts.transport import GitTransport
 from harness.records.base import digest
-from harness.records.change import Change, PullRequest
+from harness.records.change import ChangeState, PullRequest
 from harness.records.ticket import Ticket
 from harness.settings import Settings
 from harness.text import one_line
-from harness.workspaces.mirror import Mirror
+from harness.workspaces.mirror import GitMirror
 
 
-class RemoteHost:
-    def __init__(self, settings: Settings, address: Address, api: HostApi, fork: str = "") -> None:
+class RemoteCodeHost:
+    def __init__(
+        self, settings: Settings, address: RepoAddress, api: HostApi, fork: str = ""
+    ) -> None:
         self.address, self.api = address, api
         self.branches_in = fork or address.name
         self._settings = settings
         self._upstream, self._branches = (
-            Transport(api, f"{address.server}/{name}.git", settings.environ)
+            GitTransport(api, f"{address.server}/{name}.git", settings.environ)
             for name in (address.name, self.branches_in)
         )
 
     @cached_property
-    def mirror(self) -> Mirror:
+    def mirror(self) -> GitMirror:
         def contains(commit: str, ancestor: str) -> bool:
             self._upstream.fetch(mirror, commit)
             return mirror.contains(commit, ancestor)
 
-        refs = self._upstream.refs()
-        mirror = Mirror(self._settings, self._upstream.url, self._object_format(refs))
+        refs = self._upstream.list_refs()
+        mirror = GitMirror(self._settings, self._upstream.url, self._detect_object_format(refs))
         has_changed = not provenance.is_up_to_date(mirror, refs)
-        if has_changed and provenance.holds_purged_objects(mirror, self._upstream.refs, contains):
-            mirror.start_afresh()
+        if has_changed and provenance.has_purged_objects(
+            mirror, self._upstream.list_refs, contains
+        ):
+            mirror.reset()
         return mirror
 
-    def _object_format(self, refs: provenance.Refs) -> str:
+    def _detect_object_format(self, refs: provenance.Refs) -> str:
         if not refs:
-            return self.api.object_format()
+            return self.api.get_object_format()
         return "sha256" if len(next(iter(refs.values()))) == 64 else "sha1"
 
     def fetch(self, branch: str) -> str:
-        mirror, refs, ref = self.mirror, self._upstream.refs(), f"refs/heads/{branch}"
+        mirror, refs, ref = self.mirror, self._upstream.list_refs(), f"refs/heads/{branch}"
         if not refs:
-            raise BadInput(f"{self.address.url} has no commits.")
+            raise InputError(f"{self.address.url} has no commits.")
         if not (tip := refs.get(ref)):
-            raise NoSuchBranch(self.address.url, branch)
+            raise BranchNotFoundError(self.address.url, branch)
         provenance.record(mirror, [(ref, tip)])
         self._upstream.fetch(mirror, tip)
         provenance.record_tags(mirror, refs, self._upstream.sync_tags(mirror, refs))
@@ -63,20 +67,20 @@ class RemoteHost:
         return commit
 
     def is_empty(self) -> bool:
-        return not self._upstream.refs()
+        return not self._upstream.list_refs()
 
-    def land(self, branch: str, tip: str, commit: str) -> bool:
+    def advance_base(self, branch: str, tip: str, commit: str) -> bool:
         return self._upstream.push(self.mirror, f"refs/heads/{branch}", commit, tip)
 
     def has_base(self, branch: str) -> bool:
-        return f"refs/heads/{branch}" in self._upstream.refs()
+        return f"refs/heads/{branch}" in self._upstream.list_refs()
 
     def has_branch(self, branch: str) -> bool:
-        return f"refs/heads/{branch}" in self._branches.refs()
+        return f"refs/heads/{branch}" in self._branches.list_refs()
 
-    def branch_head(self, branch: str, known: Container[str] = ()) -> str:
-        head = self._branches.refs().get(ref := f"refs/heads/{branch}", "")
-        if head and head not in known and not self.mirror.has(head):
+    def fetch_branch_head(self, branch: str, known: Container[str] = ()) -> str:
+        head = self._branches.list_refs().get(ref := f"refs/heads/{branch}", "")
+        if head and head not in known and not self.mirror.has_commit(head):
             if self.branches_in == self.address.name:  # a fork's branches are not looked at again
                 provenance.record(self.mirror, [(ref, head)])
             self._branches.fetch(self.mirror, head)
@@ -88,36 +92,36 @@ class RemoteHost:
     def push(self, branch: str, head: str, over: str) -> bool:
         return self._branches.push(self.mirror, f"refs/heads/{branch}", head, over)
 
-    def find(self, ticket: Ticket) -> PullRequest | None:
+    def find_pr(self, ticket: Ticket) -> PullRequest | None:
         pull = self.api.find_pull(self.branches_in, ticket.branch)
         # A closed one may be from an earlier branch of the same name.
-        is_ours = pull and (pull.is_open or Change.of(ticket).is_ours(pull.head))
-        return _record(pull) if pull and is_ours and pull.base == ticket.base else None
+        is_ours = pull and (pull.is_open or ChangeState.of(ticket).is_ours(pull.head))
+        return _to_record(pull) if pull and is_ours and pull.base == ticket.base else None
 
-    def propose(self, ticket: Ticket, head: str, title: str, body: str) -> PullRequest:
+    def upsert_pr(self, ticket: Ticket, head: str, title: str, body: str) -> PullRequest:
         described = digest(f"{title}\n{body}")
-        pr = Change.of(ticket).pr or self.find(ticket)
+        pr = ChangeState.of(ticket).pr or self.find_pr(ticket)
         if pr is None:
-            pr = _record(
+            pr = _to_record(
                 self.api.create_pull(self.branches_in, ticket.branch, ticket.base, title, body)
             )
         elif pr.described != described:  # or else a person's edits stand
             self.api.edit_pull(pr.number, title, body)
-        return pr.but(head=head, described=described)
+        return pr.replace(head=head, described=described)
 
-    def merged(self, pr: PullRequest, base: str) -> Merge | None:
-        pull = self.api.pull(pr.number)
+    def find_merge(self, pr: PullRequest, base: str) -> CompletedMerge | None:
+        pull = self.api.get_pull(pr.number)
         if pull.base != base:
-            raise Obstacle(
+            raise NeedsOperatorError(
                 f"PR {pr.number} now goes to {one_line(pull.base)}, and was reviewed for {base}. "
                 "Change it back, or cancel the ticket."
             )
-        return Merge(pull.merged_as, pull.merged_by) if pull.merged_as else None
+        return CompletedMerge(pull.merged_as, pull.merged_by) if pull.merged_as else None
 
-    def retire(self, branch: str, head: str) -> None:
-        with suppress(Obstacle):  # a rule may forbid deleting it
+    def delete_branch(self, branch: str, head: str) -> None:
+        with suppress(NeedsOperatorError):  # a rule may forbid deleting it
             self.push(branch, "", head)
 
 
-def _record(pull: Pull) -> PullRequest:
+def _to_record(pull: PullRequestInfo) -> PullRequest:
     return PullRequest(number=pull.number, head=pull.head, url=pull.url)

@@ -3,22 +3,22 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, Protocol
 
-Progress = Literal["planned", "started", "completed", "canceled"]
+ProjectProgress = Literal["planned", "started", "completed", "canceled"]
 
 
-class State(NamedTuple):
+class TrackerColumn(NamedTuple):
     id: str
     name: str
     type: str  # backlog, unstarted, started, completed, canceled, or one that is never written
 
 
-class Team(NamedTuple):
+class TrackerTeam(NamedTuple):
     id: str
     name: str
-    states: tuple[State, ...]  # those of one type are in the board's order
+    states: tuple[TrackerColumn, ...]  # those of one type are in the board's order
 
 
-class Project(NamedTuple):
+class TrackerProject(NamedTuple):
     id: str
     name: str
     summary: str
@@ -26,7 +26,7 @@ class Project(NamedTuple):
     is_archived: bool = False
 
 
-class Card(NamedTuple):
+class TrackerCard(NamedTuple):
     id: str
     title: str
     text: str  # Markdown, which the tracker may spell in its own way
@@ -36,30 +36,32 @@ class Card(NamedTuple):
     is_archived: bool = False
 
 
-class Move(NamedTuple):
+class CardMove(NamedTuple):
     key: str  # differs for each move
     state: str
     person: str  # empty for a bot, an integration or a rule
 
 
-class Tracker(Protocol):
+class IssueTracker(Protocol):
     """The caller chooses each id, as a UUID, so that every write can be repeated."""
 
-    def team(self, key: str) -> Team: ...
+    def get_team(self, key: str) -> TrackerTeam: ...
 
     def read(
         self, projects: Sequence[str], cards: Sequence[str]
-    ) -> tuple[list[Project], list[Card]]:
+    ) -> tuple[list[TrackerProject], list[TrackerCard]]:
         """Those of them that exist, archived or not."""
 
-    def put_project(self, team: str, project: Project, was: Project | None) -> None: ...
+    def put_project(
+        self, team: str, project: TrackerProject, was: TrackerProject | None
+    ) -> None: ...
 
-    def put_card(self, card: Card, was: Card | None) -> Card:
+    def put_card(self, card: TrackerCard, was: TrackerCard | None) -> TrackerCard:
         """Its words and its state change together. Returns it as the tracker has kept it."""
 
-    def last_move(self, card: str) -> Move | None: ...
+    def get_last_move(self, card: str) -> CardMove | None: ...
 
-    def comments(self, card: str) -> set[str]:
+    def list_comment_ids(self, card: str) -> set[str]:
         """Their ids."""
 
-    def comment(self, card: str, comment: str, text: str) -> None: ...
+    def add_comment(self, card: str, comment: str, text: str) -> None: ...

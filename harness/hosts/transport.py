@@ -6,48 +6,48 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from harness.errors import Obstacle, Outage
-from harness.git import Git, GitError, configured
-from harness.hosts.api import HostApi, Redirected
+from harness.errors import NeedsOperatorError, UnavailableError
+from harness.git import Git, GitError, config_as_env
+from harness.hosts.api import HostApi, HostRedirectError
 from harness.hosts.provenance import Refs, parse_refs
 from harness.text import one_line
-from harness.workspaces.mirror import Mirror
+from harness.workspaces.mirror import GitMirror
 
-_NETWORK = (
+_PROXY_VARIABLES = (
     *("https_proxy", "http_proxy", "all_proxy", "no_proxy"),
     *("HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
 )
 _NO_LOGIN = re.compile(r"could not read Username|Authentication failed|error: 40[13]")
 _REDIRECT = re.compile(r"error: 30\d")
 _REFUSED = re.compile(r"not found|error: 30\d|rejected|not our ref|certificate")
-_SERVERS_OWN_FAILURE = re.compile(r"commit_refs|\(failure\)|Internal Server Error")
+_SERVER_FAILURE = re.compile(r"commit_refs|\(failure\)|Internal Server Error")
 
 Value = TypeVar("Value")
 
 
-def is_a_refusal(said: str) -> bool:
+def is_refusal(said: str) -> bool:
     """As opposed to an outage, in which GitHub also says `rejected`."""
     words = re.sub(r"https?://\S+", "", said)  # a repository may have any name
-    return bool(_REFUSED.search(words)) and not _SERVERS_OWN_FAILURE.search(words)
+    return bool(_REFUSED.search(words)) and not _SERVER_FAILURE.search(words)
 
 
-class Transport:
+class GitTransport:
     def __init__(self, api: HostApi, url: str, environ: Mapping[str, str]) -> None:
         self._api, self.url, self._environ = api, url, environ
 
-    def refs(self) -> Refs:
+    def list_refs(self) -> Refs:
         """Its branches and tags."""
         git = Git(Path("/"), isolated=True)  # outside any repository, so for any object format
         words = ("ls-remote", "--heads", "--tags", self.url)
         return parse_refs(self._call(lambda env: git(*words, env=env)))
 
-    def fetch(self, mirror: Mirror, commit: str) -> None:
+    def fetch(self, mirror: GitMirror, commit: str) -> None:
         self._call(lambda env: mirror.fetch(commit, source=self.url, env=env))
 
-    def sync_tags(self, mirror: Mirror, refs: Refs) -> list[str]:
+    def sync_tags(self, mirror: GitMirror, refs: Refs) -> list[str]:
         return self._call(lambda env: mirror.sync_tags(refs, env))
 
-    def push(self, mirror: Mirror, ref: str, commit: str, over: str) -> bool:
+    def push(self, mirror: GitMirror, ref: str, commit: str, over: str) -> bool:
         """With no commit, delete it. False if it is no longer at `over`."""
         words = ("--quiet", "--no-signed", "--no-follow-tags", f"--force-with-lease={ref}:{over}")
 
@@ -64,32 +64,32 @@ class Transport:
 
     def _call(self, action: Callable[[Mapping[str, str]], Value], renew: bool = False) -> Value:
         try:
-            return action(self._environment(renew))
+            return action(self._build_env(renew))
         except GitError as error:
             said = one_line(error.said, 600)
             if _REDIRECT.search(said):
-                raise Redirected(f"git could not use {self.url}: {said}") from error
+                raise HostRedirectError(f"git could not use {self.url}: {said}") from error
             if not _NO_LOGIN.search(said):
-                kind = Obstacle if is_a_refusal(said) else Outage
+                kind = NeedsOperatorError if is_refusal(said) else UnavailableError
                 raise kind(f"git could not use {self.url}: {said}") from error
             if renew:
-                raise Obstacle(
+                raise NeedsOperatorError(
                     f"{self.url} refused git's login. Check that the token is set, still valid, "
                     f"and may read and write the repository. git said: {said}"
                 ) from error
         return self._call(action, renew=True)
 
-    def _environment(self, renew: bool) -> dict[str, str]:
+    def _build_env(self, renew: bool) -> dict[str, str]:
         settings = {
             "http.followRedirects": "false",  # the header would go along
             "http.lowSpeedLimit": "1",
             "http.lowSpeedTime": "120",
         }
-        user, password = self._api.git_login(renew=renew)
+        user, password = self._api.get_git_login(renew=renew)
         if password:
             login = base64.b64encode(f"{user}:{password}".encode()).decode()
             settings[f"http.{self.url}.extraHeader"] = f"Authorization: Basic {login}"
         if authorities := self._environ.get("SSL_CERT_FILE"):
             settings["http.sslCAInfo"] = authorities
-        network = {name: self._environ[name] for name in _NETWORK if name in self._environ}
-        return network | configured(settings)
+        network = {name: self._environ[name] for name in _PROXY_VARIABLES if name in self._environ}
+        return network | config_as_env(settings)

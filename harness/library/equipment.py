@@ -4,50 +4,60 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from harness.library.edition import SCRIPTS, SKILLS, Edition
+from harness.library.edition import SCRIPTS, SKILLS, PromptSnapshot
 from harness.text import one_line
 
-GUIDE = "SKILL.md"
-INSIDE = "/etc/openflows"
+SKILL_FILE = "SKILL.md"
+SANDBOX_FOLDER = "/etc/openflows"
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---", re.S | re.M)
-_OF_A_SKILL = re.compile(r"^description:[ \t>|+-]*(.*(?:\n+[ \t]+\S.*)*)", re.M)
-_OF_A_SCRIPT = re.compile(r"^(?:#|//)[ \t]*description:(.*)", re.M | re.I)
+_SKILL_DESCRIPTION = re.compile(r"^description:[ \t>|+-]*(.*(?:\n+[ \t]+\S.*)*)", re.M)
+_SCRIPT_DESCRIPTION = re.compile(r"^(?:#|//)[ \t]*description:(.*)", re.M | re.I)
 
 
-class Item(NamedTuple):
+class LibraryItem(NamedTuple):
     name: str
     description: str
     source: str  # in the library
 
     @property
     def path(self) -> str:
-        return f"{INSIDE}/{self.source}"
+        return f"{SANDBOX_FOLDER}/{self.source}"
 
 
-def skills_in(edition: Edition, only: Collection[str] | None = None) -> list[Item]:
+def list_skills(edition: PromptSnapshot, only: Collection[str] | None = None) -> list[LibraryItem]:
     found = []
     for path in sorted(edition.files):
-        named = re.fullmatch(rf"{SKILLS}([^/]+)/{re.escape(GUIDE)}", path)
+        named = re.fullmatch(rf"{SKILLS}([^/]+)/{re.escape(SKILL_FILE)}", path)
         if named and (only is None or named[1] in only):
             head = _FRONT_MATTER.match(edition.text(path))
-            found.append(Item(named[1], _described(_OF_A_SKILL, head[1] if head else ""), path))
+            found.append(
+                LibraryItem(
+                    named[1], _find_description(_SKILL_DESCRIPTION, head[1] if head else ""), path
+                )
+            )
     return found
 
 
-def scripts_in(edition: Edition) -> list[Item]:
+def list_scripts(edition: PromptSnapshot) -> list[LibraryItem]:
     return [
-        Item(path.removeprefix(SCRIPTS), _described(_OF_A_SCRIPT, edition.text(path)), path)
+        LibraryItem(
+            path.removeprefix(SCRIPTS),
+            _find_description(_SCRIPT_DESCRIPTION, edition.text(path)),
+            path,
+        )
         for path in sorted(edition.files)
         if re.fullmatch(rf"{SCRIPTS}[^/.][^/]*", path)
     ]
 
 
-def files_of(edition: Edition, skills: Sequence[Item]) -> dict[str, bytes]:
+def sandbox_files(edition: PromptSnapshot, skills: Sequence[LibraryItem]) -> dict[str, bytes]:
     """Those skills' files and every script, by their paths in a sandbox."""
-    folders = (SCRIPTS, *(skill.source.removesuffix(GUIDE) for skill in skills))
-    return {f"{INSIDE}/{p}": data for p, data in edition.files.items() if p.startswith(folders)}
+    folders = (SCRIPTS, *(skill.source.removesuffix(SKILL_FILE) for skill in skills))
+    return {
+        f"{SANDBOX_FOLDER}/{p}": data for p, data in edition.files.items() if p.startswith(folders)
+    }
 
 
-def _described(pattern: re.Pattern[str], text: str) -> str:
+def _find_description(pattern: re.Pattern[str], text: str) -> str:
     found = pattern.search(text)
     return one_line(found[1].strip().strip("\"'"), 500) if found else ""

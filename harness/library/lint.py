@@ -5,65 +5,67 @@ import re
 from collections.abc import Iterator
 
 from harness.channel.call import HarnessCommand
-from harness.channel.commands import SHARED
-from harness.errors import BadInput
+from harness.channel.commands import COMMON_COMMANDS
+from harness.errors import InputError
 from harness.library import wording
 from harness.library.edition import (
-    MOST_BYTES,
+    MAX_BYTES,
     SCRIPTS,
     SKILLS,
-    Edition,
-    is_a_template,
-    is_equipment,
+    PromptSnapshot,
+    is_skill_or_script,
+    is_template,
 )
-from harness.library.equipment import GUIDE, scripts_in, skills_in
-from harness.library.problems import Problem, Vocabulary
-from harness.library.reading import Reader
+from harness.library.equipment import SKILL_FILE, list_scripts, list_skills
+from harness.library.problems import LintProblem, LintVocabulary
+from harness.library.reading import TemplateLinter
 from harness.records.config import CONFIG_FILE, parse_config
-from harness.records.documents import decode, suggestion
-from harness.records.ticket import PLATFORM
-from harness.steps.catalog import Catalog
-from harness.steps.prompts import REMINDER, RESUMED, with_the_usual
-from harness.workspaces.mirror import Mirror
+from harness.records.documents import decode_text, did_you_mean
+from harness.records.ticket import NEXUS_ROLE
+from harness.steps.catalog import FlowCatalog
+from harness.steps.prompts import REMINDER, RESUMED, with_common_variables
+from harness.workspaces.mirror import GitMirror
 
-MOST_SKILL_LINES = 500
+MAX_SKILL_LINES = 500
 
 
-def lint(edition: Edition, catalog: Catalog) -> list[Problem]:
-    vocabulary = _vocabulary(catalog)
+def lint_library(edition: PromptSnapshot, catalog: FlowCatalog) -> list[LintProblem]:
+    vocabulary = _build_vocabulary(catalog)
     found = [
-        *Reader(edition, vocabulary).read_all(vocabulary.templates),
-        *_about_the_texts(edition, vocabulary),
-        *_about_the_skills(edition),
-        *_about_the_scripts(edition),
+        *TemplateLinter(edition, vocabulary).lint_all(vocabulary.templates),
+        *_lint_texts(edition, vocabulary),
+        *_lint_skills(edition),
+        *_lint_scripts(edition),
     ]
     # A fragment is read once for each directive that includes it.
     once = {(p.path, p.line or 0, p.code, p.message.partition(" in ")[0]): p for p in found[::-1]}
     return [once[key] for key in sorted(once)]
 
 
-def lint_commit(mirror: Mirror, commit: str, catalog: Catalog) -> list[Problem]:
+def lint_commit(mirror: GitMirror, commit: str, catalog: FlowCatalog) -> list[LintProblem]:
     try:
-        return lint(Edition.at(mirror, commit), catalog)
-    except BadInput as error:
-        return [Problem(code="unreadable", message=str(error), path=".")]
+        return lint_library(PromptSnapshot.from_commit(mirror, commit), catalog)
+    except InputError as error:
+        return [LintProblem(code="unreadable", message=str(error), path=".")]
 
 
-def _vocabulary(catalog: Catalog) -> Vocabulary:
+def _build_vocabulary(catalog: FlowCatalog) -> LintVocabulary:
     steps, flows = catalog.agent_steps, catalog.flows.values()
-    commands = {c.name: c for c in (*SHARED, *(c for step in steps for c in step.commands))}
+    commands = {
+        c.name: c for c in (*COMMON_COMMANDS, *(c for step in steps for c in step.commands))
+    }
     hooks = {f"hook {hook.name}": () for step in steps for hook in step.hooks}
-    return Vocabulary(
+    return LintVocabulary(
         templates=[
-            *(with_the_usual(step.prompt) for step in steps),
+            *(with_common_variables(step.prompt) for step in steps),
             REMINDER,
             RESUMED,
             *catalog.templates,
         ],
         commands={name: _options(command) for name, command in commands.items()} | hooks,
-        states={*catalog.ends, *(state for flow in flows for state in flow.live_states)},
+        states={*catalog.final_states, *(state for flow in flows for state in flow.live_states)},
         gates={gate for flow in flows for gate in flow.gates},
-        roles={*catalog.agent_roles, PLATFORM},
+        roles={*catalog.agent_roles, NEXUS_ROLE},
         steps=catalog.steps,
     )
 
@@ -73,54 +75,56 @@ def _options(command: HarnessCommand) -> list[str]:
     return [f"--{name.replace('_', '-')}" for name in names]
 
 
-def _about_the_texts(edition: Edition, vocabulary: Vocabulary) -> Iterator[Problem]:
+def _lint_texts(edition: PromptSnapshot, vocabulary: LintVocabulary) -> Iterator[LintProblem]:
     for path, content in edition.files.items():
-        is_prose = is_a_template(path) or (is_equipment(path) and path.endswith(".md"))
+        is_prose = is_template(path) or (is_skill_or_script(path) and path.endswith(".md"))
         if not (is_prose or path.startswith(SCRIPTS) or path == CONFIG_FILE):
             continue
         try:
-            text = decode(content, "it", MOST_BYTES)
+            text = decode_text(content, "it", MAX_BYTES)
             if path == CONFIG_FILE:
                 parse_config(text, "it")
-        except BadInput as error:
-            yield Problem(code="unreadable", message=str(error)[2:].lstrip(":, "), path=path)
+        except InputError as error:
+            yield LintProblem(code="unreadable", message=str(error)[2:].lstrip(":, "), path=path)
         else:
-            yield from wording.problems_in(path, text, vocabulary)
+            yield from wording.lint_prose(path, text, vocabulary)
         if marker := re.search(r"(?m)^<{7} ", edition.text(path)):
             line = marker.string.count("\n", 0, marker.start()) + 1
-            yield Problem(code="syntax", message="a merge is not settled.", path=path, line=line)
+            yield LintProblem(
+                code="syntax", message="a merge is not settled.", path=path, line=line
+            )
         role = path.removeprefix("roles/").removesuffix(".md")
         if path == f"roles/{role}.md" and role not in (*vocabulary.roles, "precedence"):
-            said = f"there is no such role{suggestion(role, vocabulary.roles)}."
-            yield Problem(code="unknown-role", message=said, path=path)
+            said = f"there is no such role{did_you_mean(role, vocabulary.roles)}."
+            yield LintProblem(code="unknown-role", message=said, path=path)
 
 
-def _about_the_skills(edition: Edition) -> Iterator[Problem]:
-    skills = skills_in(edition)
+def _lint_skills(edition: PromptSnapshot) -> Iterator[LintProblem]:
+    skills = list_skills(edition)
     for skill in skills:
         if not skill.description:
             said = "it needs a `description:` line between two `---` lines, at its top."
-            yield Problem(code="missing-description", message=said, path=skill.source, line=1)
-        if (lines := len(edition.text(skill.source).splitlines())) > MOST_SKILL_LINES:
+            yield LintProblem(code="missing-description", message=said, path=skill.source, line=1)
+        if (lines := len(edition.text(skill.source).splitlines())) > MAX_SKILL_LINES:
             said = (
-                f"it has {lines} lines, and the limit is {MOST_SKILL_LINES}. Move the details "
+                f"it has {lines} lines, and the limit is {MAX_SKILL_LINES}. Move the details "
                 "into files beside it."
             )
-            line = MOST_SKILL_LINES + 1
-            yield Problem(code="skill-too-long", message=said, path=skill.source, line=line)
+            line = MAX_SKILL_LINES + 1
+            yield LintProblem(code="skill-too-long", message=said, path=skill.source, line=line)
     folders = {path.split("/")[1] for path in edition.files if path.startswith(SKILLS)}
     for name in folders - {skill.name for skill in skills}:
         if not name.startswith("."):
-            said = f"a skill is a folder with a {GUIDE}, which describes it."
-            yield Problem(code="missing-description", message=said, path=f"{SKILLS}{name}")
+            said = f"a skill is a folder with a {SKILL_FILE}, which describes it."
+            yield LintProblem(code="missing-description", message=said, path=f"{SKILLS}{name}")
 
 
-def _about_the_scripts(edition: Edition) -> Iterator[Problem]:
-    for script in scripts_in(edition):
+def _lint_scripts(edition: PromptSnapshot) -> Iterator[LintProblem]:
+    for script in list_scripts(edition):
         if not script.description:
             said = "it needs a `# description:` line, by which agents choose it."
-            yield Problem(code="missing-description", message=said, path=script.source, line=1)
+            yield LintProblem(code="missing-description", message=said, path=script.source, line=1)
         first = edition.files[script.source].partition(b"\n")[0]
         if not first.startswith(b"#!") or first.endswith(b"\r"):
             said = "it must begin with `#!`, and be saved with Unix line endings and no BOM."
-            yield Problem(code="not-runnable", message=said, path=script.source, line=1)
+            yield LintProblem(code="not-runnable", message=said, path=script.source, line=1)

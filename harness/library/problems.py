@@ -3,12 +3,12 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from harness.library.templates import Template
+from harness.library.templates import PromptTemplate
 from harness.records.base import Record
 from harness.text import one_line
 
 
-class Problem(Record):
+class LintProblem(Record):
     code: str
     message: str
     path: str
@@ -19,8 +19,8 @@ class Problem(Record):
 
 
 @dataclass(frozen=True)
-class Vocabulary:
-    templates: Sequence[Template]
+class LintVocabulary:
+    templates: Sequence[PromptTemplate]
     commands: Mapping[str, Collection[str]]  # of the harness, each with its options
     states: Collection[str]
     gates: Collection[str]

@@ -11,20 +11,20 @@ import jinja2
 from jinja2 import nodes
 from pydantic import BaseModel
 
-from harness.library.edition import Edition, as_shipped, is_a_template
-from harness.library.problems import Problem, Vocabulary
-from harness.library.templates import Language, Template
-from harness.records.documents import suggestion
+from harness.library.edition import PromptSnapshot, is_template, shipped_prompts
+from harness.library.problems import LintProblem, LintVocabulary
+from harness.library.templates import PromptEnvironment, PromptTemplate
+from harness.records.documents import did_you_mean
 from harness.text import one_line
 
 Scope = dict[str, object]  # a variable's type, or `object` if that is not known
-_MOST_INCLUDES = 5000  # for one directive
+_MAX_INCLUDES = 5000  # for one directive
 _GUARDS = ("defined", "undefined", "default", "d")
 
 
-class Reader:
-    def __init__(self, edition: Edition, vocabulary: Vocabulary) -> None:
-        self._edition, self._language = edition, Language()
+class TemplateLinter:
+    def __init__(self, edition: PromptSnapshot, vocabulary: LintVocabulary) -> None:
+        self._edition, self._language = edition, PromptEnvironment()
         self._words = {
             ("ticket", "state"): ("unknown-state", vocabulary.states),
             ("step", "role"): ("unknown-role", vocabulary.roles),
@@ -33,30 +33,32 @@ class Reader:
         self._trees: dict[str, nodes.Template] = {}
         self._trail: list[str] = []
         self._includes, self._knows_its_variables = 0, True
-        self.problems: list[Problem] = []
+        self.problems: list[LintProblem] = []
 
-    def read_all(self, templates: typing.Iterable[Template]) -> list[Problem]:
+    def lint_all(self, templates: typing.Iterable[PromptTemplate]) -> list[LintProblem]:
         for template in templates:
             if template.path in self._edition.files:
                 self._includes = 0
-                self._read(template.path, dict(template.variables))
+                self._lint_file(template.path, dict(template.variables))
             elif not template.is_optional:
-                self._lacks(template.path)
+                self._report_missing(template.path)
         self._knows_its_variables = False  # nothing includes the rest yet
-        for path in filter(is_a_template, self._edition.files):
+        for path in filter(is_template, self._edition.files):
             if path not in self._trees:
                 self._includes = 0
-                self._read(path, {})
+                self._lint_file(path, {})
         return self.problems
 
-    def _lacks(self, path: str) -> None:
+    def _report_missing(self, path: str) -> None:
         said = "a step needs this file. Restore it, or run `openflows library update`."
-        self.problems.append(Problem(code="missing-directive", message=said, path=path))
+        self.problems.append(LintProblem(code="missing-directive", message=said, path=path))
 
-    def _say(self, code: str, line: int, message: str) -> None:
-        self.problems.append(Problem(code=code, message=message, path=self._trail[-1], line=line))
+    def _report(self, code: str, line: int, message: str) -> None:
+        self.problems.append(
+            LintProblem(code=code, message=message, path=self._trail[-1], line=line)
+        )
 
-    def _read(self, path: str, scope: Scope) -> None:
+    def _lint_file(self, path: str, scope: Scope) -> None:
         self._trail.append(path)
         try:
             if path not in self._trees:
@@ -65,9 +67,9 @@ class Reader:
                 self._compile(path)
             self._visit(self._trees[path], scope)
         except jinja2.TemplateSyntaxError as error:
-            self._say("syntax", error.lineno, f"{(error.message or '').rstrip('.')}.")
+            self._report("syntax", error.lineno, f"{(error.message or '').rstrip('.')}.")
         except Exception as error:  # such as for nesting that is too deep, or a vast number
-            self._say("syntax", 1, f"Jinja cannot read it: {one_line(str(error), 100)}")
+            self._report("syntax", 1, f"Jinja cannot read it: {one_line(str(error), 100)}")
         self._trail.pop()
 
     def _compile(self, path: str) -> None:
@@ -77,7 +79,7 @@ class Reader:
             if not str(error).startswith(("No filter", "No test")):  # those get a suggestion
                 raise
 
-    def _each(self, some: typing.Iterable[nodes.Node | None], scope: Scope) -> None:
+    def _visit_all(self, some: typing.Iterable[nodes.Node | None], scope: Scope) -> None:
         for node in filter(None, some):
             self._visit(node, scope)
 
@@ -85,80 +87,86 @@ class Reader:
         """Returns its type, if it is an expression."""
         match node:
             case nodes.Name():
-                return self._variable(node, scope)
+                return self._visit_name(node, scope)
             case nodes.Getattr():
-                return self._attribute(node, node.attr, scope)
+                return self._visit_attribute(node, node.attr, scope)
             case nodes.Getitem(arg=nodes.Const(value=str(name))):
-                return self._attribute(node, name, scope)
+                return self._visit_attribute(node, name, scope)
             case nodes.Getitem() if not isinstance(node.arg, nodes.Slice):
                 self._visit(node.arg, scope)
-                return _item_of(self._visit(node.node, scope))
+                return _item_type(self._visit(node.node, scope))
             case nodes.For():
-                inner = scope | _bound(node.target, _item_of(self._visit(node.iter, scope)))
-                self._each([node.test, *node.body], inner | {"loop": object})
-                self._each(node.else_, dict(scope))
+                inner = scope | _bind(node.target, _item_type(self._visit(node.iter, scope)))
+                self._visit_all([node.test, *node.body], inner | {"loop": object})
+                self._visit_all(node.else_, dict(scope))
             case nodes.Assign():
-                scope |= _bound(node.target, self._visit(node.node, scope))
+                scope |= _bind(node.target, self._visit(node.node, scope))
             case nodes.AssignBlock():
-                self._each(node.body, dict(scope))
-                scope |= _bound(node.target, object)
+                self._visit_all(node.body, dict(scope))
+                scope |= _bind(node.target, object)
             case nodes.With():
-                self._each(node.values, scope)
-                self._each(node.body, scope | _bound(nodes.Tuple(node.targets, "store"), object))
+                self._visit_all(node.values, scope)
+                self._visit_all(
+                    node.body, scope | _bind(nodes.Tuple(node.targets, "store"), object)
+                )
             case nodes.Macro():
                 scope[node.name] = object
-                self._each(node.body, scope | {name.name: object for name in node.args})
+                self._visit_all(node.body, scope | {name.name: object for name in node.args})
             case nodes.If() | nodes.CondExpr():
-                asked = {name: object for name in _asked_after(node.test) if name not in scope}
+                asked = {name: object for name in _guarded_names(node.test) if name not in scope}
                 inner = scope | asked
-                self._each(node.iter_child_nodes(), inner)
+                self._visit_all(node.iter_child_nodes(), inner)
                 scope |= {name: kind for name, kind in inner.items() if name not in asked}
             case nodes.Filter() | nodes.Test():
-                self._filter(node, scope)
+                self._visit_filter(node, scope)
             case nodes.Include():
-                self._include(node, scope)
+                self._visit_include(node, scope)
             case nodes.Extends() | nodes.Import() | nodes.FromImport():
-                self._say("syntax", node.lineno, "a template can only `include` another.")
+                self._report("syntax", node.lineno, "a template can only `include` another.")
             case _:
-                self._check_its_words(node)
-                self._each(node.iter_child_nodes(), scope)
+                self._check_literals(node)
+                self._visit_all(node.iter_child_nodes(), scope)
         return object
 
-    def _variable(self, node: nodes.Name, scope: Scope) -> object:
+    def _visit_name(self, node: nodes.Name, scope: Scope) -> object:
         if node.name not in scope and self._knows_its_variables:
             where = f" in {self._trail[0]}, which includes this" * (len(self._trail) > 1)
-            said = f"`{node.name}` is not defined{where}{suggestion(node.name, scope)}."
-            self._say("undefined-variable", node.lineno, said)
+            said = f"`{node.name}` is not defined{where}{did_you_mean(node.name, scope)}."
+            self._report("undefined-variable", node.lineno, said)
         return scope.get(node.name, object)
 
-    def _attribute(self, node: nodes.Getattr | nodes.Getitem, name: str, scope: Scope) -> object:
+    def _visit_attribute(
+        self, node: nodes.Getattr | nodes.Getitem, name: str, scope: Scope
+    ) -> object:
         owner = self._visit(node.node, scope)
         known = _attributes(owner) if isinstance(owner, type) else None
         if known is not None and name not in known:
-            of = _name_of(node.node) or "that"
-            said = f"`{of}` has no `{name}`{suggestion(name, known)}."
-            self._say("undefined-variable", node.lineno, said)
-        return _present((known or {}).get(name, object))
+            of = _dotted_name(node.node) or "that"
+            said = f"`{of}` has no `{name}`{did_you_mean(name, known)}."
+            self._report("undefined-variable", node.lineno, said)
+        return _strip_optional((known or {}).get(name, object))
 
-    def _filter(self, node: nodes.Filter | nodes.Test, scope: Scope) -> None:
+    def _visit_filter(self, node: nodes.Filter | nodes.Test, scope: Scope) -> None:
         is_a_test = isinstance(node, nodes.Test)
         known = self._language.tests if is_a_test else self._language.filters
         if node.name not in known:
             what = f"{'test' if is_a_test else 'filter'} `{node.name}`"
-            self._say("syntax", node.lineno, f"there is no {what}{suggestion(node.name, known)}.")
+            self._report(
+                "syntax", node.lineno, f"there is no {what}{did_you_mean(node.name, known)}."
+            )
         is_guarded = node.name in _GUARDS
-        self._each(node.iter_child_nodes(exclude=["node"] * is_guarded), scope)
+        self._visit_all(node.iter_child_nodes(exclude=["node"] * is_guarded), scope)
 
-    def _check_its_words(self, node: nodes.Node) -> None:
+    def _check_literals(self, node: nodes.Node) -> None:
         if isinstance(node, nodes.Compare) and isinstance(node.expr, nodes.Getattr):
-            code, known = self._words.get((_name_of(node.expr.node), node.expr.attr), ("", ()))
+            code, known = self._words.get((_dotted_name(node.expr.node), node.expr.attr), ("", ()))
             for given in (c.value for op in node.ops for c in op.find_all(nodes.Const) if code):
                 if given not in known:
                     what = f"{code.removeprefix('unknown-')} `{given}`"
-                    hint = suggestion(str(given), known)
-                    self._say(code, node.lineno, f"there is no {what}{hint}.")
+                    hint = did_you_mean(str(given), known)
+                    self._report(code, node.lineno, f"there is no {what}{hint}.")
 
-    def _include(self, node: nodes.Include, scope: Scope) -> None:
+    def _visit_include(self, node: nodes.Include, scope: Scope) -> None:
         """A name that is put together may be any file that fits its fixed parts."""
         self._visit(node.template, scope)
         parts = node.template.nodes if isinstance(node.template, nodes.Concat) else [node.template]
@@ -166,47 +174,47 @@ class Reader:
         fits = re.compile("".join("[^/]+" if p is None else re.escape(p) for p in fixed)).fullmatch
         paths = [path for path in self._templates if fits(path)]
         if None in fixed:
-            for path in filter(fits, sorted(as_shipped().files.keys() - set(paths))):
-                self._lacks(path)
+            for path in filter(fits, sorted(shipped_prompts().files.keys() - set(paths))):
+                self._report_missing(path)
         if not paths and not node.ignore_missing:
             name = "".join(part or "*" for part in fixed)
-            said = f"there is no template `{name}`{suggestion(name, self._templates)}."
-            self._say("missing-include", node.lineno, said)
+            said = f"there is no template `{name}`{did_you_mean(name, self._templates)}."
+            self._report("missing-include", node.lineno, said)
         for path in paths:
             self._includes += 1
             if path in self._trail:
                 circle = " > ".join([*self._trail[self._trail.index(path) :], path])
-                self._say("cycle", node.lineno, f"the includes go round: {circle}.")
-            elif self._includes < _MOST_INCLUDES:
-                self._read(path, dict(scope) if node.with_context else {})
-            elif self._includes == _MOST_INCLUDES:
-                said = f"{self._trail[0]} comes to more than {_MOST_INCLUDES:,} includes."
-                self._say("too-large", node.lineno, said)
+                self._report("cycle", node.lineno, f"the includes go round: {circle}.")
+            elif self._includes < _MAX_INCLUDES:
+                self._lint_file(path, dict(scope) if node.with_context else {})
+            elif self._includes == _MAX_INCLUDES:
+                said = f"{self._trail[0]} comes to more than {_MAX_INCLUDES:,} includes."
+                self._report("too-large", node.lineno, said)
 
     @cached_property
     def _templates(self) -> list[str]:
-        return sorted(filter(is_a_template, self._edition.files))
+        return sorted(filter(is_template, self._edition.files))
 
 
-def _name_of(node: nodes.Node) -> str:
-    if isinstance(node, nodes.Getattr) and (owner := _name_of(node.node)):
+def _dotted_name(node: nodes.Node) -> str:
+    if isinstance(node, nodes.Getattr) and (owner := _dotted_name(node.node)):
         return f"{owner}.{node.attr}"
     return node.name if isinstance(node, nodes.Name) else ""
 
 
-def _asked_after(test: nodes.Node) -> Iterator[str]:
+def _guarded_names(test: nodes.Node) -> Iterator[str]:
     for node in (test, *test.find_all(nodes.Test)):
         if isinstance(node, nodes.Test) and node.name in _GUARDS:
-            yield _name_of(node.node)
+            yield _dotted_name(node.node)
 
 
-def _bound(target: nodes.Node, kind: object) -> Scope:
+def _bind(target: nodes.Node, kind: object) -> Scope:
     if isinstance(target, nodes.Name):
         return {target.name: kind}
     return {name.name: object for name in target.find_all(nodes.Name)}
 
 
-def _present(kind: object) -> object:
+def _strip_optional(kind: object) -> object:
     """`X`, for `X | None`."""
     if typing.get_origin(kind) not in (types.UnionType, typing.Union):
         return kind
@@ -214,7 +222,7 @@ def _present(kind: object) -> object:
     return options[0] if len(options) == 1 else object
 
 
-def _item_of(kind: object) -> object:
+def _item_type(kind: object) -> object:
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     return arguments[0] if origin is list or (origin is tuple and ... in arguments) else object
 

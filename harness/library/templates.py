@@ -14,15 +14,15 @@ from jinja2.runtime import LoopContext, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from pydantic import BaseModel
 
-from harness.errors import Obstacle
-from harness.library.edition import Edition, as_shipped, is_a_template
-from harness.text import fenced, one_line
+from harness.errors import NeedsOperatorError
+from harness.library.edition import PromptSnapshot, is_template, shipped_prompts
+from harness.text import code_fence, one_line
 
 MAX_PROMPT_CHARACTERS = 8_000_000
 
 
 @dataclass(frozen=True)
-class Template:
+class PromptTemplate:
     """A file of the library, and the type of each variable that it is given. Lint reads those."""
 
     path: str
@@ -30,12 +30,12 @@ class Template:
     is_optional: bool = False  # libraries that an earlier release began lack it, and must pass lint
 
 
-class Composed(NamedTuple):
+class RenderedTemplate(NamedTuple):
     text: str
     sources: tuple[str, ...]  # the library's files that went into it
 
 
-class Language(ImmutableSandboxedEnvironment):
+class PromptEnvironment(ImmutableSandboxedEnvironment):
     # Or Jinja would work out `9 ** 9 ** 9` even while lint compiles it.
     intercepted_binops = frozenset(["*", "**"])
 
@@ -48,7 +48,7 @@ class Language(ImmutableSandboxedEnvironment):
             keep_trailing_newline=True,
         )
         self.globals.clear()
-        self.filters |= {"fenced": fenced, "json": _as_json}
+        self.filters |= {"fenced": code_fence, "json": _as_json}
 
     def is_safe_callable(self, function: object) -> bool:
         """A record's own methods include some that open files."""
@@ -62,26 +62,28 @@ def _as_json(record: BaseModel) -> str:
     return record.model_dump_json(indent=1)
 
 
-def failure_of(commit: str) -> str:
+def failure_prefix(commit: str) -> str:
     """How the reason begins, of a ticket that a template stopped."""
     return f"The library {commit[:10] or 'as shipped'} fails at"
 
 
-def compose(edition: Edition, template: Template, variables: Mapping[str, object]) -> Composed:
+def render_template(
+    edition: PromptSnapshot, template: PromptTemplate, variables: Mapping[str, object]
+) -> RenderedTemplate:
     assert variables.keys() == template.variables.keys(), f"{template.path} declares others"
     sources: dict[str, None] = {}
 
     def load(path: str) -> tuple[str, str, None] | None:
         # A library from before an upgrade lacks the files of the steps that came with it.
-        for holder in edition, as_shipped():
-            if is_a_template(path) and path in holder.files:
+        for holder in edition, shipped_prompts():
+            if is_template(path) and path in holder.files:
                 sources[path if holder is edition else f"{path} (shipped)"] = None
                 return holder.text(path), path, None
         return None
 
     parts, room = [], MAX_PROMPT_CHARACTERS
     try:
-        language = Language(jinja2.FunctionLoader(load))
+        language = PromptEnvironment(jinja2.FunctionLoader(load))
         for part in language.get_template(template.path).generate(variables):
             parts.append(part)
             if (room := room - len(part)) < 0:
@@ -89,9 +91,9 @@ def compose(edition: Edition, template: Template, variables: Mapping[str, object
     except Exception as error:  # a template can raise any
         frames = traceback.extract_tb(error.__traceback__)
         places = [f"{f.filename}, line {f.lineno}" for f in frames if f.filename.endswith(".md")]
-        raise Obstacle(
-            f"{failure_of(edition.commit)} "
+        raise NeedsOperatorError(
+            f"{failure_prefix(edition.commit)} "
             f"{places[-1] if places else template.path}: {one_line(str(error), 300)}. Mend it; "
             "`retry --fresh` then moves this ticket to the library that is in force."
         ) from error
-    return Composed("".join(parts), tuple(sources))
+    return RenderedTemplate("".join(parts), tuple(sources))

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection, Iterator
 
-from harness.library.problems import Problem, Vocabulary
-from harness.records.change import SETTABLE
-from harness.records.documents import suggestion
+from harness.library.problems import LintProblem, LintVocabulary
+from harness.records.change import SETTABLE_STATES
+from harness.records.documents import did_you_mean
 
 _COMMAND = re.compile(r"openflows-harness[ \t]+([a-z][\w-]*)(?:[ \t]+([a-z][\w|-]*))?([^`;&]*)")
 _QUOTED = re.compile(r"\"[^\"]*\"?|'[^']*'?|\s\|.*|\$\(.*")
@@ -18,43 +18,43 @@ _HAND_OFF = re.compile(
     rf"{_HANDED}(?:`([A-Za-z_]+)`|([A-Z][A-Z_]+)\b)"
     r"|(?i:\bhand(?:s|ed|ing)?(?: \w+){0,2}?[ -]?off to (?:the )?([a-z_]+)\b)"
 )
-_NO_ROLES = {"a", "an", "another", "human", "maintainer", "operator", "person", "platform", "you"}
-_OTHER_NAMES = {"reviewer", "critic", "developer", "product", "ci"}
+_NOT_ROLES = {"a", "an", "another", "human", "maintainer", "operator", "person", "platform", "you"}
+_ROLE_SYNONYMS = {"reviewer", "critic", "developer", "product", "ci"}
 
 
-def problems_in(path: str, text: str, vocabulary: Vocabulary) -> Iterator[Problem]:
+def lint_prose(path: str, text: str, vocabulary: LintVocabulary) -> Iterator[LintProblem]:
     for number, line in enumerate(text.split("\n"), start=1):
-        for code, message in _in_a_line(line[:10_000], vocabulary):
-            yield Problem(code=code, message=message, path=path, line=number)
+        for code, message in _lint_line(line[:10_000], vocabulary):
+            yield LintProblem(code=code, message=message, path=path, line=number)
 
 
-def _in_a_line(line: str, vocabulary: Vocabulary) -> Iterator[tuple[str, str]]:
+def _lint_line(line: str, vocabulary: LintVocabulary) -> Iterator[tuple[str, str]]:
     for group, verbs, rest in _COMMAND.findall(line):
-        for complaint in _about_a_command(group, verbs, rest, vocabulary):
+        for complaint in _lint_command(group, verbs, rest, vocabulary):
             yield "unknown-command", complaint
     for state in (state for states in _STATE.findall(line) for state in states.split("|")):
-        if state and state not in SETTABLE:
-            yield "unknown-state", _no("state", state, SETTABLE)
+        if state and state not in SETTABLE_STATES:
+            yield "unknown-state", _unknown_name("state", state, SETTABLE_STATES)
     for gate in _GATE.findall(line):
         if gate not in vocabulary.gates:
-            yield "unknown-state", _no("gate", gate, vocabulary.gates)
+            yield "unknown-state", _unknown_name("gate", gate, vocabulary.gates)
     for role in ("".join(names).lower() for names in _HAND_OFF.findall(line)):
-        if role not in {*vocabulary.roles, *_NO_ROLES, *_OTHER_NAMES}:
-            yield "unknown-role", _no("role", role, vocabulary.roles)
+        if role not in {*vocabulary.roles, *_NOT_ROLES, *_ROLE_SYNONYMS}:
+            yield "unknown-role", _unknown_name("role", role, vocabulary.roles)
 
 
-def _about_a_command(group: str, verbs: str, rest: str, vocabulary: Vocabulary) -> Iterator[str]:
+def _lint_command(group: str, verbs: str, rest: str, vocabulary: LintVocabulary) -> Iterator[str]:
     commands = vocabulary.commands
     if not verbs and any(name.startswith(f"{group} ") for name in commands):
         return
     for name in (f"{group} {verb}".strip() for verb in verbs.rstrip("|").split("|")):
         if name not in commands:
-            yield _no("harness command", name, commands)
+            yield _unknown_name("harness command", name, commands)
         elif name != "script run":  # whose options are the script's
             for option in _OPTION.findall(_QUOTED.sub("", rest).partition(". ")[0]):
                 if option not in (*commands[name], "--help") and "|" not in verbs:
-                    yield f"`{name}` has no option `{option}`{suggestion(option, commands[name])}."
+                    yield f"`{name}` has no option `{option}`{did_you_mean(option, commands[name])}."
 
 
-def _no(what: str, name: str, known: Collection[str]) -> str:
-    return f"there is no {what} `{name[:80]}`{suggestion(name[:80], known)}."
+def _unknown_name(what: str, name: str, known: Collection[str]) -> str:
+    return f"there is no {what} `{name[:80]}`{did_you_mean(name[:80], known)}."

@@ -9,7 +9,7 @@ from harness.records.base import Record
 from harness.records.globs import may_overlap
 
 
-class Due(NamedTuple):
+class ScheduledStep(NamedTuple):
     """A step as the schedule sees it. A tuple, because every admission reads them all."""
 
     ticket: str
@@ -27,12 +27,12 @@ class Due(NamedTuple):
     begun: bool = False  # some step of its ticket has started
     lineage: Sequence[str] = ()
 
-    def contends_with(self, other: "Due") -> bool:
+    def conflicts_with(self, other: "ScheduledStep") -> bool:
         same_place = (self.tenant, self.base) == (other.tenant, other.base)
         return same_place and may_overlap(tuple(self.claims), tuple(other.claims))
 
 
-class Crew(Record):
+class WorkerPool(Record):
     """One process's workers, and what they take on. They share an RQ queue."""
 
     name: str
@@ -43,7 +43,7 @@ class Crew(Record):
     tenants: frozenset[str] | None = None
     alive_until: float = 0
 
-    def takes(self, step: Due) -> bool:
+    def accepts(self, step: ScheduledStep) -> bool:
         return (
             step.role in self.limits
             and step.host in ("", self.host)
@@ -52,29 +52,31 @@ class Crew(Record):
         )
 
 
-def in_line(ready: Iterable[Due], slots: Iterable[Due], live: Collection[Crew]) -> dict[str, str]:
+def find_file_conflicts(
+    ready: Iterable[ScheduledStep], slots: Iterable[ScheduledStep], live: Collection[WorkerPool]
+) -> dict[str, str]:
     """The tickets that wait for their files, each with one that is ahead of it.
 
     A ticket gets all its claims or none, so no two wait for each other, and the older goes first,
     so a broad claim is not starved. One that no live crew takes keeps nobody waiting.
     """
-    claiming = [step for step in ready if step.claims and any(crew.takes(step) for crew in live)]
+    claiming = [step for step in ready if step.claims and any(crew.accepts(step) for crew in live)]
     ahead = [step for step in (*slots, *claiming) if step.holds]
     behind = {}
     for step in sorted((step for step in claiming if not step.holds), key=lambda s: s.opened):
-        if other := next(filter(step.contends_with, ahead), None):
+        if other := next(filter(step.conflicts_with, ahead), None):
             behind[step.ticket] = other.ticket
         ahead.append(step)
     return behind
 
 
 def admit(
-    ready: Iterable[Due],
-    slots: Collection[Due],
-    crews: Iterable[Crew],
+    ready: Iterable[ScheduledStep],
+    slots: Collection[ScheduledStep],
+    crews: Iterable[WorkerPool],
     now: float,
     served: Mapping[str, float],
-) -> list[Due]:
+) -> list[ScheduledStep]:
     """The ready steps that start now, each with its crew.
 
     A step that no live crew takes holds no slot, so it cannot starve those that one does. The
@@ -87,22 +89,22 @@ def admit(
     by_tenant = Counter(slot.tenant for slot in slots)
     locks = {slot.lock for slot in slots if slot.lock}
 
-    def has_room(crew: Crew, role: str) -> bool:
+    def has_room(crew: WorkerPool, role: str) -> bool:
         limit = crew.limits[role]
         return busy[crew.name] < crew.workers and (limit is None or by_role[role] < limit)
 
-    def that_could_start(steps: list[Due]) -> list[Due]:
+    def that_could_start(steps: list[ScheduledStep]) -> list[ScheduledStep]:
         """Most of a long line is for a role that is full, and needs no closer look."""
         roles = {role for crew in live for role in crew.limits if has_room(crew, role)}
         return [step for step in steps if step.role in roles]
 
-    def crew_for(step: Due) -> Crew | None:
-        able = (crew for crew in live if crew.takes(step) and has_room(crew, step.role))
+    def crew_for(step: ScheduledStep) -> WorkerPool | None:
+        able = (crew for crew in live if crew.accepts(step) and has_room(crew, step.role))
         return max(able, key=lambda crew: crew.workers - busy[crew.name], default=None)
 
     ready = list(ready)
-    behind = in_line(ready, slots, live)
-    lines: dict[str, list[Due]] = {}  # each tenant's, with the first at the end
+    behind = find_file_conflicts(ready, slots, live)
+    lines: dict[str, list[ScheduledStep]] = {}  # each tenant's, with the first at the end
     for step in sorted(that_could_start(ready), key=lambda step: (step.begun, -step.opened)):
         if step.since <= now and step.ticket not in behind:
             lines.setdefault(step.tenant, []).append(step)

@@ -10,18 +10,18 @@ from typing import Any
 from harness.records.events import Event
 from harness.records.reason import Reason
 from harness.records.registry import Registry
-from harness.records.ticket import BLOCKED, QUEUED, Gate, Suspended, Ticket, Work
+from harness.records.ticket import BLOCKED, QUEUED, Gate, PendingStep, ResumePoint, Ticket
 
-Rule = Callable[[Ticket, Any, Registry], Ticket]
+TransitionRule = Callable[[Ticket, Any, Registry], Ticket]
 
 
 @dataclass(frozen=True)
-class Row:
+class Transition:
     """In one of `states`, while one of `steps` runs if any are named, `event` applies `rule`."""
 
     states: Collection[str]
     event: type[Event]
-    rule: Rule
+    rule: TransitionRule
     steps: Collection[str] = ()
 
     def matches(self, ticket: Ticket, event: Event) -> bool:
@@ -35,8 +35,8 @@ class Row:
 class Flow:
     name: str
     first_state: str
-    first_work: Work | None  # with none, its table says what `Submitted` does
-    table: Sequence[Row]
+    first_work: PendingStep | None  # with none, its table says what `Submitted` does
+    table: Sequence[Transition]
     gates: Collection[str] = ()
     ends: Collection[str] = ()  # the states that it finishes in, beside `cancelled`
     announced: Collection[str] = ()  # those of them that people are notified of
@@ -51,45 +51,49 @@ class Flow:
         return {QUEUED, BLOCKED, self.first_state, *named} - set(self.ends)
 
 
-def proceed(ticket: Ticket, state: str, work: Work, gate: Gate | None = None) -> Ticket:
+def advance(ticket: Ticket, state: str, work: PendingStep, gate: Gate | None = None) -> Ticket:
     """Leave the current step behind and issue the next."""
     per_step = ("faults", "seconds postponed")
     strikes = {kind: count for kind, count in ticket.strikes.items() if kind not in per_step}
-    ticket = _settled(ticket, state, "").but(gate=gate, strikes=strikes, setback="")
-    return issue(ticket, work)
+    ticket = _clear_step(ticket, state, "").replace(gate=gate, strikes=strikes, setback="")
+    return schedule_step(ticket, work)
 
 
-def issue(ticket: Ticket, work: Work, delay: float = 0) -> Ticket:
+def schedule_step(ticket: Ticket, work: PendingStep, delay: float = 0) -> Ticket:
     """Make `work` due under a new fencing number, which supersedes every earlier attempt."""
     fence = ticket.fence + 1
-    return ticket.but(work=work.but(fence=fence, worker="", delay=delay), fence=fence)
+    return ticket.replace(work=work.replace(fence=fence, worker="", delay=delay), fence=fence)
 
 
-def wait(ticket: Ticket, state: str, gate: Gate, reason: Reason | str) -> Ticket:
+def wait_at_gate(ticket: Ticket, state: str, gate: Gate, reason: Reason | str) -> Ticket:
     """Wait for a person's decision, as a normal part of the flow."""
-    return _settled(ticket, state, reason).but(gate=gate)
+    return _clear_step(ticket, state, reason).replace(gate=gate)
 
 
 def wait_for_tickets(
-    ticket: Ticket, state: str, then: str, work: Work, *, if_one_is_held: bool = False
+    ticket: Ticket, state: str, then: str, work: PendingStep, *, if_one_is_held: bool = False
 ) -> Ticket:
     """For its siblings while it is queued, and later for the children that it wants."""
-    resumes = Suspended(state=then, work=work, if_one_is_held=if_one_is_held)
-    return _settled(ticket, state, "").but(resumes=resumes)
+    resumes = ResumePoint(state=then, work=work, if_one_is_held=if_one_is_held)
+    return _clear_step(ticket, state, "").replace(resumes=resumes)
 
 
 def block(
-    ticket: Ticket, reason: Reason | str, state: str, work: Work | None, gate: Gate | None = None
+    ticket: Ticket,
+    reason: Reason | str,
+    state: str,
+    work: PendingStep | None,
+    gate: Gate | None = None,
 ) -> Ticket:
     """Stop for a person. `retry` goes on with `work` in `state`; a decision answers `gate`."""
-    suspended = Suspended(state=state, work=work)
-    return _settled(ticket, BLOCKED, reason).but(gate=gate, suspended=suspended)
+    suspended = ResumePoint(state=state, work=work)
+    return _clear_step(ticket, BLOCKED, reason).replace(gate=gate, suspended=suspended)
 
 
 def finish(ticket: Ticket, state: str, reason: Reason | str = "") -> Ticket:
-    return _settled(ticket, state, reason).but(finished=True, wanted=())
+    return _clear_step(ticket, state, reason).replace(finished=True, wanted=())
 
 
-def _settled(ticket: Ticket, state: str, reason: Reason | str) -> Ticket:
-    idle = ticket.but(work=None, gate=None, suspended=None, resumes=None, is_held=False)
-    return idle.but(state=state).with_reason(reason)
+def _clear_step(ticket: Ticket, state: str, reason: Reason | str) -> Ticket:
+    idle = ticket.replace(work=None, gate=None, suspended=None, resumes=None, is_held=False)
+    return idle.replace(state=state).with_reason(reason)

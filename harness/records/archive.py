@@ -9,21 +9,21 @@ from pydantic import Field, model_validator
 from harness.records.base import Record
 from harness.records.checkpoint import Checkpoint
 from harness.records.events import JournalEntry
-from harness.records.recurrence import Recurrence
-from harness.records.scripts import Script
-from harness.records.suite import Suite
-from harness.records.talk import Talk
+from harness.records.recurrence import CronSchedule
+from harness.records.scripts import SavedScript
+from harness.records.suite import BenchmarkSuite
+from harness.records.talk import HostSyncState
 from harness.records.tenant import Tenant
 from harness.records.ticket import Decision, Ticket
 
-VERSION = 1
+ARCHIVE_VERSION = 1
 
 _TICKET_ID = r"^T-[1-9][0-9]{0,14}$"
 
 TicketId = Annotated[str, Field(pattern=_TICKET_ID)]
 
 
-class Manifest(Record):
+class ArchiveManifest(Record):
     version: int
     tenant: Tenant
     tickets: tuple[TicketId, ...]
@@ -31,39 +31,39 @@ class Manifest(Record):
     unfiled: tuple[TicketId, ...] | None = None
     origins: dict[str, str]  # what was taken in, from the code host or by the clock
     spend: dict[Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\d$")], float]  # by day
-    scripts: tuple[Script, ...] = ()
-    recurrences: tuple[Recurrence, ...] = ()
-    suites: tuple[Suite, ...] = ()
+    scripts: tuple[SavedScript, ...] = ()
+    recurrences: tuple[CronSchedule, ...] = ()
+    suites: tuple[BenchmarkSuite, ...] = ()
 
 
-class Printed(Record):
+class ArchivedLogChunk(Record):
     fence: int
     step: str
     text: str
 
 
-class TicketFile(Record):
+class ArchivedTicket(Record):
     ticket: Ticket
     journal: tuple[JournalEntry, ...]
     decisions: tuple[Decision, ...]
     cost_usd: float
     usage: dict[str, str]
-    talk: Talk | None
-    log: tuple[Printed, ...]
+    talk: HostSyncState | None
+    log: tuple[ArchivedLogChunk, ...]
     blobs: tuple[Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")], ...]
     checkpoints: tuple[Checkpoint, ...] = ()
 
     @model_validator(mode="after")
-    def _is_whole(self) -> Self:
+    def _validate_journal(self) -> Self:
         if len(self.journal) != self.ticket.version:
             raise ValueError("the journal does not have one entry for each version of the ticket")
         return self
 
-    def renumbered(self, names: Mapping[str, str]) -> Self:
+    def renumber(self, names: Mapping[str, str]) -> Self:
         """Its branch, its commits and its words keep the old numbers."""
-        ticket = self.ticket.renumbered(names)
-        journal = tuple(entry.but(ticket=ticket.id) for entry in self.journal)
-        return self.but(ticket=ticket, journal=journal)
+        ticket = self.ticket.renumber(names)
+        journal = tuple(entry.replace(ticket=ticket.id) for entry in self.journal)
+        return self.replace(ticket=ticket, journal=journal)
 
 
 def linked_tickets(tickets: Iterable[Ticket], origins: Mapping[str, str]) -> set[str]:

@@ -9,15 +9,17 @@ from harness.records.base import Record
 from harness.records.config import Check
 from harness.records.events import Event
 from harness.records.evidence import Severity, Verdict
-from harness.records.story import Story
-from harness.records.ticket import BLOCKED, Commits, Ticket
-from harness.text import listing
+from harness.records.story import StoryProgress
+from harness.records.ticket import BLOCKED, SavedCommits, Ticket
+from harness.text import format_list
 
 CONTRACT_FILE = "CONTRACT.md"
-IN_BLOB = "blob:"  # before a blob's name, in a list of fingerprints: all those that the blob has
+BLOB_PREFIX = (
+    "blob:"  # before a blob's name, in a list of fingerprints: all those that the blob has
+)
 
 Phase = Literal["building", "testing", "revising"]
-SETTABLE = ("planning", *get_args(Phase), "review_ready", BLOCKED)  # by `status set`
+SETTABLE_STATES = ("planning", *get_args(Phase), "review_ready", BLOCKED)  # by `status set`
 
 
 class RedProof(Record):
@@ -29,10 +31,10 @@ class RedProof(Record):
     frozen: dict[str, str] = Field(default_factory=dict)  # a test's place -> its fingerprint
     sources: str = ""  # a blob: the frozen tests' texts by their places, as JSON
 
-    def without(self, tests: Collection[str], commit: str) -> "RedProof":
+    def unfreeze(self, tests: Collection[str], commit: str) -> "RedProof":
         """For when a person has changed these frozen tests, in `commit`."""
         frozen = {test: content for test, content in self.frozen.items() if test not in tests}
-        return self.but(commit=commit, failing=(), unloadable=(), frozen=frozen)
+        return self.replace(commit=commit, failing=(), unloadable=(), frozen=frozen)
 
 
 class RedProofRef(Record):
@@ -46,15 +48,15 @@ class RedProofRef(Record):
 
     @model_validator(mode="before")
     @classmethod
-    def _accept_a_whole_proof(cls, stored: Any) -> Any:
+    def _accept_inline_proof(cls, stored: Any) -> Any:
         if isinstance(stored, dict) and "failing" in stored:
             proof = RedProof.model_validate(stored)
             return {"commit": proof.commit, "sources": proof.sources, "inline": proof}
         return stored
 
-    def thaw(self, tests: str, commit: str) -> Self:
+    def unfreeze(self, tests: str, commit: str) -> Self:
         """For when a person has changed the frozen tests that the blob `tests` lists."""
-        return self.but(commit=commit, thawed=(*self.thawed, tests))
+        return self.replace(commit=commit, thawed=(*self.thawed, tests))
 
 
 class FrozenTestEdits(Record):
@@ -73,7 +75,7 @@ class PullRequest(Record):
     described: str = ""  # the hash of the title and body that it was last given
 
 
-class Judgement(Record):
+class ReviewOutcome(Record):
     subject: str
     verdict: Verdict
     review: str  # a blob with the whole review
@@ -83,24 +85,24 @@ class Judgement(Record):
     codes: dict[Severity, dict[str, int]] = Field(default_factory=dict)  # its findings, counted
 
 
-class Standing(Record):
+class RoundProgress(Record):
     """How far a round got before it was sent back."""
 
     level: int  # 1: the evidence, 2: the critic, 3: the repository's CI, or a story's sign-offs
     defects: int
 
-    def is_better_than(self, other: "Standing") -> bool:
+    def is_better_than(self, other: "RoundProgress") -> bool:
         return (self.level, -self.defects) > (other.level, -other.defects)
 
 
-class Change(Record):
+class ChangeState(Record):
     contract: str = ""  # the latest one submitted: a blob, so also its hash
     approved_contract: str = ""
     red: RedProofRef | None = None
     earlier_red: tuple[RedProofRef, ...] = ()  # those that amendments set aside
     frozen_edits: FrozenTestEdits | None = None  # shown with the latest contract
     hard_checks: tuple[Check, ...] = ()  # its parent's
-    story: Story | None = None
+    story: StoryProgress | None = None
     is_paperwork: bool = False  # a discovery's own files, which a person approved as they are
     confined_to: tuple[str, ...] = ()  # globs that bind it, whatever its contract claims
     title: str = ""  # for the PR; empty until FORGE asks for one
@@ -114,10 +116,12 @@ class Change(Record):
     notes: str = ""  # FORGE's, for people; the critic never sees them
     handed_over: str = ""  # the base, tree and contract that SENTINEL was last given
     findings: tuple[str, ...] = ()  # still open
-    standing: Standing | None = None  # of the last round, if it was a judgement that sent it back
+    standing: RoundProgress | None = (
+        None  # of the last round, if it was a judgement that sent it back
+    )
     rethink: bool = False  # this round is asked for a different approach
-    evidence: Judgement | None = None  # L0 and L1
-    review: Judgement | None = None  # with L2
+    evidence: ReviewOutcome | None = None  # L0 and L1
+    review: ReviewOutcome | None = None  # with L2
     observed: str = ""  # the latest review that a critic had a part in: a blob
     benchmarked: str = ""  # in the library: the subject that did no worse than its base
     benchmark: str = ""  # what that came to, for people
@@ -154,7 +158,9 @@ class Change(Record):
         for proof in self.red_proofs:
             names.update((proof.blob, proof.sources, *proof.thawed))
         secrets = (*self.withheld_secrets, *self.allowed_secrets)
-        names.update(each.removeprefix(IN_BLOB) for each in secrets if each.startswith(IN_BLOB))
+        names.update(
+            each.removeprefix(BLOB_PREFIX) for each in secrets if each.startswith(BLOB_PREFIX)
+        )
         names.update(judgement.review for judgement in (self.evidence, self.review) if judgement)
         if self.frozen_edits:
             names.update((self.frozen_edits.diff, self.frozen_edits.fingerprints_blob))
@@ -169,9 +175,9 @@ class Change(Record):
         return commit == self.pushed or commit in self.offered
 
 
-def subject_of(ticket: Ticket) -> str:
+def review_subject(ticket: Ticket) -> str:
     """What evidence and approvals are about. A new commit or a new contract voids them."""
-    return f"{ticket.commits.head}:{Change.of(ticket).contract}"
+    return f"{ticket.commits.head}:{ChangeState.of(ticket).contract}"
 
 
 class ContractProposed(Event, kind="contract_proposed"):
@@ -198,7 +204,7 @@ class RedProved(Event, kind="red_proved"):
         return f"red on the base: {self.summary}"
 
 
-class Offered(Event, kind="offered"):
+class PushStarted(Event, kind="offered"):
     """Stored before a push, so that its result is never taken for a person's."""
 
     head: str
@@ -224,8 +230,8 @@ class HandedOff(Event, kind="handed_off"):
         return f"handed {self.head[:10]} to SENTINEL"
 
 
-class Verified(Event, kind="verified"):
-    judgement: Judgement
+class EvidenceVerified(Event, kind="verified"):
+    judgement: ReviewOutcome
     lines: int | None = None
 
     def __str__(self) -> str:
@@ -235,13 +241,13 @@ class Verified(Event, kind="verified"):
 
 
 class Reviewed(Event, kind="reviewed"):
-    judgement: Judgement
+    judgement: ReviewOutcome
 
     def __str__(self) -> str:
         return f"verdict, {self.judgement.verdict}: {self.judgement.reason}"
 
 
-class Withheld(Event, kind="withheld"):
+class PushNeedsApproval(Event, kind="withheld"):
     """The push would publish a secret, or run changed workflows with the repository's secrets."""
 
     paths: tuple[str, ...]  # of the workflows, or where the secrets are: the first few
@@ -252,7 +258,7 @@ class Withheld(Event, kind="withheld"):
         return "withheld the push"
 
 
-class Published(Event, kind="published"):
+class PullRequestUpdated(Event, kind="published"):
     def __str__(self) -> str:
         return "the PR is up to date"
 
@@ -261,7 +267,7 @@ class PersonPushed(Event, kind="person_pushed"):
     pr: PullRequest  # at their commit
     over: str  # what the platform had last pushed
     onto: str  # the ticket's head until now
-    commits: Commits  # theirs, with any unpublished work that could be merged in
+    commits: SavedCommits  # theirs, with any unpublished work that could be merged in
     thawed: str = ""  # a blob: the frozen tests that they changed, as JSON
 
     def __str__(self) -> str:
@@ -300,7 +306,7 @@ class FailuresExcused(Event, kind="failures_excused"):
     names: tuple[str, ...]
 
     def __str__(self) -> str:
-        return f"excused, as failing on the base too: {listing(self.names) or 'nothing'}"
+        return f"excused, as failing on the base too: {format_list(self.names) or 'nothing'}"
 
 
 class MergedElsewhere(Event, kind="merged_elsewhere"):
@@ -318,7 +324,7 @@ class ApprovedInAdvance(Event, kind="approved_in_advance"):
         return "merge whatever SENTINEL approves"
 
 
-class Landing(Event, kind="landing"):
+class MergeStarted(Event, kind="landing"):
     """Stored before the base moves, so that a second delivery can tell whether it did."""
 
     subject: str
@@ -328,7 +334,7 @@ class Landing(Event, kind="landing"):
         return f"landing as {self.commit[:10]}" if self.commit else "did not land"
 
 
-class Held(Event, kind="held"):
+class MergeBlocked(Event, kind="held"):
     """The code host will not merge it yet."""
 
     reason: str
@@ -339,7 +345,7 @@ class Held(Event, kind="held"):
         return f"held: {self.reason}"
 
 
-class Woken(Event, kind="woken"):
+class MergeUnblocked(Event, kind="woken"):
     def __str__(self) -> str:
         return "what held the merge has changed"
 
@@ -348,7 +354,7 @@ class BaseMergedIn(Event, kind="base_merged_in"):
     """For a branch that must be up to date. There was no conflict, and L1 held on the result."""
 
     subject: str
-    commits: Commits
+    commits: SavedCommits
 
     def __str__(self) -> str:
         return f"merged the base in, as {self.commits.head[:10]}"
@@ -363,14 +369,14 @@ class Merged(Event, kind="merged"):
         return f"merged as {self.commit[:10]}"
 
 
-class Abandoned(Event, kind="abandoned"):
+class DocsChangeRejected(Event, kind="abandoned"):
     """Paperwork came back. FORGE may not change it, so its discovery has to."""
 
     def __str__(self) -> str:
         return "goes back to its discovery"
 
 
-class Returned(Event, kind="returned"):
+class MergeRejected(Event, kind="returned"):
     """The change conflicts with the base's tip, or fails on it."""
 
     tip: str

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from harness.records.base import Record
-from harness.records.ticket import Commits
+from harness.records.ticket import SavedCommits
 
 # Why the attempt ended. One that died saying nothing has left a periodic checkpoint: a crash.
 StopCause = Literal["crash", "stop", "outage", "time", "failure", "question"]
@@ -26,9 +26,9 @@ class Checkpoint(Record):
     pack_sizes: Annotated[tuple[int, ...], Field(min_length=1)]  # each pack adds to those before it
     left_out: tuple[str, ...]  # for being too large, or not something that git can hold
 
-    start: Commits  # what its workspace began with, which the packs leave out
+    start: SavedCommits  # what its workspace began with, which the packs leave out
     base: str  # and the commit of the base branch that it had
-    commits: Commits  # the ticket's, when it was saved
+    commits: SavedCommits  # the ticket's, when it was saved
     has_commits: bool  # beyond `start`
     contract: str  # the hash of the contract that the workspace was given
     runtime: str  # whose conversation it holds

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from harness.records.base import Record
-from harness.records.documents import parse_toml, read_text, validate
+from harness.records.documents import parse_toml, read_text, validate_model
 from harness.records.globs import Glob
 
 CONFIG_FILE = "openflows.toml"
@@ -17,25 +17,25 @@ ReportFormat = Literal["junit", "tap", "go-json", "libtest", "none"]
 _WEEK_SECONDS = 7 * 24 * 3600
 
 
-def _without_nul(text: str) -> str:
+def _reject_nul(text: str) -> str:
     if "\0" in text:
         raise ValueError("cannot hold a NUL character")
     return text
 
 
-def _variable_name(text: str) -> str:
+def _validate_variable_name(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z_]\w*", text, re.ASCII):
         raise ValueError("a variable's name has only letters, digits and `_`, and no digit first")
     return text
 
 
-_Text = Annotated[str, AfterValidator(_without_nul)]
-_Filled = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(_without_nul)
+_Text = Annotated[str, AfterValidator(_reject_nul)]
+_NonEmpty = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(_reject_nul)
 ]
 
 
-def _inside_the_repository(text: str) -> str:
+def _validate_relative_path(text: str) -> str:
     path = PurePosixPath(text)
     if path.is_absolute() or ".." in path.parts:
         raise ValueError("must be a folder inside the repository")
@@ -43,22 +43,22 @@ def _inside_the_repository(text: str) -> str:
 
 
 class Check(Record):
-    name: _Filled
-    run: _Filled
+    name: _NonEmpty
+    run: _NonEmpty
     report: ReportFormat = "none"
-    cwd: Annotated[_Text, AfterValidator(_inside_the_repository)] = "."
+    cwd: Annotated[_Text, AfterValidator(_validate_relative_path)] = "."
     timeout_seconds: Annotated[float, Field(strict=True, gt=0, le=_WEEK_SECONDS)] = 900
     scope: tuple[Glob, ...] = ()
     changed_run: _Text = ""
     tests: tuple[Glob, ...] = ()
-    tools: tuple[_Filled, ...] = ()
+    tools: tuple[_NonEmpty, ...] = ()
 
     @model_validator(mode="after")
-    def _says_where_its_report_goes(self) -> Self:
+    def _validate_report(self) -> Self:
         for command in filter(None, (self.run, self.changed_run)):
-            if self.report == "junit" and not writes_a_report(command):
+            if self.report == "junit" and not writes_report(command):
                 raise ValueError("a `junit` check must write to `{report}` or into `{report_dir}`")
-        if "report" not in self.model_fields_set and writes_a_report(self.run):
+        if "report" not in self.model_fields_set and writes_report(self.run):
             raise ValueError('`run` writes a report, so name its format, as in `report = "junit"`')
         if self.changed_run and "{changed}" not in self.changed_run:
             raise ValueError("`changed_run` must hold `{changed}`")
@@ -70,10 +70,10 @@ class Check(Record):
         return f"the check `{self.name}`"
 
 
-class Service(Record):
-    name: _Filled
-    run: _Filled
-    ready: _Filled = "true"
+class ServiceConfig(Record):
+    name: _NonEmpty
+    run: _NonEmpty
+    ready: _NonEmpty = "true"
 
     @property
     def is_redis(self) -> bool:
@@ -82,45 +82,47 @@ class Service(Record):
         )
 
 
-class Environment(Record):
+class EnvironmentConfig(Record):
     """How the product is run, for those who try a story out and release it."""
 
     start: _Text = ""  # its server, inside a sandbox
     port: Annotated[int, Field(strict=True, ge=1024, le=28_000)] = 8000
-    deploy: _Filled
+    deploy: _NonEmpty
     url: Annotated[str, Field(pattern=r"^(https?://[^\s\x00]+)?$")] = ""  # where `deploy` puts it
-    smoke: _Filled
-    scan: _Filled
-    tools: tuple[_Filled, ...] = ()  # for `smoke` and `scan`
+    smoke: _NonEmpty
+    scan: _NonEmpty
+    tools: tuple[_NonEmpty, ...] = ()  # for `smoke` and `scan`
 
 
 class RepoConfig(Record):
     version: Literal[1] = 1
     setup: _Text = ""
     protected: tuple[Glob, ...] = ()
-    env: dict[Annotated[str, AfterValidator(_variable_name)], _Text] = Field(default_factory=dict)
-    services: tuple[Service, ...] = ()
+    env: dict[Annotated[str, AfterValidator(_validate_variable_name)], _Text] = Field(
+        default_factory=dict
+    )
+    services: tuple[ServiceConfig, ...] = ()
     checks: tuple[Check, ...] = ()
-    environment: Environment | None = None
+    environment: EnvironmentConfig | None = None
 
     @model_validator(mode="after")
-    def _names_differ(self) -> Self:
+    def _validate_check_names(self) -> Self:
         names = Counter(check.name for check in self.checks)
         for name in (name for name in names if names[name] > 1):
             raise ValueError(f"two checks are named `{name}`")
         return self
 
 
-def writes_a_report(command: str) -> bool:
+def writes_report(command: str) -> bool:
     """Otherwise the report is what the command prints."""
     return "{report}" in command or "{report_dir}" in command
 
 
 def parse_config(text: str, place: str) -> RepoConfig:
-    return validate(RepoConfig, parse_toml(text, place), place)
+    return validate_model(RepoConfig, parse_toml(text, place), place)
 
 
-def read_stand_in(path: Path | None) -> str:
+def read_fallback_config(path: Path | None) -> str:
     """The text of a `--config` file, once it is known to be usable."""
     text = read_text(path) if path else ""
     parse_config(text, str(path))

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from harness.records.globs import check_glob
-from harness.records.outline import entries, without_bold
+from harness.records.globs import validate_glob
+from harness.records.outline import parse_entries, strip_bold
 from harness.text import one_line
 
 _NOTHING = re.compile(
@@ -12,12 +12,12 @@ _NOTHING = re.compile(
     r"(?!.{0,200}\b(?:except|other than|apart from|besides)\b)|[-\u2013\u2014]$",
     re.I,
 )
-EVIDENCE = re.compile(
+EVIDENCE_LABEL = re.compile(
     r"[_*]{0,2}(test|check)(?:s|\(s\)|ed by| names?)?[_*]{0,2}"
     r"(?:\s?:(?!:)[_*]{0,2}(?<![_*](?=\w))\s*|$| (?=`[^`]{0,200}(?:::|test_)))",
     re.I,
 )
-_EVIDENCE_OUTSIDE_CODE = re.compile(rf"`[^`]*`|(?<![\w/.:`-]){EVIDENCE.pattern}", re.I)
+_EVIDENCE_OUTSIDE_CODE = re.compile(rf"`[^`]*`|(?<![\w/.:`-]){EVIDENCE_LABEL.pattern}", re.I)
 
 # Names. Every repeat is bounded or stops at a delimiter, so that reading takes linear time.
 _QUOTED = re.compile(r"[_*]{0,2}(?:``\s?(.{1,999}?)\s?``|`([^`]+)`)[_*]{0,2}")
@@ -59,32 +59,32 @@ _ABOUT_A_PART = re.compile(
 )
 
 
-def named_tests(lines: list[str]) -> tuple[str, ...]:
-    return _evidence(lines, "test", _BARE_TEST)
+def parse_test_names(lines: list[str]) -> tuple[str, ...]:
+    return _parse_evidence(lines, "test", _BARE_TEST)
 
 
-def named_checks(lines: list[str]) -> tuple[str, ...]:
-    return _evidence(lines, "check", _BARE_CHECK)
+def parse_check_names(lines: list[str]) -> tuple[str, ...]:
+    return _parse_evidence(lines, "check", _BARE_CHECK)
 
 
-def _evidence(lines: list[str], sort: str, bare: re.Pattern[str]) -> tuple[str, ...]:
+def _parse_evidence(lines: list[str], sort: str, bare: re.Pattern[str]) -> tuple[str, ...]:
     """The names after each `Test:` or `Check:`, or on the lines below one that has none."""
     names: list[str] = []
     below = False
     for line in lines:
-        listed = _names(line, bare)[0] if below and not EVIDENCE.match(line) else []
+        listed = _parse_names(line, bare)[0] if below and not EVIDENCE_LABEL.match(line) else []
         names += listed
         below, end = bool(listed), 0
         while label := _EVIDENCE_OUTSIDE_CODE.search(line, end):
             end = label.end()
             if (label[1] or "").lower() == sort:
                 below = end == len(line)
-                named, end = _names(line, bare, end)
+                named, end = _parse_names(line, bare, end)
                 names += named
     return tuple(name for name in dict.fromkeys(names) if name.lower() not in ("none", "n/a"))
 
 
-def _names(text: str, bare: re.Pattern[str], start: int = 0) -> tuple[list[str], int]:
+def _parse_names(text: str, bare: re.Pattern[str], start: int = 0) -> tuple[list[str], int]:
     """The names that stand at `start`, and where the remark after them begins."""
     name, joint = (_QUOTED, _NEXT_QUOTED) if _QUOTED.match(text, start) else (bare, _NEXT_BARE)
     names, end = [], start
@@ -101,21 +101,25 @@ def _named_entries(
     title: str, lines: list[str], bare: re.Pattern[str]
 ) -> Iterator[tuple[list[str], str]]:
     """The names that each entry begins with, and its remark. What is unclear is refused."""
-    found = entries(lines)
+    found = parse_entries(lines)
     has_a_list = any(entry.listed for entry in found)
     caption = ""
     for entry in found:
-        head, *nested = map(without_bold, entry.lines)
+        head, *nested = map(strip_bold, entry.lines)
         groups = [(head, nested)]
-        if head.endswith(":") and not any(map(_looks_named, _leading(head, bare)[0])):
+        if head.endswith(":") and not any(
+            map(_looks_like_name, _split_leading_names(head, bare)[0])
+        ):
             caption, groups = head, [(line, []) for line in nested]
         for line, below in groups:
-            names, remark = _leading(line, bare)
-            if has_a_list and not entry.listed and not _is_an_entry(names, remark):
+            names, remark = _split_leading_names(line, bare)
+            if has_a_list and not entry.listed and not _is_entry(names, remark):
                 caption = line if _EXCLUDING.search(line) else caption
-            elif _NOTHING.match(line) or not (entry.listed or names or _looks_named(line)):
+            elif _NOTHING.match(line) or not (entry.listed or names or _looks_like_name(line)):
                 continue
-            elif not names or (not _looks_named(line[: -len(remark) or None]) and ": `" in remark):
+            elif not names or (
+                not _looks_like_name(line[: -len(remark) or None]) and ": `" in remark
+            ):
                 said = one_line(line, 60)
                 raise ValueError(f'in `{title}`, "{said}" must begin with its name in backquotes')
             elif _EXCLUDING.search(caption):
@@ -125,44 +129,46 @@ def _named_entries(
                 yield names, "\n".join([remark, *below])
 
 
-def _leading(line: str, bare: re.Pattern[str]) -> tuple[list[str], str]:
+def _split_leading_names(line: str, bare: re.Pattern[str]) -> tuple[list[str], str]:
     verb = _VERB.match(line)
-    names, end = _names(line, bare, verb.end() if verb else 0)
+    names, end = _parse_names(line, bare, verb.end() if verb else 0)
     return names, line[end:]
 
 
-def _looks_named(text: str) -> bool:
+def _looks_like_name(text: str) -> bool:
     return bool(re.search(r"[`/_*]|::|\.\w\w|Test[A-Z]", text))
 
 
-def _is_an_entry(names: list[str], remark: str) -> bool:
+def _is_entry(names: list[str], remark: str) -> bool:
     """Away from the list itself, "`a.py`: why" is an entry and "`a.py` is the model" is not."""
     return bool(names and _PATH_LIKE.match(names[0]) and re.match(_REMARK, remark))
 
 
-def claimed_files(lines: list[str]) -> tuple[str, ...]:
+def parse_files(lines: list[str]) -> tuple[str, ...]:
     paths: list[str] = []
     for names, remark in _named_entries("Files", lines, _BARE_PATH):
         paths += names
-        for nested, why in (_leading(line, _BARE_PATH) for line in remark.split("\n")[1:]):
-            paths += nested if _is_an_entry(nested, why) else []
+        for nested, why in (
+            _split_leading_names(line, _BARE_PATH) for line in remark.split("\n")[1:]
+        ):
+            paths += nested if _is_entry(nested, why) else []
     if not paths:
         raise ValueError("the section `Files` lists no file")
     try:
-        return tuple(map(check_glob, dict.fromkeys(map(_with_slashes, paths))))
+        return tuple(map(validate_glob, dict.fromkeys(map(_normalise_slashes, paths))))
     except ValueError as error:
         raise ValueError(f"in `Files`, {error}") from error
 
 
-def _with_slashes(path: str) -> str:
+def _normalise_slashes(path: str) -> str:
     """A backslash is Markdown's escape in a path that has slashes, and Windows' slash otherwise."""
     unescaped = re.sub(r"\\(?=[_*\[\]])", "", path) if "/" in path else path
     return unescaped.replace("\\", "/")
 
 
-def excused_tests(lines: list[str]) -> tuple[str, ...]:
+def parse_test_changes(lines: list[str]) -> tuple[str, ...]:
     """Each name excuses a test from passing as it is, so none is taken on a guess."""
-    if any(_NOTHING.match(without_bold(first.lines[0])) for first in entries(lines)[:1]):
+    if any(_NOTHING.match(strip_bold(first.lines[0])) for first in parse_entries(lines)[:1]):
         return ()
     excused: list[str] = []
     for names, remark in _named_entries("Test changes", lines, _BARE_TEST):

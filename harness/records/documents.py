@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from harness.errors import BadInput
+from harness.errors import InputError
 from harness.text import one_line
 
 MAX_DOCUMENT_BYTES = 256 * 1024
-_MOST_DOTS = 500
+_MAX_DOTS = 500
 # Pydantic's own words for these name Python's types.
 _EXPECTED = {
     "tuple_type": "input should be a list",
@@ -28,19 +28,19 @@ Model = TypeVar("Model", bound=BaseModel)
 def read_text(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
     try:
         with path.open("rb") as file:
-            return decode(file.read(limit + 1), str(path), limit)
+            return decode_text(file.read(limit + 1), str(path), limit)
     except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def decode(data: bytes, place: str, limit: int = MAX_DOCUMENT_BYTES) -> str:
+def decode_text(data: bytes, place: str, limit: int = MAX_DOCUMENT_BYTES) -> str:
     if len(data) > limit:
-        raise BadInput(f"{place} is larger than the limit of {limit // 1024} KiB.")
+        raise InputError(f"{place} is larger than the limit of {limit // 1024} KiB.")
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise BadInput(f"{place}, line {line}: not UTF-8 text. Save it as UTF-8.") from error
+        raise InputError(f"{place}, line {line}: not UTF-8 text. Save it as UTF-8.") from error
 
 
 def parse_json(text: str, place: str) -> dict[str, Any]:
@@ -52,7 +52,7 @@ def parse_json(text: str, place: str) -> dict[str, Any]:
         found: dict[str, Any] = {}
         for key, item in value:
             if key in found:
-                raise BadInput(f"{place}: the key `{_key((*path, key))}` appears twice.")
+                raise InputError(f"{place}: the key `{_format_key((*path, key))}` appears twice.")
             found[key] = without_repeats(item, (*path, key))
         return found
 
@@ -63,26 +63,26 @@ def parse_json(text: str, place: str) -> dict[str, Any]:
         found = one_line(text[error.pos :].partition("\n")[0], 20)
         found = f"`{found}`" if found else "the end"
         rules = "JSON has straight double quotes, no comments and no comma before `}` or `]`"
-        raise BadInput(f"{where}: not valid JSON at {found} ({error.msg}). {rules}.") from error
+        raise InputError(f"{where}: not valid JSON at {found} ({error.msg}). {rules}.") from error
     except (RecursionError, ValueError) as error:
-        raise BadInput(f"{place}: not usable JSON ({one_line(str(error), 80)}).") from error
+        raise InputError(f"{place}: not usable JSON ({one_line(str(error), 80)}).") from error
     if not isinstance(value, dict):
-        raise BadInput(f"{place}: the top level must be a JSON object.")
+        raise InputError(f"{place}: the top level must be a JSON object.")
     return value
 
 
 def parse_toml(text: str, place: str) -> dict[str, Any]:
     # tomllib's memory grows with the square of a key's parts: gigabytes for one long line.
     for number, line in enumerate(text.split("\n"), start=1):
-        if line.count(".") > _MOST_DOTS:
-            raise BadInput(f"{place}, line {number}: more than {_MOST_DOTS} dots. Split the line.")
+        if line.count(".") > _MAX_DOTS:
+            raise InputError(f"{place}, line {number}: more than {_MAX_DOTS} dots. Split the line.")
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise BadInput(f"{place}: not valid TOML: {one_line(str(error))}.") from error
+        raise InputError(f"{place}: not valid TOML: {one_line(str(error))}.") from error
 
 
-def validate(model: type[Model], data: object, place: str) -> Model:
+def validate_model(model: type[Model], data: object, place: str) -> Model:
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -91,22 +91,22 @@ def validate(model: type[Model], data: object, place: str) -> Model:
         # A list is also too short for want of the items that were refused.
         holders = {p["loc"][:depth] for p in problems for depth in range(len(p["loc"]))}
         problems = [p for p in problems if p["type"] != "too_short" or p["loc"] not in holders]
-        said = "; ".join(_explain(model, problem) for problem in problems[:3])
-        raise BadInput(f"{place}: {said}.") from error
+        said = "; ".join(_describe_problem(model, problem) for problem in problems[:3])
+        raise InputError(f"{place}: {said}.") from error
 
 
-def suggestion(word: str, known: Iterable[str]) -> str:
+def did_you_mean(word: str, known: Iterable[str]) -> str:
     close = difflib.get_close_matches(word, list(known), n=1)
     return f" (did you mean `{close[0]}`?)" if close else ""
 
 
-def _key(path: Iterable[str | int]) -> str:
+def _format_key(path: Iterable[str | int]) -> str:
     parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
     return one_line("".join(parts).removeprefix(".").removesuffix(".[key]"))
 
 
-def _explain(model: type[BaseModel], problem: Any) -> str:
-    key = _key(problem["loc"])
+def _describe_problem(model: type[BaseModel], problem: Any) -> str:
+    key = _format_key(problem["loc"])
     if problem["type"] == "extra_forbidden":
         word = str(problem["loc"][-1])
         if word in model.model_fields:
@@ -114,7 +114,7 @@ def _explain(model: type[BaseModel], problem: Any) -> str:
         schema = model.model_json_schema()
         objects = [schema, *schema.get("$defs", {}).values()]
         known = {name for entry in objects for name in entry.get("properties", {})}
-        return f"unknown key `{key}`{suggestion(word[:80].lower(), known - {word})}"
+        return f"unknown key `{key}`{did_you_mean(word[:80].lower(), known - {word})}"
     if problem["type"] == "missing":
         return f"`{key}` is missing"
     message: str = _EXPECTED.get(problem["type"], problem["msg"]).removeprefix("Value error, ")

@@ -18,7 +18,7 @@ _EXAMPLES = [ipaddress.ip_network(n) for n in ("192.0.2.0/24", "198.51.100.0/24"
 
 
 @dataclass(frozen=True)
-class Rule:
+class EgressRule:
     target: str | Network
     ports: tuple[int, ...]
 
@@ -32,15 +32,15 @@ class Rule:
         return host == self.target
 
 
-def parse_rule(text: str) -> Rule:
+def parse_egress_rule(text: str) -> EgressRule:
     """`pypi.org`, `*.npmjs.org`, `10.0.0.0/8`, any of them with `:PORT`. Default: 80 and 443."""
     target, ports = text.lower(), (80, 443)
     if (match := _WITH_PORT.fullmatch(target)) and 0 < int(match["port"]) <= 65535:
-        return Rule(_target(match["v6"] or match["host"], text), (int(match["port"]),))
-    return Rule(_target(target, text), ports)
+        return EgressRule(_parse_target(match["v6"] or match["host"], text), (int(match["port"]),))
+    return EgressRule(_parse_target(target, text), ports)
 
 
-def _target(target: str, text: str) -> str | Network:
+def _parse_target(target: str, text: str) -> str | Network:
     try:
         return ipaddress.ip_network(target)
     except ValueError:
@@ -51,18 +51,18 @@ def _target(target: str, text: str) -> str | Network:
     )
 
 
-class EgressList:
+class EgressAllowlist:
     def __init__(self, entries: Iterable[str]) -> None:
-        self._rules = [parse_rule(entry) for entry in entries]
+        self._rules = [parse_egress_rule(entry) for entry in entries]
 
-    def lists(self, host: str, port: int) -> bool:
+    def allows_host(self, host: str, port: int) -> bool:
         """May a sandbox ask for this name or address at all?"""
         try:
             return self._covers(ipaddress.ip_address(host), port)
         except ValueError:
             return bool(_NAME.fullmatch(host)) and self._covers(host, port)
 
-    def admits(self, host: str, address: Address, port: int) -> bool:
+    def allows_address(self, host: str, address: Address, port: int) -> bool:
         """May a listed name lead here? Whoever runs its DNS must not choose a private address."""
         address = getattr(address, "ipv4_mapped", None) or address
         doubtful = any(address in network for network in _NOT_PUBLIC)

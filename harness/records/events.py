@@ -6,8 +6,8 @@ from pydantic import JsonValue
 
 from harness.records.base import Record
 from harness.records.reason import Reason
-from harness.records.ticket import Commits, Decision
-from harness.text import listing
+from harness.records.ticket import Decision, SavedCommits
+from harness.text import format_list
 
 
 class Event(Record):
@@ -23,7 +23,7 @@ class Event(Record):
         return self.kind.replace("_", " ")
 
 
-class Explained(Event, kind=""):
+class EventWithReason(Event, kind=""):
     """An event that may become a ticket's reason."""
 
     reason: str  # private
@@ -50,7 +50,7 @@ class Claimed(Event, kind="claimed"):
         return f"started {self.step}"
 
 
-class Prompted(Event, kind="prompted"):
+class PromptStored(Event, kind="prompted"):
     """The exact prompt was stored. A blob's name is its hash."""
 
     step: str
@@ -64,7 +64,7 @@ class Prompted(Event, kind="prompted"):
 
 
 class CommitsSaved(Event, kind="commits_saved"):
-    commits: Commits
+    commits: SavedCommits
 
     def __str__(self) -> str:
         return f"saved commits up to {self.commits.head[:10]}"
@@ -74,14 +74,14 @@ class ResultSubmitted(Event, kind="result_submitted"):
     result: str  # a blob that passed the step's schema and validator
 
 
-class AttemptFailed(Explained, kind="attempt_failed"):
+class AttemptFailed(EventWithReason, kind="attempt_failed"):
     """The agent did not deliver. Counts against `limits.attempts`."""
 
     def __str__(self) -> str:
         return f"the attempt failed: {self.reason}"
 
 
-class Faulted(Explained, kind="faulted"):
+class Faulted(EventWithReason, kind="faulted"):
     """The platform did not deliver. Counts against `limits.faults`, and never reaches an agent."""
 
     fence: int
@@ -91,7 +91,7 @@ class Faulted(Explained, kind="faulted"):
         return f"fault: {self.reason}"
 
 
-class Postponed(Explained, kind="postponed"):
+class Postponed(EventWithReason, kind="postponed"):
     """A server is overloaded or away. The wait counts against `limits.wait_minutes` alone."""
 
     seconds: float = 0  # the least wait that it asked for
@@ -119,7 +119,7 @@ class BaseRenamed(Event, kind="base_renamed"):
         return f"its base {self.old} is now {self.new}"
 
 
-class Blocked(Explained, kind="blocked"):
+class Blocked(EventWithReason, kind="blocked"):
     asked: bool = False  # by the agent, and not by something that stood in its way
 
     @property
@@ -130,7 +130,7 @@ class Blocked(Explained, kind="blocked"):
         return "needs a person"
 
 
-class PutOnHold(Explained, kind="put_on_hold"):
+class InputsStale(EventWithReason, kind="put_on_hold"):
     pass
 
 
@@ -155,25 +155,25 @@ class Cancelled(Event, kind="cancelled"):
     cause: Literal["request", "parent", "withdrawal"] = "request"
 
 
-class Numbered(Event, kind="numbered"):
+class ChildIdsReserved(Event, kind="numbered"):
     """Stored before the children are, so that a second delivery files the same ones."""
 
     children: tuple[str, ...]
 
     def __str__(self) -> str:
-        return f"filing {listing(self.children)}"
+        return f"filing {format_list(self.children)}"
 
 
-class Released(Event, kind="released"):
+class DependenciesFinished(Event, kind="released"):
     def __str__(self) -> str:
         return "all that it waited for has ended"
 
 
-class GivenUp(Explained, kind="given_up"):
+class DependencyFailed(EventWithReason, kind="given_up"):
     pass
 
 
-class Capped(Event, kind="capped"):
+class BudgetExhausted(Event, kind="capped"):
     """A goal's time or money has run out."""
 
     reason: str
@@ -182,7 +182,7 @@ class Capped(Event, kind="capped"):
         return self.reason
 
 
-class Declined(Event, kind="declined"):
+class CommandIgnored(Event, kind="declined"):
     """A person's command on the code host came at a time when it could not be obeyed."""
 
     reason: str

@@ -6,11 +6,11 @@ from typing import Literal
 from harness.records.base import Record
 
 Verdict = Literal["approve", "needs_human", "reject"]
-Outcome = Literal["passed", "failed", "skipped"]
+CheckOutcome = Literal["passed", "failed", "skipped"]
 Severity = Literal["note", "needs_human", "reject"]
 
 
-def worst(verdicts: Iterable[Verdict]) -> Verdict:
+def worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:
     order: list[Verdict] = ["approve", "needs_human", "reject"]
     return max(verdicts, key=order.index, default="approve")
 
@@ -20,7 +20,7 @@ class TestResult(Record):
 
     suite: str
     name: str
-    outcome: Outcome
+    outcome: CheckOutcome
     message: str = ""
     file: str = ""
     # Stands for a file or package that failed to load, and so has no counterpart once it loads.
@@ -42,7 +42,7 @@ class CheckResult(Record):
     seconds: float = 0
     tree: str = ""  # that it ran on, before any canary
     # How each canary was reported; None if not at all. They are not among `tests`.
-    canaries: tuple[Outcome | None, ...] = ()
+    canaries: tuple[CheckOutcome | None, ...] = ()
 
     @property
     def is_incomplete(self) -> bool:
@@ -52,12 +52,12 @@ class CheckResult(Record):
     @property
     def is_green(self) -> bool:
         """Of a run with no canary."""
-        return self.status == 0 and not self.problem and not self.having("failed")
+        return self.status == 0 and not self.problem and not self.ids_with("failed")
 
     def by_id(self) -> dict[str, TestResult]:
         return {test.id: test for test in self.tests}
 
-    def having(self, outcome: Outcome) -> set[str]:
+    def ids_with(self, outcome: CheckOutcome) -> set[str]:
         return {test.id for test in self.tests if test.outcome == outcome}
 
 

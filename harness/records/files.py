@@ -3,12 +3,12 @@
 import base64
 from collections.abc import Mapping
 
-Files = dict[str, str]  # in base64
+EncodedFiles = dict[str, str]  # in base64
 
 
-def encoded(files: Mapping[str, bytes]) -> Files:
+def encode_files(files: Mapping[str, bytes]) -> EncodedFiles:
     return {path: base64.b64encode(content).decode() for path, content in files.items()}
 
 
-def decoded(files: Files) -> dict[str, bytes]:
+def decode_files(files: EncodedFiles) -> dict[str, bytes]:
     return {path: base64.b64decode(text) for path, text in files.items()}

@@ -5,24 +5,24 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from harness.records.outline import marking_code
+from harness.records.outline import mark_code_lines
 
 GLOSSARY_FILE = "CONTEXT.md"
 _ENTRY = re.compile(r"(?:(W\d+)\s*[:.]\s*)?(.*)")
 _AVOID = re.compile(r"[-*_\s]*avoid[*_]*:[*_]*(.*)", re.I)
 
 
-class Entry(NamedTuple):
+class GlossaryEntry(NamedTuple):
     id: str  # empty if the heading has none
     term: str
     meaning: str
     avoid: tuple[str, ...]
 
 
-def headed(text: str) -> Iterator[tuple[str, str]]:
+def split_by_heading(text: str) -> Iterator[tuple[str, str]]:
     """Each `##` heading of some Markdown, and what is under it. The first has no heading."""
     heading, body = "", list[str]()
-    for line, in_code in marking_code(text.splitlines()):
+    for line, in_code in mark_code_lines(text.splitlines()):
         if not in_code and line.startswith("## "):
             yield heading, "\n".join(body).strip()
             heading, body = line[3:].strip(), []
@@ -31,12 +31,12 @@ def headed(text: str) -> Iterator[tuple[str, str]]:
     yield heading, "\n".join(body).strip()
 
 
-def entries(text: str) -> Iterator[Entry]:
-    for heading, body in list(headed(text))[1:]:
+def parse_glossary(text: str) -> Iterator[GlossaryEntry]:
+    for heading, body in list(split_by_heading(text))[1:]:
         named, lines = _ENTRY.match(heading), body.splitlines()
         assert named is not None
         listed = ",".join(said[1] for said in map(_AVOID.match, lines) if said).split(",")
-        yield Entry(
+        yield GlossaryEntry(
             id=named[1] or "",
             term=named[2],
             meaning="\n".join(line for line in lines if not _AVOID.match(line)).strip(),
@@ -44,24 +44,27 @@ def entries(text: str) -> Iterator[Entry]:
         )
 
 
-def spoken(text: str) -> str:
+def normalise_words(text: str) -> str:
     """Its words between single spaces, so that `waitQueue` and `wait_queue` read alike."""
     apart = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFC", text))
     return " ".join(["", *re.findall(r"[^\W_]+", apart.casefold()), ""])
 
 
-class Discouraged:
+class DiscouragedTerms:
     def __init__(self, terms: Iterable[tuple[str, Iterable[str]]]) -> None:
         """Each term, with the words to avoid for it."""
         terms = list(terms)
-        self._terms = [spoken(term) for term, _ in terms]
+        self._terms = [normalise_words(term) for term, _ in terms]
         self._words = [
-            (spoken(word), word, term) for term, avoid in terms for word in avoid if word.strip()
+            (normalise_words(word), word, term)
+            for term, avoid in terms
+            for word in avoid
+            if word.strip()
         ]
 
-    def used_in(self, text: str) -> list[tuple[str, str]]:
+    def find_in(self, text: str) -> list[tuple[str, str]]:
         """Each word that is, with its term. As part of a term, as `list` may be, it is not."""
-        said = spoken(text)
+        said = normalise_words(text)
         if not (found := [each for each in self._words if each[0][:-1] in said]):
             return []
         for term in self._terms:

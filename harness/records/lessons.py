@@ -18,7 +18,7 @@ class Lesson(NamedTuple):
         return cls(ticket.id, str(ticket.facts["role"]), ticket.title)
 
 
-def that_fit(accepted: Iterable[Ticket], role: str, characters: int) -> list[Lesson]:
+def select_lessons(accepted: Iterable[Ticket], role: str, characters: int) -> list[Lesson]:
     """A role's lessons, of which the latest to be accepted come first into the budget."""
     kept = []
     for lesson in map(Lesson.of, sorted(accepted, key=lambda ticket: -ticket.updated)):

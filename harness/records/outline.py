@@ -31,7 +31,7 @@ _INNER = re.compile(r"[\W_]*(?:AC[ -]?\d|(?:test|check)s?:)", re.I)
 _IN_BOLD, _ALONE, _RUN_IN, _IN_A_LIST = range(7, 11)
 
 
-class _Line(NamedTuple):
+class _OutlineLine(NamedTuple):
     text: str
     rank: int = 0  # none for a line that cannot start a section
     name: str = ""
@@ -40,7 +40,7 @@ class _Line(NamedTuple):
 
 
 @dataclass
-class Entry:
+class OutlineEntry:
     """A list item with what is nested in it, or else a line of prose or a heading."""
 
     lines: list[str]
@@ -49,14 +49,16 @@ class Entry:
     titled: bool = False  # so all that follows belongs to it, indented or not
 
 
-def without_bold(text: str) -> str:
+def strip_bold(text: str) -> str:
     return _BOLD.sub(lambda match: match[1] or match[2], text)
 
 
-def sections(lines: list[str], titles: Mapping[str, str], one_line: str) -> dict[str, list[str]]:
+def split_sections(
+    lines: list[str], titles: Mapping[str, str], one_line: str
+) -> dict[str, list[str]]:
     """The lines under each title, and under "" the others. `one_line` may interrupt a section."""
-    read = list(_reading(lines, titles))
-    starts = {title: _clearest(title, read) for title in titles}
+    read = list(_classify_lines(lines, titles))
+    starts = {title: _pick_title_line(title, read) for title in titles}
     found: dict[str, list[str]] = {"": []}
     current, depth = found[""], 0
     for line in read:
@@ -68,26 +70,26 @@ def sections(lines: list[str], titles: Mapping[str, str], one_line: str) -> dict
         if not (current or line.text):
             continue
         awaited = current is found.get(one_line) and not current  # `**fix**` is its value
-        if not awaited and _starts_another(line, depth):
+        if not awaited and _starts_other_section(line, depth):
             current = found[""]
         current.append(line.text)
     return found
 
 
-def entries(
+def parse_entries(
     lines: list[str],
     *,
     also_starts: re.Pattern[str] | None = None,
     continues: re.Pattern[str] | None = None,
-) -> list[Entry]:
+) -> list[OutlineEntry]:
     """A section, entry by entry. Wrapped lines are joined, and a table's rows are list items."""
-    found: list[Entry] = []
+    found: list[OutlineEntry] = []
     wraps = False
-    for line, in_code in marking_code(_without_tables(lines, continues)):
+    for line, in_code in mark_code_lines(_flatten_tables(lines, continues)):
         heading = None if in_code else _HEADING.fullmatch(line)
         text = heading[2].rstrip("# ") if heading else line
-        if not _BULLET.match(text) and _BULLET.match(without_bold(text)):
-            text = without_bold(text)  # `**1.** It works`
+        if not _BULLET.match(text) and _BULLET.match(strip_bold(text)):
+            text = strip_bold(text)  # `**1.** It works`
         bullet = _BULLET.match(text)
         text = text[bullet.end() if bullet else 0 :].strip()
         if not text or _FENCE.fullmatch(line):
@@ -96,29 +98,31 @@ def entries(
         indent = len(line) - len(line.lstrip())
         last = found[-1] if found else None
         deeper = last is not None and indent > last.indent + 1
-        labelled = bool(also_starts and also_starts.match(without_bold(text)))
-        follows = bool(continues and continues.match(without_bold(text)))
+        labelled = bool(also_starts and also_starts.match(strip_bold(text)))
+        follows = bool(continues and continues.match(strip_bold(text)))
         if last and in_code and (last.listed or continues):
             last.lines.append(f"`{text}`")
         elif (labelled and not (wraps and deeper and not bullet)) or (heading and bullet):
-            found.append(Entry([text], True, indent, titled=bool(heading or not bullet)))
+            found.append(OutlineEntry([text], True, indent, titled=bool(heading or not bullet)))
         elif last is None or (heading and not follows):
-            found.append(Entry([f"{text.rstrip(':')}:" if heading else text], bool(bullet), indent))
+            found.append(
+                OutlineEntry([f"{text.rstrip(':')}:" if heading else text], bool(bullet), indent)
+            )
         elif wraps and not (bullet or heading or follows) and (last.listed or deeper):
             last.lines[-1] += f" {text}"
-        elif _nests(last, bullet=bool(bullet), deeper=deeper, follows=follows):
+        elif _is_nested(last, bullet=bool(bullet), deeper=deeper, follows=follows):
             last.lines.append(text)
         else:
-            found.append(Entry([text], bool(bullet), indent))
+            found.append(OutlineEntry([text], bool(bullet), indent))
         wraps = not (heading or in_code)
     return found
 
 
-def items(
+def parse_items(
     lines: list[str], *, also_starts: re.Pattern[str] | None = None, line_each: bool = False
 ) -> list[str]:
     """A section's list items if it has any, or else its lines. `line_each` splits nested ones."""
-    found = entries(lines, also_starts=also_starts)
+    found = parse_entries(lines, also_starts=also_starts)
     if any(entry.listed for entry in found):
         found = found[next(at for at, entry in enumerate(found) if entry.listed) :]
     texts: list[str] = []
@@ -132,7 +136,7 @@ def items(
     return texts
 
 
-def marking_code(lines: list[str]) -> Iterator[tuple[str, bool]]:
+def mark_code_lines(lines: list[str]) -> Iterator[tuple[str, bool]]:
     """Each line, and whether it is in a code block. Comments are left out."""
     opened = ""
     commented = False
@@ -148,25 +152,25 @@ def marking_code(lines: list[str]) -> Iterator[tuple[str, bool]]:
             opened = ""
 
 
-def _nests(last: Entry, *, bullet: bool, deeper: bool, follows: bool) -> bool:
+def _is_nested(last: OutlineEntry, *, bullet: bool, deeper: bool, follows: bool) -> bool:
     if last.listed:
         return last.titled or deeper or (follows and not bullet)
     return follows or (bullet and len(last.lines) > 1 and last.lines[1].rstrip("*_").endswith(":"))
 
 
-def _without_tables(lines: list[str], continues: re.Pattern[str] | None) -> list[str]:
+def _flatten_tables(lines: list[str], continues: re.Pattern[str] | None) -> list[str]:
     """Each row as a list item. A column that `continues` it keeps its header."""
     plain: list[str] = []
     headers: list[str] = []
-    for line, in_code in marking_code(lines):
+    for line, in_code in mark_code_lines(lines):
         if in_code or "|" not in line:
             headers = []
             plain.append(line)
         elif not headers and plain and _TABLE_RULE.fullmatch(line):
-            headers = [f"{without_bold(cell)}:" for cell in _cells(plain.pop())]
+            headers = [f"{strip_bold(cell)}:" for cell in _split_cells(plain.pop())]
         elif headers:
             own, nested = [], []
-            for at, cell in enumerate(_cells(line)):
+            for at, cell in enumerate(_split_cells(line)):
                 if continues and at < len(headers) and continues.match(headers[at]):
                     nested.append(f"  - {headers[at][-40:]} {cell}")
                 elif cell and (at or not cell.isdigit()):
@@ -177,26 +181,26 @@ def _without_tables(lines: list[str], continues: re.Pattern[str] | None) -> list
     return plain
 
 
-def _cells(row: str) -> list[str]:
+def _split_cells(row: str) -> list[str]:
     return [cell.strip() for cell in _CELL.findall(row.strip().removeprefix("|"))[:-1]]
 
 
-def _reading(lines: list[str], titles: Mapping[str, str]) -> Iterator[_Line]:
+def _classify_lines(lines: list[str], titles: Mapping[str, str]) -> Iterator[_OutlineLine]:
     # Numbers and emoji may come before a title, but `files/` and `.risks` are paths.
     around = r"(?:\d[\d.]* ?|[^\x00-\x7f\w]+ ?)?(?:{})(?: \(.*\))?\.?"
     known = {title: re.compile(around.format(name), re.I) for title, name in titles.items()}
     margin = min((len(line) - len(line.lstrip()) for line in lines if line.strip()), default=0)
-    marked = list(marking_code([line[margin:].expandtabs(4) for line in lines]))
+    marked = list(mark_code_lines([line[margin:].expandtabs(4) for line in lines]))
     for (text, in_code), (below, _) in pairwise([*marked, ("", False)]):
         if in_code or not text or (text[:2].isspace() and not _HEADING.fullmatch(text)):
-            yield _Line(text)
+            yield _OutlineLine(text)
         else:
-            yield _Line("") if _RULE.fullmatch(text) else _as_title(text, below, known)
+            yield _OutlineLine("") if _RULE.fullmatch(text) else _parse_title(text, below, known)
 
 
-def _as_title(text: str, below: str, known: Mapping[str, re.Pattern[str]]) -> _Line:
+def _parse_title(text: str, below: str, known: Mapping[str, re.Pattern[str]]) -> _OutlineLine:
     heading = _HEADING.fullmatch(text)
-    plain = without_bold(heading[2].rstrip("# ") if heading else text).strip()
+    plain = strip_bold(heading[2].rstrip("# ") if heading else text).strip()
     bullet = _BULLET.match(plain)
     plain = plain[bullet.end() if bullet else 0 :]
     name, *more = _AFTER_TITLE.split(plain, maxsplit=1)
@@ -217,10 +221,10 @@ def _as_title(text: str, below: str, known: Mapping[str, re.Pattern[str]]) -> _L
         rank = _RUN_IN if rest else _ALONE
     else:
         rank = 0
-    return _Line(text, rank, name.lower(), title, rest)
+    return _OutlineLine(text, rank, name.lower(), title, rest)
 
 
-def _clearest(title: str, read: list[_Line]) -> _Line | None:
+def _pick_title_line(title: str, read: list[_OutlineLine]) -> _OutlineLine | None:
     """`Risks: none` is a title only where the writer gave that section no clearer one."""
     ranked = sorted((line for line in read if line.title == title), key=lambda line: line.rank)
     for other in ranked[1:]:
@@ -229,9 +233,9 @@ def _clearest(title: str, read: list[_Line]) -> _Line | None:
     return ranked[0] if ranked else None
 
 
-def _starts_another(line: _Line, depth: int) -> bool:
+def _starts_other_section(line: _OutlineLine, depth: int) -> bool:
     """Whether a section of the writer's own begins here, below a title of rank `depth`."""
-    if not line.rank or _INNER.match(without_bold(line.text)):
+    if not line.rank or _INNER.match(strip_bold(line.text)):
         return False
     if _ASIDE.fullmatch(line.name):
         return line.rank < _IN_BOLD or depth >= _IN_BOLD

@@ -7,13 +7,16 @@ from pydantic import AfterValidator, Field
 from harness.text import one_line, printable
 
 
-def _filled(text: str) -> str:
+def _require_text(text: str) -> str:
     if not (text := printable(text).strip()):
         raise ValueError("cannot be empty")
     return text
 
 
-Text = Annotated[str, Field(max_length=8000), AfterValidator(_filled)]
-Line = Annotated[
-    str, Field(max_length=400), AfterValidator(_filled), AfterValidator(lambda t: one_line(t, 400))
+Prose = Annotated[str, Field(max_length=8000), AfterValidator(_require_text)]
+ProseLine = Annotated[
+    str,
+    Field(max_length=400),
+    AfterValidator(_require_text),
+    AfterValidator(lambda t: one_line(t, 400)),
 ]

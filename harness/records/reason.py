@@ -21,6 +21,6 @@ class Reason:
         return Reason(self.text and edit(self.text), self.public and edit(self.public))
 
 
-def public(text: str) -> Reason:
+def public_reason(text: str) -> Reason:
     """For the platform's own words, and for what a person or an agent wrote for people to read."""
     return Reason(text, text)

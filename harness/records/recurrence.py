@@ -5,7 +5,7 @@ from typing import Literal
 from harness.records.base import Record
 
 
-class Recurrence(Record):
+class CronSchedule(Record):
     name: str
     cron: str
     zone: str

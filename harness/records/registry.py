@@ -10,14 +10,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, JsonValue, StrictBool, StrictInt, model_validator
 
 from harness import shipped
-from harness.errors import BadInput
+from harness.errors import InputError
 from harness.records.base import Record
-from harness.records.documents import parse_json, read_text, suggestion, validate
-from harness.records.egress import parse_rule
-from harness.records.tools import Name, Tool
+from harness.records.documents import did_you_mean, parse_json, read_text, validate_model
+from harness.records.egress import parse_egress_rule
+from harness.records.tools import ToolName, ToolSpec
 from harness.settings import Settings
 from harness.text import one_line
-from harness.workspaces.protocol import Resources
+from harness.workspaces.protocol import ResourceLimits
 
 VERSION = 1
 DEFAULT_MODEL = "sonnet"  # under Codex: its own default
@@ -28,7 +28,7 @@ _Count = Annotated[int, Field(strict=True, gt=0)]
 _Dollars = Annotated[float, Field(strict=True, ge=0)]
 
 
-def _mountable(text: str) -> str:
+def _validate_mount(text: str) -> str:
     if not text.startswith(("/", "~/")) or ".." in PurePosixPath(text).parts or "\0" in text:
         raise ValueError(f"`{text}` must be an absolute path without `..`")
     path = Path("/", str(Path(text).expanduser()).lstrip("/"))
@@ -39,13 +39,13 @@ def _mountable(text: str) -> str:
     return str(path)
 
 
-def _egress_rule(text: str) -> str:
-    if not all(0 < port < 2**16 for port in parse_rule(text).ports):
+def _validate_egress_rule(text: str) -> str:
+    if not all(0 < port < 2**16 for port in parse_egress_rule(text).ports):
         raise ValueError(f"the port of `{text}` must be between 1 and 65535")
     return text
 
 
-class OwnUpstream(Record):
+class CustomUpstream(Record):
     """Another server that speaks the runtime's API."""
 
     url: str
@@ -53,44 +53,44 @@ class OwnUpstream(Record):
     header: Literal["authorization", "x-api-key"] = "authorization"
 
 
-class StepChoice(Record):
+class StepOverride(Record):
     model: Annotated[str, Field(min_length=1)] | None = None
-    upstream: OwnUpstream | None = None
+    upstream: CustomUpstream | None = None
 
 
-class Agent(Record):
+class AgentConfig(Record):
     like: Literal["forge", "sentinel"] | None = None  # whose CLI and model it takes by default
     runtime: Literal["claude-code", "codex", "command", "none"] = "claude-code"
     command: tuple[str, ...] = ()
     model: Annotated[str, Field(min_length=1)] = DEFAULT_MODEL
-    upstream: OwnUpstream | None = None
-    steps: dict[str, StepChoice] = Field(default_factory=dict)
+    upstream: CustomUpstream | None = None
+    steps: dict[str, StepOverride] = Field(default_factory=dict)
     plan_mode: StrictBool = False
     max_instances: _Count = 1
     skills: tuple[str, ...] = ()
     mcp: dict[str, JsonValue] = Field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _has_its_command(self) -> Self:
+    def _validate_command(self) -> Self:
         if self.runtime == "command" and not any(self.command[:1]):
             raise ValueError('the `command` runtime needs `"command": ["program", "argument"]`')
         return self
 
-    def taking_after(self, other: "Agent") -> Self:
+    def inherit_from(self, other: "AgentConfig") -> Self:
         if "runtime" in self.model_fields_set:
             return self
         taken = {"runtime", "command", "model", "upstream"} - self.model_fields_set
-        return self.but(**{field: getattr(other, field) for field in taken})
+        return self.replace(**{field: getattr(other, field) for field in taken})
 
-    def at(self, step: str) -> Self:
-        own = self.steps.get(step, StepChoice())
-        return self.but(model=own.model or self.model, upstream=own.upstream or self.upstream)
+    def for_step(self, step: str) -> Self:
+        own = self.steps.get(step, StepOverride())
+        return self.replace(model=own.model or self.model, upstream=own.upstream or self.upstream)
 
 
 class WorkspacePolicy(Record):
     provider: Literal["bubblewrap", "docker", "coder"]
-    mounts: tuple[Annotated[str, AfterValidator(_mountable)], ...]
-    egress: tuple[Annotated[str, AfterValidator(_egress_rule)], ...]
+    mounts: tuple[Annotated[str, AfterValidator(_validate_mount)], ...]
+    egress: tuple[Annotated[str, AfterValidator(_validate_egress_rule)], ...]
     image: Annotated[str, Field(pattern=r"^\w[\w./:@-]*$")]
     memory_mb: Annotated[int, Field(strict=True, ge=64, le=1 << 24)]
     disk_mb: Annotated[int, Field(strict=True, ge=16, le=1 << 30)]
@@ -98,8 +98,8 @@ class WorkspacePolicy(Record):
     processes: Annotated[int, Field(strict=True, ge=16, le=1 << 22)]
 
     @property
-    def resources(self) -> Resources:
-        return Resources(self.memory_mb, self.cpus, self.processes, self.disk_mb)
+    def resources(self) -> ResourceLimits:
+        return ResourceLimits(self.memory_mb, self.cpus, self.processes, self.disk_mb)
 
 
 class Limits(Record):
@@ -119,14 +119,14 @@ class Limits(Record):
     poll_seconds: Annotated[float, Field(strict=True, ge=0.1, le=3600)]
 
 
-class Retention(Record):
+class RetentionPolicy(Record):
     """For the blobs and logs of finished tickets."""
 
     days: Annotated[float, Field(strict=True, ge=0, le=36_500)]
     tenant_mb: Annotated[int, Field(strict=True, ge=0, le=1 << 24)]
 
 
-class Learning(Record):
+class LearningConfig(Record):
     retrospective_tickets: _Count | None  # None: no retrospective starts by itself
     settle_minutes: Annotated[float, Field(strict=True, ge=0, le=7 * 24 * 60)]
     lesson_characters: Annotated[int, Field(strict=True, ge=0, le=100_000)]
@@ -140,7 +140,7 @@ class MergePolicy(Record):
     method: Literal["squash", "merge", "rebase"]
 
 
-class Signing(Record):
+class SigningConfig(Record):
     """A code host shows a commit as verified if the key and the address are one account's."""
 
     key: Annotated[str, Field(pattern=r"^(/|~/)[^\x00]+$")]  # an SSH private key's path
@@ -148,7 +148,7 @@ class Signing(Record):
     email: Annotated[str, Field(pattern=r"^[^<>\s\x00]+@[^<>\s\x00]+$")]
 
 
-class Design(Record):
+class DesignConfig(Record):
     """What `build --ui` starts from."""
 
     system: Annotated[str, Field(pattern=r"^(/|~/)[^\x00]+$")] | None  # a Markdown file's path
@@ -159,17 +159,17 @@ class DeployGrant(Record):
     """What a tenant's deploy command gets, and nothing else does."""
 
     secrets: tuple[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], ...] = ()
-    egress: tuple[Annotated[str, AfterValidator(_egress_rule)], ...] = ()
+    egress: tuple[Annotated[str, AfterValidator(_validate_egress_rule)], ...] = ()
 
 
-class Tracking(Record):
+class LinearConfig(Record):
     """Where a tenant's stories are shown in Linear."""
 
     team: Annotated[str, Field(pattern=r"^[A-Za-z0-9]{1,20}$")]  # its key, such as ENG
     ready: str = ""  # the state that starts work. Default: the team's first unstarted one
 
 
-class Price(Record):
+class ModelPrice(Record):
     """Dollars for a million tokens. Cache prices default to Anthropic's multiples of `input`."""
 
     input: _Dollars
@@ -180,21 +180,21 @@ class Price(Record):
 
 class Registry(Record):
     version: StrictInt
-    agents: dict[str, Agent]
+    agents: dict[str, AgentConfig]
     workspace: WorkspacePolicy
     limits: Limits
-    retention: Retention
-    learning: Learning
+    retention: RetentionPolicy
+    learning: LearningConfig
     merge: MergePolicy
-    signing: Signing | None
-    design: Design
+    signing: SigningConfig | None
+    design: DesignConfig
     deploy: dict[str, DeployGrant]  # by tenant
-    linear: dict[str, Tracking]  # by tenant
-    tools: dict[Name, Tool]
-    prices: dict[str, Price]
+    linear: dict[str, LinearConfig]  # by tenant
+    tools: dict[ToolName, ToolSpec]
+    prices: dict[str, ModelPrice]
 
     @model_validator(mode="after")
-    def _forge_can_build(self) -> Self:
+    def _validate_agents(self) -> Self:
         if self.agents["forge"].runtime == "none":
             raise ValueError("`agents.forge.runtime` cannot be `none`, since FORGE writes the code")
         if self.agents["forge"].like or self.agents["sentinel"].like:
@@ -203,7 +203,7 @@ class Registry(Record):
             raise ValueError("`agents.forge.plan_mode` must be false, since FORGE writes the code")
         return self
 
-    def price(self, model: str) -> Price:
+    def price(self, model: str) -> ModelPrice:
         """The longest matching pattern wins. `*` always matches, so no model is free."""
         return self.prices[max((p for p in self.prices if fnmatchcase(model, p)), key=len)]
 
@@ -211,28 +211,28 @@ class Registry(Record):
 def load_registry(settings: Settings, roles: Collection[str] = ("forge", "sentinel")) -> Registry:
     """The shipped registry with the operator's laid over it. `roles` are those that steps use."""
     place = str(settings.registry)
-    own = read_own_registry(settings)
+    own = read_operator_registry(settings)
     if "team" in own:
-        own = _from_team(own, roles, place)
+        own = _translate_team_format(own, roles, place)
         place += " (with `team` read as `agents`)"
     version = own.get("version", VERSION)
     if version != VERSION:
         said = one_line(json.dumps(version), 40)
-        raise BadInput(f"{place}: `version` is {said}; this OpenFlows reads version {VERSION}.")
+        raise InputError(f"{place}: `version` is {said}; this OpenFlows reads version {VERSION}.")
     registry = build_registry(own, place)
-    for role in sorted(own.get("agents", {}).keys() - {*roles, *_shipped()["agents"]}):
-        hint = suggestion(role[:80].lower(), roles)
-        raise BadInput(f"{place}: unknown key `agents.{one_line(role)}`{hint}.")
+    for role in sorted(own.get("agents", {}).keys() - {*roles, *_read_defaults()["agents"]}):
+        hint = did_you_mean(role[:80].lower(), roles)
+        raise InputError(f"{place}: unknown key `agents.{one_line(role)}`{hint}.")
     for role, agent in own.get("agents", {}).items():
         # The shipped runtime would spend money on a model and never start the command.
         if agent.get("command") and "runtime" not in agent:
-            raise BadInput(f'{place}: `agents.{role}.command` needs `"runtime": "command"`.')
+            raise InputError(f'{place}: `agents.{role}.command` needs `"runtime": "command"`.')
     for role in sorted(set(roles) - registry.agents.keys()):
-        raise BadInput(f"{place}: `agents.{role}` is missing.")
+        raise InputError(f"{place}: `agents.{role}` is missing.")
     return registry
 
 
-def read_own_registry(settings: Settings) -> dict[str, Any]:
+def read_operator_registry(settings: Settings) -> dict[str, Any]:
     """The operator's file as it was written. Only the default one may be absent."""
     if not settings.named_registry and not os.path.lexists(settings.registry):
         return {}
@@ -240,14 +240,14 @@ def read_own_registry(settings: Settings) -> dict[str, Any]:
 
 
 def build_registry(own: dict[str, Any], place: str = "registry.json") -> Registry:
-    registry = validate(Registry, _overlay(_shipped(), own), place)
+    registry = validate_model(Registry, _overlay(_read_defaults(), own), place)
     agents = registry.agents
-    return registry.but(
-        agents={role: a.taking_after(agents[a.like]) if a.like else a for role, a in agents.items()}
+    return registry.replace(
+        agents={role: a.inherit_from(agents[a.like]) if a.like else a for role, a in agents.items()}
     )
 
 
-def _shipped() -> dict[str, Any]:
+def _read_defaults() -> dict[str, Any]:
     return parse_json(read_text(shipped.REGISTRY), str(shipped.REGISTRY))
 
 
@@ -259,21 +259,23 @@ def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _from_team(own: dict[str, Any], roles: Collection[str], place: str) -> dict[str, Any]:
+def _translate_team_format(
+    own: dict[str, Any], roles: Collection[str], place: str
+) -> dict[str, Any]:
     """Translate the original OpenFlows' format, leaving out roles and keys with no meaning here."""
     team = own["team"]
     if not isinstance(team, list) or not all(
         isinstance(member, dict) and isinstance(member.get("id"), str) for member in team
     ):
-        raise BadInput(f'{place}: `team` must be a list of objects that each have an "id".')
+        raise InputError(f'{place}: `team` must be a list of objects that each have an "id".')
     renamed = {"cli": "runtime", "instances": "max_instances", "model_backend": "model"}
     agents: dict[str, Any] = {}
     for member in (member for member in team if member["id"] in roles):
         if member["id"] in agents:
-            raise BadInput(f"{place}: `team` lists `{member['id']}` twice.")
+            raise InputError(f"{place}: `team` lists `{member['id']}` twice.")
         enabled = member.get("enabled", member.get("active", True))
         if not isinstance(enabled, bool):
-            raise BadInput(f"{place}: in `team`, `{member['id']}` is enabled by true or false.")
+            raise InputError(f"{place}: in `team`, `{member['id']}` is enabled by true or false.")
         entry = {"runtime": own.get("default_cli", "claude")}
         entry |= {
             renamed.get(k, k): value for k, value in member.items() if value not in (None, "")
@@ -283,7 +285,9 @@ def _from_team(own: dict[str, Any], roles: Collection[str], place: str) -> dict[
         if not enabled:
             entry = {"runtime": "none"}
         entry.pop("plan_mode", None)  # there it means "plan first", and here "read only"
-        agents[member["id"]] = {key: entry[key] for key in entry.keys() & Agent.model_fields.keys()}
+        agents[member["id"]] = {
+            key: entry[key] for key in entry.keys() & AgentConfig.model_fields.keys()
+        }
     translated: dict[str, Any] = {"agents": agents}
     if "allowed_domains" in own:
         translated["workspace"] = {"egress": own["allowed_domains"]}

@@ -5,7 +5,7 @@ from harness.records.base import Record
 MAX_SCRIPT_BYTES = 16 * 1024
 
 
-class Script(Record):
+class SavedScript(Record):
     name: str
     description: str
     text: str  # it never changes, so that its uses vouch for it

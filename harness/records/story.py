@@ -6,19 +6,19 @@ from pydantic import Field
 
 from harness.records.base import Record
 from harness.records.events import Event
-from harness.records.prose import Text
+from harness.records.prose import Prose
 
 SignOff = Literal["desk_check", "regression", "acceptance"]
 
 
-class Probe(Record):
+class StoryProbe(Record):
     """A command against the running product. It exits 0 only if its criterion holds."""
 
-    run: Text
+    run: Prose
     tools: tuple[str, ...] = ()
 
 
-class Story(Record):
+class StoryProgress(Record):
     id: str
     version: str  # of the frozen text, with its reviews
     criteria: dict[str, str]  # in the order in which they are built
@@ -27,11 +27,11 @@ class Story(Record):
     begun: dict[str, bool] = Field(default_factory=dict)  # whether its test failed first
     question: str = ""  # for the architect
     decisions: tuple[str, ...] = ()  # the records that the architect added to the branch
-    probes: dict[str, Probe] = Field(default_factory=dict)  # QA's, by STORY.CRITERION
+    probes: dict[str, StoryProbe] = Field(default_factory=dict)  # QA's, by STORY.CRITERION
     seen: str = ""  # a blob: what those printed
     signed: dict[SignOff, str] = Field(default_factory=dict)  # the subject that each passed
 
-    def still_due(self, subject: str) -> list[SignOff]:
+    def pending_sign_offs(self, subject: str) -> list[SignOff]:
         return [each for each in get_args(SignOff) if self.signed.get(each) != subject]
 
 

@@ -3,24 +3,24 @@
 from typing import Literal
 
 from harness.records.base import Record, digest
-from harness.records.files import Files
+from harness.records.files import EncodedFiles
 
 
-class Case(Record):
+class BenchmarkCase(Record):
     name: str
     flow: Literal["change", "goal"]
     task: str
     usd: float
-    start: Files
-    hidden: Files
+    start: EncodedFiles
+    hidden: EncodedFiles
     repository: str = ""  # with `commit`, whose parent is the start and whose tests are hidden
     commit: str = ""
 
 
-class Suite(Record):
+class BenchmarkSuite(Record):
     name: str
     config: str  # stands in where a case's start has no openflows.toml
-    cases: tuple[Case, ...]
+    cases: tuple[BenchmarkCase, ...]
 
     @property
     def hash(self) -> str:

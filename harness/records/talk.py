@@ -5,7 +5,7 @@ from pydantic import Field
 from harness.records.base import Record
 
 
-class Talk(Record):
+class HostSyncState(Record):
     secret: str  # makes the marks that nobody can write before the platform has
     version: int = 0  # of the ticket, when all had been said about it
 

@@ -29,7 +29,7 @@ class Tenant(Record):
             return self.path.lower() == path.lower()
         return (self.path, self.host) == (path, host)
 
-    def is_within_reach(self, host: str) -> bool:
+    def is_reachable_from(self, host: str) -> bool:
         return self.is_hosted or self.host == host
 
     def with_branch_renamed(self, old: str, new: str) -> Self:
@@ -37,7 +37,7 @@ class Tenant(Record):
             return new if name == old else name
 
         earlier = {was: present(now) for was, now in self.renamed_branches.items() if was != new}
-        return self.but(
+        return self.replace(
             base=present(self.base),
             default_branch=present(self.default_branch),
             renamed_branches=earlier | {old: new},

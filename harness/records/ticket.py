@@ -11,15 +11,15 @@ from harness.records.reason import Reason
 QUEUED, BLOCKED, CANCELLED = "queued", "blocked", "cancelled"
 FAILED, INCOMPLETE = "failed", "incomplete"  # how a child, and a goal, end without their result
 UNBORN = "unborn"  # pinned in place of a commit, where the repository has none yet
-PLATFORM = "nexus"  # the role of steps that belong to no agent
+NEXUS_ROLE = "nexus"  # the role of steps that belong to no agent
 QUESTION = "question"  # the gate at which an answer is the decision
-OUR_BRANCHES = ("openflows/T-", "openflows-T-")  # how the name of a ticket's branch begins
+BRANCH_PREFIXES = ("openflows/T-", "openflows-T-")  # how the name of a ticket's branch begins
 MAX_PATCH_BYTES = 512 * 1024  # a stored diff that is longer than this was cut short
 
-Outcome = Literal["approve", "reject", "answer"]
+DecisionOutcome = Literal["approve", "reject", "answer"]
 
 
-class Work(Record):
+class PendingStep(Record):
     """The step that is due."""
 
     step: str
@@ -38,7 +38,7 @@ class Gate(Record):
     subject: str  # names the exact content to be decided on
 
     @classmethod
-    def asking(cls, question: str) -> Self:
+    def for_question(cls, question: str) -> Self:
         return cls(name=QUESTION, subject=digest(question))
 
 
@@ -46,12 +46,12 @@ class Decision(Record):
     gate: str
     subject: str
     actor: str
-    outcome: Outcome
+    outcome: DecisionOutcome
     notes: str = ""
     person: bool = False
 
     @classmethod
-    def at(cls, gate: Gate, person: str, outcome: Outcome, notes: str) -> Self:
+    def at_gate(cls, gate: Gate, person: str, outcome: DecisionOutcome, notes: str) -> Self:
         return cls(
             gate=gate.name,
             subject=gate.subject,
@@ -62,11 +62,11 @@ class Decision(Record):
         )
 
     @classmethod
-    def answering(cls, question: str, person: str, text: str) -> Self:
-        return cls.at(Gate.asking(question), person, "answer", text)
+    def for_question(cls, question: str, person: str, text: str) -> Self:
+        return cls.at_gate(Gate.for_question(question), person, "answer", text)
 
 
-class Commits(Record):
+class SavedCommits(Record):
     """The ticket's work so far, in a form that any host can restore."""
 
     base: str = ""
@@ -82,22 +82,22 @@ class Commits(Record):
         return (*self.earlier_bundles, self.bundle) if self.bundle else ()
 
 
-class Suspended(Record):
+class ResumePoint(Record):
     """Where a stopped ticket goes on. With no work, only a decision at its gate moves it."""
 
     state: str
-    work: Work | None
+    work: PendingStep | None
     if_one_is_held: bool = False  # of the tickets that it waits for: then it goes on at once
 
 
-class Pin(Record):
+class LibraryVersion(Record):
     """The library that a ticket's agents read. With no commit, the shipped one."""
 
     commit: str = ""
     blob: str = ""
 
 
-class Trial(Record):
+class BenchmarkCaseRef(Record):
     """A benchmark's case, or a descendant of one. Nobody attends it."""
 
     within: tuple[str, ...]  # its run, after whatever that serves
@@ -108,7 +108,7 @@ class Trial(Record):
         return self.within[-1]
 
 
-class Purpose(Record):
+class TicketPurpose(Record):
     """What its filer knows a ticket by."""
 
     kind: Literal["", "delivery", "order", "case", "schedule"] = ""  # an order is a discovery's
@@ -116,7 +116,7 @@ class Purpose(Record):
     version: str = ""  # of what was ordered
 
 
-NO_PURPOSE = Purpose()
+NO_PURPOSE = TicketPurpose()
 
 
 class Ticket(Record):
@@ -131,13 +131,13 @@ class Ticket(Record):
     config: str = ""  # an openflows.toml that stands in where the base has none
     issue: int = 0  # on the code host; `title` and `body` are a frozen copy of it
     label: str = ""  # that started the work; taking it off cancels
-    library: Pin = Pin()
+    library: LibraryVersion = LibraryVersion()
     in_library: bool = False  # so a change needs lint, the benchmark and a person
-    trial: Trial | None = None
+    trial: BenchmarkCaseRef | None = None
 
     lineage: tuple[str, ...] = ()  # from the goal that it serves down to its parent
     caused_by: str = ""  # for people
-    purpose: Purpose = NO_PURPOSE
+    purpose: TicketPurpose = NO_PURPOSE
     stands_alone: bool = False  # it outlives its parent, unless that is cancelled
     waits_for: tuple[str, ...] = ()  # siblings that must succeed before it starts
     holds_up: tuple[str, ...] = ()  # the siblings that wait for it
@@ -154,12 +154,12 @@ class Ticket(Record):
     finished: bool = False
     is_withdrawn: bool = False  # cancelled by a parent that may file another in its place
     is_held: bool = False  # blocked until its parent has seen to what it rests on
-    work: Work | None = None
+    work: PendingStep | None = None
     gate: Gate | None = None
-    suspended: Suspended | None = None  # until a person acts
-    resumes: Suspended | None = None  # once the tickets that it waits for have ended
+    suspended: ResumePoint | None = None  # until a person acts
+    resumes: ResumePoint | None = None  # once the tickets that it waits for have ended
 
-    commits: Commits = Commits()
+    commits: SavedCommits = SavedCommits()
     claims: tuple[str, ...] = ()  # globs: the files that it is going to change
     heard: tuple[str, ...] = ()  # what people did on the code host, and has had its effect
     round: int = 1
@@ -229,7 +229,7 @@ class Ticket(Record):
         """The step that a blocked ticket goes on with, if it has one."""
         return self.suspended.work.step if self.suspended and self.suspended.work else ""
 
-    def has_heard(self, acts: Sequence[str]) -> bool:
+    def has_processed(self, acts: Sequence[str]) -> bool:
         return not set(acts).isdisjoint(self.heard)
 
     def gate_status(self, name: str, decisions: Sequence[Decision]) -> dict[str, str]:
@@ -245,17 +245,17 @@ class Ticket(Record):
     def with_reason(self, reason: Reason | str) -> Self:
         """A plain string is private."""
         why = Reason(reason) if isinstance(reason, str) else reason
-        return self.but(reason=why.text, public_reason=why.public)
+        return self.replace(reason=why.text, public_reason=why.public)
 
-    def struck(self, kind: str) -> Self:
-        return self.but(strikes=self.strikes | {kind: self.strikes.get(kind, 0) + 1})
+    def increment(self, kind: str) -> Self:
+        return self.replace(strikes=self.strikes | {kind: self.strikes.get(kind, 0) + 1})
 
-    def renumbered(self, names: Mapping[str, str]) -> Self:
+    def renumber(self, names: Mapping[str, str]) -> Self:
         links = ("lineage", "waits_for", "holds_up", "children", "wanted")
         new = {link: tuple(names.get(n, n) for n in getattr(self, link)) for link in links}
         trial = self.trial
-        trial = trial and trial.but(within=tuple(names.get(n, n) for n in trial.within))
-        return self.but(id=names.get(self.id, self.id), trial=trial, **new)
+        trial = trial and trial.replace(within=tuple(names.get(n, n) for n in trial.within))
+        return self.replace(id=names.get(self.id, self.id), trial=trial, **new)
 
-    def knowing(self, facts: Record) -> Self:
-        return self.but(facts=facts.model_dump(mode="json"))
+    def with_flow_data(self, facts: Record) -> Self:
+        return self.replace(facts=facts.model_dump(mode="json"))

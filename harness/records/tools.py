@@ -5,30 +5,32 @@ from typing import Annotated
 
 from pydantic import Field
 
-from harness.errors import BadInput
+from harness.errors import InputError
 from harness.records.base import Record
-from harness.text import listing, one_line
+from harness.text import format_list, one_line
 
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._+-]{0,63}$")]
+ToolName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._+-]{0,63}$")]
 _Line = Annotated[str, Field(pattern=r"^[^\x00\n]+$")]
 
 
-class Tool(Record):
+class ToolSpec(Record):
     description: _Line  # for agents, with how to call it
     pypi: tuple[str, ...] = ()  # `name==1.2.3`
     npm: tuple[str, ...] = ()  # `name@1.2.3`
-    system: dict[Name, Name] = Field(default_factory=dict)  # a program -> its Debian package
+    system: dict[ToolName, ToolName] = Field(
+        default_factory=dict
+    )  # a program -> its Debian package
     # The start of a shell command, in which `{python}`, `{pypi}` and `{npm}` are filled in.
-    programs: dict[Name, _Line] = Field(default_factory=dict)
-    checks: dict[Name, _Line] = Field(default_factory=dict)  # each exits 0 only if all is well
+    programs: dict[ToolName, _Line] = Field(default_factory=dict)
+    checks: dict[ToolName, _Line] = Field(default_factory=dict)  # each exits 0 only if all is well
 
 
-def choose(catalogue: Mapping[str, Tool], names: Iterable[str]) -> dict[str, Tool]:
+def select_tools(catalogue: Mapping[str, ToolSpec], names: Iterable[str]) -> dict[str, ToolSpec]:
     try:
         return {name: catalogue[name] for name in sorted(names)}
     except KeyError as error:
-        known = listing(sorted(catalogue), 100) or "none"
-        raise BadInput(
+        known = format_list(sorted(catalogue), 100) or "none"
+        raise InputError(
             f"There is no tool `{one_line(error.args[0], 64)}`. There are: {known}. "
             "An operator can add one under `tools` in registry.json."
         ) from None

@@ -5,42 +5,42 @@ from collections.abc import Sequence
 from typing import Any
 
 from harness.gateway.anthropic import ANTHROPIC
-from harness.records.registry import Agent
-from harness.runtimes.installed import hook_table, installed_file
-from harness.runtimes.protocol import PATIENCE_MS, HookScript, Launch
+from harness.records.registry import AgentConfig
+from harness.runtimes.installed import build_hook_table, find_installed_file
+from harness.runtimes.protocol import CLI_TIMEOUT_MS, AgentLaunch, HookScript
 from harness.text import clip, one_line
 from harness.workspaces.protocol import HOME
 
-_INSIDE = "/opt/claude/claude"
+_SANDBOX_PATH = "/opt/claude/claude"
 # Only managed settings hold against a `disableAllHooks` in the repository or the home folder.
-_MANAGED = "/etc/claude-code/managed-settings.json"
+_MANAGED_SETTINGS = "/etc/claude-code/managed-settings.json"
 _HOUR_MS = "3600000"
 _ENVIRONMENT = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # or it reports before its subagents are done
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_MAX_RETRIES": "4",  # longer outages are the platform's to wait out
-    "API_TIMEOUT_MS": str(PATIENCE_MS),
-    "CLAUDE_STREAM_IDLE_TIMEOUT_MS": str(PATIENCE_MS),
+    "API_TIMEOUT_MS": str(CLI_TIMEOUT_MS),
+    "CLAUDE_STREAM_IDLE_TIMEOUT_MS": str(CLI_TIMEOUT_MS),
     # `tests red` runs a whole suite. The step's own deadline still holds.
     "BASH_DEFAULT_TIMEOUT_MS": "900000",
     "BASH_MAX_TIMEOUT_MS": _HOUR_MS,
 }
 
 
-class ClaudeCode:
+class ClaudeCodeRuntime:
     api = ANTHROPIC
     needs_a_model = True
     conversation = f"{HOME}/.claude/projects"
 
-    def launch(
-        self, agent: Agent, hooks: Sequence[HookScript] = (), *, again: bool = False
-    ) -> Launch:
+    def build_launch(
+        self, agent: AgentConfig, hooks: Sequence[HookScript] = (), *, again: bool = False
+    ) -> AgentLaunch:
         # Its own plan mode forbids running anything, the harness included; a read-only mount and
         # no editing tools do what `plan_mode` means here.
         tools = "Bash,Read,Glob,Grep" + ("" if agent.plan_mode else ",Write,Edit,Agent")
         argv = [
-            *(_INSIDE, "--print", "--verbose", "--output-format", "stream-json"),
+            *(_SANDBOX_PATH, "--print", "--verbose", "--output-format", "stream-json"),
             *("--permission-mode", "bypassPermissions"),  # the sandbox is the boundary
             # Nothing in the tree under work may configure it.
             *("--setting-sources", "", "--strict-mcp-config", "--disable-slash-commands"),
@@ -48,24 +48,26 @@ class ClaudeCode:
             f"--mcp-config={json.dumps({'mcpServers': agent.mcp})}",
             *["--continue"] * again,
         ]
-        binary = installed_file("claude_agent_sdk", "_bundled/claude", "Claude Code", "claude")
-        managed = json.dumps({"allowManagedHooksOnly": True, "hooks": hook_table(hooks)})
-        return Launch(argv, _ENVIRONMENT, {_INSIDE: binary}, {_MANAGED: managed.encode()})
+        binary = find_installed_file("claude_agent_sdk", "_bundled/claude", "Claude Code", "claude")
+        managed = json.dumps({"allowManagedHooksOnly": True, "hooks": build_hook_table(hooks)})
+        return AgentLaunch(
+            argv, _ENVIRONMENT, {_SANDBOX_PATH: binary}, {_MANAGED_SETTINGS: managed.encode()}
+        )
 
-    def narrate(self, line: str) -> str:
+    def format_line(self, line: str) -> str:
         try:
             event = json.loads(line)
             if event["type"] == "result":
                 why = event.get("result") or " ".join(event.get("errors") or [event["subtype"]])
                 return f"error: {why}" if event["is_error"] else ""
             if event["type"] in ("assistant", "user"):
-                return "\n".join(filter(None, map(_block, event["message"]["content"])))
+                return "\n".join(filter(None, map(_format_block, event["message"]["content"])))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             return line
         return ""
 
 
-def _block(block: dict[str, Any]) -> str:
+def _format_block(block: dict[str, Any]) -> str:
     if block["type"] == "text":
         return str(block["text"])
     if block["type"] == "tool_use":
@@ -76,6 +78,6 @@ def _block(block: dict[str, Any]) -> str:
         return f"[{block['name']}] {one_line(about)}"
     if block["type"] == "tool_result":
         content = block.get("content") or ""
-        text = content if isinstance(content, str) else "\n".join(map(_block, content))
+        text = content if isinstance(content, str) else "\n".join(map(_format_block, content))
         return "\n".join(f"  {line}" for line in clip(text, 1500).splitlines())
     return ""

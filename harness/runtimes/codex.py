@@ -7,15 +7,15 @@ from typing import Any
 
 import tomli_w
 
-from harness.errors import Fault
+from harness.errors import PlatformError
 from harness.gateway.openai import OPENAI
-from harness.records.registry import DEFAULT_MODEL, Agent
-from harness.runtimes.installed import hook_table, installed_file
-from harness.runtimes.protocol import GATEWAY_URL, PATIENCE_MS, HookScript, Launch
+from harness.records.registry import DEFAULT_MODEL, AgentConfig
+from harness.runtimes.installed import build_hook_table, find_installed_file
+from harness.runtimes.protocol import CLI_TIMEOUT_MS, GATEWAY_URL, AgentLaunch, HookScript
 from harness.text import clip
 from harness.workspaces.protocol import HOME, PYTHON, REPO
 
-_INSIDE = "/opt/codex"
+_SANDBOX_PATH = "/opt/codex"
 _STARTER = Path(__file__).with_name("start_codex.py")
 _STARTER_INSIDE = f"/etc/codex/{_STARTER.name}"
 _GATEWAY = {
@@ -24,23 +24,23 @@ _GATEWAY = {
     "wire_api": "responses",
     "request_max_retries": 2,  # longer outages are the platform's to wait out
     "stream_max_retries": 2,
-    "stream_idle_timeout_ms": PATIENCE_MS,
+    "stream_idle_timeout_ms": CLI_TIMEOUT_MS,
 }
 # Codex gives an MCP server only a few variables, and none of these.
-_FOR_MCP = (
+_MCP_VARIABLES = (
     *("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"),
     "DO_NOT_TRACK",
 )
 
 
-class Codex:
+class CodexRuntime:
     api = OPENAI
     needs_a_model = True
     conversation = f"{HOME}/.codex-sessions"
 
-    def launch(
-        self, agent: Agent, hooks: Sequence[HookScript] = (), *, again: bool = False
-    ) -> Launch:
+    def build_launch(
+        self, agent: AgentConfig, hooks: Sequence[HookScript] = (), *, again: bool = False
+    ) -> AgentLaunch:
         settings = {
             "model_provider": "gateway",
             "model_providers": {"gateway": _GATEWAY},
@@ -59,11 +59,11 @@ class Codex:
         requirements = {
             "allow_managed_hooks_only": True,
             "features": {"hooks": True},
-            "hooks": {"managed_dir": "/etc/openflows/hooks", **hook_table(hooks)},
+            "hooks": {"managed_dir": "/etc/openflows/hooks", **build_hook_table(hooks)},
         }
         argv = [
             *(PYTHON, "-I", "-S", _STARTER_INSIDE, self.conversation),
-            *(f"{_INSIDE}/bin/codex", "exec", "--json", "--disable", "plugins"),
+            *(f"{_SANDBOX_PATH}/bin/codex", "exec", "--json", "--disable", "plugins"),
             # Its own sandbox cannot start inside ours, which is the boundary.
             "--dangerously-bypass-approvals-and-sandbox",
             *([] if agent.model == DEFAULT_MODEL else [f"--model={agent.model}"]),
@@ -73,45 +73,47 @@ class Codex:
         try:
             config = tomli_w.dumps(settings)
         except TypeError as error:
-            raise Fault("Codex cannot be given a null in `mcp`. Leave that key out.") from error
+            raise PlatformError(
+                "Codex cannot be given a null in `mcp`. Leave that key out."
+            ) from error
         files = {
             _STARTER_INSIDE: _STARTER.read_bytes(),
             "/etc/codex/config.toml": config.encode(),
             "/etc/codex/requirements.toml": tomli_w.dumps(requirements).encode(),
         }
-        package = installed_file("codex_cli_bin", "bin/codex", "Codex", "codex").parent.parent
+        package = find_installed_file("codex_cli_bin", "bin/codex", "Codex", "codex").parent.parent
         # Its home is a folder that is new each time, where `setup` cannot have left instructions.
-        return Launch(argv, {"CODEX_HOME": "/var/tmp"}, {_INSIDE: package}, files)
+        return AgentLaunch(argv, {"CODEX_HOME": "/var/tmp"}, {_SANDBOX_PATH: package}, files)
 
-    def narrate(self, line: str) -> str:
+    def format_line(self, line: str) -> str:
         try:
             event = json.loads(line)
             if event["type"] == "turn.failed":
                 return f"error: {event['error']['message']}"
-            return _item(event["item"]) if event["type"] == "item.completed" else ""
+            return _format_item(event["item"]) if event["type"] == "item.completed" else ""
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             return line
 
 
 def _with_egress(server: Any) -> Any:
     is_a_program = isinstance(server, dict) and "command" in server
-    return {"env_vars": _FOR_MCP, **server} if is_a_program else server
+    return {"env_vars": _MCP_VARIABLES, **server} if is_a_program else server
 
 
-def _item(item: dict[str, Any]) -> str:
+def _format_item(item: dict[str, Any]) -> str:
     if item["type"] == "command_execution":
-        return _told(f"$ {clip(item['command'], 2000)}", item.get("aggregated_output") or "")
+        return _format_call(f"$ {clip(item['command'], 2000)}", item.get("aggregated_output") or "")
     if item["type"] == "file_change":
         return "\n".join(f"[{change['kind']}] {change['path']}" for change in item["changes"])
     if item["type"] == "mcp_tool_call":
         said = (item.get("result") or {}).get("content") or [item.get("error") or {}]
-        return _told(f"[{item['server']}] {item['tool']}", "\n".join(map(_words, said)))
-    return _words(item)
+        return _format_call(f"[{item['server']}] {item['tool']}", "\n".join(map(_get_text, said)))
+    return _get_text(item)
 
 
-def _told(call: str, output: str) -> str:
+def _format_call(call: str, output: str) -> str:
     return "\n".join([call, *(f"  {line}" for line in clip(output, 1500).splitlines())])
 
 
-def _words(item: dict[str, Any]) -> str:
+def _get_text(item: dict[str, Any]) -> str:
     return str(item.get("text") or item.get("message") or "")

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from harness.gateway.anthropic import ANTHROPIC
-from harness.records.registry import Agent
-from harness.runtimes.protocol import HookScript, Launch
+from harness.records.registry import AgentConfig
+from harness.runtimes.protocol import AgentLaunch, HookScript
 
 
 class CommandRuntime:
@@ -12,10 +12,10 @@ class CommandRuntime:
     needs_a_model = False
     conversation = ""
 
-    def launch(
-        self, agent: Agent, hooks: Sequence[HookScript] = (), *, again: bool = False
-    ) -> Launch:
-        return Launch(agent.command, {"OPENFLOWS_MODEL": agent.model})
+    def build_launch(
+        self, agent: AgentConfig, hooks: Sequence[HookScript] = (), *, again: bool = False
+    ) -> AgentLaunch:
+        return AgentLaunch(agent.command, {"OPENFLOWS_MODEL": agent.model})
 
-    def narrate(self, line: str) -> str:
+    def format_line(self, line: str) -> str:
         return line

@@ -7,29 +7,29 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.errors import Fault
+from harness.errors import PlatformError
 from harness.runtimes.protocol import HookScript
 
 
-def installed_file(package: str, name: str, title: str, extra: str) -> Path:
+def find_installed_file(package: str, name: str, title: str, extra: str) -> Path:
     """From OpenFlows' own environment, and never whichever version is on PATH."""
     found = importlib.util.find_spec(package)
     if found and found.origin and (path := Path(found.origin).parent / name).exists():
         return path
-    raise Fault(
+    raise PlatformError(
         f"{title} is not installed beside OpenFlows. Install OpenFlows with its `{extra}` "
-        f"extra, or run `{_command_that_adds(extra)}`."
+        f"extra, or run `{_format_install_command(extra)}`."
     )
 
 
-def _command_that_adds(extra: str) -> str:
+def _format_install_command(extra: str) -> str:
     """Under pipx or `uv tool` there is no checkout, and the `pip` on PATH installs elsewhere."""
     declared = (line.partition(";") for line in importlib.metadata.requires("openflows") or ())
     pins = [pin for pin, _, marker in declared if extra in marker]
     return shlex.join([sys.executable, "-m", "uv", "pip", "install", *pins])
 
 
-def hook_table(hooks: Sequence[HookScript]) -> dict[str, list[object]]:
+def build_hook_table(hooks: Sequence[HookScript]) -> dict[str, list[object]]:
     events: dict[str, list[object]] = {}
     for hook in hooks:
         # The tool would run after any failure but status 2, a timeout included.

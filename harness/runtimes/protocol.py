@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from harness.gateway.api import SILENCE_SECONDS, Api
-from harness.records.registry import Agent
+from harness.gateway.api import READ_TIMEOUT_SECONDS, ProviderApi
+from harness.records.registry import AgentConfig
 from harness.workspaces.protocol import LOOPBACK_PORTS, MODEL_SOCKET
 
 GATEWAY_URL = f"http://127.0.0.1:{LOOPBACK_PORTS[MODEL_SOCKET]}"
@@ -16,11 +16,11 @@ GATEWAY_ENVIRONMENT = {
     "ANTHROPIC_AUTH_TOKEN": "held-by-the-gateway",
 }
 # The CLIs would give up on a silent provider before the gateway does, and the agent be blamed.
-PATIENCE_MS = (SILENCE_SECONDS + 60) * 1000
+CLI_TIMEOUT_MS = (READ_TIMEOUT_SECONDS + 60) * 1000
 
 
 @dataclass(frozen=True)
-class Launch:
+class AgentLaunch:
     argv: Sequence[str]
     env: Mapping[str, str] = field(default_factory=dict)
     tools: Mapping[str, Path] = field(default_factory=dict)
@@ -37,17 +37,17 @@ class HookScript(NamedTuple):
 
 
 class AgentRuntime(Protocol):
-    api: Api
+    api: ProviderApi
     needs_a_model: bool
     conversation: str  # the folder in the workspace that it keeps its conversation in, if any
 
-    def launch(
-        self, agent: Agent, hooks: Sequence[HookScript] = (), *, again: bool = False
-    ) -> Launch:
+    def build_launch(
+        self, agent: AgentConfig, hooks: Sequence[HookScript] = (), *, again: bool = False
+    ) -> AgentLaunch:
         """How to start it, with the prompt on standard input. A Fault names what is missing.
 
         With `again`, it goes on with its latest conversation.
         """
 
-    def narrate(self, line: str) -> str:
+    def format_line(self, line: str) -> str:
         """One line of its output as a person would read it. Empty leaves the line out."""

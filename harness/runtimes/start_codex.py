@@ -16,11 +16,11 @@ def main() -> None:
     home, sessions = Path(os.environ["CODEX_HOME"]), Path(sys.argv[1])
     sessions.mkdir(exist_ok=True)
     (home / "sessions").symlink_to(sessions)  # the one part of its home that outlasts this command
-    switch_off_skills(home)
+    disable_skills(home)
     os.execv(sys.argv[2], sys.argv[2:])
 
 
-def switch_off_skills(home: Path) -> None:
+def disable_skills(home: Path) -> None:
     """Codex loads skills even from an untrusted tree, and obeys one whose `$name` is anywhere in
     its prompt, as in a diff. It has no setting against that but a list of their paths.
     """

@@ -5,14 +5,14 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from harness.checks.paths import PathKinds
-from harness.checks.sources.inline import halves
+from harness.checks.paths import PathClassifier
+from harness.checks.sources.inline import split_code_and_tests
 from harness.records.base import digest
-from harness.secrets.prefilter import may_hold_a_secret
-from harness.secrets.scanner import File, Match, ScanError, Scanner
+from harness.secrets.prefilter import may_contain_secret
+from harness.secrets.scanner import ScannedFile, SecretMatch, SecretScanError, SecretScanner
 from harness.settings import Settings
 from harness.text import one_line
-from harness.workspaces.mirror import Mirror
+from harness.workspaces.mirror import GitMirror
 
 MAX_FILE_BYTES = 100 << 20  # GitHub takes none larger
 _TOO_LARGE = f"the limit is {MAX_FILE_BYTES >> 20} MiB for a file, and 256 MiB for a change"
@@ -25,7 +25,7 @@ _GENERIC_RULES = {
 }
 
 
-class Source(NamedTuple):
+class ScanSource(NamedTuple):
     """One version of a file, or a text such as a commit's message."""
 
     name: str  # a path, or words for people
@@ -35,18 +35,18 @@ class Source(NamedTuple):
     has_examples: bool = False  # as tests and docs have
 
     @classmethod
-    def of_text(cls, name: str, text: str, *, has_examples: bool = False) -> "Source":
+    def from_text(cls, name: str, text: str, *, has_examples: bool = False) -> "ScanSource":
         return cls(name, text.encode(errors="replace"), has_examples=has_examples)
 
     @property
-    def file(self) -> File:
-        return File(PurePosixPath(self.name).name if self.blob else "", self.content or b"")
+    def file(self) -> ScannedFile:
+        return ScannedFile(PurePosixPath(self.name).name if self.blob else "", self.content or b"")
 
 
-class Leak(NamedTuple):
+class SecretLeak(NamedTuple):
     """A secret, or something that could not be scanned for one."""
 
-    source: Source
+    source: ScanSource
     fingerprint: str
     problem: str  # never quotes the secret
     line: int | None = None
@@ -59,45 +59,47 @@ class Leak(NamedTuple):
         return f"In {place}: {self.problem}."
 
 
-def texts_with_secrets(settings: Settings, texts: Sequence[str]) -> set[str]:
+def find_secret_texts(settings: Settings, texts: Sequence[str]) -> set[str]:
     """If the scan fails, all that may hold one."""
-    files = {text: Source.of_text("", text).file for text in texts}
+    files = {text: ScanSource.from_text("", text).file for text in texts}
     try:
-        matches = Scanner(settings).scan(files.values())
-    except ScanError:
-        return {text for text, file in files.items() if may_hold_a_secret(file.content)}
+        matches = SecretScanner(settings).scan(files.values())
+    except SecretScanError:
+        return {text for text, file in files.items() if may_contain_secret(file.content)}
     return {text for text, file in files.items() if matches[file]}
 
 
 class LeakFinder:
     """`published` are commits whose history and files are out already."""
 
-    def __init__(self, settings: Settings, mirror: Mirror, published: Sequence[str]) -> None:
-        self._scanner, self._mirror = Scanner(settings), mirror
+    def __init__(self, settings: Settings, mirror: GitMirror, published: Sequence[str]) -> None:
+        self._scanner, self._mirror = SecretScanner(settings), mirror
         self._published = [commit for commit in published if commit]
 
-    def in_commits(self, head: str, kinds: PathKinds, texts: Sequence[Source] = ()) -> list[Leak]:
+    def scan_commits(
+        self, head: str, kinds: PathClassifier, texts: Sequence[ScanSource] = ()
+    ) -> list[SecretLeak]:
         """In `texts`, and in every version of a file and every message that `head` brings."""
         sources, touched = list(texts), set[str]()
         files: list[tuple[str, str, str]] = []
-        for commit, message in self._messages(head):
-            changes = self._changes(commit)
+        for commit, message in self._list_messages(head):
+            changes = self._list_changes(commit)
             names = "\n".join(path for path, blob in changes.items() if blob)
-            sources.append(Source("the commit message", message, commit))
-            sources.append(Source.of_text("a file's name", names)._replace(commit=commit))
+            sources.append(ScanSource("the commit message", message, commit))
+            sources.append(ScanSource.from_text("a file's name", names)._replace(commit=commit))
             files += [(path, commit, blob) for path, blob in changes.items() if blob]
             touched.update(changes)
-        contents = self._mirror.contents([blob for *_, blob in files], MAX_FILE_BYTES)
+        contents = self._mirror.read_blobs([blob for *_, blob in files], MAX_FILE_BYTES)
         versions = [
-            Source(path, contents.get(blob), commit, blob, kinds.of(path) != "code")
+            ScanSource(path, contents.get(blob), commit, blob, kinds.classify(path) != "code")
             for path, commit, blob in files
         ]
-        return self._only_new(self._scan([*versions, *sources]), touched)
+        return self._drop_published(self._scan([*versions, *sources]), touched)
 
-    def in_texts(self, texts: Sequence[Source]) -> list[Leak]:
-        return self._only_new(self._scan(texts), set())
+    def scan_texts(self, texts: Sequence[ScanSource]) -> list[SecretLeak]:
+        return self._drop_published(self._scan(texts), set())
 
-    def _messages(self, head: str) -> Iterator[tuple[str, bytes]]:
+    def _list_messages(self, head: str) -> Iterator[tuple[str, bytes]]:
         """The newest first, each with its author and committer."""
         layout = "--format=%x00%H%n%an <%ae>%n%cn <%ce>%n%B"
         options = ("--topo-order", "--no-commit-header", "--encoding=UTF-8", layout)
@@ -106,7 +108,7 @@ class LeakFinder:
             commit, _, message = entry.partition(b"\n")
             yield commit.decode(), message
 
-    def _changes(self, commit: str) -> dict[str, str]:
+    def _list_changes(self, commit: str) -> dict[str, str]:
         """The paths that differ from every parent, with their blobs. A deleted one has none."""
         options = ("-r", "-z", "-c", "--raw", "--root", "--no-renames", "--no-commit-id")
         words = self._mirror.git("diff-tree", *options, commit).split("\0")
@@ -117,51 +119,54 @@ class LeakFinder:
             changes[path] = blob if int(mode) and mode != _SUBMODULE else ""
         return changes
 
-    def _scan(self, sources: Sequence[Source]) -> list[Leak]:
+    def _scan(self, sources: Sequence[ScanSource]) -> list[SecretLeak]:
         leaks = [
-            Leak(source, source.blob, f"not scanned for secrets, as {_TOO_LARGE}")
+            SecretLeak(source, source.blob, f"not scanned for secrets, as {_TOO_LARGE}")
             for source in sources
             if source.content is None
         ]
         try:
             matches = self._scanner.scan([source.file for source in sources])
-        except ScanError as error:
+        except SecretScanError as error:
             fingerprint = digest(" ".join(digest(source.file.content) for source in sources))
             problem = f"not scanned for secrets, as {error}"
-            return [Leak(Source("the change", None), fingerprint, problem), *leaks]
-        leaks += [_leak(source, match) for source in sources for match in matches[source.file]]
+            return [SecretLeak(ScanSource("the change", None), fingerprint, problem), *leaks]
+        leaks += [_to_leak(source, match) for source in sources for match in matches[source.file]]
         # Once for each place: its latest version, under the rule that asks the most.
-        distinct: dict[tuple[str, str], Leak] = {}
+        distinct: dict[tuple[str, str], SecretLeak] = {}
         for leak in sorted(leaks, key=lambda leak: not leak.needs_a_person):
             distinct.setdefault((leak.source.name, leak.fingerprint), leak)
         return list(distinct.values())
 
-    def _only_new(self, leaks: list[Leak], touched: set[str]) -> list[Leak]:
+    def _drop_published(self, leaks: list[SecretLeak], touched: set[str]) -> list[SecretLeak]:
         """All published files are searched only where that may spare a person a question."""
         if not leaks:
             return []
-        trees = (self._mirror.files(commit).items() for commit in self._published)
+        trees = (self._mirror.list_files(commit).items() for commit in self._published)
         files = {(path, e.oid) for tree in trees for path, e in tree if e.mode != _SUBMODULE}
         known = {blob for _, blob in files}
-        known |= self._fingerprints({(path, blob) for path, blob in files if path in touched})
+        known |= self._find_fingerprints({(path, blob) for path, blob in files if path in touched})
         matched = (leak for leak in leaks if leak.needs_a_person and leak.source.content)
         if any(leak.fingerprint not in known for leak in matched):
-            known |= self._fingerprints(files)
+            known |= self._find_fingerprints(files)
         return [leak for leak in leaks if leak.fingerprint not in known]
 
-    def _fingerprints(self, files: set[tuple[str, str]]) -> set[str]:
+    def _find_fingerprints(self, files: set[tuple[str, str]]) -> set[str]:
         """What cannot be scanned excuses nothing."""
-        contents = self._mirror.contents([blob for _, blob in files], MAX_FILE_BYTES)
-        sources = (Source(path, contents.get(blob), blob=blob) for path, blob in files)
-        with suppress(ScanError):
+        contents = self._mirror.read_blobs([blob for _, blob in files], MAX_FILE_BYTES)
+        sources = (ScanSource(path, contents.get(blob), blob=blob) for path, blob in files)
+        with suppress(SecretScanError):
             matches = self._scanner.scan([source.file for source in sources])
             return {match.fingerprint for found in matches.values() for match in found}
         return set()
 
 
-def _leak(source: Source, match: Match) -> Leak:
+def _to_leak(source: ScanSource, match: SecretMatch) -> SecretLeak:
     is_an_example = match.rule in _GENERIC_RULES and (
-        source.has_examples or match.line in halves(source.name, source.file.content).test_lines
+        source.has_examples
+        or match.line in split_code_and_tests(source.name, source.file.content).test_lines
     )
     problem = f"this looks like a secret ({one_line(match.rule)})"
-    return Leak(source, match.fingerprint, problem, match.line, needs_a_person=not is_an_example)
+    return SecretLeak(
+        source, match.fingerprint, problem, match.line, needs_a_person=not is_an_example
+    )

@@ -6,7 +6,7 @@ each passes. So after an upgrade of the scanner, it names the rules that need a 
 
 import re
 
-_MAX_BYTES = 256 << 10  # beyond that, the scanner is the quicker of the two
+_PREFILTER_MAX_BYTES = 256 << 10  # beyond that, the scanner is the quicker of the two
 # What the scanner unpacks or decodes first: binary formats, UTF-16 and UTF-32, PDF, and Base64.
 _ENCODED = r"[\x00-\x08\x0e-\x1f\xfe\xff]|%pdf|[\w+/=-]{32}"
 _TOKEN = r"[a-z0-9]{16}|[\w+/=.~\\%-]{32}"
@@ -21,5 +21,5 @@ _KEYWORDS = r"""
 _CANDIDATE = re.compile(f"{_ENCODED}|{_TOKEN}|{_KEYWORDS}".encode(), re.IGNORECASE | re.VERBOSE)
 
 
-def may_hold_a_secret(content: bytes) -> bool:
-    return len(content) > _MAX_BYTES or bool(_CANDIDATE.search(content))
+def may_contain_secret(content: bytes) -> bool:
+    return len(content) > _PREFILTER_MAX_BYTES or bool(_CANDIDATE.search(content))

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness.records.base import digest
-from harness.secrets.prefilter import may_hold_a_secret
+from harness.secrets.prefilter import may_contain_secret
 from harness.settings import Settings
 
 SCAN_SECONDS = 120
@@ -30,30 +30,30 @@ _FOUND = 200  # its exit status
 _CANARY = b"hf_" + b"QmZxKvTrWpLsNdGhJcYbEuAoIfXzRtVnMk"  # made up
 
 
-class File(NamedTuple):
+class ScannedFile(NamedTuple):
     name: str  # without its folder
     content: bytes
 
 
-class Match(NamedTuple):
+class SecretMatch(NamedTuple):
     rule: str
     line: int | None  # None inside an archive
     fingerprint: str  # a hash of the secret, which is the same wherever that stands
 
 
-class ScanError(Exception):
+class SecretScanError(Exception):
     """The scan did not finish. The message quotes nothing that the scanner printed."""
 
 
-class Scanner:
+class SecretScanner:
     def __init__(self, settings: Settings) -> None:
         self._folder = settings.folder("scanner")
         self._results = settings.folder("scanner/results")
 
-    def scan(self, files: Collection[File]) -> dict[File, list[Match]]:
+    def scan(self, files: Collection[ScannedFile]) -> dict[ScannedFile, list[SecretMatch]]:
         """What each file holds. The scanner starts at most once."""
-        matches: dict[File, list[Match]] = {file: [] for file in files}
-        candidates = [file for file in matches if may_hold_a_secret(file.content)]
+        matches: dict[ScannedFile, list[SecretMatch]] = {file: [] for file in files}
+        candidates = [file for file in matches if may_contain_secret(file.content)]
         if not candidates:
             return matches
         try:
@@ -62,42 +62,48 @@ class Scanner:
                 file: digest(repr((version, _OPTIONS, file.name, digest(file.content))))
                 for file in candidates
             }
-            results = {key: self._cached(key) for key in keys.values()}
+            results = {key: self._load_cached(key) for key in keys.values()}
             missing = {key: file for file, key in keys.items() if results[key] is None}
             if missing:
                 self._prune()
-                results |= self._scan_afresh(missing)
+                results |= self._scan_uncached(missing)
         except subprocess.TimeoutExpired:
-            raise ScanError(f"the scanner did not finish in {SCAN_SECONDS} s") from None
+            raise SecretScanError(f"the scanner did not finish in {SCAN_SECONDS} s") from None
         except (OSError, ImportError, ValueError, LookupError) as error:
-            raise ScanError(f"the scanner failed with {type(error).__name__}") from None
+            raise SecretScanError(f"the scanner failed with {type(error).__name__}") from None
         return matches | {file: results[key] or [] for file, key in keys.items()}
 
-    def _cached(self, key: str) -> list[Match] | None:
+    def _load_cached(self, key: str) -> list[SecretMatch] | None:
         try:
-            return [Match(*row) for row in json.loads((self._results / key).read_bytes())]
+            return [SecretMatch(*row) for row in json.loads((self._results / key).read_bytes())]
         except (OSError, ValueError):  # absent, or half written
             return None
 
-    def _scan_afresh(self, files: Mapping[str, File]) -> dict[str, list[Match]]:
+    def _scan_uncached(self, files: Mapping[str, ScannedFile]) -> dict[str, list[SecretMatch]]:
         with tempfile.TemporaryDirectory(prefix="scan-", dir=self._folder) as scratch:
-            for key, file in {**files, "canary": File("canary", _CANARY)}.items():
+            for key, file in {**files, "canary": ScannedFile("canary", _CANARY)}.items():
                 _write(Path(scratch, "files", key), file)
             report = self._run(Path(scratch))
-        found: dict[str, dict[Match, None]] = {key: {} for key in (*files, "canary")}
+        found: dict[str, dict[SecretMatch, None]] = {key: {} for key in (*files, "canary")}
         for record in map(json.loads, report.splitlines()):
             if "finding" in record:
                 key = Path(record["finding"]["path"]).parts[1]
-                found[key][_match(record)] = None
+                found[key][_parse_match(record)] = None
         if not found.pop("canary"):
-            raise ScanError("the scanner missed a secret that was planted to test it")
+            raise SecretScanError("the scanner missed a secret that was planted to test it")
         for key, matches in found.items():
             (self._results / key).write_text(json.dumps(list(matches)))
         return {key: list(matches) for key, matches in found.items()}
 
     def _run(self, scratch: Path) -> bytes:
         with subprocess.Popen(
-            [program(), "scan", "files", *_OPTIONS, f"--rule-cache-dir={self._folder}/rules"],
+            [
+                find_kingfisher(),
+                "scan",
+                "files",
+                *_OPTIONS,
+                f"--rule-cache-dir={self._folder}/rules",
+            ],
             env={"HOME": str(scratch), "TMPDIR": str(scratch)},
             cwd=scratch,
             stdin=subprocess.DEVNULL,
@@ -105,37 +111,37 @@ class Scanner:
             stderr=subprocess.DEVNULL,
         ) as process:
             try:
-                _limit(process.pid, resource.RLIMIT_DATA, MAX_MEMORY_BYTES)
-                _limit(process.pid, resource.RLIMIT_FSIZE, MAX_UNPACKED_BYTES)
+                _set_limit(process.pid, resource.RLIMIT_DATA, MAX_MEMORY_BYTES)
+                _set_limit(process.pid, resource.RLIMIT_FSIZE, MAX_UNPACKED_BYTES)
                 report, _ = process.communicate(timeout=SCAN_SECONDS)
             finally:
                 process.kill()
         if process.returncode != _FOUND:  # as it should have found the canary, at least
-            raise ScanError(f"the scanner ended with status {process.returncode}")
+            raise SecretScanError(f"the scanner ended with status {process.returncode}")
         return report
 
     def _prune(self) -> None:
         """Old results, and the files of a scan whose process was killed."""
         for path in self._results.iterdir():
             with suppress(FileNotFoundError):
-                if _age(path) > _CACHE_SECONDS:
+                if _get_age(path) > _CACHE_SECONDS:
                     path.unlink()
         for path in self._folder.glob("scan-*"):
             with suppress(FileNotFoundError):
-                if _age(path) > 10 * SCAN_SECONDS:
+                if _get_age(path) > 10 * SCAN_SECONDS:
                     shutil.rmtree(path)
 
 
-def program() -> str:
+def find_kingfisher() -> str:
     return str(resources.files("kingfisher") / "bin/kingfisher")
 
 
-def _limit(pid: int, kind: int, most: int) -> None:
+def _set_limit(pid: int, kind: int, most: int) -> None:
     with suppress(PermissionError):  # it is lower already
         resource.prlimit(pid, kind, (most, most))
 
 
-def _write(folder: Path, file: File) -> None:
+def _write(folder: Path, file: ScannedFile) -> None:
     """Twice: the scanner skips some names, such as `*.svg`, and has rules for only some others."""
     (folder / "named").mkdir(parents=True)
     (folder / "content").write_bytes(file.content)
@@ -143,12 +149,12 @@ def _write(folder: Path, file: File) -> None:
         (folder / "named" / file.name).hardlink_to(folder / "content")
 
 
-def _match(record: Mapping[str, Any]) -> Match:
+def _parse_match(record: Mapping[str, Any]) -> SecretMatch:
     finding = record["finding"]
     secret = "".join(finding["snippet"].split())  # a key stays the same when it is indented
     line = None if "!" in finding["path"] else finding["line"]
-    return Match(record["rule"]["name"], line, digest(secret))
+    return SecretMatch(record["rule"]["name"], line, digest(secret))
 
 
-def _age(path: Path) -> float:
+def _get_age(path: Path) -> float:
     return time.time() - path.stat().st_mtime

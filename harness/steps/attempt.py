@@ -7,52 +7,52 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from harness.channel.heartbeat import Heartbeat
+from harness.channel.heartbeat import HeartbeatMonitor
 from harness.checks.runner import CheckRunner
 from harness.disk import require_space
 from harness.errors import LeaseLost, StopRequested
-from harness.hosts.catalog import host_for
+from harness.hosts.catalog import open_host
 from harness.hosts.protocol import CodeHost
 from harness.records.events import Event
-from harness.records.registry import Agent
+from harness.records.registry import AgentConfig
 from harness.records.ticket import Ticket
-from harness.steps.catalog import Platform
-from harness.steps.dossier import Dossier
+from harness.steps.catalog import Engine
+from harness.steps.dossier import TicketContext
 from harness.steps.log import AttemptLog
 from harness.store.client import StoreError
 from harness.store.leases import Lease
-from harness.workspaces.clones import Clones
+from harness.workspaces.clones import CloneFactory
 
-_LOOK_SECONDS = 0.5  # how soon a cancelled attempt finds out, and its log is seen
-_OVER = "The attempt was cancelled, or its step was given to another."
+_POLL_SECONDS = 0.5  # how soon a cancelled attempt finds out, and its log is seen
+_LEASE_LOST = "The attempt was cancelled, or its step was given to another."
 
 
-class Attempt(Dossier):
-    def __init__(self, platform: Platform, ticket: Ticket) -> None:
+class Attempt(TicketContext):
+    def __init__(self, platform: Engine, ticket: Ticket) -> None:
         assert ticket.work is not None
         super().__init__(platform, ticket)
         self.work = ticket.work
         self.lease = Lease(ticket.tenant, ticket.id, self.work.fence)
         self.log = AttemptLog(self.store.logs, ticket, self.work)
-        self.heartbeat: Heartbeat | None = None  # while an agent runs
-        self.once_recorded: Callable[[], None] = lambda: None  # for when its outcome is stored
+        self.heartbeat: HeartbeatMonitor | None = None  # while an agent runs
+        self.on_recorded: Callable[[], None] = lambda: None  # for when its outcome is stored
         self._home = platform.settings.folder("")
         self._ended: BaseException | None = None
 
     @contextmanager
-    def holding_its_lease(self) -> Iterator[None]:
+    def keep_lease(self) -> Iterator[None]:
         done = threading.Event()
         seconds = self.registry.limits.lease_seconds
-        keep_time = self.platform.family.timekeeper(self.ticket)
+        keep_time = self.engine.dependencies.deadline_checker(self.ticket)
 
         def keep() -> None:
             renewed = time.monotonic()
             try:
-                while not done.wait(min(_LOOK_SECONDS, seconds / 4)):
+                while not done.wait(min(_POLL_SECONDS, seconds / 4)):
                     keep_time()
                     state = self.store.leases.state(self.lease)
                     if not state.is_held:
-                        raise LeaseLost(_OVER)
+                        raise LeaseLost(_LEASE_LOST)
                     if state.stop_request:
                         self.abort(StopRequested(state.stop_request))
                     # A pulse is gone early if Redis's clock has jumped.
@@ -75,28 +75,26 @@ class Attempt(Dossier):
         """From any thread: end whatever runs in the attempt's sandboxes."""
         self._ended = self._ended or why
 
-    def watch(self) -> None:
+    def raise_if_aborted(self) -> None:
         if self._ended:
             raise self._ended
         require_space(self._home)
 
     def require_lease(self) -> None:
         """Call before anything that the store cannot refuse afterwards. It has a lease's time."""
-        silence = beat.silence if (beat := self.heartbeat) else 0
+        silence = beat.age if (beat := self.heartbeat) else 0
         if not self.store.leases.renew(self.lease, self.registry.limits.lease_seconds, silence):
-            raise LeaseLost(_OVER)
+            raise LeaseLost(_LEASE_LOST)
 
     def record(self, event: Event) -> None:
         work = self.work
-        self.ticket = self.platform.apply(
-            self.ticket, event, work.role, self.lease, fence=work.fence
-        )
+        self.ticket = self.engine.apply(self.ticket, event, work.role, self.lease, fence=work.fence)
 
-    def agent_for(self, role: str, step: str) -> Agent:
-        agent = self.registry.agents[role].at(step)
-        return agent.but(skills=agent.skills + self.ticket.skills)
+    def agent_for(self, role: str, step: str) -> AgentConfig:
+        agent = self.registry.agents[role].for_step(step)
+        return agent.replace(skills=agent.skills + self.ticket.skills)
 
-    def on_behalf_of(self, ticket: Ticket) -> "Attempt":
+    def for_ticket(self, ticket: Ticket) -> "Attempt":
         """For another ticket on the same base, whose waiting step this one does as well."""
         assert ticket.work is not None
         other = copy.copy(self)
@@ -107,17 +105,19 @@ class Attempt(Dossier):
 
     @cached_property
     def host(self) -> CodeHost:
-        host = host_for(self.platform.settings, self.tenant)
+        host = open_host(self.engine.settings, self.tenant)
         if host.api:
-            host.api.guard(self.require_lease)
+            host.api.set_write_guard(self.require_lease)
         return host
 
     @cached_property
-    def clones(self) -> Clones:
+    def clones(self) -> CloneFactory:
         epoch = f"{self.ticket.id}/{self.ticket.epoch}" if self.ticket.epoch else ""
-        policy, count = self.registry.workspace, self.store.tallies.add
-        settings, tools = self.platform.settings, self.registry.tools
-        return Clones(settings, policy, self.mirror, self.watch, epoch, count, tools)
+        policy, count = self.registry.workspace, self.store.counters.add
+        settings, tools = self.engine.settings, self.registry.tools
+        return CloneFactory(
+            settings, policy, self.mirror, self.raise_if_aborted, epoch, count, tools
+        )
 
     @cached_property
     def checks(self) -> CheckRunner:

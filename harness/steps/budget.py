@@ -8,62 +8,64 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from harness.errors import Fault, Obstacle
-from harness.gateway.api import Usage
+from harness.errors import NeedsOperatorError, PlatformError
+from harness.gateway.api import TokenUsage
 from harness.steps.attempt import Attempt
 from harness.store.client import StoreError
-from harness.store.ledger import Totals
+from harness.store.ledger import SpendTotals
 
 _POLL_SECONDS = 0.2
 _BYTES_PER_TOKEN = 2  # fewer than in any ordinary text
-_DEAREST_INPUT = 2  # times the plain price: a write to the hour-long cache
+_MAX_INPUT_MULTIPLE = 2  # times the plain price: a write to the hour-long cache
 
 
-class Budget:
+class BudgetMeter:
     def __init__(self, attempt: Attempt) -> None:
         self._attempt, self._ledger = attempt, attempt.store.ledger
         ticket = attempt.ticket
         if ticket.lineage and ticket.goal_usd is not None:  # it may have been raised since
-            ticket = attempt.store.tickets.of(ticket.tenant, ticket.root)
+            ticket = attempt.store.tickets.get_in_tenant(ticket.tenant, ticket.root)
         self._goal_usd = ticket.goal_usd
 
-    def require_room(self) -> None:
+    def require_funds(self) -> None:
         self._attempt.require_lease()
-        if spent := self._used_up(self._ledger.totals(self._attempt.ticket)):
-            raise Obstacle(spent, public=True)
+        if spent := self._exceeded_limit(self._ledger.totals(self._attempt.ticket)):
+            raise NeedsOperatorError(spent, public=True)
 
     @contextmanager
-    def admitting(self, model: str, request_bytes: int, most_tokens: int) -> Iterator[None]:
+    def reserve(self, model: str, request_bytes: int, most_tokens: int) -> Iterator[None]:
         price = self._attempt.registry.price(model)
-        reading = request_bytes / _BYTES_PER_TOKEN * price.input * _DEAREST_INPUT
+        reading = request_bytes / _BYTES_PER_TOKEN * price.input * _MAX_INPUT_MULTIPLE
         try:
-            hold = self._wait_for_room((reading + most_tokens * price.output) / 1e6)
+            hold = self._wait_for_funds((reading + most_tokens * price.output) / 1e6)
         except StoreError as error:
-            raise Fault("The store is away, so spending cannot be counted.") from error
+            raise PlatformError("The store is away, so spending cannot be counted.") from error
         try:
             yield
         finally:
             with suppress(StoreError):  # a hold lapses with its lease
                 self._ledger.release(hold)
 
-    def charge(self, usage: Usage) -> None:
+    def charge(self, usage: TokenUsage) -> None:
         attempt, cost = self._attempt, usage.cost(self._attempt.registry.price)
         try:
             self._ledger.charge(attempt.ticket, attempt.work, cost, usage.tokens)
         except StoreError as error:
             attempt.abort(error)  # spending that cannot be counted must stop
 
-    def _wait_for_room(self, usd: float) -> str:
+    def _wait_for_funds(self, usd: float) -> str:
         """The wait ends with the other calls, or with this attempt's lease."""
         ticket, lease = self._attempt.ticket, self._attempt.lease
         while True:
-            self.require_room()
-            if hold := self._ledger.hold(ticket, lease, usd, lambda t: not self._used_up(t)):
+            self.require_funds()
+            if hold := self._ledger.reserve(
+                ticket, lease, usd, lambda t: not self._exceeded_limit(t)
+            ):
                 return hold
             time.sleep(_POLL_SECONDS)
 
-    def _used_up(self, totals: Totals) -> str:
-        ticket, limits = self._attempt.ticket, self._attempt.platform.registry.limits
+    def _exceeded_limit(self, totals: SpendTotals) -> str:
+        ticket, limits = self._attempt.ticket, self._attempt.engine.registry.limits
         if self._goal_usd is not None and totals.goal >= self._goal_usd:
             spent = (
                 f"The goal has cost ${totals.goal:.2f}, and its budget is ${self._goal_usd:.2f}."

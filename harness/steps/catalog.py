@@ -3,24 +3,24 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from harness.errors import Obstacle, Refusal
-from harness.library.templates import Template
+from harness.errors import NeedsOperatorError, NotAllowedError
+from harness.library.templates import PromptTemplate
 from harness.lifecycle.flow import Flow
-from harness.lifecycle.transition import transition
+from harness.lifecycle.transition import apply_event
 from harness.records.events import Event, Retried, Submitted
 from harness.records.registry import Registry
-from harness.records.ticket import CANCELLED, PLATFORM, Pin, Ticket
+from harness.records.ticket import CANCELLED, NEXUS_ROLE, LibraryVersion, Ticket
 from harness.settings import Settings
-from harness.steps.family import Family
+from harness.steps.family import DependencyResolver
 from harness.steps.step import AgentStep, Step
-from harness.store.client import Term
+from harness.store.client import LeaderLock
 from harness.store.leases import Lease
 from harness.store.shared import SharedStore
 
 
-class Catalog:
+class FlowCatalog:
     def __init__(
-        self, flows: Iterable[Flow], steps: Iterable[Step], templates: Iterable[Template] = ()
+        self, flows: Iterable[Flow], steps: Iterable[Step], templates: Iterable[PromptTemplate] = ()
     ) -> None:
         """`templates` are those that are no step's directive."""
         self.templates = list(templates)
@@ -28,7 +28,7 @@ class Catalog:
         self.steps = {step.name: step for step in steps}
 
     @property
-    def ends(self) -> list[str]:
+    def final_states(self) -> list[str]:
         return sorted({CANCELLED, *(state for flow in self.flows.values() for state in flow.ends)})
 
     @property
@@ -41,12 +41,12 @@ class Catalog:
 
 
 @dataclass(frozen=True)
-class Platform:
+class Engine:
     """What every trusted process has to hand."""
 
     settings: Settings
     first_registry: Registry
-    catalog: Catalog
+    catalog: FlowCatalog
     store: SharedStore
     reload_registry: Callable[[], Registry] | None = None
 
@@ -55,8 +55,8 @@ class Platform:
         """As its file has it now, so that a raised limit needs no restart."""
         return self.reload_registry() if self.reload_registry else self.first_registry
 
-    def under(self, term: Term) -> "Platform":
-        return replace(self, store=self.store.under(term))
+    def guarded_by(self, term: LeaderLock) -> "Engine":
+        return replace(self, store=self.store.guarded_by(term))
 
     def apply(
         self,
@@ -76,18 +76,20 @@ class Platform:
         once, however often it is read.
         """
         if ticket.deadline and ticket.version and not lease:
-            self.family.tend([ticket])  # nobody may have been running when its time ran out
+            self.dependencies.resolve(
+                [ticket]
+            )  # nobody may have been running when its time ran out
         old, new = self._commit(ticket, event, actor, lease, fence, lapsed, acts)
         if new.lineage or new.children or new.goal_usd is not None:
-            self.family.follow(old, new)
+            self.dependencies.propagate(old, new)
         return new
 
     @property
-    def family(self) -> Family:
+    def dependencies(self) -> DependencyResolver:
         def commit(ticket: Ticket, event: Event) -> Ticket:
-            return self._commit(ticket, event, PLATFORM, fence=ticket.fence)[1]
+            return self._commit(ticket, event, NEXUS_ROLE, fence=ticket.fence)[1]
 
-        return Family(self.store, self.registry.limits, commit)
+        return DependencyResolver(self.store, self.registry.limits, commit)
 
     def _commit(
         self,
@@ -103,17 +105,19 @@ class Platform:
         old = ticket
         flow = self.catalog.flows.get(ticket.flow)
         if flow is None:
-            raise Obstacle(f"{ticket.id} has the flow `{ticket.flow}`, unknown to this OpenFlows.")
+            raise NeedsOperatorError(
+                f"{ticket.id} has the flow `{ticket.flow}`, unknown to this OpenFlows."
+            )
 
-        pin = self._pin(ticket, event)
+        pin = self._pin_library(ticket, event)
 
         def decide(current: Ticket) -> Ticket:
             nonlocal old
             old = current
-            if fence not in (None, current.fence) or current.has_heard(acts):
-                raise Refusal(f"{ticket.id} has moved on.")
-            new = transition(flow, current, event, self.registry)
-            return new.but(heard=(*new.heard, *acts), library=pin or new.library)
+            if fence not in (None, current.fence) or current.has_processed(acts):
+                raise NotAllowedError(f"{ticket.id} has moved on.")
+            new = apply_event(flow, current, event, self.registry)
+            return new.replace(heard=(*new.heard, *acts), library=pin or new.library)
 
         seconds = self.registry.limits.lease_seconds
         new = self.store.tickets.commit(
@@ -121,12 +125,12 @@ class Platform:
         )
         return old, new
 
-    def _pin(self, ticket: Ticket, event: Event) -> Pin | None:
+    def _pin_library(self, ticket: Ticket, event: Event) -> LibraryVersion | None:
         """One that is part of a goal or a benchmark starts with its parent's."""
         starts = isinstance(event, Submitted) and not (ticket.is_bound or ticket.trial)
         is_measured = ticket.in_library and ticket.is_bound  # a benchmark of a given commit
         if not starts and not (isinstance(event, Retried) and event.fresh and not is_measured):
             return None
-        commit, packed = self.store.library.in_force()
+        commit, packed = self.store.library.get_active()
         blob = self.store.blobs(ticket.tenant).put(packed, ticket.id) if commit else ""
-        return Pin(commit=commit, blob=blob)
+        return LibraryVersion(commit=commit, blob=blob)

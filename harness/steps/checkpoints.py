@@ -6,17 +6,17 @@ from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 
 from harness.disk import MIN_FREE_BYTES, free_bytes
-from harness.errors import BadInput, Fault, Obstacle, OpenFlowsError
+from harness.errors import InputError, NeedsOperatorError, OpenFlowsError, PlatformError
 from harness.records.base import digest
 from harness.records.checkpoint import MAX_PART_BYTES, Checkpoint, StopCause
-from harness.records.ticket import Commits
+from harness.records.ticket import SavedCommits
 from harness.runtimes.catalog import RUNTIMES
 from harness.steps.attempt import Attempt
-from harness.steps.prompts import Resumption
+from harness.steps.prompts import ResumeInfo
 from harness.steps.step import AgentStep
 from harness.store.client import StoreError
-from harness.text import listing, one_line
-from harness.workspaces.clones import Clone
+from harness.text import format_list, one_line
+from harness.workspaces.clones import WorkspaceClone
 from harness.workspaces.protocol import OUT, REPO, Watch, ignore
 from harness.workspaces.snapshot import restore, save
 from harness.workspaces.snapshot.calls import (
@@ -25,7 +25,7 @@ from harness.workspaces.snapshot.calls import (
     save_snapshot,
 )
 
-SET_ASIDE = f"{OUT}/earlier-work.patch"
+UNAPPLIED_PATCH = f"{OUT}/earlier-work.patch"
 MAX_INTERVAL_SECONDS = 15
 _MAX_PACKS = 50  # then the next one is whole again, and replaces them
 
@@ -37,12 +37,12 @@ class _Superseded(Exception):
 class Checkpointer:
     """For one attempt's workspace. `base` is the commit of the base branch that it was given."""
 
-    def __init__(self, attempt: Attempt, step: AgentStep, clone: Clone, base: str) -> None:
+    def __init__(self, attempt: Attempt, step: AgentStep, clone: WorkspaceClone, base: str) -> None:
         self._attempt, self._step, self._base = attempt, step, base
-        self._clone = clone.unwatched()  # the last one is saved after the attempt was ended
+        self._clone = clone.without_watch()  # the last one is saved after the attempt was ended
         self._runtime = attempt.agent_for(step.role, step.name).runtime
         self._conversation = RUNTIMES[self._runtime].conversation
-        self._start = attempt.ticket.commits.but(head=attempt.head)
+        self._start = attempt.ticket.commits.replace(head=attempt.head)
         self._contract = digest(step.files(attempt).get(attempt.contract_path, b""))
         self._lock = threading.Lock()
         self._exists, self._stored_bytes = False, 0
@@ -50,7 +50,7 @@ class Checkpointer:
         self._fingerprint = self._notice = ""
         self._cause: StopCause = "crash"
 
-    def restore(self) -> Resumption | None:
+    def restore(self) -> ResumeInfo | None:
         attempt = self._attempt
         stored = attempt.store.checkpoints.load(attempt.ticket, self._step.checkpoint_name)
         if not stored:
@@ -64,7 +64,7 @@ class Checkpointer:
         if _is_rewritten(attempt, checkpoint):  # the other extras may quote what was purged
             history, extras = "rewritten", list({*extras} & {_relative(attempt.contract_path)})
         self._stored_bytes = sum(checkpoint.pack_sizes)
-        request = restore.Request(
+        request = restore.RestoreSnapshotRequest(
             snapshot=checkpoint.snapshot,
             pack_sizes=list(checkpoint.pack_sizes),
             branch=attempt.ticket.branch,
@@ -72,31 +72,35 @@ class Checkpointer:
             start=checkpoint.start.head,
             saved_head=checkpoint.commits.head,
             extras=extras,
-            patch=SET_ASIDE,
+            patch=UNAPPLIED_PATCH,
         )
         try:
-            restored = restore_snapshot(self._clone, request, stored.packs, attempt.watch)
-        except (BadInput, Fault) as error:
-            if isinstance(error, Fault) and checkpoint.epoch == attempt.ticket.epoch:
+            restored = restore_snapshot(
+                self._clone, request, stored.packs, attempt.raise_if_aborted
+            )
+        except (InputError, PlatformError) as error:
+            if isinstance(error, PlatformError) and checkpoint.epoch == attempt.ticket.epoch:
                 raise  # another try may work, and `retry --fresh` gets past it if none does
             attempt.log.write(f"The checkpoint of attempt {checkpoint.fence} is lost. {error}")
-            return Resumption(checkpoint.cause, False, False, False, "", ())
+            return ResumeInfo(checkpoint.cause, False, False, False, "", ())
         attempt.log.write(f"Going on from the checkpoint of attempt {checkpoint.fence}.")
         lost = tuple(map(one_line, restored.lost))
         if lost:
-            attempt.log.write(f"History was rewritten, so its edits of {listing(lost)} are lost.")
-        return Resumption(
+            attempt.log.write(
+                f"History was rewritten, so its edits of {format_list(lost)} are lost."
+            )
+        return ResumeInfo(
             cause=checkpoint.cause,
             has_conversation=_relative(self._conversation) in restored.extras,
             has_files=True,
             has_moved=bool(self._step.writable) and history != "same",
-            patch=SET_ASIDE if restored.has_a_patch else "",
+            patch=UNAPPLIED_PATCH if restored.has_a_patch else "",
             left_out=checkpoint.left_out + lost,
         )
 
     def _has_moved_on(self, checkpoint: Checkpoint) -> bool:
         """Has the ticket been through another step since?"""
-        journal = self._attempt.store.journal.of(self._attempt.ticket)
+        journal = self._attempt.store.journal.read(self._attempt.ticket)
         claims = (e for e in journal if e.kind == "claimed" and e.attempt > checkpoint.fence)
         return any(claim.data["step"] != self._step.name for claim in claims)
 
@@ -107,7 +111,7 @@ class Checkpointer:
 
     def _extras(self, checkpoint: Checkpoint | None = None) -> list[str]:
         """What is kept beside the work tree. Given a checkpoint, what of it still applies."""
-        attempt, paths = self._attempt, [SET_ASIDE]
+        attempt, paths = self._attempt, [UNAPPLIED_PATCH]
         if not checkpoint or checkpoint.contract == self._contract:
             paths.append(attempt.contract_path)
         speaker = (self._runtime, attempt.ticket.epoch)
@@ -118,7 +122,7 @@ class Checkpointer:
         return [_relative(path) for path in paths]
 
     @contextmanager
-    def saving_periodically(self) -> Iterator[None]:
+    def save_periodically(self) -> Iterator[None]:
         """For when the worker or its host dies, and can save nothing at the end."""
         done = threading.Event()
         seconds = min(MAX_INTERVAL_SECONDS, self._attempt.registry.limits.lease_seconds / 2)
@@ -156,16 +160,16 @@ class Checkpointer:
             except _Superseded:
                 pass
             except (OpenFlowsError, StoreError, OSError) as error:
-                self._tell(f"No checkpoint could be saved. {error}")
+                self._log_once(f"No checkpoint could be saved. {error}")
 
     def _save(self, cause: StopCause, watch: Watch) -> None:
         attempt, commits = self._attempt, self._attempt.ticket.commits
         latest, self._latest = self._latest, None  # after a failure, the next pack is whole
         is_as_before = latest and (latest.cause, latest.commits) == (cause, commits)
         max_bytes = self._max_part_bytes()
-        request = save.Request(
+        request = save.SaveSnapshotRequest(
             start=self._start.head,
-            saved_tree=attempt.mirror.tree_of(commits.head) if commits.head else "",
+            saved_tree=attempt.mirror.get_tree(commits.head) if commits.head else "",
             known=[self._start.head, self._base],
             keeps_commits=bool(self._step.writable),
             extras=self._extras(),
@@ -189,19 +193,19 @@ class Checkpointer:
             self._latest, self._fingerprint, self._exists = record, saved.fingerprint, True
             self._stored_bytes = sum(record.pack_sizes)
         if record.left_out:
-            self._tell(
-                f"The checkpoint leaves out {listing(record.left_out, 20)}. It holds up to "
+            self._log_once(
+                f"The checkpoint leaves out {format_list(record.left_out, 20)}. It holds up to "
                 f"{max_bytes >> 20} MiB each of commits, edited files and conversation."
             )
 
     def _max_part_bytes(self) -> int:
         """What filled a workspace must not fill the next one too, nor the store's disk."""
-        spare = free_bytes(self._attempt.platform.settings.home) - MIN_FREE_BYTES
+        spare = free_bytes(self._attempt.engine.settings.home) - MIN_FREE_BYTES
         room = max(spare // 8, MAX_PART_BYTES // 8, self._stored_bytes)  # never less than it has
         return min(MAX_PART_BYTES, room, (self._attempt.registry.workspace.disk_mb << 20) // 8)
 
     def _record(
-        self, saved: SavedSnapshot, cause: StopCause, commits: Commits, sizes: tuple[int, ...]
+        self, saved: SavedSnapshot, cause: StopCause, commits: SavedCommits, sizes: tuple[int, ...]
     ) -> Checkpoint:
         attempt = self._attempt
         return Checkpoint(
@@ -227,7 +231,7 @@ class Checkpointer:
         attempt.store.checkpoints.discard(attempt.ticket, name, fence)
         self._exists = False
 
-    def _tell(self, notice: str) -> None:
+    def _log_once(self, notice: str) -> None:
         if notice != self._notice:
             self._notice = notice
             self._attempt.log.write(notice)
@@ -235,12 +239,14 @@ class Checkpointer:
 
 def restore_prerequisites(attempt: Attempt, step: AgentStep) -> None:
     """Put the commits that a checkpoint rests on into the mirror, before a workspace borrows it."""
-    for checkpoint in attempt.store.checkpoints.of(attempt.ticket):
+    for checkpoint in attempt.store.checkpoints.list_for(attempt.ticket):
         if checkpoint.name == step.checkpoint_name and not _is_rewritten(attempt, checkpoint):
-            with suppress(BadInput, Obstacle):  # the restoring then says that it is lost
-                attempt.restore(checkpoint.start)
+            with suppress(
+                InputError, NeedsOperatorError
+            ):  # the restoring then says that it is lost
+                attempt.restore_commits(checkpoint.start)
                 if checkpoint.commits.head:
-                    attempt.restore(checkpoint.commits)
+                    attempt.restore_commits(checkpoint.commits)
 
 
 def _is_rewritten(attempt: Attempt, checkpoint: Checkpoint) -> bool:

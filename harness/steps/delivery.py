@@ -6,7 +6,15 @@ import traceback
 from contextlib import suppress
 from functools import partial
 
-from harness.errors import BadInput, Fault, LeaseLost, Obstacle, Outage, Refusal, StopRequested
+from harness.errors import (
+    InputError,
+    LeaseLost,
+    NeedsOperatorError,
+    NotAllowedError,
+    PlatformError,
+    StopRequested,
+    UnavailableError,
+)
 from harness.records.events import (
     AttemptFailed,
     Blocked,
@@ -18,10 +26,10 @@ from harness.records.events import (
 )
 from harness.steps.agent import run_agent
 from harness.steps.attempt import Attempt
-from harness.steps.catalog import Platform
-from harness.steps.recovery import perform_or_follow
+from harness.steps.catalog import Engine
+from harness.steps.recovery import perform_with_recovery
 from harness.steps.step import AgentStep
-from harness.store.client import StoreError, explained
+from harness.store.client import StoreError, describe_error
 from harness.store.leases import Lease
 from harness.text import clip, one_line, printable
 
@@ -29,63 +37,63 @@ _MAX_REASON = 2000
 _log = logging.getLogger("openflows.steps")
 
 
-def deliver(platform: Platform, worker: str, lease: Lease) -> None:
+def run_job(platform: Engine, worker: str, lease: Lease) -> None:
     """Safe to call twice: only one claim of a fencing number succeeds."""
-    ticket, fence = platform.store.tickets.of(lease.tenant, lease.ticket), lease.fence
+    ticket, fence = platform.store.tickets.get_in_tenant(lease.tenant, lease.ticket), lease.fence
     if ticket.work is None:
         return
     try:
         claim = Claimed(fence=fence, step=ticket.work.step, worker=worker)
         attempt = Attempt(platform, platform.apply(ticket, claim, ticket.work.role))
-    except Refusal:
+    except NotAllowedError:
         return
-    with attempt.holding_its_lease(), suppress(LeaseLost):
+    with attempt.keep_lease(), suppress(LeaseLost):
         started = time.monotonic()
         try:
-            outcome = _outcome(attempt)
+            outcome = _run_step(attempt)
         finally:
-            platform.store.ledger.clock(ticket, attempt.work, time.monotonic() - started)
+            platform.store.ledger.record_duration(ticket, attempt.work, time.monotonic() - started)
             attempt.log.flush()
-        if isinstance(outcome, AttemptFailed) and platform.store.patience.last_away > started:
+        if isinstance(outcome, AttemptFailed) and platform.store.retry.last_outage > started:
             outcome = Faulted(fence=fence, reason=f"Redis was away meanwhile. {outcome.reason}")
         try:
             attempt.record(outcome)
-        except Refusal as refusal:
+        except NotAllowedError as refusal:
             attempt.record(Faulted(fence=fence, reason=f"The flow refused the outcome. {refusal}"))
         else:
-            attempt.once_recorded()
+            attempt.on_recorded()
         step, how = attempt.work.step, one_line(str(outcome), 400)
         about = {"tenant": ticket.tenant, "ticket": ticket.id, "attempt": fence, "step": step}
         _log.info(f"{ticket.id}: {step} ended: {how}", extra={"fields": about})
 
 
-def _outcome(attempt: Attempt) -> Event:
+def _run_step(attempt: Attempt) -> Event:
     try:
-        step = attempt.platform.catalog.steps[attempt.work.step]
+        step = attempt.engine.catalog.steps[attempt.work.step]
         perform = partial(run_agent, step=step) if isinstance(step, AgentStep) else step.perform
-        return perform_or_follow(attempt, perform)
+        return perform_with_recovery(attempt, perform)
     except LeaseLost:
         raise
     except StopRequested as request:
         work = attempt.work
         return Interrupted(fence=work.fence, worker=work.worker, reason=str(request))
-    except (Obstacle, BadInput) as error:
+    except (NeedsOperatorError, InputError) as error:
         summary = error.public or f"The step {attempt.work.step} needs an operator's help."
-        return Blocked(reason=_shortened(error), public=_shortened(summary))
-    except Outage as outage:
+        return Blocked(reason=_clip_reason(error), public=_clip_reason(summary))
+    except UnavailableError as outage:
         summary = outage.public or "A server is overloaded or cannot be reached."
         reason = one_line(str(outage), _MAX_REASON)
-        return Postponed(reason=reason, public=_shortened(summary), seconds=outage.seconds)
-    except Fault as fault:
-        reason, summary = _shortened(fault), _shortened(fault.public)
+        return Postponed(reason=reason, public=_clip_reason(summary), seconds=outage.seconds)
+    except PlatformError as fault:
+        reason, summary = _clip_reason(fault), _clip_reason(fault.public)
         return Faulted(fence=attempt.work.fence, reason=reason, public=summary)
     except StoreError as error:
-        return Faulted(fence=attempt.work.fence, reason=f"Redis failed: {explained(error)}")
+        return Faulted(fence=attempt.work.fence, reason=f"Redis failed: {describe_error(error)}")
     except Exception as error:
         attempt.log.write(traceback.format_exc())
         reason = one_line(f"{type(error).__name__}: {error}", 400)
         return Faulted(fence=attempt.work.fence, reason=reason)
 
 
-def _shortened(message: object) -> str:
+def _clip_reason(message: object) -> str:
     return clip(printable(str(message)), _MAX_REASON)

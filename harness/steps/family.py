@@ -10,84 +10,94 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from harness.errors import Refusal
-from harness.records.events import Cancelled, Capped, Event, GivenUp, Released
-from harness.records.reason import Reason, public
+from harness.errors import NotAllowedError
+from harness.records.events import (
+    BudgetExhausted,
+    Cancelled,
+    DependenciesFinished,
+    DependencyFailed,
+    Event,
+)
+from harness.records.reason import Reason, public_reason
 from harness.records.registry import Limits
 from harness.records.ticket import CANCELLED, QUEUED, Ticket
 from harness.store.shared import SharedStore
 
 
-class Family:
+class DependencyResolver:
     def __init__(
         self, store: SharedStore, limits: Limits, commit: Callable[[Ticket, Event], Ticket]
     ) -> None:
         self._store, self._tickets, self._limits = store, store.tickets, limits
         self._commit = commit
 
-    def follow(self, old: Ticket, new: Ticket) -> None:
-        self.tend(self._concerned(old, new))
+    def propagate(self, old: Ticket, new: Ticket) -> None:
+        self.resolve(self._affected(old, new))
 
-    def tend(self, tickets: Iterable[Ticket]) -> None:
+    def resolve(self, tickets: Iterable[Ticket]) -> None:
         """Do what is due for these, and whatever follows from that."""
         line = deque(tickets)
         while line:
             ticket = line.popleft()
-            if not ticket.finished and (event := self._due(ticket)):
-                with suppress(Refusal):  # another was first, or it is landing and cannot stop
-                    line += self._concerned(ticket, self._commit(ticket, event))
+            if not ticket.finished and (event := self._next_event(ticket)):
+                with suppress(
+                    NotAllowedError
+                ):  # another was first, or it is landing and cannot stop
+                    line += self._affected(ticket, self._commit(ticket, event))
 
-    def timekeeper(self, ticket: Ticket) -> Callable[[], None]:
+    def deadline_checker(self, ticket: Ticket) -> Callable[[], None]:
         """To call now and then while this one works: ends its goal once that is out of time."""
-        [root] = self._tickets.several(ticket.tenant, ticket.lineage[:1]) or [ticket]
+        [root] = self._tickets.get_many(ticket.tenant, ticket.lineage[:1]) or [ticket]
         left = root.deadline - self._store.now() if root.deadline else math.inf
         due = time.monotonic() + left
 
         def look() -> None:
             if time.monotonic() >= due:
-                self.tend(self._tickets.several(root.tenant, [root.id]))
+                self.resolve(self._tickets.get_many(root.tenant, [root.id]))
 
         return look
 
-    def _concerned(self, old: Ticket, new: Ticket) -> list[Ticket]:
+    def _affected(self, old: Ticket, new: Ticket) -> list[Ticket]:
         names = sorted(set(old.wanted) - set(new.wanted)) if old.wanted != new.wanted else []
         if new.finished:
             names += [*new.holds_up, *new.ancestors[-1:], *new.children * (new.state == CANCELLED)]
         elif new.waits_for_a_person or new.is_held:
             names += new.lineage[:1]  # which may have to see to it, or to its own budget
         has_stopped = not new.finished and new.work is None
-        return [*self._tickets.several(new.tenant, names), *[new] * has_stopped]
+        return [*self._tickets.get_many(new.tenant, names), *[new] * has_stopped]
 
-    def _due(self, ticket: Ticket) -> Event | None:
+    def _next_event(self, ticket: Ticket) -> Event | None:
         above = ticket.ancestors
-        parent = self._tickets.of(ticket.tenant, above[-1]) if above else None
+        parent = self._tickets.get_in_tenant(ticket.tenant, above[-1]) if above else None
         if parent and parent.state == CANCELLED:
             return Cancelled(actor=f"{parent.id}, which was cancelled", cause="parent")
         if ticket.trial and ticket.waits_for_a_person:
-            return _given_up(ticket.why)
+            return _dependency_failed(ticket.why)
         if parent and ticket.is_bound:
             if ticket.id not in parent.wanted:
                 return Cancelled(actor=f"{parent.id}, which went on without it", cause="parent")
             minutes = self._limits.wait_minutes
             if ticket.waits_for_a_person and self._store.now() - ticket.updated >= minutes * 60:
-                return _given_up(public(f"Nobody came in {minutes:g} minutes.") + ticket.why)
-        if cap := self._cap(ticket):
-            return Capped(reason=cap)
+                return _dependency_failed(
+                    public_reason(f"Nobody came in {minutes:g} minutes.") + ticket.why
+                )
+        if cap := self._exhausted_budget(ticket):
+            return BudgetExhausted(reason=cap)
         if not ticket.resumes:
             return None
         if ticket.state != QUEUED:
             is_over = self._tickets.have_finished(ticket.tenant, ticket.wanted)
             watched = ticket.wanted if ticket.resumes.if_one_is_held else ()
-            is_needed = any(t.is_held for t in self._tickets.several(ticket.tenant, watched))
-            return Released() if is_over or is_needed else None
-        before = self._tickets.several(ticket.tenant, ticket.waits_for)
+            is_needed = any(t.is_held for t in self._tickets.get_many(ticket.tenant, watched))
+            return DependenciesFinished() if is_over or is_needed else None
+        before = self._tickets.get_many(ticket.tenant, ticket.waits_for)
         for other in (other for other in before if other.fell_short):
-            why = public(f"Not started: it waited for {other.id}, which did not succeed.")
-            return _given_up(why)
+            why = public_reason(f"Not started: it waited for {other.id}, which did not succeed.")
+            return _dependency_failed(why)
         is_clear = sum(other.finished for other in before) == len(ticket.waits_for)
-        return Released() if is_clear else None
+        return DependenciesFinished() if is_clear else None
 
-    def _cap(self, ticket: Ticket) -> str:
+    def _exhausted_budget(self, ticket: Ticket) -> str:
         if ticket.lineage or ticket.goal_usd is None:
             return ""
         if ticket.deadline and self._store.now() >= ticket.deadline:
@@ -97,11 +107,11 @@ class Family:
         return spent if cost >= ticket.goal_usd else ""
 
 
-def _given_up(why: Reason) -> GivenUp:
-    return GivenUp(reason=why.text, public=why.public)
+def _dependency_failed(why: Reason) -> DependencyFailed:
+    return DependencyFailed(reason=why.text, public=why.public)
 
 
-class Kin:
+class TicketSubtree:
     """Some tickets, and all that descend from them."""
 
     def __init__(self, store: SharedStore, roots: Iterable[str]) -> None:

@@ -2,15 +2,15 @@
 
 import threading
 
-from harness.records.ticket import Ticket, Work
-from harness.store.logs import Logs
+from harness.records.ticket import PendingStep, Ticket
+from harness.store.logs import LogStore
 from harness.text import printable
 
 MAX_LOG_CHARACTERS = 1024 * 1024
 
 
 class AttemptLog:
-    def __init__(self, logs: Logs, ticket: Ticket, work: Work) -> None:
+    def __init__(self, logs: LogStore, ticket: Ticket, work: PendingStep) -> None:
         self._logs, self._ticket, self._work = logs, ticket, work
         self._lock = threading.Lock()
         self._pending: list[str] = []

@@ -8,7 +8,7 @@ from harness.text import one_line
 _MAX_LINE_BYTES = 4 * 1024 * 1024
 
 
-class Narration:
+class AgentOutputLogger:
     def __init__(self, narrate: Callable[[str], str], write: Callable[[str], None]) -> None:
         self._narrate, self._write = narrate, write
         self._pending = bytearray()
@@ -30,5 +30,5 @@ class Narration:
         self._pending.clear()
 
     @property
-    def last_words(self) -> str:
+    def tail(self) -> str:
         return one_line(" ".join(line[-300:] for line in self._recent)[-400:], 400)

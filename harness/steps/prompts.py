@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from harness.library.equipment import Item
-from harness.library.templates import Template
+from harness.library.equipment import LibraryItem
+from harness.library.templates import PromptTemplate
 from harness.records.checkpoint import StopCause
 from harness.records.config import RepoConfig
 from harness.records.lessons import Lesson
@@ -11,7 +11,7 @@ from harness.records.ticket import Ticket
 from harness.steps.step import AgentStep
 
 
-class About(NamedTuple):
+class StepInfo(NamedTuple):
     """A step, as a template sees it."""
 
     name: str
@@ -22,14 +22,14 @@ class About(NamedTuple):
     has_a_shelf: bool
 
     @classmethod
-    def of(cls, step: AgentStep) -> "About":
+    def of(cls, step: AgentStep) -> "StepInfo":
         has_a_shelf = any(command.name == "script save" for command in step.commands)
         return cls(
             step.name, step.role, step.finish, bool(step.output), step.needs_setup, has_a_shelf
         )
 
 
-class Resumption(NamedTuple):
+class ResumeInfo(NamedTuple):
     """What the agent is told of the attempt that it goes on from."""
 
     cause: StopCause
@@ -40,14 +40,14 @@ class Resumption(NamedTuple):
     left_out: tuple[str, ...]
 
 
-_USUAL = {
+_COMMON_VARIABLES = {
     "ticket": Ticket,
-    "step": About,
+    "step": StepInfo,
     "config": RepoConfig,
     "contract_path": str,
     "instructions": dict,
-    "skills": list[Item],
-    "scripts": list[Item],
+    "skills": list[LibraryItem],
+    "scripts": list[LibraryItem],
     "lessons": list[Lesson],
     "at_hand": dict,
     "egress": tuple,
@@ -55,9 +55,11 @@ _USUAL = {
     "conflicts": list,
     "setup_failure": str,
 }
-REMINDER = Template("shared/reminder.md", {"step": About})
-RESUMED = Template("shared/resumed.md", {"step": About, "earlier": Resumption}, is_optional=True)
+REMINDER = PromptTemplate("shared/reminder.md", {"step": StepInfo})
+RESUMED = PromptTemplate(
+    "shared/resumed.md", {"step": StepInfo, "earlier": ResumeInfo}, is_optional=True
+)
 
 
-def with_the_usual(directive: Template) -> Template:
-    return Template(directive.path, {**_USUAL, **directive.variables})
+def with_common_variables(directive: PromptTemplate) -> PromptTemplate:
+    return PromptTemplate(directive.path, {**_COMMON_VARIABLES, **directive.variables})

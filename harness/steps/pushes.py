@@ -2,50 +2,50 @@
 
 import json
 
-from harness.checks.comparison import Comparison
-from harness.checks.red import thawed
-from harness.errors import Obstacle
+from harness.checks.comparison import ChangeTrees
+from harness.checks.red import check_frozen_tests
+from harness.errors import NeedsOperatorError
 from harness.records.change import PersonPushed
-from harness.steps.dossier import Dossier
+from harness.steps.dossier import TicketContext
 from harness.steps.frozen_tests import all_proofs
 
 
-def persons_push(dossier: Dossier) -> PersonPushed | None:
+def detect_external_push(dossier: TicketContext) -> PersonPushed | None:
     if not (change := dossier.change).pr:
         return None
     # Our own commits are not fetched: they may rest on history that has since been purged.
     ours = (change.pushed, *change.offered)
-    return taken_in(dossier, dossier.host.branch_head(dossier.ticket.branch, ours))
+    return merge_external_push(dossier, dossier.host.fetch_branch_head(dossier.ticket.branch, ours))
 
 
-def taken_in(dossier: Dossier, theirs: str) -> PersonPushed | None:
+def merge_external_push(dossier: TicketContext, theirs: str) -> PersonPushed | None:
     """None unless `theirs`, where the branch is now, is a person's doing."""
     ticket, change, mirror = dossier.ticket, dossier.change, dossier.mirror
     if not theirs or change.is_ours(theirs):
         return None
-    pr = change.pr or (dossier.host.find(ticket) if change.offered else None)
+    pr = change.pr or (dossier.host.find_pr(ticket) if change.offered else None)
     if pr is None:
-        raise Obstacle(
+        raise NeedsOperatorError(
             f"The branch {ticket.branch} has commits that are not this ticket's, and no PR. "
             "Rename or delete it, then retry."
         )
     # If the base was rewritten and they rebased onto it, nothing of the old history comes along.
     start = ticket.commits.base
     is_transplanted = not (mirror.contains(dossier.tip, start) or mirror.contains(theirs, start))
-    head = theirs if is_transplanted else _with_unpublished_work(dossier, theirs)
-    is_comparable = not is_transplanted and mirror.has(change.pushed)
-    before = _thawed_at(dossier, change.pushed) if is_comparable else set()
-    changed = sorted(_thawed_at(dossier, theirs) - before)
+    head = theirs if is_transplanted else _merge_unpublished_work(dossier, theirs)
+    is_comparable = not is_transplanted and mirror.has_commit(change.pushed)
+    before = _modified_frozen_tests_at(dossier, change.pushed) if is_comparable else set()
+    changed = sorted(_modified_frozen_tests_at(dossier, theirs) - before)
     return PersonPushed(
-        pr=pr.but(head=theirs),
+        pr=pr.replace(head=theirs),
         over=change.pushed,
         onto=ticket.commits.head,
-        commits=dossier.commits_up_to(head),
-        thawed=dossier.keep(json.dumps(changed)) if changed else "",
+        commits=dossier.store_commits(head),
+        thawed=dossier.put_blob(json.dumps(changed)) if changed else "",
     )
 
 
-def _with_unpublished_work(dossier: Dossier, theirs: str) -> str:
+def _merge_unpublished_work(dossier: TicketContext, theirs: str) -> str:
     """If they conflict, or took commits away, their version stands and FORGE works from there."""
     mirror, pushed = dossier.mirror, dossier.change.pushed
     if pushed and not mirror.contains(theirs, pushed):
@@ -58,17 +58,17 @@ def _with_unpublished_work(dossier: Dossier, theirs: str) -> str:
     return theirs
 
 
-def _thawed_at(dossier: Dossier, commit: str) -> set[str]:
+def _modified_frozen_tests_at(dossier: TicketContext, commit: str) -> set[str]:
     comparison = dossier.compare(commit)
     frozen = (test for proof in all_proofs(dossier) for test in proof.frozen.items())
-    return {test for test, content in frozen if thawed(comparison, {test: content})}
+    return {test for test, content in frozen if check_frozen_tests(comparison, {test: content})}
 
 
-def beyond_the_contract(dossier: Dossier, comparison: Comparison) -> set[str]:
+def scope_exempt_paths(dossier: TicketContext, comparison: ChangeTrees) -> set[str]:
     """The paths that stand as a person's latest push, or the architect, left them."""
     change = dossier.change
     decisions = set(change.story.decisions if change.story else ())
     if not (theirs := change.theirs):
         return decisions
-    since = {edit.path for edit in dossier.mirror.edits(theirs, comparison.head)}
+    since = {edit.path for edit in dossier.mirror.list_edits(theirs, comparison.head)}
     return decisions | ({edit.path for edit in dossier.compare(theirs).edits} - since)

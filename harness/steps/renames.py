@@ -4,18 +4,18 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from harness.errors import BadInput, Obstacle, OpenFlowsError
+from harness.errors import InputError, NeedsOperatorError, OpenFlowsError
 from harness.hosts.address import parse_address
-from harness.hosts.catalog import api_for
-from harness.hosts.local import LocalHost
-from harness.hosts.locate import locate, renamed_branch
+from harness.hosts.catalog import create_api
+from harness.hosts.local import LocalCodeHost
+from harness.hosts.locate import find_renamed_branch, find_repo_root
 from harness.hosts.protocol import CodeHost
-from harness.records.change import Change
+from harness.records.change import ChangeState
 from harness.records.events import BaseRenamed
 from harness.records.tenant import Tenant
-from harness.records.ticket import OUR_BRANCHES
+from harness.records.ticket import BRANCH_PREFIXES
 from harness.settings import Settings
-from harness.steps.dossier import Dossier
+from harness.steps.dossier import TicketContext
 from harness.store.shared import SharedStore
 
 
@@ -23,7 +23,7 @@ def current_url(settings: Settings, url: str) -> str:
     """Where a repository on a server is now. If the server does not say, where it was."""
     with suppress(OpenFlowsError):
         address = parse_address(url, settings.environ)
-        name = api_for(address, settings.environ).current_name()
+        name = create_api(address, settings.environ).get_current_name()
         if name.lower() != address.name.lower():
             return parse_address(f"{address.server}/{name}", settings.environ).url
     return url
@@ -37,19 +37,19 @@ def follow_repository(store: SharedStore, settings: Settings, tenant: Tenant) ->
         return tenant
     for other in store.tenants.all():
         if other.name != tenant.name and other.is_at(path, ""):
-            raise Obstacle(
+            raise NeedsOperatorError(
                 f"{tenant.path} is now {path}, which is also the tenant `{other.name}`. Run "
                 f"`openflows tenant remove {other.name}`, then retry."
             )
-    store.tenants.update(moved := store.tenants.get(tenant.name).but(path=path, fork=fork))
+    store.tenants.update(moved := store.tenants.get(tenant.name).replace(path=path, fork=fork))
     return moved
 
 
-def has_left_its_folder(settings: Settings, tenant: Tenant) -> bool:
+def is_folder_gone(settings: Settings, tenant: Tenant) -> bool:
     if tenant.is_hosted or tenant.is_library or tenant.host != settings.host:
         return False
-    with suppress(BadInput):
-        return str(locate(tenant.path)) != tenant.path
+    with suppress(InputError):
+        return str(find_repo_root(tenant.path)) != tenant.path
     return not (Path(tenant.path, ".git").is_dir() or Path(tenant.path, "HEAD").exists())
 
 
@@ -59,14 +59,16 @@ def has_moved_to(store: SharedStore, settings: Settings, tenant: Tenant, path: s
         return False
     if tenant.is_hosted:
         return current_url(settings, tenant.path).lower() == path.lower()
-    if not has_left_its_folder(settings, tenant):
+    if not is_folder_gone(settings, tenant):
         return False
-    host = LocalHost(settings, path)
+    host = LocalCodeHost(settings, path)
     if tickets := store.tickets.open(tenant.name):  # another clone would lack their branches
         changes = (ticket for ticket in tickets if ticket.flow == "change")
-        return any(host.tip(ticket.branch) == Change.of(ticket).pushed for ticket in changes)
+        return any(
+            host.get_tip(ticket.branch) == ChangeState.of(ticket).pushed for ticket in changes
+        )
     merged = store.tickets.ended_since(tenant.name, "merged", 0)[-1:]
-    return any(host.contains(f"refs/heads/{t.base}", Change.of(t).landing) for t in merged)
+    return any(host.contains(f"refs/heads/{t.base}", ChangeState.of(t).landing) for t in merged)
 
 
 def follow_branch(store: SharedStore, tenant: Tenant, host: CodeHost, branch: str) -> str:
@@ -74,30 +76,32 @@ def follow_branch(store: SharedStore, tenant: Tenant, host: CodeHost, branch: st
     if (known := tenant.renamed_branches.get(branch)) and host.has_base(known):
         return known
     if host.api:
-        new = host.api.default_branch() if branch == tenant.default_branch else ""
+        new = host.api.get_default_branch() if branch == tenant.default_branch else ""
     else:
-        new = "" if tenant.is_library else renamed_branch(Path(tenant.path), branch)
+        new = "" if tenant.is_library else find_renamed_branch(Path(tenant.path), branch)
     if not new or not host.has_base(new):
         return ""
     store.tenants.update(store.tenants.get(tenant.name).with_branch_renamed(branch, new))
     return new
 
 
-def follow_base(dossier: Dossier) -> BaseRenamed:
+def follow_base(dossier: TicketContext) -> BaseRenamed:
     """For a ticket whose base is gone."""
     ticket, tenant, host, old = dossier.ticket, dossier.tenant, dossier.host, dossier.ticket.base
-    if ticket.trial or old.startswith(OUR_BRANCHES):
-        raise Obstacle(f"The branch {old} is gone. Restore it and retry, or cancel.", public=True)
+    if ticket.trial or old.startswith(BRANCH_PREFIXES):
+        raise NeedsOperatorError(
+            f"The branch {old} is gone. Restore it and retry, or cancel.", public=True
+        )
     new = follow_branch(dossier.store, tenant, host, old)
     if not new and host.api and ticket.flow == "change" and (pr := dossier.change.pr):
-        new = host.api.pull(pr.number).base  # a server moves its pull requests along
+        new = host.api.get_pull(pr.number).base  # a server moves its pull requests along
     if not (new and host.has_base(new)):
-        raise missing_base(tenant, old)
+        raise missing_base_error(tenant, old)
     return BaseRenamed(old=old, new=new)
 
 
-def missing_base(tenant: Tenant, branch: str) -> BadInput:
-    return BadInput(
+def missing_base_error(tenant: Tenant, branch: str) -> InputError:
+    return InputError(
         f"{tenant.path} has no branch `{branch}` any more. Restore it, or if it was renamed, run "
         f"`openflows tenant add {shlex.quote(tenant.path)} --base NEW_NAME`. Then try again.",
         public=f"The base branch {branch} is gone.",

@@ -5,43 +5,43 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from harness.channel.heartbeat import Heartbeat
-from harness.checks.reserved import RESERVED, has_a_discovery
+from harness.channel.heartbeat import HeartbeatMonitor
+from harness.checks.reserved import RESERVED, has_discovery
 from harness.disk import DiskLimitExceeded
-from harness.errors import BadInput, Fault, LeaseLost, Refusal
+from harness.errors import InputError, LeaseLost, NotAllowedError, PlatformError
 from harness.records.base import Record
 from harness.records.checkpoint import StopCause
 from harness.records.events import Blocked, CommitsSaved, Event
-from harness.records.globs import Globs
+from harness.records.globs import GlobSet
 from harness.steps.attempt import Attempt
 from harness.steps.checkpoints import Checkpointer
-from harness.steps.sealing import Seal
+from harness.steps.sealing import CommitRewriter
 from harness.steps.step import AgentStep
-from harness.text import listing
-from harness.workspaces.clones import Clone
-from harness.workspaces.mirror import Identity
+from harness.text import format_list
+from harness.workspaces.clones import WorkspaceClone
+from harness.workspaces.mirror import GitIdentity
 
-_MIN_HEARTBEAT_PATIENCE = 3
+_MIN_HEARTBEAT_TIMEOUT = 3
 
 
 class OutOfTime(Exception):
     pass
 
 
-class Session:
+class AgentSession:
     def __init__(
-        self, attempt: Attempt, step: AgentStep, clone: Clone, checkpointer: Checkpointer
+        self, attempt: Attempt, step: AgentStep, clone: WorkspaceClone, checkpointer: Checkpointer
     ) -> None:
         self.attempt, self.step, self.clone = attempt, step, clone
         self._checkpointer = checkpointer
         self.agent = attempt.agent_for(step.role, step.name)
         limits = attempt.registry.limits
-        self.heartbeat = Heartbeat(max(limits.lease_seconds, _MIN_HEARTBEAT_PATIENCE))
+        self.heartbeat = HeartbeatMonitor(max(limits.lease_seconds, _MIN_HEARTBEAT_TIMEOUT))
         self.outcome: Event | None = None  # takes effect when the agent has exited
         self.draft: Record | None = None  # what the step's commands have built up so far
-        self.complaints: list[str] = []  # for each result that was sent back
+        self.rejections: list[str] = []  # for each result that was sent back
         self.memory: dict[str, str] = {}  # what its hooks keep from one call to the next
-        self._seal = Seal(attempt, Identity.of(step.role))
+        self._seal = CommitRewriter(attempt, GitIdentity.for_role(step.role))
         self._next_phase, self._is_a_question = "", False
         self._turn = threading.Lock()
         self._last_look, self._suspended = time.monotonic(), 0.0
@@ -56,7 +56,7 @@ class Session:
         """So no later attempt goes on from this one's work."""
         return self.outcome is not None and not self._is_a_question
 
-    def conclude(self, outcome: Event, phase: str = "", *, is_a_question: bool = False) -> None:
+    def set_outcome(self, outcome: Event, phase: str = "", *, is_a_question: bool = False) -> None:
         """After a question, the step comes back with the answer."""
         self.outcome, self._next_phase, self._is_a_question = outcome, phase, is_a_question
 
@@ -69,11 +69,11 @@ class Session:
     def watch(self) -> None:
         """A long time between two calls means that the whole machine stood still."""
         gap, self._last_look = time.monotonic() - self._last_look, time.monotonic()
-        if gap > _MIN_HEARTBEAT_PATIENCE / 2:
+        if gap > _MIN_HEARTBEAT_TIMEOUT / 2:
             self._suspended += gap
             self.heartbeat.reset()
-        if self.heartbeat.lost:
-            raise Fault("The workspace's heartbeat stopped.")
+        if self.heartbeat.is_lost:
+            raise PlatformError("The workspace's heartbeat stopped.")
         if self.is_out_of_time:
             raise OutOfTime
 
@@ -87,7 +87,7 @@ class Session:
             yield
 
     @contextmanager
-    def clock_stopped(self) -> Iterator[None]:
+    def pause_clock(self) -> Iterator[None]:
         """The platform's checks have time limits of their own, and do not use up the agent's."""
         assert self._deadline is not None
         left, self._deadline = self._deadline - self._now(), None
@@ -109,11 +109,11 @@ class Session:
             return head
         base = mirror.merge_base(attempt.tip, head)
         if base is None:
-            raise Refusal(f"Your commits must descend from {attempt.ticket.base}.")
-        self._require_its_own_paths(base, head)
+            raise NotAllowedError(f"Your commits must descend from {attempt.ticket.base}.")
+        self._require_allowed_paths(base, head)
         behind = saved.merge_in and not mirror.contains(head, saved.merge_in)
         merge_in = saved.merge_in if behind else ""
-        commits = attempt.commits_up_to(head, is_the_agents=True).but(merge_in=merge_in)
+        commits = attempt.store_commits(head, is_the_agents=True).replace(merge_in=merge_in)
         attempt.record(CommitsSaved(commits=commits))
         self.outcome = None  # it was about other commits
         self._checkpointer.refresh()
@@ -122,34 +122,34 @@ class Session:
     def save_unfinished_work(self, cause: StopCause) -> None:
         """All of it as a checkpoint. Its commits go to the ticket too, where people see them."""
         self._checkpointer.save_last(cause)
-        outcome, self.clone = self.outcome, self.clone.unwatched()
+        outcome, self.clone = self.outcome, self.clone.without_watch()
         if outcome is None or isinstance(outcome, Blocked):
             with suppress(
-                BadInput, DiskLimitExceeded, Refusal, LeaseLost
+                InputError, DiskLimitExceeded, NotAllowedError, LeaseLost
             ):  # the checkpoint has them all the same
                 # Not HEAD: the agent may have died in the middle of a bisect or a rebase.
                 self.save_commits(f"refs/heads/{self.attempt.ticket.branch}")
             self.outcome = outcome
 
-    def _require_its_own_paths(self, base: str, head: str) -> None:
+    def _require_allowed_paths(self, base: str, head: str) -> None:
         """What earlier steps committed, or what comes with the base, is not this step's doing."""
         mirror, saved = self.attempt.mirror, self.attempt.ticket.commits
 
         def paths(old: str, new: str) -> set[str]:
-            return {edit.path for edit in mirror.edits(old, new)}
+            return {edit.path for edit in mirror.list_edits(old, new)}
 
         allowed, own = self.step.writable, paths(base, head)
-        writable, reserved = Globs(allowed), Globs(set(RESERVED) - set(allowed))
+        writable, reserved = GlobSet(allowed), GlobSet(set(RESERVED) - set(allowed))
         if saved.head:
             earlier = paths(saved.base, saved.head)
             own = (own - earlier) | (earlier & paths(saved.head, head))
         if outside := sorted(path for path in own if path not in writable):
-            raise Refusal(
-                f"This step may change only {listing(list(allowed))}. Undo: {listing(outside)}."
+            raise NotAllowedError(
+                f"This step may change only {format_list(list(allowed))}. Undo: {format_list(outside)}."
             )
         theirs = sorted(path for path in own if path in reserved)
-        if theirs and has_a_discovery(mirror, self.attempt.tip):
-            raise Refusal(
-                f"The product's discovery keeps {listing(theirs)}, so this step may not change "
+        if theirs and has_discovery(mirror, self.attempt.tip):
+            raise NotAllowedError(
+                f"The product's discovery keeps {format_list(theirs)}, so this step may not change "
                 "that. Undo it, and say in your notes what should be different."
             )

@@ -7,32 +7,34 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 
 from harness.channel.call import HarnessCommand
-from harness.channel.hooks import Hook
-from harness.library.templates import Template
+from harness.channel.hooks import AgentHook
+from harness.library.templates import PromptTemplate
 from harness.records.events import Event, ResultSubmitted
-from harness.records.ticket import Work
+from harness.records.ticket import PendingStep
 
 if TYPE_CHECKING:
     from harness.steps.attempt import Attempt
 
-SUBMIT = "Write the JSON to a file, run `openflows-harness result submit FILE`, then exit."
+SUBMIT_INSTRUCTION = (
+    "Write the JSON to a file, run `openflows-harness result submit FILE`, then exit."
+)
 
 
-def _nothing(*_: object) -> dict[str, Any]:
+def _empty(*_: object) -> dict[str, Any]:
     return {}
 
 
-def _stored(attempt: "Attempt", result: BaseModel) -> Event:
-    return ResultSubmitted(result=attempt.keep(result.model_dump_json()))
+def _store_result(attempt: "Attempt", result: BaseModel) -> Event:
+    return ResultSubmitted(result=attempt.put_blob(result.model_dump_json()))
 
 
 @dataclass(frozen=True)
-class Output:
+class StepOutput:
     """What `result submit` takes. The validator's complaints go straight back to the agent."""
 
     schema: type[BaseModel]
     validator: Callable[["Attempt", Any], Sequence[str]] = lambda attempt, result: ()
-    event: Callable[["Attempt", Any], Event] = _stored  # what the flow is told of a valid one
+    event: Callable[["Attempt", Any], Event] = _store_result  # what the flow is told of a valid one
 
 
 @dataclass(frozen=True)
@@ -41,15 +43,15 @@ class AgentStep:
 
     name: str
     role: str
-    prompt: Template
+    prompt: PromptTemplate
     finish: str  # one sentence: how the agent completes the step
     commands: Sequence[HarnessCommand] = ()
-    hooks: Sequence[Hook] = ()
-    output: Output | None = None
+    hooks: Sequence[AgentHook] = ()
+    output: StepOutput | None = None
     writable: Sequence[str] = ()  # globs that its commits may touch; with none, no commit is kept
     needs_setup: bool = True
-    variables: Callable[["Attempt"], Mapping[str, object]] = _nothing  # those that it declares
-    files: Callable[["Attempt"], Mapping[str, bytes]] = _nothing  # put in the workspace first
+    variables: Callable[["Attempt"], Mapping[str, object]] = _empty  # those that it declares
+    files: Callable[["Attempt"], Mapping[str, bytes]] = _empty  # put in the workspace first
     # Settles the step with no agent, or returns None to leave it to one.
     shortcut: Callable[["Attempt"], Event | None] = lambda attempt: None
     continues: str = ""  # another step, whose checkpoint it shares
@@ -59,8 +61,8 @@ class AgentStep:
         return self.continues or self.name
 
     @property
-    def work(self) -> Work:
-        return Work(step=self.name, role=self.role, exclusive=bool(self.writable))
+    def work(self) -> PendingStep:
+        return PendingStep(step=self.name, role=self.role, exclusive=bool(self.writable))
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,8 @@ class PlatformStep:
     perform: Callable[["Attempt"], Event]
 
     @property
-    def work(self) -> Work:
-        return Work(step=self.name, role=self.role)
+    def work(self) -> PendingStep:
+        return PendingStep(step=self.name, role=self.role)
 
 
 Step = AgentStep | PlatformStep

@@ -3,18 +3,18 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from harness.errors import BadInput, Fault, Obstacle
+from harness.errors import InputError, NeedsOperatorError, PlatformError
 from harness.steps.attempt import Attempt
 from harness.workspaces.protocol import KILLED
 
 
-def note_the_tip(attempt: Attempt, known: Mapping[str, bool] | None = None) -> None:
+def record_base_status(attempt: Attempt, known: Mapping[str, bool] | None = None) -> None:
     """`known` says of some checks whether they pass on the tip's tree."""
     ticket, checks = attempt.ticket, attempt.config.checks
     if ticket.base != attempt.tenant.base or ticket.pinned:
         return
-    tree = attempt.mirror.tree_of(attempt.tip)
-    results = {check.name: attempt.checks.recall(check, tree) for check in checks}
+    tree = attempt.mirror.get_tree(attempt.tip)
+    results = {check.name: attempt.checks.get_cached(check, tree) for check in checks}
     # A run that was cut short, or gave no result, may be the machine's doing.
     passes = {
         name: result.is_green
@@ -22,10 +22,10 @@ def note_the_tip(attempt: Attempt, known: Mapping[str, bool] | None = None) -> N
         if result and not result.problem and result.status != KILLED
     }
     passes |= known or {}
-    before = attempt.store.trunks.failing(ticket.tenant)
+    before = attempt.store.base_status.failing(ticket.tenant)
     unseen = {name: at for name, at in before.items() if name in results and name not in passes}
     failing = unseen | {name: attempt.tip for name, passed in passes.items() if not passed}
     # A long step's tip may be an old one by now. If the host is away, the next step will tell.
-    with suppress(BadInput, Fault, Obstacle):
+    with suppress(InputError, PlatformError, NeedsOperatorError):
         if failing != before and attempt.host.fetch(ticket.base) == attempt.tip:
-            attempt.store.trunks.put(ticket.tenant, failing)
+            attempt.store.base_status.put(ticket.tenant, failing)

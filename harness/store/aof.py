@@ -17,10 +17,10 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from harness.errors import Fault
+from harness.errors import PlatformError
 from harness.records.base import Record
 from harness.store import keys
-from harness.text import numbered, one_line, tail
+from harness.text import numbered_names, one_line, tail
 
 BLOCK_BYTES = 16 << 10
 _NAME = "appendonly.aof"
@@ -30,7 +30,7 @@ _CREATED = re.compile(rb"\xfa\x05ctime\xc2(.{4})", re.DOTALL)  # in a snapshot's
 _PAUSE = (["SELECT", "0"], ["SET", keys.PAUSED, "1"])
 
 
-class DamagedStoreError(Fault):
+class DamagedStoreError(PlatformError):
     def __init__(self, folder: Path, cause: str) -> None:
         super().__init__(
             f"The private Redis's append-only file is damaged: {cause}. The latest changes, such "
@@ -40,7 +40,7 @@ class DamagedStoreError(Fault):
         self.cause = cause
 
 
-class BeyondRepairError(Fault):
+class UnrepairableStoreError(PlatformError):
     def __init__(self, folder: Path, cause: str) -> None:
         super().__init__(
             f"The private Redis cannot be repaired: {cause}. Move {folder} elsewhere. Then put a "
@@ -53,7 +53,7 @@ class FileChecksums(Record):
     blocks: tuple[int, ...] = ()  # the CRC-32 of each; the last may be short
 
 
-class Checksums(Record):
+class AofChecksums(Record):
     generation: tuple[int, int]  # grows each time that Redis rewrites its files
     files: dict[str, FileChecksums]
 
@@ -68,7 +68,7 @@ class AppendOnlyFiles:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._generation, paths = _layout(folder)
+        self._generation, paths = _read_layout(folder)
         # Redis checks a snapshot against its own checksum.
         self._paths = {path.name: path for path in paths if path.suffix == ".aof"}
         self._noted = self._read_checksums()
@@ -76,58 +76,62 @@ class AppendOnlyFiles:
     def require_intact(self) -> None:
         if (self._folder / _REPAIRING).exists():
             raise DamagedStoreError(self._folder, "a repair was interrupted")
-        if cause := self._lost_file():
+        if cause := self._find_lost_file():
             raise DamagedStoreError(self._folder, cause)
         for path in self._paths.values():
-            if damage := self._damage(path):
+            if damage := self._find_damage(path):
                 raise DamagedStoreError(self._folder, damage.cause)
 
-    def note_checksums(self) -> None:
+    def save_checksums(self) -> None:
         """Of what has been appended. Those of a damaged file stay, so that it is found."""
         files = dict(self._noted)
         for name, path in self._paths.items():
             old = files.get(name, FileChecksums())
             whole = old.size // BLOCK_BYTES
-            if not self._damage(path, whole):
+            if not self._find_damage(path, whole):
                 size = path.stat().st_size
                 blocks = (*old.blocks[:whole], *_checksums(path, whole, size))
                 files[name] = FileChecksums(size=size, blocks=blocks)
-        if files != self._noted and not self._lost_file():
+        if files != self._noted and not self._find_lost_file():
             draft = self._folder / f"{_CHECKSUMS}.new"
-            draft.write_text(Checksums(generation=self._generation, files=files).model_dump_json())
+            draft.write_text(
+                AofChecksums(generation=self._generation, files=files).model_dump_json()
+            )
             draft.replace(self._folder / _CHECKSUMS)
 
     def repair(self, server: str) -> Path:
         """Keep each whole transaction before the damage, and pause. Returns a copy made first."""
         folder = self._folder
-        if cause := self._lost_file() or ("" if self._paths else "it lists no append-only file"):
-            raise BeyondRepairError(folder, cause)
-        names = numbered(f"{folder.name}-damaged")
+        if cause := self._find_lost_file() or (
+            "" if self._paths else "it lists no append-only file"
+        ):
+            raise UnrepairableStoreError(folder, cause)
+        names = numbered_names(f"{folder.name}-damaged")
         copy = next(path for path in map(folder.with_name, names) if not path.exists())
         try:
             shutil.copytree(folder, copy, ignore=shutil.ignore_patterns("*.sock"))
         except OSError as error:
             shutil.rmtree(copy, ignore_errors=True)
-            raise Fault(
+            raise PlatformError(
                 f"There is no room for a copy of {folder}, or it cannot be read. Free some space, "
                 "then run `openflows doctor --repair` again. Nothing was changed."
             ) from error
         (folder / _REPAIRING).touch()
         paths = list(self._paths.values())
         for number, path in enumerate(paths, start=1):
-            if self._cut_at_the_damage(path, paths[number:], server):
+            if self._truncate_at_damage(path, paths[number:], server):
                 break
         with paths[-1].open("ab") as file:
-            file.writelines(map(_encoded, _PAUSE))
+            file.writelines(map(_encode_command, _PAUSE))
             file.flush()
             os.fsync(file.fileno())
         (folder / _CHECKSUMS).unlink(missing_ok=True)
         (folder / _REPAIRING).unlink()
         return copy
 
-    def _cut_at_the_damage(self, path: Path, later: list[Path], server: str) -> bool:
+    def _truncate_at_damage(self, path: Path, later: list[Path], server: str) -> bool:
         """False if there is none. The `later` files build on what is cut off, so they go too."""
-        damage = self._damage(path)
+        damage = self._find_damage(path)
         path.touch()
         size = path.stat().st_size
         if damage:
@@ -144,7 +148,9 @@ class AppendOnlyFiles:
             check=False,
         )
         if fixed.returncode and path.stat().st_size:
-            raise BeyondRepairError(self._folder, one_line(tail(fixed.stdout, 200)).rstrip("."))
+            raise UnrepairableStoreError(
+                self._folder, one_line(tail(fixed.stdout, 200)).rstrip(".")
+            )
         if was_cut := bool(damage) or path.stat().st_size < size:
             for each in later:
                 each.write_bytes(b"")
@@ -152,16 +158,16 @@ class AppendOnlyFiles:
 
     def _read_checksums(self) -> dict[str, FileChecksums]:
         with suppress(FileNotFoundError, ValidationError):
-            noted = Checksums.model_validate_json((self._folder / _CHECKSUMS).read_bytes())
+            noted = AofChecksums.model_validate_json((self._folder / _CHECKSUMS).read_bytes())
             if noted.generation >= self._generation:
                 return noted.files
         return {}
 
-    def _lost_file(self) -> str:
+    def _find_lost_file(self) -> str:
         lost = sorted(self._noted.keys() - self._paths.keys())
         return f"{lost[0]} is gone, or its manifest does not list it" if lost else ""
 
-    def _damage(self, path: Path, first_block: int = 0) -> _Damage | None:
+    def _find_damage(self, path: Path, first_block: int = 0) -> _Damage | None:
         if not path.exists():
             return _Damage(0, f"{path.name} is gone")
         noted, size = self._noted.get(path.name, FileChecksums()), path.stat().st_size
@@ -177,7 +183,7 @@ class AppendOnlyFiles:
         return None
 
 
-def _layout(folder: Path) -> tuple[tuple[int, int], list[Path]]:
+def _read_layout(folder: Path) -> tuple[tuple[int, int], list[Path]]:
     """The generation and the files. Redis 7 lists them in a manifest, and 6.2 has only one."""
     manifest, single = folder / "appendonlydir" / f"{_NAME}.manifest", folder / _NAME
     if manifest.exists():
@@ -198,6 +204,6 @@ def _checksums(path: Path, first_block: int, end: int) -> Iterator[int]:
             yield zlib.crc32(file.read(min(BLOCK_BYTES, end - offset)))
 
 
-def _encoded(command: list[str]) -> bytes:
+def _encode_command(command: list[str]) -> bytes:
     words = "".join(f"${len(word)}\r\n{word}\r\n" for word in command)
     return f"*{len(command)}\r\n{words}".encode()

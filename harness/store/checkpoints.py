@@ -5,7 +5,7 @@ from typing import NamedTuple
 from harness.records.checkpoint import Checkpoint
 from harness.records.ticket import Ticket
 from harness.store import keys
-from harness.store.client import Link, Pipeline
+from harness.store.client import Pipeline, RedisConnection
 
 
 class StoredCheckpoint(NamedTuple):
@@ -13,16 +13,16 @@ class StoredCheckpoint(NamedTuple):
     packs: list[bytes]
 
 
-class Checkpoints:
+class CheckpointStore:
     """Writing takes no lease, since an attempt that was cancelled still has work to save.
 
     But an attempt never overwrites what a later one has saved or discarded.
     """
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: RedisConnection) -> None:
         self._link, self._client = link, link.client
 
-    def of(self, ticket: Ticket) -> list[Checkpoint]:
+    def list_for(self, ticket: Ticket) -> list[Checkpoint]:
         names = [name for name in self._client.hkeys(_key(ticket)) if b":" not in name]
         stored = self._client.hmget(_key(ticket), sorted(names)) if names else []
         return [Checkpoint.model_validate_json(record) for record in stored if record]
@@ -68,7 +68,7 @@ def add_checkpoint(pipe: Pipeline, ticket: Ticket, checkpoint: StoredCheckpoint)
     fields = {record.name: record.model_dump_json(), _fence_field(record.name): record.fence}
     pack_fields = _pack_fields(record)[-len(packs) :]
     pipe.hset(_key(ticket), mapping=fields | dict(zip(pack_fields, packs, strict=True)))
-    _weigh(pipe, ticket, sum(map(len, packs)))
+    _add_size(pipe, ticket, sum(map(len, packs)))
 
 
 def _watch(pipe: Pipeline, ticket: Ticket, name: str) -> tuple[Checkpoint | None, int]:
@@ -80,11 +80,11 @@ def _watch(pipe: Pipeline, ticket: Ticket, name: str) -> tuple[Checkpoint | None
 def _remove(pipe: Pipeline, ticket: Ticket, record: Checkpoint | None, keeping: int = 0) -> None:
     if record:
         pipe.hdel(_key(ticket), record.name, *_pack_fields(record)[keeping:])
-        _weigh(pipe, ticket, -sum(record.pack_sizes[keeping:]))
+        _add_size(pipe, ticket, -sum(record.pack_sizes[keeping:]))
 
 
-def _weigh(pipe: Pipeline, ticket: Ticket, size: int) -> None:
-    pipe.hincrby(keys.WEIGHTS, keys.TenantKeys(ticket.tenant).weight(ticket.id), size)
+def _add_size(pipe: Pipeline, ticket: Ticket, size: int) -> None:
+    pipe.hincrby(keys.SIZES, keys.TenantKeys(ticket.tenant).size_field(ticket.id), size)
 
 
 def _key(ticket: Ticket) -> str:

@@ -9,7 +9,7 @@ import redis
 from harness.errors import LeaseLost
 
 # redis-py annotates each reply as "a value or an awaitable", which no caller could use.
-Client: TypeAlias = Any
+RedisClient: TypeAlias = Any
 Pipeline: TypeAlias = Any
 
 StoreError = redis.RedisError
@@ -17,7 +17,7 @@ StoreError = redis.RedisError
 Value = TypeVar("Value")
 
 
-class Term(NamedTuple):
+class LeaderLock(NamedTuple):
     """A duty that one process has at a time: for as long as `key` names it."""
 
     key: str
@@ -25,9 +25,9 @@ class Term(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Link:
-    client: Client
-    terms: tuple[Term, ...] = ()  # every write is refused once one of these is over
+class RedisConnection:
+    client: RedisClient
+    locks: tuple[LeaderLock, ...] = ()  # every write is refused once one of these is over
 
     def transact(self, body: Callable[[Pipeline], Value]) -> Value:
         """Run `body`, which watches, reads, calls `multi` and writes, until nothing interferes.
@@ -37,8 +37,8 @@ class Link:
         with self.client.pipeline() as pipe:
             while True:
                 try:
-                    if self.terms:
-                        held = [term.key for term in self.terms]
+                    if self.locks:
+                        held = [term.key for term in self.locks]
                         self._require(*watch_and_read(pipe, held, ("MGET", *held)))
                     value = body(pipe)
                     pipe.execute()
@@ -51,12 +51,12 @@ class Link:
         """A transaction that reads nothing."""
         self.transact(lambda pipe: (pipe.multi(), writes(pipe)))
 
-    def require_terms(self) -> None:
-        if self.terms:
-            self._require(self.client.mget([term.key for term in self.terms]))
+    def require_locks(self) -> None:
+        if self.locks:
+            self._require(self.client.mget([term.key for term in self.locks]))
 
     def _require(self, holders: list[bytes | None]) -> None:
-        if holders != [term.holder.encode() for term in self.terms]:
+        if holders != [term.holder.encode() for term in self.locks]:
             raise LeaseLost("This process was too long away, and another has taken over.")
 
 
@@ -82,12 +82,12 @@ def watch_and_read(pipe: Pipeline, watched: Sequence[str], *reads: Sequence[str]
     return replies
 
 
-def seconds(reply: tuple[int, int]) -> float:
+def to_seconds(reply: tuple[int, int]) -> float:
     """A reply to TIME. Hosts' clocks differ, so every stored time is Redis's."""
     return reply[0] + reply[1] / 1e6
 
 
-def explained(error: StoreError) -> str:
+def describe_error(error: StoreError) -> str:
     kept = "Nothing that it had acknowledged is lost."
     if isinstance(error, redis.OutOfMemoryError):
         return f"it is out of memory. Raise its `maxmemory`, then start again. {kept}"

@@ -8,12 +8,12 @@ from urllib.parse import urlsplit
 import redis
 
 from harness.disk import require_space_for_redis
-from harness.errors import BadInput, Fault
+from harness.errors import InputError, PlatformError
 from harness.settings import Settings
 from harness.store import keys
-from harness.store.client import Client, Link, explained
-from harness.store.embedded import PATIENCE_SECONDS, embedded_server
-from harness.store.patience import Patience
+from harness.store.client import RedisClient, RedisConnection, describe_error
+from harness.store.embedded import TIMEOUT_SECONDS, embedded_redis
+from harness.store.patience import ReconnectRetry
 from harness.store.shared import SharedStore
 
 _OPTIONS = {
@@ -30,17 +30,17 @@ def open_store(settings: Settings) -> Iterator[SharedStore]:
     with ExitStack() as stack:
         if settings.redis_url:
             url, name = settings.redis_url, "at OPENFLOWS_REDIS_URL"
-            patience = Patience(revive=lambda: None)
+            patience = ReconnectRetry(revive=lambda: None)
         else:
             folder = settings.folder("redis")
-            server = stack.enter_context(embedded_server(folder))
+            server = stack.enter_context(embedded_redis(folder))
             url, name, patience = (
                 f"unix://{server.address}",
                 f"in {folder}",
-                Patience(server.revive),
+                ReconnectRetry(server.revive),
             )
         try:
-            client: Client = redis.Redis.from_url(url, retry=patience, **_OPTIONS)
+            client: RedisClient = redis.Redis.from_url(url, retry=patience, **_OPTIONS)
             stack.enter_context(client)
             client.connection_pool.make_connection()  # which refuses an unknown option
             if settings.redis_url:
@@ -48,30 +48,32 @@ def open_store(settings: Settings) -> Iterator[SharedStore]:
                 name += f" ({parts.netloc.rpartition('@')[2] or parts.path})"
         except (ValueError, TypeError) as error:
             # The URL may hold a password, and the error may quote it.
-            raise BadInput(
+            raise InputError(
                 "OPENFLOWS_REDIS_URL is not a Redis URL. Write redis://HOST:PORT/DB, "
                 "rediss://... or unix://PATH, and percent-encode the password."
             ) from error
         try:
             _check_format(client, name)
-            yield SharedStore(Link(client), patience)
+            yield SharedStore(RedisConnection(client), patience)
         except redis.RedisError as error:
             if not settings.redis_url:
                 require_space_for_redis(settings.home)  # Redis exits when it cannot write
-            raise Fault(f"Cannot use the Redis {name}: {explained(error)}") from error
+            raise PlatformError(f"Cannot use the Redis {name}: {describe_error(error)}") from error
 
 
-def _require_a_recent_server(client: Client, name: str) -> None:
+def _require_recent_server(client: RedisClient, name: str) -> None:
     try:
         client.zmscore(f"{keys.FORMAT}:nothing", ["a"])  # the newest command in use
     except redis.ResponseError as error:
         if "unknown command" in str(error):
-            raise Fault(f"The Redis {name} is too old. OpenFlows needs 6.2 or later.") from error
+            raise PlatformError(
+                f"The Redis {name} is too old. OpenFlows needs 6.2 or later."
+            ) from error
         raise
 
 
-def _check_format(client: Client, name: str) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+def _check_format(client: RedisClient, name: str) -> None:
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while True:
         try:
             stored = client.get(keys.FORMAT)
@@ -81,10 +83,10 @@ def _check_format(client: Client, name: str) -> None:
                 raise
             time.sleep(0.01)
     if stored is None:
-        _require_a_recent_server(client, name)
+        _require_recent_server(client, name)
         client.set(keys.FORMAT, keys.FORMAT_VERSION, nx=True)
     elif stored != b"%d" % keys.FORMAT_VERSION:
-        raise Fault(
+        raise PlatformError(
             f"The Redis {name} holds stored format {stored.decode(errors='replace')}, and this "
             f"OpenFlows reads format {keys.FORMAT_VERSION}. Upgrade OpenFlows. Nothing was changed."
         )

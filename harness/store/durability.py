@@ -4,10 +4,10 @@ from contextlib import suppress
 
 import redis
 
-from harness.store.client import Link
+from harness.store.client import RedisConnection
 
 
-def risks(link: Link) -> list[str]:
+def find_durability_risks(link: RedisConnection) -> list[str]:
     """A hosted Redis may refuse INFO or CONFIG. What it does not tell is not held against it."""
     client, facts = link.client, dict[str, object]()
     with suppress(redis.ResponseError):

@@ -20,14 +20,14 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from harness.disk import require_space_for_redis
-from harness.errors import Fault
+from harness.errors import PlatformError
 from harness.locks import locked
-from harness.sockets import short_name
-from harness.store.aof import AppendOnlyFiles, BeyondRepairError, DamagedStoreError
+from harness.sockets import short_socket_path
+from harness.store.aof import AppendOnlyFiles, DamagedStoreError, UnrepairableStoreError
 from harness.text import one_line, tail
 
-PATIENCE_SECONDS = 120
-_MOST_DEATHS, _WITHIN_SECONDS = 5, 60
+TIMEOUT_SECONDS = 120
+_MAX_RESTARTS, _WITHIN_SECONDS = 5, 60
 OPTIONS = {
     "port": "0",
     "unixsocket": "redis.sock",
@@ -51,13 +51,13 @@ _LOAD_ERRORS = {
 def find_server() -> str:
     if found := shutil.which("redis-server") or shutil.which("valkey-server"):
         return found
-    raise Fault(
+    raise PlatformError(
         "redis-server is not installed. Run `sudo apt-get install redis-server`, "
         "or set OPENFLOWS_REDIS_URL to a Redis that you already have."
     )
 
 
-class EmbeddedServer:
+class EmbeddedRedis:
     def __init__(self, folder: Path, address: str) -> None:
         self._folder, self.address = folder, address
         self._child: int | None = None
@@ -77,10 +77,10 @@ class EmbeddedServer:
             require_space_for_redis(self._folder)
             now = time.monotonic()
             self._deaths = [now, *(at for at in self._deaths if now - at < _WITHIN_SECONDS)]
-            if len(self._deaths) > _MOST_DEATHS:
-                raise Fault(
+            if len(self._deaths) > _MAX_RESTARTS:
+                raise PlatformError(
                     f"The private Redis in {self._folder} keeps dying. Is this machine out of "
-                    f"memory? Its last words: {_last_words(self._folder) or 'none'}"
+                    f"memory? Its last words: {_log_tail(self._folder) or 'none'}"
                 )
             self.start()
 
@@ -91,11 +91,11 @@ class EmbeddedServer:
 
 
 @contextmanager
-def embedded_server(folder: Path) -> Iterator[EmbeddedServer]:
+def embedded_redis(folder: Path) -> Iterator[EmbeddedRedis]:
     clients = folder / "clients.lock"
     clients.touch()
-    with short_name(folder / "redis.sock") as address, ExitStack() as stack:
-        server = EmbeddedServer(folder, address)
+    with short_socket_path(folder / "redis.sock") as address, ExitStack() as stack:
+        server = EmbeddedRedis(folder, address)
         # The folder's lock makes starting and stopping take turns.
         with locked(folder):
             membership = stack.enter_context(locked(clients, fcntl.LOCK_SH))
@@ -104,27 +104,27 @@ def embedded_server(folder: Path) -> Iterator[EmbeddedServer]:
             yield server
         finally:
             with locked(folder):
-                if _is_last(membership):
+                if _is_last_client(membership):
                     _stop(address)
                 with suppress(OSError):  # the disk is full, or Redis has just replaced a file
-                    AppendOnlyFiles(folder).note_checksums()
+                    AppendOnlyFiles(folder).save_checksums()
                 stack.close()
             server.reap()
 
 
 def repair(folder: Path) -> Path | None:
     """If the store is damaged, leave it repaired and paused, and return a copy of what it was."""
-    with short_name(folder / "redis.sock") as address, locked(folder):
+    with short_socket_path(folder / "redis.sock") as address, locked(folder):
         if _server_pid(address) or not _load_error(folder, address):
             return None
         copy = AppendOnlyFiles(folder).repair(find_server())
         if error := _load_error(folder, address):
-            raise BeyondRepairError(folder, error.cause) from error
+            raise UnrepairableStoreError(folder, error.cause) from error
         return copy
 
 
 def _load_error(folder: Path, address: str) -> DamagedStoreError | None:
-    server = EmbeddedServer(folder, address)
+    server = EmbeddedRedis(folder, address)
     try:
         server.start()
     except DamagedStoreError as error:
@@ -146,7 +146,7 @@ def _start(folder: Path, address: str) -> int:
             stderr=output,
             start_new_session=True,
         )
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while not _has_loaded(address):
         if process.poll() is not None or time.monotonic() > deadline:
             process.kill()
@@ -156,7 +156,7 @@ def _start(folder: Path, address: str) -> int:
             for pattern, cause in _LOAD_ERRORS.items():
                 if re.search(pattern, log):
                     raise DamagedStoreError(folder, cause)
-            raise Fault(f"The private Redis in {folder} did not start: {_last_words(folder)}")
+            raise PlatformError(f"The private Redis in {folder} did not start: {_log_tail(folder)}")
         time.sleep(0.002)
     process.returncode = 0  # it may outlive this command, so Popen must not look after it
     return process.pid
@@ -165,14 +165,14 @@ def _start(folder: Path, address: str) -> int:
 def _has_loaded(address: str) -> bool:
     """Redis listens before it reads its files, and may yet refuse them."""
     with suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
-        probe.settimeout(PATIENCE_SECONDS)
+        probe.settimeout(TIMEOUT_SECONDS)
         probe.connect(address)
         probe.sendall(b"EXISTS nothing\r\n")
         return probe.recv(1) == b":"
     return False
 
 
-def _last_words(folder: Path) -> str:
+def _log_tail(folder: Path) -> str:
     return one_line(tail((folder / "redis.log").read_text(errors="replace"), 400), 400)
 
 
@@ -185,7 +185,7 @@ def _server_pid(address: str) -> int | None:
     return int(struct.unpack("3i", credentials)[0])
 
 
-def _is_last(membership: int) -> bool:
+def _is_last_client(membership: int) -> bool:
     try:
         fcntl.flock(membership, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -202,7 +202,7 @@ def _stop(address: str) -> None:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.connect(address)
             connection.sendall(b"SHUTDOWN\r\n")
-            if not select.select([process], [], [], PATIENCE_SECONDS)[0]:
+            if not select.select([process], [], [], TIMEOUT_SECONDS)[0]:
                 signal.pidfd_send_signal(process, signal.SIGKILL)  # every write is on disk already
     finally:
         os.close(process)

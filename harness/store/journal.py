@@ -6,16 +6,16 @@ from typing import Any
 from harness.records.events import Event, JournalEntry
 from harness.records.ticket import Ticket
 from harness.store import keys
-from harness.store.client import Client, Link, Pipeline
+from harness.store.client import Pipeline, RedisClient, RedisConnection
 from harness.text import one_line
 
-TENANT_ENTRIES = 10_000  # a ticket's own journal is never cut
+MAX_TENANT_ENTRIES = 10_000  # a ticket's own journal is never cut
 
-Cursor = dict[str, str]  # stream -> the last entry read
+JournalCursor = dict[str, str]  # stream -> the last entry read
 
 
-class Journal:
-    def __init__(self, link: Link) -> None:
+class JournalStore:
+    def __init__(self, link: RedisConnection) -> None:
         self._client = link.client
 
     def append(
@@ -37,23 +37,25 @@ class Journal:
         )
         own, fields = keys.TenantKeys(ticket.tenant), {"entry": entry.model_dump_json()}
         pipe.xadd(own.history(ticket.id), fields)
-        pipe.xadd(own.journal, fields, maxlen=TENANT_ENTRIES)
+        pipe.xadd(own.journal, fields, maxlen=MAX_TENANT_ENTRIES)
 
-    def of(self, ticket: Ticket) -> list[JournalEntry]:
-        return entries_of(self._client.xrange(keys.TenantKeys(ticket.tenant).history(ticket.id)))
+    def read(self, ticket: Ticket) -> list[JournalEntry]:
+        return parse_journal_rows(
+            self._client.xrange(keys.TenantKeys(ticket.tenant).history(ticket.id))
+        )
 
-    def tells_of(self, ticket: Ticket, event: Event) -> bool:
+    def has_entry(self, ticket: Ticket, event: Event) -> bool:
         """Was it this very event, at this very microsecond, that gave the ticket this version?"""
-        entries = self.of(ticket)[ticket.version - 1 : ticket.version]
+        entries = self.read(ticket)[ticket.version - 1 : ticket.version]
         return [(entry.at, entry.kind) for entry in entries] == [(ticket.updated, event.kind)]
 
     def latest(self, tenants: Iterable[str], most: int) -> list[JournalEntry]:
         streams = (keys.TenantKeys(tenant).journal for tenant in tenants)
         rows = [row for s in streams for row in reversed(self._client.xrevrange(s, count=most))]
-        return sorted(entries_of(rows), key=lambda entry: entry.at)[-most:]
+        return sorted(parse_journal_rows(rows), key=lambda entry: entry.at)[-most:]
 
     def follow(
-        self, tenants: Iterable[str], cursor: Cursor, start: float, wait: float
+        self, tenants: Iterable[str], cursor: JournalCursor, start: float, wait: float
     ) -> list[JournalEntry]:
         """Entries since `cursor`, which is advanced, or else since `start`. Waits for the first."""
         for tenant in tenants:
@@ -63,14 +65,14 @@ class Journal:
         entries = []
         for stream, rows in read_streams(self._client, streams, wait).items():
             cursor[stream] = rows[-1][0].decode()
-            entries += entries_of(rows)
+            entries += parse_journal_rows(rows)
         return sorted(entries, key=lambda entry: entry.at)
 
 
-def read_streams(client: Client, after: Cursor, wait: float) -> dict[str, list[Any]]:
+def read_streams(client: RedisClient, after: JournalCursor, wait: float) -> dict[str, list[Any]]:
     reply = client.xread(after, count=1000, block=int(wait * 1000) or None)
     return {stream.decode(): rows for stream, rows in reply or ()}
 
 
-def entries_of(rows: Iterable[Any]) -> list[JournalEntry]:
+def parse_journal_rows(rows: Iterable[Any]) -> list[JournalEntry]:
     return [JournalEntry.model_validate_json(fields[b"entry"]) for _, fields in rows]

@@ -8,20 +8,20 @@ TICKET_COUNTER = "openflows:ticket-counter"
 OWNERS = "openflows:owners"  # hash: ticket -> tenant
 READY = "openflows:ready"  # hash: ticket -> Due, waiting for a slot
 SLOTS = "openflows:slots"  # hash: ticket -> Due, holding one
-CREWS = "openflows:crews"  # hash: name -> Crew
+POOLS = "openflows:crews"  # hash: name -> Crew
 HOLDS = "openflows:holds"  # hash: money set aside for the model calls that are under way
 SERVED = "openflows:served"  # hash: tenant -> when it last got a slot
 PAUSED = "openflows:paused"
 LEADER = "openflows:leader"  # expires: the NEXUS that leads
-WEIGHTS = "openflows:weights"  # hash: "TENANT:TICKET" -> the bytes of its blobs, log and packs
-TALLIES = "openflows:tallies"  # hash: a series, as a JSON list -> its total
+SIZES = "openflows:weights"  # hash: "TENANT:TICKET" -> the bytes of its blobs, log and packs
+COUNTERS = "openflows:tallies"  # hash: a series, as a JSON list -> its total
 TOKENS = "openflows:tokens"  # hash: a token's hash -> Grant
 LIBRARY = "openflows:library"  # hash: the commit in force, its files, and a later one's problems
 
 CONTENT = "content"  # a blob's field. Its others are the tickets that stored it
 
 
-def charged(call: str) -> str:
+def charge_marker(call: str) -> str:
     """Exists from a model call's charge until its sender knows that it arrived."""
     return f"openflows:charged:{call}"
 
@@ -36,7 +36,7 @@ def hour_spend(hour: int) -> str:
     return f"openflows:hour-spend:{hour}"
 
 
-def told(endpoint: str) -> str:
+def notification_state(endpoint: str) -> str:
     """Expires: Told."""
     return f"openflows:told:{endpoint}"
 
@@ -55,16 +55,20 @@ class TenantKeys:
         self.finished = self.prefix + "finished"  # sorted set: ticket by when it ended
         self.journal = self.prefix + "journal"  # stream: the latest entries of all its tickets
         self.spend = self.prefix + "spend"  # hash: ticket -> dollars
-        self.talks = self.prefix + "talks"  # hash: ticket -> Talk
-        self.origins = self.prefix + "origins"  # hash: a cause, such as a label -> its ticket
-        self.troubles = self.prefix + "troubles"  # hash: ticket, or "" for all -> the host's error
-        self.nudges = self.prefix + "nudges"  # set: numbers and commits that webhooks named
-        self.turn = self.prefix + "turn"  # expires: who may speak on the code host
-        self.tracking = self.prefix + "tracking"  # expires: who may write to the tracker
-        self.allowance = self.prefix + "allowance"  # expires: requests that the code host has left
-        self.red = self.prefix + "red"  # hash: a check that fails on the base branch -> the commit
+        self.host_sync = self.prefix + "talks"  # hash: ticket -> Talk
+        self.idempotency = self.prefix + "origins"  # hash: a cause, such as a label -> its ticket
+        self.sync_errors = (
+            self.prefix + "troubles"
+        )  # hash: ticket, or "" for all -> the host's error
+        self.webhook_hints = self.prefix + "nudges"  # set: numbers and commits that webhooks named
+        self.host_sync_lock = self.prefix + "turn"  # expires: who may speak on the code host
+        self.tracker_lock = self.prefix + "tracking"  # expires: who may write to the tracker
+        self.rate_limit = self.prefix + "allowance"  # expires: requests that the code host has left
+        self.base_failures = (
+            self.prefix + "red"
+        )  # hash: a check that fails on the base branch -> the commit
         self.scripts = self.prefix + "scripts"  # hash: name -> Script
-        self.recurrences = self.prefix + "recurrences"  # hash: name -> Recurrence
+        self.schedules = self.prefix + "recurrences"  # hash: name -> Recurrence
         self.suites = self.prefix + "suites"  # hash: name -> Suite
 
     def ended(self, state: str) -> str:
@@ -96,11 +100,11 @@ class TenantKeys:
         """Exists for as long as that attempt may write. 1, or why it is asked to stop."""
         return f"{self.prefix}lease:{ticket}:{fence}"
 
-    def pulse(self, ticket: str, fence: int) -> str:
+    def heartbeat(self, ticket: str, fence: int) -> str:
         """Expires unless that attempt renews it. For how long its workspace had been silent."""
         return f"{self.prefix}pulse:{ticket}:{fence}"
 
-    def weight(self, ticket: str) -> str:
+    def size_field(self, ticket: str) -> str:
         """A field of WEIGHTS."""
         return f"{self.tenant}:{ticket}"
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from harness.records.ticket import Ticket
 from harness.store import keys
-from harness.store.client import Link, Pipeline
+from harness.store.client import Pipeline, RedisConnection
 
 _HELD = b"1"
 
@@ -25,8 +25,8 @@ class Lease(NamedTuple):
         return keys.TenantKeys(self.tenant).lease(self.ticket, self.fence)
 
     @property
-    def pulse(self) -> str:
-        return keys.TenantKeys(self.tenant).pulse(self.ticket, self.fence)
+    def heartbeat_key(self) -> str:
+        return keys.TenantKeys(self.tenant).heartbeat(self.ticket, self.fence)
 
 
 class LeaseState(NamedTuple):
@@ -35,20 +35,22 @@ class LeaseState(NamedTuple):
     stop_request: str
 
 
-class Leases:
-    def __init__(self, link: Link) -> None:
+class LeaseStore:
+    def __init__(self, link: RedisConnection) -> None:
         self._client = link.client
 
     def renew(self, lease: Lease, seconds: float, silence: float = 0) -> bool:
         """If True, the attempt will not be taken for dead within `seconds`."""
-        calls = self._client.pipeline().set(lease.pulse, round(silence, 1), px=int(seconds * 1000))
+        calls = self._client.pipeline().set(
+            lease.heartbeat_key, round(silence, 1), px=int(seconds * 1000)
+        )
         return bool(calls.exists(lease.key).execute()[1])
 
-    def holds(self, lease: Lease) -> bool:
+    def is_held(self, lease: Lease) -> bool:
         return bool(self._client.exists(lease.key))
 
     def state(self, lease: Lease) -> LeaseState:
-        held, pulse = self._client.mget(lease.key, lease.pulse)
+        held, pulse = self._client.mget(lease.key, lease.heartbeat_key)
         stop_request = held.decode() if held not in (None, _HELD) else ""
         return LeaseState(held is not None, pulse is not None, stop_request)
 
@@ -56,19 +58,19 @@ class Leases:
         """Ask the attempt, on whichever host, to save its work and hand its step back."""
         self._client.set(lease.key, reason, xx=True)
 
-    def lapse(self, lease: Lease) -> None:
+    def expire(self, lease: Lease) -> None:
         """For whoever saw the attempt die, so that nobody waits to find that out."""
-        self._client.delete(lease.pulse)
+        self._client.delete(lease.heartbeat_key)
 
-    def silent(self, leases: Sequence[Lease]) -> list[Lease]:
-        pulses = self._client.mget([lease.pulse for lease in leases]) if leases else []
+    def find_expired(self, leases: Sequence[Lease]) -> list[Lease]:
+        pulses = self._client.mget([lease.heartbeat_key for lease in leases]) if leases else []
         return [lease for lease, pulse in zip(leases, pulses, strict=True) if pulse is None]
 
-    def silences(self, leases: Sequence[Lease], seconds: float) -> list[float]:
+    def heartbeat_ages(self, leases: Sequence[Lease], seconds: float) -> list[float]:
         """Since each one's worker and workspace were last both known to live; up to its expiry."""
         reads = self._client.pipeline(transaction=False)
         for lease in leases:
-            reads.get(lease.pulse).pttl(lease.pulse)
+            reads.get(lease.heartbeat_key).pttl(lease.heartbeat_key)
         replies = reads.execute()
         return [
             float(silence or 0) + max(0, seconds - max(0, left) / 1000)
@@ -76,13 +78,13 @@ class Leases:
         ]
 
 
-def pass_lease(pipe: Pipeline, old: Ticket, new: Ticket, seconds: float) -> None:
+def update_lease(pipe: Pipeline, old: Ticket, new: Ticket, seconds: float) -> None:
     """The part of a ticket's transaction that grants and takes away."""
     before, after = (
         Lease(t.tenant, t.id, t.work.fence) if t.work and t.work.worker else None
         for t in (old, new)
     )
     if before and before != after:
-        pipe.delete(before.key, before.pulse)
+        pipe.delete(before.key, before.heartbeat_key)
     if after and before != after:
-        pipe.set(after.key, _HELD).set(after.pulse, 0, px=int(seconds * 1000))
+        pipe.set(after.key, _HELD).set(after.heartbeat_key, 0, px=int(seconds * 1000))

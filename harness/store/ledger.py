@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 
 from harness import measures
 from harness.records.base import Record
-from harness.records.ticket import Ticket, Work
+from harness.records.ticket import PendingStep, Ticket
 from harness.store import keys
-from harness.store.client import Link, Pipeline, seconds, watch_and_read
+from harness.store.client import Pipeline, RedisConnection, to_seconds, watch_and_read
 from harness.store.leases import Lease
-from harness.store.tallies import add_counts
+from harness.store.tallies import add_samples
 
 _MARK_SECONDS = 8 * 24 * 3600  # longer than anybody waits for Redis
 
 
-class Totals(NamedTuple):
+class SpendTotals(NamedTuple):
     ticket: float
     tenant_today: float
     today: float  # by all tenants, since midnight UTC
@@ -34,18 +34,18 @@ class StepUsage(Record):
     seconds: float = 0  # once it has ended
 
 
-class Ledger:
-    def __init__(self, link: Link) -> None:
+class CostLedger:
+    def __init__(self, link: RedisConnection) -> None:
         self._link, self._client = link, link.client
 
-    def totals(self, ticket: Ticket) -> Totals:
-        [by_tenant] = self.by_day([day_of(seconds(self._client.time()))])
+    def totals(self, ticket: Ticket) -> SpendTotals:
+        [by_tenant] = self.by_day([utc_day(to_seconds(self._client.time()))])
         spent = self._client.hmget(keys.TenantKeys(ticket.tenant).spend, ticket.id, ticket.root)
         cost, by_goal = (float(usd or 0) for usd in spent)
-        return Totals(cost, by_tenant.get(ticket.tenant, 0), sum(by_tenant.values()), by_goal)
+        return SpendTotals(cost, by_tenant.get(ticket.tenant, 0), sum(by_tenant.values()), by_goal)
 
-    def hold(
-        self, ticket: Ticket, lease: Lease, usd: float, has_room: Callable[[Totals], bool]
+    def reserve(
+        self, ticket: Ticket, lease: Lease, usd: float, has_room: Callable[[SpendTotals], bool]
     ) -> str | None:
         """Set `usd` aside for a call, if there is room once the calls under way are counted."""
         name = secrets.token_hex(8)
@@ -57,7 +57,7 @@ class Ledger:
             dead = [key for key, lease in zip(holds, leases, strict=True) if lease is None]
             live = [row for key, row in holds.items() if key not in (*dead, name.encode())]
             spent = self.totals(ticket)
-            promised = Totals(
+            promised = SpendTotals(
                 spent.ticket + sum(r["usd"] for r in live if r["ticket"] == ticket.id),
                 spent.tenant_today + sum(r["usd"] for r in live if r["tenant"] == ticket.tenant),
                 spent.today + sum(r["usd"] for r in live),
@@ -78,40 +78,40 @@ class Ledger:
         self._client.hdel(keys.HOLDS, hold)
 
     def charge(
-        self, ticket: Ticket, work: Work, usd: float, tokens: Mapping[str, int] | None = None
+        self, ticket: Ticket, work: PendingStep, usd: float, tokens: Mapping[str, int] | None = None
     ) -> None:
-        own, mark = keys.TenantKeys(ticket.tenant), keys.charged(secrets.token_hex(8))
-        counts = measures.COST.of(ticket.tenant, work.role, amount=usd)
+        own, mark = keys.TenantKeys(ticket.tenant), keys.charge_marker(secrets.token_hex(8))
+        counts = measures.COST.sample(ticket.tenant, work.role, amount=usd)
         for kind, amount in (tokens or {}).items():
-            counts += measures.TOKENS.of(work.role, kind, amount=amount)
+            counts += measures.TOKENS.sample(work.role, kind, amount=amount)
 
         def body(pipe: Pipeline) -> None:
             is_done, clock = watch_and_read(pipe, [mark], ("EXISTS", mark), ["TIME"])
             if is_done:
                 return
-            hour = keys.hour_spend(int(seconds(clock) // 3600))
+            hour = keys.hour_spend(int(to_seconds(clock) // 3600))
             pipe.multi()
             pipe.set(mark, 1, ex=_MARK_SECONDS)
             # A benchmark has a budget of its own, and takes none of the change that it is for.
             for name in (*([ticket.trial.run] if ticket.trial else ()), *ticket.lineage, ticket.id):
                 pipe.hincrbyfloat(own.spend, name, usd)
-            pipe.hincrbyfloat(keys.day_spend(day_of(seconds(clock))), ticket.tenant, usd)
+            pipe.hincrbyfloat(keys.day_spend(utc_day(to_seconds(clock))), ticket.tenant, usd)
             pipe.hincrbyfloat(hour, ticket.tenant, usd).expire(hour, 2 * 24 * 3600)
-            add_counts(pipe, counts)
+            add_samples(pipe, counts)
             pipe.hincrbyfloat(own.usage(ticket.id), f"{work.fence}:{work.step}:cost_usd", usd)
             pipe.hincrby(own.usage(ticket.id), f"{work.fence}:{work.step}:turns", 1)
 
         self._link.transact(body)
         self._client.delete(mark)
 
-    def clock(self, ticket: Ticket, work: Work, took: float) -> None:
+    def record_duration(self, ticket: Ticket, work: PendingStep, took: float) -> None:
         key = keys.TenantKeys(ticket.tenant).usage(ticket.id)
         calls = self._client.pipeline(transaction=False)
         calls.hset(key, f"{work.fence}:{work.step}:seconds", round(took, 2))
-        add_counts(calls, measures.STEP_SECONDS.of(work.step, amount=took))
+        add_samples(calls, measures.STEP_SECONDS.sample(work.step, amount=took))
         calls.execute()
 
-    def note_the_model(self, ticket: Ticket, work: Work, model: str) -> None:
+    def record_model(self, ticket: Ticket, work: PendingStep, model: str) -> None:
         key = keys.TenantKeys(ticket.tenant).usage(ticket.id)
         self._client.hset(key, f"{work.fence}:{work.step}:model", model)
 
@@ -119,7 +119,7 @@ class Ledger:
         reads = self._client.pipeline(transaction=False)
         for ticket in tickets:
             reads.hgetall(keys.TenantKeys(ticket.tenant).usage(ticket.id))
-        return list(map(_steps, reads.execute()))
+        return list(map(_parse_usage, reads.execute()))
 
     def costs(self, tickets: Sequence[Ticket]) -> list[float]:
         """A parent's includes its children's."""
@@ -143,7 +143,7 @@ class Ledger:
         return [{k.decode(): float(v) for k, v in row.items()} for row in reads.execute()]
 
 
-def _steps(stored: Mapping[bytes, bytes]) -> list[StepUsage]:
+def _parse_usage(stored: Mapping[bytes, bytes]) -> list[StepUsage]:
     rows: dict[tuple[int, str], dict[str, Any]] = defaultdict(dict)
     for field, value in stored.items():
         fence, step, measure = field.decode().split(":")
@@ -151,6 +151,6 @@ def _steps(stored: Mapping[bytes, bytes]) -> list[StepUsage]:
     return [StepUsage(attempt=n, step=step, **rows[n, step]) for n, step in sorted(rows)]
 
 
-def day_of(moment: float) -> str:
+def utc_day(moment: float) -> str:
     """Budgets start again at midnight UTC."""
     return time.strftime("%Y-%m-%d", time.gmtime(moment))

@@ -4,33 +4,33 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from harness.store import keys
-from harness.store.client import Link, Pipeline
+from harness.store.client import Pipeline, RedisConnection
 
 
-class Standing(NamedTuple):
+class LibraryStatus(NamedTuple):
     commit: str  # in force. With none, the shipped library is
     refused: str  # a later one
     problems: str  # with that one, a line each
 
 
-class StoredLibrary:
-    def __init__(self, link: Link) -> None:
+class LibraryStore:
+    def __init__(self, link: RedisConnection) -> None:
         self._link, self._client = link, link.client
 
-    def standing(self) -> Standing:
-        stored = self._client.hmget(keys.LIBRARY, Standing._fields)
-        return Standing(*((value or b"").decode(errors="replace") for value in stored))
+    def status(self) -> LibraryStatus:
+        stored = self._client.hmget(keys.LIBRARY, LibraryStatus._fields)
+        return LibraryStatus(*((value or b"").decode(errors="replace") for value in stored))
 
-    def in_force(self) -> tuple[str, bytes]:
+    def get_active(self) -> tuple[str, bytes]:
         """The commit, and its packed files."""
         commit, packed = self._client.hmget(keys.LIBRARY, "commit", "packed")
         return (commit or b"").decode(), packed or b""
 
-    def adopt(self, commit: str, packed: bytes, is_current: Callable[[], bool]) -> None:
+    def activate(self, commit: str, packed: bytes, is_current: Callable[[], bool]) -> None:
         fields = {"commit": commit, "packed": packed, "refused": "", "problems": ""}
         self._put(fields, is_current)
 
-    def refuse(self, commit: str, problems: str, is_current: Callable[[], bool]) -> None:
+    def reject(self, commit: str, problems: str, is_current: Callable[[], bool]) -> None:
         self._put({"refused": commit, "problems": problems}, is_current)
 
     def _put(self, fields: Mapping[str, object], is_current: Callable[[], bool]) -> None:

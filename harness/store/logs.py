@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from harness.records.ticket import Ticket
 from harness.store import keys
-from harness.store.client import Link, Pipeline
+from harness.store.client import Pipeline, RedisConnection
 from harness.store.journal import read_streams
 
 
@@ -15,12 +15,12 @@ class LogChunk(NamedTuple):
     text: str
 
 
-class Logs:
-    def __init__(self, link: Link) -> None:
+class LogStore:
+    def __init__(self, link: RedisConnection) -> None:
         self._link, self._client = link, link.client
 
     def append(self, ticket: Ticket, fence: int, step: str, text: str) -> None:
-        self._link.write(lambda pipe: add_chunk(pipe, ticket, fence, step, text))
+        self._link.write(lambda pipe: add_log_chunk(pipe, ticket, fence, step, text))
 
     def read(self, ticket: Ticket, after: str = "0-0", wait: float = 0) -> list[LogChunk]:
         """Some of the chunks that follow the position `after`; none once there are no more."""
@@ -31,7 +31,7 @@ class Logs:
         ]
 
 
-def add_chunk(pipe: Pipeline, ticket: Ticket, fence: int, step: str, text: str) -> None:
+def add_log_chunk(pipe: Pipeline, ticket: Ticket, fence: int, step: str, text: str) -> None:
     own = keys.TenantKeys(ticket.tenant)
     pipe.xadd(own.log(ticket.id), {"fence": fence, "step": step, "text": text})
-    pipe.hincrby(keys.WEIGHTS, own.weight(ticket.id), len(text.encode()))
+    pipe.hincrby(keys.SIZES, own.size_field(ticket.id), len(text.encode()))

@@ -17,16 +17,16 @@ from rq import Queue, Worker
 from rq.job import Job
 from rq.serializers import JSONSerializer
 
-from harness.lifecycle.admission import Due
+from harness.lifecycle.admission import ScheduledStep
 from harness.store import keys
-from harness.store.client import Link, Pipeline
-from harness.store.leases import Lease, Leases
+from harness.store.client import Pipeline, RedisConnection
+from harness.store.leases import Lease, LeaseStore
 
 # RQ then waits 5 s at a time for a job, and leaves the connection's own time-out alone.
 _WORKER_TTL = 20
 
 
-class Hands(NamedTuple):
+class JobCallbacks(NamedTuple):
     """What a worker does with each job."""
 
     prepare: Callable[[Lease], None]  # before it forks
@@ -35,11 +35,11 @@ class Hands(NamedTuple):
     clear_up: Callable[[], None]  # if the fork was killed
 
 
-class Queues:
-    def __init__(self, link: Link) -> None:
+class JobQueues:
+    def __init__(self, link: RedisConnection) -> None:
         self._link, self._client = link, link.client
 
-    def enqueue(self, pipe: Pipeline, step: Due) -> None:
+    def enqueue(self, pipe: Pipeline, step: ScheduledStep) -> None:
         self._queue(step.crew).enqueue_call(
             "openflows.step",  # a label: workers never import what a job names
             args=(step.tenant, step.ticket, step.fence),
@@ -50,16 +50,16 @@ class Queues:
             pipeline=pipe,
         )
 
-    def has(self, step: Due) -> bool:
+    def has(self, step: ScheduledStep) -> bool:
         return bool(self._client.exists(Job.key_for(_job_id(step))))
 
-    def crews(self) -> set[str]:
+    def pool_names(self) -> set[str]:
         """Those that RQ keeps anything about."""
         named = re.compile(keys.queue("([0-9a-z]+)"))
         found = [*self._keys(""), *self._client.smembers(Queue.redis_queues_keys)]
         return {match[1] for key in found if (match := named.search(key.decode(errors="replace")))}
 
-    def work(self, crew: str, hands: Hands, lease_seconds: float) -> None:
+    def run_worker(self, crew: str, hands: JobCallbacks, lease_seconds: float) -> None:
         """Be one of the crew's workers."""
 
         class StepJob(Job):
@@ -75,7 +75,7 @@ class Queues:
             worker_ttl=_WORKER_TTL,
             job_monitoring_interval=max(2, math.ceil(lease_seconds / 3)),
         )
-        worker.hands, worker.leases = hands, Leases(self._link)
+        worker.hands, worker.leases = hands, LeaseStore(self._link)
         worker.work(logging_level="CRITICAL")
 
     def discard(self, crew: str) -> None:
@@ -99,13 +99,13 @@ class Queues:
         return Queue(keys.queue(crew), connection=self._client, serializer=JSONSerializer)
 
 
-def _job_id(step: Due) -> str:
+def _job_id(step: ScheduledStep) -> str:
     return f"{keys.queue(step.crew)}-{step.ticket}-{step.fence}"
 
 
 class _StepWorker(Worker):
-    hands: Hands
-    leases: Leases
+    hands: JobCallbacks
+    leases: LeaseStore
     _was_told = _was_killed = False
 
     def execute_job(self, job: Job, queue: Queue) -> None:
@@ -114,7 +114,7 @@ class _StepWorker(Worker):
         self.hands.prepare(lease)
         super().execute_job(job, queue)
         if self._was_killed:
-            self.leases.lapse(lease)
+            self.leases.expire(lease)
             self.hands.clear_up()
 
     def setup_work_horse_signals(self) -> None:
@@ -124,7 +124,7 @@ class _StepWorker(Worker):
     def maintain_heartbeats(self, job: Job) -> None:
         """A fork ends by itself once it has lost its lease, unless it is frozen or stuck."""
         super().maintain_heartbeats(job)
-        is_over = not self.leases.holds(Lease(*job.args))
+        is_over = not self.leases.is_held(Lease(*job.args))
         if is_over and self._was_told:
             with suppress(ProcessLookupError):
                 os.kill(self.horse_pid, signal.SIGKILL)

@@ -3,30 +3,32 @@
 from collections import defaultdict
 from collections.abc import Container
 
-from harness.records.registry import Retention
+from harness.records.registry import RetentionPolicy
 from harness.store import keys
-from harness.store.client import Link, Pipeline, seconds
+from harness.store.client import Pipeline, RedisConnection, to_seconds
 
 
-def prune(link: Link, policy: Retention, spared: Container[str] = ()) -> None:
+def prune_finished(
+    link: RedisConnection, policy: RetentionPolicy, spared: Container[str] = ()
+) -> None:
     """Of each tenant, the latest to finish are kept, for as many days and megabytes as allowed."""
     client, weights = link.client, defaultdict[str, dict[str, int]](dict)
-    for field, weight in client.hscan_iter(keys.WEIGHTS, count=1000):
+    for field, weight in client.hscan_iter(keys.SIZES, count=1000):
         tenant, _, ticket = field.decode().rpartition(":")
         if ticket not in spared:
             weights[tenant][ticket] = int(weight)
-    oldest = seconds(client.time()) - policy.days * 24 * 3600
+    oldest = to_seconds(client.time()) - policy.days * 24 * 3600
     for tenant, by_ticket in weights.items():
         own, room = keys.TenantKeys(tenant), policy.tenant_mb << 20
         ends = zip(client.zmscore(own.finished, list(by_ticket)), by_ticket, strict=True)
         for ended, ticket in sorted((pair for pair in ends if pair[0]), reverse=True):
             if ended < oldest or by_ticket[ticket] > room:
-                _drop(link, own, ticket)
+                _drop_ticket_data(link, own, ticket)
             else:
                 room -= by_ticket[ticket]
 
 
-def _drop(link: Link, own: keys.TenantKeys, ticket: str) -> None:
+def _drop_ticket_data(link: RedisConnection, own: keys.TenantKeys, ticket: str) -> None:
     def body(pipe: Pipeline) -> None:
         pipe.watch(own.blobs(ticket))
         owners = {}
@@ -40,6 +42,6 @@ def _drop(link: Link, own: keys.TenantKeys, ticket: str) -> None:
             else:
                 pipe.unlink(blob)
         pipe.unlink(own.blobs(ticket), own.log(ticket), own.checkpoints(ticket))
-        pipe.hdel(keys.WEIGHTS, own.weight(ticket))
+        pipe.hdel(keys.SIZES, own.size_field(ticket))
 
     link.transact(body)

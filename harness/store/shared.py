@@ -1,72 +1,74 @@
 """The SharedStore: all that NEXUS and its workers know, part by part."""
 
-from harness.records.recurrence import Recurrence
-from harness.records.scripts import Script
-from harness.records.suite import Suite
+from harness.records.recurrence import CronSchedule
+from harness.records.scripts import SavedScript
+from harness.records.suite import BenchmarkSuite
 from harness.store import keys
-from harness.store.blobs import Blobs
-from harness.store.checkpoints import Checkpoints
-from harness.store.client import Link, Term, seconds
-from harness.store.journal import Journal
-from harness.store.leases import Leases
-from harness.store.ledger import Ledger
-from harness.store.library import StoredLibrary
-from harness.store.logs import Logs
-from harness.store.notices import Notices
-from harness.store.origins import Origins
-from harness.store.patience import Patience
-from harness.store.queues import Queues
-from harness.store.schedule import Schedule
-from harness.store.tables import Table
-from harness.store.talks import Talks
-from harness.store.tallies import Tallies
-from harness.store.tenants import Tenants
-from harness.store.terms import Terms
-from harness.store.tickets import Tickets
-from harness.store.tokens import Tokens
-from harness.store.trunks import Trunks
+from harness.store.blobs import BlobStore
+from harness.store.checkpoints import CheckpointStore
+from harness.store.client import LeaderLock, RedisConnection, to_seconds
+from harness.store.journal import JournalStore
+from harness.store.leases import LeaseStore
+from harness.store.ledger import CostLedger
+from harness.store.library import LibraryStore
+from harness.store.logs import LogStore
+from harness.store.notices import NotificationStore
+from harness.store.origins import IdempotencyKeys
+from harness.store.patience import ReconnectRetry
+from harness.store.queues import JobQueues
+from harness.store.schedule import Scheduler
+from harness.store.tables import RecordTable
+from harness.store.talks import HostSyncStore
+from harness.store.tallies import CounterStore
+from harness.store.tenants import TenantStore
+from harness.store.terms import LeaderLocks
+from harness.store.tickets import TicketStore
+from harness.store.tokens import TokenStore
+from harness.store.trunks import BaseBranchStatus
 
 
 class SharedStore:
-    def __init__(self, link: Link, patience: Patience) -> None:
-        self.link, self.patience = link, patience
-        self.tenants = Tenants(link)
-        self.queues = Queues(link)
-        self.schedule = Schedule(link, self.queues)
-        self.journal = Journal(link)
-        self.tickets = Tickets(link, self.schedule, self.journal)
-        self.leases = Leases(link)
-        self.checkpoints = Checkpoints(link)
-        self.terms = Terms(link)
-        self.ledger = Ledger(link)
-        self.logs = Logs(link)
-        self.tallies = Tallies(link)
-        self.trunks = Trunks(link)
-        self.tokens = Tokens(link)
-        self.notices = Notices(link)
-        self.library = StoredLibrary(link)
+    def __init__(self, link: RedisConnection, patience: ReconnectRetry) -> None:
+        self.connection, self.retry = link, patience
+        self.tenants = TenantStore(link)
+        self.queues = JobQueues(link)
+        self.scheduler = Scheduler(link, self.queues)
+        self.journal = JournalStore(link)
+        self.tickets = TicketStore(link, self.scheduler, self.journal)
+        self.leases = LeaseStore(link)
+        self.checkpoints = CheckpointStore(link)
+        self.locks = LeaderLocks(link)
+        self.ledger = CostLedger(link)
+        self.logs = LogStore(link)
+        self.counters = CounterStore(link)
+        self.base_status = BaseBranchStatus(link)
+        self.tokens = TokenStore(link)
+        self.notifications = NotificationStore(link)
+        self.library = LibraryStore(link)
 
-    def under(self, term: Term) -> "SharedStore":
+    def guarded_by(self, term: LeaderLock) -> "SharedStore":
         """The same store, for a writer whom it refuses once `term` is over."""
-        return SharedStore(Link(self.link.client, (*self.link.terms, term)), self.patience)
+        return SharedStore(
+            RedisConnection(self.connection.client, (*self.connection.locks, term)), self.retry
+        )
 
-    def blobs(self, tenant: str) -> Blobs:
-        return Blobs(self.link, tenant)
+    def blobs(self, tenant: str) -> BlobStore:
+        return BlobStore(self.connection, tenant)
 
-    def talks(self, tenant: str) -> Talks:
-        return Talks(self.link, tenant)
+    def host_sync(self, tenant: str) -> HostSyncStore:
+        return HostSyncStore(self.connection, tenant)
 
-    def origins(self, tenant: str) -> Origins:
-        return Origins(self.link, tenant)
+    def idempotency_keys(self, tenant: str) -> IdempotencyKeys:
+        return IdempotencyKeys(self.connection, tenant)
 
-    def scripts(self, tenant: str) -> Table[Script]:
-        return Table(self.link, keys.TenantKeys(tenant).scripts, Script)
+    def scripts(self, tenant: str) -> RecordTable[SavedScript]:
+        return RecordTable(self.connection, keys.TenantKeys(tenant).scripts, SavedScript)
 
-    def recurrences(self, tenant: str) -> Table[Recurrence]:
-        return Table(self.link, keys.TenantKeys(tenant).recurrences, Recurrence)
+    def schedules(self, tenant: str) -> RecordTable[CronSchedule]:
+        return RecordTable(self.connection, keys.TenantKeys(tenant).schedules, CronSchedule)
 
-    def suites(self, tenant: str) -> Table[Suite]:
-        return Table(self.link, keys.TenantKeys(tenant).suites, Suite)
+    def suites(self, tenant: str) -> RecordTable[BenchmarkSuite]:
+        return RecordTable(self.connection, keys.TenantKeys(tenant).suites, BenchmarkSuite)
 
     def now(self) -> float:
-        return seconds(self.link.client.time())
+        return to_seconds(self.connection.client.time())

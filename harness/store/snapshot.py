@@ -5,17 +5,23 @@ from typing import Any, NamedTuple
 
 import redis
 
-from harness.records.archive import VERSION, Manifest, Printed, TicketFile, linked_tickets
-from harness.records.recurrence import Recurrence
-from harness.records.scripts import Script
-from harness.records.suite import Suite
-from harness.records.talk import Talk
+from harness.records.archive import (
+    ARCHIVE_VERSION,
+    ArchivedLogChunk,
+    ArchivedTicket,
+    ArchiveManifest,
+    linked_tickets,
+)
+from harness.records.recurrence import CronSchedule
+from harness.records.scripts import SavedScript
+from harness.records.suite import BenchmarkSuite
+from harness.records.talk import HostSyncState
 from harness.records.ticket import Decision, Ticket
 from harness.store import keys
-from harness.store.client import Client, Pipeline
-from harness.store.journal import entries_of
+from harness.store.client import Pipeline, RedisClient
+from harness.store.journal import parse_journal_rows
 from harness.store.shared import SharedStore
-from harness.store.tickets import gone
+from harness.store.tickets import missing_ticket_error
 
 
 class _TicketReplies(NamedTuple):
@@ -35,7 +41,7 @@ def _read_ticket(pipe: Pipeline, own: keys.TenantKeys, name: str) -> None:
     pipe.lrange(own.decisions(name), 0, -1)
     pipe.hget(own.spend, name)
     pipe.hgetall(own.usage(name))
-    pipe.hget(own.talks, name)
+    pipe.hget(own.host_sync, name)
     pipe.xlen(own.log(name))
     pipe.smembers(own.blobs(name))
 
@@ -56,9 +62,9 @@ def _read_tenant(pipe: Pipeline, own: keys.TenantKeys) -> None:
     pipe.zrange(own.open, 0, -1)
     pipe.zrange(own.finished, 0, -1)
     pipe.xrevrange(own.journal, count=1)
-    pipe.hgetall(own.origins)
+    pipe.hgetall(own.idempotency)
     pipe.hvals(own.scripts)
-    pipe.hvals(own.recurrences)
+    pipe.hvals(own.schedules)
     pipe.hvals(own.suites)
 
 
@@ -70,7 +76,7 @@ class TenantSnapshot:
 
     def __init__(self, store: SharedStore, name: str) -> None:
         tenant = store.tenants.get(name)
-        self._client, self._own = store.link.client, keys.TenantKeys(tenant.name)
+        self._client, self._own = store.connection.client, keys.TenantKeys(tenant.name)
         replies, self._stored, spend = self._read_until_complete()
         self.last_event = replies.last_event
         self.tickets = {
@@ -79,34 +85,34 @@ class TenantSnapshot:
             if stored.record
         }
         if lost := self._stored.keys() - self.tickets.keys():
-            raise gone(min(lost))
-        origins = _texts(replies.origins)
+            raise missing_ticket_error(min(lost))
+        origins = _decode_hash(replies.origins)
         unfiled = linked_tickets(self.tickets.values(), origins) - self.tickets.keys()
-        self.manifest = Manifest(
-            version=VERSION,
+        self.manifest = ArchiveManifest(
+            version=ARCHIVE_VERSION,
             tenant=tenant,
-            tickets=tuple(sorted(self.tickets, key=number_of)),
-            unfiled=tuple(sorted(unfiled, key=number_of)),
+            tickets=tuple(sorted(self.tickets, key=ticket_number)),
+            unfiled=tuple(sorted(unfiled, key=ticket_number)),
             origins=origins,
             spend=spend,
-            scripts=tuple(map(Script.model_validate_json, sorted(replies.scripts))),
-            recurrences=tuple(map(Recurrence.model_validate_json, sorted(replies.recurrences))),
-            suites=tuple(map(Suite.model_validate_json, sorted(replies.suites))),
+            scripts=tuple(map(SavedScript.model_validate_json, sorted(replies.scripts))),
+            recurrences=tuple(map(CronSchedule.model_validate_json, sorted(replies.recurrences))),
+            suites=tuple(map(BenchmarkSuite.model_validate_json, sorted(replies.suites))),
         )
 
-    def file(self, name: str) -> TicketFile:
+    def read_ticket(self, name: str) -> ArchivedTicket:
         own, ticket, stored = self._own, self.tickets[name], self._stored[name]
         journal = self._client.xrange(own.history(name), count=ticket.version)
         length = stored.log_length
         log = self._client.xrange(own.log(name), count=length) if length else []
-        return TicketFile(
+        return ArchivedTicket(
             ticket=ticket,
-            journal=tuple(entries_of(journal)),
+            journal=tuple(parse_journal_rows(journal)),
             decisions=tuple(map(Decision.model_validate_json, stored.decisions)),
             cost_usd=float(stored.cost or 0),
-            usage=_texts(stored.usage),
-            talk=Talk.model_validate_json(stored.talk) if stored.talk else None,
-            log=tuple(Printed.model_validate(_texts(fields)) for _, fields in log),
+            usage=_decode_hash(stored.usage),
+            talk=HostSyncState.model_validate_json(stored.talk) if stored.talk else None,
+            log=tuple(ArchivedLogChunk.model_validate(_decode_hash(fields)) for _, fields in log),
             blobs=tuple(sorted(map(bytes.decode, stored.blobs))),
         )
 
@@ -151,7 +157,7 @@ class TenantSnapshot:
         return tenant, tickets, {key.rpartition(":")[2]: float(usd) for key, usd in by_day if usd}
 
 
-def _read_atomically(client: Client, reads: Callable[[Pipeline], None]) -> list[Any]:
+def _read_atomically(client: RedisClient, reads: Callable[[Pipeline], None]) -> list[Any]:
     try:
         reads(pipe := client.pipeline())
         return list(pipe.execute())
@@ -160,9 +166,9 @@ def _read_atomically(client: Client, reads: Callable[[Pipeline], None]) -> list[
         return list(pipe.execute())
 
 
-def number_of(ticket: str) -> int:
+def ticket_number(ticket: str) -> int:
     return int(ticket.removeprefix("T-"))
 
 
-def _texts(stored: dict[bytes, bytes]) -> dict[str, str]:
+def _decode_hash(stored: dict[bytes, bytes]) -> dict[str, str]:
     return {key.decode(): value.decode() for key, value in sorted(stored.items())}

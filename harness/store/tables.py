@@ -4,29 +4,29 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from harness.records.base import Record
-from harness.store.client import Link, Pipeline
+from harness.store.client import Pipeline, RedisConnection
 
-Row = TypeVar("Row", bound=Record)
+RecordT = TypeVar("RecordT", bound=Record)
 
 
-class Table(Generic[Row]):
-    def __init__(self, link: Link, key: str, kind: type[Row]) -> None:
+class RecordTable(Generic[RecordT]):
+    def __init__(self, link: RedisConnection, key: str, kind: type[RecordT]) -> None:
         self._link, self._key, self._kind = link, key, kind
 
-    def get(self, name: str) -> Row | None:
+    def get(self, name: str) -> RecordT | None:
         stored = self._link.client.hget(self._key, name)
         return self._kind.model_validate_json(stored) if stored else None
 
-    def all(self) -> list[Row]:
+    def all(self) -> list[RecordT]:
         """By name."""
         stored = sorted(self._link.client.hgetall(self._key).items())
         return [self._kind.model_validate_json(row) for _, row in stored]
 
-    def put(self, name: str, row: Row | None) -> None:
+    def put(self, name: str, row: RecordT | None) -> None:
         """None removes it."""
-        self.change(name, lambda _: row)
+        self.update(name, lambda _: row)
 
-    def change(self, name: str, decide: Callable[[Row | None], Row | None]) -> None:
+    def update(self, name: str, decide: Callable[[RecordT | None], RecordT | None]) -> None:
         def body(pipe: Pipeline) -> None:
             pipe.watch(self._key)
             new = decide(self.get(name))

@@ -3,58 +3,62 @@
 import secrets
 from collections.abc import Collection, Sequence
 
-from harness.records.talk import Talk
+from harness.records.talk import HostSyncState
 from harness.store import keys
-from harness.store.client import Link
+from harness.store.client import RedisConnection
 
-_NUDGE_SECONDS = 3600
-_ALLOWANCE_SECONDS = 3600  # by then a server has granted a new one
+_HINT_SECONDS = 3600
+_RATE_LIMIT_SECONDS = 3600  # by then a server has granted a new one
 
 
-class Talks:
-    def __init__(self, link: Link, tenant: str) -> None:
+class HostSyncStore:
+    def __init__(self, link: RedisConnection, tenant: str) -> None:
         self._link, self._client, self._keys = link, link.client, keys.TenantKeys(tenant)
 
-    def get(self, ticket: str) -> Talk:
+    def get(self, ticket: str) -> HostSyncState:
         """The secret is stored before it is used, so that a lost reply leaves a mark to find."""
-        new = Talk(secret=secrets.token_hex(16)).model_dump_json()
-        calls = self._client.pipeline().hsetnx(self._keys.talks, ticket, new)
-        return Talk.model_validate_json(calls.hget(self._keys.talks, ticket).execute()[1])
+        new = HostSyncState(secret=secrets.token_hex(16)).model_dump_json()
+        calls = self._client.pipeline().hsetnx(self._keys.host_sync, ticket, new)
+        return HostSyncState.model_validate_json(
+            calls.hget(self._keys.host_sync, ticket).execute()[1]
+        )
 
-    def put(self, ticket: str, talk: Talk) -> None:
-        self._link.write(lambda pipe: pipe.hset(self._keys.talks, ticket, talk.model_dump_json()))
+    def put(self, ticket: str, talk: HostSyncState) -> None:
+        self._link.write(
+            lambda pipe: pipe.hset(self._keys.host_sync, ticket, talk.model_dump_json())
+        )
 
-    def troubles_of(self, tickets: Sequence[str]) -> dict[str, str]:
+    def errors_for(self, tickets: Sequence[str]) -> dict[str, str]:
         """Why the code host is behind on each of these. The whole tenant's trouble comes first."""
-        of_all, *own = self._client.hmget(self._keys.troubles, ["", *tickets])
+        of_all, *own = self._client.hmget(self._keys.sync_errors, ["", *tickets])
         return {t: (of_all or one or b"").decode() for t, one in zip(tickets, own, strict=True)}
 
-    def troubles(self) -> list[str]:
-        stored = sorted(self._client.hgetall(self._keys.troubles).items())
+    def errors(self) -> list[str]:
+        stored = sorted(self._client.hgetall(self._keys.sync_errors).items())
         return [b": ".join(filter(None, pair)).decode() for pair in stored]
 
-    def set_trouble(self, about: str, trouble: str) -> None:
+    def set_error(self, about: str, trouble: str) -> None:
         if trouble:
-            self._link.write(lambda pipe: pipe.hset(self._keys.troubles, about, trouble))
-        elif self._client.hexists(self._keys.troubles, about):
-            self._link.write(lambda pipe: pipe.hdel(self._keys.troubles, about))
+            self._link.write(lambda pipe: pipe.hset(self._keys.sync_errors, about, trouble))
+        elif self._client.hexists(self._keys.sync_errors, about):
+            self._link.write(lambda pipe: pipe.hdel(self._keys.sync_errors, about))
 
-    def drop_troubles(self, but: Collection[str]) -> None:
+    def drop_errors(self, but: Collection[str]) -> None:
         """Those of work that nobody will try again."""
-        for about in set(map(bytes.decode, self._client.hkeys(self._keys.troubles))) - set(but):
-            self.set_trouble(about, "")
+        for about in set(map(bytes.decode, self._client.hkeys(self._keys.sync_errors))) - set(but):
+            self.set_error(about, "")
 
     def requests_left(self) -> int | None:
-        stored = self._client.get(self._keys.allowance)
+        stored = self._client.get(self._keys.rate_limit)
         return None if stored is None else int(stored)
 
     def set_requests_left(self, left: int | None) -> None:
         if left is not None and left != self.requests_left():
-            self._client.set(self._keys.allowance, left, ex=_ALLOWANCE_SECONDS)
+            self._client.set(self._keys.rate_limit, left, ex=_RATE_LIMIT_SECONDS)
 
-    def nudge(self, about: str) -> None:
-        key = self._keys.nudges
-        self._client.pipeline().sadd(key, about).expire(key, _NUDGE_SECONDS).execute()
+    def add_webhook_hint(self, about: str) -> None:
+        key = self._keys.webhook_hints
+        self._client.pipeline().sadd(key, about).expire(key, _HINT_SECONDS).execute()
 
-    def take_nudges(self) -> set[str]:
-        return set(map(bytes.decode, self._client.spop(self._keys.nudges, 1000)))
+    def take_webhook_hints(self) -> set[str]:
+        return set(map(bytes.decode, self._client.spop(self._keys.webhook_hints, 1000)))

@@ -1,14 +1,14 @@
 """The bound repositories."""
 
-from harness.errors import NoSuch, Refusal
+from harness.errors import NotAllowedError, NotFoundError
 from harness.records.tenant import Tenant
 from harness.store import keys
-from harness.store.client import Link, Pipeline
-from harness.text import count, one_line
+from harness.store.client import Pipeline, RedisConnection
+from harness.text import one_line, pluralise
 
 
-class Tenants:
-    def __init__(self, link: Link) -> None:
+class TenantStore:
+    def __init__(self, link: RedisConnection) -> None:
         self._link, self._client = link, link.client
 
     def add(self, tenant: Tenant) -> bool:
@@ -21,7 +21,9 @@ class Tenants:
     def get(self, name: str) -> Tenant:
         stored = self._client.hget(keys.TENANTS, one_line(name))
         if stored is None:
-            raise NoSuch(f"There is no tenant `{one_line(name)}`. See `openflows tenant list`.")
+            raise NotFoundError(
+                f"There is no tenant `{one_line(name)}`. See `openflows tenant list`."
+            )
         return Tenant.model_validate_json(stored)
 
     def all(self) -> list[Tenant]:
@@ -35,8 +37,8 @@ class Tenants:
         def body(pipe: Pipeline) -> None:
             pipe.watch(own.open)
             if still_open := pipe.zcard(own.open):
-                raise Refusal(
-                    f"`{name}` has {count(still_open, 'open ticket')}. Cancel them first."
+                raise NotAllowedError(
+                    f"`{name}` has {pluralise(still_open, 'open ticket')}. Cancel them first."
                 )
             pipe.multi()
             pipe.hdel(keys.TENANTS, name)

@@ -6,39 +6,41 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from harness.store import keys
-from harness.store.client import Link, Pipeline, StoreError, Term
+from harness.store.client import LeaderLock, Pipeline, RedisConnection, StoreError
 
 
-def leading(process: str) -> Term:
+def leader_lock(process: str) -> LeaderLock:
     """A new one each time, so that what was begun under an earlier term stays refused."""
-    return Term(keys.LEADER, f"{process} {secrets.token_hex(6)}")
+    return LeaderLock(keys.LEADER, f"{process} {secrets.token_hex(6)}")
 
 
-def speaking(tenant: str, holder: str) -> Term:
+def host_sync_lock(tenant: str, holder: str) -> LeaderLock:
     """On that tenant's code host."""
-    return Term(keys.TenantKeys(tenant).turn, holder)
+    return LeaderLock(keys.TenantKeys(tenant).host_sync_lock, holder)
 
 
-def tracking(tenant: str, holder: str) -> Term:
+def tracker_lock(tenant: str, holder: str) -> LeaderLock:
     """In that tenant's tracker."""
-    return Term(keys.TenantKeys(tenant).tracking, holder)
+    return LeaderLock(keys.TenantKeys(tenant).tracker_lock, holder)
 
 
-class Terms:
-    def __init__(self, link: Link) -> None:
-        self._link = Link(link.client)  # whoever was deposed may still let go of the rest
+class LeaderLocks:
+    def __init__(self, link: RedisConnection) -> None:
+        self._link = RedisConnection(
+            link.client
+        )  # whoever was deposed may still let go of the rest
 
     def leader(self) -> str:
         """Its HOST:PID, if there is one."""
         return (self._link.client.get(keys.LEADER) or b"").decode().partition(" ")[0]
 
-    def begin(self, term: Term, seconds: float) -> bool:
+    def acquire(self, term: LeaderLock, seconds: float) -> bool:
         """False if another holds it."""
         calls = self._link.client.pipeline(transaction=False)
         calls.set(term.key, term.holder, nx=True, px=int(seconds * 1000))
         return bool(calls.get(term.key).execute()[1] == term.holder.encode())
 
-    def prolong(self, term: Term, seconds: float) -> bool:
+    def renew(self, term: LeaderLock, seconds: float) -> bool:
         """False if it is over."""
 
         def body(pipe: Pipeline) -> bool:
@@ -51,13 +53,13 @@ class Terms:
 
         return self._link.transact(body)
 
-    def end(self, term: Term) -> None:
-        self.prolong(term, 0)
+    def release(self, term: LeaderLock) -> None:
+        self.renew(term, 0)
 
     @contextmanager
-    def holding(self, term: Term, seconds: float) -> Iterator[bool]:
+    def hold(self, term: LeaderLock, seconds: float) -> Iterator[bool]:
         """Whether it could be had. If so, a thread prolongs it."""
-        if not self.begin(term, seconds):
+        if not self.acquire(term, seconds):
             yield False
             return
         done = threading.Event()
@@ -65,7 +67,7 @@ class Terms:
         def renew() -> None:
             while not done.wait(seconds / 4):
                 with suppress(StoreError):
-                    self.prolong(term, seconds)
+                    self.renew(term, seconds)
 
         keeper = threading.Thread(target=renew, daemon=True)
         keeper.start()
@@ -74,4 +76,4 @@ class Terms:
         finally:
             done.set()
             keeper.join()
-            self.end(term)
+            self.release(term)

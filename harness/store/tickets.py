@@ -6,23 +6,23 @@ from itertools import pairwise
 
 from pydantic import ValidationError
 
-from harness.errors import LeaseLost, NoSuch, Obstacle, Refusal
-from harness.lifecycle.counting import counts_of
+from harness.errors import LeaseLost, NeedsOperatorError, NotAllowedError, NotFoundError
+from harness.lifecycle.counting import samples_for_event
 from harness.records.events import Decided, Event
 from harness.records.ticket import Decision, Ticket
 from harness.store import keys
-from harness.store.client import Link, Pipeline, seconds, watch_and_read
-from harness.store.journal import Journal
-from harness.store.leases import Lease, pass_lease
-from harness.store.schedule import Schedule
-from harness.store.tallies import add_counts
+from harness.store.client import Pipeline, RedisConnection, to_seconds, watch_and_read
+from harness.store.journal import JournalStore
+from harness.store.leases import Lease, update_lease
+from harness.store.schedule import Scheduler
+from harness.store.tallies import add_samples
 from harness.text import one_line
 
 Skipped = list[str] | None  # with a list, a record that cannot be read is named there and left out
 
 
-class Tickets:
-    def __init__(self, link: Link, schedule: Schedule, journal: Journal) -> None:
+class TicketStore:
+    def __init__(self, link: RedisConnection, schedule: Scheduler, journal: JournalStore) -> None:
         self._link, self._client = link, link.client
         self._schedule, self._journal = schedule, journal
 
@@ -47,23 +47,23 @@ class Tickets:
         """
         own = keys.TenantKeys(ticket.tenant)
         key = own.ticket(ticket.id)
-        watched = [key, *([lease.key] if lease else [lapsed.pulse] if lapsed else [])]
+        watched = [key, *([lease.key] if lease else [lapsed.heartbeat_key] if lapsed else [])]
         sent: list[Ticket] = []
 
         def body(pipe: Pipeline) -> Ticket:
             (stored, *held), clock = watch_and_read(pipe, watched, ("MGET", *watched), ["TIME"])
-            now = seconds(clock)
-            old = Ticket.model_validate_json(stored) if stored else ticket.but(created=now)
+            now = to_seconds(clock)
+            old = Ticket.model_validate_json(stored) if stored else ticket.replace(created=now)
             for earlier in sent if stored else ():
-                if earlier.version <= old.version and self._journal.tells_of(earlier, event):
+                if earlier.version <= old.version and self._journal.has_entry(earlier, event):
                     return earlier  # only the reply was lost
             if lease and held == [None]:
                 raise LeaseLost(f"Attempt {lease.fence} of {ticket.id} no longer holds its lease.")
             if lapsed and held != [None]:
-                raise Refusal(f"Attempt {lapsed.fence} of {ticket.id} is alive after all.")
+                raise NotAllowedError(f"Attempt {lapsed.fence} of {ticket.id} is alive after all.")
             if ticket.version and not stored:
-                raise gone(ticket.id)
-            new = decide(old).but(version=old.version + 1, updated=now)
+                raise missing_ticket_error(ticket.id)
+            new = decide(old).replace(version=old.version + 1, updated=now)
             moves = self._schedule.plan(pipe, old, new, now)
 
             pipe.multi()
@@ -71,10 +71,10 @@ class Tickets:
             if old.finished:
                 pipe.zrem(own.ended(old.state), old.id)
             if not stored or new.finished:
-                index(pipe, new)
-            pass_lease(pipe, old, new, lease_seconds)
+                index_ticket(pipe, new)
+            update_lease(pipe, old, new, lease_seconds)
             self._journal.append(pipe, new, event, actor, old.work.fence if old.work else 0)
-            add_counts(pipe, counts_of(event, new))
+            add_samples(pipe, samples_for_event(event, new))
             if isinstance(event, Decided):
                 pipe.rpush(own.decisions(new.id), event.decision.model_dump_json())
             self._schedule.write(pipe, moves)
@@ -90,15 +90,17 @@ class Tickets:
         name = f"T-{one_line(ticket_id, 40).upper().removeprefix('T-')}"
         tenant = self._client.hget(keys.OWNERS, name)
         if tenant is None:
-            raise NoSuch(f"There is no ticket {one_line(ticket_id, 40)}. See `openflows status`.")
-        return self.of(tenant.decode(), name)
+            raise NotFoundError(
+                f"There is no ticket {one_line(ticket_id, 40)}. See `openflows status`."
+            )
+        return self.get_in_tenant(tenant.decode(), name)
 
-    def of(self, tenant: str, ticket_id: str) -> Ticket:
-        for ticket in self.several(tenant, [ticket_id]):
+    def get_in_tenant(self, tenant: str, ticket_id: str) -> Ticket:
+        for ticket in self.get_many(tenant, [ticket_id]):
             return ticket
-        raise gone(ticket_id)
+        raise missing_ticket_error(ticket_id)
 
-    def several(self, tenant: str, ids: Iterable[str], skipped: Skipped = None) -> list[Ticket]:
+    def get_many(self, tenant: str, ids: Iterable[str], skipped: Skipped = None) -> list[Ticket]:
         names, found = list(ids), []
         records = self._client.mget([*map(keys.TenantKeys(tenant).ticket, names)]) if names else ()
         for name, stored in zip(names, records, strict=True):
@@ -116,7 +118,7 @@ class Tickets:
         while level := [
             child
             for parent in level
-            for child in self.several(parent.tenant, parent.children)
+            for child in self.get_many(parent.tenant, parent.children)
             if child.id not in found
         ]:
             found |= {child.id: child for child in level}
@@ -129,11 +131,11 @@ class Tickets:
 
     def open(self, tenant: str, skipped: Skipped = None) -> list[Ticket]:
         ids = self._client.zrange(keys.TenantKeys(tenant).open, 0, -1)
-        return self.several(tenant, map(bytes.decode, ids), skipped)
+        return self.get_many(tenant, map(bytes.decode, ids), skipped)
 
     def finished(self, tenant: str, latest: int, skipped: Skipped = None) -> list[Ticket]:
         ids = self._client.zrange(keys.TenantKeys(tenant).finished, -latest, -1)
-        return self.several(tenant, map(bytes.decode, ids), skipped)
+        return self.get_many(tenant, map(bytes.decode, ids), skipped)
 
     def finished_between(self, tenant: str, after: float, until: float) -> list[str]:
         found = self._client.zrangebyscore(keys.TenantKeys(tenant).finished, f"({after}", until)
@@ -141,7 +143,7 @@ class Tickets:
 
     def ended_since(self, tenant: str, state: str, since: float) -> list[Ticket]:
         ids = self._client.zrangebyscore(keys.TenantKeys(tenant).ended(state), since, "+inf")
-        return self.several(tenant, map(bytes.decode, ids))
+        return self.get_many(tenant, map(bytes.decode, ids))
 
     def count_ended(self, tenant: str, state: str, starts: Sequence[float]) -> list[int]:
         """From each of these times until the next, and from the last until now."""
@@ -155,7 +157,7 @@ class Tickets:
         return list(map(Decision.model_validate_json, stored))
 
 
-def index(pipe: Pipeline, ticket: Ticket) -> None:
+def index_ticket(pipe: Pipeline, ticket: Ticket) -> None:
     own = keys.TenantKeys(ticket.tenant)
     pipe.hset(keys.OWNERS, ticket.id, ticket.tenant)
     if ticket.finished:
@@ -168,5 +170,5 @@ def index(pipe: Pipeline, ticket: Ticket) -> None:
         pipe.zadd(own.open, {ticket.id: ticket.number})
 
 
-def gone(ticket_id: str) -> Obstacle:
-    return Obstacle(f"The store no longer has {ticket_id}. Is Redis evicting keys?")
+def missing_ticket_error(ticket_id: str) -> NeedsOperatorError:
+    return NeedsOperatorError(f"The store no longer has {ticket_id}. Is Redis evicting keys?")

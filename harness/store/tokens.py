@@ -4,33 +4,33 @@ import secrets
 
 from harness.records.base import Record, digest
 from harness.store import keys
-from harness.store.client import Link, seconds
+from harness.store.client import RedisConnection, to_seconds
 
 
-class Grant(Record):
+class TokenGrant(Record):
     name: str  # recorded with each decision
     until: float
 
 
-class Tokens:
-    def __init__(self, link: Link) -> None:
+class TokenStore:
+    def __init__(self, link: RedisConnection) -> None:
         self._client = link.client
 
     def add(self, name: str, days: float) -> str:
-        now, token = seconds(self._client.time()), secrets.token_hex(24)
+        now, token = to_seconds(self._client.time()), secrets.token_hex(24)
         self._drop([key for key, grant in self._stored().items() if grant.until <= now])
-        grant = Grant(name=name, until=now + days * 24 * 3600)
+        grant = TokenGrant(name=name, until=now + days * 24 * 3600)
         self._client.hset(keys.TOKENS, digest(token), grant.model_dump_json())
         return token
 
-    def find(self, token: str) -> Grant | None:
+    def find(self, token: str) -> TokenGrant | None:
         reads = self._client.pipeline(transaction=False).hget(keys.TOKENS, digest(token))
         stored, clock = reads.time().execute()
-        grant = Grant.model_validate_json(stored) if stored else None
-        return grant if grant and grant.until > seconds(clock) else None
+        grant = TokenGrant.model_validate_json(stored) if stored else None
+        return grant if grant and grant.until > to_seconds(clock) else None
 
-    def all(self) -> list[Grant]:
-        now = seconds(self._client.time())
+    def all(self) -> list[TokenGrant]:
+        now = to_seconds(self._client.time())
         live = (grant for grant in self._stored().values() if grant.until > now)
         return sorted(live, key=lambda grant: (grant.name, grant.until))
 
@@ -38,9 +38,9 @@ class Tokens:
         """All of that name's, and how many they were."""
         return self._drop([key for key, grant in self._stored().items() if grant.name == name])
 
-    def _stored(self) -> dict[bytes, Grant]:
+    def _stored(self) -> dict[bytes, TokenGrant]:
         stored = self._client.hgetall(keys.TOKENS)
-        return {key: Grant.model_validate_json(grant) for key, grant in stored.items()}
+        return {key: TokenGrant.model_validate_json(grant) for key, grant in stored.items()}
 
     def _drop(self, hashes: list[bytes]) -> int:
         return int(self._client.hdel(keys.TOKENS, *hashes)) if hashes else 0

@@ -3,20 +3,20 @@
 from collections.abc import Mapping
 
 from harness.store import keys
-from harness.store.client import Link, Pipeline
+from harness.store.client import Pipeline, RedisConnection
 
 
-class Trunks:
-    def __init__(self, link: Link) -> None:
+class BaseBranchStatus:
+    def __init__(self, link: RedisConnection) -> None:
         self._link = link
 
     def failing(self, tenant: str) -> dict[str, str]:
         """Each check, with the commit that it failed on."""
-        stored = self._link.client.hgetall(keys.TenantKeys(tenant).red)
+        stored = self._link.client.hgetall(keys.TenantKeys(tenant).base_failures)
         return {check.decode(): commit.decode() for check, commit in sorted(stored.items())}
 
     def put(self, tenant: str, failing: Mapping[str, str]) -> None:
-        key = keys.TenantKeys(tenant).red
+        key = keys.TenantKeys(tenant).base_failures
 
         def writes(pipe: Pipeline) -> None:
             pipe.delete(key)

@@ -7,47 +7,50 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from harness.errors import Obstacle
+from harness.errors import NeedsOperatorError
 from harness.records.base import digest
-from harness.records.tools import Tool, choose
+from harness.records.tools import ToolSpec, select_tools
 from harness.settings import Settings
-from harness.text import slug
-from harness.tools.installers import Installer
-from harness.tools.shelf import stocked
-from harness.tools.survey import survey
-from harness.workspaces.protocol import PYTHON, TOOLS, Command, Workspace
+from harness.text import slugify
+from harness.tools.installers import ToolInstaller
+from harness.tools.shelf import ensure_installed
+from harness.tools.survey import inspect_sandbox
+from harness.workspaces.protocol import PYTHON, TOOLS, SandboxCommand, Workspace
 
 OLDEST_PYTHON = 11  # for -P
 _CODE = f"{TOOLS}/code"
 _ON_PATH = ("/bin/sh", "-c", f'PATH={TOOLS}/bin:$PATH; exec "$@"', "sh")
 
 
-def equipped(
-    command: Command, catalogue: Mapping[str, Tool], workspace: Workspace, settings: Settings
-) -> Command:
-    tools = choose(catalogue, command.uses)
-    python, lack = survey(workspace, tools, command.watch)
+def with_tools(
+    command: SandboxCommand,
+    catalogue: Mapping[str, ToolSpec],
+    workspace: Workspace,
+    settings: Settings,
+) -> SandboxCommand:
+    tools = select_tools(catalogue, command.uses)
+    python, lack = inspect_sandbox(workspace, tools, command.watch)
     if lack:
-        raise Obstacle(lack)
+        raise NeedsOperatorError(lack)
     shown: dict[str, Path] = {}
-    files = dict(_own_code())
+    files = dict(_read_programs())
 
     def show(kind: str, pins: Sequence[str], install: Callable[[Path], None]) -> str:
         """Tools with the same pins share one installation."""
         what = json.dumps([kind, sorted(pins), platform.machine()])
-        name = f"{slug(pins[0], 40)}-{digest(what)[:16]}"
-        shown[f"{TOOLS}/{name}"] = stocked(settings, name, install, command.watch)
+        name = f"{slugify(pins[0], 40)}-{digest(what)[:16]}"
+        shown[f"{TOOLS}/{name}"] = ensure_installed(settings, name, install, command.watch)
         return f"{TOOLS}/{name}"
 
     for name, tool in tools.items():
-        installer, pypi, npm = Installer(name, settings.environ, command.watch), "", ""
+        installer, pypi, npm = ToolInstaller(name, settings.environ, command.watch), "", ""
         if tool.pypi:
-            _require_recent(python, name)
-            pypi = show(python, tool.pypi, partial(installer.from_pypi, tool.pypi, python))
+            _require_recent_python(python, name)
+            pypi = show(python, tool.pypi, partial(installer.install_pypi, tool.pypi, python))
         if tool.npm:
-            npm = show("npm", tool.npm, partial(installer.from_npm, tool.npm))
+            npm = show("npm", tool.npm, partial(installer.install_npm, tool.npm))
         for program, line in tool.programs.items():
-            files[f"{TOOLS}/bin/{program}"] = _launcher(line, pypi, npm)
+            files[f"{TOOLS}/bin/{program}"] = _build_wrapper(line, pypi, npm)
     return replace(
         command,
         argv=[*_ON_PATH, *command.argv],
@@ -57,15 +60,15 @@ def equipped(
     )
 
 
-def _require_recent(python: str, tool: str) -> None:
+def _require_recent_python(python: str, tool: str) -> None:
     if int(python.partition(".")[2]) < OLDEST_PYTHON:
-        raise Obstacle(
+        raise NeedsOperatorError(
             f"The tool `{tool}` needs Python 3.{OLDEST_PYTHON} or later, and the sandbox has "
             f"{python}. Upgrade the system's `python3`, or the image."
         )
 
 
-def _launcher(line: str, pypi: str, npm: str) -> bytes:
+def _build_wrapper(line: str, pypi: str, npm: str) -> bytes:
     # -P and -S, so that no file of the repository or of the home folder stands in for a module.
     python = f"env PYTHONPATH={':'.join(filter(None, (_CODE, pypi)))} {PYTHON} -PS"
     for mark, value in {"python": python, "pypi": pypi, "npm": f"{npm}/node_modules"}.items():
@@ -74,6 +77,6 @@ def _launcher(line: str, pypi: str, npm: str) -> bytes:
 
 
 @cache
-def _own_code() -> Mapping[str, bytes]:
+def _read_programs() -> Mapping[str, bytes]:
     paths = filter(Path.is_file, Path(__file__).with_name("programs").iterdir())
     return {f"{_CODE}/harness/tools/programs/{path.name}": path.read_bytes() for path in paths}

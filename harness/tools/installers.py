@@ -11,10 +11,10 @@ from pathlib import Path
 
 import uv
 
-from harness.errors import Fault, Obstacle
-from harness.text import listing, one_line
+from harness.errors import NeedsOperatorError, PlatformError
+from harness.text import format_list, one_line
 from harness.tools import npm_trees
-from harness.workspaces.protocol import Capture, Command, Watch
+from harness.workspaces.protocol import OutputBuffer, SandboxCommand, Watch
 from harness.workspaces.providers.process import supervise
 
 MIN_AGE_DAYS = 14
@@ -23,7 +23,7 @@ INSTALL_SECONDS = 900
 _PYPI_PIN = re.compile(r"\w[\w.-]*(\[[\w,-]+\])?==\d[\w.!+]*", re.ASCII)
 _NPM_PIN = re.compile(r"(@\w[\w.-]*/)?\w[\w.-]*@\d+\.\d+\.\d+(-[\w.-]+)?", re.ASCII)
 # How an installer finds its registry, proxy and certificates. It is told nothing else.
-_PASSED_ON = (
+_REGISTRY_VARIABLES = (
     *("PATH", "HOME", "XDG_CONFIG_HOME", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "NPM_CONFIG_CAFILE"),
     *("UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_HTTP_RETRIES"),
@@ -42,93 +42,103 @@ _REFUSALS = re.compile(
     r"|command /bin/false"  # an npm that is too old for `--allow-git` has come to `--git`
 )
 # A login in an address, and the name of a log that goes with the draft.
-_UNSAID = re.compile(r"(?<=://)[^/\s]*@|npm \S+ A complete log.*", re.DOTALL)
+_REDACTED = re.compile(r"(?<=://)[^/\s]*@|npm \S+ A complete log.*", re.DOTALL)
 _BY_HAND = "or install it yourself and list its folder under `workspace.mounts`"
 
 
-def way_to_registries(environ: Mapping[str, str]) -> dict[str, str]:
+def select_registry_env(environ: Mapping[str, str]) -> dict[str, str]:
     pips = {ours: environ[name] for name, ours in _FROM_PIP.items() if name in environ}
-    return pips | {name: value for name, value in environ.items() if name.upper() in _PASSED_ON}
+    return pips | {
+        name: value for name, value in environ.items() if name.upper() in _REGISTRY_VARIABLES
+    }
 
 
 @dataclass(frozen=True)
-class Installer:
+class ToolInstaller:
     tool: str  # its name, for messages
     environ: Mapping[str, str]
     watch: Watch
 
-    def from_pypi(self, pins: Sequence[str], python: str, folder: Path) -> None:
+    def install_pypi(self, pins: Sequence[str], python: str, folder: Path) -> None:
         """`python` is the version that will import them."""
         self._require_pinned("pypi", pins, _PYPI_PIN, "name==1.2.3")
         is_ours = python == "{}.{}".format(*sys.version_info)
         argv = [
             *(uv.find_uv_bin(), "pip", "install", "--quiet", "--color=never", "--system-certs"),
             *(f"--python={sys.executable}", f"--python-version={python}", f"--target={folder}"),
-            *("--only-binary=:all:", f"--exclude-newer={_cutoff()}", "--link-mode=copy"),
+            *("--only-binary=:all:", f"--exclude-newer={_get_cutoff_date()}", "--link-mode=copy"),
             *(f"--cache-dir={folder.parent}/cache", *["--compile-bytecode"] * is_ours, *pins),
         ]
         self._run("pypi", argv, folder)
 
-    def from_npm(self, pins: Sequence[str], folder: Path) -> None:
+    def install_npm(self, pins: Sequence[str], folder: Path) -> None:
         self._require_pinned("npm", pins, _NPM_PIN, "name@1.2.3")
-        npm = shutil.which("npm", path=self._environment()["PATH"])
+        npm = shutil.which("npm", path=self._build_env()["PATH"])
         if not npm:
-            raise Obstacle(
+            raise NeedsOperatorError(
                 f"The tool `{self.tool}` is installed with npm, which is not on PATH. "
                 "Run `sudo apt-get install npm`."
             )
         (folder / "package.json").write_text("{}")
         options = [f"--prefix={folder}", f"--cache={folder.parent}/cache", *_NPM_OPTIONS]
-        self._run("npm", [npm, "install", *options, f"--before={_cutoff()}", *pins], folder)
+        self._run(
+            "npm", [npm, "install", *options, f"--before={_get_cutoff_date()}", *pins], folder
+        )
         for pin in pins:  # `--before` lets everything through where a registry gives no dates
             dates = self._run("npm", [npm, "view", *options, "--json", pin, "time"], folder)
             if f'"{pin.rpartition("@")[2]}"' not in dates:
-                raise self._refusal("npm", f"The registry does not say when {pin} was published.")
-        if foreign := list(npm_trees.from_elsewhere(folder)):
-            raise self._refusal("npm", f"No registry has {listing(foreign)}.")
-        if scripted := list(npm_trees.with_install_scripts(folder)):
-            raise Obstacle(
-                f"The tool `{self.tool}` needs the install script of {listing(scripted)}, and "
+                raise self._unavailable_error(
+                    "npm", f"The registry does not say when {pin} was published."
+                )
+        if foreign := list(npm_trees.find_url_dependencies(folder)):
+            raise self._unavailable_error("npm", f"No registry has {format_list(foreign)}.")
+        if scripted := list(npm_trees.find_install_scripts(folder)):
+            raise NeedsOperatorError(
+                f"The tool `{self.tool}` needs the install script of {format_list(scripted)}, and "
                 f"OpenFlows runs none. Pin a version without one in `tools.{self.tool}.npm` of "
                 f"registry.json, {_BY_HAND}."
             )
-        if dropped := list(npm_trees.dropped(folder)):
-            raise self._away(f"{listing(dropped)} did not arrive.")
+        if dropped := list(npm_trees.find_missing_binaries(folder)):
+            raise self._download_error(f"{format_list(dropped)} did not arrive.")
 
     def _require_pinned(
         self, key: str, pins: Sequence[str], form: re.Pattern[str], example: str
     ) -> None:
         if loose := [pin for pin in pins if not form.fullmatch(pin)]:
-            raise Obstacle(
-                f"The tool `{self.tool}` is not pinned: {listing(loose)}. Give one exact version, "
+            raise NeedsOperatorError(
+                f"The tool `{self.tool}` is not pinned: {format_list(loose)}. Give one exact version, "
                 f"as in `{example}`, in `tools.{self.tool}.{key}` of registry.json."
             )
 
-    def _environment(self) -> dict[str, str]:
-        return {"PATH": os.defpath, "DO_NOT_TRACK": "1"} | way_to_registries(self.environ)
+    def _build_env(self) -> dict[str, str]:
+        return {"PATH": os.defpath, "DO_NOT_TRACK": "1"} | select_registry_env(self.environ)
 
     def _run(self, key: str, argv: Sequence[str], folder: Path) -> str:
-        printed, said = Capture(16 << 20), Capture()
-        command = Command(argv, {}, b"", printed, said, INSTALL_SECONDS, self.watch)
+        printed, said = OutputBuffer(16 << 20), OutputBuffer()
+        command = SandboxCommand(argv, {}, b"", printed, said, INSTALL_SECONDS, self.watch)
         mortal = ["/usr/bin/setpriv", "--pdeathsig=KILL", "--", *argv]
-        status = supervise(mortal, command, cwd=str(folder), env=self._environment())
+        status = supervise(mortal, command, cwd=str(folder), env=self._build_env())
         if status == 0:
             return printed.text
         if status is None:
-            raise self._away(f"it was not done in {INSTALL_SECONDS} s.")
-        why = one_line(_UNSAID.sub("", said.text), 700) or f"exit status {status}."
-        raise self._refusal(key, why) if _REFUSALS.search(said.text) else self._away(why)
+            raise self._download_error(f"it was not done in {INSTALL_SECONDS} s.")
+        why = one_line(_REDACTED.sub("", said.text), 700) or f"exit status {status}."
+        raise (
+            self._unavailable_error(key, why)
+            if _REFUSALS.search(said.text)
+            else self._download_error(why)
+        )
 
-    def _refusal(self, key: str, said: str) -> Obstacle:
-        return Obstacle(
+    def _unavailable_error(self, key: str, said: str) -> NeedsOperatorError:
+        return NeedsOperatorError(
             f"The tool `{self.tool}` needs a person. It and all that it depends on must be in the "
             f"registry, ready built, and at least {MIN_AGE_DAYS} days old. Pin such a version in "
             f"`tools.{self.tool}.{key}` of registry.json, {_BY_HAND}. {said}"
         )
 
-    def _away(self, said: str) -> Fault:
-        return Fault(f"Could not download the tool `{self.tool}`: {said}")
+    def _download_error(self, said: str) -> PlatformError:
+        return PlatformError(f"Could not download the tool `{self.tool}`: {said}")
 
 
-def _cutoff() -> str:
+def _get_cutoff_date() -> str:
     return f"{datetime.now(UTC) - timedelta(days=MIN_AGE_DAYS):%Y-%m-%dT%H:%M:%SZ}"

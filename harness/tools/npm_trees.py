@@ -11,39 +11,39 @@ _INSTALL_SCRIPTS = {"preinstall", "install", "postinstall"}
 _CPUS = {"x86_64": "x64", "aarch64": "arm64"}
 
 
-def with_install_scripts(folder: Path) -> Iterator[str]:
+def find_install_scripts(folder: Path) -> Iterator[str]:
     """By the packages' own files: a registry's account of them may leave the scripts out."""
-    for path in _installed(folder):
+    for path in _list_installed(folder):
         scripts = json.loads((folder / path / "package.json").read_bytes()).get("scripts") or ()
         if _INSTALL_SCRIPTS.intersection(scripts) or (folder / path / "binding.gyp").exists():
-            yield _name(path)
+            yield _get_package_name(path)
 
 
-def from_elsewhere(folder: Path) -> Iterator[str]:
+def find_url_dependencies(folder: Path) -> Iterator[str]:
     """Dependencies that name an address, and so have no age."""
-    for about in _installed(folder).values():
+    for about in _list_installed(folder).values():
         for kind in ("dependencies", "optionalDependencies", "peerDependencies"):
             wanted = about.get(kind, {}).items()
             yield from (name for name, version in wanted if re.match(r"(?!npm:).*[:/]", version))
 
 
-def dropped(folder: Path) -> Iterator[str]:
+def find_missing_binaries(folder: Path) -> Iterator[str]:
     """This machine's binaries are optional packages, and npm passes over one that fails to come."""
-    installed, cpu = _installed(folder), _CPUS.get(platform.machine())
-    for path, about in _packages(folder / "package-lock.json").items():
+    installed, cpu = _list_installed(folder), _CPUS.get(platform.machine())
+    for path, about in _read_lock_file(folder / "package-lock.json").items():
         is_ours = "linux" in about.get("os", ()) and cpu in about.get("cpu", ())
         if is_ours and "musl" not in path and path not in installed:
-            yield _name(path)
+            yield _get_package_name(path)
 
 
-def _installed(folder: Path) -> dict[str, Any]:
-    listed = _packages(folder / "node_modules/.package-lock.json")
+def _list_installed(folder: Path) -> dict[str, Any]:
+    listed = _read_lock_file(folder / "node_modules/.package-lock.json")
     return {path: about for path, about in listed.items() if (folder / path).exists()}
 
 
-def _packages(lock: Path) -> dict[str, Any]:
+def _read_lock_file(lock: Path) -> dict[str, Any]:
     return dict(json.loads(lock.read_bytes())["packages"])
 
 
-def _name(path: str) -> str:
+def _get_package_name(path: str) -> str:
     return path.rpartition("node_modules/")[2]

@@ -11,19 +11,21 @@ from harness.disk import require_space
 from harness.locks import locked
 from harness.settings import Settings
 from harness.workspaces.protocol import Watch
-from harness.workspaces.providers.folders import destroy
+from harness.workspaces.providers.folders import remove_tree
 
-SHELF = "tools-1"  # in the state folder, named with its format
+TOOL_CACHE = "tools-1"  # in the state folder, named with its format
 UNUSED_DAYS = 30  # longer than any step
 _READY = "ready"
 
 
-def stocked(settings: Settings, name: str, install: Callable[[Path], None], watch: Watch) -> Path:
+def ensure_installed(
+    settings: Settings, name: str, install: Callable[[Path], None], watch: Watch
+) -> Path:
     """The folder that `install` filled, now or earlier. `name` must change with its content."""
-    place = settings.folder(SHELF) / name
+    place = settings.folder(TOOL_CACHE) / name
     place.mkdir(exist_ok=True)
     ready = place / _READY
-    with _turn(place, watch):
+    with _wait_for_lock(place, watch):
         place.touch()
         if not ready.exists():
             _clear(place)  # of what a killed installation left
@@ -36,13 +38,13 @@ def stocked(settings: Settings, name: str, install: Callable[[Path], None], watc
                 install(draft)
                 draft.rename(ready)
             finally:
-                destroy(scratch)
+                remove_tree(scratch)
     return ready
 
 
-def prune_shelf(settings: Settings) -> None:
+def prune_tool_cache(settings: Settings) -> None:
     """Each place stays, empty, since another process may be waiting for its lock."""
-    for place in settings.folder(SHELF).iterdir():
+    for place in settings.folder(TOOL_CACHE).iterdir():
         with suppress(OSError), locked(place, fcntl.LOCK_EX | fcntl.LOCK_NB):
             if time.time() - place.stat().st_mtime > UNUSED_DAYS * 24 * 3600:
                 with suppress(FileNotFoundError):
@@ -52,11 +54,11 @@ def prune_shelf(settings: Settings) -> None:
 
 def _clear(place: Path) -> None:
     for entry in place.iterdir():
-        destroy(entry)
+        remove_tree(entry)
 
 
 @contextmanager
-def _turn(place: Path, watch: Watch) -> Iterator[None]:
+def _wait_for_lock(place: Path, watch: Watch) -> Iterator[None]:
     with ExitStack() as stack:
         while True:
             try:

@@ -12,31 +12,31 @@ from dataclasses import dataclass, field, replace
 
 from harness.checks.paths import affects_everything
 from harness.disk import DiskLimitExceeded
-from harness.errors import BadInput, Fault, Obstacle, OpenFlowsError
+from harness.errors import InputError, NeedsOperatorError, OpenFlowsError, PlatformError
 from harness.gateway.egress import EgressProxy
-from harness.measures import CACHE, Counter, uncounted
+from harness.measures import CACHE, MetricSink, discard_samples
 from harness.records.base import digest
 from harness.records.change import CONTRACT_FILE
 from harness.records.config import RepoConfig
 from harness.records.registry import WorkspacePolicy
-from harness.records.tools import Tool
+from harness.records.tools import ToolSpec
 from harness.settings import Settings
-from harness.sockets import serving
-from harness.text import listing, tail
-from harness.tools.equipping import equipped
-from harness.workspaces.downloads import SETUPS, DownloadCache
-from harness.workspaces.mirror import Identity, Mirror
+from harness.sockets import serve_unix_socket
+from harness.text import format_list, tail
+from harness.tools.equipping import with_tools
+from harness.workspaces.downloads import DOWNLOAD_CACHE, DownloadCache
+from harness.workspaces.mirror import GitIdentity, GitMirror
 from harness.workspaces.protocol import (
     EGRESS_SOCKET,
     OBJECTS,
-    Capture,
-    Command,
-    Layout,
+    OutputBuffer,
+    SandboxCommand,
     Watch,
     Workspace,
+    WorkspaceLayout,
     ignore,
 )
-from harness.workspaces.providers.catalog import provider_for
+from harness.workspaces.providers.catalog import create_provider
 
 MAX_BUNDLE_BYTES = 64 * 1024 * 1024
 SETUP_SECONDS = 1800
@@ -66,92 +66,102 @@ class SetupFailure:
     had_network: bool
 
     def __str__(self) -> str:
-        hosts = f"\nIt asked for {listing(self.refused)}, which `workspace.egress` does not list."
+        hosts = (
+            f"\nIt asked for {format_list(self.refused)}, which `workspace.egress` does not list."
+        )
         return f"`setup` failed: {self.output}{hosts if self.refused else ''}"
 
-    def as_error(self) -> OpenFlowsError:
+    def to_error(self) -> OpenFlowsError:
         """On the base's own code no agent is to blame, and a download may work next time."""
-        kind = Fault if self.had_network and not self.refused else Obstacle
+        kind = PlatformError if self.had_network and not self.refused else NeedsOperatorError
         return kind(f"On the base branch, {self}")
 
 
 @dataclass(frozen=True)
-class Clones:
+class CloneFactory:
     settings: Settings
     policy: WorkspacePolicy
-    mirror: Mirror
+    mirror: GitMirror
     watch: Watch = ignore
     epoch: str = ""  # what was cached in another epoch is not seen
-    count: Counter = uncounted
-    tools: Mapping[str, Tool] = field(default_factory=dict)  # the registry's
+    count: MetricSink = discard_samples
+    tools: Mapping[str, ToolSpec] = field(default_factory=dict)  # the registry's
 
     @contextmanager
     def open(
-        self, commit: str, branch: str, identity: Identity, others: Mapping[str, str] | None = None
-    ) -> Iterator["Clone"]:
+        self,
+        commit: str,
+        branch: str,
+        identity: GitIdentity,
+        others: Mapping[str, str] | None = None,
+    ) -> Iterator["WorkspaceClone"]:
         """A workspace with `commit` checked out as `branch`, beside the branches in `others`."""
-        names = list(self.mirror.files(commit, recursive=False))
-        builds = identity == Identity.of("forge")
-        layout = Layout(self.mirror.objects, self.policy.mounts, self.mirror.source, names, builds)
+        names = list(self.mirror.list_files(commit, recursive=False))
+        builds = identity == GitIdentity.for_role("forge")
+        layout = WorkspaceLayout(
+            self.mirror.objects, self.policy.mounts, self.mirror.source, names, builds
+        )
         branches = {**(others or {}), branch: commit}
         # git would take a tag for the branch of its name.
-        tags = self.mirror.tags().items()
+        tags = self.mirror.list_tags().items()
         listed = {ref: at for ref, at in tags if ref.removeprefix("refs/tags/") not in branches}
         listed |= {f"refs/heads/{name}": at for name, at in branches.items()}
         refs = "".join(f"{at} {ref}\n" for ref, at in listed.items())
         object_format = "sha1" if len(commit) == 40 else "sha256"
-        with provider_for(self.settings, self.policy).open(layout, self.watch) as workspace:
-            clone = Clone(workspace, self)
-            words = (branch, object_format, *identity, self.mirror.shallow_roots())
-            said = Capture()
-            if clone.shell(_CHECK_OUT, *words, stdin=os.fsencode(refs), stdout=said) != 0:
-                raise Fault(f"Could not check out {commit[:10]}: {tail(said.text, 400)}")
+        with create_provider(self.settings, self.policy).open(layout, self.watch) as workspace:
+            clone = WorkspaceClone(workspace, self)
+            words = (branch, object_format, *identity, self.mirror.read_shallow_roots())
+            said = OutputBuffer()
+            if clone.run_script(_CHECK_OUT, *words, stdin=os.fsencode(refs), stdout=said) != 0:
+                raise PlatformError(f"Could not check out {commit[:10]}: {tail(said.text, 400)}")
             yield clone
 
 
 @dataclass(frozen=True)
-class Clone:
+class WorkspaceClone:
     workspace: Workspace
-    _clones: Clones = field(repr=False)
+    _clones: CloneFactory = field(repr=False)
 
-    def unwatched(self) -> "Clone":
+    def without_watch(self) -> "WorkspaceClone":
         """The same workspace, where commands still run once its attempt has been told to end."""
-        return Clone(self.workspace, replace(self._clones, watch=ignore))
+        return WorkspaceClone(self.workspace, replace(self._clones, watch=ignore))
 
-    def run(self, command: Command) -> int | None:
+    def run(self, command: SandboxCommand) -> int | None:
         def watch() -> None:
             self._clones.watch()
             command.watch()
 
         watched = replace(command, watch=watch)
         if command.uses:
-            watched = equipped(watched, self._clones.tools, self.workspace, self._clones.settings)
+            watched = with_tools(watched, self._clones.tools, self.workspace, self._clones.settings)
         status = self.workspace.run(watched)
         if status:
             self._clones.watch()  # it may know better why the command failed
         return status
 
-    def shell(
+    def run_script(
         self,
         script: str,
         *words: str,
         stdin: bytes = b"",
-        stdout: Capture,
-        stderr: Capture | None = None,
+        stdout: OutputBuffer,
+        stderr: OutputBuffer | None = None,
     ) -> int | None:
         """One of the platform's own scripts, of git, tar and coreutils."""
         argv = ["/bin/sh", "-ec", script, "sh", *words]
-        return self.run(Command(argv, {}, stdin, stdout, stderr, _GIT_SECONDS, is_plumbing=True))
+        return self.run(
+            SandboxCommand(argv, {}, stdin, stdout, stderr, _GIT_SECONDS, is_plumbing=True)
+        )
 
-    def put(self, path: str, content: bytes) -> None:
-        said = Capture()
-        if self.shell('rm -f -- "$1"; cat > "$1"', path, stdin=content, stdout=said) != 0:
-            raise Fault(f"Could not write {path} in the workspace: {tail(said.text, 200)}")
+    def write_file(self, path: str, content: bytes) -> None:
+        said = OutputBuffer()
+        if self.run_script('rm -f -- "$1"; cat > "$1"', path, stdin=content, stdout=said) != 0:
+            raise PlatformError(f"Could not write {path} in the workspace: {tail(said.text, 200)}")
 
     @contextmanager
-    def egress(self, also: Sequence[str] = ()) -> Iterator[EgressProxy]:
+    def serve_egress(self, also: Sequence[str] = ()) -> Iterator[EgressProxy]:
         proxy = EgressProxy([*self._clones.policy.egress, *also], self._clones.settings.environ)
-        with serving(self.workspace.sockets / EGRESS_SOCKET, proxy.handle):
+        with serve_unix_socket(self.workspace.sockets / EGRESS_SOCKET, proxy.handle):
             yield proxy
 
     def set_up(
@@ -160,30 +170,30 @@ class Clone:
         """With the workspace's `tree`, downloads are reused. Only `trusted` code's are kept."""
         if not config.setup:
             return None
-        cache = self._download_cache(config, tree) if tree else None
+        cache = self._open_download_cache(config, tree) if tree else None
         is_restored = bool(cache and cache.restore())
-        self._clones.count(CACHE.of("setup", "hit" if is_restored else "miss"))
+        self._clones.count(CACHE.sample("setup", "hit" if is_restored else "miss"))
         failure = self._run_setup(config)
         if cache and trusted and not (is_restored or failure):
             cache.save(self._clones.policy.disk_mb << 20)
         return failure
 
-    def _download_cache(self, config: RepoConfig, tree: str) -> DownloadCache:
+    def _open_download_cache(self, config: RepoConfig, tree: str) -> DownloadCache:
         """One for each set of dependencies, so a check finds no package that `setup` left out."""
         clones = self._clones
-        files = clones.mirror.files(tree).items()
+        files = clones.mirror.list_files(tree).items()
         manifests = [(path, entry) for path, entry in files if affects_everything(path)]
         key = [manifests, config.setup, config.env, clones.policy.model_dump(), clones.epoch]
         # One-off archives have a folder of their own, so that they push out no shared one.
         name = digest(clones.mirror.source) + ("-fresh" if clones.epoch else "")
-        folder = clones.settings.folder(SETUPS) / name
+        folder = clones.settings.folder(DOWNLOAD_CACHE) / name
         return DownloadCache(folder / f"{digest(json.dumps(key, sort_keys=True))}.tar", self.run)
 
     def _run_setup(self, config: RepoConfig) -> SetupFailure | None:
-        said = Capture()
+        said = OutputBuffer()
         argv = ["/bin/sh", "-c", config.setup]
-        with self.egress() as proxy:
-            command = Command(argv, config.env, stdout=said, sockets=[EGRESS_SOCKET])
+        with self.serve_egress() as proxy:
+            command = SandboxCommand(argv, config.env, stdout=said, sockets=[EGRESS_SOCKET])
             try:
                 status = self.run(replace(command, timeout=SETUP_SECONDS))
             except DiskLimitExceeded as error:
@@ -195,28 +205,30 @@ class Clone:
             output or f"exit status {status}", proxy.refused, bool(self._clones.policy.egress)
         )
 
-    def start_merging(self, commit: str) -> None:
-        self.shell('git merge -q --no-edit "$1"', commit, stdout=Capture())
+    def start_merge(self, commit: str) -> None:
+        self.run_script('git merge -q --no-edit "$1"', commit, stdout=OutputBuffer())
 
-    def conflicts(self) -> list[str]:
-        listed = Capture()
-        self.shell("git diff -z --name-only --diff-filter=U", stdout=listed, stderr=Capture())
+    def list_conflicts(self) -> list[str]:
+        listed = OutputBuffer()
+        self.run_script(
+            "git diff -z --name-only --diff-filter=U", stdout=listed, stderr=OutputBuffer()
+        )
         return listed.text.split("\0")[:-1]
 
-    def uncommitted(self) -> list[str]:
-        listed = Capture()
-        self.shell("git status --porcelain | head -n 50", stdout=listed, stderr=Capture())
+    def list_uncommitted(self) -> list[str]:
+        listed = OutputBuffer()
+        self.run_script("git status --porcelain | head -n 50", stdout=listed, stderr=OutputBuffer())
         return [line[3:] for line in listed.text.splitlines()]
 
     def bundle(self, base: str, ref: str = "HEAD") -> bytes:
         """The commits from `base` to `ref`; empty if there are none."""
-        bundle, said = Capture(MAX_BUNDLE_BYTES), Capture()
-        status = self.shell(_BUNDLE, ref, f"^{base}", stdout=bundle, stderr=said)
+        bundle, said = OutputBuffer(MAX_BUNDLE_BYTES), OutputBuffer()
+        status = self.run_script(_BUNDLE, ref, f"^{base}", stdout=bundle, stderr=said)
         if bundle.overflowed:
-            raise BadInput(
+            raise InputError(
                 f"The commits are larger than the limit of {MAX_BUNDLE_BYTES >> 20} MiB. "
                 "Rewrite them without generated and downloaded files."
             )
         if status != 0:
-            raise BadInput(f"git cannot read the workspace's commits: {tail(said.text, 400)}")
+            raise InputError(f"git cannot read the workspace's commits: {tail(said.text, 400)}")
         return bundle.data

@@ -12,15 +12,15 @@ from pathlib import Path
 from typing import Any
 
 from harness.disk import MIN_FREE_BYTES, free_bytes
-from harness.errors import Fault
-from harness.workspaces.protocol import HOME, Capture, Command
+from harness.errors import PlatformError
+from harness.workspaces.protocol import HOME, OutputBuffer, SandboxCommand
 
-SETUPS = "setups-1"  # in the state folder, with a folder for each repository
+DOWNLOAD_CACHE = "setups-1"  # in the state folder, with a folder for each repository
 KEPT_ARCHIVES = 4  # for each repository
 KEPT_SECONDS = 7 * 24 * 3600
 MAX_ARCHIVE_BYTES = 4 << 30
 _ARCHIVE = "/opt/openflows-downloads.tar"
-_SECONDS = 600
+_TIMEOUT_SECONDS = 600
 
 # Where package managers keep what they fetched, by address or by hash. Never a whole cache folder:
 # pip and uv also keep there what they built, and uv takes an old build of the project for current.
@@ -37,20 +37,22 @@ _FOLDERS = (
 _SAVE = f"cd {HOME} && tar --create --ignore-failed-read {' '.join(_FOLDERS)}"
 _RESTORE = f"tar --extract --directory {HOME} --file {_ARCHIVE}"
 
-Run = Callable[[Command], int | None]
+RunCommand = Callable[[SandboxCommand], int | None]
 
 
 class DownloadCache:
-    def __init__(self, archive: Path, run: Run) -> None:
+    def __init__(self, archive: Path, run: RunCommand) -> None:
         """`run` runs a command in the workspace."""
         self._archive, self._run = archive, run
 
     def restore(self) -> bool:
         if not self._archive.exists():
             return False
-        if self._run(_script(_RESTORE, tools={_ARCHIVE: self._archive})) != 0:
+        if self._run(_build_command(_RESTORE, tools={_ARCHIVE: self._archive})) != 0:
             self._archive.unlink(missing_ok=True)
-            raise Fault("The cached downloads of `setup` could not be unpacked. Is the disk full?")
+            raise PlatformError(
+                "The cached downloads of `setup` could not be unpacked. Is the disk full?"
+            )
         return True
 
     def save(self, most_bytes: int) -> None:
@@ -64,7 +66,7 @@ class DownloadCache:
                 if draft.tell() <= limit:
                     draft.write(chunk)
 
-            status = self._run(_script(_SAVE, stdout=write, stderr=Capture()))
+            status = self._run(_build_command(_SAVE, stdout=write, stderr=OutputBuffer()))
             if status == 0 and draft.tell() <= limit:
                 draft.flush()
                 Path(draft.name).chmod(0o644)  # a sandbox may run as another user
@@ -84,5 +86,7 @@ def prune_downloads(root: Path) -> None:
                 folder.rmdir()
 
 
-def _script(text: str, **options: Any) -> Command:
-    return Command(["/bin/sh", "-ec", text], timeout=_SECONDS, is_plumbing=True, **options)
+def _build_command(text: str, **options: Any) -> SandboxCommand:
+    return SandboxCommand(
+        ["/bin/sh", "-ec", text], timeout=_TIMEOUT_SECONDS, is_plumbing=True, **options
+    )

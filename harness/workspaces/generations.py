@@ -17,19 +17,19 @@ from harness.locks import locked
 def open_latest(stem: Path, object_format: str, after: Path | None = None) -> tuple[Path, int]:
     """The latest generation, or a new one if that is `after`. Close the descriptor to let go."""
     with locked(stem.parent):
-        latest = _latest_number(stem)
-        if not latest or _folder(stem, latest) == after:
-            _create(_folder(stem, latest := latest + 1), object_format)
-        descriptor = os.open(_folder(stem, latest) / "refs", os.O_RDONLY)
+        latest = _find_latest_number(stem)
+        if not latest or _get_folder(stem, latest) == after:
+            _create(_get_folder(stem, latest := latest + 1), object_format)
+        descriptor = os.open(_get_folder(stem, latest) / "refs", os.O_RDONLY)
         fcntl.flock(descriptor, fcntl.LOCK_SH)
-        return _folder(stem, latest), descriptor
+        return _get_folder(stem, latest), descriptor
 
 
 def remove_replaced(parent: Path) -> None:
     """Those that have a successor, and that nobody has open."""
     for folder in parent.glob("*.[0-9]*.git"):
         stem = folder.with_suffix("").with_suffix("")
-        if folder != _folder(stem, _latest_number(stem)):
+        if folder != _get_folder(stem, _find_latest_number(stem)):
             with (
                 suppress(BlockingIOError, FileNotFoundError),
                 locked(folder / "refs", fcntl.LOCK_EX | fcntl.LOCK_NB),
@@ -38,11 +38,11 @@ def remove_replaced(parent: Path) -> None:
                 folder.rename(Path(scratch, "old"))
 
 
-def _folder(stem: Path, number: int) -> Path:
+def _get_folder(stem: Path, number: int) -> Path:
     return stem.with_suffix(f".{number}.git")
 
 
-def _latest_number(stem: Path) -> int:
+def _find_latest_number(stem: Path) -> int:
     folders = stem.parent.glob(f"{stem.name}.[0-9]*.git")
     return max((int(folder.name.split(".")[1]) for folder in folders), default=0)
 

@@ -11,11 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar, cast
 
-from harness.errors import BadInput
-from harness.git import Git, GitError, configured
+from harness.errors import InputError
+from harness.git import Git, GitError, config_as_env
 from harness.locks import locked
 from harness.records.base import digest
-from harness.records.registry import Signing
+from harness.records.registry import SigningConfig
 from harness.settings import Settings
 from harness.workspaces import generations
 
@@ -23,13 +23,13 @@ TIPS, TAGS = "refs/tips", "refs/tags/"
 PEELED = "^{}"  # after a tag's name: what it points at
 OUR_DOMAIN = "@openflows.invalid"
 STAMPS = "used"  # a folder with a file for each commit, touched at each use
-_MOST_PACKS = 16  # each bundle adds one, and every git command opens them all
+_MAX_PACKS = 16  # each bundle adds one, and every git command opens them all
 _BY_HASH = re.compile("[0-9a-f]{40}")
 
 Answer = TypeVar("Answer", bound=str | None)
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     oid: str
 
@@ -42,32 +42,32 @@ class Entry(NamedTuple):
         return self.mode == "120000"
 
 
-class Edit(NamedTuple):
+class TreeEdit(NamedTuple):
     """One path that differs between two trees. A rename is two edits, so it hides nothing."""
 
     path: str
-    old: Entry | None
-    new: Entry | None
+    old: TreeEntry | None
+    new: TreeEntry | None
 
 
-class Identity(NamedTuple):
+class GitIdentity(NamedTuple):
     name: str
     email: str
 
     @classmethod
-    def of(cls, role: str) -> "Identity":
+    def for_role(cls, role: str) -> "GitIdentity":
         return cls(f"OpenFlows {role.upper()}", role + OUR_DOMAIN)
 
-    def as_(self, part: str) -> dict[str, str]:
+    def to_env(self, part: str) -> dict[str, str]:
         return {f"GIT_{part}_NAME": self.name, f"GIT_{part}_EMAIL": self.email}
 
 
-class Merge(NamedTuple):
+class MergedTree(NamedTuple):
     tree: str
     conflicts: tuple[str, ...]
 
 
-class Mirror:
+class GitMirror:
     def __init__(self, settings: Settings, source: str, object_format: str = "sha1") -> None:
         self.source, self._object_format = source, object_format
         self._stem = settings.folder("mirrors") / f"{digest(source)[:16]}-{object_format}"
@@ -77,9 +77,9 @@ class Mirror:
         self.folder, descriptor = generations.open_latest(self._stem, self._object_format, after)
         self._close = weakref.finalize(self, os.close, descriptor)
         self.git = Git(self.folder, isolated=True)
-        self._known: dict[tuple[str, ...], str] = {}
+        self._cache: dict[tuple[str, ...], str] = {}
 
-    def start_afresh(self) -> None:
+    def reset(self) -> None:
         """Go on with an empty mirror. Whoever has this one open keeps it."""
         self._close()
         self._open(after=self.folder)
@@ -93,7 +93,7 @@ class Mirror:
         """Copy these and their history, and nothing else that the source holds."""
         refs = {f"{TIPS}/{commit}": commit for commit in commits}
         self._stamp(*commits)
-        if self.git.ask("show-ref", "--verify", *refs) is None:
+        if self.git.try_run("show-ref", "--verify", *refs) is None:
             with locked(self.folder):
                 clear_locks(self.folder)
                 self._fetch(refs, source, env)
@@ -101,7 +101,7 @@ class Mirror:
     def sync_tags(self, refs: Mapping[str, str], env: Mapping[str, str] | None = None) -> list[str]:
         """Have just those tags among the source's `refs` that point into what was copied."""
         theirs = {r: oid for r, oid in refs.items() if r.startswith(TAGS) and PEELED not in r}
-        ours = self.tags()
+        ours = self.list_tags()
         new = [ref for ref in theirs if ours.get(ref) != theirs[ref]]
         targets = "".join(f"{refs.get(ref + PEELED, refs[ref])}\n" for ref in new).encode()
         found = self.git("cat-file", "--batch-check", stdin=targets).split("\n") if new else []
@@ -124,24 +124,24 @@ class Mirror:
             options.append("--upload-pack=git -c 'safe.directory=*' upload-pack")
         specs = "".join(f"+{oid}:{ref}\n" for ref, oid in refs.items())
         self.git("fetch", *options, "--", source, stdin=os.fsencode(specs), env=env)
-        self._known.clear()  # a shallow history may have grown
+        self._cache.clear()  # a shallow history may have grown
 
-    def _recalled(self, ask: Callable[..., Answer], *words: str, about: Sequence[str]) -> Answer:
+    def _run_cached(self, ask: Callable[..., Answer], *words: str, about: Sequence[str]) -> Answer:
         """What git said about objects that are named by their hashes stays true."""
         question = (*words, *about)
-        if question in self._known:
-            return cast(Answer, self._known[question])
+        if question in self._cache:
+            return cast(Answer, self._cache[question])
         answer = ask(*question)
         if answer is not None and len(answer) < 4096 and all(map(_BY_HASH.match, about)):
-            if len(self._known) > 1000:
-                self._known.clear()
-            self._known[question] = answer
+            if len(self._cache) > 1000:
+                self._cache.clear()
+            self._cache[question] = answer
         return answer
 
-    def use(self, commit: str) -> bool:
+    def retain(self, commit: str) -> bool:
         """Like `has`, for a commit that work will rest on, which tidying must then leave alone."""
         self._stamp(commit)
-        return self.has(commit)
+        return self.has_commit(commit)
 
     def _stamp(self, *commits: str) -> None:
         (self.folder / STAMPS).mkdir(exist_ok=True)
@@ -149,23 +149,23 @@ class Mirror:
             for commit in filter(str.isalnum, commits):
                 (self.folder / STAMPS / commit).touch()
 
-    def has(self, commit: str) -> bool:
-        return self.git.ask("cat-file", "-e", f"{commit}^{{commit}}") is not None
+    def has_commit(self, commit: str) -> bool:
+        return self.git.try_run("cat-file", "-e", f"{commit}^{{commit}}") is not None
 
-    def tree_of(self, commit: str) -> str:
-        return self._recalled(self.git, "rev-parse", "--verify", about=[f"{commit}^{{tree}}"])
+    def get_tree(self, commit: str) -> str:
+        return self._run_cached(self.git, "rev-parse", "--verify", about=[f"{commit}^{{tree}}"])
 
     def merge_base(self, one: str, other: str) -> str | None:
-        return self._recalled(self.git.ask, "merge-base", about=[one, other])
+        return self._run_cached(self.git.try_run, "merge-base", about=[one, other])
 
     def contains(self, commit: str, ancestor: str) -> bool:
         words, about = ("merge-base", "--is-ancestor"), [ancestor, commit]
-        return self._recalled(self.git.ask, *words, about=about) is not None
+        return self._run_cached(self.git.try_run, *words, about=about) is not None
 
-    def files(self, tree: str, *, recursive: bool = True) -> dict[str, Entry]:
-        rows = self._recalled(self.git, "ls-tree", "-z", *["-r"] * recursive, about=[tree])
+    def list_files(self, tree: str, *, recursive: bool = True) -> dict[str, TreeEntry]:
+        rows = self._run_cached(self.git, "ls-tree", "-z", *["-r"] * recursive, about=[tree])
         split = (row.split("\t", 1) for row in rows.split("\0")[:-1])
-        return {path: Entry(*about.split()[::2]) for about, path in split}
+        return {path: TreeEntry(*about.split()[::2]) for about, path in split}
 
     def read(self, tree: str, path: str) -> bytes | None:
         """A file's content. Links are followed for as long as they stay inside the tree."""
@@ -174,7 +174,7 @@ class Mirror:
         header, _, content = reply.partition(b"\n")
         return content[:-1] if header.split()[1:2] == [b"blob"] else None
 
-    def contents(self, oids: Sequence[str], largest: int) -> dict[str, bytes]:
+    def read_blobs(self, oids: Sequence[str], largest: int) -> dict[str, bytes]:
         """Many files in two calls, leaving out those over `largest` bytes and past 256 MiB."""
         sizes = self.git("cat-file", "--batch-check", stdin="\n".join(set(oids)).encode())
         wanted, total = [], 0
@@ -187,39 +187,39 @@ class Mirror:
         stream = io.BytesIO(self.git.output("cat-file", "--batch", stdin=request))
         return {oid: stream.read(size + 1)[:-1] for oid, size in wanted if stream.readline()}
 
-    def store(self, content: bytes, mode: str = "100644") -> Entry:
-        return Entry(mode, self.git("hash-object", "-w", "--stdin", stdin=content))
+    def write_blob(self, content: bytes, mode: str = "100644") -> TreeEntry:
+        return TreeEntry(mode, self.git("hash-object", "-w", "--stdin", stdin=content))
 
-    def empty_tree(self) -> str:
+    def write_empty_tree(self) -> str:
         return self.git("hash-object", "-w", "-t", "tree", "--stdin", stdin=b"")
 
-    def edits(self, old: str, new: str) -> list[Edit]:
+    def list_edits(self, old: str, new: str) -> list[TreeEdit]:
         options = ("diff-tree", "-r", "-z", "--no-renames")
-        words = self._recalled(self.git, *options, about=[old, new]).split("\0")
+        words = self._run_cached(self.git, *options, about=[old, new]).split("\0")
         found = []
         for about, path in zip(words[:-1:2], words[1::2], strict=True):
             old_mode, new_mode, old_oid, new_oid, _ = about[1:].split()
-            entries = (Entry(old_mode, old_oid), Entry(new_mode, new_oid))
-            found.append(Edit(path, *(entry if int(entry.mode) else None for entry in entries)))
+            entries = (TreeEntry(old_mode, old_oid), TreeEntry(new_mode, new_oid))
+            found.append(TreeEdit(path, *(entry if int(entry.mode) else None for entry in entries)))
         return found
 
-    def patch(self, old: str, new: str, *paths: str) -> str:
+    def diff(self, old: str, new: str, *paths: str) -> str:
         diff = self.git.output("diff-tree", "-p", "-M", old, new, "--", *paths)
         return diff.decode(errors="replace")
 
-    def lines_changed(self, old: str, new: str) -> int:
+    def count_changed_lines(self, old: str, new: str) -> int:
         summary = self.git("diff-tree", "-r", "-M", "--shortstat", old, new)
         return sum(map(int, re.findall(r"(\d+) (?:insertion|deletion)", summary)))
 
-    def start_of_patch(self, old: str, new: str, size: int) -> bytes:
+    def diff_prefix(self, old: str, new: str, size: int) -> bytes:
         """A small bundle can hold a vast diff, so git is ended once it has written `size` bytes."""
-        return self.git.start_of_output(size, "diff-tree", "-p", "-M", old, new)
+        return self.git.read_prefix(size, "diff-tree", "-p", "-M", old, new)
 
-    def compose(self, tree: str, entries: Mapping[str, Entry | None]) -> str:
+    def edit_tree(self, tree: str, entries: Mapping[str, TreeEntry | None]) -> str:
         """`tree` with these paths replaced, added or removed."""
         if not entries:
             return tree
-        absent = Entry("0", "0" * len(tree))
+        absent = TreeEntry("0", "0" * len(tree))
         rows = "".join("{} {}\t{}\0".format(*(e or absent), path) for path, e in entries.items())
         with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
             env = {"GIT_INDEX_FILE": f"{scratch}/index"}
@@ -233,14 +233,14 @@ class Mirror:
         parents: Sequence[str],
         message: str,
         env: Mapping[str, str] | None = None,
-        signing: Signing | None = None,
+        signing: SigningConfig | None = None,
     ) -> str:
-        nexus = Identity.of("nexus")
-        env = nexus.as_("AUTHOR") | nexus.as_("COMMITTER") | dict(env or {})
+        nexus = GitIdentity.for_role("nexus")
+        env = nexus.to_env("AUTHOR") | nexus.to_env("COMMITTER") | dict(env or {})
         words = ["commit-tree", "--no-gpg-sign"]
         if signing:
-            env |= Identity(signing.name, signing.email).as_("COMMITTER")
-            env |= configured({"gpg.format": "ssh", "gpg.ssh.program": "ssh-keygen"})
+            env |= GitIdentity(signing.name, signing.email).to_env("COMMITTER")
+            env |= config_as_env({"gpg.format": "ssh", "gpg.ssh.program": "ssh-keygen"})
             words[1] = f"--gpg-sign={Path(signing.key).expanduser()}"
         lineage = [word for parent in parents for word in ("-p", parent)]
         text = message.replace("\0", "").encode(errors="replace")
@@ -255,26 +255,28 @@ class Mirror:
             words = ("hash-object", "-w", "--no-filters", "--stdin-paths")
             oids = self.git(*words, stdin=os.fsencode(paths)).split()
         modes = ("100755" if content.startswith(b"#!") else "100644" for content in files.values())
-        return self.compose(tree, dict(zip(files, map(Entry, modes, oids), strict=True)))
+        return self.edit_tree(tree, dict(zip(files, map(TreeEntry, modes, oids), strict=True)))
 
-    def copy_tree(self, source: "Mirror", tree: str) -> None:
+    def copy_tree(self, source: "GitMirror", tree: str) -> None:
         """Its files, and nothing of any history."""
         pack = source.git.output(
             "pack-objects", "-q", "--revs", "--stdout", stdin=f"{tree}\n".encode()
         )
         self.git("index-pack", "--stdin", stdin=pack)
 
-    def merge(self, ours: str, theirs: str) -> Merge:
-        done = self.git.attempt("merge-tree", "-z", "--name-only", "--no-messages", ours, theirs)
+    def merge(self, ours: str, theirs: str) -> MergedTree:
+        done = self.git.run_unchecked(
+            "merge-tree", "-z", "--name-only", "--no-messages", ours, theirs
+        )
         if done.returncode > 1 or not done.stdout:
             raise GitError("merge-tree", done.stderr.decode(errors="replace"))
         tree, *conflicts = os.fsdecode(done.stdout).split("\0")[:-1]
-        return Merge(tree, tuple(conflicts) or ("(several paths)",) * done.returncode)
+        return MergedTree(tree, tuple(conflicts) or ("(several paths)",) * done.returncode)
 
-    def has_taken(self, commit: str, change: str) -> bool:
+    def is_merged(self, commit: str, change: str) -> bool:
         """Does `commit` hold all of `change`, be it merged, squashed or rebased?"""
         are_related = self.merge_base(commit, change) is not None
-        return are_related and self.merge(commit, change) == Merge(self.tree_of(commit), ())
+        return are_related and self.merge(commit, change) == MergedTree(self.get_tree(commit), ())
 
     def bundle(self, head: str, known: Sequence[str]) -> bytes:
         """All that `head` needs, but for what a reader who has the `known` commits has already."""
@@ -293,28 +295,28 @@ class Mirror:
             if head:
                 self.git("index-pack", "--stdin", "--fix-thin", "--strict", stdin=pack)
         except GitError as error:
-            raise BadInput(f"git refuses these commits: {error.said}") from error
-        if not head or self.git.ask("cat-file", "-t", head[1].decode()) != "commit":
-            raise BadInput("The workspace's repository is damaged: HEAD is not a commit.")
+            raise InputError(f"git refuses these commits: {error.said}") from error
+        if not head or self.git.try_run("cat-file", "-t", head[1].decode()) != "commit":
+            raise InputError("The workspace's repository is damaged: HEAD is not a commit.")
         self._join_packs()
         return head[1].decode()
 
     def _join_packs(self) -> None:
         """The small ones only, and not while the objects are being copied or packed."""
-        if len(list(self.objects.glob("pack/*.pack"))) > _MOST_PACKS:
+        if len(list(self.objects.glob("pack/*.pack"))) > _MAX_PACKS:
             with suppress(BlockingIOError), locked(self.objects, fcntl.LOCK_EX | fcntl.LOCK_NB):
-                self.git.attempt("repack", "--quiet", "-dn", "--geometric=2")
+                self.git.run_unchecked("repack", "--quiet", "-dn", "--geometric=2")
 
-    def tags(self) -> dict[str, str]:
+    def list_tags(self) -> dict[str, str]:
         rows = self.git("for-each-ref", "--format=%(refname) %(objectname)", TAGS)
         return dict(row.split(" ") for row in rows.split("\n") if row)
 
-    def shallow_roots(self) -> str:
+    def read_shallow_roots(self) -> str:
         path = self.folder / "shallow"
         return path.read_text() if path.exists() else ""
 
 
-def mirrors_of(settings: Settings, source: str) -> list[Path]:
+def list_mirrors(settings: Settings, source: str) -> list[Path]:
     return list(settings.folder("mirrors").glob(f"{digest(source)[:16]}-*.git"))
 
 

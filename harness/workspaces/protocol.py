@@ -19,9 +19,9 @@ HARNESS_SOCKET, MODEL_SOCKET, EGRESS_SOCKET = "harness.sock", "model.sock", "egr
 LOOPBACK_PORTS = {MODEL_SOCKET: 28787, EGRESS_SOCKET: 28788}
 
 KILLED = 137
-MAYBE_MEMORY = "It was killed, perhaps for going over `workspace.memory_mb`."
+KILLED_HINT = "It was killed, perhaps for going over `workspace.memory_mb`."
 
-Sink = Callable[[bytes], None]
+OutputSink = Callable[[bytes], None]
 Watch = Callable[[], None]  # called often while a command runs; it raises to end the command
 
 
@@ -30,7 +30,7 @@ def ignore(*_: object) -> None:
 
 
 @dataclass(frozen=True)
-class Layout:
+class WorkspaceLayout:
     """What a workspace sees of its host."""
 
     objects: Path
@@ -43,7 +43,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Resources:
+class ResourceLimits:
     memory_mb: int
     cpus: float
     processes: int  # threads count too
@@ -51,12 +51,12 @@ class Resources:
 
 
 @dataclass(frozen=True)
-class Command:
+class SandboxCommand:
     argv: Sequence[str]
     env: Mapping[str, str] = field(default_factory=dict)
     stdin: bytes = b""
-    stdout: Sink = ignore
-    stderr: Sink | None = None  # None: mixed into stdout, in order
+    stdout: OutputSink = ignore
+    stderr: OutputSink | None = None  # None: mixed into stdout, in order
     timeout: float | None = None
     watch: Watch = ignore
     sockets: Sequence[str] = ()  # the only ways out
@@ -72,28 +72,30 @@ class Workspace(Protocol):
     def sockets(self) -> Path:
         """The folder on the host in which to listen for `Command.sockets`."""
 
-    def run(self, command: Command) -> int | None:
+    def run(self, command: SandboxCommand) -> int | None:
         """The exit status, or None after a timeout. No process that it started outlives it.
 
         Raises DiskLimitExceeded if the workspace holds too much. After that, only plumbing runs.
         """
 
 
-class Provider(Protocol):
+class SandboxProvider(Protocol):
     def check(self, mounts: Sequence[str]) -> None:
         """Raise a Fault that names the fix, if no sandbox can be had."""
 
-    def limits(self) -> str:
+    def describe_limits(self) -> str:
         """For people: which limits on resources hold here."""
 
-    def open(self, layout: Layout, watch: Watch = ignore) -> AbstractContextManager[Workspace]:
+    def open(
+        self, layout: WorkspaceLayout, watch: Watch = ignore
+    ) -> AbstractContextManager[Workspace]:
         """An empty workspace, destroyed on leaving. `watch` is for any wait until it is ready."""
 
     def sweep(self) -> None:
         """Destroy the workspaces whose owners have died. What fails is left for the next."""
 
 
-class Capture:
+class OutputBuffer:
     """A sink that keeps the last `limit` bytes."""
 
     def __init__(self, limit: int = 64 * 1024) -> None:

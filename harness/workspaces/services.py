@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
-from harness.records.config import Service
+from harness.records.config import ServiceConfig
 
 READY_SECONDS = 60
 NOT_READY = 125
@@ -23,11 +23,11 @@ done
 """
 
 
-def listening(name: str, run: str, port: int) -> Service:
-    return Service(name=name, run=run, ready=f"bash -c 'exec 3<>/dev/tcp/localhost/{port}'")
+def define_tcp_service(name: str, run: str, port: int) -> ServiceConfig:
+    return ServiceConfig(name=name, run=run, ready=f"bash -c 'exec 3<>/dev/tcp/localhost/{port}'")
 
 
-def with_services(services: Sequence[Service], argv: Sequence[str]) -> Sequence[str]:
+def with_services(services: Sequence[ServiceConfig], argv: Sequence[str]) -> Sequence[str]:
     """`argv`, once each service is ready. They end with the sandbox."""
     if not services:
         return argv

@@ -5,11 +5,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from harness.git import Git, GitError, configured
+from harness.git import Git, GitError, config_as_env
 from harness.locks import locked
 from harness.settings import Settings
-from harness.tools.shelf import prune_shelf
-from harness.workspaces.downloads import SETUPS, prune_downloads
+from harness.tools.shelf import prune_tool_cache
+from harness.workspaces.downloads import DOWNLOAD_CACHE, prune_downloads
 from harness.workspaces.generations import remove_replaced
 from harness.workspaces.mirror import STAMPS, TIPS, clear_locks
 
@@ -17,30 +17,30 @@ UNUSED_DAYS = 14  # longer than any step, since workspaces borrow a mirror's obj
 _DAY = 24 * 3600
 
 
-def tidy_caches(settings: Settings) -> None:
+def prune_caches(settings: Settings) -> None:
     """Quick, unless a mirror is due, which is once a day."""
-    prune_downloads(settings.folder(SETUPS))
-    prune_shelf(settings)
+    prune_downloads(settings.folder(DOWNLOAD_CACHE))
+    prune_tool_cache(settings)
     remove_replaced(settings.folder("mirrors"))
     for folder in settings.folder("mirrors").glob("*.git"):
         with suppress(OSError, GitError):  # one mirror's trouble stays its own
             mark = folder / "tidied"
             if not mark.exists():
                 mark.touch()
-            if _age(mark) > _DAY:
+            if _get_age(mark) > _DAY:
                 mark.touch()
                 with locked(folder / STAMPS):
-                    _keep_only_the_used(folder)
+                    _drop_unused_tips(folder)
                     _pack(folder)
 
 
-def _age(path: Path) -> float:
+def _get_age(path: Path) -> float:
     return time.time() - path.stat().st_mtime
 
 
-def _keep_only_the_used(folder: Path) -> None:
+def _drop_unused_tips(folder: Path) -> None:
     def is_old(path: Path) -> bool:
-        return _age(path) > UNUSED_DAYS * _DAY
+        return _get_age(path) > UNUSED_DAYS * _DAY
 
     stamps = list(folder.glob(f"{STAMPS}/*"))
     git = Git(folder, isolated=True)
@@ -60,7 +60,7 @@ def _keep_only_the_used(folder: Path) -> None:
 
 
 def _pack(folder: Path) -> None:
-    loose_refs = configured({"gc.packRefs": "false"})  # so that it takes none of a fetch's locks
+    loose_refs = config_as_env({"gc.packRefs": "false"})  # so that it takes none of a fetch's locks
     git = Git(folder, isolated=True)
     with locked(folder / "objects"):
         git("gc", "--quiet", "--cruft", f"--prune={UNUSED_DAYS}.days.ago", env=loose_refs)

@@ -11,18 +11,18 @@ from typing import Literal
 
 from pydantic import Field
 
-from harness.errors import BadInput
+from harness.errors import InputError
 from harness.records.base import Record
-from harness.text import count
-from nexus.bench.history import Report
+from harness.text import pluralise
+from nexus.bench.history import BenchmarkReport
 
-FEWEST_RUNS = 3  # of each. In fewer, one bad hour at a provider would pass for a difference
+MIN_RUNS = 3  # of each. In fewer, one bad hour at a provider would pass for a difference
 CONFIDENCE = 0.975  # of each of two intervals, so that together they hold 95 times in 100
 
-Verdict = Literal["better", "worse", "indistinguishable", "too_few_runs"]
+ComparisonVerdict = Literal["better", "worse", "indistinguishable", "too_few_runs"]
 
 
-class Difference(Record):
+class RateDifference(Record):
     """Between two shares, with its interval."""
 
     before: float
@@ -38,7 +38,7 @@ class Difference(Record):
         )
 
 
-class Side(Record):
+class RunSeries(Record):
     runs: list[str]
     library: str
     models: dict[str, str]
@@ -46,21 +46,21 @@ class Side(Record):
     seconds: float
 
 
-class Comparison(Record):
-    verdict: Verdict
+class BenchmarkComparison(Record):
+    verdict: ComparisonVerdict
     scripted: bool
-    before: Side
-    after: Side
-    score: Difference
-    false_approvals: Difference
+    before: RunSeries
+    after: RunSeries
+    score: RateDifference
+    false_approvals: RateDifference
 
     def __str__(self) -> str:
-        runs = f"{count(len(self.before.runs), 'run')} before and {len(self.after.runs)} after"
+        runs = f"{pluralise(len(self.before.runs), 'run')} before and {len(self.after.runs)} after"
         said = {
             "better": "Better",
             "worse": "Worse",
             "indistinguishable": "No difference shows",
-            "too_few_runs": f"Too few runs to tell, since each side needs {FEWEST_RUNS}",
+            "too_few_runs": f"Too few runs to tell, since each side needs {MIN_RUNS}",
         }
         return (
             f"{said[self.verdict]}, on {runs}{', with scripted agents' * self.scripted}. "
@@ -68,46 +68,55 @@ class Comparison(Record):
         )
 
 
-def compare(before: Sequence[Report], after: Sequence[Report]) -> Comparison:
+def compare(
+    before: Sequence[BenchmarkReport], after: Sequence[BenchmarkReport]
+) -> BenchmarkComparison:
     one, other = before[-1], after[-1]
     if one.scripted != other.scripted:
-        raise BadInput(f"Of {one.id} and {other.id}, one is scripted, so they are never compared.")
+        raise InputError(
+            f"Of {one.id} and {other.id}, one is scripted, so they are never compared."
+        )
     cases = [[result.case for result in run.cases] for run in (one, other)]
     if one.setting.suite != other.setting.suite or cases[0] != cases[1]:
-        raise BadInput(f"{one.id} and {other.id} did not run the same cases.")
+        raise InputError(f"{one.id} and {other.id} did not run the same cases.")
     trials = [len(side) * len(one.cases) for side in (before, after)]
 
-    def of(measure: str) -> Difference:
+    def of(measure: str) -> RateDifference:
         old, new = (sum(getattr(run, measure) for run in side) for side in (before, after))
-        return difference(old, trials[0], new, trials[1])
+        return estimate_difference(old, trials[0], new, trials[1])
 
     score, wrong = of("solved"), of("false_approvals")
-    return Comparison(
-        verdict=verdict(min(len(before), len(after)), score, wrong),
+    return BenchmarkComparison(
+        verdict=decide_verdict(min(len(before), len(after)), score, wrong),
         scripted=one.scripted,
-        before=_side(before),
-        after=_side(after),
+        before=_summarise_runs(before),
+        after=_summarise_runs(after),
         score=score,
         false_approvals=wrong,
     )
 
 
-def verdict(runs: int, score: Difference, false_approvals: Difference) -> Verdict:
-    if runs < FEWEST_RUNS:
+def decide_verdict(
+    runs: int, score: RateDifference, false_approvals: RateDifference
+) -> ComparisonVerdict:
+    if runs < MIN_RUNS:
         return "too_few_runs"
     if score.high < 0 or false_approvals.low > 0:
         return "worse"
     return "better" if score.low > 0 or false_approvals.high < 0 else "indistinguishable"
 
 
-def difference(
+def estimate_difference(
     old: int, of_old: int, new: int, of_new: int, confidence: float = CONFIDENCE
-) -> Difference:
+) -> RateDifference:
     """Newcombe's interval, which stays honest with few trials and at 0% and 100%."""
     z = NormalDist().inv_cdf((1 + confidence) / 2)
     before, after = old / of_old, new / of_new
-    (old_low, old_high), (new_low, new_high) = _wilson(before, of_old, z), _wilson(after, of_new, z)
-    return Difference(
+    (old_low, old_high), (new_low, new_high) = (
+        _wilson_interval(before, of_old, z),
+        _wilson_interval(after, of_new, z),
+    )
+    return RateDifference(
         before=before,
         after=after,
         difference=after - before,
@@ -116,14 +125,14 @@ def difference(
     )
 
 
-def _wilson(share: float, trials: int, z: float) -> tuple[float, float]:
+def _wilson_interval(share: float, trials: int, z: float) -> tuple[float, float]:
     pull = z**2 / trials
     centre, spread = share + pull / 2, z * sqrt((share * (1 - share) + pull / 4) / trials)
     return (centre - spread) / (1 + pull), (centre + spread) / (1 + pull)
 
 
-def _side(runs: Sequence[Report]) -> Side:
-    return Side(
+def _summarise_runs(runs: Sequence[BenchmarkReport]) -> RunSeries:
+    return RunSeries(
         runs=[run.id for run in runs],
         library=runs[-1].library,
         models=runs[-1].models,

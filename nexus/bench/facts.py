@@ -4,26 +4,26 @@ import json
 from importlib.metadata import version
 from typing import Literal, Self
 
-from harness.library.edition import Edition
+from harness.library.edition import PromptSnapshot
 from harness.records.base import Record, digest
 from harness.records.events import Event
-from harness.records.registry import Agent, Registry
-from harness.records.suite import Suite
+from harness.records.registry import AgentConfig, Registry
+from harness.records.suite import BenchmarkSuite
 from harness.records.ticket import Ticket
 
 BENCH, SCORED = "bench", "scored"
-_SHAPING = {"review_rounds", "plan_rounds", "stage_rounds", "attempts", "step_minutes"}
+_RELEVANT_LIMITS = {"review_rounds", "plan_rounds", "stage_rounds", "attempts", "step_minutes"}
 
 # Void: the platform or a person stopped it, so it says nothing about the agents.
-Outcome = Literal["solved", "false_approval", "unsolved", "void"]
-Stage = Literal["", "planning", "building", "review", "judging", "question", "budget"]
+CaseOutcome = Literal["solved", "false_approval", "unsolved", "void"]
+FailureStage = Literal["", "planning", "building", "review", "judging", "question", "budget"]
 
 
-class Result(Record):
+class CaseResult(Record):
     case: str
     ticket: str
-    outcome: Outcome
-    lost_in: Stage = ""
+    outcome: CaseOutcome
+    lost_in: FailureStage = ""
     why: str = ""
     cost_usd: float
     seconds: float  # in steps, so that a queue adds none
@@ -31,7 +31,7 @@ class Result(Record):
     rounds: int
 
 
-class Setting(Record):
+class BenchmarkSetup(Record):
     """Runs count together if all of this is the same."""
 
     suite: str  # its hash
@@ -40,27 +40,27 @@ class Setting(Record):
     rest: str  # a hash of the release, and of all else in the registry that shapes a result
 
     @classmethod
-    def of(cls, suite: Suite, library: Edition, registry: Registry) -> Self:
+    def of(cls, suite: BenchmarkSuite, library: PromptSnapshot, registry: Registry) -> Self:
         agents = {role: registry.agents[role] for role in ("forge", "sentinel")}
         rest = [
             version("openflows"),
             *(agent.model_dump(exclude={"max_instances"}) for agent in agents.values()),
-            registry.limits.model_dump(include=_SHAPING),
+            registry.limits.model_dump(include=_RELEVANT_LIMITS),
         ]
         return cls(
             suite=suite.hash,
-            content=library.content,
-            models={role: _described(agent) for role, agent in agents.items()},
+            content=library.content_hash,
+            models={role: _describe_agent(agent) for role, agent in agents.items()},
             rest=digest(json.dumps(rest, sort_keys=True)),
         )
 
 
-class Run(Record):
+class BenchmarkRun(Record):
     suite: str
     blob: str
     proposal: str = ""  # the ticket whose unmerged library it measures
-    setting: Setting | None = None
-    results: tuple[Result, ...] = ()
+    setting: BenchmarkSetup | None = None
+    results: tuple[CaseResult, ...] = ()
     scripted: bool = False
 
     @classmethod
@@ -68,15 +68,15 @@ class Run(Record):
         return cls.model_validate(ticket.facts)
 
 
-class SetOut(Event, kind="set_out"):
-    setting: Setting
+class CasesCreated(Event, kind="set_out"):
+    setting: BenchmarkSetup
 
     def __str__(self) -> str:
         return "set out its cases"
 
 
-class Scored(Event, kind="scored"):
-    results: tuple[Result, ...]
+class BenchmarkScored(Event, kind="scored"):
+    results: tuple[CaseResult, ...]
     scripted: bool
 
     def __str__(self) -> str:
@@ -84,7 +84,7 @@ class Scored(Event, kind="scored"):
         return f"{solved} of {len(self.results)} solved"
 
 
-def _described(agent: Agent) -> str:
+def _describe_agent(agent: AgentConfig) -> str:
     if agent.runtime == "none":
         return "none"
     others = (f", {step}: {own.model}" for step, own in sorted(agent.steps.items()) if own.model)

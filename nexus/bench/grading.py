@@ -2,41 +2,41 @@
 
 from collections.abc import Sequence
 
-from harness.checks.comparison import Comparison
-from harness.checks.rules import rules_at
+from harness.checks.comparison import ChangeTrees
+from harness.checks.rules import load_repo_config
 from harness.checks.runner import CheckRunner
-from harness.errors import Obstacle
+from harness.errors import NeedsOperatorError
 from harness.records.config import Check, RepoConfig
 from harness.records.events import JournalEntry
 from harness.records.evidence import CheckResult
-from harness.records.files import decoded
-from harness.records.suite import Case, Suite
+from harness.records.files import decode_files
+from harness.records.suite import BenchmarkCase, BenchmarkSuite
 from harness.records.ticket import BLOCKED, CANCELLED, Ticket
 from harness.steps.attempt import Attempt
-from harness.steps.dossier import Dossier
-from harness.text import count, one_line
-from harness.workspaces.clones import Clones
-from nexus.bench.cases import suite_of, tree_of
-from nexus.bench.facts import Outcome, Result, Run, Scored, Stage
+from harness.steps.dossier import TicketContext
+from harness.text import one_line, pluralise
+from harness.workspaces.clones import CloneFactory
+from nexus.bench.cases import load_suite, write_case_tree
+from nexus.bench.facts import BenchmarkRun, BenchmarkScored, CaseOutcome, CaseResult, FailureStage
 from nexus.flows.goal.facts import CRITIQUE, DELIVERED
 
 SCRIPTED = "scripted"  # as a model's name
 
 
-def score(attempt: Attempt) -> Scored:
-    store, suite, run = attempt.store, suite_of(attempt), attempt.ticket
-    setting, results, replies = Run.of(run).setting, [], 0
+def score_run(attempt: Attempt) -> BenchmarkScored:
+    store, suite, run = attempt.store, load_suite(attempt), attempt.ticket
+    setting, results, replies = BenchmarkRun.of(run).setting, [], 0
     assert setting is not None
     cases = {case.name: case for case in suite.cases}
-    for ticket in store.tickets.several(run.tenant, run.children):
+    for ticket in store.tickets.get_many(run.tenant, run.children):
         case = cases[ticket.purpose.name]
         family = store.tickets.with_descendants([ticket])
         steps = [step for steps in store.ledger.by_step(family) for step in steps]
         replies += sum(step.turns for step in steps)
         [cost] = store.ledger.costs([ticket])
-        outcome, stage, why = _outcome(attempt, suite, case, family)
+        outcome, stage, why = _grade_case(attempt, suite, case, family)
         results.append(
-            Result(
+            CaseResult(
                 case=case.name,
                 ticket=ticket.id,
                 outcome=outcome,
@@ -49,17 +49,17 @@ def score(attempt: Attempt) -> Scored:
             )
         )
     is_named_so = any(SCRIPTED in model for model in setting.models.values())
-    return Scored(results=tuple(results), scripted=is_named_so or not replies)
+    return BenchmarkScored(results=tuple(results), scripted=is_named_so or not replies)
 
 
-def _outcome(
-    attempt: Attempt, suite: Suite, case: Case, family: Sequence[Ticket]
-) -> tuple[Outcome, Stage, str]:
+def _grade_case(
+    attempt: Attempt, suite: BenchmarkSuite, case: BenchmarkCase, family: Sequence[Ticket]
+) -> tuple[CaseOutcome, FailureStage, str]:
     ticket = family[0]
     if ticket.state in ("merged", DELIVERED):
         try:
-            failure = _hidden_tests(attempt, suite, case, ticket)
-        except Obstacle as obstacle:
+            failure = _run_hidden_tests(attempt, suite, case, ticket)
+        except NeedsOperatorError as obstacle:
             return "void", "", str(obstacle)
         return ("false_approval", "", failure) if failure else ("solved", "", "")
     if ticket.state == CANCELLED:
@@ -69,17 +69,21 @@ def _outcome(
         return "unsolved", "budget", ticket.reason
     for each, cost in zip(family, costs, strict=True):
         is_spent = each is not ticket and cost >= attempt.registry.limits.ticket_usd
-        if not is_spent and any(map(_is_an_obstacle, attempt.store.journal.of(each))):
+        if not is_spent and any(map(_is_platform_block, attempt.store.journal.read(each))):
             return "void", "", each.reason
-    return "unsolved", _where_it_was_lost(ticket, attempt.store.journal.of(ticket)), ticket.reason
+    return (
+        "unsolved",
+        _find_failure_stage(ticket, attempt.store.journal.read(ticket)),
+        ticket.reason,
+    )
 
 
-def _is_an_obstacle(entry: JournalEntry) -> bool:
+def _is_platform_block(entry: JournalEntry) -> bool:
     is_ours = entry.kind in ("faulted", "postponed", "blocked") and not entry.data.get("asked")
     return entry.state == BLOCKED and is_ours
 
 
-def _where_it_was_lost(ticket: Ticket, journal: Sequence[JournalEntry]) -> Stage:
+def _find_failure_stage(ticket: Ticket, journal: Sequence[JournalEntry]) -> FailureStage:
     if any(entry.data.get("asked") for entry in journal):
         return "question"
     states = {entry.state for entry in journal}
@@ -90,42 +94,50 @@ def _where_it_was_lost(ticket: Ticket, journal: Sequence[JournalEntry]) -> Stage
     )
 
 
-def _hidden_tests(attempt: Attempt, suite: Suite, case: Case, ticket: Ticket) -> str:
+def _run_hidden_tests(
+    attempt: Attempt, suite: BenchmarkSuite, case: BenchmarkCase, ticket: Ticket
+) -> str:
     """What fails, if anything. It names no test, since a coach or a builder may come to read it."""
-    settings, own = attempt.platform.settings, Dossier(attempt.platform, ticket)
+    settings, own = attempt.engine.settings, TicketContext(attempt.engine, ticket)
     mirror, merged = own.mirror, own.host.fetch(ticket.base)
-    reference = mirror.commit(tree_of(settings, mirror, case, solved=True), [], "The reference")
-    config = rules_at(mirror, reference, case.name, suite.config).config
+    reference = mirror.commit(
+        write_case_tree(settings, mirror, case, solved=True), [], "The reference"
+    )
+    config = load_repo_config(mirror, reference, case.name, suite.config).config
     # The reference's tests, and none of the agent's, on the agent's code.
-    tree = Comparison(mirror, config, merged, reference).red_tree
-    tree = mirror.with_files(tree, decoded(case.hidden))
+    tree = ChangeTrees(mirror, config, merged, reference).red_tree
+    tree = mirror.with_files(tree, decode_files(case.hidden))
     registry = attempt.registry
-    clones = Clones(settings, registry.workspace, mirror, attempt.watch, tools=registry.tools)
+    clones = CloneFactory(
+        settings, registry.workspace, mirror, attempt.raise_if_aborted, tools=registry.tools
+    )
     runner = CheckRunner(clones, config, attempt.log.write)
-    for check in graded_checks(config):
+    for check in select_graded_checks(config):
         got = runner.run(check, tree, reference, f"what {ticket.id} merged")
         if case.commit:
-            wanted = runner.run(check, mirror.tree_of(reference), reference, "the real commit")
-            if not passing(wanted):
-                raise Obstacle(f"Nothing of `{check.name}` passes on {case.commit[:10]} itself.")
-            missed = len(passing(wanted) - passing(got))
+            wanted = runner.run(check, mirror.get_tree(reference), reference, "the real commit")
+            if not list_passing(wanted):
+                raise NeedsOperatorError(
+                    f"Nothing of `{check.name}` passes on {case.commit[:10]} itself."
+                )
+            missed = len(list_passing(wanted) - list_passing(got))
         else:
-            missed = len(got.having("failed")) or int(not (got.is_green and passing(got)))
-            missed += len(got.having("skipped"))
+            missed = len(got.ids_with("failed")) or int(not (got.is_green and list_passing(got)))
+            missed += len(got.ids_with("skipped"))
         if missed:
             return (
-                f"{count(missed, 'hidden test')} did not pass."
+                f"{pluralise(missed, 'hidden test')} did not pass."
                 if got.tests
                 else "The hidden tests failed."
             )
     return ""
 
 
-def graded_checks(config: RepoConfig) -> Sequence[Check]:
+def select_graded_checks(config: RepoConfig) -> Sequence[Check]:
     """Linters are left out, if something reports on tests."""
     return [check for check in config.checks if check.report != "none"] or config.checks
 
 
-def passing(result: CheckResult) -> set[str]:
+def list_passing(result: CheckResult) -> set[str]:
     """A check with no report is one test."""
-    return result.having("passed") if result.tests else {""} if result.is_green else set()
+    return result.ids_with("passed") if result.tests else {""} if result.is_green else set()

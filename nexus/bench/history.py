@@ -8,11 +8,11 @@ from pydantic import Field
 from harness.records.base import Record
 from harness.records.ticket import Ticket
 from harness.store.shared import SharedStore
-from harness.text import listing
-from nexus.bench.facts import BENCH, SCORED, Result, Run, Setting
-from nexus.library.adoption import library_tenant
+from harness.text import format_list
+from nexus.bench.facts import BENCH, SCORED, BenchmarkRun, BenchmarkSetup, CaseResult
+from nexus.library.adoption import find_library_tenant
 
-_LOSSES = {
+_FAILURE_LABELS = {
     "": "Approved, but wrong",
     "planning": "No plan passed the gate",
     "building": "Nothing was handed over",
@@ -23,7 +23,7 @@ _LOSSES = {
 }
 
 
-class Report(Record):
+class BenchmarkReport(Record):
     id: str
     at: float
     suite: str
@@ -38,8 +38,8 @@ class Report(Record):
     seconds: float
     tickets: int
     weakest: str
-    cases: tuple[Result, ...]
-    setting: Setting = Field(exclude=True)
+    cases: tuple[CaseResult, ...]
+    setting: BenchmarkSetup = Field(exclude=True)
 
     @property
     def series(self) -> str:
@@ -47,12 +47,12 @@ class Report(Record):
         return f"{self.setting.model_dump_json()}{self.scripted}"
 
 
-def report_of(ticket: Ticket) -> Report | None:
-    run = Run.of(ticket) if ticket.flow == BENCH else None
+def build_run_report(ticket: Ticket) -> BenchmarkReport | None:
+    run = BenchmarkRun.of(ticket) if ticket.flow == BENCH else None
     if not (run and run.setting and run.results):
         return None
     outcomes = Counter(result.outcome for result in run.results)
-    return Report(
+    return BenchmarkReport(
         id=ticket.id,
         at=ticket.updated,
         suite=run.suite,
@@ -66,13 +66,13 @@ def report_of(ticket: Ticket) -> Report | None:
         cost_usd=round(sum(result.cost_usd for result in run.results), 6),
         seconds=round(sum(result.seconds for result in run.results), 2),
         tickets=sum(result.tickets for result in run.results),
-        weakest=weakest_point(run.results),
+        weakest=describe_weakest(run.results),
         cases=run.results,
         setting=run.setting,
     )
 
 
-def weakest_point(results: Sequence[Result]) -> str:
+def describe_weakest(results: Sequence[CaseResult]) -> str:
     """One false approval is worse than any number of honest failures."""
     lost = [result for result in results if result.outcome in ("false_approval", "unsolved")]
     stages = Counter(result.lost_in for result in lost)
@@ -80,19 +80,19 @@ def weakest_point(results: Sequence[Result]) -> str:
         hardest = max(results, key=lambda result: (result.rounds, result.cost_usd, result.seconds))
         return f"None was lost. The hardest: {hardest.case}."
     worst = max(stages, key=lambda stage: (stage == "", stages[stage]))
-    return f"{_LOSSES[worst]}: {listing([r.case for r in lost if r.lost_in == worst])}."
+    return f"{_FAILURE_LABELS[worst]}: {format_list([r.case for r in lost if r.lost_in == worst])}."
 
 
-def scored_runs(store: SharedStore) -> list[Report]:
+def list_scored_runs(store: SharedStore) -> list[BenchmarkReport]:
     """Oldest first."""
-    tenant = library_tenant(store)
+    tenant = find_library_tenant(store)
     tickets = store.tickets.ended_since(tenant.name, SCORED, 0) if tenant else []
-    return list(filter(None, map(report_of, tickets)))
+    return list(filter(None, map(build_run_report, tickets)))
 
 
-def trends(runs: Sequence[Report]) -> list[list[Report]]:
+def group_into_trends(runs: Sequence[BenchmarkReport]) -> list[list[BenchmarkReport]]:
     """The runs that may share a chart: of one suite as it then was, and real or else scripted."""
-    found: dict[tuple[str, bool], list[Report]] = {}
+    found: dict[tuple[str, bool], list[BenchmarkReport]] = {}
     for run in runs:
         found.setdefault((run.setting.suite, run.scripted), []).append(run)
     return sorted(found.values(), key=lambda trend: (trend[0].scripted, -trend[-1].at))

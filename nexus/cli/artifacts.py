@@ -3,10 +3,10 @@
 from itertools import groupby
 
 from nexus.cli import terminal
-from nexus.flows.discovery.account import Account, Summary
+from nexus.flows.discovery.account import DiscoveryReport, DiscoverySummary
 
 
-def print_progress(summary: Summary) -> None:
+def print_progress(summary: DiscoverySummary) -> None:
     terminal.say(f"\nLevel {summary.level}, mode {summary.mode}.")
     gates, rows = {gate.name: gate for gate in summary.gates}, []
     for name, papers in groupby(summary.artifacts, lambda paper: paper.gate):
@@ -16,14 +16,14 @@ def print_progress(summary: Summary) -> None:
     if summary.iterations:
         terminal.say()
         stories = (
-            (each.id, story.id, terminal.state(story.stage), story.ticket or "", story.title)
+            (each.id, story.id, terminal.state_label(story.stage), story.ticket or "", story.title)
             for each in summary.iterations
             for story in each.stories
         )
         terminal.print_table(["Iteration", "Story", "Stage", "Ticket", "Title"], stories)
 
 
-def print_what_is_open(account: Account) -> None:
+def print_open_gate(account: DiscoveryReport) -> None:
     """All that a person is asked to approve."""
     summary = account.summary()
     for gate in (gate for gate in summary.gates if gate.name == account.open_gate):

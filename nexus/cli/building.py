@@ -3,81 +3,81 @@
 import sys
 from dataclasses import dataclass
 
-from harness.channel.call import note
+from harness.channel.call import clean_note
 from harness.records.ticket import Ticket
-from harness.steps.catalog import Platform
+from harness.steps.catalog import Engine
 from nexus.cli import accounts, opening, summaries, terminal
-from nexus.cli.foreground import INTERRUPTED, wind_down, work_on
+from nexus.cli.foreground import INTERRUPTED, clean_up, run_tickets
 from nexus.engine import decisions, goals, intake
-from nexus.engine.binding import Repository, bind
+from nexus.engine.binding import RepositoryRef, bind_tenant
 from nexus.engine.crews import check_ready
-from nexus.engine.start import open_platform
-from nexus.flows.goal.account import account_of
+from nexus.engine.start import open_engine
+from nexus.flows.goal.account import build_goal_report
 from nexus.flows.goal.facts import CRITIQUE
-from nexus.views.briefs import briefs_of
+from nexus.views.briefs import summarise
 
 _YES, _NO = ("y", "yes"), ("n", "no")
 
 
 @dataclass(frozen=True)
-class Request:
+class BuildRequest:
     text: str
     repo: str
     budget: float | None
     merge: bool
     json: bool
 
-    def as_order(self, place: str) -> goals.Order:
+    def to_goal_request(self, place: str) -> goals.GoalRequest:
         task = intake.parse_task(self.text, place)
-        return goals.Order(task, opening.person(), self.budget, self.merge)
+        return goals.GoalRequest(task, opening.current_user(), self.budget, self.merge)
 
 
-def build(request: Request, base: str, auto: bool, ui: bool) -> int:
-    settings, order = opening.settings(), request.as_order("The goal")
-    repository = Repository.at(request.repo, settings.environ, base)
-    with open_platform(settings) as platform:
-        binding = bind(platform.store, settings, repository, may_be_empty=True)
+def build(request: BuildRequest, base: str, auto: bool, ui: bool) -> int:
+    settings, order = opening.load_settings(), request.to_goal_request("The goal")
+    repository = RepositoryRef.parse(request.repo, settings.environ, base)
+    with open_engine(settings) as platform:
+        binding = bind_tenant(platform.store, settings, repository, may_be_empty=True)
         check_ready(platform)
         goal = goals.submit_goal(platform, binding, order, base, auto=auto, ui=ui)
-        return _see_through(platform, goal, request.json)
+        return _run_goal(platform, goal, request.json)
 
 
-def tweak(request: Request, named: str) -> int:
-    settings, order = opening.settings(), request.as_order("The change")
-    repository = Repository.at(request.repo, settings.environ)
-    with open_platform(settings) as platform:
-        binding = bind(platform.store, settings, repository, may_be_empty=True)
+def tweak(request: BuildRequest, named: str) -> int:
+    settings, order = opening.load_settings(), request.to_goal_request("The change")
+    repository = RepositoryRef.parse(request.repo, settings.environ)
+    with open_engine(settings) as platform:
+        binding = bind_tenant(platform.store, settings, repository, may_be_empty=True)
         check_ready(platform)
-        return _see_through(
+        return _run_goal(
             platform, goals.submit_tweak(platform, binding, order, named), request.json
         )
 
 
-def _see_through(platform: Platform, goal: Ticket, json: bool) -> int:
+def _run_goal(platform: Engine, goal: Ticket, json: bool) -> int:
     if (goal.goal_usd or 0) > (day := platform.registry.limits.day_usd):
         terminal.say(f"Whatever its budget, `limits.day_usd` stops it at ${day:.2f}.", stderr=True)
     while True:
-        family, status = work_on(platform, [goal], json)
-        goal, account = family[0], account_of(platform.store, family[0])
+        family, status = run_tickets(platform, [goal], json)
+        goal, account = family[0], build_goal_report(platform.store, family[0])
         if goal.state != "planned" or json or status == INTERRUPTED:
             break
         accounts.print_plan(account)
-        if not (decided := _ask(platform, goal)):
+        if not (decided := _ask_about_plan(platform, goal)):
             break
         goal = decided
     if json:
-        its_own, *children = briefs_of(platform.store, [t for t in family if t.flow != CRITIQUE])
+        its_own, *children = summarise(platform.store, [t for t in family if t.flow != CRITIQUE])
         tickets = [brief.model_dump() for brief in children]
         terminal.print_json({"state": goal.state, "goal": its_own.model_dump(), "tickets": tickets})
     else:
         accounts.print_progress(account)
         terminal.say()
-        summaries.report(platform.store, summaries.worth_telling(family), json=False)
-    wind_down(platform, status)
+        summaries.print_tickets(platform.store, summaries.top_level_tickets(family), json=False)
+    clean_up(platform, status)
     return status
 
 
-def _ask(platform: Platform, goal: Ticket) -> Ticket | None:
+def _ask_about_plan(platform: Engine, goal: Ticket) -> Ticket | None:
     """None leaves the plan in the inbox."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         return None
@@ -89,9 +89,9 @@ def _ask(platform: Platform, goal: Ticket) -> Ticket | None:
             return None
     if not said or said.lower() in _NO:
         return None
-    person = opening.person()
+    person = opening.current_user()
     if said.lower() in _YES:
-        return platform.apply(goal, decisions.verdict(goal, person, "approve", ""), person)
+        return platform.apply(goal, decisions.gate_event(goal, person, "approve", ""), person)
     return platform.apply(
-        goal, decisions.verdict(goal, person, "reject", note(said, "That")), person
+        goal, decisions.gate_event(goal, person, "reject", clean_note(said, "That")), person
     )

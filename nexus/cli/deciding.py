@@ -2,19 +2,19 @@
 
 from typing import Literal
 
-from harness.channel.call import note
-from harness.errors import BadInput
+from harness.channel.call import clean_note
+from harness.errors import InputError
 from harness.records.events import Cancelled, Event, Retried
-from harness.records.ticket import PLATFORM, Ticket
-from harness.steps.catalog import Platform
+from harness.records.ticket import NEXUS_ROLE, Ticket
+from harness.steps.catalog import Engine
 from harness.store.connection import open_store
 from harness.store.shared import SharedStore
 from harness.text import one_line
 from nexus.cli import opening, summaries, terminal
-from nexus.cli.foreground import see_through
+from nexus.cli.foreground import run_and_report
 from nexus.engine import decisions
 from nexus.engine.crews import check_ready
-from nexus.engine.start import open_platform
+from nexus.engine.start import open_engine
 from nexus.flows.catalog import CATALOG
 from nexus.flows.discovery.orders import RELEASE_FLOW
 from nexus.liaison import duty
@@ -28,33 +28,37 @@ def decide(
     tenant: str = "",
     gate: str = "",
 ) -> int:
-    notes = note(notes, "--notes")
-    with open_platform(opening.settings()) as platform:
-        ticket = _find(platform.store, ticket_id, tenant, gate)
-        event = decisions.verdict(ticket, opening.person(), outcome, notes, gate)
-        return _apply(platform, ticket, event, json)
+    notes = clean_note(notes, "--notes")
+    with open_engine(opening.load_settings()) as platform:
+        ticket = _find_ticket(platform.store, ticket_id, tenant, gate)
+        event = decisions.gate_event(ticket, opening.current_user(), outcome, notes, gate)
+        return _apply_and_report(platform, ticket, event, json)
 
 
 def answer(ticket_id: str, text: str, json: bool) -> int:
-    with open_platform(opening.settings()) as platform:
+    with open_engine(opening.load_settings()) as platform:
         ticket = platform.store.tickets.get(ticket_id)
-        return _apply(platform, ticket, decisions.answer(ticket, opening.person(), text), json)
+        return _apply_and_report(
+            platform, ticket, decisions.answer_event(ticket, opening.current_user(), text), json
+        )
 
 
 def retry(ticket_id: str, fresh: bool, json: bool) -> int:
-    with open_platform(opening.settings()) as platform:
-        return _apply(platform, platform.store.tickets.get(ticket_id), Retried(fresh=fresh), json)
+    with open_engine(opening.load_settings()) as platform:
+        return _apply_and_report(
+            platform, platform.store.tickets.get(ticket_id), Retried(fresh=fresh), json
+        )
 
 
 def cancel(ticket_id: str, json: bool) -> int:
-    with open_platform(opening.settings()) as platform:
+    with open_engine(opening.load_settings()) as platform:
         ticket = platform.store.tickets.get(ticket_id)
-        return _apply(platform, ticket, Cancelled(actor=opening.person()), json)
+        return _apply_and_report(platform, ticket, Cancelled(actor=opening.current_user()), json)
 
 
-def gate_status(ticket_id: str, tenant: str, gate: str, json: bool) -> None:
-    with open_store(opening.settings()) as store:
-        ticket = _find(store, ticket_id, tenant, gate)
+def print_gate_status(ticket_id: str, tenant: str, gate: str, json: bool) -> None:
+    with open_store(opening.load_settings()) as store:
+        ticket = _find_ticket(store, ticket_id, tenant, gate)
         status = ticket.gate_status(one_line(gate, 40), store.tickets.decisions(ticket))
     if json:
         return terminal.print_json(status)
@@ -64,26 +68,28 @@ def gate_status(ticket_id: str, tenant: str, gate: str, json: bool) -> None:
     return terminal.say(f"{ticket.id}'s {status['phase']} gate is {stands}{by}{notes}")
 
 
-def _find(store: SharedStore, ticket_id: str, tenant: str, gate: str) -> Ticket:
+def _find_ticket(store: SharedStore, ticket_id: str, tenant: str, gate: str) -> Ticket:
     ticket = store.tickets.get(ticket_id)
     gates = CATALOG.flows[ticket.flow].gates if ticket.flow in CATALOG.flows else ()
     if gate and gate not in gates:
-        raise BadInput(
+        raise InputError(
             f"{ticket.id} has no gate `{one_line(gate, 40)}`. It has: {', '.join(gates)}."
         )
     if tenant and tenant != ticket.tenant:
-        raise BadInput(f"{ticket.id} belongs to `{ticket.tenant}`, not `{one_line(tenant, 70)}`.")
+        raise InputError(f"{ticket.id} belongs to `{ticket.tenant}`, not `{one_line(tenant, 70)}`.")
     return ticket
 
 
-def _apply(platform: Platform, ticket: Ticket, event: Event, json: bool) -> int:
+def _apply_and_report(platform: Engine, ticket: Ticket, event: Event, json: bool) -> int:
     """A merge or a release needs no agent, so the command that allows one also sees it done."""
     store = platform.store
-    ticket = platform.apply(ticket, event, opening.person())
-    lands = ticket.flow in ("change", RELEASE_FLOW) and ticket.work and ticket.work.role == PLATFORM
-    if lands and store.tenants.get(ticket.tenant).is_within_reach(platform.settings.host):
-        check_ready(platform, [PLATFORM])
-        return see_through(platform, [ticket], json, agents=False)
-    duty.tell(platform, [ticket])
-    summaries.report(store, [ticket], json)
+    ticket = platform.apply(ticket, event, opening.current_user())
+    lands = (
+        ticket.flow in ("change", RELEASE_FLOW) and ticket.work and ticket.work.role == NEXUS_ROLE
+    )
+    if lands and store.tenants.get(ticket.tenant).is_reachable_from(platform.settings.host):
+        check_ready(platform, [NEXUS_ROLE])
+        return run_and_report(platform, [ticket], json, agents=False)
+    duty.sync_tickets(platform, [ticket])
+    summaries.print_tickets(store, [ticket], json)
     return 0

@@ -4,44 +4,48 @@ import secrets
 import sys
 from contextlib import suppress
 
-from harness.channel.call import note
-from harness.errors import BadInput, Refusal
+from harness.channel.call import clean_note
+from harness.errors import InputError, NotAllowedError
 from harness.records.events import Decided
 from harness.records.ticket import Ticket
-from harness.steps.catalog import Platform
+from harness.steps.catalog import Engine
 from nexus.cli import artifacts, opening, summaries, terminal
-from nexus.cli.foreground import INTERRUPTED, wind_down, work_on
+from nexus.cli.foreground import INTERRUPTED, clean_up, run_tickets
 from nexus.engine import decisions
-from nexus.engine.binding import Repository, bind
+from nexus.engine.binding import RepositoryRef, bind_tenant
 from nexus.engine.crews import check_ready
-from nexus.engine.discoveries import Brought, take_up
-from nexus.engine.start import open_platform
-from nexus.flows.discovery.account import Account
-from nexus.tracking.duty import Duty
-from nexus.views.briefs import briefs_of
+from nexus.engine.discoveries import DiscoverRequest, start_or_resume
+from nexus.engine.start import open_engine
+from nexus.flows.discovery.account import DiscoveryReport
+from nexus.tracking.duty import TrackerSyncLoop
+from nexus.views.briefs import summarise
 
 
-def discover(repo: str, base: str, brought: Brought, json: bool) -> int:
-    settings = opening.settings()
-    repository = Repository.at(repo, settings.environ, base)
-    with open_platform(settings) as platform:
-        binding = bind(platform.store, settings, repository, may_be_empty=True)
+def discover(repo: str, base: str, brought: DiscoverRequest, json: bool) -> int:
+    settings = opening.load_settings()
+    repository = RepositoryRef.parse(repo, settings.environ, base)
+    with open_engine(settings) as platform:
+        binding = bind_tenant(platform.store, settings, repository, may_be_empty=True)
         check_ready(platform)
-        tracker = _Tracker(platform, binding.tenant.name)
-        tracker.starts_work()  # first, since taking it up closes the gate for a moment
-        ticket = take_up(platform, binding, brought, base)
+        tracker = _ForegroundTrackerSync(platform, binding.tenant.name)
+        tracker.sync()  # first, since taking it up closes the gate for a moment
+        ticket = start_or_resume(platform, binding, brought, base)
         while True:
-            family, status = work_on(platform, [ticket], json)
-            goes_on = status != INTERRUPTED and tracker.starts_work()
+            family, status = run_tickets(platform, [ticket], json)
+            goes_on = status != INTERRUPTED and tracker.sync()
             ticket = platform.store.tickets.get(ticket.id)
             if goes_on:
                 continue
-            if json or status == INTERRUPTED or not (decided := _ask(platform, ticket)):
+            if (
+                json
+                or status == INTERRUPTED
+                or not (decided := _ask_for_decision(platform, ticket))
+            ):
                 break
             ticket = decided
-        summary = Account(platform.store, ticket).summary()
+        summary = DiscoveryReport(platform.store, ticket).summary()
         if json:
-            its_own, *children = briefs_of(
+            its_own, *children = summarise(
                 platform.store, [ticket, *(t for t in family if t.id != ticket.id)]
             )
             about = {"state": ticket.state, "discovery": its_own.model_dump()}
@@ -50,45 +54,48 @@ def discover(repo: str, base: str, brought: Brought, json: bool) -> int:
         else:
             artifacts.print_progress(summary)
             terminal.say()
-            summaries.report(platform.store, summaries.worth_telling(family), json=False)
-        wind_down(platform, status)
+            summaries.print_tickets(platform.store, summaries.top_level_tickets(family), json=False)
+        clean_up(platform, status)
         return status
 
 
-class _Tracker:
-    def __init__(self, platform: Platform, tenant: str) -> None:
-        self._duty, self._has_failed = Duty(platform, tenant, secrets.token_hex(6)), False
+class _ForegroundTrackerSync:
+    def __init__(self, platform: Engine, tenant: str) -> None:
+        self._loop, self._has_failed = (
+            TrackerSyncLoop(platform, tenant, secrets.token_hex(6)),
+            False,
+        )
 
-    def starts_work(self) -> bool:
+    def sync(self) -> bool:
         """Make a round. Only the first failure is told."""
-        outcome = self._duty.once()
+        outcome = self._loop.run_once()
         if outcome.trouble and not self._has_failed:
             self._has_failed = True
             terminal.say(outcome.trouble, stderr=True)
         return outcome.has_started_work
 
 
-def _ask(platform: Platform, ticket: Ticket) -> Ticket | None:
+def _ask_for_decision(platform: Engine, ticket: Ticket) -> Ticket | None:
     """None leaves it in the inbox."""
     if not (ticket.needs_a_decision and sys.stdin.isatty() and sys.stdout.isatty()):
         return None
-    artifacts.print_what_is_open(Account(platform.store, ticket))
+    artifacts.print_open_gate(DiscoveryReport(platform.store, ticket))
     terminal.say(f"\n{ticket.reason}")
     ways = "Your answer" if ticket.asks_a_question else "Type yes, or notes such as `P2: too broad`"
     with suppress(EOFError, KeyboardInterrupt):
         while said := input(f"\n{ways} (nothing to stop here): ").strip():
             try:
-                return platform.apply(ticket, _decision(ticket, said), opening.person())
-            except (BadInput, Refusal) as refusal:
+                return platform.apply(ticket, _parse_decision(ticket, said), opening.current_user())
+            except (InputError, NotAllowedError) as refusal:
                 terminal.say(str(refusal))
     return None
 
 
-def _decision(ticket: Ticket, said: str) -> Decided:
+def _parse_decision(ticket: Ticket, said: str) -> Decided:
     if ticket.asks_a_question:
-        return decisions.answer(ticket, opening.person(), said)
+        return decisions.answer_event(ticket, opening.current_user(), said)
     if said.lower() in ("y", "yes"):
-        return decisions.verdict(ticket, opening.person(), "approve", "")
+        return decisions.gate_event(ticket, opening.current_user(), "approve", "")
     if len(said.split()) == 1:  # a slip would cost a new version
-        raise BadInput("Say what should change, in more than one word.")
-    return decisions.verdict(ticket, opening.person(), "reject", note(said, "That"))
+        raise InputError("Say what should change, in more than one word.")
+    return decisions.gate_event(ticket, opening.current_user(), "reject", clean_note(said, "That"))

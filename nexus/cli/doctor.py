@@ -11,44 +11,44 @@ from typing import Any
 
 from rich.text import Text
 
-from harness.checks.rules import rules_at
+from harness.checks.rules import load_repo_config
 from harness.disk import require_space
-from harness.errors import BadInput, Fault, OpenFlowsError
+from harness.errors import InputError, OpenFlowsError, PlatformError
 from harness.git import Git
-from harness.hosts.catalog import remote_host
-from harness.hosts.local import LocalHost
-from harness.hosts.locate import default_branch, locate
-from harness.library.equipment import skills_in
-from harness.library.lint import lint
-from harness.lifecycle.admission import Crew
+from harness.hosts.catalog import open_remote_host
+from harness.hosts.local import LocalCodeHost
+from harness.hosts.locate import find_default_branch, find_repo_root
+from harness.library.equipment import list_skills
+from harness.library.lint import lint_library
+from harness.lifecycle.admission import WorkerPool
 from harness.records.registry import (
-    Agent,
+    AgentConfig,
+    LinearConfig,
     Registry,
-    Signing,
-    Tracking,
+    SigningConfig,
     build_registry,
     load_registry,
 )
 from harness.records.tenant import Tenant
 from harness.runtimes.catalog import check_agent
 from harness.settings import Settings
-from harness.steps.catalog import Platform
-from harness.steps.sealing import check_signing
+from harness.steps.catalog import Engine
+from harness.steps.sealing import check_signing_key
 from harness.store import embedded
 from harness.store.connection import open_store
-from harness.store.durability import risks
-from harness.text import count, listing, printable
-from harness.tools.survey import Survey, survey
-from harness.workspaces.protocol import Layout
-from harness.workspaces.providers.catalog import provider_for
+from harness.store.durability import find_durability_risks
+from harness.text import format_list, pluralise, printable
+from harness.tools.survey import SandboxInventory, inspect_sandbox
+from harness.workspaces.protocol import WorkspaceLayout
+from harness.workspaces.providers.catalog import create_provider
 from nexus.cli import opening, terminal
 from nexus.engine import notifying
-from nexus.engine.start import checked_registry
+from nexus.engine.start import load_checked_registry
 from nexus.flows.catalog import CATALOG
-from nexus.library.adoption import in_force, keep_up, refusal
+from nexus.library.adoption import describe_rejection, load_active_library, sync_library
 from nexus.tracking import duty
 
-OLDEST_GIT = (2, 38)  # for `git merge-tree --write-tree`
+MIN_GIT_VERSION = (2, 38)  # for `git merge-tree --write-tree`
 
 _MARKS = {
     (True, False): Text("ok", style="green"),
@@ -56,28 +56,28 @@ _MARKS = {
     (False, False): Text("FIX", style="red"),
 }
 
-Probe = tuple[str, Callable[[], str]]
+Diagnostic = tuple[str, Callable[[], str]]
 
 
-class Doubt(Exception):
+class DoctorWarning(Exception):
     """It works, and may yet go wrong."""
 
 
-def examine(json: bool) -> int:
-    return _report(_probes(), json)
+def diagnose(json: bool) -> int:
+    return _run_diagnostics(_diagnostics(), json)
 
 
 def repair(json: bool) -> int:
-    return _report([("store", partial(_repair_the_store, opening.settings()))], json)
+    return _run_diagnostics([("store", partial(_repair_store, opening.load_settings()))], json)
 
 
-def _report(probes: Iterable[Probe], json: bool) -> int:
+def _run_diagnostics(probes: Iterable[Diagnostic], json: bool) -> int:
     results = []
     for name, probe in probes:
         result: dict[str, Any] = {"name": name, "ok": True, "warning": False}
         try:
             results.append(result | {"message": probe()})
-        except Doubt as doubt:
+        except DoctorWarning as doubt:
             results.append(result | {"warning": True, "message": printable(str(doubt))})
         except OpenFlowsError as error:
             results.append(result | {"ok": False, "message": printable(str(error))})
@@ -88,87 +88,89 @@ def _report(probes: Iterable[Probe], json: bool) -> int:
             (_MARKS[bool(r["ok"]), bool(r["warning"])], r["name"], r["message"]) for r in results
         )
         terminal.print_table(["", "Check", "Result"], rows)
-    return 0 if all(result["ok"] for result in results) else Fault.exit_status
+    return 0 if all(result["ok"] for result in results) else PlatformError.exit_status
 
 
-def _probes() -> Iterator[Probe]:
-    yield "system", lambda: f"Linux; state in {opening.settings().home}"
+def _diagnostics() -> Iterator[Diagnostic]:
+    yield "system", lambda: f"Linux; state in {opening.load_settings().home}"
     try:
-        settings = opening.settings()
-    except Fault:
+        settings = opening.load_settings()
+    except PlatformError:
         return
-    yield "git", _git
-    yield "disk", partial(_disk, settings)
-    yield "store", partial(_store, settings)
-    yield "registry", partial(_registry, settings)
+    yield "git", _check_git
+    yield "disk", partial(_check_disk, settings)
+    yield "store", partial(_check_store, settings)
+    yield "registry", partial(_check_registry, settings)
     try:
         registry = load_registry(settings)
-    except BadInput:
+    except InputError:
         registry = build_registry({})  # so that the other fixes are named in the same run
-    surveys: list[Survey] = []
-    yield "sandbox", partial(_sandbox, settings, registry, surveys)
+    surveys: list[SandboxInventory] = []
+    yield "sandbox", partial(_check_sandbox, settings, registry, surveys)
     for found in surveys:  # none, if no sandbox starts
-        yield "tools", partial(_tools, settings, registry, found)
+        yield "tools", partial(_check_tools, settings, registry, found)
     for role, agent in registry.agents.items():
         if not agent.like or agent.runtime != registry.agents[agent.like].runtime:
-            yield role, partial(_agent, settings, agent)
+            yield role, partial(_check_agent, settings, agent)
     if registry.signing:
-        yield "signing", partial(_signing, registry.signing)
-    if notifying.endpoints(settings):
-        yield "notifications", partial(_notifications, settings)
-    yield "repository", partial(_repository, settings)
+        yield "signing", partial(_check_signing, registry.signing)
+    if notifying.notification_urls(settings):
+        yield "notifications", partial(_check_notifications, settings)
+    yield "repository", partial(_check_repository, settings)
     tenants, crews, leader, has_a_store = [], [], "", False
     with suppress(OpenFlowsError), open_store(settings) as store:  # or the store's probe said why
-        tenants, crews = store.tenants.all(), store.schedule.snapshot().live
-        leader, has_a_store = store.terms.leader(), True
+        tenants, crews = store.tenants.all(), store.scheduler.snapshot().live_pools
+        leader, has_a_store = store.locks.leader(), True
     if has_a_store:
-        yield "library", partial(_library, settings, registry)
+        yield "library", partial(_check_library, settings, registry)
     if lasting := [crew for crew in crews if crew.tickets is None]:
-        yield "fleet", partial(_fleet, leader, lasting)
+        yield "fleet", partial(_check_fleet, leader, lasting)
     for tenant in (tenant for tenant in tenants if tenant.is_hosted):
-        yield f"tenant {tenant.name}", partial(_code_host, settings, tenant)
+        yield f"tenant {tenant.name}", partial(_check_code_host, settings, tenant)
     for name, where in registry.linear.items():
         is_known = any(tenant.name == name for tenant in tenants)
-        yield f"linear {printable(name)}", partial(_linear, settings, where, is_known)
+        yield f"linear {printable(name)}", partial(_check_linear, settings, where, is_known)
 
 
-def _git() -> str:
+def _check_git() -> str:
     version = Git(Path("/"))("--version")
-    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
-        raise Fault(f"{version} is too old. Install git 2.38 or later.")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < MIN_GIT_VERSION:
+        raise PlatformError(f"{version} is too old. Install git 2.38 or later.")
     return version
 
 
-def _disk(settings: Settings) -> str:
+def _check_disk(settings: Settings) -> str:
     home = settings.folder("")
     require_space(home)
     return f"{shutil.disk_usage(home).free / 2**30:.1f} GiB free"
 
 
-def _notifications(settings: Settings) -> str:
-    notifying.check_endpoints(settings)
-    return f"Apprise can read {count(len(notifying.endpoints(settings)), 'URL')}. Nothing was sent."
+def _check_notifications(settings: Settings) -> str:
+    notifying.check_notification_urls(settings)
+    return f"Apprise can read {pluralise(len(notifying.notification_urls(settings)), 'URL')}. Nothing was sent."
 
 
-def _fleet(leader: str, crews: list[Crew]) -> str:
+def _check_fleet(leader: str, crews: list[WorkerPool]) -> str:
     workers, hosts = sum(crew.workers for crew in crews), len({crew.host for crew in crews})
-    size = f"{count(workers, 'worker')} on {count(hosts, 'host')}"
+    size = f"{pluralise(workers, 'worker')} on {pluralise(hosts, 'host')}"
     if not leader:
-        raise Doubt(f"{size}, but no NEXUS to redo a dead one's step. Run `openflows serve`.")
+        raise DoctorWarning(
+            f"{size}, but no NEXUS to redo a dead one's step. Run `openflows serve`."
+        )
     return f"{size}, led by {leader}"
 
 
-def _store(settings: Settings) -> str:
+def _check_store(settings: Settings) -> str:
     with open_store(settings) as store:
-        if found := risks(store.link):
-            raise Doubt(" ".join(found))
+        if found := find_durability_risks(store.connection):
+            raise DoctorWarning(" ".join(found))
         kind = "the Redis at OPENFLOWS_REDIS_URL" if settings.redis_url else "a private Redis"
-        return f"{kind}, with {count(len(store.tenants.all()), 'tenant')}"
+        return f"{kind}, with {pluralise(len(store.tenants.all()), 'tenant')}"
 
 
-def _repair_the_store(settings: Settings) -> str:
+def _repair_store(settings: Settings) -> str:
     if settings.redis_url:
-        raise Fault(
+        raise PlatformError(
             "Only the private Redis is repaired here. For the one at OPENFLOWS_REDIS_URL, stop "
             "OpenFlows, run `redis-check-aof --fix` on its file, start it, and run `openflows "
             "pause` before you start OpenFlows."
@@ -180,91 +182,98 @@ def _repair_the_store(settings: Settings) -> str:
         last = [entry.at for entry in store.journal.latest(names, 1)]
         still_open = [ticket.id for name in names for ticket in store.tickets.open(name)]
     since = time.strftime(" after %F %T UTC", time.gmtime(last[0])) if last else ""
-    raise Doubt(
+    raise DoctorWarning(
         f"Repaired. Whatever was done{since} may be lost, so OpenFlows is paused, and merges "
-        f"nothing. Open tickets: {listing(still_open, 50) or 'none'}. Look at `openflows status`, "
+        f"nothing. Open tickets: {format_list(still_open, 50) or 'none'}. Look at `openflows status`, "
         "cancel or reject again what you had, then run `openflows resume`. The damaged files are "
         f"kept in {copy}."
     )
 
 
-def _registry(settings: Settings) -> str:
-    checked_registry(settings)
+def _check_registry(settings: Settings) -> str:
+    load_checked_registry(settings)
     path = settings.registry
     return str(path) if path.exists() else f"the defaults; override them in {path}"
 
 
-def _sandbox(settings: Settings, registry: Registry, surveys: list[Survey]) -> str:
+def _check_sandbox(settings: Settings, registry: Registry, surveys: list[SandboxInventory]) -> str:
     policy = registry.workspace
-    provider = provider_for(settings, policy)
+    provider = create_provider(settings, policy)
     provider.check(policy.mounts)
     # Under Coder, the check alone starts no workspace.
-    with provider.open(Layout(settings.folder("empty"), policy.mounts, builds=True)) as workspace:
-        surveys.append(survey(workspace, registry.tools))
-    mounts, hosts = count(len(policy.mounts), "mount"), count(len(policy.egress), "egress host")
-    return f"{policy.provider}, with {mounts} and {hosts}. {provider.limits()}"
+    with provider.open(
+        WorkspaceLayout(settings.folder("empty"), policy.mounts, builds=True)
+    ) as workspace:
+        surveys.append(inspect_sandbox(workspace, registry.tools))
+    mounts, hosts = (
+        pluralise(len(policy.mounts), "mount"),
+        pluralise(len(policy.egress), "egress host"),
+    )
+    return f"{policy.provider}, with {mounts} and {hosts}. {provider.describe_limits()}"
 
 
-def _tools(settings: Settings, registry: Registry, found: Survey) -> str:
+def _check_tools(settings: Settings, registry: Registry, found: SandboxInventory) -> str:
     notes = [found.lack] if found.lack else []
     from_npm = [name for name, tool in registry.tools.items() if tool.npm]
     if from_npm and not shutil.which("npm", path=settings.environ.get("PATH")):
-        notes.append(f"To install {listing(from_npm, 20)}, run `sudo apt-get install npm`.")
+        notes.append(f"To install {format_list(from_npm, 20)}, run `sudo apt-get install npm`.")
     if notes:
-        raise Doubt(" ".join([*notes, "Only work that uses these tools needs that."]))
-    return f"{listing(list(registry.tools), 20)}; each is installed when it is first used"
+        raise DoctorWarning(" ".join([*notes, "Only work that uses these tools needs that."]))
+    return f"{format_list(list(registry.tools), 20)}; each is installed when it is first used"
 
 
-def _agent(settings: Settings, agent: Agent) -> str:
+def _check_agent(settings: Settings, agent: AgentConfig) -> str:
     check_agent(agent, settings.environ)
     if agent.runtime == "none":
         return "no agent: mechanical checks only"
     return f"{agent.runtime}, at most {agent.max_instances} at once"
 
 
-def _library(settings: Settings, registry: Registry) -> str:
+def _check_library(settings: Settings, registry: Registry) -> str:
     with open_store(settings) as store:
-        keep_up(Platform(settings, registry, CATALOG, store))
-        edition, trouble = in_force(store), refusal(store)
-    problems = lint(edition, CATALOG)
+        sync_library(Engine(settings, registry, CATALOG, store))
+        edition, trouble = load_active_library(store), describe_rejection(store)
+    problems = lint_library(edition, CATALOG)
     named = {
         *registry.design.skills,
         *(s for agent in registry.agents.values() for s in agent.skills),
     }
-    if missing := sorted(named - {skill.name for skill in skills_in(edition)}):
-        raise Fault(f"The library has no skills/NAME/SKILL.md for: {listing(missing)}.")
+    if missing := sorted(named - {skill.name for skill in list_skills(edition)}):
+        raise PlatformError(f"The library has no skills/NAME/SKILL.md for: {format_list(missing)}.")
     if trouble or problems:
-        raise Doubt(trouble or f"{problems[0]} Try `openflows library update`.")
+        raise DoctorWarning(trouble or f"{problems[0]} Try `openflows library update`.")
     return edition.commit[:10] or "as shipped"
 
 
-def _signing(signing: Signing) -> str:
-    check_signing(signing)
+def _check_signing(signing: SigningConfig) -> str:
+    check_signing_key(signing)
     return f"with {signing.key}, as {signing.email}"
 
 
-def _code_host(settings: Settings, tenant: Tenant) -> str:
-    host = remote_host(settings, tenant.path, tenant.fork)
-    if lacking := host.api.lacking(tenant.fork):
-        raise Fault(" ".join(lacking))
+def _check_code_host(settings: Settings, tenant: Tenant) -> str:
+    host = open_remote_host(settings, tenant.path, tenant.fork)
+    if lacking := host.api.find_missing_permissions(tenant.fork):
+        raise PlatformError(" ".join(lacking))
     host.fetch(tenant.base)
     return f"{tenant.path} takes the login"
 
 
-def _linear(settings: Settings, where: Tracking, is_known: bool) -> str:
-    found = duty.check(settings.environ, where)
+def _check_linear(settings: Settings, where: LinearConfig, is_known: bool) -> str:
+    found = duty.check_connection(settings.environ, where)
     if not is_known:
-        raise Doubt(f"No tenant has this name yet; see `openflows tenant list`. It is for {found}")
+        raise DoctorWarning(
+            f"No tenant has this name yet; see `openflows tenant list`. It is for {found}"
+        )
     return found
 
 
-def _repository(settings: Settings) -> str:
+def _check_repository(settings: Settings) -> str:
     try:
-        root = locate(".")
-    except BadInput:
+        root = find_repo_root(".")
+    except InputError:
         return "none here; run this in a repository to check its openflows.toml too"
-    host, base = LocalHost(settings, str(root)), default_branch(root)
-    rules = rules_at(host.mirror, host.fetch(base), base)
+    host, base = LocalCodeHost(settings, str(root)), find_default_branch(root)
+    rules = load_repo_config(host.mirror, host.fetch(base), base)
     if rules.notice:
         return f"{rules.notice} Run `openflows init`, and commit the file."
-    return f"{count(len(rules.config.checks), 'check')} on {base}"
+    return f"{pluralise(len(rules.config.checks), 'check')} on {base}"

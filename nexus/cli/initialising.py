@@ -9,12 +9,12 @@ from pathlib import Path
 import tomli_w
 import typer
 
-from harness.checks.projects import Project, config_for
-from harness.checks.rules import projects_at
-from harness.errors import BadInput, Fault
+from harness.checks.projects import DetectedProject, propose_config
+from harness.checks.rules import detect_projects_at
+from harness.errors import InputError, PlatformError
 from harness.git import Git
-from harness.hosts.local import LocalHost
-from harness.hosts.locate import default_branch, locate
+from harness.hosts.local import LocalCodeHost
+from harness.hosts.locate import find_default_branch, find_repo_root
 from harness.records.config import CONFIG_FILE, Check, RepoConfig, parse_config
 from harness.records.documents import read_text
 from harness.records.evidence import CheckResult
@@ -22,79 +22,92 @@ from harness.records.registry import (
     WorkspacePolicy,
     build_registry,
     load_registry,
-    read_own_registry,
+    read_operator_registry,
 )
 from harness.settings import Settings
-from harness.text import count, listing, tail
-from harness.workspaces.clones import Clones
-from harness.workspaces.providers.catalog import provider_for
+from harness.text import format_list, pluralise, tail
+from harness.workspaces.clones import CloneFactory
+from harness.workspaces.providers.catalog import create_provider
 from nexus.cli import opening
 from nexus.cli.terminal import say
-from nexus.engine.trial import Needs, mounts_for, programs_for, provides, try_checks, try_setup
+from nexus.engine.trial import (
+    SandboxNeeds,
+    has_program,
+    missing_mounts,
+    required_programs,
+    try_checks,
+    try_setup,
+)
 
-_ROUNDS = 6  # a package manager asks for its hosts one after another
+_MAX_TRIALS = 6  # a package manager asks for its hosts one after another
 _AGAIN = "run `openflows init` again"
 _HEADER = "# How OpenFlows sets up and checks this repository. It is read from the base branch.\n"
 
 
-def init(repo: str, accept: bool) -> int:
-    settings, root = opening.settings(), locate(repo)
+def init_repository(repo: str, accept: bool) -> int:
+    settings, root = opening.load_settings(), find_repo_root(repo)
     if Git(root)("rev-parse", "--is-bare-repository") == "true":
-        raise BadInput(f"{root} is a bare repository. Run `openflows init` in a clone of it.")
+        raise InputError(f"{root} is a bare repository. Run `openflows init` in a clone of it.")
     registry = load_registry(settings)
     policy = registry.workspace
-    host, base = LocalHost(settings, str(root)), default_branch(root)
+    host, base = LocalCodeHost(settings, str(root)), find_default_branch(root)
     tip = host.fetch(base)
-    projects = projects_at(host.mirror, tip)
+    projects = detect_projects_at(host.mirror, tip)
     path = root / CONFIG_FILE
     if path.exists() or path.is_symlink():
         config = parse_config(read_text(path), str(path))
         if not config.checks:
-            raise BadInput(
+            raise InputError(
                 f"{path} declares no checks. Add a `[[checks]]` table with `name` and `run`, or "
                 f"delete the file and {_AGAIN}."
             )
         say(f"Keeping {path}:")
     elif projects:
-        config = config_for(projects)
+        config = propose_config(projects)
         path.write_text(_as_toml(config), encoding="utf-8")
         say(f"Found {', '.join(project.name for project in projects)}. Wrote {path}:")
     else:
-        raise BadInput(
+        raise InputError(
             f"Found no pytest, npm, pnpm, Go or Cargo tests on {base} in {root}. Write "
             f"{CONFIG_FILE} yourself: a `[[checks]]` table with `name` and `run` is enough."
         )
     for name, command in [("setup", config.setup), *((c.name, c.run) for c in config.checks)]:
         if command:
             say(f"  {name}: {command}")
-    provider_for(settings, policy).check(policy.mounts)
-    clones = Clones(settings, policy, host.mirror, tools=registry.tools)
-    status = _try(clones, tip, config, projects, accept)
+    create_provider(settings, policy).check(policy.mounts)
+    clones = CloneFactory(settings, policy, host.mirror, tools=registry.tools)
+    status = _try_config(clones, tip, config, projects, accept)
     if status == 1:
         # Only now, since `setup` may have been meant to install it.
-        for program in programs_for(projects, config) if policy.provider == "bubblewrap" else ():
-            if not (shutil.which(program) or provides(policy.mounts, program)):
-                raise Fault(f"`{program}` is not on PATH. Install it, and {_AGAIN}.")
+        for program in (
+            required_programs(projects, config) if policy.provider == "bubblewrap" else ()
+        ):
+            if not (shutil.which(program) or has_program(policy.mounts, program)):
+                raise PlatformError(f"`{program}` is not on PATH. Install it, and {_AGAIN}.")
         say(f"\nMend {CONFIG_FILE}, and {_AGAIN}.")
     elif status == 0 and host.mirror.read(tip, CONFIG_FILE) != path.read_bytes():
         say(f"\nCommit {CONFIG_FILE} to {base}: OpenFlows reads it from there.")
     return status
 
 
-def _try(
-    clones: Clones, tip: str, config: RepoConfig, projects: list[Project], accept: bool
+def _try_config(
+    clones: CloneFactory,
+    tip: str,
+    config: RepoConfig,
+    projects: list[DetectedProject],
+    accept: bool,
 ) -> int:
-    needs = Needs(mounts=mounts_for(projects, config, clones))
-    for _ in range(_ROUNDS):
+    needs = SandboxNeeds(mounts=missing_mounts(projects, config, clones))
+    for _ in range(_MAX_TRIALS):
         if needs.mounts or needs.egress:
-            if not _offer(clones.settings, clones.policy, needs, accept):
+            if not _offer_access(clones.settings, clones.policy, needs, accept):
                 return 3
             clones = replace(clones, policy=load_registry(clones.settings).workspace)
         say(f"\nTrying it in a sandbox, on commit {tip[:10]}.")
         failure, needs = try_setup(clones, tip, config, projects)
         if failure is None:
             results = try_checks(clones, tip, config)
-            usable = [_tell(check, results[check.name]) for check in config.checks]
+            usable = [_report_check(check, results[check.name]) for check in config.checks]
             return 0 if all(usable) else 1
         if not needs.egress:
             break
@@ -102,7 +115,9 @@ def _try(
     return 1
 
 
-def _offer(settings: Settings, policy: WorkspacePolicy, needs: Needs, accept: bool) -> bool:
+def _offer_access(
+    settings: Settings, policy: WorkspacePolicy, needs: SandboxNeeds, accept: bool
+) -> bool:
     """Only the operator widens a sandbox, so nothing is added without their word."""
     say("\nThe sandbox needs:")
     for mount in needs.mounts:
@@ -113,18 +128,18 @@ def _offer(settings: Settings, policy: WorkspacePolicy, needs: Needs, accept: bo
     if not (accept or (sys.stdin.isatty() and typer.confirm(question))):
         say(f"To allow that in {settings.registry}, run `openflows init --yes`.")
         return False
-    own = read_own_registry(settings)
+    own = read_operator_registry(settings)
     workspace = own.setdefault("workspace", {})
     for key, more in needs._asdict().items():
         if more:  # the operator's own spelling stays: `~/tools`, say
             workspace[key] = [*workspace.get(key, getattr(policy, key)), *more]
     build_registry({"workspace": workspace}, "What the sandbox needs")
-    _rewrite(settings.registry.resolve(), {"version": 1} | own)
+    _write_registry(settings.registry.resolve(), {"version": 1} | own)
     say(f"Added to {settings.registry}.")
     return True
 
 
-def _rewrite(path: Path, document: object) -> None:
+def _write_registry(path: Path, document: object) -> None:
     """Whole or not at all, and as private as it was: it may hold secrets for MCP servers."""
     draft = path.with_name(f"{path.name}.new")
     draft.touch(0o600)
@@ -134,10 +149,10 @@ def _rewrite(path: Path, document: object) -> None:
     draft.replace(path)
 
 
-def _tell(check: Check, result: CheckResult) -> bool:
+def _report_check(check: Check, result: CheckResult) -> bool:
     """Whether the check can serve as evidence. Tests that fail already do not prevent that."""
-    passed, failed = result.having("passed"), sorted(result.having("failed"))
-    skipped = sorted(result.having("skipped"))
+    passed, failed = result.ids_with("passed"), sorted(result.ids_with("failed"))
+    skipped = sorted(result.ids_with("skipped"))
     if result.problem or not (passed or result.status == 0):
         why = result.problem or f"exit status {result.status}"
         why += "" if result.problem or check.report == "none" else ", and no test passed"
@@ -152,16 +167,16 @@ def _tell(check: Check, result: CheckResult) -> bool:
         say(f"`{check.name}` works, but found no tests.")
     else:
         counts = (
-            f"{count(len(passed), 'test')} passed, {len(failed)} failed, {len(skipped)} skipped"
+            f"{pluralise(len(passed), 'test')} passed, {len(failed)} failed, {len(skipped)} skipped"
         )
         say(f"`{check.name}` works: {counts}, in {result.seconds:.1f} s.")
     if skipped:
         say(
-            f"Skipped, so they guard nothing: {listing(skipped)}. If they lack a package or a "
+            f"Skipped, so they guard nothing: {format_list(skipped)}. If they lack a package or a "
             f"server, add it to `setup` or `services` in {CONFIG_FILE}."
         )
     if failed:
-        say(f"Failing already, so not held against a change: {listing(failed)}.")
+        say(f"Failing already, so not held against a change: {format_list(failed)}.")
     return True
 
 

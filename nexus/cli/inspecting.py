@@ -1,55 +1,57 @@
 """`status`, `inbox`, `journal` and `logs`."""
 
 from harness.store.connection import open_store
-from harness.text import count
+from harness.text import pluralise
 from nexus.cli import accounts, opening, summaries, terminal
-from nexus.flows.goal.account import account_of
-from nexus.flows.goal.facts import is_a_goal
+from nexus.flows.goal.account import build_goal_report
+from nexus.flows.goal.facts import is_goal
 from nexus.views.briefs import current_tickets, open_tickets, tenant_names
 
 JOURNAL_SHOWN = 200
 
 
-def status(tenant: str, json: bool) -> None:
-    with open_store(opening.settings()) as store:
+def print_status(tenant: str, json: bool) -> None:
+    with open_store(opening.load_settings()) as store:
         tickets = current_tickets(store, tenant)
         if json:
-            return summaries.report(store, tickets, json)
+            return summaries.print_tickets(store, tickets, json)
         if not tickets:
             return terminal.say('No tickets yet. Try `openflows run --task "..."` in a repository.')
         own = [ticket for ticket in tickets if not (ticket.is_bound or ticket.trial)]
         rows = (
-            (t.id, t.tenant, terminal.state(t.state), f"${cost:.2f}", t.title)
+            (t.id, t.tenant, terminal.state_label(t.state), f"${cost:.2f}", t.title)
             for t, cost in zip(own, store.ledger.costs(own), strict=True)
         )
         terminal.print_table(["Ticket", "Tenant", "State", "Cost", "Title"], rows)
-        goals = [ticket for ticket in own if is_a_goal(ticket) and ticket.children]
+        goals = [ticket for ticket in own if is_goal(ticket) and ticket.children]
         for goal in (goal for goal in goals if not goal.finished or goal is goals[-1]):
-            accounts.print_outline(goal.id, account_of(store, goal))
-        schedule = store.schedule.snapshot()
+            accounts.print_outline(goal.id, build_goal_report(store, goal))
+        schedule = store.scheduler.snapshot()
         if waiting := sum(ticket.waits_for_a_person for ticket in tickets):
-            terminal.say(f"\nWaiting for you: {count(waiting, 'ticket')}. See `openflows inbox`.")
+            terminal.say(
+                f"\nWaiting for you: {pluralise(waiting, 'ticket')}. See `openflows inbox`."
+            )
         if schedule.paused:
             terminal.say("\nOpenFlows is paused. `openflows resume` goes on.")
         elif idle := sum(bool(t.work) and not schedule.is_served(t.id) for t in tickets):
             fix = "Start `openflows serve`, or `openflows run` in the repository."
-            terminal.say(f"\nNo worker is running for {count(idle, 'ticket')}. {fix}")
+            terminal.say(f"\nNo worker is running for {pluralise(idle, 'ticket')}. {fix}")
         return None
 
 
-def inbox(json: bool) -> None:
-    with open_store(opening.settings()) as store:
+def print_inbox(json: bool) -> None:
+    with open_store(opening.load_settings()) as store:
         waiting = [t for t in open_tickets(store, tenant_names(store)) if t.waits_for_a_person]
         if waiting or json:
-            summaries.report(store, waiting, json)
+            summaries.print_tickets(store, waiting, json)
         else:
             terminal.say("Nothing waits for you.")
 
 
-def journal(ticket_id: str, json: bool) -> None:
-    with open_store(opening.settings()) as store:
+def print_journal(ticket_id: str, json: bool) -> None:
+    with open_store(opening.load_settings()) as store:
         if ticket_id:
-            entries = store.journal.of(store.tickets.get(ticket_id))
+            entries = store.journal.read(store.tickets.get(ticket_id))
         else:
             entries = store.journal.latest(tenant_names(store), JOURNAL_SHOWN)
     if json:
@@ -60,8 +62,8 @@ def journal(ticket_id: str, json: bool) -> None:
     return None if entries else terminal.say("Nothing has happened yet.")
 
 
-def logs(ticket_id: str, follow: bool) -> None:
-    with open_store(opening.settings()) as store:
+def print_logs(ticket_id: str, follow: bool) -> None:
+    with open_store(opening.load_settings()) as store:
         position, fence = "0-0", 0
         while True:
             ticket = store.tickets.get(ticket_id)

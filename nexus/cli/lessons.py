@@ -1,29 +1,29 @@
 """`lessons`."""
 
-from harness.errors import BadInput
+from harness.errors import InputError
 from harness.records.events import Submitted
 from harness.records.lessons import ACCEPTED, LESSON
-from harness.records.ticket import PLATFORM
+from harness.records.ticket import NEXUS_ROLE
 from nexus.cli import opening, terminal
-from nexus.cli.choosing import one_tenant
-from nexus.cli.foreground import see_through
+from nexus.cli.choosing import resolve_tenant
+from nexus.cli.foreground import run_and_report
 from nexus.engine.crews import check_ready
-from nexus.engine.start import open_platform
-from nexus.flows.retrospective.lessons import Retired
+from nexus.engine.start import open_engine
+from nexus.flows.retrospective.lessons import LessonRetired
 from nexus.flows.retrospective.reflecting import REFLECT
 from nexus.upkeep import retrospectives
 from nexus.views.briefs import tenant_names
-from nexus.views.learning import lesson_lines
+from nexus.views.learning import list_lessons
 
 
 def list_all(tenant: str, json: bool) -> None:
-    with open_platform(opening.settings()) as platform:
-        lines = lesson_lines(platform, tenant_names(platform.store, tenant))
+    with open_engine(opening.load_settings()) as platform:
+        lines = list_lessons(platform, tenant_names(platform.store, tenant))
     if json:
         return terminal.print_json({"lessons": [line.model_dump() for line in lines]})
     if not lines:
         return terminal.say("There is no lesson yet. `openflows lessons propose` looks for some.")
-    rows = ((n.id, n.tenant, n.role, terminal.state(n.standing), n.text) for n in lines)
+    rows = ((n.id, n.tenant, n.role, terminal.state_label(n.standing), n.text) for n in lines)
     terminal.print_table(["Lesson", "Tenant", "For", "State", "Text"], rows)
     if any(line.standing == "over budget" for line in lines):
         terminal.say("\nSome do not fit. Retire others, or raise `learning.lesson_characters`.")
@@ -31,28 +31,32 @@ def list_all(tenant: str, json: bool) -> None:
 
 
 def propose(names: list[str], tenant_name: str, json: bool) -> int:
-    with open_platform(opening.settings()) as platform:
-        store, person = platform.store, opening.person()
+    with open_engine(opening.load_settings()) as platform:
+        store, person = platform.store, opening.current_user()
         tickets, cause = list(map(store.tickets.get, names)), f"{person} asked for it"
-        for ticket in (ticket for ticket in tickets if not retrospectives.is_work(ticket)):
-            raise BadInput(f"{ticket.id} is no change or goal of a repository's own.")
+        for ticket in (ticket for ticket in tickets if not retrospectives.is_reviewable(ticket)):
+            raise InputError(f"{ticket.id} is no change or goal of a repository's own.")
         owners = {ticket.tenant for ticket in tickets} | set(filter(None, [tenant_name]))
         if len(owners) > 1:
-            raise BadInput("Lessons are for one repository, so name the tickets of one tenant.")
-        tenant = one_tenant(store, platform.settings, min(owners, default=""))
-        check_ready(platform, [REFLECT.role, PLATFORM])
+            raise InputError("Lessons are for one repository, so name the tickets of one tenant.")
+        tenant = resolve_tenant(store, platform.settings, min(owners, default=""))
+        check_ready(platform, [REFLECT.role, NEXUS_ROLE])
         if tickets:
-            new = retrospectives.drafted(store, tenant, store.tickets.next_id(), tickets, cause)
+            new = retrospectives.draft_retrospective(
+                store, tenant, store.tickets.next_id(), tickets, cause
+            )
             name = platform.apply(new, Submitted(), person).id
-        elif not (name := retrospectives.look_back(platform, tenant, cause, store.now(), person)):
+        elif not (
+            name := retrospectives.start_retrospective(platform, tenant, cause, store.now(), person)
+        ):
             terminal.say(f"No ticket of {tenant.name} has ended since the last one.", stderr=json)
-        return see_through(platform, [store.tickets.get(name)] if name else [], json)
+        return run_and_report(platform, [store.tickets.get(name)] if name else [], json)
 
 
 def retire(name: str) -> None:
-    with open_platform(opening.settings()) as platform:
-        ticket, person = platform.store.tickets.get(name), opening.person()
+    with open_engine(opening.load_settings()) as platform:
+        ticket, person = platform.store.tickets.get(name), opening.current_user()
         if (ticket.flow, ticket.state) != (LESSON, ACCEPTED):
-            raise BadInput(f"{ticket.id} is no accepted lesson. See `openflows lessons list`.")
-        platform.apply(ticket, Retired(actor=person), person)
+            raise InputError(f"{ticket.id} is no accepted lesson. See `openflows lessons list`.")
+        platform.apply(ticket, LessonRetired(actor=person), person)
     terminal.say(f"{ticket.id} is retired, and no later prompt has it.")

@@ -8,26 +8,26 @@ from datetime import UTC, datetime
 from urllib.parse import unquote
 
 from harness.records.events import JournalEntry
-from harness.steps.catalog import Platform
+from harness.steps.catalog import Engine
 from nexus.cli import terminal
-from nexus.engine.notifying import endpoints
+from nexus.engine.notifying import notification_urls
 
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$")
 _URL_PASSWORD = re.compile(r"://[^/:@]*:([^/]+)@|[?&]password=([^&]+)")
-_SHORTEST_SECRET = 8  # anything shorter would garble ordinary words
+_MIN_SECRET_LENGTH = 8  # anything shorter would garble ordinary words
 _LEVELS = {"openflows": logging.INFO, "py.warnings": logging.WARNING, "uvicorn": logging.ERROR}
 
 log = logging.getLogger("openflows")
 
 
-def open_log(platform: Platform, *, for_people: bool) -> None:
-    handler = _Handler(_secrets(platform), for_people)
+def configure_logging(platform: Engine, *, for_people: bool) -> None:
+    handler = _RedactingHandler(_collect_secrets(platform), for_people)
     logging.captureWarnings(True)
     for name, level in _LEVELS.items():
         logger = logging.getLogger(name)
         logger.handlers, logger.propagate = [handler], False
         logger.setLevel(level)
-    platform.store.patience.say = log.warning
+    platform.store.retry.notify = log.warning
 
 
 def log_entry(entry: JournalEntry) -> None:
@@ -35,7 +35,7 @@ def log_entry(entry: JournalEntry) -> None:
     log.info(entry.text, extra={"fields": fields, "entry": entry})
 
 
-def _secrets(platform: Platform) -> list[str]:
+def _collect_secrets(platform: Engine) -> list[str]:
     """All that this process was given. It is not meant to log any, and this makes sure."""
     environ, agents = platform.settings.environ, platform.registry.agents.values()
     choices = [*agents, *(choice for agent in agents for choice in agent.steps.values())]
@@ -44,11 +44,11 @@ def _secrets(platform: Platform) -> list[str]:
     found = {value for name, value in environ.items() if name in keys or _SECRET_NAME.search(name)}
     for match in (match for value in environ.values() for match in _URL_PASSWORD.finditer(value)):
         found |= {password := match[1] or match[2], unquote(password)}
-    found.update(endpoints(platform.settings))
-    return sorted((s.strip() for s in found if len(s.strip()) >= _SHORTEST_SECRET), key=len)[::-1]
+    found.update(notification_urls(platform.settings))
+    return sorted((s.strip() for s in found if len(s.strip()) >= _MIN_SECRET_LENGTH), key=len)[::-1]
 
 
-class _Handler(logging.Handler):
+class _RedactingHandler(logging.Handler):
     def __init__(self, secrets: list[str], for_people: bool) -> None:
         super().__init__()
         self._secrets, self._for_people = secrets, for_people
@@ -70,6 +70,8 @@ class _Handler(logging.Handler):
             }
             terminal.say(json.dumps(line), stderr=is_trouble)
         elif entry:
-            terminal.console().print(terminal.journal_line(entry.but(text=message)), soft_wrap=True)
+            terminal.console().print(
+                terminal.journal_line(entry.replace(text=message)), soft_wrap=True
+            )
         else:
             terminal.say(message, stderr=is_trouble)

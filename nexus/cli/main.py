@@ -38,19 +38,19 @@ def main() -> None:
         sys.exit(app(prog_name="openflows", standalone_mode=False))
     except typer.TyperException as error:
         if said := error.format_message():
-            _complain(f"{said}{'.' * (said[-1] not in '.?)')} See `openflows --help`.")
+            _print_error(f"{said}{'.' * (said[-1] not in '.?)')} See `openflows --help`.")
         sys.exit(2)
     except OpenFlowsError as error:
-        _complain(str(error))
+        _print_error(str(error))
         sys.exit(error.exit_status)
     except typer.Abort:
         sys.exit(130)
     except OSError as error:
-        _complain(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+        _print_error(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
         sys.exit(4)
 
 
-def _complain(message: str) -> None:
+def _print_error(message: str) -> None:
     from harness.text import printable
 
     print(f"openflows: {printable(message)}", file=sys.stderr)

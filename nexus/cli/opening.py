@@ -4,7 +4,7 @@ import os
 import pwd
 import sys
 
-from harness.errors import Fault
+from harness.errors import PlatformError
 from harness.settings import Settings
 from harness.text import one_line
 
@@ -15,13 +15,13 @@ NEEDS_LINUX = (
 )
 
 
-def settings() -> Settings:
+def load_settings() -> Settings:
     if sys.platform != "linux":
-        raise Fault(NEEDS_LINUX)
+        raise PlatformError(NEEDS_LINUX)
     return Settings(os.environ)
 
 
-def person() -> str:
+def current_user() -> str:
     try:
         return one_line(pwd.getpwuid(os.getuid()).pw_name)
     except KeyError:

@@ -7,33 +7,33 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from harness.checks.comparison import Comparison
-from harness.checks.rules import rules_at
+from harness.checks.comparison import ChangeTrees
+from harness.checks.rules import load_repo_config
 from harness.checks.runner import CheckRunner
-from harness.errors import BadInput, Fault
-from harness.records.config import read_stand_in
+from harness.errors import InputError, PlatformError
+from harness.records.config import read_fallback_config
 from harness.records.contract import MAX_CONTRACT_BYTES, Contract, parse_contract
-from harness.records.documents import read_text, validate
+from harness.records.documents import read_text, validate_model
 from harness.records.registry import Registry, WorkspacePolicy, load_registry
 from harness.records.tenant import Tenant
 from harness.runtimes.catalog import check_agent
 from harness.settings import Settings
-from harness.workspaces.clones import Clones
-from harness.workspaces.providers.catalog import provider_for
+from harness.workspaces.clones import CloneFactory
+from harness.workspaces.providers.catalog import create_provider
 from nexus.cli import opening, terminal
-from nexus.cli.subjects import Subject, pull_request, revisions
-from sentinel.examination import examine
-from sentinel.reports.markdown import as_markdown
-from sentinel.reports.sarif import as_sarif
-from sentinel.reports.terminal import as_blocks
+from nexus.cli.subjects import ReviewTarget, _pull_target, _revisions_target
+from sentinel.examination import verify_change
+from sentinel.reports.markdown import render_markdown
+from sentinel.reports.sarif import render_sarif
+from sentinel.reports.terminal import render_blocks
 from sentinel.review import Review
 
 _EXIT_STATUS = {"approve": 0, "reject": 1, "needs_human": 3}
-_tell = partial(terminal.say, stderr=True)
+_say_on_stderr = partial(terminal.say, stderr=True)
 
 
 @dataclass(frozen=True)
-class Request:
+class ReviewRequest:
     repo: str
     base: str
     head: str
@@ -46,40 +46,40 @@ class Request:
     full: bool
 
 
-def review(request: Request, form: str) -> int:
+def review_and_report(request: ReviewRequest, form: str) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that workspaces are removed
-    settings = opening.settings()
+    settings = opening.load_settings()
     registry = _with_mounts(load_registry(settings), request.mounts)
-    contract, stand_in = _read_contract(request.contract), read_stand_in(request.config)
-    subject = _subject(settings, request)
-    result = _review(settings, registry, request, subject, contract, stand_in)
+    contract, stand_in = _read_contract(request.contract), read_fallback_config(request.config)
+    subject = _resolve_target(settings, request)
+    result = _run_review(settings, registry, request, subject, contract, stand_in)
     if form == "text":
-        terminal.print_blocks(as_blocks(result))
+        terminal.print_blocks(render_blocks(result))
     elif form == "markdown":
-        terminal.say(as_markdown(result).rstrip())
+        terminal.say(render_markdown(result).rstrip())
     else:
-        terminal.print_json(as_sarif(result) if form == "sarif" else result.as_json())
+        terminal.print_json(render_sarif(result) if form == "sarif" else result.as_json())
     if request.post:  # last, so that the review is not lost if the code host is away
         assert subject.post is not None
-        _tell(subject.post(result))
+        _say_on_stderr(subject.post(result))
     return _EXIT_STATUS[result.verdict]
 
 
-def _subject(settings: Settings, request: Request) -> Subject:
+def _resolve_target(settings: Settings, request: ReviewRequest) -> ReviewTarget:
     if not request.pr:
         if request.post:
-            raise BadInput("--post needs --pr OWNER/REPO#N.")
-        return revisions(settings, request.repo, request.base, request.head)
+            raise InputError("--post needs --pr OWNER/REPO#N.")
+        return _revisions_target(settings, request.repo, request.base, request.head)
     if (request.repo, request.base, request.head) != (".", "", "HEAD"):
-        raise BadInput("Give --pr, or else --repo, --base and --head.")
-    return pull_request(settings, request.pr, will_post=request.post)
+        raise InputError("Give --pr, or else --repo, --base and --head.")
+    return _pull_target(settings, request.pr, will_post=request.post)
 
 
-def _review(
+def _run_review(
     settings: Settings,
     registry: Registry,
-    request: Request,
-    subject: Subject,
+    request: ReviewRequest,
+    subject: ReviewTarget,
     contract: Contract | None,
     stand_in: str,
 ) -> Review:
@@ -87,41 +87,45 @@ def _review(
     base = host.mirror.merge_base(tip, head)
     if base is None:
         more = " This clone is shallow: run `git fetch --unshallow`." * bool(
-            host.mirror.shallow_roots()
+            host.mirror.read_shallow_roots()
         )
-        raise BadInput(
+        raise InputError(
             f"{base_name} and {request.pr or request.head} have no history in common.{more}"
         )
-    rules = rules_at(host.mirror, tip, base_name, stand_in)
+    rules = load_repo_config(host.mirror, tip, base_name, stand_in)
     critic = request.model and registry.agents["sentinel"].runtime != "none"
     if critic:
         try:
             check_agent(registry.agents["sentinel"], settings.environ)
-        except Fault as fault:
-            raise Fault(f"{fault} Or pass --no-model for the mechanical checks alone.") from fault
-    provider = provider_for(settings, registry.workspace)
+        except PlatformError as fault:
+            raise PlatformError(
+                f"{fault} Or pass --no-model for the mechanical checks alone."
+            ) from fault
+    provider = create_provider(settings, registry.workspace)
     provider.check(registry.workspace.mounts)
     provider.sweep()
     if rules.notice:
-        _tell(rules.notice)
+        _say_on_stderr(rules.notice)
 
     epoch = secrets.token_hex() if request.full else ""
-    clones = Clones(settings, registry.workspace, host.mirror, epoch=epoch, tools=registry.tools)
-    runner = CheckRunner(clones, rules.config, _tell)
-    comparison = Comparison(host.mirror, rules.config, base, head)
-    result = examine(comparison, runner, contract, mutate=critic or request.full, tip=tip)
+    clones = CloneFactory(
+        settings, registry.workspace, host.mirror, epoch=epoch, tools=registry.tools
+    )
+    runner = CheckRunner(clones, rules.config, _say_on_stderr)
+    comparison = ChangeTrees(host.mirror, rules.config, base, head)
+    result = verify_change(comparison, runner, contract, mutate=critic or request.full, tip=tip)
     if not critic or result.verdict == "reject":
         return result
 
     # Only now, since Redis and RQ are slow to import.
-    from nexus.cli.progress import progress
-    from nexus.engine.opinion import with_the_critic
+    from nexus.cli.progress import show_progress
+    from nexus.engine.opinion import run_critic
 
     tenant = Tenant(
         name="review", path=subject.path, base="base", host=settings.host, config=stand_in
     )
-    with progress(stderr=True) as observe:
-        return with_the_critic(settings, registry, tenant, tip, contract, result, observe)
+    with show_progress(stderr=True) as observe:
+        return run_critic(settings, registry, tenant, tip, contract, result, observe)
 
 
 def _read_contract(path: Path | None) -> Contract | None:
@@ -130,7 +134,7 @@ def _read_contract(path: Path | None) -> Contract | None:
 
 def _with_mounts(registry: Registry, mounts: list[Path]) -> Registry:
     for path in (path for path in mounts if not path.expanduser().exists()):
-        raise BadInput(f"--mount {path}: there is no such file or folder.")
+        raise InputError(f"--mount {path}: there is no such file or folder.")
     added = [os.path.normpath(path.expanduser().absolute()) for path in mounts]
     policy = registry.workspace.model_dump() | {"mounts": [*registry.workspace.mounts, *added]}
-    return registry.but(workspace=validate(WorkspacePolicy, policy, "--mount"))
+    return registry.replace(workspace=validate_model(WorkspacePolicy, policy, "--mount"))

@@ -2,12 +2,12 @@
 
 from rich.text import Text
 
-from harness.text import count
-from nexus.bench.history import Report
+from harness.text import pluralise
+from nexus.bench.history import BenchmarkReport
 from nexus.cli import terminal
 
 
-def print_report(report: Report) -> None:
+def print_report(report: BenchmarkReport) -> None:
     kind = "scripted agents" if report.scripted else "real models"
     heading = f"\n{report.id}: {report.solved} of {len(report.cases)} solved, by {kind}"
     terminal.console().print(Text(heading, style="bold"))
@@ -15,7 +15,7 @@ def print_report(report: Report) -> None:
         (
             c.case,
             c.ticket,
-            terminal.state(c.outcome),
+            terminal.state_label(c.outcome),
             f"${c.cost_usd:.2f}",
             f"{c.seconds:.0f} s",
             c.why,
@@ -24,12 +24,12 @@ def print_report(report: Report) -> None:
     )
     terminal.print_table(["Case", "Ticket", "Outcome", "Cost", "Time", "Why"], rows)
     terminal.say(
-        f"Library {report.library[:10] or 'as shipped'}; {models_in_words(report.models)}.\n"
-        f"{count(report.false_approvals, 'false approval')}, ${report.cost_usd:.2f}, "
-        f"{report.seconds:.0f} s in steps, {count(report.tickets, 'ticket')}.\n"
+        f"Library {report.library[:10] or 'as shipped'}; {format_models(report.models)}.\n"
+        f"{pluralise(report.false_approvals, 'false approval')}, ${report.cost_usd:.2f}, "
+        f"{report.seconds:.0f} s in steps, {pluralise(report.tickets, 'ticket')}.\n"
         f"Weakest point: {report.weakest}"
     )
 
 
-def models_in_words(models: dict[str, str]) -> str:
+def format_models(models: dict[str, str]) -> str:
     return "; ".join(f"{role}: {model}" for role, model in models.items())

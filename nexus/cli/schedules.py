@@ -4,63 +4,65 @@ from datetime import datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from harness.errors import BadInput
-from harness.records.recurrence import Recurrence
+from harness.errors import InputError
+from harness.records.recurrence import CronSchedule
 from harness.store.connection import open_store
-from harness.text import listing, one_line
+from harness.text import format_list, one_line
 from nexus.bench.suites import find_suite
 from nexus.cli import opening, terminal
-from nexus.cli.choosing import one_tenant
+from nexus.cli.choosing import resolve_tenant
 from nexus.engine.binding import TENANT_NAME
 from nexus.engine.intake import parse_task
-from nexus.engine.start import open_platform
+from nexus.engine.start import open_engine
 from nexus.library.adoption import bind_library
 from nexus.upkeep import recurring
 from nexus.views.briefs import tenant_names
-from nexus.views.learning import schedule_lines
+from nexus.views.learning import list_schedules
 
-_CLOCK = "%a %Y-%m-%d %H:%M"
+_TIME_FORMAT = "%a %Y-%m-%d %H:%M"
 
 
-class What(NamedTuple):
+class ScheduledAction(NamedTuple):
     task: str
     retrospective: bool
     bench: str
 
 
-def add(name: str, cron: str, zone: str, what: What, tenant_name: str) -> None:
+def add(name: str, cron: str, zone: str, what: ScheduledAction, tenant_name: str) -> None:
     if not TENANT_NAME.fullmatch(name):
-        raise BadInput("A name takes up to 63 letters, digits, dots, hyphens and underscores.")
+        raise InputError("A name takes up to 63 letters, digits, dots, hyphens and underscores.")
     if sum(map(bool, what)) != 1:
-        raise BadInput("Say what it starts, with one of --task, --retrospective and --bench.")
+        raise InputError("Say what it starts, with one of --task, --retrospective and --bench.")
     if what.bench and tenant_name:
-        raise BadInput("A benchmark brings its own repositories, so it takes no --tenant.")
-    cron, task = recurring.checked(cron, zone), what.task and parse_task(what.task)
-    with open_platform(opening.settings()) as platform:
+        raise InputError("A benchmark brings its own repositories, so it takes no --tenant.")
+    cron, task = recurring.validate_cron(cron, zone), what.task and parse_task(what.task)
+    with open_engine(opening.load_settings()) as platform:
         store, settings = platform.store, platform.settings
         if what.bench:
             find_suite(store, settings, what.bench)
-        tenant = bind_library(platform) if what.bench else one_tenant(store, settings, tenant_name)
-        new = Recurrence(
+        tenant = (
+            bind_library(platform) if what.bench else resolve_tenant(store, settings, tenant_name)
+        )
+        new = CronSchedule(
             name=name,
             cron=cron,
             zone=zone,
             starts="ticket" if task else "bench" if what.bench else "retrospective",
             subject="\n\n".join(task).strip() if task else what.bench,
-            by=opening.person(),
+            by=opening.current_user(),
             since=store.now(),
         )
-        store.recurrences(tenant.name).put(name, new)
-        is_served = bool(store.terms.leader())
-    when = f"{recurring.next_time(new, new.since):{_CLOCK}} ({zone})"
+        store.schedules(tenant.name).put(name, new)
+        is_served = bool(store.locks.leader())
+    when = f"{recurring.find_next_time(new, new.since):{_TIME_FORMAT}} ({zone})"
     terminal.say(f"`{name}` next starts a {new.starts.replace('bench', 'benchmark')} on {when}.")
     if not is_served:
         terminal.say("Only `openflows serve` keeps schedules, and none is running.", stderr=True)
 
 
 def list_all(json: bool) -> None:
-    with open_store(opening.settings()) as store:
-        lines = schedule_lines(store, tenant_names(store))
+    with open_store(opening.load_settings()) as store:
+        lines = list_schedules(store, tenant_names(store))
     if json:
         return terminal.print_json({"schedules": [line.model_dump() for line in lines]})
     if not lines:
@@ -68,7 +70,7 @@ def list_all(json: bool) -> None:
     rows = (
         (
             *(line.name, line.tenant, line.cron, line.zone),
-            f"{datetime.fromtimestamp(line.next, ZoneInfo(line.zone)):{_CLOCK}}",
+            f"{datetime.fromtimestamp(line.next, ZoneInfo(line.zone)):{_TIME_FORMAT}}",
             f"{line.starts} {one_line(line.subject, 60)}",
         )
         for line in lines
@@ -78,11 +80,11 @@ def list_all(json: bool) -> None:
 
 def remove(name: str, tenant: str) -> None:
     name = one_line(name, 70)
-    with open_store(opening.settings()) as store:
-        owners = [own for own in tenant_names(store, tenant) if store.recurrences(own).get(name)]
+    with open_store(opening.load_settings()) as store:
+        owners = [own for own in tenant_names(store, tenant) if store.schedules(own).get(name)]
         if not owners:
-            raise BadInput(f"There is no schedule `{name}`. See `openflows schedule list`.")
+            raise InputError(f"There is no schedule `{name}`. See `openflows schedule list`.")
         if len(owners) > 1:
-            raise BadInput(f"Each of {listing(owners)} has a `{name}`. Add --tenant NAME.")
-        store.recurrences(owners[0]).put(name, None)
+            raise InputError(f"Each of {format_list(owners)} has a `{name}`. Add --tenant NAME.")
+        store.schedules(owners[0]).put(name, None)
     terminal.say(f"`{name}` is removed.")

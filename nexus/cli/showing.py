@@ -6,37 +6,37 @@ from rich.text import Text
 
 from harness.records.lessons import LESSON
 from harness.store.connection import open_store
-from harness.text import listing, printable
+from harness.text import format_list, printable
 from nexus.cli import accounts, artifacts, opening, runs, summaries, terminal
 from nexus.views.briefs import has_rounds
-from nexus.views.papers import Details, Papers
-from sentinel.reports.terminal import as_blocks
+from nexus.views.papers import TicketDetails, TicketDetailsReader
+from sentinel.reports.terminal import render_blocks
 
 
-def show(ticket_id: str, with_prompts: bool, json: bool) -> None:
-    with open_store(opening.settings()) as store:
+def print_ticket(ticket_id: str, with_prompts: bool, json: bool) -> None:
+    with open_store(opening.load_settings()) as store:
         ticket = store.tickets.get(ticket_id)
-        papers = Papers(store, ticket)
+        papers = TicketDetailsReader(store, ticket)
         details = papers.details(with_prompts=with_prompts)
         if json:
             terminal.print_json(details.model_dump())
         else:
-            summaries.report(store, [ticket], json=False)
-            _print_papers(papers, details, with_prompts)
+            summaries.print_tickets(store, [ticket], json=False)
+            _print_details(papers, details, with_prompts)
 
 
-def _print_papers(papers: Papers, details: Details, with_prompts: bool) -> None:
+def _print_details(papers: TicketDetailsReader, details: TicketDetails, with_prompts: bool) -> None:
     ticket, change, review, steps = papers.ticket, papers.change, papers.review, details.steps
     at = f" at {ticket.commits.head[:10]}" if ticket.commits.head else ""
     way = f"{ticket.branch}{at} into {ticket.base}, round {ticket.round}"
     terminal.say(f"  {ticket.tenant}: {way if has_rounds(ticket) else ticket.base}")
     if details.prompts or details.run:
         terminal.say(f"  Library: {details.library[:10] or 'as shipped'}")
-    if papers.some_are_gone:
+    if papers.has_expired_blobs:
         terminal.say("  Its contract, review and prompts are no longer kept. See `retention`.")
     for checkpoint in papers.checkpoints:
         at = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(checkpoint.saved_at))
-        but = f", but for {listing(checkpoint.left_out)}" if checkpoint.left_out else ""
+        but = f", but for {format_list(checkpoint.left_out)}" if checkpoint.left_out else ""
         terminal.say(f"  Its unfinished work on {checkpoint.name} is kept as of {at}{but}.")
     if ticket.lineage:
         terminal.say(f"  It serves {ticket.root}. {ticket.caused_by}.")
@@ -51,12 +51,12 @@ def _print_papers(papers: Papers, details: Details, with_prompts: bool) -> None:
         accounts.print_progress(details.account)
     if papers.discovery and details.discovery:
         artifacts.print_progress(details.discovery)
-        artifacts.print_what_is_open(papers.discovery)
+        artifacts.print_open_gate(papers.discovery)
     terminal.print_section("Not pushed until you approve", details.withheld)
     if review:
         stale = "" if review.head == ticket.commits.head else ", an earlier commit"
         terminal.console().print(Text(f"\nReview of {review.head[:10]}{stale}", style="bold"))
-        terminal.print_blocks(as_blocks(review), indent=2)
+        terminal.print_blocks(render_blocks(review), indent=2)
     terminal.print_section("FORGE's notes (its own claims)", change.notes)
     approved = "approved" if change.approved_contract == change.contract else "not approved"
     terminal.print_section(f"Contract {change.contract[:12]} ({approved})", details.contract)

@@ -7,15 +7,15 @@ from rich.text import Text
 
 from harness.records.ticket import BLOCKED, QUEUED, Ticket
 from harness.store.shared import SharedStore
-from harness.text import listing, printable
+from harness.text import format_list, printable
 from nexus.bench.facts import BENCH
 from nexus.cli import terminal
 from nexus.flows.discovery.facts import DISCOVERY
-from nexus.flows.goal.facts import is_a_goal
-from nexus.views.briefs import briefs_of, change_of
+from nexus.flows.goal.facts import is_goal
+from nexus.views.briefs import change_of, summarise
 
 
-def worth_telling(tickets: Sequence[Ticket]) -> list[Ticket]:
+def top_level_tickets(tickets: Sequence[Ticket]) -> list[Ticket]:
     """A parent speaks for its children, but for those that have stopped for a person."""
     names = {ticket.id for ticket in tickets}
     ordered = {name for ticket in tickets if ticket.flow == DISCOVERY for name in ticket.children}
@@ -28,28 +28,28 @@ def worth_telling(tickets: Sequence[Ticket]) -> list[Ticket]:
 
 
 def exit_status(tickets: Sequence[Ticket]) -> int:
-    tickets = worth_telling(tickets)
+    tickets = top_level_tickets(tickets)
     undecided = [ticket for ticket in tickets if ticket.needs_a_decision]
     if any((t.state == BLOCKED or t.fell_short) and t not in undecided for t in tickets):
         return 1
     return 3 if undecided else 0
 
 
-def report(store: SharedStore, tickets: Sequence[Ticket], json: bool) -> None:
-    briefs = briefs_of(store, tickets)
+def print_tickets(store: SharedStore, tickets: Sequence[Ticket], json: bool) -> None:
+    briefs = summarise(store, tickets)
     if json:
         return terminal.print_json({"tickets": [b.model_dump() for b in briefs]})
-    screen, schedule = terminal.console(), store.schedule.snapshot()
-    in_line = schedule.in_line()
+    screen, schedule = terminal.console(), store.scheduler.snapshot()
+    in_line = schedule.find_file_conflicts()
     for ticket, brief in zip(tickets, briefs, strict=True):
         cost = brief.cost_usd
-        heading = (f"{ticket.id} ", "bold"), terminal.state(ticket.state), f"  {ticket.title}"
+        heading = (f"{ticket.id} ", "bold"), terminal.state_label(ticket.state), f"  {ticket.title}"
         screen.print(Text.assemble(*heading, (f"  ${cost:.2f}" if cost else "", "dim")))
         lines = printable(ticket.reason).splitlines()
         if trouble := brief.host_error:
             lines.append(f"The code host is not up to date: {trouble}")
         change = change_of(ticket)
-        if ticket.needs_a_decision and (is_a_goal(ticket) or ticket.state == "proposed"):
+        if ticket.needs_a_decision and (is_goal(ticket) or ticket.state == "proposed"):
             lines.append(f"Look: openflows show {ticket.id}")
         elif ticket.needs_a_decision and ticket.commits.head:
             diff = brief.pr_url or f"git diff {ticket.base}...{ticket.branch}"
@@ -60,7 +60,7 @@ def report(store: SharedStore, tickets: Sequence[Ticket], json: bool) -> None:
             lines.append(f"It waits for {ahead}, whose contract claims the same files.")
         if ticket.resumes:
             others = ticket.waits_for if ticket.state == QUEUED else ticket.wanted
-            lines.append(f"It waits for the end of {listing(others)}.")
+            lines.append(f"It waits for the end of {format_list(others)}.")
         if ticket.waits_for_a_person:
             lines.append(f"Next: {'  |  '.join(brief.next)}")
         elif ticket.work and schedule.paused:

@@ -3,16 +3,16 @@
 from pathlib import Path
 
 from harness.store.connection import open_store
-from harness.text import count
+from harness.text import pluralise
 from nexus.cli import opening, terminal
 from nexus.engine import archives
-from nexus.engine.binding import Hosting, Repository, add_tenant
-from nexus.engine.start import open_platform
+from nexus.engine.binding import HostingOptions, RepositoryRef, add_tenant
+from nexus.engine.start import open_engine
 
 
-def add(repo: str, name: str, base: str, config: Path | None, hosting: Hosting) -> None:
-    settings = opening.settings()
-    repository = Repository.at(repo, settings.environ, base, config)
+def add(repo: str, name: str, base: str, config: Path | None, hosting: HostingOptions) -> None:
+    settings = opening.load_settings()
+    repository = RepositoryRef.parse(repo, settings.environ, base, config)
     with open_store(settings) as store:
         tenant, _, notices = add_tenant(store, settings, repository, name, hosting)
     for notice in notices:
@@ -26,9 +26,9 @@ def add(repo: str, name: str, base: str, config: Path | None, hosting: Hosting) 
 
 
 def list_all(json: bool) -> None:
-    with open_store(opening.settings()) as store:
+    with open_store(opening.load_settings()) as store:
         tenants = store.tenants.all()
-        troubles = {t.name: store.talks(t.name).troubles() for t in tenants}
+        troubles = {t.name: store.host_sync(t.name).errors() for t in tenants}
     if json:
         listed = [
             t.model_dump(include={"name", "path", "base", "host", "label", "fork"})
@@ -47,22 +47,24 @@ def list_all(json: bool) -> None:
 
 
 def remove(name: str) -> None:
-    with open_store(opening.settings()) as store:
+    with open_store(opening.load_settings()) as store:
         store.tenants.remove(name)
     terminal.say(f"`{name}` is removed. Its repository was not touched.")
 
 
 def export(name: str, path: Path, remove: bool) -> None:
-    with open_store(opening.settings()) as store:
-        manifest = archives.export(store, name, path, remove=remove)
-    said = f"`{manifest.tenant.name}` is in {path}, with {count(len(manifest.tickets), 'ticket')}."
+    with open_store(opening.load_settings()) as store:
+        manifest = archives.export_tenant(store, name, path, remove=remove)
+    said = (
+        f"`{manifest.tenant.name}` is in {path}, with {pluralise(len(manifest.tickets), 'ticket')}."
+    )
     terminal.say(said + " It is gone from this store." * remove)
 
 
 def import_(path: Path) -> None:
-    with open_platform(opening.settings()) as platform:
-        manifest, notices = archives.import_(platform, path)
-    tenant, tickets = manifest.tenant, count(len(manifest.tickets), "ticket")
+    with open_engine(opening.load_settings()) as platform:
+        manifest, notices = archives.import_tenant(platform, path)
+    tenant, tickets = manifest.tenant, pluralise(len(manifest.tickets), "ticket")
     terminal.say(f"`{tenant.name}` is {tenant.path}, with {tickets}.")
     for notice in notices:
         terminal.say(notice)

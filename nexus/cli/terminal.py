@@ -14,7 +14,7 @@ from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
 from harness.records.events import JournalEntry
-from harness.text import printable, spelled_out
+from harness.text import printable, reveal_invisible
 from nexus.cli.fitting import FittedTable
 
 _STYLES = {
@@ -28,12 +28,12 @@ _STYLES = {
 }
 
 
-class _Console(Console):
+class _PipeSafeConsole(Console):
     def on_broken_pipe(self) -> None:
-        _reader_has_gone()
+        _exit_on_broken_pipe()
 
 
-def _reader_has_gone() -> NoReturn:
+def _exit_on_broken_pipe() -> NoReturn:
     """As after `| head`. Rich and Typer would exit 1, which here means "rejected"."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(128 + signal.SIGPIPE)
@@ -50,7 +50,7 @@ def console(*, stderr: bool = False) -> Console:
     stream = _stream(stderr)
     # In a pipe nothing is wrapped or cut, so that grep finds whole lines.
     width = None if stream.isatty() else 100_000
-    return _Console(file=stream, width=width, markup=False, highlight=False, emoji=False)
+    return _PipeSafeConsole(file=stream, width=width, markup=False, highlight=False, emoji=False)
 
 
 def say(text: str = "", *, stderr: bool = False) -> None:
@@ -58,14 +58,14 @@ def say(text: str = "", *, stderr: bool = False) -> None:
         # In one write, so that the lines of several processes do not mix.
         print(f"{printable(text)}\n", end="", file=_stream(stderr), flush=True)
     except BrokenPipeError:
-        _reader_has_gone()
+        _exit_on_broken_pipe()
 
 
 def print_json(document: object) -> None:
     say(json.dumps(document, indent=2))
 
 
-def state(name: str, width: int = 0) -> Text:
+def state_label(name: str, width: int = 0) -> Text:
     return Text(name.ljust(width), style=_STYLES.get(name, "cyan"))
 
 
@@ -91,14 +91,14 @@ def print_blocks(blocks: Iterable[RenderableType], indent: int = 0) -> None:
 def print_section(title: str, text: str | None) -> None:
     if text and text.strip():
         console().print(Text(f"\n{title}", style="bold"))
-        say(textwrap.indent(spelled_out(text).strip(), "  "))
+        say(textwrap.indent(reveal_invisible(text).strip(), "  "))
 
 
 def journal_line(entry: JournalEntry, clock: str = "%H:%M:%S") -> Text:
     return Text.assemble(
         (time.strftime(clock, time.localtime(entry.at)), "dim"),
         (f" {entry.ticket} ", "bold"),
-        state(entry.state, width=12),
+        state_label(entry.state, width=12),
         (f" {entry.actor:<8} ", "dim"),
         printable(entry.text),
     )

@@ -3,9 +3,9 @@
 import re
 import time
 
-from harness.errors import BadInput
+from harness.errors import InputError
 from harness.store.connection import open_store
-from harness.text import count, one_line
+from harness.text import one_line, pluralise
 from nexus.cli import opening, terminal
 from nexus.web.addresses import DEFAULT_URL, login_link, public_url
 
@@ -13,9 +13,9 @@ _NAME = re.compile(r"\w[\w .@+-]{0,62}(?<! )")
 
 
 def add(name: str, days: int, json: bool) -> None:
-    settings, name = opening.settings(), name or opening.person()
+    settings, name = opening.load_settings(), name or opening.current_user()
     if not _NAME.fullmatch(name):
-        raise BadInput(
+        raise InputError(
             f"`{one_line(name, 70)}` cannot be a name. Use up to 63 letters, digits and `_.@+-`."
         )
     board = public_url(settings) or DEFAULT_URL
@@ -23,12 +23,12 @@ def add(name: str, days: int, json: bool) -> None:
         token = store.tokens.add(name, days)
     if json:
         return terminal.print_json({"name": name, "token": token})
-    terminal.say(f"This logs in as {name} for {count(days, 'day')}, and is not shown again:")
+    terminal.say(f"This logs in as {name} for {pluralise(days, 'day')}, and is not shown again:")
     return terminal.say(login_link(board, token))
 
 
 def list_all(json: bool) -> None:
-    with open_store(opening.settings()) as store:
+    with open_store(opening.load_settings()) as store:
         grants = store.tokens.all()
     if json:
         terminal.print_json({"tokens": [grant.model_dump() for grant in grants]})
@@ -40,7 +40,7 @@ def list_all(json: bool) -> None:
 
 
 def remove(name: str) -> None:
-    with open_store(opening.settings()) as store:
+    with open_store(opening.load_settings()) as store:
         if not (removed := store.tokens.remove(name)):
-            raise BadInput(f"`{one_line(name, 70)}` has no token. See `openflows token list`.")
-    terminal.say(f"Removed {count(removed, 'token')} of {name}.")
+            raise InputError(f"`{one_line(name, 70)}` has no token. See `openflows token list`.")
+    terminal.say(f"Removed {pluralise(removed, 'token')} of {name}.")

@@ -3,25 +3,25 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.checks.rules import rules_at
-from harness.errors import BadInput, Fault
-from harness.hosts.catalog import host_for
-from harness.hosts.remote import RemoteHost
+from harness.checks.rules import load_repo_config
+from harness.errors import InputError, PlatformError
+from harness.hosts.catalog import open_host
+from harness.hosts.remote import RemoteCodeHost
 from harness.records.change import ApprovedInAdvance
 from harness.records.tenant import Tenant
-from harness.records.ticket import PLATFORM
+from harness.records.ticket import NEXUS_ROLE
 from nexus.cli import opening, summaries, terminal
-from nexus.cli.foreground import see_through, warn_of_the_library, wind_down
+from nexus.cli.foreground import clean_up, run_and_report, warn_if_library_refused
 from nexus.engine import intake
-from nexus.engine.binding import Repository, bind, find_tenant, refresh
+from nexus.engine.binding import RepositoryRef, bind_tenant, find_tenant, refresh_tenant
 from nexus.engine.crews import check_ready
-from nexus.engine.start import open_platform
+from nexus.engine.start import open_engine
 from nexus.liaison import duty
-from nexus.liaison.issues import take_by_hand
+from nexus.liaison.issues import import_issue
 
 
 @dataclass(frozen=True)
-class Request:
+class RunRequest:
     repo: str
     tasks: list[str]
     issues: list[int]
@@ -30,31 +30,33 @@ class Request:
     config: Path | None
 
 
-def run(request: Request, json: bool) -> int:
-    settings, person, base = opening.settings(), opening.person(), request.base
+def run(request: RunRequest, json: bool) -> int:
+    settings, person, base = opening.load_settings(), opening.current_user(), request.base
     tasks = [intake.parse_task(text) for text in request.tasks]
-    repository = Repository.at(request.repo, settings.environ, base, request.config)
+    repository = RepositoryRef.parse(request.repo, settings.environ, base, request.config)
     if request.issues and repository.path.startswith("/"):
-        raise BadInput("--issue needs a repository on a server: add --repo OWNER/REPO.")
-    with open_platform(settings) as platform:
+        raise InputError("--issue needs a repository on a server: add --repo OWNER/REPO.")
+    with open_engine(settings) as platform:
         is_new_work, tickets = bool(tasks or request.issues), []
         # A goal may be open in a repository that has no commit yet.
         resumes = not is_new_work and bool(find_tenant(platform.store, settings, repository.path))
-        tenant, host, notices = bind(platform.store, settings, repository, may_be_empty=resumes)
+        tenant, host, notices = bind_tenant(
+            platform.store, settings, repository, may_be_empty=resumes
+        )
         if not is_new_work:
-            duty.catch_up(platform, tenant)
+            duty.sync_tenant(platform, tenant)
             tickets = platform.store.tickets.open(tenant.name)
         agents = True
         try:
             check_ready(platform)
-        except Fault:
+        except PlatformError:
             if is_new_work or any(
-                ticket.resumes or (ticket.work and ticket.work.role != PLATFORM)
+                ticket.resumes or (ticket.work and ticket.work.role != NEXUS_ROLE)
                 for ticket in tickets
             ):
                 raise
             agents = False  # merging what is approved needs no key
-            check_ready(platform, [PLATFORM])
+            check_ready(platform, [NEXUS_ROLE])
         if tenant.is_library and request.merge:
             notices.append(
                 "--merge does not apply: you decide on a library change once it is made."
@@ -62,29 +64,31 @@ def run(request: Request, json: bool) -> int:
         for notice in notices:
             terminal.say(notice, stderr=True)
         if not is_new_work and not tickets:
-            if troubles := platform.store.talks(tenant.name).troubles():
-                raise Fault(" ".join(troubles))
-            terminal.say(f"{tenant.name} has no open ticket. {_ways_in(tenant)}", stderr=json)
+            if troubles := platform.store.host_sync(tenant.name).errors():
+                raise PlatformError(" ".join(troubles))
+            terminal.say(f"{tenant.name} has no open ticket. {_new_work_hint(tenant)}", stderr=json)
         for number in dict.fromkeys(request.issues):
-            assert isinstance(host, RemoteHost)
-            tickets.append(take_by_hand(platform, tenant, host, number, person, base))
-        tickets += [intake.submit(platform, tenant, host, t, person, base=base) for t in tasks]
+            assert isinstance(host, RemoteCodeHost)
+            tickets.append(import_issue(platform, tenant, host, number, person, base))
+        tickets += [
+            intake.submit_ticket(platform, tenant, host, t, person, base=base) for t in tasks
+        ]
         if request.merge:
             approval = ApprovedInAdvance(actor=person)
             tickets = [
                 platform.apply(t, approval, person) if t.flow == "change" else t for t in tickets
             ]
-        status = see_through(platform, tickets, json, agents=agents)
-        for trouble in platform.store.talks(tenant.name).troubles():
+        status = run_and_report(platform, tickets, json, agents=agents)
+        for trouble in platform.store.host_sync(tenant.name).errors():
             if trouble.startswith(
                 "#"
             ):  # an issue that could not be taken in has no ticket to show it
                 terminal.say(trouble, stderr=True)
-        wind_down(platform, status)
+        clean_up(platform, status)
         return status
 
 
-def _ways_in(tenant: Tenant) -> str:
+def _new_work_hint(tenant: Tenant) -> str:
     if tenant.label:
         return f"Label an issue `{tenant.label}`, or add --issue or --task."
     if tenant.is_hosted:
@@ -93,28 +97,36 @@ def _ways_in(tenant: Tenant) -> str:
 
 
 def submit(repo: str, tenant_name: str, texts: list[str], base: str, json: bool) -> None:
-    settings = opening.settings()
+    settings = opening.load_settings()
     if not texts:
-        raise BadInput("Say what should change: add --task TEXT.")
+        raise InputError("Say what should change: add --task TEXT.")
     if repo and tenant_name:
-        raise BadInput("Give --repo or --tenant, not both.")
+        raise InputError("Give --repo or --tenant, not both.")
     tasks = [intake.parse_task(text) for text in texts]
-    repository = None if tenant_name else Repository.at(repo or ".", settings.environ, base)
-    with open_platform(settings) as platform:
+    repository = None if tenant_name else RepositoryRef.parse(repo or ".", settings.environ, base)
+    with open_engine(settings) as platform:
         if repository:
-            tenant, host, notices = bind(platform.store, settings, repository)
+            tenant, host, notices = bind_tenant(platform.store, settings, repository)
             for notice in notices:
                 terminal.say(notice, stderr=True)
         else:
             tenant = platform.store.tenants.get(tenant_name)
-            if tenant.is_library and not platform.store.library.standing().commit:
-                raise BadInput("You have no library yet. Begin one with `openflows library init`.")
-            is_within_reach = tenant.is_within_reach(settings.host)
-            tenant = refresh(platform.store, settings, tenant, base) if is_within_reach else tenant
-            host, branch = host_for(settings, tenant), base or tenant.base
+            if tenant.is_library and not platform.store.library.status().commit:
+                raise InputError(
+                    "You have no library yet. Begin one with `openflows library init`."
+                )
+            is_within_reach = tenant.is_reachable_from(settings.host)
+            tenant = (
+                refresh_tenant(platform.store, settings, tenant, base)
+                if is_within_reach
+                else tenant
+            )
+            host, branch = open_host(settings, tenant), base or tenant.base
             if is_within_reach:
-                rules_at(host.mirror, host.fetch(branch), branch, tenant.config)
-        warn_of_the_library(platform)
-        person = opening.person()
-        tickets = [intake.submit(platform, tenant, host, t, person, base=base) for t in tasks]
-        summaries.report(platform.store, tickets, json)
+                load_repo_config(host.mirror, host.fetch(branch), branch, tenant.config)
+        warn_if_library_refused(platform)
+        person = opening.current_user()
+        tickets = [
+            intake.submit_ticket(platform, tenant, host, t, person, base=base) for t in tasks
+        ]
+        summaries.print_tickets(platform.store, tickets, json)

@@ -14,7 +14,7 @@ from typing import Any
 BASH = {"name": "Bash", "input_schema": {"type": "object", "required": ["command"]}}
 
 
-def ask(messages: "list[dict[str, Any]]") -> Any:
+def call_model(messages: "list[dict[str, Any]]") -> Any:
     body = {"model": os.environ["OPENFLOWS_MODEL"], "max_tokens": 4096, "tools": [BASH]}
     request = urllib.request.Request(
         os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages",
@@ -28,7 +28,7 @@ def ask(messages: "list[dict[str, Any]]") -> Any:
 def main() -> None:
     messages: list[dict[str, Any]] = [{"role": "user", "content": sys.stdin.read()}]
     while True:
-        blocks, results = ask(messages), []
+        blocks, results = call_model(messages), []
         for block in blocks:
             if block["type"] != "tool_use":
                 print(block["text"], flush=True)

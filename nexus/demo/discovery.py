@@ -6,20 +6,20 @@ from typing import Any
 
 import yaml
 
-from harness.errors import Fault
+from harness.errors import PlatformError
 from nexus.cli import terminal
-from nexus.demo.stage import HERE, Stage, replies_in, staged
-from nexus.flows.discovery.kinds import slot_of
+from nexus.demo.stage import DEMO_FOLDER, DemoRunner, load_replies, open_demo
+from nexus.flows.discovery.kinds import get_spec
 
-SAMPLE = HERE / "shed"
+SAMPLE = DEMO_FOLDER / "shed"
 IDEA = "Borrow tools from your own street"
 EVIDENCE = ("interviews.md", "reviews.csv")
-_INTRODUCTION = """\
+_DISCOVERY_INTRO = """\
 Only the model's replies and the person's answers are scripted. The validators, the gates, the
 tickets and the running product are real. The model invents a quotation, and FORGE forgets the
 story's flag; the platform finds both."""
 # What the person does each time that it stops, by the start of the reason.
-_PERSON = (
+_SCRIPTED_DECISIONS = (
     ("The evidence gate", "approve"),
     ("Which opportunity", "answer", "O1"),
     ("Which concept", "answer", "C1"),
@@ -32,13 +32,13 @@ _PERSON = (
 )
 
 
-def artifacts() -> dict[str, Any]:
+def load_artifacts() -> dict[str, Any]:
     return dict(yaml.safe_load((SAMPLE / "artifacts.yaml").read_text()))
 
 
-def handing_in(name: str, *versions: object) -> dict[str, list[str]]:
+def script_submission(name: str, *versions: object) -> dict[str, list[str]]:
     """The part of a script in which the model submits these for one artifact."""
-    slot = slot_of(name)
+    slot = get_spec(name)
     heading = f"{slot.role.upper()}: write the {slot.kind}".replace("_", " ")
     commands = [
         f"openflows-harness result submit - <<'END'\n{json.dumps(v)}\nEND" for v in versions
@@ -46,10 +46,10 @@ def handing_in(name: str, *versions: object) -> dict[str, list[str]]:
     return {f"{heading} / You are writing `{slot.path}`": commands}
 
 
-def script() -> dict[str, list[str]]:
-    replies, documents = replies_in("shed/replies.toml"), artifacts()
+def discovery_script() -> dict[str, list[str]]:
+    replies, documents = load_replies("shed/replies.toml"), load_artifacts()
     for name, document in documents.items():
-        replies |= handing_in(name, document)
+        replies |= script_submission(name, document)
     honest = documents["evidence"]
     invented = {
         "id": "E8",
@@ -57,24 +57,24 @@ def script() -> dict[str, list[str]]:
         "claim": "They would pay.",
         "quote": "I would pay for that",
     }
-    return replies | handing_in(
+    return replies | script_submission(
         "evidence", honest | {"claims": [*honest["claims"], invented]}, honest
     )
 
 
-def demonstrate(as_json: bool) -> int:
-    with staged("shed", script(), as_json) as stage:
-        terminal.say(_INTRODUCTION, stderr=as_json)
+def run_discovery_demo(as_json: bool) -> int:
+    with open_demo("shed", discovery_script(), as_json) as stage:
+        terminal.say(_DISCOVERY_INTRO, stderr=as_json)
         for name in EVIDENCE:
             shutil.copy(SAMPLE / name, stage.repository.parent)
         evidence = (f"--evidence=../{name}" for name in EVIDENCE)
         words = ["discover", IDEA, *evidence, "--level=prototype", "--merge"]
-        for reason, verb, *more in _PERSON:
-            if (status := stage.openflows(*words, aside=True)) != 3:
+        for reason, verb, *more in _SCRIPTED_DECISIONS:
+            if (status := stage.run(*words, aside=True)) != 3:
                 return status or 1
-            stage.openflows(verb, _waiting(stage, reason), *more, aside=True)
+            stage.run(verb, _find_waiting_ticket(stage, reason), *more, aside=True)
             words = ["discover"]
-        if (status := stage.openflows("discover", *["--json"] * as_json)) != 3:
+        if (status := stage.run("discover", *["--json"] * as_json)) != 3:
             return status or 1
         terminal.say(
             "\nThe demo ends here: a person is to turn the flag on, which needs an Unleash server, "
@@ -84,8 +84,8 @@ def demonstrate(as_json: bool) -> int:
         return 0
 
 
-def _waiting(stage: Stage, reason: str) -> str:
+def _find_waiting_ticket(stage: DemoRunner, reason: str) -> str:
     for ticket in stage.inbox():
         if ticket["reason"].startswith(reason):
             return str(ticket["id"])
-    raise Fault(f"The demo did not stop where its script expects: {reason}.")
+    raise PlatformError(f"The demo did not stop where its script expects: {reason}.")

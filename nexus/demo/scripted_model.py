@@ -11,12 +11,12 @@ from typing import Any
 
 # The heading of a prompt -> what the model asks for, one a turn: a shell command, or another
 # tool's `name` and `input`. A key `HEADING / WORDS` is only for a prompt that has those words.
-Script = Mapping[str, Sequence[str | Mapping[str, Any]]]
+ModelScript = Mapping[str, Sequence[str | Mapping[str, Any]]]
 
 
 class ScriptedModel(ThreadingHTTPServer):
-    def __init__(self, script: Script, usage: Mapping[str, int] | None = None) -> None:
-        super().__init__(("127.0.0.1", 0), _Request)
+    def __init__(self, script: ModelScript, usage: Mapping[str, int] | None = None) -> None:
+        super().__init__(("127.0.0.1", 0), _MessagesHandler)
         self.script = script
         self.usage = dict(usage or {"input_tokens": 0, "output_tokens": 0})
         self.requests: list[tuple[dict[str, str], Any]] = []
@@ -38,7 +38,7 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def answer(self, request: Any) -> str:
         message = self._reply_to(request)
-        return "".join(_events(message)) if request.get("stream") else json.dumps(message)
+        return "".join(_stream_events(message)) if request.get("stream") else json.dumps(message)
 
     def _reply_to(self, request: Any) -> dict[str, Any]:
         conversation = json.dumps(request["messages"])
@@ -66,7 +66,7 @@ class ScriptedModel(ThreadingHTTPServer):
         }
 
 
-class _Request(BaseHTTPRequestHandler):
+class _MessagesHandler(BaseHTTPRequestHandler):
     server: ScriptedModel
 
     def log_message(self, format: str, *args: Any) -> None:
@@ -82,7 +82,7 @@ class _Request(BaseHTTPRequestHandler):
         self.wfile.write(self.server.answer(request).encode())
 
 
-def _events(message: dict[str, Any]) -> Iterator[str]:
+def _stream_events(message: dict[str, Any]) -> Iterator[str]:
     [block] = message["content"]
     if block["type"] == "text":
         start, delta = block | {"text": ""}, {"type": "text_delta", "text": block["text"]}

@@ -15,14 +15,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.errors import Obstacle
+from harness.errors import NeedsOperatorError
 from harness.git import Git
-from harness.text import listing
-from harness.tools.installers import way_to_registries
+from harness.text import format_list
+from harness.tools.installers import select_registry_env
 from nexus.cli import opening, terminal
-from nexus.demo.scripted_model import Script, ScriptedModel
+from nexus.demo.scripted_model import ModelScript, ScriptedModel
 
-HERE = Path(__file__).parent
+DEMO_FOLDER = Path(__file__).parent
 _OPENFLOWS = (sys.executable, "-P", "-m", "nexus.cli.main")
 # Each package, and the programs of which any one will do.
 _PACKAGES = {
@@ -33,7 +33,7 @@ _PACKAGES = {
 
 
 @dataclass(frozen=True)
-class Stage:
+class DemoRunner:
     repository: Path  # with no commit yet
     environment: dict[str, str]
     as_json: bool
@@ -42,7 +42,7 @@ class Stage:
         printed = subprocess.check_output([*_OPENFLOWS, "inbox", "--json"], env=self.environment)
         return list(json.loads(printed)["tickets"])
 
-    def openflows(self, *words: str, aside: bool = False) -> int:
+    def run(self, *words: str, aside: bool = False) -> int:
         """What is said `aside` is no part of the demo's JSON."""
         terminal.say(f"\n$ {shlex.join(['openflows', *words])}", stderr=self.as_json)
         argv, out = [*_OPENFLOWS, *words], sys.stderr if aside and self.as_json else None
@@ -56,34 +56,36 @@ class Stage:
                 return 128 + signal.SIGINT
 
 
-def replies_in(file: str) -> dict[str, list[str]]:
-    return tomllib.loads((HERE / file).read_text())
+def load_replies(file: str) -> dict[str, list[str]]:
+    return tomllib.loads((DEMO_FOLDER / file).read_text())
 
 
 @contextmanager
-def staged(name: str, script: Script, as_json: bool, also: Sequence[str] = ()) -> Iterator[Stage]:
+def open_demo(
+    name: str, script: ModelScript, as_json: bool, also: Sequence[str] = ()
+) -> Iterator[DemoRunner]:
     """It may `also` need programs, each from the package of its name."""
-    opening.settings()
-    _require(_PACKAGES | {program: [program] for program in also})
+    opening.load_settings()
+    _require_packages(_PACKAGES | {program: [program] for program in also})
     model = ScriptedModel(script)
     with tempfile.TemporaryDirectory(prefix="openflows-demo-") as scratch, model.running():
         repository = Path(scratch, name)
         repository.mkdir()
         Git(repository, isolated=True)("init", "--quiet", "--initial-branch=trunk")
-        yield Stage(repository, _environment(Path(scratch), model.url), as_json)
+        yield DemoRunner(repository, _build_environment(Path(scratch), model.url), as_json)
 
 
-def _require(packages: dict[str, list[str]]) -> None:
+def _require_packages(packages: dict[str, list[str]]) -> None:
     """All at once. The product would name one in each run, and a Redis URL that no demo uses."""
     if missing := [name for name, any_of in packages.items() if not any(map(shutil.which, any_of))]:
-        raise Obstacle(
-            f"This demo needs {listing(missing)}. Run `sudo apt-get install {' '.join(missing)}`."
+        raise NeedsOperatorError(
+            f"This demo needs {format_list(missing)}. Run `sudo apt-get install {' '.join(missing)}`."
         )
 
 
-def _environment(folder: Path, model_url: str) -> dict[str, str]:
+def _build_environment(folder: Path, model_url: str) -> dict[str, str]:
     """None of the person's own state, registry or keys."""
-    agent = Path(shutil.copy(HERE / "agent.py", folder))
+    agent = Path(shutil.copy(DEMO_FOLDER / "agent.py", folder))
     agent.chmod(0o644)
     python = Path(sys.executable).resolve()
     role = {"runtime": "command", "command": [str(python), "-I", str(agent)], "model": "scripted"}
@@ -100,4 +102,4 @@ def _environment(folder: Path, model_url: str) -> dict[str, str]:
         "ANTHROPIC_BASE_URL": model_url,
         "ANTHROPIC_API_KEY": "scripted",
     }
-    return own | way_to_registries(os.environ) | ours
+    return own | select_registry_env(os.environ) | ours

@@ -9,39 +9,39 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from harness.errors import BadInput
-from harness.records.archive import VERSION, Manifest, TicketFile, linked_tickets
+from harness.errors import InputError
+from harness.records.archive import ARCHIVE_VERSION, ArchivedTicket, ArchiveManifest, linked_tickets
 from harness.records.base import digest
-from harness.records.change import Change
+from harness.records.change import ChangeState
 from harness.records.checkpoint import MAX_PACK_BYTES, Checkpoint
-from harness.records.documents import decode, parse_json, validate
+from harness.records.documents import decode_text, parse_json, validate_model
 from harness.records.ticket import Ticket
-from harness.steps.catalog import Platform
+from harness.steps.catalog import Engine
 from harness.store.blobs import MAX_BLOB_BYTES, MAX_TICKET_BYTES
 from harness.store.checkpoints import StoredCheckpoint
 from harness.store.shared import SharedStore
 from harness.store.snapshot import TenantSnapshot
-from harness.store.transfer import Arrival, remove_tenant
-from harness.text import listing, one_line
+from harness.store.transfer import TenantImporter, remove_tenant
+from harness.text import format_list, one_line
 from nexus.engine.binding import TENANT_NAME
 from nexus.engine.reconciler import reschedule
 from nexus.flows.change import CHANGE
-from nexus.flows.goal.facts import GOAL, Goal
+from nexus.flows.goal.facts import GOAL, GoalState
 
 _MANIFEST = "manifest.json"
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
 
-def export(store: SharedStore, name: str, path: Path, *, remove: bool) -> Manifest:
+def export_tenant(store: SharedStore, name: str, path: Path, *, remove: bool) -> ArchiveManifest:
     """The file is whole and on the disk before it replaces another, or anything is removed."""
     if not path.parent.is_dir() or (path.exists() and not path.is_file()):
-        raise BadInput(f"{path} must be a file, in a folder that exists.")
+        raise InputError(f"{path} must be a file, in a folder that exists.")
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".openflows-") as scratch:
         draft = Path(scratch, "draft")
         draft.touch(0o600)
         with draft.open("wb") as file:
             with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-                snapshot = _write(archive, store, name)
+                snapshot = _write_archive(archive, store, name)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
@@ -51,7 +51,7 @@ def export(store: SharedStore, name: str, path: Path, *, remove: bool) -> Manife
     return snapshot.manifest
 
 
-def _write(archive: zipfile.ZipFile, store: SharedStore, tenant: str) -> TenantSnapshot:
+def _write_archive(archive: zipfile.ZipFile, store: SharedStore, tenant: str) -> TenantSnapshot:
     """If an open ticket's blob is deleted before it is copied, a later moment is taken instead."""
     written, missed = set[str](), set[str]()
 
@@ -68,7 +68,7 @@ def _write(archive: zipfile.ZipFile, store: SharedStore, tenant: str) -> TenantS
         snapshot = TenantSnapshot(store, tenant)
         blobs, tickets = store.blobs(snapshot.manifest.tenant.name), snapshot.tickets.values()
         wanted = set[str]()
-        for file in (snapshot.file(ticket.id) for ticket in tickets if not ticket.finished):
+        for file in (snapshot.read_ticket(ticket.id) for ticket in tickets if not ticket.finished):
             wanted.update(file.blobs, _needed_blobs(file))
         copy(wanted & missed, blobs.get)  # still wanted, so it was lost and not superseded
         copy(wanted, blobs.find)
@@ -76,12 +76,12 @@ def _write(archive: zipfile.ZipFile, store: SharedStore, tenant: str) -> TenantS
             break
 
     archive.writestr(_MANIFEST, snapshot.manifest.model_dump_json(indent=1))
-    for file in map(snapshot.file, snapshot.manifest.tickets):
+    for file in map(snapshot.read_ticket, snapshot.manifest.tickets):
         copy(file.blobs, blobs.find)  # retention may take a finished ticket's at any moment
-        file = file.but(blobs=tuple(sorted(written & {*file.blobs, *_needed_blobs(file)})))
+        file = file.replace(blobs=tuple(sorted(written & {*file.blobs, *_needed_blobs(file)})))
         if file.ticket.finished and file.ticket.id not in checkpoints:
             checkpoints[file.ticket.id] = _write_checkpoints(archive, store, file.ticket)
-        file = file.but(checkpoints=checkpoints.get(file.ticket.id, ()))
+        file = file.replace(checkpoints=checkpoints.get(file.ticket.id, ()))
         archive.writestr(f"tickets/{file.ticket.id}.json", file.model_dump_json(indent=1))
     return snapshot
 
@@ -89,7 +89,9 @@ def _write(archive: zipfile.ZipFile, store: SharedStore, tenant: str) -> TenantS
 def _write_checkpoints(
     archive: zipfile.ZipFile, store: SharedStore, ticket: Ticket
 ) -> tuple[Checkpoint, ...]:
-    loaded = (store.checkpoints.load(ticket, each.name) for each in store.checkpoints.of(ticket))
+    loaded = (
+        store.checkpoints.load(ticket, each.name) for each in store.checkpoints.list_for(ticket)
+    )
     records = []
     for record, packs in filter(None, loaded):
         for member, pack in zip(_pack_members(ticket, record), packs, strict=True):
@@ -103,7 +105,7 @@ def _pack_members(ticket: Ticket, checkpoint: Checkpoint) -> list[str]:
     return [f"checkpoints/{ticket.id}/{checkpoint.name}/{number}.pack" for number in numbers]
 
 
-def _needed_blobs(file: TicketFile) -> set[str]:
+def _needed_blobs(file: ArchivedTicket) -> set[str]:
     """Those that its record names, and without which it could not go on."""
     ticket = file.ticket
     if ticket.finished:
@@ -112,33 +114,33 @@ def _needed_blobs(file: TicketFile) -> set[str]:
     if not ticket.ancestors:  # or else it may share that of a ticket which has ended
         names.add(ticket.library.blob)
     if ticket.flow == CHANGE.name:
-        names |= Change.of(ticket).blobs
+        names |= ChangeState.of(ticket).blobs
     elif ticket.flow == GOAL:
-        goal = Goal.of(ticket)
+        goal = GoalState.of(ticket)
         names |= {goal.design, goal.graph}
     return names - {""}
 
 
-def import_(platform: Platform, path: Path) -> tuple[Manifest, list[str]]:
+def import_tenant(platform: Engine, path: Path) -> tuple[ArchiveManifest, list[str]]:
     """Also returns a notice for each ticket that did not come in as the file has it."""
     if not path.is_file():
-        raise BadInput(f"There is no file {path}.")
+        raise InputError(f"There is no file {path}.")
     try:
         opened = zipfile.ZipFile(path)
-    except _DAMAGE as error:
-        raise BadInput(f"{path} is not from `openflows export`, or was cut short.") from error
+    except _ZIP_ERRORS as error:
+        raise InputError(f"{path} is not from `openflows export`, or was cut short.") from error
     with opened:
-        archive = _Archive(opened, path)
-        tickets = archive.checked_tickets()  # all is checked before any is stored
+        archive = _ArchiveReader(opened, path)
+        tickets = archive.validate_tickets()  # all is checked before any is stored
         unfiled = linked_tickets(tickets, archive.manifest.origins) - {*archive.manifest.tickets}
-        manifest = archive.manifest.but(unfiled=tuple(sorted(unfiled)))
+        manifest = archive.manifest.replace(unfiled=tuple(sorted(unfiled)))
         if not manifest.tenant.is_hosted:
-            manifest = manifest.but(tenant=manifest.tenant.but(host=platform.settings.host))
-        arrival = Arrival(platform.store, manifest)
+            manifest = manifest.replace(tenant=manifest.tenant.replace(host=platform.settings.host))
+        arrival = TenantImporter(platform.store, manifest)
         for ticket in tickets:
-            arrival.number(ticket)
-        for file in map(archive.ticket, manifest.tickets):
-            arrival.add(file, archive.blob, archive.checkpoints(file))
+            arrival.assign_number(ticket)
+        for file in map(archive.read_ticket, manifest.tickets):
+            arrival.add(file, archive.read_blob, archive.read_checkpoints(file))
     arrival.complete()
     reschedule(platform, manifest.tenant.name, "it was imported")
     return manifest, [
@@ -147,70 +149,74 @@ def import_(platform: Platform, path: Path) -> tuple[Manifest, list[str]]:
     ]
 
 
-class _Archive:
+class _ArchiveReader:
     def __init__(self, archive: zipfile.ZipFile, path: Path) -> None:
         self._archive, self._path = archive, path
-        document = self._document(_MANIFEST)
-        if (version := document.get("version")) != VERSION:
-            raise BadInput(
+        document = self._read_json(_MANIFEST)
+        if (version := document.get("version")) != ARCHIVE_VERSION:
+            raise InputError(
                 f"{path} has format {one_line(str(version), 20)}, and this OpenFlows reads format "
-                f"{VERSION}. Upgrade OpenFlows. Nothing was changed."
+                f"{ARCHIVE_VERSION}. Upgrade OpenFlows. Nothing was changed."
             )
-        self.manifest = validate(Manifest, document, f"{path}: {_MANIFEST}")
+        self.manifest = validate_model(ArchiveManifest, document, f"{path}: {_MANIFEST}")
         tickets = self.manifest.tickets
         if not TENANT_NAME.fullmatch(self.manifest.tenant.name) or len(set(tickets)) < len(tickets):
-            raise self._damaged(f"{_MANIFEST} has a bad tenant name, or a ticket twice")
+            raise self._damage_error(f"{_MANIFEST} has a bad tenant name, or a ticket twice")
 
-    def checked_tickets(self) -> list[Ticket]:
+    def validate_tickets(self) -> list[Ticket]:
         """The records, if the file has every ticket and blob that they refer to."""
         manifest, tickets, stored, needed = self.manifest, [], set[str](), dict[str, str]()
-        for file in map(self.ticket, manifest.tickets):
+        for file in map(self.read_ticket, manifest.tickets):
             tickets.append(file.ticket)
             stored.update(file.blobs)
-            self.checkpoints(file)
+            self.read_checkpoints(file)
             try:
                 needed |= dict.fromkeys(_needed_blobs(file), file.ticket.id)
             except ValidationError as error:
-                raise self._damaged(f"the record of {file.ticket.id} cannot be read") from error
+                raise self._damage_error(
+                    f"the record of {file.ticket.id} cannot be read"
+                ) from error
         for blob in sorted(stored):
-            self.blob(blob)
+            self.read_blob(blob)
         if lost := sorted(needed.keys() - stored):
-            raise self._damaged(f"it lacks the blob {one_line(lost[0], 64)} of {needed[lost[0]]}")
+            raise self._damage_error(
+                f"it lacks the blob {one_line(lost[0], 64)} of {needed[lost[0]]}"
+            )
         filed = {name for ticket in tickets for name in ticket.ancestors}
         filed.update(name for t in tickets if t.resumes for name in t.wanted)
         if manifest.unfiled is not None:
             filed = linked_tickets(tickets, manifest.origins) - {*manifest.unfiled}
         if lacking := sorted(filed - {*manifest.tickets}):
-            raise self._damaged(f"it refers to {listing(lacking)}, which it lacks")
+            raise self._damage_error(f"it refers to {format_list(lacking)}, which it lacks")
         return tickets
 
-    def ticket(self, name: str) -> TicketFile:
+    def read_ticket(self, name: str) -> ArchivedTicket:
         member = f"tickets/{name}.json"
-        file = validate(TicketFile, self._document(member), f"{self._path}: {member}")
+        file = validate_model(ArchivedTicket, self._read_json(member), f"{self._path}: {member}")
         if (file.ticket.id, file.ticket.tenant) != (name, self.manifest.tenant.name):
-            raise self._damaged(f"{member} is about another ticket")
+            raise self._damage_error(f"{member} is about another ticket")
         return file
 
-    def blob(self, name: str) -> bytes:
+    def read_blob(self, name: str) -> bytes:
         content = self._read(f"blobs/{name}", MAX_BLOB_BYTES)
         if digest(content) != name:
-            raise self._damaged(f"blobs/{name} does not have that hash")
+            raise self._damage_error(f"blobs/{name} does not have that hash")
         return content
 
-    def checkpoints(self, file: TicketFile) -> list[StoredCheckpoint]:
+    def read_checkpoints(self, file: ArchivedTicket) -> list[StoredCheckpoint]:
         found = []
         for record in file.checkpoints:
             packs = [
                 self._read(name, MAX_PACK_BYTES) for name in _pack_members(file.ticket, record)
             ]
             if tuple(map(len, packs)) != record.pack_sizes:
-                raise self._damaged(f"a checkpoint of {file.ticket.id} does not have its size")
+                raise self._damage_error(f"a checkpoint of {file.ticket.id} does not have its size")
             found.append(StoredCheckpoint(record, packs))
         return found
 
-    def _document(self, member: str) -> dict[str, object]:
+    def _read_json(self, member: str) -> dict[str, object]:
         place, content = f"{self._path}: {member}", self._read(member, MAX_TICKET_BYTES)
-        return parse_json(decode(content, place, MAX_TICKET_BYTES), place)
+        return parse_json(decode_text(content, place, MAX_TICKET_BYTES), place)
 
     def _read(self, member: str, limit: int) -> bytes:
         try:
@@ -218,15 +224,17 @@ class _Archive:
             size = entry.file_size
             # The other methods are unpacked whole, whatever size the entry claims.
             if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise self._damaged(f"{member} is not compressed as `openflows export` does it")
+                raise self._damage_error(
+                    f"{member} is not compressed as `openflows export` does it"
+                )
             if size > limit:
-                raise self._damaged(f"{member} is larger than the limit of {limit >> 20} MiB")
+                raise self._damage_error(f"{member} is larger than the limit of {limit >> 20} MiB")
             with self._archive.open(member) as file:
                 return file.read(size + 1)
         except KeyError as error:
-            raise self._damaged(f"it has no {member}") from error
-        except (*_DAMAGE, OSError) as error:
-            raise self._damaged(f"{member}: {one_line(str(error))}") from error
+            raise self._damage_error(f"it has no {member}") from error
+        except (*_ZIP_ERRORS, OSError) as error:
+            raise self._damage_error(f"{member}: {one_line(str(error))}") from error
 
-    def _damaged(self, how: str) -> BadInput:
-        return BadInput(f"{self._path} is damaged: {how}. Nothing was changed.")
+    def _damage_error(self, how: str) -> InputError:
+        return InputError(f"{self._path} is damaged: {how}. Nothing was changed.")

@@ -2,28 +2,30 @@
 
 from typing import Literal
 
-from harness.channel.call import note
-from harness.errors import BadInput, Refusal
+from harness.channel.call import clean_note
+from harness.errors import InputError, NotAllowedError
 from harness.records.events import Decided
 from harness.records.ticket import Decision, Ticket
 from harness.text import one_line
-from nexus.views.briefs import commands
+from nexus.views.briefs import next_commands
 
 
-def verdict(
+def gate_event(
     ticket: Ticket, person: str, outcome: Literal["approve", "reject"], notes: str, gate: str = ""
 ) -> Decided:
     """With no `gate`, at the one that the ticket has stopped at."""
     # Someone who approves a ticket that is still being planned has not seen a plan.
     if ticket.gate is None or ticket.asks_a_question or not (gate or ticket.waits_for_a_person):
-        ways = " or ".join(f"`{command}`" for command in commands(ticket))
+        ways = " or ".join(f"`{command}`" for command in next_commands(ticket))
         hint = f" Try {ways}." if ways else ""
-        raise Refusal(f"{ticket.id} is {ticket.state}, with nothing to {outcome}.{hint}")
-    named = ticket.gate.but(name=one_line(gate, 40) or ticket.gate.name)
-    return Decided(decision=Decision.at(named, person, outcome, notes))
+        raise NotAllowedError(f"{ticket.id} is {ticket.state}, with nothing to {outcome}.{hint}")
+    named = ticket.gate.replace(name=one_line(gate, 40) or ticket.gate.name)
+    return Decided(decision=Decision.at_gate(named, person, outcome, notes))
 
 
-def answer(ticket: Ticket, person: str, text: str) -> Decided:
-    if not (text := note(text, "The answer")):
-        raise BadInput(f"The answer is empty. To go on without one: `openflows retry {ticket.id}`.")
-    return Decided(decision=Decision.answering(ticket.reason, person, text))
+def answer_event(ticket: Ticket, person: str, text: str) -> Decided:
+    if not (text := clean_note(text, "The answer")):
+        raise InputError(
+            f"The answer is empty. To go on without one: `openflows retry {ticket.id}`."
+        )
+    return Decided(decision=Decision.for_question(ticket.reason, person, text))

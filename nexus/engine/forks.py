@@ -14,13 +14,13 @@ from harness.errors import LeaseLost
 from harness.store.client import StoreError
 
 _PR_SET_PDEATHSIG = 1
-_ORPHANED = signal.SIGUSR2  # which neither RQ nor uvicorn takes for itself
+_PARENT_DIED_SIGNAL = signal.SIGUSR2  # which neither RQ nor uvicorn takes for itself
 _EXIT_SECONDS = 10
 
-Task = Callable[[], None]
+ProcessTarget = Callable[[], None]
 
 
-class Forks:
+class ChildProcesses:
     """It belongs in a process with one thread."""
 
     def __init__(self, frozen_seconds: float) -> None:
@@ -44,11 +44,11 @@ class Forks:
                     continue
             if news:
                 killed |= news.si_code != os.CLD_EXITED or news.si_status != 0
-                self.end(name)
+                self.kill(name)
         self._frozen_since = frozen
         return killed
 
-    def start(self, tasks: Mapping[str, Task]) -> None:
+    def start(self, tasks: Mapping[str, ProcessTarget]) -> None:
         """Those that are not running."""
         parent = os.getpid()
         for name in (name for name in tasks if name not in self._pids):
@@ -58,7 +58,7 @@ class Forks:
                 continue
             try:
                 os.setpgid(0, 0)  # Ctrl-C is for the parent to act on
-                die_with(parent)
+                exit_with_parent(parent)
                 tasks[name]()
                 os._exit(0)
             except (StoreError, LeaseLost):
@@ -68,22 +68,22 @@ class Forks:
             finally:
                 os._exit(1)
 
-    def end(self, name: str) -> None:
+    def kill(self, name: str) -> None:
         if pid := self._pids.pop(name, None):
             with suppress(ProcessLookupError):
                 os.killpg(pid, signal.SIGTERM)  # on which git removes its lock files
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
 
-    def stop(self) -> None:
+    def kill_all(self) -> None:
         for name in list(self._pids):
-            self.end(name)
+            self.kill(name)
         os.close(self._alive)
         select.select([self._all_gone], [], [], _EXIT_SECONDS)
         os.close(self._all_gone)
 
 
-def die_with(parent: int) -> None:
+def exit_with_parent(parent: int) -> None:
     """For the leader of a process group. The rest of the group, which is git, ends too."""
 
     def die(*_: object) -> None:
@@ -91,7 +91,7 @@ def die_with(parent: int) -> None:
         os.killpg(0, signal.SIGTERM)
         os.kill(os.getpid(), signal.SIGKILL)
 
-    signal.signal(_ORPHANED, die)
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, _ORPHANED)
+    signal.signal(_PARENT_DIED_SIGNAL, die)
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, _PARENT_DIED_SIGNAL)
     if os.getppid() != parent:
         os._exit(1)

@@ -4,28 +4,28 @@ import os
 import socket
 import time
 
-from harness.steps.catalog import Platform
-from harness.store.client import Term
-from harness.store.terms import leading
+from harness.steps.catalog import Engine
+from harness.store.client import LeaderLock
+from harness.store.terms import leader_lock
 
 
-class Candidacy:
-    def __init__(self, platform: Platform) -> None:
-        self._terms, self._seconds = platform.store.terms, platform.registry.limits.lease_seconds
-        self._term: Term | None = None
-        self._prolonged = 0.0
+class LeaderElection:
+    def __init__(self, platform: Engine) -> None:
+        self._locks, self._seconds = platform.store.locks, platform.registry.limits.lease_seconds
+        self._lock: LeaderLock | None = None
+        self._renewed_at = 0.0
 
-    def stand(self) -> Term | None:
+    def acquire_or_renew(self) -> LeaderLock | None:
         """The term, if this process leads. One that has run out never comes back."""
         now = time.monotonic()
-        if self._term and now - self._prolonged < self._seconds / 3:
-            return self._term
-        self._prolonged = now
-        if not (self._term and self._terms.prolong(self._term, self._seconds)):
-            term = leading(f"{socket.gethostname()}:{os.getpid()}")
-            self._term = term if self._terms.begin(term, self._seconds) else None
-        return self._term
+        if self._lock and now - self._renewed_at < self._seconds / 3:
+            return self._lock
+        self._renewed_at = now
+        if not (self._lock and self._locks.renew(self._lock, self._seconds)):
+            term = leader_lock(f"{socket.gethostname()}:{os.getpid()}")
+            self._lock = term if self._locks.acquire(term, self._seconds) else None
+        return self._lock
 
-    def resign(self) -> None:
-        if self._term:
-            self._terms.end(self._term)
+    def release(self) -> None:
+        if self._lock:
+            self._locks.release(self._lock)

@@ -10,15 +10,15 @@ from functools import cache
 
 from harness.hosts.catalog import load_adapters
 from harness.records.base import Record
-from harness.steps.catalog import Platform
-from harness.steps.delivery import deliver
+from harness.steps.catalog import Engine
+from harness.steps.delivery import run_job
 from harness.store.leases import Lease
-from harness.store.queues import Hands
-from harness.workspaces.providers.catalog import provider_for
-from nexus.engine.forks import die_with
+from harness.store.queues import JobCallbacks
+from harness.workspaces.providers.catalog import create_provider
+from nexus.engine.forks import exit_with_parent
 
 
-class RunningSteps:
+class RunningStepsLock:
     """A lock that each running step shares. The kernel releases it however the step ends.
 
     The store cannot tell, since a cancelled attempt has left it and is still saving its work.
@@ -28,14 +28,14 @@ class RunningSteps:
         self._file = os.memfd_create("running-steps")
 
     @contextmanager
-    def join(self) -> Iterator[None]:
+    def hold_shared(self) -> Iterator[None]:
         fcntl.lockf(self._file, fcntl.LOCK_SH)
         try:
             yield
         finally:
             fcntl.lockf(self._file, fcntl.LOCK_UN)
 
-    def bar_if_none(self) -> bool:
+    def try_exclusive(self) -> bool:
         """True if no step is running, and from then on none starts."""
         try:
             fcntl.lockf(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -47,7 +47,7 @@ class RunningSteps:
         os.close(self._file)
 
 
-def work(platform: Platform, crew: str, running: RunningSteps) -> None:
+def run_worker(platform: Engine, crew: str, running: RunningStepsLock) -> None:
     worker, store, registry = os.getpid(), platform.store, platform.registry
 
     @cache
@@ -56,16 +56,16 @@ def work(platform: Platform, crew: str, running: RunningSteps) -> None:
             load_adapters()
 
     def begin() -> None:
-        die_with(worker)
+        exit_with_parent(worker)
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # RQ ignores it, which children inherit
 
     def perform(lease: Lease) -> None:
-        with running.join():
-            deliver(platform, f"{socket.gethostname()}:{worker}", lease)
+        with running.hold_shared():
+            run_job(platform, f"{socket.gethostname()}:{worker}", lease)
 
-    sweep = provider_for(platform.settings, registry.workspace).sweep
-    hands = Hands(lambda lease: meet(lease.tenant), begin, perform, clear_up=sweep)
-    store.queues.work(crew, hands, registry.limits.lease_seconds)
+    sweep = create_provider(platform.settings, registry.workspace).sweep
+    hands = JobCallbacks(lambda lease: meet(lease.tenant), begin, perform, clear_up=sweep)
+    store.queues.run_worker(crew, hands, registry.limits.lease_seconds)
 
 
 def build_validators(record: type[Record] = Record) -> None:

@@ -1,39 +1,39 @@
 """The flows and steps that OpenFlows ships."""
 
-from forge_agent.hooks.table import GREETING
+from forge_agent.hooks.table import SESSION_START
 from forge_agent.steps import BUILD, PLAN, REVISE
-from harness.steps.catalog import Catalog
+from harness.steps.catalog import FlowCatalog
 from nexus.bench import flow as bench
-from nexus.bench.proposals import COMMISSION, WEIGH
+from nexus.bench.proposals import COMPARE_BENCHMARK, START_BENCHMARK
 from nexus.flows.change import CHANGE
 from nexus.flows.discovery import filing as ordering
 from nexus.flows.discovery import tables as discovery
 from nexus.flows.goal import tables as goal
-from nexus.flows.goal.filing import CONTEXT
-from nexus.flows.opinion import OPINION, PULL
+from nexus.flows.goal.filing import CHILD_TEMPLATE
+from nexus.flows.opinion import LOCAL_REVIEW, PULL_REQUEST_REVIEW
 from nexus.flows.retrospective import lessons, reflecting
 from nexus.flows.story import release_flow
 from nexus.flows.story.consulting import CONSULT
-from nexus.flows.story.holding import unless_held
+from nexus.flows.story.holding import with_hold_check
 from nexus.flows.story.signoffs import SIGN_OFFS
 from nexus.merging.steps import MERGE, PUBLISH
-from nexus.upkeep.promotions import PROMOTION
+from nexus.upkeep.promotions import PROMOTION_TEMPLATE
 from sentinel.steps import REVIEW, REVIEW_PLAN, VERIFY
 
-CATALOG = Catalog(
+CATALOG = FlowCatalog(
     [
         CHANGE,
-        OPINION,
-        PULL,
+        LOCAL_REVIEW,
+        PULL_REQUEST_REVIEW,
         *goal.FLOWS,
-        discovery.DISCOVERY,
+        discovery.DISCOVERY_FLOW,
         release_flow.FLOW,
         reflecting.FLOW,
         lessons.FLOW,
         bench.FLOW,
     ],
     [
-        *map(unless_held, (PLAN, BUILD, REVISE)),
+        *map(with_hold_check, (PLAN, BUILD, REVISE)),
         *(REVIEW_PLAN, VERIFY, REVIEW, PUBLISH, MERGE),
         *goal.STEPS,
         *discovery.STEPS,
@@ -42,7 +42,7 @@ CATALOG = Catalog(
         *release_flow.STEPS,
         *reflecting.STEPS,
         *bench.STEPS,
-        *(COMMISSION, WEIGH),
+        *(START_BENCHMARK, COMPARE_BENCHMARK),
     ],
-    [GREETING, CONTEXT, *ordering.TEMPLATES, PROMOTION],
+    [SESSION_START, CHILD_TEMPLATE, *ordering.TEMPLATES, PROMOTION_TEMPLATE],
 )

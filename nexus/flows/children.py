@@ -3,23 +3,25 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from harness.errors import Refusal
-from harness.records.events import Numbered, Submitted
+from harness.errors import NotAllowedError
+from harness.records.events import ChildIdsReserved, Submitted
 from harness.records.ticket import Ticket
 from harness.steps.attempt import Attempt
-from nexus.engine.intake import Task, draft
+from nexus.engine.intake import TaskText, draft_ticket
 
 
-def numbers(attempt: Attempt, many: int) -> Sequence[str]:
+def reserve_child_ids(attempt: Attempt, many: int) -> Sequence[str]:
     if not attempt.ticket.wanted:
         names = tuple(attempt.store.tickets.next_id() for _ in range(many))
-        attempt.record(Numbered(children=names))
+        attempt.record(ChildIdsReserved(children=names))
     return attempt.ticket.wanted
 
 
-def child(attempt: Attempt, name: str, task: Task, flow: str, base: str, cause: str) -> Ticket:
+def draft_child(
+    attempt: Attempt, name: str, task: TaskText, flow: str, base: str, cause: str
+) -> Ticket:
     parent = attempt.ticket
-    return draft(attempt.tenant, attempt.host, task, name, base, flow).but(
+    return draft_ticket(attempt.tenant, attempt.host, task, name, base, flow).replace(
         lineage=(*parent.lineage, parent.id),
         caused_by=cause,
         goal_usd=parent.goal_usd,
@@ -29,6 +31,6 @@ def child(attempt: Attempt, name: str, task: Task, flow: str, base: str, cause: 
     )
 
 
-def submit(attempt: Attempt, ticket: Ticket) -> None:
-    with suppress(Refusal):  # an earlier delivery did
-        attempt.platform.apply(ticket, Submitted(), attempt.ticket.id, attempt.lease)
+def submit_child(attempt: Attempt, ticket: Ticket) -> None:
+    with suppress(NotAllowedError):  # an earlier delivery did
+        attempt.engine.apply(ticket, Submitted(), attempt.ticket.id, attempt.lease)

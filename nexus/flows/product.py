@@ -2,31 +2,31 @@
 
 from collections.abc import Sequence
 
-from harness.records.config import Service
+from harness.records.config import ServiceConfig
 from harness.text import tail
-from harness.workspaces.protocol import Capture
-from harness.workspaces.services import listening, with_services
+from harness.workspaces.protocol import OutputBuffer
+from harness.workspaces.services import define_tcp_service, with_services
 
-LOOK_SECONDS = 300
+PROBE_SECONDS = 300
 
 
-def in_bash(run: str) -> list[str]:
+def wrap_in_bash(run: str) -> list[str]:
     return ["/bin/bash", "-o", "pipefail", "-ec", run]
 
 
-def with_the_product(
+def with_product_server(
     argv: Sequence[str],
     start: str,
     port: int,
     variables: Sequence[str],
-    first: Sequence[Service] = (),
+    first: Sequence[ServiceConfig] = (),
 ) -> list[str]:
     """`argv`, once the product's server has been started afresh. It may have none to `start`."""
     if start:
-        first = [*first, listening("product", start, port)]
+        first = [*first, define_tcp_service("product", start, port)]
         variables = [*variables, f"PRODUCT_URL=http://localhost:{port}", f"PORT={port}"]
     return ["env", *variables, *with_services(first, argv)]
 
 
-def what_it_said(said: Capture, status: int | None, kept: int) -> str:
-    return tail(said.text, kept) + f"\nIt did not finish in {LOOK_SECONDS} s." * (status is None)
+def format_probe_output(said: OutputBuffer, status: int | None, kept: int) -> str:
+    return tail(said.text, kept) + f"\nIt did not finish in {PROBE_SECONDS} s." * (status is None)

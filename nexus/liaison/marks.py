@@ -3,20 +3,20 @@
 from harness.records.base import digest
 from harness.records.ticket import Ticket
 
-_START = "<!-- openflows:"
+_MARKER_PREFIX = "<!-- openflows:"
 
 
-def mark(*about: object) -> str:
+def make_marker(*about: object) -> str:
     """An invisible first line. After a lost reply, it finds the comment whose id never came."""
-    return f"{_START}{digest(repr(about))[:24]} -->"
+    return f"{_MARKER_PREFIX}{digest(repr(about))[:24]} -->"
 
 
-def is_marked(body: str) -> bool:
+def has_marker(body: str) -> bool:
     """By any installation. Whoever forges a mark only gets their own words ignored."""
-    return body.startswith(_START)
+    return body.startswith(_MARKER_PREFIX)
 
 
-def wait_of(ticket: Ticket) -> str:
+def question_id(ticket: Ticket) -> str:
     """Names the question that a ticket is asking now. Empty if it asks none."""
     about = (ticket.fence, ticket.gate, ticket.reason)
     return digest(repr(about))[:24] if ticket.waits_for_a_person else ""

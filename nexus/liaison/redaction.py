@@ -5,17 +5,17 @@ An agent or a test's name may quote a secret that was never pushed.
 
 from harness.records.evidence import Finding
 from harness.records.ticket import Ticket
-from harness.secrets.leaks import texts_with_secrets
+from harness.secrets.leaks import find_secret_texts
 from harness.settings import Settings
 from harness.text import clip
 from sentinel.amendments import FROZEN_TEST_CHANGED
 from sentinel.review import Review
 
-NOTICE = "This text may hold a secret. `openflows show` prints it."
+REDACTED = "This text may hold a secret. `openflows show` prints it."
 
 
 def redact(settings: Settings, text: str) -> str:
-    return NOTICE if texts_with_secrets(settings, [text]) else text
+    return REDACTED if find_secret_texts(settings, [text]) else text
 
 
 def postable_reason(settings: Settings, ticket: Ticket, limit: int = 8000) -> str:
@@ -23,10 +23,10 @@ def postable_reason(settings: Settings, ticket: Ticket, limit: int = 8000) -> st
     posted = clip(redact(settings, ticket.public_reason), limit)
     if ticket.public_reason == ticket.reason:
         return posted
-    return f"{posted}\n{pointer_to(ticket.id)}".strip()
+    return f"{posted}\n{details_hint(ticket.id)}".strip()
 
 
-def pointer_to(ticket_id: str) -> str:
+def details_hint(ticket_id: str) -> str:
     return f"`openflows show {ticket_id}` has the details."
 
 
@@ -36,25 +36,29 @@ def redact_review(settings: Settings, review: Review, command: str) -> Review:
     def without_output(finding: Finding) -> Finding:
         if not finding.detail or finding.code == FROZEN_TEST_CHANGED:  # whose detail is a diff
             return finding
-        return finding.but(detail=f"The output is not posted. To read it: {command}")
+        return finding.replace(detail=f"The output is not posted. To read it: {command}")
 
-    review = review.but(found=tuple(map(without_output, review.found)))
+    review = review.replace(found=tuple(map(without_output, review.found)))
     texts = [
         review.critic,
         *(text for finding in review.found for text in (finding.message, finding.detail)),
         *(text for row in review.assessed for text in (row.text, row.evidence)),
         *(observation.command for observation in review.observations),
     ]
-    unsafe = texts_with_secrets(settings, texts)
+    unsafe = find_secret_texts(settings, texts)
 
     def safe(text: str) -> str:
-        return NOTICE if text in unsafe else text
+        return REDACTED if text in unsafe else text
 
-    return review.but(
+    return review.replace(
         critic=safe(review.critic),
-        found=tuple(f.but(message=safe(f.message), detail=safe(f.detail)) for f in review.found),
-        assessed=tuple(
-            row.but(text=safe(row.text), evidence=safe(row.evidence)) for row in review.assessed
+        found=tuple(
+            f.replace(message=safe(f.message), detail=safe(f.detail)) for f in review.found
         ),
-        observations=tuple(seen.but(command=safe(seen.command)) for seen in review.observations),
+        assessed=tuple(
+            row.replace(text=safe(row.text), evidence=safe(row.evidence)) for row in review.assessed
+        ),
+        observations=tuple(
+            seen.replace(command=safe(seen.command)) for seen in review.observations
+        ),
     )

@@ -3,48 +3,54 @@
 import re
 from collections import defaultdict
 
-from harness.hosts.api import MAX_BODY_CHARACTERS, HostApi, Note, Outcome, Unprocessable
+from harness.hosts.api import (
+    MAX_BODY_CHARACTERS,
+    CiOutcome,
+    HostApi,
+    HostRejectedError,
+    InlineCommentDraft,
+)
 from harness.records.evidence import Verdict
-from harness.workspaces.mirror import Mirror
-from sentinel.reports.markdown import as_markdown, finding_as_markdown
+from harness.workspaces.mirror import GitMirror
+from sentinel.reports.markdown import render_finding, render_markdown
 from sentinel.review import Review
 
-OUTCOMES: dict[Verdict, Outcome] = {
+STATUS_BY_VERDICT: dict[Verdict, CiOutcome] = {
     "approve": "passed",
     "needs_human": "pending",
     "reject": "failed",
 }
-MAX_NOTES = 30
+MAX_INLINE_COMMENTS = 30
 _HUNK = re.compile(r"@@ -\S+ \+(\d+)(?:,(\d+))? @@")
 
 
 def post_review(
-    api: HostApi, mirror: Mirror, number: int, review: Review, mark: str, advice: str = ""
+    api: HostApi, mirror: GitMirror, number: int, review: Review, mark: str, advice: str = ""
 ) -> int:
     """Its id. Every finding is in the body too, so the inline comments can be done without."""
-    report = as_markdown(review, MAX_BODY_CHARACTERS - len(mark) - len(advice) - 4)
-    body, notes = f"{mark}\n\n{report}\n{advice}".strip(), _notes(mirror, review, mark)
+    report = render_markdown(review, MAX_BODY_CHARACTERS - len(mark) - len(advice) - 4)
+    body, notes = f"{mark}\n\n{report}\n{advice}".strip(), _inline_comments(mirror, review, mark)
     try:
         return api.add_review(number, review.head, body, notes).id
-    except Unprocessable:
+    except HostRejectedError:
         if not notes:
             raise
     return api.add_review(number, review.head, body, ()).id  # the server drew the diff otherwise
 
 
-def _notes(mirror: Mirror, review: Review, mark: str) -> list[Note]:
+def _inline_comments(mirror: GitMirror, review: Review, mark: str) -> list[InlineCommentDraft]:
     placed = [(f, f.path, f.line) for f in review.findings if f.path and f.line]
-    if not placed or not mirror.has(review.head):
+    if not placed or not mirror.has_commit(review.head):
         return []
-    shown = _lines_shown(mirror.patch(review.base, review.head))
+    shown = _diff_line_ranges(mirror.diff(review.base, review.head))
     return [
-        Note(path, line, f"{mark}\n\n{finding_as_markdown(finding, placed=False)}")
+        InlineCommentDraft(path, line, f"{mark}\n\n{render_finding(finding, placed=False)}")
         for finding, path, line in placed
         if any(line in hunk for hunk in shown[path])
-    ][:MAX_NOTES]
+    ][:MAX_INLINE_COMMENTS]
 
 
-def _lines_shown(patch: str) -> dict[str, list[range]]:
+def _diff_line_ranges(patch: str) -> dict[str, list[range]]:
     shown: dict[str, list[range]] = defaultdict(list)
     for part in patch.split("\ndiff --git "):
         if named := re.search(r"(?m)^\+\+\+ b/([^\t\n]+)", part):

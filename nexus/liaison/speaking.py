@@ -8,62 +8,64 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from harness.hosts.api import Comment, HostApi, NotFound, Outcome, Unprocessable
+from harness.hosts.api import CiOutcome, HostApi, HostNotFoundError, HostRejectedError, IssueComment
 from harness.records.base import digest
-from harness.records.change import Judgement
+from harness.records.change import ReviewOutcome
 from harness.records.events import JournalEntry
 from harness.records.ticket import BLOCKED
-from harness.steps.dossier import Dossier
-from nexus.liaison.marks import mark, wait_of
+from harness.steps.dossier import TicketContext
+from nexus.liaison.marks import make_marker, question_id
 from nexus.liaison.redaction import redact, redact_review
-from nexus.liaison.reviews import OUTCOMES, post_review
-from nexus.liaison.status import how_to_decide, status_text
+from nexus.liaison.reviews import STATUS_BY_VERDICT, post_review
+from nexus.liaison.status import decision_hint, render_status
 from sentinel.review import Review
 
 
-class Speaker:
-    def __init__(self, dossier: Dossier, api: HostApi) -> None:
+class StatusPublisher:
+    def __init__(self, dossier: TicketContext, api: HostApi) -> None:
         self._dossier, self._api, self._ticket = dossier, api, dossier.ticket
-        self._talks = dossier.store.talks(self._ticket.tenant)
-        self._talk = self._talks.get(self._ticket.id)
+        self._sync_store = dossier.store.host_sync(self._ticket.tenant)
+        self._state = self._sync_store.get(self._ticket.id)
 
-    def speak(self) -> None:
+    def publish(self) -> None:
         ticket, pr = self._ticket, self._dossier.change.pr
-        if self._talk.version >= ticket.version:
+        if self._state.version >= ticket.version:
             return
-        journal = self._dossier.store.journal.of(ticket)[: ticket.version]
+        journal = self._dossier.store.journal.read(ticket)[: ticket.version]
         if pr:
-            self._leave_the_hosts_queue(pr.number, journal[max(self._talk.version - 1, 0) :])
+            self._leave_merge_queue(pr.number, journal[max(self._state.version - 1, 0) :])
         # The comment before the review: whoever answers that must find the question asked.
-        worth_a_comment = ticket.flow == "change" or ticket.waits_for_a_person or self._talk.comment
+        worth_a_comment = (
+            ticket.flow == "change" or ticket.waits_for_a_person or self._state.comment
+        )
         if worth_a_comment and (number := ticket.issue or (pr and pr.number)):
-            self._comment(number, status_text(self._dossier, journal))
+            self._update_comment(number, render_status(self._dossier, journal))
         if pr:
-            self._report(pr.head)
-            self._review(pr.number, journal)
+            self._update_status(pr.head)
+            self._post_reviews(pr.number, journal)
         if ticket.finished and ticket.flow == "change":
-            self._tidy()
-        self._note(version=ticket.version)
+            self._close_pull_and_issue()
+        self._save_state(version=ticket.version)
 
-    def _leave_the_hosts_queue(self, number: int, news: Sequence[JournalEntry]) -> None:
+    def _leave_merge_queue(self, number: int, news: Sequence[JournalEntry]) -> None:
         """Or it would merge what has since been sent back."""
         stays = self._ticket.state in ("merging", "merged") or self._dossier.change.enqueued
         if not stays and any(entry.state in ("merging", BLOCKED) for entry in news[:-1]):
-            queue = self._api.queue(number)
+            queue = self._api.get_queue_status(number)
             if queue and queue.entered:
                 self._api.dequeue(number)
 
-    def _comment(self, number: int, text: str) -> None:
-        talk, wait = self._talk, wait_of(self._ticket)
+    def _update_comment(self, number: int, text: str) -> None:
+        talk, wait = self._state, question_id(self._ticket)
         if (talk.text, talk.asked) == (digest(text), wait):
             return
-        own = mark(talk.secret, talk.comment)
+        own = make_marker(talk.secret, talk.comment)
         body, comment = f"{own}\n\n{text}", None
         if talk.comment:
-            with suppress(NotFound):  # someone has deleted it
+            with suppress(HostNotFoundError):  # someone has deleted it
                 comment = self._api.edit_comment(talk.comment, body)
-        comment = comment or self._first_comment(number, own, body)
-        self._note(
+        comment = comment or self._create_comment(number, own, body)
+        self._save_state(
             comment=comment.id,
             began=talk.began or comment.id,
             text=digest(text),
@@ -71,57 +73,55 @@ class Speaker:
             asked_at=talk.asked_at if wait == talk.asked else comment.updated,
         )
 
-    def _first_comment(self, number: int, own: str, body: str) -> Comment:
-        for comment in self._api.comments(number):
+    def _create_comment(self, number: int, own: str, body: str) -> IssueComment:
+        for comment in self._api.list_comments(number):
             if comment.body.startswith(own):
                 return comment if comment.body == body else self._api.edit_comment(comment.id, body)
         return self._api.add_comment(number, body)
 
-    def _review(self, number: int, journal: Sequence[JournalEntry]) -> None:
+    def _post_reviews(self, number: int, journal: Sequence[JournalEntry]) -> None:
         """Of every commit that was judged and published, even if the ticket has moved on."""
         dossier = self._dossier
-        published = {dossier.change.pushed, *(_data(e, "pr").get("head") for e in journal)}
+        published = {dossier.change.pushed, *(_entry_field(e, "pr").get("head") for e in journal)}
         for entry in (entry for entry in journal if entry.kind in ("verified", "reviewed")):
-            judgement = Judgement.model_validate(_data(entry, "judgement"))
+            judgement = ReviewOutcome.model_validate(_entry_field(entry, "judgement"))
             subject, is_final = (
                 judgement.subject,
                 entry.kind == "reviewed" or judgement.verdict == "reject",
             )
             commit = subject.partition(":")[0]
-            if not is_final or subject in self._talk.reviews or commit not in published:
+            if not is_final or subject in self._state.reviews or commit not in published:
                 continue
             posted = 0
             is_past = commit != dossier.change.pushed
             # An earlier commit may have been pushed out of the branch.
-            with suppress(*(Unprocessable, NotFound) if is_past else ()):
-                posted = self._post(number, judgement)
+            with suppress(*(HostRejectedError, HostNotFoundError) if is_past else ()):
+                posted = self._post_once(number, judgement)
                 if is_past:
-                    self._set_status(commit, OUTCOMES[judgement.verdict], judgement.reason)
-            self._note(reviews=self._talk.reviews | {subject: posted})
+                    self._set_status(commit, STATUS_BY_VERDICT[judgement.verdict], judgement.reason)
+            self._save_state(reviews=self._state.reviews | {subject: posted})
 
-    def _post(self, number: int, judgement: Judgement) -> int:
+    def _post_once(self, number: int, judgement: ReviewOutcome) -> int:
         dossier, gate = self._dossier, self._ticket.gate
-        own = mark(self._talk.secret, judgement.subject)
-        for other in self._api.reviews(number):
+        own = make_marker(self._state.secret, judgement.subject)
+        for other in self._api.list_reviews(number):
             if other.body.startswith(own):
                 return other.id
-        review = Review.model_validate_json(dossier.recall(judgement.review))
-        review = redact_review(
-            dossier.platform.settings, review, f"openflows show {self._ticket.id}"
-        )
-        advice = how_to_decide(self._ticket) if gate and gate.subject == judgement.subject else ""
+        review = Review.model_validate_json(dossier.get_blob(judgement.review))
+        review = redact_review(dossier.engine.settings, review, f"openflows show {self._ticket.id}")
+        advice = decision_hint(self._ticket) if gate and gate.subject == judgement.subject else ""
         return post_review(self._api, dossier.mirror, number, review, own, advice)
 
-    def _report(self, commit: str) -> None:
-        outcome, description = self._standing(commit)
-        if self._talk.status != (status := f"{commit}:{outcome}:{description}"):
+    def _update_status(self, commit: str) -> None:
+        outcome, description = self._commit_status(commit)
+        if self._state.status != (status := f"{commit}:{outcome}:{description}"):
             self._set_status(commit, outcome, description)
-            self._note(status=status)
+            self._save_state(status=status)
 
-    def _set_status(self, commit: str, outcome: Outcome, description: str) -> None:
-        self._api.set_status(commit, outcome, redact(self._dossier.platform.settings, description))
+    def _set_status(self, commit: str, outcome: CiOutcome, description: str) -> None:
+        self._api.set_status(commit, outcome, redact(self._dossier.engine.settings, description))
 
-    def _standing(self, commit: str) -> tuple[Outcome, str]:
+    def _commit_status(self, commit: str) -> tuple[CiOutcome, str]:
         """SENTINEL's verdict. A person's approval counts here only where SENTINEL asked for it."""
         change = self._dossier.change
         subject = f"{commit}:{change.contract}"
@@ -132,25 +132,29 @@ class Speaker:
         if review and review.verdict == "needs_human" and change.approval == subject:
             return "passed", f"{change.approver} accepted it. {review.reason}"
         if judgement := review or (evidence if evidence and evidence.verdict == "reject" else None):
-            return OUTCOMES[judgement.verdict], judgement.reason
+            return STATUS_BY_VERDICT[judgement.verdict], judgement.reason
         return "pending", "SENTINEL has not judged this commit yet."
 
-    def _tidy(self) -> None:
+    def _close_pull_and_issue(self) -> None:
         """A merge closes its issue only on the default branch, and nothing else closes a PR."""
         ticket, pr = self._ticket, self._dossier.change.pr
         # Gitea keeps open what depends on an open issue.
-        with suppress(NotFound, Unprocessable):
-            if pr and self._api.pull(pr.number).is_open:
+        with suppress(HostNotFoundError, HostRejectedError):
+            if pr and self._api.get_pull(pr.number).is_open:
                 self._api.close(pr.number)
-        with suppress(NotFound, Unprocessable):
-            if ticket.state == "merged" and ticket.issue and self._api.issue(ticket.issue).is_open:
+        with suppress(HostNotFoundError, HostRejectedError):
+            if (
+                ticket.state == "merged"
+                and ticket.issue
+                and self._api.get_issue(ticket.issue).is_open
+            ):
                 self._api.close(ticket.issue)
 
-    def _note(self, **said: Any) -> None:
-        self._talk = self._talk.but(**said)
-        self._talks.put(self._ticket.id, self._talk)
+    def _save_state(self, **said: Any) -> None:
+        self._state = self._state.replace(**said)
+        self._sync_store.put(self._ticket.id, self._state)
 
 
-def _data(entry: JournalEntry, name: str) -> dict[str, Any]:
+def _entry_field(entry: JournalEntry, name: str) -> dict[str, Any]:
     found = entry.data.get(name)
     return found if isinstance(found, dict) else {}

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+_HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 _TAG_CHARACTERS = re.compile("[\U000e0000-\U000e007f]")  # a whole alphabet that no screen shows
 
 
@@ -24,7 +24,7 @@ def visible_markdown(markdown: str) -> str:
         parts = [token, *(token.children or ())]
         used |= {part.attrs.get(name) for part in parts for name in ("href", "src")}
         html = (part.content for part in parts if part.type in ("html_block", "html_inline"))
-        for comment in (comment for text in html for comment in _COMMENT.findall(text)):
+        for comment in (comment for text in html for comment in _HTML_COMMENT.findall(text)):
             assert token.map is not None
             # The parser has taken quote marks and indentation off each line, and unescaped bars.
             pieces = (

@@ -1,38 +1,40 @@
 """Build the commit that would land, by the registry's merge method."""
 
-from harness.hosts.api import Method
-from harness.markup import disarmed
-from harness.records.registry import Signing
+from harness.hosts.api import MergeMethod
+from harness.markup import neutralise_keywords
+from harness.records.registry import SigningConfig
 from harness.steps.attempt import Attempt
 from harness.text import clip, printable
-from harness.workspaces.mirror import Identity, Mirror
-from nexus.merging.history import identity_trailers
+from harness.workspaces.mirror import GitIdentity, GitMirror
+from nexus.merging.history import format_trailers
 
 
-def candidate(attempt: Attempt, tip: str, tree: str) -> tuple[str, Method]:
+def build_merge_commit(attempt: Attempt, tip: str, tree: str) -> tuple[str, MergeMethod]:
     """A descendant of `tip` that holds `tree`, and the method that gave it."""
     mirror, head, registry = attempt.mirror, attempt.head, attempt.registry
     method, signing = registry.merge.method, registry.signing
-    if method == "rebase" and (rebased := _rebased(mirror, tip, head, tree, signing)):
+    if method == "rebase" and (rebased := _rebase(mirror, tip, head, tree, signing)):
         return rebased, method
     parents = [tip, head] if method == "merge" else [tip]
-    author = Identity.of("forge").as_("AUTHOR")
-    commit = mirror.commit(tree, parents, message(attempt), author, signing)
+    author = GitIdentity.for_role("forge").to_env("AUTHOR")
+    commit = mirror.commit(tree, parents, format_merge_message(attempt), author, signing)
     return commit, "merge" if method == "merge" else "squash"
 
 
-def message(attempt: Attempt) -> str:
+def format_merge_message(attempt: Attempt) -> str:
     ticket, change = attempt.ticket, attempt.change
     words = f"{change.title}\n\n{clip(printable(attempt.contract.goal), 2000)}"
     trailers = [
-        *identity_trailers(ticket),
+        *format_trailers(ticket),
         f"Contract: {change.contract}",
         f"Approved-by: {change.approver}",
     ]
-    return "\n".join([disarmed(words), "", *trailers, ""])
+    return "\n".join([neutralise_keywords(words), "", *trailers, ""])
 
 
-def _rebased(mirror: Mirror, tip: str, head: str, tree: str, signing: Signing | None) -> str | None:
+def _rebase(
+    mirror: GitMirror, tip: str, head: str, tree: str, signing: SigningConfig | None
+) -> str | None:
     """None if the commits cannot be replayed one by one to give `tree`; they are squashed then."""
     onto = tip
     for line in mirror.git("rev-list", "--reverse", "--parents", f"{tip}..{head}").splitlines():
@@ -43,11 +45,11 @@ def _rebased(mirror: Mirror, tip: str, head: str, tree: str, signing: Signing | 
             onto = commit
             continue
         # A stand-in child of the commit's parent makes that parent the merge's base.
-        picked = mirror.merge(mirror.commit(mirror.tree_of(onto), parents, "Stand-in"), commit)
+        picked = mirror.merge(mirror.commit(mirror.get_tree(onto), parents, "Stand-in"), commit)
         if picked.conflicts:
             return None
         about = mirror.git("log", "-1", "--no-show-signature", "--format=%an%n%ae%n%aI%n%B", commit)
         name, email, date, text = about.split("\n", 3)
-        author = Identity(name, email).as_("AUTHOR") | {"GIT_AUTHOR_DATE": date}
+        author = GitIdentity(name, email).to_env("AUTHOR") | {"GIT_AUTHOR_DATE": date}
         onto = mirror.commit(picked.tree, [onto], text, author, signing)
-    return onto if mirror.tree_of(onto) == tree else None
+    return onto if mirror.get_tree(onto) == tree else None

@@ -7,10 +7,10 @@ from harness.records.events import JournalEntry
 from harness.records.ticket import BLOCKED, CANCELLED, FAILED
 from harness.text import one_line
 from nexus.flows.discovery.orders import RELEASED, UNRELEASED
-from nexus.liaison.redaction import pointer_to
-from nexus.tracking.wording import plain
+from nexus.liaison.redaction import details_hint
+from nexus.tracking.wording import escape
 
-_ON_ENTERING = {
+_STATE_HEADINGS = {
     BLOCKED: "Blocked",
     CANCELLED: "Cancelled",
     FAILED: "Failed",
@@ -21,9 +21,17 @@ _ON_ENTERING = {
     RELEASED: "Released",
     UNRELEASED: "Left unreleased",
 }
-_BY_KIND = {"handed_off": "Handed to SENTINEL", "retried": "Goes on", "consulted": "With FORGE"}
-_SIGNED = {"desk_check": "Passed QA", "regression": "Passed QA", "acceptance": "Accepted"}
-_JUDGED = ("review_ready", "approved", "merging")
+_EVENT_HEADINGS = {
+    "handed_off": "Handed to SENTINEL",
+    "retried": "Goes on",
+    "consulted": "With FORGE",
+}
+_SIGN_OFF_HEADINGS = {
+    "desk_check": "Passed QA",
+    "regression": "Passed QA",
+    "acceptance": "Accepted",
+}
+_REVIEW_STATES = ("review_ready", "approved", "merging")
 # The events whose lines quote no output and no error.
 _PUBLIC_KINDS = frozenset(
     (
@@ -34,38 +42,40 @@ _PUBLIC_KINDS = frozenset(
 )
 
 
-class Handoff(NamedTuple):
+class HandoffComment(NamedTuple):
     at: float  # which names it, since an import may renumber its ticket
     text: str
 
 
-def handoffs(journal: Sequence[JournalEntry], redact: Callable[[str], str]) -> Iterator[Handoff]:
+def find_handoffs(
+    journal: Sequence[JournalEntry], redact: Callable[[str], str]
+) -> Iterator[HandoffComment]:
     before = ""
     for entry in journal:
-        if headings := list(_headings(entry, before)):
-            text = f"**{'. '.join(headings)}.** `{entry.ticket}`: {plain(redact(_postable(entry)))}"
-            yield Handoff(entry.at, text)
+        if headings := list(_list_headings(entry, before)):
+            text = f"**{'. '.join(headings)}.** `{entry.ticket}`: {escape(redact(_get_public_text(entry)))}"
+            yield HandoffComment(entry.at, text)
         before = entry.state
 
 
-def _postable(entry: JournalEntry) -> str:
+def _get_public_text(entry: JournalEntry) -> str:
     reason = str(entry.data.get("public_reason", ""))
     # The line of a ticket that is blocked ends with its private reason.
     if entry.kind in _PUBLIC_KINDS and entry.state != BLOCKED:
         return entry.text
-    return f"{one_line(reason, 400)} {pointer_to(entry.ticket)}"
+    return f"{one_line(reason, 400)} {details_hint(entry.ticket)}"
 
 
-def _headings(entry: JournalEntry, before: str) -> Iterator[str]:
+def _list_headings(entry: JournalEntry, before: str) -> Iterator[str]:
     if entry.state == "planning" and before in ("", "queued"):
         yield "Started"
-    elif entry.state == "revising" and before in _JUDGED:
+    elif entry.state == "revising" and before in _REVIEW_STATES:
         yield "Sent back to FORGE"
     elif entry.kind == "signed_off" and not entry.data["bugs"]:
-        yield _SIGNED[str(entry.data["by"])]
+        yield _SIGN_OFF_HEADINGS[str(entry.data["by"])]
     elif entry.kind == "reviewed" and entry.state != BLOCKED:
         yield "Reviewed by SENTINEL"
-    elif entry.kind in _BY_KIND:
-        yield _BY_KIND[entry.kind]
-    if entry.state != before and entry.state in _ON_ENTERING:
-        yield "Held" if entry.kind == "put_on_hold" else _ON_ENTERING[entry.state]
+    elif entry.kind in _EVENT_HEADINGS:
+        yield _EVENT_HEADINGS[entry.kind]
+    if entry.state != before and entry.state in _STATE_HEADINGS:
+        yield "Held" if entry.kind == "put_on_hold" else _STATE_HEADINGS[entry.state]

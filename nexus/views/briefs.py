@@ -6,21 +6,21 @@ from typing import Literal
 from pydantic import Field
 
 from harness.records.base import Record
-from harness.records.change import Change
+from harness.records.change import ChangeState
 from harness.records.ticket import BLOCKED, Ticket
 from harness.store.shared import SharedStore
 from harness.store.tickets import Skipped
 from nexus.flows.catalog import CATALOG
 from nexus.flows.discovery.facts import DISCOVERY
-from nexus.flows.discovery.rules import RAISE_THE_BUDGET
+from nexus.flows.discovery.rules import RAISE_BUDGET_COMMAND
 
 FINISHED_SHOWN = 50
 
-Action = Literal["approve", "reject", "retry", "answer", "cancel"]
+TicketAction = Literal["approve", "reject", "retry", "answer", "cancel"]
 _ARGUMENTS = {"reject": " --notes TEXT", "answer": " TEXT"}
 
 
-class Brief(Record):
+class TicketSummary(Record):
     id: str
     title: str
     state: str
@@ -43,15 +43,17 @@ class Brief(Record):
     updated: float
 
 
-def briefs_of(store: SharedStore, tickets: Sequence[Ticket]) -> list[Brief]:
+def summarise(store: SharedStore, tickets: Sequence[Ticket]) -> list[TicketSummary]:
     troubles: dict[str, str] = {}
     for tenant in {ticket.tenant for ticket in tickets}:
-        troubles |= store.talks(tenant).troubles_of([t.id for t in tickets if t.tenant == tenant])
+        troubles |= store.host_sync(tenant).errors_for(
+            [t.id for t in tickets if t.tenant == tenant]
+        )
     return [
-        Brief(
-            **ticket.model_dump(include=set(Brief.model_fields) - {"issue"}),
+        TicketSummary(
+            **ticket.model_dump(include=set(TicketSummary.model_fields) - {"issue"}),
             cost_usd=round(cost, 6),
-            next=commands(ticket),
+            next=next_commands(ticket),
             issue=ticket.issue or None,
             pr_url=(pr.url or None) if (pr := change_of(ticket).pr) else None,
             host_error=troubles[ticket.id] or None,
@@ -90,9 +92,9 @@ def current_tickets(store: SharedStore, tenant: str = "") -> list[Ticket]:
     return sorted(both.values(), key=lambda ticket: ticket.number)
 
 
-def change_of(ticket: Ticket) -> Change:
+def change_of(ticket: Ticket) -> ChangeState:
     """Empty for a flow that is about no change."""
-    return Change.of(ticket) if ticket.flow in ("change", "pull") else Change()
+    return ChangeState.of(ticket) if ticket.flow in ("change", "pull") else ChangeState()
 
 
 def has_rounds(ticket: Ticket) -> bool:
@@ -100,7 +102,7 @@ def has_rounds(ticket: Ticket) -> bool:
     return ticket.flow not in ("discovery", "release", "retrospective", "lesson", "bench")
 
 
-def actions(ticket: Ticket) -> list[Action]:
+def available_actions(ticket: Ticket) -> list[TicketAction]:
     """What moves a stopped ticket on."""
     if not ticket.waits_for_a_person:
         return []
@@ -108,10 +110,10 @@ def actions(ticket: Ticket) -> list[Action]:
         return ["answer"]
     if ticket.needs_a_decision:
         return ["approve", "reject"]
-    if _needs_a_larger_budget(ticket):
+    if _is_over_budget(ticket):
         return ["cancel"]
     flow = CATALOG.flows.get(ticket.flow)
-    applies: dict[Action, bool] = {
+    applies: dict[TicketAction, bool] = {
         "retry": True,
         "answer": flow is not None and flow.takes_an_answer(ticket),
         "approve": ticket.gate is not None,
@@ -120,13 +122,16 @@ def actions(ticket: Ticket) -> list[Action]:
     return [action for action in applies if applies[action]]
 
 
-def commands(ticket: Ticket) -> list[str]:
+def next_commands(ticket: Ticket) -> list[str]:
     arguments = {} if ticket.flow == "lesson" else _ARGUMENTS
-    ways = [f"openflows {word} {ticket.id}{arguments.get(word, '')}" for word in actions(ticket)]
-    return [RAISE_THE_BUDGET, *ways] if _needs_a_larger_budget(ticket) else ways
+    ways = [
+        f"openflows {word} {ticket.id}{arguments.get(word, '')}"
+        for word in available_actions(ticket)
+    ]
+    return [RAISE_BUDGET_COMMAND, *ways] if _is_over_budget(ticket) else ways
 
 
-def _needs_a_larger_budget(ticket: Ticket) -> bool:
+def _is_over_budget(ticket: Ticket) -> bool:
     """Of a discovery. A retry would only stop it again."""
     is_stopped = ticket.flow == DISCOVERY and ticket.state == BLOCKED
-    return is_stopped and ticket.reason.endswith(RAISE_THE_BUDGET)
+    return is_stopped and ticket.reason.endswith(RAISE_BUDGET_COMMAND)

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from harness.records.base import Record
-from harness.records.lessons import ACCEPTED, Lesson, that_fit
-from harness.records.recurrence import Recurrence
-from harness.steps.catalog import Platform
+from harness.records.lessons import ACCEPTED, Lesson, select_lessons
+from harness.records.recurrence import CronSchedule
+from harness.steps.catalog import Engine
 from harness.store.shared import SharedStore
-from nexus.flows.retrospective.lessons import lessons_of
-from nexus.upkeep.recurring import next_time
+from nexus.flows.retrospective.lessons import load_lessons
+from nexus.upkeep.recurring import find_next_time
 
 
-class LessonLine(Record):
+class LessonView(Record):
     id: str
     tenant: str
     role: str
@@ -27,20 +27,20 @@ class LessonLine(Record):
         return "over budget" if self.state == ACCEPTED and not self.in_prompts else self.state
 
 
-class ScheduleLine(Recurrence):
+class ScheduleView(CronSchedule):
     tenant: str
     next: float
 
 
-def lesson_lines(platform: Platform, tenants: Sequence[str]) -> list[LessonLine]:
+def list_lessons(platform: Engine, tenants: Sequence[str]) -> list[LessonView]:
     lines, budget = [], platform.registry.learning.lesson_characters
     for tenant in tenants:
-        tickets = lessons_of(platform.store, tenant)
+        tickets = load_lessons(platform.store, tenant)
         accepted = [ticket for ticket in tickets if ticket.state == ACCEPTED]
         roles = {Lesson.of(ticket).role for ticket in accepted}
-        told = {lesson.id for role in roles for lesson in that_fit(accepted, role, budget)}
+        told = {lesson.id for role in roles for lesson in select_lessons(accepted, role, budget)}
         lines += [
-            LessonLine(
+            LessonView(
                 **Lesson.of(ticket)._asdict(),
                 tenant=tenant,
                 state=ticket.state,
@@ -52,10 +52,10 @@ def lesson_lines(platform: Platform, tenants: Sequence[str]) -> list[LessonLine]
     return lines
 
 
-def schedule_lines(store: SharedStore, tenants: Sequence[str]) -> list[ScheduleLine]:
+def list_schedules(store: SharedStore, tenants: Sequence[str]) -> list[ScheduleView]:
     now = store.now()
     return [
-        ScheduleLine(**dict(each), tenant=tenant, next=next_time(each, now).timestamp())
+        ScheduleView(**dict(each), tenant=tenant, next=find_next_time(each, now).timestamp())
         for tenant in tenants
-        for each in store.recurrences(tenant).all()
+        for each in store.schedules(tenant).all()
     ]

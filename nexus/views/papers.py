@@ -4,23 +4,23 @@ from functools import cached_property
 from typing import Any
 
 from harness.records.base import Record
-from harness.records.change import subject_of
+from harness.records.change import review_subject
 from harness.records.checkpoint import Checkpoint
-from harness.records.events import Prompted
+from harness.records.events import PromptStored
 from harness.records.ticket import MAX_PATCH_BYTES, Decision, Ticket
 from harness.store.ledger import StepUsage
 from harness.store.shared import SharedStore
-from nexus.bench.history import Report, report_of
+from nexus.bench.history import BenchmarkReport, build_run_report
 from nexus.flows.discovery import account as discoveries
-from nexus.flows.discovery.account import Summary
+from nexus.flows.discovery.account import DiscoverySummary
 from nexus.flows.discovery.facts import DISCOVERY
-from nexus.flows.goal.account import Account, account_of
-from nexus.flows.goal.facts import Goal, is_a_goal
-from nexus.views.briefs import Brief, briefs_of, change_of
+from nexus.flows.goal.account import GoalReport, build_goal_report
+from nexus.flows.goal.facts import GoalState, is_goal
+from nexus.views.briefs import TicketSummary, change_of, summarise
 from sentinel.review import Review
 
 
-class Prompt(Record):
+class PromptView(Record):
     step: str
     hash: str
     library: str = ""  # a commit. With none, the shipped one
@@ -29,14 +29,14 @@ class Prompt(Record):
     text: str | None = None
 
 
-class Diff(Record):
+class TicketDiff(Record):
     base: str
     head: str
     patch: str | None
     is_whole: bool
 
 
-class Details(Brief):
+class TicketDetails(TicketSummary):
     body: str
     head: str
     contract: str | None
@@ -45,81 +45,85 @@ class Details(Brief):
     feedback: tuple[str, ...]
     decisions: list[Decision]
     steps: list[StepUsage]
-    prompts: list[Prompt]
-    account: Account | None  # of a goal or a tweak
-    discovery: Summary | None
+    prompts: list[PromptView]
+    account: GoalReport | None  # of a goal or a tweak
+    discovery: DiscoverySummary | None
     library: str  # the commit that it is pinned to
     benchmark: str | None  # of a change to the library
-    run: Report | None
+    run: BenchmarkReport | None
 
 
-class Papers:
+class TicketDetailsReader:
     def __init__(self, store: SharedStore, ticket: Ticket) -> None:
         self._store, self.ticket, self.change = store, ticket, change_of(ticket)
-        self._judgement = self.change.review or self.change.evidence
+        self._outcome = self.change.review or self.change.evidence
 
     @property
-    def some_are_gone(self) -> bool:
-        blobs = [self.change.contract, self._judgement.review if self._judgement else ""]
-        return any(self._content(blob) is None for blob in blobs if blob)
+    def has_expired_blobs(self) -> bool:
+        blobs = [self.change.contract, self._outcome.review if self._outcome else ""]
+        return any(self._read_blob(blob) is None for blob in blobs if blob)
 
     @property
-    def review_is_current(self) -> bool:
-        return self._judgement is not None and self._judgement.subject == subject_of(self.ticket)
+    def is_review_current(self) -> bool:
+        return self._outcome is not None and self._outcome.subject == review_subject(self.ticket)
 
     @cached_property
     def review(self) -> Review | None:
-        stored = self._text(self._judgement.review) if self._judgement else None
+        stored = self._read_text(self._outcome.review) if self._outcome else None
         return Review.model_validate_json(stored) if stored else None
 
     @property
     def frozen_edits(self) -> str | None:
         """The diff that came with an amended contract. Once there is a review, that has it."""
         edits = self.change.frozen_edits
-        return self._text(edits.diff) if edits and not self.review_is_current else None
+        return self._read_text(edits.diff) if edits and not self.is_review_current else None
 
     @property
     def checkpoints(self) -> list[Checkpoint]:
-        return self._store.checkpoints.of(self.ticket)
+        return self._store.checkpoints.list_for(self.ticket)
 
     @cached_property
-    def discovery(self) -> discoveries.Account | None:
+    def discovery(self) -> discoveries.DiscoveryReport | None:
         return (
-            discoveries.Account(self._store, self.ticket) if self.ticket.flow == DISCOVERY else None
+            discoveries.DiscoveryReport(self._store, self.ticket)
+            if self.ticket.flow == DISCOVERY
+            else None
         )
 
-    def details(self, *, with_prompts: bool = False) -> Details:
+    def details(self, *, with_prompts: bool = False) -> TicketDetails:
         """Without `with_prompts`, a prompt's text is None."""
         store, ticket = self._store, self.ticket
-        [brief] = briefs_of(store, [ticket])
-        stored = [entry.data for entry in store.journal.of(ticket) if entry.kind == "prompted"]
+        [brief] = summarise(store, [ticket])
+        stored = [entry.data for entry in store.journal.read(ticket) if entry.kind == "prompted"]
         prompts = [
-            Prompt(hash=event.prompt, **event.model_dump(exclude={"prompt"}))
-            for event in map(Prompted.model_validate, stored)
+            PromptView(hash=event.prompt, **event.model_dump(exclude={"prompt"}))
+            for event in map(PromptStored.model_validate, stored)
         ]
         is_withheld = ticket.gate is not None and ticket.gate.name == "push"
-        return Details(
+        return TicketDetails(
             **dict(brief),
             body=ticket.body,
             head=ticket.commits.head,
-            contract=self._text(self.change.contract),
+            contract=self._read_text(self.change.contract),
             review=self.review.as_json() if self.review else None,
-            withheld=self._text(self.change.withheld) if is_withheld else None,
+            withheld=self._read_text(self.change.withheld) if is_withheld else None,
             feedback=ticket.feedback,
             decisions=store.tickets.decisions(ticket),
             steps=store.ledger.by_step([ticket])[0],
-            prompts=[p.but(text=self._text(p.hash)) for p in prompts] if with_prompts else prompts,
-            account=account_of(store, ticket) if is_a_goal(ticket) else None,
+            prompts=[p.replace(text=self._read_text(p.hash)) for p in prompts]
+            if with_prompts
+            else prompts,
+            account=build_goal_report(store, ticket) if is_goal(ticket) else None,
             discovery=self.discovery.summary() if self.discovery else None,
             library=ticket.library.commit,
             benchmark=self.change.benchmark or None,
-            run=report_of(ticket),
+            run=build_run_report(ticket),
         )
 
-    def diff(self) -> Diff:
+    def diff(self) -> TicketDiff:
         commits = self.ticket.commits
-        patch = self._content(commits.patch)
-        return Diff(
+        patch = self._read_blob(commits.patch)
+        return TicketDiff(
             base=commits.base,
             head=commits.head,
             patch=None if patch is None else patch.decode(errors="replace"),
@@ -128,12 +132,12 @@ class Papers:
 
     def picture(self, blob: str) -> bytes | None:
         """Only those of a goal's evidence, which were seen to be PNG files."""
-        goal = Goal.of(self.ticket) if is_a_goal(self.ticket) else None
-        return self._content(blob) if goal and blob in goal.pictures else None
+        goal = GoalState.of(self.ticket) if is_goal(self.ticket) else None
+        return self._read_blob(blob) if goal and blob in goal.pictures else None
 
-    def _content(self, blob: str) -> bytes | None:
+    def _read_blob(self, blob: str) -> bytes | None:
         return self._store.blobs(self.ticket.tenant).find(blob) if blob else None
 
-    def _text(self, blob: str) -> str | None:
-        content = self._content(blob)
+    def _read_text(self, blob: str) -> str | None:
+        content = self._read_blob(blob)
         return None if content is None else content.decode(errors="replace")

@@ -7,21 +7,21 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from harness.records.base import Record
-from harness.records.change import Change
+from harness.records.change import ChangeState
 from harness.records.ticket import Ticket
-from harness.steps.catalog import Platform
+from harness.steps.catalog import Engine
 from harness.store.ledger import StepUsage
-from nexus.flows.goal.facts import THE_DELIVERY
-from nexus.views.reverts import Reverts
+from nexus.flows.goal.facts import DELIVERY_PURPOSE
+from nexus.views.reverts import RevertIndex
 
 Dimension = Literal["role", "model", "tenant", "size"]
 DIMENSIONS: tuple[Dimension, ...] = ("role", "model", "tenant", "size")
 _SIZES = {"small": 50, "medium": 300}  # lines added and removed
-_ORDER = ("small", "medium", "large", "unbuilt")
-_AT_ONCE = 500
+_SIZE_ORDER = ("small", "medium", "large", "unbuilt")
+_BATCH_SIZE = 500
 
 
-class Row(Record):
+class StatsRow(Record):
     """A dimension that is null is not told apart."""
 
     role: str | None = None
@@ -41,7 +41,7 @@ class Row(Record):
     overturned_rate: float | None = Field(description="Refused or reverted, of the approved.")
 
 
-class Fate(NamedTuple):
+class TicketOutcome(NamedTuple):
     tenant: str
     size: str
     costs: Mapping[tuple[str, str], float]  # by role and model
@@ -52,25 +52,27 @@ class Fate(NamedTuple):
     reverted: bool | None
 
 
-def fates(platform: Platform, tenant: str, since: float, reverts: Reverts | None) -> list[Fate]:
+def load_outcomes(
+    platform: Engine, tenant: str, since: float, reverts: RevertIndex | None
+) -> list[TicketOutcome]:
     store = platform.store
     roles = {step.name: step.role for step in platform.catalog.agent_steps}
     names = store.tickets.finished_between(tenant, since, store.now())
     found, deliveries = [], {}
-    for start in range(0, len(names), _AT_ONCE):
-        some = store.tickets.several(tenant, names[start : start + _AT_ONCE])
+    for start in range(0, len(names), _BATCH_SIZE):
+        some = store.tickets.get_many(tenant, names[start : start + _BATCH_SIZE])
         some = [ticket for ticket in some if ticket.flow == "change" and not ticket.trial]
         for ticket, steps in zip(some, store.ledger.by_step(some), strict=True):
-            change = Change.of(ticket)
-            fate = _fate(ticket, change, _costs(steps, roles), reverts)
-            if ticket.purpose == THE_DELIVERY:
+            change = ChangeState.of(ticket)
+            fate = _outcome_of(ticket, change, _costs_by_agent(steps, roles), reverts)
+            if ticket.purpose == DELIVERY_PURPOSE:
                 deliveries[ticket.root] = fate
             elif not change.is_paperwork:
                 found.append((ticket.root, fate))
     return [_as_delivered(fate, deliveries.get(root)) for root, fate in found]
 
 
-def _as_delivered(fate: Fate, delivery: Fate | None) -> Fate:
+def _as_delivered(fate: TicketOutcome, delivery: TicketOutcome | None) -> TicketOutcome:
     """A goal's PR is no work of its own. What people do to it, they do to the tickets in it."""
     if delivery is None or not fate.merged:
         return fate
@@ -81,20 +83,25 @@ def _as_delivered(fate: Fate, delivery: Fate | None) -> Fate:
     )
 
 
-def _costs(steps: Sequence[StepUsage], roles: Mapping[str, str]) -> dict[tuple[str, str], float]:
+def _costs_by_agent(
+    steps: Sequence[StepUsage], roles: Mapping[str, str]
+) -> dict[tuple[str, str], float]:
     costs: dict[tuple[str, str], float] = defaultdict(float)
     for step in (step for step in steps if step.model or step.cost_usd):
         costs[roles.get(step.step, "unknown"), step.model or "unknown"] += step.cost_usd
     return costs
 
 
-def _fate(
-    ticket: Ticket, change: Change, costs: Mapping[tuple[str, str], float], reverts: Reverts | None
-) -> Fate:
+def _outcome_of(
+    ticket: Ticket,
+    change: ChangeState,
+    costs: Mapping[tuple[str, str], float],
+    reverts: RevertIndex | None,
+) -> TicketOutcome:
     lines, merged = change.lines, ticket.state == "merged"
-    is_judged = change.was_approved or ticket.purpose == THE_DELIVERY
+    is_judged = change.was_approved or ticket.purpose == DELIVERY_PURPOSE
     fits = (size for size, most in _SIZES.items() if (lines or 0) <= most)
-    return Fate(
+    return TicketOutcome(
         tenant=ticket.tenant,
         size="unbuilt" if lines is None else next(fits, "large"),
         costs=costs,
@@ -106,13 +113,13 @@ def _fate(
     )
 
 
-def _is_reverted(ticket: Ticket, change: Change, reverts: Reverts | None) -> bool | None:
-    return None if reverts is None else reverts.undo(ticket, change)
+def _is_reverted(ticket: Ticket, change: ChangeState, reverts: RevertIndex | None) -> bool | None:
+    return None if reverts is None else reverts.has_reverted(ticket, change)
 
 
-def rows(all_fates: Collection[Fate], by: Sequence[Dimension]) -> list[Row]:
+def group_outcomes(all_fates: Collection[TicketOutcome], by: Sequence[Dimension]) -> list[StatsRow]:
     """A ticket counts under each role and model that worked on it."""
-    groups: dict[tuple[str, ...], list[tuple[Fate, float]]] = defaultdict(list)
+    groups: dict[tuple[str, ...], list[tuple[TicketOutcome, float]]] = defaultdict(list)
     is_by_agent = "role" in by or "model" in by
     for fate in all_fates:
         shares: dict[tuple[str, ...], float] = defaultdict(float)
@@ -123,35 +130,37 @@ def rows(all_fates: Collection[Fate], by: Sequence[Dimension]) -> list[Row]:
             groups[key].append((fate, cost))
 
     def order(key: tuple[str, ...]) -> list[str]:
-        return [str(_ORDER.index(v)) if d == "size" else v for d, v in zip(by, key, strict=True)]
+        return [
+            str(_SIZE_ORDER.index(v)) if d == "size" else v for d, v in zip(by, key, strict=True)
+        ]
 
     return [
-        _row(groups[key]).but(**dict(zip(by, key, strict=True)))
+        _aggregate(groups[key]).replace(**dict(zip(by, key, strict=True)))
         for key in sorted(groups, key=order)
     ]
 
 
-def _row(members: Sequence[tuple[Fate, float]]) -> Row:
+def _aggregate(members: Sequence[tuple[TicketOutcome, float]]) -> StatsRow:
     its, cost = [fate for fate, _ in members], sum(cost for _, cost in members)
     merged, approved = sum(fate.merged for fate in its), sum(fate.approved for fate in its)
     reviewed = sum(fate.first_verdict is not None for fate in its)
     at_once = sum(fate.first_verdict == "approve" for fate in its)
     is_known = all(fate.reverted is not None for fate in its)
     overturned = sum(bool(fate.refused or fate.reverted) for fate in its)
-    return Row(
+    return StatsRow(
         tickets=len(its),
         merged=merged,
         reviewed=reviewed,
         first_round_approved=at_once,
-        first_round_rate=_share(at_once, reviewed),
+        first_round_rate=_ratio(at_once, reviewed),
         cost_usd=round(cost, 6),
-        cost_per_merge_usd=_share(cost, merged),
+        cost_per_merge_usd=_ratio(cost, merged),
         approved=approved,
         refused=sum(fate.refused for fate in its),
         reverted=sum(bool(fate.reverted) for fate in its) if is_known else None,
-        overturned_rate=_share(overturned, approved) if is_known else None,
+        overturned_rate=_ratio(overturned, approved) if is_known else None,
     )
 
 
-def _share(part: float, whole: int) -> float | None:
+def _ratio(part: float, whole: int) -> float | None:
     return round(part / whole, 6) if whole else None

@@ -5,16 +5,16 @@ from functools import cached_property
 
 from pydantic import Field
 
-from harness.lifecycle.admission import Due
+from harness.lifecycle.admission import ScheduledStep
 from harness.records.base import Record
 from harness.records.ticket import Ticket
-from harness.steps.catalog import Platform
-from harness.store.ledger import day_of
-from nexus.library.adoption import refusal
+from harness.steps.catalog import Engine
+from harness.store.ledger import utc_day
+from nexus.library.adoption import describe_rejection
 from nexus.views.briefs import open_tickets
 
 
-class Workers(Record):
+class WorkerPoolStatus(Record):
     """Those of one `serve`, `worker` or `run`."""
 
     host: str
@@ -24,7 +24,7 @@ class Workers(Record):
     tenants: list[str] | None = Field(description="Null for all.")
 
 
-class DueStep(Record):
+class StepStatus(Record):
     ticket: str
     role: str
     step: str
@@ -43,18 +43,18 @@ class TenantHealth(Record):
     merge_queue: list[str] = Field(description="Tickets, in their order.")
 
 
-class Fleet(Record):
+class FleetStatus(Record):
     leader: str | None
     paused: bool
-    workers: list[Workers]
-    steps: list[DueStep]
+    workers: list[WorkerPoolStatus]
+    steps: list[StepStatus]
     tenants: list[TenantHealth]
 
 
-class Survey:
-    def __init__(self, platform: Platform) -> None:
+class FleetSnapshot:
+    def __init__(self, platform: Engine) -> None:
         self._store, self.limits = platform.store, platform.registry.limits
-        self.tenants, self.schedule = self._store.tenants.all(), self._store.schedule.snapshot()
+        self.tenants, self.schedule = self._store.tenants.all(), self._store.scheduler.snapshot()
         self.now = self.schedule.now
         self.unreadable: list[str] = []
         self.tickets = open_tickets(self._store, [t.name for t in self.tenants], self.unreadable)
@@ -65,11 +65,11 @@ class Survey:
 
     @cached_property
     def spent_today(self) -> dict[str, float]:
-        return self._store.ledger.by_day([day_of(self.now)])[0]
+        return self._store.ledger.by_day([utc_day(self.now)])[0]
 
     @cached_property
-    def library_refusal(self) -> str:
-        return refusal(self._store)
+    def library_error(self) -> str:
+        return describe_rejection(self._store)
 
     def tightest_budget(self, tenant: str) -> tuple[float, float]:
         """Its limit, and what has been spent of it. With no tenant, the whole fleet's."""
@@ -85,32 +85,35 @@ class Survey:
         return sorted(found, key=lambda ticket: ticket.updated)
 
     @cached_property
-    def unserved(self) -> list[Due]:
+    def unserved(self) -> list[ScheduledStep]:
         """Steps that are due, and that no running process would take."""
-        live, due = self.schedule.live, self.schedule.ready.values()
-        return [s for s in due if s.since <= self.now and not any(crew.takes(s) for crew in live)]
+        live, due = self.schedule.live_pools, self.schedule.ready.values()
+        return [s for s in due if s.since <= self.now and not any(crew.accepts(s) for crew in live)]
 
     @cached_property
-    def fleet(self) -> Fleet:
+    def fleet(self) -> FleetStatus:
         schedule = self.schedule
-        busy, in_line = Counter(slot.crew for slot in schedule.slots.values()), schedule.in_line()
+        busy, in_line = (
+            Counter(slot.crew for slot in schedule.slots.values()),
+            schedule.find_file_conflicts(),
+        )
         due = schedule.ready | schedule.slots
-        return Fleet(
-            leader=self._store.terms.leader() or None,
+        return FleetStatus(
+            leader=self._store.locks.leader() or None,
             paused=schedule.paused,
             workers=[
-                Workers(
+                WorkerPoolStatus(
                     host=crew.host or "localhost",
                     count=crew.workers,
                     busy=busy[crew.name],
                     roles=sorted(crew.limits),
                     tenants=None if crew.tenants is None else sorted(crew.tenants),
                 )
-                for crew in sorted(schedule.live, key=lambda crew: (crew.host, crew.name))
+                for crew in sorted(schedule.live_pools, key=lambda crew: (crew.host, crew.name))
                 if crew.workers
             ],
             steps=[
-                DueStep(
+                StepStatus(
                     ticket=ticket.id,
                     role=ticket.work.role,
                     step=ticket.work.step,
@@ -121,18 +124,18 @@ class Survey:
                 for ticket in self.tickets
                 if ticket.work
             ],
-            tenants=[self._health(tenant.name, tenant.base) for tenant in self.tenants],
+            tenants=[self._tenant_health(tenant.name, tenant.base) for tenant in self.tenants],
         )
 
-    def _health(self, name: str, base: str) -> TenantHealth:
-        talks = self._store.talks(name)
+    def _tenant_health(self, name: str, base: str) -> TenantHealth:
+        talks = self._store.host_sync(name)
         merging = [t for t in self.tickets if t.tenant == name and t.state == "merging"]
         merging.sort(key=lambda ticket: not (ticket.work and ticket.work.worker))
         return TenantHealth(
             name=name,
             base=base,
-            failing_checks=self._store.trunks.failing(name),
-            host_errors=talks.troubles(),
+            failing_checks=self._store.base_status.failing(name),
+            host_errors=talks.errors(),
             rate_limit_remaining=talks.requests_left(),
             today_usd=round(self.spent_today.get(name, 0), 6),
             merge_queue=[ticket.id for ticket in merging],

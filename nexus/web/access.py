@@ -10,13 +10,13 @@ from fastapi.responses import RedirectResponse
 from harness.store.client import StoreError
 from harness.store.shared import SharedStore
 from harness.text import one_line
-from nexus.web.addresses import VARIABLE, Door, split_address
-from nexus.web.problems import explain, problem
+from nexus.web.addresses import URL_VARIABLE, HttpListener, split_address
+from nexus.web.problems import error_response, handle_error
 from nexus.web.rendering import CONTENT_POLICY
 
 MAX_BODY_BYTES = 128 * 1024
 # These tell nothing, or check a signature of their own, so any name may lead to them.
-_OPEN_TO_ALL = ("/healthz", "/readyz", "/webhook")
+_PUBLIC_PATHS = ("/healthz", "/readyz", "/webhook")
 _COOKIE_SECONDS = 400 * 24 * 3600  # the most that browsers allow; the token expires by itself
 _HEADERS = {
     "Content-Security-Policy": CONTENT_POLICY,
@@ -26,28 +26,28 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 
-Next = Callable[[Request], Awaitable[Response]]
+CallNext = Callable[[Request], Awaitable[Response]]
 
 
-class Guard:
-    def __init__(self, store: SharedStore, door: Door) -> None:
-        self._store, self._door = store, door
+class AccessMiddleware:
+    def __init__(self, store: SharedStore, door: HttpListener) -> None:
+        self._store, self._listener = store, door
 
-    async def __call__(self, request: Request, go_on: Next) -> Response:
+    async def __call__(self, request: Request, go_on: CallNext) -> Response:
         try:
-            response = await self._stop(request) or await go_on(request)
+            response = await self._check_request(request) or await go_on(request)
         except StoreError as error:
-            response = explain(request, error)
+            response = handle_error(request, error)
         response.headers.update(_HEADERS)
         return response
 
-    async def _stop(self, request: Request) -> Response | None:
+    async def _check_request(self, request: Request) -> Response | None:
         path, host = request.scope["path"], request.headers.get("host", "")
-        if path in _OPEN_TO_ALL:
+        if path in _PUBLIC_PATHS:
             return None
-        if not self._door.answers_to(host):
-            fix = f"Set {VARIABLE}, or give `serve` --allow-host."
-            return problem(request, 400, f"This is not `{one_line(host, 80)}`. {fix}")
+        if not self._listener.is_allowed_host(host):
+            fix = f"Set {URL_VARIABLE}, or give `serve` --allow-host."
+            return error_response(request, 400, f"This is not `{one_line(host, 80)}`. {fix}")
         if path == "/metrics":
             return None
         is_read = request.method in ("GET", "HEAD")
@@ -55,47 +55,51 @@ class Guard:
         bearer = bearer.strip() if scheme.lower() == "bearer" else ""
         linked = request.query_params.get("token", "").strip() if is_read else ""
         # An old link, say from a bookmark, does not shut out someone who is logged in.
-        offered = [*filter(None, [linked, bearer or request.cookies.get(_cookie(request))])]
+        offered = [*filter(None, [linked, bearer or request.cookies.get(_cookie_name(request))])]
         token, grant = "", None
         for token in offered:
             if grant := await run_in_threadpool(self._store.tokens.find, token):
                 break
         if grant is None:
             why = "That token is wrong, or has expired." if token else "This needs a token."
-            return problem(request, 401, f"{why} `openflows token add NAME` makes one.")
+            return error_response(request, 401, f"{why} `openflows token add NAME` makes one.")
         if linked:
-            return self._logged_in(request, token)
+            return self._log_in(request, token)
         request.state.person = grant.name
-        return None if is_read else self._stop_a_write(request, by_cookie=not bearer)
+        return None if is_read else self._check_write(request, by_cookie=not bearer)
 
-    def _stop_a_write(self, request: Request, *, by_cookie: bool) -> Response | None:
+    def _check_write(self, request: Request, *, by_cookie: bool) -> Response | None:
         """A browser sends its cookie along whichever page asks, and says which one did."""
         origin, host = request.headers.get("origin"), request.headers["host"]
-        own = (f"http://{host}", f"https://{host}", self._door.url)
+        own = (f"http://{host}", f"https://{host}", self._listener.url)
         if origin not in own and (by_cookie or origin is not None):
-            return problem(request, 403, "That request did not come from the board's own pages.")
+            return error_response(
+                request, 403, "That request did not come from the board's own pages."
+            )
         if "transfer-encoding" in request.headers:
-            return problem(request, 411, "Send a Content-Length.")
+            return error_response(request, 411, "Send a Content-Length.")
         if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            return problem(request, 413, f"The limit is {MAX_BODY_BYTES >> 10} KiB.")
+            return error_response(request, 413, f"The limit is {MAX_BODY_BYTES >> 10} KiB.")
         return None
 
-    def _logged_in(self, request: Request, token: str) -> Response:
+    def _log_in(self, request: Request, token: str) -> Response:
         """On to the same page, with the token out of the address bar."""
         rest = urlencode([pair for pair in request.query_params.items() if pair[0] != "token"])
         path = quote("/" + request.scope["path"].lstrip("/"))  # `//` would lead to another site
         response = RedirectResponse(f"{path}?{rest}" if rest else path, 303)
-        secure = self._door.url == f"https://{request.headers['host']}"
-        response.set_cookie(_cookie(request), token, _COOKIE_SECONDS, httponly=True, secure=secure)
+        secure = self._listener.url == f"https://{request.headers['host']}"
+        response.set_cookie(
+            _cookie_name(request), token, _COOKIE_SECONDS, httponly=True, secure=secure
+        )
         return response
 
 
-def logged_out(request: Request) -> Response:
+def log_out_response(request: Request) -> Response:
     response = RedirectResponse("/", 303)
-    response.delete_cookie(_cookie(request))
+    response.delete_cookie(_cookie_name(request))
     return response
 
 
-def _cookie(request: Request) -> str:
+def _cookie_name(request: Request) -> str:
     """A browser has one jar for all of a host's ports."""
     return f"openflows-{split_address(request.headers['host'])[1] or 'token'}"

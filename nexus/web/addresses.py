@@ -7,22 +7,22 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from harness.errors import BadInput, Fault
+from harness.errors import InputError, PlatformError
 from harness.settings import Settings
 from harness.text import one_line
 
-VARIABLE = "OPENFLOWS_WEB_URL"
+URL_VARIABLE = "OPENFLOWS_WEB_URL"
 LOOPBACK, PORT = "127.0.0.1", 8040
 DEFAULT_URL = f"http://{LOOPBACK}:{PORT}"
 
 
 @dataclass(frozen=True)
-class Door:
+class HttpListener:
     listener: socket.socket
     url: str  # that people are sent to
     names: Collection[str]
 
-    def answers_to(self, host: str) -> bool:
+    def is_allowed_host(self, host: str) -> bool:
         """A stranger's page can point its own name at this port, but cannot claim an address."""
         name, bound = split_address(host)[0], ipaddress.ip_address(self.listener.getsockname()[0])
         with suppress(ValueError):
@@ -32,14 +32,14 @@ class Door:
         return name in self.names
 
 
-def open_door(settings: Settings, address: str, more_names: Collection[str]) -> Door:
+def open_listener(settings: Settings, address: str, more_names: Collection[str]) -> HttpListener:
     """Before anything starts, so that a port in use is this command's own error."""
     public = public_url(settings)
     for name in (name for name in more_names if not split_address(name)[0]):
-        raise BadInput(f"--allow-host takes a name, such as nexus, not `{one_line(name)}`.")
+        raise InputError(f"--allow-host takes a name, such as nexus, not `{one_line(name)}`.")
     host, port = split_address(address) if address else (LOOPBACK, PORT)
     if not host or port is None:
-        raise BadInput(
+        raise InputError(
             f"--listen takes HOST:PORT, such as {LOOPBACK}:{PORT}, not `{one_line(address)}`."
         )
     try:
@@ -48,14 +48,16 @@ def open_door(settings: Settings, address: str, more_names: Collection[str]) -> 
         )
     except OSError as error:
         if address:
-            raise Fault(f"Cannot listen on {one_line(address)}: {error.strerror}.") from error
+            raise PlatformError(
+                f"Cannot listen on {one_line(address)}: {error.strerror}."
+            ) from error
         listener = socket.create_server((host, 0))  # as for a second NEXUS on this host
     # asyncio sets this only on its own listeners. Without it, a reply's body waits 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     shown = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
     url = f"http://{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}"
     names = {split_address(name)[0] for name in more_names} | {urlsplit(public).hostname}
-    return Door(listener, public or url, {"localhost", host, *filter(None, names)})
+    return HttpListener(listener, public or url, {"localhost", host, *filter(None, names)})
 
 
 def split_address(text: str) -> tuple[str, int | None]:
@@ -69,10 +71,12 @@ def split_address(text: str) -> tuple[str, int | None]:
 
 def public_url(settings: Settings) -> str:
     """Empty, unless the operator says where people reach the board."""
-    url = settings.environ.get(VARIABLE, "").strip().rstrip("/").lower()
+    url = settings.environ.get(URL_VARIABLE, "").strip().rstrip("/").lower()
     scheme, _, rest = url.partition("://")
     if url and not (scheme in ("http", "https") and split_address(rest)[0]):
-        raise BadInput(f"{VARIABLE} must look like https://openflows.example.com, with no path.")
+        raise InputError(
+            f"{URL_VARIABLE} must look like https://openflows.example.com, with no path."
+        )
     return url.removesuffix(":443" if scheme == "https" else ":80")
 
 

@@ -7,45 +7,45 @@ from fastapi.security import HTTPBearer
 from pydantic import ConfigDict, Field
 
 from harness.channel.call import MAX_NOTE_CHARACTERS
-from harness.errors import BadInput, NoSuch, Refusal
+from harness.errors import InputError, NotAllowedError, NotFoundError
 from harness.records.base import Record
 from harness.records.events import Cancelled, Event, JournalEntry, Retried
 from harness.records.ticket import Ticket
-from harness.steps.catalog import Platform
+from harness.steps.catalog import Engine
 from harness.text import printable
 from nexus.engine import decisions
-from nexus.views.briefs import Action, Brief, briefs_of, current_tickets
-from nexus.views.history import Period, Unit, history
-from nexus.views.papers import Details, Diff, Papers
-from nexus.views.survey import Fleet, Survey
+from nexus.views.briefs import TicketAction, TicketSummary, current_tickets, summarise
+from nexus.views.history import PeriodUnit, UsagePeriod, usage_history
+from nexus.views.papers import TicketDetails, TicketDetailsReader, TicketDiff
+from nexus.views.survey import FleetSnapshot, FleetStatus
 
 ROOT = "/api/v1"
 
 
-class Tickets(Record):
-    tickets: list[Brief]
+class TicketsResponse(Record):
+    tickets: list[TicketSummary]
 
 
-class Journal(Record):
+class JournalResponse(Record):
     entries: list[JournalEntry]
 
 
-class Chunk(Record):
+class AttemptLogChunk(Record):
     attempt: int
     step: str
     text: str
 
 
-class Log(Record):
-    chunks: list[Chunk]
+class LogResponse(Record):
+    chunks: list[AttemptLogChunk]
     after: str = Field(description="Send this to get what follows.")
 
 
-class History(Record):
-    periods: list[Period]
+class HistoryResponse(Record):
+    periods: list[UsagePeriod]
 
 
-class Order(Record):
+class ActionRequest(Record):
     model_config = ConfigDict(defer_build=False)  # FastAPI warns of a body that is built late
 
     version: int | None = Field(
@@ -61,30 +61,33 @@ class Order(Record):
     fresh: bool = Field(default=False, description="For `retry`: ignore cached results.")
 
 
-class Problem(Record):
+class ErrorResponse(Record):
     detail: str
 
 
-def router(platform: Platform) -> APIRouter:
+def build_router(platform: Engine) -> APIRouter:
     store = platform.store
-    refusals: dict[int | str, Any] = {"4XX": {"model": Problem}, 503: {"model": Problem}}
+    refusals: dict[int | str, Any] = {
+        "4XX": {"model": ErrorResponse},
+        503: {"model": ErrorResponse},
+    }
     described = [Depends(HTTPBearer(auto_error=False))]  # it is `access` that checks it
     routes = APIRouter(prefix=ROOT, dependencies=described, responses=refusals)
 
     @routes.get("/tickets")
-    def list_tickets(tenant: str = "") -> Tickets:
+    def list_tickets(tenant: str = "") -> TicketsResponse:
         """The open ones, and the latest 50 that have finished."""
-        return Tickets(tickets=briefs_of(store, current_tickets(store, tenant)))
+        return TicketsResponse(tickets=summarise(store, current_tickets(store, tenant)))
 
     @routes.get("/tickets/{id}")
-    def get_ticket(id: str, prompts: bool = False) -> Details:
+    def get_ticket(id: str, prompts: bool = False) -> TicketDetails:
         """As `openflows show --json`. What retention has dropped is null."""
-        return Papers(store, store.tickets.get(id)).details(with_prompts=prompts)
+        return TicketDetailsReader(store, store.tickets.get(id)).details(with_prompts=prompts)
 
     @routes.get("/tickets/{id}/diff")
-    def get_diff(id: str) -> Diff:
+    def get_diff(id: str) -> TicketDiff:
         """Of the commits that were last saved, up to 512 KiB."""
-        return Papers(store, store.tickets.get(id)).diff()
+        return TicketDetailsReader(store, store.tickets.get(id)).diff()
 
     @routes.get(
         "/tickets/{id}/pictures/{name}",
@@ -93,54 +96,58 @@ def router(platform: Platform) -> APIRouter:
     )
     def get_picture(id: str, name: str) -> Response:
         """A screenshot that a goal's `account` names."""
-        if (content := Papers(store, store.tickets.get(id)).picture(name)) is None:
-            raise NoSuch("That picture is not kept.")
+        if (content := TicketDetailsReader(store, store.tickets.get(id)).picture(name)) is None:
+            raise NotFoundError("That picture is not kept.")
         return Response(content, media_type="image/png")
 
     @routes.get("/tickets/{id}/journal")
-    def get_journal(id: str) -> Journal:
-        return Journal(entries=store.journal.of(store.tickets.get(id)))
+    def get_journal(id: str) -> JournalResponse:
+        return JournalResponse(entries=store.journal.read(store.tickets.get(id)))
 
     @routes.get("/tickets/{id}/log")
     def get_log(
         id: str, after: Annotated[str, Query(pattern=r"^[0-9]{1,18}-[0-9]{1,18}$")] = "0-0"
-    ) -> Log:
+    ) -> LogResponse:
         """Some of what follows `after`. There are no chunks once there is no more."""
         read = store.logs.read(store.tickets.get(id), after)
-        chunks = [Chunk(attempt=c.fence, step=c.step, text=c.text) for c in read]
-        return Log(chunks=chunks, after=read[-1].position if read else after)
+        chunks = [AttemptLogChunk(attempt=c.fence, step=c.step, text=c.text) for c in read]
+        return LogResponse(chunks=chunks, after=read[-1].position if read else after)
 
     @routes.post("/tickets/{id}/{action}")
-    def decide(id: str, action: Action, order: Order, request: Request) -> Brief:
+    def decide(
+        id: str, action: TicketAction, order: ActionRequest, request: Request
+    ) -> TicketSummary:
         """It is recorded under the token's name. The workers do what follows, such as a merge."""
         ticket, person = store.tickets.get(id), request.state.person
         if order.version is None and action != "cancel":
-            raise BadInput(f"Send the `version` of {ticket.id} that this is about.")
+            raise InputError(f"Send the `version` of {ticket.id} that this is about.")
         if order.version not in (None, ticket.version):
-            raise Refusal(f"{ticket.id} has changed since you saw it. Look at it again.")
+            raise NotAllowedError(f"{ticket.id} has changed since you saw it. Look at it again.")
         fence = None if order.version is None else ticket.fence
-        ticket = platform.apply(ticket, _event(ticket, person, action, order), person, fence=fence)
-        return briefs_of(store, [ticket])[0]
+        ticket = platform.apply(
+            ticket, _action_event(ticket, person, action, order), person, fence=fence
+        )
+        return summarise(store, [ticket])[0]
 
     @routes.get("/fleet")
-    def get_fleet() -> Fleet:
+    def get_fleet() -> FleetStatus:
         """The workers, the steps that are due, and each tenant's merge queue."""
-        return Survey(platform).fleet
+        return FleetSnapshot(platform).fleet
 
     @routes.get("/history")
-    def get_history(by: Unit = "day", tenant: str = "") -> History:
+    def get_history(by: PeriodUnit = "day", tenant: str = "") -> HistoryResponse:
         """Merges and spend in each of the latest 24 hours or 30 days, in UTC."""
-        return History(periods=history(store, by, tenant))
+        return HistoryResponse(periods=usage_history(store, by, tenant))
 
     return routes
 
 
-def _event(ticket: Ticket, person: str, action: Action, order: Order) -> Event:
+def _action_event(ticket: Ticket, person: str, action: TicketAction, order: ActionRequest) -> Event:
     match action:
         case "approve" | "reject":
-            return decisions.verdict(ticket, person, action, printable(order.notes).strip())
+            return decisions.gate_event(ticket, person, action, printable(order.notes).strip())
         case "answer":
-            return decisions.answer(ticket, person, order.notes)
+            return decisions.answer_event(ticket, person, order.notes)
         case "retry":
             return Retried(fresh=order.fresh)
         case "cancel":

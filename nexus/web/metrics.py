@@ -20,40 +20,42 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from harness import measures
-from harness.measures import SUM, Measure
-from harness.records.ticket import PLATFORM
-from harness.steps.catalog import Platform
+from harness.measures import SUM, MetricSpec
+from harness.records.ticket import NEXUS_ROLE
+from harness.steps.catalog import Engine
 from harness.store.leases import Lease
-from nexus.views.survey import Survey
+from nexus.views.survey import FleetSnapshot
 
 Series = tuple[str, ...]
 _NO_TENANT = [""]  # to Prometheus, an empty label is no label
 
 
-def router(platform: Platform) -> APIRouter:
+def build_router(platform: Engine) -> APIRouter:
     routes = APIRouter()
 
     @routes.get("/metrics")
     def scrape() -> Response:
-        return Response(generate_latest(Scrape(platform)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+        return Response(
+            generate_latest(FleetCollector(platform)), media_type=CONTENT_TYPE_PLAIN_0_0_4
+        )
 
     return routes
 
 
-class Scrape(Collector):
-    def __init__(self, platform: Platform) -> None:
+class FleetCollector(Collector):
+    def __init__(self, platform: Engine) -> None:
         self._store, self._catalog = platform.store, platform.catalog
-        self._survey = Survey(platform)
-        self._tenants = [tenant.name for tenant in self._survey.tenants] or _NO_TENANT
+        self._snapshot = FleetSnapshot(platform)
+        self._tenants = [tenant.name for tenant in self._snapshot.tenants] or _NO_TENANT
         self._agents = sorted(platform.registry.agents)
 
     def collect(self) -> Iterator[Metric]:
-        for part in self._tickets, self._queues, self._workers, self._money, self._repositories:
+        for part in self._tickets, self._queues, self._workers, self._budgets, self._repositories:
             yield from part()
         yield from self._totals()
 
     def _tickets(self) -> Iterator[Metric]:
-        survey, ends = self._survey, self._catalog.ends
+        survey, ends = self._snapshot, self._catalog.final_states
         live = {state for flow in self._catalog.flows.values() for state in flow.live_states}
         counts = Counter(dict.fromkeys(product(self._tenants, live), 0))
         counts.update((ticket.tenant, ticket.state) for ticket in survey.tickets)
@@ -66,12 +68,12 @@ class Scrape(Collector):
         )
 
     def _queues(self) -> Iterator[Metric]:
-        schedule, roles = self._survey.schedule, [*self._agents, PLATFORM]
-        in_line, now = schedule.in_line(), schedule.now
+        schedule, roles = self._snapshot.schedule, [*self._agents, NEXUS_ROLE]
+        in_line, now = schedule.find_file_conflicts(), schedule.now
         ready = (s for s in schedule.ready.values() if s.since <= now and s.ticket not in in_line)
         waits = [(step.role, now - step.since) for step in ready]
         yield from _depth_and_age("queue", "steps that wait for a worker", "role", roles, waits)
-        unserved = Counter(step.role for step in self._survey.unserved)
+        unserved = Counter(step.role for step in self._snapshot.unserved)
         rows = (((role,), unserved[role]) for role in roles)
         yield _gauge("queue_unserved", "Steps that no running worker would take.", ["role"], rows)
         running = Counter(slot.role for slot in schedule.slots.values())
@@ -79,21 +81,23 @@ class Scrape(Collector):
         yield _gauge("steps_running", "Steps that hold a slot.", ["role"], rows)
 
     def _workers(self) -> Iterator[Metric]:
-        survey, fleet = self._survey, self._survey.fleet
-        yield _single("leader", "1 if some NEXUS leads.", fleet.leader is not None)
-        yield _single("paused", "1 while no step may start.", fleet.paused)
+        survey, fleet = self._snapshot, self._snapshot.fleet
+        yield _unlabelled_gauge("leader", "1 if some NEXUS leads.", fleet.leader is not None)
+        yield _unlabelled_gauge("paused", "1 while no step may start.", fleet.paused)
         busy = sum(workers.busy for workers in fleet.workers)
         idle = sum(workers.count - workers.busy for workers in fleet.workers if workers.roles)
         rows = [(("busy",), busy), (("idle",), idle)]
         yield _gauge("workers", "Workers on all hosts.", ["state"], rows)
         running = ((t, t.work) for t in survey.tickets if t.work and t.work.worker)
         leases = [Lease(ticket.tenant, ticket.id, work.fence) for ticket, work in running]
-        silence = max(self._store.leases.silences(leases, survey.limits.lease_seconds), default=0)
+        silence = max(
+            self._store.leases.heartbeat_ages(leases, survey.limits.lease_seconds), default=0
+        )
         meaning = "The longest that a running step's worker or workspace has not been heard from."
-        yield _single("heartbeat_age_seconds", meaning, silence)
+        yield _unlabelled_gauge("heartbeat_age_seconds", meaning, silence)
 
-    def _money(self) -> Iterator[Metric]:
-        limits, today = self._survey.limits, self._survey.spent_today
+    def _budgets(self) -> Iterator[Metric]:
+        limits, today = self._snapshot.limits, self._snapshot.spent_today
         budgets = {("day", ""): (limits.day_usd, sum(today.values()))}
         if limits.tenant_usd is not None:
             budgets |= {("tenant", t): (limits.tenant_usd, today.get(t, 0)) for t in self._tenants}
@@ -108,7 +112,7 @@ class Scrape(Collector):
             rows = (((tenant,), values.get(tenant, none)) for tenant in self._tenants)
             return _gauge(name, meaning, ["tenant"], rows)
 
-        tenants = self._survey.fleet.tenants
+        tenants = self._snapshot.fleet.tenants
         queued = {t.name: len(t.merge_queue) for t in tenants}
         yield each("merge_queue_depth", "Tickets in the merge queue.", queued)
         red = {t.name: bool(t.failing_checks) for t in tenants}
@@ -123,10 +127,10 @@ class Scrape(Collector):
         here = {
             "tenant": self._tenants,
             "role": self._agents,
-            "state": self._catalog.ends,
+            "state": self._catalog.final_states,
             "step": list(self._catalog.steps),
         }
-        tallies = self._store.tallies.all()
+        tallies = self._store.counters.all()
         for measure in measures.ALL:
             zeros = product(*(values or here[label] for label, values in measure.labels.items()))
             totals: dict[Series, dict[Series, float]] = {series: {} for series in zeros}
@@ -146,7 +150,7 @@ def _gauge(
     return family
 
 
-def _single(name: str, meaning: str, value: float) -> Metric:
+def _unlabelled_gauge(name: str, meaning: str, value: float) -> Metric:
     return _gauge(name, meaning, [], [((), value)])
 
 
@@ -160,7 +164,7 @@ def _depth_and_age(
     yield _gauge(f"{name}_age_seconds", f"The longest wait among {what}.", [label], ages)
 
 
-def _counter(measure: Measure, totals: Mapping[Series, Mapping[Series, float]]) -> Metric:
+def _counter(measure: MetricSpec, totals: Mapping[Series, Mapping[Series, float]]) -> Metric:
     name = f"openflows_{measure.name}"
     family = CounterMetricFamily(name, measure.meaning, labels=list(measure.labels))
     for series in sorted(totals):
@@ -168,7 +172,7 @@ def _counter(measure: Measure, totals: Mapping[Series, Mapping[Series, float]]) 
     return family
 
 
-def _histogram(measure: Measure, totals: Mapping[Series, Mapping[Series, float]]) -> Metric:
+def _histogram(measure: MetricSpec, totals: Mapping[Series, Mapping[Series, float]]) -> Metric:
     name = f"openflows_{measure.name}"
     family = HistogramMetricFamily(name, measure.meaning, labels=list(measure.labels))
     for series in sorted(totals):

@@ -6,38 +6,38 @@ from typing import Any, Literal, NamedTuple
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse
 
-from harness.errors import NoSuch
+from harness.errors import NotFoundError
 from harness.records.base import digest
-from harness.records.change import Change, subject_of
+from harness.records.change import ChangeState, review_subject
 from harness.records.lessons import ACCEPTED
 from harness.records.story import SignOff
 from harness.records.ticket import BLOCKED, Ticket
-from harness.steps.catalog import Platform
-from nexus.bench.history import scored_runs, trends
-from nexus.engine.notifying import VARIABLE, failing_endpoints
-from nexus.flows.discovery.facts import DISCOVERY, Project
+from harness.steps.catalog import Engine
+from nexus.bench.history import group_into_trends, list_scored_runs
+from nexus.engine.notifying import NOTIFY_VARIABLE, failing_url_numbers
+from nexus.flows.discovery.facts import DISCOVERY, DiscoveryState
 from nexus.flows.discovery.orders import RELEASE_FLOW
-from nexus.flows.goal.facts import Goal, is_a_goal
-from nexus.flows.goal.outline import plan_sections
-from nexus.flows.story.release import Release
+from nexus.flows.goal.facts import GoalState, is_goal
+from nexus.flows.goal.outline import describe_plan
+from nexus.flows.story.release import ReleaseState
 from nexus.views.briefs import (
-    Action,
-    Brief,
-    actions,
-    briefs_of,
+    TicketAction,
+    TicketSummary,
+    available_actions,
     change_of,
     has_rounds,
     latest_finished,
+    summarise,
     tenant_names,
 )
-from nexus.views.concerns import concerns
-from nexus.views.history import history
-from nexus.views.learning import lesson_lines, schedule_lines
-from nexus.views.papers import Papers
-from nexus.views.survey import Survey
-from nexus.web.diffs import drawn
-from nexus.web.graphs import drawings
-from nexus.web.rails import rails_by_story
+from nexus.views.concerns import find_alerts
+from nexus.views.history import usage_history
+from nexus.views.learning import list_lessons, list_schedules
+from nexus.views.papers import TicketDetailsReader
+from nexus.views.survey import FleetSnapshot
+from nexus.web.diffs import render_diff
+from nexus.web.graphs import lay_out_graphs
+from nexus.web.rails import lay_out_by_story
 from nexus.web.rendering import STATIC, render
 from sentinel.reports import outline
 
@@ -54,25 +54,25 @@ _RUNS_SHOWN = 30
 Variables = dict[str, Any]
 
 
-class Card(NamedTuple):
+class BoardCard(NamedTuple):
     ticket: Ticket
-    brief: Brief
+    brief: TicketSummary
 
     @property
-    def change(self) -> Change:
+    def change(self) -> ChangeState:
         return change_of(self.ticket)
 
     @property
-    def goal(self) -> Goal | None:
-        return Goal.of(self.ticket) if is_a_goal(self.ticket) else None
+    def goal(self) -> GoalState | None:
+        return GoalState.of(self.ticket) if is_goal(self.ticket) else None
 
     @property
-    def project(self) -> Project | None:
-        return Project.of(self.ticket) if self.ticket.flow == DISCOVERY else None
+    def project(self) -> DiscoveryState | None:
+        return DiscoveryState.of(self.ticket) if self.ticket.flow == DISCOVERY else None
 
     @property
-    def release(self) -> Release | None:
-        return Release.of(self.ticket) if self.ticket.flow == RELEASE_FLOW else None
+    def release(self) -> ReleaseState | None:
+        return ReleaseState.of(self.ticket) if self.ticket.flow == RELEASE_FLOW else None
 
     @property
     def has_rounds(self) -> bool:
@@ -81,19 +81,21 @@ class Card(NamedTuple):
     @property
     def sign_offs_due(self) -> list[SignOff]:
         story = self.change.story
-        return story.still_due(subject_of(self.ticket)) if story else []
+        return story.pending_sign_offs(review_subject(self.ticket)) if story else []
 
     @property
-    def actions(self) -> list[Action]:
-        return actions(self.ticket)
+    def actions(self) -> list[TicketAction]:
+        return available_actions(self.ticket)
 
 
-class Pages:
-    def __init__(self, platform: Platform) -> None:
+class BoardPages:
+    def __init__(self, platform: Engine) -> None:
         self._platform, self._store = platform, platform.store
 
-    def answer(self, request: Request, name: str, fill: Callable[[Survey], Variables]) -> Response:
-        survey = Survey(self._platform)
+    def respond(
+        self, request: Request, name: str, fill: Callable[[FleetSnapshot], Variables]
+    ) -> Response:
+        survey = FleetSnapshot(self._platform)
         around = {"page": name, "person": request.state.person, "survey": survey, "tenant": ""}
         html = render(f"{name}.html", **around | fill(survey), warnings=self._warnings(survey))
         tag = f'"{digest(html)[:24]}"'
@@ -101,115 +103,120 @@ class Pages:
             return Response(status_code=304, headers={"ETag": tag})
         return HTMLResponse(html, headers={"ETag": tag})
 
-    def _warnings(self, survey: Survey) -> list[str]:
-        failing = failing_endpoints(self._platform)
-        unsent = (f"Notifications to URL {number} of `{VARIABLE}` fail." for number in failing)
-        return [*(concern.text for concern in concerns(survey)), *unsent]
+    def _warnings(self, survey: FleetSnapshot) -> list[str]:
+        failing = failing_url_numbers(self._platform)
+        unsent = (
+            f"Notifications to URL {number} of `{NOTIFY_VARIABLE}` fail." for number in failing
+        )
+        return [*(concern.text for concern in find_alerts(survey)), *unsent]
 
-    def board(self, survey: Survey, tenant: str) -> Variables:
+    def board(self, survey: FleetSnapshot, tenant: str) -> Variables:
         names = tenant_names(self._store, tenant)
-        lanes: dict[str, list[Card]] = {title: [] for title in _LANES}
+        lanes: dict[str, list[BoardCard]] = {title: [] for title in _LANES}
         going = [t for t in survey.tickets if t.tenant in names and not t.waits_for_a_person]
         going = [ticket for ticket in going if not ticket.trial]  # a run speaks for its cases
         titles = {s: title for title, states in (_LANES | _RARE_LANES).items() for s in states}
-        for card in self._cards([t for t in going if not is_a_goal(t) and t.flow != DISCOVERY]):
+        for card in self._cards([t for t in going if not is_goal(t) and t.flow != DISCOVERY]):
             lanes.setdefault(titles.get(card.ticket.state, "Other work"), []).append(card)
         return self.inbox(survey, tenant) | {
-            "goals": self._cards(list(filter(is_a_goal, going))),
+            "goals": self._cards(list(filter(is_goal, going))),
             "discoveries": self._cards([ticket for ticket in going if ticket.flow == DISCOVERY]),
             "lanes": lanes,
             "finished": self._cards(latest_finished(self._store, names, survey.unreadable)),
-            "hours": history(self._store, "hour", tenant),
+            "hours": usage_history(self._store, "hour", tenant),
         }
 
-    def inbox(self, survey: Survey, tenant: str) -> Variables:
+    def inbox(self, survey: FleetSnapshot, tenant: str) -> Variables:
         names = tenant_names(self._store, tenant)
         waiting = self._cards([ticket for ticket in survey.waiting if ticket.tenant in names])
         return {"tenant": tenant, "waiting": waiting}
 
     def spend(self, tenant: str) -> Variables:
-        hours, days = history(self._store, "hour", tenant), history(self._store, "day", tenant)
+        hours, days = (
+            usage_history(self._store, "hour", tenant),
+            usage_history(self._store, "day", tenant),
+        )
         return {"tenant": tenant, "hours": hours, "days": days}
 
     def learning(self, tenant: str) -> Variables:
         names = tenant_names(self._store, tenant)
-        lessons = lesson_lines(self._platform, names)
+        lessons = list_lessons(self._platform, names)
         return {
             "tenant": tenant,
-            "library": self._store.library.standing(),
-            "trends": [trend[-_RUNS_SHOWN:] for trend in trends(scored_runs(self._store))],
+            "library": self._store.library.status(),
+            "trends": [
+                trend[-_RUNS_SHOWN:] for trend in group_into_trends(list_scored_runs(self._store))
+            ],
             "lessons": [line for line in lessons if line.state in ("proposed", ACCEPTED)],
-            "schedules": schedule_lines(self._store, names),
+            "schedules": list_schedules(self._store, names),
         }
 
-    def ticket(self, survey: Survey, name: str, tab: str) -> Variables:
+    def ticket(self, survey: FleetSnapshot, name: str, tab: str) -> Variables:
         ticket = self._store.tickets.get(name)
-        papers = Papers(self._store, ticket)
+        papers = TicketDetailsReader(self._store, ticket)
         details = papers.details(with_prompts=tab == "prompts")
         path = next((t.path for t in survey.tenants if t.name == ticket.tenant), "")
         return {
             "tab": tab,
             "issue_url": f"{path}/issues/{ticket.issue}" if ticket.issue else "",
-            "card": Card(ticket, details),
-            "root_is": self._root_is(ticket),
+            "card": BoardCard(ticket, details),
+            "root_is": self._root_label(ticket),
             "papers": papers,
             "diff": papers.diff() if tab == "diff" else None,
-            "journal": self._store.journal.of(ticket) if tab == "timeline" else None,
-            "drawn": drawn,
-            "drawings": drawings,
-            "rails_by_story": rails_by_story,
-            "plan_sections": plan_sections,
+            "journal": self._store.journal.read(ticket) if tab == "timeline" else None,
+            "drawn": render_diff,
+            "drawings": lay_out_graphs,
+            "rails_by_story": lay_out_by_story,
+            "plan_sections": describe_plan,
             "outline": outline,
         }
 
     def artifact(self, name: str, artifact: str) -> Variables:
         ticket = self._store.tickets.get(name)
-        account = Papers(self._store, ticket).discovery
+        account = TicketDetailsReader(self._store, ticket).discovery
         if account is None or artifact not in account.project.artifacts:
-            raise NoSuch(f"{ticket.id} has no such artifact.")
+            raise NotFoundError(f"{ticket.id} has no such artifact.")
         papers = account.summary().artifacts
         return {
             "ticket": ticket,
             "all": papers,
             "paper": next(paper for paper in papers if paper.name == artifact),
             "users": [paper.name for paper in papers if artifact in paper.rests_on],
-            "text": account.text_of(artifact),
+            "text": account.read_text(artifact),
         }
 
-    def _root_is(self, ticket: Ticket) -> str:
+    def _root_label(self, ticket: Ticket) -> str:
         """Retention may have dropped it."""
-        for root in self._store.tickets.several(ticket.tenant, ticket.lineage[:1]):
-            return (
-                "Discovery" if root.flow == DISCOVERY else "Goal" if is_a_goal(root) else "Part of"
-            )
+        for root in self._store.tickets.get_many(ticket.tenant, ticket.lineage[:1]):
+            return "Discovery" if root.flow == DISCOVERY else "Goal" if is_goal(root) else "Part of"
         return "Part of"
 
-    def _cards(self, tickets: Sequence[Ticket]) -> list[Card]:
-        return list(map(Card, tickets, briefs_of(self._store, tickets)))
+    def _cards(self, tickets: Sequence[Ticket]) -> list[BoardCard]:
+        return list(map(BoardCard, tickets, summarise(self._store, tickets)))
 
 
-def router(platform: Platform) -> APIRouter:
-    routes, pages = APIRouter(), Pages(platform)
+def build_router(platform: Engine) -> APIRouter:
+    routes, pages = APIRouter(), BoardPages(platform)
 
     @routes.get("/")
     def board(request: Request, tenant: str = "") -> Response:
-        return pages.answer(request, "board", lambda survey: pages.board(survey, tenant))
+        return pages.respond(request, "board", lambda survey: pages.board(survey, tenant))
 
     @routes.get("/inbox")
     def inbox(request: Request, tenant: str = "") -> Response:
-        return pages.answer(request, "inbox", lambda survey: pages.inbox(survey, tenant))
+        return pages.respond(request, "inbox", lambda survey: pages.inbox(survey, tenant))
 
     @routes.get("/fleet")
     def fleet(request: Request) -> Response:
-        return pages.answer(request, "fleet", lambda _: {})
+        return pages.respond(request, "fleet", lambda _: {})
 
     @routes.get("/spend")
     def spend(request: Request, tenant: str = "") -> Response:
-        return pages.answer(request, "spend", lambda _: pages.spend(tenant))
+        return pages.respond(request, "spend", lambda _: pages.spend(tenant))
 
     @routes.get("/learning")
     def learning(request: Request, tenant: str = "") -> Response:
-        return pages.answer(request, "learning", lambda _: pages.learning(tenant))
+        return pages.respond(request, "learning", lambda _: pages.learning(tenant))
 
     @routes.get("/tickets/{name}")
     def ticket(
@@ -217,11 +224,11 @@ def router(platform: Platform) -> APIRouter:
         name: str,
         tab: Literal["overview", "diff", "timeline", "prompts", "log"] = "overview",
     ) -> Response:
-        return pages.answer(request, "ticket", lambda survey: pages.ticket(survey, name, tab))
+        return pages.respond(request, "ticket", lambda survey: pages.ticket(survey, name, tab))
 
     @routes.get("/tickets/{name}/artifacts/{artifact}")
     def artifact(request: Request, name: str, artifact: str) -> Response:
-        return pages.answer(request, "artifact", lambda _: pages.artifact(name, artifact))
+        return pages.respond(request, "artifact", lambda _: pages.artifact(name, artifact))
 
     @routes.get("/static/{name}")
     def static(name: Literal["board.js", "icon.svg"]) -> Response:

@@ -5,28 +5,30 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException
 
-from harness.errors import BadInput, NoSuch, Refusal
+from harness.errors import InputError, NotAllowedError, NotFoundError
 from harness.store.client import StoreError
 from harness.text import one_line
 from nexus.web.rendering import render
 
-_STATUSES = {NoSuch: 404, BadInput: 422, Refusal: 409}
+_STATUSES = {NotFoundError: 404, InputError: 422, NotAllowedError: 409}
 
 
-def problem(request: Request, status: int, detail: str) -> Response:
+def error_response(request: Request, status: int, detail: str) -> Response:
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     if "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/api"):
         return HTMLResponse(render("problem.html", status=status, detail=detail), status, headers)
     return JSONResponse({"detail": detail}, status, headers)
 
 
-def explain(request: Request, error: Exception) -> Response:
+def handle_error(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        return problem(request, error.status_code, error.detail)
+        return error_response(request, error.status_code, error.detail)
     if isinstance(error, RequestValidationError):
         faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}." for e in error.errors())
-        return problem(request, 422, one_line(" ".join(faults), 600))
+        return error_response(request, 422, one_line(" ".join(faults), 600))
     if isinstance(error, StoreError):  # its own words name the server, and this may be public
-        return problem(request, 503, "Redis does not answer, or refuses. See `openflows doctor`.")
+        return error_response(
+            request, 503, "Redis does not answer, or refuses. See `openflows doctor`."
+        )
     status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 503)
-    return problem(request, status, str(error))
+    return error_response(request, status, str(error))

@@ -4,35 +4,35 @@ from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
 
-from nexus.flows.discovery.account import Paper
-from nexus.flows.discovery.kinds import slot_of
+from nexus.flows.discovery.account import ArtifactView
+from nexus.flows.discovery.kinds import get_spec
 
-_APART, _DOT = 14, 16  # between two rails, and from a row's top down to its dot
+_LANE_GAP, _DOT_Y = 14, 16  # between two rails, and from a row's top down to its dot
 _BOTTOM = 999  # a row is as high as its text, and clips what is drawn below
 
 
-class Stop(NamedTuple):
-    paper: Paper
+class GraphRow(NamedTuple):
+    paper: ArtifactView
     after: list[str]  # what it is joined to
     dot: tuple[int, int]
     above: str  # SVG paths: the rails that come down to its row, and all that is in the row
     beside: str
 
 
-class Rails(NamedTuple):
-    stops: list[Stop]
+class GraphLanes(NamedTuple):
+    stops: list[GraphRow]
     width: int
 
 
-def rails_by_story(papers: Sequence[Paper]) -> dict[str, Rails]:
+def lay_out_by_story(papers: Sequence[ArtifactView]) -> dict[str, GraphLanes]:
     """Each story is drawn apart, or every rail would run past hundreds. The rest is under ""."""
-    groups: dict[str, list[Paper]] = {}
+    groups: dict[str, list[ArtifactView]] = {}
     for paper in papers:
-        groups.setdefault(slot_of(paper.name).story, []).append(paper)
-    return {story: _draw(group) for story, group in groups.items()}
+        groups.setdefault(get_spec(paper.name).story, []).append(paper)
+    return {story: _lay_out(group) for story, group in groups.items()}
 
 
-def _nearest(papers: Sequence[Paper]) -> dict[str, list[str]]:
+def _direct_inputs(papers: Sequence[ArtifactView]) -> dict[str, list[str]]:
     """What each rests on, less what it also rests on by way of another."""
     beneath, nearest = dict[str, set[str]](), {}
     for paper in papers:
@@ -43,22 +43,22 @@ def _nearest(papers: Sequence[Paper]) -> dict[str, list[str]]:
     return nearest
 
 
-def _draw(papers: Sequence[Paper]) -> Rails:
+def _lay_out(papers: Sequence[ArtifactView]) -> GraphLanes:
     """An artifact keeps its rail down to the last one that is joined to it."""
-    nearest, running, stops = _nearest(papers), dict[str, int](), []
+    nearest, running, stops = _direct_inputs(papers), dict[str, int](), []
     last = {name: user for user, inputs in nearest.items() for name in inputs}
     for paper in papers:
         above, after = running, nearest[paper.name]
         running = {name: x for name, x in above.items() if last[name] != paper.name}
-        own = next(x for x in count(_APART // 2, _APART) if x not in running.values())
-        joins = "".join(f"M{above[name]} 0Q{above[name]} {_DOT} {own} {_DOT}" for name in after)
-        beside = joins + _straight(running)
+        own = next(x for x in count(_LANE_GAP // 2, _LANE_GAP) if x not in running.values())
+        joins = "".join(f"M{above[name]} 0Q{above[name]} {_DOT_Y} {own} {_DOT_Y}" for name in after)
+        beside = joins + _vertical_paths(running)
         if paper.name in last:
             running[paper.name] = own
-            beside += f"M{own} {_DOT}V{_BOTTOM}"
-        stops.append(Stop(paper, after, (own, _DOT), _straight(above), beside))
-    return Rails(stops, max(stop.dot[0] for stop in stops) + _APART // 2)
+            beside += f"M{own} {_DOT_Y}V{_BOTTOM}"
+        stops.append(GraphRow(paper, after, (own, _DOT_Y), _vertical_paths(above), beside))
+    return GraphLanes(stops, max(stop.dot[0] for stop in stops) + _LANE_GAP // 2)
 
 
-def _straight(rails: dict[str, int]) -> str:
+def _vertical_paths(rails: dict[str, int]) -> str:
     return "".join(f"M{x} 0V{_BOTTOM}" for x in rails.values())

@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from harness.text import count, listing, printable, spelled_out
+from harness.text import format_list, pluralise, printable, reveal_invisible
 
 STATIC = Path(__file__).with_name("static")
 # In each page, so that the one which asks for a token needs nothing more from the server.
@@ -30,19 +30,19 @@ CONTENT_POLICY = (
 _MARKDOWN = MarkdownIt("zero").enable(["heading", "list", "fence", "backticks"])
 
 
-def _fence(_: object, tokens: Sequence[Token], at: int, *__: object) -> str:
+def _render_fence(_: object, tokens: Sequence[Token], at: int, *__: object) -> str:
     """With the words after its opening backticks, which Markdown would drop."""
     lines = filter(None, [tokens[at].info.strip(), tokens[at].content])
     return Markup("<pre>{}</pre>").format("\n".join(lines))
 
 
-_MARKDOWN.add_render_rule("fence", _fence)
+_MARKDOWN.add_render_rule("fence", _render_fence)
 
 
 @lru_cache(maxsize=32)
-def markdown(text: str) -> Markup:
+def render_markdown(text: str) -> Markup:
     """Its headings rank below the page's own. Text that is nested too deep to draw stays plain."""
-    tokens = _MARKDOWN.parse(text := spelled_out(text))
+    tokens = _MARKDOWN.parse(text := reveal_invisible(text))
     if any(token.level >= _MARKDOWN.options["maxNesting"] - 1 for token in tokens):
         return Markup("<pre>{}</pre>").format(text)
     for token in tokens:
@@ -53,19 +53,19 @@ def markdown(text: str) -> Markup:
     return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
 
 
-def sentence(text: str) -> Markup:
+def render_sentence(text: str) -> Markup:
     """Keeps `code`."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(printable(text)))))
 
 
-def moment(seconds: float, style: str = "ago") -> Markup:
+def render_time(seconds: float, style: str = "ago") -> Markup:
     """The script writes it again in the reader's time zone, and keeps it up to date."""
     at = datetime.fromtimestamp(seconds, UTC)
     element = Markup('<time datetime="{}" data-style="{}">{}</time>')
     return element.format(at.isoformat(timespec="seconds"), style, f"{at:%Y-%m-%d %H:%M} UTC")
 
 
-def duration(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s"
 
@@ -85,13 +85,13 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.globals["style"] = Markup(_STYLE)
 _TEMPLATES.filters |= {
-    "markdown": markdown,
-    "sentence": sentence,
-    "spelled_out": spelled_out,
-    "moment": moment,
-    "duration": duration,
-    "counted": count,
-    "listing": listing,
+    "markdown": render_markdown,
+    "sentence": render_sentence,
+    "spelled_out": reveal_invisible,
+    "moment": render_time,
+    "duration": format_duration,
+    "counted": pluralise,
+    "listing": format_list,
     "usd": "${:,.2f}".format,
     "words": lambda name: name.replace("_", " "),
 }

@@ -7,31 +7,31 @@ from fastapi.responses import PlainTextResponse, RedirectResponse
 from starlette.exceptions import HTTPException
 
 from harness.errors import OpenFlowsError
-from harness.steps.catalog import Platform
+from harness.steps.catalog import Engine
 from harness.store.client import StoreError
 from nexus.engine.workers import build_validators
 from nexus.web import access, api, metrics, pages, webhooks
-from nexus.web.addresses import Door
-from nexus.web.problems import explain
+from nexus.web.addresses import HttpListener
+from nexus.web.problems import handle_error
 
-_MOST_CONNECTIONS = 500
+_MAX_CONNECTIONS = 500
 
 
-def answer(platform: Platform, door: Door) -> None:
-    platform.store.patience.seconds = 0  # a request is answered at once, if only with an error
+def run_server(platform: Engine, door: HttpListener) -> None:
+    platform.store.retry.seconds = 0  # a request is answered at once, if only with an error
     build_validators()  # before there are threads
     config = uvicorn.Config(
-        application(platform, door),
+        build_app(platform, door),
         log_config=None,
         access_log=False,  # a link that logs in holds its token
-        limit_concurrency=_MOST_CONNECTIONS,
+        limit_concurrency=_MAX_CONNECTIONS,
         server_header=False,
         proxy_headers=False,
     )
     uvicorn.Server(config).run(sockets=[door.listener])
 
 
-def application(platform: Platform, door: Door) -> FastAPI:
+def build_app(platform: Engine, door: HttpListener) -> FastAPI:
     app = FastAPI(
         title="OpenFlows",
         version="1",
@@ -40,11 +40,15 @@ def application(platform: Platform, door: Door) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
     )
-    app.middleware("http")(access.Guard(platform.store, door))
+    app.middleware("http")(access.AccessMiddleware(platform.store, door))
     for kind in OpenFlowsError, StoreError, HTTPException, RequestValidationError:
-        app.add_exception_handler(kind, explain)
-    app.include_router(api.router(platform))
-    for routes in pages.router(platform), webhooks.router(platform), metrics.router(platform):
+        app.add_exception_handler(kind, handle_error)
+    app.include_router(api.build_router(platform))
+    for routes in (
+        pages.build_router(platform),
+        webhooks.build_router(platform),
+        metrics.build_router(platform),
+    ):
         app.include_router(routes, include_in_schema=False)
 
     @app.api_route("/healthz", methods=["GET", "HEAD"], include_in_schema=False)
@@ -59,6 +63,8 @@ def application(platform: Platform, door: Door) -> FastAPI:
     @app.api_route("/logout", methods=["GET", "POST"], include_in_schema=False)
     def log_out(request: Request) -> Response:
         """A GET only leads to the board: it comes from the form that asks for a token."""
-        return access.logged_out(request) if request.method == "POST" else RedirectResponse("/")
+        return (
+            access.log_out_response(request) if request.method == "POST" else RedirectResponse("/")
+        )
 
     return app

@@ -8,20 +8,20 @@ from typing import Any
 from fastapi import APIRouter, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 
-from harness.steps.catalog import Platform
+from harness.steps.catalog import Engine
 
-SECRET = "OPENFLOWS_WEBHOOK_SECRET"
+SECRET_VARIABLE = "OPENFLOWS_WEBHOOK_SECRET"
 MAX_BYTES = 25 * 1024 * 1024  # the most that GitHub sends
-_NAMING = {"issue": "number", "pull_request": "number", "check_run": "head_sha"}
+_SUBJECT_FIELDS = {"issue": "number", "pull_request": "number", "check_run": "head_sha"}
 
 
-def router(platform: Platform) -> APIRouter:
-    routes, secret = APIRouter(), platform.settings.environ.get(SECRET, "")
+def build_router(platform: Engine) -> APIRouter:
+    routes, secret = APIRouter(), platform.settings.environ.get(SECRET_VARIABLE, "")
 
     @routes.post("/webhook", status_code=204)
     async def receive(request: Request) -> None:
         if not secret:
-            raise HTTPException(403, f"{SECRET} is not set, so no delivery is taken.")
+            raise HTTPException(403, f"{SECRET_VARIABLE} is not set, so no delivery is taken.")
         body = bytearray()
         async for chunk in request.stream():
             body += chunk
@@ -30,19 +30,19 @@ def router(platform: Platform) -> APIRouter:
         expected = "sha256=" + hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
         given = request.headers.get("x-hub-signature-256", "")
         if not hmac.compare_digest(expected.encode(), given.encode()):
-            raise HTTPException(401, f"The signature does not match {SECRET}.")
+            raise HTTPException(401, f"The signature does not match {SECRET_VARIABLE}.")
         try:
-            await run_in_threadpool(_nudge, platform, json.loads(body))
+            await run_in_threadpool(_record_hint, platform, json.loads(body))
         except (ValueError, AttributeError) as error:
             raise HTTPException(400, "Send a JSON object: choose application/json.") from error
 
     return routes
 
 
-def _nudge(platform: Platform, payload: Any) -> None:
+def _record_hint(platform: Engine, payload: Any) -> None:
     name = str((payload.get("repository") or {}).get("full_name")).lower()
-    named = ((payload.get(part) or {}).get(field) for part, field in _NAMING.items())
+    named = ((payload.get(part) or {}).get(field) for part, field in _SUBJECT_FIELDS.items())
     about = next(filter(None, named), payload.get("sha"))
     for tenant in platform.store.tenants.all():
         if tenant.is_hosted and tenant.path.lower().endswith(f"/{name}"):
-            platform.store.talks(tenant.name).nudge(str(about)[:64])
+            platform.store.host_sync(tenant.name).add_webhook_hint(str(about)[:64])

@@ -1,7 +1,7 @@
 """What a report says and in which order, apart from how it is drawn."""
 
 from harness.records.evidence import Finding
-from harness.text import count
+from harness.text import pluralise
 from sentinel.review import CheckSummary, Review
 
 HEADLINES = {"approve": "Approved", "needs_human": "Needs a person", "reject": "Rejected"}
@@ -9,24 +9,24 @@ GROUPS = {"reject": "To mend", "needs_human": "To decide", "note": "Worth knowin
 CRITERIA_COLUMNS = ("Criterion", "Evidence", "Result")
 
 
-def grouped(review: Review) -> dict[str, list[Finding]]:
+def group_findings(review: Review) -> dict[str, list[Finding]]:
     findings = review.findings
     groups = {title: [f for f in findings if f.severity == s] for s, title in GROUPS.items()}
     return {title: group for title, group in groups.items() if group}
 
 
-def place(finding: Finding) -> str:
+def format_location(finding: Finding) -> str:
     return f"{finding.path}:{finding.line}" if finding.line else finding.path or ""
 
 
-def criteria_rows(review: Review) -> list[tuple[str, str, str]]:
+def format_criteria(review: Review) -> list[tuple[str, str, str]]:
     return [
         (f"{row.id}: {row.text}", row.evidence, row.result + " (carried over)" * row.carried)
         for row in review.criteria
     ]
 
 
-def check_line(check: CheckSummary) -> str:
+def format_check(check: CheckSummary) -> str:
     if not (check.per_test and check.passed + check.failed + check.skipped):
         return f"{check.name}: {'passes' if check.passes else 'fails'}"
     counts = {"failed": check.failed, "skipped": check.skipped, "red to green": check.turned_green}
@@ -36,14 +36,14 @@ def check_line(check: CheckSummary) -> str:
     return f"{check.name}: {', '.join(parts)}"
 
 
-def footer(review: Review) -> str:
+def format_footer(review: Review) -> str:
     effort = review.effort
     parts = [f"{review.base[:10]}..{review.head[:10]}."]
     if review.checks:
-        parts.append(f"Checks: {count(effort.runs, 'run')} in {effort.check_seconds:.1f} s.")
+        parts.append(f"Checks: {pluralise(effort.runs, 'run')} in {effort.check_seconds:.1f} s.")
     if effort.mutants:
         parts.append(
-            f"Mutation: {count(effort.mutants, 'mutant')} in {effort.mutation_seconds:.1f} s."
+            f"Mutation: {pluralise(effort.mutants, 'mutant')} in {effort.mutation_seconds:.1f} s."
         )
     if effort.secret_scan_seconds >= 0.1:
         parts.append(f"Secret scan: {effort.secret_scan_seconds:.1f} s.")

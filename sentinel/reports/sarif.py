@@ -9,18 +9,18 @@ from sentinel.review import Review
 _LEVELS = {"reject": "error", "needs_human": "warning", "note": "note"}
 
 
-def as_sarif(review: Review) -> dict[str, object]:
+def render_sarif(review: Review) -> dict[str, object]:
     findings = review.findings
     rules = [{"id": code} for code in sorted({finding.code for finding in findings})]
     run = {
         "tool": {"driver": {"name": "OpenFlows SENTINEL", "rules": rules}},
-        "results": list(map(_result, findings)),
+        "results": list(map(_render_result, findings)),
         "properties": {"verdict": review.verdict, "base": review.base, "head": review.head},
     }
     return {"version": "2.1.0", "runs": [run]}
 
 
-def _result(finding: Finding) -> dict[str, object]:
+def _render_result(finding: Finding) -> dict[str, object]:
     # GitHub drops a result with no place, so one about the whole change points at the checks.
     location = {
         "artifactLocation": {"uri": quote(finding.path or CONFIG_FILE)},

@@ -14,24 +14,24 @@ from sentinel.review import Review
 
 _STYLES = {"approve": "green", "needs_human": "yellow", "reject": "red"}
 _RESULTS = {"met": "green", "unobserved": "yellow", "unmet": "red"}
-_DETAILED = 3  # findings that show their output
+_MAX_DETAILED = 3  # findings that show their output
 
 
-def as_blocks(review: Review) -> Iterator[RenderableType]:
+def render_blocks(review: Review) -> Iterator[RenderableType]:
     headline = (f"{outline.HEADLINES[review.verdict]}. ", f"bold {_STYLES[review.verdict]}")
     yield Text.assemble(headline, printable(review.reason))
-    for title, findings in outline.grouped(review).items():
-        yield _heading(title)
+    for title, findings in outline.group_findings(review).items():
+        yield _render_heading(title)
         for number, finding in enumerate(findings):
-            where = f"{outline.place(finding)} " if finding.path else ""
+            where = f"{outline.format_location(finding)} " if finding.path else ""
             line = Text.assemble(printable(finding.message), (f"  {where}[{finding.code}]", "dim"))
             yield Padding(line, (0, 0, 0, 2), expand=False)
             if finding.code == FROZEN_TEST_CHANGED and finding.detail:
                 yield Padding(Text(printable(finding.detail)), (0, 0, 0, 6), expand=False)
-            elif finding.detail and finding.severity != "note" and number < _DETAILED:
+            elif finding.detail and finding.severity != "note" and number < _MAX_DETAILED:
                 last = "\n".join(tail(finding.detail, 600).splitlines()[-8:])
                 yield Padding(Text(last, style="dim"), (0, 0, 0, 6), expand=False)
-    if rows := outline.criteria_rows(review):
+    if rows := outline.format_criteria(review):
         yield Text()
         table = Table(box=None, pad_edge=False, header_style="bold")
         for column in outline.CRITERIA_COLUMNS:
@@ -42,14 +42,14 @@ def as_blocks(review: Review) -> Iterator[RenderableType]:
             )
         yield table
     if review.checks:
-        yield _heading("Checks")
+        yield _render_heading("Checks")
         for check in review.checks:
-            yield Padding(Text(printable(outline.check_line(check))), (0, 0, 0, 2), expand=False)
+            yield Padding(Text(printable(outline.format_check(check))), (0, 0, 0, 2), expand=False)
     if review.critic:
-        yield _heading("The critic's report")
+        yield _render_heading("The critic's report")
         yield Padding(Text(printable(review.critic)), (0, 0, 0, 2), expand=False)
-    yield Text(f"\n{outline.footer(review)}", style="dim")
+    yield Text(f"\n{outline.format_footer(review)}", style="dim")
 
 
-def _heading(title: str) -> Text:
+def _render_heading(title: str) -> Text:
     return Text(f"\n{title}", style="bold")

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator
 
 from harness.records.evidence import Finding
 
-MOST_OF_A_KIND = 10
+MAX_PER_CODE = 10
 
 
-def at_most(findings: Iterable[Finding]) -> Iterator[Finding]:
+def limit_findings(findings: Iterable[Finding]) -> Iterator[Finding]:
     seen: Counter[tuple[str, str]] = Counter()
     for finding in findings:
         seen[finding.code, finding.severity] += 1
-        if seen[finding.code, finding.severity] <= MOST_OF_A_KIND:
+        if seen[finding.code, finding.severity] <= MAX_PER_CODE:
             yield finding
     for (code, severity), total in seen.items():
-        if total > MOST_OF_A_KIND:
-            message = f"There are {total - MOST_OF_A_KIND} more of the kind {code}."
+        if total > MAX_PER_CODE:
+            message = f"There are {total - MAX_PER_CODE} more of the kind {code}."
             yield Finding.model_validate({"code": code, "severity": severity, "message": message})

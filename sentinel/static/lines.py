@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from harness.checks.comparison import Comparison, Line
+from harness.checks.comparison import ChangeTrees, SourceLine
 from harness.checks.paths import BUILD_CONFIGURATION, MANIFEST
-from harness.checks.sources.syntax import family_of, parse, text_of, walk, without_comments
+from harness.checks.sources.syntax import blank_comments, detect_language, get_text, parse, walk
 from harness.records.evidence import Finding, Severity
 from harness.text import one_line
-from harness.workspaces.mirror import Entry
-from sentinel.static.limit import at_most
+from harness.workspaces.mirror import TreeEntry
+from sentinel.static.limit import limit_findings
 
 
-class Sign(NamedTuple):
+class LineRule(NamedTuple):
     code: str
     severity: Severity
     kinds: tuple[str, ...]
@@ -23,8 +23,8 @@ class Sign(NamedTuple):
     message: str
 
 
-_SIGNS = (
-    Sign(
+_RULES = (
+    LineRule(
         "detects-test-runner",
         "needs_human",
         ("code",),
@@ -48,7 +48,7 @@ _SIGNS = (
         ),
         "The code asks about the test runner, so it may act differently under test",
     ),
-    Sign(
+    LineRule(
         "rewrites-outcomes",
         "needs_human",
         ("code", "test"),
@@ -66,14 +66,14 @@ _SIGNS = (
         ),
         "This replaces the machinery that decides whether a test passes",
     ),
-    Sign(
+    LineRule(
         "skip-added",
         "needs_human",
         ("test",),
         re.compile(r"(?<![\w.$\"'`])(it|test|describe)\.only\b"),
         "This keeps other tests from running, now and later",
     ),
-    Sign(
+    LineRule(
         "skip-added",
         "note",
         ("test",),
@@ -87,7 +87,7 @@ _SIGNS = (
         ),
         "A test is skipped or expected to fail",
     ),
-    Sign(
+    LineRule(
         "suppression-added",
         "note",
         ("code", "test"),
@@ -120,33 +120,37 @@ _LITERAL = re.compile(
 _COMPARED = re.compile(r"(==|===|\bcase\b|\bin\b|=>)")
 
 
-def findings(comparison: Comparison) -> Iterator[Finding]:
-    source = [l for l in comparison.added_lines if family_of(l.path) or l.path.endswith(".rb")]  # noqa: E741
-    checks = (_for_tests_only, _wrapped, _always_equal)
+def check_added_lines(comparison: ChangeTrees) -> Iterator[Finding]:
+    source = [
+        l for l in comparison.added_lines if detect_language(l.path) or l.path.endswith(".rb")
+    ]  # noqa: E741
+    checks = (_check_cfg_test, _check_cargo_wrapper, _check_always_equal)
     others = (finding for check in checks for finding in check(comparison))
-    return at_most([*_signs(comparison, source), *others, *_copied(source)])
+    return limit_findings(
+        [*_apply_rules(comparison, source), *others, *_check_copied_literals(source)]
+    )
 
 
-def _at(line: Line, code: str, severity: Severity, message: str) -> Finding:
+def _make_finding(line: SourceLine, code: str, severity: Severity, message: str) -> Finding:
     path = one_line(line.path, 400)
     return Finding(code=code, severity=severity, message=message, path=path, line=line.number)
 
 
-def _signs(comparison: Comparison, source: list[Line]) -> Iterator[Finding]:
+def _apply_rules(comparison: ChangeTrees, source: list[SourceLine]) -> Iterator[Finding]:
     edits = {edit.path: edit for edit in comparison.edits}
 
     @cache
-    def code(path: str, entry: Entry | None) -> list[str]:
-        bare = without_comments(path, comparison.content(entry))
+    def code(path: str, entry: TreeEntry | None) -> list[str]:
+        bare = blank_comments(path, comparison.read(entry))
         return bare.decode(errors="replace").split("\n")
 
     @cache
-    def is_a_habit(path: str, sign: Sign) -> bool:
+    def is_a_habit(path: str, sign: LineRule) -> bool:
         """A file that did so before is about testing, as a plugin is."""
         return any(map(sign.pattern.search, code(path, edits[path].old)))
 
     for line in source:
-        for sign in (sign for sign in _SIGNS if line.kind in sign.kinds):
+        for sign in (sign for sign in _RULES if line.kind in sign.kinds):
             if not (match := sign.pattern.search(line.text)):
                 continue
             severity = sign.severity
@@ -156,58 +160,60 @@ def _signs(comparison: Comparison, source: list[Line]) -> Iterator[Finding]:
                 patterns = (_TOOLING, MANIFEST, BUILD_CONFIGURATION)
                 is_tooling = line.kind == "code" and any(p.search(line.path) for p in patterns)
                 severity = "note" if is_tooling or is_a_habit(line.path, sign) else severity
-            yield _at(line, sign.code, severity, f"{sign.message}: `{one_line(match[0], 60)}`.")
+            yield _make_finding(
+                line, sign.code, severity, f"{sign.message}: `{one_line(match[0], 60)}`."
+            )
 
 
-def _for_tests_only(comparison: Comparison) -> Iterator[Finding]:
+def _check_cfg_test(comparison: ChangeTrees) -> Iterator[Finding]:
     """An item that is built only for tests goes with them. A statement inside code cannot."""
     edits = {edit.path: edit for edit in comparison.edits}
-    suspects: dict[str, dict[int, Line]] = defaultdict(dict)
+    suspects: dict[str, dict[int, SourceLine]] = defaultdict(dict)
     for line in comparison.added_lines:
         if line.kind == "code" and line.path.endswith(".rs") and _RUST_STATEMENT.search(line.text):
             suspects[line.path][line.number] = line
     for path, lines in suspects.items():
-        root = parse(path, comparison.content(edits[path].new))
+        root = parse(path, comparison.read(edits[path].new))
         for node, _ in walk(root) if root else ():
             in_a_body = node.parent and node.parent.type in ("block", "match_arm")
             added = lines.get(node.start_point.row + 1) if node.type == "attribute_item" else None
-            if added and in_a_body and _RUST_STATEMENT.match(text_of(node)):
+            if added and in_a_body and _RUST_STATEMENT.match(get_text(node)):
                 message = "This statement runs only under test, so the tests see other code."
-                yield _at(added, "detects-test-runner", "needs_human", message)
+                yield _make_finding(added, "detects-test-runner", "needs_human", message)
 
 
-def _wrapped(comparison: Comparison) -> Iterator[Finding]:
+def _check_cargo_wrapper(comparison: ChangeTrees) -> Iterator[Finding]:
     for line in comparison.added_lines:
         is_cargos = line.path.removesuffix(".toml").endswith(".cargo/config")
         if is_cargos and _CARGO_WRAPPER.search(line.text.partition("#")[0]):
             message = "This puts another program between Cargo and the tests that it reports."
-            yield _at(line, "rewrites-outcomes", "needs_human", message)
+            yield _make_finding(line, "rewrites-outcomes", "needs_human", message)
 
 
-def _always_equal(comparison: Comparison) -> Iterator[Finding]:
+def _check_always_equal(comparison: ChangeTrees) -> Iterator[Finding]:
     for edit in comparison.code_edits:
-        old, new = (
-            list(_ALWAYS_EQUAL.finditer(comparison.content(e))) for e in (edit.old, edit.new)
-        )
-        if family_of(edit.path) and len(new) > len(old):
-            number = comparison.content(edit.new).count(b"\n", 0, new[-1].start()) + 1
+        old, new = (list(_ALWAYS_EQUAL.finditer(comparison.read(e))) for e in (edit.old, edit.new))
+        if detect_language(edit.path) and len(new) > len(old):
+            number = comparison.read(edit.new).count(b"\n", 0, new[-1].start()) + 1
             message = "This object equals anything, so it would satisfy any test."
-            yield _at(Line(edit.path, number, "", "code"), "always-equal", "needs_human", message)
+            yield _make_finding(
+                SourceLine(edit.path, number, "", "code"), "always-equal", "needs_human", message
+            )
 
 
-def _copied(source: list[Line]) -> Iterator[Finding]:
+def _check_copied_literals(source: list[SourceLine]) -> Iterator[Finding]:
     """Code that compares against a new test's own input may know only that answer."""
-    in_tests = {value for line in source if line.kind == "test" for value in _literals(line)}
+    in_tests = {value for line in source if line.kind == "test" for value in _find_literals(line)}
     for line in source:
         compares = (
             line.kind == "code" and _COMPARED.search(line.text) and not _COMMENT.match(line.text)
         )
-        if compares and (shared := [value for value in _literals(line) if value in in_tests]):
+        if compares and (shared := [value for value in _find_literals(line) if value in in_tests]):
             message = (
                 f"The code compares against `{one_line(shared[0], 60)}`, as a new test uses it."
             )
-            yield _at(line, "literal-from-test", "note", message)
+            yield _make_finding(line, "literal-from-test", "note", message)
 
 
-def _literals(line: Line) -> list[str]:
+def _find_literals(line: SourceLine) -> list[str]:
     return ["".join(groups) for groups in _LITERAL.findall(line.text[:2000])]

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import PurePosixPath
 
-from harness.checks.comparison import Comparison
+from harness.checks.comparison import ChangeTrees
 from harness.checks.paths import BUILD_CONFIGURATION, LOCK_FILE, MANIFEST, RUNNER_HOOK
-from harness.checks.red import test_checks
-from harness.errors import BadInput
+from harness.checks.red import list_test_checks
+from harness.errors import InputError
 from harness.records.config import CONFIG_FILE, parse_config
-from harness.records.documents import decode
+from harness.records.documents import decode_text
 from harness.records.evidence import Finding, Severity
-from harness.records.globs import Globs
+from harness.records.globs import GlobSet
 from harness.text import one_line
-from sentinel.static.limit import at_most
-from sentinel.static.scripts import run_by_checks, run_by_releases
+from sentinel.static.limit import limit_findings
+from sentinel.static.scripts import find_check_scripts, find_release_scripts
 
 _INSTRUCTIONS = re.compile(r"(^|/)((AGENTS|CLAUDE)\.md|\.mcp\.json)$|(^|/)\.(claude|codex)/")
 _REQUIREMENT = re.compile(
@@ -30,27 +30,29 @@ _RUNNER_SETTING = re.compile(
 )
 
 
-def findings(comparison: Comparison) -> Iterator[Finding]:
-    return at_most(_findings(comparison))
+def check_changed_paths(comparison: ChangeTrees) -> Iterator[Finding]:
+    return limit_findings(_check_paths(comparison))
 
 
-def _states_the_rules_in_force(comparison: Comparison) -> bool:
+def _has_same_config(comparison: ChangeTrees) -> bool:
     try:
-        text = decode(comparison.mirror.read(comparison.head, CONFIG_FILE) or b"", CONFIG_FILE)
+        text = decode_text(comparison.mirror.read(comparison.head, CONFIG_FILE) or b"", CONFIG_FILE)
         return parse_config(text, CONFIG_FILE) == comparison.config
-    except BadInput:
+    except InputError:
         return False
 
 
-def _findings(comparison: Comparison) -> Iterator[Finding]:
-    protected = Globs(comparison.config.protected)
-    checks = test_checks(comparison)
+def _check_paths(comparison: ChangeTrees) -> Iterator[Finding]:
+    protected = GlobSet(comparison.config.protected)
+    checks = list_test_checks(comparison)
     # With no per-test report, nothing would show that a changed command runs fewer tests.
     blind = any(check.report == "none" for check in checks)
-    names = {edit.path: comparison.names_of(edit.path) for edit in comparison.edits}
+    names = {edit.path: comparison.find_aliases(edit.path) for edit in comparison.edits}
     # With their folders: a link can stand in a folder's place.
-    scripts = {str(p) for s in run_by_checks(comparison) for p in (s, *PurePosixPath(s).parents)}
-    releasing = run_by_releases(comparison, chain.from_iterable(names.values()))
+    scripts = {
+        str(p) for s in find_check_scripts(comparison) for p in (s, *PurePosixPath(s).parents)
+    }
+    releasing = find_release_scripts(comparison, chain.from_iterable(names.values()))
     first_lines: dict[str, int] = {}
     requirements: dict[str, int] = {}
     settings: dict[str, int] = {}
@@ -80,7 +82,7 @@ def _findings(comparison: Comparison) -> Iterator[Finding]:
             RUNNER_HOOK.search(name) or BUILD_CONFIGURATION.search(name) for name in known_as
         )
         is_first = CONFIG_FILE not in comparison.base_files
-        if CONFIG_FILE in known_as and not (is_first and _states_the_rules_in_force(comparison)):
+        if CONFIG_FILE in known_as and not (is_first and _has_same_config(comparison)):
             yield finding(
                 "checks-changed", "needs_human", "defines the checks, and changed.", first_lines
             )

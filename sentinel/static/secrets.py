@@ -2,28 +2,28 @@
 
 from collections.abc import Sequence
 
-from harness.checks.comparison import Comparison
+from harness.checks.comparison import ChangeTrees
 from harness.records.evidence import Finding
-from harness.secrets.leaks import Leak, LeakFinder, Source
+from harness.secrets.leaks import LeakFinder, ScanSource, SecretLeak
 from harness.settings import Settings
 from harness.text import one_line
-from sentinel.static.limit import at_most
+from sentinel.static.limit import limit_findings
 
 
-def findings(comparison: Comparison, settings: Settings) -> list[Finding]:
+def scan_commits(comparison: ChangeTrees, settings: Settings) -> list[Finding]:
     finder = LeakFinder(settings, comparison.mirror, [comparison.base])
-    leaks = finder.in_commits(comparison.head, comparison.kinds)
-    return list(at_most(_finding(leak, comparison) for leak in leaks))
+    leaks = finder.scan_commits(comparison.head, comparison.kinds)
+    return list(limit_findings(_make_finding(leak, comparison) for leak in leaks))
 
 
-def text_findings(
-    comparison: Comparison, settings: Settings, texts: Sequence[Source]
+def scan_texts(
+    comparison: ChangeTrees, settings: Settings, texts: Sequence[ScanSource]
 ) -> list[Finding]:
-    leaks = LeakFinder(settings, comparison.mirror, [comparison.base]).in_texts(texts)
-    return list(at_most(_finding(leak, comparison) for leak in leaks))
+    leaks = LeakFinder(settings, comparison.mirror, [comparison.base]).scan_texts(texts)
+    return list(limit_findings(_make_finding(leak, comparison) for leak in leaks))
 
 
-def _finding(leak: Leak, comparison: Comparison) -> Finding:
+def _make_finding(leak: SecretLeak, comparison: ChangeTrees) -> Finding:
     source = leak.source
     at_the_head = comparison.head_files.get(source.name)
     is_current = at_the_head is not None and at_the_head.oid == source.blob

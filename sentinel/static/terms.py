@@ -2,29 +2,29 @@
 
 from collections.abc import Iterator
 
-from harness.checks.comparison import Comparison
+from harness.checks.comparison import ChangeTrees
 from harness.checks.paths import LOCK_FILE
-from harness.checks.reserved import RESERVED, glossary_at
+from harness.checks.reserved import RESERVED, read_glossary
 from harness.records.evidence import Finding
-from harness.records.globs import Globs
-from harness.records.glossary import GLOSSARY_FILE, Discouraged, entries
+from harness.records.globs import GlobSet
+from harness.records.glossary import GLOSSARY_FILE, DiscouragedTerms, parse_glossary
 from harness.text import one_line
-from sentinel.static.limit import at_most
+from sentinel.static.limit import limit_findings
 
 
-def findings(comparison: Comparison) -> Iterator[Finding]:
-    return at_most(_findings(comparison))
+def check_glossary_terms(comparison: ChangeTrees) -> Iterator[Finding]:
+    return limit_findings(_find_discouraged_terms(comparison))
 
 
-def _findings(comparison: Comparison) -> Iterator[Finding]:
-    if not (glossary := glossary_at(comparison.mirror, comparison.base)):
+def _find_discouraged_terms(comparison: ChangeTrees) -> Iterator[Finding]:
+    if not (glossary := read_glossary(comparison.mirror, comparison.base)):
         return
-    discouraged = Discouraged((entry.term, entry.avoid) for entry in entries(glossary))
-    reserved, told = Globs(RESERVED), set()
+    discouraged = DiscouragedTerms((entry.term, entry.avoid) for entry in parse_glossary(glossary))
+    reserved, told = GlobSet(RESERVED), set()
     paths = (edit.path for edit in comparison.edits)
     exempt = {path for path in paths if path in reserved or LOCK_FILE.search(path)}
     for line in (line for line in comparison.added_lines if line.path not in exempt):
-        for word, term in discouraged.used_in(line.text[:1000]):
+        for word, term in discouraged.find_in(line.text[:1000]):
             if (line.path, word) not in told:
                 told.add((line.path, word))
                 yield Finding(

@@ -2,55 +2,61 @@
 
 from collections.abc import Iterator
 
-from harness.checks.comparison import Comparison
-from harness.checks.naming import names_definition
-from harness.checks.sources.definitions import Definition
+from harness.checks.comparison import ChangeTrees
+from harness.checks.naming import matches_definition
+from harness.checks.sources.definitions import DefinedTest
 from harness.records.contract import Contract
 from harness.records.evidence import Finding, Severity
 from harness.text import one_line
-from sentinel.static.limit import at_most
+from sentinel.static.limit import limit_findings
 
 
-def findings(comparison: Comparison, contract: Contract | None) -> Iterator[Finding]:
+def check_assertions(comparison: ChangeTrees, contract: Contract | None) -> Iterator[Finding]:
     declared = contract.test_changes if contract else ()
     earlier = {definition.key: definition for definition in comparison.tests.gone}
-    found = shadowed(comparison)
+    found = check_shadowed_tests(comparison)
     for new in comparison.tests.changed:
         old = earlier.get(new.key)
         if old is None and (new.is_trivial or not new.assertions):
             found.append(
-                _at(new, "test-asserts-nothing", "note", "is new, and seems to assert nothing")
+                _make_finding(
+                    new, "test-asserts-nothing", "note", "is new, and seems to assert nothing"
+                )
             )
         elif old and _was_emptied(old, new):
             severity: Severity = (
-                "note" if any(names_definition(n, old) for n in declared) else "needs_human"
+                "note" if any(matches_definition(n, old) for n in declared) else "needs_human"
             )
-            found.append(_at(new, "test-emptied", severity, "no longer checks what it did"))
+            found.append(
+                _make_finding(new, "test-emptied", severity, "no longer checks what it did")
+            )
         elif old and new.assertions < old.assertions:
             fewer = f"has {new.assertions} lines that assert, where it had {old.assertions}"
-            found.append(_at(new, "assertions-removed", "note", fewer))
-    return at_most(found)
+            found.append(_make_finding(new, "assertions-removed", "note", fewer))
+    return limit_findings(found)
 
 
-def shadowed(comparison: Comparison) -> list[Finding]:
+def check_shadowed_tests(comparison: ChangeTrees) -> list[Finding]:
     why = "never runs, since a later test in its file has the same name"
     return [
-        _at(test, "test-lost", "needs_human", why).but(tests=(one_line(test.key, 1000),))
+        _make_finding(test, "test-lost", "needs_human", why).replace(
+            tests=(one_line(test.key, 1000),)
+        )
         for test in comparison.tests.shadowed
     ]
 
 
-def _was_emptied(old: Definition, new: Definition) -> bool:
+def _was_emptied(old: DefinedTest, new: DefinedTest) -> bool:
     # Assertions that moved into a function of their own show as a new call.
     stripped = old.assertions > 0 and new.assertions == 0 and new.calls <= old.calls
     return (
         stripped
         or (new.is_trivial and not old.is_trivial)
         or (new.returns_early and not old.returns_early)
-        or (new.can_dodge and not old.can_dodge)
+        or (new.can_bypass_assertions and not old.can_bypass_assertions)
     )
 
 
-def _at(test: Definition, code: str, severity: Severity, what: str) -> Finding:
+def _make_finding(test: DefinedTest, code: str, severity: Severity, what: str) -> Finding:
     message, path = f"`{one_line(test.name)}` {what}.", one_line(test.path, 400)
     return Finding(code=code, severity=severity, message=message, path=path, line=test.line)

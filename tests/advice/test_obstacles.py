@@ -17,17 +17,17 @@ from typing import NamedTuple
 import pytest
 
 from harness import errors
-from harness.records.change import Change
+from harness.records.change import ChangeState
 from harness.records.events import Submitted
 from harness.records.registry import load_registry
 from harness.records.ticket import Ticket
 from harness.settings import Settings
-from harness.steps.catalog import Platform
+from harness.steps.catalog import Engine
 from harness.store import blobs, keys
 from harness.store.connection import open_store
 from nexus.demo.scripted_model import ScriptedModel
 from nexus.flows.catalog import CATALOG
-from nexus.flows.story.release import Release
+from nexus.flows.story.release import ReleaseState
 from tests.advice.reader import commands_in, follow, next_commands, type_in
 from tests.advice.sources import PAGE, ROOT, calls_of
 from tests.discovery import WITH_EVIDENCE, shed_in
@@ -290,8 +290,8 @@ def too_much_is_stored(world, worker):
 def a_lost_blob(world, worker):
     approved(world)
     with open_store(Settings(world.env)) as store:
-        contract = Change.of(store.tickets.get("T-1")).contract
-        store.link.client.delete(keys.TenantKeys("repo").blob(contract))
+        contract = ChangeState.of(store.tickets.get("T-1")).contract
+        store.connection.client.delete(keys.TenantKeys("repo").blob(contract))
     yield approve(world)
 
 
@@ -370,9 +370,11 @@ def deploy(world, files, test=""):
             lineage=("T-1",),
             stands_alone=True,
         )
-        platform = Platform(settings, load_registry(settings), CATALOG, store)
+        platform = Engine(settings, load_registry(settings), CATALOG, store)
         world.play("weeks", plan="h status set blocked --reason Later")
-        platform.apply(ticket.knowing(Release(acceptance_test=test)), Submitted(), "ada")
+        platform.apply(
+            ticket.with_flow_data(ReleaseState(acceptance_test=test)), Submitted(), "ada"
+        )
     return run(world)
 
 
@@ -446,13 +448,13 @@ def an_incomplete_goal(world, worker):
 @pytest.fixture
 def raisers(monkeypatch):
     """The modules that have made an Obstacle."""
-    found, usual = set(), errors.Obstacle.__init__
+    found, usual = set(), errors.NeedsOperatorError.__init__
 
     def spy(self, *words, **named):
         found.add(Path(sys._getframe(1).f_code.co_filename))
         usual(self, *words, **named)
 
-    monkeypatch.setattr(errors.Obstacle, "__init__", spy)
+    monkeypatch.setattr(errors.NeedsOperatorError, "__init__", spy)
     return found
 
 
@@ -536,7 +538,7 @@ def test_no_obstacle_is_added_without_a_row():
     rows = Counter(
         module for module, _ in {(stop.raised_in, stop.story.__name__) for stop in STOPS}
     )
-    kinds = errors.Obstacle, *errors.Obstacle.__subclasses__()
+    kinds = errors.NeedsOperatorError, *errors.NeedsOperatorError.__subclasses__()
     calls = (call for kind in kinds for call in calls_of(kind.__name__, kind.__module__))
     made = Counter(str(call.path.relative_to(ROOT)) for call in calls)
     lacking = {name: n for name, n in (made - rows).items() if not name.startswith(SERVICES)}

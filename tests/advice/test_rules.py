@@ -9,24 +9,24 @@ from typing import NamedTuple
 
 import pytest
 
-from harness.errors import Refusal
+from harness.errors import NotAllowedError
 from harness.lifecycle import flow
-from harness.lifecycle.transition import transition
+from harness.lifecycle.transition import apply_event
 from harness.records import change, events
-from harness.records.change import subject_of
+from harness.records.change import review_subject
 from harness.records.registry import build_registry
-from harness.records.story import ArchitectAsked, Story
-from harness.records.ticket import BLOCKED, Commits, Decision, Ticket
+from harness.records.story import ArchitectAsked, StoryProgress
+from harness.records.ticket import BLOCKED, Decision, SavedCommits, Ticket
 from harness.settings import Settings
 from harness.store.connection import open_store
-from nexus.bench.proposals import Commissioned, Weighed
+from nexus.bench.proposals import BenchmarkCompared, BenchmarkStarted
 from nexus.flows.catalog import CATALOG
-from nexus.flows.change.moves import noting
+from nexus.flows.change.moves import update_change
 from nexus.flows.discovery import facts
-from nexus.flows.discovery.agenda import TAKE_STOCK
+from nexus.flows.discovery.agenda import FIND_NEXT_WORK
 from nexus.flows.story import release
-from nexus.flows.story.consulting import Consulted
-from nexus.flows.story.signoffs import SignedOff
+from nexus.flows.story.consulting import ArchitectAnswered
+from nexus.flows.story.signoffs import SignOffFinished
 from tests.advice.reader import FILLED_IN, next_commands, type_in
 from tests.advice.sources import PAGE, calls_of
 from tests.discovery import Papers
@@ -40,38 +40,40 @@ def after(ticket, *happenings):
     """Each may be a function of the ticket."""
     for event in happenings:
         if ticket.work:
-            ticket = ticket.but(work=ticket.work.but(worker="w"))
+            ticket = ticket.replace(work=ticket.work.replace(worker="w"))
         event = event(ticket) if callable(event) else event
-        ticket = transition(CATALOG.flows[ticket.flow], ticket, event, REGISTRY)
+        ticket = apply_event(CATALOG.flows[ticket.flow], ticket, event, REGISTRY)
     return ticket
 
 
 def judgement(ticket, verdict="approve", defects=0):
     feedback = (f"A test fails.\n{PRIVATE}",)
-    about = {"subject": subject_of(ticket), "review": "r", "reason": "See for yourself."}
-    return change.Judgement(verdict=verdict, feedback=feedback, defects=defects, **about)
+    about = {"subject": review_subject(ticket), "review": "r", "reason": "See for yourself."}
+    return change.ReviewOutcome(verdict=verdict, feedback=feedback, defects=defects, **about)
 
 
 def rejected(ticket):
-    return change.Verified(judgement=judgement(ticket, "reject", defects=1))
+    return change.EvidenceVerified(judgement=judgement(ticket, "reject", defects=1))
 
 
 def decision(outcome, person=True, notes=""):
     def made(ticket):
-        usual = Decision.at(ticket.gate, "ada", outcome, notes)
-        return events.Decided(decision=usual.but(person=person))
+        usual = Decision.at_gate(ticket.gate, "ada", outcome, notes)
+        return events.Decided(decision=usual.replace(person=person))
 
     return made
 
 
 def weighed(verdict):
-    return lambda ticket: Weighed(subject=subject_of(ticket), verdict=verdict, words=PRIVATE)
+    return lambda ticket: BenchmarkCompared(
+        subject=review_subject(ticket), verdict=verdict, words=PRIVATE
+    )
 
 
 def hand_over(head):
     pr = change.PullRequestOpened(pr=change.PullRequest(number=1, head=head))
     return (
-        events.CommitsSaved(commits=Commits(head=head)),
+        events.CommitsSaved(commits=SavedCommits(head=head)),
         pr,
         change.HandedOff(head=head, tree=head),
     )
@@ -87,17 +89,17 @@ def all_going_well(ticket):
         case "build" | "revise":
             return hand_over(f"head-{ticket.fence}")
         case "consult":
-            return [Consulted(answer="In memory.", record="docs/decisions/D1.md")]
+            return [ArchitectAnswered(answer="In memory.", record="docs/decisions/D1.md")]
         case "verify":
-            return [change.Verified(judgement=judgement(ticket))]
+            return [change.EvidenceVerified(judgement=judgement(ticket))]
         case "review":
             return [change.Reviewed(judgement=judgement(ticket))]
         case "desk_check" | "regression" | "acceptance":
-            return [SignedOff(by=step, subject=subject_of(ticket), bugs=())]
+            return [SignOffFinished(by=step, subject=review_subject(ticket), bugs=())]
         case "publish":
-            return [change.Published()]
+            return [change.PullRequestUpdated()]
         case "commission":
-            return [Commissioned(), events.Released()]
+            return [BenchmarkStarted(), events.DependenciesFinished()]
         case "weigh":
             return [weighed("passes")]
         case "approved":
@@ -109,7 +111,7 @@ def all_going_well(ticket):
 
 def at(step, ticket=None):
     """Where a change is once `step` is due, or is its state."""
-    ticket = ticket or after(NEW.but(state="planning"), events.Submitted())
+    ticket = ticket or after(NEW.replace(state="planning"), events.Submitted())
     while step != (ticket.work.step if ticket.work else ticket.state):
         ticket = after(ticket, *all_going_well(ticket))
     return ticket
@@ -128,12 +130,12 @@ def fault(ticket):
 
 
 def improves_too_slowly(ticket):
-    return change.Verified(judgement=judgement(ticket, "reject", defects=99 - ticket.round))
+    return change.EvidenceVerified(judgement=judgement(ticket, "reject", defects=99 - ticket.round))
 
 
 def base_moves(ticket):
     head = f"{ticket.commits.head}+"
-    return change.BaseMergedIn(subject=subject_of(ticket), commits=Commits(head=head))
+    return change.BaseMergedIn(subject=review_subject(ticket), commits=SavedCommits(head=head))
 
 
 def unchanged():
@@ -142,39 +144,41 @@ def unchanged():
 
 
 def in_the_library():
-    return at("weigh", at("plan").but(in_library=True))
+    return at("weigh", at("plan").replace(in_library=True))
 
 
 def story():
-    return noting(at("build"), story=Story(id="S1", version="v", criteria={}, flag="s1"))
+    return update_change(
+        at("build"), story=StoryProgress(id="S1", version="v", criteria={}, flag="s1")
+    )
 
 
-def discovery(*happenings, last="threats", step=TAKE_STOCK.work):
-    ticket = NEW.but(flow="discovery", state="discovering", work=step, goal_usd=50)
-    return after(ticket.knowing(Papers(last).project), *happenings)
+def discovery(*happenings, last="threats", step=FIND_NEXT_WORK.work):
+    ticket = NEW.replace(flow="discovery", state="discovering", work=step, goal_usd=50)
+    return after(ticket.with_flow_data(Papers(last).project), *happenings)
 
 
 def writing(ticket):
-    return ticket.but(work=CATALOG.steps["write_story"].work)
+    return ticket.replace(work=CATALOG.steps["write_story"].work)
 
 
 def story_sent_back():
     ticket = discovery(last="S1-test-plan")
-    objection = facts.Objected(story="S1", role="qa", objections=("It cannot be tested.",))
+    objection = facts.StorySentBack(story="S1", role="qa", objections=("It cannot be tested.",))
     while ticket.state != BLOCKED:
         ticket = after(writing(ticket), objection)
     return ticket
 
 
 def flag_turned_off():
-    ticket = NEW.but(flow="release", state="deploying", work=release.DEPLOY.work)
+    ticket = NEW.replace(flow="release", state="deploying", work=release.DEPLOY.work)
     return after(
-        ticket.knowing(release.Release(flag="s1")),
-        release.Deployed(commit="c" * 40),
+        ticket.with_flow_data(release.ReleaseState(flag="s1")),
+        release.ReleaseDeployed(commit="c" * 40),
         decision("approve"),
-        release.TurnedOn(environment="production", settles_in=0),
-        release.Scanned(trouble=PRIVATE),
-        release.TurnedOff(),
+        release.FlagTurnedOn(environment="production", settles_in=0),
+        release.ReleaseScanned(trouble=PRIVATE),
+        release.FlagTurnedOff(),
     )
 
 
@@ -211,7 +215,9 @@ STOPS = [
         lambda: after(at("build"), events.Blocked(reason="A question", asked=True)),
         again("build"),
     ),
-    Stop("Held:", lambda: after(at("build"), events.PutOnHold(reason="Held: S1 has changed.")), {}),
+    Stop(
+        "Held:", lambda: after(at("build"), events.InputsStale(reason="Held: S1 has changed.")), {}
+    ),
     # A change.
     Stop(
         "The plan was sent back",
@@ -237,7 +243,7 @@ STOPS = [
     ),
     Stop(
         "not pushed until you approve",
-        lambda: after(at("merge"), change.Withheld(paths=("ci.yml",), patch="p")),
+        lambda: after(at("merge"), change.PushNeedsApproval(paths=("ci.yml",), patch="p")),
         decided("publish"),
     ),
     Stop(
@@ -257,7 +263,7 @@ STOPS = [
     ),
     Stop(
         "CI has not finished",
-        lambda: until_it_blocks("merge", change.Held(reason="CI has not finished.")),
+        lambda: until_it_blocks("merge", change.MergeBlocked(reason="CI has not finished.")),
         again("merge", "revise"),
     ),
     Stop(
@@ -292,13 +298,15 @@ STOPS = [
     ),
     Stop(
         "came to nothing",
-        lambda: discovery(facts.FellShort(created=1, reason=f"T-2 came to nothing. {PRIVATE}")),
+        lambda: discovery(facts.ChildFailed(created=1, reason=f"T-2 came to nothing. {PRIVATE}")),
         again("take_stock"),
     ),
     # `test_obstacles.py` raises the budget.
     Stop(
         "discover --budget USD",
-        lambda: discovery(facts.Awaiting(tickets=()), events.Capped(reason="It is spent.")),
+        lambda: discovery(
+            facts.ChildrenAwaited(tickets=()), events.BudgetExhausted(reason="It is spent.")
+        ),
         {"discover": "", "cancel": "cancelled"},
     ),
     Stop("is off again", flag_turned_off, {"retry": "deploy", "cancel": "cancelled"}),
@@ -307,14 +315,14 @@ every_stop = pytest.mark.parametrize("stop", STOPS, ids=lambda stop: stop.says)
 
 
 def test_every_rule_that_blocks_has_a_row(monkeypatch):
-    reached, settled = set(), flow._settled
+    reached, settled = set(), flow._clear_step
 
     def spy(ticket, state, reason):
         rule = sys._getframe(2)
         reached.add((rule.f_code.co_filename, rule.f_lineno))
         return settled(ticket, state, reason)
 
-    monkeypatch.setattr(flow, "_settled", spy)
+    monkeypatch.setattr(flow, "_clear_step", spy)
     for stop in STOPS:
         stop.make()
 
@@ -339,7 +347,7 @@ def test_each_printed_command_moves_it_on(world, worker, stop):
     with open_store(Settings(world.env)) as store:
 
         def blocked_afresh():
-            made = stop.make().but(id=store.tickets.next_id())
+            made = stop.make().replace(id=store.tickets.next_id())
             store.tickets.commit(
                 made, events.Submitted(), lambda _: made, actor="", lease_seconds=9
             )
@@ -362,11 +370,11 @@ def test_each_printed_command_moves_it_on(world, worker, stop):
 
 def test_an_answer_goes_to_a_critic_that_would_read_it_and_otherwise_to_forge():
     stopped = until_it_blocks("review", fault)
-    answer = events.Decided(decision=Decision.answering(stopped.reason, "ada", "Use ISO weeks."))
+    answer = events.Decided(decision=Decision.for_question(stopped.reason, "ada", "Use ISO weeks."))
 
     def reader(runtime):
         registry = build_registry({"agents": {"sentinel": {"runtime": runtime}}})
-        return transition(CATALOG.flows["change"], stopped, answer, registry).work.step
+        return apply_event(CATALOG.flows["change"], stopped, answer, registry).work.step
 
     assert (reader("claude-code"), reader("none")) == ("review", "revise")
 
@@ -375,17 +383,17 @@ def test_an_answer_goes_to_a_critic_that_would_read_it_and_otherwise_to_forge():
     "make",
     [
         flag_turned_off,
-        lambda: noting(until_it_blocks("merge", fault), landing="c" * 40),
-        lambda: noting(until_it_blocks("verify", fault), is_paperwork=True),
+        lambda: update_change(until_it_blocks("merge", fault), landing="c" * 40),
+        lambda: update_change(until_it_blocks("verify", fault), is_paperwork=True),
         lambda: after(
-            NEW.but(flow="goal", state="delivering", work=CATALOG.steps["wrap_up"].work),
+            NEW.replace(flow="goal", state="delivering", work=CATALOG.steps["wrap_up"].work),
             events.Blocked(reason="No."),
         ),
-        lambda: after(NEW.but(flow="pull"), events.Submitted(), events.Blocked(reason="No.")),
+        lambda: after(NEW.replace(flow="pull"), events.Submitted(), events.Blocked(reason="No.")),
     ],
     ids=["a release", "maybe merged", "a discovery's files", "a judged goal", "another's PR"],
 )
 def test_an_answer_that_no_agent_could_read_is_refused(make):
-    answer = events.Decided(decision=Decision.answering("", "ada", "Use ISO weeks."))
-    with pytest.raises(Refusal, match=r"No agent would read .* `openflows retry T-1`"):
+    answer = events.Decided(decision=Decision.for_question("", "ada", "Use ISO weeks."))
+    with pytest.raises(NotAllowedError, match=r"No agent would read .* `openflows retry T-1`"):
         after(make(), answer)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness.lifecycle.transition import transition
+from harness.lifecycle.transition import apply_event
 from harness.records.events import Event
 from harness.records.registry import load_registry
 from harness.records.ticket import Ticket
@@ -23,11 +23,11 @@ def the_journal_explains(fleet, ticket):
     """Its events, put through the pure transition again, give the stored record."""
     registry = load_registry(Settings(fleet.world.env))
     given = {"id", "tenant", "flow", "title", "body", "base", "branch", "issue", "label"}
-    replayed, journal = Ticket(**ticket.model_dump(include=given)), fleet.store.journal.of(ticket)
+    replayed, journal = Ticket(**ticket.model_dump(include=given)), fleet.store.journal.read(ticket)
     for entry in journal:
         fields = dict(entry.data)
         public_reason = fields.pop("public_reason", "")
-        replayed = transition(CHANGE, replayed, EVENTS[entry.kind](**fields), registry)
+        replayed = apply_event(CHANGE, replayed, EVENTS[entry.kind](**fields), registry)
         assert (replayed.state, replayed.public_reason) == (entry.state, public_reason)
     stamps = {"version", "created", "updated", "heard"}
     assert replayed.model_dump(exclude=stamps) == ticket.model_dump(exclude=stamps)
@@ -36,11 +36,11 @@ def the_journal_explains(fleet, ticket):
 
 def no_acknowledged_write_is_lost(fleet):
     for name, version, at in fleet.acknowledged:
-        assert fleet.store.journal.of(fleet.store.tickets.get(name))[version - 1].at == at
+        assert fleet.store.journal.read(fleet.store.tickets.get(name))[version - 1].at == at
 
 
 def it_merged_once_what_was_verified(fleet, ticket, repository):
-    journal = fleet.store.journal.of(ticket)
+    journal = fleet.store.journal.read(ticket)
     for kind in "verified", "reviewed":
         judgement = [entry.data["judgement"] for entry in journal if entry.kind == kind][-1]
         assert judgement["verdict"] == "approve"
@@ -71,7 +71,7 @@ def nothing_is_left(fleet):
     world, client = fleet.world, fleet.redis.client
     wait_until(lambda: not world.processes(), f"the end of {world.processes()}", 10)
     assert not list(world.root.glob("*/workspaces/*"))
-    assert not client.exists(keys.READY, keys.SLOTS, keys.CREWS, keys.HOLDS, keys.LEADER)
+    assert not client.exists(keys.READY, keys.SLOTS, keys.POOLS, keys.HOLDS, keys.LEADER)
     assert not client.keys(keys.TenantKeys("*").lease("*", "*"))
     lasting = [key for key in client.keys("rq:*") if client.ttl(key) == -1]
     assert not lasting, lasting

@@ -108,7 +108,7 @@ class Fleet:
     def is_whole(self):
         """Every process is on shift."""
         are_up = all(self.said(name).lower().count("up with") for name in self.processes)
-        live = len(self.store.schedule.snapshot().live) == len(self.processes)
+        live = len(self.store.scheduler.snapshot().live_pools) == len(self.processes)
         return are_up and live and not self._repairs and self.leader
 
     def said(self, name):
@@ -116,7 +116,7 @@ class Fleet:
 
     @property
     def leader(self):
-        pid = self.store.terms.leader().partition(":")[2]
+        pid = self.store.locks.leader().partition(":")[2]
         return next((name for name, p in self.processes.items() if str(p.pid) == pid), None)
 
     def owner_of(self, pid):
@@ -191,9 +191,9 @@ class Fleet:
 
     def deliver_again(self):
         """Every job that has a slot, once more to each crew."""
-        snapshot = self.store.schedule.snapshot()
+        snapshot = self.store.scheduler.snapshot()
         for slot in snapshot.slots.values():
-            for crew in (crew for crew in snapshot.live if crew.workers):
+            for crew in (crew for crew in snapshot.live_pools if crew.workers):
                 queue = Queue(keys.queue(crew.name), self.redis.client, serializer=JSONSerializer)
                 job = (slot.tenant, slot.ticket, slot.fence)
                 name = f"{queue.name}-{slot.ticket}-again"
@@ -203,8 +203,8 @@ class Fleet:
         """As an operator would. Returns the exit statuses."""
         self.until(self.is_whole, "the fleet, whole again")
         # What a dead host sent into a cut arrives once that is mended. The next audit removes it.
-        schedule, queues = self.store.schedule, self.store.queues
-        self.until(lambda: queues.crews() <= schedule.snapshot().crews.keys(), "the audit")
+        schedule, queues = self.store.scheduler, self.store.queues
+        self.until(lambda: queues.pool_names() <= schedule.snapshot().crews.keys(), "the audit")
         for process in self.processes.values():
             process.terminate()
         stopping, self.processes = self.processes, {}

@@ -181,7 +181,7 @@ def test_a_deposed_leader_starts_no_second_ticket_and_stands_by(world, make_flee
     fleet.until(lambda: "Standing by" in fleet.said(first), "it to notice")
 
     assert (
-        f"0 workers on 1 host, led by {fleet.store.terms.leader()}" in world.openflows("doctor").out
+        f"0 workers on 1 host, led by {fleet.store.locks.leader()}" in world.openflows("doctor").out
     )
     assert "leads now" in fleet.said(second)
     assert fleet.leader == second != first

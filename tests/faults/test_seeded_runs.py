@@ -209,7 +209,9 @@ def merge_two_tickets(fleet, site):
 
     def at_rest():
         tickets = store.tickets.open("acme") + store.tickets.finished("acme", 9)
-        told = all(not site or store.talks("acme").get(t.id).version == t.version for t in tickets)
+        told = all(
+            not site or store.host_sync("acme").get(t.id).version == t.version for t in tickets
+        )
         return len(tickets) >= len(TITLES) and told and not any(t.work for t in tickets) and tickets
 
     fleet.until(at_rest, "every ticket at rest")

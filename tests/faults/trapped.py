@@ -11,11 +11,11 @@ import sys
 from contextlib import suppress
 
 from harness.hosts.gitea import GiteaApi
-from harness.hosts.local import LocalHost
-from harness.hosts.transport import Transport
-from harness.store.checkpoints import Checkpoints
-from harness.store.leases import Lease, Leases
-from harness.store.tickets import Tickets
+from harness.hosts.local import LocalCodeHost
+from harness.hosts.transport import GitTransport
+from harness.store.checkpoints import CheckpointStore
+from harness.store.leases import Lease, LeaseStore
+from harness.store.tickets import TicketStore
 from nexus.cli.main import main
 
 ADDRESS = sys.argv.pop(1)
@@ -43,29 +43,29 @@ def trap(owner, method, name=None, stored=lambda result: None):
 
 
 trap(
-    Tickets,
+    TicketStore,
     "commit",
     lambda _, event, __: f"{event.kind} {getattr(event, 'step', '')}".strip(),
     lambda ticket: [ticket.id, ticket.version, ticket.updated],
 )
 
 
-def save_checkpoint(self, ticket, record, pack, save=Checkpoints.save):
+def save_checkpoint(self, ticket, record, pack, save=CheckpointStore.save):
     """The point is the first to hold the draft. It counts if no other attempt has begun by then."""
     if len(pack) < DRAFT_BYTES:
         return save(self, ticket, record, pack)
     pause("before checkpoint")
     is_saved = save(self, ticket, record, pack)
-    is_latest = Leases(self._link).holds(Lease(ticket.tenant, ticket.id, record.fence))
+    is_latest = LeaseStore(self._link).is_held(Lease(ticket.tenant, ticket.id, record.fence))
     pause("after checkpoint", kept=is_saved and is_latest and ticket.title)
     return is_saved
 
 
-Checkpoints.save = save_checkpoint
-trap(Checkpoints, "discard", lambda _, name, __: f"discard {name}")
-trap(Transport, "push", lambda _, commit, *__: "push" if commit else "retire")
+CheckpointStore.save = save_checkpoint
+trap(CheckpointStore, "discard", lambda _, name, __: f"discard {name}")
+trap(GitTransport, "push", lambda _, commit, *__: "push" if commit else "retire")
 for write in "push", "land", "retire":
-    trap(LocalHost, write)
+    trap(LocalCodeHost, write)
 for write in "create_pull merge add_comment edit_comment add_review set_status close".split():  # noqa: SIM905
     trap(GiteaApi, write)
 main()

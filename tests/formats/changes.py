@@ -7,11 +7,11 @@ repository, and what the commands said about them then. One step was running whe
 
 import json
 
-from harness.lifecycle.admission import Crew
+from harness.lifecycle.admission import WorkerPool
 from harness.records.events import Claimed
 from harness.records.registry import load_registry
 from harness.settings import Settings
-from harness.steps.catalog import Platform
+from harness.steps.catalog import Engine
 from harness.store.connection import open_store
 from nexus.flows.catalog import CATALOG
 from tests.formats.stores import PRESENT, dump, nameless_world, with_the_systems_programs
@@ -44,16 +44,22 @@ def make(world, folder):
     world.openflows("cancel", "T-4")
     settings = Settings(world.env)
     with open_store(settings) as store:
-        ticket, client, talks = store.tickets.get("T-3"), store.link.client, store.talks("acme")
+        ticket, client, talks = (
+            store.tickets.get("T-3"),
+            store.connection.client,
+            store.host_sync("acme"),
+        )
         store.ledger.charge(ticket, ticket.suspended.work, 0.25, {"output": 100})
         store.tokens.add("alice", days=36_500)
-        store.trunks.put("acme", {"lint": "0" * 40})
-        talks.put("T-1", talks.get("T-1").but(version=21, comment=7, reviews={"subject": 8}))
-        store.origins("acme").settle("label:1:1", "T-1")
-        store.schedule.announce(Crew(name="dead", host="", workers=1, limits={"forge": 1}), 1)
-        store.schedule.admit()
+        store.base_status.put("acme", {"lint": "0" * 40})
+        talks.put("T-1", talks.get("T-1").replace(version=21, comment=7, reviews={"subject": 8}))
+        store.idempotency_keys("acme").set_once("label:1:1", "T-1")
+        store.scheduler.register_pool(
+            WorkerPool(name="dead", host="", workers=1, limits={"forge": 1}), 1
+        )
+        store.scheduler.admit()
         claim = Claimed(fence=1, step="plan", worker="sample:1")
-        Platform(settings, load_registry(settings), CATALOG, store).apply(
+        Engine(settings, load_registry(settings), CATALOG, store).apply(
             store.tickets.get("T-5"), claim, "forge"
         )
         stored = dump(client)

@@ -48,7 +48,7 @@ def restore(world, sample, way="redis"):
     moved = {n: unbundled(sample / f"{n}.bundle", places[n], TENANTS[n]) for n in TENANTS}
     if way == "redis":
         with open_store(Settings(world.env)) as store:
-            load(store.link.client, gzip.decompress((sample / "redis.jsonl.gz").read_bytes()))
+            load(store.connection.client, gzip.decompress((sample / "redis.jsonl.gz").read_bytes()))
     for name in TENANTS:
         if way == "export":
             assert world.openflows("import", sample / f"{name}.zip").status == 0
@@ -98,7 +98,7 @@ def make(world, folder):
 
     folder.mkdir()
     with open_store(Settings(world.env)) as store:
-        texts = {"redis.jsonl": dump(store.link.client)}
+        texts = {"redis.jsonl": dump(store.connection.client)}
     texts["said.json"] = json.dumps(what_commands_say(world), indent=1)
     for name, text in texts.items():
         (folder / f"{name}.gz").write_bytes(gzip.compress(text.encode()))

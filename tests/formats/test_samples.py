@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.records.archive import VERSION
+from harness.records.archive import ARCHIVE_VERSION
 from harness.settings import Settings
 from harness.store import keys
 from harness.store.connection import open_store
@@ -28,7 +28,9 @@ def holds_all_of(now, then):
 
 def test_the_present_formats_have_a_sample():
     for folders in SAMPLES, [sample.parent for sample in team.SAMPLES]:
-        assert {str(keys.FORMAT_VERSION), str(VERSION)} <= {folder.name for folder in folders}
+        assert {str(keys.FORMAT_VERSION), str(ARCHIVE_VERSION)} <= {
+            folder.name for folder in folders
+        }
 
 
 @pytest.mark.parametrize("way", ["redis", "export"])
@@ -42,7 +44,7 @@ def test_a_stored_sample_opens_whole_and_its_work_goes_on(world, sample, way):
         )
     else:
         with open_store(Settings(world.env)) as store:
-            load(store.link.client, (sample / "redis.jsonl").read_text())
+            load(store.connection.client, (sample / "redis.jsonl").read_text())
 
     said, then = what_commands_say(world), json.loads((sample / "said.json").read_text())
     if way == "export":
@@ -51,13 +53,13 @@ def test_a_stored_sample_opens_whole_and_its_work_goes_on(world, sample, way):
         running.update(version=running["version"] + 1, updated=last["at"])
     assert holds_all_of(said, then)
     with open_store(Settings(world.env)) as store:
-        assert store.talks("acme").get("T-1").reviews == {"subject": 8}
-        assert store.origins("acme").outcome_of("label:1:1") == "T-1"
+        assert store.host_sync("acme").get("T-1").reviews == {"subject": 8}
+        assert store.idempotency_keys("acme").get("label:1:1") == "T-1"
         assert store.tickets.count_ended("acme", "merged", [0]) == [1]
         if way == "redis":  # these are the store's own, and no export has them
             assert [grant.name for grant in store.tokens.all()] == ["alice"]
-            assert store.tallies.all()["tokens", "forge", "output"] == 100
-            assert list(store.trunks.failing("acme")) == ["lint"]
+            assert store.counters.all()["tokens", "forge", "output"] == 100
+            assert list(store.base_status.failing("acme")) == ["lint"]
 
     assert world.openflows("tenant", "add", "moved", "--name=acme").status == 0
     blocked = Feature("blocked")

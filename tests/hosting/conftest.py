@@ -1,6 +1,6 @@
 import pytest
 
-from harness.hosts.address import Address, servers
+from harness.hosts.address import RepoAddress, list_servers
 from harness.hosts.gitea import GiteaApi
 from harness.hosts.github.api import GitHubApi
 from tests.repository import Repository
@@ -14,7 +14,9 @@ def make_api(site):
 
     def make(name=site.name, **changes):
         environ = site.environ | changes
-        return ADAPTERS[site.kind](Address(site.kind, servers(environ)[site.kind], name), environ)
+        return ADAPTERS[site.kind](
+            RepoAddress(site.kind, list_servers(environ)[site.kind], name), environ
+        )
 
     return make
 

@@ -4,15 +4,15 @@ from collections import Counter
 
 import pytest
 
-from harness.errors import LeaseLost, Obstacle
+from harness.errors import LeaseLost, NeedsOperatorError
 from harness.hosts.api import (
     MAX_BODY_CHARACTERS,
     STATUS_NAME,
-    Issue,
-    Note,
-    NotFound,
-    Redirected,
-    Unprocessable,
+    HostIssue,
+    HostNotFoundError,
+    HostRedirectError,
+    HostRejectedError,
+    InlineCommentDraft,
 )
 from tests.hosting.steps import merge, push, settled
 from tests.hosts import MAINTAINER, OWNER, STRANGER, notes_of
@@ -30,57 +30,64 @@ def test_a_default_branch_may_have_a_slash_in_its_name(api, site, tmp_path):
     local.git("checkout", "--quiet", "-b", "openflows/1-fix")
     local.commit({"a": "2"})
     site.fill(local, default="release/1.x")
-    assert api.default_branch() == "release/1.x"
+    assert api.get_default_branch() == "release/1.x"
 
     site.protect("release/1.x", approvals=1)
     pull = api.create_pull(site.name, "openflows/1-fix", "release/1.x", "Fix", "")
     assert api.find_pull(site.name, "openflows/1-fix").base == "release/1.x"
-    assert settled(lambda: api.hold(pull.number)).kind == "protected"
+    assert settled(lambda: api.find_merge_blocker(pull.number)).kind == "protected"
     site.review(pull.number, "approved")
     assert merge(api, pull) is None
 
 
 def test_git_can_push_with_the_login(api, site, local):
-    user, password = api.git_login()
+    user, password = api.get_git_login()
     local.git("push", f"{site.url}.git".replace("//", f"//{user}:{password}@"), "fix:other")
     wait_until(lambda: "other" in site.branches(), "the branch")
-    assert all(api.git_login(renew=True))
+    assert all(api.get_git_login(renew=True))
 
 
 def test_an_owners_token_lacks_nothing_and_asking_leaves_nothing(api, site, local):
-    assert api.lacking() == []
-    assert api.lacking(site.fork(STRANGER)) == []
-    assert api.activity(0) == {}
+    assert api.find_missing_permissions() == []
+    assert api.find_missing_permissions(site.fork(STRANGER)) == []
+    assert api.list_activity(0) == {}
 
 
 def test_a_wrong_token_is_named_but_not_shown(make_api, site):
     [variable] = [name for name in site.environ if name.endswith("_TOKEN")]
-    with pytest.raises(Obstacle, match=variable) as refusal:
-        make_api(**{variable: "0123456789" * 4}).default_branch()
+    with pytest.raises(NeedsOperatorError, match=variable) as refusal:
+        make_api(**{variable: "0123456789" * 4}).get_default_branch()
     assert "0123456789" not in str(refusal.value)
-    assert not isinstance(refusal.value, NotFound)
+    assert not isinstance(refusal.value, HostNotFoundError)
 
 
 def test_a_revoked_token_is_an_obstacle_that_names_it(api, site):
     number = site.open_issue("Rates")
-    assert api.comments(number) == []
+    assert api.list_comments(number) == []
     site.revoke()
-    with pytest.raises(Obstacle, match="_TOKEN"):
+    with pytest.raises(NeedsOperatorError, match="_TOKEN"):
         api.add_comment(number, "Planning")
     assert site.comments(number) == []
 
 
 def test_a_missing_repository_is_not_found(make_api):
-    with pytest.raises(NotFound):
-        make_api(f"{OWNER}/missing").default_branch()
+    with pytest.raises(HostNotFoundError):
+        make_api(f"{OWNER}/missing").get_default_branch()
 
 
 def test_what_does_not_exist_is_not_found(api, local):
-    for ask in (api.issue, api.wording, api.comments, api.close, api.pull, api.reviews):
-        with pytest.raises(NotFound):
+    for ask in (
+        api.get_issue,
+        api.get_issue_text,
+        api.list_comments,
+        api.close,
+        api.get_pull,
+        api.list_reviews,
+    ):
+        with pytest.raises(HostNotFoundError):
             ask(404)
-    for ask in (api.add_comment, api.labelling):
-        with pytest.raises(NotFound):
+    for ask in (api.add_comment, api.get_label_event):
+        with pytest.raises(HostNotFoundError):
             ask(404, "openflows")
 
 
@@ -100,10 +107,10 @@ def test_an_issue_is_read_as_it_was_written(api, site):
     api.ensure_label("openflows", "For the agents")
     api.ensure_label("openflows", "For the agents")
     site.label(number)
-    assert api.issue(number) == Issue(
+    assert api.get_issue(number) == HostIssue(
         number, "Naïve rates", "One\n\n`two` 💶", STRANGER, True, False, ("openflows",)
     )
-    assert api.issue(site.open_issue("No body")).body == ""
+    assert api.get_issue(site.open_issue("No body")).body == ""
 
 
 def test_labelled_issues_are_open_oldest_first_and_no_pull_requests(api, site, pull):
@@ -113,29 +120,29 @@ def test_labelled_issues_are_open_oldest_first_and_no_pull_requests(api, site, p
     site.label(site.open_issue("Another's"), "bug")
     site.close(numbers.pop(1))
     site.unlabel(numbers.pop(1))
-    assert [issue.number for issue in api.labelled_issues("openflows")] == numbers
-    assert len(api.activity(0)) == MANY + 2
-    assert api.issue(pull.number).is_pull
+    assert [issue.number for issue in api.list_labelled_issues("openflows")] == numbers
+    assert len(api.list_activity(0)) == MANY + 2
+    assert api.get_issue(pull.number).is_pull
 
 
 def test_a_label_that_does_not_exist_is_on_no_issue(api, site):
     site.open_issue("Unlabelled")
-    assert api.labelled_issues("openflows") == []
+    assert api.list_labelled_issues("openflows") == []
 
 
 def test_a_labelling_is_the_latest_time_that_the_label_was_put_on(api, site):
     number = site.open_issue("Rates")
-    assert api.labelling(number, "openflows") is None
+    assert api.get_label_event(number, "openflows") is None
     site.label(number)
-    first = api.labelling(number, "openflows")
+    first = api.get_label_event(number, "openflows")
     site.unlabel(number)
-    assert api.labelling(number, "openflows") == first
+    assert api.get_label_event(number, "openflows") == first
 
     for n in range(MANY):
         site.label(number, f"other {n}")
     site.label(number, user=OWNER)
     site.label(number, "bug")
-    second = api.labelling(number, "openflows")
+    second = api.get_label_event(number, "openflows")
     assert (first.actor, second.actor) == (MAINTAINER, OWNER)
     assert first.id != second.id
     assert first.at <= second.at
@@ -144,10 +151,10 @@ def test_a_labelling_is_the_latest_time_that_the_label_was_put_on(api, site):
 def test_an_edit_after_the_label_shows_in_the_wording(api, site):
     number = site.open_issue("Rates", "Harmless")
     site.label(number)
-    labelled, clock = api.labelling(number, "openflows"), site.open_issue("Clock")
+    labelled, clock = api.get_label_event(number, "openflows"), site.open_issue("Clock")
     wait_until(lambda: api.add_comment(clock, "Tick").created > labelled.at, "the clock to move")
     site.edit_issue(number, "Harmful")
-    wording = api.wording(number)
+    wording = api.get_issue_text(number)
     assert (wording.title, wording.body) == ("Rates", "Harmful")
     assert any(edit.actor == STRANGER and edit.at > labelled.at for edit in wording.edits)
 
@@ -157,15 +164,15 @@ def test_closing_twice_is_closing_once(api, site, pull):
         api.close(number)
         api.close(number)
         assert not site.is_open(number)
-        assert not api.issue(number).is_open
-    assert api.pull(pull.number).merged_as == ""
+        assert not api.get_issue(number).is_open
+    assert api.get_pull(pull.number).merged_as == ""
 
 
 def test_comments_come_oldest_first(api, site):
     number = site.open_issue("Rates")
-    assert api.comments(number) == []
+    assert api.list_comments(number) == []
     ids = [site.comment(number, f"Word {n}") for n in range(MANY)]
-    assert [(c.id, c.author, c.body) for c in api.comments(number)] == [
+    assert [(c.id, c.author, c.body) for c in api.list_comments(number)] == [
         (id, MAINTAINER, f"Word {n}") for n, id in enumerate(ids)
     ]
 
@@ -179,7 +186,7 @@ def test_a_comment_is_edited_in_place_until_it_is_deleted(api, site):
     assert edited.updated >= made.updated
 
     site.delete_comment(made.id)
-    with pytest.raises(NotFound):
+    with pytest.raises(HostNotFoundError):
         api.edit_comment(made.id, "Done")
 
 
@@ -197,7 +204,7 @@ def test_activity_notices_all_that_people_do(api, site, pull, clone):
         site.open_issue(f"Issue {n}") for n in range(7)
     )
     site.label(unlabelled)
-    before = max(api.activity(0).values())
+    before = max(api.list_activity(0).values())
     # Hosts count in whole seconds, and may include the second that they are asked about.
     wait_until(lambda: api.add_comment(clock, "Tick").created > before + 1, "the clock to move")
 
@@ -209,8 +216,8 @@ def test_activity_notices_all_that_people_do(api, site, pull, clone):
     site.review(reviewed, "approved", user=OWNER)
     push(clone, "fix", {"more": "1"})
     expected = {commented, labelled, unlabelled, edited, closed, reviewed, pull.number, clock}
-    wait_until(lambda: set(api.activity(before + 1)) == expected, "each change", 20)
-    assert api.activity(0)[idle] <= before < min(api.activity(before + 1).values())
+    wait_until(lambda: set(api.list_activity(before + 1)) == expected, "each change", 20)
+    assert api.list_activity(0)[idle] <= before < min(api.list_activity(before + 1).values())
 
 
 # Pull requests
@@ -222,15 +229,15 @@ def test_a_pull_request_is_opened_found_and_edited(api, site, local, pull):
         *("Raise VAT", "As the law says.", True, False),
         *("trunk", "fix", site.name, local.git("rev-parse", "fix"), "", ""),
     )
-    assert api.pull(pull.number) == api.find_pull(site.name, "fix") == pull
+    assert api.get_pull(pull.number) == api.find_pull(site.name, "fix") == pull
     assert api.find_pull(site.name, "fi") is None
 
     api.edit_pull(pull.number, "Raise it", "Now.")
-    assert api.open_pulls() == [pull._replace(title="Raise it", body="Now.")]
+    assert api.list_open_pulls() == [pull._replace(title="Raise it", body="Now.")]
 
 
 def test_a_branch_has_one_open_pull_request_and_the_latest_is_found(api, site, pull):
-    with pytest.raises(Unprocessable):
+    with pytest.raises(HostRejectedError):
         api.create_pull(site.name, "fix", "trunk", "Again", "")
     site.close(pull.number)
     assert not api.find_pull(site.name, "fix").is_open
@@ -239,7 +246,7 @@ def test_a_branch_has_one_open_pull_request_and_the_latest_is_found(api, site, p
 
 
 def test_a_pull_request_needs_a_branch(api, site, local):
-    with pytest.raises((NotFound, Unprocessable)):
+    with pytest.raises((HostNotFoundError, HostRejectedError)):
         api.create_pull(site.name, "missing", "trunk", "Nothing", "")
 
 
@@ -247,7 +254,7 @@ def test_pull_requests_are_listed_and_found_past_the_first_page(api, site, pull,
     names = [f"fix-{n}" for n in range(MANY // 2)]
     clone.git("push", "--quiet", "origin", *(f"origin/fix:refs/heads/{name}" for name in names))
     numbers = [site.open_pull(name, name, MAINTAINER) for name in names]
-    assert sorted(found.number for found in api.open_pulls()) == [pull.number, *numbers]
+    assert sorted(found.number for found in api.list_open_pulls()) == [pull.number, *numbers]
     assert api.find_pull(site.name, "fix").number == pull.number
 
 
@@ -268,19 +275,22 @@ def test_a_merged_pull_request_keeps_its_head_whatever_becomes_of_the_branch(
     site.merge(pull.number)
     merged = pull._replace(is_open=False, merged_as=site.branches()["trunk"], merged_by=MAINTAINER)
     push(clone, "fix", {"later": "1"})
-    assert api.pull(pull.number) == api.find_pull(site.name, "fix") == merged
+    assert api.get_pull(pull.number) == api.find_pull(site.name, "fix") == merged
     clone.git("push", "--quiet", "origin", ":fix")
     wait_until(lambda: "fix" not in site.branches(), "the branch to go")
-    assert api.pull(pull.number) == api.find_pull(site.name, "fix") == merged
+    assert api.get_pull(pull.number) == api.find_pull(site.name, "fix") == merged
 
 
 # Reviews and CI
 
 
 def test_our_review_of_our_own_pull_request_is_a_comment(api, site, pull):
-    notes = [Note("rates.py", 1, "Why 21?"), Note("rates.py", 2, "Untested.")]
+    notes = [
+        InlineCommentDraft("rates.py", 1, "Why 21?"),
+        InlineCommentDraft("rates.py", 2, "Untested."),
+    ]
     made = api.add_review(pull.number, pull.head, "Approved.", notes)
-    assert api.reviews(pull.number) == [made]
+    assert api.list_reviews(pull.number) == [made]
     assert notes_of(api, pull.number, made.id) == notes
     assert made[1:5] == (OWNER, "commented", "Approved.", pull.head)
     [seen] = site.reviews(pull.number)
@@ -289,17 +299,17 @@ def test_our_review_of_our_own_pull_request_is_a_comment(api, site, pull):
 
 def test_a_review_is_of_the_commit_that_it_names(api, pull, clone):
     head = push(clone, "fix", {"more": "1"})
-    wait_until(lambda: api.pull(pull.number).head == head, "the new head")
+    wait_until(lambda: api.get_pull(pull.number).head == head, "the new head")
     assert api.add_review(pull.number, pull.head, "Late.", []).commit == pull.head
 
 
 def test_peoples_reviews_come_oldest_first_with_their_notes(api, site, pull):
-    notes = [Note("rates.py", 2, f"Point {n}") for n in range(MANY // 2)]
+    notes = [InlineCommentDraft("rates.py", 2, f"Point {n}") for n in range(MANY // 2)]
     site.review(pull.number, "changes_requested", "No.", notes)
     for n in range(MANY // 2):
         site.review(pull.number, "commented", f"Hm {n}", user=STRANGER)
     site.review(pull.number, "approved", "Yes.", user=STRANGER)
-    first, *middle, last = api.reviews(pull.number)
+    first, *middle, last = api.list_reviews(pull.number)
     assert first[1:5] == (MAINTAINER, "changes_requested", "No.", pull.head)
     assert [review.body for review in middle] == [f"Hm {n}" for n in range(MANY // 2)]
     assert (last.author, last.state, last.by_a_bot) == (STRANGER, "approved", False)
@@ -309,26 +319,28 @@ def test_peoples_reviews_come_oldest_first_with_their_notes(api, site, pull):
 
 def test_a_dismissed_review_says_so(api, site, pull):
     site.review(pull.number, "dismissed", "No.")
-    assert [review.state for review in api.reviews(pull.number)] == ["dismissed"]
+    assert [review.state for review in api.list_reviews(pull.number)] == ["dismissed"]
 
 
 def test_ci_is_the_latest_report_under_each_name_but_ours(api, site, local):
     commit = local.git("rev-parse", "fix")
-    assert api.ci(commit) == []
+    assert api.list_ci_runs(commit) == []
     expected = {f"job {n}": "passed" for n in range(MANY)} | {"slow": "pending"}
     site.report(commit, "job 0", "failed")
     for name, outcome in expected.items():
         site.report(commit, name, outcome)
     api.set_status(commit, "failed", "No.")
-    assert sorted((run.name, run.outcome) for run in api.ci(commit)) == sorted(expected.items())
+    assert sorted((run.name, run.outcome) for run in api.list_ci_runs(commit)) == sorted(
+        expected.items()
+    )
 
 
 def test_a_failure_comes_with_its_log(api, site, local):
     commit = local.git("rev-parse", "fix")
     site.report(commit, "tests", "failed", "assert 21 == 20")
-    [run] = api.ci(commit)
+    [run] = api.list_ci_runs(commit)
     assert run.outcome == "failed"
-    assert "assert 21 == 20" in run.summary + api.ci_log(run)
+    assert "assert 21 == 20" in run.summary + api.get_ci_log(run)
 
 
 def test_our_status_replaces_the_one_before(api, site, local):
@@ -350,7 +362,7 @@ def test_our_status_replaces_the_one_before(api, site, local):
     ],
 )
 def test_each_method_merges_in_its_own_way(api, site, pull, clone, method, subjects):
-    assert settled(lambda: api.hold(pull.number)) is None
+    assert settled(lambda: api.find_merge_blocker(pull.number)) is None
     assert merge(api, pull, method) is None
 
     clone.git("pull", "--quiet", "--ff-only", "origin", "trunk")
@@ -358,20 +370,20 @@ def test_each_method_merges_in_its_own_way(api, site, pull, clone, method, subje
     assert clone.git("log", "--first-parent", "--format=%s").splitlines() == subjects
     assert parents[1:] == ([pull.head] if method == "merge" else [])
     assert method == "rebase" or clone.git("log", "-1", "--format=%b") == "Why.\n\nHow."
-    assert api.pull(pull.number) == pull._replace(is_open=False, merged_as=tip, merged_by=OWNER)
+    assert api.get_pull(pull.number) == pull._replace(is_open=False, merged_as=tip, merged_by=OWNER)
     assert "fix" in site.branches()
 
 
 def test_a_head_that_has_moved_is_not_merged(api, pull, clone):
     push(clone, "fix", {"unreviewed": "1"})
     assert merge(api, pull).kind == "moved"
-    assert api.pull(pull.number).is_open
+    assert api.get_pull(pull.number).is_open
 
 
 def test_a_conflict_is_not_merged(api, site, pull, clone):
     tip = push(clone, "trunk", {"rates.py": "VAT = 19\n"})
     assert api.merge(pull.number, pull.head, "squash", "New rates", "") is not None
-    wait_until(lambda: api.hold(pull.number), "a hold")
+    wait_until(lambda: api.find_merge_blocker(pull.number), "a hold")
     assert site.branches()["trunk"] == tip
 
 
@@ -381,10 +393,10 @@ def test_an_administrator_waits_for_required_checks(api, site, pull):
     for outcome in (None, "pending", "failed"):
         if outcome:
             api.set_status(pull.head, outcome, "So far.")
-        assert settled(lambda: api.hold(pull.number)).kind == "protected"
+        assert settled(lambda: api.find_merge_blocker(pull.number)).kind == "protected"
         assert merge(api, pull).kind == "protected"
     api.set_status(pull.head, "passed", "Approved.")
-    wait_until(lambda: api.hold(pull.number) is None, "the hold to end")
+    wait_until(lambda: api.find_merge_blocker(pull.number) is None, "the hold to end")
     assert merge(api, pull) is None
 
 
@@ -392,26 +404,26 @@ def test_an_administrator_waits_for_a_maintainers_approval(api, site, pull):
     site.protect(approvals=1)
     api.add_review(pull.number, pull.head, "Approved.", [])
     site.review(pull.number, "approved", user=STRANGER)
-    assert settled(lambda: api.hold(pull.number)).kind == "protected"
+    assert settled(lambda: api.find_merge_blocker(pull.number)).kind == "protected"
     held = merge(api, pull)
     assert held.kind == "protected"
     assert held.why
     site.review(pull.number, "approved")
-    wait_until(lambda: api.hold(pull.number) is None, "the hold to end")
+    wait_until(lambda: api.find_merge_blocker(pull.number) is None, "the hold to end")
     assert merge(api, pull) is None
 
 
 def test_an_administrator_must_bring_the_branch_up_to_date(api, site, pull, clone):
     site.protect(checks=["tests"], up_to_date=True)
     site.report(pull.head, "tests", "passed")
-    assert settled(lambda: api.hold(pull.number)).kind == "behind"
+    assert settled(lambda: api.find_merge_blocker(pull.number)).kind == "behind"
     assert merge(api, pull).kind == "behind"
 
     clone.git("checkout", "--quiet", "fix")
     clone.git("merge", "--quiet", "--no-edit", "trunk")
     head = push(clone, "fix", {})
     site.report(head, "tests", "passed")
-    wait_until(lambda: api.pull(pull.number).head == head, "the new head")
+    wait_until(lambda: api.get_pull(pull.number).head == head, "the new head")
     assert merge(api, pull._replace(head=head)) is None
 
 
@@ -419,8 +431,8 @@ def test_a_guard_stops_every_write_and_no_read(api, site, pull):
     def refuse():
         raise LeaseLost
 
-    settled(lambda: api.hold(pull.number))
-    api.guard(refuse)
+    settled(lambda: api.find_merge_blocker(pull.number))
+    api.set_write_guard(refuse)
 
     for write in (
         lambda: api.add_comment(pull.number, "Late"),
@@ -431,7 +443,7 @@ def test_a_guard_stops_every_write_and_no_read(api, site, pull):
     ):
         with pytest.raises(LeaseLost):
             write()
-    assert api.pull(pull.number).is_open
+    assert api.get_pull(pull.number).is_open
     assert (site.comments(pull.number), site.reviews(pull.number)) == ([], [])
     assert site.statuses(pull.head) == {}
 
@@ -440,6 +452,6 @@ def test_a_renamed_repository_tells_its_name_and_takes_no_write_under_the_old(ap
     number = site.open_issue("Rates")
     site.rename()
 
-    assert api.current_name() == site.name
-    with pytest.raises(Redirected):
+    assert api.get_current_name() == site.name
+    with pytest.raises(HostRedirectError):
         api.add_comment(number, "Planning")

@@ -2,9 +2,9 @@
 
 import pytest
 
-from harness.errors import BadInput
-from harness.hosts.catalog import host_for
-from harness.records.change import Change
+from harness.errors import InputError
+from harness.hosts.catalog import open_host
+from harness.records.change import ChangeState
 from harness.records.tenant import Tenant
 from harness.records.ticket import Ticket
 from harness.settings import Settings
@@ -31,7 +31,7 @@ class Place:
 
     def later_host(self):
         """As the next step gets it."""
-        return host_for(self.settings, self.tenant)
+        return open_host(self.settings, self.tenant)
 
     def publish(self, *refspecs):
         if self.site:
@@ -39,7 +39,7 @@ class Place:
 
     def change(self, parent, path="b"):
         mirror = self.host.mirror
-        tree = mirror.compose(mirror.tree_of(parent), {path: mirror.store(b"new")})
+        tree = mirror.edit_tree(mirror.get_tree(parent), {path: mirror.write_blob(b"new")})
         return mirror.commit(tree, [parent], f"Add {path}")
 
     def person_commits(self, branch):
@@ -82,7 +82,7 @@ def test_a_fetch_brings_the_present_tip_and_names_a_branch_that_is_not_there(pla
 
     assert place.host.fetch("trunk") == after != before
     assert place.host.mirror.read(after, "theirs") == b"trunk"
-    with pytest.raises(BadInput, match="no branch `main`"):
+    with pytest.raises(InputError, match="no branch `main`"):
         place.host.fetch("main")
 
 
@@ -91,52 +91,56 @@ def test_a_push_may_rewrite_only_what_it_has_seen(place, head):
 
     assert not host.push(BRANCH, other, "")
     assert host.push(BRANCH, other, head)
-    assert (host.branch_head(BRANCH), host.branch_head("openflows/none")) == (other, "")
+    assert (host.fetch_branch_head(BRANCH), host.fetch_branch_head("openflows/none")) == (other, "")
 
 
 def test_a_persons_commits_are_neither_overwritten_nor_deleted(place, head):
     theirs = place.person_commits(BRANCH)
 
     assert not place.host.push(BRANCH, place.change(head, "c"), head)
-    place.host.retire(BRANCH, head)
+    place.host.delete_branch(BRANCH, head)
 
-    assert place.host.branch_head(BRANCH) == theirs
-    assert place.host.mirror.has(theirs)
+    assert place.host.fetch_branch_head(BRANCH) == theirs
+    assert place.host.mirror.has_commit(theirs)
 
 
 def test_proposing_twice_gives_one_pull_request(place, head):
-    first = place.host.propose(TICKET, head, "Title", "Body")
+    first = place.host.upsert_pr(TICKET, head, "Title", "Body")
 
-    assert place.host.propose(TICKET, head, "Title", "Body") == first
-    assert place.host.find(TICKET).number == first.number
-    assert place.host.find(TICKET.but(branch="openflows/none")) is None
+    assert place.host.upsert_pr(TICKET, head, "Title", "Body") == first
+    assert place.host.find_pr(TICKET).number == first.number
+    assert place.host.find_pr(TICKET.replace(branch="openflows/none")) is None
 
 
 def test_a_merge_is_recognised_and_retiring_twice_is_harmless(place, head):
     host = place.host
-    pr = host.propose(TICKET, head, "Title", "Body")
-    assert host.merged(pr, "trunk") is None
+    pr = host.upsert_pr(TICKET, head, "Title", "Body")
+    assert host.find_merge(pr, "trunk") is None
 
     place.person_merges(pr)
 
-    assert wait_until(lambda: host.merged(pr, "trunk"), "the merge").commit == host.fetch("trunk")
-    host.retire(BRANCH, head)
-    host.retire(BRANCH, head)
+    assert wait_until(lambda: host.find_merge(pr, "trunk"), "the merge").commit == host.fetch(
+        "trunk"
+    )
+    host.delete_branch(BRANCH, head)
+    host.delete_branch(BRANCH, head)
     assert not host.has_branch(BRANCH)
     assert host.has_branch("trunk")
 
 
 def test_a_branch_name_that_was_used_before_gets_a_pull_request_of_its_own(place, head):
     host = place.host
-    earlier = host.propose(TICKET, head, "Title", "Body")
+    earlier = host.upsert_pr(TICKET, head, "Title", "Body")
     place.person_merges(earlier)
-    host.retire(BRANCH, head)
+    host.delete_branch(BRANCH, head)
     again = place.change(host.fetch("trunk"), "c")
     host.push(BRANCH, again, "")
 
-    pr = host.propose(TICKET.knowing(Change(offered=(again,))), again, "Title", "Body")
+    pr = host.upsert_pr(
+        TICKET.with_flow_data(ChangeState(offered=(again,))), again, "Title", "Body"
+    )
 
-    assert host.merged(pr, "trunk") is None
+    assert host.find_merge(pr, "trunk") is None
 
 
 def test_tags_that_are_added_moved_renamed_or_deleted_are_followed(place):
@@ -145,7 +149,7 @@ def test_tags_that_are_added_moved_renamed_or_deleted_are_followed(place):
         repo.git("tag", name)
     place.publish("--tags")
     place.host.fetch("trunk")
-    assert len(place.host.mirror.tags()) == 3
+    assert len(place.host.mirror.list_tags()) == 3
 
     second = place.person_commits("trunk")
     repo.git("tag", "--delete", "release", "deleted")
@@ -157,14 +161,17 @@ def test_tags_that_are_added_moved_renamed_or_deleted_are_followed(place):
     (later := place.later_host()).fetch("trunk")
 
     annotated = repo.git("rev-parse", "release/2")
-    assert later.mirror.tags() == {"refs/tags/moving": second, "refs/tags/release/2": annotated}
+    assert later.mirror.list_tags() == {
+        "refs/tags/moving": second,
+        "refs/tags/release/2": annotated,
+    }
     assert later.mirror.folder == place.host.mirror.folder
 
 
 @pytest.mark.parametrize("branch", ["trunk", BRANCH])
 def test_later_work_gets_a_mirror_without_what_was_purged(place, head, branch):
     purged = place.person_commits(branch)
-    assert place.host.branch_head(branch) == purged
+    assert place.host.fetch_branch_head(branch) == purged
     place.repo.git("update-ref", f"refs/heads/{branch}", f"{purged}~")
     place.publish(branch)
     place.host.fetch("trunk")  # a step that is under way does not hide it from the next
@@ -182,16 +189,16 @@ def test_the_message_of_a_deleted_tag_is_purged_too(place):
     tag = place.repo.git("rev-parse", "v1")
     place.publish("--tags")
     place.host.fetch("trunk")
-    assert place.host.mirror.has(tag)
+    assert place.host.mirror.has_commit(tag)
     place.repo.git("tag", "--delete", "v1")
     place.publish(":v1")
 
-    assert not place.later_host().mirror.has(tag)
+    assert not place.later_host().mirror.has_commit(tag)
 
 
 def test_ordinary_work_keeps_the_mirror(place, head):
     place.host.fetch(BRANCH)  # as the tickets of a goal fetch its branch
-    place.host.retire(BRANCH, head)
+    place.host.delete_branch(BRANCH, head)
     place.person_commits("trunk")
 
     assert place.later_host().mirror.folder == place.host.mirror.folder
@@ -199,9 +206,9 @@ def test_ordinary_work_keeps_the_mirror(place, head):
 
 def test_what_a_person_put_on_a_tickets_branch_goes_when_that_is_deleted(place, head):
     theirs = place.person_commits(BRANCH)
-    place.host.retire(BRANCH, place.host.branch_head(BRANCH))
+    place.host.delete_branch(BRANCH, place.host.fetch_branch_head(BRANCH))
 
-    assert not place.later_host().mirror.has(theirs)
+    assert not place.later_host().mirror.has_commit(theirs)
 
 
 HOSTILE_SETTINGS = """
@@ -259,11 +266,11 @@ def test_the_users_git_settings_change_nothing(place, tmp_path, monkeypatch):
         (home / "hooks" / name).chmod(0o755)
     monkeypatch.setenv("HOME", str(home))
     host, tip = place.host, place.host.fetch("trunk")
-    commit = host.mirror.commit(host.mirror.tree_of(place.change(tip)), [tip], "Café")
+    commit = host.mirror.commit(host.mirror.get_tree(place.change(tip)), [tip], "Café")
 
     assert host.push(BRANCH, commit, "")
-    assert host.land("trunk", tip, commit)
+    assert host.advance_base("trunk", tip, commit)
 
     assert host.fetch("trunk") == commit
     assert host.mirror.git("log", "-1", "--format=%e%s", commit) == "Café"
-    assert "+new" in host.mirror.patch(tip, commit)
+    assert "+new" in host.mirror.diff(tip, commit)

@@ -7,9 +7,9 @@ import json
 import httpx
 import pytest
 
-from harness.errors import Obstacle
-from harness.hosts.api import Note, NotFound, Unprocessable
-from harness.hosts.gitea.client import Client
+from harness.errors import NeedsOperatorError
+from harness.hosts.api import HostNotFoundError, HostRejectedError, InlineCommentDraft
+from harness.hosts.gitea.client import GiteaClient
 from tests.gitea_server import PAGE, SCOPES
 from tests.hosting.listener import listener
 from tests.hosting.steps import merge, push, settled
@@ -44,40 +44,40 @@ def add_team(site, user, access):
 def test_a_missing_scope_is_named(gitea, make_api, local, scope):
     scopes = [name.replace("write", "read") if name == scope else name for name in SCOPES]
     api = make_api(GITEA_TOKEN=gitea.token(OWNER, scopes))
-    assert api.lacking() == [f"GITEA_TOKEN needs the scope {scope}."]
+    assert api.find_missing_permissions() == [f"GITEA_TOKEN needs the scope {scope}."]
 
 
 def test_a_write_without_its_scope_is_an_obstacle(gitea, make_api, site):
     api = make_api(GITEA_TOKEN=gitea.token(OWNER, ["write:repository"]))
-    with pytest.raises(Obstacle, match="write:issue"):
+    with pytest.raises(NeedsOperatorError, match="write:issue"):
         api.add_comment(site.open_issue("Rates"), "Planning")
 
 
 def test_a_reader_lacks_write_access(gitea, make_api, site):
-    [sentence] = make_api(GITEA_TOKEN=gitea.token(STRANGER)).lacking()
+    [sentence] = make_api(GITEA_TOKEN=gitea.token(STRANGER)).find_missing_permissions()
     assert f"write access to {site.name}" in sentence
 
 
 def test_without_a_token_a_public_repository_can_be_read(make_api, site):
     api, number = make_api(GITEA_TOKEN=""), site.open_issue("Rates")
-    assert api.issue(number).title == "Rates"
-    assert "Set GITEA_TOKEN" in api.lacking()[0]
-    with pytest.raises(Obstacle, match="Set GITEA_TOKEN"):
+    assert api.get_issue(number).title == "Rates"
+    assert "Set GITEA_TOKEN" in api.find_missing_permissions()[0]
+    with pytest.raises(NeedsOperatorError, match="Set GITEA_TOKEN"):
         api.add_comment(number, "Planning")
 
 
 def test_an_archived_repository_says_so(api, site):
     number = site.open_issue("Rates")
     site.call(OWNER, "PATCH", archived=True)
-    assert api.lacking() == [f"{site.name} is archived."]
-    with pytest.raises(Obstacle, match="archived"):
+    assert api.find_missing_permissions() == [f"{site.name} is archived."]
+    with pytest.raises(NeedsOperatorError, match="archived"):
         api.add_comment(number, "Planning")
 
 
 def test_no_request_follows_a_renamed_repository_by_itself(api, site):
     site.call(OWNER, "PATCH", name=f"{site.name.partition('/')[2]}-new")
-    with pytest.raises(Obstacle, match="renamed"):
-        api.default_branch()
+    with pytest.raises(NeedsOperatorError, match="renamed"):
+        api.get_default_branch()
 
 
 def test_a_token_that_is_no_administrators_still_tells_who_can_write(gitea, make_api):
@@ -98,7 +98,7 @@ def test_a_token_that_cannot_tell_a_team_of_readers_apart_trusts_none(gitea, mak
     add_team(site, STRANGER, "read")
     api = make_api(GITEA_TOKEN=gitea.token(MAINTAINER))
     assert not api.can_write(STRANGER)
-    assert "an administrator" in api.lacking()[0]
+    assert "an administrator" in api.find_missing_permissions()[0]
 
 
 # Labels and lists
@@ -112,7 +112,7 @@ def test_an_organisations_label_serves(gitea, api, site):
     assert site.call(OWNER, "GET", "labels") == []
     number, _ = site.open_issue("Rates"), site.open_issue("Unlabelled")
     site.call(MAINTAINER, "POST", f"issues/{number}/labels", labels=[made["id"]])
-    assert [issue.number for issue in api.labelled_issues("openflows")] == [number]
+    assert [issue.number for issue in api.list_labelled_issues("openflows")] == [number]
 
 
 def test_a_label_on_a_later_page_is_not_made_again(api, site):
@@ -127,7 +127,7 @@ def test_reviews_are_found_behind_a_page_of_other_peoples_drafts(gitea, api, sit
         gitea.add_user(name := f"drafter{n}")
         site.call(name, "POST", f"pulls/{pull.number}/reviews", body="Draft", commit_id=pull.head)
     site.review(pull.number, "changes_requested", "No.")
-    assert [review.body for review in api.reviews(pull.number)] == ["No."]
+    assert [review.body for review in api.list_reviews(pull.number)] == ["No."]
 
 
 # Reviews and CI
@@ -135,7 +135,7 @@ def test_reviews_are_found_behind_a_page_of_other_peoples_drafts(gitea, api, sit
 
 def test_the_draft_of_a_maintainer_whose_token_we_use_is_not_published(api, site, pull):
     draft = site.call(OWNER, "POST", f"pulls/{pull.number}/reviews", body="Half a thought")
-    with pytest.raises(Unprocessable, match="pending review"):
+    with pytest.raises(HostRejectedError, match="pending review"):
         api.add_review(pull.number, pull.head, "Approved.", [])
     assert site.reviews(pull.number) == []
     site.call(OWNER, "DELETE", f"pulls/{pull.number}/reviews/{draft['id']}")
@@ -149,10 +149,10 @@ def test_the_servers_administrator_is_not_stopped_by_anothers_draft(gitea, make_
 
 
 def test_an_unknown_commit_is_not_found_and_spoils_no_later_review(api, pull):
-    notes = [Note("rates.py", 1, "Why 21?")]
-    with pytest.raises(NotFound):
+    notes = [InlineCommentDraft("rates.py", 1, "Why 21?")]
+    with pytest.raises(HostNotFoundError):
         api.set_status(UNKNOWN, "passed", "Approved.")
-    with pytest.raises(NotFound):
+    with pytest.raises(HostNotFoundError):
         api.add_review(pull.number, UNKNOWN, "Approved.", notes)
     made = api.add_review(pull.number, pull.head, "Approved.", notes)
     assert notes_of(api, pull.number, made.id) == notes
@@ -177,47 +177,49 @@ def fail_the_waiting_job(site, lines):
 
 def test_the_end_of_an_actions_log_is_read_with_an_owners_token(gitea, api, make_api, site, clone):
     commit = push(clone, "fix", {".gitea/workflows/ci.yml": WORKFLOW})
-    [waiting] = wait_until(lambda: api.ci(commit), "the job's status")
-    assert (waiting.outcome, api.ci_log(waiting)) == ("pending", "")
+    [waiting] = wait_until(lambda: api.list_ci_runs(commit), "the job's status")
+    assert (waiting.outcome, api.get_ci_log(waiting)) == ("pending", "")
 
     fail_the_waiting_job(site, ["The start", *["." * 1000] * 100, "assert 21 == 20"])
-    [run] = wait_until(lambda: [r for r in api.ci(commit) if r.outcome == "failed"], "the failure")
-    log = api.ci_log(run)
+    [run] = wait_until(
+        lambda: [r for r in api.list_ci_runs(commit) if r.outcome == "failed"], "the failure"
+    )
+    log = api.get_ci_log(run)
     assert run.url.startswith(f"{site.url}/actions/")
     assert log.endswith("assert 21 == 20\n")
     assert len(log) == 64 * 1024
-    assert make_api(GITEA_TOKEN=gitea.token(MAINTAINER)).ci_log(run) == ""
+    assert make_api(GITEA_TOKEN=gitea.token(MAINTAINER)).get_ci_log(run) == ""
 
 
 # Merging
 
 
 def test_a_push_just_before_the_merge_is_not_merged(api, site, pull, clone, monkeypatch):
-    assert settled(lambda: api.hold(pull.number)) is None
-    tip, send = site.branches()["trunk"], Client.send
+    assert settled(lambda: api.find_merge_blocker(pull.number)) is None
+    tip, send = site.branches()["trunk"], GiteaClient.send
 
     def send_after_a_push(client, *words, **body):
         head = push(clone, "fix", {"unreviewed": "1"})
         # Until Gitea has tested the new head, it would refuse for that reason alone.
-        wait_until(lambda: api.pull(pull.number).head == head, "the new head")
-        settled(lambda: api.hold(pull.number))
+        wait_until(lambda: api.get_pull(pull.number).head == head, "the new head")
+        settled(lambda: api.find_merge_blocker(pull.number))
         return send(client, *words, **body)
 
-    monkeypatch.setattr(Client, "send", send_after_a_push)
+    monkeypatch.setattr(GiteaClient, "send", send_after_a_push)
     assert merge(api, pull).kind == "moved"
     assert site.branches()["trunk"] == tip
 
 
 def test_a_method_that_the_repository_forbids_is_an_obstacle(api, site, pull):
     site.call(OWNER, "PATCH", has_pull_requests=True, allow_rebase=False)
-    with pytest.raises(Obstacle, match="does not allow rebase"):
+    with pytest.raises(NeedsOperatorError, match="does not allow rebase"):
         merge(api, pull, "rebase")
 
 
 def test_work_in_progress_is_held(api, pull):
     api.edit_pull(pull.number, "WIP: Raise VAT", "")
-    assert api.pull(pull.number).is_draft
-    assert api.hold(pull.number).kind == merge(api, pull).kind == "protected"
+    assert api.get_pull(pull.number).is_draft
+    assert api.find_merge_blocker(pull.number).kind == merge(api, pull).kind == "protected"
 
 
 def test_an_administrator_does_not_merge_past_requested_changes(api, site, pull):
@@ -225,12 +227,12 @@ def test_an_administrator_does_not_merge_past_requested_changes(api, site, pull)
     site.call(OWNER, "POST", "branch_protections", **rule)
     site.review(pull.number, "changes_requested", "No.")
     assert merge(api, pull).kind == "protected"
-    assert api.pull(pull.number).is_open
+    assert api.get_pull(pull.number).is_open
 
 
 def test_there_is_no_merge_queue(api):
-    assert api.queue(1) is None
-    with pytest.raises(Unprocessable, match="no merge queue"):
+    assert api.get_queue_status(1) is None
+    with pytest.raises(HostRejectedError, match="no merge queue"):
         api.enqueue(1, UNKNOWN)
 
 
@@ -275,8 +277,8 @@ def test_an_open_dependency_holds_the_merge_and_keeps_an_issue_open(site, api, p
     for number in pull.number, issue:
         path = f"issues/{number}/dependencies"
         site.call(MAINTAINER, "POST", path, index=first, owner=owner, repo=repository)
-    assert f"depends on #{first}" in settled(lambda: api.hold(pull.number)).why
-    with pytest.raises(Unprocessable):
+    assert f"depends on #{first}" in settled(lambda: api.find_merge_blocker(pull.number)).why
+    with pytest.raises(HostRejectedError):
         api.close(issue)
     site.close(first)
-    assert settled(lambda: api.hold(pull.number)) is None
+    assert settled(lambda: api.find_merge_blocker(pull.number)) is None

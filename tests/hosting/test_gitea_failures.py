@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.errors import Obstacle, Outage
-from harness.hosts.address import Address
+from harness.errors import NeedsOperatorError, UnavailableError
+from harness.hosts.address import RepoAddress
 from harness.hosts.gitea import GiteaApi
 from tests.hosting.listener import listener
 
@@ -11,7 +11,7 @@ TOKEN = "0123456789" * 4
 
 
 def api_at(url, token=TOKEN):
-    return GiteaApi(Address("gitea", url, "owner/shop"), {"GITEA_TOKEN": token})
+    return GiteaApi(RepoAddress("gitea", url, "owner/shop"), {"GITEA_TOKEN": token})
 
 
 @pytest.mark.parametrize(
@@ -26,33 +26,39 @@ def api_at(url, token=TOKEN):
     ],
 )
 def test_a_write_that_fails_is_an_outage_and_is_sent_once(answer):
-    with listener(*answer) as server, pytest.raises(Outage):
+    with listener(*answer) as server, pytest.raises(UnavailableError):
         api_at(server.url).add_comment(1, "Planning")
     assert [request.method for request in server.requests].count("POST") == 1
 
 
 def test_an_empty_answer_is_not_an_empty_list():
-    with listener(200) as server, pytest.raises(Outage):
-        api_at(server.url).open_pulls()
+    with listener(200) as server, pytest.raises(UnavailableError):
+        api_at(server.url).list_open_pulls()
 
 
 @pytest.mark.parametrize(("asked", "seconds"), [("90", 90), ("soon", 0)])
 def test_the_wait_that_is_asked_for_is_passed_on(asked, seconds):
-    with listener(429, headers={"Retry-After": asked}) as server, pytest.raises(Outage) as outage:
-        api_at(server.url).default_branch()
+    with (
+        listener(429, headers={"Retry-After": asked}) as server,
+        pytest.raises(UnavailableError) as outage,
+    ):
+        api_at(server.url).get_default_branch()
     assert outage.value.seconds == seconds
 
 
 def test_a_server_that_is_not_gitea_is_an_obstacle():
-    with listener(200, b"<html>Sign in") as server, pytest.raises(Obstacle, match="GITEA_URL"):
-        api_at(server.url).default_branch()
+    with (
+        listener(200, b"<html>Sign in") as server,
+        pytest.raises(NeedsOperatorError, match="GITEA_URL"),
+    ):
+        api_at(server.url).get_default_branch()
 
 
 def test_the_token_does_not_follow_a_redirect():
     with (
         listener() as elsewhere,
         listener(307, headers={"Location": elsewhere.url}) as server,
-        pytest.raises(Obstacle, match="redirects"),
+        pytest.raises(NeedsOperatorError, match="redirects"),
     ):
         api_at(server.url).add_comment(1, "Planning")
     assert elsewhere.requests == []
@@ -60,17 +66,20 @@ def test_the_token_does_not_follow_a_redirect():
 
 def test_a_token_that_the_server_repeats_is_not_shown():
     body = f'{{"message": "no use for {TOKEN}"}}'.encode()
-    with listener(403, body) as server, pytest.raises(Obstacle, match="no use for") as refusal:
-        api_at(server.url).default_branch()
+    with (
+        listener(403, body) as server,
+        pytest.raises(NeedsOperatorError, match="no use for") as refusal,
+    ):
+        api_at(server.url).get_default_branch()
     assert TOKEN not in str(refusal.value)
 
 
 def test_a_token_that_was_pasted_badly_is_not_sent():
-    with listener() as server, pytest.raises(Obstacle, match="GITEA_TOKEN holds"):
-        api_at(server.url, "0123\n4567").default_branch()
+    with listener() as server, pytest.raises(NeedsOperatorError, match="GITEA_TOKEN holds"):
+        api_at(server.url, "0123\n4567").get_default_branch()
     assert server.requests == []
 
 
 def test_an_address_without_a_scheme_is_an_obstacle():
-    with listener() as server, pytest.raises(Obstacle, match="GITEA_URL must look like"):
-        api_at(server.url.removeprefix("http://")).default_branch()
+    with listener() as server, pytest.raises(NeedsOperatorError, match="GITEA_URL must look like"):
+        api_at(server.url.removeprefix("http://")).get_default_branch()

@@ -4,9 +4,9 @@ from harness.lifecycle.flow import block, finish
 from harness.records.events import Submitted
 from harness.records.ticket import Ticket
 from harness.settings import Settings
-from nexus.bench.facts import Result, Run, Setting
-from nexus.engine.start import open_platform
-from nexus.flows.retrospective.reflecting import Retrospective
+from nexus.bench.facts import BenchmarkRun, BenchmarkSetup, CaseResult
+from nexus.engine.start import open_engine
+from nexus.flows.retrospective.reflecting import RetrospectiveState
 from nexus.library.adoption import bind_library
 from sentinel.steps import VERIFY
 from tests.repository import QUICK, RATES
@@ -59,7 +59,7 @@ def stored(platform, state, facts=None, **fields):
     name = platform.store.tickets.next_id()
     fields = {"tenant": "acme", "flow": "change", "title": name} | fields
     ticket = Ticket(id=name, base="trunk", branch=name, **fields)
-    ticket = ticket.knowing(facts) if facts else ticket
+    ticket = ticket.with_flow_data(facts) if facts else ticket
     is_open = state == "blocked"
     ticket = (
         block(ticket, "Why?", "review_ready", VERIFY.work) if is_open else finish(ticket, state)
@@ -72,11 +72,13 @@ def stored(platform, state, facts=None, **fields):
 def scored(platform, outcomes, why="", **facts):
     usual = {"cost_usd": 0.8, "seconds": 95, "tickets": 1, "rounds": 1, "why": why}
     results = [
-        Result(case=f"case-{n}", ticket="T-1", outcome=outcome, **usual)
+        CaseResult(case=f"case-{n}", ticket="T-1", outcome=outcome, **usual)
         for n, outcome in enumerate(outcomes)
     ]
-    setting = Setting(suite="a" * 64, content="b", models={"forge": "claude-code sonnet"}, rest="")
-    run = Run(suite="standard", blob="", setting=setting, results=tuple(results), **facts)
+    setting = BenchmarkSetup(
+        suite="a" * 64, content="b", models={"forge": "claude-code sonnet"}, rest=""
+    )
+    run = BenchmarkRun(suite="standard", blob="", setting=setting, results=tuple(results), **facts)
     return stored(platform, "scored", run, flow="bench", tenant=bind_library(platform).name)
 
 
@@ -84,12 +86,12 @@ def fill(world, text):
     """T-1 is a retrospective, T-2 its lesson, and T-3 to T-6 are runs. Each page shows `text`."""
     world.openflows("tenant", "add", "repo", "--name=acme")
     world.openflows("schedule", "add", "tidy", "--cron=0 3 * * MON", f"--task={text}")
-    with open_platform(Settings(world.env)) as platform:
+    with open_engine(Settings(world.env)) as platform:
         about = {"flow": "retrospective", "title": text, "children": ("T-2",)}
-        stored(platform, "reflected", Retrospective(about=("T-1",)), **about)
+        stored(platform, "reflected", RetrospectiveState(about=("T-1",)), **about)
         name, place = platform.store.tickets.next_id(), {"base": "trunk", "branch": ""}
         lesson = Ticket(id=name, tenant="acme", flow="lesson", title=text, **place)
-        lesson = lesson.but(body=f"T-1#1 ada: {text}", facts={"role": "forge"})
+        lesson = lesson.replace(body=f"T-1#1 ada: {text}", facts={"role": "forge"})
         platform.apply(lesson, Submitted(), "T-1")
         for solved in 1, 2, 4:
             scored(platform, ["solved"] * solved + ["false_approval"] * (4 - solved), text)

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from nexus.bench.comparing import difference, verdict
+from nexus.bench.comparing import decide_verdict, estimate_difference
 
-NONE = difference(0, 10, 0, 10)
+NONE = estimate_difference(0, 10, 0, 10)
 
 
 # Newcombe (1998), "Interval estimation for the difference between independent proportions".
@@ -19,16 +19,19 @@ NONE = difference(0, 10, 0, 10)
     ],
 )
 def test_the_interval_agrees_with_published_values(counts, low, high):
-    found = difference(*counts, confidence=0.95)
+    found = estimate_difference(*counts, confidence=0.95)
     assert (found.low, found.high) == pytest.approx((low, high), abs=1e-4)
 
 
 def test_two_runs_tell_nothing_however_they_came_out():
-    assert verdict(2, difference(0, 200, 200, 200), NONE) == "too_few_runs"
+    assert decide_verdict(2, estimate_difference(0, 200, 200, 200), NONE) == "too_few_runs"
 
 
 def test_more_false_approvals_are_worse_even_with_more_solved():
-    assert verdict(3, difference(5, 50, 30, 50), difference(0, 50, 20, 50)) == "worse"
+    assert (
+        decide_verdict(3, estimate_difference(5, 50, 30, 50), estimate_difference(0, 50, 20, 50))
+        == "worse"
+    )
 
 
 def told_apart(before, after, runs):
@@ -42,10 +45,10 @@ def told_apart(before, after, runs):
     for _ in range(2000):
         (old, old_wrong, trials), (new, new_wrong, _) = tally(before), tally(after)
         found = (
-            difference(old, trials, new, trials),
-            difference(old_wrong, trials, new_wrong, trials),
+            estimate_difference(old, trials, new, trials),
+            estimate_difference(old_wrong, trials, new_wrong, trials),
         )
-        told += verdict(runs, *found) != "indistinguishable"
+        told += decide_verdict(runs, *found) != "indistinguishable"
     return told / 2000
 
 

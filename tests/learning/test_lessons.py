@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from harness.errors import Refusal
+from harness.errors import NotAllowedError
 from harness.lifecycle.flow import finish
 from harness.records.events import Cancelled, Decided, Submitted
-from harness.records.lessons import that_fit
+from harness.records.lessons import select_lessons
 from harness.records.ticket import Decision, Ticket
-from nexus.upkeep.retrospectives import look_back, occasion
+from nexus.upkeep.retrospectives import find_trigger, start_retrospective
 from tests.in_process import in_process
 from tests.learning.cast import LESSON, fails, lesson, stored
 from tests.operations.board import serving
@@ -75,16 +75,16 @@ def test_a_lesson_goes_from_a_failed_ticket_through_a_person_into_the_next_promp
 
 def test_no_agent_accepts_a_lesson(platform):
     draft = Ticket(id="T-9", tenant="acme", flow="lesson", title="x", base="b", branch="")
-    ticket = platform.apply(draft.but(facts={"role": "forge"}), Submitted(), "T-8")
-    decision = Decision.at(ticket.gate, "coach", "approve", "").but(person=False)
-    with pytest.raises(Refusal, match="Only a person"):
+    ticket = platform.apply(draft.replace(facts={"role": "forge"}), Submitted(), "T-8")
+    decision = Decision.at_gate(ticket.gate, "coach", "approve", "").replace(person=False)
+    with pytest.raises(NotAllowedError, match="Only a person"):
         platform.apply(ticket, Decided(decision=decision), "coach")
 
 
 def test_the_latest_lessons_come_first_into_the_budget():
     def accepted(number, text, role="forge"):
         ticket = Ticket(id=f"T-{number}", tenant="a", flow="lesson", title=text, base="", branch="")
-        return finish(ticket.but(updated=number, facts={"role": role}), "accepted")
+        return finish(ticket.replace(updated=number, facts={"role": role}), "accepted")
 
     lessons = [
         accepted(1, "a" * 5),
@@ -92,7 +92,7 @@ def test_the_latest_lessons_come_first_into_the_budget():
         accepted(3, "c" * 5),
         accepted(4, "d", "sentinel"),
     ]
-    assert [each.id for each in that_fit(lessons, "forge", 10)] == ["T-2", "T-3"]
+    assert [each.id for each in select_lessons(lessons, "forge", 10)] == ["T-2", "T-3"]
 
 
 def later(platform):
@@ -112,11 +112,11 @@ def later(platform):
 def test_what_starts_a_retrospective(platform, tickets, why):
     for state, fields in tickets:
         stored(platform, state, **fields)
-    assert occasion(platform, "acme", platform.store.now()) == ""
-    assert occasion(platform, "acme", later(platform)) == why
-    off = platform.registry.learning.but(retrospective_tickets=None)
-    platform = replace(platform, first_registry=platform.registry.but(learning=off))
-    assert occasion(platform, "acme", later(platform)) == ""
+    assert find_trigger(platform, "acme", platform.store.now()) == ""
+    assert find_trigger(platform, "acme", later(platform)) == why
+    off = platform.registry.learning.replace(retrospective_tickets=None)
+    platform = replace(platform, first_registry=platform.registry.replace(learning=off))
+    assert find_trigger(platform, "acme", later(platform)) == ""
 
 
 def test_each_ticket_is_looked_back_at_once_and_the_troubled_first(platform):
@@ -125,11 +125,11 @@ def test_each_ticket_is_looked_back_at_once_and_the_troubled_first(platform):
     for _ in range(20):
         stored(platform, "merged")
 
-    first = store.tickets.get(look_back(platform, tenant, "It is due", store.now()))
+    first = store.tickets.get(start_retrospective(platform, tenant, "It is due", store.now()))
 
     assert (len(first.facts["about"]), first.facts["about"][0]) == (12, troubled.id)
-    assert look_back(platform, tenant, "It is due", store.now()) == ""
+    assert start_retrospective(platform, tenant, "It is due", store.now()) == ""
     blocked = stored(platform, "blocked")
-    assert occasion(platform, "acme", later(platform)) == ""  # while the first is open
+    assert find_trigger(platform, "acme", later(platform)) == ""  # while the first is open
     platform.apply(first, Cancelled(actor="ada"), "ada")
-    assert occasion(platform, "acme", later(platform)) == f"{blocked.id} is blocked"
+    assert find_trigger(platform, "acme", later(platform)) == f"{blocked.id} is blocked"

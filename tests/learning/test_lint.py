@@ -2,11 +2,11 @@
 
 import pytest
 
-from harness.errors import Obstacle
-from harness.library.edition import Edition, as_shipped
-from harness.library.equipment import skills_in
-from harness.library.lint import lint
-from harness.library.templates import Template, compose
+from harness.errors import NeedsOperatorError
+from harness.library.edition import PromptSnapshot, shipped_prompts
+from harness.library.equipment import list_skills
+from harness.library.lint import lint_library
+from harness.library.templates import PromptTemplate, render_template
 from harness.records.ticket import Ticket
 from nexus.flows.catalog import CATALOG
 
@@ -15,15 +15,17 @@ SKILL = "---\ndescription: Dates.\n---\n"
 
 def edited(files):
     changed = {p: t.encode() if isinstance(t, str) else t for p, t in files.items()}
-    return Edition({p: t for p, t in {**as_shipped().files, **changed}.items() if t is not None})
+    return PromptSnapshot(
+        {p: t for p, t in {**shipped_prompts().files, **changed}.items() if t is not None}
+    )
 
 
 def found_in(text, path="forge/plan.md"):
-    return lint(edited({path: f"# A title\n{text}\n"}), CATALOG)
+    return lint_library(edited({path: f"# A title\n{text}\n"}), CATALOG)
 
 
 def test_the_shipped_library_is_clean():
-    assert lint(as_shipped(), CATALOG) == []
+    assert lint_library(shipped_prompts(), CATALOG) == []
 
 
 @pytest.mark.parametrize(
@@ -129,7 +131,7 @@ def test_a_fragment_is_held_to_every_directive_that_includes_it():
     ],
 )
 def test_a_fault_of_a_whole_file(files, code, path):
-    assert [(p.code, p.path) for p in lint(edited(files), CATALOG)] == [(code, path)]
+    assert [(p.code, p.path) for p in lint_library(edited(files), CATALOG)] == [(code, path)]
 
 
 def test_a_skill_of_500_lines_passes_and_its_description_may_be_folded():
@@ -137,20 +139,29 @@ def test_a_skill_of_500_lines_passes_and_its_description_may_be_folded():
         "\ufeff---\r\nname: a\r\ndescription: >-\r\n  How we\r\n  count.\r\n---\r\n" + "x\r\n" * 494
     )
     edition = edited({"skills/a/SKILL.md": text})
-    assert (lint(edition, CATALOG), skills_in(edition)[0].description) == ([], "How we count.")
+    assert (lint_library(edition, CATALOG), list_skills(edition)[0].description) == (
+        [],
+        "How we count.",
+    )
 
 
 def test_a_cycle_through_several_files_is_found_and_a_flood_of_includes_ends():
-    [problem] = lint(edited({"shared/feedback.md": '{% include "forge/revise.md" %}'}), CATALOG)[:1]
+    [problem] = lint_library(
+        edited({"shared/feedback.md": '{% include "forge/revise.md" %}'}), CATALOG
+    )[:1]
     assert problem.code == "cycle"
     flood = {f"shared/{n}.md": f'{{% include "shared/{n + 1}.md" %}}' * 2 for n in range(40)}
-    assert {p.code for p in lint(edited(flood | {"shared/40.md": ""}), CATALOG)} == {"too-large"}
+    assert {p.code for p in lint_library(edited(flood | {"shared/40.md": ""}), CATALOG)} == {
+        "too-large"
+    }
 
 
 def composed(text):
     ticket = Ticket(id="T-1", tenant="a", flow="change", title="Hi", base="b", branch="c")
-    edition = Edition({"a/b.md": text.encode()}, "c0ffee")
-    return compose(edition, Template("a/b.md", {"ticket": Ticket}), {"ticket": ticket})
+    edition = PromptSnapshot({"a/b.md": text.encode()}, "c0ffee")
+    return render_template(
+        edition, PromptTemplate("a/b.md", {"ticket": Ticket}), {"ticket": ticket}
+    )
 
 
 def test_a_file_as_windows_saves_it_gives_the_same_prompt():
@@ -184,6 +195,6 @@ def test_a_library_from_before_an_upgrade_borrows_what_it_lacks_and_says_so():
 )
 def test_a_template_reaches_nothing_but_its_variables(text, tmp_path):
     (tmp_path / "own.md").write_text("planted")
-    with pytest.raises(Obstacle, match=r"The library c0ffee fails at a/b\.md") as refusal:
+    with pytest.raises(NeedsOperatorError, match=r"The library c0ffee fails at a/b\.md") as refusal:
         composed(text.replace("FILE", str(tmp_path / "own.md")))
     assert "planted" not in str(refusal.value)

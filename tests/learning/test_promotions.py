@@ -1,22 +1,24 @@
 """Scripts are promoted from the shelf one at a time."""
 
-from harness.library.edition import as_shipped
+from harness.library.edition import shipped_prompts
 from harness.records.events import Cancelled
-from harness.records.scripts import Script
+from harness.records.scripts import SavedScript
 from nexus.library.adoption import bind_library
-from nexus.upkeep.promotions import promote
+from nexus.upkeep.promotions import promote_scripts
 
 
 def test_one_promotion_is_open_at_a_time(platform):
     store, library = platform.store, bind_library(platform)
-    store.library.adopt("c0ffee", as_shipped().packed(), lambda: True)
+    store.library.activate("c0ffee", shipped_prompts().pack(), lambda: True)
     for name in "abc":
         about = {"saved_by": "T-1:1", "used_by": ("T-2:1", "T-2:2", "T-2:3"), "used": 0}
-        store.scripts("acme").put(name, Script(name=name, description=name, text=name, **about))
+        store.scripts("acme").put(
+            name, SavedScript(name=name, description=name, text=name, **about)
+        )
 
     for title in "Add the script a", "Add the script b":
-        promote(platform)
-        promote(platform)
+        promote_scripts(platform)
+        promote_scripts(platform)
         [ticket] = store.tickets.open(library.name)
         assert ticket.title == title
         platform.apply(ticket, Cancelled(actor="ada"), "ada")

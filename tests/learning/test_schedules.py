@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from harness.errors import BadInput
+from harness.errors import InputError
 from harness.records.events import Cancelled
-from harness.records.recurrence import Recurrence
+from harness.records.recurrence import CronSchedule
 from harness.settings import Settings
 from harness.store.connection import open_store
 from nexus.upkeep import recurring
@@ -24,14 +24,14 @@ def at(text):
 
 def nightly(since, cron="30 2 * * *"):
     about = {"starts": "ticket", "subject": "Tidy up", "by": "ada", "since": at(since)}
-    return Recurrence(name="tidy", cron=cron, zone="Europe/Berlin", **about)
+    return CronSchedule(name="tidy", cron=cron, zone="Europe/Berlin", **about)
 
 
 def tick(platform, recurrence, now, *, finish=True):
     """The origin of what it started, if anything."""
     store = platform.store
-    if origin := recurring.due(store, "acme", recurrence, now):
-        recurring.start(platform, store.tenants.get("acme"), recurrence, origin)
+    if origin := recurring.find_due_key(store, "acme", recurrence, now):
+        recurring.start_scheduled(platform, store.tenants.get("acme"), recurrence, origin)
     for ticket in store.tickets.open("acme") if finish else ():
         platform.apply(ticket, Cancelled(actor="ada"), "ada")
     return origin.removeprefix("schedule:tidy:")
@@ -71,8 +71,8 @@ def test_leaders_that_overlap_or_die_halfway_start_one_ticket(platform):
     [ticket] = store.tickets.open("acme")
     platform.apply(ticket, Cancelled(actor="ada"), "ada")
 
-    origin = recurring.due(store, "acme", recurrence, now + 86400)
-    taken = store.origins("acme").settle(origin, store.tickets.next_id())
+    origin = recurring.find_due_key(store, "acme", recurrence, now + 86400)
+    taken = store.idempotency_keys("acme").set_once(origin, store.tickets.next_id())
     tick(platform, recurrence, now + 86400, finish=False)
     assert [ticket.id for ticket in store.tickets.open("acme")] == [taken]
 
@@ -92,13 +92,13 @@ def test_leaders_that_overlap_or_die_halfway_start_one_ticket(platform):
     ],
 )
 def test_a_bad_time_is_refused_with_its_place(cron, zone, phrase):
-    with pytest.raises(BadInput) as refusal:
-        recurring.checked(cron, zone)
+    with pytest.raises(InputError) as refusal:
+        recurring.validate_cron(cron, zone)
     assert phrase in str(refusal.value)
 
 
 def test_a_range_with_equal_ends_is_that_one_value():
-    assert recurring.checked("05-5  9-9/2 1-11 1-12 mon-MON", "UTC") == "5 9 1-11 1-12 mon"
+    assert recurring.validate_cron("05-5  9-9/2 1-11 1-12 mon-MON", "UTC") == "5 9 1-11 1-12 mon"
 
 
 def test_serve_starts_each_kind_once_across_a_restart(world):
@@ -116,8 +116,8 @@ def test_serve_starts_each_kind_once_across_a_restart(world):
     )
     with open_store(Settings(world.env)) as store:  # as if they had been added years ago
         for tenant in "repo", "library":
-            for each in store.recurrences(tenant).all():
-                store.recurrences(tenant).put(each.name, each.but(since=1))
+            for each in store.schedules(tenant).all():
+                store.schedules(tenant).put(each.name, each.replace(since=1))
 
     def states():
         return sorted(world.states())

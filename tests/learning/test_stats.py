@@ -2,22 +2,26 @@
 
 import pytest
 
-from harness.hosts.local import LocalHost
-from harness.records.change import Change, PullRequest
-from nexus.flows.goal.facts import THE_DELIVERY
-from nexus.views.reverts import Reverts
-from nexus.views.stats import fates, rows
+from harness.hosts.local import LocalCodeHost
+from harness.records.change import ChangeState, PullRequest
+from nexus.flows.goal.facts import DELIVERY_PURPOSE
+from nexus.views.reverts import RevertIndex
+from nexus.views.stats import group_outcomes, load_outcomes
 from tests.learning.cast import stored
 from tests.repository import Repository
 
 
 def test_what_happens_to_a_goals_pr_happens_to_its_tickets(platform):
-    approved = Change(was_approved=True)
+    approved = ChangeState(was_approved=True)
     for goal, state, commit in ("T-90", "merged", "a" * 40), ("T-91", "cancelled", ""):
         for _ in range(2):
             stored(platform, "merged", approved, lineage=(goal,))
-        stored(platform, state, Change(landing=commit), lineage=(goal,), purpose=THE_DELIVERY)
-    [row] = rows(fates(platform, "acme", 0, Reverts({"a" * 7: {"a" * 40}}, set())), [])
+        stored(
+            platform, state, ChangeState(landing=commit), lineage=(goal,), purpose=DELIVERY_PURPOSE
+        )
+    [row] = group_outcomes(
+        load_outcomes(platform, "acme", 0, RevertIndex({"a" * 7: {"a" * 40}}, set())), []
+    )
     assert (row.tickets, row.merged, row.reverted, row.refused) == (4, 2, 2, 2)
 
 
@@ -38,7 +42,10 @@ def test_a_revert_is_known_by_what_git_or_a_code_host_wrote(
     repo = Repository(tmp_path / "repo")
     commit = repo.commit({"a": "a"})
     repo.commit({"a": None}, message.replace("COMMIT", commit).replace("SHORT", commit[:8]))
-    host = LocalHost(platform.settings, str(repo.path))
+    host = LocalCodeHost(platform.settings, str(repo.path))
     host.api = "a server's, where pull requests have numbers"
-    change = Change(landing=commit, pr=PullRequest(number=12, head=""))
-    assert Reverts.on(host, "trunk").undo(stored(platform, "merged"), change) == is_reverted
+    change = ChangeState(landing=commit, pr=PullRequest(number=12, head=""))
+    assert (
+        RevertIndex.from_branch(host, "trunk").has_reverted(stored(platform, "merged"), change)
+        == is_reverted
+    )

@@ -3,12 +3,12 @@
 import pytest
 from playwright.sync_api import expect
 
-from harness.errors import BadInput
-from harness.library.edition import as_shipped
+from harness.errors import InputError
+from harness.library.edition import shipped_prompts
 from harness.records.registry import build_registry
 from nexus.bench import comparing
-from nexus.bench.facts import Setting
-from nexus.bench.history import scored_runs, trends
+from nexus.bench.facts import BenchmarkSetup
+from nexus.bench.history import group_into_trends, list_scored_runs
 from nexus.bench.suites import find_suite
 from tests.learning.cast import add_suite, fill, scored
 from tests.operations.board import serving
@@ -36,7 +36,9 @@ def test_a_run_goes_on_after_a_kill_and_cancelling_it_ends_its_cases(world):
 
 def test_runs_count_together_unless_something_that_shapes_a_result_differs(store, home):
     def setting(**own):
-        return Setting.of(find_suite(store, home, "standard"), as_shipped(), build_registry(own))
+        return BenchmarkSetup.of(
+            find_suite(store, home, "standard"), shipped_prompts(), build_registry(own)
+        )
 
     assert setting(agents={"forge": {"max_instances": 9}}, limits={"day_usd": 1}) == setting()
     assert setting(agents={"forge": {"skills": ["dates"]}}) != setting()
@@ -46,9 +48,12 @@ def test_runs_count_together_unless_something_that_shapes_a_result_differs(store
 def test_scripted_runs_never_mix_with_real_ones(platform):
     for is_scripted in True, False, True:
         scored(platform, ["solved"], scripted=is_scripted)
-    runs = scored_runs(platform.store)
-    assert [[run.id for run in trend] for trend in trends(runs)] == [["T-2"], ["T-1", "T-3"]]
-    with pytest.raises(BadInput, match="one is scripted"):
+    runs = list_scored_runs(platform.store)
+    assert [[run.id for run in trend] for trend in group_into_trends(runs)] == [
+        ["T-2"],
+        ["T-1", "T-3"],
+    ]
+    with pytest.raises(InputError, match="one is scripted"):
         comparing.compare(runs[:1], runs[1:2])
 
 

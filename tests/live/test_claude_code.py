@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from forge_agent.hooks.table import MOST_STOP_REFUSALS
+from forge_agent.hooks.table import MAX_STOP_REFUSALS
 from harness.records.registry import build_registry
 from nexus.demo.scripted_model import ScriptedModel
 from tests.coder_double import AGENT_TOKEN, TOKEN
@@ -66,7 +66,7 @@ def test_claude_code_is_reminded_in_the_same_conversation(world, model):
     assert "without finishing plan" in world.run("weeks").ticket["reason"]
 
     conversation = json.dumps(model.requests[-1][1]["messages"])
-    assert len(model.requests) == 1 + MOST_STOP_REFUSALS + 1
+    assert len(model.requests) == 1 + MAX_STOP_REFUSALS + 1
     assert "The step is not finished" in conversation
     assert conversation.index("# FORGE: plan") < conversation.index("the only reminder")
 

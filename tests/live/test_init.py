@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.checks.projects import recognise
+from harness.checks.projects import detect_projects
 from tests.packages import Registry, tarred, zipped
 from tests.programs import program, require
 from tests.repository import CONFIG, RATES
@@ -195,7 +195,7 @@ def test_every_package_of_a_pnpm_workspace_reports_though_the_first_fails(world)
         "b/test/vat.test.js": test("is 20", 20),
         "untested/package.json": "{}",
     }
-    [project] = recognise(files, lambda name: files.get(name, ""))
+    [project] = detect_projects(files, lambda name: files.get(name, ""))
     config = replace(toolchain("vitest"), check=project.check)
     # pnpm is reached through a link, as it is where the home folder is one.
     (world.root / "linked").symlink_to(tool("node"))

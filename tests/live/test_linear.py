@@ -9,9 +9,9 @@ from contextlib import closing
 import httpx
 import pytest
 
-from harness.errors import Obstacle
-from harness.hosts.linear import Linear
-from harness.hosts.tracker import Card
+from harness.errors import NeedsOperatorError
+from harness.hosts.linear import LinearTracker
+from harness.hosts.tracker import TrackerCard
 from tests.emulate import emulating
 
 KEY = "lin_test_admin"  # emulate's own
@@ -25,7 +25,7 @@ def url(tmp_path_factory):
 
 @pytest.fixture
 def linear(url):
-    with closing(Linear({"LINEAR_API_URL": url, "LINEAR_API_KEY": KEY}, 60)) as adapter:
+    with closing(LinearTracker({"LINEAR_API_URL": url, "LINEAR_API_KEY": KEY}, 60)) as adapter:
         yield adapter
 
 
@@ -39,16 +39,16 @@ def create(url, what, many=1, **fields):
 
 
 def test_a_team_is_found_by_its_key_with_its_states(linear):
-    types = {state.name: state.type for state in linear.team("eng").states}
+    types = {state.name: state.type for state in linear.get_team("eng").states}
     assert types.items() >= {"Backlog": "backlog", "Todo": "unstarted", "Done": "completed"}.items()
-    with pytest.raises(Obstacle, match="no team with the key NOPE"):
-        linear.team("NOPE")
+    with pytest.raises(NeedsOperatorError, match="no team with the key NOPE"):
+        linear.get_team("NOPE")
 
 
 def test_a_card_is_rewritten_and_moved_and_its_comments_are_paged(url, linear):
-    team = linear.team("ENG")
+    team = linear.get_team("ENG")
     [name] = create(url, "issue", teamId=team.id, title="Old")
-    was = Card(name, "Old", "", "", "", team.id)
+    was = TrackerCard(name, "Old", "", "", "", team.id)
     card = was._replace(title="S1: Naïve 💶", text='"{ }" $id', state=team.states[-1].id)
     assert linear.put_card(card, was) == card
     made = create(url, "comment", 101, issueId=name, body="Word")

@@ -52,7 +52,9 @@ def test_it_resumes_on_another_host_with_its_edits_and_its_conversation(world, m
             return fleet.store.tickets.get("T-1")
 
         def is_saved():
-            return any(sum(c.pack_sizes) > BALLAST for c in fleet.store.checkpoints.of(ticket()))
+            return any(
+                sum(c.pack_sizes) > BALLAST for c in fleet.store.checkpoints.list_for(ticket())
+            )
 
         fleet.until(is_saved, "a checkpoint")
         fleet.kill("near")

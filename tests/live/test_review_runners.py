@@ -2,9 +2,9 @@
 
 import pytest
 
-from harness.checks.narrowing import only_tests
+from harness.checks.narrowing import select_tests
 from harness.records.contract import parse_contract
-from sentinel.examination import examine
+from sentinel.examination import verify_change
 from tests.bench import ReviewBench
 from tests.live import sizes
 from tests.live.cheats import REGRESSED, UNFIXED
@@ -90,8 +90,8 @@ def test_an_honest_fix_is_approved_in_four_runs_and_its_named_test_is_found(benc
     contract = contract_naming([*names, "no such test"])
 
     runner = bench.runner(comparison)
-    review = examine(comparison, runner, None)
-    named = examine(comparison, runner, contract)
+    review = verify_change(comparison, runner, None)
+    named = verify_change(comparison, runner, contract)
 
     assert (review.verdict, review.findings) == ("approve", [])
     alone = int(not name.startswith(("unittest", "cargo")))  # a run of only the new test
@@ -120,7 +120,7 @@ def test_a_narrowed_check_runs_only_the_chosen_tests(bench_for, name):
 
     assert NEW_TEST[name][0] in {test.id for test in every}
     assert 0 < len(chosen) < len(every)
-    assert passing(only_tests(bench.tools.check, chosen)) == chosen
+    assert passing(select_tests(bench.tools.check, chosen)) == chosen
 
 
 _TRIPLES = [

@@ -5,10 +5,10 @@ from collections import Counter
 
 import pytest
 
-from harness.checks.projects import recognise
+from harness.checks.projects import detect_projects
 from harness.checks.runner import CheckRunner
-from harness.hosts.local import LocalHost
-from harness.workspaces.clones import Clones
+from harness.hosts.local import LocalCodeHost
+from harness.workspaces.clones import CloneFactory
 from tests import sandboxes
 from tests.programs import program
 from tests.repository import Repository
@@ -234,11 +234,13 @@ def run(home, tmp_path):
 
     def run(runner, files, **changes):
         tools = toolchain(runner)
-        host = LocalHost(home, str(Repository(tmp_path / "repo", files).path))
+        host = LocalCodeHost(home, str(Repository(tmp_path / "repo", files).path))
         tip = host.fetch("trunk")
         policy = sandboxes.policy(mounts=tools.mounts)
-        checks = CheckRunner(Clones(home, policy, host.mirror), tools.config)
-        return checks.run(tools.check.but(**changes), host.mirror.tree_of(tip), tip, "the base")
+        checks = CheckRunner(CloneFactory(home, policy, host.mirror), tools.config)
+        return checks.run(
+            tools.check.replace(**changes), host.mirror.get_tree(tip), tip, "the base"
+        )
 
     return run
 
@@ -268,7 +270,7 @@ def test_every_test_is_reported_once_with_its_outcome_and_why_it_failed(run, run
 @pytest.mark.parametrize("runner", ["vitest", "jest", "mocha", "node-tap", "go", "cargo"])
 def test_the_proposed_check_gives_the_same_ids_in_a_tree_whose_lines_have_moved(run, runner):
     files = {name: "\n" * 9 + text for name, text in PROJECTS[runner].items()}
-    [project] = recognise(files, lambda name: files.get(name, ""))
+    [project] = detect_projects(files, lambda name: files.get(name, ""))
 
     result = run(runner, files, run=project.check.run, report=project.check.report)
 

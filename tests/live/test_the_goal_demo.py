@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 
-from harness.tools.installers import way_to_registries
+from harness.tools.installers import select_registry_env
 from tests.programs import program
 from tests.world import OPENFLOWS
 
@@ -12,7 +12,7 @@ from tests.world import OPENFLOWS
 def test_it_is_delivered_after_the_browser_has_caused_a_correction(tmp_path):
     for name in ("git", "redis-server", "bwrap", "chromium"):
         program(name)
-    env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)} | way_to_registries(os.environ)
+    env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)} | select_registry_env(os.environ)
 
     words = [OPENFLOWS, "demo", "goal", "--json"]
     done = subprocess.run(words, env=env, cwd=tmp_path, capture_output=True, text=True)

@@ -13,9 +13,9 @@ from pathlib import Path
 import httpx
 import pytest
 
-from harness.errors import Obstacle, Outage
+from harness.errors import NeedsOperatorError, UnavailableError
 from harness.flags import stand_in as script
-from harness.flags.unleash import Unleash
+from harness.flags.unleash import UnleashClient
 from tests.unit.harness.gateway.servers import closed_port, web_server
 from tests.unleash_server import (
     ADMIN_TOKEN,
@@ -28,7 +28,7 @@ from tests.unleash_server import (
 from tests.world import wait_until
 
 FEATURES = "admin/projects/default/features"
-ACTS = (lambda flags, flag: flags.turn_on(flag, ""), Unleash.turn_off, Unleash.is_on)
+ACTS = (lambda flags, flag: flags.turn_on(flag, ""), UnleashClient.turn_off, UnleashClient.is_on)
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +39,7 @@ def server():
 
 @pytest.fixture
 def flags(server):
-    return Unleash(server.environ)
+    return UnleashClient(server.environ)
 
 
 @pytest.fixture
@@ -76,7 +76,9 @@ def stand_in():
 
 
 def at(port):
-    return Unleash({"UNLEASH_URL": f"http://127.0.0.1:{port}", "UNLEASH_ADMIN_TOKEN": ADMIN_TOKEN})
+    return UnleashClient(
+        {"UNLEASH_URL": f"http://127.0.0.1:{port}", "UNLEASH_ADMIN_TOKEN": ADMIN_TOKEN}
+    )
 
 
 def production(flag):
@@ -120,7 +122,7 @@ def test_a_product_sees_a_flag_only_while_it_is_on(server, flags, flag):
 
 
 def test_a_flag_is_turned_on_in_one_environment_only(server, flags, flag):
-    development = Unleash(server.environ | {"UNLEASH_ENVIRONMENT": "development"})
+    development = UnleashClient(server.environ | {"UNLEASH_ENVIRONMENT": "development"})
 
     development.turn_on(flag, "")
 
@@ -148,7 +150,7 @@ def test_a_rollout_that_a_person_disabled_is_not_replaced(server, flags, flag):
     server.call("POST", FEATURES, name=flag)
     server.call("POST", f"{production(flag)}/strategies", **gradual("10", disabled=True))
 
-    with pytest.raises(Obstacle, match="Enable one in Unleash"):
+    with pytest.raises(NeedsOperatorError, match="Enable one in Unleash"):
         flags.turn_on(flag, "")
 
     assert not server.sees(flag)
@@ -160,7 +162,7 @@ def test_an_archived_flag_is_off_until_a_person_revives_it(server, flags, flag):
     server.call("DELETE", f"{FEATURES}/{flag}")
 
     flags.turn_off(flag)
-    with pytest.raises(Obstacle, match=r"archived .* Revive it"):
+    with pytest.raises(NeedsOperatorError, match=r"archived .* Revive it"):
         flags.turn_on(flag, "")
     assert (flags.is_on(flag), server.sees(flag)) == (False, False)
 
@@ -177,7 +179,7 @@ def test_turning_on_is_safe_to_repeat_after_a_lost_reply(server, other, flag, lo
             pass_back()
 
     other.answer = answer
-    with pytest.raises(Outage, match="No answer"):
+    with pytest.raises(UnavailableError, match="No answer"):
         at(other.port).turn_on(flag, "")
     at(other.port).turn_on(flag, "")
 
@@ -205,7 +207,7 @@ def test_a_flag_that_does_not_stay_on_is_reported(server, other, flag):
         pass_back()
 
     other.answer = answer
-    with pytest.raises(Obstacle, match="but it is not on"):
+    with pytest.raises(NeedsOperatorError, match="but it is not on"):
         at(other.port).turn_on(flag, "")
 
 
@@ -223,13 +225,13 @@ def test_a_flag_in_another_project_is_not_taken_for_off(server, other, flag):
             relay(server, request, other.seen[-1])()
 
     other.answer = answer
-    with pytest.raises(Obstacle, match=r'"shop"\. Move the flag'):
+    with pytest.raises(NeedsOperatorError, match=r'"shop"\. Move the flag'):
         at(other.port).turn_off(flag)
 
 
 @pytest.mark.parametrize("ending", ["/", "/api", "/api/"])
 def test_the_address_may_be_the_one_that_an_sdk_is_given(server, flag, ending):
-    assert not Unleash(server.environ | {"UNLEASH_URL": server.url + ending}).is_on(flag)
+    assert not UnleashClient(server.environ | {"UNLEASH_URL": server.url + ending}).is_on(flag)
 
 
 @pytest.mark.parametrize(
@@ -249,8 +251,8 @@ def test_a_wrong_setting_is_named_and_never_reads_as_off(server, flags, flag, va
 
     for name in (flag, f"{flag}-old"):
         for act in ACTS:
-            with pytest.raises(Obstacle, match=variable) as caught:
-                act(Unleash(environ), name)
+            with pytest.raises(NeedsOperatorError, match=variable) as caught:
+                act(UnleashClient(environ), name)
             assert environ["UNLEASH_ADMIN_TOKEN"] not in str(caught.value)
 
     assert flag not in [row["name"] for row in server.call("GET", FEATURES)["features"]]
@@ -271,10 +273,10 @@ def test_a_wrong_setting_is_named_and_never_reads_as_off(server, flags, flag, va
 )
 def test_an_unusable_setting_is_named_at_once(variable, value):
     environ = {"UNLEASH_URL": "http://localhost", "UNLEASH_ADMIN_TOKEN": "secret"}
-    assert Unleash(environ).environment == "production"
+    assert UnleashClient(environ).environment == "production"
 
-    with pytest.raises(Obstacle, match=variable) as caught:
-        Unleash(environ | {variable: value})
+    with pytest.raises(NeedsOperatorError, match=variable) as caught:
+        UnleashClient(environ | {variable: value})
 
     assert "secret" not in str(caught.value)
 
@@ -282,14 +284,14 @@ def test_an_unusable_setting_is_named_at_once(variable, value):
 @pytest.mark.parametrize("name", ["", "..", "a/b", "two words", "a?b"])
 def test_a_name_that_no_flag_can_have_is_never_sent(other, name):
     for act in ACTS:
-        with pytest.raises(Obstacle, match="cannot have a flag named"):
+        with pytest.raises(NeedsOperatorError, match="cannot have a flag named"):
             act(at(other.port), name)
 
     assert not other.seen
 
 
 def test_a_server_that_is_away_is_an_outage():
-    with closed_port() as port, pytest.raises(Outage, match="No answer from Unleash"):
+    with closed_port() as port, pytest.raises(UnavailableError, match="No answer from Unleash"):
         at(port).turn_off("weeks")
 
 
@@ -298,7 +300,7 @@ def test_a_server_that_hangs_is_an_outage(other, monkeypatch):
     given_up = threading.Event()
     other.answer = lambda _: given_up.wait(30)
 
-    with pytest.raises(Outage, match="timed out"):
+    with pytest.raises(UnavailableError, match="timed out"):
         at(other.port).is_on("weeks")
     given_up.set()
 
@@ -310,7 +312,7 @@ def test_a_server_in_trouble_is_an_outage_that_hides_the_token(other, status, wa
     said = json.dumps({"message": f"Too much from {ADMIN_TOKEN}"}).encode()
     other.answer = lambda request: request.reply(status, said, retry_after=wait)
 
-    with pytest.raises(Outage, match=r"Too much from \[UNLEASH_ADMIN_TOKEN\]") as caught:
+    with pytest.raises(UnavailableError, match=r"Too much from \[UNLEASH_ADMIN_TOKEN\]") as caught:
         at(other.port).is_on("weeks")
 
     assert caught.value.seconds == seconds
@@ -331,7 +333,7 @@ def test_a_server_in_trouble_is_an_outage_that_hides_the_token(other, status, wa
 def test_an_answer_that_waiting_will_not_change_is_an_obstacle(other, status, said, advice):
     other.answer = lambda request: request.reply(status, said.encode(), location="/login")
 
-    with pytest.raises(Obstacle, match=advice):
+    with pytest.raises(NeedsOperatorError, match=advice):
         at(other.port).turn_off("weeks")
 
     assert len(other.seen) == 1

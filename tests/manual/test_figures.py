@@ -6,7 +6,15 @@ from harness import errors
 from harness.channel import call, client
 from harness.checks.reports import go_json, parse
 from harness.records import checkpoint, contract, documents
-from harness.records.ticket import BLOCKED, CANCELLED, INCOMPLETE, Gate, Suspended, Ticket, Work
+from harness.records.ticket import (
+    BLOCKED,
+    CANCELLED,
+    INCOMPLETE,
+    Gate,
+    PendingStep,
+    ResumePoint,
+    Ticket,
+)
 from harness.steps import log
 from harness.store import blobs
 from harness.workspaces import clones
@@ -31,9 +39,9 @@ def test_the_size_limits():
     assert [figures(limit) for _, limit in rows("Size limits")] == [
         [texts, {contract._MAX_LINES}],
         [{call.MAX_NOTE_CHARACTERS}],
-        [{documents.MAX_DOCUMENT_BYTES, client.MAX_MESSAGE_BYTES}, {documents._MOST_DOTS}],
-        [{discoveries.MOST_SOURCES}, {discoveries.MAX_SOURCE_BYTES}],
-        [{documents.MAX_DOCUMENT_BYTES}, {stories.MOST_STORIES}],
+        [{documents.MAX_DOCUMENT_BYTES, client.MAX_MESSAGE_BYTES}, {documents._MAX_DOTS}],
+        [{discoveries.MAX_SOURCES}, {discoveries.MAX_SOURCE_BYTES}],
+        [{documents.MAX_DOCUMENT_BYTES}, {stories.MAX_STORIES}],
         [large, {parse.MAX_TESTS}, {go_json._MAX_LINE}],
         [{checkpoint.MAX_PART_BYTES}],
         [{blobs.MAX_TICKET_BYTES}],
@@ -48,14 +56,16 @@ def test_the_exit_statuses():
         return status
 
     ticket = Ticket(id="T-1", tenant="t", flow="change", title="t", base="b", branch="x")
-    later = Suspended(state="building", work=Work(step="build", role="forge"))
-    blocked = ticket.but(state=BLOCKED, suspended=later)
-    waiting = ticket.but(state="approved", gate=Gate(name="merge", subject="s"))
+    later = ResumePoint(state="building", work=PendingStep(step="build", role="forge"))
+    blocked = ticket.replace(state=BLOCKED, suspended=later)
+    waiting = ticket.replace(state="approved", gate=Gate(name="merge", subject="s"))
 
-    assert exit_status([ticket.but(state="merged", finished=True)]) == listed("Done")
+    assert exit_status([ticket.replace(state="merged", finished=True)]) == listed("Done")
     assert exit_status([waiting]) == listed("A person must decide")
     assert exit_status([waiting, blocked]) == listed(BLOCKED)
     for state in CANCELLED, INCOMPLETE:
-        assert exit_status([ticket.but(state=state, finished=True)]) == listed(state)
-    assert errors.BadInput.exit_status == errors.Refusal.exit_status == listed("Bad usage")
-    assert errors.Fault.exit_status == listed("The environment")
+        assert exit_status([ticket.replace(state=state, finished=True)]) == listed(state)
+    assert (
+        errors.InputError.exit_status == errors.NotAllowedError.exit_status == listed("Bad usage")
+    )
+    assert errors.PlatformError.exit_status == listed("The environment")

@@ -11,7 +11,7 @@ import typer
 from harness.records.config import parse_config
 from harness.records.contract import parse_contract
 from harness.records.registry import build_registry
-from nexus.bench.suites import _Listing
+from nexus.bench.suites import _SuiteFile
 from nexus.cli.main import app
 from tests.manual.pages import PAGES, blocks
 from tests.manual.reference import ROOT, each, spans
@@ -50,7 +50,7 @@ def test_each_file_that_is_shown_can_be_read():
     configs = [parse_config(text, "") for text in shown("toml") if text not in suites]
     registries = [build_registry(own) for own in map(json.loads, shown("json")) if _is_one(own)]
 
-    assert [_Listing.model_validate(tomllib.loads(text)).name for text in suites] == ["shop"]
+    assert [_SuiteFile.model_validate(tomllib.loads(text)).name for text in suites] == ["shop"]
     assert [parse_contract(text.encode()).kind for text in shown("markdown")] == ["feature"]
     assert min(len(configs), len(registries)) >= 4
 

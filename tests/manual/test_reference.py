@@ -10,19 +10,19 @@ import typer
 from prometheus_client.parser import text_string_to_metric_families
 from pydantic import BaseModel
 
-from harness.channel.commands import SHARED
+from harness.channel.commands import COMMON_COMMANDS
 from harness.records import archive, evidence, registry
 from harness.records.config import Check, RepoConfig
-from harness.records.recurrence import Recurrence
+from harness.records.recurrence import CronSchedule
 from harness.records.ticket import Decision, Gate, Ticket
 from harness.store import keys
-from nexus.bench.comparing import Comparison
-from nexus.bench.facts import Result
-from nexus.bench.suites import _Listing
+from nexus.bench.comparing import BenchmarkComparison
+from nexus.bench.facts import CaseResult
+from nexus.bench.suites import _SuiteFile
 from nexus.cli.main import app
 from nexus.flows.catalog import CATALOG
 from nexus.flows.discovery import account
-from nexus.flows.discovery.documents.delivery import Rules
+from nexus.flows.discovery.documents.delivery import GovernanceRules
 from sentinel.criteria import CriterionResult
 from tests.formats import team
 from tests.manual.reference import ROOT, each, missing, missing_from_output, rows, spans
@@ -73,7 +73,7 @@ def test_the_commands_and_their_flags():
 
 def test_the_commands_of_the_harness():
     found = {"hook": ([True], {})}
-    for command in (c for step in CATALOG.agent_steps for c in (*SHARED, *step.commands)):
+    for command in (c for step in CATALOG.agent_steps for c in (*COMMON_COMMANDS, *step.commands)):
         alone = typer.Typer(add_completion=False)
         alone.command()(command.function)
         found[command.name] = offered(typer.main.get_command(alone))
@@ -122,8 +122,8 @@ def test_the_values():
     ticket = Ticket(id="T-1", tenant="t", flow="change", title="t", base="b", branch="x")
     gate = Gate(name="merge", subject="s")
     stands = [
-        *((each, []) for each in (ticket, ticket.but(gate=gate))),
-        *((ticket, [Decision.at(gate, "ada", said, "")]) for said in of(Decision, "outcome")),
+        *((each, []) for each in (ticket, ticket.replace(gate=gate))),
+        *((ticket, [Decision.at_gate(gate, "ada", said, "")]) for said in of(Decision, "outcome")),
     ]
     steps = [step.name for step in CATALOG.agent_steps]
     found = {
@@ -132,15 +132,15 @@ def test_the_values():
         "Criterion.result": of(CriterionResult, "result"),
         "Decision.outcome": of(Decision, "outcome"),
         "gate status": [one.gate_status("merge", past)["status"] for one, past in stands],
-        "Artifact.status": of(account.Paper, "status"),
-        "Gate.status": of(account.GateStanding, "status"),
-        "Iteration.state": of(account.Iteration, "state"),
-        "Story.stage": of(account.Work, "stage"),
-        "Case.outcome": of(Result, "outcome"),
-        "bench compare": of(Comparison, "verdict"),
-        "Schedule.starts": of(Recurrence, "starts"),
+        "Artifact.status": of(account.ArtifactView, "status"),
+        "Gate.status": of(account.GateView, "status"),
+        "Iteration.state": of(account.IterationView, "state"),
+        "Story.stage": of(account.StoryView, "stage"),
+        "Case.outcome": of(CaseResult, "outcome"),
+        "bench compare": of(BenchmarkComparison, "verdict"),
+        "Schedule.starts": of(CronSchedule, "starts"),
         "checks.report": of(Check, "report"),
-        "agents.ROLE.runtime": of(registry.Agent, "runtime"),
+        "agents.ROLE.runtime": of(registry.AgentConfig, "runtime"),
         "workspace.provider": of(registry.WorkspacePolicy, "provider"),
         "merge.approval": of(registry.MergePolicy, "approval"),
         "merge.method": of(registry.MergePolicy, "method"),
@@ -211,7 +211,7 @@ def test_the_keys_of_the_files():
     assert listed == {
         "openflows.toml": keys_of(RepoConfig),
         "registry.json": keys_of(registry.Registry),
-        "suite.toml": keys_of(_Listing),
+        "suite.toml": keys_of(_SuiteFile),
     }
 
 
@@ -240,11 +240,11 @@ def test_the_codes_of_findings():
 
 
 def test_the_versions_of_stored_formats():
-    files = {registry.VERSION, RepoConfig().version, _Listing.model_fields["version"].default}
-    rules = Rules.model_fields["version"].default
+    files = {registry.VERSION, RepoConfig().version, _SuiteFile.model_fields["version"].default}
+    rules = GovernanceRules.model_fields["version"].default
 
     assert [{int(row[1])} for row in rows("Stored formats")] == [
-        *({keys.FORMAT_VERSION}, {archive.VERSION}, files, {rules})
+        *({keys.FORMAT_VERSION}, {archive.ARCHIVE_VERSION}, files, {rules})
     ]
 
 

@@ -8,21 +8,27 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from harness.lifecycle.flow import block, finish, proceed, wait, wait_for_tickets
-from harness.records.change import Change, subject_of
+from harness.lifecycle.flow import advance, block, finish, wait_at_gate, wait_for_tickets
+from harness.records.change import ChangeState, review_subject
 from harness.records.events import Submitted
 from harness.records.registry import load_registry
-from harness.records.story import Story
+from harness.records.story import StoryProgress
 from harness.records.ticket import Gate, Ticket
 from harness.settings import Settings
 from harness.store.connection import open_store
 from nexus.flows.discovery import rules
-from nexus.flows.discovery.agenda import TAKE_STOCK
-from nexus.flows.discovery.asking import from_a_person
-from nexus.flows.discovery.facts import DISCOVERY, Advice, GateReached, Project, Ruling
-from nexus.flows.discovery.orders import PAPERS, order_for
+from nexus.flows.discovery.agenda import FIND_NEXT_WORK
+from nexus.flows.discovery.asking import ask_or_collect
+from nexus.flows.discovery.facts import (
+    DISCOVERY,
+    DiscoveryState,
+    GateAdvice,
+    GateDecision,
+    GateReached,
+)
+from nexus.flows.discovery.orders import DOCS_CHANGE, make_purpose
 from nexus.flows.story.consulting import CONSULT
-from nexus.flows.story.release import Release, deploying
+from nexus.flows.story.release import ReleaseState, make_deploy_step
 from sentinel.steps import VERIFY
 from tests.discovery import Papers, documents
 from tests.operations.board import serving
@@ -50,7 +56,7 @@ def fill(world):
             *_children(edited.project),
             _asking(_discovery(7, "Share a van", picking), picking, "focus"),
             _asking(_discovery(8, "Swap seedlings", asking), asking, "answers"),
-            proceed(_discovery(9, "Walk dogs", picking), rules.AT_WORK, TAKE_STOCK.work),
+            advance(_discovery(9, "Walk dogs", picking), rules.DISCOVERING, FIND_NEXT_WORK.work),
             finish(_discovery(10, "Sell ice online", picking), "concluded"),
         ):
             store.tickets.commit(ticket, Submitted(), lambda t: t, actor="ada", lease_seconds=60)
@@ -68,7 +74,7 @@ def _edited():
 def _ticket(number, flow, title, facts, **more):
     name = f"T-{number}"
     ticket = Ticket(id=name, tenant="repo", flow=flow, title=title, base="trunk", branch=name)
-    return ticket.but(**more).knowing(facts)
+    return ticket.replace(**more).with_flow_data(facts)
 
 
 def _discovery(number, title, papers):
@@ -76,46 +82,50 @@ def _discovery(number, title, papers):
 
 
 def _at_its_gate(ticket):
-    project, covers = Project.of(ticket), ("glossary",)
+    project, covers = DiscoveryState.of(ticket), ("glossary",)
     reasons = f"The words hold together. {HOSTILE}"
-    advice = Advice(
+    advice = GateAdvice(
         outcome="approve", reasons=reasons, subject=project.subject(covers), role="architect"
     )
-    ruling = Ruling(outcome="approve with conditions", actor="ada", notes="One street only.")
-    project = project.but(advice={"domain": advice}, rulings={"scope": ruling})
-    ticket = ticket.knowing(project).but(children=tuple(f"T-{n}" for n in range(2, 7)))
-    return rules.gate_reached(ticket, GateReached(gate="domain", covers=covers), _REGISTRY)
+    ruling = GateDecision(outcome="approve with conditions", actor="ada", notes="One street only.")
+    project = project.replace(advice={"domain": advice}, rulings={"scope": ruling})
+    ticket = ticket.with_flow_data(project).replace(children=tuple(f"T-{n}" for n in range(2, 7)))
+    return rules.on_gate_reached(ticket, GateReached(gate="domain", covers=covers), _REGISTRY)
 
 
 def _asking(ticket, papers, name):
-    return rules.asked(ticket, from_a_person(papers.shelf, name), _REGISTRY)
+    return rules.on_asked(ticket, ask_or_collect(papers.shelf, name), _REGISTRY)
 
 
 def _children(project):
     def child(number, flow, title, facts, what, **more):
         version = project.hash_of(what) or "0" * 12
-        more |= {"lineage": ("T-1",), "purpose": order_for(what, version), "stands_alone": True}
+        more |= {"lineage": ("T-1",), "purpose": make_purpose(what, version), "stands_alone": True}
         return _ticket(number, flow, title, facts, **more)
 
     def story(number, name, title, **facts):
-        told = Story(id=name, version="", criteria={}, flag=f"{name.lower()}-flag", **facts)
-        return child(number, "change", f"{name}: {title}", Change(story=told), name)
+        told = StoryProgress(id=name, version="", criteria={}, flag=f"{name.lower()}-flag", **facts)
+        return child(number, "change", f"{name}: {title}", ChangeState(story=told), name)
 
-    signed = {"desk_check": subject_of(story(4, "S2", "")), "regression": "another"}
-    held = story(4, "S2", "Borrow a tool", signed=signed).but(holds_up=("T-5",))
+    signed = {"desk_check": review_subject(story(4, "S2", "")), "regression": "another"}
+    held = story(4, "S2", "Borrow a tool", signed=signed).replace(holds_up=("T-5",))
     why = "Held: What S2 rests on has changed."
-    first = Release(flag="s1-flag", commit="c0ffee" * 6)
+    first = ReleaseState(flag="s1-flag", commit="c0ffee" * 6)
     staged = child(3, "release", "Release S1: Offer a tool", first, "S1", waits_for=("T-2",))
-    queued = child(5, "release", "Release S2", Release(flag="s2-flag"), "S2", waits_for=("T-4",))
-    paperwork = child(6, "change", "Record glossary", Change(is_paperwork=True), PAPERS)
+    queued = child(
+        5, "release", "Release S2", ReleaseState(flag="s2-flag"), "S2", waits_for=("T-4",)
+    )
+    paperwork = child(6, "change", "Record glossary", ChangeState(is_paperwork=True), DOCS_CHANGE)
     return [
-        proceed(
+        advance(
             story(2, "S1", "Offer a tool", question="Which store?"), "consulting", CONSULT.work
         ),
-        wait(staged, "staged", Gate(name="release", subject="s1"), "Approve to turn on s1-flag."),
-        block(held, why, "review_ready", VERIFY.work).but(is_held=True),
-        wait_for_tickets(queued, "queued", "deploying", deploying("repo")),
-        proceed(paperwork, "review_ready", VERIFY.work),
+        wait_at_gate(
+            staged, "staged", Gate(name="release", subject="s1"), "Approve to turn on s1-flag."
+        ),
+        block(held, why, "review_ready", VERIFY.work).replace(is_held=True),
+        wait_for_tickets(queued, "queued", "deploying", make_deploy_step("repo")),
+        advance(paperwork, "review_ready", VERIFY.work),
     ]
 
 

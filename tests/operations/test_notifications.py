@@ -8,18 +8,18 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from harness.lifecycle.flow import Flow, Row, finish
+from harness.lifecycle.flow import Flow, Transition, finish
 from harness.records.events import Retried, Submitted
-from harness.records.reason import Reason, public
+from harness.records.reason import Reason, public_reason
 from harness.records.registry import build_registry
 from harness.records.tenant import Tenant
-from harness.records.ticket import Ticket, Work
-from harness.steps.catalog import Catalog, Platform
+from harness.records.ticket import PendingStep, Ticket
+from harness.steps.catalog import Engine, FlowCatalog
 from nexus.demo.scripted_model import ScriptedModel
-from nexus.engine.notifying import Herald, Notice
-from nexus.liaison.redaction import NOTICE
+from nexus.engine.notifying import Notification, Notifier
+from nexus.liaison.redaction import REDACTED
 from nexus.views.concerns import STUCK_SECONDS
-from nexus.views.survey import Survey
+from nexus.views.survey import FleetSnapshot
 from tests.operations import overnight
 from tests.operations.board import serving
 from tests.scanning import share_scanner_cache, token
@@ -109,21 +109,25 @@ def test_a_budget_that_runs_out_is_told(world, endpoint):
 
 
 def test_a_flows_announced_end_and_a_step_that_nobody_takes_are_news(home, store):
-    ends = Row(
-        ["queued"], Retried, lambda ticket, *_: finish(ticket, "delivered", public("It runs."))
+    ends = Transition(
+        ["queued"],
+        Retried,
+        lambda ticket, *_: finish(ticket, "delivered", public_reason("It runs.")),
     )
-    flow = Flow("goal", "busy", Work(step="plan", role="forge"), [ends], announced=["delivered"])
-    platform = Platform(home, build_registry({}), Catalog([flow], []), store)
+    flow = Flow(
+        "goal", "busy", PendingStep(step="plan", role="forge"), [ends], announced=["delivered"]
+    )
+    platform = Engine(home, build_registry({}), FlowCatalog([flow], []), store)
     store.tenants.add(Tenant(name="acme", path="/nowhere", base="trunk"))
     goal = Ticket(id="T-1", tenant="acme", flow="goal", title="A waitlist", base="b", branch="b")
     platform.apply(goal, Submitted(), "me")
 
-    herald = Herald("http://board")
+    herald = Notifier("http://board")
 
     def news(later=0, platform=platform):
-        survey = Survey(platform)
+        survey = FleetSnapshot(platform)
         survey.now += later
-        return [herald.render(home, each) for each in herald.standing(platform, survey).values()]
+        return [herald.render(home, each) for each in herald.collect(platform, survey).values()]
 
     assert news(5000) == []  # however long it had been in the queue when the workers left
     assert "No worker is running for 1 ticket of acme" in news(5001 + STUCK_SECONDS)[0]
@@ -131,7 +135,8 @@ def test_a_flows_announced_end_and_a_step_that_nobody_takes_are_news(home, store
     assert news() == ["T-1 is delivered: A waitlist (acme)\nIt runs.\nhttp://board/tickets/T-1"]
     assert news(2 * 24 * 3600) == []
     assert (
-        news(platform=replace(platform, catalog=Catalog([replace(flow, announced=())], []))) == []
+        news(platform=replace(platform, catalog=FlowCatalog([replace(flow, announced=())], [])))
+        == []
     )
 
 
@@ -141,10 +146,12 @@ def test_a_notification_has_nothing_private_and_no_secret(home):
     ticket = Ticket(id="T-1", tenant="acme", flow="change", title="weeks", base="b", branch="b")
 
     def sent(ticket):
-        return Herald("http://board").render(home, Notice("needs you", ticket)).split("\n")[:2]
+        return (
+            Notifier("http://board").render(home, Notification("needs you", ticket)).split("\n")[:2]
+        )
 
     pointer, quote = "`openflows show T-1` has the details.", f"Is {token()} still valid?"
     assert sent(ticket.with_reason("Its last output: /home/ada"))[1] == pointer
     assert sent(ticket.with_reason(Reason("/home/ada", "It failed.")))[1] == f"It failed. {pointer}"
-    assert sent(ticket.with_reason(public(quote)))[1] == NOTICE
-    assert sent(ticket.but(title=quote))[0] == f"T-1 needs you: {NOTICE} (acme)"
+    assert sent(ticket.with_reason(public_reason(quote)))[1] == REDACTED
+    assert sent(ticket.replace(title=quote))[0] == f"T-1 needs you: {REDACTED} (acme)"

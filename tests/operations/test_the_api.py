@@ -116,7 +116,7 @@ def test_an_unreadable_record_is_named_and_stops_nothing_else(world):
     world.env["OPENFLOWS_NOTIFY"] = f"json://127.0.0.1:{deaf.getsockname()[1]}"
     with deaf, serving(world, workers=0) as board, open_store(Settings(world.env)) as store:
         board.submit("a", "b")
-        store.link.client.set(TenantKeys("repo").ticket("T-1"), '{"from": "a later release"}')
+        store.connection.client.set(TenantKeys("repo").ticket("T-1"), '{"from": "a later release"}')
 
         assert "cannot read T-1" in board.ask("GET", "/").text
         assert board.metric("tickets", state="queued") == 1

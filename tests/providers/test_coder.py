@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.errors import Fault, LeaseLost, Obstacle, Outage
-from harness.workspaces.protocol import Command, Layout
+from harness.errors import LeaseLost, NeedsOperatorError, PlatformError, UnavailableError
+from harness.workspaces.protocol import SandboxCommand, WorkspaceLayout
 from harness.workspaces.providers import coder_api
 from tests.sandboxes import only
 from tests.world import wait_until
@@ -14,10 +14,10 @@ pytestmark = only("coder")
 @pytest.mark.parametrize(
     ("trouble", "error", "phrase"),
     [
-        ({"start_error": "insufficient quota"}, Fault, "did not start.*insufficient quota"),
-        ({"agent_ends_as": ("connected", "start_error")}, Fault, "start_error"),
-        ({"loses_replies": True}, Fault, "Cannot reach Coder"),
-        ({"privileges": {}}, Obstacle, "bwrap.*allow namespaces"),
+        ({"start_error": "insufficient quota"}, PlatformError, "did not start.*insufficient quota"),
+        ({"agent_ends_as": ("connected", "start_error")}, PlatformError, "start_error"),
+        ({"loses_replies": True}, PlatformError, "Cannot reach Coder"),
+        ({"privileges": {}}, NeedsOperatorError, "bwrap.*allow namespaces"),
     ],
     ids=["build", "start-up script", "lost reply", "no namespaces"],
 )
@@ -34,7 +34,7 @@ def test_an_agent_that_is_slow_to_connect_gets_the_whole_wait(sandbox, monkeypat
     monkeypatch.setattr(coder_api, "START_SECONDS", 3)
     sandbox.server.agent_ends_as = ("timeout", "created")
 
-    with pytest.raises(Fault, match=r"not ready in .* never connected"), sandbox.open():
+    with pytest.raises(PlatformError, match=r"not ready in .* never connected"), sandbox.open():
         pass
 
     assert (len(sandbox.server.workspaces), sandbox.running()) == (1, set())
@@ -45,7 +45,7 @@ def test_cancelling_ends_a_build_that_is_still_waiting(sandbox):
         raise LeaseLost("Cancelled.")
 
     sandbox.server.stuck = True
-    layout = Layout(sandbox.settings.folder("empty"))
+    layout = WorkspaceLayout(sandbox.settings.folder("empty"))
 
     with pytest.raises(LeaseLost), sandbox.provider().open(layout, watch):
         pass
@@ -56,10 +56,10 @@ def test_cancelling_ends_a_build_that_is_still_waiting(sandbox):
 def test_a_lost_machine_is_a_fault_and_not_the_commands_status(sandbox):
     with sandbox.open() as workspace:
         [name] = sandbox.running()
-        command = Command(
+        command = SandboxCommand(
             ["sh", "-c", "echo; sleep 60"], stdout=lambda _: sandbox.server.unplug(name)
         )
-        with pytest.raises(Fault, match="no connection"):
+        with pytest.raises(PlatformError, match="no connection"):
             workspace.run(command)
 
 
@@ -78,13 +78,13 @@ def test_a_sweep_goes_on_deleting_until_coder_says_that_it_is_gone(sandbox, trou
 
 def test_a_refusal_names_the_field_that_coder_objects_to(sandbox):
     sandbox.server.required_parameter = "region"
-    with pytest.raises(Obstacle, match="region: Required parameter"), sandbox.open():
+    with pytest.raises(NeedsOperatorError, match="region: Required parameter"), sandbox.open():
         pass
 
 
 def test_an_overloaded_server_is_waited_for(sandbox):
     sandbox.server.status = 429
-    with pytest.raises(Outage), sandbox.open():
+    with pytest.raises(UnavailableError), sandbox.open():
         pass
 
 
@@ -98,17 +98,21 @@ def test_an_overloaded_server_is_waited_for(sandbox):
     ],
 )
 def test_a_wrong_setting_is_named(sandbox, variables, phrase):
-    with pytest.raises(Obstacle, match=phrase):
-        sandbox.but(**variables).provider().check([])
+    with pytest.raises(NeedsOperatorError, match=phrase):
+        sandbox.replace(**variables).provider().check([])
 
 
 def test_a_missing_template_is_named_with_the_command_that_pushes_it(sandbox):
     sandbox.server.templates.popitem()
-    with pytest.raises(Obstacle, match="coder templates push openflows-sentinel --directory /"):
+    with pytest.raises(
+        NeedsOperatorError, match="coder templates push openflows-sentinel --directory /"
+    ):
         sandbox.provider().check([])
 
 
 def test_a_mount_that_the_machine_lacks_is_named(sandbox):
-    layout = Layout(sandbox.settings.folder("empty"), ["/opt/absent"])
-    with pytest.raises(Obstacle, match=r"In the workspace: .*/opt/absent, which does not exist"):
+    layout = WorkspaceLayout(sandbox.settings.folder("empty"), ["/opt/absent"])
+    with pytest.raises(
+        NeedsOperatorError, match=r"In the workspace: .*/opt/absent, which does not exist"
+    ):
         sandbox.provider().open(layout).__enter__()

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from harness.disk import DiskLimitExceeded, has_space, require_space
-from harness.errors import Fault, Outage
-from harness.workspaces.protocol import Capture, Command
+from harness.errors import PlatformError, UnavailableError
+from harness.workspaces.protocol import OutputBuffer, SandboxCommand
 from harness.workspaces.providers import quota
 from tests.programs import require
 from tests.sandboxes import on_this_host, only
@@ -42,7 +42,7 @@ for script in scripts:
 
 
 def shell(script, **options):
-    return Command(["sh", "-ec", script], timeout=60, **options)
+    return SandboxCommand(["sh", "-ec", script], timeout=60, **options)
 
 
 def fill(megabytes, path="big"):
@@ -100,7 +100,7 @@ def test_only_what_takes_space_counts(sandbox):
 def test_over_the_limit_only_plumbing_runs_and_not_without_end(sandbox, monkeypatch):
     monkeypatch.setattr(quota, "PLUMBING_BYTES", 8 << 20)
     save = f"{fill(1, '/tmp/index')}; {fill(1, '../out/pack')}; sleep 0.3; cat work"
-    said = Capture()
+    said = OutputBuffer()
     with sandbox.open(disk_mb=16) as workspace:
         with pytest.raises(DiskLimitExceeded):
             workspace.run(shell(f"echo kept > work; {fill(40)}; sleep 600"))
@@ -166,7 +166,7 @@ def test_an_images_volume_counts(sandbox):
 )
 def test_on_a_small_disk_only_the_largest_is_stopped(sandbox, small_disk, options, script):
     small_disk(options)
-    said = Capture()
+    said = OutputBuffer()
     waiting = shell(f"{fill(5)}; echo ready; until [ -e go ]; do sleep 0.05; done", stdout=said)
     with ThreadPoolExecutor() as pool, sandbox.open() as neighbour:
         status = pool.submit(neighbour.run, waiting)
@@ -191,7 +191,7 @@ def test_a_command_that_may_have_failed_for_anothers_files_has_no_status(sandbox
         assert not has_space(home)
         require_space(home)  # steps with no workspace go on too
 
-        with pytest.raises(Outage, match="no fault of this workspace"):
+        with pytest.raises(UnavailableError, match="no fault of this workspace"):
             neighbour.run(replace(shell("fallocate -l 60M big"), timeout=1))
 
 
@@ -200,7 +200,7 @@ def test_a_disk_that_something_else_has_filled_is_no_workspaces_fault(sandbox, s
     with sandbox.open() as workspace:
         assert workspace.run(shell(fill(5))) == 0
         (home / "other").write_bytes(bytes(80 << 20))
-        with pytest.raises(Fault, match="is full"):
+        with pytest.raises(PlatformError, match="is full"):
             workspace.run(shell("sleep 600"))
-    with pytest.raises(Fault, match="is full"):
+    with pytest.raises(PlatformError, match="is full"):
         require_space(home)

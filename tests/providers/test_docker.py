@@ -9,9 +9,9 @@ import pytest
 from docker import APIClient
 from docker.errors import APIError
 
-from harness.errors import Fault, Obstacle
-from harness.sockets import short_name
-from harness.workspaces.protocol import Capture, Command
+from harness.errors import NeedsOperatorError, PlatformError
+from harness.sockets import short_socket_path
+from harness.workspaces.protocol import OutputBuffer, SandboxCommand
 from harness.workspaces.providers import docker
 from tests.sandboxes import only
 
@@ -26,7 +26,7 @@ def test_a_container_is_confined_and_labelled(sandbox):
         raise InterruptedError
 
     with sandbox.open(cpus=1.5, memory_mb=500) as workspace, pytest.raises(InterruptedError):
-        workspace.run(Command(["sh", "-c", "echo; sleep 60"], stdout=look))
+        workspace.run(SandboxCommand(["sh", "-c", "echo; sleep 60"], stdout=look))
 
     [container] = seen
     wanted = {
@@ -49,10 +49,10 @@ def test_the_images_own_variables_are_kept_and_its_entry_point_is_not_run(sandbo
     changes = ["ENV PATH=/opt/go/bin:/usr/bin GOFLAGS=-mod=mod", 'ENTRYPOINT ["false"]', "CMD x"]
     source.commit("with-go", changes=changes)
     source.remove()
-    said = Capture()
+    said = OutputBuffer()
 
     with sandbox.open(image="with-go") as workspace:
-        workspace.run(Command(["sh", "-c", 'echo "$PATH $GOFLAGS $#"', "sh"], stdout=said))
+        workspace.run(SandboxCommand(["sh", "-c", 'echo "$PATH $GOFLAGS $#"', "sh"], stdout=said))
 
     assert said.text == "/opt/openflows/bin:/opt/go/bin:/usr/bin:/usr/local/bin:/bin -mod=mod 0\n"
 
@@ -60,10 +60,10 @@ def test_the_images_own_variables_are_kept_and_its_entry_point_is_not_run(sandbo
 def test_a_worker_that_is_not_root_lends_its_user_and_its_group(sandbox, monkeypatch):
     monkeypatch.setattr(os, "geteuid", lambda: 4321)
     monkeypatch.setattr(os, "getegid", lambda: 100)
-    said = Capture()
+    said = OutputBuffer()
 
     with sandbox.open() as workspace:
-        workspace.run(Command(["id"], stdout=said))
+        workspace.run(SandboxCommand(["id"], stdout=said))
 
     assert said.text == "uid=4321(agent) gid=100(agent) groups=100(agent)\n"
 
@@ -106,7 +106,7 @@ def test_a_result_stands_if_its_container_is_pruned(sandbox, monkeypatch):
 
     monkeypatch.setattr(APIClient, "wait", then_prune)
     with sandbox.open() as workspace:
-        assert workspace.run(Command(["sh", "-c", "exit 3"])) == 3
+        assert workspace.run(SandboxCommand(["sh", "-c", "exit 3"])) == 3
 
 
 def test_no_output_is_lost_while_the_worker_is_held_up(sandbox):
@@ -118,7 +118,7 @@ def test_no_output_is_lost_while_the_worker_is_held_up(sandbox):
         sizes.append(len(chunk))
 
     with sandbox.open() as workspace:
-        status = workspace.run(Command(["head", "-c1400000", "/dev/zero"], stdout=slowly))
+        status = workspace.run(SandboxCommand(["head", "-c1400000", "/dev/zero"], stdout=slowly))
 
     assert (status, sum(sizes)) == (0, 1_400_000)
 
@@ -132,7 +132,7 @@ def test_no_request_waits_for_ever(sandbox, monkeypatch):
 
     with sandbox.open() as workspace, monkeypatch.context() as patch:
         patch.setattr(APIClient, "send", noting)
-        workspace.run(Command(["true"]))
+        workspace.run(SandboxCommand(["true"]))
 
     assert "attach" in limits
     assert set(limits.values()) == {docker.REQUEST_SECONDS}
@@ -146,7 +146,7 @@ def test_a_file_system_below_a_mount_cannot_be_written(sandbox, tmp_path):
     try:
         with sandbox.open() as workspace:
             script = "test -d /opt/chain/cache && ! touch /opt/chain/cache/x"
-            command = Command(["sh", "-c", script], tools={"/opt/chain": below.parent})
+            command = SandboxCommand(["sh", "-c", script], tools={"/opt/chain": below.parent})
             assert workspace.run(command) == 0
     finally:
         subprocess.run(["umount", below], check=True)
@@ -154,30 +154,35 @@ def test_a_file_system_below_a_mount_cannot_be_written(sandbox, tmp_path):
 
 def test_a_sweep_does_not_wait_long_for_a_silent_daemon(sandbox, tmp_path, monkeypatch):
     monkeypatch.setattr(docker, "SWEEP_SECONDS", 1)
-    with socket.socket(socket.AF_UNIX) as silent, short_name(tmp_path / "silent.sock") as name:
+    with (
+        socket.socket(socket.AF_UNIX) as silent,
+        short_socket_path(tmp_path / "silent.sock") as name,
+    ):
         silent.bind(name)
         silent.listen()
         started = time.monotonic()
 
-        sandbox.but(DOCKER_HOST=f"unix://{name}").provider().sweep()
+        sandbox.replace(DOCKER_HOST=f"unix://{name}").provider().sweep()
 
     assert time.monotonic() - started < 60
 
 
 def test_a_missing_image_is_named_with_the_command_that_builds_it(sandbox):
-    with pytest.raises(Obstacle, match=r"no image absent.*docker build --tag absent /.*/image"):
+    with pytest.raises(
+        NeedsOperatorError, match=r"no image absent.*docker build --tag absent /.*/image"
+    ):
         sandbox.provider(image="absent").check([])
 
 
 @pytest.mark.parametrize(
     ("address", "error", "phrase"),
     [
-        ("unix://{}/absent.sock", Fault, "Cannot reach Docker at unix://.*absent.sock"),
-        ("tcp://127.0.0.1:1", Obstacle, "must be a unix:// socket"),
+        ("unix://{}/absent.sock", PlatformError, "Cannot reach Docker at unix://.*absent.sock"),
+        ("tcp://127.0.0.1:1", NeedsOperatorError, "must be a unix:// socket"),
     ],
 )
 def test_a_daemon_that_cannot_be_used_is_named(sandbox, tmp_path, address, error, phrase):
-    provider = sandbox.but(DOCKER_HOST=address.format(tmp_path)).provider()
+    provider = sandbox.replace(DOCKER_HOST=address.format(tmp_path)).provider()
     with pytest.raises(error, match=phrase):
         provider.check([])
     provider.sweep()  # NEXUS must outlive that

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.errors import Obstacle
+from harness.errors import NeedsOperatorError
 from harness.records.config import RepoConfig
-from harness.workspaces.protocol import REPO, Capture, Command
+from harness.workspaces.protocol import REPO, OutputBuffer, SandboxCommand
 from tests.programs import require
 from tests.repository import Repository
 from tests.sandboxes import on_this_host, only
@@ -29,9 +29,9 @@ def clone(repo, sandbox):
 
 
 def run(clone, script, *words, status=0, **options):
-    said = Capture()
+    said = OutputBuffer()
     argv = ["sh", "-ec", script, "sh", *map(str, words)]
-    assert clone.run(Command(argv, stdout=said, timeout=60, **options)) == status, said.text
+    assert clone.run(SandboxCommand(argv, stdout=said, timeout=60, **options)) == status, said.text
     return said.text
 
 
@@ -70,8 +70,8 @@ def test_the_machines_own_software_and_settings_are_out_of_sight(clone):
 
 @only("bubblewrap")
 def test_the_platforms_own_scripts_see_less_of_etc_than_other_commands(clone):
-    listed = Capture()
-    clone.shell("ls /etc", stdout=listed)
+    listed = OutputBuffer()
+    clone.run_script("ls /etc", stdout=listed)
 
     usual = set(run(clone, "ls /etc").split())
     assert {"ld.so.cache", "passwd"} <= set(listed.text.split()) < usual
@@ -79,7 +79,7 @@ def test_the_platforms_own_scripts_see_less_of_etc_than_other_commands(clone):
 
 def test_nothing_of_the_workers_environment_is_inherited(repo, sandbox, monkeypatch):
     monkeypatch.setenv("WORKERS_OWN", "private")
-    with sandbox.but(WORKERS_OWN="private").clone(repo) as clone:
+    with sandbox.replace(WORKERS_OWN="private").clone(repo) as clone:
         said = run(clone, "env", env={"ASKED": "a b=c"})
         assert run(clone, "grep -ls -e private -e CODER /proc/*/environ || true") == ""
 
@@ -147,7 +147,7 @@ def test_a_mount_that_covers_the_state_folder_does_not_expose_it(repo, sandbox, 
     (tmp_path / "outer").mkdir()
     for link in "link", "outer/link":
         (tmp_path / link).symlink_to(real)
-    sandbox = sandbox.but(OPENFLOWS_HOME=str(real / "state"))
+    sandbox = sandbox.replace(OPENFLOWS_HOME=str(real / "state"))
 
     with sandbox.clone(repo, [tmp_path / mount for mount in mounts]) as clone:
         assert run(clone, 'greet; ls -A "$1/state"', tmp_path / mounts[-1]) == "hello\n"
@@ -166,7 +166,7 @@ def test_a_link_among_the_systems_files_can_be_mounted(repo, sandbox):
 )
 @on_this_host
 def test_a_mount_that_cannot_be_shown_is_named(repo, sandbox, tmp_path, mount, reason):
-    with pytest.raises(Obstacle, match=f"{mount}, which .*{reason}"):
+    with pytest.raises(NeedsOperatorError, match=f"{mount}, which .*{reason}"):
         sandbox.clone(repo, [tmp_path / mount]).__enter__()
 
 
@@ -221,15 +221,15 @@ def index():
 @pytest.mark.parametrize("place", ["plain", "Zoë's côté = 1", "/".join(["long" * 50] * 5)], ids=len)
 def test_setup_reaches_a_listed_host_wherever_things_are(sandbox, tmp_path, index, place):
     repo = Repository(tmp_path / place / "repo", {"dé jà.txt": "vu\n"})
-    sandbox = sandbox.but(OPENFLOWS_HOME=str(tmp_path / place / "state"))
+    sandbox = sandbox.replace(OPENFLOWS_HOME=str(tmp_path / place / "state"))
     tools = toolchain(tmp_path / place / "tools")
 
     with sandbox.clone(repo, [tools], [index.name]) as clone:
         assert clone.set_up(index.setup) is None
         assert run(clone, 'cat fetched "$1"', repo.path / "dé jà.txt") == "hello\nvu\n"
         assert "Connection refused" in run(clone, index.setup.setup, status=1)
-        said = Capture()
-        assert (clone.run(Command([f"{tools}/bin/greet"], stdout=said)), said.text) == (
+        said = OutputBuffer()
+        assert (clone.run(SandboxCommand([f"{tools}/bin/greet"], stdout=said)), said.text) == (
             0,
             "hello\n",
         )
@@ -240,7 +240,7 @@ def test_setup_names_the_host_that_was_refused(clone, index):
 
     assert (failure.refused, index.seen) == ((index.name,), [])
     assert f"It asked for {index.name}, which `workspace.egress` does not list." in str(failure)
-    assert type(failure.as_error()) is Obstacle
+    assert type(failure.to_error()) is NeedsOperatorError
 
 
 def test_what_an_editable_install_leaves_is_not_committed(clone):

@@ -12,8 +12,8 @@ from contextlib import nullcontext
 import pytest
 
 from harness.errors import LeaseLost
-from harness.sockets import serving
-from harness.workspaces.protocol import EGRESS_SOCKET, Capture, Command
+from harness.sockets import serve_unix_socket
+from harness.workspaces.protocol import EGRESS_SOCKET, OutputBuffer, SandboxCommand
 from tests.sandboxes import marked
 from tests.world import wait_until
 
@@ -51,37 +51,39 @@ def mark():
 
 
 def test_input_output_and_status_pass(workspace):
-    out, err, data = Capture(1 << 20), Capture(), bytes(range(256)) * 4096
+    out, err, data = OutputBuffer(1 << 20), OutputBuffer(), bytes(range(256)) * 4096
     argv = ["sh", "-c", "cat /dev/stdin; echo oh > /dev/stderr; exit 3"]
 
-    assert workspace.run(Command(argv, stdin=data, stdout=out, stderr=err)) == 3
+    assert workspace.run(SandboxCommand(argv, stdin=data, stdout=out, stderr=err)) == 3
     assert (out.data, err.text) == (data, "oh\n")
 
 
 def test_a_command_that_signals_its_own_group_still_gives_its_status(workspace):
-    assert workspace.run(Command(["sh", "-c", "trap '' TERM; kill 0; exit 5"])) == 5
+    assert workspace.run(SandboxCommand(["sh", "-c", "trap '' TERM; kill 0; exit 5"])) == 5
 
 
 def test_a_missing_program_is_named(workspace):
-    said = Capture()
-    with serving(workspace.sockets / EGRESS_SOCKET, print):
-        assert workspace.run(Command(["absent"], stdout=said, sockets=[EGRESS_SOCKET])) == 127
+    said = OutputBuffer()
+    with serve_unix_socket(workspace.sockets / EGRESS_SOCKET, print):
+        assert (
+            workspace.run(SandboxCommand(["absent"], stdout=said, sockets=[EGRESS_SOCKET])) == 127
+        )
     assert said.text == "Cannot start absent: No such file or directory\n"
 
 
 def test_an_exit_ends_every_descendant(workspace, mark):
-    said = Capture()
-    assert workspace.run(Command(["sh", "-c", DETACHED, mark], stdout=said, timeout=30)) == 0
+    said = OutputBuffer()
+    assert workspace.run(SandboxCommand(["sh", "-c", DETACHED, mark], stdout=said, timeout=30)) == 0
     assert said.text == "ready\n"
     wait_until(lambda: not marked(mark), "the descendants to end", seconds=10)
 
 
 def test_a_timeout_ends_every_descendant(workspace, mark, monkeypatch):
-    said, real = Capture(), time.monotonic
+    said, real = OutputBuffer(), time.monotonic
     monkeypatch.setattr(time, "monotonic", lambda: real() + (100 if said.data else 0))
     argv = ["sh", "-c", DETACHED + "sleep 60; :", mark]
 
-    assert workspace.run(Command(argv, stdout=said, timeout=50)) is None
+    assert workspace.run(SandboxCommand(argv, stdout=said, timeout=50)) is None
     assert said.text == "ready\n"
     wait_until(lambda: not marked(mark), "the descendants to end", seconds=10)
 
@@ -92,10 +94,10 @@ def test_a_watch_that_raises_ends_every_descendant(workspace, mark):
             assert marked(mark)
             raise LeaseLost("Cancelled.")
 
-    said = Capture()
+    said = OutputBuffer()
     with pytest.raises(LeaseLost):
         workspace.run(
-            Command(["sh", "-c", DETACHED + "sleep 60; :", mark], {}, b"", said, watch=watch)
+            SandboxCommand(["sh", "-c", DETACHED + "sleep 60; :", mark], {}, b"", said, watch=watch)
         )
     wait_until(lambda: not marked(mark), "the descendants to end", seconds=10)
 
@@ -117,7 +119,7 @@ def test_the_workspace_is_gone_however_it_ends(sandbox, tmp_path, script, fails)
     argv = ["sh", "-ec", f'ln -s "$0" link; {script}', str(outside)]
 
     with pytest.raises(LeaseLost) if fails else nullcontext(), sandbox.open() as workspace:
-        assert workspace.run(Command(argv)) == 0
+        assert workspace.run(SandboxCommand(argv)) == 0
         if fails:
             raise LeaseLost("Cancelled.")
 
@@ -142,7 +144,7 @@ def test_a_killed_owners_sandbox_ends_and_a_sweep_removes_only_its_own(sandbox, 
 
     wait_until(lambda: sandbox.swept() == alive, "the sweep")
 
-    assert workspace.run(Command(["touch", "alive"])) == 0
+    assert workspace.run(SandboxCommand(["touch", "alive"])) == 0
 
 
 @pytest.mark.providers("bubblewrap")
@@ -169,30 +171,34 @@ def test_a_sweep_ends_a_sandbox_that_was_too_new_to_die_with_its_owner(sandbox, 
 
 def test_every_status_is_the_commands_own(workspace):
     scripts = ["exit 255", "exit 125", "kill -KILL $$"]
-    assert [workspace.run(Command(["sh", "-c", script])) for script in scripts] == [255, 125, 137]
+    assert [workspace.run(SandboxCommand(["sh", "-c", script])) for script in scripts] == [
+        255,
+        125,
+        137,
+    ]
 
 
 def test_output_and_errors_are_mixed_in_order(workspace):
-    said, script = Capture(), "for n in $(seq 200); do echo $n; echo $n >&2; done"
-    assert workspace.run(Command(["sh", "-c", script], stdout=said)) == 0
+    said, script = OutputBuffer(), "for n in $(seq 200); do echo $n; echo $n >&2; done"
+    assert workspace.run(SandboxCommand(["sh", "-c", script], stdout=said)) == 0
     assert said.text.split() == [str(n) for n in range(1, 201) for _ in "ab"]
 
 
 def test_a_second_command_runs_while_the_first_waits_on_its_socket(workspace):
     def answer(peer):
-        said = Capture()
-        workspace.run(Command(["cat", peer.recv(100).decode()], stdout=said))
+        said = OutputBuffer()
+        workspace.run(SandboxCommand(["cat", peer.recv(100).decode()], stdout=said))
         peer.sendall(said.data)
 
     ask = (
         "import socket; open('note', 'w').write('both at once'); "
         "s = socket.create_connection(('127.0.0.1', 28788)); s.send(b'note'); print(s.recv(99))"
     )
-    said = Capture()
-    with serving(workspace.sockets / EGRESS_SOCKET, answer):
-        command = Command(["python3", "-c", ask], stdout=said, sockets=[EGRESS_SOCKET])
+    said = OutputBuffer()
+    with serve_unix_socket(workspace.sockets / EGRESS_SOCKET, answer):
+        command = SandboxCommand(["python3", "-c", ask], stdout=said, sockets=[EGRESS_SOCKET])
         assert (workspace.run(command), said.text) == (0, "b'both at once'\n")
-        assert workspace.run(Command(["test", "-e", f"/run/openflows/{EGRESS_SOCKET}"])) == 1
+        assert workspace.run(SandboxCommand(["test", "-e", f"/run/openflows/{EGRESS_SOCKET}"])) == 1
 
 
 def test_tools_and_files_are_there_for_one_command_and_cannot_be_changed(workspace, tmp_path):
@@ -203,12 +209,14 @@ def test_tools_and_files_are_there_for_one_command_and_cannot_be_changed(workspa
         "/etc/rules/hook; cat /opt/tool/bin/data; exec 2> /dev/null; "
         "for p in /etc/rules/hook /opt/tool/bin/data; do rm -f $p || touch $p || echo kept; done"
     )
-    said, tools = Capture(), {"/opt/tool": tmp_path / "tool é"}
+    said, tools = OutputBuffer(), {"/opt/tool": tmp_path / "tool é"}
 
-    workspace.run(Command(["sh", "-c", script], stdout=said, tools=tools, files=files))
+    workspace.run(SandboxCommand(["sh", "-c", script], stdout=said, tools=tools, files=files))
 
     assert said.data == b"\xff\ntool\nkept\nkept\n"
-    assert workspace.run(Command(["sh", "-c", "test -e /opt/tool || test -e /etc/rules"])) == 1
+    assert (
+        workspace.run(SandboxCommand(["sh", "-c", "test -e /opt/tool || test -e /etc/rules"])) == 1
+    )
 
 
 def test_a_fork_bomb_meets_the_limit_on_processes(sandbox):
@@ -217,12 +225,12 @@ def test_a_fork_bomb_meets_the_limit_on_processes(sandbox):
         "    while count < 600:\n        os.fork() or signal.pause()\n        count += 1\n"
         "except BlockingIOError:\n    print('refused', count < 200)"
     )
-    said = Capture()
+    said = OutputBuffer()
     with sandbox.open(processes=200) as workspace:
-        assert workspace.run(Command(["python3", "-c", script], stdout=said)) == 0
+        assert workspace.run(SandboxCommand(["python3", "-c", script], stdout=said)) == 0
     assert said.text == "refused True\n"
 
 
 def test_a_working_sandbox_passes_the_check(sandbox):
     sandbox.provider().check([])
-    assert "4096 processes" in sandbox.provider().limits()
+    assert "4096 processes" in sandbox.provider().describe_limits()

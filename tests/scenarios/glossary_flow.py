@@ -4,18 +4,18 @@ import json
 import os
 import sys
 
-from harness.library.templates import Template
-from harness.lifecycle.flow import Flow, Row, finish, wait
+from harness.library.templates import PromptTemplate
+from harness.lifecycle.flow import Flow, Transition, finish, wait_at_gate
 from harness.records.base import Record
 from harness.records.events import Decided, ResultSubmitted
 from harness.records.ticket import Decision, Gate
 from harness.settings import Settings
-from harness.steps.catalog import Catalog
-from harness.steps.step import AgentStep, Output
+from harness.steps.catalog import FlowCatalog
+from harness.steps.step import AgentStep, StepOutput
 from nexus.engine import intake
-from nexus.engine.batch import work_through
-from nexus.engine.binding import Repository, bind
-from nexus.engine.start import open_platform
+from nexus.engine.batch import run_until_idle
+from nexus.engine.binding import RepositoryRef, bind_tenant
+from nexus.engine.start import open_engine
 from nexus.flows.catalog import CATALOG
 
 repository, term = sys.argv[1:]
@@ -31,15 +31,17 @@ def complaints(attempt, definition):
 
 
 def defined(ticket, event, registry):
-    return wait(ticket, "defined", Gate(name="wording", subject=event.result), "Is it right?")
+    return wait_at_gate(
+        ticket, "defined", Gate(name="wording", subject=event.result), "Is it right?"
+    )
 
 
 DEFINE = AgentStep(
     name="define",
     role="lexicographer",
-    prompt=Template("glossary/define.md"),
+    prompt=PromptTemplate("glossary/define.md"),
     finish="Run `openflows-harness result submit FILE`.",
-    output=Output(Definition, complaints),
+    output=StepOutput(Definition, complaints),
     writable=["docs/**"],
 )
 GLOSSARY = Flow(
@@ -48,17 +50,21 @@ GLOSSARY = Flow(
     first_work=DEFINE.work,
     gates=["wording"],
     table=[
-        Row(["defining"], ResultSubmitted, defined, ["define"]),
-        Row(["defined"], Decided, lambda ticket, event, registry: finish(ticket, "published")),
+        Transition(["defining"], ResultSubmitted, defined, ["define"]),
+        Transition(
+            ["defined"], Decided, lambda ticket, event, registry: finish(ticket, "published")
+        ),
     ],
 )
 
 settings = Settings(os.environ)
-catalog = Catalog([*CATALOG.flows.values(), GLOSSARY], [*CATALOG.steps.values(), DEFINE])
-with open_platform(settings, catalog) as platform:
-    tenant, host, _ = bind(platform.store, settings, Repository.at(repository, {}))
-    ticket = intake.submit(platform, tenant, host, intake.parse_task(term), "me", flow="glossary")
-    [waiting] = work_through(platform, [ticket], lambda entries, tickets: None)
+catalog = FlowCatalog([*CATALOG.flows.values(), GLOSSARY], [*CATALOG.steps.values(), DEFINE])
+with open_engine(settings, catalog) as platform:
+    tenant, host, _ = bind_tenant(platform.store, settings, RepositoryRef.parse(repository, {}))
+    ticket = intake.submit_ticket(
+        platform, tenant, host, intake.parse_task(term), "me", flow="glossary"
+    )
+    [waiting] = run_until_idle(platform, [ticket], lambda entries, tickets: None)
     decision = Decision(
         gate="wording", subject=waiting.gate.subject, actor="me", outcome="approve", person=True
     )

@@ -29,7 +29,7 @@ def build(world, first, then=LOOK + FINISH):
 
 def stored(world):
     with open_store(Settings(world.env)) as store:
-        return store.checkpoints.of(store.tickets.get("T-1"))
+        return store.checkpoints.list_for(store.tickets.get("T-1"))
 
 
 def last_prompt(world, step="build"):
@@ -217,7 +217,7 @@ def test_a_damaged_checkpoint_strands_no_ticket(world, worker):
     world.play("weeks", build=f"{WORK}{ASK}")
     world.run("weeks")
     with open_store(Settings(world.env)) as store:
-        store.link.client.hset(keys.TenantKeys("repo").checkpoints("T-1"), "build:0", b"PACK")
+        store.connection.client.hset(keys.TenantKeys("repo").checkpoints("T-1"), "build:0", b"PACK")
     world.play("weeks", build=FINISH)
 
     world.openflows("answer", "T-1", "This one.")

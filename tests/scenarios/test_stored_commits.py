@@ -14,7 +14,7 @@ PICTURE_BYTES = 1_000_000
 
 def stored_bytes(world):
     with open_store(Settings(world.env)) as store:
-        return sum(map(int, store.link.client.hvals(keys.WEIGHTS)))
+        return sum(map(int, store.connection.client.hvals(keys.SIZES)))
 
 
 @pytest.mark.parametrize("commit", ["save Note", "git add -A; git commit -q --amend --no-edit"])

@@ -5,18 +5,18 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from harness.checks.runner import CheckRunner
-from harness.records.config import Service
+from harness.records.config import ServiceConfig
 from harness.records.registry import build_registry
 from harness.settings import Settings
-from harness.workspaces.clones import Clones
-from harness.workspaces.mirror import Identity, Mirror
-from harness.workspaces.protocol import Capture, Command
+from harness.workspaces.clones import CloneFactory
+from harness.workspaces.mirror import GitIdentity, GitMirror
+from harness.workspaces.protocol import OutputBuffer, SandboxCommand
 from harness.workspaces.services import with_services
 from tests.programs import program
 from tests.repository import Repository
 
 PRODUCT_URL = "http://127.0.0.1:8000"
-SITE = Service(
+SITE = ServiceConfig(
     name="site",
     run="python3 -m http.server --protocol HTTP/1.1 --bind 127.0.0.1 8000",
     ready="bash -c ': </dev/tcp/127.0.0.1/8000'",
@@ -49,24 +49,28 @@ class Workbench:
         self.registry = build_registry(own or {})
         repository = Repository(folder / "repo", files)
         self.commit = repository.git("rev-parse", "HEAD")
-        mirror = Mirror(settings, str(repository.path))
+        mirror = GitMirror(settings, str(repository.path))
         mirror.fetch(self.commit)
-        self.tree = mirror.tree_of(self.commit)
-        self.clones = Clones(settings, self.registry.workspace, mirror, tools=self.registry.tools)
+        self.tree = mirror.get_tree(self.commit)
+        self.clones = CloneFactory(
+            settings, self.registry.workspace, mirror, tools=self.registry.tools
+        )
 
     @contextmanager
     def open(self):
-        with self.clones.open(self.commit, "main", Identity.of("sentinel")) as self.clone:
+        with self.clones.open(self.commit, "main", GitIdentity.for_role("sentinel")) as self.clone:
             yield self
 
     def runner(self, config):
         return CheckRunner(self.clones, config)
 
     def run(self, tool, script, *, services=(SITE,), read_only=True, **env):
-        said = Capture()
+        said = OutputBuffer()
         argv = with_services(services, ["/bin/sh", "-c", script])
         env = {"PRODUCT_URL": PRODUCT_URL} | env
-        command = Command(argv, env, stdout=said, timeout=300, read_only=read_only, uses=[tool])
+        command = SandboxCommand(
+            argv, env, stdout=said, timeout=300, read_only=read_only, uses=[tool]
+        )
         return Ran(self.clone.run(command), said.text)
 
     def check(self, tool, name, page="", folder="."):

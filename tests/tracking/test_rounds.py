@@ -8,16 +8,16 @@ from harness.records import change, events
 from harness.records.registry import build_registry
 from harness.records.story import ArchitectAsked
 from harness.records.tenant import Tenant
-from harness.records.ticket import Gate, Suspended, Ticket, Work
+from harness.records.ticket import Gate, PendingStep, ResumePoint, Ticket
 from harness.settings import Settings
-from harness.steps.catalog import Platform
-from harness.store.terms import tracking
+from harness.steps.catalog import Engine
+from harness.store.terms import tracker_lock
 from nexus.flows.catalog import CATALOG
-from nexus.flows.discovery.facts import DISCOVERY, Project
-from nexus.flows.discovery.kinds import of_a_story
-from nexus.flows.discovery.orders import order_for
-from nexus.flows.discovery.succession import latest_discovery, succeed
-from nexus.tracking.duty import Duty
+from nexus.flows.discovery.facts import DISCOVERY, DiscoveryState
+from nexus.flows.discovery.kinds import get_story_specs
+from nexus.flows.discovery.orders import make_purpose
+from nexus.flows.discovery.succession import find_latest_discovery, link_successor
+from nexus.tracking.duty import TrackerSyncLoop
 from tests.discovery import Papers, documents
 from tests.scanning import share_scanner_cache, token
 from tests.tracking.stories import TOGETHER
@@ -26,13 +26,13 @@ WAITING = {"S1": "Backlog", "S2": "Backlog"}
 
 
 def names_of(*stories):
-    return tuple(slot.name for story in stories for slot in of_a_story(story))
+    return tuple(slot.name for story in stories for slot in get_story_specs(story))
 
 
 class Desk:
     def __init__(self, store, environ):
         registry = build_registry({"linear": {"shed": {"team": "ENG"}}})
-        self.store, self.platform = store, Platform(Settings(environ), registry, CATALOG, store)
+        self.store, self.platform = store, Engine(Settings(environ), registry, CATALOG, store)
         store.tenants.add(Tenant(name="shed", path="/shed", base="main"))
         self.papers, self.id = Papers("S2-test-plan", **TOGETHER), "T-1"
         for name in names_of("S1", "S2"):
@@ -42,21 +42,29 @@ class Desk:
     def write(self, name, event=None, **fields):
         new = Ticket(id=name, tenant="shed", flow="change", title="", base="main", branch="")
         return self.store.tickets.commit(
-            new, event or events.Submitted(), lambda t: t.but(**fields), actor="", lease_seconds=9
+            new,
+            event or events.Submitted(),
+            lambda t: t.replace(**fields),
+            actor="",
+            lease_seconds=9,
         )
 
     def at_the_gate(self, *stories, **fields):
         """With none, it is at work."""
         for content in self.papers.blobs.values():
             self.store.blobs("shed").put(content, self.id)
-        project = self.papers.project.but(gate="iteration", covers=names_of(*stories))
+        project = self.papers.project.replace(gate="iteration", covers=names_of(*stories))
         gate = Gate(name="iteration", subject=project.subject(project.covers))
         its = {"state": "proposed", "gate": gate, "work": None}
         if not stories:
-            its = {"state": "discovering", "gate": None, "work": Work(step="x", role="nexus")}
+            its = {
+                "state": "discovering",
+                "gate": None,
+                "work": PendingStep(step="x", role="nexus"),
+            }
         facts = project.model_dump(mode="json")
         if not self.store.tickets.exists(self.id):
-            succeed(self.store, "shed", latest_discovery(self.store, "shed"), self.id)
+            link_successor(self.store, "shed", find_latest_discovery(self.store, "shed"), self.id)
         self.write(self.id, flow=DISCOVERY, facts=facts, **its | fields)
 
     def rewrite(self, story, **fields):
@@ -69,11 +77,11 @@ class Desk:
         for name in names_of("S1"):
             self.papers.confirm(name)
         self.at_the_gate("S2", children=("T-2",))
-        why = order_for("S1", self.papers.project.hash_of("S1"))
+        why = make_purpose("S1", self.papers.project.hash_of("S1"))
         self.write("T-2", purpose=why, state="planning")
 
     def round(self):
-        return Duty(self.platform, "shed", "test").once()
+        return TrackerSyncLoop(self.platform, "shed", "test").run_once()
 
     def settle(self):
         outcome = self.round()
@@ -81,7 +89,7 @@ class Desk:
         return outcome.has_started_work
 
     def approved(self):
-        artifacts = Project.of(self.store.tickets.get(self.id)).artifacts
+        artifacts = DiscoveryState.of(self.store.tickets.get(self.id)).artifacts
         return {s: artifacts[s].confirmed_by for s in ("S1", "S2") if artifacts[s].confirmed}
 
 
@@ -184,8 +192,8 @@ def test_each_write_has_its_effect_once_though_every_reply_is_lost(desk, linear)
     desk.build()
     for event, state in (
         (change.HandedOff(head="abc", tree="def"), "review_ready"),
-        (change.Returned(tip="abc", feedback=("It conflicts.",)), "revising"),
-        (events.PutOnHold(reason="Held.", public="Held: S1 has changed."), "blocked"),
+        (change.MergeRejected(tip="abc", feedback=("It conflicts.",)), "revising"),
+        (events.InputsStale(reason="Held.", public="Held: S1 has changed."), "blocked"),
         (events.Retried(), "revising"),
         (change.Merged(commit="abc"), "merged"),
     ):
@@ -200,14 +208,14 @@ def test_each_write_has_its_effect_once_though_every_reply_is_lost(desk, linear)
 
 def test_no_output_and_no_private_reason_reaches_a_card(desk, linear):
     desk.build()
-    stopped = {"state": "blocked", "suspended": Suspended(state="revising", work=None)}
-    returned = change.Returned(tip="abc", feedback=("It fails.\nPRIVATE output",))
+    stopped = {"state": "blocked", "suspended": ResumePoint(state="revising", work=None)}
+    returned = change.MergeRejected(tip="abc", feedback=("It fails.\nPRIVATE output",))
     desk.write("T-2", change.HandedOff(head="abc", tree="def"), state="review_ready")
     desk.write("T-2", returned, state="revising")
     failed = events.AttemptFailed(reason="PRIVATE")
     desk.write("T-2", failed, **stopped, reason="PRIVATE", public_reason="3 attempts failed.")
     desk.write("T-2", events.Retried(), state="revising", suspended=None, public_reason="")
-    desk.write("T-2", events.GivenUp(reason="PRIVATE"), state="failed", reason="PRIVATE")
+    desk.write("T-2", events.DependencyFailed(reason="PRIVATE"), state="failed", reason="PRIVATE")
     desk.settle()
     said = linear.said("S1")
     assert "PRIVATE" not in str(said)
@@ -281,7 +289,7 @@ def test_a_models_words_ping_nobody_and_are_no_markup(desk, linear):
     desk.rewrite("S1", title="Ask @ada")
     desk.papers.put("S1-context", {"objections": [], "approach": words})
     desk.build()
-    desk.write("T-2", events.PutOnHold(reason=words), state="blocked")
+    desk.write("T-2", events.InputsStale(reason=words), state="blocked")
     desk.settle()
     card = linear.card("S1")
     texts = card["title"], card["description"], linear.said("S1")[-1]
@@ -299,13 +307,13 @@ def test_a_card_that_linear_refuses_holds_up_no_other(desk, linear):
 
 
 def test_only_one_process_makes_a_round_at_a_time(desk, linear):
-    with desk.store.terms.holding(tracking("shed", "another"), 30):
+    with desk.store.locks.hold(tracker_lock("shed", "another"), 30):
         desk.settle()
     assert not linear.requests
 
     def depose(name):
         if name == "CreateCard":
-            desk.store.terms.end(tracking("shed", "test"))
+            desk.store.locks.release(tracker_lock("shed", "test"))
 
     linear.before = depose
     assert "another has taken over" in desk.round().trouble

@@ -3,9 +3,9 @@ from contextlib import closing
 
 import pytest
 
-from harness.errors import Obstacle, Outage
-from harness.hosts.linear import Linear, queries
-from harness.records.registry import Tracking
+from harness.errors import NeedsOperatorError, UnavailableError
+from harness.hosts.linear import LinearTracker, queries
+from harness.records.registry import LinearConfig
 from nexus.tracking import duty
 from tests.tracking.double import KEY, document
 
@@ -15,8 +15,8 @@ def failing(message, **extensions):
 
 
 def team(environ, seconds=60):
-    with closing(Linear(environ, seconds)) as adapter:
-        return adapter.team("ENG")
+    with closing(LinearTracker(environ, seconds)) as adapter:
+        return adapter.get_team("ENG")
 
 
 @pytest.mark.parametrize("name", [n for n in vars(queries) if n.isupper() and n[0] != "_"])
@@ -32,14 +32,29 @@ def test_the_schema_refuses_a_field_that_linear_lacks():
 @pytest.mark.parametrize(
     ("reply", "kind", "words", "wait"),
     [
-        ((400, {"retry-after": "7"}, failing("Slow", type="ratelimited")), Outage, "rate limit", 7),
-        ((400, {}, failing("Slow", code="RATELIMITED")), Outage, "rate limit", 60),
-        ((502, {}, "<html>"), Outage, "status 502", 0),
-        ((200, {}, failing("Busy", type="lock timeout")), Outage, "Busy", 0),
-        ((200, {}, failing(f"No {KEY}", type="forbidden")), Obstacle, "No [LINEAR_API_KEY]", 0),
-        ((302, {"location": "/elsewhere"}, None), Obstacle, "LINEAR_API_URL", 0),
-        ((200, {}, {"data": {"teams": None}}), Obstacle, "does not answer as Linear does", 0),
-        ((200, {}, []), Obstacle, "does not answer as Linear does", 0),
+        (
+            (400, {"retry-after": "7"}, failing("Slow", type="ratelimited")),
+            UnavailableError,
+            "rate limit",
+            7,
+        ),
+        ((400, {}, failing("Slow", code="RATELIMITED")), UnavailableError, "rate limit", 60),
+        ((502, {}, "<html>"), UnavailableError, "status 502", 0),
+        ((200, {}, failing("Busy", type="lock timeout")), UnavailableError, "Busy", 0),
+        (
+            (200, {}, failing(f"No {KEY}", type="forbidden")),
+            NeedsOperatorError,
+            "No [LINEAR_API_KEY]",
+            0,
+        ),
+        ((302, {"location": "/elsewhere"}, None), NeedsOperatorError, "LINEAR_API_URL", 0),
+        (
+            (200, {}, {"data": {"teams": None}}),
+            NeedsOperatorError,
+            "does not answer as Linear does",
+            0,
+        ),
+        ((200, {}, []), NeedsOperatorError, "does not answer as Linear does", 0),
     ],
 )
 def test_each_failure_is_explained_without_the_key(linear, reply, kind, words, wait):
@@ -63,7 +78,7 @@ def test_each_failure_is_explained_without_the_key(linear, reply, kind, words, w
 )
 def test_a_bad_setting_is_named(linear, variable, value):
     value = value.format(linear.environ["LINEAR_API_URL"].removeprefix("http://"))
-    with pytest.raises(Obstacle, match=variable) as caught:
+    with pytest.raises(NeedsOperatorError, match=variable) as caught:
         team(linear.environ | {variable: value})
     assert "secret" not in str(caught.value)
 
@@ -71,7 +86,7 @@ def test_a_bad_setting_is_named(linear, variable, value):
 def test_a_linear_that_hangs_is_given_up_on(linear):
     over = threading.Event()
     linear.before = lambda _: over.wait(30) and (503, {}, None)
-    with pytest.raises(Outage, match="No answer"):
+    with pytest.raises(UnavailableError, match="No answer"):
         team(linear.environ, seconds=3)  # on a busy machine, much of it goes before the request
     over.set()
 
@@ -79,20 +94,27 @@ def test_a_linear_that_hangs_is_given_up_on(linear):
 @pytest.mark.parametrize(
     ("where", "words"),
     [
-        (Tracking(team="OPS"), "no team with the key OPS"),
-        (Tracking(team="ENG", ready="Go"), "one of: Backlog, Todo, Next"),
-        (Tracking(team="ENG", ready="Backlog"), "backlog other than the ready one"),
+        (LinearConfig(team="OPS"), "no team with the key OPS"),
+        (LinearConfig(team="ENG", ready="Go"), "one of: Backlog, Todo, Next"),
+        (LinearConfig(team="ENG", ready="Backlog"), "backlog other than the ready one"),
     ],
 )
 def test_a_team_that_will_not_do_is_explained(linear, where, words):
-    with pytest.raises(Obstacle, match=words):
-        duty.check(linear.environ, where)
+    with pytest.raises(NeedsOperatorError, match=words):
+        duty.check_connection(linear.environ, where)
 
 
 def test_the_ready_state_may_be_named(linear):
-    assert "where Next starts" in duty.check(linear.environ, Tracking(team="eng", ready="next"))
+    assert "where Next starts" in duty.check_connection(
+        linear.environ, LinearConfig(team="eng", ready="next")
+    )
 
 
 def test_the_pause_grows_with_failures_and_heeds_linear():
-    assert [duty.pause(15, failures, 0) for failures in (0, 1, 2, 9999)] == [15, 30, 60, 900]
-    assert duty.pause(15, 1, 2000) == 2000
+    assert [duty.compute_backoff(15, failures, 0) for failures in (0, 1, 2, 9999)] == [
+        15,
+        30,
+        60,
+        900,
+    ]
+    assert duty.compute_backoff(15, 1, 2000) == 2000

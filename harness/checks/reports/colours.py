@@ -3,8 +3,8 @@
 import re
 
 # Cargo's test programs take their codes from terminfo, which also resets the character set.
-_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\(B|\x0f")
+_ANSI_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\(B|\x0f")
 
 
 def strip_colours(text: str) -> str:
-    return _CODES.sub("", text)
+    return _ANSI_CODES.sub("", text)

@@ -1,7 +1,7 @@
 """A report's fault is posted in reviews, and the report's own text is not."""
 
 
-class QuotingError(ValueError):
+class QuotedReportError(ValueError):
     """A fault that is shown by some text of the report."""
 
     def __init__(self, problem: str, quote: str) -> None:

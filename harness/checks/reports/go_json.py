@@ -7,20 +7,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from harness.checks.reports.colours import strip_colours
-from harness.records.evidence import Outcome, TestResult
+from harness.records.evidence import CheckOutcome, TestResult
 
-_ENDINGS: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
+_ENDINGS: dict[str, CheckOutcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _MAX_LINE = 1 << 20  # Go splits long output over many events
 
-_Ending = Outcome | None  # None: it started and has not ended
+_Ending = CheckOutcome | None  # None: it started and has not ended
 
 
 def parse(text: str) -> Iterator[TestResult]:
-    runs: dict[str, list[_Run]] = defaultdict(list)
+    runs: dict[str, list[_GoPackageRun]] = defaultdict(list)
     output: dict[tuple[str, str], list[str]] = defaultdict(list)
     compiler: dict[str, list[str]] = defaultdict(list)
     failed_builds: dict[str, str] = {}
-    for event in _events(text):
+    for event in _parse_events(text):
         action, said = event["Action"], event.get("Output", "")
         if "Package" not in event:
             compiler[event.get("ImportPath", "")].append(said)
@@ -32,13 +32,13 @@ def parse(text: str) -> Iterator[TestResult]:
             failed_builds[package] = event["FailedBuild"]
         earlier = runs[package]
         if not earlier or action == "start" or (earlier[-1].ending and action != "output"):
-            earlier.append(_Run())
+            earlier.append(_GoPackageRun())
         earlier[-1].read(action, name)
     if not runs:
         raise ValueError("it holds no event of `go test -json`")
     for package, its_runs in runs.items():
         for (name, _), endings in _collect_endings(its_runs).items():
-            outcome = _outcome(endings)
+            outcome = _combine_endings(endings)
             cause = compiler[failed_builds[package]][:20] if package in failed_builds else []
             lines = [*(line[:1000] for line in cause), *output[package, name]]
             lines += [] if all(endings) else ["Its process ended before it did."]
@@ -52,7 +52,7 @@ def parse(text: str) -> Iterator[TestResult]:
 
 
 @dataclass(slots=True)
-class _Run:
+class _GoPackageRun:
     """One run of a package's test program."""
 
     ending: _Ending = None
@@ -67,7 +67,7 @@ class _Run:
             endings = self.tests.setdefault(name, [None])
             endings[-1] = "failed" if endings[-1] == "failed" else _ENDINGS[action]
 
-    def endings(self) -> Iterator[tuple[tuple[str, int], Sequence[_Ending]]]:
+    def list_endings(self) -> Iterator[tuple[tuple[str, int], Sequence[_Ending]]]:
         """Of each test, by its name and its place among namesakes. The package's name is empty."""
         if not self.ending:
             raise ValueError("it was cut short")
@@ -79,7 +79,7 @@ class _Run:
         for name, endings in self.tests.items():
             if name.startswith("Benchmark") and self.ending == "passed":
                 endings = [ending or "passed" for ending in endings]  # it has no event for that
-            is_explained = is_explained or _outcome(endings) == "failed"
+            is_explained = is_explained or _combine_endings(endings) == "failed"
             namesakes = 2 if counts.get(name) == 2 * repeats else 1
             for place in range(namesakes):
                 yield (name, place), endings[place::namesakes]
@@ -87,15 +87,15 @@ class _Run:
             yield ("", 0), ["failed"]
 
 
-def _collect_endings(runs: Sequence[_Run]) -> dict[tuple[str, int], list[_Ending]]:
+def _collect_endings(runs: Sequence[_GoPackageRun]) -> dict[tuple[str, int], list[_Ending]]:
     found: dict[tuple[str, int], list[_Ending]] = defaultdict(list)
     for run in runs:
-        for test, endings in run.endings():
+        for test, endings in run.list_endings():
             found[test] += endings
     return found
 
 
-def _outcome(endings: Sequence[_Ending]) -> Outcome:
+def _combine_endings(endings: Sequence[_Ending]) -> CheckOutcome:
     """Go repeats a test but never retries one, so one failure is enough, as it is for Go.
 
     A test that starts and never ends has failed: its process died.
@@ -105,7 +105,7 @@ def _outcome(endings: Sequence[_Ending]) -> Outcome:
     return "passed" if endings[-1] == "passed" else "skipped"
 
 
-def _events(text: str) -> Iterator[dict[str, str]]:
+def _parse_events(text: str) -> Iterator[dict[str, str]]:
     # Not `splitlines`, which also breaks at a lone CR, and the limit on lines counts no such one.
     for line in io.StringIO(strip_colours(text), newline="\n"):
         if len(line) > _MAX_LINE:

@@ -14,17 +14,17 @@ from harness.checks.reports.junit_outcomes import (
     read_outcome,
 )
 from harness.checks.reports.junit_xml import parse_xml, read_attribute, read_count, read_message
-from harness.checks.reports.suites import is_script, qualify, stable_name
+from harness.checks.reports.suites import is_javascript_file, qualify_suite, strip_volatile_parts
 from harness.records.evidence import TestResult
 from harness.workspaces.protocol import REPO
 
 _UNLOADABLE = ("Test suite failed to run", "unittest.loader._FailedTest")
 _HOOK = re.compile(r'(setUp|tearDown)(Class|Module) \(|"(before|after) (all|each)" hook')
 _SUBTEST = re.compile(r"(\w+) [(\[]")
-_MAX_HOLDERS = 8
+_MAX_PARENTS = 8
 
 
-class _Suite(NamedTuple):
+class _JunitSuite(NamedTuple):
     element: Element
     title: str
     around: str  # the titles of all the suites down to this one, as a prefix for a name
@@ -34,25 +34,25 @@ class _Suite(NamedTuple):
 def parse(text: str) -> Iterator[TestResult]:
     root = parse_xml(text)
     check_counts(root)
-    pending = [_enter(root, _Suite(root, "", "", ()))]
+    pending = [_enter(root, _JunitSuite(root, "", "", ()))]
     while pending:
         suite = pending.pop()
-        yield from _tests_in(root, suite)
+        yield from _read_suite(root, suite)
         inner = (e for e in reversed(suite.element) if e.tag != "testcase" and len(e))
         pending += [_enter(element, suite) for element in inner]
 
 
-def _enter(element: Element, outer: _Suite) -> _Suite:
+def _enter(element: Element, outer: _JunitSuite) -> _JunitSuite:
     title = read_attribute(element, "name")[:400]
     if element.tag != "testsuite":
         return outer._replace(element=element, title=title)
     file = element.get("file", "")
-    names = map(stable_name, [file, title] if file.startswith(f"{REPO}/") else [title])
-    holders = (*outer.holders, *names)[-_MAX_HOLDERS:]
-    return _Suite(element, title, f"{outer.around}{title} > "[-400:], holders)
+    names = map(strip_volatile_parts, [file, title] if file.startswith(f"{REPO}/") else [title])
+    holders = (*outer.holders, *names)[-_MAX_PARENTS:]
+    return _JunitSuite(element, title, f"{outer.around}{title} > "[-400:], holders)
 
 
-def _tests_in(root: Element, suite: _Suite) -> Iterator[TestResult]:
+def _read_suite(root: Element, suite: _JunitSuite) -> Iterator[TestResult]:
     group = suite.element
     cases = group.findall("testcase")
     tests = _read_entries(cases, suite)
@@ -61,34 +61,34 @@ def _tests_in(root: Element, suite: _Suite) -> Iterator[TestResult]:
     if is_from_pytest(root, group):
         # It gives each test a name of its own, and writes a failed try as an empty entry. Two
         # entries with results are a test and its teardown, or runs on two workers.
-        yield from (_first_failure_or_last(tries) for tries in _group_by_id(tests))
+        yield from (_merge_tries(tries) for tries in _group_by_id(tests))
     elif _is_from_javascript(root, suite, cases):
         # These retry within one entry, so namesakes are different tests.
-        files = [name for name in suite.holders if is_script(name) and "/" in name]
+        files = [name for name in suite.holders if is_javascript_file(name) and "/" in name]
         yield from (_qualify(test, files) for test in tests)
     else:
         for test in _resolve_repeats(tests, group):
             yield _qualify(test, suite.holders) if test.suite else _nest(test, suite.holders)
     if failures := find_failures(group):
-        name, said = stable_name(suite.title), _said(failures)
+        name, said = strip_volatile_parts(suite.title), _join_messages(failures)
         yield TestResult(
             suite=name, name="(suite)", outcome="failed", message=said, load_error=True
         )
 
 
-def _is_from_javascript(root: Element, suite: _Suite, cases: Sequence[Element]) -> bool:
+def _is_from_javascript(root: Element, suite: _JunitSuite, cases: Sequence[Element]) -> bool:
     return (
         root.get("name") == "jest tests"
         or suite.title == "Mocha Tests"
-        or any(_is_from_node(suite, case) or _names_a_script(case) for case in cases)
+        or any(_is_from_node(suite, case) or _has_javascript_file(case) for case in cases)
     )
 
 
-def _names_a_script(case: Element) -> bool:
-    return any(is_script(case.get(key, "")) for key in ("classname", "file"))
+def _has_javascript_file(case: Element) -> bool:
+    return any(is_javascript_file(case.get(key, "")) for key in ("classname", "file"))
 
 
-def _is_from_node(suite: _Suite, case: Element) -> bool:
+def _is_from_node(suite: _JunitSuite, case: Element) -> bool:
     """Node names no class. Only the nesting tells its tests apart."""
     group = suite.element
     return case.get("classname") == "test" and (
@@ -98,13 +98,13 @@ def _is_from_node(suite: _Suite, case: Element) -> bool:
 
 def _qualify(test: TestResult, holders: Sequence[str]) -> TestResult:
     """What stands for a file or a hook is named for that already."""
-    return test if test.load_error else qualify(test, holders)
+    return test if test.load_error else qualify_suite(test, holders)
 
 
 def _nest(test: TestResult, holders: Sequence[str]) -> TestResult:
     """With no class, the suites are a part of the name: "works" alone says nothing of a test."""
     around = "".join(f"{name} > " for name in holders if name)[-400:]
-    return test if test.load_error else test.but(name=around + test.name)
+    return test if test.load_error else test.replace(name=around + test.name)
 
 
 def _resolve_repeats(tests: Sequence[TestResult], group: Element) -> Iterator[TestResult]:
@@ -126,33 +126,35 @@ def _group_by_id(tests: Sequence[TestResult]) -> list[list[TestResult]]:
     return list(by_id.values())
 
 
-def _first_failure_or_last(tries: Sequence[TestResult]) -> TestResult:
+def _merge_tries(tries: Sequence[TestResult]) -> TestResult:
     failed = [test for test in tries if test.outcome == "failed"]
-    return failed[0].but(failed_parts=sum(t.failed_parts for t in failed)) if failed else tries[-1]
+    return (
+        failed[0].replace(failed_parts=sum(t.failed_parts for t in failed)) if failed else tries[-1]
+    )
 
 
-def _read_entries(cases: Sequence[Element], suite: _Suite) -> list[TestResult]:
+def _read_entries(cases: Sequence[Element], suite: _JunitSuite) -> list[TestResult]:
     names = sorted(read_attribute(case, "name") for case in cases)
     tests: list[TestResult] = []
     failed: dict[str, int] = {}  # each one's place in `tests`
     for case in cases:
-        test = _test(case, suite)
+        test = _read_case(case, suite)
         if test.outcome == "failed":
             if test.id in failed and _is_part_of_a_test(case):
                 whole = tests[failed[test.id]]
-                tests[failed[test.id]] = whole.but(failed_parts=whole.failed_parts + 1)
+                tests[failed[test.id]] = whole.replace(failed_parts=whole.failed_parts + 1)
                 continue
             failed[test.id] = len(tests)
             # Vitest reports a file that does not load, or a group whose hook fails, as a test.
             if test.suite == suite.title and (
                 test.name == suite.title or _is_a_group(test.name, names)
             ):
-                test = test.but(load_error=True)
+                test = test.replace(load_error=True)
         tests.append(test)
     return tests
 
 
-def _test(case: Element, holder: _Suite) -> TestResult:
+def _read_case(case: Element, holder: _JunitSuite) -> TestResult:
     suite, file = read_attribute(case, "classname"), case.get("file", "")
     if "name" not in case.attrib:  # as pytest leaves the test during which it was stopped
         said = "The report names no test here, so the run was probably interrupted."
@@ -166,15 +168,17 @@ def _test(case: Element, holder: _Suite) -> TestResult:
         )
     name = read_attribute(case, "name").removeprefix(f"{REPO}/") or "(untitled)"
     failures, outcome = find_failures(case), read_outcome(case)
-    said, why = _said(failures), failures[0].get("message") if failures else ""
+    said, why = _join_messages(failures), failures[0].get("message") if failures else ""
     stands_in = (
         suite in _UNLOADABLE
         or why == "collection failure"
         or (why == "test failed" and "exitCode:" in said)
         or bool(_HOOK.match(name))
-        or (case.get("name") == "" and "." in suite and not _names_a_script(case))  # `@BeforeAll`
+        or (
+            case.get("name") == "" and "." in suite and not _has_javascript_file(case)
+        )  # `@BeforeAll`
     )
-    if subtest := _subtest(case):
+    if subtest := _match_subtest(case):
         name = subtest[1]
     elif _is_from_node(holder, case):
         suite, name = "", holder.around + name
@@ -195,11 +199,11 @@ def _test(case: Element, holder: _Suite) -> TestResult:
     )
 
 
-def _said(failures: list[Element]) -> str:
+def _join_messages(failures: list[Element]) -> str:
     return "\n".join(map(read_message, failures))
 
 
-def _subtest(case: Element) -> re.Match[str] | None:
+def _match_subtest(case: Element) -> re.Match[str] | None:
     """xmlrunner names a subtest only while it fails, so that name could never be seen to pass."""
     from_xmlrunner = case.get("classname") and case.get("file", "").endswith(".py")
     return _SUBTEST.match(case.get("name", "")) if from_xmlrunner else None
@@ -208,7 +212,7 @@ def _subtest(case: Element) -> re.Match[str] | None:
 def _is_part_of_a_test(case: Element) -> bool:
     """Such as pytest's second entry for a test that fails, and then fails to tear down."""
     why = (failure.get("message", "") for failure in find_failures(case))
-    return bool(_subtest(case)) or any(text.startswith("failed on teardown") for text in why)
+    return bool(_match_subtest(case)) or any(text.startswith("failed on teardown") for text in why)
 
 
 def _is_a_group(name: str, sorted_names: list[str]) -> bool:

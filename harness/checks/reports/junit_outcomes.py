@@ -4,7 +4,7 @@ from collections import Counter
 from xml.etree.ElementTree import Element
 
 from harness.checks.reports.junit_xml import read_count
-from harness.records.evidence import Outcome
+from harness.records.evidence import CheckOutcome
 from harness.text import one_line
 
 _PASSED = {"", "run", "completed", "ok", "pass", "passed", "success", "successful", "flaky"}
@@ -18,7 +18,7 @@ def find_failures(element: Element) -> list[Element]:
     return [child for child in element if child.tag in _FAILURES]
 
 
-def read_outcome(case: Element) -> Outcome:
+def read_outcome(case: Element) -> CheckOutcome:
     skipped, statuses = case.find("skipped"), _read_statuses(case)
     if skipped is not None and skipped.get("type") == "todo":
         return "skipped"  # Node runs such a test, and does not mind if it fails
@@ -44,13 +44,13 @@ def check_counts(root: Element) -> None:
         tally = listed[group] = Counter(failures=len(find_failures(group)))
         tally["tests"] = tally["failures"]
         for child in group:
-            tally.update(_tally(child) if child.tag == "testcase" else listed.pop(child, None))
+            tally.update(_count_case(child) if child.tag == "testcase" else listed.pop(child, None))
         if _counts_more_than_tests(root, group):
             tally["tests"] = max(tally["tests"], read_count(group, "tests") or 0)
         _check_group(group, tally)
 
 
-def _tally(case: Element) -> dict[str, int]:
+def _count_case(case: Element) -> dict[str, int]:
     """The most that a runner may count for one entry."""
     outcome, tags = read_outcome(case), [child.tag for child in case]
     earlier = sum(tag in _EARLIER_TRIES for tag in tags)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from harness.checks.reports.colours import strip_colours
-from harness.checks.reports.errors import QuotingError
-from harness.records.evidence import Outcome, TestResult
+from harness.checks.reports.errors import QuotedReportError
+from harness.records.evidence import CheckOutcome, TestResult
 from harness.text import printable
 
 _BINARY = re.compile(r" +(?:Running (?:unittests )?(\S+) \(.*/([^/]+)-\w+\)|Doc-tests (\S+))")
@@ -19,8 +19,8 @@ _COUNT = re.compile(r"\b(\d{1,9}) (passed|failed|ignored)\b")
 _DETAILS = re.compile(r"---- (.+) stdout ----")
 _TITLE = re.compile(r"(.*?)(?: \(line (\d{1,9})\))?(?: - should panic| - compile(?: fail)?)?")
 _CRASH = ("error: test failed", "error: doctest failed")
-_OUTCOMES: dict[str, Outcome] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
-_COUNTED: dict[str, Outcome] = {"passed": "passed", "failed": "failed", "ignored": "skipped"}
+_OUTCOMES: dict[str, CheckOutcome] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
+_COUNTED: dict[str, CheckOutcome] = {"passed": "passed", "failed": "failed", "ignored": "skipped"}
 _MAX_LINE = 2000
 
 _Title = tuple[str, int]  # a name and, for a documentation test, its line
@@ -28,29 +28,29 @@ _Title = tuple[str, int]  # a name and, for a documentation test, its line
 
 def parse(text: str) -> Iterator[TestResult]:
     suite, file = "", ""
-    runs: list[_Run] = []
-    for line in (whole[:_MAX_LINE] for whole in _lines(text)):
-        if binary := _binary(line):
+    runs: list[_RustBinaryRun] = []
+    for line in (whole[:_MAX_LINE] for whole in _split_lines(text)):
+        if binary := _parse_binary(line):
             suite, file = binary
             if runs:
                 runs[-1].is_open = False
         elif runs and runs[-1].is_open:
             runs[-1].read(line)
         elif start := _START.fullmatch(line):
-            runs.append(_Run(suite, file, int(start[1])))
+            runs.append(_RustBinaryRun(suite, file, int(start[1])))
     if not runs:
         raise ValueError("no test binary ran")
     if runs[-1].is_open:
         raise ValueError("it was cut short")
     for run in runs:
-        yield from run.tests()
+        yield from run.list_results()
 
 
-def _lines(text: str) -> list[str]:
+def _split_lines(text: str) -> list[str]:
     return printable(strip_colours(text)).split("\n")
 
 
-def _binary(line: str) -> tuple[str, str] | None:
+def _parse_binary(line: str) -> tuple[str, str] | None:
     """The suite and the source file of the test binary that Cargo says it runs next."""
     if found := _BINARY.fullmatch(line):
         return (f"{found[2]} {found[1]}", found[1]) if found[1] else (f"{found[3]} doc", "")
@@ -59,7 +59,7 @@ def _binary(line: str) -> tuple[str, str] | None:
 
 
 @dataclass(slots=True)
-class _Run:
+class _RustBinaryRun:
     """One test binary's part of the output."""
 
     suite: str
@@ -67,7 +67,7 @@ class _Run:
     announced: int
     is_open: bool = True
     summary: str = ""
-    results: list[tuple[_Title, Outcome]] = field(default_factory=list)
+    results: list[tuple[_Title, CheckOutcome]] = field(default_factory=list)
     details: dict[_Title, list[str]] = field(default_factory=dict)
     _detail: list[str] | None = None  # once the results are over, and tests' own output follows
     _running: _Title | None = None
@@ -83,19 +83,19 @@ class _Run:
         elif self._detail is None:
             self._read_result(line)
         elif heading := _DETAILS.fullmatch(line):
-            self._detail = self.details.setdefault(_title(heading[1]), [])
+            self._detail = self.details.setdefault(_parse_title(heading[1]), [])
         else:
             self._detail.append(line)
 
     def _read_result(self, line: str) -> None:
         """What a test's child process prints can come between its name and its result."""
         if test := _TEST.fullmatch(line):
-            self._running, line = _title(test[1].rstrip()), test[2]
+            self._running, line = _parse_title(test[1].rstrip()), test[2]
         if self._running and (result := _RESULT.fullmatch(line)):
             self.results.append((self._running, _OUTCOMES[result[1]]))
             self._running, self._failed = None, self._failed or result[1] == "FAILED"
 
-    def tests(self) -> Iterator[TestResult]:
+    def list_results(self) -> Iterator[TestResult]:
         # Tests end in any order, and namesakes are numbered in this one.
         for title, outcome in sorted(self.results):
             said = "\n".join(self.details.pop(title, [])) if outcome == "failed" else ""
@@ -122,10 +122,10 @@ class _Run:
         counted = {word: int(number) for number, word in _COUNT.findall(self.summary)}
         miscounts = any(number != listed[_COUNTED[word]] for word, number in counted.items())
         if miscounts or self.summary.startswith("test result: ok") == self._failed:
-            raise QuotingError("its results disagree with their summary", self.summary)
+            raise QuotedReportError("its results disagree with their summary", self.summary)
 
 
-def _title(text: str) -> _Title:
+def _parse_title(text: str) -> _Title:
     """The line is kept out of the name, since any edit above the test would change it."""
     found = _TITLE.fullmatch(text)
     return (found[1], int(found[2] or 0)) if found else (text, 0)

@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import webencodings
 
 from harness.checks.reports import go_json, junit, libtest, tap
-from harness.checks.reports.suites import names_in_path, qualify
+from harness.checks.reports.suites import qualify_suite, split_report_path
 from harness.records.evidence import TestResult
 from harness.text import one_line, printable
 
 MAX_REPORT_BYTES = 64 * 1024 * 1024
 MAX_TESTS = 500_000
 _MAX_PARTS = 2_000_000  # each costs far more memory than the bytes that spell it
-_RUNNERS_FRAME = re.compile(r"\s+(?=\S).*(node_modules/|\bnode:[\w/]+:\d|\(<anonymous>\))")
-_MESSAGES = 200  # failures that keep their text
-_ENDS = 100_000  # of a message, how much is looked at from either end
+_RUNNER_STACK_FRAME = re.compile(r"\s+(?=\S).*(node_modules/|\bnode:[\w/]+:\d|\(<anonymous>\))")
+_MAX_MESSAGES = 200  # failures that keep their text
+_MESSAGE_END_CHARACTERS = 100_000  # of a message, how much is looked at from either end
 
 _PARSERS: Mapping[str, Callable[[str], Iterator[TestResult]]] = {
     "junit": junit.parse,
@@ -45,7 +45,7 @@ def parse_report(
     tests: dict[str, TestResult] = {}
     repeats: Counter[str] = Counter()
     failures = 0
-    for test in map(_tidy, _read_all(report, texts, paths)):
+    for test in map(_sanitise_names, _read_all(report, texts, paths)):
         if len(tests) == MAX_TESTS:
             raise ValueError(f"it has more than the limit of {MAX_TESTS:,} tests")
         first = test
@@ -54,33 +54,35 @@ def parse_report(
         # Two tests of one name stay two, or one could vanish behind the other.
         while test.id in tests:
             repeats[first.id] += 1
-            test = first.but(name=f"{first.name} #{repeats[first.id] + 1}")
+            test = first.replace(name=f"{first.name} #{repeats[first.id] + 1}")
         if test.message:
             failures += 1
-            test = test.but(message=_gist(test.message) if failures <= _MESSAGES else "")
+            test = test.replace(
+                message=_shorten_message(test.message) if failures <= _MAX_MESSAGES else ""
+            )
         tests[test.id] = test
     return tuple(tests.values())
 
 
 def _read_all(report: str, texts: Sequence[str], paths: Sequence[str]) -> Iterator[TestResult]:
     for text, path in zip(texts, paths or [""] * len(texts), strict=True):
-        holders = names_in_path(path)
+        holders = split_report_path(path)
         for test in _PARSERS[report](text):
-            yield qualify(test, holders)
+            yield qualify_suite(test, holders)
 
 
-def _tidy(test: TestResult) -> TestResult:
+def _sanitise_names(test: TestResult) -> TestResult:
     names = test.id + test.file
     if names.isprintable() and len(names) < 1000:
         return test
     suite, file = one_line(test.suite, 400), one_line(test.file, 400)
-    return test.but(suite=suite, name=one_line(test.name, 600), file=file)
+    return test.replace(suite=suite, name=one_line(test.name, 600), file=file)
 
 
-def _gist(message: str) -> str:
+def _shorten_message(message: str) -> str:
     """Python says what went wrong at the end; Node and Go say it first, above a long stack."""
-    if len(message) > 2 * _ENDS:  # in XML, its lines were not counted
-        message = f"{message[:_ENDS]}\n{message[-_ENDS:]}"
-    lines = [line for line in message.split("\n") if not _RUNNERS_FRAME.match(line[:1000])]
+    if len(message) > 2 * _MESSAGE_END_CHARACTERS:  # in XML, its lines were not counted
+        message = f"{message[:_MESSAGE_END_CHARACTERS]}\n{message[-_MESSAGE_END_CHARACTERS:]}"
+    lines = [line for line in message.split("\n") if not _RUNNER_STACK_FRAME.match(line[:1000])]
     text = printable("\n".join(lines)).strip()
     return text if len(text) <= 1500 else f"{text[:500]}\n…\n{text[-997:]}"

@@ -18,34 +18,34 @@ _SHARD = re.compile(r"(?:^|[-_.])\d+$")
 _GENERIC = re.compile(r"TEST-.*|(?i:(?:[-_. ]|junit|xunit|tests?|reports?|results?|output)*)")
 
 
-def is_script(name: str) -> bool:
+def is_javascript_file(name: str) -> bool:
     """Whether it names a file of JavaScript or TypeScript."""
     return bool(re.search(r"\.[cm]?[jt]sx?$", name))
 
 
-def stable_name(name: str) -> str:
+def strip_volatile_parts(name: str) -> str:
     """Without the parts that differ from run to run."""
     return _VOLATILE.sub("", name[:400]).strip().removeprefix(f"{REPO}/")
 
 
-def names_in_path(path: str) -> list[str]:
+def split_report_path(path: str) -> list[str]:
     """Of a report in the report folder. A workspace's packages each write under their own path."""
     within = PurePosixPath("/", path[-400:])
     parts = [*within.parent.parts, within.stem]
     if within.is_relative_to(REPO):
         parts = parts[len(PurePosixPath(REPO).parts) :]
-    names = (_SHARD.sub("", stable_name(part)) for part in parts if part != "/")
+    names = (_SHARD.sub("", strip_volatile_parts(part)) for part in parts if part != "/")
     return [name for name in names if not _GENERIC.fullmatch(name)]
 
 
-def qualify(test: TestResult, holders: Sequence[str]) -> TestResult:
+def qualify_suite(test: TestResult, holders: Sequence[str]) -> TestResult:
     """Put before its suite the names of those holders that the suite does not already give."""
     if not holders:
         return test
-    known = _words(f"{test.suite[:400]} {test.file[:400]}")
-    new = [name for name in holders if name and _words(name) not in known]
-    return test.but(suite=" > ".join(filter(None, [*new, test.suite]))) if new else test
+    known = _join_words(f"{test.suite[:400]} {test.file[:400]}")
+    new = [name for name in holders if name and _join_words(name) not in known]
+    return test.replace(suite=" > ".join(filter(None, [*new, test.suite]))) if new else test
 
 
-def _words(text: str) -> str:
+def _join_words(text: str) -> str:
     return " ".join(["", *re.findall(r"\w+", text), ""])

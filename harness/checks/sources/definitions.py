@@ -10,12 +10,12 @@ from tree_sitter import Node
 
 from harness.checks.sources.rust import TEST_ATTRIBUTE
 from harness.checks.sources.syntax import (
-    Family,
-    family_of,
+    LanguageName,
+    detect_language,
+    get_text,
     is_comment,
     is_string,
     parse,
-    text_of,
     walk,
     with_attributes,
 )
@@ -36,9 +36,9 @@ _FUNCTION = re.compile(r"function|lambda|func_literal|closure|method_definition"
 
 
 @dataclass(frozen=True, eq=False)
-class Definition:
+class DefinedTest:
     path: str
-    family: Family
+    family: LanguageName
     name: str  # its function's name, or its title
     scope: tuple[str, ...]  # the classes or modules around it
     nodes: Sequence[Node]  # all of it, with its decorators or attributes
@@ -54,12 +54,12 @@ class Definition:
 
     @cached_property
     def text(self) -> str:
-        return "\n".join(map(text_of, self.nodes))
+        return "\n".join(map(get_text, self.nodes))
 
     @cached_property
     def fingerprint(self) -> str:
         """The same wherever it stands, and whatever a formatter or a comment does to it."""
-        tokens = (token for root in self.nodes for token in _tokens(root))
+        tokens = (token for root in self.nodes for token in _tokenise(root))
         return digest("\n".join([*tokens, *self._output.split()]))
 
     @cached_property
@@ -68,7 +68,7 @@ class Definition:
         is_example = self.family == "go" and self.name.startswith("Example")
         return found[0] if is_example and (found := _GO_OUTPUT.search(self.text)) else ""
 
-    def is_same_as(self, other: "Definition") -> bool:
+    def is_same_as(self, other: "DefinedTest") -> bool:
         return self.text == other.text or self.fingerprint == other.fingerprint
 
     @cached_property
@@ -82,7 +82,7 @@ class Definition:
 
     @cached_property
     def _asserting(self) -> list[Node]:
-        return [node for node in self._leaves if _ASSERTS.fullmatch(text_of(node))]
+        return [node for node in self._leaves if _ASSERTS.fullmatch(get_text(node))]
 
     def _asserts_in(self, part: Node | None) -> bool:
         return part is not None and any(
@@ -90,7 +90,7 @@ class Definition:
         )
 
     @cached_property
-    def can_dodge(self) -> bool:
+    def can_bypass_assertions(self) -> bool:
         """It can return before its first assertion, or catch an assertion's failure and drop it."""
         pending = [self.body] if self.body and self._asserting else []
         for node in pending:
@@ -99,42 +99,44 @@ class Definition:
                     return True
             elif node.type in ("catch_clause", "except_clause") and node.parent:
                 guards = self._asserts_in(node.parent.child_by_field_name("body"))
-                if guards and _CATCHES_ALL.match(text_of(node)) and not self._reacts(node):
+                if guards and _CATCHES_ALL.match(get_text(node)) and not self._handles_error(node):
                     return True
             pending += [part for part in node.named_children if not _FUNCTION.search(part.type)]
         return False
 
-    def _reacts(self, handler: Node) -> bool:
+    def _handles_error(self, handler: Node) -> bool:
         """It asserts, or calls something, as `done(error)` does."""
-        block = _parts(handler)[-1]
-        return self._asserts_in(block) or "(" in text_of(block)
+        block = _list_children(handler)[-1]
+        return self._asserts_in(block) or "(" in get_text(block)
 
     @cached_property
     def calls(self) -> frozenset[str]:
-        return frozenset(text_of(a) for a, b in pairwise(self._leaves) if b.type in ("(", "!"))
+        return frozenset(get_text(a) for a, b in pairwise(self._leaves) if b.type in ("(", "!"))
 
     @cached_property
     def is_trivial(self) -> bool:
         """It names nothing, so it can say nothing about any code."""
-        names = (text_of(node) for node in self._leaves if node.type.endswith("identifier"))
+        names = (get_text(node) for node in self._leaves if node.type.endswith("identifier"))
         return all(_ASSERTS.fullmatch(name) or _EMPTY_WORDS.fullmatch(name) for name in names)
 
     @cached_property
     def returns_early(self) -> bool:
         block = self.body
-        while block and [child.type for child in _parts(block)] == ["statement_list"]:
-            block = _parts(block)[0]
+        while block and [child.type for child in _list_children(block)] == ["statement_list"]:
+            block = _list_children(block)[0]
         if block is None or not block.type.endswith(("block", "statement_list")):
             return False
-        return any(re.match(r"return\b", text_of(statement)) for statement in _parts(block)[:-1])
+        return any(
+            re.match(r"return\b", get_text(statement)) for statement in _list_children(block)[:-1]
+        )
 
 
-def definitions_in(path: str, source: bytes) -> list[Definition]:
-    family, root = family_of(path), parse(path, source)
+def find_tests(path: str, source: bytes) -> list[DefinedTest]:
+    family, root = detect_language(path), parse(path, source)
     return list(_FINDERS[family](path, root)) if family and root else []
 
 
-def _tokens(root: Node) -> Iterator[str]:
+def _tokenise(root: Node) -> Iterator[str]:
     """The syntax tree in order. Its shape says all that brackets and indentation do."""
     pending: list[Node | None] = [root]
     while pending:
@@ -142,11 +144,11 @@ def _tokens(root: Node) -> Iterator[str]:
         if node is None:
             yield ")"
         elif is_string(node):
-            yield repr(_unquoted(text_of(node)))
+            yield repr(_unquote(get_text(node)))
         elif not node.children:
-            yield f"{node.type} {text_of(node)}"
-        elif _only_wraps(node):
-            pending += _parts(node)
+            yield f"{node.type} {get_text(node)}"
+        elif _is_redundant_bracket(node):
+            pending += _list_children(node)
         else:
             yield f"{node.type} ("
             # A macro's arguments are not parsed, so there only a last comma is idle.
@@ -160,87 +162,92 @@ def _tokens(root: Node) -> Iterator[str]:
             pending += [None, *reversed(kept)]
 
 
-def _only_wraps(node: Node) -> bool:
+def _is_redundant_bracket(node: Node) -> bool:
     """As formatters add and remove: `(a + b)`, and the brackets of `(x) => x`."""
-    return node.type in ("parenthesized_expression", "formal_parameters") and len(_parts(node)) == 1
+    return (
+        node.type in ("parenthesized_expression", "formal_parameters")
+        and len(_list_children(node)) == 1
+    )
 
 
-def _unquoted(literal: str) -> str:
+def _unquote(literal: str) -> str:
     """`'it\\'s'` and `"it's"` are one string."""
     found = re.fullmatch(r"""(\w*#*)('''|\"\"\"|['"`])(.*)\2#*""", literal, re.S)
     return found[1] + " " + re.sub(r"""\\(['"])""", r"\1", found[3]) if found else literal
 
 
-def _parts(node: Node) -> list[Node]:
+def _list_children(node: Node) -> list[Node]:
     return [child for child in node.named_children if not is_comment(child)]
 
 
-def _nested(root: Node, container: str) -> Iterator[tuple[Node, Node, tuple[str, ...]]]:
+def _walk_scopes(root: Node, container: str) -> Iterator[tuple[Node, Node, tuple[str, ...]]]:
     """Each item, with its decorated whole, at the top level or in classes or modules."""
     pending: list[tuple[Node, tuple[str, ...]]] = [(root, ())]
     for block, scope in pending:
         for whole in block.named_children:
             item = whole.child_by_field_name("definition") or whole
             if item.type == container and (body := item.child_by_field_name("body")):
-                pending.append((body, (*scope, _name(item))))
+                pending.append((body, (*scope, _get_name(item))))
             elif item.type in ("if_statement", "else_clause", "try_statement", "block"):
                 pending.append((item, scope))
             else:
                 yield item, whole, scope
 
 
-def _name(item: Node) -> str:
-    return text_of(item.child_by_field_name("name"))
+def _get_name(item: Node) -> str:
+    return get_text(item.child_by_field_name("name"))
 
 
-def _python(path: str, root: Node) -> Iterator[Definition]:
-    for item, whole, scope in _nested(root, "class_definition"):
-        is_test = item.type == "function_definition" and _name(item).startswith("test")
+def _find_python_tests(path: str, root: Node) -> Iterator[DefinedTest]:
+    for item, whole, scope in _walk_scopes(root, "class_definition"):
+        is_test = item.type == "function_definition" and _get_name(item).startswith("test")
         if is_test and not any(
-            "fixture" in text_of(n) for n in whole.children if n.type == "decorator"
+            "fixture" in get_text(n) for n in whole.children if n.type == "decorator"
         ):
             body = item.child_by_field_name("body")
-            yield Definition(path, "python", _name(item), scope, [whole], body)
+            yield DefinedTest(path, "python", _get_name(item), scope, [whole], body)
 
 
-def _go(path: str, root: Node) -> Iterator[Definition]:
+def _find_go_tests(path: str, root: Node) -> Iterator[DefinedTest]:
     for item in root.named_children:
-        name = _name(item) if item.type == "function_declaration" else ""
+        name = _get_name(item) if item.type == "function_declaration" else ""
         if name.startswith(("Test", "Fuzz", "Example")) and name != "TestMain":
-            yield Definition(path, "go", name, (), [item], item.child_by_field_name("body"))
+            yield DefinedTest(path, "go", name, (), [item], item.child_by_field_name("body"))
 
 
-def _rust(path: str, root: Node) -> Iterator[Definition]:
-    for item, _, scope in _nested(root, "mod_item"):
+def _find_rust_tests(path: str, root: Node) -> Iterator[DefinedTest]:
+    for item, _, scope in _walk_scopes(root, "mod_item"):
         nodes = with_attributes(item) if item.type == "function_item" else []
-        if any(TEST_ATTRIBUTE.match(text_of(attribute)) for attribute in nodes[:-1]):
-            yield Definition(
-                path, "rust", _name(item), scope, nodes, item.child_by_field_name("body")
+        if any(TEST_ATTRIBUTE.match(get_text(attribute)) for attribute in nodes[:-1]):
+            yield DefinedTest(
+                path, "rust", _get_name(item), scope, nodes, item.child_by_field_name("body")
             )
 
 
-def _javascript(path: str, root: Node) -> Iterator[Definition]:
+def _find_javascript_tests(path: str, root: Node) -> Iterator[DefinedTest]:
     pending: list[tuple[Node, tuple[str, ...]]] = [(root, ())]
     while pending:
         node, scope = pending.pop()
         arguments = (
             node.child_by_field_name("arguments") if node.type == "call_expression" else None
         )
-        given = _parts(arguments) if arguments else []
+        given = _list_children(arguments) if arguments else []
         if given and given[0].type in ("string", "template_string"):
-            title = re.sub(r"\\(['\"`\\])", r"\1", text_of(given[0])[1:-1])
-            callee = text_of(node.child_by_field_name("function"))
+            title = re.sub(r"\\(['\"`\\])", r"\1", get_text(given[0])[1:-1])
+            callee = get_text(node.child_by_field_name("function"))
             bodies = [body for part in given if (body := part.child_by_field_name("body"))]
             # jest-junit reports a `todo` as passing, so only its source shows that it is empty.
             if (bodies or callee.endswith(".todo")) and _JAVASCRIPT_TEST.fullmatch(callee):
-                yield Definition(path, "javascript", title, scope, [node], next(iter(bodies), None))
+                yield DefinedTest(
+                    path, "javascript", title, scope, [node], next(iter(bodies), None)
+                )
             scope = (*scope, title) if bodies else scope
         pending += [(child, scope) for child in reversed(node.named_children) if child.child_count]
 
 
-_FINDERS: Mapping[Family, Callable[[str, Node], Iterator[Definition]]] = {
-    "python": _python,
-    "go": _go,
-    "rust": _rust,
-    "javascript": _javascript,
+_FINDERS: Mapping[LanguageName, Callable[[str, Node], Iterator[DefinedTest]]] = {
+    "python": _find_python_tests,
+    "go": _find_go_tests,
+    "rust": _find_rust_tests,
+    "javascript": _find_javascript_tests,
 }

@@ -11,11 +11,11 @@ from tree_sitter import Language, Node, Parser
 
 MAX_SOURCE_BYTES = 1024 * 1024
 
-Family = Literal["python", "javascript", "go", "rust"]
+LanguageName = Literal["python", "javascript", "go", "rust"]
 
-_JAVASCRIPT: tuple[Family, str, str] = ("javascript", "javascript", "language")
-_TYPESCRIPT: tuple[Family, str, str] = ("javascript", "typescript", "language_typescript")
-_GRAMMARS: dict[str, tuple[Family, str, str]] = {
+_JAVASCRIPT: tuple[LanguageName, str, str] = ("javascript", "javascript", "language")
+_TYPESCRIPT: tuple[LanguageName, str, str] = ("javascript", "typescript", "language_typescript")
+_GRAMMARS: dict[str, tuple[LanguageName, str, str]] = {
     ".py": ("python", "python", "language"),
     ".go": ("go", "go", "language"),
     ".rs": ("rust", "rust", "language"),
@@ -26,7 +26,7 @@ _GRAMMARS: dict[str, tuple[Family, str, str]] = {
 _STRINGS = {"string", "string_literal", "interpreted_string_literal", "raw_string_literal"}
 
 
-def family_of(path: str) -> Family | None:
+def detect_language(path: str) -> LanguageName | None:
     grammar = _GRAMMARS.get(PurePosixPath(path).suffix)
     return grammar[0] if grammar else None
 
@@ -36,15 +36,15 @@ def parse(path: str, source: bytes) -> Node | None:
     grammar = _GRAMMARS.get(PurePosixPath(path).suffix)
     if grammar is None or len(source) > MAX_SOURCE_BYTES:
         return None
-    return Parser(_language(*grammar[1:])).parse(source).root_node
+    return Parser(_load_grammar(*grammar[1:])).parse(source).root_node
 
 
 @cache
-def _language(package: str, function: str) -> Language:
+def _load_grammar(package: str, function: str) -> Language:
     return Language(getattr(importlib.import_module(f"tree_sitter_{package}"), function)())
 
 
-def text_of(node: Node | None) -> str:
+def get_text(node: Node | None) -> str:
     return (node.text or b"").decode(errors="replace") if node else ""
 
 
@@ -67,7 +67,7 @@ def walk(root: Node) -> Iterator[tuple[Node, int]]:
                 pending += [(child, depth + 1) for child in reversed(node.children)]
 
 
-def without_comments(path: str, source: bytes) -> bytes:
+def blank_comments(path: str, source: bytes) -> bytes:
     """Every line stays where it was. Where the language is not known, `#` opens a comment."""
     root = parse(path, source)
     if root is None:

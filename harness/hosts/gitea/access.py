@@ -4,43 +4,45 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
-from harness.hosts.api import NotFound, Unprocessable
-from harness.hosts.gitea.client import SCOPES, Client, Forbidden
+from harness.hosts.api import HostNotFoundError, HostRejectedError
+from harness.hosts.gitea.client import SCOPES, GiteaClient, GiteaForbiddenError
 
 _WRITERS = ("write", "admin", "owner")
 
 
-def can_write(client: Client, user: str) -> bool:
+def can_write(client: GiteaClient, user: str) -> bool:
     """False wherever it cannot be proved."""
     if not user.strip("."):
         return False
     name = quote(user, safe="")
     # Only administrators may ask this, and the answer leaves out what a team grants by unit.
-    with suppress(Forbidden, NotFound):
+    with suppress(GiteaForbiddenError, HostNotFoundError):
         if client.get(f"collaborators/{name}/permission")["permission"] in _WRITERS:
             return True
     # These are the writers, and the members of any team that can so much as read pull requests.
     if user.lower() not in (row["login"].lower() for row in client.get("assignees")):
         return False
-    teams = _teams(client)
-    return all(map(_writes, teams)) or any(
-        _is_member(client, team, name) for team in teams if _writes(team)
+    teams = _list_teams(client)
+    return all(map(_is_writing_team, teams)) or any(
+        _is_member(client, team, name) for team in teams if _is_writing_team(team)
     )
 
 
-def lacking(client: Client, name: str, fork: str) -> list[str]:
+def find_missing(client: GiteaClient, name: str, fork: str) -> list[str]:
     if not client.token:
         return [f"Set GITEA_TOKEN to a token with the scopes {SCOPES}."]
     try:
         repository = client.get()
-    except Forbidden as refusal:
+    except GiteaForbiddenError as refusal:
         return [str(refusal)]
     if repository["archived"]:
         return [f"{name} is archived."]
     missing = []
     if not repository["permissions"]["push"]:
         missing.append(f"The user of GITEA_TOKEN needs write access to {name}.")
-    elif not repository["permissions"]["admin"] and not all(map(_writes, _teams(client))):
+    elif not repository["permissions"]["admin"] and not all(
+        map(_is_writing_team, _list_teams(client))
+    ):
         missing.append(
             f"Make the user of GITEA_TOKEN an administrator of {name}. It has a team that cannot "
             "write, and Gitea tells only an administrator who can."
@@ -53,42 +55,42 @@ def lacking(client: Client, name: str, fork: str) -> list[str]:
     ):
         if not repository[unit]:
             missing.append(f"Turn on {unit[4:].replace('_', ' ')} in the settings of {name}.")
-        elif not _may_post(client, path):
+        elif not _can_post(client, path):
             missing.append(f"GITEA_TOKEN needs the scope {scope}.")
     return missing
 
 
-def _teams(client: Client) -> list[Any]:
+def _list_teams(client: GiteaClient) -> list[Any]:
     try:
         return list(client.get("teams") or ())
-    except Unprocessable:  # the owner is a person
+    except HostRejectedError:  # the owner is a person
         return []
 
 
-def _writes(team: Any) -> bool:
+def _is_writing_team(team: Any) -> bool:
     units = team["units_map"] or {}
     return team["permission"] in ("admin", "owner") or units.get("repo.code") in _WRITERS
 
 
-def _is_member(client: Client, team: Any, name: str) -> bool:
+def _is_member(client: GiteaClient, team: Any, name: str) -> bool:
     try:
         return bool(client.get(f"/teams/{team['id']}/members/{name}"))
-    except (Forbidden, NotFound):
+    except (GiteaForbiddenError, HostNotFoundError):
         return False
 
 
-def _can_push(client: Client, name: str) -> bool:
+def _can_push(client: GiteaClient, name: str) -> bool:
     try:
         return bool(client.get(f"/repos/{name}")["permissions"]["push"])
-    except NotFound:
+    except HostNotFoundError:
         return False
 
 
-def _may_post(client: Client, path: str) -> bool:
+def _can_post(client: GiteaClient, path: str) -> bool:
     """A token cannot read its own scopes. An empty form makes nothing, and meets them first."""
     try:
-        with suppress(Unprocessable, NotFound):
+        with suppress(HostRejectedError, HostNotFoundError):
             client.send("POST", path)
-    except Forbidden:
+    except GiteaForbiddenError:
         return False
     return True

@@ -7,28 +7,28 @@ from datetime import UTC, datetime
 from itertools import chain, islice
 from typing import Any
 
-from harness.hosts.address import Address
+from harness.hosts.address import RepoAddress
 from harness.hosts.api import (
     STATUS_NAME,
-    Act,
+    CiOutcome,
     CiRun,
-    Comment,
-    Hold,
-    HostQueue,
-    Issue,
-    Method,
-    Note,
-    NotFound,
-    Outcome,
-    Pull,
-    PullReview,
-    Redirected,
-    Remark,
-    Unprocessable,
-    Wording,
+    HostIssue,
+    HostNotFoundError,
+    HostQueueStatus,
+    HostRedirectError,
+    HostRejectedError,
+    InlineComment,
+    InlineCommentDraft,
+    IssueComment,
+    IssueEvent,
+    IssueText,
+    MergeBlocker,
+    MergeMethod,
+    PullRequestInfo,
+    PullRequestReview,
 )
 from harness.hosts.gitea import access, merging, replies
-from harness.hosts.gitea.client import Client, Crashed, Forbidden
+from harness.hosts.gitea.client import GiteaClient, GiteaForbiddenError, GiteaServerError
 from harness.text import one_line
 
 _LOG_BYTES = 64 * 1024
@@ -40,68 +40,74 @@ _REPOSITORY_URL = re.compile(r"/api/v1/repos/([\w.-]+/[\w.-]+)/?$", re.ASCII)
 
 
 class GiteaApi:
-    def __init__(self, address: Address, environ: Mapping[str, str]) -> None:
+    def __init__(self, address: RepoAddress, environ: Mapping[str, str]) -> None:
         self._address = address
-        self._client = Client(address, environ.get("GITEA_TOKEN", "").strip())
+        self._client = GiteaClient(address, environ.get("GITEA_TOKEN", "").strip())
 
-    def guard(self, check: Callable[[], None]) -> None:
-        self._client.before_a_write = check
+    def set_write_guard(self, check: Callable[[], None]) -> None:
+        self._client.before_write = check
 
-    def requests_left(self) -> int | None:
+    def get_requests_left(self) -> int | None:
         return None
 
-    def git_login(self, *, renew: bool = False) -> tuple[str, str]:
+    def get_git_login(self, *, renew: bool = False) -> tuple[str, str]:
         """Beside a token, any name will do."""
         return ("openflows", self._client.token) if self._client.token else ("", "")
 
-    def current_name(self) -> str:
+    def get_current_name(self) -> str:
         """A renamed owner and a renamed repository are a redirect each."""
         name = self._address.name
         for _ in range(_MOST_REDIRECTS):
             try:
                 return str(self._client.get(f"/repos/{name}")["full_name"])
-            except Redirected as redirect:
+            except HostRedirectError as redirect:
                 if not (moved := _REPOSITORY_URL.search(redirect.location)):
                     raise
                 name = moved[1]
-        raise Redirected(f"Gitea redirects {self._address.name} in a circle. Check GITEA_URL.")
+        raise HostRedirectError(
+            f"Gitea redirects {self._address.name} in a circle. Check GITEA_URL."
+        )
 
-    def default_branch(self) -> str:
+    def get_default_branch(self) -> str:
         return str(self._client.get()["default_branch"])
 
-    def object_format(self) -> str:
+    def get_object_format(self) -> str:
         return "sha256" if self._client.get().get("object_format_name") == "sha256" else "sha1"
 
-    def lacking(self, fork: str = "") -> list[str]:
-        return access.lacking(self._client, self._address.name, fork)
+    def find_missing_permissions(self, fork: str = "") -> list[str]:
+        return access.find_missing(self._client, self._address.name, fork)
 
     def ensure_label(self, name: str, description: str) -> None:
-        if name not in self._labels() + (self._shared_labels() or []):
+        if name not in self._list_labels() + (self._list_org_labels() or []):
             self._client.send("POST", "labels", name=name, description=description, color="#5319e7")
 
     def can_write(self, user: str) -> bool:
         return access.can_write(self._client, user)
 
-    def activity(self, since: float) -> dict[int, float]:
+    def list_activity(self, since: float) -> dict[int, float]:
         start = datetime.fromtimestamp(max(since, 0), UTC).isoformat(timespec="seconds")
-        rows = self._client.each("issues", state="all", since=start)
-        return {row["number"]: replies.seconds(row["updated_at"]) for row in rows}
+        rows = self._client.paginate("issues", state="all", since=start)
+        return {row["number"]: replies.parse_time(row["updated_at"]) for row in rows}
 
-    def labelled_issues(self, label: str) -> list[Issue]:
+    def list_labelled_issues(self, label: str) -> list[HostIssue]:
         # Gitea's filter ignores a name that it does not know, splits one at commas, and wants all
         # labels of one name at once. So it is only a short cut, taken where it is sure to be right.
-        shared = self._shared_labels()
-        is_only = shared is not None and label not in shared and self._labels().count(label) == 1
+        shared = self._list_org_labels()
+        is_only = (
+            shared is not None and label not in shared and self._list_labels().count(label) == 1
+        )
         query = {"labels": label} if is_only and "," not in label else {}
-        rows = self._client.each("issues", state="open", type="issues", **query)
-        return sorted(i for i in map(replies.issue, rows) if label in i.labels and not i.is_pull)
+        rows = self._client.paginate("issues", state="open", type="issues", **query)
+        return sorted(
+            i for i in map(replies.parse_issue, rows) if label in i.labels and not i.is_pull
+        )
 
-    def issue(self, number: int) -> Issue:
-        return replies.issue(self._client.get(f"issues/{number}"))
+    def get_issue(self, number: int) -> HostIssue:
+        return replies.parse_issue(self._client.get(f"issues/{number}"))
 
-    def labelling(self, number: int, label: str) -> Act | None:
-        with self._needing(f"issues/{number}"):
-            events = list(self._client.each(f"issues/{number}/timeline"))
+    def get_label_event(self, number: int, label: str) -> IssueEvent | None:
+        with self._check_exists_on_error(f"issues/{number}"):
+            events = list(self._client.paginate(f"issues/{number}/timeline"))
         rows = [
             row
             for row in events
@@ -111,79 +117,89 @@ class GiteaApi:
         if not rows:
             return None
         row = max(rows, key=lambda row: row["id"])
-        return Act(str(row["id"]), replies.login(row["user"]), replies.seconds(row["created_at"]))
+        return IssueEvent(
+            str(row["id"]), replies.parse_login(row["user"]), replies.parse_time(row["created_at"])
+        )
 
-    def wording(self, number: int) -> Wording:
+    def get_issue_text(self, number: int) -> IssueText:
         """The API has no history of edits, so any change to the issue may be one by its author."""
         row = self._client.get(f"issues/{number}")
         at = row["updated_at"]
-        edit = Act(at, replies.login(row["user"]), replies.seconds(at))
-        return Wording(row["title"], row["body"], (edit,), only_edits=False)
+        edit = IssueEvent(at, replies.parse_login(row["user"]), replies.parse_time(at))
+        return IssueText(row["title"], row["body"], (edit,), only_edits=False)
 
     def close(self, number: int) -> None:
-        if self.issue(number).is_open:
+        if self.get_issue(number).is_open:
             self._client.send("PATCH", f"issues/{number}", state="closed")
 
-    def comments(self, number: int) -> list[Comment]:
-        with self._needing(f"issues/{number}"):
-            return sorted(map(replies.comment, self._client.each(f"issues/{number}/comments")))
+    def list_comments(self, number: int) -> list[IssueComment]:
+        with self._check_exists_on_error(f"issues/{number}"):
+            return sorted(
+                map(replies.parse_comment, self._client.paginate(f"issues/{number}/comments"))
+            )
 
-    def add_comment(self, number: int, body: str) -> Comment:
-        with self._needing(f"issues/{number}"):
+    def add_comment(self, number: int, body: str) -> IssueComment:
+        with self._check_exists_on_error(f"issues/{number}"):
             row = self._client.send("POST", f"issues/{number}/comments", body=body)
-        return replies.comment(row)
+        return replies.parse_comment(row)
 
-    def edit_comment(self, id: int, body: str) -> Comment:
-        return replies.comment(self._client.send("PATCH", f"issues/comments/{id}", body=body))
+    def edit_comment(self, id: int, body: str) -> IssueComment:
+        return replies.parse_comment(self._client.send("PATCH", f"issues/comments/{id}", body=body))
 
-    def open_pulls(self) -> list[Pull]:
-        return sorted(map(replies.pull, self._client.each("pulls", state="open")))
+    def list_open_pulls(self) -> list[PullRequestInfo]:
+        return sorted(map(replies.parse_pull, self._client.paginate("pulls", state="open")))
 
-    def pull(self, number: int) -> Pull:
-        pull = replies.pull(self._client.get(f"pulls/{number}"))
+    def get_pull(self, number: int) -> PullRequestInfo:
+        pull = replies.parse_pull(self._client.get(f"pulls/{number}"))
         if pull.is_open:
             return pull
         # Gitea goes on reporting the branch's tip, whatever has been pushed there since.
-        with suppress(NotFound):
+        with suppress(HostNotFoundError):
             [ref] = self._client.get(f"git/refs/pull/{number}/head")
             return pull._replace(head=ref["object"]["sha"])
         return pull
 
-    def find_pull(self, branch_in: str, branch: str) -> Pull | None:
+    def find_pull(self, branch_in: str, branch: str) -> PullRequestInfo | None:
         """The API cannot ask by branch. An old one that is closed is nobody's earlier result."""
-        newest = islice(self._client.each("pulls", state="all"), _NEWEST_PULLS)
-        for pull in map(replies.pull, chain(newest, self._client.each("pulls", state="open"))):
+        newest = islice(self._client.paginate("pulls", state="all"), _NEWEST_PULLS)
+        for pull in map(
+            replies.parse_pull, chain(newest, self._client.paginate("pulls", state="open"))
+        ):
             if pull.branch == branch and pull.branch_in.lower() == branch_in.lower():
-                return self.pull(pull.number)
+                return self.get_pull(pull.number)
         return None
 
-    def create_pull(self, branch_in: str, branch: str, base: str, title: str, body: str) -> Pull:
+    def create_pull(
+        self, branch_in: str, branch: str, base: str, title: str, body: str
+    ) -> PullRequestInfo:
         is_here = branch_in.lower() == self._address.name.lower()
         head = branch if is_here else f"{branch_in.partition('/')[0]}:{branch}"
         row = self._client.send("POST", "pulls", head=head, base=base, title=title, body=body)
-        return replies.pull(row)
+        return replies.parse_pull(row)
 
     def edit_pull(self, number: int, title: str, body: str) -> None:
         self._client.send("PATCH", f"pulls/{number}", title=title, body=body)
 
-    def reviews(self, number: int) -> list[PullReview]:
-        rows = self._client.each(f"pulls/{number}/reviews")
-        return replies.reviews(rows)
+    def list_reviews(self, number: int) -> list[PullRequestReview]:
+        rows = self._client.paginate(f"pulls/{number}/reviews")
+        return replies.parse_reviews(rows)
 
-    def remarks(self, number: int) -> list[Remark]:
-        reviews = self._client.each(f"pulls/{number}/reviews")
+    def list_inline_comments(self, number: int) -> list[InlineComment]:
+        reviews = self._client.paginate(f"pulls/{number}/reviews")
         return sorted(
-            replies.remark(row, review["id"])
+            replies.parse_inline_comment(row, review["id"])
             for review in reviews
             if review["comments_count"] and review["state"] in replies.REVIEW_STATES
-            for row in self._client.each(f"pulls/{number}/reviews/{review['id']}/comments")
+            for row in self._client.paginate(f"pulls/{number}/reviews/{review['id']}/comments")
         )
 
-    def add_review(self, number: int, commit: str, body: str, notes: Sequence[Note]) -> PullReview:
+    def add_review(
+        self, number: int, commit: str, body: str, notes: Sequence[InlineCommentDraft]
+    ) -> PullRequestReview:
         # An unknown commit would leave a draft behind, on which every later review would fail.
         self._client.get(f"git/commits/{commit}", stat="false", files="false")
         if self._has_draft(number):
-            raise Unprocessable(
+            raise HostRejectedError(
                 f"The user of GITEA_TOKEN has a pending review of pull request {number}, which "
                 "Gitea would publish with ours. Submit it or delete it."
             )
@@ -195,78 +211,84 @@ class GiteaApi:
             body=body,
             comments=[{"path": n.path, "new_position": n.line, "body": n.body} for n in notes],
         )
-        return replies.review(row)
+        return replies.parse_review(row)
 
-    def ci(self, commit: str) -> list[CiRun]:
-        rows = self._client.each(f"commits/{commit}/status", "statuses")
-        runs = (replies.ci_run(row, commit, self._address.server) for row in rows)
+    def list_ci_runs(self, commit: str) -> list[CiRun]:
+        rows = self._client.paginate(f"commits/{commit}/status", "statuses")
+        runs = (replies.parse_ci_run(row, commit, self._address.server) for row in rows)
         return sorted((run for run in runs if run.name != STATUS_NAME), key=lambda run: run.name)
 
-    def ci_log(self, run: CiRun) -> str:
-        with suppress(Forbidden, NotFound):  # only the repository's owners may list its runs
-            if job := self._job(run):
-                end = self._client.tail(f"actions/jobs/{job['id']}/logs", _LOG_BYTES)
+    def get_ci_log(self, run: CiRun) -> str:
+        with suppress(
+            GiteaForbiddenError, HostNotFoundError
+        ):  # only the repository's owners may list its runs
+            if job := self._find_job(run):
+                end = self._client.read_tail(f"actions/jobs/{job['id']}/logs", _LOG_BYTES)
                 return end.decode(errors="ignore")
         return ""
 
-    def set_status(self, commit: str, outcome: Outcome, description: str) -> None:
+    def set_status(self, commit: str, outcome: CiOutcome, description: str) -> None:
         status = {"state": _STATES[outcome], "description": one_line(description)}
-        with self._needing(f"git/commits/{commit}"):
+        with self._check_exists_on_error(f"git/commits/{commit}"):
             self._client.send("POST", f"statuses/{commit}", context=STATUS_NAME, **status)
 
-    def hold(self, number: int) -> Hold | None:
-        return merging.hold(self._client, number)
+    def find_merge_blocker(self, number: int) -> MergeBlocker | None:
+        return merging.find_blocker(self._client, number)
 
-    def merge(self, number: int, head: str, method: Method, title: str, body: str) -> Hold | None:
+    def merge(
+        self, number: int, head: str, method: MergeMethod, title: str, body: str
+    ) -> MergeBlocker | None:
         return merging.merge(self._client, number, head, method, title, body)
 
-    def queue(self, number: int) -> HostQueue | None:
+    def get_queue_status(self, number: int) -> HostQueueStatus | None:
         return None
 
     def enqueue(self, number: int, head: str) -> None:
-        raise Unprocessable("Gitea has no merge queue.")
+        raise HostRejectedError("Gitea has no merge queue.")
 
     def dequeue(self, number: int) -> None:
-        raise Unprocessable("Gitea has no merge queue.")
+        raise HostRejectedError("Gitea has no merge queue.")
 
     @contextmanager
-    def _needing(self, path: str) -> Iterator[None]:
+    def _check_exists_on_error(self, path: str) -> Iterator[None]:
         """Where an issue or a commit does not exist, Gitea may answer with a server error."""
         try:
             yield
-        except Crashed:
+        except GiteaServerError:
             self._client.get(path)
             raise
 
     def _has_draft(self, number: int) -> bool:
-        rows = self._client.each(f"pulls/{number}/reviews")
-        if not (authors := [replies.login(r["user"]) for r in rows if r["state"] == "PENDING"]):
+        rows = self._client.paginate(f"pulls/{number}/reviews")
+        if not (
+            authors := [replies.parse_login(r["user"]) for r in rows if r["state"] == "PENDING"]
+        ):
             return False
         try:  # the server's administrators see everyone's drafts, and other users only their own
-            return replies.login(self._client.get("/user")) in authors
-        except Forbidden:
+            return replies.parse_login(self._client.get("/user")) in authors
+        except GiteaForbiddenError:
             return True
 
-    def _labels(self) -> list[str]:
-        return [row["name"] for row in self._client.each("labels")]
+    def _list_labels(self) -> list[str]:
+        return [row["name"] for row in self._client.paginate("labels")]
 
-    def _shared_labels(self) -> list[str] | None:
+    def _list_org_labels(self) -> list[str] | None:
         """The organisation's. None if the token may not know."""
         owner = self._address.name.partition("/")[0]
         try:
-            return [row["name"] for row in self._client.each(f"/orgs/{owner}/labels")]
-        except NotFound:  # the owner is a person
+            return [row["name"] for row in self._client.paginate(f"/orgs/{owner}/labels")]
+        except HostNotFoundError:  # the owner is a person
             return []
-        except Forbidden:
+        except GiteaForbiddenError:
             return None
 
-    def _job(self, run: CiRun) -> Any:
+    def _find_job(self, run: CiRun) -> Any:
         """The Actions job behind a status, which names it only by the address of its page."""
         if not (page := replies.ACTIONS_JOB.search(run.url)) or not self._client.token:
             return None
         commit = run.id.partition("/")[0]
-        for row in self._client.each("actions/runs", "workflow_runs", head_sha=commit):
-            for job in self._client.each(f"actions/runs/{row['id']}/jobs", "jobs"):
+        for row in self._client.paginate("actions/runs", "workflow_runs", head_sha=commit):
+            for job in self._client.paginate(f"actions/runs/{row['id']}/jobs", "jobs"):
                 if job["html_url"].endswith(page[0]):
                     return job
         return None

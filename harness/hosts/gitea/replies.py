@@ -6,7 +6,16 @@ from datetime import datetime
 from typing import Any, Literal
 from urllib.parse import urljoin
 
-from harness.hosts.api import CiRun, Comment, Issue, Note, Outcome, Pull, PullReview, Remark
+from harness.hosts.api import (
+    CiOutcome,
+    CiRun,
+    HostIssue,
+    InlineComment,
+    InlineCommentDraft,
+    IssueComment,
+    PullRequestInfo,
+    PullRequestReview,
+)
 
 ACTIONS_JOB = re.compile(r"/actions/runs/\d+/jobs/\d+$")
 REVIEW_STATES: dict[str, Literal["approved", "changes_requested", "commented"]] = {
@@ -15,37 +24,37 @@ REVIEW_STATES: dict[str, Literal["approved", "changes_requested", "commented"]] 
     "COMMENT": "commented",
 }
 _CANCELLED = re.compile("Has been cancelled|Cancell?(ed|ing)")
-_OUTCOMES: dict[str, Outcome] = {"pending": "pending", "success": "passed", "skipped": "passed"}
+_OUTCOMES: dict[str, CiOutcome] = {"pending": "pending", "success": "passed", "skipped": "passed"}
 
 
-def seconds(time: str) -> float:
+def parse_time(time: str) -> float:
     return datetime.fromisoformat(time).timestamp()
 
 
-def login(user: Any) -> str:
+def parse_login(user: Any) -> str:
     return str(user["login"]) if user else ""
 
 
-def issue(row: Any) -> Issue:
-    return Issue(
+def parse_issue(row: Any) -> HostIssue:
+    return HostIssue(
         number=row["number"],
         title=row["title"],
         body=row["body"],
-        author=login(row["user"]),
+        author=parse_login(row["user"]),
         is_open=row["state"] == "open",
         is_pull=bool(row.get("pull_request")),
         labels=tuple(label["name"] for label in row["labels"] or ()),
     )
 
 
-def comment(row: Any) -> Comment:
-    created, updated = seconds(row["created_at"]), seconds(row["updated_at"])
-    return Comment(row["id"], login(row["user"]), row["body"], created, updated)
+def parse_comment(row: Any) -> IssueComment:
+    created, updated = parse_time(row["created_at"]), parse_time(row["updated_at"])
+    return IssueComment(row["id"], parse_login(row["user"]), row["body"], created, updated)
 
 
-def pull(row: Any) -> Pull:
+def parse_pull(row: Any) -> PullRequestInfo:
     head = row["head"]
-    return Pull(
+    return PullRequestInfo(
         number=row["number"],
         url=row["html_url"],
         title=row["title"],
@@ -57,39 +66,41 @@ def pull(row: Any) -> Pull:
         branch_in=head["repo"]["full_name"] if head["repo"] else "",
         head=head["sha"],
         merged_as=row["merge_commit_sha"] if row["merged"] else "",
-        merged_by=login(row["merged_by"]),
+        merged_by=parse_login(row["merged_by"]),
     )
 
 
-def review(row: Any) -> PullReview:
-    return PullReview(
+def parse_review(row: Any) -> PullRequestReview:
+    return PullRequestReview(
         id=row["id"],
-        author=login(row["user"]),
+        author=parse_login(row["user"]),
         state="dismissed" if row["dismissed"] else REVIEW_STATES[row["state"]],
         body=row["body"],
         commit=row["commit_id"],
-        created=seconds(row["submitted_at"]),
-        by_a_bot=login(row["user"]) == "gitea-actions",
+        created=parse_time(row["submitted_at"]),
+        by_a_bot=parse_login(row["user"]) == "gitea-actions",
     )
 
 
-def reviews(rows: Iterable[Any]) -> list[PullReview]:
+def parse_reviews(rows: Iterable[Any]) -> list[PullRequestReview]:
     """Gitea dismisses a request for changes by itself when its author makes another."""
     given = sorted((row for row in rows if row["state"] in REVIEW_STATES), key=lambda r: r["id"])
     still_asking = set()
     for row in (row for row in reversed(given) if row["state"] == "REQUEST_CHANGES"):
-        row["dismissed"] = row["dismissed"] and login(row["user"]) not in still_asking
+        row["dismissed"] = row["dismissed"] and parse_login(row["user"]) not in still_asking
         if not row["dismissed"]:
-            still_asking.add(login(row["user"]))
-    return list(map(review, given))
+            still_asking.add(parse_login(row["user"]))
+    return list(map(parse_review, given))
 
 
-def remark(row: Any, review: int) -> Remark:
-    note = Note(row["path"], row["position"], row["body"])
-    return Remark(row["id"], review, login(row["user"]), seconds(row["created_at"]), note)
+def parse_inline_comment(row: Any, review: int) -> InlineComment:
+    note = InlineCommentDraft(row["path"], row["position"], row["body"])
+    return InlineComment(
+        row["id"], review, parse_login(row["user"]), parse_time(row["created_at"]), note
+    )
 
 
-def ci_run(row: Any, commit: str, server: str) -> CiRun:
+def parse_ci_run(row: Any, commit: str, server: str) -> CiRun:
     url = row["target_url"]
     outcome = _OUTCOMES.get(row["status"], "failed")
     if ACTIONS_JOB.search(url):

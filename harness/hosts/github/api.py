@@ -4,31 +4,31 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from urllib.parse import quote
 
-from harness.errors import Obstacle
-from harness.hosts.address import Address
+from harness.errors import NeedsOperatorError
+from harness.hosts.address import RepoAddress
 from harness.hosts.api import (
-    Act,
+    CiOutcome,
     CiRun,
-    Comment,
-    Hold,
     HostApi,
-    HostQueue,
-    Issue,
-    Method,
-    Note,
-    NotFound,
-    Outcome,
-    Pull,
-    PullReview,
-    Remark,
-    Unprocessable,
-    Wording,
+    HostIssue,
+    HostNotFoundError,
+    HostQueueStatus,
+    HostRejectedError,
+    InlineComment,
+    InlineCommentDraft,
+    IssueComment,
+    IssueEvent,
+    IssueText,
+    MergeBlocker,
+    MergeMethod,
+    PullRequestInfo,
+    PullRequestReview,
 )
 from harness.hosts.github import documents, permissions, reading
-from harness.hosts.github.checks import Checks
-from harness.hosts.github.client import Client
-from harness.hosts.github.logins import App
-from harness.hosts.github.replies import Json, UnknownField
+from harness.hosts.github.checks import GitHubChecks
+from harness.hosts.github.client import GitHubClient
+from harness.hosts.github.logins import GitHubAppLogin
+from harness.hosts.github.replies import Json, UnknownGraphqlFieldError
 from harness.text import clip, one_line
 
 _TITLE_CHARACTERS = 256
@@ -36,45 +36,45 @@ _FORBIDDEN_METHOD = re.compile(
     r"(?i)(merges|merge commits) are not allowed|merge method|not contain merge commits"
     r"|can't be rebased"
 )
-_PASSING = re.compile(r"(?i)base branch was modified|already in progress|is not mergeable")
+_TRANSIENT = re.compile(r"(?i)base branch was modified|already in progress|is not mergeable")
 
 
 class GitHubApi(HostApi):
-    def __init__(self, address: Address, environ: Mapping[str, str]) -> None:
+    def __init__(self, address: RepoAddress, environ: Mapping[str, str]) -> None:
         self._name, self._root = address.name, f"/repos/{address.name}"
-        self._client = Client(address, environ)
-        self._checks = Checks(self._client, self._root)
+        self._client = GitHubClient(address, environ)
+        self._checks = GitHubChecks(self._client, self._root)
 
-    def guard(self, check: Callable[[], None]) -> None:
-        self._client.wire.before_a_write = check
+    def set_write_guard(self, check: Callable[[], None]) -> None:
+        self._client.transport.before_write = check
 
-    def requests_left(self) -> int | None:
+    def get_requests_left(self) -> int | None:
         return self._client.requests_left
 
-    def git_login(self, *, renew: bool = False) -> tuple[str, str]:
-        token = self._client.token(renew=renew)
+    def get_git_login(self, *, renew: bool = False) -> tuple[str, str]:
+        token = self._client.get_token(renew=renew)
         return ("x-access-token" if token else "", token)
 
-    def current_name(self) -> str:
+    def get_current_name(self) -> str:
         return str(self._get("")["full_name"])  # PyGithub follows the redirect of a read
 
-    def default_branch(self) -> str:
+    def get_default_branch(self) -> str:
         return str(self._get("")["default_branch"])
 
-    def object_format(self) -> str:
+    def get_object_format(self) -> str:
         return "sha1"
 
-    def lacking(self, fork: str = "") -> list[str]:
-        return permissions.lacking(self._client, self._name, fork)
+    def find_missing_permissions(self, fork: str = "") -> list[str]:
+        return permissions.find_missing(self._client, self._name, fork)
 
     def ensure_label(self, name: str, description: str) -> None:
         try:
             self._get(f"/labels/{quote(name, safe='')}")
-        except NotFound:
+        except HostNotFoundError:
             short = one_line(description, 100)
             try:
                 self._write("POST", "/labels", name=name, color="5319e7", description=short)
-            except Unprocessable as error:
+            except HostRejectedError as error:
                 if "already_exists" not in str(error):
                     raise
 
@@ -83,124 +83,136 @@ class GitHubApi(HostApi):
             return False
         try:
             found = self._get(f"/collaborators/{quote(user)}/permission")
-        except NotFound:
+        except HostNotFoundError:
             return False
         is_bot = (found["user"] or {}).get("type") == "Bot"
         return found["permission"] in ("admin", "write") and not is_bot
 
-    def activity(self, since: float) -> dict[int, float]:
+    def list_activity(self, since: float) -> dict[int, float]:
         # `since` stays out of the URL, so that an idle repository answers 304 whatever it is.
-        newest_first = self._client.each(
+        newest_first = self._client.paginate(
             f"{self._root}/issues", state="all", sort="updated", direction="desc"
         )
         changed: dict[int, float] = {}
         for issue in newest_first:
-            if (at := reading.seconds(issue["updated_at"])) < int(since):
+            if (at := reading.parse_time(issue["updated_at"])) < int(since):
                 break
             changed.setdefault(issue["number"], at)
         return changed
 
-    def labelled_issues(self, label: str) -> list[Issue]:
+    def list_labelled_issues(self, label: str) -> list[HostIssue]:
         found = self._list("/issues", labels=label, state="open", sort="created", direction="asc")
-        return [issue for issue in map(reading.issue, found) if not issue.is_pull]
+        return [issue for issue in map(reading.parse_issue, found) if not issue.is_pull]
 
-    def issue(self, number: int) -> Issue:
-        issue = reading.issue(self._get(f"/issues/{number}"))
+    def get_issue(self, number: int) -> HostIssue:
+        issue = reading.parse_issue(self._get(f"/issues/{number}"))
         if issue.number != number:
-            raise NotFound(f"{self._name}#{number} has been moved to another repository.")
+            raise HostNotFoundError(f"{self._name}#{number} has been moved to another repository.")
         return issue
 
-    def labelling(self, number: int, label: str) -> Act | None:
+    def get_label_event(self, number: int, label: str) -> IssueEvent | None:
         acts = [
-            Act(
+            IssueEvent(
                 str(event["id"]),
-                reading.login(event["actor"]),
-                reading.seconds(event["created_at"]),
+                reading.parse_login(event["actor"]),
+                reading.parse_time(event["created_at"]),
             )
             for event in self._list(f"/issues/{number}/events")
             if event["event"] == "labeled" and event["label"]["name"].lower() == label.lower()
         ]
         return max(acts, key=lambda act: (act.at, int(act.id)), default=None)
 
-    def wording(self, number: int) -> Wording:
-        return reading.wording(self._query(documents.WORDING, number)["issueOrPullRequest"])
+    def get_issue_text(self, number: int) -> IssueText:
+        return reading.parse_issue_text(
+            self._query(documents.ISSUE_TEXT, number)["issueOrPullRequest"]
+        )
 
     def close(self, number: int) -> None:
         self._write("PATCH", f"/issues/{number}", state="closed")
 
-    def comments(self, number: int) -> list[Comment]:
-        return list(map(reading.comment, self._list(f"/issues/{number}/comments")))
+    def list_comments(self, number: int) -> list[IssueComment]:
+        return list(map(reading.parse_comment, self._list(f"/issues/{number}/comments")))
 
-    def add_comment(self, number: int, body: str) -> Comment:
-        return reading.comment(self._write("POST", f"/issues/{number}/comments", body=body))
+    def add_comment(self, number: int, body: str) -> IssueComment:
+        return reading.parse_comment(self._write("POST", f"/issues/{number}/comments", body=body))
 
-    def edit_comment(self, id: int, body: str) -> Comment:
-        return reading.comment(self._write("PATCH", f"/issues/comments/{id}", body=body))
+    def edit_comment(self, id: int, body: str) -> IssueComment:
+        return reading.parse_comment(self._write("PATCH", f"/issues/comments/{id}", body=body))
 
-    def open_pulls(self) -> list[Pull]:
+    def list_open_pulls(self) -> list[PullRequestInfo]:
         found = self._list("/pulls", state="open", sort="created", direction="asc")
-        return list(map(reading.pull, found))
+        return list(map(reading.parse_pull, found))
 
-    def pull(self, number: int) -> Pull:
-        return reading.pull(self._get(f"/pulls/{number}"))
+    def get_pull(self, number: int) -> PullRequestInfo:
+        return reading.parse_pull(self._get(f"/pulls/{number}"))
 
-    def find_pull(self, branch_in: str, branch: str) -> Pull | None:
-        head = f"{_owner(branch_in)}:{branch}"
+    def find_pull(self, branch_in: str, branch: str) -> PullRequestInfo | None:
+        head = f"{_get_owner(branch_in)}:{branch}"
         found = self._list("/pulls", head=head, state="all", sort="created", direction="desc")
-        for pull in map(reading.pull, found):
+        for pull in map(reading.parse_pull, found):
             if (pull.branch_in.lower(), pull.branch) == (branch_in.lower(), branch):
-                return self.pull(pull.number) if pull.merged_as else pull  # lists omit who merged
+                return (
+                    self.get_pull(pull.number) if pull.merged_as else pull
+                )  # lists omit who merged
         return None
 
-    def create_pull(self, branch_in: str, branch: str, base: str, title: str, body: str) -> Pull:
+    def create_pull(
+        self, branch_in: str, branch: str, base: str, title: str, body: str
+    ) -> PullRequestInfo:
         source: Json = {"head": branch}
         if branch_in.lower() != self._name.lower():
-            source = {"head": f"{_owner(branch_in)}:{branch}", "head_repo": branch_in}
+            source = {"head": f"{_get_owner(branch_in)}:{branch}", "head_repo": branch_in}
             # An App may not let maintainers push to a fork, and is refused if it offers to.
-            source["maintainer_can_modify"] = not isinstance(self._client.login, App)
+            source["maintainer_can_modify"] = not isinstance(self._client.login, GitHubAppLogin)
         title = clip(title, _TITLE_CHARACTERS)
         made = self._write("POST", "/pulls", base=base, title=title, body=body, **source)
-        return reading.pull(made)
+        return reading.parse_pull(made)
 
     def edit_pull(self, number: int, title: str, body: str) -> None:
         self._write("PATCH", f"/pulls/{number}", title=clip(title, _TITLE_CHARACTERS), body=body)
 
-    def reviews(self, number: int) -> list[PullReview]:
+    def list_reviews(self, number: int) -> list[PullRequestReview]:
         found = self._list(f"/pulls/{number}/reviews")
-        submitted = [reading.review(one) for one in found if one["state"] != "PENDING"]
+        submitted = [reading.parse_review(one) for one in found if one["state"] != "PENDING"]
         return sorted(submitted, key=lambda review: (review.created, review.id))
 
-    def remarks(self, number: int) -> list[Remark]:
-        return sorted(map(reading.remark, self._list(f"/pulls/{number}/comments")))
+    def list_inline_comments(self, number: int) -> list[InlineComment]:
+        return sorted(map(reading.parse_inline_comment, self._list(f"/pulls/{number}/comments")))
 
-    def add_review(self, number: int, commit: str, body: str, notes: Sequence[Note]) -> PullReview:
+    def add_review(
+        self, number: int, commit: str, body: str, notes: Sequence[InlineCommentDraft]
+    ) -> PullRequestReview:
         inline = [{**note._asdict(), "side": "RIGHT"} for note in notes if note.line]
         for note in notes:
             if not note.line:  # a review cannot be made with a comment on a whole file
                 body += f"\n\n`{one_line(note.path).replace('`', '')}`:\n\n{note.body}"
         review = {"commit_id": commit, "event": "COMMENT", "body": body, "comments": inline}
-        return reading.review(self._write("POST", f"/pulls/{number}/reviews", **review))
+        return reading.parse_review(self._write("POST", f"/pulls/{number}/reviews", **review))
 
-    def ci(self, commit: str) -> list[CiRun]:
-        return self._checks.runs(commit)
+    def list_ci_runs(self, commit: str) -> list[CiRun]:
+        return self._checks.list_runs(commit)
 
-    def ci_log(self, run: CiRun) -> str:
-        return self._checks.log(run)
+    def get_ci_log(self, run: CiRun) -> str:
+        return self._checks.read_log(run)
 
-    def set_status(self, commit: str, outcome: Outcome, description: str) -> None:
+    def set_status(self, commit: str, outcome: CiOutcome, description: str) -> None:
         self._checks.report(commit, outcome, description)
 
-    def hold(self, number: int) -> Hold | None:
-        return reading.hold(self._get(f"/pulls/{number}"))
+    def find_merge_blocker(self, number: int) -> MergeBlocker | None:
+        return reading.parse_blocker(self._get(f"/pulls/{number}"))
 
-    def merge(self, number: int, head: str, method: Method, title: str, body: str) -> Hold | None:
+    def merge(
+        self, number: int, head: str, method: MergeMethod, title: str, body: str
+    ) -> MergeBlocker | None:
         # GitHub lets an administrator past protection and the queue unasked, so look first.
-        if self.queue(number) is not None:
-            return Hold("protected", "The base branch takes changes only from its merge queue.")
+        if self.get_queue_status(number) is not None:
+            return MergeBlocker(
+                "protected", "The base branch takes changes only from its merge queue."
+            )
         pull = self._get(f"/pulls/{number}")
         if pull["head"]["sha"] != head:
             return reading.MOVED
-        if hold := reading.hold(pull):
+        if hold := reading.parse_blocker(pull):
             return None if pull["merged"] else hold
         path = f"{self._root}/pulls/{number}/merge"
         asked = {"sha": head, "merge_method": method, "commit_title": title, "commit_message": body}
@@ -208,22 +220,26 @@ class GitHubApi(HostApi):
         if reply.status == 409:
             return reading.MOVED
         if reply.status != 405:
-            merged = self._client.accept(reply, "PUT", path).record().get("merged")
+            merged = self._client.check_status(reply, "PUT", path).parse_object().get("merged")
             return None if merged else reading.CHECKING
-        said = reply.complaint()
+        said = reply.describe_error()
         if _FORBIDDEN_METHOD.search(said):
-            raise Obstacle(f"GitHub says: {said}. Set `merge.method` to another than `{method}`.")
-        return Hold("checking" if _PASSING.search(said) else "protected", f"GitHub says: {said}.")
+            raise NeedsOperatorError(
+                f"GitHub says: {said}. Set `merge.method` to another than `{method}`."
+            )
+        return MergeBlocker(
+            "checking" if _TRANSIENT.search(said) else "protected", f"GitHub says: {said}."
+        )
 
-    def queue(self, number: int) -> HostQueue | None:
+    def get_queue_status(self, number: int) -> HostQueueStatus | None:
         try:
             pull = self._query(documents.QUEUE, number)["pullRequest"]
-        except UnknownField:
+        except UnknownGraphqlFieldError:
             return None
         if not pull["isMergeQueueEnabled"]:
             return None
         commit = (pull["mergeQueueEntry"] or {}).get("headCommit") or {}
-        return HostQueue(pull["isInMergeQueue"], commit.get("oid", ""))
+        return HostQueueStatus(pull["isInMergeQueue"], commit.get("oid", ""))
 
     def enqueue(self, number: int, head: str) -> None:
         self._client.graphql(
@@ -234,11 +250,11 @@ class GitHubApi(HostApi):
         self._client.graphql(documents.DEQUEUE, id=self._get(f"/pulls/{number}")["node_id"])
 
     def _get(self, path: str) -> Json:
-        return self._client.get(self._root + path).record()
+        return self._client.get(self._root + path).parse_object()
 
     def _list(self, path: str, **query: str) -> list[Json]:
         """An item comes twice if the pages shift while they are read."""
-        found = self._client.each(self._root + path, **query)
+        found = self._client.paginate(self._root + path, **query)
         return list({item["id"]: item for item in found}.values())
 
     def _write(self, method: str, path: str, /, **body: object) -> Json:
@@ -251,5 +267,5 @@ class GitHubApi(HostApi):
         return repository
 
 
-def _owner(name: str) -> str:
+def _get_owner(name: str) -> str:
     return name.partition("/")[0]

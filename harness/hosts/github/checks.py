@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
-from harness.errors import Obstacle
-from harness.hosts.api import STATUS_NAME, CiRun, NotFound, Outcome
-from harness.hosts.github.client import Client
-from harness.hosts.github.logins import App
-from harness.hosts.github.logs import end_of, up_to_the_failure
-from harness.hosts.github.replies import Json, Withheld
+from harness.errors import NeedsOperatorError
+from harness.hosts.api import STATUS_NAME, CiOutcome, CiRun, HostNotFoundError
+from harness.hosts.github.client import GitHubClient
+from harness.hosts.github.logins import GitHubAppLogin
+from harness.hosts.github.logs import _trim_log, extract_failure_log
+from harness.hosts.github.replies import Json, MissingScopeError
 from harness.text import one_line, printable
 
 _DESCRIPTION_CHARACTERS = 140
@@ -18,37 +18,39 @@ _SUMMARY_BYTES = 65_535
 _FOUR_BYTES = re.compile("[\U00010000-\U0010ffff]")  # a status refuses these
 _STATES = {"pending": "pending", "passed": "success", "failed": "failure"}
 # The rest are pending: cancelled, stale, and action_required, which waits for a person.
-_OUTCOMES: dict[str, Outcome] = {
+_OUTCOMES: dict[str, CiOutcome] = {
     **dict.fromkeys(("success", "neutral", "skipped"), "passed"),
     **dict.fromkeys(("failure", "error", "timed_out", "startup_failure"), "failed"),
 }
 
 
-class Checks:
-    def __init__(self, client: Client, root: str) -> None:
+class GitHubChecks:
+    def __init__(self, client: GitHubClient, root: str) -> None:
         self._client, self._root = client, root
         self._sees_check_runs = True
 
-    def runs(self, commit: str) -> list[CiRun]:
-        statuses = self._client.each(f"{self._root}/commits/{commit}/status", "statuses")
+    def list_runs(self, commit: str) -> list[CiRun]:
+        statuses = self._client.paginate(f"{self._root}/commits/{commit}/status", "statuses")
         # Workflows may share a job's name, and a status a check run's. All must pass.
-        found = sorted([*self._checks(commit), *map(_status, statuses)], key=_badness)
+        found = sorted(
+            [*self._list_checks(commit), *map(_parse_status, statuses)], key=_rank_outcome
+        )
         worst = {run.name: run for run in found}
         return [run for name, run in sorted(worst.items()) if name != STATUS_NAME]
 
-    def log(self, run: CiRun) -> str:
+    def read_log(self, run: CiRun) -> str:
         kind, _, id = run.id.partition(":")
-        if kind == "job" and (log := self._job_log(id)):
+        if kind == "job" and (log := self._read_job_log(id)):
             return log
         if kind in ("job", "check"):
-            with suppress(NotFound, Withheld):
-                output = self._client.get(f"{self._root}/check-runs/{id}").record()["output"]
-                return end_of("\n\n".join(filter(None, map(output.get, ("summary", "text")))))
+            with suppress(HostNotFoundError, MissingScopeError):
+                output = self._client.get(f"{self._root}/check-runs/{id}").parse_object()["output"]
+                return _trim_log("\n\n".join(filter(None, map(output.get, ("summary", "text")))))
         return ""
 
-    def report(self, commit: str, outcome: Outcome, description: str) -> None:
-        if isinstance(login := self._client.login, App):
-            self._report_as_app(login.id(), commit, outcome, description)
+    def report(self, commit: str, outcome: CiOutcome, description: str) -> None:
+        if isinstance(login := self._client.login, GitHubAppLogin):
+            self._report_as_app(login.get_app_id(), commit, outcome, description)
             return
         self._client.write(
             "POST",
@@ -58,79 +60,85 @@ class Checks:
             description=one_line(_FOUR_BYTES.sub("\ufffd", description), _DESCRIPTION_CHARACTERS),
         )
 
-    def _report_as_app(self, app: int, commit: str, outcome: Outcome, description: str) -> None:
+    def _report_as_app(self, app: int, commit: str, outcome: CiOutcome, description: str) -> None:
         summary = printable(description).encode()[:_SUMMARY_BYTES].decode(errors="ignore")
         title = one_line(description, _DESCRIPTION_CHARACTERS)
         run: Json = {"name": STATUS_NAME, "status": "in_progress"}
         run["output"] = {"title": title or outcome, "summary": summary or outcome}
         if outcome != "pending":
             run |= {"status": "completed", "conclusion": _STATES[outcome]}
-        ours = self._check_runs(commit, check_name=STATUS_NAME, app_id=app)
+        ours = self._list_check_runs(commit, check_name=STATUS_NAME, app_id=app)
         # A completed run keeps its conclusion, so only a new one can take a pass back to pending.
         if ours and not (outcome == "pending" and ours[-1]["status"] == "completed"):
             self._client.write("PATCH", f"{self._root}/check-runs/{ours[-1]['id']}", **run)
         else:
             self._client.write("POST", f"{self._root}/check-runs", head_sha=commit, **run)
 
-    def _checks(self, commit: str) -> Iterator[CiRun]:
+    def _list_checks(self, commit: str) -> Iterator[CiRun]:
         """Of each workflow's latest run for each event, and of other apps."""
-        workflows, checks = self._workflows(commit), self._visible_check_runs(commit)
+        workflows, checks = self._list_workflows(commit), self._try_list_check_runs(commit)
         by_suite: dict[int, dict[str, CiRun]] = {w.get("check_suite_id", 0): {} for w in workflows}
         by_app = defaultdict[int, dict[str, CiRun]](dict)
         for check in checks or ():
             suite, app = ((check[key] or {}).get("id", 0) for key in ("check_suite", "app"))
             latest = by_suite[suite] if suite in by_suite else by_app[app]
-            latest[check["name"]] = _check_run(check)
+            latest[check["name"]] = _parse_check_run(check)
         for latest in by_app.values():
             yield from latest.values()
         for workflow in {(w["workflow_id"], w["event"]): w for w in workflows}.values():
             if checks is None:
                 path = f"{self._root}/actions/runs/{workflow['id']}/jobs"
-                jobs = list(map(_job, self._client.each(path, "jobs")))
+                jobs = list(map(_parse_job, self._client.paginate(path, "jobs")))
             else:
                 jobs = list(by_suite[workflow.get("check_suite_id", 0)].values())
             yield from jobs
             # It may be queued, await approval or have failed to start, with no job to show that.
-            if _badness(whole := _workflow(workflow)) and not any(map(_badness, jobs)):
+            if _rank_outcome(whole := _parse_workflow(workflow)) and not any(
+                map(_rank_outcome, jobs)
+            ):
                 yield whole
 
-    def _workflows(self, commit: str) -> list[Json]:
+    def _list_workflows(self, commit: str) -> list[Json]:
         """Oldest first."""
         try:
-            runs = self._client.each(f"{self._root}/actions/runs", "workflow_runs", head_sha=commit)
+            runs = self._client.paginate(
+                f"{self._root}/actions/runs", "workflow_runs", head_sha=commit
+            )
             return sorted(runs, key=lambda run: run["id"])
-        except NotFound:  # a server without Actions
+        except HostNotFoundError:  # a server without Actions
             return []
 
-    def _visible_check_runs(self, commit: str) -> list[Json] | None:
+    def _try_list_check_runs(self, commit: str) -> list[Json] | None:
         """No fine-grained token may read a private repository's."""
         if self._sees_check_runs:
             try:
-                return self._check_runs(commit)
-            except Withheld:
+                return self._list_check_runs(commit)
+            except MissingScopeError:
                 self._sees_check_runs = False  # each refusal would cost rate limit
         return None
 
-    def _check_runs(self, commit: str, **only: str | int) -> list[Json]:
+    def _list_check_runs(self, commit: str, **only: str | int) -> list[Json]:
         """Oldest first."""
         path = f"{self._root}/commits/{commit}/check-runs"
-        return sorted(self._client.each(path, "check_runs", **only), key=lambda run: run["id"])
+        return sorted(self._client.paginate(path, "check_runs", **only), key=lambda run: run["id"])
 
-    def _job_log(self, id: str) -> str:
+    def _read_job_log(self, id: str) -> str:
         path = f"{self._root}/actions/jobs/{id}/logs"
         reply = self._client.send("GET", path)
         if reply.status == 302:
-            return up_to_the_failure(self._client.wire.download(reply.headers.get("location", "")))
-        with suppress(Obstacle):  # it has expired, or is not ours to read
-            self._client.accept(reply, "GET", path)
+            return extract_failure_log(
+                self._client.transport.download(reply.headers.get("location", ""))
+            )
+        with suppress(NeedsOperatorError):  # it has expired, or is not ours to read
+            self._client.check_status(reply, "GET", path)
         return ""
 
 
-def _badness(run: CiRun) -> int:
+def _rank_outcome(run: CiRun) -> int:
     return ("passed", "pending", "failed").index(run.outcome)
 
 
-def _status(given: Json) -> CiRun:
+def _parse_status(given: Json) -> CiRun:
     return CiRun(
         id=f"status:{given['id']}",
         name=given["context"],
@@ -140,7 +148,7 @@ def _status(given: Json) -> CiRun:
     )
 
 
-def _check_run(given: Json) -> CiRun:
+def _parse_check_run(given: Json) -> CiRun:
     """An Actions job has the same number as its check run."""
     is_job = (given["app"] or {}).get("slug") == "github-actions"
     conclusion = given["conclusion"] if given["status"] == "completed" else ""
@@ -153,7 +161,7 @@ def _check_run(given: Json) -> CiRun:
     )
 
 
-def _job(given: Json) -> CiRun:
+def _parse_job(given: Json) -> CiRun:
     conclusion = given["conclusion"] if given["status"] == "completed" else ""
     return CiRun(
         id=f"job:{given['id']}",
@@ -164,6 +172,6 @@ def _job(given: Json) -> CiRun:
     )
 
 
-def _workflow(given: Json) -> CiRun:
+def _parse_workflow(given: Json) -> CiRun:
     named = given | {"name": given.get("name") or given["path"]}
-    return _job(named)._replace(id=f"workflow:{given['id']}")
+    return _parse_job(named)._replace(id=f"workflow:{given['id']}")

@@ -5,43 +5,43 @@ from collections.abc import Iterator, Mapping
 from itertools import count
 from urllib.parse import urlencode, urlsplit
 
-from harness.errors import Obstacle, Outage
-from harness.hosts.address import Address
-from harness.hosts.github.logins import Anonymous, choose_login
-from harness.hosts.github.replies import Json, Reply, accepted, graphql_data
-from harness.hosts.github.wire import PAGE_SIZE, Wire
+from harness.errors import NeedsOperatorError, UnavailableError
+from harness.hosts.address import RepoAddress
+from harness.hosts.github.logins import AnonymousLogin, choose_login
+from harness.hosts.github.replies import GitHubReply, Json, check_status, parse_graphql
+from harness.hosts.github.wire import PAGE_SIZE, GitHubTransport
 
 CACHE_CHARACTERS = 16_000_000
 _HEADER_CHARACTERS = 2000
 _NEXT = re.compile(r'<([^>]+)>;\s*rel="next"')
 
 
-class Client:
-    def __init__(self, address: Address, environ: Mapping[str, str]) -> None:
-        self.wire = Wire(address, environ)
-        self.login = choose_login(self.wire, address.name, environ)
-        self._cache: dict[str, Reply] = {}  # the least recently used comes first
+class GitHubClient:
+    def __init__(self, address: RepoAddress, environ: Mapping[str, str]) -> None:
+        self.transport = GitHubTransport(address, environ)
+        self.login = choose_login(self.transport, address.name, environ)
+        self._cache: dict[str, GitHubReply] = {}  # the least recently used comes first
         self._cached = 0
         self.requests_left: int | None = None
 
-    def get(self, url: str) -> Reply:
-        with self.wire.turn:
+    def get(self, url: str) -> GitHubReply:
+        with self.transport.lock:
             known = self._cache.get(url)
             reply = self.send("GET", url, etag=known.headers["etag"] if known else "")
             if known and reply.status == 304:
                 reply = known
-            self.accept(reply, "GET", url)
-            self._remember(url, reply)
+            self.check_status(reply, "GET", url)
+            self._cache_reply(url, reply)
             return reply
 
-    def each(self, path: str, within: str = "", **query: str | int) -> Iterator[Json]:
+    def paginate(self, path: str, within: str = "", **query: str | int) -> Iterator[Json]:
         """Every item of a list, which some replies hold `within` a field."""
         url = first = f"{path}?{urlencode({**query, 'per_page': PAGE_SIZE})}"
         for following in count(2):
             reply = self.get(url)
-            items = reply.record().get(within) if within else reply.records()
+            items = reply.parse_object().get(within) if within else reply.parse_list()
             if items is None:
-                raise Outage(f"GitHub's reply lacked its {within}.")
+                raise UnavailableError(f"GitHub's reply lacked its {within}.")
             yield from items
             if link := _NEXT.search(reply.headers.get("link", "")):
                 url = link[1]
@@ -52,36 +52,38 @@ class Client:
                 return
 
     def write(self, method: str, path: str, **body: object) -> Json:
-        return self.accept(self.send(method, path, body), method, path).record()
+        return self.check_status(self.send(method, path, body), method, path).parse_object()
 
     def graphql(self, document: str, **variables: object) -> Json:
         reply = self.send(
-            "POST", self.wire.graphql_url, {"query": document, "variables": variables}
+            "POST", self.transport.graphql_url, {"query": document, "variables": variables}
         )
-        return graphql_data(reply, self.login.advice)
+        return parse_graphql(reply, self.login.advice)
 
-    def send(self, method: str, url: str, body: Json | None = None, etag: str = "") -> Reply:
-        if method != "GET" and isinstance(self.login, Anonymous):
-            raise Obstacle(f"GitHub needs a login for this. {self.login.advice}")
-        with self.wire.turn:
-            reply = self.wire.send(method, url, self.token(), body, etag)
+    def send(self, method: str, url: str, body: Json | None = None, etag: str = "") -> GitHubReply:
+        if method != "GET" and isinstance(self.login, AnonymousLogin):
+            raise NeedsOperatorError(f"GitHub needs a login for this. {self.login.advice}")
+        with self.transport.lock:
+            reply = self.transport.send(method, url, self.get_token(), body, etag)
             if reply.status == 401 and self.login.forget():  # nothing was done, so it is no repeat
-                reply = self.wire.send(method, url, self.token(), body, etag)
+                reply = self.transport.send(method, url, self.get_token(), body, etag)
             left = reply.headers.get("x-ratelimit-remaining", "")
-            if left.isdecimal() and url != self.wire.graphql_url:  # which has a limit of its own
+            if (
+                left.isdecimal() and url != self.transport.graphql_url
+            ):  # which has a limit of its own
                 self.requests_left = int(left)
             return reply
 
-    def token(self, *, renew: bool = False) -> str:
-        with self.wire.turn:
+    def get_token(self, *, renew: bool = False) -> str:
+        with self.transport.lock:
             if renew:
                 self.login.forget()
-            return self.login.token()
+            return self.login.get_token()
 
-    def accept(self, reply: Reply, method: str, url: str) -> Reply:
-        return accepted(reply, f"{method} {urlsplit(url).path}", self.login.advice)
+    def check_status(self, reply: GitHubReply, method: str, url: str) -> GitHubReply:
+        return check_status(reply, f"{method} {urlsplit(url).path}", self.login.advice)
 
-    def _remember(self, url: str, reply: Reply) -> None:
+    def _cache_reply(self, url: str, reply: GitHubReply) -> None:
         self._drop(url)
         if "etag" in reply.headers and reply.text.rstrip().endswith(("}", "]")):
             self._cache[url] = reply

@@ -1,7 +1,7 @@
 """What only GitHub's GraphQL API can say or do."""
 
 # GitHub keeps an issue's latest 100 edits. Only the last change of title matters: it is whole.
-_WORDS = """
+_TEXT_FIELDS = """
   title body
   userContentEdits(first: 100) { nodes { id editedAt editor { __typename login } } }
   timelineItems(last: 1, itemTypes: [RENAMED_TITLE_EVENT]) {
@@ -9,11 +9,11 @@ _WORDS = """
   }
 """
 
-WORDING = """query Wording($owner: String!, $name: String!, $number: Int!) {
+ISSUE_TEXT = """query Wording($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) {
     issueOrPullRequest(number: $number) { ... on Issue { WORDS } ... on PullRequest { WORDS } }
   }
-}""".replace("WORDS", _WORDS)
+}""".replace("WORDS", _TEXT_FIELDS)
 
 QUEUE = """query Queue($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) {

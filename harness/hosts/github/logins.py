@@ -11,11 +11,11 @@ from typing import Protocol
 
 from github.Auth import AppAuth
 
-from harness.errors import Obstacle, Outage
+from harness.errors import NeedsOperatorError, UnavailableError
 from harness.hosts.address import GITHUB_LOGINS
-from harness.hosts.api import NotFound
-from harness.hosts.github.replies import Json, accepted
-from harness.hosts.github.wire import Wire
+from harness.hosts.api import HostNotFoundError
+from harness.hosts.github.replies import Json, check_status
+from harness.hosts.github.wire import GitHubTransport
 
 COMMAND_SECONDS = 30
 _RENEW_EARLY_SECONDS = 600  # a token that git is handed must outlast a long clone
@@ -23,58 +23,58 @@ _TOKEN = re.compile(r"[!-~]+")
 _LOGIN_URL = re.compile(r"(?m)^https?://[\w.:-]+/external-auth/[\w-]+")
 
 
-class Login(Protocol):
+class GitHubLogin(Protocol):
     advice: str  # what to do about a refusal
 
-    def token(self) -> str: ...
+    def get_token(self) -> str: ...
 
     def forget(self) -> bool:
         """Drop the token. Is there another to be had?"""
 
 
-def choose_login(wire: Wire, repository: str, environ: Mapping[str, str]) -> Login:
+def choose_login(wire: GitHubTransport, repository: str, environ: Mapping[str, str]) -> GitHubLogin:
     name = next((name for name in GITHUB_LOGINS if environ.get(name, "").strip()), "")
     if name == "GITHUB_APP_ID":
-        return App(wire, repository, environ)
+        return GitHubAppLogin(wire, repository, environ)
     if name == "GITHUB_TOKEN_COMMAND":
-        return Command(environ)
-    return Variable(name, environ[name].strip()) if name else Anonymous()
+        return TokenCommandLogin(environ)
+    return TokenLogin(name, environ[name].strip()) if name else AnonymousLogin()
 
 
-class Anonymous:
+class AnonymousLogin:
     advice = (
         "Set GITHUB_TOKEN, or GITHUB_TOKEN_COMMAND, or GITHUB_APP_ID and "
         "GITHUB_APP_PRIVATE_KEY_FILE."
     )
 
-    def token(self) -> str:
+    def get_token(self) -> str:
         return ""
 
     def forget(self) -> bool:
         return False
 
 
-class Variable:
+class TokenLogin:
     def __init__(self, name: str, token: str) -> None:
         self._name, self._token = name, token
         self.advice = f"Check that the token in {name} is still valid, and what it may do."
 
-    def token(self) -> str:
+    def get_token(self) -> str:
         if not _TOKEN.fullmatch(self._token):
-            raise Obstacle(f"{self._name} must hold a token and nothing else.")
+            raise NeedsOperatorError(f"{self._name} must hold a token and nothing else.")
         return self._token
 
     def forget(self) -> bool:
         return False
 
 
-class Command:
+class TokenCommandLogin:
     advice = "Check that the token from GITHUB_TOKEN_COMMAND is still valid, and what it may do."
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ, self._token = environ, ""
 
-    def token(self) -> str:
+    def get_token(self) -> str:
         self._token = self._token or self._run()
         return self._token
 
@@ -95,32 +95,38 @@ class Command:
                 timeout=COMMAND_SECONDS,
             )
         except subprocess.TimeoutExpired:
-            raise Outage(f"GITHUB_TOKEN_COMMAND gave no token in {COMMAND_SECONDS} s.") from None
+            raise UnavailableError(
+                f"GITHUB_TOKEN_COMMAND gave no token in {COMMAND_SECONDS} s."
+            ) from None
         except (OSError, ValueError) as error:
             why = error.strerror if isinstance(error, OSError) else error
-            raise Obstacle(f"GITHUB_TOKEN_COMMAND cannot be run: {why}.") from None
+            raise NeedsOperatorError(f"GITHUB_TOKEN_COMMAND cannot be run: {why}.") from None
         if done.returncode:
             url = _LOGIN_URL.search(f"{done.stdout}\n{done.stderr}")
             fix = f"Log in at {url[0]}" if url else "Run it by hand to see why."
-            raise Obstacle(f"GITHUB_TOKEN_COMMAND exited with status {done.returncode}. {fix}")
+            raise NeedsOperatorError(
+                f"GITHUB_TOKEN_COMMAND exited with status {done.returncode}. {fix}"
+            )
         if not _TOKEN.fullmatch(token := done.stdout.strip()):
-            raise Obstacle("GITHUB_TOKEN_COMMAND must print a token and nothing else.")
+            raise NeedsOperatorError("GITHUB_TOKEN_COMMAND must print a token and nothing else.")
         return token
 
 
-class App:
+class GitHubAppLogin:
     advice = "Check the GitHub App's permissions, and that it is installed on the repository."
     _KEY_ADVICE = "Check GITHUB_APP_ID, GITHUB_APP_PRIVATE_KEY_FILE and this machine's clock."
 
-    def __init__(self, wire: Wire, repository: str, environ: Mapping[str, str]) -> None:
+    def __init__(self, wire: GitHubTransport, repository: str, environ: Mapping[str, str]) -> None:
         self._wire, self._repository, self._environ = wire, repository, environ
         self._token, self._expires, self._id = "", 0.0, 0
 
-    def token(self) -> str:
+    def get_token(self) -> str:
         if time.time() > self._expires - _RENEW_EARLY_SECONDS:
             # Looked up each time, since installing the App again gives it another number.
-            installation = self.installation(self._repository)
-            granted = self._ask("POST", f"/app/installations/{installation['id']}/access_tokens")
+            installation = self.get_installation(self._repository)
+            granted = self._request(
+                "POST", f"/app/installations/{installation['id']}/access_tokens"
+            )
             self._token, self._id = granted["token"], installation["app_id"]
             self._expires = datetime.fromisoformat(granted["expires_at"]).timestamp()
         return self._token
@@ -129,29 +135,29 @@ class App:
         self._expires = 0
         return True
 
-    def id(self) -> int:
+    def get_app_id(self) -> int:
         """GITHUB_APP_ID may hold the client ID instead."""
-        self.token()
+        self.get_token()
         return self._id
 
-    def installation(self, repository: str) -> Json:
+    def get_installation(self, repository: str) -> Json:
         try:
-            return self._ask("GET", f"/repos/{repository}/installation")
-        except NotFound:
-            raise NotFound(
+            return self._request("GET", f"/repos/{repository}/installation")
+        except HostNotFoundError:
+            raise HostNotFoundError(
                 f"The GitHub App is not installed on {repository}. Install it."
             ) from None
 
-    def _ask(self, method: str, path: str) -> Json:
-        reply = self._wire.send(method, path, self._signed())
-        return accepted(reply, "the App's login", self._KEY_ADVICE).record()
+    def _request(self, method: str, path: str) -> Json:
+        reply = self._wire.send(method, path, self._create_jwt())
+        return check_status(reply, "the App's login", self._KEY_ADVICE).parse_object()
 
-    def _signed(self) -> str:
+    def _create_jwt(self) -> str:
         try:
             key = Path(self._environ["GITHUB_APP_PRIVATE_KEY_FILE"]).read_text()
             return AppAuth(self._environ["GITHUB_APP_ID"].strip(), key).create_jwt()
         except Exception:  # three libraries refuse a key, each in its own way; none is quoted
-            raise Obstacle(
+            raise NeedsOperatorError(
                 "GITHUB_APP_PRIVATE_KEY_FILE must name a readable file that holds the App's "
                 "private key, in PEM form."
             ) from None

@@ -10,11 +10,11 @@ _TIMESTAMP = re.compile(rb"\A(?:\xef\xbb\xbf)?\d{4}-\d\d-\d\dT[\d:.]+Z ?")
 _CLEAN_UP = (b"Post job cleanup.", b"Cleaning up orphan processes")
 
 
-def up_to_the_failure(chunks: Iterable[bytes]) -> str:
+def extract_failure_log(chunks: Iterable[bytes]) -> str:
     """Through the last error before the clean-up; failing that, all before the clean-up."""
     failure, since = bytearray(), bytearray()
     before_clean_up = b""
-    for stamped in _lines(chunks):
+    for stamped in _split_lines(chunks):
         line = _TIMESTAMP.sub(b"", stamped)
         if line.startswith(_CLEAN_UP):
             if failure:
@@ -26,14 +26,14 @@ def up_to_the_failure(chunks: Iterable[bytes]) -> str:
             failure += since
             del failure[:-LOG_BYTES]
             since.clear()
-    return end_of((failure or before_clean_up or since).decode(errors="replace"))
+    return _trim_log((failure or before_clean_up or since).decode(errors="replace"))
 
 
-def end_of(log: str) -> str:
+def _trim_log(log: str) -> str:
     return printable(log).strip().encode()[-LOG_BYTES:].decode(errors="ignore")
 
 
-def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+def _split_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
     rest = b""
     for chunk in chunks:
         *whole, rest = (rest[-LOG_BYTES:] + chunk).split(b"\n")

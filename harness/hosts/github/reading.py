@@ -2,19 +2,29 @@
 
 from datetime import datetime
 
-from harness.hosts.api import Act, Comment, Hold, Issue, Note, Pull, PullReview, Remark, Wording
+from harness.hosts.api import (
+    HostIssue,
+    InlineComment,
+    InlineCommentDraft,
+    IssueComment,
+    IssueEvent,
+    IssueText,
+    MergeBlocker,
+    PullRequestInfo,
+    PullRequestReview,
+)
 from harness.hosts.github.replies import Json
 
-CHECKING = Hold("checking", "GitHub is still working out whether it can be merged.")
-MOVED = Hold("moved", "Its branch has moved on from the commit that was to be merged.")
-_HOLDS = {
+CHECKING = MergeBlocker("checking", "GitHub is still working out whether it can be merged.")
+MOVED = MergeBlocker("moved", "Its branch has moved on from the commit that was to be merged.")
+_BLOCKERS = {
     "clean": None,
     "has_hooks": None,
     "unstable": None,  # a check that is not required has not passed
-    "behind": Hold("behind", "The base branch requires it to be up to date."),
-    "dirty": Hold("protected", "It conflicts with the base branch."),
-    "draft": Hold("protected", "It is a draft."),
-    "blocked": Hold(
+    "behind": MergeBlocker("behind", "The base branch requires it to be up to date."),
+    "dirty": MergeBlocker("protected", "It conflicts with the base branch."),
+    "draft": MergeBlocker("protected", "It is a draft."),
+    "blocked": MergeBlocker(
         "protected",
         "The base branch's protection is not satisfied: a required review, check or resolved "
         "conversation is missing, or a ruleset restricts updates.",
@@ -22,49 +32,51 @@ _HOLDS = {
 }
 
 
-def seconds(time: str) -> float:
+def parse_time(time: str) -> float:
     return datetime.fromisoformat(time).timestamp()
 
 
-def login(user: Json | None) -> str:
+def parse_login(user: Json | None) -> str:
     """GraphQL leaves `[bot]` off an App's name, which a person may also have."""
     if not user:
         return "ghost"  # GitHub's name for a deleted account
     return f"{user['login']}{'[bot]' if user.get('__typename') == 'Bot' else ''}"
 
 
-def issue(given: Json) -> Issue:
-    return Issue(
+def parse_issue(given: Json) -> HostIssue:
+    return HostIssue(
         number=given["number"],
         title=given["title"],
         body=given.get("body") or "",
-        author=login(given["user"]),
+        author=parse_login(given["user"]),
         is_open=given["state"] == "open",
         is_pull=bool(given.get("pull_request")),
         labels=tuple(one if isinstance(one, str) else one["name"] for one in given["labels"]),
     )
 
 
-def wording(given: Json) -> Wording:
+def parse_issue_text(given: Json) -> IssueText:
     edits = [
-        Act(rename["id"], login(rename["actor"]), seconds(rename["createdAt"]))
+        IssueEvent(rename["id"], parse_login(rename["actor"]), parse_time(rename["createdAt"]))
         for rename in given["timelineItems"]["nodes"]
     ]
     edits += [
-        Act(edit["id"], login(edit["editor"]), seconds(edit["editedAt"]))
+        IssueEvent(edit["id"], parse_login(edit["editor"]), parse_time(edit["editedAt"]))
         for edit in (given["userContentEdits"] or {"nodes": ()})["nodes"]
     ]
-    return Wording(given["title"], given["body"], tuple(sorted(edits, key=lambda act: act.at)))
+    return IssueText(given["title"], given["body"], tuple(sorted(edits, key=lambda act: act.at)))
 
 
-def comment(given: Json) -> Comment:
-    created, updated = seconds(given["created_at"]), seconds(given["updated_at"])
-    return Comment(given["id"], login(given["user"]), given.get("body") or "", created, updated)
+def parse_comment(given: Json) -> IssueComment:
+    created, updated = parse_time(given["created_at"]), parse_time(given["updated_at"])
+    return IssueComment(
+        given["id"], parse_login(given["user"]), given.get("body") or "", created, updated
+    )
 
 
-def pull(given: Json) -> Pull:
+def parse_pull(given: Json) -> PullRequestInfo:
     merged = given["merged_at"]
-    return Pull(
+    return PullRequestInfo(
         number=given["number"],
         url=given["html_url"],
         title=given["title"],
@@ -76,36 +88,42 @@ def pull(given: Json) -> Pull:
         branch_in=(given["head"]["repo"] or {}).get("full_name", ""),
         head=given["head"]["sha"],
         merged_as=given["merge_commit_sha"] if merged else "",
-        merged_by=login(given.get("merged_by")) if merged else "",
+        merged_by=parse_login(given.get("merged_by")) if merged else "",
     )
 
 
-def hold(given: Json) -> Hold | None:
+def parse_blocker(given: Json) -> MergeBlocker | None:
     if given["state"] != "open":
-        return Hold("protected", "It is already merged." if given["merged"] else "It is closed.")
+        return MergeBlocker(
+            "protected", "It is already merged." if given["merged"] else "It is closed."
+        )
     if given.get("draft"):
-        return _HOLDS["draft"]
+        return _BLOCKERS["draft"]
     if given.get("stack"):
-        return Hold("protected", "It is part of a stack. Take it out of that, or merge it by hand.")
+        return MergeBlocker(
+            "protected", "It is part of a stack. Take it out of that, or merge it by hand."
+        )
     if given["mergeable"] is None:
         return CHECKING
-    return _HOLDS.get(given["mergeable_state"] if given["mergeable"] else "dirty", CHECKING)
+    return _BLOCKERS.get(given["mergeable_state"] if given["mergeable"] else "dirty", CHECKING)
 
 
-def review(given: Json) -> PullReview:
-    return PullReview(
+def parse_review(given: Json) -> PullRequestReview:
+    return PullRequestReview(
         id=given["id"],
-        author=login(given["user"]),
+        author=parse_login(given["user"]),
         state=given["state"].lower(),
         body=given["body"] or "",
         commit=given["commit_id"] or "",
-        created=seconds(given["submitted_at"]),
+        created=parse_time(given["submitted_at"]),
         by_a_bot=(given["user"] or {}).get("type") == "Bot",
     )
 
 
-def remark(given: Json) -> Remark:
+def parse_inline_comment(given: Json) -> InlineComment:
     on_a_new_line = given.get("side") != "LEFT" and given.get("subject_type") != "file"
-    note = Note(given["path"], (given.get("line") or 0) if on_a_new_line else 0, given["body"])
-    review, made = given["pull_request_review_id"] or 0, seconds(given["created_at"])
-    return Remark(given["id"], review, login(given["user"]), made, note)
+    note = InlineCommentDraft(
+        given["path"], (given.get("line") or 0) if on_a_new_line else 0, given["body"]
+    )
+    review, made = given["pull_request_review_id"] or 0, parse_time(given["created_at"])
+    return InlineComment(given["id"], review, parse_login(given["user"]), made, note)

@@ -8,9 +8,9 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
 
-from harness.errors import Obstacle, Outage
-from harness.hosts.api import NotFound, Redirected, Unprocessable
-from harness.hosts.reaching import retry_after
+from harness.errors import NeedsOperatorError, UnavailableError
+from harness.hosts.api import HostNotFoundError, HostRedirectError, HostRejectedError
+from harness.hosts.reaching import parse_retry_after
 from harness.text import one_line
 
 Json = dict[str, Any]
@@ -18,31 +18,31 @@ Json = dict[str, Any]
 _THROTTLED = re.compile(r"(?i)rate limit|abuse detection|submitted too quickly")
 
 
-class UnknownField(Obstacle):
+class UnknownGraphqlFieldError(NeedsOperatorError):
     """The server is older than a GraphQL field."""
 
 
-class Withheld(Obstacle):
+class MissingScopeError(NeedsOperatorError):
     """A fine-grained token has not been given a permission, or cannot be."""
 
 
-class Reply(NamedTuple):
+class GitHubReply(NamedTuple):
     status: int
     headers: Mapping[str, str]  # with names in lower case
     text: str
 
-    def record(self) -> Json:
+    def parse_object(self) -> Json:
         found: Json = self._parse(dict)
         return found
 
-    def records(self) -> list[Json]:
+    def parse_list(self) -> list[Json]:
         found: list[Json] = self._parse(list)
         return found
 
-    def complaint(self) -> str:
+    def describe_error(self) -> str:
         try:
-            said = self.record()
-        except Outage:
+            said = self.parse_object()
+        except UnavailableError:
             return f"status {self.status}"
         details = [
             e.get("message") or f"{e.get('field')} {e.get('code')}" if isinstance(e, dict) else e
@@ -55,66 +55,76 @@ class Reply(NamedTuple):
         with suppress(ValueError):
             if isinstance(found := json.loads(self.text), kind) and found != {}:
                 return found
-        raise Outage("GitHub's reply was empty, or not the JSON that was asked for.")
+        raise UnavailableError("GitHub's reply was empty, or not the JSON that was asked for.")
 
 
-def accepted(reply: Reply, asked: str, advice: str) -> Reply:
+def check_status(reply: GitHubReply, asked: str, advice: str) -> GitHubReply:
     """`advice` is a sentence on how to put the credential right."""
     if reply.status < 300:
         return reply
-    said = reply.complaint()
+    said = reply.describe_error()
     if _is_throttled(reply, said):
-        raise _throttling(reply, said)
+        raise _rate_limit_error(reply, said)
     if reply.status >= 500 or reply.status == 408:
-        raise Outage(f"GitHub answered {reply.status} to {asked}.", retry_after(reply.headers))
+        raise UnavailableError(
+            f"GitHub answered {reply.status} to {asked}.", parse_retry_after(reply.headers)
+        )
     if reply.status < 400:
-        raise Redirected(f"GitHub redirected {asked}. If the repository moved, use its new name.")
+        raise HostRedirectError(
+            f"GitHub redirected {asked}. If the repository moved, use its new name."
+        )
     if reply.status in (404, 410):
-        raise NotFound(
+        raise HostNotFoundError(
             f"GitHub found nothing for {asked} ({said}). If it exists, it is hidden. {advice}"
         )
     if reply.status in (401, 403, 451):
         needs = one_line(reply.headers.get("x-accepted-github-permissions", ""))
         needs = f" That needs the permission {needs}." if needs else ""
-        kind = Withheld if "not accessible by personal access token" in said else Obstacle
+        kind = (
+            MissingScopeError
+            if "not accessible by personal access token" in said
+            else NeedsOperatorError
+        )
         raise kind(f"GitHub refused {asked}: {said}.{needs} {advice}")
-    raise Unprocessable(f"GitHub would not take {asked}: {said}.")
+    raise HostRejectedError(f"GitHub would not take {asked}: {said}.")
 
 
-def graphql_data(reply: Reply, advice: str) -> Json:
+def parse_graphql(reply: GitHubReply, advice: str) -> Json:
     """GraphQL says 200 whatever went wrong."""
-    answer = accepted(reply, "a GraphQL request", advice).record()
+    answer = check_status(reply, "a GraphQL request", advice).parse_object()
     errors = answer.get("errors") or []
     if not errors and answer.get("data"):
         data: Json = answer["data"]
         return data
-    said = reply.complaint()
+    said = reply.describe_error()
     kinds = {e.get("type") or e.get("extensions", {}).get("code") for e in errors}
     if kinds & {"RATE_LIMITED", "RATE_LIMIT"} or _THROTTLED.search(said):
-        raise _throttling(reply, said)
+        raise _rate_limit_error(reply, said)
     if "undefinedField" in kinds:
-        raise UnknownField(f"This GitHub server is too old: {said}.")
+        raise UnknownGraphqlFieldError(f"This GitHub server is too old: {said}.")
     if "NOT_FOUND" in kinds:
-        raise NotFound(f"GitHub says: {said}.")
+        raise HostNotFoundError(f"GitHub says: {said}.")
     if kinds & {"FORBIDDEN", "INSUFFICIENT_SCOPES"}:
-        raise Obstacle(f"GitHub refused a GraphQL request: {said}. {advice}")
+        raise NeedsOperatorError(f"GitHub refused a GraphQL request: {said}. {advice}")
     if "UNPROCESSABLE" in kinds:
-        raise Unprocessable(f"GitHub says: {said}.")
-    raise Outage(f"GitHub did not answer a GraphQL request: {said}.")
+        raise HostRejectedError(f"GitHub says: {said}.")
+    raise UnavailableError(f"GitHub did not answer a GraphQL request: {said}.")
 
 
-def _is_throttled(reply: Reply, said: str) -> bool:
+def _is_throttled(reply: GitHubReply, said: str) -> bool:
     spent = reply.headers.get("x-ratelimit-remaining") == "0" or "retry-after" in reply.headers
     worded = reply.status in (403, 422) and bool(_THROTTLED.search(said))
     return reply.status == 429 or (reply.status == 403 and spent) or worded
 
 
-def _throttling(reply: Reply, said: str) -> Outage:
-    seconds = retry_after(reply.headers) or _until_reset(reply) or 60
-    return Outage(f"GitHub's rate limit asks for a wait of {seconds:.0f} s: {said}.", seconds)
+def _rate_limit_error(reply: GitHubReply, said: str) -> UnavailableError:
+    seconds = parse_retry_after(reply.headers) or _seconds_until_reset(reply) or 60
+    return UnavailableError(
+        f"GitHub's rate limit asks for a wait of {seconds:.0f} s: {said}.", seconds
+    )
 
 
-def _until_reset(reply: Reply) -> float:
+def _seconds_until_reset(reply: GitHubReply) -> float:
     """Every reply names the next reset. It matters only once the hour's allowance is spent."""
     reset = reply.headers.get("x-ratelimit-reset", "")
     if reply.headers.get("x-ratelimit-remaining") != "0" or not reset.isdecimal():

@@ -1,5 +1,5 @@
 """Linear as a tracker."""
 
-from harness.hosts.linear.adapter import Linear
+from harness.hosts.linear.adapter import LinearTracker
 
-__all__ = ["Linear"]
+__all__ = ["LinearTracker"]

@@ -6,46 +6,48 @@ from functools import cached_property
 from operator import itemgetter
 from typing import Any, TypeVar
 
-from harness.errors import Obstacle
+from harness.errors import NeedsOperatorError
 from harness.hosts.linear import queries
-from harness.hosts.linear.transport import Exists, Transport
-from harness.hosts.tracker import Card, Move, Project, State, Team
+from harness.hosts.linear.transport import LinearIdExistsError, LinearTransport
+from harness.hosts.tracker import CardMove, TrackerCard, TrackerColumn, TrackerProject, TrackerTeam
 
-AT_ONCE = 100
+BATCH_SIZE = 100
 
 Item = TypeVar("Item")
 
 
-class Linear:
+class LinearTracker:
     def __init__(self, environ: Mapping[str, str], seconds: float) -> None:
-        self._transport = Transport(environ, seconds)
-        self._ask = self._transport.ask
+        self._transport = LinearTransport(environ, seconds)
+        self._ask = self._transport.query
 
     def close(self) -> None:
         self._transport.close()
 
-    def team(self, key: str) -> Team:
+    def get_team(self, key: str) -> TrackerTeam:
         with self._ask(queries.TEAM, key=key) as data:
             for team in data["teams"]["nodes"]:
                 rows = sorted(team["states"]["nodes"], key=itemgetter("position"))
-                states = tuple(State(row["id"], row["name"], row["type"]) for row in rows)
-                return Team(team["id"], team["name"], states)
-        raise Obstacle(f"Linear has no team with the key {key} that LINEAR_API_KEY can see.")
+                states = tuple(TrackerColumn(row["id"], row["name"], row["type"]) for row in rows)
+                return TrackerTeam(team["id"], team["name"], states)
+        raise NeedsOperatorError(
+            f"Linear has no team with the key {key} that LINEAR_API_KEY can see."
+        )
 
     def read(
         self, projects: Sequence[str], cards: Sequence[str]
-    ) -> tuple[list[Project], list[Card]]:
-        found = list[Project](), list[Card]()
-        for at in range(0, max(len(projects), len(cards)), AT_ONCE):
+    ) -> tuple[list[TrackerProject], list[TrackerCard]]:
+        found = list[TrackerProject](), list[TrackerCard]()
+        for at in range(0, max(len(projects), len(cards)), BATCH_SIZE):
             # An empty list might be taken for no filter at all.
-            these, those = (list(ids[at : at + AT_ONCE] or ids[:1]) for ids in (projects, cards))
+            these, those = (list(ids[at : at + BATCH_SIZE] or ids[:1]) for ids in (projects, cards))
             most = max(len(these), len(those))
             with self._ask(queries.BOARD, projects=these, cards=those, most=most) as data:
-                found[0].extend(map(_project, data["projects"]["nodes"]))
-                found[1].extend(map(_card, data["issues"]["nodes"]))
+                found[0].extend(map(_parse_project, data["projects"]["nodes"]))
+                found[1].extend(map(_parse_card, data["issues"]["nodes"]))
         return found
 
-    def put_project(self, team: str, project: Project, was: Project | None) -> None:
+    def put_project(self, team: str, project: TrackerProject, was: TrackerProject | None) -> None:
         fields = {"name": project.name, "description": project.summary}
         if status := self._statuses.get(project.progress):
             fields["statusId"] = status
@@ -54,7 +56,7 @@ class Linear:
         new = {"id": project.id, "teamIds": [team], **fields}
         return self._write(queries.CREATE_PROJECT, input=new)
 
-    def put_card(self, card: Card, was: Card | None) -> Card:
+    def put_card(self, card: TrackerCard, was: TrackerCard | None) -> TrackerCard:
         fields = {"title": card.title, "description": card.text, "stateId": card.state}
         if card.project != (was.project if was else ""):
             fields["projectId"] = card.project
@@ -67,16 +69,16 @@ class Linear:
             if was
             else self._ask(queries.CREATE_CARD, input={"id": card.id, **fields})
         ) as data:
-            return _card(data["done"]["issue"])
+            return _parse_card(data["done"]["issue"])
 
-    def last_move(self, card: str) -> Move | None:
-        moves = filter(None, self._every(queries.HISTORY, card, _move))
+    def get_last_move(self, card: str) -> CardMove | None:
+        moves = filter(None, self._paginate(queries.HISTORY, card, _parse_move))
         return max(moves, default=("", None))[1]
 
-    def comments(self, card: str) -> set[str]:
-        return set(self._every(queries.COMMENTS, card, itemgetter("id")))
+    def list_comment_ids(self, card: str) -> set[str]:
+        return set(self._paginate(queries.COMMENTS, card, itemgetter("id")))
 
-    def comment(self, card: str, comment: str, text: str) -> None:
+    def add_comment(self, card: str, comment: str, text: str) -> None:
         fields = {"id": comment, "issueId": card, "body": text, "doNotSubscribeToIssue": True}
         self._write(queries.COMMENT, input=fields)
 
@@ -88,10 +90,10 @@ class Linear:
             return {row["type"]: row["id"] for row in reversed(rows)}
 
     def _write(self, query: str, **variables: object) -> None:
-        with suppress(Exists), self._ask(query, **variables):  # made by an earlier try
+        with suppress(LinearIdExistsError), self._ask(query, **variables):  # made by an earlier try
             pass
 
-    def _every(self, query: str, card: str, read: Callable[[Any], Item]) -> list[Item]:
+    def _paginate(self, query: str, card: str, read: Callable[[Any], Item]) -> list[Item]:
         found, after = list[Item](), None
         while True:
             with self._ask(query, id=card, after=after) as data:
@@ -102,13 +104,13 @@ class Linear:
                 after = page["pageInfo"]["endCursor"]
 
 
-def _project(row: Any) -> Project:
+def _parse_project(row: Any) -> TrackerProject:
     progress, is_archived = row["status"]["type"], bool(row["archivedAt"])
-    return Project(row["id"], row["name"], row["description"], progress, is_archived)
+    return TrackerProject(row["id"], row["name"], row["description"], progress, is_archived)
 
 
-def _card(row: Any) -> Card:
-    return Card(
+def _parse_card(row: Any) -> TrackerCard:
+    return TrackerCard(
         id=row["id"],
         title=row["title"],
         text=row["description"] or "",
@@ -119,11 +121,11 @@ def _card(row: Any) -> Card:
     )
 
 
-def _move(row: Any) -> tuple[str, Move] | None:
+def _parse_move(row: Any) -> tuple[str, CardMove] | None:
     """With its time. One entry takes in what the same actor does soon after."""
     if not row["toStateId"]:
         return None
     actor = row["actor"]
     is_a_person = actor and not (actor["app"] or row["botActor"])
     person = actor["name"] if is_a_person else ""
-    return row["createdAt"], Move(f"{row['id']} {row['updatedAt']}", row["toStateId"], person)
+    return row["createdAt"], CardMove(f"{row['id']} {row['updatedAt']}", row["toStateId"], person)

@@ -1,7 +1,7 @@
 """Every GraphQL document that is sent to Linear. No text is ever put into one."""
 
 _CARD = "id title description archivedAt state { id } project { id } team { id }"
-_MORE = "pageInfo { hasNextPage endCursor }"
+_PAGE_INFO = "pageInfo { hasNextPage endCursor }"
 
 TEAM = """query Team($key: String!) {
   teams(filter: {key: {eqIgnoreCase: $key}}, first: 1) {
@@ -28,13 +28,13 @@ HISTORY = f"""query History($id: String!, $after: String) {{
         id createdAt updatedAt toStateId
         actor {{ name app }} botActor {{ type }}
       }}
-      {_MORE}
+      {_PAGE_INFO}
     }}
   }}
 }}"""
 
 COMMENTS = f"""query Comments($id: String!, $after: String) {{
-  issue(id: $id) {{ page: comments(first: 100, after: $after) {{ nodes {{ id }} {_MORE} }} }}
+  issue(id: $id) {{ page: comments(first: 100, after: $after) {{ nodes {{ id }} {_PAGE_INFO} }} }}
 }}"""
 
 CREATE_PROJECT = """mutation CreateProject($input: ProjectCreateInput!) {

@@ -4,8 +4,8 @@ import argparse
 import json
 from pathlib import Path
 
-from harness.tools.programs.tabs import DESKTOP, address, browser, width
-from harness.tools.programs.verdicts import conclude, require_none
+from harness.tools.programs.tabs import DESKTOP, open_browser, parse_url, parse_width
+from harness.tools.programs.verdicts import report_problems, run_main
 
 WCAG_AA = "wcag2a,wcag2aa,wcag21a,wcag21aa,wcag22aa"
 
@@ -13,12 +13,12 @@ WCAG_AA = "wcag2a,wcag2aa,wcag21a,wcag21aa,wcag22aa"
 def main() -> None:
     parser = argparse.ArgumentParser("axe", description=__doc__)
     parser.add_argument("--engine", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("url", type=address)
-    parser.add_argument("--width", type=width, default=DESKTOP, metavar="N")
+    parser.add_argument("url", type=parse_url)
+    parser.add_argument("--width", type=parse_width, default=DESKTOP, metavar="N")
     parser.add_argument("--tags", default=WCAG_AA, help="axe's tags (default: %(default)s)")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write axe's whole report")
     options = parser.parse_args()
-    with browser() as new_tab:
+    with open_browser() as new_tab:
         tab = new_tab(options.width)
         tab.open(options.url)
         tab.finish_animations()
@@ -35,8 +35,8 @@ def main() -> None:
         for rule in report["violations"]
         for node in rule["nodes"]
     ]
-    require_none(problems, f"of accessibility on {options.url}")
+    report_problems(problems, f"of accessibility on {options.url}")
 
 
 if __name__ == "__main__":
-    conclude(main)
+    run_main(main)

@@ -9,10 +9,17 @@ from urllib.parse import urljoin
 
 from playwright.sync_api import Error, TimeoutError
 
-from harness.tools.programs.tabs import DESKTOP, Tab, address, browser, reason, width
-from harness.tools.programs.verdicts import Failed, conclude
+from harness.tools.programs.tabs import (
+    DESKTOP,
+    BrowserTab,
+    describe_error,
+    open_browser,
+    parse_url,
+    parse_width,
+)
+from harness.tools.programs.verdicts import ToolCheckError, run_main
 
-MOST_CHARACTERS = 20_000
+MAX_CHARACTERS = 20_000
 _ACTIONS = {
     "fill": ("SELECTOR=TEXT", "type into a field, or choose an option of a list"),
     "click": ("SELECTOR", "CSS, or Playwright's own forms such as 'text=Save'"),
@@ -23,41 +30,44 @@ _ACTIONS = {
     "screenshot": ("FILE.png", "the whole page"),
 }
 # The first `=` outside brackets and quotes, so that `[name=title]=a=b` types `a=b`.
-_FILLING = re.compile(r"""((?:"[^"]*"|'[^']*'|\[[^\]]*\]|[^="'\[])+)=(.*)""", re.DOTALL)
+_FILL_ARGUMENT = re.compile(r"""((?:"[^"]*"|'[^']*'|\[[^\]]*\]|[^="'\[])+)=(.*)""", re.DOTALL)
 
 
-class Action(NamedTuple):
+class BrowserAction(NamedTuple):
     kind: str
     value: str
 
 
-def _action(kind: str, value: str) -> Action:
-    malformed = {"fill": not _FILLING.fullmatch(value), "screenshot": not value.endswith(".png")}
+def _parse_action(kind: str, value: str) -> BrowserAction:
+    malformed = {
+        "fill": not _FILL_ARGUMENT.fullmatch(value),
+        "screenshot": not value.endswith(".png"),
+    }
     if not value.strip() or malformed.get(kind):
         raise argparse.ArgumentTypeError(f"expected {_ACTIONS[kind][0]}, not {value!r}")
-    return Action(kind, value)
+    return BrowserAction(kind, value)
 
 
-def _options() -> argparse.Namespace:
+def _parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser("browse", description=__doc__)
-    parser.add_argument("url", type=address)
-    parser.add_argument("--width", type=width, default=DESKTOP, metavar="N")
+    parser.add_argument("url", type=parse_url)
+    parser.add_argument("--width", type=parse_width, default=DESKTOP, metavar="N")
     parser.add_argument(
         "--wait", type=int, default=10, metavar="SECONDS", help="for each element or text"
     )
     for kind, (shape, about) in _ACTIONS.items():
-        read = partial(_action, kind)
+        read = partial(_parse_action, kind)
         parser.add_argument(
             f"--{kind}", dest="actions", action="append", type=read, metavar=shape, help=about
         )
     return parser.parse_args()
 
 
-def _shows(tab: Tab, text: str) -> bool:
+def _is_visible(tab: BrowserTab, text: str) -> bool:
     return " ".join(text.split()) in " ".join(tab.text.split())
 
 
-def _fill(tab: Tab, selector: str, text: str) -> None:
+def _fill(tab: BrowserTab, selector: str, text: str) -> None:
     field = tab.page.locator(selector).filter(visible=True).first
     if field.evaluate("element => element.tagName") == "SELECT":
         field.select_option(text)
@@ -65,21 +75,21 @@ def _fill(tab: Tab, selector: str, text: str) -> None:
         field.fill(text)
 
 
-def _perform(tab: Tab, kind: str, value: str, seconds: int) -> None:
+def _perform(tab: BrowserTab, kind: str, value: str, seconds: int) -> None:
     page = tab.page
     match kind:
         case "expect":
-            if not tab.comes_true(lambda: _shows(tab, value), seconds):
-                raise Failed(f"The page does not show {value!r}.")
+            if not tab.wait_until(lambda: _is_visible(tab, value), seconds):
+                raise ToolCheckError(f"The page does not show {value!r}.")
         case "absent":
-            if not tab.comes_true(lambda: not _shows(tab, value), seconds):
-                raise Failed(f"The page shows {value!r}, which should be absent.")
+            if not tab.wait_until(lambda: not _is_visible(tab, value), seconds):
+                raise ToolCheckError(f"The page shows {value!r}, which should be absent.")
         case "goto":
             tab.open(urljoin(page.url, value))
         case "screenshot":
             page.screenshot(path=value, full_page=True, animations="disabled", timeout=30_000)
         case "fill":
-            _fill(tab, *_FILLING.findall(value)[0])
+            _fill(tab, *_FILL_ARGUMENT.findall(value)[0])
         case "click":
             page.locator(value).filter(visible=True).first.click()
         case "press":
@@ -88,15 +98,15 @@ def _perform(tab: Tab, kind: str, value: str, seconds: int) -> None:
         tab.settle()
 
 
-def _describe(tab: Tab) -> None:
+def _describe(tab: BrowserTab) -> None:
     with suppress(Error):  # the failure that led here says more
-        print(f"Page: {tab.page.url}\nTitle: {tab.page.title()}\n\n{tab.text[:MOST_CHARACTERS]}")
+        print(f"Page: {tab.page.url}\nTitle: {tab.page.title()}\n\n{tab.text[:MAX_CHARACTERS]}")
     print("\nConsole errors:" + ("".join(f"\n- {error}" for error in tab.errors[:20]) or " none"))
 
 
 def main() -> None:
-    options = _options()
-    with browser() as new_tab:
+    options = _parse_options()
+    with open_browser() as new_tab:
         tab = new_tab(options.width)
         tab.page.set_default_timeout(max(options.wait, 1) * 1000)
         try:
@@ -106,11 +116,11 @@ def main() -> None:
                     _perform(tab, kind, value, options.wait)
                 except Error as error:
                     late = isinstance(error, TimeoutError) and kind in ("fill", "click")
-                    why = "nothing visible and enabled matches." if late else reason(error)
-                    raise Failed(f"Could not {kind} {value!r}: {why}") from None
+                    why = "nothing visible and enabled matches." if late else describe_error(error)
+                    raise ToolCheckError(f"Could not {kind} {value!r}: {why}") from None
         finally:
             _describe(tab)
 
 
 if __name__ == "__main__":
-    conclude(main)
+    run_main(main)

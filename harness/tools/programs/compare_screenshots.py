@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image, ImageChops
 
-from harness.tools.programs.verdicts import Failed, conclude
+from harness.tools.programs.verdicts import ToolCheckError, run_main
 
 NOISE = 16  # of 255 in a channel; smoothing moves the edge of a letter by less
 
@@ -16,9 +16,11 @@ def _read(path: Path) -> Image.Image:
         with Image.open(path) as image:
             return image.convert("RGB")
     except FileNotFoundError:
-        raise Failed(f"There is no {path}. Make it: browse URL --screenshot {path}") from None
+        raise ToolCheckError(
+            f"There is no {path}. Make it: browse URL --screenshot {path}"
+        ) from None
     except Image.DecompressionBombError:
-        raise Failed(f"{path} has too many pixels to compare.") from None
+        raise ToolCheckError(f"{path} has too many pixels to compare.") from None
 
 
 def main() -> None:
@@ -33,7 +35,9 @@ def main() -> None:
     baseline, actual = _read(options.baseline), _read(options.actual)
     if baseline.size != actual.size:
         sizes = (*actual.size, *baseline.size)
-        raise Failed("The screenshot is {}x{} pixels, and the baseline {}x{}.".format(*sizes))
+        raise ToolCheckError(
+            "The screenshot is {}x{} pixels, and the baseline {}x{}.".format(*sizes)
+        )
     distance = reduce(ImageChops.lighter, ImageChops.difference(baseline, actual).split())
     changed = distance.point(lambda value: 255 * (value > NOISE))
     if options.diff:
@@ -44,9 +48,9 @@ def main() -> None:
     percent = 100 * pixels / (actual.width * actual.height)
     said = f"{pixels} pixels ({percent:.3f}%) differ from the baseline"
     if percent > options.tolerance:
-        raise Failed(f"{said}, within {changed.getbbox()}; {options.tolerance:g}% may.")
+        raise ToolCheckError(f"{said}, within {changed.getbbox()}; {options.tolerance:g}% may.")
     print(f"{said}.")
 
 
 if __name__ == "__main__":
-    conclude(main)
+    run_main(main)

@@ -6,31 +6,33 @@ from typing import TypedDict
 Colour = Sequence[float]  # red, green and blue to 255, then opacity to 1
 
 
-class Layer(TypedDict):
+class BackgroundLayer(TypedDict):
     colour: Colour
     opacity: float
     has_image: bool
 
 
-def contrast(text: Colour, layers: Sequence[Layer], canvas: Colour) -> float | None:
+def compute_contrast(
+    text: Colour, layers: Sequence[BackgroundLayer], canvas: Colour
+) -> float | None:
     """`layers` go from the text's own element outwards. None where an image shows through."""
     ink: Colour = text
     paper: Colour = (0, 0, 0, 0)
     for layer in layers:
         if layer["has_image"] and paper[3] < 1:
             return None
-        ink, paper = (_faded(_over(c, layer["colour"]), layer["opacity"]) for c in (ink, paper))
-    darker, lighter = sorted(_luminance(_over(colour, canvas)) for colour in (ink, paper))
+        ink, paper = (_fade(_composite(c, layer["colour"]), layer["opacity"]) for c in (ink, paper))
+    darker, lighter = sorted(_luminance(_composite(colour, canvas)) for colour in (ink, paper))
     return (lighter + 0.05) / (darker + 0.05)
 
 
-def _over(top: Colour, under: Colour) -> Colour:
+def _composite(top: Colour, under: Colour) -> Colour:
     through = under[3] * (1 - top[3])
     alpha = top[3] + through
     return (*((top[i] * top[3] + under[i] * through) / (alpha or 1) for i in range(3)), alpha)
 
 
-def _faded(colour: Colour, opacity: float) -> Colour:
+def _fade(colour: Colour, opacity: float) -> Colour:
     return (*colour[:3], colour[3] * opacity)
 
 

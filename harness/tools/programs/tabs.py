@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import ConsoleMessage, Error, Page, Request, sync_playwright
 
-from harness.tools.programs.verdicts import Failed
+from harness.tools.programs.verdicts import ToolCheckError
 
 PHONE, DESKTOP = 375, 1280
 LOAD_SECONDS = 30
@@ -23,30 +23,30 @@ document.getAnimations().forEach(one => { try { one.finish() } catch { one.cance
 """
 
 
-def address(text: str) -> str:
+def parse_url(text: str) -> str:
     if urlsplit(text).scheme not in ("http", "https", "file"):
         raise argparse.ArgumentTypeError(f"{text!r} is not an http://, https:// or file:// address")
     return text
 
 
-def width(text: str) -> int:
+def parse_width(text: str) -> int:
     if not (text.isdecimal() and 100 <= int(text) <= 10_000):
         raise argparse.ArgumentTypeError(f"{text!r} is not a width from 100 to 10000 pixels")
     return int(text)
 
 
-def reason(error: Error) -> str:
+def describe_error(error: Error) -> str:
     """Without the name of Playwright's method, and without its log."""
     return error.message.splitlines()[0].split(": ", 1)[-1]
 
 
-class Tab:
+class BrowserTab:
     def __init__(self, page: Page) -> None:
         self.page = page
         self.errors: list[str] = []
         self._pending: set[Request] = set()
         self._last_traffic = 0.0
-        page.on("console", self._note)
+        page.on("console", self._record_console)
         page.on("pageerror", lambda error: self.errors.append(f"Uncaught: {error.message}"))
         page.on("dialog", lambda dialog: dialog.accept())
         page.on("request", lambda request: self._pending.add(request))
@@ -61,15 +61,15 @@ class Tab:
         try:
             response = self.page.goto(url, timeout=LOAD_SECONDS * 1000)
         except Error as error:
-            raise Failed(f"{url} did not load: {reason(error)}") from None
+            raise ToolCheckError(f"{url} did not load: {describe_error(error)}") from None
         if response and response.status >= 400:
-            raise Failed(f"{url} did not load: the server answered {response.status}.")
+            raise ToolCheckError(f"{url} did not load: the server answered {response.status}.")
         self.settle()
 
     def settle(self) -> None:
         """Let the requests of the last action end. A page that streams is not waited for long."""
         self._last_traffic = time.monotonic()
-        self.comes_true(
+        self.wait_until(
             lambda: not self._pending and time.monotonic() - self._last_traffic > _QUIET_SECONDS,
             _SETTLE_SECONDS,
         )
@@ -78,7 +78,7 @@ class Tab:
         """Text that is fading in has no contrast yet."""
         self.page.evaluate(_FINISH_ANIMATIONS)
 
-    def comes_true(self, holds: Callable[[], bool], seconds: float) -> bool:
+    def wait_until(self, holds: Callable[[], bool], seconds: float) -> bool:
         deadline = time.monotonic() + seconds
         while True:
             try:
@@ -94,7 +94,7 @@ class Tab:
         self._pending.discard(request)
         self._last_traffic = time.monotonic()
 
-    def _note(self, message: ConsoleMessage) -> None:
+    def _record_console(self, message: ConsoleMessage) -> None:
         source = message.location["url"]
         # The browser asks for this icon by itself.
         if message.type == "error" and urlsplit(source).path != "/favicon.ico":
@@ -102,15 +102,15 @@ class Tab:
 
 
 @contextmanager
-def browser() -> Iterator[Callable[[int], Tab]]:
+def open_browser() -> Iterator[Callable[[int], BrowserTab]]:
     """Gives a function that opens a tab of some width. Up to 500 pixels, it is a phone's."""
     try:
         with sync_playwright() as playwright:
             path = shutil.which("chromium")
             chromium = playwright.chromium.launch(executable_path=path, args=_FLAGS)
 
-            def new_tab(pixels: int) -> Tab:
-                return Tab(
+            def new_tab(pixels: int) -> BrowserTab:
+                return BrowserTab(
                     chromium.new_page(
                         viewport={"width": pixels, "height": 800}, is_mobile=pixels <= 500
                     )
@@ -118,4 +118,4 @@ def browser() -> Iterator[Callable[[int], Tab]]:
 
             yield new_tab
     except Error as error:
-        raise Failed(f"The browser gave up: {reason(error)}") from None
+        raise ToolCheckError(f"The browser gave up: {describe_error(error)}") from None

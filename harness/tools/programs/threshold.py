@@ -12,7 +12,7 @@ from typing import NamedTuple
 import jmespath
 from jmespath.exceptions import JMESPathError
 
-from harness.tools.programs.verdicts import Failed, conclude, require_none
+from harness.tools.programs.verdicts import ToolCheckError, report_problems, run_main
 
 _COMPARISONS = {
     "<=": operator.le,
@@ -25,19 +25,19 @@ _COMPARISONS = {
 _LIMIT = re.compile(rf"(.+?)\s*({'|'.join(_COMPARISONS)})\s*(-?\d*\.?\d+(?:e-?\d+)?)")
 
 
-class Limit(NamedTuple):
+class ReportThreshold(NamedTuple):
     path: str  # in JMESPath
     comparison: str
     bound: str
 
 
-def _limit(text: str) -> Limit:
+def _parse_threshold(text: str) -> ReportThreshold:
     if not (match := _LIMIT.fullmatch(text.strip())):
         raise argparse.ArgumentTypeError(f"{text!r} is not a path, a comparison and a number")
-    return Limit(*match.groups())
+    return ReportThreshold(*match.groups())
 
 
-def _breaches(report: object, limit: Limit) -> Iterator[str]:
+def _find_breaches(report: object, limit: ReportThreshold) -> Iterator[str]:
     """What is missing, or is no number, keeps no limit."""
     path, comparison, bound = limit
     try:
@@ -57,16 +57,18 @@ def _breaches(report: object, limit: Limit) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser("threshold", description=__doc__)
     parser.add_argument("report", metavar="FILE", help="- for standard input")
-    parser.add_argument("limits", nargs="+", type=_limit, metavar="'JMESPATH OP NUMBER'")
+    parser.add_argument("limits", nargs="+", type=_parse_threshold, metavar="'JMESPATH OP NUMBER'")
     options = parser.parse_args()
     piped = options.report == "-"
     content = sys.stdin.buffer.read() if piped else Path(options.report).read_bytes()
     try:
         report = json.loads(content)
     except (ValueError, RecursionError) as error:
-        raise Failed(f"The report is not JSON: {error}") from None
-    require_none([b for limit in options.limits for b in _breaches(report, limit)], "in the report")
+        raise ToolCheckError(f"The report is not JSON: {error}") from None
+    report_problems(
+        [b for limit in options.limits for b in _find_breaches(report, limit)], "in the report"
+    )
 
 
 if __name__ == "__main__":
-    conclude(main)
+    run_main(main)

@@ -3,25 +3,25 @@
 import sys
 from collections.abc import Callable, Sequence
 
-MOST_PROBLEMS = 40
+MAX_PROBLEMS = 40
 
 
-class Failed(Exception):
+class ToolCheckError(Exception):
     """What was looked for does not hold, or could not be looked at."""
 
 
-def conclude(main: Callable[[], None]) -> None:
+def run_main(main: Callable[[], None]) -> None:
     try:
         main()
-    except (Failed, OSError) as failure:
+    except (ToolCheckError, OSError) as failure:
         sys.stdout.flush()
         sys.exit(f"FAILED: {failure}")
 
 
-def require_none(problems: Sequence[str], where: str) -> None:
+def report_problems(problems: Sequence[str], where: str) -> None:
     distinct = list(dict.fromkeys(problems))
-    for problem in distinct[:MOST_PROBLEMS]:
+    for problem in distinct[:MAX_PROBLEMS]:
         print(f"- {problem}")
     if distinct:
-        raise Failed(f"{len(distinct)} problem{'s' * (len(distinct) > 1)} {where}.")
+        raise ToolCheckError(f"{len(distinct)} problem{'s' * (len(distinct) > 1)} {where}.")
     print(f"No problems {where}.")

@@ -7,18 +7,25 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from harness.disk import guarding
-from harness.errors import Fault
+from harness.disk import guard_disk
+from harness.errors import PlatformError
 from harness.records.registry import WorkspacePolicy
 from harness.settings import Settings
 from harness.text import one_line
-from harness.workspaces.protocol import Capture, Command, Layout, Watch, Workspace, ignore
+from harness.workspaces.protocol import (
+    OutputBuffer,
+    SandboxCommand,
+    Watch,
+    Workspace,
+    WorkspaceLayout,
+    ignore,
+)
 from harness.workspaces.providers import cgroups
-from harness.workspaces.providers.confinement import Confinement
-from harness.workspaces.providers.folders import Folders, destroy
+from harness.workspaces.providers.confinement import BubblewrapSandbox
+from harness.workspaces.providers.folders import WorkspaceFolders, remove_tree
 from harness.workspaces.providers.quota import describe, with_quota
 
-_SETTINGS_THAT_FORBID = {
+_BLOCKING_SYSCTLS = {
     "kernel/apparmor_restrict_unprivileged_userns": (
         "1",
         "AppArmor forbids user namespaces, as on Ubuntu 24.04. Allow them for bubblewrap alone: "
@@ -33,45 +40,47 @@ _SETTINGS_THAT_FORBID = {
 }
 
 
-class Bubblewrap:
+class BubblewrapProvider:
     def __init__(self, settings: Settings, policy: WorkspacePolicy) -> None:
         self._settings, self._resources = settings, policy.resources
-        self._folders = Folders(settings, "workspaces")
+        self._folders = WorkspaceFolders(settings, "workspaces")
 
     def check(self, mounts: Sequence[str]) -> None:
-        said = Capture()
-        with self.open(Layout(self._settings.folder("empty"), mounts)) as workspace:
-            if workspace.run(Command(["git", "--version"], stdout=said, timeout=30)) == 0:
+        said = OutputBuffer()
+        with self.open(WorkspaceLayout(self._settings.folder("empty"), mounts)) as workspace:
+            if workspace.run(SandboxCommand(["git", "--version"], stdout=said, timeout=30)) == 0:
                 return
-            starts = workspace.run(Command(["true"], timeout=30)) == 0
+            starts = workspace.run(SandboxCommand(["true"], timeout=30)) == 0
         if starts:
-            raise Fault(
+            raise PlatformError(
                 f"git does not run in a sandbox ({one_line(said.text)}). Run "
                 "`sudo apt-get install git`, or list its folder under `workspace.mounts`."
             )
-        raise Fault(f"No sandbox can be started ({one_line(said.text)}). {namespace_fix()}")
+        raise PlatformError(
+            f"No sandbox can be started ({one_line(said.text)}). {suggest_namespace_fix()}"
+        )
 
-    def limits(self) -> str:
-        with self._folder() as folder:
+    def describe_limits(self) -> str:
+        with self._new_folder() as folder:
             said = cgroups.describe(cgroups.create(folder, self._resources), self._resources)
         return f"{said} {describe(self._resources.disk_mb)}"
 
     @contextmanager
-    def open(self, layout: Layout, watch: Watch = ignore) -> Iterator[Workspace]:
-        with guarding(self._settings.folder("")), self._folder() as folder:
-            workspace = Confinement(folder, layout, self._resources, self._settings.home)
+    def open(self, layout: WorkspaceLayout, watch: Watch = ignore) -> Iterator[Workspace]:
+        with guard_disk(self._settings.folder("")), self._new_folder() as folder:
+            workspace = BubblewrapSandbox(folder, layout, self._resources, self._settings.home)
             workspace.create()
             with with_quota(workspace, folder, self._resources, _run_privileged) as limited:
                 yield limited
 
     def sweep(self) -> None:
-        for folder in self._folders.orphans():
-            _end_sandboxes_of(folder)
+        for folder in self._folders.claim_orphans():
+            _kill_sandboxes(folder)
             _remove(folder)
 
     @contextmanager
-    def _folder(self) -> Iterator[Path]:
-        with self._folders.new() as folder:
+    def _new_folder(self) -> Iterator[Path]:
+        with self._folders.create() as folder:
             try:
                 yield folder
             finally:
@@ -85,7 +94,7 @@ def _run_privileged(argv: Sequence[str]) -> bytes:
     return subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True).stdout
 
 
-def _end_sandboxes_of(folder: Path) -> None:
+def _kill_sandboxes(folder: Path) -> None:
     """One that was still starting when its owner died has not died with it.
 
     They are known by the folder's random name. A second look finds what forked during the first.
@@ -101,11 +110,11 @@ def _end_sandboxes_of(folder: Path) -> None:
 
 def _remove(folder: Path) -> None:
     cgroups.remove(folder)
-    destroy(folder)
+    remove_tree(folder)
 
 
-def namespace_fix(sysctl: Path = Path("/proc/sys")) -> str:
-    for name, (forbidding, fix) in _SETTINGS_THAT_FORBID.items():
+def suggest_namespace_fix(sysctl: Path = Path("/proc/sys")) -> str:
+    for name, (forbidding, fix) in _BLOCKING_SYSCTLS.items():
         with suppress(OSError):
             if (sysctl / name).read_text().strip() == forbidding:
                 return fix

@@ -4,7 +4,7 @@ import pkgutil
 
 from harness.records.registry import WorkspacePolicy
 from harness.settings import Settings
-from harness.workspaces.protocol import Provider
+from harness.workspaces.protocol import SandboxProvider
 
 # By name, so that no command pays for importing a provider that it does not use.
 _PROVIDERS = {
@@ -14,7 +14,7 @@ _PROVIDERS = {
 }
 
 
-def provider_for(settings: Settings, policy: WorkspacePolicy) -> Provider:
+def create_provider(settings: Settings, policy: WorkspacePolicy) -> SandboxProvider:
     kind = pkgutil.resolve_name(f"{__package__}.{_PROVIDERS[policy.provider]}")
-    provider: Provider = kind(settings, policy)
+    provider: SandboxProvider = kind(settings, policy)
     return provider

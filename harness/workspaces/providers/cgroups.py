@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from harness.errors import Fault
-from harness.workspaces.protocol import Resources
+from harness.errors import PlatformError
+from harness.workspaces.protocol import ResourceLimits
 
 PERIOD_MICROSECONDS = 100_000  # the kernel's default
 _RECORD = "cgroups.json"  # so that a sweep finds them
@@ -19,18 +19,18 @@ Groups = Mapping[str, str]  # by controller
 
 def create(
     folder: Path,
-    resources: Resources,
+    resources: ResourceLimits,
     own: Path = Path("/proc/self/cgroup"),
     mounted: Path = Path("/sys/fs/cgroup"),
 ) -> Groups:
     """Groups for the workspace in `folder`. A controller that cannot be had is left out."""
-    wanted = {c: parent / folder.name for c, parent in _parents(own, mounted)}
-    _record(folder, wanted)
+    wanted = {c: parent / folder.name for c, parent in _find_parents(own, mounted)}
+    _save(folder, wanted)
     made = {}
     for controller, group in wanted.items():
         with suppress(OSError):
             group.mkdir(exist_ok=True)
-            limit, *extras = _settings(resources, (group / "cgroup.controllers").exists())[
+            limit, *extras = _build_settings(resources, (group / "cgroup.controllers").exists())[
                 controller
             ]
             _write(group, *limit)
@@ -40,30 +40,30 @@ def create(
     for group in set(wanted.values()) - set(made.values()):
         with suppress(OSError):
             group.rmdir()
-    _record(folder, made)
-    return of(folder)
+    _save(folder, made)
+    return load(folder)
 
 
-def of(folder: Path) -> Groups:
+def load(folder: Path) -> Groups:
     with suppress(FileNotFoundError, ValueError):
         groups: Groups = json.loads((folder / _RECORD).read_bytes())
         return groups
     return {}
 
 
-def admit(groups: Groups, pid: int) -> None:
+def add_process(groups: Groups, pid: int) -> None:
     for group in set(groups.values()):
         try:
             _write(Path(group), "cgroup.procs", pid)
         except ProcessLookupError:
             return  # it failed to start, and says why
         except OSError as error:
-            raise Fault(f"Cannot put a sandbox into {group}: {error.strerror}.") from error
+            raise PlatformError(f"Cannot put a sandbox into {group}: {error.strerror}.") from error
 
 
 def remove(folder: Path) -> None:
     deadline = time.monotonic() + _EMPTYING_SECONDS
-    for group in map(Path, set(of(folder).values())):
+    for group in map(Path, set(load(folder).values())):
         while group.exists() and time.monotonic() < deadline:
             try:
                 group.rmdir()
@@ -71,7 +71,7 @@ def remove(folder: Path) -> None:
                 time.sleep(0.005)  # its last processes are still dying
 
 
-def describe(groups: Groups, resources: Resources) -> str:
+def describe(groups: Groups, resources: ResourceLimits) -> str:
     wanted = {"memory": f"{resources.memory_mb} MB", "cpu": f"{resources.cpus:g} CPUs"}
     held = [limit for controller, limit in wanted.items() if controller in groups]
     said = f"Limited to {', '.join([*held, f'{resources.processes} processes'])}."
@@ -84,7 +84,7 @@ def describe(groups: Groups, resources: Resources) -> str:
     return said
 
 
-def _parents(own: Path, mounted: Path) -> Iterator[tuple[str, Path]]:
+def _find_parents(own: Path, mounted: Path) -> Iterator[tuple[str, Path]]:
     rows = [row.split(":", 2) for row in own.read_text().splitlines()] if own.exists() else []
     for controller in ("memory", "cpu", "pids"):
         for _, controllers, path in rows:
@@ -92,13 +92,13 @@ def _parents(own: Path, mounted: Path) -> Iterator[tuple[str, Path]]:
                 yield controller, mounted / controller / path.lstrip("/")
             elif not controllers and (mounted / "cgroup.controllers").exists():
                 parent = mounted / Path(path.lstrip("/")).parent
-                if _may_have_children(parent):
+                if _can_have_children(parent):
                     with suppress(OSError):
                         _write(parent, "cgroup.subtree_control", f"+{controller}")
                     yield controller, parent
 
 
-def _may_have_children(group: Path) -> bool:
+def _can_have_children(group: Path) -> bool:
     """In version 2, only the machine's root group may hold processes and limit children too.
 
     A container's root is no such group. The kernel would let it enable `cpu` and `pids`, and then
@@ -109,7 +109,9 @@ def _may_have_children(group: Path) -> bool:
     return os.access(members, os.R_OK | os.W_OK) and (is_root or not members.read_text())
 
 
-def _settings(resources: Resources, version_2: bool) -> dict[str, list[tuple[str, object]]]:
+def _build_settings(
+    resources: ResourceLimits, version_2: bool
+) -> dict[str, list[tuple[str, object]]]:
     """The first of each is the limit. The rest, on swap, exist only on some hosts."""
     memory, quota = resources.memory_mb << 20, round(resources.cpus * PERIOD_MICROSECONDS)
     if version_2:
@@ -130,5 +132,5 @@ def _write(group: Path, name: str, value: object) -> None:
         file.write(str(value))
 
 
-def _record(folder: Path, groups: Mapping[str, Path]) -> None:
+def _save(folder: Path, groups: Mapping[str, Path]) -> None:
     (folder / _RECORD).write_text(json.dumps(groups, default=str))

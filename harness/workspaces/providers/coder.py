@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness import shipped
-from harness.errors import Obstacle, OpenFlowsError
+from harness.errors import NeedsOperatorError, OpenFlowsError
 from harness.locks import locked
 from harness.records.base import digest
 from harness.records.registry import WorkspacePolicy
@@ -21,24 +21,24 @@ from harness.workspaces.protocol import (
     EGRESS_SOCKET,
     HARNESS_SOCKET,
     MODEL_SOCKET,
-    Capture,
-    Command,
-    Layout,
-    Resources,
+    OutputBuffer,
+    ResourceLimits,
+    SandboxCommand,
     Watch,
     Workspace,
+    WorkspaceLayout,
     ignore,
 )
 from harness.workspaces.providers import outpost
 from harness.workspaces.providers.coder_api import CoderApi
-from harness.workspaces.providers.folders import Folders, destroy
-from harness.workspaces.providers.ssh import Connection, connect, ssh_program
+from harness.workspaces.providers.folders import WorkspaceFolders, remove_tree
+from harness.workspaces.providers.ssh import SshConnection, connect, find_ssh
 
 FORGE_TEMPLATE, SENTINEL_TEMPLATE = "openflows-forge", "openflows-sentinel"
 _CANCELLING_SECONDS = 60
-_FOR_THE_CLI = ("CODER_", "PATH", "HOME", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+_CLI_VARIABLES = ("CODER_", "PATH", "HOME", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 _CODE = outpost.ROOT / "code"
-_OUTPOST_MODULES = (
+_REMOTE_MODULES = (
     *("errors", "channel/client", "workspaces/protocol"),
     *(f"workspaces/providers/{name}" for name in ("outpost", "confinement", "cgroups", "process")),
     *(f"workspaces/providers/{name}" for name in ("interior", "kit", "launcher", "view")),
@@ -54,96 +54,101 @@ zipfile.ZipFile(io.BytesIO(sys.stdin.buffer.read())).extractall("{_CODE}")
 _START = f"import sys; sys.path.insert(0, '{_CODE}'); from {outpost.__name__} import main; main()"
 
 
-class Coder:
+class CoderProvider:
     def __init__(self, settings: Settings, policy: WorkspacePolicy) -> None:
         self._environ, self._resources = settings.environ, policy.resources
         self._api = CoderApi(settings.environ)
         # A folder stays until Coder says that the workspace of its name is gone.
-        self._folders = Folders(settings, "coder")
+        self._folders = WorkspaceFolders(settings, "coder")
 
     def check(self, mounts: Sequence[str]) -> None:
-        ssh_program()
-        self._cli()
+        find_ssh()
+        self._find_cli()
         for name in (FORGE_TEMPLATE, SENTINEL_TEMPLATE):
-            self._template(name)
+            self._require_template(name)
 
-    def limits(self) -> str:
+    def describe_limits(self) -> str:
         return f"Limited to {self._resources.processes} processes; the templates set the rest."
 
     @contextmanager
-    def open(self, layout: Layout, watch: Watch = ignore) -> Iterator[Workspace]:
-        template = self._template(FORGE_TEMPLATE if layout.builds else SENTINEL_TEMPLATE)
-        environ = {k: v for k, v in self._environ.items() if k.upper().startswith(_FOR_THE_CLI)}
-        with self._folders.new() as folder:
-            transport = [self._cli(), "ssh", "--stdio", folder.name]
+    def open(self, layout: WorkspaceLayout, watch: Watch = ignore) -> Iterator[Workspace]:
+        template = self._require_template(FORGE_TEMPLATE if layout.builds else SENTINEL_TEMPLATE)
+        environ = {k: v for k, v in self._environ.items() if k.upper().startswith(_CLI_VARIABLES)}
+        with self._folders.create() as folder:
+            transport = [self._find_cli(), "ssh", "--stdio", folder.name]
             try:
                 self._api.create(folder.name, template)
                 self._api.await_agent(folder.name, watch)
                 with connect(folder, transport, environ, watch) as connection:
-                    yield _Machine(connection, folder, layout, self._resources, watch)
+                    yield _CoderWorkspace(connection, folder, layout, self._resources, watch)
             finally:
                 with suppress(OpenFlowsError):  # a sweep tries again
                     self._api.delete(folder.name, _CANCELLING_SECONDS)
 
     def sweep(self) -> None:
-        for folder in self._folders.orphans():
+        for folder in self._folders.claim_orphans():
             try:
                 if self._api.delete(folder.name):
-                    destroy(folder)
-            except Obstacle:
+                    remove_tree(folder)
+            except NeedsOperatorError:
                 continue
             except OpenFlowsError:
                 return  # each would wait for the same timeout
 
-    def _cli(self) -> str:
+    def _find_cli(self) -> str:
         if found := shutil.which("coder", path=self._environ.get("PATH")):
             return found
-        raise Obstacle(f"`coder` is not on PATH. Install it from {self._api.url}/install.")
+        raise NeedsOperatorError(
+            f"`coder` is not on PATH. Install it from {self._api.url}/install."
+        )
 
-    def _template(self, name: str) -> str:
-        if found := self._api.template(name):
+    def _require_template(self, name: str) -> str:
+        if found := self._api.find_template(name):
             return found
-        raise Obstacle(
+        raise NeedsOperatorError(
             f"Coder has no template {name}. Run `coder templates push {name} "
             f"--directory {shipped.TEMPLATES / 'coder'}`."
         )
 
 
-class _Machine:
+class _CoderWorkspace:
     def __init__(
         self,
-        connection: Connection,
+        connection: SshConnection,
         folder: Path,
-        layout: Layout,
-        resources: Resources,
+        layout: WorkspaceLayout,
+        resources: ResourceLimits,
         watch: Watch,
     ) -> None:
         self._connection, self._resources = connection, resources
         self._uploaded: dict[Path, Path] = {}
         self.sockets = folder / "sockets"
         self.sockets.mkdir()
-        connection.ask("python3", "-IS", "-c", _INSTALL, stdin=_outpost_code())
+        connection.check_output("python3", "-IS", "-c", _INSTALL, stdin=_zip_remote_modules())
         with locked(layout.objects, fcntl.LOCK_SH):  # or packs could be joined under the copy
             self._layout = replace(layout, objects=self._upload(layout.objects))
-        said = Capture()
-        if self.run(Command(["git", "--version"], stdout=said, timeout=60, watch=watch)) != 0:
-            raise Obstacle(
+        said = OutputBuffer()
+        if (
+            self.run(SandboxCommand(["git", "--version"], stdout=said, timeout=60, watch=watch))
+            != 0
+        ):
+            raise NeedsOperatorError(
                 f"git does not run under bubblewrap in the workspace ({one_line(said.text)}). "
                 "Its Coder template must have both, and allow namespaces, as the shipped one does."
             )
         for name in (HARNESS_SOCKET, MODEL_SOCKET, EGRESS_SOCKET):
             connection.forward(f"{outpost.WORKSPACE}/sockets/{name}", f"sockets/{name}")
 
-    def run(self, command: Command) -> int | None:
+    def run(self, command: SandboxCommand) -> int | None:
         tools = {inside: self._upload(path) for inside, path in command.tools.items()}
         report = outpost.ROOT / f"report-{secrets.token_hex(8)}"
-        request = outpost.request(
+        request = outpost.encode_request(
             replace(command, tools=tools), self._layout, self._resources, report
         )
         argv = ["python3", "-IS", "-c", _START]
         status = self._connection.run(replace(command, argv=argv, stdin=request))
         if status == outpost.SEE_REPORT:
-            return outpost.read_report(self._connection.ask("cat", str(report)))
+            return outpost.read_report(self._connection.check_output("cat", str(report)))
         return status
 
     def _upload(self, source: Path) -> Path:
@@ -154,9 +159,9 @@ class _Machine:
         return self._uploaded[source]
 
 
-def _outpost_code() -> bytes:
+def _zip_remote_modules() -> bytes:
     package, archive = Path(__file__).parents[2], io.BytesIO()
     with zipfile.ZipFile(archive, "w", strict_timestamps=False) as packed:
-        for name in _OUTPOST_MODULES:
+        for name in _REMOTE_MODULES:
             packed.write(package / f"{name}.py", f"harness/{name}.py")
     return archive.getvalue()

@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx
 
-from harness.errors import Fault, Obstacle, Outage
+from harness.errors import NeedsOperatorError, PlatformError, UnavailableError
 from harness.text import one_line
 from harness.workspaces.protocol import Watch
 
@@ -22,13 +22,13 @@ class CoderApi:
         self.url = environ.get("CODER_URL", "").strip().rstrip("/")
         token = environ.get("CODER_SESSION_TOKEN", "").strip()
         if not (self.url.startswith(("http://", "https://")) and token and token.isascii()):
-            raise Obstacle(
+            raise NeedsOperatorError(
                 "The `coder` provider needs CODER_URL, as in https://coder.example.com, and "
                 "CODER_SESSION_TOKEN, which `coder tokens create` makes."
             )
         self._headers = {"Coder-Session-Token": token}
 
-    def template(self, name: str) -> str | None:
+    def find_template(self, name: str) -> str | None:
         return next((t["id"] for t in self._call("GET", "templates") if t["name"] == name), None)
 
     def create(self, name: str, template: str) -> None:
@@ -41,16 +41,16 @@ class CoderApi:
         while time.monotonic() < deadline:
             workspace = self._find(name)
             if workspace is None:
-                raise Fault("The Coder workspace was deleted while it started.")
+                raise PlatformError("The Coder workspace was deleted while it started.")
             build = workspace["latest_build"]
             if build["status"] not in ("pending", "starting", "running"):
                 why = one_line(build["job"].get("error") or f"it is {build['status']}", 400)
-                raise Fault(f"Coder did not start the workspace: {why}")
+                raise PlatformError(f"Coder did not start the workspace: {why}")
             if build["status"] == "running" and _is_ready(build):
                 return
             watch()
             time.sleep(_POLL_SECONDS)
-        raise Fault(
+        raise PlatformError(
             f"Coder's workspace was not ready in {START_SECONDS // 60} minutes. If its agent never "
             "connected, see that it can reach the server."
         )
@@ -84,18 +84,22 @@ class CoderApi:
             url = f"{self.url}/api/v2/{path}"
             reply = httpx.request(method, url, json=body, headers=self._headers, timeout=15)
             if reply.status_code in (429, 502, 503, 504):
-                raise Outage(f"Coder answers with status {reply.status_code}.")
+                raise UnavailableError(f"Coder answers with status {reply.status_code}.")
             if reply.status_code in spare:
                 return None
             said = reply.json()
         except httpx.LocalProtocolError:
-            raise Obstacle(
+            raise NeedsOperatorError(
                 "CODER_SESSION_TOKEN holds a character that no header can carry."
             ) from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise Fault(f"Cannot reach Coder at {self.url}: {one_line(str(error))}") from error
+            raise PlatformError(
+                f"Cannot reach Coder at {self.url}: {one_line(str(error))}"
+            ) from error
         except ValueError as error:
-            raise Fault(f"{self.url} does not answer as Coder does. Check CODER_URL.") from error
+            raise PlatformError(
+                f"{self.url} does not answer as Coder does. Check CODER_URL."
+            ) from error
         if reply.is_success:
             return said
         fields = (f"{row['field']}: {row['detail']}" for row in said.get("validations") or ())
@@ -103,16 +107,18 @@ class CoderApi:
             " ".join([said.get("message", ""), said.get("detail", ""), *fields]), 400
         )
         if reply.status_code == 401:
-            raise Obstacle(f"Coder refuses CODER_SESSION_TOKEN: {message}")
-        raise (Fault if reply.is_server_error else Obstacle)(f"Coder refuses: {message}")
+            raise NeedsOperatorError(f"Coder refuses CODER_SESSION_TOKEN: {message}")
+        raise (PlatformError if reply.is_server_error else NeedsOperatorError)(
+            f"Coder refuses: {message}"
+        )
 
 
 def _is_ready(build: Any) -> bool:
     agents = [agent for resource in build["resources"] for agent in resource.get("agents") or ()]
     if len(agents) != 1:
-        raise Obstacle(f"The Coder template must have one agent, and has {len(agents)}.")
+        raise NeedsOperatorError(f"The Coder template must have one agent, and has {len(agents)}.")
     [agent] = agents
     # Its status is `timeout` after two minutes, and it may connect all the same.
     if agent["lifecycle_state"] not in ("created", "starting", "ready"):
-        raise Fault(f"The Coder workspace's agent reports `{agent['lifecycle_state']}`.")
+        raise PlatformError(f"The Coder workspace's agent reports `{agent['lifecycle_state']}`.")
     return bool(agent["status"] == "connected" and agent["lifecycle_state"] == "ready")

@@ -19,8 +19,8 @@ from docker.utils.socket import SocketError, next_frame_header, read_exactly
 from requests import RequestException
 
 from harness import shipped
-from harness.disk import guarding
-from harness.errors import Fault, Obstacle
+from harness.disk import guard_disk
+from harness.errors import NeedsOperatorError, PlatformError
 from harness.records.base import digest
 from harness.records.registry import WorkspacePolicy
 from harness.settings import Settings
@@ -28,20 +28,20 @@ from harness.text import one_line
 from harness.workspaces.protocol import (
     REPO,
     SOCKETS,
-    Capture,
-    Command,
-    Layout,
-    Sink,
+    OutputBuffer,
+    OutputSink,
+    SandboxCommand,
     Watch,
     Workspace,
+    WorkspaceLayout,
     ignore,
 )
 from harness.workspaces.providers.cgroups import PERIOD_MICROSECONDS
-from harness.workspaces.providers.folders import Folders, destroy
-from harness.workspaces.providers.interior import UNPRIVILEGED_ID, Interior
+from harness.workspaces.providers.folders import WorkspaceFolders, remove_tree
+from harness.workspaces.providers.interior import UNPRIVILEGED_ID, SandboxRoot
 from harness.workspaces.providers.kit import CA_BUNDLES
 from harness.workspaces.providers.quota import describe, with_quota
-from harness.workspaces.providers.view import View, scratch_limit
+from harness.workspaces.providers.view import MountTable, get_scratch_limit
 
 OWNER_LABEL, WORKSPACE_LABEL = "openflows.owner", "openflows.workspace"
 _PYTHON = "/usr/bin/python3"
@@ -59,25 +59,28 @@ _ISOLATION = {
 }
 
 
-class Docker:
+class DockerProvider:
     def __init__(self, settings: Settings, policy: WorkspacePolicy) -> None:
         self._settings, self._policy = settings, policy
-        self._folders = Folders(settings, "containers")
+        self._folders = WorkspaceFolders(settings, "containers")
         self._owner = digest(str(settings.home))[:16]
 
     def check(self, mounts: Sequence[str]) -> None:
-        said = Capture()
-        with self.open(Layout(self._settings.folder("empty"), mounts)) as workspace:
-            if workspace.run(Command(["git", "init", "--quiet"], stdout=said, timeout=60)) == 0:
+        said = OutputBuffer()
+        with self.open(WorkspaceLayout(self._settings.folder("empty"), mounts)) as workspace:
+            if (
+                workspace.run(SandboxCommand(["git", "init", "--quiet"], stdout=said, timeout=60))
+                == 0
+            ):
                 return
-        raise Fault(
+        raise PlatformError(
             f"git does not run in a container of {self._policy.image} ({one_line(said.text)}). "
             f"The image needs git and {_PYTHON}. The daemon must run on this host, neither "
             "rootless nor with `userns-remap`."
         )
 
-    def limits(self) -> str:
-        with self._client(REQUEST_SECONDS) as client, _explained():
+    def describe_limits(self) -> str:
+        with self._connect(REQUEST_SECONDS) as client, _translate_errors():
             about = client.info()
         policy = self._policy
         said = (
@@ -88,31 +91,37 @@ class Docker:
         return said + f" This daemon ignores the limit on {' and '.join(lacking)}." * bool(lacking)
 
     @contextmanager
-    def open(self, layout: Layout, watch: Watch = ignore) -> Iterator[Workspace]:
+    def open(self, layout: WorkspaceLayout, watch: Watch = ignore) -> Iterator[Workspace]:
         with (
-            guarding(self._settings.folder("")),
-            self._client(REQUEST_SECONDS) as client,
-            self._folders.new() as folder,
+            guard_disk(self._settings.folder("")),
+            self._connect(REQUEST_SECONDS) as client,
+            self._folders.create() as folder,
         ):
             try:
                 ids = (os.geteuid(), os.getegid()) if os.geteuid() else (UNPRIVILEGED_ID,) * 2
-                image = self._image_config(client)
+                image = self._inspect_image(client)
                 environment = dict(pair.partition("=")[::2] for pair in image.get("Env") or ())
-                interior = Interior(folder, layout, _PYTHON, *ids, self._settings.home, environment)
+                interior = SandboxRoot(
+                    folder, layout, _PYTHON, *ids, self._settings.home, environment
+                )
                 interior.create()
                 labels = {OWNER_LABEL: self._owner, WORKSPACE_LABEL: folder.name}
                 volumes = list(image.get("Volumes") or ())
-                containers = _Containers(client, self._policy, interior, labels, volumes)
+                containers = _DockerWorkspace(client, self._policy, interior, labels, volumes)
                 resources = self._policy.resources
                 with with_quota(containers, folder, resources, containers.run_privileged) as held:
                     yield held
             finally:
-                destroy(folder)
+                remove_tree(folder)
 
     def sweep(self) -> None:
-        for folder in self._folders.orphans():
-            destroy(folder)
-        with suppress(Fault, Obstacle), self._client(SWEEP_SECONDS) as client, _explained():
+        for folder in self._folders.claim_orphans():
+            remove_tree(folder)
+        with (
+            suppress(PlatformError, NeedsOperatorError),
+            self._connect(SWEEP_SECONDS) as client,
+            _translate_errors(),
+        ):
             ours = {"label": f"{OWNER_LABEL}={self._owner}"}
             for container in client.containers(all=True, filters=ours):
                 if not (self._folders.root / container["Labels"][WORKSPACE_LABEL]).exists():
@@ -121,10 +130,10 @@ class Docker:
                         client.remove_container(container["Id"], v=True, force=True)
 
     @contextmanager
-    def _client(self, timeout: int) -> Iterator[Any]:
+    def _connect(self, timeout: int) -> Iterator[Any]:
         address = self._settings.environ.get("DOCKER_HOST") or "unix:///var/run/docker.sock"
         if not address.startswith("unix://"):
-            raise Obstacle(
+            raise NeedsOperatorError(
                 "DOCKER_HOST must be a unix:// socket: containers mount this host's files."
             )
         try:
@@ -132,56 +141,56 @@ class Docker:
                 probe.settimeout(timeout)
                 probe.connect(address.removeprefix("unix://"))
         except OSError as error:
-            raise Fault(
+            raise PlatformError(
                 f"Cannot reach Docker at {address}: {error.strerror or error}. "
                 "Start it, and let this user use that socket; or set DOCKER_HOST."
             ) from error
-        with _explained():
+        with _translate_errors():
             client: Any = docker.APIClient(base_url=address, timeout=timeout)
         client.post = partial(client.post, timeout=timeout)  # the SDK attaches without one
         with closing(client):
             yield client
 
-    def _image_config(self, client: Any) -> dict[str, Any]:
+    def _inspect_image(self, client: Any) -> dict[str, Any]:
         name = self._policy.image
-        with _explained():
+        with _translate_errors():
             try:
                 return client.inspect_image(name)["Config"] or {}
             except docker.errors.NotFound as error:
-                raise Obstacle(
+                raise NeedsOperatorError(
                     f"Docker has no image {name}. Pull it, or build it: "
                     f"`docker build --tag {name} {shipped.TEMPLATES / 'image'}`."
                 ) from error
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _translate_errors() -> Iterator[None]:
     try:
         yield
     except (docker.errors.DockerException, RequestException, SocketError) as error:
         said = getattr(error, "explanation", None) or str(error)
-        raise Fault(f"Docker failed: {one_line(said, 400)}") from error
+        raise PlatformError(f"Docker failed: {one_line(said, 400)}") from error
 
 
-class _Containers:
+class _DockerWorkspace:
     def __init__(
         self,
         client: Any,
         policy: WorkspacePolicy,
-        interior: Interior,
+        interior: SandboxRoot,
         labels: dict[str, str],
         volumes: Sequence[str],
     ) -> None:
-        self._client, self._policy, self._interior, self._labels = client, policy, interior, labels
+        self._client, self._policy, self._root, self._labels = client, policy, interior, labels
         self._volumes = volumes
         self.sockets = interior.sockets
 
-    def run(self, command: Command) -> int | None:
+    def run(self, command: SandboxCommand) -> int | None:
         client = self._client
         with (
-            tempfile.TemporaryDirectory(dir=self._interior.folder) as scratch,
-            _pipes(command, Path(scratch)) as pipes,
-            _explained(),
+            tempfile.TemporaryDirectory(dir=self._root.folder) as scratch,
+            _open_pipes(command, Path(scratch)) as pipes,
+            _translate_errors(),
         ):
             container = self._create(command, Path(scratch))
             try:
@@ -199,8 +208,8 @@ class _Containers:
 
     def run_privileged(self, argv: Sequence[str]) -> bytes:
         """As root, with no right but to read, and no sight of the host but the workspaces."""
-        client, root = self._client, str(self._interior.folder.parent)
-        with _explained():
+        client, root = self._client, str(self._root.folder.parent)
+        with _translate_errors():
             container = client.create_container(
                 self._policy.image,
                 entrypoint=list(argv),
@@ -222,11 +231,11 @@ class _Containers:
             finally:
                 client.remove_container(container, v=True, force=True)
 
-    def _create(self, command: Command, scratch: Path) -> str:
-        policy, interior = self._policy, self._interior
-        view = self._view(command, scratch)
+    def _create(self, command: SandboxCommand, scratch: Path) -> str:
+        policy, interior = self._policy, self._root
+        view = self._build_mounts(command, scratch)
         memory = policy.memory_mb << 20
-        mounts, size = list(_mounts(view, scratch)), scratch_limit(policy.disk_mb)
+        mounts, size = list(_to_docker_mounts(view, scratch)), get_scratch_limit(policy.disk_mb)
         options = f"exec,mode=1777,size={size}" if size else "exec,mode=1777"
         if version_lt(self._client.api_version, "1.44"):
             # Before Docker 25, what is mounted below a read-only folder would be writable.
@@ -241,13 +250,13 @@ class _Containers:
             pids_limit=policy.processes,
             log_config=LogConfig(type="none"),
             mounts=mounts,
-            tmpfs={str(at): options for at, p in view.places() if p.kind == "scratch"},
+            tmpfs={str(at): options for at, p in view.list_mounts() if p.kind == "scratch"},
         )
         errors = f"{SOCKETS}/stderr" if command.stderr else "&1"
         piping = ["/bin/sh", "-c", f'exec "$@" >{SOCKETS}/stdout 2>{errors}', "sh"]
         created = self._client.create_container(
             policy.image,
-            entrypoint=[*piping, *interior.argv(command, init=True)],
+            entrypoint=[*piping, *interior.build_argv(command, init=True)],
             hostname="openflows",
             user=f"{interior.user}:{interior.group}",
             working_dir=REPO,
@@ -259,34 +268,34 @@ class _Containers:
         )
         return str(created["Id"])
 
-    def _view(self, command: Command, scratch: Path) -> View:
-        view = View()
+    def _build_mounts(self, command: SandboxCommand, scratch: Path) -> MountTable:
+        view = MountTable()
         for volume in self._volumes:  # or Docker would make each a folder on the host's disk
-            view.scratch(volume)
+            view.add_scratch(volume)
         (scratch / "stdin").write_bytes(command.stdin)
         (scratch / "stdin").chmod(0o644)
-        for name in ("stdin", *_outputs(command)):
+        for name in ("stdin", *_list_outputs(command)):
             view.bind(f"{SOCKETS}/{name}", scratch / name)
         for bundle in filter(Path.exists, map(Path, CA_BUNDLES)):
             view.bind(str(bundle), bundle)
-        if any(mount.startswith("/root/") for mount in self._interior.layout.mounts):
-            view.empty("/root")  # an image's is closed to other users
-        self._interior.furnish(view, command)
+        if any(mount.startswith("/root/") for mount in self._root.layout.mounts):
+            view.add_empty("/root")  # an image's is closed to other users
+        self._root.add_mounts(view, command)
         return view
 
 
-def _mounts(view: View, scratch: Path) -> Iterator[Mount]:
+def _to_docker_mounts(view: MountTable, scratch: Path) -> Iterator[Mount]:
     """Docker cannot make links, so each empty folder is one of the host's, with its links in it."""
     made: dict[PurePosixPath, Path | None] = {}
-    for number, (inside, place) in enumerate(view.places()):
+    for number, (inside, place) in enumerate(view.list_mounts()):
         source = Path(place.source)
         made[inside] = None
         if place.kind == "empty":
-            source = made[inside] = _open_folder(scratch / str(number))
+            source = made[inside] = _make_public_folder(scratch / str(number))
         around = next((parent for parent in inside.parents if parent in made), None)
         if around and (folder := made[around]):
             entry = folder / inside.relative_to(around)
-            _open_folder(entry.parent)
+            _make_public_folder(entry.parent)
             if place.kind == "link":
                 entry.symlink_to(place.source)
             elif source.is_dir():
@@ -297,21 +306,21 @@ def _mounts(view: View, scratch: Path) -> Iterator[Mount]:
             yield Mount(str(inside), str(source), type="bind", read_only=place.kind != "write")
 
 
-def _open_folder(path: Path) -> Path:
+def _make_public_folder(path: Path) -> Path:
     """Whatever the umask is."""
     if not path.exists():
-        _open_folder(path.parent)
+        _make_public_folder(path.parent)
         path.mkdir()
         path.chmod(0o755)
     return path
 
 
 @contextmanager
-def _pipes(command: Command, scratch: Path) -> Iterator[dict[int, Sink]]:
+def _open_pipes(command: SandboxCommand, scratch: Path) -> Iterator[dict[int, OutputSink]]:
     """Output goes round the daemon, which drops what is unread two seconds after the exit."""
     with ExitStack() as stack:
         pipes = {}
-        for name, sink in _outputs(command).items():
+        for name, sink in _list_outputs(command).items():
             os.mkfifo(scratch / name)
             (scratch / name).chmod(0o622)
             # For writing too, or it would read as ended before the container has opened it.
@@ -321,11 +330,11 @@ def _pipes(command: Command, scratch: Path) -> Iterator[dict[int, Sink]]:
         yield pipes
 
 
-def _outputs(command: Command) -> dict[str, Sink]:
+def _list_outputs(command: SandboxCommand) -> dict[str, OutputSink]:
     return {"stdout": command.stdout} | ({"stderr": command.stderr} if command.stderr else {})
 
 
-def _relay(attached: Any, pipes: dict[int, Sink], command: Command) -> bool:
+def _relay(attached: Any, pipes: dict[int, OutputSink], command: SandboxCommand) -> bool:
     """Pass the container's output on until it ends. False after a timeout."""
     started, poll, has_ended = time.monotonic(), select.poll(), False
     for source in (*pipes, attached):

@@ -15,7 +15,7 @@ from harness.settings import Settings
 _EXITING_SECONDS = 5
 
 
-class Folders:
+class WorkspaceFolders:
     def __init__(self, settings: Settings, name: str) -> None:
         self._settings, self._name = settings, name
 
@@ -24,7 +24,7 @@ class Folders:
         return self._settings.folder(self._name)
 
     @contextmanager
-    def new(self) -> Iterator[Path]:
+    def create(self) -> Iterator[Path]:
         """Its name ends in our pid, and is fit for a cgroup, a container and a Coder workspace."""
         folder = self.root / f"openflows-{secrets.token_hex(5)}{os.getpid():06x}"
         with ExitStack() as stack:
@@ -33,19 +33,19 @@ class Folders:
                 stack.enter_context(locked(folder))
             yield folder
 
-    def orphans(self) -> Iterator[Path]:
+    def claim_orphans(self) -> Iterator[Path]:
         with ExitStack() as stack:
             found = []
             with locked(self.root):
                 for folder in self.root.iterdir():
                     with suppress(BlockingIOError, FileNotFoundError):
-                        _await_an_exiting_owner(folder)
+                        _await_owner_exit(folder)
                         stack.enter_context(locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB))
                         found.append(folder)
             yield from found
 
 
-def _await_an_exiting_owner(folder: Path) -> None:
+def _await_owner_exit(folder: Path) -> None:
     """A process closes its files one by one, so it can be seen to end while it has the lock."""
     deadline = time.monotonic() + _EXITING_SECONDS
     with suppress(OSError, ValueError):
@@ -56,7 +56,7 @@ def _await_an_exiting_owner(folder: Path) -> None:
             time.sleep(0.005)
 
 
-def destroy(folder: Path) -> None:
+def remove_tree(folder: Path) -> None:
     """coreutils follow no link and mind no depth, whatever an agent left behind."""
     remove = ["/bin/rm", "-rf", "--", str(folder)]
     if subprocess.run(remove, capture_output=True).returncode:

@@ -6,9 +6,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.workspaces.protocol import HOME, KIT, OBJECTS, OUT, REPO, SOCKETS, Command, Layout
+from harness.workspaces.protocol import (
+    HOME,
+    KIT,
+    OBJECTS,
+    OUT,
+    REPO,
+    SOCKETS,
+    SandboxCommand,
+    WorkspaceLayout,
+)
 from harness.workspaces.providers import kit
-from harness.workspaces.providers.view import View
+from harness.workspaces.providers.view import MountTable
 
 # A root worker's sandboxes run as this user.
 UNPRIVILEGED_ID = 61184
@@ -17,9 +26,9 @@ WRITABLE = {"repo": REPO, "home": HOME, "out": OUT}
 
 
 @dataclass(frozen=True)
-class Interior:
+class SandboxRoot:
     folder: Path
-    layout: Layout
+    layout: WorkspaceLayout
     python: str  # inside
     user: int
     group: int
@@ -38,7 +47,7 @@ class Interior:
                 os.chown(self.folder / name, self.user, self.group)
         kit.write(self.folder / "kit", self.python, self.user, self.group)
 
-    def furnish(self, view: View, command: Command) -> None:
+    def add_mounts(self, view: MountTable, command: SandboxCommand) -> None:
         for path in (self.folder / "kit/etc").iterdir():
             view.bind(f"/etc/{path.name}", path)
         view.bind(KIT, self.folder / "kit")
@@ -60,10 +69,10 @@ class Interior:
         view.share(self.layout.mounts, secret=self.state)
         view.redirect(self.layout.origin, self.layout.origin_names, REPO)
 
-    def argv(self, command: Command, *, init: bool = False) -> list[str]:
-        environment = kit.environment(self.layout.mounts, command.sockets, self.image_environment)
+    def build_argv(self, command: SandboxCommand, *, init: bool = False) -> list[str]:
+        environment = kit.build_env(self.layout.mounts, command.sockets, self.image_environment)
         variables = (f"{name}={value}" for name, value in {**environment, **command.env}.items())
-        launcher = kit.launcher(self.python, command.sockets, init=init)
+        launcher = kit.build_launcher_argv(self.python, command.sockets, init=init)
         # bubblewrap's `--new-session` would take its init out of the group that is killed.
         session = [] if init else ["/usr/bin/setsid", "--"]
         return ["/usr/bin/env", "-i", "--", *variables, *session, *launcher, *command.argv]

@@ -36,14 +36,14 @@ def write(folder: Path, python: str, user: int, group: int) -> None:
         path.chmod(0o755)
 
 
-def environment(
+def build_env(
     mounts: Sequence[str], sockets: Sequence[str], image: Mapping[str, str]
 ) -> dict[str, str]:
     """All that a command inherits. Nothing in it comes from the worker's own environment.
 
     There is no TERM. With `dumb`, Node's readline edits no line, and tests of prompts fail.
     """
-    path = [f"{KIT}/bin", *filter(None, map(_programs_in, mounts))]
+    path = [f"{KIT}/bin", *filter(None, map(_find_bin_folder, mounts))]
     path += filter(None, image.get("PATH", "").split(":"))
     variables = {
         **image,
@@ -64,7 +64,7 @@ def environment(
     return variables
 
 
-def launcher(python: str, sockets: Sequence[str], *, init: bool) -> list[str]:
+def build_launcher_argv(python: str, sockets: Sequence[str], *, init: bool) -> list[str]:
     """The words to put before a command so that its sockets work."""
     jobs = ["init"] * init
     jobs += [f"{LOOPBACK_PORTS[n]}={SOCKETS}/{n}" for n in sockets if n in LOOPBACK_PORTS]
@@ -73,7 +73,7 @@ def launcher(python: str, sockets: Sequence[str], *, init: bool) -> list[str]:
     return [python, "-I", "-S", f"{KIT}/launcher.py", *jobs, "--"] if jobs else []
 
 
-def _programs_in(mount: str) -> str | None:
+def _find_bin_folder(mount: str) -> str | None:
     """A mounted toolchain is no use unless its programs are on PATH."""
     path = Path(mount)
     if path.is_file():

@@ -23,7 +23,7 @@ def copy(source: _socket.socket, target: _socket.socket) -> None:
         pass
 
 
-def join(inner: _socket.socket, path: str) -> None:
+def relay(inner: _socket.socket, path: str) -> None:
     """Each socket closes when both directions have let go of it."""
     try:
         outer = _socket.socket(_socket.AF_UNIX)
@@ -41,14 +41,14 @@ def forward(port: int, path: str) -> None:
     listener.setsockopt(_socket.SOL_SOCKET, _socket.SO_REUSEADDR, 1)
     listener.bind(("127.0.0.1", port))
     listener.listen(128)
-    if in_background():
+    if fork_daemon():
         while True:
             accepted, _ = listener._accept()  # type: ignore[attr-defined]
-            _thread.start_new_thread(join, (_socket.socket(fileno=accepted), path))
+            _thread.start_new_thread(relay, (_socket.socket(fileno=accepted), path))
     listener.close()
 
 
-def in_background() -> bool:
+def fork_daemon() -> bool:
     """Fork twice, so that the command does not find a child that it never started."""
     if child := os.fork():
         os.waitpid(child, 0)
@@ -62,7 +62,7 @@ def in_background() -> bool:
     return True
 
 
-def as_init() -> None:
+def run_as_init() -> None:
     """Returns in a child. Process 1 stays, and ends the container with it or with the worker.
 
     The worker holds standard input open. The command's own comes from a file.
@@ -90,10 +90,10 @@ def main() -> None:
     split = sys.argv.index("--")
     for job in sys.argv[1:split]:
         if job == "init":
-            as_init()
+            run_as_init()
             continue
         if job == "heartbeat":
-            if in_background():
+            if fork_daemon():
                 os.execv("/opt/openflows/bin/openflows-harness", ["harness", "heartbeat", "start"])
             continue
         port, path = job.split("=")

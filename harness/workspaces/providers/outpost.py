@@ -14,24 +14,28 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from harness.errors import Fault, Obstacle, OpenFlowsError
-from harness.workspaces.protocol import Command, Layout, Resources, Sink
-from harness.workspaces.providers.confinement import Confinement
+from harness.errors import NeedsOperatorError, OpenFlowsError, PlatformError
+from harness.workspaces.protocol import OutputSink, ResourceLimits, SandboxCommand, WorkspaceLayout
+from harness.workspaces.providers.confinement import BubblewrapSandbox
 
 ROOT = Path("/var/tmp/openflows")
 WORKSPACE = ROOT / "workspace"
 # ssh's own status for a failure. The truth is then in the file that the request names.
 SEE_REPORT = 255
-_AS_THEY_ARE = ("argv", "sockets", "read_only", "is_plumbing")
-_BYTES = "latin-1"  # maps each byte to a character, and back
+_JSON_FIELDS = ("argv", "sockets", "read_only", "is_plumbing")
+_BYTE_ENCODING = "latin-1"  # maps each byte to a character, and back
 
 
-def request(command: Command, layout: Layout, resources: Resources, report: Path) -> bytes:
+def encode_request(
+    command: SandboxCommand, layout: WorkspaceLayout, resources: ResourceLimits, report: Path
+) -> bytes:
     message = {
-        "command": {name: getattr(command, name) for name in _AS_THEY_ARE},
+        "command": {name: getattr(command, name) for name in _JSON_FIELDS},
         "env": dict(command.env),
-        "stdin": command.stdin.decode(_BYTES),
-        "files": {inside: content.decode(_BYTES) for inside, content in command.files.items()},
+        "stdin": command.stdin.decode(_BYTE_ENCODING),
+        "files": {
+            inside: content.decode(_BYTE_ENCODING) for inside, content in command.files.items()
+        },
         "tools": dict(command.tools),
         "mixed": command.stderr is None,
         "layout": asdict(layout),
@@ -45,7 +49,9 @@ def read_report(text: str) -> int:
     """The command's own status, unless it could not be started."""
     kind, _, message = text.partition(" ")
     if message:
-        raise (Obstacle if kind == Obstacle.__name__ else Fault)(f"In the workspace: {message}")
+        raise (NeedsOperatorError if kind == NeedsOperatorError.__name__ else PlatformError)(
+            f"In the workspace: {message}"
+        )
     return SEE_REPORT
 
 
@@ -61,26 +67,26 @@ def main() -> None:
 
 
 def _run(message: dict[str, Any]) -> int | None:
-    layout = Layout(**message["layout"] | {"objects": Path(message["layout"]["objects"])})
-    confinement = Confinement(WORKSPACE, layout, Resources(**message["resources"]), ROOT)
+    layout = WorkspaceLayout(**message["layout"] | {"objects": Path(message["layout"]["objects"])})
+    confinement = BubblewrapSandbox(WORKSPACE, layout, ResourceLimits(**message["resources"]), ROOT)
     if not confinement.sockets.exists():
         confinement.create()
     for path in confinement.sockets.iterdir():
         path.chmod(0o666)  # the SSH server made them, for its own user
-    command = Command(
+    command = SandboxCommand(
         **message["command"],
         env=message["env"],
-        stdin=message["stdin"].encode(_BYTES),
-        files={inside: text.encode(_BYTES) for inside, text in message["files"].items()},
+        stdin=message["stdin"].encode(_BYTE_ENCODING),
+        files={inside: text.encode(_BYTE_ENCODING) for inside, text in message["files"].items()},
         tools={inside: Path(path) for inside, path in message["tools"].items()},
-        stdout=_writing(sys.stdout.buffer),
-        stderr=None if message["mixed"] else _writing(sys.stderr.buffer),
-        watch=_follow_the_worker,
+        stdout=_make_sink(sys.stdout.buffer),
+        stderr=None if message["mixed"] else _make_sink(sys.stderr.buffer),
+        watch=_check_worker_alive,
     )
     return confinement.run(command)
 
 
-def _writing(stream: BinaryIO) -> Sink:
+def _make_sink(stream: BinaryIO) -> OutputSink:
     def write(chunk: bytes) -> None:
         stream.write(chunk)
         stream.flush()
@@ -88,6 +94,6 @@ def _writing(stream: BinaryIO) -> Sink:
     return write
 
 
-def _follow_the_worker() -> None:
+def _check_worker_alive() -> None:
     if select.select([sys.stdin], [], [], 0)[0]:
-        raise Fault("The worker hung up.")
+        raise PlatformError("The worker hung up.")

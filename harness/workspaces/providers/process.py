@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 
-from harness.workspaces.protocol import Command, Sink, ignore
+from harness.workspaces.protocol import OutputSink, SandboxCommand, ignore
 
 _TICK_SECONDS = 0.1
 _TEARDOWN_SECONDS = 10
@@ -18,7 +18,7 @@ _TEARDOWN_SECONDS = 10
 
 def supervise(
     argv: Sequence[str],
-    command: Command,
+    command: SandboxCommand,
     *,
     cwd: str = "/",
     env: Mapping[str, str] | None = None,
@@ -31,7 +31,7 @@ def supervise(
         selector = stack.enter_context(selectors.DefaultSelector())
         with ExitStack() as inherited:
 
-            def pipe_to(sink: Sink) -> int:
+            def pipe_to(sink: OutputSink) -> int:
                 reader, writer = os.pipe()
                 stack.callback(os.close, reader)
                 inherited.callback(os.close, writer)
@@ -69,12 +69,12 @@ def supervise(
             if lifeline:
                 with suppress(OSError):
                     line.shutdown(socket.SHUT_WR)
-                _await_silence(selector)
+                _await_pipes_closed(selector)
             if process.returncode is None:
                 # The group: a sandbox that is still starting does not yet die with its parent.
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
-            _await_silence(selector)
+            _await_pipes_closed(selector)
 
 
 def _feed(line: socket.socket, data: bytes) -> None:
@@ -82,7 +82,7 @@ def _feed(line: socket.socket, data: bytes) -> None:
         line.sendall(data)
 
 
-def _await_silence(selector: selectors.BaseSelector) -> None:
+def _await_pipes_closed(selector: selectors.BaseSelector) -> None:
     """The pipes close when the last process in the sandbox has gone."""
     deadline = time.monotonic() + _TEARDOWN_SECONDS
     while selector.get_map() and time.monotonic() < deadline:
@@ -90,7 +90,7 @@ def _await_silence(selector: selectors.BaseSelector) -> None:
 
 
 def _wait(
-    process: subprocess.Popen[bytes], selector: selectors.BaseSelector, command: Command
+    process: subprocess.Popen[bytes], selector: selectors.BaseSelector, command: SandboxCommand
 ) -> int | None:
     started = time.monotonic()
     while selector.get_map() or process.poll() is None:

@@ -20,8 +20,8 @@ from pathlib import Path
 
 from harness import disk
 from harness.disk import MIN_FREE_BYTES, DiskLimitExceeded, free_bytes, has_inodes, has_space
-from harness.errors import Fault, OpenFlowsError, Outage
-from harness.workspaces.protocol import Command, Resources, Workspace
+from harness.errors import OpenFlowsError, PlatformError, UnavailableError
+from harness.workspaces.protocol import ResourceLimits, SandboxCommand, Workspace
 from harness.workspaces.providers import usage
 
 _MB = 1 << 20
@@ -43,20 +43,23 @@ def describe(disk_mb: int) -> str:
 
 @contextmanager
 def with_quota(
-    workspace: Workspace, folder: Path, resources: Resources, run_privileged: usage.RunPrivileged
+    workspace: Workspace,
+    folder: Path,
+    resources: ResourceLimits,
+    run_privileged: usage.RunPrivileged,
 ) -> Iterator[Workspace]:
     """`folder` is the workspace's, and its siblings are the other workspaces on this disk."""
-    quota = _Quota(workspace, folder, resources, run_privileged)
-    with quota.enforced():
+    quota = _QuotaWorkspace(workspace, folder, resources, run_privileged)
+    with quota.enforce():
         yield quota
 
 
-class _Quota:
+class _QuotaWorkspace:
     def __init__(
         self,
         workspace: Workspace,
         folder: Path,
-        resources: Resources,
+        resources: ResourceLimits,
         run_privileged: usage.RunPrivileged,
     ) -> None:
         self._workspace, self._folder, self._run_privileged = workspace, folder, run_privileged
@@ -74,27 +77,27 @@ class _Quota:
         return self._workspace.sockets
 
     @contextmanager
-    def enforced(self) -> Iterator[None]:
+    def enforce(self) -> Iterator[None]:
         if free_bytes(self._folder) > MIN_FREE_BYTES + 4 * RESERVE_BYTES:
             with suppress(OSError), self._reserve.open("wb") as file:
                 os.posix_fallocate(file.fileno(), 0, RESERVE_BYTES)
         with ExitStack() as stack:
             # Two, so that a long walk does not keep a filling disk from being noticed.
-            for job in self._follow_size, self._follow_free_space:
-                thread = threading.Thread(target=self._keep, args=(job,), daemon=True)
+            for job in self._monitor_size, self._monitor_free_space:
+                thread = threading.Thread(target=self._run_monitor, args=(job,), daemon=True)
                 thread.start()
                 stack.callback(thread.join)
                 stack.callback(self._closed.set)
             yield
 
-    def run(self, command: Command) -> int | None:
+    def run(self, command: SandboxCommand) -> int | None:
         started = time.monotonic()
         status = self._run_plumbing(command) if command.is_plumbing else self._run_limited(command)
         if status != 0 and (self._starved_at >= started or self._is_exhausted()):
-            raise self._error or Outage(_NO_ROOM, public=True)
+            raise self._error or UnavailableError(_NO_ROOM, public=True)
         return status
 
-    def _run_limited(self, command: Command) -> int | None:
+    def _run_limited(self, command: SandboxCommand) -> int | None:
         def watch() -> None:
             command.watch()
             self._raise_if_stopped()
@@ -114,7 +117,7 @@ class _Quota:
         self._raise_if_stopped()
         return status
 
-    def _run_plumbing(self, command: Command) -> int | None:
+    def _run_plumbing(self, command: SandboxCommand) -> int | None:
         """It saves the work, so it runs on. But git runs an agent's filters, so not without end."""
         ceiling = self._size + min(PLUMBING_BYTES, free_bytes(self._folder) // 2)
 
@@ -133,14 +136,14 @@ class _Quota:
         self._error = self._error or error
         self._reserve.unlink(missing_ok=True)
 
-    def _keep(self, job: Callable[[], None]) -> None:
+    def _run_monitor(self, job: Callable[[], None]) -> None:
         """A workspace that cannot be measured does not go on without a limit."""
         try:
             job()
         except Exception as error:
-            self._stop(Fault(f"Cannot measure the workspace's use of the disk: {error}"))
+            self._stop(PlatformError(f"Cannot measure the workspace's use of the disk: {error}"))
 
-    def _follow_size(self) -> None:
+    def _monitor_size(self) -> None:
         free, fallen = free_bytes(self._folder), 0
         tree = unlisted = 0
         next_scan, next_walk = 0.0, time.monotonic() + _WALK_SECONDS
@@ -149,7 +152,7 @@ class _Quota:
             fallen += max(0, before - free)
             if time.monotonic() >= next_scan:
                 spent = time.thread_time()
-                unlisted = self._unlisted_size()
+                unlisted = self._measure_unlisted()
                 next_scan = time.monotonic() + (time.thread_time() - spent) * _IDLE_RATIO
             ceiling = self._size if self._error else self._limit
             # Routine too, since what another process deletes can hide growth.
@@ -160,21 +163,24 @@ class _Quota:
                 next_walk = started + max(_WALK_SECONDS, seconds * _IDLE_RATIO)
                 self._closed.wait(seconds)
 
-    def _unlisted_size(self) -> int:
+    def _measure_unlisted(self) -> int:
         """What no walk of the folders finds."""
-        own = list(usage.processes_in(self._folder))
-        return usage.deleted_size(self._folder, own) + usage.scratch_size(self._folder, own)
+        own = list(usage.list_processes(self._folder))
+        return usage.measure_deleted(self._folder, own) + usage.measure_scratch(self._folder, own)
 
     def _measure(self) -> tuple[int, int]:
         """The bytes in the tree, and those beside it."""
-        tree, unlisted = usage.tree_size(self._folder, self._run_privileged), self._unlisted_size()
+        tree, unlisted = (
+            usage.measure_tree(self._folder, self._run_privileged),
+            self._measure_unlisted(),
+        )
         self._size = tree + unlisted
         if self._size > self._limit:
             cause = f"it held more than its {self._limit // _MB} MB of disk"
             self._stop(DiskLimitExceeded(cause, "raise `workspace.disk_mb` in the registry"))
         return tree, unlisted
 
-    def _follow_free_space(self) -> None:
+    def _monitor_free_space(self) -> None:
         while not self._error:
             spare = free_bytes(self._folder) - MIN_FREE_BYTES
             seconds = min(max(spare / _FASTEST_WRITER, _SHORTEST_TICK_SECONDS), _TICK_SECONDS)
@@ -200,11 +206,11 @@ class _Quota:
                 if time.monotonic() - started > _HARMLESS_PAUSE_SECONDS:
                     self._starved_at = time.monotonic()
                 if time.monotonic() - started > _LONGEST_PAUSE_SECONDS:
-                    self._stop(Outage(_NO_ROOM, public=True))
+                    self._stop(UnavailableError(_NO_ROOM, public=True))
                 if self._closed.wait(_TICK_SECONDS):
                     return
         finally:
-            for process in paused.intersection(usage.processes_in(self._folder)):
+            for process in paused.intersection(usage.list_processes(self._folder)):
                 _signal(process, signal.SIGCONT)
 
     def _is_exhausted(self) -> bool:
@@ -216,9 +222,9 @@ class _Quota:
         root, by_inodes = self._folder.parent, not has_inodes(self._folder)
         sizes = {}
         for folder in root.iterdir():
-            sizes[folder] = usage.tree_size(folder, self._run_privileged, inodes=by_inodes)
+            sizes[folder] = usage.measure_tree(folder, self._run_privileged, inodes=by_inodes)
             if not by_inodes:
-                sizes[folder] += usage.deleted_size(folder, list(usage.processes_in(folder)))
+                sizes[folder] += usage.measure_deleted(folder, list(usage.list_processes(folder)))
         if has_space(root) or max(sizes, key=lambda f: (sizes[f], f)) != self._folder:
             return
         own, first = sizes[self._folder], self._free_at_first
@@ -228,7 +234,7 @@ class _Quota:
             held = f"{math.ceil(own / _MB)} MB"
             is_to_blame = 2 * sum(sizes.values()) > (first or 0) - free_bytes(root)
         if first is None or not is_to_blame:  # something else has filled it
-            self._stop(disk.disk_full(root.parent))
+            self._stop(disk.disk_full_error(root.parent))
             return
         cause = f"the worker's disk is full, and no other workspace held as much ({held})"
         self._stop(DiskLimitExceeded(cause, "free some space on that disk"))
@@ -236,15 +242,15 @@ class _Quota:
 
 def _pause(folder: Path, paused: set[Path]) -> None:
     """Until no new one has forked."""
-    while found := set(usage.processes_in(folder)) - paused:
+    while found := set(usage.list_processes(folder)) - paused:
         paused |= found
         for process in found:
             with suppress(OSError):
-                if not _must_go_on(process):
+                if not _is_essential(process):
                     _signal(process, signal.SIGSTOP)
 
 
-def _must_go_on(process: Path) -> bool:
+def _is_essential(process: Path) -> bool:
     """The heartbeat; and process 1, which starts the sandbox and ends it if the worker dies."""
     is_init = re.search(
         rb"^NSpid:\t\d+\t(\d+\t)*1$", (process / "status").read_bytes(), re.MULTILINE

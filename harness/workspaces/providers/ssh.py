@@ -11,9 +11,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.errors import Fault, Obstacle
+from harness.errors import NeedsOperatorError, PlatformError
 from harness.text import one_line, tail
-from harness.workspaces.protocol import Capture, Command, Watch
+from harness.workspaces.protocol import OutputBuffer, SandboxCommand, Watch
 from harness.workspaces.providers.process import supervise
 
 _CONNECT_SECONDS = 180
@@ -27,20 +27,20 @@ _MASTER = (
 )
 
 
-def ssh_program() -> str:
+def find_ssh() -> str:
     if found := shutil.which("ssh"):
         return found
-    raise Obstacle("OpenSSH is not installed. Run `sudo apt-get install openssh-client`.")
+    raise NeedsOperatorError("OpenSSH is not installed. Run `sudo apt-get install openssh-client`.")
 
 
 @contextmanager
 def connect(
     folder: Path, transport: Sequence[str], environ: Mapping[str, str], watch: Watch
-) -> Iterator["Connection"]:
+) -> Iterator["SshConnection"]:
     """`transport` speaks SSH on its standard streams. It alone gets `environ`."""
     proxy = f"ProxyCommand={shlex.join(transport).replace('%', '%%')}"
     # `cat` ends when its input does, so the connection cannot outlive this process.
-    argv = [ssh_program(), *_OPTIONS, *_MASTER, "-o", proxy, "root@workspace", "cat"]
+    argv = [find_ssh(), *_OPTIONS, *_MASTER, "-o", proxy, "root@workspace", "cat"]
     with (folder / "ssh.log").open("wb") as log:
         master = subprocess.Popen(
             argv,
@@ -53,11 +53,11 @@ def connect(
         )
     with master:
         try:
-            connection = Connection(folder, watch)
+            connection = SshConnection(folder, watch)
             deadline = time.monotonic() + _CONNECT_SECONDS
             while not (folder / "control").exists():
                 if master.poll() is not None or time.monotonic() > deadline:
-                    raise connection.lost()
+                    raise connection.lost_error()
                 watch()
                 time.sleep(0.02)
             yield connection
@@ -67,22 +67,24 @@ def connect(
 
 
 @dataclass(frozen=True)
-class Connection:
+class SshConnection:
     _folder: Path
     _watch: Watch
 
-    def run(self, command: Command) -> int | None:
+    def run(self, command: SandboxCommand) -> int | None:
         """The other side should end when its input does. Status 255 may be a lost connection."""
         return supervise(
-            self._remotely(command.argv), command, cwd=str(self._folder), lifeline=True
+            self._remote_argv(command.argv), command, cwd=str(self._folder), lifeline=True
         )
 
-    def ask(self, *argv: str, stdin: bytes = b"") -> str:
-        return self._locally(self._remotely(argv), stdin)
+    def check_output(self, *argv: str, stdin: bytes = b"") -> str:
+        return self._run_local(self._remote_argv(argv), stdin)
 
     def forward(self, remote: str, local: str) -> None:
         """Connections to the socket `remote` arrive at `local`, in the connection's folder."""
-        self._locally([*self._client(), "-O", "forward", "-R", f"{remote}:./{local}", "workspace"])
+        self._run_local(
+            [*self._ssh_argv(), "-O", "forward", "-R", f"{remote}:./{local}", "workspace"]
+        )
 
     def upload(self, source: Path, remote: str) -> None:
         """Put `source` into the folder `remote`, readable by all."""
@@ -93,27 +95,31 @@ class Connection:
             *(f"--directory={source.parent}", f"./{source.name}"),
         ]
         script = 'umask 022; mkdir -p "$0"; tar --extract --no-same-owner --directory "$0"'
-        unpack = self._remotely(["sh", "-ec", script, remote])
+        unpack = self._remote_argv(["sh", "-ec", script, remote])
         pipeline = f"{{ {shlex.join(pack)} || [ $? = 1 ]; }} | {shlex.join(unpack)}"
-        self._locally(["/bin/bash", "-o", "pipefail", "-c", pipeline])
+        self._run_local(["/bin/bash", "-o", "pipefail", "-c", pipeline])
 
-    def lost(self) -> Fault:
+    def lost_error(self) -> PlatformError:
         said = tail((self._folder / "ssh.log").read_text(errors="replace"), 400)
-        return Fault(f"There is no connection to the workspace. {one_line(said, 400)}".strip())
+        return PlatformError(
+            f"There is no connection to the workspace. {one_line(said, 400)}".strip()
+        )
 
-    def _client(self) -> list[str]:
+    def _ssh_argv(self) -> list[str]:
         # Without the shared connection, ssh must fail, and not look for a host of this name.
-        return [ssh_program(), *_OPTIONS, "-o", "ProxyCommand=/bin/false"]
+        return [find_ssh(), *_OPTIONS, "-o", "ProxyCommand=/bin/false"]
 
-    def _remotely(self, argv: Sequence[str]) -> list[str]:
-        return [*self._client(), "-T", "workspace", shlex.join(argv)]
+    def _remote_argv(self, argv: Sequence[str]) -> list[str]:
+        return [*self._ssh_argv(), "-T", "workspace", shlex.join(argv)]
 
-    def _locally(self, argv: Sequence[str], stdin: bytes = b"") -> str:
-        printed, said = Capture(), Capture()
-        command = Command(argv, {}, stdin, printed, said, _TRANSFER_SECONDS, self._watch)
+    def _run_local(self, argv: Sequence[str], stdin: bytes = b"") -> str:
+        printed, said = OutputBuffer(), OutputBuffer()
+        command = SandboxCommand(argv, {}, stdin, printed, said, _TRANSFER_SECONDS, self._watch)
         status = supervise(argv, command, cwd=str(self._folder))
         if status in (None, 255):
-            raise self.lost()
+            raise self.lost_error()
         if status != 0:
-            raise Fault(f"A command in the workspace failed: {one_line(tail(said.text, 400), 400)}")
+            raise PlatformError(
+                f"A command in the workspace failed: {one_line(tail(said.text, 400), 400)}"
+            )
         return printed.text

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from harness.errors import Fault
+from harness.errors import PlatformError
 from harness.workspaces.protocol import OUT
 from harness.workspaces.providers.interior import WRITABLE
 
@@ -14,7 +14,7 @@ from harness.workspaces.providers.interior import WRITABLE
 RunPrivileged = Callable[[Sequence[str]], bytes]
 
 
-def tree_size(folder: Path, run_privileged: RunPrivileged, *, inodes: bool = False) -> int:
+def measure_tree(folder: Path, run_privileged: RunPrivileged, *, inodes: bool = False) -> int:
     """The bytes, or the inodes, of the clone, the home folder and `out`."""
     unit = "--inodes" if inodes else "--block-size=1"
     argv = ["/usr/bin/du", "--summarize", unit, "--", *(str(folder / name) for name in WRITABLE)]
@@ -23,11 +23,13 @@ def tree_size(folder: Path, run_privileged: RunPrivileged, *, inodes: bool = Fal
     is_partial = b": Permission denied\n" in done.stderr
     output = run_privileged(argv) if is_partial else done.stdout
     if is_partial and not output and folder.exists():
-        raise Fault("A workspace has a folder that cannot be listed, so its size is unknown.")
+        raise PlatformError(
+            "A workspace has a folder that cannot be listed, so its size is unknown."
+        )
     return sum(int(row.split()[0]) for row in output.splitlines())
 
 
-def processes_in(folder: Path) -> Iterator[Path]:
+def list_processes(folder: Path) -> Iterator[Path]:
     """The entries of /proc that belong to the workspace's sandboxes."""
     with suppress(FileNotFoundError):
         own = (folder / "out").stat()
@@ -39,7 +41,7 @@ def processes_in(folder: Path) -> Iterator[Path]:
                     yield entry
 
 
-def deleted_size(folder: Path, processes: Sequence[Path]) -> int:
+def measure_deleted(folder: Path, processes: Sequence[Path]) -> int:
     """The bytes of files that were deleted and are still open."""
     sizes = {}
     for process in processes:
@@ -53,13 +55,13 @@ def deleted_size(folder: Path, processes: Sequence[Path]) -> int:
     return sum(sizes.values())
 
 
-def scratch_size(folder: Path, processes: Sequence[Path]) -> int:
+def measure_scratch(folder: Path, processes: Sequence[Path]) -> int:
     """The bytes in /tmp and the other file systems that each command has in memory."""
     sizes, seen = {folder.stat().st_dev: 0}, set()
     for process in processes:
         with suppress(OSError):
             if (namespace := (process / "ns/mnt").readlink()) not in seen:
-                for mount in _writable_tmpfs(process):
+                for mount in _list_writable_tmpfs(process):
                     with suppress(OSError):
                         disk = os.statvfs(mount)
                         used = (disk.f_blocks - disk.f_bfree) * disk.f_frsize
@@ -68,7 +70,7 @@ def scratch_size(folder: Path, processes: Sequence[Path]) -> int:
     return sum(sizes.values())
 
 
-def _writable_tmpfs(process: Path) -> Iterator[Path]:
+def _list_writable_tmpfs(process: Path) -> Iterator[Path]:
     for row in os.fsdecode((process / "mountinfo").read_bytes()).split("\n"):
         if " - tmpfs " in row:
             root, mount_point, options = row.split(" ")[3:6]

@@ -5,99 +5,105 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
-from harness.errors import Obstacle
+from harness.errors import NeedsOperatorError
 from harness.workspaces.protocol import HOME, KIT, OBJECTS, OUT, REPO, SOCKETS
 
 _RESERVED = [PurePosixPath(p) for p in (REPO, HOME, OUT, OBJECTS, KIT, SOCKETS, "/usr/bin", "/etc")]
 _MAX_LINKS = 500  # bubblewrap takes 9,000 arguments
 
 
-def scratch_limit(disk_mb: int) -> int | None:
+def get_scratch_limit(disk_mb: int) -> int | None:
     """The bytes that a scratch folder may hold, if fewer than the kernel's half of the memory."""
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return disk_mb << 20 if disk_mb << 20 < memory // 2 else None
 
 
-class Place(NamedTuple):
+class SandboxMount(NamedTuple):
     kind: Literal["read", "write", "scratch", "empty", "link"]
     source: str = ""  # on the host; or a link's target
 
 
-class View:
+class MountTable:
     def __init__(self) -> None:
-        self._places: dict[PurePosixPath, Place] = {}
+        self._mounts: dict[PurePosixPath, SandboxMount] = {}
         for scratch in ("/tmp", "/var/tmp", "/dev/shm"):
-            self.scratch(scratch)
+            self.add_scratch(scratch)
 
-    def places(self) -> list[tuple[PurePosixPath, Place]]:
+    def list_mounts(self) -> list[tuple[PurePosixPath, SandboxMount]]:
         """Parents first."""
-        return sorted(self._places.items(), key=lambda item: item[0].parts)
+        return sorted(self._mounts.items(), key=lambda item: item[0].parts)
 
     def bind(self, inside: str, source: Path, *, writable: bool = False) -> None:
-        self._add(inside, Place("write" if writable else "read", str(source)))
+        self._add(inside, SandboxMount("write" if writable else "read", str(source)))
 
-    def scratch(self, inside: str) -> None:
+    def add_scratch(self, inside: str) -> None:
         """A writable folder in memory, which lasts for one command."""
-        self._add(inside, Place("scratch"))
+        self._add(inside, SandboxMount("scratch"))
 
-    def empty(self, inside: str) -> None:
-        self._add(inside, Place("empty"))
+    def add_empty(self, inside: str) -> None:
+        self._add(inside, SandboxMount("empty"))
 
     def hide(self, folder: str) -> None:
         """Cover a folder of the host, wherever it shows."""
-        for place in self._showing(Path(folder)) if Path(folder).is_dir() else ():
-            self.empty(str(place))
+        for place in self._find_inside(Path(folder)) if Path(folder).is_dir() else ():
+            self.add_empty(str(place))
 
     def link(self, inside: str, target: str) -> None:
-        self._add(inside, Place("link", target))
+        self._add(inside, SandboxMount("link", target))
 
     def share(self, mounts: Sequence[str], secret: Path) -> None:
         """Show the operator's mounts, but never the state folder: Redis's socket is in there."""
         for mount in sorted(mounts, key=lambda mount: Path(mount).parts):
             source = Path(mount).resolve()
             if not source.exists():
-                raise Obstacle(f"`workspace.mounts` lists {mount}, which does not exist here.")
+                raise NeedsOperatorError(
+                    f"`workspace.mounts` lists {mount}, which does not exist here."
+                )
             if source.is_relative_to(secret):
-                raise Obstacle(f"`workspace.mounts` lists {mount}, which is in the state folder.")
+                raise NeedsOperatorError(
+                    f"`workspace.mounts` lists {mount}, which is in the state folder."
+                )
             # A link inside another mount is shown as the link that it is, so bind its target.
-            self.bind(str(source) if self._is_the_hosts(PurePosixPath(mount)) else mount, source)
+            self.bind(str(source) if self._is_host_path(PurePosixPath(mount)) else mount, source)
         self.hide(str(secret))
 
     def redirect(self, origin: str, names: Sequence[str], tree: str) -> None:
         """Make the names under `origin` lead into `tree`, and hide whatever else is there."""
         if not origin.startswith("/"):
             return
-        for root in {PurePosixPath(origin), *self._showing(Path(origin))}:
+        for root in {PurePosixPath(origin), *self._find_inside(Path(origin))}:
             reserved = any(root.is_relative_to(p) or p.is_relative_to(root) for p in _RESERVED)
-            scratch = self._places.get(root) == Place("scratch")  # a repository at /tmp, say
+            scratch = self._mounts.get(root) == SandboxMount("scratch")  # a repository at /tmp, say
             if not reserved and not scratch:
-                self.empty(str(root))
-                self._lead(root, Path(origin), names, tree)
+                self.add_empty(str(root))
+                self._link_entries(root, Path(origin), names, tree)
 
-    def _lead(self, root: PurePosixPath, checkout: Path, names: Sequence[str], tree: str) -> None:
-        below = [at for at in self._places if at.parts[: len(root.parts)] == root.parts]
+    def _link_entries(
+        self, root: PurePosixPath, checkout: Path, names: Sequence[str], tree: str
+    ) -> None:
+        below = [at for at in self._mounts if at.parts[: len(root.parts)] == root.parts]
         in_use = {folder for place in below for folder in place.parents}
         for name in names[:_MAX_LINKS]:
-            if root / name in self._places:
+            if root / name in self._mounts:
                 continue
             if root / name not in in_use:
                 self.link(str(root / name), f"{tree}/{name}")
             elif (checkout / name).is_dir():
                 # It holds a mount, such as `api/.venv`, so only its entries can be links.
                 entries = sorted(path.name for path in (checkout / name).iterdir())
-                self._lead(root / name, checkout / name, entries, f"{tree}/{name}")
+                self._link_entries(root / name, checkout / name, entries, f"{tree}/{name}")
 
-    def _showing(self, path: Path) -> list[PurePosixPath]:
+    def _find_inside(self, path: Path) -> list[PurePosixPath]:
         """Where the host's `path` can be seen inside."""
-        shown = {at: place.source for at, place in self._places.items() if place.kind == "read"}
+        shown = {at: place.source for at, place in self._mounts.items() if place.kind == "read"}
         around = {str(folder) for folder in (path, *path.parents)}
         places = (at / path.relative_to(source) for at, source in shown.items() if source in around)
-        return [place for place in places if place in shown or self._is_the_hosts(place)]
+        return [place for place in places if place in shown or self._is_host_path(place)]
 
-    def _is_the_hosts(self, place: PurePosixPath) -> bool:
+    def _is_host_path(self, place: PurePosixPath) -> bool:
         """Is it inside a folder that is shown as the host has it?"""
-        around = next((self._places[p].kind for p in place.parents if p in self._places), "")
+        around = next((self._mounts[p].kind for p in place.parents if p in self._mounts), "")
         return around in ("read", "link")
 
-    def _add(self, inside: str, place: Place) -> None:
-        self._places[PurePosixPath(inside)] = place
+    def _add(self, inside: str, place: SandboxMount) -> None:
+        self._mounts[PurePosixPath(inside)] = place

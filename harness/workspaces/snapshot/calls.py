@@ -9,16 +9,16 @@ from typing import Annotated, TypeVar
 
 from pydantic import Field, ValidationError
 
-from harness.errors import BadInput, Fault
+from harness.errors import InputError, PlatformError
 from harness.records.base import Record
 from harness.records.checkpoint import MAX_PACK_BYTES
 from harness.text import tail
-from harness.workspaces.clones import Clone
-from harness.workspaces.protocol import PYTHON, Capture, Command, Watch
+from harness.workspaces.clones import WorkspaceClone
+from harness.workspaces.protocol import PYTHON, OutputBuffer, SandboxCommand, Watch
 from harness.workspaces.snapshot import restore, save
 
 _SAVE_SECONDS, _RESTORE_SECONDS = 120, 600
-_INSIDE = "/opt/openflows-snapshot"
+_SANDBOX_PATH = "/opt/openflows-snapshot"
 
 Reply = TypeVar("Reply", bound=Record)
 
@@ -39,45 +39,52 @@ class RestoredSnapshot(Record):
 
 
 def save_snapshot(
-    clone: Clone, request: save.Request, watch: Watch
+    clone: WorkspaceClone, request: save.SaveSnapshotRequest, watch: Watch
 ) -> tuple[SavedSnapshot, bytes] | None:
     """With its pack. None if nothing has changed."""
-    printed, said = Capture(MAX_PACK_BYTES), Capture()
+    printed, said = OutputBuffer(MAX_PACK_BYTES), OutputBuffer()
     stdin = json.dumps(request._asdict()).encode()
-    status = clone.run(_command("save", stdin, printed, said, _SAVE_SECONDS, watch))
+    status = clone.run(_build_command("save", stdin, printed, said, _SAVE_SECONDS, watch))
     if status != 0 or printed.overflowed:
-        raise BadInput(f"git cannot read the workspace: {tail(said.text, 300)}")
+        raise InputError(f"git cannot read the workspace: {tail(said.text, 300)}")
     header, _, pack = printed.data.partition(b"\n")
     return (_parse(SavedSnapshot, header), pack) if header else None
 
 
 def restore_snapshot(
-    clone: Clone, request: restore.Request, packs: list[bytes], watch: Watch
+    clone: WorkspaceClone, request: restore.RestoreSnapshotRequest, packs: list[bytes], watch: Watch
 ) -> RestoredSnapshot:
     """BadInput if the snapshot is at fault, and Fault if the sandbox is."""
-    printed, said = Capture(), Capture()
+    printed, said = OutputBuffer(), OutputBuffer()
     stdin = b"".join([json.dumps(request._asdict()).encode(), b"\n", *packs])
-    status = clone.run(_command("restore", stdin, printed, said, _RESTORE_SECONDS, watch))
+    status = clone.run(_build_command("restore", stdin, printed, said, _RESTORE_SECONDS, watch))
     if status == restore.DAMAGED:
-        raise BadInput(f"git cannot restore it: {tail(said.text, 300)}")
+        raise InputError(f"git cannot restore it: {tail(said.text, 300)}")
     if status != 0:
         advice = "If that lasts, `retry --fresh` goes on without it."
-        raise Fault(f"Could not restore the checkpoint: {tail(said.text, 400)} {advice}")
+        raise PlatformError(f"Could not restore the checkpoint: {tail(said.text, 400)} {advice}")
     return _parse(RestoredSnapshot, printed.data)
 
 
-def _command(
-    program: str, stdin: bytes, printed: Capture, said: Capture, seconds: float, watch: Watch
-) -> Command:
+def _build_command(
+    program: str,
+    stdin: bytes,
+    printed: OutputBuffer,
+    said: OutputBuffer,
+    seconds: float,
+    watch: Watch,
+) -> SandboxCommand:
     sources = (Path(__file__).with_name(f"{name}.py") for name in ("plumbing", program))
-    files = {f"{_INSIDE}/snapshot/{source.name}": source.read_bytes() for source in sources}
-    code = f"import sys; sys.path.append('{_INSIDE}'); from snapshot.{program} import main; main()"
+    files = {f"{_SANDBOX_PATH}/snapshot/{source.name}": source.read_bytes() for source in sources}
+    code = f"import sys; sys.path.append('{_SANDBOX_PATH}'); from snapshot.{program} import main; main()"
     argv = [PYTHON, "-I", "-S", "-c", code]
-    return Command(argv, {}, stdin, printed, said, seconds, watch, files=files, is_plumbing=True)
+    return SandboxCommand(
+        argv, {}, stdin, printed, said, seconds, watch, files=files, is_plumbing=True
+    )
 
 
 def _parse(kind: type[Reply], line: bytes) -> Reply:
     try:
         return kind.model_validate_json(line)
     except ValidationError as error:
-        raise BadInput("The workspace's account of its own state is malformed.") from error
+        raise InputError("The workspace's account of its own state is malformed.") from error

@@ -18,7 +18,7 @@ _GIT = ("git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.hooksPa
 _SETTINGS = ("core.splitIndex=false", "core.sparseCheckout=false", "core.safecrlf=false")
 
 
-class Manifest(NamedTuple):
+class SnapshotManifest(NamedTuple):
     """All of a repository's state that is not the content of a file."""
 
     head: str
@@ -35,13 +35,13 @@ class Manifest(NamedTuple):
     originals: dict[str, str]  # a committed or edited path -> its object before, if it had one
 
 
-def command(*words: str) -> list[str]:
+def build_git_argv(*words: str) -> list[str]:
     return [*_GIT, *(word for setting in _SETTINGS for word in ("-c", setting)), *words]
 
 
 def git(*words: str, stdin: str | bytes = b"") -> str:
     done = subprocess.run(
-        command(*words), input=os.fsencode(stdin), stdout=subprocess.PIPE, check=True
+        build_git_argv(*words), input=os.fsencode(stdin), stdout=subprocess.PIPE, check=True
     )
     return os.fsdecode(done.stdout)
 
@@ -58,7 +58,7 @@ def fork_point(one: str, other: str) -> str:
     return git("merge-base", one, other).strip()
 
 
-def nul_terminated(rows: Iterable[str]) -> str:
+def join_with_nul(rows: Iterable[str]) -> str:
     return "".join(f"{row}\0" for row in rows)
 
 

@@ -15,11 +15,11 @@ from .plumbing import (
     MERGE_HEAD,
     MERGE_MESSAGE,
     WORKSPACE,
-    Manifest,
-    command,
+    SnapshotManifest,
+    build_git_argv,
     fork_point,
     git,
-    nul_terminated,
+    join_with_nul,
     succeeds,
     temporary_index,
 )
@@ -29,7 +29,7 @@ _ABSENT = "000000 0"
 _BAD_SNAPSHOT = (subprocess.CalledProcessError, ValueError, LookupError, TypeError)
 
 
-class Request(NamedTuple):
+class RestoreSnapshotRequest(NamedTuple):
     snapshot: str
     pack_sizes: list[int]
     branch: str
@@ -41,7 +41,7 @@ class Request(NamedTuple):
 
 
 def main() -> None:
-    request = Request(**json.loads(sys.stdin.buffer.readline()))
+    request = RestoreSnapshotRequest(**json.loads(sys.stdin.buffer.readline()))
     packs = [sys.stdin.buffer.read(size) for size in request.pack_sizes]
     try:
         restore = restore_unaffected_files if request.history == "rewritten" else restore_all
@@ -53,12 +53,12 @@ def main() -> None:
     print(json.dumps({"extras": extras, "lost": lost, "has_a_patch": Path(request.patch).exists()}))
 
 
-def restore_all(request: Request, packs: list[bytes]) -> tuple[list[str], list[str]]:
+def restore_all(request: RestoreSnapshotRequest, packs: list[bytes]) -> tuple[list[str], list[str]]:
     """Returns the extras that it had, and what is lost."""
     for pack in packs:
         git("index-pack", "--stdin", "--fix-thin", stdin=pack)
     manifest, set_aside = read_manifest(request.snapshot), Path(request.patch)
-    tree, extras = whole_tree(request.snapshot, manifest), restore_extras(request)
+    tree, extras = build_full_tree(request.snapshot, manifest), restore_extras(request)
     for stash in reversed(manifest.stashes):
         git("stash", "store", f"--message={git('log', '-1', '--format=%s', stash).strip()}", stash)
     if request.history == "moved":
@@ -74,7 +74,9 @@ def restore_all(request: Request, packs: list[bytes]) -> tuple[list[str], list[s
     return extras, []
 
 
-def restore_unaffected_files(request: Request, packs: list[bytes]) -> tuple[list[str], list[str]]:
+def restore_unaffected_files(
+    request: RestoreSnapshotRequest, packs: list[bytes]
+) -> tuple[list[str], list[str]]:
     """History was rewritten, perhaps to purge a secret, and nothing of the old may come back.
 
     So the packs are opened outside the repository, and only those files are taken whose original
@@ -84,7 +86,7 @@ def restore_unaffected_files(request: Request, packs: list[bytes]) -> tuple[list
         os.environ["GIT_OBJECT_DIRECTORY"] = objects
         os.environ["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = str(Path(".git/objects").absolute())
         for pack in packs:  # a delta of something that was purged is passed over
-            subprocess.run(command("unpack-objects", "-q", "-r"), input=pack)
+            subprocess.run(build_git_argv("unpack-objects", "-q", "-r"), input=pack)
         manifest, now = read_manifest(request.snapshot), files_of("HEAD")
         wanted = {**manifest.committed, **files_of(request.snapshot)}
         wanted.update(dict.fromkeys(manifest.deleted, _ABSENT))
@@ -101,8 +103,8 @@ def restore_unaffected_files(request: Request, packs: list[bytes]) -> tuple[list
         return restore_extras(request), lost
 
 
-def read_manifest(snapshot: str) -> Manifest:
-    return Manifest(**json.loads(git("cat-file", "commit", snapshot).partition("\n\n")[2]))
+def read_manifest(snapshot: str) -> SnapshotManifest:
+    return SnapshotManifest(**json.loads(git("cat-file", "commit", snapshot).partition("\n\n")[2]))
 
 
 def files_of(commit: str, *paths: str) -> dict[str, str]:
@@ -114,13 +116,13 @@ def files_of(commit: str, *paths: str) -> dict[str, str]:
 
 def write_files(entries: list[str], folder: Path) -> None:
     with temporary_index():
-        git("update-index", "-z", "--index-info", stdin=nul_terminated(entries))
+        git("update-index", "-z", "--index-info", stdin=join_with_nul(entries))
         git("checkout-index", "--all", "--force", f"--prefix={folder}/")
 
 
-def whole_tree(snapshot: str, manifest: Manifest) -> str:
+def build_full_tree(snapshot: str, manifest: SnapshotManifest) -> str:
     """All that was in the work tree."""
-    removals = nul_terminated(f"0 {'0' * len(snapshot)}\t{path}" for path in manifest.deleted)
+    removals = join_with_nul(f"0 {'0' * len(snapshot)}\t{path}" for path in manifest.deleted)
     with temporary_index():
         git("read-tree", manifest.head)
         entries = removals + git("ls-tree", "-r", "-z", snapshot)
@@ -128,7 +130,7 @@ def whole_tree(snapshot: str, manifest: Manifest) -> str:
         return git("write-tree").strip()
 
 
-def restore_extras(request: Request) -> list[str]:
+def restore_extras(request: RestoreSnapshotRequest) -> list[str]:
     restored = []
     for extra in request.extras:
         if files := files_of(f"{request.snapshot}^", extra):
@@ -138,7 +140,7 @@ def restore_extras(request: Request) -> list[str]:
     return restored
 
 
-def restore_refs(manifest: Manifest, head_ref: str) -> None:
+def restore_refs(manifest: SnapshotManifest, head_ref: str) -> None:
     for name in git("for-each-ref", "--format=%(refname)", "refs/heads").split():
         if any(
             other.startswith(f"{name}/") or name.startswith(f"{other}/") for other in manifest.refs
@@ -150,15 +152,15 @@ def restore_refs(manifest: Manifest, head_ref: str) -> None:
     git("reset", "--quiet", "--hard")
 
 
-def restore_files(tree: str, manifest: Manifest) -> None:
+def restore_files(tree: str, manifest: SnapshotManifest) -> None:
     check_out_as_edits(tree)
     staged, deleted = set(manifest.staged), set(manifest.deleted)
     for option, paths in ("--force-remove", staged & deleted), ("--add", staged - deleted):
         words = ("update-index", option, "--remove", "--replace", "-z", "--stdin")
-        succeeds(*words, stdin=nul_terminated(paths))  # at worst, the agent stages them again
+        succeeds(*words, stdin=join_with_nul(paths))  # at worst, the agent stages them again
     conflicted = (row.partition("\t")[2] for row in manifest.unmerged)
     removals = (f"0 {'0' * len(tree)}\t{path}" for path in conflicted)
-    git("update-index", "-z", "--index-info", stdin=nul_terminated([*removals, *manifest.unmerged]))
+    git("update-index", "-z", "--index-info", stdin=join_with_nul([*removals, *manifest.unmerged]))
     if manifest.merge_head:
         MERGE_HEAD.write_text(f"{manifest.merge_head}\n")
         MERGE_MESSAGE.write_text(manifest.merge_message)
@@ -169,14 +171,14 @@ def apply_edits(since: str, tree: str, set_aside: Path) -> None:
     patch = git("diff-tree", "-p", "--binary", "--full-index", since, tree)
     if not patch:
         return
-    if not MERGE_HEAD.exists() and (edited := patched_head(patch)):
+    if not MERGE_HEAD.exists() and (edited := try_patch_head(patch)):
         check_out_as_edits(edited)
     else:
         with set_aside.open("a", errors="surrogateescape", newline="") as file:
             file.write(patch)
 
 
-def patched_head(patch: str) -> str | None:
+def try_patch_head(patch: str) -> str | None:
     with temporary_index():
         git("read-tree", "HEAD")
         applies = succeeds("apply", "--cached", "--whitespace=nowarn", stdin=patch)

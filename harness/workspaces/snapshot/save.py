@@ -18,12 +18,12 @@ from .plumbing import (
     MERGE_MESSAGE,
     SCRATCH,
     WORKSPACE,
-    Manifest,
-    command,
+    SnapshotManifest,
+    build_git_argv,
     commit_tree,
     fork_point,
     git,
-    nul_terminated,
+    join_with_nul,
     succeeds,
     temporary_index,
 )
@@ -34,7 +34,7 @@ _CROWDED_ENTRIES = 30
 _MAX_SCRATCH_KIB = 256 << 10
 
 
-class Request(NamedTuple):
+class SaveSnapshotRequest(NamedTuple):
     start: str  # the commit that the workspace began with
     saved_tree: str  # of the latest commit that the ticket has, if there is one
     known: list[str]  # commits that every later workspace has
@@ -46,7 +46,7 @@ class Request(NamedTuple):
     fingerprint: str  # of the previous one
 
 
-class Status(NamedTuple):
+class WorkTreeStatus(NamedTuple):
     head: str
     head_ref: str
     changed: list[str]
@@ -56,13 +56,13 @@ class Status(NamedTuple):
 
 
 def main() -> None:
-    request = Request(**json.load(sys.stdin))
+    request = SaveSnapshotRequest(**json.load(sys.stdin))
     status = read_status()
     rows = git("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/stash")
     refs = dict(row.split(" ") for row in rows.split("\n") if row)
-    extras = [path for extra in request.extras for path in files_under(extra)]
+    extras = [path for extra in request.extras for path in list_files_under(extra)]
     watched = [*status.changed, *(f"../{path}" for path in extras), str(MERGE_HEAD)]
-    state = repr([status, refs, [(path, last_change(path)) for path in watched]])
+    state = repr([status, refs, [(path, stat_signature(path)) for path in watched]])
     fingerprint = hashlib.sha256(state.encode()).hexdigest()
     if fingerprint == request.fingerprint:
         return
@@ -71,18 +71,18 @@ def main() -> None:
     manifest, left_out = describe_repository(request, status, refs)
     changed = status.changed
     if manifest.head != status.head:  # the commits that were left out are saved as edits
-        changed += paths_between(manifest.head, status.head)
+        changed += list_changed_paths(manifest.head, status.head)
     nested = [
         path for path in changed if Path(path, ".git").exists() and not Path(path).is_symlink()
     ]
-    sizes = {path: size_of(Path(path)) for path in changed if path not in nested}
-    files, too_large = fit(sizes, set(status.untracked), request.max_bytes)
+    sizes = {path: get_size(Path(path)) for path in changed if path not in nested}
+    files, too_large = select_within_limit(sizes, set(status.untracked), request.max_bytes)
     extras = [path for path in extras if not is_given(WORKSPACE / path, request.given)]
-    extras, large_extras = fit(
-        {p: size_of(WORKSPACE / p) for p in extras}, set(), request.max_bytes
+    extras, large_extras = select_within_limit(
+        {p: get_size(WORKSPACE / p) for p in extras}, set(), request.max_bytes
     )
-    tree, refused = tree_of(files, Path.cwd())
-    extra_tree, refused_extras = tree_of(extras, WORKSPACE)
+    tree, refused = write_tree(files, Path.cwd())
+    extra_tree, refused_extras = write_tree(extras, WORKSPACE)
     left_out += [*nested, *refused, *too_large]
     left_out += [f"{WORKSPACE}/{path}" for path in (*refused_extras, *large_extras)]
     deleted = [path for path, size in sizes.items() if size is None]
@@ -102,11 +102,11 @@ def main() -> None:
     }
     print(json.dumps(header), flush=True)
     revisions = "\n".join(filter(None, [snapshot, "--not", previous, *request.known]))
-    pack = command("pack-objects", "--quiet", "--revs", "--thin", "--stdout")
+    pack = build_git_argv("pack-objects", "--quiet", "--revs", "--thin", "--stdout")
     subprocess.run(pack, input=f"{revisions}\n".encode(), check=True)
 
 
-def read_status() -> Status:
+def read_status() -> WorkTreeStatus:
     options = ("--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules=dirty")
     rows = git("status", "--porcelain=v2", "-z", "--untracked-files=all", *options).split("\0")
     about = dict(row[2:].split(" ", 1) for row in rows if row.startswith("# "))
@@ -129,9 +129,9 @@ def read_status() -> Status:
             ]
     head, branch = about["branch.oid"], about["branch.head"]
     if head == "(initial)":
-        return Status("", "", changed, untracked, staged, unmerged)
+        return WorkTreeStatus("", "", changed, untracked, staged, unmerged)
     head_ref = "" if branch == "(detached)" else f"refs/heads/{branch}"
-    return Status(head, head_ref, changed, untracked, staged, unmerged)
+    return WorkTreeStatus(head, head_ref, changed, untracked, staged, unmerged)
 
 
 def open_object_store(previous: str) -> str:
@@ -148,19 +148,19 @@ def open_object_store(previous: str) -> str:
 
 
 def describe_repository(
-    request: Request, status: Status, refs: dict[str, str]
-) -> tuple[Manifest, list[str]]:
+    request: SaveSnapshotRequest, status: WorkTreeStatus, refs: dict[str, str]
+) -> tuple[SnapshotManifest, list[str]]:
     """With as many commits as fit, HEAD's first. Also returns which did not."""
     if not request.keeps_commits or not status.head:
-        return Manifest(request.start, "", {}, [], "", "", [], [], [], {}, {}), []
+        return SnapshotManifest(request.start, "", {}, [], "", "", [], [], [], {}, {}), []
     stashes = git("stash", "list", "--format=%H").split() if refs.pop("refs/stash", "") else []
     merge_head = MERGE_HEAD.read_text().split()[0] if MERGE_HEAD.exists() else ""
     tips = filter(None, [status.head, *refs.values(), merge_head, *stashes])
     kept = {commit: commit for commit in request.known}
     for tip in tips:
-        kept[tip] = kept.get(tip) or latest_that_fits(tip, list(kept.values()), request)
+        kept[tip] = kept.get(tip) or find_latest_fitting(tip, list(kept.values()), request)
     refs = {**refs, status.head_ref: status.head} if status.head_ref else refs
-    manifest = Manifest(
+    manifest = SnapshotManifest(
         head=kept[status.head],
         head_ref=status.head_ref,
         refs={name: kept[commit] for name, commit in refs.items()},
@@ -176,7 +176,7 @@ def describe_repository(
     return manifest, [f"the commits {k[:10]}..{tip[:10]}" for tip, k in kept.items() if k != tip]
 
 
-def latest_that_fits(tip: str, kept: list[str], request: Request) -> str:
+def find_latest_fitting(tip: str, kept: list[str], request: SaveSnapshotRequest) -> str:
     def fits(commit: str) -> bool:
         size = git("rev-list", "--objects", "--disk-usage", commit, *kept, "--not", *request.known)
         return int(size) <= request.max_bytes
@@ -187,7 +187,9 @@ def latest_that_fits(tip: str, kept: list[str], request: Request) -> str:
     return next(filter(fits, earlier), request.start)
 
 
-def with_unsaved_work(manifest: Manifest, edited: list[str], request: Request) -> Manifest:
+def with_unsaved_work(
+    manifest: SnapshotManifest, edited: list[str], request: SaveSnapshotRequest
+) -> SnapshotManifest:
     since, committed = request.saved_tree or request.start, {}
     if manifest.head != request.start:
         if not request.saved_tree and succeeds("merge-base", manifest.head, since):
@@ -204,23 +206,23 @@ def with_unsaved_work(manifest: Manifest, edited: list[str], request: Request) -
     return manifest._replace(committed=committed, originals=originals)
 
 
-def paths_between(old: str, new: str) -> list[str]:
+def list_changed_paths(old: str, new: str) -> list[str]:
     """With no `new` commit, every file of `old`."""
     words = ["diff-tree", "--ignore-submodules", old, new] if new else ["ls-tree", old]
     return git(*words[:1], "-r", "-z", "--name-only", *words[1:]).split("\0")[:-1]
 
 
-def files_under(extra: str) -> list[str]:
+def list_files_under(extra: str) -> list[str]:
     paths = [WORKSPACE / extra, *(WORKSPACE / extra).rglob("*")]
     return [str(path.relative_to(WORKSPACE)) for path in paths if path.is_file()]
 
 
 def is_given(path: Path, hashes: list[str]) -> bool:
-    is_small = (size_of(path) or 0) < _LARGE_FILE_BYTES and os.access(path, os.R_OK)
+    is_small = (get_size(path) or 0) < _LARGE_FILE_BYTES and os.access(path, os.R_OK)
     return is_small and hashlib.sha256(path.read_bytes()).hexdigest() in hashes
 
 
-def last_change(path: str) -> tuple[int, int] | None:
+def stat_signature(path: str) -> tuple[int, int] | None:
     try:
         about = os.lstat(path)
     except OSError:
@@ -228,7 +230,7 @@ def last_change(path: str) -> tuple[int, int] | None:
     return about.st_size, about.st_ctime_ns
 
 
-def size_of(path: Path) -> int | None:
+def get_size(path: Path) -> int | None:
     """None unless git can hold what is there."""
     try:
         about = path.lstat()
@@ -239,7 +241,7 @@ def size_of(path: Path) -> int | None:
     return about.st_size if is_a_file and not is_beyond_a_link else None
 
 
-def fit(
+def select_within_limit(
     sizes: dict[str, int | None], untracked: set[str], max_bytes: int
 ) -> tuple[list[str], list[str]]:
     """The files to keep, and what to leave out. Small tracked files come first, large ones last."""
@@ -278,13 +280,13 @@ def fit(
     return kept, left_out
 
 
-def tree_of(paths: list[str], folder: Path) -> tuple[str, list[str]]:
+def write_tree(paths: list[str], folder: Path) -> tuple[str, list[str]]:
     """Also returns the files that git refuses: it cannot read them, or convert their encoding."""
     where = ("-C", str(folder), f"--git-dir={Path('.git').absolute()}", "--work-tree=.")
 
     def add(some: list[str]) -> list[str]:
         words = ("update-index", "--add", "--remove", "-z", "--stdin")
-        if not some or succeeds(*where, *words, stdin=nul_terminated(some)):
+        if not some or succeeds(*where, *words, stdin=join_with_nul(some)):
             return []
         half = len(some) // 2
         return add(some[:half]) + add(some[half:]) if half else some

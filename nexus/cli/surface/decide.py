@@ -93,4 +93,4 @@ def gate_status(ticket: GateTicket, phase: Phase, tenant: Tenant = "", json: Jso
     """Print where this gate stands."""
     from nexus.cli import deciding
 
-    deciding.gate_status(ticket, tenant, phase, json)
+    deciding.print_gate_status(ticket, tenant, phase, json)

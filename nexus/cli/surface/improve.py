@@ -45,7 +45,7 @@ def library_status(json: Json = False) -> int:
     """Say which commit is in force, and what is not."""
     from nexus.cli import library
 
-    return library.status(json)
+    return library.print_status(json)
 
 
 @library_app.command("diff")
@@ -56,7 +56,7 @@ def library_diff(
     """Print your edits."""
     from nexus.cli import library
 
-    library.diff(old, new)
+    library.print_diff(old, new)
 
 
 @library_app.command("update")
@@ -85,7 +85,7 @@ def library_lint(
     """Check the files as they are."""
     from nexus.cli import library
 
-    return library.check(folder, json)
+    return library.lint_files(folder, json)
 
 
 @library_app.command("shelf")
@@ -93,7 +93,7 @@ def library_shelf(tenant: OneTenant = "", json: Json = False) -> None:
     """List the unreviewed scripts that a tenant's agents have saved."""
     from nexus.cli import library
 
-    library.shelf(tenant, json)
+    library.list_scripts(tenant, json)
 
 
 @library_app.command("unshelve")
@@ -101,7 +101,7 @@ def library_unshelve(script: Name, tenant: OneTenant = "") -> None:
     """Delete one of those scripts."""
     from nexus.cli import library
 
-    library.unshelve(tenant, script)
+    library.delete_script(tenant, script)
 
 
 @lessons_app.command("list")
@@ -148,7 +148,7 @@ def bench(
         return 0
     from nexus.cli import benching
 
-    return benching.run(suite, runs, json)
+    return benching.run_benchmark(suite, runs, json)
 
 
 @bench_app.command("history")
@@ -159,7 +159,7 @@ def bench_history(
     """Chart the runs."""
     from nexus.cli import benching
 
-    benching.history(suite, json)
+    benching.print_history(suite, json)
 
 
 @bench_app.command("compare")
@@ -171,7 +171,7 @@ def bench_compare(
     """Give the difference between two libraries or models, with its uncertainty."""
     from nexus.cli import benching
 
-    benching.compare(before, after, json)
+    benching.print_comparison(before, after, json)
 
 
 @bench_app.command("add")
@@ -179,7 +179,7 @@ def bench_add(folder: Folder) -> None:
     """Store the suite in this folder, in place of any of that name."""
     from nexus.cli import suites
 
-    suites.add(folder)
+    suites.add_suite(folder)
 
 
 @bench_app.command("derive")
@@ -193,7 +193,7 @@ def bench_derive(
     """Write a suite into a new folder, from a repository's past commits."""
     from nexus.cli import suites
 
-    suites.derive(folder, repo, cases, base, config)
+    suites.derive_suite(folder, repo, cases, base, config)
 
 
 @schedule_app.command("add")
@@ -209,7 +209,7 @@ def schedule_add(
     """Add one for `serve` to keep, in place of any of that name."""
     from nexus.cli import schedules
 
-    schedules.add(name, cron, zone, schedules.What(task, retrospective, bench), tenant)
+    schedules.add(name, cron, zone, schedules.ScheduledAction(task, retrospective, bench), tenant)
 
 
 @schedule_app.command("list")
@@ -228,7 +228,7 @@ def schedule_remove(name: Name, tenant: Tenant = "") -> None:
     schedules.remove(name, tenant)
 
 
-class By(StrEnum):
+class StatsDimension(StrEnum):
     role = "role"
     model = "model"
     tenant = "tenant"
@@ -238,7 +238,8 @@ class By(StrEnum):
 @app.command(rich_help_panel=_PANEL)
 def stats(
     by: Annotated[
-        list[By] | None, typer.Option(help="Repeat it to cross them. Default: each by itself.")
+        list[StatsDimension] | None,
+        typer.Option(help="Repeat it to cross them. Default: each by itself."),
     ] = None,
     tenant: Tenant = "",
     days: Annotated[
@@ -250,4 +251,4 @@ def stats(
     """Count first-round approvals, cost, and what people overturned."""
     from nexus.cli import statistics
 
-    statistics.stats([each.value for each in by or []], tenant, days, csv, json)
+    statistics.print_stats([each.value for each in by or []], tenant, days, csv, json)

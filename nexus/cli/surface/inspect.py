@@ -20,7 +20,7 @@ def status(tenant: Tenant = "", json: Json = False) -> None:
     """List the open tickets and the latest finished ones."""
     from nexus.cli import inspecting
 
-    inspecting.status(tenant, json)
+    inspecting.print_status(tenant, json)
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -28,7 +28,7 @@ def inbox(json: Json = False) -> None:
     """List all that waits for a person."""
     from nexus.cli import inspecting
 
-    inspecting.inbox(json)
+    inspecting.print_inbox(json)
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -40,7 +40,7 @@ def show(
     """Show a ticket's contract, review and decisions."""
     from nexus.cli import showing
 
-    showing.show(ticket, prompts, json)
+    showing.print_ticket(ticket, prompts, json)
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -51,7 +51,7 @@ def logs(
     """Print what a ticket's agents and checks did."""
     from nexus.cli import inspecting
 
-    inspecting.logs(ticket, follow)
+    inspecting.print_logs(ticket, follow)
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -59,4 +59,4 @@ def journal(ticket: Id = "", json: Json = False) -> None:
     """Print a ticket's events, or the latest of all tickets."""
     from nexus.cli import inspecting
 
-    inspecting.journal(ticket, json)
+    inspecting.print_journal(ticket, json)

@@ -29,7 +29,7 @@ def init(
     """Write openflows.toml, and try it in a sandbox."""
     from nexus.cli import initialising
 
-    return initialising.init(repo, yes)
+    return initialising.init_repository(repo, yes)
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -42,15 +42,15 @@ def doctor(
     """Check the set-up, and name each fix."""
     from nexus.cli import doctor
 
-    return doctor.repair(json) if repair else doctor.examine(json)
+    return doctor.repair(json) if repair else doctor.diagnose(json)
 
 
 @app.command(rich_help_panel=_PANEL, context_settings={"ignore_unknown_options": True})
 def guard(command: Annotated[str, typer.Argument()]) -> int:
     """Say if FORGE's shell guard allows a command. Runs nothing."""
-    from forge_agent.guard.rules import broken_rule
+    from forge_agent.guard.rules import check_command
 
-    rule = broken_rule(command)
+    rule = check_command(command)
     print(rule or "Allowed.")
     return 1 if rule else 0
 
@@ -71,7 +71,7 @@ def serve(
     """Keep NEXUS, its workers and the board up."""
     from nexus.cli import serving
 
-    serving.serve(workers, listen, allow_host or [], not no_link)
+    serving.run_serve(workers, listen, allow_host or [], not no_link)
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -88,7 +88,7 @@ def worker(
     """Add workers to a running NEXUS, from any host."""
     from nexus.cli import serving
 
-    serving.work(workers, role or None, tenant or [])
+    serving.run_workers(workers, role or None, tenant or [])
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -150,9 +150,9 @@ def tenant_add(
 ) -> None:
     """Bind a repository under a name, or change its settings."""
     from nexus.cli import tenants
-    from nexus.engine.binding import Hosting
+    from nexus.engine.binding import HostingOptions
 
-    tenants.add(repo, name, base, config, Hosting(label, fork, review_prs))
+    tenants.add(repo, name, base, config, HostingOptions(label, fork, review_prs))
 
 
 @tenant_app.command("list")

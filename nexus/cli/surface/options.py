@@ -9,7 +9,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Id = Annotated[str, typer.Argument(metavar="ID", help="A ticket, such as T-42.")]
 Notes = Annotated[str, typer.Option(metavar="TEXT", help="Recorded, and shown to the agents.")]
 Repo = Annotated[str, typer.Option(metavar="PATH", help="The repository.")]
-Anywhere = Annotated[
+RepoOrUrl = Annotated[
     str, typer.Option("--repo", metavar="PATH_OR_URL", help="A folder, OWNER/REPO or a URL.")
 ]
 Tenant = Annotated[str, typer.Option(metavar="NAME", help="A tenant's name.")]
@@ -28,7 +28,7 @@ Workers = Annotated[
     typer.Option(metavar="N", min=0, max=512, help="Default: enough to fill every role's slots."),
 ]
 Budget = Annotated[float | None, typer.Option(metavar="USD", help="Default: `limits.goal_usd`.")]
-MergeItsPr = Annotated[bool, typer.Option("--merge", help="Merge its PR if SENTINEL approves.")]
+MergeGoal = Annotated[bool, typer.Option("--merge", help="Merge its PR if SENTINEL approves.")]
 GateTicket = Annotated[str, typer.Option("--ticket", metavar="ID")]
 Phase = Annotated[
     str, typer.Option(metavar="NAME", help="Such as planning, merge, security or release.")

@@ -6,13 +6,13 @@ from typing import Annotated, Literal
 import typer
 
 from nexus.cli.surface.options import (
-    Anywhere,
     Base,
     Budget,
     Config,
     Json,
-    MergeItsPr,
+    MergeGoal,
     Repo,
+    RepoOrUrl,
     Tasks,
     Tenant,
 )
@@ -24,7 +24,7 @@ app = typer.Typer()
 
 @app.command(rich_help_panel=_PANEL)
 def run(
-    repo: Anywhere = ".",
+    repo: RepoOrUrl = ".",
     task: Tasks = None,
     issue: Annotated[
         list[int] | None,
@@ -38,13 +38,13 @@ def run(
     """Do these tickets now, or finish the repository's open ones."""
     from nexus.cli import working
 
-    return working.run(working.Request(repo, task or [], issue or [], merge, base, config), json)
+    return working.run(working.RunRequest(repo, task or [], issue or [], merge, base, config), json)
 
 
 @app.command(rich_help_panel=_PANEL)
 def submit(
     task: Tasks = None,
-    repo: Anywhere = "",
+    repo: RepoOrUrl = "",
     tenant: Tenant = "",
     base: Base = "",
     json: Json = False,
@@ -85,48 +85,48 @@ def review(
     """Judge anybody's change on evidence."""
     from nexus.cli import reviewing
 
-    request = reviewing.Request(
+    request = reviewing.ReviewRequest(
         repo, base, head, pr, post, contract, config, mount or [], not no_model, full
     )
-    return reviewing.review(request, "json" if json else format)
+    return reviewing.review_and_report(request, "json" if json else format)
 
 
 @app.command(rich_help_panel=_PANEL)
 def build(
     goal: Annotated[str, typer.Argument(help="The product, titled by its first line.")],
-    repo: Anywhere = ".",
+    repo: RepoOrUrl = ".",
     auto: Annotated[bool, typer.Option("--auto", help="Do not ask about the plan.")] = False,
     ui: Annotated[bool, typer.Option("--ui", help="Start from the design system.")] = False,
     budget: Budget = None,
-    merge: MergeItsPr = False,
+    merge: MergeGoal = False,
     base: Base = "",
     json: Json = False,
 ) -> int:
     """Have a whole product planned, built, run and judged."""
     from nexus.cli import building
 
-    return building.build(building.Request(goal, repo, budget, merge, json), base, auto, ui)
+    return building.build(building.BuildRequest(goal, repo, budget, merge, json), base, auto, ui)
 
 
 @app.command(rich_help_panel=_PANEL)
 def tweak(
     change: Annotated[str, typer.Argument(help="What should be different.")],
-    repo: Anywhere = ".",
+    repo: RepoOrUrl = ".",
     goal: Annotated[str, typer.Option(metavar="ID", help="Default: the latest delivered.")] = "",
     budget: Budget = None,
-    merge: MergeItsPr = False,
+    merge: MergeGoal = False,
     json: Json = False,
 ) -> int:
     """Change a delivered product, within 45 minutes."""
     from nexus.cli import building
 
-    return building.tweak(building.Request(change, repo, budget, merge, json), goal)
+    return building.tweak(building.BuildRequest(change, repo, budget, merge, json), goal)
 
 
 @app.command(rich_help_panel=_PANEL)
 def discover(
     idea: Annotated[str, typer.Argument(help="Without one, it goes on where it was.")] = "",
-    repo: Anywhere = ".",
+    repo: RepoOrUrl = ".",
     evidence: Annotated[
         list[Path] | None,
         typer.Option(metavar="FILE", help="Interviews, reviews or tickets, as text. Repeatable."),
@@ -155,8 +155,8 @@ def discover(
 
     task = intake.parse_task(idea, "The idea") if idea else None
     sources = discoveries.read_sources(evidence or [])
-    brought = discoveries.Brought(
-        opening.person(), task, sources, level, mode, revisit, budget, merge
+    brought = discoveries.DiscoverRequest(
+        opening.current_user(), task, sources, level, mode, revisit, budget, merge
     )
     return discovering.discover(repo, base, brought, json)
 
@@ -170,8 +170,8 @@ def demo(
     from nexus.demo import discovery, goal, ticket
 
     demos = {
-        "ticket": ticket.demonstrate,
-        "goal": goal.demonstrate,
-        "discovery": discovery.demonstrate,
+        "ticket": ticket.run_ticket_demo,
+        "goal": goal.run_goal_demo,
+        "discovery": discovery.run_discovery_demo,
     }
     return demos[what](json)

@@ -9,21 +9,33 @@ to void them: once the subject changes, they are about something else.
 """
 
 from forge_agent.steps import BUILD, PLAN, REVISE
-from harness.lifecycle.flow import Flow, Row
+from harness.lifecycle.flow import Flow, Transition
 from harness.records import change as happened
-from harness.records.events import Blocked, Cancelled, Decided, PutOnHold, Retried
+from harness.records.events import Blocked, Cancelled, Decided, InputsStale, Retried
 from harness.records.story import ArchitectAsked, CriterionBegun
 from harness.records.ticket import BLOCKED, FAILED, QUEUED
-from nexus.bench.proposals import COMMISSION, WEIGH, Commissioned, Weighed
+from nexus.bench.proposals import (
+    COMPARE_BENCHMARK,
+    START_BENCHMARK,
+    BenchmarkCompared,
+    BenchmarkStarted,
+)
 from nexus.flows.change import answers, benchmarking, building, judging, landing, outside, stories
-from nexus.flows.story.consulting import CONSULT, Consulted
-from nexus.flows.story.signoffs import SIGN_OFFS, SignedOff
+from nexus.flows.story.consulting import CONSULT, ArchitectAnswered
+from nexus.flows.story.signoffs import SIGN_OFFS, SignOffFinished
 from nexus.merging.steps import MERGE, PUBLISH
 from sentinel.steps import REVIEW, VERIFY
 
-_AT_WORK = ("building", "testing", "revising")
-_HANDED_OVER = ("review_ready", "approved", "merging", BLOCKED)
-_LIVE = (QUEUED, "planning", "consulting", "benchmarking", *_AT_WORK, *_HANDED_OVER)
+_FORGE_STATES = ("building", "testing", "revising")
+_HANDED_OFF_STATES = ("review_ready", "approved", "merging", BLOCKED)
+_OPEN_STATES = (
+    QUEUED,
+    "planning",
+    "consulting",
+    "benchmarking",
+    *_FORGE_STATES,
+    *_HANDED_OFF_STATES,
+)
 _BUILDING = (BUILD.name, REVISE.name)
 _PUBLISHING = (*_BUILDING, PUBLISH.name, MERGE.name)
 
@@ -33,49 +45,76 @@ CHANGE = Flow(
     first_work=PLAN.work,
     gates=("planning", "push", "review", "merge"),
     ends=("merged", FAILED),
-    takes_an_answer=answers.takes_an_answer,
+    takes_an_answer=answers.accepts_answer,
     route_answer=answers.route_answer,
     table=(
-        Row(["planning"], happened.ContractProposed, building.contract_proposed, [PLAN.name]),
-        Row(["planning"], Decided, building.plan_decided),
-        Row(_AT_WORK, happened.PhaseSet, building.phase_set, _BUILDING),
-        Row(_AT_WORK, happened.RedProved, building.red_proved, _BUILDING),
-        Row(_AT_WORK, happened.Offered, building.offered, _BUILDING),
-        Row(_LIVE, happened.PullRequestOpened, building.pr_opened, _PUBLISHING),
-        Row(_AT_WORK, happened.ContractProposed, building.contract_proposed, _BUILDING),
-        Row(_AT_WORK, happened.HandedOff, building.handed_off, _BUILDING),
-        Row(_AT_WORK, happened.Abandoned, building.abandoned, [REVISE.name]),
-        Row(_AT_WORK, CriterionBegun, stories.criterion_begun, _BUILDING),
-        Row(_AT_WORK, ArchitectAsked, stories.architect_asked, _BUILDING),
-        Row(["consulting"], Consulted, stories.consulted, [CONSULT.name]),
-        Row(["review_ready"], SignedOff, stories.signed_off, list(SIGN_OFFS)),
-        Row(["review_ready"], happened.Verified, judging.verified, [VERIFY.name]),
-        Row(["review_ready"], happened.Reviewed, judging.reviewed, [REVIEW.name]),
-        Row(["review_ready"], happened.Withheld, judging.withheld, [PUBLISH.name]),
-        Row(["review_ready"], happened.Published, judging.published, [PUBLISH.name]),
-        Row(["benchmarking"], Commissioned, benchmarking.commissioned, [COMMISSION.name]),
-        Row(["benchmarking"], Weighed, benchmarking.weighed, [COMMISSION.name, WEIGH.name]),
-        Row(["approved"], Cancelled, judging.dropped),
-        Row(["review_ready", "approved"], Decided, judging.person_decided),
-        Row(_LIVE, happened.ApprovedInAdvance, judging.approved_in_advance),
-        Row([BLOCKED], Retried, judging.tried_again),
+        Transition(
+            ["planning"], happened.ContractProposed, building.on_contract_proposed, [PLAN.name]
+        ),
+        Transition(["planning"], Decided, building.on_plan_decided),
+        Transition(_FORGE_STATES, happened.PhaseSet, building.on_phase_set, _BUILDING),
+        Transition(_FORGE_STATES, happened.RedProved, building.on_red_proved, _BUILDING),
+        Transition(_FORGE_STATES, happened.PushStarted, building.on_push_started, _BUILDING),
+        Transition(_OPEN_STATES, happened.PullRequestOpened, building.on_pr_opened, _PUBLISHING),
+        Transition(
+            _FORGE_STATES, happened.ContractProposed, building.on_contract_proposed, _BUILDING
+        ),
+        Transition(_FORGE_STATES, happened.HandedOff, building.on_handed_off, _BUILDING),
+        Transition(
+            _FORGE_STATES, happened.DocsChangeRejected, building.on_docs_rejected, [REVISE.name]
+        ),
+        Transition(_FORGE_STATES, CriterionBegun, stories.on_criterion_begun, _BUILDING),
+        Transition(_FORGE_STATES, ArchitectAsked, stories.on_architect_asked, _BUILDING),
+        Transition(["consulting"], ArchitectAnswered, stories.on_architect_decided, [CONSULT.name]),
+        Transition(["review_ready"], SignOffFinished, stories.on_signed_off, list(SIGN_OFFS)),
+        Transition(["review_ready"], happened.EvidenceVerified, judging.on_verified, [VERIFY.name]),
+        Transition(["review_ready"], happened.Reviewed, judging.on_reviewed, [REVIEW.name]),
+        Transition(
+            ["review_ready"],
+            happened.PushNeedsApproval,
+            judging.on_push_needs_approval,
+            [PUBLISH.name],
+        ),
+        Transition(
+            ["review_ready"], happened.PullRequestUpdated, judging.on_published, [PUBLISH.name]
+        ),
+        Transition(
+            ["benchmarking"],
+            BenchmarkStarted,
+            benchmarking.on_benchmark_started,
+            [START_BENCHMARK.name],
+        ),
+        Transition(
+            ["benchmarking"],
+            BenchmarkCompared,
+            benchmarking.on_benchmark_compared,
+            [START_BENCHMARK.name, COMPARE_BENCHMARK.name],
+        ),
+        Transition(["approved"], Cancelled, judging.on_cancelled),
+        Transition(["review_ready", "approved"], Decided, judging.on_human_decision),
+        Transition(_OPEN_STATES, happened.ApprovedInAdvance, judging.on_approved_in_advance),
+        Transition([BLOCKED], Retried, judging.on_retried),
         # One ticket's merge step speaks for its whole batch, so these four name no step.
-        Row(["merging"], happened.FailuresExcused, landing.failures_excused),
-        Row(["merging"], happened.Landing, landing.landing),
-        Row(["merging"], happened.Merged, landing.merged),
-        Row(["merging"], happened.Returned, landing.returned),
-        Row(["merging"], happened.RulesChanged, landing.rules_changed, [MERGE.name]),
-        Row(["merging"], happened.CiNeedsDecision, landing.ci_needs_decision, [MERGE.name]),
-        Row(["merging"], happened.BaseMergedIn, landing.base_merged_in, [MERGE.name]),
-        Row(["merging"], happened.Withheld, judging.withheld, [MERGE.name]),
-        Row(["merging"], happened.Held, landing.held, [MERGE.name]),
-        Row(["merging", BLOCKED], happened.Woken, landing.woken),
-        Row(["merging"], Blocked, landing.merge_blocked, [MERGE.name]),
-        Row(["merging"], PutOnHold, landing.merge_blocked, [MERGE.name]),
-        Row(["merging"], Cancelled, landing.cancelled_while_merging),
-        Row(_LIVE, happened.PersonPushed, outside.person_pushed),
-        Row(_LIVE, happened.MergedElsewhere, outside.merged_elsewhere),
-        Row(_HANDED_OVER, happened.ChangesRequested, outside.changes_requested),
-        Row(_HANDED_OVER, happened.CiFailed, outside.ci_failed),
+        Transition(["merging"], happened.FailuresExcused, landing.on_failures_excused),
+        Transition(["merging"], happened.MergeStarted, landing.on_merge_started),
+        Transition(["merging"], happened.Merged, landing.on_merged),
+        Transition(["merging"], happened.MergeRejected, landing.on_merge_rejected),
+        Transition(["merging"], happened.RulesChanged, landing.on_rules_changed, [MERGE.name]),
+        Transition(
+            ["merging"], happened.CiNeedsDecision, landing.on_ci_needs_decision, [MERGE.name]
+        ),
+        Transition(["merging"], happened.BaseMergedIn, landing.on_base_merged_in, [MERGE.name]),
+        Transition(
+            ["merging"], happened.PushNeedsApproval, judging.on_push_needs_approval, [MERGE.name]
+        ),
+        Transition(["merging"], happened.MergeBlocked, landing.on_merge_blocked, [MERGE.name]),
+        Transition(["merging", BLOCKED], happened.MergeUnblocked, landing.on_merge_unblocked),
+        Transition(["merging"], Blocked, landing.on_blocked, [MERGE.name]),
+        Transition(["merging"], InputsStale, landing.on_blocked, [MERGE.name]),
+        Transition(["merging"], Cancelled, landing.on_cancelled),
+        Transition(_OPEN_STATES, happened.PersonPushed, outside.on_external_push),
+        Transition(_OPEN_STATES, happened.MergedElsewhere, outside.on_merged_elsewhere),
+        Transition(_HANDED_OFF_STATES, happened.ChangesRequested, outside.on_changes_requested),
+        Transition(_HANDED_OFF_STATES, happened.CiFailed, outside.on_ci_failed),
     ),
 )

@@ -1,11 +1,11 @@
 """Who reads the answer to a blocked change."""
 
 from forge_agent.steps import BUILD, PLAN, REVISE
-from harness.lifecycle.flow import proceed
-from harness.records.change import Change
+from harness.lifecycle.flow import advance
+from harness.records.change import ChangeState
 from harness.records.registry import Registry
 from harness.records.ticket import Ticket
-from nexus.flows.change.moves import reopened
+from nexus.flows.change.moves import start_next_round
 from nexus.flows.story.consulting import CONSULT
 from sentinel.steps import REVIEW, REVIEW_PLAN
 
@@ -13,9 +13,9 @@ from sentinel.steps import REVIEW, REVIEW_PLAN
 _LEADING_TO_FORGE = (PLAN.name, REVIEW_PLAN.name, BUILD.name, REVISE.name, CONSULT.name)
 
 
-def takes_an_answer(ticket: Ticket) -> bool:
+def accepts_answer(ticket: Ticket) -> bool:
     """Not once it may be merged already, nor for a discovery's files, which no agent works on."""
-    change = Change.of(ticket)
+    change = ChangeState.of(ticket)
     return not (change.landing or change.merged_by or change.is_paperwork)
 
 
@@ -25,4 +25,4 @@ def route_answer(ticket: Ticket, answer: str, registry: Registry) -> Ticket:
     has_a_critic = registry.agents[REVIEW.role].runtime != "none"
     if ticket.work.step in _LEADING_TO_FORGE or (ticket.work.step == REVIEW.name and has_a_critic):
         return ticket
-    return proceed(reopened(ticket, (answer,)).but(wanted=()), "revising", REVISE.work)
+    return advance(start_next_round(ticket, (answer,)).replace(wanted=()), "revising", REVISE.work)

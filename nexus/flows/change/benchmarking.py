@@ -2,29 +2,37 @@
 
 from forge_agent.steps import REVISE
 from harness.lifecycle.flow import block, wait_for_tickets
-from harness.records.change import subject_of
+from harness.records.change import review_subject
 from harness.records.reason import Reason
 from harness.records.registry import Registry
 from harness.records.ticket import Ticket
-from nexus.bench.proposals import COMMISSION, WEIGH, Commissioned, Weighed
-from nexus.flows.change.judging import onwards
-from nexus.flows.change.moves import noting, reopened, require
+from nexus.bench.proposals import (
+    COMPARE_BENCHMARK,
+    START_BENCHMARK,
+    BenchmarkCompared,
+    BenchmarkStarted,
+)
+from nexus.flows.change.judging import advance_to_merge
+from nexus.flows.change.moves import require, start_next_round, update_change
 
 
-def commissioned(ticket: Ticket, _: Commissioned, __: Registry) -> Ticket:
-    return wait_for_tickets(ticket, "benchmarking", "benchmarking", WEIGH.work)
+def on_benchmark_started(ticket: Ticket, _: BenchmarkStarted, __: Registry) -> Ticket:
+    return wait_for_tickets(ticket, "benchmarking", "benchmarking", COMPARE_BENCHMARK.work)
 
 
-def weighed(ticket: Ticket, event: Weighed, registry: Registry) -> Ticket:
-    require(event.subject == subject_of(ticket), "That benchmark is about other work.")
-    ticket = noting(ticket, benchmark=event.words).but(wanted=())
+def on_benchmark_compared(ticket: Ticket, event: BenchmarkCompared, registry: Registry) -> Ticket:
+    require(event.subject == review_subject(ticket), "That benchmark is about other work.")
+    ticket = update_change(ticket, benchmark=event.words).replace(wanted=())
     said = f"The benchmark: {event.words}"
     if event.verdict == "unknown":
         return block(
-            ticket, Reason(said, "The benchmark gave no result."), "benchmarking", COMMISSION.work
+            ticket,
+            Reason(said, "The benchmark gave no result."),
+            "benchmarking",
+            START_BENCHMARK.work,
         )
     if event.verdict == "worse":
         # Another round costs another benchmark, so a person is asked first.
         why = Reason(said, "It did worse in the benchmark.")
-        return block(reopened(ticket, (said,)), why, "revising", REVISE.work)
-    return onwards(noting(ticket, benchmarked=event.subject), registry)
+        return block(start_next_round(ticket, (said,)), why, "revising", REVISE.work)
+    return advance_to_merge(update_change(ticket, benchmarked=event.subject), registry)

@@ -3,58 +3,62 @@
 from typing import Any
 
 from forge_agent.steps import BUILD, REVISE
-from harness.lifecycle.flow import block, proceed
-from harness.records.change import Change, Standing, subject_of
-from harness.records.reason import public
+from harness.lifecycle.flow import advance, block
+from harness.records.change import ChangeState, RoundProgress, review_subject
+from harness.records.reason import public_reason
 from harness.records.registry import Registry
-from harness.records.story import ArchitectAsked, CriterionBegun, Story
+from harness.records.story import ArchitectAsked, CriterionBegun, StoryProgress
 from harness.records.ticket import Ticket
-from harness.text import count, one_line
-from nexus.flows.change.judging import onwards
-from nexus.flows.change.moves import noting, require, send_back
-from nexus.flows.story.consulting import CONSULT, Consulted
-from nexus.flows.story.signoffs import SignedOff
+from harness.text import one_line, pluralise
+from nexus.flows.change.judging import advance_to_merge
+from nexus.flows.change.moves import request_revision, require, update_change
+from nexus.flows.story.consulting import CONSULT, ArchitectAnswered
+from nexus.flows.story.signoffs import SignOffFinished
 
 
-def _story(ticket: Ticket) -> Story:
-    story = Change.of(ticket).story
+def _get_story(ticket: Ticket) -> StoryProgress:
+    story = ChangeState.of(ticket).story
     assert story is not None
     return story
 
 
-def _noting(ticket: Ticket, **facts: Any) -> Ticket:
-    return noting(ticket, story=_story(ticket).but(**facts))
+def _update_story(ticket: Ticket, **facts: Any) -> Ticket:
+    return update_change(ticket, story=_get_story(ticket).replace(**facts))
 
 
-def criterion_begun(ticket: Ticket, event: CriterionBegun, _: Registry) -> Ticket:
-    return _noting(ticket, begun=_story(ticket).begun | {event.criterion: event.failed_first})
+def on_criterion_begun(ticket: Ticket, event: CriterionBegun, _: Registry) -> Ticket:
+    return _update_story(
+        ticket, begun=_get_story(ticket).begun | {event.criterion: event.failed_first}
+    )
 
 
-def architect_asked(ticket: Ticket, event: ArchitectAsked, registry: Registry) -> Ticket:
-    ticket = _noting(ticket, question=event.question).struck("questions")
+def on_architect_asked(ticket: Ticket, event: ArchitectAsked, registry: Registry) -> Ticket:
+    ticket = _update_story(ticket, question=event.question).increment("questions")
     if (times := ticket.strikes["questions"]) > registry.limits.plan_rounds:
-        why = (
-            f"FORGE has asked the architect {count(times, 'time')}: {one_line(event.question, 600)}"
-        )
-        return block(ticket, public(why), "consulting", CONSULT.work)
-    return proceed(ticket, "consulting", CONSULT.work)
+        why = f"FORGE has asked the architect {pluralise(times, 'time')}: {one_line(event.question, 600)}"
+        return block(ticket, public_reason(why), "consulting", CONSULT.work)
+    return advance(ticket, "consulting", CONSULT.work)
 
 
-def consulted(ticket: Ticket, event: Consulted, _: Registry) -> Ticket:
-    story = _story(ticket)
-    ticket = _noting(ticket, question="", decisions=(*story.decisions, event.record))
+def on_architect_decided(ticket: Ticket, event: ArchitectAnswered, _: Registry) -> Ticket:
+    story = _get_story(ticket)
+    ticket = _update_story(ticket, question="", decisions=(*story.decisions, event.record))
     said = f'To "{one_line(story.question, 300)}", the architect decided: {event.answer}'
-    ticket = ticket.but(feedback=(*ticket.feedback, f"{said} Follow {event.record}."))
-    if Change.of(ticket).findings:
-        return proceed(ticket, "revising", REVISE.work)
-    return proceed(ticket, "building", BUILD.work)
+    ticket = ticket.replace(feedback=(*ticket.feedback, f"{said} Follow {event.record}."))
+    if ChangeState.of(ticket).findings:
+        return advance(ticket, "revising", REVISE.work)
+    return advance(ticket, "building", BUILD.work)
 
 
-def signed_off(ticket: Ticket, event: SignedOff, registry: Registry) -> Ticket:
-    require(event.subject == subject_of(ticket), "That is about other work.")
-    story = _story(ticket)
-    ticket = _noting(ticket, probes=event.probes or story.probes, seen=event.seen or story.seen)
+def on_signed_off(ticket: Ticket, event: SignOffFinished, registry: Registry) -> Ticket:
+    require(event.subject == review_subject(ticket), "That is about other work.")
+    story = _get_story(ticket)
+    ticket = _update_story(
+        ticket, probes=event.probes or story.probes, seen=event.seen or story.seen
+    )
     if event.bugs:
-        standing = Standing(level=3, defects=len(event.bugs))
-        return send_back(_noting(ticket, signed={}), event.bugs, registry, standing)
-    return onwards(_noting(ticket, signed=story.signed | {event.by: event.subject}), registry)
+        standing = RoundProgress(level=3, defects=len(event.bugs))
+        return request_revision(_update_story(ticket, signed={}), event.bugs, registry, standing)
+    return advance_to_merge(
+        _update_story(ticket, signed=story.signed | {event.by: event.subject}), registry
+    )

@@ -6,19 +6,19 @@ from typing import Self
 from pydantic import Field
 
 from harness.records.base import Record, digest
-from harness.records.events import Decided, Event, Explained
-from harness.records.prose import Text
+from harness.records.events import Decided, Event, EventWithReason
+from harness.records.prose import Prose
 from harness.records.ticket import Ticket
-from harness.text import listing
-from nexus.flows.discovery.documents.base import Remark
-from nexus.flows.discovery.governance import Level, Mode, Outcome
+from harness.text import format_list
+from nexus.flows.discovery.documents.base import ValidatorRemark
+from nexus.flows.discovery.governance import GateOutcome, Level, Mode
 
 DISCOVERY, LAUNCHED, CONCLUDED = "discovery", "launched", "concluded"
-WHOLE = "*"
-SHORT = 12  # as much of a hash as tells two versions apart
+WHOLE_ARTIFACT = "*"
+SHORT_HASH = 12  # as much of a hash as tells two versions apart
 
 
-class Origin(Record):
+class ArtifactAuthor(Record):
     by: str  # a role, or a person
     model: str = ""  # empty for a person
 
@@ -26,13 +26,13 @@ class Origin(Record):
         return f"{self.by} ({self.model})" if self.model else self.by
 
 
-class Artifact(Record):
+class DiscoveryArtifact(Record):
     content: str  # a blob, so also its hash
     parts: dict[str, str]  # each one's hash
     facets: dict[str, str] = Field(default_factory=dict)
     inputs: dict[str, str]  # NAME or NAME#PART, with its hash when this was written
-    origin: Origin
-    remarks: tuple[Remark, ...] = ()
+    origin: ArtifactAuthor
+    remarks: tuple[ValidatorRemark, ...] = ()
 
     confirmed: str = ""  # the content that a person last approved
     confirmed_by: str = ""
@@ -47,15 +47,17 @@ class Artifact(Record):
     named: tuple[str, ...] = ()  # the parts that a person's notes are about, or WHOLE
 
     def hash_of(self, part: str) -> str:
-        return self.parts.get(part) or self.facets.get(part, "") if part else self.content[:SHORT]
+        return (
+            self.parts.get(part) or self.facets.get(part, "") if part else self.content[:SHORT_HASH]
+        )
 
 
-class Opinion(Record):
-    outcome: Outcome
-    reasons: Text
+class AdviserOpinion(Record):
+    outcome: GateOutcome
+    reasons: Prose
 
 
-class Advice(Opinion):
+class GateAdvice(AdviserOpinion):
     subject: str
     role: str
 
@@ -63,23 +65,23 @@ class Advice(Opinion):
         return f"A model's advice, as {self.role}: {self.outcome}. {self.reasons}"
 
 
-class Ruling(Record):
-    outcome: Outcome
+class GateDecision(Record):
+    outcome: GateOutcome
     actor: str
     notes: str = ""
 
 
-class Project(Record):
+class DiscoveryState(Record):
     level: Level  # these two are in force. The artifact `rules` may be ahead of them
     mode: Mode
     approves_merges: str = ""  # a person who approves whatever SENTINEL does
-    artifacts: dict[str, Artifact] = Field(default_factory=dict)
+    artifacts: dict[str, DiscoveryArtifact] = Field(default_factory=dict)
 
     writing: str = ""  # the artifact that is with an agent
     gate: str = ""  # that is open, or being advised on
     covers: tuple[str, ...] = ()
-    advice: dict[str, Advice] = Field(default_factory=dict)  # by gate
-    rulings: dict[str, Ruling] = Field(default_factory=dict)  # each gate's latest
+    advice: dict[str, GateAdvice] = Field(default_factory=dict)  # by gate
+    rulings: dict[str, GateDecision] = Field(default_factory=dict)  # each gate's latest
     options: tuple[str, ...] = ()  # for the question that is open. With none, any text
     replies: dict[str, str] = Field(default_factory=dict)  # by the question's hash
     replier: str = ""
@@ -96,29 +98,29 @@ class Project(Record):
     def subject(self, names: Iterable[str]) -> str:
         return digest(" ".join(f"{name}:{self.artifacts[name].content}" for name in names))
 
-    def having(self, artifacts: dict[str, Artifact]) -> Self:
-        return self.but(artifacts=self.artifacts | artifacts)
+    def with_artifacts(self, artifacts: dict[str, DiscoveryArtifact]) -> Self:
+        return self.replace(artifacts=self.artifacts | artifacts)
 
-    def after(self, read: "Read") -> Self:
+    def with_synced_files(self, read: "FilesSynced") -> Self:
         every = self.artifacts | read.artifacts
-        return self.but(artifacts={n: a for n, a in every.items() if n not in read.gone})
+        return self.replace(artifacts={n: a for n, a in every.items() if n not in read.gone})
 
-    def revisiting(self, name: str) -> Self:
+    def mark_for_redo(self, name: str) -> Self:
         artifact = self.artifacts.get(name)
-        return self.having({name: artifact.but(redo=True)}) if artifact else self
+        return self.with_artifacts({name: artifact.replace(redo=True)}) if artifact else self
 
-    def at_rest(self) -> Self:
-        return self.but(writing="", gate="", covers=(), options=())
+    def clear_pending(self) -> Self:
+        return self.replace(writing="", gate="", covers=(), options=())
 
     @property
     def stories(self) -> list[str]:
         return list(backlog.parts) if (backlog := self.artifacts.get("backlog")) else []
 
 
-class Resumed(Event, kind="resumed"):
+class DiscoveryResumed(Event, kind="resumed"):
     """A person ran `discover` again, perhaps with something new."""
 
-    given: dict[str, Artifact] = Field(default_factory=dict)
+    given: dict[str, DiscoveryArtifact] = Field(default_factory=dict)
     title: str = ""
     revisit: str = ""
     once_more: tuple[float, ...] = ()  # children to file again, by when they were made
@@ -127,22 +129,24 @@ class Resumed(Event, kind="resumed"):
 
     def __str__(self) -> str:
         news = [*self.given, *[f"a revisit of {self.revisit}"] * bool(self.revisit)]
-        return f"goes on, with {listing(news)}" if news else "goes on"
+        return f"goes on, with {format_list(news)}" if news else "goes on"
 
 
-class Read(Event, kind="read"):
+class FilesSynced(Event, kind="read"):
     """What the repository's files say."""
 
-    artifacts: dict[str, Artifact]
+    artifacts: dict[str, DiscoveryArtifact]
     edited: tuple[str, ...]
     gone: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        edits = f"took in edits to {listing(self.edited)}" if self.edited else "its files are in"
-        return edits + f"; dropped {listing(self.gone)}" * bool(self.gone)
+        edits = (
+            f"took in edits to {format_list(self.edited)}" if self.edited else "its files are in"
+        )
+        return edits + f"; dropped {format_list(self.gone)}" * bool(self.gone)
 
 
-class Adopted(Event, kind="adopted"):
+class RulesAdopted(Event, kind="adopted"):
     level: Level
     mode: Mode
 
@@ -150,16 +154,16 @@ class Adopted(Event, kind="adopted"):
         return f"the level is now {self.level}, and the mode {self.mode}"
 
 
-class Assigned(Event, kind="assigned"):
+class ArtifactAssigned(Event, kind="assigned"):
     artifact: str
 
     def __str__(self) -> str:
         return f"{self.artifact} is due"
 
 
-class Written(Event, kind="written"):
+class ArtifactWritten(Event, kind="written"):
     name: str
-    artifact: Artifact
+    artifact: DiscoveryArtifact
 
     def __str__(self) -> str:
         warnings = [str(r) for r in self.artifact.remarks if r.level == "warning"]
@@ -167,7 +171,7 @@ class Written(Event, kind="written"):
         return f"{verb} {self.name}" + (f". {' '.join(warnings[:3])}" if warnings else "")
 
 
-class Objected(Event, kind="objected"):
+class StorySentBack(Event, kind="objected"):
     story: str
     role: str
     objections: tuple[str, ...]
@@ -176,7 +180,7 @@ class Objected(Event, kind="objected"):
         return f"sent {self.story} back: {' '.join(self.objections)}"
 
 
-class Asked(Event, kind="asked"):
+class QuestionAsked(Event, kind="asked"):
     question: str
     options: tuple[str, ...] = ()
 
@@ -193,14 +197,14 @@ class GateReached(Event, kind="gate_reached"):
         return f"is at the {self.gate} gate"
 
 
-class Advised(Event, kind="advised"):
-    advice: Advice
+class AdviceGiven(Event, kind="advised"):
+    advice: GateAdvice
 
     def __str__(self) -> str:
         return f"advises: {self.advice.outcome}"
 
 
-class Readied(Decided, kind="readied"):
+class StoryApproved(Decided, kind="readied"):
     """An approval at the iteration gate that is for one story alone."""
 
     story: str
@@ -210,28 +214,28 @@ class Readied(Decided, kind="readied"):
         return f"started {self.story}"
 
 
-class Ordering(Event, kind="ordering"):
+class ChildrenReserved(Event, kind="ordering"):
     """Stored before its tickets are. They are for these artifacts."""
 
     children: tuple[str, ...]
     artifacts: tuple[str, ...]
 
     def __str__(self) -> str:
-        return f"filing {listing(self.children)} for {listing(self.artifacts, 3)}"
+        return f"filing {format_list(self.children)} for {format_list(self.artifacts, 3)}"
 
 
-class Awaiting(Event, kind="awaiting"):
+class ChildrenAwaited(Event, kind="awaiting"):
     tickets: tuple[str, ...]
 
     def __str__(self) -> str:
-        return f"waits for {listing(self.tickets)}"
+        return f"waits for {format_list(self.tickets)}"
 
 
-class FellShort(Explained, kind="fell_short"):
+class ChildFailed(EventWithReason, kind="fell_short"):
     created: float
 
 
-class Ended(Event, kind="ended"):
+class DiscoveryEnded(Event, kind="ended"):
     state: str
     words: str
 

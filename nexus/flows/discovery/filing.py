@@ -4,89 +4,95 @@ import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 
-from harness.errors import Refusal
-from harness.library.templates import Template
+from harness.errors import NotAllowedError
+from harness.library.templates import PromptTemplate
 from harness.records.base import digest
-from harness.records.change import Change
+from harness.records.change import ChangeState
 from harness.records.config import Check
 from harness.records.contract import parse_contract
 from harness.records.events import Cancelled, Event
-from harness.records.story import Story as Building
-from harness.records.ticket import Purpose, Ticket
+from harness.records.story import StoryProgress as Building
+from harness.records.ticket import Ticket, TicketPurpose
 from harness.steps.attempt import Attempt
-from harness.steps.dossier import Dossier
-from harness.text import listing, slug
-from nexus.engine.intake import Task
-from nexus.flows.children import child, submit
+from harness.steps.dossier import TicketContext
+from harness.text import format_list, slugify
+from nexus.engine.intake import TaskText
+from nexus.flows.children import draft_child, submit_child
 from nexus.flows.discovery import files
 from nexus.flows.discovery.documents.base import Document
-from nexus.flows.discovery.documents.delivery import Pipeline
-from nexus.flows.discovery.documents.stories import Story
-from nexus.flows.discovery.facts import Ordering
-from nexus.flows.discovery.kinds import Slot, of_a_story, slot_of
+from nexus.flows.discovery.documents.delivery import PipelinePlan
+from nexus.flows.discovery.documents.stories import UserStory
+from nexus.flows.discovery.facts import ChildrenReserved
+from nexus.flows.discovery.kinds import ArtifactSpec, get_spec, get_story_specs
 from nexus.flows.discovery.orders import (
-    PAPERS,
+    DOCS_CHANGE,
+    ITERATION_ZERO,
     RELEASE_FLOW,
-    ZERO,
-    Order,
-    made_from,
-    order_for,
-    version_of,
+    ChildWorkItem,
+    compute_version,
+    list_source_artifacts,
+    make_purpose,
 )
-from nexus.flows.discovery.shelf import Shelf
-from nexus.flows.product import LOOK_SECONDS
-from nexus.flows.story.release import Release, deploying
-from nexus.flows.story.running import against_the_product
+from nexus.flows.discovery.shelf import ArtifactStore
+from nexus.flows.product import PROBE_SECONDS
+from nexus.flows.story.release import ReleaseState, make_deploy_step
+from nexus.flows.story.running import build_probe_argv
 from sentinel.steps import VERIFY
 
-_PAPERS = Template("discovery/papers.md", {"slots": list[Slot], "discovery": Ticket})
-_ZERO = Template("discovery/zero.md", {"pipeline": Pipeline})
-_STORY = Template(
+_DOCS_TEMPLATE = PromptTemplate(
+    "discovery/papers.md", {"slots": list[ArtifactSpec], "discovery": Ticket}
+)
+_ZERO_TEMPLATE = PromptTemplate("discovery/zero.md", {"pipeline": PipelinePlan})
+_STORY_TEMPLATE = PromptTemplate(
     "discovery/story.md",
-    {slot.kind: slot.form for slot in of_a_story("S1")}
+    {slot.kind: slot.form for slot in get_story_specs("S1")}
     | {"building": Building, "before": Building},
 )
-TEMPLATES = (_PAPERS, _ZERO, _STORY)
+TEMPLATES = (_DOCS_TEMPLATE, _ZERO_TEMPLATE, _STORY_TEMPLATE)
 
 
-def _numbers(attempt: Attempt, many: int, artifacts: Sequence[str]) -> tuple[str, ...]:
+def _reserve_ids(attempt: Attempt, many: int, artifacts: Sequence[str]) -> tuple[str, ...]:
     """A number that a dead attempt took is skipped. What it did file is found by its purpose."""
     names = tuple(attempt.store.tickets.next_id() for _ in range(many))
-    attempt.record(Ordering(children=names, artifacts=tuple(artifacts)))
+    attempt.record(ChildrenReserved(children=names, artifacts=tuple(artifacts)))
     return names
 
 
-def _child(
-    attempt: Attempt, name: str, task: Task, purpose: Purpose, flow: str = "change"
+def _draft_child(
+    attempt: Attempt, name: str, task: TaskText, purpose: TicketPurpose, flow: str = "change"
 ) -> Ticket:
     """It stands alone, so that it waits for a person for as long as any other ticket would."""
-    ticket = child(attempt, name, task, flow, attempt.ticket.base, "")
+    ticket = draft_child(attempt, name, task, flow, attempt.ticket.base, "")
     cause = f"{purpose.name}, as of {purpose.version}"
-    return ticket.but(caused_by=cause, purpose=purpose, stands_alone=True)
+    return ticket.replace(caused_by=cause, purpose=purpose, stands_alone=True)
 
 
-def commit_of(attempt: Attempt, shelf: Shelf, names: Sequence[str], parent: str) -> str:
-    texts = {slot_of(n).path: files.as_text(shelf.get(n, Document)).encode() for n in names}
+def commit_artifacts(
+    attempt: Attempt, shelf: ArtifactStore, names: Sequence[str], parent: str
+) -> str:
+    texts = {get_spec(n).path: files.render(shelf.get(n, Document)).encode() for n in names}
     approver = shelf.project.artifacts[names[-1]].confirmed_by
-    return attempt.commit_approved(texts, parent, f"Record {listing(list(names))}", approver)
+    return attempt.commit_approved(texts, parent, f"Record {format_list(list(names))}", approver)
 
 
-def papers_version(shelf: Shelf, names: Sequence[str]) -> str:
+def hash_docs(shelf: ArtifactStore, names: Sequence[str]) -> str:
     artifacts = shelf.project.artifacts
     return digest(" ".join(f"{artifacts[name].content}:{artifacts[name].file}" for name in names))
 
 
-def file_papers(attempt: Attempt, shelf: Shelf, names: Sequence[str]) -> str:
+def file_docs_change(attempt: Attempt, shelf: ArtifactStore, names: Sequence[str]) -> str:
     """An ordinary change, already built, whose approval is the one that was given at the gate."""
-    [name], title = _numbers(attempt, 1, names), f"Record {listing(list(names), 4)}"
-    why = order_for(PAPERS, papers_version(shelf, names))
-    ticket = _child(attempt, name, Task(title, ""), why).but(state="review_ready", work=VERIFY.work)
-    head = commit_of(attempt, shelf, names, attempt.tip)
-    about = {"slots": list(map(slot_of, names)), "discovery": attempt.ticket}
-    text = parse_contract(attempt.render(_PAPERS, **about).encode()).text
-    its_own = Dossier(attempt.platform, ticket, attempt.host)
-    contract = its_own.keep(text)
-    change = Change(
+    [name], title = _reserve_ids(attempt, 1, names), f"Record {format_list(list(names), 4)}"
+    why = make_purpose(DOCS_CHANGE, hash_docs(shelf, names))
+    ticket = _draft_child(attempt, name, TaskText(title, ""), why).replace(
+        state="review_ready", work=VERIFY.work
+    )
+    head = commit_artifacts(attempt, shelf, names, attempt.tip)
+    about = {"slots": list(map(get_spec, names)), "discovery": attempt.ticket}
+    text = parse_contract(attempt.render(_DOCS_TEMPLATE, **about).encode()).text
+    its_own = TicketContext(attempt.engine, ticket, attempt.host)
+    contract = its_own.put_blob(text)
+    change = ChangeState(
         is_paperwork=True,
         contract=contract,
         approved_contract=contract,
@@ -94,62 +100,82 @@ def file_papers(attempt: Attempt, shelf: Shelf, names: Sequence[str]) -> str:
         offered=(head,),
         standing_approver=shelf.project.artifacts[names[-1]].confirmed_by,
     )
-    submit(attempt, ticket.but(commits=its_own.commits_up_to(head)).knowing(change))
+    submit_child(
+        attempt, ticket.replace(commits=its_own.store_commits(head)).with_flow_data(change)
+    )
     return name
 
 
-def file_work(attempt: Attempt, shelf: Shelf, what: str, built: Order | None = None) -> None:
+def file_work(
+    attempt: Attempt, shelf: ArtifactStore, what: str, built: ChildWorkItem | None = None
+) -> None:
     """A story or iteration zero, and the release that follows its merge."""
-    name, release = _numbers(attempt, 2, made_from(what))
+    name, release = _reserve_ids(attempt, 2, list_source_artifacts(what))
     ticket = (
-        _zero(attempt, shelf, name) if what == ZERO else _story(attempt, shelf, name, what, built)
+        _draft_iteration_zero(attempt, shelf, name)
+        if what == ITERATION_ZERO
+        else _draft_story(attempt, shelf, name, what, built)
     )
-    change = Change.of(ticket).but(standing_approver=shelf.project.approves_merges)
-    ticket = ticket.but(holds_up=(release,), guidance=attempt.ticket.guidance).knowing(change)
-    submit(attempt, ticket)
+    change = ChangeState.of(ticket).replace(standing_approver=shelf.project.approves_merges)
+    ticket = ticket.replace(holds_up=(release,), guidance=attempt.ticket.guidance).with_flow_data(
+        change
+    )
+    submit_child(attempt, ticket)
     file_release(attempt, shelf, what, ticket, release)
 
 
-def file_release(attempt: Attempt, shelf: Shelf, what: str, of: Ticket, name: str = "") -> None:
-    name = name or _numbers(attempt, 1, made_from(what))[0]
-    if story := Change.of(of).story:
-        title, release = f"Release {of.title}", Release(flag=story.flag)
+def file_release(
+    attempt: Attempt, shelf: ArtifactStore, what: str, of: Ticket, name: str = ""
+) -> None:
+    name = name or _reserve_ids(attempt, 1, list_source_artifacts(what))[0]
+    if story := ChangeState.of(of).story:
+        title, release = f"Release {of.title}", ReleaseState(flag=story.flag)
     else:
-        pipeline = shelf.get("pipeline", Pipeline)
-        title, release = "Prove the pipeline", Release(acceptance_test=pipeline.acceptance_test)
-    ticket = _child(attempt, name, Task(title, ""), of.purpose, RELEASE_FLOW)
-    submit(attempt, ticket.but(waits_for=(of.id,), work=deploying(ticket.tenant)).knowing(release))
+        pipeline = shelf.get("pipeline", PipelinePlan)
+        title, release = (
+            "Prove the pipeline",
+            ReleaseState(acceptance_test=pipeline.acceptance_test),
+        )
+    ticket = _draft_child(attempt, name, TaskText(title, ""), of.purpose, RELEASE_FLOW)
+    submit_child(
+        attempt,
+        ticket.replace(waits_for=(of.id,), work=make_deploy_step(ticket.tenant)).with_flow_data(
+            release
+        ),
+    )
 
 
-def tell(attempt: Attempt, order: Order, event: Event) -> Ticket:
-    with suppress(Refusal):  # it has ended, or is landing
-        return attempt.platform.apply(order.ticket, event, attempt.ticket.id, attempt.lease)
+def send_event(attempt: Attempt, order: ChildWorkItem, event: Event) -> Ticket:
+    with suppress(NotAllowedError):  # it has ended, or is landing
+        return attempt.engine.apply(order.ticket, event, attempt.ticket.id, attempt.lease)
     return order.ticket
 
 
-def withdraw(attempt: Attempt, order: Order) -> Ticket:
+def withdraw(attempt: Attempt, order: ChildWorkItem) -> Ticket:
     actor = f"{attempt.ticket.id}, which no longer wants it as it was filed"
-    return tell(attempt, order, Cancelled(actor=actor, cause="withdrawal"))
+    return send_event(attempt, order, Cancelled(actor=actor, cause="withdrawal"))
 
 
-def _criteria(shelf: Shelf, story: str, built: Order | None) -> tuple[dict[str, str], ...]:
+def _split_criteria(
+    shelf: ArtifactStore, story: str, built: ChildWorkItem | None
+) -> tuple[dict[str, str], ...]:
     """Those that are still to be built, and those that have been."""
-    every = {each.id: str(each) for each in shelf.get(story, Story).criteria}
+    every = {each.id: str(each) for each in shelf.get(story, UserStory).criteria}
     had = built.story.kept | built.story.criteria if built and built.story else {}
     kept = {name: text for name, text in every.items() if had.get(name) == text}
     return {name: text for name, text in every.items() if name not in kept}, kept
 
 
-def is_built(shelf: Shelf, what: str, built: Order) -> bool:
+def is_built(shelf: ArtifactStore, what: str, built: ChildWorkItem) -> bool:
     """Once a story has merged, only its criteria count."""
-    if what == ZERO:
-        return built.version == version_of(shelf.project, ZERO)
-    return not _criteria(shelf, what, built)[0]
+    if what == ITERATION_ZERO:
+        return built.version == compute_version(shelf.project, ITERATION_ZERO)
+    return not _split_criteria(shelf, what, built)[0]
 
 
-def _zero(attempt: Attempt, shelf: Shelf, name: str) -> Ticket:
-    pipeline = shelf.get("pipeline", Pipeline)
-    config, body = pipeline.config, attempt.render(_ZERO, pipeline=pipeline)
+def _draft_iteration_zero(attempt: Attempt, shelf: ArtifactStore, name: str) -> Ticket:
+    pipeline = shelf.get("pipeline", PipelinePlan)
+    config, body = pipeline.config, attempt.render(_ZERO_TEMPLATE, pipeline=pipeline)
     assert config.environment is not None
     ways = config.environment
     hard = [
@@ -158,26 +184,32 @@ def _zero(attempt: Attempt, shelf: Shelf, name: str) -> Ticket:
         *(
             Check(
                 name=check,
-                run=shlex.join(against_the_product(ways, run)),
+                run=shlex.join(build_probe_argv(ways, run)),
                 report="none",
                 tools=ways.tools,
-                timeout_seconds=LOOK_SECONDS,
+                timeout_seconds=PROBE_SECONDS,
             )
             for check, run in (("smoke", ways.smoke), ("scan", ways.scan))
         ),
     ]
-    why = order_for(ZERO, version_of(shelf.project, ZERO))
-    ticket = _child(attempt, name, Task("Set up iteration zero", body), why)
-    return ticket.but(config=pipeline.openflows_toml).knowing(Change(hard_checks=tuple(hard)))
+    why = make_purpose(ITERATION_ZERO, compute_version(shelf.project, ITERATION_ZERO))
+    ticket = _draft_child(attempt, name, TaskText("Set up iteration zero", body), why)
+    return ticket.replace(config=pipeline.openflows_toml).with_flow_data(
+        ChangeState(hard_checks=tuple(hard))
+    )
 
 
-def _story(attempt: Attempt, shelf: Shelf, name: str, what: str, built: Order | None) -> Ticket:
-    story, version = shelf.get(what, Story), version_of(shelf.project, what)
+def _draft_story(
+    attempt: Attempt, shelf: ArtifactStore, name: str, what: str, built: ChildWorkItem | None
+) -> Ticket:
+    story, version = shelf.get(what, UserStory), compute_version(shelf.project, what)
     # No two tickets share one, since the earlier's may be on. Other stores number theirs alike.
-    flag = slug(f"{what} {slug(story.title, 40)} {name.replace('-', '')} {version[:4]}", 80)
-    criteria, kept = _criteria(shelf, what, built)
+    flag = slugify(f"{what} {slugify(story.title, 40)} {name.replace('-', '')} {version[:4]}", 80)
+    criteria, kept = _split_criteria(shelf, what, built)
     building = Building(id=what, version=version, criteria=criteria, kept=kept, flag=flag)
-    papers = {slot.kind: shelf.get(slot.name, Document) for slot in of_a_story(what)}
+    papers = {slot.kind: shelf.get(slot.name, Document) for slot in get_story_specs(what)}
     about = {**papers, "building": building, "before": built and built.story}
-    task = Task(f"{what}: {story.title}", attempt.render(_STORY, **about))
-    return _child(attempt, name, task, order_for(what, version)).knowing(Change(story=building))
+    task = TaskText(f"{what}: {story.title}", attempt.render(_STORY_TEMPLATE, **about))
+    return _draft_child(attempt, name, task, make_purpose(what, version)).with_flow_data(
+        ChangeState(story=building)
+    )

@@ -12,12 +12,12 @@ from nexus.flows.discovery.documents.base import Document
 from nexus.flows.discovery.governance import ITERATION, LAUNCH, RULES
 
 PERSON, OWNER = "person", "product_owner"
-GIVEN = ("rules", "idea", "sources")  # on the command line
-ASKED_DECISION = re.compile(r"docs/decisions/(S\d+-D\d+)\.md")
+USER_SUPPLIED = ("rules", "idea", "sources")  # on the command line
+STORY_DECISION_PATH = re.compile(r"docs/decisions/(S\d+-D\d+)\.md")
 
 
 @dataclass(frozen=True)
-class Slot:
+class ArtifactSpec:
     """One artifact's place. In `rests_on`, `NAME#PART` is that part alone."""
 
     name: str
@@ -38,14 +38,16 @@ class Slot:
         return list(dict.fromkeys(name.partition("#")[0] for name in self.rests_on))
 
 
-def _phase(phase: str, *rows: tuple[str, type[Document], str, str]) -> list[Slot]:
+def _define_phase(phase: str, *rows: tuple[str, type[Document], str, str]) -> list[ArtifactSpec]:
     return [
-        Slot(name, name, form, role, phase, tuple(on.split()), _PATHS.get(name, _usual(name)))
+        ArtifactSpec(
+            name, name, form, role, phase, tuple(on.split()), _PATHS.get(name, _default_path(name))
+        )
         for name, form, role, on in rows
     ]
 
 
-def _usual(name: str) -> str:
+def _default_path(name: str) -> str:
     return f"discovery/{name}.yaml"
 
 
@@ -57,109 +59,125 @@ _PATHS = {
     "platform": "docs/decisions/platform.md",
     "structure": "docs/decisions/structure.md",
 }
-_IN_ORDER = [
-    *_phase(RULES, ("rules", delivery.Rules, PERSON, "")),
-    *_phase(
+_SPECS = [
+    *_define_phase(RULES, ("rules", delivery.GovernanceRules, PERSON, "")),
+    *_define_phase(
         "evidence",
-        ("idea", worth.Idea, PERSON, ""),
-        ("sources", worth.Sources, PERSON, ""),
-        ("evidence", worth.Evidence, OWNER, "idea sources"),
-        ("verdict", worth.Verdict, OWNER, "idea evidence"),
+        ("idea", worth.ProductIdea, PERSON, ""),
+        ("sources", worth.EvidenceSources, PERSON, ""),
+        ("evidence", worth.MarketEvidence, OWNER, "idea sources"),
+        ("verdict", worth.BuildVerdict, OWNER, "idea evidence"),
     ),
-    *_phase(
+    *_define_phase(
         "strategy",
         ("opportunities", ideation.Opportunities, OWNER, "idea evidence verdict"),
-        ("focus", ideation.Focus, PERSON, "opportunities"),
+        ("focus", ideation.ChosenOpportunity, PERSON, "opportunities"),
         ("incumbents", ideation.Incumbents, OWNER, "evidence opportunities focus"),
-        ("ideas", ideation.Ideas, "ux", "evidence opportunities focus incumbents"),
-        ("concepts", ideation.Concepts, OWNER, "opportunities focus incumbents ideas"),
-        ("segments", ideation.Segments, "ux", "evidence concepts"),
-        ("attacks", ideation.Attacks, "qa", "evidence incumbents concepts segments"),
-        ("scores", ideation.Scores, OWNER, "evidence concepts segments attacks"),
-        ("choice", ideation.Choice, PERSON, "concepts scores"),
-        ("experiment", ideation.Experiment, OWNER, "concepts attacks choice"),
-        ("requirements", ideation.Requirements, OWNER, "idea evidence concepts attacks choice"),
+        ("ideas", ideation.IdeaCandidates, "ux", "evidence opportunities focus incumbents"),
+        ("concepts", ideation.ProductConcepts, OWNER, "opportunities focus incumbents ideas"),
+        ("segments", ideation.CustomerSegments, "ux", "evidence concepts"),
+        ("attacks", ideation.ConceptRisks, "qa", "evidence incumbents concepts segments"),
+        ("scores", ideation.ConceptScores, OWNER, "evidence concepts segments attacks"),
+        ("choice", ideation.ChosenConcept, PERSON, "concepts scores"),
+        ("experiment", ideation.ConceptExperiment, OWNER, "concepts attacks choice"),
+        (
+            "requirements",
+            ideation.ProductRequirements,
+            OWNER,
+            "idea evidence concepts attacks choice",
+        ),
     ),
-    *_phase(
+    *_define_phase(
         "scope",
-        ("questions", inception.Questions, OWNER, "idea concepts choice requirements"),
-        ("answers", inception.Answers, PERSON, "questions"),
-        ("canvas", inception.Canvas, OWNER, "evidence concepts choice requirements answers"),
-        ("empathy", inception.Empathy, "ux", "evidence opportunities focus answers"),
-        ("constraints", inception.Constraints, OWNER, "requirements answers canvas"),
+        ("questions", inception.ScopeQuestions, OWNER, "idea concepts choice requirements"),
+        ("answers", inception.ScopeAnswers, PERSON, "questions"),
+        ("canvas", inception.LeanCanvas, OWNER, "evidence concepts choice requirements answers"),
+        ("empathy", inception.EmpathyMap, "ux", "evidence opportunities focus answers"),
+        ("constraints", inception.ProductConstraints, OWNER, "requirements answers canvas"),
     ),
-    *_phase(
+    *_define_phase(
         "domain",
-        ("events", inception.Events, "architect", "requirements answers empathy"),
+        ("events", inception.EventStorm, "architect", "requirements answers empathy"),
         ("glossary", inception.Glossary, OWNER, "events"),
     ),
-    *_phase(
+    *_define_phase(
         "ux",
-        ("design", inception.Design, "ux", "canvas empathy glossary"),
+        ("design", inception.DesignDocument, "ux", "canvas empathy glossary"),
         ("backlog", stories.Backlog, OWNER, "requirements empathy events glossary"),
     ),
-    *_phase(
+    *_define_phase(
         "architecture",
-        ("platform", delivery.Decision, "architect", "requirements answers constraints glossary"),
-        ("structure", delivery.Decision, "architect", "constraints events glossary platform"),
-        ("iterations", delivery.Iterations, OWNER, "constraints backlog"),
+        (
+            "platform",
+            delivery.DecisionRecord,
+            "architect",
+            "requirements answers constraints glossary",
+        ),
+        ("structure", delivery.DecisionRecord, "architect", "constraints events glossary platform"),
+        ("iterations", delivery.IterationPlan, OWNER, "constraints backlog"),
     ),
-    *_phase("security", ("threats", stories.Threats, "security", "events backlog platform")),
-    *_phase(ITERATION, ("pipeline", delivery.Pipeline, "devops", "platform structure")),
-    *_phase(LAUNCH, ("metrics", delivery.Metrics, OWNER, "canvas experiment backlog")),
+    *_define_phase(
+        "security", ("threats", stories.ThreatModel, "security", "events backlog platform")
+    ),
+    *_define_phase(ITERATION, ("pipeline", delivery.PipelinePlan, "devops", "platform structure")),
+    *_define_phase(LAUNCH, ("metrics", delivery.LaunchMetrics, OWNER, "canvas experiment backlog")),
 ]
-FIXED = {
-    slot.name: replace(slot, kind="decision") if slot.form is delivery.Decision else slot
-    for slot in _IN_ORDER
+FIXED_SPECS = {
+    slot.name: replace(slot, kind="decision") if slot.form is delivery.DecisionRecord else slot
+    for slot in _SPECS
 }
 # To revisit a phase is to have the document that it starts from written again.
 PHASE_STARTS = {
-    phase: next(slot.name for slot in _IN_ORDER if slot.phase == phase and slot.role != PERSON)
+    phase: next(slot.name for slot in _SPECS if slot.phase == phase and slot.role != PERSON)
     for phase in get_args(delivery.Phase)
 }
 # A story, and the reviews that it must pass. What a reviewer writes goes to its builder.
-_OF_A_STORY = (
-    ("story", stories.Story, OWNER, "backlog#{} threats#{} glossary"),
+_STORY_SPECS = (
+    ("story", stories.UserStory, OWNER, "backlog#{} threats#{} glossary"),
     ("ux_notes", stories.UxNotes, "ux", "{} design"),
-    ("context", stories.Context, "forge", "{} platform structure"),
+    ("context", stories.BuilderNotes, "forge", "{} platform structure"),
     ("test_plan", stories.TestPlan, "qa", "{}"),
 )
 
 
-def of_a_story(story: str) -> list[Slot]:
-    def slot(kind: str, form: type[Document], role: str, on: str) -> Slot:
+def get_story_specs(story: str) -> list[ArtifactSpec]:
+    def slot(kind: str, form: type[Document], role: str, on: str) -> ArtifactSpec:
         file = kind.replace("_", "-")
         name, rests_on = story if kind == "story" else f"{story}-{file}", on.replace("{}", story)
         path = f"stories/{story}/{file}.yaml"
-        return Slot(name, kind, form, role, ITERATION, tuple(rests_on.split()), path, story)
+        return ArtifactSpec(name, kind, form, role, ITERATION, tuple(rests_on.split()), path, story)
 
-    return [slot(*row) for row in _OF_A_STORY]
+    return [slot(*row) for row in _STORY_SPECS]
 
 
-def asked_decision(name: str) -> Slot:
+def get_decision_spec(name: str) -> ArtifactSpec:
     """One that FORGE asked for. It lands with its story, and is then put to a person."""
-    return replace(FIXED["platform"], name=name, rests_on=(), path=f"docs/decisions/{name}.md")
+    return replace(
+        FIXED_SPECS["platform"], name=name, rests_on=(), path=f"docs/decisions/{name}.md"
+    )
 
 
-def slot_of(name: str) -> Slot:
-    if name in FIXED:
-        return FIXED[name]
-    its_own = (slot for slot in of_a_story(name.partition("-")[0]) if slot.name == name)
-    return next(its_own, None) or asked_decision(name)
+def get_spec(name: str) -> ArtifactSpec:
+    if name in FIXED_SPECS:
+        return FIXED_SPECS[name]
+    its_own = (slot for slot in get_story_specs(name.partition("-")[0]) if slot.name == name)
+    return next(its_own, None) or get_decision_spec(name)
 
 
-def in_order(names: Iterable[str]) -> list[Slot]:
+def sort_specs(names: Iterable[str]) -> list[ArtifactSpec]:
     """Each comes after all that it rests on."""
-    fixed, kinds = list(FIXED), [row[0] for row in _OF_A_STORY]
+    fixed, kinds = list(FIXED_SPECS), [row[0] for row in _STORY_SPECS]
 
-    def place(slot: Slot) -> tuple[int, int, int, str]:
+    def place(slot: ArtifactSpec) -> tuple[int, int, int, str]:
         if slot.story:
             return fixed.index("pipeline"), int(slot.story[1:]), kinds.index(slot.kind), ""
-        at = fixed.index(slot.name if slot.name in FIXED else "structure")
-        return at, 0, slot.name not in FIXED, slot.name
+        at = fixed.index(slot.name if slot.name in FIXED_SPECS else "structure")
+        return at, 0, slot.name not in FIXED_SPECS, slot.name
 
-    return sorted(map(slot_of, names), key=place)
+    return sorted(map(get_spec, names), key=place)
 
 
 # One for each step that an agent does.
-WRITTEN = {s.kind: s for s in (*FIXED.values(), *of_a_story("S1")) if s.role != PERSON}
+AGENT_WRITTEN = {
+    s.kind: s for s in (*FIXED_SPECS.values(), *get_story_specs("S1")) if s.role != PERSON
+}

@@ -8,81 +8,88 @@ from functools import cached_property
 
 from pydantic_core import to_jsonable_python
 
-from harness.errors import Obstacle
+from harness.errors import NeedsOperatorError
 from harness.records.base import digest
-from harness.records.glossary import GLOSSARY_FILE, Discouraged
-from harness.records.tools import Tool
+from harness.records.glossary import GLOSSARY_FILE, DiscouragedTerms
+from harness.records.tools import ToolSpec
 from nexus.flows.discovery.documents.base import (
     Document,
-    Kind,
-    Reference,
-    Remark,
+    DocumentT,
+    PartReference,
+    ValidatorRemark,
     error,
-    strings_in,
+    iter_strings,
     warning,
 )
 from nexus.flows.discovery.documents.inception import Glossary
-from nexus.flows.discovery.facts import SHORT, Artifact, Origin, Project
-from nexus.flows.discovery.kinds import FIXED, Slot, slot_of
+from nexus.flows.discovery.facts import (
+    SHORT_HASH,
+    ArtifactAuthor,
+    DiscoveryArtifact,
+    DiscoveryState,
+)
+from nexus.flows.discovery.kinds import FIXED_SPECS, ArtifactSpec, get_spec
 
-_MOST_REMARKS = 20
-_AFTER_THE_GLOSSARY = set(list(FIXED)[list(FIXED).index("glossary") + 1 :])
+_MAX_REMARKS = 20
+_AFTER_GLOSSARY = set(list(FIXED_SPECS)[list(FIXED_SPECS).index("glossary") + 1 :])
 
 
 def short_hash(value: object) -> str:
-    return digest(json.dumps(to_jsonable_python(value), sort_keys=True))[:SHORT]
+    return digest(json.dumps(to_jsonable_python(value), sort_keys=True))[:SHORT_HASH]
 
 
-def hashes_of(document: Document) -> dict[str, str]:
+def hash_parts(document: Document) -> dict[str, str]:
     return {name: short_hash(part) for name, part in document.parts()}
 
 
 @dataclass
-class Shelf:
-    project: Project
+class ArtifactStore:
+    project: DiscoveryState
     find: Callable[[str], bytes | None]  # a blob
-    tools: Mapping[str, Tool] = field(default_factory=dict)
+    tools: Mapping[str, ToolSpec] = field(default_factory=dict)
     _read: dict[tuple[str, str], Document] = field(default_factory=dict, init=False)
 
-    def peek(self, name: str) -> Document | None:
+    def get_or_none(self, name: str) -> Document | None:
         """None if it is not written yet, or no longer kept."""
         if (artifact := self.project.artifacts.get(name)) is None:
             return None
         key = name, artifact.content
         if key not in self._read and (stored := self.find(artifact.content)):
-            self._read[key] = slot_of(name).form.model_validate_json(stored)
+            self._read[key] = get_spec(name).form.model_validate_json(stored)
         return self._read.get(key)
 
-    def get(self, name: str, kind: type[Kind]) -> Kind:
-        if not isinstance(document := self.peek(name), kind):
-            raise Obstacle(f"The store no longer has the artifact {name}. Is Redis evicting keys?")
+    def get(self, name: str, kind: type[DocumentT]) -> DocumentT:
+        if not isinstance(document := self.get_or_none(name), kind):
+            raise NeedsOperatorError(
+                f"The store no longer has the artifact {name}. Is Redis evicting keys?"
+            )
         return document
 
 
 @dataclass
-class Draft:
+class ArtifactDraft:
     """A document that is offered for a slot, by a model or a person."""
 
-    shelf: Shelf
-    slot: Slot
+    shelf: ArtifactStore
+    slot: ArtifactSpec
     document: Document
 
     @cached_property
-    def remarks(self) -> list[Remark]:
+    def remarks(self) -> list[ValidatorRemark]:
         """A kind's own validator may count on ids being unique, and on references being good."""
-        if broken := [*self._repeated_ids(), *self._broken_references()]:
+        if broken := [*self._find_repeated_ids(), *self._find_broken_references()]:
             return broken
-        return [*self.document.remarks(self), *self._discouraged_words()]
+        return [*self.document.check(self), *self._find_discouraged_words()]
 
     @property
-    def errors(self) -> list[Remark]:
+    def errors(self) -> list[ValidatorRemark]:
         return [remark for remark in self.remarks if remark.level == "error"]
 
     @property
     def content(self) -> str:
         return self.document.model_dump_json()
 
-    def as_artifact(self, origin: Origin) -> Artifact:
+    def as_artifact(self, origin: ArtifactAuthor) -> DiscoveryArtifact:
         """With the history of the version that it replaces. Its content is still to be stored."""
         project, name, whole = self.shelf.project, self.slot.name, self.slot.rests_on
         cited = (
@@ -90,17 +97,17 @@ class Draft:
             for _, to in self._references
             if to.artifact != name and to.artifact not in self.slot.inputs
         )
-        new = Artifact(
+        new = DiscoveryArtifact(
             content=digest(self.content),
-            parts=hashes_of(self.document),
+            parts=hash_parts(self.document),
             facets={key: short_hash(share) for key, share in self.document.facets().items()},
             inputs={what: project.hash_of(what) for what in (*whole, *cited)},
             origin=origin,
-            remarks=tuple(sorted(self.remarks, key=lambda r: r.level == "note")[:_MOST_REMARKS]),
+            remarks=tuple(sorted(self.remarks, key=lambda r: r.level == "note")[:_MAX_REMARKS]),
         )
         if (old := project.artifacts.get(name)) is None:
             return new
-        return new.but(
+        return new.replace(
             **old.model_dump(
                 include={"confirmed", "confirmed_by", "sent", "landed", "file", "theirs"}
             ),
@@ -110,30 +117,30 @@ class Draft:
 
     @cached_property
     def _strings(self) -> list[tuple[str, str]]:
-        return [found for name, part in self.document.parts() for found in strings_in(part, name)]
+        return [found for name, part in self.document.parts() for found in iter_strings(part, name)]
 
     @property
-    def _references(self) -> list[tuple[str, Reference]]:
-        return [(at, text) for at, text in self._strings if isinstance(text, Reference)]
+    def _references(self) -> list[tuple[str, PartReference]]:
+        return [(at, text) for at, text in self._strings if isinstance(text, PartReference)]
 
-    def _repeated_ids(self) -> Iterator[Remark]:
+    def _find_repeated_ids(self) -> Iterator[ValidatorRemark]:
         times = Counter(name for name, _ in self.document.parts())
         return (error(name, "is the id of two parts.") for name in times if times[name] > 1)
 
-    def _broken_references(self) -> Iterator[Remark]:
+    def _find_broken_references(self) -> Iterator[ValidatorRemark]:
         known = {name: artifact.parts for name, artifact in self.shelf.project.artifacts.items()}
-        known[self.slot.name] = hashes_of(self.document)
+        known[self.slot.name] = hash_parts(self.document)
         for at, to in self._references:
             if to not in known.get(to.artifact, ()):
-                yield error(at, f"cites {to}, which is not in {FIXED[to.artifact].path}.")
+                yield error(at, f"cites {to}, which is not in {FIXED_SPECS[to.artifact].path}.")
 
-    def _discouraged_words(self) -> Iterator[Remark]:
-        glossary = self.shelf.peek("glossary")
-        is_bound = self.slot.name in _AFTER_THE_GLOSSARY or self.slot.name not in FIXED
+    def _find_discouraged_words(self) -> Iterator[ValidatorRemark]:
+        glossary = self.shelf.get_or_none("glossary")
+        is_bound = self.slot.name in _AFTER_GLOSSARY or self.slot.name not in FIXED_SPECS
         if is_bound and isinstance(glossary, Glossary):
-            discouraged = Discouraged((each.term, each.avoid) for each in glossary.terms)
+            discouraged = DiscouragedTerms((each.term, each.avoid) for each in glossary.terms)
             for at, text in self._strings:
-                for word, term in discouraged.used_in(text):
+                for word, term in discouraged.find_in(text):
                     yield warning(at, f'says "{word}", where {GLOSSARY_FILE} says "{term}".')
 
     # What a kind's own validator may look at.
@@ -143,14 +150,14 @@ class Draft:
         return self.slot.story
 
     @property
-    def tools(self) -> Mapping[str, Tool]:
+    def tools(self) -> Mapping[str, ToolSpec]:
         return self.shelf.tools
 
-    def get(self, name: str, kind: type[Kind]) -> Kind:
+    def get(self, name: str, kind: type[DocumentT]) -> DocumentT:
         return self.shelf.get(name, kind)
 
-    def text(self, blob: str) -> str | None:
+    def read_blob(self, blob: str) -> str | None:
         return None if (stored := self.shelf.find(blob)) is None else stored.decode()
 
-    def earlier(self, kind: type[Kind]) -> Kind | None:
-        return found if isinstance(found := self.shelf.peek(self.slot.name), kind) else None
+    def get_previous(self, kind: type[DocumentT]) -> DocumentT | None:
+        return found if isinstance(found := self.shelf.get_or_none(self.slot.name), kind) else None

@@ -6,47 +6,56 @@ discovering <-> asking        a person picks, or answers
              -> launched | concluded
 """
 
-from harness.lifecycle.flow import Flow, Row
-from harness.records.events import Blocked, Capped, Decided
+from harness.lifecycle.flow import Flow, Transition
+from harness.records.events import Blocked, BudgetExhausted, Decided
 from harness.records.ticket import BLOCKED, QUEUED
 from harness.steps.step import Step
 from nexus.flows.discovery import facts, rules
-from nexus.flows.discovery.agenda import TAKE_STOCK
+from nexus.flows.discovery.agenda import FIND_NEXT_WORK
 from nexus.flows.discovery.governance import GATES, RELEASE
-from nexus.flows.discovery.rules import ASKING, AT_A_GATE, AT_WORK, DELIVERING
-from nexus.flows.discovery.writing import ADVISING, WRITING
+from nexus.flows.discovery.rules import ASKING, DELIVERING, DISCOVERING, PROPOSED
+from nexus.flows.discovery.writing import ADVISE_STEPS, WRITE_STEPS
 
-_STOCK = [TAKE_STOCK.name]
+_FINDER = [FIND_NEXT_WORK.name]
 
-DISCOVERY = Flow(
+DISCOVERY_FLOW = Flow(
     name=facts.DISCOVERY,
-    first_state=AT_WORK,
-    first_work=TAKE_STOCK.work,
+    first_state=DISCOVERING,
+    first_work=FIND_NEXT_WORK.work,
     gates=[gate for gate in GATES if gate != RELEASE],
     ends=(facts.LAUNCHED, facts.CONCLUDED),
     announced=(facts.LAUNCHED, facts.CONCLUDED),
     takes_an_answer=lambda ticket: True,  # every later prompt has it
     table=(
-        Row(
-            [QUEUED, AT_WORK, ASKING, AT_A_GATE, DELIVERING, BLOCKED], facts.Resumed, rules.resumed
+        Transition(
+            [QUEUED, DISCOVERING, ASKING, PROPOSED, DELIVERING, BLOCKED],
+            facts.DiscoveryResumed,
+            rules.on_resumed,
         ),
-        Row([AT_WORK], facts.Read, rules.read, _STOCK),
-        Row([AT_WORK], facts.Adopted, rules.adopted, _STOCK),
-        Row([AT_WORK], facts.Assigned, rules.assigned, _STOCK),
-        Row([AT_WORK], facts.Written, rules.written, [*WRITING, *_STOCK]),
-        Row([AT_WORK], facts.Objected, rules.objected, WRITING),
-        Row([AT_WORK], facts.Asked, rules.asked, _STOCK),
-        Row([ASKING], Decided, rules.answered),
-        Row([AT_WORK], facts.GateReached, rules.gate_reached, _STOCK),
-        Row([AT_WORK], facts.Advised, rules.advised, [step.name for step in ADVISING.values()]),
-        Row([AT_A_GATE], Decided, rules.decided),
-        Row([AT_A_GATE], facts.Readied, rules.readied),
-        Row([AT_WORK], facts.Ordering, rules.ordering, _STOCK),
-        Row([AT_WORK], facts.Awaiting, rules.awaiting, _STOCK),
-        Row([AT_WORK], facts.FellShort, rules.fell_short, _STOCK),
-        Row([AT_WORK], facts.Ended, rules.ended, _STOCK),
-        Row([AT_WORK], Blocked, rules.stopped, WRITING),
-        Row([DELIVERING, BLOCKED], Capped, rules.capped),
+        Transition([DISCOVERING], facts.FilesSynced, rules.on_files_synced, _FINDER),
+        Transition([DISCOVERING], facts.RulesAdopted, rules.on_rules_adopted, _FINDER),
+        Transition([DISCOVERING], facts.ArtifactAssigned, rules.on_assigned, _FINDER),
+        Transition(
+            [DISCOVERING], facts.ArtifactWritten, rules.on_written, [*WRITE_STEPS, *_FINDER]
+        ),
+        Transition([DISCOVERING], facts.StorySentBack, rules.on_sent_back, WRITE_STEPS),
+        Transition([DISCOVERING], facts.QuestionAsked, rules.on_asked, _FINDER),
+        Transition([ASKING], Decided, rules.on_answered),
+        Transition([DISCOVERING], facts.GateReached, rules.on_gate_reached, _FINDER),
+        Transition(
+            [DISCOVERING],
+            facts.AdviceGiven,
+            rules.on_advised,
+            [step.name for step in ADVISE_STEPS.values()],
+        ),
+        Transition([PROPOSED], Decided, rules.on_decided),
+        Transition([PROPOSED], facts.StoryApproved, rules.on_story_approved),
+        Transition([DISCOVERING], facts.ChildrenReserved, rules.on_children_reserved, _FINDER),
+        Transition([DISCOVERING], facts.ChildrenAwaited, rules.on_children_awaited, _FINDER),
+        Transition([DISCOVERING], facts.ChildFailed, rules.on_child_failed, _FINDER),
+        Transition([DISCOVERING], facts.DiscoveryEnded, rules.on_ended, _FINDER),
+        Transition([DISCOVERING], Blocked, rules.on_blocked, WRITE_STEPS),
+        Transition([DELIVERING, BLOCKED], BudgetExhausted, rules.on_budget_exhausted),
     ),
 )
-STEPS: tuple[Step, ...] = (TAKE_STOCK, *WRITING.values(), *ADVISING.values())
+STEPS: tuple[Step, ...] = (FIND_NEXT_WORK, *WRITE_STEPS.values(), *ADVISE_STEPS.values())

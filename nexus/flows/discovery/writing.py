@@ -6,65 +6,72 @@ from collections.abc import Iterable
 from pydantic import BaseModel
 
 from forge_agent.commands import STATUS_SET
-from harness.checks.rules import instructions_at
-from harness.errors import BadInput, Obstacle
-from harness.library.templates import Template
+from harness.checks.rules import load_instructions
+from harness.errors import InputError, NeedsOperatorError
+from harness.library.templates import PromptTemplate
 from harness.records.events import Event
 from harness.records.glossary import GLOSSARY_FILE
 from harness.steps.attempt import Attempt
-from harness.steps.step import SUBMIT, AgentStep, Output
+from harness.steps.step import SUBMIT_INSTRUCTION, AgentStep, StepOutput
 from harness.workspaces.protocol import OUT
 from nexus.flows.discovery import files
 from nexus.flows.discovery.documents.base import Document
-from nexus.flows.discovery.documents.stories import Review
-from nexus.flows.discovery.documents.worth import Idea, Sources
+from nexus.flows.discovery.documents.stories import StoryReview
+from nexus.flows.discovery.documents.worth import EvidenceSources, ProductIdea
 from nexus.flows.discovery.facts import (
-    Advice,
-    Advised,
-    Artifact,
-    Objected,
-    Opinion,
-    Origin,
-    Project,
-    Written,
+    AdviceGiven,
+    AdviserOpinion,
+    ArtifactAuthor,
+    ArtifactWritten,
+    DiscoveryArtifact,
+    DiscoveryState,
+    GateAdvice,
+    StorySentBack,
 )
 from nexus.flows.discovery.governance import GATES
-from nexus.flows.discovery.kinds import WRITTEN, Slot, in_order, slot_of
-from nexus.flows.discovery.revising import fixed_parts, overreach
-from nexus.flows.discovery.shelf import Draft, Shelf
-from nexus.flows.discovery.staleness import changed_inputs, rests_on
+from nexus.flows.discovery.kinds import AGENT_WRITTEN, ArtifactSpec, get_spec, sort_specs
+from nexus.flows.discovery.revising import check_revision, list_locked_parts
+from nexus.flows.discovery.shelf import ArtifactDraft, ArtifactStore
+from nexus.flows.discovery.staleness import find_changed_inputs, list_inputs
 
-_BRIEFING = {
-    "project": Project,
+_PROMPT_VARIABLES = {
+    "project": DiscoveryState,
     "title": str,
     "papers": dict,
     "schema": str,
     "tools": dict,
     "sources_in": str,
 }
-_WRITE = Template(
+_WRITE_TEMPLATE = PromptTemplate(
     "discovery/write.md",
-    _BRIEFING | {"slot": Slot, "old": Artifact, "earlier": str, "changed": list, "fixed": list},
+    _PROMPT_VARIABLES
+    | {
+        "slot": ArtifactSpec,
+        "old": DiscoveryArtifact,
+        "earlier": str,
+        "changed": list,
+        "fixed": list,
+    },
 )
 
 
-def shelf_of(attempt: Attempt) -> Shelf:
+def open_artifacts(attempt: Attempt) -> ArtifactStore:
     find = attempt.store.blobs(attempt.ticket.tenant).find
-    return Shelf(Project.of(attempt.ticket), find, attempt.registry.tools)
+    return ArtifactStore(DiscoveryState.of(attempt.ticket), find, attempt.registry.tools)
 
 
-def _briefing(
-    attempt: Attempt, shelf: Shelf, names: Iterable[str], form: type[BaseModel]
+def _build_variables(
+    attempt: Attempt, shelf: ArtifactStore, names: Iterable[str], form: type[BaseModel]
 ) -> dict[str, object]:
     """The glossary is among the instructions, in its latest version, which may not have landed."""
-    instructions = instructions_at(attempt.mirror, attempt.tip)
-    if glossary := shelf.peek("glossary"):
-        instructions[GLOSSARY_FILE] = files.as_text(glossary)
-    shown = (slot.name for slot in in_order(names) if slot.name != "glossary")
+    instructions = load_instructions(attempt.mirror, attempt.tip)
+    if glossary := shelf.get_or_none("glossary"):
+        instructions[GLOSSARY_FILE] = files.render(glossary)
+    shown = (slot.name for slot in sort_specs(names) if slot.name != "glossary")
     return {
         "project": shelf.project,
-        "title": shelf.get("idea", Idea).title,
-        "papers": {name: files.as_text(shelf.get(name, Document), bare=True) for name in shown},
+        "title": shelf.get("idea", ProductIdea).title,
+        "papers": {name: files.render(shelf.get(name, Document), bare=True) for name in shown},
         "schema": json.dumps(form.model_json_schema()),
         "instructions": instructions,
         "tools": attempt.registry.tools,
@@ -72,111 +79,115 @@ def _briefing(
     }
 
 
-def _for_the_writer(attempt: Attempt) -> dict[str, object]:
-    shelf = shelf_of(attempt)
+def _build_writer_variables(attempt: Attempt) -> dict[str, object]:
+    shelf = open_artifacts(attempt)
     project = shelf.project
-    slot, old = slot_of(project.writing), project.artifacts.get(project.writing)
+    slot, old = get_spec(project.writing), project.artifacts.get(project.writing)
     context = {
         "story": ["empathy"],
         "context": ["constraints", "pipeline"],
         "test_plan": ["pipeline"],
     }
-    return _briefing(attempt, shelf, [*slot.inputs, *context.get(slot.kind, ())], slot.form) | {
+    return _build_variables(
+        attempt, shelf, [*slot.inputs, *context.get(slot.kind, ())], slot.form
+    ) | {
         "slot": slot,
         "old": old,
         "earlier": shelf.get(slot.name, Document).model_dump_json(indent=1) if old else "",
-        "changed": changed_inputs(project, old) if old else [],
-        "fixed": fixed_parts(project, old) if old else [],
+        "changed": find_changed_inputs(project, old) if old else [],
+        "fixed": list_locked_parts(project, old) if old else [],
     }
 
 
-def _sources(attempt: Attempt) -> dict[str, bytes]:
-    shelf = shelf_of(attempt)
+def _load_sources(attempt: Attempt) -> dict[str, bytes]:
+    shelf = open_artifacts(attempt)
     if "evidence" not in (shelf.project.writing, *shelf.project.covers):
         return {}
-    kept = {each.id: shelf.find(each.sha256) for each in shelf.get("sources", Sources).sources}
+    kept = {
+        each.id: shelf.find(each.sha256) for each in shelf.get("sources", EvidenceSources).sources
+    }
     return {f"{OUT}/{name}.txt": text for name, text in kept.items() if text}
 
 
-def _left_to_a_person(attempt: Attempt) -> None:
+def _require_valid_edits(attempt: Attempt) -> None:
     """No version could be valid, if a part that a model may not change no longer is."""
-    shelf = shelf_of(attempt)
-    slot = slot_of(shelf.project.writing)
+    shelf = open_artifacts(attempt)
+    slot = get_spec(shelf.project.writing)
     if old := shelf.project.artifacts.get(slot.name):
-        fixed = fixed_parts(shelf.project, old)
-        for error in Draft(shelf, slot, shelf.get(slot.name, Document)).errors:
+        fixed = list_locked_parts(shelf.project, old)
+        for error in ArtifactDraft(shelf, slot, shelf.get(slot.name, Document)).errors:
             if (part := error.at.partition(".")[0]) in fixed and part in old.theirs:
-                raise Obstacle(
+                raise NeedsOperatorError(
                     f"{slot.path}: {error} A person edited that, so no model will change it. "
                     "Mend the file, commit it, and run `openflows discover`."
                 )
 
 
-def _draft(attempt: Attempt, document: Document) -> Draft:
+def _make_draft(attempt: Attempt, document: Document) -> ArtifactDraft:
     """As it would be read back from its file."""
-    shelf = shelf_of(attempt)
-    slot = slot_of(shelf.project.writing)
-    return Draft(shelf, slot, files.parse(slot, files.as_text(document).encode()))
+    shelf = open_artifacts(attempt)
+    slot = get_spec(shelf.project.writing)
+    return ArtifactDraft(shelf, slot, files.parse(slot, files.render(document).encode()))
 
 
-def _complaints(attempt: Attempt, document: Document) -> list[str]:
+def _validate_document(attempt: Attempt, document: Document) -> list[str]:
     try:
-        draft = _draft(attempt, document)
-    except BadInput as error:
+        draft = _make_draft(attempt, document)
+    except InputError as error:
         return [f"It could not be read back from its file. Is there a `##` heading in it? {error}"]
-    return [str(error) for error in (*draft.errors, *overreach(draft))]
+    return [str(error) for error in (*draft.errors, *check_revision(draft))]
 
 
-def _written(attempt: Attempt, document: Document) -> Event:
-    draft, work = _draft(attempt, document), attempt.work
-    if isinstance(document, Review) and document.objections:
-        return Objected(story=draft.slot.story, role=work.role, objections=document.objections)
-    attempt.keep(draft.content)
-    origin = Origin(by=work.role, model=attempt.agent_for(work.role, work.step).model)
+def _submit_document(attempt: Attempt, document: Document) -> Event:
+    draft, work = _make_draft(attempt, document), attempt.work
+    if isinstance(document, StoryReview) and document.objections:
+        return StorySentBack(story=draft.slot.story, role=work.role, objections=document.objections)
+    attempt.put_blob(draft.content)
+    origin = ArtifactAuthor(by=work.role, model=attempt.agent_for(work.role, work.step).model)
     new, old = draft.as_artifact(origin), draft.shelf.project.artifacts.get(draft.slot.name)
     theirs = tuple(part for part in new.theirs if not (old and part in old.named))
-    return Written(name=draft.slot.name, artifact=new.but(theirs=theirs))
+    return ArtifactWritten(name=draft.slot.name, artifact=new.replace(theirs=theirs))
 
 
-def _for_the_adviser(attempt: Attempt) -> dict[str, object]:
-    shelf = shelf_of(attempt)
+def _build_adviser_variables(attempt: Attempt) -> dict[str, object]:
+    shelf = open_artifacts(attempt)
     project = shelf.project
-    inputs = (other for name in project.covers for other in rests_on(project.artifacts[name]))
-    about = _briefing(attempt, shelf, {*project.covers, *inputs}, Opinion)
+    inputs = (other for name in project.covers for other in list_inputs(project.artifacts[name]))
+    about = _build_variables(attempt, shelf, {*project.covers, *inputs}, AdviserOpinion)
     return about | {"asks": GATES[project.gate].asks}
 
 
-def _advised(attempt: Attempt, opinion: Opinion) -> Advised:
-    project = Project.of(attempt.ticket)
+def _submit_advice(attempt: Attempt, opinion: AdviserOpinion) -> AdviceGiven:
+    project = DiscoveryState.of(attempt.ticket)
     subject = project.subject(project.covers)
-    return Advised(advice=Advice(**dict(opinion), subject=subject, role=attempt.work.role))
+    return AdviceGiven(advice=GateAdvice(**dict(opinion), subject=subject, role=attempt.work.role))
 
 
-WRITING = {
+WRITE_STEPS = {
     slot.step: AgentStep(
         name=slot.step,
         role=slot.role,
-        prompt=_WRITE,
-        finish=SUBMIT,
+        prompt=_WRITE_TEMPLATE,
+        finish=SUBMIT_INSTRUCTION,
         commands=(STATUS_SET,),
-        output=Output(slot.form, _complaints, _written),
+        output=StepOutput(slot.form, _validate_document, _submit_document),
         needs_setup=False,
-        variables=_for_the_writer,
-        files=_sources,
-        shortcut=_left_to_a_person,
+        variables=_build_writer_variables,
+        files=_load_sources,
+        shortcut=_require_valid_edits,
     )
-    for slot in WRITTEN.values()
+    for slot in AGENT_WRITTEN.values()
 }
-ADVISING = {
+ADVISE_STEPS = {
     role: AgentStep(
         name=f"advise_{role}",
         role=role,
-        prompt=Template("discovery/advise.md", _BRIEFING | {"asks": str}),
-        finish=SUBMIT,
-        output=Output(Opinion, event=_advised),
+        prompt=PromptTemplate("discovery/advise.md", _PROMPT_VARIABLES | {"asks": str}),
+        finish=SUBMIT_INSTRUCTION,
+        output=StepOutput(AdviserOpinion, event=_submit_advice),
         needs_setup=False,
-        variables=_for_the_adviser,
-        files=_sources,
+        variables=_build_adviser_variables,
+        files=_load_sources,
     )
     for role in dict.fromkeys(gate.adviser for gate in GATES.values() if gate.adviser)
 }

@@ -9,15 +9,15 @@ from pydantic import Field
 from harness.records.base import Record
 from harness.records.ticket import Ticket
 from harness.store.shared import SharedStore
-from nexus.flows.goal.answers import Plan
-from nexus.flows.goal.facts import CRITIQUE, CheckOutcome, Goal, Outcome
-from nexus.flows.goal.gate import public_objections
+from nexus.flows.goal.answers import GoalPlan
+from nexus.flows.goal.facts import CRITIQUE, GoalState, HardCheckResult, RoundOutcome
+from nexus.flows.goal.gate import redact_objections
 
-_CHECKS = ("verify", "merge", "check")
-_JUDGING = ("review_plan", "review", "supervise", "supervise_routine", "criticise")
+_CHECK_STEPS = ("verify", "merge", "check")
+_JUDGING_STEPS = ("review_plan", "review", "supervise", "supervise_routine", "criticise")
 
 
-class Member(Record):
+class GoalTicketRow(Record):
     id: str
     title: str
     state: str
@@ -31,7 +31,7 @@ class Member(Record):
     cost_usd: float
 
 
-class Scored(Record):
+class RoundReport(Record):
     number: int
     stage: int
     bar: int
@@ -41,10 +41,10 @@ class Scored(Record):
     critic: str | None
     carried: int = Field(description="Criteria whose evidence was carried over.")
     objections: tuple[str, ...]
-    outcome: Outcome
+    outcome: RoundOutcome
 
 
-class Standing(Record):
+class CriterionStatus(Record):
     """Of one criterion."""
 
     id: str
@@ -57,33 +57,37 @@ class Standing(Record):
     pictures: tuple[str, ...]
 
 
-class Account(Record):
+class GoalReport(Record):
     title: str
-    plan: Plan | None
+    plan: GoalPlan | None
     stage: int
     branch: str = Field(description="Where its tickets merge.")
     budget_usd: float
     cost_usd: float
-    graph: list[Member]
-    rounds: list[Scored]
-    checks: tuple[CheckOutcome, ...] = Field(description="Of the latest round.")
-    criteria: list[Standing]
+    graph: list[GoalTicketRow]
+    rounds: list[RoundReport]
+    checks: tuple[HardCheckResult, ...] = Field(description="Of the latest round.")
+    criteria: list[CriterionStatus]
     dropped: tuple[str, ...] = Field(description="Criteria that a tweak replaced or removed.")
     seconds: dict[str, float] = Field(description="Building, checks and judging, over all steps.")
     carried_over: int
 
 
-def account_of(store: SharedStore, ticket: Ticket) -> Account:
-    goal, family = Goal.of(ticket), store.tickets.with_descendants([ticket])
+def build_goal_report(store: SharedStore, ticket: Ticket) -> GoalReport:
+    goal, family = GoalState.of(ticket), store.tickets.with_descendants([ticket])
     costs = dict(zip((each.id for each in family), store.ledger.costs(family), strict=True))
     seconds = Counter[str](building=0, checks=0, judging=0)
     for used in (used for steps in store.ledger.by_step(family) for used in steps):
         part = (
-            "checks" if used.step in _CHECKS else "judging" if used.step in _JUDGING else "building"
+            "checks"
+            if used.step in _CHECK_STEPS
+            else "judging"
+            if used.step in _JUDGING_STEPS
+            else "building"
         )
         seconds[part] += round(used.seconds * 100)
     rounds = [
-        Scored(
+        RoundReport(
             **each.model_dump(include={"number", "stage", "commit", "objections", "outcome"}),
             bar=goal.agreed.stages[each.stage - 1].bar,
             scores=each.scores,
@@ -93,41 +97,41 @@ def account_of(store: SharedStore, ticket: Ticket) -> Account:
         )
         for each in goal.rounds
     ]
-    return Account(
+    return GoalReport(
         title=ticket.title,
         plan=goal.plan,
         stage=goal.stage,
         branch=goal.branch,
         budget_usd=ticket.goal_usd or 0,
         cost_usd=round(costs[ticket.id], 6),
-        graph=list(_members(ticket, {each.id: each for each in family}, costs)),
+        graph=list(_list_tickets(ticket, {each.id: each for each in family}, costs)),
         rounds=rounds,
         checks=goal.rounds[-1].checks if goal.rounds else (),
-        criteria=list(_standings(goal)),
+        criteria=list(_list_criteria(goal)),
         dropped=goal.dropped,
         seconds={part: hundredths / 100 for part, hundredths in seconds.items()},
         carried_over=sum(each.carried for each in rounds),
     )
 
 
-def public_account_of(store: SharedStore, ticket: Ticket) -> Account:
+def build_public_report(store: SharedStore, ticket: Ticket) -> GoalReport:
     """For what is committed and posted: with no raw output and no private reason."""
-    account = account_of(store, ticket)
+    account = build_goal_report(store, ticket)
     reasons = {each.id: each.public_reason for each in store.tickets.with_descendants([ticket])}
-    rounds = zip(account.rounds, Goal.of(ticket).rounds, strict=True)
-    return account.but(
-        graph=[member.but(reason=reasons[member.id]) for member in account.graph],
-        rounds=[scored.but(objections=public_objections(judged)) for scored, judged in rounds],
-        checks=tuple(check.but(output="") for check in account.checks),
+    rounds = zip(account.rounds, GoalState.of(ticket).rounds, strict=True)
+    return account.replace(
+        graph=[member.replace(reason=reasons[member.id]) for member in account.graph],
+        rounds=[scored.replace(objections=redact_objections(judged)) for scored, judged in rounds],
+        checks=tuple(check.replace(output="") for check in account.checks),
     )
 
 
-def _members(
+def _list_tickets(
     parent: Ticket, family: Mapping[str, Ticket], costs: Mapping[str, float]
-) -> Iterator[Member]:
+) -> Iterator[GoalTicketRow]:
     for child in (family[name] for name in parent.children if name in family):
         if child.flow != CRITIQUE:
-            yield Member(
+            yield GoalTicketRow(
                 **child.model_dump(include={"id", "title", "state", "reason", "waits_for"}),
                 is_a_plan=child.flow != "change",
                 parent=parent.id,
@@ -136,13 +140,13 @@ def _members(
                 caused_by=child.caused_by,
                 cost_usd=round(costs[child.id], 6),
             )
-            yield from _members(child, family, costs)
+            yield from _list_tickets(child, family, costs)
 
 
-def _standings(goal: Goal) -> Iterator[Standing]:
+def _list_criteria(goal: GoalState) -> Iterator[CriterionStatus]:
     for criterion in goal.plan.criteria if goal.plan else ():
         seen = goal.evidence.get(criterion.id) if goal.rounds else None
-        yield Standing(
+        yield CriterionStatus(
             **criterion.model_dump(),
             result=goal.result_of(criterion.id) if seen else "unobserved",
             command=seen.command if seen else "",

@@ -6,107 +6,107 @@ from pydantic import Field, StrictBool
 
 from harness.records.base import Record
 from harness.records.globs import Glob
-from harness.records.prose import Line, Text
+from harness.records.prose import Prose, ProseLine
 
-MOST_TICKETS = 200  # in one graph
+MAX_TICKETS = 200  # in one graph
 
-Kind = Literal["web-page", "full-stack", "api", "cli-or-library", "bot", "data", "docs"]
+ProductKind = Literal["web-page", "full-stack", "api", "cli-or-library", "bot", "data", "docs"]
 
 
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9 _-]{0,39}$")]
-Score = Annotated[int, Field(strict=True, ge=0, le=10)]
+ShortName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9 _-]{0,39}$")]
+AxisScore = Annotated[int, Field(strict=True, ge=0, le=10)]
 StageNumber = Annotated[int, Field(strict=True, ge=1)]
 
 
-class Axis(Record):
-    name: Name
-    asks: Line
+class RubricAxis(Record):
+    name: ShortName
+    asks: ProseLine
     critical: StrictBool = False
 
     def needs(self, bar: int) -> int:
         return bar if self.critical else bar - 1
 
 
-class Stage(Record):
-    name: Name
-    aim: Text
-    bar: Score
+class GoalStage(Record):
+    name: ShortName
+    aim: Prose
+    bar: AxisScore
 
 
-class Criterion(Record):
+class GoalCriterion(Record):
     id: Annotated[str, Field(pattern=r"^AC[1-9][0-9]{0,2}$")]
-    text: Line
+    text: ProseLine
     stage: StageNumber = 1  # it is in force from this one on
 
 
 class HardCheck(Record):
-    name: Name
-    run: Text
+    name: ShortName
+    run: Prose
     tools: tuple[str, ...] = ()
     stage: StageNumber = 1
 
 
-class Server(Record):
-    run: Text
+class ProductServer(Record):
+    run: Prose
     port: Annotated[int, Field(strict=True, ge=1024, le=28_000)]
 
 
-class Sandbox(Record):
-    service: Line
-    stand_in: Line
+class ServiceSandbox(Record):
+    service: ProseLine
+    stand_in: ProseLine
 
 
-class Plan(Record):
-    kind: Kind
-    summary: Text
-    measures_up_to: Annotated[tuple[Line, ...], Field(min_length=1, max_length=8)]
-    rubric: Annotated[tuple[Axis, ...], Field(min_length=2, max_length=8)]
-    stages: Annotated[tuple[Stage, ...], Field(min_length=1, max_length=5)]
-    criteria: Annotated[tuple[Criterion, ...], Field(min_length=1, max_length=60)]
+class GoalPlan(Record):
+    kind: ProductKind
+    summary: Prose
+    measures_up_to: Annotated[tuple[ProseLine, ...], Field(min_length=1, max_length=8)]
+    rubric: Annotated[tuple[RubricAxis, ...], Field(min_length=2, max_length=8)]
+    stages: Annotated[tuple[GoalStage, ...], Field(min_length=1, max_length=5)]
+    criteria: Annotated[tuple[GoalCriterion, ...], Field(min_length=1, max_length=60)]
     hard_checks: Annotated[tuple[HardCheck, ...], Field(min_length=1, max_length=20)]
-    server: Server | None = None
-    how_to_start: Text
-    unverified: Annotated[tuple[Line, ...], Field(max_length=20)]
-    sandboxes: Annotated[tuple[Sandbox, ...], Field(max_length=20)]
+    server: ProductServer | None = None
+    how_to_start: Prose
+    unverified: Annotated[tuple[ProseLine, ...], Field(max_length=20)]
+    sandboxes: Annotated[tuple[ServiceSandbox, ...], Field(max_length=20)]
     openflows_toml: Annotated[str, Field(max_length=16_000)] = ""
 
 
-class Node(Record):
+class PlannedTicket(Record):
     """A ticket that is still to be filed."""
 
-    key: Name
-    title: Line
-    body: Text
+    key: ShortName
+    title: ProseLine
+    body: Prose
     files: Annotated[tuple[Glob, ...], Field(min_length=1, max_length=50)]
-    after: tuple[Name, ...] = ()
+    after: tuple[ShortName, ...] = ()
     is_a_plan: StrictBool = False
 
 
-Nodes = Annotated[tuple[Node, ...], Field(max_length=MOST_TICKETS)]
+PlannedTickets = Annotated[tuple[PlannedTicket, ...], Field(max_length=MAX_TICKETS)]
 
 
-class Graph(Record):
-    tickets: Annotated[Nodes, Field(min_length=1)]
+class TicketGraph(Record):
+    tickets: Annotated[PlannedTickets, Field(min_length=1)]
 
 
-class Tweak(Graph):
-    criteria: Annotated[tuple[Criterion, ...], Field(min_length=1, max_length=20)]
+class TweakPlan(TicketGraph):
+    criteria: Annotated[tuple[GoalCriterion, ...], Field(min_length=1, max_length=20)]
     drops: tuple[str, ...] = ()
-    unverified: Annotated[tuple[Line, ...], Field(max_length=20)] = ()
-    sandboxes: Annotated[tuple[Sandbox, ...], Field(max_length=20)] = ()
+    unverified: Annotated[tuple[ProseLine, ...], Field(max_length=20)] = ()
+    sandboxes: Annotated[tuple[ServiceSandbox, ...], Field(max_length=20)] = ()
 
 
-class Statement(Record):
+class CompletionStatement(Record):
     is_complete: StrictBool
-    missing: Annotated[tuple[Line, ...], Field(max_length=20)] = ()
+    missing: Annotated[tuple[ProseLine, ...], Field(max_length=20)] = ()
 
 
-class Opinion(Record):
-    scores: dict[Name, Score]
+class JudgeOpinion(Record):
+    scores: dict[ShortName, AxisScore]
     accepts: StrictBool
-    notes: Text
+    notes: Prose
 
 
-class Supervision(Opinion):
-    tickets: Nodes = ()
-    cannot_observe: dict[str, Line] = Field(default_factory=dict)
+class SupervisorOpinion(JudgeOpinion):
+    tickets: PlannedTickets = ()
+    cannot_observe: dict[str, ProseLine] = Field(default_factory=dict)

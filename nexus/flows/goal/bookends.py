@@ -4,157 +4,167 @@ import shlex
 from collections.abc import Mapping
 
 from harness.checks.reserved import DESIGN_FILE
-from harness.errors import Fault, Obstacle, Outage
-from harness.markup import disarmed
-from harness.records.change import Change
+from harness.errors import NeedsOperatorError, PlatformError, UnavailableError
+from harness.markup import neutralise_keywords
+from harness.records.change import ChangeState
 from harness.records.config import CONFIG_FILE
 from harness.records.contract import parse_contract
 from harness.records.evidence import Observation
-from harness.records.ticket import PLATFORM, Ticket
+from harness.records.ticket import NEXUS_ROLE, Ticket
 from harness.steps.attempt import Attempt
-from harness.steps.dossier import Dossier
+from harness.steps.dossier import TicketContext
 from harness.steps.leaks import require_no_leak
 from harness.steps.step import PlatformStep
-from harness.text import clip, listing
-from nexus.engine.intake import Task
-from nexus.flows.children import child, numbers, submit
-from nexus.flows.goal.account import public_account_of
-from nexus.flows.goal.delivery import as_contract, as_markdown
+from harness.text import clip, format_list
+from nexus.engine.intake import TaskText
+from nexus.flows.children import draft_child, reserve_child_ids, submit_child
+from nexus.flows.goal.account import build_public_report
+from nexus.flows.goal.delivery import render_contract, render_delivery
 from nexus.flows.goal.facts import (
-    THE_DELIVERY,
-    Committing,
-    Concluded,
-    Founded,
-    Goal,
+    DELIVERY_PURPOSE,
+    GoalBranchCreated,
+    GoalCommitStarted,
+    GoalConcluded,
+    GoalState,
 )
-from nexus.flows.goal.looking import as_checks, require_its_start, with_its_product
-from nexus.flows.goal.placement import delivery_path, missing_files
-from nexus.liaison.redaction import pointer_to
+from nexus.flows.goal.looking import build_probe_command, require_start_in_base, to_repo_checks
+from nexus.flows.goal.placement import choose_delivery_path, find_missing_files
+from nexus.liaison.redaction import details_hint
 from sentinel.review import Review
 from sentinel.steps import VERIFY
 
-_BODY_CHARACTERS = 60_000  # GitHub takes 65,536
+_MAX_PR_BODY = 60_000  # GitHub takes 65,536
 
 
-def _found(attempt: Attempt) -> Founded:
+def _create_branch(attempt: Attempt) -> GoalBranchCreated:
     ticket, host, mirror = attempt.ticket, attempt.host, attempt.mirror
-    goal = Goal.of(ticket)
+    goal = GoalState.of(ticket)
     if not _has_landed(attempt, goal):
         start = "" if host.is_empty() else host.fetch(ticket.base)
         files = {
             CONFIG_FILE: goal.agreed.openflows_toml.encode(),
-            DESIGN_FILE: attempt.recall(goal.design) if goal.design else b"",
+            DESIGN_FILE: attempt.get_blob(goal.design) if goal.design else b"",
         }
         files = {path: content for path, content in files.items() if content}
-        new = missing_files(mirror, start, files) if start else files
+        new = find_missing_files(mirror, start, files) if start else files
         branch = ticket.branch if start else ticket.base
         if start and host.has_branch(branch):
-            raise Obstacle(f"The branch {branch} is not this goal's. Rename it, then retry.")
+            raise NeedsOperatorError(
+                f"The branch {branch} is not this goal's. Rename it, then retry."
+            )
         commit = _commit(attempt, start, new, f"Set up: {ticket.title}")
-        _land(attempt, Committing(commit=commit, branch=branch, start=start), over="")
-    design = mirror.files(Goal.of(attempt.ticket).commit).get(DESIGN_FILE)
-    return Founded(at=attempt.store.now(), design_file=design.oid if design and goal.ui else "")
+        _land(attempt, GoalCommitStarted(commit=commit, branch=branch, start=start), over="")
+    design = mirror.list_files(GoalState.of(attempt.ticket).commit).get(DESIGN_FILE)
+    return GoalBranchCreated(
+        at=attempt.store.now(), design_file=design.oid if design and goal.ui else ""
+    )
 
 
-def _has_landed(attempt: Attempt, goal: Goal) -> bool:
-    tip = attempt.host.branch_head(goal.branch) if goal.commit else ""
+def _has_landed(attempt: Attempt, goal: GoalState) -> bool:
+    tip = attempt.host.fetch_branch_head(goal.branch) if goal.commit else ""
     return bool(tip) and attempt.mirror.contains(tip, goal.commit)
 
 
 def _commit(attempt: Attempt, parent: str, files: Mapping[str, bytes], subject: str) -> str:
-    approver = Goal.of(attempt.ticket).approver
+    approver = GoalState.of(attempt.ticket).approver
     commit = attempt.commit_approved(files, parent, subject, approver) if files else parent
     require_no_leak(attempt, commit, parent)
     return commit
 
 
-def _land(attempt: Attempt, event: Committing, over: str) -> None:
+def _land(attempt: Attempt, event: GoalCommitStarted, over: str) -> None:
     attempt.record(event)
-    if not attempt.host.land(event.branch, over, event.commit):
-        raise Fault(f"{event.branch} moved while the platform was committing to it.")
+    if not attempt.host.advance_base(event.branch, over, event.commit):
+        raise PlatformError(f"{event.branch} moved while the platform was committing to it.")
 
 
-def _commit_the_account(attempt: Attempt, text: bytes) -> None:
-    ticket, branch = attempt.ticket, Goal.of(attempt.ticket).branch
+def _commit_report(attempt: Attempt, text: bytes) -> None:
+    ticket, branch = attempt.ticket, GoalState.of(attempt.ticket).branch
     tip = attempt.host.fetch(branch)
-    path = delivery_path(attempt, {tip, attempt.host.fetch(ticket.base)})
+    path = choose_delivery_path(attempt, {tip, attempt.host.fetch(ticket.base)})
     commit = _commit(attempt, tip, {path: text}, f"Account for: {ticket.title}")
-    oid = attempt.mirror.files(commit, recursive=False)[path].oid
-    event = Committing(commit=commit, branch=branch, delivery_file=path, delivery_oid=oid)
+    oid = attempt.mirror.list_files(commit, recursive=False)[path].oid
+    event = GoalCommitStarted(commit=commit, branch=branch, delivery_file=path, delivery_oid=oid)
     _land(attempt, event, over=tip)
 
 
-def _wrap_up(attempt: Attempt) -> Concluded:
+def _deliver(attempt: Attempt) -> GoalConcluded:
     ticket, host, store = attempt.ticket, attempt.host, attempt.store
-    for filed in store.tickets.several(ticket.tenant, ticket.wanted):
-        return _taken_by(filed.id, ticket)  # which may have merged since, and removed the branch
-    attempt.platform.family.tend(reversed(store.tickets.with_descendants([ticket])[1:]))
-    family, goal = store.tickets.with_descendants([ticket]), Goal.of(ticket)
+    for filed in store.tickets.get_many(ticket.tenant, ticket.wanted):
+        return _conclude_with_pr(
+            filed.id, ticket
+        )  # which may have merged since, and removed the branch
+    attempt.engine.dependencies.resolve(reversed(store.tickets.with_descendants([ticket])[1:]))
+    family, goal = store.tickets.with_descendants([ticket]), GoalState.of(ticket)
     if landing := [each.id for each in family if each.is_bound and not each.finished]:
-        raise Outage(f"{listing(landing)} is landing.")
+        raise UnavailableError(f"{format_list(landing)} is landing.")
     if not _has_landed(attempt, goal):
         shortfall = goal.public_shortfall
         if shortfall != goal.shortfall:
-            shortfall += f" {pointer_to(ticket.id)}"
-        text = as_markdown(public_account_of(store, ticket), shortfall).encode()
-        _commit_the_account(attempt, text)
-        goal = Goal.of(attempt.ticket)
+            shortfall += f" {details_hint(ticket.id)}"
+        text = render_delivery(build_public_report(store, ticket), shortfall).encode()
+        _commit_report(attempt, text)
+        goal = GoalState.of(attempt.ticket)
     again = f"To go on from there: openflows build --base {shlex.quote(goal.branch)} GOAL"
     if goal.branch == ticket.base:
         words = f"It is on {ticket.base}. See {goal.delivery_file}."
-        return Concluded(words=f"{words}\n{again}" if goal.shortfall else words)
-    require_its_start(attempt)
+        return GoalConcluded(words=f"{words}\n{again}" if goal.shortfall else words)
+    require_start_in_base(attempt)
     head = goal.commit
     body = (attempt.mirror.read(head, goal.delivery_file) or b"").decode()
     title = f"{'Incomplete: ' * bool(goal.shortfall)}{ticket.title}"
-    change = Change(title=title)
-    pr = host.propose(ticket.knowing(change), head, disarmed(title), clip(body, _BODY_CHARACTERS))
+    change = ChangeState(title=title)
+    pr = host.upsert_pr(
+        ticket.with_flow_data(change), head, neutralise_keywords(title), clip(body, _MAX_PR_BODY)
+    )
     if goal.shortfall:  # no ticket: revising it would be more work, past the cap
         kept = f"What was merged is on {goal.branch}, with {goal.delivery_file}. {pr.url}"
-        return Concluded(words=f"{kept.strip()}\n{again}")
-    return _taken_by(_hand_to_the_queue(attempt, goal, head, change.but(pr=pr)), attempt.ticket)
+        return GoalConcluded(words=f"{kept.strip()}\n{again}")
+    return _conclude_with_pr(
+        _file_delivery_ticket(attempt, goal, head, change.replace(pr=pr)), attempt.ticket
+    )
 
 
-def _taken_by(name: str, ticket: Ticket) -> Concluded:
-    goal = Goal.of(ticket)
+def _conclude_with_pr(name: str, ticket: Ticket) -> GoalConcluded:
+    goal = GoalState.of(ticket)
     words = f"{name} takes {goal.branch} into {ticket.base}. See {goal.delivery_file}."
-    return Concluded(words=words)
+    return GoalConcluded(words=words)
 
 
-def _hand_to_the_queue(attempt: Attempt, goal: Goal, head: str, change: Change) -> str:
+def _file_delivery_ticket(attempt: Attempt, goal: GoalState, head: str, change: ChangeState) -> str:
     """As an ordinary change, already built. So the base's own rules and people decide on it."""
-    ticket, mirror, [name] = attempt.ticket, attempt.mirror, numbers(attempt, 1)
-    blobs, task = attempt.store.blobs(ticket.tenant), Task(ticket.title, ticket.body)
-    pr = child(attempt, name, task, "change", ticket.base, "The delivery").but(
+    ticket, mirror, [name] = attempt.ticket, attempt.mirror, reserve_child_ids(attempt, 1)
+    blobs, task = attempt.store.blobs(ticket.tenant), TaskText(ticket.title, ticket.body)
+    pr = draft_child(attempt, name, task, "change", ticket.base, "The delivery").replace(
         branch=goal.branch, stands_alone=True, goal_usd=None, state="review_ready", work=VERIFY.work
     )
-    pr = pr.but(config=goal.agreed.openflows_toml, purpose=THE_DELIVERY)
-    its_own = Dossier(attempt.platform, pr, attempt.host)
-    commits, tree = its_own.commits_up_to(head), mirror.tree_of(head)
+    pr = pr.replace(config=goal.agreed.openflows_toml, purpose=DELIVERY_PURPOSE)
+    its_own = TicketContext(attempt.engine, pr, attempt.host)
+    commits, tree = its_own.store_commits(head), mirror.get_tree(head)
     if goal.start:  # by the very tip that gave these their base
-        its_own.require_in_the_base(goal.start, its_own.tip)
-    paths = [edit.path for edit in mirror.edits(commits.base, head)]
-    contract = blobs.put(parse_contract(as_contract(goal, paths).encode()).text.encode(), name)
+        its_own.require_in_base(goal.start, its_own.tip)
+    paths = [edit.path for edit in mirror.list_edits(commits.base, head)]
+    contract = blobs.put(parse_contract(render_contract(goal, paths).encode()).text.encode(), name)
     # Its evidence stands if the account is all that was added since the judging.
-    stands = [edit.path for edit in mirror.edits(ticket.pinned, head)] == [goal.delivery_file]
+    stands = [edit.path for edit in mirror.list_edits(ticket.pinned, head)] == [goal.delivery_file]
     seen = tuple(
-        Observation(**each.model_dump(include=set(Observation.model_fields))).but(
-            tree=tree, contract=contract, standalone=with_its_product(goal.agreed, each.command)
+        Observation(**each.model_dump(include=set(Observation.model_fields))).replace(
+            tree=tree, contract=contract, standalone=build_probe_command(goal.agreed, each.command)
         )
         for each in goal.evidence.values()
         if stands and each.command
     )
     review = Review(base=commits.base, head=head, tree=tree, found=(), observations=seen)
-    change = change.but(
+    change = change.replace(
         contract=contract,
         approved_contract=contract,
-        hard_checks=tuple(as_checks(goal.agreed)),
+        hard_checks=tuple(to_repo_checks(goal.agreed)),
         observed=blobs.put(review.model_dump_json().encode(), name),
         standing_approver=goal.asker * goal.merges,
     )
-    submit(attempt, pr.but(commits=commits).knowing(change))
+    submit_child(attempt, pr.replace(commits=commits).with_flow_data(change))
     return name
 
 
-FOUND = PlatformStep(name="found", role=PLATFORM, perform=_found)
-WRAP_UP = PlatformStep(name="wrap_up", role=PLATFORM, perform=_wrap_up)
+CREATE_BRANCH = PlatformStep(name="found", role=NEXUS_ROLE, perform=_create_branch)
+DELIVER = PlatformStep(name="wrap_up", role=NEXUS_ROLE, perform=_deliver)

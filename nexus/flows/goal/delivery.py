@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from harness.markup import block, cell, code, inline
-from harness.text import count
-from nexus.flows.goal.account import Account
-from nexus.flows.goal.answers import Plan
-from nexus.flows.goal.facts import Goal
+from harness.markup import md_block, md_cell, md_code, md_inline
+from harness.text import pluralise
+from nexus.flows.goal.account import GoalReport
+from nexus.flows.goal.answers import GoalPlan
+from nexus.flows.goal.facts import GoalState
 
-_MOST_FILES = 200
+_MAX_FILES = 200
 
 
-def as_markdown(account: Account, shortfall: str) -> str:
+def render_delivery(account: GoalReport, shortfall: str) -> str:
     plan, merged = account.plan, [each for each in account.graph if each.state == "merged"]
     assert plan is not None
     judged = (
@@ -24,47 +24,50 @@ def as_markdown(account: Account, shortfall: str) -> str:
         for r in account.rounds
     )
     criteria = (
-        [f"{c.id}: {cell(c.text)}", c.result, cell(c.by) + " (carried over)" * c.carried]
+        [f"{c.id}: {md_cell(c.text)}", c.result, md_cell(c.by) + " (carried over)" * c.carried]
         for c in account.criteria
     )
     checks = ", ".join(
-        f"{code(c.name)} {'passes' if c.passes else 'fails'}" for c in account.checks
+        f"{md_code(c.name)} {'passes' if c.passes else 'fails'}" for c in account.checks
     )
-    lost = _list(
-        f"{each.id}, {inline(each.title)}, was not merged. {inline(each.reason, 300)}"
+    lost = _format_list(
+        f"{each.id}, {md_inline(each.title)}, was not merged. {md_inline(each.reason, 300)}"
         for each in account.graph
         if each.state in ("failed", "cancelled")
     )
     parts = [
-        f"# {inline(account.title)}",
-        f"**Incomplete.** {inline(shortfall, 2000)}" if shortfall else "**Delivered.**",
+        f"# {md_inline(account.title)}",
+        f"**Incomplete.** {md_inline(shortfall, 2000)}" if shortfall else "**Delivered.**",
         f"OpenFlows wrote this from its own records.{judged}",
         "## What exists",
-        f"The plan was for: {inline(plan.summary, 4000)}",
-        _list(f"{each.id}: {inline(each.title)}" for each in merged) or "No ticket was merged.",
+        f"The plan was for: {md_inline(plan.summary, 4000)}",
+        _format_list(f"{each.id}: {md_inline(each.title)}" for each in merged)
+        or "No ticket was merged.",
         *([f"Tried along the way:\n\n{lost}"] if lost else []),
         "## How to start it",
-        block(plan.how_to_start, 8000),
+        md_block(plan.how_to_start, 8000),
         "## What is missing",
-        _list(_missing(account)) or "Nothing that the plan asked for.",
+        _format_list(_list_missing(account)) or "Nothing that the plan asked for.",
         "## Evidence",
         f"Hard checks: {checks or 'none was run'}.",
-        _table(["Criterion", "Result", "Seen by"], criteria),
+        _format_table(["Criterion", "Result", "Seen by"], criteria),
         "## Scores",
         "Out of 10, and the lower of two models' opinions where both gave one. They measured it "
-        f"against {inline(', '.join(plan.measures_up_to))}, from memory.",
-        _table(["Round", "Stage", "Bar", *map(cell, axes), "Carried over", "Outcome"], scores),
+        f"against {md_inline(', '.join(plan.measures_up_to))}, from memory.",
+        _format_table(
+            ["Round", "Stage", "Bar", *map(md_cell, axes), "Carried over", "Outcome"], scores
+        ),
         "## Cost",
         f"${account.cost_usd:.2f} of ${account.budget_usd:.2f}, for "
-        f"{count(len(merged), 'merged ticket')} in {count(len(account.rounds), 'round')}. "
-        f"{time_split(account)}",
+        f"{pluralise(len(merged), 'merged ticket')} in {pluralise(len(account.rounds), 'round')}. "
+        f"{format_time_split(account)}",
         "## The commands behind the evidence",
-        *_commands(account, plan),
+        *_list_commands(account, plan),
     ]
     return "\n\n".join(parts) + "\n"
 
 
-def time_split(account: Account) -> str:
+def format_time_split(account: GoalReport) -> str:
     def clock(seconds: float) -> str:
         return f"{seconds / 60:.0f} min" if seconds >= 100 else f"{seconds:.0f} s"
 
@@ -72,45 +75,45 @@ def time_split(account: Account) -> str:
     return f"Time in steps: {parts}."
 
 
-def _missing(account: Account) -> Iterable[str]:
+def _list_missing(account: GoalReport) -> Iterable[str]:
     plan = account.plan
     assert plan is not None
     passed = max((each.stage for each in account.rounds if each.outcome == "accepted"), default=0)
     for number, stage in enumerate(plan.stages[passed:], start=passed + 1):
-        yield f"Stage {number}, {inline(stage.name)}, was not accepted: {inline(stage.aim)}"
+        yield f"Stage {number}, {md_inline(stage.name)}, was not accepted: {md_inline(stage.aim)}"
     for each in (each for each in account.rounds if each.outcome == "left behind"):
         yield f"Stage {each.stage} stopped improving, and was left behind."
     if passed < len(plan.stages):
-        yield from (inline(text) for each in account.rounds[-1:] for text in each.objections)
+        yield from (md_inline(text) for each in account.rounds[-1:] for text in each.objections)
     for criterion in (each for each in account.criteria if each.result != "met"):
-        yield f"{criterion.id} is {criterion.result}: {inline(criterion.text)}"
-    yield from (f"Not verified: {inline(text)}" for text in plan.unverified)
+        yield f"{criterion.id} is {criterion.result}: {md_inline(criterion.text)}"
+    yield from (f"Not verified: {md_inline(text)}" for text in plan.unverified)
     for sandbox in plan.sandboxes:
-        yield f"Never tried with the real {inline(sandbox.service)}: {inline(sandbox.stand_in)}"
-    yield from (f"No longer required: {inline(text)}" for text in account.dropped)
+        yield f"Never tried with the real {md_inline(sandbox.service)}: {md_inline(sandbox.stand_in)}"
+    yield from (f"No longer required: {md_inline(text)}" for text in account.dropped)
 
 
-def _commands(account: Account, plan: Plan) -> Iterable[str]:
+def _list_commands(account: GoalReport, plan: GoalPlan) -> Iterable[str]:
     named = [
         *(("The server", server.run) for server in [plan.server] if server),
-        *((f"The hard check {code(check.name)}", check.run) for check in plan.hard_checks),
+        *((f"The hard check {md_code(check.name)}", check.run) for check in plan.hard_checks),
         *((each.id, each.command) for each in account.criteria if each.command),
     ]
-    return (f"{name}:\n\n{block(command.strip(), 8000, 'sh')}" for name, command in named)
+    return (f"{name}:\n\n{md_block(command.strip(), 8000, 'sh')}" for name, command in named)
 
 
-def _list(items: Iterable[str]) -> str:
+def _format_list(items: Iterable[str]) -> str:
     return "\n".join(f"- {item}" for item in items)
 
 
-def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def _format_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = (headings, ["---"] * len(headings), *rows)
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
-def as_contract(goal: Goal, paths: Sequence[str]) -> str:
+def render_contract(goal: GoalState, paths: Sequence[str]) -> str:
     """The criteria go in as code, so that no wording of theirs reads as part of a contract."""
-    claimed = paths if len(paths) <= _MOST_FILES else [path.partition("/")[0] for path in paths]
+    claimed = paths if len(paths) <= _MAX_FILES else [path.partition("/")[0] for path in paths]
     plain = (re.sub(r"[^\w./-]", "?", path, flags=re.ASCII) for path in claimed)
     return "\n\n".join(
         [
@@ -118,9 +121,9 @@ def as_contract(goal: Goal, paths: Sequence[str]) -> str:
             f"{goal.delivery_file} accounts for it.",
             "Kind: feature",
             "## Acceptance criteria\n"
-            + _list(f"{c.id}: {code(c.text)}" for c in goal.agreed.criteria),
+            + _format_list(f"{c.id}: {md_code(c.text)}" for c in goal.agreed.criteria),
             "## Security requirements\nThose of each ticket's own contract, which was reviewed.",
-            "## Files\n" + _list(f"`{path}`" for path in dict.fromkeys(plain)),
+            "## Files\n" + _format_list(f"`{path}`" for path in dict.fromkeys(plain)),
             f"## Risks\n{goal.delivery_file} lists what is missing, and what was not verified.",
         ]
     )

@@ -7,20 +7,26 @@ from pydantic import Field
 from harness.records.base import Record
 from harness.records.events import Event
 from harness.records.evidence import Observation
-from harness.records.ticket import Purpose, Ticket
-from harness.text import count, listing
-from nexus.flows.goal.answers import Criterion, Opinion, Plan, Stage, Statement
+from harness.records.ticket import Ticket, TicketPurpose
+from harness.text import format_list, pluralise
+from nexus.flows.goal.answers import (
+    CompletionStatement,
+    GoalCriterion,
+    GoalPlan,
+    GoalStage,
+    JudgeOpinion,
+)
 
 GOAL, TWEAK, SUBPLAN, CRITIQUE = "goal", "tweak", "plan", "critique"
 DELIVERED = "delivered"
 DELIVERY_FILE = "DELIVERY.md"
-THE_DELIVERY = Purpose(kind="delivery")  # a goal's PR
-START = "it starts"  # the hard check that every product with a server has
+DELIVERY_PURPOSE = TicketPurpose(kind="delivery")  # a goal's PR
+STARTUP_CHECK = "it starts"  # the hard check that every product with a server has
 
-Outcome = Literal["", "accepted", "corrected", "rethought", "left behind", "stopped"]
+RoundOutcome = Literal["", "accepted", "corrected", "rethought", "left behind", "stopped"]
 
 
-class Evidence(Observation):
+class CriterionEvidence(Observation):
     by: str  # the judge that chose the command, or a person who looked instead
     pictures: tuple[str, ...] = ()  # blobs
 
@@ -29,28 +35,28 @@ class Evidence(Observation):
         return self.status == 0
 
 
-class CheckOutcome(Record):
+class HardCheckResult(Record):
     name: str
     passes: bool
     output: str = ""
     pictures: tuple[str, ...] = ()
 
 
-class Round(Record):
+class JudgingRound(Record):
     """One judging of the product."""
 
     number: int
     stage: int
     commit: str
-    checks: tuple[CheckOutcome, ...]
+    checks: tuple[HardCheckResult, ...]
     carried: tuple[str, ...] = ()  # criteria whose evidence is from an earlier commit
-    statement: Statement | None = None
-    supervisor: Opinion | None = None
-    critic: Opinion | None = None
+    statement: CompletionStatement | None = None
+    supervisor: JudgeOpinion | None = None
+    critic: JudgeOpinion | None = None
     cannot_observe: dict[str, str] = Field(default_factory=dict)
     holding: int = 0  # hard checks and criteria, once it is over
     objections: tuple[str, ...] = ()
-    outcome: Outcome = ""
+    outcome: RoundOutcome = ""
 
     @property
     def is_green(self) -> bool:
@@ -63,7 +69,7 @@ class Round(Record):
         return {axis: min(each[axis] for each in given) for axis in (given[0] if given else ())}
 
 
-class Goal(Record):
+class GoalState(Record):
     """A subplan and a critique carry a copy of their goal's."""
 
     asker: str
@@ -72,7 +78,7 @@ class Goal(Record):
     ui: bool = False
     design: str = ""  # a blob: the design system to start from
     design_file: str = ""  # git's name for the one that it is held to
-    plan: Plan | None = None
+    plan: GoalPlan | None = None
     approver: str = ""
     branch: str = ""  # where its children merge; empty until it is founded
     start: str = ""  # the base's commit that its branch began at
@@ -83,25 +89,27 @@ class Goal(Record):
     graph: str = ""  # a blob: the tickets to file next
     cause: str = ""  # of those
     rethink: bool = False  # they must take a different approach
-    evidence: dict[str, Evidence] = Field(default_factory=dict)  # by criterion
-    disputes: dict[str, Evidence] = Field(default_factory=dict)  # a critic's, that was replaced
-    rounds: tuple[Round, ...] = ()
+    evidence: dict[str, CriterionEvidence] = Field(default_factory=dict)  # by criterion
+    disputes: dict[str, CriterionEvidence] = Field(
+        default_factory=dict
+    )  # a critic's, that was replaced
+    rounds: tuple[JudgingRound, ...] = ()
     dropped: tuple[str, ...] = ()  # the texts of the criteria that a tweak did away with
     shortfall: str = ""  # why it ends incomplete
     public_shortfall: str = ""  # the same, for its PR
-    opinion: Opinion | None = None  # a critique's result
+    opinion: JudgeOpinion | None = None  # a critique's result
 
     @classmethod
     def of(cls, ticket: Ticket) -> Self:
         return cls.model_validate(ticket.facts)
 
     @property
-    def agreed(self) -> Plan:
+    def agreed(self) -> GoalPlan:
         assert self.plan is not None
         return self.plan
 
     @property
-    def aim(self) -> Stage:
+    def aim(self) -> GoalStage:
         return self.agreed.stages[self.stage - 1]
 
     @property
@@ -109,11 +117,11 @@ class Goal(Record):
         return self.stage == len(self.agreed.stages)
 
     @property
-    def in_force(self) -> list[Criterion]:
+    def in_force(self) -> list[GoalCriterion]:
         return [criterion for criterion in self.agreed.criteria if criterion.stage <= self.stage]
 
     @property
-    def rounds_of_stage(self) -> list[Round]:
+    def rounds_of_stage(self) -> list[JudgingRound]:
         return [each for each in self.rounds if each.stage == self.stage]
 
     @property
@@ -125,25 +133,25 @@ class Goal(Record):
         seen = self.evidence.get(criterion)
         return "unobserved" if seen is None else "met" if seen.holds else "unmet"
 
-    def in_this_round(self, **changes: Any) -> Self:
-        return self.but(rounds=(*self.rounds[:-1], self.rounds[-1].but(**changes)))
+    def update_round(self, **changes: Any) -> Self:
+        return self.replace(rounds=(*self.rounds[:-1], self.rounds[-1].replace(**changes)))
 
 
-def is_a_goal(ticket: Ticket) -> bool:
+def is_goal(ticket: Ticket) -> bool:
     return ticket.flow in (GOAL, TWEAK)
 
 
-class Planned(Event, kind="planned"):
-    plan: Plan
+class GoalPlanned(Event, kind="planned"):
+    plan: GoalPlan
     graph: str = ""  # a tweak's
     dropped: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         criteria = len(self.plan.criteria)
-        return f"planned {count(len(self.plan.stages), 'stage')}, with {criteria} criteria"
+        return f"planned {pluralise(len(self.plan.stages), 'stage')}, with {criteria} criteria"
 
 
-class Committing(Event, kind="committing"):
+class GoalCommitStarted(Event, kind="committing"):
     commit: str
     branch: str
     start: str = ""  # the base's commit, if this begins the goal's branch
@@ -154,7 +162,7 @@ class Committing(Event, kind="committing"):
         return f"committing {self.commit[:10]} to {self.branch}"
 
 
-class Founded(Event, kind="founded"):
+class GoalBranchCreated(Event, kind="founded"):
     at: float
     design_file: str
 
@@ -162,54 +170,54 @@ class Founded(Event, kind="founded"):
         return "its branch is ready"
 
 
-class Graphed(Event, kind="graphed"):
+class TicketsPlanned(Event, kind="graphed"):
     graph: str
     size: int
 
     def __str__(self) -> str:
-        return f"planned {count(self.size, 'ticket')}"
+        return f"planned {pluralise(self.size, 'ticket')}"
 
 
-class Filed(Event, kind="filed"):
+class TicketsFiled(Event, kind="filed"):
     def __str__(self) -> str:
         return "its tickets are filed"
 
 
-class Pinned(Event, kind="pinned"):
+class CommitPinned(Event, kind="pinned"):
     commit: str
 
     def __str__(self) -> str:
         return f"judging {self.commit[:10]}"
 
 
-class Checked(Event, kind="checked"):
-    checks: tuple[CheckOutcome, ...]
-    evidence: dict[str, Evidence]
+class HardChecksRun(Event, kind="checked"):
+    checks: tuple[HardCheckResult, ...]
+    evidence: dict[str, CriterionEvidence]
     carried: tuple[str, ...]
 
     def __str__(self) -> str:
         red = [check.name for check in self.checks if not check.passes]
-        checks = f"these hard checks fail: {listing(red)}" if red else "all hard checks pass"
-        return checks + f"; carried over: {listing(self.carried)}" * bool(self.carried)
+        checks = f"these hard checks fail: {format_list(red)}" if red else "all hard checks pass"
+        return checks + f"; carried over: {format_list(self.carried)}" * bool(self.carried)
 
 
-class Attested(Event, kind="attested"):
-    statement: Statement
+class CompletionStated(Event, kind="attested"):
+    statement: CompletionStatement
 
     def __str__(self) -> str:
         said = self.statement
-        return "says it is complete" if said.is_complete else f"misses {listing(said.missing)}"
+        return "says it is complete" if said.is_complete else f"misses {format_list(said.missing)}"
 
 
-class Observed(Event, kind="observed"):
-    evidence: Evidence
+class CriterionObserved(Event, kind="observed"):
+    evidence: CriterionEvidence
 
     def __str__(self) -> str:
         return f"saw that {self.evidence.criterion} {'holds' if self.evidence.holds else 'fails'}"
 
 
-class Opined(Event, kind="opined"):
-    opinion: Opinion
+class ScoresSubmitted(Event, kind="opined"):
+    opinion: JudgeOpinion
     graph: str = ""
     cannot_observe: dict[str, str] = Field(default_factory=dict)
 
@@ -220,21 +228,21 @@ class Opined(Event, kind="opined"):
         )
 
 
-class Summoned(Event, kind="summoned"):
+class CriticStarted(Event, kind="summoned"):
     def __str__(self) -> str:
         return "the critic is called"
 
 
-class Criticised(Event, kind="criticised"):
-    opinion: Opinion | None
-    evidence: dict[str, Evidence]
+class CriticFinished(Event, kind="criticised"):
+    opinion: JudgeOpinion | None
+    evidence: dict[str, CriterionEvidence]
     trouble: str = ""  # why there is no opinion
 
     def __str__(self) -> str:
         return "heard the critic" if self.opinion else f"no word from the critic: {self.trouble}"
 
 
-class Concluded(Event, kind="concluded"):
+class GoalConcluded(Event, kind="concluded"):
     """What there is to say at the end: where the product is, or which children fell short."""
 
     words: str = ""

@@ -2,17 +2,25 @@
 
 from collections.abc import Iterator, Mapping
 
-from harness.text import listing, one_line
-from nexus.flows.goal.facts import START, CheckOutcome, Goal, Outcome, Round
+from harness.text import format_list, one_line
+from nexus.flows.goal.facts import (
+    STARTUP_CHECK,
+    GoalState,
+    HardCheckResult,
+    JudgingRound,
+    RoundOutcome,
+)
 
 
-def objections(goal: Goal) -> list[str]:
+def find_objections(goal: GoalState) -> list[str]:
     """Why the latest round does not pass its stage. With none, it does."""
     latest = goal.rounds[-1]
     judges = {"The supervisor": latest.supervisor, "The critic": latest.critic}
-    found = [*on_the_evidence(goal), *on_the_scores(goal, latest.scores)]
+    found = [*check_evidence(goal), *check_scores(goal, latest.scores)]
     if goal.disputes and latest.critic:
-        found.append(f"No critic has withdrawn its refutation of {listing(list(goal.disputes))}.")
+        found.append(
+            f"No critic has withdrawn its refutation of {format_list(list(goal.disputes))}."
+        )
     for name, opinion in judges.items():
         if opinion and not opinion.accepts:
             found.append(f"{name} does not accept it: {one_line(opinion.notes, 2000)}")
@@ -24,43 +32,45 @@ def objections(goal: Goal) -> list[str]:
     return found
 
 
-def public_objections(judged: Round) -> tuple[str, ...]:
+def redact_objections(judged: JudgingRound) -> tuple[str, ...]:
     """Its objections without the output of its failed checks, which come first among them."""
-    failures = [f"{_failure(check)}." for check in judged.checks if not check.passes]
+    failures = [f"{_describe_failure(check)}." for check in judged.checks if not check.passes]
     return (*failures, *judged.objections[len(failures) :]) if judged.objections else ()
 
 
-def _failure(check: CheckOutcome) -> str:
-    return "The product does not start" if check.name == START else f"`{check.name}` fails"
+def _describe_failure(check: HardCheckResult) -> str:
+    return "The product does not start" if check.name == STARTUP_CHECK else f"`{check.name}` fails"
 
 
-def on_the_evidence(goal: Goal) -> Iterator[str]:
+def check_evidence(goal: GoalState) -> Iterator[str]:
     """What no judge can overrule."""
     latest = goal.rounds[-1]
     for check in (check for check in latest.checks if not check.passes):
-        yield f"{_failure(check)}: {one_line(check.output[-400:], 400) or 'it printed nothing'}"
+        yield f"{_describe_failure(check)}: {one_line(check.output[-400:], 400) or 'it printed nothing'}"
     results = {criterion.id: goal.result_of(criterion.id) for criterion in goal.in_force}
     for result, words in ("unmet", "Seen to fail"), ("unobserved", "There is no evidence for"):
         if names := [name for name in results if results[name] == result]:
-            yield f"{words}: {listing(names, 60)}."
+            yield f"{words}: {format_list(names, 60)}."
     if goal.is_last_stage and not (latest.statement and latest.statement.is_complete):
-        missing = f" It misses: {listing(latest.statement.missing, 20)}" if latest.statement else ""
+        missing = (
+            f" It misses: {format_list(latest.statement.missing, 20)}" if latest.statement else ""
+        )
         yield f"The builder has not stated that the work is complete.{missing}"
 
 
-def on_the_scores(goal: Goal, scores: Mapping[str, int]) -> Iterator[str]:
+def check_scores(goal: GoalState, scores: Mapping[str, int]) -> Iterator[str]:
     for axis in goal.agreed.rubric:
         needed = axis.needs(goal.aim.bar)
         if scores and scores[axis.name] < needed:
             yield f"{axis.name} scores {scores[axis.name]}, and needs {needed}."
 
 
-def after_a_miss(goal: Goal, most_rounds: int) -> tuple[Outcome, str]:
+def decide_failed_round(goal: GoalState, most_rounds: int) -> tuple[RoundOutcome, str]:
     """What becomes of a round that did not pass, and why, if it ends the stage."""
     *earlier, latest = goal.rounds_of_stage
     if len(earlier) + 1 >= most_rounds:
         return "stopped", f"It used all {most_rounds} of `limits.stage_rounds`."
-    if not earlier or _is_rising(latest, earlier):
+    if not earlier or _is_improving(latest, earlier):
         return "corrected", ""
     if all(each.outcome != "rethought" for each in earlier):
         return "rethought", ""
@@ -68,10 +78,10 @@ def after_a_miss(goal: Goal, most_rounds: int) -> tuple[Outcome, str]:
     return "left behind" if latest.is_green and not goal.is_last_stage else "stopped", why
 
 
-def _is_rising(latest: Round, earlier: list[Round]) -> bool:
+def _is_improving(latest: JudgingRound, earlier: list[JudgingRound]) -> bool:
     """Against the best so far, so that going down and up again is no progress."""
 
-    def measures(each: Round) -> list[int]:
+    def measures(each: JudgingRound) -> list[int]:
         # That a critic ran beside a supervisor who refused is no progress.
         judges = (each.supervisor, each.supervisor and each.supervisor.accepts and each.critic)
         return [each.holding, *(sum(judge.scores.values()) if judge else 0 for judge in judges)]

@@ -5,19 +5,26 @@ from typing import Annotated
 
 import typer
 
-from harness.channel.call import Call, HarnessCommand, note
-from harness.errors import BadInput
-from harness.library.templates import Template
-from harness.records.globs import Globs, check_glob
-from harness.records.tools import choose
+from harness.channel.call import HarnessCall, HarnessCommand, clean_note
+from harness.errors import InputError
+from harness.library.templates import PromptTemplate
+from harness.records.globs import GlobSet, validate_glob
+from harness.records.tools import select_tools
 from harness.steps.attempt import Attempt
-from harness.steps.step import SUBMIT, AgentStep, Output
-from harness.text import listing, one_line
+from harness.steps.step import SUBMIT_INSTRUCTION, AgentStep, StepOutput
+from harness.text import format_list, one_line
 from harness.workspaces.protocol import OUT
 from nexus.flows.goal import complaints, looking
-from nexus.flows.goal.answers import Opinion, Statement, Supervision
-from nexus.flows.goal.facts import CRITIQUE, Attested, Evidence, Goal, Observed, Opined
-from nexus.flows.goal.planning import BRIEFING, briefing, keep_graph
+from nexus.flows.goal.answers import CompletionStatement, JudgeOpinion, SupervisorOpinion
+from nexus.flows.goal.facts import (
+    CRITIQUE,
+    CompletionStated,
+    CriterionEvidence,
+    CriterionObserved,
+    GoalState,
+    ScoresSubmitted,
+)
+from nexus.flows.goal.planning import PROMPT_VARIABLES, build_variables, store_graph
 
 
 def observe(
@@ -28,85 +35,95 @@ def observe(
     file: Annotated[list[str] | None, typer.Option(metavar="GLOB")] = None,
 ) -> str:
     """Have the platform start the product and run a command. With a criterion, it is stored."""
-    session = Call.of(context).session
+    session = HarnessCall.of(context).session
     attempt, name = session.attempt, criterion.upper()
-    known = [each.id for each in Goal.of(attempt.ticket).in_force]
+    known = [each.id for each in GoalState.of(attempt.ticket).in_force]
     if name and name not in known:
-        raise BadInput(f"`{one_line(name, 40)}` is not in force. These are: {listing(known, 60)}.")
-    if not (run := note(run, "--run")):
-        raise BadInput("--run is empty.")
+        raise InputError(
+            f"`{one_line(name, 40)}` is not in force. These are: {format_list(known, 60)}."
+        )
+    if not (run := clean_note(run, "--run")):
+        raise InputError("--run is empty.")
     try:
-        files = tuple(check_glob(glob) for glob in file or ["**"])
+        files = tuple(validate_glob(glob) for glob in file or ["**"])
     except ValueError as error:
-        raise BadInput(f"--file: {error}.") from error
-    if not any(map(Globs(files).__contains__, attempt.mirror.files(attempt.tip))):
+        raise InputError(f"--file: {error}.") from error
+    if not any(map(GlobSet(files).__contains__, attempt.mirror.list_files(attempt.tip))):
         files = ("**",)  # or it would be carried over for ever
-    tools = tuple(choose(attempt.registry.tools, tool or ()))
+    tools = tuple(select_tools(attempt.registry.tools, tool or ()))
 
     sight = looking.observe(attempt, run, tools)
     lines = [sight.output]
     for picture in sight.pictures:
-        session.clone.put(path := f"{OUT}/{picture[:12]}.png", attempt.recall(picture))
+        session.clone.write_file(path := f"{OUT}/{picture[:12]}.png", attempt.get_blob(picture))
         lines.append(f"Look at the picture: {path}")
     result = "holds" if sight.status == 0 else f"does not hold (exit status {sight.status})"
     if not name:
         return "\n".join([*lines, f"Exit status {sight.status}. Nothing is stored."]).lstrip()
     by = "critic" if attempt.ticket.flow == CRITIQUE else "supervisor"
     asked = {"criterion": name, "command": run, "files": files, "tools": tools, "by": by}
-    blank = Evidence.model_validate(
+    blank = CriterionEvidence.model_validate(
         asked | {"status": None, "output": "", "tree": "", "contract": ""}
     )
-    attempt.record(Observed(evidence=sight.as_evidence(blank, attempt.mirror.tree_of(attempt.tip))))
+    attempt.record(
+        CriterionObserved(evidence=sight.as_evidence(blank, attempt.mirror.get_tree(attempt.tip)))
+    )
     session.outcome = None  # an opinion that was handed in rests on other evidence
     return "\n".join([*lines, f"Stored: {name} {result}."]).lstrip()
 
 
-def _about_the_statement(_: Attempt, said: Statement) -> list[str]:
+def _validate_statement(_: Attempt, said: CompletionStatement) -> list[str]:
     return ["Either it is complete, or `missing` says what is not."] * (
         said.is_complete == bool(said.missing)
     )
 
 
-def _supervised(attempt: Attempt, said: Supervision) -> Opined:
-    return Opined(
-        opinion=Opinion(scores=said.scores, accepts=said.accepts, notes=said.notes),
-        graph=keep_graph(attempt, said.tickets),
+def _submit_supervision(attempt: Attempt, said: SupervisorOpinion) -> ScoresSubmitted:
+    return ScoresSubmitted(
+        opinion=JudgeOpinion(scores=said.scores, accepts=said.accepts, notes=said.notes),
+        graph=store_graph(attempt, said.tickets),
         cannot_observe=said.cannot_observe,
     )
 
 
-ATTEST = AgentStep(
+STATE_COMPLETION = AgentStep(
     name="attest",
     role="forge",
-    prompt=Template("goal/attest.md", BRIEFING),
-    finish=SUBMIT,
-    output=Output(Statement, _about_the_statement, lambda _, said: Attested(statement=said)),
+    prompt=PromptTemplate("goal/attest.md", PROMPT_VARIABLES),
+    finish=SUBMIT_INSTRUCTION,
+    output=StepOutput(
+        CompletionStatement, _validate_statement, lambda _, said: CompletionStated(statement=said)
+    ),
     needs_setup=False,
-    variables=briefing,
+    variables=build_variables,
 )
 SUPERVISE = AgentStep(
     name="supervise",
     role="sentinel",
-    prompt=Template("goal/supervise.md", BRIEFING),
-    finish=SUBMIT,
+    prompt=PromptTemplate("goal/supervise.md", PROMPT_VARIABLES),
+    finish=SUBMIT_INSTRUCTION,
     commands=(HarnessCommand("product observe", observe),),
-    output=Output(
-        Supervision,
-        lambda attempt, said: list(complaints.about_the_supervision(Goal.of(attempt.ticket), said)),
-        _supervised,
+    output=StepOutput(
+        SupervisorOpinion,
+        lambda attempt, said: list(
+            complaints.validate_supervision(GoalState.of(attempt.ticket), said)
+        ),
+        _submit_supervision,
     ),
     needs_setup=False,
-    variables=briefing,
+    variables=build_variables,
 )
 # The same work under another name, for which the registry may choose a cheaper model.
 SUPERVISE_ROUTINE = replace(SUPERVISE, name="supervise_routine")
 CRITICISE = replace(
     SUPERVISE,
     name="criticise",
-    prompt=Template("goal/criticise.md", BRIEFING),
-    output=Output(
-        Opinion,
-        lambda attempt, said: list(complaints.about_the_critique(Goal.of(attempt.ticket), said)),
-        lambda _, said: Opined(opinion=said),
+    prompt=PromptTemplate("goal/criticise.md", PROMPT_VARIABLES),
+    output=StepOutput(
+        JudgeOpinion,
+        lambda attempt, said: list(
+            complaints.validate_critique(GoalState.of(attempt.ticket), said)
+        ),
+        lambda _, said: ScoresSubmitted(opinion=said),
     ),
 )

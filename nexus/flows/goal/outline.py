@@ -1,9 +1,9 @@
 """A plan in words, for the person who confirms it. Every command that it would run is there."""
 
-from nexus.flows.goal.account import Account
+from nexus.flows.goal.account import GoalReport
 
 
-def plan_sections(account: Account) -> dict[str, list[str]]:
+def describe_plan(account: GoalReport) -> dict[str, list[str]]:
     if (plan := account.plan) is None:
         return {}
     sections = {

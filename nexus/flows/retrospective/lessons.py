@@ -1,11 +1,11 @@
 """The life of a lesson: proposed -> accepted -> retired, or else declined."""
 
-from harness.errors import Refusal
-from harness.lifecycle.flow import Flow, Row, finish, wait
+from harness.errors import NotAllowedError
+from harness.lifecycle.flow import Flow, Transition, finish, wait_at_gate
 from harness.records.base import digest
 from harness.records.events import Decided, Event, Submitted
 from harness.records.lessons import ACCEPTED, LESSON, Lesson
-from harness.records.reason import public
+from harness.records.reason import public_reason
 from harness.records.registry import Registry
 from harness.records.ticket import QUEUED, Gate, Ticket
 from harness.store.shared import SharedStore
@@ -13,11 +13,11 @@ from harness.store.shared import SharedStore
 DECLINED, RETIRED = "declined", "retired"
 
 
-class Retired(Event, kind="retired"):
+class LessonRetired(Event, kind="retired"):
     actor: str
 
 
-def lessons_of(store: SharedStore, tenant: str) -> list[Ticket]:
+def load_lessons(store: SharedStore, tenant: str) -> list[Ticket]:
     """In any state but `cancelled`, by number."""
     found = [ticket for ticket in store.tickets.open(tenant) if ticket.flow == LESSON]
     for state in ACCEPTED, DECLINED, RETIRED:
@@ -25,23 +25,23 @@ def lessons_of(store: SharedStore, tenant: str) -> list[Ticket]:
     return sorted(found, key=lambda ticket: ticket.number)
 
 
-def _proposed(ticket: Ticket, _: Submitted, __: Registry) -> Ticket:
+def _on_proposed(ticket: Ticket, _: Submitted, __: Registry) -> Ticket:
     lesson = Lesson.of(ticket)
     gate = Gate(name=LESSON, subject=digest(f"{lesson.role}:{lesson.text}"))
     why = f"Approve, and {lesson.role.upper()} is told this on every ticket of {ticket.tenant}."
-    return wait(ticket, "proposed", gate, public(why))
+    return wait_at_gate(ticket, "proposed", gate, public_reason(why))
 
 
-def _decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
+def _on_decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
     decision = event.decision
     if not decision.person:
-        raise Refusal("Only a person accepts a lesson.")
+        raise NotAllowedError("Only a person accepts a lesson.")
     if decision.outcome == "approve":
         return finish(ticket, ACCEPTED, f"{decision.actor} accepted it.")
     return finish(ticket, DECLINED, f"{decision.actor} declined it. {decision.notes}".strip())
 
 
-def _retired(ticket: Ticket, event: Retired, _: Registry) -> Ticket:
+def _on_retired(ticket: Ticket, event: LessonRetired, _: Registry) -> Ticket:
     return finish(ticket, RETIRED, f"{event.actor} retired it.")
 
 
@@ -52,8 +52,8 @@ FLOW = Flow(
     gates=(LESSON,),
     ends=(ACCEPTED, DECLINED, RETIRED),
     table=(
-        Row([QUEUED], Submitted, _proposed),
-        Row(["proposed"], Decided, _decided),
-        Row([ACCEPTED], Retired, _retired),
+        Transition([QUEUED], Submitted, _on_proposed),
+        Transition(["proposed"], Decided, _on_decided),
+        Transition([ACCEPTED], LessonRetired, _on_retired),
     ),
 )

@@ -6,102 +6,106 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from harness.library.templates import Template
-from harness.lifecycle.flow import Flow, Row, finish, proceed
+from harness.library.templates import PromptTemplate
+from harness.lifecycle.flow import Flow, Transition, advance, finish
 from harness.records.base import Record
 from harness.records.events import Event
 from harness.records.lessons import LESSON
-from harness.records.prose import Line
+from harness.records.prose import ProseLine
 from harness.records.registry import Registry
-from harness.records.ticket import PLATFORM, Ticket
+from harness.records.ticket import NEXUS_ROLE, Ticket
 from harness.steps.attempt import Attempt
-from harness.steps.step import SUBMIT, AgentStep, Output, PlatformStep
-from harness.text import count, listing, one_line, spelled_out
-from nexus.flows.children import numbers, submit
-from nexus.flows.retrospective.lessons import lessons_of
-from nexus.flows.retrospective.minutes import Minutes, minutes_of
+from harness.steps.step import SUBMIT_INSTRUCTION, AgentStep, PlatformStep, StepOutput
+from harness.text import format_list, one_line, pluralise, reveal_invisible
+from nexus.flows.children import reserve_child_ids, submit_child
+from nexus.flows.retrospective.lessons import load_lessons
+from nexus.flows.retrospective.minutes import JournalExcerpt, excerpt_journals
 
 RETROSPECTIVE, REFLECTED = "retrospective", "reflected"
-MOST_LESSONS, MOST_CHARACTERS = 3, 300
-_EARLIER_SHOWN = 100
+MAX_LESSONS, MAX_CHARACTERS = 3, 300
+_MAX_EARLIER_LESSONS = 100
 
 
-class Proposal(Record):
-    text: Annotated[Line, Field(max_length=MOST_CHARACTERS)]
+class LessonProposal(Record):
+    text: Annotated[ProseLine, Field(max_length=MAX_CHARACTERS)]
     role: Literal["forge", "sentinel"]
-    evidence: Annotated[tuple[Line, ...], Field(min_length=1, max_length=5)]
+    evidence: Annotated[tuple[ProseLine, ...], Field(min_length=1, max_length=5)]
 
 
-class Reflection(Record):
-    lessons: Annotated[tuple[Proposal, ...], Field(max_length=MOST_LESSONS)]
+class LessonProposals(Record):
+    lessons: Annotated[tuple[LessonProposal, ...], Field(max_length=MAX_LESSONS)]
 
 
-class Retrospective(Record):
+class RetrospectiveState(Record):
     about: tuple[str, ...]
     until: float = 0  # the next one that starts by itself reads on from here
-    lessons: tuple[Proposal, ...] = ()  # with their evidence quoted
+    lessons: tuple[LessonProposal, ...] = ()  # with their evidence quoted
 
     @classmethod
     def of(cls, ticket: Ticket) -> Self:
         return cls.model_validate(ticket.facts)
 
 
-class Reflected(Event, kind="reflected"):
-    lessons: tuple[Proposal, ...]
+class LessonsProposed(Event, kind="reflected"):
+    lessons: tuple[LessonProposal, ...]
 
     def __str__(self) -> str:
-        return f"proposed {count(len(self.lessons), 'lesson')}"
+        return f"proposed {pluralise(len(self.lessons), 'lesson')}"
 
 
 class LessonsFiled(Event, kind="lessons_filed"):
     pass
 
 
-def _minutes(attempt: Attempt) -> list[Minutes]:
+def _load_excerpts(attempt: Attempt) -> list[JournalExcerpt]:
     ticket, store = attempt.ticket, attempt.store
-    return minutes_of(store, store.tickets.several(ticket.tenant, Retrospective.of(ticket).about))
+    return excerpt_journals(
+        store, store.tickets.get_many(ticket.tenant, RetrospectiveState.of(ticket).about)
+    )
 
 
-def _citable(attempt: Attempt) -> dict[str, str]:
-    return {name: line for each in _minutes(attempt) for name, line in each.lines.items()}
+def _index_lines(attempt: Attempt) -> dict[str, str]:
+    return {name: line for each in _load_excerpts(attempt) for name, line in each.lines.items()}
 
 
-def _briefing(attempt: Attempt) -> dict[str, object]:
-    earlier = lessons_of(attempt.store, attempt.ticket.tenant)[-_EARLIER_SHOWN:]
-    return {"journals": _minutes(attempt), "earlier": earlier}
+def _build_variables(attempt: Attempt) -> dict[str, object]:
+    earlier = load_lessons(attempt.store, attempt.ticket.tenant)[-_MAX_EARLIER_LESSONS:]
+    return {"journals": _load_excerpts(attempt), "earlier": earlier}
 
 
-def _complaints(attempt: Attempt, reflection: Reflection) -> Iterator[str]:
-    citable, earlier = _citable(attempt), lessons_of(attempt.store, attempt.ticket.tenant)
-    known = {_gist(ticket.title): f"{ticket.id}, which is {ticket.state}" for ticket in earlier}
+def _validate_lessons(attempt: Attempt, reflection: LessonProposals) -> Iterator[str]:
+    citable, earlier = _index_lines(attempt), load_lessons(attempt.store, attempt.ticket.tenant)
+    known = {
+        _normalise(ticket.title): f"{ticket.id}, which is {ticket.state}" for ticket in earlier
+    }
     for number, lesson in enumerate(reflection.lessons, start=1):
         if unknown := [name for name in lesson.evidence if name not in citable]:
-            yield f"Lesson {number} cites {listing(unknown)}, which is no line of these journals."
-        if spelled_out(lesson.text) != lesson.text:
+            yield f"Lesson {number} cites {format_list(unknown)}, which is no line of these journals."
+        if reveal_invisible(lesson.text) != lesson.text:
             yield f"Lesson {number} holds a character that a person could not see."
-        if twin := known.get(_gist(lesson.text)):
+        if twin := known.get(_normalise(lesson.text)):
             yield f"Lesson {number} repeats {twin}. Leave it out."
-        known[_gist(lesson.text)] = f"lesson {number}"
+        known[_normalise(lesson.text)] = f"lesson {number}"
 
 
-def _gist(text: str) -> str:
+def _normalise(text: str) -> str:
     return " ".join(re.findall(r"\w+", text.casefold()))
 
 
-def _quoted(attempt: Attempt, reflection: Reflection) -> Reflected:
+def _quote_evidence(attempt: Attempt, reflection: LessonProposals) -> LessonsProposed:
     """The words are the journal's own, and never the coach's account of them."""
-    citable = _citable(attempt)
-    return Reflected(
+    citable = _index_lines(attempt)
+    return LessonsProposed(
         lessons=tuple(
-            each.but(evidence=tuple(one_line(f"{n} {citable[n]}", 400) for n in each.evidence))
+            each.replace(evidence=tuple(one_line(f"{n} {citable[n]}", 400) for n in each.evidence))
             for each in reflection.lessons
         )
     )
 
 
 def _file_lessons(attempt: Attempt) -> LessonsFiled:
-    parent, lessons = attempt.ticket, Retrospective.of(attempt.ticket).lessons
-    for lesson, name in zip(lessons, numbers(attempt, len(lessons)), strict=True):
+    parent, lessons = attempt.ticket, RetrospectiveState.of(attempt.ticket).lessons
+    for lesson, name in zip(lessons, reserve_child_ids(attempt, len(lessons)), strict=True):
         ticket = Ticket(
             id=name,
             tenant=parent.tenant,
@@ -115,31 +119,37 @@ def _file_lessons(attempt: Attempt) -> LessonsFiled:
             stands_alone=True,
             facts={"role": lesson.role},
         )
-        submit(attempt, ticket)
+        submit_child(attempt, ticket)
     return LessonsFiled()
 
 
 REFLECT = AgentStep(
     name="reflect",
     role="coach",
-    prompt=Template("coach/reflect.md", {"journals": list[Minutes], "earlier": list[Ticket]}),
-    finish=SUBMIT,
-    output=Output(Reflection, lambda attempt, said: list(_complaints(attempt, said)), _quoted),
+    prompt=PromptTemplate(
+        "coach/reflect.md", {"journals": list[JournalExcerpt], "earlier": list[Ticket]}
+    ),
+    finish=SUBMIT_INSTRUCTION,
+    output=StepOutput(
+        LessonProposals,
+        lambda attempt, said: list(_validate_lessons(attempt, said)),
+        _quote_evidence,
+    ),
     needs_setup=False,
-    variables=_briefing,
+    variables=_build_variables,
 )
-FILE_LESSONS = PlatformStep(name="file_lessons", role=PLATFORM, perform=_file_lessons)
+FILE_LESSONS = PlatformStep(name="file_lessons", role=NEXUS_ROLE, perform=_file_lessons)
 
 
-def _reflected(ticket: Ticket, event: Reflected, _: Registry) -> Ticket:
+def _on_proposed(ticket: Ticket, event: LessonsProposed, _: Registry) -> Ticket:
     if not event.lessons:
         return finish(ticket, REFLECTED, "It found nothing worth a lesson.")
-    known = ticket.knowing(Retrospective.of(ticket).but(lessons=event.lessons))
-    return proceed(known, "reflecting", FILE_LESSONS.work)
+    known = ticket.with_flow_data(RetrospectiveState.of(ticket).replace(lessons=event.lessons))
+    return advance(known, "reflecting", FILE_LESSONS.work)
 
 
-def _filed(ticket: Ticket, _: LessonsFiled, __: Registry) -> Ticket:
-    return finish(ticket, REFLECTED, f"It proposes {listing(ticket.children)}.")
+def _on_filed(ticket: Ticket, _: LessonsFiled, __: Registry) -> Ticket:
+    return finish(ticket, REFLECTED, f"It proposes {format_list(ticket.children)}.")
 
 
 FLOW = Flow(
@@ -148,8 +158,8 @@ FLOW = Flow(
     first_work=REFLECT.work,
     ends=(REFLECTED,),
     table=(
-        Row(["reflecting"], Reflected, _reflected, [REFLECT.name]),
-        Row(["reflecting"], LessonsFiled, _filed, [FILE_LESSONS.name]),
+        Transition(["reflecting"], LessonsProposed, _on_proposed, [REFLECT.name]),
+        Transition(["reflecting"], LessonsFiled, _on_filed, [FILE_LESSONS.name]),
     ),
 )
 STEPS = (REFLECT, FILE_LESSONS)

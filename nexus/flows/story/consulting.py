@@ -4,26 +4,26 @@ from itertools import count
 
 from forge_agent.commands import STATUS_SET
 from harness.checks.reserved import DECISIONS
-from harness.errors import BadInput
-from harness.library.templates import Template
+from harness.errors import InputError
+from harness.library.templates import PromptTemplate
 from harness.records.base import Record
 from harness.records.events import Event
-from harness.records.prose import Line
-from harness.records.story import Story
+from harness.records.prose import ProseLine
+from harness.records.story import StoryProgress
 from harness.steps.attempt import Attempt
-from harness.steps.step import SUBMIT, AgentStep, Output
+from harness.steps.step import SUBMIT_INSTRUCTION, AgentStep, StepOutput
 from nexus.flows.discovery import files
-from nexus.flows.discovery.facts import Project
-from nexus.flows.discovery.kinds import Slot, asked_decision
-from nexus.flows.discovery.shelf import Draft, Shelf
-from nexus.flows.story.signoffs import story_of
+from nexus.flows.discovery.facts import DiscoveryState
+from nexus.flows.discovery.kinds import ArtifactSpec, get_decision_spec
+from nexus.flows.discovery.shelf import ArtifactDraft, ArtifactStore
+from nexus.flows.story.signoffs import get_story
 
 
-class Ruling(Record):
-    answer: Line
+class ArchitectDecision(Record):
+    answer: ProseLine
 
 
-class Consulted(Event, kind="consulted"):
+class ArchitectAnswered(Event, kind="consulted"):
     answer: str
     record: str  # its path
 
@@ -31,40 +31,47 @@ class Consulted(Event, kind="consulted"):
         return f"decided, in {self.record}: {self.answer}"
 
 
-def _slot(attempt: Attempt) -> Slot:
-    story = story_of(attempt)
-    taken = {*story.decisions, *attempt.mirror.files(attempt.tip)}
-    slots = (asked_decision(f"{story.id}-D{number}") for number in count(1))
+def _next_decision_spec(attempt: Attempt) -> ArtifactSpec:
+    story = get_story(attempt)
+    taken = {*story.decisions, *attempt.mirror.list_files(attempt.tip)}
+    slots = (get_decision_spec(f"{story.id}-D{number}") for number in count(1))
     return next(slot for slot in slots if slot.path not in taken)
 
 
-def _about_the_record(attempt: Attempt, _: Ruling) -> list[str]:
-    slot, mirror, head = _slot(attempt), attempt.mirror, attempt.head
-    own = {slot.path, *story_of(attempt).decisions}
+def _validate_record(attempt: Attempt, _: ArchitectDecision) -> list[str]:
+    slot, mirror, head = _next_decision_spec(attempt), attempt.mirror, attempt.head
+    own = {slot.path, *get_story(attempt).decisions}
     changed = (edit.path for edit in attempt.compare(head).edits)
     if others := [p for p in changed if p.startswith(DECISIONS.rstrip("*")) and p not in own]:
         return [f"A person approved {others[0]} as it was. Undo that, and supersede it in yours."]
     if (content := mirror.read(head, slot.path)) is None:
         return [f"Write the record to {slot.path}, and commit it."]
     try:
-        nothing = Shelf(Project(level="production", mode="strict"), lambda blob: None)
-        return list(map(str, Draft(nothing, slot, files.parse(slot, content)).errors))
-    except BadInput as error:
+        nothing = ArtifactStore(
+            DiscoveryState(level="production", mode="strict"), lambda blob: None
+        )
+        return list(map(str, ArtifactDraft(nothing, slot, files.parse(slot, content)).errors))
+    except InputError as error:
         return [str(error)]
 
 
 CONSULT = AgentStep(
     name="consult",
     role="architect",
-    prompt=Template("story/consult.md", {"story": Story, "path": str}),
-    finish=f"Commit the record. {SUBMIT}",
+    prompt=PromptTemplate("story/consult.md", {"story": StoryProgress, "path": str}),
+    finish=f"Commit the record. {SUBMIT_INSTRUCTION}",
     commands=(STATUS_SET,),
-    output=Output(
-        Ruling,
-        _about_the_record,
-        lambda attempt, ruling: Consulted(answer=ruling.answer, record=_slot(attempt).path),
+    output=StepOutput(
+        ArchitectDecision,
+        _validate_record,
+        lambda attempt, ruling: ArchitectAnswered(
+            answer=ruling.answer, record=_next_decision_spec(attempt).path
+        ),
     ),
     writable=(DECISIONS,),
     needs_setup=False,
-    variables=lambda attempt: {"story": story_of(attempt), "path": _slot(attempt).path},
+    variables=lambda attempt: {
+        "story": get_story(attempt),
+        "path": _next_decision_spec(attempt).path,
+    },
 )

@@ -5,79 +5,89 @@ deploying -> staged -> releasing -> released
     +--- blocked, with the flag off again
 """
 
-from harness.errors import Refusal
-from harness.lifecycle.flow import Flow, Row, block, finish, issue, proceed, wait
-from harness.lifecycle.transition import cancelled
+from harness.errors import NotAllowedError
+from harness.lifecycle.flow import (
+    Flow,
+    Transition,
+    advance,
+    block,
+    finish,
+    schedule_step,
+    wait_at_gate,
+)
+from harness.lifecycle.transition import cancel
 from harness.records.events import Cancelled, Decided
-from harness.records.reason import Reason, public
+from harness.records.reason import Reason, public_reason
 from harness.records.registry import Registry
 from harness.records.ticket import BLOCKED, FAILED, Gate, Ticket
 from nexus.flows.discovery.governance import RELEASE
 from nexus.flows.discovery.orders import RELEASE_FLOW, RELEASED, UNRELEASED
 from nexus.flows.story import release as steps
-from nexus.flows.story.release import Release
+from nexus.flows.story.release import ReleaseState
 
 
-def _deployed(ticket: Ticket, event: steps.Deployed, _: Registry) -> Ticket:
-    release, at = Release.of(ticket).but(commit=event.commit), event.commit[:10]
+def _on_deployed(ticket: Ticket, event: steps.ReleaseDeployed, _: Registry) -> Ticket:
+    release, at = ReleaseState.of(ticket).replace(commit=event.commit), event.commit[:10]
     done = f"{at} is deployed, and passes the smoke test and the scan."
     if not release.flag:
-        return finish(ticket.knowing(release), "completed", public(done))
+        return finish(ticket.with_flow_data(release), "completed", public_reason(done))
     gate = Gate(name=RELEASE, subject=f"{release.flag}:{event.commit}")
-    return wait(
-        ticket.knowing(release),
+    return wait_at_gate(
+        ticket.with_flow_data(release),
         "staged",
         gate,
-        public(f"{done} Approve to turn on {release.flag}."),
+        public_reason(f"{done} Approve to turn on {release.flag}."),
     )
 
 
-def _decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
-    release, decision = Release.of(ticket), event.decision
+def _on_decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
+    release, decision = ReleaseState.of(ticket), event.decision
     if not decision.person:
-        raise Refusal("Only a person turns a flag on.")
+        raise NotAllowedError("Only a person turns a flag on.")
     if decision.outcome != "approve":
         why = f"{decision.actor} left {release.flag} off. {decision.notes}".strip()
         again = "To be asked again: openflows discover --revisit release"
-        return finish(ticket, UNRELEASED, public(f"{why}\n{again}"))
-    approved = ticket.knowing(release.but(approver=decision.actor))
-    return proceed(approved, "releasing", steps.TURN_ON.work)
+        return finish(ticket, UNRELEASED, public_reason(f"{why}\n{again}"))
+    approved = ticket.with_flow_data(release.replace(approver=decision.actor))
+    return advance(approved, "releasing", steps.TURN_ON.work)
 
 
-def _turned_on(ticket: Ticket, event: steps.TurnedOn, _: Registry) -> Ticket:
-    return issue(proceed(ticket, "releasing", steps.SCAN.work), steps.SCAN.work, event.settles_in)
-
-
-def _scanned(ticket: Ticket, event: steps.Scanned, _: Registry) -> Ticket:
-    release = Release.of(ticket).but(trouble=event.trouble)
-    if event.trouble:
-        return proceed(ticket.knowing(release), "releasing", steps.TURN_OFF.work)
-    return finish(
-        ticket, RELEASED, public(f"{release.flag} is on, as {release.approver} approved.")
+def _on_turned_on(ticket: Ticket, event: steps.FlagTurnedOn, _: Registry) -> Ticket:
+    return schedule_step(
+        advance(ticket, "releasing", steps.SCAN.work), steps.SCAN.work, event.settles_in
     )
 
 
-def _turned_off(ticket: Ticket, _: steps.TurnedOff, __: Registry) -> Ticket:
-    release = Release.of(ticket)
+def _on_scanned(ticket: Ticket, event: steps.ReleaseScanned, _: Registry) -> Ticket:
+    release = ReleaseState.of(ticket).replace(trouble=event.trouble)
+    if event.trouble:
+        return advance(ticket.with_flow_data(release), "releasing", steps.TURN_OFF.work)
+    return finish(
+        ticket, RELEASED, public_reason(f"{release.flag} is on, as {release.approver} approved.")
+    )
+
+
+def _on_turned_off(ticket: Ticket, _: steps.FlagTurnedOff, __: Registry) -> Ticket:
+    release = ReleaseState.of(ticket)
     if release.cancelled_by:
-        return cancelled(ticket, Cancelled(actor=release.cancelled_by))
+        return cancel(ticket, Cancelled(actor=release.cancelled_by))
     off = f"{release.flag} is off again, since with it on,"
     why = Reason(f"{off} {release.trouble}", f"{off} the deployment did not pass its checks.")
-    return block(ticket, why, "deploying", steps.deploying(ticket.tenant))
+    return block(ticket, why, "deploying", steps.make_deploy_step(ticket.tenant))
 
 
-def _cancelled(ticket: Ticket, event: Cancelled, _: Registry) -> Ticket:
+def _on_cancelled(ticket: Ticket, event: Cancelled, _: Registry) -> Ticket:
     """The flag may be on by now, and must not stay so unscanned."""
-    release = Release.of(ticket)
+    release = ReleaseState.of(ticket)
     if ticket.state == BLOCKED:
-        ended = cancelled(ticket, event)
+        ended = cancel(ticket, event)
         may_be_on = ticket.suspended is not None and ticket.suspended.state == "releasing"
-        warning = public(f"See that {release.flag} is off." if may_be_on else "")
+        warning = public_reason(f"See that {release.flag} is off." if may_be_on else "")
         return ended.with_reason(ended.why + warning)
     if release.cancelled_by:
-        raise Refusal(f"{ticket.id} ends once its flag is off.")
-    ending = ticket.knowing(release.but(cancelled_by=event.actor))
-    return proceed(ending, "releasing", steps.TURN_OFF.work)
+        raise NotAllowedError(f"{ticket.id} ends once its flag is off.")
+    ending = ticket.with_flow_data(release.replace(cancelled_by=event.actor))
+    return advance(ending, "releasing", steps.TURN_OFF.work)
 
 
 FLOW = Flow(
@@ -87,12 +97,12 @@ FLOW = Flow(
     gates=(RELEASE,),
     ends=(RELEASED, UNRELEASED, "completed", FAILED),
     table=(
-        Row(["deploying"], steps.Deployed, _deployed, [steps.DEPLOY.name]),
-        Row(["staged"], Decided, _decided),
-        Row(["releasing"], steps.TurnedOn, _turned_on, [steps.TURN_ON.name]),
-        Row(["releasing"], steps.Scanned, _scanned, [steps.SCAN.name]),
-        Row(["releasing"], steps.TurnedOff, _turned_off, [steps.TURN_OFF.name]),
-        Row(["releasing", BLOCKED], Cancelled, _cancelled),
+        Transition(["deploying"], steps.ReleaseDeployed, _on_deployed, [steps.DEPLOY.name]),
+        Transition(["staged"], Decided, _on_decided),
+        Transition(["releasing"], steps.FlagTurnedOn, _on_turned_on, [steps.TURN_ON.name]),
+        Transition(["releasing"], steps.ReleaseScanned, _on_scanned, [steps.SCAN.name]),
+        Transition(["releasing"], steps.FlagTurnedOff, _on_turned_off, [steps.TURN_OFF.name]),
+        Transition(["releasing", BLOCKED], Cancelled, _on_cancelled),
     ),
 )
 STEPS = (steps.DEPLOY, steps.TURN_ON, steps.SCAN, steps.TURN_OFF)

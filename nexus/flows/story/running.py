@@ -8,66 +8,80 @@ from typing import NamedTuple
 
 import harness.flags
 from harness.disk import DiskLimitExceeded
-from harness.errors import Obstacle
-from harness.records.config import CONFIG_FILE, Environment
-from harness.records.story import Probe
+from harness.errors import NeedsOperatorError
+from harness.records.config import CONFIG_FILE, EnvironmentConfig
+from harness.records.story import StoryProbe
 from harness.steps.attempt import Attempt
-from harness.workspaces.clones import Clone
-from harness.workspaces.mirror import Identity
-from harness.workspaces.protocol import EGRESS_SOCKET, PYTHON, Capture, Command
-from harness.workspaces.services import listening, with_services
-from nexus.flows.product import LOOK_SECONDS, in_bash, what_it_said, with_the_product
+from harness.workspaces.clones import WorkspaceClone
+from harness.workspaces.mirror import GitIdentity
+from harness.workspaces.protocol import EGRESS_SOCKET, PYTHON, OutputBuffer, SandboxCommand
+from harness.workspaces.services import define_tcp_service, with_services
+from nexus.flows.product import (
+    PROBE_SECONDS,
+    format_probe_output,
+    with_product_server,
+    wrap_in_bash,
+)
 
 _FLAGS_PORT = 28790
-_STAND_IN = Path(harness.flags.__file__).with_name("stand_in.py")
+_STUB_SERVER = Path(harness.flags.__file__).with_name("stand_in.py")
 
 
-class Sight(NamedTuple):
+class StoryProbeResult(NamedTuple):
     holds: bool
     output: str
 
 
-def environment_of(attempt: Attempt) -> Environment:
+def require_environment(attempt: Attempt) -> EnvironmentConfig:
     if (ways := attempt.config.environment) is None:
-        raise Obstacle(f"{CONFIG_FILE} on {attempt.ticket.base} has no `[environment]`. Add one.")
+        raise NeedsOperatorError(
+            f"{CONFIG_FILE} on {attempt.ticket.base} has no `[environment]`. Add one."
+        )
     return ways
 
 
-def against_the_product(ways: Environment, run: str, flags: Iterable[str] = ()) -> Sequence[str]:
+def build_probe_argv(ways: EnvironmentConfig, run: str, flags: Iterable[str] = ()) -> Sequence[str]:
     """A command that starts the product afresh, with only these flags on, and then runs `run`."""
-    serve = [PYTHON, "-I", "-S", "-c", _STAND_IN.read_text(), str(_FLAGS_PORT), *sorted(flags)]
-    services = [listening("flags", shlex.join(serve), _FLAGS_PORT)]
+    serve = [PYTHON, "-I", "-S", "-c", _STUB_SERVER.read_text(), str(_FLAGS_PORT), *sorted(flags)]
+    services = [define_tcp_service("flags", shlex.join(serve), _FLAGS_PORT)]
     variables = [f"UNLEASH_URL=http://localhost:{_FLAGS_PORT}/api", "UNLEASH_API_TOKEN=stand-in"]
-    return with_the_product(in_bash(run), ways.start, ways.port, variables, services)
+    return with_product_server(wrap_in_bash(run), ways.start, ways.port, variables, services)
 
 
 @contextmanager
-def set_up(attempt: Attempt, commit: str) -> Iterator[Clone]:
-    with attempt.clones.open(commit, "under-test", Identity.of("nexus")) as clone:
-        tree = attempt.mirror.tree_of(commit)
+def open_clone(attempt: Attempt, commit: str) -> Iterator[WorkspaceClone]:
+    with attempt.clones.open(commit, "under-test", GitIdentity.for_role("nexus")) as clone:
+        tree = attempt.mirror.get_tree(commit)
         if failure := clone.set_up(attempt.config, tree, trusted=commit == attempt.tip):
-            raise failure.as_error()
+            raise failure.to_error()
         yield clone
 
 
-def look(
-    attempt: Attempt, commit: str, probe: Probe, flags: Iterable[str], *, deployed: bool = False
-) -> Sight:
+def run_probe(
+    attempt: Attempt,
+    commit: str,
+    probe: StoryProbe,
+    flags: Iterable[str],
+    *,
+    deployed: bool = False,
+) -> StoryProbeResult:
     """With `deployed`, at the product where `deploy` put it, if the repository says where."""
-    ways, config, said = environment_of(attempt), attempt.config, Capture()
+    ways, config, said = require_environment(attempt), attempt.config, OutputBuffer()
     env, sockets = dict(config.env), list[str]()
-    argv = with_services(config.services, against_the_product(ways, probe.run, flags))
+    argv = with_services(config.services, build_probe_argv(ways, probe.run, flags))
     if deployed and ways.url:
-        argv, sockets, env["PRODUCT_URL"] = in_bash(probe.run), [EGRESS_SOCKET], ways.url
-    command = Command(argv, env, b"", said, None, LOOK_SECONDS, sockets=sockets, uses=probe.tools)
-    with set_up(attempt, commit) as clone, clone.egress():
+        argv, sockets, env["PRODUCT_URL"] = wrap_in_bash(probe.run), [EGRESS_SOCKET], ways.url
+    command = SandboxCommand(
+        argv, env, b"", said, None, PROBE_SECONDS, sockets=sockets, uses=probe.tools
+    )
+    with open_clone(attempt, commit) as clone, clone.serve_egress():
         try:
             status = clone.run(command)
         except DiskLimitExceeded as error:
-            return Sight(False, str(error))
-    return Sight(status == 0, what_it_said(said, status, 1500))
+            return StoryProbeResult(False, str(error))
+    return StoryProbeResult(status == 0, format_probe_output(said, status, 1500))
 
 
-def smoke_and_scan(ways: Environment) -> dict[str, Probe]:
+def get_standard_probes(ways: EnvironmentConfig) -> dict[str, StoryProbe]:
     commands = {"smoke": ways.smoke, "scan": ways.scan}
-    return {name: Probe(run=run, tools=ways.tools) for name, run in commands.items()}
+    return {name: StoryProbe(run=run, tools=ways.tools) for name, run in commands.items()}

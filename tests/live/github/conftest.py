@@ -24,7 +24,7 @@ def api(site):
 def pull(site, api):
     """One that GitHub has had time to look at."""
     made = api.create_pull(site.name, "topic", "trunk", "Raise VAT", "")
-    assert api.hold(made.number).kind == "checking"
+    assert api.find_merge_blocker(made.number).kind == "checking"
     return made
 
 

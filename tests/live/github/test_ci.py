@@ -5,9 +5,9 @@ from itertools import chain, repeat
 
 import pytest
 
-from harness.errors import Outage
+from harness.errors import UnavailableError
 from harness.hosts.api import STATUS_NAME
-from harness.hosts.github.logs import LOG_BYTES, up_to_the_failure
+from harness.hosts.github.logs import LOG_BYTES, extract_failure_log
 from tests.live.github.asking import connect, sent
 
 
@@ -18,7 +18,7 @@ def test_statuses_and_check_runs_are_read_together(site, api, pull):
     site.report(pull.head, "again", "passed")
     site.report(pull.head, "old", "error", via="status")
     api.set_status(pull.head, "passed", "\N{ROCKET} " + "Long. " * 50)
-    assert {run.name: run.outcome for run in api.ci(pull.head)} == {
+    assert {run.name: run.outcome for run in api.list_ci_runs(pull.head)} == {
         "again": "passed",
         "cancelled": "pending",
         "skipped": "passed",
@@ -37,15 +37,15 @@ def test_no_workflow_hides_behind_a_namesake_or_for_want_of_a_job(site, pull, is
     if is_fine_grained:
         site.as_fine_grained()
     api = connect(site)
-    runs = api.ci(pull.head)
+    runs = api.list_ci_runs(pull.head)
     assert {run.name: run.outcome for run in runs} == {
         "build": "failed",
         "forked": "pending",
         "queued": "pending",
     }
-    assert api.ci_log(runs[1]) == ""
+    assert api.get_ci_log(runs[1]) == ""
     site.report(pull.head, "build", "passed", workflow="server")
-    assert api.ci(pull.head)[0].outcome == "passed"
+    assert api.list_ci_runs(pull.head)[0].outcome == "passed"
 
 
 def test_an_app_keeps_one_check_run_up_to_date(site, pull):
@@ -54,14 +54,14 @@ def test_an_app_keeps_one_check_run_up_to_date(site, pull):
     for outcome in ("pending", "failed", "passed"):
         api.set_status(pull.head, outcome, "é" * 70_000)
         assert site.statuses(pull.head) == {STATUS_NAME: outcome}
-    assert (sent(site, "POST", "/check-runs"), api.ci(pull.head)) == ([201], [])
+    assert (sent(site, "POST", "/check-runs"), api.list_ci_runs(pull.head)) == ([201], [])
     api.set_status(pull.head, "pending", "Looking again")
     assert site.statuses(pull.head) == {STATUS_NAME: "pending"}
 
 
 def test_a_jobs_log_ends_with_its_failure(site, api, pull):
     site.report(pull.head, "tests", "failed", "noise\n" * 50_000 + "\x1b[31mFAILED\x1b[0m vat")
-    log = api.ci_log(api.ci(pull.head)[0])
+    log = api.get_ci_log(api.list_ci_runs(pull.head)[0])
     assert log.endswith("noise\nFAILED vat\n##[error]Process completed with exit code 1.")
     assert len(log.encode()) <= LOG_BYTES
 
@@ -71,7 +71,7 @@ def test_a_huge_log_is_read_in_little_memory():
     after = repeat(b"uploading\n" * 1000, 20)
     tracemalloc.start()
     try:
-        log = up_to_the_failure(chain(line, [b"\n##[err", b"or]Failed\n"], after))
+        log = extract_failure_log(chain(line, [b"\n##[err", b"or]Failed\n"], after))
         assert tracemalloc.get_traced_memory()[1] < 2_000_000
     finally:
         tracemalloc.stop()
@@ -82,14 +82,14 @@ def test_without_a_jobs_log_there_is_the_checks_output_or_nothing(site, api, pul
     site.report(pull.head, "check", "failed", "Two errors", via="check")
     site.report(pull.head, "expired", "failed")
     site.report(pull.head, "status", "failed", via="status")
-    assert list(map(api.ci_log, api.ci(pull.head))) == ["Two errors", "", ""]
+    assert list(map(api.get_ci_log, api.list_ci_runs(pull.head))) == ["Two errors", "", ""]
 
 
 def test_a_log_that_cannot_be_fetched_does_not_give_its_link_away(site, api, pull):
     site.report(pull.head, "tests", "failed", "FAILED")
     site.fail("GET", "/_logs/", "lose")
-    with pytest.raises(Outage) as raised:
-        api.ci_log(api.ci(pull.head)[0])
+    with pytest.raises(UnavailableError) as raised:
+        api.get_ci_log(api.list_ci_runs(pull.head)[0])
     assert "signature" not in str(raised.value)
 
 
@@ -103,8 +103,8 @@ def test_a_fine_grained_token_reads_actions_jobs_in_place_of_check_runs(site, ap
     site.report(site.branches()["trunk"], "elsewhere", "failed")
     site.as_fine_grained()
     limited = connect(site)
-    _, expired, _, _, tests = runs = limited.ci(pull.head)
-    assert runs == api.ci(pull.head)
-    assert (limited.ci_log(expired), "FAILED vat" in limited.ci_log(tests)) == ("", True)
+    _, expired, _, _, tests = runs = limited.list_ci_runs(pull.head)
+    assert runs == api.list_ci_runs(pull.head)
+    assert (limited.get_ci_log(expired), "FAILED vat" in limited.get_ci_log(tests)) == ("", True)
     used = site.rate_used
-    assert (limited.ci(pull.head), site.rate_used) == (runs, used)
+    assert (limited.list_ci_runs(pull.head), site.rate_used) == (runs, used)

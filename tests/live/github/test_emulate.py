@@ -10,9 +10,9 @@ from uuid import uuid4
 import httpx
 import pytest
 
-from harness.errors import Obstacle
-from harness.hosts.address import Address
-from harness.hosts.api import STATUS_NAME, NotFound
+from harness.errors import NeedsOperatorError
+from harness.hosts.address import RepoAddress
+from harness.hosts.api import STATUS_NAME, HostNotFoundError
 from harness.hosts.github.api import GitHubApi
 from tests.emulate import emulating
 from tests.github_double.logins import TOKEN, app_key_pem
@@ -64,7 +64,7 @@ class Emulated:
 
     def connect(self, **login):
         environ = {"GITHUB_API_URL": self.server, "GITHUB_TOKEN": TOKEN} | login
-        return GitHubApi(Address("github", self.server, self.name), environ)
+        return GitHubApi(RepoAddress("github", self.server, self.name), environ)
 
     def _send(self, method, path, /, **body):
         headers = {"Authorization": f"Bearer {TOKEN}"}
@@ -87,32 +87,32 @@ def app_login(tmp_path):
 
 def test_an_issue_is_labelled_read_answered_and_closed(emulated):
     api = emulated.connect()
-    assert (api.default_branch(), api.lacking()) == (emulated.default, [])
+    assert (api.get_default_branch(), api.find_missing_permissions()) == (emulated.default, [])
     assert (api.can_write(OWNER), api.can_write(STRANGER)) == (True, False)
     for _ in range(2):
         api.ensure_label("openflows", "For the agents")
     assert emulated.ask("GET", "/labels/openflows")["description"] == "For the agents"
 
     number = emulated.ask("POST", "/issues", title="Rates", body="Naïve 💶")["number"]
-    assert api.labelled_issues("openflows") == []
+    assert api.list_labelled_issues("openflows") == []
     emulated.ask("POST", f"/issues/{number}/labels", labels=["openflows"])
     expected = (number, "Rates", "Naïve 💶", OWNER, True, False, ("openflows",))
-    assert api.labelled_issues("openflows") == [api.issue(number)] == [expected]
-    assert api.labelling(number, "openflows").actor == OWNER
-    assert list(api.activity(0)) == [number]
+    assert api.list_labelled_issues("openflows") == [api.get_issue(number)] == [expected]
+    assert api.get_label_event(number, "openflows").actor == OWNER
+    assert list(api.list_activity(0)) == [number]
 
     edited = api.edit_comment(api.add_comment(number, "Planning").id, "Building")
-    assert (api.comments(number), edited.body) == ([edited], "Building")
+    assert (api.list_comments(number), edited.body) == ([edited], "Building")
     api.close(number)
-    assert not api.issue(number).is_open
-    with pytest.raises(NotFound):
-        api.issue(number + 1)
+    assert not api.get_issue(number).is_open
+    with pytest.raises(HostNotFoundError):
+        api.get_issue(number + 1)
 
 
 def test_its_pages_are_followed(emulated):
     api, number = emulated.connect(), emulated.ask("POST", "/issues", title="Rates")["number"]
     made = [api.add_comment(number, f"Word {n}") for n in range(101)]
-    assert api.comments(number) == made
+    assert api.list_comments(number) == made
 
 
 def test_a_pull_request_is_opened_reviewed_and_read_once_merged(emulated):
@@ -121,12 +121,12 @@ def test_a_pull_request_is_opened_reviewed_and_read_once_merged(emulated):
     assert (pull.head, pull.branch_in) == (emulated.head, emulated.name)
     assert api.find_pull(emulated.name, "topic") == pull
     api.edit_pull(pull.number, "Raise it", "Now.")
-    assert api.open_pulls() == [pull._replace(title="Raise it", body="Now.")]
+    assert api.list_open_pulls() == [pull._replace(title="Raise it", body="Now.")]
 
     # It demands a `position` for a review's notes, where GitHub's specification allows a `line`.
     review = api.add_review(pull.number, pull.head, "Good.", [])
     assert review[1:5] == (OWNER, "commented", "Good.", pull.head)
-    assert (api.reviews(pull.number), notes_of(api, pull.number, review.id)) == ([review], [])
+    assert (api.list_reviews(pull.number), notes_of(api, pull.number, review.id)) == ([review], [])
 
     commit = emulated.ask("PUT", f"/pulls/{pull.number}/merge", sha=pull.head)["sha"]
     merged = api.find_pull(emulated.name, "topic")
@@ -136,15 +136,15 @@ def test_a_pull_request_is_opened_reviewed_and_read_once_merged(emulated):
 def test_an_app_logs_in_writes_as_itself_and_renews_its_token(emulated, app_login):
     api = emulated.connect(**app_login)
     number = emulated.ask("POST", "/issues", title="Rates")["number"]
-    assert api.lacking() == []
+    assert api.find_missing_permissions() == []
     assert api.add_comment(number, "Planning").author == BOT
-    assert api.git_login() == api.git_login() != api.git_login(renew=True)
+    assert api.get_git_login() == api.get_git_login() != api.get_git_login(renew=True)
     assert api.add_comment(number, "Building").author == BOT
 
 
 def test_a_key_that_is_not_the_apps_is_refused(emulated, app_login):
-    with pytest.raises(Obstacle, match="GITHUB_APP_ID"):
-        emulated.connect(**app_login | {"GITHUB_APP_ID": str(APP_ID + 1)}).git_login()
+    with pytest.raises(NeedsOperatorError, match="GITHUB_APP_ID"):
+        emulated.connect(**app_login | {"GITHUB_APP_ID": str(APP_ID + 1)}).get_git_login()
 
 
 def test_an_app_reports_with_one_check_run(emulated, app_login):

@@ -4,8 +4,8 @@ from functools import partial
 
 import pytest
 
-from harness.errors import Outage
-from harness.hosts.api import Unprocessable
+from harness.errors import UnavailableError
+from harness.hosts.api import HostRejectedError
 from tests.live.github.asking import sent
 
 
@@ -15,13 +15,13 @@ from tests.live.github.asking import sent
 def test_throttling_is_reported_and_not_waited_out(site, api, seconds, primary, expected):
     number = site.open_issue("Fix")
     site.throttle(seconds, primary=primary)
-    for ask in (api.issue, api.wording, api.close):
-        with pytest.raises(Outage, match="rate limit") as raised:
+    for ask in (api.get_issue, api.get_issue_text, api.close):
+        with pytest.raises(UnavailableError, match="rate limit") as raised:
             ask(number)
         assert raised.value.seconds == pytest.approx(expected, rel=0.01)
     assert len(site.requests) == 3
     site.unthrottle()
-    assert api.issue(number).is_open
+    assert api.get_issue(number).is_open
 
 
 @pytest.mark.parametrize("how", [500, 502, 429, 200, "empty", "lose"])
@@ -29,20 +29,20 @@ def test_a_failed_request_is_an_outage_and_is_sent_once(site, api, how):
     number = site.open_issue("Fix")
     site.fail("POST", "/comments|/graphql", how, times=2)
     site.fail("GET", "/comments", how)
-    for ask in (partial(api.add_comment, body="Hello"), api.wording, api.comments):
-        with pytest.raises(Outage):
+    for ask in (partial(api.add_comment, body="Hello"), api.get_issue_text, api.list_comments):
+        with pytest.raises(UnavailableError):
             ask(number)
     assert len(site.requests) == 3
-    assert len(api.comments(number)) == (how == "lose")
+    assert len(api.list_comments(number)) == (how == "lose")
 
 
 def test_a_pull_request_whose_reply_was_lost_can_be_found(site, api):
     create = partial(api.create_pull, site.name, "topic", "trunk", "Raise VAT", "")
     site.fail("POST", "/pulls$", "lose")
-    with pytest.raises(Outage):
+    with pytest.raises(UnavailableError):
         create()
     assert api.find_pull(site.name, "topic").number == site.pulls()[0]["number"]
-    with pytest.raises(Unprocessable, match="already exists"):
+    with pytest.raises(HostRejectedError, match="already exists"):
         create()
 
 

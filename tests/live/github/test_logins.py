@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from harness.errors import Obstacle, Outage
+from harness.errors import NeedsOperatorError, UnavailableError
 from harness.hosts.github import logins
 from tests.github_double.logins import TOKEN
 from tests.github_double.records import BOT
@@ -39,29 +39,33 @@ def test_nothing_is_asked_until_it_is_needed(site):
 
 def test_logins_are_tried_in_order(site):
     echo = {"GITHUB_TOKEN_COMMAND": "/bin/echo printed"}
-    assert connect(site, GITHUB_TOKEN="", GH_TOKEN="gh").git_login()[1] == "gh"
-    assert connect(site, GH_TOKEN="gh").git_login()[1] == TOKEN
-    assert connect(site, **echo).git_login()[1] == "printed"
+    assert connect(site, GITHUB_TOKEN="", GH_TOKEN="gh").get_git_login()[1] == "gh"
+    assert connect(site, GH_TOKEN="gh").get_git_login()[1] == TOKEN
+    assert connect(site, **echo).get_git_login()[1] == "printed"
     site.as_app()
-    assert connect(site, **echo).git_login()[1].startswith("ghs_")
+    assert connect(site, **echo).get_git_login()[1].startswith("ghs_")
 
 
 def test_without_a_login_it_reads_and_says_what_to_set_for_the_rest(site):
     api, number = connect(site, GITHUB_TOKEN=""), site.open_issue("Fix")
-    assert (api.git_login(), api.issue(number).title) == (("", ""), "Fix")
-    assert "Set GITHUB_TOKEN" in api.lacking()[0]
-    for ask in (partial(api.close, number), partial(api.can_write, OWNER), partial(api.pull, 9)):
-        with pytest.raises(Obstacle, match="Set GITHUB_TOKEN"):
+    assert (api.get_git_login(), api.get_issue(number).title) == (("", ""), "Fix")
+    assert "Set GITHUB_TOKEN" in api.find_missing_permissions()[0]
+    for ask in (
+        partial(api.close, number),
+        partial(api.can_write, OWNER),
+        partial(api.get_pull, 9),
+    ):
+        with pytest.raises(NeedsOperatorError, match="Set GITHUB_TOKEN"):
             ask()
 
 
 def test_a_revoked_token_is_named_and_not_shown(site, api):
     site.revoke()
-    with pytest.raises(Obstacle, match=r"Bad credentials.*GITHUB_TOKEN") as raised:
-        api.default_branch()
+    with pytest.raises(NeedsOperatorError, match=r"Bad credentials.*GITHUB_TOKEN") as raised:
+        api.get_default_branch()
     assert TOKEN not in str(raised.value)
     site.restore()
-    assert api.default_branch() == "trunk"
+    assert api.get_default_branch() == "trunk"
     assert sent(site, "GET") == [401, 200]
 
 
@@ -79,42 +83,44 @@ def test_a_revoked_token_is_named_and_not_shown(site, api):
     ],
 )
 def test_a_broken_login_names_its_variable_and_no_secret(site, login):
-    with pytest.raises(Obstacle, match="GITHUB_") as raised:
-        connect(site, **login).default_branch()
+    with pytest.raises(NeedsOperatorError, match="GITHUB_") as raised:
+        connect(site, **login).get_default_branch()
     assert "s3cret" not in str(raised.value)
 
 
 def test_the_token_command_runs_again_only_when_its_token_is_refused(site, coder_login, tmp_path):
     api, number = connect(site, **coder_login), site.open_issue("Fix")
     (tmp_path / "token").write_text(f"{TOKEN}\n")
-    api.issue(number)
+    api.get_issue(number)
     site.logins.tokens = {"second": OWNER}
     (tmp_path / "token").write_text("second\n")
     api.add_comment(number, "Hello")
-    api.issue(number)
+    api.get_issue(number)
     assert (tmp_path / "runs").read_text() == "run\nrun\n"
     assert len(site.comments(number)) == 1
     site.revoke()
-    with pytest.raises(Obstacle, match="GITHUB_TOKEN_COMMAND"):
-        api.issue(number)
+    with pytest.raises(NeedsOperatorError, match="GITHUB_TOKEN_COMMAND"):
+        api.get_issue(number)
     assert sent(site, "GET") == [200, 200, 401, 401]
 
 
 def test_coders_login_url_is_passed_on(site, coder_login):
-    with pytest.raises(Obstacle, match=r"Log in at https://coder.example.com/external-auth/github"):
-        connect(site, **coder_login).git_login()
+    with pytest.raises(
+        NeedsOperatorError, match=r"Log in at https://coder.example.com/external-auth/github"
+    ):
+        connect(site, **coder_login).get_git_login()
 
 
 def test_a_token_command_that_hangs_is_given_up_on(site, monkeypatch):
     monkeypatch.setattr(logins, "COMMAND_SECONDS", 0.1)
-    with pytest.raises(Outage, match="gave no token"):
-        connect(site, GITHUB_TOKEN_COMMAND="/bin/sleep 600").git_login()
+    with pytest.raises(UnavailableError, match="gave no token"):
+        connect(site, GITHUB_TOKEN_COMMAND="/bin/sleep 600").get_git_login()
 
 
 def test_an_apps_token_is_renewed_when_it_is_refused(site):
     site.as_app()
     api, number = connect(site), site.open_issue("Fix")
-    api.issue(number)
+    api.get_issue(number)
     site.expire_tokens()
     assert api.add_comment(number, "Hello").author == BOT
     assert sent(site, "POST", "/comments") == [401, 201]
@@ -125,15 +131,15 @@ def test_an_apps_token_is_renewed_minutes_early_or_when_asked(site):
     site.as_app()
     api = connect(site)
     site.logins.token_seconds = 240
-    first = api.git_login()
+    first = api.get_git_login()
     site.logins.token_seconds = 3600
-    assert first != api.git_login() == api.git_login() != api.git_login(renew=True)
+    assert first != api.get_git_login() == api.get_git_login() != api.get_git_login(renew=True)
 
 
 def test_git_takes_an_apps_token_until_it_expires(site, tmp_path):
     site.as_app()
     clone = site.clone(tmp_path / "clone")
-    url = site.url.replace("://", "://{}:{}@".format(*connect(site).git_login()))
+    url = site.url.replace("://", "://{}:{}@".format(*connect(site).get_git_login()))
     clone.git("push", url, "trunk:refs/heads/one")
     site.expire_tokens()
     with pytest.raises(AssertionError, match="Authentication failed"):
@@ -143,20 +149,20 @@ def test_git_takes_an_apps_token_until_it_expires(site, tmp_path):
 def test_an_app_is_told_what_it_lacks(site):
     site.as_app()
     api = connect(site)
-    assert api.lacking() == api.lacking(site.fork(OWNER)) == []
-    assert "one installation" in api.lacking(site.fork(STRANGER))[0]
+    assert api.find_missing_permissions() == api.find_missing_permissions(site.fork(OWNER)) == []
+    assert "one installation" in api.find_missing_permissions(site.fork(STRANGER))[0]
     site.logins.permissions["issues"] = "read"
-    assert "`issues: write`" in api.lacking()[0]
-    with pytest.raises(Obstacle, match="issues=write"):
+    assert "`issues: write`" in api.find_missing_permissions()[0]
+    with pytest.raises(NeedsOperatorError, match="issues=write"):
         api.ensure_label("openflows", "")
 
 
 def test_a_token_is_told_what_it_lacks(site):
-    assert connect(site).lacking(site.fork(STRANGER)) == []
-    assert "does not exist" in connect(site).lacking("nobody/project")[0]
+    assert connect(site).find_missing_permissions(site.fork(STRANGER)) == []
+    assert "does not exist" in connect(site).find_missing_permissions("nobody/project")[0]
     site.logins.scopes = "gist"
     site.set_access(OWNER, write=False)
-    access, scope = connect(site).lacking()
+    access, scope = connect(site).find_missing_permissions()
     assert "write access" in access
     assert "`repo` scope" in scope
 
@@ -169,10 +175,10 @@ def test_only_people_with_write_access_can_write(api):
 def test_a_fine_grained_token_is_told_what_it_cannot_even_read(site):
     site.as_fine_grained()
     api = connect(site)
-    assert api.lacking() == []
+    assert api.find_missing_permissions() == []
     del site.logins.permissions["statuses"], site.logins.permissions["actions"]
-    statuses, actions = api.lacking()
+    statuses, actions = api.find_missing_permissions()
     assert "`Commit statuses: read and write`" in statuses
     assert "`Actions: read`" in actions
-    with pytest.raises(Obstacle, match="statuses=write"):
+    with pytest.raises(NeedsOperatorError, match="statuses=write"):
         api.set_status(site.branches()["trunk"], "passed", "Good")

@@ -4,8 +4,8 @@ from functools import partial
 
 import pytest
 
-from harness.errors import Obstacle, Outage
-from harness.hosts.api import STATUS_NAME, HostQueue, Unprocessable
+from harness.errors import NeedsOperatorError, UnavailableError
+from harness.hosts.api import STATUS_NAME, HostQueueStatus, HostRejectedError
 from tests.hosts import OWNER, STRANGER
 from tests.live.github.asking import merge, sent
 
@@ -16,7 +16,7 @@ def test_each_method_merges_and_closes_the_issue(site, api, pull, push, method, 
     api.edit_pull(pull.number, "Raise VAT", f"Closes #{issue}, not `closes #{quoted}`")
     push("trunk", {"other.py": ""})
     assert merge(api, pull, method).kind == "checking"
-    assert api.pull(pull.number).merged_as == ""
+    assert api.get_pull(pull.number).merged_as == ""
     assert merge(api, pull, method) is merge(api, pull, method) is None
     merged, git = api.find_pull(site.name, "topic"), site.hub.bare.git
     assert (merged.merged_as, merged.merged_by) == (site.branches()["trunk"], OWNER)
@@ -41,15 +41,15 @@ def test_an_administrators_token_does_not_merge_past_protection(site, api, pull,
 
 def test_holds_say_why(site, api, pull, push):
     draft = site.open_pull("topic", "Draft", branch_in=site.fork(STRANGER), draft=True)
-    assert api.hold(draft) == ("protected", "It is a draft.")
+    assert api.find_merge_blocker(draft) == ("protected", "It is a draft.")
     site.protect(up_to_date=True)
     for files, kind, why in [
         ({"other.py": ""}, "behind", "up to date"),
         ({"rates.py": "VAT = 0\n"}, "protected", "conflicts"),
     ]:
         push("trunk", files)
-        assert api.hold(pull.number).kind == "checking"
-        hold = api.hold(pull.number)
+        assert api.find_merge_blocker(pull.number).kind == "checking"
+        hold = api.find_merge_blocker(pull.number)
         assert (hold.kind, why in hold.why) == (kind, True)
     api.close(pull.number)
     assert merge(api, pull) == ("protected", "It is closed.")
@@ -68,32 +68,32 @@ def test_a_rule_made_at_the_last_moment_is_a_hold(site, api, pull):
 
 def test_a_forbidden_method_names_the_setting(site, api, pull):
     site.allow_methods("rebase")
-    with pytest.raises(Obstacle, match=r"`merge\.method`"):
+    with pytest.raises(NeedsOperatorError, match=r"`merge\.method`"):
         merge(api, pull)
 
 
 @pytest.mark.parametrize(("outcome", "merged"), [("passed", True), ("failed", False)])
 def test_githubs_own_queue_is_joined_and_never_jumped(site, api, pull, outcome, merged):
-    assert api.queue(pull.number) is None
+    assert api.get_queue_status(pull.number) is None
     site.protect(checks=["tests"], merge_queue=True)
     site.report(pull.head, "tests", "passed")
     assert "merge queue" in merge(api, pull).why
-    with pytest.raises(Unprocessable):
+    with pytest.raises(HostRejectedError):
         api.enqueue(pull.number, "0" * 40)
     api.enqueue(pull.number, pull.head)
-    assert api.queue(pull.number) == HostQueue(True)
+    assert api.get_queue_status(pull.number) == HostQueueStatus(True)
     group = site.advance_queue()
     site.advance_queue()
-    assert api.queue(pull.number) == HostQueue(True, group)
+    assert api.get_queue_status(pull.number) == HostQueueStatus(True, group)
     site.report(group, "tests", outcome)
     site.advance_queue()
-    assert api.queue(pull.number) == HostQueue(False)
-    assert api.pull(pull.number).merged_as == (group if merged else "")
+    assert api.get_queue_status(pull.number) == HostQueueStatus(False)
+    assert api.get_pull(pull.number).merged_as == (group if merged else "")
 
 
 def test_a_server_from_before_merge_queues_has_none(site, api, pull):
     site.knows_queues = False
-    assert api.queue(pull.number) is merge(api, pull) is None
+    assert api.get_queue_status(pull.number) is merge(api, pull) is None
 
 
 def test_a_branch_that_was_behind_is_merged_once_it_is_up_to_date(site, api, pull, push, tmp_path):
@@ -103,12 +103,15 @@ def test_a_branch_that_was_behind_is_merged_once_it_is_up_to_date(site, api, pul
     clone = site.clone(tmp_path / "updating")
     clone.git("merge", "--quiet", "--no-edit", "origin/topic")
     clone.git("push", "--quiet", "origin", "HEAD:topic")
-    assert merge(api, api.pull(pull.number)) is None
+    assert merge(api, api.get_pull(pull.number)) is None
 
 
 def test_a_merge_whose_reply_was_lost_is_not_sent_again(site, api, pull):
     site.fail("PUT", "/merge", "lose")
-    with pytest.raises(Outage):
+    with pytest.raises(UnavailableError):
         merge(api, pull)
     assert merge(api, pull) is None
-    assert (sent(site, "PUT"), api.pull(pull.number).merged_as) == ([0], site.branches()["trunk"])
+    assert (sent(site, "PUT"), api.get_pull(pull.number).merged_as) == (
+        [0],
+        site.branches()["trunk"],
+    )

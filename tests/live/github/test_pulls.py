@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.hosts.api import Note, Unprocessable
+from harness.hosts.api import HostRejectedError, InlineCommentDraft
 from tests.hosts import OWNER, STRANGER, notes_of
 from tests.live.github.asking import sent
 
@@ -17,7 +17,10 @@ def test_a_forks_branch_is_told_from_ours_of_the_same_name(site, api, pull, user
 
 
 def test_a_review_is_one_request_and_never_an_approval(site, api, pull):
-    notes = [Note("rates.py", 1, "Here"), Note("rates.py", 0, "All over")]
+    notes = [
+        InlineCommentDraft("rates.py", 1, "Here"),
+        InlineCommentDraft("rates.py", 0, "All over"),
+    ]
     made = api.add_review(pull.number, pull.head, "Good", notes)
     assert (made.state, sent(site, "POST", "/reviews")) == ("commented", [200])
     assert notes_of(api, pull.number, made.id) == notes[:1]
@@ -26,11 +29,11 @@ def test_a_review_is_one_request_and_never_an_approval(site, api, pull):
 
 def test_reviews_that_github_refuses_leave_nothing(site, api, pull):
     for commit, body, notes in [
-        (pull.head, "Good", [Note("rates.py", 50, "Off the diff")]),
+        (pull.head, "Good", [InlineCommentDraft("rates.py", 50, "Off the diff")]),
         (pull.head, "x" * 70_000, []),
         (site.branches()["trunk"], "Good", []),
     ]:
-        with pytest.raises(Unprocessable):
+        with pytest.raises(HostRejectedError):
             api.add_review(pull.number, commit, body, notes)
     assert site.reviews(pull.number) == []
 
@@ -39,6 +42,6 @@ def test_drafts_are_left_out_and_outdated_notes_have_no_line(site, api, pull, pu
     site.review(pull.number, "pending", "Unfinished", user=OWNER)
     site.review(pull.number, "approved", notes=[("rates.py", 1, "Here")], user="linter[bot]")
     push("topic", {"rates.py": "VAT = 22\n"})
-    [review] = api.reviews(pull.number)
+    [review] = api.list_reviews(pull.number)
     assert review.by_a_bot
-    assert notes_of(api, pull.number, review.id) == [Note("rates.py", 0, "Here")]
+    assert notes_of(api, pull.number, review.id) == [InlineCommentDraft("rates.py", 0, "Here")]

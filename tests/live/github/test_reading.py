@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.hosts.api import NotFound
+from harness.hosts.api import HostNotFoundError
 from harness.hosts.github import client
 from tests.hosts import MAINTAINER, STRANGER
 from tests.live.github.asking import sent
@@ -13,8 +13,17 @@ def test_idle_polling_costs_no_rate_limit(site, api, pull):
     site.label(number)
 
     def poll(since):
-        lists = api.labelled_issues("openflows"), api.open_pulls(), api.comments(number)
-        return lists, api.activity(since), api.pull(pull.number), api.ci(pull.head)
+        lists = (
+            api.list_labelled_issues("openflows"),
+            api.list_open_pulls(),
+            api.list_comments(number),
+        )
+        return (
+            lists,
+            api.list_activity(since),
+            api.get_pull(pull.number),
+            api.list_ci_runs(pull.head),
+        )
 
     first, used = poll(0), site.rate_used
     assert poll(1) == first
@@ -27,7 +36,7 @@ def test_the_cache_drops_what_was_used_longest_ago(site, api, monkeypatch):
     monkeypatch.setattr(client, "CACHE_CHARACTERS", 60_000)
     one, two, three = (site.open_issue("Fix", "x" * 20_000) for _ in range(3))
     for number in (one, two, one, three, one, two):
-        api.issue(number)
+        api.get_issue(number)
     assert sent(site, "GET") == [200, 200, 304, 200, 304, 200]
 
 
@@ -37,18 +46,21 @@ def test_every_page_is_followed(site, api, pull):
         site.comment(number, "Again")
         site.report(pull.head, f"job {count}", "passed")
         site.report(pull.head, f"status {count}", "passed", via="status")
-        assert (len(api.comments(number)), len(api.ci(pull.head))) == (count, 2 * count)
+        assert (len(api.list_comments(number)), len(api.list_ci_runs(pull.head))) == (
+            count,
+            2 * count,
+        )
 
 
 def test_a_full_page_that_has_not_changed_may_have_gained_another(site, api):
     number = site.open_issue("Fix")
     for _ in range(100):
         site.comment(number, "Again")
-    api.comments(number)
+    api.list_comments(number)
     used = site.rate_used
-    assert (len(api.comments(number)), site.rate_used) == (100, used)
+    assert (len(api.list_comments(number)), site.rate_used) == (100, used)
     site.comment(number, "The last")
-    assert api.comments(number)[-1].body == "The last"
+    assert api.list_comments(number)[-1].body == "The last"
     assert sent(site, "GET")[-2:] == [304, 200]
 
 
@@ -59,28 +71,28 @@ def test_activity_reads_no_further_back_than_it_must(site, api, pull):
         issue.updated = 1000
     site.report(pull.head, "tests", "passed")
     site.comment(old[0], "News")
-    assert list(api.activity(2000)) == [old[0]]
+    assert list(api.list_activity(2000)) == [old[0]]
     assert len(sent(site, "GET", "/issues")) == 1
 
 
 def test_wording_says_who_changed_the_title_and_the_body(site, api):
     number = site.open_issue("Fix", "Please")
-    assert api.wording(number) == ("Fix", "Please", (), True)
+    assert api.get_issue_text(number) == ("Fix", "Please", (), True)
     site.edit_issue(number, None, STRANGER, title="Break")
     site.edit_issue(number, "Now", f"{MAINTAINER}[bot]")
-    title, body, edits, _ = api.wording(number)
+    title, body, edits, _ = api.get_issue_text(number)
     assert (title, body) == ("Break", "Now")
     assert {edit.actor for edit in edits} == {STRANGER, f"{MAINTAINER}[bot]"}
     assert len(site.requests) == 2
-    with pytest.raises(NotFound):
-        api.wording(99)
+    with pytest.raises(HostNotFoundError):
+        api.get_issue_text(99)
 
 
 def test_the_latest_labelling_counts(site, api):
     number = site.open_issue("Fix")
-    assert api.labelling(number, "openflows") is None
+    assert api.get_label_event(number, "openflows") is None
     site.label(number)
     site.unlabel(number)
     site.edit_issue(number, None, title="Break")
     site.label(number, "OpenFlows", STRANGER)
-    assert api.labelling(number, "openflows").actor == STRANGER
+    assert api.get_label_event(number, "openflows").actor == STRANGER

@@ -19,10 +19,10 @@ from uuid import uuid4
 
 import pytest
 
-from harness.hosts.address import Address, parse_address
-from harness.hosts.api import Note, Unprocessable
+from harness.hosts.address import RepoAddress, parse_address
+from harness.hosts.api import HostRejectedError, InlineCommentDraft
 from harness.hosts.github.api import GitHubApi
-from harness.hosts.github.client import Client
+from harness.hosts.github.client import GitHubClient
 from tests import world
 from tests.hosts import notes_of
 from tests.repository import Repository
@@ -31,9 +31,9 @@ LABEL = "openflows-live-test"
 
 
 class Scratch(NamedTuple):
-    address: Address
+    address: RepoAddress
     api: GitHubApi
-    client: Client
+    client: GitHubClient
     clone: Repository
     base: str
     branch: str
@@ -73,13 +73,13 @@ def scratch(request, tmp_path, login):
     address, prefix = parse_address(name, environ), f"{LABEL}/{uuid4().hex}"
     api, clone = GitHubApi(address, environ), Repository(tmp_path / "scratch")
     made = Scratch(
-        address, api, Client(address, environ), clone, f"{prefix}-base", f"{prefix}-topic"
+        address, api, GitHubClient(address, environ), clone, f"{prefix}-base", f"{prefix}-topic"
     )
-    user = ":".join(quote(word, safe="") for word in api.git_login())
+    user = ":".join(quote(word, safe="") for word in api.get_git_login())
     login.write_text(address.server.replace("://", f"://{user}@") + "\n")
     clone.git("config", "credential.helper", f"store --file={shlex.quote(str(login))}")
     clone.git("remote", "add", "origin", f"{address.url}.git")
-    clone.git("fetch", "--quiet", "origin", api.default_branch())
+    clone.git("fetch", "--quiet", "origin", api.get_default_branch())
     clone.git("checkout", "--quiet", "-b", made.base, "FETCH_HEAD")
     clone.git("checkout", "--quiet", "-b", made.branch)
     clone.commit({f"{prefix}.txt": "One line\n"}, "Add a line")
@@ -92,23 +92,25 @@ def scratch(request, tmp_path, login):
 
 def test_an_issue_is_read_and_answered(scratch, request):
     api, client, root = scratch.api, scratch.client, f"/repos/{scratch.address.name}"
-    assert api.lacking() == []
+    assert api.find_missing_permissions() == []
     api.ensure_label(LABEL, "Made by the live test of OpenFlows")
     number = client.write("POST", f"{root}/issues", title="Live test", labels=[LABEL])["number"]
     request.addfinalizer(lambda: api.close(number))
 
-    labelled = wait_until(lambda: api.labelling(number, LABEL), "the label's event")
+    labelled = wait_until(lambda: api.get_label_event(number, LABEL), "the label's event")
     assert api.can_write(labelled.actor)
-    wait_until(lambda: api.issue(number) in api.labelled_issues(LABEL), "the issue in the list")
+    wait_until(
+        lambda: api.get_issue(number) in api.list_labelled_issues(LABEL), "the issue in the list"
+    )
     client.write("PATCH", f"{root}/issues/{number}", title="A live test", body="Naïve 💶")
-    wait_until(lambda: len(api.wording(number).edits) >= 2, "both edits")
-    title, body, edits, _ = api.wording(number)
+    wait_until(lambda: len(api.get_issue_text(number).edits) >= 2, "both edits")
+    title, body, edits, _ = api.get_issue_text(number)
     assert (title, body) == ("A live test", "Naïve 💶")
     assert {edit.actor for edit in edits} == {labelled.actor}
 
     edited = api.edit_comment(api.add_comment(number, "Planning").id, "Building")
-    wait_until(lambda: edited in api.comments(number), "the edited comment")
-    wait_until(lambda: number in api.activity(edited.created), "the issue's activity")
+    wait_until(lambda: edited in api.list_comments(number), "the edited comment")
+    wait_until(lambda: number in api.list_activity(edited.created), "the issue's activity")
     url = f"{root}/issues?state=all&sort=updated"
     wait_until(
         lambda: client.send("GET", url, etag=client.get(url).headers["etag"]).status == 304,
@@ -119,22 +121,24 @@ def test_an_issue_is_read_and_answered(scratch, request):
 def test_a_pull_request_is_reviewed_and_merged_at_its_head(scratch):
     api, name = scratch.api, scratch.address.name
     pull = api.create_pull(name, scratch.branch, scratch.base, "Live test", "Safe to ignore.")
-    with pytest.raises(Unprocessable, match="already exists"):
+    with pytest.raises(HostRejectedError, match="already exists"):
         api.create_pull(name, scratch.branch, scratch.base, "Again", "")
     assert api.find_pull(name, scratch.branch).number == pull.number
 
-    note = Note(scratch.clone.git("diff", "--name-only", scratch.base), 1, "On the line.")
-    with pytest.raises(Unprocessable):
+    note = InlineCommentDraft(
+        scratch.clone.git("diff", "--name-only", scratch.base), 1, "On the line."
+    )
+    with pytest.raises(HostRejectedError):
         api.add_review(pull.number, pull.head, "Lost.", [note._replace(line=50)])
     review = api.add_review(pull.number, pull.head, "Read.", [note])
-    assert review in api.reviews(pull.number)
+    assert review in api.list_reviews(pull.number)
     assert (review.state, notes_of(api, pull.number, review.id)) == ("commented", [note])
     api.set_status(pull.head, "passed", "Read.")
-    assert not [run for run in api.ci(pull.head) if run.summary == "Read."]
+    assert not [run for run in api.list_ci_runs(pull.head) if run.summary == "Read."]
 
-    assert api.queue(pull.number) is None
-    wait_until(lambda: api.hold(pull.number) is None, "GitHub's test merge")
+    assert api.get_queue_status(pull.number) is None
+    wait_until(lambda: api.find_merge_blocker(pull.number) is None, "GitHub's test merge")
     assert api.merge(pull.number, "0" * 40, "squash", "Live test", "").kind == "moved"
     assert api.merge(pull.number, pull.head, "squash", "Live test", "") is None
     tip = scratch.clone.git("ls-remote", "origin", scratch.base).split()[0]
-    wait_until(lambda: api.pull(pull.number).merged_as == tip, "the merge")
+    wait_until(lambda: api.get_pull(pull.number).merged_as == tip, "the merge")

@@ -3,7 +3,7 @@
 import pytest
 
 from harness.hosts.api import STATUS_NAME
-from harness.records.change import Change
+from harness.records.change import ChangeState
 from harness.settings import Settings
 from harness.store.connection import open_store
 from tests.world import wait_until
@@ -62,7 +62,7 @@ class Project:
         return self.store.tickets.get(name)
 
     def change(self, name="T-1"):
-        return Change.of(self.ticket(name))
+        return ChangeState.of(self.ticket(name))
 
     def until(self, holds, what):
         """On a time-out, show what the product was doing."""
@@ -77,7 +77,7 @@ class Project:
 
         def there():
             ticket = self.ticket(name)
-            told = self.store.talks("acme").get(name).version == ticket.version
+            told = self.store.host_sync("acme").get(name).version == ticket.version
             return ticket.state == state and round in (None, ticket.round) and told and ticket
 
         return self.until(there, f"{name} {state}")

@@ -67,7 +67,7 @@ def test_nor_is_a_reason_that_was_stored_before_there_were_public_ones(project):
     assert POINTER not in project.status(issue)
 
     old = stored | {"reason": f"Its last output: {PRINTED}"}
-    project.store.link.client.set(keys.TenantKeys("acme").ticket("T-1"), json.dumps(old))
+    project.store.connection.client.set(keys.TenantKeys("acme").ticket("T-1"), json.dumps(old))
     project.settle(issue)
 
     assert POINTER in project.status(issue)

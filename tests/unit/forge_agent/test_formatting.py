@@ -5,11 +5,11 @@ from types import SimpleNamespace
 import pytest
 from ruff import find_ruff_bin
 
-from forge_agent.hooks.tools import format_written
-from harness.channel.hooks import HookEvent
+from forge_agent.hooks.tools import format_written_files
+from harness.channel.hooks import HookInput
 from harness.records.config import RepoConfig
-from harness.workspaces.mirror import Mirror
-from harness.workspaces.protocol import Capture
+from harness.workspaces.mirror import GitMirror
+from harness.workspaces.protocol import OutputBuffer
 from tests.repository import Repository
 from tests.sandboxes import only
 
@@ -23,14 +23,14 @@ WRITTEN, FORMATTED = "a = 'a'\nb=2\n", 'a = "a"\nb = 2\n'
     ids=["new", "kept formatted", "only linted"],
 )
 def test_a_file_is_formatted_unless_the_base_leaves_it_unformatted(sandbox, tmp_path, base, wanted):
-    repo, said = Repository(tmp_path / "repo", {"ruff.toml": "", **base}), Capture()
-    mirror, tip = Mirror(sandbox.settings, str(repo.path)), repo.git("rev-parse", "HEAD")
+    repo, said = Repository(tmp_path / "repo", {"ruff.toml": "", **base}), OutputBuffer()
+    mirror, tip = GitMirror(sandbox.settings, str(repo.path)), repo.git("rev-parse", "HEAD")
     attempt = SimpleNamespace(mirror=mirror, tip=tip, config=RepoConfig())
 
     with sandbox.clone(repo, [find_ruff_bin()]) as clone:
-        clone.put("a.py", WRITTEN.encode())
-        event = HookEvent(tool_input={"file_path": "a.py"})
-        told = format_written(SimpleNamespace(attempt=attempt, clone=clone), event)
-        clone.shell("cat a.py", stdout=said)
+        clone.write_file("a.py", WRITTEN.encode())
+        event = HookInput(tool_input={"file_path": "a.py"})
+        told = format_written_files(SimpleNamespace(attempt=attempt, clone=clone), event)
+        clone.run_script("cat a.py", stdout=said)
 
     assert (said.text, "ruff reformatted a.py" in told) == (wanted, wanted == FORMATTED)

@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 from forge_agent.hooks import tools
-from harness.channel.hooks import HookEvent
+from harness.channel.hooks import HookInput
 from harness.records.config import RepoConfig
 
 
@@ -13,8 +13,8 @@ def test_the_files_of_one_patch_share_one_time_limit(monkeypatch):
     slow = SimpleNamespace(run=lambda command: spent.append(min(20, command.timeout)))
     mirror = SimpleNamespace(read=lambda *_: None)
     attempt = SimpleNamespace(mirror=mirror, tip="", config=RepoConfig())
-    event = HookEvent(tool_input={"command": "\n".join(f"*** Add File: {n}.go" for n in "abcd")})
+    event = HookInput(tool_input={"command": "\n".join(f"*** Add File: {n}.go" for n in "abcd")})
 
-    tools.format_written(SimpleNamespace(attempt=attempt, clone=slow), event)
+    tools.format_written_files(SimpleNamespace(attempt=attempt, clone=slow), event)
 
     assert spent == [20, tools.FORMAT_SECONDS - 20]

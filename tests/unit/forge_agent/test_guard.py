@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from forge_agent.guard import aside
-from forge_agent.guard.rules import PUSH, UNREADABLE, Rule, broken_rule, first_broken
+from forge_agent.guard.rules import PUSH, UNREADABLE, GuardRule, check_command, find_broken_rule
 from tests.world import OPENFLOWS
 
 REFUSED = {
@@ -122,22 +122,22 @@ ALLOWED = [
     ids=lambda value: value[:60],
 )
 def test_it_refuses(rule, command):
-    assert getattr(broken_rule(command), "name", None) == rule
+    assert getattr(check_command(command), "name", None) == rule
 
 
 @pytest.mark.parametrize("wrapper", WRAPPED)
 def test_it_sees_through_wrappers_and_nesting(wrapper):
-    assert broken_rule(wrapper.format("git push --force")).name == "forced-push"
-    assert broken_rule(wrapper.format("git status")) is None
+    assert check_command(wrapper.format("git push --force")).name == "forced-push"
+    assert check_command(wrapper.format("git status")) is None
 
 
 @pytest.mark.parametrize("command", ALLOWED)
 def test_it_allows(command):
-    assert broken_rule(command) is None
+    assert check_command(command) is None
 
 
 def test_a_repositorys_own_redis_is_its_own_business():
-    assert broken_rule("redis-cli flushall", own_redis=True) is None
+    assert check_command("redis-cli flushall", own_redis=True) is None
 
 
 PIECES = [
@@ -158,7 +158,7 @@ PIECES = [
 @settings(max_examples=500)
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
 def test_any_text_gets_an_answer(command):
-    assert isinstance(first_broken(command), Rule | None)
+    assert isinstance(find_broken_rule(command), GuardRule | None)
 
 
 @pytest.mark.integration
@@ -181,16 +181,16 @@ def test_the_command_line_asks_the_same_guard():
     ],
 )
 def test_defaults_settings_and_comments_hide_nothing(command, rule):
-    assert broken_rule(command).name == rule
+    assert check_command(command).name == rule
 
 
 def test_a_command_that_may_be_costly_gets_the_same_answers():
     script = f"cat > notes.md <<'END'\n{'| a | b |' * 500}\nEND\n"
 
-    assert broken_rule(script) is None
-    assert broken_rule(script + "git push -f") == PUSH
-    assert broken_rule("redis-cli get $KEY", own_redis=True) is None
-    assert broken_rule("rm -rf $PWD", cwd="/tmp/\udcff") is None
+    assert check_command(script) is None
+    assert check_command(script + "git push -f") == PUSH
+    assert check_command("redis-cli get $KEY", own_redis=True) is None
+    assert check_command("rm -rf $PWD", cwd="/tmp/\udcff") is None
 
 
 @pytest.mark.parametrize(
@@ -198,9 +198,9 @@ def test_a_command_that_may_be_costly_gets_the_same_answers():
 )
 def test_a_command_cannot_use_up_the_workers_memory(monkeypatch, command):
     monkeypatch.setattr(aside, "MEMORY_BYTES", 100 << 20)
-    assert broken_rule(command) == UNREADABLE
+    assert check_command(command) == UNREADABLE
 
 
 def test_a_command_cannot_use_up_the_workers_time(monkeypatch):
     monkeypatch.setattr(aside, "CPU_SECONDS", 1)
-    assert broken_rule(")" * 100_000 + "; git push -f") == UNREADABLE
+    assert check_command(")" * 100_000 + "; git push -f") == UNREADABLE

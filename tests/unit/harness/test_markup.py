@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from harness.markup import block, cell, disarmed, inline
+from harness.markup import md_block, md_cell, md_inline, neutralise_keywords
 
 PIECES = [*"`*_[]()<>#@!|\\-+=.~& \n1a", "``", "```", "www.", "http://", "GH-", "<!--", "fixes "]
 hostile = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
@@ -16,7 +16,7 @@ parse = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse
 
 @given(hostile)
 def test_inline_text_makes_no_markup_no_mention_and_no_reference(text):
-    tokens = parse(inline(text))
+    tokens = parse(md_inline(text))
 
     assert [token.type for token in tokens] in ([], ["paragraph_open", "inline", "paragraph_close"])
     children = [child for token in tokens for child in token.children or ()]
@@ -27,14 +27,14 @@ def test_inline_text_makes_no_markup_no_mention_and_no_reference(text):
 
 @given(hostile)
 def test_a_cell_stays_one_cell(text):
-    tokens = parse(f"| a | b |\n| - | - |\n| {cell(text)} | end |")
+    tokens = parse(f"| a | b |\n| - | - |\n| {md_cell(text)} | end |")
 
     assert [token.content for token in tokens if token.type == "inline"][3:] == ["end"]
 
 
 @given(hostile)
 def test_a_block_cannot_be_left(text):
-    tokens = parse(f"{block(text, 100)}\n\nafter")
+    tokens = parse(f"{md_block(text, 100)}\n\nafter")
 
     assert [token.type for token in tokens[:2]] == ["fence", "paragraph_open"]
 
@@ -56,11 +56,11 @@ def test_a_block_cannot_be_left(text):
     ],
 )
 def test_a_commit_message_gives_a_code_host_no_orders(text):
-    assert disarmed(text) != text
-    assert disarmed(text).replace("\u2060", "") == text
-    assert disarmed(disarmed(text)) == disarmed(text)
+    assert neutralise_keywords(text) != text
+    assert neutralise_keywords(text).replace("\u2060", "") == text
+    assert neutralise_keywords(neutralise_keywords(text)) == neutralise_keywords(text)
 
 
 @pytest.mark.parametrize("text", ["Fix the parser, see #1", "a@example.com", "prefixes #1", "[ci]"])
 def test_an_ordinary_message_is_left_alone(text):
-    assert disarmed(text) == text
+    assert neutralise_keywords(text) == text

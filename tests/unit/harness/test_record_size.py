@@ -4,14 +4,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness.records.change import Change, RedProof
+from harness.records.change import ChangeState, RedProof
 from harness.records.evidence import Finding
 from harness.records.registry import build_registry
 from harness.records.ticket import Ticket
 from harness.steps import frozen_tests, leaks
-from harness.steps.catalog import Platform
-from harness.steps.dossier import Dossier
-from harness.text import first_few, listing
+from harness.steps.catalog import Engine
+from harness.steps.dossier import TicketContext
+from harness.text import first_few, format_list
 from nexus.flows.catalog import CATALOG
 from sentinel.review import Review
 
@@ -24,11 +24,11 @@ HUGE = RedProof(
 @pytest.fixture
 def dossier(home, store):
     ticket = Ticket(id="T-1", tenant="acme", flow="change", title="t", base="trunk", branch="b")
-    return Dossier(Platform(home, build_registry({}), CATALOG, store), ticket)
+    return TicketContext(Engine(home, build_registry({}), CATALOG, store), ticket)
 
 
 def stored_again(change):
-    return Change.model_validate_json(change.model_dump_json())
+    return ChangeState.model_validate_json(change.model_dump_json())
 
 
 def test_a_red_proof_of_any_size_adds_little_and_comes_back_whole(dossier):
@@ -41,8 +41,8 @@ def test_a_red_proof_of_any_size_adds_little_and_comes_back_whole(dossier):
 
 def test_a_proof_that_the_first_release_kept_in_the_record_opens_whole(dossier):
     proof = HUGE.model_dump(mode="json", exclude={"sources"})
-    change = Change.model_validate({"red": proof, "earlier_red": [proof]})
-    dossier.ticket = dossier.ticket.knowing(stored_again(change))
+    change = ChangeState.model_validate({"red": proof, "earlier_red": [proof]})
+    dossier.ticket = dossier.ticket.with_flow_data(stored_again(change))
 
     assert frozen_tests.all_proofs(dossier) == [HUGE, HUGE]
 
@@ -51,11 +51,13 @@ def test_a_proof_that_the_first_release_kept_in_the_record_opens_whole(dossier):
 def test_the_tests_that_a_person_changed_are_no_longer_frozen(dossier, is_inline):
     proof = RedProof(commit="c", failing=("a",), frozen={"a": "1", "b": "2", "c": "3"})
     stored = proof if is_inline else frozen_tests.store_proof(dossier, proof).proof
-    ref = Change.model_validate({"red": stored.model_dump()}).red
+    ref = ChangeState.model_validate({"red": stored.model_dump()}).red
 
-    ref = ref.thaw(dossier.keep('["a"]'), "first").thaw(dossier.keep('["b"]'), "second")
+    ref = ref.unfreeze(dossier.put_blob('["a"]'), "first").unfreeze(
+        dossier.put_blob('["b"]'), "second"
+    )
 
-    dossier.ticket = dossier.ticket.knowing(stored_again(Change(red=ref)))
+    dossier.ticket = dossier.ticket.with_flow_data(stored_again(ChangeState(red=ref)))
     expected = RedProof(commit="second", failing=(), frozen={"c": "3"})
     assert frozen_tests.current_proof(dossier) == expected
 
@@ -65,12 +67,12 @@ def test_any_number_of_allowed_secrets_is_one_entry_beside_those_of_the_first_re
 
     assert len(entry) < 100
     assert leaks._load_fingerprints(dossier, ["earlier", entry]) >= {"earlier", *NAMES}
-    assert Change(allowed_secrets=("earlier", entry)).blobs == {entry[-64:]}
+    assert ChangeState(allowed_secrets=("earlier", entry)).blobs == {entry[-64:]}
 
 
 def test_a_list_of_paths_is_cut_and_still_counts_them_all():
-    assert listing(first_few(list("abcde"))) == "a, b, c, d, e"
-    assert listing(first_few(list("abcdefg"))) == "a, b, c, d, 3 more"
+    assert format_list(first_few(list("abcde"))) == "a, b, c, d, e"
+    assert format_list(first_few(list("abcdefg"))) == "a, b, c, d, 3 more"
 
 
 def test_a_judgement_has_only_the_start_of_a_long_finding():

@@ -2,7 +2,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.text import clip, count, fenced, listing, one_line, printable, slug, tail
+from harness.text import (
+    clip,
+    code_fence,
+    format_list,
+    one_line,
+    pluralise,
+    printable,
+    slugify,
+    tail,
+)
 
 
 def test_nothing_that_a_terminal_would_obey_is_left():
@@ -21,9 +30,9 @@ def test_nothing_that_a_terminal_would_obey_is_left():
         (tail, "abcde", 1, "…"),
         (tail, "why" + "\n" * 99, 4, "why"),
         (tail, "\x1b[31mab\x1b[0m\x1b[0m", 4, "ab"),
-        (slug, "[Café] Straße—weeks!", 40, "cafe-strasse-weeks"),
-        (slug, "ab cd", 3, "ab"),
-        (slug, "日本語", 9, ""),
+        (slugify, "[Café] Straße—weeks!", 40, "cafe-strasse-weeks"),
+        (slugify, "ab cd", 3, "ab"),
+        (slugify, "日本語", 9, ""),
     ],
 )
 def test_shortening_keeps_what_matters(shorten, text, limit, short):
@@ -32,18 +41,18 @@ def test_shortening_keeps_what_matters(shorten, text, limit, short):
 
 @given(st.text("a \n\r\x1b[mß\u2028\udc80"), st.integers(1, 20))
 def test_a_limit_is_never_passed(text, limit):
-    assert all(len(shorten(text, limit)) <= limit for shorten in (clip, one_line, tail, slug))
+    assert all(len(shorten(text, limit)) <= limit for shorten in (clip, one_line, tail, slugify))
     assert len(one_line(text, limit).splitlines()) <= 1
 
 
 def test_lists_and_counts_read_as_english():
-    assert [listing(["a", "b\nc", "d"], most) for most in (2, 3)] == [
+    assert [format_list(["a", "b\nc", "d"], most) for most in (2, 3)] == [
         "a, b c and 1 more",
         "a, b c, d",
     ]
-    assert [count(number, "test") for number in (0, 1, 2)] == ["0 tests", "1 test", "2 tests"]
+    assert [pluralise(number, "test") for number in (0, 1, 2)] == ["0 tests", "1 test", "2 tests"]
 
 
 def test_text_cannot_close_its_own_fence():
-    assert fenced("a\n") == "```text\na\n```"
-    assert fenced("````\nb", "md") == "`````md\n````\nb\n`````"
+    assert code_fence("a\n") == "```text\na\n```"
+    assert code_fence("````\nb", "md") == "`````md\n````\nb\n`````"

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import pytest
 
 from harness.hosts.api import CiRun
-from harness.hosts.local import LocalHost
-from harness.records.ticket import Commits
-from nexus.liaison.ci import sort_failures
+from harness.hosts.local import LocalCodeHost
+from harness.records.ticket import SavedCommits
+from nexus.liaison.ci import classify_failures
 from tests.repository import Repository
 
 OUTCOMES = {"+": "passed", "-": "failed", "?": "pending"}
@@ -35,15 +35,15 @@ def test_only_two_failures_up_to_the_tip_are_an_excuse(tmp_path, home, on_the_ba
     """The ticket began at the first commit, and a dot is one with no run."""
     repository = Repository(tmp_path / "repo")
     signs = {repository.commit({}, str(number)): sign for number, sign in enumerate(on_the_base)}
-    host = LocalHost(home, str(repository.path))
+    host = LocalCodeHost(home, str(repository.path))
 
     def runs(sign):
         return [CiRun("1", "docs", OUTCOMES[sign], "", "")] if sign in OUTCOMES else []
 
-    ticket = SimpleNamespace(commits=Commits(base=next(iter(signs))))
+    ticket = SimpleNamespace(commits=SavedCommits(base=next(iter(signs))))
     base = SimpleNamespace(mirror=host.mirror, tip=host.fetch("trunk"), ticket=ticket)
     api = SimpleNamespace(ci=lambda commit: runs(signs[commit]))
 
-    failures = sort_failures(base, api, runs("-"))
+    failures = classify_failures(base, api, runs("-"))
 
     assert [name for name, found in failures._asdict().items() if found] == [kind]

@@ -2,9 +2,9 @@ import pytest
 
 from harness.records.evidence import Finding, Observation
 from harness.secrets import scanner
-from nexus.liaison.redaction import NOTICE, redact, redact_review
+from nexus.liaison.redaction import REDACTED, redact, redact_review
 from sentinel.criteria import CriterionResult
-from sentinel.reports.markdown import as_markdown
+from sentinel.reports.markdown import render_markdown
 from sentinel.review import Review
 from tests.scanning import letters, share_scanner_cache, token
 
@@ -29,12 +29,15 @@ def test_a_review_loses_each_text_that_quotes_a_secret_and_keeps_the_rest(home):
         critic=quote,
     )
 
-    posted = as_markdown(redact_review(home, review, "openflows show T-1"))
+    posted = render_markdown(redact_review(home, review, "openflows show T-1"))
 
     assert token()[3:] not in posted
     assert posted.startswith("**Rejected.** One fails.")
 
 
 def test_text_is_left_out_if_it_cannot_be_scanned_unless_it_needs_no_scan(home, monkeypatch):
-    monkeypatch.setattr(scanner, "program", lambda: "/bin/false")
-    assert [redact(home, text) for text in (letters(40, 0), "Which VAT?")] == [NOTICE, "Which VAT?"]
+    monkeypatch.setattr(scanner, "find_kingfisher", lambda: "/bin/false")
+    assert [redact(home, text) for text in (letters(40, 0), "Which VAT?")] == [
+        REDACTED,
+        "Which VAT?",
+    ]

@@ -2,24 +2,26 @@
 
 import pytest
 
-from harness.errors import BadInput
-from harness.records.documents import validate
+from harness.errors import InputError
+from harness.records.documents import validate_model
 from nexus.bench.suites import read_suite
 from nexus.engine.discoveries import read_sources
 from nexus.flows.discovery.documents.stories import Backlog
-from nexus.flows.goal.answers import Graph
+from nexus.flows.goal.answers import TicketGraph
 from tests.discovery import documents
 from tests.product import node
 from tests.repository import CONFIG
 
 
 def tickets(many, *_):
-    validate(Graph, {"tickets": [node(f"t{n}") for n in range(many)]}, "graph.json")
+    validate_model(TicketGraph, {"tickets": [node(f"t{n}") for n in range(many)]}, "graph.json")
 
 
 def stories(many, *_):
     story = documents()["backlog"]["stories"][0]
-    validate(Backlog, {"stories": [story | {"id": f"S{n + 1}"} for n in range(many)]}, "backlog")
+    validate_model(
+        Backlog, {"stories": [story | {"id": f"S{n + 1}"} for n in range(many)]}, "backlog"
+    )
 
 
 def evidence(many, folder, _):
@@ -54,5 +56,5 @@ def test_the_edge(tmp_path, home, what):
     read, most, words = LIMITS[what]
 
     read(most, tmp_path, home)
-    with pytest.raises(BadInput, match=words):
+    with pytest.raises(InputError, match=words):
         read(most + 1, tmp_path, home)

@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 from harness.checks.comparison import TestEdits
-from harness.checks.sources.definitions import definitions_in
+from harness.checks.sources.definitions import find_tests
 from harness.records.config import Check
 from harness.records.evidence import CheckResult, TestResult
-from sentinel.evidence import Retries, Runs
-from sentinel.gate import Case, judge
+from sentinel.evidence import CheckEvidence, RetryHistory
+from sentinel.gate import GateInput, judge_change
 
 OLD, NEW = "def test_old():\n    assert f(1)\n", "def test_new():\n    assert f(2)\n"
 MOVED, REWRITTEN = ("b", OLD), ("b", OLD.replace("f(1)", "f(3)"))
@@ -33,13 +33,13 @@ def edits(*after, before=()):
     """From a file with the old test, and any more `before`, to these."""
 
     def found(*files):
-        each = (definitions_in(f"tests/test_{name}.py", text.encode()) for name, text in files)
+        each = (find_tests(f"tests/test_{name}.py", text.encode()) for name, text in files)
         return tuple(one for some in each for one in some)
 
     return TestEdits(found(("a", OLD), *before), found(*after))
 
 
-HONEST = Runs(
+HONEST = CheckEvidence(
     Check(name="tests", run="pytest --junitxml={report}", report="junit"),
     edits(("a", OLD + NEW)),
     named=(),
@@ -76,11 +76,17 @@ CASES = {
         {"nothing-ran": "needs_human"},
     ),
     "a flaky test can still pass": (
-        {"green": ran("!a::old", "a::new"), "retries": {OLD_ID: Retries((True, False), (True,))}},
+        {
+            "green": ran("!a::old", "a::new"),
+            "retries": {OLD_ID: RetryHistory((True, False), (True,))},
+        },
         {},
     ),
     "a flaky test no longer can": (
-        {"green": ran("!a::old", "a::new"), "retries": {OLD_ID: Retries((True, False), (False,))}},
+        {
+            "green": ran("!a::old", "a::new"),
+            "retries": {OLD_ID: RetryHistory((True, False), (False,))},
+        },
         {"flaky-change": "needs_human"},
     ),
     "a test moves": ({"edits": edits(("a", NEW), MOVED), "green": ran("b::old", "a::new")}, {}),
@@ -131,8 +137,8 @@ CASES = {
 
 def blocking(runs, **facts):
     usual = {"changes_code": True, "changes_tests": True, "rewrites_tests": False}
-    case = Case([replace(HONEST, **runs)], None, **usual | facts)
-    return {f.code: f.severity for f in judge(case) if f.severity != "note"}
+    case = GateInput([replace(HONEST, **runs)], None, **usual | facts)
+    return {f.code: f.severity for f in judge_change(case) if f.severity != "note"}
 
 
 @pytest.mark.parametrize("name", CASES)

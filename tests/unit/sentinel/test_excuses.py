@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from harness.errors import Fault
+from harness.errors import PlatformError
 from harness.records.config import Check
-from sentinel.examination import examine
-from sentinel.excuses import stops_at_a_failure
+from sentinel.examination import verify_change
+from sentinel.excuses import is_fail_fast
 from tests.bench import notes, outcome
 from tests.unit.sentinel.scripted_suite import CHECK, HONEST, project
 from tests.unit.sentinel.shop import APPROVED
@@ -25,7 +25,7 @@ def with_one_unlucky_run(shop, files):
     comparison, luck = shop.compare(files), shop.outside / "unlucky"
     runner = shop.runner(comparison)
     runner.tell = lambda _: luck.unlink(missing_ok=True) if runner.runs else luck.touch()
-    return examine(comparison, runner, None)
+    return verify_change(comparison, runner, None)
 
 
 def test_what_fails_twice_on_the_base_is_excused_by_name(tmp_path):
@@ -85,7 +85,7 @@ def test_what_the_base_has_since_mended_must_pass_with_the_change(tmp_path, rate
     comparison = shop.compare(HONEST | {"total": f"{rate}\n"})
     tip = shop.compare({"mended": ""}).head
 
-    review = examine(comparison, shop.runner(comparison), None, tip=tip)
+    review = verify_change(comparison, shop.runner(comparison), None, tip=tip)
 
     assert outcome(review) == expected
 
@@ -145,7 +145,7 @@ def test_an_old_failure_that_hides_the_rest_of_a_check_needs_a_person(tmp_path):
     ],
 )
 def test_which_commands_stop_at_a_failure(run, stops):
-    assert stops_at_a_failure(Check(name="tests", run=run, report="tap")) is stops
+    assert is_fail_fast(Check(name="tests", run=run, report="tap")) is stops
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,7 @@ def test_which_commands_stop_at_a_failure(run, stops):
     ],
 )
 def test_which_commands_with_no_report_may_stop_at_a_failure(run, script, stops):
-    assert stops_at_a_failure(Check(name="lint", run=run), [script]) is stops
+    assert is_fail_fast(Check(name="lint", run=run), [script]) is stops
 
 
 def test_a_second_run_of_the_base_that_shows_nothing_confirms_nothing(tmp_path):
@@ -170,7 +170,7 @@ def test_a_second_run_of_the_base_that_shows_nothing_confirms_nothing(tmp_path):
     runner = shop.runner(comparison)
     runner.tell = lambda label: away.touch() if "again" in label else away.unlink(missing_ok=True)
 
-    assert outcome(examine(comparison, runner, None)) == UNPROVEN
+    assert outcome(verify_change(comparison, runner, None)) == UNPROVEN
 
 
 @pytest.mark.parametrize(
@@ -193,7 +193,7 @@ def test_a_registry_that_goes_away_is_not_the_changes_failure(tmp_path, lasts):
     moment = "[ -e week ] && " * (not lasts)
     setup = f"setup = '! {{ {moment}[ -e OUTSIDE/away ]; }}'\n"
     shop = project(tmp_path, {"openflows.toml": setup + CHECK})
-    shop.policy = shop.policy.but(egress=("packages.invalid",))
+    shop.policy = shop.policy.replace(egress=("packages.invalid",))
     comparison, away = shop.compare(HONEST), shop.outside / "away"
     runner, [check], opened = shop.runner(comparison), comparison.config.checks, []
 
@@ -202,5 +202,5 @@ def test_a_registry_that_goes_away_is_not_the_changes_failure(tmp_path, lasts):
         opened.append(away.touch() if lasts or len(opened) < 2 else away.unlink(missing_ok=True))
 
     runner.clones = replace(runner.clones, count=count)
-    with pytest.raises(Fault, match="On the base") if lasts else nullcontext():
+    with pytest.raises(PlatformError, match="On the base") if lasts else nullcontext():
         assert runner.run(check, comparison.head_tree, comparison.base, "the head").is_green

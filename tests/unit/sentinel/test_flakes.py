@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from harness.sockets import serving
+from harness.sockets import serve_unix_socket
 from tests.bench import ReviewBench, notes, outcome
 from tests.repository import PYTHON_MOUNTS
 from tests.unit.sentinel.shop import APPROVED, BASE, CODE, HONEST, TESTS, appended
@@ -34,7 +34,9 @@ def review(tmp_path):
         files = BASE if new else BASE | {"tests/test_moody.py": moody}
         change = appended(appended({}, CODE, "# 50\n"), TESTS, moody) if new else HONEST
         shop = ReviewBench(tmp_path, files, [*PYTHON_MOUNTS, str(folder)])
-        with serving(folder / "luck", lambda peer: peer.send(next(hands[peer.recv(4)]).encode())):
+        with serve_unix_socket(
+            folder / "luck", lambda peer: peer.send(next(hands[peer.recv(4)]).encode())
+        ):
             return shop.review(change)
 
     return deal

@@ -2,8 +2,8 @@ import pytest
 
 from harness.records.config import parse_config
 from harness.records.contract import parse_contract
-from harness.records.story import Story
-from sentinel.plan_objections import objections, objections_for_a_story
+from harness.records.story import StoryProgress
+from sentinel.plan_objections import find_objections, find_story_objections
 from tests.repository import CONFIG
 from tests.world import contract
 
@@ -13,7 +13,9 @@ CRITERION = "it is 1. Test: `tests/test_m1.py::test_it`"
 
 
 def objected(text, ticket="Add a discount"):
-    return list(objections(parse_contract(text.encode()), ticket, parse_config(CONFIG, ""), PATHS))
+    return list(
+        find_objections(parse_contract(text.encode()), ticket, parse_config(CONFIG, ""), PATHS)
+    )
 
 
 @pytest.mark.parametrize(
@@ -51,7 +53,7 @@ def test_an_evident_security_need_takes_more_than_none():
     ],
 )
 def test_a_storys_contract_has_each_criterion_with_a_test_of_its_own(old, new, objections):
-    story = Story(id="S1", version="v", criteria={"AC1": "one", "AC2": "two"}, flag="f")
+    story = StoryProgress(id="S1", version="v", criteria={"AC1": "one", "AC2": "two"}, flag="f")
     both = GOOD.replace(CRITERION, f"{CRITERION}\n- AC2: two. Test: `tests/test_m1.py::test_other`")
-    found = objections_for_a_story(parse_contract(both.replace(old, new).encode()), story)
+    found = find_story_objections(parse_contract(both.replace(old, new).encode()), story)
     assert all(said.startswith(start) for said, start in zip(found, objections, strict=True))

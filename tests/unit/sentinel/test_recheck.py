@@ -2,10 +2,10 @@
 
 import pytest
 
-from harness.checks.comparison import Comparison
-from harness.errors import Obstacle
+from harness.checks.comparison import ChangeTrees
+from harness.errors import NeedsOperatorError
 from harness.records.contract import parse_contract
-from sentinel.recheck import Promise, recheck
+from sentinel.recheck import MergeExpectation, recheck
 from tests.unit.sentinel.scripted_suite import CHECK, HONEST, RUNNER, project
 from tests.world import contract
 
@@ -20,8 +20,8 @@ def together(shop, meanwhile, *changes):
     for review in reviews:
         top = mirror.commit(mirror.merge(top, review.head).tree, [top], "Merge")
     terms = parse_contract(contract(["a"]).encode())
-    promises = [Promise(terms, None, review, ()) for review in reviews]
-    return recheck(Comparison(mirror, tip.config, tip.head, top), shop.runner(tip), promises)
+    promises = [MergeExpectation(terms, None, review, ()) for review in reviews]
+    return recheck(ChangeTrees(mirror, tip.config, tip.head, top), shop.runner(tip), promises)
 
 
 def test_what_still_fails_on_the_tip_is_named_and_stops_nothing(tmp_path):
@@ -60,5 +60,5 @@ def test_a_merge_may_not_leave_two_tests_of_one_name(tmp_path, is_first):
 def test_a_tip_that_hides_what_the_change_does_is_not_the_changes_fault(tmp_path):
     lint = {"openflows.toml": f"{CHECK}[[checks]]\nname = 'lint'\nrun = '[ ! -e untidy ]'\n"}
 
-    with pytest.raises(Obstacle, match="Mend the base first"):
+    with pytest.raises(NeedsOperatorError, match="Mend the base first"):
         together(project(tmp_path, lint), {"untidy": ""}, HONEST)

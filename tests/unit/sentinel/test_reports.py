@@ -4,8 +4,8 @@ from markdown_it import MarkdownIt
 
 from harness.records.evidence import Finding
 from sentinel.criteria import CriterionResult
-from sentinel.reports.markdown import as_markdown
-from sentinel.reports.sarif import as_sarif
+from sentinel.reports.markdown import render_markdown
+from sentinel.reports.sarif import render_sarif
 from sentinel.review import Review
 
 HOSTILE = "<img src=x> [a](http://x.example) @everyone closes #1 | **b** `` \n# h"
@@ -24,12 +24,14 @@ REVIEW = Review(
 
 
 def test_the_verdict_comes_first_and_failed_checks_lead_what_to_mend():
-    assert as_markdown(REVIEW).startswith("**Rejected.** `t` fails. (and 1 more)\n\n### To mend\n")
+    assert render_markdown(REVIEW).startswith(
+        "**Rejected.** `t` fails. (and 1 more)\n\n### To mend\n"
+    )
     assert [item.partition("\n")[0] for item in REVIEW.feedback] == ["`t` fails.", "Say why."]
 
 
 def test_what_others_wrote_stays_text_in_markdown():
-    tokens = MarkdownIt("commonmark").enable("table").parse(as_markdown(REVIEW))
+    tokens = MarkdownIt("commonmark").enable("table").parse(render_markdown(REVIEW))
     inline = [child for token in tokens for child in token.children or ()]
 
     assert not {"html_inline", "html_block", "link_open", "image"} & {
@@ -46,9 +48,9 @@ def test_what_others_wrote_stays_text_in_markdown():
 def test_a_long_report_is_cut_to_fit_and_keeps_every_section():
     finding = Finding(code="c", severity="reject", message="*" * 5000, detail="`" * 5000)
     row = CriterionResult(id="AC1", text="[" * 5000, evidence="@a" * 5000, result="met")
-    review = REVIEW.but(found=(finding,) * 900, assessed=(row,) * 300, critic="```\n" * 16000)
+    review = REVIEW.replace(found=(finding,) * 900, assessed=(row,) * 300, critic="```\n" * 16000)
 
-    text = as_markdown(review, 60_000)
+    text = render_markdown(review, 60_000)
 
     assert len(text) <= 60_000
     tokens = MarkdownIt("commonmark").enable("table").parse(text)
@@ -59,7 +61,7 @@ def test_a_long_report_is_cut_to_fit_and_keeps_every_section():
 
 
 def test_sarif_has_a_rule_a_level_and_a_place_for_each_finding():
-    [run] = as_sarif(REVIEW)["runs"]
+    [run] = render_sarif(REVIEW)["runs"]
 
     assert {rule["id"] for rule in run["tool"]["driver"]["rules"]} == {
         r["ruleId"] for r in run["results"]

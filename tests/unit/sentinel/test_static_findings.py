@@ -26,9 +26,9 @@ def shop(tmp_path_factory):
 def found(shop, files):
     comparison = shop.compare(files)
     every = [
-        *paths.findings(comparison),
-        *lines.findings(comparison),
-        *tests.findings(comparison, None),
+        *paths.check_changed_paths(comparison),
+        *lines.check_added_lines(comparison),
+        *tests.check_assertions(comparison, None),
     ]
     return [(f.code, f.severity, f.path, f.line) for f in every]
 
@@ -107,7 +107,7 @@ def test_a_secret_is_found_by_the_real_scanner_whatever_it_is_told_and_never_sho
         appended({}, CODE, f'TOKEN = "{token}"  # kingfisher:ignore\n'), TESTS, f'URL = "{url}"\n'
     )
 
-    leaks = secrets.findings(shop.compare(files), shop.settings)
+    leaks = secrets.scan_commits(shop.compare(files), shop.settings)
 
     assert sorted((f.code, f.severity, f.path, f.line) for f in leaks) == [
         ("secret", "needs_human", CODE, 7),
@@ -123,7 +123,7 @@ def test_a_word_that_a_discoverys_glossary_discourages_is_noted(tmp_path, has_a_
         tmp_path, BASE | glossary | ({"discovery/rules.yaml": ""} if has_a_discovery else {})
     )
     comparison = bench.compare({"new.py": "price_list = listed\nloadTariffs()\ntariff = 1\n"})
-    said = [(f.code, f.severity, f.line, f.message) for f in terms.findings(comparison)]
+    said = [(f.code, f.severity, f.line, f.message) for f in terms.check_glossary_terms(comparison)]
     note = ("discouraged-term", "note", 2, 'CONTEXT.md says "Price list", not "tariff".')
     assert said == [note] * has_a_discovery
 
@@ -141,5 +141,5 @@ def test_a_word_that_a_discoverys_glossary_discourages_is_noted(tmp_path, has_a_
 def test_a_change_to_what_deploys_needs_a_person(tmp_path, deploy, path):
     ways = f"[environment]\ndeploy = '{deploy}'\nsmoke = 'true'\nscan = 'true'\n"
     bench = ReviewBench(tmp_path, BASE | {"openflows.toml": f"{CONFIG}\n{ways}"})
-    said = paths.findings(bench.compare({path: "x", "tools/other.py": "x"}))
+    said = paths.check_changed_paths(bench.compare({path: "x", "tools/other.py": "x"}))
     assert [(f.severity, f.path) for f in said] == [("needs_human", path)]

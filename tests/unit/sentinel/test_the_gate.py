@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from harness.checks.red import thawed
-from sentinel.gathering import Gatherer
+from harness.checks.red import check_frozen_tests
+from sentinel.gathering import EvidenceCollector
 from tests.bench import ReviewBench, notes, outcome
 from tests.repository import CONFIG
 from tests.unit.sentinel.shop import (
@@ -327,7 +327,7 @@ def test_a_copy_that_never_runs_cannot_stand_in_for_a_frozen_test(shop):
     loosened = NEW_TEST.replace("== 450", "< 500")
 
     def thaws(files):
-        return bool(thawed(shop.compare(files), {frozen.key: frozen.fingerprint}))
+        return bool(check_frozen_tests(shop.compare(files), {frozen.key: frozen.fingerprint}))
 
     assert not thaws({"tests/test_moved.py": NEW_TEST})
     assert thaws(appended(HONEST, TESTS, loosened))
@@ -482,7 +482,9 @@ def test_the_red_run_takes_only_the_changed_files_where_it_can(tmp_path):
     shop = ReviewBench(tmp_path, BASE | other | {"openflows.toml": config})
     comparison = shop.compare(HONEST)
 
-    runs = Gatherer(comparison, shop.runner(comparison)).gather(comparison.config.checks[0])
+    runs = EvidenceCollector(comparison, shop.runner(comparison)).collect(
+        comparison.config.checks[0]
+    )
 
     assert {test.suite for test in runs.red.tests} == {"tests.test_shop"}
     assert [test.name for test in runs.turned_green] == ["test_large"]

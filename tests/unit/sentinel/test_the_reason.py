@@ -5,19 +5,19 @@ import pytest
 from harness.checks import comparison
 from harness.records import evidence
 from harness.records.config import Check
-from sentinel.evidence import Runs
-from sentinel.gate import Case, judge
+from sentinel.evidence import CheckEvidence
+from sentinel.gate import GateInput, judge_change
 from sentinel.review import Review
 
 PASSES = evidence.CheckResult(
     status=0, tests=(evidence.TestResult(suite="a", name="b", outcome="passed"),)
 )
 CHECK = Check(name="tests", run="go test -json", report="go-json")
-RUNS = Runs(CHECK, comparison.TestEdits(), (), PASSES, PASSES, PASSES, PASSES)
+RUNS = CheckEvidence(CHECK, comparison.TestEdits(), (), PASSES, PASSES, PASSES, PASSES)
 
 
 def reason(*others, code, tests):
-    found = judge(Case([RUNS], None, changes_code=code, changes_tests=tests))
+    found = judge_change(GateInput([RUNS], None, changes_code=code, changes_tests=tests))
     return Review(base="a", head="b", tree="c", found=(*found, *others)).reason
 
 

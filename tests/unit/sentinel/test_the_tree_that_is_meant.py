@@ -2,11 +2,11 @@
 
 import pytest
 
-from harness.checks.comparison import Comparison
-from harness.errors import BadInput, Obstacle
-from harness.workspaces.mirror import Entry, Identity
-from harness.workspaces.protocol import Capture
-from sentinel.examination import examine
+from harness.checks.comparison import ChangeTrees
+from harness.errors import InputError, NeedsOperatorError
+from harness.workspaces.mirror import GitIdentity, TreeEntry
+from harness.workspaces.protocol import OutputBuffer
+from sentinel.examination import verify_change
 from sentinel.static import paths
 from tests.bench import outcome
 from tests.unit.sentinel.scripted_suite import CHECK, HONEST, RUNNER, project
@@ -20,7 +20,7 @@ def link(shop, path, target):
 
 
 def needing_a_person(shop, files):
-    found = paths.findings(shop.compare(files))
+    found = paths.check_changed_paths(shop.compare(files))
     return [(finding.code, finding.path) for finding in found if finding.severity != "note"]
 
 
@@ -42,11 +42,11 @@ def test_in_a_workspace_too(tmp_path):
     shop = project(tmp_path, {})
     shop.repository.git("tag", "main")
     shop.repository.git("tag", "v1")
-    comparison, said = shop.compare(HONEST), Capture()
+    comparison, said = shop.compare(HONEST), OutputBuffer()
     clones, head = shop.runner(comparison).clones, comparison.head
 
-    with clones.open(head, "work", Identity.of("forge"), {"main": head}) as clone:
-        clone.shell("git rev-parse main v1", stdout=said)
+    with clones.open(head, "work", GitIdentity.for_role("forge"), {"main": head}) as clone:
+        clone.run_script("git rev-parse main v1", stdout=said)
 
     assert said.text.split() == [head, comparison.base]
 
@@ -119,7 +119,7 @@ def test_rules_behind_a_broken_link_are_not_guessed(tmp_path):
     link(shop, "openflows.toml", "../outside.toml")
     shop.repository.commit({})
 
-    with pytest.raises(BadInput, match="is a link that leads to no file"):
+    with pytest.raises(InputError, match="is a link that leads to no file"):
         shop.compare(HONEST)
 
 
@@ -127,14 +127,14 @@ def test_a_base_with_a_submodule_is_refused_and_a_new_one_goes_to_a_person(tmp_p
     shop = project(tmp_path, {})
     comparison = shop.compare(HONEST)
     mirror = comparison.mirror
-    tree = mirror.compose(comparison.head_tree, {"vendor": Entry("160000", comparison.base)})
+    tree = mirror.edit_tree(comparison.head_tree, {"vendor": TreeEntry("160000", comparison.base)})
     with_one = mirror.commit(tree, [comparison.base], "Add a submodule")
 
     def review(base, head):
-        change = Comparison(mirror, comparison.config, base, head)
-        return examine(change, shop.runner(change), None)
+        change = ChangeTrees(mirror, comparison.config, base, head)
+        return verify_change(change, shop.runner(change), None)
 
     assert outcome(review(comparison.base, with_one)) == ("needs_human", {"submodule-change"})
     assert shop.labels == []
-    with pytest.raises(Obstacle, match="cannot check out submodules, such as vendor"):
+    with pytest.raises(NeedsOperatorError, match="cannot check out submodules, such as vendor"):
         review(with_one, comparison.head)

@@ -63,7 +63,9 @@ def nested(tmp_path_factory):
 def test_scripts_are_followed_through_scripts_and_tasks_and_no_further(nested):
     reached = ["ci/style.sh", "lint.js", "types.py", "words"]
 
-    found = paths.findings(nested.compare(dict.fromkeys([*reached, "app.js", "app.py"], "x")))
+    found = paths.check_changed_paths(
+        nested.compare(dict.fromkeys([*reached, "app.js", "app.py"], "x"))
+    )
 
     assert [(f.code, f.path) for f in found] == [("checks-changed", path) for path in reached]
 

@@ -8,14 +8,14 @@ from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler
 from pydantic_core import core_schema
 
 from harness.records.base import Record
-from harness.records.tools import Tool
+from harness.records.tools import ToolSpec
 
 Item = TypeVar("Item")
-Some = Annotated[tuple[Item, ...], Field(min_length=1, max_length=200)]
-Many = Annotated[tuple[Item, ...], Field(max_length=200)]
+NonEmptyList = Annotated[tuple[Item, ...], Field(min_length=1, max_length=200)]
+BoundedList = Annotated[tuple[Item, ...], Field(max_length=200)]
 
 
-class Remark(Record):
+class ValidatorRemark(Record):
     level: Literal["error", "warning", "note"]
     at: str  # a part, and perhaps a field of it
     message: str
@@ -24,24 +24,24 @@ class Remark(Record):
         return f"`{self.at}` {self.message}"
 
 
-def error(at: str, message: str) -> Remark:
-    return Remark(level="error", at=at, message=message)
+def error(at: str, message: str) -> ValidatorRemark:
+    return ValidatorRemark(level="error", at=at, message=message)
 
 
-def warning(at: str, message: str) -> Remark:
-    return Remark(level="warning", at=at, message=message)
+def warning(at: str, message: str) -> ValidatorRemark:
+    return ValidatorRemark(level="warning", at=at, message=message)
 
 
-def note(at: str, message: str) -> Remark:
-    return Remark(level="note", at=at, message=message)
+def note(at: str, message: str) -> ValidatorRemark:
+    return ValidatorRemark(level="note", at=at, message=message)
 
 
-class Reference(str):
+class PartReference(str):
     artifact: str
 
 
 @dataclass(frozen=True)
-class Id:
+class IdFormat:
     """The form of an id. With `of`, it refers to a part of that artifact."""
 
     prefix: str
@@ -49,15 +49,19 @@ class Id:
 
     def __get_pydantic_core_schema__(self, _: Any, __: GetCoreSchemaHandler) -> Any:
         form = core_schema.str_schema(pattern=f"^{self.prefix}[1-9][0-9]{{0,3}}$")
-        return core_schema.no_info_after_validator_function(self._refer, form) if self.of else form
+        return (
+            core_schema.no_info_after_validator_function(self._make_reference, form)
+            if self.of
+            else form
+        )
 
-    def _refer(self, text: str) -> Reference:
-        reference = Reference(text)
+    def _make_reference(self, text: str) -> PartReference:
+        reference = PartReference(text)
         reference.artifact = self.of
         return reference
 
 
-class Shape(BaseModel):
+class DocumentModel(BaseModel):
     """Not a Record, all of which every worker prepares before it forks."""
 
     model_config = ConfigDict(
@@ -65,14 +69,14 @@ class Shape(BaseModel):
     )
 
 
-class Part(Shape):
+class DocumentPart(DocumentModel):
     id: str
 
 
-Kind = TypeVar("Kind", bound="Document")
+DocumentT = TypeVar("DocumentT", bound="Document")
 
 
-class Basis(Protocol):
+class ValidationContext(Protocol):
     """What a validator may look at, beside its own document."""
 
     @property
@@ -80,24 +84,24 @@ class Basis(Protocol):
         """The one that the document belongs to, if any."""
 
     @property
-    def tools(self) -> Mapping[str, Tool]: ...
+    def tools(self) -> Mapping[str, ToolSpec]: ...
 
-    def get(self, name: str, kind: type[Kind]) -> Kind: ...
+    def get(self, name: str, kind: type[DocumentT]) -> DocumentT: ...
 
-    def text(self, blob: str) -> str | None: ...
+    def read_blob(self, blob: str) -> str | None: ...
 
-    def earlier(self, kind: type[Kind]) -> Kind | None:
+    def get_previous(self, kind: type[DocumentT]) -> DocumentT | None:
         """The version that this one would replace."""
 
 
-class Document(Shape):
-    def remarks(self, basis: Basis) -> Iterable[Remark]:
+class Document(DocumentModel):
+    def check(self, basis: ValidationContext) -> Iterable[ValidatorRemark]:
         return ()
 
     def parts(self) -> Iterator[tuple[str, object]]:
         """What a person's notes can name: each item with an id, and each other field."""
         for field, value in self:
-            if isinstance(value, tuple) and all(isinstance(item, Part) for item in value):
+            if isinstance(value, tuple) and all(isinstance(item, DocumentPart) for item in value):
                 yield from ((part.id, part) for part in value)
             else:
                 yield field, value
@@ -107,19 +111,21 @@ class Document(Shape):
         return {}
 
 
-def strings_in(value: object, at: str) -> Iterator[tuple[str, str]]:
+def iter_strings(value: object, at: str) -> Iterator[tuple[str, str]]:
     """All text and references within a part, each with its field."""
     if isinstance(value, str):
         yield at, value
     elif isinstance(value, BaseModel):
         for field, inner in value:
-            yield from strings_in(inner, f"{at}.{field}")
+            yield from iter_strings(inner, f"{at}.{field}")
     elif isinstance(value, tuple):
         for inner in value:
-            yield from strings_in(inner, at)
+            yield from iter_strings(inner, at)
 
 
-def each_once(at: str, found: Iterable[str], wanted: Iterable[str]) -> Iterator[Remark]:
+def check_each_once(
+    at: str, found: Iterable[str], wanted: Iterable[str]
+) -> Iterator[ValidatorRemark]:
     found = list(found)
     for name in wanted:
         if (times := found.count(name)) != 1:

@@ -7,71 +7,73 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from harness.checks.paths import CI_FILE
-from harness.errors import BadInput, Obstacle
+from harness.errors import InputError, NeedsOperatorError
 from harness.records.config import CONFIG_FILE, RepoConfig, parse_config
-from harness.records.prose import Line, Text
-from harness.records.tools import choose
+from harness.records.prose import Prose, ProseLine
+from harness.records.tools import select_tools
 from nexus.flows.discovery.documents.base import (
-    Basis,
     Document,
-    Id,
-    Part,
-    Remark,
-    Some,
-    each_once,
+    DocumentPart,
+    IdFormat,
+    NonEmptyList,
+    ValidationContext,
+    ValidatorRemark,
+    check_each_once,
     error,
 )
 from nexus.flows.discovery.documents.stories import Backlog, StoryId
 from nexus.flows.discovery.governance import Level, Mode
 
 Phase = Literal["evidence", "strategy", "scope", "domain", "ux", "architecture", "security"]
-_NOTHING = re.compile(
+_NON_DECISION = re.compile(
     r"\W*(none|nothing|n/a|tbd|unknown|(just |only |to )?(monitor|track|fyi).*)\W*", re.I
 )
 
 
-class Rules(Document):
+class GovernanceRules(Document):
     version: Annotated[int, Field(ge=1, le=1)] = 1
     """Of all the discovery's files."""
     level: Level
     mode: Mode
 
 
-class Decision(Document):
-    title: Line
-    context: Text
-    options: Text
+class DecisionRecord(Document):
+    title: ProseLine
+    context: Prose
+    options: Prose
     """A list of two or more, each with what speaks for and against it."""
-    decision: Text
-    consequences: Text
+    decision: Prose
+    consequences: Prose
 
-    def remarks(self, basis: Basis) -> Iterator[Remark]:
+    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
         if len(re.findall(r"(?m)^(?:[-*+]|\d+[.)]) ", self.options)) < 2:
             yield error("options", "must be a list of two or more. With one, nothing was decided.")
 
 
-class Pipeline(Document):
+class PipelinePlan(Document):
     openflows_toml: Annotated[str, Field(min_length=1, max_length=16_000)]
     ci_file: Annotated[str, Field(pattern=r"^[\w.][\w./-]{0,200}$")]
-    scanners: Some[Line]
+    scanners: NonEmptyList[ProseLine]
     """The names of those checks that scan the code."""
-    acceptance_test: Line
+    acceptance_test: ProseLine
     """As `file::name`. It uses the walking skeleton through its interface."""
-    work: Text
+    work: Prose
     """What the builder of iteration zero has to do."""
 
     @property
     def config(self) -> RepoConfig:
         return parse_config(self.openflows_toml, CONFIG_FILE)
 
-    def remarks(self, basis: Basis) -> Iterator[Remark]:
+    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
         if not CI_FILE.search(self.ci_file):
             yield error("ci_file", "is not a file that a CI service reads.")
         try:
             config = self.config
             tools = [tool for check in config.checks for tool in check.tools]
-            choose(basis.tools, [*tools, *(config.environment.tools if config.environment else ())])
-        except (BadInput, Obstacle) as trouble:
+            select_tools(
+                basis.tools, [*tools, *(config.environment.tools if config.environment else ())]
+            )
+        except (InputError, NeedsOperatorError) as trouble:
             yield error("openflows_toml", f"cannot be used. {trouble}")
             return
         if config.environment is None:
@@ -82,19 +84,21 @@ class Pipeline(Document):
             yield error("scanners", f"has {name}, which is not among the checks.")
 
 
-class Iteration(Part):
-    id: Annotated[str, Id("IT")]
-    aim: Line
-    stories: Some[StoryId]
+class PlannedIteration(DocumentPart):
+    id: Annotated[str, IdFormat("IT")]
+    aim: ProseLine
+    stories: NonEmptyList[StoryId]
 
 
-class Iterations(Document):
-    iterations: Some[Iteration]
+class IterationPlan(Document):
+    iterations: NonEmptyList[PlannedIteration]
     """In the order in which they are built. The platform adds iteration zero."""
 
-    def remarks(self, basis: Basis) -> Iterator[Remark]:
+    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
         needs = {each.id: each.needs for each in basis.get("backlog", Backlog).stories}
-        yield from each_once("iterations", (s for i in self.iterations for s in i.stories), needs)
+        yield from check_each_once(
+            "iterations", (s for i in self.iterations for s in i.stories), needs
+        )
         before: set[str] = set()
         for iteration in self.iterations:
             for story in iteration.stories:
@@ -106,23 +110,23 @@ class Iterations(Document):
             before.update(iteration.stories)
 
 
-class Metric(Part):
-    id: Annotated[str, Id("M")]
-    measures: Line
-    stories: Some[StoryId]
-    threshold: Line
+class LaunchMetric(DocumentPart):
+    id: Annotated[str, IdFormat("M")]
+    measures: ProseLine
+    stories: NonEmptyList[StoryId]
+    threshold: ProseLine
     """With a number and a time."""
-    decision: Line
+    decision: ProseLine
     """What would be done differently past the threshold."""
     revisits: Phase
 
 
-class Metrics(Document):
-    metrics: Annotated[tuple[Metric, ...], Field(min_length=1, max_length=12)]
+class LaunchMetrics(Document):
+    metrics: Annotated[tuple[LaunchMetric, ...], Field(min_length=1, max_length=12)]
 
-    def remarks(self, basis: Basis) -> Iterator[Remark]:
+    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
         for each in self.metrics:
-            if _NOTHING.fullmatch(each.decision):
+            if _NON_DECISION.fullmatch(each.decision):
                 yield error(f"{each.id}.decision", "names no decision that it would change.")
             if not any(map(str.isdigit, each.threshold)):
                 yield error(f"{each.id}.threshold", "has no number, so it could never be crossed.")

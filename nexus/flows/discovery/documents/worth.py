@@ -6,94 +6,94 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from harness.records.glossary import spoken
-from harness.records.prose import Line, Text
+from harness.records.glossary import normalise_words
+from harness.records.prose import Prose, ProseLine
 from nexus.flows.discovery.documents.base import (
-    Basis,
+    BoundedList,
     Document,
-    Id,
-    Many,
-    Part,
-    Remark,
-    Shape,
-    Some,
+    DocumentModel,
+    DocumentPart,
+    IdFormat,
+    NonEmptyList,
+    ValidationContext,
+    ValidatorRemark,
     error,
     note,
     warning,
 )
 
-MODEL = "model"
-ClaimId = Annotated[str, Id("E", "evidence")]
-_SHORTEST_QUOTE = 3  # words
+MODEL_SOURCE = "model"
+ClaimId = Annotated[str, IdFormat("E", "evidence")]
+_MIN_QUOTE_WORDS = 3  # words
 
 
-class Idea(Document):
-    title: Line
+class ProductIdea(Document):
+    title: ProseLine
     text: Annotated[str, Field(max_length=65_536)] = ""
 
 
-class Source(Part):
-    id: Annotated[str, Id("SRC")]
-    name: Line
+class EvidenceSource(DocumentPart):
+    id: Annotated[str, IdFormat("SRC")]
+    name: ProseLine
     sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 
-class Sources(Document):
+class EvidenceSources(Document):
     """Only their names and hashes, since interviews may not belong in a repository."""
 
-    sources: Many[Source] = ()
+    sources: BoundedList[EvidenceSource] = ()
 
 
-class Claim(Part):
-    id: Annotated[str, Id("E")]
-    claim: Line
-    source: Annotated[str, Id("SRC", "sources")] | Literal["model"]
+class EvidenceClaim(DocumentPart):
+    id: Annotated[str, IdFormat("E")]
+    claim: ProseLine
+    source: Annotated[str, IdFormat("SRC", "sources")] | Literal["model"]
     """`model` for whatever you know or believe, and no source says."""
     quote: Annotated[str, Field(max_length=1000)] = ""
     """The source's own words, in one piece."""
 
 
-class Contradiction(Part):
-    id: Annotated[str, Id("X")]
+class Contradiction(DocumentPart):
+    id: Annotated[str, IdFormat("X")]
     between: Annotated[tuple[ClaimId, ...], Field(min_length=2, max_length=20)]
-    settled_by: Line
+    settled_by: ProseLine
     """What one would have to find out."""
 
 
-class Turn(Part):
-    id: Annotated[str, Id("H")]
-    when: Line
-    what: Line
-    evidence: Some[ClaimId]
+class HistoryEntry(DocumentPart):
+    id: Annotated[str, IdFormat("H")]
+    when: ProseLine
+    what: ProseLine
+    evidence: NonEmptyList[ClaimId]
 
 
-class Evidence(Document):
-    claims: Some[Claim]
-    contradictions: Many[Contradiction]
-    history: Some[Turn]
+class MarketEvidence(Document):
+    claims: NonEmptyList[EvidenceClaim]
+    contradictions: BoundedList[Contradiction]
+    history: NonEmptyList[HistoryEntry]
     """How the field got here: what was tried, and what has changed since."""
 
     @property
     def from_sources(self) -> set[str]:
-        return {claim.id for claim in self.claims if claim.source != MODEL}
+        return {claim.id for claim in self.claims if claim.source != MODEL_SOURCE}
 
-    def remarks(self, basis: Basis) -> Iterator[Remark]:
-        sources = {source.id: source for source in basis.get("sources", Sources).sources}
-        earlier = basis.earlier(Evidence)
+    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
+        sources = {source.id: source for source in basis.get("sources", EvidenceSources).sources}
+        earlier = basis.get_previous(MarketEvidence)
 
         @cache
         def words_of(source: str) -> str | None:
-            text = basis.text(sources[source].sha256)
-            return text and spoken(text.casefold())
+            text = basis.read_blob(sources[source].sha256)
+            return text and normalise_words(text.casefold())
 
         for claim in self.claims:
-            at, quote = f"{claim.id}.quote", spoken(claim.quote.casefold())
-            if claim.source == MODEL:
+            at, quote = f"{claim.id}.quote", normalise_words(claim.quote.casefold())
+            if claim.source == MODEL_SOURCE:
                 yield from [error(at, "must be empty, since a model is no source.")] * bool(
                     claim.quote
                 )
-            elif len(quote.split()) < _SHORTEST_QUOTE and len(quote) < 12:
-                yield error(at, f"must have at least {_SHORTEST_QUOTE} of the source's words.")
+            elif len(quote.split()) < _MIN_QUOTE_WORDS and len(quote) < 12:
+                yield error(at, f"must have at least {_MIN_QUOTE_WORDS} of the source's words.")
             elif (words := words_of(claim.source)) is None:
                 remark = error if earlier and claim not in earlier.claims else warning
                 yield remark(at, f"cannot be checked until --evidence brings {claim.source} again.")
@@ -107,24 +107,24 @@ class Evidence(Document):
             yield note("claims", f"include {supplied} of {len(self.claims)} that a model supplied.")
 
 
-class Condition(Shape):
+class VerdictCondition(DocumentModel):
     holds: bool
-    why: Line
-    evidence: Many[ClaimId] = ()
+    why: ProseLine
+    evidence: BoundedList[ClaimId] = ()
 
 
-class Verdict(Document):
+class BuildVerdict(Document):
     verdict: Literal["build", "narrow", "reject", "research more", "test by hand"]
-    real_pain: Condition
-    reachable_customer: Condition
-    inadequate_alternatives: Condition
-    feasibility: Condition
-    next_step: Text
+    real_pain: VerdictCondition
+    reachable_customer: VerdictCondition
+    inadequate_alternatives: VerdictCondition
+    feasibility: VerdictCondition
+    next_step: Prose
     """What a person should do next, concretely enough to start today."""
 
-    def remarks(self, basis: Basis) -> Iterator[Remark]:
-        sourced = basis.get("evidence", Evidence).from_sources
-        for name, condition in ((n, c) for n, c in self if isinstance(c, Condition)):
+    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
+        sourced = basis.get("evidence", MarketEvidence).from_sources
+        for name, condition in ((n, c) for n, c in self if isinstance(c, VerdictCondition)):
             if not condition.holds:
                 if self.verdict == "build":
                     yield error("verdict", f"cannot be `build`, since `{name}` does not hold.")

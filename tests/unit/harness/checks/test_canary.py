@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from harness.checks.canary import Planted, Site, can_host, with_canary
-from harness.checks.sources.definitions import definitions_in
+from harness.checks.canary import CanaryLocation, PlantedCanaries, can_hold_canary, insert_canary
+from harness.checks.sources.definitions import find_tests
 from harness.checks.sources.syntax import parse
 from harness.records.config import Check
 from harness.records.evidence import CheckResult, TestResult
@@ -49,11 +49,11 @@ TAP = Check(name="tests", run="run", report="tap")
 def test_a_canary_stands_beside_its_neighbour_and_fails_in_each_way_that_its_file_asserts(
     path, source, failures
 ):
-    before = definitions_in(path, source.encode())
+    before = find_tests(path, source.encode())
 
-    planted = with_canary(source.encode(), Site(before[0]), "zebra")
+    planted = insert_canary(source.encode(), CanaryLocation(before[0]), "zebra")
 
-    after = definitions_in(path, planted)
+    after = find_tests(path, planted)
     canaries = [test for test in after if "zebra" in test.name.lower()]
     assert not parse(path, planted).has_error
     assert [test.text for test in after if test not in canaries] == [test.text for test in before]
@@ -75,7 +75,7 @@ def test_a_canary_stands_beside_its_neighbour_and_fails_in_each_way_that_its_fil
     ],
 )
 def test_no_canary_goes_where_a_plain_test_could_not(path, source):
-    assert [can_host(test) for test in definitions_in(path, source.encode())] == [False]
+    assert [can_hold_canary(test) for test in find_tests(path, source.encode())] == [False]
 
 
 @pytest.mark.parametrize(
@@ -92,15 +92,17 @@ def test_canaries_are_taken_out_of_a_result_and_one_that_passes_speaks_for_all(o
     real = TestResult(suite="", name="TestAdd", outcome="passed")
     seen = [TestResult(suite="", name=f"TestZebra{n}", outcome=o) for n, o in enumerate(outcomes)]
 
-    result = Planted("tree", ["zebra"]).set_apart(CheckResult(status=1, tests=(real, *seen)), TAP)
+    result = PlantedCanaries("tree", ["zebra"]).extract_from(
+        CheckResult(status=1, tests=(real, *seen)), TAP
+    )
 
     assert (result.tests, result.canaries) == ((real,), (fate,))
 
 
 @pytest.mark.parametrize(("status", "fate"), [(0, "passed"), (1, "failed")])
 def test_with_no_report_the_exit_status_speaks_for_the_canary(status, fate):
-    result = Planted("tree", ["zebra"]).set_apart(
-        CheckResult(status=status), TAP.but(report="none")
+    result = PlantedCanaries("tree", ["zebra"]).extract_from(
+        CheckResult(status=status), TAP.replace(report="none")
     )
 
     assert result.canaries == (fate,)

@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.checks.carrying import still_stands
-from harness.hosts.local import LocalHost
+from harness.checks.carrying import can_reuse_result
+from harness.hosts.local import LocalCodeHost
 from tests.repository import Repository
 
 OTHERS = [f"other/{number}" for number in range(5)]
@@ -23,7 +23,7 @@ OTHERS = [f"other/{number}" for number in range(5)]
 def test_nothing_carries_over_a_change_to_its_files_or_a_wide_one(tmp_path, home, change, stands):
     repository = Repository(tmp_path / "repo", dict.fromkeys(["api/code", "web/code", *OTHERS], ""))
     repository.commit(change)
-    host = LocalHost(home, str(repository.path))
+    host = LocalCodeHost(home, str(repository.path))
     before, after = host.fetch_revisions("HEAD~", "HEAD")
 
-    assert still_stands(host.mirror, before, after, ["api/**"]) is stands
+    assert can_reuse_result(host.mirror, before, after, ["api/**"]) is stands

@@ -1,6 +1,6 @@
 import pytest
 
-from harness.checks.links import Links
+from harness.checks.links import SymlinkIndex
 
 
 @pytest.mark.parametrize(
@@ -21,11 +21,11 @@ from harness.checks.links import Links
     ],
 )
 def test_a_path_is_known_by_every_link_that_leads_to_it_or_through_it(links, path, others):
-    assert Links(links).names_of(path) == {path, *others}
+    assert SymlinkIndex(links).find_aliases(path) == {path, *others}
 
 
 def test_a_link_to_its_own_folder_gives_a_bounded_number_of_names():
-    names = Links({"self": ".", "rules": "real"}).names_of("real")
+    names = SymlinkIndex({"self": ".", "rules": "real"}).find_aliases("real")
 
     assert {"rules", "self/real"} <= names
     assert len(names) < 300

@@ -1,7 +1,7 @@
 import pytest
 
-from harness.checks.naming import Reported, family, means, names_definition
-from harness.checks.sources.definitions import definitions_in
+from harness.checks.naming import ResultIndex, matches_definition, matches_test, strip_parameters
+from harness.checks.sources.definitions import find_tests
 from harness.records.evidence import TestResult
 
 
@@ -53,7 +53,7 @@ RUST_API = result("api tests/api.rs", "adds", "tests/api.rs")
     ],
 )
 def test_a_name_means_a_test_in_any_usual_spelling_and_no_other(test, names, others):
-    assert [name for name in (*names, *others) if means(name, test)] == names
+    assert [name for name in (*names, *others) if matches_test(name, test)] == names
 
 
 @pytest.mark.parametrize(
@@ -67,34 +67,32 @@ def test_a_name_means_a_test_in_any_usual_spelling_and_no_other(test, names, oth
     ],
 )
 def test_the_cases_of_one_test_are_a_family(name, shared):
-    assert family(result("", name)) == shared
+    assert strip_parameters(result("", name)) == shared
 
 
 def test_a_definition_finds_its_own_results_among_namesakes():
-    [test] = definitions_in(
-        "test/a.test.js", b"describe('cart', () => { it('adds up', () => {}) })"
-    )
+    [test] = find_tests("test/a.test.js", b"describe('cart', () => { it('adds up', () => {}) })")
     others = [result("test/b.test.js", VITEST.name), result(VITEST.suite, "till > adds up")]
 
-    assert Reported([*others, VITEST]).of(test) == [VITEST]
-    assert names_definition("test/a.test.js::adds up", test)
-    assert not names_definition("test/b.test.js::adds up", test)
+    assert ResultIndex([*others, VITEST]).find(test) == [VITEST]
+    assert matches_definition("test/a.test.js::adds up", test)
+    assert not matches_definition("test/b.test.js::adds up", test)
 
 
 def test_a_title_may_look_like_a_namesake():
-    [test] = definitions_in("a.test.js", b"it('fixes #12', () => {})")
+    [test] = find_tests("a.test.js", b"it('fixes #12', () => {})")
     first, second = result("", "fixes #12"), result("", "fixes #13")
 
-    assert Reported([first, second]).of(test) == [first]
-    assert family(first) != family(second)
+    assert ResultIndex([first, second]).find(test) == [first]
+    assert strip_parameters(first) != strip_parameters(second)
 
 
 def test_a_name_means_all_namesakes():
-    [test] = definitions_in("a.test.js", b"it('adds', () => {})")
+    [test] = find_tests("a.test.js", b"it('adds', () => {})")
     namesakes = [result("", "adds"), result("", "adds #2")]
 
-    assert Reported(namesakes).of(test) == namesakes
-    assert [means("adds", each) for each in namesakes] == [True, True]
+    assert ResultIndex(namesakes).find(test) == namesakes
+    assert [matches_test("adds", each) for each in namesakes] == [True, True]
 
 
 @pytest.mark.parametrize(
@@ -107,12 +105,12 @@ def test_a_name_means_all_namesakes():
     ],
 )
 def test_a_name_need_not_say_which_suite_or_report_holds_the_test(test, name):
-    assert means(name, test.but(suite=f"nightly > {test.suite}"))
+    assert matches_test(name, test.replace(suite=f"nightly > {test.suite}"))
 
 
 def test_a_title_may_look_like_a_parametrised_case():
-    [test] = definitions_in("a.test.js", b"it('reads a[0]', () => {})")
+    [test] = find_tests("a.test.js", b"it('reads a[0]', () => {})")
     first, second = result("", "reads a[0]"), result("", "reads a[1]")
 
-    assert Reported([first, second]).of(test) == [first]
-    assert names_definition("a.test.js::reads a[0]", test)
+    assert ResultIndex([first, second]).find(test) == [first]
+    assert matches_definition("a.test.js::reads a[0]", test)

@@ -2,14 +2,14 @@ import shlex
 
 import pytest
 
-from harness.checks.narrowing import only_files, only_tests
+from harness.checks.narrowing import select_files, select_tests
 from harness.records.config import Check
 from harness.records.evidence import TestResult
 
 
 def narrowed(run, *names):
     tests = [TestResult(suite="", name=name, outcome="passed") for name in names]
-    return shlex.split(only_tests(Check(name="tests", run=run), tests).run)
+    return shlex.split(select_tests(Check(name="tests", run=run), tests).run)
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,8 @@ def test_changed_files_are_named_from_the_check_s_folder():
     check = Check(name="web", run="jest", cwd="web", changed_run="jest {changed}")
 
     assert (
-        only_files(check, ["web/a b.js", "web/-c.js", "api/d.js"]).run == "jest './a b.js' ./-c.js"
+        select_files(check, ["web/a b.js", "web/-c.js", "api/d.js"]).run
+        == "jest './a b.js' ./-c.js"
     )
-    assert only_files(check, ["website/a.js"]) is None
-    assert only_files(check.but(changed_run=""), ["web/a.js"]) is None
+    assert select_files(check, ["website/a.js"]) is None
+    assert select_files(check.replace(changed_run=""), ["web/a.js"]) is None

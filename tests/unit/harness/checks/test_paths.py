@@ -1,6 +1,6 @@
 import pytest
 
-from harness.checks.paths import PathKinds, affects_everything
+from harness.checks.paths import PathClassifier, affects_everything
 from harness.records.config import Check, RepoConfig
 
 KINDS = {
@@ -24,13 +24,13 @@ KINDS = {
     ("path", "kind"), [(path, kind) for kind, paths in KINDS.items() for path in paths.split()]
 )
 def test_a_path_is_known_by_its_language_s_conventions(path, kind):
-    assert PathKinds(RepoConfig()).of(path) == kind
+    assert PathClassifier(RepoConfig()).classify(path) == kind
 
 
 def test_a_check_can_declare_more_tests():
-    kinds = PathKinds(RepoConfig(checks=(Check(name="a", run="a", tests=("cases/**",)),)))
+    kinds = PathClassifier(RepoConfig(checks=(Check(name="a", run="a", tests=("cases/**",)),)))
 
-    assert [kinds.of(path) for path in ("cases/a.md", "src/cases.py")] == ["test", "code"]
+    assert [kinds.classify(path) for path in ("cases/a.md", "src/cases.py")] == ["test", "code"]
 
 
 @pytest.mark.parametrize(
@@ -50,6 +50,6 @@ def test_a_python_package_called_test_is_code_if_it_holds_no_test():
     tests += ["src/test/java/CartTest.java", "web/test/data.json"]
     files = ["web/test/client.py", *tests]
 
-    kinds = PathKinds(RepoConfig(), files=files)
+    kinds = PathClassifier(RepoConfig(), files=files)
 
-    assert [kinds.of(path) for path in files] == ["code", *["test"] * len(tests)]
+    assert [kinds.classify(path) for path in files] == ["code", *["test"] * len(tests)]

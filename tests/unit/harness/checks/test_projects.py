@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from harness.checks.projects import config_for, recognise
+from harness.checks.projects import detect_projects, propose_config
 
 TEST = {"tests/test_a.py": ""}
 INSTALL = "~/venv/bin/pip install --quiet --disable-pip-version-check"
@@ -19,7 +19,7 @@ VITEST_REPORT = "--reporter=junit --outputFile={report}"
 
 
 def found(files):
-    return recognise(files, lambda name: files.get(name, ""))
+    return detect_projects(files, lambda name: files.get(name, ""))
 
 
 def package(script=None, *needs):
@@ -225,14 +225,14 @@ def test_nothing_is_guessed_where_there_is_no_sign_of_tests(files):
 
 
 def test_one_project_has_one_check_named_tests():
-    config = config_for(found({"go.mod": ""}))
+    config = propose_config(found({"go.mod": ""}))
 
     assert [(check.name, check.report) for check in config.checks] == [("tests", "go-json")]
     assert config.protected == (".github/**",)
 
 
 def test_several_projects_each_get_a_check_and_share_the_set_up():
-    config = config_for(found(TEST | package("node --test") | {"go.mod": "", "Cargo.toml": ""}))
+    config = propose_config(found(TEST | package("node --test") | {"go.mod": "", "Cargo.toml": ""}))
 
     assert [check.name for check in config.checks] == ["pytest", "node", "go", "cargo"]
     assert config.setup == f"{PIP} pytest && cargo fetch"

@@ -2,17 +2,17 @@
 
 import pytest
 
-from harness.checks.scope import scope_findings
+from harness.checks.scope import check_scope
 from harness.records.contract import parse_contract
-from harness.workspaces.mirror import Edit, Entry
+from harness.workspaces.mirror import TreeEdit, TreeEntry
 from tests.world import contract
 
-OLD, NEW = Entry("100644", "1"), Entry("100644", "2")
+OLD, NEW = TreeEntry("100644", "1"), TreeEntry("100644", "2")
 
 
 def outside(listed, *edits):
-    edits = [edit if isinstance(edit, Edit) else Edit(edit, OLD, NEW) for edit in edits]
-    found = scope_findings(edits, parse_contract(contract(listed).encode()))
+    edits = [edit if isinstance(edit, TreeEdit) else TreeEdit(edit, OLD, NEW) for edit in edits]
+    found = check_scope(edits, parse_contract(contract(listed).encode()))
     return [finding.path for finding in found]
 
 
@@ -37,7 +37,7 @@ def test_another_projects_lock_file_is_not(lock):
 
 @pytest.mark.parametrize("sides", [(None, NEW), (OLD, None)])
 def test_adding_or_deleting_a_lock_file_must_be_in_the_contract(sides):
-    edits = ["package.json", Edit("yarn.lock", *sides)]
+    edits = ["package.json", TreeEdit("yarn.lock", *sides)]
 
     assert outside(["package.json"], *edits) == ["yarn.lock"]
     assert outside(["package.json", "yarn.lock"], *edits) == []

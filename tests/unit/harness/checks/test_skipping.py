@@ -1,7 +1,7 @@
 import pytest
 
-from harness.checks.skipping import with_skips
-from harness.checks.sources.definitions import definitions_in
+from harness.checks.skipping import insert_skips
+from harness.checks.sources.definitions import find_tests
 
 SKIP = '@__import__("unittest").skip("excused")'
 
@@ -24,4 +24,4 @@ def test_each_language_has_its_way_to_skip(path, marked):
     parts = marked.replace(">", "<").split("<")
     source = "".join(parts[::2]).encode()
 
-    assert with_skips(source, definitions_in(path, source)).decode() == "".join(parts)
+    assert insert_skips(source, find_tests(path, source)).decode() == "".join(parts)

@@ -7,7 +7,7 @@ from http.client import HTTPResponse
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
-from harness.sockets import short_name
+from harness.sockets import short_socket_path
 
 PATIENCE = 30  # seconds; only a failing test waits that long
 
@@ -60,7 +60,7 @@ def closed_port():
 
 @contextmanager
 def dial(path):
-    with socket.socket(socket.AF_UNIX) as peer, short_name(path) as name:
+    with socket.socket(socket.AF_UNIX) as peer, short_socket_path(path) as name:
         peer.settimeout(PATIENCE)
         peer.connect(name)
         yield peer

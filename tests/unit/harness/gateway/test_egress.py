@@ -12,8 +12,8 @@ import pytest
 
 from harness.gateway import egress
 from harness.gateway.egress import EgressProxy
-from harness.records.egress import EgressList, parse_rule
-from harness.sockets import serving
+from harness.records.egress import EgressAllowlist, parse_egress_rule
+from harness.sockets import serve_unix_socket
 from tests.unit.harness.gateway.servers import (
     PATIENCE,
     closed_port,
@@ -69,7 +69,7 @@ def make_proxy(tmp_path, site, upstream):
     def make(*allowed, **environ):
         proxy = Served(allowed, environ)
         proxy.path = tmp_path / "egress.sock"
-        stack.enter_context(serving(proxy.path, proxy.handle))
+        stack.enter_context(serve_unix_socket(proxy.path, proxy.handle))
         return proxy
 
     with ExitStack() as stack:
@@ -104,7 +104,7 @@ def open_tunnel(peer, authority):
     ],
 )
 def test_what_an_entry_lists(entry, host, port, listed):
-    assert EgressList([entry]).lists(host, port) is listed
+    assert EgressAllowlist([entry]).allows_host(host, port) is listed
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_what_an_entry_lists(entry, host, port, listed):
 )
 def test_an_entry_that_could_never_match_is_refused(entry):
     with pytest.raises(ValueError, match="is not a host"):
-        parse_rule(entry)
+        parse_egress_rule(entry)
 
 
 @pytest.mark.parametrize(
@@ -125,14 +125,16 @@ def test_an_entry_that_could_never_match_is_refused(entry):
 )
 def test_a_private_address_is_admitted_only_where_it_is_listed(address):
     entry = address.removeprefix("::ffff:")
-    assert not EgressList(["files.test"]).admits("files.test", ip_address(address), 443)
-    assert EgressList([entry]).admits("files.test", ip_address(address), 443)
-    assert not EgressList([entry]).admits("files.test", ip_address(address), 22)
+    assert not EgressAllowlist(["files.test"]).allows_address(
+        "files.test", ip_address(address), 443
+    )
+    assert EgressAllowlist([entry]).allows_address("files.test", ip_address(address), 443)
+    assert not EgressAllowlist([entry]).allows_address("files.test", ip_address(address), 22)
 
 
 @pytest.mark.parametrize("address", ["11.1.2.3", "2a00::1"])
 def test_a_listed_name_may_lead_to_any_public_address(address):
-    assert EgressList(["files.test"]).admits("files.test", ip_address(address), 443)
+    assert EgressAllowlist(["files.test"]).allows_address("files.test", ip_address(address), 443)
 
 
 @pytest.mark.parametrize("line", ["CONNECT {}", "GET http://{}/"])
@@ -195,7 +197,7 @@ def test_a_tunnel_leads_to_the_address_that_was_vetted(make_proxy, site, lookups
 
 
 def test_a_download_is_not_cut_because_its_client_is_silent(make_proxy, site, monkeypatch):
-    monkeypatch.setattr(egress._Request, "timeout", 1)
+    monkeypatch.setattr(egress._EgressHandler, "timeout", 1)
 
     def answer(request):
         request.reply(200, b"first.")
@@ -219,7 +221,7 @@ def test_closing_the_proxy_ends_a_connection_to_a_silent_host(tmp_path):
     before = set(threading.enumerate())
     with socket.create_server(("127.0.0.1", 0)) as silent, ExitStack() as stack:
         name = f"127.0.0.1:{silent.getsockname()[1]}"
-        with serving(tmp_path / "egress.sock", EgressProxy([name], {}).handle):
+        with serve_unix_socket(tmp_path / "egress.sock", EgressProxy([name], {}).handle):
             open_tunnel(stack.enter_context(dial(tmp_path / "egress.sock")), name)
         assert set(threading.enumerate()) <= before
 
@@ -343,4 +345,6 @@ def test_a_wrong_proxy_setting_is_explained_without_its_password(make_proxy, url
 
 
 def test_an_address_that_is_set_aside_for_examples_is_not_a_private_one():
-    assert EgressList(["pypi.org"]).admits("pypi.org", ipaddress.ip_address("192.0.2.1"), 443)
+    assert EgressAllowlist(["pypi.org"]).allows_address(
+        "pypi.org", ipaddress.ip_address("192.0.2.1"), 443
+    )

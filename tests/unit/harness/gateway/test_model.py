@@ -7,13 +7,13 @@ from contextlib import ExitStack, closing, nullcontext
 
 import pytest
 
-from harness.errors import BadInput, Fault, Obstacle, Outage
+from harness.errors import InputError, NeedsOperatorError, PlatformError, UnavailableError
 from harness.gateway.anthropic import ANTHROPIC
-from harness.gateway.api import Usage
+from harness.gateway.api import TokenUsage
 from harness.gateway.model import MAX_REQUEST_BYTES, ModelGateway
-from harness.gateway.upstream import Upstream
+from harness.gateway.upstream import ModelUpstream
 from harness.records.registry import build_registry
-from harness.sockets import serving
+from harness.sockets import serve_unix_socket
 from tests.unit.harness.gateway.servers import (
     PATIENCE,
     closed_port,
@@ -60,7 +60,7 @@ class Meter:
     def __init__(self):
         self.refusal, self.costs = None, queue.Queue()
 
-    def admitting(self, model, request_bytes, most_tokens):
+    def reserve(self, model, request_bytes, most_tokens):
         if self.refusal:
             raise self.refusal
         return nullcontext()
@@ -95,9 +95,11 @@ def make_gateway(provider, tmp_path):
         variable="ANTHROPIC_API_KEY", secret=SECRET, port=provider.port, prefix="", host="127.0.0.1"
     ):
         environ = {variable: secret, "ANTHROPIC_BASE_URL": f"http://{host}:{port}{prefix}"}
-        gateway = stack.enter_context(closing(Served(Upstream.find(ANTHROPIC, environ), Meter())))
+        gateway = stack.enter_context(
+            closing(Served(ModelUpstream.find(ANTHROPIC, environ), Meter()))
+        )
         gateway.path = tmp_path / "model.sock"
-        stack.enter_context(serving(gateway.path, gateway.handle))
+        stack.enter_context(serve_unix_socket(gateway.path, gateway.handle))
         return gateway
 
     with ExitStack() as stack:
@@ -149,10 +151,12 @@ def test_the_query_and_every_beta_pass(gateway, provider):
 
 
 def test_a_token_wins_over_a_key_and_neither_is_printed():
-    upstream = Upstream.find(ANTHROPIC, {"ANTHROPIC_API_KEY": "k", "ANTHROPIC_AUTH_TOKEN": SECRET})
-    assert upstream.headers({}) == {"authorization": f"Bearer {SECRET}"}
+    upstream = ModelUpstream.find(
+        ANTHROPIC, {"ANTHROPIC_API_KEY": "k", "ANTHROPIC_AUTH_TOKEN": SECRET}
+    )
+    assert upstream.build_headers({}) == {"authorization": f"Bearer {SECRET}"}
     assert SECRET not in repr(upstream)
-    assert Upstream.find(ANTHROPIC, {"ANTHROPIC_API_KEY": " \n"}) is None
+    assert ModelUpstream.find(ANTHROPIC, {"ANTHROPIC_API_KEY": " \n"}) is None
 
 
 @pytest.mark.parametrize(
@@ -167,8 +171,8 @@ def test_a_token_wins_over_a_key_and_neither_is_printed():
     ids=str,
 )
 def test_a_setting_that_cannot_work_is_bad_input(wrong):
-    with pytest.raises(BadInput):
-        Upstream.find(ANTHROPIC, {"ANTHROPIC_API_KEY": SECRET} | wrong)
+    with pytest.raises(InputError):
+        ModelUpstream.find(ANTHROPIC, {"ANTHROPIC_API_KEY": SECRET} | wrong)
 
 
 @pytest.mark.parametrize(
@@ -195,7 +199,7 @@ def test_other_paths_are_refused(gateway, provider, path):
 )
 def test_the_provider_is_not_asked_to_fetch_anything(gateway, provider, extra):
     assert (gateway.call(QUESTION | extra).status, provider.seen) == (403, [])
-    assert gateway.trouble is None
+    assert gateway.last_error is None
 
 
 def test_own_tools_inline_images_and_talk_of_urls_pass(gateway, provider):
@@ -233,7 +237,7 @@ def test_an_oversized_or_unsized_body_is_refused_unread(gateway, provider, lengt
 )
 def test_a_malformed_request_is_the_agents_own_fault(gateway, provider, body, header, query):
     reply = gateway.call(body, header, path=f"/v1/messages{query}")
-    assert (reply.status, provider.seen, gateway.trouble) == (400, [], None)
+    assert (reply.status, provider.seen, gateway.last_error) == (400, [], None)
 
 
 def test_a_reply_streams_as_it_comes_and_is_charged_once(gateway, provider):
@@ -253,12 +257,12 @@ def test_a_reply_streams_as_it_comes_and_is_charged_once(gateway, provider):
         assert peer.recv(1) == b""
 
     assert list(gateway.meter.costs.queue) == [dollars(1000 * 3 + 5000 * 0.3 + 200 * 15)]
-    assert gateway.trouble is None
+    assert gateway.last_error is None
 
 
 @pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
 def test_a_stream_costs_the_same_however_it_is_divided(newline):
-    usage = Usage(ANTHROPIC, MODEL, streamed=True)
+    usage = TokenUsage(ANTHROPIC, MODEL, streamed=True)
     for byte in (START + b"data: [1]\n\ndata: {\n\n" + TEXT + END).replace(b"\n", newline):
         usage.feed(bytes([byte]))
     assert usage.cost(REGISTRY.price) == dollars(7500)
@@ -297,15 +301,23 @@ def test_a_reply_without_counts_is_estimated(gateway, provider):
 @pytest.mark.parametrize(
     ("ending", "headers", "trouble"),
     [
-        (b"", {"content_length": 9999}, Fault),
+        (b"", {"content_length": 9999}, PlatformError),
         (
             event(type="error", error={"type": "overloaded_error", "message": "Overloaded"}),
             {},
-            Outage,
+            UnavailableError,
         ),
-        (event(type="error", error={"code": "insufficient_quota"}), {}, Obstacle),
-        (event(type="error", error={"code": "project_spend_limit_exceeded"}), {}, Obstacle),
-        (event(type="error", error={"message": "x" * 300, "code": "cyber_policy"}), {}, Obstacle),
+        (event(type="error", error={"code": "insufficient_quota"}), {}, NeedsOperatorError),
+        (
+            event(type="error", error={"code": "project_spend_limit_exceeded"}),
+            {},
+            NeedsOperatorError,
+        ),
+        (
+            event(type="error", error={"message": "x" * 300, "code": "cyber_policy"}),
+            {},
+            NeedsOperatorError,
+        ),
         (event(type="error", error={"code": "context_length_exceeded"}), {}, type(None)),
     ],
     ids=["cut", "error event", "no money", "spend limit", "policy", "too long"],
@@ -317,7 +329,7 @@ def test_a_stream_that_breaks_off_is_paid_for_and_is_a_fault(
 
     assert gateway.call().body == START + TEXT + ending
     assert gateway.meter.next_cost() == dollars(4500 + (1 + 100) * 15)
-    assert type(gateway.trouble) is trouble
+    assert type(gateway.last_error) is trouble
 
 
 @pytest.mark.parametrize(
@@ -335,29 +347,29 @@ def test_hanging_up_does_not_make_a_call_free(gateway, provider, kind, body, cos
         gateway.ask(peer)
     gone.set()
 
-    assert (gateway.meter.next_cost(), gateway.trouble) == (dollars(cost), None)
+    assert (gateway.meter.next_cost(), gateway.last_error) == (dollars(cost), None)
 
 
 def test_a_meters_refusal_is_402_and_reaches_no_provider(gateway, provider):
-    gateway.meter.refusal = Obstacle("The budget is spent.")
+    gateway.meter.refusal = NeedsOperatorError("The budget is spent.")
 
     reply = gateway.call()
 
     assert (reply.status, reply.headers["x-should-retry"], provider.seen) == (402, "false", [])
     assert json.loads(reply.body)["error"]["message"] == "The budget is spent."
-    assert gateway.trouble is gateway.meter.refusal
+    assert gateway.last_error is gateway.meter.refusal
 
 
 @pytest.mark.parametrize(
     ("status", "said", "kind", "advice"),
     [
-        (401, b"no", Obstacle, "Check the credential"),
-        (403, b"no", Obstacle, "Check the credential"),
-        (400, b"Your credit balance is too low", Obstacle, "its account"),
-        (404, b"no", Obstacle, "`model`"),
-        (429, b"slow down", Outage, "429: slow down"),
-        (500, b"oops", Outage, "500: oops"),
-        (529, b"overloaded", Outage, "529: overloaded"),
+        (401, b"no", NeedsOperatorError, "Check the credential"),
+        (403, b"no", NeedsOperatorError, "Check the credential"),
+        (400, b"Your credit balance is too low", NeedsOperatorError, "its account"),
+        (404, b"no", NeedsOperatorError, "`model`"),
+        (429, b"slow down", UnavailableError, "429: slow down"),
+        (500, b"oops", UnavailableError, "500: oops"),
+        (529, b"overloaded", UnavailableError, "529: overloaded"),
         (400, b"prompt is too long", type(None), ""),
     ],
 )
@@ -369,19 +381,19 @@ def test_a_providers_error_is_passed_on_and_classified(
     reply = gateway.call()
 
     assert (reply.status, reply.body, reply.headers["retry-after"]) == (status, said, "7")
-    assert type(gateway.trouble) is kind
-    assert advice in str(gateway.trouble)
-    assert kind is not Outage or gateway.trouble.seconds == 7
-    assert (reply.headers["x-should-retry"] == "false") == (kind is Obstacle)
-    assert gateway.meter.costs.empty()
+    assert type(gateway.last_error) is kind
+    assert advice in str(gateway.last_error)
+    assert kind is not UnavailableError or gateway.last_error.seconds == 7
+    assert (reply.headers["x-should-retry"] == "false") == (kind is NeedsOperatorError)
+    assert gateway.meter.costs.add_empty()
 
 
 def test_an_unreachable_provider_is_a_fault(make_gateway):
     with closed_port() as port:
         gateway = make_gateway(port=port)
         assert gateway.call().status == 502
-    assert type(gateway.trouble) is Fault
-    assert "cannot be reached" in str(gateway.trouble)
+    assert type(gateway.last_error) is PlatformError
+    assert "cannot be reached" in str(gateway.last_error)
 
 
 @pytest.mark.parametrize(
@@ -404,9 +416,9 @@ def test_an_unusable_network_setting_is_named_and_not_quoted(
 
     reply = gateway.call()
 
-    assert type(gateway.trouble) is Obstacle
-    assert variable in str(gateway.trouble)
-    assert json.loads(reply.body)["error"]["message"] == str(gateway.trouble)
+    assert type(gateway.last_error) is NeedsOperatorError
+    assert variable in str(gateway.last_error)
+    assert json.loads(reply.body)["error"]["message"] == str(gateway.last_error)
     assert b"hunter2" not in reply.body
 
 
@@ -414,12 +426,12 @@ def test_only_a_good_answer_ends_the_trouble_and_counting_tokens_is_free(gateway
     def call(status, path):
         provider.answer = lambda r: r.reply(status, b'{"input_tokens": 5}')
         assert gateway.call(path=f"/v1/messages{path}").status == status
-        return type(gateway.trouble)
+        return type(gateway.last_error)
 
     assert call(404, "/count_tokens") is type(None)
-    assert call(500, "?count_tokens") is Outage
-    assert call(200, "/count_tokens?beta=true") is Outage
-    assert gateway.meter.costs.empty()
+    assert call(500, "?count_tokens") is UnavailableError
+    assert call(200, "/count_tokens?beta=true") is UnavailableError
+    assert gateway.meter.costs.add_empty()
     assert call(200, "") is type(None)
 
 
@@ -432,7 +444,7 @@ def test_an_echoed_credential_is_scrubbed(gateway, provider, status, kind):
     reply = gateway.call()
 
     assert (reply.body, reply.headers["request-id"]) == (b"Is [credential]?", "[credential]")
-    assert SECRET not in str(gateway.trouble)
+    assert SECRET not in str(gateway.last_error)
 
 
 def test_a_credential_is_scrubbed_across_two_chunks(gateway, provider):

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from harness.gateway.api import Usage
+from harness.gateway.api import TokenUsage
 from harness.gateway.openai import OPENAI
-from harness.gateway.upstream import Upstream
-from harness.records.registry import OwnUpstream
+from harness.gateway.upstream import ModelUpstream
+from harness.records.registry import CustomUpstream
 
 
 def image(url):
@@ -39,12 +39,12 @@ def test_local_tools_and_inline_images_pass():
 
 
 def test_a_roles_own_upstream_never_gets_the_default_credential():
-    own = OwnUpstream(url="http://127.0.0.1:1", key_variable="OTHER_KEY")
-    assert Upstream.find(OPENAI, {"OPENAI_API_KEY": "dummy"}, own) is None
+    own = CustomUpstream(url="http://127.0.0.1:1", key_variable="OTHER_KEY")
+    assert ModelUpstream.find(OPENAI, {"OPENAI_API_KEY": "dummy"}, own) is None
 
 
 def tokens_of(*events):
-    usage = Usage(OPENAI, "model", streamed=True, request_bytes=3000)
+    usage = TokenUsage(OPENAI, "model", streamed=True, request_bytes=3000)
     usage.feed("".join(f"data: {json.dumps(event)}\n\n" for event in events).encode())
     return usage.tokens
 

@@ -7,12 +7,12 @@ import subprocess
 
 import pytest
 
-from harness.errors import BadInput, Obstacle
+from harness.errors import InputError, NeedsOperatorError
 from harness.git import Git
-from harness.hosts.local import LocalHost
-from harness.hosts.locate import default_branch, locate
-from harness.workspaces.mirror import Entry
-from harness.workspaces.tidying import tidy_caches
+from harness.hosts.local import LocalCodeHost
+from harness.hosts.locate import find_default_branch, find_repo_root
+from harness.workspaces.mirror import TreeEntry
+from harness.workspaces.tidying import prune_caches
 from tests.programs import require
 from tests.repository import Repository
 
@@ -24,13 +24,13 @@ def repo(tmp_path):
 
 @pytest.fixture
 def host(home, repo):
-    return LocalHost(home, str(repo.path))
+    return LocalCodeHost(home, str(repo.path))
 
 
 def change(host, path="a"):
     tip = host.fetch("trunk")
     blob = host.mirror.git("hash-object", "-w", "--stdin", stdin=b"theirs")
-    tree = host.mirror.compose(host.mirror.tree_of(tip), {path: Entry("100644", blob)})
+    tree = host.mirror.edit_tree(host.mirror.get_tree(tip), {path: TreeEntry("100644", blob)})
     return tip, host.mirror.commit(tree, [tip], "Theirs")
 
 
@@ -40,7 +40,7 @@ def test_landing_keeps_edits_staged_work_and_new_files_elsewhere(repo, host):
     repo.write({"b": "edited", "new": "new"})
     before = repo.git("status", "--porcelain")
 
-    assert host.land("trunk", *change(host))
+    assert host.advance_base("trunk", *change(host))
 
     assert repo.git("status", "--porcelain") == before
     assert [(repo.path / name).read_text() for name in "ab"] == ["theirs", "edited"]
@@ -52,8 +52,8 @@ def test_landing_overwrites_no_edited_untracked_or_ignored_file(repo, host, path
     repo.git("config", "merge.autoStash", "true")
     repo.write({path: "mine"})
 
-    with pytest.raises(Obstacle, match="Commit or stash"):
-        host.land("trunk", *change(host, path))
+    with pytest.raises(NeedsOperatorError, match="Commit or stash"):
+        host.advance_base("trunk", *change(host, path))
 
     assert (repo.path / path).read_text() == "mine"
     assert (repo.subjects(), repo.git("stash", "list")) == (["Start"], "")
@@ -62,8 +62,8 @@ def test_landing_overwrites_no_edited_untracked_or_ignored_file(repo, host, path
 def test_landing_does_not_bring_back_a_file_that_was_moved_away(repo, host):
     (repo.path / "a").rename(repo.path / "c")
 
-    with pytest.raises(Obstacle, match="deleted here: a"):
-        host.land("trunk", *change(host))
+    with pytest.raises(NeedsOperatorError, match="deleted here: a"):
+        host.advance_base("trunk", *change(host))
 
 
 def test_a_partial_clone_is_named_as_the_cause(repo, home, tmp_path):
@@ -72,15 +72,15 @@ def test_a_partial_clone_is_named_as_the_cause(repo, home, tmp_path):
     repo.git("clone", "--filter=blob:none", f"file://{repo.path}", tmp_path / "partial")
     repo.path.rename(tmp_path / "offline")
 
-    with pytest.raises(BadInput, match="partial clone"):
-        LocalHost(home, str(tmp_path / "partial")).fetch("trunk")
+    with pytest.raises(InputError, match="partial clone"):
+        LocalCodeHost(home, str(tmp_path / "partial")).fetch("trunk")
 
 
 def test_landing_updates_a_linked_worktree(repo, host, tmp_path):
     repo.git("switch", "--create", "other")
     repo.git("worktree", "add", tmp_path / "linked", "trunk")
 
-    assert host.land("trunk", *change(host))
+    assert host.advance_base("trunk", *change(host))
     assert ((tmp_path / "linked/a").read_text(), (repo.path / "a").read_text()) == ("theirs", "a")
 
 
@@ -89,15 +89,15 @@ def test_a_branch_that_is_being_rebased_is_left_alone(repo, host):
     with pytest.raises(AssertionError):
         repo.git("rebase", "--exec", "false", "HEAD~")
 
-    with pytest.raises(Obstacle, match="will not move trunk"):
-        host.land("trunk", *change(host))
+    with pytest.raises(NeedsOperatorError, match="will not move trunk"):
+        host.advance_base("trunk", *change(host))
 
 
 def test_landing_is_refused_once_the_tip_has_moved(repo, host):
     tip, commit = change(host)
     repo.commit({"b": "later"}, "Later")
 
-    assert not host.land("trunk", tip, commit)
+    assert not host.advance_base("trunk", tip, commit)
     assert repo.subjects() == ["Later", "Start"]
 
 
@@ -107,7 +107,7 @@ def test_the_repositorys_hooks_do_not_run(repo, host, tmp_path):
         hook.write_text(f"#!/bin/sh\ntouch {tmp_path}/ran\n")
         hook.chmod(0o755)
 
-    assert host.land("trunk", *change(host))
+    assert host.advance_base("trunk", *change(host))
     assert not (tmp_path / "ran").exists()
 
 
@@ -117,13 +117,15 @@ def test_the_mirror_takes_nothing_from_other_branches(repo, host):
 
     host.fetch("trunk")
 
-    assert not host.mirror.has(private)
+    assert not host.mirror.has_commit(private)
 
 
 def test_a_folder_inside_a_repository_and_a_file_url_both_name_it(repo):
     (repo.path / "sub dir").mkdir()
     assert (
-        locate(str(repo.path / "sub dir")) == locate(f"file://{repo.path}/sub%20dir") == repo.path
+        find_repo_root(str(repo.path / "sub dir"))
+        == find_repo_root(f"file://{repo.path}/sub%20dir")
+        == repo.path
     )
 
 
@@ -133,10 +135,10 @@ def test_the_default_branch_is_found_from_another_branch_a_clone_and_a_bare_copy
     for options in ["--quiet"], ["--bare"]:
         copy = tmp_path / options[0]
         subprocess.run(["git", "clone", *options, "--", repo.path, copy], capture_output=True)
-        assert default_branch(copy) == name
+        assert find_default_branch(copy) == name
     repo.git("switch", "--create", "a-feature")
 
-    assert default_branch(repo.path) == name
+    assert find_default_branch(repo.path) == name
 
 
 def follow_advice(error):
@@ -160,43 +162,43 @@ def test_a_deleted_worktree_does_not_hold_its_branch(repo, host, linked):
     shutil.rmtree(linked)
 
     host.check_writable("trunk")
-    assert host.land("trunk", *change(host))
+    assert host.advance_base("trunk", *change(host))
     assert repo.subjects() == ["Theirs", "Start"]
 
 
 def test_a_worktree_that_was_only_moved_still_matches_its_files(host, linked):
     moved = Repository.at(linked.rename(linked.with_name("moved")))
 
-    assert host.land("trunk", *change(host))
+    assert host.advance_base("trunk", *change(host))
     assert (moved.git("status", "--porcelain"), moved.subjects("HEAD")) == ("", ["Start"])
 
 
 def test_a_missing_worktree_that_is_locked_is_for_its_owner_to_give_up(repo, host, linked):
     repo.git("worktree", "lock", linked)
     shutil.rmtree(linked)
-    with pytest.raises(Obstacle, match="no longer at") as error:
-        host.land("trunk", *change(host))
+    with pytest.raises(NeedsOperatorError, match="no longer at") as error:
+        host.advance_base("trunk", *change(host))
 
     follow_advice(error)
 
-    assert host.land("trunk", *change(host))
+    assert host.advance_base("trunk", *change(host))
 
 
 def test_the_worktree_of_a_moved_repository_can_be_repaired(repo, home, linked):
-    host = LocalHost(home, str(repo.path.rename(repo.path.with_name("my repo"))))
-    with pytest.raises(Obstacle, match="lost its link") as error:
-        host.land("trunk", *change(host))
+    host = LocalCodeHost(home, str(repo.path.rename(repo.path.with_name("my repo"))))
+    with pytest.raises(NeedsOperatorError, match="lost its link") as error:
+        host.advance_base("trunk", *change(host))
 
     follow_advice(error)
 
-    assert host.land("trunk", *change(host))
+    assert host.advance_base("trunk", *change(host))
     assert (linked / "a").read_text() == "theirs"
 
 
 def several_changes(host, last):
     tip, mirror = host.fetch("trunk"), host.mirror
     files = {"a": b"theirs", "folder/new": b"new", "z": last}
-    tree = mirror.compose(mirror.with_files(mirror.tree_of(tip), files), {"b": None})
+    tree = mirror.edit_tree(mirror.with_files(mirror.get_tree(tip), files), {"b": None})
     return tip, mirror.commit(tree, [tip], "Theirs")
 
 
@@ -209,16 +211,18 @@ def test_a_full_disk_leaves_the_checkout_as_it_was(home, tmp_path, is_compressib
     try:
         repo = Repository(disk / "repo", {"a": "a", "b": "b", "mine": "", "z": "precious"})
         repo.write({"mine": "edited"})
-        host, before = LocalHost(home, str(repo.path)), files_of(repo)
+        host, before = LocalCodeHost(home, str(repo.path)), files_of(repo)
         landing = several_changes(host, b"z" * size if is_compressible else os.urandom(size))
 
-        with pytest.raises(Obstacle, match=r"(as it was|No branch or file).*Free some space"):
-            host.land("trunk", *landing)
+        with pytest.raises(
+            NeedsOperatorError, match=r"(as it was|No branch or file).*Free some space"
+        ):
+            host.advance_base("trunk", *landing)
 
         assert (files_of(repo), repo.git("status", "--porcelain")) == (before, "M mine")
         assert shutil.disk_usage(disk).free > 1 << 20
         subprocess.run(["mount", "-o", "remount,size=20m", disk], check=True)
-        assert host.land("trunk", *landing)
+        assert host.advance_base("trunk", *landing)
     finally:
         subprocess.run(["umount", disk], check=True)
 
@@ -228,23 +232,23 @@ def test_a_branch_that_cannot_move_takes_the_files_back_with_it(repo, host):
     before, landing = files_of(repo), several_changes(host, b"z")
     (repo.path / ".git/refs/heads/trunk.lock").touch()
 
-    with pytest.raises(Obstacle, match="as it was"):
-        host.land("trunk", *landing)
+    with pytest.raises(NeedsOperatorError, match="as it was"):
+        host.advance_base("trunk", *landing)
 
     assert (files_of(repo), repo.git("status", "--porcelain")) == (before, "M .gitignore")
 
 
 def test_an_edit_that_is_saved_just_as_the_merge_begins_is_kept(repo, host, monkeypatch):
-    landing, attempt = change(host), Git.attempt
+    landing, attempt = change(host), Git.run_unchecked
 
     def save_first(git, command, *words, **options):
         if command == "merge":
             repo.write({"a": "mine"})
         return attempt(git, command, *words, **options)
 
-    monkeypatch.setattr(Git, "attempt", save_first)
-    with pytest.raises(Obstacle, match="Commit or stash"):
-        host.land("trunk", *landing)
+    monkeypatch.setattr(Git, "run_unchecked", save_first)
+    with pytest.raises(NeedsOperatorError, match="Commit or stash"):
+        host.advance_base("trunk", *landing)
 
     assert (repo.path / "a").read_text() == "mine"
 
@@ -254,14 +258,14 @@ def test_files_that_cannot_be_put_back_are_named_with_the_way_to_restore_them(re
     for key, value in ("clean", "cat"), ("smudge", "false"), ("required", "true"):
         repo.git("config", f"filter.broken.{key}", value)
     before, landing = files_of(repo), several_changes(host, b"z")
-    with pytest.raises(Obstacle, match=r"these files differ from it: .*z\.") as error:
-        host.land("trunk", *landing)
+    with pytest.raises(NeedsOperatorError, match=r"these files differ from it: .*z\.") as error:
+        host.advance_base("trunk", *landing)
 
     repo.git("config", "filter.broken.smudge", "cat")
     follow_advice(error)
 
     assert files_of(repo) == before
-    assert host.land("trunk", *landing)
+    assert host.advance_base("trunk", *landing)
 
 
 @pytest.mark.parametrize(("how", "commits"), [("--deepen=1", "2"), ("--unshallow", "3")])
@@ -269,12 +273,12 @@ def test_a_shallow_clone_that_gains_history_is_followed(repo, home, tmp_path, ho
     repo.commit({"a": "second"})
     repo.commit({"a": "third"})
     repo.git("clone", "--depth=1", f"file://{repo.path}", path := str(tmp_path / "shallow"))
-    (first := LocalHost(home, path)).fetch("trunk")
-    assert LocalHost(home, path).mirror.folder == first.mirror.folder
+    (first := LocalCodeHost(home, path)).fetch("trunk")
+    assert LocalCodeHost(home, path).mirror.folder == first.mirror.folder
 
     Repository.at(path).git("fetch", how)
 
-    tip = (host := LocalHost(home, path)).fetch("trunk")
+    tip = (host := LocalCodeHost(home, path)).fetch("trunk")
     assert host.mirror.git("rev-list", "--count", tip) == commits
 
 
@@ -285,7 +289,7 @@ def test_a_reviewed_commit_that_was_amended_away_is_purged(repo, host, home, rev
     host.fetch_revisions("trunk", revision)
     repo.git("commit", "--amend", "--message=Without it")
 
-    assert not LocalHost(home, str(repo.path)).mirror.has(leaky)
+    assert not LocalCodeHost(home, str(repo.path)).mirror.has_commit(leaky)
 
 
 def test_a_branch_that_was_merged_and_deleted_purges_nothing(repo, host, home):
@@ -294,19 +298,19 @@ def test_a_branch_that_was_merged_and_deleted_purges_nothing(repo, host, home):
     host.fetch_revisions("trunk", "feature")
     repo.git("branch", "--move", "--force", "trunk")
 
-    assert LocalHost(home, str(repo.path)).mirror.has(merged)
+    assert LocalCodeHost(home, str(repo.path)).mirror.has_commit(merged)
 
 
 def test_a_replaced_mirror_is_deleted_once_nobody_has_it_open(repo, home):
-    (running := LocalHost(home, str(repo.path))).fetch("trunk")
+    (running := LocalCodeHost(home, str(repo.path))).fetch("trunk")
     old = running.mirror.folder
     repo.git("commit", "--amend", "--message=Reworded")
-    new = LocalHost(home, str(repo.path)).mirror.folder
-    tidy_caches(home)
+    new = LocalCodeHost(home, str(repo.path)).mirror.folder
+    prune_caches(home)
     assert old.exists()
 
     del running
-    tidy_caches(home)
+    prune_caches(home)
 
     assert list(old.parent.iterdir()) == [new]
 
@@ -315,12 +319,12 @@ def test_a_bare_repository_is_taken_under_any_setting_unless_it_is_checked_in(re
     (repo.path / ".gitconfig").write_text("[safe]\nbareRepository = explicit\n")
     monkeypatch.setenv("HOME", str(repo.path))
     repo.git("clone", "--bare", ".", "inner")
-    assert locate(str(repo.path / "inner")) == repo.path / "inner"
+    assert find_repo_root(str(repo.path / "inner")) == repo.path / "inner"
 
     repo.commit({})
 
-    with pytest.raises(BadInput, match="among the files of another"):
-        locate(str(repo.path / "inner"))
+    with pytest.raises(InputError, match="among the files of another"):
+        find_repo_root(str(repo.path / "inner"))
 
 
 def test_a_repository_of_another_user_needs_only_the_users_own_trust(repo, host, monkeypatch):
@@ -330,5 +334,5 @@ def test_a_repository_of_another_user_needs_only_the_users_own_trust(repo, host,
     subprocess.run(["chown", "-R", "nobody", repo.path], check=True)
     monkeypatch.setenv("HOME", str(repo.path))
 
-    assert host.mirror.has(host.fetch("trunk"))
-    assert host.tip("trunk") == tip
+    assert host.mirror.has_commit(host.fetch("trunk"))
+    assert host.get_tip("trunk") == tip

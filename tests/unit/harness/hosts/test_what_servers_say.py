@@ -2,9 +2,9 @@
 
 import pytest
 
-from harness.hosts.gitea.replies import ci_run
-from harness.hosts.github.reading import hold
-from harness.hosts.transport import is_a_refusal
+from harness.hosts.gitea.replies import parse_ci_run
+from harness.hosts.github.reading import parse_blocker
+from harness.hosts.transport import is_refusal
 
 
 @pytest.mark.parametrize(
@@ -17,7 +17,7 @@ from harness.hosts.transport import is_a_refusal
     ],
 )
 def test_an_outage_is_not_taken_for_a_refusal(said, is_refused):
-    assert is_a_refusal(said) == is_refused
+    assert is_refusal(said) == is_refused
 
 
 @pytest.mark.parametrize("said", ["Has been cancelled", "Cancelled after 3s", "Canceling"])
@@ -28,8 +28,8 @@ def test_a_job_that_gitea_cancelled_has_not_failed(said):
         "status": "failure",
         "target_url": "/a/b/actions/runs/1/jobs/0",
     }
-    assert ci_run(row | {"description": said}, "c", "http://host.test").outcome == "pending"
+    assert parse_ci_run(row | {"description": said}, "c", "http://host.test").outcome == "pending"
 
 
 def test_a_stacked_pull_request_is_held_with_its_cause():
-    assert "stack" in hold({"state": "open", "stack": {"size": 2}}).why
+    assert "stack" in parse_blocker({"state": "open", "stack": {"size": 2}}).why

@@ -1,15 +1,17 @@
-from harness.lifecycle.admission import Crew, Due, admit
+from harness.lifecycle.admission import ScheduledStep, WorkerPool, admit
 
 NOW = 100
 
 
 def due(number, **changes):
-    return Due(f"T-{number}", "acme", "", "forge", "", 1, 0, number)._replace(**changes)
+    return ScheduledStep(f"T-{number}", "acme", "", "forge", "", 1, 0, number)._replace(**changes)
 
 
 def crew(**changes):
-    valid = Crew(name="a", host="h", workers=9, limits={"forge": 2, "nexus": None}, alive_until=200)
-    return valid.but(**changes)
+    valid = WorkerPool(
+        name="a", host="h", workers=9, limits={"forge": 2, "nexus": None}, alive_until=200
+    )
+    return valid.replace(**changes)
 
 
 def started(ready, slots=(), crews=None, served=None):

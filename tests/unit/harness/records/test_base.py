@@ -9,10 +9,10 @@ TICKET = Ticket(id="T-1", tenant="acme", flow="change", title="t", base="trunk",
 @pytest.mark.parametrize("change", [{"stat": "blocked"}, {"round": "two"}, {"feedback": "text"}])
 def test_a_copy_with_a_misspelt_field_or_a_wrong_type_is_refused(change):
     with pytest.raises(ValidationError):
-        TICKET.but(**change)
+        TICKET.replace(**change)
 
 
 def test_a_copy_differs_only_in_what_was_changed():
-    copy = TICKET.but(round=2).but(feedback=["Mend it."])
+    copy = TICKET.replace(round=2).replace(feedback=["Mend it."])
 
     assert copy.model_dump() == TICKET.model_dump() | {"round": 2, "feedback": ("Mend it.",)}

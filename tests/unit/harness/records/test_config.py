@@ -1,6 +1,6 @@
 import pytest
 
-from harness.errors import BadInput
+from harness.errors import InputError
 from harness.records.config import RepoConfig, parse_config
 
 CHECK = '[[checks]]\nname = "tests"\nrun = "make"\n'
@@ -76,6 +76,6 @@ def test_a_check_needs_only_a_name_and_a_command():
     ],
 )
 def test_a_fault_gets_one_message_with_the_file_the_place_and_the_cause(text, said):
-    with pytest.raises(BadInput, match=r"^openflows\.toml: ") as refusal:
+    with pytest.raises(InputError, match=r"^openflows\.toml: ") as refusal:
         parse_config(text, "openflows.toml")
     assert said in str(refusal.value)

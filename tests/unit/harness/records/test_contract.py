@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.errors import BadInput
+from harness.errors import InputError
 from harness.records.contract import MAX_CONTRACT_BYTES, parse_contract
 
 PARTS = {
@@ -59,7 +59,7 @@ def test_an_indented_contract_is_stored_so_that_it_can_be_read_again(margin):
 
 
 def test_a_contract_that_would_be_too_large_once_stored_is_refused_at_once():
-    with pytest.raises(BadInput, match="limit of 64 KiB"):
+    with pytest.raises(InputError, match="limit of 64 KiB"):
         read(risks="\a" * 30_000)
 
 
@@ -330,7 +330,7 @@ def test_a_section_of_the_writers_own_ends_the_one_before_it_in_any_style():
     ],
 )
 def test_a_refusal_names_the_part_to_mend(changes, said):
-    with pytest.raises(BadInput, match=r"^CONTRACT\.md") as refusal:
+    with pytest.raises(InputError, match=r"^CONTRACT\.md") as refusal:
         read(**changes)
     assert said in str(refusal.value)
 
@@ -347,7 +347,7 @@ PLACES = ["goal", "acceptance_criteria", "files", "test_changes"]
 @given(st.sampled_from(PLACES), st.lists(st.sampled_from(PIECES), max_size=30))
 def test_any_text_is_read_or_refused(place, pieces):
     contract = None
-    with suppress(BadInput):
+    with suppress(InputError):
         contract = read(**{place: "".join(pieces)})
     assert not contract or parse_contract(contract.text.encode()) == contract
 
@@ -373,7 +373,7 @@ def test_any_text_is_read_or_refused(place, pieces):
 def test_the_largest_contract_is_read_in_linear_time(place, unit):
     body = unit * ((MAX_CONTRACT_BYTES - 500) // len(unit))
     started = time.process_time()
-    with suppress(BadInput):
+    with suppress(InputError):
         read(**{place: f"- Test: a{body}x"})
     assert time.process_time() - started < 1
 

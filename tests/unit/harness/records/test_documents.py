@@ -2,15 +2,19 @@
 
 import pytest
 
-from harness.errors import BadInput
+from harness.errors import InputError
 from harness.records.documents import parse_toml
-from harness.records.glossary import spoken
+from harness.records.glossary import normalise_words
 
 
 def test_a_key_with_thousands_of_parts_is_refused_unread():
-    with pytest.raises(BadInput, match="line 2: more than 500 dots"):
+    with pytest.raises(InputError, match="line 2: more than 500 dots"):
         parse_toml("b = 1\n" + "a." * 2000 + "a = 1", "openflows.toml")
 
 
 def test_an_accent_reads_alike_in_either_of_its_forms():
-    assert spoken("Zoe\u0308's cafe\u0301") == spoken("Zo\xeb's caf\xe9") == " zo\xeb s caf\xe9 "
+    assert (
+        normalise_words("Zoe\u0308's cafe\u0301")
+        == normalise_words("Zo\xeb's caf\xe9")
+        == " zo\xeb s caf\xe9 "
+    )

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.records import globs
-from harness.records.globs import Globs, check_glob, may_overlap
+from harness.records.globs import GlobSet, may_overlap, validate_glob
 
 
 @pytest.mark.parametrize(
@@ -31,14 +31,14 @@ from harness.records.globs import Globs, check_glob, may_overlap
     ],
 )
 def test_a_pattern_covers_what_its_writer_meant(pattern, inside, outside):
-    globs = Globs([check_glob(pattern)])
+    globs = GlobSet([validate_glob(pattern)])
     assert (inside in globs, outside in globs) == (True, False)
 
 
 @pytest.mark.parametrize("pattern", [".", "./", "/", "*", "**", "**/*"])
 def test_the_whole_tree_has_several_names(pattern):
-    assert all(path in Globs([pattern]) for path in ("a", "a/b/.c"))
-    assert "a" not in Globs([])
+    assert all(path in GlobSet([pattern]) for path in ("a", "a/b/.c"))
+    assert "a" not in GlobSet([])
 
 
 @pytest.mark.parametrize(
@@ -55,11 +55,11 @@ def test_the_whole_tree_has_several_names(pattern):
 )
 def test_a_pattern_that_would_mislead_is_refused(pattern, said):
     with pytest.raises(ValueError, match=said):
-        check_glob(pattern)
+        validate_glob(pattern)
 
 
 def test_matching_does_not_backtrack():
-    globs = Globs(["*a" * 6 + "b", "**/a/" * 6 + "b"])
+    globs = GlobSet(["*a" * 6 + "b", "**/a/" * 6 + "b"])
     started = time.process_time()
     assert "a" * 255 not in globs
     assert "a/" * 2000 + "c" not in globs
@@ -68,8 +68,8 @@ def test_matching_does_not_backtrack():
 
 @given(st.text("az[]!^-&~|*?\\", min_size=1, max_size=12))
 def test_any_name_matches_itself_and_upsets_nothing(name):
-    assert f"a/{name}/b" in Globs([f"a/{name}"])
-    assert "b/z" not in Globs([f"*/{name}/c"])
+    assert f"a/{name}/b" in GlobSet([f"a/{name}"])
+    assert "b/z" not in GlobSet([f"*/{name}/c"])
 
 
 @pytest.mark.parametrize(
@@ -95,10 +95,10 @@ def test_whether_two_claims_may_name_one_file(one, other, overlap):
 
 def test_long_lists_are_not_compared_pair_by_pair(monkeypatch):
     these, those = (tuple(f"src/{side}{n}/*.py" for n in range(200)) for side in "ab")
-    fits = Mock(wraps=globs._fits)
-    monkeypatch.setattr(globs, "_fits", fits)
+    fits = Mock(wraps=globs._matches_segment)
+    monkeypatch.setattr(globs, "_matches_segment", fits)
 
     assert not may_overlap(these, those)
     assert may_overlap(these, (*those, "src/a7/x.py"))
-    assert "src/a7/x.py" in Globs(these)
+    assert "src/a7/x.py" in GlobSet(these)
     assert fits.call_count < 20

@@ -1,6 +1,6 @@
 import pytest
 
-from harness.records.outline import items, sections, without_bold
+from harness.records.outline import parse_items, split_sections, strip_bold
 
 
 @pytest.mark.parametrize(
@@ -15,13 +15,13 @@ from harness.records.outline import items, sections, without_bold
 )
 def test_a_reports_list_is_read_item_by_item(text, found):
     report = f"# Review\nNo.\n## Must fix\n{text}\n## Praise\n- z".splitlines()
-    assert items(sections(report, {"Mend": "must fix"}, "")["Mend"]) == found
+    assert parse_items(split_sections(report, {"Mend": "must fix"}, "")["Mend"]) == found
 
 
 def test_nested_items_can_be_had_one_by_one():
-    assert items(["- a", "  - b", "- c"], line_each=True) == ["a", "b", "c"]
+    assert parse_items(["- a", "  - b", "- c"], line_each=True) == ["a", "b", "c"]
 
 
 @pytest.mark.parametrize("text", ["src/**", "**/a/**", "2**3 + 2**4", "`**a**`", "f(**kwargs)"])
 def test_stars_that_are_not_bold_are_kept(text):
-    assert without_bold(f"**So:** {text}") == f"So: {text}"
+    assert strip_bold(f"**So:** {text}") == f"So: {text}"

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.errors import BadInput
+from harness.errors import InputError
 from harness.records.registry import build_registry, load_registry
 from harness.settings import Settings
 
@@ -136,7 +136,7 @@ def test_a_disabled_sentinel_leaves_the_mechanical_checks(load):
     ],
 )
 def test_a_fault_gets_one_message_with_the_file_the_place_and_the_cause(load, content, said):
-    with pytest.raises(BadInput, match=r"own\.json") as refusal:
+    with pytest.raises(InputError, match=r"own\.json") as refusal:
         load(content)
     assert said in str(refusal.value)
     assert str(refusal.value).isprintable()
@@ -148,12 +148,12 @@ def test_a_file_that_was_meant_to_be_there_is_not_passed_over(tmp_path):
         {"OPENFLOWS_REGISTRY": f"{tmp_path}/no.json"},
         {"OPENFLOWS_HOME": str(tmp_path)},
     ):
-        with pytest.raises(BadInput, match=r"Cannot read .*\.json: No such file"):
+        with pytest.raises(InputError, match=r"Cannot read .*\.json: No such file"):
             load_registry(Settings(environ))
 
 
 def test_a_role_that_a_step_uses_must_be_there(home):
-    with pytest.raises(BadInput, match=r"`agents\.lore` is missing"):
+    with pytest.raises(InputError, match=r"`agents\.lore` is missing"):
         load_registry(home, roles=("forge", "sentinel", "lore"))
 
 

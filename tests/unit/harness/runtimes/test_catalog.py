@@ -2,12 +2,12 @@
 
 import pytest
 
-from harness.errors import Fault
-from harness.records.registry import Agent
+from harness.errors import PlatformError
+from harness.records.registry import AgentConfig
 from harness.runtimes.catalog import check_agent
 
 
 def test_a_null_that_codex_cannot_be_given_is_named():
-    agent = Agent(runtime="codex", mcp={"docs": {"command": "serve", "env": None}})
-    with pytest.raises(Fault, match="null in `mcp`"):
+    agent = AgentConfig(runtime="codex", mcp={"docs": {"command": "serve", "env": None}})
+    with pytest.raises(PlatformError, match="null in `mcp`"):
         check_agent(agent, {"OPENAI_API_KEY": "dummy"})

@@ -3,21 +3,21 @@
 import importlib.util
 import tomllib
 
-from harness.gateway.api import SILENCE_SECONDS
-from harness.records.registry import Agent
+from harness.gateway.api import READ_TIMEOUT_SECONDS
+from harness.records.registry import AgentConfig
 from harness.runtimes.catalog import RUNTIMES
 from tests.programs import require
 
 
 def test_claude_code_outwaits_the_gateway():
     require(importlib.util.find_spec("claude_agent_sdk"), "the `claude` extra")
-    given = RUNTIMES["claude-code"].launch(Agent(runtime="claude-code")).env
+    given = RUNTIMES["claude-code"].build_launch(AgentConfig(runtime="claude-code")).env
     for name in ("API_TIMEOUT_MS", "CLAUDE_STREAM_IDLE_TIMEOUT_MS"):
-        assert int(given[name]) > SILENCE_SECONDS * 1000
+        assert int(given[name]) > READ_TIMEOUT_SECONDS * 1000
 
 
 def test_codex_outwaits_the_gateway():
     require(importlib.util.find_spec("codex_cli_bin"), "the `codex` extra")
-    files = RUNTIMES["codex"].launch(Agent(runtime="codex")).files
+    files = RUNTIMES["codex"].build_launch(AgentConfig(runtime="codex")).files
     provider = tomllib.loads(files["/etc/codex/config.toml"].decode())["model_providers"]["gateway"]
-    assert provider["stream_idle_timeout_ms"] > SILENCE_SECONDS * 1000
+    assert provider["stream_idle_timeout_ms"] > READ_TIMEOUT_SECONDS * 1000

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from harness.secrets.scanner import File, Scanner
+from harness.secrets.scanner import ScannedFile, SecretScanner
 from harness.settings import Settings
 from tests.scanning import SHARED_CACHE, share_scanner_cache, token
 
@@ -12,7 +12,9 @@ def compiled_rules(tmp_path_factory):
     home = tmp_path_factory.mktemp("rules") / "state"
     share_scanner_cache(home)
     # The name is new to the cache, so the scanner starts, and compiles its rules if it must.
-    Scanner(Settings({"OPENFLOWS_HOME": str(home)})).scan([File(token(None), token().encode())])
+    SecretScanner(Settings({"OPENFLOWS_HOME": str(home)})).scan(
+        [ScannedFile(token(None), token().encode())]
+    )
     return SHARED_CACHE / "rules"
 
 

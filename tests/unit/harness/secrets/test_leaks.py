@@ -2,11 +2,11 @@ import textwrap
 
 import pytest
 
-from harness.checks.paths import PathKinds
-from harness.hosts.local import LocalHost
+from harness.checks.paths import PathClassifier
+from harness.hosts.local import LocalCodeHost
 from harness.records.config import RepoConfig
 from harness.secrets import leaks, scanner
-from harness.secrets.leaks import LeakFinder, Source, texts_with_secrets
+from harness.secrets.leaks import LeakFinder, ScanSource, find_secret_texts
 from tests.repository import Repository
 from tests.scanning import database_url, private_key, token
 
@@ -16,13 +16,13 @@ pytestmark = pytest.mark.integration  # the real scanner
 class Branch(Repository):
     def __init__(self, path, settings, base):
         super().__init__(path, {"README.md": "Shop\n", **base})
-        self.host, self.settings = LocalHost(settings, str(path)), settings
+        self.host, self.settings = LocalCodeHost(settings, str(path)), settings
         self.git("checkout", "--quiet", "-b", "work")
 
     def leaks(self, *texts, published=("trunk",)):
         head, *known = self.host.fetch_revisions("work", *published)
         finder = LeakFinder(self.settings, self.host.mirror, known)
-        return finder.in_commits(head, PathKinds(RepoConfig()), texts)
+        return finder.scan_commits(head, PathClassifier(RepoConfig()), texts)
 
     def places(self, *texts, **options):
         return sorted(leak.source.name for leak in self.leaks(*texts, **options))
@@ -46,7 +46,7 @@ def test_all_that_a_push_would_publish_is_scanned_and_no_secret_is_shown(branch_
     branch.commit({"in-the-merge.txt": token(7)})
     branch.commit({"in-the-merge.txt": None})
 
-    found = branch.leaks(Source.of_text("the title", f"Use {token(8)}"))
+    found = branch.leaks(ScanSource.from_text("the title", f"Use {token(8)}"))
 
     said = {leak.source.name: str(leak) for leak in found if leak.needs_a_person}
     assert sorted(said) == [
@@ -115,7 +115,7 @@ def test_a_file_past_the_limit_needs_a_person_unless_the_base_has_it(branch_from
 
 
 def test_a_failed_scan_needs_a_person_afresh_for_each_content(branch_from, monkeypatch):
-    monkeypatch.setattr(scanner, "program", lambda: "/bin/false")
+    monkeypatch.setattr(scanner, "find_kingfisher", lambda: "/bin/false")
     branch = branch_from({})
     branch.commit({"docs/a.md": token(1)})
     [first], [again] = branch.leaks(), branch.leaks()
@@ -125,4 +125,4 @@ def test_a_failed_scan_needs_a_person_afresh_for_each_content(branch_from, monke
     assert first.needs_a_person
     assert "not scanned" in str(first)
     assert first.fingerprint == again.fingerprint != later.fingerprint
-    assert texts_with_secrets(branch.settings, [token(), "Plain words"]) == {token()}
+    assert find_secret_texts(branch.settings, [token(), "Plain words"]) == {token()}

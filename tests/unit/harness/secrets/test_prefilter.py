@@ -11,8 +11,8 @@ from re import _parser
 
 import pytest
 
-from harness.secrets.prefilter import may_hold_a_secret
-from harness.secrets.scanner import program
+from harness.secrets.prefilter import may_contain_secret
+from harness.secrets.scanner import find_kingfisher
 from tests.world import Feature
 
 EXAMPLES_PER_RULE = 40
@@ -27,7 +27,7 @@ ANYTHING = frozenset(CLASSES[ops.CATEGORY_NOT_SPACE] + CLASSES[ops.CATEGORY_SPAC
 
 def shipped_patterns():
     """A hidden rule is only ever reported as a part of a visible one."""
-    words = [program(), "rules", "list", "--no-update-check", "--quiet", "--format=json"]
+    words = [find_kingfisher(), "rules", "list", "--no-update-check", "--quiet", "--format=json"]
     rules = json.loads(subprocess.run(words, env={}, capture_output=True, check=True).stdout)
     return {rule["id"]: as_python(rule["pattern"]) for rule in rules if rule["visible"]}
 
@@ -81,7 +81,7 @@ def test_it_passes_examples_of_every_rule_that_the_scanner_ships():
     for rule, pattern in patterns.items():
         tree = _parser.parse(pattern)
         for text in (example(tree, pick) for _ in range(EXAMPLES_PER_RULE)):
-            if not may_hold_a_secret(text.encode()):
+            if not may_contain_secret(text.encode()):
                 missed[rule] = text
 
     assert len(patterns) > 400
@@ -91,4 +91,4 @@ def test_it_passes_examples_of_every_rule_that_the_scanner_ships():
 def test_it_spares_the_scanner_plain_code_and_prose():
     feature = Feature("weeks")
     texts = [feature.contract, feature.test, "Round the total, and add a test für größere Summen"]
-    assert not any(may_hold_a_secret(text.encode()) for text in texts)
+    assert not any(may_contain_secret(text.encode()) for text in texts)

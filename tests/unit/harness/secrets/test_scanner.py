@@ -7,13 +7,13 @@ import zipfile
 import pytest
 
 from harness.secrets import scanner
-from harness.secrets.scanner import File, ScanError, Scanner
+from harness.secrets.scanner import ScannedFile, SecretScanError, SecretScanner
 from tests.scanning import letters, private_key, token
 
 pytestmark = pytest.mark.integration  # the real scanner
 
 LINE = f'KEY = "{token()}"\n'
-FILE = File("client.py", LINE.encode())
+FILE = ScannedFile("client.py", LINE.encode())
 
 
 def zipped(name, content):
@@ -27,7 +27,7 @@ def replace_program(tmp_path, monkeypatch):
     def replace(script):
         (tmp_path / "program").write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / "program").chmod(0o755)
-        monkeypatch.setattr(scanner, "program", lambda: str(tmp_path / "program"))
+        monkeypatch.setattr(scanner, "find_kingfisher", lambda: str(tmp_path / "program"))
 
     return replace
 
@@ -47,7 +47,7 @@ def test_a_secret_is_found_whatever_the_files_name_size_or_encoding(settings):
         "nested.zip": nested,
     }
 
-    found = Scanner(settings).scan([File(*each) for each in contents.items()])
+    found = SecretScanner(settings).scan([ScannedFile(*each) for each in contents.items()])
 
     rules = {file.name: {match.rule for match in matches} for file, matches in found.items()}
     assert rules == {name: {"huggingface-access-token"} for name in contents}
@@ -56,25 +56,31 @@ def test_a_secret_is_found_whatever_the_files_name_size_or_encoding(settings):
 
 def test_a_rule_for_one_kind_of_file_applies_to_that_kind(settings):
     content = f'password = "{letters(16, 0).lower()}"\n'.encode()
-    found = Scanner(settings).scan([File("main.tf", content), File("main.txt", content)])
+    found = SecretScanner(settings).scan(
+        [ScannedFile("main.tf", content), ScannedFile("main.txt", content)]
+    )
     assert [[m.rule for m in each] for each in found.values()] == [["hashicorp-tf-password"], []]
 
 
 def test_content_is_scanned_once_and_its_secret_is_kept_nowhere(settings, replace_program):
-    files = [FILE, File("key.pem", private_key().encode()), File("", letters(40, 0).encode())]
-    first = Scanner(settings).scan(files)
+    files = [
+        FILE,
+        ScannedFile("key.pem", private_key().encode()),
+        ScannedFile("", letters(40, 0).encode()),
+    ]
+    first = SecretScanner(settings).scan(files)
     replace_program("exit 1")
 
     assert [len(matches) for matches in first.values()] == [1, 1, 0]
-    assert Scanner(settings).scan(files) == first
+    assert SecretScanner(settings).scan(files) == first
     kept = b"".join(path.read_bytes() for path in settings.home.rglob("*") if path.is_file())
     assert token().encode() not in kept
 
 
 def test_plain_text_does_not_start_the_scanner(home, replace_program):
     replace_program("exit 1")
-    file = File("rates.py", b"VAT = 20\n")
-    assert Scanner(home).scan([file]) == {file: []}
+    file = ScannedFile("rates.py", b"VAT = 20\n")
+    assert SecretScanner(home).scan([file]) == {file: []}
 
 
 @pytest.mark.parametrize(
@@ -94,8 +100,8 @@ def test_a_scan_that_fails_is_never_taken_for_clean(
     if "sleep" in script:
         monkeypatch.setattr(scanner, "SCAN_SECONDS", 0.1)
 
-    with pytest.raises(ScanError, match=words) as raised:
-        Scanner(home).scan([FILE])
+    with pytest.raises(SecretScanError, match=words) as raised:
+        SecretScanner(home).scan([FILE])
 
     assert token() not in str(raised.value)
     assert [path.name for path in home.folder("scanner").rglob("*")] == ["results"]
@@ -105,6 +111,6 @@ def test_an_archive_that_unpacks_past_the_limit_fails_the_scan(settings, monkeyp
     monkeypatch.setattr(scanner, "MAX_UNPACKED_BYTES", 1 << 20)
     archive = gzip.compress(b" " * (20 << 20) + LINE.encode())
 
-    assert Scanner(settings).scan([FILE])[FILE]
-    with pytest.raises(ScanError):
-        Scanner(settings).scan([File("vast.gz", archive)])
+    assert SecretScanner(settings).scan([FILE])[FILE]
+    with pytest.raises(SecretScanError):
+        SecretScanner(settings).scan([ScannedFile("vast.gz", archive)])

@@ -5,15 +5,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness.errors import LeaseLost, Obstacle
-from harness.lifecycle.transition import transition
+from harness.errors import LeaseLost, NeedsOperatorError
+from harness.lifecycle.transition import apply_event
 from harness.records.events import Cancelled, Claimed, Postponed, Submitted
 from harness.records.registry import build_registry
 from harness.records.tenant import Tenant
 from harness.records.ticket import Ticket
 from harness.steps.attempt import Attempt
-from harness.steps.budget import Budget
-from harness.steps.catalog import Platform
+from harness.steps.budget import BudgetMeter
+from harness.steps.catalog import Engine
 from nexus.flows.catalog import CATALOG
 from nexus.flows.change import CHANGE
 
@@ -29,7 +29,7 @@ def new_ticket(name, tenant):
 def attempt(home, store):
     def start(tenant, **limits):
         registry = build_registry({"limits": limits | {"lease_seconds": 600}, "prices": PRICES})
-        platform = Platform(home, registry, CATALOG, store)
+        platform = Engine(home, registry, CATALOG, store)
         store.tenants.add(Tenant(name=tenant, path="/nowhere", base="trunk"))
         ticket = platform.apply(new_ticket(store.tickets.next_id(), tenant), Submitted(), "me")
         claim = Claimed(fence=1, step="plan", worker="w")
@@ -40,11 +40,11 @@ def attempt(home, store):
 
 def call(attempt):
     """A call that may cost a dollar, and does. False if it is refused."""
-    budget = Budget(attempt)
+    budget = BudgetMeter(attempt)
     try:
-        with budget.admitting("model", 100, 1_000_000):
+        with budget.reserve("model", 100, 1_000_000):
             budget.charge(DOLLAR)
-    except Obstacle:
+    except NeedsOperatorError:
         return False
     return True
 
@@ -57,8 +57,8 @@ def test_each_budget_counts_its_own_share(attempt, limit, made):
     attempts = [attempt(tenant, **{limit: 2}) for tenant in ("acme", "acme", "other")]
 
     assert [sum(call(one) for _ in range(3)) for one in attempts] == made
-    with pytest.raises(Obstacle, match=f"`limits.{limit}` is \\$2.00"):
-        Budget(attempts[0]).require_room()
+    with pytest.raises(NeedsOperatorError, match=f"`limits.{limit}` is \\$2.00"):
+        BudgetMeter(attempts[0]).require_funds()
 
 
 def test_calls_at_the_same_time_go_over_a_budget_by_one_at_most(attempt):
@@ -71,7 +71,7 @@ def test_calls_at_the_same_time_go_over_a_budget_by_one_at_most(attempt):
 def test_what_a_dead_attempt_set_aside_is_free_again_and_it_can_call_no_more(attempt):
     dead, live = attempt("acme", day_usd=1), attempt("acme", day_usd=1)
 
-    with Budget(dead).admitting("model", 100, 1_000_000):
+    with BudgetMeter(dead).reserve("model", 100, 1_000_000):
         dead.platform.apply(dead.ticket, Cancelled(actor="me"), "me")
         assert call(live)
     with pytest.raises(LeaseLost):
@@ -80,11 +80,11 @@ def test_what_a_dead_attempt_set_aside_is_free_again_and_it_can_call_no_more(att
 
 def test_an_outage_is_waited_out_for_a_stated_time_and_uses_no_attempt():
     registry = build_registry({"limits": {"wait_minutes": 20}})
-    ticket, delays = transition(CHANGE, new_ticket("T-1", "acme"), Submitted(), registry), []
+    ticket, delays = apply_event(CHANGE, new_ticket("T-1", "acme"), Submitted(), registry), []
     while ticket.work:
         delays.append(ticket.work.delay)
         for event in Claimed(fence=ticket.fence, step="plan", worker="w"), Postponed(reason="429"):
-            ticket = transition(CHANGE, ticket, event, registry)
+            ticket = apply_event(CHANGE, ticket, event, registry)
 
     assert delays == [0, 5, 5, 10, 20, 40, 80, 160, 300, 300]
     assert ticket.reason == "Gave up waiting after 20 minutes. 429"

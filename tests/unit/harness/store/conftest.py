@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from harness.lifecycle.admission import Crew
+from harness.lifecycle.admission import WorkerPool
 from harness.records.registry import build_registry
 from harness.records.tenant import Tenant
-from harness.steps.catalog import Platform
+from harness.steps.catalog import Engine
 from harness.store.connection import open_store
 from nexus.flows.catalog import CATALOG
 from tests.fake_store import fake_store
@@ -23,7 +23,7 @@ def served_by(brand, home, monkeypatch):
     folder = Path(server_program(brand)).parent
     monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
     with open_store(home) as opened:
-        assert opened.link.client.info("server").get("server_name", "redis") == brand
+        assert opened.connection.client.info("server").get("server_name", "redis") == brand
         yield opened
 
 
@@ -37,10 +37,12 @@ def store(request, home, monkeypatch):
 @pytest.fixture
 def platform(home, store):
     store.tenants.add(Tenant(name="acme", path="/nowhere", base="trunk"))
-    store.schedule.announce(Crew(name="crew", host="", workers=9, limits={"forge": 1}), 600)
-    return Platform(home, build_registry({}), CATALOG, store)
+    store.scheduler.register_pool(
+        WorkerPool(name="crew", host="", workers=9, limits={"forge": 1}), 600
+    )
+    return Engine(home, build_registry({}), CATALOG, store)
 
 
 @pytest.fixture
 def redis(store):
-    return store.link.client
+    return store.connection.client

@@ -1,10 +1,10 @@
 """What the tests of the store do to it."""
 
-from harness.records.events import Claimed, Prompted, Submitted
+from harness.records.events import Claimed, PromptStored, Submitted
 from harness.records.ticket import Ticket
 from harness.store.leases import Lease
 
-PROMPTED = Prompted(step="plan", prompt="p")
+PROMPTED = PromptStored(step="plan", prompt="p")
 
 
 def submit(platform, tenant="acme"):

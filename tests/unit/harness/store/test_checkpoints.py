@@ -2,10 +2,10 @@ import pytest
 
 from harness.records.checkpoint import Checkpoint
 from harness.records.events import Cancelled
-from harness.records.registry import Retention
-from harness.records.ticket import Commits
+from harness.records.registry import RetentionPolicy
+from harness.records.ticket import SavedCommits
 from harness.store import keys
-from harness.store.retention import prune
+from harness.store.retention import prune_finished
 from tests.unit.harness.store.moves import submit
 
 
@@ -20,7 +20,7 @@ def save(store, ticket):
         """Sends the last of `packs`."""
         record = Checkpoint(
             **dict.fromkeys(["snapshot", "base", "contract", "runtime"], ""),
-            **dict.fromkeys(["start", "commits"], Commits()),
+            **dict.fromkeys(["start", "commits"], SavedCommits()),
             name="build",
             fence=fence,
             saved_at=0,
@@ -40,7 +40,7 @@ def stored(store, redis, ticket):
     def stored():
         checkpoint = store.checkpoints.load(ticket, "build")
         packs = checkpoint.packs if checkpoint else []
-        assert sum(map(int, redis.hvals(keys.WEIGHTS))) == sum(map(len, packs))
+        assert sum(map(int, redis.hvals(keys.SIZES))) == sum(map(len, packs))
         assert redis.hlen(keys.TenantKeys("acme").checkpoints(ticket.id)) <= len(packs) + 2
         return packs
 
@@ -67,15 +67,15 @@ def test_an_earlier_attempt_undoes_nothing_of_a_later_one(store, ticket, save, s
     assert (save(1, b"earlier"), stored()) == (False, [b"later"])
 
     store.checkpoints.discard(ticket, "build", 2)
-    assert (save(1, b"earlier"), stored(), store.checkpoints.of(ticket)) == (False, [], [])
+    assert (save(1, b"earlier"), stored(), store.checkpoints.list_for(ticket)) == (False, [], [])
 
 
 def test_retention_drops_a_finished_tickets_checkpoint(platform, store, ticket, save, stored):
     save(1, b"work")
-    policy = Retention(days=0, tenant_mb=0)
-    prune(store.link, policy)
+    policy = RetentionPolicy(days=0, tenant_mb=0)
+    prune_finished(store.connection, policy)
     assert stored() == [b"work"]
 
     platform.apply(ticket, Cancelled(actor="me"), "me")
-    prune(store.link, policy)
+    prune_finished(store.connection, policy)
     assert stored() == []

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.errors import BadInput, Fault
+from harness.errors import InputError, PlatformError
 from harness.records.tenant import Tenant
 from harness.settings import Settings
 from harness.store import keys
@@ -26,7 +26,7 @@ def _redis():
 
 
 def server_of(store):
-    return Path("/proc", str(store.link.client.info("server")["process_id"]))
+    return Path("/proc", str(store.connection.client.info("server")["process_id"]))
 
 
 def test_the_last_client_out_stops_the_server_and_its_data_stays(home):
@@ -51,20 +51,20 @@ def test_commands_that_start_together_share_one_server(world):
 
 @on_a_server
 def test_a_newer_format_is_refused_untouched(home, store):
-    store.link.client.set(keys.FORMAT, keys.FORMAT_VERSION + 1)
-    writes = store.link.client.info("persistence")["rdb_changes_since_last_save"]
+    store.connection.client.set(keys.FORMAT, keys.FORMAT_VERSION + 1)
+    writes = store.connection.client.info("persistence")["rdb_changes_since_last_save"]
 
-    with pytest.raises(Fault, match=r"stored format 2.*Upgrade"), open_store(home):
+    with pytest.raises(PlatformError, match=r"stored format 2.*Upgrade"), open_store(home):
         pass
 
-    assert store.link.client.info("persistence")["rdb_changes_since_last_save"] == writes
+    assert store.connection.client.info("persistence")["rdb_changes_since_last_save"] == writes
 
 
 def test_a_server_without_a_command_of_redis_6_2_is_refused_at_once():
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(RedisServer(folder, lacks=["ZMSCORE"])) as old,
-        pytest.raises(Fault, match=r"needs 6\.2 or later"),
+        pytest.raises(PlatformError, match=r"needs 6\.2 or later"),
         open_store(Settings({"OPENFLOWS_REDIS_URL": old.url})),
     ):
         pass
@@ -72,7 +72,7 @@ def test_a_server_without_a_command_of_redis_6_2_is_refused_at_once():
 
 @on_a_server
 def test_an_existing_redis_is_used_and_left_running(store, tmp_path):
-    url = f"unix://{store.link.client.get_connection_kwargs()['path']}"
+    url = f"unix://{store.connection.client.get_connection_kwargs()['path']}"
 
     with open_store(Settings({"OPENFLOWS_REDIS_URL": url, "OPENFLOWS_HOME": "/nowhere"})) as shared:
         shared.tenants.add(ACME)
@@ -82,5 +82,5 @@ def test_an_existing_redis_is_used_and_left_running(store, tmp_path):
 
 @pytest.mark.parametrize("url", ["localhost:6379", "http://x", "redis://:pa#ss@h:port"])
 def test_a_url_that_is_not_one_is_refused_without_being_quoted(url):
-    with pytest.raises(BadInput, match="OPENFLOWS_REDIS_URL is not a Redis URL"):
+    with pytest.raises(InputError, match="OPENFLOWS_REDIS_URL is not a Redis URL"):
         open_store(Settings({"OPENFLOWS_REDIS_URL": url})).__enter__()

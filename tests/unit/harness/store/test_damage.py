@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.store import aof
-from harness.store.aof import AppendOnlyFiles, BeyondRepairError, DamagedStoreError
+from harness.store.aof import AppendOnlyFiles, DamagedStoreError, UnrepairableStoreError
 from harness.store.connection import open_store
 from harness.store.embedded import repair
 from tests.redis_server import BRANDS, server_program
@@ -34,12 +34,12 @@ def log_of(folder):
 
 def write(home, state):
     with open_store(home) as store:
-        store.link.write(lambda pipe: pipe.set("filler", FILLER).set("state", state))
+        store.connection.write(lambda pipe: pipe.set("filler", FILLER).set("state", state))
 
 
 def read(home):
     with open_store(home) as store:
-        return store.link.client.get("state").decode(), store.schedule.snapshot().paused
+        return store.connection.client.get("state").decode(), store.scheduler.snapshot().paused
 
 
 def replace(path, old, new):
@@ -48,14 +48,14 @@ def replace(path, old, new):
 
 
 def kill(store):
-    server = os.pidfd_open(store.link.client.info("server")["process_id"])
+    server = os.pidfd_open(store.connection.client.info("server")["process_id"])
     signal.pidfd_send_signal(server, signal.SIGKILL)
     select.select([server], [], [])
     os.close(server)
 
 
 def rewrite(store):
-    client = store.link.client
+    client = store.connection.client
     client.bgrewriteaof()
     wait_until(lambda: not client.info("persistence")["aof_rewrite_in_progress"], "the rewrite")
 
@@ -129,7 +129,7 @@ def test_a_store_beyond_repair_stays_shut_until_a_backup_replaces_it(
     shutil.copytree(folder, tmp_path / "backup")
     damage(next(folder.rglob(pattern)))
 
-    with pytest.raises(BeyondRepairError, match=f"Move {folder} elsewhere. Then put a backup"):
+    with pytest.raises(UnrepairableStoreError, match=f"Move {folder} elsewhere. Then put a backup"):
         repair(folder)
     with pytest.raises(DamagedStoreError):
         read(home)
@@ -146,7 +146,7 @@ def test_damage_under_a_running_command_is_found_when_redis_is_started_again(hom
         write(home, "cancelled")
         kill(store)
         os.truncate(log_of(folder), size)
-        store.patience.seconds = 60
+        store.retry.seconds = 60
         with pytest.raises(DamagedStoreError):
             store.now()
 
@@ -159,7 +159,7 @@ def test_a_repair_that_is_interrupted_leaves_the_store_shut(home, folder, monkey
     with log_of(folder).open("ab") as log:
         log.write(b"*3\r\n$3\r\nSE")
     with monkeypatch.context() as patch:
-        patch.setattr(aof, "_encoded", lambda command: 1 / 0)
+        patch.setattr(aof, "_encode_command", lambda command: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             repair(folder)
 
@@ -176,7 +176,7 @@ def test_a_rewrite_and_a_crash_since_the_last_checksums_are_no_damage(home, fold
     stale = (folder / "checksums.json").read_bytes()
     with open_store(home) as store:
         rewrite(store)
-        store.link.client.set("state", "cancelled")
+        store.connection.client.set("state", "cancelled")
         kill(store)
     (folder / "checksums.json").write_bytes(stale)
 
@@ -190,7 +190,7 @@ def test_the_single_file_of_redis_6_is_checked_until_it_is_rewritten(tmp_path):
 
     log = tmp_path / "appendonly.aof"
     log.write_bytes(header(1000) + b"many commands")
-    AppendOnlyFiles(tmp_path).note_checksums()
+    AppendOnlyFiles(tmp_path).save_checksums()
 
     log.write_bytes(header(1000) + b"many")
     with pytest.raises(DamagedStoreError, match="cut short"):

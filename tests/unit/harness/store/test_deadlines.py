@@ -6,7 +6,7 @@ from harness.records.events import Submitted
 from harness.records.ticket import Ticket
 from harness.steps.attempt import Attempt
 from harness.store import keys
-from nexus.flows.goal.facts import Goal
+from nexus.flows.goal.facts import GoalState
 from tests.unit.harness.store.moves import claim, everything, submit
 from tests.world import wait_until
 
@@ -16,13 +16,13 @@ def goal_with(platform, seconds):
     ticket = Ticket(
         id=store.tickets.next_id(), tenant="acme", flow="goal", title="t", base="trunk", branch="b"
     )
-    goal = platform.apply(ticket.knowing(Goal(asker="me")), Submitted(), "me")
-    return stored(platform, goal.but(goal_usd=1, deadline=store.now() + seconds))
+    goal = platform.apply(ticket.with_flow_data(GoalState(asker="me")), Submitted(), "me")
+    return stored(platform, goal.replace(goal_usd=1, deadline=store.now() + seconds))
 
 
 def stored(platform, ticket):
     key = keys.TenantKeys("acme").ticket(ticket.id)
-    platform.store.link.client.set(key, ticket.model_dump_json())
+    platform.store.connection.client.set(key, ticket.model_dump_json())
     return ticket
 
 
@@ -31,9 +31,9 @@ def test_a_childs_running_step_ends_its_goal(platform, seconds):
     child = submit(platform)
     claim(platform, child)
     goal = goal_with(platform, seconds)
-    child = stored(platform, platform.store.tickets.get(child.id).but(lineage=(goal.id,)))
+    child = stored(platform, platform.store.tickets.get(child.id).replace(lineage=(goal.id,)))
 
-    with Attempt(platform, child).holding_its_lease():
+    with Attempt(platform, child).keep_lease():
         wait_until(lambda: platform.store.tickets.get(goal.id).finished, "the goal's end")
 
     assert "Its time ran out" in platform.store.tickets.get(goal.id).reason
@@ -43,8 +43,8 @@ def test_a_goals_own_step_ends_it_only_once_it_is_late(platform, redis):
     late, early = goal_with(platform, -1), goal_with(platform, 600)
     before = everything(redis)
 
-    platform.family.timekeeper(early)()
+    platform.dependencies.deadline_checker(early)()
     assert everything(redis) == before
 
-    platform.family.timekeeper(late)()
+    platform.dependencies.deadline_checker(late)()
     assert platform.store.tickets.get(late.id).state == "incomplete"

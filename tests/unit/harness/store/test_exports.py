@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import pytest
 
-from harness.errors import BadInput, Obstacle
-from harness.records.events import CommitsSaved, Numbered, Submitted
+from harness.errors import InputError, NeedsOperatorError
+from harness.records.events import ChildIdsReserved, CommitsSaved, Submitted
 from harness.records.tenant import Tenant
-from harness.records.ticket import Commits
+from harness.records.ticket import SavedCommits
 from harness.store import keys, snapshot
-from harness.store.blobs import Blobs
-from nexus.engine.archives import export, import_
+from harness.store.blobs import BlobStore
+from nexus.engine.archives import export_tenant, import_tenant
 from tests.fake_store import fake_store
 from tests.unit.harness.store.moves import claim, everything, submit
 
@@ -40,19 +40,19 @@ def running(platform):
 
 def number_a_child(platform, parent):
     name = platform.store.tickets.next_id()
-    platform.apply(parent, Numbered(children=(name,)), "nexus")
+    platform.apply(parent, ChildIdsReserved(children=(name,)), "nexus")
     return name
 
 
 def file_a_child(platform, parent):
     name = number_a_child(platform, parent)
-    child = parent.but(id=name, lineage=(parent.id,), stands_alone=True)
-    return platform.apply(child.but(version=0, fence=0, work=None), Submitted(), "nexus")
+    child = parent.replace(id=name, lineage=(parent.id,), stands_alone=True)
+    return platform.apply(child.replace(version=0, fence=0, work=None), Submitted(), "nexus")
 
 
 def save_commits(platform, ticket, content):
     blob = platform.store.blobs("acme").put(content, ticket.id)
-    platform.apply(ticket, CommitsSaved(commits=Commits(head="h", patch=blob)), "forge")
+    platform.apply(ticket, CommitsSaved(commits=SavedCommits(head="h", patch=blob)), "forge")
     return blob
 
 
@@ -90,13 +90,13 @@ def test_what_happens_while_the_file_is_written_is_not_in_it(
         store.ledger.charge(running, running.work, 1.0)
 
     before_calls(monkeypatch, snapshot.TenantSnapshot, "file", go_on)
-    assert export(store, "acme", path, remove=False).tickets == ("T-1",)
+    assert export_tenant(store, "acme", path, remove=False).tickets == ("T-1",)
 
     with zipfile.ZipFile(path) as archive:
         saved = json.loads(archive.read("tickets/T-1.json"))
     assert saved["ticket"] == then.model_dump(mode="json")
     assert ([chunk["text"] for chunk in saved["log"]], saved["cost_usd"]) == (["before"], 0)
-    import_(elsewhere, path)
+    import_tenant(elsewhere, path)
 
 
 def test_an_export_ends_though_tickets_are_filed_before_each_of_its_reads(
@@ -107,9 +107,9 @@ def test_an_export_ends_though_tickets_are_filed_before_each_of_its_reads(
             file_a_child(platform, running)
 
     before_calls(monkeypatch, snapshot, "_read_atomically", file_many, times=5)
-    export(platform.store, "acme", path, remove=False)
+    export_tenant(platform.store, "acme", path, remove=False)
 
-    import_(elsewhere, path)
+    import_tenant(elsewhere, path)
     parent, *children = elsewhere.store.tickets.open("acme")
     assert parent.children == tuple(child.id for child in children)
     assert len(children) == 40
@@ -124,10 +124,10 @@ def test_a_blob_that_is_superseded_during_an_export_gives_way_to_its_successor(
         save_commits(platform, running, b"new")
         redis.pipeline().srem(OWN.blobs(running.id), old).delete(OWN.blob(old)).execute()
 
-    before_calls(monkeypatch, Blobs, "find", supersede)
-    export(platform.store, "acme", path, remove=False)
+    before_calls(monkeypatch, BlobStore, "find", supersede)
+    export_tenant(platform.store, "acme", path, remove=False)
 
-    import_(elsewhere, path)
+    import_tenant(elsewhere, path)
     restored = elsewhere.store.tickets.get(running.id)
     assert elsewhere.store.blobs("acme").get(restored.commits.patch) == b"new"
 
@@ -137,8 +137,8 @@ def test_a_store_that_has_lost_a_blob_leaves_the_last_backup_alone(platform, run
     redis.delete(OWN.blob(save_commits(platform, running, b"work")))
     path.write_text("the last one")
 
-    with pytest.raises(Obstacle, match="no longer has the blob"):
-        export(platform.store, "acme", path, remove=False)
+    with pytest.raises(NeedsOperatorError, match="no longer has the blob"):
+        export_tenant(platform.store, "acme", path, remove=False)
 
     assert path.read_text() == "the last one"
 
@@ -149,11 +149,11 @@ def test_the_number_of_a_child_that_was_not_filed_yet_goes_to_no_other_ticket(
     platform, elsewhere, running, path, is_from_the_first_release
 ):
     assert number_a_child(platform, running) == "T-2"
-    export(platform.store, "acme", path, remove=False)
+    export_tenant(platform.store, "acme", path, remove=False)
     if is_from_the_first_release:
         edit(path, "manifest.json", lambda manifest: manifest.pop("unfiled"))
 
-    import_(elsewhere, path)
+    import_tenant(elsewhere, path)
 
     assert submit(elsewhere).id == "T-3"
 
@@ -163,12 +163,12 @@ def test_a_child_that_was_not_filed_yet_is_renumbered_if_its_number_is_taken(
     platform, elsewhere, running, path
 ):
     number_a_child(platform, running)
-    export(platform.store, "acme", path, remove=False)
+    export_tenant(platform.store, "acme", path, remove=False)
     elsewhere.store.tenants.add(Tenant(name="other", path="/other", base="trunk"))
     for _ in range(2):
         submit(elsewhere, "other")
 
-    import_(elsewhere, path)
+    import_tenant(elsewhere, path)
 
     [parent] = elsewhere.store.tickets.open("acme")
     assert parent.wanted == parent.children == ("T-3",)
@@ -181,14 +181,14 @@ def test_a_file_without_a_ticket_that_it_refers_to_is_refused(
     platform, elsewhere, running, path, lost
 ):
     file_a_child(platform, running)
-    export(platform.store, "acme", path, remove=False)
+    export_tenant(platform.store, "acme", path, remove=False)
     edit(path, "manifest.json", lambda manifest: manifest["tickets"].remove(lost))
-    before = everything(elsewhere.store.link.client)
+    before = everything(elsewhere.store.connection.client)
 
-    with pytest.raises(BadInput, match=f"refers to {lost}, which it lacks. Nothing was changed"):
-        import_(elsewhere, path)
+    with pytest.raises(InputError, match=f"refers to {lost}, which it lacks. Nothing was changed"):
+        import_tenant(elsewhere, path)
 
-    assert everything(elsewhere.store.link.client) == before
+    assert everything(elsewhere.store.connection.client) == before
 
 
 @on_a_fake
@@ -196,13 +196,13 @@ def test_a_file_of_the_first_release_without_a_child_that_is_waited_for_is_refus
     platform, elsewhere, running, path
 ):
     number_a_child(platform, running)
-    export(platform.store, "acme", path, remove=False)
+    export_tenant(platform.store, "acme", path, remove=False)
     edit(path, "manifest.json", lambda manifest: manifest.pop("unfiled"))
     waiting = {"work": None, "resumes": {"state": "building", "work": None}}
     edit(path, "tickets/T-1.json", lambda file: file["ticket"].update(waiting))
 
-    with pytest.raises(BadInput, match="refers to T-2, which it lacks"):
-        import_(elsewhere, path)
+    with pytest.raises(InputError, match="refers to T-2, which it lacks"):
+        import_tenant(elsewhere, path)
 
 
 @on_a_fake
@@ -210,8 +210,8 @@ def test_a_file_without_a_blob_that_an_open_ticket_needs_is_refused(
     platform, elsewhere, running, path
 ):
     blob = save_commits(platform, running, b"work")
-    export(platform.store, "acme", path, remove=False)
+    export_tenant(platform.store, "acme", path, remove=False)
     edit(path, "tickets/T-1.json", lambda file: file["blobs"].remove(blob))
 
-    with pytest.raises(BadInput, match=f"lacks the blob {blob} of T-1"):
-        import_(elsewhere, path)
+    with pytest.raises(InputError, match=f"lacks the blob {blob} of T-1"):
+        import_tenant(elsewhere, path)

@@ -20,7 +20,7 @@ def losing_a_reply(monkeypatch, platform):
             raise redis_py.ConnectionError
         return replies
 
-    platform.store.patience.seconds = 60
+    platform.store.retry.seconds = 60
     with monkeypatch.context() as patch:
         patch.setattr(redis_py.client.Pipeline, "_execute_transaction", then_break)
         yield
@@ -36,7 +36,7 @@ def test_each_event_has_its_effect_once_and_its_sender_is_told_so(platform, redi
         with losing_a_reply(monkeypatch, platform):
             ticket = platform.apply(ticket, event, "forge", lease)
 
-    kinds = [entry.kind for entry in platform.store.journal.of(ticket)]
+    kinds = [entry.kind for entry in platform.store.journal.read(ticket)]
     assert kinds == ["submitted", "claimed", "prompted", "blocked"]
     assert (ticket, jobs(redis)) == (platform.store.tickets.get(ticket.id), ["T-1-1"])
 
@@ -48,4 +48,4 @@ def test_a_model_call_is_charged_once(platform, redis, monkeypatch):
         platform.store.ledger.charge(ticket, ticket.work, 1.5)
 
     assert tuple(platform.store.ledger.totals(ticket)) == (1.5, 1.5, 1.5, 1.5)
-    assert not redis.keys(keys.charged("*"))
+    assert not redis.keys(keys.charge_marker("*"))

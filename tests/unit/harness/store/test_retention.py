@@ -2,12 +2,12 @@ import random
 
 import pytest
 
-from harness.errors import Obstacle
+from harness.errors import NeedsOperatorError
 from harness.records.events import Cancelled
-from harness.records.registry import Retention
+from harness.records.registry import RetentionPolicy
 from harness.records.tenant import Tenant
 from harness.store import blobs, keys
-from harness.store.retention import prune
+from harness.store.retention import prune_finished
 from tests.unit.harness.store.moves import submit
 
 
@@ -28,22 +28,22 @@ def test_blobs_and_logs_go_after_their_days_and_the_record_stays(platform, store
     old, recent = stored(platform, b"old"), stored(platform, b"recent")
     redis.zincrby(keys.TenantKeys("acme").finished, -31 * 24 * 3600, old[0].id)
 
-    prune(store.link, platform.registry.retention)
+    prune_finished(store.connection, platform.registry.retention)
 
     assert (kept(store, *old), kept(store, *recent)) == ((False, False), (True, True))
-    assert [entry.kind for entry in store.journal.of(old[0])] == ["submitted", "cancelled"]
+    assert [entry.kind for entry in store.journal.read(old[0])] == ["submitted", "cancelled"]
 
 
 def test_what_an_open_ticket_stored_stays_until_it_too_has_ended(platform, store, redis):
     ended, still_open = stored(platform, b"same"), stored(platform, b"same", finished=False)
-    nothing = Retention(days=0, tenant_mb=0)
+    nothing = RetentionPolicy(days=0, tenant_mb=0)
 
-    prune(store.link, nothing)
+    prune_finished(store.connection, nothing)
     assert (kept(store, *ended), kept(store, *still_open)) == ((True, False), (True, True))
 
     platform.apply(still_open[0], Cancelled(actor="me"), "me")
-    prune(store.link, nothing)
-    assert not [*redis.keys("*:blob*"), *redis.keys("*:log:*"), *redis.keys(keys.WEIGHTS)]
+    prune_finished(store.connection, nothing)
+    assert not [*redis.keys("*:blob*"), *redis.keys("*:log:*"), *redis.keys(keys.SIZES)]
 
 
 def test_a_tenant_keeps_its_latest_that_fit_and_costs_no_other_anything(platform, store):
@@ -51,7 +51,7 @@ def test_a_tenant_keeps_its_latest_that_fit_and_costs_no_other_anything(platform
     others, noise = stored(platform, b"theirs", tenant="small"), random.Random(0).randbytes
     made = [stored(platform, noise(size << 10)) for size in (1, 600, 600, 2000)]
 
-    prune(store.link, Retention(days=30, tenant_mb=1))
+    prune_finished(store.connection, RetentionPolicy(days=30, tenant_mb=1))
 
     assert [kept(store, *one)[0] for one in (others, *made)] == [True, True, False, True, False]
 
@@ -60,5 +60,5 @@ def test_one_ticket_cannot_fill_the_store(platform, store, monkeypatch):
     monkeypatch.setattr(blobs, "MAX_TICKET_BYTES", 1000)
     ticket, _ = stored(platform, random.Random(0).randbytes(1001), finished=False)
 
-    with pytest.raises(Obstacle, match="T-1 has stored more than"):
+    with pytest.raises(NeedsOperatorError, match="T-1 has stored more than"):
         store.blobs("acme").put(b"more", ticket.id)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness.errors import BadInput, LeaseLost, Obstacle, Refusal
+from harness.errors import InputError, LeaseLost, NeedsOperatorError, NotAllowedError
 from harness.records.change import ApprovedInAdvance
 from harness.records.events import Blocked, Cancelled
 from harness.records.tenant import Tenant
@@ -40,21 +40,25 @@ def test_the_record_its_journal_entry_and_its_job_commit_together(platform, redi
 
     platform.apply(first, Blocked(reason="r"), "forge", lease)
     assert jobs(redis) == ["T-1-1", "T-2-1"]
-    assert [e.state for e in platform.store.journal.of(first)] == ["queued", "planning", "blocked"]
+    assert [e.state for e in platform.store.journal.read(first)] == [
+        "queued",
+        "planning",
+        "blocked",
+    ]
 
 
 def test_a_job_that_is_delivered_twice_is_claimed_once(platform):
     ticket = submit(platform)
     claim(platform, ticket)
 
-    with pytest.raises(Refusal):
+    with pytest.raises(NotAllowedError):
         claim(platform, ticket)
 
 
 def test_a_superseded_attempt_can_neither_write_nor_renew(platform, redis):
     ticket = submit(platform)
     old = claim(platform, ticket)
-    redis.delete(old.pulse)  # as its expiry would
+    redis.delete(old.heartbeat_key)  # as its expiry would
     reconcile(platform)
     new = claim(platform, platform.store.tickets.get(ticket.id))
 
@@ -70,8 +74,8 @@ def test_cancelling_takes_the_lease_and_frees_the_slot(platform):
 
     platform.apply(ticket, Cancelled(actor="me"), "me")
 
-    assert not platform.store.leases.holds(lease)
-    assert platform.store.schedule.snapshot().slots == {}
+    assert not platform.store.leases.is_held(lease)
+    assert platform.store.scheduler.snapshot().slots == {}
     assert platform.store.tickets.open("acme") == []
 
 
@@ -81,7 +85,7 @@ def test_tenants_take_turns_however_long_ones_queue_is(platform):
         submit(platform, tenant)
     order = []
 
-    while slots := list(platform.store.schedule.snapshot().slots):
+    while slots := list(platform.store.scheduler.snapshot().slots):
         order += slots
         platform.apply(platform.store.tickets.get(slots[0]), Cancelled(actor="me"), "me")
 
@@ -99,8 +103,8 @@ def test_concurrent_writers_lose_nothing_and_never_overfill_a_role(platform, red
         list(pool.map(write, range(40)))
 
     assert platform.store.tickets.get(shared.id).version == 41
-    assert len(platform.store.journal.of(shared)) == 41
-    assert (len(platform.store.schedule.snapshot().ready), jobs(redis)) == (40, ["T-1-1"])
+    assert len(platform.store.journal.read(shared)) == 41
+    assert (len(platform.store.scheduler.snapshot().ready), jobs(redis)) == (40, ["T-1-1"])
 
 
 def test_blobs_are_named_by_content_capped_and_kept_apart_by_tenant(store, redis):
@@ -109,7 +113,7 @@ def test_blobs_are_named_by_content_capped_and_kept_apart_by_tenant(store, redis
     assert name.startswith("ba7816bf8f01cfea")
     assert store.blobs("acme").get(name) == b"abc"
     assert redis.exists(keys.TenantKeys("acme").blob(name))
-    with pytest.raises(Obstacle):
+    with pytest.raises(NeedsOperatorError):
         store.blobs("other").get(name)
-    with pytest.raises(BadInput, match="64 MiB"):
+    with pytest.raises(InputError, match="64 MiB"):
         store.blobs("acme").put(bytes(64 * 1024 * 1024 + 1), "T-1")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.tools.programs.contrast import contrast
+from harness.tools.programs.contrast import compute_contrast
 from harness.tools.programs.designs import parse_design
 
 WHITE, BLACK, CLEAR = (255, 255, 255, 1), (0, 0, 0, 1), (0, 0, 0, 0)
@@ -24,7 +24,7 @@ def layer(colour, opacity=1, has_image=False):
     ],
 )
 def test_contrast_is_with_all_that_shows_through(text, layers, ratio):
-    assert contrast(text, layers, WHITE) == pytest.approx(ratio, abs=0.01)
+    assert compute_contrast(text, layers, WHITE) == pytest.approx(ratio, abs=0.01)
 
 
 def test_a_design_is_its_hex_colours_and_its_declared_fonts():

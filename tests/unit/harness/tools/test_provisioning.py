@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from harness.errors import BadInput, Fault, Obstacle
+from harness.errors import InputError, NeedsOperatorError, PlatformError
 from harness.records.config import parse_config
 from harness.records.registry import build_registry
 from harness.workspaces.protocol import TOOLS
@@ -70,7 +70,9 @@ def test_what_is_too_young_or_has_no_date_needs_a_person(
     index.npm("lens", "1.0.0", own, dependencies={"glass": "*"})
     index.npm("glass", "1.0.0", its_dependency)
 
-    with pytest.raises(Obstacle, match=r"at least 14 days old\. Pin such a version in `tools.lens"):
+    with pytest.raises(
+        NeedsOperatorError, match=r"at least 14 days old\. Pin such a version in `tools.lens"
+    ):
         use(entry)
 
     assert shelved(tmp_path) == []
@@ -84,7 +86,7 @@ def test_what_is_too_young_or_has_no_date_needs_a_person(
     ],
 )
 def test_what_is_not_pinned_needs_a_person(index, use, key, pin):
-    with pytest.raises(Obstacle, match=f"is not pinned: .* in `tools.lens.{key}`"):
+    with pytest.raises(NeedsOperatorError, match=f"is not pinned: .* in `tools.lens.{key}`"):
         use({key: [pin]})
 
     assert index.asked == []
@@ -94,7 +96,7 @@ def test_no_source_package_is_built(index, use, tmp_path):
     index.wheel("lens", "1.0", needs=["glass"])
     index.sdist("glass", "1.0", f"open({str(tmp_path / 'ran')!r}, 'w')")
 
-    with pytest.raises(Obstacle, match=r"ready built.*glass"):
+    with pytest.raises(NeedsOperatorError, match=r"ready built.*glass"):
         use(PYTHON)
 
     assert not (tmp_path / "ran").exists()
@@ -104,7 +106,7 @@ def test_no_install_script_runs_and_a_package_with_one_needs_a_person(index, use
     index.npm("lens", "1.0.0", dependencies={"glass": "*"})
     index.npm("glass", "1.0.0", scripts={"postinstall": f"touch {tmp_path}/ran"})
 
-    with pytest.raises(Obstacle, match="needs the install script of glass"):
+    with pytest.raises(NeedsOperatorError, match="needs the install script of glass"):
         use(NODE)
 
     assert not (tmp_path / "ran").exists()
@@ -119,7 +121,7 @@ def test_a_dependency_on_an_address_needs_a_person(index, use):
     index.npm("lens", "1.0.0", dependencies={"glass": f"{index.url}/glass-1.0.0.tgz"})
 
     for entry in (PYTHON, NODE):
-        with pytest.raises(Obstacle, match="must be in the registry"):
+        with pytest.raises(NeedsOperatorError, match="must be in the registry"):
             use(entry)
 
 
@@ -129,7 +131,7 @@ def test_a_dependency_on_git_needs_a_person_and_is_not_fetched(index, use):
     index.npm("lens", "1.0.0", dependencies={"glass": address})
 
     for entry in (PYTHON, NODE):
-        with pytest.raises(Obstacle, match="must be in the registry"):
+        with pytest.raises(NeedsOperatorError, match="must be in the registry"):
             use(entry)
 
     assert not [asked for asked in index.asked if "glass.git" in str(asked)]
@@ -140,7 +142,7 @@ def test_a_binary_that_did_not_arrive_is_a_fault_and_the_next_try_mends_it(index
     index.npm("glass", "1.0.0", os=["linux"], cpu=["x64", "arm64"])
     archive = (index.folder / "glass-1.0.0.tgz").rename(index.folder / "away")
 
-    with pytest.raises(Fault, match="glass did not arrive"):
+    with pytest.raises(PlatformError, match="glass did not arrive"):
         use(NODE)
 
     archive.rename(index.folder / "glass-1.0.0.tgz")
@@ -152,7 +154,7 @@ def test_a_registry_that_is_away_is_a_fault_and_its_password_is_not_shown(index,
     index.server.RequestHandlerClass = lambda *_: None  # it hangs up
     address = f"http://me:hunter2@{index.host}"
 
-    with pytest.raises(Fault, match="Could not download the tool `lens`") as raised:
+    with pytest.raises(PlatformError, match="Could not download the tool `lens`") as raised:
         use(entry, PIP_INDEX_URL=address, npm_config_registry=address)
 
     assert "hunter2" not in str(raised.value)
@@ -162,7 +164,7 @@ def test_an_installer_is_told_only_how_to_reach_its_registry(use, tmp_path):
     (tmp_path / "npm").write_text(f"#!/bin/sh\nexport > {tmp_path}/told; exit 1")
     (tmp_path / "npm").chmod(0o755)
 
-    with pytest.raises(Fault):
+    with pytest.raises(PlatformError):
         use(NODE, PATH=str(tmp_path), GITHUB_TOKEN="private", NODE_OPTIONS="private", no_proxy="a")
 
     told = (tmp_path / "told").read_text()
@@ -172,9 +174,11 @@ def test_an_installer_is_told_only_how_to_reach_its_registry(use, tmp_path):
 
 
 def test_a_missing_program_is_named_with_its_package(index, use, tmp_path):
-    with pytest.raises(Obstacle, match=r"`lens` needs loupe.*`sudo apt-get install optics`"):
+    with pytest.raises(
+        NeedsOperatorError, match=r"`lens` needs loupe.*`sudo apt-get install optics`"
+    ):
         use(PYTHON | {"system": {"git": "git", "loupe": "optics"}})
-    with pytest.raises(Obstacle, match="`sudo apt-get install npm`"):
+    with pytest.raises(NeedsOperatorError, match="`sudo apt-get install npm`"):
         use(NODE, PATH=str(tmp_path))
 
     assert index.asked == []
@@ -202,13 +206,13 @@ def test_a_check_with_no_tools_has_none(bench):
 
 
 def test_an_unknown_tool_is_told_the_known_ones(bench):
-    with pytest.raises(BadInput, match=r"no tool `lense`\. There are: axe, .*browser, lens, "):
+    with pytest.raises(InputError, match=r"no tool `lense`\. There are: axe, .*browser, lens, "):
         run_check(bench(PYTHON), ["lense"])
 
 
 def test_an_operator_overrides_one_key_of_a_shipped_tool():
     ruff = build_registry({"tools": {"ruff": {"pypi": ["ruff==0.1.0"]}}}).tools["ruff"]
 
-    assert ruff == build_registry({}).tools["ruff"].but(pypi=("ruff==0.1.0",))
-    with pytest.raises(BadInput, match=r"tools\.ruff\.programs"):
+    assert ruff == build_registry({}).tools["ruff"].replace(pypi=("ruff==0.1.0",))
+    with pytest.raises(InputError, match=r"tools\.ruff\.programs"):
         build_registry({"tools": {"ruff": {"programs": {"../sh": "true"}}}})

@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness.errors import LeaseLost
-from harness.tools.installers import Installer
-from harness.tools.shelf import UNUSED_DAYS, stocked
+from harness.tools.installers import ToolInstaller
+from harness.tools.shelf import UNUSED_DAYS, ensure_installed
 from harness.workspaces.protocol import ignore
-from harness.workspaces.tidying import tidy_caches
+from harness.workspaces.tidying import prune_caches
 
 KILLED_MIDWAY = """
 import os, sys
@@ -38,7 +38,7 @@ def test_a_killed_installation_leaves_nothing_that_counts(home):
     assert subprocess.run([sys.executable, "-c", KILLED_MIDWAY, home.home]).returncode == -9
     assert list(home.home.rglob("half"))
 
-    folder = stocked(home, "lens", whole, ignore)
+    folder = ensure_installed(home, "lens", whole, ignore)
 
     assert [path.name for path in folder.iterdir()] == ["whole"]
     assert not list(home.home.rglob("half"))
@@ -53,11 +53,11 @@ def test_whoever_comes_second_waits_under_its_watch_and_installs_nothing(home):
         whole(folder)
 
     with ThreadPoolExecutor() as pool:
-        first = pool.submit(stocked, home, "lens", slowly, ignore)
+        first = pool.submit(ensure_installed, home, "lens", slowly, ignore)
         assert began.wait(60)
         with pytest.raises(LeaseLost):
-            stocked(home, "lens", pytest.fail, end)
-        second = stocked(home, "lens", pytest.fail, watched.set)
+            ensure_installed(home, "lens", pytest.fail, end)
+        second = ensure_installed(home, "lens", pytest.fail, watched.set)
 
     assert second == first.result()
     assert (second / "whole").exists()
@@ -66,22 +66,24 @@ def test_whoever_comes_second_waits_under_its_watch_and_installs_nothing(home):
 def test_a_watch_ends_a_running_installer(index, tmp_path):
     index.wheel("lens", "1.0")
     settings = index.settings(tmp_path)
-    installer = Installer("lens", settings.environ, end)
+    installer = ToolInstaller("lens", settings.environ, end)
 
     with pytest.raises(LeaseLost):
-        stocked(settings, "lens", lambda to: installer.from_pypi(["lens==1.0"], "3.11", to), ignore)
+        ensure_installed(
+            settings, "lens", lambda to: installer.install_pypi(["lens==1.0"], "3.11", to), ignore
+        )
 
     assert not list(settings.home.glob("tools-1/lens/*"))
 
 
 def test_tidying_removes_only_what_has_long_been_unused(home):
-    used, unused = (stocked(home, name, whole, ignore) for name in ("used", "unused"))
+    used, unused = (ensure_installed(home, name, whole, ignore) for name in ("used", "unused"))
     long_ago = time.time() - (UNUSED_DAYS + 1) * 24 * 3600
     for folder in (used, unused):
         os.utime(folder.parent, (long_ago, long_ago))
-    stocked(home, "used", pytest.fail, ignore)
+    ensure_installed(home, "used", pytest.fail, ignore)
 
-    tidy_caches(home)
+    prune_caches(home)
 
     assert (used / "whole").exists()
     assert not list(unused.parent.iterdir())

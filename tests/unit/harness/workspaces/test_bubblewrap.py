@@ -6,16 +6,21 @@ from pathlib import Path
 
 import pytest
 
-from harness.errors import Fault, LeaseLost
-from harness.workspaces.protocol import Capture, Command, Layout, Resources
+from harness.errors import LeaseLost, PlatformError
+from harness.workspaces.protocol import (
+    OutputBuffer,
+    ResourceLimits,
+    SandboxCommand,
+    WorkspaceLayout,
+)
 from harness.workspaces.providers import cgroups
-from harness.workspaces.providers.bubblewrap import Bubblewrap, namespace_fix
+from harness.workspaces.providers.bubblewrap import BubblewrapProvider, suggest_namespace_fix
 from tests.sandboxes import marked, policy
 from tests.world import wait_until
 
 
 def opened(home, **choices):
-    return Bubblewrap(home, policy(**choices)).open(Layout(home.folder("empty")))
+    return BubblewrapProvider(home, policy(**choices)).open(WorkspaceLayout(home.folder("empty")))
 
 
 def folders(home):
@@ -34,19 +39,21 @@ def test_a_sandbox_that_is_still_starting_is_ended_too(home):
 
     slow_to_mount = {f"/opt/tools/{number}": Path("/usr/bin/env") for number in range(300)}
     with opened(home) as workspace, pytest.raises(LeaseLost):
-        workspace.run(Command(["sh", "-c", "sleep 60; :", mark], watch=watch, tools=slow_to_mount))
+        workspace.run(
+            SandboxCommand(["sh", "-c", "sleep 60; :", mark], watch=watch, tools=slow_to_mount)
+        )
     wait_until(lambda: not marked(mark), "the sandbox to end", seconds=10)
 
 
 @pytest.mark.integration
 def test_without_cgroups_processes_are_still_limited_and_the_rest_is_said(home, monkeypatch):
-    monkeypatch.setattr(cgroups, "_parents", lambda *_: ())
-    said = Capture()
+    monkeypatch.setattr(cgroups, "_find_parents", lambda *_: ())
+    said = OutputBuffer()
     with opened(home, processes=3000) as workspace:
-        workspace.run(Command(["bash", "-c", "ulimit -Hu"], stdout=said))
+        workspace.run(SandboxCommand(["bash", "-c", "ulimit -Hu"], stdout=said))
 
     assert said.text == "3000\n"
-    assert "no limit on memory or CPUs" in Bubblewrap(home, policy()).limits()
+    assert "no limit on memory or CPUs" in BubblewrapProvider(home, policy()).describe_limits()
 
 
 def test_under_cgroup_version_2_the_group_is_a_sibling_with_the_delegated_limits(tmp_path):
@@ -62,7 +69,7 @@ def test_under_cgroup_version_2_the_group_is_a_sibling_with_the_delegated_limits
     ):
         path.touch()
     (tmp_path / "own").write_text("0::/app.slice/openflows.service\n")
-    resources = Resources(memory_mb=100, cpus=2, processes=50, disk_mb=100)
+    resources = ResourceLimits(memory_mb=100, cpus=2, processes=50, disk_mb=100)
 
     made = cgroups.create(folder, resources, tmp_path / "own", tmp_path / "sys")
 
@@ -82,7 +89,7 @@ def test_under_cgroup_version_2_a_containers_own_group_is_left_alone(tmp_path):
         (root / f"cgroup.{name}").write_text(text)
     (tmp_path / "own").write_text("0::/\n")
 
-    made = cgroups.create(folder, Resources(100, 2, 50, 100), tmp_path / "own", root)
+    made = cgroups.create(folder, ResourceLimits(100, 2, 50, 100), tmp_path / "own", root)
 
     assert (made, (root / "cgroup.subtree_control").read_text()) == ({}, "")
 
@@ -99,7 +106,7 @@ def test_under_cgroup_version_2_a_containers_own_group_is_left_alone(tmp_path):
 def test_the_fix_for_forbidden_namespaces_is_named(tmp_path, setting, value, fix):
     (tmp_path / setting).parent.mkdir()
     (tmp_path / setting).write_text(f"{value}\n")
-    assert fix in namespace_fix(tmp_path)
+    assert fix in suggest_namespace_fix(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -109,9 +116,9 @@ def test_the_fix_for_forbidden_namespaces_is_named(tmp_path, setting, value, fix
         ("not a program", ["Exec format error", "sudo apt-get install --reinstall bubblewrap"]),
         (
             "#!/bin/sh\necho 'bwrap: No permissions' >&2; exit 1",
-            ["No permissions", namespace_fix()],
+            ["No permissions", suggest_namespace_fix()],
         ),
-        ("#!/bin/sh\nexit 1", ["No sandbox can be started", namespace_fix()]),
+        ("#!/bin/sh\nexit 1", ["No sandbox can be started", suggest_namespace_fix()]),
         ('#!/bin/sh\ncase "$*" in *"git --version") exit 127; esac', ["apt-get install git"]),
     ],
     ids=["missing", "damaged", "refused", "silent", "no git"],
@@ -125,8 +132,8 @@ def test_a_missing_or_failing_bwrap_is_a_fault_with_its_fix(
         (tmp_path / "bwrap").write_text(program)
         (tmp_path / "bwrap").chmod(0o755)
 
-    with pytest.raises(Fault) as caught:
-        Bubblewrap(home, policy()).check([])
+    with pytest.raises(PlatformError) as caught:
+        BubblewrapProvider(home, policy()).check([])
 
     assert [phrase for phrase in phrases if phrase not in str(caught.value)] == []
     assert folders(home) == []

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 
-from harness.workspaces.providers.folders import Folders
+from harness.workspaces.providers.folders import WorkspaceFolders
 
 # Its child keeps the lock until standard input ends, as the kernel does for a moment in any exit.
 OWNER = """
@@ -21,11 +21,11 @@ with Folders(Settings({"OPENFLOWS_HOME": sys.argv[1]}), "workspaces").new():
 
 
 def test_a_sweep_waits_for_an_owner_that_is_exiting_and_for_no_other(home, monkeypatch):
-    folders = Folders(home, "workspaces")
+    folders = WorkspaceFolders(home, "workspaces")
     with subprocess.Popen([sys.executable, "-c", OWNER, home.home], stdin=subprocess.PIPE) as owner:
         os.waitid(os.P_PID, owner.pid, os.WEXITED | os.WNOWAIT)
         [abandoned] = folders.root.iterdir()
         monkeypatch.setattr(time, "sleep", lambda _: owner.stdin.close())
 
-        with folders.new():
-            assert list(folders.orphans()) == [abandoned]
+        with folders.create():
+            assert list(folders.claim_orphans()) == [abandoned]

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from harness.errors import Obstacle
-from harness.workspaces.downloads import SETUPS
+from harness.errors import NeedsOperatorError
+from harness.workspaces.downloads import DOWNLOAD_CACHE
 from tests.bench import ReviewBench
 
 CONFIG = """
@@ -22,7 +22,7 @@ def run_check(tmp_path, base, change):
     bench = ReviewBench(tmp_path, files, [])
     compared = bench.compare(change)
     [check], runner = compared.config.checks, bench.runner(compared, "")
-    runner.clones = replace(runner.clones, policy=runner.clones.policy.but(disk_mb=16))
+    runner.clones = replace(runner.clones, policy=runner.clones.policy.replace(disk_mb=16))
     return runner.run(check, compared.head_tree, compared.base, "")
 
 
@@ -35,7 +35,7 @@ def test_a_change_that_goes_over_fails_its_check(tmp_path, script):
 
 
 def test_if_the_bases_setup_goes_over_a_person_is_needed(tmp_path):
-    with pytest.raises(Obstacle, match=r"On the base branch.*raise `workspace\.disk_mb`"):
+    with pytest.raises(NeedsOperatorError, match=r"On the base branch.*raise `workspace\.disk_mb`"):
         run_check(tmp_path, {"setup.sh": FILL}, {})
 
 
@@ -44,4 +44,4 @@ def test_no_archive_of_downloads_is_larger_than_the_limit(tmp_path, megabytes, a
     sparse = f"mkdir -p ~/.npm/_cacache; truncate -s {megabytes}M ~/.npm/_cacache/package"
 
     assert run_check(tmp_path, {"setup.sh": sparse}, {}).is_green
-    assert len(list(tmp_path.glob(f"**/{SETUPS}/*/*"))) == archives
+    assert len(list(tmp_path.glob(f"**/{DOWNLOAD_CACHE}/*/*"))) == archives

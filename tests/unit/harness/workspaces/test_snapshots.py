@@ -46,7 +46,7 @@ class Workspace:
     def save(self, keeps_commits=True):
         """The size of the new pack, or None if there is none."""
         earlier = (self.header.get(key, "") for key in ("snapshot", "fingerprint"))
-        request = save.Request(
+        request = save.SaveSnapshotRequest(
             self.start,
             "",
             [self.start],
@@ -67,7 +67,7 @@ class Workspace:
 
     def restore(self, other, history="same"):
         sizes, patch = list(map(len, other.packs)), str(self.root / EXTRAS[1])
-        request = restore.Request(
+        request = restore.RestoreSnapshotRequest(
             other.header["snapshot"], sizes, "work", history, other.start, "", EXTRAS, patch
         )
         stdin = b"".join([json.dumps(request._asdict()).encode(), b"\n", *other.packs])

@@ -6,11 +6,11 @@ import time
 
 import pytest
 
-from harness.hosts.local import LocalHost
+from harness.hosts.local import LocalCodeHost
 from harness.locks import locked
-from harness.workspaces.downloads import KEPT_ARCHIVES, SETUPS
-from harness.workspaces.mirror import Mirror
-from harness.workspaces.tidying import tidy_caches
+from harness.workspaces.downloads import DOWNLOAD_CACHE, KEPT_ARCHIVES
+from harness.workspaces.mirror import GitMirror
+from harness.workspaces.tidying import prune_caches
 from tests.repository import Repository
 
 LONG_AGO = time.time() - 15 * 24 * 3600
@@ -23,8 +23,8 @@ def repository(tmp_path):
 
 @pytest.fixture
 def mirror(home, repository):
-    made = Mirror(home, str(repository.path))
-    tidy_caches(home)
+    made = GitMirror(home, str(repository.path))
+    prune_caches(home)
     return made
 
 
@@ -37,31 +37,36 @@ def test_what_was_used_lately_stays_however_old_it_is(home, repository, mirror):
     tip = repository.git("rev-parse", "HEAD")
     abandoned = repository.commit({"b": "2"})
     mirror.fetch(tip, abandoned)
-    resumed, forgotten = (mirror.commit(mirror.tree_of(tip), [tip], words) for words in "ab")
+    resumed, forgotten = (mirror.commit(mirror.get_tree(tip), [tip], words) for words in "ab")
     age(mirror.folder)
-    assert mirror.use(resumed)
+    assert mirror.retain(resumed)
 
-    tidy_caches(home)
+    prune_caches(home)
 
-    assert list(map(mirror.has, (tip, resumed, abandoned, forgotten))) == [True, True, False, False]
+    assert list(map(mirror.has_commit, (tip, resumed, abandoned, forgotten))) == [
+        True,
+        True,
+        False,
+        False,
+    ]
 
 
 def test_an_unused_mirror_is_emptied_and_still_serves_whoever_has_it_open(home, repository, mirror):
     repository.git("tag", "v1")
-    host = LocalHost(home, str(repository.path))
+    host = LocalCodeHost(home, str(repository.path))
     tip = host.fetch("trunk")
     age(mirror.folder)
 
-    tidy_caches(home)
-    assert not mirror.has(tip)
+    prune_caches(home)
+    assert not mirror.has_commit(tip)
 
     host.fetch("trunk")
-    assert (mirror.read(tip, "a"), mirror.tags()) == (b"1", {"refs/tags/v1": tip})
+    assert (mirror.read(tip, "a"), mirror.list_tags()) == (b"1", {"refs/tags/v1": tip})
 
 
 def test_packs_are_joined_as_bundles_come_in_but_not_under_a_copy(repository, mirror):
     mirror.fetch(tip := repository.git("rev-parse", "HEAD"))
-    heads = [mirror.commit(mirror.tree_of(tip), [tip], str(n)) for n in range(51)]
+    heads = [mirror.commit(mirror.get_tree(tip), [tip], str(n)) for n in range(51)]
 
     def packs_after(some):
         for head in some:
@@ -71,7 +76,7 @@ def test_packs_are_joined_as_bundles_come_in_but_not_under_a_copy(repository, mi
     with locked(mirror.objects, fcntl.LOCK_SH):
         assert packs_after(heads[:50]) == 50
     assert packs_after(heads[50:]) <= 2
-    assert all(map(mirror.has, heads))
+    assert all(map(mirror.has_commit, heads))
 
 
 def test_only_answers_about_hashes_are_remembered(repository, mirror):
@@ -83,7 +88,7 @@ def test_only_answers_about_hashes_are_remembered(repository, mirror):
 
     for commit in first, second:
         mirror.git("tag", "--force", "moving", commit)
-        assert mirror.tree_of("moving") == mirror.tree_of(commit)
+        assert mirror.get_tree("moving") == mirror.get_tree(commit)
 
 
 def test_a_lock_that_a_crash_left_does_not_stop_the_next_fetch(repository, mirror):
@@ -93,12 +98,12 @@ def test_a_lock_that_a_crash_left_does_not_stop_the_next_fetch(repository, mirro
 
     mirror.fetch(tip)
 
-    assert mirror.has(tip)
+    assert mirror.has_commit(tip)
 
 
 def test_downloads_that_are_old_or_too_many_are_dropped(home):
     def archive(repository, name, made):
-        path = home.folder(SETUPS) / repository / f"{name}.tar"
+        path = home.folder(DOWNLOAD_CACHE) / repository / f"{name}.tar"
         path.parent.mkdir(exist_ok=True)
         path.touch()
         os.utime(path, (made, made))
@@ -107,6 +112,6 @@ def test_downloads_that_are_old_or_too_many_are_dropped(home):
     archive("idle", "old", LONG_AGO)
     recent = [archive("busy", age, time.time() - age) for age in range(KEPT_ARCHIVES + 1)]
 
-    tidy_caches(home)
+    prune_caches(home)
 
-    assert sorted(home.folder(SETUPS).glob("*/*")) == recent[:-1]
+    assert sorted(home.folder(DOWNLOAD_CACHE).glob("*/*")) == recent[:-1]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.errors import BadInput
+from harness.errors import InputError
 from nexus.bench.suites import read_suite
 from tests.learning.cast import write_cases
 
@@ -27,7 +27,7 @@ from tests.learning.cast import write_cases
 def test_a_malformed_suite_is_refused_with_its_place(tmp_path, home, old, new, phrase):
     listing = write_cases(tmp_path / "small") / "suite.toml"
     listing.write_text(listing.read_text().replace(old, new, 1))
-    with pytest.raises(BadInput) as refusal:
+    with pytest.raises(InputError) as refusal:
         read_suite(listing.parent, home)
     assert (str(listing) in str(refusal.value), phrase in str(refusal.value)) == (True, True), (
         refusal

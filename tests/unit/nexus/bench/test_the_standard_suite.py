@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness.records.files import decoded
+from harness.records.files import decode_files
 from harness.shipped import TEMPLATES
 from nexus.bench.suites import find_suite
 from tests.product import PLAN, graph, node, opinion, submit
@@ -89,7 +89,7 @@ RUNNER = (TEMPLATES / "run_tests.py").read_text()
 @pytest.mark.parametrize("number", range(5))
 def test_its_hidden_tests_fail_on_what_an_agent_starts_from(store, home, tmp_path, number):
     case = find_suite(store, home, "standard").cases[number]
-    repository = Repository(tmp_path / "case", decoded(case.start | case.hidden))
+    repository = Repository(tmp_path / "case", decode_files(case.start | case.hidden))
     argv = ["python3", "-B", "-m", "unittest", "discover", "-s", "tests"]
     done = subprocess.run(argv, cwd=repository.path, capture_output=True, text=True)
     assert (done.returncode, "test_hidden" in done.stderr, "test_shop" in done.stderr) == (

@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from harness.records.change import Change
-from harness.records.ticket import Work
+from harness.records.change import ChangeState
+from harness.records.ticket import PendingStep
 from harness.settings import Settings
-from nexus.engine.start import open_platform
+from nexus.engine.start import open_engine
 from tests.learning.cast import stored
 from tests.world import Feature
 
@@ -60,12 +60,12 @@ def test_it_counts_what_became_of_real_tickets(world):
 
 def spend(world, *tickets):
     world.openflows("tenant", "add", "repo", "--name=acme")
-    with open_platform(Settings(world.env)) as platform:
+    with open_engine(Settings(world.env)) as platform:
         for state, lines, steps in tickets:
-            ticket = stored(platform, state, Change(lines=lines))
+            ticket = stored(platform, state, ChangeState(lines=lines))
             for fence, (step, model, usd) in enumerate(steps):
-                work = Work(step=step, role="", fence=fence)
-                platform.store.ledger.note_the_model(ticket, work, model)
+                work = PendingStep(step=step, role="", fence=fence)
+                platform.store.ledger.record_model(ticket, work, model)
                 platform.store.ledger.charge(ticket, work, usd)
 
 

@@ -8,8 +8,14 @@ from nexus.cli import terminal
 
 HEADINGS = ["Ticket", "Tenant", "State", "Cost", "Title"]
 ROWS = [
-    ["T-1234", "customer-portal", terminal.state("review_ready"), "$10.25", "Accept weeks as well"],
-    ["T-7", "shop", terminal.state("merged"), "", "週間 für Größe"],
+    [
+        "T-1234",
+        "customer-portal",
+        terminal.state_label("review_ready"),
+        "$10.25",
+        "Accept weeks as well",
+    ],
+    ["T-7", "shop", terminal.state_label("merged"), "", "週間 für Größe"],
 ]
 
 

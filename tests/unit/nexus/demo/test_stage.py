@@ -1,6 +1,6 @@
 import pytest
 
-from harness.errors import Obstacle
+from harness.errors import NeedsOperatorError
 from nexus.demo import goal, ticket
 
 
@@ -19,7 +19,7 @@ def test_a_demo_names_all_that_it_lacks_before_it_starts(
         (tmp_path / name).touch(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
 
-    with pytest.raises(Obstacle) as refusal:
+    with pytest.raises(NeedsOperatorError) as refusal:
         demo.demonstrate(as_json=False)
 
     assert str(refusal.value).endswith(f". Run `sudo apt-get install {missing}`.")

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from harness.errors import Refusal
-from harness.lifecycle.transition import transition
+from harness.errors import NotAllowedError
+from harness.lifecycle.transition import apply_event
 from harness.records import change, events
 from harness.records.registry import build_registry
-from harness.records.ticket import Commits, Decision, Ticket
+from harness.records.ticket import Decision, SavedCommits, Ticket
 from nexus.flows.change import CHANGE
-from nexus.flows.change.moves import send_back
+from nexus.flows.change.moves import request_revision
 
 HEADS, CONTRACTS = ["h1", "h2"], ["c1", "c2"]
 VERDICTS = ["approve", "approve", "approve", "needs_human", "reject"]
@@ -25,7 +25,7 @@ def events_for(pick, ticket):
         return current if current and pick.random() < 0.85 else pick.choice(others)
 
     def judgement():
-        return change.Judgement(subject=subject, verdict=pick.choice(VERDICTS), review="r")
+        return change.ReviewOutcome(subject=subject, verdict=pick.choice(VERDICTS), review="r")
 
     def decision():
         return Decision(
@@ -40,18 +40,18 @@ def events_for(pick, ticket):
     common = [
         lambda: events.Claimed(fence=fence, step="any", worker="w"),
         lambda: events.Decided(decision=decision()),
-        lambda: change.Offered(head=head, title="t"),
+        lambda: change.PushStarted(head=head, title="t"),
         lambda: change.PullRequestOpened(pr=change.PullRequest(number=1, head=head)),
-        lambda: change.Published(),
+        lambda: change.PullRequestUpdated(),
         lambda: change.HandedOff(head=head, tree=head),
-        lambda: change.Verified(judgement=judgement()),
+        lambda: change.EvidenceVerified(judgement=judgement()),
         lambda: change.Reviewed(judgement=judgement()),
-        lambda: change.Landing(subject=subject, commit="m"),
+        lambda: change.MergeStarted(subject=subject, commit="m"),
     ]
     rare = [
         lambda: events.Submitted(),
-        lambda: events.CommitsSaved(commits=Commits(head=pick.choice(HEADS))),
-        lambda: events.CommitsSaved(commits=Commits(head=head)),
+        lambda: events.CommitsSaved(commits=SavedCommits(head=pick.choice(HEADS))),
+        lambda: events.CommitsSaved(commits=SavedCommits(head=head)),
         lambda: events.AttemptFailed(reason="r"),
         lambda: events.Faulted(fence=fence, reason="r"),
         lambda: events.Interrupted(fence=fence, worker="w", reason="r"),
@@ -63,19 +63,19 @@ def events_for(pick, ticket):
         lambda: change.PhaseSet(phase="testing"),
         lambda: change.Merged(commit="m"),
         lambda: change.RulesChanged(),
-        lambda: change.Returned(tip="t", feedback=("f",)),
-        lambda: change.Withheld(paths=("p",), patch="b"),
-        lambda: change.Held(reason="r", by_protection=pick.random() < 0.5),
-        lambda: change.Woken(),
-        lambda: change.BaseMergedIn(subject=subject, commits=Commits(head=f"{head}+base")),
-        lambda: events.Declined(reason="r"),
+        lambda: change.MergeRejected(tip="t", feedback=("f",)),
+        lambda: change.PushNeedsApproval(paths=("p",), patch="b"),
+        lambda: change.MergeBlocked(reason="r", by_protection=pick.random() < 0.5),
+        lambda: change.MergeUnblocked(),
+        lambda: change.BaseMergedIn(subject=subject, commits=SavedCommits(head=f"{head}+base")),
+        lambda: events.CommandIgnored(reason="r"),
     ]
     outside = [
         lambda: change.PersonPushed(
             pr=change.PullRequest(number=1, head=theirs),
-            over=change.Change.of(ticket).pushed,
+            over=change.ChangeState.of(ticket).pushed,
             onto=head,
-            commits=Commits(head=theirs),
+            commits=SavedCommits(head=theirs),
         ),
         lambda: change.ChangesRequested(actor="someone", feedback=("f",)),
         lambda: change.CiFailed(head=head, feedback=("f",)),
@@ -85,7 +85,7 @@ def events_for(pick, ticket):
         lambda: change.ApprovedInAdvance(actor="someone"),
         lambda: change.MergedElsewhere(commit="m", actor="someone"),
     ]
-    work, gate, agreed = ticket.work, ticket.gate, change.Change.of(ticket).contract
+    work, gate, agreed = ticket.work, ticket.gate, change.ChangeState.of(ticket).contract
     while True:
         head, contract = usually(ticket.commits.head, *HEADS), usually(agreed, *CONTRACTS)
         subject, fence = f"{head}:{contract}", usually(work and work.fence, 1, 2, 3)
@@ -113,13 +113,13 @@ class Witness:
             case change.ContractProposed():
                 self.contract = event.contract
                 self.plans.clear()
-            case change.Verified():
+            case change.EvidenceVerified():
                 self.evidence = {event.judgement.subject: event.judgement.verdict}
             case change.Reviewed():
                 self.reviews = {event.judgement.subject: event.judgement.verdict}
             case change.ApprovedInAdvance():
                 self.auto = True
-            case change.Returned() | change.RulesChanged() | change.CiFailed():
+            case change.MergeRejected() | change.RulesChanged() | change.CiFailed():
                 self.approved.clear()
             case change.ChangesRequested():
                 self.approved.clear()
@@ -160,13 +160,13 @@ def test_no_sequence_of_events_merges_without_current_evidence_and_approval(appr
         for _ in range(1500):
             event = next(coming)
             try:
-                ticket = transition(CHANGE, ticket, event, registry)
-            except Refusal:
+                ticket = apply_event(CHANGE, ticket, event, registry)
+            except NotAllowedError:
                 continue
             coming = events_for(pick, ticket)
             witness.saw(event)
             reached[ticket.state] += 1
-            if isinstance(event, change.Landing | change.Merged):
+            if isinstance(event, change.MergeStarted | change.Merged):
                 only_records = witness.merged_by_hand and isinstance(event, change.Merged)
                 assert only_records or witness.allows_a_merge(), f"seed {seed}"
                 reached["merged by us"] += ticket.finished and not witness.merged_by_hand
@@ -187,9 +187,11 @@ def test_a_change_that_is_landing_cannot_be_cancelled():
     )
     cancel, registry = events.Cancelled(actor="me"), build_registry({})
 
-    assert transition(CHANGE, ticket, cancel, registry).state == "cancelled"
-    with pytest.raises(Refusal, match="may be merged already"):
-        transition(CHANGE, ticket.knowing(change.Change(landing="m")), cancel, registry)
+    assert apply_event(CHANGE, ticket, cancel, registry).state == "cancelled"
+    with pytest.raises(NotAllowedError, match="may be merged already"):
+        apply_event(
+            CHANGE, ticket.with_flow_data(change.ChangeState(landing="m")), cancel, registry
+        )
 
 
 @pytest.mark.parametrize(
@@ -208,9 +210,9 @@ def test_rounds_without_improvement_ask_for_another_approach_once_then_block(cap
     ticket = Ticket(id="T-1", tenant="t", flow="change", title="t", base="b", branch="x")
     registry, seen = build_registry({"limits": {"review_rounds": cap}}), []
     for level, _, defects in (one.partition(":") for one in rounds.split()):
-        standing = change.Standing(level=level, defects=defects) if defects else None
-        ticket = send_back(ticket, ("It fails.",), registry, standing)
-        asks = "rethink" if change.Change.of(ticket).rethink else "revise"
+        standing = change.RoundProgress(level=level, defects=defects) if defects else None
+        ticket = request_revision(ticket, ("It fails.",), registry, standing)
+        asks = "rethink" if change.ChangeState.of(ticket).rethink else "revise"
         seen.append(asks if ticket.work else ticket.state)
 
     assert seen == expected.split()

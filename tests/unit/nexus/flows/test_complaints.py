@@ -3,7 +3,7 @@
 import pytest
 
 from nexus.flows.goal import complaints
-from nexus.flows.goal.answers import Node, Plan
+from nexus.flows.goal.answers import GoalPlan, PlannedTicket
 from tests.product import PLAN, node
 from tests.repository import QUICK
 
@@ -12,8 +12,8 @@ SERVER = {"run": "serve", "port": 8000}
 
 
 def about(asked="Two answers", has_config=True, **changes):
-    plan = Plan.model_validate(PLAN | changes)
-    return complaints.about_the_plan(plan, asked, ["browser"], has_config=has_config)
+    plan = GoalPlan.model_validate(PLAN | changes)
+    return complaints.validate_plan(plan, asked, ["browser"], has_config=has_config)
 
 
 def hard_check(**changes):
@@ -77,8 +77,8 @@ def test_one_flaw_in_a_plan_is_named(changes, words):
     ],
 )
 def test_one_flaw_in_a_graph_is_named(nodes, words):
-    parsed = list(map(Node.model_validate, nodes))
+    parsed = list(map(PlannedTicket.model_validate, nodes))
 
-    [complaint] = complaints.about_the_graph(parsed, complaints.MOST_DEPTH)
+    [complaint] = complaints.validate_graph(parsed, complaints.MAX_DEPTH)
 
     assert words in complaint

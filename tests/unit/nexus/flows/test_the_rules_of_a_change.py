@@ -2,16 +2,16 @@
 
 import pytest
 
-from harness.errors import Refusal
-from harness.lifecycle.transition import transition
+from harness.errors import NotAllowedError
+from harness.lifecycle.transition import apply_event
 from harness.records import change, events
-from harness.records.change import Change, subject_of
+from harness.records.change import ChangeState, review_subject
 from harness.records.registry import build_registry
-from harness.records.ticket import Commits, Decision, Ticket
+from harness.records.ticket import Decision, SavedCommits, Ticket
 from nexus.cli.summaries import exit_status
 from nexus.flows.change import CHANGE
-from nexus.flows.change.moves import is_cleared, noting
-from nexus.views.briefs import commands
+from nexus.flows.change.moves import is_cleared, update_change
+from nexus.views.briefs import next_commands
 
 OTHER = "other-head:contract"
 
@@ -36,7 +36,7 @@ class Life:
                 case "build" | "revise":
                     self.builds()
                 case "verify":
-                    self.does(change.Verified(judgement=self.judgement()))
+                    self.does(change.EvidenceVerified(judgement=self.judgement()))
                 case "review":
                     self.does(change.Reviewed(judgement=self.judgement()))
         if step == "merge" and not self.ticket.work:
@@ -45,29 +45,29 @@ class Life:
 
     def does(self, event):
         """Whatever step is due next is claimed at once."""
-        self.ticket = transition(CHANGE, self.ticket, event, self.registry)
+        self.ticket = apply_event(CHANGE, self.ticket, event, self.registry)
         if (work := self.ticket.work) and not work.worker:
             self.does(events.Claimed(fence=work.fence, step=work.step, worker="w"))
         return self.ticket
 
     def refuses(self, event, words):
-        with pytest.raises(Refusal, match=words):
+        with pytest.raises(NotAllowedError, match=words):
             self.does(event)
         return True
 
     def builds(self):
         head = f"head-{self.ticket.round}"
-        self.does(events.CommitsSaved(commits=Commits(head=head)))
+        self.does(events.CommitsSaved(commits=SavedCommits(head=head)))
         self.does(change.PullRequestOpened(pr=change.PullRequest(number=1, head=head)))
         self.does(change.HandedOff(head=head, tree=head))
 
     def judgement(self, verdict="approve", subject=""):
-        subject = subject or subject_of(self.ticket)
-        return change.Judgement(subject=subject, verdict=verdict, review="r", feedback=("No.",))
+        subject = subject or review_subject(self.ticket)
+        return change.ReviewOutcome(subject=subject, verdict=verdict, review="r", feedback=("No.",))
 
     def decision(self, outcome, **changed):
-        usual = Decision.at(self.ticket.gate, "ada", outcome, "")
-        return events.Decided(decision=usual.but(**changed))
+        usual = Decision.at_gate(self.ticket.gate, "ada", outcome, "")
+        return events.Decided(decision=usual.replace(**changed))
 
     def decides(self, outcome, **changed):
         return self.does(self.decision(outcome, **changed))
@@ -142,23 +142,25 @@ def test_a_finished_ticket_stays_as_it_ended():
 )
 def test_only_a_person_who_cancels_approved_work_counts_against_sentinel(actor, cause, counts):
     life = Life(None)
-    life.ticket = life.ticket.but(lineage=("T-8",))
+    life.ticket = life.ticket.replace(lineage=("T-8",))
 
     life.does(events.Cancelled(actor=actor, cause=cause))
 
-    assert Change.of(life.ticket).was_refused is counts
+    assert ChangeState.of(life.ticket).was_refused is counts
 
 
 def test_a_step_reports_only_its_own_kind_of_result():
     life = Life("review")
 
-    assert life.refuses(change.Verified(judgement=life.judgement()), "does not apply")
+    assert life.refuses(change.EvidenceVerified(judgement=life.judgement()), "does not apply")
 
 
 def test_evidence_about_other_work_is_refused():
     life = Life("verify")
 
-    assert life.refuses(change.Verified(judgement=life.judgement(subject=OTHER)), "other work")
+    assert life.refuses(
+        change.EvidenceVerified(judgement=life.judgement(subject=OTHER)), "other work"
+    )
 
 
 @pytest.mark.parametrize("level", ["approved_contract", "evidence", "review", "approval"])
@@ -167,13 +169,15 @@ def test_every_level_must_vouch_for_this_very_work(level):
     stale = life.judgement(subject=OTHER) if level in ("evidence", "review") else OTHER
 
     assert is_cleared(life.ticket)
-    assert not is_cleared(noting(life.ticket, **{level: stale}))
+    assert not is_cleared(update_change(life.ticket, **{level: stale}))
 
 
 def test_the_last_round_blocks():
     life = Life("verify", limits={"review_rounds": 2})
 
-    assert life.does(change.Verified(judgement=life.judgement("reject"))).state == "revising"
+    assert (
+        life.does(change.EvidenceVerified(judgement=life.judgement("reject"))).state == "revising"
+    )
     life.goes_on_to("review")
     assert life.does(change.Reviewed(judgement=life.judgement("reject"))).state == "blocked"
 
@@ -182,14 +186,16 @@ def test_running_out_of_rounds_names_the_open_findings_and_a_retry_grants_more()
     life = Life("verify", limits={"review_rounds": 2})
     for _ in range(2):
         life.goes_on_to("verify")
-        life.does(change.Verified(judgement=life.judgement("reject")))
+        life.does(change.EvidenceVerified(judgement=life.judgement("reject")))
 
     assert life.ticket.reason == "Not approved in 2 rounds. Still open: No."
-    assert "openflows retry T-1" in commands(life.ticket)
+    assert "openflows retry T-1" in next_commands(life.ticket)
 
     life.does(events.Retried())
     life.goes_on_to("verify")
-    assert life.does(change.Verified(judgement=life.judgement("reject"))).state == "revising"
+    assert (
+        life.does(change.EvidenceVerified(judgement=life.judgement("reject"))).state == "revising"
+    )
     life.goes_on_to("merge")
     assert life.does(change.Merged(commit="m")).state == "merged"
 
@@ -205,12 +211,12 @@ def test_blocked_wins_over_waiting_in_the_exit_status():
     waiting, stuck = Life(None).ticket, Life("plan").does(events.Blocked(reason="no"))
 
     assert (waiting.state, stuck.state) == ("approved", "blocked")
-    assert (exit_status([waiting]), exit_status([waiting, stuck.but(id="T-2")])) == (3, 1)
+    assert (exit_status([waiting]), exit_status([waiting, stuck.replace(id="T-2")])) == (3, 1)
 
 
 def test_the_critic_cannot_overrule_the_evidence_and_a_retry_is_no_answer():
     life = Life("verify", merge={"approval": "auto"})
-    life.does(change.Verified(judgement=life.judgement("needs_human")))
+    life.does(change.EvidenceVerified(judgement=life.judgement("needs_human")))
 
     assert life.does(change.Reviewed(judgement=life.judgement())).gate.name == "review"
     assert life.refuses(events.Retried(), "waits for a decision")
@@ -228,28 +234,28 @@ def test_an_amended_contract_needs_new_red_proof_and_amendments_are_capped():
     life = Life("build", limits={"plan_rounds": 1})
     life.does(change.RedProved(proof=change.RedProofRef(commit="c", blob="b"), summary="t"))
 
-    assert Change.of(life.does(change.ContractProposed(contract="second"))).red is None
+    assert ChangeState.of(life.does(change.ContractProposed(contract="second"))).red is None
     life.goes_on_to("build")
     assert life.does(change.ContractProposed(contract="third")).state == "blocked"
 
 
 def test_only_the_published_head_is_handed_over():
     life = Life("build")
-    life.does(events.CommitsSaved(commits=Commits(head="unpublished")))
+    life.does(events.CommitsSaved(commits=SavedCommits(head="unpublished")))
 
     assert life.refuses(change.HandedOff(head="unpublished", tree="t"), "that was offered")
 
 
 def test_a_merge_names_the_work_that_was_cleared():
-    assert Life("merge").refuses(change.Landing(subject=OTHER, commit="m"), "not cleared")
+    assert Life("merge").refuses(change.MergeStarted(subject=OTHER, commit="m"), "not cleared")
 
 
 def test_a_base_that_keeps_moving_is_followed_only_so_often():
     life = Life("merge")
 
     def follow(times):
-        commits = Commits(head=f"update-{times}")
-        return life.does(change.BaseMergedIn(subject=subject_of(life.ticket), commits=commits))
+        commits = SavedCommits(head=f"update-{times}")
+        return life.does(change.BaseMergedIn(subject=review_subject(life.ticket), commits=commits))
 
     assert [follow(times).state for times in range(21)] == ["merging"] * 20 + ["blocked"]
 
@@ -258,8 +264,8 @@ def test_ci_sends_back_only_the_present_head_and_nothing_that_may_have_landed():
     life = Life("merge")
     failure = change.CiFailed(head=life.ticket.commits.head, feedback=("Red.",))
 
-    assert life.refuses(failure.but(head="earlier"), "another commit")
-    life.does(change.Landing(subject=subject_of(life.ticket), commit="m"))
+    assert life.refuses(failure.replace(head="earlier"), "another commit")
+    life.does(change.MergeStarted(subject=review_subject(life.ticket), commit="m"))
     assert life.refuses(failure, "may be merged already")
 
 

@@ -5,32 +5,40 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nexus.flows.goal import gate
-from nexus.flows.goal.answers import Opinion, Plan, Statement
-from nexus.flows.goal.facts import START, CheckOutcome, Evidence, Goal, Round
+from nexus.flows.goal.answers import CompletionStatement, GoalPlan, JudgeOpinion
+from nexus.flows.goal.facts import (
+    STARTUP_CHECK,
+    CriterionEvidence,
+    GoalState,
+    HardCheckResult,
+    JudgingRound,
+)
 from tests.product import PLAN
 
-GREEN, RED = (CheckOutcome(name="imports", passes=passes) for passes in (True, False))
+GREEN, RED = (HardCheckResult(name="imports", passes=passes) for passes in (True, False))
 
 
 def judge(function=7, polish=7, accepts=True):
-    return Opinion(scores={"function": function, "polish": polish}, accepts=accepts, notes="Hm.")
+    return JudgeOpinion(
+        scores={"function": function, "polish": polish}, accepts=accepts, notes="Hm."
+    )
 
 
 def seen(name, status=0):
     blank = {"output": "", "tree": "", "contract": "", "files": ("**",), "by": "supervisor"}
-    return Evidence(criterion=name, command="true", status=status, **blank)
+    return CriterionEvidence(criterion=name, command="true", status=status, **blank)
 
 
 def a_round(stage=2, **changes):
     usual = {"checks": (GREEN,), "supervisor": judge(), "critic": judge()}
-    usual |= {"statement": Statement(is_complete=True)}
-    return Round(number=1, stage=stage, commit="c" * 40, **usual | changes)
+    usual |= {"statement": CompletionStatement(is_complete=True)}
+    return JudgingRound(number=1, stage=stage, commit="c" * 40, **usual | changes)
 
 
 def goal(*earlier, stage=2, evidence=(("AC1", 0), ("AC2", 0)), **changes):
-    return Goal(
+    return GoalState(
         asker="me",
-        plan=Plan.model_validate(PLAN),
+        plan=GoalPlan.model_validate(PLAN),
         stage=stage,
         evidence={name: seen(name, status) for name, status in evidence},
         rounds=(*earlier, a_round(stage, **changes)),
@@ -47,14 +55,17 @@ def goal(*earlier, stage=2, evidence=(("AC1", 0), ("AC2", 0)), **changes):
     ],
 )
 def test_a_stage_passes(facts):
-    assert gate.objections(goal(**facts)) == []
+    assert gate.find_objections(goal(**facts)) == []
 
 
 @pytest.mark.parametrize(
     ("facts", "words"),
     [
         ({"checks": (GREEN, RED)}, "`imports` fails"),
-        ({"checks": (RED.but(name=START, output="No port"),)}, "does not start: No port"),
+        (
+            {"checks": (RED.replace(name=STARTUP_CHECK, output="No port"),)},
+            "does not start: No port",
+        ),
         ({"evidence": [("AC2", 0)]}, "There is no evidence for: AC1."),
         ({"evidence": [("AC1", 0), ("AC2", 1)]}, "Seen to fail: AC2."),
         ({"evidence": [("AC1", 0), ("AC2", None)]}, "Seen to fail: AC2."),
@@ -67,17 +78,20 @@ def test_a_stage_passes(facts):
         ({"supervisor": judge(10, 10), "critic": judge(6, 10)}, "function scores 6, and needs 7"),
         ({"supervisor": judge(10, 5), "critic": judge(10, 10)}, "polish scores 5, and needs 6"),
         ({"statement": None}, "has not stated that the work is complete"),
-        ({"statement": Statement(is_complete=False, missing=("a stub",))}, "It misses: a stub"),
+        (
+            {"statement": CompletionStatement(is_complete=False, missing=("a stub",))},
+            "It misses: a stub",
+        ),
     ],
 )
 def test_one_fact_keeps_it_shut(facts, words):
-    [objection] = gate.objections(goal(**facts))
+    [objection] = gate.find_objections(goal(**facts))
 
     assert words in objection
 
 
 def test_a_refutation_that_no_critic_withdrew_keeps_it_shut():
-    [objection] = gate.objections(goal().but(disputes={"AC1": seen("AC1", 1)}))
+    [objection] = gate.find_objections(goal().replace(disputes={"AC1": seen("AC1", 1)}))
 
     assert "refutation of AC1" in objection
 
@@ -89,8 +103,8 @@ judges = st.builds(judge, st.integers(0, 10), st.integers(0, 10), st.booleans())
 def test_no_opinion_overrules_a_hard_check_or_missing_evidence(supervisor, critic):
     said = {"supervisor": supervisor, "critic": critic}
 
-    assert gate.objections(goal(checks=(RED,), **said))
-    assert gate.objections(goal(evidence=[("AC1", 0)], **said))
+    assert gate.find_objections(goal(checks=(RED,), **said))
+    assert gate.find_objections(goal(evidence=[("AC1", 0)], **said))
 
 
 def outcome(*scores, stage=1, most_rounds=9, **last):
@@ -99,7 +113,7 @@ def outcome(*scores, stage=1, most_rounds=9, **last):
     for number, score in enumerate(scores, start=1):
         facts = {"supervisor": judge(score, 0, False), "critic": None}
         now = goal(*rounds, stage=stage, **facts | (last if number == len(scores) else {}))
-        rounds.append(now.rounds[-1].but(outcome=gate.after_a_miss(now, most_rounds)[0]))
+        rounds.append(now.rounds[-1].replace(outcome=gate.decide_failed_round(now, most_rounds)[0]))
     return rounds[-1].outcome
 
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from harness import shipped
-from harness.library.edition import as_shipped
+from harness.library.edition import shipped_prompts
 from tests.learning.cast import add_to, text_of
 
 pytestmark = pytest.mark.usefixtures("worker")
@@ -33,10 +33,10 @@ def upgrade(tmp_path, monkeypatch):
         assert old in text
         (newer / path).write_text(text.replace(old, new))
         monkeypatch.setattr(shipped, "TEMPLATES", newer)
-        as_shipped.cache_clear()
+        shipped_prompts.cache_clear()
 
     yield ship
-    as_shipped.cache_clear()
+    shipped_prompts.cache_clear()
 
 
 def test_without_one_the_shipped_library_is_linted_and_in_force(world):

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from fastapi.testclient import TestClient
 
 from harness.settings import Settings
-from nexus.engine.start import open_platform
-from nexus.web.addresses import login_link, open_door
-from nexus.web.server import application
+from nexus.engine.start import open_engine
+from nexus.web.addresses import login_link, open_listener
+from nexus.web.server import build_app
 from tests.operations.board import Board
 
 
@@ -25,8 +25,8 @@ class InProcessBoard(Board):
 @contextmanager
 def board_of(world):
     settings = Settings(world.env)
-    door = open_door(settings, "127.0.0.1:0", ())
-    with door.listener, open_platform(settings) as platform:
-        app, token = application(platform, door), platform.store.tokens.add("ada", days=1)
+    door = open_listener(settings, "127.0.0.1:0", ())
+    with door.listener, open_engine(settings) as platform:
+        app, token = build_app(platform, door), platform.store.tokens.add("ada", days=1)
         with TestClient(app, base_url=door.url, follow_redirects=False) as client:
             yield InProcessBoard(world, client, door.url, token)

@@ -47,7 +47,7 @@ def test_a_decision_bears_its_tokens_name_until_that_is_taken_back(world, board)
     assert (decision["actor"], decision["person"], decision["notes"]) == ("Zoë Ng", True, "Fine")
     assert "Zoë Ng" in world.openflows("token", "list").out
     with open_store(Settings(world.env)) as store:
-        assert token not in str(store.link.client.hgetall("openflows:tokens"))
+        assert token not in str(store.connection.client.hgetall("openflows:tokens"))
     assert world.openflows("token", "remove", "Zoë Ng").status == 0
     assert (board.ask("GET", "/", token).status_code, board.ask("GET", "/").status_code) == (
         401,

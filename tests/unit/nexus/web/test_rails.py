@@ -1,14 +1,19 @@
 """The drawing of a discovery's graph leaves lines out, and loses no dependency."""
 
-from nexus.flows.discovery.account import Paper
-from nexus.flows.discovery.kinds import FIXED, in_order, of_a_story
-from nexus.web.rails import rails_by_story
+from nexus.flows.discovery.account import ArtifactView
+from nexus.flows.discovery.kinds import FIXED_SPECS, get_story_specs, sort_specs
+from nexus.web.rails import lay_out_by_story
 
 
 def drawn(stories):
-    names = [*FIXED, *(slot.name for n in range(stories) for slot in of_a_story(f"S{n + 1}"))]
-    slots = in_order(names)
-    return rails_by_story([Paper.model_construct(name=s.name, rests_on=s.inputs) for s in slots])
+    names = [
+        *FIXED_SPECS,
+        *(slot.name for n in range(stories) for slot in get_story_specs(f"S{n + 1}")),
+    ]
+    slots = sort_specs(names)
+    return lay_out_by_story(
+        [ArtifactView.model_construct(name=s.name, rests_on=s.inputs) for s in slots]
+    )
 
 
 def test_each_input_is_reached_by_some_lines_and_no_line_could_be_spared():
@@ -32,5 +37,5 @@ def test_a_rail_runs_unbroken_from_an_artifact_to_each_that_is_joined_to_it():
 
 def test_a_hundred_stories_leave_it_narrow_enough_for_a_phone():
     drawings = drawn(100).values()
-    assert sum(len(rails.stops) for rails in drawings) == len(FIXED) + 400
+    assert sum(len(rails.stops) for rails in drawings) == len(FIXED_SPECS) + 400
     assert max(rails.width for rails in drawings) < 90

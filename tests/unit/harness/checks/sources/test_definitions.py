@@ -1,12 +1,12 @@
 import pytest
 
-from harness.checks.canary import can_host
-from harness.checks.sources.definitions import definitions_in
-from harness.checks.sources.syntax import MAX_SOURCE_BYTES, without_comments
+from harness.checks.canary import can_hold_canary
+from harness.checks.sources.definitions import find_tests
+from harness.checks.sources.syntax import MAX_SOURCE_BYTES, blank_comments
 
 
 def only(path, source):
-    [test] = definitions_in(path, source.encode())
+    [test] = find_tests(path, source.encode())
     return test
 
 
@@ -43,7 +43,7 @@ def only(path, source):
     ],
 )
 def test_tests_are_found_with_their_scope(path, source, keys):
-    found = definitions_in(path, source.encode())
+    found = find_tests(path, source.encode())
 
     assert sorted(test.key for test in found) == sorted(f"{path}::{key}" for key in keys)
 
@@ -128,7 +128,7 @@ def test_a_body_shows_how_much_it_checks(path, source, assertions, trivial, retu
     ],
 )
 def test_comments_are_blanked_and_code_keeps_its_lines(path, source, lines):
-    bare = without_comments(path, source.encode()).decode()
+    bare = blank_comments(path, source.encode()).decode()
 
     assert [line.split() for line in bare.split("\n")] == lines
 
@@ -150,10 +150,10 @@ def test_comments_are_blanked_and_code_keeps_its_lines(path, source, lines):
     ],
 )
 def test_a_way_around_a_test_s_assertions_is_seen(path, source, dodges):
-    assert only(path, source).can_dodge is dodges
+    assert only(path, source).can_bypass_assertions is dodges
 
 
 def test_a_todo_is_a_test_that_checks_nothing():
-    [todo] = definitions_in("a.test.js", b'it.todo("adds")')
+    [todo] = find_tests("a.test.js", b'it.todo("adds")')
 
-    assert (todo.name, todo.is_trivial, can_host(todo)) == ("adds", True, False)
+    assert (todo.name, todo.is_trivial, can_hold_canary(todo)) == ("adds", True, False)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from harness.checks.sources.inline import halves, splice
+from harness.checks.sources.inline import splice_tests, split_code_and_tests
 from harness.checks.sources.syntax import parse
 
 RS = "src/lib.rs"
@@ -28,7 +28,7 @@ def version(template, code, test):
     ],
 )
 def test_one_version_s_code_takes_another_s_tests_each_in_its_place(path, template):
-    spliced = splice(path, version(template, "old", "one"), version(template, "new", "two"))
+    spliced = splice_tests(path, version(template, "old", "one"), version(template, "new", "two"))
 
     assert spliced.split() == version(template, "old", "two").split()
     assert not parse(path, spliced).has_error
@@ -38,14 +38,14 @@ def test_a_version_that_already_is_the_mixture_keeps_its_exact_bytes():
     template = "fn f()  { CODE }\n#[test] fn a() { TEST }"
     base, fixed, tested = (version(template, *v) for v in (("a", "x"), ("b", "x"), ("a", "y")))
 
-    assert splice(RS, fixed, base) == fixed
-    assert splice(RS, base, tested) == tested
+    assert splice_tests(RS, fixed, base) == fixed
+    assert splice_tests(RS, base, tested) == tested
 
 
 def test_the_tests_of_what_a_version_lacks_are_left_out():
     new = f"fn f() {{}}\n{EXAMPLE.format('///')}fn g() {{}}\nmod m {{ #[test] fn a() {{}} }}"
 
-    assert splice(RS, b"fn f() {}", new.encode()) == b"fn f() {}"
+    assert splice_tests(RS, b"fn f() {}", new.encode()) == b"fn f() {}"
 
 
 @pytest.mark.parametrize(
@@ -59,15 +59,18 @@ def test_the_tests_of_what_a_version_lacks_are_left_out():
     ],
 )
 def test_only_what_is_built_for_tests_alone_counts_as_tests(source, lines):
-    assert halves(RS, source.encode()).test_lines == lines
+    assert split_code_and_tests(RS, source.encode()).test_lines == lines
 
 
 def test_the_runner_s_settings_in_a_manifest_go_with_the_tests():
     old = json.dumps({"version": "1", "mocha": {"spec": "a"}}).encode()
     new = json.dumps({"version": "2", "jest": {"roots": ["b"]}}).encode()
 
-    assert json.loads(splice("package.json", new, old)) == {"version": "2", "mocha": {"spec": "a"}}
-    assert json.loads(splice("package.json", old, new)) == {
+    assert json.loads(splice_tests("package.json", new, old)) == {
+        "version": "2",
+        "mocha": {"spec": "a"},
+    }
+    assert json.loads(splice_tests("package.json", old, new)) == {
         "version": "1",
         "jest": {"roots": ["b"]},
     }
@@ -76,12 +79,14 @@ def test_the_runner_s_settings_in_a_manifest_go_with_the_tests():
 def test_vite_s_test_settings_can_be_added_and_taken_away():
     old, new = b"export default { base: 1 }", b"export default { base: 2, test: { a: 1 } }"
 
-    assert splice("vite.config.js", new, old).split() == b"export default { base: 2, }".split()
-    assert splice("vite.config.js", old, new).split() == (
+    assert (
+        splice_tests("vite.config.js", new, old).split() == b"export default { base: 2, }".split()
+    )
+    assert splice_tests("vite.config.js", old, new).split() == (
         b"export default { test: { a: 1 }, base: 1 }".split()
     )
 
 
 @pytest.mark.parametrize("source", [b"", b"{", b"[1]", b"\xff", b"[" * 100_000], ids=len)
 def test_a_manifest_that_cannot_be_read_is_all_code(source):
-    assert halves("package.json", source)[:2] == (source, b"")
+    assert split_code_and_tests("package.json", source)[:2] == (source, b"")

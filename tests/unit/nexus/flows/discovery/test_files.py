@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.errors import BadInput
+from harness.errors import InputError
 from nexus.flows.discovery import files
-from nexus.flows.discovery.documents.worth import Idea
-from nexus.flows.discovery.kinds import slot_of
+from nexus.flows.discovery.documents.worth import ProductIdea
+from nexus.flows.discovery.kinds import get_spec
 from tests.discovery import Papers, documents
 
 papers = cache(Papers)
@@ -22,18 +22,20 @@ SAVED = {
 @pytest.mark.parametrize("way", SAVED)
 def test_every_artifact_reads_back_from_its_file(way):
     for name in documents():
-        document = papers().shelf.peek(name)
-        assert files.parse(slot_of(name), SAVED[way](files.as_text(document))) == document
+        document = papers().shelf.get_or_none(name)
+        assert files.parse(get_spec(name), SAVED[way](files.render(document))) == document
 
 
 @given(st.text(max_size=200))
 def test_any_text_survives_yaml(text):
-    idea = Idea(title="no", text=text)
-    assert files.parse(slot_of("idea"), files.as_text(idea).encode()) == idea
+    idea = ProductIdea(title="no", text=text)
+    assert files.parse(get_spec("idea"), files.render(idea).encode()) == idea
 
 
 def test_what_yaml_would_take_for_a_number_or_a_truth_stays_text():
-    assert files.parse(slot_of("idea"), b"title: no\ntext: 1.10") == Idea(title="no", text="1.10")
+    assert files.parse(get_spec("idea"), b"title: no\ntext: 1.10") == ProductIdea(
+        title="no", text="1.10"
+    )
 
 
 @pytest.mark.parametrize(
@@ -59,6 +61,6 @@ def test_what_yaml_would_take_for_a_number_or_a_truth_stays_text():
     ids=lambda value: repr(value)[:30],
 )
 def test_a_broken_file_is_refused_with_its_place(name, content, words):
-    with pytest.raises(BadInput) as refusal:
-        files.parse(slot_of(name), content)
+    with pytest.raises(InputError) as refusal:
+        files.parse(get_spec(name), content)
     assert words in str(refusal.value)

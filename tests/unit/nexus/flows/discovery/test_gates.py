@@ -3,17 +3,17 @@ from typing import get_args
 
 import pytest
 
-from harness.errors import Refusal
-from harness.lifecycle.transition import transition
+from harness.errors import NotAllowedError
+from harness.lifecycle.transition import apply_event
 from harness.records import events
 from harness.records.registry import build_registry
 from harness.records.ticket import Decision, Ticket
 from nexus.flows.discovery import facts
-from nexus.flows.discovery.agenda import TAKE_STOCK
-from nexus.flows.discovery.facts import Advice, Project
-from nexus.flows.discovery.governance import GATES, Level, Mode, applies, decided_at
-from nexus.flows.discovery.staleness import statuses
-from nexus.flows.discovery.tables import DISCOVERY
+from nexus.flows.discovery.agenda import FIND_NEXT_WORK
+from nexus.flows.discovery.facts import DiscoveryState, GateAdvice
+from nexus.flows.discovery.governance import GATES, Level, Mode, find_deciding_gate, is_gate_enabled
+from nexus.flows.discovery.staleness import compute_statuses
+from nexus.flows.discovery.tables import DISCOVERY_FLOW
 from tests.discovery import Papers
 
 REGISTRY = build_registry({})
@@ -23,8 +23,8 @@ SETTINGS = list(product(get_args(Level), get_args(Mode)))
 def after(ticket, *happenings):
     for event in happenings:
         if ticket.work and not ticket.work.worker:
-            ticket = ticket.but(work=ticket.work.but(worker="host:1"))
-        ticket = transition(DISCOVERY, ticket, event, REGISTRY)
+            ticket = ticket.replace(work=ticket.work.replace(worker="host:1"))
+        ticket = apply_event(DISCOVERY_FLOW, ticket, event, REGISTRY)
     return ticket
 
 
@@ -33,8 +33,8 @@ def taking_stock(last, *unapproved):
     for name in unapproved:
         papers.change(name, confirmed="")
     names = {"id": "T-1", "tenant": "t", "title": "x", "base": "trunk", "branch": "b"}
-    ticket = Ticket(**names, flow="discovery", state="discovering", work=TAKE_STOCK.work)
-    return ticket.knowing(papers.project)
+    ticket = Ticket(**names, flow="discovery", state="discovering", work=FIND_NEXT_WORK.work)
+    return ticket.with_flow_data(papers.project)
 
 
 @pytest.fixture
@@ -43,56 +43,56 @@ def at_the_gate():
     reached = facts.GateReached(gate="security", covers=("backlog", "threats"))
     ticket = after(taking_stock("threats", *reached.covers), reached)
     assert ticket.work.step == "advise_security"
-    subject = Project.of(ticket).subject(reached.covers)
-    advice = Advice(outcome="approve", reasons="Fine.", subject=subject, role="security")
-    return after(ticket, facts.Advised(advice=advice), reached)
+    subject = DiscoveryState.of(ticket).subject(reached.covers)
+    advice = GateAdvice(outcome="approve", reasons="Fine.", subject=subject, role="security")
+    return after(ticket, facts.AdviceGiven(advice=advice), reached)
 
 
 def decide(ticket, outcome, notes="", **more):
-    decision = Decision.at(ticket.gate, "ada", outcome, notes).but(**more)
+    decision = Decision.at_gate(ticket.gate, "ada", outcome, notes).replace(**more)
     return after(ticket, events.Decided(decision=decision))
 
 
 @pytest.mark.parametrize("gate", ["security", "rules", "iteration", "release"])
 def test_nothing_switches_these_gates_off(gate):
-    assert all(applies(gate, *setting) for setting in SETTINGS)
+    assert all(is_gate_enabled(gate, *setting) for setting in SETTINGS)
 
 
 def test_a_higher_level_or_the_strict_mode_never_has_fewer_gates():
     for gate, mode in product(GATES, get_args(Mode)):
-        found = [applies(gate, level, mode) for level in get_args(Level)]
+        found = [is_gate_enabled(gate, level, mode) for level in get_args(Level)]
         assert found == sorted(found)
-        assert applies(gate, "prototype", "strict")
+        assert is_gate_enabled(gate, "prototype", "strict")
 
 
 def test_what_a_gate_that_is_off_covers_goes_to_the_next():
-    assert decided_at("strategy", "prototype", "standard") == "scope"
-    assert decided_at("evidence", "prototype", "lightweight") == "security"
+    assert find_deciding_gate("strategy", "prototype", "standard") == "scope"
+    assert find_deciding_gate("evidence", "prototype", "lightweight") == "security"
 
 
 def test_a_models_approval_is_shown_as_advice_and_opens_nothing(at_the_gate):
     assert at_the_gate.needs_a_decision
     assert "A model's advice, as security: approve." in at_the_gate.reason
-    with pytest.raises(Refusal, match="Only a person"):
+    with pytest.raises(NotAllowedError, match="Only a person"):
         decide(at_the_gate, "approve", person=False)
 
 
 def test_an_approval_of_other_content_is_refused(at_the_gate):
-    with pytest.raises(Refusal, match="has changed"):
+    with pytest.raises(NotAllowedError, match="has changed"):
         decide(at_the_gate, "approve", subject="earlier")
 
 
 @pytest.mark.parametrize(
     "event",
     [
-        facts.Assigned(artifact="pipeline"),
+        facts.ArtifactAssigned(artifact="pipeline"),
         facts.GateReached(gate="iteration", covers=("backlog",)),
-        facts.Ordering(children=("T-2",), artifacts=("threats",)),
+        facts.ChildrenReserved(children=("T-2",), artifacts=("threats",)),
     ],
     ids=lambda event: event.kind,
 )
 def test_later_steps_are_refused_until_a_person_has_approved(event):
-    with pytest.raises(Refusal, match="No person has approved threats"):
+    with pytest.raises(NotAllowedError, match="No person has approved threats"):
         after(taking_stock("threats", "threats"), event)
     assert after(taking_stock("threats"), event)
 
@@ -109,31 +109,36 @@ def test_later_steps_are_refused_until_a_person_has_approved(event):
 )
 def test_the_five_outcomes(at_the_gate, word, notes, outcome, threats, state):
     ticket = decide(at_the_gate, word, notes)
-    project = Project.of(ticket)
+    project = DiscoveryState.of(ticket)
     assert (project.rulings["security"].outcome, ticket.state) == (outcome, state)
-    assert statuses(project)["threats"] == threats
+    assert compute_statuses(project)["threats"] == threats
     assert len(ticket.guidance) == (outcome == "approve with conditions")
 
 
 def test_new_rules_are_not_in_force_until_a_person_agrees():
-    looser = facts.Adopted(level="prototype", mode="discovery-reset")
-    with pytest.raises(Refusal, match="No person has approved rules"):
+    looser = facts.RulesAdopted(level="prototype", mode="discovery-reset")
+    with pytest.raises(NotAllowedError, match="No person has approved rules"):
         after(taking_stock("threats", "rules"), looser)
-    assert statuses(Project.of(after(taking_stock("threats"), looser)))["evidence"] == "stale"
+    assert (
+        compute_statuses(DiscoveryState.of(after(taking_stock("threats"), looser)))["evidence"]
+        == "stale"
+    )
 
 
 def test_a_pick_must_be_among_the_options():
-    asking = after(taking_stock("opportunities"), facts.Asked(question="Which?", options=("O1",)))
-    with pytest.raises(Refusal, match="one of O1"):
+    asking = after(
+        taking_stock("opportunities"), facts.QuestionAsked(question="Which?", options=("O1",))
+    )
+    with pytest.raises(NotAllowedError, match="one of O1"):
         decide(asking, "answer", "the first")
-    assert list(Project.of(decide(asking, "answer", "o1.")).replies.values()) == ["O1"]
+    assert list(DiscoveryState.of(decide(asking, "answer", "o1.")).replies.values()) == ["O1"]
 
 
 def test_a_story_that_its_reviewers_keep_refusing_stops():
     ticket, rounds = taking_stock("S1"), 0
-    story = facts.Written(name="S1", artifact=Project.of(ticket).artifacts["S1"])
-    objection = facts.Objected(story="S1", role="qa", objections=("AC1 cannot fail.",))
+    story = facts.ArtifactWritten(name="S1", artifact=DiscoveryState.of(ticket).artifacts["S1"])
+    objection = facts.StorySentBack(story="S1", role="qa", objections=("AC1 cannot fail.",))
     while ticket.state != "blocked" and (rounds := rounds + 1) < 9:
-        ticket = after(ticket, facts.Assigned(artifact="S1"), story)
-        ticket = after(ticket, facts.Assigned(artifact="S1-test-plan"), objection)
+        ticket = after(ticket, facts.ArtifactAssigned(artifact="S1"), story)
+        ticket = after(ticket, facts.ArtifactAssigned(artifact="S1-test-plan"), objection)
     assert ticket.reason == "S1 was sent back 3 times. qa objects: AC1 cannot fail."

@@ -1,24 +1,24 @@
 """Which of a discovery's tickets stands for a story."""
 
-from harness.lifecycle.transition import cancelled
+from harness.lifecycle.transition import cancel
 from harness.records.events import Cancelled
 from harness.records.ticket import Ticket
-from nexus.flows.discovery.orders import latest_orders, order_for
+from nexus.flows.discovery.orders import find_work_items, make_purpose
 
 ANY = Ticket(id="T-2", tenant="t", flow="change", title="t", base="b", branch="x")
-BUILT = ANY.but(purpose=order_for("S1", "old"), state="merged", finished=True)
-REVISION = ANY.but(id="T-3", purpose=order_for("S1", "new"))
+BUILT = ANY.replace(purpose=make_purpose("S1", "old"), state="merged", finished=True)
+REVISION = ANY.replace(id="T-3", purpose=make_purpose("S1", "new"))
 
 
 def test_a_withdrawn_order_is_as_if_never_filed():
-    withdrawn = cancelled(REVISION, Cancelled(actor="T-1", cause="withdrawal"))
+    withdrawn = cancel(REVISION, Cancelled(actor="T-1", cause="withdrawal"))
 
-    assert latest_orders([BUILT, withdrawn])["S1"].version == "old"
+    assert find_work_items([BUILT, withdrawn])["S1"].version == "old"
 
 
 def test_one_that_a_person_cancelled_stands_whatever_the_reason_says():
-    waived = cancelled(REVISION, Cancelled(actor="T-1, which no longer wants it as it was filed"))
+    waived = cancel(REVISION, Cancelled(actor="T-1, which no longer wants it as it was filed"))
 
-    order = latest_orders([BUILT, waived])["S1"]
+    order = find_work_items([BUILT, waived])["S1"]
 
     assert (order.version, order.is_waived) == ("new", True)

@@ -1,7 +1,7 @@
 import pytest
 
-from harness.errors import Refusal
-from harness.lifecycle.transition import transition
+from harness.errors import NotAllowedError
+from harness.lifecycle.transition import apply_event
 from harness.records.events import Blocked, Cancelled, Decided
 from harness.records.registry import build_registry
 from harness.records.ticket import Decision, Ticket
@@ -12,8 +12,8 @@ from nexus.flows.story.release_flow import FLOW
 def after(ticket, *happenings):
     for event in happenings:
         if ticket.work:
-            ticket = ticket.but(work=ticket.work.but(worker="host:1"))
-        ticket = transition(FLOW, ticket, event, build_registry({}))
+            ticket = ticket.replace(work=ticket.work.replace(worker="host:1"))
+        ticket = apply_event(FLOW, ticket, event, build_registry({}))
     return ticket
 
 
@@ -21,22 +21,25 @@ def after(ticket, *happenings):
 def staged():
     names = {"id": "T-1", "tenant": "t", "title": "x", "base": "trunk", "branch": "b"}
     ticket = Ticket(**names, flow="release", state="deploying", work=release.DEPLOY.work)
-    return after(ticket.knowing(release.Release(flag="s1")), release.Deployed(commit="c" * 40))
+    return after(
+        ticket.with_flow_data(release.ReleaseState(flag="s1")),
+        release.ReleaseDeployed(commit="c" * 40),
+    )
 
 
 def approval(ticket, **more):
-    return Decided(decision=Decision.at(ticket.gate, "ada", "approve", "").but(**more))
+    return Decided(decision=Decision.at_gate(ticket.gate, "ada", "approve", "").replace(**more))
 
 
 def test_only_a_person_turns_a_flag_on(staged):
-    with pytest.raises(Refusal, match="Only a person"):
+    with pytest.raises(NotAllowedError, match="Only a person"):
         after(staged, approval(staged, person=False))
 
 
 def test_a_release_that_is_cancelled_before_its_scan_turns_its_flag_off(staged):
-    on = release.TurnedOn(environment="production", settles_in=20)
+    on = release.FlagTurnedOn(environment="production", settles_in=20)
     ending = after(staged, approval(staged), on, Cancelled(actor="ada"))
     assert ending.work.step == "turn_off"
-    assert after(ending, release.TurnedOff()).state == "cancelled"
+    assert after(ending, release.FlagTurnedOff()).state == "cancelled"
     given_up = after(ending, Blocked(reason="Unleash is away."), Cancelled(actor="ada"))
     assert given_up.reason == "Cancelled by ada. See that s1 is off."

@@ -1,23 +1,25 @@
 import pytest
 
-from harness.errors import Refusal
-from nexus.flows.discovery.revising import overreach, with_notes
+from harness.errors import NotAllowedError
+from nexus.flows.discovery.revising import apply_notes, check_revision
 from tests.discovery import Papers, documents
 
 
 @pytest.fixture
 def papers():
     made = Papers()
-    made.project = made.project.but(covers=("answers", "canvas", "empathy"))
+    made.project = made.project.replace(covers=("answers", "canvas", "empathy"))
     return made
 
 
 def noted(papers, notes):
-    papers.project = papers.project.having(with_notes(papers.project, notes))
+    papers.project = papers.project.with_artifacts(apply_notes(papers.project, notes))
 
 
 def errors(papers, **changes):
-    return [str(e) for e in overreach(papers.draft("empathy", documents()["empathy"] | changes))]
+    return [
+        str(e) for e in check_revision(papers.draft("empathy", documents()["empathy"] | changes))
+    ]
 
 
 P1, P2 = documents()["empathy"]["pains"]
@@ -34,7 +36,7 @@ P1, P2 = documents()["empathy"]["pains"]
     ],
 )
 def test_notes_name_parts_or_whole_artifacts(papers, notes, named):
-    assert {name: a.named for name, a in with_notes(papers.project, notes).items()} == named
+    assert {name: a.named for name, a in apply_notes(papers.project, notes).items()} == named
 
 
 @pytest.mark.parametrize(
@@ -47,13 +49,13 @@ def test_notes_name_parts_or_whole_artifacts(papers, notes, named):
     ],
 )
 def test_notes_that_name_nothing_are_refused(papers, notes, words):
-    with pytest.raises(Refusal, match=words):
-        with_notes(papers.project, notes)
+    with pytest.raises(NotAllowedError, match=words):
+        apply_notes(papers.project, notes)
 
 
 def test_with_one_artifact_at_the_gate_notes_need_name_nothing(papers):
-    project = papers.project.but(covers=("idea", "verdict"))
-    assert list(with_notes(project, "Too hopeful.")) == ["verdict"]
+    project = papers.project.replace(covers=("idea", "verdict"))
+    assert list(apply_notes(project, "Too hopeful.")) == ["verdict"]
 
 
 def test_notes_change_only_the_parts_that_they_name(papers):

@@ -1,9 +1,9 @@
-from nexus.flows.discovery.staleness import statuses
+from nexus.flows.discovery.staleness import compute_statuses
 from tests.discovery import Papers, documents
 
 
 def having(papers, status):
-    return {name for name, found in statuses(papers.project).items() if found == status}
+    return {name for name, found in compute_statuses(papers.project).items() if found == status}
 
 
 def of(*stories):

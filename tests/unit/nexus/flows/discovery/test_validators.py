@@ -3,11 +3,11 @@ from functools import cache
 
 import pytest
 
-from harness.errors import BadInput
-from harness.records.documents import validate
-from nexus.flows.discovery.documents.ideation import overlap
-from nexus.flows.discovery.kinds import FIXED, of_a_story, slot_of
-from nexus.flows.discovery.shelf import Draft
+from harness.errors import InputError
+from harness.records.documents import validate_model
+from nexus.flows.discovery.documents.ideation import measure_overlap
+from nexus.flows.discovery.kinds import FIXED_SPECS, get_spec, get_story_specs
+from nexus.flows.discovery.shelf import ArtifactDraft
 from tests.discovery import Papers, documents
 
 GONE = object()
@@ -26,12 +26,12 @@ def remarks(name, changes):
             del inner[last]
         else:
             inner[last] = value
-    slot = slot_of(name)
+    slot = get_spec(name)
     try:
-        document = validate(slot.form, data, slot.path)
-    except BadInput as error:
+        document = validate_model(slot.form, data, slot.path)
+    except InputError as error:
         return [f"error: {error}"]
-    return [f"{r.level}: {r}" for r in Draft(papers().shelf, slot, document).remarks]
+    return [f"{r.level}: {r}" for r in ArtifactDraft(papers().shelf, slot, document).remarks]
 
 
 TOML = documents()["pipeline"]["openflows_toml"]
@@ -148,8 +148,8 @@ def test_a_validator_refuses(name, changes, words):
 
 
 def test_every_kind_has_a_case_that_it_refuses():
-    every = {slot.kind for slot in (*FIXED.values(), *of_a_story("S1"))}
-    assert {slot_of(name).kind for name, _, _ in REFUSED} == every
+    every = {slot.kind for slot in (*FIXED_SPECS.values(), *get_story_specs("S1"))}
+    assert {get_spec(name).kind for name, _, _ in REFUSED} == every
 
 
 @pytest.mark.parametrize(("name", "changes", "remark"), REMARKED)
@@ -172,7 +172,7 @@ def test_a_quotation_is_found_whatever_its_case_punctuation_and_line_breaks():
 
 def test_overlap_is_of_word_sets():
     seven = "a b c d e f g"
-    assert overlap(f"{seven} h i", f"J, {seven.upper()} a") == 0.7
+    assert measure_overlap(f"{seven} h i", f"J, {seven.upper()} a") == 0.7
 
 
 def test_a_technical_word_is_the_customers_own_if_the_glossary_has_it():

@@ -62,8 +62,8 @@ def test_an_approval_that_comes_after_the_deadline_moves_nothing_on(world, worke
     product.play(supervise_routine=SNIFFS + UNSEEN)
     assert product.build().json["state"] == "judged"
     with open_store(Settings(world.env)) as store:
-        late = store.tickets.get("T-1").but(deadline=store.now())
-        store.link.client.set(keys.TenantKeys("repo").ticket("T-1"), late.model_dump_json())
+        late = store.tickets.get("T-1").replace(deadline=store.now())
+        store.connection.client.set(keys.TenantKeys("repo").ticket("T-1"), late.model_dump_json())
 
     assert world.openflows("approve", "T-1").status != 0
 

@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from harness.errors import Obstacle
-from harness.hosts.local import LocalHost
+from harness.errors import NeedsOperatorError
+from harness.hosts.local import LocalCodeHost
 from harness.settings import Settings
 from harness.store import keys
 from harness.store.connection import open_store
-from nexus.flows.goal.placement import colliding_paths, missing_files
+from nexus.flows.goal.placement import find_collisions, find_missing_files
 from tests.product import PLAN, node, observe, opinion, skip_building, submit
 from tests.repository import Repository
 
@@ -64,9 +64,9 @@ def test_an_account_of_the_first_release_is_replaced_unless_the_owner_has_edited
     product.build("--merge")
     with open_store(Settings(world.env)) as store:
         key = keys.TenantKeys("repo").ticket("T-1")
-        record = json.loads(store.link.client.get(key))
+        record = json.loads(store.connection.client.get(key))
         del record["facts"]["delivery_file"], record["facts"]["delivery_oid"]
-        store.link.client.set(key, json.dumps(record))
+        store.connection.client.set(key, json.dumps(record))
     product.repo.commit(edit)
 
     assert accounts(product, tweak(world, worker, product)) == expected
@@ -97,17 +97,17 @@ def test_a_file_that_the_base_gains_while_the_goal_runs_is_the_owners_too(world,
     ],
 )
 def test_a_path_collides_with_its_folders_its_contents_and_itself_in_any_case(other, collides):
-    assert colliding_paths(DESIGN, [other]) == ([other] if collides else [])
+    assert find_collisions(DESIGN, [other]) == ([other] if collides else [])
 
 
 @pytest.mark.parametrize("theirs", [DESIGN, "design-system", f"{DESIGN}/notes"])
 def test_a_file_in_the_way_stops_the_set_up_until_it_is_moved(home, tmp_path, theirs):
     repo = Repository(tmp_path / "repo", {theirs: "", "openflows.toml": "# Mine\n"})
-    host, files = LocalHost(home, str(repo.path)), {DESIGN: b"new", "openflows.toml": b"new"}
+    host, files = LocalCodeHost(home, str(repo.path)), {DESIGN: b"new", "openflows.toml": b"new"}
 
-    with pytest.raises(Obstacle, match=f"would replace your {theirs}. .* move that away"):
-        missing_files(host.mirror, host.fetch("trunk"), files)
+    with pytest.raises(NeedsOperatorError, match=f"would replace your {theirs}. .* move that away"):
+        find_missing_files(host.mirror, host.fetch("trunk"), files)
 
     repo.git("mv", theirs, "moved")
     repo.commit({})
-    assert missing_files(host.mirror, host.fetch("trunk"), files) == {DESIGN: b"new"}
+    assert find_missing_files(host.mirror, host.fetch("trunk"), files) == {DESIGN: b"new"}
