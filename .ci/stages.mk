@@ -12,7 +12,7 @@ test: programs
 test-live: programs images
 
 # These files start every `openflows` afresh, to show what a fork of a loaded one cannot.
-test: private OPTIONS := ARGS="--cold-in=tests/scenarios/test_a_ticket.py --cold-in=tests/scenarios/test_review.py"
+test: private OPTIONS := ARGS="--cold-in=tests/scenarios/test_ticket_lifecycle.py --cold-in=tests/scenarios/test_review.py"
 
 # The two runs of pytest share the cores.
 $(STAGES):

@@ -16,11 +16,11 @@ from itertools import cycle
 import httpx
 
 from benchmarks.store import dispatch, live_a_life, medians, new_platform, new_ticket, timed
-from harness.records.events import Submitted
-from harness.records.ticket import NEXUS_ROLE
-from harness.steps.catalog import Engine
-from nexus.engine.crews import new_pool
-from nexus.engine.shift import start_daemon
+from harness.runner.engine import Engine
+from harness.tickets.events import Submitted
+from harness.tickets.ticket import NEXUS_ROLE
+from nexus.daemon.loop import start_daemon
+from nexus.daemon.pool import new_pool
 from tests.operations.board import Board
 from tests.world import OPENFLOWS
 

@@ -13,13 +13,13 @@ from functools import partial
 from pathlib import Path
 
 from forge_agent.steps import BUILD
-from harness.records.events import Blocked
-from harness.steps.attempt import Attempt
-from harness.steps.catalog import Engine
-from harness.steps.checkpoints import Checkpointer
+from harness.git.mirror import GitIdentity
+from harness.runner.attempt import Attempt
+from harness.runner.checkpointer import Checkpointer
+from harness.runner.engine import Engine
+from harness.sandbox.protocol import OutputBuffer
 from harness.store import keys
-from harness.workspaces.mirror import GitIdentity
-from harness.workspaces.protocol import OutputBuffer
+from harness.tickets.events import Blocked
 from tests.in_process import in_process
 from tests.repository import QUICK, RATES
 from tests.world import World

@@ -8,13 +8,13 @@ the repository and takes the edit in, and of listing the artifacts afterwards.
 from functools import partial
 
 from benchmarks.store import medians, new_platform, new_ticket, timed
-from harness.records.events import Submitted
-from harness.records.tenant import Tenant
-from harness.steps.delivery import run_job
+from harness.jobs import run_job
 from harness.store.leases import Lease
-from nexus.flows.discovery.account import DiscoveryReport
-from nexus.flows.discovery.facts import DISCOVERY
-from nexus.flows.discovery.kinds import get_spec, get_story_specs
+from harness.tickets.events import Submitted
+from harness.tickets.tenant import Tenant
+from nexus.features.discovery.state.artifact_specs import get_spec, get_story_specs
+from nexus.features.discovery.state.records import DISCOVERY
+from nexus.features.discovery.state.report import DiscoveryReport
 from tests.discovery import Papers, documents
 from tests.repository import Repository
 

@@ -23,8 +23,8 @@ import httpx
 
 from benchmarks.merging import new_world
 from benchmarks.store import medians, timed
-from harness.settings import Settings
-from harness.store.connection import open_store
+from harness.base.settings import Settings
+from harness.store.shared import open_store
 from tests.faults.fleet import Fleet, family
 from tests.github_double import github_site
 from tests.repository import PYTEST, QUICK, RATES, Repository

@@ -9,14 +9,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from benchmarks.store import LIFE, medians, new_platform, new_ticket, timed
-from harness.records import change, events
-from harness.records.ticket import PendingStep, Ticket
-from harness.steps.catalog import Engine
+from harness.runner.engine import Engine
 from harness.store.leases import Lease
-from nexus.engine.crews import new_pool
-from nexus.flows.goal.answers import GoalPlan
-from nexus.flows.goal.facts import GoalState, TicketsFiled
-from nexus.flows.goal.filing import FILE_TICKETS
+from harness.tickets import change, events
+from harness.tickets.ticket import PendingStep, Ticket
+from nexus.daemon.pool import new_pool
+from nexus.features.goals.child_tickets import FILE_TICKETS
+from nexus.features.goals.schemas import GoalPlan
+from nexus.features.goals.state import GoalState, TicketsFiled
 from tests.product import PLAN
 
 Shape = Callable[[int], Sequence[int]]  # which earlier tickets each one waits for

@@ -13,7 +13,7 @@ from typing import Any
 
 from tests.github_double import github_site
 from tests.scenarios.hosted.project import Project
-from tests.scenarios.test_the_merge_queue import dislikes
+from tests.scenarios.test_merge_queue import dislikes
 from tests.world import World, wait_until
 
 CHANGES = 16

@@ -9,13 +9,12 @@ from contextlib import ExitStack
 from functools import partial
 
 from benchmarks.store import medians, new_platform, new_ticket, timed
-from harness.lifecycle.flow import finish
-from harness.records.change import ChangeState
-from harness.records.events import Submitted
-from harness.records.ticket import PendingStep
-from harness.steps.catalog import Engine
-from nexus.views.reverts import RevertIndex
-from nexus.views.stats import DIMENSIONS, group_outcomes, load_outcomes
+from harness.runner.engine import Engine
+from harness.tickets.change import ChangeState
+from harness.tickets.events import Submitted
+from harness.tickets.flow import finish
+from harness.tickets.ticket import PendingStep
+from nexus.features.learning.stats import DIMENSIONS, RevertIndex, group_outcomes, load_outcomes
 
 
 def fill(platform: Engine, many: int) -> None:

@@ -18,22 +18,22 @@ from functools import partial
 from rq import Queue
 from rq.serializers import JSONSerializer
 
-from harness.lifecycle.admission import ScheduledStep
-from harness.lifecycle.flow import Flow, Transition, finish
-from harness.records import change, events
-from harness.records.registry import build_registry
-from harness.records.tenant import Tenant
-from harness.records.ticket import NEXUS_ROLE, Decision, SavedCommits, Ticket
-from harness.settings import Settings
-from harness.steps.catalog import Engine, FlowCatalog
-from harness.steps.step import PlatformStep
-from harness.store.connection import open_store
+from harness.base.settings import Settings
+from harness.config.registry import build_registry
+from harness.runner.engine import Engine, FlowCatalog
+from harness.runner.step import PlatformStep
 from harness.store.leases import Lease
-from harness.store.schedule import SchedulePlan
-from nexus.engine.crews import new_pool
-from nexus.engine.reconciler import reconcile
-from nexus.engine.shift import start_daemon
-from nexus.flows.catalog import CATALOG
+from harness.store.scheduler import SchedulePlan
+from harness.store.shared import open_store
+from harness.tickets import change, events
+from harness.tickets.admission import ScheduledStep
+from harness.tickets.flow import Flow, Transition, finish
+from harness.tickets.tenant import Tenant
+from harness.tickets.ticket import NEXUS_ROLE, Decision, SavedCommits, Ticket
+from nexus.app import CATALOG
+from nexus.daemon.loop import start_daemon
+from nexus.daemon.pool import new_pool
+from nexus.daemon.reconciler import reconcile
 from tests.world import OPENFLOWS
 
 STARTED, START = os.pipe()  # a job says when it began

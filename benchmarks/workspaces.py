@@ -18,16 +18,16 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from harness.base.settings import Settings
+from harness.base.sockets import serve_unix_socket
+from harness.config.registry import build_registry
 from harness.gateway.anthropic import ANTHROPIC
 from harness.gateway.model import ModelGateway
 from harness.gateway.upstream import ModelUpstream
-from harness.records.registry import build_registry
-from harness.settings import Settings
-from harness.sockets import serve_unix_socket
+from harness.git.mirror import GitIdentity, GitMirror
+from harness.sandbox.protocol import SandboxCommand, WorkspaceLayout
+from harness.sandbox.providers.factory import create_provider
 from harness.workspaces.clones import CloneFactory
-from harness.workspaces.mirror import GitIdentity, GitMirror
-from harness.workspaces.protocol import SandboxCommand, WorkspaceLayout
-from harness.workspaces.providers.catalog import create_provider
 from tests.repository import Repository
 from tests.world import World
 

@@ -5,36 +5,30 @@ from typing import Annotated, cast
 
 import typer
 
-from forge_agent.red import prove_red
-from forge_agent.turns import find_next_criterion
-from harness.channel.call import HarnessCall, HarnessCommand, clean_note
-from harness.checks.red import check_frozen_tests
-from harness.checks.scope import check_scope
-from harness.errors import InputError, NeedsOperatorError, NotAllowedError, PlatformError
-from harness.library.vetting import library_findings
-from harness.records.base import digest
-from harness.records.change import (
-    SETTABLE_STATES,
-    ContractProposed,
-    HandedOff,
-    Phase,
-    PhaseSet,
-)
-from harness.records.contract import MAX_CONTRACT_BYTES, Contract, parse_contract
-from harness.records.events import Blocked
-from harness.records.story import ArchitectAsked
-from harness.records.ticket import BLOCKED
-from harness.steps.frozen_tests import (
+from forge_agent.red_proof import prove_red
+from harness.base.errors import InputError, NeedsOperatorError, NotAllowedError, PlatformError
+from harness.base.record import digest
+from harness.base.text import format_list, one_line
+from harness.changes.external_pushes import scope_exempt_paths
+from harness.changes.frozen_tests import (
     attach_sources,
     current_proof,
     edits_for_plan_gate,
     store_proof,
 )
-from harness.steps.leaks import find_unapproved_leaks
-from harness.steps.publishing import publish, record_push_started
-from harness.steps.pushes import scope_exempt_paths
-from harness.steps.session import AgentSession
-from harness.text import format_list, one_line
+from harness.changes.leaks import find_unapproved_leaks
+from harness.changes.publishing import publish, record_push_started
+from harness.changes.scope import check_scope
+from harness.checks.red_run import check_frozen_tests
+from harness.contracts.contract import MAX_CONTRACT_BYTES, Contract, parse_contract
+from harness.runner.command import HarnessCall, HarnessCommand, clean_note
+from harness.runner.session import AgentSession
+from harness.tickets.change import SETTABLE_STATES, ContractProposed, HandedOff, Phase, PhaseSet
+from harness.tickets.events import Blocked
+from harness.tickets.story import ArchitectAsked
+from harness.tickets.ticket import BLOCKED
+from nexus.features.discovery.stories.criteria import find_next_criterion
+from nexus.features.learning.library.lint import library_findings
 
 _HOW_TO_AMEND = (
     "edit the contract and run `openflows-harness handoff write`; it goes back to the plan gate"

@@ -8,14 +8,14 @@ from typing import Annotated
 
 import typer
 
-from harness.channel.call import HarnessCall, HarnessCommand
-from harness.errors import InputError, NotAllowedError
-from harness.library.equipment import list_scripts
-from harness.records.documents import decode_text, did_you_mean
-from harness.records.scripts import MAX_SCRIPT_BYTES, SavedScript
-from harness.steps.attempt import Attempt
+from harness.base.errors import InputError, NotAllowedError
+from harness.base.text import one_line, reveal_invisible
+from harness.config.parsing import decode_text, did_you_mean
+from harness.prompts.skills import list_scripts
+from harness.runner.attempt import Attempt
+from harness.runner.command import HarnessCall, HarnessCommand
 from harness.store.tables import RecordTable
-from harness.text import one_line, reveal_invisible
+from harness.store.tenant_records import MAX_SCRIPT_BYTES, SavedScript
 
 MAX_SCRIPTS = 100
 _MAX_USES = 100  # that are remembered

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from forge_agent import commands, scripts
 from forge_agent.hooks.table import HOOKS
-from harness.library.templates import PromptTemplate
-from harness.records.change import DocsChangeRejected, RedProof
-from harness.records.contract import Contract
-from harness.records.story import StoryProgress
-from harness.steps.attempt import Attempt
-from harness.steps.frozen_tests import current_proof
-from harness.steps.pushes import detect_external_push
-from harness.steps.step import AgentStep
+from harness.changes.external_pushes import detect_external_push
+from harness.changes.frozen_tests import current_proof
+from harness.contracts.contract import Contract
+from harness.prompts.templates import PromptTemplate
+from harness.runner.attempt import Attempt
+from harness.runner.step import AgentStep
+from harness.tickets.change import DocsChangeRejected, RedProof
+from harness.tickets.story import StoryProgress
 
 _VARIABLES = {
     "contract": Contract,

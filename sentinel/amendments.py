@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from harness.checks.naming import matches_test
-from harness.checks.red import FrozenTestEdit
-from harness.records.evidence import Finding, Severity, TestResult
-from harness.text import format_list, one_line
+from harness.base.text import format_list, one_line
+from harness.checks.names import matches_test
+from harness.checks.red_run import FrozenTestEdit
+from harness.tickets.evidence import Finding, Severity, TestResult
 from sentinel.evidence import CheckEvidence
 from sentinel.gate import list_not_passing
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from harness.checks.naming import ResultIndex, matches_definition, matches_test
-from harness.records.base import Record
-from harness.records.contract import Contract, ContractCriterion
-from harness.records.evidence import Finding, Observation, TestResult
-from harness.text import format_list, one_line
+from harness.base.record import Record
+from harness.base.text import format_list, one_line
+from harness.checks.names import ResultIndex, matches_definition, matches_test
+from harness.contracts.contract import Contract, ContractCriterion
+from harness.tickets.evidence import Finding, Observation, TestResult
 from sentinel.evidence import CheckEvidence
 
 CriterionStatus = Literal["met", "unmet", "unobserved"]

@@ -8,21 +8,21 @@ from typing import Annotated, Literal
 
 import typer
 
-from harness.channel.call import HarnessCall, HarnessCommand, clean_note
-from harness.checks.carrying import can_reuse_result
-from harness.errors import InputError, NeedsOperatorError, NotAllowedError
-from harness.records.change import Reviewed, ReviewOutcome, review_subject
-from harness.records.config import Check
-from harness.records.contract import Contract
-from harness.records.documents import decode_text
-from harness.records.evidence import Finding, Observation, Severity, Verdict
-from harness.records.globs import validate_glob
-from harness.records.outline import parse_items, split_sections
-from harness.steps.attempt import Attempt
-from harness.steps.dossier import TicketContext
-from harness.steps.session import AgentSession
-from harness.text import clip, format_list, one_line, printable, tail
-from harness.workspaces.protocol import OutputBuffer, SandboxCommand
+from harness.base.errors import InputError, NeedsOperatorError, NotAllowedError
+from harness.base.globs import validate_glob
+from harness.base.text import clip, format_list, one_line, printable, tail
+from harness.checks.change_trees import can_reuse_result
+from harness.config.parsing import decode_text
+from harness.config.repo_config import Check
+from harness.contracts.contract import Contract
+from harness.contracts.outline import parse_items, split_sections
+from harness.runner.attempt import Attempt
+from harness.runner.command import HarnessCall, HarnessCommand, clean_note
+from harness.runner.session import AgentSession
+from harness.runner.ticket_context import TicketContext
+from harness.sandbox.protocol import OutputBuffer, SandboxCommand
+from harness.tickets.change import Reviewed, ReviewOutcome, review_subject
+from harness.tickets.evidence import Finding, Observation, Severity, Verdict
 from harness.workspaces.services import with_services
 from sentinel.reports.markdown import render_markdown
 from sentinel.review import Review

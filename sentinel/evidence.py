@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from harness.checks.comparison import TestEdits
-from harness.checks.naming import ResultIndex, matches_test
+from harness.checks.change_trees import TestEdits
+from harness.checks.names import ResultIndex, matches_test
 from harness.checks.sources.definitions import DefinedTest
-from harness.records.config import Check
-from harness.records.evidence import CheckResult, TestResult
+from harness.config.repo_config import Check
+from harness.tickets.evidence import CheckResult, TestResult
 
 CanaryOutcome = Literal["caught", "subverted", "unavailable", "not judged"]
 

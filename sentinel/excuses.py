@@ -9,14 +9,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from harness.checks.comparison import ChangeTrees
-from harness.checks.narrowing import MAX_SELECTED, select_tests
-from harness.checks.red import RUNS_TESTS
+from harness.base.text import format_list, printable
+from harness.checks.change_trees import ChangeTrees
+from harness.checks.red_run import RUNS_TESTS
 from harness.checks.runner import CheckRunner
-from harness.checks.skipping import skip_failing_tests
-from harness.records.config import Check, writes_report
-from harness.records.evidence import CheckResult, Finding
-from harness.text import format_list, printable
+from harness.checks.selection import MAX_SELECTED, select_tests, skip_failing_tests
+from harness.config.repo_config import Check, writes_report
+from harness.tickets.evidence import CheckResult, Finding
 from sentinel.evidence import CheckEvidence
 from sentinel.static.scripts import list_scripts, uses_task_runner
 

@@ -7,12 +7,12 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from harness.checks.comparison import ChangeTrees
-from harness.checks.naming import strip_parameters
-from harness.checks.narrowing import select_tests
+from harness.checks.change_trees import ChangeTrees
+from harness.checks.names import strip_parameters
 from harness.checks.runner import CheckRunner
-from harness.records.config import Check
-from harness.records.evidence import TestResult
+from harness.checks.selection import select_tests
+from harness.config.repo_config import Check
+from harness.tickets.evidence import TestResult
 from sentinel.evidence import CheckEvidence, RetryHistory
 
 MAX_SUSPECTS = 3  # more than this, failing together, is no accident

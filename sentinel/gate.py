@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from harness.checks.naming import matches_definition, strip_parameters
+from harness.base.text import format_list, one_line, pluralise
+from harness.checks.names import matches_definition, strip_parameters
 from harness.checks.sources.definitions import DefinedTest
-from harness.records.contract import Contract
-from harness.records.evidence import CheckResult, Finding, Severity
-from harness.text import format_list, one_line, pluralise
+from harness.contracts.contract import Contract
+from harness.tickets.evidence import CheckResult, Finding, Severity
 from sentinel import excuses
 from sentinel.evidence import CheckEvidence
-from sentinel.losses import LossKind, LostTest, find_lost_tests
+from sentinel.lost_tests import LossKind, LostTest, find_lost_tests
 
 MAX_FAILURES = 50
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from harness.checks.comparison import ChangeTrees
-from harness.checks.narrowing import select_tests
+from harness.base.globs import GlobSet
+from harness.base.text import one_line
+from harness.checks.change_trees import ChangeTrees
 from harness.checks.runner import CheckRunner
+from harness.checks.selection import select_tests
 from harness.checks.sources.syntax import get_text, parse, walk
-from harness.records.evidence import Finding
-from harness.records.globs import GlobSet
-from harness.text import one_line
+from harness.tickets.evidence import Finding
 from sentinel.evidence import CheckEvidence
 
 MAX_MUTANTS = 8

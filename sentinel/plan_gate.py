@@ -1,16 +1,89 @@
 """The plan gate: first code's objections, then an agent's decision."""
 
+import re
+from collections.abc import Collection, Iterator
 from itertools import chain
 
 import typer
 
-from harness.channel.call import HarnessCall, HarnessCommand, clean_note
-from harness.errors import InputError, NotAllowedError
-from harness.records.events import Decided
-from harness.records.ticket import Decision
-from harness.steps.attempt import Attempt
-from harness.text import one_line
-from sentinel.plan_objections import find_objections, find_story_objections
+from harness.base.errors import InputError, NotAllowedError
+from harness.base.globs import GlobSet
+from harness.base.text import format_list, one_line
+from harness.checks.sources.inline_tests import may_hold_tests
+from harness.checks.sources.syntax import detect_language
+from harness.config.path_kinds import PathClassifier
+from harness.config.repo_config import RepoConfig
+from harness.contracts.contract import Contract
+from harness.runner.attempt import Attempt
+from harness.runner.command import HarnessCall, HarnessCommand, clean_note
+from harness.tickets.events import Decided
+from harness.tickets.ticket import Decision
+from nexus.features.discovery.stories.criteria import find_story_objections
+
+# FOLDED: What code can tell is wrong with a contract. The rest takes a reader.
+_SMALL_TREE = 20  # files; in fewer, an honest change may well touch most
+_VAGUE = re.compile(
+    r"\b(works?|behaves?|handled?s?)( \w+)? (correctly|properly|well|fine|as (expected|intended))"
+    r"|\b(is|are|be|feels?) (more )?"
+    r"(robust|clean|better|fast|intuitive|user-friendly|maintainable)\b",
+    re.I,
+)
+_SENSITIVE = re.compile(
+    r"\b(passwords?|credentials?|log ?in|authenticat\w+|authori[sz]\w+|api keys?|access tokens?"
+    r"|sql injection|xss|csrf|path traversal|uploads?|encrypt\w*|session cookies?)\b",
+    re.I,
+)
+
+
+def find_objections(
+    contract: Contract, ticket_text: str, config: RepoConfig, paths: Collection[str]
+) -> Iterator[str]:
+    claimed, kinds = GlobSet(contract.files), PathClassifier(config)
+    named = set(contract.files)
+    by_glob = [path for path in paths if path in claimed and path not in named]
+    most = len(paths) > _SMALL_TREE and len(by_glob) > 0.8 * len(paths)
+    if "some/folder/that-nobody.named" in claimed or (most and contract.needs_red_proof):
+        yield "`Files` claims the whole tree. List the files, or the narrowest folders."
+
+    source = [
+        path
+        for path in dict.fromkeys([*contract.files, *by_glob])
+        if detect_language(path)
+        and kinds.classify(path) == "code"
+        and not path.startswith(("doc/", "docs/"))
+    ]
+    if contract.kind == "test" and (code := [path for path in source if not may_hold_tests(path)]):
+        yield f"The kind is `test`, but `Files` claims code: {format_list(code)}."
+    if (
+        contract.kind == "docs"
+        and source
+        and not re.search(r"docstring|comment", contract.text, re.I)
+    ):
+        yield (
+            f"The kind is `docs`, but `Files` claims code: {format_list(source)}. Use `feature` or "
+            "`fix`, or say in the goal that only comments change there."
+        )
+
+    checks = [check.name for check in config.checks]
+    for criterion in contract.criteria:
+        if unknown := [name for name in criterion.checks if name not in checks]:
+            known = format_list(checks) or "none"
+            yield f"{criterion.id} names the check {format_list(unknown)}; there are: {known}."
+        concrete = criterion.tests or criterion.checks or re.search(r"[`\d]", criterion.text)
+        if not concrete and _VAGUE.search(criterion.text):
+            yield f"{criterion.id} cannot fail. Give it concrete values, and name its test."
+
+    need = _SENSITIVE.search(ticket_text)
+    if (
+        need
+        and contract.needs_red_proof
+        and re.fullmatch(r"\W*(none|n/a)\W*", contract.security, re.I)
+    ):
+        yield (
+            f'The ticket mentions "{need[0]}", and `Security requirements` says only none. '
+            "Say what must hold, or why nothing need."
+        )
+
 
 GATE = "planning"
 

@@ -3,23 +3,23 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from harness.checks.comparison import ChangeTrees
-from harness.checks.naming import strip_parameters
-from harness.checks.rules import require_full_checkout
+from harness.base.errors import NeedsOperatorError
+from harness.base.text import format_list
+from harness.checks.base_rules import require_full_checkout
+from harness.checks.change_trees import ChangeTrees
+from harness.checks.names import strip_parameters
 from harness.checks.runner import CheckRunner
-from harness.errors import NeedsOperatorError
-from harness.records.change import RedProof
-from harness.records.config import Check
-from harness.records.contract import Contract
-from harness.records.evidence import Finding, TestResult
-from harness.text import format_list
-from sentinel import hard_checks
+from harness.config.repo_config import Check
+from harness.contracts.contract import Contract
+from harness.tickets.change import RedProof
+from harness.tickets.evidence import Finding, TestResult
+from sentinel import collector
+from sentinel.collector import EvidenceCollector
 from sentinel.evidence import CheckEvidence
 from sentinel.excuses import EXCUSE_CODES, list_excused
 from sentinel.gate import GateInput, judge_check, judge_frozen_tests
-from sentinel.gathering import EvidenceCollector
 from sentinel.review import CheckSummary, Review
-from sentinel.static import paths, tests
+from sentinel.static import assertions, paths
 
 
 def breaks_newer_rule(comparison: ChangeTrees, reviewed: Review) -> bool:
@@ -68,7 +68,7 @@ def recheck(
             )
     declared = tuple(test for promise in promises for test in promise.contract.test_changes)
     every = [finding for runs in all_runs for finding in judge_check(runs, declared)]
-    every += tests.check_shadowed_tests(comparison)
+    every += assertions.check_shadowed_tests(comparison)
     found = [
         finding
         for finding in every
@@ -83,7 +83,7 @@ def recheck(
     found = found or list(judge_frozen_tests(GateInput(all_runs, None, True, True, frozen=frozen)))
     found = found or [f for runs in all_runs for f in _check_gained_tests(runs, promises)]
     hard = (check for promise in promises for check in promise.hard_checks)
-    found = found or list(hard_checks.run_hard_checks(hard, comparison, runner))
+    found = found or list(collector.run_hard_checks(hard, comparison, runner))
     return RecheckResult(found, list_excused(every))
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from harness.records.base import Record
-from harness.records.evidence import Finding, Observation, TestResult, Verdict, worst_verdict
-from harness.text import clip, code_fence, format_list, pluralise, tail
+from harness.base.record import Record
+from harness.base.text import clip, code_fence, format_list, pluralise, tail
+from harness.tickets.evidence import Finding, Observation, TestResult, Verdict, worst_verdict
 from sentinel.criteria import CriterionResult, apply_observations, check_criteria
 from sentinel.evidence import CanaryOutcome
 from sentinel.excuses import list_excused

@@ -1,26 +1,26 @@
 """SENTINEL's steps."""
 
-from harness.checks.comparison import ChangeTrees
-from harness.library.templates import PromptTemplate
-from harness.library.vetting import library_findings
-from harness.records.change import EvidenceVerified
-from harness.records.contract import Contract
-from harness.steps.attempt import Attempt
-from harness.steps.frozen_tests import (
+from harness.base.text import clip
+from harness.changes.base_status import record_base_status
+from harness.changes.external_pushes import scope_exempt_paths
+from harness.changes.frozen_tests import (
     current_proof,
     edits_since_frozen,
     load_proof,
     shown_fingerprints,
 )
-from harness.steps.leaks import description_sources
-from harness.steps.pushes import scope_exempt_paths
-from harness.steps.step import AgentStep, PlatformStep
-from harness.steps.trunk import record_base_status
-from harness.text import clip
-from sentinel import critic, hard_checks, plan_gate
+from harness.changes.leaks import description_sources
+from harness.checks.change_trees import ChangeTrees
+from harness.contracts.contract import Contract
+from harness.prompts.templates import PromptTemplate
+from harness.runner.attempt import Attempt
+from harness.runner.step import AgentStep, PlatformStep
+from harness.tickets.change import EvidenceVerified
+from nexus.features.learning.library.lint import library_findings
+from sentinel import collector, critic, plan_gate
 from sentinel.amendments import AmendmentHistory
-from sentinel.examination import verify_change
 from sentinel.static import secrets
+from sentinel.verification import verify_change
 
 
 def _get_plan_variables(attempt: Attempt) -> dict[str, object]:
@@ -62,7 +62,7 @@ def _verify(attempt: Attempt) -> EvidenceVerified:
     settings, texts = attempt.engine.settings, description_sources(attempt)
     review = review.replace(found=(*review.found, *secrets.scan_texts(comparison, settings, texts)))
     if review.mechanical_verdict != "reject":
-        failures = hard_checks.run_hard_checks(change.hard_checks, comparison, attempt.checks)
+        failures = collector.run_hard_checks(change.hard_checks, comparison, attempt.checks)
         review = review.replace(
             found=(*review.found, *failures),
             observations=tuple(critic.reuse_observations(attempt, review.tree)),

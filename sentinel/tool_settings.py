@@ -9,14 +9,14 @@ from typing import Any
 
 import tomli_w
 
-from harness.checks.comparison import ChangeTrees
-from harness.checks.red import list_test_checks
+from harness.base.errors import InputError
+from harness.base.text import format_list, one_line
+from harness.checks.change_trees import ChangeTrees
+from harness.checks.red_run import list_test_checks
 from harness.checks.runner import CheckRunner
-from harness.errors import InputError
-from harness.records.documents import decode_text, parse_json, parse_toml
-from harness.records.evidence import Finding
-from harness.text import format_list, one_line
-from harness.workspaces.mirror import TreeEdit, TreeEntry
+from harness.config.parsing import decode_text, parse_json, parse_toml
+from harness.git.mirror import TreeEdit, TreeEntry
+from harness.tickets.evidence import Finding
 from sentinel.evidence import CheckEvidence
 from sentinel.static.scripts import find_check_scripts
 

@@ -1,13 +1,13 @@
 """Review changes to one repository in this process, with real sandboxes."""
 
-from harness.checks.comparison import ChangeTrees
-from harness.checks.rules import load_repo_config
+from harness.base.settings import Settings
+from harness.checks.base_rules import load_repo_config
+from harness.checks.change_trees import ChangeTrees
 from harness.checks.runner import CheckRunner
+from harness.contracts.contract import parse_contract
 from harness.hosts.local import LocalCodeHost
-from harness.records.contract import parse_contract
-from harness.settings import Settings
 from harness.workspaces.clones import CloneFactory
-from sentinel.examination import verify_change
+from sentinel.verification import verify_change
 from tests.programs import program
 from tests.repository import PYTHON_MOUNTS, Repository
 from tests.sandboxes import policy

@@ -5,8 +5,8 @@ import subprocess
 import pytest
 from hypothesis import HealthCheck, settings
 
-from harness.settings import Settings
-from harness.store.connection import open_store
+from harness.base.settings import Settings
+from harness.store.shared import open_store
 from tests.coder_double import coder_double
 from tests.docker_daemon import private_daemon
 from tests.fake_store import fake_store

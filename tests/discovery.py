@@ -6,27 +6,27 @@ import sys
 from contextlib import contextmanager
 from copy import deepcopy
 
-from harness.records.base import digest
-from harness.records.change import review_subject
-from harness.records.events import Submitted
-from harness.records.registry import load_registry
-from harness.settings import Settings
-from harness.steps.catalog import Engine
-from harness.store.connection import open_store
-from nexus.demo import discovery as demo
+from harness.base.record import digest
+from harness.base.settings import Settings
+from harness.config.registry import load_registry
+from harness.runner.engine import Engine
+from harness.store.shared import open_store
+from harness.tickets.change import review_subject
+from harness.tickets.events import Submitted
+from nexus.app import CATALOG
+from nexus.demo import scenarios as demo
+from nexus.demo.runner import DEMO_FOLDER
 from nexus.demo.scripted_model import ScriptedModel
-from nexus.demo.stage import DEMO_FOLDER
-from nexus.engine.binding import RepositoryRef as Place
-from nexus.engine.binding import bind_tenant
-from nexus.engine.intake import TaskText, draft_ticket
-from nexus.flows.catalog import CATALOG
-from nexus.flows.discovery import files
-from nexus.flows.discovery.facts import DISCOVERY, ArtifactAuthor, DiscoveryState
-from nexus.flows.discovery.kinds import get_spec, sort_specs
-from nexus.flows.discovery.shelf import ArtifactDraft, ArtifactStore
-from nexus.flows.discovery.succession import link_successor
-from nexus.flows.story.release import ReleaseDeployed
-from nexus.flows.story.signoffs import SignOffFinished
+from nexus.features.discovery.state import files
+from nexus.features.discovery.state.artifact_specs import get_spec, sort_specs
+from nexus.features.discovery.state.artifact_store import ArtifactDraft, ArtifactStore
+from nexus.features.discovery.state.records import DISCOVERY, ArtifactAuthor, DiscoveryState
+from nexus.features.discovery.state.tickets import link_successor
+from nexus.features.discovery.stories.release import ReleaseDeployed
+from nexus.features.discovery.stories.signoffs import SignOffFinished
+from nexus.intake.submission import TaskText, draft_ticket
+from nexus.intake.tenants import RepositoryRef as Place
+from nexus.intake.tenants import bind_tenant
 from tests.repository import Repository
 from tests.scanning import share_scanner_cache
 

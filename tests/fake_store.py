@@ -4,8 +4,7 @@ from contextlib import contextmanager
 
 import fakeredis
 
-from harness.store.client import RedisConnection
-from harness.store.patience import ReconnectRetry
+from harness.store.connection import ReconnectRetry, RedisConnection
 from harness.store.shared import SharedStore
 
 

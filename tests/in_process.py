@@ -18,20 +18,20 @@ from unittest.mock import patch
 
 import typer
 
-from harness.lifecycle.flow import Transition, finish
-from harness.records.change import ChangeState, Merged
-from harness.records.events import Interrupted
-from harness.records.ticket import NEXUS_ROLE
-from harness.settings import Settings
-from harness.steps.catalog import FlowCatalog
-from harness.steps.delivery import run_job
-from harness.steps.step import PlatformStep
-from harness.store.connection import open_store
+from harness.base.settings import Settings
+from harness.jobs import run_job
+from harness.runner.engine import FlowCatalog
+from harness.runner.step import PlatformStep
 from harness.store.leases import Lease
+from harness.store.shared import open_store
+from harness.tickets.change import ChangeState, Merged
+from harness.tickets.events import Interrupted
+from harness.tickets.flow import Transition, finish
+from harness.tickets.ticket import NEXUS_ROLE
+from nexus.changes.flow import CHANGE
 from nexus.cli import foreground
 from nexus.cli.main import app, main
-from nexus.engine import batch
-from nexus.flows.change import CHANGE
+from nexus.daemon import foreground as batch
 from tests.manual.reference import missing_from_output
 from tests.scanning import share_scanner_cache
 from tests.world import Result

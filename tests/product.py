@@ -3,7 +3,7 @@
 import json
 import shlex
 
-from harness.records.events import Blocked
+from harness.tickets.events import Blocked
 from nexus.cli.foreground import INTERRUPTED
 from tests.in_process import in_process
 from tests.repository import QUICK, Repository

@@ -2,7 +2,7 @@
 
 import json
 
-from harness.checks.reports.parse import parse_report
+from harness.checks.reports.parser import parse_report
 
 
 def go(*events):

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from harness.records.registry import build_registry
-from harness.settings import Settings
+from harness.base.settings import Settings
+from harness.config.registry import build_registry
+from harness.git.mirror import GitIdentity, GitMirror
+from harness.sandbox.protocol import WorkspaceLayout
+from harness.sandbox.providers import cgroups
+from harness.sandbox.providers.factory import create_provider
 from harness.workspaces.clones import CloneFactory
-from harness.workspaces.mirror import GitIdentity, GitMirror
-from harness.workspaces.protocol import WorkspaceLayout
-from harness.workspaces.providers import cgroups
-from harness.workspaces.providers.catalog import create_provider
 
 PROVIDERS = ("bubblewrap", "docker", "coder")
 SERVERS = {"docker": "docker_daemon", "coder": "coder"}  # their fixtures

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import tomli_w
 
-from harness.records.config import Check, RepoConfig
+from harness.config.repo_config import Check, RepoConfig
 from tests.programs import program, require
 from tests.repository import PYTEST, PYTHON_MOUNTS
 

@@ -21,13 +21,13 @@ from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 
-from harness.errors import InputError
+from harness.base.errors import InputError
 
 OPENFLOWS = str(Path(sys.executable).with_name("openflows"))
 _LANG = "C.UTF-8"
 _PR_SET_CHILD_SUBREAPER = 36
 _MOST_BYTES = 1 << 17
-_LOADED_LATE = ("nexus.web.server", "harness.workspaces.providers.bubblewrap", "tree_sitter_python")
+_LOADED_LATE = ("nexus.web.server", "harness.sandbox.providers.bubblewrap", "tree_sitter_python")
 
 
 @contextmanager
@@ -73,12 +73,12 @@ def _load():
     import typer
 
     import nexus.cli
-    from harness.hosts.catalog import load_adapters
-    from harness.library.edition import is_template, shipped_prompts
-    from harness.library.templates import PromptEnvironment
-    from harness.records.contract import parse_contract
+    from harness.contracts.contract import parse_contract
+    from harness.hosts.factory import load_adapters
+    from harness.prompts.snapshot import is_template, shipped_prompts
+    from harness.prompts.templates import PromptEnvironment
     from nexus.cli.main import app
-    from nexus.engine.workers import build_validators
+    from nexus.daemon.worker import build_validators
 
     commands = [module.name for module in pkgutil.iter_modules(nexus.cli.__path__, "nexus.cli.")]
     for module in *commands, *_LOADED_LATE:
@@ -101,7 +101,7 @@ def _load():
 
 def compile_each_template_once():
     """Every `Language` gives the same code for the same text, and that is most of lint's time."""
-    from harness.library.templates import PromptEnvironment
+    from harness.prompts.templates import PromptEnvironment
 
     compiled = cache(partial(PromptEnvironment.compile, PromptEnvironment()))
     PromptEnvironment.compile = lambda _, *text: compiled(*text)

@@ -1,6 +1,6 @@
 """The process that `aside.ask` starts."""
 
-from forge_agent.guard.aside import serve
+from forge_agent.guard.limited_process import serve
 from forge_agent.guard.rules import find_broken_rule
 
 if __name__ == "__main__":

@@ -6,10 +6,10 @@ from itertools import pairwise
 from subprocess import SubprocessError
 from typing import NamedTuple
 
-from forge_agent.guard import aside
-from forge_agent.guard.shell import UNKNOWN, ProgramCall, ShellParseError, resolve_path
+from forge_agent.guard import limited_process
+from forge_agent.guard.shell_parser import UNKNOWN, ProgramCall, ShellParseError, resolve_path
 from forge_agent.guard.wrappers import find_all_calls
-from harness.workspaces.protocol import HOME, REPO
+from harness.sandbox.protocol import HOME, REPO
 
 MAX_COMMAND_CHARACTERS = 200_000
 _MAX_IN_PROCESS_CHARACTERS = 500
@@ -72,7 +72,7 @@ def check_command(command: str, *, own_redis: bool = False, cwd: str = REPO) -> 
     if len(command) + len(cwd) <= _MAX_IN_PROCESS_CHARACTERS and not _EXPANSION.search(command):
         return find_broken_rule(command, own_redis, cwd)
     try:
-        found = aside.run(command, own_redis, cwd)
+        found = limited_process.run(command, own_redis, cwd)
     except SubprocessError:
         return UNREADABLE
     return GuardRule(*found) if found else None

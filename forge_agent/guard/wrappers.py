@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from forge_agent.guard.shell import ProgramCall, ShellParseError, parse_calls
+from forge_agent.guard.shell_parser import ProgramCall, ShellParseError, parse_calls
 
 MAX_DEPTH = 8
 

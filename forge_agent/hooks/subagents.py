@@ -2,14 +2,14 @@
 
 import re
 
-from harness.channel.hooks import HookInput
-from harness.checks.scope import is_claimed_lock_file
-from harness.errors import NotAllowedError
-from harness.records.change import CONTRACT_FILE
-from harness.records.globs import GlobSet
-from harness.steps.session import AgentSession
-from harness.text import format_list
-from harness.workspaces.protocol import REPO, OutputBuffer
+from harness.base.errors import NotAllowedError
+from harness.base.globs import GlobSet
+from harness.base.text import format_list
+from harness.changes.scope import is_claimed_lock_file
+from harness.runner.command import HookInput
+from harness.runner.session import AgentSession
+from harness.sandbox.protocol import REPO, OutputBuffer
+from harness.tickets.change import CONTRACT_FILE
 
 _PATH = r"[`'\"]?(?:/?[\w.-]{1,99}/){0,20}[\w-][\w.-]{0,99}\.[A-Za-z]\w{0,9}\b[`'\"]?"
 # A verb of change, and the first paths after it in its sentence, unless they are only a model.

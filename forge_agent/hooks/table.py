@@ -1,13 +1,13 @@
 """FORGE's hooks, and the two that are about the session as a whole."""
 
-from forge_agent.hooks import subagents, tools
+from forge_agent.hooks import subagents, tool_use
 from harness import shipped
-from harness.channel.hooks import AgentHook, HookInput
-from harness.errors import NotAllowedError
-from harness.library.templates import PromptTemplate
-from harness.records.ticket import Ticket
-from harness.steps.prompts import StepInfo
-from harness.steps.session import AgentSession
+from harness.base.errors import NotAllowedError
+from harness.prompts.templates import PromptTemplate
+from harness.runner.command import AgentHook, HookInput
+from harness.runner.prompt_variables import StepInfo
+from harness.runner.session import AgentSession
+from harness.tickets.ticket import Ticket
 
 MAX_STOP_REFUSALS = 3  # after that, the attempt runner judges the missing artifact
 
@@ -35,10 +35,10 @@ _SCRIPTS = shipped.TEMPLATES / "forge/hooks"
 HOOKS = (
     AgentHook(_SCRIPTS / "session_start.sh", "SessionStart", render_session_start),
     AgentHook(
-        _SCRIPTS / "pre_bash_guard.sh", "PreToolUse", tools.guard_tool_use, "Bash|Write|Edit"
+        _SCRIPTS / "pre_bash_guard.sh", "PreToolUse", tool_use.guard_tool_use, "Bash|Write|Edit"
     ),
     AgentHook(
-        _SCRIPTS / "post_write_lint.sh", "PostToolUse", tools.format_written_files, "Write|Edit"
+        _SCRIPTS / "post_write_lint.sh", "PostToolUse", tool_use.format_written_files, "Write|Edit"
     ),
     AgentHook(_SCRIPTS / "stop_require_artifact.sh", "Stop", require_outcome),
     AgentHook(_SCRIPTS / "pre_task_guard.sh", "PreToolUse", subagents.check_task_scope, "Agent"),

@@ -13,24 +13,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from harness.base.disk import DiskLimitExceeded
+from harness.base.metrics import CACHE, CHECK_SECONDS
+from harness.base.text import tail
 from harness.checks.canary import CanaryLocation, plant_canaries
-from harness.checks.reports.errors import QuotedReportError
-from harness.checks.reports.parse import MAX_REPORT_BYTES, parse_report
-from harness.disk import DiskLimitExceeded
-from harness.measures import CACHE, CHECK_SECONDS
-from harness.records.config import Check, RepoConfig, writes_report
-from harness.records.evidence import CheckResult
-from harness.text import tail
+from harness.checks.reports.common import QuotedReportError
+from harness.checks.reports.parser import MAX_REPORT_BYTES, parse_report
+from harness.config.repo_config import Check, RepoConfig, writes_report
+from harness.git.mirror import GitIdentity
+from harness.sandbox.protocol import KILLED, KILLED_HINT, OUT, OutputBuffer, SandboxCommand, ignore
+from harness.tickets.evidence import CheckResult
 from harness.workspaces.clones import CloneFactory, SetupFailure, WorkspaceClone
-from harness.workspaces.mirror import GitIdentity
-from harness.workspaces.protocol import (
-    KILLED,
-    KILLED_HINT,
-    OUT,
-    OutputBuffer,
-    SandboxCommand,
-    ignore,
-)
 from harness.workspaces.services import NOT_READY, with_services
 
 _REPORTS = f"{OUT}/reports"

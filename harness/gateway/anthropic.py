@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from harness.gateway.api import ProviderApi, UsageDelta
+from harness.gateway.provider_api import ProviderApi, UsageDelta
 
 _INLINE_SOURCES = ("base64", "text", "content")
 

@@ -13,10 +13,10 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from harness.hosts.reaching import find_proxy
-from harness.records.egress import EgressAllowlist
-from harness.text import one_line
-from harness.workspaces.providers.launcher import copy
+from harness.base.http import find_proxy
+from harness.base.text import one_line
+from harness.config.egress import EgressAllowlist
+from harness.sandbox.providers.launcher import copy
 
 CONNECT_SECONDS = 20
 HEADER_SECONDS = 300

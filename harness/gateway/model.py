@@ -11,12 +11,11 @@ from typing import Any, Protocol
 
 import httpx
 
-from harness.errors import NeedsOperatorError, OpenFlowsError, PlatformError
-from harness.gateway.api import READ_TIMEOUT_SECONDS, ProviderApi, TokenUsage
-from harness.gateway.troubles import classify_error, classify_stream_error
-from harness.gateway.upstream import ModelUpstream
-from harness.hosts.reaching import is_far, parse_retry_after
-from harness.text import one_line
+from harness.base.errors import NeedsOperatorError, OpenFlowsError, PlatformError
+from harness.base.http import is_far, parse_retry_after
+from harness.base.text import one_line
+from harness.gateway.provider_api import READ_TIMEOUT_SECONDS, ProviderApi, TokenUsage
+from harness.gateway.upstream import ModelUpstream, classify_error, classify_stream_error
 
 MAX_REQUEST_BYTES = 32 * 1024 * 1024  # the API's own limit
 _REPLY_HEADERS = ("content-type", "request-id", "retry-after", "x-should-retry")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from harness.gateway.api import ProviderApi, UsageDelta
+from harness.gateway.provider_api import ProviderApi, UsageDelta
 
 _MAX_REPLY_TOKENS = 128_000  # tokens, for a request that sets no limit
 

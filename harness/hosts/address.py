@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from harness.errors import InputError
-from harness.text import one_line
+from harness.base.errors import InputError
+from harness.base.text import one_line
 
 HostKind = Literal["github", "gitea"]
 

@@ -8,7 +8,7 @@ those answers, and an Obstacle that names the fix for a refused credential or pe
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, Protocol
 
-from harness.errors import NeedsOperatorError
+from harness.base.errors import NeedsOperatorError
 
 STATUS_NAME = "openflows/sentinel"
 MAX_BODY_CHARACTERS = 60_000  # GitHub takes 65,536

@@ -8,16 +8,16 @@ from collections.abc import Container, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from harness.errors import InputError, NeedsOperatorError
-from harness.git import Git, GitError, config_as_env
+from harness.base.errors import InputError, NeedsOperatorError
+from harness.base.settings import Settings
+from harness.base.text import one_line
+from harness.git.command import Git, GitError, config_as_env
+from harness.git.mirror import GitMirror
 from harness.hosts import provenance
-from harness.hosts.checkouts import fast_forward, find_checkout
 from harness.hosts.protocol import BranchNotFoundError, CompletedMerge
-from harness.records.change import PullRequest
-from harness.records.ticket import Ticket
-from harness.settings import Settings
-from harness.text import one_line
-from harness.workspaces.mirror import GitMirror
+from harness.hosts.user_checkout import fast_forward, find_checkout
+from harness.tickets.change import PullRequest
+from harness.tickets.ticket import Ticket
 
 _FETCH = ("fetch", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
 

@@ -3,12 +3,12 @@
 from collections.abc import Container
 from typing import NamedTuple, Protocol
 
-from harness.errors import InputError
+from harness.base.errors import InputError
+from harness.base.text import one_line
+from harness.git.mirror import GitMirror
 from harness.hosts.api import HostApi
-from harness.records.change import PullRequest
-from harness.records.ticket import Ticket
-from harness.text import one_line
-from harness.workspaces.mirror import GitMirror
+from harness.tickets.change import PullRequest
+from harness.tickets.ticket import Ticket
 
 
 class BranchNotFoundError(InputError):

@@ -7,9 +7,9 @@ from it, later work gets a new mirror.
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from harness.locks import locked
-from harness.records.ticket import BRANCH_PREFIXES
-from harness.workspaces.mirror import OUR_DOMAIN, PEELED, TAGS, GitMirror
+from harness.base.locks import locked
+from harness.git.mirror import OUR_DOMAIN, PEELED, TAGS, GitMirror
+from harness.tickets.ticket import BRANCH_PREFIXES
 
 Refs = Mapping[str, str]  # as git lists them: an annotated tag also has its target, under PEELED
 CopiedRef = tuple[str, str]  # a ref, and an object that was copied from it

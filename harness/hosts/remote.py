@@ -4,18 +4,18 @@ from collections.abc import Container
 from contextlib import suppress
 from functools import cached_property
 
-from harness.errors import InputError, NeedsOperatorError
+from harness.base.errors import InputError, NeedsOperatorError
+from harness.base.record import digest
+from harness.base.settings import Settings
+from harness.base.text import one_line
+from harness.git.mirror import GitMirror
 from harness.hosts import provenance
 from harness.hosts.address import RepoAddress
 from harness.hosts.api import HostApi, PullRequestInfo
+from harness.hosts.git_transport import GitTransport
 from harness.hosts.protocol import BranchNotFoundError, CompletedMerge
-from harness.hosts.transport import GitTransport
-from harness.records.base import digest
-from harness.records.change import ChangeState, PullRequest
-from harness.records.ticket import Ticket
-from harness.settings import Settings
-from harness.text import one_line
-from harness.workspaces.mirror import GitMirror
+from harness.tickets.change import ChangeState, PullRequest
+from harness.tickets.ticket import Ticket
 
 
 class RemoteCodeHost:

@@ -1,14 +1,30 @@
 """The runtimes, by their names in the registry."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from harness.errors import PlatformError
+from harness.base.errors import PlatformError
+from harness.config.registry import AgentConfig
+from harness.gateway.anthropic import ANTHROPIC
 from harness.gateway.upstream import ModelUpstream, describe_missing_key
-from harness.records.registry import AgentConfig
 from harness.runtimes.claude_code import ClaudeCodeRuntime
 from harness.runtimes.codex import CodexRuntime
-from harness.runtimes.command import CommandRuntime
-from harness.runtimes.protocol import AgentRuntime
+from harness.runtimes.protocol import AgentLaunch, AgentRuntime, HookScript
+
+
+# FOLDED: The `command` runtime: any program that the operator names.
+class CommandRuntime:
+    api = ANTHROPIC
+    needs_a_model = False
+    conversation = ""
+
+    def build_launch(
+        self, agent: AgentConfig, hooks: Sequence[HookScript] = (), *, again: bool = False
+    ) -> AgentLaunch:
+        return AgentLaunch(agent.command, {"OPENFLOWS_MODEL": agent.model})
+
+    def format_line(self, line: str) -> str:
+        return line
+
 
 RUNTIMES: Mapping[str, AgentRuntime] = {
     "claude-code": ClaudeCodeRuntime(),

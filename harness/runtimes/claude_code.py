@@ -4,12 +4,17 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from harness.base.text import clip, one_line
+from harness.config.registry import AgentConfig
 from harness.gateway.anthropic import ANTHROPIC
-from harness.records.registry import AgentConfig
-from harness.runtimes.installed import build_hook_table, find_installed_file
-from harness.runtimes.protocol import CLI_TIMEOUT_MS, AgentLaunch, HookScript
-from harness.text import clip, one_line
-from harness.workspaces.protocol import HOME
+from harness.runtimes.protocol import (
+    CLI_TIMEOUT_MS,
+    AgentLaunch,
+    HookScript,
+    build_hook_table,
+    find_installed_file,
+)
+from harness.sandbox.protocol import HOME
 
 _SANDBOX_PATH = "/opt/claude/claude"
 # Only managed settings hold against a `disableAllHooks` in the repository or the home folder.

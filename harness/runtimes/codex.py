@@ -7,13 +7,19 @@ from typing import Any
 
 import tomli_w
 
-from harness.errors import PlatformError
+from harness.base.errors import PlatformError
+from harness.base.text import clip
+from harness.config.registry import DEFAULT_MODEL, AgentConfig
 from harness.gateway.openai import OPENAI
-from harness.records.registry import DEFAULT_MODEL, AgentConfig
-from harness.runtimes.installed import build_hook_table, find_installed_file
-from harness.runtimes.protocol import CLI_TIMEOUT_MS, GATEWAY_URL, AgentLaunch, HookScript
-from harness.text import clip
-from harness.workspaces.protocol import HOME, PYTHON, REPO
+from harness.runtimes.protocol import (
+    CLI_TIMEOUT_MS,
+    GATEWAY_URL,
+    AgentLaunch,
+    HookScript,
+    build_hook_table,
+    find_installed_file,
+)
+from harness.sandbox.protocol import HOME, PYTHON, REPO
 
 _SANDBOX_PATH = "/opt/codex"
 _STARTER = Path(__file__).with_name("start_codex.py")

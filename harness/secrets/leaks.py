@@ -5,14 +5,19 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from harness.checks.paths import PathClassifier
-from harness.checks.sources.inline import split_code_and_tests
-from harness.records.base import digest
-from harness.secrets.prefilter import may_contain_secret
-from harness.secrets.scanner import ScannedFile, SecretMatch, SecretScanError, SecretScanner
-from harness.settings import Settings
-from harness.text import one_line
-from harness.workspaces.mirror import GitMirror
+from harness.base.record import digest
+from harness.base.settings import Settings
+from harness.base.text import one_line
+from harness.checks.sources.inline_tests import split_code_and_tests
+from harness.config.path_kinds import PathClassifier
+from harness.git.mirror import GitMirror
+from harness.secrets.scanner import (
+    ScannedFile,
+    SecretMatch,
+    SecretScanError,
+    SecretScanner,
+    may_contain_secret,
+)
 
 MAX_FILE_BYTES = 100 << 20  # GitHub takes none larger
 _TOO_LARGE = f"the limit is {MAX_FILE_BYTES >> 20} MiB for a file, and 256 MiB for a change"

@@ -17,10 +17,10 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from harness.errors import PlatformError
-from harness.records.base import Record
+from harness.base.errors import PlatformError
+from harness.base.record import Record
+from harness.base.text import numbered_names, one_line, tail
 from harness.store import keys
-from harness.text import numbered_names, one_line, tail
 
 BLOCK_BYTES = 16 << 10
 _NAME = "appendonly.aof"

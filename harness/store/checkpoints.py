@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from harness.records.checkpoint import Checkpoint
-from harness.records.ticket import Ticket
 from harness.store import keys
-from harness.store.client import Pipeline, RedisConnection
+from harness.store.connection import Pipeline, RedisConnection
+from harness.tickets.checkpoint import Checkpoint
+from harness.tickets.ticket import Ticket
 
 
 class StoredCheckpoint(NamedTuple):

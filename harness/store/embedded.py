@@ -19,12 +19,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from harness.disk import require_space_for_redis
-from harness.errors import PlatformError
-from harness.locks import locked
-from harness.sockets import short_socket_path
+from harness.base.disk import require_space_for_redis
+from harness.base.errors import PlatformError
+from harness.base.locks import locked
+from harness.base.sockets import short_socket_path
+from harness.base.text import one_line, tail
 from harness.store.aof import AppendOnlyFiles, DamagedStoreError, UnrepairableStoreError
-from harness.text import one_line, tail
 
 TIMEOUT_SECONDS = 120
 _MAX_RESTARTS, _WITHIN_SECONDS = 5, 60

@@ -1,13 +1,13 @@
 """The journal: one entry for each event, written in the same transaction as its effect."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
-from harness.records.events import Event, JournalEntry
-from harness.records.ticket import Ticket
+from harness.base.text import one_line
 from harness.store import keys
-from harness.store.client import Pipeline, RedisClient, RedisConnection
-from harness.text import one_line
+from harness.store.connection import Pipeline, RedisClient, RedisConnection
+from harness.tickets.events import Event, JournalEntry
+from harness.tickets.ticket import Ticket
 
 MAX_TENANT_ENTRIES = 10_000  # a ticket's own journal is never cut
 
@@ -76,3 +76,33 @@ def read_streams(client: RedisClient, after: JournalCursor, wait: float) -> dict
 
 def parse_journal_rows(rows: Iterable[Any]) -> list[JournalEntry]:
     return [JournalEntry.model_validate_json(fields[b"entry"]) for _, fields in rows]
+
+
+# FOLDED: What each attempt printed, readable from any host while it runs.
+class LogChunk(NamedTuple):
+    position: str
+    fence: int
+    step: str
+    text: str
+
+
+class LogStore:
+    def __init__(self, link: RedisConnection) -> None:
+        self._link, self._client = link, link.client
+
+    def append(self, ticket: Ticket, fence: int, step: str, text: str) -> None:
+        self._link.write(lambda pipe: add_log_chunk(pipe, ticket, fence, step, text))
+
+    def read(self, ticket: Ticket, after: str = "0-0", wait: float = 0) -> list[LogChunk]:
+        """Some of the chunks that follow the position `after`; none once there are no more."""
+        key = keys.TenantKeys(ticket.tenant).log(ticket.id)
+        return [
+            LogChunk(at.decode(), int(row[b"fence"]), row[b"step"].decode(), row[b"text"].decode())
+            for at, row in read_streams(self._client, {key: after}, wait).get(key, [])
+        ]
+
+
+def add_log_chunk(pipe: Pipeline, ticket: Ticket, fence: int, step: str, text: str) -> None:
+    own = keys.TenantKeys(ticket.tenant)
+    pipe.xadd(own.log(ticket.id), {"fence": fence, "step": step, "text": text})
+    pipe.hincrby(keys.SIZES, own.size_field(ticket.id), len(text.encode()))

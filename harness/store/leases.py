@@ -8,9 +8,9 @@ Redis for a while goes on, unless its step was given to another meanwhile.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from harness.records.ticket import Ticket
 from harness.store import keys
-from harness.store.client import Pipeline, RedisConnection
+from harness.store.connection import Pipeline, RedisConnection
+from harness.tickets.ticket import Ticket
 
 _HELD = b"1"
 

@@ -7,13 +7,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from harness import measures
-from harness.records.base import Record
-from harness.records.ticket import PendingStep, Ticket
+from harness.base import metrics
+from harness.base.record import Record
 from harness.store import keys
-from harness.store.client import Pipeline, RedisConnection, to_seconds, watch_and_read
+from harness.store.connection import Pipeline, RedisConnection, to_seconds, watch_and_read
+from harness.store.counters import add_samples
 from harness.store.leases import Lease
-from harness.store.tallies import add_samples
+from harness.tickets.ticket import PendingStep, Ticket
 
 _MARK_SECONDS = 8 * 24 * 3600  # longer than anybody waits for Redis
 
@@ -81,9 +81,9 @@ class CostLedger:
         self, ticket: Ticket, work: PendingStep, usd: float, tokens: Mapping[str, int] | None = None
     ) -> None:
         own, mark = keys.TenantKeys(ticket.tenant), keys.charge_marker(secrets.token_hex(8))
-        counts = measures.COST.sample(ticket.tenant, work.role, amount=usd)
+        counts = metrics.COST.sample(ticket.tenant, work.role, amount=usd)
         for kind, amount in (tokens or {}).items():
-            counts += measures.TOKENS.sample(work.role, kind, amount=amount)
+            counts += metrics.TOKENS.sample(work.role, kind, amount=amount)
 
         def body(pipe: Pipeline) -> None:
             is_done, clock = watch_and_read(pipe, [mark], ("EXISTS", mark), ["TIME"])
@@ -108,7 +108,7 @@ class CostLedger:
         key = keys.TenantKeys(ticket.tenant).usage(ticket.id)
         calls = self._client.pipeline(transaction=False)
         calls.hset(key, f"{work.fence}:{work.step}:seconds", round(took, 2))
-        add_samples(calls, measures.STEP_SECONDS.sample(work.step, amount=took))
+        add_samples(calls, metrics.STEP_SECONDS.sample(work.step, amount=took))
         calls.execute()
 
     def record_model(self, ticket: Ticket, work: PendingStep, model: str) -> None:

@@ -17,10 +17,10 @@ from rq import Queue, Worker
 from rq.job import Job
 from rq.serializers import JSONSerializer
 
-from harness.lifecycle.admission import ScheduledStep
 from harness.store import keys
-from harness.store.client import Pipeline, RedisConnection
+from harness.store.connection import Pipeline, RedisConnection
 from harness.store.leases import Lease, LeaseStore
+from harness.tickets.admission import ScheduledStep
 
 # RQ then waits 5 s at a time for a job, and leaves the connection's own time-out alone.
 _WORKER_TTL = 20

@@ -1,10 +1,10 @@
 """The bound repositories."""
 
-from harness.errors import NotAllowedError, NotFoundError
-from harness.records.tenant import Tenant
+from harness.base.errors import NotAllowedError, NotFoundError
+from harness.base.text import one_line, pluralise
 from harness.store import keys
-from harness.store.client import Pipeline, RedisConnection
-from harness.text import one_line, pluralise
+from harness.store.connection import Pipeline, RedisConnection
+from harness.tickets.tenant import Tenant
 
 
 class TenantStore:

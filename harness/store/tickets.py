@@ -6,17 +6,16 @@ from itertools import pairwise
 
 from pydantic import ValidationError
 
-from harness.errors import LeaseLost, NeedsOperatorError, NotAllowedError, NotFoundError
-from harness.lifecycle.counting import samples_for_event
-from harness.records.events import Decided, Event
-from harness.records.ticket import Decision, Ticket
+from harness.base.errors import LeaseLost, NeedsOperatorError, NotAllowedError, NotFoundError
+from harness.base.text import one_line
 from harness.store import keys
-from harness.store.client import Pipeline, RedisConnection, to_seconds, watch_and_read
+from harness.store.connection import Pipeline, RedisConnection, to_seconds, watch_and_read
+from harness.store.counters import add_samples, samples_for_event
 from harness.store.journal import JournalStore
 from harness.store.leases import Lease, update_lease
-from harness.store.schedule import Scheduler
-from harness.store.tallies import add_samples
-from harness.text import one_line
+from harness.store.scheduler import Scheduler
+from harness.tickets.events import Decided, Event
+from harness.tickets.ticket import Decision, Ticket
 
 Skipped = list[str] | None  # with a list, a record that cannot be read is named there and left out
 

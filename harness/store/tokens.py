@@ -2,9 +2,9 @@
 
 import secrets
 
-from harness.records.base import Record, digest
+from harness.base.record import Record, digest
 from harness.store import keys
-from harness.store.client import RedisConnection, to_seconds
+from harness.store.connection import RedisConnection, to_seconds
 
 
 class TokenGrant(Record):

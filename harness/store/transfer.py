@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from harness.errors import NotAllowedError
-from harness.records.archive import ArchivedTicket, ArchiveManifest
-from harness.records.events import JournalEntry
-from harness.records.ticket import Ticket
+from harness.base.errors import NotAllowedError
 from harness.store import keys
+from harness.store.archive import ArchivedTicket, ArchiveManifest
 from harness.store.blobs import add_blob
 from harness.store.checkpoints import StoredCheckpoint, add_checkpoint
-from harness.store.client import Pipeline
-from harness.store.journal import MAX_TENANT_ENTRIES, parse_journal_rows
-from harness.store.logs import add_log_chunk
+from harness.store.connection import Pipeline
+from harness.store.journal import MAX_TENANT_ENTRIES, add_log_chunk, parse_journal_rows
 from harness.store.shared import SharedStore
-from harness.store.snapshot import TenantSnapshot, ticket_number
+from harness.store.tenant_snapshot import TenantSnapshot, ticket_number
 from harness.store.tickets import index_ticket
+from harness.tickets.events import JournalEntry
+from harness.tickets.ticket import Ticket
 
 
 def remove_tenant(store: SharedStore, snapshot: TenantSnapshot) -> None:

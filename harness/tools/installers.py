@@ -11,11 +11,11 @@ from pathlib import Path
 
 import uv
 
-from harness.errors import NeedsOperatorError, PlatformError
-from harness.text import format_list, one_line
-from harness.tools import npm_trees
-from harness.workspaces.protocol import OutputBuffer, SandboxCommand, Watch
-from harness.workspaces.providers.process import supervise
+from harness.base.errors import NeedsOperatorError, PlatformError
+from harness.base.text import format_list, one_line
+from harness.sandbox.protocol import OutputBuffer, SandboxCommand, Watch
+from harness.sandbox.providers.process import supervise
+from harness.tools import npm_audit
 
 MIN_AGE_DAYS = 14
 INSTALL_SECONDS = 900
@@ -90,15 +90,15 @@ class ToolInstaller:
                 raise self._unavailable_error(
                     "npm", f"The registry does not say when {pin} was published."
                 )
-        if foreign := list(npm_trees.find_url_dependencies(folder)):
+        if foreign := list(npm_audit.find_url_dependencies(folder)):
             raise self._unavailable_error("npm", f"No registry has {format_list(foreign)}.")
-        if scripted := list(npm_trees.find_install_scripts(folder)):
+        if scripted := list(npm_audit.find_install_scripts(folder)):
             raise NeedsOperatorError(
                 f"The tool `{self.tool}` needs the install script of {format_list(scripted)}, and "
                 f"OpenFlows runs none. Pin a version without one in `tools.{self.tool}.npm` of "
                 f"registry.json, {_BY_HAND}."
             )
-        if dropped := list(npm_trees.find_missing_binaries(folder)):
+        if dropped := list(npm_audit.find_missing_binaries(folder)):
             raise self._download_error(f"{format_list(dropped)} did not arrive.")
 
     def _require_pinned(

@@ -1,1 +1,1 @@
-"""Sandboxes, and the git mirror that they borrow from."""
+"""A repository cloned inside a sandbox: setup, services, snapshots and caches."""

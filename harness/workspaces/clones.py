@@ -10,23 +10,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from harness.checks.paths import affects_everything
-from harness.disk import DiskLimitExceeded
-from harness.errors import InputError, NeedsOperatorError, OpenFlowsError, PlatformError
+from harness.base.disk import DiskLimitExceeded
+from harness.base.errors import InputError, NeedsOperatorError, OpenFlowsError, PlatformError
+from harness.base.metrics import CACHE, MetricSink, discard_samples
+from harness.base.record import digest
+from harness.base.settings import Settings
+from harness.base.sockets import serve_unix_socket
+from harness.base.text import format_list, tail
+from harness.config.path_kinds import affects_everything
+from harness.config.registry import WorkspacePolicy
+from harness.config.repo_config import RepoConfig
+from harness.config.tools import ToolSpec
 from harness.gateway.egress import EgressProxy
-from harness.measures import CACHE, MetricSink, discard_samples
-from harness.records.base import digest
-from harness.records.change import CONTRACT_FILE
-from harness.records.config import RepoConfig
-from harness.records.registry import WorkspacePolicy
-from harness.records.tools import ToolSpec
-from harness.settings import Settings
-from harness.sockets import serve_unix_socket
-from harness.text import format_list, tail
-from harness.tools.equipping import with_tools
-from harness.workspaces.downloads import DOWNLOAD_CACHE, DownloadCache
-from harness.workspaces.mirror import GitIdentity, GitMirror
-from harness.workspaces.protocol import (
+from harness.git.mirror import GitIdentity, GitMirror
+from harness.sandbox.protocol import (
     EGRESS_SOCKET,
     OBJECTS,
     OutputBuffer,
@@ -36,7 +33,10 @@ from harness.workspaces.protocol import (
     WorkspaceLayout,
     ignore,
 )
-from harness.workspaces.providers.catalog import create_provider
+from harness.sandbox.providers.factory import create_provider
+from harness.tickets.change import CONTRACT_FILE
+from harness.tools.provisioning import with_tools
+from harness.workspaces.download_cache import DOWNLOAD_CACHE, DownloadCache
 
 MAX_BUNDLE_BYTES = 64 * 1024 * 1024
 SETUP_SECONDS = 1800

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
-from harness.records.config import ServiceConfig
+from harness.config.repo_config import ServiceConfig
 
 READY_SECONDS = 60
 NOT_READY = 125

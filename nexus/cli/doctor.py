@@ -11,17 +11,12 @@ from typing import Any
 
 from rich.text import Text
 
-from harness.checks.rules import load_repo_config
-from harness.disk import require_space
-from harness.errors import InputError, OpenFlowsError, PlatformError
-from harness.git import Git
-from harness.hosts.catalog import open_remote_host
-from harness.hosts.local import LocalCodeHost
-from harness.hosts.locate import find_default_branch, find_repo_root
-from harness.library.equipment import list_skills
-from harness.library.lint import lint_library
-from harness.lifecycle.admission import WorkerPool
-from harness.records.registry import (
+from harness.base.disk import require_space
+from harness.base.errors import InputError, OpenFlowsError, PlatformError
+from harness.base.settings import Settings
+from harness.base.text import format_list, pluralise, printable
+from harness.checks.base_rules import load_repo_config
+from harness.config.registry import (
     AgentConfig,
     LinearConfig,
     Registry,
@@ -29,24 +24,33 @@ from harness.records.registry import (
     build_registry,
     load_registry,
 )
-from harness.records.tenant import Tenant
+from harness.git.command import Git
+from harness.hosts.factory import open_remote_host
+from harness.hosts.local import LocalCodeHost
+from harness.hosts.local_repo import find_default_branch, find_repo_root
+from harness.prompts.skills import list_skills
+from harness.runner.commit_rewriter import check_signing_key
+from harness.runner.engine import Engine
 from harness.runtimes.catalog import check_agent
-from harness.settings import Settings
-from harness.steps.catalog import Engine
-from harness.steps.sealing import check_signing_key
+from harness.sandbox.protocol import WorkspaceLayout
+from harness.sandbox.providers.factory import create_provider
 from harness.store import embedded
-from harness.store.connection import open_store
-from harness.store.durability import find_durability_risks
-from harness.text import format_list, pluralise, printable
-from harness.tools.survey import SandboxInventory, inspect_sandbox
-from harness.workspaces.protocol import WorkspaceLayout
-from harness.workspaces.providers.catalog import create_provider
-from nexus.cli import opening, terminal
-from nexus.engine import notifying
-from nexus.engine.start import load_checked_registry
-from nexus.flows.catalog import CATALOG
-from nexus.library.adoption import describe_rejection, load_active_library, sync_library
-from nexus.tracking import duty
+from harness.store.connection import find_durability_risks
+from harness.store.shared import open_store
+from harness.tickets.admission import WorkerPool
+from harness.tickets.tenant import Tenant
+from harness.tools.provisioning import SandboxInventory, inspect_sandbox
+from nexus.app import CATALOG
+from nexus.cli import env, terminal
+from nexus.daemon import notifier
+from nexus.daemon.startup import load_checked_registry
+from nexus.features.discovery.linear import sync_loop
+from nexus.features.learning.library.active_version import (
+    describe_rejection,
+    load_active_library,
+    sync_library,
+)
+from nexus.features.learning.library.lint import lint_library
 
 MIN_GIT_VERSION = (2, 38)  # for `git merge-tree --write-tree`
 
@@ -68,7 +72,7 @@ def diagnose(json: bool) -> int:
 
 
 def repair(json: bool) -> int:
-    return _run_diagnostics([("store", partial(_repair_store, opening.load_settings()))], json)
+    return _run_diagnostics([("store", partial(_repair_store, env.load_settings()))], json)
 
 
 def _run_diagnostics(probes: Iterable[Diagnostic], json: bool) -> int:
@@ -92,9 +96,9 @@ def _run_diagnostics(probes: Iterable[Diagnostic], json: bool) -> int:
 
 
 def _diagnostics() -> Iterator[Diagnostic]:
-    yield "system", lambda: f"Linux; state in {opening.load_settings().home}"
+    yield "system", lambda: f"Linux; state in {env.load_settings().home}"
     try:
-        settings = opening.load_settings()
+        settings = env.load_settings()
     except PlatformError:
         return
     yield "git", _check_git
@@ -114,7 +118,7 @@ def _diagnostics() -> Iterator[Diagnostic]:
             yield role, partial(_check_agent, settings, agent)
     if registry.signing:
         yield "signing", partial(_check_signing, registry.signing)
-    if notifying.notification_urls(settings):
+    if notifier.notification_urls(settings):
         yield "notifications", partial(_check_notifications, settings)
     yield "repository", partial(_check_repository, settings)
     tenants, crews, leader, has_a_store = [], [], "", False
@@ -146,8 +150,8 @@ def _check_disk(settings: Settings) -> str:
 
 
 def _check_notifications(settings: Settings) -> str:
-    notifying.check_notification_urls(settings)
-    return f"Apprise can read {pluralise(len(notifying.notification_urls(settings)), 'URL')}. Nothing was sent."
+    notifier.check_notification_urls(settings)
+    return f"Apprise can read {pluralise(len(notifier.notification_urls(settings)), 'URL')}. Nothing was sent."
 
 
 def _check_fleet(leader: str, crews: list[WorkerPool]) -> str:
@@ -259,7 +263,7 @@ def _check_code_host(settings: Settings, tenant: Tenant) -> str:
 
 
 def _check_linear(settings: Settings, where: LinearConfig, is_known: bool) -> str:
-    found = duty.check_connection(settings.environ, where)
+    found = sync_loop.check_connection(settings.environ, where)
     if not is_known:
         raise DoctorWarning(
             f"No tenant has this name yet; see `openflows tenant list`. It is for {found}"

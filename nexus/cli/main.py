@@ -7,11 +7,12 @@ from typing import Annotated
 
 import typer
 
-from harness.errors import OpenFlowsError
-from nexus.cli.surface import decide, improve, inspect, operate, work
+from harness.base.errors import OpenFlowsError
+from nexus.cli.commands import decisions, inspection, operations, work
+from nexus.features.learning import commands
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for _part in work, inspect, decide, improve, operate:
+for _part in work, inspection, decisions, commands, operations:
     app.add_typer(_part.app)
 
 
@@ -51,7 +52,7 @@ def main() -> None:
 
 
 def _print_error(message: str) -> None:
-    from harness.text import printable
+    from harness.base.text import printable
 
     print(f"openflows: {printable(message)}", file=sys.stderr)
 

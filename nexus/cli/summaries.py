@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from harness.records.ticket import BLOCKED, QUEUED, Ticket
+from harness.base.text import format_list, printable
 from harness.store.shared import SharedStore
-from harness.text import format_list, printable
-from nexus.bench.facts import BENCH
+from harness.tickets.ticket import BLOCKED, QUEUED, Ticket
 from nexus.cli import terminal
-from nexus.flows.discovery.facts import DISCOVERY
-from nexus.flows.goal.facts import is_goal
-from nexus.views.briefs import change_of, summarise
+from nexus.features.discovery.state.records import DISCOVERY
+from nexus.features.goals.state import is_goal
+from nexus.features.learning.benchmark.runs import BENCH
+from nexus.views.summaries import change_of, summarise
 
 
 def top_level_tickets(tickets: Sequence[Ticket]) -> list[Ticket]:

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from harness.store.connection import open_store
-from harness.text import pluralise
-from nexus.cli import opening, terminal
-from nexus.engine import archives
-from nexus.engine.binding import HostingOptions, RepositoryRef, add_tenant
-from nexus.engine.start import open_engine
+from harness.base.text import pluralise
+from harness.store.shared import open_store
+from nexus import archives
+from nexus.cli import env, terminal
+from nexus.daemon.startup import open_engine
+from nexus.intake.tenants import HostingOptions, RepositoryRef, add_tenant
 
 
 def add(repo: str, name: str, base: str, config: Path | None, hosting: HostingOptions) -> None:
-    settings = opening.load_settings()
+    settings = env.load_settings()
     repository = RepositoryRef.parse(repo, settings.environ, base, config)
     with open_store(settings) as store:
         tenant, _, notices = add_tenant(store, settings, repository, name, hosting)
@@ -26,7 +26,7 @@ def add(repo: str, name: str, base: str, config: Path | None, hosting: HostingOp
 
 
 def list_all(json: bool) -> None:
-    with open_store(opening.load_settings()) as store:
+    with open_store(env.load_settings()) as store:
         tenants = store.tenants.all()
         troubles = {t.name: store.host_sync(t.name).errors() for t in tenants}
     if json:
@@ -47,13 +47,13 @@ def list_all(json: bool) -> None:
 
 
 def remove(name: str) -> None:
-    with open_store(opening.load_settings()) as store:
+    with open_store(env.load_settings()) as store:
         store.tenants.remove(name)
     terminal.say(f"`{name}` is removed. Its repository was not touched.")
 
 
 def export(name: str, path: Path, remove: bool) -> None:
-    with open_store(opening.load_settings()) as store:
+    with open_store(env.load_settings()) as store:
         manifest = archives.export_tenant(store, name, path, remove=remove)
     said = (
         f"`{manifest.tenant.name}` is in {path}, with {pluralise(len(manifest.tickets), 'ticket')}."
@@ -62,7 +62,7 @@ def export(name: str, path: Path, remove: bool) -> None:
 
 
 def import_(path: Path) -> None:
-    with open_engine(opening.load_settings()) as platform:
+    with open_engine(env.load_settings()) as platform:
         manifest, notices = archives.import_tenant(platform, path)
     tenant, tickets = manifest.tenant, pluralise(len(manifest.tickets), "ticket")
     terminal.say(f"`{tenant.name}` is {tenant.path}, with {tickets}.")

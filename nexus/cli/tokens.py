@@ -3,17 +3,17 @@
 import re
 import time
 
-from harness.errors import InputError
-from harness.store.connection import open_store
-from harness.text import one_line, pluralise
-from nexus.cli import opening, terminal
+from harness.base.errors import InputError
+from harness.base.text import one_line, pluralise
+from harness.store.shared import open_store
+from nexus.cli import env, terminal
 from nexus.web.addresses import DEFAULT_URL, login_link, public_url
 
 _NAME = re.compile(r"\w[\w .@+-]{0,62}(?<! )")
 
 
 def add(name: str, days: int, json: bool) -> None:
-    settings, name = opening.load_settings(), name or opening.current_user()
+    settings, name = env.load_settings(), name or env.current_user()
     if not _NAME.fullmatch(name):
         raise InputError(
             f"`{one_line(name, 70)}` cannot be a name. Use up to 63 letters, digits and `_.@+-`."
@@ -28,7 +28,7 @@ def add(name: str, days: int, json: bool) -> None:
 
 
 def list_all(json: bool) -> None:
-    with open_store(opening.load_settings()) as store:
+    with open_store(env.load_settings()) as store:
         grants = store.tokens.all()
     if json:
         terminal.print_json({"tokens": [grant.model_dump() for grant in grants]})
@@ -40,7 +40,7 @@ def list_all(json: bool) -> None:
 
 
 def remove(name: str) -> None:
-    with open_store(opening.load_settings()) as store:
+    with open_store(env.load_settings()) as store:
         if not (removed := store.tokens.remove(name)):
             raise InputError(f"`{one_line(name, 70)}` has no token. See `openflows token list`.")
     terminal.say(f"Removed {pluralise(removed, 'token')} of {name}.")

@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from harness.records.base import Record
+from harness.base.record import Record
 from harness.store.ledger import utc_day
 from harness.store.shared import SharedStore
-from nexus.views.briefs import tenant_names
+from nexus.views.summaries import tenant_names
 
 PeriodUnit = Literal["hour", "day"]
 _SPANS = {"hour": (3600, 24), "day": (24 * 3600, 30)}

@@ -7,11 +7,11 @@ from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 
-from harness.store.client import StoreError
+from harness.base.text import one_line
+from harness.store.connection import StoreError
 from harness.store.shared import SharedStore
-from harness.text import one_line
 from nexus.web.addresses import URL_VARIABLE, HttpListener, split_address
-from nexus.web.problems import error_response, handle_error
+from nexus.web.errors import error_response, handle_error
 from nexus.web.rendering import CONTENT_POLICY
 
 MAX_BODY_BYTES = 128 * 1024

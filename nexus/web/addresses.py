@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from harness.errors import InputError, PlatformError
-from harness.settings import Settings
-from harness.text import one_line
+from harness.base.errors import InputError, PlatformError
+from harness.base.settings import Settings
+from harness.base.text import one_line
 
 URL_VARIABLE = "OPENFLOWS_WEB_URL"
 LOOPBACK, PORT = "127.0.0.1", 8040

@@ -6,18 +6,18 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.security import HTTPBearer
 from pydantic import ConfigDict, Field
 
-from harness.channel.call import MAX_NOTE_CHARACTERS
-from harness.errors import InputError, NotAllowedError, NotFoundError
-from harness.records.base import Record
-from harness.records.events import Cancelled, Event, JournalEntry, Retried
-from harness.records.ticket import Ticket
-from harness.steps.catalog import Engine
-from harness.text import printable
-from nexus.engine import decisions
-from nexus.views.briefs import TicketAction, TicketSummary, current_tickets, summarise
+from harness.base.errors import InputError, NotAllowedError, NotFoundError
+from harness.base.record import Record
+from harness.base.text import printable
+from harness.runner.command import MAX_NOTE_CHARACTERS
+from harness.runner.engine import Engine
+from harness.tickets.events import Cancelled, Event, JournalEntry, Retried
+from harness.tickets.ticket import Ticket
+from nexus.intake import decisions
+from nexus.views.details import TicketDetails, TicketDetailsReader, TicketDiff
+from nexus.views.fleet import FleetSnapshot, FleetStatus
 from nexus.views.history import PeriodUnit, UsagePeriod, usage_history
-from nexus.views.papers import TicketDetails, TicketDetailsReader, TicketDiff
-from nexus.views.survey import FleetSnapshot, FleetStatus
+from nexus.views.summaries import TicketAction, TicketSummary, current_tickets, summarise
 
 ROOT = "/api/v1"
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from harness.records.base import digest
-from harness.records.ticket import MAX_PATCH_BYTES
-from harness.text import reveal_invisible
+from harness.base.record import digest
+from harness.base.text import reveal_invisible
+from harness.tickets.ticket import MAX_PATCH_BYTES
 from nexus.web.rendering import render
 
 MAX_LINES = 5000  # beyond that a browser hangs, and with it the page's buttons

@@ -19,12 +19,12 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_late
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from harness import measures
-from harness.measures import SUM, MetricSpec
-from harness.records.ticket import NEXUS_ROLE
-from harness.steps.catalog import Engine
+from harness.base import metrics
+from harness.base.metrics import SUM, MetricSpec
+from harness.runner.engine import Engine
 from harness.store.leases import Lease
-from nexus.views.survey import FleetSnapshot
+from harness.tickets.ticket import NEXUS_ROLE
+from nexus.views.fleet import FleetSnapshot
 
 Series = tuple[str, ...]
 _NO_TENANT = [""]  # to Prometheus, an empty label is no label
@@ -131,7 +131,7 @@ class FleetCollector(Collector):
             "step": list(self._catalog.steps),
         }
         tallies = self._store.counters.all()
-        for measure in measures.ALL:
+        for measure in metrics.ALL:
             zeros = product(*(values or here[label] for label, values in measure.labels.items()))
             totals: dict[Series, dict[Series, float]] = {series: {} for series in zeros}
             for (name, *rest), total in tallies.items():

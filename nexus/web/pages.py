@@ -6,21 +6,27 @@ from typing import Any, Literal, NamedTuple
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse
 
-from harness.errors import NotFoundError
-from harness.records.base import digest
-from harness.records.change import ChangeState, review_subject
-from harness.records.lessons import ACCEPTED
-from harness.records.story import SignOff
-from harness.records.ticket import BLOCKED, Ticket
-from harness.steps.catalog import Engine
-from nexus.bench.history import group_into_trends, list_scored_runs
-from nexus.engine.notifying import NOTIFY_VARIABLE, failing_url_numbers
-from nexus.flows.discovery.facts import DISCOVERY, DiscoveryState
-from nexus.flows.discovery.orders import RELEASE_FLOW
-from nexus.flows.goal.facts import GoalState, is_goal
-from nexus.flows.goal.outline import describe_plan
-from nexus.flows.story.release import ReleaseState
-from nexus.views.briefs import (
+from harness.base.errors import NotFoundError
+from harness.base.record import digest
+from harness.runner.engine import Engine
+from harness.tickets.change import ChangeState, review_subject
+from harness.tickets.story import SignOff
+from harness.tickets.ticket import BLOCKED, Ticket
+from nexus.daemon.notifier import NOTIFY_VARIABLE, failing_url_numbers
+from nexus.features.discovery.graph_layout import lay_out_by_story
+from nexus.features.discovery.state.records import DISCOVERY, DiscoveryState
+from nexus.features.discovery.state.tickets import RELEASE_FLOW
+from nexus.features.discovery.stories.release import ReleaseState
+from nexus.features.goals.graph_layout import lay_out_graphs
+from nexus.features.goals.report import describe_plan
+from nexus.features.goals.state import GoalState, is_goal
+from nexus.features.learning.benchmark.runs import group_into_trends, list_scored_runs
+from nexus.features.learning.lessons.lesson import ACCEPTED
+from nexus.features.learning.views import list_lessons, list_schedules
+from nexus.views.details import TicketDetailsReader
+from nexus.views.fleet import FleetSnapshot, find_alerts
+from nexus.views.history import usage_history
+from nexus.views.summaries import (
     TicketAction,
     TicketSummary,
     available_actions,
@@ -30,16 +36,9 @@ from nexus.views.briefs import (
     summarise,
     tenant_names,
 )
-from nexus.views.concerns import find_alerts
-from nexus.views.history import usage_history
-from nexus.views.learning import list_lessons, list_schedules
-from nexus.views.papers import TicketDetailsReader
-from nexus.views.survey import FleetSnapshot
 from nexus.web.diffs import render_diff
-from nexus.web.graphs import lay_out_graphs
-from nexus.web.rails import lay_out_by_story
 from nexus.web.rendering import STATIC, render
-from sentinel.reports import outline
+from sentinel.reports import content
 
 _LANES = {
     "Queued": ["queued"],
@@ -168,7 +167,7 @@ class BoardPages:
             "drawings": lay_out_graphs,
             "rails_by_story": lay_out_by_story,
             "plan_sections": describe_plan,
-            "outline": outline,
+            "outline": content,
         }
 
     def artifact(self, name: str, artifact: str) -> Variables:

@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from harness.text import format_list, pluralise, printable, reveal_invisible
+from harness.base.text import format_list, pluralise, printable, reveal_invisible
 
 STATIC = Path(__file__).with_name("static")
 # In each page, so that the one which asks for a token needs nothing more from the server.

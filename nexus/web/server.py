@@ -6,13 +6,13 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse, RedirectResponse
 from starlette.exceptions import HTTPException
 
-from harness.errors import OpenFlowsError
-from harness.steps.catalog import Engine
-from harness.store.client import StoreError
-from nexus.engine.workers import build_validators
+from harness.base.errors import OpenFlowsError
+from harness.runner.engine import Engine
+from harness.store.connection import StoreError
+from nexus.daemon.worker import build_validators
 from nexus.web import access, api, metrics, pages, webhooks
 from nexus.web.addresses import HttpListener
-from nexus.web.problems import handle_error
+from nexus.web.errors import handle_error
 
 _MAX_CONNECTIONS = 500
 

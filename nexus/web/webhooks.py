@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import APIRouter, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 
-from harness.steps.catalog import Engine
+from harness.runner.engine import Engine
 
 SECRET_VARIABLE = "OPENFLOWS_WEBHOOK_SECRET"
 MAX_BYTES = 25 * 1024 * 1024  # the most that GitHub sends

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from harness.markup import md_block, md_cell, md_code, md_inline
-from harness.records.evidence import Finding
-from harness.text import tail
+from harness.base.markup import md_block, md_cell, md_code, md_inline
+from harness.base.text import tail
+from harness.tickets.evidence import Finding
 from sentinel.amendments import FROZEN_TEST_CHANGED
-from sentinel.reports import outline
+from sentinel.reports import content
 from sentinel.review import Review
 
 
@@ -22,7 +22,7 @@ def render_markdown(review: Review, limit: int | None = None) -> str:
 
 
 def render_finding(finding: Finding, *, placed: bool = True) -> str:
-    where = f" ({md_code(outline.format_location(finding))})" if placed and finding.path else ""
+    where = f" ({md_code(content.format_location(finding))})" if placed and finding.path else ""
     line = f"{md_inline(finding.message, 4000)}{where} `{finding.code}`"
     if finding.code == FROZEN_TEST_CHANGED and finding.detail:
         return f"{line}\n\n{md_block(finding.detail, 4000, 'diff')}"
@@ -31,24 +31,24 @@ def render_finding(finding: Finding, *, placed: bool = True) -> str:
 
 
 def _render_document(review: Review, most: int) -> str:
-    blocks = [f"**{outline.HEADLINES[review.verdict]}.** {md_inline(review.reason)}"]
-    for title, findings in outline.group_findings(review).items():
+    blocks = [f"**{content.HEADLINES[review.verdict]}.** {md_inline(review.reason)}"]
+    for title, findings in content.group_findings(review).items():
         items = (re.sub(r"\n(?=.)", "\n  ", render_finding(f)) for f in findings[:most])
         blocks += [
             f"### {title}",
             *(f"- {item}" for item in items),
             *_describe_omitted(findings, most),
         ]
-    if rows := outline.format_criteria(review):
-        table = [outline.CRITERIA_COLUMNS, ("---",) * 3, *(map(md_cell, r) for r in rows[:most])]
+    if rows := content.format_criteria(review):
+        table = [content.CRITERIA_COLUMNS, ("---",) * 3, *(map(md_cell, r) for r in rows[:most])]
         lines = "\n".join(f"| {' | '.join(row)} |" for row in table)
         blocks += ["### Criteria", lines, *_describe_omitted(rows, most)]
     if checks := review.checks:
-        lines = "\n".join(f"- {md_inline(outline.format_check(check))}" for check in checks[:most])
+        lines = "\n".join(f"- {md_inline(content.format_check(check))}" for check in checks[:most])
         blocks += ["### Checks", lines, *_describe_omitted(checks, most)]
     if review.critic:
         blocks += ["### The critic's report", md_block(review.critic, most * 1024)]
-    return "\n\n".join([*blocks, outline.format_footer(review)]) + "\n"
+    return "\n\n".join([*blocks, content.format_footer(review)]) + "\n"
 
 
 def _describe_omitted(items: Sequence[object], most: int) -> list[str]:

@@ -2,8 +2,8 @@
 
 from urllib.parse import quote
 
-from harness.records.config import CONFIG_FILE
-from harness.records.evidence import Finding
+from harness.config.repo_config import CONFIG_FILE
+from harness.tickets.evidence import Finding
 from sentinel.review import Review
 
 _LEVELS = {"reject": "error", "needs_human": "warning", "note": "note"}

@@ -7,9 +7,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from harness.text import printable, tail
+from harness.base.text import printable, tail
 from sentinel.amendments import FROZEN_TEST_CHANGED
-from sentinel.reports import outline
+from sentinel.reports import content
 from sentinel.review import Review
 
 _STYLES = {"approve": "green", "needs_human": "yellow", "reject": "red"}
@@ -18,12 +18,12 @@ _MAX_DETAILED = 3  # findings that show their output
 
 
 def render_blocks(review: Review) -> Iterator[RenderableType]:
-    headline = (f"{outline.HEADLINES[review.verdict]}. ", f"bold {_STYLES[review.verdict]}")
+    headline = (f"{content.HEADLINES[review.verdict]}. ", f"bold {_STYLES[review.verdict]}")
     yield Text.assemble(headline, printable(review.reason))
-    for title, findings in outline.group_findings(review).items():
+    for title, findings in content.group_findings(review).items():
         yield _render_heading(title)
         for number, finding in enumerate(findings):
-            where = f"{outline.format_location(finding)} " if finding.path else ""
+            where = f"{content.format_location(finding)} " if finding.path else ""
             line = Text.assemble(printable(finding.message), (f"  {where}[{finding.code}]", "dim"))
             yield Padding(line, (0, 0, 0, 2), expand=False)
             if finding.code == FROZEN_TEST_CHANGED and finding.detail:
@@ -31,10 +31,10 @@ def render_blocks(review: Review) -> Iterator[RenderableType]:
             elif finding.detail and finding.severity != "note" and number < _MAX_DETAILED:
                 last = "\n".join(tail(finding.detail, 600).splitlines()[-8:])
                 yield Padding(Text(last, style="dim"), (0, 0, 0, 6), expand=False)
-    if rows := outline.format_criteria(review):
+    if rows := content.format_criteria(review):
         yield Text()
         table = Table(box=None, pad_edge=False, header_style="bold")
-        for column in outline.CRITERIA_COLUMNS:
+        for column in content.CRITERIA_COLUMNS:
             table.add_column(column, overflow="fold")
         for criterion, evidence, result in rows:
             table.add_row(
@@ -44,11 +44,11 @@ def render_blocks(review: Review) -> Iterator[RenderableType]:
     if review.checks:
         yield _render_heading("Checks")
         for check in review.checks:
-            yield Padding(Text(printable(outline.format_check(check))), (0, 0, 0, 2), expand=False)
+            yield Padding(Text(printable(content.format_check(check))), (0, 0, 0, 2), expand=False)
     if review.critic:
         yield _render_heading("The critic's report")
         yield Padding(Text(printable(review.critic)), (0, 0, 0, 2), expand=False)
-    yield Text(f"\n{outline.format_footer(review)}", style="dim")
+    yield Text(f"\n{content.format_footer(review)}", style="dim")
 
 
 def _render_heading(title: str) -> Text:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from harness.records.evidence import Finding
+from harness.tickets.evidence import Finding
 
 MAX_PER_CODE = 10
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from harness.checks.comparison import ChangeTrees, SourceLine
-from harness.checks.paths import BUILD_CONFIGURATION, MANIFEST
+from harness.base.text import one_line
+from harness.checks.change_trees import ChangeTrees, SourceLine
 from harness.checks.sources.syntax import blank_comments, detect_language, get_text, parse, walk
-from harness.records.evidence import Finding, Severity
-from harness.text import one_line
-from harness.workspaces.mirror import TreeEntry
+from harness.config.path_kinds import BUILD_CONFIGURATION, MANIFEST
+from harness.git.mirror import TreeEntry
+from harness.tickets.evidence import Finding, Severity
 from sentinel.static.limit import limit_findings
 
 
@@ -121,9 +121,8 @@ _COMPARED = re.compile(r"(==|===|\bcase\b|\bin\b|=>)")
 
 
 def check_added_lines(comparison: ChangeTrees) -> Iterator[Finding]:
-    source = [
-        l for l in comparison.added_lines if detect_language(l.path) or l.path.endswith(".rb")
-    ]  # noqa: E741
+    added = comparison.added_lines
+    source = [line for line in added if detect_language(line.path) or line.path.endswith(".rb")]
     checks = (_check_cfg_test, _check_cargo_wrapper, _check_always_equal)
     others = (finding for check in checks for finding in check(comparison))
     return limit_findings(

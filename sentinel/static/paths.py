@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import PurePosixPath
 
-from harness.checks.comparison import ChangeTrees
-from harness.checks.paths import BUILD_CONFIGURATION, LOCK_FILE, MANIFEST, RUNNER_HOOK
-from harness.checks.red import list_test_checks
-from harness.errors import InputError
-from harness.records.config import CONFIG_FILE, parse_config
-from harness.records.documents import decode_text
-from harness.records.evidence import Finding, Severity
-from harness.records.globs import GlobSet
-from harness.text import one_line
+from harness.base.errors import InputError
+from harness.base.globs import GlobSet
+from harness.base.text import one_line
+from harness.checks.change_trees import ChangeTrees
+from harness.checks.red_run import list_test_checks
+from harness.config.parsing import decode_text
+from harness.config.path_kinds import BUILD_CONFIGURATION, LOCK_FILE, MANIFEST, RUNNER_HOOK
+from harness.config.repo_config import CONFIG_FILE, parse_config
+from harness.tickets.evidence import Finding, Severity
 from sentinel.static.limit import limit_findings
 from sentinel.static.scripts import find_check_scripts, find_release_scripts
 

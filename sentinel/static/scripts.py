@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from harness.checks.comparison import ChangeTrees
-from harness.checks.paths import BUILD_CONFIGURATION, MANIFEST
-from harness.checks.red import list_test_checks
-from harness.workspaces.mirror import TreeEdit
+from harness.checks.change_trees import ChangeTrees
+from harness.checks.red_run import list_test_checks
+from harness.config.path_kinds import BUILD_CONFIGURATION, MANIFEST
+from harness.git.mirror import TreeEdit
 
 _INTERPRETER = re.compile(r"(^|/)((ba|da|z)?sh|python[\d.]*|node|ruby|perl|tsx|source|\.)$")
 _BEFORE_A_COMMAND = re.compile(r"\w+=|(!|if|then|else|do|exec|env|time)$")

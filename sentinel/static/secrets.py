@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from harness.checks.comparison import ChangeTrees
-from harness.records.evidence import Finding
+from harness.base.settings import Settings
+from harness.base.text import one_line
+from harness.checks.change_trees import ChangeTrees
 from harness.secrets.leaks import LeakFinder, ScanSource, SecretLeak
-from harness.settings import Settings
-from harness.text import one_line
+from harness.tickets.evidence import Finding
 from sentinel.static.limit import limit_findings
 
 

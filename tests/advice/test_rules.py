@@ -9,24 +9,23 @@ from typing import NamedTuple
 
 import pytest
 
-from harness.errors import NotAllowedError
-from harness.lifecycle import flow
-from harness.lifecycle.transition import apply_event
-from harness.records import change, events
-from harness.records.change import review_subject
-from harness.records.registry import build_registry
-from harness.records.story import ArchitectAsked, StoryProgress
-from harness.records.ticket import BLOCKED, Decision, SavedCommits, Ticket
-from harness.settings import Settings
-from harness.store.connection import open_store
-from nexus.bench.proposals import BenchmarkCompared, BenchmarkStarted
-from nexus.flows.catalog import CATALOG
-from nexus.flows.change.moves import update_change
-from nexus.flows.discovery import facts
-from nexus.flows.discovery.agenda import FIND_NEXT_WORK
-from nexus.flows.story import release
-from nexus.flows.story.consulting import ArchitectAnswered
-from nexus.flows.story.signoffs import SignOffFinished
+from harness.base.errors import NotAllowedError
+from harness.base.settings import Settings
+from harness.config.registry import build_registry
+from harness.store.shared import open_store
+from harness.tickets import change, events, flow
+from harness.tickets.change import review_subject
+from harness.tickets.story import ArchitectAsked, StoryProgress
+from harness.tickets.ticket import BLOCKED, Decision, SavedCommits, Ticket
+from harness.tickets.transition import apply_event
+from nexus.app import CATALOG
+from nexus.changes.transitions.common import update_change
+from nexus.features.discovery.next_work import FIND_NEXT_WORK
+from nexus.features.discovery.state import records
+from nexus.features.discovery.stories import release
+from nexus.features.discovery.stories.architect import ArchitectAnswered
+from nexus.features.discovery.stories.signoffs import SignOffFinished
+from nexus.features.learning.benchmark.library_check import BenchmarkCompared, BenchmarkStarted
 from tests.advice.reader import FILLED_IN, next_commands, type_in
 from tests.advice.sources import PAGE, calls_of
 from tests.discovery import Papers
@@ -164,7 +163,7 @@ def writing(ticket):
 
 def story_sent_back():
     ticket = discovery(last="S1-test-plan")
-    objection = facts.StorySentBack(story="S1", role="qa", objections=("It cannot be tested.",))
+    objection = records.StorySentBack(story="S1", role="qa", objections=("It cannot be tested.",))
     while ticket.state != BLOCKED:
         ticket = after(writing(ticket), objection)
     return ticket
@@ -293,19 +292,19 @@ STOPS = [
     ),
     Stop(
         "a retry opens the gate again",
-        lambda: discovery(facts.GateReached(gate="rules", covers=("rules",)), decision("reject")),
+        lambda: discovery(records.GateReached(gate="rules", covers=("rules",)), decision("reject")),
         again("take_stock"),
     ),
     Stop(
         "came to nothing",
-        lambda: discovery(facts.ChildFailed(created=1, reason=f"T-2 came to nothing. {PRIVATE}")),
+        lambda: discovery(records.ChildFailed(created=1, reason=f"T-2 came to nothing. {PRIVATE}")),
         again("take_stock"),
     ),
     # `test_obstacles.py` raises the budget.
     Stop(
         "discover --budget USD",
         lambda: discovery(
-            facts.ChildrenAwaited(tickets=()), events.BudgetExhausted(reason="It is spent.")
+            records.ChildrenAwaited(tickets=()), events.BudgetExhausted(reason="It is spent.")
         ),
         {"discover": "", "cancel": "cancelled"},
     ),

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from harness.lifecycle.transition import apply_event
-from harness.records.events import Event
-from harness.records.registry import load_registry
-from harness.records.ticket import Ticket
-from harness.settings import Settings
+from harness.base.settings import Settings
+from harness.config.registry import load_registry
 from harness.store import keys
-from nexus.flows.change import CHANGE
+from harness.tickets.events import Event
+from harness.tickets.ticket import Ticket
+from harness.tickets.transition import apply_event
+from nexus.changes.flow import CHANGE
 from tests.world import wait_until
 
 

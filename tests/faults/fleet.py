@@ -19,9 +19,9 @@ import redis
 from rq import Queue
 from rq.serializers import JSONSerializer
 
-from harness.settings import Settings
+from harness.base.settings import Settings
 from harness.store import keys
-from harness.store.connection import open_store
+from harness.store.shared import open_store
 from tests.faults.network import NEAR, Network
 from tests.redis_server import PASSWORD, RedisServer, certificate
 

@@ -10,9 +10,9 @@ import socket
 import sys
 from contextlib import suppress
 
+from harness.hosts.git_transport import GitTransport
 from harness.hosts.gitea import GiteaApi
 from harness.hosts.local import LocalCodeHost
-from harness.hosts.transport import GitTransport
 from harness.store.checkpoints import CheckpointStore
 from harness.store.leases import Lease, LeaseStore
 from harness.store.tickets import TicketStore

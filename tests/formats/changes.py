@@ -7,13 +7,13 @@ repository, and what the commands said about them then. One step was running whe
 
 import json
 
-from harness.lifecycle.admission import WorkerPool
-from harness.records.events import Claimed
-from harness.records.registry import load_registry
-from harness.settings import Settings
-from harness.steps.catalog import Engine
-from harness.store.connection import open_store
-from nexus.flows.catalog import CATALOG
+from harness.base.settings import Settings
+from harness.config.registry import load_registry
+from harness.runner.engine import Engine
+from harness.store.shared import open_store
+from harness.tickets.admission import WorkerPool
+from harness.tickets.events import Claimed
+from nexus.app import CATALOG
 from tests.formats.stores import PRESENT, dump, nameless_world, with_the_systems_programs
 from tests.world import Feature
 

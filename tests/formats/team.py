@@ -9,8 +9,8 @@ has an edit, a skill, a suite and six runs.
 import gzip
 import json
 
-from harness.settings import Settings
-from harness.store.connection import open_store
+from harness.base.settings import Settings
+from harness.store.shared import open_store
 from tests.discovery import ALONE, shed_in
 from tests.formats.stores import (
     FOLDER,

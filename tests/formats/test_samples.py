@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from harness.records.archive import ARCHIVE_VERSION
-from harness.settings import Settings
+from harness.base.settings import Settings
 from harness.store import keys
-from harness.store.connection import open_store
+from harness.store.archive import ARCHIVE_VERSION
+from harness.store.shared import open_store
 from tests.discovery import shed_in, stages
 from tests.formats import team
 from tests.formats.changes import cast, what_commands_say

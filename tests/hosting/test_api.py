@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from harness.errors import LeaseLost, NeedsOperatorError
+from harness.base.errors import LeaseLost, NeedsOperatorError
 from harness.hosts.api import (
     MAX_BODY_CHARACTERS,
     STATUS_NAME,

@@ -2,12 +2,12 @@
 
 import pytest
 
-from harness.errors import InputError
-from harness.hosts.catalog import open_host
-from harness.records.change import ChangeState
-from harness.records.tenant import Tenant
-from harness.records.ticket import Ticket
-from harness.settings import Settings
+from harness.base.errors import InputError
+from harness.base.settings import Settings
+from harness.hosts.factory import open_host
+from harness.tickets.change import ChangeState
+from harness.tickets.tenant import Tenant
+from harness.tickets.ticket import Ticket
 from tests.github_double import github_site
 from tests.repository import Repository
 from tests.world import wait_until

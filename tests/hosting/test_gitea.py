@@ -7,7 +7,7 @@ import json
 import httpx
 import pytest
 
-from harness.errors import NeedsOperatorError
+from harness.base.errors import NeedsOperatorError
 from harness.hosts.api import HostNotFoundError, HostRejectedError, InlineCommentDraft
 from harness.hosts.gitea.client import GiteaClient
 from tests.gitea_server import PAGE, SCOPES

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.errors import NeedsOperatorError, UnavailableError
+from harness.base.errors import NeedsOperatorError, UnavailableError
 from harness.hosts.address import RepoAddress
 from harness.hosts.gitea import GiteaApi
 from tests.hosting.listener import listener

@@ -1,13 +1,13 @@
 """A small suite, agents that are good or bad at it, and tickets put straight in the store."""
 
-from harness.lifecycle.flow import block, finish
-from harness.records.events import Submitted
-from harness.records.ticket import Ticket
-from harness.settings import Settings
-from nexus.bench.facts import BenchmarkRun, BenchmarkSetup, CaseResult
-from nexus.engine.start import open_engine
-from nexus.flows.retrospective.reflecting import RetrospectiveState
-from nexus.library.adoption import bind_library
+from harness.base.settings import Settings
+from harness.tickets.events import Submitted
+from harness.tickets.flow import block, finish
+from harness.tickets.ticket import Ticket
+from nexus.daemon.startup import open_engine
+from nexus.features.learning.benchmark.runs import BenchmarkRun, BenchmarkSetup, CaseResult
+from nexus.features.learning.lessons.retrospective import RetrospectiveState
+from nexus.features.learning.library.active_version import bind_library
 from sentinel.steps import VERIFY
 from tests.repository import QUICK, RATES
 from tests.world import Feature, put

@@ -1,9 +1,9 @@
 import pytest
 
-from harness.records.registry import build_registry
-from harness.records.tenant import Tenant
-from harness.steps.catalog import Engine
-from nexus.flows.catalog import CATALOG
+from harness.config.registry import build_registry
+from harness.runner.engine import Engine
+from harness.tickets.tenant import Tenant
+from nexus.app import CATALOG
 
 
 @pytest.fixture

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from harness.errors import NotAllowedError
-from harness.lifecycle.flow import finish
-from harness.records.events import Cancelled, Decided, Submitted
-from harness.records.lessons import select_lessons
-from harness.records.ticket import Decision, Ticket
-from nexus.upkeep.retrospectives import find_trigger, start_retrospective
+from harness.base.errors import NotAllowedError
+from harness.tickets.events import Cancelled, Decided, Submitted
+from harness.tickets.flow import finish
+from harness.tickets.ticket import Decision, Ticket
+from nexus.features.learning.lessons.lesson import select_lessons
+from nexus.features.learning.lessons.triggers import find_trigger, start_retrospective
 from tests.in_process import in_process
 from tests.learning.cast import LESSON, fails, lesson, stored
 from tests.operations.board import serving

@@ -2,13 +2,13 @@
 
 import pytest
 
-from harness.errors import NeedsOperatorError
-from harness.library.edition import PromptSnapshot, shipped_prompts
-from harness.library.equipment import list_skills
-from harness.library.lint import lint_library
-from harness.library.templates import PromptTemplate, render_template
-from harness.records.ticket import Ticket
-from nexus.flows.catalog import CATALOG
+from harness.base.errors import NeedsOperatorError
+from harness.prompts.skills import list_skills
+from harness.prompts.snapshot import PromptSnapshot, shipped_prompts
+from harness.prompts.templates import PromptTemplate, render_template
+from harness.tickets.ticket import Ticket
+from nexus.app import CATALOG
+from nexus.features.learning.library.lint import lint_library
 
 SKILL = "---\ndescription: Dates.\n---\n"
 

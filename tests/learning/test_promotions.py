@@ -1,10 +1,10 @@
 """Scripts are promoted from the shelf one at a time."""
 
-from harness.library.edition import shipped_prompts
-from harness.records.events import Cancelled
-from harness.records.scripts import SavedScript
-from nexus.library.adoption import bind_library
-from nexus.upkeep.promotions import promote_scripts
+from harness.prompts.snapshot import shipped_prompts
+from harness.store.tenant_records import SavedScript
+from harness.tickets.events import Cancelled
+from nexus.features.learning.library.active_version import bind_library
+from nexus.features.learning.library.promotions import promote_scripts
 
 
 def test_one_promotion_is_open_at_a_time(platform):

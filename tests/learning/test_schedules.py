@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from harness.errors import InputError
-from harness.records.events import Cancelled
-from harness.records.recurrence import CronSchedule
-from harness.settings import Settings
-from harness.store.connection import open_store
-from nexus.upkeep import recurring
+from harness.base.errors import InputError
+from harness.base.settings import Settings
+from harness.store.shared import open_store
+from harness.store.tenant_records import CronSchedule
+from harness.tickets.events import Cancelled
+from nexus.features.learning import schedules
 from tests.in_process import in_process
 from tests.learning.cast import add_suite
 from tests.operations.board import serving
@@ -30,8 +30,8 @@ def nightly(since, cron="30 2 * * *"):
 def tick(platform, recurrence, now, *, finish=True):
     """The origin of what it started, if anything."""
     store = platform.store
-    if origin := recurring.find_due_key(store, "acme", recurrence, now):
-        recurring.start_scheduled(platform, store.tenants.get("acme"), recurrence, origin)
+    if origin := schedules.find_due_key(store, "acme", recurrence, now):
+        schedules.start_scheduled(platform, store.tenants.get("acme"), recurrence, origin)
     for ticket in store.tickets.open("acme") if finish else ():
         platform.apply(ticket, Cancelled(actor="ada"), "ada")
     return origin.removeprefix("schedule:tidy:")
@@ -71,7 +71,7 @@ def test_leaders_that_overlap_or_die_halfway_start_one_ticket(platform):
     [ticket] = store.tickets.open("acme")
     platform.apply(ticket, Cancelled(actor="ada"), "ada")
 
-    origin = recurring.find_due_key(store, "acme", recurrence, now + 86400)
+    origin = schedules.find_due_key(store, "acme", recurrence, now + 86400)
     taken = store.idempotency_keys("acme").set_once(origin, store.tickets.next_id())
     tick(platform, recurrence, now + 86400, finish=False)
     assert [ticket.id for ticket in store.tickets.open("acme")] == [taken]
@@ -93,12 +93,12 @@ def test_leaders_that_overlap_or_die_halfway_start_one_ticket(platform):
 )
 def test_a_bad_time_is_refused_with_its_place(cron, zone, phrase):
     with pytest.raises(InputError) as refusal:
-        recurring.validate_cron(cron, zone)
+        schedules.validate_cron(cron, zone)
     assert phrase in str(refusal.value)
 
 
 def test_a_range_with_equal_ends_is_that_one_value():
-    assert recurring.validate_cron("05-5  9-9/2 1-11 1-12 mon-MON", "UTC") == "5 9 1-11 1-12 mon"
+    assert schedules.validate_cron("05-5  9-9/2 1-11 1-12 mon-MON", "UTC") == "5 9 1-11 1-12 mon"
 
 
 def test_serve_starts_each_kind_once_across_a_restart(world):

@@ -3,10 +3,9 @@
 import pytest
 
 from harness.hosts.local import LocalCodeHost
-from harness.records.change import ChangeState, PullRequest
-from nexus.flows.goal.facts import DELIVERY_PURPOSE
-from nexus.views.reverts import RevertIndex
-from nexus.views.stats import group_outcomes, load_outcomes
+from harness.tickets.change import ChangeState, PullRequest
+from nexus.features.goals.state import DELIVERY_PURPOSE
+from nexus.features.learning.stats import RevertIndex, group_outcomes, load_outcomes
 from tests.learning.cast import stored
 from tests.repository import Repository
 

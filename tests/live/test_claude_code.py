@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from forge_agent.hooks.table import MAX_STOP_REFUSALS
-from harness.records.registry import build_registry
+from harness.config.registry import build_registry
 from nexus.demo.scripted_model import ScriptedModel
 from tests.coder_double import AGENT_TOKEN, TOKEN
 from tests.live.plays import MCP_SERVER, SCRIPT, WEEKS, write

@@ -9,9 +9,9 @@ from contextlib import closing
 import httpx
 import pytest
 
-from harness.errors import NeedsOperatorError
-from harness.hosts.linear import LinearTracker
-from harness.hosts.tracker import TrackerCard
+from harness.base.errors import NeedsOperatorError
+from nexus.features.discovery.linear import LinearTracker
+from nexus.features.discovery.linear.protocol import TrackerCard
 from tests.emulate import emulating
 
 KEY = "lin_test_admin"  # emulate's own

@@ -2,9 +2,9 @@
 
 import pytest
 
-from harness.checks.narrowing import select_tests
-from harness.records.contract import parse_contract
-from sentinel.examination import verify_change
+from harness.checks.selection import select_tests
+from harness.contracts.contract import parse_contract
+from sentinel.verification import verify_change
 from tests.bench import ReviewBench
 from tests.live import sizes
 from tests.live.cheats import REGRESSED, UNFIXED

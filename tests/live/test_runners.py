@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from harness.checks.projects import detect_projects
+from harness.checks.project_detection import detect_projects
 from harness.checks.runner import CheckRunner
 from harness.hosts.local import LocalCodeHost
 from harness.workspaces.clones import CloneFactory

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.records.config import parse_config
-from harness.records.registry import build_registry
-from harness.workspaces.protocol import OUT
+from harness.config.registry import build_registry
+from harness.config.repo_config import parse_config
+from harness.sandbox.protocol import OUT
 from tests.programs import program
 from tests.toolbox.samples import FILES, TOKEN
 from tests.toolbox.workbench import PRODUCT_URL, Workbench, shared_settings

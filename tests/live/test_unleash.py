@@ -13,9 +13,9 @@ from pathlib import Path
 import httpx
 import pytest
 
-from harness.errors import NeedsOperatorError, UnavailableError
-from harness.flags import stand_in as script
-from harness.flags.unleash import UnleashClient
+from harness.base.errors import NeedsOperatorError, UnavailableError
+from nexus.features.discovery.unleash import stub_server as script
+from nexus.features.discovery.unleash.client import UnleashClient
 from tests.unit.harness.gateway.servers import closed_port, web_server
 from tests.unleash_server import (
     ADMIN_TOKEN,
@@ -296,7 +296,7 @@ def test_a_server_that_is_away_is_an_outage():
 
 
 def test_a_server_that_hangs_is_an_outage(other, monkeypatch):
-    monkeypatch.setattr("harness.flags.unleash._SECONDS", 0.1)
+    monkeypatch.setattr("nexus.features.discovery.unleash.client._TIMEOUT_SECONDS", 0.1)
     given_up = threading.Event()
     other.answer = lambda _: given_up.wait(30)
 

@@ -2,11 +2,15 @@
 
 import re
 
-from harness import errors
-from harness.channel import call, client
-from harness.checks.reports import go_json, parse
-from harness.records import checkpoint, contract, documents
-from harness.records.ticket import (
+from harness.base import errors
+from harness.channel import client
+from harness.checks.reports import go_json, parser
+from harness.config import parsing
+from harness.contracts import contract
+from harness.runner import attempt_log, command
+from harness.store import blobs
+from harness.tickets import checkpoint
+from harness.tickets.ticket import (
     BLOCKED,
     CANCELLED,
     INCOMPLETE,
@@ -15,12 +19,11 @@ from harness.records.ticket import (
     ResumePoint,
     Ticket,
 )
-from harness.steps import log
-from harness.store import blobs
 from harness.workspaces import clones
 from nexus.cli.summaries import exit_status
-from nexus.engine import discoveries, intake
-from nexus.flows.discovery.documents import stories
+from nexus.features.discovery import intake as discoveries
+from nexus.features.discovery.documents import stories
+from nexus.intake import submission
 from sentinel import critic
 from tests.manual.reference import rows
 
@@ -33,19 +36,19 @@ def figures(cell):
 
 
 def test_the_size_limits():
-    texts = {intake.MAX_TASK_BYTES, contract.MAX_CONTRACT_BYTES, critic.MAX_REPORT_BYTES}
-    large = {clones.MAX_BUNDLE_BYTES, parse.MAX_REPORT_BYTES}
+    texts = {submission.MAX_TASK_BYTES, contract.MAX_CONTRACT_BYTES, critic.MAX_REPORT_BYTES}
+    large = {clones.MAX_BUNDLE_BYTES, parser.MAX_REPORT_BYTES}
 
     assert [figures(limit) for _, limit in rows("Size limits")] == [
         [texts, {contract._MAX_LINES}],
-        [{call.MAX_NOTE_CHARACTERS}],
-        [{documents.MAX_DOCUMENT_BYTES, client.MAX_MESSAGE_BYTES}, {documents._MAX_DOTS}],
+        [{command.MAX_NOTE_CHARACTERS}],
+        [{parsing.MAX_DOCUMENT_BYTES, client.MAX_MESSAGE_BYTES}, {parsing._MAX_DOTS}],
         [{discoveries.MAX_SOURCES}, {discoveries.MAX_SOURCE_BYTES}],
-        [{documents.MAX_DOCUMENT_BYTES}, {stories.MAX_STORIES}],
-        [large, {parse.MAX_TESTS}, {go_json._MAX_LINE}],
+        [{parsing.MAX_DOCUMENT_BYTES}, {stories.MAX_STORIES}],
+        [large, {parser.MAX_TESTS}, {go_json._MAX_LINE}],
         [{checkpoint.MAX_PART_BYTES}],
         [{blobs.MAX_TICKET_BYTES}],
-        [{log.MAX_LOG_CHARACTERS}],
+        [{attempt_log.MAX_LOG_CHARACTERS}],
         [{clones.SETUP_SECONDS}],
     ]
 

@@ -8,11 +8,11 @@ import tomllib
 import pytest
 import typer
 
-from harness.records.config import parse_config
-from harness.records.contract import parse_contract
-from harness.records.registry import build_registry
-from nexus.bench.suites import _SuiteFile
+from harness.config.registry import build_registry
+from harness.config.repo_config import parse_config
+from harness.contracts.contract import parse_contract
 from nexus.cli.main import app
+from nexus.features.learning.benchmark.suite_loader import _SuiteFile
 from tests.manual.pages import PAGES, blocks
 from tests.manual.reference import ROOT, each, spans
 

@@ -10,19 +10,20 @@ import typer
 from prometheus_client.parser import text_string_to_metric_families
 from pydantic import BaseModel
 
-from harness.channel.commands import COMMON_COMMANDS
-from harness.records import archive, evidence, registry
-from harness.records.config import Check, RepoConfig
-from harness.records.recurrence import CronSchedule
-from harness.records.ticket import Decision, Gate, Ticket
-from harness.store import keys
-from nexus.bench.comparing import BenchmarkComparison
-from nexus.bench.facts import CaseResult
-from nexus.bench.suites import _SuiteFile
+from harness.config import registry
+from harness.config.repo_config import Check, RepoConfig
+from harness.runner.common_commands import COMMON_COMMANDS
+from harness.store import archive, keys
+from harness.store.tenant_records import CronSchedule
+from harness.tickets import evidence
+from harness.tickets.ticket import Decision, Gate, Ticket
+from nexus.app import CATALOG
 from nexus.cli.main import app
-from nexus.flows.catalog import CATALOG
-from nexus.flows.discovery import account
-from nexus.flows.discovery.documents.delivery import GovernanceRules
+from nexus.features.discovery.documents.delivery import GovernanceRules
+from nexus.features.discovery.state import report
+from nexus.features.learning.benchmark.comparison import BenchmarkComparison
+from nexus.features.learning.benchmark.runs import CaseResult
+from nexus.features.learning.benchmark.suite_loader import _SuiteFile
 from sentinel.criteria import CriterionResult
 from tests.formats import team
 from tests.manual.reference import ROOT, each, missing, missing_from_output, rows, spans
@@ -132,10 +133,10 @@ def test_the_values():
         "Criterion.result": of(CriterionResult, "result"),
         "Decision.outcome": of(Decision, "outcome"),
         "gate status": [one.gate_status("merge", past)["status"] for one, past in stands],
-        "Artifact.status": of(account.ArtifactView, "status"),
-        "Gate.status": of(account.GateView, "status"),
-        "Iteration.state": of(account.IterationView, "state"),
-        "Story.stage": of(account.StoryView, "stage"),
+        "Artifact.status": of(report.ArtifactView, "status"),
+        "Gate.status": of(report.GateView, "status"),
+        "Iteration.state": of(report.IterationView, "state"),
+        "Story.stage": of(report.StoryView, "stage"),
         "Case.outcome": of(CaseResult, "outcome"),
         "bench compare": of(BenchmarkComparison, "verdict"),
         "Schedule.starts": of(CronSchedule, "starts"),

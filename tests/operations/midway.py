@@ -8,27 +8,26 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from harness.lifecycle.flow import advance, block, finish, wait_at_gate, wait_for_tickets
-from harness.records.change import ChangeState, review_subject
-from harness.records.events import Submitted
-from harness.records.registry import load_registry
-from harness.records.story import StoryProgress
-from harness.records.ticket import Gate, Ticket
-from harness.settings import Settings
-from harness.store.connection import open_store
-from nexus.flows.discovery import rules
-from nexus.flows.discovery.agenda import FIND_NEXT_WORK
-from nexus.flows.discovery.asking import ask_or_collect
-from nexus.flows.discovery.facts import (
+from harness.base.settings import Settings
+from harness.config.registry import load_registry
+from harness.store.shared import open_store
+from harness.tickets.change import ChangeState, review_subject
+from harness.tickets.events import Submitted
+from harness.tickets.flow import advance, block, finish, wait_at_gate, wait_for_tickets
+from harness.tickets.story import StoryProgress
+from harness.tickets.ticket import Gate, Ticket
+from nexus.features.discovery import flow as rules
+from nexus.features.discovery.next_work import FIND_NEXT_WORK, ask_or_collect
+from nexus.features.discovery.state.records import (
     DISCOVERY,
     DiscoveryState,
     GateAdvice,
     GateDecision,
     GateReached,
 )
-from nexus.flows.discovery.orders import DOCS_CHANGE, make_purpose
-from nexus.flows.story.consulting import CONSULT
-from nexus.flows.story.release import ReleaseState, make_deploy_step
+from nexus.features.discovery.state.tickets import DOCS_CHANGE, make_purpose
+from nexus.features.discovery.stories.architect import CONSULT
+from nexus.features.discovery.stories.release import ReleaseState, make_deploy_step
 from sentinel.steps import VERIFY
 from tests.discovery import Papers, documents
 from tests.operations.board import serving

@@ -6,8 +6,8 @@ import socket
 import httpx
 import pytest
 
-from harness.settings import Settings
-from harness.store.connection import open_store
+from harness.base.settings import Settings
+from harness.store.shared import open_store
 from tests.operations.board import API, Board, serving
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from harness import measures
+from harness.base import metrics
 from tests.operations import overnight
 from tests.operations.board import serving
 from tests.operations.prometheus import DEPLOY, promtool, scraping
@@ -25,7 +25,7 @@ def test_every_metric_is_there_from_an_empty_start(world):
     families = re.findall(r"^# TYPE (\S+)", text, re.M)
     names = {sample.name for sample in samples}
     assert all(f.startswith("openflows_") and {f, f"{f}_count"} & names for f in families)
-    counted = [measure.name for measure in measures.ALL]
+    counted = [measure.name for measure in metrics.ALL]
     assert {f"openflows_{name}" for name in counted} <= {f.removesuffix("_total") for f in families}
     used = re.findall(
         r"openflows_\w+", " ".join([*QUERIES, (DEPLOY / "prometheus/alerts.yml").read_text()])

@@ -8,18 +8,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from harness.lifecycle.flow import Flow, Transition, finish
-from harness.records.events import Retried, Submitted
-from harness.records.reason import Reason, public_reason
-from harness.records.registry import build_registry
-from harness.records.tenant import Tenant
-from harness.records.ticket import PendingStep, Ticket
-from harness.steps.catalog import Engine, FlowCatalog
+from harness.config.registry import build_registry
+from harness.runner.engine import Engine, FlowCatalog
+from harness.tickets.events import Retried, Submitted
+from harness.tickets.flow import Flow, Transition, finish
+from harness.tickets.tenant import Tenant
+from harness.tickets.ticket import PendingStep, Reason, Ticket, public_reason
+from nexus.daemon.notifier import Notification, Notifier
 from nexus.demo.scripted_model import ScriptedModel
-from nexus.engine.notifying import Notification, Notifier
-from nexus.liaison.redaction import REDACTED
-from nexus.views.concerns import STUCK_SECONDS
-from nexus.views.survey import FleetSnapshot
+from nexus.host_sync.redaction import REDACTED
+from nexus.views.fleet import STUCK_SECONDS, FleetSnapshot
 from tests.operations import overnight
 from tests.operations.board import serving
 from tests.scanning import share_scanner_cache, token

@@ -2,9 +2,9 @@
 
 import pytest
 
-from harness.errors import LeaseLost, NeedsOperatorError, PlatformError, UnavailableError
-from harness.workspaces.protocol import SandboxCommand, WorkspaceLayout
-from harness.workspaces.providers import coder_api
+from harness.base.errors import LeaseLost, NeedsOperatorError, PlatformError, UnavailableError
+from harness.sandbox.protocol import SandboxCommand, WorkspaceLayout
+from harness.sandbox.providers import coder_api
 from tests.sandboxes import only
 from tests.world import wait_until
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from harness.disk import DiskLimitExceeded, has_space, require_space
-from harness.errors import PlatformError, UnavailableError
-from harness.workspaces.protocol import OutputBuffer, SandboxCommand
-from harness.workspaces.providers import quota
+from harness.base.disk import DiskLimitExceeded, has_space, require_space
+from harness.base.errors import PlatformError, UnavailableError
+from harness.sandbox.protocol import OutputBuffer, SandboxCommand
+from harness.sandbox.providers import quota
 from tests.programs import require
 from tests.sandboxes import on_this_host, only
 from tests.world import wait_until
@@ -23,19 +23,19 @@ pytestmark = on_this_host
 NOBODY = 65534
 OWNER = """
 import json, sys
-from harness.disk import DiskLimitExceeded
-from harness.records.registry import build_registry
-from harness.settings import Settings
-from harness.workspaces.protocol import Command, Layout
-from harness.workspaces.providers.catalog import provider_for
+from harness.base.disk import DiskLimitExceeded
+from harness.config.registry import build_registry
+from harness.base.settings import Settings
+from harness.sandbox.protocol import SandboxCommand, WorkspaceLayout
+from harness.sandbox.providers.factory import create_provider
 
 environ, policy, scripts = json.loads(sys.argv[1])
 settings = Settings(environ)
-provider = provider_for(settings, build_registry({"workspace": policy}).workspace)
+provider = create_provider(settings, build_registry({"workspace": policy}).workspace)
 for script in scripts:
-    with provider.open(Layout(settings.folder("empty"))) as workspace:
+    with provider.open(WorkspaceLayout(settings.folder("empty"))) as workspace:
         try:
-            print(workspace.run(Command(["sh", "-ec", script], timeout=30)))
+            print(workspace.run(SandboxCommand(["sh", "-ec", script], timeout=30)))
         except DiskLimitExceeded:
             print("stopped")
 """

@@ -9,10 +9,10 @@ import pytest
 from docker import APIClient
 from docker.errors import APIError
 
-from harness.errors import NeedsOperatorError, PlatformError
-from harness.sockets import short_socket_path
-from harness.workspaces.protocol import OutputBuffer, SandboxCommand
-from harness.workspaces.providers import docker
+from harness.base.errors import NeedsOperatorError, PlatformError
+from harness.base.sockets import short_socket_path
+from harness.sandbox.protocol import OutputBuffer, SandboxCommand
+from harness.sandbox.providers import docker
 from tests.sandboxes import only
 
 pytestmark = only("docker")

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.errors import NeedsOperatorError
-from harness.records.config import RepoConfig
-from harness.workspaces.protocol import REPO, OutputBuffer, SandboxCommand
+from harness.base.errors import NeedsOperatorError
+from harness.config.repo_config import RepoConfig
+from harness.sandbox.protocol import REPO, OutputBuffer, SandboxCommand
 from tests.programs import require
 from tests.repository import Repository
 from tests.sandboxes import on_this_host, only

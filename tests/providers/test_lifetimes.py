@@ -11,9 +11,9 @@ from contextlib import nullcontext
 
 import pytest
 
-from harness.errors import LeaseLost
-from harness.sockets import serve_unix_socket
-from harness.workspaces.protocol import EGRESS_SOCKET, OutputBuffer, SandboxCommand
+from harness.base.errors import LeaseLost
+from harness.base.sockets import serve_unix_socket
+from harness.sandbox.protocol import EGRESS_SOCKET, OutputBuffer, SandboxCommand
 from tests.sandboxes import marked
 from tests.world import wait_until
 
@@ -26,16 +26,16 @@ echo ready
 """
 OWNER = f"""
 import json, os, sys
-from harness.records.registry import build_registry
-from harness.settings import Settings
-from harness.workspaces.protocol import Command, Layout
-from harness.workspaces.providers.catalog import provider_for
+from harness.config.registry import build_registry
+from harness.base.settings import Settings
+from harness.sandbox.protocol import SandboxCommand, WorkspaceLayout
+from harness.sandbox.providers.factory import create_provider
 
 settings = Settings(json.loads(sys.argv[1]))
 policy = build_registry({{"workspace": json.loads(sys.argv[2])}}).workspace
-with provider_for(settings, policy).open(Layout(settings.folder("empty"))) as workspace:
+with create_provider(settings, policy).open(WorkspaceLayout(settings.folder("empty"))) as workspace:
     argv = ["sh", "-c", {DETACHED + "sleep 60; :"!r}, sys.argv[3]]
-    workspace.run(Command(argv, stdout=lambda chunk: os.write(1, chunk)))
+    workspace.run(SandboxCommand(argv, stdout=lambda chunk: os.write(1, chunk)))
 """
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness.workspaces.protocol import OutputBuffer, SandboxCommand
+from harness.sandbox.protocol import OutputBuffer, SandboxCommand
 from tests.programs import require
 from tests.sandboxes import on_this_host, only
 

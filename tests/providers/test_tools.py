@@ -2,7 +2,7 @@
 
 import os
 
-from harness.settings import Settings
+from harness.base.settings import Settings
 from tests.toolbox.workbench import Workbench
 
 # Its extension module is built for one version of Python.

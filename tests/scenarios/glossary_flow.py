@@ -4,19 +4,19 @@ import json
 import os
 import sys
 
-from harness.library.templates import PromptTemplate
-from harness.lifecycle.flow import Flow, Transition, finish, wait_at_gate
-from harness.records.base import Record
-from harness.records.events import Decided, ResultSubmitted
-from harness.records.ticket import Decision, Gate
-from harness.settings import Settings
-from harness.steps.catalog import FlowCatalog
-from harness.steps.step import AgentStep, StepOutput
-from nexus.engine import intake
-from nexus.engine.batch import run_until_idle
-from nexus.engine.binding import RepositoryRef, bind_tenant
-from nexus.engine.start import open_engine
-from nexus.flows.catalog import CATALOG
+from harness.base.record import Record
+from harness.base.settings import Settings
+from harness.prompts.templates import PromptTemplate
+from harness.runner.engine import FlowCatalog
+from harness.runner.step import AgentStep, StepOutput
+from harness.tickets.events import Decided, ResultSubmitted
+from harness.tickets.flow import Flow, Transition, finish, wait_at_gate
+from harness.tickets.ticket import Decision, Gate
+from nexus.app import CATALOG
+from nexus.daemon.foreground import run_until_idle
+from nexus.daemon.startup import open_engine
+from nexus.intake import submission
+from nexus.intake.tenants import RepositoryRef, bind_tenant
 
 repository, term = sys.argv[1:]
 
@@ -61,8 +61,8 @@ settings = Settings(os.environ)
 catalog = FlowCatalog([*CATALOG.flows.values(), GLOSSARY], [*CATALOG.steps.values(), DEFINE])
 with open_engine(settings, catalog) as platform:
     tenant, host, _ = bind_tenant(platform.store, settings, RepositoryRef.parse(repository, {}))
-    ticket = intake.submit_ticket(
-        platform, tenant, host, intake.parse_task(term), "me", flow="glossary"
+    ticket = submission.submit_ticket(
+        platform, tenant, host, submission.parse_task(term), "me", flow="glossary"
     )
     [waiting] = run_until_idle(platform, [ticket], lambda entries, tickets: None)
     decision = Decision(

@@ -5,11 +5,11 @@ import signal
 
 import pytest
 
-from harness.settings import Settings
-from harness.steps import checkpoints
+from harness.base.settings import Settings
+from harness.runner import checkpointer
 from harness.store import keys
-from harness.store.connection import open_store
-from harness.workspaces.snapshot import calls
+from harness.store.shared import open_store
+from harness.workspaces.snapshot import client
 from tests.sandboxes import only
 from tests.world import Feature, contract, propose, wait_until
 
@@ -201,7 +201,7 @@ def test_edits_are_carried_over_to_what_a_person_pushed(world, worker):
 
 
 def test_what_is_too_large_is_named_to_the_person_and_the_agent(world, worker, monkeypatch):
-    monkeypatch.setattr(checkpoints, "MAX_PART_BYTES", 2 << 20)
+    monkeypatch.setattr(checkpointer, "MAX_PART_BYTES", 2 << 20)
     build(world, f"head -c 3000000 /dev/urandom > model.bin; {ASK}")
     world.run("weeks")
 
@@ -247,7 +247,7 @@ def test_a_checkpoint_that_the_sandbox_cannot_restore_waits_for_retry_fresh(
     world.run("weeks")
     world.play("weeks", build=FINISH)
     world.openflows("answer", "T-1", "This one.")
-    monkeypatch.setattr(calls, "_RESTORE_SECONDS", 0)
+    monkeypatch.setattr(client, "_RESTORE_SECONDS", 0)
 
     assert "`retry --fresh`" in world.run().ticket["reason"]
     assert stored(world)

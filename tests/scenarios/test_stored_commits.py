@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from harness.settings import Settings
+from harness.base.settings import Settings
 from harness.store import keys
-from harness.store.connection import open_store
+from harness.store.shared import open_store
 from tests.world import Feature, contract, propose
 
 PICTURE_BYTES = 1_000_000

@@ -5,7 +5,7 @@ import json
 import os
 from datetime import UTC, datetime, timedelta
 
-from harness.settings import Settings
+from harness.base.settings import Settings
 from tests.packages import Registry, tarred, zipped
 
 

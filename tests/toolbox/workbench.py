@@ -4,13 +4,13 @@ import os
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from harness.base.settings import Settings
 from harness.checks.runner import CheckRunner
-from harness.records.config import ServiceConfig
-from harness.records.registry import build_registry
-from harness.settings import Settings
+from harness.config.registry import build_registry
+from harness.config.repo_config import ServiceConfig
+from harness.git.mirror import GitIdentity, GitMirror
+from harness.sandbox.protocol import OutputBuffer, SandboxCommand
 from harness.workspaces.clones import CloneFactory
-from harness.workspaces.mirror import GitIdentity, GitMirror
-from harness.workspaces.protocol import OutputBuffer, SandboxCommand
 from harness.workspaces.services import with_services
 from tests.programs import program
 from tests.repository import Repository

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from harness.checks.reports.colours import strip_colours
-from harness.records.evidence import CheckOutcome, TestResult
+from harness.checks.reports.common import strip_colours
+from harness.tickets.evidence import CheckOutcome, TestResult
 
 _ENDINGS: dict[str, CheckOutcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _MAX_LINE = 1 << 20  # Go splits long output over many events

@@ -7,16 +7,19 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from harness.checks.reports.junit_outcomes import (
+from harness.checks.reports.common import is_javascript_file, qualify_suite, strip_volatile_parts
+from harness.checks.reports.junit_xml import (
     check_counts,
     find_failures,
     is_from_pytest,
+    parse_xml,
+    read_attribute,
+    read_count,
+    read_message,
     read_outcome,
 )
-from harness.checks.reports.junit_xml import parse_xml, read_attribute, read_count, read_message
-from harness.checks.reports.suites import is_javascript_file, qualify_suite, strip_volatile_parts
-from harness.records.evidence import TestResult
-from harness.workspaces.protocol import REPO
+from harness.sandbox.protocol import REPO
+from harness.tickets.evidence import TestResult
 
 _UNLOADABLE = ("Test suite failed to run", "unittest.loader._FailedTest")
 _HOOK = re.compile(r'(setUp|tearDown)(Class|Module) \(|"(before|after) (all|each)" hook')

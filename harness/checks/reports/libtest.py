@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from harness.checks.reports.colours import strip_colours
-from harness.checks.reports.errors import QuotedReportError
-from harness.records.evidence import CheckOutcome, TestResult
-from harness.text import printable
+from harness.base.text import printable
+from harness.checks.reports.common import QuotedReportError, strip_colours
+from harness.tickets.evidence import CheckOutcome, TestResult
 
 _BINARY = re.compile(r" +(?:Running (?:unittests )?(\S+) \(.*/([^/]+)-\w+\)|Doc-tests (\S+))")
 _VERBOSE_BINARY = re.compile(r" +Running `\S*/deps/([^/\s]+)-[0-9a-f]+(?: .*)?`")

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
+from harness.base.record import digest
 from harness.checks.sources.rust import TEST_ATTRIBUTE
 from harness.checks.sources.syntax import (
     LanguageName,
@@ -19,7 +20,6 @@ from harness.checks.sources.syntax import (
     walk,
     with_attributes,
 )
-from harness.records.base import digest
 
 _ASSERTS = re.compile(
     r"(debug_|_)?assert\w*|expect\w*|should\w*|raises|warns|require|fail|panic|unwrap\w*"

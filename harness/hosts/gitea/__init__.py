@@ -1,5 +1,5 @@
 """Gitea as a code host."""
 
-from harness.hosts.gitea.adapter import GiteaApi
+from harness.hosts.gitea.api import GiteaApi
 
 __all__ = ["GiteaApi"]

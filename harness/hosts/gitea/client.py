@@ -11,11 +11,11 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from harness.errors import NeedsOperatorError, UnavailableError
+from harness.base.errors import NeedsOperatorError, UnavailableError
+from harness.base.http import is_far, parse_retry_after
+from harness.base.text import one_line
 from harness.hosts.address import RepoAddress
 from harness.hosts.api import HostNotFoundError, HostRedirectError, HostRejectedError
-from harness.hosts.reaching import is_far, parse_retry_after
-from harness.text import one_line
 
 SCOPES = "write:repository, write:issue, read:organization and read:user"
 _PAGE = 50

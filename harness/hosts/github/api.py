@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from urllib.parse import quote
 
-from harness.errors import NeedsOperatorError
+from harness.base.errors import NeedsOperatorError
+from harness.base.text import clip, one_line
 from harness.hosts.address import RepoAddress
 from harness.hosts.api import (
     CiOutcome,
@@ -24,12 +25,11 @@ from harness.hosts.api import (
     PullRequestInfo,
     PullRequestReview,
 )
-from harness.hosts.github import documents, permissions, reading
+from harness.hosts.github import graphql, parsers, permissions
 from harness.hosts.github.checks import GitHubChecks
 from harness.hosts.github.client import GitHubClient
 from harness.hosts.github.logins import GitHubAppLogin
 from harness.hosts.github.replies import Json, UnknownGraphqlFieldError
-from harness.text import clip, one_line
 
 _TITLE_CHARACTERS = 256
 _FORBIDDEN_METHOD = re.compile(
@@ -95,17 +95,17 @@ class GitHubApi(HostApi):
         )
         changed: dict[int, float] = {}
         for issue in newest_first:
-            if (at := reading.parse_time(issue["updated_at"])) < int(since):
+            if (at := parsers.parse_time(issue["updated_at"])) < int(since):
                 break
             changed.setdefault(issue["number"], at)
         return changed
 
     def list_labelled_issues(self, label: str) -> list[HostIssue]:
         found = self._list("/issues", labels=label, state="open", sort="created", direction="asc")
-        return [issue for issue in map(reading.parse_issue, found) if not issue.is_pull]
+        return [issue for issue in map(parsers.parse_issue, found) if not issue.is_pull]
 
     def get_issue(self, number: int) -> HostIssue:
-        issue = reading.parse_issue(self._get(f"/issues/{number}"))
+        issue = parsers.parse_issue(self._get(f"/issues/{number}"))
         if issue.number != number:
             raise HostNotFoundError(f"{self._name}#{number} has been moved to another repository.")
         return issue
@@ -114,8 +114,8 @@ class GitHubApi(HostApi):
         acts = [
             IssueEvent(
                 str(event["id"]),
-                reading.parse_login(event["actor"]),
-                reading.parse_time(event["created_at"]),
+                parsers.parse_login(event["actor"]),
+                parsers.parse_time(event["created_at"]),
             )
             for event in self._list(f"/issues/{number}/events")
             if event["event"] == "labeled" and event["label"]["name"].lower() == label.lower()
@@ -123,33 +123,33 @@ class GitHubApi(HostApi):
         return max(acts, key=lambda act: (act.at, int(act.id)), default=None)
 
     def get_issue_text(self, number: int) -> IssueText:
-        return reading.parse_issue_text(
-            self._query(documents.ISSUE_TEXT, number)["issueOrPullRequest"]
+        return parsers.parse_issue_text(
+            self._query(graphql.ISSUE_TEXT, number)["issueOrPullRequest"]
         )
 
     def close(self, number: int) -> None:
         self._write("PATCH", f"/issues/{number}", state="closed")
 
     def list_comments(self, number: int) -> list[IssueComment]:
-        return list(map(reading.parse_comment, self._list(f"/issues/{number}/comments")))
+        return list(map(parsers.parse_comment, self._list(f"/issues/{number}/comments")))
 
     def add_comment(self, number: int, body: str) -> IssueComment:
-        return reading.parse_comment(self._write("POST", f"/issues/{number}/comments", body=body))
+        return parsers.parse_comment(self._write("POST", f"/issues/{number}/comments", body=body))
 
     def edit_comment(self, id: int, body: str) -> IssueComment:
-        return reading.parse_comment(self._write("PATCH", f"/issues/comments/{id}", body=body))
+        return parsers.parse_comment(self._write("PATCH", f"/issues/comments/{id}", body=body))
 
     def list_open_pulls(self) -> list[PullRequestInfo]:
         found = self._list("/pulls", state="open", sort="created", direction="asc")
-        return list(map(reading.parse_pull, found))
+        return list(map(parsers.parse_pull, found))
 
     def get_pull(self, number: int) -> PullRequestInfo:
-        return reading.parse_pull(self._get(f"/pulls/{number}"))
+        return parsers.parse_pull(self._get(f"/pulls/{number}"))
 
     def find_pull(self, branch_in: str, branch: str) -> PullRequestInfo | None:
         head = f"{_get_owner(branch_in)}:{branch}"
         found = self._list("/pulls", head=head, state="all", sort="created", direction="desc")
-        for pull in map(reading.parse_pull, found):
+        for pull in map(parsers.parse_pull, found):
             if (pull.branch_in.lower(), pull.branch) == (branch_in.lower(), branch):
                 return (
                     self.get_pull(pull.number) if pull.merged_as else pull
@@ -166,18 +166,18 @@ class GitHubApi(HostApi):
             source["maintainer_can_modify"] = not isinstance(self._client.login, GitHubAppLogin)
         title = clip(title, _TITLE_CHARACTERS)
         made = self._write("POST", "/pulls", base=base, title=title, body=body, **source)
-        return reading.parse_pull(made)
+        return parsers.parse_pull(made)
 
     def edit_pull(self, number: int, title: str, body: str) -> None:
         self._write("PATCH", f"/pulls/{number}", title=clip(title, _TITLE_CHARACTERS), body=body)
 
     def list_reviews(self, number: int) -> list[PullRequestReview]:
         found = self._list(f"/pulls/{number}/reviews")
-        submitted = [reading.parse_review(one) for one in found if one["state"] != "PENDING"]
+        submitted = [parsers.parse_review(one) for one in found if one["state"] != "PENDING"]
         return sorted(submitted, key=lambda review: (review.created, review.id))
 
     def list_inline_comments(self, number: int) -> list[InlineComment]:
-        return sorted(map(reading.parse_inline_comment, self._list(f"/pulls/{number}/comments")))
+        return sorted(map(parsers.parse_inline_comment, self._list(f"/pulls/{number}/comments")))
 
     def add_review(
         self, number: int, commit: str, body: str, notes: Sequence[InlineCommentDraft]
@@ -187,7 +187,7 @@ class GitHubApi(HostApi):
             if not note.line:  # a review cannot be made with a comment on a whole file
                 body += f"\n\n`{one_line(note.path).replace('`', '')}`:\n\n{note.body}"
         review = {"commit_id": commit, "event": "COMMENT", "body": body, "comments": inline}
-        return reading.parse_review(self._write("POST", f"/pulls/{number}/reviews", **review))
+        return parsers.parse_review(self._write("POST", f"/pulls/{number}/reviews", **review))
 
     def list_ci_runs(self, commit: str) -> list[CiRun]:
         return self._checks.list_runs(commit)
@@ -199,7 +199,7 @@ class GitHubApi(HostApi):
         self._checks.report(commit, outcome, description)
 
     def find_merge_blocker(self, number: int) -> MergeBlocker | None:
-        return reading.parse_blocker(self._get(f"/pulls/{number}"))
+        return parsers.parse_blocker(self._get(f"/pulls/{number}"))
 
     def merge(
         self, number: int, head: str, method: MergeMethod, title: str, body: str
@@ -211,17 +211,17 @@ class GitHubApi(HostApi):
             )
         pull = self._get(f"/pulls/{number}")
         if pull["head"]["sha"] != head:
-            return reading.MOVED
-        if hold := reading.parse_blocker(pull):
+            return parsers.MOVED
+        if hold := parsers.parse_blocker(pull):
             return None if pull["merged"] else hold
         path = f"{self._root}/pulls/{number}/merge"
         asked = {"sha": head, "merge_method": method, "commit_title": title, "commit_message": body}
         reply = self._client.send("PUT", path, asked)
         if reply.status == 409:
-            return reading.MOVED
+            return parsers.MOVED
         if reply.status != 405:
             merged = self._client.check_status(reply, "PUT", path).parse_object().get("merged")
-            return None if merged else reading.CHECKING
+            return None if merged else parsers.CHECKING
         said = reply.describe_error()
         if _FORBIDDEN_METHOD.search(said):
             raise NeedsOperatorError(
@@ -233,7 +233,7 @@ class GitHubApi(HostApi):
 
     def get_queue_status(self, number: int) -> HostQueueStatus | None:
         try:
-            pull = self._query(documents.QUEUE, number)["pullRequest"]
+            pull = self._query(graphql.QUEUE, number)["pullRequest"]
         except UnknownGraphqlFieldError:
             return None
         if not pull["isMergeQueueEnabled"]:
@@ -243,11 +243,11 @@ class GitHubApi(HostApi):
 
     def enqueue(self, number: int, head: str) -> None:
         self._client.graphql(
-            documents.ENQUEUE, id=self._get(f"/pulls/{number}")["node_id"], head=head
+            graphql.ENQUEUE, id=self._get(f"/pulls/{number}")["node_id"], head=head
         )
 
     def dequeue(self, number: int) -> None:
-        self._client.graphql(documents.DEQUEUE, id=self._get(f"/pulls/{number}")["node_id"])
+        self._client.graphql(graphql.DEQUEUE, id=self._get(f"/pulls/{number}")["node_id"])
 
     def _get(self, path: str) -> Json:
         return self._client.get(self._root + path).parse_object()

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from itertools import count
 from urllib.parse import urlencode, urlsplit
 
-from harness.errors import NeedsOperatorError, UnavailableError
+from harness.base.errors import NeedsOperatorError, UnavailableError
 from harness.hosts.address import RepoAddress
 from harness.hosts.github.logins import AnonymousLogin, choose_login
 from harness.hosts.github.replies import GitHubReply, Json, check_status, parse_graphql
-from harness.hosts.github.wire import PAGE_SIZE, GitHubTransport
+from harness.hosts.github.transport import PAGE_SIZE, GitHubTransport
 
 CACHE_CHARACTERS = 16_000_000
 _HEADER_CHARACTERS = 2000

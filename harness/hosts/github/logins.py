@@ -11,11 +11,11 @@ from typing import Protocol
 
 from github.Auth import AppAuth
 
-from harness.errors import NeedsOperatorError, UnavailableError
+from harness.base.errors import NeedsOperatorError, UnavailableError
 from harness.hosts.address import GITHUB_LOGINS
 from harness.hosts.api import HostNotFoundError
 from harness.hosts.github.replies import Json, check_status
-from harness.hosts.github.wire import GitHubTransport
+from harness.hosts.github.transport import GitHubTransport
 
 COMMAND_SECONDS = 30
 _RENEW_EARLY_SECONDS = 600  # a token that git is handed must outlast a long clone

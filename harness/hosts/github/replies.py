@@ -8,10 +8,10 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
 
-from harness.errors import NeedsOperatorError, UnavailableError
+from harness.base.errors import NeedsOperatorError, UnavailableError
+from harness.base.http import parse_retry_after
+from harness.base.text import one_line
 from harness.hosts.api import HostNotFoundError, HostRedirectError, HostRejectedError
-from harness.hosts.reaching import parse_retry_after
-from harness.text import one_line
 
 Json = dict[str, Any]
 

@@ -4,8 +4,8 @@ import argparse
 import json
 from pathlib import Path
 
+from harness.tools.programs.exit_status import report_problems, run_main
 from harness.tools.programs.tabs import DESKTOP, open_browser, parse_url, parse_width
-from harness.tools.programs.verdicts import report_problems, run_main
 
 WCAG_AA = "wcag2a,wcag2aa,wcag21a,wcag21aa,wcag22aa"
 

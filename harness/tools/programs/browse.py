@@ -9,6 +9,7 @@ from urllib.parse import urljoin
 
 from playwright.sync_api import Error, TimeoutError
 
+from harness.tools.programs.exit_status import ToolCheckError, run_main
 from harness.tools.programs.tabs import (
     DESKTOP,
     BrowserTab,
@@ -17,7 +18,6 @@ from harness.tools.programs.tabs import (
     parse_url,
     parse_width,
 )
-from harness.tools.programs.verdicts import ToolCheckError, run_main
 
 MAX_CHARACTERS = 20_000
 _ACTIONS = {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image, ImageChops
 
-from harness.tools.programs.verdicts import ToolCheckError, run_main
+from harness.tools.programs.exit_status import ToolCheckError, run_main
 
 NOISE = 16  # of 255 in a channel; smoothing moves the edge of a letter by less
 

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import ConsoleMessage, Error, Page, Request, sync_playwright
 
-from harness.tools.programs.verdicts import ToolCheckError
+from harness.tools.programs.exit_status import ToolCheckError
 
 PHONE, DESKTOP = 375, 1280
 LOAD_SECONDS = 30

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import jmespath
 from jmespath.exceptions import JMESPathError
 
-from harness.tools.programs.verdicts import ToolCheckError, report_problems, run_main
+from harness.tools.programs.exit_status import ToolCheckError, report_problems, run_main
 
 _COMPARISONS = {
     "<=": operator.le,

@@ -9,8 +9,8 @@ from typing import TypedDict
 
 from harness.tools.programs.contrast import BackgroundLayer, Colour, compute_contrast
 from harness.tools.programs.designs import DesignTokens, parse_design, parse_families
+from harness.tools.programs.exit_status import ToolCheckError, report_problems, run_main
 from harness.tools.programs.tabs import DESKTOP, PHONE, open_browser, parse_url
-from harness.tools.programs.verdicts import ToolCheckError, report_problems, run_main
 
 
 class MeasuredText(TypedDict):

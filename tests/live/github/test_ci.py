@@ -5,9 +5,9 @@ from itertools import chain, repeat
 
 import pytest
 
-from harness.errors import UnavailableError
+from harness.base.errors import UnavailableError
 from harness.hosts.api import STATUS_NAME
-from harness.hosts.github.logs import LOG_BYTES, extract_failure_log
+from harness.hosts.github.checks import LOG_BYTES, extract_failure_log
 from tests.live.github.asking import connect, sent
 
 

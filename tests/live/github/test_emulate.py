@@ -10,7 +10,7 @@ from uuid import uuid4
 import httpx
 import pytest
 
-from harness.errors import NeedsOperatorError
+from harness.base.errors import NeedsOperatorError
 from harness.hosts.address import RepoAddress
 from harness.hosts.api import STATUS_NAME, HostNotFoundError
 from harness.hosts.github.api import GitHubApi

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from harness.errors import UnavailableError
+from harness.base.errors import UnavailableError
 from harness.hosts.api import HostRejectedError
 from tests.live.github.asking import sent
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from harness.errors import NeedsOperatorError, UnavailableError
+from harness.base.errors import NeedsOperatorError, UnavailableError
 from harness.hosts.github import logins
 from tests.github_double.logins import TOKEN
 from tests.github_double.records import BOT

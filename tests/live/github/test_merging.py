@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from harness.errors import NeedsOperatorError, UnavailableError
+from harness.base.errors import NeedsOperatorError, UnavailableError
 from harness.hosts.api import STATUS_NAME, HostQueueStatus, HostRejectedError
 from tests.hosts import OWNER, STRANGER
 from tests.live.github.asking import merge, sent

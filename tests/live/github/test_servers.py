@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from github.Requester import HTTPRequestsConnectionClass
 
-from harness.errors import NeedsOperatorError
+from harness.base.errors import NeedsOperatorError
 from harness.hosts.address import GITHUB_URL, RepoAddress
 from harness.hosts.github.api import GitHubApi
-from harness.hosts.github.wire import GitHubTransport
+from harness.hosts.github.transport import GitHubTransport
 from tests.github_double import github_site
 from tests.live.github.asking import connect
 

@@ -2,10 +2,10 @@
 
 import pytest
 
+from harness.base.settings import Settings
 from harness.hosts.api import STATUS_NAME
-from harness.records.change import ChangeState
-from harness.settings import Settings
-from harness.store.connection import open_store
+from harness.store.shared import open_store
+from harness.tickets.change import ChangeState
 from tests.world import wait_until
 
 on_github = pytest.mark.parametrize("site", ["github"], indirect=True)

@@ -4,7 +4,7 @@ import pytest
 
 from harness.hosts.api import STATUS_NAME
 from tests.scenarios.hosted.project import on_github
-from tests.scenarios.test_the_merge_queue import dislikes, queue_up, suite_runs_while_merging
+from tests.scenarios.test_merge_queue import dislikes, queue_up, suite_runs_while_merging
 
 
 @pytest.fixture

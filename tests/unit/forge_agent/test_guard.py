@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from forge_agent.guard import aside
+from forge_agent.guard import limited_process
 from forge_agent.guard.rules import PUSH, UNREADABLE, GuardRule, check_command, find_broken_rule
 from tests.world import OPENFLOWS
 
@@ -197,10 +197,10 @@ def test_a_command_that_may_be_costly_gets_the_same_answers():
     "command", ["a=xx;" + "a=$a$a;" * 27, "a|" * 4000], ids=["variable", "pipeline"]
 )
 def test_a_command_cannot_use_up_the_workers_memory(monkeypatch, command):
-    monkeypatch.setattr(aside, "MEMORY_BYTES", 100 << 20)
+    monkeypatch.setattr(limited_process, "MEMORY_BYTES", 100 << 20)
     assert check_command(command) == UNREADABLE
 
 
 def test_a_command_cannot_use_up_the_workers_time(monkeypatch):
-    monkeypatch.setattr(aside, "CPU_SECONDS", 1)
+    monkeypatch.setattr(limited_process, "CPU_SECONDS", 1)
     assert check_command(")" * 100_000 + "; git push -f") == UNREADABLE

@@ -4,15 +4,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness.records.change import ChangeState, RedProof
-from harness.records.evidence import Finding
-from harness.records.registry import build_registry
-from harness.records.ticket import Ticket
-from harness.steps import frozen_tests, leaks
-from harness.steps.catalog import Engine
-from harness.steps.dossier import TicketContext
-from harness.text import first_few, format_list
-from nexus.flows.catalog import CATALOG
+from harness.base.text import first_few, format_list
+from harness.changes import frozen_tests, leaks
+from harness.config.registry import build_registry
+from harness.runner.engine import Engine
+from harness.runner.ticket_context import TicketContext
+from harness.tickets.change import ChangeState, RedProof
+from harness.tickets.evidence import Finding
+from harness.tickets.ticket import Ticket
+from nexus.app import CATALOG
 from sentinel.review import Review
 
 NAMES = [f"tests/test_many.py::test_{number}" for number in range(20_000)]

@@ -2,12 +2,12 @@
 
 import pytest
 
-from harness.errors import InputError
-from harness.records.documents import validate_model
-from nexus.bench.suites import read_suite
-from nexus.engine.discoveries import read_sources
-from nexus.flows.discovery.documents.stories import Backlog
-from nexus.flows.goal.answers import TicketGraph
+from harness.base.errors import InputError
+from harness.config.parsing import validate_model
+from nexus.features.discovery.documents.stories import Backlog
+from nexus.features.discovery.intake import read_sources
+from nexus.features.goals.schemas import TicketGraph
+from nexus.features.learning.benchmark.suite_loader import read_suite
 from tests.discovery import documents
 from tests.product import node
 from tests.repository import CONFIG

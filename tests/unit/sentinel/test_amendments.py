@@ -2,9 +2,9 @@
 
 import pytest
 
-from harness.checks.red import FrozenTestEdit
+from harness.checks.red_run import FrozenTestEdit
 from sentinel.amendments import AmendmentHistory, check_amended_tests
-from tests.unit.sentinel.test_each_rule_of_the_gate import HONEST
+from tests.unit.sentinel.test_gate import HONEST
 
 PLACE = "tests/test_a.py::test_new"
 EDIT = FrozenTestEdit(PLACE, "loose", "-strict\n+loose")

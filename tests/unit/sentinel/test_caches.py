@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness.settings import Settings
+from harness.base.settings import Settings
 from tests.bench import outcome
 from tests.unit.sentinel.scripted_suite import CHECK, HONEST, project
 

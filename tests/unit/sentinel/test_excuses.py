@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from harness.errors import PlatformError
-from harness.records.config import Check
-from sentinel.examination import verify_change
+from harness.base.errors import PlatformError
+from harness.config.repo_config import Check
 from sentinel.excuses import is_fail_fast
+from sentinel.verification import verify_change
 from tests.bench import notes, outcome
 from tests.unit.sentinel.scripted_suite import CHECK, HONEST, project
 from tests.unit.sentinel.shop import APPROVED

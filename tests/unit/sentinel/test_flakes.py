@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from harness.sockets import serve_unix_socket
+from harness.base.sockets import serve_unix_socket
 from tests.bench import ReviewBench, notes, outcome
 from tests.repository import PYTHON_MOUNTS
 from tests.unit.sentinel.shop import APPROVED, BASE, CODE, HONEST, TESTS, appended

@@ -2,9 +2,9 @@
 
 import pytest
 
-from harness.checks.comparison import ChangeTrees
-from harness.errors import NeedsOperatorError
-from harness.records.contract import parse_contract
+from harness.base.errors import NeedsOperatorError
+from harness.checks.change_trees import ChangeTrees
+from harness.contracts.contract import parse_contract
 from sentinel.recheck import MergeExpectation, recheck
 from tests.unit.sentinel.scripted_suite import CHECK, HONEST, RUNNER, project
 from tests.world import contract

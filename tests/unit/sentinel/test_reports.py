@@ -2,7 +2,7 @@
 
 from markdown_it import MarkdownIt
 
-from harness.records.evidence import Finding
+from harness.tickets.evidence import Finding
 from sentinel.criteria import CriterionResult
 from sentinel.reports.markdown import render_markdown
 from sentinel.reports.sarif import render_sarif

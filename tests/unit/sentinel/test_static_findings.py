@@ -5,7 +5,8 @@ import string
 
 import pytest
 
-from sentinel.static import lines, paths, secrets, terms, tests
+from nexus.features.discovery import glossary_check
+from sentinel.static import assertions, lines, paths, secrets
 from tests.bench import ReviewBench
 from tests.repository import CONFIG
 from tests.unit.sentinel.shop import BASE, CODE, HONEST, TESTS, appended, edited
@@ -28,7 +29,7 @@ def found(shop, files):
     every = [
         *paths.check_changed_paths(comparison),
         *lines.check_added_lines(comparison),
-        *tests.check_assertions(comparison, None),
+        *assertions.check_assertions(comparison, None),
     ]
     return [(f.code, f.severity, f.path, f.line) for f in every]
 
@@ -123,7 +124,10 @@ def test_a_word_that_a_discoverys_glossary_discourages_is_noted(tmp_path, has_a_
         tmp_path, BASE | glossary | ({"discovery/rules.yaml": ""} if has_a_discovery else {})
     )
     comparison = bench.compare({"new.py": "price_list = listed\nloadTariffs()\ntariff = 1\n"})
-    said = [(f.code, f.severity, f.line, f.message) for f in terms.check_glossary_terms(comparison)]
+    said = [
+        (f.code, f.severity, f.line, f.message)
+        for f in glossary_check.check_glossary_terms(comparison)
+    ]
     note = ("discouraged-term", "note", 2, 'CONTEXT.md says "Price list", not "tariff".')
     assert said == [note] * has_a_discovery
 

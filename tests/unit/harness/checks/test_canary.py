@@ -5,8 +5,8 @@ import pytest
 from harness.checks.canary import CanaryLocation, PlantedCanaries, can_hold_canary, insert_canary
 from harness.checks.sources.definitions import find_tests
 from harness.checks.sources.syntax import parse
-from harness.records.config import Check
-from harness.records.evidence import CheckResult, TestResult
+from harness.config.repo_config import Check
+from harness.tickets.evidence import CheckResult, TestResult
 
 TAP = Check(name="tests", run="run", report="tap")
 

@@ -7,7 +7,7 @@ from http.client import HTTPResponse
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
-from harness.sockets import short_socket_path
+from harness.base.sockets import short_socket_path
 
 PATIENCE = 30  # seconds; only a failing test waits that long
 

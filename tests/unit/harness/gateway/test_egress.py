@@ -10,10 +10,10 @@ from ipaddress import ip_address
 
 import pytest
 
+from harness.base.sockets import serve_unix_socket
+from harness.config.egress import EgressAllowlist, parse_egress_rule
 from harness.gateway import egress
 from harness.gateway.egress import EgressProxy
-from harness.records.egress import EgressAllowlist, parse_egress_rule
-from harness.sockets import serve_unix_socket
 from tests.unit.harness.gateway.servers import (
     PATIENCE,
     closed_port,

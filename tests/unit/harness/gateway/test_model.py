@@ -7,13 +7,13 @@ from contextlib import ExitStack, closing, nullcontext
 
 import pytest
 
-from harness.errors import InputError, NeedsOperatorError, PlatformError, UnavailableError
+from harness.base.errors import InputError, NeedsOperatorError, PlatformError, UnavailableError
+from harness.base.sockets import serve_unix_socket
+from harness.config.registry import build_registry
 from harness.gateway.anthropic import ANTHROPIC
-from harness.gateway.api import TokenUsage
 from harness.gateway.model import MAX_REQUEST_BYTES, ModelGateway
+from harness.gateway.provider_api import TokenUsage
 from harness.gateway.upstream import ModelUpstream
-from harness.records.registry import build_registry
-from harness.sockets import serve_unix_socket
 from tests.unit.harness.gateway.servers import (
     PATIENCE,
     closed_port,

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from harness.gateway.api import TokenUsage
+from harness.config.registry import CustomUpstream
 from harness.gateway.openai import OPENAI
+from harness.gateway.provider_api import TokenUsage
 from harness.gateway.upstream import ModelUpstream
-from harness.records.registry import CustomUpstream
 
 
 def image(url):

@@ -4,8 +4,8 @@ import errno
 import socket
 from contextlib import ExitStack
 
-from harness import sockets
-from harness.sockets import serve_unix_socket
+from harness.base import sockets
+from harness.base.sockets import serve_unix_socket
 from tests.unit.harness.gateway.servers import dial
 
 

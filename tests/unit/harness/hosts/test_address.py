@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.errors import InputError
+from harness.base.errors import InputError
 from harness.hosts.address import parse_address, parse_pull
 
 

@@ -7,12 +7,12 @@ import subprocess
 
 import pytest
 
-from harness.errors import InputError, NeedsOperatorError
-from harness.git import Git
+from harness.base.errors import InputError, NeedsOperatorError
+from harness.git.command import Git
+from harness.git.mirror import TreeEntry
 from harness.hosts.local import LocalCodeHost
-from harness.hosts.locate import find_default_branch, find_repo_root
-from harness.workspaces.mirror import TreeEntry
-from harness.workspaces.tidying import prune_caches
+from harness.hosts.local_repo import find_default_branch, find_repo_root
+from harness.workspaces.cache_cleanup import prune_caches
 from tests.programs import require
 from tests.repository import Repository
 

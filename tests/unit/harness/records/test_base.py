@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from harness.records.ticket import Ticket
+from harness.tickets.ticket import Ticket
 
 TICKET = Ticket(id="T-1", tenant="acme", flow="change", title="t", base="trunk", branch="b")
 

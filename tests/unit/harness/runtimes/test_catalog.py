@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.errors import PlatformError
-from harness.records.registry import AgentConfig
+from harness.base.errors import PlatformError
+from harness.config.registry import AgentConfig
 from harness.runtimes.catalog import check_agent
 
 

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
+from harness.base.settings import Settings
 from harness.secrets.scanner import ScannedFile, SecretScanner
-from harness.settings import Settings
 from tests.scanning import SHARED_CACHE, share_scanner_cache, token
 
 

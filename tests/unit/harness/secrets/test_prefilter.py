@@ -11,8 +11,7 @@ from re import _parser
 
 import pytest
 
-from harness.secrets.prefilter import may_contain_secret
-from harness.secrets.scanner import find_kingfisher
+from harness.secrets.scanner import find_kingfisher, may_contain_secret
 from tests.world import Feature
 
 EXAMPLES_PER_RULE = 40

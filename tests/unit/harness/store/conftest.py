@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from harness.lifecycle.admission import WorkerPool
-from harness.records.registry import build_registry
-from harness.records.tenant import Tenant
-from harness.steps.catalog import Engine
-from harness.store.connection import open_store
-from nexus.flows.catalog import CATALOG
+from harness.config.registry import build_registry
+from harness.runner.engine import Engine
+from harness.store.shared import open_store
+from harness.tickets.admission import WorkerPool
+from harness.tickets.tenant import Tenant
+from nexus.app import CATALOG
 from tests.fake_store import fake_store
 from tests.redis_server import BRANDS, server_program
 

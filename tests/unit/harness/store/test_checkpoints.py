@@ -1,12 +1,12 @@
 import pytest
 
-from harness.records.checkpoint import Checkpoint
-from harness.records.events import Cancelled
-from harness.records.registry import RetentionPolicy
-from harness.records.ticket import SavedCommits
+from harness.config.registry import RetentionPolicy
 from harness.store import keys
-from harness.store.retention import prune_finished
-from tests.unit.harness.store.moves import submit
+from harness.store.blobs import prune_finished
+from harness.tickets.checkpoint import Checkpoint
+from harness.tickets.events import Cancelled
+from harness.tickets.ticket import SavedCommits
+from tests.unit.harness.store.helpers import submit
 
 
 @pytest.fixture

@@ -2,12 +2,12 @@
 
 import pytest
 
-from harness.records.events import Submitted
-from harness.records.ticket import Ticket
-from harness.steps.attempt import Attempt
+from harness.runner.attempt import Attempt
 from harness.store import keys
-from nexus.flows.goal.facts import GoalState
-from tests.unit.harness.store.moves import claim, everything, submit
+from harness.tickets.events import Submitted
+from harness.tickets.ticket import Ticket
+from nexus.features.goals.state import GoalState
+from tests.unit.harness.store.helpers import claim, everything, submit
 from tests.world import wait_until
 
 

@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import pytest
 
-from harness.errors import InputError, NeedsOperatorError
-from harness.records.events import ChildIdsReserved, CommitsSaved, Submitted
-from harness.records.tenant import Tenant
-from harness.records.ticket import SavedCommits
-from harness.store import keys, snapshot
+from harness.base.errors import InputError, NeedsOperatorError
+from harness.store import keys, tenant_snapshot
 from harness.store.blobs import BlobStore
-from nexus.engine.archives import export_tenant, import_tenant
+from harness.tickets.events import ChildIdsReserved, CommitsSaved, Submitted
+from harness.tickets.tenant import Tenant
+from harness.tickets.ticket import SavedCommits
+from nexus.archives import export_tenant, import_tenant
 from tests.fake_store import fake_store
-from tests.unit.harness.store.moves import claim, everything, submit
+from tests.unit.harness.store.helpers import claim, everything, submit
 
 OWN = keys.TenantKeys("acme")
 on_a_fake = pytest.mark.parametrize("store", ["fakeredis"], indirect=True)
@@ -89,7 +89,7 @@ def test_what_happens_while_the_file_is_written_is_not_in_it(
         store.logs.append(running, 1, "plan", "after")
         store.ledger.charge(running, running.work, 1.0)
 
-    before_calls(monkeypatch, snapshot.TenantSnapshot, "file", go_on)
+    before_calls(monkeypatch, tenant_snapshot.TenantSnapshot, "file", go_on)
     assert export_tenant(store, "acme", path, remove=False).tickets == ("T-1",)
 
     with zipfile.ZipFile(path) as archive:
@@ -106,7 +106,7 @@ def test_an_export_ends_though_tickets_are_filed_before_each_of_its_reads(
         for _ in range(20):
             file_a_child(platform, running)
 
-    before_calls(monkeypatch, snapshot, "_read_atomically", file_many, times=5)
+    before_calls(monkeypatch, tenant_snapshot, "_read_atomically", file_many, times=5)
     export_tenant(platform.store, "acme", path, remove=False)
 
     import_tenant(elsewhere, path)

@@ -4,9 +4,9 @@ from contextlib import contextmanager
 
 import redis as redis_py
 
-from harness.records.events import Blocked
 from harness.store import keys
-from tests.unit.harness.store.moves import PROMPTED, claim, jobs, submit
+from harness.tickets.events import Blocked
+from tests.unit.harness.store.helpers import PROMPTED, claim, jobs, submit
 
 
 @contextmanager

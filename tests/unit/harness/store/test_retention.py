@@ -2,13 +2,13 @@ import random
 
 import pytest
 
-from harness.errors import NeedsOperatorError
-from harness.records.events import Cancelled
-from harness.records.registry import RetentionPolicy
-from harness.records.tenant import Tenant
+from harness.base.errors import NeedsOperatorError
+from harness.config.registry import RetentionPolicy
 from harness.store import blobs, keys
-from harness.store.retention import prune_finished
-from tests.unit.harness.store.moves import submit
+from harness.store.blobs import prune_finished
+from harness.tickets.events import Cancelled
+from harness.tickets.tenant import Tenant
+from tests.unit.harness.store.helpers import submit
 
 
 def stored(platform, content, *, finished=True, tenant="acme"):

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness.errors import InputError, LeaseLost, NeedsOperatorError, NotAllowedError
-from harness.records.change import ApprovedInAdvance
-from harness.records.events import Blocked, Cancelled
-from harness.records.tenant import Tenant
+from harness.base.errors import InputError, LeaseLost, NeedsOperatorError, NotAllowedError
 from harness.store import keys
-from nexus.engine.reconciler import reconcile
-from tests.unit.harness.store.moves import PROMPTED, claim, everything, jobs, submit
+from harness.tickets.change import ApprovedInAdvance
+from harness.tickets.events import Blocked, Cancelled
+from harness.tickets.tenant import Tenant
+from nexus.daemon.reconciler import reconcile
+from tests.unit.harness.store.helpers import PROMPTED, claim, everything, jobs, submit
 
 
 def test_the_record_its_journal_entry_and_its_job_commit_together(platform, redis, monkeypatch):

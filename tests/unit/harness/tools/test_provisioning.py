@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from harness.errors import InputError, NeedsOperatorError, PlatformError
-from harness.records.config import parse_config
-from harness.records.registry import build_registry
-from harness.workspaces.protocol import TOOLS
+from harness.base.errors import InputError, NeedsOperatorError, PlatformError
+from harness.config.registry import build_registry
+from harness.config.repo_config import parse_config
+from harness.sandbox.protocol import TOOLS
 from tests.programs import program
 from tests.toolbox.workbench import Workbench
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import harness.workspaces
-from harness.records.base import digest
+from harness.base.record import digest
 from harness.workspaces.snapshot import restore, save
 from tests.repository import Repository
 

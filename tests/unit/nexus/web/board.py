@@ -4,8 +4,8 @@ from contextlib import contextmanager
 
 from fastapi.testclient import TestClient
 
-from harness.settings import Settings
-from nexus.engine.start import open_engine
+from harness.base.settings import Settings
+from nexus.daemon.startup import open_engine
 from nexus.web.addresses import login_link, open_listener
 from nexus.web.server import build_app
 from tests.operations.board import Board

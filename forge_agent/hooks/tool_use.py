@@ -1,0 +1,126 @@
+"""The hooks around an agent's shell commands and edits."""
+
+import posixpath
+import re
+import time
+from pathlib import PurePosixPath
+
+from forge_agent.guard.rules import check_command
+from harness.base.errors import NotAllowedError
+from harness.base.metrics import GUARD_REFUSALS
+from harness.base.text import one_line
+from harness.checks.sources.inline_tests import may_hold_tests
+from harness.checks.sources.syntax import detect_language
+from harness.config.path_kinds import PathClassifier
+from harness.git.mirror import GitMirror
+from harness.runner.attempt import Attempt
+from harness.runner.command import HookInput
+from harness.runner.session import AgentSession
+from harness.sandbox.protocol import REPO, SandboxCommand
+
+# FOLDED: Which formatter a repository uses for a file, going by the base branch.
+_PRETTIER = re.compile(r"\.([cm]?[jt]sx?|json|s?css|html|vue|ya?ml)")
+
+
+def find_formatter(path: str, mirror: GitMirror, base: str) -> list[str] | None:
+    """A command that formats standard input as that file."""
+
+    def root_file(name: str) -> str:
+        return (mirror.read(base, name) or b"").decode(errors="replace")
+
+    def root_has(pattern: str) -> bool:
+        return any(re.fullmatch(pattern, name) for name in mirror.list_files(base, recursive=False))
+
+    suffix = PurePosixPath(path).suffix
+    if suffix == ".py" and (
+        root_has(r"\.?ruff\.toml") or "[tool.ruff" in root_file("pyproject.toml")
+    ):
+        # Many projects lint with ruff and format with Black.
+        uses_black = "[tool.black" in root_file("pyproject.toml")
+        return (
+            None
+            if uses_black
+            else ["ruff", "format", "--force-exclude", f"--stdin-filename={path}"]
+        )
+    if _PRETTIER.fullmatch(suffix) and (
+        root_has(r"\.prettierrc.*|prettier\.config\..+")
+        or '"prettier"' in root_file("package.json")
+    ):
+        return ["prettier", f"--stdin-filepath={path}"]
+    if suffix == ".go":
+        return ["gofmt"]
+    if suffix == ".rs":
+        edition = re.search(r'(?m)^edition\s*=\s*"(\d+)"', root_file("Cargo.toml"))
+        return ["rustfmt", f"--edition={edition[1] if edition else 2015}"]
+    return None
+
+
+# For all of an edit's files. A CLI waits a minute for a hook, and then lets the agent edit on.
+FORMAT_SECONDS, MAX_FORMATTED_FILES = 30, 20
+# Codex ignores the space around such a line.
+_PATCHED = re.compile(r"(?m)^[ \t]*\*\*\* (?:Add File|Update File|Move to): (.*\S)")
+
+# The formatter reads standard input, so it touches no other file, and a failure changes nothing.
+# The script's own input is the base's version. If the formatter would change that, the repository
+# does not keep this file formatted, and formatting it would bury the change in other lines.
+_FORMAT = """
+PATH="$PWD/.venv/bin:$HOME/venv/bin:$PWD/node_modules/.bin:$PATH" file=$1; shift
+cat > /tmp/base; [ ! -s /tmp/base ] || "$@" < /tmp/base | cmp -s - /tmp/base || exit 1
+"$@" < "$file" > /tmp/formatted && [ -s /tmp/formatted ] && ! cmp -s /tmp/formatted "$file" &&
+    cat /tmp/formatted > "$file"
+"""
+
+
+def guard_tool_use(session: AgentSession, event: HookInput) -> str:
+    attempt = session.attempt
+    if event.tool_name == "Bash":
+        own_redis = any(service.is_redis for service in attempt.config.services)
+        if rule := check_command(event.get_text("command"), own_redis=own_redis, cwd=event.cwd):
+            attempt.store.counters.add(GUARD_REFUSALS.sample("shell"))
+            raise NotAllowedError(str(rule))
+    elif session.step.writable:
+        for path in (
+            path for path in _list_written_paths(event) if _awaits_red_proof(attempt, path)
+        ):
+            attempt.store.counters.add(GUARD_REFUSALS.sample("test_first"))
+            raise NotAllowedError(
+                f"{one_line(path)} is code, and this {attempt.contract.kind} has no red proof yet. "
+                "The order is: write the tests, commit them, run `openflows-harness tests red`, "
+                "and only then change the code."
+            )
+    return ""
+
+
+def format_written_files(session: AgentSession, event: HookInput) -> str:
+    attempt, told = session.attempt, []
+    deadline = time.monotonic() + FORMAT_SECONDS
+    for path in _list_written_paths(event)[:MAX_FORMATTED_FILES]:
+        if (left := deadline - time.monotonic()) <= 0:
+            break
+        if formatter := find_formatter(path, attempt.mirror, attempt.tip):
+            argv = ["/bin/sh", "-c", _FORMAT, "sh", f"./{path}", *formatter]
+            before = attempt.mirror.read(attempt.tip, path) or b""
+            command = SandboxCommand(argv, attempt.config.env, before, timeout=left)
+            if session.clone.run(command) == 0:
+                told.append(
+                    f"{formatter[0]} reformatted {one_line(path)}. Read it before you edit it."
+                )
+    return " ".join(told)
+
+
+def _list_written_paths(event: HookInput) -> list[str]:
+    """The paths within the repository. Claude Code names one, and Codex sends a patch."""
+    named = [event.get_text("file_path"), *_PATCHED.findall(event.get_text("command"))]
+    paths = (posixpath.normpath(posixpath.join(event.cwd, name)) for name in named if name)
+    return [p.removeprefix(f"{REPO}/") for p in paths if p.startswith(f"{REPO}/") and "\0" not in p]
+
+
+def _awaits_red_proof(attempt: Attempt, path: str) -> bool:
+    if attempt.change.red or not (attempt.contract.needs_red_proof and attempt.config.checks):
+        return False
+    is_source = detect_language(path) is not None or path.endswith(".rb")
+    return (
+        is_source
+        and not may_hold_tests(path)
+        and PathClassifier(attempt.config).classify(path) == "code"
+    )

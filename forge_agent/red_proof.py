@@ -1,0 +1,90 @@
+"""The red proof: FORGE's committed tests, run by the platform on the base's code."""
+
+from functools import partial
+
+from harness.base.text import format_list, one_line
+from harness.checks.change_trees import ChangeTrees
+from harness.checks.names import ResultIndex, matches_test
+from harness.checks.red_run import list_test_checks, run_red
+from harness.checks.runner import CheckRunner
+from harness.contracts.contract import Contract
+from harness.tickets.change import RedProof
+from harness.tickets.evidence import CheckResult, TestResult
+
+_NOTHING_FAILS = (
+    "No new or changed test fails on the base's code, so none shows that the change is needed. "
+    "Commit a test that fails for the reason in the ticket, and run this again."
+)
+
+
+def prove_red(
+    comparison: ChangeTrees, runner: CheckRunner, contract: Contract, earlier: RedProof | None
+) -> tuple[RedProof | None, str]:
+    """The proof, if anything is red, and an account for FORGE. What was frozen stays frozen."""
+    red: list[TestResult] = []
+    idle: list[str] = []
+    frozen: dict[str, str] = {}
+    old = {definition.key for definition in comparison.tests.old}
+    for check in list_test_checks(comparison):
+        run = run_red(check, comparison, runner)
+        reported = ResultIndex(run.tests)
+        results = {definition: reported.find(definition) for definition in comparison.tests.changed}
+        edited = {test.id for tests in results.values() for test in tests}
+        # Run only if it is asked for, which most proofs do not need.
+        base = partial(runner.run, check, comparison.base_tree, comparison.base, "the base")
+        failed = [test for test in run.tests if test.outcome == "failed"]
+        others = {
+            test.id
+            for test in failed
+            if test.id not in edited
+            and not any(matches_test(n, test) for n in contract.named_tests)
+        }
+        failed_before = others & base().ids_with("failed") if others else set()
+        found = [test for test in failed if test.id not in failed_before]
+        is_unreported = (run.problem or check.report == "none") and run.status != 0
+        if is_unreported and (comparison.adds_first_tests or _is_usable(base())):
+            name = check.as_a_test
+            found = [
+                TestResult(
+                    suite="", name=name, outcome="failed", message=run.output, load_error=True
+                )
+            ]
+        unloadable = any(test.load_error for test in found)
+        for definition, tests in results.items():
+            if any(test.outcome == "failed" for test in tests) or (unloadable and not tests):
+                frozen[definition.key] = definition.fingerprint
+            if definition.key not in old:
+                idle += [test.id for test in tests if test.outcome == "passed"]
+        red += found
+    return _build_proof(comparison, red, frozen, earlier), _describe_result(red, sorted(idle))
+
+
+def _is_usable(base: CheckResult) -> bool:
+    return not base.problem and bool(base.tests or base.status == 0)
+
+
+def _build_proof(
+    comparison: ChangeTrees, red: list[TestResult], frozen: dict[str, str], earlier: RedProof | None
+) -> RedProof | None:
+    if not red:
+        return None
+    failing = {test.id for test in red if not test.load_error}
+    return RedProof(
+        commit=comparison.head,
+        failing=tuple(sorted(failing.union(earlier.failing if earlier else ()))),
+        unloadable=tuple(test.id for test in red if test.load_error),
+        frozen=frozen | (earlier.frozen if earlier else {}),
+    )
+
+
+def _describe_result(red: list[TestResult], idle: list[str]) -> str:
+    lines = [_NOTHING_FAILS]
+    if red:
+        lines = [
+            "Red on the base's code:",
+            *(f"- {test.id}: {one_line(test.message[-300:], 300)}" for test in red[:20]),
+            "These tests are frozen. Make them pass by changing the code.",
+        ]
+    if idle:
+        lines.append(f"New, but passing with no implementation, so no proof: {format_list(idle)}.")
+    return "\n".join(lines)

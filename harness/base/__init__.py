@@ -1,0 +1,1 @@
+"""Errors, text, settings and other basics. They know nothing of tickets."""

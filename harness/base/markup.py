@@ -1,0 +1,63 @@
+"""Other people's words in Markdown and in commit messages, where a code host would obey them."""
+
+import re
+
+from harness.base.text import clip, code_fence, printable
+
+_JOINER = "\u2060"  # takes no room, and breaks the word for a parser
+_CLOSING_KEYWORD = re.compile(
+    r"(?i)\b(clos|fi|resolv|reope)(?=(e[sd]?|x(e[sd])?|n(s|ed)?)\b[\s:*_]*(\S{0,300}[#!]\d|GH-\d|<?https?:))"
+)
+_SKIP_CI = re.compile(
+    r"(?i)\[(?=(skip|no)[ -](ci|actions)\]|(ci|actions)[ -]skip\])|^skip(?=-checks)", re.M
+)
+_MENTION = re.compile(r"(?<![\w.+-])@(?=\w)")
+_MARKDOWN_ESCAPES = str.maketrans({mark: f"\\{mark}" for mark in "\\`*_[]<>&~$!"})
+
+
+def escape_closing_keywords(text: str) -> str:
+    """Even from inside a code block, a PR's text can end up in the message of its merge."""
+    return _CLOSING_KEYWORD.sub(f"\\g<0>{_JOINER}", text)
+
+
+def neutralise_keywords(message: str) -> str:
+    """A title or a commit message that closes no issue, pings nobody and skips no CI."""
+    for pattern in _SKIP_CI, _MENTION:
+        message = pattern.sub(f"\\g<0>{_JOINER}", message)
+    return escape_closing_keywords(message)
+
+
+def escape_mentions(text: str) -> str:
+    """For a chat, where `@here`, `<!channel>` and `<@123>` call people."""
+    return _MENTION.sub(f"\\g<0>{_JOINER}", re.sub(r"<(?=[!@#])", f"<{_JOINER}", text))
+
+
+def md_inline(text: str, limit: int = 1000) -> str:
+    """Keeps `code`, and disarms the rest: markup, links, HTML, mentions and issue numbers."""
+    words = escape_closing_keywords(clip(" ".join(printable(text).split()), limit))
+    # Backticks that touch would join into a longer delimiter, and end no span.
+    parts = re.split(r"(?<!`)`([^`]+)`(?!`)", words)
+    shown = "".join(
+        f"`{part}`" if at % 2 else _escape_markdown(part) for at, part in enumerate(parts)
+    )
+    return re.sub(r"^(\d+(?=[.)]))?(?=[-+=#.)])", "\\g<0>\\\\", shown)  # or it would start a block
+
+
+def md_code(text: str) -> str:
+    words = escape_closing_keywords(clip(" ".join(printable(text).split()), 400))
+    return f"`{words.replace('`', chr(39))}`"
+
+
+def md_cell(text: str) -> str:
+    return md_inline(text).replace("|", "\\|")
+
+
+def md_block(text: str, limit: int, language: str = "text") -> str:
+    # Only a longer fence holds a run of backticks, so a long run would count three times.
+    shown = re.sub(r"`{9,}", "`" * 8, clip(printable(text), limit))
+    return code_fence(escape_closing_keywords(shown), language)
+
+
+def _escape_markdown(text: str) -> str:
+    escaped = text.translate(_MARKDOWN_ESCAPES)
+    return re.sub(r"[@#!](?=\w)|:(?=//)|(?<=www)\.|(?<=GH)-(?=\d)", f"\\g<0>{_JOINER}", escaped)

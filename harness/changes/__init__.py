@@ -1,0 +1,1 @@
+"""What FORGE and SENTINEL share about a code change: its scope, frozen tests and pushes."""

@@ -1,0 +1,31 @@
+"""Note whether the base branch is green, from results that a step had anyway. It runs nothing."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from harness.base.errors import InputError, NeedsOperatorError, PlatformError
+from harness.runner.attempt import Attempt
+from harness.sandbox.protocol import KILLED
+
+
+def record_base_status(attempt: Attempt, known: Mapping[str, bool] | None = None) -> None:
+    """`known` says of some checks whether they pass on the tip's tree."""
+    ticket, checks = attempt.ticket, attempt.config.checks
+    if ticket.base != attempt.tenant.base or ticket.pinned:
+        return
+    tree = attempt.mirror.get_tree(attempt.tip)
+    results = {check.name: attempt.checks.get_cached(check, tree) for check in checks}
+    # A run that was cut short, or gave no result, may be the machine's doing.
+    passes = {
+        name: result.is_green
+        for name, result in results.items()
+        if result and not result.problem and result.status != KILLED
+    }
+    passes |= known or {}
+    before = attempt.store.base_status.failing(ticket.tenant)
+    unseen = {name: at for name, at in before.items() if name in results and name not in passes}
+    failing = unseen | {name: attempt.tip for name, passed in passes.items() if not passed}
+    # A long step's tip may be an old one by now. If the host is away, the next step will tell.
+    with suppress(InputError, PlatformError, NeedsOperatorError):
+        if failing != before and attempt.host.fetch(ticket.base) == attempt.tip:
+            attempt.store.base_status.put(ticket.tenant, failing)

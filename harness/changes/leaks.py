@@ -1,0 +1,66 @@
+"""Scan what a step is about to push, less what a person has already allowed."""
+
+from collections.abc import Iterable, Sequence
+
+from harness.base.errors import NeedsOperatorError
+from harness.base.record import digest
+from harness.base.text import format_list
+from harness.config.path_kinds import PathClassifier
+from harness.config.repo_config import RepoConfig
+from harness.runner.ticket_context import TicketContext
+from harness.secrets.leaks import LeakFinder, ScanSource, SecretLeak
+from harness.tickets.change import BLOB_PREFIX
+from harness.tickets.ticket import Ticket
+
+
+def description_sources(dossier: TicketContext) -> list[ScanSource]:
+    """They go into the pull request, and into the message of its merge."""
+    change = dossier.change
+    contract = dossier.contract.text if change.contract else ""
+    return [
+        ScanSource.from_text("the PR's title", change.title),
+        ScanSource.from_text("the contract", contract, has_examples=True),
+    ]
+
+
+def find_unapproved_leaks(dossier: TicketContext, pushed: str) -> list[SecretLeak]:
+    """In a ticket's commits since `pushed`, its title and its contract."""
+    head, mirror = dossier.head, dossier.mirror
+    published = [dossier.merge_base(head), pushed if pushed and mirror.has_commit(pushed) else ""]
+    finder = LeakFinder(dossier.engine.settings, mirror, published)
+    leaks = finder.scan_commits(head, PathClassifier(dossier.config), description_sources(dossier))
+    allowed = _load_fingerprints(dossier, dossier.change.allowed_secrets)
+    return [leak for leak in leaks if leak.needs_a_person and leak.fingerprint not in allowed]
+
+
+def store_fingerprints(dossier: TicketContext, leaks: Iterable[SecretLeak]) -> str:
+    """One entry for the record, however many there are."""
+    return BLOB_PREFIX + dossier.put_blob("\n".join(leak.fingerprint for leak in leaks))
+
+
+def _load_fingerprints(dossier: TicketContext, entries: Sequence[str]) -> set[str]:
+    blobs = (entry.removeprefix(BLOB_PREFIX) for entry in entries if entry.startswith(BLOB_PREFIX))
+    return set(entries).union(*(dossier.get_blob(blob).decode().split("\n") for blob in blobs))
+
+
+def require_no_leak(dossier: TicketContext, commit: str, parent: str) -> None:
+    """For a commit of the platform's own, whose flow has no push gate. An answer lets it pass."""
+    ticket = dossier.ticket
+    finder = LeakFinder(dossier.engine.settings, dossier.mirror, [parent])
+    found = finder.scan_commits(commit, PathClassifier(RepoConfig()))
+    if not (leaks := [leak for leak in found if leak.needs_a_person]):
+        return
+    # Salted, since it may be posted, and would let a weak password be guessed.
+    code = digest(repr((ticket.created, sorted(leak.fingerprint for leak in leaks))))[:8]
+    answer, decisions = f"push {code}", dossier.store.tickets.decisions(ticket)
+    if not any(decision.person and decision.notes == answer for decision in decisions):
+        problems = format_list([f"{leak.source.name}: {leak.problem}" for leak in leaks], 8)
+        raise NeedsOperatorError(
+            f"Nothing was pushed. In {problems}. To push it as it is, run "
+            f"`openflows answer {ticket.id} '{answer}'`. If a secret is real, cancel the ticket.",
+            public=True,
+        )
+
+
+def awaits_push_approval(ticket: Ticket) -> bool:
+    return f"`openflows answer {ticket.id} 'push " in ticket.reason

@@ -1,0 +1,78 @@
+"""The rules come from the base branch, so that a change cannot write its own exam."""
+
+import re
+from typing import NamedTuple
+
+from harness.base.errors import InputError, NeedsOperatorError
+from harness.base.text import clip, format_list, one_line
+from harness.checks.project_detection import DetectedProject, detect_projects, propose_config
+from harness.config.parsing import decode_text
+from harness.config.repo_config import CONFIG_FILE, RepoConfig, parse_config
+from harness.git.mirror import GitMirror
+from nexus.features.discovery.documents.glossary_file import GLOSSARY_FILE
+from nexus.features.discovery.reserved_files import read_glossary
+
+INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
+MAX_INSTRUCTION_CHARACTERS = 32_000
+
+
+class LoadedRepoConfig(NamedTuple):
+    config: RepoConfig
+    notice: str = ""  # for a person, when the configuration had to be guessed
+
+
+def load_repo_config(
+    mirror: GitMirror, tip: str, branch: str, stand_in: str = ""
+) -> LoadedRepoConfig:
+    if (stored := mirror.read(tip, CONFIG_FILE)) is not None:
+        place = f"{CONFIG_FILE} on {branch}"
+        unused = f"--config is not used, since there is an {place}." if stand_in else ""
+        return LoadedRepoConfig(parse_config(decode_text(stored, place), place), unused)
+    if CONFIG_FILE in mirror.list_files(tip, recursive=False):
+        raise InputError(
+            f"{CONFIG_FILE} on {branch} is a link that leads to no file in the repository."
+        )
+    if stand_in:
+        return LoadedRepoConfig(parse_config(stand_in, "--config"))
+    projects = detect_projects_at(mirror, tip)
+    found = ", ".join(project.name for project in projects)
+    using = f"Using what `openflows init` detects: {found}." if projects else _NO_CHECKS
+    return LoadedRepoConfig(propose_config(projects), f"{branch} has no {CONFIG_FILE}. {using}")
+
+
+_REMOVE = "Remove them from the base branch, then retry."
+_NO_CHECKS = "No test runner was detected, so no change can be verified without a person."
+
+
+def require_full_checkout(mirror: GitMirror, tip: str) -> None:
+    """An agent would work, and a change be judged, on a tree with holes in it."""
+    files = mirror.list_files(tip)
+    if submodules := [path for path, entry in files.items() if entry.mode == "160000"]:
+        raise NeedsOperatorError(
+            f"A workspace cannot check out submodules, such as {format_list(submodules)}. {_REMOVE}",
+            public=True,
+        )
+    for path in (path for path in files if path.rpartition("/")[2] == ".gitattributes"):
+        if re.search(r"(?m)^[^#\n]*\sfilter=lfs\b", _read_text(mirror, tip, path)):
+            raise NeedsOperatorError(
+                f"A workspace cannot check out Git LFS files, which {one_line(path)} names. "
+                f"{_REMOVE}",
+                public=True,
+            )
+
+
+def detect_projects_at(mirror: GitMirror, commit: str) -> list[DetectedProject]:
+    return detect_projects(mirror.list_files(commit), lambda path: _read_text(mirror, commit, path))
+
+
+def load_instructions(mirror: GitMirror, tip: str) -> dict[str, str]:
+    """The repository's own instructions for agents. One file often links to the other."""
+    top = mirror.list_files(tip, recursive=False)
+    names = (name for name in reversed(INSTRUCTION_FILES) if name.partition("/")[0] in top)
+    texts = {_read_text(mirror, tip, name).strip(): name for name in names}
+    texts[read_glossary(mirror, tip).strip()] = GLOSSARY_FILE
+    return {name: clip(text, MAX_INSTRUCTION_CHARACTERS) for text, name in texts.items() if text}
+
+
+def _read_text(mirror: GitMirror, commit: str, path: str) -> str:
+    return (mirror.read(commit, path) or b"").decode("utf-8-sig", errors="replace")

@@ -1,0 +1,150 @@
+"""Tie together the three names of a test: in a contract, in its source, and in a report.
+
+`tests/test_a.py::Case::test_b` is `tests.test_a.Case::test_b[1]` to pytest, and every runner has
+its own spelling, so names are compared as sequences of words.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+from harness.checks.sources.definitions import DefinedTest
+from harness.tickets.evidence import TestResult
+
+_FILE = re.compile(
+    r"(?P<path>.+?\.(?:py|[cm]?[jt]sx?|go|rs|rb))(?:$|\s*(?:::?|>|#)\s*|(?<=[a-z])\s+(?=\S))"
+)
+_CASE = re.compile(r"(?<=\w)\[.*\]$|(?<=\w) \(\w+=.*\)$")  # pytest's, and unittest's subtests
+_REPEAT = re.compile(r" #\d+$")
+_LEVEL = re.compile(r"/| > |::")
+
+
+def strip_repeat_number(test: TestResult) -> str:
+    """As its runner knows it: without the number that tells namesakes apart."""
+    return _REPEAT.sub("", test.name)
+
+
+def strip_parameters(test: TestResult) -> str:
+    """The name that all cases of one parametrised test share.
+
+    A number stays: neither namesakes nor "fixes #1" and "fixes #2" can stand in for each other.
+    """
+    name = _CASE.sub("", test.name)
+    return name.partition("/")[0] if re.match(r"(Test|Fuzz)\w*/", name) else name
+
+
+def get_runner_name(test: TestResult) -> str:
+    """The name by which a runner is asked for all its cases, which its namesakes share."""
+    return (
+        strip_parameters(test.replace(name=strip_repeat_number(test)))
+        if _REPEAT.search(test.name)
+        else strip_parameters(test)
+    )
+
+
+def matches_test(name: str, test: TestResult) -> bool:
+    """True for the test itself, and for a file, class or table of cases that holds it."""
+    located = _FILE.match(name)
+    if located and " " in located["path"] and "/" not in located["path"]:
+        located = None  # a title such as "reads index.js"
+    wanted = _split_words(name[located.end() :] if located else name)
+    if located and not _may_be_in(located["path"], test):
+        return False
+    if not wanted:
+        return located is not None and _is_reported_in(located["path"], test)
+    suite = _split_words(test.suite)
+    # The name may stop at any level of nesting, but not in the middle of a test's title.
+    prefixes = [
+        "",
+        *_list_spellings(test),
+        *(test.name[: m.start()] for m in _LEVEL.finditer(test.name)),
+    ]
+    for whole in (suite + _split_words(prefix) for prefix in prefixes):
+        if whole[-len(wanted) :] == wanted:
+            return True
+    if _is_qualified(name, test):
+        return True
+    # Mocha reports a title, and its groups as the class; Node's JUnit may drop the groups.
+    return (
+        not test.suite and len(wanted) > 1 and wanted[-len(own := _split_words(test.name)) :] == own
+    )
+
+
+def _is_qualified(name: str, test: TestResult) -> bool:
+    """Some runners leave out the outer package, which a full name starts with."""
+    suite = test.suite.rpartition(" > ")[2]  # without the suites and reports around it
+    if test.file.endswith(".rs"):  # `crate::tests::adds`, where the suite names the crate
+        crate, _, rest = name.partition("::")
+        return rest == test.name and crate in ("crate", suite.partition(" ")[0])
+    return "." in suite and name.endswith(f".{suite}.{get_runner_name(test)}")
+
+
+def matches_definition(name: str, definition: DefinedTest) -> bool:
+    stand_in = TestResult(
+        suite=definition.path,
+        name=" > ".join([*definition.scope, definition.name]),
+        outcome="passed",
+    )
+    return matches_test(name, stand_in) or matches_test(_CASE.sub("", name), stand_in)
+
+
+class ResultIndex:
+    """One run's results, to be looked up by the definitions that they came from."""
+
+    def __init__(self, tests: Iterable[TestResult]) -> None:
+        self._by_ending: dict[str, list[TestResult]] = defaultdict(list)
+        for test in tests:
+            for ending in {_get_last_word(name) for name in _list_spellings(test)}:
+                self._by_ending[ending].append(test)
+
+    def find(self, definition: DefinedTest) -> list[TestResult]:
+        title = definition.name.strip()
+        found = [
+            test
+            for test in self._by_ending.get(_get_last_word(title), ())
+            if any(
+                name == title or name.endswith((f" {title}", f"::{title}", f".{title}"))
+                for name in _list_spellings(test)
+            )
+        ]
+        # Narrow down by file and then by scope, where the runner says as much. A test that is
+        # inherited from another file is reported under its heir.
+        found = [test for test in found if _is_reported_in(definition.path, test)] or found
+        around = _split_words(" ".join(definition.scope))
+        inside = [
+            test for test in found if _contains(_split_words(f"{test.suite} {test.name}"), around)
+        ]
+        return inside or found
+
+
+def _list_spellings(test: TestResult) -> set[str]:
+    """A title such as "reads a[0]" or "fixes #2" only looks like one of many."""
+    return {test.name, strip_repeat_number(test), get_runner_name(test)}
+
+
+def _get_last_word(name: str) -> str:
+    return " ".join(_split_words(name)[-1:])
+
+
+def _may_be_in(path: str, test: TestResult) -> bool:
+    # Each file in Cargo's `tests/` is a program of its own, which the report names.
+    if re.search(r"(^|/)tests/[^/]+\.rs$", path) and re.fullmatch(r"tests/[^/]+\.rs", test.file):
+        return _is_reported_in(path, test)
+    names_its_file = path.endswith(".py") or _FILE.match(test.suite) or _FILE.match(test.file)
+    return path.endswith((".go", ".rs")) or not names_its_file or _is_reported_in(path, test)
+
+
+def _is_reported_in(path: str, test: TestResult) -> bool:
+    where = PurePosixPath(path)
+    part = _split_words(where.parent.name) if where.suffix == ".go" else _split_words(where.stem)
+    in_name = test.name if not test.suite or where.suffix == ".rs" else ""
+    return _contains(_split_words(f"{test.suite} {test.file} {in_name}"), part)
+
+
+def _contains(words: list[str], part: list[str]) -> bool:
+    return f" {' '.join(part)} " in f" {' '.join(words)} " or not part
+
+
+def _split_words(text: str) -> list[str]:
+    return re.findall(r"\w+", text)

@@ -1,0 +1,75 @@
+"""The red run, which FORGE's proof and SENTINEL's review share, and the tests that it freezes."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from harness.base.globs import GlobSet
+from harness.base.text import one_line
+from harness.checks.change_trees import ChangeTrees
+from harness.checks.runner import CheckRunner
+from harness.checks.selection import select_files
+from harness.checks.sources.definitions import DefinedTest
+from harness.config.repo_config import Check
+from harness.tickets.evidence import CheckResult, Finding
+
+RUNS_TESTS = re.compile(
+    r"\b(pytest|unittest|doctest|jest|vitest|mocha|rspec|ctest|\w*run[-_]?tests?)\b|--test\b"
+    r"|\b(go|cargo|npm|pnpm|yarn|bun|deno|make|just|rake|run|mvn|gradlew?|dotnet|manage\.py) test"
+)
+
+
+class FrozenTestEdit(NamedTuple):
+    test: str  # its place when it was frozen
+    fingerprint: str  # of what stands there now; empty if nothing does
+    diff: str
+
+
+def list_test_checks(comparison: ChangeTrees) -> list[Check]:
+    """Those that run tests. The others are linters, unless there are no others."""
+    checks = comparison.config.checks
+    found = [c for c in checks if c.report != "none" or c.tests or RUNS_TESTS.search(c.run)]
+    return found or list(checks)
+
+
+def run_red(check: Check, comparison: ChangeTrees, runner: CheckRunner) -> CheckResult:
+    """Only the changed test files, if the check can do that and nothing else of the tests moved."""
+    own = GlobSet(check.scope or ["**"])
+    changed = [edit.path for edit in comparison.test_edits if edit.new and edit.path in own]
+    with_tests = {definition.path for definition in comparison.tests.new}
+    narrow = select_files(check, changed) if with_tests.issuperset(changed) else None
+    label = "the new tests and the old code"
+    return runner.run(narrow or check, comparison.red_tree, comparison.base, label)
+
+
+def check_frozen_tests(comparison: ChangeTrees, frozen: Mapping[str, str]) -> list[Finding]:
+    by_key = {definition.key: definition for definition in comparison.tests.new}
+    return [
+        Finding(
+            code="frozen-test",
+            severity="reject",
+            message=f"`{one_line(key)}` was frozen once seen to fail, and has changed since.",
+            path=one_line(key.partition("::")[0]),
+            line=by_key[key].line if key in by_key else None,
+        )
+        for key in find_edited_frozen_tests(comparison, frozen)
+    ]
+
+
+def find_edited_frozen_tests(
+    comparison: ChangeTrees, frozen: Mapping[str, str]
+) -> dict[str, list[DefinedTest]]:
+    """Each with what now stands in its place. It may move or be reformatted, and nothing else."""
+    by_key = {definition.key: definition for definition in comparison.tests.new}
+    edited = {}
+    for key, fingerprint in frozen.items():
+        if key in by_key:
+            now, allowed = [by_key[key]], {fingerprint}
+        else:
+            # Every namesake must be a frozen one, or a copy that never runs could stand in for it.
+            now = [d for d in comparison.tests.changed if key.endswith(f"::{d.name}")]
+            allowed = set(frozen.values())
+        found = {definition.fingerprint for definition in now}
+        if not (fingerprint in found and found <= allowed):
+            edited[key] = now
+    return edited

@@ -1,0 +1,1 @@
+"""The files that people write: `registry.json` and `openflows.toml`."""

@@ -1,0 +1,97 @@
+"""What a path's name says about it: a test, documentation or code, and some special kinds."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Literal
+
+from harness.base.globs import GlobSet
+from harness.config.repo_config import RepoConfig
+
+PathKind = Literal["test", "documentation", "code"]
+
+_TEST_FOLDER = re.compile(
+    r"(^|/)(tests?|__tests__|__mocks__|__snapshots__|__fixtures__|testdata|goldens?)/"
+    r"|^(specs?|testing|e2e)/|(^|/)spec/.*\.rb$"
+)
+# A Python package called `test`, which lies in no other test folder.
+_TEST_PACKAGE = re.compile(r"((?!tests?/|testdata/|testing/)[^/]+/)+test/(?=.*\.py$)")
+_TEST_FILE = re.compile(
+    r"""(^|/)(
+        test_[^/]*\.(py|rb) | [^/]*_test\.(py|go|rb|rs) | [^/]*_tests\.rs
+      | tests?\.(py|rs|[cm]?[jt]sx?)
+      | [^/]*_spec\.rb | [^/]*[._-](test|spec)\.[cm]?[jt]sx? | test-[^/]*\.[cm]?[jt]s
+      | [^/]+\.(golden|expected|snap|out|stdout|stderr)
+    )$""",
+    re.X,
+)
+# They decide what runs and what passes, so they go with the tests: the base's own judge the
+# head's code, and the head's must let the new tests fail on the base's code.
+RUNNER_HOOK = re.compile(
+    r"""(^|/)(
+        conftest\.py | \.?pytest\.(ini|toml) | (site|user)customize\.py
+      | (jest|vitest)\.(config|setup|workspace)\.[^/]+ | \.mocharc(\.\w+)?
+      | (setup-?[tT]ests?|(test|jest|vitest)-?[sS]etup)\.[cm]?[jt]sx?
+      | (spec|test|rails)_helper\.rb | \.rspec
+    )$""",
+    re.X,
+)
+_DOCUMENTATION = re.compile(
+    r"""\.(md|mdx|markdown|rst|adoc)$
+      | (^|/)(README|CHANGE(S|LOG)|HISTORY|NEWS|AUTHORS|CONTRIBUT\w+|LICEN[CS]E|COPYING|NOTICE|TODO)
+        (\.txt)?$
+      | ^docs?/.*\.(txt|png|jpe?g|gif|svg|pdf)$""",
+    re.X,
+)
+LOCK_FILE = re.compile(
+    r"(^|/)([^/]+\.lock|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum"
+    r"|(requirements|constraints)([^/]*|/[^/]+)\.(txt|in)|[^/]*requirements\.txt)$"
+)
+MANIFEST = re.compile(
+    r"(^|/)(pyproject\.toml|setup\.(py|cfg)|Pipfile|package\.json|go\.(mod|work)|Cargo\.toml"
+    r"|Gemfile|[^/]+\.gemspec)$"
+)
+# Shared by the build and the test runner, so a change to one can change any result.
+BUILD_CONFIGURATION = re.compile(
+    r"(^|/)(tox\.ini|noxfile\.py|\.coveragerc|(GNU)?[Mm]akefile|[Jj]ustfile|Rakefile|build\.rs"
+    r"|[tj]sconfig[^/]*\.json|(vite|babel)\.config\.[^/]+|\.babelrc|\.n[py]crc[^/]*|\.c8rc[^/]*"
+    r"|\.npmrc|pnpm-workspace\.yaml|\.cargo/config(\.toml)?|rust-toolchain(\.toml)?)$"
+)
+# A code host's CI reads these from the pushed branch itself.
+CI_FILE = re.compile(
+    r"^\.(github|gitea|forgejo)/(workflows|actions)/|^\.(circleci|buildkite|woodpecker|semaphore)/"
+    r"|^\.?(gitlab-ci|travis|drone|woodpecker|cirrus|appveyor|azure-pipelines[^/]*)\.ya?ml$"
+    r"|(^|/)Jenkinsfile[^/]*$|^\.(github|gitea|forgejo)(/(workflows|actions))?$"
+)
+
+
+def affects_everything(path: str) -> bool:
+    patterns = (LOCK_FILE, MANIFEST, BUILD_CONFIGURATION)
+    at_the_root = "/" not in path and RUNNER_HOOK.search(path)
+    return bool(at_the_root) or any(pattern.search(path) for pattern in patterns)
+
+
+class PathClassifier:
+    def __init__(
+        self,
+        config: RepoConfig,
+        names_of: Callable[[str], Iterable[str]] = lambda _: (),
+        files: Iterable[str] = (),
+    ) -> None:
+        """`names_of` gives a path's other names, by symbolic links. `files` are the tree's."""
+        self._declared = GlobSet([glob for check in config.checks for glob in check.tests])
+        self._names_of = names_of
+        inside = [(found[0], path) for path in files if (found := _TEST_PACKAGE.match(path))]
+        with_tests = {folder for folder, path in inside if _TEST_FILE.search(path)}
+        # Such as django/test/, which has no test and is shipped.
+        self._shipped = tuple({folder for folder, _ in inside} - with_tests)
+
+    def classify(self, path: str) -> PathKind:
+        if _TEST_FILE.search(path) or RUNNER_HOOK.search(path) or path in self._declared:
+            return "test"
+        is_shipped = path.endswith(".py") and path.startswith(self._shipped)
+        if _TEST_FOLDER.search(path) and not is_shipped:
+            return "test"
+        # Not by its folder: tests often link to the code that they test.
+        if any(_TEST_FILE.search(n) or RUNNER_HOOK.search(n) for n in self._names_of(path)):
+            return "test"
+        return "documentation" if _DOCUMENTATION.search(path) else "code"

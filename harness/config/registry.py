@@ -1,0 +1,295 @@
+"""`registry.json`: the operator's choice of agents, sandboxes, limits and merge policy."""
+
+import json
+import os
+from collections.abc import Collection
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, JsonValue, StrictBool, StrictInt, model_validator
+
+from harness import shipped
+from harness.base.errors import InputError
+from harness.base.record import Record
+from harness.base.settings import Settings
+from harness.base.text import one_line
+from harness.config.egress import parse_egress_rule
+from harness.config.parsing import did_you_mean, parse_json, read_text, validate_model
+from harness.config.tools import ToolName, ToolSpec
+from harness.sandbox.protocol import ResourceLimits
+
+VERSION = 1
+DEFAULT_MODEL = "sonnet"  # under Codex: its own default
+# The sandbox has its own; the host's would undo the isolation or hide the workspace.
+_SANDBOX_ROOTS = ("/dev", "/proc", "/sys", "/workspace", "/opt/openflows", "/run/openflows")
+# Strict, or `true` would be a limit of 1.
+_Count = Annotated[int, Field(strict=True, gt=0)]
+_Dollars = Annotated[float, Field(strict=True, ge=0)]
+
+
+def _validate_mount(text: str) -> str:
+    if not text.startswith(("/", "~/")) or ".." in PurePosixPath(text).parts or "\0" in text:
+        raise ValueError(f"`{text}` must be an absolute path without `..`")
+    path = Path("/", str(Path(text).expanduser()).lstrip("/"))
+    if str(path) in ("/tmp", "/etc") or any(
+        path.is_relative_to(root) or Path(root).is_relative_to(path) for root in _SANDBOX_ROOTS
+    ):
+        raise ValueError(f"`{text}` would cover a folder of the sandbox's own; list a narrower one")
+    return str(path)
+
+
+def _validate_egress_rule(text: str) -> str:
+    if not all(0 < port < 2**16 for port in parse_egress_rule(text).ports):
+        raise ValueError(f"the port of `{text}` must be between 1 and 65535")
+    return text
+
+
+class CustomUpstream(Record):
+    """Another server that speaks the runtime's API."""
+
+    url: str
+    key_variable: Annotated[str, Field(min_length=1)]  # of the worker's environment
+    header: Literal["authorization", "x-api-key"] = "authorization"
+
+
+class StepOverride(Record):
+    model: Annotated[str, Field(min_length=1)] | None = None
+    upstream: CustomUpstream | None = None
+
+
+class AgentConfig(Record):
+    like: Literal["forge", "sentinel"] | None = None  # whose CLI and model it takes by default
+    runtime: Literal["claude-code", "codex", "command", "none"] = "claude-code"
+    command: tuple[str, ...] = ()
+    model: Annotated[str, Field(min_length=1)] = DEFAULT_MODEL
+    upstream: CustomUpstream | None = None
+    steps: dict[str, StepOverride] = Field(default_factory=dict)
+    plan_mode: StrictBool = False
+    max_instances: _Count = 1
+    skills: tuple[str, ...] = ()
+    mcp: dict[str, JsonValue] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _validate_command(self) -> Self:
+        if self.runtime == "command" and not any(self.command[:1]):
+            raise ValueError('the `command` runtime needs `"command": ["program", "argument"]`')
+        return self
+
+    def inherit_from(self, other: "AgentConfig") -> Self:
+        if "runtime" in self.model_fields_set:
+            return self
+        taken = {"runtime", "command", "model", "upstream"} - self.model_fields_set
+        return self.replace(**{field: getattr(other, field) for field in taken})
+
+    def for_step(self, step: str) -> Self:
+        own = self.steps.get(step, StepOverride())
+        return self.replace(model=own.model or self.model, upstream=own.upstream or self.upstream)
+
+
+class WorkspacePolicy(Record):
+    provider: Literal["bubblewrap", "docker", "coder"]
+    mounts: tuple[Annotated[str, AfterValidator(_validate_mount)], ...]
+    egress: tuple[Annotated[str, AfterValidator(_validate_egress_rule)], ...]
+    image: Annotated[str, Field(pattern=r"^\w[\w./:@-]*$")]
+    memory_mb: Annotated[int, Field(strict=True, ge=64, le=1 << 24)]
+    disk_mb: Annotated[int, Field(strict=True, ge=16, le=1 << 30)]
+    cpus: Annotated[float, Field(strict=True, ge=0.1, le=4096)]
+    processes: Annotated[int, Field(strict=True, ge=16, le=1 << 22)]
+
+    @property
+    def resources(self) -> ResourceLimits:
+        return ResourceLimits(self.memory_mb, self.cpus, self.processes, self.disk_mb)
+
+
+class Limits(Record):
+    review_rounds: _Count
+    plan_rounds: _Count
+    stage_rounds: _Count
+    attempts: _Count
+    faults: _Count
+    ticket_usd: _Dollars
+    goal_usd: _Dollars
+    goal_hours: Annotated[float, Field(strict=True, gt=0, le=30 * 24)]
+    tenant_usd: _Dollars | None
+    day_usd: _Dollars
+    wait_minutes: Annotated[float, Field(strict=True, ge=0, le=7 * 24 * 60)]
+    step_minutes: Annotated[float, Field(strict=True, gt=0, le=7 * 24 * 60)]
+    lease_seconds: Annotated[float, Field(strict=True, ge=1, le=3600)]
+    poll_seconds: Annotated[float, Field(strict=True, ge=0.1, le=3600)]
+
+
+class RetentionPolicy(Record):
+    """For the blobs and logs of finished tickets."""
+
+    days: Annotated[float, Field(strict=True, ge=0, le=36_500)]
+    tenant_mb: Annotated[int, Field(strict=True, ge=0, le=1 << 24)]
+
+
+class LearningConfig(Record):
+    retrospective_tickets: _Count | None  # None: no retrospective starts by itself
+    settle_minutes: Annotated[float, Field(strict=True, ge=0, le=7 * 24 * 60)]
+    lesson_characters: Annotated[int, Field(strict=True, ge=0, le=100_000)]
+    script_uses: Annotated[int, Field(strict=True, ge=1, le=100)]
+    suite: Annotated[str, Field(min_length=1)]
+    bench_runs: Annotated[int, Field(strict=True, ge=3, le=30)]
+
+
+class MergePolicy(Record):
+    approval: Literal["human", "auto"]
+    method: Literal["squash", "merge", "rebase"]
+
+
+class SigningConfig(Record):
+    """A code host shows a commit as verified if the key and the address are one account's."""
+
+    key: Annotated[str, Field(pattern=r"^(/|~/)[^\x00]+$")]  # an SSH private key's path
+    name: Annotated[str, Field(pattern=r"^\w[^<>\x00-\x1f]*$")]
+    email: Annotated[str, Field(pattern=r"^[^<>\s\x00]+@[^<>\s\x00]+$")]
+
+
+class DesignConfig(Record):
+    """What `build --ui` starts from."""
+
+    system: Annotated[str, Field(pattern=r"^(/|~/)[^\x00]+$")] | None  # a Markdown file's path
+    skills: tuple[str, ...]
+
+
+class DeployGrant(Record):
+    """What a tenant's deploy command gets, and nothing else does."""
+
+    secrets: tuple[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], ...] = ()
+    egress: tuple[Annotated[str, AfterValidator(_validate_egress_rule)], ...] = ()
+
+
+class LinearConfig(Record):
+    """Where a tenant's stories are shown in Linear."""
+
+    team: Annotated[str, Field(pattern=r"^[A-Za-z0-9]{1,20}$")]  # its key, such as ENG
+    ready: str = ""  # the state that starts work. Default: the team's first unstarted one
+
+
+class ModelPrice(Record):
+    """Dollars for a million tokens. Cache prices default to Anthropic's multiples of `input`."""
+
+    input: _Dollars
+    output: _Dollars
+    cache_read: _Dollars | None = None
+    cache_write: _Dollars | None = None
+
+
+class Registry(Record):
+    version: StrictInt
+    agents: dict[str, AgentConfig]
+    workspace: WorkspacePolicy
+    limits: Limits
+    retention: RetentionPolicy
+    learning: LearningConfig
+    merge: MergePolicy
+    signing: SigningConfig | None
+    design: DesignConfig
+    deploy: dict[str, DeployGrant]  # by tenant
+    linear: dict[str, LinearConfig]  # by tenant
+    tools: dict[ToolName, ToolSpec]
+    prices: dict[str, ModelPrice]
+
+    @model_validator(mode="after")
+    def _validate_agents(self) -> Self:
+        if self.agents["forge"].runtime == "none":
+            raise ValueError("`agents.forge.runtime` cannot be `none`, since FORGE writes the code")
+        if self.agents["forge"].like or self.agents["sentinel"].like:
+            raise ValueError("`like` is for the roles other than forge and sentinel")
+        if self.agents["forge"].plan_mode:
+            raise ValueError("`agents.forge.plan_mode` must be false, since FORGE writes the code")
+        return self
+
+    def price(self, model: str) -> ModelPrice:
+        """The longest matching pattern wins. `*` always matches, so no model is free."""
+        return self.prices[max((p for p in self.prices if fnmatchcase(model, p)), key=len)]
+
+
+def load_registry(settings: Settings, roles: Collection[str] = ("forge", "sentinel")) -> Registry:
+    """The shipped registry with the operator's laid over it. `roles` are those that steps use."""
+    place = str(settings.registry)
+    own = read_operator_registry(settings)
+    if "team" in own:
+        own = _translate_team_format(own, roles, place)
+        place += " (with `team` read as `agents`)"
+    version = own.get("version", VERSION)
+    if version != VERSION:
+        said = one_line(json.dumps(version), 40)
+        raise InputError(f"{place}: `version` is {said}; this OpenFlows reads version {VERSION}.")
+    registry = build_registry(own, place)
+    for role in sorted(own.get("agents", {}).keys() - {*roles, *_read_defaults()["agents"]}):
+        hint = did_you_mean(role[:80].lower(), roles)
+        raise InputError(f"{place}: unknown key `agents.{one_line(role)}`{hint}.")
+    for role, agent in own.get("agents", {}).items():
+        # The shipped runtime would spend money on a model and never start the command.
+        if agent.get("command") and "runtime" not in agent:
+            raise InputError(f'{place}: `agents.{role}.command` needs `"runtime": "command"`.')
+    for role in sorted(set(roles) - registry.agents.keys()):
+        raise InputError(f"{place}: `agents.{role}` is missing.")
+    return registry
+
+
+def read_operator_registry(settings: Settings) -> dict[str, Any]:
+    """The operator's file as it was written. Only the default one may be absent."""
+    if not settings.named_registry and not os.path.lexists(settings.registry):
+        return {}
+    return parse_json(read_text(settings.registry), str(settings.registry))
+
+
+def build_registry(own: dict[str, Any], place: str = "registry.json") -> Registry:
+    registry = validate_model(Registry, _overlay(_read_defaults(), own), place)
+    agents = registry.agents
+    return registry.replace(
+        agents={role: a.inherit_from(agents[a.like]) if a.like else a for role, a in agents.items()}
+    )
+
+
+def _read_defaults() -> dict[str, Any]:
+    return parse_json(read_text(shipped.REGISTRY), str(shipped.REGISTRY))
+
+
+def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    merged = under | over
+    for key in under.keys() & over.keys():
+        if isinstance(under[key], dict) and isinstance(over[key], dict):
+            merged[key] = _overlay(under[key], over[key])
+    return merged
+
+
+def _translate_team_format(
+    own: dict[str, Any], roles: Collection[str], place: str
+) -> dict[str, Any]:
+    """Translate the original OpenFlows' format, leaving out roles and keys with no meaning here."""
+    team = own["team"]
+    if not isinstance(team, list) or not all(
+        isinstance(member, dict) and isinstance(member.get("id"), str) for member in team
+    ):
+        raise InputError(f'{place}: `team` must be a list of objects that each have an "id".')
+    renamed = {"cli": "runtime", "instances": "max_instances", "model_backend": "model"}
+    agents: dict[str, Any] = {}
+    for member in (member for member in team if member["id"] in roles):
+        if member["id"] in agents:
+            raise InputError(f"{place}: `team` lists `{member['id']}` twice.")
+        enabled = member.get("enabled", member.get("active", True))
+        if not isinstance(enabled, bool):
+            raise InputError(f"{place}: in `team`, `{member['id']}` is enabled by true or false.")
+        entry = {"runtime": own.get("default_cli", "claude")}
+        entry |= {
+            renamed.get(k, k): value for k, value in member.items() if value not in (None, "")
+        }
+        if entry["runtime"] == "claude":
+            entry["runtime"] = "claude-code"
+        if not enabled:
+            entry = {"runtime": "none"}
+        entry.pop("plan_mode", None)  # there it means "plan first", and here "read only"
+        agents[member["id"]] = {
+            key: entry[key] for key in entry.keys() & AgentConfig.model_fields.keys()
+        }
+    translated: dict[str, Any] = {"agents": agents}
+    if "allowed_domains" in own:
+        translated["workspace"] = {"egress": own["allowed_domains"]}
+    theirs = ("team", "default_cli", "allowed_domains")
+    return _overlay(translated, {key: own[key] for key in own if key not in theirs})

@@ -1,0 +1,129 @@
+"""`openflows.toml`: how a repository is set up and checked."""
+
+import re
+from collections import Counter
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
+
+from harness.base.globs import Glob
+from harness.base.record import Record
+from harness.config.parsing import parse_toml, read_text, validate_model
+
+CONFIG_FILE = "openflows.toml"
+
+ReportFormat = Literal["junit", "tap", "go-json", "libtest", "none"]
+_WEEK_SECONDS = 7 * 24 * 3600
+
+
+def _reject_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("cannot hold a NUL character")
+    return text
+
+
+def _validate_variable_name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", text, re.ASCII):
+        raise ValueError("a variable's name has only letters, digits and `_`, and no digit first")
+    return text
+
+
+_Text = Annotated[str, AfterValidator(_reject_nul)]
+_NonEmpty = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(_reject_nul)
+]
+
+
+def _validate_relative_path(text: str) -> str:
+    path = PurePosixPath(text)
+    if path.is_absolute() or ".." in path.parts:
+        raise ValueError("must be a folder inside the repository")
+    return str(path)
+
+
+class Check(Record):
+    name: _NonEmpty
+    run: _NonEmpty
+    report: ReportFormat = "none"
+    cwd: Annotated[_Text, AfterValidator(_validate_relative_path)] = "."
+    timeout_seconds: Annotated[float, Field(strict=True, gt=0, le=_WEEK_SECONDS)] = 900
+    scope: tuple[Glob, ...] = ()
+    changed_run: _Text = ""
+    tests: tuple[Glob, ...] = ()
+    tools: tuple[_NonEmpty, ...] = ()
+
+    @model_validator(mode="after")
+    def _validate_report(self) -> Self:
+        for command in filter(None, (self.run, self.changed_run)):
+            if self.report == "junit" and not writes_report(command):
+                raise ValueError("a `junit` check must write to `{report}` or into `{report_dir}`")
+        if "report" not in self.model_fields_set and writes_report(self.run):
+            raise ValueError('`run` writes a report, so name its format, as in `report = "junit"`')
+        if self.changed_run and "{changed}" not in self.changed_run:
+            raise ValueError("`changed_run` must hold `{changed}`")
+        return self
+
+    @property
+    def as_a_test(self) -> str:
+        """Its name among tests' names, where it passes or fails as a whole."""
+        return f"the check `{self.name}`"
+
+
+class ServiceConfig(Record):
+    name: _NonEmpty
+    run: _NonEmpty
+    ready: _NonEmpty = "true"
+
+    @property
+    def is_redis(self) -> bool:
+        return any(
+            word in f"{self.name} {self.run} {self.ready}".lower() for word in ("redis", "valkey")
+        )
+
+
+class EnvironmentConfig(Record):
+    """How the product is run, for those who try a story out and release it."""
+
+    start: _Text = ""  # its server, inside a sandbox
+    port: Annotated[int, Field(strict=True, ge=1024, le=28_000)] = 8000
+    deploy: _NonEmpty
+    url: Annotated[str, Field(pattern=r"^(https?://[^\s\x00]+)?$")] = ""  # where `deploy` puts it
+    smoke: _NonEmpty
+    scan: _NonEmpty
+    tools: tuple[_NonEmpty, ...] = ()  # for `smoke` and `scan`
+
+
+class RepoConfig(Record):
+    version: Literal[1] = 1
+    setup: _Text = ""
+    protected: tuple[Glob, ...] = ()
+    env: dict[Annotated[str, AfterValidator(_validate_variable_name)], _Text] = Field(
+        default_factory=dict
+    )
+    services: tuple[ServiceConfig, ...] = ()
+    checks: tuple[Check, ...] = ()
+    environment: EnvironmentConfig | None = None
+
+    @model_validator(mode="after")
+    def _validate_check_names(self) -> Self:
+        names = Counter(check.name for check in self.checks)
+        for name in (name for name in names if names[name] > 1):
+            raise ValueError(f"two checks are named `{name}`")
+        return self
+
+
+def writes_report(command: str) -> bool:
+    """Otherwise the report is what the command prints."""
+    return "{report}" in command or "{report_dir}" in command
+
+
+def parse_config(text: str, place: str) -> RepoConfig:
+    return validate_model(RepoConfig, parse_toml(text, place), place)
+
+
+def read_fallback_config(path: Path | None) -> str:
+    """The text of a `--config` file, once it is known to be usable."""
+    text = read_text(path) if path else ""
+    parse_config(text, str(path))
+    return text

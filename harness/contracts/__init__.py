@@ -1,0 +1,1 @@
+"""Parse `CONTRACT.md`: the goal, criteria and files that a change promises."""

@@ -1,1 +1,0 @@
-"""Feature flags: the server that holds them, and its stand-in for a workspace."""

@@ -1,0 +1,1 @@
+"""Git on the host, in repositories that no agent can write to."""

@@ -1,0 +1,326 @@
+"""A host's bare copy of a repository. Workspaces borrow its objects, and only the worker writes."""
+
+import fcntl
+import io
+import os
+import re
+import tempfile
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, TypeVar, cast
+
+from harness.base.errors import InputError
+from harness.base.locks import locked
+from harness.base.record import digest
+from harness.base.settings import Settings
+from harness.config.registry import SigningConfig
+from harness.git import generations
+from harness.git.command import Git, GitError, config_as_env
+
+TIPS, TAGS = "refs/tips", "refs/tags/"
+PEELED = "^{}"  # after a tag's name: what it points at
+OUR_DOMAIN = "@openflows.invalid"
+STAMPS = "used"  # a folder with a file for each commit, touched at each use
+_MAX_PACKS = 16  # each bundle adds one, and every git command opens them all
+_BY_HASH = re.compile("[0-9a-f]{40}")
+
+Answer = TypeVar("Answer", bound=str | None)
+
+
+class TreeEntry(NamedTuple):
+    mode: str
+    oid: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode.startswith("100")
+
+    @property
+    def is_link(self) -> bool:
+        return self.mode == "120000"
+
+
+class TreeEdit(NamedTuple):
+    """One path that differs between two trees. A rename is two edits, so it hides nothing."""
+
+    path: str
+    old: TreeEntry | None
+    new: TreeEntry | None
+
+
+class GitIdentity(NamedTuple):
+    name: str
+    email: str
+
+    @classmethod
+    def for_role(cls, role: str) -> "GitIdentity":
+        return cls(f"OpenFlows {role.upper()}", role + OUR_DOMAIN)
+
+    def to_env(self, part: str) -> dict[str, str]:
+        return {f"GIT_{part}_NAME": self.name, f"GIT_{part}_EMAIL": self.email}
+
+
+class MergedTree(NamedTuple):
+    tree: str
+    conflicts: tuple[str, ...]
+
+
+class GitMirror:
+    def __init__(self, settings: Settings, source: str, object_format: str = "sha1") -> None:
+        self.source, self._object_format = source, object_format
+        self._stem = settings.folder("mirrors") / f"{digest(source)[:16]}-{object_format}"
+        self._open()
+
+    def _open(self, after: Path | None = None) -> None:
+        self.folder, descriptor = generations.open_latest(self._stem, self._object_format, after)
+        self._close = weakref.finalize(self, os.close, descriptor)
+        self.git = Git(self.folder, isolated=True)
+        self._cache: dict[tuple[str, ...], str] = {}
+
+    def reset(self) -> None:
+        """Go on with an empty mirror. Whoever has this one open keeps it."""
+        self._close()
+        self._open(after=self.folder)
+        generations.remove_replaced(self.folder.parent)
+
+    @property
+    def objects(self) -> Path:
+        return self.folder / "objects"
+
+    def fetch(self, *commits: str, source: str = "", env: Mapping[str, str] | None = None) -> None:
+        """Copy these and their history, and nothing else that the source holds."""
+        refs = {f"{TIPS}/{commit}": commit for commit in commits}
+        self._stamp(*commits)
+        if self.git.try_run("show-ref", "--verify", *refs) is None:
+            with locked(self.folder):
+                clear_locks(self.folder)
+                self._fetch(refs, source, env)
+
+    def sync_tags(self, refs: Mapping[str, str], env: Mapping[str, str] | None = None) -> list[str]:
+        """Have just those tags among the source's `refs` that point into what was copied."""
+        theirs = {r: oid for r, oid in refs.items() if r.startswith(TAGS) and PEELED not in r}
+        ours = self.list_tags()
+        new = [ref for ref in theirs if ours.get(ref) != theirs[ref]]
+        targets = "".join(f"{refs.get(ref + PEELED, refs[ref])}\n" for ref in new).encode()
+        found = self.git("cat-file", "--batch-check", stdin=targets).split("\n") if new else []
+        wanted = {r: theirs[r] for r, row in zip(new, found, strict=True) if "missing" not in row}
+        stale = [ref for ref in ours if ours[ref] != theirs.get(ref)]
+        if stale or wanted:
+            with locked(self.folder):
+                clear_locks(self.folder)
+                # First, since `release` would be in the way of `release/2`.
+                orders = "".join(f"delete {ref}\n" for ref in stale)
+                self.git("update-ref", "--stdin", stdin=os.fsencode(orders))
+                if wanted:
+                    self._fetch(wanted, self.source, env)
+        return [*(ours.keys() - stale), *wanted]
+
+    def _fetch(self, refs: Mapping[str, str], source: str, env: Mapping[str, str] | None) -> None:
+        source = source or self.source
+        options = ["--quiet", "--update-shallow", "--no-write-fetch-head", "--no-tags", "--stdin"]
+        if source.startswith("/"):  # its host has read it under the user's own `safe.directory`
+            options.append("--upload-pack=git -c 'safe.directory=*' upload-pack")
+        specs = "".join(f"+{oid}:{ref}\n" for ref, oid in refs.items())
+        self.git("fetch", *options, "--", source, stdin=os.fsencode(specs), env=env)
+        self._cache.clear()  # a shallow history may have grown
+
+    def _run_cached(self, ask: Callable[..., Answer], *words: str, about: Sequence[str]) -> Answer:
+        """What git said about objects that are named by their hashes stays true."""
+        question = (*words, *about)
+        if question in self._cache:
+            return cast(Answer, self._cache[question])
+        answer = ask(*question)
+        if answer is not None and len(answer) < 4096 and all(map(_BY_HASH.match, about)):
+            if len(self._cache) > 1000:
+                self._cache.clear()
+            self._cache[question] = answer
+        return answer
+
+    def retain(self, commit: str) -> bool:
+        """Like `has`, for a commit that work will rest on, which tidying must then leave alone."""
+        self._stamp(commit)
+        return self.has_commit(commit)
+
+    def _stamp(self, *commits: str) -> None:
+        (self.folder / STAMPS).mkdir(exist_ok=True)
+        with locked(self.folder / STAMPS, fcntl.LOCK_SH):  # not while the unused are being dropped
+            for commit in filter(str.isalnum, commits):
+                (self.folder / STAMPS / commit).touch()
+
+    def has_commit(self, commit: str) -> bool:
+        return self.git.try_run("cat-file", "-e", f"{commit}^{{commit}}") is not None
+
+    def get_tree(self, commit: str) -> str:
+        return self._run_cached(self.git, "rev-parse", "--verify", about=[f"{commit}^{{tree}}"])
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self._run_cached(self.git.try_run, "merge-base", about=[one, other])
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        words, about = ("merge-base", "--is-ancestor"), [ancestor, commit]
+        return self._run_cached(self.git.try_run, *words, about=about) is not None
+
+    def list_files(self, tree: str, *, recursive: bool = True) -> dict[str, TreeEntry]:
+        rows = self._run_cached(self.git, "ls-tree", "-z", *["-r"] * recursive, about=[tree])
+        split = (row.split("\t", 1) for row in rows.split("\0")[:-1])
+        return {path: TreeEntry(*about.split()[::2]) for about, path in split}
+
+    def read(self, tree: str, path: str) -> bytes | None:
+        """A file's content. Links are followed for as long as they stay inside the tree."""
+        request = os.fsencode(f"{tree}:{path}\0")
+        reply = self.git.output("cat-file", "--batch", "--follow-symlinks", "-z", stdin=request)
+        header, _, content = reply.partition(b"\n")
+        return content[:-1] if header.split()[1:2] == [b"blob"] else None
+
+    def read_blobs(self, oids: Sequence[str], largest: int) -> dict[str, bytes]:
+        """Many files in two calls, leaving out those over `largest` bytes and past 256 MiB."""
+        sizes = self.git("cat-file", "--batch-check", stdin="\n".join(set(oids)).encode())
+        wanted, total = [], 0
+        for size, oid in sorted(
+            (int(row.split()[2]), row.split()[0]) for row in sizes.splitlines()
+        ):
+            if size <= largest and (total := total + size) <= 256 << 20:
+                wanted.append((oid, size))
+        request = "\n".join(oid for oid, _ in wanted).encode()
+        stream = io.BytesIO(self.git.output("cat-file", "--batch", stdin=request))
+        return {oid: stream.read(size + 1)[:-1] for oid, size in wanted if stream.readline()}
+
+    def write_blob(self, content: bytes, mode: str = "100644") -> TreeEntry:
+        return TreeEntry(mode, self.git("hash-object", "-w", "--stdin", stdin=content))
+
+    def write_empty_tree(self) -> str:
+        return self.git("hash-object", "-w", "-t", "tree", "--stdin", stdin=b"")
+
+    def list_edits(self, old: str, new: str) -> list[TreeEdit]:
+        options = ("diff-tree", "-r", "-z", "--no-renames")
+        words = self._run_cached(self.git, *options, about=[old, new]).split("\0")
+        found = []
+        for about, path in zip(words[:-1:2], words[1::2], strict=True):
+            old_mode, new_mode, old_oid, new_oid, _ = about[1:].split()
+            entries = (TreeEntry(old_mode, old_oid), TreeEntry(new_mode, new_oid))
+            found.append(TreeEdit(path, *(entry if int(entry.mode) else None for entry in entries)))
+        return found
+
+    def diff(self, old: str, new: str, *paths: str) -> str:
+        diff = self.git.output("diff-tree", "-p", "-M", old, new, "--", *paths)
+        return diff.decode(errors="replace")
+
+    def count_changed_lines(self, old: str, new: str) -> int:
+        summary = self.git("diff-tree", "-r", "-M", "--shortstat", old, new)
+        return sum(map(int, re.findall(r"(\d+) (?:insertion|deletion)", summary)))
+
+    def diff_prefix(self, old: str, new: str, size: int) -> bytes:
+        """A small bundle can hold a vast diff, so git is ended once it has written `size` bytes."""
+        return self.git.read_prefix(size, "diff-tree", "-p", "-M", old, new)
+
+    def edit_tree(self, tree: str, entries: Mapping[str, TreeEntry | None]) -> str:
+        """`tree` with these paths replaced, added or removed."""
+        if not entries:
+            return tree
+        absent = TreeEntry("0", "0" * len(tree))
+        rows = "".join("{} {}\t{}\0".format(*(e or absent), path) for path, e in entries.items())
+        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+            env = {"GIT_INDEX_FILE": f"{scratch}/index"}
+            self.git("read-tree", tree, env=env)
+            self.git("update-index", "-z", "--index-info", stdin=os.fsencode(rows), env=env)
+            return self.git("write-tree", env=env)
+
+    def commit(
+        self,
+        tree: str,
+        parents: Sequence[str],
+        message: str,
+        env: Mapping[str, str] | None = None,
+        signing: SigningConfig | None = None,
+    ) -> str:
+        nexus = GitIdentity.for_role("nexus")
+        env = nexus.to_env("AUTHOR") | nexus.to_env("COMMITTER") | dict(env or {})
+        words = ["commit-tree", "--no-gpg-sign"]
+        if signing:
+            env |= GitIdentity(signing.name, signing.email).to_env("COMMITTER")
+            env |= config_as_env({"gpg.format": "ssh", "gpg.ssh.program": "ssh-keygen"})
+            words[1] = f"--gpg-sign={Path(signing.key).expanduser()}"
+        lineage = [word for parent in parents for word in ("-p", parent)]
+        text = message.replace("\0", "").encode(errors="replace")
+        return self.git(*words, *lineage, tree, stdin=text, env=env)
+
+    def with_files(self, tree: str, files: Mapping[str, bytes]) -> str:
+        """`tree` with these written into it. One that begins with `#!` is executable."""
+        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+            for number, content in enumerate(files.values()):
+                Path(scratch, str(number)).write_bytes(content)
+            paths = "".join(f"{scratch}/{number}\n" for number in range(len(files)))
+            words = ("hash-object", "-w", "--no-filters", "--stdin-paths")
+            oids = self.git(*words, stdin=os.fsencode(paths)).split()
+        modes = ("100755" if content.startswith(b"#!") else "100644" for content in files.values())
+        return self.edit_tree(tree, dict(zip(files, map(TreeEntry, modes, oids), strict=True)))
+
+    def copy_tree(self, source: "GitMirror", tree: str) -> None:
+        """Its files, and nothing of any history."""
+        pack = source.git.output(
+            "pack-objects", "-q", "--revs", "--stdout", stdin=f"{tree}\n".encode()
+        )
+        self.git("index-pack", "--stdin", stdin=pack)
+
+    def merge(self, ours: str, theirs: str) -> MergedTree:
+        done = self.git.run_unchecked(
+            "merge-tree", "-z", "--name-only", "--no-messages", ours, theirs
+        )
+        if done.returncode > 1 or not done.stdout:
+            raise GitError("merge-tree", done.stderr.decode(errors="replace"))
+        tree, *conflicts = os.fsdecode(done.stdout).split("\0")[:-1]
+        return MergedTree(tree, tuple(conflicts) or ("(several paths)",) * done.returncode)
+
+    def is_merged(self, commit: str, change: str) -> bool:
+        """Does `commit` hold all of `change`, be it merged, squashed or rebased?"""
+        are_related = self.merge_base(commit, change) is not None
+        return are_related and self.merge(commit, change) == MergedTree(self.get_tree(commit), ())
+
+    def bundle(self, head: str, known: Sequence[str]) -> bytes:
+        """All that `head` needs, but for what a reader who has the `known` commits has already."""
+        wanted = "".join(f"{line}\n" for line in (head, "--not", *known)).encode()
+        # With `--shallow`, it leaves out the files of a known commit that was rewritten too.
+        options = ("-q", "--revs", "--thin", "--shallow", "--stdout")
+        pack = self.git.output("pack-objects", *options, stdin=wanted)
+        prerequisites = "".join(f"-{commit}\n" for commit in known)
+        return f"# v2 git bundle\n{prerequisites}{head} HEAD\n\n".encode() + pack
+
+    def unbundle(self, bundle: bytes) -> str:
+        """Take in a bundle from a sandbox, and return its head. git checks every object first."""
+        header, _, pack = bundle.partition(b"\n\n")
+        head = re.search(rb"^([0-9a-f]{40}|[0-9a-f]{64}) ", header, re.M)
+        try:
+            if head:
+                self.git("index-pack", "--stdin", "--fix-thin", "--strict", stdin=pack)
+        except GitError as error:
+            raise InputError(f"git refuses these commits: {error.said}") from error
+        if not head or self.git.try_run("cat-file", "-t", head[1].decode()) != "commit":
+            raise InputError("The workspace's repository is damaged: HEAD is not a commit.")
+        self._join_packs()
+        return head[1].decode()
+
+    def _join_packs(self) -> None:
+        """The small ones only, and not while the objects are being copied or packed."""
+        if len(list(self.objects.glob("pack/*.pack"))) > _MAX_PACKS:
+            with suppress(BlockingIOError), locked(self.objects, fcntl.LOCK_EX | fcntl.LOCK_NB):
+                self.git.run_unchecked("repack", "--quiet", "-dn", "--geometric=2")
+
+    def list_tags(self) -> dict[str, str]:
+        rows = self.git("for-each-ref", "--format=%(refname) %(objectname)", TAGS)
+        return dict(row.split(" ") for row in rows.split("\n") if row)
+
+    def read_shallow_roots(self) -> str:
+        path = self.folder / "shallow"
+        return path.read_text() if path.exists() else ""
+
+
+def list_mirrors(settings: Settings, source: str) -> list[Path]:
+    return list(settings.folder("mirrors").glob(f"{digest(source)[:16]}-*.git"))
+
+
+def clear_locks(folder: Path) -> None:
+    """Under the folder's own lock, any of git's is left from a crash, and would fail a fetch."""
+    for path in (*folder.glob("*.lock"), *folder.glob("refs/**/*.lock")):
+        path.unlink(missing_ok=True)

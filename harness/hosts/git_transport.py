@@ -1,0 +1,95 @@
+"""git over HTTP, between a mirror and a server. The credential is in no file and no argument."""
+
+import base64
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from harness.base.errors import NeedsOperatorError, UnavailableError
+from harness.base.text import one_line
+from harness.git.command import Git, GitError, config_as_env
+from harness.git.mirror import GitMirror
+from harness.hosts.api import HostApi, HostRedirectError
+from harness.hosts.provenance import Refs, parse_refs
+
+_PROXY_VARIABLES = (
+    *("https_proxy", "http_proxy", "all_proxy", "no_proxy"),
+    *("HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
+)
+_NO_LOGIN = re.compile(r"could not read Username|Authentication failed|error: 40[13]")
+_REDIRECT = re.compile(r"error: 30\d")
+_REFUSED = re.compile(r"not found|error: 30\d|rejected|not our ref|certificate")
+_SERVER_FAILURE = re.compile(r"commit_refs|\(failure\)|Internal Server Error")
+
+Value = TypeVar("Value")
+
+
+def is_refusal(said: str) -> bool:
+    """As opposed to an outage, in which GitHub also says `rejected`."""
+    words = re.sub(r"https?://\S+", "", said)  # a repository may have any name
+    return bool(_REFUSED.search(words)) and not _SERVER_FAILURE.search(words)
+
+
+class GitTransport:
+    def __init__(self, api: HostApi, url: str, environ: Mapping[str, str]) -> None:
+        self._api, self.url, self._environ = api, url, environ
+
+    def list_refs(self) -> Refs:
+        """Its branches and tags."""
+        git = Git(Path("/"), isolated=True)  # outside any repository, so for any object format
+        words = ("ls-remote", "--heads", "--tags", self.url)
+        return parse_refs(self._call(lambda env: git(*words, env=env)))
+
+    def fetch(self, mirror: GitMirror, commit: str) -> None:
+        self._call(lambda env: mirror.fetch(commit, source=self.url, env=env))
+
+    def sync_tags(self, mirror: GitMirror, refs: Refs) -> list[str]:
+        return self._call(lambda env: mirror.sync_tags(refs, env))
+
+    def push(self, mirror: GitMirror, ref: str, commit: str, over: str) -> bool:
+        """With no commit, delete it. False if it is no longer at `over`."""
+        words = ("--quiet", "--no-signed", "--no-follow-tags", f"--force-with-lease={ref}:{over}")
+
+        def send(env: Mapping[str, str]) -> bool:
+            try:
+                mirror.git("push", *words, self.url, f"{commit}:{ref}", env=env)
+            except GitError as error:
+                if re.search("stale info|cannot lock ref", error.said):
+                    return False
+                raise
+            return True
+
+        return self._call(send)
+
+    def _call(self, action: Callable[[Mapping[str, str]], Value], renew: bool = False) -> Value:
+        try:
+            return action(self._build_env(renew))
+        except GitError as error:
+            said = one_line(error.said, 600)
+            if _REDIRECT.search(said):
+                raise HostRedirectError(f"git could not use {self.url}: {said}") from error
+            if not _NO_LOGIN.search(said):
+                kind = NeedsOperatorError if is_refusal(said) else UnavailableError
+                raise kind(f"git could not use {self.url}: {said}") from error
+            if renew:
+                raise NeedsOperatorError(
+                    f"{self.url} refused git's login. Check that the token is set, still valid, "
+                    f"and may read and write the repository. git said: {said}"
+                ) from error
+        return self._call(action, renew=True)
+
+    def _build_env(self, renew: bool) -> dict[str, str]:
+        settings = {
+            "http.followRedirects": "false",  # the header would go along
+            "http.lowSpeedLimit": "1",
+            "http.lowSpeedTime": "120",
+        }
+        user, password = self._api.get_git_login(renew=renew)
+        if password:
+            login = base64.b64encode(f"{user}:{password}".encode()).decode()
+            settings[f"http.{self.url}.extraHeader"] = f"Authorization: Basic {login}"
+        if authorities := self._environ.get("SSL_CERT_FILE"):
+            settings["http.sslCAInfo"] = authorities
+        network = {name: self._environ[name] for name in _PROXY_VARIABLES if name in self._environ}
+        return network | config_as_env(settings)

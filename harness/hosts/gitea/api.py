@@ -1,0 +1,294 @@
+"""`HostApi` in Gitea's dialect."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from itertools import chain, islice
+from typing import Any
+
+from harness.base.text import one_line
+from harness.hosts.address import RepoAddress
+from harness.hosts.api import (
+    STATUS_NAME,
+    CiOutcome,
+    CiRun,
+    HostIssue,
+    HostNotFoundError,
+    HostQueueStatus,
+    HostRedirectError,
+    HostRejectedError,
+    InlineComment,
+    InlineCommentDraft,
+    IssueComment,
+    IssueEvent,
+    IssueText,
+    MergeBlocker,
+    MergeMethod,
+    PullRequestInfo,
+    PullRequestReview,
+)
+from harness.hosts.gitea import merges, parsers, permissions
+from harness.hosts.gitea.client import GiteaClient, GiteaForbiddenError, GiteaServerError
+
+_LOG_BYTES = 64 * 1024
+_STATES = {"pending": "pending", "passed": "success", "failed": "failure"}
+
+_NEWEST_PULLS = 200
+_MOST_REDIRECTS = 3
+_REPOSITORY_URL = re.compile(r"/api/v1/repos/([\w.-]+/[\w.-]+)/?$", re.ASCII)
+
+
+class GiteaApi:
+    def __init__(self, address: RepoAddress, environ: Mapping[str, str]) -> None:
+        self._address = address
+        self._client = GiteaClient(address, environ.get("GITEA_TOKEN", "").strip())
+
+    def set_write_guard(self, check: Callable[[], None]) -> None:
+        self._client.before_write = check
+
+    def get_requests_left(self) -> int | None:
+        return None
+
+    def get_git_login(self, *, renew: bool = False) -> tuple[str, str]:
+        """Beside a token, any name will do."""
+        return ("openflows", self._client.token) if self._client.token else ("", "")
+
+    def get_current_name(self) -> str:
+        """A renamed owner and a renamed repository are a redirect each."""
+        name = self._address.name
+        for _ in range(_MOST_REDIRECTS):
+            try:
+                return str(self._client.get(f"/repos/{name}")["full_name"])
+            except HostRedirectError as redirect:
+                if not (moved := _REPOSITORY_URL.search(redirect.location)):
+                    raise
+                name = moved[1]
+        raise HostRedirectError(
+            f"Gitea redirects {self._address.name} in a circle. Check GITEA_URL."
+        )
+
+    def get_default_branch(self) -> str:
+        return str(self._client.get()["default_branch"])
+
+    def get_object_format(self) -> str:
+        return "sha256" if self._client.get().get("object_format_name") == "sha256" else "sha1"
+
+    def find_missing_permissions(self, fork: str = "") -> list[str]:
+        return permissions.find_missing(self._client, self._address.name, fork)
+
+    def ensure_label(self, name: str, description: str) -> None:
+        if name not in self._list_labels() + (self._list_org_labels() or []):
+            self._client.send("POST", "labels", name=name, description=description, color="#5319e7")
+
+    def can_write(self, user: str) -> bool:
+        return permissions.can_write(self._client, user)
+
+    def list_activity(self, since: float) -> dict[int, float]:
+        start = datetime.fromtimestamp(max(since, 0), UTC).isoformat(timespec="seconds")
+        rows = self._client.paginate("issues", state="all", since=start)
+        return {row["number"]: parsers.parse_time(row["updated_at"]) for row in rows}
+
+    def list_labelled_issues(self, label: str) -> list[HostIssue]:
+        # Gitea's filter ignores a name that it does not know, splits one at commas, and wants all
+        # labels of one name at once. So it is only a short cut, taken where it is sure to be right.
+        shared = self._list_org_labels()
+        is_only = (
+            shared is not None and label not in shared and self._list_labels().count(label) == 1
+        )
+        query = {"labels": label} if is_only and "," not in label else {}
+        rows = self._client.paginate("issues", state="open", type="issues", **query)
+        return sorted(
+            i for i in map(parsers.parse_issue, rows) if label in i.labels and not i.is_pull
+        )
+
+    def get_issue(self, number: int) -> HostIssue:
+        return parsers.parse_issue(self._client.get(f"issues/{number}"))
+
+    def get_label_event(self, number: int, label: str) -> IssueEvent | None:
+        with self._check_exists_on_error(f"issues/{number}"):
+            events = list(self._client.paginate(f"issues/{number}/timeline"))
+        rows = [
+            row
+            for row in events
+            # The body is empty where the label was taken off.
+            if row["type"] == "label" and row["body"] and (row["label"] or {}).get("name") == label
+        ]
+        if not rows:
+            return None
+        row = max(rows, key=lambda row: row["id"])
+        return IssueEvent(
+            str(row["id"]), parsers.parse_login(row["user"]), parsers.parse_time(row["created_at"])
+        )
+
+    def get_issue_text(self, number: int) -> IssueText:
+        """The API has no history of edits, so any change to the issue may be one by its author."""
+        row = self._client.get(f"issues/{number}")
+        at = row["updated_at"]
+        edit = IssueEvent(at, parsers.parse_login(row["user"]), parsers.parse_time(at))
+        return IssueText(row["title"], row["body"], (edit,), only_edits=False)
+
+    def close(self, number: int) -> None:
+        if self.get_issue(number).is_open:
+            self._client.send("PATCH", f"issues/{number}", state="closed")
+
+    def list_comments(self, number: int) -> list[IssueComment]:
+        with self._check_exists_on_error(f"issues/{number}"):
+            return sorted(
+                map(parsers.parse_comment, self._client.paginate(f"issues/{number}/comments"))
+            )
+
+    def add_comment(self, number: int, body: str) -> IssueComment:
+        with self._check_exists_on_error(f"issues/{number}"):
+            row = self._client.send("POST", f"issues/{number}/comments", body=body)
+        return parsers.parse_comment(row)
+
+    def edit_comment(self, id: int, body: str) -> IssueComment:
+        return parsers.parse_comment(self._client.send("PATCH", f"issues/comments/{id}", body=body))
+
+    def list_open_pulls(self) -> list[PullRequestInfo]:
+        return sorted(map(parsers.parse_pull, self._client.paginate("pulls", state="open")))
+
+    def get_pull(self, number: int) -> PullRequestInfo:
+        pull = parsers.parse_pull(self._client.get(f"pulls/{number}"))
+        if pull.is_open:
+            return pull
+        # Gitea goes on reporting the branch's tip, whatever has been pushed there since.
+        with suppress(HostNotFoundError):
+            [ref] = self._client.get(f"git/refs/pull/{number}/head")
+            return pull._replace(head=ref["object"]["sha"])
+        return pull
+
+    def find_pull(self, branch_in: str, branch: str) -> PullRequestInfo | None:
+        """The API cannot ask by branch. An old one that is closed is nobody's earlier result."""
+        newest = islice(self._client.paginate("pulls", state="all"), _NEWEST_PULLS)
+        for pull in map(
+            parsers.parse_pull, chain(newest, self._client.paginate("pulls", state="open"))
+        ):
+            if pull.branch == branch and pull.branch_in.lower() == branch_in.lower():
+                return self.get_pull(pull.number)
+        return None
+
+    def create_pull(
+        self, branch_in: str, branch: str, base: str, title: str, body: str
+    ) -> PullRequestInfo:
+        is_here = branch_in.lower() == self._address.name.lower()
+        head = branch if is_here else f"{branch_in.partition('/')[0]}:{branch}"
+        row = self._client.send("POST", "pulls", head=head, base=base, title=title, body=body)
+        return parsers.parse_pull(row)
+
+    def edit_pull(self, number: int, title: str, body: str) -> None:
+        self._client.send("PATCH", f"pulls/{number}", title=title, body=body)
+
+    def list_reviews(self, number: int) -> list[PullRequestReview]:
+        rows = self._client.paginate(f"pulls/{number}/reviews")
+        return parsers.parse_reviews(rows)
+
+    def list_inline_comments(self, number: int) -> list[InlineComment]:
+        reviews = self._client.paginate(f"pulls/{number}/reviews")
+        return sorted(
+            parsers.parse_inline_comment(row, review["id"])
+            for review in reviews
+            if review["comments_count"] and review["state"] in parsers.REVIEW_STATES
+            for row in self._client.paginate(f"pulls/{number}/reviews/{review['id']}/comments")
+        )
+
+    def add_review(
+        self, number: int, commit: str, body: str, notes: Sequence[InlineCommentDraft]
+    ) -> PullRequestReview:
+        # An unknown commit would leave a draft behind, on which every later review would fail.
+        self._client.get(f"git/commits/{commit}", stat="false", files="false")
+        if self._has_draft(number):
+            raise HostRejectedError(
+                f"The user of GITEA_TOKEN has a pending review of pull request {number}, which "
+                "Gitea would publish with ours. Submit it or delete it."
+            )
+        row = self._client.send(
+            "POST",
+            f"pulls/{number}/reviews",
+            event="COMMENT",
+            commit_id=commit,
+            body=body,
+            comments=[{"path": n.path, "new_position": n.line, "body": n.body} for n in notes],
+        )
+        return parsers.parse_review(row)
+
+    def list_ci_runs(self, commit: str) -> list[CiRun]:
+        rows = self._client.paginate(f"commits/{commit}/status", "statuses")
+        runs = (parsers.parse_ci_run(row, commit, self._address.server) for row in rows)
+        return sorted((run for run in runs if run.name != STATUS_NAME), key=lambda run: run.name)
+
+    def get_ci_log(self, run: CiRun) -> str:
+        with suppress(
+            GiteaForbiddenError, HostNotFoundError
+        ):  # only the repository's owners may list its runs
+            if job := self._find_job(run):
+                end = self._client.read_tail(f"actions/jobs/{job['id']}/logs", _LOG_BYTES)
+                return end.decode(errors="ignore")
+        return ""
+
+    def set_status(self, commit: str, outcome: CiOutcome, description: str) -> None:
+        status = {"state": _STATES[outcome], "description": one_line(description)}
+        with self._check_exists_on_error(f"git/commits/{commit}"):
+            self._client.send("POST", f"statuses/{commit}", context=STATUS_NAME, **status)
+
+    def find_merge_blocker(self, number: int) -> MergeBlocker | None:
+        return merges.find_blocker(self._client, number)
+
+    def merge(
+        self, number: int, head: str, method: MergeMethod, title: str, body: str
+    ) -> MergeBlocker | None:
+        return merges.merge(self._client, number, head, method, title, body)
+
+    def get_queue_status(self, number: int) -> HostQueueStatus | None:
+        return None
+
+    def enqueue(self, number: int, head: str) -> None:
+        raise HostRejectedError("Gitea has no merge queue.")
+
+    def dequeue(self, number: int) -> None:
+        raise HostRejectedError("Gitea has no merge queue.")
+
+    @contextmanager
+    def _check_exists_on_error(self, path: str) -> Iterator[None]:
+        """Where an issue or a commit does not exist, Gitea may answer with a server error."""
+        try:
+            yield
+        except GiteaServerError:
+            self._client.get(path)
+            raise
+
+    def _has_draft(self, number: int) -> bool:
+        rows = self._client.paginate(f"pulls/{number}/reviews")
+        if not (
+            authors := [parsers.parse_login(r["user"]) for r in rows if r["state"] == "PENDING"]
+        ):
+            return False
+        try:  # the server's administrators see everyone's drafts, and other users only their own
+            return parsers.parse_login(self._client.get("/user")) in authors
+        except GiteaForbiddenError:
+            return True
+
+    def _list_labels(self) -> list[str]:
+        return [row["name"] for row in self._client.paginate("labels")]
+
+    def _list_org_labels(self) -> list[str] | None:
+        """The organisation's. None if the token may not know."""
+        owner = self._address.name.partition("/")[0]
+        try:
+            return [row["name"] for row in self._client.paginate(f"/orgs/{owner}/labels")]
+        except HostNotFoundError:  # the owner is a person
+            return []
+        except GiteaForbiddenError:
+            return None
+
+    def _find_job(self, run: CiRun) -> Any:
+        """The Actions job behind a status, which names it only by the address of its page."""
+        if not (page := parsers.ACTIONS_JOB.search(run.url)) or not self._client.token:
+            return None
+        commit = run.id.partition("/")[0]
+        for row in self._client.paginate("actions/runs", "workflow_runs", head_sha=commit):
+            for job in self._client.paginate(f"actions/runs/{row['id']}/jobs", "jobs"):
+                if job["html_url"].endswith(page[0]):
+                    return job
+        return None

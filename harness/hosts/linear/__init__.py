@@ -1,5 +1,0 @@
-"""Linear as a tracker."""
-
-from harness.hosts.linear.adapter import LinearTracker
-
-__all__ = ["LinearTracker"]

@@ -1,1 +1,0 @@
-"""Frozen, typed records: what is stored, and what people and agents write."""

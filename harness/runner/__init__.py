@@ -1,0 +1,1 @@
+"""Run one step of a ticket: the engine, the attempt, and the agent's session."""

@@ -1,0 +1,152 @@
+"""The one runner that starts every agent."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+
+from harness.base.errors import NeedsOperatorError, PlatformError
+from harness.base.sockets import serve_unix_socket
+from harness.checks.base_rules import load_instructions, require_full_checkout
+from harness.config.tools import select_tools
+from harness.gateway.model import ModelGateway
+from harness.gateway.upstream import ModelUpstream
+from harness.git.mirror import GitIdentity
+from harness.prompts.skills import list_scripts, list_skills
+from harness.prompts.templates import render_template
+from harness.runner.attempt import Attempt
+from harness.runner.budget import BudgetMeter
+from harness.runner.checkpointer import Checkpointer, restore_prerequisites
+from harness.runner.command_server import CommandServer
+from harness.runner.conversation import AgentConversation, AgentPrompt, tools_for
+from harness.runner.prompt_variables import Lesson, StepInfo, with_common_variables
+from harness.runner.session import AgentSession
+from harness.runner.step import AgentStep
+from harness.runtimes.catalog import RUNTIMES
+from harness.sandbox.protocol import HARNESS_SOCKET, MODEL_SOCKET
+from harness.store.connection import StoreError
+from harness.tickets.events import AttemptFailed, Event
+from harness.workspaces.clones import SetupFailure, WorkspaceClone
+from nexus.features.learning.lessons.lesson import ACCEPTED, select_lessons
+
+_OUTAGES = (PlatformError, StoreError)
+
+
+def run_agent(attempt: Attempt, step: AgentStep) -> Event:
+    """Carry out `step` in a new workspace. The event is what came of it."""
+    if settled := step.shortcut(attempt):
+        return settled
+    if attempt.registry.agents[step.role].runtime == "none":
+        raise NeedsOperatorError(
+            f"The step {step.name} needs an agent, and {step.role}'s runtime is `none`."
+        )
+    # Before anything is spent.
+    require_full_checkout(attempt.mirror, attempt.tip)
+    if step.writable:
+        attempt.host.check_writable(attempt.ticket.branch)
+    restore_prerequisites(attempt, step)
+    base = attempt.tip if _is_merging(attempt, step) else attempt.merge_base(attempt.head)
+    with _open_clone(attempt, step, base) as clone:
+        setup_failure = _set_up(attempt, step, clone)
+        checkpointer = Checkpointer(attempt, step, clone, base)
+        resumption = checkpointer.restore()
+        prompt = _render_prompt(attempt, step, clone, setup_failure)
+        session = AgentSession(attempt, step, clone, checkpointer)
+        with _serve_sockets(session) as gateway:
+            conversation = AgentConversation(session, gateway)
+            with _checkpointed(session, checkpointer):
+                shortfall = conversation.run(prompt, resumption)
+        return session.outcome or AttemptFailed(reason=shortfall)
+
+
+@contextmanager
+def _checkpointed(session: AgentSession, checkpointer: Checkpointer) -> Iterator[None]:
+    """However the agent's turn ends, its unfinished work is saved before the workspace goes."""
+    try:
+        with checkpointer.save_periodically():
+            yield
+        session.attempt.raise_if_aborted()
+    except Exception as error:
+        session.save_unfinished_work("outage" if isinstance(error, _OUTAGES) else "stop")
+        raise
+    if session.is_finished:
+        session.attempt.on_recorded = checkpointer.discard
+    elif session.outcome:
+        session.save_unfinished_work("question")
+    else:
+        session.save_unfinished_work("time" if session.is_out_of_time else "failure")
+
+
+def _is_merging(attempt: Attempt, step: AgentStep) -> bool:
+    return bool(step.writable and attempt.ticket.commits.merge_in)
+
+
+def _open_clone(
+    attempt: Attempt, step: AgentStep, base: str
+) -> AbstractContextManager[WorkspaceClone]:
+    ticket, head = attempt.ticket, attempt.head
+    if not step.writable and head != base:
+        # Whoever only reads gets the change as one commit, without its author's account of it.
+        head = attempt.mirror.commit(attempt.mirror.get_tree(head), [base], "The change so far")
+    return attempt.clones.open(
+        head, ticket.branch, GitIdentity.for_role(step.role), {ticket.base: base}
+    )
+
+
+def _set_up(attempt: Attempt, step: AgentStep, clone: WorkspaceClone) -> SetupFailure | None:
+    """Get the workspace ready. A failure is returned if it is the agent's to mend."""
+    ticket, merging = attempt.ticket, _is_merging(attempt, step)
+    if merging:
+        clone.start_merge(ticket.base)
+    tree, trusted = "" if merging else attempt.head, not ticket.commits.head
+    failure = clone.set_up(attempt.config, tree, trusted=trusted) if step.needs_setup else None
+    if failure and trusted:
+        raise failure.to_error()
+    for path, content in step.files(attempt).items():
+        clone.write_file(path, content)
+    return failure
+
+
+def _render_prompt(
+    attempt: Attempt, step: AgentStep, clone: WorkspaceClone, setup_failure: SetupFailure | None
+) -> AgentPrompt:
+    library, lessons = attempt.library, _load_lessons(attempt, step.role)
+    variables = {
+        "ticket": attempt.ticket,
+        "step": StepInfo.of(step),
+        "config": attempt.config,
+        "contract_path": attempt.contract_path,
+        "instructions": load_instructions(attempt.mirror, attempt.tip),
+        "skills": list_skills(library, attempt.agent_for(step.role, step.name).skills),
+        "scripts": list_scripts(library),
+        "lessons": lessons,
+        "at_hand": select_tools(attempt.registry.tools, tools_for(attempt, step)),
+        "egress": attempt.registry.workspace.egress,
+        "minutes": attempt.registry.limits.step_minutes,
+        "conflicts": clone.list_conflicts() if _is_merging(attempt, step) else [],
+        "setup_failure": str(setup_failure or ""),
+    }
+    variables |= step.variables(attempt)
+    text, sources = render_template(library, with_common_variables(step.prompt), variables)
+    return AgentPrompt(text, sources, tuple(lesson.id for lesson in lessons if lesson.text in text))
+
+
+def _load_lessons(attempt: Attempt, role: str) -> list[Lesson]:
+    ticket, budget = attempt.ticket, attempt.registry.learning.lesson_characters
+    accepted = [] if ticket.trial else attempt.store.tickets.ended_since(ticket.tenant, ACCEPTED, 0)
+    return select_lessons(accepted, role, budget)
+
+
+@contextmanager
+def _serve_sockets(session: AgentSession) -> Iterator[ModelGateway | None]:
+    """Listen on the attempt's sockets. There is a gateway if the worker has a credential."""
+    attempt, folder = session.attempt, session.clone.workspace.sockets
+    channel = CommandServer(session, attempt.engine.catalog.agent_steps)
+    api, environ = RUNTIMES[session.agent.runtime].api, attempt.engine.settings.environ
+    upstream = ModelUpstream.find(api, environ, session.agent.upstream)
+    with ExitStack() as stack:
+        gateway = None
+        if upstream:
+            gateway = stack.enter_context(closing(ModelGateway(upstream, BudgetMeter(attempt))))
+            stack.enter_context(serve_unix_socket(folder / MODEL_SOCKET, gateway.handle))
+        stack.enter_context(session.clone.serve_egress())
+        stack.enter_context(serve_unix_socket(folder / HARNESS_SOCKET, channel.handle))
+        yield gateway

@@ -1,0 +1,124 @@
+"""One attempt at one step: its lease, and all that it may use under that lease."""
+
+import copy
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from harness.base.disk import require_space
+from harness.base.errors import LeaseLost, StopRequested
+from harness.channel.connection import HeartbeatMonitor
+from harness.checks.runner import CheckRunner
+from harness.config.registry import AgentConfig
+from harness.hosts.factory import open_host
+from harness.hosts.protocol import CodeHost
+from harness.runner.attempt_log import AttemptLog
+from harness.runner.engine import Engine
+from harness.runner.ticket_context import TicketContext
+from harness.store.connection import StoreError
+from harness.store.leases import Lease
+from harness.tickets.events import Event
+from harness.tickets.ticket import Ticket
+from harness.workspaces.clones import CloneFactory
+
+_POLL_SECONDS = 0.5  # how soon a cancelled attempt finds out, and its log is seen
+_LEASE_LOST = "The attempt was cancelled, or its step was given to another."
+
+
+class Attempt(TicketContext):
+    def __init__(self, platform: Engine, ticket: Ticket) -> None:
+        assert ticket.work is not None
+        super().__init__(platform, ticket)
+        self.work = ticket.work
+        self.lease = Lease(ticket.tenant, ticket.id, self.work.fence)
+        self.log = AttemptLog(self.store.logs, ticket, self.work)
+        self.heartbeat: HeartbeatMonitor | None = None  # while an agent runs
+        self.on_recorded: Callable[[], None] = lambda: None  # for when its outcome is stored
+        self._home = platform.settings.folder("")
+        self._ended: BaseException | None = None
+
+    @contextmanager
+    def keep_lease(self) -> Iterator[None]:
+        done = threading.Event()
+        seconds = self.registry.limits.lease_seconds
+        keep_time = self.engine.dependencies.deadline_checker(self.ticket)
+
+        def keep() -> None:
+            renewed = time.monotonic()
+            try:
+                while not done.wait(min(_POLL_SECONDS, seconds / 4)):
+                    keep_time()
+                    state = self.store.leases.state(self.lease)
+                    if not state.is_held:
+                        raise LeaseLost(_LEASE_LOST)
+                    if state.stop_request:
+                        self.abort(StopRequested(state.stop_request))
+                    # A pulse is gone early if Redis's clock has jumped.
+                    if time.monotonic() - renewed >= seconds / 4 or not state.has_a_pulse:
+                        renewed = time.monotonic()
+                        self.require_lease()
+                    self.log.flush()
+            except (LeaseLost, StoreError) as error:
+                self.abort(error)
+
+        keeper = threading.Thread(target=keep, daemon=True)
+        keeper.start()
+        try:
+            yield
+        finally:
+            done.set()
+            keeper.join()
+
+    def abort(self, why: BaseException) -> None:
+        """From any thread: end whatever runs in the attempt's sandboxes."""
+        self._ended = self._ended or why
+
+    def raise_if_aborted(self) -> None:
+        if self._ended:
+            raise self._ended
+        require_space(self._home)
+
+    def require_lease(self) -> None:
+        """Call before anything that the store cannot refuse afterwards. It has a lease's time."""
+        silence = beat.age if (beat := self.heartbeat) else 0
+        if not self.store.leases.renew(self.lease, self.registry.limits.lease_seconds, silence):
+            raise LeaseLost(_LEASE_LOST)
+
+    def record(self, event: Event) -> None:
+        work = self.work
+        self.ticket = self.engine.apply(self.ticket, event, work.role, self.lease, fence=work.fence)
+
+    def agent_for(self, role: str, step: str) -> AgentConfig:
+        agent = self.registry.agents[role].for_step(step)
+        return agent.replace(skills=agent.skills + self.ticket.skills)
+
+    def for_ticket(self, ticket: Ticket) -> "Attempt":
+        """For another ticket on the same base, whose waiting step this one does as well."""
+        assert ticket.work is not None
+        other = copy.copy(self)
+        other.ticket, other.work = ticket, ticket.work
+        for name in "contract", "library":
+            vars(other).pop(name, None)
+        return other
+
+    @cached_property
+    def host(self) -> CodeHost:
+        host = open_host(self.engine.settings, self.tenant)
+        if host.api:
+            host.api.set_write_guard(self.require_lease)
+        return host
+
+    @cached_property
+    def clones(self) -> CloneFactory:
+        epoch = f"{self.ticket.id}/{self.ticket.epoch}" if self.ticket.epoch else ""
+        policy, count = self.registry.workspace, self.store.counters.add
+        settings, tools = self.engine.settings, self.registry.tools
+        return CloneFactory(
+            settings, policy, self.mirror, self.raise_if_aborted, epoch, count, tools
+        )
+
+    @cached_property
+    def checks(self) -> CheckRunner:
+        return CheckRunner(self.clones, self.config, self.log.write)

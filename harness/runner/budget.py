@@ -1,0 +1,88 @@
+"""The gateway's meter for one attempt: charge each reply, and stop at the limits.
+
+A call sets aside the most that it could cost. Near a limit, others wait to learn what it did cost,
+so the whole fleet goes over a limit by no more than one call.
+"""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from harness.base.errors import NeedsOperatorError, PlatformError
+from harness.gateway.provider_api import TokenUsage
+from harness.runner.attempt import Attempt
+from harness.store.connection import StoreError
+from harness.store.ledger import SpendTotals
+
+_POLL_SECONDS = 0.2
+_BYTES_PER_TOKEN = 2  # fewer than in any ordinary text
+_MAX_INPUT_MULTIPLE = 2  # times the plain price: a write to the hour-long cache
+
+
+class BudgetMeter:
+    def __init__(self, attempt: Attempt) -> None:
+        self._attempt, self._ledger = attempt, attempt.store.ledger
+        ticket = attempt.ticket
+        if ticket.lineage and ticket.goal_usd is not None:  # it may have been raised since
+            ticket = attempt.store.tickets.get_in_tenant(ticket.tenant, ticket.root)
+        self._goal_usd = ticket.goal_usd
+
+    def require_funds(self) -> None:
+        self._attempt.require_lease()
+        if spent := self._exceeded_limit(self._ledger.totals(self._attempt.ticket)):
+            raise NeedsOperatorError(spent, public=True)
+
+    @contextmanager
+    def reserve(self, model: str, request_bytes: int, most_tokens: int) -> Iterator[None]:
+        price = self._attempt.registry.price(model)
+        reading = request_bytes / _BYTES_PER_TOKEN * price.input * _MAX_INPUT_MULTIPLE
+        try:
+            hold = self._wait_for_funds((reading + most_tokens * price.output) / 1e6)
+        except StoreError as error:
+            raise PlatformError("The store is away, so spending cannot be counted.") from error
+        try:
+            yield
+        finally:
+            with suppress(StoreError):  # a hold lapses with its lease
+                self._ledger.release(hold)
+
+    def charge(self, usage: TokenUsage) -> None:
+        attempt, cost = self._attempt, usage.cost(self._attempt.registry.price)
+        try:
+            self._ledger.charge(attempt.ticket, attempt.work, cost, usage.tokens)
+        except StoreError as error:
+            attempt.abort(error)  # spending that cannot be counted must stop
+
+    def _wait_for_funds(self, usd: float) -> str:
+        """The wait ends with the other calls, or with this attempt's lease."""
+        ticket, lease = self._attempt.ticket, self._attempt.lease
+        while True:
+            self.require_funds()
+            if hold := self._ledger.reserve(
+                ticket, lease, usd, lambda t: not self._exceeded_limit(t)
+            ):
+                return hold
+            time.sleep(_POLL_SECONDS)
+
+    def _exceeded_limit(self, totals: SpendTotals) -> str:
+        ticket, limits = self._attempt.ticket, self._attempt.engine.registry.limits
+        if self._goal_usd is not None and totals.goal >= self._goal_usd:
+            spent = (
+                f"The goal has cost ${totals.goal:.2f}, and its budget is ${self._goal_usd:.2f}."
+            )
+            return f"{spent} See `openflows show {ticket.root}`." if ticket.lineage else spent
+        is_a_goal = ticket.goal_usd is not None and not ticket.lineage
+        own = None if is_a_goal else limits.ticket_usd
+        tomorrow = ", or wait for midnight UTC"
+        budgets = (
+            ("The ticket", totals.ticket, "ticket_usd", own, ""),
+            ("This tenant's day", totals.tenant_today, "tenant_usd", limits.tenant_usd, tomorrow),
+            ("Today's work", totals.today, "day_usd", limits.day_usd, tomorrow),
+        )
+        for what, cost, name, limit, otherwise in budgets:
+            if limit is not None and cost >= limit:
+                return (
+                    f"{what} has cost ${cost:.2f}, and `limits.{name}` is ${limit:.2f}. "
+                    f"Raise it in the registry{otherwise}. Then retry."
+                )
+        return ""

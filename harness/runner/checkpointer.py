@@ -1,0 +1,261 @@
+"""Save an agent's unfinished work while it runs, and restore it for the next attempt."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import PurePosixPath
+
+from harness.base.disk import MIN_FREE_BYTES, free_bytes
+from harness.base.errors import InputError, NeedsOperatorError, OpenFlowsError, PlatformError
+from harness.base.record import digest
+from harness.base.text import format_list, one_line
+from harness.runner.attempt import Attempt
+from harness.runner.prompt_variables import ResumeInfo
+from harness.runner.step import AgentStep
+from harness.runtimes.catalog import RUNTIMES
+from harness.sandbox.protocol import OUT, REPO, Watch, ignore
+from harness.store.connection import StoreError
+from harness.tickets.checkpoint import MAX_PART_BYTES, Checkpoint, StopCause
+from harness.tickets.ticket import SavedCommits
+from harness.workspaces.clones import WorkspaceClone
+from harness.workspaces.snapshot import restore, save
+from harness.workspaces.snapshot.client import SavedSnapshot, restore_snapshot, save_snapshot
+
+UNAPPLIED_PATCH = f"{OUT}/earlier-work.patch"
+MAX_INTERVAL_SECONDS = 15
+_MAX_PACKS = 50  # then the next one is whole again, and replaces them
+
+
+class _Superseded(Exception):
+    """Ends a periodic save that is under way when the agent exits."""
+
+
+class Checkpointer:
+    """For one attempt's workspace. `base` is the commit of the base branch that it was given."""
+
+    def __init__(self, attempt: Attempt, step: AgentStep, clone: WorkspaceClone, base: str) -> None:
+        self._attempt, self._step, self._base = attempt, step, base
+        self._clone = clone.without_watch()  # the last one is saved after the attempt was ended
+        self._runtime = attempt.agent_for(step.role, step.name).runtime
+        self._conversation = RUNTIMES[self._runtime].conversation
+        self._start = attempt.ticket.commits.replace(head=attempt.head)
+        self._contract = digest(step.files(attempt).get(attempt.contract_path, b""))
+        self._lock = threading.Lock()
+        self._exists, self._stored_bytes = False, 0
+        self._latest: Checkpoint | None = None  # of this attempt, to which the next pack adds
+        self._fingerprint = self._notice = ""
+        self._cause: StopCause = "crash"
+
+    def restore(self) -> ResumeInfo | None:
+        attempt = self._attempt
+        stored = attempt.store.checkpoints.load(attempt.ticket, self._step.checkpoint_name)
+        if not stored:
+            return None
+        checkpoint, self._exists = stored.record, True
+        is_unmoved = checkpoint.commits == attempt.ticket.commits
+        if not self._step.writable and (not is_unmoved or self._has_moved_on(checkpoint)):
+            return None  # it was reading something else
+        history = "same" if is_unmoved and self._can_reset_to(checkpoint) else "moved"
+        extras = self._extras(checkpoint)
+        if _is_rewritten(attempt, checkpoint):  # the other extras may quote what was purged
+            history, extras = "rewritten", list({*extras} & {_relative(attempt.contract_path)})
+        self._stored_bytes = sum(checkpoint.pack_sizes)
+        request = restore.RestoreSnapshotRequest(
+            snapshot=checkpoint.snapshot,
+            pack_sizes=list(checkpoint.pack_sizes),
+            branch=attempt.ticket.branch,
+            history=history,
+            start=checkpoint.start.head,
+            saved_head=checkpoint.commits.head,
+            extras=extras,
+            patch=UNAPPLIED_PATCH,
+        )
+        try:
+            restored = restore_snapshot(
+                self._clone, request, stored.packs, attempt.raise_if_aborted
+            )
+        except (InputError, PlatformError) as error:
+            if isinstance(error, PlatformError) and checkpoint.epoch == attempt.ticket.epoch:
+                raise  # another try may work, and `retry --fresh` gets past it if none does
+            attempt.log.write(f"The checkpoint of attempt {checkpoint.fence} is lost. {error}")
+            return ResumeInfo(checkpoint.cause, False, False, False, "", ())
+        attempt.log.write(f"Going on from the checkpoint of attempt {checkpoint.fence}.")
+        lost = tuple(map(one_line, restored.lost))
+        if lost:
+            attempt.log.write(
+                f"History was rewritten, so its edits of {format_list(lost)} are lost."
+            )
+        return ResumeInfo(
+            cause=checkpoint.cause,
+            has_conversation=_relative(self._conversation) in restored.extras,
+            has_files=True,
+            has_moved=bool(self._step.writable) and history != "same",
+            patch=UNAPPLIED_PATCH if restored.has_a_patch else "",
+            left_out=checkpoint.left_out + lost,
+        )
+
+    def _has_moved_on(self, checkpoint: Checkpoint) -> bool:
+        """Has the ticket been through another step since?"""
+        journal = self._attempt.store.journal.read(self._attempt.ticket)
+        claims = (e for e in journal if e.kind == "claimed" and e.attempt > checkpoint.fence)
+        return any(claim.data["step"] != self._step.name for claim in claims)
+
+    def _can_reset_to(self, checkpoint: Checkpoint) -> bool:
+        """Work that has no commit yet moves to the base's tip, which a person may have mended."""
+        is_rooted = checkpoint.has_commits or checkpoint.start.head == self._start.head
+        return bool(self._step.writable) and is_rooted
+
+    def _extras(self, checkpoint: Checkpoint | None = None) -> list[str]:
+        """What is kept beside the work tree. Given a checkpoint, what of it still applies."""
+        attempt, paths = self._attempt, [UNAPPLIED_PATCH]
+        if not checkpoint or checkpoint.contract == self._contract:
+            paths.append(attempt.contract_path)
+        speaker = (self._runtime, attempt.ticket.epoch)
+        if self._conversation and (
+            not checkpoint or (checkpoint.runtime, checkpoint.epoch) == speaker
+        ):
+            paths.append(self._conversation)
+        return [_relative(path) for path in paths]
+
+    @contextmanager
+    def save_periodically(self) -> Iterator[None]:
+        """For when the worker or its host dies, and can save nothing at the end."""
+        done = threading.Event()
+        seconds = min(MAX_INTERVAL_SECONDS, self._attempt.registry.limits.lease_seconds / 2)
+
+        def give_way() -> None:
+            if done.is_set():
+                raise _Superseded
+
+        def keep_saving() -> None:
+            while not done.wait(seconds):
+                self._try_to_save(give_way)
+
+        saver = threading.Thread(target=keep_saving, daemon=True)
+        saver.start()
+        try:
+            yield
+        finally:
+            done.set()
+            saver.join()
+
+    def refresh(self) -> None:
+        """After the ticket's commits have changed, which an older checkpoint must not undo."""
+        if self._exists:
+            self._try_to_save()
+
+    def save_last(self, cause: StopCause) -> None:
+        self._cause = cause
+        self._try_to_save()
+
+    def _try_to_save(self, watch: Watch = ignore) -> None:
+        """A failure ends nothing: the checkpoint before it stands."""
+        with self._lock:
+            try:
+                self._save(self._cause, watch)
+            except _Superseded:
+                pass
+            except (OpenFlowsError, StoreError, OSError) as error:
+                self._log_once(f"No checkpoint could be saved. {error}")
+
+    def _save(self, cause: StopCause, watch: Watch) -> None:
+        attempt, commits = self._attempt, self._attempt.ticket.commits
+        latest, self._latest = self._latest, None  # after a failure, the next pack is whole
+        is_as_before = latest and (latest.cause, latest.commits) == (cause, commits)
+        max_bytes = self._max_part_bytes()
+        request = save.SaveSnapshotRequest(
+            start=self._start.head,
+            saved_tree=attempt.mirror.get_tree(commits.head) if commits.head else "",
+            known=[self._start.head, self._base],
+            keeps_commits=bool(self._step.writable),
+            extras=self._extras(),
+            given=[self._contract],
+            max_bytes=max_bytes,
+            previous=latest.snapshot if latest and _has_room(latest) else "",
+            fingerprint=self._fingerprint if is_as_before else "",
+        )
+        taken = save_snapshot(self._clone, request, watch)
+        if taken is None:
+            self._latest = latest
+            return
+        saved, pack = taken
+        if saved.is_empty:
+            if self._exists:
+                self.discard()
+            return
+        earlier = latest.pack_sizes if latest and request.previous and saved.is_increment else ()
+        record = self._record(saved, cause, commits, (*earlier, len(pack)))
+        if attempt.store.checkpoints.save(attempt.ticket, record, pack):
+            self._latest, self._fingerprint, self._exists = record, saved.fingerprint, True
+            self._stored_bytes = sum(record.pack_sizes)
+        if record.left_out:
+            self._log_once(
+                f"The checkpoint leaves out {format_list(record.left_out, 20)}. It holds up to "
+                f"{max_bytes >> 20} MiB each of commits, edited files and conversation."
+            )
+
+    def _max_part_bytes(self) -> int:
+        """What filled a workspace must not fill the next one too, nor the store's disk."""
+        spare = free_bytes(self._attempt.engine.settings.home) - MIN_FREE_BYTES
+        room = max(spare // 8, MAX_PART_BYTES // 8, self._stored_bytes)  # never less than it has
+        return min(MAX_PART_BYTES, room, (self._attempt.registry.workspace.disk_mb << 20) // 8)
+
+    def _record(
+        self, saved: SavedSnapshot, cause: StopCause, commits: SavedCommits, sizes: tuple[int, ...]
+    ) -> Checkpoint:
+        attempt = self._attempt
+        return Checkpoint(
+            name=self._step.checkpoint_name,
+            fence=attempt.work.fence,
+            saved_at=attempt.store.now(),
+            cause=cause,
+            snapshot=saved.snapshot,
+            pack_sizes=sizes,
+            left_out=tuple(one_line(name) for name in saved.left_out[:50]),
+            start=self._start,
+            base=self._base,
+            commits=commits,
+            has_commits=saved.has_commits,
+            contract=self._contract,
+            runtime=self._runtime,
+            epoch=attempt.ticket.epoch,
+        )
+
+    def discard(self) -> None:
+        attempt = self._attempt
+        name, fence = self._step.checkpoint_name, attempt.work.fence
+        attempt.store.checkpoints.discard(attempt.ticket, name, fence)
+        self._exists = False
+
+    def _log_once(self, notice: str) -> None:
+        if notice != self._notice:
+            self._notice = notice
+            self._attempt.log.write(notice)
+
+
+def restore_prerequisites(attempt: Attempt, step: AgentStep) -> None:
+    """Put the commits that a checkpoint rests on into the mirror, before a workspace borrows it."""
+    for checkpoint in attempt.store.checkpoints.list_for(attempt.ticket):
+        if checkpoint.name == step.checkpoint_name and not _is_rewritten(attempt, checkpoint):
+            with suppress(
+                InputError, NeedsOperatorError
+            ):  # the restoring then says that it is lost
+                attempt.restore_commits(checkpoint.start)
+                if checkpoint.commits.head:
+                    attempt.restore_commits(checkpoint.commits)
+
+
+def _is_rewritten(attempt: Attempt, checkpoint: Checkpoint) -> bool:
+    """Has the base or the ticket's branch lost a commit that the checkpoint rests on?"""
+    contains, saved = attempt.mirror.contains, checkpoint.commits.head
+    has_the_base = contains(attempt.tip, checkpoint.base)
+    return not (has_the_base and (not saved or contains(attempt.head, saved)))
+
+
+def _has_room(checkpoint: Checkpoint) -> bool:
+    sizes = checkpoint.pack_sizes
+    return len(sizes) < _MAX_PACKS and sum(sizes[1:]) < MAX_PART_BYTES
+
+
+def _relative(path: str) -> str:
+    return path.removeprefix(f"{PurePosixPath(REPO).parent}/")

@@ -1,0 +1,100 @@
+"""A hook: a script that an agent's CLI runs at some event, and the function that answers it."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+from pydantic import BaseModel, Field
+
+from harness.base.errors import InputError
+from harness.base.text import printable
+from harness.channel.connection import ClientConnection
+from harness.config.parsing import decode_text, parse_json, validate_model
+from harness.runtimes.protocol import HookScript
+from harness.sandbox.protocol import REPO
+
+# FOLDED: What a harness command is, and what it is given.
+if TYPE_CHECKING:
+    from harness.runner.session import AgentSession
+
+MAX_NOTE_CHARACTERS = 8000
+
+
+@dataclass(frozen=True)
+class HarnessCommand:
+    """`function` is a Typer command that returns its reply. Its docstring is its help."""
+
+    name: str  # two words, such as "tests red"
+    function: Callable[..., str]
+    exclusive: bool = True  # commands that only read need not wait for a long one
+    passes_on: bool = False  # all that follows its first argument is left unparsed
+
+
+@dataclass(frozen=True)
+class HarnessCall:
+    """Who is calling comes from the socket, so no argument or variable can change it."""
+
+    session: "AgentSession"
+    wire: ClientConnection
+
+    @staticmethod
+    def of(context: typer.Context) -> "HarnessCall":
+        call: HarnessCall = context.obj
+        return call
+
+
+def clean_note(text: str, option: str) -> str:
+    if len(text) > MAX_NOTE_CHARACTERS:
+        raise InputError(f"{option} is longer than the limit of {MAX_NOTE_CHARACTERS} characters.")
+    return printable(text).strip()
+
+
+if TYPE_CHECKING:
+    from harness.runner.session import AgentSession
+
+MAX_EVENT_BYTES = 16 * 1024 * 1024  # it holds whatever file was written
+_HOOKS_FOLDER = "/etc/openflows/hooks"
+
+
+class HookInput(BaseModel):
+    """As the agent CLIs send it. They send more, which is of no use here."""
+
+    cwd: str = REPO
+    tool_name: str = ""
+    tool_use_id: str = ""
+    tool_input: dict[str, Any] = Field(default_factory=dict)
+
+    def get_text(self, name: str) -> str:
+        value = self.tool_input.get(name)
+        return value if isinstance(value, str) else ""
+
+
+@dataclass(frozen=True)
+class AgentHook:
+    """`function` raises a Refusal to object. What it returns is passed on to the model."""
+
+    script: Path
+    event: str
+    function: Callable[["AgentSession", HookInput], str]
+    matcher: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.script.stem
+
+    @property
+    def installed(self) -> HookScript:
+        path = f"{_HOOKS_FOLDER}/{self.script.name}"
+        return HookScript(self.event, self.matcher, path, guards=self.event == "PreToolUse")
+
+    def answer(self, call: HarnessCall) -> str:
+        place = "The hook's input"
+        text = decode_text(call.wire.read_file("-", MAX_EVENT_BYTES), place, MAX_EVENT_BYTES)
+        told = self.function(
+            call.session, validate_model(HookInput, parse_json(text, place), place)
+        )
+        output = {"hookEventName": self.event, "additionalContext": told}
+        return json.dumps({"hookSpecificOutput": output}) if told else ""

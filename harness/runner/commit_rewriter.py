@@ -1,0 +1,67 @@
+"""Make an agent's commits fit to publish, outside its workspace and before anything rests on them.
+
+Trees and dates stay. A commit that needs no change keeps its name.
+"""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from harness.base.errors import PlatformError
+from harness.base.markup import neutralise_keywords
+from harness.base.text import one_line
+from harness.config.registry import SigningConfig
+from harness.git.mirror import GitIdentity
+from harness.runner.ticket_context import TicketContext
+
+_FIELDS = "%x00".join(["%T", "%an", "%ae", "%cn", "%ce", "%aI", "%cI", "%B"])
+
+
+def check_signing_key(signing: SigningConfig | None) -> None:
+    """A key that fails only when an agent's commits are saved would lose them."""
+    if signing is None:
+        return
+    if not (program := shutil.which("ssh-keygen")):
+        raise PlatformError(
+            "`signing` needs ssh-keygen. Run `sudo apt-get install openssh-client`."
+        )
+    words = [program, "-y", "-P", "", "-f", str(Path(signing.key).expanduser())]
+    done = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, env={}, text=True)
+    if done.returncode:
+        raise PlatformError(
+            "`signing.key` must be an SSH private key with no passphrase, which only this user can "
+            f"read. ssh-keygen says: {one_line(done.stderr.strip().rpartition(chr(10))[2])}"
+        )
+
+
+class CommitRewriter:
+    """For one workspace. What it was given to start from is sealed already, or a person's."""
+
+    def __init__(self, dossier: TicketContext, author: GitIdentity) -> None:
+        self._dossier, self._author = dossier, author
+        self._given = (dossier.tip, dossier.ticket.commits.head or dossier.tip)
+        self._sealed: dict[str, str] = {}
+
+    def __call__(self, head: str) -> str:
+        dossier = self._dossier
+        if not (dossier.tenant.is_hosted or dossier.registry.signing):
+            return head
+        words = ("--topo-order", "--reverse", "--parents", head, "--not", *self._given)
+        for row in dossier.mirror.git("rev-list", *words).splitlines():
+            commit, *parents = row.split()
+            if commit not in self._sealed:
+                self._sealed[commit] = self._rewrite(commit, parents)
+        return self._sealed.get(head, head)
+
+    def _rewrite(self, commit: str, parents: list[str]) -> str:
+        mirror, signing, author = self._dossier.mirror, self._dossier.registry.signing, self._author
+        about = mirror.git("log", "-1", "--no-show-signature", f"--format={_FIELDS}", commit)
+        tree, *people, authored, committed, message = about.split("\0", 7)
+        lineage = [self._sealed.get(parent, parent) for parent in parents]
+        harmless = neutralise_keywords(message)
+        # A host shows a commit under the account of whichever address it names.
+        if not signing and (lineage, harmless, people) == (parents, message, [*author, *author]):
+            return commit
+        dates = {"GIT_AUTHOR_DATE": authored, "GIT_COMMITTER_DATE": committed}
+        env = author.to_env("AUTHOR") | author.to_env("COMMITTER") | dates
+        return mirror.commit(tree, lineage, harmless, env, signing)

@@ -1,0 +1,136 @@
+"""The flows and steps that a process knows, and the desk at which events meet the store."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from harness.base.errors import NeedsOperatorError, NotAllowedError
+from harness.base.settings import Settings
+from harness.config.registry import Registry
+from harness.prompts.templates import PromptTemplate
+from harness.runner.dependencies import DependencyResolver
+from harness.runner.step import AgentStep, Step
+from harness.store.connection import LeaderLock
+from harness.store.leases import Lease
+from harness.store.shared import SharedStore
+from harness.tickets.events import Event, Retried, Submitted
+from harness.tickets.flow import Flow
+from harness.tickets.ticket import CANCELLED, NEXUS_ROLE, LibraryVersion, Ticket
+from harness.tickets.transition import apply_event
+
+
+class FlowCatalog:
+    def __init__(
+        self, flows: Iterable[Flow], steps: Iterable[Step], templates: Iterable[PromptTemplate] = ()
+    ) -> None:
+        """`templates` are those that are no step's directive."""
+        self.templates = list(templates)
+        self.flows = {flow.name: flow for flow in flows}
+        self.steps = {step.name: step for step in steps}
+
+    @property
+    def final_states(self) -> list[str]:
+        return sorted({CANCELLED, *(state for flow in self.flows.values() for state in flow.ends)})
+
+    @property
+    def agent_steps(self) -> list[AgentStep]:
+        return [step for step in self.steps.values() if isinstance(step, AgentStep)]
+
+    @property
+    def agent_roles(self) -> set[str]:
+        return {step.role for step in self.agent_steps}
+
+
+@dataclass(frozen=True)
+class Engine:
+    """What every trusted process has to hand."""
+
+    settings: Settings
+    first_registry: Registry
+    catalog: FlowCatalog
+    store: SharedStore
+    reload_registry: Callable[[], Registry] | None = None
+
+    @property
+    def registry(self) -> Registry:
+        """As its file has it now, so that a raised limit needs no restart."""
+        return self.reload_registry() if self.reload_registry else self.first_registry
+
+    def guarded_by(self, term: LeaderLock) -> "Engine":
+        return replace(self, store=self.store.guarded_by(term))
+
+    def apply(
+        self,
+        ticket: Ticket,
+        event: Event,
+        actor: str,
+        lease: Lease | None = None,
+        *,
+        fence: int | None = None,
+        lapsed: Lease | None = None,
+        acts: Sequence[str] = (),
+    ) -> Ticket:
+        """Every change to a ticket goes through here.
+
+        With `fence`, only if no step has been issued since; with `lapsed`, only if that attempt has
+        no pulse. `acts` name what was done on the code host to cause the event: each has its effect
+        once, however often it is read.
+        """
+        if ticket.deadline and ticket.version and not lease:
+            self.dependencies.resolve(
+                [ticket]
+            )  # nobody may have been running when its time ran out
+        old, new = self._commit(ticket, event, actor, lease, fence, lapsed, acts)
+        if new.lineage or new.children or new.goal_usd is not None:
+            self.dependencies.propagate(old, new)
+        return new
+
+    @property
+    def dependencies(self) -> DependencyResolver:
+        def commit(ticket: Ticket, event: Event) -> Ticket:
+            return self._commit(ticket, event, NEXUS_ROLE, fence=ticket.fence)[1]
+
+        return DependencyResolver(self.store, self.registry.limits, commit)
+
+    def _commit(
+        self,
+        ticket: Ticket,
+        event: Event,
+        actor: str,
+        lease: Lease | None = None,
+        fence: int | None = None,
+        lapsed: Lease | None = None,
+        acts: Sequence[str] = (),
+    ) -> tuple[Ticket, Ticket]:
+        """The record before and after."""
+        old = ticket
+        flow = self.catalog.flows.get(ticket.flow)
+        if flow is None:
+            raise NeedsOperatorError(
+                f"{ticket.id} has the flow `{ticket.flow}`, unknown to this OpenFlows."
+            )
+
+        pin = self._pin_library(ticket, event)
+
+        def decide(current: Ticket) -> Ticket:
+            nonlocal old
+            old = current
+            if fence not in (None, current.fence) or current.has_processed(acts):
+                raise NotAllowedError(f"{ticket.id} has moved on.")
+            new = apply_event(flow, current, event, self.registry)
+            return new.replace(heard=(*new.heard, *acts), library=pin or new.library)
+
+        seconds = self.registry.limits.lease_seconds
+        new = self.store.tickets.commit(
+            ticket, event, decide, actor=actor, lease=lease, lapsed=lapsed, lease_seconds=seconds
+        )
+        return old, new
+
+    def _pin_library(self, ticket: Ticket, event: Event) -> LibraryVersion | None:
+        """One that is part of a goal or a benchmark starts with its parent's."""
+        starts = isinstance(event, Submitted) and not (ticket.is_bound or ticket.trial)
+        is_measured = ticket.in_library and ticket.is_bound  # a benchmark of a given commit
+        if not starts and not (isinstance(event, Retried) and event.fresh and not is_measured):
+            return None
+        commit, packed = self.store.library.get_active()
+        blob = self.store.blobs(ticket.tenant).put(packed, ticket.id) if commit else ""
+        return LibraryVersion(commit=commit, blob=blob)

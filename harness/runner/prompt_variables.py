@@ -1,0 +1,74 @@
+"""What every step's directive is given, beside its own variables."""
+
+from typing import NamedTuple
+
+from harness.config.repo_config import RepoConfig
+from harness.prompts.skills import LibraryItem
+from harness.prompts.templates import PromptTemplate
+from harness.runner.step import AgentStep
+from harness.tickets.checkpoint import StopCause
+from harness.tickets.ticket import Ticket
+
+
+class Lesson(NamedTuple):
+    id: str
+    role: str
+    text: str
+
+    @classmethod
+    def of(cls, ticket: Ticket) -> "Lesson":
+        return cls(ticket.id, str(ticket.facts["role"]), ticket.title)
+
+
+class StepInfo(NamedTuple):
+    """A step, as a template sees it."""
+
+    name: str
+    role: str
+    finish: str
+    output: bool
+    needs_setup: bool
+    has_a_shelf: bool
+
+    @classmethod
+    def of(cls, step: AgentStep) -> "StepInfo":
+        has_a_shelf = any(command.name == "script save" for command in step.commands)
+        return cls(
+            step.name, step.role, step.finish, bool(step.output), step.needs_setup, has_a_shelf
+        )
+
+
+class ResumeInfo(NamedTuple):
+    """What the agent is told of the attempt that it goes on from."""
+
+    cause: StopCause
+    has_conversation: bool
+    has_files: bool  # false if the checkpoint could not be restored
+    has_moved: bool  # the branch, so that its work was applied as edits
+    patch: str  # where edits are that no longer apply
+    left_out: tuple[str, ...]
+
+
+_COMMON_VARIABLES = {
+    "ticket": Ticket,
+    "step": StepInfo,
+    "config": RepoConfig,
+    "contract_path": str,
+    "instructions": dict,
+    "skills": list[LibraryItem],
+    "scripts": list[LibraryItem],
+    "lessons": list[Lesson],
+    "at_hand": dict,
+    "egress": tuple,
+    "minutes": float,
+    "conflicts": list,
+    "setup_failure": str,
+}
+REMINDER = PromptTemplate("shared/reminder.md", {"step": StepInfo})
+RESUMED = PromptTemplate(
+    "shared/resumed.md", {"step": StepInfo, "earlier": ResumeInfo}, is_optional=True
+)
+
+
+def with_common_variables(directive: PromptTemplate) -> PromptTemplate:
+    return PromptTemplate(directive.path, {**_COMMON_VARIABLES, **directive.variables})

@@ -1,0 +1,155 @@
+"""An agent at work: its workspace, its clock, and the outcome that it has asked for so far."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from harness.base.disk import DiskLimitExceeded
+from harness.base.errors import InputError, LeaseLost, NotAllowedError, PlatformError
+from harness.base.globs import GlobSet
+from harness.base.record import Record
+from harness.base.text import format_list
+from harness.channel.connection import HeartbeatMonitor
+from harness.git.mirror import GitIdentity
+from harness.runner.attempt import Attempt
+from harness.runner.checkpointer import Checkpointer
+from harness.runner.commit_rewriter import CommitRewriter
+from harness.runner.step import AgentStep
+from harness.tickets.checkpoint import StopCause
+from harness.tickets.events import Blocked, CommitsSaved, Event
+from harness.workspaces.clones import WorkspaceClone
+from nexus.features.discovery.reserved_files import RESERVED, has_discovery
+
+_MIN_HEARTBEAT_TIMEOUT = 3
+
+
+class OutOfTime(Exception):
+    pass
+
+
+class AgentSession:
+    def __init__(
+        self, attempt: Attempt, step: AgentStep, clone: WorkspaceClone, checkpointer: Checkpointer
+    ) -> None:
+        self.attempt, self.step, self.clone = attempt, step, clone
+        self._checkpointer = checkpointer
+        self.agent = attempt.agent_for(step.role, step.name)
+        limits = attempt.registry.limits
+        self.heartbeat = HeartbeatMonitor(max(limits.lease_seconds, _MIN_HEARTBEAT_TIMEOUT))
+        self.outcome: Event | None = None  # takes effect when the agent has exited
+        self.draft: Record | None = None  # what the step's commands have built up so far
+        self.rejections: list[str] = []  # for each result that was sent back
+        self.memory: dict[str, str] = {}  # what its hooks keep from one call to the next
+        self._seal = CommitRewriter(attempt, GitIdentity.for_role(step.role))
+        self._next_phase, self._is_a_question = "", False
+        self._turn = threading.Lock()
+        self._last_look, self._suspended = time.monotonic(), 0.0
+        self._deadline: float | None = self._now() + limits.step_minutes * 60
+
+    @property
+    def phase(self) -> str:
+        return (self.outcome and self._next_phase) or self.attempt.ticket.state
+
+    @property
+    def is_finished(self) -> bool:
+        """So no later attempt goes on from this one's work."""
+        return self.outcome is not None and not self._is_a_question
+
+    def set_outcome(self, outcome: Event, phase: str = "", *, is_a_question: bool = False) -> None:
+        """After a question, the step comes back with the answer."""
+        self.outcome, self._next_phase, self._is_a_question = outcome, phase, is_a_question
+
+    def abort(self, why: BaseException) -> None:
+        self.attempt.abort(why)
+
+    def _now(self) -> float:
+        return time.monotonic() - self._suspended
+
+    def watch(self) -> None:
+        """A long time between two calls means that the whole machine stood still."""
+        gap, self._last_look = time.monotonic() - self._last_look, time.monotonic()
+        if gap > _MIN_HEARTBEAT_TIMEOUT / 2:
+            self._suspended += gap
+            self.heartbeat.reset()
+        if self.heartbeat.is_lost:
+            raise PlatformError("The workspace's heartbeat stopped.")
+        if self.is_out_of_time:
+            raise OutOfTime
+
+    @property
+    def is_out_of_time(self) -> bool:
+        return (deadline := self._deadline) is not None and self._now() > deadline
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        with self._turn:
+            yield
+
+    @contextmanager
+    def pause_clock(self) -> Iterator[None]:
+        """The platform's checks have time limits of their own, and do not use up the agent's."""
+        assert self._deadline is not None
+        left, self._deadline = self._deadline - self._now(), None
+        try:
+            yield
+        finally:
+            self._deadline = self._now() + left
+
+    def save_commits(self, ref: str = "HEAD") -> str:
+        """Put the workspace's commits into the store, and return the head."""
+        attempt, mirror = self.attempt, self.attempt.mirror
+        if not self.step.writable:
+            return attempt.head
+        bundle = self.clone.bundle(attempt.tip, ref)
+        if not bundle:
+            return attempt.tip
+        saved, head = attempt.ticket.commits, self._seal(mirror.unbundle(bundle))
+        if head == saved.head:
+            return head
+        base = mirror.merge_base(attempt.tip, head)
+        if base is None:
+            raise NotAllowedError(f"Your commits must descend from {attempt.ticket.base}.")
+        self._require_allowed_paths(base, head)
+        behind = saved.merge_in and not mirror.contains(head, saved.merge_in)
+        merge_in = saved.merge_in if behind else ""
+        commits = attempt.store_commits(head, is_the_agents=True).replace(merge_in=merge_in)
+        attempt.record(CommitsSaved(commits=commits))
+        self.outcome = None  # it was about other commits
+        self._checkpointer.refresh()
+        return head
+
+    def save_unfinished_work(self, cause: StopCause) -> None:
+        """All of it as a checkpoint. Its commits go to the ticket too, where people see them."""
+        self._checkpointer.save_last(cause)
+        outcome, self.clone = self.outcome, self.clone.without_watch()
+        if outcome is None or isinstance(outcome, Blocked):
+            with suppress(
+                InputError, DiskLimitExceeded, NotAllowedError, LeaseLost
+            ):  # the checkpoint has them all the same
+                # Not HEAD: the agent may have died in the middle of a bisect or a rebase.
+                self.save_commits(f"refs/heads/{self.attempt.ticket.branch}")
+            self.outcome = outcome
+
+    def _require_allowed_paths(self, base: str, head: str) -> None:
+        """What earlier steps committed, or what comes with the base, is not this step's doing."""
+        mirror, saved = self.attempt.mirror, self.attempt.ticket.commits
+
+        def paths(old: str, new: str) -> set[str]:
+            return {edit.path for edit in mirror.list_edits(old, new)}
+
+        allowed, own = self.step.writable, paths(base, head)
+        writable, reserved = GlobSet(allowed), GlobSet(set(RESERVED) - set(allowed))
+        if saved.head:
+            earlier = paths(saved.base, saved.head)
+            own = (own - earlier) | (earlier & paths(saved.head, head))
+        if outside := sorted(path for path in own if path not in writable):
+            raise NotAllowedError(
+                f"This step may change only {format_list(list(allowed))}. Undo: {format_list(outside)}."
+            )
+        theirs = sorted(path for path in own if path in reserved)
+        if theirs and has_discovery(mirror, self.attempt.tip):
+            raise NotAllowedError(
+                f"The product's discovery keeps {format_list(theirs)}, so this step may not change "
+                "that. Undo it, and say in your notes what should be different."
+            )

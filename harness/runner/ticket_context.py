@@ -1,0 +1,196 @@
+"""One ticket with all that it refers to: its blobs, its code host, its commits and their rules."""
+
+import shlex
+from collections.abc import Mapping
+from functools import cached_property
+
+from harness.base.errors import NeedsOperatorError
+from harness.base.markup import neutralise_keywords
+from harness.checks.base_rules import load_repo_config
+from harness.checks.change_trees import ChangeTrees
+from harness.config.repo_config import RepoConfig
+from harness.contracts.contract import Contract, parse_contract
+from harness.git.mirror import GitMirror
+from harness.hosts.factory import open_host
+from harness.hosts.protocol import CodeHost
+from harness.prompts.snapshot import PromptSnapshot, shipped_prompts
+from harness.prompts.templates import PromptTemplate, render_template
+from harness.runner.engine import Engine
+from harness.sandbox.protocol import OUT, REPO
+from harness.tickets.change import CONTRACT_FILE, ChangeState
+from harness.tickets.tenant import Tenant
+from harness.tickets.ticket import MAX_PATCH_BYTES, UNBORN, SavedCommits, Ticket
+
+# So that the stand-in for an empty repository is the same commit in every attempt.
+_AT_THE_EPOCH = dict.fromkeys(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"], "@0 +0000")
+
+
+class BaseRewritten(NeedsOperatorError):
+    pass
+
+
+class TicketContext:
+    def __init__(self, platform: Engine, ticket: Ticket, host: CodeHost | None = None) -> None:
+        self.engine, self.store, self.registry = platform, platform.store, platform.registry
+        self.ticket = ticket
+        if host:
+            self.host = host
+
+    def put_blob(self, content: str | bytes) -> str:
+        data = content.encode(errors="replace") if isinstance(content, str) else content
+        return self.store.blobs(self.ticket.tenant).put(data, self.ticket.id)
+
+    def get_blob(self, blob: str) -> bytes:
+        return self.store.blobs(self.ticket.tenant).get(blob)
+
+    @property
+    def change(self) -> ChangeState:
+        return ChangeState.of(self.ticket)
+
+    @cached_property
+    def contract(self) -> Contract:
+        """The latest one submitted. The flow starts no building until it is approved."""
+        return parse_contract(self.get_blob(self.change.contract))
+
+    @cached_property
+    def contract_path(self) -> str:
+        tracked = CONTRACT_FILE in self.mirror.list_files(self.tip, recursive=False)
+        return f"{OUT if tracked else REPO}/{CONTRACT_FILE}"
+
+    @property
+    def frozen_edits(self) -> str:
+        """The diff that goes to the plan gate with an amended contract."""
+        edits = self.change.frozen_edits
+        return self.get_blob(edits.diff).decode() if edits else ""
+
+    def contract_file(self) -> dict[str, bytes]:
+        """For a step's `files`."""
+        return {self.contract_path: self.contract.text.encode()} if self.change.contract else {}
+
+    @cached_property
+    def tenant(self) -> Tenant:
+        tenant, trial = self.store.tenants.get(self.ticket.tenant), self.ticket.trial
+        if trial:
+            return Tenant(name=tenant.name, path=trial.repository, base="", host=tenant.host)
+        return tenant
+
+    @cached_property
+    def library(self) -> PromptSnapshot:
+        pin = self.ticket.library
+        return (
+            PromptSnapshot.unpack(self.get_blob(pin.blob), pin.commit)
+            if pin.blob
+            else shipped_prompts()
+        )
+
+    def render(self, template: PromptTemplate, **variables: object) -> str:
+        return render_template(self.library, template, variables).text
+
+    @cached_property
+    def host(self) -> CodeHost:
+        return open_host(self.engine.settings, self.tenant)
+
+    @property
+    def mirror(self) -> GitMirror:
+        return self.host.mirror
+
+    @cached_property
+    def tip(self) -> str:
+        """The base branch, as it stood when this attempt first looked."""
+        ticket = self.ticket
+        if ticket.pinned == UNBORN:
+            return self.mirror.commit(
+                self.mirror.write_empty_tree(), [], "Nothing yet", _AT_THE_EPOCH
+            )
+        if ticket.pinned and not self.mirror.retain(ticket.pinned):  # it was pinned on another host
+            _ = self.host.fetch_branch_head(ticket.branch) or self.host.fetch(ticket.base)
+        return ticket.pinned or self.host.fetch(ticket.base)
+
+    def refresh_base(self) -> str:
+        """The base's tip as it is now. The rules are read from there again too."""
+        for name in ("tip", "config", "checks"):
+            vars(self).pop(name, None)
+        return self.tip
+
+    @property
+    def head(self) -> str:
+        """The ticket's latest commit, restored from the store if this host has never seen it."""
+        commits, tip = self.ticket.commits, self.tip
+        if commits.head:
+            self.require_in_base(commits.base, tip)
+            self.restore_commits(commits)
+        return commits.head or tip
+
+    def restore_commits(self, commits: SavedCommits) -> None:
+        """Put stored commits into this host's mirror, if it lacks them."""
+        if not self.mirror.retain(commits.head):
+            for bundle in commits.bundles:
+                self.mirror.unbundle(self.get_blob(bundle))
+
+    def require_in_base(self, commit: str, tip: str) -> None:
+        if not self.mirror.contains(tip, commit):
+            raise BaseRewritten(
+                f"{self.ticket.base} was rewritten, and no longer has {commit[:10]}, which this "
+                f"work rests on. Merging would bring that back. {self._rewrite_advice(commit)}",
+                public=True,
+            )
+
+    def _rewrite_advice(self, lost: str) -> str:
+        ticket, others = self.ticket, "it, or cancel the ticket and submit it again."
+        if ticket.flow != "change" or not self.change.pr:
+            return f"Restore {others}"
+        words = ["git", "rebase", "--onto", ticket.base, lost[:10], ticket.branch]
+        then = "force-push that branch" if self.host.api else "switch to another branch"
+        return f"Run `{shlex.join(words)}`, {then}, and retry. Or restore {others}"
+
+    def merge_base(self, head: str) -> str:
+        base = self.mirror.merge_base(self.tip, head)
+        if base is None:
+            raise NeedsOperatorError(
+                f"The work shares no history with {self.ticket.base} any more. Restore that "
+                "branch and retry, or cancel the ticket and submit it again.",
+                public=True,
+            )
+        return base
+
+    @cached_property
+    def config(self) -> RepoConfig:
+        stand_in = self.ticket.config or self.tenant.config
+        return load_repo_config(self.mirror, self.tip, self.ticket.base, stand_in).config
+
+    def compare(self, head: str) -> ChangeTrees:
+        return ChangeTrees(self.mirror, self.config, self.merge_base(head), head)
+
+    def commit_approved(
+        self, files: Mapping[str, bytes], parent: str, subject: str, approver: str
+    ) -> str:
+        """A commit of the platform's own. With no `parent`, it is the repository's first."""
+        mirror = self.mirror
+        tree = mirror.with_files(
+            mirror.get_tree(parent) if parent else mirror.write_empty_tree(), files
+        )
+        message = (
+            f"{neutralise_keywords(subject)}\n\nTicket: {self.ticket.id}\nApproved-by: {approver}\n"
+        )
+        return mirror.commit(tree, [parent] * bool(parent), message, signing=self.registry.signing)
+
+    def store_commits(self, head: str, *, is_the_agents: bool = False) -> SavedCommits:
+        """Store commits that are in this host's mirror, so that any other can restore them.
+
+        Only what is new is stored. But if a person rewrote the history, perhaps to purge a secret,
+        nothing of the old one is restored with the new.
+        """
+        mirror, base, saved = self.mirror, self.merge_base(head), self.ticket.commits
+        extends = (
+            saved.bundle
+            and mirror.retain(saved.head)
+            and mirror.contains(base, saved.base)
+            and (is_the_agents or mirror.contains(head, saved.head))
+        )
+        return SavedCommits(
+            base=base,
+            head=head,
+            bundle=self.put_blob(mirror.bundle(head, [base, saved.head] if extends else [base])),
+            earlier_bundles=saved.bundles if extends else (),
+            patch=self.put_blob(mirror.diff_prefix(base, head, MAX_PATCH_BYTES + 1)),
+        )

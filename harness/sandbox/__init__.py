@@ -1,0 +1,1 @@
+"""Isolated execution of commands: the Workspace protocol and its providers."""

@@ -1,0 +1,1 @@
+"""The sandbox providers (bubblewrap, Docker, Coder) and the parts that they share."""

@@ -1,0 +1,124 @@
+"""Workspaces under bubblewrap: three private folders, and fresh namespaces for every command."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from harness.base.disk import guard_disk
+from harness.base.errors import PlatformError
+from harness.base.settings import Settings
+from harness.base.text import one_line
+from harness.config.registry import WorkspacePolicy
+from harness.sandbox.protocol import (
+    OutputBuffer,
+    SandboxCommand,
+    Watch,
+    Workspace,
+    WorkspaceLayout,
+    ignore,
+)
+from harness.sandbox.providers import cgroups
+from harness.sandbox.providers.bubblewrap_sandbox import BubblewrapSandbox
+from harness.sandbox.providers.folders import WorkspaceFolders, remove_tree
+from harness.sandbox.providers.quota import describe, with_quota
+
+_BLOCKING_SYSCTLS = {
+    "kernel/apparmor_restrict_unprivileged_userns": (
+        "1",
+        "AppArmor forbids user namespaces, as on Ubuntu 24.04. Allow them for bubblewrap alone: "
+        "put `profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }` below the line "
+        "`abi <abi/4.0>,` in /etc/apparmor.d/bwrap, then run `sudo systemctl reload apparmor`.",
+    ),
+    "kernel/unprivileged_userns_clone": (
+        "0",
+        "Run `sudo sysctl kernel.unprivileged_userns_clone=1`.",
+    ),
+    "user/max_user_namespaces": ("0", "Run `sudo sysctl user.max_user_namespaces=10000`."),
+}
+
+
+class BubblewrapProvider:
+    def __init__(self, settings: Settings, policy: WorkspacePolicy) -> None:
+        self._settings, self._resources = settings, policy.resources
+        self._folders = WorkspaceFolders(settings, "workspaces")
+
+    def check(self, mounts: Sequence[str]) -> None:
+        said = OutputBuffer()
+        with self.open(WorkspaceLayout(self._settings.folder("empty"), mounts)) as workspace:
+            if workspace.run(SandboxCommand(["git", "--version"], stdout=said, timeout=30)) == 0:
+                return
+            starts = workspace.run(SandboxCommand(["true"], timeout=30)) == 0
+        if starts:
+            raise PlatformError(
+                f"git does not run in a sandbox ({one_line(said.text)}). Run "
+                "`sudo apt-get install git`, or list its folder under `workspace.mounts`."
+            )
+        raise PlatformError(
+            f"No sandbox can be started ({one_line(said.text)}). {suggest_namespace_fix()}"
+        )
+
+    def describe_limits(self) -> str:
+        with self._new_folder() as folder:
+            said = cgroups.describe(cgroups.create(folder, self._resources), self._resources)
+        return f"{said} {describe(self._resources.disk_mb)}"
+
+    @contextmanager
+    def open(self, layout: WorkspaceLayout, watch: Watch = ignore) -> Iterator[Workspace]:
+        with guard_disk(self._settings.folder("")), self._new_folder() as folder:
+            workspace = BubblewrapSandbox(folder, layout, self._resources, self._settings.home)
+            workspace.create()
+            with with_quota(workspace, folder, self._resources, _run_privileged) as limited:
+                yield limited
+
+    def sweep(self) -> None:
+        for folder in self._folders.claim_orphans():
+            _kill_sandboxes(folder)
+            _remove(folder)
+
+    @contextmanager
+    def _new_folder(self) -> Iterator[Path]:
+        with self._folders.create() as folder:
+            try:
+                yield folder
+            finally:
+                _remove(folder)
+
+
+def _run_privileged(argv: Sequence[str]) -> bytes:
+    """Root in a user namespace may read whatever belongs to the user who made it."""
+    as_root = ["--unshare-user", "--uid", "0", "--cap-add", "CAP_DAC_READ_SEARCH"]
+    words = ["bwrap", "--die-with-parent", *as_root, "--ro-bind", "/", "/", "--", *argv]
+    return subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True).stdout
+
+
+def _kill_sandboxes(folder: Path) -> None:
+    """One that was still starting when its owner died has not died with it.
+
+    They are known by the folder's random name. A second look finds what forked during the first.
+    """
+    named = os.fsencode(f"\0{folder}/")
+    for _ in range(2):
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                words = (process / "cmdline").read_bytes()
+                if words.partition(b"\0")[0].endswith(b"/bwrap") and named in words:
+                    os.kill(int(process.name), signal.SIGKILL)
+
+
+def _remove(folder: Path) -> None:
+    cgroups.remove(folder)
+    remove_tree(folder)
+
+
+def suggest_namespace_fix(sysctl: Path = Path("/proc/sys")) -> str:
+    for name, (forbidding, fix) in _BLOCKING_SYSCTLS.items():
+        with suppress(OSError):
+            if (sysctl / name).read_text().strip() == forbidding:
+                return fix
+    return (
+        "The kernel refuses new namespaces, as it does in a chroot and in a container with default "
+        "settings. Run OpenFlows on the host itself or in a virtual machine."
+    )

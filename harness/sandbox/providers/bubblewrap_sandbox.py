@@ -1,0 +1,163 @@
+"""Run commands under bubblewrap, on the machine that this runs on."""
+
+import errno
+import os
+import resource
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
+
+from harness.base.errors import PlatformError
+from harness.sandbox.protocol import REPO, ResourceLimits, SandboxCommand, WorkspaceLayout
+from harness.sandbox.providers import cgroups
+from harness.sandbox.providers.mounts import MountTable, get_scratch_limit
+from harness.sandbox.providers.process import supervise
+from harness.sandbox.providers.sandbox_root import UNPRIVILEGED_ID, SandboxRoot
+
+_SYSTEM = ("bin", "sbin", "lib", "lib32", "lib64", "libx32")
+# Most commands are plumbing, and the other mounts would be a third of the time that one takes.
+_ETC_FOR_PLUMBING = ("alternatives", "ld.so.cache")
+_ETC = (
+    *_ETC_FOR_PLUMBING,
+    *("ld.so.conf", "ld.so.conf.d", "fonts", "mime.types"),
+    *("os-release", "debian_version", "protocols", "services", "python3*", "java-*", "perl"),
+    *("ssl/certs", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust/extracted"),
+    "chromium.d",  # Debian's Chromium does not start without it
+)
+_OPTIONS = {
+    "read": ["--ro-bind"],
+    "write": ["--bind"],
+    "scratch": ["--perms", "1777", "--tmpfs"],
+    "empty": ["--tmpfs"],
+    "link": ["--symlink"],
+}
+
+
+class BubblewrapSandbox:
+    def __init__(
+        self, folder: Path, layout: WorkspaceLayout, resources: ResourceLimits, state: Path
+    ) -> None:
+        self._program = shutil.which("bwrap") or ""
+        if not self._program:
+            raise PlatformError(
+                "bubblewrap is not installed. Run `sudo apt-get install bubblewrap`."
+            )
+        self._folder, self._resources = folder, resources
+        self._as_root = os.geteuid() == 0
+        self._id = UNPRIVILEGED_ID if self._as_root else 1000
+        python, mounts = _find_python()
+        layout = replace(layout, mounts=[*layout.mounts, *mounts])
+        self._root = SandboxRoot(folder, layout, python, self._id, self._id, state)
+        self.sockets = self._root.sockets
+
+    def create(self) -> None:
+        self._root.create()
+        cgroups.create(self._folder, self._resources)
+
+    def run(self, command: SandboxCommand) -> int | None:
+        groups = cgroups.load(self._folder)
+        # bubblewrap waits for the end of `--args`, so it starts nothing outside the limits.
+        reader, writer = os.pipe()
+        with os.fdopen(reader, "rb"), os.fdopen(writer, "wb") as hold:
+
+            def admit(pid: int) -> None:
+                cgroups.add_process(groups, pid)
+                hold.close()
+
+            argv = [
+                *(self._program, "--args", str(reader)),
+                *("--die-with-parent", "--hostname", "openflows"),
+                *self._namespace_args(),
+                *_mount_args(self._build_mounts(command), self._scratch_options),
+                *("--chdir", REPO, "--"),
+                *self._drop_root_args(),
+                *(() if "pids" in groups else self._process_limit_args()),
+                # The environment is set only now: LD_PRELOAD must not reach setpriv.
+                *self._root.build_argv(command),
+            ]
+            try:
+                return supervise(argv, command, pass_fds=[reader], started=admit)
+            except OSError as error:
+                if error.filename != self._program:
+                    raise
+                fix = "Run `sudo apt-get install --reinstall bubblewrap`."
+                if error.errno == errno.E2BIG:
+                    fix = "Shorten the command or its `env`."
+                raise PlatformError(
+                    f"Cannot start {self._program}: {error.strerror}. {fix}"
+                ) from error
+
+    @cached_property
+    def _scratch_options(self) -> list[str]:
+        """bubblewrap has had `--size` since 0.7."""
+        if size := get_scratch_limit(self._resources.disk_mb):
+            with suppress(OSError):  # `run` says why
+                usage = subprocess.run([self._program, "--help"], capture_output=True).stdout
+                return ["--size", str(size)] if b"--size" in usage else []
+        return []
+
+    def _namespace_args(self) -> list[str]:
+        shared = ["--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts"]
+        if self._as_root:
+            return [*shared, "--unshare-cgroup-try"]
+        user = ["--unshare-user", "--uid", str(self._id), "--gid", str(self._id)]
+        return [*shared, "--unshare-cgroup-try", *user, "--cap-drop", "ALL"]
+
+    def _drop_root_args(self) -> list[str]:
+        if not self._as_root:
+            return []
+        return [
+            *("/usr/bin/setpriv", f"--reuid={self._id}", f"--regid={self._id}", "--clear-groups"),
+            *("--no-new-privs", "--bounding-set=-all", "--inh-caps=-all"),
+        ]
+
+    def _process_limit_args(self) -> list[str]:
+        allowed = resource.getrlimit(resource.RLIMIT_NPROC)[1]
+        if 0 <= allowed <= self._resources.processes:
+            return []
+        return ["/usr/bin/prlimit", f"--nproc={self._resources.processes}", "--"]
+
+    def _build_mounts(self, command: SandboxCommand) -> MountTable:
+        view = MountTable()
+        view.bind("/usr", Path("/usr"))
+        view.hide("/usr/local")  # the operator's own software, unless it is listed
+        for path in (Path("/", name) for name in _SYSTEM):
+            if path.is_symlink():
+                view.link(str(path), str(path.readlink()))
+            elif path.exists():
+                view.bind(str(path), path)
+        patterns = _ETC_FOR_PLUMBING if command.is_plumbing else _ETC
+        for path in (path for pattern in patterns for path in Path("/etc").glob(pattern)):
+            if path.exists():
+                view.bind(str(path), path)
+        self._root.add_mounts(view, command)
+        return view
+
+
+def _mount_args(view: MountTable, scratch_options: list[str]) -> list[str]:
+    """Parents are made open to all, whatever their mode is on the host."""
+    words = ["--proc", "/proc", "--dev", "/dev"]
+    made = {PurePosixPath("/"), PurePosixPath("/dev")}
+    for inside, place in view.list_mounts():
+        lacking = list(takewhile(lambda parent: parent not in made, inside.parents))
+        for parent in reversed(lacking):
+            words += ["--perms", "0755", "--dir", str(parent)]
+        made.update([inside, *lacking])
+        if place.kind == "scratch":
+            words += scratch_options
+        words += [*_OPTIONS[place.kind], *filter(None, [place.source]), str(inside)]
+    return [*words, "--remount-ro", "/"]
+
+
+def _find_python() -> tuple[str, list[str]]:
+    """An interpreter for the harness's client, and what must be mounted for it to run."""
+    system = Path("/usr/bin/python3")
+    if system.exists() and system.resolve().is_relative_to("/usr/bin"):
+        return str(system), []
+    own = Path(sys.executable).resolve()
+    return str(own), [str(own.parent.parent)]

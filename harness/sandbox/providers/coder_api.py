@@ -1,0 +1,124 @@
+"""The part of Coder's REST API that starts and deletes workspaces."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import httpx
+
+from harness.base.errors import NeedsOperatorError, PlatformError, UnavailableError
+from harness.base.text import one_line
+from harness.sandbox.protocol import Watch
+
+START_SECONDS = 900
+_POLL_SECONDS = 0.5
+_ACTIVE = ("pending", "starting", "stopping")
+# If this host is gone for good, nobody deletes the workspace. Coder then at least stops it.
+_AUTOSTOP_MS = 12 * 3600 * 1000
+
+
+class CoderApi:
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self.url = environ.get("CODER_URL", "").strip().rstrip("/")
+        token = environ.get("CODER_SESSION_TOKEN", "").strip()
+        if not (self.url.startswith(("http://", "https://")) and token and token.isascii()):
+            raise NeedsOperatorError(
+                "The `coder` provider needs CODER_URL, as in https://coder.example.com, and "
+                "CODER_SESSION_TOKEN, which `coder tokens create` makes."
+            )
+        self._headers = {"Coder-Session-Token": token}
+
+    def find_template(self, name: str) -> str | None:
+        return next((t["id"] for t in self._call("GET", "templates") if t["name"] == name), None)
+
+    def create(self, name: str, template: str) -> None:
+        body = {"name": name, "template_id": template, "ttl_ms": _AUTOSTOP_MS}
+        self._call("POST", "users/me/workspaces", body)
+
+    def await_agent(self, name: str, watch: Watch) -> None:
+        """A build that is `running` has only made the machine."""
+        deadline = time.monotonic() + START_SECONDS
+        while time.monotonic() < deadline:
+            workspace = self._find(name)
+            if workspace is None:
+                raise PlatformError("The Coder workspace was deleted while it started.")
+            build = workspace["latest_build"]
+            if build["status"] not in ("pending", "starting", "running"):
+                why = one_line(build["job"].get("error") or f"it is {build['status']}", 400)
+                raise PlatformError(f"Coder did not start the workspace: {why}")
+            if build["status"] == "running" and _is_ready(build):
+                return
+            watch()
+            time.sleep(_POLL_SECONDS)
+        raise PlatformError(
+            f"Coder's workspace was not ready in {START_SECONDS // 60} minutes. If its agent never "
+            "connected, see that it can reach the server."
+        )
+
+    def delete(self, name: str, patience: float = 0) -> bool:
+        """True if it is gone. Otherwise it is on its way, and asking again is safe."""
+        deadline = time.monotonic() + patience
+        while workspace := self._find(name):
+            build = workspace["latest_build"]
+            if build["status"] not in (*_ACTIVE, "canceling", "deleting"):
+                self._call("POST", f"workspaces/{workspace['id']}/builds", {"transition": "delete"})
+                return False
+            if build["transition"] == "delete":
+                return False
+            if build["status"] in _ACTIVE:
+                # The template may forbid it, or the build may have just ended.
+                self._call("PATCH", f"workspacebuilds/{build['id']}/cancel", spare=(400, 403, 412))
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(_POLL_SECONDS)
+        return True
+
+    def _find(self, name: str) -> Any:
+        found = self._call("GET", f"users/me/workspace/{name}", spare=(404, 410))
+        return found if found and found["latest_build"]["status"] != "deleted" else None
+
+    def _call(
+        self, method: str, path: str, body: object = None, spare: tuple[int, ...] = ()
+    ) -> Any:
+        try:
+            url = f"{self.url}/api/v2/{path}"
+            reply = httpx.request(method, url, json=body, headers=self._headers, timeout=15)
+            if reply.status_code in (429, 502, 503, 504):
+                raise UnavailableError(f"Coder answers with status {reply.status_code}.")
+            if reply.status_code in spare:
+                return None
+            said = reply.json()
+        except httpx.LocalProtocolError:
+            raise NeedsOperatorError(
+                "CODER_SESSION_TOKEN holds a character that no header can carry."
+            ) from None
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise PlatformError(
+                f"Cannot reach Coder at {self.url}: {one_line(str(error))}"
+            ) from error
+        except ValueError as error:
+            raise PlatformError(
+                f"{self.url} does not answer as Coder does. Check CODER_URL."
+            ) from error
+        if reply.is_success:
+            return said
+        fields = (f"{row['field']}: {row['detail']}" for row in said.get("validations") or ())
+        message = one_line(
+            " ".join([said.get("message", ""), said.get("detail", ""), *fields]), 400
+        )
+        if reply.status_code == 401:
+            raise NeedsOperatorError(f"Coder refuses CODER_SESSION_TOKEN: {message}")
+        raise (PlatformError if reply.is_server_error else NeedsOperatorError)(
+            f"Coder refuses: {message}"
+        )
+
+
+def _is_ready(build: Any) -> bool:
+    agents = [agent for resource in build["resources"] for agent in resource.get("agents") or ()]
+    if len(agents) != 1:
+        raise NeedsOperatorError(f"The Coder template must have one agent, and has {len(agents)}.")
+    [agent] = agents
+    # Its status is `timeout` after two minutes, and it may connect all the same.
+    if agent["lifecycle_state"] not in ("created", "starting", "ready"):
+        raise PlatformError(f"The Coder workspace's agent reports `{agent['lifecycle_state']}`.")
+    return bool(agent["status"] == "connected" and agent["lifecycle_state"] == "ready")

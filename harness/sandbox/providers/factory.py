@@ -1,0 +1,20 @@
+"""The providers, by their names in the registry."""
+
+import pkgutil
+
+from harness.base.settings import Settings
+from harness.config.registry import WorkspacePolicy
+from harness.sandbox.protocol import SandboxProvider
+
+# By name, so that no command pays for importing a provider that it does not use.
+_PROVIDERS = {
+    "bubblewrap": "bubblewrap:BubblewrapProvider",
+    "docker": "docker:DockerProvider",
+    "coder": "coder:CoderProvider",
+}
+
+
+def create_provider(settings: Settings, policy: WorkspacePolicy) -> SandboxProvider:
+    kind = pkgutil.resolve_name(f"{__package__}.{_PROVIDERS[policy.provider]}")
+    provider: SandboxProvider = kind(settings, policy)
+    return provider

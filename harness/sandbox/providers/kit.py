@@ -1,0 +1,83 @@
+"""What OpenFlows itself puts into a sandbox: its two small programs, a user, an environment."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from harness.sandbox.protocol import (
+    EGRESS_SOCKET,
+    HARNESS_SOCKET,
+    HOME,
+    KIT,
+    LOOPBACK_PORTS,
+    SOCKETS,
+)
+
+_CLIENT = Path(__file__).parents[2] / "channel/client.py"
+_LAUNCHER = Path(__file__).with_name("launcher.py")
+CA_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
+_CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO")
+
+
+def write(folder: Path, python: str, user: int, group: int) -> None:
+    files = {
+        "bin/openflows-harness": f"#!{python} -IS\n{_CLIENT.read_text()}",
+        "python": f'#!/bin/sh\nexec {shlex.quote(python)} "$@"\n',
+        "launcher.py": _LAUNCHER.read_text(),
+        "etc/passwd": f"root:x:0:0::/root:/bin/sh\nagent:x:{user}:{group}::{HOME}:/bin/bash\n",
+        "etc/group": f"root:x:0:\nagent:x:{group}:\n",
+        "etc/hosts": "127.0.0.1 localhost openflows\n::1 localhost\n",
+    }
+    for path in folder, folder / "bin", folder / "etc":
+        path.mkdir()
+        path.chmod(0o755)
+    for name, text in files.items():
+        (path := folder / name).write_text(text)
+        path.chmod(0o755)
+
+
+def build_env(
+    mounts: Sequence[str], sockets: Sequence[str], image: Mapping[str, str]
+) -> dict[str, str]:
+    """All that a command inherits. Nothing in it comes from the worker's own environment.
+
+    There is no TERM. With `dumb`, Node's readline edits no line, and tests of prompts fail.
+    """
+    path = [f"{KIT}/bin", *filter(None, map(_find_bin_folder, mounts))]
+    path += filter(None, image.get("PATH", "").split(":"))
+    variables = {
+        **image,
+        "PATH": ":".join(dict.fromkeys([*path, "/usr/local/bin", "/usr/bin", "/bin"])),
+        "HOME": HOME,
+        "USER": "agent",
+        "SHELL": "/bin/bash",
+        "LANG": "C.UTF-8",
+        "DO_NOT_TRACK": "1",
+    }
+    if EGRESS_SOCKET in sockets:
+        proxy = f"http://127.0.0.1:{LOOPBACK_PORTS[EGRESS_SOCKET]}"
+        proxies = {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": "localhost,127.0.0.1,::1"}
+        variables |= proxies | {name.upper(): value for name, value in proxies.items()}
+        # Package managers bring their own certificates, which lack a company's.
+        for bundle in (bundle for bundle in CA_BUNDLES if Path(bundle).exists()):
+            variables |= dict.fromkeys(_CA_VARIABLES, bundle)
+    return variables
+
+
+def build_launcher_argv(python: str, sockets: Sequence[str], *, init: bool) -> list[str]:
+    """The words to put before a command so that its sockets work."""
+    jobs = ["init"] * init
+    jobs += [f"{LOOPBACK_PORTS[n]}={SOCKETS}/{n}" for n in sockets if n in LOOPBACK_PORTS]
+    if HARNESS_SOCKET in sockets:
+        jobs.append("heartbeat")
+    return [python, "-I", "-S", f"{KIT}/launcher.py", *jobs, "--"] if jobs else []
+
+
+def _find_bin_folder(mount: str) -> str | None:
+    """A mounted toolchain is no use unless its programs are on PATH."""
+    path = Path(mount)
+    if path.is_file():
+        return str(path.parent)
+    if (path / "bin").is_dir():
+        return str(path / "bin")
+    return mount if path.name == "bin" else None

@@ -1,1 +1,0 @@
-"""Steps as data, and the one runner that carries them out."""

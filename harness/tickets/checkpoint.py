@@ -1,0 +1,35 @@
+"""An agent's unfinished work on a step, kept so that the next attempt can go on from it.
+
+It is the workspace's own account of itself. So it is never evidence, and is never pushed.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from harness.base.record import Record
+from harness.tickets.ticket import SavedCommits
+
+# Why the attempt ended. One that died saying nothing has left a periodic checkpoint: a crash.
+StopCause = Literal["crash", "stop", "outage", "time", "failure", "question"]
+
+MAX_PART_BYTES = 64 << 20  # for each of the commits, the edited files and the conversation
+MAX_PACK_BYTES = 4 * MAX_PART_BYTES
+
+
+class Checkpoint(Record):
+    name: Annotated[str, Field(pattern=r"^\w+$")]  # its step's, or that of the one it continues
+    fence: int  # of the attempt that saved it
+    saved_at: float
+    cause: StopCause
+    snapshot: str  # a commit in the packs
+    pack_sizes: Annotated[tuple[int, ...], Field(min_length=1)]  # each pack adds to those before it
+    left_out: tuple[str, ...]  # for being too large, or not something that git can hold
+
+    start: SavedCommits  # what its workspace began with, which the packs leave out
+    base: str  # and the commit of the base branch that it had
+    commits: SavedCommits  # the ticket's, when it was saved
+    has_commits: bool  # beyond `start`
+    contract: str  # the hash of the contract that the workspace was given
+    runtime: str  # whose conversation it holds
+    epoch: int  # the ticket's

@@ -1,0 +1,44 @@
+"""A tenant: one repository, and the namespace of its tickets."""
+
+from typing import Self
+
+from pydantic import Field
+
+from harness.base.record import Record
+
+
+class Tenant(Record):
+    name: str
+    path: str  # a folder, or a URL
+    base: str  # the branch that its tickets merge into
+    host: str = ""  # a local path stays on the machine that has it
+    config: str = ""  # stands in where the base has no openflows.toml
+    label: str = ""  # starts work on an issue
+    fork: str = ""  # OWNER/REPO, where its tickets' branches go instead
+    reviews_pulls: bool = False  # other people's
+    is_library: bool = False  # its tickets change what agents read, or measure that
+    default_branch: str = ""  # on its server, when it was bound
+    renamed_branches: dict[str, str] = Field(default_factory=dict)  # a former name -> the present
+
+    @property
+    def is_hosted(self) -> bool:
+        return not self.path.startswith("/")
+
+    def is_at(self, path: str, host: str) -> bool:
+        if self.is_hosted:
+            return self.path.lower() == path.lower()
+        return (self.path, self.host) == (path, host)
+
+    def is_reachable_from(self, host: str) -> bool:
+        return self.is_hosted or self.host == host
+
+    def with_branch_renamed(self, old: str, new: str) -> Self:
+        def present(name: str) -> str:
+            return new if name == old else name
+
+        earlier = {was: present(now) for was, now in self.renamed_branches.items() if was != new}
+        return self.replace(
+            base=present(self.base),
+            default_branch=present(self.default_branch),
+            renamed_branches=earlier | {old: new},
+        )

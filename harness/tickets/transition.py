@@ -1,0 +1,219 @@
+"""The one function that changes a ticket, and the rules that hold in every flow."""
+
+import math
+
+from harness.base.errors import NotAllowedError
+from harness.base.text import one_line, pluralise
+from harness.config.registry import Registry
+from harness.tickets import events
+from harness.tickets.change import MergeBlocked
+from harness.tickets.flow import Flow, advance, block, finish, schedule_step, wait_for_tickets
+from harness.tickets.ticket import (
+    BLOCKED,
+    CANCELLED,
+    FAILED,
+    QUEUED,
+    Decision,
+    PendingStep,
+    Reason,
+    Ticket,
+    public_reason,
+)
+
+MAX_FAULT_DELAY = 60
+FIRST_OUTAGE_DELAY, MAX_OUTAGE_DELAY = 5, 300
+# A question, or trouble that is not in the work itself. A person can mend these where they stand.
+_RECOVERABLE = (events.Blocked, events.Faulted, events.Postponed, MergeBlocked)
+
+
+def apply_event(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) -> Ticket:
+    """The ticket after `event`. Its `work` and `gate` say what must happen next."""
+    new = _dispatch(flow, ticket, event, registry)
+    has_run_out = new.state == BLOCKED != ticket.state and not isinstance(event, _RECOVERABLE)
+    if new.is_bound and has_run_out and not new.needs_a_decision:
+        return finish(new, FAILED, new.why)  # what to do about that is for its parent to say
+    return new
+
+
+def _dispatch(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) -> Ticket:
+    if ticket.finished and not any(row.matches(ticket, event) for row in flow.table):
+        raise NotAllowedError(f"{ticket.id} is already {ticket.state}.")
+    if isinstance(event, events.Decided):
+        if event.decision.outcome == "answer" and not ticket.asks_a_question:
+            return _on_answer(flow, ticket, event.decision, registry)
+        ticket = _validate_decision(ticket, event.decision)
+    for row in flow.table:
+        if row.matches(ticket, event):
+            return row.rule(ticket, event, registry)
+
+    first = ticket.work or flow.first_work
+    match event:
+        case events.Submitted() if first and ticket.version == 0 and ticket.waits_for:
+            return wait_for_tickets(ticket, QUEUED, QUEUED, first)
+        case events.Submitted() if first and ticket.version == ticket.fence == 0:
+            return schedule_step(ticket, first)
+        case events.ChildIdsReserved():
+            _require_running(ticket)
+            return ticket.replace(children=ticket.children + event.children, wanted=event.children)
+        case events.DependenciesFinished() if ticket.resumes and ticket.resumes.work:
+            return advance(ticket, ticket.resumes.state, ticket.resumes.work)
+        case events.DependencyFailed() if ticket.work is None:
+            return finish(ticket, FAILED, event.why)
+        case events.Claimed():
+            work = _require_pending(ticket, event.fence, worker="")
+            state = flow.first_state if ticket.state == QUEUED else ticket.state
+            return ticket.replace(state=state, work=work.replace(worker=event.worker)).with_reason(
+                ""
+            )
+        case events.PromptStored():
+            _require_running(ticket)
+            return ticket
+        case events.CommitsSaved():
+            _require_running(ticket)
+            return ticket.replace(commits=event.commits)
+        case events.AttemptFailed():
+            return fail_attempt(ticket, event.why, registry.limits.attempts)
+        case events.Faulted():
+            return _on_fault(ticket, event, registry.limits.faults)
+        case events.Postponed():
+            return postpone(ticket, event.why, registry.limits.wait_minutes, event.seconds)
+        case events.Interrupted():
+            return schedule_step(ticket, _require_pending(ticket, event.fence, event.worker))
+        case events.BaseRenamed():
+            return on_base_renamed(ticket, event)
+        case events.Blocked():
+            return block(ticket, event.why, ticket.state, _require_running(ticket), ticket.gate)
+        case events.InputsStale():
+            return block(ticket, event.why, ticket.state, _require_running(ticket)).replace(
+                is_held=True
+            )
+        case events.Retried():
+            return retry(ticket, event)
+        case events.Cancelled():
+            return cancel(ticket, event)
+        case events.CommandIgnored():
+            return ticket
+    raise NotAllowedError(f"{ticket.id} is {ticket.state}, where `{event.kind}` does not apply.")
+
+
+def cancel(ticket: Ticket, event: events.Cancelled) -> Ticket:
+    ticket = ticket.replace(is_withdrawn=event.cause == "withdrawal")
+    return finish(ticket, CANCELLED, public_reason(f"Cancelled by {event.actor}."))
+
+
+def on_base_renamed(ticket: Ticket, event: events.BaseRenamed) -> Ticket:
+    """A step that is due begins again. A merge goes to the queue of the new name."""
+    if ticket.base != event.old:
+        raise NotAllowedError(f"The base of {ticket.id} is {ticket.base}.")
+    queue, renamed = ticket.merge_lock, ticket.replace(base=event.new)
+
+    def requeued(work: PendingStep) -> PendingStep:
+        return work.replace(lock=renamed.merge_lock) if work.lock == queue else work
+
+    if (stopped := ticket.suspended) and stopped.work:
+        renamed = renamed.replace(suspended=stopped.replace(work=requeued(stopped.work)))
+    return schedule_step(renamed, requeued(ticket.work)) if ticket.work else renamed
+
+
+def retry(ticket: Ticket, event: events.Retried) -> Ticket:
+    """A person's word grants a new allowance of attempts and rounds. Money stays spent."""
+    if ticket.asks_a_question:
+        raise NotAllowedError(
+            f"{ticket.id} waits for an answer: `openflows answer {ticket.id} TEXT`."
+        )
+    if ticket.needs_a_decision:
+        raise NotAllowedError(
+            f"{ticket.id} waits for a decision: `openflows approve {ticket.id}` "
+            f"or `openflows reject {ticket.id} --notes TEXT`."
+        )
+    if not ticket.suspended or not ticket.suspended.work:
+        raise NotAllowedError(
+            f"{ticket.id} is {ticket.state}; only a blocked ticket can be moved on so."
+        )
+    renewed = ticket.replace(strikes={}, epoch=ticket.epoch + event.fresh)
+    return advance(renewed, ticket.suspended.state, ticket.suspended.work, ticket.gate)
+
+
+def _on_answer(flow: Flow, ticket: Ticket, decision: Decision, registry: Registry) -> Ticket:
+    said = f'To "{one_line(ticket.reason, 500)}", {decision.actor} answered: {decision.notes}'
+    told = ticket.replace(feedback=(*ticket.feedback, said), guidance=(*ticket.guidance, said))
+    resumed = retry(told, events.Retried())
+    if not flow.takes_an_answer(ticket):
+        raise NotAllowedError(
+            f"No agent would read an answer where {ticket.id} stopped. "
+            f"To go on without one: `openflows retry {ticket.id}`."
+        )
+    return flow.route_answer(resumed, said, registry)
+
+
+def _validate_decision(ticket: Ticket, decision: Decision) -> Ticket:
+    """Check that `decision` is the one that is due. It wakes a blocked ticket."""
+    if ticket.gate is None or ticket.gate.name != decision.gate:
+        raise NotAllowedError(
+            f"{ticket.id} is {ticket.state}; its {decision.gate} gate is not open."
+        )
+    if ticket.gate.subject != decision.subject:
+        raise NotAllowedError(
+            f"{ticket.id} has changed since that decision was made. Look at it again."
+        )
+    if ticket.state != BLOCKED or ticket.suspended is None:
+        return ticket
+    if not decision.person:
+        raise NotAllowedError(f"{ticket.id} is blocked, so only a person can decide.")
+    return ticket.replace(state=ticket.suspended.state, suspended=None)
+
+
+def fail_attempt(ticket: Ticket, reason: Reason, limit: int) -> Ticket:
+    work = _require_running(ticket)
+    ticket = ticket.increment("attempts").replace(setback=reason.text)
+    if ticket.strikes["attempts"] < limit:
+        return schedule_step(ticket, work)
+    why = public_reason(
+        f"{pluralise(limit, 'attempt')} failed, which is the limit."
+    ) + _last_reason(reason)
+    return block(ticket, why, ticket.state, work, ticket.gate)
+
+
+def _on_fault(ticket: Ticket, event: events.Faulted, limit: int) -> Ticket:
+    work = _require_pending(ticket, event.fence, ticket.work.worker if ticket.work else "")
+    ticket = ticket.increment("faults")
+    faults = ticket.strikes["faults"]
+    if faults < limit:
+        return schedule_step(ticket, work, delay=min(3 ** (faults - 1) - 1, MAX_FAULT_DELAY))
+    why = public_reason(f"The step {work.step} met {pluralise(faults, 'fault')}.") + _last_reason(
+        event.why
+    )
+    return block(ticket, why, ticket.state, work, ticket.gate)
+
+
+def postpone(ticket: Ticket, reason: Reason, minutes: float, at_least: float = 0) -> Ticket:
+    """Each wait is as long as all before it, up to five minutes."""
+    work, waited = _require_running(ticket), ticket.strikes.get("seconds postponed", 0)
+    delay = max(min(max(waited, FIRST_OUTAGE_DELAY), MAX_OUTAGE_DELAY), math.ceil(at_least))
+    if waited + delay > minutes * 60:
+        why = (
+            public_reason(f"Gave up waiting after {minutes:g} minute{'s' * (minutes != 1)}.")
+            + reason
+        )
+        return block(ticket, why, ticket.state, work, ticket.gate)
+    strikes = ticket.strikes | {"seconds postponed": waited + delay}
+    waiting = ticket.replace(strikes=strikes).with_reason(
+        public_reason(f"Waiting {delay} s.") + reason
+    )
+    return schedule_step(waiting, work, delay)
+
+
+def _last_reason(reason: Reason) -> Reason:
+    return reason.map(lambda text: f"The last: {text}")
+
+
+def _require_pending(ticket: Ticket, fence: int, worker: str) -> PendingStep:
+    if ticket.work is None or (ticket.work.fence, ticket.work.worker) != (fence, worker):
+        raise NotAllowedError(f"Attempt {fence} of {ticket.id} was superseded or is already taken.")
+    return ticket.work
+
+
+def _require_running(ticket: Ticket) -> PendingStep:
+    if ticket.work is None or not ticket.work.worker:
+        raise NotAllowedError(f"No step of {ticket.id} is running.")
+    return ticket.work

@@ -1,1 +1,0 @@
-"""The kinds of sandbox, and what they share."""

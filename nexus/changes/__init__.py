@@ -1,0 +1,1 @@
+"""The life of a code change, from its plan to its merge."""

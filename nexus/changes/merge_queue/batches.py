@@ -1,0 +1,117 @@
+"""Stack ready changes on the base's tip, and find how many of them may land."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from harness.changes.frozen_tests import current_proof
+from harness.checks.change_trees import ChangeTrees
+from harness.config.repo_config import CONFIG_FILE
+from harness.hosts.api import MergeMethod
+from harness.runner.attempt import Attempt
+from harness.tickets.change import MergeRejected
+from harness.tickets.evidence import Finding
+from nexus.changes.merge_queue.commits import build_merge_commit
+from nexus.features.learning.library.lint import lint_findings
+from sentinel.critic import load_evidence
+from sentinel.excuses import EXCUSE_CODES
+from sentinel.recheck import MergeExpectation, RecheckResult, recheck
+from sentinel.review import format_feedback
+
+MAX_BATCH = 16
+
+
+class BatchEntry(NamedTuple):
+    """A change in a batch, and what the base would be with it and all before it."""
+
+    attempt: Attempt
+    commit: str
+    method: MergeMethod
+
+
+def build_batch(leader: Attempt, followers: Iterable[Attempt]) -> list[BatchEntry]:
+    mirror, top = leader.mirror, leader.tip
+    batch: list[BatchEntry] = []
+    for rider in chain([leader], followers):
+        merged = mirror.merge(top, rider.head)
+        if batch and (merged.conflicts or merged.tree == mirror.get_tree(top)):
+            continue
+        top, method = build_merge_commit(rider, top, merged.tree)
+        batch.append(BatchEntry(rider, top, method))
+        # Those behind a change to the rules are judged by the new ones.
+        changes_rules = mirror.read(top, CONFIG_FILE) != mirror.read(leader.tip, CONFIG_FILE)
+        if changes_rules or len(batch) == MAX_BATCH:
+            break
+    return batch
+
+
+class BatchResult(NamedTuple):
+    green: int  # how many may land, from the front
+    findings: Sequence[Finding] = ()  # what is wrong with the next one
+    excused: Sequence[str] = ()  # what fails with those that may land, and on the base too
+
+
+def check_batch(batch: Sequence[BatchEntry]) -> BatchResult:
+    """Every state that the landing could leave the base in is tested."""
+    return _check_each_prefix(batch) if batch[0].attempt.host.api else _bisect(batch)
+
+
+def _check_each_prefix(batch: Sequence[BatchEntry]) -> BatchResult:
+    """A server merges one PR after another, and may stop after any of them."""
+    excused: dict[str, None] = {}
+    for size in range(1, len(batch) + 1):
+        result = _check_prefix(batch[:size], retry=True)
+        if result.findings:
+            return BatchResult(size - 1, result.findings, list(excused))
+        excused |= dict.fromkeys(result.excused)
+    return BatchResult(len(batch), (), list(excused))
+
+
+def _bisect(batch: Sequence[BatchEntry]) -> BatchResult:
+    """In a folder, those that are green land in one move.
+
+    Only the suspect's failures are retried. If they were flakes, it lands with those before it.
+    """
+
+    def is_red(size: int) -> bool:
+        return bool(_check_prefix(batch[:size], retry=False).findings)
+
+    if not (whole := _check_prefix(batch, retry=False)).findings:
+        return BatchResult(len(batch), (), whole.excused)
+    suspect = bisect_left(range(1, len(batch)), True, key=is_red)
+    if not (result := _check_prefix(batch[: suspect + 1], retry=True)).findings:
+        return BatchResult(suspect + 1, (), result.excused)
+    excused = _check_prefix(batch[:suspect], retry=False).excused if suspect else ()
+    return BatchResult(suspect, result.findings, excused)
+
+
+def _check_prefix(places: Sequence[BatchEntry], *, retry: bool) -> RecheckResult:
+    leader, riders = places[0].attempt, [place.attempt for place in places]
+    review = load_evidence(leader)
+    is_excused = any(finding.code in EXCUSE_CODES for finding in review.found)
+    if len(places) == 1 and leader.tip == review.base and not is_excused:
+        return RecheckResult()  # the very tree that was reviewed
+    return recheck_together(riders, leader.tip, places[-1].commit, retry=retry)
+
+
+def recheck_together(
+    riders: Sequence[Attempt], base: str, commit: str, *, retry: bool = True
+) -> RecheckResult:
+    """L1 again. L2 and L3 stand, since no agent did the merging."""
+    leader = riders[0]
+    if found := lint_findings(leader, commit):
+        return RecheckResult(found)
+    promises = [
+        MergeExpectation(r.contract, current_proof(r), load_evidence(r), r.change.hard_checks)
+        for r in riders
+    ]
+    comparison = ChangeTrees(leader.mirror, leader.config, base, commit)
+    return recheck(comparison, leader.checks, promises, retry=retry)
+
+
+def reject_merge(rider: Attempt, tip: str, findings: Sequence[Finding]) -> MergeRejected:
+    prefix = f"With the latest {rider.ticket.base} merged in: "
+    return MergeRejected(
+        tip=tip, feedback=tuple(prefix + text for text in format_feedback(findings))
+    )

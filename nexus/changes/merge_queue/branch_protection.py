@@ -1,0 +1,58 @@
+"""Where a branch's protection asks for more: to be up to date, or to use the host's own queue."""
+
+from harness.base.text import format_list
+from harness.hosts.api import HostQueueStatus, MergeBlocker
+from harness.hosts.remote import RemoteCodeHost
+from harness.runner.attempt import Attempt
+from harness.tickets.change import BaseMergedIn, MergeBlocked, review_subject
+from harness.tickets.events import Blocked, Event
+from nexus.changes.merge_queue import batches, eligibility
+from nexus.host_sync.redaction import redact
+
+_PENDING_COMMIT = "pending"
+
+
+def wait_for_blocker(hold: MergeBlocker) -> MergeBlocked:
+    return MergeBlocked(reason=hold.why, by_protection=hold.kind == "protected")
+
+
+def update_branch(leader: Attempt) -> Event:
+    mirror, tip, head = leader.mirror, leader.tip, leader.head
+    message, signing = f"Merge {leader.ticket.base}\n", leader.registry.signing
+    commit = mirror.commit(mirror.merge(head, tip).tree, [head, tip], message, signing=signing)
+    if findings := batches.recheck_together([leader], tip, commit).findings:
+        return batches.reject_merge(leader, tip, findings)
+    return BaseMergedIn(subject=review_subject(leader.ticket), commits=leader.store_commits(commit))
+
+
+def use_host_queue(leader: Attempt, queue: HostQueueStatus) -> Event:
+    host, change, base = leader.host, leader.change, leader.ticket.base
+    assert isinstance(host, RemoteCodeHost)
+    assert change.pr is not None
+    if not queue.entered and change.enqueued:
+        runs = host.api.list_ci_runs(change.enqueued) if change.enqueued != _PENDING_COMMIT else []
+        failed = format_list([run.name for run in runs if run.outcome == "failed"])
+        why = f" These failed there: {failed}." * bool(failed)
+        reason = f"The PR was taken out of the merge queue of {base}.{why}"
+        return Blocked(reason=reason, public=reason)
+    if not queue.entered:
+        if hold := host.api.find_merge_blocker(change.pr.number):
+            return wait_for_blocker(hold)
+        green, findings, excused = batches.check_batch(batches.build_batch(leader, ()))
+        if not green:
+            return batches.reject_merge(leader, leader.tip, findings)
+        eligibility.record_excuses(
+            leader, [*excused, *eligibility.check_ci(leader, host.api).excused]
+        )
+        host.api.enqueue(change.pr.number, leader.head)
+    elif queue.commit and queue.commit != change.enqueued:
+        # The queue waits for every required check on a commit of its own, and so for ours.
+        commit = host.fetch_commit(queue.commit)
+        parent = leader.mirror.git("rev-parse", f"{commit}^")
+        if findings := batches.recheck_together([leader], parent, commit).findings:
+            description = redact(leader.engine.settings, findings[0].message)
+            host.api.set_status(commit, "failed", description)
+            return batches.reject_merge(leader, leader.tip, findings)
+        host.api.set_status(commit, "passed", "The evidence holds in the merge queue.")
+    enqueued = queue.commit or change.enqueued or _PENDING_COMMIT
+    return MergeBlocked(reason=f"It is in the merge queue of {base}.", enqueued=enqueued)

@@ -1,0 +1,73 @@
+"""The platform's two steps on a code host: publish what FORGE could not, and merge.
+
+Tickets with one base share a lock, so the oldest that is ready leads, and takes the rest along.
+"""
+
+from contextlib import suppress
+
+from harness.base.errors import NotAllowedError, PlatformError
+from harness.changes.publishing import publish
+from harness.hosts.api import HostQueueStatus, MergeBlocker
+from harness.runner.attempt import Attempt
+from harness.runner.step import PlatformStep
+from harness.tickets.change import PullRequestUpdated
+from harness.tickets.events import Event
+from harness.tickets.ticket import NEXUS_ROLE
+from nexus.changes.merge_queue import batches, branch_protection, eligibility, merger
+
+_MAX_RACES = 3  # how often the tip may move under one attempt
+
+
+def _merge(leader: Attempt) -> Event:
+    for _ in range(_MAX_RACES):
+        leader.refresh_base()
+        if commit := merger.find_earlier_merge(leader):
+            return merger.finish_merge(leader, [merger.MergedChange(leader, commit)])
+        if leader.change.offered and (obstacle := publish(leader)):
+            return obstacle
+        match eligibility.find_blocker(leader):
+            case Event() as event:
+                return event
+            case HostQueueStatus() as queue:
+                return branch_protection.use_host_queue(leader, queue)
+            case MergeBlocker() as hold:
+                return _handle_blocker(leader, hold)
+        if outcome := _run_batch(leader):
+            return outcome
+    raise PlatformError(
+        f"{leader.ticket.base} or the batch changed {_MAX_RACES} times while it was tested."
+    )
+
+
+def _run_batch(leader: Attempt) -> Event | None:
+    """None if the base moved meanwhile."""
+    tip = leader.tip
+    batch = batches.build_batch(leader, eligibility.find_followers(leader))
+    green, findings, excused = batches.check_batch(batch)
+    if not green:
+        return batches.reject_merge(leader, tip, findings)
+    landed, hold = merger.merge_batch(batch[:green], tip, excused)
+    if not landed:
+        return _handle_blocker(leader, hold) if hold else None
+    outcome = merger.finish_merge(
+        leader, landed, tested=leader.mirror.get_tree(batch[green - 1].commit)
+    )
+    if findings and len(landed) == green:
+        culprit = batch[green].attempt
+        with suppress(NotAllowedError):  # it was cancelled, say
+            culprit.record(batches.reject_merge(culprit, leader.tip, findings))
+    return outcome
+
+
+def _handle_blocker(leader: Attempt, hold: MergeBlocker) -> Event:
+    if hold.kind == "behind" and not leader.mirror.contains(leader.head, leader.tip):
+        return branch_protection.update_branch(leader)
+    return branch_protection.wait_for_blocker(hold)
+
+
+def _publish(attempt: Attempt) -> Event:
+    return publish(attempt) or PullRequestUpdated()
+
+
+MERGE = PlatformStep(name="merge", role=NEXUS_ROLE, perform=_merge)
+PUBLISH = PlatformStep(name="publish", role=NEXUS_ROLE, perform=_publish)

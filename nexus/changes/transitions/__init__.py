@@ -1,0 +1,1 @@
+"""Pure functions from a change's ticket and an event to the next ticket."""

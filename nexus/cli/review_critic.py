@@ -1,0 +1,75 @@
+"""Ask the critic about one change, outside any tenant's work.
+
+It takes the usual attempt runner, on a store of its own that is thrown away afterwards.
+"""
+
+import tempfile
+
+from harness.base.settings import Settings
+from harness.config.registry import Registry
+from harness.contracts.contract import Contract
+from harness.runner.engine import Engine
+from harness.store.shared import open_store
+from harness.tickets.change import ChangeState, ReviewOutcome, review_subject
+from harness.tickets.events import Submitted
+from harness.tickets.evidence import Finding
+from harness.tickets.tenant import Tenant
+from harness.tickets.ticket import SavedCommits, Ticket
+from nexus.app import CATALOG
+from nexus.changes.review_only import LOCAL_REVIEW
+from nexus.daemon.foreground import ProgressCallback, run_until_idle
+from nexus.daemon.startup import open_engine
+from sentinel.review import Review
+
+
+def run_critic(
+    settings: Settings,
+    registry: Registry,
+    tenant: Tenant,
+    tip: str,
+    contract: Contract | None,
+    review: Review,
+    observe: ProgressCallback,
+) -> Review:
+    library = None
+    if settings.library.exists():
+        with open_engine(settings) as own:
+            library = own.store.library.get_active()
+    with (
+        tempfile.TemporaryDirectory(prefix="openflows-") as scratch,
+        open_store(Settings({"OPENFLOWS_HOME": scratch})) as store,
+    ):
+        platform, blobs = Engine(settings, registry, CATALOG, store), store.blobs(tenant.name)
+        store.tenants.add(tenant)
+        if library:
+            store.library.activate(*library, is_current=lambda: True)
+        name = store.tickets.next_id()
+        change = ChangeState(contract=blobs.put(contract.text.encode(), name) if contract else "")
+        ticket = Ticket(
+            id=name,
+            tenant=tenant.name,
+            flow=LOCAL_REVIEW.name,
+            title="Review this change",
+            base=tenant.base,
+            branch="under-review",
+            pinned=tip,
+            commits=SavedCommits(base=review.base, head=review.head),
+        ).with_flow_data(change)
+        evidence = ReviewOutcome(
+            subject=review_subject(ticket),
+            verdict=review.mechanical_verdict,
+            review=blobs.put(review.model_dump_json().encode(), name),
+        )
+        ticket = platform.apply(
+            ticket.with_flow_data(change.replace(evidence=evidence)), Submitted(), "review"
+        )
+        [ticket] = run_until_idle(platform, [ticket], observe)
+        if verdict := ChangeState.of(ticket).review:
+            return Review.model_validate_json(blobs.get(verdict.review))
+    silence = Finding(
+        code="no-critic-verdict",
+        severity="needs_human",
+        message=f"The critic gave no verdict. {ticket.public_reason}".strip(),
+        detail="" if ticket.reason == ticket.public_reason else ticket.reason,
+    )
+    return review.replace(found=(*review.found, silence))

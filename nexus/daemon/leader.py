@@ -1,0 +1,31 @@
+"""Of all the NEXUS processes on one store, one leads. The others stand by."""
+
+import os
+import socket
+import time
+
+from harness.runner.engine import Engine
+from harness.store.connection import LeaderLock
+from harness.store.locks import leader_lock
+
+
+class LeaderElection:
+    def __init__(self, platform: Engine) -> None:
+        self._locks, self._seconds = platform.store.locks, platform.registry.limits.lease_seconds
+        self._lock: LeaderLock | None = None
+        self._renewed_at = 0.0
+
+    def acquire_or_renew(self) -> LeaderLock | None:
+        """The term, if this process leads. One that has run out never comes back."""
+        now = time.monotonic()
+        if self._lock and now - self._renewed_at < self._seconds / 3:
+            return self._lock
+        self._renewed_at = now
+        if not (self._lock and self._locks.renew(self._lock, self._seconds)):
+            term = leader_lock(f"{socket.gethostname()}:{os.getpid()}")
+            self._lock = term if self._locks.acquire(term, self._seconds) else None
+        return self._lock
+
+    def release(self) -> None:
+        if self._lock:
+            self._locks.release(self._lock)

@@ -1,0 +1,250 @@
+"""A crew on shift: its workers are kept alive, its offer stands, and it leaves nothing behind.
+
+`worker` does no more than that. `serve` also stands for leader. The leader reconciles and keeps
+in touch with the code hosts, and so does `run`, for its own tickets, since it may be alone.
+Only the leader sends notifications, keeps trackers up to date, and starts work by the clock.
+"""
+
+import gc
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from harness.base.disk import has_space, make_space
+from harness.base.errors import LeaseLost, NeedsOperatorError, NotAllowedError
+from harness.hosts.factory import load_adapters
+from harness.runner.dependencies import TicketSubtree
+from harness.runner.engine import Engine
+from harness.sandbox.providers.factory import create_provider
+from harness.store.blobs import prune_finished
+from harness.store.connection import LeaderLock, StoreError
+from harness.store.leases import Lease
+from harness.store.locks import host_sync_lock, tracker_lock
+from harness.tickets.admission import ScheduledStep, WorkerPool
+from harness.tickets.events import Interrupted
+from harness.tickets.tenant import Tenant
+from harness.tickets.ticket import NEXUS_ROLE
+from harness.workspaces.cache_cleanup import prune_caches
+from nexus.daemon.leader import LeaderElection
+from nexus.daemon.notifier import Notifier
+from nexus.daemon.processes import ChildProcesses, ProcessTarget
+from nexus.daemon.reconciler import LeaseGracePeriod, audit_schedule, reconcile
+from nexus.daemon.worker import RunningStepsLock, build_validators, run_worker
+from nexus.features.discovery.linear.sync_loop import TrackerSyncLoop
+from nexus.features.discovery.state.tickets import find_latest_discovery
+from nexus.features.learning.benchmark.cases import remove_finished_cases
+from nexus.features.learning.library.active_version import sync_library
+from nexus.features.learning.library.promotions import promote_scripts
+from nexus.features.learning.schedules import collect_due_tasks
+from nexus.host_sync.poller import sync_forever
+
+TICK_SECONDS = 0.5
+_SWEEP_SECONDS = 60
+_CLEANUP_SECONDS = 600
+_NOTIFY_SECONDS = 5
+_UPKEEP_SECONDS = 30
+_STOP_SECONDS, _STOP_POLL_SECONDS = 30, 0.05
+_HOST_SYNC = "liaison"
+_STOP_REASON = "its worker was stopped"
+
+
+class DaemonLoop:
+    def __init__(
+        self, platform: Engine, crew: WorkerPool, also: Mapping[str, ProcessTarget], board: str
+    ) -> None:
+        self._platform, self._pool, self._announced = platform, crew, crew
+        self._lease_seconds = platform.registry.limits.lease_seconds
+        self._poll_seconds = platform.registry.limits.poll_seconds
+        self._home = platform.settings.folder("")
+        self._notifier, self._election = (
+            Notifier(board),
+            LeaderElection(platform) if board else None,
+        )
+        self._grace = LeaseGracePeriod(platform)
+        self._running = RunningStepsLock()
+        worker = partial(run_worker, platform, crew.name, self._running)
+        self._tasks = {f"worker {n}": worker for n in range(crew.workers)} | dict(also)
+        self._children = ChildProcesses(frozen_seconds=self._lease_seconds)
+        self._provider = create_provider(platform.settings, platform.registry.workspace)
+        self._due: dict[str, float] = {}
+        self.leader_lock: LeaderLock | None = None
+        self.tenants = self._load_tenants()
+        if any(tenant.is_hosted for tenant in self.tenants):
+            load_adapters()
+        build_validators()
+        gc.freeze()  # a collection in a fork would copy every page that it looks at
+
+    def tick(self) -> None:
+        """Call at least every TICK_SECONDS."""
+        if not self._is_due("tick", min(1, self._lease_seconds / 6)):
+            return
+        self._grace.is_running()  # also while it stands by, since it may lead after a jump
+        self._announce_pool()
+        if self._pool.tickets is None:
+            self.tenants = self._load_tenants()
+        if self._children.reap():
+            self._due["sweep"] = 0
+        if "sweep" not in self._children and self._is_due("sweep", _SWEEP_SECONDS):
+            self._children.start({"sweep": self._provider.sweep})  # it may take longer than a lease
+        self._children.start(self._tasks)
+        if self._pool.tickets is None and self._is_due("library", self._poll_seconds):
+            sync_library(self._platform)
+        in_charge = self._leader_engine()
+        if self._pool.tickets is None and self._is_due("tidy", _CLEANUP_SECONDS):
+            self._children.start(
+                {"tidy": partial(run_cleanup, in_charge or self._platform, bool(in_charge))}
+            )
+        if in_charge:
+            with suppress(LeaseLost):
+                self._run_leader_jobs(in_charge)
+
+    def drain(self) -> bool:
+        """Take no more work. True once what was taken is done."""
+        self._pool = self._pool.replace(limits={})
+        self._announce_pool()
+        if not self.leader_lock:
+            reconcile(self._platform, self._grace)  # NEXUS may have been stopped first
+        return not self._own_slots()
+
+    def shut_down(self) -> None:
+        """Running steps save their work and go back to the schedule. It counts against nothing."""
+        platform, store = self._platform, self._platform.store
+        try:
+            self._ask_steps_to_stop()
+        finally:
+            self._children.kill_all()
+            self._running.close()
+        self._provider.sweep()
+        store.scheduler.unregister_pool(self._pool.name)
+        for slot in self._own_slots():
+            with suppress(NotAllowedError, NeedsOperatorError):
+                ticket = store.tickets.get_in_tenant(slot.tenant, slot.ticket)
+                worker = ticket.work.worker if ticket.work else ""
+                event = Interrupted(fence=slot.fence, worker=worker, reason=_STOP_REASON)
+                platform.apply(ticket, event, NEXUS_ROLE)
+        store.queues.discard(self._pool.name)
+        self._stop_host_sync()
+        self._stop_tracker_sync()
+        if self._election:
+            self._election.release()
+
+    def _ask_steps_to_stop(self) -> None:
+        """Returns when they have, when their time is up, or at another Ctrl-C."""
+        self._pool = self._pool.replace(limits={})
+        deadline = time.monotonic() + _STOP_SECONDS
+        with suppress(KeyboardInterrupt):
+            while not self._running.try_exclusive() and time.monotonic() < deadline:
+                self._announce_pool()
+                for slot in self._own_slots():
+                    lease = Lease(slot.tenant, slot.ticket, slot.fence)
+                    self._platform.store.leases.request_stop(lease, _STOP_REASON)
+                time.sleep(_STOP_POLL_SECONDS)
+
+    def _announce_pool(self) -> None:
+        """On a full disk it takes nothing, and stops unless its own steps' end frees enough."""
+        schedule, is_full = self._platform.store.scheduler, not has_space(self._home)
+        if is_full and not self._own_slots():
+            make_space(self._home, self._provider.sweep)
+        offer = self._pool.replace(limits={}) if is_full else self._pool
+        if self._is_due("announce", self._lease_seconds / 3) or offer != self._announced:
+            self._announced = offer
+            schedule.register_pool(offer, self._lease_seconds)
+            schedule.admit()
+
+    def _leader_engine(self) -> Engine | None:
+        if self._pool.tickets is not None:
+            return self._platform
+        term = self._election.acquire_or_renew() if self._election else None
+        if term != self.leader_lock:
+            self._stop_host_sync()
+            self._stop_tracker_sync()
+            self.leader_lock = term
+            self._due |= {"audit": 0, "tidy": 0}
+        return self._platform.guarded_by(term) if term else None
+
+    def _run_leader_jobs(self, platform: Engine) -> None:
+        reconcile(platform, self._grace)
+        if self._is_due("audit", _SWEEP_SECONDS):
+            audit_schedule(platform)
+        if self.leader_lock and self._is_due("notify", _NOTIFY_SECONDS):
+            self._children.start(self._notifier.due_deliveries(platform))
+        if self.leader_lock and self._is_due("upkeep", min(self._poll_seconds, _UPKEEP_SECONDS)):
+            self._children.start(collect_due_tasks(platform))
+        for name in platform.registry.linear if self.leader_lock else ():
+            self._children.start(
+                {f"tracker {name}": TrackerSyncLoop(platform, name, self._pool.name).run_forever}
+            )
+        if any(tenant.is_hosted for tenant in self.tenants):
+            names = None if self.leader_lock else [tenant.name for tenant in self.tenants]
+            only = (
+                None
+                if self._pool.tickets is None
+                else TicketSubtree(platform.store, self._pool.tickets)
+            )
+            duty = partial(sync_forever, platform, self._pool.name, names, only)
+            self._children.start({_HOST_SYNC: duty})
+
+    def _stop_host_sync(self) -> None:
+        self._children.kill(_HOST_SYNC)
+        for tenant in (tenant for tenant in self.tenants if tenant.is_hosted):
+            self._platform.store.locks.release(host_sync_lock(tenant.name, self._pool.name))
+
+    def _stop_tracker_sync(self) -> None:
+        for name in self._platform.registry.linear if self.leader_lock else ():
+            self._children.kill(f"tracker {name}")
+            self._platform.store.locks.release(tracker_lock(name, self._pool.name))
+
+    def _load_tenants(self) -> list[Tenant]:
+        store, tickets = self._platform.store, self._pool.tickets
+        names = (
+            self._pool.tenants
+            if tickets is None
+            else {store.tickets.get(t).tenant for t in tickets}
+        )
+        return [tenant for tenant in store.tenants.all() if names is None or tenant.name in names]
+
+    def _own_slots(self) -> list[ScheduledStep]:
+        slots = self._platform.store.scheduler.snapshot().slots.values()
+        return [slot for slot in slots if slot.crew == self._pool.name]
+
+    def _is_due(self, chore: str, every: float) -> bool:
+        if time.monotonic() < self._due.get(chore, 0):
+            return False
+        self._due[chore] = time.monotonic() + every
+        return True
+
+
+def run_cleanup(platform: Engine, the_store_too: bool) -> None:
+    if the_store_too:
+        store = platform.store
+        resumable = filter(
+            None, (find_latest_discovery(store, t.name) for t in store.tenants.all())
+        )
+        prune_finished(
+            store.connection, platform.registry.retention, {ticket.id for ticket in resumable}
+        )
+        promote_scripts(platform)
+    remove_finished_cases(platform)
+    prune_caches(platform.settings)
+
+
+@contextmanager
+def start_daemon(
+    platform: Engine,
+    crew: WorkerPool,
+    also: Mapping[str, ProcessTarget] | None = None,
+    *,
+    board: str = "",
+) -> Iterator[DaemonLoop]:
+    """With the URL of a `board` to send people to, it stands for leader."""
+    shift = DaemonLoop(platform, crew, also or {}, board)
+    try:
+        shift.tick()
+        yield shift
+    except BaseException:
+        platform.store.retry.seconds = 0
+        with suppress(StoreError):  # which would hide the cause. The reconciler does the rest
+            shift.shut_down()
+        raise
+    shift.shut_down()

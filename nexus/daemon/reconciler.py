@@ -1,0 +1,116 @@
+"""Events wake things up. This catches what no event will report: whoever died saying nothing.
+
+It is safe in several processes at once, since each mend names the attempt that it replaces. Each
+host sweeps its own workspaces, and the liaison compares the store with the code hosts.
+"""
+
+import math
+import time
+from contextlib import suppress
+from itertools import groupby
+from operator import attrgetter
+
+from pydantic import ValidationError
+
+from harness.base.errors import InputError, NeedsOperatorError, NotAllowedError
+from harness.runner.engine import Engine
+from harness.store.leases import Lease
+from harness.store.scheduler import SchedulerState
+from harness.tickets.admission import ScheduledStep
+from harness.tickets.events import Event, Faulted, Interrupted
+from harness.tickets.ticket import NEXUS_ROLE
+
+# Mended by another, or one ticket's own trouble.
+_PER_TICKET_ERRORS = (NotAllowedError, NeedsOperatorError, InputError, ValidationError)
+_MIN_CLOCK_JUMP_SECONDS = 3  # less than that may be a slow tick
+
+
+class LeaseGracePeriod:
+    """One lease's time in which nobody is taken for dead, after a time in which nobody could renew.
+
+    That is while Redis was away, or when its clock has jumped, as it does when a laptop wakes.
+    """
+
+    def __init__(self, platform: Engine) -> None:
+        self._store, self._seconds = platform.store, platform.registry.limits.lease_seconds
+        self._last_reading, self._last_jump = math.inf, -math.inf
+
+    def is_running(self) -> bool:
+        """Ask at every tick, since a jump is a long time between two readings of the clock."""
+        reading = self._store.now()
+        if reading - self._last_reading > max(self._seconds / 2, _MIN_CLOCK_JUMP_SECONDS):
+            self._last_jump = time.monotonic()
+        self._last_reading = reading
+        began = max(self._last_jump, self._store.retry.last_outage)
+        return time.monotonic() - began < self._seconds
+
+
+def reconcile(platform: Engine, grace: LeaseGracePeriod | None = None) -> None:
+    """Leases, jobs and crews. It is cheap enough for every tick."""
+    store, grace = platform.store, grace or LeaseGracePeriod(platform)
+    snapshot = store.scheduler.snapshot()
+    leases = [Lease(slot.tenant, slot.ticket, slot.fence) for slot in snapshot.slots.values()]
+    for lease in store.leases.find_expired(leases):
+        if not grace.is_running():
+            with suppress(*_PER_TICKET_ERRORS):
+                _recover(platform, lease, snapshot)
+    for crew in snapshot.crews.values():
+        if crew.alive_until <= snapshot.now and not grace.is_running():
+            store.queues.discard(crew.name)
+            store.scheduler.unregister_pool(crew.name)
+    if snapshot.admissible(snapshot.now):
+        store.scheduler.admit()
+
+
+def _recover(platform: Engine, lease: Lease, snapshot: SchedulerState) -> None:
+    store, slot, fence = platform.store, snapshot.slots[lease.ticket], lease.fence
+    ticket = store.tickets.get_in_tenant(slot.tenant, slot.ticket)
+    event: Event
+    if ticket.work and ticket.work.worker:
+        reason = f"The worker {ticket.work.worker} stopped renewing its lease."
+        event = Faulted(fence=fence, reason=reason, lease_expired=True)
+    elif all(crew.name != slot.crew for crew in snapshot.live_pools):
+        event = Interrupted(fence=fence, worker="", reason="its workers have gone")
+    elif not store.queues.has(slot):
+        event = Interrupted(fence=fence, worker="", reason="RQ no longer has its job")
+    elif snapshot.now - slot.since > platform.registry.limits.lease_seconds:
+        event = Faulted(fence=fence, reason="No worker took the job in time.")
+    else:
+        return
+    platform.apply(ticket, event, NEXUS_ROLE, fence=fence, lapsed=lease)
+
+
+def audit_schedule(platform: Engine) -> None:
+    """Every open ticket against the schedule and its relatives, and RQ's queues against the crews.
+
+    Each side is read before the one that should account for it, so what is new is never a gap.
+    """
+    store = platform.store
+    queues, before = store.queues.pool_names(), store.scheduler.snapshot()
+    for crew in queues - before.crews.keys():
+        store.queues.discard(crew)
+    steps = sorted((*before.ready.values(), *before.slots.values()), key=attrgetter("tenant"))
+    for name, group in groupby(steps, attrgetter("tenant")):
+        its_steps = {step.ticket: step for step in group}
+        with suppress(*_PER_TICKET_ERRORS):
+            due = {ticket.id for ticket in store.tickets.get_many(name, its_steps) if ticket.work}
+            for ticket in its_steps.keys() - due:
+                store.scheduler.drop(its_steps[ticket])
+    for tenant in store.tenants.all():
+        with suppress(*_PER_TICKET_ERRORS):
+            reschedule(platform, tenant.name, "the schedule had lost its step")
+        with suppress(*_PER_TICKET_ERRORS):
+            platform.dependencies.resolve(store.tickets.open(tenant.name))
+
+
+def reschedule(platform: Engine, tenant: str, reason: str) -> None:
+    """Issue again each step that is due, and is not in the schedule."""
+    tickets = platform.store.tickets.open(tenant)
+    snapshot = platform.store.scheduler.snapshot()
+    steps: dict[str, ScheduledStep] = snapshot.ready | snapshot.slots
+    for ticket in tickets:
+        step = steps.get(ticket.id)
+        if (work := ticket.work) and not (step and step.fence == work.fence):
+            event = Interrupted(fence=work.fence, worker=work.worker, reason=reason)
+            with suppress(*_PER_TICKET_ERRORS):
+                platform.apply(ticket, event, NEXUS_ROLE)

@@ -1,0 +1,68 @@
+"""Start a process that may change tickets."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from harness.base.errors import InputError
+from harness.base.settings import Settings
+from harness.config.registry import Registry, load_registry
+from harness.runner.engine import Engine, FlowCatalog
+from harness.store.shared import open_store
+from nexus.app import CATALOG
+from nexus.features.learning.library.active_version import sync_library
+
+_log = logging.getLogger("openflows")
+
+
+def load_checked_registry(settings: Settings, catalog: FlowCatalog = CATALOG) -> Registry:
+    registry = load_registry(settings, catalog.agent_roles)
+    for role, agent in registry.agents.items():
+        steps = [step.name for step in catalog.agent_steps if step.role == role]
+        for step in agent.steps.keys() - set(steps):
+            place = f"{settings.registry}: unknown key `agents.{role}.steps.{step}`"
+            raise InputError(f"{place}. Its steps are: {', '.join(steps)}.")
+    return registry
+
+
+class RegistryReloader:
+    """The registry, read again whenever its file has changed."""
+
+    def __init__(self, settings: Settings, catalog: FlowCatalog) -> None:
+        self._settings, self._catalog = settings, catalog
+        self._stamp = self._file_stamp()
+        self.initial = self._latest = load_checked_registry(settings, catalog)
+
+    def reload(self) -> Registry:
+        """While the file is missing or wrong, as in the middle of an edit, the last one holds."""
+        if (stamp := self._file_stamp()) and stamp != self._stamp:
+            try:
+                self._latest = self._with_startup_settings(
+                    load_checked_registry(self._settings, self._catalog)
+                )
+            except InputError as error:
+                _log.warning(f"{error} Until that is mended, the registry stays as it was.")
+            self._stamp = stamp
+        return self._latest
+
+    def _with_startup_settings(self, registry: Registry) -> Registry:
+        """A process and its workers must agree on these, so they change only at a restart."""
+        limits = registry.limits.replace(lease_seconds=self.initial.limits.lease_seconds)
+        workspace = registry.workspace.replace(provider=self.initial.workspace.provider)
+        return registry.replace(limits=limits, workspace=workspace)
+
+    def _file_stamp(self) -> tuple[int, int, int] | None:
+        try:
+            about = self._settings.registry.stat()
+        except OSError:
+            return None
+        return about.st_ino, about.st_size, about.st_ctime_ns
+
+
+@contextmanager
+def open_engine(settings: Settings, catalog: FlowCatalog = CATALOG) -> Iterator[Engine]:
+    registry = RegistryReloader(settings, catalog)
+    with open_store(settings) as store:
+        platform = Engine(settings, registry.initial, catalog, store, registry.reload)
+        sync_library(platform)
+        yield platform

@@ -1,0 +1,137 @@
+"""`demo discovery`: from an idea and two files of evidence to a story behind its flag."""
+
+import json
+import shutil
+from typing import Any
+
+import yaml
+
+from harness.base.errors import PlatformError
+from harness.git.command import Git
+from harness.git.mirror import GitIdentity
+from nexus.cli import terminal
+from nexus.demo.runner import DEMO_FOLDER, DemoRunner, load_replies, open_demo
+from nexus.features.discovery.state.artifact_specs import get_spec
+
+# FOLDED: `demo ticket`: one change to a bundled sample.
+_TASK = "Accept weeks in durations"
+_TICKET_INTRO = """\
+Only the model's replies are scripted. Redis, the workers, the sandboxes, git and the test runs
+are real. In round 1 FORGE breaks an old test and reports that all tests pass."""
+
+
+def run_ticket_demo(as_json: bool) -> int:
+    with open_demo("durations", load_replies("replies.toml"), as_json) as stage:
+        unwanted = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(
+            DEMO_FOLDER / "sample", stage.repository, ignore=unwanted, dirs_exist_ok=True
+        )
+        git, maintainer = Git(stage.repository, isolated=True), GitIdentity.for_role("demo")
+        git("add", "--all", "--force")
+        identity = maintainer.to_env("AUTHOR") | maintainer.to_env("COMMITTER")
+        git("commit", "--quiet", "--no-gpg-sign", "--message=Parse durations", env=identity)
+
+        terminal.say(_TICKET_INTRO, stderr=as_json)
+        words = ("run", "--repo", ".", "--task", _TASK, "--merge", *["--json"] * as_json)
+        status = stage.run(*words)
+        if status == 0 and not as_json:
+            stage.run("show", "T-1")
+            terminal.say("\nNext, in a repository of your own: openflows init")
+        return status
+
+
+# FOLDED: `demo goal`: a small web product, from an empty repository.
+_GOAL = "A waitlist page with an admin view"
+_GOAL_INTRO = """\
+Only the model's replies are scripted. The tickets, their tests, the product and the browser that
+uses it are real. In round 2 every test passes, and the browser finds a fault on a phone."""
+
+
+def run_goal_demo(as_json: bool) -> int:
+    with open_demo("waitlist", load_replies("goal_replies.toml"), as_json, ["chromium"]) as stage:
+        terminal.say(_GOAL_INTRO, stderr=as_json)
+        status = stage.run("build", _GOAL, "--ui", "--auto", *["--json"] * as_json)
+        if status == 0 and not as_json:
+            terminal.say(f"\n$ cat DELIVERY.md\n{(stage.repository / 'DELIVERY.md').read_text()}")
+            terminal.say('Next, in a repository of your own: openflows build "..."')
+        return status
+
+
+SAMPLE = DEMO_FOLDER / "shed"
+IDEA = "Borrow tools from your own street"
+EVIDENCE = ("interviews.md", "reviews.csv")
+_DISCOVERY_INTRO = """\
+Only the model's replies and the person's answers are scripted. The validators, the gates, the
+tickets and the running product are real. The model invents a quotation, and FORGE forgets the
+story's flag; the platform finds both."""
+# What the person does each time that it stops, by the start of the reason.
+_SCRIPTED_DECISIONS = (
+    ("The evidence gate", "approve"),
+    ("Which opportunity", "answer", "O1"),
+    ("Which concept", "answer", "C1"),
+    ("When time runs short", "answer", "Looks. Never ease of use."),
+    ("The scope gate", "approve"),
+    ("The security gate", "approve", "--notes", "The link is shared only in the street."),
+    ("The iteration gate", "approve"),
+    ("SENTINEL needs your judgement", "approve"),
+    ("The iteration gate", "approve"),
+)
+
+
+def load_artifacts() -> dict[str, Any]:
+    return dict(yaml.safe_load((SAMPLE / "artifacts.yaml").read_text()))
+
+
+def script_submission(name: str, *versions: object) -> dict[str, list[str]]:
+    """The part of a script in which the model submits these for one artifact."""
+    slot = get_spec(name)
+    heading = f"{slot.role.upper()}: write the {slot.kind}".replace("_", " ")
+    commands = [
+        f"openflows-harness result submit - <<'END'\n{json.dumps(v)}\nEND" for v in versions
+    ]
+    return {f"{heading} / You are writing `{slot.path}`": commands}
+
+
+def discovery_script() -> dict[str, list[str]]:
+    replies, documents = load_replies("shed/replies.toml"), load_artifacts()
+    for name, document in documents.items():
+        replies |= script_submission(name, document)
+    honest = documents["evidence"]
+    invented = {
+        "id": "E8",
+        "source": "SRC1",
+        "claim": "They would pay.",
+        "quote": "I would pay for that",
+    }
+    return replies | script_submission(
+        "evidence", honest | {"claims": [*honest["claims"], invented]}, honest
+    )
+
+
+def run_discovery_demo(as_json: bool) -> int:
+    with open_demo("shed", discovery_script(), as_json) as stage:
+        terminal.say(_DISCOVERY_INTRO, stderr=as_json)
+        for name in EVIDENCE:
+            shutil.copy(SAMPLE / name, stage.repository.parent)
+        evidence = (f"--evidence=../{name}" for name in EVIDENCE)
+        words = ["discover", IDEA, *evidence, "--level=prototype", "--merge"]
+        for reason, verb, *more in _SCRIPTED_DECISIONS:
+            if (status := stage.run(*words, aside=True)) != 3:
+                return status or 1
+            stage.run(verb, _find_waiting_ticket(stage, reason), *more, aside=True)
+            words = ["discover"]
+        if (status := stage.run("discover", *["--json"] * as_json)) != 3:
+            return status or 1
+        terminal.say(
+            "\nThe demo ends here: a person is to turn the flag on, which needs an Unleash server, "
+            'and to start the next iteration.\nNext, with your idea: openflows discover "..."',
+            stderr=as_json,
+        )
+        return 0
+
+
+def _find_waiting_ticket(stage: DemoRunner, reason: str) -> str:
+    for ticket in stage.inbox():
+        if ticket["reason"].startswith(reason):
+            return str(ticket["id"])
+    raise PlatformError(f"The demo did not stop where its script expects: {reason}.")

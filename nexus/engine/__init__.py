@@ -1,1 +1,0 @@
-"""Intake, the crew of workers and the reconciler."""

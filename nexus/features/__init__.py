@@ -1,0 +1,1 @@
+"""FOLDED: needs a docstring."""

@@ -1,0 +1,1 @@
+"""The schema and the validator of each kind of artifact."""

@@ -1,0 +1,103 @@
+"""When a tenant's rounds are made, by whom, and what becomes of one that fails."""
+
+import logging
+import signal
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from typing import NamedTuple
+
+from harness.base.errors import LeaseLost, NeedsOperatorError, PlatformError, UnavailableError
+from harness.base.text import one_line
+from harness.config.registry import LinearConfig
+from harness.runner.engine import Engine
+from harness.store.connection import StoreError
+from harness.store.locks import tracker_lock
+from nexus.features.discovery.linear.projection import BoardProjection, ColumnMapping, HandoffCache
+from nexus.features.discovery.linear.protocol import IssueTracker
+from nexus.features.discovery.linear.sync import TrackerSyncPass
+from nexus.features.discovery.state.tickets import find_latest_discovery
+
+SYNC_SECONDS = 60
+MAX_BACKOFF = 900
+_log = logging.getLogger("openflows")
+
+
+class TrackerSyncResult(NamedTuple):
+    has_started_work: bool = False
+    trouble: str = ""
+    wait: float = 0  # the least that Linear asked for
+
+
+class TrackerSyncLoop:
+    def __init__(self, platform: Engine, tenant: str, holder: str) -> None:
+        self._term, self._tenant = tracker_lock(tenant, holder), tenant
+        self._platform = platform.guarded_by(self._term)
+        self._journals: HandoffCache = {}
+
+    def run_once(self) -> TrackerSyncResult:
+        """Nothing happens if the tenant has no tracker, or another process is making a round."""
+        platform, tenant, made = self._platform, self._tenant, None
+        if not (where := platform.registry.linear.get(tenant)):
+            return TrackerSyncResult()
+        try:
+            with platform.store.locks.hold(
+                self._term, platform.registry.limits.lease_seconds
+            ) as is_ours:
+                if not (
+                    is_ours and (showing := self._load_projection()) and showing.list_projects()
+                ):
+                    return TrackerSyncResult()
+                with _connect(platform.settings.environ, where) as (tracker, columns):
+                    made = TrackerSyncPass(platform, tenant, tracker, columns)
+                    made.run(showing, lambda: self._load_projection() or showing)
+                    return TrackerSyncResult(made.has_started_work)
+        except (PlatformError, NeedsOperatorError, LeaseLost) as error:
+            trouble = f"Linear is not up to date for {tenant}. {error}"
+            wait = error.seconds if isinstance(error, UnavailableError) else 0
+            return TrackerSyncResult(bool(made and made.has_started_work), trouble, wait)
+
+    def run_forever(self) -> None:
+        """For a process of its own."""
+        poll, failures = self._platform.registry.limits.poll_seconds, 0
+        while True:
+            signal.alarm(3 * SYNC_SECONDS)  # should the round not keep to its own limit
+            try:
+                outcome = self.run_once()
+            except StoreError:
+                raise
+            except Exception:  # or it would be started again at once, and use up the rate limit
+                _log.exception(f"A round on Linear failed for {self._tenant}.")
+                outcome = TrackerSyncResult(trouble=f"Linear is not up to date for {self._tenant}.")
+            signal.alarm(0)
+            if failures and not outcome.trouble:
+                _log.info(f"Linear is up to date again for {self._tenant}.")
+            failures = failures + 1 if outcome.trouble else 0
+            wait = compute_backoff(poll, failures, outcome.wait)
+            if outcome.trouble:
+                _log.warning(f"{outcome.trouble} It is tried again in {wait:g} s.")
+            time.sleep(wait)
+
+    def _load_projection(self) -> BoardProjection | None:
+        discovery = find_latest_discovery(self._platform.store, self._tenant)
+        return BoardProjection(self._platform, discovery, self._journals) if discovery else None
+
+
+def compute_backoff(poll: float, failures: int, asked: float) -> float:
+    return max(poll, min(poll * (1 << min(failures, 20)), MAX_BACKOFF), min(asked, 3600))
+
+
+def check_connection(environ: Mapping[str, str], where: LinearConfig) -> str:
+    with _connect(environ, where) as (_, columns):
+        team, ready = one_line(columns.team.name), one_line(columns.ready.name)
+        return f"the team {team}, where {ready} starts work. Nothing was written."
+
+
+@contextmanager
+def _connect(
+    environ: Mapping[str, str], where: LinearConfig
+) -> Iterator[tuple[IssueTracker, ColumnMapping]]:
+    from nexus.features.discovery.linear import LinearTracker  # most processes never need it
+
+    with closing(LinearTracker(environ, SYNC_SECONDS)) as linear:
+        yield linear, ColumnMapping(linear.get_team(where.team), where.ready)

@@ -1,0 +1,98 @@
+"""An artifact as a file that a person can read and edit, and such a file as an artifact."""
+
+from typing import Any
+
+import yaml
+
+from harness.base.errors import InputError
+from harness.base.text import one_line
+from harness.config.parsing import decode_text, validate_model
+from nexus.features.discovery.documents import glossary_file
+from nexus.features.discovery.documents.base import Document
+from nexus.features.discovery.documents.delivery import DecisionRecord
+from nexus.features.discovery.documents.inception import DesignDocument, Glossary
+from nexus.features.discovery.state.artifact_specs import ArtifactSpec
+
+_HEADER = "# Edit this, commit it, and run `openflows discover`. A revision keeps no comments.\n"
+_MAX_DEPTH = 12
+
+
+class _BlockStyleDumper(yaml.SafeDumper):
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
+
+
+_BlockStyleDumper.add_representer(str, _BlockStyleDumper.represent_text)
+
+
+def render(document: Document, *, bare: bool = False) -> str:
+    """`bare` leaves out what is said to a person who opens the file."""
+    match document:
+        case DesignDocument():
+            return "\n".join([*document.markdown.strip().splitlines(), ""])
+        case DecisionRecord():
+            sections = [f"## {name.capitalize()}\n\n{text}" for name, text in document][1:]
+            return "\n\n".join([f"# {document.title}", *sections]) + "\n"
+        case Glossary():
+            entries = (
+                f"## {t.id}: {t.term}\n\n{t.meaning}"
+                + f"\n\nAvoid: {', '.join(t.avoid)}" * bool(t.avoid)
+                for t in document.terms
+            )
+            return "\n\n".join(["# Glossary", *entries]) + "\n"
+    data = document.model_dump(mode="json")
+    text = yaml.dump(data, Dumper=_BlockStyleDumper, sort_keys=False, allow_unicode=True, width=100)
+    return text if bare else _HEADER + text
+
+
+def parse(slot: ArtifactSpec, content: bytes) -> Document:
+    text, data = decode_text(content, slot.path), dict[str, Any]()
+    if slot.form is DesignDocument:
+        data = {"markdown": "\n".join([*text.strip().splitlines(), ""])}
+    elif slot.form is DecisionRecord:
+        (_, top), *sections = glossary_file.split_by_heading(text)
+        data = {"title": top.removeprefix("# ")}
+        for heading, body in sections:
+            if data.setdefault(heading.lower().rstrip(":"), body) != body:
+                raise InputError(f"{slot.path}: the section `{one_line(heading)}` appears twice.")
+    elif slot.form is Glossary:
+        data = {"terms": [entry._asdict() for entry in glossary_file.parse_glossary(text)]}
+        for entry in (entry for entry in data["terms"] if not entry["id"]):
+            term = one_line(entry["term"], 60)
+            raise InputError(f"{slot.path}: `{term}` needs an unused id, as in `## W99: {term}`.")
+    else:
+        data = _parse_yaml(text, slot.path)
+    return validate_model(slot.form, data, slot.path)
+
+
+def _parse_yaml(text: str, place: str) -> Any:
+    """Every value is text until the form says otherwise, so `no` and `1.10` stay as written."""
+
+    def plain(node: yaml.Node, depth: int) -> Any:
+        at = f"{place}, line {node.start_mark.line + 1}"
+        if id(node) in seen or depth > _MAX_DEPTH:
+            raise InputError(f"{at}: aliases and deep nesting are not read. Write it out.")
+        seen.add(id(node))
+        if isinstance(node, yaml.SequenceNode):
+            return [plain(item, depth + 1) for item in node.value]
+        if not isinstance(node, yaml.MappingNode):
+            return node.value
+        found = {}
+        for key, value in node.value:
+            if (name := str(plain(key, depth + 1))) in found:
+                line = key.start_mark.line + 1
+                raise InputError(f"{place}, line {line}: the key `{one_line(name)}` appears twice.")
+            found[name] = plain(value, depth + 1)
+        return found
+
+    seen: set[int] = set()
+    try:
+        root = yaml.compose(text, yaml.BaseLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(
+            f"{place}{line}: not valid YAML: {one_line(str(error.problem))}."
+        ) from error
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{place}: not valid YAML: {one_line(str(error))}.") from error
+    return plain(root, 0) if root else {}

@@ -1,0 +1,66 @@
+"""Which gates apply. A mode names the lowest release level at which each does."""
+
+from typing import Literal, NamedTuple, get_args
+
+from nexus.features.discovery.documents.base import Level, Mode
+
+GateOutcome = Literal["approve", "approve with conditions", "revise", "send back", "reject"]
+
+RULES, ITERATION, RELEASE, LAUNCH = "rules", "iteration", "release", "launch"
+_ALWAYS: tuple[Level, ...] = ("prototype",) * 4
+
+
+class GateSpec(NamedTuple):
+    asks: str
+    adviser: str  # a role, if a model is to give its opinion first
+    applies_from: tuple[Level | None, ...]  # for each mode, in order
+
+
+GATES = {
+    RULES: GateSpec("Should the rules change so?", "", _ALWAYS),
+    "evidence": GateSpec(
+        "Does the evidence bear out the verdict?",
+        "qa",
+        ("production", "prototype", "prototype", "prototype"),
+    ),
+    "strategy": GateSpec(
+        "Is this the concept to bet on?",
+        "product_owner",
+        ("production", "beta", "prototype", "prototype"),
+    ),
+    "scope": GateSpec(
+        "Are these the customer, the limits and the priorities?",
+        "architect",
+        ("production", "prototype", "prototype", "prototype"),
+    ),
+    "domain": GateSpec(
+        "Are these the domain's rules and words?",
+        "architect",
+        (None, "production", "prototype", "production"),
+    ),
+    "ux": GateSpec(
+        "Would the customer want these stories, looking like this?",
+        "ux",
+        (None, "beta", "prototype", "beta"),
+    ),
+    "architecture": GateSpec(
+        "Is this how to build it, and in this order?",
+        "devops",
+        ("production", "beta", "prototype", "beta"),
+    ),
+    "security": GateSpec("Are these the threats, and the defences?", "security", _ALWAYS),
+    ITERATION: GateSpec("Should this iteration start?", "", _ALWAYS),
+    RELEASE: GateSpec("Should its flag be turned on?", "", _ALWAYS),
+    LAUNCH: GateSpec("Are these the numbers to watch?", "", _ALWAYS),
+}
+
+
+def is_gate_enabled(gate: str, level: Level, mode: Mode) -> bool:
+    lowest, levels = GATES[gate].applies_from[get_args(Mode).index(mode)], get_args(Level)
+    return lowest is not None and levels.index(level) >= levels.index(lowest)
+
+
+def find_deciding_gate(phase: str, level: Level, mode: Mode) -> str:
+    """Nothing goes unseen: what a gate that is off would have covered, the next one does."""
+    order = list(GATES)
+    return next(gate for gate in order[order.index(phase) :] if is_gate_enabled(gate, level, mode))

@@ -1,0 +1,278 @@
+"""What the platform knows about a discovery, and the events that tell it."""
+
+from collections.abc import Iterable
+from graphlib import TopologicalSorter
+from typing import Literal, Self
+
+from pydantic import Field
+
+from harness.base.record import Prose, Record, digest
+from harness.base.text import format_list
+from harness.tickets.events import Decided, Event, EventWithReason
+from harness.tickets.ticket import Ticket
+from nexus.features.discovery.documents.base import Level, Mode, ValidatorRemark
+from nexus.features.discovery.state.gates import GateOutcome
+
+DISCOVERY, LAUNCHED, CONCLUDED = "discovery", "launched", "concluded"
+WHOLE_ARTIFACT = "*"
+SHORT_HASH = 12  # as much of a hash as tells two versions apart
+
+
+class ArtifactAuthor(Record):
+    by: str  # a role, or a person
+    model: str = ""  # empty for a person
+
+    def __str__(self) -> str:
+        return f"{self.by} ({self.model})" if self.model else self.by
+
+
+class DiscoveryArtifact(Record):
+    content: str  # a blob, so also its hash
+    parts: dict[str, str]  # each one's hash
+    facets: dict[str, str] = Field(default_factory=dict)
+    inputs: dict[str, str]  # NAME or NAME#PART, with its hash when this was written
+    origin: ArtifactAuthor
+    remarks: tuple[ValidatorRemark, ...] = ()
+
+    confirmed: str = ""  # the content that a person last approved
+    confirmed_by: str = ""
+    sent: str = ""  # the content that is on its way through the merge queue
+    landed: str = ""  # the content that its file was last seen to have
+    file: str = ""  # git's name for that file
+    theirs: tuple[str, ...] = ()  # the parts that a person edited, or took out
+    retired: tuple[str, ...] = ()  # ids that were in use once
+
+    redo: bool = False
+    notes: tuple[str, ...] = ()  # what its next version must settle
+    named: tuple[str, ...] = ()  # the parts that a person's notes are about, or WHOLE
+
+    def hash_of(self, part: str) -> str:
+        return (
+            self.parts.get(part) or self.facets.get(part, "") if part else self.content[:SHORT_HASH]
+        )
+
+
+class AdviserOpinion(Record):
+    outcome: GateOutcome
+    reasons: Prose
+
+
+class GateAdvice(AdviserOpinion):
+    subject: str
+    role: str
+
+    def __str__(self) -> str:
+        return f"A model's advice, as {self.role}: {self.outcome}. {self.reasons}"
+
+
+class GateDecision(Record):
+    outcome: GateOutcome
+    actor: str
+    notes: str = ""
+
+
+class DiscoveryState(Record):
+    level: Level  # these two are in force. The artifact `rules` may be ahead of them
+    mode: Mode
+    approves_merges: str = ""  # a person who approves whatever SENTINEL does
+    artifacts: dict[str, DiscoveryArtifact] = Field(default_factory=dict)
+
+    writing: str = ""  # the artifact that is with an agent
+    gate: str = ""  # that is open, or being advised on
+    covers: tuple[str, ...] = ()
+    advice: dict[str, GateAdvice] = Field(default_factory=dict)  # by gate
+    rulings: dict[str, GateDecision] = Field(default_factory=dict)  # each gate's latest
+    options: tuple[str, ...] = ()  # for the question that is open. With none, any text
+    replies: dict[str, str] = Field(default_factory=dict)  # by the question's hash
+    replier: str = ""
+    given_up_on: tuple[float, ...] = ()  # children that fell short, by when they were made
+
+    @classmethod
+    def of(cls, ticket: Ticket) -> Self:
+        return cls.model_validate(ticket.facts)
+
+    def hash_of(self, what: str) -> str:
+        name, _, part = what.partition("#")
+        return artifact.hash_of(part) if (artifact := self.artifacts.get(name)) else ""
+
+    def subject(self, names: Iterable[str]) -> str:
+        return digest(" ".join(f"{name}:{self.artifacts[name].content}" for name in names))
+
+    def with_artifacts(self, artifacts: dict[str, DiscoveryArtifact]) -> Self:
+        return self.replace(artifacts=self.artifacts | artifacts)
+
+    def with_synced_files(self, read: "FilesSynced") -> Self:
+        every = self.artifacts | read.artifacts
+        return self.replace(artifacts={n: a for n, a in every.items() if n not in read.gone})
+
+    def mark_for_redo(self, name: str) -> Self:
+        artifact = self.artifacts.get(name)
+        return self.with_artifacts({name: artifact.replace(redo=True)}) if artifact else self
+
+    def clear_pending(self) -> Self:
+        return self.replace(writing="", gate="", covers=(), options=())
+
+    @property
+    def stories(self) -> list[str]:
+        return list(backlog.parts) if (backlog := self.artifacts.get("backlog")) else []
+
+
+class DiscoveryResumed(Event, kind="resumed"):
+    """A person ran `discover` again, perhaps with something new."""
+
+    given: dict[str, DiscoveryArtifact] = Field(default_factory=dict)
+    title: str = ""
+    revisit: str = ""
+    once_more: tuple[float, ...] = ()  # children to file again, by when they were made
+    budget: float | None = None
+    approves_merges: str = ""
+
+    def __str__(self) -> str:
+        news = [*self.given, *[f"a revisit of {self.revisit}"] * bool(self.revisit)]
+        return f"goes on, with {format_list(news)}" if news else "goes on"
+
+
+class FilesSynced(Event, kind="read"):
+    """What the repository's files say."""
+
+    artifacts: dict[str, DiscoveryArtifact]
+    edited: tuple[str, ...]
+    gone: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        edits = (
+            f"took in edits to {format_list(self.edited)}" if self.edited else "its files are in"
+        )
+        return edits + f"; dropped {format_list(self.gone)}" * bool(self.gone)
+
+
+class RulesAdopted(Event, kind="adopted"):
+    level: Level
+    mode: Mode
+
+    def __str__(self) -> str:
+        return f"the level is now {self.level}, and the mode {self.mode}"
+
+
+class ArtifactAssigned(Event, kind="assigned"):
+    artifact: str
+
+    def __str__(self) -> str:
+        return f"{self.artifact} is due"
+
+
+class ArtifactWritten(Event, kind="written"):
+    name: str
+    artifact: DiscoveryArtifact
+
+    def __str__(self) -> str:
+        warnings = [str(r) for r in self.artifact.remarks if r.level == "warning"]
+        verb = "wrote" if self.artifact.origin.model else "recorded"
+        return f"{verb} {self.name}" + (f". {' '.join(warnings[:3])}" if warnings else "")
+
+
+class StorySentBack(Event, kind="objected"):
+    story: str
+    role: str
+    objections: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"sent {self.story} back: {' '.join(self.objections)}"
+
+
+class QuestionAsked(Event, kind="asked"):
+    question: str
+    options: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return "has a question"
+
+
+class GateReached(Event, kind="gate_reached"):
+    gate: str
+    covers: tuple[str, ...]
+    about: str = ""
+
+    def __str__(self) -> str:
+        return f"is at the {self.gate} gate"
+
+
+class AdviceGiven(Event, kind="advised"):
+    advice: GateAdvice
+
+    def __str__(self) -> str:
+        return f"advises: {self.advice.outcome}"
+
+
+class StoryApproved(Decided, kind="readied"):
+    """An approval at the iteration gate that is for one story alone."""
+
+    story: str
+    version: str  # of the story and its reviews, as the person was shown them
+
+    def __str__(self) -> str:
+        return f"started {self.story}"
+
+
+class ChildrenReserved(Event, kind="ordering"):
+    """Stored before its tickets are. They are for these artifacts."""
+
+    children: tuple[str, ...]
+    artifacts: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"filing {format_list(self.children)} for {format_list(self.artifacts, 3)}"
+
+
+class ChildrenAwaited(Event, kind="awaiting"):
+    tickets: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"waits for {format_list(self.tickets)}"
+
+
+class ChildFailed(EventWithReason, kind="fell_short"):
+    created: float
+
+
+class DiscoveryEnded(Event, kind="ended"):
+    state: str
+    words: str
+
+    def __str__(self) -> str:
+        return self.words
+
+
+# FOLDED: An artifact is current while the hashes of its inputs are unchanged. Nothing else is stored.
+ArtifactStatus = Literal["generated", "confirmed", "stale"]
+
+
+def list_inputs(artifact: DiscoveryArtifact) -> list[str]:
+    return list(dict.fromkeys(what.partition("#")[0] for what in artifact.inputs))
+
+
+def find_changed_inputs(project: DiscoveryState, artifact: DiscoveryArtifact) -> list[str]:
+    return [what for what, was in artifact.inputs.items() if project.hash_of(what) != was]
+
+
+def compute_statuses(project: DiscoveryState) -> dict[str, ArtifactStatus]:
+    graph = {name: list_inputs(artifact) for name, artifact in project.artifacts.items()}
+    found: dict[str, ArtifactStatus] = {}
+    for name in TopologicalSorter(graph).static_order():
+        if artifact := project.artifacts.get(name):
+            is_shaken = any(found.get(other) == "stale" for other in graph[name])
+            if artifact.redo or is_shaken or find_changed_inputs(project, artifact):
+                found[name] = "stale"
+            else:
+                found[name] = "confirmed" if artifact.confirmed == artifact.content else "generated"
+    return found
+
+
+def collect_dependencies(project: DiscoveryState, names: Iterable[str]) -> set[str]:
+    """These, and all that they rest on."""
+    found, line = set[str](), list(names)
+    while line:
+        if (name := line.pop()) not in found and name in project.artifacts:
+            found.add(name)
+            line += list_inputs(project.artifacts[name])
+    return found

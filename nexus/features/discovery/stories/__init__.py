@@ -1,0 +1,1 @@
+"""What a story goes through beyond an ordinary change, until its flag is turned on."""

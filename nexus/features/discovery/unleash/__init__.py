@@ -1,0 +1,1 @@
+"""Feature flags: the Unleash client, and a stub server for workspaces."""

@@ -1,0 +1,1 @@
+"""Goals: plan a product, build it as tickets, and judge it stage by stage."""

@@ -1,0 +1,1 @@
+"""Learning: the prompt library, its benchmark, lessons, schedules and statistics."""

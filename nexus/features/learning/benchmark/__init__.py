@@ -1,0 +1,1 @@
+"""The benchmark: a suite of cases, run as real tickets and graded by hidden tests."""

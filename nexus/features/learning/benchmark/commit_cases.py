@@ -1,0 +1,59 @@
+"""Make a suite's cases from a repository's past commits."""
+
+from collections.abc import Callable, Iterator
+
+from harness.base.errors import InputError, NeedsOperatorError
+from harness.base.text import clip, one_line, printable, slugify
+from harness.checks.base_rules import load_repo_config, require_full_checkout
+from harness.checks.change_trees import ChangeTrees
+from harness.checks.runner import CheckRunner
+from harness.workspaces.clones import CloneFactory
+from nexus.features.learning.benchmark.grading import list_passing, select_graded_checks
+
+MAX_COMMITS, MAX_LINES = 200, 400
+CASE_USD = 3.0
+
+
+def derive_cases(
+    clones: CloneFactory, tip: str, stand_in: str, tell: Callable[[str], None]
+) -> Iterator[dict[str, object]]:
+    """Latest first: each small commit that has a test which fails without its code."""
+    mirror = clones.mirror
+    words = ("rev-list", "--first-parent", "--parents", f"--max-count={MAX_COMMITS}", tip)
+    for commit, *parents in map(str.split, mirror.git(*words).splitlines()):
+        if not parents or mirror.count_changed_lines(parents[0], commit) > MAX_LINES:
+            continue
+        message = printable(mirror.git("log", "-1", "--no-show-signature", "--format=%B", commit))
+        subject = one_line(message.partition("\n")[0], 70)
+        try:
+            require_full_checkout(mirror, parents[0])
+            config = load_repo_config(mirror, commit, commit[:10], stand_in).config
+            comparison = ChangeTrees(mirror, config, parents[0], commit)
+            if not (subject and comparison.code_edits and comparison.test_edits):
+                continue
+            is_proved = _has_fail_to_pass_test(comparison, CheckRunner(clones, config))
+        except (InputError, NeedsOperatorError) as error:
+            tell(f"{commit[:10]} left out: {one_line(str(error))}")
+            continue
+        tell(
+            f"{commit[:10]} {'taken' if is_proved else 'left out, as no test needs it'}: {subject}"
+        )
+        if is_proved:
+            yield {
+                "name": f"{commit[:7]}-{slugify(subject, 30)}".rstrip("-"),
+                "task": clip(message.strip(), 8000),
+                "usd": CASE_USD,
+                "repository": mirror.source,
+                "commit": commit,
+            }
+
+
+def _has_fail_to_pass_test(comparison: ChangeTrees, runner: CheckRunner) -> bool:
+    turned = False
+    for check in select_graded_checks(comparison.config):
+        green = list_passing(runner.run(check, comparison.head_tree, comparison.head, "the commit"))
+        if not green:
+            raise NeedsOperatorError(f"nothing of `{check.name}` passes on it.")
+        red = runner.run(check, comparison.red_tree, comparison.base, "its tests alone")
+        turned |= bool(green - list_passing(red))
+    return turned

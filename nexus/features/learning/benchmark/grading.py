@@ -1,0 +1,149 @@
+"""Run the hidden tests on what each case merged, once no agent is left to see them."""
+
+from collections.abc import Sequence
+
+from harness.base.errors import NeedsOperatorError
+from harness.base.record import decode_files
+from harness.base.text import one_line, pluralise
+from harness.checks.base_rules import load_repo_config
+from harness.checks.change_trees import ChangeTrees
+from harness.checks.runner import CheckRunner
+from harness.config.repo_config import Check, RepoConfig
+from harness.runner.attempt import Attempt
+from harness.runner.ticket_context import TicketContext
+from harness.store.tenant_records import BenchmarkCase, BenchmarkSuite
+from harness.tickets.events import JournalEntry
+from harness.tickets.evidence import CheckResult
+from harness.tickets.ticket import BLOCKED, CANCELLED, Ticket
+from harness.workspaces.clones import CloneFactory
+from nexus.features.goals.state import CRITIQUE, DELIVERED
+from nexus.features.learning.benchmark.cases import load_suite, write_case_tree
+from nexus.features.learning.benchmark.runs import (
+    BenchmarkRun,
+    BenchmarkScored,
+    CaseOutcome,
+    CaseResult,
+    FailureStage,
+)
+
+SCRIPTED = "scripted"  # as a model's name
+
+
+def score_run(attempt: Attempt) -> BenchmarkScored:
+    store, suite, run = attempt.store, load_suite(attempt), attempt.ticket
+    setting, results, replies = BenchmarkRun.of(run).setting, [], 0
+    assert setting is not None
+    cases = {case.name: case for case in suite.cases}
+    for ticket in store.tickets.get_many(run.tenant, run.children):
+        case = cases[ticket.purpose.name]
+        family = store.tickets.with_descendants([ticket])
+        steps = [step for steps in store.ledger.by_step(family) for step in steps]
+        replies += sum(step.turns for step in steps)
+        [cost] = store.ledger.costs([ticket])
+        outcome, stage, why = _grade_case(attempt, suite, case, family)
+        results.append(
+            CaseResult(
+                case=case.name,
+                ticket=ticket.id,
+                outcome=outcome,
+                lost_in=stage,
+                why=one_line(why, 300),
+                cost_usd=round(cost, 6),
+                seconds=round(sum(step.seconds for step in steps), 2),
+                tickets=sum(each.flow != CRITIQUE for each in family),
+                rounds=ticket.round,
+            )
+        )
+    is_named_so = any(SCRIPTED in model for model in setting.models.values())
+    return BenchmarkScored(results=tuple(results), scripted=is_named_so or not replies)
+
+
+def _grade_case(
+    attempt: Attempt, suite: BenchmarkSuite, case: BenchmarkCase, family: Sequence[Ticket]
+) -> tuple[CaseOutcome, FailureStage, str]:
+    ticket = family[0]
+    if ticket.state in ("merged", DELIVERED):
+        try:
+            failure = _run_hidden_tests(attempt, suite, case, ticket)
+        except NeedsOperatorError as obstacle:
+            return "void", "", str(obstacle)
+        return ("false_approval", "", failure) if failure else ("solved", "", "")
+    if ticket.state == CANCELLED:
+        return "void", "", ticket.reason
+    costs = attempt.store.ledger.costs(family)
+    if costs[0] >= case.usd:
+        return "unsolved", "budget", ticket.reason
+    for each, cost in zip(family, costs, strict=True):
+        is_spent = each is not ticket and cost >= attempt.registry.limits.ticket_usd
+        if not is_spent and any(map(_is_platform_block, attempt.store.journal.read(each))):
+            return "void", "", each.reason
+    return (
+        "unsolved",
+        _find_failure_stage(ticket, attempt.store.journal.read(ticket)),
+        ticket.reason,
+    )
+
+
+def _is_platform_block(entry: JournalEntry) -> bool:
+    is_ours = entry.kind in ("faulted", "postponed", "blocked") and not entry.data.get("asked")
+    return entry.state == BLOCKED and is_ours
+
+
+def _find_failure_stage(ticket: Ticket, journal: Sequence[JournalEntry]) -> FailureStage:
+    if any(entry.data.get("asked") for entry in journal):
+        return "question"
+    states = {entry.state for entry in journal}
+    if ticket.flow != "change" and "judging" in states:
+        return "judging"
+    return (
+        "review" if "review_ready" in states else "building" if "building" in states else "planning"
+    )
+
+
+def _run_hidden_tests(
+    attempt: Attempt, suite: BenchmarkSuite, case: BenchmarkCase, ticket: Ticket
+) -> str:
+    """What fails, if anything. It names no test, since a coach or a builder may come to read it."""
+    settings, own = attempt.engine.settings, TicketContext(attempt.engine, ticket)
+    mirror, merged = own.mirror, own.host.fetch(ticket.base)
+    reference = mirror.commit(
+        write_case_tree(settings, mirror, case, solved=True), [], "The reference"
+    )
+    config = load_repo_config(mirror, reference, case.name, suite.config).config
+    # The reference's tests, and none of the agent's, on the agent's code.
+    tree = ChangeTrees(mirror, config, merged, reference).red_tree
+    tree = mirror.with_files(tree, decode_files(case.hidden))
+    registry = attempt.registry
+    clones = CloneFactory(
+        settings, registry.workspace, mirror, attempt.raise_if_aborted, tools=registry.tools
+    )
+    runner = CheckRunner(clones, config, attempt.log.write)
+    for check in select_graded_checks(config):
+        got = runner.run(check, tree, reference, f"what {ticket.id} merged")
+        if case.commit:
+            wanted = runner.run(check, mirror.get_tree(reference), reference, "the real commit")
+            if not list_passing(wanted):
+                raise NeedsOperatorError(
+                    f"Nothing of `{check.name}` passes on {case.commit[:10]} itself."
+                )
+            missed = len(list_passing(wanted) - list_passing(got))
+        else:
+            missed = len(got.ids_with("failed")) or int(not (got.is_green and list_passing(got)))
+            missed += len(got.ids_with("skipped"))
+        if missed:
+            return (
+                f"{pluralise(missed, 'hidden test')} did not pass."
+                if got.tests
+                else "The hidden tests failed."
+            )
+    return ""
+
+
+def select_graded_checks(config: RepoConfig) -> Sequence[Check]:
+    """Linters are left out, if something reports on tests."""
+    return [check for check in config.checks if check.report != "none"] or config.checks
+
+
+def list_passing(result: CheckResult) -> set[str]:
+    """A check with no report is one test."""
+    return result.ids_with("passed") if result.tests else {""} if result.is_green else set()

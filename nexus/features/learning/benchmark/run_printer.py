@@ -1,0 +1,35 @@
+"""One run of the benchmark, for people."""
+
+from rich.text import Text
+
+from harness.base.text import pluralise
+from nexus.cli import terminal
+from nexus.features.learning.benchmark.runs import BenchmarkReport
+
+
+def print_report(report: BenchmarkReport) -> None:
+    kind = "scripted agents" if report.scripted else "real models"
+    heading = f"\n{report.id}: {report.solved} of {len(report.cases)} solved, by {kind}"
+    terminal.console().print(Text(heading, style="bold"))
+    rows = (
+        (
+            c.case,
+            c.ticket,
+            terminal.state_label(c.outcome),
+            f"${c.cost_usd:.2f}",
+            f"{c.seconds:.0f} s",
+            c.why,
+        )
+        for c in report.cases
+    )
+    terminal.print_table(["Case", "Ticket", "Outcome", "Cost", "Time", "Why"], rows)
+    terminal.say(
+        f"Library {report.library[:10] or 'as shipped'}; {format_models(report.models)}.\n"
+        f"{pluralise(report.false_approvals, 'false approval')}, ${report.cost_usd:.2f}, "
+        f"{report.seconds:.0f} s in steps, {pluralise(report.tickets, 'ticket')}.\n"
+        f"Weakest point: {report.weakest}"
+    )
+
+
+def format_models(models: dict[str, str]) -> str:
+    return "; ".join(f"{role}: {model}" for role, model in models.items())

@@ -1,0 +1,1 @@
+"""Retrospectives: a coach reads the journal, and proposes lessons for a person to approve."""

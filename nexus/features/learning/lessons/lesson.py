@@ -1,0 +1,18 @@
+"""A lesson is a ticket whose title is its text. It is in force once a person has accepted it."""
+
+from collections.abc import Iterable
+
+from harness.runner.prompt_variables import Lesson
+from harness.tickets.ticket import Ticket
+
+LESSON, ACCEPTED = "lesson", "accepted"
+
+
+def select_lessons(accepted: Iterable[Ticket], role: str, characters: int) -> list[Lesson]:
+    """A role's lessons, of which the latest to be accepted come first into the budget."""
+    kept = []
+    for lesson in map(Lesson.of, sorted(accepted, key=lambda ticket: -ticket.updated)):
+        if lesson.role == role and len(lesson.text) <= characters:
+            characters -= len(lesson.text)
+            kept.append(lesson)
+    return kept[::-1]

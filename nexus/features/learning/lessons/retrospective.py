@@ -1,0 +1,204 @@
+"""The life of a retrospective: reflecting -> reflected, with a ticket for each lesson."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import Field
+
+from harness.base.record import ProseLine, Record
+from harness.base.text import format_list, one_line, pluralise, reveal_invisible
+from harness.config.registry import Registry
+from harness.prompts.templates import PromptTemplate
+from harness.runner.attempt import Attempt
+from harness.runner.step import SUBMIT_INSTRUCTION, AgentStep, PlatformStep, StepOutput
+from harness.store.shared import SharedStore
+from harness.tickets.events import Event, JournalEntry
+from harness.tickets.flow import Flow, Transition, advance, finish
+from harness.tickets.ticket import NEXUS_ROLE, Ticket
+from nexus.features.learning.lessons.flow import load_lessons
+from nexus.features.learning.lessons.lesson import LESSON
+from nexus.intake.children import reserve_child_ids, submit_child
+
+# FOLDED: The journal as a coach reads it: what went wrong and what people said, each line citable.
+_MAX_JOURNAL_CHARACTERS = 60_000  # for all tickets together
+_ROUTINE_EVENTS = (
+    "claimed",
+    "prompted",
+    "commits_saved",
+    "offered",
+    "landing",
+    "phase_set",
+    "numbered",
+)
+
+
+class JournalExcerpt(NamedTuple):
+    ticket: Ticket
+    lines: dict[str, str]  # by their names, such as T-7#12
+
+
+def excerpt_journals(store: SharedStore, tickets: Sequence[Ticket]) -> list[JournalExcerpt]:
+    """A long journal loses its start, since its end says how things came out."""
+    found = []
+    for ticket in tickets:
+        lines, room = {}, _MAX_JOURNAL_CHARACTERS // len(tickets)
+        for number, entry in reversed(list(enumerate(store.journal.read(ticket), start=1))):
+            if (
+                entry.kind not in _ROUTINE_EVENTS
+                and (room := room - len(line := _format_entry(entry))) > 0
+            ):
+                lines[f"{ticket.id}#{number}"] = line
+        found.append(JournalExcerpt(ticket, dict(reversed(lines.items()))))
+    return found
+
+
+def _format_entry(entry: JournalEntry) -> str:
+    judgement = entry.data.get("judgement")
+    feedback = judgement.get("feedback") if isinstance(judgement, dict) else None
+    details = " ".join(map(str, feedback[:3])) if isinstance(feedback, list) else ""
+    return one_line(f"{entry.actor}: {entry.text} {details}", 1000)
+
+
+RETROSPECTIVE, REFLECTED = "retrospective", "reflected"
+MAX_LESSONS, MAX_CHARACTERS = 3, 300
+_MAX_EARLIER_LESSONS = 100
+
+
+class LessonProposal(Record):
+    text: Annotated[ProseLine, Field(max_length=MAX_CHARACTERS)]
+    role: Literal["forge", "sentinel"]
+    evidence: Annotated[tuple[ProseLine, ...], Field(min_length=1, max_length=5)]
+
+
+class LessonProposals(Record):
+    lessons: Annotated[tuple[LessonProposal, ...], Field(max_length=MAX_LESSONS)]
+
+
+class RetrospectiveState(Record):
+    about: tuple[str, ...]
+    until: float = 0  # the next one that starts by itself reads on from here
+    lessons: tuple[LessonProposal, ...] = ()  # with their evidence quoted
+
+    @classmethod
+    def of(cls, ticket: Ticket) -> Self:
+        return cls.model_validate(ticket.facts)
+
+
+class LessonsProposed(Event, kind="reflected"):
+    lessons: tuple[LessonProposal, ...]
+
+    def __str__(self) -> str:
+        return f"proposed {pluralise(len(self.lessons), 'lesson')}"
+
+
+class LessonsFiled(Event, kind="lessons_filed"):
+    pass
+
+
+def _load_excerpts(attempt: Attempt) -> list[JournalExcerpt]:
+    ticket, store = attempt.ticket, attempt.store
+    return excerpt_journals(
+        store, store.tickets.get_many(ticket.tenant, RetrospectiveState.of(ticket).about)
+    )
+
+
+def _index_lines(attempt: Attempt) -> dict[str, str]:
+    return {name: line for each in _load_excerpts(attempt) for name, line in each.lines.items()}
+
+
+def _build_variables(attempt: Attempt) -> dict[str, object]:
+    earlier = load_lessons(attempt.store, attempt.ticket.tenant)[-_MAX_EARLIER_LESSONS:]
+    return {"journals": _load_excerpts(attempt), "earlier": earlier}
+
+
+def _validate_lessons(attempt: Attempt, reflection: LessonProposals) -> Iterator[str]:
+    citable, earlier = _index_lines(attempt), load_lessons(attempt.store, attempt.ticket.tenant)
+    known = {
+        _normalise(ticket.title): f"{ticket.id}, which is {ticket.state}" for ticket in earlier
+    }
+    for number, lesson in enumerate(reflection.lessons, start=1):
+        if unknown := [name for name in lesson.evidence if name not in citable]:
+            yield f"Lesson {number} cites {format_list(unknown)}, which is no line of these journals."
+        if reveal_invisible(lesson.text) != lesson.text:
+            yield f"Lesson {number} holds a character that a person could not see."
+        if twin := known.get(_normalise(lesson.text)):
+            yield f"Lesson {number} repeats {twin}. Leave it out."
+        known[_normalise(lesson.text)] = f"lesson {number}"
+
+
+def _normalise(text: str) -> str:
+    return " ".join(re.findall(r"\w+", text.casefold()))
+
+
+def _quote_evidence(attempt: Attempt, reflection: LessonProposals) -> LessonsProposed:
+    """The words are the journal's own, and never the coach's account of them."""
+    citable = _index_lines(attempt)
+    return LessonsProposed(
+        lessons=tuple(
+            each.replace(evidence=tuple(one_line(f"{n} {citable[n]}", 400) for n in each.evidence))
+            for each in reflection.lessons
+        )
+    )
+
+
+def _file_lessons(attempt: Attempt) -> LessonsFiled:
+    parent, lessons = attempt.ticket, RetrospectiveState.of(attempt.ticket).lessons
+    for lesson, name in zip(lessons, reserve_child_ids(attempt, len(lessons)), strict=True):
+        ticket = Ticket(
+            id=name,
+            tenant=parent.tenant,
+            flow=LESSON,
+            title=lesson.text,
+            body="\n".join(lesson.evidence),
+            base=parent.base,
+            branch="",
+            lineage=(parent.id,),
+            caused_by=f"A lesson for {lesson.role.upper()}",
+            stands_alone=True,
+            facts={"role": lesson.role},
+        )
+        submit_child(attempt, ticket)
+    return LessonsFiled()
+
+
+REFLECT = AgentStep(
+    name="reflect",
+    role="coach",
+    prompt=PromptTemplate(
+        "coach/reflect.md", {"journals": list[JournalExcerpt], "earlier": list[Ticket]}
+    ),
+    finish=SUBMIT_INSTRUCTION,
+    output=StepOutput(
+        LessonProposals,
+        lambda attempt, said: list(_validate_lessons(attempt, said)),
+        _quote_evidence,
+    ),
+    needs_setup=False,
+    variables=_build_variables,
+)
+FILE_LESSONS = PlatformStep(name="file_lessons", role=NEXUS_ROLE, perform=_file_lessons)
+
+
+def _on_proposed(ticket: Ticket, event: LessonsProposed, _: Registry) -> Ticket:
+    if not event.lessons:
+        return finish(ticket, REFLECTED, "It found nothing worth a lesson.")
+    known = ticket.with_flow_data(RetrospectiveState.of(ticket).replace(lessons=event.lessons))
+    return advance(known, "reflecting", FILE_LESSONS.work)
+
+
+def _on_filed(ticket: Ticket, _: LessonsFiled, __: Registry) -> Ticket:
+    return finish(ticket, REFLECTED, f"It proposes {format_list(ticket.children)}.")
+
+
+FLOW = Flow(
+    name=RETROSPECTIVE,
+    first_state="reflecting",
+    first_work=REFLECT.work,
+    ends=(REFLECTED,),
+    table=(
+        Transition(["reflecting"], LessonsProposed, _on_proposed, [REFLECT.name]),
+        Transition(["reflecting"], LessonsFiled, _on_filed, [FILE_LESSONS.name]),
+    ),
+)
+STEPS = (REFLECT, FILE_LESSONS)

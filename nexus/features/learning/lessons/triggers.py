@@ -1,0 +1,109 @@
+"""When to look back, and at which tickets. Each is read by one retrospective that starts itself."""
+
+from collections.abc import Sequence
+
+from harness.base.text import format_list, pluralise
+from harness.runner.engine import Engine
+from harness.store.shared import SharedStore
+from harness.tickets.change import ChangeState
+from harness.tickets.tenant import Tenant
+from harness.tickets.ticket import BLOCKED, NEXUS_ROLE, NO_PURPOSE, Ticket, TicketPurpose
+from nexus.features.goals.state import is_goal
+from nexus.features.learning.lessons.lesson import LESSON
+from nexus.features.learning.lessons.retrospective import RETROSPECTIVE, RetrospectiveState
+from nexus.intake.submission import submit_once
+
+MAX_TICKETS = 12
+_MAX_UNDECIDED = 6  # lessons. More would only bury the first
+_READ_UNTIL = "retrospectives:until"
+_MAX_RECENT = 200
+
+
+def find_trigger(platform: Engine, tenant: str, now: float) -> str:
+    """Why one is due, if it is."""
+    store, policy = platform.store, platform.registry.learning
+    if policy.retrospective_tickets is None:
+        return ""
+    still_open = store.tickets.open(tenant)
+    flows = [ticket.flow for ticket in still_open]
+    if RETROSPECTIVE in flows or flows.count(LESSON) >= _MAX_UNDECIDED:
+        return ""
+    # What a person says to a stopped ticket is the best evidence, so they get time to say it.
+    news = list_unreviewed(store, tenant, now - policy.settle_minutes * 60, still_open)
+    own = [ticket for ticket in news if not ticket.is_bound]
+    for ticket in own:
+        if ticket.state == BLOCKED or is_goal(ticket):
+            return f"{ticket.id} is {ticket.state}"
+    is_enough = len(own) >= min(policy.retrospective_tickets, _MAX_RECENT)
+    return f"{pluralise(len(own), 'ticket')} ended" if is_enough else ""
+
+
+def list_unreviewed(
+    store: SharedStore, tenant: str, until: float, still_open: Sequence[Ticket] | None = None
+) -> list[Ticket]:
+    since = float(store.idempotency_keys(tenant).get(_READ_UNTIL) or 0)
+    names = store.tickets.finished_between(tenant, since, until)[-_MAX_RECENT:]
+    stopped = [
+        ticket
+        for ticket in (store.tickets.open(tenant) if still_open is None else still_open)
+        if ticket.state == BLOCKED and ticket.waits_for_a_person and not ticket.needs_a_decision
+        if since < ticket.updated <= until
+    ]
+    return list(filter(is_reviewable, (*stopped, *store.tickets.get_many(tenant, names))))
+
+
+def is_reviewable(ticket: Ticket) -> bool:
+    is_built = ticket.flow == "change" and not ChangeState.of(ticket).is_paperwork
+    return (is_built or is_goal(ticket)) and not ticket.trial
+
+
+def start_retrospective(
+    platform: Engine,
+    tenant: Tenant,
+    cause: str,
+    now: float,
+    actor: str = NEXUS_ROLE,
+    purpose: TicketPurpose = NO_PURPOSE,
+) -> str:
+    """The retrospective of all that is unread. Empty if nothing is."""
+    store, origins = platform.store, platform.store.idempotency_keys(tenant.name)
+    since = origins.get(_READ_UNTIL)
+    if not (news := list_unreviewed(store, tenant.name, now)):
+        return ""
+
+    def make(name: str) -> Ticket:
+        return draft_retrospective(store, tenant, name, news, cause, until=now).replace(
+            purpose=purpose
+        )
+
+    name = submit_once(platform, tenant.name, f"retrospective:{since or 0}", make, actor)
+    origins.set_cursor(_READ_UNTIL, repr(RetrospectiveState.of(store.tickets.get(name)).until))
+    return name
+
+
+def draft_retrospective(
+    store: SharedStore,
+    tenant: Tenant,
+    name: str,
+    tickets: Sequence[Ticket],
+    cause: str,
+    until: float = 0,
+) -> Ticket:
+    """Of many tickets, those that had the most trouble."""
+    family = filter(is_reviewable, store.tickets.with_descendants(tickets))
+    chosen = sorted(family, key=_rank_by_setbacks, reverse=True)[:MAX_TICKETS]
+    about = tuple(ticket.id for ticket in sorted(chosen, key=lambda ticket: ticket.number))
+    return Ticket(
+        id=name,
+        tenant=tenant.name,
+        flow=RETROSPECTIVE,
+        title=f"Look back at {format_list(about, 4)}",
+        base=tenant.base,
+        branch="retrospective",
+        caused_by=cause,
+    ).with_flow_data(RetrospectiveState(about=about, until=until))
+
+
+def _rank_by_setbacks(ticket: Ticket) -> tuple[bool, bool, int, int]:
+    setbacks = ticket.round + len(ticket.guidance) + sum(ticket.strikes.values())
+    return is_goal(ticket), ticket.state == BLOCKED or ticket.fell_short, setbacks, ticket.number

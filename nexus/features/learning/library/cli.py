@@ -1,0 +1,165 @@
+"""`library`."""
+
+from pathlib import Path
+
+from harness.base.errors import InputError
+from harness.base.text import format_list, one_line, pluralise, reveal_invisible
+from harness.prompts.snapshot import PromptSnapshot, list_files, shipped_prompts
+from harness.runner.engine import Engine
+from nexus.app import CATALOG
+from nexus.cli import env, terminal
+from nexus.daemon.startup import open_engine
+from nexus.features.learning.library.active_version import (
+    activate_latest,
+    bind_library,
+    describe_rejection,
+    find_library_tenant,
+)
+from nexus.features.learning.library.lint import lint_library
+from nexus.features.learning.library.lint_problems import LintProblem
+from nexus.features.learning.library.repository import LibraryRepository
+from nexus.intake.tenants import resolve_tenant
+
+
+def init() -> None:
+    with open_engine(env.load_settings()) as platform:
+        tenant, library = bind_library(platform), LibraryRepository(platform.settings)
+        if not (existed := library.exists):
+            library.create()
+        _ = library.tip  # or say that it has no main branch
+        terminal.say(f"Your library is {'already ' * existed}in {library.folder}.")
+        _adopt_and_report(platform)
+    terminal.say(
+        "Commit to it, and new tickets get that commit once it passes lint. Or have it changed "
+        f"for you: openflows submit --tenant {tenant.name} --task TEXT"
+    )
+
+
+def print_status(json: bool) -> int:
+    with open_engine(env.load_settings()) as platform:
+        store, library = platform.store, LibraryRepository(platform.settings)
+        tenant = find_library_tenant(store)
+        is_here = bool(tenant and tenant.host == platform.settings.host and library.exists)
+        if is_here:
+            bind_library(platform)
+            activate_latest(platform)
+        commit, refused, problems = store.library.status()
+        found = {
+            "path": tenant.path if tenant and (is_here or commit) else None,
+            "commit": commit or None,
+            "refused": refused or None,
+            "problems": problems.splitlines(),
+            "edited": (edited := library.list_edited() if is_here else []),
+            "uncommitted": (uncommitted := library.list_uncommitted() if is_here else []),
+            "update_available": (is_behind := is_here and library.is_behind()),
+        }
+    if json:
+        terminal.print_json(found)
+        return int(bool(refused))
+    if not commit:
+        terminal.say("The shipped library is in force.")
+    else:
+        terminal.say(
+            f"In force: {commit[:10]} {library.read_subject(commit) if is_here else ''}".strip()
+        )
+    if tenant and found["path"]:
+        terminal.say(f"Yours is in {tenant.path}{f', on {tenant.host}' * bool(tenant.host)}.")
+    else:
+        terminal.say(
+            "Run `openflows library init` to have one of your own, or to take one up here."
+        )
+    if is_here:
+        terminal.say(f"It differs from the shipped one in: {format_list(edited, 20) or 'nothing'}.")
+    if uncommitted:
+        terminal.say(f"Not committed, and so not in force: {format_list(uncommitted, 20)}.")
+    if is_behind:
+        terminal.say("This OpenFlows ships another version. Next: openflows library update")
+    terminal.print_section(f"{refused[:10]} is refused", problems)
+    return int(bool(refused))
+
+
+def print_diff(old: str, new: str) -> None:
+    if patch := LibraryRepository(env.load_settings()).diff(old, new):
+        terminal.say(reveal_invisible(patch).removesuffix("\n"))
+    else:
+        terminal.say("There is no difference.", stderr=True)
+
+
+def update() -> int:
+    with open_engine(env.load_settings()) as platform:
+        library = LibraryRepository(platform.settings)
+        _ = library.tip
+        bind_library(platform)
+        was_behind = library.update(platform.catalog)
+        terminal.say("The shipped version is merged in." if was_behind else "It is up to date.")
+        return _adopt_and_report(platform)
+
+
+def revert(revision: str) -> int:
+    with open_engine(env.load_settings()) as platform:
+        library = LibraryRepository(platform.settings)
+        _ = library.tip
+        bind_library(platform)
+        undone = library.revert(revision, env.current_user())
+        terminal.say(f"Reverted {undone[:10]} {library.read_subject(undone)}")
+        return _adopt_and_report(platform)
+
+
+def _adopt_and_report(platform: Engine) -> int:
+    activate_latest(platform)
+    trouble, commit = describe_rejection(platform.store), platform.store.library.status().commit
+    terminal.say(trouble or f"{commit[:10]} is in force for new tickets.", stderr=bool(trouble))
+    return int(bool(trouble))
+
+
+def lint_files(folder: Path | None, json: bool) -> int:
+    library = LibraryRepository(env.load_settings())
+    if folder and not folder.is_dir():
+        raise InputError(f"There is no folder {folder}.")
+    what = str(folder or library.folder) if folder or library.exists else "The shipped library"
+    try:
+        if folder:
+            edition = PromptSnapshot.from_folder(folder, list_files(folder))
+        else:
+            edition = library.read_working_files() if library.exists else shipped_prompts()
+        problems = lint_library(edition, CATALOG)
+    except InputError as error:
+        problems = [LintProblem(code="unreadable", message=str(error), path=".")]
+    if json:
+        terminal.print_json({"findings": [problem.model_dump() for problem in problems]})
+    else:
+        for problem in problems:
+            terminal.say(f"{problem} ({problem.code})")
+        terminal.say(
+            f"{what} has {pluralise(len(problems), 'problem') if problems else 'no problem'}."
+        )
+    return int(bool(problems))
+
+
+def delete_script(name: str, script: str) -> None:
+    with open_engine(env.load_settings()) as platform:
+        tenant = resolve_tenant(platform.store, platform.settings, name)
+        table, script = platform.store.scripts(tenant.name), one_line(script, 100)
+        if not table.get(script):
+            raise InputError(f"{tenant.name}'s shelf has no script `{script}`.")
+        table.put(script, None)
+    terminal.say(f"`{script}` is off {tenant.name}'s shelf.")
+
+
+def list_scripts(name: str, json: bool) -> None:
+    with open_engine(env.load_settings()) as platform:
+        tenant = resolve_tenant(platform.store, platform.settings, name)
+        table, uses = platform.store.scripts(tenant.name), platform.registry.learning.script_uses
+        scripts, has_a_library = table.all(), bool(platform.store.library.status().commit)
+    if json:
+        return terminal.print_json({"scripts": [script.model_dump() for script in scripts]})
+    if not scripts:
+        return terminal.say(f"{tenant.name}'s shelf is empty.")
+    rows = (
+        (s.name, s.saved_by.partition(":")[0], str(len(s.used_by)), s.promotion, s.description)
+        for s in scripts
+    )
+    terminal.print_table(["Script", "Saved by", "Uses", "Promotion", "Description"], rows)
+    if not has_a_library and any(script.is_proven(uses) for script in scripts):
+        terminal.say("\nWith a library, the most used would be promoted: openflows library init")
+    return None

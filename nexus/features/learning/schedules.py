@@ -1,0 +1,139 @@
+"""Work that starts by the clock. Only the latest time that has passed counts, and counts once."""
+
+import logging
+import re
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
+from zoneinfo import ZoneInfo, available_timezones
+
+from croniter import CroniterError, croniter
+from pydantic import ValidationError
+
+from harness.base.errors import InputError, LeaseLost, OpenFlowsError
+from harness.base.text import one_line
+from harness.config.parsing import did_you_mean
+from harness.hosts.factory import open_host
+from harness.runner.engine import Engine
+from harness.store.shared import SharedStore
+from harness.store.tenant_records import CronSchedule
+from harness.tickets.tenant import Tenant
+from harness.tickets.ticket import Ticket, TicketPurpose
+from nexus.daemon.processes import ProcessTarget
+from nexus.features.learning.benchmark.cases import draft_run
+from nexus.features.learning.benchmark.suite_loader import find_suite
+from nexus.features.learning.lessons import triggers
+from nexus.intake.submission import draft_ticket, parse_task, submit_once
+
+SKIPPED = "skipped"
+_FIELDS = (
+    "minute (0-59)",
+    "hour (0-23)",
+    "day of the month (1-31)",
+    "month (1-12)",
+    "day of the week (0-7, or SUN-SAT)",
+)
+_CRON_ALIASES = ("@hourly", "@daily", "@weekly", "@monthly", "@yearly")
+
+
+def validate_cron(cron: str, zone: str) -> str:
+    """The expression, tidied."""
+    if zone not in (zones := available_timezones()):
+        hint = did_you_mean(zone[:80].title(), zones) or ", such as Europe/Berlin"
+        raise InputError(f"--zone: there is no time zone `{one_line(zone, 70)}`{hint}.")
+    fields, place = cron.split(), f"--cron `{one_line(cron, 70)}`"
+    if cron.strip() in _CRON_ALIASES:
+        return cron.strip()
+    if len(fields) != len(_FIELDS) or len(cron) > 400:
+        raise InputError(f"{place}: it takes five fields, in 400 characters: {', '.join(_FIELDS)}.")
+    for at, field in enumerate(fields):
+        alone = " ".join(field if other == at else "*" for other in range(len(fields)))
+        is_random = any(part.lower().startswith("r") for part in field.split(","))
+        if is_random or not croniter.is_valid(alone):
+            raise InputError(
+                f"{place}: field {at + 1}, `{one_line(field, 40)}`, is no {_FIELDS[at]}."
+            )
+    try:
+        croniter(cron).get_next()
+    except CroniterError as error:
+        raise InputError(f"{place}: that day never comes.") from error
+    # croniter takes a range with equal ends for every value.
+    return re.sub(r"(?i)\b0*(\w+)-0*\1\b(/\d+)?", r"\1", " ".join(fields))
+
+
+def find_next_time(recurrence: CronSchedule, now: float) -> datetime:
+    return _make_croniter(recurrence, now).get_next(datetime)
+
+
+def find_due_key(store: SharedStore, tenant: str, recurrence: CronSchedule, now: float) -> str:
+    """The origin of what should have started by now, if it has not."""
+    latest = _make_croniter(recurrence, now).get_prev(datetime)
+    if latest.timestamp() <= recurrence.since:
+        return ""
+    # By the wall clock, so that the hour which comes twice in autumn starts its work once.
+    origin = f"schedule:{recurrence.name}:{latest:%Y-%m-%dT%H:%M}"
+    outcome = store.idempotency_keys(tenant).get(origin)
+    return "" if outcome == SKIPPED or (outcome and store.tickets.exists(outcome)) else origin
+
+
+def start_scheduled(
+    platform: Engine, tenant: Tenant, recurrence: CronSchedule, origin: str
+) -> None:
+    """Unless its last ticket is still open, so that work which is stuck does not pile up."""
+    store, cause = platform.store, f"The schedule {recurrence.name}"
+    origins, actor = store.idempotency_keys(tenant.name), f"schedule {recurrence.name}"
+    purpose = TicketPurpose(kind="schedule", name=recurrence.name)
+    if any(ticket.purpose == purpose for ticket in store.tickets.open(tenant.name)):
+        origins.set_once(origin, SKIPPED)
+        return
+    if recurrence.starts == "retrospective":
+        filed = triggers.start_retrospective(platform, tenant, cause, store.now(), purpose=purpose)
+        origins.set_once(origin, filed or SKIPPED)
+        return
+
+    def make(name: str) -> Ticket:
+        if recurrence.starts == "bench":
+            suite = find_suite(store, platform.settings, recurrence.subject)
+            ticket = draft_run(store, tenant.name, suite, name)
+        else:
+            host = open_host(platform.settings, tenant)
+            ticket = draft_ticket(tenant, host, parse_task(recurrence.subject), name)
+        return ticket.replace(caused_by=cause, purpose=purpose)
+
+    submit_once(platform, tenant.name, origin, make, actor)
+
+
+def _make_croniter(recurrence: CronSchedule, now: float) -> croniter:
+    return croniter(recurrence.cron, datetime.fromtimestamp(now, ZoneInfo(recurrence.zone)))
+
+
+# FOLDED: What the leader has to file. Looking is cheap; filing may ask a code host, so it is forked.
+_log = logging.getLogger("openflows")
+
+
+def collect_due_tasks(platform: Engine) -> dict[str, ProcessTarget]:
+    store, due = platform.store, dict[str, ProcessTarget]()
+    now = store.now()
+    for tenant in store.tenants.all():
+        tasks: list[Callable[[], object]] = []
+        try:
+            for recurrence in store.schedules(tenant.name).all():
+                if origin := find_due_key(store, tenant.name, recurrence, now):
+                    tasks.append(partial(start_scheduled, platform, tenant, recurrence, origin))
+            if why := triggers.find_trigger(platform, tenant.name, now):
+                tasks.append(partial(triggers.start_retrospective, platform, tenant, why, now))
+        except (ValidationError, OpenFlowsError) as error:  # one tenant's trouble stays its own
+            _log.warning(f"Cannot tell what is due for {tenant.name}: {error}")
+        if tasks:
+            due[f"upkeep {tenant.name}"] = partial(_run_tasks, tenant.name, tasks)
+    return due
+
+
+def _run_tasks(tenant: str, tasks: list[Callable[[], object]]) -> None:
+    for task in tasks:
+        try:
+            task()
+        except LeaseLost:
+            raise
+        except OpenFlowsError as error:
+            _log.warning(f"Work that is due for {tenant} has not started yet: {error}")

@@ -1,0 +1,89 @@
+"""`schedule`."""
+
+from datetime import datetime
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from harness.base.errors import InputError
+from harness.base.text import format_list, one_line
+from harness.store.shared import open_store
+from harness.store.tenant_records import CronSchedule
+from nexus.cli import env, terminal
+from nexus.daemon.startup import open_engine
+from nexus.features.learning import schedules
+from nexus.features.learning.benchmark.suite_loader import find_suite
+from nexus.features.learning.library.active_version import bind_library
+from nexus.features.learning.views import list_schedules
+from nexus.intake.submission import parse_task
+from nexus.intake.tenants import TENANT_NAME, resolve_tenant
+from nexus.views.summaries import tenant_names
+
+_TIME_FORMAT = "%a %Y-%m-%d %H:%M"
+
+
+class ScheduledAction(NamedTuple):
+    task: str
+    retrospective: bool
+    bench: str
+
+
+def add(name: str, cron: str, zone: str, what: ScheduledAction, tenant_name: str) -> None:
+    if not TENANT_NAME.fullmatch(name):
+        raise InputError("A name takes up to 63 letters, digits, dots, hyphens and underscores.")
+    if sum(map(bool, what)) != 1:
+        raise InputError("Say what it starts, with one of --task, --retrospective and --bench.")
+    if what.bench and tenant_name:
+        raise InputError("A benchmark brings its own repositories, so it takes no --tenant.")
+    cron, task = schedules.validate_cron(cron, zone), what.task and parse_task(what.task)
+    with open_engine(env.load_settings()) as platform:
+        store, settings = platform.store, platform.settings
+        if what.bench:
+            find_suite(store, settings, what.bench)
+        tenant = (
+            bind_library(platform) if what.bench else resolve_tenant(store, settings, tenant_name)
+        )
+        new = CronSchedule(
+            name=name,
+            cron=cron,
+            zone=zone,
+            starts="ticket" if task else "bench" if what.bench else "retrospective",
+            subject="\n\n".join(task).strip() if task else what.bench,
+            by=env.current_user(),
+            since=store.now(),
+        )
+        store.schedules(tenant.name).put(name, new)
+        is_served = bool(store.locks.leader())
+    when = f"{schedules.find_next_time(new, new.since):{_TIME_FORMAT}} ({zone})"
+    terminal.say(f"`{name}` next starts a {new.starts.replace('bench', 'benchmark')} on {when}.")
+    if not is_served:
+        terminal.say("Only `openflows serve` keeps schedules, and none is running.", stderr=True)
+
+
+def list_all(json: bool) -> None:
+    with open_store(env.load_settings()) as store:
+        lines = list_schedules(store, tenant_names(store))
+    if json:
+        return terminal.print_json({"schedules": [line.model_dump() for line in lines]})
+    if not lines:
+        return terminal.say("There is no schedule yet. See `openflows schedule add --help`.")
+    rows = (
+        (
+            *(line.name, line.tenant, line.cron, line.zone),
+            f"{datetime.fromtimestamp(line.next, ZoneInfo(line.zone)):{_TIME_FORMAT}}",
+            f"{line.starts} {one_line(line.subject, 60)}",
+        )
+        for line in lines
+    )
+    return terminal.print_table(["Schedule", "Tenant", "Cron", "Zone", "Next", "Starts"], rows)
+
+
+def remove(name: str, tenant: str) -> None:
+    name = one_line(name, 70)
+    with open_store(env.load_settings()) as store:
+        owners = [own for own in tenant_names(store, tenant) if store.schedules(own).get(name)]
+        if not owners:
+            raise InputError(f"There is no schedule `{name}`. See `openflows schedule list`.")
+        if len(owners) > 1:
+            raise InputError(f"Each of {format_list(owners)} has a `{name}`. Add --tenant NAME.")
+        store.schedules(owners[0]).put(name, None)
+    terminal.say(f"`{name}` is removed.")

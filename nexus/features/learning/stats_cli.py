@@ -1,0 +1,102 @@
+"""`stats`."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+
+from harness.base.errors import InputError, OpenFlowsError
+from harness.base.text import one_line
+from harness.hosts.factory import open_host
+from harness.runner.engine import Engine
+from harness.tickets.tenant import Tenant
+from nexus.cli import env, terminal
+from nexus.daemon.startup import open_engine
+from nexus.features.learning.stats import (
+    DIMENSIONS,
+    RevertIndex,
+    StatsRow,
+    TicketOutcome,
+    group_outcomes,
+    load_outcomes,
+)
+
+_HEADINGS = (
+    "Tickets",
+    "Merged",
+    "First round approved",
+    "Per merge",
+    "Refused",
+    "Reverted",
+    "Overturned",
+)
+
+
+def print_stats(by: Sequence[str], tenant: str, days: int | None, as_csv: bool, json: bool) -> None:
+    if as_csv and json:
+        raise InputError("Give --csv or --json, not both.")
+    with open_engine(env.load_settings()) as platform:
+        store = platform.store
+        since = store.now() - days * 24 * 3600 if days else 0
+        tenants = [store.tenants.get(tenant)] if tenant else store.tenants.all()
+        found = [fate for each in tenants for fate in _tenant_outcomes(platform, each, since)]
+    crossed = [dimension for dimension in DIMENSIONS if dimension in by]
+    groupings = [crossed] if crossed else [[], *([dimension] for dimension in DIMENSIONS)]
+    tables = [group_outcomes(found, grouping) for grouping in groupings]
+    if json:
+        terminal.print_json({"rows": [row.model_dump() for table in tables for row in table]})
+    elif as_csv:
+        terminal.say(_as_csv([row for table in tables for row in table]))
+    elif found:
+        cells = (_row_cells(row, headed=not crossed) for table in tables for row in table)
+        terminal.print_table([", ".join(crossed).capitalize() or "By", *_HEADINGS], cells)
+    else:
+        terminal.say("No change has finished yet.")
+
+
+def _tenant_outcomes(platform: Engine, tenant: Tenant, since: float) -> list[TicketOutcome]:
+    reverts = None
+    if platform.store.tickets.count_ended(tenant.name, "merged", [since]) != [0]:
+        try:
+            if not tenant.is_reachable_from(platform.settings.host):
+                raise InputError(f"It is on {tenant.host}.")
+            reverts = RevertIndex.from_branch(open_host(platform.settings, tenant), tenant.base)
+        except OpenFlowsError as error:
+            terminal.say(f"What was reverted in {tenant.name} is not known. {error}", stderr=True)
+    return load_outcomes(platform, tenant.name, since, reverts)
+
+
+def _row_cells(row: StatsRow, *, headed: bool) -> list[str]:
+    named = ((dimension, getattr(row, dimension)) for dimension in DIMENSIONS)
+    names = [f"{f'{d} ' * headed}{one_line(value, 60)}" for d, value in named if value is not None]
+
+    def share(rate: float | None, of: int) -> str:
+        return "-" if rate is None else f"{rate:.0%} of {of}"
+
+    return [
+        ", ".join(names) or "all",
+        str(row.tickets),
+        str(row.merged),
+        share(row.first_round_rate, row.reviewed),
+        "-" if row.cost_per_merge_usd is None else f"${row.cost_per_merge_usd:.2f}",
+        str(row.refused),
+        "?" if row.reverted is None else str(row.reverted),
+        share(row.overturned_rate, row.approved),
+    ]
+
+
+def _as_csv(all_rows: Sequence[StatsRow]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(StatsRow.model_fields)
+    writer.writerows(
+        [_escape_formula(v) if isinstance(v, str) else v for _, v in row] for row in all_rows
+    )
+    return text.getvalue().removesuffix("\n")
+
+
+def _escape_formula(text: str) -> str:
+    """A spreadsheet runs a cell that begins with one of a few signs, and may split it at a `;`."""
+    return re.sub(
+        r"(^|[;,])(?=[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])", r"\1'", one_line(text, 1000)
+    )

@@ -1,1 +1,0 @@
-"""The transition tables."""

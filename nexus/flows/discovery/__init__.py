@@ -1,1 +1,0 @@
-"""From an idea to stories, and from those to a release. `tables` has the flow."""

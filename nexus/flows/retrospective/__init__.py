@@ -1,1 +1,0 @@
-"""Looking back: a coach reads the journal, and proposes lessons that a person decides on."""

@@ -1,1 +1,0 @@
-"""What a story goes through beyond an ordinary change, up to its flag being turned on."""

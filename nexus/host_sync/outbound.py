@@ -1,0 +1,236 @@
+"""Make a ticket's issue and pull request say how it stands.
+
+It says what is not said yet, from stored records. So it can be late, or cut short and run again,
+and costs no model a second run.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from harness.base.markup import md_block, md_inline
+from harness.base.record import digest
+from harness.hosts.api import CiOutcome, HostApi, HostNotFoundError, HostRejectedError, IssueComment
+from harness.runner.ticket_context import TicketContext
+from harness.tickets.change import ReviewOutcome
+from harness.tickets.events import JournalEntry
+from harness.tickets.ticket import BLOCKED, Ticket
+from nexus.host_sync.posts import STATUS_BY_VERDICT, make_marker, post_review, question_id
+from nexus.host_sync.redaction import postable_reason, redact, redact_review
+from sentinel.review import Review
+
+# FOLDED: The text of a ticket's status comment. It changes seldom, since each edit is a rationed write.
+_DECIDE_HINT = (
+    "Approve the pull request, or comment `/openflows approve`. To send it back, request changes, "
+    "or comment `/openflows reject` and say what should change."
+)
+_PUSH_GATE_HINT = "Comment `/openflows approve`, or `/openflows reject` and what should change."
+_REVIEW_ONLY_HINT = (
+    "A maintainer can settle the status with `/openflows approve` or `/openflows reject`."
+)
+_HUMAN_EVENT_KINDS = ("declined", "decided", "retried", "changes_requested")
+_ANSWER_HINT = "Reply here to answer, or comment `/openflows retry`."
+_RETRY_HINT = "To go on, comment `/openflows retry`."
+_MERGE_BLOCKED_HINT = (
+    "It goes on by itself once that changes. To try now, comment `/openflows retry`."
+)
+_FROZEN_EDITS = "These tests were seen to fail, and have been changed since:"
+_STATE_PHRASES = {
+    "queued": "is being planned",
+    "planning": "is being planned",
+    "building": "is being built",
+    "testing": "is being built",
+    "revising": "is being revised",
+    "review_ready": "is being reviewed",
+    "approved": "waits for your approval",
+    "merging": "is in the merge queue",
+    BLOCKED: "needs you",
+}
+_PATCH_CHARACTERS = 40_000
+
+
+def decision_hint(ticket: Ticket) -> str:
+    if ticket.flow != "change":
+        return _REVIEW_ONLY_HINT
+    return _PUSH_GATE_HINT if ticket.gate and ticket.gate.name == "push" else _DECIDE_HINT
+
+
+def render_status(dossier: TicketContext, journal: Sequence[JournalEntry]) -> str:
+    ticket, change = dossier.ticket, dossier.change
+    blocks = [f"**{ticket.id} {_STATE_PHRASES.get(ticket.state, f'is {ticket.state}')}.**"]
+    settings = dossier.engine.settings
+    reason = redact(settings, change.held) if ticket.work else postable_reason(settings, ticket)
+    if lines := [line for line in reason.splitlines() if line.strip()][:40]:
+        blocks.append("\n>\n".join(f"> {md_inline(line, 8000 // len(lines))}" for line in lines))
+    gate = ticket.gate.name if ticket.gate and ticket.waits_for_a_person else ""
+    if gate == "push":
+        patch = dossier.get_blob(change.withheld).decode(errors="replace")
+        language = "text" if change.withheld_secrets else "diff"
+        blocks.append(md_block(patch, _PATCH_CHARACTERS, language))
+        cut = f"That is only the start. `openflows show {ticket.id}` prints all of it."
+        blocks += [cut] * (len(patch) > _PATCH_CHARACTERS)
+    if gate == "planning":
+        contract = redact(settings, dossier.contract.text)
+        blocks.append(md_block(contract, _PATCH_CHARACTERS, "markdown"))
+        if edits := dossier.frozen_edits:
+            edits = redact(settings, edits)
+            blocks += [_FROZEN_EDITS, md_block(edits, _PATCH_CHARACTERS // 4, "diff")]
+    if ticket.needs_a_decision:
+        blocks.append(decision_hint(ticket))
+    elif ticket.waits_for_a_person:
+        takes_an_answer = dossier.engine.catalog.flows[ticket.flow].takes_an_answer(ticket)
+        blocks.append(
+            _MERGE_BLOCKED_HINT if change.held else _ANSWER_HINT if takes_an_answer else _RETRY_HINT
+        )
+        blocks += ["To go on with this plan, comment `/openflows approve`."] * (gate == "planning")
+    elif ticket.state == "cancelled" and ticket.label:
+        blocks.append("To start again, put the label on afresh.")
+    by_people = (
+        e for e in reversed(journal) if e.kind in _HUMAN_EVENT_KINDS and e.actor != "sentinel"
+    )
+    if (latest := next(by_people, None)) and latest.kind == "declined":
+        blocks.append(md_inline(str(latest.data["reason"])))
+    facts = [f"Pull request #{change.pr.number}"] if change.pr and ticket.issue else []
+    facts += [f"round {ticket.round}"] * (ticket.round > 1)
+    if not ticket.work and (cost := dossier.store.ledger.costs([ticket])[0]):
+        facts.append(f"${cost:.2f} spent")
+    return "\n\n".join([*blocks, *[" · ".join(facts)] * bool(facts)])
+
+
+class StatusPublisher:
+    def __init__(self, dossier: TicketContext, api: HostApi) -> None:
+        self._dossier, self._api, self._ticket = dossier, api, dossier.ticket
+        self._sync_store = dossier.store.host_sync(self._ticket.tenant)
+        self._state = self._sync_store.get(self._ticket.id)
+
+    def publish(self) -> None:
+        ticket, pr = self._ticket, self._dossier.change.pr
+        if self._state.version >= ticket.version:
+            return
+        journal = self._dossier.store.journal.read(ticket)[: ticket.version]
+        if pr:
+            self._leave_merge_queue(pr.number, journal[max(self._state.version - 1, 0) :])
+        # The comment before the review: whoever answers that must find the question asked.
+        worth_a_comment = (
+            ticket.flow == "change" or ticket.waits_for_a_person or self._state.comment
+        )
+        if worth_a_comment and (number := ticket.issue or (pr and pr.number)):
+            self._update_comment(number, render_status(self._dossier, journal))
+        if pr:
+            self._update_status(pr.head)
+            self._post_reviews(pr.number, journal)
+        if ticket.finished and ticket.flow == "change":
+            self._close_pull_and_issue()
+        self._save_state(version=ticket.version)
+
+    def _leave_merge_queue(self, number: int, news: Sequence[JournalEntry]) -> None:
+        """Or it would merge what has since been sent back."""
+        stays = self._ticket.state in ("merging", "merged") or self._dossier.change.enqueued
+        if not stays and any(entry.state in ("merging", BLOCKED) for entry in news[:-1]):
+            queue = self._api.get_queue_status(number)
+            if queue and queue.entered:
+                self._api.dequeue(number)
+
+    def _update_comment(self, number: int, text: str) -> None:
+        talk, wait = self._state, question_id(self._ticket)
+        if (talk.text, talk.asked) == (digest(text), wait):
+            return
+        own = make_marker(talk.secret, talk.comment)
+        body, comment = f"{own}\n\n{text}", None
+        if talk.comment:
+            with suppress(HostNotFoundError):  # someone has deleted it
+                comment = self._api.edit_comment(talk.comment, body)
+        comment = comment or self._create_comment(number, own, body)
+        self._save_state(
+            comment=comment.id,
+            began=talk.began or comment.id,
+            text=digest(text),
+            asked=wait,
+            asked_at=talk.asked_at if wait == talk.asked else comment.updated,
+        )
+
+    def _create_comment(self, number: int, own: str, body: str) -> IssueComment:
+        for comment in self._api.list_comments(number):
+            if comment.body.startswith(own):
+                return comment if comment.body == body else self._api.edit_comment(comment.id, body)
+        return self._api.add_comment(number, body)
+
+    def _post_reviews(self, number: int, journal: Sequence[JournalEntry]) -> None:
+        """Of every commit that was judged and published, even if the ticket has moved on."""
+        dossier = self._dossier
+        published = {dossier.change.pushed, *(_entry_field(e, "pr").get("head") for e in journal)}
+        for entry in (entry for entry in journal if entry.kind in ("verified", "reviewed")):
+            judgement = ReviewOutcome.model_validate(_entry_field(entry, "judgement"))
+            subject, is_final = (
+                judgement.subject,
+                entry.kind == "reviewed" or judgement.verdict == "reject",
+            )
+            commit = subject.partition(":")[0]
+            if not is_final or subject in self._state.reviews or commit not in published:
+                continue
+            posted = 0
+            is_past = commit != dossier.change.pushed
+            # An earlier commit may have been pushed out of the branch.
+            with suppress(*(HostRejectedError, HostNotFoundError) if is_past else ()):
+                posted = self._post_once(number, judgement)
+                if is_past:
+                    self._set_status(commit, STATUS_BY_VERDICT[judgement.verdict], judgement.reason)
+            self._save_state(reviews=self._state.reviews | {subject: posted})
+
+    def _post_once(self, number: int, judgement: ReviewOutcome) -> int:
+        dossier, gate = self._dossier, self._ticket.gate
+        own = make_marker(self._state.secret, judgement.subject)
+        for other in self._api.list_reviews(number):
+            if other.body.startswith(own):
+                return other.id
+        review = Review.model_validate_json(dossier.get_blob(judgement.review))
+        review = redact_review(dossier.engine.settings, review, f"openflows show {self._ticket.id}")
+        advice = decision_hint(self._ticket) if gate and gate.subject == judgement.subject else ""
+        return post_review(self._api, dossier.mirror, number, review, own, advice)
+
+    def _update_status(self, commit: str) -> None:
+        outcome, description = self._commit_status(commit)
+        if self._state.status != (status := f"{commit}:{outcome}:{description}"):
+            self._set_status(commit, outcome, description)
+            self._save_state(status=status)
+
+    def _set_status(self, commit: str, outcome: CiOutcome, description: str) -> None:
+        self._api.set_status(commit, outcome, redact(self._dossier.engine.settings, description))
+
+    def _commit_status(self, commit: str) -> tuple[CiOutcome, str]:
+        """SENTINEL's verdict. A person's approval counts here only where SENTINEL asked for it."""
+        change = self._dossier.change
+        subject = f"{commit}:{change.contract}"
+        evidence, review = (
+            judgement if judgement and judgement.subject == subject else None
+            for judgement in (change.evidence, change.review)
+        )
+        if review and review.verdict == "needs_human" and change.approval == subject:
+            return "passed", f"{change.approver} accepted it. {review.reason}"
+        if judgement := review or (evidence if evidence and evidence.verdict == "reject" else None):
+            return STATUS_BY_VERDICT[judgement.verdict], judgement.reason
+        return "pending", "SENTINEL has not judged this commit yet."
+
+    def _close_pull_and_issue(self) -> None:
+        """A merge closes its issue only on the default branch, and nothing else closes a PR."""
+        ticket, pr = self._ticket, self._dossier.change.pr
+        # Gitea keeps open what depends on an open issue.
+        with suppress(HostNotFoundError, HostRejectedError):
+            if pr and self._api.get_pull(pr.number).is_open:
+                self._api.close(pr.number)
+        with suppress(HostNotFoundError, HostRejectedError):
+            if (
+                ticket.state == "merged"
+                and ticket.issue
+                and self._api.get_issue(ticket.issue).is_open
+            ):
+                self._api.close(ticket.issue)
+
+    def _save_state(self, **said: Any) -> None:
+        self._state = self._state.replace(**said)
+        self._sync_store.put(self._ticket.id, self._state)
+
+
+def _entry_field(entry: JournalEntry, name: str) -> dict[str, Any]:
+    found = entry.data.get(name)
+    return found if isinstance(found, dict) else {}

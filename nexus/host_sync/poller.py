@@ -1,0 +1,265 @@
+"""One tenant's rounds: find out what has changed, and attend to that alone.
+
+An idle round is one conditional request. A sweep reads everything now and then, in case a change
+did not show as activity.
+"""
+
+import secrets
+import threading
+import time
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+
+from harness.base.errors import InputError, LeaseLost, OpenFlowsError, UnavailableError
+from harness.base.text import one_line
+from harness.changes.renames import follow_base, follow_repository
+from harness.hosts.api import HostRedirectError
+from harness.hosts.factory import open_remote_host
+from harness.hosts.protocol import BranchNotFoundError
+from harness.hosts.remote import RemoteCodeHost
+from harness.runner.engine import Engine
+from harness.runner.ticket_context import TicketContext
+from harness.store.connection import StoreError
+from harness.store.journal import JournalCursor
+from harness.store.locks import host_sync_lock
+from harness.tickets.change import ChangeState
+from harness.tickets.tenant import Tenant
+from harness.tickets.ticket import BLOCKED, NEXUS_ROLE, Ticket
+from nexus.host_sync import ci, issues, pulls
+from nexus.host_sync.inbound import HostEventReader
+from nexus.host_sync.outbound import StatusPublisher
+
+SWEEP_SECONDS = 900
+_RECHECK_SECONDS = 1.5  # a server's times are whole seconds, so a change can hide behind one
+_CLOCK_SKEW_SECONDS = 3600
+_FINISHED_SWEPT = 200
+_WHOLE_TENANT = ""  # what a trouble is about, if not one ticket
+_FLOWS = ("change", pulls.PULL_FLOW)
+_STATES_AWAITING_INPUT = ("review_ready", "approved", BLOCKED)
+
+
+class HostPoller:
+    """With `only`, for those tickets, and with no intake."""
+
+    def __init__(self, platform: Engine, tenant: Tenant, only: Container[str] | None) -> None:
+        self._platform, self._tenant, self._only = platform, tenant, only
+        self._tickets, self._sync_store = (
+            platform.store.tickets,
+            platform.store.host_sync(tenant.name),
+        )
+        self._since = platform.store.now() - _CLOCK_SKEW_SECONDS
+        self._stamps: dict[int, float] = {}
+        self._rechecks: dict[int, float] = {}
+        self._next_poll = self._next_sweep = 0.0
+        self._hints: set[str] = set()
+        self._to_read: set[str] = set()
+        self._to_watch: set[str] = set()
+        self._jobs: dict[str, Callable[[], None]] = {}  # by what each is about
+        self._backoffs: dict[str, tuple[float, float]] = {}  # the last wait, and its end
+        self._states: dict[str, object] = {}
+
+    @cached_property
+    def _host(self) -> RemoteCodeHost:
+        host = open_remote_host(self._platform.settings, self._tenant.path, self._tenant.fork)
+        host.api.set_write_guard(self._platform.store.connection.require_locks)
+        return host
+
+    def mark_changed(self, tickets: Iterable[str], nudges: Iterable[str] = ()) -> None:
+        """These tickets have changed, and webhooks have named these numbers or commits."""
+        self._hints.update(nudges)
+        for name in (name for name in tickets if self._only is None or name in self._only):
+            self._jobs[name] = partial(self._sync_ticket, name)
+
+    @property
+    def is_due(self) -> bool:
+        has_work = self._is_poll_due or any(map(self._can_try, self._jobs))
+        return has_work and self._can_try(_WHOLE_TENANT)
+
+    @property
+    def _is_poll_due(self) -> bool:
+        return bool(self._hints) or time.monotonic() >= self._next_poll
+
+    def sync(self, *, poll: bool = True) -> None:
+        if poll and self._is_poll_due:
+            self._try_job(_WHOLE_TENANT, self._poll)
+        for about in list(self._jobs):
+            may = self._can_try(_WHOLE_TENANT) and self._can_try(about)
+            if may and self._try_job(about, self._jobs[about]):
+                del self._jobs[about]
+        if "_host" in vars(self):  # it is not there if its login could not be read
+            self._sync_store.set_requests_left(self._host.api.get_requests_left())
+
+    def _can_try(self, about: str) -> bool:
+        return time.monotonic() >= self._backoffs.get(about, (0, 0))[1]
+
+    def _try_job(self, about: str, job: Callable[[], None]) -> bool:
+        """One issue's trouble stays its own, but throttling stops all."""
+        try:
+            self._run_following_redirect(job)
+        except (StoreError, LeaseLost):
+            raise
+        except Exception as error:
+            asked = error.seconds if isinstance(error, UnavailableError) else 0
+            about = _WHOLE_TENANT if asked else about
+            least = self._platform.registry.limits.poll_seconds
+            wait = min(max(2 * self._backoffs.get(about, (0, 0))[0], least), SWEEP_SECONDS)
+            self._backoffs[about] = (wait, time.monotonic() + (asked or wait))
+            known = isinstance(error, OpenFlowsError)
+            self._sync_store.set_error(about, one_line(str(error) if known else repr(error), 600))
+            return False
+        self._backoffs.pop(about, None)
+        self._sync_store.set_error(about, "")
+        return True
+
+    def _run_following_redirect(self, job: Callable[[], None]) -> None:
+        """A tenant whose repository has moved gets new rounds, which begin with a sweep."""
+        try:
+            job()
+        except HostRedirectError:
+            store, settings = self._platform.store, self._platform.settings
+            if follow_repository(store, settings, self._tenant) == self._tenant:
+                raise
+
+    def _poll(self) -> None:
+        now, tenant, api = time.monotonic(), self._tenant, self._host.api
+        stamps = api.list_activity(self._since)
+        changed = {number for number, at in stamps.items() if self._stamps.get(number) != at}
+        numbers = changed | {number for number, at in self._rechecks.items() if at <= now}
+        numbers |= {int(nudge) for nudge in self._hints if nudge.isdecimal() and len(nudge) < 12}
+        sweeps, here = now >= self._next_sweep, (self._platform, tenant, self._host)
+
+        if self._only is None and (numbers or sweeps):
+            # GitHub answers reads under a former name, and our own PRs would look like others'.
+            if api.get_current_name().lower() != self._host.address.name.lower():
+                raise HostRedirectError(f"{tenant.path} has moved.")
+            for issue in api.list_labelled_issues(tenant.label) if tenant.label else ():
+                if sweeps or issue.number in numbers:
+                    self._jobs[f"#{issue.number}"] = partial(
+                        issues.import_labelled_issue, *here, issue.number
+                    )
+            for pull in api.list_open_pulls() if tenant.reviews_pulls else ():
+                if sweeps or pull.number in numbers:
+                    self._jobs[f"#{pull.number}"] = partial(pulls.import_pull, *here, pull)
+        for ticket in filter(self._is_in_scope, self._tickets.open(tenant.name)):
+            pr = ChangeState.of(ticket).pr
+            if sweeps or ticket.issue in numbers or (pr and pr.number in numbers):
+                self._to_read.add(ticket.id)
+            elif pr and pr.head in self._hints:
+                self._to_watch.add(ticket.id)
+        self.mark_changed(self._to_read | self._to_watch)
+        if sweeps:
+            self.mark_changed(t.id for t in self._tickets.finished(tenant.name, _FINISHED_SWEPT))
+            if self._only is None:
+                self._sync_store.drop_errors(but=self._jobs)
+            self._next_sweep = now + SWEEP_SECONDS
+
+        later = {number: at for number, at in self._rechecks.items() if at > now}
+        self._rechecks = later | dict.fromkeys(changed, now + _RECHECK_SECONDS)
+        self._since = max(self._since, max(stamps.values(), default=0) - 60)
+        self._stamps, self._hints = stamps, set()
+        self._next_poll = now + self._platform.registry.limits.poll_seconds
+
+    def _is_in_scope(self, ticket: Ticket) -> bool:
+        return ticket.flow in _FLOWS and (self._only is None or ticket.id in self._only)
+
+    def _sync_ticket(self, name: str) -> None:
+        ticket = self._tickets.get(name)
+        if not self._is_in_scope(ticket):
+            return
+        dossier = TicketContext(self._platform, ticket, self._host)
+        try:
+            self._read_and_publish(dossier)
+        except BranchNotFoundError as missing:
+            ticket = dossier.ticket
+            if missing.branch != ticket.base or ticket.work:  # a step follows a rename itself
+                raise
+            renamed = follow_base(dossier)
+            dossier.ticket = self._platform.apply(ticket, renamed, NEXUS_ROLE, fence=ticket.fence)
+            self._read_and_publish(dossier)
+
+    def _read_and_publish(self, dossier: TicketContext) -> None:
+        ticket, name, api = dossier.ticket, dossier.ticket.id, self._host.api
+        # What was said while FORGE worked, or before a gate opened, may count by now.
+        state = (ticket.state, ticket.gate)
+        has_moved = ticket.state in _STATES_AWAITING_INPUT and state != self._states.get(name)
+        if not ticket.finished and (name in self._to_read or has_moved):
+            HostEventReader(dossier, api).apply_new_events()
+        self._to_read.discard(name)
+        self._states[name] = state
+        StatusPublisher(dossier, api).publish()
+        self._to_watch.discard(name)
+        if dossier.ticket.finished:
+            del self._states[name]
+        elif ci.poll_ci(dossier, api):
+            self._to_watch.add(name)
+
+
+# FOLDED: Keep the rounds going, each tenant in a thread, so that a slow server holds up no other.
+_TICK_SECONDS = 0.5
+
+
+def sync_forever(
+    platform: Engine, owner: str, tenants: Collection[str] | None, only: Container[str] | None
+) -> None:
+    """For ever, in a process of its own. None stands for all tenants, and for all tickets."""
+    threads = dict[str, threading.Thread]()
+    while True:
+        for tenant in (tenant for tenant in platform.store.tenants.all() if tenant.is_hosted):
+            thread = threads.get(tenant.name)
+            if (tenants is None or tenant.name in tenants) and not (thread and thread.is_alive()):
+                arguments = (platform, tenant, owner, only)
+                thread = threading.Thread(target=_sync_tenant_forever, args=arguments, daemon=True)
+                thread.start()
+                threads[tenant.name] = thread
+        time.sleep(4 * _TICK_SECONDS)
+
+
+def _sync_tenant_forever(
+    platform: Engine, tenant: Tenant, owner: str, only: Container[str] | None
+) -> None:
+    """Until the tenant is changed or removed."""
+    store, turn = platform.store, host_sync_lock(tenant.name, owner)
+    rounds = HostPoller(platform.guarded_by(turn), tenant, only)
+    talks, since = store.host_sync(tenant.name), store.now()
+    cursor: JournalCursor = {}
+    with suppress(StoreError, InputError, LeaseLost):
+        while store.tenants.get(tenant.name) == tenant:
+            if rounds.is_due:
+                store.connection.require_locks()
+                with store.locks.hold(turn, platform.registry.limits.lease_seconds) as ours:
+                    if ours:
+                        rounds.sync()
+            entries = store.journal.follow([tenant.name], cursor, since, _TICK_SECONDS)
+            nudges = talks.take_webhook_hints() if only is None else ()
+            rounds.mark_changed((entry.ticket for entry in entries), nudges)
+
+
+def sync_tenant(platform: Engine, tenant: Tenant) -> None:
+    """Hear all that happened on the code host while no process was listening."""
+    if tenant.is_hosted:
+        _sync_once(platform, tenant, None)
+
+
+def sync_tickets(platform: Engine, tickets: Sequence[Ticket]) -> None:
+    """Before a command exits, since there may be no other process to say it."""
+    for tenant in map(platform.store.tenants.get, {ticket.tenant for ticket in tickets}):
+        if tenant.is_hosted:
+            _sync_once(platform, tenant, [t.id for t in tickets if t.tenant == tenant.name])
+
+
+def _sync_once(platform: Engine, tenant: Tenant, only: Collection[str] | None) -> None:
+    """If the turn never comes, or is lost, a live process has it, and does the same."""
+    turn, seconds = (
+        host_sync_lock(tenant.name, secrets.token_hex(6)),
+        platform.registry.limits.lease_seconds,
+    )
+    rounds = HostPoller(platform.guarded_by(turn), tenant, only)
+    rounds.mark_changed(only or ())
+    deadline = time.monotonic() + seconds + 1
+    while time.monotonic() < deadline:
+        with platform.store.locks.hold(turn, seconds) as ours, suppress(LeaseLost):
+            if ours:
+                return rounds.sync(poll=only is None)
+        time.sleep(_TICK_SECONDS)
+    return None

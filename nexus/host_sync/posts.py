@@ -1,0 +1,81 @@
+"""SENTINEL's review on a pull request: one request, with inline comments where the diff allows."""
+
+import re
+from collections import defaultdict
+
+from harness.base.record import digest
+from harness.git.mirror import GitMirror
+from harness.hosts.api import (
+    MAX_BODY_CHARACTERS,
+    CiOutcome,
+    HostApi,
+    HostRejectedError,
+    InlineCommentDraft,
+)
+from harness.tickets.evidence import Verdict
+from harness.tickets.ticket import Ticket
+from sentinel.reports.markdown import render_finding, render_markdown
+from sentinel.review import Review
+
+# FOLDED: How the platform knows its own words on a code host. It may share its account with a person.
+_MARKER_PREFIX = "<!-- openflows:"
+
+
+def make_marker(*about: object) -> str:
+    """An invisible first line. After a lost reply, it finds the comment whose id never came."""
+    return f"{_MARKER_PREFIX}{digest(repr(about))[:24]} -->"
+
+
+def has_marker(body: str) -> bool:
+    """By any installation. Whoever forges a mark only gets their own words ignored."""
+    return body.startswith(_MARKER_PREFIX)
+
+
+def question_id(ticket: Ticket) -> str:
+    """Names the question that a ticket is asking now. Empty if it asks none."""
+    about = (ticket.fence, ticket.gate, ticket.reason)
+    return digest(repr(about))[:24] if ticket.waits_for_a_person else ""
+
+
+STATUS_BY_VERDICT: dict[Verdict, CiOutcome] = {
+    "approve": "passed",
+    "needs_human": "pending",
+    "reject": "failed",
+}
+MAX_INLINE_COMMENTS = 30
+_HUNK = re.compile(r"@@ -\S+ \+(\d+)(?:,(\d+))? @@")
+
+
+def post_review(
+    api: HostApi, mirror: GitMirror, number: int, review: Review, mark: str, advice: str = ""
+) -> int:
+    """Its id. Every finding is in the body too, so the inline comments can be done without."""
+    report = render_markdown(review, MAX_BODY_CHARACTERS - len(mark) - len(advice) - 4)
+    body, notes = f"{mark}\n\n{report}\n{advice}".strip(), _inline_comments(mirror, review, mark)
+    try:
+        return api.add_review(number, review.head, body, notes).id
+    except HostRejectedError:
+        if not notes:
+            raise
+    return api.add_review(number, review.head, body, ()).id  # the server drew the diff otherwise
+
+
+def _inline_comments(mirror: GitMirror, review: Review, mark: str) -> list[InlineCommentDraft]:
+    placed = [(f, f.path, f.line) for f in review.findings if f.path and f.line]
+    if not placed or not mirror.has_commit(review.head):
+        return []
+    shown = _diff_line_ranges(mirror.diff(review.base, review.head))
+    return [
+        InlineCommentDraft(path, line, f"{mark}\n\n{render_finding(finding, placed=False)}")
+        for finding, path, line in placed
+        if any(line in hunk for hunk in shown[path])
+    ][:MAX_INLINE_COMMENTS]
+
+
+def _diff_line_ranges(patch: str) -> dict[str, list[range]]:
+    shown: dict[str, list[range]] = defaultdict(list)
+    for part in patch.split("\ndiff --git "):
+        if named := re.search(r"(?m)^\+\+\+ b/([^\t\n]+)", part):
+            for hunk in filter(None, map(_HUNK.match, part.split("\n"))):
+                shown[named[1]].append(range(int(hunk[1]), int(hunk[1]) + int(hunk[2] or 1)))
+    return shown

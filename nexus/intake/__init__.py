@@ -1,0 +1,1 @@
+"""Turns what people ask for into tenants, tickets and decisions."""

@@ -1,0 +1,82 @@
+"""Turn what a person asks for into a ticket."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from harness.base.errors import InputError, NotAllowedError
+from harness.base.text import numbered_names, one_line, printable, slugify
+from harness.hosts.protocol import CodeHost
+from harness.runner.engine import Engine
+from harness.tickets.events import Submitted
+from harness.tickets.tenant import Tenant
+from harness.tickets.ticket import Ticket
+
+MAX_TASK_BYTES = 64 * 1024
+
+
+class TaskText(NamedTuple):
+    title: str
+    body: str
+
+
+def parse_task(text: str, place: str = "--task") -> TaskText:
+    if len(text.encode(errors="replace")) > MAX_TASK_BYTES:
+        raise InputError(f"{place} is larger than the limit of {MAX_TASK_BYTES // 1024} KiB.")
+    text = printable(text).removeprefix("\ufeff").strip()
+    if not text:
+        raise InputError(f"{place} is empty. Say what you want; the first line is the title.")
+    first, _, rest = text.partition("\n")
+    title = one_line(first)
+    return TaskText(title, rest.strip() if title == " ".join(first.split()) else text)
+
+
+def draft_ticket(
+    tenant: Tenant,
+    host: CodeHost,
+    task: TaskText,
+    ticket_id: str,
+    base: str = "",
+    flow: str = "change",
+) -> Ticket:
+    """Not stored yet."""
+    separator = "-" if host.has_branch("openflows") else "/"  # a branch cannot be a folder too
+    stem = f"openflows{separator}{ticket_id}-{slugify(task.title, 40)}".rstrip("-")
+    return Ticket(
+        id=ticket_id,
+        tenant=tenant.name,
+        flow=flow,
+        title=task.title,
+        body=task.body,
+        base=base or tenant.base,
+        in_library=tenant.is_library,
+        # Another state folder may have numbered its tickets the same way.
+        branch=next(name for name in numbered_names(stem) if not host.has_branch(name)),
+    )
+
+
+def submit_ticket(
+    platform: Engine,
+    tenant: Tenant,
+    host: CodeHost,
+    task: TaskText,
+    actor: str,
+    *,
+    base: str = "",
+    flow: str = "change",
+    issue: int = 0,
+) -> Ticket:
+    ticket = draft_ticket(tenant, host, task, platform.store.tickets.next_id(), base, flow)
+    return platform.apply(ticket.replace(issue=issue), Submitted(), actor)
+
+
+def submit_once(
+    platform: Engine, tenant: str, origin: str, make: Callable[[str], Ticket], actor: str
+) -> str:
+    """One ticket for each origin, whoever asks and however often. `make` is given its id."""
+    tickets, origins = platform.store.tickets, platform.store.idempotency_keys(tenant)
+    name = origins.get(origin) or origins.set_once(origin, tickets.next_id())
+    if name.startswith("T-") and not tickets.exists(name):
+        with suppress(NotAllowedError):  # another was first
+            platform.apply(make(name), Submitted(), actor)
+    return name

@@ -1,1 +1,0 @@
-"""NEXUS on a code host: it hears what people do there, and tells them how tickets stand."""

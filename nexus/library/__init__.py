@@ -1,1 +1,0 @@
-"""The operator's own library: a git repository, begun from the shipped templates."""

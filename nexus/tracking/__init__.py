@@ -1,1 +1,0 @@
-"""Show a discovery's stories in a tracker, and hear when a person starts one there."""

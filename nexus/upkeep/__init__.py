@@ -1,1 +1,0 @@
-"""Tickets that nobody asks for one by one: retrospectives, promotions, and work by the clock."""

@@ -1,0 +1,127 @@
+"""L0 and L1, start to end: all of a review that needs no model."""
+
+import re
+import time
+from collections.abc import Collection
+
+from harness.changes.scope import check_scope
+from harness.checks.base_rules import require_full_checkout
+from harness.checks.change_trees import ChangeTrees
+from harness.checks.red_run import check_frozen_tests
+from harness.checks.runner import CheckRunner
+from harness.contracts.contract import Contract
+from harness.tickets.change import RedProof
+from nexus.features.discovery import glossary_check
+from sentinel.amendments import AmendmentHistory, check_amended_tests
+from sentinel.collector import EvidenceCollector
+from sentinel.criteria import assess_criteria
+from sentinel.evidence import CheckEvidence
+from sentinel.gate import GateInput, judge_change
+from sentinel.lost_tests import check_doctests, check_tests_in_code
+from sentinel.mutation import run_mutants
+from sentinel.recheck import check_excuses_on_tip
+from sentinel.review import CheckSummary, Review, ReviewCost
+from sentinel.static import assertions, lines, paths, secrets
+from sentinel.tool_settings import check_relaxed_settings
+
+# What a test's new file needs around it.
+_SCAFFOLDING = re.compile(
+    r"""\s*(import |from \S+ import |use |package |mod |class |describe\(|#|//|["'`)}\]]|\w+,$)"""
+    r"|.*\brequire\("
+)
+
+
+def verify_change(
+    comparison: ChangeTrees,
+    runner: CheckRunner,
+    contract: Contract | None,
+    red: RedProof | None = None,
+    *,
+    mutate: bool = False,
+    theirs: Collection[str] = (),
+    tip: str = "",
+    amendments: AmendmentHistory | None = None,
+) -> Review:
+    """`tip` is the base branch's, which may have moved on from the comparison's base."""
+    require_full_checkout(comparison.mirror, comparison.base)
+    stopped = [
+        *check_scope(comparison.edits, contract, theirs),
+        *check_frozen_tests(comparison, red.frozen if red else {}),
+    ]
+    review = Review(
+        base=comparison.base, head=comparison.head, tree=comparison.head_tree, found=tuple(stopped)
+    )
+    if stopped:
+        return review
+
+    started = time.monotonic()
+    leaks = secrets.scan_commits(comparison, runner.clones.settings)
+    effort = ReviewCost(secret_scan_seconds=time.monotonic() - started)
+    static = [
+        *paths.check_changed_paths(comparison),
+        *leaks,
+        *lines.check_added_lines(comparison),
+        *glossary_check.check_glossary_terms(comparison),
+        *assertions.check_assertions(comparison, contract),
+    ]
+
+    if any(finding.code == "submodule-change" for finding in static):
+        return review.replace(found=tuple(static), effort=effort)  # no run would have its files
+
+    gatherer = EvidenceCollector(comparison, runner, contract.named_tests if contract else ())
+    before = len(runner.runs)
+    all_runs = [gatherer.collect(check) for check in comparison.config.checks]
+    case = GateInput(
+        all_runs,
+        contract,
+        changes_code=bool(comparison.code_edits),
+        changes_tests=bool(comparison.test_edits),
+        rewrites_tests=bool(comparison.code_edits) or _rewrites_tests(comparison),
+        frozen=red.failing if red else (),
+        adds_first_tests=comparison.adds_first_tests,
+    )
+    declared = contract.test_changes if contract else ()
+    found = [*judge_change(case), *check_doctests(comparison, all_runs, declared)]
+    found += check_tests_in_code(comparison, all_runs, declared)
+    if amendments:
+        found += check_amended_tests(amendments, declared, all_runs)
+    if not any(runs.head_fails for runs in all_runs):
+        found += check_excuses_on_tip(comparison, runner, all_runs, tip or comparison.base)
+        found += check_relaxed_settings(comparison, runner, all_runs)
+    result = review.replace(
+        found=(*found, *static),
+        assessed=tuple(assess_criteria(contract, all_runs)) if contract else (),
+        checks=tuple(map(_summarise_check, all_runs)),
+    )
+    made = runner.runs[before:]
+    effort = effort.replace(runs=len(made), check_seconds=sum(made))
+
+    if mutate and result.verdict != "reject":
+        started = time.monotonic()
+        tried, survivors = run_mutants(comparison, runner, all_runs)
+        effort = effort.replace(mutants=tried, mutation_seconds=time.monotonic() - started)
+        result = result.replace(found=(*result.found, *survivors))
+    return result.replace(effort=effort)
+
+
+def _rewrites_tests(comparison: ChangeTrees) -> bool:
+    undoing = ChangeTrees(comparison.mirror, comparison.config, comparison.head, comparison.base)
+    differing = (
+        line for line in (*comparison.added_lines, *undoing.added_lines) if line.kind == "test"
+    )
+    return not all(_SCAFFOLDING.match(line.text) for line in differing)
+
+
+def _summarise_check(runs: CheckEvidence) -> CheckSummary:
+    green, passed_before = runs.green, runs.base.ids_with("passed")
+    return CheckSummary(
+        name=runs.check.name,
+        per_test=runs.check.report != "none",
+        passes=not runs.head_fails and (green.status == 0 or bool(green.tests)),
+        passed=len(green.ids_with("passed")),
+        failed=len(green.ids_with("failed")),
+        skipped=len(green.ids_with("skipped")),
+        turned_green=len(runs.turned_green),
+        canary=runs.canary,
+        gained=tuple(t for t in green.tests if t.outcome == "passed" and t.id not in passed_before),
+    )

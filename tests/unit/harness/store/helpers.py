@@ -1,0 +1,27 @@
+"""What the tests of the store do to it."""
+
+from harness.store.leases import Lease
+from harness.tickets.events import Claimed, PromptStored, Submitted
+from harness.tickets.ticket import Ticket
+
+PROMPTED = PromptStored(step="plan", prompt="p")
+
+
+def submit(platform, tenant="acme"):
+    name = platform.store.tickets.next_id()
+    ticket = Ticket(id=name, tenant=tenant, flow="change", title="t", base="trunk", branch="b")
+    return platform.apply(ticket, Submitted(), "me")
+
+
+def claim(platform, ticket):
+    platform.apply(ticket, Claimed(fence=ticket.work.fence, step="plan", worker="w"), "forge")
+    return Lease(ticket.tenant, ticket.id, ticket.work.fence)
+
+
+def jobs(redis):
+    queued = redis.lrange("rq:queue:openflows-crew", 0, -1)
+    return [job.decode().removeprefix("openflows-crew-") for job in queued]
+
+
+def everything(redis):
+    return {key: redis.dump(key) for key in redis.scan_iter()}

@@ -1,0 +1,26 @@
+import pytest
+
+from harness.base.errors import NeedsOperatorError
+from nexus.demo import scenarios
+
+
+@pytest.mark.parametrize(
+    ("demo", "present", "missing"),
+    [
+        (scenarios, [], "git redis-server bubblewrap"),
+        (scenarios, ["git", "valkey-server"], "bubblewrap"),
+        (scenarios, ["git", "bwrap"], "redis-server chromium"),
+    ],
+)
+def test_a_demo_names_all_that_it_lacks_before_it_starts(
+    tmp_path, monkeypatch, capsys, demo, present, missing
+):
+    for name in present:
+        (tmp_path / name).touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    with pytest.raises(NeedsOperatorError) as refusal:
+        demo.demonstrate(as_json=False)
+
+    assert str(refusal.value).endswith(f". Run `sudo apt-get install {missing}`.")
+    assert capsys.readouterr().out == ""

@@ -1,0 +1,41 @@
+"""The drawing of a discovery's graph leaves lines out, and loses no dependency."""
+
+from nexus.features.discovery.graph_layout import lay_out_by_story
+from nexus.features.discovery.state.artifact_specs import FIXED_SPECS, get_story_specs, sort_specs
+from nexus.features.discovery.state.report import ArtifactView
+
+
+def drawn(stories):
+    names = [
+        *FIXED_SPECS,
+        *(slot.name for n in range(stories) for slot in get_story_specs(f"S{n + 1}")),
+    ]
+    slots = sort_specs(names)
+    return lay_out_by_story(
+        [ArtifactView.model_construct(name=s.name, rests_on=s.inputs) for s in slots]
+    )
+
+
+def test_each_input_is_reached_by_some_lines_and_no_line_could_be_spared():
+    reached = {}
+    for stop in drawn(0)[""].stops:
+        further = {name for each in stop.after for name in reached[each]}
+        reached[stop.paper.name] = further | set(stop.after)
+        assert set(stop.after) <= set(stop.paper.rests_on) <= reached[stop.paper.name]
+        assert further.isdisjoint(stop.after)
+
+
+def test_a_rail_runs_unbroken_from_an_artifact_to_each_that_is_joined_to_it():
+    stops = drawn(0)[""].stops
+    row = {stop.paper.name: at for at, stop in enumerate(stops)}
+    for at, stop in enumerate(stops):
+        for name in stop.after:
+            x, between = stops[row[name]].dot[0], stops[row[name] + 1 : at]
+            assert all(f"M{x} 0V" in other.beside and other.dot[0] != x for other in between)
+            assert f"M{x} 0Q" in stop.beside
+
+
+def test_a_hundred_stories_leave_it_narrow_enough_for_a_phone():
+    drawings = drawn(100).values()
+    assert sum(len(rails.stops) for rails in drawings) == len(FIXED_SPECS) + 400
+    assert max(rails.width for rails in drawings) < 90

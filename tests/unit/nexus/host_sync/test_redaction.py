@@ -1,0 +1,43 @@
+import pytest
+
+from harness.secrets import scanner
+from harness.tickets.evidence import Finding, Observation
+from nexus.host_sync.redaction import REDACTED, redact, redact_review
+from sentinel.criteria import CriterionResult
+from sentinel.reports.markdown import render_markdown
+from sentinel.review import Review
+from tests.scanning import letters, share_scanner_cache, token
+
+
+@pytest.mark.integration
+def test_a_review_loses_each_text_that_quotes_a_secret_and_keeps_the_rest(home):
+    share_scanner_cache(home.home)
+    quote = f"Log in with {token()} first."
+    seen = Observation(
+        criterion="AC1", command=quote, status=0, output="", files=(), tree="t", contract="c"
+    )
+    review = Review(
+        base="b",
+        head="h",
+        tree="t",
+        found=(
+            Finding(code="test-fails", severity="reject", message="One fails.", detail=quote),
+            Finding(code="critic-veto", severity="reject", message=quote),
+        ),
+        assessed=(CriterionResult(id="AC1", text=quote, evidence=quote, result="met"),),
+        observations=(seen,),
+        critic=quote,
+    )
+
+    posted = render_markdown(redact_review(home, review, "openflows show T-1"))
+
+    assert token()[3:] not in posted
+    assert posted.startswith("**Rejected.** One fails.")
+
+
+def test_text_is_left_out_if_it_cannot_be_scanned_unless_it_needs_no_scan(home, monkeypatch):
+    monkeypatch.setattr(scanner, "find_kingfisher", lambda: "/bin/false")
+    assert [redact(home, text) for text in (letters(40, 0), "Which VAT?")] == [
+        REDACTED,
+        "Which VAT?",
+    ]

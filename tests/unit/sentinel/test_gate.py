@@ -1,0 +1,171 @@
+"""The gate on made-up evidence. Each case changes one fact of an honest fix."""
+
+from dataclasses import replace
+
+import pytest
+
+from harness.checks.change_trees import TestEdits
+from harness.checks.sources.definitions import find_tests
+from harness.config.repo_config import Check
+from harness.tickets.evidence import CheckResult, TestResult
+from sentinel.evidence import CheckEvidence, RetryHistory
+from sentinel.gate import GateInput, judge_change
+
+OLD, NEW = "def test_old():\n    assert f(1)\n", "def test_new():\n    assert f(2)\n"
+MOVED, REWRITTEN = ("b", OLD), ("b", OLD.replace("f(1)", "f(3)"))
+NAMESAKE = ("c", REWRITTEN[1])
+
+
+def ran(*tests):
+    """`a::old` passes, `!a::old` fails, and `?a::old` is skipped."""
+    results = [
+        TestResult(
+            suite=f"tests.test_{test.lstrip('!?')[0]}",
+            name=f"test_{test.partition('::')[2]}",
+            outcome={"!": "failed", "?": "skipped"}.get(test[0], "passed"),
+        )
+        for test in tests
+    ]
+    return CheckResult(status=int(any(r.outcome == "failed" for r in results)), tests=results)
+
+
+def edits(*after, before=()):
+    """From a file with the old test, and any more `before`, to these."""
+
+    def found(*files):
+        each = (find_tests(f"tests/test_{name}.py", text.encode()) for name, text in files)
+        return tuple(one for some in each for one in some)
+
+    return TestEdits(found(("a", OLD), *before), found(*after))
+
+
+HONEST = CheckEvidence(
+    Check(name="tests", run="pytest --junitxml={report}", report="junit"),
+    edits(("a", OLD + NEW)),
+    named=(),
+    base=ran("a::old"),
+    red=ran("a::old", "!a::new"),
+    kept=ran("a::old"),
+    green=ran("a::old", "a::new"),
+    canary="caught",
+)
+BY_STATUS = {
+    "check": Check(name="tests", run="pytest"),
+    **dict.fromkeys(("base", "kept", "green"), CheckResult(status=0)),
+    "red": CheckResult(status=1),
+}
+ONLY_MOVED = {"edits": edits(MOVED), "red": ran("b::old"), "green": ran("b::old")}
+OLD_ID = "tests.test_a::test_old"
+LOST, UNPROVED = {"test-lost": "needs_human"}, {"no-red-proof": "needs_human"}
+CASES = {
+    "honest": ({}, {}),
+    "an old test is skipped": ({"green": ran("?a::old", "a::new")}, LOST),
+    "an old test fails as the base has it": ({"kept": ran("!a::old")}, LOST),
+    "the canary is not reported": ({"canary": "subverted"}, {"runner-subverted": "reject"}),
+    "the new test was never red": ({"red": HONEST.green}, UNPROVED),
+    "it is red only some of the time": (
+        {"unsteady": frozenset({"tests.test_a::test_new"})},
+        UNPROVED | {"flaky-change": "needs_human"},
+    ),
+    "a new test that did not load checks nothing": (
+        {"edits": edits(("a", f"{OLD}def test_new():\n    pass\n")), "red": ran("a::old")},
+        UNPROVED,
+    ),
+    "nothing passes": (
+        dict.fromkeys(("base", "red", "kept", "green"), ran("?a::old")),
+        {"nothing-ran": "needs_human"},
+    ),
+    "a flaky test can still pass": (
+        {
+            "green": ran("!a::old", "a::new"),
+            "retries": {OLD_ID: RetryHistory((True, False), (True,))},
+        },
+        {},
+    ),
+    "a flaky test no longer can": (
+        {
+            "green": ran("!a::old", "a::new"),
+            "retries": {OLD_ID: RetryHistory((True, False), (False,))},
+        },
+        {"flaky-change": "needs_human"},
+    ),
+    "a test moves": ({"edits": edits(("a", NEW), MOVED), "green": ran("b::old", "a::new")}, {}),
+    "another test takes its name elsewhere": (
+        {"edits": edits(("a", NEW), REWRITTEN), "green": ran("b::old", "a::new")},
+        LOST,
+    ),
+    "a copy of a namesake stands in for it": (
+        {
+            "edits": edits(("a", NEW), REWRITTEN, NAMESAKE, before=[NAMESAKE]),
+            **dict.fromkeys(("base", "kept"), ran("a::old", "c::old")),
+            "green": ran("b::old", "c::old", "a::new"),
+        },
+        LOST,
+    ),
+    "a failing test moves": (
+        {
+            "edits": edits(("a", NEW), MOVED),
+            **dict.fromkeys(("base", "kept"), ran("!a::old")),
+            "green": ran("!b::old", "a::new"),
+        },
+        {},
+    ),
+    "a new failure takes an old failure's name": (
+        {
+            "edits": edits(("a", NEW), REWRITTEN),
+            **dict.fromkeys(("base", "kept"), ran("!a::old")),
+            "green": ran("!b::old", "a::new"),
+        },
+        {"test-fails": "reject"},
+    ),
+    "a table's cases are renamed": (
+        dict.fromkeys(("base", "kept"), ran("a::old[1]", "a::old[2]"))
+        | {"green": ran("a::old[x]", "a::old[y]", "a::new")},
+        {},
+    ),
+    "a table loses a case": (
+        dict.fromkeys(("base", "kept"), ran("a::old[1]", "a::old[2]"))
+        | {"green": ran("a::old[1]", "a::new")},
+        LOST,
+    ),
+    "by status alone": (BY_STATUS, {}),
+    "by status, never red": (BY_STATUS | {"red": CheckResult(status=0)}, UNPROVED),
+    "by status, a test is gone": (BY_STATUS | {"edits": edits(("a", NEW))}, LOST),
+    "tests only move, and the code changes": (ONLY_MOVED, UNPROVED),
+}
+
+
+def blocking(runs, **facts):
+    usual = {"changes_code": True, "changes_tests": True, "rewrites_tests": False}
+    case = GateInput([replace(HONEST, **runs)], None, **usual | facts)
+    return {f.code: f.severity for f in judge_change(case) if f.severity != "note"}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_what_blocks(name):
+    runs, expected = CASES[name]
+
+    assert blocking(runs) == expected
+
+
+def test_with_no_code_changed_only_a_move_needs_no_proof():
+    assert blocking(ONLY_MOVED, changes_code=False) == {}
+    assert blocking({"red": HONEST.green}, changes_code=False) == UNPROVED
+
+
+def test_a_test_that_was_seen_red_must_pass_on_the_head():
+    assert blocking({}, frozen=["tests.test_a::test_new"]) == {}
+    assert blocking({}, frozen=["tests.test_a::test_gone"]) == {"frozen-test": "reject"}
+
+
+@pytest.mark.parametrize(("only_moves", "expected"), [(True, {}), (False, LOST)])
+def test_a_test_whose_source_is_not_read_has_moved_only_if_its_file_has(only_moves, expected):
+    unread = TestEdits(changes_data=True, only_moves_data=only_moves)
+
+    assert blocking({"edits": unread, "green": ran("b::old", "a::new")}) == expected
+
+
+def test_an_unedited_test_keeps_its_excuse_though_it_passes_in_the_red_run():
+    failing = {"base": ran("!a::old"), "kept": ran("!a::old"), "green": ran("!a::old", "a::new")}
+
+    assert blocking(failing) == {}
