@@ -385,7 +385,7 @@ def test_a_providers_error_is_passed_on_and_classified(
     assert advice in str(gateway.last_error)
     assert kind is not UnavailableError or gateway.last_error.seconds == 7
     assert (reply.headers["x-should-retry"] == "false") == (kind is NeedsOperatorError)
-    assert gateway.meter.costs.add_empty()
+    assert gateway.meter.costs.empty()
 
 
 def test_an_unreachable_provider_is_a_fault(make_gateway):
@@ -431,7 +431,7 @@ def test_only_a_good_answer_ends_the_trouble_and_counting_tokens_is_free(gateway
     assert call(404, "/count_tokens") is type(None)
     assert call(500, "?count_tokens") is UnavailableError
     assert call(200, "/count_tokens?beta=true") is UnavailableError
-    assert gateway.meter.costs.add_empty()
+    assert gateway.meter.costs.empty()
     assert call(200, "") is type(None)
 
 

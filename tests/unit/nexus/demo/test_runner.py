@@ -7,9 +7,9 @@ from nexus.demo import scenarios
 @pytest.mark.parametrize(
     ("demo", "present", "missing"),
     [
-        (scenarios, [], "git redis-server bubblewrap"),
-        (scenarios, ["git", "valkey-server"], "bubblewrap"),
-        (scenarios, ["git", "bwrap"], "redis-server chromium"),
+        (scenarios.run_ticket_demo, [], "git redis-server bubblewrap"),
+        (scenarios.run_goal_demo, ["git", "valkey-server"], "bubblewrap"),
+        (scenarios.run_discovery_demo, ["git", "bwrap"], "redis-server chromium"),
     ],
 )
 def test_a_demo_names_all_that_it_lacks_before_it_starts(
@@ -20,7 +20,7 @@ def test_a_demo_names_all_that_it_lacks_before_it_starts(
     monkeypatch.setenv("PATH", str(tmp_path))
 
     with pytest.raises(NeedsOperatorError) as refusal:
-        demo.demonstrate(as_json=False)
+        demo(as_json=False)
 
     assert str(refusal.value).endswith(f". Run `sudo apt-get install {missing}`.")
     assert capsys.readouterr().out == ""

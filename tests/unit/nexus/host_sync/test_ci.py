@@ -42,7 +42,7 @@ def test_only_two_failures_up_to_the_tip_are_an_excuse(tmp_path, home, on_the_ba
 
     ticket = SimpleNamespace(commits=SavedCommits(base=next(iter(signs))))
     base = SimpleNamespace(mirror=host.mirror, tip=host.fetch("trunk"), ticket=ticket)
-    api = SimpleNamespace(ci=lambda commit: runs(signs[commit]))
+    api = SimpleNamespace(list_ci_runs=lambda commit: runs(signs[commit]))
 
     failures = classify_failures(base, api, runs("-"))
 

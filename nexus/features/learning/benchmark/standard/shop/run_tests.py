@@ -1,1 +1,1 @@
-../../../../workspace-templates/run_tests.py
+../../../../../../workspace-templates/run_tests.py
