@@ -15,7 +15,7 @@ from itertools import cycle
 
 import httpx
 
-from benchmarks.store import dispatch, live_a_life, medians, new_platform, new_ticket, timed
+from benchmarks.store import dispatch, live_a_life, medians, new_engine, new_ticket, timed
 from harness.runner.engine import Engine
 from harness.tickets.events import Submitted
 from harness.tickets.ticket import NEXUS_ROLE
@@ -30,23 +30,23 @@ PAGES, POLL_SECONDS = 20, 2
 @contextmanager
 def board_after(merged: int) -> Iterator[tuple[Engine, Board]]:
     """With 20 tickets open."""
-    with new_platform() as platform:
-        store, crew = platform.store, new_pool(platform, 8)
+    with new_engine() as engine:
+        store, crew = engine.store, new_pool(engine, 8)
         store.scheduler.register_pool(crew, 3600)
         for _ in range(merged):
-            live_a_life(platform)
+            live_a_life(engine)
         store.queues.discard(crew.name)
         store.scheduler.unregister_pool(crew.name)
         for _ in range(20):
-            platform.apply(new_ticket(platform), Submitted(), "me")
+            engine.apply(new_ticket(engine), Submitted(), "me")
         words = [OPENFLOWS, "serve", "--workers=0", "--listen=127.0.0.1:0"]
-        env = {**platform.settings.environ, "PATH": os.defpath}
+        env = {**engine.settings.environ, "PATH": os.defpath}
         streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
         with subprocess.Popen(words, env=env, text=True, **streams) as nexus:
             try:
                 board = Board(None, nexus)
                 with closing(board.stranger):
-                    yield platform, board
+                    yield engine, board
             finally:
                 nexus.terminate()
 
@@ -66,15 +66,15 @@ def look_on(board: Board) -> None:
         time.sleep(max(0, due - time.monotonic()))
 
 
-def with_pages_open(platform: Engine, board: Board) -> None:
+def with_pages_open(engine: Engine, board: Board) -> None:
     alone, watched = [], []
-    with start_daemon(platform, new_pool(platform, 1, [NEXUS_ROLE])):
+    with start_daemon(engine, new_pool(engine, 1, [NEXUS_ROLE])):
         for _ in range(3):
-            alone += [dispatch(platform) for _ in range(70)]
+            alone += [dispatch(engine) for _ in range(70)]
             onlookers = multiprocessing.get_context("fork").Process(target=look_on, args=[board])
             onlookers.start()
             time.sleep(5)  # until the stalled one's buffers are full
-            watched += [dispatch(platform) for _ in range(70)]
+            watched += [dispatch(engine) for _ in range(70)]
             assert onlookers.is_alive()
             onlookers.kill()
             onlookers.join()

@@ -34,8 +34,8 @@ def timed(action: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def stored_bytes(platform: Engine) -> int:
-    return sum(map(int, platform.store.connection.client.hvals(keys.SIZES)))
+def stored_bytes(engine: Engine) -> int:
+    return sum(map(int, engine.store.connection.client.hvals(keys.SIZES)))
 
 
 def measure(attempt: Attempt, checkout: Path) -> Blocked:

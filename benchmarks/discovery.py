@@ -7,7 +7,7 @@ the repository and takes the edit in, and of listing the artifacts afterwards.
 
 from functools import partial
 
-from benchmarks.store import medians, new_platform, new_ticket, timed
+from benchmarks.store import medians, new_engine, new_ticket, timed
 from harness.jobs import run_job
 from harness.store.leases import Lease
 from harness.tickets.events import Submitted
@@ -45,23 +45,23 @@ def with_stories(many: int) -> Papers:
 
 
 def seconds(papers: Papers, stale: int) -> float:
-    with new_platform() as platform:
-        store, files = platform.store, papers.files()
-        repository = Repository(platform.settings.home / "repository", files)
+    with new_engine() as engine:
+        store, files = engine.store, papers.files()
+        repository = Repository(engine.settings.home / "repository", files)
         store.tenants.update(Tenant(name="acme", path=str(repository.path), base="trunk"))
-        ticket = new_ticket(platform, DISCOVERY)
+        ticket = new_ticket(engine, DISCOVERY)
         for content in papers.blobs.values():
             store.blobs("acme").put(content, ticket.id)
         rows = repository.git("ls-tree", "-r", "--format=%(path) %(objectname)", "HEAD")
         objects = dict(row.split() for row in rows.splitlines())
         for name in papers.project.artifacts:
             papers.change(name, file=objects[get_spec(name).path])
-        ticket = platform.apply(ticket.with_flow_data(papers.project), Submitted(), "me")
+        ticket = engine.apply(ticket.with_flow_data(papers.project), Submitted(), "me")
         repository.commit({"CONTEXT.md": files["CONTEXT.md"].replace("nothing", "free")})
         found = []
 
         def cascade() -> None:
-            run_job(platform, "host:1", Lease("acme", ticket.id, ticket.fence))
+            run_job(engine, "host:1", Lease("acme", ticket.id, ticket.fence))
             found.extend(DiscoveryReport(store, store.tickets.get(ticket.id)).summary().artifacts)
 
         took = timed(cascade)

@@ -8,7 +8,7 @@ The time is that of the commits and all that follows: releases, admissions and t
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from benchmarks.store import LIFE, medians, new_platform, new_ticket, timed
+from benchmarks.store import LIFE, medians, new_engine, new_ticket, timed
 from harness.runner.engine import Engine
 from harness.store.leases import Lease
 from harness.tickets import change, events
@@ -28,19 +28,17 @@ SHAPES: dict[str, Shape] = {
 STEPS = dict(zip(("plan", "review_plan", "build", "verify", "review", "merge"), LIFE, strict=True))
 
 
-def claim(platform: Engine, ticket: Ticket, work: PendingStep) -> Lease:
-    platform.apply(ticket, events.Claimed(fence=work.fence, step=work.step, worker="host:1"), "me")
+def claim(engine: Engine, ticket: Ticket, work: PendingStep) -> Lease:
+    engine.apply(ticket, events.Claimed(fence=work.fence, step=work.step, worker="host:1"), "me")
     return Lease(ticket.tenant, ticket.id, work.fence)
 
 
-def file(platform: Engine, size: int, shape: Shape) -> Ticket:
-    goal = new_ticket(platform, "goal").replace(
-        state="building", work=FILE_TICKETS.work, goal_usd=50
-    )
+def file(engine: Engine, size: int, shape: Shape) -> Ticket:
+    goal = new_ticket(engine, "goal").replace(state="building", work=FILE_TICKETS.work, goal_usd=50)
     facts = GoalState(asker="me", plan=GoalPlan.model_validate(PLAN))
-    goal = platform.apply(goal.with_flow_data(facts), events.Submitted(), "me")
-    lease, children = claim(platform, goal, goal.work), [new_ticket(platform) for _ in range(size)]
-    platform.apply(
+    goal = engine.apply(goal.with_flow_data(facts), events.Submitted(), "me")
+    lease, children = claim(engine, goal, goal.work), [new_ticket(engine) for _ in range(size)]
+    engine.apply(
         goal, events.ChildIdsReserved(children=[each.id for each in children]), "me", lease
     )
     held_up: dict[int, list[str]] = {number: [] for number in range(size)}
@@ -50,26 +48,26 @@ def file(platform: Engine, size: int, shape: Shape) -> Ticket:
     for number, child in enumerate(children):
         before = tuple(children[other].id for other in shape(number))
         links = {"lineage": (goal.id,), "waits_for": before, "holds_up": tuple(held_up[number])}
-        platform.apply(child.replace(goal_usd=50, **links), events.Submitted(), goal.id, lease)
-    return platform.apply(goal, TicketsFiled(), "me", lease)
+        engine.apply(child.replace(goal_usd=50, **links), events.Submitted(), goal.id, lease)
+    return engine.apply(goal, TicketsFiled(), "me", lease)
 
 
-def take_a_step(platform: Engine, name: str) -> None:
-    ticket = platform.store.tickets.get_in_tenant("acme", name)
-    lease = claim(platform, ticket, ticket.work)
+def take_a_step(engine: Engine, name: str) -> None:
+    ticket = engine.store.tickets.get_in_tenant("acme", name)
+    lease = claim(engine, ticket, ticket.work)
     for event in STEPS[ticket.work.step]:
         if isinstance(event, change.ContractProposed):
             event = event.replace(files=(f"src/{name}.py", f"tests/test_{name}.py"))
-        platform.apply(ticket, event, ticket.work.role, lease, fence=lease.fence)
+        engine.apply(ticket, event, ticket.work.role, lease, fence=lease.fence)
 
 
 def seconds_for_each(size: int, shape: Shape) -> float:
-    with new_platform() as platform:
-        store, made = platform.store, list[Ticket]()
-        store.scheduler.register_pool(new_pool(platform, 7), 3600)
-        took = timed(lambda: made.append(file(platform, size, shape)))
+    with new_engine() as engine:
+        store, made = engine.store, list[Ticket]()
+        store.scheduler.register_pool(new_pool(engine, 7), 3600)
+        took = timed(lambda: made.append(file(engine, size, shape)))
         while running := sorted(store.scheduler.snapshot().slots.keys() - {made[0].id}):
-            took += sum(timed(partial(take_a_step, platform, name)) for name in running)
+            took += sum(timed(partial(take_a_step, engine, name)) for name in running)
         goal, *children = store.tickets.with_descendants([store.tickets.get(made[0].id)])
         assert [each.state for each in (goal, *children)] == ["checking", *["merged"] * size]
         return took / size

@@ -8,7 +8,7 @@ making every table, without the command's start.
 from contextlib import ExitStack
 from functools import partial
 
-from benchmarks.store import medians, new_platform, new_ticket, timed
+from benchmarks.store import medians, new_engine, new_ticket, timed
 from harness.runner.engine import Engine
 from harness.tickets.change import ChangeState
 from harness.tickets.events import Submitted
@@ -17,12 +17,12 @@ from harness.tickets.ticket import PendingStep
 from nexus.features.learning.stats import DIMENSIONS, RevertIndex, group_outcomes, load_outcomes
 
 
-def fill(platform: Engine, many: int) -> None:
-    store = platform.store
+def fill(engine: Engine, many: int) -> None:
+    store = engine.store
     store.connection.client.config_set("appendfsync", "no")
     for number in range(many):
         facts = ChangeState(lines=number % 400, first_verdict="approve", was_approved=True)
-        ticket = finish(new_ticket(platform).with_flow_data(facts), "merged")
+        ticket = finish(new_ticket(engine).with_flow_data(facts), "merged")
         store.tickets.commit(ticket, Submitted(), lambda new: new, actor="me", lease_seconds=60)
         for fence, step in enumerate(("plan", "build", "review")):
             work = PendingStep(step=step, role="forge", fence=fence)
@@ -30,8 +30,8 @@ def fill(platform: Engine, many: int) -> None:
             store.ledger.charge(ticket, work, 0.1)
 
 
-def count(platform: Engine, many: int) -> None:
-    found = load_outcomes(platform, "acme", 0, RevertIndex({}, set()))
+def count(engine: Engine, many: int) -> None:
+    found = load_outcomes(engine, "acme", 0, RevertIndex({}, set()))
     tables = [group_outcomes(found, by) for by in ([], *([dimension] for dimension in DIMENSIONS))]
     assert tables[0][0].tickets == many
 
@@ -40,8 +40,8 @@ if __name__ == "__main__":
     with ExitStack() as stack:
         runs = []
         for size in 1000, 10_000:
-            fill(platform := stack.enter_context(new_platform()), size)
-            runs.append(partial(timed, partial(count, platform, size)))
+            fill(engine := stack.enter_context(new_engine()), size)
+            runs.append(partial(timed, partial(count, engine, size)))
         few, many = medians(*runs, times=5)
     print(
         f"10,000 tickets: {many * 1e3:.0f} ms; 1,000: {few * 1e3:.0f} ms: {many / few:.1f} (<= 12)"

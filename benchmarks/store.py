@@ -78,7 +78,7 @@ FLOWS = [*CATALOG.flows.values(), Flow("nothing", "busy", NOTHING.work, [ENDS])]
 
 
 @contextmanager
-def new_platform() -> Iterator[Engine]:
+def new_engine() -> Iterator[Engine]:
     agents = {role: {"max_instances": 100_000} for role in ("forge", "sentinel")}
     settings = {"agents": agents, "merge": {"approval": "auto"}, "limits": {"lease_seconds": 3600}}
     with tempfile.TemporaryDirectory() as folder:
@@ -89,25 +89,25 @@ def new_platform() -> Iterator[Engine]:
             yield Engine(home, build_registry(settings), catalog, store)
 
 
-def new_ticket(platform: Engine, flow: str = "change") -> Ticket:
-    name, words = platform.store.tickets.next_id(), "Some words about the change. " * 10
+def new_ticket(engine: Engine, flow: str = "change") -> Ticket:
+    name, words = engine.store.tickets.next_id(), "Some words about the change. " * 10
     return Ticket(
         id=name, tenant="acme", flow=flow, title="A change", body=words, base="trunk", branch=name
     )
 
 
-def live_a_life(platform: Engine) -> int:
+def live_a_life(engine: Engine) -> int:
     """Returns the number of transitions."""
-    ticket = platform.apply(new_ticket(platform), events.Submitted(), "me")
+    ticket = engine.apply(new_ticket(engine), events.Submitted(), "me")
     for outcomes in LIFE:
         work = ticket.work
         claim = events.Claimed(fence=work.fence, step=work.step, worker="host:1")
         ticket, lease = (
-            platform.apply(ticket, claim, work.role),
+            engine.apply(ticket, claim, work.role),
             Lease("acme", ticket.id, work.fence),
         )
         for event in outcomes:
-            ticket = platform.apply(ticket, event, work.role, lease, fence=work.fence)
+            ticket = engine.apply(ticket, event, work.role, lease, fence=work.fence)
     assert ticket.state == "merged"
     return ticket.version
 
@@ -130,20 +130,20 @@ def until_it_starts(action: Callable[[], object]) -> float:
     return float(os.read(STARTED, 20)) - started
 
 
-def dispatch(platform: Engine) -> float:
+def dispatch(engine: Engine) -> float:
     """From before the commit, to the step's own first line: so with the claim, a second commit."""
-    ticket = new_ticket(platform, "nothing")
-    return until_it_starts(lambda: platform.apply(ticket, events.Submitted(), "me"))
+    ticket = new_ticket(engine, "nothing")
+    return until_it_starts(lambda: engine.apply(ticket, events.Submitted(), "me"))
 
 
 def against_bare_rq() -> None:
-    with new_platform() as platform, start_daemon(platform, new_pool(platform, 1)):
-        queue = Queue("bare", platform.store.connection.client, serializer=JSONSerializer)
-        words = [sys.executable, "-c", BARE_WORKER, platform.settings.home / "redis/redis.sock"]
+    with new_engine() as engine, start_daemon(engine, new_pool(engine, 1)):
+        queue = Queue("bare", engine.store.connection.client, serializer=JSONSerializer)
+        words = [sys.executable, "-c", BARE_WORKER, engine.settings.home / "redis/redis.sock"]
         with subprocess.Popen(words, stdout=START) as worker:
             bare, ours = medians(
                 lambda: until_it_starts(lambda: queue.enqueue_call("any", result_ttl=0)),
-                lambda: dispatch(platform),
+                lambda: dispatch(engine),
                 times=200,
             )
             worker.kill()
@@ -151,9 +151,9 @@ def against_bare_rq() -> None:
 
 
 def against_bare_redis() -> None:
-    with new_platform() as platform:
-        platform.store.scheduler.register_pool(new_pool(platform, 8), 3600)
-        client, record = platform.store.connection.client, new_ticket(platform).model_dump_json()
+    with new_engine() as engine:
+        engine.store.scheduler.register_pool(new_pool(engine, 8), 3600)
+        client, record = engine.store.connection.client, new_ticket(engine).model_dump_json()
 
         def bare() -> float:
             started = time.monotonic()
@@ -166,7 +166,7 @@ def against_bare_redis() -> None:
 
         def ours() -> float:
             started = time.monotonic()
-            return live_a_life(platform) / (time.monotonic() - started)
+            return live_a_life(engine) / (time.monotonic() - started)
 
         plain, full = medians(bare, ours, times=200)
     print(f"Transitions: {full:.0f} a second, bare {plain:.0f}: {full / plain:.2f} (>= 0.33)")
@@ -174,16 +174,16 @@ def against_bare_redis() -> None:
 
 def with_history() -> None:
     with ExitStack() as stack:
-        both = [stack.enter_context(new_platform()) for _ in range(2)]
-        for platform, finished in zip(both, (100, 10_000), strict=True):
+        both = [stack.enter_context(new_engine()) for _ in range(2)]
+        for engine, finished in zip(both, (100, 10_000), strict=True):
             for _ in range(finished):
-                ticket = platform.apply(new_ticket(platform), events.Submitted(), "me")
-                platform.apply(ticket, events.Cancelled(actor="me"), "me")
+                ticket = engine.apply(new_ticket(engine), events.Submitted(), "me")
+                engine.apply(ticket, events.Cancelled(actor="me"), "me")
             for _ in range(20):
-                platform.apply(new_ticket(platform), events.Submitted(), "me")
+                engine.apply(new_ticket(engine), events.Submitted(), "me")
 
-        def status(platform: Engine) -> float:
-            words, env = [OPENFLOWS, "status"], {**platform.settings.environ, "PATH": os.defpath}
+        def status(engine: Engine) -> float:
+            words, env = [OPENFLOWS, "status"], {**engine.settings.environ, "PATH": os.defpath}
             return timed(lambda: subprocess.run(words, env=env, check=True, capture_output=True))
 
         few, many = medians(*(lambda p=p: status(p) for p in both), times=15)
@@ -192,8 +192,8 @@ def with_history() -> None:
         )
         sweep = timed(both[1].store.queues.pool_names)
         print(f"The leader's look for stray RQ keys, each minute: {sweep * 1e3:.0f} ms")
-        for platform in both:
-            stack.enter_context(start_daemon(platform, new_pool(platform, 1, [NEXUS_ROLE])))
+        for engine in both:
+            stack.enter_context(start_daemon(engine, new_pool(engine, 1, [NEXUS_ROLE])))
         few, many = medians(*(lambda p=p: dispatch(p) for p in both), times=100)
         print(f"Dispatch: {many * 1e3:.1f} ms and {few * 1e3:.1f} ms: {many / few:.2f} (<= 1.5)")
 
@@ -206,10 +206,10 @@ def running_step(crew: str, number: int, now: float) -> ScheduledStep:
     return step._replace(claims=claims, holds=True, begun=True)
 
 
-def steps_a_second(platform: Engine, writers: int, lives: int = 16) -> float:
+def steps_a_second(engine: Engine, writers: int, lives: int = 16) -> float:
     def write() -> None:
         for _ in range(lives // writers):
-            live_a_life(platform)
+            live_a_life(engine)
 
     processes = [multiprocessing.get_context("fork").Process(target=write) for _ in range(writers)]
     started = time.monotonic()
@@ -223,8 +223,8 @@ def steps_a_second(platform: Engine, writers: int, lives: int = 16) -> float:
 
 def with_many_agents() -> None:
     """For sizing. The steps have slots and leases, and no process stands behind them."""
-    with new_platform() as platform:
-        store, crew, running = platform.store, new_pool(platform, 100_000), 0
+    with new_engine() as engine:
+        store, crew, running = engine.store, new_pool(engine, 100_000), 0
         store.scheduler.register_pool(crew, 3600)
         for wanted in 10, 100, 1000, 10_000:
             steps = [running_step(crew.name, n, store.now()) for n in range(running, wanted)]
@@ -234,8 +234,8 @@ def with_many_agents() -> None:
             for step in steps:
                 store.leases.renew(Lease("acme", step.ticket, 1), 3600)
             running = wanted
-            [tick] = medians(lambda: timed(lambda: reconcile(platform)), times=9)
-            alone, together = (steps_a_second(platform, writers) for writers in (1, 8))
+            [tick] = medians(lambda: timed(lambda: reconcile(engine)), times=9)
+            alone, together = (steps_a_second(engine, writers) for writers in (1, 8))
             print(
                 f"{running:,} running: {alone:.0f} changes of step a second from one writer, "
                 f"{together:.0f} from 8; the reconciler's tick takes {tick * 1e3:.1f} ms"

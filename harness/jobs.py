@@ -62,14 +62,14 @@ _MAX_REASON = 2000
 _log = logging.getLogger("openflows.steps")
 
 
-def run_job(platform: Engine, worker: str, lease: Lease) -> None:
+def run_job(engine: Engine, worker: str, lease: Lease) -> None:
     """Safe to call twice: only one claim of a fencing number succeeds."""
-    ticket, fence = platform.store.tickets.get_in_tenant(lease.tenant, lease.ticket), lease.fence
+    ticket, fence = engine.store.tickets.get_in_tenant(lease.tenant, lease.ticket), lease.fence
     if ticket.work is None:
         return
     try:
         claim = Claimed(fence=fence, step=ticket.work.step, worker=worker)
-        attempt = Attempt(platform, platform.apply(ticket, claim, ticket.work.role))
+        attempt = Attempt(engine, engine.apply(ticket, claim, ticket.work.role))
     except NotAllowedError:
         return
     with attempt.keep_lease(), suppress(LeaseLost):
@@ -77,9 +77,9 @@ def run_job(platform: Engine, worker: str, lease: Lease) -> None:
         try:
             outcome = _run_step(attempt)
         finally:
-            platform.store.ledger.record_duration(ticket, attempt.work, time.monotonic() - started)
+            engine.store.ledger.record_duration(ticket, attempt.work, time.monotonic() - started)
             attempt.log.flush()
-        if isinstance(outcome, AttemptFailed) and platform.store.retry.last_outage > started:
+        if isinstance(outcome, AttemptFailed) and engine.store.retry.last_outage > started:
             outcome = Faulted(fence=fence, reason=f"Redis was away meanwhile. {outcome.reason}")
         try:
             attempt.record(outcome)

@@ -121,7 +121,7 @@ def _needed_blobs(file: ArchivedTicket) -> set[str]:
     return names - {""}
 
 
-def import_tenant(platform: Engine, path: Path) -> tuple[ArchiveManifest, list[str]]:
+def import_tenant(engine: Engine, path: Path) -> tuple[ArchiveManifest, list[str]]:
     """Also returns a notice for each ticket that did not come in as the file has it."""
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
@@ -135,14 +135,14 @@ def import_tenant(platform: Engine, path: Path) -> tuple[ArchiveManifest, list[s
         unfiled = linked_tickets(tickets, archive.manifest.origins) - {*archive.manifest.tickets}
         manifest = archive.manifest.replace(unfiled=tuple(sorted(unfiled)))
         if not manifest.tenant.is_hosted:
-            manifest = manifest.replace(tenant=manifest.tenant.replace(host=platform.settings.host))
-        arrival = TenantImporter(platform.store, manifest)
+            manifest = manifest.replace(tenant=manifest.tenant.replace(host=engine.settings.host))
+        arrival = TenantImporter(engine.store, manifest)
         for ticket in tickets:
             arrival.assign_number(ticket)
         for file in map(archive.read_ticket, manifest.tickets):
             arrival.add(file, archive.read_blob, archive.read_checkpoints(file))
     arrival.complete()
-    reschedule(platform, manifest.tenant.name, "it was imported")
+    reschedule(engine, manifest.tenant.name, "it was imported")
     return manifest, [
         *(f"{old} is now {new}: its number was taken." for old, new in arrival.renumbered.items()),
         *(f"{t.id} stays {t.state}: this store's record is newer." for t in arrival.newer_here),

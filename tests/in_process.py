@@ -67,8 +67,8 @@ class Worker:
         self.stops_at = step
 
     @contextmanager
-    def on_shift(self, platform, crew):
-        schedule = platform.store.scheduler
+    def on_shift(self, engine, crew):
+        schedule = engine.store.scheduler
 
         def slots():
             return [slot for slot in schedule.snapshot().slots.values() if slot.crew == crew.name]
@@ -77,29 +77,29 @@ class Worker:
             schedule.register_pool(crew, 600)
             schedule.admit()
             for slot in slots():
-                self._deliver(platform, Lease(slot.tenant, slot.ticket, slot.fence))
+                self._deliver(engine, Lease(slot.tenant, slot.ticket, slot.fence))
 
         try:
             yield SimpleNamespace(tend=tend)
         finally:
             schedule.unregister_pool(crew.name)
             for slot in slots():
-                ticket, why = platform.store.tickets.get(slot.ticket), "its worker was stopped"
+                ticket, why = engine.store.tickets.get(slot.ticket), "its worker was stopped"
                 stopped = Interrupted(fence=slot.fence, worker=ticket.work.worker, reason=why)
-                platform.apply(ticket, stopped, NEXUS_ROLE)
-            platform.store.queues.discard(crew.name)
+                engine.apply(ticket, stopped, NEXUS_ROLE)
+            engine.store.queues.discard(crew.name)
 
-    def _deliver(self, platform, lease):
-        ticket = platform.store.tickets.get_in_tenant(lease.tenant, lease.ticket)
+    def _deliver(self, engine, lease):
+        ticket = engine.store.tickets.get_in_tenant(lease.tenant, lease.ticket)
         if not (work := ticket.work):
             return
         if work.step == self.stops_at:
             raise KeyboardInterrupt
         stubs = self._stubs
         if stub := stubs.get((work.step, ticket.title)) or stubs.get((work.step, None)):
-            catalog = _with_stub(platform.catalog, PlatformStep(work.step, work.role, stub))
-            platform = replace(platform, catalog=catalog)
-        run_job(platform, "test:1", lease)
+            catalog = _with_stub(engine.catalog, PlatformStep(work.step, work.role, stub))
+            engine = replace(engine, catalog=catalog)
+        run_job(engine, "test:1", lease)
 
 
 def _with_stub(catalog, step):

@@ -10,20 +10,20 @@ from harness.runner.ticket_context import TicketContext
 from harness.tickets.change import PersonPushed
 
 
-def detect_external_push(dossier: TicketContext) -> PersonPushed | None:
-    if not (change := dossier.change).pr:
+def detect_external_push(context: TicketContext) -> PersonPushed | None:
+    if not (change := context.change).pr:
         return None
     # Our own commits are not fetched: they may rest on history that has since been purged.
     ours = (change.pushed, *change.offered)
-    return merge_external_push(dossier, dossier.host.fetch_branch_head(dossier.ticket.branch, ours))
+    return merge_external_push(context, context.host.fetch_branch_head(context.ticket.branch, ours))
 
 
-def merge_external_push(dossier: TicketContext, theirs: str) -> PersonPushed | None:
+def merge_external_push(context: TicketContext, theirs: str) -> PersonPushed | None:
     """None unless `theirs`, where the branch is now, is a person's doing."""
-    ticket, change, mirror = dossier.ticket, dossier.change, dossier.mirror
+    ticket, change, mirror = context.ticket, context.change, context.mirror
     if not theirs or change.is_ours(theirs):
         return None
-    pr = change.pr or (dossier.host.find_pr(ticket) if change.offered else None)
+    pr = change.pr or (context.host.find_pr(ticket) if change.offered else None)
     if pr is None:
         raise NeedsOperatorError(
             f"The branch {ticket.branch} has commits that are not this ticket's, and no PR. "
@@ -31,44 +31,44 @@ def merge_external_push(dossier: TicketContext, theirs: str) -> PersonPushed | N
         )
     # If the base was rewritten and they rebased onto it, nothing of the old history comes along.
     start = ticket.commits.base
-    is_transplanted = not (mirror.contains(dossier.tip, start) or mirror.contains(theirs, start))
-    head = theirs if is_transplanted else _merge_unpublished_work(dossier, theirs)
+    is_transplanted = not (mirror.contains(context.tip, start) or mirror.contains(theirs, start))
+    head = theirs if is_transplanted else _merge_unpublished_work(context, theirs)
     is_comparable = not is_transplanted and mirror.has_commit(change.pushed)
-    before = _modified_frozen_tests_at(dossier, change.pushed) if is_comparable else set()
-    changed = sorted(_modified_frozen_tests_at(dossier, theirs) - before)
+    before = _modified_frozen_tests_at(context, change.pushed) if is_comparable else set()
+    changed = sorted(_modified_frozen_tests_at(context, theirs) - before)
     return PersonPushed(
         pr=pr.replace(head=theirs),
         over=change.pushed,
         onto=ticket.commits.head,
-        commits=dossier.store_commits(head),
-        thawed=dossier.put_blob(json.dumps(changed)) if changed else "",
+        commits=context.store_commits(head),
+        thawed=context.put_blob(json.dumps(changed)) if changed else "",
     )
 
 
-def _merge_unpublished_work(dossier: TicketContext, theirs: str) -> str:
+def _merge_unpublished_work(context: TicketContext, theirs: str) -> str:
     """If they conflict, or took commits away, their version stands and FORGE works from there."""
-    mirror, pushed = dossier.mirror, dossier.change.pushed
+    mirror, pushed = context.mirror, context.change.pushed
     if pushed and not mirror.contains(theirs, pushed):
         return theirs  # before ours are restored, with what they may have purged
-    if (ours := dossier.head) != pushed and not mirror.contains(theirs, ours):
+    if (ours := context.head) != pushed and not mirror.contains(theirs, ours):
         merged = mirror.merge(ours, theirs)
         if not merged.conflicts:
-            message, signing = "Merge what a person pushed\n", dossier.registry.signing
+            message, signing = "Merge what a person pushed\n", context.registry.signing
             return mirror.commit(merged.tree, [ours, theirs], message, signing=signing)
     return theirs
 
 
-def _modified_frozen_tests_at(dossier: TicketContext, commit: str) -> set[str]:
-    comparison = dossier.compare(commit)
-    frozen = (test for proof in all_proofs(dossier) for test in proof.frozen.items())
+def _modified_frozen_tests_at(context: TicketContext, commit: str) -> set[str]:
+    comparison = context.compare(commit)
+    frozen = (test for proof in all_proofs(context) for test in proof.frozen.items())
     return {test for test, content in frozen if check_frozen_tests(comparison, {test: content})}
 
 
-def scope_exempt_paths(dossier: TicketContext, comparison: ChangeTrees) -> set[str]:
+def scope_exempt_paths(context: TicketContext, comparison: ChangeTrees) -> set[str]:
     """The paths that stand as a person's latest push, or the architect, left them."""
-    change = dossier.change
+    change = context.change
     decisions = set(change.story.decisions if change.story else ())
     if not (theirs := change.theirs):
         return decisions
-    since = {edit.path for edit in dossier.mirror.list_edits(theirs, comparison.head)}
-    return decisions | ({edit.path for edit in dossier.compare(theirs).edits} - since)
+    since = {edit.path for edit in context.mirror.list_edits(theirs, comparison.head)}
+    return decisions | ({edit.path for edit in context.compare(theirs).edits} - since)

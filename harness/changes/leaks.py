@@ -13,46 +13,46 @@ from harness.tickets.change import BLOB_PREFIX
 from harness.tickets.ticket import Ticket
 
 
-def description_sources(dossier: TicketContext) -> list[ScanSource]:
+def description_sources(context: TicketContext) -> list[ScanSource]:
     """They go into the pull request, and into the message of its merge."""
-    change = dossier.change
-    contract = dossier.contract.text if change.contract else ""
+    change = context.change
+    contract = context.contract.text if change.contract else ""
     return [
         ScanSource.from_text("the PR's title", change.title),
         ScanSource.from_text("the contract", contract, has_examples=True),
     ]
 
 
-def find_unapproved_leaks(dossier: TicketContext, pushed: str) -> list[SecretLeak]:
+def find_unapproved_leaks(context: TicketContext, pushed: str) -> list[SecretLeak]:
     """In a ticket's commits since `pushed`, its title and its contract."""
-    head, mirror = dossier.head, dossier.mirror
-    published = [dossier.merge_base(head), pushed if pushed and mirror.has_commit(pushed) else ""]
-    finder = LeakFinder(dossier.engine.settings, mirror, published)
-    leaks = finder.scan_commits(head, PathClassifier(dossier.config), description_sources(dossier))
-    allowed = _load_fingerprints(dossier, dossier.change.allowed_secrets)
+    head, mirror = context.head, context.mirror
+    published = [context.merge_base(head), pushed if pushed and mirror.has_commit(pushed) else ""]
+    finder = LeakFinder(context.engine.settings, mirror, published)
+    leaks = finder.scan_commits(head, PathClassifier(context.config), description_sources(context))
+    allowed = _load_fingerprints(context, context.change.allowed_secrets)
     return [leak for leak in leaks if leak.needs_a_person and leak.fingerprint not in allowed]
 
 
-def store_fingerprints(dossier: TicketContext, leaks: Iterable[SecretLeak]) -> str:
+def store_fingerprints(context: TicketContext, leaks: Iterable[SecretLeak]) -> str:
     """One entry for the record, however many there are."""
-    return BLOB_PREFIX + dossier.put_blob("\n".join(leak.fingerprint for leak in leaks))
+    return BLOB_PREFIX + context.put_blob("\n".join(leak.fingerprint for leak in leaks))
 
 
-def _load_fingerprints(dossier: TicketContext, entries: Sequence[str]) -> set[str]:
+def _load_fingerprints(context: TicketContext, entries: Sequence[str]) -> set[str]:
     blobs = (entry.removeprefix(BLOB_PREFIX) for entry in entries if entry.startswith(BLOB_PREFIX))
-    return set(entries).union(*(dossier.get_blob(blob).decode().split("\n") for blob in blobs))
+    return set(entries).union(*(context.get_blob(blob).decode().split("\n") for blob in blobs))
 
 
-def require_no_leak(dossier: TicketContext, commit: str, parent: str) -> None:
+def require_no_leak(context: TicketContext, commit: str, parent: str) -> None:
     """For a commit of the platform's own, whose flow has no push gate. An answer lets it pass."""
-    ticket = dossier.ticket
-    finder = LeakFinder(dossier.engine.settings, dossier.mirror, [parent])
+    ticket = context.ticket
+    finder = LeakFinder(context.engine.settings, context.mirror, [parent])
     found = finder.scan_commits(commit, PathClassifier(RepoConfig()))
     if not (leaks := [leak for leak in found if leak.needs_a_person]):
         return
     # Salted, since it may be posted, and would let a weak password be guessed.
     code = digest(repr((ticket.created, sorted(leak.fingerprint for leak in leaks))))[:8]
-    answer, decisions = f"push {code}", dossier.store.tickets.decisions(ticket)
+    answer, decisions = f"push {code}", context.store.tickets.decisions(ticket)
     if not any(decision.person and decision.notes == answer for decision in decisions):
         problems = format_list([f"{leak.source.name}: {leak.problem}" for leak in leaks], 8)
         raise NeedsOperatorError(

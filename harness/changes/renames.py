@@ -85,15 +85,15 @@ def follow_branch(store: SharedStore, tenant: Tenant, host: CodeHost, branch: st
     return new
 
 
-def follow_base(dossier: TicketContext) -> BaseRenamed:
+def follow_base(context: TicketContext) -> BaseRenamed:
     """For a ticket whose base is gone."""
-    ticket, tenant, host, old = dossier.ticket, dossier.tenant, dossier.host, dossier.ticket.base
+    ticket, tenant, host, old = context.ticket, context.tenant, context.host, context.ticket.base
     if ticket.trial or old.startswith(BRANCH_PREFIXES):
         raise NeedsOperatorError(
             f"The branch {old} is gone. Restore it and retry, or cancel.", public=True
         )
-    new = follow_branch(dossier.store, tenant, host, old)
-    if not new and host.api and ticket.flow == "change" and (pr := dossier.change.pr):
+    new = follow_branch(context.store, tenant, host, old)
+    if not new and host.api and ticket.flow == "change" and (pr := context.change.pr):
         new = host.api.get_pull(pr.number).base  # a server moves its pull requests along
     if not (new and host.has_base(new)):
         raise missing_base_error(tenant, old)

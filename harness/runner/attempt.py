@@ -28,15 +28,15 @@ _LEASE_LOST = "The attempt was cancelled, or its step was given to another."
 
 
 class Attempt(TicketContext):
-    def __init__(self, platform: Engine, ticket: Ticket) -> None:
+    def __init__(self, engine: Engine, ticket: Ticket) -> None:
         assert ticket.work is not None
-        super().__init__(platform, ticket)
+        super().__init__(engine, ticket)
         self.work = ticket.work
         self.lease = Lease(ticket.tenant, ticket.id, self.work.fence)
         self.log = AttemptLog(self.store.logs, ticket, self.work)
         self.heartbeat: HeartbeatMonitor | None = None  # while an agent runs
         self.on_recorded: Callable[[], None] = lambda: None  # for when its outcome is stored
-        self._home = platform.settings.folder("")
+        self._home = engine.settings.folder("")
         self._ended: BaseException | None = None
 
     @contextmanager

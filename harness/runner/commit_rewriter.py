@@ -37,24 +37,24 @@ def check_signing_key(signing: SigningConfig | None) -> None:
 class CommitRewriter:
     """For one workspace. What it was given to start from is sealed already, or a person's."""
 
-    def __init__(self, dossier: TicketContext, author: GitIdentity) -> None:
-        self._dossier, self._author = dossier, author
-        self._given = (dossier.tip, dossier.ticket.commits.head or dossier.tip)
+    def __init__(self, context: TicketContext, author: GitIdentity) -> None:
+        self._context, self._author = context, author
+        self._given = (context.tip, context.ticket.commits.head or context.tip)
         self._sealed: dict[str, str] = {}
 
     def __call__(self, head: str) -> str:
-        dossier = self._dossier
-        if not (dossier.tenant.is_hosted or dossier.registry.signing):
+        context = self._context
+        if not (context.tenant.is_hosted or context.registry.signing):
             return head
         words = ("--topo-order", "--reverse", "--parents", head, "--not", *self._given)
-        for row in dossier.mirror.git("rev-list", *words).splitlines():
+        for row in context.mirror.git("rev-list", *words).splitlines():
             commit, *parents = row.split()
             if commit not in self._sealed:
                 self._sealed[commit] = self._rewrite(commit, parents)
         return self._sealed.get(head, head)
 
     def _rewrite(self, commit: str, parents: list[str]) -> str:
-        mirror, signing, author = self._dossier.mirror, self._dossier.registry.signing, self._author
+        mirror, signing, author = self._context.mirror, self._context.registry.signing, self._author
         about = mirror.git("log", "-1", "--no-show-signature", f"--format={_FIELDS}", commit)
         tree, *people, authored, committed, message = about.split("\0", 7)
         lineage = [self._sealed.get(parent, parent) for parent in parents]

@@ -30,8 +30,8 @@ class BaseRewritten(NeedsOperatorError):
 
 
 class TicketContext:
-    def __init__(self, platform: Engine, ticket: Ticket, host: CodeHost | None = None) -> None:
-        self.engine, self.store, self.registry = platform, platform.store, platform.registry
+    def __init__(self, engine: Engine, ticket: Ticket, host: CodeHost | None = None) -> None:
+        self.engine, self.store, self.registry = engine, engine.store, engine.registry
         self.ticket = ticket
         if host:
             self.host = host

@@ -28,31 +28,31 @@ def decide(
     gate: str = "",
 ) -> int:
     notes = clean_note(notes, "--notes")
-    with open_engine(env.load_settings()) as platform:
-        ticket = _find_ticket(platform.store, ticket_id, tenant, gate)
+    with open_engine(env.load_settings()) as engine:
+        ticket = _find_ticket(engine.store, ticket_id, tenant, gate)
         event = decisions.gate_event(ticket, env.current_user(), outcome, notes, gate)
-        return _apply_and_report(platform, ticket, event, json)
+        return _apply_and_report(engine, ticket, event, json)
 
 
 def answer(ticket_id: str, text: str, json: bool) -> int:
-    with open_engine(env.load_settings()) as platform:
-        ticket = platform.store.tickets.get(ticket_id)
+    with open_engine(env.load_settings()) as engine:
+        ticket = engine.store.tickets.get(ticket_id)
         return _apply_and_report(
-            platform, ticket, decisions.answer_event(ticket, env.current_user(), text), json
+            engine, ticket, decisions.answer_event(ticket, env.current_user(), text), json
         )
 
 
 def retry(ticket_id: str, fresh: bool, json: bool) -> int:
-    with open_engine(env.load_settings()) as platform:
+    with open_engine(env.load_settings()) as engine:
         return _apply_and_report(
-            platform, platform.store.tickets.get(ticket_id), Retried(fresh=fresh), json
+            engine, engine.store.tickets.get(ticket_id), Retried(fresh=fresh), json
         )
 
 
 def cancel(ticket_id: str, json: bool) -> int:
-    with open_engine(env.load_settings()) as platform:
-        ticket = platform.store.tickets.get(ticket_id)
-        return _apply_and_report(platform, ticket, Cancelled(actor=env.current_user()), json)
+    with open_engine(env.load_settings()) as engine:
+        ticket = engine.store.tickets.get(ticket_id)
+        return _apply_and_report(engine, ticket, Cancelled(actor=env.current_user()), json)
 
 
 def print_gate_status(ticket_id: str, tenant: str, gate: str, json: bool) -> None:
@@ -79,16 +79,16 @@ def _find_ticket(store: SharedStore, ticket_id: str, tenant: str, gate: str) -> 
     return ticket
 
 
-def _apply_and_report(platform: Engine, ticket: Ticket, event: Event, json: bool) -> int:
+def _apply_and_report(engine: Engine, ticket: Ticket, event: Event, json: bool) -> int:
     """A merge or a release needs no agent, so the command that allows one also sees it done."""
-    store = platform.store
-    ticket = platform.apply(ticket, event, env.current_user())
+    store = engine.store
+    ticket = engine.apply(ticket, event, env.current_user())
     lands = (
         ticket.flow in ("change", RELEASE_FLOW) and ticket.work and ticket.work.role == NEXUS_ROLE
     )
-    if lands and store.tenants.get(ticket.tenant).is_reachable_from(platform.settings.host):
-        check_ready(platform, [NEXUS_ROLE])
-        return run_and_report(platform, [ticket], json, agents=False)
-    poller.sync_tickets(platform, [ticket])
+    if lands and store.tenants.get(ticket.tenant).is_reachable_from(engine.settings.host):
+        check_ready(engine, [NEXUS_ROLE])
+        return run_and_report(engine, [ticket], json, agents=False)
+    poller.sync_tickets(engine, [ticket])
     summaries.print_tickets(store, [ticket], json)
     return 0

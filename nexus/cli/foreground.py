@@ -42,9 +42,9 @@ def _is_routine(ticket: Ticket) -> bool:
     return bool(ticket.trial) or change_of(ticket).is_paperwork
 
 
-def wait_out_outages(platform: Engine) -> None:
+def wait_out_outages(engine: Engine) -> None:
     """From here on, in this process and its forks."""
-    patience, limits = platform.store.retry, platform.registry.limits
+    patience, limits = engine.store.retry, engine.registry.limits
     patience.seconds = max(limits.wait_minutes * 60, limits.lease_seconds)
     patience.notify = partial(terminal.say, stderr=True)
 
@@ -102,31 +102,31 @@ INTERRUPTED = 130
 
 
 def run_and_report(
-    platform: Engine, tickets: Sequence[Ticket], json: bool, *, agents: bool = True
+    engine: Engine, tickets: Sequence[Ticket], json: bool, *, agents: bool = True
 ) -> int:
     """Work on the tickets in the foreground, report on them, and return the exit status."""
-    left, status = run_tickets(platform, tickets, json, agents=agents)
+    left, status = run_tickets(engine, tickets, json, agents=agents)
     if left and not json:
         terminal.say()
-    summaries.print_tickets(platform.store, summaries.top_level_tickets(left), json)
+    summaries.print_tickets(engine.store, summaries.top_level_tickets(left), json)
     return status
 
 
 def run_tickets(
-    platform: Engine, tickets: Sequence[Ticket], json: bool, *, agents: bool = True
+    engine: Engine, tickets: Sequence[Ticket], json: bool, *, agents: bool = True
 ) -> tuple[list[Ticket], int]:
     """They and their descendants as they were left, and the exit status."""
-    store = platform.store
-    wait_out_outages(platform)
-    warn_if_library_refused(platform)
+    store = engine.store
+    wait_out_outages(engine)
+    warn_if_library_refused(engine)
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
             signal.signal(number, signal.default_int_handler)
     try:
         with show_progress(stderr=json) as observe:
             while True:
-                left = run_until_idle(platform, tickets, observe, agents=agents)
-                poller.sync_tickets(platform, left)
+                left = run_until_idle(engine, tickets, observe, agents=agents)
+                poller.sync_tickets(engine, left)
                 # The code host may have had news, such as a review that came while FORGE worked.
                 tickets = [store.tickets.get(ticket.id) for ticket in left]
                 if [ticket.fence for ticket in tickets] == [ticket.fence for ticket in left]:
@@ -140,12 +140,12 @@ def run_tickets(
     return list(tickets), status
 
 
-def warn_if_library_refused(platform: Engine) -> None:
-    if trouble := describe_rejection(platform.store):
+def warn_if_library_refused(engine: Engine) -> None:
+    if trouble := describe_rejection(engine.store):
         terminal.say(trouble, stderr=True)
 
 
-def clean_up(platform: Engine, status: int) -> None:
+def clean_up(engine: Engine, status: int) -> None:
     """There may be no `serve` to tidy. After Ctrl-C, a person is waiting to get the prompt back."""
     if status != INTERRUPTED:
-        run_cleanup(platform, the_store_too=not platform.store.locks.leader())
+        run_cleanup(engine, the_store_too=not engine.store.locks.leader())

@@ -39,7 +39,7 @@ def run_critic(
         tempfile.TemporaryDirectory(prefix="openflows-") as scratch,
         open_store(Settings({"OPENFLOWS_HOME": scratch})) as store,
     ):
-        platform, blobs = Engine(settings, registry, CATALOG, store), store.blobs(tenant.name)
+        engine, blobs = Engine(settings, registry, CATALOG, store), store.blobs(tenant.name)
         store.tenants.add(tenant)
         if library:
             store.library.activate(*library, is_current=lambda: True)
@@ -60,10 +60,10 @@ def run_critic(
             verdict=review.mechanical_verdict,
             review=blobs.put(review.model_dump_json().encode(), name),
         )
-        ticket = platform.apply(
+        ticket = engine.apply(
             ticket.with_flow_data(change.replace(evidence=evidence)), Submitted(), "review"
         )
-        [ticket] = run_until_idle(platform, [ticket], observe)
+        [ticket] = run_until_idle(engine, [ticket], observe)
         if verdict := ChangeState.of(ticket).review:
             return Review.model_validate_json(blobs.get(verdict.review))
     silence = Finding(

@@ -36,19 +36,19 @@ def run(request: RunRequest, json: bool) -> int:
     repository = RepositoryRef.parse(request.repo, settings.environ, base, request.config)
     if request.issues and repository.path.startswith("/"):
         raise InputError("--issue needs a repository on a server: add --repo OWNER/REPO.")
-    with open_engine(settings) as platform:
+    with open_engine(settings) as engine:
         is_new_work, tickets = bool(tasks or request.issues), []
         # A goal may be open in a repository that has no commit yet.
-        resumes = not is_new_work and bool(find_tenant(platform.store, settings, repository.path))
+        resumes = not is_new_work and bool(find_tenant(engine.store, settings, repository.path))
         tenant, host, notices = bind_tenant(
-            platform.store, settings, repository, may_be_empty=resumes
+            engine.store, settings, repository, may_be_empty=resumes
         )
         if not is_new_work:
-            poller.sync_tenant(platform, tenant)
-            tickets = platform.store.tickets.open(tenant.name)
+            poller.sync_tenant(engine, tenant)
+            tickets = engine.store.tickets.open(tenant.name)
         agents = True
         try:
-            check_ready(platform)
+            check_ready(engine)
         except PlatformError:
             if is_new_work or any(
                 ticket.resumes or (ticket.work and ticket.work.role != NEXUS_ROLE)
@@ -56,7 +56,7 @@ def run(request: RunRequest, json: bool) -> int:
             ):
                 raise
             agents = False  # merging what is approved needs no key
-            check_ready(platform, [NEXUS_ROLE])
+            check_ready(engine, [NEXUS_ROLE])
         if tenant.is_library and request.merge:
             notices.append(
                 "--merge does not apply: you decide on a library change once it is made."
@@ -64,27 +64,27 @@ def run(request: RunRequest, json: bool) -> int:
         for notice in notices:
             terminal.say(notice, stderr=True)
         if not is_new_work and not tickets:
-            if troubles := platform.store.host_sync(tenant.name).errors():
+            if troubles := engine.store.host_sync(tenant.name).errors():
                 raise PlatformError(" ".join(troubles))
             terminal.say(f"{tenant.name} has no open ticket. {_new_work_hint(tenant)}", stderr=json)
         for number in dict.fromkeys(request.issues):
             assert isinstance(host, RemoteCodeHost)
-            tickets.append(import_issue(platform, tenant, host, number, person, base))
+            tickets.append(import_issue(engine, tenant, host, number, person, base))
         tickets += [
-            submission.submit_ticket(platform, tenant, host, t, person, base=base) for t in tasks
+            submission.submit_ticket(engine, tenant, host, t, person, base=base) for t in tasks
         ]
         if request.merge:
             approval = ApprovedInAdvance(actor=person)
             tickets = [
-                platform.apply(t, approval, person) if t.flow == "change" else t for t in tickets
+                engine.apply(t, approval, person) if t.flow == "change" else t for t in tickets
             ]
-        status = run_and_report(platform, tickets, json, agents=agents)
-        for trouble in platform.store.host_sync(tenant.name).errors():
+        status = run_and_report(engine, tickets, json, agents=agents)
+        for trouble in engine.store.host_sync(tenant.name).errors():
             if trouble.startswith(
                 "#"
             ):  # an issue that could not be taken in has no ticket to show it
                 terminal.say(trouble, stderr=True)
-        clean_up(platform, status)
+        clean_up(engine, status)
         return status
 
 
@@ -104,29 +104,27 @@ def submit(repo: str, tenant_name: str, texts: list[str], base: str, json: bool)
         raise InputError("Give --repo or --tenant, not both.")
     tasks = [submission.parse_task(text) for text in texts]
     repository = None if tenant_name else RepositoryRef.parse(repo or ".", settings.environ, base)
-    with open_engine(settings) as platform:
+    with open_engine(settings) as engine:
         if repository:
-            tenant, host, notices = bind_tenant(platform.store, settings, repository)
+            tenant, host, notices = bind_tenant(engine.store, settings, repository)
             for notice in notices:
                 terminal.say(notice, stderr=True)
         else:
-            tenant = platform.store.tenants.get(tenant_name)
-            if tenant.is_library and not platform.store.library.status().commit:
+            tenant = engine.store.tenants.get(tenant_name)
+            if tenant.is_library and not engine.store.library.status().commit:
                 raise InputError(
                     "You have no library yet. Begin one with `openflows library init`."
                 )
             is_within_reach = tenant.is_reachable_from(settings.host)
             tenant = (
-                refresh_tenant(platform.store, settings, tenant, base)
-                if is_within_reach
-                else tenant
+                refresh_tenant(engine.store, settings, tenant, base) if is_within_reach else tenant
             )
             host, branch = open_host(settings, tenant), base or tenant.base
             if is_within_reach:
                 load_repo_config(host.mirror, host.fetch(branch), branch, tenant.config)
-        warn_if_library_refused(platform)
+        warn_if_library_refused(engine)
         person = env.current_user()
         tickets = [
-            submission.submit_ticket(platform, tenant, host, t, person, base=base) for t in tasks
+            submission.submit_ticket(engine, tenant, host, t, person, base=base) for t in tasks
         ]
-        summaries.print_tickets(platform.store, tickets, json)
+        summaries.print_tickets(engine.store, tickets, json)

@@ -31,51 +31,51 @@ def run_serve(workers: int | None, listen: str, more_names: Sequence[str], link:
     settings = env.load_settings()
     notifier.check_notification_urls(settings)
     door = open_listener(settings, listen, more_names)
-    with door.listener, open_engine(settings) as platform:
-        crew = new_pool(platform, default_worker_count(platform) if workers is None else workers)
-        signals = _prepare_process(platform, crew.workers, None)
+    with door.listener, open_engine(settings) as engine:
+        crew = new_pool(engine, default_worker_count(engine) if workers is None else workers)
+        signals = _prepare_process(engine, crew.workers, None)
         if sys.stdout.isatty():  # where the journal's own lines say the same
             logging.getLogger("openflows.steps").setLevel(logging.WARNING)
-        also = {"web": partial(_serve_http, platform, door)}
-        with start_daemon(platform, crew, also, board=door.url) as shift:
+        also = {"web": partial(_serve_http, engine, door)}
+        with start_daemon(engine, crew, also, board=door.url) as shift:
             log.info(f"NEXUS is up with {pluralise(crew.workers, 'worker')}. Its board: {door.url}")
-            for risk in find_durability_risks(platform.store.connection):
+            for risk in find_durability_risks(engine.store.connection):
                 log.warning(risk)
             if link:  # beside the log, and not in it
-                token = platform.store.tokens.add(env.current_user(), _LINK_DAYS)
+                token = engine.store.tokens.add(env.current_user(), _LINK_DAYS)
                 lasts = f"This link logs in, for {_LINK_DAYS} days:"
                 terminal.say(f"{lasts} {login_link(door.url, token)}", stderr=True)
-            _loop_until_stopped(shift, signals, _ActivityLogger(platform, shift))
+            _loop_until_stopped(shift, signals, _ActivityLogger(engine, shift))
 
 
-def _serve_http(platform: Engine, door: HttpListener) -> None:
+def _serve_http(engine: Engine, door: HttpListener) -> None:
     select.select([door.listener], [], [])  # a board that nobody opens costs nothing
     from nexus.web import server
 
-    server.run_server(platform, door)
+    server.run_server(engine, door)
 
 
 def run_workers(workers: int | None, roles: Sequence[str] | None, tenants: Sequence[str]) -> None:
-    with open_engine(env.load_settings()) as platform:
-        size = default_worker_count(platform, roles) if workers is None else workers
-        crew = new_pool(platform, size, roles, tenants=tenants)
-        check_logins(platform, crew)
-        signals = _prepare_process(platform, size, roles)
-        with start_daemon(platform, crew) as shift:
+    with open_engine(env.load_settings()) as engine:
+        size = default_worker_count(engine, roles) if workers is None else workers
+        crew = new_pool(engine, size, roles, tenants=tenants)
+        check_logins(engine, crew)
+        signals = _prepare_process(engine, size, roles)
+        with start_daemon(engine, crew) as shift:
             log.info(f"Up with {pluralise(size, 'worker')}.")
             _loop_until_stopped(shift, signals, partial(time.sleep, TICK_SECONDS))
 
 
-def _prepare_process(platform: Engine, workers: int, roles: Sequence[str] | None) -> list[int]:
+def _prepare_process(engine: Engine, workers: int, roles: Sequence[str] | None) -> list[int]:
     """Returns a list that the signals to stop are added to."""
     if workers:
-        check_ready(platform, roles)
-    wait_out_outages(platform)
-    configure_logging(platform, for_people=sys.stdout.isatty())
+        check_ready(engine, roles)
+    wait_out_outages(engine)
+    configure_logging(engine, for_people=sys.stdout.isatty())
     signals: list[int] = []
 
     def hear(number: int, _: object) -> None:
-        platform.store.retry.seconds = 0 if signals else platform.registry.limits.lease_seconds
+        engine.store.retry.seconds = 0 if signals else engine.registry.limits.lease_seconds
         signals.append(number)
 
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -99,8 +99,8 @@ def _loop_until_stopped(
 class _ActivityLogger:
     """Each call logs what is new, and waits up to a tick for it."""
 
-    def __init__(self, platform: Engine, shift: DaemonLoop) -> None:
-        self._store, self._daemon = platform.store, shift
+    def __init__(self, engine: Engine, shift: DaemonLoop) -> None:
+        self._store, self._daemon = engine.store, shift
         self._cursor: JournalCursor = {}
         self._since, self._is_leader, self._sync_errors = self._store.now(), True, ""
 

@@ -20,14 +20,14 @@ _LEVELS = {"openflows": logging.INFO, "py.warnings": logging.WARNING, "uvicorn":
 log = logging.getLogger("openflows")
 
 
-def configure_logging(platform: Engine, *, for_people: bool) -> None:
-    handler = _RedactingHandler(_collect_secrets(platform), for_people)
+def configure_logging(engine: Engine, *, for_people: bool) -> None:
+    handler = _RedactingHandler(_collect_secrets(engine), for_people)
     logging.captureWarnings(True)
     for name, level in _LEVELS.items():
         logger = logging.getLogger(name)
         logger.handlers, logger.propagate = [handler], False
         logger.setLevel(level)
-    platform.store.retry.notify = log.warning
+    engine.store.retry.notify = log.warning
 
 
 def log_entry(entry: JournalEntry) -> None:
@@ -35,16 +35,16 @@ def log_entry(entry: JournalEntry) -> None:
     log.info(entry.text, extra={"fields": fields, "entry": entry})
 
 
-def _collect_secrets(platform: Engine) -> list[str]:
+def _collect_secrets(engine: Engine) -> list[str]:
     """All that this process was given. It is not meant to log any, and this makes sure."""
-    environ, agents = platform.settings.environ, platform.registry.agents.values()
+    environ, agents = engine.settings.environ, engine.registry.agents.values()
     choices = [*agents, *(choice for agent in agents for choice in agent.steps.values())]
     keys = {upstream.key_variable for c in choices if (upstream := getattr(c, "upstream", None))}
-    keys.update(name for grant in platform.registry.deploy.values() for name in grant.secrets)
+    keys.update(name for grant in engine.registry.deploy.values() for name in grant.secrets)
     found = {value for name, value in environ.items() if name in keys or _SECRET_NAME.search(name)}
     for match in (match for value in environ.values() for match in _URL_PASSWORD.finditer(value)):
         found |= {password := match[1] or match[2], unquote(password)}
-    found.update(notification_urls(platform.settings))
+    found.update(notification_urls(engine.settings))
     return sorted((s.strip() for s in found if len(s.strip()) >= _MIN_SECRET_LENGTH), key=len)[::-1]
 
 

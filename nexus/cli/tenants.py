@@ -62,8 +62,8 @@ def export(name: str, path: Path, remove: bool) -> None:
 
 
 def import_(path: Path) -> None:
-    with open_engine(env.load_settings()) as platform:
-        manifest, notices = archives.import_tenant(platform, path)
+    with open_engine(env.load_settings()) as engine:
+        manifest, notices = archives.import_tenant(engine, path)
     tenant, tickets = manifest.tenant, pluralise(len(manifest.tickets), "ticket")
     terminal.say(f"`{tenant.name}` is {tenant.path}, with {tickets}.")
     for notice in notices:

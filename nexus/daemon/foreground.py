@@ -15,10 +15,10 @@ ProgressCallback = Callable[[Sequence[JournalEntry], Sequence[Ticket]], None]
 
 
 def run_until_idle(
-    platform: Engine, tickets: Sequence[Ticket], observe: ProgressCallback, *, agents: bool = True
+    engine: Engine, tickets: Sequence[Ticket], observe: ProgressCallback, *, agents: bool = True
 ) -> list[Ticket]:
     """They and their descendants, as left. Without `agents`, stop where one would be needed."""
-    store = platform.store
+    store = engine.store
     current = {ticket.id: ticket for ticket in store.tickets.with_descendants(tickets)}
 
     def is_busy(ticket: Ticket) -> bool:
@@ -37,7 +37,7 @@ def run_until_idle(
         """One ticket's end starts another a moment later, so a lull must be seen to last."""
         while not any(map(is_busy, current.values())):
             seen = dict(current)
-            platform.dependencies.resolve(seen.values())
+            engine.dependencies.resolve(seen.values())
             read(seen.values())
             if current == seen:
                 return False
@@ -48,11 +48,11 @@ def run_until_idle(
         return list(current.values())
     tenants, cursor = {ticket.tenant for ticket in tickets}, JournalCursor()
     may_grow = agents and any(t.goal_usd is not None or t.in_library for t in tickets)
-    most, busy = default_worker_count(platform), sum(map(is_busy, current.values()))
+    most, busy = default_worker_count(engine), sum(map(is_busy, current.values()))
     roles = None if agents else [NEXUS_ROLE]
-    crew = new_pool(platform, most if may_grow else min(busy, most), roles, tickets=current)
+    crew = new_pool(engine, most if may_grow else min(busy, most), roles, tickets=current)
     kin = TicketSubtree(store, current)
-    with start_daemon(platform, crew) as shift:
+    with start_daemon(engine, crew) as shift:
         while goes_on():
             shift.tick()
             heard = store.journal.follow(tenants, cursor, since, TICK_SECONDS)

@@ -10,8 +10,8 @@ from harness.store.locks import leader_lock
 
 
 class LeaderElection:
-    def __init__(self, platform: Engine) -> None:
-        self._locks, self._seconds = platform.store.locks, platform.registry.limits.lease_seconds
+    def __init__(self, engine: Engine) -> None:
+        self._locks, self._seconds = engine.store.locks, engine.registry.limits.lease_seconds
         self._lock: LeaderLock | None = None
         self._renewed_at = 0.0
 

@@ -51,22 +51,22 @@ _STOP_REASON = "its worker was stopped"
 
 class DaemonLoop:
     def __init__(
-        self, platform: Engine, crew: WorkerPool, also: Mapping[str, ProcessTarget], board: str
+        self, engine: Engine, crew: WorkerPool, also: Mapping[str, ProcessTarget], board: str
     ) -> None:
-        self._platform, self._pool, self._announced = platform, crew, crew
-        self._lease_seconds = platform.registry.limits.lease_seconds
-        self._poll_seconds = platform.registry.limits.poll_seconds
-        self._home = platform.settings.folder("")
+        self._engine, self._pool, self._announced = engine, crew, crew
+        self._lease_seconds = engine.registry.limits.lease_seconds
+        self._poll_seconds = engine.registry.limits.poll_seconds
+        self._home = engine.settings.folder("")
         self._notifier, self._election = (
             Notifier(board),
-            LeaderElection(platform) if board else None,
+            LeaderElection(engine) if board else None,
         )
-        self._grace = LeaseGracePeriod(platform)
+        self._grace = LeaseGracePeriod(engine)
         self._running = RunningStepsLock()
-        worker = partial(run_worker, platform, crew.name, self._running)
+        worker = partial(run_worker, engine, crew.name, self._running)
         self._tasks = {f"worker {n}": worker for n in range(crew.workers)} | dict(also)
         self._children = ChildProcesses(frozen_seconds=self._lease_seconds)
-        self._provider = create_provider(platform.settings, platform.registry.workspace)
+        self._provider = create_provider(engine.settings, engine.registry.workspace)
         self._due: dict[str, float] = {}
         self.leader_lock: LeaderLock | None = None
         self.tenants = self._load_tenants()
@@ -89,11 +89,11 @@ class DaemonLoop:
             self._children.start({"sweep": self._provider.sweep})  # it may take longer than a lease
         self._children.start(self._tasks)
         if self._pool.tickets is None and self._is_due("library", self._poll_seconds):
-            sync_library(self._platform)
+            sync_library(self._engine)
         in_charge = self._leader_engine()
         if self._pool.tickets is None and self._is_due("tidy", _CLEANUP_SECONDS):
             self._children.start(
-                {"tidy": partial(run_cleanup, in_charge or self._platform, bool(in_charge))}
+                {"tidy": partial(run_cleanup, in_charge or self._engine, bool(in_charge))}
             )
         if in_charge:
             with suppress(LeaseLost):
@@ -104,12 +104,12 @@ class DaemonLoop:
         self._pool = self._pool.replace(limits={})
         self._announce_pool()
         if not self.leader_lock:
-            reconcile(self._platform, self._grace)  # NEXUS may have been stopped first
+            reconcile(self._engine, self._grace)  # NEXUS may have been stopped first
         return not self._own_slots()
 
     def shut_down(self) -> None:
         """Running steps save their work and go back to the schedule. It counts against nothing."""
-        platform, store = self._platform, self._platform.store
+        engine, store = self._engine, self._engine.store
         try:
             self._ask_steps_to_stop()
         finally:
@@ -122,7 +122,7 @@ class DaemonLoop:
                 ticket = store.tickets.get_in_tenant(slot.tenant, slot.ticket)
                 worker = ticket.work.worker if ticket.work else ""
                 event = Interrupted(fence=slot.fence, worker=worker, reason=_STOP_REASON)
-                platform.apply(ticket, event, NEXUS_ROLE)
+                engine.apply(ticket, event, NEXUS_ROLE)
         store.queues.discard(self._pool.name)
         self._stop_host_sync()
         self._stop_tracker_sync()
@@ -138,12 +138,12 @@ class DaemonLoop:
                 self._announce_pool()
                 for slot in self._own_slots():
                     lease = Lease(slot.tenant, slot.ticket, slot.fence)
-                    self._platform.store.leases.request_stop(lease, _STOP_REASON)
+                    self._engine.store.leases.request_stop(lease, _STOP_REASON)
                 time.sleep(_STOP_POLL_SECONDS)
 
     def _announce_pool(self) -> None:
         """On a full disk it takes nothing, and stops unless its own steps' end frees enough."""
-        schedule, is_full = self._platform.store.scheduler, not has_space(self._home)
+        schedule, is_full = self._engine.store.scheduler, not has_space(self._home)
         if is_full and not self._own_slots():
             make_space(self._home, self._provider.sweep)
         offer = self._pool.replace(limits={}) if is_full else self._pool
@@ -154,49 +154,49 @@ class DaemonLoop:
 
     def _leader_engine(self) -> Engine | None:
         if self._pool.tickets is not None:
-            return self._platform
+            return self._engine
         term = self._election.acquire_or_renew() if self._election else None
         if term != self.leader_lock:
             self._stop_host_sync()
             self._stop_tracker_sync()
             self.leader_lock = term
             self._due |= {"audit": 0, "tidy": 0}
-        return self._platform.guarded_by(term) if term else None
+        return self._engine.guarded_by(term) if term else None
 
-    def _run_leader_jobs(self, platform: Engine) -> None:
-        reconcile(platform, self._grace)
+    def _run_leader_jobs(self, engine: Engine) -> None:
+        reconcile(engine, self._grace)
         if self._is_due("audit", _SWEEP_SECONDS):
-            audit_schedule(platform)
+            audit_schedule(engine)
         if self.leader_lock and self._is_due("notify", _NOTIFY_SECONDS):
-            self._children.start(self._notifier.due_deliveries(platform))
+            self._children.start(self._notifier.due_deliveries(engine))
         if self.leader_lock and self._is_due("upkeep", min(self._poll_seconds, _UPKEEP_SECONDS)):
-            self._children.start(collect_due_tasks(platform))
-        for name in platform.registry.linear if self.leader_lock else ():
+            self._children.start(collect_due_tasks(engine))
+        for name in engine.registry.linear if self.leader_lock else ():
             self._children.start(
-                {f"tracker {name}": TrackerSyncLoop(platform, name, self._pool.name).run_forever}
+                {f"tracker {name}": TrackerSyncLoop(engine, name, self._pool.name).run_forever}
             )
         if any(tenant.is_hosted for tenant in self.tenants):
             names = None if self.leader_lock else [tenant.name for tenant in self.tenants]
             only = (
                 None
                 if self._pool.tickets is None
-                else TicketSubtree(platform.store, self._pool.tickets)
+                else TicketSubtree(engine.store, self._pool.tickets)
             )
-            duty = partial(sync_forever, platform, self._pool.name, names, only)
+            duty = partial(sync_forever, engine, self._pool.name, names, only)
             self._children.start({_HOST_SYNC: duty})
 
     def _stop_host_sync(self) -> None:
         self._children.kill(_HOST_SYNC)
         for tenant in (tenant for tenant in self.tenants if tenant.is_hosted):
-            self._platform.store.locks.release(host_sync_lock(tenant.name, self._pool.name))
+            self._engine.store.locks.release(host_sync_lock(tenant.name, self._pool.name))
 
     def _stop_tracker_sync(self) -> None:
-        for name in self._platform.registry.linear if self.leader_lock else ():
+        for name in self._engine.registry.linear if self.leader_lock else ():
             self._children.kill(f"tracker {name}")
-            self._platform.store.locks.release(tracker_lock(name, self._pool.name))
+            self._engine.store.locks.release(tracker_lock(name, self._pool.name))
 
     def _load_tenants(self) -> list[Tenant]:
-        store, tickets = self._platform.store, self._pool.tickets
+        store, tickets = self._engine.store, self._pool.tickets
         names = (
             self._pool.tenants
             if tickets is None
@@ -205,7 +205,7 @@ class DaemonLoop:
         return [tenant for tenant in store.tenants.all() if names is None or tenant.name in names]
 
     def _own_slots(self) -> list[ScheduledStep]:
-        slots = self._platform.store.scheduler.snapshot().slots.values()
+        slots = self._engine.store.scheduler.snapshot().slots.values()
         return [slot for slot in slots if slot.crew == self._pool.name]
 
     def _is_due(self, chore: str, every: float) -> bool:
@@ -215,35 +215,35 @@ class DaemonLoop:
         return True
 
 
-def run_cleanup(platform: Engine, the_store_too: bool) -> None:
+def run_cleanup(engine: Engine, the_store_too: bool) -> None:
     if the_store_too:
-        store = platform.store
+        store = engine.store
         resumable = filter(
             None, (find_latest_discovery(store, t.name) for t in store.tenants.all())
         )
         prune_finished(
-            store.connection, platform.registry.retention, {ticket.id for ticket in resumable}
+            store.connection, engine.registry.retention, {ticket.id for ticket in resumable}
         )
-        promote_scripts(platform)
-    remove_finished_cases(platform)
-    prune_caches(platform.settings)
+        promote_scripts(engine)
+    remove_finished_cases(engine)
+    prune_caches(engine.settings)
 
 
 @contextmanager
 def start_daemon(
-    platform: Engine,
+    engine: Engine,
     crew: WorkerPool,
     also: Mapping[str, ProcessTarget] | None = None,
     *,
     board: str = "",
 ) -> Iterator[DaemonLoop]:
     """With the URL of a `board` to send people to, it stands for leader."""
-    shift = DaemonLoop(platform, crew, also or {}, board)
+    shift = DaemonLoop(engine, crew, also or {}, board)
     try:
         shift.tick()
         yield shift
     except BaseException:
-        platform.store.retry.seconds = 0
+        engine.store.retry.seconds = 0
         with suppress(StoreError):  # which would hide the cause. The reconciler does the rest
             shift.shut_down()
         raise

@@ -66,19 +66,19 @@ class Notifier:
         self._board_url = board
         self._first_seen: dict[str, float] = {}  # of each concern that stands
 
-    def due_deliveries(self, platform: Engine) -> dict[str, ProcessTarget]:
+    def due_deliveries(self, engine: Engine) -> dict[str, ProcessTarget]:
         """Each is for a process of its own, so a slow endpoint holds up nothing else."""
-        if not (urls := notification_urls(platform.settings)):
+        if not (urls := notification_urls(engine.settings)):
             return {}
-        survey, due = FleetSnapshot(platform), dict[str, ProcessTarget]()
-        notices = self.collect(platform, survey)
+        survey, due = FleetSnapshot(engine), dict[str, ProcessTarget]()
+        notices = self.collect(engine, survey)
         for number, url in enumerate(urls, start=1):
-            told = platform.store.notifications.get(digest(url))
+            told = engine.store.notifications.get(digest(url))
             if (notices.keys() != told.about or told.failures) and told.not_before <= survey.now:
-                due[f"notifier {number}"] = partial(self._deliver, platform, number, url, notices)
+                due[f"notifier {number}"] = partial(self._deliver, engine, number, url, notices)
         return due
 
-    def collect(self, platform: Engine, survey: FleetSnapshot) -> dict[str, Notification]:
+    def collect(self, engine: Engine, survey: FleetSnapshot) -> dict[str, Notification]:
         """Each notice, by a key that stays the same for as long as it is the same news."""
         now, found = survey.now, [concern for concern in find_alerts(survey) if concern.key]
         seen = self._first_seen = {c.key: self._first_seen.get(c.key, now) for c in found}
@@ -87,9 +87,9 @@ class Notifier:
             notices[f"{ticket.id}:{ticket.fence}:{ticket.round}"] = Notification(
                 "needs you", ticket
             )
-        announced = {state for flow in platform.catalog.flows.values() for state in flow.announced}
+        announced = {state for flow in engine.catalog.flows.values() for state in flow.announced}
         for tenant, state in product(survey.tenants, sorted(announced)):
-            for ticket in platform.store.tickets.ended_since(
+            for ticket in engine.store.tickets.ended_since(
                 tenant.name, state, now - _RECENT_SECONDS
             ):
                 notices[ticket.id] = Notification(f"is {state}", ticket)
@@ -108,16 +108,16 @@ class Notifier:
         return "\n".join(filter(None, [*lines, f"{self._board_url}/tickets/{ticket.id}"]))
 
     def _deliver(
-        self, platform: Engine, number: int, url: str, notices: Mapping[str, Notification]
+        self, engine: Engine, number: int, url: str, notices: Mapping[str, Notification]
     ) -> None:
-        store, endpoint = platform.store, digest(url)
+        store, endpoint = engine.store, digest(url)
         told = store.notifications.get(endpoint)
         if untold := [notice for key, notice in notices.items() if key not in told.about]:
             # It counts as failed beforehand, since it may never come back.
             wait = min(_MIN_BACKOFF * 2 ** min(told.failures, 10), _MAX_BACKOFF)
             failed = told.replace(failures=told.failures + 1, not_before=store.now() + wait)
             store.notifications.put(endpoint, failed)
-            news = [self.render(platform.settings, notice) for notice in untold]
+            news = [self.render(engine.settings, notice) for notice in untold]
             was_sent = _send(url, news, self._board_url)
             store.counters.add(NOTIFICATIONS.sample("sent" if was_sent else "failed"))
             if not was_sent:
@@ -145,7 +145,7 @@ def _send(url: str, news: list[str], board: str) -> bool:
     return bool(outcome)
 
 
-def failing_url_numbers(platform: Engine) -> list[int]:
+def failing_url_numbers(engine: Engine) -> list[int]:
     """By their numbers. One failure may be a try that is under way."""
-    urls, notices = notification_urls(platform.settings), platform.store.notifications
+    urls, notices = notification_urls(engine.settings), engine.store.notifications
     return [n for n, url in enumerate(urls, start=1) if notices.get(digest(url)).failures > 1]

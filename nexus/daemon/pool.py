@@ -17,25 +17,25 @@ from harness.tickets.ticket import NEXUS_ROLE
 Roles = Collection[str] | None  # None: all
 
 
-def check_ready(platform: Engine, roles: Roles = None) -> None:
+def check_ready(engine: Engine, roles: Roles = None) -> None:
     """Fail before any work starts, if work could only fail."""
-    registry = platform.registry
-    playing = _role_limits(platform, roles)
+    registry = engine.registry
+    playing = _role_limits(engine, roles)
     for agent in (agent for role, agent in registry.agents.items() if role in playing):
-        check_agent(agent, platform.settings.environ)
+        check_agent(agent, engine.settings.environ)
     check_signing_key(registry.signing)
-    provider = create_provider(platform.settings, registry.workspace)
-    make_space(platform.settings.folder(""), provider.sweep)
+    provider = create_provider(engine.settings, registry.workspace)
+    make_space(engine.settings.folder(""), provider.sweep)
     provider.check(registry.workspace.mounts)
 
 
-def check_logins(platform: Engine, crew: WorkerPool) -> None:
+def check_logins(engine: Engine, crew: WorkerPool) -> None:
     """A worker without one would block the tickets that the other hosts could have done."""
-    for tenant in platform.store.tenants.all():
+    for tenant in engine.store.tenants.all():
         if tenant.is_hosted and (crew.tenants is None or tenant.name in crew.tenants):
             try:
                 has_login = bool(
-                    open_remote_host(platform.settings, tenant.path).api.get_git_login()[1]
+                    open_remote_host(engine.settings, tenant.path).api.get_git_login()[1]
                 )
             except InputError:  # its server is not one that this host's variables name
                 has_login = False
@@ -48,15 +48,15 @@ def check_logins(platform: Engine, crew: WorkerPool) -> None:
                 )
 
 
-def default_worker_count(platform: Engine, roles: Roles = None) -> int:
+def default_worker_count(engine: Engine, roles: Roles = None) -> int:
     """Enough workers to fill every slot, and one to merge. The occasional roles borrow these."""
-    limits, agents = _role_limits(platform, roles), platform.registry.agents
+    limits, agents = _role_limits(engine, roles), engine.registry.agents
     own = [limits[role] or 1 for role in limits if role == NEXUS_ROLE or not agents[role].like]
     return sum(own) or max(limit or 1 for limit in limits.values())
 
 
 def new_pool(
-    platform: Engine,
+    engine: Engine,
     workers: int,
     roles: Roles = None,
     *,
@@ -65,16 +65,16 @@ def new_pool(
 ) -> WorkerPool:
     return WorkerPool(
         name=secrets.token_hex(6),
-        host=platform.settings.host,
+        host=engine.settings.host,
         workers=workers,
-        limits=_role_limits(platform, roles) if workers else {},
-        tenants=frozenset(platform.store.tenants.get(name).name for name in tenants) or None,
+        limits=_role_limits(engine, roles) if workers else {},
+        tenants=frozenset(engine.store.tenants.get(name).name for name in tenants) or None,
         tickets=None if tickets is None else frozenset(tickets),
     )
 
 
-def _role_limits(platform: Engine, roles: Roles) -> dict[str, int | None]:
-    agents = platform.registry.agents.items()
+def _role_limits(engine: Engine, roles: Roles) -> dict[str, int | None]:
+    agents = engine.registry.agents.items()
     limits = {**{role: agent.max_instances for role, agent in agents}, NEXUS_ROLE: None}
     for role in set(roles or ()) - limits.keys():
         raise InputError(

@@ -31,8 +31,8 @@ class LeaseGracePeriod:
     That is while Redis was away, or when its clock has jumped, as it does when a laptop wakes.
     """
 
-    def __init__(self, platform: Engine) -> None:
-        self._store, self._seconds = platform.store, platform.registry.limits.lease_seconds
+    def __init__(self, engine: Engine) -> None:
+        self._store, self._seconds = engine.store, engine.registry.limits.lease_seconds
         self._last_reading, self._last_jump = math.inf, -math.inf
 
     def is_running(self) -> bool:
@@ -45,15 +45,15 @@ class LeaseGracePeriod:
         return time.monotonic() - began < self._seconds
 
 
-def reconcile(platform: Engine, grace: LeaseGracePeriod | None = None) -> None:
+def reconcile(engine: Engine, grace: LeaseGracePeriod | None = None) -> None:
     """Leases, jobs and crews. It is cheap enough for every tick."""
-    store, grace = platform.store, grace or LeaseGracePeriod(platform)
+    store, grace = engine.store, grace or LeaseGracePeriod(engine)
     snapshot = store.scheduler.snapshot()
     leases = [Lease(slot.tenant, slot.ticket, slot.fence) for slot in snapshot.slots.values()]
     for lease in store.leases.find_expired(leases):
         if not grace.is_running():
             with suppress(*_PER_TICKET_ERRORS):
-                _recover(platform, lease, snapshot)
+                _recover(engine, lease, snapshot)
     for crew in snapshot.crews.values():
         if crew.alive_until <= snapshot.now and not grace.is_running():
             store.queues.discard(crew.name)
@@ -62,8 +62,8 @@ def reconcile(platform: Engine, grace: LeaseGracePeriod | None = None) -> None:
         store.scheduler.admit()
 
 
-def _recover(platform: Engine, lease: Lease, snapshot: SchedulerState) -> None:
-    store, slot, fence = platform.store, snapshot.slots[lease.ticket], lease.fence
+def _recover(engine: Engine, lease: Lease, snapshot: SchedulerState) -> None:
+    store, slot, fence = engine.store, snapshot.slots[lease.ticket], lease.fence
     ticket = store.tickets.get_in_tenant(slot.tenant, slot.ticket)
     event: Event
     if ticket.work and ticket.work.worker:
@@ -73,19 +73,19 @@ def _recover(platform: Engine, lease: Lease, snapshot: SchedulerState) -> None:
         event = Interrupted(fence=fence, worker="", reason="its workers have gone")
     elif not store.queues.has(slot):
         event = Interrupted(fence=fence, worker="", reason="RQ no longer has its job")
-    elif snapshot.now - slot.since > platform.registry.limits.lease_seconds:
+    elif snapshot.now - slot.since > engine.registry.limits.lease_seconds:
         event = Faulted(fence=fence, reason="No worker took the job in time.")
     else:
         return
-    platform.apply(ticket, event, NEXUS_ROLE, fence=fence, lapsed=lease)
+    engine.apply(ticket, event, NEXUS_ROLE, fence=fence, lapsed=lease)
 
 
-def audit_schedule(platform: Engine) -> None:
+def audit_schedule(engine: Engine) -> None:
     """Every open ticket against the schedule and its relatives, and RQ's queues against the crews.
 
     Each side is read before the one that should account for it, so what is new is never a gap.
     """
-    store = platform.store
+    store = engine.store
     queues, before = store.queues.pool_names(), store.scheduler.snapshot()
     for crew in queues - before.crews.keys():
         store.queues.discard(crew)
@@ -98,19 +98,19 @@ def audit_schedule(platform: Engine) -> None:
                 store.scheduler.drop(its_steps[ticket])
     for tenant in store.tenants.all():
         with suppress(*_PER_TICKET_ERRORS):
-            reschedule(platform, tenant.name, "the schedule had lost its step")
+            reschedule(engine, tenant.name, "the schedule had lost its step")
         with suppress(*_PER_TICKET_ERRORS):
-            platform.dependencies.resolve(store.tickets.open(tenant.name))
+            engine.dependencies.resolve(store.tickets.open(tenant.name))
 
 
-def reschedule(platform: Engine, tenant: str, reason: str) -> None:
+def reschedule(engine: Engine, tenant: str, reason: str) -> None:
     """Issue again each step that is due, and is not in the schedule."""
-    tickets = platform.store.tickets.open(tenant)
-    snapshot = platform.store.scheduler.snapshot()
+    tickets = engine.store.tickets.open(tenant)
+    snapshot = engine.store.scheduler.snapshot()
     steps: dict[str, ScheduledStep] = snapshot.ready | snapshot.slots
     for ticket in tickets:
         step = steps.get(ticket.id)
         if (work := ticket.work) and not (step and step.fence == work.fence):
             event = Interrupted(fence=work.fence, worker=work.worker, reason=reason)
             with suppress(*_PER_TICKET_ERRORS):
-                platform.apply(ticket, event, NEXUS_ROLE)
+                engine.apply(ticket, event, NEXUS_ROLE)

@@ -63,6 +63,6 @@ class RegistryReloader:
 def open_engine(settings: Settings, catalog: FlowCatalog = CATALOG) -> Iterator[Engine]:
     registry = RegistryReloader(settings, catalog)
     with open_store(settings) as store:
-        platform = Engine(settings, registry.initial, catalog, store, registry.reload)
-        sync_library(platform)
-        yield platform
+        engine = Engine(settings, registry.initial, catalog, store, registry.reload)
+        sync_library(engine)
+        yield engine

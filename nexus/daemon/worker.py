@@ -47,8 +47,8 @@ class RunningStepsLock:
         os.close(self._file)
 
 
-def run_worker(platform: Engine, crew: str, running: RunningStepsLock) -> None:
-    worker, store, registry = os.getpid(), platform.store, platform.registry
+def run_worker(engine: Engine, crew: str, running: RunningStepsLock) -> None:
+    worker, store, registry = os.getpid(), engine.store, engine.registry
 
     @cache
     def meet(tenant: str) -> None:
@@ -61,9 +61,9 @@ def run_worker(platform: Engine, crew: str, running: RunningStepsLock) -> None:
 
     def perform(lease: Lease) -> None:
         with running.hold_shared():
-            run_job(platform, f"{socket.gethostname()}:{worker}", lease)
+            run_job(engine, f"{socket.gethostname()}:{worker}", lease)
 
-    sweep = create_provider(platform.settings, registry.workspace).sweep
+    sweep = create_provider(engine.settings, registry.workspace).sweep
     hands = JobCallbacks(lambda lease: meet(lease.tenant), begin, perform, clear_up=sweep)
     store.queues.run_worker(crew, hands, registry.limits.lease_seconds)
 

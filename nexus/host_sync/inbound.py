@@ -109,19 +109,19 @@ _MAX_REQUESTS = 100  # in one round; the rest make the next
 
 
 class HostEventReader:
-    def __init__(self, dossier: TicketContext, api: HostApi) -> None:
-        self._dossier, self._api = dossier, api
-        self._state = dossier.store.host_sync(dossier.ticket.tenant).get(dossier.ticket.id)
+    def __init__(self, context: TicketContext, api: HostApi) -> None:
+        self._context, self._api = context, api
+        self._state = context.store.host_sync(context.ticket.tenant).get(context.ticket.id)
         self._can_write = cache(api.can_write)
 
     def apply_new_events(self) -> None:
-        dossier = self._dossier
+        context = self._context
         # The issue first: if a merge has closed it, the pull request is then seen to be merged.
         ending = self._issue_cancel_reason()
-        pr = dossier.change.pr
+        pr = context.change.pr
         pull = self._api.get_pull(pr.number) if pr else None
-        if pull and pull.merged_as and dossier.ticket.flow == "change":
-            if not (dossier.change.landing and dossier.ticket.work):  # or its own step will see
+        if pull and pull.merged_as and context.ticket.flow == "change":
+            if not (context.change.landing and context.ticket.work):  # or its own step will see
                 actor = pull.merged_by or "a person"
                 self._apply(MergedElsewhere(commit=pull.merged_as, actor=actor), actor)
         elif ending := ending or self._pull_cancel_reason(pull):
@@ -129,16 +129,16 @@ class HostEventReader:
         else:
             if (
                 pull
-                and pull.head != dossier.change.pushed
-                and (pushed := detect_external_push(dossier))
+                and pull.head != context.change.pushed
+                and (pushed := detect_external_push(context))
             ):
                 self._apply(pushed, NEXUS_ROLE)
             self._apply_comments(
-                fetch_comments(self._api, self._state, dossier.ticket.issue, pr.number if pr else 0)
+                fetch_comments(self._api, self._state, context.ticket.issue, pr.number if pr else 0)
             )
 
     def _issue_cancel_reason(self) -> str:
-        ticket = self._dossier.ticket
+        ticket = self._context.ticket
         if not ticket.issue:
             return ""
         try:
@@ -153,8 +153,8 @@ class HostEventReader:
     def _pull_cancel_reason(self, pull: PullRequestInfo | None) -> str:
         if pull and not pull.is_open:
             return f"closing PR {pull.number}"
-        is_theirs = self._dossier.ticket.flow != "change"
-        moved = pull and is_theirs and pull.head != self._dossier.change.pushed
+        is_theirs = self._context.ticket.flow != "change"
+        moved = pull and is_theirs and pull.head != self._context.change.pushed
         return "a newer push" if moved else ""
 
     def _apply_comments(self, everything: Sequence[HumanComment]) -> None:
@@ -167,7 +167,7 @@ class HostEventReader:
         self._request_changes(requests[:_MAX_REQUESTS])
         self._apply_answer([said for said in theirs if said.is_reply or said.command == "retry"])
         for said in theirs:
-            if said in requests or self._dossier.ticket.has_processed([said.act]):
+            if said in requests or self._context.ticket.has_processed([said.act]):
                 continue
             if said.command is not None:
                 self._apply_command(said, theirs)
@@ -176,10 +176,10 @@ class HostEventReader:
 
     def _is_authorised(self, said: HumanComment) -> bool:
         """What was heard is from someone with write access, and tells what came before or after."""
-        return self._dossier.ticket.has_processed([said.act]) or self._can_write(said.author)
+        return self._context.ticket.has_processed([said.act]) or self._can_write(said.author)
 
     def _is_change_request(self, said: HumanComment, theirs: Sequence[HumanComment]) -> bool:
-        ticket = self._dossier.ticket
+        ticket = self._context.ticket
         if ticket.flow != "change" or not said.is_objection or ticket.has_processed([said.act]):
             return False
         is_about_the_plan = ticket.gate is not None and ticket.gate.name == "planning"
@@ -205,8 +205,8 @@ class HostEventReader:
         self._apply(event, actor, requests)
 
     def _apply_answer(self, replies: Sequence[HumanComment]) -> None:
-        ticket = self._dossier.ticket
-        if ticket.state != BLOCKED or ticket.needs_a_decision or self._dossier.change.held:
+        ticket = self._context.ticket
+        if ticket.state != BLOCKED or ticket.needs_a_decision or self._context.change.held:
             return
         answers = [
             s for s in replies if self._is_after_question(s) and not ticket.has_processed([s.act])
@@ -218,11 +218,11 @@ class HostEventReader:
             self._apply(Decided(decision=decision), decision.actor, answers)
 
     def _apply_command(self, said: HumanComment, theirs: Sequence[HumanComment]) -> None:
-        ticket, command = self._dossier.ticket, said.command
+        ticket, command = self._context.ticket, said.command
         why = f"it came when {ticket.id} was not waiting for that"
         if command not in ("approve", "reject", "retry"):
             why = "the commands are approve, reject and retry"
-        elif said.review and said.review.commit != self._dossier.change.pushed:
+        elif said.review and said.review.commit != self._context.change.pushed:
             why = "it is about an earlier commit"
         elif self._is_retracted(said, theirs):
             why = "they said otherwise afterwards"
@@ -245,7 +245,7 @@ class HostEventReader:
 
     def _apply_approval(self, said: HumanComment, theirs: Sequence[HumanComment]) -> None:
         """It names its commit, so it may come early, unless there is a finding to be seen first."""
-        ticket = self._dossier.ticket
+        ticket = self._context.ticket
         assert said.review is not None
         gate = ticket.gate.name if ticket.gate else ""
         is_due = gate == "merge" or (gate == "review" and self._is_after_question(said))
@@ -265,11 +265,11 @@ class HostEventReader:
 
     def _is_after_question(self, said: HumanComment) -> bool:
         """A comment names no commit. It counts only for a question that its writer could see."""
-        talk, wait = self._state, question_id(self._dossier.ticket)
+        talk, wait = self._state, question_id(self._context.ticket)
         return bool(wait) and talk.asked == wait and said.at >= talk.asked_at
 
     def _decision_event(self, said: HumanComment, approve: bool) -> Decided | None:
-        if (gate := self._dossier.ticket.gate) is None:
+        if (gate := self._context.ticket.gate) is None:
             return None
         decision = Decision.at_gate(
             gate, said.author, "approve" if approve else "reject", said.text
@@ -277,10 +277,10 @@ class HostEventReader:
         return Decided(decision=decision)
 
     def _apply(self, event: Event, actor: str, causes: Sequence[HumanComment] = ()) -> bool:
-        dossier = self._dossier
+        context = self._context
         with suppress(NotAllowedError):
             acts = [said.act for said in causes]
-            dossier.ticket = dossier.engine.apply(dossier.ticket, event, actor, acts=acts)
+            context.ticket = context.engine.apply(context.ticket, event, actor, acts=acts)
             return True
         return False
 

@@ -56,10 +56,10 @@ _DECLINED = "declined"
 
 
 def import_labelled_issue(
-    platform: Engine, tenant: Tenant, host: RemoteCodeHost, number: int
+    engine: Engine, tenant: Tenant, host: RemoteCodeHost, number: int
 ) -> None:
     """Each putting-on of the label starts one ticket, however often it is seen."""
-    api, store = host.api, platform.store
+    api, store = host.api, engine.store
     if (act := api.get_label_event(number, tenant.label)) is None:
         return
     origins, origin = store.idempotency_keys(tenant.name), _idempotency_key(number, act)
@@ -79,23 +79,23 @@ def import_labelled_issue(
             )
         origins.set_once(origin, _DECLINED)
         return
-    if earlier := _find_open_ticket(platform, tenant, number):
+    if earlier := _find_open_ticket(engine, tenant, number):
         if not earlier.label:
             origins.set_once(origin, earlier.id)
             return
-        platform.apply(earlier, Cancelled(actor=f"labelling issue {number} afresh"), act.actor)
+        engine.apply(earlier, Cancelled(actor=f"labelling issue {number} afresh"), act.actor)
 
     def make(name: str) -> Ticket:
         return draft_ticket(tenant, host, task, name).replace(issue=number, label=tenant.label)
 
-    submit_once(platform, tenant.name, origin, make, act.actor)
+    submit_once(engine, tenant.name, origin, make, act.actor)
 
 
 def import_issue(
-    platform: Engine, tenant: Tenant, host: RemoteCodeHost, number: int, actor: str, base: str
+    engine: Engine, tenant: Tenant, host: RemoteCodeHost, number: int, actor: str, base: str
 ) -> Ticket:
     """Whoever runs the command vouches for the words, so no label is needed."""
-    if earlier := _find_open_ticket(platform, tenant, number):
+    if earlier := _find_open_ticket(engine, tenant, number):
         return earlier
     try:
         issue = host.api.get_issue(number)
@@ -106,9 +106,9 @@ def import_issue(
         raise InputError(f"{host.address.name}#{number} is {what}. --issue takes an open issue.")
     task = _parse_issue(issue.title, issue.body)
     act = host.api.get_label_event(number, tenant.label) if tenant.label else None
-    ticket = submit_ticket(platform, tenant, host, task, actor, base=base, issue=number)
+    ticket = submit_ticket(engine, tenant, host, task, actor, base=base, issue=number)
     if act:
-        platform.store.idempotency_keys(tenant.name).set_once(
+        engine.store.idempotency_keys(tenant.name).set_once(
             _idempotency_key(number, act), ticket.id
         )
     return ticket
@@ -118,8 +118,8 @@ def _idempotency_key(number: int, act: IssueEvent) -> str:
     return f"label:{number}:{act.id}"
 
 
-def _find_open_ticket(platform: Engine, tenant: Tenant, number: int) -> Ticket | None:
-    return next((t for t in platform.store.tickets.open(tenant.name) if t.issue == number), None)
+def _find_open_ticket(engine: Engine, tenant: Tenant, number: int) -> Ticket | None:
+    return next((t for t in engine.store.tickets.open(tenant.name) if t.issue == number), None)
 
 
 def _task_as_labelled(host: RemoteCodeHost, number: int, act: IssueEvent) -> TaskText:

@@ -55,30 +55,30 @@ def decision_hint(ticket: Ticket) -> str:
     return _PUSH_GATE_HINT if ticket.gate and ticket.gate.name == "push" else _DECIDE_HINT
 
 
-def render_status(dossier: TicketContext, journal: Sequence[JournalEntry]) -> str:
-    ticket, change = dossier.ticket, dossier.change
+def render_status(context: TicketContext, journal: Sequence[JournalEntry]) -> str:
+    ticket, change = context.ticket, context.change
     blocks = [f"**{ticket.id} {_STATE_PHRASES.get(ticket.state, f'is {ticket.state}')}.**"]
-    settings = dossier.engine.settings
+    settings = context.engine.settings
     reason = redact(settings, change.held) if ticket.work else postable_reason(settings, ticket)
     if lines := [line for line in reason.splitlines() if line.strip()][:40]:
         blocks.append("\n>\n".join(f"> {md_inline(line, 8000 // len(lines))}" for line in lines))
     gate = ticket.gate.name if ticket.gate and ticket.waits_for_a_person else ""
     if gate == "push":
-        patch = dossier.get_blob(change.withheld).decode(errors="replace")
+        patch = context.get_blob(change.withheld).decode(errors="replace")
         language = "text" if change.withheld_secrets else "diff"
         blocks.append(md_block(patch, _PATCH_CHARACTERS, language))
         cut = f"That is only the start. `openflows show {ticket.id}` prints all of it."
         blocks += [cut] * (len(patch) > _PATCH_CHARACTERS)
     if gate == "planning":
-        contract = redact(settings, dossier.contract.text)
+        contract = redact(settings, context.contract.text)
         blocks.append(md_block(contract, _PATCH_CHARACTERS, "markdown"))
-        if edits := dossier.frozen_edits:
+        if edits := context.frozen_edits:
             edits = redact(settings, edits)
             blocks += [_FROZEN_EDITS, md_block(edits, _PATCH_CHARACTERS // 4, "diff")]
     if ticket.needs_a_decision:
         blocks.append(decision_hint(ticket))
     elif ticket.waits_for_a_person:
-        takes_an_answer = dossier.engine.catalog.flows[ticket.flow].takes_an_answer(ticket)
+        takes_an_answer = context.engine.catalog.flows[ticket.flow].takes_an_answer(ticket)
         blocks.append(
             _MERGE_BLOCKED_HINT if change.held else _ANSWER_HINT if takes_an_answer else _RETRY_HINT
         )
@@ -92,22 +92,22 @@ def render_status(dossier: TicketContext, journal: Sequence[JournalEntry]) -> st
         blocks.append(md_inline(str(latest.data["reason"])))
     facts = [f"Pull request #{change.pr.number}"] if change.pr and ticket.issue else []
     facts += [f"round {ticket.round}"] * (ticket.round > 1)
-    if not ticket.work and (cost := dossier.store.ledger.costs([ticket])[0]):
+    if not ticket.work and (cost := context.store.ledger.costs([ticket])[0]):
         facts.append(f"${cost:.2f} spent")
     return "\n\n".join([*blocks, *[" · ".join(facts)] * bool(facts)])
 
 
 class StatusPublisher:
-    def __init__(self, dossier: TicketContext, api: HostApi) -> None:
-        self._dossier, self._api, self._ticket = dossier, api, dossier.ticket
-        self._sync_store = dossier.store.host_sync(self._ticket.tenant)
+    def __init__(self, context: TicketContext, api: HostApi) -> None:
+        self._context, self._api, self._ticket = context, api, context.ticket
+        self._sync_store = context.store.host_sync(self._ticket.tenant)
         self._state = self._sync_store.get(self._ticket.id)
 
     def publish(self) -> None:
-        ticket, pr = self._ticket, self._dossier.change.pr
+        ticket, pr = self._ticket, self._context.change.pr
         if self._state.version >= ticket.version:
             return
-        journal = self._dossier.store.journal.read(ticket)[: ticket.version]
+        journal = self._context.store.journal.read(ticket)[: ticket.version]
         if pr:
             self._leave_merge_queue(pr.number, journal[max(self._state.version - 1, 0) :])
         # The comment before the review: whoever answers that must find the question asked.
@@ -115,7 +115,7 @@ class StatusPublisher:
             ticket.flow == "change" or ticket.waits_for_a_person or self._state.comment
         )
         if worth_a_comment and (number := ticket.issue or (pr and pr.number)):
-            self._update_comment(number, render_status(self._dossier, journal))
+            self._update_comment(number, render_status(self._context, journal))
         if pr:
             self._update_status(pr.head)
             self._post_reviews(pr.number, journal)
@@ -125,7 +125,7 @@ class StatusPublisher:
 
     def _leave_merge_queue(self, number: int, news: Sequence[JournalEntry]) -> None:
         """Or it would merge what has since been sent back."""
-        stays = self._ticket.state in ("merging", "merged") or self._dossier.change.enqueued
+        stays = self._ticket.state in ("merging", "merged") or self._context.change.enqueued
         if not stays and any(entry.state in ("merging", BLOCKED) for entry in news[:-1]):
             queue = self._api.get_queue_status(number)
             if queue and queue.entered:
@@ -157,8 +157,8 @@ class StatusPublisher:
 
     def _post_reviews(self, number: int, journal: Sequence[JournalEntry]) -> None:
         """Of every commit that was judged and published, even if the ticket has moved on."""
-        dossier = self._dossier
-        published = {dossier.change.pushed, *(_entry_field(e, "pr").get("head") for e in journal)}
+        context = self._context
+        published = {context.change.pushed, *(_entry_field(e, "pr").get("head") for e in journal)}
         for entry in (entry for entry in journal if entry.kind in ("verified", "reviewed")):
             judgement = ReviewOutcome.model_validate(_entry_field(entry, "judgement"))
             subject, is_final = (
@@ -169,7 +169,7 @@ class StatusPublisher:
             if not is_final or subject in self._state.reviews or commit not in published:
                 continue
             posted = 0
-            is_past = commit != dossier.change.pushed
+            is_past = commit != context.change.pushed
             # An earlier commit may have been pushed out of the branch.
             with suppress(*(HostRejectedError, HostNotFoundError) if is_past else ()):
                 posted = self._post_once(number, judgement)
@@ -178,15 +178,15 @@ class StatusPublisher:
             self._save_state(reviews=self._state.reviews | {subject: posted})
 
     def _post_once(self, number: int, judgement: ReviewOutcome) -> int:
-        dossier, gate = self._dossier, self._ticket.gate
+        context, gate = self._context, self._ticket.gate
         own = make_marker(self._state.secret, judgement.subject)
         for other in self._api.list_reviews(number):
             if other.body.startswith(own):
                 return other.id
-        review = Review.model_validate_json(dossier.get_blob(judgement.review))
-        review = redact_review(dossier.engine.settings, review, f"openflows show {self._ticket.id}")
+        review = Review.model_validate_json(context.get_blob(judgement.review))
+        review = redact_review(context.engine.settings, review, f"openflows show {self._ticket.id}")
         advice = decision_hint(self._ticket) if gate and gate.subject == judgement.subject else ""
-        return post_review(self._api, dossier.mirror, number, review, own, advice)
+        return post_review(self._api, context.mirror, number, review, own, advice)
 
     def _update_status(self, commit: str) -> None:
         outcome, description = self._commit_status(commit)
@@ -195,11 +195,11 @@ class StatusPublisher:
             self._save_state(status=status)
 
     def _set_status(self, commit: str, outcome: CiOutcome, description: str) -> None:
-        self._api.set_status(commit, outcome, redact(self._dossier.engine.settings, description))
+        self._api.set_status(commit, outcome, redact(self._context.engine.settings, description))
 
     def _commit_status(self, commit: str) -> tuple[CiOutcome, str]:
         """SENTINEL's verdict. A person's approval counts here only where SENTINEL asked for it."""
-        change = self._dossier.change
+        change = self._context.change
         subject = f"{commit}:{change.contract}"
         evidence, review = (
             judgement if judgement and judgement.subject == subject else None
@@ -213,7 +213,7 @@ class StatusPublisher:
 
     def _close_pull_and_issue(self) -> None:
         """A merge closes its issue only on the default branch, and nothing else closes a PR."""
-        ticket, pr = self._ticket, self._dossier.change.pr
+        ticket, pr = self._ticket, self._context.change.pr
         # Gitea keeps open what depends on an open issue.
         with suppress(HostNotFoundError, HostRejectedError):
             if pr and self._api.get_pull(pr.number).is_open:

@@ -42,13 +42,13 @@ _STATES_AWAITING_INPUT = ("review_ready", "approved", BLOCKED)
 class HostPoller:
     """With `only`, for those tickets, and with no intake."""
 
-    def __init__(self, platform: Engine, tenant: Tenant, only: Container[str] | None) -> None:
-        self._platform, self._tenant, self._only = platform, tenant, only
+    def __init__(self, engine: Engine, tenant: Tenant, only: Container[str] | None) -> None:
+        self._engine, self._tenant, self._only = engine, tenant, only
         self._tickets, self._sync_store = (
-            platform.store.tickets,
-            platform.store.host_sync(tenant.name),
+            engine.store.tickets,
+            engine.store.host_sync(tenant.name),
         )
-        self._since = platform.store.now() - _CLOCK_SKEW_SECONDS
+        self._since = engine.store.now() - _CLOCK_SKEW_SECONDS
         self._stamps: dict[int, float] = {}
         self._rechecks: dict[int, float] = {}
         self._next_poll = self._next_sweep = 0.0
@@ -61,8 +61,8 @@ class HostPoller:
 
     @cached_property
     def _host(self) -> RemoteCodeHost:
-        host = open_remote_host(self._platform.settings, self._tenant.path, self._tenant.fork)
-        host.api.set_write_guard(self._platform.store.connection.require_locks)
+        host = open_remote_host(self._engine.settings, self._tenant.path, self._tenant.fork)
+        host.api.set_write_guard(self._engine.store.connection.require_locks)
         return host
 
     def mark_changed(self, tickets: Iterable[str], nudges: Iterable[str] = ()) -> None:
@@ -102,7 +102,7 @@ class HostPoller:
         except Exception as error:
             asked = error.seconds if isinstance(error, UnavailableError) else 0
             about = _WHOLE_TENANT if asked else about
-            least = self._platform.registry.limits.poll_seconds
+            least = self._engine.registry.limits.poll_seconds
             wait = min(max(2 * self._backoffs.get(about, (0, 0))[0], least), SWEEP_SECONDS)
             self._backoffs[about] = (wait, time.monotonic() + (asked or wait))
             known = isinstance(error, OpenFlowsError)
@@ -117,7 +117,7 @@ class HostPoller:
         try:
             job()
         except HostRedirectError:
-            store, settings = self._platform.store, self._platform.settings
+            store, settings = self._engine.store, self._engine.settings
             if follow_repository(store, settings, self._tenant) == self._tenant:
                 raise
 
@@ -127,7 +127,7 @@ class HostPoller:
         changed = {number for number, at in stamps.items() if self._stamps.get(number) != at}
         numbers = changed | {number for number, at in self._rechecks.items() if at <= now}
         numbers |= {int(nudge) for nudge in self._hints if nudge.isdecimal() and len(nudge) < 12}
-        sweeps, here = now >= self._next_sweep, (self._platform, tenant, self._host)
+        sweeps, here = now >= self._next_sweep, (self._engine, tenant, self._host)
 
         if self._only is None and (numbers or sweeps):
             # GitHub answers reads under a former name, and our own PRs would look like others'.
@@ -158,7 +158,7 @@ class HostPoller:
         self._rechecks = later | dict.fromkeys(changed, now + _RECHECK_SECONDS)
         self._since = max(self._since, max(stamps.values(), default=0) - 60)
         self._stamps, self._hints = stamps, set()
-        self._next_poll = now + self._platform.registry.limits.poll_seconds
+        self._next_poll = now + self._engine.registry.limits.poll_seconds
 
     def _is_in_scope(self, ticket: Ticket) -> bool:
         return ticket.flow in _FLOWS and (self._only is None or ticket.id in self._only)
@@ -167,31 +167,31 @@ class HostPoller:
         ticket = self._tickets.get(name)
         if not self._is_in_scope(ticket):
             return
-        dossier = TicketContext(self._platform, ticket, self._host)
+        context = TicketContext(self._engine, ticket, self._host)
         try:
-            self._read_and_publish(dossier)
+            self._read_and_publish(context)
         except BranchNotFoundError as missing:
-            ticket = dossier.ticket
+            ticket = context.ticket
             if missing.branch != ticket.base or ticket.work:  # a step follows a rename itself
                 raise
-            renamed = follow_base(dossier)
-            dossier.ticket = self._platform.apply(ticket, renamed, NEXUS_ROLE, fence=ticket.fence)
-            self._read_and_publish(dossier)
+            renamed = follow_base(context)
+            context.ticket = self._engine.apply(ticket, renamed, NEXUS_ROLE, fence=ticket.fence)
+            self._read_and_publish(context)
 
-    def _read_and_publish(self, dossier: TicketContext) -> None:
-        ticket, name, api = dossier.ticket, dossier.ticket.id, self._host.api
+    def _read_and_publish(self, context: TicketContext) -> None:
+        ticket, name, api = context.ticket, context.ticket.id, self._host.api
         # What was said while FORGE worked, or before a gate opened, may count by now.
         state = (ticket.state, ticket.gate)
         has_moved = ticket.state in _STATES_AWAITING_INPUT and state != self._states.get(name)
         if not ticket.finished and (name in self._to_read or has_moved):
-            HostEventReader(dossier, api).apply_new_events()
+            HostEventReader(context, api).apply_new_events()
         self._to_read.discard(name)
         self._states[name] = state
-        StatusPublisher(dossier, api).publish()
+        StatusPublisher(context, api).publish()
         self._to_watch.discard(name)
-        if dossier.ticket.finished:
+        if context.ticket.finished:
             del self._states[name]
-        elif ci.poll_ci(dossier, api):
+        elif ci.poll_ci(context, api):
             self._to_watch.add(name)
 
 
@@ -200,15 +200,15 @@ _TICK_SECONDS = 0.5
 
 
 def sync_forever(
-    platform: Engine, owner: str, tenants: Collection[str] | None, only: Container[str] | None
+    engine: Engine, owner: str, tenants: Collection[str] | None, only: Container[str] | None
 ) -> None:
     """For ever, in a process of its own. None stands for all tenants, and for all tickets."""
     threads = dict[str, threading.Thread]()
     while True:
-        for tenant in (tenant for tenant in platform.store.tenants.all() if tenant.is_hosted):
+        for tenant in (tenant for tenant in engine.store.tenants.all() if tenant.is_hosted):
             thread = threads.get(tenant.name)
             if (tenants is None or tenant.name in tenants) and not (thread and thread.is_alive()):
-                arguments = (platform, tenant, owner, only)
+                arguments = (engine, tenant, owner, only)
                 thread = threading.Thread(target=_sync_tenant_forever, args=arguments, daemon=True)
                 thread.start()
                 threads[tenant.name] = thread
@@ -216,18 +216,18 @@ def sync_forever(
 
 
 def _sync_tenant_forever(
-    platform: Engine, tenant: Tenant, owner: str, only: Container[str] | None
+    engine: Engine, tenant: Tenant, owner: str, only: Container[str] | None
 ) -> None:
     """Until the tenant is changed or removed."""
-    store, turn = platform.store, host_sync_lock(tenant.name, owner)
-    rounds = HostPoller(platform.guarded_by(turn), tenant, only)
+    store, turn = engine.store, host_sync_lock(tenant.name, owner)
+    rounds = HostPoller(engine.guarded_by(turn), tenant, only)
     talks, since = store.host_sync(tenant.name), store.now()
     cursor: JournalCursor = {}
     with suppress(StoreError, InputError, LeaseLost):
         while store.tenants.get(tenant.name) == tenant:
             if rounds.is_due:
                 store.connection.require_locks()
-                with store.locks.hold(turn, platform.registry.limits.lease_seconds) as ours:
+                with store.locks.hold(turn, engine.registry.limits.lease_seconds) as ours:
                     if ours:
                         rounds.sync()
             entries = store.journal.follow([tenant.name], cursor, since, _TICK_SECONDS)
@@ -235,30 +235,30 @@ def _sync_tenant_forever(
             rounds.mark_changed((entry.ticket for entry in entries), nudges)
 
 
-def sync_tenant(platform: Engine, tenant: Tenant) -> None:
+def sync_tenant(engine: Engine, tenant: Tenant) -> None:
     """Hear all that happened on the code host while no process was listening."""
     if tenant.is_hosted:
-        _sync_once(platform, tenant, None)
+        _sync_once(engine, tenant, None)
 
 
-def sync_tickets(platform: Engine, tickets: Sequence[Ticket]) -> None:
+def sync_tickets(engine: Engine, tickets: Sequence[Ticket]) -> None:
     """Before a command exits, since there may be no other process to say it."""
-    for tenant in map(platform.store.tenants.get, {ticket.tenant for ticket in tickets}):
+    for tenant in map(engine.store.tenants.get, {ticket.tenant for ticket in tickets}):
         if tenant.is_hosted:
-            _sync_once(platform, tenant, [t.id for t in tickets if t.tenant == tenant.name])
+            _sync_once(engine, tenant, [t.id for t in tickets if t.tenant == tenant.name])
 
 
-def _sync_once(platform: Engine, tenant: Tenant, only: Collection[str] | None) -> None:
+def _sync_once(engine: Engine, tenant: Tenant, only: Collection[str] | None) -> None:
     """If the turn never comes, or is lost, a live process has it, and does the same."""
     turn, seconds = (
         host_sync_lock(tenant.name, secrets.token_hex(6)),
-        platform.registry.limits.lease_seconds,
+        engine.registry.limits.lease_seconds,
     )
-    rounds = HostPoller(platform.guarded_by(turn), tenant, only)
+    rounds = HostPoller(engine.guarded_by(turn), tenant, only)
     rounds.mark_changed(only or ())
     deadline = time.monotonic() + seconds + 1
     while time.monotonic() < deadline:
-        with platform.store.locks.hold(turn, seconds) as ours, suppress(LeaseLost):
+        with engine.store.locks.hold(turn, seconds) as ours, suppress(LeaseLost):
             if ours:
                 return rounds.sync(poll=only is None)
         time.sleep(_TICK_SECONDS)

@@ -19,19 +19,19 @@ PULL_FLOW = "pull"
 
 
 def import_pull(
-    platform: Engine, tenant: Tenant, host: RemoteCodeHost, pull: PullRequestInfo
+    engine: Engine, tenant: Tenant, host: RemoteCodeHost, pull: PullRequestInfo
 ) -> None:
     """One ticket for each head, however often it is seen."""
-    store = platform.store
+    store = engine.store
     is_ours = pull.branch_in.lower() == host.branches_in.lower() and pull.branch.startswith(
         BRANCH_PREFIXES
     )
     if is_ours or pull.is_draft:
         return
     origin = f"pull:{pull.number}:{pull.head}:{pull.base}"
-    make = partial(_draft_replacement, platform, tenant, host, pull)
+    make = partial(_draft_replacement, engine, tenant, host, pull)
     while True:
-        name = submit_once(platform, tenant.name, origin, make, NEXUS_ROLE)
+        name = submit_once(engine, tenant.name, origin, make, NEXUS_ROLE)
         last = store.journal.read(store.tickets.get(name))[-1]
         if (last.kind, last.actor) != ("cancelled", NEXUS_ROLE):
             return
@@ -39,7 +39,7 @@ def import_pull(
 
 
 def _draft_replacement(
-    platform: Engine, tenant: Tenant, host: RemoteCodeHost, pull: PullRequestInfo, name: str
+    engine: Engine, tenant: Tenant, host: RemoteCodeHost, pull: PullRequestInfo, name: str
 ) -> Ticket:
     """The ticket for this head, not stored yet. Those for earlier heads are cancelled."""
     ticket = Ticket(
@@ -50,11 +50,11 @@ def _draft_replacement(
         base=pull.base,
         branch="under-review",
     ).with_flow_data(ChangeState(pr=PullRequest(number=pull.number, head=pull.head, url=pull.url)))
-    commits = TicketContext(platform, ticket, host).store_commits(host.fetch_commit(pull.head))
+    commits = TicketContext(engine, ticket, host).store_commits(host.fetch_commit(pull.head))
     for earlier in (
-        other for other in platform.store.tickets.open(tenant.name) if other.flow == PULL_FLOW
+        other for other in engine.store.tickets.open(tenant.name) if other.flow == PULL_FLOW
     ):
         if (pr := ChangeState.of(earlier).pr) and pr.number == pull.number:
             with suppress(NotAllowedError):  # it has just ended
-                platform.apply(earlier, Cancelled(actor="a newer push"), NEXUS_ROLE)
+                engine.apply(earlier, Cancelled(actor="a newer push"), NEXUS_ROLE)
     return ticket.replace(commits=commits)

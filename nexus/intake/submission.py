@@ -56,7 +56,7 @@ def draft_ticket(
 
 
 def submit_ticket(
-    platform: Engine,
+    engine: Engine,
     tenant: Tenant,
     host: CodeHost,
     task: TaskText,
@@ -66,17 +66,17 @@ def submit_ticket(
     flow: str = "change",
     issue: int = 0,
 ) -> Ticket:
-    ticket = draft_ticket(tenant, host, task, platform.store.tickets.next_id(), base, flow)
-    return platform.apply(ticket.replace(issue=issue), Submitted(), actor)
+    ticket = draft_ticket(tenant, host, task, engine.store.tickets.next_id(), base, flow)
+    return engine.apply(ticket.replace(issue=issue), Submitted(), actor)
 
 
 def submit_once(
-    platform: Engine, tenant: str, origin: str, make: Callable[[str], Ticket], actor: str
+    engine: Engine, tenant: str, origin: str, make: Callable[[str], Ticket], actor: str
 ) -> str:
     """One ticket for each origin, whoever asks and however often. `make` is given its id."""
-    tickets, origins = platform.store.tickets, platform.store.idempotency_keys(tenant)
+    tickets, origins = engine.store.tickets, engine.store.idempotency_keys(tenant)
     name = origins.get(origin) or origins.set_once(origin, tickets.next_id())
     if name.startswith("T-") and not tickets.exists(name):
         with suppress(NotAllowedError):  # another was first
-            platform.apply(make(name), Submitted(), actor)
+            engine.apply(make(name), Submitted(), actor)
     return name

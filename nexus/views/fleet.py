@@ -55,8 +55,8 @@ class FleetStatus(Record):
 
 
 class FleetSnapshot:
-    def __init__(self, platform: Engine) -> None:
-        self._store, self.limits = platform.store, platform.registry.limits
+    def __init__(self, engine: Engine) -> None:
+        self._store, self.limits = engine.store, engine.registry.limits
         self.tenants, self.schedule = self._store.tenants.all(), self._store.scheduler.snapshot()
         self.now = self.schedule.now
         self.unreadable: list[str] = []

@@ -65,8 +65,8 @@ class ErrorResponse(Record):
     detail: str
 
 
-def build_router(platform: Engine) -> APIRouter:
-    store = platform.store
+def build_router(engine: Engine) -> APIRouter:
+    store = engine.store
     refusals: dict[int | str, Any] = {
         "4XX": {"model": ErrorResponse},
         503: {"model": ErrorResponse},
@@ -124,7 +124,7 @@ def build_router(platform: Engine) -> APIRouter:
         if order.version not in (None, ticket.version):
             raise NotAllowedError(f"{ticket.id} has changed since you saw it. Look at it again.")
         fence = None if order.version is None else ticket.fence
-        ticket = platform.apply(
+        ticket = engine.apply(
             ticket, _action_event(ticket, person, action, order), person, fence=fence
         )
         return summarise(store, [ticket])[0]
@@ -132,7 +132,7 @@ def build_router(platform: Engine) -> APIRouter:
     @routes.get("/fleet")
     def get_fleet() -> FleetStatus:
         """The workers, the steps that are due, and each tenant's merge queue."""
-        return FleetSnapshot(platform).fleet
+        return FleetSnapshot(engine).fleet
 
     @routes.get("/history")
     def get_history(by: PeriodUnit = "day", tenant: str = "") -> HistoryResponse:

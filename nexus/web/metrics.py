@@ -30,24 +30,24 @@ Series = tuple[str, ...]
 _NO_TENANT = [""]  # to Prometheus, an empty label is no label
 
 
-def build_router(platform: Engine) -> APIRouter:
+def build_router(engine: Engine) -> APIRouter:
     routes = APIRouter()
 
     @routes.get("/metrics")
     def scrape() -> Response:
         return Response(
-            generate_latest(FleetCollector(platform)), media_type=CONTENT_TYPE_PLAIN_0_0_4
+            generate_latest(FleetCollector(engine)), media_type=CONTENT_TYPE_PLAIN_0_0_4
         )
 
     return routes
 
 
 class FleetCollector(Collector):
-    def __init__(self, platform: Engine) -> None:
-        self._store, self._catalog = platform.store, platform.catalog
-        self._snapshot = FleetSnapshot(platform)
+    def __init__(self, engine: Engine) -> None:
+        self._store, self._catalog = engine.store, engine.catalog
+        self._snapshot = FleetSnapshot(engine)
         self._tenants = [tenant.name for tenant in self._snapshot.tenants] or _NO_TENANT
-        self._agents = sorted(platform.registry.agents)
+        self._agents = sorted(engine.registry.agents)
 
     def collect(self) -> Iterator[Metric]:
         for part in self._tickets, self._queues, self._workers, self._budgets, self._repositories:

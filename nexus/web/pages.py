@@ -88,13 +88,13 @@ class BoardCard(NamedTuple):
 
 
 class BoardPages:
-    def __init__(self, platform: Engine) -> None:
-        self._platform, self._store = platform, platform.store
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._store = engine, engine.store
 
     def respond(
         self, request: Request, name: str, fill: Callable[[FleetSnapshot], Variables]
     ) -> Response:
-        survey = FleetSnapshot(self._platform)
+        survey = FleetSnapshot(self._engine)
         around = {"page": name, "person": request.state.person, "survey": survey, "tenant": ""}
         html = render(f"{name}.html", **around | fill(survey), warnings=self._warnings(survey))
         tag = f'"{digest(html)[:24]}"'
@@ -103,7 +103,7 @@ class BoardPages:
         return HTMLResponse(html, headers={"ETag": tag})
 
     def _warnings(self, survey: FleetSnapshot) -> list[str]:
-        failing = failing_url_numbers(self._platform)
+        failing = failing_url_numbers(self._engine)
         unsent = (
             f"Notifications to URL {number} of `{NOTIFY_VARIABLE}` fail." for number in failing
         )
@@ -139,7 +139,7 @@ class BoardPages:
 
     def learning(self, tenant: str) -> Variables:
         names = tenant_names(self._store, tenant)
-        lessons = list_lessons(self._platform, names)
+        lessons = list_lessons(self._engine, names)
         return {
             "tenant": tenant,
             "library": self._store.library.status(),
@@ -194,8 +194,8 @@ class BoardPages:
         return list(map(BoardCard, tickets, summarise(self._store, tickets)))
 
 
-def build_router(platform: Engine) -> APIRouter:
-    routes, pages = APIRouter(), BoardPages(platform)
+def build_router(engine: Engine) -> APIRouter:
+    routes, pages = APIRouter(), BoardPages(engine)
 
     @routes.get("/")
     def board(request: Request, tenant: str = "") -> Response:

@@ -17,11 +17,11 @@ from nexus.web.errors import handle_error
 _MAX_CONNECTIONS = 500
 
 
-def run_server(platform: Engine, door: HttpListener) -> None:
-    platform.store.retry.seconds = 0  # a request is answered at once, if only with an error
+def run_server(engine: Engine, door: HttpListener) -> None:
+    engine.store.retry.seconds = 0  # a request is answered at once, if only with an error
     build_validators()  # before there are threads
     config = uvicorn.Config(
-        build_app(platform, door),
+        build_app(engine, door),
         log_config=None,
         access_log=False,  # a link that logs in holds its token
         limit_concurrency=_MAX_CONNECTIONS,
@@ -31,7 +31,7 @@ def run_server(platform: Engine, door: HttpListener) -> None:
     uvicorn.Server(config).run(sockets=[door.listener])
 
 
-def build_app(platform: Engine, door: HttpListener) -> FastAPI:
+def build_app(engine: Engine, door: HttpListener) -> FastAPI:
     app = FastAPI(
         title="OpenFlows",
         version="1",
@@ -40,14 +40,14 @@ def build_app(platform: Engine, door: HttpListener) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
     )
-    app.middleware("http")(access.AccessMiddleware(platform.store, door))
+    app.middleware("http")(access.AccessMiddleware(engine.store, door))
     for kind in OpenFlowsError, StoreError, HTTPException, RequestValidationError:
         app.add_exception_handler(kind, handle_error)
-    app.include_router(api.build_router(platform))
+    app.include_router(api.build_router(engine))
     for routes in (
-        pages.build_router(platform),
-        webhooks.build_router(platform),
-        metrics.build_router(platform),
+        pages.build_router(engine),
+        webhooks.build_router(engine),
+        metrics.build_router(engine),
     ):
         app.include_router(routes, include_in_schema=False)
 
@@ -57,7 +57,7 @@ def build_app(platform: Engine, door: HttpListener) -> FastAPI:
 
     @app.api_route("/readyz", methods=["GET", "HEAD"], include_in_schema=False)
     def reaches_the_store() -> Response:
-        platform.store.now()
+        engine.store.now()
         return PlainTextResponse("ok\n")
 
     @app.api_route("/logout", methods=["GET", "POST"], include_in_schema=False)

@@ -15,8 +15,8 @@ MAX_BYTES = 25 * 1024 * 1024  # the most that GitHub sends
 _SUBJECT_FIELDS = {"issue": "number", "pull_request": "number", "check_run": "head_sha"}
 
 
-def build_router(platform: Engine) -> APIRouter:
-    routes, secret = APIRouter(), platform.settings.environ.get(SECRET_VARIABLE, "")
+def build_router(engine: Engine) -> APIRouter:
+    routes, secret = APIRouter(), engine.settings.environ.get(SECRET_VARIABLE, "")
 
     @routes.post("/webhook", status_code=204)
     async def receive(request: Request) -> None:
@@ -32,17 +32,17 @@ def build_router(platform: Engine) -> APIRouter:
         if not hmac.compare_digest(expected.encode(), given.encode()):
             raise HTTPException(401, f"The signature does not match {SECRET_VARIABLE}.")
         try:
-            await run_in_threadpool(_record_hint, platform, json.loads(body))
+            await run_in_threadpool(_record_hint, engine, json.loads(body))
         except (ValueError, AttributeError) as error:
             raise HTTPException(400, "Send a JSON object: choose application/json.") from error
 
     return routes
 
 
-def _record_hint(platform: Engine, payload: Any) -> None:
+def _record_hint(engine: Engine, payload: Any) -> None:
     name = str((payload.get("repository") or {}).get("full_name")).lower()
     named = ((payload.get(part) or {}).get(field) for part, field in _SUBJECT_FIELDS.items())
     about = next(filter(None, named), payload.get("sha"))
-    for tenant in platform.store.tenants.all():
+    for tenant in engine.store.tenants.all():
         if tenant.is_hosted and tenant.path.lower().endswith(f"/{name}"):
-            platform.store.host_sync(tenant.name).add_webhook_hint(str(about)[:64])
+            engine.store.host_sync(tenant.name).add_webhook_hint(str(about)[:64])

@@ -372,11 +372,9 @@ def deploy(world, files, test=""):
             lineage=("T-1",),
             stands_alone=True,
         )
-        platform = Engine(settings, load_registry(settings), CATALOG, store)
+        engine = Engine(settings, load_registry(settings), CATALOG, store)
         world.play("weeks", plan="h status set blocked --reason Later")
-        platform.apply(
-            ticket.with_flow_data(ReleaseState(acceptance_test=test)), Submitted(), "ada"
-        )
+        engine.apply(ticket.with_flow_data(ReleaseState(acceptance_test=test)), Submitted(), "ada")
     return run(world)
 
 

@@ -55,8 +55,8 @@ def add_suite(world, *names):
     world.configure(learning={"suite": "small"})
 
 
-def stored(platform, state, facts=None, **fields):
-    name = platform.store.tickets.next_id()
+def stored(engine, state, facts=None, **fields):
+    name = engine.store.tickets.next_id()
     fields = {"tenant": "acme", "flow": "change", "title": name} | fields
     ticket = Ticket(id=name, base="trunk", branch=name, **fields)
     ticket = ticket.with_flow_data(facts) if facts else ticket
@@ -64,12 +64,12 @@ def stored(platform, state, facts=None, **fields):
     ticket = (
         block(ticket, "Why?", "review_ready", VERIFY.work) if is_open else finish(ticket, state)
     )
-    return platform.store.tickets.commit(
+    return engine.store.tickets.commit(
         ticket, Submitted(), lambda new: new, actor="ada", lease_seconds=60
     )
 
 
-def scored(platform, outcomes, why="", **facts):
+def scored(engine, outcomes, why="", **facts):
     usual = {"cost_usd": 0.8, "seconds": 95, "tickets": 1, "rounds": 1, "why": why}
     results = [
         CaseResult(case=f"case-{n}", ticket="T-1", outcome=outcome, **usual)
@@ -79,23 +79,23 @@ def scored(platform, outcomes, why="", **facts):
         suite="a" * 64, content="b", models={"forge": "claude-code sonnet"}, rest=""
     )
     run = BenchmarkRun(suite="standard", blob="", setting=setting, results=tuple(results), **facts)
-    return stored(platform, "scored", run, flow="bench", tenant=bind_library(platform).name)
+    return stored(engine, "scored", run, flow="bench", tenant=bind_library(engine).name)
 
 
 def fill(world, text):
     """T-1 is a retrospective, T-2 its lesson, and T-3 to T-6 are runs. Each page shows `text`."""
     world.openflows("tenant", "add", "repo", "--name=acme")
     world.openflows("schedule", "add", "tidy", "--cron=0 3 * * MON", f"--task={text}")
-    with open_engine(Settings(world.env)) as platform:
+    with open_engine(Settings(world.env)) as engine:
         about = {"flow": "retrospective", "title": text, "children": ("T-2",)}
-        stored(platform, "reflected", RetrospectiveState(about=("T-1",)), **about)
-        name, place = platform.store.tickets.next_id(), {"base": "trunk", "branch": ""}
+        stored(engine, "reflected", RetrospectiveState(about=("T-1",)), **about)
+        name, place = engine.store.tickets.next_id(), {"base": "trunk", "branch": ""}
         lesson = Ticket(id=name, tenant="acme", flow="lesson", title=text, **place)
         lesson = lesson.replace(body=f"T-1#1 ada: {text}", facts={"role": "forge"})
-        platform.apply(lesson, Submitted(), "T-1")
+        engine.apply(lesson, Submitted(), "T-1")
         for solved in 1, 2, 4:
-            scored(platform, ["solved"] * solved + ["false_approval"] * (4 - solved), text)
-        scored(platform, ["solved"] * 4, scripted=True)
+            scored(engine, ["solved"] * solved + ["false_approval"] * (4 - solved), text)
+        scored(engine, ["solved"] * 4, scripted=True)
 
 
 def lesson(text=LESSON, role="forge", evidence=("T-1#1",)):

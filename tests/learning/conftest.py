@@ -7,7 +7,7 @@ from nexus.app import CATALOG
 
 
 @pytest.fixture
-def platform(home, store):
+def engine(home, store):
     """With no worker, so that tickets stay as they are put."""
     store.tenants.add(Tenant(name="acme", path="/nowhere", base="trunk"))
     return Engine(home, build_registry({}), CATALOG, store)

@@ -48,10 +48,10 @@ def test_runs_count_together_unless_something_that_shapes_a_result_differs(store
     assert setting(limits={"review_rounds": 9}) != setting()
 
 
-def test_scripted_runs_never_mix_with_real_ones(platform):
+def test_scripted_runs_never_mix_with_real_ones(engine):
     for is_scripted in True, False, True:
-        scored(platform, ["solved"], scripted=is_scripted)
-    runs = list_scored_runs(platform.store)
+        scored(engine, ["solved"], scripted=is_scripted)
+    runs = list_scored_runs(engine.store)
     assert [[run.id for run in trend] for trend in group_into_trends(runs)] == [
         ["T-2"],
         ["T-1", "T-3"],

@@ -73,12 +73,12 @@ def test_a_lesson_goes_from_a_failed_ticket_through_a_person_into_the_next_promp
         assert world.openflows("lessons", "retire", "T-3").complains(2, "no accepted lesson")
 
 
-def test_no_agent_accepts_a_lesson(platform):
+def test_no_agent_accepts_a_lesson(engine):
     draft = Ticket(id="T-9", tenant="acme", flow="lesson", title="x", base="b", branch="")
-    ticket = platform.apply(draft.replace(facts={"role": "forge"}), Submitted(), "T-8")
+    ticket = engine.apply(draft.replace(facts={"role": "forge"}), Submitted(), "T-8")
     decision = Decision.at_gate(ticket.gate, "coach", "approve", "").replace(person=False)
     with pytest.raises(NotAllowedError, match="Only a person"):
-        platform.apply(ticket, Decided(decision=decision), "coach")
+        engine.apply(ticket, Decided(decision=decision), "coach")
 
 
 def test_the_latest_lessons_come_first_into_the_budget():
@@ -95,8 +95,8 @@ def test_the_latest_lessons_come_first_into_the_budget():
     assert [each.id for each in select_lessons(lessons, "forge", 10)] == ["T-2", "T-3"]
 
 
-def later(platform):
-    return platform.store.now() + 16 * 60
+def later(engine):
+    return engine.store.now() + 16 * 60
 
 
 @pytest.mark.parametrize(
@@ -109,27 +109,27 @@ def later(platform):
         ([("failed", {"lineage": ("T-0",)})] * 20, ""),
     ],
 )
-def test_what_starts_a_retrospective(platform, tickets, why):
+def test_what_starts_a_retrospective(engine, tickets, why):
     for state, fields in tickets:
-        stored(platform, state, **fields)
-    assert find_trigger(platform, "acme", platform.store.now()) == ""
-    assert find_trigger(platform, "acme", later(platform)) == why
-    off = platform.registry.learning.replace(retrospective_tickets=None)
-    platform = replace(platform, first_registry=platform.registry.replace(learning=off))
-    assert find_trigger(platform, "acme", later(platform)) == ""
+        stored(engine, state, **fields)
+    assert find_trigger(engine, "acme", engine.store.now()) == ""
+    assert find_trigger(engine, "acme", later(engine)) == why
+    off = engine.registry.learning.replace(retrospective_tickets=None)
+    engine = replace(engine, first_registry=engine.registry.replace(learning=off))
+    assert find_trigger(engine, "acme", later(engine)) == ""
 
 
-def test_each_ticket_is_looked_back_at_once_and_the_troubled_first(platform):
-    store, tenant = platform.store, platform.store.tenants.get("acme")
-    troubled = stored(platform, "merged", round=3)
+def test_each_ticket_is_looked_back_at_once_and_the_troubled_first(engine):
+    store, tenant = engine.store, engine.store.tenants.get("acme")
+    troubled = stored(engine, "merged", round=3)
     for _ in range(20):
-        stored(platform, "merged")
+        stored(engine, "merged")
 
-    first = store.tickets.get(start_retrospective(platform, tenant, "It is due", store.now()))
+    first = store.tickets.get(start_retrospective(engine, tenant, "It is due", store.now()))
 
     assert (len(first.facts["about"]), first.facts["about"][0]) == (12, troubled.id)
-    assert start_retrospective(platform, tenant, "It is due", store.now()) == ""
-    blocked = stored(platform, "blocked")
-    assert find_trigger(platform, "acme", later(platform)) == ""  # while the first is open
-    platform.apply(first, Cancelled(actor="ada"), "ada")
-    assert find_trigger(platform, "acme", later(platform)) == f"{blocked.id} is blocked"
+    assert start_retrospective(engine, tenant, "It is due", store.now()) == ""
+    blocked = stored(engine, "blocked")
+    assert find_trigger(engine, "acme", later(engine)) == ""  # while the first is open
+    engine.apply(first, Cancelled(actor="ada"), "ada")
+    assert find_trigger(engine, "acme", later(engine)) == f"{blocked.id} is blocked"

@@ -7,8 +7,8 @@ from nexus.features.learning.library.active_version import bind_library
 from nexus.features.learning.library.promotions import promote_scripts
 
 
-def test_one_promotion_is_open_at_a_time(platform):
-    store, library = platform.store, bind_library(platform)
+def test_one_promotion_is_open_at_a_time(engine):
+    store, library = engine.store, bind_library(engine)
     store.library.activate("c0ffee", shipped_prompts().pack(), lambda: True)
     for name in "abc":
         about = {"saved_by": "T-1:1", "used_by": ("T-2:1", "T-2:2", "T-2:3"), "used": 0}
@@ -17,8 +17,8 @@ def test_one_promotion_is_open_at_a_time(platform):
         )
 
     for title in "Add the script a", "Add the script b":
-        promote_scripts(platform)
-        promote_scripts(platform)
+        promote_scripts(engine)
+        promote_scripts(engine)
         [ticket] = store.tickets.open(library.name)
         assert ticket.title == title
-        platform.apply(ticket, Cancelled(actor="ada"), "ada")
+        engine.apply(ticket, Cancelled(actor="ada"), "ada")

@@ -27,13 +27,13 @@ def nightly(since, cron="30 2 * * *"):
     return CronSchedule(name="tidy", cron=cron, zone="Europe/Berlin", **about)
 
 
-def tick(platform, recurrence, now, *, finish=True):
+def tick(engine, recurrence, now, *, finish=True):
     """The origin of what it started, if anything."""
-    store = platform.store
+    store = engine.store
     if origin := schedules.find_due_key(store, "acme", recurrence, now):
-        schedules.start_scheduled(platform, store.tenants.get("acme"), recurrence, origin)
+        schedules.start_scheduled(engine, store.tenants.get("acme"), recurrence, origin)
     for ticket in store.tickets.open("acme") if finish else ():
-        platform.apply(ticket, Cancelled(actor="ada"), "ada")
+        engine.apply(ticket, Cancelled(actor="ada"), "ada")
     return origin.removeprefix("schedule:tidy:")
 
 
@@ -44,36 +44,36 @@ def tick(platform, recurrence, now, *, finish=True):
         ("2026-10-24T12:00", ["2026-10-25T02:30", "2026-10-26T02:30"]),  # it comes twice
     ],
 )
-def test_each_night_starts_once_when_the_clocks_change(platform, since, starts):
+def test_each_night_starts_once_when_the_clocks_change(engine, since, starts):
     times = (at(since) + step * 600 + 1 for step in range(2 * 144))
-    assert list(filter(None, (tick(platform, nightly(since), now) for now in times))) == starts
-    assert len(platform.store.tickets.finished("acme", 10)) == 2
+    assert list(filter(None, (tick(engine, nightly(since), now) for now in times))) == starts
+    assert len(engine.store.tickets.finished("acme", 10)) == 2
 
 
-def test_a_month_of_downtime_makes_up_only_the_latest(platform):
+def test_a_month_of_downtime_makes_up_only_the_latest(engine):
     back = at("2026-07-01T12:00")
-    assert [tick(platform, nightly("2026-06-01T12:00"), back + n) for n in (0, 1)] == [
+    assert [tick(engine, nightly("2026-06-01T12:00"), back + n) for n in (0, 1)] == [
         "2026-07-01T02:30",
         "",
     ]
 
 
-def test_nothing_piles_up_behind_a_ticket_that_is_still_open(platform):
+def test_nothing_piles_up_behind_a_ticket_that_is_still_open(engine):
     for day in 2, 3, 4:
-        tick(platform, nightly("2026-06-01T12:00"), at(f"2026-06-0{day}T12:00"), finish=False)
-    assert [ticket.title for ticket in platform.store.tickets.open("acme")] == ["Tidy up"]
+        tick(engine, nightly("2026-06-01T12:00"), at(f"2026-06-0{day}T12:00"), finish=False)
+    assert [ticket.title for ticket in engine.store.tickets.open("acme")] == ["Tidy up"]
 
 
-def test_leaders_that_overlap_or_die_halfway_start_one_ticket(platform):
-    store, recurrence, now = platform.store, nightly("2026-06-01T12:00"), at("2026-06-02T12:00")
+def test_leaders_that_overlap_or_die_halfway_start_one_ticket(engine):
+    store, recurrence, now = engine.store, nightly("2026-06-01T12:00"), at("2026-06-02T12:00")
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda _: tick(platform, recurrence, now, finish=False), range(8)))
+        list(pool.map(lambda _: tick(engine, recurrence, now, finish=False), range(8)))
     [ticket] = store.tickets.open("acme")
-    platform.apply(ticket, Cancelled(actor="ada"), "ada")
+    engine.apply(ticket, Cancelled(actor="ada"), "ada")
 
     origin = schedules.find_due_key(store, "acme", recurrence, now + 86400)
     taken = store.idempotency_keys("acme").set_once(origin, store.tickets.next_id())
-    tick(platform, recurrence, now + 86400, finish=False)
+    tick(engine, recurrence, now + 86400, finish=False)
     assert [ticket.id for ticket in store.tickets.open("acme")] == [taken]
 
 

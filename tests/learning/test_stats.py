@@ -10,16 +10,16 @@ from tests.learning.cast import stored
 from tests.repository import Repository
 
 
-def test_what_happens_to_a_goals_pr_happens_to_its_tickets(platform):
+def test_what_happens_to_a_goals_pr_happens_to_its_tickets(engine):
     approved = ChangeState(was_approved=True)
     for goal, state, commit in ("T-90", "merged", "a" * 40), ("T-91", "cancelled", ""):
         for _ in range(2):
-            stored(platform, "merged", approved, lineage=(goal,))
+            stored(engine, "merged", approved, lineage=(goal,))
         stored(
-            platform, state, ChangeState(landing=commit), lineage=(goal,), purpose=DELIVERY_PURPOSE
+            engine, state, ChangeState(landing=commit), lineage=(goal,), purpose=DELIVERY_PURPOSE
         )
     [row] = group_outcomes(
-        load_outcomes(platform, "acme", 0, RevertIndex({"a" * 7: {"a" * 40}}, set())), []
+        load_outcomes(engine, "acme", 0, RevertIndex({"a" * 7: {"a" * 40}}, set())), []
     )
     assert (row.tickets, row.merged, row.reverted, row.refused) == (4, 2, 2, 2)
 
@@ -35,16 +35,14 @@ def test_what_happens_to_a_goals_pr_happens_to_its_tickets(platform):
         ("Do not revert SHORT", False),
     ],
 )
-def test_a_revert_is_known_by_what_git_or_a_code_host_wrote(
-    tmp_path, platform, message, is_reverted
-):
+def test_a_revert_is_known_by_what_git_or_a_code_host_wrote(tmp_path, engine, message, is_reverted):
     repo = Repository(tmp_path / "repo")
     commit = repo.commit({"a": "a"})
     repo.commit({"a": None}, message.replace("COMMIT", commit).replace("SHORT", commit[:8]))
-    host = LocalCodeHost(platform.settings, str(repo.path))
+    host = LocalCodeHost(engine.settings, str(repo.path))
     host.api = "a server's, where pull requests have numbers"
     change = ChangeState(landing=commit, pr=PullRequest(number=12, head=""))
     assert (
-        RevertIndex.from_branch(host, "trunk").has_reverted(stored(platform, "merged"), change)
+        RevertIndex.from_branch(host, "trunk").has_reverted(stored(engine, "merged"), change)
         == is_reverted
     )

@@ -115,26 +115,25 @@ def test_a_flows_announced_end_and_a_step_that_nobody_takes_are_news(home, store
     flow = Flow(
         "goal", "busy", PendingStep(step="plan", role="forge"), [ends], announced=["delivered"]
     )
-    platform = Engine(home, build_registry({}), FlowCatalog([flow], []), store)
+    engine = Engine(home, build_registry({}), FlowCatalog([flow], []), store)
     store.tenants.add(Tenant(name="acme", path="/nowhere", base="trunk"))
     goal = Ticket(id="T-1", tenant="acme", flow="goal", title="A waitlist", base="b", branch="b")
-    platform.apply(goal, Submitted(), "me")
+    engine.apply(goal, Submitted(), "me")
 
     herald = Notifier("http://board")
 
-    def news(later=0, platform=platform):
-        survey = FleetSnapshot(platform)
+    def news(later=0, engine=engine):
+        survey = FleetSnapshot(engine)
         survey.now += later
-        return [herald.render(home, each) for each in herald.collect(platform, survey).values()]
+        return [herald.render(home, each) for each in herald.collect(engine, survey).values()]
 
     assert news(5000) == []  # however long it had been in the queue when the workers left
     assert "No worker is running for 1 ticket of acme" in news(5001 + STUCK_SECONDS)[0]
-    platform.apply(goal, Retried(), "me")
+    engine.apply(goal, Retried(), "me")
     assert news() == ["T-1 is delivered: A waitlist (acme)\nIt runs.\nhttp://board/tickets/T-1"]
     assert news(2 * 24 * 3600) == []
     assert (
-        news(platform=replace(platform, catalog=FlowCatalog([replace(flow, announced=())], [])))
-        == []
+        news(engine=replace(engine, catalog=FlowCatalog([replace(flow, announced=())], []))) == []
     )
 
 

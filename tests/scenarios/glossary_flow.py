@@ -59,15 +59,15 @@ GLOSSARY = Flow(
 
 settings = Settings(os.environ)
 catalog = FlowCatalog([*CATALOG.flows.values(), GLOSSARY], [*CATALOG.steps.values(), DEFINE])
-with open_engine(settings, catalog) as platform:
-    tenant, host, _ = bind_tenant(platform.store, settings, RepositoryRef.parse(repository, {}))
+with open_engine(settings, catalog) as engine:
+    tenant, host, _ = bind_tenant(engine.store, settings, RepositoryRef.parse(repository, {}))
     ticket = submission.submit_ticket(
-        platform, tenant, host, submission.parse_task(term), "me", flow="glossary"
+        engine, tenant, host, submission.parse_task(term), "me", flow="glossary"
     )
-    [waiting] = run_until_idle(platform, [ticket], lambda entries, tickets: None)
+    [waiting] = run_until_idle(engine, [ticket], lambda entries, tickets: None)
     decision = Decision(
         gate="wording", subject=waiting.gate.subject, actor="me", outcome="approve", person=True
     )
-    done = platform.apply(waiting, Decided(decision=decision), "me")
-    result = platform.store.blobs(tenant.name).get(waiting.gate.subject).decode()
+    done = engine.apply(waiting, Decided(decision=decision), "me")
+    result = engine.store.blobs(tenant.name).get(waiting.gate.subject).decode()
     print(json.dumps({"states": [waiting.state, done.state], "result": result}))

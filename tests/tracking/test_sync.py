@@ -35,7 +35,7 @@ def names_of(*stories):
 class Desk:
     def __init__(self, store, environ):
         registry = build_registry({"linear": {"shed": {"team": "ENG"}}})
-        self.store, self.platform = store, Engine(Settings(environ), registry, CATALOG, store)
+        self.store, self.engine = store, Engine(Settings(environ), registry, CATALOG, store)
         store.tenants.add(Tenant(name="shed", path="/shed", base="main"))
         self.papers, self.id = Papers("S2-test-plan", **TOGETHER), "T-1"
         for name in names_of("S1", "S2"):
@@ -84,7 +84,7 @@ class Desk:
         self.write("T-2", purpose=why, state="planning")
 
     def round(self):
-        return TrackerSyncLoop(self.platform, "shed", "test").run_once()
+        return TrackerSyncLoop(self.engine, "shed", "test").run_once()
 
     def settle(self):
         outcome = self.round()
@@ -228,7 +228,7 @@ def test_no_output_and_no_private_reason_reaches_a_card(desk, linear):
 
 @pytest.mark.integration
 def test_what_agents_wrote_for_a_card_is_scanned_for_secrets(desk, linear):
-    share_scanner_cache(desk.platform.settings.home)
+    share_scanner_cache(desk.engine.settings.home)
     quote = f"log in with {token()} first"
     desk.rewrite("S1", i_want=quote)
     desk.build()

@@ -24,29 +24,29 @@ def format_trailers(ticket: Ticket) -> list[str]:
     return [f"Ticket: {ticket.id}", f"Ticket-filed: {filed}"]
 
 
-def find_in_history(dossier: TicketContext) -> str:
+def find_in_history(context: TicketContext) -> str:
     """The base's first commit that had this ticket's change. Empty if none has."""
-    return _find_by_trailers(dossier) or _find_by_content(dossier)
+    return _find_by_trailers(context) or _find_by_content(context)
 
 
-def _find_by_trailers(dossier: TicketContext) -> str:
+def _find_by_trailers(context: TicketContext) -> str:
     """Also for a ticket that was built again, after that commit and its revert."""
-    trailers = format_trailers(dossier.ticket)
+    trailers = format_trailers(context.ticket)
     patterns = [f"--grep=^{trailer.replace('.', '[.]')}$" for trailer in trailers]
-    since = f"--max-age={max(int(dossier.ticket.created) - _CLOCK_SLACK_SECONDS, 0)}"
+    since = f"--max-age={max(int(context.ticket.created) - _CLOCK_SLACK_SECONDS, 0)}"
     options = ("--reverse", since, "--basic-regexp", "--all-match", *patterns)
-    return dossier.mirror.git("rev-list", *options, dossier.tip, "--").partition("\n")[0]
+    return context.mirror.git("rev-list", *options, context.tip, "--").partition("\n")[0]
 
 
-def _find_by_content(dossier: TicketContext) -> str:
+def _find_by_content(context: TicketContext) -> str:
     """A rebase has no trailers, nor has a merge by hand."""
-    mirror, head, start = dossier.mirror, dossier.head, dossier.ticket.commits.base
-    if start == dossier.tip:
+    mirror, head, start = context.mirror, context.head, context.ticket.commits.base
+    if start == context.tip:
         return ""
     paths = [edit.path for edit in mirror.list_edits(start, head)]
     only = paths if len(paths) <= _MAX_PATHS else []
     since = mirror.git(
-        "rev-list", "--reverse", "--first-parent", f"{start}..{dossier.tip}", "--", *only
+        "rev-list", "--reverse", "--first-parent", f"{start}..{context.tip}", "--", *only
     )
     return next((commit for commit in since.split() if mirror.is_merged(commit, head)), "")
 

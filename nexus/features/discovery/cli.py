@@ -25,29 +25,25 @@ from nexus.views.summaries import summarise
 def discover(repo: str, base: str, brought: DiscoverRequest, json: bool) -> int:
     settings = env.load_settings()
     repository = RepositoryRef.parse(repo, settings.environ, base)
-    with open_engine(settings) as platform:
-        binding = bind_tenant(platform.store, settings, repository, may_be_empty=True)
-        check_ready(platform)
-        tracker = _ForegroundTrackerSync(platform, binding.tenant.name)
+    with open_engine(settings) as engine:
+        binding = bind_tenant(engine.store, settings, repository, may_be_empty=True)
+        check_ready(engine)
+        tracker = _ForegroundTrackerSync(engine, binding.tenant.name)
         tracker.sync()  # first, since taking it up closes the gate for a moment
-        ticket = start_or_resume(platform, binding, brought, base)
+        ticket = start_or_resume(engine, binding, brought, base)
         while True:
-            family, status = run_tickets(platform, [ticket], json)
+            family, status = run_tickets(engine, [ticket], json)
             goes_on = status != INTERRUPTED and tracker.sync()
-            ticket = platform.store.tickets.get(ticket.id)
+            ticket = engine.store.tickets.get(ticket.id)
             if goes_on:
                 continue
-            if (
-                json
-                or status == INTERRUPTED
-                or not (decided := _ask_for_decision(platform, ticket))
-            ):
+            if json or status == INTERRUPTED or not (decided := _ask_for_decision(engine, ticket)):
                 break
             ticket = decided
-        summary = DiscoveryReport(platform.store, ticket).summary()
+        summary = DiscoveryReport(engine.store, ticket).summary()
         if json:
             its_own, *children = summarise(
-                platform.store, [ticket, *(t for t in family if t.id != ticket.id)]
+                engine.store, [ticket, *(t for t in family if t.id != ticket.id)]
             )
             about = {"state": ticket.state, "discovery": its_own.model_dump()}
             tickets = [brief.model_dump() for brief in children]
@@ -55,15 +51,15 @@ def discover(repo: str, base: str, brought: DiscoverRequest, json: bool) -> int:
         else:
             discovery_printer.print_progress(summary)
             terminal.say()
-            summaries.print_tickets(platform.store, summaries.top_level_tickets(family), json=False)
-        clean_up(platform, status)
+            summaries.print_tickets(engine.store, summaries.top_level_tickets(family), json=False)
+        clean_up(engine, status)
         return status
 
 
 class _ForegroundTrackerSync:
-    def __init__(self, platform: Engine, tenant: str) -> None:
+    def __init__(self, engine: Engine, tenant: str) -> None:
         self._loop, self._has_failed = (
-            TrackerSyncLoop(platform, tenant, secrets.token_hex(6)),
+            TrackerSyncLoop(engine, tenant, secrets.token_hex(6)),
             False,
         )
 
@@ -76,17 +72,17 @@ class _ForegroundTrackerSync:
         return outcome.has_started_work
 
 
-def _ask_for_decision(platform: Engine, ticket: Ticket) -> Ticket | None:
+def _ask_for_decision(engine: Engine, ticket: Ticket) -> Ticket | None:
     """None leaves it in the inbox."""
     if not (ticket.needs_a_decision and sys.stdin.isatty() and sys.stdout.isatty()):
         return None
-    discovery_printer.print_open_gate(DiscoveryReport(platform.store, ticket))
+    discovery_printer.print_open_gate(DiscoveryReport(engine.store, ticket))
     terminal.say(f"\n{ticket.reason}")
     ways = "Your answer" if ticket.asks_a_question else "Type yes, or notes such as `P2: too broad`"
     with suppress(EOFError, KeyboardInterrupt):
         while said := input(f"\n{ways} (nothing to stop here): ").strip():
             try:
-                return platform.apply(ticket, _parse_decision(ticket, said), env.current_user())
+                return engine.apply(ticket, _parse_decision(ticket, said), env.current_user())
             except (InputError, NotAllowedError) as refusal:
                 terminal.say(str(refusal))
     return None

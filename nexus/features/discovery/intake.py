@@ -71,20 +71,20 @@ def read_sources(paths: Sequence[Path]) -> dict[str, str]:
 
 
 def start_or_resume(
-    platform: Engine, binding: TenantBinding, brought: DiscoverRequest, base: str
+    engine: Engine, binding: TenantBinding, brought: DiscoverRequest, base: str
 ) -> Ticket:
     if brought.budget is not None and not 0 < brought.budget < math.inf:
         raise InputError("--budget must be more than 0 dollars.")
     reject_library_tenant(binding.tenant)
-    latest = find_latest_discovery(platform.store, binding.tenant.name)
+    latest = find_latest_discovery(engine.store, binding.tenant.name)
     if latest and not binding.host.has_base(latest.base):
-        renamed = follow_branch(platform.store, binding.tenant, binding.host, latest.base)
+        renamed = follow_branch(engine.store, binding.tenant, binding.host, latest.base)
         latest = latest.replace(base=renamed or latest.base)
     if latest and base not in ("", latest.base):
         raise InputError(f"This repository's discovery, {latest.id}, is on {latest.base}.")
     if latest is None or latest.finished:
-        return _start(platform, binding, brought, latest, latest.base if latest else base)
-    desk = _DiscoveryEditor(platform, latest.tenant, latest.id, DiscoveryState.of(latest))
+        return _start(engine, binding, brought, latest, latest.base if latest else base)
+    desk = _DiscoveryEditor(engine, latest.tenant, latest.id, DiscoveryState.of(latest))
     given = desk.input_artifacts(brought)
     if given and not binding.host.is_empty():
         tree = binding.host.mirror.list_files(binding.host.fetch(latest.base))
@@ -98,26 +98,26 @@ def start_or_resume(
         given=given,
         title=brought.idea.title if brought.idea else "",
         revisit=desk.resolve_revisit(brought.revisit),
-        once_more=_releases_to_retry(platform.store, latest, brought),
+        once_more=_releases_to_retry(engine.store, latest, brought),
         budget=brought.budget,
         approves_merges=brought.person * brought.merges,
     )
-    return platform.apply(latest, event, brought.person)
+    return engine.apply(latest, event, brought.person)
 
 
 def _start(
-    platform: Engine,
+    engine: Engine,
     binding: TenantBinding,
     brought: DiscoverRequest,
     earlier: Ticket | None,
     base: str,
 ) -> Ticket:
     """One that has ended cannot change, so a new ticket goes on from its records."""
-    (tenant, host, _), store = binding, platform.store
+    (tenant, host, _), store = binding, engine.store
     if host.is_empty() and base not in ("", tenant.base):
         raise InputError(f"With no commits, the repository can only begin on {tenant.base}.")
     name = store.tickets.next_id()
-    desk = _DiscoveryEditor(platform, tenant.name, name, _DEFAULT_STATE)
+    desk = _DiscoveryEditor(engine, tenant.name, name, _DEFAULT_STATE)
     if earlier:
         desk.inherit(earlier)
     if not host.is_empty():
@@ -138,7 +138,7 @@ def _start(
         project = project.mark_for_redo(revisit)
     task = TaskText(desk.shelf.get("idea", ProductIdea).title, "")
     ticket = draft_ticket(tenant, host, task, name, base, DISCOVERY).replace(
-        goal_usd=brought.budget or platform.registry.limits.goal_usd,
+        goal_usd=brought.budget or engine.registry.limits.goal_usd,
         children=earlier.children if earlier else (),
         guidance=earlier.guidance if earlier else (),
         caused_by=f"It goes on from {earlier.id}" if earlier else "",
@@ -148,7 +148,7 @@ def _start(
         approves_merges=brought.person * brought.merges, given_up_on=once_more
     )
     link_successor(store, tenant.name, earlier, name)
-    return platform.apply(ticket.with_flow_data(project), Submitted(), brought.person)
+    return engine.apply(ticket.with_flow_data(project), Submitted(), brought.person)
 
 
 def _releases_to_retry(
@@ -162,20 +162,20 @@ def _releases_to_retry(
 class _DiscoveryEditor:
     """A project, with its contents stored under one ticket."""
 
-    def __init__(self, platform: Engine, tenant: str, ticket: str, project: DiscoveryState) -> None:
-        self._platform, self._ticket, self.project = platform, ticket, project
-        self._blobs = platform.store.blobs(tenant)
+    def __init__(self, engine: Engine, tenant: str, ticket: str, project: DiscoveryState) -> None:
+        self._engine, self._ticket, self.project = engine, ticket, project
+        self._blobs = engine.store.blobs(tenant)
 
     @property
     def shelf(self) -> ArtifactStore:
-        return ArtifactStore(self.project, self._blobs.find, self._platform.registry.tools)
+        return ArtifactStore(self.project, self._blobs.find, self._engine.registry.tools)
 
     def _put_blob(self, text: str) -> str:
         return self._blobs.put(text.encode(), self._ticket)
 
     def inherit(self, earlier: Ticket) -> None:
         """Retention spares only the latest discovery, so all that it stored changes hands."""
-        fallen = (t.created for t in load_children(self._platform.store, earlier) if t.fell_short)
+        fallen = (t.created for t in load_children(self._engine.store, earlier) if t.fell_short)
         was = DiscoveryState.of(earlier).clear_pending()
         self.project = was.replace(given_up_on=(*was.given_up_on, *fallen))
         blobs = {blob for a in was.artifacts.values() for blob in (a.content, a.landed)}

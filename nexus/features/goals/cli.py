@@ -37,49 +37,47 @@ class BuildRequest:
 def build(request: BuildRequest, base: str, auto: bool, ui: bool) -> int:
     settings, order = env.load_settings(), request.to_goal_request("The goal")
     repository = RepositoryRef.parse(request.repo, settings.environ, base)
-    with open_engine(settings) as platform:
-        binding = bind_tenant(platform.store, settings, repository, may_be_empty=True)
-        check_ready(platform)
-        goal = goals.submit_goal(platform, binding, order, base, auto=auto, ui=ui)
-        return _run_goal(platform, goal, request.json)
+    with open_engine(settings) as engine:
+        binding = bind_tenant(engine.store, settings, repository, may_be_empty=True)
+        check_ready(engine)
+        goal = goals.submit_goal(engine, binding, order, base, auto=auto, ui=ui)
+        return _run_goal(engine, goal, request.json)
 
 
 def tweak(request: BuildRequest, named: str) -> int:
     settings, order = env.load_settings(), request.to_goal_request("The change")
     repository = RepositoryRef.parse(request.repo, settings.environ)
-    with open_engine(settings) as platform:
-        binding = bind_tenant(platform.store, settings, repository, may_be_empty=True)
-        check_ready(platform)
-        return _run_goal(
-            platform, goals.submit_tweak(platform, binding, order, named), request.json
-        )
+    with open_engine(settings) as engine:
+        binding = bind_tenant(engine.store, settings, repository, may_be_empty=True)
+        check_ready(engine)
+        return _run_goal(engine, goals.submit_tweak(engine, binding, order, named), request.json)
 
 
-def _run_goal(platform: Engine, goal: Ticket, json: bool) -> int:
-    if (goal.goal_usd or 0) > (day := platform.registry.limits.day_usd):
+def _run_goal(engine: Engine, goal: Ticket, json: bool) -> int:
+    if (goal.goal_usd or 0) > (day := engine.registry.limits.day_usd):
         terminal.say(f"Whatever its budget, `limits.day_usd` stops it at ${day:.2f}.", stderr=True)
     while True:
-        family, status = run_tickets(platform, [goal], json)
-        goal, account = family[0], build_goal_report(platform.store, family[0])
+        family, status = run_tickets(engine, [goal], json)
+        goal, account = family[0], build_goal_report(engine.store, family[0])
         if goal.state != "planned" or json or status == INTERRUPTED:
             break
         goal_printer.print_plan(account)
-        if not (decided := _ask_about_plan(platform, goal)):
+        if not (decided := _ask_about_plan(engine, goal)):
             break
         goal = decided
     if json:
-        its_own, *children = summarise(platform.store, [t for t in family if t.flow != CRITIQUE])
+        its_own, *children = summarise(engine.store, [t for t in family if t.flow != CRITIQUE])
         tickets = [brief.model_dump() for brief in children]
         terminal.print_json({"state": goal.state, "goal": its_own.model_dump(), "tickets": tickets})
     else:
         goal_printer.print_progress(account)
         terminal.say()
-        summaries.print_tickets(platform.store, summaries.top_level_tickets(family), json=False)
-    clean_up(platform, status)
+        summaries.print_tickets(engine.store, summaries.top_level_tickets(family), json=False)
+    clean_up(engine, status)
     return status
 
 
-def _ask_about_plan(platform: Engine, goal: Ticket) -> Ticket | None:
+def _ask_about_plan(engine: Engine, goal: Ticket) -> Ticket | None:
     """None leaves the plan in the inbox."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         return None
@@ -93,7 +91,7 @@ def _ask_about_plan(platform: Engine, goal: Ticket) -> Ticket | None:
         return None
     person = env.current_user()
     if said.lower() in _YES:
-        return platform.apply(goal, decisions.gate_event(goal, person, "approve", ""), person)
-    return platform.apply(
+        return engine.apply(goal, decisions.gate_event(goal, person, "approve", ""), person)
+    return engine.apply(
         goal, decisions.gate_event(goal, person, "reject", clean_note(said, "That")), person
     )

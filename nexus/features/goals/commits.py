@@ -65,27 +65,27 @@ def find_missing_files(
     return missing
 
 
-def choose_delivery_path(dossier: TicketContext, commits: Iterable[str]) -> str:
+def choose_delivery_path(context: TicketContext, commits: Iterable[str]) -> str:
     """The first of DELIVERY.md, DELIVERY-2.md and so on that is free in all these commits.
 
     An earlier goal's account makes way, unless somebody has changed it since.
     """
-    accounts, default = _find_earlier_reports(dossier), PurePosixPath(DELIVERY_FILE)
+    accounts, default = _find_earlier_reports(context), PurePosixPath(DELIVERY_FILE)
     owners = [
         path
         for commit in commits
-        for path, entry in dossier.mirror.list_files(commit, recursive=False).items()
+        for path, entry in context.mirror.list_files(commit, recursive=False).items()
         if (path, entry.oid) not in accounts
     ]
     paths = (f"{stem}{default.suffix}" for stem in numbered_names(default.stem))
     return next(path for path in paths if not find_collisions(path, owners))
 
 
-def _find_earlier_reports(dossier: TicketContext) -> set[tuple[str, str]]:
+def _find_earlier_reports(context: TicketContext) -> set[tuple[str, str]]:
     """The path of each, and git's name for its content."""
-    tickets, mirror, found = dossier.store.tickets, dossier.mirror, set()
+    tickets, mirror, found = context.store.tickets, context.mirror, set()
     for state in DELIVERED, INCOMPLETE:
-        ended = tickets.ended_since(dossier.ticket.tenant, state, 0)
+        ended = tickets.ended_since(context.ticket.tenant, state, 0)
         for goal in (GoalState.of(each) for each in ended if is_goal(each) and each.children):
             oid = goal.delivery_oid
             if not oid and mirror.has_commit(

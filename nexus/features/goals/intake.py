@@ -29,29 +29,27 @@ class GoalRequest(NamedTuple):
 
 
 def submit_goal(
-    platform: Engine, binding: TenantBinding, order: GoalRequest, base: str, *, auto: bool, ui: bool
+    engine: Engine, binding: TenantBinding, order: GoalRequest, base: str, *, auto: bool, ui: bool
 ) -> Ticket:
     is_empty = binding.host.is_empty()
     if is_empty and base not in ("", binding.tenant.base):
         raise InputError(
             f"With no commits, the repository can only begin on {binding.tenant.base}."
         )
-    design = _read_design_system(platform) if ui else b""
-    ticket = _draft_goal(platform, binding, order, base, GOAL)
-    blob = platform.store.blobs(ticket.tenant).put(design, ticket.id) if ui else ""
+    design = _read_design_system(engine) if ui else b""
+    ticket = _draft_goal(engine, binding, order, base, GOAL)
+    blob = engine.store.blobs(ticket.tenant).put(design, ticket.id) if ui else ""
     goal = GoalState(asker=order.person, auto=auto, merges=order.merges, ui=ui, design=blob)
-    skills = platform.registry.design.skills if ui else ()
+    skills = engine.registry.design.skills if ui else ()
     ticket = ticket.replace(pinned=UNBORN * is_empty, skills=skills).with_flow_data(goal)
-    return platform.apply(ticket, Submitted(), order.person)
+    return engine.apply(ticket, Submitted(), order.person)
 
 
-def submit_tweak(
-    platform: Engine, binding: TenantBinding, order: GoalRequest, named: str
-) -> Ticket:
-    earlier = _find_delivered_goal(platform, binding.tenant.name, named)
+def submit_tweak(engine: Engine, binding: TenantBinding, order: GoalRequest, named: str) -> Ticket:
+    earlier = _find_delivered_goal(engine, binding.tenant.name, named)
     was = GoalState.of(earlier)
     ticket = _draft_goal(
-        platform, binding, order, _find_product_branch(platform, binding, earlier), TWEAK
+        engine, binding, order, _find_product_branch(engine, binding, earlier), TWEAK
     )
     goal = GoalState(
         asker=order.person,
@@ -61,37 +59,37 @@ def submit_tweak(
         plan=was.plan,
         evidence={name: seen.replace(pictures=()) for name, seen in was.evidence.items()},
     )
-    deadline = platform.store.now() + TWEAK_MINUTES * 60
+    deadline = engine.store.now() + TWEAK_MINUTES * 60
     ticket = ticket.replace(
         deadline=deadline, skills=earlier.skills, caused_by=f"It edits {earlier.id}"
     )
-    return platform.apply(ticket.with_flow_data(goal), Submitted(), order.person)
+    return engine.apply(ticket.with_flow_data(goal), Submitted(), order.person)
 
 
 def _draft_goal(
-    platform: Engine, binding: TenantBinding, order: GoalRequest, base: str, flow: str
+    engine: Engine, binding: TenantBinding, order: GoalRequest, base: str, flow: str
 ) -> Ticket:
-    budget = platform.registry.limits.goal_usd if order.budget is None else order.budget
+    budget = engine.registry.limits.goal_usd if order.budget is None else order.budget
     if not 0 < budget < math.inf:
         raise InputError(
             "The budget must be more than 0 dollars. See --budget and `limits.goal_usd`."
         )
-    if platform.registry.agents["sentinel"].runtime == "none":
+    if engine.registry.agents["sentinel"].runtime == "none":
         raise InputError("A goal needs judges, and `agents.sentinel.runtime` is `none`.")
     reject_library_tenant(binding.tenant)
     if binding.tenant.fork:
         raise InputError(
             "A goal's tickets merge into a branch of its own, which cannot be in a fork."
         )
-    name = platform.store.tickets.next_id()
+    name = engine.store.tickets.next_id()
     return draft_ticket(binding.tenant, binding.host, order.task, name, base, flow).replace(
         goal_usd=budget
     )
 
 
-def _read_design_system(platform: Engine) -> bytes:
-    design = platform.registry.design
-    found = {skill.name for skill in list_skills(load_active_library(platform.store))}
+def _read_design_system(engine: Engine) -> bytes:
+    design = engine.registry.design
+    found = {skill.name for skill in list_skills(load_active_library(engine.store))}
     if missing := [name for name in design.skills if name not in found]:
         raise InputError(f"`design.skills` names {format_list(missing)}, which the library lacks.")
     path = Path(design.system).expanduser() if design.system else shipped.DESIGN
@@ -100,8 +98,8 @@ def _read_design_system(platform: Engine) -> bytes:
     return "\n".join([*text.strip().splitlines(), ""]).encode()
 
 
-def _find_delivered_goal(platform: Engine, tenant: str, named: str) -> Ticket:
-    tickets = platform.store.tickets
+def _find_delivered_goal(engine: Engine, tenant: str, named: str) -> Ticket:
+    tickets = engine.store.tickets
     if not named:
         for latest in tickets.ended_since(tenant, DELIVERED, 0)[-1:]:
             return latest
@@ -114,9 +112,9 @@ def _find_delivered_goal(platform: Engine, tenant: str, named: str) -> Ticket:
     return ticket
 
 
-def _find_product_branch(platform: Engine, binding: TenantBinding, delivered: Ticket) -> str:
+def _find_product_branch(engine: Engine, binding: TenantBinding, delivered: Ticket) -> str:
     host, place = binding.host, delivered.base
-    last = platform.store.tickets.get_many(delivered.tenant, delivered.children[-1:])
+    last = engine.store.tickets.get_many(delivered.tenant, delivered.children[-1:])
     for pr in (each for each in last if each.stands_alone and each.state != "merged"):
         remedy = (
             "Name an earlier one with --goal"

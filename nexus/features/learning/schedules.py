@@ -76,31 +76,29 @@ def find_due_key(store: SharedStore, tenant: str, recurrence: CronSchedule, now:
     return "" if outcome == SKIPPED or (outcome and store.tickets.exists(outcome)) else origin
 
 
-def start_scheduled(
-    platform: Engine, tenant: Tenant, recurrence: CronSchedule, origin: str
-) -> None:
+def start_scheduled(engine: Engine, tenant: Tenant, recurrence: CronSchedule, origin: str) -> None:
     """Unless its last ticket is still open, so that work which is stuck does not pile up."""
-    store, cause = platform.store, f"The schedule {recurrence.name}"
+    store, cause = engine.store, f"The schedule {recurrence.name}"
     origins, actor = store.idempotency_keys(tenant.name), f"schedule {recurrence.name}"
     purpose = TicketPurpose(kind="schedule", name=recurrence.name)
     if any(ticket.purpose == purpose for ticket in store.tickets.open(tenant.name)):
         origins.set_once(origin, SKIPPED)
         return
     if recurrence.starts == "retrospective":
-        filed = triggers.start_retrospective(platform, tenant, cause, store.now(), purpose=purpose)
+        filed = triggers.start_retrospective(engine, tenant, cause, store.now(), purpose=purpose)
         origins.set_once(origin, filed or SKIPPED)
         return
 
     def make(name: str) -> Ticket:
         if recurrence.starts == "bench":
-            suite = find_suite(store, platform.settings, recurrence.subject)
+            suite = find_suite(store, engine.settings, recurrence.subject)
             ticket = draft_run(store, tenant.name, suite, name)
         else:
-            host = open_host(platform.settings, tenant)
+            host = open_host(engine.settings, tenant)
             ticket = draft_ticket(tenant, host, parse_task(recurrence.subject), name)
         return ticket.replace(caused_by=cause, purpose=purpose)
 
-    submit_once(platform, tenant.name, origin, make, actor)
+    submit_once(engine, tenant.name, origin, make, actor)
 
 
 def _make_croniter(recurrence: CronSchedule, now: float) -> croniter:
@@ -111,17 +109,17 @@ def _make_croniter(recurrence: CronSchedule, now: float) -> croniter:
 _log = logging.getLogger("openflows")
 
 
-def collect_due_tasks(platform: Engine) -> dict[str, ProcessTarget]:
-    store, due = platform.store, dict[str, ProcessTarget]()
+def collect_due_tasks(engine: Engine) -> dict[str, ProcessTarget]:
+    store, due = engine.store, dict[str, ProcessTarget]()
     now = store.now()
     for tenant in store.tenants.all():
         tasks: list[Callable[[], object]] = []
         try:
             for recurrence in store.schedules(tenant.name).all():
                 if origin := find_due_key(store, tenant.name, recurrence, now):
-                    tasks.append(partial(start_scheduled, platform, tenant, recurrence, origin))
-            if why := triggers.find_trigger(platform, tenant.name, now):
-                tasks.append(partial(triggers.start_retrospective, platform, tenant, why, now))
+                    tasks.append(partial(start_scheduled, engine, tenant, recurrence, origin))
+            if why := triggers.find_trigger(engine, tenant.name, now):
+                tasks.append(partial(triggers.start_retrospective, engine, tenant, why, now))
         except (ValidationError, OpenFlowsError) as error:  # one tenant's trouble stays its own
             _log.warning(f"Cannot tell what is due for {tenant.name}: {error}")
         if tasks:

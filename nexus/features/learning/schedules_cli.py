@@ -35,12 +35,12 @@ def add(name: str, cron: str, zone: str, what: ScheduledAction, tenant_name: str
     if what.bench and tenant_name:
         raise InputError("A benchmark brings its own repositories, so it takes no --tenant.")
     cron, task = schedules.validate_cron(cron, zone), what.task and parse_task(what.task)
-    with open_engine(env.load_settings()) as platform:
-        store, settings = platform.store, platform.settings
+    with open_engine(env.load_settings()) as engine:
+        store, settings = engine.store, engine.settings
         if what.bench:
             find_suite(store, settings, what.bench)
         tenant = (
-            bind_library(platform) if what.bench else resolve_tenant(store, settings, tenant_name)
+            bind_library(engine) if what.bench else resolve_tenant(store, settings, tenant_name)
         )
         new = CronSchedule(
             name=name,

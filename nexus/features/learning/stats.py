@@ -81,10 +81,10 @@ class TicketOutcome(NamedTuple):
 
 
 def load_outcomes(
-    platform: Engine, tenant: str, since: float, reverts: RevertIndex | None
+    engine: Engine, tenant: str, since: float, reverts: RevertIndex | None
 ) -> list[TicketOutcome]:
-    store = platform.store
-    roles = {step.name: step.role for step in platform.catalog.agent_steps}
+    store = engine.store
+    roles = {step.name: step.role for step in engine.catalog.agent_steps}
     names = store.tickets.finished_between(tenant, since, store.now())
     found, deliveries = [], {}
     for start in range(0, len(names), _BATCH_SIZE):

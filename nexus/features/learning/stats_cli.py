@@ -35,11 +35,11 @@ _HEADINGS = (
 def print_stats(by: Sequence[str], tenant: str, days: int | None, as_csv: bool, json: bool) -> None:
     if as_csv and json:
         raise InputError("Give --csv or --json, not both.")
-    with open_engine(env.load_settings()) as platform:
-        store = platform.store
+    with open_engine(env.load_settings()) as engine:
+        store = engine.store
         since = store.now() - days * 24 * 3600 if days else 0
         tenants = [store.tenants.get(tenant)] if tenant else store.tenants.all()
-        found = [fate for each in tenants for fate in _tenant_outcomes(platform, each, since)]
+        found = [fate for each in tenants for fate in _tenant_outcomes(engine, each, since)]
     crossed = [dimension for dimension in DIMENSIONS if dimension in by]
     groupings = [crossed] if crossed else [[], *([dimension] for dimension in DIMENSIONS)]
     tables = [group_outcomes(found, grouping) for grouping in groupings]
@@ -54,16 +54,16 @@ def print_stats(by: Sequence[str], tenant: str, days: int | None, as_csv: bool, 
         terminal.say("No change has finished yet.")
 
 
-def _tenant_outcomes(platform: Engine, tenant: Tenant, since: float) -> list[TicketOutcome]:
+def _tenant_outcomes(engine: Engine, tenant: Tenant, since: float) -> list[TicketOutcome]:
     reverts = None
-    if platform.store.tickets.count_ended(tenant.name, "merged", [since]) != [0]:
+    if engine.store.tickets.count_ended(tenant.name, "merged", [since]) != [0]:
         try:
-            if not tenant.is_reachable_from(platform.settings.host):
+            if not tenant.is_reachable_from(engine.settings.host):
                 raise InputError(f"It is on {tenant.host}.")
-            reverts = RevertIndex.from_branch(open_host(platform.settings, tenant), tenant.base)
+            reverts = RevertIndex.from_branch(open_host(engine.settings, tenant), tenant.base)
         except OpenFlowsError as error:
             terminal.say(f"What was reverted in {tenant.name} is not known. {error}", stderr=True)
-    return load_outcomes(platform, tenant.name, since, reverts)
+    return load_outcomes(engine, tenant.name, since, reverts)
 
 
 def _row_cells(row: StatsRow, *, headed: bool) -> list[str]:

@@ -33,10 +33,10 @@ class ScheduleView(CronSchedule):
     next: float
 
 
-def list_lessons(platform: Engine, tenants: Sequence[str]) -> list[LessonView]:
-    lines, budget = [], platform.registry.learning.lesson_characters
+def list_lessons(engine: Engine, tenants: Sequence[str]) -> list[LessonView]:
+    lines, budget = [], engine.registry.learning.lesson_characters
     for tenant in tenants:
-        tickets = load_lessons(platform.store, tenant)
+        tickets = load_lessons(engine.store, tenant)
         accepted = [ticket for ticket in tickets if ticket.state == ACCEPTED]
         roles = {Lesson.of(ticket).role for ticket in accepted}
         told = {lesson.id for role in roles for lesson in select_lessons(accepted, role, budget)}

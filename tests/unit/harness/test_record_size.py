@@ -22,7 +22,7 @@ HUGE = RedProof(
 
 
 @pytest.fixture
-def dossier(home, store):
+def context(home, store):
     ticket = Ticket(id="T-1", tenant="acme", flow="change", title="t", base="trunk", branch="b")
     return TicketContext(Engine(home, build_registry({}), CATALOG, store), ticket)
 
@@ -31,42 +31,42 @@ def stored_again(change):
     return ChangeState.model_validate_json(change.model_dump_json())
 
 
-def test_a_red_proof_of_any_size_adds_little_and_comes_back_whole(dossier):
-    event = frozen_tests.store_proof(dossier, HUGE)
+def test_a_red_proof_of_any_size_adds_little_and_comes_back_whole(context):
+    event = frozen_tests.store_proof(context, HUGE)
 
     assert len(event.model_dump_json()) < 500
     assert str(event).endswith("test_2 and 20006 more")
-    assert frozen_tests.load_proof(dossier, event.proof) == HUGE
+    assert frozen_tests.load_proof(context, event.proof) == HUGE
 
 
-def test_a_proof_that_the_first_release_kept_in_the_record_opens_whole(dossier):
+def test_a_proof_that_the_first_release_kept_in_the_record_opens_whole(context):
     proof = HUGE.model_dump(mode="json", exclude={"sources"})
     change = ChangeState.model_validate({"red": proof, "earlier_red": [proof]})
-    dossier.ticket = dossier.ticket.with_flow_data(stored_again(change))
+    context.ticket = context.ticket.with_flow_data(stored_again(change))
 
-    assert frozen_tests.all_proofs(dossier) == [HUGE, HUGE]
+    assert frozen_tests.all_proofs(context) == [HUGE, HUGE]
 
 
 @pytest.mark.parametrize("is_inline", [False, True])
-def test_the_tests_that_a_person_changed_are_no_longer_frozen(dossier, is_inline):
+def test_the_tests_that_a_person_changed_are_no_longer_frozen(context, is_inline):
     proof = RedProof(commit="c", failing=("a",), frozen={"a": "1", "b": "2", "c": "3"})
-    stored = proof if is_inline else frozen_tests.store_proof(dossier, proof).proof
+    stored = proof if is_inline else frozen_tests.store_proof(context, proof).proof
     ref = ChangeState.model_validate({"red": stored.model_dump()}).red
 
-    ref = ref.unfreeze(dossier.put_blob('["a"]'), "first").unfreeze(
-        dossier.put_blob('["b"]'), "second"
+    ref = ref.unfreeze(context.put_blob('["a"]'), "first").unfreeze(
+        context.put_blob('["b"]'), "second"
     )
 
-    dossier.ticket = dossier.ticket.with_flow_data(stored_again(ChangeState(red=ref)))
+    context.ticket = context.ticket.with_flow_data(stored_again(ChangeState(red=ref)))
     expected = RedProof(commit="second", failing=(), frozen={"c": "3"})
-    assert frozen_tests.current_proof(dossier) == expected
+    assert frozen_tests.current_proof(context) == expected
 
 
-def test_any_number_of_allowed_secrets_is_one_entry_beside_those_of_the_first_release(dossier):
-    entry = leaks.store_fingerprints(dossier, [SimpleNamespace(fingerprint=n) for n in NAMES])
+def test_any_number_of_allowed_secrets_is_one_entry_beside_those_of_the_first_release(context):
+    entry = leaks.store_fingerprints(context, [SimpleNamespace(fingerprint=n) for n in NAMES])
 
     assert len(entry) < 100
-    assert leaks._load_fingerprints(dossier, ["earlier", entry]) >= {"earlier", *NAMES}
+    assert leaks._load_fingerprints(context, ["earlier", entry]) >= {"earlier", *NAMES}
     assert ChangeState(allowed_secrets=("earlier", entry)).blobs == {entry[-64:]}
 
 

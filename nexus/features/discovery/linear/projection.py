@@ -112,8 +112,8 @@ class DesiredProject(NamedTuple):
 
 
 class BoardProjection:
-    def __init__(self, platform: Engine, discovery: Ticket, journals: HandoffCache) -> None:
-        store, self._redact = platform.store, cache(partial(redact, platform.settings))
+    def __init__(self, engine: Engine, discovery: Ticket, journals: HandoffCache) -> None:
+        store, self._redact = engine.store, cache(partial(redact, engine.settings))
         account = DiscoveryReport(store, discovery)
         self.discovery, self._project = discovery, account.project
         self._store, self._journals = store, journals

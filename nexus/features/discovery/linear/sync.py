@@ -37,9 +37,9 @@ _UNKNOWN_MOVER = (
 
 class TrackerSyncPass:
     def __init__(
-        self, platform: Engine, tenant: str, tracker: IssueTracker, columns: ColumnMapping
+        self, engine: Engine, tenant: str, tracker: IssueTracker, columns: ColumnMapping
     ) -> None:
-        self._platform, self._tenant = platform, tenant
+        self._engine, self._tenant = engine, tenant
         self._tracker, self._columns = tracker, columns
         self._last_move = cache(tracker.get_last_move)
         self._projects: dict[str, TrackerProject] = {}
@@ -86,7 +86,7 @@ class TrackerSyncPass:
     @contextmanager
     def _isolate_failure(self, what: str) -> Iterator[None]:
         """One that the tracker refuses holds up no other."""
-        self._platform.store.connection.require_locks()
+        self._engine.store.connection.require_locks()
         try:
             yield
         except NeedsOperatorError as obstacle:
@@ -116,7 +116,7 @@ class TrackerSyncPass:
             decision = Decision.at_gate(gate, person, "approve", f"Only {shown.story}.")
             event = StoryApproved(decision=decision, story=shown.story, version=shown.version)
             with suppress(NotAllowedError):  # the discovery has moved on, which a later round sees
-                self._platform.apply(showing.discovery, event, person)
+                self._engine.apply(showing.discovery, event, person)
                 self.has_started_work = True
 
     def _sync_project(self, heading: DesiredProject) -> None:

@@ -30,26 +30,26 @@ class TrackerSyncResult(NamedTuple):
 
 
 class TrackerSyncLoop:
-    def __init__(self, platform: Engine, tenant: str, holder: str) -> None:
+    def __init__(self, engine: Engine, tenant: str, holder: str) -> None:
         self._term, self._tenant = tracker_lock(tenant, holder), tenant
-        self._platform = platform.guarded_by(self._term)
+        self._engine = engine.guarded_by(self._term)
         self._journals: HandoffCache = {}
 
     def run_once(self) -> TrackerSyncResult:
         """Nothing happens if the tenant has no tracker, or another process is making a round."""
-        platform, tenant, made = self._platform, self._tenant, None
-        if not (where := platform.registry.linear.get(tenant)):
+        engine, tenant, made = self._engine, self._tenant, None
+        if not (where := engine.registry.linear.get(tenant)):
             return TrackerSyncResult()
         try:
-            with platform.store.locks.hold(
-                self._term, platform.registry.limits.lease_seconds
+            with engine.store.locks.hold(
+                self._term, engine.registry.limits.lease_seconds
             ) as is_ours:
                 if not (
                     is_ours and (showing := self._load_projection()) and showing.list_projects()
                 ):
                     return TrackerSyncResult()
-                with _connect(platform.settings.environ, where) as (tracker, columns):
-                    made = TrackerSyncPass(platform, tenant, tracker, columns)
+                with _connect(engine.settings.environ, where) as (tracker, columns):
+                    made = TrackerSyncPass(engine, tenant, tracker, columns)
                     made.run(showing, lambda: self._load_projection() or showing)
                     return TrackerSyncResult(made.has_started_work)
         except (PlatformError, NeedsOperatorError, LeaseLost) as error:
@@ -59,7 +59,7 @@ class TrackerSyncLoop:
 
     def run_forever(self) -> None:
         """For a process of its own."""
-        poll, failures = self._platform.registry.limits.poll_seconds, 0
+        poll, failures = self._engine.registry.limits.poll_seconds, 0
         while True:
             signal.alarm(3 * SYNC_SECONDS)  # should the round not keep to its own limit
             try:
@@ -79,8 +79,8 @@ class TrackerSyncLoop:
             time.sleep(wait)
 
     def _load_projection(self) -> BoardProjection | None:
-        discovery = find_latest_discovery(self._platform.store, self._tenant)
-        return BoardProjection(self._platform, discovery, self._journals) if discovery else None
+        discovery = find_latest_discovery(self._engine.store, self._tenant)
+        return BoardProjection(self._engine, discovery, self._journals) if discovery else None
 
 
 def compute_backoff(poll: float, failures: int, asked: float) -> float:

@@ -49,12 +49,12 @@ def explain_hold(
     return f"{story.id} has changed." * (compute_version(project, story.id) != story.version)
 
 
-def check_hold(dossier: TicketContext) -> InputsStale | None:
-    if not dossier.change.story:
+def check_hold(context: TicketContext) -> InputsStale | None:
+    if not context.change.story:
         return None
-    discovery = find_discovery(dossier.store, dossier.ticket)
-    tree = dossier.mirror.list_files(dossier.tip)
-    if why := explain_hold(DiscoveryState.of(discovery), dossier.ticket, tree):
+    discovery = find_discovery(context.store, context.ticket)
+    tree = context.mirror.list_files(context.tip)
+    if why := explain_hold(DiscoveryState.of(discovery), context.ticket, tree):
         then = f"It goes on, or is replaced, once {discovery.id} has the story confirmed again."
         reason = f"Held: {why} {then}"
         return InputsStale(reason=reason, public=reason)

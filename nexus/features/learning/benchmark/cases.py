@@ -113,13 +113,13 @@ def write_case_tree(
     return tree
 
 
-def remove_finished_cases(platform: Engine) -> None:
+def remove_finished_cases(engine: Engine) -> None:
     """The repositories of the runs that have ended."""
-    tickets = platform.store.tickets
-    for folder in (platform.settings.home / _FOLDER).glob("T-*"):
+    tickets = engine.store.tickets
+    for folder in (engine.settings.home / _FOLDER).glob("T-*"):
         trial = tickets.get(folder.name).trial if tickets.exists(folder.name) else None
         if trial and tickets.get(trial.run).finished:
-            _remove_repository(platform.settings, folder)
+            _remove_repository(engine.settings, folder)
 
 
 def _remove_repository(settings: Settings, folder: Path) -> None:

@@ -51,13 +51,13 @@ _BAR_WIDTH = 20
 
 def run_benchmark(name: str, times: int, json: bool) -> int:
     """Runs that were cut short are finished first, and count towards `times`."""
-    with open_engine(env.load_settings()) as platform:
-        store, registry = platform.store, platform.registry
-        suite = find_suite(store, platform.settings, name or registry.learning.suite)
+    with open_engine(env.load_settings()) as engine:
+        store, registry = engine.store, engine.registry
+        suite = find_suite(store, engine.settings, name or registry.learning.suite)
         if not (cases := select_cases(suite, registry)):
             raise InputError("The suite has only goals, and `agents.sentinel.runtime` is `none`.")
-        check_ready(platform)
-        tenant, person = bind_library(platform).name, env.current_user()
+        check_ready(engine)
+        tenant, person = bind_library(engine).name, env.current_user()
         unfinished = (t for t in store.tickets.open(tenant) if t.flow == BENCH and not t.lineage)
         runs = [ticket for ticket in unfinished if BenchmarkRun.of(ticket).suite == suite.name]
         left_out = " A goal needs judges, so it is left out." * (len(cases) < len(suite.cases))
@@ -68,8 +68,8 @@ def run_benchmark(name: str, times: int, json: bool) -> int:
         )
         while len(runs) < times:
             new = draft_run(store, tenant, suite, store.tickets.next_id())
-            runs.append(platform.apply(new, Submitted(), person))
-        _, status = run_tickets(platform, runs, json)
+            runs.append(engine.apply(new, Submitted(), person))
+        _, status = run_tickets(engine, runs, json)
         runs = [store.tickets.get(ticket.id) for ticket in runs]
         reports = [report for t in runs if t.state == SCORED and (report := build_run_report(t))]
         others = [ticket for ticket in runs if ticket.state != SCORED]
@@ -80,7 +80,7 @@ def run_benchmark(name: str, times: int, json: bool) -> int:
             for report in reports:
                 print_report(report)
             summaries.print_tickets(store, others, json=False)
-        clean_up(platform, status)
+        clean_up(engine, status)
         return status if status in (3, INTERRUPTED) else int(bool(others))
 
 
@@ -161,8 +161,8 @@ def add_suite(folder: Path) -> None:
     suite = read_suite(folder, settings)
     if suite.name == STANDARD_SUITE:
         raise InputError(f"{folder / SUITE_FILE}: `{STANDARD_SUITE}` is the shipped suite's name.")
-    with open_engine(settings) as platform:
-        platform.store.suites(bind_library(platform).name).put(suite.name, suite)
+    with open_engine(settings) as engine:
+        engine.store.suites(bind_library(engine).name).put(suite.name, suite)
     budget = sum(case.usd for case in suite.cases)
     terminal.say(
         f"`{suite.name}` has {pluralise(len(suite.cases), 'case')}, and a budget of ${budget:.2f} a "

@@ -19,9 +19,9 @@ _READ_UNTIL = "retrospectives:until"
 _MAX_RECENT = 200
 
 
-def find_trigger(platform: Engine, tenant: str, now: float) -> str:
+def find_trigger(engine: Engine, tenant: str, now: float) -> str:
     """Why one is due, if it is."""
-    store, policy = platform.store, platform.registry.learning
+    store, policy = engine.store, engine.registry.learning
     if policy.retrospective_tickets is None:
         return ""
     still_open = store.tickets.open(tenant)
@@ -58,7 +58,7 @@ def is_reviewable(ticket: Ticket) -> bool:
 
 
 def start_retrospective(
-    platform: Engine,
+    engine: Engine,
     tenant: Tenant,
     cause: str,
     now: float,
@@ -66,7 +66,7 @@ def start_retrospective(
     purpose: TicketPurpose = NO_PURPOSE,
 ) -> str:
     """The retrospective of all that is unread. Empty if nothing is."""
-    store, origins = platform.store, platform.store.idempotency_keys(tenant.name)
+    store, origins = engine.store, engine.store.idempotency_keys(tenant.name)
     since = origins.get(_READ_UNTIL)
     if not (news := list_unreviewed(store, tenant.name, now)):
         return ""
@@ -76,7 +76,7 @@ def start_retrospective(
             purpose=purpose
         )
 
-    name = submit_once(platform, tenant.name, f"retrospective:{since or 0}", make, actor)
+    name = submit_once(engine, tenant.name, f"retrospective:{since or 0}", make, actor)
     origins.set_cursor(_READ_UNTIL, repr(RetrospectiveState.of(store.tickets.get(name)).until))
     return name
 

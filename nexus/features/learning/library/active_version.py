@@ -20,9 +20,9 @@ def find_library_tenant(store: SharedStore) -> Tenant | None:
     return next((tenant for tenant in store.tenants.all() if tenant.is_library), None)
 
 
-def bind_library(platform: Engine) -> Tenant:
+def bind_library(engine: Engine) -> Tenant:
     """Its repository need not exist yet, since it is also the tenant of every benchmark."""
-    store, settings = platform.store, platform.settings
+    store, settings = engine.store, engine.settings
     here = Tenant(
         name="", path=str(settings.library), base=MAIN, host=settings.host, is_library=True
     )
@@ -44,20 +44,20 @@ def load_active_library(store: SharedStore) -> PromptSnapshot:
     return PromptSnapshot.unpack(packed, commit) if commit else shipped_prompts()
 
 
-def sync_library(platform: Engine) -> None:
+def sync_library(engine: Engine) -> None:
     """For every process that may start tickets. Whatever is wrong, work goes on."""
-    store, settings = platform.store, platform.settings
+    store, settings = engine.store, engine.settings
     tenant = find_library_tenant(store) if (settings.library / ".git").exists() else None
     if tenant and tenant.is_at(str(settings.library), settings.host):
         try:
-            activate_latest(platform, again=False)
+            activate_latest(engine, again=False)
         except OpenFlowsError as error:
             _log.warning(f"Cannot read the library, so the one in force stays. {error}")
 
 
-def activate_latest(platform: Engine, *, again: bool = True) -> None:
+def activate_latest(engine: Engine, *, again: bool = True) -> None:
     """With `again`, a commit that was refused is linted anew: an upgrade may have mended it."""
-    settings, stored = platform.settings, platform.store.library
+    settings, stored = engine.settings, engine.store.library
     host = LocalCodeHost(settings, str(settings.library))
     tip, standing = host.get_tip(MAIN), stored.status()
     linted, is_due_again = standing.refused or standing.commit, again and standing.refused
@@ -68,7 +68,7 @@ def activate_latest(platform: Engine, *, again: bool = True) -> None:
         return host.get_tip(MAIN) == tip
 
     host.fetch_revisions(tip)
-    if problems := lint_commit(host.mirror, tip, platform.catalog):
+    if problems := lint_commit(host.mirror, tip, engine.catalog):
         stored.reject(tip, "\n".join(map(str, problems[:_MAX_PROBLEMS])), is_current)
     else:
         stored.activate(tip, PromptSnapshot.from_commit(host.mirror, tip).pack(), is_current)

@@ -22,13 +22,13 @@ from nexus.intake.tenants import resolve_tenant
 
 
 def init() -> None:
-    with open_engine(env.load_settings()) as platform:
-        tenant, library = bind_library(platform), LibraryRepository(platform.settings)
+    with open_engine(env.load_settings()) as engine:
+        tenant, library = bind_library(engine), LibraryRepository(engine.settings)
         if not (existed := library.exists):
             library.create()
         _ = library.tip  # or say that it has no main branch
         terminal.say(f"Your library is {'already ' * existed}in {library.folder}.")
-        _adopt_and_report(platform)
+        _adopt_and_report(engine)
     terminal.say(
         "Commit to it, and new tickets get that commit once it passes lint. Or have it changed "
         f"for you: openflows submit --tenant {tenant.name} --task TEXT"
@@ -36,13 +36,13 @@ def init() -> None:
 
 
 def print_status(json: bool) -> int:
-    with open_engine(env.load_settings()) as platform:
-        store, library = platform.store, LibraryRepository(platform.settings)
+    with open_engine(env.load_settings()) as engine:
+        store, library = engine.store, LibraryRepository(engine.settings)
         tenant = find_library_tenant(store)
-        is_here = bool(tenant and tenant.host == platform.settings.host and library.exists)
+        is_here = bool(tenant and tenant.host == engine.settings.host and library.exists)
         if is_here:
-            bind_library(platform)
-            activate_latest(platform)
+            bind_library(engine)
+            activate_latest(engine)
         commit, refused, problems = store.library.status()
         found = {
             "path": tenant.path if tenant and (is_here or commit) else None,
@@ -86,28 +86,28 @@ def print_diff(old: str, new: str) -> None:
 
 
 def update() -> int:
-    with open_engine(env.load_settings()) as platform:
-        library = LibraryRepository(platform.settings)
+    with open_engine(env.load_settings()) as engine:
+        library = LibraryRepository(engine.settings)
         _ = library.tip
-        bind_library(platform)
-        was_behind = library.update(platform.catalog)
+        bind_library(engine)
+        was_behind = library.update(engine.catalog)
         terminal.say("The shipped version is merged in." if was_behind else "It is up to date.")
-        return _adopt_and_report(platform)
+        return _adopt_and_report(engine)
 
 
 def revert(revision: str) -> int:
-    with open_engine(env.load_settings()) as platform:
-        library = LibraryRepository(platform.settings)
+    with open_engine(env.load_settings()) as engine:
+        library = LibraryRepository(engine.settings)
         _ = library.tip
-        bind_library(platform)
+        bind_library(engine)
         undone = library.revert(revision, env.current_user())
         terminal.say(f"Reverted {undone[:10]} {library.read_subject(undone)}")
-        return _adopt_and_report(platform)
+        return _adopt_and_report(engine)
 
 
-def _adopt_and_report(platform: Engine) -> int:
-    activate_latest(platform)
-    trouble, commit = describe_rejection(platform.store), platform.store.library.status().commit
+def _adopt_and_report(engine: Engine) -> int:
+    activate_latest(engine)
+    trouble, commit = describe_rejection(engine.store), engine.store.library.status().commit
     terminal.say(trouble or f"{commit[:10]} is in force for new tickets.", stderr=bool(trouble))
     return int(bool(trouble))
 
@@ -137,9 +137,9 @@ def lint_files(folder: Path | None, json: bool) -> int:
 
 
 def delete_script(name: str, script: str) -> None:
-    with open_engine(env.load_settings()) as platform:
-        tenant = resolve_tenant(platform.store, platform.settings, name)
-        table, script = platform.store.scripts(tenant.name), one_line(script, 100)
+    with open_engine(env.load_settings()) as engine:
+        tenant = resolve_tenant(engine.store, engine.settings, name)
+        table, script = engine.store.scripts(tenant.name), one_line(script, 100)
         if not table.get(script):
             raise InputError(f"{tenant.name}'s shelf has no script `{script}`.")
         table.put(script, None)
@@ -147,10 +147,10 @@ def delete_script(name: str, script: str) -> None:
 
 
 def list_scripts(name: str, json: bool) -> None:
-    with open_engine(env.load_settings()) as platform:
-        tenant = resolve_tenant(platform.store, platform.settings, name)
-        table, uses = platform.store.scripts(tenant.name), platform.registry.learning.script_uses
-        scripts, has_a_library = table.all(), bool(platform.store.library.status().commit)
+    with open_engine(env.load_settings()) as engine:
+        tenant = resolve_tenant(engine.store, engine.settings, name)
+        table, uses = engine.store.scripts(tenant.name), engine.registry.learning.script_uses
+        scripts, has_a_library = table.all(), bool(engine.store.library.status().commit)
     if json:
         return terminal.print_json({"scripts": [script.model_dump() for script in scripts]})
     if not scripts:

@@ -136,18 +136,18 @@ def _lint_scripts(edition: PromptSnapshot) -> Iterator[LintProblem]:
 
 
 # FOLDED: What a change to the library is held to, beyond its own checks.
-def lint_findings(dossier: TicketContext, commit: str) -> list[Finding]:
-    if not dossier.ticket.in_library:
+def lint_findings(context: TicketContext, commit: str) -> list[Finding]:
+    if not context.ticket.in_library:
         return []
     return [
         Finding(code="library-lint", severity="reject", message=str(p), path=p.path, line=p.line)
-        for p in lint_commit(dossier.mirror, commit, dossier.engine.catalog)
+        for p in lint_commit(context.mirror, commit, context.engine.catalog)
     ]
 
 
-def library_findings(dossier: TicketContext, comparison: ChangeTrees) -> list[Finding]:
-    found = lint_findings(dossier, comparison.head)
-    only = dossier.change.confined_to
+def library_findings(context: TicketContext, comparison: ChangeTrees) -> list[Finding]:
+    found = lint_findings(context, comparison.head)
+    only = context.change.confined_to
     for path in (edit.path for edit in comparison.edits if only and edit.path not in GlobSet(only)):
         said = (
             f"{one_line(path)} is out of bounds: this ticket may change only {format_list(only)}."

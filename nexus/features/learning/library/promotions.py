@@ -24,9 +24,9 @@ _MIN_OVERLAP = 0.6  # of the words that two scripts, or their descriptions, have
 _MAX_DUPLICATES = 2
 
 
-def promote_scripts(platform: Engine) -> None:
+def promote_scripts(engine: Engine) -> None:
     """One at a time, since each costs a benchmark before any person has seen it."""
-    store, uses = platform.store, platform.registry.learning.script_uses
+    store, uses = engine.store, engine.registry.learning.script_uses
     library = find_library_tenant(store)
     if not (library and store.library.status().commit):
         return
@@ -44,7 +44,7 @@ def promote_scripts(platform: Engine) -> None:
                 with suppress(
                     InputError, NeedsOperatorError
                 ):  # the library's template fails; lint says why
-                    _file_promotion(platform, library, tenant.name, script)
+                    _file_promotion(engine, library, tenant.name, script)
 
 
 def _has_open_promotion(store: SharedStore, library: Tenant) -> bool:
@@ -52,8 +52,8 @@ def _has_open_promotion(store: SharedStore, library: Tenant) -> bool:
     return any(ChangeState.of(ticket).confined_to for ticket in changes)
 
 
-def _file_promotion(platform: Engine, library: Tenant, tenant: str, script: SavedScript) -> None:
-    store, shelf = platform.store, platform.store.scripts(tenant)
+def _file_promotion(engine: Engine, library: Tenant, tenant: str, script: SavedScript) -> None:
+    store, shelf = engine.store, engine.store.scripts(tenant)
     duplicates = find_duplicates(script, [each for each in shelf.all() if not each.promotion])
 
     def make(name: str) -> Ticket:
@@ -62,14 +62,14 @@ def _file_promotion(platform: Engine, library: Tenant, tenant: str, script: Save
             f"Add the script {script.name}",
             render_template(load_active_library(store), PROMOTION_TEMPLATE, about).text,
         )
-        ticket = draft_ticket(library, open_host(platform.settings, library), task, name)
+        ticket = draft_ticket(library, open_host(engine.settings, library), task, name)
         cause = f"{len(script.used_by)} attempts in {tenant} used it"
         return ticket.replace(caused_by=cause).with_flow_data(
             ChangeState(confined_to=("scripts/**", "tests/**"))
         )
 
     origin = f"script:{tenant}:{digest(script.name + script.text)[:16]}"
-    name = submit_once(platform, library.name, origin, make, NEXUS_ROLE)
+    name = submit_once(engine, library.name, origin, make, NEXUS_ROLE)
     for each in (*duplicates, script):
         shelf.update(each.name, lambda stored: stored and stored.replace(promotion=name))
 

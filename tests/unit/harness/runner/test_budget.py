@@ -29,11 +29,11 @@ def new_ticket(name, tenant):
 def attempt(home, store):
     def start(tenant, **limits):
         registry = build_registry({"limits": limits | {"lease_seconds": 600}, "prices": PRICES})
-        platform = Engine(home, registry, CATALOG, store)
+        engine = Engine(home, registry, CATALOG, store)
         store.tenants.add(Tenant(name=tenant, path="/nowhere", base="trunk"))
-        ticket = platform.apply(new_ticket(store.tickets.next_id(), tenant), Submitted(), "me")
+        ticket = engine.apply(new_ticket(store.tickets.next_id(), tenant), Submitted(), "me")
         claim = Claimed(fence=1, step="plan", worker="w")
-        return Attempt(platform, platform.apply(ticket, claim, "forge"))
+        return Attempt(engine, engine.apply(ticket, claim, "forge"))
 
     return start
 
@@ -72,7 +72,7 @@ def test_what_a_dead_attempt_set_aside_is_free_again_and_it_can_call_no_more(att
     dead, live = attempt("acme", day_usd=1), attempt("acme", day_usd=1)
 
     with BudgetMeter(dead).reserve("model", 100, 1_000_000):
-        dead.platform.apply(dead.ticket, Cancelled(actor="me"), "me")
+        dead.engine.apply(dead.ticket, Cancelled(actor="me"), "me")
         assert call(live)
     with pytest.raises(LeaseLost):
         call(dead)

@@ -35,7 +35,7 @@ def store(request, home, monkeypatch):
 
 
 @pytest.fixture
-def platform(home, store):
+def engine(home, store):
     store.tenants.add(Tenant(name="acme", path="/nowhere", base="trunk"))
     store.scheduler.register_pool(
         WorkerPool(name="crew", host="", workers=9, limits={"forge": 1}), 600

@@ -7,14 +7,14 @@ from harness.tickets.ticket import Ticket
 PROMPTED = PromptStored(step="plan", prompt="p")
 
 
-def submit(platform, tenant="acme"):
-    name = platform.store.tickets.next_id()
+def submit(engine, tenant="acme"):
+    name = engine.store.tickets.next_id()
     ticket = Ticket(id=name, tenant=tenant, flow="change", title="t", base="trunk", branch="b")
-    return platform.apply(ticket, Submitted(), "me")
+    return engine.apply(ticket, Submitted(), "me")
 
 
-def claim(platform, ticket):
-    platform.apply(ticket, Claimed(fence=ticket.work.fence, step="plan", worker="w"), "forge")
+def claim(engine, ticket):
+    engine.apply(ticket, Claimed(fence=ticket.work.fence, step="plan", worker="w"), "forge")
     return Lease(ticket.tenant, ticket.id, ticket.work.fence)
 
 

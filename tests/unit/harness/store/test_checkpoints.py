@@ -10,8 +10,8 @@ from tests.unit.harness.store.helpers import submit
 
 
 @pytest.fixture
-def ticket(platform):
-    return submit(platform)
+def ticket(engine):
+    return submit(engine)
 
 
 @pytest.fixture
@@ -70,12 +70,12 @@ def test_an_earlier_attempt_undoes_nothing_of_a_later_one(store, ticket, save, s
     assert (save(1, b"earlier"), stored(), store.checkpoints.list_for(ticket)) == (False, [], [])
 
 
-def test_retention_drops_a_finished_tickets_checkpoint(platform, store, ticket, save, stored):
+def test_retention_drops_a_finished_tickets_checkpoint(engine, store, ticket, save, stored):
     save(1, b"work")
     policy = RetentionPolicy(days=0, tenant_mb=0)
     prune_finished(store.connection, policy)
     assert stored() == [b"work"]
 
-    platform.apply(ticket, Cancelled(actor="me"), "me")
+    engine.apply(ticket, Cancelled(actor="me"), "me")
     prune_finished(store.connection, policy)
     assert stored() == []

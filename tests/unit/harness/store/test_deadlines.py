@@ -11,40 +11,40 @@ from tests.unit.harness.store.helpers import claim, everything, submit
 from tests.world import wait_until
 
 
-def goal_with(platform, seconds):
-    store = platform.store
+def goal_with(engine, seconds):
+    store = engine.store
     ticket = Ticket(
         id=store.tickets.next_id(), tenant="acme", flow="goal", title="t", base="trunk", branch="b"
     )
-    goal = platform.apply(ticket.with_flow_data(GoalState(asker="me")), Submitted(), "me")
-    return stored(platform, goal.replace(goal_usd=1, deadline=store.now() + seconds))
+    goal = engine.apply(ticket.with_flow_data(GoalState(asker="me")), Submitted(), "me")
+    return stored(engine, goal.replace(goal_usd=1, deadline=store.now() + seconds))
 
 
-def stored(platform, ticket):
+def stored(engine, ticket):
     key = keys.TenantKeys("acme").ticket(ticket.id)
-    platform.store.connection.client.set(key, ticket.model_dump_json())
+    engine.store.connection.client.set(key, ticket.model_dump_json())
     return ticket
 
 
 @pytest.mark.parametrize("seconds", [-1, 1])
-def test_a_childs_running_step_ends_its_goal(platform, seconds):
-    child = submit(platform)
-    claim(platform, child)
-    goal = goal_with(platform, seconds)
-    child = stored(platform, platform.store.tickets.get(child.id).replace(lineage=(goal.id,)))
+def test_a_childs_running_step_ends_its_goal(engine, seconds):
+    child = submit(engine)
+    claim(engine, child)
+    goal = goal_with(engine, seconds)
+    child = stored(engine, engine.store.tickets.get(child.id).replace(lineage=(goal.id,)))
 
-    with Attempt(platform, child).keep_lease():
-        wait_until(lambda: platform.store.tickets.get(goal.id).finished, "the goal's end")
+    with Attempt(engine, child).keep_lease():
+        wait_until(lambda: engine.store.tickets.get(goal.id).finished, "the goal's end")
 
-    assert "Its time ran out" in platform.store.tickets.get(goal.id).reason
+    assert "Its time ran out" in engine.store.tickets.get(goal.id).reason
 
 
-def test_a_goals_own_step_ends_it_only_once_it_is_late(platform, redis):
-    late, early = goal_with(platform, -1), goal_with(platform, 600)
+def test_a_goals_own_step_ends_it_only_once_it_is_late(engine, redis):
+    late, early = goal_with(engine, -1), goal_with(engine, 600)
     before = everything(redis)
 
-    platform.dependencies.deadline_checker(early)()
+    engine.dependencies.deadline_checker(early)()
     assert everything(redis) == before
 
-    platform.dependencies.deadline_checker(late)()
-    assert platform.store.tickets.get(late.id).state == "incomplete"
+    engine.dependencies.deadline_checker(late)()
+    assert engine.store.tickets.get(late.id).state == "incomplete"

@@ -21,9 +21,9 @@ on_a_fake = pytest.mark.parametrize("store", ["fakeredis"], indirect=True)
 
 
 @pytest.fixture
-def elsewhere(platform):
+def elsewhere(engine):
     with fake_store() as store:
-        yield replace(platform, store=store)
+        yield replace(engine, store=store)
 
 
 @pytest.fixture
@@ -32,27 +32,27 @@ def path(tmp_path):
 
 
 @pytest.fixture
-def running(platform):
-    ticket = submit(platform)
-    claim(platform, ticket)
+def running(engine):
+    ticket = submit(engine)
+    claim(engine, ticket)
     return ticket
 
 
-def number_a_child(platform, parent):
-    name = platform.store.tickets.next_id()
-    platform.apply(parent, ChildIdsReserved(children=(name,)), "nexus")
+def number_a_child(engine, parent):
+    name = engine.store.tickets.next_id()
+    engine.apply(parent, ChildIdsReserved(children=(name,)), "nexus")
     return name
 
 
-def file_a_child(platform, parent):
-    name = number_a_child(platform, parent)
+def file_a_child(engine, parent):
+    name = number_a_child(engine, parent)
     child = parent.replace(id=name, lineage=(parent.id,), stands_alone=True)
-    return platform.apply(child.replace(version=0, fence=0, work=None), Submitted(), "nexus")
+    return engine.apply(child.replace(version=0, fence=0, work=None), Submitted(), "nexus")
 
 
-def save_commits(platform, ticket, content):
-    blob = platform.store.blobs("acme").put(content, ticket.id)
-    platform.apply(ticket, CommitsSaved(commits=SavedCommits(head="h", patch=blob)), "forge")
+def save_commits(engine, ticket, content):
+    blob = engine.store.blobs("acme").put(content, ticket.id)
+    engine.apply(ticket, CommitsSaved(commits=SavedCommits(head="h", patch=blob)), "forge")
     return blob
 
 
@@ -78,14 +78,14 @@ def edit(path, member, change):
 
 
 def test_what_happens_while_the_file_is_written_is_not_in_it(
-    platform, elsewhere, running, path, monkeypatch
+    engine, elsewhere, running, path, monkeypatch
 ):
-    store = platform.store
+    store = engine.store
     store.logs.append(running, 1, "plan", "before")
     then = store.tickets.get(running.id)
 
     def go_on():
-        file_a_child(platform, running)
+        file_a_child(engine, running)
         store.logs.append(running, 1, "plan", "after")
         store.ledger.charge(running, running.work, 1.0)
 
@@ -100,14 +100,14 @@ def test_what_happens_while_the_file_is_written_is_not_in_it(
 
 
 def test_an_export_ends_though_tickets_are_filed_before_each_of_its_reads(
-    platform, elsewhere, running, path, monkeypatch
+    engine, elsewhere, running, path, monkeypatch
 ):
     def file_many():
         for _ in range(20):
-            file_a_child(platform, running)
+            file_a_child(engine, running)
 
     before_calls(monkeypatch, tenant_snapshot, "_read_atomically", file_many, times=5)
-    export_tenant(platform.store, "acme", path, remove=False)
+    export_tenant(engine.store, "acme", path, remove=False)
 
     import_tenant(elsewhere, path)
     parent, *children = elsewhere.store.tickets.open("acme")
@@ -116,16 +116,16 @@ def test_an_export_ends_though_tickets_are_filed_before_each_of_its_reads(
 
 
 def test_a_blob_that_is_superseded_during_an_export_gives_way_to_its_successor(
-    platform, elsewhere, running, redis, path, monkeypatch
+    engine, elsewhere, running, redis, path, monkeypatch
 ):
-    old = save_commits(platform, running, b"old")
+    old = save_commits(engine, running, b"old")
 
     def supersede():
-        save_commits(platform, running, b"new")
+        save_commits(engine, running, b"new")
         redis.pipeline().srem(OWN.blobs(running.id), old).delete(OWN.blob(old)).execute()
 
     before_calls(monkeypatch, BlobStore, "find", supersede)
-    export_tenant(platform.store, "acme", path, remove=False)
+    export_tenant(engine.store, "acme", path, remove=False)
 
     import_tenant(elsewhere, path)
     restored = elsewhere.store.tickets.get(running.id)
@@ -133,12 +133,12 @@ def test_a_blob_that_is_superseded_during_an_export_gives_way_to_its_successor(
 
 
 @on_a_fake
-def test_a_store_that_has_lost_a_blob_leaves_the_last_backup_alone(platform, running, redis, path):
-    redis.delete(OWN.blob(save_commits(platform, running, b"work")))
+def test_a_store_that_has_lost_a_blob_leaves_the_last_backup_alone(engine, running, redis, path):
+    redis.delete(OWN.blob(save_commits(engine, running, b"work")))
     path.write_text("the last one")
 
     with pytest.raises(NeedsOperatorError, match="no longer has the blob"):
-        export_tenant(platform.store, "acme", path, remove=False)
+        export_tenant(engine.store, "acme", path, remove=False)
 
     assert path.read_text() == "the last one"
 
@@ -146,10 +146,10 @@ def test_a_store_that_has_lost_a_blob_leaves_the_last_backup_alone(platform, run
 @on_a_fake
 @pytest.mark.parametrize("is_from_the_first_release", [False, True])
 def test_the_number_of_a_child_that_was_not_filed_yet_goes_to_no_other_ticket(
-    platform, elsewhere, running, path, is_from_the_first_release
+    engine, elsewhere, running, path, is_from_the_first_release
 ):
-    assert number_a_child(platform, running) == "T-2"
-    export_tenant(platform.store, "acme", path, remove=False)
+    assert number_a_child(engine, running) == "T-2"
+    export_tenant(engine.store, "acme", path, remove=False)
     if is_from_the_first_release:
         edit(path, "manifest.json", lambda manifest: manifest.pop("unfiled"))
 
@@ -160,10 +160,10 @@ def test_the_number_of_a_child_that_was_not_filed_yet_goes_to_no_other_ticket(
 
 @on_a_fake
 def test_a_child_that_was_not_filed_yet_is_renumbered_if_its_number_is_taken(
-    platform, elsewhere, running, path
+    engine, elsewhere, running, path
 ):
-    number_a_child(platform, running)
-    export_tenant(platform.store, "acme", path, remove=False)
+    number_a_child(engine, running)
+    export_tenant(engine.store, "acme", path, remove=False)
     elsewhere.store.tenants.add(Tenant(name="other", path="/other", base="trunk"))
     for _ in range(2):
         submit(elsewhere, "other")
@@ -178,10 +178,10 @@ def test_a_child_that_was_not_filed_yet_is_renumbered_if_its_number_is_taken(
 @on_a_fake
 @pytest.mark.parametrize("lost", ["T-1", "T-2"])
 def test_a_file_without_a_ticket_that_it_refers_to_is_refused(
-    platform, elsewhere, running, path, lost
+    engine, elsewhere, running, path, lost
 ):
-    file_a_child(platform, running)
-    export_tenant(platform.store, "acme", path, remove=False)
+    file_a_child(engine, running)
+    export_tenant(engine.store, "acme", path, remove=False)
     edit(path, "manifest.json", lambda manifest: manifest["tickets"].remove(lost))
     before = everything(elsewhere.store.connection.client)
 
@@ -193,10 +193,10 @@ def test_a_file_without_a_ticket_that_it_refers_to_is_refused(
 
 @on_a_fake
 def test_a_file_of_the_first_release_without_a_child_that_is_waited_for_is_refused(
-    platform, elsewhere, running, path
+    engine, elsewhere, running, path
 ):
-    number_a_child(platform, running)
-    export_tenant(platform.store, "acme", path, remove=False)
+    number_a_child(engine, running)
+    export_tenant(engine.store, "acme", path, remove=False)
     edit(path, "manifest.json", lambda manifest: manifest.pop("unfiled"))
     waiting = {"work": None, "resumes": {"state": "building", "work": None}}
     edit(path, "tickets/T-1.json", lambda file: file["ticket"].update(waiting))
@@ -207,10 +207,10 @@ def test_a_file_of_the_first_release_without_a_child_that_is_waited_for_is_refus
 
 @on_a_fake
 def test_a_file_without_a_blob_that_an_open_ticket_needs_is_refused(
-    platform, elsewhere, running, path
+    engine, elsewhere, running, path
 ):
-    blob = save_commits(platform, running, b"work")
-    export_tenant(platform.store, "acme", path, remove=False)
+    blob = save_commits(engine, running, b"work")
+    export_tenant(engine.store, "acme", path, remove=False)
     edit(path, "tickets/T-1.json", lambda file: file["blobs"].remove(blob))
 
     with pytest.raises(InputError, match=f"lacks the blob {blob} of T-1"):

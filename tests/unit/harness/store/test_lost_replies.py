@@ -10,7 +10,7 @@ from tests.unit.harness.store.helpers import PROMPTED, claim, jobs, submit
 
 
 @contextmanager
-def losing_a_reply(monkeypatch, platform):
+def losing_a_reply(monkeypatch, engine):
     execute, losses = redis_py.client.Pipeline._execute_transaction, [1]
 
     def then_break(*arguments):
@@ -20,32 +20,32 @@ def losing_a_reply(monkeypatch, platform):
             raise redis_py.ConnectionError
         return replies
 
-    platform.store.retry.seconds = 60
+    engine.store.retry.seconds = 60
     with monkeypatch.context() as patch:
         patch.setattr(redis_py.client.Pipeline, "_execute_transaction", then_break)
         yield
     assert not losses
 
 
-def test_each_event_has_its_effect_once_and_its_sender_is_told_so(platform, redis, monkeypatch):
-    with losing_a_reply(monkeypatch, platform):
-        ticket = submit(platform)
-    with losing_a_reply(monkeypatch, platform):
-        lease = claim(platform, ticket)
+def test_each_event_has_its_effect_once_and_its_sender_is_told_so(engine, redis, monkeypatch):
+    with losing_a_reply(monkeypatch, engine):
+        ticket = submit(engine)
+    with losing_a_reply(monkeypatch, engine):
+        lease = claim(engine, ticket)
     for event in PROMPTED, Blocked(reason="r"):
-        with losing_a_reply(monkeypatch, platform):
-            ticket = platform.apply(ticket, event, "forge", lease)
+        with losing_a_reply(monkeypatch, engine):
+            ticket = engine.apply(ticket, event, "forge", lease)
 
-    kinds = [entry.kind for entry in platform.store.journal.read(ticket)]
+    kinds = [entry.kind for entry in engine.store.journal.read(ticket)]
     assert kinds == ["submitted", "claimed", "prompted", "blocked"]
-    assert (ticket, jobs(redis)) == (platform.store.tickets.get(ticket.id), ["T-1-1"])
+    assert (ticket, jobs(redis)) == (engine.store.tickets.get(ticket.id), ["T-1-1"])
 
 
-def test_a_model_call_is_charged_once(platform, redis, monkeypatch):
-    ticket = submit(platform)
+def test_a_model_call_is_charged_once(engine, redis, monkeypatch):
+    ticket = submit(engine)
 
-    with losing_a_reply(monkeypatch, platform):
-        platform.store.ledger.charge(ticket, ticket.work, 1.5)
+    with losing_a_reply(monkeypatch, engine):
+        engine.store.ledger.charge(ticket, ticket.work, 1.5)
 
-    assert tuple(platform.store.ledger.totals(ticket)) == (1.5, 1.5, 1.5, 1.5)
+    assert tuple(engine.store.ledger.totals(ticket)) == (1.5, 1.5, 1.5, 1.5)
     assert not redis.keys(keys.charge_marker("*"))

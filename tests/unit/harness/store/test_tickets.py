@@ -15,96 +15,96 @@ from nexus.daemon.reconciler import reconcile
 from tests.unit.harness.store.helpers import PROMPTED, claim, everything, jobs, submit
 
 
-def test_the_record_its_journal_entry_and_its_job_commit_together(platform, redis, monkeypatch):
-    first = submit(platform)
+def test_the_record_its_journal_entry_and_its_job_commit_together(engine, redis, monkeypatch):
+    first = submit(engine)
     assert jobs(redis) == ["T-1-1"]
     assert json.loads(zlib.decompress(redis.hget("rq:job:openflows-crew-T-1-1", "data")))[2] == [
         "acme",
         "T-1",
         1,
     ]
-    submit(platform)
-    lease, before = claim(platform, first), everything(redis)
+    submit(engine)
+    lease, before = claim(engine, first), everything(redis)
 
-    enqueue = platform.store.queues.enqueue
+    enqueue = engine.store.queues.enqueue
 
     def die_after(*arguments):
         enqueue(*arguments)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(platform.store.queues, "enqueue", die_after)
+        patch.setattr(engine.store.queues, "enqueue", die_after)
         with pytest.raises(KeyboardInterrupt):
-            platform.apply(first, Blocked(reason="r"), "forge", lease)
+            engine.apply(first, Blocked(reason="r"), "forge", lease)
     assert everything(redis) == before
 
-    platform.apply(first, Blocked(reason="r"), "forge", lease)
+    engine.apply(first, Blocked(reason="r"), "forge", lease)
     assert jobs(redis) == ["T-1-1", "T-2-1"]
-    assert [e.state for e in platform.store.journal.read(first)] == [
+    assert [e.state for e in engine.store.journal.read(first)] == [
         "queued",
         "planning",
         "blocked",
     ]
 
 
-def test_a_job_that_is_delivered_twice_is_claimed_once(platform):
-    ticket = submit(platform)
-    claim(platform, ticket)
+def test_a_job_that_is_delivered_twice_is_claimed_once(engine):
+    ticket = submit(engine)
+    claim(engine, ticket)
 
     with pytest.raises(NotAllowedError):
-        claim(platform, ticket)
+        claim(engine, ticket)
 
 
-def test_a_superseded_attempt_can_neither_write_nor_renew(platform, redis):
-    ticket = submit(platform)
-    old = claim(platform, ticket)
+def test_a_superseded_attempt_can_neither_write_nor_renew(engine, redis):
+    ticket = submit(engine)
+    old = claim(engine, ticket)
     redis.delete(old.heartbeat_key)  # as its expiry would
-    reconcile(platform)
-    new = claim(platform, platform.store.tickets.get(ticket.id))
+    reconcile(engine)
+    new = claim(engine, engine.store.tickets.get(ticket.id))
 
     with pytest.raises(LeaseLost):
-        platform.apply(ticket, PROMPTED, "forge", old)
-    assert not platform.store.leases.renew(old, 30)
-    assert platform.apply(ticket, PROMPTED, "forge", new).strikes == {"faults": 1}
+        engine.apply(ticket, PROMPTED, "forge", old)
+    assert not engine.store.leases.renew(old, 30)
+    assert engine.apply(ticket, PROMPTED, "forge", new).strikes == {"faults": 1}
 
 
-def test_cancelling_takes_the_lease_and_frees_the_slot(platform):
-    ticket = submit(platform)
-    lease = claim(platform, ticket)
+def test_cancelling_takes_the_lease_and_frees_the_slot(engine):
+    ticket = submit(engine)
+    lease = claim(engine, ticket)
 
-    platform.apply(ticket, Cancelled(actor="me"), "me")
+    engine.apply(ticket, Cancelled(actor="me"), "me")
 
-    assert not platform.store.leases.is_held(lease)
-    assert platform.store.scheduler.snapshot().slots == {}
-    assert platform.store.tickets.open("acme") == []
+    assert not engine.store.leases.is_held(lease)
+    assert engine.store.scheduler.snapshot().slots == {}
+    assert engine.store.tickets.open("acme") == []
 
 
-def test_tenants_take_turns_however_long_ones_queue_is(platform):
-    platform.store.tenants.add(Tenant(name="small", path="/elsewhere", base="trunk"))
+def test_tenants_take_turns_however_long_ones_queue_is(engine):
+    engine.store.tenants.add(Tenant(name="small", path="/elsewhere", base="trunk"))
     for tenant in "acme", "acme", "acme", "small", "small":
-        submit(platform, tenant)
+        submit(engine, tenant)
     order = []
 
-    while slots := list(platform.store.scheduler.snapshot().slots):
+    while slots := list(engine.store.scheduler.snapshot().slots):
         order += slots
-        platform.apply(platform.store.tickets.get(slots[0]), Cancelled(actor="me"), "me")
+        engine.apply(engine.store.tickets.get(slots[0]), Cancelled(actor="me"), "me")
 
     assert order == ["T-1", "T-4", "T-2", "T-5", "T-3"]
 
 
-def test_concurrent_writers_lose_nothing_and_never_overfill_a_role(platform, redis):
-    shared = submit(platform)
+def test_concurrent_writers_lose_nothing_and_never_overfill_a_role(engine, redis):
+    shared = submit(engine)
 
     def write(_):
-        submit(platform)
-        platform.apply(shared, ApprovedInAdvance(actor="me"), "me")
+        submit(engine)
+        engine.apply(shared, ApprovedInAdvance(actor="me"), "me")
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(write, range(40)))
 
-    assert platform.store.tickets.get(shared.id).version == 41
-    assert len(platform.store.journal.read(shared)) == 41
-    assert (len(platform.store.scheduler.snapshot().ready), jobs(redis)) == (40, ["T-1-1"])
+    assert engine.store.tickets.get(shared.id).version == 41
+    assert len(engine.store.journal.read(shared)) == 41
+    assert (len(engine.store.scheduler.snapshot().ready), jobs(redis)) == (40, ["T-1-1"])
 
 
 def test_blobs_are_named_by_content_capped_and_kept_apart_by_tenant(store, redis):

@@ -26,7 +26,7 @@ class InProcessBoard(Board):
 def board_of(world):
     settings = Settings(world.env)
     door = open_listener(settings, "127.0.0.1:0", ())
-    with door.listener, open_engine(settings) as platform:
-        app, token = build_app(platform, door), platform.store.tokens.add("ada", days=1)
+    with door.listener, open_engine(settings) as engine:
+        app, token = build_app(engine, door), engine.store.tokens.add("ada", days=1)
         with TestClient(app, base_url=door.url, follow_redirects=False) as client:
             yield InProcessBoard(world, client, door.url, token)

@@ -60,13 +60,13 @@ def test_it_counts_what_became_of_real_tickets(world):
 
 def spend(world, *tickets):
     world.openflows("tenant", "add", "repo", "--name=acme")
-    with open_engine(Settings(world.env)) as platform:
+    with open_engine(Settings(world.env)) as engine:
         for state, lines, steps in tickets:
-            ticket = stored(platform, state, ChangeState(lines=lines))
+            ticket = stored(engine, state, ChangeState(lines=lines))
             for fence, (step, model, usd) in enumerate(steps):
                 work = PendingStep(step=step, role="", fence=fence)
-                platform.store.ledger.record_model(ticket, work, model)
-                platform.store.ledger.charge(ticket, work, usd)
+                engine.store.ledger.record_model(ticket, work, model)
+                engine.store.ledger.charge(ticket, work, usd)
 
 
 def test_a_merge_costs_what_was_spent_on_failures_too_and_each_role_has_its_share(world):
