@@ -34,7 +34,7 @@ from nexus.features.discovery.state.tickets import (
 )
 from nexus.features.discovery.stories.environment import build_probe_argv
 from nexus.features.discovery.stories.release import ReleaseState, make_deploy_step
-from nexus.features.probes import PROBE_SECONDS
+from nexus.features.probes import to_check
 from nexus.intake.children import draft_child, submit_child
 from nexus.intake.submission import TaskText
 from sentinel.steps import VERIFY
@@ -178,20 +178,10 @@ def _draft_iteration_zero(attempt: Attempt, shelf: ArtifactStore, name: str) -> 
     config, body = pipeline.config, attempt.render(_ZERO_TEMPLATE, pipeline=pipeline)
     assert config.environment is not None
     ways = config.environment
-    hard = [
-        Check(name="ci", run=f"test -s {shlex.quote(pipeline.ci_file)}"),
-        *(check for check in config.checks if check.name in pipeline.scanners),
-        *(
-            Check(
-                name=check,
-                run=shlex.join(build_probe_argv(ways, run)),
-                report="none",
-                tools=ways.tools,
-                timeout_seconds=PROBE_SECONDS,
-            )
-            for check, run in (("smoke", ways.smoke), ("scan", ways.scan))
-        ),
-    ]
+    hard = [Check(name="ci", run=f"test -s {shlex.quote(pipeline.ci_file)}")]
+    hard += (check for check in config.checks if check.name in pipeline.scanners)
+    for check, run in ("smoke", ways.smoke), ("scan", ways.scan):
+        hard.append(to_check(check, shlex.join(build_probe_argv(ways, run)), ways.tools))
     why = make_purpose(ITERATION_ZERO, compute_version(shelf.project, ITERATION_ZERO))
     ticket = _draft_child(attempt, name, TaskText("Set up iteration zero", body), why)
     return ticket.replace(config=pipeline.openflows_toml).with_flow_data(

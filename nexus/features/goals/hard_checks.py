@@ -5,18 +5,17 @@ import shlex
 import tarfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from functools import partial
 
-from harness.base.disk import DiskLimitExceeded
 from harness.base.errors import NeedsOperatorError
 from harness.base.text import tail
 from harness.checks.change_trees import can_reuse_result
 from harness.config.repo_config import Check
-from harness.git.mirror import GitIdentity
 from harness.runner.attempt import Attempt
-from harness.sandbox.protocol import OUT, OutputBuffer, SandboxCommand
+from harness.sandbox.protocol import OUT, OutputBuffer
 from harness.workspaces.clones import WorkspaceClone
 from harness.workspaces.services import with_services
+from nexus.features import probes
 from nexus.features.discovery.reserved_files import DESIGN_FILE
 from nexus.features.goals.schemas import GoalPlan, HardCheck
 from nexus.features.goals.state import (
@@ -27,12 +26,7 @@ from nexus.features.goals.state import (
     HardCheckResult,
     HardChecksRun,
 )
-from nexus.features.probes import (
-    PROBE_SECONDS,
-    format_probe_output,
-    with_product_server,
-    wrap_in_bash,
-)
+from nexus.features.probes import ProbeResult
 
 PICTURES_DIR = f"{OUT}/pictures"
 MAX_PICTURES, _MAX_PICTURE_BYTES = 4, 8 << 20
@@ -40,21 +34,22 @@ _PNG = b"\x89PNG\r\n\x1a\n"
 _MAX_OUTPUT = 1500
 
 
-class GoalProbeResult(NamedTuple):
-    status: int | None
-    output: str
-    pictures: tuple[str, ...] = ()  # blobs
-
-    def as_evidence(self, earlier: CriterionEvidence, tree: str) -> CriterionEvidence:
-        output = tail(self.output, _MAX_OUTPUT)
-        return earlier.replace(status=self.status, output=output, pictures=self.pictures, tree=tree)
+def update_evidence(old: CriterionEvidence, result: ProbeResult, tree: str) -> CriterionEvidence:
+    output = tail(result.output, _MAX_OUTPUT)
+    return old.replace(status=result.status, output=output, pictures=result.pictures, tree=tree)
 
 
 def _build_probe_argv(plan: GoalPlan, run: str) -> Sequence[str]:
     """A command that starts the product afresh, if it has a server, and then runs `run`."""
     start, port = (plan.server.run, plan.server.port) if plan.server else ("", 0)
-    argv = ["/bin/sh", "-c", f'mkdir -p {PICTURES_DIR} && exec "$@"', "sh", *wrap_in_bash(run)]
-    return with_product_server(argv, start, port, [f"PICTURES={PICTURES_DIR}"])
+    argv = [
+        "/bin/sh",
+        "-c",
+        f'mkdir -p {PICTURES_DIR} && exec "$@"',
+        "sh",
+        *probes.wrap_in_bash(run),
+    ]
+    return probes.with_product_server(argv, start, port, [f"PICTURES={PICTURES_DIR}"])
 
 
 def build_probe_command(plan: GoalPlan, run: str) -> str:
@@ -64,48 +59,37 @@ def build_probe_command(plan: GoalPlan, run: str) -> str:
 def to_repo_checks(plan: GoalPlan) -> Iterator[Check]:
     """The hard checks, in the form in which SENTINEL and the merge queue run them."""
     for hard in plan.hard_checks:
-        run = build_probe_command(plan, hard.run)
-        yield Check(
-            name=hard.name, run=run, report="none", tools=hard.tools, timeout_seconds=PROBE_SECONDS
-        )
+        yield probes.to_check(hard.name, build_probe_command(plan, hard.run), hard.tools)
 
 
-def observe(attempt: Attempt, run: str, tools: Sequence[str]) -> GoalProbeResult:
+def observe(attempt: Attempt, run: str, tools: Sequence[str]) -> ProbeResult:
     """A judge's command. If its tool needs a person, the judge may try another or ask one."""
     try:
         return _run_probe(attempt, run, tools)
     except NeedsOperatorError as lack:
         if not tools:
             raise
-        return GoalProbeResult(None, str(lack))
+        return ProbeResult(None, str(lack))
 
 
-def _run_probe(attempt: Attempt, run: str, tools: Sequence[str]) -> GoalProbeResult:
+def _run_probe(attempt: Attempt, run: str, tools: Sequence[str]) -> ProbeResult:
     """The tree is the ticket's pinned commit."""
-    goal, config, said = GoalState.of(attempt.ticket), attempt.config, OutputBuffer()
+    goal, config = GoalState.of(attempt.ticket), attempt.config
     tree = attempt.mirror.get_tree(attempt.tip)
-    with attempt.clones.open(attempt.tip, "under-test", GitIdentity.for_role("nexus")) as clone:
+    with probes.open_clean_clone(attempt, attempt.tip) as clone:
         if failure := clone.set_up(config, tree, trusted=True):
-            return GoalProbeResult(None, str(failure))
+            return ProbeResult(None, str(failure))
         if goal.design_file:  # as it was agreed, whatever a ticket has done to it since
             clone.run_script('mkdir -p "$(dirname "$1")"', DESIGN_FILE, stdout=OutputBuffer())
             clone.write_file(
                 DESIGN_FILE, attempt.mirror.git.output("cat-file", "blob", goal.design_file)
             )
         argv = with_services(config.services, _build_probe_argv(goal.agreed, run))
-        command = SandboxCommand(argv, config.env, stdout=said, timeout=PROBE_SECONDS, uses=tools)
-        try:
-            status = clone.run(command)
-        except DiskLimitExceeded as error:
-            return GoalProbeResult(None, str(error))
-        return GoalProbeResult(
-            status,
-            format_probe_output(said, status, 8000),
-            tuple(map(attempt.put_blob, _collect_pictures(clone))),
-        )
+        pictures = partial(_store_pictures, attempt, clone)
+        return probes.run_probe(clone, argv, config.env, tools, 8000, collect_pictures=pictures)
 
 
-def _collect_pictures(clone: WorkspaceClone) -> list[bytes]:
+def _store_pictures(attempt: Attempt, clone: WorkspaceClone) -> tuple[str, ...]:
     archive, found = OutputBuffer(_MAX_PICTURE_BYTES), list[bytes]()
     script = f"tar --create --sort=name --directory {PICTURES_DIR} . | head -c {_MAX_PICTURE_BYTES}"
     clone.run_script(script, stdout=archive, stderr=OutputBuffer())
@@ -116,7 +100,8 @@ def _collect_pictures(clone: WorkspaceClone) -> list[bytes]:
     ):
         for file in filter(None, (tar.extractfile(member) for member in tar if member.isreg())):
             found.append(file.read())
-    return [content for content in found if content.startswith(_PNG)][:MAX_PICTURES]
+    pictures = [content for content in found if content.startswith(_PNG)]
+    return tuple(map(attempt.put_blob, pictures[:MAX_PICTURES]))
 
 
 def require_start_in_base(attempt: Attempt) -> None:
@@ -152,13 +137,12 @@ def run_hard_checks(attempt: Attempt) -> HardChecksRun:
             carried.append(name)
         elif starts and seen.command:
             attempt.log.write(f"Observing {name} again")
-            evidence[name] = observe(attempt, seen.command, seen.tools).as_evidence(seen, tree)
+            evidence[name] = update_evidence(seen, observe(attempt, seen.command, seen.tools), tree)
     return HardChecksRun(checks=tuple(outcomes), evidence=evidence, carried=tuple(carried))
 
 
 def _run_hard_check(attempt: Attempt, hard: HardCheck) -> HardCheckResult:
     attempt.log.write(f"Running the hard check `{hard.name}`")
-    sight = _run_probe(attempt, hard.run, hard.tools)
-    output = "" if sight.status == 0 else tail(sight.output, _MAX_OUTPUT)
-    passes = sight.status == 0
-    return HardCheckResult(name=hard.name, passes=passes, output=output, pictures=sight.pictures)
+    result = _run_probe(attempt, hard.run, hard.tools)
+    passes, output = result.passed, "" if result.passed else tail(result.output, _MAX_OUTPUT)
+    return HardCheckResult(name=hard.name, passes=passes, output=output, pictures=result.pictures)

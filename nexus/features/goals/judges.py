@@ -65,9 +65,8 @@ def observe(
     blank = CriterionEvidence.model_validate(
         asked | {"status": None, "output": "", "tree": "", "contract": ""}
     )
-    attempt.record(
-        CriterionObserved(evidence=sight.as_evidence(blank, attempt.mirror.get_tree(attempt.tip)))
-    )
+    evidence = hard_checks.update_evidence(blank, sight, attempt.mirror.get_tree(attempt.tip))
+    attempt.record(CriterionObserved(evidence=evidence))
     session.outcome = None  # an opinion that was handed in rests on other evidence
     return "\n".join([*lines, f"Stored: {name} {result}."]).lstrip()
 

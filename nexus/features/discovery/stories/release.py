@@ -164,8 +164,8 @@ def _find_failure(attempt: Attempt, commit: str, also: list[str]) -> str:
     on = [*flags, *also]
     for name, probe in get_standard_probes(require_environment(attempt)).items():
         attempt.log.write(f"Running `{name}`")
-        if not (sight := run_probe(attempt, commit, probe, on, deployed=True)).holds:
-            return f"`{name}` fails: {sight.output or 'it printed nothing'}"
+        if not (result := run_probe(attempt, commit, probe, on, deployed=True)).passed:
+            return f"`{name}` fails: {result.output or 'it printed nothing'}"
     return ""
 
 

@@ -101,8 +101,8 @@ def try_product(
         each.flag
         for each in (*_list_merged_stories(attempt), *[get_story(attempt)] * (not flag_off))
     ]
-    sight = run_probe(attempt, attempt.head, probe, flags)
-    return f"{sight.output}\nIt {'exited with 0' if sight.holds else 'failed'}.".lstrip()
+    result = run_probe(attempt, attempt.head, probe, flags)
+    return f"{result.output}\nIt {'exited with 0' if result.passed else 'failed'}.".lstrip()
 
 
 def _build_variables(attempt: Attempt) -> dict[str, object]:
@@ -146,9 +146,9 @@ def _run_regression(attempt: Attempt) -> SignOffFinished:
     def failures(probes: dict[str, StoryProbe], flags: list[str], how: str) -> Iterator[str]:
         for name, probe in probes.items():
             attempt.log.write(f"Trying {name}, with the flag {how}")
-            sight = run_probe(attempt, head, probe, flags)
-            shown = code_fence(f"$ {probe.run}\n{sight.output}")
-            if not sight.holds:
+            result = run_probe(attempt, head, probe, flags)
+            shown = code_fence(f"$ {probe.run}\n{result.output}")
+            if not result.passed:
                 yield f"With the flag {story.flag} {how}, {name} fails.\n{shown}"
             elif name in story.probes:
                 seen.append(f"{name}:\n{shown}")
@@ -157,7 +157,7 @@ def _run_regression(attempt: Attempt) -> SignOffFinished:
     bugs = [*failures(everything, [*off, story.flag], "on")]
     bugs += failures({"smoke": usual["smoke"]}, off, "off")
     own = [story.probes[f"{story.id}.{criterion}"] for criterion in story.criteria]
-    if not bugs and all(run_probe(attempt, head, probe, off).holds for probe in own):
+    if not bugs and all(run_probe(attempt, head, probe, off).passed for probe in own):
         commands = code_fence("\n".join(probe.run for probe in own))
         bugs.append(
             f"Every criterion holds with the flag {story.flag} off, so merging would release the "
