@@ -30,10 +30,10 @@ from harness.tickets.admission import ScheduledStep
 from harness.tickets.flow import Flow, Transition, finish
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import NEXUS_ROLE, Decision, SavedCommits, Ticket
-from nexus.app import CATALOG
 from nexus.daemon.loop import start_daemon
 from nexus.daemon.pool import new_pool
 from nexus.daemon.reconciler import reconcile
+from tests.catalog import CATALOG
 from tests.world import OPENFLOWS
 
 STARTED, START = os.pipe()  # a job says when it began

@@ -18,17 +18,14 @@ from harness.changes.frozen_tests import (
 )
 from harness.changes.leaks import find_unapproved_leaks
 from harness.changes.publishing import publish, record_push_started
-from harness.changes.scope import check_scope
+from harness.changes.scope import check_confinement, check_scope
 from harness.checks.red_run import check_frozen_tests
 from harness.contracts.contract import MAX_CONTRACT_BYTES, Contract, parse_contract
 from harness.runner.command import HarnessCall, HarnessCommand, clean_note
 from harness.runner.session import AgentSession
 from harness.tickets.change import SETTABLE_STATES, ContractProposed, HandedOff, Phase, PhaseSet
 from harness.tickets.events import Blocked
-from harness.tickets.story import ArchitectAsked
 from harness.tickets.ticket import BLOCKED
-from nexus.features.discovery.stories.criteria import find_next_criterion
-from nexus.features.learning.library.lint import library_findings
 
 _HOW_TO_AMEND = (
     "edit the contract and run `openflows-harness handoff write`; it goes back to the plan gate"
@@ -107,44 +104,22 @@ def write_handoff(context: typer.Context, contract: str = "", notes: str = "") -
     return f"SENTINEL reviews {head[:10]} once you exit.{then}{_describe_uncommitted(session)}"
 
 
-def run_red_tests(
-    context: typer.Context, already_met: Annotated[bool, typer.Option("--already-met")] = False
-) -> str:
+def run_red_tests(context: typer.Context) -> str:
     """Have the platform run your committed tests on the base's code, and freeze those that fail."""
     session = HarnessCall.of(context).session
     attempt = session.attempt
     if not attempt.config.checks:
         return "This repository declares no checks, so there is nothing to run. Go on."
     comparison = attempt.compare(session.save_commits())
-    story, contract, earlier = attempt.change.story, attempt.contract, current_proof(attempt)
+    contract, earlier = attempt.contract, current_proof(attempt)
     with session.pause_clock():
-        turn = story and find_next_criterion(
-            comparison, attempt.checks, contract, story, already_met
-        )
         proof, account = prove_red(comparison, attempt.checks, contract, earlier)
     if proof is None and contract.needs_red_proof:
         raise NotAllowedError(account + _describe_uncommitted(session))
     proof = proof and attach_sources(attempt, comparison, proof)
     if proof and proof != earlier:
         attempt.record(store_proof(attempt, proof))
-    if turn:
-        attempt.record(turn)
-        account += f"\n{turn.criterion} is begun. Make its test pass before you add the next one's."
     return account + _describe_uncommitted(session)
-
-
-def ask_architect(context: typer.Context, question: Annotated[str, typer.Argument()]) -> str:
-    """In a story: have the architect decide what the decision records leave open."""
-    session = HarnessCall.of(context).session
-    if not session.attempt.change.story:
-        raise NotAllowedError(
-            "Only a story has an architect. Ask a person: `status set blocked --reason`."
-        )
-    if not (question := clean_note(question, "The question")):
-        raise InputError("The question is empty.")
-    session.save_commits()
-    session.set_outcome(ArchitectAsked(question=question), is_a_question=True)
-    return "You go on from where you are, with the answer. Exit now."
 
 
 def open_pull_request(
@@ -199,7 +174,7 @@ def _publish(session: AgentSession, title: str) -> str:
         advice = f"Undo that, or {_HOW_TO_AMEND}." if edits else "Commit your work first."
         lines = [finding.message for finding in findings[:20]]
         raise NotAllowedError("\n".join([*lines, advice]) + _describe_uncommitted(session))
-    if findings := library_findings(attempt, comparison):
+    if findings := check_confinement(attempt, comparison):
         lines = [finding.message for finding in findings[:20]]
         raise NotAllowedError("\n".join(["Mend these, and commit:", *lines]))
     record_push_started(attempt, title)
@@ -234,7 +209,6 @@ def _describe_uncommitted(session: AgentSession) -> str:
     return f"\nNot committed, and so not included: {format_list(paths)}." if paths else ""
 
 
-ARCHITECT_ASK = HarnessCommand("architect ask", ask_architect)
 STATUS_SET = HarnessCommand("status set", set_status)
 HANDOFF_WRITE = HarnessCommand("handoff write", write_handoff)
 PR_GET = HarnessCommand("pr get", get_pull_request, exclusive=False)

@@ -52,7 +52,7 @@ BUILD = replace(
         "Commit, run `openflows-harness pr opened` and `openflows-harness handoff write`, then "
         "exit; or ask a person with `openflows-harness status set blocked --reason TEXT`."
     ),
-    commands=(*PLAN.commands, commands.TESTS_RED, commands.PR_OPENED, commands.ARCHITECT_ASK),
+    commands=(*PLAN.commands, commands.TESTS_RED, commands.PR_OPENED),
     writable=("**",),  # the contract narrows this when the commits are published
     shortcut=detect_external_push,
 )

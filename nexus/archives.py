@@ -20,12 +20,10 @@ from harness.store.checkpoints import StoredCheckpoint
 from harness.store.shared import SharedStore
 from harness.store.tenant_snapshot import TenantSnapshot
 from harness.store.transfer import TenantImporter, remove_tenant
-from harness.tickets.change import ChangeState
 from harness.tickets.checkpoint import MAX_PACK_BYTES, Checkpoint
 from harness.tickets.ticket import Ticket
-from nexus.changes.flow import CHANGE
 from nexus.daemon.reconciler import reschedule
-from nexus.features.goals.state import GOAL, GoalState
+from nexus.feature import get_catalog
 from nexus.intake.tenants import TENANT_NAME
 
 _MANIFEST = "manifest.json"
@@ -113,11 +111,8 @@ def _needed_blobs(file: ArchivedTicket) -> set[str]:
     names = {*ticket.commits.bundles, ticket.commits.patch}
     if not ticket.ancestors:  # or else it may share that of a ticket which has ended
         names.add(ticket.library.blob)
-    if ticket.flow == CHANGE.name:
-        names |= ChangeState.of(ticket).blobs
-    elif ticket.flow == GOAL:
-        goal = GoalState.of(ticket)
-        names |= {goal.design, goal.graph}
+    if flow := get_catalog().flows.get(ticket.flow):
+        names.update(flow.list_blobs(ticket))
     return names - {""}
 
 

@@ -18,7 +18,6 @@ from harness.runner.attempt import Attempt
 from harness.runner.command import HarnessCall, HarnessCommand, clean_note
 from harness.tickets.events import Decided
 from harness.tickets.ticket import Decision
-from nexus.features.discovery.stories.criteria import find_story_objections
 
 # FOLDED: What code can tell is wrong with a contract. The rest takes a reader.
 _SMALL_TREE = 20  # files; in fewer, an honest change may well touch most
@@ -93,8 +92,7 @@ def decide_without_model(attempt: Attempt) -> Decided | None:
     found = find_objections(
         attempt.contract, f"{ticket.title}\n{ticket.body}", attempt.config, paths
     )
-    if story := attempt.change.story:
-        found = chain(found, find_story_objections(attempt.contract, story))
+    found = chain(found, *(extension.check_contract(attempt) for extension in attempt.extensions))
     if notes := "\n".join(found):
         return _build_decision(attempt, approve=False, notes=notes)
     if attempt.registry.agents["sentinel"].runtime == "none":

@@ -10,13 +10,13 @@ from harness.changes.frozen_tests import (
     shown_fingerprints,
 )
 from harness.changes.leaks import description_sources
+from harness.changes.scope import check_confinement
 from harness.checks.change_trees import ChangeTrees
 from harness.contracts.contract import Contract
 from harness.prompts.templates import PromptTemplate
 from harness.runner.attempt import Attempt
 from harness.runner.step import AgentStep, PlatformStep
 from harness.tickets.change import EvidenceVerified
-from nexus.features.learning.library.lint import library_findings
 from sentinel import collector, critic, plan_gate
 from sentinel.amendments import AmendmentHistory
 from sentinel.static import secrets
@@ -53,12 +53,13 @@ def _verify(attempt: Attempt) -> EvidenceVerified:
         mutate=critic.is_needed(attempt),
         theirs=theirs,
         tip=attempt.tip,
+        extensions=attempt.extensions,
         amendments=_load_amendments(attempt, comparison) if change.earlier_red else None,
     )
     if change.is_paperwork:  # it promises no behaviour, and may come before any test does
         found = tuple(finding for finding in review.found if finding.code != "nothing-ran")
         review = review.replace(found=found, assessed=())
-    review = review.replace(found=(*review.found, *library_findings(attempt, comparison)))
+    review = review.replace(found=(*review.found, *check_confinement(attempt, comparison)))
     settings, texts = attempt.engine.settings, description_sources(attempt)
     review = review.replace(found=(*review.found, *secrets.scan_texts(comparison, settings, texts)))
     if review.mechanical_verdict != "reject":

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from harness.changes.scope import check_scope
 from harness.checks.base_rules import require_full_checkout
@@ -10,8 +10,8 @@ from harness.checks.change_trees import ChangeTrees
 from harness.checks.red_run import check_frozen_tests
 from harness.checks.runner import CheckRunner
 from harness.contracts.contract import Contract
+from harness.runner.extension import Extension
 from harness.tickets.change import RedProof
-from nexus.features.discovery import glossary_check
 from sentinel.amendments import AmendmentHistory, check_amended_tests
 from sentinel.collector import EvidenceCollector
 from sentinel.criteria import assess_criteria
@@ -41,6 +41,7 @@ def verify_change(
     theirs: Collection[str] = (),
     tip: str = "",
     amendments: AmendmentHistory | None = None,
+    extensions: Sequence[Extension] = (),
 ) -> Review:
     """`tip` is the base branch's, which may have moved on from the comparison's base."""
     require_full_checkout(comparison.mirror, comparison.base)
@@ -61,7 +62,7 @@ def verify_change(
         *paths.check_changed_paths(comparison),
         *leaks,
         *lines.check_added_lines(comparison),
-        *glossary_check.check_glossary_terms(comparison),
+        *(finding for each in extensions for finding in each.check_change(comparison)),
         *assertions.check_assertions(comparison, contract),
     ]
 

@@ -8,6 +8,7 @@ from harness.contracts.contract import parse_contract
 from harness.hosts.local import LocalCodeHost
 from harness.workspaces.clones import CloneFactory
 from sentinel.verification import verify_change
+from tests.catalog import CATALOG
 from tests.programs import program
 from tests.repository import PYTHON_MOUNTS, Repository
 from tests.sandboxes import policy
@@ -40,7 +41,9 @@ class ReviewBench:
     def review(self, files, contract="", **options):
         comparison = self.compare(files)
         parsed = parse_contract(contract.encode()) if contract else None
-        return verify_change(comparison, self.runner(comparison), parsed, **options)
+        return verify_change(
+            comparison, self.runner(comparison), parsed, extensions=CATALOG.extensions, **options
+        )
 
 
 def outcome(review):

@@ -13,7 +13,6 @@ from harness.runner.engine import Engine
 from harness.store.shared import open_store
 from harness.tickets.change import review_subject
 from harness.tickets.events import Submitted
-from nexus.app import CATALOG
 from nexus.demo import scenarios as demo
 from nexus.demo.runner import DEMO_FOLDER
 from nexus.demo.scripted_model import ScriptedModel
@@ -27,6 +26,7 @@ from nexus.features.discovery.stories.signoffs import SignOffFinished
 from nexus.intake.submission import TaskText, draft_ticket
 from nexus.intake.tenants import RepositoryRef as Place
 from nexus.intake.tenants import bind_tenant
+from tests.catalog import CATALOG
 from tests.repository import Repository
 from tests.scanning import share_scanner_cache
 

@@ -28,10 +28,11 @@ from harness.tickets.change import ChangeState, Merged
 from harness.tickets.events import Interrupted
 from harness.tickets.flow import Transition, finish
 from harness.tickets.ticket import NEXUS_ROLE
-from nexus.changes.flow import CHANGE
+from nexus.app import main
 from nexus.cli import foreground
-from nexus.cli.main import app, main
+from nexus.cli.main import app
 from nexus.daemon import foreground as batch
+from tests.catalog import CHANGE
 from tests.manual.reference import missing_from_output
 from tests.scanning import share_scanner_cache
 from tests.world import Result
@@ -110,7 +111,7 @@ def _with_stub(catalog, step):
 
     change = replace(CHANGE, table=(Transition(["planning"], Merged, merged), *CHANGE.table))
     flows, steps = catalog.flows.values(), catalog.steps.values()
-    return FlowCatalog([*flows, change], [*steps, step], catalog.templates)
+    return FlowCatalog([*flows, change], [*steps, step], catalog.templates, catalog.extensions)
 
 
 # As in `tests/warm.py`: every command would build the same parser again.

@@ -84,6 +84,7 @@ def _load():
     for module in *commands, *_LOADED_LATE:
         importlib.import_module(module)
     load_adapters()
+    importlib.import_module("tests.catalog")
     build_validators()
     with suppress(InputError):
         parse_contract(b"# Goal")  # for its patterns
@@ -134,7 +135,7 @@ def _serve():
 
 
 def _become(argv, cwd, env, streams):
-    from nexus.cli.main import main
+    from nexus.app import main
 
     status = 1
     try:

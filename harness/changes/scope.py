@@ -4,9 +4,11 @@ import posixpath
 from collections.abc import Collection, Sequence
 
 from harness.base.globs import GlobSet
-from harness.base.text import one_line
+from harness.base.text import format_list, one_line
+from harness.checks.change_trees import ChangeTrees
 from harness.contracts.contract import Contract
 from harness.git.mirror import TreeEdit
+from harness.runner.attempt import Attempt
 from harness.tickets.change import CONTRACT_FILE
 from harness.tickets.evidence import Finding
 
@@ -56,3 +58,19 @@ def check_scope(
             continue
         findings.append(Finding(code=code, severity="reject", message=message, path=path))
     return findings
+
+
+def check_commit(attempt: Attempt, commit: str) -> list[Finding]:
+    """What the features find."""
+    return [found for each in attempt.extensions for found in each.check_commit(attempt, commit)]
+
+
+def check_confinement(attempt: Attempt, comparison: ChangeTrees) -> list[Finding]:
+    """The limits that whoever filed the ticket has set, whatever its contract claims."""
+    only, found = attempt.change.confined_to, check_commit(attempt, comparison.head)
+    for path in (edit.path for edit in comparison.edits if only and edit.path not in GlobSet(only)):
+        said = (
+            f"{one_line(path)} is out of bounds: this ticket may change only {format_list(only)}."
+        )
+        found.append(Finding(code="outside-contract", severity="reject", message=said, path=path))
+    return found

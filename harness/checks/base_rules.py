@@ -9,8 +9,6 @@ from harness.checks.project_detection import DetectedProject, detect_projects, p
 from harness.config.parsing import decode_text
 from harness.config.repo_config import CONFIG_FILE, RepoConfig, parse_config
 from harness.git.mirror import GitMirror
-from nexus.features.discovery.documents.glossary_file import GLOSSARY_FILE
-from nexus.features.discovery.reserved_files import read_glossary
 
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 MAX_INSTRUCTION_CHARACTERS = 32_000
@@ -70,7 +68,6 @@ def load_instructions(mirror: GitMirror, tip: str) -> dict[str, str]:
     top = mirror.list_files(tip, recursive=False)
     names = (name for name in reversed(INSTRUCTION_FILES) if name.partition("/")[0] in top)
     texts = {_read_text(mirror, tip, name).strip(): name for name in names}
-    texts[read_glossary(mirror, tip).strip()] = GLOSSARY_FILE
     return {name: clip(text, MAX_INSTRUCTION_CHARACTERS) for text, name in texts.items() if text}
 
 

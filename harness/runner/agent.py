@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from typing import Any
 
 from harness.base.errors import NeedsOperatorError, PlatformError
 from harness.base.sockets import serve_unix_socket
@@ -17,7 +18,7 @@ from harness.runner.budget import BudgetMeter
 from harness.runner.checkpointer import Checkpointer, restore_prerequisites
 from harness.runner.command_server import CommandServer
 from harness.runner.conversation import AgentConversation, AgentPrompt, tools_for
-from harness.runner.prompt_variables import Lesson, StepInfo, with_common_variables
+from harness.runner.prompt_variables import StepInfo, with_common_variables
 from harness.runner.session import AgentSession
 from harness.runner.step import AgentStep
 from harness.runtimes.catalog import RUNTIMES
@@ -25,7 +26,6 @@ from harness.sandbox.protocol import HARNESS_SOCKET, MODEL_SOCKET
 from harness.store.connection import StoreError
 from harness.tickets.events import AttemptFailed, Event
 from harness.workspaces.clones import SetupFailure, WorkspaceClone
-from nexus.features.learning.lessons.lesson import ACCEPTED, select_lessons
 
 _OUTAGES = (PlatformError, StoreError)
 
@@ -108,8 +108,8 @@ def _set_up(attempt: Attempt, step: AgentStep, clone: WorkspaceClone) -> SetupFa
 def _render_prompt(
     attempt: Attempt, step: AgentStep, clone: WorkspaceClone, setup_failure: SetupFailure | None
 ) -> AgentPrompt:
-    library, lessons = attempt.library, _load_lessons(attempt, step.role)
-    variables = {
+    library = attempt.library
+    variables: dict[str, Any] = {
         "ticket": attempt.ticket,
         "step": StepInfo.of(step),
         "config": attempt.config,
@@ -117,22 +117,19 @@ def _render_prompt(
         "instructions": load_instructions(attempt.mirror, attempt.tip),
         "skills": list_skills(library, attempt.agent_for(step.role, step.name).skills),
         "scripts": list_scripts(library),
-        "lessons": lessons,
+        "lessons": [],
         "at_hand": select_tools(attempt.registry.tools, tools_for(attempt, step)),
         "egress": attempt.registry.workspace.egress,
         "minutes": attempt.registry.limits.step_minutes,
         "conflicts": clone.list_conflicts() if _is_merging(attempt, step) else [],
         "setup_failure": str(setup_failure or ""),
     }
+    for extension in attempt.extensions:
+        variables |= extension.extend_prompt(attempt, variables)
     variables |= step.variables(attempt)
     text, sources = render_template(library, with_common_variables(step.prompt), variables)
-    return AgentPrompt(text, sources, tuple(lesson.id for lesson in lessons if lesson.text in text))
-
-
-def _load_lessons(attempt: Attempt, role: str) -> list[Lesson]:
-    ticket, budget = attempt.ticket, attempt.registry.learning.lesson_characters
-    accepted = [] if ticket.trial else attempt.store.tickets.ended_since(ticket.tenant, ACCEPTED, 0)
-    return select_lessons(accepted, role, budget)
+    lessons = tuple(lesson.id for lesson in variables["lessons"] if lesson.text in text)
+    return AgentPrompt(text, sources, lessons)
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import copy
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 
@@ -16,6 +16,7 @@ from harness.hosts.factory import open_host
 from harness.hosts.protocol import CodeHost
 from harness.runner.attempt_log import AttemptLog
 from harness.runner.engine import Engine
+from harness.runner.extension import Extension
 from harness.runner.ticket_context import TicketContext
 from harness.store.connection import StoreError
 from harness.store.leases import Lease
@@ -70,6 +71,10 @@ class Attempt(TicketContext):
         finally:
             done.set()
             keeper.join()
+
+    @property
+    def extensions(self) -> Sequence[Extension]:
+        return self.engine.catalog.extensions
 
     def abort(self, why: BaseException) -> None:
         """From any thread: end whatever runs in the attempt's sandboxes."""

@@ -8,6 +8,7 @@ from harness.base.settings import Settings
 from harness.config.registry import Registry
 from harness.prompts.templates import PromptTemplate
 from harness.runner.dependencies import DependencyResolver
+from harness.runner.extension import Extension
 from harness.runner.step import AgentStep, Step
 from harness.store.connection import LeaderLock
 from harness.store.leases import Lease
@@ -20,10 +21,13 @@ from harness.tickets.transition import apply_event
 
 class FlowCatalog:
     def __init__(
-        self, flows: Iterable[Flow], steps: Iterable[Step], templates: Iterable[PromptTemplate] = ()
+        self,
+        flows: Iterable[Flow],
+        steps: Iterable[Step],
+        templates: Iterable[PromptTemplate] = (),  # those that are no step's prompt
+        extensions: Iterable[Extension] = (),
     ) -> None:
-        """`templates` are those that are no step's directive."""
-        self.templates = list(templates)
+        self.templates, self.extensions = list(templates), list(extensions)
         self.flows = {flow.name: flow for flow in flows}
         self.steps = {step.name: step for step in steps}
 

@@ -19,7 +19,6 @@ from harness.runner.step import AgentStep
 from harness.tickets.checkpoint import StopCause
 from harness.tickets.events import Blocked, CommitsSaved, Event
 from harness.workspaces.clones import WorkspaceClone
-from nexus.features.discovery.reserved_files import RESERVED, has_discovery
 
 _MIN_HEARTBEAT_TIMEOUT = 3
 
@@ -139,7 +138,7 @@ class AgentSession:
             return {edit.path for edit in mirror.list_edits(old, new)}
 
         allowed, own = self.step.writable, paths(base, head)
-        writable, reserved = GlobSet(allowed), GlobSet(set(RESERVED) - set(allowed))
+        writable = GlobSet(allowed)
         if saved.head:
             earlier = paths(saved.base, saved.head)
             own = (own - earlier) | (earlier & paths(saved.head, head))
@@ -147,9 +146,5 @@ class AgentSession:
             raise NotAllowedError(
                 f"This step may change only {format_list(list(allowed))}. Undo: {format_list(outside)}."
             )
-        theirs = sorted(path for path in own if path in reserved)
-        if theirs and has_discovery(mirror, self.attempt.tip):
-            raise NotAllowedError(
-                f"The product's discovery keeps {format_list(theirs)}, so this step may not change "
-                "that. Undo it, and say in your notes what should be different."
-            )
+        for extension in self.attempt.extensions:
+            extension.check_paths(self.attempt, self.step, own)

@@ -43,6 +43,7 @@ class Flow:
     takes_an_answer: Callable[[Ticket], bool] = lambda ticket: False
     # Given the ticket as `retry` would leave it, and the answer: sends it to the agent that reads.
     route_answer: Callable[[Ticket, str, Registry], Ticket] = lambda ticket, *_: ticket
+    list_blobs: Callable[[Ticket], Collection[str]] = lambda ticket: ()  # that it needs to go on
 
     @property
     def live_states(self) -> set[str]:

@@ -14,26 +14,15 @@ from harness.tickets import change as happened
 from harness.tickets.change import ChangeState
 from harness.tickets.events import Blocked, Cancelled, Decided, InputsStale, Retried
 from harness.tickets.flow import Flow, Transition, advance
-from harness.tickets.story import ArchitectAsked, CriterionBegun
 from harness.tickets.ticket import BLOCKED, FAILED, QUEUED, Ticket
 from nexus.changes.merge_queue.steps import MERGE, PUBLISH
 from nexus.changes.transitions import build, code_host, merge, review
 from nexus.changes.transitions.common import start_next_round
-from nexus.features.discovery.stories import transitions as stories
-from nexus.features.discovery.stories.architect import CONSULT, ArchitectAnswered
-from nexus.features.discovery.stories.signoffs import SIGN_OFFS, SignOffFinished
-from nexus.features.learning.benchmark import transitions
-from nexus.features.learning.benchmark.library_check import (
-    COMPARE_BENCHMARK,
-    START_BENCHMARK,
-    BenchmarkCompared,
-    BenchmarkStarted,
-)
 from sentinel.steps import REVIEW, REVIEW_PLAN, VERIFY
 
 # FOLDED: Who reads the answer to a blocked change.
 # FORGE runs in each of these, or next.
-_LEADING_TO_FORGE = (PLAN.name, REVIEW_PLAN.name, BUILD.name, REVISE.name, CONSULT.name)
+_LEADING_TO_FORGE = (PLAN.name, REVIEW_PLAN.name, BUILD.name, REVISE.name)
 
 
 def accepts_answer(ticket: Ticket) -> bool:
@@ -46,23 +35,24 @@ def route_answer(ticket: Ticket, answer: str, registry: Registry) -> Ticket:
     """Where the change would go on to its merge unread, the answer is FORGE's next round."""
     assert ticket.work is not None
     has_a_critic = registry.agents[REVIEW.role].runtime != "none"
-    if ticket.work.step in _LEADING_TO_FORGE or (ticket.work.step == REVIEW.name and has_a_critic):
+    leads_to_forge = ticket.work.step in _LEADING_TO_FORGE or ticket.state == "consulting"
+    if leads_to_forge or (ticket.work.step == REVIEW.name and has_a_critic):
         return ticket
     return advance(start_next_round(ticket, (answer,)).replace(wanted=()), "revising", REVISE.work)
 
 
-_FORGE_STATES = ("building", "testing", "revising")
+FORGE_STATES = ("building", "testing", "revising")
 _HANDED_OFF_STATES = ("review_ready", "approved", "merging", BLOCKED)
 _OPEN_STATES = (
     QUEUED,
     "planning",
     "consulting",
     "benchmarking",
-    *_FORGE_STATES,
+    *FORGE_STATES,
     *_HANDED_OFF_STATES,
 )
-_BUILDING = (BUILD.name, REVISE.name)
-_PUBLISHING = (*_BUILDING, PUBLISH.name, MERGE.name)
+BUILDING_STEPS = (BUILD.name, REVISE.name)
+_PUBLISHING = (*BUILDING_STEPS, PUBLISH.name, MERGE.name)
 
 CHANGE = Flow(
     name="change",
@@ -72,24 +62,23 @@ CHANGE = Flow(
     ends=("merged", FAILED),
     takes_an_answer=accepts_answer,
     route_answer=route_answer,
+    list_blobs=lambda ticket: ChangeState.of(ticket).blobs,
     table=(
         Transition(
             ["planning"], happened.ContractProposed, build.on_contract_proposed, [PLAN.name]
         ),
         Transition(["planning"], Decided, build.on_plan_decided),
-        Transition(_FORGE_STATES, happened.PhaseSet, build.on_phase_set, _BUILDING),
-        Transition(_FORGE_STATES, happened.RedProved, build.on_red_proved, _BUILDING),
-        Transition(_FORGE_STATES, happened.PushStarted, build.on_push_started, _BUILDING),
+        Transition(FORGE_STATES, happened.PhaseSet, build.on_phase_set, BUILDING_STEPS),
+        Transition(FORGE_STATES, happened.RedProved, build.on_red_proved, BUILDING_STEPS),
+        Transition(FORGE_STATES, happened.PushStarted, build.on_push_started, BUILDING_STEPS),
         Transition(_OPEN_STATES, happened.PullRequestOpened, build.on_pr_opened, _PUBLISHING),
-        Transition(_FORGE_STATES, happened.ContractProposed, build.on_contract_proposed, _BUILDING),
-        Transition(_FORGE_STATES, happened.HandedOff, build.on_handed_off, _BUILDING),
         Transition(
-            _FORGE_STATES, happened.DocsChangeRejected, build.on_docs_rejected, [REVISE.name]
+            FORGE_STATES, happened.ContractProposed, build.on_contract_proposed, BUILDING_STEPS
         ),
-        Transition(_FORGE_STATES, CriterionBegun, stories.on_criterion_begun, _BUILDING),
-        Transition(_FORGE_STATES, ArchitectAsked, stories.on_architect_asked, _BUILDING),
-        Transition(["consulting"], ArchitectAnswered, stories.on_architect_decided, [CONSULT.name]),
-        Transition(["review_ready"], SignOffFinished, stories.on_signed_off, list(SIGN_OFFS)),
+        Transition(FORGE_STATES, happened.HandedOff, build.on_handed_off, BUILDING_STEPS),
+        Transition(
+            FORGE_STATES, happened.DocsChangeRejected, build.on_docs_rejected, [REVISE.name]
+        ),
         Transition(["review_ready"], happened.EvidenceVerified, review.on_verified, [VERIFY.name]),
         Transition(["review_ready"], happened.Reviewed, review.on_reviewed, [REVIEW.name]),
         Transition(
@@ -100,18 +89,6 @@ CHANGE = Flow(
         ),
         Transition(
             ["review_ready"], happened.PullRequestUpdated, review.on_published, [PUBLISH.name]
-        ),
-        Transition(
-            ["benchmarking"],
-            BenchmarkStarted,
-            transitions.on_benchmark_started,
-            [START_BENCHMARK.name],
-        ),
-        Transition(
-            ["benchmarking"],
-            BenchmarkCompared,
-            transitions.on_benchmark_compared,
-            [START_BENCHMARK.name, COMPARE_BENCHMARK.name],
         ),
         Transition(["approved"], Cancelled, review.on_cancelled),
         Transition(["review_ready", "approved"], Decided, review.on_human_decision),

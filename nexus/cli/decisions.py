@@ -9,11 +9,11 @@ from harness.runner.engine import Engine
 from harness.store.shared import SharedStore, open_store
 from harness.tickets.events import Cancelled, Event, Retried
 from harness.tickets.ticket import NEXUS_ROLE, Ticket
-from nexus.app import CATALOG
 from nexus.cli import env, summaries, terminal
 from nexus.cli.foreground import run_and_report
 from nexus.daemon.pool import check_ready
 from nexus.daemon.startup import open_engine
+from nexus.feature import get_catalog
 from nexus.features.discovery.state.tickets import RELEASE_FLOW
 from nexus.host_sync import poller
 from nexus.intake import decisions
@@ -69,7 +69,7 @@ def print_gate_status(ticket_id: str, tenant: str, gate: str, json: bool) -> Non
 
 def _find_ticket(store: SharedStore, ticket_id: str, tenant: str, gate: str) -> Ticket:
     ticket = store.tickets.get(ticket_id)
-    gates = CATALOG.flows[ticket.flow].gates if ticket.flow in CATALOG.flows else ()
+    gates = get_catalog().flows[ticket.flow].gates if ticket.flow in get_catalog().flows else ()
     if gate and gate not in gates:
         raise InputError(
             f"{ticket.id} has no gate `{one_line(gate, 40)}`. It has: {', '.join(gates)}."

@@ -40,10 +40,10 @@ from harness.store.shared import open_store
 from harness.tickets.admission import WorkerPool
 from harness.tickets.tenant import Tenant
 from harness.tools.provisioning import SandboxInventory, inspect_sandbox
-from nexus.app import CATALOG
 from nexus.cli import env, terminal
 from nexus.daemon import notifier
 from nexus.daemon.startup import load_checked_registry
+from nexus.feature import get_catalog
 from nexus.features.discovery.linear import sync_loop
 from nexus.features.learning.library.active_version import (
     describe_rejection,
@@ -235,9 +235,9 @@ def _check_agent(settings: Settings, agent: AgentConfig) -> str:
 
 def _check_library(settings: Settings, registry: Registry) -> str:
     with open_store(settings) as store:
-        sync_library(Engine(settings, registry, CATALOG, store))
+        sync_library(Engine(settings, registry, get_catalog(), store))
         edition, trouble = load_active_library(store), describe_rejection(store)
-    problems = lint_library(edition, CATALOG)
+    problems = lint_library(edition, get_catalog())
     named = {
         *registry.design.skills,
         *(s for agent in registry.agents.values() for s in agent.skills),

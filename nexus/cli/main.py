@@ -55,7 +55,3 @@ def _print_error(message: str) -> None:
     from harness.base.text import printable
 
     print(f"openflows: {printable(message)}", file=sys.stderr)
-
-
-if __name__ == "__main__":
-    main()

@@ -30,6 +30,7 @@ from harness.sandbox.providers.factory import create_provider
 from harness.tickets.tenant import Tenant
 from harness.workspaces.clones import CloneFactory
 from nexus.cli import env, terminal
+from nexus.feature import installed
 from nexus.host_sync.posts import STATUS_BY_VERDICT, make_marker, post_review
 from nexus.host_sync.redaction import redact_review
 from sentinel.reports.markdown import render_markdown
@@ -172,7 +173,9 @@ def _run_review(
     )
     runner = CheckRunner(clones, rules.config, _say_on_stderr)
     comparison = ChangeTrees(host.mirror, rules.config, base, head)
-    result = verify_change(comparison, runner, contract, mutate=critic or request.full, tip=tip)
+    result = verify_change(
+        comparison, runner, contract, mutate=critic or request.full, tip=tip, extensions=installed()
+    )
     if not critic or result.verdict == "reject":
         return result
 

@@ -15,10 +15,10 @@ from harness.tickets.events import Submitted
 from harness.tickets.evidence import Finding
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import SavedCommits, Ticket
-from nexus.app import CATALOG
 from nexus.changes.review_only import LOCAL_REVIEW
 from nexus.daemon.foreground import ProgressCallback, run_until_idle
 from nexus.daemon.startup import open_engine
+from nexus.feature import get_catalog
 from sentinel.review import Review
 
 
@@ -39,7 +39,7 @@ def run_critic(
         tempfile.TemporaryDirectory(prefix="openflows-") as scratch,
         open_store(Settings({"OPENFLOWS_HOME": scratch})) as store,
     ):
-        engine, blobs = Engine(settings, registry, CATALOG, store), store.blobs(tenant.name)
+        engine, blobs = Engine(settings, registry, get_catalog(), store), store.blobs(tenant.name)
         store.tenants.add(tenant)
         if library:
             store.library.activate(*library, is_current=lambda: True)

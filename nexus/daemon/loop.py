@@ -20,7 +20,7 @@ from harness.sandbox.providers.factory import create_provider
 from harness.store.blobs import prune_finished
 from harness.store.connection import LeaderLock, StoreError
 from harness.store.leases import Lease
-from harness.store.locks import host_sync_lock, tracker_lock
+from harness.store.locks import host_sync_lock
 from harness.tickets.admission import ScheduledStep, WorkerPool
 from harness.tickets.events import Interrupted
 from harness.tickets.tenant import Tenant
@@ -31,12 +31,7 @@ from nexus.daemon.notifier import Notifier
 from nexus.daemon.processes import ChildProcesses, ProcessTarget
 from nexus.daemon.reconciler import LeaseGracePeriod, audit_schedule, reconcile
 from nexus.daemon.worker import RunningStepsLock, build_validators, run_worker
-from nexus.features.discovery.linear.sync_loop import TrackerSyncLoop
-from nexus.features.discovery.state.tickets import find_latest_discovery
-from nexus.features.learning.benchmark.cases import remove_finished_cases
-from nexus.features.learning.library.active_version import sync_library
-from nexus.features.learning.library.promotions import promote_scripts
-from nexus.features.learning.schedules import collect_due_tasks
+from nexus.feature import installed
 from nexus.host_sync.poller import sync_forever
 
 TICK_SECONDS = 0.5
@@ -68,6 +63,7 @@ class DaemonLoop:
         self._children = ChildProcesses(frozen_seconds=self._lease_seconds)
         self._provider = create_provider(engine.settings, engine.registry.workspace)
         self._due: dict[str, float] = {}
+        self._services: dict[str, LeaderLock] = {}  # the features', with the lock of each
         self.leader_lock: LeaderLock | None = None
         self.tenants = self._load_tenants()
         if any(tenant.is_hosted for tenant in self.tenants):
@@ -88,8 +84,9 @@ class DaemonLoop:
         if "sweep" not in self._children and self._is_due("sweep", _SWEEP_SECONDS):
             self._children.start({"sweep": self._provider.sweep})  # it may take longer than a lease
         self._children.start(self._tasks)
-        if self._pool.tickets is None and self._is_due("library", self._poll_seconds):
-            sync_library(self._engine)
+        if self._pool.tickets is None and self._is_due("refresh", self._poll_seconds):
+            for feature in installed():
+                feature.refresh(self._engine)
         in_charge = self._leader_engine()
         if self._pool.tickets is None and self._is_due("tidy", _CLEANUP_SECONDS):
             self._children.start(
@@ -125,7 +122,7 @@ class DaemonLoop:
                 engine.apply(ticket, event, NEXUS_ROLE)
         store.queues.discard(self._pool.name)
         self._stop_host_sync()
-        self._stop_tracker_sync()
+        self._stop_services()
         if self._election:
             self._election.release()
 
@@ -158,7 +155,7 @@ class DaemonLoop:
         term = self._election.acquire_or_renew() if self._election else None
         if term != self.leader_lock:
             self._stop_host_sync()
-            self._stop_tracker_sync()
+            self._stop_services()
             self.leader_lock = term
             self._due |= {"audit": 0, "tidy": 0}
         return self._engine.guarded_by(term) if term else None
@@ -170,11 +167,12 @@ class DaemonLoop:
         if self.leader_lock and self._is_due("notify", _NOTIFY_SECONDS):
             self._children.start(self._notifier.due_deliveries(engine))
         if self.leader_lock and self._is_due("upkeep", min(self._poll_seconds, _UPKEEP_SECONDS)):
-            self._children.start(collect_due_tasks(engine))
-        for name in engine.registry.linear if self.leader_lock else ():
-            self._children.start(
-                {f"tracker {name}": TrackerSyncLoop(engine, name, self._pool.name).run_forever}
-            )
+            for feature in installed():
+                self._children.start(feature.find_due_tasks(engine))
+        for feature in installed() if self.leader_lock else ():
+            services = feature.list_services(engine, self._pool.name)
+            self._children.start({name: service.run for name, service in services.items()})
+            self._services |= {name: service.lock for name, service in services.items()}
         if any(tenant.is_hosted for tenant in self.tenants):
             names = None if self.leader_lock else [tenant.name for tenant in self.tenants]
             only = (
@@ -190,10 +188,11 @@ class DaemonLoop:
         for tenant in (tenant for tenant in self.tenants if tenant.is_hosted):
             self._engine.store.locks.release(host_sync_lock(tenant.name, self._pool.name))
 
-    def _stop_tracker_sync(self) -> None:
-        for name in self._engine.registry.linear if self.leader_lock else ():
-            self._children.kill(f"tracker {name}")
-            self._engine.store.locks.release(tracker_lock(name, self._pool.name))
+    def _stop_services(self) -> None:
+        while self._services:
+            name, lock = self._services.popitem()
+            self._children.kill(name)
+            self._engine.store.locks.release(lock)
 
     def _load_tenants(self) -> list[Tenant]:
         store, tickets = self._engine.store, self._pool.tickets
@@ -217,15 +216,12 @@ class DaemonLoop:
 
 def run_cleanup(engine: Engine, the_store_too: bool) -> None:
     if the_store_too:
-        store = engine.store
-        resumable = filter(
-            None, (find_latest_discovery(store, t.name) for t in store.tenants.all())
-        )
-        prune_finished(
-            store.connection, engine.registry.retention, {ticket.id for ticket in resumable}
-        )
-        promote_scripts(engine)
-    remove_finished_cases(engine)
+        retained = {
+            ticket.id for each in installed() for ticket in each.list_retained(engine.store)
+        }
+        prune_finished(engine.store.connection, engine.registry.retention, retained)
+    for feature in installed():
+        feature.clean_up(engine, the_store_too)
     prune_caches(engine.settings)
 
 

@@ -7,15 +7,15 @@ from contextlib import contextmanager
 from harness.base.errors import InputError
 from harness.base.settings import Settings
 from harness.config.registry import Registry, load_registry
-from harness.runner.engine import Engine, FlowCatalog
+from harness.runner.engine import Engine
 from harness.store.shared import open_store
-from nexus.app import CATALOG
-from nexus.features.learning.library.active_version import sync_library
+from nexus.feature import get_catalog, installed
 
 _log = logging.getLogger("openflows")
 
 
-def load_checked_registry(settings: Settings, catalog: FlowCatalog = CATALOG) -> Registry:
+def load_checked_registry(settings: Settings) -> Registry:
+    catalog = get_catalog()
     registry = load_registry(settings, catalog.agent_roles)
     for role, agent in registry.agents.items():
         steps = [step.name for step in catalog.agent_steps if step.role == role]
@@ -28,18 +28,16 @@ def load_checked_registry(settings: Settings, catalog: FlowCatalog = CATALOG) ->
 class RegistryReloader:
     """The registry, read again whenever its file has changed."""
 
-    def __init__(self, settings: Settings, catalog: FlowCatalog) -> None:
-        self._settings, self._catalog = settings, catalog
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._stamp = self._file_stamp()
-        self.initial = self._latest = load_checked_registry(settings, catalog)
+        self.initial = self._latest = load_checked_registry(settings)
 
     def reload(self) -> Registry:
         """While the file is missing or wrong, as in the middle of an edit, the last one holds."""
         if (stamp := self._file_stamp()) and stamp != self._stamp:
             try:
-                self._latest = self._with_startup_settings(
-                    load_checked_registry(self._settings, self._catalog)
-                )
+                self._latest = self._with_startup_settings(load_checked_registry(self._settings))
             except InputError as error:
                 _log.warning(f"{error} Until that is mended, the registry stays as it was.")
             self._stamp = stamp
@@ -60,9 +58,10 @@ class RegistryReloader:
 
 
 @contextmanager
-def open_engine(settings: Settings, catalog: FlowCatalog = CATALOG) -> Iterator[Engine]:
-    registry = RegistryReloader(settings, catalog)
+def open_engine(settings: Settings) -> Iterator[Engine]:
+    registry = RegistryReloader(settings)
     with open_store(settings) as store:
-        engine = Engine(settings, registry.initial, catalog, store, registry.reload)
-        sync_library(engine)
+        engine = Engine(settings, registry.initial, get_catalog(), store, registry.reload)
+        for feature in installed():
+            feature.refresh(engine)
         yield engine

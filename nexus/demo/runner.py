@@ -23,7 +23,7 @@ from nexus.cli import env, terminal
 from nexus.demo.scripted_model import ModelScript, ScriptedModel
 
 DEMO_FOLDER = Path(__file__).parent
-_OPENFLOWS = (sys.executable, "-P", "-m", "nexus.cli.main")
+_OPENFLOWS = (sys.executable, "-P", "-m", "nexus.app")
 # Each package, and the programs of which any one will do.
 _PACKAGES = {
     "git": ["git"],

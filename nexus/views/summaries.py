@@ -10,7 +10,7 @@ from harness.store.shared import SharedStore
 from harness.store.tickets import Skipped
 from harness.tickets.change import ChangeState
 from harness.tickets.ticket import BLOCKED, Ticket
-from nexus.app import CATALOG
+from nexus.feature import get_catalog
 from nexus.features.discovery.flow import RAISE_BUDGET_COMMAND
 from nexus.features.discovery.state.records import DISCOVERY
 
@@ -112,7 +112,7 @@ def available_actions(ticket: Ticket) -> list[TicketAction]:
         return ["approve", "reject"]
     if _is_over_budget(ticket):
         return ["cancel"]
-    flow = CATALOG.flows.get(ticket.flow)
+    flow = get_catalog().flows.get(ticket.flow)
     applies: dict[TicketAction, bool] = {
         "retry": True,
         "answer": flow is not None and flow.takes_an_answer(ticket),

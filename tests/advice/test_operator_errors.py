@@ -25,11 +25,11 @@ from harness.store.shared import open_store
 from harness.tickets.change import ChangeState
 from harness.tickets.events import Submitted
 from harness.tickets.ticket import Ticket
-from nexus.app import CATALOG
 from nexus.demo.scripted_model import ScriptedModel
 from nexus.features.discovery.stories.release import ReleaseState
 from tests.advice.reader import commands_in, follow, next_commands, type_in
 from tests.advice.sources import PAGE, ROOT, calls_of
+from tests.catalog import CATALOG
 from tests.discovery import WITH_EVIDENCE, shed_in
 from tests.github_double import github_site
 from tests.operations.board import serving

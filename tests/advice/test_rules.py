@@ -18,7 +18,6 @@ from harness.tickets.change import review_subject
 from harness.tickets.story import ArchitectAsked, StoryProgress
 from harness.tickets.ticket import BLOCKED, Decision, SavedCommits, Ticket
 from harness.tickets.transition import apply_event
-from nexus.app import CATALOG
 from nexus.changes.transitions.common import update_change
 from nexus.features.discovery.next_work import FIND_NEXT_WORK
 from nexus.features.discovery.state import records
@@ -28,6 +27,7 @@ from nexus.features.discovery.stories.signoffs import SignOffFinished
 from nexus.features.learning.benchmark.library_check import BenchmarkCompared, BenchmarkStarted
 from tests.advice.reader import FILLED_IN, next_commands, type_in
 from tests.advice.sources import PAGE, calls_of
+from tests.catalog import CATALOG
 from tests.discovery import Papers
 
 REGISTRY = build_registry({"limits": {"review_rounds": 6}})

@@ -8,7 +8,7 @@ from harness.store import keys
 from harness.tickets.events import Event
 from harness.tickets.ticket import Ticket
 from harness.tickets.transition import apply_event
-from nexus.changes.flow import CHANGE
+from tests.catalog import CHANGE
 from tests.world import wait_until
 
 

@@ -71,7 +71,7 @@ def test_the_wait_for_redis_has_an_end(world, server):
 
 STUCK_IN_RQ = """
 import rq, time
-from nexus.cli.main import main
+from nexus.app import main
 rq.Worker.prepare_job_execution = lambda *_, **__: print("stuck", flush=True) or time.sleep(600)
 main()
 """

@@ -16,7 +16,7 @@ from harness.hosts.local import LocalCodeHost
 from harness.store.checkpoints import CheckpointStore
 from harness.store.leases import Lease, LeaseStore
 from harness.store.tickets import TicketStore
-from nexus.cli.main import main
+from nexus.app import main
 
 ADDRESS = sys.argv.pop(1)
 DRAFT_BYTES = 30_000  # as in `test_seeded_runs.py`

@@ -13,7 +13,7 @@ from harness.runner.engine import Engine
 from harness.store.shared import open_store
 from harness.tickets.admission import WorkerPool
 from harness.tickets.events import Claimed
-from nexus.app import CATALOG
+from tests.catalog import CATALOG
 from tests.formats.stores import PRESENT, dump, nameless_world, with_the_systems_programs
 from tests.world import Feature
 

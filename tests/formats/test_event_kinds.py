@@ -1,7 +1,7 @@
 """The journal stores each event's kind, so none may change or go."""
 
 from harness.tickets.events import Event
-from nexus.app import CATALOG
+from tests.catalog import CATALOG
 from tests.faults.aftermath import subclasses
 
 KINDS = """

@@ -3,7 +3,7 @@ import pytest
 from harness.config.registry import build_registry
 from harness.runner.engine import Engine
 from harness.tickets.tenant import Tenant
-from nexus.app import CATALOG
+from tests.catalog import CATALOG
 
 
 @pytest.fixture

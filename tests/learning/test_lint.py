@@ -7,8 +7,8 @@ from harness.prompts.skills import list_skills
 from harness.prompts.snapshot import PromptSnapshot, shipped_prompts
 from harness.prompts.templates import PromptTemplate, render_template
 from harness.tickets.ticket import Ticket
-from nexus.app import CATALOG
 from nexus.features.learning.library.lint import lint_library
+from tests.catalog import CATALOG
 
 SKILL = "---\ndescription: Dates.\n---\n"
 

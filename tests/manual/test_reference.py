@@ -17,7 +17,6 @@ from harness.store import archive, keys
 from harness.store.tenant_records import CronSchedule
 from harness.tickets import evidence
 from harness.tickets.ticket import Decision, Gate, Ticket
-from nexus.app import CATALOG
 from nexus.cli.main import app
 from nexus.features.discovery.documents.delivery import GovernanceRules
 from nexus.features.discovery.state import report
@@ -25,6 +24,7 @@ from nexus.features.learning.benchmark.comparison import BenchmarkComparison
 from nexus.features.learning.benchmark.runs import CaseResult
 from nexus.features.learning.benchmark.suite_loader import _SuiteFile
 from sentinel.criteria import CriterionResult
+from tests.catalog import CATALOG
 from tests.formats import team
 from tests.manual.reference import ROOT, each, missing, missing_from_output, rows, spans
 from tests.operations.board import API, serving

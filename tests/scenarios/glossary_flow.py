@@ -7,16 +7,17 @@ import sys
 from harness.base.record import Record
 from harness.base.settings import Settings
 from harness.prompts.templates import PromptTemplate
-from harness.runner.engine import FlowCatalog
 from harness.runner.step import AgentStep, StepOutput
 from harness.tickets.events import Decided, ResultSubmitted
 from harness.tickets.flow import Flow, Transition, finish, wait_at_gate
 from harness.tickets.ticket import Decision, Gate
-from nexus.app import CATALOG
+from nexus.changes.catalog import build_catalog
 from nexus.daemon.foreground import run_until_idle
 from nexus.daemon.startup import open_engine
+from nexus.feature import Feature
 from nexus.intake import submission
 from nexus.intake.tenants import RepositoryRef, bind_tenant
+from nexus.registration import register
 
 repository, term = sys.argv[1:]
 
@@ -58,8 +59,8 @@ GLOSSARY = Flow(
 )
 
 settings = Settings(os.environ)
-catalog = FlowCatalog([*CATALOG.flows.values(), GLOSSARY], [*CATALOG.steps.values(), DEFINE])
-with open_engine(settings, catalog) as engine:
+register(lambda: build_catalog([Feature(flows=[GLOSSARY], steps=[DEFINE])]))
+with open_engine(settings) as engine:
     tenant, host, _ = bind_tenant(engine.store, settings, RepositoryRef.parse(repository, {}))
     ticket = submission.submit_ticket(
         engine, tenant, host, submission.parse_task(term), "me", flow="glossary"

@@ -12,7 +12,6 @@ from harness.tickets import change, events
 from harness.tickets.story import ArchitectAsked
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import Gate, PendingStep, ResumePoint, Ticket
-from nexus.app import CATALOG
 from nexus.features.discovery.linear.sync_loop import TrackerSyncLoop
 from nexus.features.discovery.state.artifact_specs import get_story_specs
 from nexus.features.discovery.state.records import DISCOVERY, DiscoveryState
@@ -21,6 +20,7 @@ from nexus.features.discovery.state.tickets import (
     link_successor,
     make_purpose,
 )
+from tests.catalog import CATALOG
 from tests.discovery import Papers, documents
 from tests.scanning import share_scanner_cache, token
 from tests.tracking.stories import TOGETHER

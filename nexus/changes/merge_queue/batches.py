@@ -6,6 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from harness.changes.frozen_tests import current_proof
+from harness.changes.scope import check_commit
 from harness.checks.change_trees import ChangeTrees
 from harness.config.repo_config import CONFIG_FILE
 from harness.hosts.api import MergeMethod
@@ -13,7 +14,6 @@ from harness.runner.attempt import Attempt
 from harness.tickets.change import MergeRejected
 from harness.tickets.evidence import Finding
 from nexus.changes.merge_queue.commits import build_merge_commit
-from nexus.features.learning.library.lint import lint_findings
 from sentinel.critic import load_evidence
 from sentinel.excuses import EXCUSE_CODES
 from sentinel.recheck import MergeExpectation, RecheckResult, recheck
@@ -100,7 +100,7 @@ def recheck_together(
 ) -> RecheckResult:
     """L1 again. L2 and L3 stand, since no agent did the merging."""
     leader = riders[0]
-    if found := lint_findings(leader, commit):
+    if found := check_commit(leader, commit):
         return RecheckResult(found)
     promises = [
         MergeExpectation(r.contract, current_proof(r), load_evidence(r), r.change.hard_checks)

@@ -18,7 +18,6 @@ from harness.tickets.change import (
 )
 from harness.tickets.events import Event
 from nexus.changes.merge_queue.commits import find_in_history
-from nexus.features.discovery.stories.holds import check_hold
 from nexus.host_sync import ci
 from nexus.host_sync.inbound import HostEventReader
 from sentinel.critic import load_evidence
@@ -40,7 +39,8 @@ def poll_objections(rider: Attempt) -> None:
 def find_blocker(rider: Attempt) -> Event | MergeBlocker | HostQueueStatus | None:
     ticket, api = rider.ticket, rider.host.api
     poll_objections(rider)
-    if news := detect_external_push(rider) or check_hold(rider):
+    holds = (extension.check_hold(rider) for extension in rider.extensions)
+    if news := detect_external_push(rider) or next(filter(None, holds), None):
         return news
     head = rider.head
     if conflicts := rider.mirror.merge(rider.tip, head).conflicts:

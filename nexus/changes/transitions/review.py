@@ -1,6 +1,7 @@
 """From the hand-over to the merge queue."""
 
 from forge_agent.steps import REVISE
+from harness.base.errors import NotAllowedError
 from harness.base.text import format_list
 from harness.config.registry import Registry
 from harness.tickets import change as happened
@@ -23,8 +24,7 @@ from nexus.changes.transitions.common import (
     start_next_round,
     update_change,
 )
-from nexus.features.discovery.stories.signoffs import SIGN_OFFS
-from nexus.features.learning.benchmark.library_check import START_BENCHMARK
+from nexus.feature import installed
 from sentinel.steps import REVIEW, VERIFY
 
 POLICY_APPROVER = "merge.approval"
@@ -76,12 +76,12 @@ def advance_to_merge(ticket: Ticket, registry: Registry) -> Ticket:
     change, subject = ChangeState.of(ticket), review_subject(ticket)
     require(is_current(change.review, subject), "No review stands for this commit.")
     assert change.review is not None
-    for due in change.story.pending_sign_offs(subject) if change.story else ():
-        return advance(ticket, "review_ready", SIGN_OFFS[due].work)
+    if change.story and (due := change.story.pending_sign_offs(subject)):
+        return _start_requirement(ticket, due[0])
     if change.offered:
         return advance(ticket, "review_ready", PUBLISH.work)
     if ticket.in_library and change.benchmarked != subject:
-        return advance(ticket.replace(wanted=()), "benchmarking", START_BENCHMARK.work)
+        return _start_requirement(ticket, "benchmark")
     measured = f" The benchmark: {change.benchmark}" * ticket.in_library
     if change.review.verdict == "needs_human":
         return request_human_review(
@@ -93,6 +93,13 @@ def advance_to_merge(ticket: Ticket, registry: Registry) -> Ticket:
         return approve_merge(ticket, approver)
     why = public_reason(f"SENTINEL approves.{measured}")
     return wait_at_gate(ticket, "approved", Gate(name="merge", subject=subject), why)
+
+
+def _start_requirement(ticket: Ticket, name: str) -> Ticket:
+    for feature in installed():
+        if name in feature.merge_requirements:
+            return feature.merge_requirements[name](ticket)
+    raise NotAllowedError(f"{ticket.id} must pass `{name}`, which this OpenFlows does not have.")
 
 
 def on_push_needs_approval(

@@ -17,6 +17,7 @@ from nexus.features.discovery.documents.base import Document
 from nexus.features.discovery.documents.evidence import EvidenceSources, ProductIdea
 from nexus.features.discovery.documents.glossary_file import GLOSSARY_FILE
 from nexus.features.discovery.documents.stories import StoryReview
+from nexus.features.discovery.reserved_files import with_glossary
 from nexus.features.discovery.revisions import check_revision, list_locked_parts
 from nexus.features.discovery.state import files
 from nexus.features.discovery.state.artifact_specs import (
@@ -70,7 +71,7 @@ def _build_variables(
     attempt: Attempt, shelf: ArtifactStore, names: Iterable[str], form: type[BaseModel]
 ) -> dict[str, object]:
     """The glossary is among the instructions, in its latest version, which may not have landed."""
-    instructions = load_instructions(attempt.mirror, attempt.tip)
+    instructions = with_glossary(attempt, load_instructions(attempt.mirror, attempt.tip))
     if glossary := shelf.get_or_none("glossary"):
         instructions[GLOSSARY_FILE] = files.render(glossary)
     shown = (slot.name for slot in sort_specs(names) if slot.name != "glossary")

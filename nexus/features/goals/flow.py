@@ -12,6 +12,7 @@ from harness.tickets.events import AttemptFailed, BaseRenamed, BudgetExhausted, 
 from harness.tickets.flow import Flow, Transition
 from harness.tickets.ticket import BLOCKED, FAILED, INCOMPLETE, QUEUED
 from nexus.features.goals import child_tickets, commits, judges, planner, state, transitions
+from nexus.features.goals.state import GoalState
 
 _JUDGING = ["judging"]
 _SUPERVISING = [judges.SUPERVISE.name, judges.SUPERVISE_ROUTINE.name]
@@ -47,6 +48,7 @@ GOAL_FLOW = Flow(
     gates=("planning", "criteria"),
     ends=(state.DELIVERED, INCOMPLETE),
     announced=(state.DELIVERED, INCOMPLETE),
+    list_blobs=lambda ticket: (GoalState.of(ticket).design, GoalState.of(ticket).graph),
     takes_an_answer=transitions.accepts_answer,
     table=(
         Transition(

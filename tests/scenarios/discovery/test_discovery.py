@@ -22,7 +22,7 @@ def warm_demo(world, popen, monkeypatch):
         if argv[0] != sys.executable:
             return afresh(argv, **options)
         share_scanner_cache(Path(options["env"]["OPENFLOWS_HOME"]))
-        words = argv[argv.index("nexus.cli.main") + 1 :]
+        words = argv[argv.index("nexus.app") + 1 :]
         inherited = {"stdout": sys.stdout, "stderr": sys.stderr, "cwd": world.root}
         options = inherited | {name: value for name, value in options.items() if value}
         return popen([*world.command, *words], stdin=subprocess.DEVNULL, **options)

@@ -9,7 +9,7 @@ from tests.product import graph, node, observe, opinion
 # Dies once between filing the PR's ticket and saying so, and then waits for that PR to merge.
 DYING = """
 import os, pathlib, signal, sys, time
-from nexus.cli.main import main
+from nexus.app import main
 from nexus.flows.goal import bookends
 
 hand_over, died = bookends._hand_to_the_queue, pathlib.Path(__file__).with_suffix(".died")

@@ -12,8 +12,8 @@ from harness.runner.ticket_context import TicketContext
 from harness.tickets.change import ChangeState, RedProof
 from harness.tickets.evidence import Finding
 from harness.tickets.ticket import Ticket
-from nexus.app import CATALOG
 from sentinel.review import Review
+from tests.catalog import CATALOG
 
 NAMES = [f"tests/test_many.py::test_{number}" for number in range(20_000)]
 HUGE = RedProof(

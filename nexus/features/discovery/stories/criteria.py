@@ -9,8 +9,14 @@ from harness.checks.names import matches_definition, matches_test
 from harness.checks.red_run import list_test_checks
 from harness.checks.runner import CheckRunner
 from harness.contracts.contract import Contract
+from harness.runner.attempt import Attempt
 from harness.tickets.evidence import CheckOutcome
 from harness.tickets.story import CriterionBegun, StoryProgress
+
+
+def check_contract(attempt: Attempt) -> Iterator[str]:
+    if story := attempt.change.story:
+        yield from find_story_objections(attempt.contract, story)
 
 
 def find_story_objections(contract: Contract, story: StoryProgress) -> Iterator[str]:

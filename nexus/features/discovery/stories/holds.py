@@ -1,11 +1,9 @@
 """A story is not built or merged while anything that it rests on is in doubt."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from harness.base.text import format_list
 from harness.git.mirror import TreeEntry
-from harness.runner.step import AgentStep
 from harness.runner.ticket_context import TicketContext
 from harness.store.shared import SharedStore
 from harness.tickets.change import ChangeState
@@ -59,7 +57,3 @@ def check_hold(context: TicketContext) -> InputsStale | None:
         reason = f"Held: {why} {then}"
         return InputsStale(reason=reason, public=reason)
     return None
-
-
-def with_hold_check(step: AgentStep) -> AgentStep:
-    return replace(step, shortcut=lambda attempt: check_hold(attempt) or step.shortcut(attempt))

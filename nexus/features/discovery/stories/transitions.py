@@ -1,18 +1,20 @@
 """What a change goes through only if it builds a story."""
 
+from functools import partial
 from typing import Any
 
 from forge_agent.steps import BUILD, REVISE
 from harness.base.text import one_line, pluralise
 from harness.config.registry import Registry
 from harness.tickets.change import ChangeState, RoundProgress, review_subject
-from harness.tickets.flow import advance, block
+from harness.tickets.flow import Transition, advance, block
 from harness.tickets.story import ArchitectAsked, CriterionBegun, StoryProgress
 from harness.tickets.ticket import Ticket, public_reason
+from nexus.changes.flow import BUILDING_STEPS, FORGE_STATES
 from nexus.changes.transitions.common import request_revision, require, update_change
 from nexus.changes.transitions.review import advance_to_merge
 from nexus.features.discovery.stories.architect import CONSULT, ArchitectAnswered
-from nexus.features.discovery.stories.signoffs import SignOffFinished
+from nexus.features.discovery.stories.signoffs import SIGN_OFFS, SignOffFinished
 
 
 def _get_story(ticket: Ticket) -> StoryProgress:
@@ -61,3 +63,15 @@ def on_signed_off(ticket: Ticket, event: SignOffFinished, registry: Registry) ->
     return advance_to_merge(
         _update_story(ticket, signed=story.signed | {event.by: event.subject}), registry
     )
+
+
+TRANSITIONS = (
+    Transition(FORGE_STATES, CriterionBegun, on_criterion_begun, BUILDING_STEPS),
+    Transition(FORGE_STATES, ArchitectAsked, on_architect_asked, BUILDING_STEPS),
+    Transition(["consulting"], ArchitectAnswered, on_architect_decided, [CONSULT.name]),
+    Transition(["review_ready"], SignOffFinished, on_signed_off, list(SIGN_OFFS)),
+)
+MERGE_REQUIREMENTS = {
+    str(name): partial(advance, state="review_ready", work=step.work)
+    for name, step in SIGN_OFFS.items()
+}

@@ -3,7 +3,7 @@
 from forge_agent.steps import REVISE
 from harness.config.registry import Registry
 from harness.tickets.change import review_subject
-from harness.tickets.flow import block, wait_for_tickets
+from harness.tickets.flow import Transition, advance, block, wait_for_tickets
 from harness.tickets.ticket import Reason, Ticket
 from nexus.changes.transitions.common import require, start_next_round, update_change
 from nexus.changes.transitions.review import advance_to_merge
@@ -13,6 +13,10 @@ from nexus.features.learning.benchmark.library_check import (
     BenchmarkCompared,
     BenchmarkStarted,
 )
+
+
+def start_benchmark(ticket: Ticket) -> Ticket:
+    return advance(ticket.replace(wanted=()), "benchmarking", START_BENCHMARK.work)
 
 
 def on_benchmark_started(ticket: Ticket, _: BenchmarkStarted, __: Registry) -> Ticket:
@@ -35,3 +39,10 @@ def on_benchmark_compared(ticket: Ticket, event: BenchmarkCompared, registry: Re
         why = Reason(said, "It did worse in the benchmark.")
         return block(start_next_round(ticket, (said,)), why, "revising", REVISE.work)
     return advance_to_merge(update_change(ticket, benchmarked=event.subject), registry)
+
+
+_STEPS = (START_BENCHMARK.name, COMPARE_BENCHMARK.name)
+TRANSITIONS = (
+    Transition(["benchmarking"], BenchmarkStarted, on_benchmark_started, [START_BENCHMARK.name]),
+    Transition(["benchmarking"], BenchmarkCompared, on_benchmark_compared, _STEPS),
+)

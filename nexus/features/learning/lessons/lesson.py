@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from harness.runner.attempt import Attempt
+from harness.runner.extension import PromptVariables
 from harness.runner.prompt_variables import Lesson
 from harness.tickets.ticket import Ticket
 
@@ -16,3 +18,9 @@ def select_lessons(accepted: Iterable[Ticket], role: str, characters: int) -> li
             characters -= len(lesson.text)
             kept.append(lesson)
     return kept[::-1]
+
+
+def add_lessons(attempt: Attempt, _: PromptVariables) -> PromptVariables:
+    ticket, budget = attempt.ticket, attempt.registry.learning.lesson_characters
+    accepted = [] if ticket.trial else attempt.store.tickets.ended_since(ticket.tenant, ACCEPTED, 0)
+    return {"lessons": select_lessons(accepted, attempt.work.role, budget)}

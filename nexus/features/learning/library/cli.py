@@ -6,9 +6,9 @@ from harness.base.errors import InputError
 from harness.base.text import format_list, one_line, pluralise, reveal_invisible
 from harness.prompts.snapshot import PromptSnapshot, list_files, shipped_prompts
 from harness.runner.engine import Engine
-from nexus.app import CATALOG
 from nexus.cli import env, terminal
 from nexus.daemon.startup import open_engine
+from nexus.feature import get_catalog
 from nexus.features.learning.library.active_version import (
     activate_latest,
     bind_library,
@@ -122,7 +122,7 @@ def lint_files(folder: Path | None, json: bool) -> int:
             edition = PromptSnapshot.from_folder(folder, list_files(folder))
         else:
             edition = library.read_working_files() if library.exists else shipped_prompts()
-        problems = lint_library(edition, CATALOG)
+        problems = lint_library(edition, get_catalog())
     except InputError as error:
         problems = [LintProblem(code="unreadable", message=str(error), path=".")]
     if json:

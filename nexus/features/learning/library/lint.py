@@ -5,9 +5,6 @@ import re
 from collections.abc import Iterator
 
 from harness.base.errors import InputError
-from harness.base.globs import GlobSet
-from harness.base.text import format_list, one_line
-from harness.checks.change_trees import ChangeTrees
 from harness.config.parsing import decode_text, did_you_mean
 from harness.config.repo_config import CONFIG_FILE, parse_config
 from harness.git.mirror import GitMirror
@@ -143,14 +140,3 @@ def lint_findings(context: TicketContext, commit: str) -> list[Finding]:
         Finding(code="library-lint", severity="reject", message=str(p), path=p.path, line=p.line)
         for p in lint_commit(context.mirror, commit, context.engine.catalog)
     ]
-
-
-def library_findings(context: TicketContext, comparison: ChangeTrees) -> list[Finding]:
-    found = lint_findings(context, comparison.head)
-    only = context.change.confined_to
-    for path in (edit.path for edit in comparison.edits if only and edit.path not in GlobSet(only)):
-        said = (
-            f"{one_line(path)} is out of bounds: this ticket may change only {format_list(only)}."
-        )
-        found.append(Finding(code="outside-contract", severity="reject", message=said, path=path))
-    return found

@@ -14,8 +14,7 @@ from harness.tickets.events import Cancelled, Claimed, Postponed, Submitted
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import Ticket
 from harness.tickets.transition import apply_event
-from nexus.app import CATALOG
-from nexus.changes.flow import CHANGE
+from tests.catalog import CATALOG, CHANGE
 
 DOLLAR = SimpleNamespace(tokens={}, cost=lambda price_of: 1.0)
 PRICES = {"model": {"input": 0, "output": 1}}  # so that a million tokens cost a dollar

@@ -11,7 +11,7 @@ from harness.runner.engine import Engine
 from harness.store.shared import open_store
 from harness.tickets.admission import WorkerPool
 from harness.tickets.tenant import Tenant
-from nexus.app import CATALOG
+from tests.catalog import CATALOG
 from tests.fake_store import fake_store
 from tests.redis_server import BRANDS, server_program
 

@@ -11,8 +11,8 @@ from harness.config.registry import build_registry
 from harness.tickets import change, events
 from harness.tickets.ticket import Decision, SavedCommits, Ticket
 from harness.tickets.transition import apply_event
-from nexus.changes.flow import CHANGE
 from nexus.changes.transitions.common import request_revision
+from tests.catalog import CHANGE
 
 HEADS, CONTRACTS = ["h1", "h2"], ["c1", "c2"]
 VERDICTS = ["approve", "approve", "approve", "needs_human", "reject"]
