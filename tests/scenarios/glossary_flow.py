@@ -17,6 +17,7 @@ from nexus.daemon.startup import open_engine
 from nexus.feature import Feature
 from nexus.intake import submission
 from nexus.intake.tenants import RepositoryRef, bind_tenant
+from nexus.features.learning.feature import LEARNING
 from nexus.registration import register
 
 repository, term = sys.argv[1:]
@@ -59,7 +60,7 @@ GLOSSARY = Flow(
 )
 
 settings = Settings(os.environ)
-register(lambda: build_catalog([Feature(flows=[GLOSSARY], steps=[DEFINE])]))
+register(lambda: build_catalog([LEARNING, Feature(flows=[GLOSSARY], steps=[DEFINE])]))
 with open_engine(settings) as engine:
     tenant, host, _ = bind_tenant(engine.store, settings, RepositoryRef.parse(repository, {}))
     ticket = submission.submit_ticket(
