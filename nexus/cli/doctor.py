@@ -30,7 +30,7 @@ from harness.hosts.local import LocalCodeHost
 from harness.hosts.local_repo import find_default_branch, find_repo_root
 from harness.prompts.skills import list_skills
 from harness.runner.commit_rewriter import check_signing_key
-from harness.runner.engine import Engine
+from harness.runner.engine import Engine, load_active_library
 from harness.runtimes.catalog import check_agent
 from harness.sandbox.protocol import WorkspaceLayout
 from harness.sandbox.providers.factory import create_provider
@@ -47,7 +47,6 @@ from nexus.feature import get_catalog
 from nexus.features.discovery.linear import sync_loop
 from nexus.features.learning.library.active_version import (
     describe_rejection,
-    load_active_library,
     sync_library,
 )
 from nexus.features.learning.library.lint import lint_library

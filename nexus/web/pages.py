@@ -22,7 +22,8 @@ from nexus.features.goals.report import describe_plan
 from nexus.features.goals.state import GoalState, is_goal
 from nexus.features.learning.benchmark.runs import group_into_trends, list_scored_runs
 from nexus.features.learning.lessons.lesson import ACCEPTED
-from nexus.features.learning.views import list_lessons, list_schedules
+from nexus.features.learning.lessons.views import list_lessons
+from nexus.features.learning.schedules import list_schedules
 from nexus.views.details import TicketDetailsReader
 from nexus.views.fleet import FleetSnapshot, find_alerts
 from nexus.views.history import usage_history

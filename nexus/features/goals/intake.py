@@ -9,11 +9,10 @@ from harness.base.errors import InputError
 from harness.base.text import format_list
 from harness.config.parsing import read_text
 from harness.prompts.skills import list_skills
-from harness.runner.engine import Engine
+from harness.runner.engine import Engine, load_active_library
 from harness.tickets.events import Submitted
 from harness.tickets.ticket import UNBORN, Ticket
 from nexus.features.goals.state import DELIVERED, GOAL, TWEAK, GoalState, is_goal
-from nexus.features.learning.library.active_version import load_active_library
 from nexus.intake.submission import TaskText, draft_ticket
 from nexus.intake.tenants import TenantBinding, reject_library_tenant
 

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
 from zoneinfo import ZoneInfo, available_timezones
@@ -34,6 +34,20 @@ _FIELDS = (
     "day of the week (0-7, or SUN-SAT)",
 )
 _CRON_ALIASES = ("@hourly", "@daily", "@weekly", "@monthly", "@yearly")
+
+
+class ScheduleView(CronSchedule):
+    tenant: str
+    next: float
+
+
+def list_schedules(store: SharedStore, tenants: Sequence[str]) -> list[ScheduleView]:
+    now = store.now()
+    return [
+        ScheduleView(**dict(each), tenant=tenant, next=find_next_time(each, now).timestamp())
+        for tenant in tenants
+        for each in store.schedules(tenant).all()
+    ]
 
 
 def validate_cron(cron: str, zone: str) -> str:
@@ -105,7 +119,6 @@ def _make_croniter(recurrence: CronSchedule, now: float) -> croniter:
     return croniter(recurrence.cron, datetime.fromtimestamp(now, ZoneInfo(recurrence.zone)))
 
 
-# FOLDED: What the leader has to file. Looking is cheap; filing may ask a code host, so it is forked.
 _log = logging.getLogger("openflows")
 
 

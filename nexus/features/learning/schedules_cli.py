@@ -13,7 +13,7 @@ from nexus.daemon.startup import open_engine
 from nexus.features.learning import schedules
 from nexus.features.learning.benchmark.suite_loader import find_suite
 from nexus.features.learning.library.active_version import bind_library
-from nexus.features.learning.views import list_schedules
+from nexus.features.learning.schedules import list_schedules
 from nexus.intake.submission import parse_task
 from nexus.intake.tenants import TENANT_NAME, resolve_tenant
 from nexus.views.summaries import tenant_names

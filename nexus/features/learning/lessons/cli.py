@@ -11,7 +11,7 @@ from nexus.features.learning.lessons import triggers
 from nexus.features.learning.lessons.flow import LessonRetired
 from nexus.features.learning.lessons.lesson import ACCEPTED, LESSON
 from nexus.features.learning.lessons.retrospective import REFLECT
-from nexus.features.learning.views import list_lessons
+from nexus.features.learning.lessons.views import list_lessons
 from nexus.intake.tenants import resolve_tenant
 from nexus.views.summaries import tenant_names
 

@@ -5,7 +5,7 @@ import logging
 from harness.base.errors import InputError, OpenFlowsError
 from harness.base.text import numbered_names
 from harness.hosts.local import LocalCodeHost
-from harness.prompts.snapshot import PromptSnapshot, shipped_prompts
+from harness.prompts.snapshot import PromptSnapshot
 from harness.runner.engine import Engine
 from harness.store.shared import SharedStore
 from harness.tickets.tenant import Tenant
@@ -37,11 +37,6 @@ def bind_library(engine: Engine) -> Tenant:
     if tenant.path != here.path:  # the state folder has moved
         store.tenants.update(tenant := here.replace(name=tenant.name))
     return tenant
-
-
-def load_active_library(store: SharedStore) -> PromptSnapshot:
-    commit, packed = store.library.get_active()
-    return PromptSnapshot.unpack(packed, commit) if commit else shipped_prompts()
 
 
 def sync_library(engine: Engine) -> None:

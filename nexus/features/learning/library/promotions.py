@@ -8,13 +8,13 @@ from harness.base.errors import InputError, NeedsOperatorError
 from harness.base.record import digest
 from harness.hosts.factory import open_host
 from harness.prompts.templates import PromptTemplate, render_template
-from harness.runner.engine import Engine
+from harness.runner.engine import Engine, load_active_library
 from harness.store.shared import SharedStore
 from harness.store.tenant_records import SavedScript
 from harness.tickets.change import ChangeState
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import NEXUS_ROLE, Ticket
-from nexus.features.learning.library.active_version import find_library_tenant, load_active_library
+from nexus.features.learning.library.active_version import find_library_tenant
 from nexus.intake.submission import TaskText, draft_ticket, submit_once
 
 PROMOTION_TEMPLATE = PromptTemplate(
