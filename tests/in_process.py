@@ -68,20 +68,20 @@ class Worker:
         self.stops_at = step
 
     @contextmanager
-    def on_shift(self, engine, crew):
+    def start_daemon(self, engine, crew):
         schedule = engine.store.scheduler
 
         def slots():
             return [slot for slot in schedule.snapshot().slots.values() if slot.crew == crew.name]
 
-        def tend():
+        def tick():
             schedule.register_pool(crew, 600)
             schedule.admit()
             for slot in slots():
                 self._deliver(engine, Lease(slot.tenant, slot.ticket, slot.fence))
 
         try:
-            yield SimpleNamespace(tend=tend)
+            yield SimpleNamespace(tick=tick)
         finally:
             schedule.unregister_pool(crew.name)
             for slot in slots():
@@ -156,7 +156,7 @@ def in_process(world):
     share_scanner_cache(world.home)
     with (
         open_store(Settings(world.env)),  # or each command would start and stop Redis
-        patch.object(batch, "start_daemon", worker.on_shift),
+        patch.object(batch, "start_daemon", worker.start_daemon),
         patch.object(typer.main, "get_command", _get_parser),
         patch.object(world, "openflows", lambda *words, cwd=None: _run(world, worker, words, cwd)),
     ):
