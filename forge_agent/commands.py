@@ -67,7 +67,7 @@ def write_handoff(context: typer.Context, contract: str = "", notes: str = "") -
     session, attempt = call.session, call.session.attempt
     notes = clean_note(notes, "--notes")
     path = contract or attempt.contract_path
-    written = parse_contract(call.wire.read_file(path, MAX_CONTRACT_BYTES), one_line(path))
+    written = parse_contract(call.client.read_file(path, MAX_CONTRACT_BYTES), one_line(path))
     if attempt.ticket.state == "planning" or digest(written.text) != attempt.change.contract:
         session.save_commits()
         proposed = ContractProposed(

@@ -37,7 +37,7 @@ def save_script(
         raise InputError("A name has up to 40 small letters, digits, hyphens and underscores.")
     if not (description := one_line(description, 300)):
         raise InputError("--description is empty. Say what it does, and what it takes.")
-    text = decode_text(call.wire.read_file(file, MAX_SCRIPT_BYTES), place).replace("\r\n", "\n")
+    text = decode_text(call.client.read_file(file, MAX_SCRIPT_BYTES), place).replace("\r\n", "\n")
     if not text.startswith("#!"):
         raise InputError(f"{place} must begin with a line such as `#!/bin/sh`.")
     if reveal_invisible(text + description) != text + description:
@@ -99,7 +99,7 @@ def run_script(
         return script.replace(used_by=(*script.used_by, user)[-_MAX_USES:], used=now)
 
     _get_table(attempt).update(name, used)
-    call.wire.request_script(text)
+    call.client.request_script(text)
     return ""
 
 

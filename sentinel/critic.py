@@ -175,7 +175,7 @@ def submit_review(
     if pr is not None and attempt.change.pr and pr != attempt.change.pr.number:
         raise NotAllowedError(f"This step reviews PR {attempt.change.pr.number}, not PR {pr}.")
     place = one_line(report)
-    text = printable(decode_text(call.wire.read_file(report, MAX_REPORT_BYTES), place)).strip()
+    text = printable(decode_text(call.client.read_file(report, MAX_REPORT_BYTES), place)).strip()
     if not text:
         raise InputError(f"{place} is empty. Say what you checked and what you saw.")
     if verdict == "approve" and (unmet := [r.id for r in review.criteria if r.result == "unmet"]):

@@ -10,6 +10,6 @@ from harness.store.shared import SharedStore
 
 @contextmanager
 def fake_store():
-    patience = ReconnectRetry(revive=lambda: None)
-    with fakeredis.FakeRedis(server=fakeredis.FakeServer(), retry=patience) as client:
-        yield SharedStore(RedisConnection(client), patience)
+    retry = ReconnectRetry(revive=lambda: None)
+    with fakeredis.FakeRedis(server=fakeredis.FakeServer(), retry=retry) as client:
+        yield SharedStore(RedisConnection(client), retry)

@@ -72,7 +72,7 @@ class Worker:
         schedule = engine.store.scheduler
 
         def slots():
-            return [slot for slot in schedule.snapshot().slots.values() if slot.crew == crew.name]
+            return [slot for slot in schedule.snapshot().slots.values() if slot.pool == crew.name]
 
         def tick():
             schedule.register_pool(crew, 600)

@@ -1,4 +1,4 @@
-"""A full disk fails agents and tests as if by their own fault, so it is looked for."""
+"""Detect a full disk, which would otherwise look like the failure of an agent or a test."""
 
 import fcntl
 import os
@@ -50,14 +50,14 @@ def disk_full_error(folder: Path) -> PlatformError:
 
 @contextmanager
 def guard_disk(home: Path) -> Iterator[None]:
-    """Tell every process that a full disk is the caller's to deal with, for now."""
+    """Tell every process that the caller will deal with a full disk."""
     (home / _GUARD_LOCK).touch()
     with locked(home / _GUARD_LOCK, fcntl.LOCK_SH):
         yield
 
 
 def require_space(folder: Path) -> None:
-    """While workspaces guard the disk, they decide which of them ends, and all else goes on."""
+    """Raise if the disk is full, unless a `guard_disk` holder is about to free it."""
     if has_space(folder):
         return
     locks = (place / _GUARD_LOCK for place in (folder, *folder.parents))
@@ -72,7 +72,7 @@ def require_space(folder: Path) -> None:
 
 
 def require_space_for_redis(folder: Path) -> None:
-    """It exits when it cannot write. A workspace that filled the disk soon frees its reserve."""
+    """Redis exits if it cannot write. Wait briefly for a workspace to free its reserve."""
     deadline = time.monotonic() + _RESERVE_SECONDS
     require_space(folder)
     while free_bytes(folder) < _BYTES_FOR_REDIS:
@@ -82,7 +82,7 @@ def require_space_for_redis(folder: Path) -> None:
 
 
 def make_space(folder: Path, sweep: Callable[[], None]) -> None:
-    """It may be full of what a crash left."""
+    """If the disk is full, call `sweep` to delete what a crash may have left."""
     if not has_space(folder):
         sweep()
         require_space(folder)

@@ -1,12 +1,13 @@
-"""The ways in which OpenFlows says no. Each message is a sentence that its reader can act on."""
+"""The expected errors. Each message is a sentence that its reader can act on."""
 
 
 class OpenFlowsError(Exception):
-    """The root of every expected failure.
+    """The base class of every expected error.
 
     Its message is private: the terminal and the board show it, and no issue, PR or notification
     does. `public` is what those may say instead, or True if the message itself quotes no output,
     path or other error.
+
     """
 
     exit_status = 4
@@ -17,13 +18,13 @@ class OpenFlowsError(Exception):
 
 
 class InputError(OpenFlowsError):
-    """Something that a person or an agent wrote is wrong."""
+    """Input from a person or an agent is invalid."""
 
     exit_status = 2
 
 
 class NotFoundError(InputError):
-    """The ticket or the tenant that was named is not there."""
+    """The named ticket or tenant does not exist."""
 
 
 class NotAllowedError(OpenFlowsError):
@@ -37,11 +38,11 @@ class PlatformError(OpenFlowsError):
 
 
 class UnavailableError(PlatformError):
-    """A provider says that it is overloaded, or that we are. Only waiting helps."""
+    """A service is overloaded, down or rate-limiting us. Only waiting helps."""
 
     def __init__(self, message: str, seconds: float = 0, *, public: str | bool = False) -> None:
         super().__init__(message, public=public)
-        self.seconds = seconds  # the least wait that it asked for
+        self.seconds = seconds  # the minimum wait that it asked for
 
 
 class NeedsOperatorError(OpenFlowsError):
@@ -49,8 +50,8 @@ class NeedsOperatorError(OpenFlowsError):
 
 
 class LeaseLost(OpenFlowsError):
-    """The attempt was cancelled or superseded, so nothing that it does counts any more."""
+    """The attempt was cancelled or superseded, so it may no longer write."""
 
 
 class StopRequested(OpenFlowsError):
-    """The attempt is to save its work and hand its step back. The message says why."""
+    """The attempt must save its work and release its step. The message says why."""

@@ -45,7 +45,7 @@ class GlobSet:
             yield from self._by_stem.get(names[:depth], ())
 
     def candidate_pairs(self, others: "GlobSet") -> Iterator[tuple[_Segments, _Segments]]:
-        """Each of the others, after each of these that begins no deeper on the same way."""
+        """Pair each of `others` with our patterns whose literal prefix starts its own."""
         return (
             (own, other)
             for other in others._patterns
@@ -55,7 +55,7 @@ class GlobSet:
 
 @lru_cache(maxsize=4096)
 def may_overlap(these: tuple[str, ...], those: tuple[str, ...]) -> bool:
-    """Could one path match both lists? Between two wildcards, the answer leans towards yes."""
+    """Whether one path could match both lists. With two wildcards, it errs towards yes."""
     ours, theirs = GlobSet(these), GlobSet(those)
     return any(_may_intersect(one, other) for one, other in ours.candidate_pairs(theirs)) or any(
         _may_intersect(one, other) for other, one in theirs.candidate_pairs(ours)

@@ -1,10 +1,10 @@
-"""Other people's words in Markdown and in commit messages, where a code host would obey them."""
+"""Escape untrusted text for Markdown and commit messages, where a code host would act on it."""
 
 import re
 
 from harness.base.text import clip, code_fence, printable
 
-_JOINER = "\u2060"  # takes no room, and breaks the word for a parser
+_JOINER = "\u2060"  # invisible, and breaks the word for a parser
 _CLOSING_KEYWORD = re.compile(
     r"(?i)\b(clos|fi|resolv|reope)(?=(e[sd]?|x(e[sd])?|n(s|ed)?)\b[\s:*_]*(\S{0,300}[#!]\d|GH-\d|<?https?:))"
 )
@@ -16,7 +16,7 @@ _MARKDOWN_ESCAPES = str.maketrans({mark: f"\\{mark}" for mark in "\\`*_[]<>&~$!"
 
 
 def escape_closing_keywords(text: str) -> str:
-    """Even from inside a code block, a PR's text can end up in the message of its merge."""
+    """Break "Closes #1". Even in a code block, it can reach a merge's message."""
     return _CLOSING_KEYWORD.sub(f"\\g<0>{_JOINER}", text)
 
 
@@ -28,12 +28,12 @@ def neutralise_keywords(message: str) -> str:
 
 
 def escape_mentions(text: str) -> str:
-    """For a chat, where `@here`, `<!channel>` and `<@123>` call people."""
+    """Escape `@here`, `<!channel>` and `<@123>`, which notify people in a chat."""
     return _MENTION.sub(f"\\g<0>{_JOINER}", re.sub(r"<(?=[!@#])", f"<{_JOINER}", text))
 
 
 def md_inline(text: str, limit: int = 1000) -> str:
-    """Keeps `code`, and disarms the rest: markup, links, HTML, mentions and issue numbers."""
+    """Keep `code`, and escape the rest: markup, links, HTML, mentions and issue numbers."""
     words = escape_closing_keywords(clip(" ".join(printable(text).split()), limit))
     # Backticks that touch would join into a longer delimiter, and end no span.
     parts = re.split(r"(?<!`)`([^`]+)`(?!`)", words)

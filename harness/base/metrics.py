@@ -1,6 +1,7 @@
-"""What the fleet counts. The totals are in the store, so they span its hosts and its restarts.
+"""The fleet's metrics. Their totals are in the store, so they span hosts and restarts.
 
-A label's value is a tenant's name or a word of the platform's own, and never anybody's text.
+A label's value is a tenant's name or a fixed word, and never untrusted text.
+
 """
 
 import math
@@ -12,7 +13,7 @@ SUM = "sum"
 
 
 class MetricSample(NamedTuple):
-    series: tuple[str, ...]  # a measure's name and labels; in a histogram, then a bound or SUM
+    series: tuple[str, ...]  # a metric's name and labels; in a histogram, then a bound or SUM
     amount: float
 
 
@@ -24,7 +25,7 @@ MetricSink = Callable[[MetricSamples], None]
 class MetricSpec:
     name: str
     meaning: str
-    # Each with the values that are sure to come. With none, they depend on the installation.
+    # Each label's known values. Empty if they depend on the installation.
     labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
     bounds: Sequence[float] = ()  # with any, it is a histogram
 
@@ -37,7 +38,7 @@ class MetricSpec:
 
 
 def discard_samples(_: MetricSamples) -> None:
-    """For work that is not the fleet's, such as `review` on its own."""
+    """A sink for work outside the fleet, such as a standalone `review`."""
 
 
 _SECONDS = (0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1200, 2700, 7200)
@@ -72,4 +73,4 @@ GUARD_REFUSALS = MetricSpec(
 )
 NOTIFICATIONS = MetricSpec("notifications", "Tries to send one.", {"outcome": ["sent", "failed"]})
 
-ALL = [measure for measure in list(globals().values()) if isinstance(measure, MetricSpec)]
+ALL = [spec for spec in list(globals().values()) if isinstance(spec, MetricSpec)]

@@ -1,4 +1,4 @@
-"""The base of every record."""
+"""`Record`, the frozen base of everything that is stored, and the types of common fields."""
 
 import base64
 import hashlib
@@ -20,29 +20,22 @@ class Record(BaseModel):
 
 
 def digest(content: bytes | str) -> str:
-    """The name of some content: blobs, contracts and caches all go by it."""
+    """The SHA-256 hash that names blobs, contracts and cache entries."""
     data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
     return hashlib.sha256(data).hexdigest()
 
 
-# FOLDED: Text that a model or a person hands in as part of a record.
 def _require_text(text: str) -> str:
     if not (text := printable(text).strip()):
         raise ValueError("cannot be empty")
     return text
 
 
-Prose = Annotated[str, Field(max_length=8000), AfterValidator(_require_text)]
-ProseLine = Annotated[
-    str,
-    Field(max_length=400),
-    AfterValidator(_require_text),
-    AfterValidator(lambda t: one_line(t, 400)),
-]
-
-
-# FOLDED: Files by their paths, in a form that JSON can hold.
-EncodedFiles = dict[str, str]  # in base64
+_NOT_BLANK, _ONE_LINE = AfterValidator(_require_text), AfterValidator(lambda t: one_line(t, 400))
+# Text that a model or a person submits.
+Prose = Annotated[str, Field(max_length=8000), _NOT_BLANK]
+ProseLine = Annotated[str, Field(max_length=400), _NOT_BLANK, _ONE_LINE]
+EncodedFiles = dict[str, str]  # path -> content in base64, so that JSON can hold it
 
 
 def encode_files(files: Mapping[str, bytes]) -> EncodedFiles:

@@ -1,4 +1,4 @@
-"""What the process's environment says: where state lives, and which Redis to use."""
+"""Settings from the environment: where state lives, and which Redis to use."""
 
 import socket
 from collections.abc import Mapping
@@ -40,11 +40,11 @@ class Settings:
 
     @property
     def host(self) -> str:
-        """This machine's name. A private Redis serves one machine, whatever it is called today."""
+        """This machine's name. Empty with the private Redis, so that a renamed machine works."""
         return socket.gethostname() if self.redis_url else ""
 
     def folder(self, name: str) -> Path:
-        """A folder of the state folder, which only this user can enter."""
+        """Create a private subfolder of the state folder, and return it."""
         path = self.home / name
         try:
             self.home.mkdir(parents=True, exist_ok=True, mode=0o700)

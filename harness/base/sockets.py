@@ -28,7 +28,7 @@ def serve_unix_socket(path: Path, handle: Callable[[socket.socket], None]) -> It
     peers: dict[socket.socket, threading.Thread] = {}
     closing = threading.Event()
 
-    def attend(peer: socket.socket) -> None:
+    def serve_peer(peer: socket.socket) -> None:
         try:
             with suppress(OSError):  # a peer may hang up at any time
                 handle(peer)
@@ -46,7 +46,7 @@ def serve_unix_socket(path: Path, handle: Callable[[socket.socket], None]) -> It
             if len(peers) >= MAX_CONNECTIONS:
                 peer.close()
                 continue
-            thread = peers[peer] = threading.Thread(target=attend, args=(peer,), daemon=True)
+            thread = peers[peer] = threading.Thread(target=serve_peer, args=(peer,), daemon=True)
             thread.start()
 
     with socket.socket(socket.AF_UNIX) as listener:

@@ -1,4 +1,4 @@
-"""Keep other people's text short, and keep it text."""
+"""Shorten and sanitise untrusted text for display."""
 
 import itertools
 import re
@@ -13,12 +13,12 @@ _BLANK = re.compile("[\u034f\u115f\u1160\u3164\uffa0\ufe00-\ufe0e\U000e0100-\U00
 
 
 def printable(text: str) -> str:
-    """`text` without anything that a terminal would obey."""
+    """Remove escape sequences and control characters, which a terminal would obey."""
     return _UNPRINTABLE.sub("\ufffd", _ESCAPES.sub("", text.replace("\r\n", "\n")))
 
 
 def reveal_invisible(text: str) -> str:
-    """For what a person approves. Nothing is dropped, and what would not show is named."""
+    """Show invisible characters as `<U+XXXX>`, for text that a person must approve."""
 
     def name(match: re.Match[str]) -> str:
         shows = match[0].isprintable() and not _BLANK.match(match[0])
@@ -47,19 +47,19 @@ def format_list(names: list[str] | tuple[str, ...], most: int = 5) -> str:
 
 
 def first_few(names: list[str], most: int = 5) -> tuple[str, ...]:
-    """At most so many items, of which the last may count the rest."""
+    """At most `most` items. If there are more, the last item counts the rest."""
     kept = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
     return tuple(map(one_line, kept))
 
 
-def pluralise(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+def pluralise(number: float, noun: str) -> str:
+    shown = f"{number:g}" if isinstance(number, float) else number
+    return f"{shown} {noun}{'' if number == 1 else 's'}"
 
 
 def slugify(text: str, limit: int) -> str:
-    return (
-        re.sub(r"[^a-z0-9]+", "-", _strip_accents(text).casefold()).lstrip("-")[:limit].rstrip("-")
-    )
+    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return re.sub(r"[^a-z0-9]+", "-", plain.casefold()).lstrip("-")[:limit].rstrip("-")
 
 
 def numbered_names(stem: str) -> Iterator[str]:
@@ -71,7 +71,3 @@ def code_fence(text: str, language: str = "text") -> str:
     longest = max(map(len, re.findall(r"`+", text)), default=0)
     fence = "`" * max(3, longest + 1)
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
-
-
-def _strip_accents(text: str) -> str:
-    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))

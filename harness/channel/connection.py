@@ -65,10 +65,11 @@ class ClientConnection:
         return body
 
 
-# FOLDED: The heartbeat shows that a workspace lives. An agent may be silent for as long as it likes.
 class HeartbeatMonitor:
-    def __init__(self, patience: float) -> None:
-        self._patience = patience
+    """Tracks whether a workspace is alive, however long its agent stays silent."""
+
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
         self._lock = threading.Lock()
         self._source: socket.socket | None = None
         self.reset()
@@ -82,21 +83,21 @@ class HeartbeatMonitor:
 
     @property
     def is_lost(self) -> bool:
-        return self.age > self._patience
+        return self.age > self._timeout
 
-    def listen(self, wire: ClientConnection) -> None:
-        """Have this client beat, unless another does. Returns when it stops."""
+    def listen(self, client: ClientConnection) -> None:
+        """Ask this client to send heartbeats, unless another does, until it stops."""
         with self._lock:
             if self._source:
-                return wire.reply(0, "The heartbeat is running.")
-            self._source = wire.peer
+                return client.reply(0, "The heartbeat is running.")
+            self._source = client.peer
         try:
-            wire.request_heartbeat(self._patience / 5, "The heartbeat is running.")
-            while wire.peer.recv(1024):
+            client.request_heartbeat(self._timeout / 5, "The heartbeat is running.")
+            while client.peer.recv(1024):
                 self.reset()
         finally:
             with self._lock:
-                if self._source is wire.peer:
+                if self._source is client.peer:
                     self._source = None
         return None
 

@@ -56,14 +56,14 @@ class EgressAllowlist:
         self._rules = [parse_egress_rule(entry) for entry in entries]
 
     def allows_host(self, host: str, port: int) -> bool:
-        """May a sandbox ask for this name or address at all?"""
+        """Whether a sandbox may ask for this name or address at all."""
         try:
             return self._covers(ipaddress.ip_address(host), port)
         except ValueError:
             return bool(_NAME.fullmatch(host)) and self._covers(host, port)
 
     def allows_address(self, host: str, address: Address, port: int) -> bool:
-        """May a listed name lead here? Whoever runs its DNS must not choose a private address."""
+        """Whether a listed name may resolve here. DNS must not pick a private address."""
         address = getattr(address, "ipv4_mapped", None) or address
         doubtful = any(address in network for network in _NOT_PUBLIC)
         public = address.is_global or any(address in network for network in _EXAMPLES)

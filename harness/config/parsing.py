@@ -1,4 +1,4 @@
-"""Read the files that people write, and turn what is wrong with one into a single message."""
+"""Read and validate files that people write, and report any problem as a single message."""
 
 import difflib
 import json
@@ -44,20 +44,20 @@ def decode_text(data: bytes, place: str, limit: int = MAX_DOCUMENT_BYTES) -> str
 
 
 def parse_json(text: str, place: str) -> dict[str, Any]:
-    def without_repeats(value: Any, path: tuple[str | int, ...]) -> Any:
+    def reject_duplicates(value: Any, path: tuple[str | int, ...]) -> Any:
         if isinstance(value, list):
-            return [without_repeats(item, (*path, at)) for at, item in enumerate(value)]
+            return [reject_duplicates(item, (*path, at)) for at, item in enumerate(value)]
         if not isinstance(value, tuple):
             return value
         found: dict[str, Any] = {}
         for key, item in value:
             if key in found:
                 raise InputError(f"{place}: the key `{_format_key((*path, key))}` appears twice.")
-            found[key] = without_repeats(item, (*path, key))
+            found[key] = reject_duplicates(item, (*path, key))
         return found
 
     try:
-        value = without_repeats(json.loads(text, object_pairs_hook=tuple), ())
+        value = reject_duplicates(json.loads(text, object_pairs_hook=tuple), ())
     except json.JSONDecodeError as error:
         where = f"{place}, line {error.lineno}, column {error.colno}"
         found = one_line(text[error.pos :].partition("\n")[0], 20)
@@ -91,8 +91,8 @@ def validate_model(model: type[Model], data: object, place: str) -> Model:
         # A list is also too short for want of the items that were refused.
         holders = {p["loc"][:depth] for p in problems for depth in range(len(p["loc"]))}
         problems = [p for p in problems if p["type"] != "too_short" or p["loc"] not in holders]
-        said = "; ".join(_describe_problem(model, problem) for problem in problems[:3])
-        raise InputError(f"{place}: {said}.") from error
+        details = "; ".join(_describe_problem(model, problem) for problem in problems[:3])
+        raise InputError(f"{place}: {details}.") from error
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""What a path's name says about it: a test, documentation or code, and some special kinds."""
+"""Classify a path by its name: test, documentation or code, and some special kinds."""
 
 import re
 from collections.abc import Callable, Iterable

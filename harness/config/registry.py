@@ -21,7 +21,7 @@ from harness.sandbox.protocol import ResourceLimits
 
 VERSION = 1
 DEFAULT_MODEL = "sonnet"  # under Codex: its own default
-# The sandbox has its own; the host's would undo the isolation or hide the workspace.
+# Mounting the host's over these would undo the isolation or hide the workspace.
 _SANDBOX_ROOTS = ("/dev", "/proc", "/sys", "/workspace", "/opt/openflows", "/run/openflows")
 # Strict, or `true` would be a limit of 1.
 _Count = Annotated[int, Field(strict=True, gt=0)]
@@ -213,22 +213,21 @@ def load_registry(settings: Settings, roles: Collection[str] = ("forge", "sentin
     place = str(settings.registry)
     own = read_operator_registry(settings)
     if "team" in own:
-        own = _translate_team_format(own, roles, place)
+        own = _translate_team(own, roles, place)
         place += " (with `team` read as `agents`)"
-    version = own.get("version", VERSION)
-    if version != VERSION:
-        said = one_line(json.dumps(version), 40)
-        raise InputError(f"{place}: `version` is {said}; this OpenFlows reads version {VERSION}.")
+    if (version := own.get("version", VERSION)) != VERSION:
+        shown = one_line(json.dumps(version), 40)
+        raise InputError(f"{place}: `version` is {shown}; this OpenFlows reads version {VERSION}.")
     registry = build_registry(own, place)
-    for role in sorted(own.get("agents", {}).keys() - {*roles, *_read_defaults()["agents"]}):
-        hint = did_you_mean(role[:80].lower(), roles)
-        raise InputError(f"{place}: unknown key `agents.{one_line(role)}`{hint}.")
+    if unknown := sorted(own.get("agents", {}).keys() - {*roles, *_read_defaults()["agents"]}):
+        hint = did_you_mean(unknown[0][:80].lower(), roles)
+        raise InputError(f"{place}: unknown key `agents.{one_line(unknown[0])}`{hint}.")
     for role, agent in own.get("agents", {}).items():
         # The shipped runtime would spend money on a model and never start the command.
         if agent.get("command") and "runtime" not in agent:
             raise InputError(f'{place}: `agents.{role}.command` needs `"runtime": "command"`.')
-    for role in sorted(set(roles) - registry.agents.keys()):
-        raise InputError(f"{place}: `agents.{role}` is missing.")
+    if missing := set(roles) - registry.agents.keys():
+        raise InputError(f"{place}: `agents.{min(missing)}` is missing.")
     return registry
 
 
@@ -259,9 +258,7 @@ def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _translate_team_format(
-    own: dict[str, Any], roles: Collection[str], place: str
-) -> dict[str, Any]:
+def _translate_team(own: dict[str, Any], roles: Collection[str], place: str) -> dict[str, Any]:
     """Translate the original OpenFlows' format, leaving out roles and keys with no meaning here."""
     team = own["team"]
     if not isinstance(team, list) or not all(
@@ -277,19 +274,15 @@ def _translate_team_format(
         if not isinstance(enabled, bool):
             raise InputError(f"{place}: in `team`, `{member['id']}` is enabled by true or false.")
         entry = {"runtime": own.get("default_cli", "claude")}
-        entry |= {
-            renamed.get(k, k): value for k, value in member.items() if value not in (None, "")
-        }
+        entry |= {renamed.get(k, k): v for k, v in member.items() if v not in (None, "")}
         if entry["runtime"] == "claude":
             entry["runtime"] = "claude-code"
         if not enabled:
             entry = {"runtime": "none"}
         entry.pop("plan_mode", None)  # there it means "plan first", and here "read only"
-        agents[member["id"]] = {
-            key: entry[key] for key in entry.keys() & AgentConfig.model_fields.keys()
-        }
+        agents[member["id"]] = {k: v for k, v in entry.items() if k in AgentConfig.model_fields}
     translated: dict[str, Any] = {"agents": agents}
     if "allowed_domains" in own:
         translated["workspace"] = {"egress": own["allowed_domains"]}
-    theirs = ("team", "default_cli", "allowed_domains")
-    return _overlay(translated, {key: own[key] for key in own if key not in theirs})
+    old_keys = ("team", "default_cli", "allowed_domains")
+    return _overlay(translated, {key: own[key] for key in own if key not in old_keys})

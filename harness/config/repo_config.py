@@ -23,6 +23,13 @@ def _reject_nul(text: str) -> str:
     return text
 
 
+def _validate_relative_path(text: str) -> str:
+    path = PurePosixPath(text)
+    if path.is_absolute() or ".." in path.parts:
+        raise ValueError("must be a folder inside the repository")
+    return str(path)
+
+
 def _validate_variable_name(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z_]\w*", text, re.ASCII):
         raise ValueError("a variable's name has only letters, digits and `_`, and no digit first")
@@ -30,16 +37,9 @@ def _validate_variable_name(text: str) -> str:
 
 
 _Text = Annotated[str, AfterValidator(_reject_nul)]
-_NonEmpty = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(_reject_nul)
-]
-
-
-def _validate_relative_path(text: str) -> str:
-    path = PurePosixPath(text)
-    if path.is_absolute() or ".." in path.parts:
-        raise ValueError("must be a folder inside the repository")
-    return str(path)
+_Stripped = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+_NonEmpty = Annotated[_Stripped, AfterValidator(_reject_nul)]
+_VariableName = Annotated[str, AfterValidator(_validate_variable_name)]
 
 
 class Check(Record):
@@ -66,7 +66,7 @@ class Check(Record):
 
     @property
     def as_a_test(self) -> str:
-        """Its name among tests' names, where it passes or fails as a whole."""
+        """The name under which the whole check counts as one test."""
         return f"the check `{self.name}`"
 
 
@@ -77,13 +77,11 @@ class ServiceConfig(Record):
 
     @property
     def is_redis(self) -> bool:
-        return any(
-            word in f"{self.name} {self.run} {self.ready}".lower() for word in ("redis", "valkey")
-        )
+        return bool(re.search("redis|valkey", f"{self.name} {self.run} {self.ready}".lower()))
 
 
 class EnvironmentConfig(Record):
-    """How the product is run, for those who try a story out and release it."""
+    """How to run and deploy the product, for testing and releasing stories."""
 
     start: _Text = ""  # its server, inside a sandbox
     port: Annotated[int, Field(strict=True, ge=1024, le=28_000)] = 8000
@@ -98,9 +96,7 @@ class RepoConfig(Record):
     version: Literal[1] = 1
     setup: _Text = ""
     protected: tuple[Glob, ...] = ()
-    env: dict[Annotated[str, AfterValidator(_validate_variable_name)], _Text] = Field(
-        default_factory=dict
-    )
+    env: dict[_VariableName, _Text] = Field(default_factory=dict)
     services: tuple[ServiceConfig, ...] = ()
     checks: tuple[Check, ...] = ()
     environment: EnvironmentConfig | None = None
@@ -108,13 +104,13 @@ class RepoConfig(Record):
     @model_validator(mode="after")
     def _validate_check_names(self) -> Self:
         names = Counter(check.name for check in self.checks)
-        for name in (name for name in names if names[name] > 1):
-            raise ValueError(f"two checks are named `{name}`")
+        if repeated := [name for name in names if names[name] > 1]:
+            raise ValueError(f"two checks are named `{repeated[0]}`")
         return self
 
 
 def writes_report(command: str) -> bool:
-    """Otherwise the report is what the command prints."""
+    """Whether it writes a report file. If not, its output is the report."""
     return "{report}" in command or "{report_dir}" in command
 
 
@@ -123,7 +119,7 @@ def parse_config(text: str, place: str) -> RepoConfig:
 
 
 def read_fallback_config(path: Path | None) -> str:
-    """The text of a `--config` file, once it is known to be usable."""
+    """Read and validate a `--config` file, and return its text."""
     text = read_text(path) if path else ""
     parse_config(text, str(path))
     return text

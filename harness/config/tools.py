@@ -1,4 +1,4 @@
-"""An entry of the tool catalogue: what to install, and the programs and checks that it gives."""
+"""An entry of the tool catalogue: what to install, and the programs and checks it provides."""
 
 from collections.abc import Iterable, Mapping
 from typing import Annotated
@@ -17,9 +17,7 @@ class ToolSpec(Record):
     description: _Line  # for agents, with how to call it
     pypi: tuple[str, ...] = ()  # `name==1.2.3`
     npm: tuple[str, ...] = ()  # `name@1.2.3`
-    system: dict[ToolName, ToolName] = Field(
-        default_factory=dict
-    )  # a program -> its Debian package
+    system: dict[ToolName, ToolName] = Field(default_factory=dict)  # program -> Debian package
     # The start of a shell command, in which `{python}`, `{pypi}` and `{npm}` are filled in.
     programs: dict[ToolName, _Line] = Field(default_factory=dict)
     checks: dict[ToolName, _Line] = Field(default_factory=dict)  # each exits 0 only if all is well

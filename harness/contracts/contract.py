@@ -1,4 +1,4 @@
-"""`CONTRACT.md`: what a change promises. People and models write it, so layout is forgiven."""
+"""Parse `CONTRACT.md`. People and models write it, so the parser is lenient about layout."""
 
 import re
 import textwrap
@@ -9,13 +9,7 @@ from harness.base.errors import InputError
 from harness.base.record import Record
 from harness.base.text import one_line, printable
 from harness.config.parsing import decode_text
-from harness.contracts.names import (
-    EVIDENCE_LABEL,
-    parse_check_names,
-    parse_files,
-    parse_test_changes,
-    parse_test_names,
-)
+from harness.contracts import names
 from harness.contracts.outline import mark_code_lines, parse_entries, split_sections, strip_bold
 
 MAX_CONTRACT_BYTES = 64 * 1024
@@ -90,8 +84,8 @@ def parse_contract(data: bytes, place: str = "CONTRACT.md") -> Contract:
             kind=_parse_kind(stated),
             criteria=_parse_criteria(parts),
             security=_join_lines(parts["Security requirements"]),
-            files=parse_files(parts["Files"]),
-            test_changes=parse_test_changes(parts.get("Test changes", [])),
+            files=names.parse_files(parts["Files"]),
+            test_changes=names.parse_test_changes(parts.get("Test changes", [])),
             risks=_join_lines(parts["Risks"]),
         )
     except ValueError as error:
@@ -99,7 +93,7 @@ def parse_contract(data: bytes, place: str = "CONTRACT.md") -> Contract:
 
 
 def _normalise(data: bytes, place: str) -> str:
-    """Every later step reads this text again, so it is also the one that is read now."""
+    """Return the text as it will be stored, so that later steps parse exactly the same."""
     written = decode_text(data, place, MAX_CONTRACT_BYTES).splitlines()
     if len(written) > _MAX_LINES:
         raise InputError(f"{place} is longer than the limit of {_MAX_LINES} lines.")
@@ -112,10 +106,9 @@ def _require_sections(parts: dict[str, list[str]]) -> None:
     required = [title for title in _TITLES if title not in _OPTIONAL]
     if missing := [f"`{title}`" for title in required if title not in parts]:
         raise ValueError(f"no section {', '.join(missing)}")
-    for title in (title for title in required if not _join_lines(parts[title])):
-        hint = (
-            "; write `None.` if that is so" if title in ("Security requirements", "Risks") else ""
-        )
+    if title := next((title for title in required if not _join_lines(parts[title])), None):
+        may_be_none = title in ("Security requirements", "Risks")
+        hint = "; write `None.` if that is so" if may_be_none else ""
         raise ValueError(f"the section `{title}` is empty{hint}")
 
 
@@ -124,7 +117,7 @@ def _join_lines(lines: list[str]) -> str:
 
 
 def _extract_kinds(parts: dict[str, list[str]]) -> list[str]:
-    """Every statement of the kind. One that stands in the goal is taken out of it."""
+    """Find every statement of the kind, and remove those that are inside the goal."""
     stated = [_join_lines(parts.get("Kind", []))]
     for lines in (parts.get("Goal", []), parts[""]):
         for at, (line, in_code) in enumerate(mark_code_lines(lines)):
@@ -149,9 +142,8 @@ def _parse_kind(stated: list[str]) -> ContractKind:
 
 
 def _parse_criteria(parts: dict[str, list[str]]) -> tuple[ContractCriterion, ...]:
-    found = parse_entries(
-        parts["Acceptance criteria"], also_starts=_LABEL, continues=EVIDENCE_LABEL
-    )
+    section = parts["Acceptance criteria"]
+    found = parse_entries(section, also_starts=_LABEL, continues=names.EVIDENCE_LABEL)
     has_a_list = any(entry.listed for entry in found)
     taken = {_criterion_id(entry.lines[0]) for entry in found}
     unused = (name for number in count(1) if (name := f"AC{number}") not in taken)
@@ -162,7 +154,7 @@ def _parse_criteria(parts: dict[str, list[str]]) -> tuple[ContractCriterion, ...
         if label := _LABEL.match(lines[0]):
             lines[0] = lines[0][label.end() :]
         text = " ".join(lines).strip()
-        tests, checks = parse_test_names(lines), parse_check_names(lines)
+        tests, checks = names.parse_test_names(lines), names.parse_check_names(lines)
         is_prose = text.endswith(":") or (has_a_list and not entry.listed)
         if not (name or tests or checks) and (is_prose or text.lower().strip(".") == "none"):
             continue

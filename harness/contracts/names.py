@@ -1,4 +1,4 @@
-"""The names in a contract's text: of its files, its tests and its checks."""
+"""Parse the names of files, tests and checks out of a contract's text."""
 
 import re
 from collections.abc import Iterator
@@ -107,35 +107,31 @@ def _named_entries(
     for entry in found:
         head, *nested = map(strip_bold, entry.lines)
         groups = [(head, nested)]
-        if head.endswith(":") and not any(
-            map(_looks_like_name, _split_leading_names(head, bare)[0])
-        ):
+        if head.endswith(":") and not any(map(_is_name_like, _split_names(head, bare)[0])):
             caption, groups = head, [(line, []) for line in nested]
         for line, below in groups:
-            names, remark = _split_leading_names(line, bare)
+            names, remark = _split_names(line, bare)
             if has_a_list and not entry.listed and not _is_entry(names, remark):
                 caption = line if _EXCLUDING.search(line) else caption
-            elif _NOTHING.match(line) or not (entry.listed or names or _looks_like_name(line)):
+            elif _NOTHING.match(line) or not (entry.listed or names or _is_name_like(line)):
                 continue
-            elif not names or (
-                not _looks_like_name(line[: -len(remark) or None]) and ": `" in remark
-            ):
-                said = one_line(line, 60)
-                raise ValueError(f'in `{title}`, "{said}" must begin with its name in backquotes')
+            elif not names or (not _is_name_like(line[: -len(remark) or None]) and ": `" in remark):
+                shown = one_line(line, 60)
+                raise ValueError(f'in `{title}`, "{shown}" must begin with its name in backquotes')
             elif _EXCLUDING.search(caption):
-                said = one_line(caption, 60)
-                raise ValueError(f'`{title}` lists only what may change; move "{said}" out of it')
+                shown = one_line(caption, 60)
+                raise ValueError(f'`{title}` lists only what may change; move "{shown}" out of it')
             else:
                 yield names, "\n".join([remark, *below])
 
 
-def _split_leading_names(line: str, bare: re.Pattern[str]) -> tuple[list[str], str]:
+def _split_names(line: str, bare: re.Pattern[str]) -> tuple[list[str], str]:
     verb = _VERB.match(line)
     names, end = _parse_names(line, bare, verb.end() if verb else 0)
     return names, line[end:]
 
 
-def _looks_like_name(text: str) -> bool:
+def _is_name_like(text: str) -> bool:
     return bool(re.search(r"[`/_*]|::|\.\w\w|Test[A-Z]", text))
 
 
@@ -148,9 +144,7 @@ def parse_files(lines: list[str]) -> tuple[str, ...]:
     paths: list[str] = []
     for names, remark in _named_entries("Files", lines, _BARE_PATH):
         paths += names
-        for nested, why in (
-            _split_leading_names(line, _BARE_PATH) for line in remark.split("\n")[1:]
-        ):
+        for nested, why in (_split_names(line, _BARE_PATH) for line in remark.split("\n")[1:]):
             paths += nested if _is_entry(nested, why) else []
     if not paths:
         raise ValueError("the section `Files` lists no file")
@@ -167,7 +161,7 @@ def _normalise_slashes(path: str) -> str:
 
 
 def parse_test_changes(lines: list[str]) -> tuple[str, ...]:
-    """Each name excuses a test from passing as it is, so none is taken on a guess."""
+    """Each name exempts a test from passing unchanged, so ambiguous ones are refused."""
     if any(_NOTHING.match(strip_bold(first.lines[0])) for first in parse_entries(lines)[:1]):
         return ()
     excused: list[str] = []

@@ -105,9 +105,8 @@ def parse_entries(
         elif (labelled and not (wraps and deeper and not bullet)) or (heading and bullet):
             found.append(OutlineEntry([text], True, indent, titled=bool(heading or not bullet)))
         elif last is None or (heading and not follows):
-            found.append(
-                OutlineEntry([f"{text.rstrip(':')}:" if heading else text], bool(bullet), indent)
-            )
+            text = f"{text.rstrip(':')}:" if heading else text
+            found.append(OutlineEntry([text], bool(bullet), indent))
         elif wraps and not (bullet or heading or follows) and (last.listed or deeper):
             last.lines[-1] += f" {text}"
         elif _is_nested(last, bullet=bool(bullet), deeper=deeper, follows=follows):
@@ -225,7 +224,7 @@ def _parse_title(text: str, below: str, known: Mapping[str, re.Pattern[str]]) ->
 
 
 def _pick_title_line(title: str, read: list[_OutlineLine]) -> _OutlineLine | None:
-    """`Risks: none` is a title only where the writer gave that section no clearer one."""
+    """Pick the clearest title line: `Risks: none` counts only if no heading does."""
     ranked = sorted((line for line in read if line.title == title), key=lambda line: line.rank)
     for other in ranked[1:]:
         if other.rank == ranked[0].rank or (other.rank < _IN_BOLD and other.name == ranked[0].name):

@@ -12,15 +12,11 @@ from harness.base.text import tail
 
 TIMEOUT_SECONDS = 600
 # A repository's hooks may live in its tree, where a merged change could have rewritten them.
-_SAFE_CONFIG = (
-    "core.hooksPath=/dev/null",
-    "core.fsmonitor=false",
-    "gc.auto=0",
-    "maintenance.auto=false",
-)
-# In a person's repository their settings hold, such as its line endings, but for these.
+_NO_HOOKS = ("core.hooksPath=/dev/null", "core.fsmonitor=false")
+_SAFE_CONFIG = (*_NO_HOOKS, "gc.auto=0", "maintenance.auto=false")
+# In a person's repository their settings apply, such as line endings, except for these.
 _PINNED_CONFIG = (
-    "safe.bareRepository=all",  # `locate` turns away the ones that this setting is against
+    "safe.bareRepository=all",  # embedded bare repositories are refused before git is run in them
     "log.showSignature=false",
     "protocol.file.allow=always",
     "protocol.version=2",  # earlier ones fetch only what a ref points at
@@ -38,7 +34,7 @@ class GitError(PlatformError):
 
 
 def config_as_env(settings: Mapping[str, str]) -> dict[str, str]:
-    """Settings as variables, which unlike arguments are hidden from other users."""
+    """Pass git settings as variables, which unlike arguments are hidden from other users."""
     env = {"GIT_CONFIG_COUNT": str(len(settings))}
     for at, (key, value) in enumerate(settings.items()):
         env |= {f"GIT_CONFIG_KEY_{at}": key, f"GIT_CONFIG_VALUE_{at}": value}
@@ -47,8 +43,9 @@ def config_as_env(settings: Mapping[str, str]) -> dict[str, str]:
 
 class Git:
     def __init__(self, folder: Path, *, isolated: bool = False, to_the_end: bool = False) -> None:
-        """With `isolated`, for a repository of our own, no setting of the user's or the system's
-        applies. With `to_the_end`, a command is not cut short when this process is.
+        """`isolated` ignores the user's and the system's git settings. With `to_the_end`, a
+        command keeps running if this process is interrupted.
+
         """
         self.folder, self._isolated, self._to_the_end = folder, isolated, to_the_end
 
@@ -77,7 +74,7 @@ class Git:
         return start
 
     def try_run(self, *args: str) -> str | None:
-        """The output, or None if git's answer is no."""
+        """Return the output, or None if git exits with an error."""
         done = self.run_unchecked(*args)
         return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
 

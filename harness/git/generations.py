@@ -15,7 +15,7 @@ from harness.git.command import Git
 
 
 def open_latest(stem: Path, object_format: str, after: Path | None = None) -> tuple[Path, int]:
-    """The latest generation, or a new one if that is `after`. Close the descriptor to let go."""
+    """Open the latest generation, or a new one if that is `after`. Close the fd to unlock."""
     with locked(stem.parent):
         latest = _find_latest_number(stem)
         if not latest or _get_folder(stem, latest) == after:
@@ -26,7 +26,7 @@ def open_latest(stem: Path, object_format: str, after: Path | None = None) -> tu
 
 
 def remove_replaced(parent: Path) -> None:
-    """Those that have a successor, and that nobody has open."""
+    """Delete the generations that have a successor and that nobody has open."""
     for folder in parent.glob("*.[0-9]*.git"):
         stem = folder.with_suffix("").with_suffix("")
         if folder != _get_folder(stem, _find_latest_number(stem)):

@@ -80,7 +80,7 @@ class GitMirror:
         self._cache: dict[tuple[str, ...], str] = {}
 
     def reset(self) -> None:
-        """Go on with an empty mirror. Whoever has this one open keeps it."""
+        """Switch to a new, empty mirror. Whoever has the old one open keeps it."""
         self._close()
         self._open(after=self.folder)
         generations.remove_replaced(self.folder.parent)
@@ -99,7 +99,7 @@ class GitMirror:
                 self._fetch(refs, source, env)
 
     def sync_tags(self, refs: Mapping[str, str], env: Mapping[str, str] | None = None) -> list[str]:
-        """Have just those tags among the source's `refs` that point into what was copied."""
+        """Copy the tags in `refs` that point at fetched commits, and delete all others."""
         theirs = {r: oid for r, oid in refs.items() if r.startswith(TAGS) and PEELED not in r}
         ours = self.list_tags()
         new = [ref for ref in theirs if ours.get(ref) != theirs[ref]]
@@ -127,7 +127,7 @@ class GitMirror:
         self._cache.clear()  # a shallow history may have grown
 
     def _run_cached(self, ask: Callable[..., Answer], *words: str, about: Sequence[str]) -> Answer:
-        """What git said about objects that are named by their hashes stays true."""
+        """Cache git's answers about objects that are named by hash, which never change."""
         question = (*words, *about)
         if question in self._cache:
             return cast(Answer, self._cache[question])
@@ -139,7 +139,7 @@ class GitMirror:
         return answer
 
     def retain(self, commit: str) -> bool:
-        """Like `has`, for a commit that work will rest on, which tidying must then leave alone."""
+        """Like `has_commit`, and also mark the commit as used so that clean-up keeps it."""
         self._stamp(commit)
         return self.has_commit(commit)
 
@@ -163,7 +163,7 @@ class GitMirror:
         return self._run_cached(self.git.try_run, *words, about=about) is not None
 
     def list_files(self, tree: str, *, recursive: bool = True) -> dict[str, TreeEntry]:
-        rows = self._run_cached(self.git, "ls-tree", "-z", *["-r"] * recursive, about=[tree])
+        rows = self._run_cached(self.git, "ls-tree", "-rz" if recursive else "-z", about=[tree])
         split = (row.split("\t", 1) for row in rows.split("\0")[:-1])
         return {path: TreeEntry(*about.split()[::2]) for about, path in split}
 
@@ -178,9 +178,7 @@ class GitMirror:
         """Many files in two calls, leaving out those over `largest` bytes and past 256 MiB."""
         sizes = self.git("cat-file", "--batch-check", stdin="\n".join(set(oids)).encode())
         wanted, total = [], 0
-        for size, oid in sorted(
-            (int(row.split()[2]), row.split()[0]) for row in sizes.splitlines()
-        ):
+        for size, oid in sorted((int(r[2]), r[0]) for r in map(str.split, sizes.splitlines())):
             if size <= largest and (total := total + size) <= 256 << 20:
                 wanted.append((oid, size))
         request = "\n".join(oid for oid, _ in wanted).encode()
@@ -258,20 +256,19 @@ class GitMirror:
         return self.edit_tree(tree, dict(zip(files, map(TreeEntry, modes, oids), strict=True)))
 
     def copy_tree(self, source: "GitMirror", tree: str) -> None:
-        """Its files, and nothing of any history."""
-        pack = source.git.output(
-            "pack-objects", "-q", "--revs", "--stdout", stdin=f"{tree}\n".encode()
-        )
+        """Copy a tree's files from another mirror, without any history."""
+        request = f"{tree}\n".encode()
+        pack = source.git.output("pack-objects", "-q", "--revs", "--stdout", stdin=request)
         self.git("index-pack", "--stdin", stdin=pack)
 
     def merge(self, ours: str, theirs: str) -> MergedTree:
-        done = self.git.run_unchecked(
-            "merge-tree", "-z", "--name-only", "--no-messages", ours, theirs
-        )
+        options = ("-z", "--name-only", "--no-messages")
+        done = self.git.run_unchecked("merge-tree", *options, ours, theirs)
         if done.returncode > 1 or not done.stdout:
             raise GitError("merge-tree", done.stderr.decode(errors="replace"))
         tree, *conflicts = os.fsdecode(done.stdout).split("\0")[:-1]
-        return MergedTree(tree, tuple(conflicts) or ("(several paths)",) * done.returncode)
+        unnamed = ("(several paths)",) if done.returncode else ()
+        return MergedTree(tree, tuple(conflicts) or unnamed)
 
     def is_merged(self, commit: str, change: str) -> bool:
         """Does `commit` hold all of `change`, be it merged, squashed or rebased?"""
@@ -279,7 +276,7 @@ class GitMirror:
         return are_related and self.merge(commit, change) == MergedTree(self.get_tree(commit), ())
 
     def bundle(self, head: str, known: Sequence[str]) -> bytes:
-        """All that `head` needs, but for what a reader who has the `known` commits has already."""
+        """Bundle `head` for a reader that already has the `known` commits."""
         wanted = "".join(f"{line}\n" for line in (head, "--not", *known)).encode()
         # With `--shallow`, it leaves out the files of a known commit that was rewritten too.
         options = ("-q", "--revs", "--thin", "--shallow", "--stdout")
@@ -302,7 +299,7 @@ class GitMirror:
         return head[1].decode()
 
     def _join_packs(self) -> None:
-        """The small ones only, and not while the objects are being copied or packed."""
+        """Repack the small packs, unless the objects are being copied or packed."""
         if len(list(self.objects.glob("pack/*.pack"))) > _MAX_PACKS:
             with suppress(BlockingIOError), locked(self.objects, fcntl.LOCK_EX | fcntl.LOCK_NB):
                 self.git.run_unchecked("repack", "--quiet", "-dn", "--geometric=2")
@@ -321,6 +318,6 @@ def list_mirrors(settings: Settings, source: str) -> list[Path]:
 
 
 def clear_locks(folder: Path) -> None:
-    """Under the folder's own lock, any of git's is left from a crash, and would fail a fetch."""
+    """Delete lock files that a crashed git left. Call it under the folder's own lock."""
     for path in (*folder.glob("*.lock"), *folder.glob("refs/**/*.lock")):
         path.unlink(missing_ok=True)

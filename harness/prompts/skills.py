@@ -1,4 +1,4 @@
-"""Skills and scripts: the library's files that an agent gets whole, and picks by description."""
+"""The library's skills and scripts, which an agent gets as files and picks by description."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -24,40 +24,32 @@ class LibraryItem(NamedTuple):
         return f"{SANDBOX_FOLDER}/{self.source}"
 
 
-def list_skills(edition: PromptSnapshot, only: Collection[str] | None = None) -> list[LibraryItem]:
+def list_skills(library: PromptSnapshot, only: Collection[str] | None = None) -> list[LibraryItem]:
     found = []
-    for path in sorted(edition.files):
+    for path in sorted(library.files):
         named = re.fullmatch(rf"{SKILLS}([^/]+)/{re.escape(SKILL_FILE)}", path)
         if named and (only is None or named[1] in only):
-            head = _FRONT_MATTER.match(edition.text(path))
-            found.append(
-                LibraryItem(
-                    named[1], _find_description(_SKILL_DESCRIPTION, head[1] if head else ""), path
-                )
-            )
+            head = _FRONT_MATTER.match(library.text(path))
+            description = _describe(_SKILL_DESCRIPTION, head[1] if head else "")
+            found.append(LibraryItem(named[1], description, path))
     return found
 
 
-def list_scripts(edition: PromptSnapshot) -> list[LibraryItem]:
+def list_scripts(library: PromptSnapshot) -> list[LibraryItem]:
     return [
-        LibraryItem(
-            path.removeprefix(SCRIPTS),
-            _find_description(_SCRIPT_DESCRIPTION, edition.text(path)),
-            path,
-        )
-        for path in sorted(edition.files)
-        if re.fullmatch(rf"{SCRIPTS}[^/.][^/]*", path)
+        LibraryItem(named[1], _describe(_SCRIPT_DESCRIPTION, library.text(path)), path)
+        for path in sorted(library.files)
+        if (named := re.fullmatch(rf"{SCRIPTS}([^/.][^/]*)", path))
     ]
 
 
-def sandbox_files(edition: PromptSnapshot, skills: Sequence[LibraryItem]) -> dict[str, bytes]:
+def sandbox_files(library: PromptSnapshot, skills: Sequence[LibraryItem]) -> dict[str, bytes]:
     """Those skills' files and every script, by their paths in a sandbox."""
     folders = (SCRIPTS, *(skill.source.removesuffix(SKILL_FILE) for skill in skills))
-    return {
-        f"{SANDBOX_FOLDER}/{p}": data for p, data in edition.files.items() if p.startswith(folders)
-    }
+    paths = (path for path in library.files if path.startswith(folders))
+    return {f"{SANDBOX_FOLDER}/{path}": library.files[path] for path in paths}
 
 
-def _find_description(pattern: re.Pattern[str], text: str) -> str:
+def _describe(pattern: re.Pattern[str], text: str) -> str:
     found = pattern.search(text)
     return one_line(found[1].strip().strip("\"'"), 500) if found else ""

@@ -28,8 +28,7 @@ class PromptSnapshot:
     @classmethod
     def from_commit(cls, mirror: GitMirror, commit: str) -> Self:
         entries = mirror.list_files(commit)
-        for path in (path for path, entry in entries.items() if not entry.is_file):
-            raise _not_a_file_error(path)
+        _reject_links([path for path, entry in entries.items() if not entry.is_file])
         sizes = "\n".join(entry.oid for entry in entries.values()).encode()
         listed = mirror.git("cat-file", "--batch-check=%(objectsize)", stdin=sizes)
         _require_within_limits(list(map(int, listed.split())))
@@ -39,8 +38,7 @@ class PromptSnapshot:
     @classmethod
     def from_folder(cls, folder: Path, paths: Iterable[str]) -> Self:
         found = {path: folder / path for path in paths if os.path.lexists(folder / path)}
-        for path in (path for path, at in found.items() if at.is_symlink() or not at.is_file()):
-            raise _not_a_file_error(path)
+        _reject_links([path for path, at in found.items() if at.is_symlink() or not at.is_file()])
         _require_within_limits([at.stat().st_size for at in found.values()])
         return cls({path: at.read_bytes() for path, at in found.items()})
 
@@ -49,13 +47,12 @@ class PromptSnapshot:
         return cls(decode_files(json.loads(packed)["files"]), commit)
 
     def pack(self) -> bytes:
-        return json.dumps(
-            {"version": 1, "files": encode_files(self.files)}, sort_keys=True
-        ).encode()
+        packed = {"version": 1, "files": encode_files(self.files)}
+        return json.dumps(packed, sort_keys=True).encode()
 
     @property
     def content_hash(self) -> str:
-        """A name for all that can reach an agent. The library's own tests and README cannot."""
+        """A hash of the files that agents can see, so not of tests or the README."""
         read = (path for path in self.files if is_template(path) or is_skill_or_script(path))
         return digest(json.dumps({path: digest(self.files[path]) for path in sorted(read)}))
 
@@ -73,15 +70,14 @@ def is_template(path: str) -> bool:
 
 @cache
 def shipped_prompts() -> PromptSnapshot:
-    return PromptSnapshot.from_folder(
-        shipped.TEMPLATES, list_files(shipped.TEMPLATES, _NOT_LIBRARY)
-    )
+    paths = list_files(shipped.TEMPLATES, exclude=_NOT_LIBRARY)
+    return PromptSnapshot.from_folder(shipped.TEMPLATES, paths)
 
 
-def list_files(folder: Path, but: tuple[str, ...] = ()) -> list[str]:
+def list_files(folder: Path, exclude: tuple[str, ...] = ()) -> list[str]:
     found = (path.relative_to(folder) for path in folder.rglob("*") if not path.is_dir())
     wanted = (path for path in found if {".git", "__pycache__"}.isdisjoint(path.parts))
-    return sorted(name for name in map(str, wanted) if not name.startswith(but))
+    return sorted(name for name in map(str, wanted) if not name.startswith(exclude))
 
 
 def _require_within_limits(sizes: list[int]) -> None:
@@ -92,5 +88,7 @@ def _require_within_limits(sizes: list[int]) -> None:
         )
 
 
-def _not_a_file_error(path: str) -> InputError:
-    return InputError(f"{one_line(path)}: the library holds plain files, and no link or submodule.")
+def _reject_links(paths: list[str]) -> None:
+    if paths:
+        path = one_line(paths[0])
+        raise InputError(f"{path}: the library holds plain files, and no link or submodule.")

@@ -1,4 +1,4 @@
-"""Compose what an agent reads. The words are in templates; an undefined variable is an error.
+"""Render the library's templates into prompts. An undefined variable is an error.
 
 The benchmark runs a proposed library before any person has read it, so a template can read its
 variables and nothing else on the worker.
@@ -51,7 +51,7 @@ class PromptEnvironment(ImmutableSandboxedEnvironment):
         self.filters |= {"fenced": code_fence, "json": _as_json}
 
     def is_safe_callable(self, function: object) -> bool:
-        """A record's own methods include some that open files."""
+        """Forbid calling a record's methods, since some of them open files."""
         # Jinja wraps `str.format` in a safe one.
         owner = getattr(getattr(function, "__wrapped__", function), "__self__", None)
         is_plain = isinstance(owner, str | dict | LoopContext) or isinstance(function, Macro)
@@ -63,28 +63,28 @@ def _as_json(record: BaseModel) -> str:
 
 
 def failure_prefix(commit: str) -> str:
-    """How the reason begins, of a ticket that a template stopped."""
+    """The start of a ticket's reason when one of this library's templates failed."""
     return f"The library {commit[:10] or 'as shipped'} fails at"
 
 
 def render_template(
-    edition: PromptSnapshot, template: PromptTemplate, variables: Mapping[str, object]
+    library: PromptSnapshot, template: PromptTemplate, variables: Mapping[str, object]
 ) -> RenderedTemplate:
     assert variables.keys() == template.variables.keys(), f"{template.path} declares others"
     sources: dict[str, None] = {}
 
     def load(path: str) -> tuple[str, str, None] | None:
         # A library from before an upgrade lacks the files of the steps that came with it.
-        for holder in edition, shipped_prompts():
+        for holder in library, shipped_prompts():
             if is_template(path) and path in holder.files:
-                sources[path if holder is edition else f"{path} (shipped)"] = None
+                sources[path if holder is library else f"{path} (shipped)"] = None
                 return holder.text(path), path, None
         return None
 
     parts, room = [], MAX_PROMPT_CHARACTERS
     try:
-        language = PromptEnvironment(jinja2.FunctionLoader(load))
-        for part in language.get_template(template.path).generate(variables):
+        jinja = PromptEnvironment(jinja2.FunctionLoader(load))
+        for part in jinja.get_template(template.path).generate(variables):
             parts.append(part)
             if (room := room - len(part)) < 0:
                 raise ValueError(f"it is longer than {MAX_PROMPT_CHARACTERS:,} characters")
@@ -92,7 +92,7 @@ def render_template(
         frames = traceback.extract_tb(error.__traceback__)
         places = [f"{f.filename}, line {f.lineno}" for f in frames if f.filename.endswith(".md")]
         raise NeedsOperatorError(
-            f"{failure_prefix(edition.commit)} "
+            f"{failure_prefix(library.commit)} "
             f"{places[-1] if places else template.path}: {one_line(str(error), 300)}. Mend it; "
             "`retry --fresh` then moves this ticket to the library that is in force."
         ) from error

@@ -57,7 +57,7 @@ class Attempt(TicketContext):
                     if state.stop_request:
                         self.abort(StopRequested(state.stop_request))
                     # A pulse is gone early if Redis's clock has jumped.
-                    if time.monotonic() - renewed >= seconds / 4 or not state.has_a_pulse:
+                    if time.monotonic() - renewed >= seconds / 4 or not state.has_heartbeat:
                         renewed = time.monotonic()
                         self.require_lease()
                     self.log.flush()

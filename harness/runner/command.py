@@ -38,7 +38,7 @@ class HarnessCall:
     """Who is calling comes from the socket, so no argument or variable can change it."""
 
     session: "AgentSession"
-    wire: ClientConnection
+    client: ClientConnection
 
     @staticmethod
     def of(context: typer.Context) -> "HarnessCall":
@@ -92,7 +92,7 @@ class AgentHook:
 
     def answer(self, call: HarnessCall) -> str:
         place = "The hook's input"
-        text = decode_text(call.wire.read_file("-", MAX_EVENT_BYTES), place, MAX_EVENT_BYTES)
+        text = decode_text(call.client.read_file("-", MAX_EVENT_BYTES), place, MAX_EVENT_BYTES)
         told = self.function(
             call.session, validate_model(HookInput, parse_json(text, place), place)
         )

@@ -29,30 +29,30 @@ class CommandServer:
         }
 
     def handle(self, peer: socket.socket) -> None:
-        wire = ClientConnection(peer)
+        client = ClientConnection(peer)
         try:
-            wire.reply(0, self._dispatch(wire))
+            client.reply(0, self._dispatch(client))
         except (NotAllowedError, DiskLimitExceeded) as refusal:
-            wire.reply(1, str(refusal))
+            client.reply(1, str(refusal))
         except InputError as error:
-            wire.reply(2, str(error))
+            client.reply(2, str(error))
         except ConnectionError:
             pass  # the caller has gone
         except Exception as error:
             # The platform's own trouble ends the attempt. The agent is not told, nor blamed.
             self._session.abort(error)
 
-    def _dispatch(self, wire: ClientConnection) -> str:
-        argv = wire.read_arguments()
+    def _dispatch(self, client: ClientConnection) -> str:
+        argv = client.read_arguments()
         name = " ".join(argv[:2])
         for hook in (hook for hook in self._session.step.hooks if name == f"hook {hook.name}"):
-            return hook.answer(HarnessCall(self._session, wire))
+            return hook.answer(HarnessCall(self._session, client))
         if name not in self._offered:
             return self._usage_or_error(argv, name)
         command = self._offered[name]
         self._session.attempt.require_lease()
         with self._session.exclusive() if command.exclusive else nullcontext():
-            return _invoke(command, argv[2:], HarnessCall(self._session, wire))
+            return _invoke(command, argv[2:], HarnessCall(self._session, client))
 
     def _usage_or_error(self, argv: list[str], name: str) -> str:
         step = self._session.step

@@ -44,7 +44,7 @@ def get_status(context: typer.Context) -> str:
 def start_heartbeat(context: typer.Context) -> str:
     """Show that the workspace lives, until it ends. It is started for you."""
     call = HarnessCall.of(context)
-    call.session.heartbeat.listen(call.wire)
+    call.session.heartbeat.listen(call.client)
     return ""
 
 
@@ -70,7 +70,7 @@ def submit_result(context: typer.Context, file: Annotated[str, typer.Argument()]
     if len(session.rejections) > MAX_RESUBMISSIONS:
         raise NotAllowedError("No more results are taken in this attempt. Exit now.")
     place, attempt = one_line(file), session.attempt
-    text = decode_text(call.wire.read_file(file, MAX_RESULT_BYTES), place, MAX_RESULT_BYTES)
+    text = decode_text(call.client.read_file(file, MAX_RESULT_BYTES), place, MAX_RESULT_BYTES)
     try:
         result = validate_model(output.schema, parse_json(text, place), place)
     except InputError as error:

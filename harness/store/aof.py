@@ -1,6 +1,6 @@
 """Find out whether the private Redis's append-only file is as Redis left it, and repair it.
 
-The format has no checksum and no end mark. Redis loads without a word a file that was cut between
+The format has no checksum and no end mark. Redis silently loads a file that was cut between
 two commands, or changed within a value. So each command, as it ends, notes the size and the
 checksums of what has been written, and they are compared before Redis starts again.
 """
@@ -71,7 +71,7 @@ class AppendOnlyFiles:
         self._generation, paths = _read_layout(folder)
         # Redis checks a snapshot against its own checksum.
         self._paths = {path.name: path for path in paths if path.suffix == ".aof"}
-        self._noted = self._read_checksums()
+        self._saved = self._read_checksums()
 
     def require_intact(self) -> None:
         if (self._folder / _REPAIRING).exists():
@@ -83,8 +83,8 @@ class AppendOnlyFiles:
                 raise DamagedStoreError(self._folder, damage.cause)
 
     def save_checksums(self) -> None:
-        """Of what has been appended. Those of a damaged file stay, so that it is found."""
-        files = dict(self._noted)
+        """Add checksums for new data. A damaged file keeps its old ones."""
+        files = dict(self._saved)
         for name, path in self._paths.items():
             old = files.get(name, FileChecksums())
             whole = old.size // BLOCK_BYTES
@@ -92,20 +92,17 @@ class AppendOnlyFiles:
                 size = path.stat().st_size
                 blocks = (*old.blocks[:whole], *_checksums(path, whole, size))
                 files[name] = FileChecksums(size=size, blocks=blocks)
-        if files != self._noted and not self._find_lost_file():
+        if files != self._saved and not self._find_lost_file():
+            checksums = AofChecksums(generation=self._generation, files=files)
             draft = self._folder / f"{_CHECKSUMS}.new"
-            draft.write_text(
-                AofChecksums(generation=self._generation, files=files).model_dump_json()
-            )
+            draft.write_text(checksums.model_dump_json())
             draft.replace(self._folder / _CHECKSUMS)
 
     def repair(self, server: str) -> Path:
         """Keep each whole transaction before the damage, and pause. Returns a copy made first."""
         folder = self._folder
-        if cause := self._find_lost_file() or (
-            "" if self._paths else "it lists no append-only file"
-        ):
-            raise UnrepairableStoreError(folder, cause)
+        if (lost := self._find_lost_file()) or not self._paths:
+            raise UnrepairableStoreError(folder, lost or "it lists no append-only file")
         names = numbered_names(f"{folder.name}-damaged")
         copy = next(path for path in map(folder.with_name, names) if not path.exists())
         try:
@@ -136,7 +133,7 @@ class AppendOnlyFiles:
         size = path.stat().st_size
         if damage:
             os.truncate(path, damage.offset)
-        # Under this name the server is its own tool, which drops a last, partial transaction.
+        # Started under this name, redis-server drops a last, partial transaction and exits.
         fixed = subprocess.run(
             ["redis-check-aof", "--fix", path],
             executable=server,
@@ -145,12 +142,10 @@ class AppendOnlyFiles:
             text=True,
             errors="replace",
             env={},
-            check=False,
         )
         if fixed.returncode and path.stat().st_size:
-            raise UnrepairableStoreError(
-                self._folder, one_line(tail(fixed.stdout, 200)).rstrip(".")
-            )
+            cause = one_line(tail(fixed.stdout, 200)).rstrip(".")
+            raise UnrepairableStoreError(self._folder, cause)
         if was_cut := bool(damage) or path.stat().st_size < size:
             for each in later:
                 each.write_bytes(b"")
@@ -158,28 +153,27 @@ class AppendOnlyFiles:
 
     def _read_checksums(self) -> dict[str, FileChecksums]:
         with suppress(FileNotFoundError, ValidationError):
-            noted = AofChecksums.model_validate_json((self._folder / _CHECKSUMS).read_bytes())
-            if noted.generation >= self._generation:
-                return noted.files
+            saved = AofChecksums.model_validate_json((self._folder / _CHECKSUMS).read_bytes())
+            if saved.generation >= self._generation:
+                return saved.files
         return {}
 
     def _find_lost_file(self) -> str:
-        lost = sorted(self._noted.keys() - self._paths.keys())
+        lost = sorted(self._saved.keys() - self._paths.keys())
         return f"{lost[0]} is gone, or its manifest does not list it" if lost else ""
 
     def _find_damage(self, path: Path, first_block: int = 0) -> _Damage | None:
         if not path.exists():
             return _Damage(0, f"{path.name} is gone")
-        noted, size = self._noted.get(path.name, FileChecksums()), path.stat().st_size
-        end = noted.size if size >= noted.size else size - size % BLOCK_BYTES
+        saved, size = self._saved.get(path.name, FileChecksums()), path.stat().st_size
+        end = saved.size if size >= saved.size else size - size % BLOCK_BYTES
         for number, checksum in enumerate(_checksums(path, first_block, end), first_block):
-            if (checksum,) != noted.blocks[number : number + 1]:
+            if (checksum,) != saved.blocks[number : number + 1]:
                 offset = number * BLOCK_BYTES
                 return _Damage(offset, f"{path.name} was changed after byte {offset:,}")
-        if size < noted.size:
-            return _Damage(
-                size, f"{path.name} was cut short, from {noted.size:,} to {size:,} bytes"
-            )
+        if size < saved.size:
+            cause = f"{path.name} was cut short, from {saved.size:,} to {size:,} bytes"
+            return _Damage(size, cause)
         return None
 
 

@@ -27,7 +27,7 @@ class ArchiveManifest(Record):
     tickets: tuple[TicketId, ...]
     # Numbers that records name, and that no ticket had yet. None: the first release did not say.
     unfiled: tuple[TicketId, ...] | None = None
-    origins: dict[str, str]  # what was taken in, from the code host or by the clock
+    origins: dict[str, str]  # the idempotency keys
     spend: dict[Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\d$")], float]  # by day
     scripts: tuple[SavedScript, ...] = ()
     recurrences: tuple[CronSchedule, ...] = ()
@@ -58,14 +58,14 @@ class ArchivedTicket(Record):
         return self
 
     def renumber(self, names: Mapping[str, str]) -> Self:
-        """Its branch, its commits and its words keep the old numbers."""
+        """Its branch, commits and text keep the old numbers."""
         ticket = self.ticket.renumber(names)
         journal = tuple(entry.replace(ticket=ticket.id) for entry in self.journal)
         return self.replace(ticket=ticket, journal=journal)
 
 
 def linked_tickets(tickets: Iterable[Ticket], origins: Mapping[str, str]) -> set[str]:
-    """Every ticket that these name. A number is stored before its ticket, which may never be."""
+    """Every id that these refer to. An id can be reserved for a ticket that never comes."""
     names = set(origins.values())
     for ticket in tickets:
         names.update(ticket.ancestors, ticket.children, ticket.wanted)

@@ -1,4 +1,4 @@
-"""Content that is too big for a ticket, named by its hash."""
+"""Blobs: content that is too big for a ticket, named by its hash, and their retention."""
 
 import zlib
 from collections import defaultdict
@@ -8,43 +8,44 @@ from harness.base.errors import InputError, NeedsOperatorError
 from harness.base.record import digest
 from harness.config.registry import RetentionPolicy
 from harness.store import keys
-from harness.store.connection import Pipeline, RedisConnection, to_seconds
+from harness.store.connection import (
+    Pipeline,
+    RedisConnection,
+    TenantScopedStore,
+    missing_error,
+    to_seconds,
+)
 
 MAX_BLOB_BYTES = 64 << 20
 MAX_TICKET_BYTES = 1 << 30
 
 
-class BlobStore:
-    """Each lasts for as long as some ticket that stored it is retained."""
-
-    def __init__(self, link: RedisConnection, tenant: str) -> None:
-        self._link, self._keys = link, keys.TenantKeys(tenant)
+class BlobStore(TenantScopedStore):
+    """A blob lasts for as long as some ticket that stored it is retained."""
 
     def put(self, content: bytes, ticket: str) -> str:
         if len(content) > MAX_BLOB_BYTES:
             raise InputError(f"The store takes nothing larger than {MAX_BLOB_BYTES >> 20} MiB.")
         name, own = digest(content), self._keys
-        reads = self._link.client.pipeline(transaction=False).hexists(own.blob(name), ticket)
-        is_stored, weight = reads.hget(keys.SIZES, own.size_field(ticket)).execute()
+        reads = self._client.pipeline(transaction=False).hexists(own.blob(name), ticket)
+        is_stored, size = reads.hget(keys.SIZES, own.size_field(ticket)).execute()
         if is_stored:
             return name
-        if int(weight or 0) > MAX_TICKET_BYTES:
+        if int(size or 0) > MAX_TICKET_BYTES:
             raise NeedsOperatorError(
                 f"{ticket} has stored more than {MAX_TICKET_BYTES >> 20} MiB of commits and logs, "
                 "which is the limit. Cancel it, and submit a smaller one."
             )
-        self._link.write(lambda pipe: add_blob(pipe, own, ticket, content))
+        self._connection.write(lambda pipe: add_blob(pipe, own, ticket, content))
         return name
 
     def find(self, name: str) -> bytes | None:
-        stored = self._link.client.hget(self._keys.blob(name), keys.CONTENT)
+        stored = self._client.hget(self._keys.blob(name), keys.CONTENT)
         return None if stored is None else zlib.decompress(stored)
 
     def get(self, name: str) -> bytes:
         if (content := self.find(name)) is None:
-            raise NeedsOperatorError(
-                f"The store no longer has the blob {name[:12]}. Is Redis evicting keys?"
-            )
+            raise missing_error(f"the blob {name[:12]}")
         return content
 
 
@@ -55,28 +56,31 @@ def add_blob(pipe: Pipeline, own: keys.TenantKeys, ticket: str, content: bytes) 
     pipe.hincrby(keys.SIZES, own.size_field(ticket), len(packed))
 
 
-# FOLDED: Drop finished tickets' blobs, logs and checkpoints. Their records and journals stay.
 def prune_finished(
-    link: RedisConnection, policy: RetentionPolicy, spared: Container[str] = ()
+    connection: RedisConnection, policy: RetentionPolicy, spared: Container[str] = ()
 ) -> None:
-    """Of each tenant, the latest to finish are kept, for as many days and megabytes as allowed."""
-    client, weights = link.client, defaultdict[str, dict[str, int]](dict)
-    for field, weight in client.hscan_iter(keys.SIZES, count=1000):
+    """Drop the blobs, logs and checkpoints of finished tickets, but not their journals.
+
+    Each tenant keeps the most recently finished, for as many days and megabytes as allowed.
+
+    """
+    client, sizes = connection.client, defaultdict[str, dict[str, int]](dict)
+    for field, size in client.hscan_iter(keys.SIZES, count=1000):
         tenant, _, ticket = field.decode().rpartition(":")
         if ticket not in spared:
-            weights[tenant][ticket] = int(weight)
+            sizes[tenant][ticket] = int(size)
     oldest = to_seconds(client.time()) - policy.days * 24 * 3600
-    for tenant, by_ticket in weights.items():
+    for tenant, by_ticket in sizes.items():
         own, room = keys.TenantKeys(tenant), policy.tenant_mb << 20
         ends = zip(client.zmscore(own.finished, list(by_ticket)), by_ticket, strict=True)
         for ended, ticket in sorted((pair for pair in ends if pair[0]), reverse=True):
             if ended < oldest or by_ticket[ticket] > room:
-                _drop_ticket_data(link, own, ticket)
+                _drop_ticket_data(connection, own, ticket)
             else:
                 room -= by_ticket[ticket]
 
 
-def _drop_ticket_data(link: RedisConnection, own: keys.TenantKeys, ticket: str) -> None:
+def _drop_ticket_data(connection: RedisConnection, own: keys.TenantKeys, ticket: str) -> None:
     def body(pipe: Pipeline) -> None:
         pipe.watch(own.blobs(ticket))
         owners = {}
@@ -92,4 +96,4 @@ def _drop_ticket_data(link: RedisConnection, own: keys.TenantKeys, ticket: str) 
         pipe.unlink(own.blobs(ticket), own.log(ticket), own.checkpoints(ticket))
         pipe.hdel(keys.SIZES, own.size_field(ticket))
 
-    link.transact(body)
+    connection.transact(body)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from harness.store import keys
-from harness.store.connection import Pipeline, RedisConnection
+from harness.store.connection import Pipeline, RedisStore
 from harness.tickets.checkpoint import Checkpoint
 from harness.tickets.ticket import Ticket
 
@@ -13,14 +13,11 @@ class StoredCheckpoint(NamedTuple):
     packs: list[bytes]
 
 
-class CheckpointStore:
+class CheckpointStore(RedisStore):
     """Writing takes no lease, since an attempt that was cancelled still has work to save.
 
     But an attempt never overwrites what a later one has saved or discarded.
     """
-
-    def __init__(self, link: RedisConnection) -> None:
-        self._link, self._client = link, link.client
 
     def list_for(self, ticket: Ticket) -> list[Checkpoint]:
         names = [name for name in self._client.hkeys(_key(ticket)) if b":" not in name]
@@ -36,7 +33,7 @@ class CheckpointStore:
         return None
 
     def save(self, ticket: Ticket, record: Checkpoint, pack: bytes) -> bool:
-        """`pack` is its last. False if a later attempt was first, or the others are not there."""
+        """Append `pack`. False if a later attempt wrote first, or packs are missing."""
 
         def body(pipe: Pipeline) -> bool:
             old, fence = _watch(pipe, ticket, record.name)
@@ -49,7 +46,7 @@ class CheckpointStore:
             add_checkpoint(pipe, ticket, StoredCheckpoint(record, [pack]))
             return True
 
-        return self._link.transact(body)
+        return self._connection.transact(body)
 
     def discard(self, ticket: Ticket, name: str, fence: int) -> None:
         def body(pipe: Pipeline) -> None:
@@ -59,11 +56,11 @@ class CheckpointStore:
                 _remove(pipe, ticket, old)
                 pipe.hset(_key(ticket), _fence_field(name), fence)
 
-        self._link.transact(body)
+        self._connection.transact(body)
 
 
 def add_checkpoint(pipe: Pipeline, ticket: Ticket, checkpoint: StoredCheckpoint) -> None:
-    """With as many of its last packs as are given."""
+    """Write the record. The given packs are its last ones."""
     record, packs = checkpoint
     fields = {record.name: record.model_dump_json(), _fence_field(record.name): record.fence}
     pack_fields = _pack_fields(record)[-len(packs) :]

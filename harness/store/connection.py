@@ -1,10 +1,10 @@
-"""The way to Redis, and the transaction that every write goes through."""
+"""The connection to Redis: transactions, and waiting out an outage."""
 
 import math
 import os
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +14,8 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from harness.base.errors import LeaseLost
+from harness.base.errors import LeaseLost, NeedsOperatorError
+from harness.store.keys import TenantKeys
 
 # redis-py annotates each reply as "a value or an awaitable", which no caller could use.
 RedisClient: TypeAlias = Any
@@ -23,10 +24,11 @@ Pipeline: TypeAlias = Any
 StoreError = redis.RedisError
 
 Value = TypeVar("Value")
+_PAUSE_SECONDS = 0.2
 
 
 class LeaderLock(NamedTuple):
-    """A duty that one process has at a time: for as long as `key` names it."""
+    """An expiring lock. A process holds it for as long as `key` has the value `holder`."""
 
     key: str
     holder: str
@@ -35,7 +37,7 @@ class LeaderLock(NamedTuple):
 @dataclass(frozen=True)
 class RedisConnection:
     client: RedisClient
-    locks: tuple[LeaderLock, ...] = ()  # every write is refused once one of these is over
+    locks: tuple[LeaderLock, ...] = ()  # every write is refused once one of these is lost
 
     def transact(self, body: Callable[[Pipeline], Value]) -> Value:
         """Run `body`, which watches, reads, calls `multi` and writes, until nothing interferes.
@@ -46,8 +48,8 @@ class RedisConnection:
             while True:
                 try:
                     if self.locks:
-                        held = [term.key for term in self.locks]
-                        self._require(*watch_and_read(pipe, held, ("MGET", *held)))
+                        pipe.watch(*(lock.key for lock in self.locks))
+                        self._require_locks(pipe)
                     value = body(pipe)
                     pipe.execute()
                 except redis.WatchError:
@@ -61,38 +63,34 @@ class RedisConnection:
 
     def require_locks(self) -> None:
         if self.locks:
-            self._require(self.client.mget([term.key for term in self.locks]))
+            self._require_locks(self.client)
 
-    def _require(self, holders: list[bytes | None]) -> None:
-        if holders != [term.holder.encode() for term in self.locks]:
+    def _require_locks(self, reader: RedisClient) -> None:
+        holders = reader.mget([lock.key for lock in self.locks])
+        if holders != [lock.holder.encode() for lock in self.locks]:
             raise LeaseLost("This process was too long away, and another has taken over.")
 
 
-def watch_and_read(pipe: Pipeline, watched: Sequence[str], *reads: Sequence[str]) -> list[Any]:
-    """In one round trip. redis-py would take one for each command once it is watching."""
-    commands, was_watching = [("WATCH", *watched), *reads], pipe.watching
-    connection = pipe.connection = pipe.connection or pipe.connection_pool.get_connection()
+class RedisStore:
+    """The base of each part of the SharedStore."""
 
-    def ask() -> list[Any]:
-        try:
-            connection.send_packed_command(connection.pack_commands(commands))
-            return [pipe.parse_response(connection, name) for name, *_ in commands][1:]
-        except BaseException:
-            connection.disconnect()  # some replies are unread
-            pipe.watching = False
-            raise
+    def __init__(self, connection: RedisConnection) -> None:
+        self._connection, self._client = connection, connection.client
 
-    def give_up_what_was_watched(_: Exception) -> None:
-        if was_watching:
-            raise redis.WatchError
 
-    replies: list[Any] = connection.retry.call_with_retry(ask, give_up_what_was_watched)
-    return replies
+class TenantScopedStore(RedisStore):
+    def __init__(self, connection: RedisConnection, tenant: str) -> None:
+        super().__init__(connection)
+        self._keys = TenantKeys(tenant)
 
 
 def to_seconds(reply: tuple[int, int]) -> float:
-    """A reply to TIME. Hosts' clocks differ, so every stored time is Redis's."""
+    """Convert a reply to TIME. Hosts' clocks differ, so every stored time is Redis's."""
     return reply[0] + reply[1] / 1e6
+
+
+def missing_error(what: str) -> NeedsOperatorError:
+    return NeedsOperatorError(f"The store no longer has {what}. Is Redis evicting keys?")
 
 
 def describe_error(error: StoreError) -> str:
@@ -104,14 +102,8 @@ def describe_error(error: StoreError) -> str:
     return str(error)
 
 
-# FOLDED: While Redis is away, a command waits for it where it stands, and is then sent again.
-_PAUSE_SECONDS = 0.2
-
-_Reply = TypeVar("_Reply")
-
-
 class ReconnectRetry(Retry):
-    """One for all the connections of a process. It has none until it is given `seconds`."""
+    """Resends a command while Redis is down, for up to `seconds`. One per process."""
 
     def __init__(self, revive: Callable[[], None]) -> None:
         super().__init__(NoBackoff(), retries=0)
@@ -120,22 +112,22 @@ class ReconnectRetry(Retry):
         self.last_outage = -math.inf  # by the monotonic clock
         self._revive, self._owner = revive, os.getpid()
         self._thread = threading.local()
-        self._away_since: float | None = None
+        self._outage_start: float | None = None
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # redis-py would give each connection a copy
 
-    def call_with_retry(self, do: Callable[[], _Reply], *rest: Any, **named: Any) -> _Reply:
+    def call_with_retry(self, do: Callable[[], Value], *rest: Any, **named: Any) -> Value:
         once = partial(super().call_with_retry, do, *rest, **named)
         if getattr(self._thread, "is_inside", False):
-            return once()  # a part of some command, such as connecting. Its success proves nothing
+            return once()  # a nested call, such as connecting: its success proves nothing
         self._thread.is_inside = True
         try:
             return self._retry(once)
         finally:
             self._thread.is_inside = False
 
-    def _retry(self, once: Callable[[], _Reply]) -> _Reply:
+    def _retry(self, once: Callable[[], Value]) -> Value:
         while True:
             try:
                 value = once()
@@ -145,18 +137,18 @@ class ReconnectRetry(Retry):
                 if not self._wait():
                     raise
             else:
-                if self._away_since is not None:
-                    self._away_since, self.last_outage = None, time.monotonic()
+                if self._outage_start is not None:
+                    self._outage_start, self.last_outage = None, time.monotonic()
                     self._notify_once("Redis is back.")
                 return value
 
     def _wait(self) -> bool:
-        since = self._away_since
+        since = self._outage_start
         self.last_outage = now = time.monotonic()
         if now - (since or now) >= self.seconds:
             return False
         if since is None:
-            self._away_since = now
+            self._outage_start = now
             self._notify_once("Redis does not answer. Waiting for it.")
         if os.getpid() == self._owner:
             self._revive()
@@ -168,10 +160,9 @@ class ReconnectRetry(Retry):
             self.notify(notice)
 
 
-# FOLDED: Would this Redis lose what it has acknowledged?
-def find_durability_risks(link: RedisConnection) -> list[str]:
-    """A hosted Redis may refuse INFO or CONFIG. What it does not tell is not held against it."""
-    client, facts = link.client, dict[str, object]()
+def find_durability_risks(connection: RedisConnection) -> list[str]:
+    """List the settings that could lose writes. A hosted Redis may hide some."""
+    client, facts = connection.client, dict[str, object]()
     with suppress(redis.ResponseError):
         facts |= client.info("memory") | client.info("persistence")
         facts |= client.config_get("appendfsync") | client.config_get("aof-load-truncated")

@@ -1,25 +1,23 @@
-"""What an event adds to the fleet's totals. It is stored with the event, so the two agree."""
+"""The running totals of the fleet's metrics."""
 
 import json
 
 from harness.base import metrics
 from harness.base.metrics import MetricSamples
 from harness.store import keys
-from harness.store.connection import Pipeline, RedisConnection
+from harness.store.connection import Pipeline, RedisStore
 from harness.tickets.change import EvidenceVerified, Reviewed
 from harness.tickets.events import AttemptFailed, Event, Faulted, Postponed
 from harness.tickets.ticket import Ticket
 
+_CAUSES = {AttemptFailed: "agent", Faulted: "platform", Postponed: "outage"}
 
-# FOLDED: The fleet's running totals.
-class CounterStore:
-    def __init__(self, link: RedisConnection) -> None:
-        self._client = link.client
 
-    def add(self, counts: MetricSamples) -> None:
+class CounterStore(RedisStore):
+    def add(self, samples: MetricSamples) -> None:
         """Outside any transaction, so a lost reply may count it twice."""
         calls = self._client.pipeline(transaction=False)
-        add_samples(calls, counts)
+        add_samples(calls, samples)
         calls.execute()
 
     def all(self) -> dict[tuple[str, ...], float]:
@@ -27,30 +25,28 @@ class CounterStore:
         return {tuple(json.loads(series)): float(total) for series, total in stored.items()}
 
 
-def add_samples(pipe: Pipeline, counts: MetricSamples) -> None:
-    for series, amount in counts:
+def add_samples(pipe: Pipeline, samples: MetricSamples) -> None:
+    for series, amount in samples:
         pipe.hincrbyfloat(keys.COUNTERS, json.dumps(series), amount)
 
 
-_CAUSES = {AttemptFailed: "agent", Faulted: "platform", Postponed: "outage"}
-
-
 def samples_for_event(event: Event, after: Ticket) -> MetricSamples:
-    counts: MetricSamples = []
+    """What an event adds to the totals. It is stored in the event's transaction."""
+    samples: MetricSamples = []
     if after.finished:
-        counts += metrics.FINISHED.sample(after.tenant, after.state)
+        samples += metrics.FINISHED.sample(after.tenant, after.state)
         if after.state == "merged":
-            counts += metrics.ROUNDS.sample(amount=after.round)
+            samples += metrics.ROUNDS.sample(amount=after.round)
     if cause := _CAUSES.get(type(event)):
-        counts += metrics.STEP_FAILURES.sample(cause)
+        samples += metrics.STEP_FAILURES.sample(cause)
     if isinstance(event, Faulted) and event.lease_expired:
-        counts += metrics.LEASE_EXPIRIES.sample()
-    # Evidence that does not reject goes on to the critic, whose judgement repeats its findings.
+        samples += metrics.LEASE_EXPIRIES.sample()
+    # Evidence that does not reject goes on to the critic, whose review repeats its findings.
     if isinstance(event, Reviewed) or (
         isinstance(event, EvidenceVerified) and event.judgement.verdict == "reject"
     ):
-        counts += metrics.VERDICTS.sample(event.judgement.verdict)
+        samples += metrics.VERDICTS.sample(event.judgement.verdict)
         for severity, codes in event.judgement.codes.items():
             for code, times in codes.items():
-                counts += metrics.FINDINGS.sample(severity, code, amount=times)
-    return counts
+                samples += metrics.FINDINGS.sample(severity, code, amount=times)
+    return samples

@@ -61,10 +61,10 @@ class EmbeddedRedis:
     def __init__(self, folder: Path, address: str) -> None:
         self._folder, self.address = folder, address
         self._child: int | None = None
-        self._deaths: list[float] = []
+        self._restarts: list[float] = []
 
     def start(self) -> None:
-        """Under the folder's lock."""
+        """Start the server unless it is running. Call it under the folder's lock."""
         if not _server_pid(self.address):
             self.reap()
             AppendOnlyFiles(self._folder).require_intact()
@@ -76,8 +76,8 @@ class EmbeddedRedis:
                 return
             require_space_for_redis(self._folder)
             now = time.monotonic()
-            self._deaths = [now, *(at for at in self._deaths if now - at < _WITHIN_SECONDS)]
-            if len(self._deaths) > _MAX_RESTARTS:
+            self._restarts = [now, *(at for at in self._restarts if now - at < _WITHIN_SECONDS)]
+            if len(self._restarts) > _MAX_RESTARTS:
                 raise PlatformError(
                     f"The private Redis in {self._folder} keeps dying. Is this machine out of "
                     f"memory? Its last words: {_log_tail(self._folder) or 'none'}"
@@ -98,13 +98,13 @@ def embedded_redis(folder: Path) -> Iterator[EmbeddedRedis]:
         server = EmbeddedRedis(folder, address)
         # The folder's lock makes starting and stopping take turns.
         with locked(folder):
-            membership = stack.enter_context(locked(clients, fcntl.LOCK_SH))
+            client_lock = stack.enter_context(locked(clients, fcntl.LOCK_SH))
             server.start()
         try:
             yield server
         finally:
             with locked(folder):
-                if _is_last_client(membership):
+                if _is_last_client(client_lock):
                     _stop(address)
                 with suppress(OSError):  # the disk is full, or Redis has just replaced a file
                     AppendOnlyFiles(folder).save_checksums()
@@ -177,7 +177,7 @@ def _log_tail(folder: Path) -> str:
 
 
 def _server_pid(address: str) -> int | None:
-    """The kernel says who listens; a pid file could name some other process by now."""
+    """Ask the kernel who listens. A pid file could name some other process by now."""
     with socket.socket(socket.AF_UNIX) as probe:
         if probe.connect_ex(address):
             return None
@@ -185,9 +185,9 @@ def _server_pid(address: str) -> int | None:
     return int(struct.unpack("3i", credentials)[0])
 
 
-def _is_last_client(membership: int) -> bool:
+def _is_last_client(client_lock: int) -> bool:
     try:
-        fcntl.flock(membership, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(client_lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True

@@ -1,11 +1,11 @@
-"""The journal: one entry for each event, written in the same transaction as its effect."""
+"""Two streams of each ticket: its journal, with an entry for each event, and its attempts' log."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from harness.base.text import one_line
 from harness.store import keys
-from harness.store.connection import Pipeline, RedisClient, RedisConnection
+from harness.store.connection import Pipeline, RedisClient, RedisStore
 from harness.tickets.events import Event, JournalEntry
 from harness.tickets.ticket import Ticket
 
@@ -14,15 +14,12 @@ MAX_TENANT_ENTRIES = 10_000  # a ticket's own journal is never cut
 JournalCursor = dict[str, str]  # stream -> the last entry read
 
 
-class JournalStore:
-    def __init__(self, link: RedisConnection) -> None:
-        self._client = link.client
-
+class JournalStore(RedisStore):
     def append(
         self, pipe: Pipeline, ticket: Ticket, event: Event, actor: str, attempt: int
     ) -> None:
-        is_news = ticket.suspended or (ticket.work and not ticket.work.delay)
-        stopped = f" ({ticket.reason})" if is_news and ticket.reason else ""
+        shows_reason = ticket.suspended or (ticket.work and not ticket.work.delay)
+        stopped = f" ({ticket.reason})" if shows_reason and ticket.reason else ""
         postable = {"public_reason": ticket.public_reason} if ticket.public_reason else {}
         entry = JournalEntry(
             at=ticket.updated,
@@ -40,12 +37,11 @@ class JournalStore:
         pipe.xadd(own.journal, fields, maxlen=MAX_TENANT_ENTRIES)
 
     def read(self, ticket: Ticket) -> list[JournalEntry]:
-        return parse_journal_rows(
-            self._client.xrange(keys.TenantKeys(ticket.tenant).history(ticket.id))
-        )
+        key = keys.TenantKeys(ticket.tenant).history(ticket.id)
+        return parse_journal_rows(self._client.xrange(key))
 
     def has_entry(self, ticket: Ticket, event: Event) -> bool:
-        """Was it this very event, at this very microsecond, that gave the ticket this version?"""
+        """Whether this event, at this exact time, gave the ticket its version."""
         entries = self.read(ticket)[ticket.version - 1 : ticket.version]
         return [(entry.at, entry.kind) for entry in entries] == [(ticket.updated, event.kind)]
 
@@ -78,7 +74,6 @@ def parse_journal_rows(rows: Iterable[Any]) -> list[JournalEntry]:
     return [JournalEntry.model_validate_json(fields[b"entry"]) for _, fields in rows]
 
 
-# FOLDED: What each attempt printed, readable from any host while it runs.
 class LogChunk(NamedTuple):
     position: str
     fence: int
@@ -86,15 +81,12 @@ class LogChunk(NamedTuple):
     text: str
 
 
-class LogStore:
-    def __init__(self, link: RedisConnection) -> None:
-        self._link, self._client = link, link.client
-
+class LogStore(RedisStore):
     def append(self, ticket: Ticket, fence: int, step: str, text: str) -> None:
-        self._link.write(lambda pipe: add_log_chunk(pipe, ticket, fence, step, text))
+        self._connection.write(lambda pipe: add_log_chunk(pipe, ticket, fence, step, text))
 
     def read(self, ticket: Ticket, after: str = "0-0", wait: float = 0) -> list[LogChunk]:
-        """Some of the chunks that follow the position `after`; none once there are no more."""
+        """Read a batch of the chunks after the position `after`. Empty at the end."""
         key = keys.TenantKeys(ticket.tenant).log(ticket.id)
         return [
             LogChunk(at.decode(), int(row[b"fence"]), row[b"step"].decode(), row[b"text"].decode())

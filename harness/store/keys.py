@@ -1,4 +1,4 @@
-"""Every Redis key, which is to say the layout of stored format 1."""
+"""Every Redis key. This is the layout of stored format 1, so the strings must not change."""
 
 FORMAT_VERSION = 1
 
@@ -6,17 +6,17 @@ FORMAT = "openflows:format"
 TENANTS = "openflows:tenants"  # hash: name -> Tenant
 TICKET_COUNTER = "openflows:ticket-counter"
 OWNERS = "openflows:owners"  # hash: ticket -> tenant
-READY = "openflows:ready"  # hash: ticket -> Due, waiting for a slot
-SLOTS = "openflows:slots"  # hash: ticket -> Due, holding one
-POOLS = "openflows:crews"  # hash: name -> Crew
+READY = "openflows:ready"  # hash: ticket -> ScheduledStep, waiting for a slot
+SLOTS = "openflows:slots"  # hash: ticket -> ScheduledStep, holding one
+POOLS = "openflows:crews"  # hash: name -> WorkerPool
 HOLDS = "openflows:holds"  # hash: money set aside for the model calls that are under way
 SERVED = "openflows:served"  # hash: tenant -> when it last got a slot
 PAUSED = "openflows:paused"
 LEADER = "openflows:leader"  # expires: the NEXUS that leads
 SIZES = "openflows:weights"  # hash: "TENANT:TICKET" -> the bytes of its blobs, log and packs
 COUNTERS = "openflows:tallies"  # hash: a series, as a JSON list -> its total
-TOKENS = "openflows:tokens"  # hash: a token's hash -> Grant
-LIBRARY = "openflows:library"  # hash: the commit in force, its files, and a later one's problems
+TOKENS = "openflows:tokens"  # hash: a token's hash -> TokenGrant
+LIBRARY = "openflows:library"  # hash: the active commit, its files, and a later one's problems
 
 CONTENT = "content"  # a blob's field. Its others are the tickets that stored it
 
@@ -37,12 +37,12 @@ def hour_spend(hour: int) -> str:
 
 
 def notification_state(endpoint: str) -> str:
-    """Expires: Told."""
+    """Expires: a NotificationState."""
     return f"openflows:told:{endpoint}"
 
 
-def queue(crew: str) -> str:
-    return f"openflows-{crew}"
+def queue(pool: str) -> str:
+    return f"openflows-{pool}"
 
 
 class TenantKeys:
@@ -55,21 +55,17 @@ class TenantKeys:
         self.finished = self.prefix + "finished"  # sorted set: ticket by when it ended
         self.journal = self.prefix + "journal"  # stream: the latest entries of all its tickets
         self.spend = self.prefix + "spend"  # hash: ticket -> dollars
-        self.host_sync = self.prefix + "talks"  # hash: ticket -> Talk
+        self.host_sync = self.prefix + "talks"  # hash: ticket -> HostSyncState
         self.idempotency = self.prefix + "origins"  # hash: a cause, such as a label -> its ticket
-        self.sync_errors = (
-            self.prefix + "troubles"
-        )  # hash: ticket, or "" for all -> the host's error
+        self.sync_errors = self.prefix + "troubles"  # hash: ticket, or "" for all -> an error
         self.webhook_hints = self.prefix + "nudges"  # set: numbers and commits that webhooks named
-        self.host_sync_lock = self.prefix + "turn"  # expires: who may speak on the code host
+        self.host_sync_lock = self.prefix + "turn"  # expires: who may write to the code host
         self.tracker_lock = self.prefix + "tracking"  # expires: who may write to the tracker
         self.rate_limit = self.prefix + "allowance"  # expires: requests that the code host has left
-        self.base_failures = (
-            self.prefix + "red"
-        )  # hash: a check that fails on the base branch -> the commit
-        self.scripts = self.prefix + "scripts"  # hash: name -> Script
-        self.schedules = self.prefix + "recurrences"  # hash: name -> Recurrence
-        self.suites = self.prefix + "suites"  # hash: name -> Suite
+        self.base_failures = self.prefix + "red"  # hash: a check failing on the base -> the commit
+        self.scripts = self.prefix + "scripts"  # hash: name -> SavedScript
+        self.schedules = self.prefix + "recurrences"  # hash: name -> CronSchedule
+        self.suites = self.prefix + "suites"  # hash: name -> BenchmarkSuite
 
     def ended(self, state: str) -> str:
         """Sorted set: the part of `finished` that ended in this state."""
@@ -101,11 +97,11 @@ class TenantKeys:
         return f"{self.prefix}lease:{ticket}:{fence}"
 
     def heartbeat(self, ticket: str, fence: int) -> str:
-        """Expires unless that attempt renews it. For how long its workspace had been silent."""
+        """Expires unless that attempt renews it. The age of its workspace's last heartbeat."""
         return f"{self.prefix}pulse:{ticket}:{fence}"
 
     def size_field(self, ticket: str) -> str:
-        """A field of WEIGHTS."""
+        """A field of SIZES."""
         return f"{self.tenant}:{ticket}"
 
     def blobs(self, ticket: str) -> str:

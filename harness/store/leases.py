@@ -1,15 +1,16 @@
-"""An attempt's right to write, and its pulse.
+"""Leases: an attempt's right to write, and the heartbeat that shows it is alive.
 
-The right ends only in the transaction that supersedes the attempt. The pulse runs out by Redis's
-clock, and while there is one, the reconciler supersedes nothing. So an attempt that could not reach
-Redis for a while goes on, unless its step was given to another meanwhile.
+A lease ends only in the transaction that supersedes its attempt. The heartbeat expires by Redis's
+clock, and until it has, the reconciler leaves the attempt alone. So an attempt that could not
+reach Redis for a while goes on, unless its step was restarted meanwhile.
+
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from harness.store import keys
-from harness.store.connection import Pipeline, RedisConnection
+from harness.store.connection import Pipeline, RedisStore
 from harness.tickets.ticket import Ticket
 
 _HELD = b"1"
@@ -31,55 +32,51 @@ class Lease(NamedTuple):
 
 class LeaseState(NamedTuple):
     is_held: bool
-    has_a_pulse: bool
+    has_heartbeat: bool
     stop_request: str
 
 
-class LeaseStore:
-    def __init__(self, link: RedisConnection) -> None:
-        self._client = link.client
-
-    def renew(self, lease: Lease, seconds: float, silence: float = 0) -> bool:
+class LeaseStore(RedisStore):
+    def renew(self, lease: Lease, seconds: float, age: float = 0) -> bool:
         """If True, the attempt will not be taken for dead within `seconds`."""
-        calls = self._client.pipeline().set(
-            lease.heartbeat_key, round(silence, 1), px=int(seconds * 1000)
-        )
+        calls = self._client.pipeline()
+        calls.set(lease.heartbeat_key, round(age, 1), px=int(seconds * 1000))
         return bool(calls.exists(lease.key).execute()[1])
 
     def is_held(self, lease: Lease) -> bool:
         return bool(self._client.exists(lease.key))
 
     def state(self, lease: Lease) -> LeaseState:
-        held, pulse = self._client.mget(lease.key, lease.heartbeat_key)
+        held, heartbeat = self._client.mget(lease.key, lease.heartbeat_key)
         stop_request = held.decode() if held not in (None, _HELD) else ""
-        return LeaseState(held is not None, pulse is not None, stop_request)
+        return LeaseState(held is not None, heartbeat is not None, stop_request)
 
     def request_stop(self, lease: Lease, reason: str) -> None:
         """Ask the attempt, on whichever host, to save its work and hand its step back."""
         self._client.set(lease.key, reason, xx=True)
 
     def expire(self, lease: Lease) -> None:
-        """For whoever saw the attempt die, so that nobody waits to find that out."""
+        """Drop the heartbeat of an attempt that is known to be dead."""
         self._client.delete(lease.heartbeat_key)
 
     def find_expired(self, leases: Sequence[Lease]) -> list[Lease]:
-        pulses = self._client.mget([lease.heartbeat_key for lease in leases]) if leases else []
-        return [lease for lease, pulse in zip(leases, pulses, strict=True) if pulse is None]
+        heartbeats = self._client.mget([lease.heartbeat_key for lease in leases]) if leases else []
+        return [lease for lease, beat in zip(leases, heartbeats, strict=True) if beat is None]
 
     def heartbeat_ages(self, leases: Sequence[Lease], seconds: float) -> list[float]:
-        """Since each one's worker and workspace were last both known to live; up to its expiry."""
+        """Seconds since each worker and its workspace were both last known alive."""
         reads = self._client.pipeline(transaction=False)
         for lease in leases:
             reads.get(lease.heartbeat_key).pttl(lease.heartbeat_key)
         replies = reads.execute()
         return [
-            float(silence or 0) + max(0, seconds - max(0, left) / 1000)
-            for silence, left in zip(replies[::2], replies[1::2], strict=True)
+            float(age or 0) + max(0, seconds - max(0, left) / 1000)
+            for age, left in zip(replies[::2], replies[1::2], strict=True)
         ]
 
 
 def update_lease(pipe: Pipeline, old: Ticket, new: Ticket, seconds: float) -> None:
-    """The part of a ticket's transaction that grants and takes away."""
+    """Revoke the old attempt's lease and grant the new one's, in a ticket's transaction."""
     before, after = (
         Lease(t.tenant, t.id, t.work.fence) if t.work and t.work.worker else None
         for t in (old, new)

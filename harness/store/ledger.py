@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from harness.base import metrics
 from harness.base.record import Record
 from harness.store import keys
-from harness.store.connection import Pipeline, RedisConnection, to_seconds, watch_and_read
+from harness.store.connection import Pipeline, RedisStore, to_seconds
 from harness.store.counters import add_samples
 from harness.store.leases import Lease
 from harness.tickets.ticket import PendingStep, Ticket
@@ -34,10 +34,7 @@ class StepUsage(Record):
     seconds: float = 0  # once it has ended
 
 
-class CostLedger:
-    def __init__(self, link: RedisConnection) -> None:
-        self._link, self._client = link, link.client
-
+class CostLedger(RedisStore):
     def totals(self, ticket: Ticket) -> SpendTotals:
         [by_tenant] = self.by_day([utc_day(to_seconds(self._client.time()))])
         spent = self._client.hmget(keys.TenantKeys(ticket.tenant).spend, ticket.id, ticket.root)
@@ -72,7 +69,7 @@ class CostLedger:
             pipe.hset(keys.HOLDS, name, json.dumps(row | {"root": ticket.root}))
             return name
 
-        return self._link.transact(body)
+        return self._connection.transact(body)
 
     def release(self, hold: str) -> None:
         self._client.hdel(keys.HOLDS, hold)
@@ -81,27 +78,28 @@ class CostLedger:
         self, ticket: Ticket, work: PendingStep, usd: float, tokens: Mapping[str, int] | None = None
     ) -> None:
         own, mark = keys.TenantKeys(ticket.tenant), keys.charge_marker(secrets.token_hex(8))
-        counts = metrics.COST.sample(ticket.tenant, work.role, amount=usd)
+        samples = metrics.COST.sample(ticket.tenant, work.role, amount=usd)
         for kind, amount in (tokens or {}).items():
-            counts += metrics.TOKENS.sample(work.role, kind, amount=amount)
+            samples += metrics.TOKENS.sample(work.role, kind, amount=amount)
 
         def body(pipe: Pipeline) -> None:
-            is_done, clock = watch_and_read(pipe, [mark], ("EXISTS", mark), ["TIME"])
-            if is_done:
+            pipe.watch(mark)
+            if pipe.exists(mark):
                 return
-            hour = keys.hour_spend(int(to_seconds(clock) // 3600))
+            now = to_seconds(pipe.time())
+            hour = keys.hour_spend(int(now // 3600))
             pipe.multi()
             pipe.set(mark, 1, ex=_MARK_SECONDS)
-            # A benchmark has a budget of its own, and takes none of the change that it is for.
+            # A benchmark run has its own budget, so the change that started it is not charged.
             for name in (*([ticket.trial.run] if ticket.trial else ()), *ticket.lineage, ticket.id):
                 pipe.hincrbyfloat(own.spend, name, usd)
-            pipe.hincrbyfloat(keys.day_spend(utc_day(to_seconds(clock))), ticket.tenant, usd)
+            pipe.hincrbyfloat(keys.day_spend(utc_day(now)), ticket.tenant, usd)
             pipe.hincrbyfloat(hour, ticket.tenant, usd).expire(hour, 2 * 24 * 3600)
-            add_samples(pipe, counts)
+            add_samples(pipe, samples)
             pipe.hincrbyfloat(own.usage(ticket.id), f"{work.fence}:{work.step}:cost_usd", usd)
             pipe.hincrby(own.usage(ticket.id), f"{work.fence}:{work.step}:turns", 1)
 
-        self._link.transact(body)
+        self._connection.transact(body)
         self._client.delete(mark)
 
     def record_duration(self, ticket: Ticket, work: PendingStep, took: float) -> None:
@@ -122,7 +120,7 @@ class CostLedger:
         return list(map(_parse_usage, reads.execute()))
 
     def costs(self, tickets: Sequence[Ticket]) -> list[float]:
-        """A parent's includes its children's."""
+        """Each ticket's cost, including that of its descendants."""
         pipe = self._client.pipeline(transaction=False)
         for ticket in tickets:
             pipe.hget(keys.TenantKeys(ticket.tenant).spend, ticket.id)
@@ -146,8 +144,8 @@ class CostLedger:
 def _parse_usage(stored: Mapping[bytes, bytes]) -> list[StepUsage]:
     rows: dict[tuple[int, str], dict[str, Any]] = defaultdict(dict)
     for field, value in stored.items():
-        fence, step, measure = field.decode().split(":")
-        rows[int(fence), step][measure] = value.decode()
+        fence, step, field_name = field.decode().split(":")
+        rows[int(fence), step][field_name] = value.decode()
     return [StepUsage(attempt=n, step=step, **rows[n, step]) for n, step in sorted(rows)]
 
 

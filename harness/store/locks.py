@@ -1,79 +1,75 @@
-"""Duties that one process has at a time. A dead or frozen holder's term runs out."""
+"""Expiring locks, for jobs that only one process may do at a time."""
 
 import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from harness.base.threads import in_background
 from harness.store import keys
-from harness.store.connection import LeaderLock, Pipeline, RedisConnection, StoreError
+from harness.store.connection import LeaderLock, Pipeline, RedisConnection, RedisStore, StoreError
 
 
 def leader_lock(process: str) -> LeaderLock:
-    """A new one each time, so that what was begun under an earlier term stays refused."""
+    """The holder is new each time, so writes begun under an earlier lock stay refused."""
     return LeaderLock(keys.LEADER, f"{process} {secrets.token_hex(6)}")
 
 
 def host_sync_lock(tenant: str, holder: str) -> LeaderLock:
-    """On that tenant's code host."""
+    """The right to write to the tenant's code host."""
     return LeaderLock(keys.TenantKeys(tenant).host_sync_lock, holder)
 
 
 def tracker_lock(tenant: str, holder: str) -> LeaderLock:
-    """In that tenant's tracker."""
+    """The right to write to the tenant's tracker."""
     return LeaderLock(keys.TenantKeys(tenant).tracker_lock, holder)
 
 
-class LeaderLocks:
-    def __init__(self, link: RedisConnection) -> None:
-        self._link = RedisConnection(
-            link.client
-        )  # whoever was deposed may still let go of the rest
+class LeaderLocks(RedisStore):
+    def __init__(self, connection: RedisConnection) -> None:
+        # Unguarded, so that a process that lost one lock can still release the others.
+        super().__init__(RedisConnection(connection.client))
 
     def leader(self) -> str:
-        """Its HOST:PID, if there is one."""
-        return (self._link.client.get(keys.LEADER) or b"").decode().partition(" ")[0]
+        """The leader's HOST:PID, if there is one."""
+        return (self._client.get(keys.LEADER) or b"").decode().partition(" ")[0]
 
-    def acquire(self, term: LeaderLock, seconds: float) -> bool:
+    def acquire(self, lock: LeaderLock, seconds: float) -> bool:
         """False if another holds it."""
-        calls = self._link.client.pipeline(transaction=False)
-        calls.set(term.key, term.holder, nx=True, px=int(seconds * 1000))
-        return bool(calls.get(term.key).execute()[1] == term.holder.encode())
+        calls = self._client.pipeline(transaction=False)
+        calls.set(lock.key, lock.holder, nx=True, px=int(seconds * 1000))
+        return bool(calls.get(lock.key).execute()[1] == lock.holder.encode())
 
-    def renew(self, term: LeaderLock, seconds: float) -> bool:
-        """False if it is over."""
+    def renew(self, lock: LeaderLock, seconds: float) -> bool:
+        """False if the lock was lost."""
 
         def body(pipe: Pipeline) -> bool:
-            pipe.watch(term.key)
-            is_ours = bool(pipe.get(term.key) == term.holder.encode())
+            pipe.watch(lock.key)
+            is_ours = bool(pipe.get(lock.key) == lock.holder.encode())
             pipe.multi()
             if is_ours:
-                pipe.pexpire(term.key, int(seconds * 1000))
+                pipe.pexpire(lock.key, int(seconds * 1000))
             return is_ours
 
-        return self._link.transact(body)
+        return self._connection.transact(body)
 
-    def release(self, term: LeaderLock) -> None:
-        self.renew(term, 0)
+    def release(self, lock: LeaderLock) -> None:
+        self.renew(lock, 0)
 
     @contextmanager
-    def hold(self, term: LeaderLock, seconds: float) -> Iterator[bool]:
-        """Whether it could be had. If so, a thread prolongs it."""
-        if not self.acquire(term, seconds):
-            yield False
-            return
-        done = threading.Event()
+    def hold(self, lock: LeaderLock, seconds: float) -> Iterator[bool]:
+        """Yield whether the lock was acquired. If so, a thread keeps renewing it."""
 
-        def renew() -> None:
+        def keep_renewing(done: threading.Event) -> None:
             while not done.wait(seconds / 4):
                 with suppress(StoreError):
-                    self.renew(term, seconds)
+                    self.renew(lock, seconds)
 
-        keeper = threading.Thread(target=renew, daemon=True)
-        keeper.start()
+        if not self.acquire(lock, seconds):
+            yield False
+            return
         try:
-            yield True
+            with in_background(keep_renewing):
+                yield True
         finally:
-            done.set()
-            keeper.join()
-            self.release(term)
+            self.release(lock)

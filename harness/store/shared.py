@@ -1,4 +1,4 @@
-"""The SharedStore: all that NEXUS and its workers know, part by part."""
+"""The SharedStore, which holds all state of the daemon and its workers, and how to open it."""
 
 import time
 from collections.abc import Iterator
@@ -38,29 +38,28 @@ from harness.store.tokens import TokenStore
 
 
 class SharedStore:
-    def __init__(self, link: RedisConnection, patience: ReconnectRetry) -> None:
-        self.connection, self.retry = link, patience
-        self.tenants = TenantStore(link)
-        self.queues = JobQueues(link)
-        self.scheduler = Scheduler(link, self.queues)
-        self.journal = JournalStore(link)
-        self.tickets = TicketStore(link, self.scheduler, self.journal)
-        self.leases = LeaseStore(link)
-        self.checkpoints = CheckpointStore(link)
-        self.locks = LeaderLocks(link)
-        self.ledger = CostLedger(link)
-        self.logs = LogStore(link)
-        self.counters = CounterStore(link)
-        self.base_status = BaseBranchStatus(link)
-        self.tokens = TokenStore(link)
-        self.notifications = NotificationStore(link)
-        self.library = LibraryStore(link)
+    def __init__(self, connection: RedisConnection, retry: ReconnectRetry) -> None:
+        self.connection, self.retry = connection, retry
+        self.tenants = TenantStore(connection)
+        self.queues = JobQueues(connection)
+        self.scheduler = Scheduler(connection, self.queues)
+        self.journal = JournalStore(connection)
+        self.tickets = TicketStore(connection, self.scheduler)
+        self.leases = LeaseStore(connection)
+        self.checkpoints = CheckpointStore(connection)
+        self.locks = LeaderLocks(connection)
+        self.ledger = CostLedger(connection)
+        self.logs = LogStore(connection)
+        self.counters = CounterStore(connection)
+        self.base_status = BaseBranchStatus(connection)
+        self.tokens = TokenStore(connection)
+        self.notifications = NotificationStore(connection)
+        self.library = LibraryStore(connection)
 
-    def guarded_by(self, term: LeaderLock) -> "SharedStore":
-        """The same store, for a writer whom it refuses once `term` is over."""
-        return SharedStore(
-            RedisConnection(self.connection.client, (*self.connection.locks, term)), self.retry
-        )
+    def guarded_by(self, lock: LeaderLock) -> "SharedStore":
+        """The same store, but every write is refused once `lock` is lost."""
+        locks = (*self.connection.locks, lock)
+        return SharedStore(RedisConnection(self.connection.client, locks), self.retry)
 
     def blobs(self, tenant: str) -> BlobStore:
         return BlobStore(self.connection, tenant)
@@ -84,7 +83,6 @@ class SharedStore:
         return to_seconds(self.connection.client.time())
 
 
-# FOLDED: Open the SharedStore: find its Redis, and make sure that this release can read it.
 _OPTIONS = {
     "socket_connect_timeout": 5,
     "socket_timeout": 30,
@@ -99,17 +97,14 @@ def open_store(settings: Settings) -> Iterator[SharedStore]:
     with ExitStack() as stack:
         if settings.redis_url:
             url, name = settings.redis_url, "at OPENFLOWS_REDIS_URL"
-            patience = ReconnectRetry(revive=lambda: None)
+            retry = ReconnectRetry(revive=lambda: None)
         else:
             folder = settings.folder("redis")
             server = stack.enter_context(embedded_redis(folder))
-            url, name, patience = (
-                f"unix://{server.address}",
-                f"in {folder}",
-                ReconnectRetry(server.revive),
-            )
+            url, name = f"unix://{server.address}", f"in {folder}"
+            retry = ReconnectRetry(server.revive)
         try:
-            client: RedisClient = redis.Redis.from_url(url, retry=patience, **_OPTIONS)
+            client: RedisClient = redis.Redis.from_url(url, retry=retry, **_OPTIONS)
             stack.enter_context(client)
             client.connection_pool.make_connection()  # which refuses an unknown option
             if settings.redis_url:
@@ -123,7 +118,7 @@ def open_store(settings: Settings) -> Iterator[SharedStore]:
             ) from error
         try:
             _check_format(client, name)
-            yield SharedStore(RedisConnection(client), patience)
+            yield SharedStore(RedisConnection(client), retry)
         except redis.RedisError as error:
             if not settings.redis_url:
                 require_space_for_redis(settings.home)  # Redis exits when it cannot write
@@ -135,9 +130,8 @@ def _require_recent_server(client: RedisClient, name: str) -> None:
         client.zmscore(f"{keys.FORMAT}:nothing", ["a"])  # the newest command in use
     except redis.ResponseError as error:
         if "unknown command" in str(error):
-            raise PlatformError(
-                f"The Redis {name} is too old. OpenFlows needs 6.2 or later."
-            ) from error
+            message = f"The Redis {name} is too old. OpenFlows needs 6.2 or later."
+            raise PlatformError(message) from error
         raise
 
 

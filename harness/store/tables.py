@@ -1,26 +1,28 @@
-"""A tenant's named records: its scripts, its schedules and its suites."""
+"""The small tables: a tenant's named records, idempotency keys, notifications and the library."""
 
 from collections.abc import Callable, Mapping
 from typing import Generic, NamedTuple, TypeVar
 
 from harness.base.record import Record
 from harness.store import keys
-from harness.store.connection import Pipeline, RedisConnection
+from harness.store.connection import Pipeline, RedisConnection, RedisStore, TenantScopedStore
 
 RecordT = TypeVar("RecordT", bound=Record)
+_NOTIFICATION_TTL = 90 * 24 * 3600
 
 
-class RecordTable(Generic[RecordT]):
-    def __init__(self, link: RedisConnection, key: str, kind: type[RecordT]) -> None:
-        self._link, self._key, self._kind = link, key, kind
+class RecordTable(RedisStore, Generic[RecordT]):
+    def __init__(self, connection: RedisConnection, key: str, kind: type[RecordT]) -> None:
+        super().__init__(connection)
+        self._key, self._kind = key, kind
 
     def get(self, name: str) -> RecordT | None:
-        stored = self._link.client.hget(self._key, name)
+        stored = self._client.hget(self._key, name)
         return self._kind.model_validate_json(stored) if stored else None
 
     def all(self) -> list[RecordT]:
         """By name."""
-        stored = sorted(self._link.client.hgetall(self._key).items())
+        stored = sorted(self._client.hgetall(self._key).items())
         return [self._kind.model_validate_json(row) for _, row in stored]
 
     def put(self, name: str, row: RecordT | None) -> None:
@@ -37,62 +39,51 @@ class RecordTable(Generic[RecordT]):
             else:
                 pipe.hdel(self._key, name)
 
-        self._link.transact(body)
+        self._connection.transact(body)
 
 
-# FOLDED: What each outside cause came to, such as a label or a time of day, so that it acts once.
-class IdempotencyKeys:
-    def __init__(self, link: RedisConnection, tenant: str) -> None:
-        self._link, self._key = link, keys.TenantKeys(tenant).idempotency
+class IdempotencyKeys(TenantScopedStore):
+    """The outcome of each outside trigger, such as a label or a cron time, so that it acts once."""
 
-    def get(self, origin: str) -> str:
-        return (self._link.client.hget(self._key, origin) or b"").decode()
+    def get(self, key: str) -> str:
+        return (self._client.hget(self._keys.idempotency, key) or b"").decode()
 
-    def set_once(self, origin: str, outcome: str) -> str:
-        """The first outcome stands, and is returned."""
-        self._link.write(lambda pipe: pipe.hsetnx(self._key, origin, outcome))
-        return self.get(origin)
+    def set_once(self, key: str, outcome: str) -> str:
+        """Store the outcome unless there is one already, and return the stored one."""
+        self._connection.write(lambda pipe: pipe.hsetnx(self._keys.idempotency, key, outcome))
+        return self.get(key)
 
-    def set_cursor(self, name: str, place: str) -> None:
-        """How far some reading has got. `outcome_of` returns it."""
-        self._link.write(lambda pipe: pipe.hset(self._key, name, place))
-
-
-# FOLDED: What each notification endpoint has been told.
-_KEPT_SECONDS = 90 * 24 * 3600
+    def set_cursor(self, key: str, position: str) -> None:
+        """Store how far a feed has been read. `get` returns it."""
+        self._connection.write(lambda pipe: pipe.hset(self._keys.idempotency, key, position))
 
 
 class NotificationState(Record):
-    about: frozenset[str] = frozenset()  # the keys of notices that still stood
+    about: frozenset[str] = frozenset()  # the keys of sent notifications that still apply
     failures: int = 0  # in a row, counting a try that is under way
     not_before: float = 0
 
 
-class NotificationStore:
-    """An endpoint goes by the hash of its URL, which holds a secret."""
-
-    def __init__(self, link: RedisConnection) -> None:
-        self._link = link
+class NotificationStore(RedisStore):
+    """Delivery state by endpoint. An endpoint is named by the hash of its secret URL."""
 
     def get(self, endpoint: str) -> NotificationState:
-        stored = self._link.client.get(keys.notification_state(endpoint))
+        stored = self._client.get(keys.notification_state(endpoint))
         return NotificationState.model_validate_json(stored) if stored else NotificationState()
 
-    def put(self, endpoint: str, told: NotificationState) -> None:
-        key, value = keys.notification_state(endpoint), told.model_dump_json()
-        self._link.write(lambda pipe: pipe.set(key, value, ex=_KEPT_SECONDS))
+    def put(self, endpoint: str, state: NotificationState) -> None:
+        key, value = keys.notification_state(endpoint), state.model_dump_json()
+        self._connection.write(lambda pipe: pipe.set(key, value, ex=_NOTIFICATION_TTL))
 
 
-# FOLDED: The operator's library, as every host may read it: the last commit that passed lint.
 class LibraryStatus(NamedTuple):
-    commit: str  # in force. With none, the shipped library is
-    refused: str  # a later one
-    problems: str  # with that one, a line each
+    commit: str  # the active one; empty for the shipped library
+    refused: str  # a later commit, which failed lint
+    problems: str  # lint's problems with that commit, one a line
 
 
-class LibraryStore:
-    def __init__(self, link: RedisConnection) -> None:
-        self._link, self._client = link, link.client
+class LibraryStore(RedisStore):
+    """The operator's prompt library for all hosts: the last commit that passed lint."""
 
     def status(self) -> LibraryStatus:
         stored = self._client.hmget(keys.LIBRARY, LibraryStatus._fields)
@@ -120,4 +111,4 @@ class LibraryStore:
             if is_due:
                 pipe.hset(keys.LIBRARY, mapping=fields)
 
-        self._link.transact(body)
+        self._connection.transact(body)

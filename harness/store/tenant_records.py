@@ -1,4 +1,4 @@
-"""A script on a tenant's scratch shelf."""
+"""The named records of a tenant: saved scripts, benchmark suites and cron schedules."""
 
 from typing import Literal
 
@@ -17,12 +17,11 @@ class SavedScript(Record):
     promotion: str = ""  # the ticket that takes it into the library
 
     def is_proven(self, uses: int) -> bool:
-        """One ticket cannot vouch for a script by itself, however many attempts it makes."""
+        """Whether it was reused often enough, and by more than one ticket."""
         tickets = {attempt.partition(":")[0] for attempt in (self.saved_by, *self.used_by)}
         return len(self.used_by) >= uses and len(tickets) > 1
 
 
-# FOLDED: A benchmark's suite, as it is stored: whole, but for the commits that a case names.
 class BenchmarkCase(Record):
     name: str
     flow: Literal["change", "goal"]
@@ -36,7 +35,7 @@ class BenchmarkCase(Record):
 
 class BenchmarkSuite(Record):
     name: str
-    config: str  # stands in where a case's start has no openflows.toml
+    config: str  # an openflows.toml to use if a case's `start` has none
     cases: tuple[BenchmarkCase, ...]
 
     @property
@@ -44,7 +43,6 @@ class BenchmarkSuite(Record):
         return digest(self.model_dump_json())
 
 
-# FOLDED: Work that starts by the clock.
 class CronSchedule(Record):
     name: str
     cron: str

@@ -1,24 +1,16 @@
-"""A tenant as it stood at one moment, read while the fleet goes on working."""
+"""A consistent snapshot of a tenant for `export`, read while the fleet goes on working."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import redis
 
-from harness.store import keys
-from harness.store.archive import (
-    ARCHIVE_VERSION,
-    ArchivedLogChunk,
-    ArchivedTicket,
-    ArchiveManifest,
-    linked_tickets,
-)
-from harness.store.connection import Pipeline, RedisClient
+from harness.store import archive, keys
+from harness.store.connection import Pipeline, RedisClient, missing_error
 from harness.store.host_sync import HostSyncState
 from harness.store.journal import parse_journal_rows
 from harness.store.shared import SharedStore
 from harness.store.tenant_records import BenchmarkSuite, CronSchedule, SavedScript
-from harness.store.tickets import missing_ticket_error
 from harness.tickets.ticket import Decision, Ticket
 
 
@@ -56,6 +48,9 @@ class _TenantReplies(NamedTuple):
     suites: list[bytes]
 
 
+_Replies = tuple[_TenantReplies, dict[str, _TicketReplies], dict[str, float]]  # and spend by day
+
+
 def _read_tenant(pipe: Pipeline, own: keys.TenantKeys) -> None:
     pipe.zrange(own.open, 0, -1)
     pipe.zrange(own.finished, 0, -1)
@@ -83,11 +78,11 @@ class TenantSnapshot:
             if stored.record
         }
         if lost := self._stored.keys() - self.tickets.keys():
-            raise missing_ticket_error(min(lost))
+            raise missing_error(min(lost))
         origins = _decode_hash(replies.origins)
-        unfiled = linked_tickets(self.tickets.values(), origins) - self.tickets.keys()
-        self.manifest = ArchiveManifest(
-            version=ARCHIVE_VERSION,
+        unfiled = archive.linked_tickets(self.tickets.values(), origins) - self.tickets.keys()
+        self.manifest = archive.ArchiveManifest(
+            version=archive.ARCHIVE_VERSION,
             tenant=tenant,
             tickets=tuple(sorted(self.tickets, key=ticket_number)),
             unfiled=tuple(sorted(unfiled, key=ticket_number)),
@@ -98,25 +93,23 @@ class TenantSnapshot:
             suites=tuple(map(BenchmarkSuite.model_validate_json, sorted(replies.suites))),
         )
 
-    def read_ticket(self, name: str) -> ArchivedTicket:
+    def read_ticket(self, name: str) -> archive.ArchivedTicket:
         own, ticket, stored = self._own, self.tickets[name], self._stored[name]
         journal = self._client.xrange(own.history(name), count=ticket.version)
         length = stored.log_length
         log = self._client.xrange(own.log(name), count=length) if length else []
-        return ArchivedTicket(
+        return archive.ArchivedTicket(
             ticket=ticket,
             journal=tuple(parse_journal_rows(journal)),
             decisions=tuple(map(Decision.model_validate_json, stored.decisions)),
             cost_usd=float(stored.cost or 0),
             usage=_decode_hash(stored.usage),
             talk=HostSyncState.model_validate_json(stored.talk) if stored.talk else None,
-            log=tuple(ArchivedLogChunk.model_validate(_decode_hash(fields)) for _, fields in log),
+            log=tuple(archive.ArchivedLogChunk.model_validate(_decode_hash(row)) for _, row in log),
             blobs=tuple(sorted(map(bytes.decode, stored.blobs))),
         )
 
-    def _read_until_complete(
-        self,
-    ) -> tuple[_TenantReplies, dict[str, _TicketReplies], dict[str, float]]:
+    def _read_until_complete(self) -> _Replies:
         """A transaction names its keys beforehand, and a ticket may be filed in between.
 
         So each try also asks for more of the numbers that are about to be given out.
@@ -133,9 +126,7 @@ class TenantSnapshot:
                 return tenant, {name: tickets[name] for name in names}, spend
             margin *= 2
 
-    def _read(
-        self, names: Iterable[str], days: list[str]
-    ) -> tuple[_TenantReplies, dict[str, _TicketReplies], dict[str, float]]:
+    def _read(self, names: Iterable[str], days: list[str]) -> _Replies:
         own, names = self._own, list(names)
 
         def reads(pipe: Pipeline) -> None:

@@ -3,14 +3,11 @@
 from harness.base.errors import NotAllowedError, NotFoundError
 from harness.base.text import one_line, pluralise
 from harness.store import keys
-from harness.store.connection import Pipeline, RedisConnection
+from harness.store.connection import Pipeline, RedisStore
 from harness.tickets.tenant import Tenant
 
 
-class TenantStore:
-    def __init__(self, link: RedisConnection) -> None:
-        self._link, self._client = link, link.client
-
+class TenantStore(RedisStore):
     def add(self, tenant: Tenant) -> bool:
         """False if the name is taken."""
         return bool(self._client.hsetnx(keys.TENANTS, tenant.name, tenant.model_dump_json()))
@@ -19,11 +16,9 @@ class TenantStore:
         self._client.hset(keys.TENANTS, tenant.name, tenant.model_dump_json())
 
     def get(self, name: str) -> Tenant:
-        stored = self._client.hget(keys.TENANTS, one_line(name))
-        if stored is None:
-            raise NotFoundError(
-                f"There is no tenant `{one_line(name)}`. See `openflows tenant list`."
-            )
+        name = one_line(name)
+        if (stored := self._client.hget(keys.TENANTS, name)) is None:
+            raise NotFoundError(f"There is no tenant `{name}`. See `openflows tenant list`.")
         return Tenant.model_validate_json(stored)
 
     def all(self) -> list[Tenant]:
@@ -37,10 +32,9 @@ class TenantStore:
         def body(pipe: Pipeline) -> None:
             pipe.watch(own.open)
             if still_open := pipe.zcard(own.open):
-                raise NotAllowedError(
-                    f"`{name}` has {pluralise(still_open, 'open ticket')}. Cancel them first."
-                )
+                tickets = pluralise(still_open, "open ticket")
+                raise NotAllowedError(f"`{name}` has {tickets}. Cancel them first.")
             pipe.multi()
             pipe.hdel(keys.TENANTS, name)
 
-        self._link.transact(body)
+        self._connection.transact(body)

@@ -1,4 +1,4 @@
-"""Tickets and their decisions. `Tickets.commit` is the only write path."""
+"""Tickets and their decisions. `TicketStore.commit` is the only write path."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -6,10 +6,16 @@ from itertools import pairwise
 
 from pydantic import ValidationError
 
-from harness.base.errors import LeaseLost, NeedsOperatorError, NotAllowedError, NotFoundError
+from harness.base.errors import LeaseLost, NotAllowedError, NotFoundError
 from harness.base.text import one_line
 from harness.store import keys
-from harness.store.connection import Pipeline, RedisConnection, to_seconds, watch_and_read
+from harness.store.connection import (
+    Pipeline,
+    RedisConnection,
+    RedisStore,
+    missing_error,
+    to_seconds,
+)
 from harness.store.counters import add_samples, samples_for_event
 from harness.store.journal import JournalStore
 from harness.store.leases import Lease, update_lease
@@ -20,10 +26,10 @@ from harness.tickets.ticket import Decision, Ticket
 Skipped = list[str] | None  # with a list, a record that cannot be read is named there and left out
 
 
-class TicketStore:
-    def __init__(self, link: RedisConnection, schedule: Scheduler, journal: JournalStore) -> None:
-        self._link, self._client = link, link.client
-        self._schedule, self._journal = schedule, journal
+class TicketStore(RedisStore):
+    def __init__(self, connection: RedisConnection, scheduler: Scheduler) -> None:
+        super().__init__(connection)
+        self._scheduler, self._journal = scheduler, JournalStore(connection)
 
     def next_id(self) -> str:
         return f"T-{self._client.incr(keys.TICKET_COUNTER)}"
@@ -42,7 +48,7 @@ class TicketStore:
         """Store `decide(the current record)`, its journal entry and its next job, or nothing.
 
         `ticket` only says which record is meant, unless it is not stored yet. The write is refused
-        if the attempt with `lease` has been superseded, or if the one with `lapsed` has a pulse.
+        if the attempt with `lease` has been superseded, or if the one with `lapsed` is still alive.
         """
         own = keys.TenantKeys(ticket.tenant)
         key = own.ticket(ticket.id)
@@ -50,8 +56,8 @@ class TicketStore:
         sent: list[Ticket] = []
 
         def body(pipe: Pipeline) -> Ticket:
-            (stored, *held), clock = watch_and_read(pipe, watched, ("MGET", *watched), ["TIME"])
-            now = to_seconds(clock)
+            pipe.watch(*watched)
+            (stored, *held), now = pipe.mget(watched), to_seconds(pipe.time())
             old = Ticket.model_validate_json(stored) if stored else ticket.replace(created=now)
             for earlier in sent if stored else ():
                 if earlier.version <= old.version and self._journal.has_entry(earlier, event):
@@ -61,9 +67,9 @@ class TicketStore:
             if lapsed and held != [None]:
                 raise NotAllowedError(f"Attempt {lapsed.fence} of {ticket.id} is alive after all.")
             if ticket.version and not stored:
-                raise missing_ticket_error(ticket.id)
+                raise missing_error(ticket.id)
             new = decide(old).replace(version=old.version + 1, updated=now)
-            moves = self._schedule.plan(pipe, old, new, now)
+            plan = self._scheduler.plan(pipe, old, new, now)
 
             pipe.multi()
             pipe.set(key, new.model_dump_json())
@@ -76,28 +82,26 @@ class TicketStore:
             add_samples(pipe, samples_for_event(event, new))
             if isinstance(event, Decided):
                 pipe.rpush(own.decisions(new.id), event.decision.model_dump_json())
-            self._schedule.write(pipe, moves)
+            self._scheduler.write(pipe, plan)
             sent.append(new)
             return new
 
-        return self._link.transact(body)
+        return self._connection.transact(body)
 
     def exists(self, ticket_id: str) -> bool:
         return bool(self._client.hexists(keys.OWNERS, ticket_id))
 
     def get(self, ticket_id: str) -> Ticket:
-        name = f"T-{one_line(ticket_id, 40).upper().removeprefix('T-')}"
-        tenant = self._client.hget(keys.OWNERS, name)
-        if tenant is None:
-            raise NotFoundError(
-                f"There is no ticket {one_line(ticket_id, 40)}. See `openflows status`."
-            )
+        given = one_line(ticket_id, 40)
+        name = f"T-{given.upper().removeprefix('T-')}"
+        if (tenant := self._client.hget(keys.OWNERS, name)) is None:
+            raise NotFoundError(f"There is no ticket {given}. See `openflows status`.")
         return self.get_in_tenant(tenant.decode(), name)
 
     def get_in_tenant(self, tenant: str, ticket_id: str) -> Ticket:
-        for ticket in self.get_many(tenant, [ticket_id]):
-            return ticket
-        raise missing_ticket_error(ticket_id)
+        if found := self.get_many(tenant, [ticket_id]):
+            return found[0]
+        raise missing_error(ticket_id)
 
     def get_many(self, tenant: str, ids: Iterable[str], skipped: Skipped = None) -> list[Ticket]:
         names, found = list(ids), []
@@ -112,7 +116,7 @@ class TicketStore:
         return found
 
     def with_descendants(self, tickets: Sequence[Ticket]) -> list[Ticket]:
-        """Each once, by number."""
+        """These tickets and all their descendants, in order of number."""
         found, level = {ticket.id: ticket for ticket in tickets}, tickets
         while level := [
             child
@@ -124,9 +128,7 @@ class TicketStore:
         return sorted(found.values(), key=lambda ticket: ticket.number)
 
     def have_finished(self, tenant: str, ids: Sequence[str]) -> bool:
-        key = keys.TenantKeys(tenant).finished
-        # The last is seldom the first to end, and asking after it alone is cheap.
-        return all(all(self._client.zmscore(key, list(some))) for some in (ids[-1:], ids) if some)
+        return not ids or all(self._client.zmscore(keys.TenantKeys(tenant).finished, list(ids)))
 
     def open(self, tenant: str, skipped: Skipped = None) -> list[Ticket]:
         ids = self._client.zrange(keys.TenantKeys(tenant).open, 0, -1)
@@ -145,7 +147,7 @@ class TicketStore:
         return self.get_many(tenant, map(bytes.decode, ids))
 
     def count_ended(self, tenant: str, state: str, starts: Sequence[float]) -> list[int]:
-        """From each of these times until the next, and from the last until now."""
+        """Count the tickets that ended in each period. The last runs until now."""
         reads, key = self._client.pipeline(transaction=False), keys.TenantKeys(tenant).ended(state)
         for start, end in pairwise([*starts, math.inf]):
             reads.zcount(key, start, f"({end}")
@@ -162,12 +164,8 @@ def index_ticket(pipe: Pipeline, ticket: Ticket) -> None:
     if ticket.finished:
         pipe.zrem(own.open, ticket.id)
         pipe.zadd(own.finished, {ticket.id: ticket.updated})
-        if not ticket.trial:  # what a benchmark merges is no throughput, and no news
+        if not ticket.trial:  # a benchmark's merges do not count as throughput, and notify nobody
             pipe.zadd(own.ended(ticket.state), {ticket.id: ticket.updated})
     else:
         pipe.zrem(own.finished, ticket.id)
         pipe.zadd(own.open, {ticket.id: ticket.number})
-
-
-def missing_ticket_error(ticket_id: str) -> NeedsOperatorError:
-    return NeedsOperatorError(f"The store no longer has {ticket_id}. Is Redis evicting keys?")

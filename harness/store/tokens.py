@@ -1,10 +1,10 @@
-"""Who may use the board. Only a token's hash is kept."""
+"""The board's access tokens. Only a token's hash is stored."""
 
 import secrets
 
 from harness.base.record import Record, digest
 from harness.store import keys
-from harness.store.connection import RedisConnection, to_seconds
+from harness.store.connection import RedisStore, to_seconds
 
 
 class TokenGrant(Record):
@@ -12,10 +12,7 @@ class TokenGrant(Record):
     until: float
 
 
-class TokenStore:
-    def __init__(self, link: RedisConnection) -> None:
-        self._client = link.client
-
+class TokenStore(RedisStore):
     def add(self, name: str, days: float) -> str:
         now, token = to_seconds(self._client.time()), secrets.token_hex(24)
         self._drop([key for key, grant in self._stored().items() if grant.until <= now])
@@ -35,7 +32,7 @@ class TokenStore:
         return sorted(live, key=lambda grant: (grant.name, grant.until))
 
     def remove(self, name: str) -> int:
-        """All of that name's, and how many they were."""
+        """Revoke all tokens with this name, and return how many there were."""
         return self._drop([key for key, grant in self._stored().items() if grant.name == name])
 
     def _stored(self) -> dict[bytes, TokenGrant]:

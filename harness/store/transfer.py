@@ -1,4 +1,4 @@
-"""Take a tenant out of the store, and put one in."""
+"""Remove an exported tenant from the store, and import one."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -17,7 +17,7 @@ from harness.tickets.ticket import Ticket
 
 
 def remove_tenant(store: SharedStore, snapshot: TenantSnapshot) -> None:
-    """All of it, unless anything has happened to it since the snapshot."""
+    """Remove all its keys, unless it has changed since the snapshot."""
     own, client = keys.TenantKeys(snapshot.manifest.tenant.name), store.connection.client
 
     def body(pipe: Pipeline) -> None:
@@ -44,7 +44,7 @@ def remove_tenant(store: SharedStore, snapshot: TenantSnapshot) -> None:
 
 
 class TenantImporter:
-    """Nothing shows until `complete`, so one that was cut short can simply be done again."""
+    """Nothing is visible until `complete`, so an interrupted import can be repeated."""
 
     def __init__(self, store: SharedStore, manifest: ArchiveManifest) -> None:
         self._store, self._client, self._manifest = store, store.connection.client, manifest
@@ -55,7 +55,7 @@ class TenantImporter:
         self.renumbered: dict[str, str] = {}
         self.newer_here: list[Ticket] = []
         self._require_no_conflict()
-        # By `tenant remove`. A ticket is known by when it was made, whatever its number.
+        # Tickets that `tenant remove` left. They are matched by creation time, not by number.
         self._left_here = {t.created: t for t in store.tickets.finished(self._own.tenant, 1 << 40)}
         store.connection.transact(self._reserve_numbers)
         filed_since = {ticket.id for ticket in self._left_here.values()}
@@ -64,7 +64,7 @@ class TenantImporter:
                 self.renumbered[name] = store.tickets.next_id()
 
     def assign_number(self, ticket: Ticket) -> None:
-        """For every ticket before any is added, since they name each other."""
+        """Call it for every ticket before adding any, since they refer to each other."""
         tickets, here = self._store.tickets, self._left_here.get(ticket.created)
         if here or tickets.exists(ticket.id):
             name = here.id if here else tickets.next_id()
@@ -117,9 +117,8 @@ class TenantImporter:
             self._require_no_conflict()
             owners = pipe.hmget(keys.OWNERS, ["", *(ticket.id for ticket in self._tickets)])
             if set(owners) - {None, own.tenant.encode()}:
-                raise NotAllowedError(
-                    "Another import took these tickets' numbers. Import it again."
-                )
+                message = "Another import took these tickets' numbers. Import it again."
+                raise NotAllowedError(message)
             pipe.multi()
             pipe.hset(keys.TENANTS, own.tenant, manifest.tenant.model_dump_json())
             for ticket in self._tickets:
@@ -137,7 +136,7 @@ class TenantImporter:
                     pipe.hset(key, row.name, row.model_dump_json())
             pipe.delete(own.journal)
             for n, entry in enumerate(_latest(self._latest), start=1):
-                at = int(min(entry.at, now) * 1000)  # so that nobody takes it for news
+                at = int(min(entry.at, now) * 1000)  # so that followers do not see it as new
                 pipe.xadd(own.journal, {"entry": entry.model_dump_json()}, id=f"{max(at, 0)}-{n}")
 
         now = self._store.now()

@@ -1,4 +1,4 @@
-"""Which ready steps get a slot, and whose workers run them. RQ has no limits of its own."""
+"""Decide which ready steps get a slot, and in which worker pool. RQ has no limits of its own."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -10,7 +10,7 @@ from harness.base.record import Record
 
 
 class ScheduledStep(NamedTuple):
-    """A step as the schedule sees it. A tuple, because every admission reads them all."""
+    """A scheduler entry. It is stored as a JSON list, so the order of its fields is fixed."""
 
     ticket: str
     tenant: str
@@ -18,12 +18,12 @@ class ScheduledStep(NamedTuple):
     role: str
     lock: str
     fence: int
-    since: float  # when it may start; once admitted, when it was
+    since: float  # when it may start, or when it was admitted
     opened: int  # the ticket's number
-    crew: str = ""  # set once it holds a slot
+    pool: str = ""  # set once it holds a slot
     base: str = ""
-    claims: Sequence[str] = ()  # the files that it holds, or must hold before it starts
-    holds: bool = False
+    claims: Sequence[str] = ()  # globs of the files that it must lock before it starts
+    holds: bool = False  # it has locked those files
     begun: bool = False  # some step of its ticket has started
     lineage: Sequence[str] = ()
 
@@ -33,12 +33,12 @@ class ScheduledStep(NamedTuple):
 
 
 class WorkerPool(Record):
-    """One process's workers, and what they take on. They share an RQ queue."""
+    """The workers of one process, which share an RQ queue, and the steps that they accept."""
 
     name: str
     host: str
     workers: int
-    limits: dict[str, int | None]  # the roles that it plays, each with its fleet-wide cap
+    limits: dict[str, int | None]  # the roles that it runs, each with its fleet-wide cap
     tickets: frozenset[str] | None = None  # these and their descendants. None: any
     tenants: frozenset[str] | None = None
     alive_until: float = 0
@@ -55,12 +55,13 @@ class WorkerPool(Record):
 def find_file_conflicts(
     ready: Iterable[ScheduledStep], slots: Iterable[ScheduledStep], live: Collection[WorkerPool]
 ) -> dict[str, str]:
-    """The tickets that wait for their files, each with one that is ahead of it.
+    """Map each ticket that waits for files to a ticket that is ahead of it.
 
-    A ticket gets all its claims or none, so no two wait for each other, and the older goes first,
-    so a broad claim is not starved. One that no live crew takes keeps nobody waiting.
+    A ticket locks all its files or none, so there is no deadlock. The older goes first, so a broad
+    lock is not starved. A step that no live pool accepts keeps nobody waiting.
+
     """
-    claiming = [step for step in ready if step.claims and any(crew.accepts(step) for crew in live)]
+    claiming = [step for step in ready if step.claims and any(pool.accepts(step) for pool in live)]
     ahead = [step for step in (*slots, *claiming) if step.holds]
     behind = {}
     for step in sorted((step for step in claiming if not step.holds), key=lambda s: s.opened):
@@ -73,58 +74,58 @@ def find_file_conflicts(
 def admit(
     ready: Iterable[ScheduledStep],
     slots: Collection[ScheduledStep],
-    crews: Iterable[WorkerPool],
+    pools: Iterable[WorkerPool],
     now: float,
     served: Mapping[str, float],
 ) -> list[ScheduledStep]:
-    """The ready steps that start now, each with its crew.
+    """The ready steps that start now, each with its pool.
 
-    A step that no live crew takes holds no slot, so it cannot starve those that one does. The
+    A step that no live pool accepts holds no slot, so it cannot starve those that one does. The
     tenant with the fewest slots goes first. Among equals, work that has begun goes before new work,
     tenants take turns by when each was last `served`, and the oldest ticket goes first.
     """
-    live = [crew for crew in crews if crew.alive_until > now]
-    busy = Counter(slot.crew for slot in slots)
+    live = [pool for pool in pools if pool.alive_until > now]
+    busy = Counter(slot.pool for slot in slots)
     by_role = Counter(slot.role for slot in slots)
     by_tenant = Counter(slot.tenant for slot in slots)
     locks = {slot.lock for slot in slots if slot.lock}
 
-    def has_room(crew: WorkerPool, role: str) -> bool:
-        limit = crew.limits[role]
-        return busy[crew.name] < crew.workers and (limit is None or by_role[role] < limit)
+    def has_room(pool: WorkerPool, role: str) -> bool:
+        limit = pool.limits[role]
+        return busy[pool.name] < pool.workers and (limit is None or by_role[role] < limit)
 
-    def that_could_start(steps: list[ScheduledStep]) -> list[ScheduledStep]:
-        """Most of a long line is for a role that is full, and needs no closer look."""
-        roles = {role for crew in live for role in crew.limits if has_room(crew, role)}
+    def with_free_role(steps: list[ScheduledStep]) -> list[ScheduledStep]:
+        """Most of a long queue is for a role that is full, and needs no closer look."""
+        roles = {role for pool in live for role in pool.limits if has_room(pool, role)}
         return [step for step in steps if step.role in roles]
 
-    def crew_for(step: ScheduledStep) -> WorkerPool | None:
-        able = (crew for crew in live if crew.accepts(step) and has_room(crew, step.role))
-        return max(able, key=lambda crew: crew.workers - busy[crew.name], default=None)
+    def pick_pool(step: ScheduledStep) -> WorkerPool | None:
+        able = (pool for pool in live if pool.accepts(step) and has_room(pool, step.role))
+        return max(able, key=lambda pool: pool.workers - busy[pool.name], default=None)
 
     ready = list(ready)
     behind = find_file_conflicts(ready, slots, live)
-    lines: dict[str, list[ScheduledStep]] = {}  # each tenant's, with the first at the end
-    for step in sorted(that_could_start(ready), key=lambda step: (step.begun, -step.opened)):
+    queues: dict[str, list[ScheduledStep]] = {}  # each tenant's, with the first at the end
+    for step in sorted(with_free_role(ready), key=lambda step: (step.begun, -step.opened)):
         if step.since <= now and step.ticket not in behind:
-            lines.setdefault(step.tenant, []).append(step)
+            queues.setdefault(step.tenant, []).append(step)
 
-    def place(tenant: str) -> tuple[int, bool, float, int, str]:
-        first = lines[tenant][-1]
+    def priority(tenant: str) -> tuple[int, bool, float, int, str]:
+        first = queues[tenant][-1]
         return by_tenant[tenant], not first.begun, served.get(tenant, 0), first.opened, tenant
 
-    turns, admitted = sorted(map(place, lines)), []
+    turns, admitted = sorted(map(priority, queues)), []
     while turns:
         tenant = heappop(turns)[-1]
-        step = lines[tenant].pop()
-        if step.lock not in locks and (crew := crew_for(step)):
-            admitted.append(step._replace(crew=crew.name, since=now, holds=bool(step.claims)))
-            busy[crew.name] += 1
+        step = queues[tenant].pop()
+        if step.lock not in locks and (pool := pick_pool(step)):
+            admitted.append(step._replace(pool=pool.name, since=now, holds=bool(step.claims)))
+            busy[pool.name] += 1
             by_role[step.role] += 1
             by_tenant[tenant] += 1
             if step.lock:
                 locks.add(step.lock)
-            lines[tenant] = that_could_start(lines[tenant])
-        if lines[tenant]:
-            heappush(turns, place(tenant))
+            queues[tenant] = with_free_role(queues[tenant])
+        if queues[tenant]:
+            heappush(turns, priority(tenant))
     return admitted

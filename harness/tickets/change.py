@@ -1,4 +1,4 @@
-"""What the platform knows about a code change, and the events that tell it."""
+"""The state of a code change, which its ticket holds in `facts`, and the events that update it."""
 
 from collections.abc import Collection
 from typing import Any, Literal, Self, get_args
@@ -14,35 +14,33 @@ from harness.tickets.story import StoryProgress
 from harness.tickets.ticket import BLOCKED, SavedCommits, Ticket
 
 CONTRACT_FILE = "CONTRACT.md"
-BLOB_PREFIX = (
-    "blob:"  # before a blob's name, in a list of fingerprints: all those that the blob has
-)
+BLOB_PREFIX = "blob:"  # in a list of fingerprints, "blob:NAME" stands for all those in that blob
 
 Phase = Literal["building", "testing", "revising"]
 SETTABLE_STATES = ("planning", *get_args(Phase), "review_ready", BLOCKED)  # by `status set`
 
 
 class RedProof(Record):
-    """What the platform saw fail on the base's code, before the implementation was in."""
+    """Evidence that the new tests fail on the base's code, without the implementation."""
 
     commit: str
     failing: tuple[str, ...]  # each must pass on the head
     unloadable: tuple[str, ...] = ()  # files, packages or whole checks that could not run yet
-    frozen: dict[str, str] = Field(default_factory=dict)  # a test's place -> its fingerprint
-    sources: str = ""  # a blob: the frozen tests' texts by their places, as JSON
+    frozen: dict[str, str] = Field(default_factory=dict)  # a test's key -> its fingerprint
+    sources: str = ""  # a blob: each frozen test's source by its key, as JSON
 
     def unfreeze(self, tests: Collection[str], commit: str) -> "RedProof":
-        """For when a person has changed these frozen tests, in `commit`."""
+        """Drop frozen tests that a person changed in `commit`."""
         frozen = {test: content for test, content in self.frozen.items() if test not in tests}
         return self.replace(commit=commit, failing=(), unloadable=(), frozen=frozen)
 
 
 class RedProofRef(Record):
-    """How a ticket's record names a red proof, which may list every test of a large suite."""
+    """A reference to a red proof, which is kept in a blob since it may list many tests."""
 
     commit: str
     blob: str = ""  # the RedProof, as JSON
-    sources: str = ""  # its own blob, which must last as long
+    sources: str = ""  # the proof's `sources`, so that this blob is retained too
     thawed: tuple[str, ...] = ()  # blobs: the frozen tests that people have changed since
     inline: RedProof | None = None  # in place of `blob`, as the first release stored it
 
@@ -55,15 +53,15 @@ class RedProofRef(Record):
         return stored
 
     def unfreeze(self, tests: str, commit: str) -> Self:
-        """For when a person has changed the frozen tests that the blob `tests` lists."""
+        """Record that a person changed the frozen tests listed in the blob `tests`."""
         return self.replace(commit=commit, thawed=(*self.thawed, tests))
 
 
 class FrozenTestEdits(Record):
-    """What had become of the frozen tests when an amendment went to the plan gate."""
+    """The edits to frozen tests that go to the plan gate with an amended contract."""
 
     diff: str  # a blob
-    # As JSON: each edited one's fingerprint, by its place; empty if it is gone.
+    # JSON: each edited test's fingerprint by its key; empty if the test was deleted.
     fingerprints_blob: str = ""
     fingerprints: dict[str, str] = Field(default_factory=dict)  # in records from before that blob
 
@@ -99,42 +97,40 @@ class ChangeState(Record):
     contract: str = ""  # the latest one submitted: a blob, so also its hash
     approved_contract: str = ""
     red: RedProofRef | None = None
-    earlier_red: tuple[RedProofRef, ...] = ()  # those that amendments set aside
+    earlier_red: tuple[RedProofRef, ...] = ()  # proofs for earlier versions of the contract
     frozen_edits: FrozenTestEdits | None = None  # shown with the latest contract
-    hard_checks: tuple[Check, ...] = ()  # its parent's
+    hard_checks: tuple[Check, ...] = ()  # extra checks, set by the parent ticket
     story: StoryProgress | None = None
-    is_paperwork: bool = False  # a discovery's own files, which a person approved as they are
-    confined_to: tuple[str, ...] = ()  # globs that bind it, whatever its contract claims
+    is_paperwork: bool = False  # docs only: a discovery's files, which a person already approved
+    confined_to: tuple[str, ...] = ()  # globs that limit it, whatever its contract lists
     title: str = ""  # for the PR; empty until FORGE asks for one
     pr: PullRequest | None = None
-    offered: tuple[str, ...] = ()  # heads that may have been pushed since the PR's
-    theirs: str = ""  # the latest commit that a person pushed
+    offered: tuple[str, ...] = ()  # heads whose push began after the PR was last updated
+    theirs: str = ""  # the external head: the latest commit that a person pushed
     withheld: str = ""  # a blob: the part of the diff that a person must see before it is pushed
-    may_push: str = ""  # the head that they agreed to
+    may_push: str = ""  # the head that a person allowed to be pushed
     withheld_secrets: tuple[str, ...] = ()  # fingerprints, if `withheld` lists secrets instead
     allowed_secrets: tuple[str, ...] = ()  # those that a person agreed to push
     notes: str = ""  # FORGE's, for people; the critic never sees them
     handed_over: str = ""  # the base, tree and contract that SENTINEL was last given
     findings: tuple[str, ...] = ()  # still open
-    standing: RoundProgress | None = (
-        None  # of the last round, if it was a judgement that sent it back
-    )
+    standing: RoundProgress | None = None  # of the last round, if a review rejected it
     rethink: bool = False  # this round is asked for a different approach
-    evidence: ReviewOutcome | None = None  # L0 and L1
-    review: ReviewOutcome | None = None  # with L2
-    observed: str = ""  # the latest review that a critic had a part in: a blob
-    benchmarked: str = ""  # in the library: the subject that did no worse than its base
-    benchmark: str = ""  # what that came to, for people
+    evidence: ReviewOutcome | None = None  # of the static rules and the checks (L0 and L1)
+    review: ReviewOutcome | None = None  # including the critic's review (L2)
+    observed: str = ""  # a blob: the latest review in which the critic took part
+    benchmarked: str = ""  # for a library change: the subject that passed the benchmark
+    benchmark: str = ""  # the benchmark's result, for people
     approval: str = ""  # L3: the subject that was approved
     approver: str = ""
-    standing_approver: str = ""  # approves whatever SENTINEL approves
-    wants_a_person: bool = False  # one asked for changes, so nothing approves in their place
+    standing_approver: str = ""  # approved in advance whatever SENTINEL approves
+    wants_a_person: bool = False  # a person requested changes, so automatic approval is off
     failed_ci: tuple[str, ...] = ()  # CI checks that failed on some head, and so must run again
     doubted_ci: tuple[str, ...] = ()  # CI checks that a person was asked to let through
-    excused: tuple[str, ...] = ()  # what the merge queue let through, since the base fails it too
+    excused: tuple[str, ...] = ()  # failures that were ignored, since the base has them too
     held: str = ""  # why the code host will not merge it yet
     enqueued: str = ""  # in the host's own merge queue: the commit that is being tested for it
-    landing: str = ""  # the commit about to become the base's tip, or that did
+    landing: str = ""  # the commit that is about to become the base's tip, or has
     merged_by: str = ""  # if not by the platform
     # For `stats`.
     lines: int | None = None  # added and removed, as last verified
@@ -153,14 +149,12 @@ class ChangeState(Record):
 
     @property
     def blobs(self) -> set[str]:
-        """Those that its later steps read."""
+        """The blobs that later steps read."""
         names = {self.contract, self.approved_contract, self.withheld, self.observed}
         for proof in self.red_proofs:
             names.update((proof.blob, proof.sources, *proof.thawed))
         secrets = (*self.withheld_secrets, *self.allowed_secrets)
-        names.update(
-            each.removeprefix(BLOB_PREFIX) for each in secrets if each.startswith(BLOB_PREFIX)
-        )
+        names.update(s.removeprefix(BLOB_PREFIX) for s in secrets if s.startswith(BLOB_PREFIX))
         names.update(judgement.review for judgement in (self.evidence, self.review) if judgement)
         if self.frozen_edits:
             names.update((self.frozen_edits.diff, self.frozen_edits.fingerprints_blob))
@@ -171,12 +165,12 @@ class ChangeState(Record):
         return self.pr.head if self.pr else ""
 
     def is_ours(self, commit: str) -> bool:
-        """Is this where the platform may have left the ticket's branch?"""
+        """Whether the platform may have pushed this commit to the ticket's branch."""
         return commit == self.pushed or commit in self.offered
 
 
 def review_subject(ticket: Ticket) -> str:
-    """What evidence and approvals are about. A new commit or a new contract voids them."""
+    """The commit and contract that evidence and approvals are bound to."""
     return f"{ticket.commits.head}:{ChangeState.of(ticket).contract}"
 
 
@@ -189,29 +183,20 @@ class ContractProposed(Event, kind="contract_proposed"):
         return f"proposed the contract {self.contract[:12]}"
 
 
-class PhaseSet(Event, kind="phase_set"):
+class PhaseSet(Event, kind="phase_set", text="now {phase}"):
     phase: Phase
 
-    def __str__(self) -> str:
-        return f"now {self.phase}"
 
-
-class RedProved(Event, kind="red_proved"):
+class RedProved(Event, kind="red_proved", text="red on the base: {summary}"):
     proof: RedProofRef
     summary: str  # its first few tests, for people
 
-    def __str__(self) -> str:
-        return f"red on the base: {self.summary}"
 
-
-class PushStarted(Event, kind="offered"):
-    """Stored before a push, so that its result is never taken for a person's."""
+class PushStarted(Event, kind="offered", text="offered {head:.10}"):
+    """Stored before a push, so that the pushed commit is never mistaken for a person's."""
 
     head: str
     title: str
-
-    def __str__(self) -> str:
-        return f"offered {self.head[:10]}"
 
 
 class PullRequestOpened(Event, kind="pull_request_opened"):
@@ -221,13 +206,10 @@ class PullRequestOpened(Event, kind="pull_request_opened"):
         return f"published {self.pr.head[:10]} as PR {self.pr.number}"
 
 
-class HandedOff(Event, kind="handed_off"):
+class HandedOff(Event, kind="handed_off", text="handed {head:.10} to SENTINEL"):
     head: str
     tree: str
     notes: str = ""
-
-    def __str__(self) -> str:
-        return f"handed {self.head[:10]} to SENTINEL"
 
 
 class EvidenceVerified(Event, kind="verified"):
@@ -240,27 +222,20 @@ class EvidenceVerified(Event, kind="verified"):
         return f"evidence, {self.judgement.verdict}: {self.judgement.reason}"
 
 
-class Reviewed(Event, kind="reviewed"):
+class Reviewed(Event, kind="reviewed", text="verdict, {judgement.verdict}: {judgement.reason}"):
     judgement: ReviewOutcome
 
-    def __str__(self) -> str:
-        return f"verdict, {self.judgement.verdict}: {self.judgement.reason}"
 
-
-class PushNeedsApproval(Event, kind="withheld"):
+class PushNeedsApproval(Event, kind="withheld", text="withheld the push"):
     """The push would publish a secret, or run changed workflows with the repository's secrets."""
 
     paths: tuple[str, ...]  # of the workflows, or where the secrets are: the first few
     patch: str  # a blob: their diff, or a list of the secrets that does not show them
     secrets: tuple[str, ...] = ()  # their fingerprints
 
-    def __str__(self) -> str:
-        return "withheld the push"
 
-
-class PullRequestUpdated(Event, kind="published"):
-    def __str__(self) -> str:
-        return "the PR is up to date"
+class PullRequestUpdated(Event, kind="published", text="the PR is up to date"):
+    """The ticket's head was pushed."""
 
 
 class PersonPushed(Event, kind="person_pushed"):
@@ -274,12 +249,9 @@ class PersonPushed(Event, kind="person_pushed"):
         return f"took in {self.pr.head[:10]}, which a person pushed"
 
 
-class ChangesRequested(Event, kind="changes_requested"):
+class ChangesRequested(Event, kind="changes_requested", text="asked for changes: {feedback[0]}"):
     actor: str
     feedback: tuple[str, ...]
-
-    def __str__(self) -> str:
-        return f"asked for changes: {self.feedback[0]}"
 
 
 class CiFailed(Event, kind="ci_failed"):
@@ -292,14 +264,11 @@ class CiFailed(Event, kind="ci_failed"):
         return self.feedback[0].partition("\n")[0]
 
 
-class CiNeedsDecision(Event, kind="ci_needs_decision"):
-    """Nothing shows whether the change is to blame for these checks."""
+class CiNeedsDecision(Event, kind="ci_needs_decision", text="{reason}"):
+    """It is unclear whether the change caused these checks to fail."""
 
     checks: tuple[str, ...]
     reason: str
-
-    def __str__(self) -> str:
-        return self.reason
 
 
 class FailuresExcused(Event, kind="failures_excused"):
@@ -309,23 +278,17 @@ class FailuresExcused(Event, kind="failures_excused"):
         return f"excused, as failing on the base too: {format_list(self.names) or 'nothing'}"
 
 
-class MergedElsewhere(Event, kind="merged_elsewhere"):
+class MergedElsewhere(Event, kind="merged_elsewhere", text="{actor} merged it as {commit:.10}"):
     commit: str
     actor: str
 
-    def __str__(self) -> str:
-        return f"{self.actor} merged it as {self.commit[:10]}"
 
-
-class ApprovedInAdvance(Event, kind="approved_in_advance"):
+class ApprovedInAdvance(Event, kind="approved_in_advance", text="merge whatever SENTINEL approves"):
     actor: str
-
-    def __str__(self) -> str:
-        return "merge whatever SENTINEL approves"
 
 
 class MergeStarted(Event, kind="landing"):
-    """Stored before the base moves, so that a second delivery can tell whether it did."""
+    """Stored before the base moves, so that a retry can tell whether it did."""
 
     subject: str
     commit: str  # empty: the base did not move after all
@@ -334,56 +297,40 @@ class MergeStarted(Event, kind="landing"):
         return f"landing as {self.commit[:10]}" if self.commit else "did not land"
 
 
-class MergeBlocked(Event, kind="held"):
+class MergeBlocked(Event, kind="held", text="held: {reason}"):
     """The code host will not merge it yet."""
 
     reason: str
     by_protection: bool = False  # which most likely waits for a person
     enqueued: str = ""
 
-    def __str__(self) -> str:
-        return f"held: {self.reason}"
+
+class MergeUnblocked(Event, kind="woken", text="what held the merge has changed"):
+    """The merge is worth trying again."""
 
 
-class MergeUnblocked(Event, kind="woken"):
-    def __str__(self) -> str:
-        return "what held the merge has changed"
-
-
-class BaseMergedIn(Event, kind="base_merged_in"):
-    """For a branch that must be up to date. There was no conflict, and L1 held on the result."""
+class BaseMergedIn(Event, kind="base_merged_in", text="merged the base in, as {commits.head:.10}"):
+    """The base was merged into a branch that must be up to date, and the checks passed."""
 
     subject: str
     commits: SavedCommits
 
-    def __str__(self) -> str:
-        return f"merged the base in, as {self.commits.head[:10]}"
 
-
-class Merged(Event, kind="merged"):
+class Merged(Event, kind="merged", text="merged as {commit:.10}"):
     commit: str
-    doubt: str = ""  # why the base is not known to be green with it
+    doubt: str = ""  # why the base is not known to pass its checks after this merge
     error: str = ""  # private: what kept the base from being tested
 
-    def __str__(self) -> str:
-        return f"merged as {self.commit[:10]}"
+
+class DocsChangeRejected(Event, kind="abandoned", text="goes back to its discovery"):
+    """A docs-only change was sent back. FORGE may not edit it, so its parent must."""
 
 
-class DocsChangeRejected(Event, kind="abandoned"):
-    """Paperwork came back. FORGE may not change it, so its discovery has to."""
-
-    def __str__(self) -> str:
-        return "goes back to its discovery"
-
-
-class MergeRejected(Event, kind="returned"):
+class MergeRejected(Event, kind="returned", text="sent back: {feedback[0]}"):
     """The change conflicts with the base's tip, or fails on it."""
 
     tip: str
     feedback: tuple[str, ...]
-
-    def __str__(self) -> str:
-        return f"sent back: {self.feedback[0]}"
 
 
 class RulesChanged(Event, kind="rules_changed"):

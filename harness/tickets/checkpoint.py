@@ -1,6 +1,7 @@
-"""An agent's unfinished work on a step, kept so that the next attempt can go on from it.
+"""An agent's unfinished work on a step, kept so that the next attempt can resume from it.
 
-It is the workspace's own account of itself. So it is never evidence, and is never pushed.
+The workspace itself produces it, so it is never used as evidence, and is never pushed.
+
 """
 
 from typing import Annotated, Literal
@@ -10,7 +11,7 @@ from pydantic import Field
 from harness.base.record import Record
 from harness.tickets.ticket import SavedCommits
 
-# Why the attempt ended. One that died saying nothing has left a periodic checkpoint: a crash.
+# Why the attempt ended. Periodic checkpoints say "crash", since only a crash leaves one behind.
 StopCause = Literal["crash", "stop", "outage", "time", "failure", "question"]
 
 MAX_PART_BYTES = 64 << 20  # for each of the commits, the edited files and the conversation
@@ -18,7 +19,7 @@ MAX_PACK_BYTES = 4 * MAX_PART_BYTES
 
 
 class Checkpoint(Record):
-    name: Annotated[str, Field(pattern=r"^\w+$")]  # its step's, or that of the one it continues
+    name: Annotated[str, Field(pattern=r"^\w+$")]  # the step's `checkpoint_name`
     fence: int  # of the attempt that saved it
     saved_at: float
     cause: StopCause

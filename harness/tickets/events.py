@@ -1,4 +1,4 @@
-"""What can happen to any ticket, whatever its flow. `str(event)` is its line in the journal."""
+"""The events that any ticket can get, whatever its flow, and their journal entries."""
 
 from typing import ClassVar, Literal
 
@@ -10,19 +10,24 @@ from harness.tickets.ticket import Decision, Reason, SavedCommits
 
 
 class Event(Record):
-    """`kind` is stored in the journal, so it stays the same when the class is renamed."""
+    """Something that happened to a ticket. Each subclass gives two class arguments.
+
+    `kind` is stored in the journal, so it must stay the same when the class is renamed. `text` is
+    the event's line in the journal, as a format string over its fields. The default is the kind.
+    """
 
     kind: ClassVar[str]
+    _text: ClassVar[str] = ""
 
-    def __init_subclass__(cls, *, kind: str) -> None:
+    def __init_subclass__(cls, *, kind: str, text: str = "") -> None:
         super().__init_subclass__()
-        cls.kind = kind
+        cls.kind, cls._text = kind, text or cls._text
 
     def __str__(self) -> str:
-        return self.kind.replace("_", " ")
+        return self._text.format(**dict(self)) if self._text else self.kind.replace("_", " ")
 
 
-class EventWithReason(Event, kind=""):
+class EventWithReason(Event, kind="", text="{reason}"):
     """An event that may become a ticket's reason."""
 
     reason: str  # private
@@ -32,105 +37,75 @@ class EventWithReason(Event, kind=""):
     def why(self) -> Reason:
         return Reason(self.reason, self.public)
 
-    def __str__(self) -> str:
-        return self.reason
-
 
 class Submitted(Event, kind="submitted"):
-    pass
+    """The ticket was created."""
 
 
-class Claimed(Event, kind="claimed"):
+class Claimed(Event, kind="claimed", text="started {step}"):
     fence: int
     step: str
     worker: str
 
-    def __str__(self) -> str:
-        return f"started {self.step}"
 
-
-class PromptStored(Event, kind="prompted"):
-    """The exact prompt was stored. A blob's name is its hash."""
+class PromptStored(Event, kind="prompted", text="stored the prompt {prompt:.12}"):
+    """The exact prompt was stored as a blob."""
 
     step: str
     prompt: str
-    library: str = ""  # a commit. With none, the shipped one
+    library: str = ""  # a commit; empty for the shipped library
     sources: tuple[str, ...] = ()  # the library's files that went into it
     lessons: tuple[str, ...] = ()
 
-    def __str__(self) -> str:
-        return f"stored the prompt {self.prompt[:12]}"
 
-
-class CommitsSaved(Event, kind="commits_saved"):
+class CommitsSaved(Event, kind="commits_saved", text="saved commits up to {commits.head:.10}"):
     commits: SavedCommits
-
-    def __str__(self) -> str:
-        return f"saved commits up to {self.commits.head[:10]}"
 
 
 class ResultSubmitted(Event, kind="result_submitted"):
     result: str  # a blob that passed the step's schema and validator
 
 
-class AttemptFailed(EventWithReason, kind="attempt_failed"):
-    """The agent did not deliver. Counts against `limits.attempts`."""
-
-    def __str__(self) -> str:
-        return f"the attempt failed: {self.reason}"
+class AttemptFailed(EventWithReason, kind="attempt_failed", text="the attempt failed: {reason}"):
+    """The agent did not finish its step. Counts against `limits.attempts`."""
 
 
-class Faulted(EventWithReason, kind="faulted"):
-    """The platform did not deliver. Counts against `limits.faults`, and never reaches an agent."""
+class Faulted(EventWithReason, kind="faulted", text="fault: {reason}"):
+    """The platform failed. Counts against `limits.faults`, and no agent is told."""
 
     fence: int
     lease_expired: bool = False
 
-    def __str__(self) -> str:
-        return f"fault: {self.reason}"
+
+class Postponed(EventWithReason, kind="postponed", text="postponed: {reason}"):
+    """A server is overloaded or down. The wait counts only against `limits.wait_minutes`."""
+
+    seconds: float = 0  # the minimum wait that the server asked for
 
 
-class Postponed(EventWithReason, kind="postponed"):
-    """A server is overloaded or away. The wait counts against `limits.wait_minutes` alone."""
-
-    seconds: float = 0  # the least wait that it asked for
-
-    def __str__(self) -> str:
-        return f"postponed: {self.reason}"
-
-
-class Interrupted(Event, kind="interrupted"):
-    """The step's worker is gone through nobody's failing. Counts against nothing."""
+class Interrupted(Event, kind="interrupted", text="interrupted: {reason}"):
+    """The step was stopped on purpose, and will restart. Counts against no limit."""
 
     fence: int
     worker: str
     reason: str
 
-    def __str__(self) -> str:
-        return f"interrupted: {self.reason}"
 
-
-class BaseRenamed(Event, kind="base_renamed"):
+class BaseRenamed(Event, kind="base_renamed", text="its base {old} is now {new}"):
     old: str
     new: str
 
-    def __str__(self) -> str:
-        return f"its base {self.old} is now {self.new}"
 
-
-class Blocked(EventWithReason, kind="blocked"):
-    asked: bool = False  # by the agent, and not by something that stood in its way
+class Blocked(EventWithReason, kind="blocked", text="needs a person"):
+    asked: bool = False  # the agent asked a question, as opposed to the step hitting an error
 
     @property
     def why(self) -> Reason:
         return Reason(self.reason, self.reason if self.asked else self.public)
 
-    def __str__(self) -> str:
-        return "needs a person"
-
 
 class InputsStale(EventWithReason, kind="put_on_hold"):
-    pass
+    """The documents that the ticket is based on have changed, so it waits for its parent."""
 
 
 class Decided(Event, kind="decided"):
@@ -150,12 +125,12 @@ class Retried(Event, kind="retried"):
 
 class Cancelled(Event, kind="cancelled"):
     actor: str
-    # A parent's doing says nothing against the work. After a withdrawal it may file another.
+    # Cancelling by a parent is no verdict on the work. A withdrawn ticket may be replaced.
     cause: Literal["request", "parent", "withdrawal"] = "request"
 
 
 class ChildIdsReserved(Event, kind="numbered"):
-    """Stored before the children are, so that a second delivery files the same ones."""
+    """Stored before the children are created, so that a retry creates the same ones."""
 
     children: tuple[str, ...]
 
@@ -163,38 +138,31 @@ class ChildIdsReserved(Event, kind="numbered"):
         return f"filing {format_list(self.children)}"
 
 
-class DependenciesFinished(Event, kind="released"):
-    def __str__(self) -> str:
-        return "all that it waited for has ended"
+class DependenciesFinished(Event, kind="released", text="all that it waited for has ended"):
+    """Every sibling or child that it waited for has finished."""
 
 
 class DependencyFailed(EventWithReason, kind="given_up"):
-    pass
+    """A ticket that it waited for did not succeed, or no person came to unblock it."""
 
 
-class BudgetExhausted(Event, kind="capped"):
+class BudgetExhausted(Event, kind="capped", text="{reason}"):
     """A goal's time or money has run out."""
 
     reason: str
 
-    def __str__(self) -> str:
-        return self.reason
 
-
-class CommandIgnored(Event, kind="declined"):
-    """A person's command on the code host came at a time when it could not be obeyed."""
+class CommandIgnored(Event, kind="declined", text="{reason}"):
+    """A person's command on the code host did not apply in the ticket's state."""
 
     reason: str
-
-    def __str__(self) -> str:
-        return self.reason
 
 
 class JournalEntry(Record):
     at: float
     tenant: str
     ticket: str
-    attempt: int = 0  # the fencing number of the step that was due, if any was
+    attempt: int = 0  # the fence of the pending step, if there was one
     kind: str
     actor: str
     state: str  # after the event

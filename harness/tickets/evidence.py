@@ -1,4 +1,4 @@
-"""What running a check showed, and what SENTINEL made of it."""
+"""The results of checks, and the findings that SENTINEL draws from them."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -46,12 +46,12 @@ class CheckResult(Record):
 
     @property
     def is_incomplete(self) -> bool:
-        """Some tests could not even be loaded, so one that is missing may just be among them."""
+        """Whether some tests failed to load, so a missing test may be among them."""
         return bool(self.problem) or any(test.load_error for test in self.tests)
 
     @property
     def is_green(self) -> bool:
-        """Of a run with no canary."""
+        """Whether it passed. Only meaningful for a run with no canary."""
         return self.status == 0 and not self.problem and not self.ids_with("failed")
 
     def by_id(self) -> dict[str, TestResult]:
@@ -78,7 +78,7 @@ class Observation(Record):
     command: str
     status: int | None
     output: str
-    files: tuple[str, ...]  # globs: the command serves for as long as these do not change
+    files: tuple[str, ...]  # globs: the command can be reused while these do not change
     tree: str  # that it was chosen for
     contract: str
     tools: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""A flow is a transition table. These are its parts, and the moves that its rules can make.
+"""A flow is a transition table. Its rules build the next ticket with the helpers here.
 
 A reason that is given as a plain string is private: see `Reason`.
 """
@@ -16,7 +16,7 @@ TransitionRule = Callable[[Ticket, Any, Registry], Ticket]
 
 @dataclass(frozen=True)
 class Transition:
-    """In one of `states`, while one of `steps` runs if any are named, `event` applies `rule`."""
+    """Apply `rule` on `event` in one of `states`, and only during `steps` if any are given."""
 
     states: Collection[str]
     event: type[Event]
@@ -37,11 +37,11 @@ class Flow:
     first_work: PendingStep | None  # with none, its table says what `Submitted` does
     table: Sequence[Transition]
     gates: Collection[str] = ()
-    ends: Collection[str] = ()  # the states that it finishes in, beside `cancelled`
-    announced: Collection[str] = ()  # those of them that people are notified of
+    ends: Collection[str] = ()  # its final states, besides `cancelled`
+    announced: Collection[str] = ()  # the final states that people are notified of
     # Whether an agent would read an answer to this blocked ticket. If not, it is refused.
     takes_an_answer: Callable[[Ticket], bool] = lambda ticket: False
-    # Given the ticket as `retry` would leave it, and the answer: sends it to the agent that reads.
+    # Takes the ticket as `retry` would leave it, and sends the answer to the right agent.
     route_answer: Callable[[Ticket, str, Registry], Ticket] = lambda ticket, *_: ticket
     list_blobs: Callable[[Ticket], Collection[str]] = lambda ticket: ()  # that it needs to go on
 
@@ -52,7 +52,7 @@ class Flow:
 
 
 def advance(ticket: Ticket, state: str, work: PendingStep, gate: Gate | None = None) -> Ticket:
-    """Leave the current step behind and issue the next."""
+    """Finish the current step and schedule the next."""
     per_step = ("faults", "seconds postponed")
     strikes = {kind: count for kind, count in ticket.strikes.items() if kind not in per_step}
     ticket = _clear_step(ticket, state, "").replace(gate=gate, strikes=strikes, setback="")
@@ -60,7 +60,7 @@ def advance(ticket: Ticket, state: str, work: PendingStep, gate: Gate | None = N
 
 
 def schedule_step(ticket: Ticket, work: PendingStep, delay: float = 0) -> Ticket:
-    """Make `work` due under a new fencing number, which supersedes every earlier attempt."""
+    """Make `work` pending under a new fence, which supersedes every earlier attempt."""
     fence = ticket.fence + 1
     return ticket.replace(work=work.replace(fence=fence, worker="", delay=delay), fence=fence)
 
@@ -73,7 +73,7 @@ def wait_at_gate(ticket: Ticket, state: str, gate: Gate, reason: Reason | str) -
 def wait_for_tickets(
     ticket: Ticket, state: str, then: str, work: PendingStep, *, if_one_is_held: bool = False
 ) -> Ticket:
-    """For its siblings while it is queued, and later for the children that it wants."""
+    """Wait for its siblings (while queued) or its children, then run `work` in `then`."""
     resumes = ResumePoint(state=then, work=work, if_one_is_held=if_one_is_held)
     return _clear_step(ticket, state, "").replace(resumes=resumes)
 
@@ -95,5 +95,5 @@ def finish(ticket: Ticket, state: str, reason: Reason | str = "") -> Ticket:
 
 
 def _clear_step(ticket: Ticket, state: str, reason: Reason | str) -> Ticket:
-    idle = ticket.replace(work=None, gate=None, suspended=None, resumes=None, is_held=False)
-    return idle.replace(state=state).with_reason(reason)
+    idle = ticket.replace(state=state, work=None, gate=None, suspended=None, resumes=None)
+    return idle.replace(is_held=False).with_reason(reason)

@@ -1,4 +1,4 @@
-"""What a change has to show, beyond its contract, when it builds a story."""
+"""A story ticket's progress: what its change has to show beyond its contract."""
 
 from typing import Literal, get_args
 
@@ -43,8 +43,5 @@ class CriterionBegun(Event, kind="criterion_begun"):
         return f"the acceptance test of {self.criterion} {how}"
 
 
-class ArchitectAsked(Event, kind="architect_asked"):
+class ArchitectAsked(Event, kind="architect_asked", text="asked the architect: {question}"):
     question: str
-
-    def __str__(self) -> str:
-        return f"asked the architect: {self.question}"

@@ -11,12 +11,12 @@ class Tenant(Record):
     name: str
     path: str  # a folder, or a URL
     base: str  # the branch that its tickets merge into
-    host: str = ""  # a local path stays on the machine that has it
-    config: str = ""  # stands in where the base has no openflows.toml
-    label: str = ""  # starts work on an issue
+    host: str = ""  # for a local path: the machine that has it
+    config: str = ""  # an openflows.toml to use if the base has none
+    label: str = ""  # the issue label that starts work
     fork: str = ""  # OWNER/REPO, where its tickets' branches go instead
-    reviews_pulls: bool = False  # other people's
-    is_library: bool = False  # its tickets change what agents read, or measure that
+    reviews_pulls: bool = False  # also review other people's pull requests
+    is_library: bool = False  # the repository is the prompt library
     default_branch: str = ""  # on its server, when it was bound
     renamed_branches: dict[str, str] = Field(default_factory=dict)  # a former name -> the present
 
@@ -33,12 +33,12 @@ class Tenant(Record):
         return self.is_hosted or self.host == host
 
     def with_branch_renamed(self, old: str, new: str) -> Self:
-        def present(name: str) -> str:
+        def rename(name: str) -> str:
             return new if name == old else name
 
-        earlier = {was: present(now) for was, now in self.renamed_branches.items() if was != new}
+        earlier = {was: rename(now) for was, now in self.renamed_branches.items() if was != new}
         return self.replace(
-            base=present(self.base),
-            default_branch=present(self.default_branch),
+            base=rename(self.base),
+            default_branch=rename(self.default_branch),
             renamed_branches=earlier | {old: new},
         )

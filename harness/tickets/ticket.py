@@ -8,30 +8,6 @@ from pydantic import Field, JsonValue
 
 from harness.base.record import Record, digest
 
-
-# FOLDED: Why a ticket stands where it does: in full for its operator, and in words that may be posted.
-@dataclass(frozen=True)
-class Reason:
-    """`text` may quote raw output, paths and errors. Only `public` leaves the installation."""
-
-    text: str
-    public: str = ""
-
-    def __add__(self, other: "Reason") -> "Reason":
-        return Reason(
-            f"{self.text} {other.text}".strip(" "), f"{self.public} {other.public}".strip(" ")
-        )
-
-    def map(self, edit: Callable[[str], str]) -> "Reason":
-        """Edit both versions. An empty one stays empty."""
-        return Reason(self.text and edit(self.text), self.public and edit(self.public))
-
-
-def public_reason(text: str) -> Reason:
-    """For the platform's own words, and for what a person or an agent wrote for people to read."""
-    return Reason(text, text)
-
-
 QUEUED, BLOCKED, CANCELLED = "queued", "blocked", "cancelled"
 FAILED, INCOMPLETE = "failed", "incomplete"  # how a child, and a goal, end without their result
 UNBORN = "unborn"  # pinned in place of a commit, where the repository has none yet
@@ -43,20 +19,41 @@ MAX_PATCH_BYTES = 512 * 1024  # a stored diff that is longer than this was cut s
 DecisionOutcome = Literal["approve", "reject", "answer"]
 
 
+@dataclass(frozen=True)
+class Reason:
+    """Why a ticket is in its state. Only `public` is ever posted; `text` may quote output."""
+
+    text: str
+    public: str = ""
+
+    def __add__(self, other: "Reason") -> "Reason":
+        text, public = f"{self.text} {other.text}", f"{self.public} {other.public}"
+        return Reason(text.strip(" "), public.strip(" "))
+
+    def map(self, edit: Callable[[str], str]) -> "Reason":
+        """Edit both versions. An empty one stays empty."""
+        return Reason(self.text and edit(self.text), self.public and edit(self.public))
+
+
+def public_reason(text: str) -> Reason:
+    """A reason that is safe to post: our own words, or text that was written for people."""
+    return Reason(text, text)
+
+
 class PendingStep(Record):
-    """The step that is due."""
+    """The step that a ticket is running, or waiting to run."""
 
     step: str
     role: str
     lock: str = ""  # steps with the same lock never run together
-    exclusive: bool = False  # it waits until no other ticket is at work on the files it claims
+    exclusive: bool = False  # waits until no other ticket is working on the same files
     delay: float = 0  # seconds before it may start
-    fence: int = 0  # grows with every issue of a step; only the newest may write
+    fence: int = 0  # grows each time a step is scheduled; only the newest attempt may write
     worker: str = ""  # who claimed it
 
 
 class Gate(Record):
-    """A decision that is due."""
+    """A decision that a ticket is waiting for."""
 
     name: str
     subject: str  # names the exact content to be decided on
@@ -76,13 +73,9 @@ class Decision(Record):
 
     @classmethod
     def at_gate(cls, gate: Gate, person: str, outcome: DecisionOutcome, notes: str) -> Self:
+        name, subject = gate.name, gate.subject
         return cls(
-            gate=gate.name,
-            subject=gate.subject,
-            actor=person,
-            outcome=outcome,
-            notes=notes,
-            person=True,
+            gate=name, subject=subject, actor=person, outcome=outcome, notes=notes, person=True
         )
 
     @classmethod
@@ -91,7 +84,7 @@ class Decision(Record):
 
 
 class SavedCommits(Record):
-    """The ticket's work so far, in a form that any host can restore."""
+    """The ticket's commits so far, stored so that any host can restore them."""
 
     base: str = ""
     head: str = ""
@@ -107,24 +100,24 @@ class SavedCommits(Record):
 
 
 class ResumePoint(Record):
-    """Where a stopped ticket goes on. With no work, only a decision at its gate moves it."""
+    """Where a stopped ticket resumes. Without `work`, only a decision at its gate moves it."""
 
     state: str
     work: PendingStep | None
-    if_one_is_held: bool = False  # of the tickets that it waits for: then it goes on at once
+    if_one_is_held: bool = False  # resume early if a ticket that it waits for is held
 
 
 class LibraryVersion(Record):
-    """The library that a ticket's agents read. With no commit, the shipped one."""
+    """The prompt library that a ticket's agents read. No commit means the shipped one."""
 
     commit: str = ""
     blob: str = ""
 
 
 class BenchmarkCaseRef(Record):
-    """A benchmark's case, or a descendant of one. Nobody attends it."""
+    """Marks a benchmark case or a descendant of one. These run unattended."""
 
-    within: tuple[str, ...]  # its run, after whatever that serves
+    within: tuple[str, ...]  # the ancestors of its benchmark run, and then the run
     repository: str  # the case's own, in place of the tenant's
 
     @property
@@ -133,11 +126,11 @@ class BenchmarkCaseRef(Record):
 
 
 class TicketPurpose(Record):
-    """What its filer knows a ticket by."""
+    """What a ticket was created for, so that its creator can find it again."""
 
-    kind: Literal["", "delivery", "order", "case", "schedule"] = ""  # an order is a discovery's
+    kind: Literal["", "delivery", "order", "case", "schedule"] = ""  # "order": by a discovery
     name: str = ""  # of the story, the benchmark's case or the schedule
-    version: str = ""  # of what was ordered
+    version: str = ""  # of the artifact that it builds
 
 
 NO_PURPOSE = TicketPurpose()
@@ -151,23 +144,25 @@ class Ticket(Record):
     body: str = ""
     base: str
     branch: str
-    pinned: str = ""  # a commit that stands in for the base branch's tip
-    config: str = ""  # an openflows.toml that stands in where the base has none
+    pinned: str = ""  # a commit to use in place of the base branch's tip
+    config: str = ""  # an openflows.toml to use if the base has none
     issue: int = 0  # on the code host; `title` and `body` are a frozen copy of it
     label: str = ""  # that started the work; taking it off cancels
     library: LibraryVersion = LibraryVersion()
-    in_library: bool = False  # so a change needs lint, the benchmark and a person
+    in_library: bool = (
+        False  # changes the prompt library, so needs lint, the benchmark and a person
+    )
     trial: BenchmarkCaseRef | None = None
 
-    lineage: tuple[str, ...] = ()  # from the goal that it serves down to its parent
+    lineage: tuple[str, ...] = ()  # its ancestors, from the root down to its parent
     caused_by: str = ""  # for people
     purpose: TicketPurpose = NO_PURPOSE
     stands_alone: bool = False  # it outlives its parent, unless that is cancelled
     waits_for: tuple[str, ...] = ()  # siblings that must succeed before it starts
-    holds_up: tuple[str, ...] = ()  # the siblings that wait for it
+    holds_up: tuple[str, ...] = ()  # its dependents: the siblings that wait for it
     children: tuple[str, ...] = ()
-    wanted: tuple[str, ...] = ()  # the children that it still counts on. Others are cancelled
-    goal_usd: float | None = None  # for its goal and all that descend from that, together
+    wanted: tuple[str, ...] = ()  # the children that it still waits for; the others are cancelled
+    goal_usd: float | None = None  # the budget of its whole tree: the root and all its descendants
     deadline: float = 0
     skills: tuple[str, ...] = ()  # beside its agents' own
     tools: tuple[str, ...] = ()  # beside those of the repository's checks
@@ -176,23 +171,23 @@ class Ticket(Record):
     reason: str = ""  # private: it may quote raw output, paths and errors
     public_reason: str = ""  # what issues, PRs, trackers and notifications may say of it
     finished: bool = False
-    is_withdrawn: bool = False  # cancelled by a parent that may file another in its place
-    is_held: bool = False  # blocked until its parent has seen to what it rests on
+    is_withdrawn: bool = False  # cancelled by a parent that may create a replacement
+    is_held: bool = False  # blocked until its parent has updated its stale inputs
     work: PendingStep | None = None
     gate: Gate | None = None
     suspended: ResumePoint | None = None  # until a person acts
     resumes: ResumePoint | None = None  # once the tickets that it waits for have ended
 
     commits: SavedCommits = SavedCommits()
-    claims: tuple[str, ...] = ()  # globs: the files that it is going to change
-    heard: tuple[str, ...] = ()  # what people did on the code host, and has had its effect
+    claims: tuple[str, ...] = ()  # globs of the files that it will change, locked against others
+    heard: tuple[str, ...] = ()  # the ids of code-host events that were already processed
     round: int = 1
-    feedback: tuple[str, ...] = ()  # what the next step must mend
+    feedback: tuple[str, ...] = ()  # what the next step must fix
     setback: str = ""  # why the last attempt at this step failed
     guidance: tuple[str, ...] = ()  # all that people have said along the way
-    strikes: dict[str, int] = Field(default_factory=dict)  # counted against the limits
+    strikes: dict[str, int] = Field(default_factory=dict)  # counters, checked against `limits`
     epoch: int = 0  # part of every cache key; `retry --fresh` raises it
-    facts: dict[str, JsonValue] = Field(default_factory=dict)  # the flow's own record
+    facts: dict[str, JsonValue] = Field(default_factory=dict)  # flow data, such as ChangeState
 
     fence: int = 0
     version: int = 0
@@ -217,12 +212,12 @@ class Ticket(Record):
 
     @property
     def ancestors(self) -> tuple[str, ...]:
-        """A case is the root of its own lineage and budget, and yet part of its run."""
+        """Its lineage, preceded by its benchmark run if it is part of a case."""
         return (*self.trial.within, *self.lineage) if self.trial else self.lineage
 
     @property
     def is_bound(self) -> bool:
-        """Its parent waits for it, and so must get an outcome."""
+        """Whether its parent waits for it, so that it must finish one way or another."""
         return bool(self.lineage) and not self.stands_alone
 
     @property
@@ -239,13 +234,13 @@ class Ticket(Record):
 
     @property
     def needs_a_decision(self) -> bool:
-        """It has done nothing wrong, and only a person's decision moves it on."""
+        """Whether only a person's decision can move it on, and `retry` cannot."""
         resumable = self.suspended is not None and self.suspended.work is not None
         return self.waits_for_a_person and self.gate is not None and not resumable
 
     @property
     def asks_a_question(self) -> bool:
-        """As a normal part of its flow, which knows what to do with the answer."""
+        """Whether it waits for an answer as a normal part of its flow."""
         return self.gate is not None and self.gate.name == QUESTION
 
     @property
@@ -253,14 +248,14 @@ class Ticket(Record):
         """The step that a blocked ticket goes on with, if it has one."""
         return self.suspended.work.step if self.suspended and self.suspended.work else ""
 
-    def has_processed(self, acts: Sequence[str]) -> bool:
-        return not set(acts).isdisjoint(self.heard)
+    def has_processed(self, host_events: Sequence[str]) -> bool:
+        return not set(host_events).isdisjoint(self.heard)
 
     def gate_status(self, name: str, decisions: Sequence[Decision]) -> dict[str, str]:
         about = {"ticket_id": self.id, "phase": name}
         if self.gate and self.gate.name == name:
             return about | {"status": "pending", "subject": self.gate.subject}
-        for last in (decision for decision in reversed(decisions) if decision.gate == name):
+        if last := next((each for each in reversed(decisions) if each.gate == name), None):
             status = {"approve": "approved", "reject": "rejected", "answer": "answered"}
             details = last.model_dump(include={"subject", "actor", "notes"})
             return about | {"status": status[last.outcome]} | details

@@ -1,4 +1,4 @@
-"""The one function that changes a ticket, and the rules that hold in every flow."""
+"""`apply_event`, the only function that changes a ticket, and the rules that all flows share."""
 
 import math
 
@@ -22,16 +22,16 @@ from harness.tickets.ticket import (
 
 MAX_FAULT_DELAY = 60
 FIRST_OUTAGE_DELAY, MAX_OUTAGE_DELAY = 5, 300
-# A question, or trouble that is not in the work itself. A person can mend these where they stand.
+# These stop a ticket for reasons outside its work, so a child waits for help and does not fail.
 _RECOVERABLE = (events.Blocked, events.Faulted, events.Postponed, MergeBlocked)
 
 
 def apply_event(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) -> Ticket:
     """The ticket after `event`. Its `work` and `gate` say what must happen next."""
     new = _dispatch(flow, ticket, event, registry)
-    has_run_out = new.state == BLOCKED != ticket.state and not isinstance(event, _RECOVERABLE)
-    if new.is_bound and has_run_out and not new.needs_a_decision:
-        return finish(new, FAILED, new.why)  # what to do about that is for its parent to say
+    is_exhausted = new.state == BLOCKED != ticket.state and not isinstance(event, _RECOVERABLE)
+    if new.is_bound and is_exhausted and not new.needs_a_decision:
+        return finish(new, FAILED, new.why)  # its parent decides what to do about that
     return new
 
 
@@ -60,11 +60,9 @@ def _dispatch(flow: Flow, ticket: Ticket, event: events.Event, registry: Registr
         case events.DependencyFailed() if ticket.work is None:
             return finish(ticket, FAILED, event.why)
         case events.Claimed():
-            work = _require_pending(ticket, event.fence, worker="")
+            work = _require_pending(ticket, event.fence, worker="").replace(worker=event.worker)
             state = flow.first_state if ticket.state == QUEUED else ticket.state
-            return ticket.replace(state=state, work=work.replace(worker=event.worker)).with_reason(
-                ""
-            )
+            return ticket.with_reason("").replace(state=state, work=work)
         case events.PromptStored():
             _require_running(ticket)
             return ticket
@@ -84,9 +82,8 @@ def _dispatch(flow: Flow, ticket: Ticket, event: events.Event, registry: Registr
         case events.Blocked():
             return block(ticket, event.why, ticket.state, _require_running(ticket), ticket.gate)
         case events.InputsStale():
-            return block(ticket, event.why, ticket.state, _require_running(ticket)).replace(
-                is_held=True
-            )
+            blocked = block(ticket, event.why, ticket.state, _require_running(ticket))
+            return blocked.replace(is_held=True)
         case events.Retried():
             return retry(ticket, event)
         case events.Cancelled():
@@ -102,64 +99,56 @@ def cancel(ticket: Ticket, event: events.Cancelled) -> Ticket:
 
 
 def on_base_renamed(ticket: Ticket, event: events.BaseRenamed) -> Ticket:
-    """A step that is due begins again. A merge goes to the queue of the new name."""
+    """Restart the pending step. A merge moves to the new base's merge queue."""
     if ticket.base != event.old:
         raise NotAllowedError(f"The base of {ticket.id} is {ticket.base}.")
     queue, renamed = ticket.merge_lock, ticket.replace(base=event.new)
 
-    def requeued(work: PendingStep) -> PendingStep:
+    def requeue(work: PendingStep) -> PendingStep:
         return work.replace(lock=renamed.merge_lock) if work.lock == queue else work
 
     if (stopped := ticket.suspended) and stopped.work:
-        renamed = renamed.replace(suspended=stopped.replace(work=requeued(stopped.work)))
-    return schedule_step(renamed, requeued(ticket.work)) if ticket.work else renamed
+        renamed = renamed.replace(suspended=stopped.replace(work=requeue(stopped.work)))
+    return schedule_step(renamed, requeue(ticket.work)) if ticket.work else renamed
 
 
 def retry(ticket: Ticket, event: events.Retried) -> Ticket:
-    """A person's word grants a new allowance of attempts and rounds. Money stays spent."""
+    """Resume a blocked ticket, and reset its counts of attempts and rounds, but not its cost."""
+    name, resume = ticket.id, ticket.suspended
     if ticket.asks_a_question:
-        raise NotAllowedError(
-            f"{ticket.id} waits for an answer: `openflows answer {ticket.id} TEXT`."
-        )
+        raise NotAllowedError(f"{name} waits for an answer: `openflows answer {name} TEXT`.")
     if ticket.needs_a_decision:
-        raise NotAllowedError(
-            f"{ticket.id} waits for a decision: `openflows approve {ticket.id}` "
-            f"or `openflows reject {ticket.id} --notes TEXT`."
-        )
-    if not ticket.suspended or not ticket.suspended.work:
-        raise NotAllowedError(
-            f"{ticket.id} is {ticket.state}; only a blocked ticket can be moved on so."
-        )
+        commands = f"`openflows approve {name}` or `openflows reject {name} --notes TEXT`"
+        raise NotAllowedError(f"{name} waits for a decision: {commands}.")
+    if not resume or not resume.work:
+        raise NotAllowedError(f"{name} is {ticket.state}; only a blocked ticket can be resumed.")
     renewed = ticket.replace(strikes={}, epoch=ticket.epoch + event.fresh)
-    return advance(renewed, ticket.suspended.state, ticket.suspended.work, ticket.gate)
+    return advance(renewed, resume.state, resume.work, ticket.gate)
 
 
 def _on_answer(flow: Flow, ticket: Ticket, decision: Decision, registry: Registry) -> Ticket:
-    said = f'To "{one_line(ticket.reason, 500)}", {decision.actor} answered: {decision.notes}'
-    told = ticket.replace(feedback=(*ticket.feedback, said), guidance=(*ticket.guidance, said))
-    resumed = retry(told, events.Retried())
+    note = f'To "{one_line(ticket.reason, 500)}", {decision.actor} answered: {decision.notes}'
+    answered = ticket.replace(feedback=(*ticket.feedback, note), guidance=(*ticket.guidance, note))
+    resumed = retry(answered, events.Retried())
     if not flow.takes_an_answer(ticket):
         raise NotAllowedError(
             f"No agent would read an answer where {ticket.id} stopped. "
             f"To go on without one: `openflows retry {ticket.id}`."
         )
-    return flow.route_answer(resumed, said, registry)
+    return flow.route_answer(resumed, note, registry)
 
 
 def _validate_decision(ticket: Ticket, decision: Decision) -> Ticket:
-    """Check that `decision` is the one that is due. It wakes a blocked ticket."""
-    if ticket.gate is None or ticket.gate.name != decision.gate:
-        raise NotAllowedError(
-            f"{ticket.id} is {ticket.state}; its {decision.gate} gate is not open."
-        )
-    if ticket.gate.subject != decision.subject:
-        raise NotAllowedError(
-            f"{ticket.id} has changed since that decision was made. Look at it again."
-        )
+    """Check that `decision` is for the open gate and its subject, and unblock the ticket."""
+    name, gate = ticket.id, ticket.gate
+    if gate is None or gate.name != decision.gate:
+        raise NotAllowedError(f"{name} is {ticket.state}; its {decision.gate} gate is not open.")
+    if gate.subject != decision.subject:
+        raise NotAllowedError(f"{name} has changed since that decision was made. Look at it again.")
     if ticket.state != BLOCKED or ticket.suspended is None:
         return ticket
     if not decision.person:
-        raise NotAllowedError(f"{ticket.id} is blocked, so only a person can decide.")
+        raise NotAllowedError(f"{name} is blocked, so only a person can decide.")
     return ticket.replace(state=ticket.suspended.state, suspended=None)
 
 
@@ -168,10 +157,8 @@ def fail_attempt(ticket: Ticket, reason: Reason, limit: int) -> Ticket:
     ticket = ticket.increment("attempts").replace(setback=reason.text)
     if ticket.strikes["attempts"] < limit:
         return schedule_step(ticket, work)
-    why = public_reason(
-        f"{pluralise(limit, 'attempt')} failed, which is the limit."
-    ) + _last_reason(reason)
-    return block(ticket, why, ticket.state, work, ticket.gate)
+    why = public_reason(f"{pluralise(limit, 'attempt')} failed, which is the limit.")
+    return block(ticket, why + _last_reason(reason), ticket.state, work, ticket.gate)
 
 
 def _on_fault(ticket: Ticket, event: events.Faulted, limit: int) -> Ticket:
@@ -180,26 +167,19 @@ def _on_fault(ticket: Ticket, event: events.Faulted, limit: int) -> Ticket:
     faults = ticket.strikes["faults"]
     if faults < limit:
         return schedule_step(ticket, work, delay=min(3 ** (faults - 1) - 1, MAX_FAULT_DELAY))
-    why = public_reason(f"The step {work.step} met {pluralise(faults, 'fault')}.") + _last_reason(
-        event.why
-    )
-    return block(ticket, why, ticket.state, work, ticket.gate)
+    why = public_reason(f"The step {work.step} met {pluralise(faults, 'fault')}.")
+    return block(ticket, why + _last_reason(event.why), ticket.state, work, ticket.gate)
 
 
 def postpone(ticket: Ticket, reason: Reason, minutes: float, at_least: float = 0) -> Ticket:
-    """Each wait is as long as all before it, up to five minutes."""
+    """Back off exponentially, and block the ticket once the waits would add up to `minutes`."""
     work, waited = _require_running(ticket), ticket.strikes.get("seconds postponed", 0)
     delay = max(min(max(waited, FIRST_OUTAGE_DELAY), MAX_OUTAGE_DELAY), math.ceil(at_least))
     if waited + delay > minutes * 60:
-        why = (
-            public_reason(f"Gave up waiting after {minutes:g} minute{'s' * (minutes != 1)}.")
-            + reason
-        )
-        return block(ticket, why, ticket.state, work, ticket.gate)
-    strikes = ticket.strikes | {"seconds postponed": waited + delay}
-    waiting = ticket.replace(strikes=strikes).with_reason(
-        public_reason(f"Waiting {delay} s.") + reason
-    )
+        why = public_reason(f"Gave up waiting after {pluralise(minutes, 'minute')}.")
+        return block(ticket, why + reason, ticket.state, work, ticket.gate)
+    ticket = ticket.replace(strikes=ticket.strikes | {"seconds postponed": waited + delay})
+    waiting = ticket.with_reason(public_reason(f"Waiting {delay} s.") + reason)
     return schedule_step(waiting, work, delay)
 
 

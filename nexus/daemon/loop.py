@@ -205,7 +205,7 @@ class DaemonLoop:
 
     def _own_slots(self) -> list[ScheduledStep]:
         slots = self._engine.store.scheduler.snapshot().slots.values()
-        return [slot for slot in slots if slot.crew == self._pool.name]
+        return [slot for slot in slots if slot.pool == self._pool.name]
 
     def _is_due(self, chore: str, every: float) -> bool:
         if time.monotonic() < self._due.get(chore, 0):

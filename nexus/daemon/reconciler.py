@@ -54,7 +54,7 @@ def reconcile(engine: Engine, grace: LeaseGracePeriod | None = None) -> None:
         if not grace.is_running():
             with suppress(*_PER_TICKET_ERRORS):
                 _recover(engine, lease, snapshot)
-    for crew in snapshot.crews.values():
+    for crew in snapshot.pools.values():
         if crew.alive_until <= snapshot.now and not grace.is_running():
             store.queues.discard(crew.name)
             store.scheduler.unregister_pool(crew.name)
@@ -69,7 +69,7 @@ def _recover(engine: Engine, lease: Lease, snapshot: SchedulerState) -> None:
     if ticket.work and ticket.work.worker:
         reason = f"The worker {ticket.work.worker} stopped renewing its lease."
         event = Faulted(fence=fence, reason=reason, lease_expired=True)
-    elif all(crew.name != slot.crew for crew in snapshot.live_pools):
+    elif all(crew.name != slot.pool for crew in snapshot.live_pools):
         event = Interrupted(fence=fence, worker="", reason="its workers have gone")
     elif not store.queues.has(slot):
         event = Interrupted(fence=fence, worker="", reason="RQ no longer has its job")
@@ -87,7 +87,7 @@ def audit_schedule(engine: Engine) -> None:
     """
     store = engine.store
     queues, before = store.queues.pool_names(), store.scheduler.snapshot()
-    for crew in queues - before.crews.keys():
+    for crew in queues - before.pools.keys():
         store.queues.discard(crew)
     steps = sorted((*before.ready.values(), *before.slots.values()), key=attrgetter("tenant"))
     for name, group in groupby(steps, attrgetter("tenant")):

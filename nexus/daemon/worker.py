@@ -64,7 +64,7 @@ def run_worker(engine: Engine, crew: str, running: RunningStepsLock) -> None:
             run_job(engine, f"{socket.gethostname()}:{worker}", lease)
 
     sweep = create_provider(engine.settings, registry.workspace).sweep
-    hands = JobCallbacks(lambda lease: meet(lease.tenant), begin, perform, clear_up=sweep)
+    hands = JobCallbacks(lambda lease: meet(lease.tenant), begin, perform, clean_up=sweep)
     store.queues.run_worker(crew, hands, registry.limits.lease_seconds)
 
 

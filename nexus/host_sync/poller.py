@@ -151,7 +151,7 @@ class HostPoller:
         if sweeps:
             self.mark_changed(t.id for t in self._tickets.finished(tenant.name, _FINISHED_SWEPT))
             if self._only is None:
-                self._sync_store.drop_errors(but=self._jobs)
+                self._sync_store.drop_errors(keep=self._jobs)
             self._next_sweep = now + SWEEP_SECONDS
 
         later = {number: at for number, at in self._rechecks.items() if at > now}

@@ -97,7 +97,7 @@ class FleetSnapshot:
     def fleet(self) -> FleetStatus:
         schedule = self.schedule
         busy, in_line = (
-            Counter(slot.crew for slot in schedule.slots.values()),
+            Counter(slot.pool for slot in schedule.slots.values()),
             schedule.find_file_conflicts(),
         )
         due = schedule.ready | schedule.slots
