@@ -31,12 +31,12 @@ PAGES, POLL_SECONDS = 20, 2
 def board_after(merged: int) -> Iterator[tuple[Engine, Board]]:
     """With 20 tickets open."""
     with new_engine() as engine:
-        store, crew = engine.store, new_pool(engine, 8)
-        store.scheduler.register_pool(crew, 3600)
+        store, pool = engine.store, new_pool(engine, 8)
+        store.scheduler.register_pool(pool, 3600)
         for _ in range(merged):
             live_a_life(engine)
-        store.queues.discard(crew.name)
-        store.scheduler.unregister_pool(crew.name)
+        store.queues.discard(pool.name)
+        store.scheduler.unregister_pool(pool.name)
         for _ in range(20):
             engine.apply(new_ticket(engine), Submitted(), "me")
         words = [OPENFLOWS, "serve", "--workers=0", "--listen=127.0.0.1:0"]

@@ -198,10 +198,10 @@ def with_history() -> None:
         print(f"Dispatch: {many * 1e3:.1f} ms and {few * 1e3:.1f} ms: {many / few:.2f} (<= 1.5)")
 
 
-def running_step(crew: str, number: int, now: float) -> ScheduledStep:
+def running_step(pool: str, number: int, now: float) -> ScheduledStep:
     claims = [f"src/part{number}.py", f"tests/test_part{number}.py"]
     step = ScheduledStep(
-        f"T-{10**6 + number}", "acme", "", "forge", "", 1, now, number, crew, "trunk"
+        f"T-{10**6 + number}", "acme", "", "forge", "", 1, now, number, pool, "trunk"
     )
     return step._replace(claims=claims, holds=True, begun=True)
 
@@ -224,10 +224,10 @@ def steps_a_second(engine: Engine, writers: int, lives: int = 16) -> float:
 def with_many_agents() -> None:
     """For sizing. The steps have slots and leases, and no process stands behind them."""
     with new_engine() as engine:
-        store, crew, running = engine.store, new_pool(engine, 100_000), 0
-        store.scheduler.register_pool(crew, 3600)
+        store, pool, running = engine.store, new_pool(engine, 100_000), 0
+        store.scheduler.register_pool(pool, 3600)
         for wanted in 10, 100, 1000, 10_000:
-            steps = [running_step(crew.name, n, store.now()) for n in range(running, wanted)]
+            steps = [running_step(pool.name, n, store.now()) for n in range(running, wanted)]
             store.connection.write(
                 partial(store.scheduler.write, moves=SchedulePlan(admitted=tuple(steps)))
             )

@@ -23,14 +23,14 @@ def sent(data):
 
 @given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0"))))
 def test_arguments_arrive_as_they_were_typed(words):
-    with sent(frame_message(b"call", *(word.encode() for word in words))) as wire:
-        assert wire.read_arguments() == words
+    with sent(frame_message(b"call", *(word.encode() for word in words))) as client:
+        assert client.read_arguments() == words
 
 
 @given(st.binary(max_size=64))
 def test_a_file_arrives_whole_whatever_it_holds(content):
-    with sent(frame_message(b"", content)) as wire:
-        assert wire.read_file("a", 64) == content
+    with sent(frame_message(b"", content)) as client:
+        assert client.read_file("a", 64) == content
 
 
 @given(
@@ -39,8 +39,8 @@ def test_a_file_arrives_whole_whatever_it_holds(content):
     | st.binary().map(lambda rest: frame_message(b"call", rest))
 )
 def test_other_bytes_give_text_or_a_refusal(data):
-    with sent(data) as wire, suppress(InputError):
-        assert all(word.encode().decode() == word for word in wire.read_arguments())
+    with sent(data) as client, suppress(InputError):
+        assert all(word.encode().decode() == word for word in client.read_arguments())
 
 
 @pytest.mark.parametrize(
@@ -56,5 +56,5 @@ def test_other_bytes_give_text_or_a_refusal(data):
     ids=["nothing", "negative", "endless", "past the limit", "at the limit", "no call"],
 )
 def test_a_malformed_message_is_refused_with_its_fault(data, why):
-    with sent(data) as wire, pytest.raises(InputError, match=why):
-        wire.read_arguments()
+    with sent(data) as client, pytest.raises(InputError, match=why):
+        client.read_arguments()

@@ -38,7 +38,7 @@ def store(request, home, monkeypatch):
 def engine(home, store):
     store.tenants.add(Tenant(name="acme", path="/nowhere", base="trunk"))
     store.scheduler.register_pool(
-        WorkerPool(name="crew", host="", workers=9, limits={"forge": 1}), 600
+        WorkerPool(name="pool", host="", workers=9, limits={"forge": 1}), 600
     )
     return Engine(home, build_registry({}), CATALOG, store)
 

@@ -19,8 +19,8 @@ def claim(engine, ticket):
 
 
 def jobs(redis):
-    queued = redis.lrange("rq:queue:openflows-crew", 0, -1)
-    return [job.decode().removeprefix("openflows-crew-") for job in queued]
+    queued = redis.lrange("rq:queue:openflows-pool", 0, -1)
+    return [job.decode().removeprefix("openflows-pool-") for job in queued]
 
 
 def everything(redis):

@@ -89,7 +89,7 @@ def test_what_happens_while_the_file_is_written_is_not_in_it(
         store.logs.append(running, 1, "plan", "after")
         store.ledger.charge(running, running.work, 1.0)
 
-    before_calls(monkeypatch, tenant_snapshot.TenantSnapshot, "file", go_on)
+    before_calls(monkeypatch, tenant_snapshot.TenantSnapshot, "read_ticket", go_on)
     assert export_tenant(store, "acme", path, remove=False).tickets == ("T-1",)
 
     with zipfile.ZipFile(path) as archive:

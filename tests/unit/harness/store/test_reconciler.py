@@ -26,9 +26,9 @@ def with_a_lease_of(seconds, engine):
     return replace(engine, first_registry=build_registry({"limits": {"lease_seconds": seconds}}))
 
 
-def test_a_job_whose_crew_has_gone_is_handed_back_and_counts_against_nothing(engine, redis):
+def test_a_job_whose_pool_has_gone_is_handed_back_and_counts_against_nothing(engine, redis):
     ticket = submit(engine)
-    engine.store.scheduler.register_pool(WorkerPool(name="crew", host="", workers=9, limits={}), -1)
+    engine.store.scheduler.register_pool(WorkerPool(name="pool", host="", workers=9, limits={}), -1)
 
     reconcile(engine)
 
@@ -61,7 +61,7 @@ def test_a_job_that_rq_has_lost_is_issued_again(engine, redis):
     )
 
 
-def test_a_lease_whose_pulse_came_back_is_not_taken_away(engine):
+def test_a_lease_whose_heartbeat_came_back_is_not_taken_away(engine):
     ticket = submit(engine)
     lease = claim(engine, ticket)
     engine.store.leases.expire(lease)
@@ -123,7 +123,7 @@ def test_an_audit_brings_back_a_step_that_the_schedule_has_lost(engine, redis):
     assert engine.store.scheduler.snapshot().slots["T-1"].fence == 2
 
 
-def test_an_audit_frees_the_slot_of_a_lost_record_and_the_queue_of_no_crew(engine, redis):
+def test_an_audit_frees_the_slot_of_a_lost_record_and_the_queue_of_no_pool(engine, redis):
     submit(engine)
     submit(engine)
     redis.delete(keys.TenantKeys("acme").ticket("T-1"))
@@ -134,13 +134,13 @@ def test_an_audit_frees_the_slot_of_a_lost_record_and_the_queue_of_no_crew(engin
     reconcile(engine)
 
     assert list(engine.store.scheduler.snapshot().slots) == ["T-2"]
-    assert redis.smembers("rq:queues") == {b"rq:queue:openflows-crew", b"rq:queue:somebody-elses"}
+    assert redis.smembers("rq:queues") == {b"rq:queue:openflows-pool", b"rq:queue:somebody-elses"}
     assert not redis.keys("rq:worker:*")
 
 
 def test_one_unreadable_record_keeps_no_other_from_being_redone(engine, redis):
     engine.store.scheduler.register_pool(
-        WorkerPool(name="crew", host="", workers=9, limits={"forge": 2}), 600
+        WorkerPool(name="pool", host="", workers=9, limits={"forge": 2}), 600
     )
     for ticket in submit(engine), submit(engine):
         engine.store.leases.expire(claim(engine, ticket))
@@ -154,15 +154,15 @@ def test_one_unreadable_record_keeps_no_other_from_being_redone(engine, redis):
 
 def test_one_candidate_leads_until_it_resigns_or_falls_silent(engine):
     first, second = (LeaderElection(with_a_lease_of(4, engine)) for _ in range(2))
-    term = first.acquire_or_renew()
-    assert term
+    lock = first.acquire_or_renew()
+    assert lock
     assert second.acquire_or_renew() is None
 
-    wait_until(second.acquire_or_renew, "the first one's term to run out")
+    wait_until(second.acquire_or_renew, "the first one's lock to run out")
     assert first.acquire_or_renew() is None
 
     second.release()
-    assert first.acquire_or_renew() not in (None, term)
+    assert first.acquire_or_renew() not in (None, lock)
 
 
 def test_every_write_of_a_deposed_leader_is_refused(engine, redis):
@@ -176,9 +176,9 @@ def test_every_write_of_a_deposed_leader_is_refused(engine, redis):
 
     for write in (
         lambda: deposed.apply(ticket, Cancelled(actor="me"), "me"),
-        lambda: store.scheduler.unregister_pool("crew"),
+        lambda: store.scheduler.unregister_pool("pool"),
         lambda: store.scheduler.admit(),
-        lambda: store.queues.discard("crew"),
+        lambda: store.queues.discard("pool"),
         lambda: store.blobs("acme").put(b"new", ticket.id),
         lambda: store.host_sync("acme").put(ticket.id, HostSyncState(secret="s")),
         lambda: store.idempotency_keys("acme").set_once("label:1:1", ticket.id),

@@ -18,7 +18,7 @@ from tests.unit.harness.store.helpers import PROMPTED, claim, everything, jobs, 
 def test_the_record_its_journal_entry_and_its_job_commit_together(engine, redis, monkeypatch):
     first = submit(engine)
     assert jobs(redis) == ["T-1-1"]
-    assert json.loads(zlib.decompress(redis.hget("rq:job:openflows-crew-T-1-1", "data")))[2] == [
+    assert json.loads(zlib.decompress(redis.hget("rq:job:openflows-pool-T-1-1", "data")))[2] == [
         "acme",
         "T-1",
         1,

@@ -37,7 +37,7 @@ def test_with_one_slot_the_tenant_that_has_waited_longest_goes_first():
     assert started(ready, pools=[pool(workers=1)], served={"acme": 9, "small": 8}) == ["T-2"]
 
 
-def test_a_crew_may_be_for_some_tenants_only():
+def test_a_pool_may_be_for_some_tenants_only():
     assert started([step(1), step(2, tenant="b")], pools=[pool(tenants=frozenset("b"))]) == ["T-2"]
 
 
@@ -81,13 +81,13 @@ def test_claims_are_all_or_nothing_and_the_oldest_is_not_starved():
     assert started([later, both]) == ["T-2"]
 
 
-def test_a_holder_keeps_its_files_between_steps_unless_no_crew_serves_it():
+def test_a_holder_keeps_its_files_between_steps_unless_no_pool_serves_it():
     holder, older = step(5, claims=["a"], holds=True, since=NOW + 1), step(1, claims=["a"])
 
     assert started([holder, older]) == []
     assert started([holder, older], pools=[pool(tickets=frozenset({"T-1"}))]) == ["T-1"]
 
 
-def test_a_crew_gets_no_more_than_it_has_workers():
+def test_a_pool_gets_no_more_than_it_has_workers():
     pools = [pool(name=name, workers=1, limits={"forge": 9}) for name in "ab"]
     assert [step.pool for step in admit(map(step, [1, 2, 3]), [], pools, NOW, {})] == ["a", "b"]
