@@ -101,7 +101,7 @@ class Papers:
         made = self.draft(name, data)
         assert not made.errors
         self.blobs[digest(made.content)] = made.content.encode()
-        origin = ArtifactAuthor(by=made.slot.role, model="scripted")
+        origin = ArtifactAuthor(by=made.spec.role, model="scripted")
         self.project = self.project.with_artifacts({name: made.as_artifact(origin)})
 
     def change(self, name, **fields):

@@ -19,27 +19,11 @@ from nexus.features.discovery.documents.glossary_file import GLOSSARY_FILE
 from nexus.features.discovery.documents.stories import StoryReview
 from nexus.features.discovery.reserved_files import with_glossary
 from nexus.features.discovery.revisions import check_revision, list_locked_parts
-from nexus.features.discovery.state import files
-from nexus.features.discovery.state.artifact_specs import (
-    AGENT_WRITTEN,
-    ArtifactSpec,
-    get_spec,
-    sort_specs,
-)
+from nexus.features.discovery.state import artifact_specs, files, records
+from nexus.features.discovery.state.artifact_specs import ArtifactSpec, get_spec, sort_specs
 from nexus.features.discovery.state.artifact_store import ArtifactDraft, ArtifactStore
 from nexus.features.discovery.state.gates import GATES
-from nexus.features.discovery.state.records import (
-    AdviceGiven,
-    AdviserOpinion,
-    ArtifactAuthor,
-    ArtifactWritten,
-    DiscoveryArtifact,
-    DiscoveryState,
-    GateAdvice,
-    StorySentBack,
-    find_changed_inputs,
-    list_inputs,
-)
+from nexus.features.discovery.state.records import DiscoveryState
 
 _PROMPT_VARIABLES = {
     "project": DiscoveryState,
@@ -49,17 +33,16 @@ _PROMPT_VARIABLES = {
     "tools": dict,
     "sources_in": str,
 }
+_REVISION = {"old": records.DiscoveryArtifact, "earlier": str, "changed": list, "fixed": list}
 _WRITE_TEMPLATE = PromptTemplate(
-    "discovery/write.md",
-    _PROMPT_VARIABLES
-    | {
-        "slot": ArtifactSpec,
-        "old": DiscoveryArtifact,
-        "earlier": str,
-        "changed": list,
-        "fixed": list,
-    },
+    "discovery/write.md", _PROMPT_VARIABLES | {"slot": ArtifactSpec} | _REVISION
 )
+# What a writer is shown beyond its inputs, by kind. A change to these makes nothing stale.
+_BACKGROUND = {
+    "story": ["empathy"],
+    "context": ["constraints", "pipeline"],
+    "test_plan": ["pipeline"],
+}
 
 
 def open_artifacts(attempt: Attempt) -> ArtifactStore:
@@ -68,17 +51,17 @@ def open_artifacts(attempt: Attempt) -> ArtifactStore:
 
 
 def _build_variables(
-    attempt: Attempt, shelf: ArtifactStore, names: Iterable[str], form: type[BaseModel]
+    attempt: Attempt, docs: ArtifactStore, names: Iterable[str], form: type[BaseModel]
 ) -> dict[str, object]:
-    """The glossary is among the instructions, in its latest version, which may not have landed."""
+    """The glossary goes among the instructions, in its latest version, merged or not."""
     instructions = with_glossary(attempt, load_instructions(attempt.mirror, attempt.tip))
-    if glossary := shelf.get_or_none("glossary"):
+    if glossary := docs.get_or_none("glossary"):
         instructions[GLOSSARY_FILE] = files.render(glossary)
-    shown = (slot.name for slot in sort_specs(names) if slot.name != "glossary")
+    shown = (spec.name for spec in sort_specs(names) if spec.name != "glossary")
     return {
-        "project": shelf.project,
-        "title": shelf.get("idea", ProductIdea).title,
-        "papers": {name: files.render(shelf.get(name, Document), bare=True) for name in shown},
+        "project": docs.project,
+        "title": docs.get("idea", ProductIdea).title,
+        "papers": {name: files.render(docs.get(name, Document), bare=True) for name in shown},
         "schema": json.dumps(form.model_json_schema()),
         "instructions": instructions,
         "tools": attempt.registry.tools,
@@ -87,54 +70,46 @@ def _build_variables(
 
 
 def _build_writer_variables(attempt: Attempt) -> dict[str, object]:
-    shelf = open_artifacts(attempt)
-    project = shelf.project
-    slot, old = get_spec(project.writing), project.artifacts.get(project.writing)
-    context = {
-        "story": ["empathy"],
-        "context": ["constraints", "pipeline"],
-        "test_plan": ["pipeline"],
-    }
-    return _build_variables(
-        attempt, shelf, [*slot.inputs, *context.get(slot.kind, ())], slot.form
-    ) | {
-        "slot": slot,
+    docs = open_artifacts(attempt)
+    project = docs.project
+    spec, old = get_spec(project.writing), project.artifacts.get(project.writing)
+    shown = [*spec.inputs, *_BACKGROUND.get(spec.kind, ())]
+    return _build_variables(attempt, docs, shown, spec.form) | {
+        "slot": spec,
         "old": old,
-        "earlier": shelf.get(slot.name, Document).model_dump_json(indent=1) if old else "",
-        "changed": find_changed_inputs(project, old) if old else [],
+        "earlier": docs.get(spec.name, Document).model_dump_json(indent=1) if old else "",
+        "changed": project.find_changed_inputs(old) if old else [],
         "fixed": list_locked_parts(project, old) if old else [],
     }
 
 
 def _load_sources(attempt: Attempt) -> dict[str, bytes]:
-    shelf = open_artifacts(attempt)
-    if "evidence" not in (shelf.project.writing, *shelf.project.covers):
+    docs = open_artifacts(attempt)
+    if "evidence" not in (docs.project.writing, *docs.project.covers):
         return {}
-    kept = {
-        each.id: shelf.find(each.sha256) for each in shelf.get("sources", EvidenceSources).sources
-    }
-    return {f"{OUT}/{name}.txt": text for name, text in kept.items() if text}
+    sources = docs.get("sources", EvidenceSources).sources
+    return {f"{OUT}/{each.id}.txt": text for each in sources if (text := docs.find(each.sha256))}
 
 
 def _require_valid_edits(attempt: Attempt) -> None:
-    """No version could be valid, if a part that a model may not change no longer is."""
-    shelf = open_artifacts(attempt)
-    slot = get_spec(shelf.project.writing)
-    if old := shelf.project.artifacts.get(slot.name):
-        fixed = list_locked_parts(shelf.project, old)
-        for error in ArtifactDraft(shelf, slot, shelf.get(slot.name, Document)).errors:
+    """Stops if a part that a person edited has become invalid, since no model may change it."""
+    docs = open_artifacts(attempt)
+    spec = get_spec(docs.project.writing)
+    if old := docs.project.artifacts.get(spec.name):
+        fixed = list_locked_parts(docs.project, old)
+        for error in ArtifactDraft(docs, spec, docs.get(spec.name, Document)).errors:
             if (part := error.at.partition(".")[0]) in fixed and part in old.theirs:
                 raise NeedsOperatorError(
-                    f"{slot.path}: {error} A person edited that, so no model will change it. "
+                    f"{spec.path}: {error} A person edited that, so no model will change it. "
                     "Mend the file, commit it, and run `openflows discover`."
                 )
 
 
 def _make_draft(attempt: Attempt, document: Document) -> ArtifactDraft:
-    """As it would be read back from its file."""
-    shelf = open_artifacts(attempt)
-    slot = get_spec(shelf.project.writing)
-    return ArtifactDraft(shelf, slot, files.parse(slot, files.render(document).encode()))
+    """Makes the draft as it would be read back from its file."""
+    docs = open_artifacts(attempt)
+    spec = get_spec(docs.project.writing)
+    return ArtifactDraft(docs, spec, files.parse(spec, files.render(document).encode()))
 
 
 def _validate_document(attempt: Attempt, document: Document) -> list[str]:
@@ -148,42 +123,48 @@ def _validate_document(attempt: Attempt, document: Document) -> list[str]:
 def _submit_document(attempt: Attempt, document: Document) -> Event:
     draft, work = _make_draft(attempt, document), attempt.work
     if isinstance(document, StoryReview) and document.objections:
-        return StorySentBack(story=draft.slot.story, role=work.role, objections=document.objections)
+        return records.StorySentBack(
+            story=draft.spec.story, role=work.role, objections=document.objections
+        )
     attempt.put_blob(draft.content)
-    origin = ArtifactAuthor(by=work.role, model=attempt.agent_for(work.role, work.step).model)
-    new, old = draft.as_artifact(origin), draft.shelf.project.artifacts.get(draft.slot.name)
+    origin = records.ArtifactAuthor(
+        by=work.role, model=attempt.agent_for(work.role, work.step).model
+    )
+    new, old = draft.as_artifact(origin), draft.docs.project.artifacts.get(draft.spec.name)
     theirs = tuple(part for part in new.theirs if not (old and part in old.named))
-    return ArtifactWritten(name=draft.slot.name, artifact=new.replace(theirs=theirs))
+    return records.ArtifactWritten(name=draft.spec.name, artifact=new.replace(theirs=theirs))
 
 
 def _build_adviser_variables(attempt: Attempt) -> dict[str, object]:
-    shelf = open_artifacts(attempt)
-    project = shelf.project
-    inputs = (other for name in project.covers for other in list_inputs(project.artifacts[name]))
-    about = _build_variables(attempt, shelf, {*project.covers, *inputs}, AdviserOpinion)
-    return about | {"asks": GATES[project.gate].asks}
+    docs = open_artifacts(attempt)
+    project = docs.project
+    inputs = (other for name in project.covers for other in project.artifacts[name].list_inputs())
+    variables = _build_variables(attempt, docs, {*project.covers, *inputs}, records.AdviserOpinion)
+    return variables | {"asks": GATES[project.gate].asks}
 
 
-def _submit_advice(attempt: Attempt, opinion: AdviserOpinion) -> AdviceGiven:
+def _submit_advice(attempt: Attempt, opinion: records.AdviserOpinion) -> records.AdviceGiven:
     project = DiscoveryState.of(attempt.ticket)
     subject = project.subject(project.covers)
-    return AdviceGiven(advice=GateAdvice(**dict(opinion), subject=subject, role=attempt.work.role))
+    return records.AdviceGiven(
+        advice=records.GateAdvice(**dict(opinion), subject=subject, role=attempt.work.role)
+    )
 
 
 WRITE_STEPS = {
-    slot.step: AgentStep(
-        name=slot.step,
-        role=slot.role,
+    spec.step: AgentStep(
+        name=spec.step,
+        role=spec.role,
         prompt=_WRITE_TEMPLATE,
         finish=SUBMIT_INSTRUCTION,
         commands=(STATUS_SET,),
-        output=StepOutput(slot.form, _validate_document, _submit_document),
+        output=StepOutput(spec.form, _validate_document, _submit_document),
         needs_setup=False,
         variables=_build_writer_variables,
         files=_load_sources,
         shortcut=_require_valid_edits,
     )
-    for slot in AGENT_WRITTEN.values()
+    for spec in artifact_specs.AGENT_WRITTEN.values()
 }
 ADVISE_STEPS = {
     role: AgentStep(
@@ -191,7 +172,7 @@ ADVISE_STEPS = {
         role=role,
         prompt=PromptTemplate("discovery/advise.md", _PROMPT_VARIABLES | {"asks": str}),
         finish=SUBMIT_INSTRUCTION,
-        output=StepOutput(AdviserOpinion, event=_submit_advice),
+        output=StepOutput(records.AdviserOpinion, event=_submit_advice),
         needs_setup=False,
         variables=_build_adviser_variables,
         files=_load_sources,

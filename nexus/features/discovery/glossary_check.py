@@ -1,4 +1,4 @@
-"""Words that the product's glossary discourages."""
+"""Report the words in a change that the product's glossary discourages."""
 
 from collections.abc import Iterator
 
@@ -7,11 +7,8 @@ from harness.base.text import one_line
 from harness.checks.change_trees import ChangeTrees
 from harness.config.path_kinds import LOCK_FILE
 from harness.tickets.evidence import Finding
-from nexus.features.discovery.documents.glossary_file import (
-    GLOSSARY_FILE,
-    DiscouragedTerms,
-    parse_glossary,
-)
+from nexus.features.discovery.documents import glossary_file
+from nexus.features.discovery.documents.glossary_file import GLOSSARY_FILE, parse_glossary
 from nexus.features.discovery.reserved_files import RESERVED, read_glossary
 from sentinel.static.limit import limit_findings
 
@@ -23,14 +20,16 @@ def check_glossary_terms(comparison: ChangeTrees) -> Iterator[Finding]:
 def _find_discouraged_terms(comparison: ChangeTrees) -> Iterator[Finding]:
     if not (glossary := read_glossary(comparison.mirror, comparison.base)):
         return
-    discouraged = DiscouragedTerms((entry.term, entry.avoid) for entry in parse_glossary(glossary))
-    reserved, told = GlobSet(RESERVED), set()
+    discouraged = glossary_file.DiscouragedTerms(
+        (e.term, e.avoid) for e in parse_glossary(glossary)
+    )
+    reserved, reported = GlobSet(RESERVED), set()
     paths = (edit.path for edit in comparison.edits)
     exempt = {path for path in paths if path in reserved or LOCK_FILE.search(path)}
     for line in (line for line in comparison.added_lines if line.path not in exempt):
         for word, term in discouraged.find_in(line.text[:1000]):
-            if (line.path, word) not in told:
-                told.add((line.path, word))
+            if (line.path, word) not in reported:
+                reported.add((line.path, word))
                 yield Finding(
                     code="discouraged-term",
                     severity="note",

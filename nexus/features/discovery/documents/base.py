@@ -1,4 +1,4 @@
-"""What all documents share: parts with stable ids, references to them, and remarks."""
+"""What all documents share: parts with stable ids, references to them, and validators' remarks."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -11,10 +11,7 @@ from harness.base.record import Record
 from harness.config.tools import ToolSpec
 
 Level = Literal["prototype", "beta", "production"]
-
-
 Mode = Literal["lightweight", "standard", "strict", "discovery-reset"]
-
 
 Item = TypeVar("Item")
 NonEmptyList = Annotated[tuple[Item, ...], Field(min_length=1, max_length=200)]
@@ -43,6 +40,8 @@ def note(at: str, message: str) -> ValidatorRemark:
 
 
 class PartReference(str):
+    """The id of a part of `artifact`, as another part cites it."""
+
     artifact: str
 
 
@@ -55,11 +54,9 @@ class IdFormat:
 
     def __get_pydantic_core_schema__(self, _: Any, __: GetCoreSchemaHandler) -> Any:
         form = core_schema.str_schema(pattern=f"^{self.prefix}[1-9][0-9]{{0,3}}$")
-        return (
-            core_schema.no_info_after_validator_function(self._make_reference, form)
-            if self.of
-            else form
-        )
+        if not self.of:
+            return form
+        return core_schema.no_info_after_validator_function(self._make_reference, form)
 
     def _make_reference(self, text: str) -> PartReference:
         reference = PartReference(text)
@@ -87,7 +84,7 @@ class ValidationContext(Protocol):
 
     @property
     def story(self) -> str:
-        """The one that the document belongs to, if any."""
+        """The story that the document belongs to, if any."""
 
     @property
     def tools(self) -> Mapping[str, ToolSpec]: ...
@@ -97,15 +94,15 @@ class ValidationContext(Protocol):
     def read_blob(self, blob: str) -> str | None: ...
 
     def get_previous(self, kind: type[DocumentT]) -> DocumentT | None:
-        """The version that this one would replace."""
+        """Returns the version that this one would replace."""
 
 
 class Document(DocumentModel):
-    def check(self, basis: ValidationContext) -> Iterable[ValidatorRemark]:
+    def check(self, context: ValidationContext) -> Iterable[ValidatorRemark]:
         return ()
 
     def parts(self) -> Iterator[tuple[str, object]]:
-        """What a person's notes can name: each item with an id, and each other field."""
+        """Yields what a person's notes can name: each item with an id, and each other field."""
         for field, value in self:
             if isinstance(value, tuple) and all(isinstance(item, DocumentPart) for item in value):
                 yield from ((part.id, part) for part in value)
@@ -113,25 +110,27 @@ class Document(DocumentModel):
                 yield field, value
 
     def facets(self) -> Mapping[str, object]:
-        """Other shares of it, on which an artifact can rest without resting on the whole."""
+        """Returns other slices of it, on which an artifact can depend in place of the whole."""
         return {}
 
+    def iter_strings(self) -> Iterator[tuple[str, str]]:
+        """Yields all text and references in it, each after the path of its field."""
+        for name, part in self.parts():
+            yield from _iter_strings(part, name)
 
-def iter_strings(value: object, at: str) -> Iterator[tuple[str, str]]:
-    """All text and references within a part, each with its field."""
+
+def _iter_strings(value: object, at: str) -> Iterator[tuple[str, str]]:
     if isinstance(value, str):
         yield at, value
     elif isinstance(value, BaseModel):
         for field, inner in value:
-            yield from iter_strings(inner, f"{at}.{field}")
+            yield from _iter_strings(inner, f"{at}.{field}")
     elif isinstance(value, tuple):
         for inner in value:
-            yield from iter_strings(inner, at)
+            yield from _iter_strings(inner, at)
 
 
-def check_each_once(
-    at: str, found: Iterable[str], wanted: Iterable[str]
-) -> Iterator[ValidatorRemark]:
+def check_once(at: str, found: Iterable[str], wanted: Iterable[str]) -> Iterator[ValidatorRemark]:
     found = list(found)
     for name in wanted:
         if (times := found.count(name)) != 1:

@@ -20,7 +20,7 @@ from nexus.features.discovery.documents.base import (
     NonEmptyList,
     ValidationContext,
     ValidatorRemark,
-    check_each_once,
+    check_once,
     error,
 )
 from nexus.features.discovery.documents.stories import Backlog, StoryId
@@ -46,7 +46,7 @@ class DecisionRecord(Document):
     decision: Prose
     consequences: Prose
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
         if len(re.findall(r"(?m)^(?:[-*+]|\d+[.)]) ", self.options)) < 2:
             yield error("options", "must be a list of two or more. With one, nothing was decided.")
 
@@ -65,17 +65,16 @@ class PipelinePlan(Document):
     def config(self) -> RepoConfig:
         return parse_config(self.openflows_toml, CONFIG_FILE)
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
         if not CI_FILE.search(self.ci_file):
             yield error("ci_file", "is not a file that a CI service reads.")
         try:
             config = self.config
             tools = [tool for check in config.checks for tool in check.tools]
-            select_tools(
-                basis.tools, [*tools, *(config.environment.tools if config.environment else ())]
-            )
-        except (InputError, NeedsOperatorError) as trouble:
-            yield error("openflows_toml", f"cannot be used. {trouble}")
+            tools += config.environment.tools if config.environment else ()
+            select_tools(context.tools, tools)
+        except (InputError, NeedsOperatorError) as problem:
+            yield error("openflows_toml", f"cannot be used. {problem}")
             return
         if config.environment is None:
             yield error("openflows_toml", "has no `[environment]`, so nothing could be released.")
@@ -95,19 +94,15 @@ class IterationPlan(Document):
     iterations: NonEmptyList[PlannedIteration]
     """In the order in which they are built. The platform adds iteration zero."""
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
-        needs = {each.id: each.needs for each in basis.get("backlog", Backlog).stories}
-        yield from check_each_once(
-            "iterations", (s for i in self.iterations for s in i.stories), needs
-        )
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
+        needs = {each.id: each.needs for each in context.get("backlog", Backlog).stories}
+        yield from check_once("iterations", (s for i in self.iterations for s in i.stories), needs)
         before: set[str] = set()
         for iteration in self.iterations:
             for story in iteration.stories:
                 for needed in sorted(set(needs[story]) - before):
-                    yield error(
-                        f"{iteration.id}.stories",
-                        f"has {story}, which needs {needed} from an earlier iteration.",
-                    )
+                    why = f"has {story}, which needs {needed} from an earlier iteration."
+                    yield error(f"{iteration.id}.stories", why)
             before.update(iteration.stories)
 
 
@@ -125,7 +120,7 @@ class LaunchMetric(DocumentPart):
 class LaunchMetrics(Document):
     metrics: Annotated[tuple[LaunchMetric, ...], Field(min_length=1, max_length=12)]
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
         for each in self.metrics:
             if _NON_DECISION.fullmatch(each.decision):
                 yield error(f"{each.id}.decision", "names no decision that it would change.")

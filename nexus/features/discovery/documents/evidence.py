@@ -24,7 +24,7 @@ from nexus.features.discovery.documents.glossary_file import normalise_words
 
 MODEL_SOURCE = "model"
 ClaimId = Annotated[str, IdFormat("E", "evidence")]
-_MIN_QUOTE_WORDS = 3  # words
+_MIN_QUOTE_WORDS = 3
 
 
 class ProductIdea(Document):
@@ -77,21 +77,20 @@ class MarketEvidence(Document):
     def from_sources(self) -> set[str]:
         return {claim.id for claim in self.claims if claim.source != MODEL_SOURCE}
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
-        sources = {source.id: source for source in basis.get("sources", EvidenceSources).sources}
-        earlier = basis.get_previous(MarketEvidence)
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
+        sources = {source.id: source for source in context.get("sources", EvidenceSources).sources}
+        earlier = context.get_previous(MarketEvidence)
 
         @cache
         def words_of(source: str) -> str | None:
-            text = basis.read_blob(sources[source].sha256)
+            text = context.read_blob(sources[source].sha256)
             return text and normalise_words(text.casefold())
 
         for claim in self.claims:
             at, quote = f"{claim.id}.quote", normalise_words(claim.quote.casefold())
             if claim.source == MODEL_SOURCE:
-                yield from [error(at, "must be empty, since a model is no source.")] * bool(
-                    claim.quote
-                )
+                if claim.quote:
+                    yield error(at, "must be empty, since a model is no source.")
             elif len(quote.split()) < _MIN_QUOTE_WORDS and len(quote) < 12:
                 yield error(at, f"must have at least {_MIN_QUOTE_WORDS} of the source's words.")
             elif (words := words_of(claim.source)) is None:
@@ -122,8 +121,8 @@ class BuildVerdict(Document):
     next_step: Prose
     """What a person should do next, concretely enough to start today."""
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
-        sourced = basis.get("evidence", MarketEvidence).from_sources
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
+        sourced = context.get("evidence", MarketEvidence).from_sources
         for name, condition in ((n, c) for n, c in self if isinstance(c, VerdictCondition)):
             if not condition.holds:
                 if self.verdict == "build":

@@ -20,7 +20,7 @@ class GlossaryEntry(NamedTuple):
 
 
 def split_by_heading(text: str) -> Iterator[tuple[str, str]]:
-    """Each `##` heading of some Markdown, and what is under it. The first has no heading."""
+    """Yields each `##` heading of some Markdown, and its body. The first has no heading."""
     heading, body = "", list[str]()
     for line, in_code in mark_code_lines(text.splitlines()):
         if not in_code and line.startswith("## "):
@@ -35,7 +35,7 @@ def parse_glossary(text: str) -> Iterator[GlossaryEntry]:
     for heading, body in list(split_by_heading(text))[1:]:
         named, lines = _ENTRY.match(heading), body.splitlines()
         assert named is not None
-        listed = ",".join(said[1] for said in map(_AVOID.match, lines) if said).split(",")
+        listed = ",".join(found[1] for found in map(_AVOID.match, lines) if found).split(",")
         yield GlossaryEntry(
             id=named[1] or "",
             term=named[2],
@@ -45,14 +45,14 @@ def parse_glossary(text: str) -> Iterator[GlossaryEntry]:
 
 
 def normalise_words(text: str) -> str:
-    """Its words between single spaces, so that `waitQueue` and `wait_queue` read alike."""
+    """Puts single spaces around its words, so that `waitQueue` and `wait_queue` are equal."""
     apart = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFC", text))
     return " ".join(["", *re.findall(r"[^\W_]+", apart.casefold()), ""])
 
 
 class DiscouragedTerms:
     def __init__(self, terms: Iterable[tuple[str, Iterable[str]]]) -> None:
-        """Each term, with the words to avoid for it."""
+        """Takes each term, with the words to avoid for it."""
         terms = list(terms)
         self._terms = [normalise_words(term) for term, _ in terms]
         self._words = [
@@ -63,10 +63,10 @@ class DiscouragedTerms:
         ]
 
     def find_in(self, text: str) -> list[tuple[str, str]]:
-        """Each word that is, with its term. As part of a term, as `list` may be, it is not."""
-        said = normalise_words(text)
-        if not (found := [each for each in self._words if each[0][:-1] in said]):
+        """Returns each discouraged word in `text`, with its term, unless it is part of a term."""
+        words = normalise_words(text)
+        if not (found := [each for each in self._words if each[0][:-1] in words]):
             return []
         for term in self._terms:
-            said = said.replace(term, " | ").replace(f"{term[:-1]}s ", " | ")
-        return [(w, term) for key, w, term in found if key in said or f"{key[:-1]}s " in said]
+            words = words.replace(term, " | ").replace(f"{term[:-1]}s ", " | ")
+        return [(w, term) for key, w, term in found if key in words or f"{key[:-1]}s " in words]

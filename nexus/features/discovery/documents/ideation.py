@@ -1,4 +1,4 @@
-"""Ideas that differ: from opportunities to one concept, its experiment and its requirements."""
+"""Ideation: from opportunities to one concept, its experiment and its requirements."""
 
 from collections.abc import Iterator
 from itertools import combinations, product
@@ -16,7 +16,7 @@ from nexus.features.discovery.documents.base import (
     NonEmptyList,
     ValidationContext,
     ValidatorRemark,
-    check_each_once,
+    check_once,
     error,
     note,
     warning,
@@ -32,7 +32,7 @@ IdeaFamily = Literal["remove", "reverse", "combine", "borrow", "constrain", "aut
 
 
 def measure_overlap(one: str, other: str) -> float:
-    """The words that both have, as a share of the words that either has."""
+    """Returns the Jaccard similarity of the two texts' words."""
     these, those = set(normalise_words(one).split()), set(normalise_words(other).split())
     return len(these & those) / (len(these | those) or 1)
 
@@ -54,11 +54,9 @@ class Opportunity(DocumentPart):
 class Opportunities(Document):
     opportunities: Annotated[tuple[Opportunity, ...], Field(min_length=2, max_length=12)]
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
-        sourced = basis.get("evidence", MarketEvidence).from_sources
-        yield from _warn_if_similar(
-            {each.id: f"{each.who} {each.need}" for each in self.opportunities}
-        )
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
+        sourced = context.get("evidence", MarketEvidence).from_sources
+        yield from _warn_if_similar({o.id: f"{o.who} {o.need}" for o in self.opportunities})
         for each in (each for each in self.opportunities if sourced.isdisjoint(each.evidence)):
             yield warning(f"{each.id}.evidence", "has only claims that a model supplied.")
 
@@ -107,8 +105,8 @@ class IdeaCandidate(DocumentPart):
 class IdeaCandidates(Document):
     ideas: NonEmptyList[IdeaCandidate]
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
-        incumbents = basis.get("incumbents", Incumbents)
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
+        incumbents = context.get("incumbents", Incumbents)
         out = {each.id: why for each in self.ideas if (why := each.explain_rejection(incumbents))}
         families = {each.family for each in self.ideas if each.id not in out}
         if len(families) < MIN_FAMILIES:
@@ -131,19 +129,17 @@ class ProductConcept(DocumentPart):
 class ProductConcepts(Document):
     concepts: Annotated[tuple[ProductConcept, ...], Field(min_length=2, max_length=6)]
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
-        incumbents, ideas = (
-            basis.get("incumbents", Incumbents),
-            basis.get("ideas", IdeaCandidates).ideas,
-        )
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
+        incumbents = context.get("incumbents", Incumbents)
+        ideas = context.get("ideas", IdeaCandidates).ideas
         for concept, idea in product(self.concepts, ideas):
             if idea.id in concept.ideas and (why := idea.explain_rejection(incumbents)):
                 yield error(f"{concept.id}.ideas", f"has {idea.id}, which {why}")
         yield from _warn_if_similar({each.id: each.pitch for each in self.concepts})
 
 
-def _list_concept_ids(basis: ValidationContext) -> list[str]:
-    return [concept.id for concept in basis.get("concepts", ProductConcepts).concepts]
+def _list_concept_ids(context: ValidationContext) -> list[str]:
+    return [concept.id for concept in context.get("concepts", ProductConcepts).concepts]
 
 
 class SegmentReaction(DocumentModel):
@@ -162,10 +158,10 @@ class CustomerSegment(DocumentPart):
 class CustomerSegments(Document):
     segments: Annotated[tuple[CustomerSegment, ...], Field(min_length=2, max_length=8)]
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
         for each in self.segments:
-            heard = (reaction.concept for reaction in each.reactions)
-            yield from check_each_once(f"{each.id}.reactions", heard, _list_concept_ids(basis))
+            covered = (reaction.concept for reaction in each.reactions)
+            yield from check_once(f"{each.id}.reactions", covered, _list_concept_ids(context))
         yield note("segments", "were played by a model. They are no evidence of demand.")
 
 
@@ -180,10 +176,9 @@ class ConceptRisk(DocumentPart):
 class ConceptRisks(Document):
     attacks: NonEmptyList[ConceptRisk]
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
-        for spared in sorted(
-            set(_list_concept_ids(basis)) - {each.concept for each in self.attacks}
-        ):
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
+        attacked = {each.concept for each in self.attacks}
+        for spared in sorted(set(_list_concept_ids(context)) - attacked):
             yield error("attacks", f"spare {spared}. Every concept has a weakness.")
 
 
@@ -204,11 +199,12 @@ class ConceptScore(DocumentPart):
 class ConceptScores(Document):
     scores: NonEmptyList[ConceptScore]
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
-        yield from check_each_once(
-            "scores", (each.concept for each in self.scores), _list_concept_ids(basis)
-        )
-        fatal = {a.concept: a.id for a in basis.get("attacks", ConceptRisks).attacks if a.is_fatal}
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
+        scored = (each.concept for each in self.scores)
+        yield from check_once("scores", scored, _list_concept_ids(context))
+        fatal = {
+            a.concept: a.id for a in context.get("attacks", ConceptRisks).attacks if a.is_fatal
+        }
         best = max(self.scores, key=lambda score: score.total)
         if best.concept in fatal:
             yield warning(best.id, f"is the highest, although {fatal[best.concept]} is fatal.")
@@ -228,11 +224,9 @@ class ConceptExperiment(Document):
     if_it_fails: ProseLine
     days: Annotated[int, Field(ge=1, le=90)]
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
-        chosen, attacks = (
-            basis.get("choice", ChosenConcept).concept,
-            basis.get("attacks", ConceptRisks).attacks,
-        )
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
+        chosen = context.get("choice", ChosenConcept).concept
+        attacks = context.get("attacks", ConceptRisks).attacks
         if any(each.id == self.tests and each.concept != chosen for each in attacks):
             yield error("tests", f"is not an attack on the chosen concept, {chosen}.")
         if not any(map(str.isdigit, self.passes_if)):
@@ -246,11 +240,11 @@ class ProductRequirement(DocumentPart):
     evidence: NonEmptyList[ClaimId]
 
 
-class ProductRequirements(Document):
+class Requirements(Document):
     requirements: NonEmptyList[ProductRequirement]
     out_of_scope: NonEmptyList[ProseLine]
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
         if all(each.priority != "must" for each in self.requirements):
             yield error("requirements", "have no `must`, so nothing says when it is a product.")
         yield from _warn_if_similar({each.id: each.text for each in self.requirements})

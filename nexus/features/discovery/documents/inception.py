@@ -1,4 +1,4 @@
-"""What exactly? The canvas, the customer, the priorities, the domain and the look."""
+"""Inception: the canvas, the customer, the priorities, the domain and the design."""
 
 import re
 from collections import Counter
@@ -50,7 +50,7 @@ class ScopeQuestion(DocumentPart):
 class ScopeQuestions(Document):
     questions: Annotated[tuple[ScopeQuestion, ...], Field(max_length=7)]
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
         asked = [each.question for each in self.questions]
         for at, each in enumerate(self.questions):
             if each.question in asked[:at]:
@@ -77,7 +77,7 @@ class CanvasEntry(DocumentPart):
 class LeanCanvas(Document):
     entries: NonEmptyList[CanvasEntry]
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
         filled = {entry.box for entry in self.entries}
         if empty := [box for box in get_args(CanvasBox) if box not in filled]:
             yield error("entries", f"leave these boxes empty: {', '.join(empty)}.")
@@ -100,8 +100,8 @@ class EmpathyMap(Document):
     pains: NonEmptyList[CustomerPain]
     gains: NonEmptyList[ProseLine]
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
-        sourced = basis.get("evidence", MarketEvidence).from_sources
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
+        sourced = context.get("evidence", MarketEvidence).from_sources
         guessed = [pain for pain in self.pains if sourced.isdisjoint(pain.evidence)]
         remark = error if len(guessed) == len(self.pains) else warning
         for pain in guessed:
@@ -121,7 +121,7 @@ class ProductConstraints(Document):
     fixed: BoundedList[ProseLine] = ()
     """What cannot be traded at all, such as a law or a date."""
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
         first: dict[int, str] = {}
         for each in self.priorities:
             if first.setdefault(each.rank, each.id) != each.id:
@@ -152,7 +152,7 @@ class EventStorm(Document):
     hot_spots: BoundedList[ProseLine] = ()
     """What nobody knows yet."""
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
         earlier: set[str] = set()
         for each in self.events:
             for later in sorted(set(each.after) - earlier):
@@ -172,7 +172,7 @@ class GlossaryTerm(DocumentPart):
 class Glossary(Document):
     terms: NonEmptyList[GlossaryTerm]
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
         terms = Counter(normalise_words(each.term) for each in self.terms)
         for each in self.terms:
             if terms[normalise_words(each.term)] > 1:
@@ -189,19 +189,23 @@ class DesignDocument(Document):
         for heading, body in split_by_heading(self.markdown):
             name = slugify(heading, 40) or "introduction"
             seen[name] += 1
-            yield name + f"-{seen[name]}" * (seen[name] > 1), body
+            yield (f"{name}-{seen[name]}" if seen[name] > 1 else name), body
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
         design = parse_design(self.markdown)
         if not (design.palette and design.fonts):
             yield warning("markdown", "lacks colours or fonts, so no page can be held to it.")
         colours = dict(re.findall(r"--color-([\w-]+)\s*:\s*#([0-9a-fA-F]{6})\b", self.markdown))
-        for ink, paper in ("text", "background"), ("muted", "background"), ("on-accent", "accent"):
-            if ink in colours and paper in colours:
-                one, other = ((*bytes.fromhex(colours[name]), 1) for name in (ink, paper))
+        for text, background in (
+            ("text", "background"),
+            ("muted", "background"),
+            ("on-accent", "accent"),
+        ):
+            if text in colours and background in colours:
+                one, other = ((*bytes.fromhex(colours[name]), 1) for name in (text, background))
                 if (ratio := compute_contrast(one, [], other) or 0) < _MIN_CONTRAST:
                     yield error(
                         "markdown",
-                        f"has --color-{ink} on --color-{paper} at a contrast of {ratio:.1f}, "
+                        f"has --color-{text} on --color-{background} at a contrast of {ratio:.1f}, "
                         f"and text needs {_MIN_CONTRAST}.",
                     )

@@ -1,7 +1,7 @@
 """The backlog, the threats to it, each story, and the three reviews that a story must pass."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Literal
 
@@ -17,13 +17,12 @@ from nexus.features.discovery.documents.base import (
     NonEmptyList,
     ValidationContext,
     ValidatorRemark,
-    check_each_once,
+    check_once,
     error,
-    iter_strings,
     warning,
 )
 from nexus.features.discovery.documents.glossary_file import normalise_words
-from nexus.features.discovery.documents.ideation import ProductRequirements
+from nexus.features.discovery.documents.ideation import Requirements
 from nexus.features.discovery.documents.inception import Glossary, PainId
 
 MAX_STORIES = 250
@@ -42,14 +41,12 @@ _VAGUE_WORDS = re.compile(
 )
 
 
-def _find_jargon(
-    parts: Iterable[tuple[str, object]], basis: ValidationContext
-) -> Iterator[ValidatorRemark]:
-    """Where customers are programmers, such a word may be theirs. The glossary then has it."""
-    theirs = "".join(normalise_words(each.term) for each in basis.get("glossary", Glossary).terms)
-    for at, text in (found for name, part in parts for found in iter_strings(part, name)):
+def _find_jargon(document: Document, context: ValidationContext) -> Iterator[ValidatorRemark]:
+    """Reports technical words, unless the glossary has them: customers may be programmers."""
+    terms = "".join(normalise_words(each.term) for each in context.get("glossary", Glossary).terms)
+    for at, text in document.iter_strings():
         words = (next(filter(None, match.groups())) for match in _JARGON.finditer(text))
-        for word in [word for word in words if normalise_words(word) not in theirs][:1]:
+        if word := next((word for word in words if normalise_words(word) not in terms), ""):
             yield error(at, f'says "{word}". A story has only what a customer would see.')
 
 
@@ -65,14 +62,14 @@ class BacklogItem(DocumentPart):
 class Backlog(Document):
     stories: Annotated[tuple[BacklogItem, ...], Field(min_length=1, max_length=MAX_STORIES)]
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
-        yield from _find_jargon(self.parts(), basis)
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
+        yield from _find_jargon(self, context)
         try:
             TopologicalSorter({each.id: each.needs for each in self.stories}).prepare()
         except CycleError as cycle:
             yield error(f"{cycle.args[1][0]}.needs", f"is a circle: {', '.join(cycle.args[1])}.")
         covered = {name for each in self.stories for name in each.requirements}
-        for each in basis.get("requirements", ProductRequirements).requirements:
+        for each in context.get("requirements", Requirements).requirements:
             if each.priority == "must" and each.id not in covered:
                 yield error("stories", f"leave out {each.id}, which is a `must`.")
 
@@ -97,12 +94,10 @@ class ThreatModel(Document):
         stories = {story for each in self.threats for story in each.stories}
         return {s: [[t.id, t.threat, t.defence] for t in self.against(s)] for s in stories}
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
-        for story in basis.get("backlog", Backlog).stories:
-            if not self.against(story.id):
-                yield error(
-                    "threats", f"name none for {story.id}, so it has no security criterion."
-                )
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
+        for story in (each.id for each in context.get("backlog", Backlog).stories):
+            if not self.against(story):
+                yield error("threats", f"name none for {story}, so it has no security criterion.")
 
 
 class StoryCriterion(DocumentPart):
@@ -127,17 +122,19 @@ class UserStory(Document):
     criteria: Annotated[tuple[StoryCriterion, ...], Field(min_length=1, max_length=20)]
     """In the order in which they should be built."""
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
-        yield from _find_jargon(self.parts(), basis)
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
+        yield from _find_jargon(self, context)
         for each in self.criteria:
             if vague := _VAGUE_WORDS.search(each.then):
                 yield error(f"{each.id}.then", f'says "{vague[0]}", which nobody could check.')
         met = {threat for each in self.criteria for threat in each.threats}
-        its_own = {threat.id for threat in basis.get("threats", ThreatModel).against(basis.story)}
-        for threat in sorted(its_own - met):
+        relevant = {
+            threat.id for threat in context.get("threats", ThreatModel).against(context.story)
+        }
+        for threat in sorted(relevant - met):
             yield error("criteria", f"have none against the threat {threat}.")
-        for threat in sorted(met - its_own):
-            yield error("criteria", f"cite {threat}, which is no threat to {basis.story}.")
+        for threat in sorted(met - relevant):
+            yield error("criteria", f"cite {threat}, which is no threat to {context.story}.")
         if all(each.threats for each in self.criteria):
             yield error("criteria", "are all about security. What does the customer get?")
         if len(self.criteria) > MAX_CRITERIA:
@@ -173,10 +170,10 @@ class TestPlan(StoryReview):
 
     tests: BoundedList[CriterionTests]
 
-    def check(self, basis: ValidationContext) -> Iterator[ValidatorRemark]:
-        criteria = [each.id for each in basis.get(basis.story, UserStory).criteria]
+    def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
+        criteria = [each.id for each in context.get(context.story, UserStory).criteria]
         planned = [each.criterion for each in self.tests]
         if not self.objections:
-            yield from check_each_once("tests", planned, criteria)
+            yield from check_once("tests", planned, criteria)
         for unknown in sorted(set(planned) - set(criteria)):
-            yield error("tests", f"cite {unknown}, which is not in {basis.story}.")
+            yield error("tests", f"cite {unknown}, which is not in {context.story}.")

@@ -1,4 +1,4 @@
-"""What the tracker should show of a discovery, from the store alone."""
+"""Compute the projects and cards that Linear should show, from the store alone."""
 
 from functools import cache, partial
 from typing import Literal, NamedTuple
@@ -10,26 +10,24 @@ from harness.base.text import format_list, one_line
 from harness.runner.engine import Engine
 from harness.tickets.ticket import Ticket
 from nexus.features.discovery.documents.stories import UserStory
-from nexus.features.discovery.linear.card_text import (
-    CardText,
-    HandoffComment,
-    escape,
-    find_handoffs,
-    render_story,
-)
+from nexus.features.discovery.linear import card_text
+from nexus.features.discovery.linear.card_text import CardText, HandoffComment
 from nexus.features.discovery.linear.protocol import ProjectProgress, TrackerColumn, TrackerTeam
-from nexus.features.discovery.state.artifact_store import ArtifactStore
-from nexus.features.discovery.state.records import SHORT_HASH, compute_statuses
-from nexus.features.discovery.state.report import DiscoveryReport, StoryStage, StoryView
-from nexus.features.discovery.state.tickets import list_source_artifacts, load_children
+from nexus.features.discovery.state.records import SHORT_HASH
+from nexus.features.discovery.state.report import (
+    DiscoveryReport,
+    IterationView,
+    StoryStage,
+    StoryView,
+)
+from nexus.features.discovery.state.tickets import list_source_artifacts
 from nexus.host_sync.redaction import redact
 
-# FOLDED: Which of a team's states stands for what.
 Column = Literal["backlog", "started", "review", "completed", "canceled"]
 
 
 class ColumnMapping:
-    """None is the ready state, so a card that is there was put there by somebody else."""
+    """Maps columns to a team's states. None maps to `ready`: only others move a card there."""
 
     def __init__(self, team: TrackerTeam, ready: str) -> None:
         self.team = team
@@ -78,28 +76,23 @@ _STAGE_COLUMNS: dict[StoryStage, tuple[Column, str]] = {
     "released": ("completed", "It is released."),
 }
 _APPROVED: tuple[Column, str] = "started", "It is approved, and its ticket is yet to be filed."
-_PROGRESS: dict[str, ProjectProgress] = {
-    "planned": "planned",
-    "started": "started",
-    "done": "completed",
-}
 
-HandoffCache = dict[
-    float, tuple[int, list[HandoffComment]]
-]  # by when a ticket was made: at which version
+
+# A ticket's version and hand-offs, by its creation time.
+HandoffCache = dict[float, tuple[int, list[HandoffComment]]]
 
 
 class CardState(NamedTuple):
-    face: CardText
+    text: CardText
     column: Column
-    standing: str
+    status: str
 
 
 class DesiredCard(NamedTuple):
     story: str
     iteration: str
-    look: CardState
-    offer: CardState | None  # a card that has this look may be started, and may keep it
+    current: CardState
+    offer: CardState | None  # a card that shows this may be started, and may keep it
     version: str  # of what the offer shows
     handoffs: list[HandoffComment]
 
@@ -113,74 +106,64 @@ class DesiredProject(NamedTuple):
 
 class BoardProjection:
     def __init__(self, engine: Engine, discovery: Ticket, journals: HandoffCache) -> None:
-        store, self._redact = engine.store, cache(partial(redact, engine.settings))
-        account = DiscoveryReport(store, discovery)
-        self.discovery, self._project = discovery, account.project
-        self._store, self._journals = store, journals
-        self._shelf = ArtifactStore(self._project, store.blobs(discovery.tenant).find)
-        self._status, self._children = (
-            compute_statuses(self._project),
-            load_children(store, discovery),
-        )
-        self._iterations = account.iterations()[1:]  # iteration zero has no story
+        self.discovery, self._store, self._journals = discovery, engine.store, journals
+        self._redact = cache(partial(redact, engine.settings))
+        self._report = DiscoveryReport(engine.store, discovery)
+        self._iterations = self._report.iterations()[1:]  # iteration zero has no story
 
     def list_projects(self) -> list[DesiredProject]:
-        return [
-            DesiredProject(
-                each.id,
-                one_line(
-                    escape_mentions(f"{self.discovery.tenant} {each.id}: {self._redact(each.aim)}"),
-                    80,
-                ),
-                one_line(escape_mentions(self._redact(each.aim)), 255),
-                _PROGRESS[each.state],
-            )
-            for each in self._iterations
-        ]
+        return [self._build_project(each) for each in self._iterations]
+
+    def _build_project(self, iteration: IterationView) -> DesiredProject:
+        aim = self._redact(iteration.aim)
+        name = one_line(escape_mentions(f"{self.discovery.tenant} {iteration.id}: {aim}"), 80)
+        progress: ProjectProgress = "completed" if iteration.state == "done" else iteration.state
+        return DesiredProject(iteration.id, name, one_line(escape_mentions(aim), 255), progress)
 
     def list_dropped(self, name: str) -> tuple[str, ...]:
-        """From the `backlog`, or from the `iterations`."""
-        return self._project.artifacts[name].retired
+        """Lists the ids that were removed from the `backlog`, or from the `iterations`."""
+        return self._report.project.artifacts[name].retired
 
     def list_cards(self, ready: str) -> list[DesiredCard]:
-        return [
-            self._build_card(w, each.id, ready) for each in self._iterations for w in each.stories
-        ]
+        return [self._build_card(s, it.id, ready) for it in self._iterations for s in it.stories]
 
-    def _build_card(self, work: StoryView, iteration: str, ready: str) -> DesiredCard:
-        names, project = list_source_artifacts(work.id), self._project
-        papers, told = list(map(self._shelf.get_or_none, names)), self._load_handoffs(work.id)
-        found = {self._status.get(name, "stale") for name in names}
+    def _build_card(self, story: StoryView, iteration: str, ready: str) -> DesiredCard:
+        names, project = list_source_artifacts(story.id), self._report.project
+        documents = list(map(self._report.docs.get_or_none, names))
+        handoffs = self._load_handoffs(story.id)
+        statuses = {self._report.statuses.get(name, "stale") for name in names}
         version = project.subject(name for name in names if name in project.artifacts)
-        title = papers[0].title if isinstance(papers[0], UserStory) else work.title
+        title = documents[0].title if isinstance(documents[0], UserStory) else story.title
         # It changes with each hand-off, so a card that is up to date has all its comments.
-        stamp = digest(f"{version} {[each.at for each in told]}")[:SHORT_HASH]
+        stamp = digest(f"{version} {[each.at for each in handoffs]}")[:SHORT_HASH]
+        footer = f"OpenFlows writes this card, and undoes edits to it. {md_code(stamp)}"
+        body = card_text.render_story(documents, self._redact)
+        title = one_line(escape_mentions(f"{story.id}: {self._redact(title)}"), 250)
 
-        def look(column: Column, standing: str, facts: str = "") -> CardState:
-            small_print = f"OpenFlows writes this card, and undoes edits to it. {md_code(stamp)}"
-            parts = f"**{standing}**{facts}", render_story(papers, self._redact), small_print
-            heading = one_line(escape_mentions(f"{work.id}: {self._redact(title)}"), 250)
-            return CardState(CardText(heading, "\n\n".join(filter(None, parts))), column, standing)
+        def render(column: Column, status: str, links: str = "") -> CardState:
+            text = "\n\n".join(filter(None, (f"**{status}**{links}", body, footer)))
+            return CardState(CardText(title, text), column, status)
 
-        offer = look("backlog", f"To approve this story and start it, move it to {escape(ready)}.")
-        if work.stage == "startable":
-            return DesiredCard(
-                work.id, iteration, offer, offer if all(papers) else None, version, told
-            )
-        is_approved = work.stage == "backlog" and found == {"confirmed"}
-        named = ("Ticket", work.ticket), ("Release", work.release), ("Flag", work.flag)
-        facts = "".join(f" {what}: {md_code(name)}." for what, name in named if name)
-        now = look(*(_APPROVED if is_approved else _STAGE_COLUMNS[work.stage]), facts)
+        how = f"To approve this story and start it, move it to {card_text.escape(ready)}."
+        offer = render("backlog", how)
+        if story.stage == "startable":
+            valid_offer = offer if all(documents) else None
+            return DesiredCard(story.id, iteration, offer, valid_offer, version, handoffs)
+        is_approved = story.stage == "backlog" and statuses == {"confirmed"}
+        named = ("Ticket", story.ticket), ("Release", story.release), ("Flag", story.flag)
+        links = "".join(f" {what}: {md_code(name)}." for what, name in named if name)
+        now = render(*(_APPROVED if is_approved else _STAGE_COLUMNS[story.stage]), links)
         # Starting one story closes the gate for a while. An offer of another outlasts that.
         is_busy = not (self.discovery.finished or self.discovery.waits_for_a_person)
-        stands = is_busy and "stale" not in found and found != {"confirmed"}
-        return DesiredCard(work.id, iteration, now, offer if stands else None, version, told)
+        is_offered = is_busy and "stale" not in statuses and statuses != {"confirmed"}
+        valid_offer = offer if is_offered else None
+        return DesiredCard(story.id, iteration, now, valid_offer, version, handoffs)
 
     def _load_handoffs(self, story: str) -> list[HandoffComment]:
         found = list[HandoffComment]()
-        for ticket in (t for t in self._children if t.purpose.name == story):
+        for ticket in (t for t in self._report.children if t.purpose.name == story):
             if self._journals.get(ticket.created, (0, []))[0] != ticket.version:
-                told = list(find_handoffs(self._store.journal.read(ticket), self._redact))
-                self._journals[ticket.created] = ticket.version, told
+                handoffs = card_text.find_handoffs(self._store.journal.read(ticket), self._redact)
+                self._journals[ticket.created] = ticket.version, list(handoffs)
             found += self._journals[ticket.created][1]
         return sorted(found)

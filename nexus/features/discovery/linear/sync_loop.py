@@ -1,4 +1,4 @@
-"""When a tenant's rounds are made, by whom, and what becomes of one that fails."""
+"""Sync one tenant with Linear: under a lock, again and again, and backing off after a failure."""
 
 import logging
 import signal
@@ -31,51 +31,48 @@ class TrackerSyncResult(NamedTuple):
 
 class TrackerSyncLoop:
     def __init__(self, engine: Engine, tenant: str, holder: str) -> None:
-        self._term, self._tenant = tracker_lock(tenant, holder), tenant
-        self._engine = engine.guarded_by(self._term)
+        self._lock, self._tenant = tracker_lock(tenant, holder), tenant
+        self._engine = engine.guarded_by(self._lock)
         self._journals: HandoffCache = {}
 
     def run_once(self) -> TrackerSyncResult:
-        """Nothing happens if the tenant has no tracker, or another process is making a round."""
-        engine, tenant, made = self._engine, self._tenant, None
-        if not (where := engine.registry.linear.get(tenant)):
+        """Makes one pass, unless the tenant has no tracker or another process is making one."""
+        engine, tenant, sync = self._engine, self._tenant, None
+        if not (config := engine.registry.linear.get(tenant)):
             return TrackerSyncResult()
         try:
-            with engine.store.locks.hold(
-                self._term, engine.registry.limits.lease_seconds
-            ) as is_ours:
-                if not (
-                    is_ours and (showing := self._load_projection()) and showing.list_projects()
-                ):
+            with engine.store.locks.hold(self._lock, engine.registry.limits.lease_seconds) as held:
+                board = self._load_projection() if held else None
+                if not (board and board.list_projects()):
                     return TrackerSyncResult()
-                with _connect(engine.settings.environ, where) as (tracker, columns):
-                    made = TrackerSyncPass(engine, tenant, tracker, columns)
-                    made.run(showing, lambda: self._load_projection() or showing)
-                    return TrackerSyncResult(made.has_started_work)
+                with _connect(engine.settings.environ, config) as (tracker, columns):
+                    sync = TrackerSyncPass(engine, tenant, tracker, columns)
+                    sync.run(board, lambda: self._load_projection() or board)
+                    return TrackerSyncResult(sync.has_started_work)
         except (PlatformError, NeedsOperatorError, LeaseLost) as error:
             trouble = f"Linear is not up to date for {tenant}. {error}"
             wait = error.seconds if isinstance(error, UnavailableError) else 0
-            return TrackerSyncResult(bool(made and made.has_started_work), trouble, wait)
+            return TrackerSyncResult(bool(sync and sync.has_started_work), trouble, wait)
 
     def run_forever(self) -> None:
-        """For a process of its own."""
+        """Needs a process of its own, since it sets an alarm."""
         poll, failures = self._engine.registry.limits.poll_seconds, 0
         while True:
-            signal.alarm(3 * SYNC_SECONDS)  # should the round not keep to its own limit
+            signal.alarm(3 * SYNC_SECONDS)  # in case the pass overruns its own limit
             try:
-                outcome = self.run_once()
+                result = self.run_once()
             except StoreError:
                 raise
             except Exception:  # or it would be started again at once, and use up the rate limit
                 _log.exception(f"A round on Linear failed for {self._tenant}.")
-                outcome = TrackerSyncResult(trouble=f"Linear is not up to date for {self._tenant}.")
+                result = TrackerSyncResult(trouble=f"Linear is not up to date for {self._tenant}.")
             signal.alarm(0)
-            if failures and not outcome.trouble:
+            if failures and not result.trouble:
                 _log.info(f"Linear is up to date again for {self._tenant}.")
-            failures = failures + 1 if outcome.trouble else 0
-            wait = compute_backoff(poll, failures, outcome.wait)
-            if outcome.trouble:
-                _log.warning(f"{outcome.trouble} It is tried again in {wait:g} s.")
+            failures = failures + 1 if result.trouble else 0
+            wait = compute_backoff(poll, failures, result.wait)
+            if result.trouble:
+                _log.warning(f"{result.trouble} It is tried again in {wait:g} s.")
             time.sleep(wait)
 
     def _load_projection(self) -> BoardProjection | None:
@@ -87,17 +84,17 @@ def compute_backoff(poll: float, failures: int, asked: float) -> float:
     return max(poll, min(poll * (1 << min(failures, 20)), MAX_BACKOFF), min(asked, 3600))
 
 
-def check_connection(environ: Mapping[str, str], where: LinearConfig) -> str:
-    with _connect(environ, where) as (_, columns):
+def check_connection(environ: Mapping[str, str], config: LinearConfig) -> str:
+    with _connect(environ, config) as (_, columns):
         team, ready = one_line(columns.team.name), one_line(columns.ready.name)
         return f"the team {team}, where {ready} starts work. Nothing was written."
 
 
 @contextmanager
 def _connect(
-    environ: Mapping[str, str], where: LinearConfig
+    environ: Mapping[str, str], config: LinearConfig
 ) -> Iterator[tuple[IssueTracker, ColumnMapping]]:
     from nexus.features.discovery.linear import LinearTracker  # most processes never need it
 
     with closing(LinearTracker(environ, SYNC_SECONDS)) as linear:
-        yield linear, ColumnMapping(linear.get_team(where.team), where.ready)
+        yield linear, ColumnMapping(linear.get_team(config.team), config.ready)

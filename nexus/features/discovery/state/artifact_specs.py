@@ -1,4 +1,4 @@
-"""The table of artifacts: who writes each, what it rests on, and where it lands."""
+"""The table of artifacts: who writes each, from which inputs, and to which file."""
 
 import re
 from collections.abc import Iterable
@@ -7,6 +7,7 @@ from typing import get_args
 
 from nexus.features.discovery.documents import delivery, evidence, ideation, inception, stories
 from nexus.features.discovery.documents.base import Document
+from nexus.features.discovery.documents.delivery import DecisionRecord
 from nexus.features.discovery.documents.glossary_file import GLOSSARY_FILE
 from nexus.features.discovery.reserved_files import CONSTRAINTS_FILE, DESIGN_FILE, RULES_FILE
 from nexus.features.discovery.state.gates import ITERATION, LAUNCH, RULES
@@ -18,7 +19,7 @@ STORY_DECISION_PATH = re.compile(r"docs/decisions/(S\d+-D\d+)\.md")
 
 @dataclass(frozen=True)
 class ArtifactSpec:
-    """One artifact's place. In `rests_on`, `NAME#PART` is that part alone."""
+    """Describes one artifact. In `rests_on`, its inputs, `NAME#PART` is that part alone."""
 
     name: str
     kind: str
@@ -38,19 +39,6 @@ class ArtifactSpec:
         return list(dict.fromkeys(name.partition("#")[0] for name in self.rests_on))
 
 
-def _define_phase(phase: str, *rows: tuple[str, type[Document], str, str]) -> list[ArtifactSpec]:
-    return [
-        ArtifactSpec(
-            name, name, form, role, phase, tuple(on.split()), _PATHS.get(name, _default_path(name))
-        )
-        for name, form, role, on in rows
-    ]
-
-
-def _default_path(name: str) -> str:
-    return f"discovery/{name}.yaml"
-
-
 _PATHS = {
     "rules": RULES_FILE,
     "constraints": CONSTRAINTS_FILE,
@@ -59,17 +47,16 @@ _PATHS = {
     "platform": "docs/decisions/platform.md",
     "structure": "docs/decisions/structure.md",
 }
-_SPECS = [
-    *_define_phase(RULES, ("rules", delivery.GovernanceRules, PERSON, "")),
-    *_define_phase(
-        "evidence",
+# Name, schema, author and inputs.
+_BY_PHASE: dict[str, list[tuple[str, type[Document], str, str]]] = {
+    RULES: [("rules", delivery.GovernanceRules, PERSON, "")],
+    "evidence": [
         ("idea", evidence.ProductIdea, PERSON, ""),
         ("sources", evidence.EvidenceSources, PERSON, ""),
         ("evidence", evidence.MarketEvidence, OWNER, "idea sources"),
         ("verdict", evidence.BuildVerdict, OWNER, "idea evidence"),
-    ),
-    *_define_phase(
-        "strategy",
+    ],
+    "strategy": [
         ("opportunities", ideation.Opportunities, OWNER, "idea evidence verdict"),
         ("focus", ideation.ChosenOpportunity, PERSON, "opportunities"),
         ("incumbents", ideation.Incumbents, OWNER, "evidence opportunities focus"),
@@ -80,55 +67,44 @@ _SPECS = [
         ("scores", ideation.ConceptScores, OWNER, "evidence concepts segments attacks"),
         ("choice", ideation.ChosenConcept, PERSON, "concepts scores"),
         ("experiment", ideation.ConceptExperiment, OWNER, "concepts attacks choice"),
-        (
-            "requirements",
-            ideation.ProductRequirements,
-            OWNER,
-            "idea evidence concepts attacks choice",
-        ),
-    ),
-    *_define_phase(
-        "scope",
+        ("requirements", ideation.Requirements, OWNER, "idea evidence concepts attacks choice"),
+    ],
+    "scope": [
         ("questions", inception.ScopeQuestions, OWNER, "idea concepts choice requirements"),
         ("answers", inception.ScopeAnswers, PERSON, "questions"),
         ("canvas", inception.LeanCanvas, OWNER, "evidence concepts choice requirements answers"),
         ("empathy", inception.EmpathyMap, "ux", "evidence opportunities focus answers"),
         ("constraints", inception.ProductConstraints, OWNER, "requirements answers canvas"),
-    ),
-    *_define_phase(
-        "domain",
+    ],
+    "domain": [
         ("events", inception.EventStorm, "architect", "requirements answers empathy"),
         ("glossary", inception.Glossary, OWNER, "events"),
-    ),
-    *_define_phase(
-        "ux",
+    ],
+    "ux": [
         ("design", inception.DesignDocument, "ux", "canvas empathy glossary"),
         ("backlog", stories.Backlog, OWNER, "requirements empathy events glossary"),
-    ),
-    *_define_phase(
-        "architecture",
-        (
-            "platform",
-            delivery.DecisionRecord,
-            "architect",
-            "requirements answers constraints glossary",
-        ),
-        ("structure", delivery.DecisionRecord, "architect", "constraints events glossary platform"),
+    ],
+    "architecture": [
+        ("platform", DecisionRecord, "architect", "requirements answers constraints glossary"),
+        ("structure", DecisionRecord, "architect", "constraints events glossary platform"),
         ("iterations", delivery.IterationPlan, OWNER, "constraints backlog"),
-    ),
-    *_define_phase(
-        "security", ("threats", stories.ThreatModel, "security", "events backlog platform")
-    ),
-    *_define_phase(ITERATION, ("pipeline", delivery.PipelinePlan, "devops", "platform structure")),
-    *_define_phase(LAUNCH, ("metrics", delivery.LaunchMetrics, OWNER, "canvas experiment backlog")),
-]
-FIXED_SPECS = {
-    slot.name: replace(slot, kind="decision") if slot.form is delivery.DecisionRecord else slot
-    for slot in _SPECS
+    ],
+    "security": [("threats", stories.ThreatModel, "security", "events backlog platform")],
+    ITERATION: [("pipeline", delivery.PipelinePlan, "devops", "platform structure")],
+    LAUNCH: [("metrics", delivery.LaunchMetrics, OWNER, "canvas experiment backlog")],
 }
-# To revisit a phase is to have the document that it starts from written again.
+
+
+def _define(phase: str, name: str, form: type[Document], role: str, inputs: str) -> ArtifactSpec:
+    kind = "decision" if form is DecisionRecord else name
+    path = _PATHS.get(name, f"discovery/{name}.yaml")
+    return ArtifactSpec(name, kind, form, role, phase, tuple(inputs.split()), path)
+
+
+FIXED_SPECS = {row[0]: _define(phase, *row) for phase, rows in _BY_PHASE.items() for row in rows}
+# Revisiting a phase rewrites the first artifact in it that an agent writes.
 PHASE_STARTS = {
-    phase: next(slot.name for slot in _SPECS if slot.phase == phase and slot.role != PERSON)
+    phase: next(name for name, _, role, _ in _BY_PHASE[phase] if role != PERSON)
     for phase in get_args(delivery.Phase)
 }
 # A story, and the reviews that it must pass. What a reviewer writes goes to its builder.
@@ -141,40 +117,39 @@ _STORY_SPECS = (
 
 
 def get_story_specs(story: str) -> list[ArtifactSpec]:
-    def slot(kind: str, form: type[Document], role: str, on: str) -> ArtifactSpec:
+    def define(kind: str, form: type[Document], role: str, on: str) -> ArtifactSpec:
         file = kind.replace("_", "-")
         name, rests_on = story if kind == "story" else f"{story}-{file}", on.replace("{}", story)
         path = f"stories/{story}/{file}.yaml"
         return ArtifactSpec(name, kind, form, role, ITERATION, tuple(rests_on.split()), path, story)
 
-    return [slot(*row) for row in _STORY_SPECS]
+    return [define(*row) for row in _STORY_SPECS]
 
 
 def get_decision_spec(name: str) -> ArtifactSpec:
-    """One that FORGE asked for. It lands with its story, and is then put to a person."""
-    return replace(
-        FIXED_SPECS["platform"], name=name, rests_on=(), path=f"docs/decisions/{name}.md"
-    )
+    """Describes a decision record that FORGE asked for. It is approved after its story merges."""
+    path = f"docs/decisions/{name}.md"
+    return replace(FIXED_SPECS["platform"], name=name, rests_on=(), path=path)
 
 
 def get_spec(name: str) -> ArtifactSpec:
     if name in FIXED_SPECS:
         return FIXED_SPECS[name]
-    its_own = (slot for slot in get_story_specs(name.partition("-")[0]) if slot.name == name)
-    return next(its_own, None) or get_decision_spec(name)
+    matches = (spec for spec in get_story_specs(name.partition("-")[0]) if spec.name == name)
+    return next(matches, None) or get_decision_spec(name)
 
 
 def sort_specs(names: Iterable[str]) -> list[ArtifactSpec]:
-    """Each comes after all that it rests on."""
+    """Returns the specs of these artifacts, each after all its inputs."""
     fixed, kinds = list(FIXED_SPECS), [row[0] for row in _STORY_SPECS]
 
-    def place(slot: ArtifactSpec) -> tuple[int, int, int, str]:
-        if slot.story:
-            return fixed.index("pipeline"), int(slot.story[1:]), kinds.index(slot.kind), ""
-        at = fixed.index(slot.name if slot.name in FIXED_SPECS else "structure")
-        return at, 0, slot.name not in FIXED_SPECS, slot.name
+    def position(spec: ArtifactSpec) -> tuple[int, int, int, str]:
+        if spec.story:
+            return fixed.index("pipeline"), int(spec.story[1:]), kinds.index(spec.kind), ""
+        at = fixed.index(spec.name if spec.name in FIXED_SPECS else "structure")
+        return at, 0, spec.name not in FIXED_SPECS, spec.name
 
-    return sorted(map(get_spec, names), key=place)
+    return sorted(map(get_spec, names), key=position)
 
 
 # One for each step that an agent does.

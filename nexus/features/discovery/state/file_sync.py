@@ -1,28 +1,19 @@
-"""Read the repository's files. What a person wrote there stands."""
+"""Update the artifacts from their files in the repository. A person's edits win."""
 
 from collections.abc import Callable, Mapping
 
 from harness.base.errors import InputError, NeedsOperatorError
 from harness.base.text import one_line
 from harness.git.mirror import GitMirror, TreeEntry
+from nexus.features.discovery.state import artifact_specs as specs
 from nexus.features.discovery.state import files
-from nexus.features.discovery.state.artifact_specs import (
-    FIXED_SPECS,
-    PERSON,
-    STORY_DECISION_PATH,
-    USER_SUPPLIED,
-    ArtifactSpec,
-    get_spec,
-    get_story_specs,
-    sort_specs,
-)
+from nexus.features.discovery.state.artifact_specs import ArtifactSpec, get_spec
 from nexus.features.discovery.state.artifact_store import ArtifactDraft, ArtifactStore, hash_parts
 from nexus.features.discovery.state.records import (
     ArtifactAuthor,
     DiscoveryArtifact,
     DiscoveryState,
     FilesSynced,
-    compute_statuses,
 )
 
 
@@ -32,88 +23,69 @@ def has_unsynced_edit(project: DiscoveryState, name: str, tree: Mapping[str, Tre
 
 
 def sync_files(
-    shelf: ArtifactStore, mirror: GitMirror, tip: str, keep: Callable[[str], str]
+    docs: ArtifactStore, mirror: GitMirror, tip: str, put: Callable[[str], str]
 ) -> FilesSynced | None:
-    """All of them, or none: the first file that is not valid raises an Obstacle."""
-    tree, before = mirror.list_files(tip), shelf.project
+    """Reads all edits or none: the first invalid file raises NeedsOperatorError."""
+    tree, before = mirror.list_files(tip), docs.project
 
-    def take_in(slot: ArtifactSpec) -> None:
-        artifacts = shelf.project.artifacts
-        if not has_unsynced_edit(shelf.project, slot.name, tree) or not artifacts.keys() >= set(
-            slot.inputs
-        ):
+    def sync(spec: ArtifactSpec) -> None:
+        artifacts = docs.project.artifacts
+        has_inputs = artifacts.keys() >= set(spec.inputs)
+        if not (has_inputs and has_unsynced_edit(docs.project, spec.name, tree)):
             return
-        if slot.path in tree:
-            new = _load_file(shelf, slot, mirror, tip, keep).replace(file=tree[slot.path].oid)
+        if spec.path in tree:
+            new = _load_file(docs, spec, mirror, tip, put).replace(file=tree[spec.path].oid)
         else:  # deleting it is a way to have it written anew
-            new = artifacts[slot.name].replace(
-                file="", landed="", theirs=(), redo=slot.name not in USER_SUPPLIED
-            )
-        shelf.project = shelf.project.with_artifacts({slot.name: new})
+            redo = spec.name not in specs.USER_SUPPLIED
+            new = artifacts[spec.name].replace(file="", landed="", theirs=(), redo=redo)
+        docs.project = docs.project.with_artifacts({spec.name: new})
 
-    asked = [found[1] for found in map(STORY_DECISION_PATH.fullmatch, tree) if found]
-    for slot in sort_specs({*FIXED_SPECS, *asked}):
-        take_in(slot)
-    stories = shelf.project.stories
-    for slot in (slot for story in stories for slot in get_story_specs(story)):
-        take_in(slot)
+    decisions = [found[1] for found in map(specs.STORY_DECISION_PATH.fullmatch, tree) if found]
+    storyless = {*specs.FIXED_SPECS, *decisions}
+    for spec in specs.sort_specs(storyless):
+        sync(spec)
+    stories = docs.project.stories
+    for spec in (spec for story in stories for spec in specs.get_story_specs(story)):
+        sync(spec)
 
-    is_settled = compute_statuses(shelf.project).get("backlog") == "confirmed"
-    gone = [
-        slot.name
-        for slot in map(get_spec, shelf.project.artifacts)
-        if (
-            slot.story not in stories and is_settled
-            if slot.story
-            else slot.name not in {*FIXED_SPECS, *asked}
-        )
-    ]
-    new = {n: a for n, a in shelf.project.artifacts.items() if a != before.artifacts.get(n)}
-    edited = [name for name in new if shelf.project.hash_of(name) != before.hash_of(name)]
-    return (
-        FilesSynced(artifacts=new, edited=tuple(edited), gone=tuple(gone)) if new or gone else None
+    is_settled = docs.project.compute_statuses().get("backlog") == "confirmed"
+    gone = tuple(
+        spec.name
+        for spec in map(get_spec, docs.project.artifacts)
+        if (spec.story not in stories and is_settled if spec.story else spec.name not in storyless)
     )
+    new = {n: a for n, a in docs.project.artifacts.items() if a != before.artifacts.get(n)}
+    edited = tuple(name for name in new if docs.project.hash_of(name) != before.hash_of(name))
+    return FilesSynced(artifacts=new, edited=edited, gone=gone) if new or gone else None
 
 
 def _load_file(
-    shelf: ArtifactStore,
-    slot: ArtifactSpec,
-    mirror: GitMirror,
-    tip: str,
-    keep: Callable[[str], str],
+    docs: ArtifactStore, spec: ArtifactSpec, mirror: GitMirror, tip: str, put: Callable[[str], str]
 ) -> DiscoveryArtifact:
-    old = shelf.project.artifacts.get(slot.name)
+    old = docs.project.artifacts.get(spec.name)
     try:
-        draft = ArtifactDraft(shelf, slot, files.parse(slot, mirror.read(tip, slot.path) or b""))
-        content = keep(draft.content)
+        draft = ArtifactDraft(docs, spec, files.parse(spec, mirror.read(tip, spec.path) or b""))
+        content = put(draft.content)
         if old and content in (old.content, old.sent, old.landed):
             return old.replace(landed=content, sent="" if content == old.sent else old.sent)
         if draft.errors:
-            raise InputError(f"{slot.path}: {' '.join(map(str, draft.errors[:3]))}")
+            raise InputError(f"{spec.path}: {' '.join(map(str, draft.errors[:3]))}")
     except InputError as error:
-        raise NeedsOperatorError(
-            f"{error} Mend the file, commit it, and run `openflows discover`."
-        ) from error
-    author = mirror.git("log", "-1", "--no-show-signature", "--format=%an", tip, "--", slot.path)
-    new = draft.as_artifact(ArtifactAuthor(by=one_line(author, 80))).replace(
-        landed=content, sent=""
-    )
+        advice = "Mend the file, commit it, and run `openflows discover`."
+        raise NeedsOperatorError(f"{error} {advice}") from error
+    author = mirror.git("log", "-1", "--no-show-signature", "--format=%an", tip, "--", spec.path)
+    new = draft.as_artifact(ArtifactAuthor(by=one_line(author, 80)))
+    new = new.replace(landed=content, sent="")
     if old is None:
-        return new.replace(
-            theirs=() if STORY_DECISION_PATH.fullmatch(slot.path) else tuple(new.parts)
-        )
-    return _merge_edit(old, new, _hash_landed_parts(shelf, slot, old), slot)
-
-
-def _hash_landed_parts(
-    shelf: ArtifactStore, slot: ArtifactSpec, old: DiscoveryArtifact
-) -> dict[str, str]:
-    stored = shelf.find(old.landed) if old.landed else None
-    return hash_parts(slot.form.model_validate_json(stored)) if stored else {}
+        is_story_decision = specs.STORY_DECISION_PATH.fullmatch(spec.path)
+        return new.replace(theirs=() if is_story_decision else tuple(new.parts))
+    landed = docs.find(old.landed) if old.landed else None
+    as_landed = hash_parts(spec.form.model_validate_json(landed)) if landed else {}
+    return _merge_edit(old, new, as_landed, spec)
 
 
 def _merge_edit(
-    old: DiscoveryArtifact, new: DiscoveryArtifact, as_landed: Mapping[str, str], slot: ArtifactSpec
+    old: DiscoveryArtifact, new: DiscoveryArtifact, as_landed: Mapping[str, str], spec: ArtifactSpec
 ) -> DiscoveryArtifact:
     """An edit does not make a stale artifact current, and a draft that it displaces is redone."""
     touched = (
@@ -122,9 +94,9 @@ def _merge_edit(
         if new.parts.get(part) not in (as_landed.get(part), old.parts.get(part))
     )
     return new.replace(
-        inputs={what: old.inputs.get(what, now) for what, now in new.inputs.items()},
+        inputs={ref: old.inputs.get(ref, now) for ref, now in new.inputs.items()},
         theirs=tuple(sorted({*old.theirs, *touched})),
-        redo=old.redo or (old.landed != old.content and slot.role != PERSON),
+        redo=old.redo or (old.landed != old.content and spec.role != specs.PERSON),
         notes=old.notes,
         named=old.named,
     )

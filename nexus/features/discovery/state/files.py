@@ -1,4 +1,4 @@
-"""An artifact as a file that a person can read and edit, and such a file as an artifact."""
+"""Render an artifact as a file that a person can edit, and parse such a file."""
 
 from typing import Any
 
@@ -26,7 +26,7 @@ _BlockStyleDumper.add_representer(str, _BlockStyleDumper.represent_text)
 
 
 def render(document: Document, *, bare: bool = False) -> str:
-    """`bare` leaves out what is said to a person who opens the file."""
+    """Returns the text of its file. `bare` leaves out the header comment."""
     match document:
         case DesignDocument():
             return "\n".join([*document.markdown.strip().splitlines(), ""])
@@ -36,7 +36,7 @@ def render(document: Document, *, bare: bool = False) -> str:
         case Glossary():
             entries = (
                 f"## {t.id}: {t.term}\n\n{t.meaning}"
-                + f"\n\nAvoid: {', '.join(t.avoid)}" * bool(t.avoid)
+                + (f"\n\nAvoid: {', '.join(t.avoid)}" if t.avoid else "")
                 for t in document.terms
             )
             return "\n\n".join(["# Glossary", *entries]) + "\n"
@@ -45,44 +45,44 @@ def render(document: Document, *, bare: bool = False) -> str:
     return text if bare else _HEADER + text
 
 
-def parse(slot: ArtifactSpec, content: bytes) -> Document:
-    text, data = decode_text(content, slot.path), dict[str, Any]()
-    if slot.form is DesignDocument:
+def parse(spec: ArtifactSpec, content: bytes) -> Document:
+    text, data = decode_text(content, spec.path), dict[str, Any]()
+    if spec.form is DesignDocument:
         data = {"markdown": "\n".join([*text.strip().splitlines(), ""])}
-    elif slot.form is DecisionRecord:
+    elif spec.form is DecisionRecord:
         (_, top), *sections = glossary_file.split_by_heading(text)
         data = {"title": top.removeprefix("# ")}
         for heading, body in sections:
             if data.setdefault(heading.lower().rstrip(":"), body) != body:
-                raise InputError(f"{slot.path}: the section `{one_line(heading)}` appears twice.")
-    elif slot.form is Glossary:
+                raise InputError(f"{spec.path}: the section `{one_line(heading)}` appears twice.")
+    elif spec.form is Glossary:
         data = {"terms": [entry._asdict() for entry in glossary_file.parse_glossary(text)]}
-        for entry in (entry for entry in data["terms"] if not entry["id"]):
-            term = one_line(entry["term"], 60)
-            raise InputError(f"{slot.path}: `{term}` needs an unused id, as in `## W99: {term}`.")
+        if unnumbered := [entry["term"] for entry in data["terms"] if not entry["id"]]:
+            term = one_line(unnumbered[0], 60)
+            raise InputError(f"{spec.path}: `{term}` needs an unused id, as in `## W99: {term}`.")
     else:
-        data = _parse_yaml(text, slot.path)
-    return validate_model(slot.form, data, slot.path)
+        data = _parse_yaml(text, spec.path)
+    return validate_model(spec.form, data, spec.path)
 
 
 def _parse_yaml(text: str, place: str) -> Any:
-    """Every value is text until the form says otherwise, so `no` and `1.10` stay as written."""
+    """Reads every value as text, for the schema to convert. So `no` and `1.10` stay as written."""
 
-    def plain(node: yaml.Node, depth: int) -> Any:
+    def convert(node: yaml.Node, depth: int) -> Any:
         at = f"{place}, line {node.start_mark.line + 1}"
         if id(node) in seen or depth > _MAX_DEPTH:
             raise InputError(f"{at}: aliases and deep nesting are not read. Write it out.")
         seen.add(id(node))
         if isinstance(node, yaml.SequenceNode):
-            return [plain(item, depth + 1) for item in node.value]
+            return [convert(item, depth + 1) for item in node.value]
         if not isinstance(node, yaml.MappingNode):
             return node.value
         found = {}
         for key, value in node.value:
-            if (name := str(plain(key, depth + 1))) in found:
+            if (name := str(convert(key, depth + 1))) in found:
                 line = key.start_mark.line + 1
                 raise InputError(f"{place}, line {line}: the key `{one_line(name)}` appears twice.")
-            found[name] = plain(value, depth + 1)
+            found[name] = convert(value, depth + 1)
         return found
 
     seen: set[int] = set()
@@ -90,9 +90,8 @@ def _parse_yaml(text: str, place: str) -> Any:
         root = yaml.compose(text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(
-            f"{place}{line}: not valid YAML: {one_line(str(error.problem))}."
-        ) from error
+        problem = one_line(str(error.problem))
+        raise InputError(f"{place}{line}: not valid YAML: {problem}.") from error
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{place}: not valid YAML: {one_line(str(error))}.") from error
-    return plain(root, 0) if root else {}
+    return convert(root, 0) if root else {}

@@ -1,4 +1,4 @@
-"""Which gates apply. A mode names the lowest release level at which each does."""
+"""The gates of a discovery, and the modes and release levels at which each is enabled."""
 
 from typing import Literal, NamedTuple, get_args
 
@@ -13,7 +13,7 @@ _ALWAYS: tuple[Level, ...] = ("prototype",) * 4
 class GateSpec(NamedTuple):
     asks: str
     adviser: str  # a role, if a model is to give its opinion first
-    applies_from: tuple[Level | None, ...]  # for each mode, in order
+    applies_from: tuple[Level | None, ...]  # the lowest level, for each mode in order
 
 
 GATES = {
@@ -61,6 +61,6 @@ def is_gate_enabled(gate: str, level: Level, mode: Mode) -> bool:
 
 
 def find_deciding_gate(phase: str, level: Level, mode: Mode) -> str:
-    """Nothing goes unseen: what a gate that is off would have covered, the next one does."""
+    """Returns the first enabled gate from `phase` on, so that no artifact skips approval."""
     order = list(GATES)
     return next(gate for gate in order[order.index(phase) :] if is_gate_enabled(gate, level, mode))

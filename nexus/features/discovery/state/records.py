@@ -1,4 +1,4 @@
-"""What the platform knows about a discovery, and the events that tell it."""
+"""A discovery's stored state, and the events that change it."""
 
 from collections.abc import Iterable
 from graphlib import TopologicalSorter
@@ -15,7 +15,9 @@ from nexus.features.discovery.state.gates import GateOutcome
 
 DISCOVERY, LAUNCHED, CONCLUDED = "discovery", "launched", "concluded"
 WHOLE_ARTIFACT = "*"
-SHORT_HASH = 12  # as much of a hash as tells two versions apart
+SHORT_HASH = 12  # characters, which is enough to tell two versions apart
+
+ArtifactStatus = Literal["generated", "confirmed", "stale"]
 
 
 class ArtifactAuthor(Record):
@@ -28,8 +30,8 @@ class ArtifactAuthor(Record):
 
 class DiscoveryArtifact(Record):
     content: str  # a blob, so also its hash
-    parts: dict[str, str]  # each one's hash
-    facets: dict[str, str] = Field(default_factory=dict)
+    parts: dict[str, str]  # each part's hash, by its id
+    facets: dict[str, str] = Field(default_factory=dict)  # hashes of `Document.facets`
     inputs: dict[str, str]  # NAME or NAME#PART, with its hash when this was written
     origin: ArtifactAuthor
     remarks: tuple[ValidatorRemark, ...] = ()
@@ -38,18 +40,22 @@ class DiscoveryArtifact(Record):
     confirmed_by: str = ""
     sent: str = ""  # the content that is on its way through the merge queue
     landed: str = ""  # the content that its file was last seen to have
-    file: str = ""  # git's name for that file
+    file: str = ""  # that file's git object id
     theirs: tuple[str, ...] = ()  # the parts that a person edited, or took out
     retired: tuple[str, ...] = ()  # ids that were in use once
 
-    redo: bool = False
-    notes: tuple[str, ...] = ()  # what its next version must settle
-    named: tuple[str, ...] = ()  # the parts that a person's notes are about, or WHOLE
+    redo: bool = False  # it must be written again
+    notes: tuple[str, ...] = ()  # feedback that its next version must address
+    named: tuple[str, ...] = ()  # the parts that a person's notes are about, or WHOLE_ARTIFACT
 
     def hash_of(self, part: str) -> str:
-        return (
-            self.parts.get(part) or self.facets.get(part, "") if part else self.content[:SHORT_HASH]
-        )
+        if not part:
+            return self.content[:SHORT_HASH]
+        return self.parts.get(part) or self.facets.get(part, "")
+
+    def list_inputs(self) -> list[str]:
+        """Names the artifacts that this one was written from."""
+        return list(dict.fromkeys(ref.partition("#")[0] for ref in self.inputs))
 
 
 class AdviserOpinion(Record):
@@ -77,33 +83,59 @@ class DiscoveryState(Record):
     approves_merges: str = ""  # a person who approves whatever SENTINEL does
     artifacts: dict[str, DiscoveryArtifact] = Field(default_factory=dict)
 
-    writing: str = ""  # the artifact that is with an agent
+    writing: str = ""  # the artifact that an agent is writing
     gate: str = ""  # that is open, or being advised on
-    covers: tuple[str, ...] = ()
+    covers: tuple[str, ...] = ()  # the artifacts that this gate decides on
     advice: dict[str, GateAdvice] = Field(default_factory=dict)  # by gate
-    rulings: dict[str, GateDecision] = Field(default_factory=dict)  # each gate's latest
+    rulings: dict[str, GateDecision] = Field(default_factory=dict)  # the latest, by gate
     options: tuple[str, ...] = ()  # for the question that is open. With none, any text
     replies: dict[str, str] = Field(default_factory=dict)  # by the question's hash
     replier: str = ""
-    given_up_on: tuple[float, ...] = ()  # children that fell short, by when they were made
+    given_up_on: tuple[float, ...] = ()  # reported failures of children, by creation time
 
     @classmethod
     def of(cls, ticket: Ticket) -> Self:
         return cls.model_validate(ticket.facts)
 
-    def hash_of(self, what: str) -> str:
-        name, _, part = what.partition("#")
+    def hash_of(self, ref: str) -> str:
+        name, _, part = ref.partition("#")
         return artifact.hash_of(part) if (artifact := self.artifacts.get(name)) else ""
 
     def subject(self, names: Iterable[str]) -> str:
         return digest(" ".join(f"{name}:{self.artifacts[name].content}" for name in names))
 
+    def find_changed_inputs(self, artifact: DiscoveryArtifact) -> list[str]:
+        return [ref for ref, was in artifact.inputs.items() if self.hash_of(ref) != was]
+
+    def compute_statuses(self) -> dict[str, ArtifactStatus]:
+        """An artifact is stale if an input has changed or is stale. Staleness is never stored."""
+        graph = {name: artifact.list_inputs() for name, artifact in self.artifacts.items()}
+        found: dict[str, ArtifactStatus] = {}
+        for name in TopologicalSorter(graph).static_order():
+            if artifact := self.artifacts.get(name):
+                has_stale_input = any(found.get(other) == "stale" for other in graph[name])
+                is_confirmed = artifact.confirmed == artifact.content
+                if artifact.redo or has_stale_input or self.find_changed_inputs(artifact):
+                    found[name] = "stale"
+                else:
+                    found[name] = "confirmed" if is_confirmed else "generated"
+        return found
+
+    def collect_dependencies(self, names: Iterable[str]) -> set[str]:
+        """Returns these artifacts, and all their direct and indirect inputs."""
+        found, pending = set[str](), list(names)
+        while pending:
+            if (name := pending.pop()) not in found and name in self.artifacts:
+                found.add(name)
+                pending += self.artifacts[name].list_inputs()
+        return found
+
     def with_artifacts(self, artifacts: dict[str, DiscoveryArtifact]) -> Self:
         return self.replace(artifacts=self.artifacts | artifacts)
 
-    def with_synced_files(self, read: "FilesSynced") -> Self:
-        every = self.artifacts | read.artifacts
-        return self.replace(artifacts={n: a for n, a in every.items() if n not in read.gone})
+    def with_synced_files(self, event: "FilesSynced") -> Self:
+        every = self.artifacts | event.artifacts
+        return self.replace(artifacts={n: a for n, a in every.items() if n not in event.gone})
 
     def mark_for_redo(self, name: str) -> Self:
         artifact = self.artifacts.get(name)
@@ -123,27 +155,25 @@ class DiscoveryResumed(Event, kind="resumed"):
     given: dict[str, DiscoveryArtifact] = Field(default_factory=dict)
     title: str = ""
     revisit: str = ""
-    once_more: tuple[float, ...] = ()  # children to file again, by when they were made
+    once_more: tuple[float, ...] = ()  # children to file again, by creation time
     budget: float | None = None
     approves_merges: str = ""
 
     def __str__(self) -> str:
-        news = [*self.given, *[f"a revisit of {self.revisit}"] * bool(self.revisit)]
+        news = [*self.given, f"a revisit of {self.revisit}"] if self.revisit else [*self.given]
         return f"goes on, with {format_list(news)}" if news else "goes on"
 
 
 class FilesSynced(Event, kind="read"):
-    """What the repository's files say."""
+    """The artifacts were updated from their files in the repository."""
 
     artifacts: dict[str, DiscoveryArtifact]
     edited: tuple[str, ...]
     gone: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        edits = (
-            f"took in edits to {format_list(self.edited)}" if self.edited else "its files are in"
-        )
-        return edits + f"; dropped {format_list(self.gone)}" * bool(self.gone)
+        text = f"took in edits to {format_list(self.edited)}" if self.edited else "its files are in"
+        return f"{text}; dropped {format_list(self.gone)}" if self.gone else text
 
 
 class RulesAdopted(Event, kind="adopted"):
@@ -215,7 +245,7 @@ class StoryApproved(Decided, kind="readied"):
 
 
 class ChildrenReserved(Event, kind="ordering"):
-    """Stored before its tickets are. They are for these artifacts."""
+    """Ids were reserved for the tickets of these artifacts, before the tickets are stored."""
 
     children: tuple[str, ...]
     artifacts: tuple[str, ...]
@@ -241,38 +271,3 @@ class DiscoveryEnded(Event, kind="ended"):
 
     def __str__(self) -> str:
         return self.words
-
-
-# FOLDED: An artifact is current while the hashes of its inputs are unchanged. Nothing else is stored.
-ArtifactStatus = Literal["generated", "confirmed", "stale"]
-
-
-def list_inputs(artifact: DiscoveryArtifact) -> list[str]:
-    return list(dict.fromkeys(what.partition("#")[0] for what in artifact.inputs))
-
-
-def find_changed_inputs(project: DiscoveryState, artifact: DiscoveryArtifact) -> list[str]:
-    return [what for what, was in artifact.inputs.items() if project.hash_of(what) != was]
-
-
-def compute_statuses(project: DiscoveryState) -> dict[str, ArtifactStatus]:
-    graph = {name: list_inputs(artifact) for name, artifact in project.artifacts.items()}
-    found: dict[str, ArtifactStatus] = {}
-    for name in TopologicalSorter(graph).static_order():
-        if artifact := project.artifacts.get(name):
-            is_shaken = any(found.get(other) == "stale" for other in graph[name])
-            if artifact.redo or is_shaken or find_changed_inputs(project, artifact):
-                found[name] = "stale"
-            else:
-                found[name] = "confirmed" if artifact.confirmed == artifact.content else "generated"
-    return found
-
-
-def collect_dependencies(project: DiscoveryState, names: Iterable[str]) -> set[str]:
-    """These, and all that they rest on."""
-    found, line = set[str](), list(names)
-    while line:
-        if (name := line.pop()) not in found and name in project.artifacts:
-            found.add(name)
-            line += list_inputs(project.artifacts[name])
-    return found

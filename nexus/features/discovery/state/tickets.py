@@ -1,4 +1,4 @@
-"""A discovery's tickets, found again by what they were filed for."""
+"""Find a repository's latest discovery, and a discovery's child tickets by their purpose."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,12 +12,14 @@ from harness.tickets.ticket import CANCELLED, Ticket, TicketPurpose
 from nexus.features.discovery.state.artifact_specs import get_story_specs
 from nexus.features.discovery.state.records import SHORT_HASH, DiscoveryState
 
+DOCS_CHANGE, ITERATION_ZERO = "The papers", "Iteration zero"
+RELEASE_FLOW, RELEASED, UNRELEASED = "release", "released", "unreleased"
 
-# FOLDED: A repository's discoveries form a chain, in which each goes on from the one before.
+
 def _read_chain(store: SharedStore, tenant: str) -> list[str]:
-    """A link may name no ticket, if the command that took it died."""
-    names, origins = ["first"], store.idempotency_keys(tenant)
-    while name := origins.get(f"discovery:{names[-1]}"):
+    """Lists the tenant's discoveries, oldest first. One whose command died has no ticket."""
+    names, keys = ["first"], store.idempotency_keys(tenant)
+    while name := keys.get(f"discovery:{names[-1]}"):
         names.append(name)
     return names
 
@@ -33,14 +35,12 @@ def link_successor(store: SharedStore, tenant: str, earlier: Ticket | None, name
         raise NotAllowedError("Another `discover` has just begun in this repository. Run it again.")
 
 
-DOCS_CHANGE, ITERATION_ZERO = "The papers", "Iteration zero"
-RELEASE_FLOW, RELEASED, UNRELEASED = "release", "released", "unreleased"
-
-
 class ChildWorkItem(NamedTuple):
+    """The latest ticket for a story, iteration zero or the documents, and its release."""
+
     ticket: Ticket
     release: Ticket | None
-    earlier: tuple["ChildWorkItem", ...] = ()  # for the same thing, and merged
+    earlier: tuple["ChildWorkItem", ...] = ()  # merged tickets for the same thing
 
     @property
     def version(self) -> str:
@@ -60,33 +60,43 @@ class ChildWorkItem(NamedTuple):
         return self.ticket.state == CANCELLED and bool(self.earlier)
 
 
-def make_purpose(what: str, version: str) -> TicketPurpose:
-    return TicketPurpose(kind="order", name=what, version=version[:SHORT_HASH])
+def make_purpose(key: str, version: str) -> TicketPurpose:
+    return TicketPurpose(kind="order", name=key, version=version[:SHORT_HASH])
 
 
 def find_work_items(children: Sequence[Ticket]) -> dict[str, ChildWorkItem]:
-    """By story, and under PAPERS and ZERO."""
+    """Keys them by story id, DOCS_CHANGE or ITERATION_ZERO."""
     releases = {each.waits_for[0]: each for each in children if each.flow == RELEASE_FLOW}
     found: dict[str, ChildWorkItem] = {}
     for each in children:
         if each.flow != RELEASE_FLOW and not each.is_withdrawn:
-            what = each.purpose.name
-            earlier = found[what].merged if what in found else ()
-            found[what] = ChildWorkItem(each, releases.get(each.id), earlier)
+            key = each.purpose.name
+            earlier = found[key].merged if key in found else ()
+            found[key] = ChildWorkItem(each, releases.get(each.id), earlier)
     return found
+
+
+def find_discovery(store: SharedStore, child: Ticket) -> Ticket:
+    """Returns the child's parent, or the later discovery that has taken over from it."""
+    latest = find_latest_discovery(store, child.tenant)
+    return latest or store.tickets.get_in_tenant(child.tenant, child.parent)
 
 
 def load_children(store: SharedStore, discovery: Ticket) -> list[Ticket]:
     return store.tickets.get_many(discovery.tenant, discovery.children)
 
 
-def list_source_artifacts(what: str) -> list[str]:
-    return ["pipeline"] if what == ITERATION_ZERO else [slot.name for slot in get_story_specs(what)]
+def load_siblings(store: SharedStore, child: Ticket) -> list[Ticket]:
+    return load_children(store, find_discovery(store, child))
 
 
-def compute_version(project: DiscoveryState, what: str) -> str:
-    """Of all that a story's builder is told, or all that iteration zero is held to."""
-    if what != ITERATION_ZERO:
-        return project.subject(list_source_artifacts(what))[:SHORT_HASH]
+def list_source_artifacts(key: str) -> list[str]:
+    return ["pipeline"] if key == ITERATION_ZERO else [spec.name for spec in get_story_specs(key)]
+
+
+def compute_version(project: DiscoveryState, key: str) -> str:
+    """Hashes all that a story's builder is told, or all that iteration zero must meet."""
+    if key != ITERATION_ZERO:
+        return project.subject(list_source_artifacts(key))[:SHORT_HASH]
     parts = project.artifacts["pipeline"].parts
     return digest(" ".join(parts[name] for name in parts if name != "work"))[:SHORT_HASH]

@@ -30,28 +30,30 @@ class ArchitectAnswered(Event, kind="consulted"):
         return f"decided, in {self.record}: {self.answer}"
 
 
-def _next_decision_spec(attempt: Attempt) -> ArtifactSpec:
+def _next_spec(attempt: Attempt) -> ArtifactSpec:
     story = get_story(attempt)
     taken = {*story.decisions, *attempt.mirror.list_files(attempt.tip)}
-    slots = (get_decision_spec(f"{story.id}-D{number}") for number in count(1))
-    return next(slot for slot in slots if slot.path not in taken)
+    specs = (get_decision_spec(f"{story.id}-D{number}") for number in count(1))
+    return next(spec for spec in specs if spec.path not in taken)
 
 
 def _validate_record(attempt: Attempt, _: ArchitectDecision) -> list[str]:
-    slot, mirror, head = _next_decision_spec(attempt), attempt.mirror, attempt.head
-    own = {slot.path, *get_story(attempt).decisions}
+    spec, mirror, head = _next_spec(attempt), attempt.mirror, attempt.head
+    own = {spec.path, *get_story(attempt).decisions}
     changed = (edit.path for edit in attempt.compare(head).edits)
     if others := [p for p in changed if p.startswith(DECISIONS.rstrip("*")) and p not in own]:
         return [f"A person approved {others[0]} as it was. Undo that, and supersede it in yours."]
-    if (content := mirror.read(head, slot.path)) is None:
-        return [f"Write the record to {slot.path}, and commit it."]
+    if (content := mirror.read(head, spec.path)) is None:
+        return [f"Write the record to {spec.path}, and commit it."]
     try:
-        nothing = ArtifactStore(
-            DiscoveryState(level="production", mode="strict"), lambda blob: None
-        )
-        return list(map(str, ArtifactDraft(nothing, slot, files.parse(slot, content)).errors))
+        empty = ArtifactStore(DiscoveryState(level="production", mode="strict"), lambda blob: None)
+        return list(map(str, ArtifactDraft(empty, spec, files.parse(spec, content)).errors))
     except InputError as error:
         return [str(error)]
+
+
+def _submit_decision(attempt: Attempt, decision: ArchitectDecision) -> ArchitectAnswered:
+    return ArchitectAnswered(answer=decision.answer, record=_next_spec(attempt).path)
 
 
 CONSULT = AgentStep(
@@ -60,17 +62,8 @@ CONSULT = AgentStep(
     prompt=PromptTemplate("story/consult.md", {"story": StoryProgress, "path": str}),
     finish=f"Commit the record. {SUBMIT_INSTRUCTION}",
     commands=(STATUS_SET,),
-    output=StepOutput(
-        ArchitectDecision,
-        _validate_record,
-        lambda attempt, ruling: ArchitectAnswered(
-            answer=ruling.answer, record=_next_decision_spec(attempt).path
-        ),
-    ),
+    output=StepOutput(ArchitectDecision, _validate_record, _submit_decision),
     writable=(DECISIONS,),
     needs_setup=False,
-    variables=lambda attempt: {
-        "story": get_story(attempt),
-        "path": _next_decision_spec(attempt).path,
-    },
+    variables=lambda attempt: {"story": get_story(attempt), "path": _next_spec(attempt).path},
 )

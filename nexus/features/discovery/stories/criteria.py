@@ -39,16 +39,13 @@ def find_next_criterion(
     story: StoryProgress,
     is_met: bool,
 ) -> CriterionBegun | None:
-    """The criterion whose acceptance test is new in these commits, if one is."""
+    """Returns the criterion whose acceptance test is new in these commits, if there is one."""
     named = {c.id: c.tests[0] for c in contract.criteria if c.id in story.criteria and c.tests}
     if named.keys() <= story.begun.keys():
         return None
 
     def outcomes_on(tree: str, label: str) -> dict[str, set[CheckOutcome]]:
-        runs = (
-            runner.run(check, tree, comparison.base, label)
-            for check in list_test_checks(comparison)
-        )
+        runs = (runner.run(c, tree, comparison.base, label) for c in list_test_checks(comparison))
         tests = [test for run in runs for test in run.tests]
         return {c: {t.outcome for t in tests if matches_test(name, t)} for c, name in named.items()}
 
@@ -63,22 +60,24 @@ def find_next_criterion(
     ]
     if not new:
         return None
-    if new[1:]:
+    criterion = new[0]
+    if len(new) > 1:
         raise NotAllowedError(
-            f"These commits have the acceptance tests of {format_list(new, 20)}. A story is built one "
-            f"criterion at a time: keep that of {new[0]}, and take the others out until it passes."
+            f"These commits have the acceptance tests of {format_list(new, 20)}. A story is built "
+            f"one criterion at a time: keep that of {criterion}, and take the others out until it "
+            "passes."
         )
-    if behind := [c for c in story.begun if outcomes.get(c) != {"passed"}]:
+    if behind := format_list([c for c in story.begun if outcomes.get(c) != {"passed"}]):
+        raise NotAllowedError(f"Before {criterion}, the acceptance test of {behind} must pass.")
+    passes = "passed" in outcomes[criterion] and "failed" not in outcomes[criterion]
+    if outcomes[criterion] == {"skipped"}:
         raise NotAllowedError(
-            f"Before {new[0]}, the acceptance test of {format_list(behind)} must pass."
+            f"The acceptance test of {criterion} is skipped, so it shows nothing."
         )
-    passes = "passed" in outcomes[new[0]] and "failed" not in outcomes[new[0]]
-    if outcomes[new[0]] == {"skipped"}:
-        raise NotAllowedError(f"The acceptance test of {new[0]} is skipped, so it shows nothing.")
     if passes and not (is_met and story.begun):
-        otherwise = " If the earlier criteria's code meets it, add --already-met; QA is told."
+        hint = " If the earlier criteria's code meets it, add --already-met; QA is told."
         raise NotAllowedError(
-            f"The acceptance test of {new[0]} passes already. It must fail before its code is "
-            f"written.{otherwise * bool(story.begun)}"
+            f"The acceptance test of {criterion} passes already. It must fail before its code is "
+            f"written.{hint if story.begun else ''}"
         )
-    return CriterionBegun(criterion=new[0], failed_first=not passes)
+    return CriterionBegun(criterion=criterion, failed_first=not passes)

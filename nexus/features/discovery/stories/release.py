@@ -1,4 +1,9 @@
-"""A release's steps, which have no agent: deploy and scan, turn the flag on, and scan again."""
+"""Release a merged story, with no agent: deploy and scan, turn the flag on, and scan again.
+
+deploying -> staged -> releasing -> released
+    ^       a person       |
+    +--- blocked, with the flag off again
+"""
 
 import os
 import shlex
@@ -12,16 +17,9 @@ from harness.config.registry import DeployGrant, Registry
 from harness.runner.attempt import Attempt
 from harness.runner.step import PlatformStep
 from harness.sandbox.protocol import EGRESS_SOCKET, OutputBuffer, SandboxCommand
+from harness.tickets import flow
 from harness.tickets.events import Cancelled, Decided, Event
-from harness.tickets.flow import (
-    Flow,
-    Transition,
-    advance,
-    block,
-    finish,
-    schedule_step,
-    wait_at_gate,
-)
+from harness.tickets.flow import Flow, Transition, advance, block, finish
 from harness.tickets.ticket import (
     BLOCKED,
     FAILED,
@@ -33,24 +31,19 @@ from harness.tickets.ticket import (
     public_reason,
 )
 from harness.tickets.transition import cancel
+from nexus.features.discovery.state import tickets
 from nexus.features.discovery.state.gates import RELEASE
-from nexus.features.discovery.state.tickets import RELEASE_FLOW, RELEASED, UNRELEASED, load_children
-from nexus.features.discovery.stories.environment import (
-    get_standard_probes,
-    open_clone,
-    require_environment,
-    run_probe,
-)
-from nexus.features.discovery.stories.holds import find_discovery
+from nexus.features.discovery.state.tickets import RELEASED
+from nexus.features.discovery.stories import environment
 from nexus.features.discovery.unleash.client import UnleashClient
 from nexus.features.probes import wrap_in_bash
 
 DEPLOY_SECONDS = 1800
-_REFRESH_SECONDS = 20  # Unleash's SDKs ask for news every 15
+_REFRESH_SECONDS = 20  # Unleash's SDKs poll every 15 seconds
 
 
 class ReleaseState(Record):
-    flag: str = ""  # with none, it only proves the pipeline
+    flag: str = ""  # empty for iteration zero, which only tests the pipeline
     acceptance_test: str = ""
     commit: str = ""  # that was deployed
     approver: str = ""
@@ -94,13 +87,13 @@ def make_deploy_step(tenant: str) -> PendingStep:
 
 
 def _deploy(attempt: Attempt) -> ReleaseDeployed:
-    """The base's tip, so only merged code, and never an older commit over a newer one."""
+    """Deploys the base's tip: only merged code, and never an older commit over a newer one."""
     release, tip = ReleaseState.of(attempt.ticket), attempt.tip
     if release.acceptance_test:
         _require_green(attempt, release.acceptance_test)
     _run_deploy(attempt)
-    if trouble := _find_failure(attempt, tip, []):
-        raise NeedsOperatorError(f"{tip[:10]} is deployed, and {trouble}")
+    if failure := _find_failure(attempt, tip, []):
+        raise NeedsOperatorError(f"{tip[:10]} is deployed, and {failure}")
     return ReleaseDeployed(commit=tip)
 
 
@@ -108,24 +101,19 @@ def _require_green(attempt: Attempt, test: str) -> None:
     tip, base = attempt.tip, attempt.ticket.base
     tree = attempt.mirror.get_tree(tip)
     results = {c.name: attempt.checks.run(c, tree, tip, "the tip") for c in attempt.config.checks}
-    if red := [name for name, result in results.items() if not result.is_green]:
-        raise NeedsOperatorError(
-            f"{base} fails {format_list(red)}. No story starts until that is mended."
-        )
-    if {t.outcome for r in results.values() for t in r.tests if matches_test(test, t)} != {
-        "passed"
-    }:
+    if red := format_list([name for name, result in results.items() if not result.is_green]):
+        raise NeedsOperatorError(f"{base} fails {red}. No story starts until that is mended.")
+    outcomes = {t.outcome for r in results.values() for t in r.tests if matches_test(test, t)}
+    if outcomes != {"passed"}:
         raise NeedsOperatorError(
             f"The acceptance test `{test}` does not run on {base}. Add it, then retry."
         )
 
 
 def _run_deploy(attempt: Attempt) -> None:
-    tenant, environ, said = attempt.ticket.tenant, attempt.engine.settings.environ, OutputBuffer()
-    grant, script = (
-        attempt.registry.deploy.get(tenant, DeployGrant()),
-        require_environment(attempt).deploy,
-    )
+    tenant, environ, out = attempt.ticket.tenant, attempt.engine.settings.environ, OutputBuffer()
+    grant = attempt.registry.deploy.get(tenant, DeployGrant())
+    script = environment.require_environment(attempt).deploy
     if missing := [name for name in grant.secrets if not environ.get(name)]:
         raise NeedsOperatorError(
             f"`deploy.{tenant}.secrets` names {format_list(missing)}, which this worker lacks."
@@ -133,48 +121,46 @@ def _run_deploy(attempt: Attempt) -> None:
     secrets = {name: environ[name] for name in grant.secrets}
     # On standard input, since a sandbox's variables show in its host's list of processes.
     exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in secrets.items())
-    argv, env = (
-        ["/bin/sh", "-c", 'eval "$(cat)"; exec "$@"', "sh", *wrap_in_bash(script)],
-        attempt.config.env,
-    )
-    command = SandboxCommand(
-        argv, env, os.fsencode(exports), said, None, DEPLOY_SECONDS, sockets=[EGRESS_SOCKET]
-    )
-    with open_clone(attempt, attempt.tip) as clone, clone.serve_egress(grant.egress) as proxy:
+    argv = ["/bin/sh", "-c", 'eval "$(cat)"; exec "$@"', "sh", *wrap_in_bash(script)]
+    env, stdin = attempt.config.env, os.fsencode(exports)
+    command = SandboxCommand(argv, env, stdin, out, None, DEPLOY_SECONDS, sockets=[EGRESS_SOCKET])
+    with (
+        environment.open_clone(attempt, attempt.tip) as clone,
+        clone.serve_egress(grant.egress) as proxy,
+    ):
         attempt.require_lease()
         status = clone.run(command)
-    output = said.text.partition("\n")[2] if said.overflowed else said.text  # half of a secret
+    # The first line of truncated output may begin in the middle of a secret.
+    output = out.text.partition("\n")[2] if out.overflowed else out.text
     lines = {line.strip() for secret in secrets.values() for line in secret.splitlines()}
     for line in sorted(filter(None, lines), key=len, reverse=True):
         output = output.replace(line, "[secret]")
     attempt.log.write(output)
     if status != 0:
         how = f"did not finish in {DEPLOY_SECONDS} s" if status is None else "failed"
-        hosts = (
-            f"\nIt asked for {format_list(proxy.refused)}, which `deploy.{tenant}.egress` lacks."
-        )
-        raise NeedsOperatorError(
-            f"`deploy` {how}: {tail(output, 1200)}{hosts * bool(proxy.refused)}"
-        )
+        message = f"`deploy` {how}: {tail(output, 1200)}"
+        if hosts := format_list(proxy.refused):
+            message += f"\nIt asked for {hosts}, which `deploy.{tenant}.egress` lacks."
+        raise NeedsOperatorError(message)
 
 
 def _find_failure(attempt: Attempt, commit: str, also: list[str]) -> str:
-    others = load_children(attempt.store, find_discovery(attempt.store, attempt.ticket))
+    others = tickets.load_siblings(attempt.store, attempt.ticket)
     flags = filter(None, (ReleaseState.of(each).flag for each in others if each.state == RELEASED))
     on = [*flags, *also]
-    for name, probe in get_standard_probes(require_environment(attempt)).items():
+    for name, probe in environment.get_standard_probes(
+        environment.require_environment(attempt)
+    ).items():
         attempt.log.write(f"Running `{name}`")
-        if not (result := run_probe(attempt, commit, probe, on, deployed=True)).passed:
+        if not (result := environment.run_probe(attempt, commit, probe, on, deployed=True)).passed:
             return f"`{name}` fails: {result.output or 'it printed nothing'}"
     return ""
 
 
 def _turn_on(attempt: Attempt) -> FlagTurnedOn:
-    release, unleash = (
-        ReleaseState.of(attempt.ticket),
-        UnleashClient(attempt.engine.settings.environ),
-    )
-    settles_in = _REFRESH_SECONDS * bool(require_environment(attempt).url)
+    release = ReleaseState.of(attempt.ticket)
+    unleash = UnleashClient(attempt.engine.settings.environ)
+    settles_in = _REFRESH_SECONDS if environment.require_environment(attempt).url else 0
     attempt.require_lease()
     unleash.turn_on(release.flag, f"{attempt.ticket.title}. Approved by {release.approver}.")
     return FlagTurnedOn(environment=unleash.environment, settles_in=settles_in)
@@ -185,11 +171,8 @@ def _scan(attempt: Attempt) -> ReleaseScanned:
     try:
         attempt.refresh_base()  # which brings the commit to this host
         return ReleaseScanned(trouble=_find_failure(attempt, release.commit, [release.flag]))
-    except (
-        InputError,
-        PlatformError,
-        NeedsOperatorError,
-    ) as error:  # a flag does not stay on unscanned
+    except (InputError, PlatformError, NeedsOperatorError) as error:
+        # A flag must not stay on without a scan.
         return ReleaseScanned(trouble=f"it could not be scanned. {error}")
 
 
@@ -205,22 +188,15 @@ SCAN = PlatformStep(name="scan", role=NEXUS_ROLE, perform=_scan)
 TURN_OFF = PlatformStep(name="turn_off", role=NEXUS_ROLE, perform=_turn_off)
 
 
-# FOLDED: The life of a release, which waits for its story's merge.
-# FOLDED: deploying -> staged -> releasing -> released
-# FOLDED:     ^       a person       |
-# FOLDED:     +--- blocked, with the flag off again
 def _on_deployed(ticket: Ticket, event: ReleaseDeployed, _: Registry) -> Ticket:
     release, at = ReleaseState.of(ticket).replace(commit=event.commit), event.commit[:10]
     done = f"{at} is deployed, and passes the smoke test and the scan."
+    ticket = ticket.with_flow_data(release)
     if not release.flag:
-        return finish(ticket.with_flow_data(release), "completed", public_reason(done))
+        return finish(ticket, "completed", public_reason(done))
     gate = Gate(name=RELEASE, subject=f"{release.flag}:{event.commit}")
-    return wait_at_gate(
-        ticket.with_flow_data(release),
-        "staged",
-        gate,
-        public_reason(f"{done} Approve to turn on {release.flag}."),
-    )
+    why = public_reason(f"{done} Approve to turn on {release.flag}.")
+    return flow.wait_at_gate(ticket, "staged", gate, why)
 
 
 def _on_decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
@@ -230,22 +206,21 @@ def _on_decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
     if decision.outcome != "approve":
         why = f"{decision.actor} left {release.flag} off. {decision.notes}".strip()
         again = "To be asked again: openflows discover --revisit release"
-        return finish(ticket, UNRELEASED, public_reason(f"{why}\n{again}"))
+        return finish(ticket, tickets.UNRELEASED, public_reason(f"{why}\n{again}"))
     approved = ticket.with_flow_data(release.replace(approver=decision.actor))
     return advance(approved, "releasing", TURN_ON.work)
 
 
 def _on_turned_on(ticket: Ticket, event: FlagTurnedOn, _: Registry) -> Ticket:
-    return schedule_step(advance(ticket, "releasing", SCAN.work), SCAN.work, event.settles_in)
+    return flow.schedule_step(advance(ticket, "releasing", SCAN.work), SCAN.work, event.settles_in)
 
 
 def _on_scanned(ticket: Ticket, event: ReleaseScanned, _: Registry) -> Ticket:
     release = ReleaseState.of(ticket).replace(trouble=event.trouble)
     if event.trouble:
         return advance(ticket.with_flow_data(release), "releasing", TURN_OFF.work)
-    return finish(
-        ticket, RELEASED, public_reason(f"{release.flag} is on, as {release.approver} approved.")
-    )
+    why = public_reason(f"{release.flag} is on, as {release.approver} approved.")
+    return finish(ticket, RELEASED, why)
 
 
 def _on_turned_off(ticket: Ticket, _: FlagTurnedOff, __: Registry) -> Ticket:
@@ -258,7 +233,7 @@ def _on_turned_off(ticket: Ticket, _: FlagTurnedOff, __: Registry) -> Ticket:
 
 
 def _on_cancelled(ticket: Ticket, event: Cancelled, _: Registry) -> Ticket:
-    """The flag may be on by now, and must not stay so unscanned."""
+    """Turns the flag off first, since it may be on by now, without a scan."""
     release = ReleaseState.of(ticket)
     if ticket.state == BLOCKED:
         ended = cancel(ticket, event)
@@ -272,11 +247,11 @@ def _on_cancelled(ticket: Ticket, event: Cancelled, _: Registry) -> Ticket:
 
 
 FLOW = Flow(
-    name=RELEASE_FLOW,
+    name=tickets.RELEASE_FLOW,
     first_state="deploying",
     first_work=DEPLOY.work,
     gates=(RELEASE,),
-    ends=(RELEASED, UNRELEASED, "completed", FAILED),
+    ends=(RELEASED, tickets.UNRELEASED, "completed", FAILED),
     table=(
         Transition(["deploying"], ReleaseDeployed, _on_deployed, [DEPLOY.name]),
         Transition(["staged"], Decided, _on_decided),

@@ -18,13 +18,8 @@ from harness.runner.step import SUBMIT_INSTRUCTION, AgentStep, PlatformStep, Ste
 from harness.tickets.change import ChangeState, review_subject
 from harness.tickets.events import Event
 from harness.tickets.story import SignOff, StoryProbe, StoryProgress
-from nexus.features.discovery.state.tickets import load_children
-from nexus.features.discovery.stories.environment import (
-    get_standard_probes,
-    require_environment,
-    run_probe,
-)
-from nexus.features.discovery.stories.holds import find_discovery
+from nexus.features.discovery.state.tickets import load_siblings
+from nexus.features.discovery.stories import environment
 
 _PROMPT_VARIABLES = {
     "story": StoryProgress,
@@ -45,7 +40,7 @@ class DeskCheckReport(AcceptanceReport):
 
 
 class SignOffFinished(Event, kind="signed_off"):
-    """Or not, if there are bugs."""
+    """A sign-off was given or, if there are bugs, refused."""
 
     by: SignOff
     subject: str
@@ -55,11 +50,8 @@ class SignOffFinished(Event, kind="signed_off"):
 
     def __str__(self) -> str:
         what = f"the {self.by.replace('_', ' ')}"
-        return (
-            f"{what} found: {self.bugs[0].partition(chr(10))[0]}"
-            if self.bugs
-            else f"{what} found no bug"
-        )
+        first = self.bugs[0].partition("\n")[0] if self.bugs else ""
+        return f"{what} found: {first}" if self.bugs else f"{what} found no bug"
 
 
 def get_story(attempt: Attempt) -> StoryProgress:
@@ -69,15 +61,15 @@ def get_story(attempt: Attempt) -> StoryProgress:
 
 
 def _list_merged_stories(attempt: Attempt) -> list[StoryProgress]:
-    """Those whose code is in the head, oldest first."""
-    others = load_children(attempt.store, find_discovery(attempt.store, attempt.ticket))
+    """Lists the stories whose code is in the head, oldest first."""
+    others = load_siblings(attempt.store, attempt.ticket)
     changes = (ChangeState.of(each) for each in others if each.state == "merged")
     head, mirror = attempt.head, attempt.mirror
     return [c.story for c in changes if c.story and mirror.contains(head, c.landing)]
 
 
 def _collect_probes(stories: list[StoryProgress], own: StoryProgress) -> dict[str, StoryProbe]:
-    """A story's later version keeps only those of the criteria that it left alone."""
+    """Gathers earlier probes. A story's later version keeps those of its unchanged criteria."""
     probes: dict[str, StoryProbe] = {}
     for story in (*stories, own.replace(probes={})):
         kept = {f"{story.id}.{criterion}" for criterion in story.kept}
@@ -97,11 +89,10 @@ def try_product(
     if not (run := clean_note(run, "--run")):
         raise InputError("--run is empty.")
     probe = StoryProbe(run=run, tools=tuple(select_tools(attempt.registry.tools, tool or ())))
-    flags = [
-        each.flag
-        for each in (*_list_merged_stories(attempt), *[get_story(attempt)] * (not flag_off))
-    ]
-    result = run_probe(attempt, attempt.head, probe, flags)
+    flags = [each.flag for each in _list_merged_stories(attempt)]
+    if not flag_off:
+        flags.append(get_story(attempt).flag)
+    result = environment.run_probe(attempt, attempt.head, probe, flags)
     return f"{result.output}\nIt {'exited with 0' if result.passed else 'failed'}.".lstrip()
 
 
@@ -109,7 +100,7 @@ def _build_variables(attempt: Attempt) -> dict[str, object]:
     story = get_story(attempt)
     return {
         "story": story,
-        "ways": require_environment(attempt),
+        "ways": environment.require_environment(attempt),
         "earlier": _collect_probes(_list_merged_stories(attempt), story),
         "seen": attempt.get_blob(story.seen).decode() if story.seen else "",
         "tools": attempt.registry.tools,
@@ -123,9 +114,8 @@ def _validate_desk_check(attempt: Attempt, check: DeskCheckReport) -> list[str]:
         found.append(f"`commands` has {format_list(unknown)}, which is no criterion.")
     if not check.bugs and (missing := [c for c in story.criteria if c not in check.commands]):
         found.append(f"`commands` lacks {format_list(missing, 20)}.")
-    if tools := sorted(
-        {t for p in check.commands.values() for t in p.tools} - attempt.registry.tools.keys()
-    ):
+    used = {tool for probe in check.commands.values() for tool in probe.tools}
+    if tools := sorted(used - attempt.registry.tools.keys()):
         found.append(f"There is no tool {format_list(tools)}.")
     return found
 
@@ -138,41 +128,37 @@ def _submit_desk_check(attempt: Attempt, check: DeskCheckReport) -> SignOffFinis
 
 
 def _run_regression(attempt: Attempt) -> SignOffFinished:
-    """QA's commands for this story and all before it. SENTINEL has run the whole suite already."""
+    """Runs QA's probes of this story and all earlier ones. SENTINEL has run the test suite."""
     story, earlier, seen = get_story(attempt), _list_merged_stories(attempt), list[str]()
     head, off = attempt.head, [each.flag for each in earlier]
-    usual = get_standard_probes(require_environment(attempt))
+    standard = environment.get_standard_probes(environment.require_environment(attempt))
 
     def failures(probes: dict[str, StoryProbe], flags: list[str], how: str) -> Iterator[str]:
         for name, probe in probes.items():
             attempt.log.write(f"Trying {name}, with the flag {how}")
-            result = run_probe(attempt, head, probe, flags)
+            result = environment.run_probe(attempt, head, probe, flags)
             shown = code_fence(f"$ {probe.run}\n{result.output}")
             if not result.passed:
                 yield f"With the flag {story.flag} {how}, {name} fails.\n{shown}"
             elif name in story.probes:
                 seen.append(f"{name}:\n{shown}")
 
-    everything = _collect_probes(earlier, story) | story.probes | usual
+    everything = _collect_probes(earlier, story) | story.probes | standard
     bugs = [*failures(everything, [*off, story.flag], "on")]
-    bugs += failures({"smoke": usual["smoke"]}, off, "off")
+    bugs += failures({"smoke": standard["smoke"]}, off, "off")
     own = [story.probes[f"{story.id}.{criterion}"] for criterion in story.criteria]
-    if not bugs and all(run_probe(attempt, head, probe, off).passed for probe in own):
+    if not bugs and all(environment.run_probe(attempt, head, probe, off).passed for probe in own):
         commands = code_fence("\n".join(probe.run for probe in own))
         bugs.append(
             f"Every criterion holds with the flag {story.flag} off, so merging would release the "
             f"story. Put it behind the flag. QA's commands:\n{commands}"
         )
-    return SignOffFinished(
-        by="regression",
-        subject=review_subject(attempt.ticket),
-        bugs=tuple(bugs[:_MAX_BUGS]),
-        seen=attempt.put_blob("\n\n".join(seen)),
-    )
+    subject, log = review_subject(attempt.ticket), attempt.put_blob("\n\n".join(seen))
+    return SignOffFinished(by="regression", subject=subject, bugs=tuple(bugs[:_MAX_BUGS]), seen=log)
 
 
-def _submit_acceptance(attempt: Attempt, said: AcceptanceReport) -> SignOffFinished:
-    bugs = tuple(f"The product owner found: {bug}" for bug in said.bugs)
+def _submit_acceptance(attempt: Attempt, report: AcceptanceReport) -> SignOffFinished:
+    bugs = tuple(f"The product owner found: {bug}" for bug in report.bugs)
     return SignOffFinished(by="acceptance", subject=review_subject(attempt.ticket), bugs=bugs)
 
 
@@ -189,12 +175,10 @@ def _define_step(name: str, role: str, output: StepOutput) -> AgentStep:
     )
 
 
+_DESK_CHECK = StepOutput(DeskCheckReport, _validate_desk_check, _submit_desk_check)
+_ACCEPTANCE = StepOutput(AcceptanceReport, event=_submit_acceptance)
 SIGN_OFFS: dict[SignOff, AgentStep | PlatformStep] = {
-    "desk_check": _define_step(
-        "desk_check", "qa", StepOutput(DeskCheckReport, _validate_desk_check, _submit_desk_check)
-    ),
+    "desk_check": _define_step("desk_check", "qa", _DESK_CHECK),
     "regression": PlatformStep(name="regression", role="qa", perform=_run_regression),
-    "acceptance": _define_step(
-        "acceptance", "product_owner", StepOutput(AcceptanceReport, event=_submit_acceptance)
-    ),
+    "acceptance": _define_step("acceptance", "product_owner", _ACCEPTANCE),
 }

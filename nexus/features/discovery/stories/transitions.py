@@ -1,4 +1,4 @@
-"""What a change goes through only if it builds a story."""
+"""The transitions of the change flow that only a story has."""
 
 from functools import partial
 from typing import Any
@@ -23,20 +23,20 @@ def _get_story(ticket: Ticket) -> StoryProgress:
     return story
 
 
-def _update_story(ticket: Ticket, **facts: Any) -> Ticket:
-    return update_change(ticket, story=_get_story(ticket).replace(**facts))
+def _update_story(ticket: Ticket, **changes: Any) -> Ticket:
+    return update_change(ticket, story=_get_story(ticket).replace(**changes))
 
 
 def on_criterion_begun(ticket: Ticket, event: CriterionBegun, _: Registry) -> Ticket:
-    return _update_story(
-        ticket, begun=_get_story(ticket).begun | {event.criterion: event.failed_first}
-    )
+    begun = _get_story(ticket).begun | {event.criterion: event.failed_first}
+    return _update_story(ticket, begun=begun)
 
 
 def on_architect_asked(ticket: Ticket, event: ArchitectAsked, registry: Registry) -> Ticket:
     ticket = _update_story(ticket, question=event.question).increment("questions")
     if (times := ticket.strikes["questions"]) > registry.limits.plan_rounds:
-        why = f"FORGE has asked the architect {pluralise(times, 'time')}: {one_line(event.question, 600)}"
+        question = one_line(event.question, 600)
+        why = f"FORGE has asked the architect {pluralise(times, 'time')}: {question}"
         return block(ticket, public_reason(why), "consulting", CONSULT.work)
     return advance(ticket, "consulting", CONSULT.work)
 
@@ -44,8 +44,8 @@ def on_architect_asked(ticket: Ticket, event: ArchitectAsked, registry: Registry
 def on_architect_decided(ticket: Ticket, event: ArchitectAnswered, _: Registry) -> Ticket:
     story = _get_story(ticket)
     ticket = _update_story(ticket, question="", decisions=(*story.decisions, event.record))
-    said = f'To "{one_line(story.question, 300)}", the architect decided: {event.answer}'
-    ticket = ticket.replace(feedback=(*ticket.feedback, f"{said} Follow {event.record}."))
+    answer = f'To "{one_line(story.question, 300)}", the architect decided: {event.answer}'
+    ticket = ticket.replace(feedback=(*ticket.feedback, f"{answer} Follow {event.record}."))
     if ChangeState.of(ticket).findings:
         return advance(ticket, "revising", REVISE.work)
     return advance(ticket, "building", BUILD.work)
@@ -54,15 +54,13 @@ def on_architect_decided(ticket: Ticket, event: ArchitectAnswered, _: Registry) 
 def on_signed_off(ticket: Ticket, event: SignOffFinished, registry: Registry) -> Ticket:
     require(event.subject == review_subject(ticket), "That is about other work.")
     story = _get_story(ticket)
-    ticket = _update_story(
-        ticket, probes=event.probes or story.probes, seen=event.seen or story.seen
-    )
+    probes, seen = event.probes or story.probes, event.seen or story.seen
+    ticket = _update_story(ticket, probes=probes, seen=seen)
     if event.bugs:
-        standing = RoundProgress(level=3, defects=len(event.bugs))
-        return request_revision(_update_story(ticket, signed={}), event.bugs, registry, standing)
-    return advance_to_merge(
-        _update_story(ticket, signed=story.signed | {event.by: event.subject}), registry
-    )
+        progress = RoundProgress(level=3, defects=len(event.bugs))
+        return request_revision(_update_story(ticket, signed={}), event.bugs, registry, progress)
+    signed = story.signed | {event.by: event.subject}
+    return advance_to_merge(_update_story(ticket, signed=signed), registry)
 
 
 TRANSITIONS = (

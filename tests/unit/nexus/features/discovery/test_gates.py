@@ -13,7 +13,7 @@ from nexus.features.discovery.flow import DISCOVERY_FLOW
 from nexus.features.discovery.next_work import FIND_NEXT_WORK
 from nexus.features.discovery.state import records
 from nexus.features.discovery.state.gates import GATES, find_deciding_gate, is_gate_enabled
-from nexus.features.discovery.state.records import DiscoveryState, GateAdvice, compute_statuses
+from nexus.features.discovery.state.records import DiscoveryState, GateAdvice
 from tests.discovery import Papers
 
 REGISTRY = build_registry({})
@@ -111,7 +111,7 @@ def test_the_five_outcomes(at_the_gate, word, notes, outcome, threats, state):
     ticket = decide(at_the_gate, word, notes)
     project = DiscoveryState.of(ticket)
     assert (project.rulings["security"].outcome, ticket.state) == (outcome, state)
-    assert compute_statuses(project)["threats"] == threats
+    assert project.compute_statuses()["threats"] == threats
     assert len(ticket.guidance) == (outcome == "approve with conditions")
 
 
@@ -120,7 +120,7 @@ def test_new_rules_are_not_in_force_until_a_person_agrees():
     with pytest.raises(NotAllowedError, match="No person has approved rules"):
         after(taking_stock("threats", "rules"), looser)
     assert (
-        compute_statuses(DiscoveryState.of(after(taking_stock("threats"), looser)))["evidence"]
+        DiscoveryState.of(after(taking_stock("threats"), looser)).compute_statuses()["evidence"]
         == "stale"
     )
 

@@ -1,9 +1,8 @@
-from nexus.features.discovery.state.records import compute_statuses
 from tests.discovery import Papers, documents
 
 
 def having(papers, status):
-    return {name for name, found in compute_statuses(papers.project).items() if found == status}
+    return {name for name, found in papers.project.compute_statuses().items() if found == status}
 
 
 def of(*stories):
