@@ -1,35 +1,38 @@
-"""Each criterion's evidence. One that nobody could observe is never counted as met."""
+"""Decide whether each of a contract's criteria is met. An unobserved one never counts as met."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from harness.base.record import Record
 from harness.base.text import format_list, one_line
+from harness.checks.findings import escalate, reject
 from harness.checks.names import ResultIndex, matches_definition, matches_test
 from harness.contracts.contract import Contract, ContractCriterion
 from harness.tickets.evidence import Finding, Observation, TestResult
 from sentinel.evidence import CheckEvidence
 
-CriterionStatus = Literal["met", "unmet", "unobserved"]
+CriterionOutcome = Literal["met", "unmet", "unobserved"]
+_PRECEDENCE = ("unmet", "met", "unobserved")  # among the tests and checks of one criterion
 
 
 class CriterionResult(Record):
     id: str
     text: str
     evidence: str
-    result: CriterionStatus
+    result: CriterionOutcome
     carried: bool = False  # the critic chose its command in an earlier round
 
 
 def assess_criteria(contract: Contract, all_runs: Sequence[CheckEvidence]) -> list[CriterionResult]:
     found = {name: _find_results(name, all_runs) for name in contract.named_tests}
     red = {test.id for runs in all_runs for test in runs.turned_green}
-    # A test that passed before shows that something still holds. It counts beside a named test
-    # that shows the change, or where the contract promises no change.
-    anchored = not contract.needs_red_proof or any(t.id in red for ts in found.values() for t in ts)
+    # A test that passed before shows only that something still holds. It counts if another named
+    # test went from red to green, or if the contract promises no change in behaviour.
+    named = {test.id for tests in found.values() for test in tests}
+    is_proved = not (contract.needs_red_proof and red.isdisjoint(named))
     trivial = {name for runs in all_runs for name, d in runs.sources.items() if d.is_trivial}
 
-    def of_test(name: str) -> tuple[CriterionStatus, str]:
+    def assess_test(name: str) -> tuple[CriterionOutcome, str]:
         tests = found[name]
         if not tests:
             if all(runs.check.report == "none" or runs.green.problem for runs in all_runs):
@@ -41,28 +44,27 @@ def assess_criteria(contract: Contract, all_runs: Sequence[CheckEvidence]) -> li
             return "met", f"`{name}` went from red to green"
         if all(test.id in trivial for test in tests):
             return "unobserved", f"`{name}` checks nothing"
-        if not anchored:
+        if not is_proved:
             return "unobserved", f"`{name}` passes, but was not seen to fail without the change"
         return "met", f"`{name}` passes"
 
-    def of_check(name: str) -> tuple[CriterionStatus, str]:
-        for runs in (runs for runs in all_runs if runs.check.name == name):
-            green = runs.green
-            if (
-                green.problem
-                or green.ids_with("failed")
-                or (green.status != 0 and not green.canaries)
-            ):
-                return "unmet", f"the check `{name}` fails"
-            return "met", f"the check `{name}` passes"
-        return "unobserved", f"there is no check `{name}`"
+    def assess_check(name: str) -> tuple[CriterionOutcome, str]:
+        head = next((runs.green for runs in all_runs if runs.check.name == name), None)
+        if head is None:
+            return "unobserved", f"there is no check `{name}`"
+        if head.problem or head.ids_with("failed") or (head.status != 0 and not head.canaries):
+            return "unmet", f"the check `{name}` fails"
+        return "met", f"the check `{name}` passes"
 
-    return [
-        _combine_results(
-            criterion, [*map(of_test, criterion.tests), *map(of_check, criterion.checks)]
-        )
-        for criterion in contract.criteria
-    ]
+    def assess(criterion: ContractCriterion) -> CriterionResult:
+        parts = [*map(assess_test, criterion.tests), *map(assess_check, criterion.checks)]
+        outcomes = (outcome for outcome, _ in parts)
+        result = min(outcomes, key=_PRECEDENCE.index, default="unobserved")
+        evidence = one_line("; ".join(why for _, why in parts), 600) or "it names no test or check"
+        text = one_line(criterion.text, 400)
+        return CriterionResult(id=criterion.id, text=text, evidence=evidence, result=result)
+
+    return list(map(assess, contract.criteria))
 
 
 def _find_results(name: str, all_runs: Sequence[CheckEvidence]) -> list[TestResult]:
@@ -75,23 +77,10 @@ def _find_results(name: str, all_runs: Sequence[CheckEvidence]) -> list[TestResu
     return [test for definition in defined for test in reported.find(definition)]
 
 
-def _combine_results(
-    criterion: ContractCriterion, parts: Sequence[tuple[CriterionStatus, str]]
-) -> CriterionResult:
-    results = {result for result, _ in parts}
-    order: tuple[CriterionStatus, ...] = ("unmet", "met", "unobserved")
-    return CriterionResult(
-        id=criterion.id,
-        text=one_line(criterion.text, 400),
-        evidence=one_line("; ".join(text for _, text in parts), 600) or "it names no test or check",
-        result=next((result for result in order if result in results), "unobserved"),
-    )
-
-
 def apply_observations(
     rows: Sequence[CriterionResult], observations: Sequence[Observation], tree: str
 ) -> Iterator[CriterionResult]:
-    """An observation can fill a gap, or refute. It cannot overrule a failed test."""
+    """Apply the critic's observations. They can fill a gap or refute, but never lift a failure."""
     latest = {observation.criterion: observation for observation in observations}
     for row in rows:
         seen = latest.get(row.id)
@@ -109,10 +98,6 @@ def apply_observations(
 
 def check_criteria(rows: Sequence[CriterionResult]) -> Iterator[Finding]:
     for row in (row for row in rows if row.result == "unmet"):
-        message = f"{row.id} is not met: {row.evidence}."
-        yield Finding(code="criterion-unmet", severity="reject", message=message)
-    if unobserved := [row for row in rows if row.result == "unobserved"]:
-        message = (
-            f"Nobody observed {format_list([f'{row.id} ({row.evidence})' for row in unobserved])}."
-        )
-        yield Finding(code="criterion-unobserved", severity="needs_human", message=message)
+        yield reject("criterion-unmet", f"{row.id} is not met: {row.evidence}.")
+    if unobserved := [f"{row.id} ({row.evidence})" for row in rows if row.result == "unobserved"]:
+        yield escalate("criterion-unobserved", f"Nobody observed {format_list(unobserved)}.")

@@ -12,6 +12,7 @@ from harness.base.errors import InputError, NeedsOperatorError, NotAllowedError
 from harness.base.globs import validate_glob
 from harness.base.text import clip, format_list, one_line, printable, tail
 from harness.checks.change_trees import can_reuse_result
+from harness.checks.findings import reject
 from harness.config.parsing import decode_text
 from harness.config.repo_config import Check
 from harness.contracts.contract import Contract
@@ -47,14 +48,14 @@ def store_review(attempt: Attempt, review: Review, verdict: Verdict) -> ReviewOu
     )
 
 
-def load_evidence(attempt: TicketContext) -> Review:
-    evidence = attempt.change.evidence
+def load_evidence(context: TicketContext) -> Review:
+    evidence = context.change.evidence
     assert evidence is not None
-    return Review.model_validate_json(attempt.get_blob(evidence.review))
+    return Review.model_validate_json(context.get_blob(evidence.review))
 
 
 def reuse_observations(attempt: Attempt, tree: str) -> Iterator[Observation]:
-    """The commands of an earlier round whose files have not changed, if they still hold."""
+    """Yield the observations of an earlier round that still hold for `tree`."""
     change = attempt.change
     if not change.observed:
         return
@@ -64,14 +65,10 @@ def reuse_observations(attempt: Attempt, tree: str) -> Iterator[Observation]:
         if seen.tree == tree:
             yield seen
         elif can_reuse_result(attempt.mirror, seen.tree, tree, seen.files):
-            # The critic chose those files, and the command may depend on more.
+            # Run it again: the critic chose those files, and the command may depend on more.
             run = seen.standalone or shlex.join(["/bin/bash", "-c", seen.command])
             check = Check(
-                name=seen.criterion,
-                run=run,
-                tools=seen.tools,
-                timeout_seconds=OBSERVATION_SECONDS,
-                report="none",
+                name=seen.criterion, run=run, tools=seen.tools, timeout_seconds=OBSERVATION_SECONDS
             )
             again = attempt.checks.run(check, tree, attempt.ticket.commits.base, "the head")
             if again.is_green:
@@ -123,9 +120,8 @@ def observe(
     attempt, review = session.attempt, _get_draft(session)
     known = [row.id for row in review.assessed]
     if criterion.upper() not in known:
-        raise InputError(
-            f"There is no criterion `{one_line(criterion, 40)}`. There are: {format_list(known, 50)}."
-        )
+        name = one_line(criterion, 40)
+        raise InputError(f"There is no criterion `{name}`. There are: {format_list(known, 50)}.")
     if not (run := clean_note(run, "--run")):
         raise InputError("--run is empty.")
     try:
@@ -133,25 +129,27 @@ def observe(
     except ValueError as error:
         raise InputError(f"--file: {error}.") from error
 
-    said = OutputBuffer()
+    output = OutputBuffer()
     argv = with_services(attempt.config.services, ["/bin/bash", "-c", run])
-    command = SandboxCommand(argv, attempt.config.env, stdout=said, read_only=True, uses=tool or ())
+    command = SandboxCommand(
+        argv, attempt.config.env, stdout=output, read_only=True, uses=tool or ()
+    )
     try:
         status = session.clone.run(replace(command, timeout=OBSERVATION_SECONDS))
-    except NeedsOperatorError as obstacle:
+    except NeedsOperatorError as error:
         if not tool:
             raise
         # Another tool may do, and the rest of the review is still worth having.
-        attempt.log.write(str(obstacle))
+        attempt.log.write(str(error))
         raise NotAllowedError(
-            f"{obstacle}\nOnly a person can mend that. Observe {criterion.upper()} another way, "
+            f"{error}\nOnly a person can mend that. Observe {criterion.upper()} another way, "
             "or quote this in your report."
-        ) from obstacle
+        ) from error
     seen = Observation(
         criterion=criterion.upper(),
         command=run,
         status=status,
-        output=tail(said.text, 2000),
+        output=tail(output.text, 2000),
         files=tuple(files),
         tree=review.tree,
         contract=attempt.change.contract,
@@ -188,8 +186,8 @@ def submit_review(
     reply = "Your verdict takes effect once you exit."
     if verdict == "approve" and (open_ := [r.id for r in review.criteria if r.result != "met"]):
         return (
-            f"{reply} Nobody has observed {format_list(open_)}, so a person will be asked. If you can, "
-            "use `openflows-harness review observe` and submit again."
+            f"{reply} Nobody has observed {format_list(open_)}, so a person will be asked. "
+            "If you can, use `openflows-harness review observe` and submit again."
         )
     return f"{reply} Exit now."
 
@@ -199,16 +197,13 @@ def _get_draft(session: AgentSession) -> Review:
 
 
 def _parse_vetoes(report: str) -> list[Finding]:
+    """Make a finding of each item under "Must fix", or else of the whole report."""
     try:
-        listed = parse_items(
-            split_sections(report.splitlines(), {"Mend": "must fix"}, "").get("Mend", [])
-        )
+        sections = split_sections(report.splitlines(), {"Mend": "must fix"}, "")
+        items = parse_items(sections.get("Mend", []))
     except ValueError:
-        listed = []
-    return [
-        Finding(code="critic-veto", severity="reject", message=clip(text, 4000))
-        for text in listed or [report]
-    ]
+        items = []
+    return [reject("critic-veto", clip(text, 4000)) for text in items or [report]]
 
 
 COMMANDS = (

@@ -1,4 +1,4 @@
-"""The evidence: what each check showed on the four trees, and what can be read off that.
+"""The results of one check on the four trees, and the facts that follow from them.
 
 |           | base tests               | head tests |
 | base code | base: what passed before | red        |
@@ -40,7 +40,7 @@ class RetryHistory(NamedTuple):
 
 @dataclass(frozen=True)
 class CheckEvidence:
-    """One check's. Once the head has failed, the runs that could not change that are left out."""
+    """The runs of one check. If the head fails, the red and kept runs are left out."""
 
     check: Check
     edits: TestEdits
@@ -52,28 +52,24 @@ class CheckEvidence:
     canary: CanaryOutcome = "not judged"
     retries: Mapping[str, RetryHistory] = field(default_factory=dict)  # of suspected flakes
     flaky_proof: frozenset[str] = frozenset()  # went from red to green, but not every time
-    flaky_on_base: frozenset[str] = (
-        frozenset()
-    )  # failed on the base once, and count as passing there
-    excuse_doubt: str = ""  # why its failing on the base too is not enough
+    flaky_on_base: frozenset[str] = frozenset()  # failed there only once, so count as passing
+    excuse_doubt: str = ""  # why failing on the base too does not excuse this check
 
     @cached_property
     def newly_failing(self) -> list[TestResult]:
         failed_before = self.base.ids_with("failed")
-        known, still_there = self.base.by_id(), self.green.by_id()
-        left = {
-            t.name for t in self.base.tests if t.id in failed_before and t.id not in still_there
-        }
+        known = self.base.by_id()
+        vanished = failed_before - self.green.by_id().keys()
+        left = {test.name for test in self.base.tests if test.id in vanished}
 
         def only_moved(test: TestResult) -> bool:
-            source = self.sources.get(test.id)
-            is_twin = source is not None and source not in self.edits.changed
-            return test.id not in known and test.name in left and is_twin
+            is_unchanged = test.id in self.sources and test.id not in self.edited
+            return test.id not in known and test.name in left and is_unchanged
 
         def is_worse(test: TestResult) -> bool:
             """More of its subtests fail, or it was edited and now passes on the base's code."""
-            source = self.sources.get(test.id)
-            is_edited = source in self.edits.changed if source else self.edits.changes_data
+            has_source = test.id in self.sources
+            is_edited = test.id in self.edited if has_source else self.edits.changes_data
             has_more = test.failed_parts > known[test.id].failed_parts
             return has_more or (is_edited and test.id in passing_in_red)
 
@@ -87,22 +83,18 @@ class CheckEvidence:
 
     @cached_property
     def flaky(self) -> set[str]:
-        """Flaky on the base already, and still able to pass."""
-        return {
-            n
-            for n, retries in self.retries.items()
-            if retries.was_flaky_before and any(retries.head)
-        }
+        """The tests that were flaky on the base already, and can still pass."""
+        return {name for name, r in self.retries.items() if r.was_flaky_before and any(r.head)}
 
     @property
     def fails_outside_report(self) -> bool:
-        """As a coverage floor does, or a linter that has no report at all."""
+        """Whether the exit status shows a failure that no test does, as with a coverage limit."""
         if self.green.canaries or self.green.status == 0:
             return False
         if failed := self.green.ids_with("failed"):
             return failed == self.base.ids_with("failed") and self.green.status != self.base.status
         if self.base.tests and not self.green.tests:
-            return False  # a runner may call that a failure; the tests' loss is the finding
+            return False  # a runner may fail when it finds no tests; they are reported as lost
         # A base that fails in the same unexplained way is not the change's doing.
         return self.base.status == 0 or bool(self.base.ids_with("failed"))
 
@@ -117,11 +109,17 @@ class CheckEvidence:
 
     @cached_property
     def sources(self) -> dict[str, DefinedTest]:
-        """For the head's results that come from a changed file: their definitions."""
+        """The definition behind each of the head's results that comes from a changed file."""
         reported = ResultIndex(self.green.tests)
         changed = set(self.edits.changed)
-        ordered = sorted(self.edits.new, key=changed.__contains__)  # of namesakes, the changed one
+        ordered = sorted(self.edits.new, key=changed.__contains__)  # a changed duplicate wins
         return {test.id: definition for definition in ordered for test in reported.find(definition)}
+
+    @cached_property
+    def edited(self) -> set[str]:
+        """The ids of the head's results whose definition was added or edited."""
+        changed = set(self.edits.changed)
+        return {name for name, source in self.sources.items() if source in changed}
 
     @cached_property
     def turned_green(self) -> list[TestResult]:
@@ -138,7 +136,7 @@ class CheckEvidence:
                     return during.outcome == "failed"
                 # An old test counts as edited through its own file or its data, not by a hook.
                 return before.outcome != "failed" and bool(source or self.edits.changes_data)
-            # It did not run on the base's code, which is proof only for a test with substance.
+            # It did not run on the base's code, which proves something only if it is not trivial.
             if before and source not in changed:
                 return is_named and before.outcome != "passed"
             if source:

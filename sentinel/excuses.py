@@ -1,6 +1,6 @@
-"""When "it fails on the base too" excuses a failure.
+"""Decide whether a failure is excused because the base fails in the same way.
 
-The base must fail it now, and twice. And the failure must leave nothing else unseen.
+The base must fail twice, in fresh runs, and the failure must not hide the rest of the check.
 """
 
 import re
@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from harness.base.text import format_list, printable
 from harness.checks.change_trees import ChangeTrees
+from harness.checks.findings import escalate, note
 from harness.checks.red_run import RUNS_TESTS
 from harness.checks.runner import CheckRunner
 from harness.checks.selection import MAX_SELECTED, select_tests, skip_failing_tests
@@ -36,13 +37,13 @@ _INCIDENTAL = re.compile(r"(?<=[:(,])\d+|(?<=line )\d+|^\s*\d+(?=\s*[|:])|\d[\d.
 
 class ConfirmedBaseRun(NamedTuple):
     result: CheckResult  # whatever fails in it failed twice
-    unlucky: frozenset[str] = frozenset()  # the tests that failed only the first time
+    flaky: frozenset[str] = frozenset()  # the tests that failed only the first time
     is_confirmed: bool = True  # false if the second run showed nothing
 
 
 def run_base(check: Check, comparison: ChangeTrees, runner: CheckRunner) -> ConfirmedBaseRun:
-    def run(command: Check, label: str, take: int = 0) -> CheckResult:
-        return runner.run(command, comparison.base_tree, comparison.base, label, take=take)
+    def run(command: Check, label: str, repeat: int = 0) -> CheckResult:
+        return runner.run(command, comparison.base_tree, comparison.base, label, repeat=repeat)
 
     first = run(check, "the base")
     if first.is_green:
@@ -57,29 +58,28 @@ def run_base(check: Check, comparison: ChangeTrees, runner: CheckRunner) -> Conf
 
 
 def _merge_base_runs(first: CheckResult, second: CheckResult) -> ConfirmedBaseRun:
-    """A test that did not fail in both runs counts as passing."""
+    """Merge two runs of the base. A test that did not fail in both counts as passing."""
     if second.problem:
         return ConfirmedBaseRun(first, is_confirmed=False)
     if not first.ids_with("failed"):
         first, second = second, first  # the first has no test to confirm, and the second says more
     failed_twice = first.ids_with("failed") & second.ids_with("failed")
-    unlucky = first.ids_with("failed") - failed_twice
+    flaky = first.ids_with("failed") - failed_twice
     tests = {test.id: test for test in second.tests if test.outcome == "passed"}
     for test in first.tests:
-        if test.id not in unlucky:
+        if test.id not in flaky:
             tests[test.id] = test
         elif not test.load_error:
             tests[test.id] = test.replace(outcome="passed", message="")
-    status = 0 if unlucky and not failed_twice else first.status
-    return ConfirmedBaseRun(
-        first.replace(status=status, tests=tuple(tests.values())), frozenset(unlucky)
-    )
+    status = 0 if flaky and not failed_twice else first.status
+    merged = first.replace(status=status, tests=tuple(tests.values()))
+    return ConfirmedBaseRun(merged, frozenset(flaky))
 
 
 def verify_excuse(
     runs: CheckEvidence, is_confirmed: bool, comparison: ChangeTrees, runner: CheckRunner
 ) -> CheckEvidence:
-    """An old failure fills the exit status, and may keep the rest of the check from running."""
+    """Check that an old failure hides nothing: it sets the exit status, and may stop the run."""
     check, green = runs.check, runs.green
     has_failed = green.status != 0 if check.report == "none" else green.ids_with("failed")
     if runs.head_fails or not has_failed:
@@ -101,7 +101,7 @@ def verify_excuse(
 
 
 def _seems_to_stop(runs: CheckEvidence, comparison: ChangeTrees) -> bool:
-    """With no run to show it, by what its failures and its command say."""
+    """Guess from the failures and the command whether the check stops at its first failure."""
     check, tests = runs.check, runs.green.tests
     if check.report == "go-json" and any("panic: " in test.message for test in tests):
         return True
@@ -111,7 +111,7 @@ def _seems_to_stop(runs: CheckEvidence, comparison: ChangeTrees) -> bool:
 
 
 def is_fail_fast(check: Check, scripts: Iterable[bytes] = ()) -> bool:
-    """The runner fails fast, or something is run only after it passes. `scripts` are its own."""
+    """Whether the runner fails fast, or something runs only after it. `scripts` are the check's."""
     *earlier, _ = check.run.split("&&")
     if _FAILS_FAST.search(check.run):
         return True
@@ -123,61 +123,51 @@ def is_fail_fast(check: Check, scripts: Iterable[bytes] = ()) -> bool:
 
 
 def check_old_failures(runs: CheckEvidence) -> Iterator[Finding]:
-    """On what fails on both sides, in a check whose head has no new failure."""
-    name, green = runs.check.name, runs.green
+    """Report what fails on both sides, for a check with no new failure."""
+    check, head = runs.check, runs.green
+
+    def doubt(why: str, detail: str = head.output) -> Finding:
+        message = f"The check `{check.name}` {why}."
+        return escalate("excuse-unproven", message, detail=detail, tests=[check.as_a_test])
+
     if runs.excuse_doubt:
-        yield _report_unproven(runs.check, runs.excuse_doubt, green.output)
-        return
-    if tests := runs.failing_as_before:
+        yield doubt(runs.excuse_doubt)
+    elif tests := runs.failing_as_before:
         names = format_list(tests, _MAX_LISTED)
         message = f"Excused, since they also failed on the base, twice: {names}."
-        yield Finding(code="already-failing", severity="note", message=message, tests=tuple(tests))
-    elif green.status == 0 or green.canaries or runs.newly_failing:
+        yield note("already-failing", message, tests=tests)
+    elif head.status == 0 or head.canaries or runs.newly_failing:
         return
-    elif runs.check.report != "none":
-        why = f"exits with status {green.status} on both sides, though no test fails in its report"
-        yield _report_unproven(runs.check, why, green.output)
-    elif (news := _find_new_output(runs)) is None:
+    elif check.report != "none":
+        status = head.status
+        yield doubt(f"exits with status {status} on both sides, though no test fails in its report")
+    elif (new_lines := _find_new_output(runs)) is None:
         why = "fails on the base too, and nothing shows that it fails for the same reasons here"
-        yield _report_unproven(runs.check, why, green.output)
-    elif news:
-        yield _report_unproven(
-            runs.check, "fails on the base too, but says more here", "\n".join(news)
-        )
+        yield doubt(why)
+    elif new_lines:
+        yield doubt("fails on the base too, but says more here", "\n".join(new_lines))
     else:
-        message = f"Excused: `{name}` also failed on the base, twice, and says nothing new here."
-        yield Finding(
-            code="already-failing", severity="note", message=message, tests=(runs.check.as_a_test,)
-        )
+        why = f"Excused: `{check.name}` also failed on the base, twice, and says nothing new here."
+        yield note("already-failing", why, tests=[check.as_a_test])
 
 
 def list_excused(found: Iterable[Finding]) -> list[str]:
-    """The tests and checks whose failure these findings let through."""
+    """List the tests and checks whose failure these findings excuse."""
     return [name for finding in found if finding.code in EXCUSE_CODES for name in finding.tests]
 
 
-def _report_unproven(check: Check, why: str, detail: str) -> Finding:
-    return Finding(
-        code="excuse-unproven",
-        severity="needs_human",
-        message=f"The check `{check.name}` {why}.",
-        detail=detail,
-        tests=(check.as_a_test,),
-    )
-
-
 def _find_new_output(runs: CheckEvidence) -> list[str] | None:
-    """The head's lines that the base's output lacks. None if the two cannot be compared."""
+    """Find the head's lines of output that the base lacks. None if they cannot be compared."""
     before, after = (printable(run.whole_output).splitlines() for run in (runs.base, runs.green))
     if not (before and after) or runs.base.status != runs.green.status:
         return None
 
-    def essence(line: str) -> str:
+    def normalise(line: str) -> str:
         return " ".join(_INCIDENTAL.sub("", line).split())
 
-    unmatched, news = Counter(map(essence, before)), []
-    for line in filter(essence, after):
-        unmatched[essence(line)] -= 1
-        if unmatched[essence(line)] < 0:
-            news.append(line)
-    return news[:_MAX_LISTED]
+    unmatched, new_lines = Counter(map(normalise, before)), []
+    for line in filter(normalise, after):
+        unmatched[normalise(line)] -= 1
+        if unmatched[normalise(line)] < 0:
+            new_lines.append(line)
+    return new_lines[:_MAX_LISTED]

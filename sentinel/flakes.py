@@ -4,11 +4,12 @@ A flake that the base already had does not count against a change. Being flaky n
 """
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
 from harness.checks.change_trees import ChangeTrees
-from harness.checks.names import strip_parameters
+from harness.checks.names import get_case_group
 from harness.checks.runner import CheckRunner
 from harness.checks.selection import select_tests
 from harness.config.repo_config import Check
@@ -18,116 +19,86 @@ from sentinel.evidence import CheckEvidence, RetryHistory
 MAX_SUSPECTS = 3  # more than this, failing together, is no accident
 HEAD_RUNS, BASE_RUNS, BASE_RUNS_IF_UNSURE, PROOF_RUNS = 4, 3, 8, 5
 
-# A clock alone is too common in honest code to be a sign; a clock's last digits are one.
+# Reading a clock is too common to count as randomness, but taking its last digits does.
 _RANDOMNESS = re.compile(
     r"\b(u?random\w*|rand|randint|getrandbits|token_bytes|uuid4|getpid|process\.pid|RandomState)\b"
     r"|(?i:time|now|nanos?|counter|monotonic)\w*\(\)[\s)*/\de.]*[%&]\s*\d"
 )
 
-PassHistory = dict[str, list[bool]]
+_Stop = Callable[[list[bool]], bool]
 
 
-def retry_failures(
-    runs: CheckEvidence, comparison: ChangeTrees, runner: CheckRunner
-) -> CheckEvidence:
-    """Of tests that passed on the base and fail on the head. A new or edited test gets no retry."""
-    passed, changed = runs.base.ids_with("passed"), set(runs.edits.changed)
-    if any(t.id not in passed or runs.sources.get(t.id) in changed for t in runs.newly_failing):
-        return runs
-    return _retry(runs, runs.newly_failing, comparison.head_tree, comparison, runner)
+@dataclass(frozen=True)
+class FlakeDetector:
+    comparison: ChangeTrees
+    runner: CheckRunner
 
+    def retry_failures(self, runs: CheckEvidence) -> CheckEvidence:
+        """Retry tests that passed on the base and fail on the head, unless any is new or edited."""
+        passed = runs.base.ids_with("passed")
+        if any(test.id not in passed or test.id in runs.edited for test in runs.newly_failing):
+            return runs
+        return self._retry(runs, runs.newly_failing, self.comparison.head_tree)
 
-def retry_old_tests(
-    runs: CheckEvidence, comparison: ChangeTrees, runner: CheckRunner
-) -> CheckEvidence:
-    """Of untouched tests that fail only in the run of the base's tests on the head's code."""
-    passed, changed = runs.base.ids_with("passed"), set(runs.edits.changed)
-    # One that also fails the other way round has a new expectation, in a constant or a snapshot.
-    explained = {*runs.retries, *(test.id for test in runs.turned_green)}
-    suspects = [
-        test
-        for test in (runs.kept.tests if runs.kept else ())
-        if test.outcome == "failed" and test.id in passed and test.id not in explained
-        if runs.sources.get(test.id) not in changed
-    ]
-    return _retry(runs, suspects, comparison.kept_tree, comparison, runner)
+    def retry_old_tests(self, runs: CheckEvidence) -> CheckEvidence:
+        """Retry unedited tests that fail only when the base's tests run on the head's code."""
+        # One that also fails the other way round has a new expectation, such as a snapshot.
+        explained = {*runs.retries, *runs.edited, *(test.id for test in runs.turned_green)}
+        candidates = runs.base.ids_with("passed") - explained
+        kept = runs.kept.tests if runs.kept else ()
+        suspects = [test for test in kept if test.outcome == "failed" and test.id in candidates]
+        return self._retry(runs, suspects, self.comparison.kept_tree)
 
+    def confirm_proof(self, runs: CheckEvidence) -> CheckEvidence:
+        """Repeat the red-to-green tests if the change adds randomness, or edits none of them."""
+        proof, comparison, known = runs.turned_green, self.comparison, runs.base.by_id()
+        added = (line.text for line in comparison.added_lines if line.kind != "documentation")
+        is_random = any(map(_RANDOMNESS.search, added))
+        has_own_test = any(test.id not in known or test.id in runs.edited for test in proof)
+        if not proof or (has_own_test and not is_random):
+            return runs
+        sample, times = proof[:20], PROOF_RUNS if is_random else 2
+        rerun = partial(self._rerun, runs.check, sample)
+        red = rerun(comparison.red_tree, "the old code", times, until=any)
+        green = rerun(comparison.head_tree, "the head", times, until=lambda p: not all(p))
+        # A test that never passes alone depends on its neighbours, which is not flakiness.
+        flaky = {name for name in red if any(red[name]) or _is_mixed(green[name])}
+        if len(flaky) == len(sample):
+            flaky = {test.id for test in proof}
+        return replace(runs, flaky_proof=frozenset(flaky))
 
-def confirm_proof(
-    runs: CheckEvidence, comparison: ChangeTrees, runner: CheckRunner
-) -> CheckEvidence:
-    """Red and then green may be luck, where chance is about or no test is new or edited."""
-    proof, changed = runs.turned_green, set(runs.edits.changed)
-    by_chance = any(
-        _RANDOMNESS.search(line.text)
-        for line in comparison.added_lines
-        if line.kind != "documentation"
-    )
-    known = runs.base.by_id()
-    written_for_it = any(t.id not in known or runs.sources.get(t.id) in changed for t in proof)
-    if not proof or (written_for_it and not by_chance):
-        return runs
-    sample = proof[:20]
-    takes = _Rerunner(select_tests(runs.check, sample), sample, comparison, runner)
-    times = PROOF_RUNS if by_chance else 2
-    red = takes.run(comparison.red_tree, "the old code", times, until=any)
-    green = takes.run(comparison.head_tree, "the head", times, until=lambda passes: not all(passes))
-    # Whatever never passes alone needs its neighbours, and says nothing about luck.
-    unsteady = {name for name in red if any(red[name]) or len(set(green[name])) == 2}
-    if len(unsteady) == len(sample):
-        unsteady = {test.id for test in proof}
-    return replace(runs, flaky_proof=frozenset(unsteady))
+    def _retry(self, runs: CheckEvidence, tests: list[TestResult], tree: str) -> CheckEvidence:
+        groups = {get_case_group(test) for test in tests if test.id not in runs.flaky_on_base}
+        if not tests or len(groups) > MAX_SUSPECTS:
+            return runs
+        rerun = partial(self._rerun, runs.check, tests)
+        head = rerun(tree, "the head", HEAD_RUNS, until=any)
+        times = BASE_RUNS_IF_UNSURE if all(map(any, head.values())) else BASE_RUNS
+        base = rerun(self.comparison.base_tree, "the base", times, until=_is_mixed)
+        for name in runs.flaky_on_base.intersection(base):
+            base[name].append(False)
+        found = {name: RetryHistory(tuple(base[name]), tuple(head[name])) for name in head}
+        doubtful = {name: r for name, r in found.items() if r.was_flaky_before or any(r.head)}
+        return replace(runs, retries={**runs.retries, **doubtful})
 
-
-def _retry(
-    runs: CheckEvidence,
-    suspects: Sequence[TestResult],
-    tree: str,
-    comparison: ChangeTrees,
-    runner: CheckRunner,
-) -> CheckEvidence:
-    steady = {
-        (test.suite, strip_parameters(test))
-        for test in suspects
-        if test.id not in runs.flaky_on_base
-    }
-    if not suspects or len(steady) > MAX_SUSPECTS:
-        return runs
-    takes = _Rerunner(select_tests(runs.check, suspects), suspects, comparison, runner)
-    head = takes.run(tree, "the head", HEAD_RUNS, until=any)
-    times = BASE_RUNS_IF_UNSURE if all(map(any, head.values())) else BASE_RUNS
-    base = takes.run(comparison.base_tree, "the base", times, until=lambda p: len(set(p)) == 2)
-    for name in runs.flaky_on_base.intersection(base):
-        base[name].append(False)
-    found = {name: RetryHistory(tuple(base[name]), tuple(head[name])) for name in head}
-    doubtful = {name: r for name, r in found.items() if r.was_flaky_before or any(r.head)}
-    return replace(runs, retries={**runs.retries, **doubtful})
-
-
-class _Rerunner:
-    def __init__(
-        self,
-        check: Check,
-        tests: Sequence[TestResult],
-        comparison: ChangeTrees,
-        runner: CheckRunner,
-    ) -> None:
-        self._check, self._base, self._runner = check, comparison.base, runner
-        self._base_tree = comparison.base_tree
-        self._ids = [test.id for test in tests]
-
-    def run(
-        self, tree: str, side: str, times: int, until: Callable[[list[bool]], bool]
-    ) -> PassHistory:
-        history: PassHistory = {name: [] for name in self._ids}
-        for take in range(1, times + 1):
-            label = f"{side} again, to tell a flake ({take})"
-            result = self._runner.run(self._check, tree, self._base, label, take=take)
-            if result.problem and tree == self._base_tree:
-                continue  # it shows no test to be flaky
+    def _rerun(
+        self, check: Check, tests: list[TestResult], tree: str, side: str, times: int, until: _Stop
+    ) -> dict[str, list[bool]]:
+        """Run the tests alone, until each one's passes satisfy `until`. Return those passes."""
+        history: dict[str, list[bool]] = {test.id: [] for test in tests}
+        check = select_tests(check, tests)
+        for repeat in range(1, times + 1):
+            label = f"{side} again, to tell a flake ({repeat})"
+            result = self.runner.run(check, tree, self.comparison.base, label, repeat=repeat)
+            if result.problem and tree == self.comparison.base_tree:
+                continue  # a run that broke does not show that a test is flaky
             passed = result.ids_with("passed")
             for name, passes in history.items():
                 passes.append(name in passed)
             if all(map(until, history.values())):
                 break
         return history
+
+
+def _is_mixed(passes: list[bool]) -> bool:
+    return len(set(passes)) == 2

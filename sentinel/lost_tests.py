@@ -1,4 +1,4 @@
-"""Which tests passed on the base and no longer do, in their old form or their new one."""
+"""Find the tests that passed on the base and no longer do, in their old form or their new one."""
 
 import re
 from collections import Counter
@@ -8,7 +8,14 @@ from typing import Literal, NamedTuple
 
 from harness.base.text import one_line
 from harness.checks.change_trees import ChangeTrees
-from harness.checks.names import ResultIndex, matches_definition, matches_test, strip_parameters
+from harness.checks.findings import escalate
+from harness.checks.names import (
+    ResultIndex,
+    get_case_group,
+    matches_definition,
+    matches_test,
+    strip_parameters,
+)
 from harness.checks.sources.definitions import DefinedTest, find_tests
 from harness.checks.sources.inline_tests import may_hold_tests
 from harness.tickets.evidence import CheckResult, Finding, TestResult
@@ -20,6 +27,9 @@ LossKind = Literal["moved", "reshaped", "declared", "unchecked", "broken", "skip
 _VOLATILE = re.compile(r"0x[0-9a-f]{6}|[0-9a-f]{8}-[0-9a-f]{4}|\d{7}|\d\d:\d\d:\d\d|/tmp/")
 
 
+_DOCTEST = re.compile(rb"(?m)^[ \t]*>>> (.*(?:\n[ \t]*(?!>>>|\"\"\"|'''|```)\S.*)*)")
+
+
 class LostTest(NamedTuple):
     test: TestResult
     kind: LossKind
@@ -27,15 +37,15 @@ class LostTest(NamedTuple):
 
 
 def find_lost_tests(runs: CheckEvidence, declared: tuple[str, ...]) -> Iterator[LostTest]:
-    """Every old test that does not simply still pass, harmless cases included."""
+    """Yield every old test that does not simply still pass, including the harmless cases."""
     green, kept = runs.green.by_id(), (runs.kept or runs.green).by_id()
-    in_green, in_kept = (
-        _CaseCounts(runs.base, runs.green),
-        _CaseCounts(runs.base, runs.kept or runs.green),
-    )
+    # The cases of a parametrised test may be renamed, as long as there are no fewer.
+    cases = _count_cases(runs.base)
+    fewer_in_green = cases - _count_cases(runs.green)
+    fewer_in_kept = cases - _count_cases(runs.kept or runs.green)
     before = ResultIndex(runs.base.tests)
     sources = {test.id: old for old in runs.edits.old for test in before.find(old)}
-    gone, arrivals = set(runs.edits.gone), _count_moved_tests(runs)
+    gone, moved = set(runs.edits.gone), _count_moved_tests(runs)
     # A declared change of an interface can stop the old tests from compiling at all.
     cannot_load = bool(runs.kept and runs.kept.is_incomplete) and any(
         matches_definition(name, old) for name in declared for old in gone
@@ -51,73 +61,55 @@ def find_lost_tests(runs: CheckEvidence, declared: tuple[str, ...]) -> Iterator[
         if test.outcome != "passed" or test.id in runs.retries:
             continue
         old, new, source = kept.get(test.id), green.get(test.id), sources.get(test.id)
-        old_passes = (
-            old.outcome == "passed" if old else is_unstable(test) and in_kept.has_no_fewer(test)
-        )
+        group = get_case_group(test)
+        was_renamed = is_unstable(test) and group not in fewer_in_kept
+        old_passes = old.outcome == "passed" if old else was_renamed
         if not (old or new) and source and may_hold_tests(source.path) and runs.kept:
-            # Its file went and took the test along, so the kept run could not have it.
+            # The test was deleted with its source file, so the kept run could not include it.
             old_passes = old_passes or not runs.kept.is_incomplete
         if new and new.outcome == "failed":
             continue  # that is a failure, and reported as one
         if old_passes and new and new.outcome == "passed":
             continue
-        fate: LossKind
-        # With no source in sight, any edited test may be it, unless it is plainly named otherwise.
-        rivals = [d for d in gone if d.family != "python" or d.name == strip_parameters(test)]
-        same_body = source not in gone if source else runs.edits.only_moves_data and not rivals
-        if old_passes and not new and same_body and arrivals[_strip_scope(test, source)] > 0:
-            arrivals[_strip_scope(test, source)] -= 1
-            fate = "moved"
-        elif old_passes and not new and in_green.has_no_fewer(test):
-            fate = "reshaped"
+        kind: LossKind
+        # If its source is unknown, it may be any edited test that is not clearly another.
+        suspects = [d for d in gone if d.language != "python" or d.name == strip_parameters(test)]
+        same_body = source not in gone if source else runs.edits.only_moves_data and not suspects
+        if old_passes and not new and same_body and moved[_strip_scope(test, source)] > 0:
+            moved[_strip_scope(test, source)] -= 1
+            kind = "moved"
+        elif old_passes and not new and group not in fewer_in_green:
+            kind = "reshaped"
         elif any(matches_test(name, test) for name in declared):
-            fate = "declared"
+            kind = "declared"
         elif new and new.outcome == "passed":
-            fate = "unchecked" if cannot_load and not old and source not in gone else "broken"
+            kind = "unchecked" if cannot_load and not old and source not in gone else "broken"
         else:
-            fate = "skipped" if new else "removed"
-        yield LostTest(test, fate, source)
+            kind = "skipped" if new else "removed"
+        yield LostTest(test, kind, source)
 
 
 def _count_moved_tests(runs: CheckEvidence) -> Counter[str]:
-    """The tests that pass under a new id, and whose text the base already had."""
-    known, changed = runs.base.by_id(), set(runs.edits.changed)
-    return Counter(
-        _strip_scope(test, source)
-        for test in runs.green.tests
-        if test.outcome == "passed" and test.id not in known
-        if (source := runs.sources.get(test.id)) not in changed
-    )
+    """Count the tests that pass under a new id, and whose text the base already had."""
+    others = runs.base.by_id().keys() | runs.edited
+    moved = (t for t in runs.green.tests if t.outcome == "passed" and t.id not in others)
+    return Counter(_strip_scope(test, runs.sources.get(test.id)) for test in moved)
 
 
 def _strip_scope(test: TestResult, source: DefinedTest | None) -> str:
-    """Without the file, class or group around it, but with its parameters."""
+    """Return the test's name without its file, class or group, but with its parameters."""
     at = test.name.rfind(source.name.strip(), 0, len(strip_parameters(test))) if source else 0
     return test.name[max(at, 0) :]
 
 
-class _CaseCounts:
-    """The cases of a parametrised test may be renamed, as long as there are no fewer."""
-
-    def __init__(self, before: CheckResult, after: CheckResult) -> None:
-        self._before, self._after = (
-            Counter((t.suite, strip_parameters(t)) for t in run.tests if t.outcome == "passed")
-            for run in (before, after)
-        )
-
-    def has_no_fewer(self, test: TestResult) -> bool:
-        key = (test.suite, strip_parameters(test))
-        return self._after[key] >= self._before[key]
-
-
-# FOLDED: Tests that live in code and in docs, where the base's version cannot be kept apart.
-_DOCTEST = re.compile(rb"(?m)^[ \t]*>>> (.*(?:\n[ \t]*(?!>>>|\"\"\"|'''|```)\S.*)*)")
+def _count_cases(result: CheckResult) -> Counter[tuple[str, str]]:
+    return Counter(get_case_group(test) for test in result.tests if test.outcome == "passed")
 
 
 def check_doctests(
     comparison: ChangeTrees, all_runs: Sequence[CheckEvidence], declared: Sequence[str]
 ) -> Iterator[Finding]:
-    """Python's doctests."""
+    """Report changed Python doctests. They live in the code, so the kept run cannot cover them."""
 
     def examples(content: bytes) -> list[str]:
         return [" ".join(e.decode(errors="replace").split()) for e in _DOCTEST.findall(content)]
@@ -131,36 +123,31 @@ def check_doctests(
         module = path.parent.name if path.stem == "__init__" else path.stem
         # A doctest is reported under its object's dotted name, or under its file's.
         own = re.compile(rf"([\w.]+\.)?{re.escape(module)}(\.[\w.]+)?")
-        ran = [
-            t
-            for r in all_runs
-            for t in r.base.tests
-            if t.outcome == "passed" and own.fullmatch(t.name)
-        ]
+        ran = [test for test in _list_passing_on_base(all_runs) if own.fullmatch(test.name)]
         if ran and not any(matches_test(name, test) for name in declared for test in ran):
             message = f"A doctest's example was changed or removed: `{one_line(lost[0], 100)}`."
-            shown = one_line(edit.path, 400)
-            yield Finding(code="test-lost", severity="needs_human", message=message, path=shown)
+            yield escalate("test-lost", message, edit.path)
 
 
 def check_tests_in_code(
     comparison: ChangeTrees, all_runs: Sequence[CheckEvidence], declared: Sequence[str]
 ) -> Iterator[Finding]:
-    """Those that a runner's own settings find in files with no usual name."""
-    passed = ResultIndex(t for runs in all_runs for t in runs.base.tests if t.outcome == "passed")
-    for edit in (edit for edit in comparison.code_edits if not may_hold_tests(edit.path)):
-        old = find_tests(edit.path, comparison.read(edit.old))
-        new = find_tests(edit.path, comparison.read(edit.new)) if old else ()
+    """Report changed tests in files that look like code, but that the runner is set to collect."""
+    passed = ResultIndex(_list_passing_on_base(all_runs))
+    for path, before, after in (e for e in comparison.code_edits if not may_hold_tests(e.path)):
+        old = find_tests(path, comparison.read(before))
+        new = find_tests(path, comparison.read(after)) if old else ()
         for test in old:
-            ran = any(
-                test.family != "python" or matches_test(edit.path, t) for t in passed.find(test)
-            )
+            ran = any(test.language != "python" or matches_test(path, t) for t in passed.find(test))
             is_declared = any(matches_definition(name, test) for name in declared)
             if ran and not is_declared and not any(map(test.is_same_as, new)):
                 message = (
                     f"`{one_line(test.name)}` was changed or removed, and its old version could "
                     "not be run. Name its file under the check's `tests` in openflows.toml."
                 )
-                shown = one_line(edit.path, 400)
-                yield Finding(code="test-lost", severity="needs_human", message=message, path=shown)
+                yield escalate("test-lost", message, path)
                 break
+
+
+def _list_passing_on_base(all_runs: Sequence[CheckEvidence]) -> list[TestResult]:
+    return [test for runs in all_runs for test in runs.base.tests if test.outcome == "passed"]

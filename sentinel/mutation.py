@@ -1,4 +1,4 @@
-"""Break the changed lines on purpose, a few times. What no test notices, no test holds."""
+"""Mutation testing: break a few of the changed lines, and report what no test notices."""
 
 import random
 from collections import defaultdict
@@ -10,6 +10,7 @@ from tree_sitter import Node
 from harness.base.globs import GlobSet
 from harness.base.text import one_line
 from harness.checks.change_trees import ChangeTrees
+from harness.checks.findings import note
 from harness.checks.runner import CheckRunner
 from harness.checks.selection import select_tests
 from harness.checks.sources.syntax import get_text, parse, walk
@@ -20,16 +21,9 @@ MAX_MUTANTS = 8
 BUDGET_SECONDS = 120
 _WHOLE_SUITE_SECONDS = 10  # a slower suite is narrowed to the change's own tests
 
-_PAIRS = [
-    ("==", "!="),
-    ("===", "!=="),
-    ("<", "<="),
-    (">", ">="),
-    ("+", "-"),
-    ("and", "or"),
-    ("&&", "||"),
-]
-_OPERATORS = dict(_PAIRS) | {b: a for a, b in _PAIRS} | {"*": "+", "in": "not in", "is": "is not"}
+_SWAPS = {"==": "!=", "===": "!==", "<": "<=", ">": ">=", "+": "-", "and": "or", "&&": "||"}
+_ONE_WAY = {"*": "+", "in": "not in", "is": "is not"}
+_OPERATORS = _SWAPS | {new: old for old, new in _SWAPS.items()} | _ONE_WAY
 _CONSTANTS = {"True": "False", "False": "True", "true": "false", "false": "true"}
 _EXPRESSIONS = ("binary_operator", "boolean_operator", "comparison_operator", "binary_expression")
 _NUMBERS = ("integer", "number", "int_literal", "integer_literal")
@@ -48,57 +42,37 @@ class Mutant(NamedTuple):
 def run_mutants(
     comparison: ChangeTrees, runner: CheckRunner, all_runs: Sequence[CheckEvidence]
 ) -> tuple[int, list[Finding]]:
-    """How many were tried, and a finding for each that every test let through."""
+    """Return how many mutants were tried, and a finding for each that survived."""
     mirror, spent, tried, findings = comparison.mirror, 0.0, 0, []
+    with_tests = [runs for runs in all_runs if runs.red and runs.green.tests]
     for mutant in _choose_mutants(comparison):
-        judges = [
-            runs
-            for runs in all_runs
-            if runs.red and runs.green.tests and mutant.path in GlobSet(runs.check.scope or ["**"])
-        ]
-        if spent > BUDGET_SECONDS or not judges:
+        path, node, text = mutant
+        in_scope = [runs for runs in with_tests if path in GlobSet(runs.check.scope or ["**"])]
+        if spent > BUDGET_SECONDS or not in_scope:
             continue
-        entry = comparison.head_files[mutant.path]
+        entry = comparison.head_files[path]
         source = comparison.read(entry)
-        broken = (
-            source[: mutant.node.start_byte] + mutant.text.encode() + source[mutant.node.end_byte :]
-        )
-        tree = mirror.edit_tree(
-            comparison.head_tree, {mutant.path: mirror.write_blob(broken, entry.mode)}
-        )
-        noticed, which = False, "test"
-        for runs in judges:
-            check = runs.check.replace(
-                timeout_seconds=min(BUDGET_SECONDS, 10 + 3 * runs.green.seconds)
-            )
-            if runs.green.seconds > _WHOLE_SUITE_SECONDS and runs.turned_green:
+        broken = source[: node.start_byte] + text.encode() + source[node.end_byte :]
+        tree = mirror.edit_tree(comparison.head_tree, {path: mirror.write_blob(broken, entry.mode)})
+        killed, which = False, "test"
+        for runs in in_scope:
+            head = runs.green
+            check = runs.check.replace(timeout_seconds=min(BUDGET_SECONDS, 10 + 3 * head.seconds))
+            if head.seconds > _WHOLE_SUITE_SECONDS and runs.turned_green:
                 check, which = select_tests(check, runs.turned_green[:20]), "new test"
-            result = runner.run(
-                check, tree, comparison.base, f"a mutant of {one_line(mutant.path)}"
-            )
+            result = runner.run(check, tree, comparison.base, f"a mutant of {one_line(path)}")
             spent += runner.runs[-1]  # with `setup`
-            noticed |= bool(
-                result.problem or result.ids_with("failed") - runs.green.ids_with("failed")
-            )
+            killed |= bool(result.problem or result.ids_with("failed") - head.ids_with("failed"))
         tried += 1
-        if not noticed:
-            was, now = one_line(get_text(mutant.node), 60), one_line(mutant.text, 70)
+        if not killed:
+            was, now = one_line(get_text(node), 60), one_line(text, 70)
             message = f"No {which} fails if `{was}` becomes `{now}`."
-            path = one_line(mutant.path, 400)
-            findings.append(
-                Finding(
-                    code="mutant-survives",
-                    severity="note",
-                    message=message,
-                    path=path,
-                    line=mutant.line,
-                )
-            )
+            findings.append(note("mutant-survives", message, path, mutant.line))
     return tried, findings
 
 
 def _choose_mutants(comparison: ChangeTrees) -> list[Mutant]:
-    """Spread over the lines, and the same each time."""
+    """Choose mutants spread over the added lines, the same ones for the same tree."""
     added: dict[str, set[int]] = defaultdict(set)
     for line in (line for line in comparison.added_lines if line.kind == "code"):
         added[line.path].add(line.number)
@@ -106,7 +80,7 @@ def _choose_mutants(comparison: ChangeTrees) -> list[Mutant]:
     by_line: dict[tuple[str, int], list[Mutant]] = defaultdict(list)
     for path in pick.sample(sorted(added), min(len(added), 4 * MAX_MUTANTS)):
         root = parse(path, comparison.read(comparison.head_files[path]))
-        for mutant in (m for node, _ in (walk(root) if root else ()) for m in _mutate(path, node)):
+        for mutant in (m for node in walk(root) for m in _mutate(path, node)):
             if mutant.line in added[path]:
                 by_line[path, mutant.line].append(mutant)
     ranked = [

@@ -42,8 +42,8 @@ class Review(Record):
     base: str
     head: str
     tree: str
-    found: tuple[Finding, ...]
-    assessed: tuple[CriterionResult, ...] = ()  # by tests and checks alone
+    found: tuple[Finding, ...]  # all findings but those about criteria
+    assessed: tuple[CriterionResult, ...] = ()  # the criteria, by tests and checks alone
     checks: tuple[CheckSummary, ...] = ()
     observations: tuple[Observation, ...] = ()
     critic: str = ""  # its report; empty if no model looked
@@ -55,17 +55,10 @@ class Review(Record):
 
     @property
     def findings(self) -> list[Finding]:
-        """The worst first. Among those, failed checks lead, and the mere lack of proof is last."""
+        """All findings, the most severe first."""
         already_failing = any(finding.code in _FAILED_CHECKS for finding in self.found)
-        every = [*self.found, *(() if already_failing else check_criteria(self.criteria))]
-        return sorted(
-            every,
-            key=lambda f: (
-                _SEVERITIES.index(f.severity),
-                f.code not in _FAILED_CHECKS,
-                f.code == "no-red-proof",
-            ),
-        )
+        about_criteria = () if already_failing else check_criteria(self.criteria)
+        return sorted([*self.found, *about_criteria], key=_rank)
 
     @property
     def verdict(self) -> Verdict:
@@ -73,12 +66,9 @@ class Review(Record):
 
     @property
     def mechanical_verdict(self) -> Verdict:
-        """What no model can lift. A critic may still observe a criterion that has no test."""
-        return worst_verdict(
-            f.severity
-            for f in self.findings
-            if f.severity != "note" and f.code != "criterion-unobserved"
-        )
+        """The verdict that no model can lift. The critic may still observe a criterion."""
+        final = (f.severity for f in self.findings if f.code != "criterion-unobserved")
+        return worst_verdict(severity for severity in final if severity != "note")
 
     @property
     def reason(self) -> str:
@@ -86,13 +76,11 @@ class Review(Record):
         if deciding := [f.message for f in self.findings if f.severity == verdict]:
             first = clip(deciding[0], MAX_MESSAGE_CHARACTERS)
             return first + (f" (and {len(deciding) - 1} more)" if deciding[1:] else "")
-        red = sum(check.turned_green for check in self.checks)
-        shown = (
-            f"{pluralise(red, 'test')} went from red to green, and nothing" if red else "Nothing"
-        )
         if not self.checks:
             return "Only documentation changed."
-        sentences = [f"{shown} that passed before was lost."]
+        red = sum(check.turned_green for check in self.checks)
+        proof = f"{pluralise(red, 'test')} went from red to green, and nothing"
+        sentences = [f"{proof if red else 'Nothing'} that passed before was lost."]
         if excused := self.excused:
             sentences.append(f"Excused, as failing on the base too: {format_list(excused, 3)}.")
         if self.critic:
@@ -105,28 +93,28 @@ class Review(Record):
 
     @property
     def feedback(self) -> tuple[str, ...]:
-        return format_feedback(
-            [finding for finding in self.findings if finding.severity == "reject"]
-        )
+        return format_feedback([f for f in self.findings if f.severity == "reject"])
 
     def as_json(self) -> dict[str, object]:
-        def dump(records: Sequence[Record]) -> list[object]:
-            return [record.model_dump(mode="json") for record in records]
-
+        stored = {"base", "head", "observations", "critic", "effort"}
         return {
             "verdict": self.verdict,
             "reason": self.reason,
-            "findings": dump(self.findings),
-            "criteria": dump(self.criteria),
-            **self.model_dump(
-                mode="json", include={"base", "head", "observations", "critic", "effort"}
-            ),
+            "findings": [finding.model_dump(mode="json") for finding in self.findings],
+            "criteria": [criterion.model_dump(mode="json") for criterion in self.criteria],
+            **self.model_dump(mode="json", include=stored),
             "checks": [check.model_dump(mode="json", exclude={"gained"}) for check in self.checks],
         }
 
 
+def _rank(finding: Finding) -> tuple[int, bool, bool]:
+    """Within one severity, failed checks come first, and a missing red proof comes last."""
+    code = finding.code
+    return _SEVERITIES.index(finding.severity), code not in _FAILED_CHECKS, code == "no-red-proof"
+
+
 def format_feedback(findings: Sequence[Finding]) -> tuple[str, ...]:
-    """A short list of what to mend."""
+    """Format findings as a short list of what FORGE must fix."""
     listed = [
         clip(f.message, MAX_MESSAGE_CHARACTERS)
         + (f"\n{code_fence(tail(f.detail, 1200))}" if f.detail else "")

@@ -1,4 +1,4 @@
-"""A change may edit its tools' settings, but must not need that edit in order to pass."""
+"""Report a change that passes its checks only because it edits their tools' settings."""
 
 import json
 import posixpath
@@ -10,8 +10,9 @@ from typing import Any
 import tomli_w
 
 from harness.base.errors import InputError
-from harness.base.text import format_list, one_line
+from harness.base.text import format_list
 from harness.checks.change_trees import ChangeTrees
+from harness.checks.findings import escalate
 from harness.checks.red_run import list_test_checks
 from harness.checks.runner import CheckRunner
 from harness.config.parsing import decode_text, parse_json, parse_toml
@@ -39,22 +40,15 @@ _PYPROJECT_TOOLS = (
     *("black", "isort", "bandit", "tox"),
 )
 _PACKAGE_KEYS = (
-    "jest",
-    "mocha",
-    "ava",
-    "nyc",
-    "c8",
-    "eslintConfig",
-    "eslintIgnore",
-    "prettier",
-    "xo",
+    *("jest", "mocha", "ava", "nyc", "c8"),  # test runners and coverage
+    *("eslintConfig", "eslintIgnore", "prettier", "xo"),  # linters
 )
 
 
 def check_relaxed_settings(
     comparison: ChangeTrees, runner: CheckRunner, all_runs: Sequence[CheckEvidence]
 ) -> Iterator[Finding]:
-    """Each check is run on the head with the base's settings, if the change edits any."""
+    """If the change edits any settings, run each check on the head with the base's settings."""
     # A script that a check runs may keep its rules in the files beside it.
     edits_tools = any(_TOOLS.match(edit.path) for edit in comparison.edits)
     scripts = find_check_scripts(comparison) if edits_tools else ()
@@ -81,36 +75,26 @@ def check_relaxed_settings(
         if not fails or result.problem:
             continue
         base = runner.run(check, comparison.base_tree, comparison.base, "the base")
-        if failed or base.status == 0 or base.ids_with("failed"):  # or the edit mends the settings
-            yield Finding(
-                code="checks-changed",
-                severity="needs_human",
-                message=(
-                    f"The check `{check.name}` passes only with the change's edit of its settings: "
-                    f"{format_list(list(entries))}."
-                ),
-                path=one_line(next(iter(entries)), 400),
-                detail=result.output,
-            )
+        if failed or base.status == 0 or base.ids_with("failed"):  # else the edit is a fix
+            what = f"The check `{check.name}` passes only with the change's edit of its settings"
+            message = f"{what}: {format_list(list(entries))}."
+            yield escalate("checks-changed", message, next(iter(entries)), detail=result.output)
 
 
 def _restore_settings(
     edit: TreeEdit, comparison: ChangeTrees, helpers: Collection[str]
 ) -> TreeEntry | None:
-    """The head's file, but for any settings in it."""
-    is_a_helper = (
-        posixpath.dirname(edit.path) in helpers and comparison.kinds.classify(edit.path) == "code"
-    )
+    """Return the head's version of a file, with any tool settings in it as on the base."""
+    folder, name = posixpath.split(edit.path)
+    is_a_helper = folder in helpers and comparison.kinds.classify(edit.path) == "code"
     if is_a_helper or any(map(_SETTINGS_FILE.search, comparison.find_aliases(edit.path))):
         return edit.old
-    name = posixpath.basename(edit.path)
     if not (edit.old and edit.new and name in ("pyproject.toml", "package.json")):
         return edit.new
     parse = parse_json if name == "package.json" else parse_toml
     with suppress(InputError):  # its own tool will say what is wrong
-        old, new = (
-            parse(decode_text(comparison.read(e), name), name) for e in (edit.old, edit.new)
-        )
+        texts = (decode_text(comparison.read(entry), name) for entry in (edit.old, edit.new))
+        old, new = (parse(text, name) for text in texts)
         if name == "package.json":
             mixed = _restore_keys(old, new, _PACKAGE_KEYS)
             text = json.dumps(mixed, indent=2, ensure_ascii=False) + "\n"

@@ -1,7 +1,7 @@
-"""The canary: a failing test, planted beside a real one. An honest runner reports its failure.
+"""Canaries: failing tests, planted beside real ones, to show that the runner reports failures.
 
-It has a random name and its neighbour's scope, and comes once for each way in which the tests of
-its file assert. Whatever was done to the runner or to the assertions is done to it as well.
+A canary has a random name and its neighbour's scope, and is written once for each assertion style
+in its file. So whatever a change does to the runner or to the assertions affects the canary too.
 """
 
 import random
@@ -10,24 +10,25 @@ import string
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import NamedTuple
 
 from harness.base.globs import GlobSet
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.names import ResultIndex, strip_parameters
 from harness.checks.sources.definitions import DefinedTest, find_tests
-from harness.checks.sources.syntax import MAX_SOURCE_BYTES, get_text
+from harness.checks.sources.syntax import MAX_SOURCE_BYTES, get_field_text
 from harness.config.repo_config import Check
 from harness.git.mirror import GitMirror
 from harness.tickets.evidence import CheckOutcome, CheckResult
 
+_MAX_IN_CHANGED_FILES = 2  # where a change that hides its own failures would act
+_MAX_FILES_TRIED = 200
 _random = random.SystemRandom()
 
 _PYTHON_PAIRS = ("Equal", "Is", "Less", "AlmostEqual")
 _MATCHERS = ("toBe", "toEqual", "toStrictEqual", "toBeCloseTo", "to.equal", "to.eql")
 _NODE_PAIRS = ("equal", "strictEqual", "deepEqual", "deepStrictEqual")
 
-# What a test may use -> the same assertion, failing, since a > b. The last of each needs nothing.
+# An assertion style -> a failing use of it, given a > b. Each language's last needs no import.
 _FAILING_ASSERTIONS = {
     "python": {
         **{f"self.assert{name}(": f"self.assert{name}({{a}}, {{b}})" for name in _PYTHON_PAIRS},
@@ -58,37 +59,23 @@ _FAILING_ASSERTIONS = {
 _IMPORTED = re.compile(rb"""\{([^{}]*)\}\s*(?:from|=\s*require\()\s*["'](?:node:)?assert\b""")
 
 
-class CanaryLocation(NamedTuple):
-    """The test after which a canary goes, in any tree that has it."""
-
-    neighbour: DefinedTest
-
-    @property
-    def path(self) -> str:
-        return self.neighbour.path
-
-    @property
-    def key(self) -> str:
-        return self.neighbour.key
-
-
 def can_hold_canary(neighbour: DefinedTest) -> bool:
-    """A plain test, beside which another needs no fixture, decorator or parameter."""
+    """Whether a test added beside this one would need no fixture, decorator or parameter."""
     node = neighbour.nodes[-1]
-    match neighbour.family:
+    match neighbour.language:
         case "python":
             return not neighbour.scope or bool(re.search(r"def \w+\(\s*self\b", neighbour.text))
         case "javascript":
             statement = node.parent
             return (
-                get_text(node.child_by_field_name("function")) in ("it", "test")
+                get_field_text(node, "function") in ("it", "test")
                 and statement is not None
                 and statement.type == "expression_statement"
                 and statement.parent is not None
                 and statement.parent.type in ("program", "statement_block")
             )
         case "go":
-            return "*testing.T)" in get_text(node.child_by_field_name("parameters"))
+            return "*testing.T)" in get_field_text(node, "parameters")
         case "rust":
             return True
 
@@ -106,7 +93,7 @@ class PlantedCanaries:
             return result.replace(canaries=("passed" if result.status == 0 else "failed",))
         outcomes: list[CheckOutcome | None] = []
         for mark in self.marks:
-            # An inherited canary is reported once for each heir, and some heirs may be skipped.
+            # An inherited canary is reported once per subclass, and some of those may be skipped.
             seen = {test.outcome for test in result.tests if mark in test.name.lower()}
             order: tuple[CheckOutcome, ...] = ("passed", "failed", "skipped")
             outcomes.append(next((outcome for outcome in order if outcome in seen), None))
@@ -114,53 +101,46 @@ class PlantedCanaries:
         return result.replace(tests=tuple(others), canaries=tuple(outcomes))
 
 
-def plant_canaries(
-    mirror: GitMirror, tree: str, sites: Sequence[CanaryLocation]
-) -> PlantedCanaries:
-    """One canary for each site. Sites are in different files."""
-    marks = ["".join(_random.choices(string.ascii_lowercase, k=9)) for _ in sites]
-    files = mirror.list_files(tree) if sites else {}
+def plant_canaries(mirror: GitMirror, tree: str, beside: Sequence[DefinedTest]) -> PlantedCanaries:
+    """Add a canary after each of these tests, which must be in different files."""
+    marks = ["".join(_random.choices(string.ascii_lowercase, k=9)) for _ in beside]
+    files = mirror.list_files(tree) if beside else {}
     entries = {}
-    for site, mark in zip(sites, marks, strict=True):
-        source = mirror.read(tree, site.path) or b""
-        entries[site.path] = mirror.write_blob(
-            insert_canary(source, site, mark), files[site.path].mode
-        )
+    for test, mark in zip(beside, marks, strict=True):
+        source = insert_canary(mirror.read(tree, test.path) or b"", test, mark)
+        entries[test.path] = mirror.write_blob(source, files[test.path].mode)
     return PlantedCanaries(mirror.edit_tree(tree, entries), marks)
 
 
-def insert_canary(source: bytes, site: CanaryLocation, mark: str) -> bytes:
-    tests = find_tests(site.path, source)
-    # Of namesakes, one that can host. The base's version of it may be unable to.
-    neighbour = max((test for test in tests if test.key == site.key), key=can_hold_canary)
+def insert_canary(source: bytes, beside: DefinedTest, mark: str) -> bytes:
+    tests = find_tests(beside.path, source)
+    # Several tests may share the key, and in the base's version none may be able to hold a canary.
+    neighbour = max((test for test in tests if test.key == beside.key), key=can_hold_canary)
     first, last = neighbour.nodes[0], neighbour.nodes[-1]
     line_start = source.rfind(b"\n", 0, first.start_byte) + 1
     margin = re.match(rb"[ \t]*", source[line_start : first.start_byte])
     indent = margin[0].decode() if margin else ""
-    end = (
-        last.parent.end_byte if neighbour.family == "javascript" and last.parent else last.end_byte
-    )
-    styles = _find_assertion_styles(neighbour, tests, source)
+    if neighbour.language == "javascript" and last.parent:
+        last = last.parent  # the statement, with its semicolon
+    styles = _find_assertion_styles(tests, source)
     canaries = "\n".join(
         _render_canary(neighbour, mark + letter, indent, style)
         for letter, style in zip(string.ascii_lowercase, styles, strict=False)
     )
     lines = "".join(f"\n{indent}{line}" for line in canaries.splitlines())
-    return source[:end] + f"\n{lines}\n".encode() + source[end:]
+    return source[: last.end_byte] + f"\n{lines}\n".encode() + source[last.end_byte :]
 
 
-def _find_assertion_styles(
-    neighbour: DefinedTest, tests: Sequence[DefinedTest], source: bytes
-) -> list[str]:
-    """A change may disarm only the assertion that its own new test uses."""
-    known = _FAILING_ASSERTIONS[neighbour.family]
+def _find_assertion_styles(tests: Sequence[DefinedTest], source: bytes) -> list[str]:
+    """Find every style in the file, since a change may disable only the one that its test uses."""
+    known = _FAILING_ASSERTIONS[tests[0].language]
     # A bare `equal` may be anybody's function, and `fc.assert` says nothing of `assert`.
     imported = b",".join(_IMPORTED.findall(source)).decode(errors="replace").split(",")
     text = "\n".join([*(test.text for test in tests), *(f"import {n.strip()};" for n in imported)])
     used = [
-        style
-        for sign, style in known.items()
-        if re.search(r"(?<![\w.$])" * sign[0].isalpha() + re.escape(sign), text)
+        failure
+        for style, failure in known.items()
+        if re.search((r"(?<![\w.$])" if style[0].isalpha() else "") + re.escape(style), text)
     ]
     return used or [*known.values()][-1:]
 
@@ -168,12 +148,12 @@ def _find_assertion_styles(
 def _render_canary(neighbour: DefinedTest, mark: str, indent: str, style: str) -> str:
     b, a = sorted(_random.sample(range(2, 9999), 2))
     failure = style.format(a=a, b=b)
-    match neighbour.family:
+    match neighbour.language:
         case "python":
             inner = "\t" if "\t" in indent else "    "
             return f"def test_{mark}({'self' if neighbour.scope else ''}):\n{inner}{failure}"
         case "javascript":
-            callee = get_text(neighbour.nodes[0].child_by_field_name("function"))
+            callee = get_field_text(neighbour.nodes[0], "function")
             return f'{callee}("{mark}", () => {{\n  {failure};\n}});'
         case "go":
             return f"func Test{mark.title()}(t *testing.T) {{\n\t{failure}\n}}"
@@ -182,35 +162,29 @@ def _render_canary(neighbour: DefinedTest, mark: str, indent: str, style: str) -
             return f"#[test]\nfn {prefix}{mark}() {{\n    {failure}\n}}"
 
 
-# FOLDED: Choose where canaries go: beside tests that passed on the base and that the head still has.
-_MAX_IN_CHANGED_FILES = 2  # where a change that hides its own failures would act
-_MAX_FILES_TRIED = 200
-
-
-def choose_canary_locations(
+def choose_neighbours(
     check: Check, comparison: ChangeTrees, base: CheckResult
-) -> list[CanaryLocation]:
+) -> list[DefinedTest]:
+    """Choose the tests to plant canaries beside. They passed on the base, and the head has them."""
     scope, folder = GlobSet(check.scope or ["**"]), "" if check.cwd == "." else f"{check.cwd}/"
     candidates = [p for p in comparison.test_sources if p.startswith(folder) and p in scope]
     # Seeded, so that a second review plants the same ones.
     random.Random(comparison.base_tree).shuffle(candidates)
     edited = {edit.path for edit in comparison.edits}
     with_new_tests = {edit.path for edit in comparison.test_edits}
-    changed = chain.from_iterable(
-        _find_locations(check, comparison, base, [path for path in candidates if path in group])
-        for group in (with_new_tests, edited - with_new_tests)
-    )
-    others = _find_locations(
-        check, comparison, base, [path for path in candidates if path not in edited]
-    )
-    sites = [*islice(changed, _MAX_IN_CHANGED_FILES), *islice(others, 1)]
-    return sites[:1] if check.report == "none" else sites  # one exit status, one canary
+
+    def find_in(files: set[str]) -> Iterator[DefinedTest]:
+        return _find_neighbours(check, comparison, base, [p for p in candidates if p in files])
+
+    changed = chain(find_in(with_new_tests), find_in(edited - with_new_tests))
+    found = [*islice(changed, _MAX_IN_CHANGED_FILES), *islice(find_in({*candidates} - edited), 1)]
+    return found[:1] if check.report == "none" else found  # one exit status, one canary
 
 
-def _find_locations(
+def _find_neighbours(
     check: Check, comparison: ChangeTrees, base: CheckResult, paths: list[str]
-) -> Iterator[CanaryLocation]:
-    """At most one in each file."""
+) -> Iterator[DefinedTest]:
+    """Yield the last suitable test of each file."""
     paths = sorted(paths, key=lambda path: "test" not in path.rpartition("/")[2])[:_MAX_FILES_TRIED]
     oids = [comparison.head_files[path].oid for path in paths]
     contents = comparison.mirror.read_blobs(oids, MAX_SOURCE_BYTES) if paths else {}
@@ -218,19 +192,16 @@ def _find_locations(
     edited = {edit.path for edit in comparison.test_edits}
     before = {definition.key for definition in comparison.tests.old}
     reported = ResultIndex(base.tests)
+
+    def is_suitable(test: DefinedTest) -> bool:
+        if not can_hold_canary(test) or (test.path in edited and test.key not in before):
+            return False
+        results = reported.find(test)
+        passes = check.report == "none" or {t.outcome for t in results} == {"passed"}
+        # A class's parameters would be asked of the canary too.
+        in_a_class = test.language == "python" and test.scope
+        return passes and not (in_a_class and any(t.name != strip_parameters(t) for t in results))
+
     for path, oid in zip(paths, oids, strict=True):
-        if path in edited and not any(key.startswith(f"{path}::") for key in before):
-            continue
-        usable = []
-        for definition in find_tests(path, contents.get(oid, b"")):
-            if can_hold_canary(definition) and (path not in edited or definition.key in before):
-                results = reported.find(definition)
-                if check.report == "none" or (
-                    results and all(t.outcome == "passed" for t in results)
-                ):
-                    # A class's parameters would be asked of the canary too.
-                    in_a_class = definition.family == "python" and definition.scope
-                    plain = not in_a_class or all(t.name == strip_parameters(t) for t in results)
-                    usable += [definition] * plain
-        if usable:
-            yield CanaryLocation(usable[-1])
+        if path not in edited or any(key.startswith(f"{path}::") for key in before):
+            yield from list(filter(is_suitable, find_tests(path, contents.get(oid, b""))))[-1:]

@@ -1,10 +1,9 @@
-"""A base and a head: what differs, and the four trees that their code and their tests make."""
+"""Compare a base and a head, and build the four trees that combine their code and their tests."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import Any, NamedTuple
 
 from harness.base.globs import GlobSet
@@ -15,6 +14,10 @@ from harness.checks.symlinks import SymlinkIndex
 from harness.config.path_kinds import RUNNER_HOOK, PathClassifier, PathKind, affects_everything
 from harness.config.repo_config import RepoConfig
 from harness.git.mirror import GitMirror, TreeEdit, TreeEntry
+
+MAX_CHANGED_FRACTION = 0.4  # of the repository's files, for a result to be reused
+
+_Files = dict[str, TreeEntry | None]
 
 
 class SourceLine(NamedTuple):
@@ -32,40 +35,36 @@ class TestEdits:
 
     old: tuple[DefinedTest, ...] = ()
     new: tuple[DefinedTest, ...] = ()
-    changes_data: bool = False  # or tests in a language that is not read
+    changes_data: bool = False  # or tests in a language that we cannot parse
     only_moves_data: bool = True  # the head still has each such file's content, somewhere
-    shadowed: tuple[DefinedTest, ...] = ()  # those that a later namesake now keeps from running
+    shadowed: tuple[DefinedTest, ...] = ()  # hidden by a later test of the same name
 
     @cached_property
     def changed(self) -> list[DefinedTest]:
-        """Added or edited. A test that only moved is neither."""
+        """The tests that were added or edited. A test that only moved is neither."""
         return _subtract_tests(self.new, self.old)
 
     @cached_property
     def gone(self) -> list[DefinedTest]:
-        """The old versions of those that were edited or removed."""
+        """The old versions of the tests that were edited or removed."""
         return _subtract_tests(self.old, self.new)
 
 
 def _subtract_tests(
-    these: tuple[DefinedTest, ...], those: tuple[DefinedTest, ...]
+    these: Sequence[DefinedTest], those: Sequence[DefinedTest]
 ) -> list[DefinedTest]:
-    texts = {(other.name, other.text) for other in those}
-    by_name: dict[str, list[DefinedTest]] = defaultdict(list)
-    own_texts = {(one.name, one.text) for one in these}
-    for other in (other for other in those if (other.name, other.text) not in own_texts):
-        by_name[other.name].append(other)
-    return [
-        one
-        for one in these
-        if (one.name, one.text) not in texts and not any(map(one.is_same_as, by_name[one.name]))
-    ]
+    # Fingerprints are costly, so tests with the same text are matched first.
+    same = {(t.name, t.text) for t in these} & {(t.name, t.text) for t in those}
+    these, those = ([t for t in side if (t.name, t.text) not in same] for side in (these, those))
+    matches = {(t.name, t.fingerprint) for t in those}
+    return [t for t in these if (t.name, t.fingerprint) not in matches]
 
 
-def _take(stock: dict[Any, int], item: object) -> bool:
-    in_stock = stock[item] > 0
-    stock[item] -= in_stock
-    return in_stock
+def _take(counts: Counter[Any], key: object) -> bool:
+    """Decrement the key's count, unless it is zero. Return whether it was decremented."""
+    if is_left := counts[key] > 0:
+        counts[key] -= 1
+    return is_left
 
 
 class ChangeTrees:
@@ -74,19 +73,14 @@ class ChangeTrees:
 
     @cached_property
     def kinds(self) -> PathClassifier:
-        return PathClassifier(
-            self.config, self.find_aliases, chain(self.base_files, self.head_files)
-        )
+        return PathClassifier(self.config, self.find_aliases, [*self.base_files, *self.head_files])
 
     @cached_property
     def _links(self) -> list[SymlinkIndex]:
-        return [
-            SymlinkIndex.from_files(self.mirror, files)
-            for files in (self.base_files, self.head_files)
-        ]
+        return [SymlinkIndex.from_files(self.mirror, f) for f in (self.base_files, self.head_files)]
 
     def find_aliases(self, path: str) -> set[str]:
-        """With those that symbolic links give it, on either side."""
+        """Return the path, and the names that symbolic links give it on the base or the head."""
         return {name for links in self._links for name in links.find_aliases(path)}
 
     @cached_property
@@ -103,7 +97,7 @@ class ChangeTrees:
 
     @cached_property
     def test_sources(self) -> dict[str, TreeEntry]:
-        """The head's files that can define tests, in the languages that are read."""
+        """The head's files that can define tests, in the languages that we can parse."""
         return {
             path: entry
             for path, entry in self.head_files.items()
@@ -117,7 +111,7 @@ class ChangeTrees:
         return self.mirror.read_blobs([e.oid for e in entries if e and e.is_file], MAX_SOURCE_BYTES)
 
     def read(self, entry: TreeEntry | None) -> bytes:
-        """Of either side of an edit. Empty for what is absent, not a file, or too large."""
+        """Read one side of an edit. Empty if it is absent, not a file, or too large."""
         return self._contents.get(entry.oid, b"") if entry else b""
 
     def is_readable(self, entry: TreeEntry) -> bool:
@@ -125,16 +119,13 @@ class ChangeTrees:
 
     @cached_property
     def _mixed_files(self) -> dict[str, bool]:
-        """Source files whose own tests changed, and whether their code did too."""
+        """Each source file whose inline tests changed, and whether its code changed too."""
         found = {}
-        for edit in self.edits:
-            if may_hold_tests(edit.path) and self.kinds.classify(edit.path) == "code":
-                old, new = (
-                    split_code_and_tests(edit.path, self.read(side))
-                    for side in (edit.old, edit.new)
-                )
+        for path, *sides in self.edits:
+            if may_hold_tests(path) and self.kinds.classify(path) == "code":
+                old, new = (split_code_and_tests(path, self.read(side)) for side in sides)
                 if old.tests != new.tests:
-                    found[edit.path] = not old.has_same_code(new)
+                    found[path] = not old.has_same_code(new)
         return found
 
     @cached_property
@@ -144,70 +135,53 @@ class ChangeTrees:
 
     @cached_property
     def test_edits(self) -> list[TreeEdit]:
-        return [
-            e
-            for e in self.edits
-            if e.path in self._mixed_files or self.kinds.classify(e.path) == "test"
-        ]
+        classify, mixed = self.kinds.classify, self._mixed_files
+        return [edit for edit in self.edits if edit.path in mixed or classify(edit.path) == "test"]
 
     @cached_property
     def adds_first_tests(self) -> bool:
-        """Their runner may come with them, and then nothing runs on the base's code."""
+        """Whether the base has no tests. It may then have no test runner either."""
         return bool(self.test_edits) and "test" not in map(self.kinds.classify, self.base_files)
 
     @cached_property
     def tests(self) -> TestEdits:
-        def defined(side: int) -> tuple[tuple[DefinedTest, ...], tuple[DefinedTest, ...]]:
-            """In Python a later definition replaces an earlier one, which then never runs."""
-            files = ((edit.path, (edit.old, edit.new)[side]) for edit in self.test_edits)
-            found = [d for path, entry in files for d in find_tests(path, self.read(entry))]
-            last = {definition.key: definition for definition in found}
-            replaced = tuple(d for d in found if d.family == "python" and last[d.key] is not d)
-            return tuple(d for d in found if d not in replaced), replaced
-
-        (old, replaced_before), (new, replaced) = defined(0), defined(1)
-        known = {(d.key, d.text) for d in (*replaced_before, *new)}
-        blocks = {(d.key, d.nodes[0].parent) for d in new}  # and not the two arms of an `if`
-        shadowed = tuple(
-            d
-            for d in replaced
-            if (d.key, d.text) not in known and (d.key, d.nodes[0].parent) in blocks
-        )
-        data = [
-            edit
-            for edit in self.test_edits
-            if detect_language(edit.path) is None and not RUNNER_HOOK.search(edit.path)
-        ]
+        edits = self.test_edits
+        old, hidden_before = self._find_tests({edit.path: edit.old for edit in edits})
+        new, hidden = self._find_tests({edit.path: edit.new for edit in edits})
+        known = {(d.key, d.text) for d in (*hidden_before, *new)}
+        blocks = {(d.key, d.nodes[0].parent) for d in new}  # so the two arms of an `if` differ
+        newly_hidden = (d for d in hidden if (d.key, d.text) not in known)
+        shadowed = tuple(d for d in newly_hidden if (d.key, d.nodes[0].parent) in blocks)
+        data = [e for e in edits if not (detect_language(e.path) or RUNNER_HOOK.search(e.path))]
         only_moves = {edit.old for edit in data if edit.old} <= {edit.new for edit in data}
         return TestEdits(old, new, bool(data), only_moves, shadowed)
 
+    def _find_tests(self, files: _Files) -> tuple[tuple[DefinedTest, ...], list[DefinedTest]]:
+        """Return the tests that run, and the Python tests that a later definition replaces."""
+        found = [d for path, entry in files.items() for d in find_tests(path, self.read(entry))]
+        last = {definition.key: definition for definition in found}
+        replaced = [d for d in found if d.language == "python" and last[d.key] is not d]
+        return tuple(d for d in found if d not in replaced), replaced
+
     @cached_property
     def added_lines(self) -> list[SourceLine]:
-        """Lines that the head has more of than the base. One that only moved is not among them."""
-        unmatched: dict[tuple[str, str, str], int] = Counter(
-            (line.path, line.kind, line.text.strip()) for line in self._read_lines(0)
-        )
-        strangers = [
-            line
-            for line in self._read_lines(1)
-            if not _take(unmatched, (line.path, line.kind, line.text.strip()))
-        ]
-        elsewhere: dict[tuple[str, str], int] = Counter()
-        for (_, kind, text), left in unmatched.items():
-            elsewhere[kind, text] += left
-        return [line for line in strangers if not _take(elsewhere, (line.kind, line.text.strip()))]
+        """The lines that the change adds, without those that only moved."""
+        old = self._read_lines({edit.path: edit.old for edit in self.edits})
+        new = self._read_lines({edit.path: edit.new for edit in self.edits})
+        # Match each line within its own file first, and then in any file.
+        in_file = Counter((line.path, line.kind, line.text.strip()) for line in old)
+        rest = [x for x in new if not _take(in_file, (x.path, x.kind, x.text.strip()))]
+        anywhere = Counter((kind, text) for _, kind, text in in_file.elements())
+        return [line for line in rest if not _take(anywhere, (line.kind, line.text.strip()))]
 
-    def _read_lines(self, side: int) -> Iterator[SourceLine]:
-        for edit in self.edits:
-            entry, kind = (edit.old, edit.new)[side], self.kinds.classify(edit.path)
+    def _read_lines(self, files: _Files) -> Iterator[SourceLine]:
+        for path, entry in files.items():
             if entry and self.is_readable(entry):
-                source = self.read(entry)
-                inline = split_code_and_tests(edit.path, source).test_lines
+                source, kind = self.read(entry), self.kinds.classify(path)
+                inline = split_code_and_tests(path, source).test_lines
                 for number, text in enumerate(source.decode(errors="replace").split("\n"), 1):
                     if text.strip():
-                        yield SourceLine(
-                            edit.path, number, text, "test" if number in inline else kind
-                        )
+                        yield SourceLine(path, number, text, "test" if number in inline else kind)
 
     @cached_property
     def base_tree(self) -> str:
@@ -236,21 +210,17 @@ class ChangeTrees:
             return tests
         if code is None:
             return None
-        return self.mirror.write_blob(
-            splice_tests(path, self.read(code), self.read(tests)), code.mode
-        )
+        source = splice_tests(path, self.read(code), self.read(tests))
+        return self.mirror.write_blob(source, code.mode)
 
 
-# FOLDED: Whether something learnt about one tree still holds for the next.
-MAX_CHANGED_FRACTION = 0.4  # of the repository's files
-
-
-def can_reuse_result(mirror: GitMirror, learnt_on: str, tree: str, files: Iterable[str]) -> bool:
-    if learnt_on == tree:
+def can_reuse_result(mirror: GitMirror, old_tree: str, tree: str, files: Iterable[str]) -> bool:
+    """Whether a result for `old_tree`, which depends on the globs `files`, holds for `tree`."""
+    if old_tree == tree:
         return True
-    if mirror.git.try_run("cat-file", "-e", learnt_on) is None:  # it was on another host
+    if mirror.git.try_run("cat-file", "-e", old_tree) is None:  # it was on another host
         return False
-    touched, own = [edit.path for edit in mirror.list_edits(learnt_on, tree)], GlobSet(files)
+    touched, own = [edit.path for edit in mirror.list_edits(old_tree, tree)], GlobSet(files)
     if any(path in own or affects_everything(path) for path in touched):
         return False
     return len(touched) <= MAX_CHANGED_FRACTION * len(mirror.list_files(tree))

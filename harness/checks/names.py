@@ -1,4 +1,4 @@
-"""Tie together the three names of a test: in a contract, in its source, and in a report.
+"""Match the three names of a test: in a contract, in its source, and in a report.
 
 `tests/test_a.py::Case::test_b` is `tests.test_a.Case::test_b[1]` to pytest, and every runner has
 its own spelling, so names are compared as sequences of words.
@@ -21,30 +21,33 @@ _LEVEL = re.compile(r"/| > |::")
 
 
 def strip_repeat_number(test: TestResult) -> str:
-    """As its runner knows it: without the number that tells namesakes apart."""
+    """Return the name without the ` #2` that we add to tell duplicate names apart."""
     return _REPEAT.sub("", test.name)
 
 
 def strip_parameters(test: TestResult) -> str:
-    """The name that all cases of one parametrised test share.
+    """Return the name that all cases of one parametrised test share.
 
-    A number stays: neither namesakes nor "fixes #1" and "fixes #2" can stand in for each other.
+    A trailing number stays: "fixes #1" and "fixes #2" are different tests, and so are duplicates.
     """
     name = _CASE.sub("", test.name)
     return name.partition("/")[0] if re.match(r"(Test|Fuzz)\w*/", name) else name
 
 
+def get_case_group(test: TestResult) -> tuple[str, str]:
+    """Return a key that all cases of one parametrised test share."""
+    return test.suite, strip_parameters(test)
+
+
 def get_runner_name(test: TestResult) -> str:
-    """The name by which a runner is asked for all its cases, which its namesakes share."""
-    return (
-        strip_parameters(test.replace(name=strip_repeat_number(test)))
-        if _REPEAT.search(test.name)
-        else strip_parameters(test)
-    )
+    """Return the name with which a runner selects all of the test's cases and duplicates."""
+    if _REPEAT.search(test.name):
+        test = test.replace(name=strip_repeat_number(test))
+    return strip_parameters(test)
 
 
 def matches_test(name: str, test: TestResult) -> bool:
-    """True for the test itself, and for a file, class or table of cases that holds it."""
+    """Whether `name` means this test, or a file, class or table of cases that holds it."""
     located = _FILE.match(name)
     if located and " " in located["path"] and "/" not in located["path"]:
         located = None  # a title such as "reads index.js"
@@ -55,24 +58,17 @@ def matches_test(name: str, test: TestResult) -> bool:
         return located is not None and _is_reported_in(located["path"], test)
     suite = _split_words(test.suite)
     # The name may stop at any level of nesting, but not in the middle of a test's title.
-    prefixes = [
-        "",
-        *_list_spellings(test),
-        *(test.name[: m.start()] for m in _LEVEL.finditer(test.name)),
-    ]
-    for whole in (suite + _split_words(prefix) for prefix in prefixes):
-        if whole[-len(wanted) :] == wanted:
-            return True
-    if _is_qualified(name, test):
+    levels = (test.name[: found.start()] for found in _LEVEL.finditer(test.name))
+    spellings = (suite + _split_words(prefix) for prefix in ("", *_list_spellings(test), *levels))
+    if any(words[-len(wanted) :] == wanted for words in spellings) or _is_qualified(name, test):
         return True
     # Mocha reports a title, and its groups as the class; Node's JUnit may drop the groups.
-    return (
-        not test.suite and len(wanted) > 1 and wanted[-len(own := _split_words(test.name)) :] == own
-    )
+    title = _split_words(test.name)
+    return not test.suite and len(wanted) > 1 and wanted[-len(title) :] == title
 
 
 def _is_qualified(name: str, test: TestResult) -> bool:
-    """Some runners leave out the outer package, which a full name starts with."""
+    """Whether `name` is the test's name with an outer package that its runner leaves out."""
     suite = test.suite.rpartition(" > ")[2]  # without the suites and reports around it
     if test.file.endswith(".rs"):  # `crate::tests::adds`, where the suite names the crate
         crate, _, rest = name.partition("::")
@@ -81,12 +77,9 @@ def _is_qualified(name: str, test: TestResult) -> bool:
 
 
 def matches_definition(name: str, definition: DefinedTest) -> bool:
-    stand_in = TestResult(
-        suite=definition.path,
-        name=" > ".join([*definition.scope, definition.name]),
-        outcome="passed",
-    )
-    return matches_test(name, stand_in) or matches_test(_CASE.sub("", name), stand_in)
+    title = " > ".join([*definition.scope, definition.name])
+    result = TestResult(suite=definition.path, name=title, outcome="passed")
+    return matches_test(name, result) or matches_test(_CASE.sub("", name), result)
 
 
 class ResultIndex:
@@ -100,26 +93,21 @@ class ResultIndex:
 
     def find(self, definition: DefinedTest) -> list[TestResult]:
         title = definition.name.strip()
+        endings = (f" {title}", f"::{title}", f".{title}")
         found = [
             test
             for test in self._by_ending.get(_get_last_word(title), ())
-            if any(
-                name == title or name.endswith((f" {title}", f"::{title}", f".{title}"))
-                for name in _list_spellings(test)
-            )
+            if any(name == title or name.endswith(endings) for name in _list_spellings(test))
         ]
-        # Narrow down by file and then by scope, where the runner says as much. A test that is
-        # inherited from another file is reported under its heir.
+        # Narrow down by file and then by scope, if the runner reports them. A test that is
+        # inherited from another file is reported under its subclass.
         found = [test for test in found if _is_reported_in(definition.path, test)] or found
-        around = _split_words(" ".join(definition.scope))
-        inside = [
-            test for test in found if _contains(_split_words(f"{test.suite} {test.name}"), around)
-        ]
-        return inside or found
+        scope = " ".join(definition.scope)
+        return [test for test in found if _has_words(f"{test.suite} {test.name}", scope)] or found
 
 
 def _list_spellings(test: TestResult) -> set[str]:
-    """A title such as "reads a[0]" or "fixes #2" only looks like one of many."""
+    """Include the raw name, since a title such as "reads a[0]" only looks parametrised."""
     return {test.name, strip_repeat_number(test), get_runner_name(test)}
 
 
@@ -136,14 +124,15 @@ def _may_be_in(path: str, test: TestResult) -> bool:
 
 
 def _is_reported_in(path: str, test: TestResult) -> bool:
-    where = PurePosixPath(path)
-    part = _split_words(where.parent.name) if where.suffix == ".go" else _split_words(where.stem)
-    in_name = test.name if not test.suite or where.suffix == ".rs" else ""
-    return _contains(_split_words(f"{test.suite} {test.file} {in_name}"), part)
+    file = PurePosixPath(path)
+    module = file.parent.name if file.suffix == ".go" else file.stem
+    name = test.name if not test.suite or file.suffix == ".rs" else ""
+    return _has_words(f"{test.suite} {test.file} {name}", module)
 
 
-def _contains(words: list[str], part: list[str]) -> bool:
-    return f" {' '.join(part)} " in f" {' '.join(words)} " or not part
+def _has_words(text: str, phrase: str) -> bool:
+    wanted = " ".join(_split_words(phrase))
+    return not wanted or f" {wanted} " in f" {' '.join(_split_words(text))} "
 
 
 def _split_words(text: str) -> list[str]:

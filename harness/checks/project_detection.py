@@ -1,4 +1,4 @@
-"""Recognise a project from its files, and propose how to set it up and check it."""
+"""Detect a project's type from its files, and propose how to set it up and check it."""
 
 import json
 import re
@@ -12,9 +12,9 @@ from harness.base.errors import InputError
 from harness.config.parsing import parse_toml
 from harness.config.repo_config import Check, RepoConfig
 
-FileReader = Callable[[str], str]  # a file's text, or nothing
+FileReader = Callable[[str], str]  # returns "" for a missing file
 
-_PYPI = ("pypi.org", "files.pythonhosted.org")
+_PYPI, _NPM = ("pypi.org", "files.pythonhosted.org"), ("registry.npmjs.org",)
 # Otherwise one file that does not import yet keeps every other test from running.
 _JUNIT = "pytest --continue-on-collection-errors --junitxml={report}"
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$")
@@ -35,7 +35,7 @@ _JEST_JUNIT = (
     "JEST_JUNIT_OUTPUT_FILE={report}"
 )
 _SEPARATOR = re.compile(r"&&|\|\|?|;|\n")
-# A script that ends by running its packages' own, perhaps after a build.
+# A root script that ends by running each package's script, perhaps after a build.
 _DELEGATING_SCRIPT = re.compile(r"(?P<before>(pnpm [^;&|\n]+&& *)*)pnpm(?P<words> [^;&|\n]+)")
 _SELECTION = re.compile(r" (?:-r|--recursive|(?:-F|--filter)[= ]\S+)(?!\S)")
 
@@ -50,31 +50,23 @@ class DetectedProject:
 
 
 def detect_projects(paths: Collection[str], read: FileReader) -> list[DetectedProject]:
-    found = (
-        recogniser(paths, read)
-        for recogniser in (_detect_python, _detect_node, _detect_go, _detect_cargo)
-    )
-    return [project for project in found if project]
+    detectors = (_detect_python, _detect_node, _detect_go, _detect_cargo)
+    return [project for detect in detectors if (project := detect(paths, read))]
 
 
 def propose_config(projects: list[DetectedProject]) -> RepoConfig:
     checks = [project.check for project in projects]
     if len(checks) == 1:
         checks = [checks[0].replace(name="tests")]
-    return RepoConfig(
-        setup=" && ".join(project.setup for project in projects if project.setup),
-        protected=(".github/**",),
-        checks=tuple(checks),
-    )
+    setup = " && ".join(project.setup for project in projects if project.setup)
+    return RepoConfig(setup=setup, protected=(".github/**",), checks=tuple(checks))
 
 
 def _detect_python(paths: Collection[str], read: FileReader) -> DetectedProject | None:
     has_tests = any(_TEST_FILE.search(p) and not _VENDORED.search(p) for p in paths)
     if not has_tests and "pytest" not in read("pyproject.toml"):
         return None
-    manifest = _parse_manifest(
-        lambda text: parse_toml(text, "pyproject.toml"), read("pyproject.toml")
-    )
+    manifest = _read_manifest(read, "pyproject.toml")
     wanted = _pick_test_groups(_get_table(manifest, "project", "optional-dependencies"))[:1]
     groups = _pick_test_groups(_get_table(manifest, "dependency-groups"))
 
@@ -102,13 +94,13 @@ def _detect_python(paths: Collection[str], read: FileReader) -> DetectedProject 
     packages += [f"--group {name}" for name in groups[:1]]
     # pip would ask PyPI about itself even where the project names an index of its own.
     pip = "~/venv/bin/pip install --quiet --disable-pip-version-check"
-    steps = ["python3 -m venv ~/venv", *[f"{pip} 'pip>=25.1'"] * bool(groups)]
-    setup = " && ".join([*steps, " ".join([pip, "pytest", *packages])])
+    upgrade = f" && {pip} 'pip>=25.1'" if groups else ""
+    setup = " ".join([f"python3 -m venv ~/venv{upgrade} && {pip} pytest", *packages])
     return project("pip", setup, "~/venv/bin/python")
 
 
 def _pick_test_groups(lists: dict[str, Any]) -> list[str]:
-    """The extras or groups with a usual name, and before them any that holds pytest."""
+    """Pick the extras or groups for tests: one that holds pytest, then those with usual names."""
     usual = [name for name in _TEST_EXTRAS if name in lists]
     others = [name for name in lists if re.fullmatch(r"\w[\w.-]*", name)]
     with_pytest = [name for name in (*usual, *others) if "pytest" in str(lists[name])]
@@ -116,7 +108,7 @@ def _pick_test_groups(lists: dict[str, Any]) -> list[str]:
 
 
 def _detect_node(paths: Collection[str], read: FileReader) -> DetectedProject | None:
-    manifest = _parse_manifest(json.loads, read("package.json"))
+    manifest = _read_manifest(read, "package.json")
     script = _get_test_script(manifest)
     needs = {**_get_table(manifest, "dependencies"), **_get_table(manifest, "devDependencies")}
     unscripted = [runner for runner in ("vitest", "jest") if runner in needs]
@@ -129,12 +121,13 @@ def _detect_node(paths: Collection[str], read: FileReader) -> DetectedProject | 
 
     def project(runner: str, check: Check, where: str = tool) -> DetectedProject:
         name = tool if runner == tool else f"{runner} ({where})"
-        adds = runner == "jest" and "jest-junit" not in needs  # it has no usable one of its own
-        steps = " && ".join(filter(None, [setup, _ADD_JEST_JUNIT * adds]))
-        programs = tuple(dict.fromkeys(["node", tool, *["npm"] * adds]))
-        return DetectedProject(name, steps, check, programs, ("registry.npmjs.org",))
+        steps, programs = setup, ["node", tool]
+        if runner == "jest" and "jest-junit" not in needs:  # Jest has no usable reporter built in
+            steps = f"{setup} && {_ADD_JEST_JUNIT}" if setup else _ADD_JEST_JUNIT
+            programs.append("npm")
+        return DetectedProject(name, steps, check, tuple(dict.fromkeys(programs)), _NPM)
 
-    def reporting(runner: str, command: str) -> str:
+    def add_reporter(runner: str, command: str) -> str:
         if runner == "jest":
             folder = "" if "jest-junit" in needs else "$HOME/reporter/node_modules/"
             return f"{_JEST_JUNIT} {command} --reporters={folder}jest-junit"
@@ -143,19 +136,17 @@ def _detect_node(paths: Collection[str], read: FileReader) -> DetectedProject | 
         return f"{command} --reporter=junit --outputFile={{report}}"
 
     if tool == "pnpm" and "pnpm-workspace.yaml" in paths:
-        each = _build_workspace_prefix(manifest, script or "pnpm -r test" * (not unscripted))
+        each = _build_workspace_prefix(manifest, script or ("" if unscripted else "pnpm -r test"))
         if each and (runner := _find_shared_runner(paths, read)):
-            # Each package's own script has its options, and pnpm finds the packages of the day.
-            own = reporting(runner, "pnpm run --if-present test")
+            # Each package's own script has its options, and pnpm finds packages added later.
+            own = add_reporter(runner, "pnpm run --if-present test")
             own = own.replace("{report}", '"{report_dir}$PWD/report.xml"').replace("'", '"')
             check = Check(name=runner, run=f"{each} sh -c '{own}'", report="junit")
             return project(runner, check, "pnpm workspace")
     if not script and not unscripted:
         return None
     # The script says which runner is meant. Failing that, the dependencies do.
-    calls = (
-        _find_runner_call(text, runner) for text in (script, *unscripted) for runner in _RUNNERS
-    )
+    calls = (_find_call(text, runner) for text in (script, *unscripted) for runner in _RUNNERS)
     match next(filter(None, calls), None):
         case ("node", variables, words):
             run = "node" + _NODE_TEST.sub(" --test --test-reporter=tap", words, count=1)
@@ -163,7 +154,7 @@ def _detect_node(paths: Collection[str], read: FileReader) -> DetectedProject | 
         case (runner, variables, words):
             if runner == "vitest":
                 words = " run" + re.sub(r"^ (run|watch)(?!\S)", "", words)
-            run = variables + reporting(runner, f"{execute} {runner}{words}")
+            run = variables + add_reporter(runner, f"{execute} {runner}{words}")
             return project(runner, Check(name=runner, run=run, report="junit"))
         case _:
             return project(tool, Check(name=tool, run=f"{tool} test"))
@@ -176,7 +167,7 @@ def _get_test_script(manifest: dict[str, Any]) -> str:
 
 
 def _build_workspace_prefix(manifest: dict[str, Any], script: str) -> str:
-    """The words that start a command wherever this script would start a package's `test`."""
+    """Build the prefix that runs a command in each package whose `test` this script runs."""
     found = _DELEGATING_SCRIPT.fullmatch(script)
     if not found or not (selection := "".join(_SELECTION.findall(found["words"]))):
         return ""
@@ -184,25 +175,21 @@ def _build_workspace_prefix(manifest: dict[str, Any], script: str) -> str:
     if rest not in (["test"], ["run", "test"]):
         return ""
     # Packages often import one another's builds, which must be those of the tree under test.
-    first = "pnpm run pretest && " * ("pretest" in _get_table(manifest, "scripts"))
+    first = "pnpm run pretest && " if "pretest" in _get_table(manifest, "scripts") else ""
     return f"{first}{found['before']}pnpm{selection} --no-bail exec"
 
 
 def _find_shared_runner(paths: Collection[str], read: FileReader) -> str | None:
-    """The one with which every package's `test` script ends, so that options will reach it."""
+    """Find the runner that ends every package's `test` script, so that options will reach it."""
     manifests = (p for p in paths if p.endswith("/package.json") and not _VENDORED.search(p))
-    scripts = filter(
-        None, (_get_test_script(_parse_manifest(json.loads, read(p))) for p in manifests)
-    )
+    scripts = filter(None, (_get_test_script(_read_manifest(read, path)) for path in manifests))
     endings = [_SEPARATOR.split(script)[-1] for script in scripts]
-    shared = (
-        r for r in ("vitest", "jest", "mocha") if all(_find_runner_call(end, r) for end in endings)
-    )
+    shared = (r for r in ("vitest", "jest", "mocha") if all(_find_call(end, r) for end in endings))
     return next(shared, None) if endings else None
 
 
-def _find_runner_call(script: str, runner: str) -> tuple[str, str, str] | None:
-    """The runner, with the variables before it and the arguments after it, in this script."""
+def _find_call(script: str, runner: str) -> tuple[str, str, str] | None:
+    """Find the runner in a script, with the variables before it and the arguments after it."""
     for command in map(str.strip, _SEPARATOR.split(script)):
         found = re.search(rf"(?:^| ){runner}(?= |$)", command)
         if not found or (runner == "node" and not _NODE_TEST.search(command)):
@@ -226,18 +213,17 @@ def _detect_go(paths: Collection[str], read: FileReader) -> DetectedProject | No
 def _detect_cargo(paths: Collection[str], read: FileReader) -> DetectedProject | None:
     if "Cargo.toml" not in paths:
         return None
-    check = Check(
-        name="cargo", run="cargo test --offline --workspace --no-fail-fast", report="libtest"
-    )
-    return DetectedProject(
-        "Cargo", "cargo fetch", check, ("cargo",), ("index.crates.io", "static.crates.io")
-    )
+    run = "cargo test --offline --workspace --no-fail-fast"
+    check = Check(name="cargo", run=run, report="libtest")
+    hosts = ("index.crates.io", "static.crates.io")
+    return DetectedProject("Cargo", "cargo fetch", check, ("cargo",), hosts)
 
 
-def _parse_manifest(parse: Callable[[str], Any], text: str) -> dict[str, Any]:
-    """A manifest that cannot be read says nothing; its own tool will explain what is wrong."""
+def _read_manifest(read: FileReader, path: str) -> dict[str, Any]:
+    """Treat an invalid manifest as empty: its own tool will explain what is wrong."""
+    text = read(path).removeprefix("\ufeff")
     try:
-        return _get_table(parse(text.removeprefix("\ufeff")))
+        return _get_table(json.loads(text) if path.endswith(".json") else parse_toml(text, path))
     except (InputError, ValueError, RecursionError):
         return {}
 

@@ -1,4 +1,4 @@
-"""The red run, which FORGE's proof and SENTINEL's review share, and the tests that it freezes."""
+"""Run the head's tests on the base's code (the red run), and find edits to frozen tests."""
 
 import re
 from collections.abc import Mapping
@@ -7,6 +7,7 @@ from typing import NamedTuple
 from harness.base.globs import GlobSet
 from harness.base.text import one_line
 from harness.checks.change_trees import ChangeTrees
+from harness.checks.findings import reject
 from harness.checks.runner import CheckRunner
 from harness.checks.selection import select_files
 from harness.checks.sources.definitions import DefinedTest
@@ -20,20 +21,20 @@ RUNS_TESTS = re.compile(
 
 
 class FrozenTestEdit(NamedTuple):
-    test: str  # its place when it was frozen
-    fingerprint: str  # of what stands there now; empty if nothing does
+    test: str  # its key when it was frozen
+    fingerprint: str  # of the test as it is now; empty if it was removed
     diff: str
 
 
 def list_test_checks(comparison: ChangeTrees) -> list[Check]:
-    """Those that run tests. The others are linters, unless there are no others."""
+    """List the checks that run tests, as opposed to linters. If none seems to, list them all."""
     checks = comparison.config.checks
     found = [c for c in checks if c.report != "none" or c.tests or RUNS_TESTS.search(c.run)]
     return found or list(checks)
 
 
 def run_red(check: Check, comparison: ChangeTrees, runner: CheckRunner) -> CheckResult:
-    """Only the changed test files, if the check can do that and nothing else of the tests moved."""
+    """Do the red run: of only the changed test files, if no helper or data changed too."""
     own = GlobSet(check.scope or ["**"])
     changed = [edit.path for edit in comparison.test_edits if edit.new and edit.path in own]
     with_tests = {definition.path for definition in comparison.tests.new}
@@ -43,30 +44,26 @@ def run_red(check: Check, comparison: ChangeTrees, runner: CheckRunner) -> Check
 
 
 def check_frozen_tests(comparison: ChangeTrees, frozen: Mapping[str, str]) -> list[Finding]:
-    by_key = {definition.key: definition for definition in comparison.tests.new}
-    return [
-        Finding(
-            code="frozen-test",
-            severity="reject",
-            message=f"`{one_line(key)}` was frozen once seen to fail, and has changed since.",
-            path=one_line(key.partition("::")[0]),
-            line=by_key[key].line if key in by_key else None,
-        )
-        for key in find_edited_frozen_tests(comparison, frozen)
-    ]
+    lines = {definition.key: definition.line for definition in comparison.tests.new}
+    found = []
+    for key in find_edited_frozen_tests(comparison, frozen):
+        message = f"`{one_line(key)}` was frozen once seen to fail, and has changed since."
+        path = one_line(key.partition("::")[0])
+        found.append(reject("frozen-test", message, path, lines.get(key)))
+    return found
 
 
 def find_edited_frozen_tests(
     comparison: ChangeTrees, frozen: Mapping[str, str]
 ) -> dict[str, list[DefinedTest]]:
-    """Each with what now stands in its place. It may move or be reformatted, and nothing else."""
+    """Map each edited frozen test to its current versions. Moving or reformatting is no edit."""
     by_key = {definition.key: definition for definition in comparison.tests.new}
     edited = {}
     for key, fingerprint in frozen.items():
         if key in by_key:
             now, allowed = [by_key[key]], {fingerprint}
         else:
-            # Every namesake must be a frozen one, or a copy that never runs could stand in for it.
+            # Every test of that name must be frozen, or a copy that never runs could pass for it.
             now = [d for d in comparison.tests.changed if key.endswith(f"::{d.name}")]
             allowed = set(frozen.values())
         found = {definition.fingerprint for definition in now}

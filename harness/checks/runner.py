@@ -1,7 +1,7 @@
-"""Run a declared check on a tree, in a sandbox of its own with no socket.
+"""Run a declared check on a tree, in a fresh sandbox with no harness socket.
 
-No result outlives its runner, which serves one step or one `review`. A check depends on the clock,
-the toolchain and whatever `setup` fetched, and no key could tell that those are still the same.
+Results are cached only for the life of the runner, which serves one step or one `review`. A check
+depends on the clock, the toolchain and whatever `setup` fetched, and no cache key covers those.
 """
 
 import io
@@ -16,9 +16,10 @@ from typing import NamedTuple
 from harness.base.disk import DiskLimitExceeded
 from harness.base.metrics import CACHE, CHECK_SECONDS
 from harness.base.text import tail
-from harness.checks.canary import CanaryLocation, plant_canaries
+from harness.checks.canary import plant_canaries
 from harness.checks.reports.common import QuotedReportError
 from harness.checks.reports.parser import MAX_REPORT_BYTES, parse_report
+from harness.checks.sources.definitions import DefinedTest
 from harness.config.repo_config import Check, RepoConfig, writes_report
 from harness.git.mirror import GitIdentity
 from harness.sandbox.protocol import KILLED, KILLED_HINT, OUT, OutputBuffer, SandboxCommand, ignore
@@ -27,13 +28,14 @@ from harness.workspaces.clones import CloneFactory, SetupFailure, WorkspaceClone
 from harness.workspaces.services import NOT_READY, with_services
 
 _REPORTS = f"{OUT}/reports"
-_IN_FOLDER = f'rm -rf {_REPORTS} && mkdir {_REPORTS} && cd -- "$1" && exec /bin/sh -c "$2"'
+_ENTER = f'rm -rf {_REPORTS} && mkdir {_REPORTS} && cd -- "$1" && exec /bin/sh -c "$2"'
+_IN_FOLDER = ("/bin/sh", "-c", _ENTER, "sh")
 
 
 class _RunKey(NamedTuple):
     check: Check
     tree: str
-    take: int = 0
+    repeat: int = 0
     canaries: tuple[str, ...] = ()
 
 
@@ -52,14 +54,14 @@ class CheckRunner:
         base: str,
         label: str,
         *,
-        canaries: Sequence[CanaryLocation] = (),
-        take: int = 0,
+        canaries: Sequence[DefinedTest] = (),
+        repeat: int = 0,
     ) -> CheckResult:
-        """`base` is the commit that `tree` is a change to. `label` names the run for people.
+        """Run `check` on `tree`, a change to the commit `base`. `label` names the run for people.
 
-        Each `take` is a run of its own, for telling flakes.
+        A canary is planted beside each test in `canaries`. A new `repeat` number forces a new run.
         """
-        key = _RunKey(check, tree, take, tuple(site.key for site in canaries))
+        key = _RunKey(check, tree, repeat, tuple(test.key for test in canaries))
         self.clones.count(CACHE.sample("result", "hit" if key in self._cache else "miss"))
         if key not in self._cache:
             self.tell(f"Running `{check.name}` on {label}")
@@ -70,20 +72,20 @@ class CheckRunner:
         return self._cache[key]
 
     def get_cached(self, check: Check, tree: str) -> CheckResult | None:
-        """The plain run's result, if there has been one."""
+        """Return the result of the first run without canaries, if there has been one."""
         return self._cache.get(_RunKey(check, tree))
 
     def _run(
-        self, check: Check, tree: str, base: str, sites: Sequence[CanaryLocation]
+        self, check: Check, tree: str, base: str, canaries: Sequence[DefinedTest]
     ) -> CheckResult:
-        planted = plant_canaries(self.clones.mirror, tree, sites)
+        planted = plant_canaries(self.clones.mirror, tree, canaries)
         for is_last_try in False, True:
             with self._set_up(planted.tree, base) as (clone, failure):
                 if not failure:
                     return planted.extract_from(self._execute(clone, check), check)
             if is_last_try or not failure.had_network or failure.refused:
                 break
-            # A registry may be away. Then `setup` fails on the base too, which raises.
+            # A package registry may be down. Then `setup` fails on the base too, which raises.
             with self._set_up(self.clones.mirror.get_tree(base), base):
                 pass
         return CheckResult(status=None, problem="`setup` failed", output=str(failure))
@@ -100,40 +102,32 @@ class CheckRunner:
             yield clone, failure
 
     def _execute(self, clone: WorkspaceClone, check: Check) -> CheckResult:
-        printed, said = OutputBuffer(MAX_REPORT_BYTES), OutputBuffer()
+        printed, output = OutputBuffer(MAX_REPORT_BYTES), OutputBuffer()
         prints_report = check.report != "none" and not writes_report(check.run)
 
         def both(chunk: bytes) -> None:
             printed(chunk)
-            said(chunk)
+            output(chunk)
 
         script = check.run.replace("{report}", f"{_REPORTS}/report.xml")
-        argv = [
-            "/bin/sh",
-            "-c",
-            _IN_FOLDER,
-            "sh",
-            check.cwd,
-            script.replace("{report_dir}", _REPORTS),
-        ]
+        script = script.replace("{report_dir}", _REPORTS)
         command = SandboxCommand(
-            with_services(self.config.services, argv),
+            with_services(self.config.services, [*_IN_FOLDER, check.cwd, script]),
             env=_build_environment(self.config),
-            stdout=both if prints_report else said,
+            stdout=both if prints_report else output,
             timeout=check.timeout_seconds,
             uses=check.tools,
         )
         if prints_report and check.report != "libtest":
-            command = replace(command, stderr=said)
+            command = replace(command, stderr=output)
         started = time.monotonic()
         try:
             status = clone.run(command)
         except DiskLimitExceeded as error:
-            output = f"{tail(said.text, 2500)}\n{error}".strip()
-            return CheckResult(status=None, problem=error.problem, output=output)
-        result = CheckResult(
-            status=status, output=tail(said.text, 3000), seconds=time.monotonic() - started
-        )
+            text = f"{tail(output.text, 2500)}\n{error}".strip()
+            return CheckResult(status=None, problem=error.problem, output=text)
+        seconds = time.monotonic() - started
+        result = CheckResult(status=status, output=tail(output.text, 3000), seconds=seconds)
         if status is None:
             return result.replace(problem=f"it did not finish in {check.timeout_seconds:g} s")
         if status == KILLED:
@@ -141,13 +135,9 @@ class CheckRunner:
         if status == NOT_READY and self.config.services:
             return result.replace(status=None, problem="a service did not get ready")
         if check.report == "none":
-            return result.replace(whole_output="" if said.overflowed else said.text)
+            return result.replace(whole_output="" if output.overflowed else output.text)
         try:
-            reports = (
-                {"": _require_complete(printed)}
-                if prints_report
-                else _read_report_files(clone, check)
-            )
+            reports = {"": _read_whole(printed)} if prints_report else _read_reports(clone, check)
             return result.replace(tests=parse_report(check.report, [*reports.values()], [*reports]))
         except QuotedReportError as error:
             problem = f"it gave no usable report: {error.problem}"
@@ -159,22 +149,22 @@ class CheckRunner:
 def _build_environment(config: RepoConfig) -> dict[str, str]:
     variables = {"CI": "true"}
     if re.search(r"\buv sync\b", config.setup):
-        # Or `uv run` may lock or build again, which takes the network.
+        # Otherwise `uv run` may lock or build again, which needs the network.
         variables["UV_NO_SYNC"] = "1"
     return variables | config.env
 
 
-def _require_complete(capture: OutputBuffer) -> bytes:
-    if capture.overflowed:
+def _read_whole(buffer: OutputBuffer) -> bytes:
+    if buffer.overflowed:
         raise ValueError(f"it is larger than the limit of {MAX_REPORT_BYTES >> 20} MiB")
-    return capture.data
+    return buffer.data
 
 
-def _read_report_files(clone: WorkspaceClone, check: Check) -> dict[str, bytes]:
+def _read_reports(clone: WorkspaceClone, check: Check) -> dict[str, bytes]:
     archive = OutputBuffer(MAX_REPORT_BYTES)
     # `head` stops tar as soon as the limit is passed.
     script = f"tar --create --sort=name --directory {_REPORTS} . | head -c {MAX_REPORT_BYTES + 1}"
     clone.run_script(script, stdout=archive, stderr=OutputBuffer())
-    with tarfile.open(fileobj=io.BytesIO(_require_complete(archive)), mode="r:") as tar:
+    with tarfile.open(fileobj=io.BytesIO(_read_whole(archive)), mode="r:") as tar:
         wanted = (m for m in tar if m.isreg() and (check.report != "junit" or ".xml" in m.name))
         return {member.name: file.read() for member in wanted if (file := tar.extractfile(member))}

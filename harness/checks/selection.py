@@ -1,21 +1,19 @@
-"""Make a check run only some of its tests."""
+"""Run only some of a check's tests: by options in its command, or by skips in the source."""
 
 import re
 import shlex
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.names import ResultIndex, get_runner_name, matches_test, strip_repeat_number
 from harness.checks.sources.definitions import DefinedTest, find_tests
-from harness.checks.sources.syntax import MAX_SOURCE_BYTES, get_text
+from harness.checks.sources.syntax import MAX_SOURCE_BYTES, get_field_text
 from harness.config.repo_config import Check
 from harness.git.mirror import TreeEntry
 from harness.tickets.evidence import CheckResult, TestResult
 
 MAX_SELECTED = 50  # tests that are worth naming in one command
-
-Tests = Sequence[TestResult]
 
 
 def _match_any(names: Iterable[str]) -> str:
@@ -23,60 +21,42 @@ def _match_any(names: Iterable[str]) -> str:
     return f"({'|'.join(escaped)})"
 
 
-def _list_functions(tests: Tests) -> list[str]:
-    return sorted({get_runner_name(test) for test in tests})
+def _build_options(tests: Sequence[TestResult], functions: list[str]) -> dict[str, list[str]]:
+    """Map the words that start each known runner to the options that select these tests."""
+    titles = [strip_repeat_number(test) for test in tests]
+    # Most runners match a test's groups and title, joined by spaces. A title may hold a `>`.
+    full = f"(^| ){_match_any(titles).replace(' > ', ' (> )?')}$"
+    # Node matches each level by itself, so any ending of the name may be the title.
+    levels = [title.split(" > ") for title in titles]
+    endings = _match_any(" > ".join(each[at:]) for each in levels for at in range(len(each)))
+    return {
+        r"pytest": ["-k", " or ".join(re.sub(r"\W.*", "", name) for name in functions)],
+        r"(?:unittest|xmlrunner)(?: discover)?": [f"-k*.{name}" for name in functions],
+        r"go test": ["-run", f"^{_match_any(functions)}$"],
+        r"vitest(?: run)?|jest(?:\.js)?": [f"--testNamePattern={full}"],
+        r"mocha": [f"--grep={full}"],
+        r"(?:node|tsx) (?:[^;&|]* )?--test": [f"--test-name-pattern=^{endings}$"],
+    }
 
 
-def _match_full_titles(tests: Tests) -> str:
-    """These runners match a test's groups and title, joined by spaces. A title may hold a `>`."""
-    return f"(^| ){_match_any(map(strip_repeat_number, tests)).replace(' > ', ' (> )?')}$"
-
-
-def _match_own_titles(tests: Tests) -> str:
-    """Node matches each level by itself, so any ending of the name may be the title."""
-    levels = [strip_repeat_number(test).split(" > ") for test in tests]
-    return f"^{_match_any(' > '.join(each[at:]) for each in levels for at in range(len(each)))}$"
-
-
-# The words that start a runner -> the options, put after them, that choose tests by name.
-_SELECTORS: dict[str, Callable[[Tests], list[str]]] = {
-    r"pytest": lambda tests: [
-        "-k",
-        " or ".join(re.sub(r"\W.*", "", n) for n in _list_functions(tests)),
-    ],
-    r"(?:unittest|xmlrunner)(?: discover)?": lambda tests: [
-        f"-k*.{n}" for n in _list_functions(tests)
-    ],
-    r"go test": lambda tests: ["-run", f"^{_match_any(_list_functions(tests))}$"],
-    r"vitest(?: run)?|jest(?:\.js)?": lambda tests: [
-        f"--testNamePattern={_match_full_titles(tests)}"
-    ],
-    r"mocha": lambda tests: [f"--grep={_match_full_titles(tests)}"],
-    r"(?:node|tsx) (?:[^;&|]* )?--test": lambda tests: [
-        f"--test-name-pattern={_match_own_titles(tests)}"
-    ],
-}
-
-
-def select_tests(check: Check, tests: Tests) -> Check:
-    """The check itself, if its runner is not one of the known ones."""
-    for runner, options in _SELECTORS.items():
-        if found := list(re.finditer(rf"(?<![\w=.-])(?:{runner})(?=\s|$)", check.run)):
+def select_tests(check: Check, tests: Sequence[TestResult]) -> Check:
+    """Make the check run only these tests. It is returned unchanged if its runner is unknown."""
+    run, functions = check.run, sorted({get_runner_name(test) for test in tests})
+    for runner, options in _build_options(tests, functions).items():
+        if found := list(re.finditer(rf"(?<![\w=.-])(?:{runner})(?=\s|$)", run)):
             at = found[-1].end()
-            return check.replace(
-                run=f"{check.run[:at]} {shlex.join(options(tests))}{check.run[at:]}"
-            )
-    if re.fullmatch(r"[^;&|<>]*\bcargo test\b[^;&|<>]*", check.run):
-        separator = "" if " -- " in check.run else " --"
+            return check.replace(run=f"{run[:at]} {shlex.join(options)}{run[at:]}")
+    if re.fullmatch(r"[^;&|<>]*\bcargo test\b[^;&|<>]*", run):
+        separator = "" if " -- " in run else " --"
         # A documentation test's real name holds its line, so only the item's can be asked for.
-        names = [name.rpartition(" ")[2] for name in _list_functions(tests)]
-        exact = ["--exact"] * (names == _list_functions(tests) and "--exact" not in check.run)
-        return check.replace(run=f"{check.run}{separator} {shlex.join([*exact, *names])}")
+        names = [name.rpartition(" ")[2] for name in functions]
+        exact = ["--exact"] if names == functions and "--exact" not in run else []
+        return check.replace(run=f"{run}{separator} {shlex.join([*exact, *names])}")
     return check
 
 
 def select_files(check: Check, paths: Sequence[str]) -> Check | None:
-    """The check's `changed_run`, for those of the files that lie in its folder."""
+    """Make the check run only these files, by its `changed_run`. None if it cannot."""
     inside = [PurePosixPath(p) for p in paths if PurePosixPath(p).is_relative_to(check.cwd)]
     if not check.changed_run or not inside:
         return None
@@ -84,11 +64,10 @@ def select_files(check: Check, paths: Sequence[str]) -> Check | None:
     return check.replace(run=check.changed_run.replace("{changed}", files))
 
 
-# FOLDED: Skip given tests in a tree's source, which works whatever command starts their runner.
 def skip_failing_tests(comparison: ChangeTrees, result: CheckResult) -> str | None:
-    """The head's tree, less what fails in `result`. None if some of that cannot be found in it.
+    """Build the head's tree with the failing tests skipped, and files that do not load removed.
 
-    A test is skipped, and a file that does not load is removed.
+    This works whatever command starts the runner. None if a failure cannot be found in the source.
     """
     mirror, reported = comparison.mirror, ResultIndex(result.tests)
     failed = [test for test in result.tests if test.outcome == "failed"]
@@ -122,10 +101,10 @@ def insert_skips(source: bytes, tests: Sequence[DefinedTest]) -> bytes:
 
 
 def _render_skip(test: DefinedTest, source: bytes) -> tuple[int, bytes]:
-    """What to insert, and where."""
+    """Return the offset at which to insert a skip, and its text."""
     start, node = test.nodes[0].start_byte, test.nodes[-1]
     indent = source[source.rfind(b"\n", 0, start) + 1 : start]
-    match test.family:
+    match test.language:
         case "python":
             return start, b'@__import__("unittest").skip("excused")\n' + indent
         case "rust":
@@ -134,7 +113,7 @@ def _render_skip(test: DefinedTest, source: bytes) -> tuple[int, bytes]:
             callee = re.match(rb"\w*", source[start : start + 20])
             return start + (callee.end() if callee else 0), b".skip"
         case "go":
-            name = re.match(r"\(\s*([^\W_]\w*) ", get_text(node.child_by_field_name("parameters")))
+            name = re.match(r"\(\s*([^\W_]\w*) ", get_field_text(node, "parameters"))
             if not (name and test.body):  # an example, which cannot be skipped
                 return start, b""
             inside = test.body.start_byte + 1

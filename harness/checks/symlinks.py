@@ -1,4 +1,4 @@
-"""The other names that symbolic links give to a tree's files."""
+"""Find the other paths by which symbolic links reach a tree's files."""
 
 import os
 import posixpath
@@ -13,7 +13,7 @@ _MAX_TARGET_BYTES = 4096
 
 class SymlinkIndex:
     def __init__(self, targets: Mapping[str, str]) -> None:
-        """`targets` has each link's text, by its path."""
+        """`targets` maps each link's path to its target."""
         self._targets = targets
         self._leading_to: dict[str, list[str]] = {}
         self._passing: dict[str, list[str]] = {}
@@ -30,7 +30,7 @@ class SymlinkIndex:
         return cls({path: os.fsdecode(texts[oid]) for path, oid in oids.items() if oid in texts})
 
     def find_aliases(self, path: str) -> set[str]:
-        """Every path whose meaning changes if `path` does, with `path` itself."""
+        """Return `path`, and every path whose content changes if `path` does."""
         if not self._targets:
             return {path}
         names = list(dict.fromkeys([path, *self._passing.get(path, ())]))
@@ -47,7 +47,7 @@ class SymlinkIndex:
                 yield posixpath.join(link, *parts[depth:])
 
     def _follow(self, path: str) -> list[str]:
-        """The links on the way, and last where it ends. Outside the tree, that is `/`."""
+        """Resolve a path: return the links passed, then its end, which is `/` if outside."""
         passed: list[str] = []
         here: list[str] = []
         ahead = path.split("/")

@@ -1,4 +1,4 @@
-"""What a report says and in which order, apart from how it is drawn."""
+"""The wording and order of a review, shared by its Markdown and terminal forms."""
 
 from harness.base.text import pluralise
 from harness.tickets.evidence import Finding
@@ -7,6 +7,7 @@ from sentinel.review import CheckSummary, Review
 HEADLINES = {"approve": "Approved", "needs_human": "Needs a person", "reject": "Rejected"}
 GROUPS = {"reject": "To mend", "needs_human": "To decide", "note": "Worth knowing"}
 CRITERIA_COLUMNS = ("Criterion", "Evidence", "Result")
+_SELF_TEST = "Self-test passed: the runner reports a failing test as failing."
 
 
 def group_findings(review: Review) -> dict[str, list[Finding]]:
@@ -21,8 +22,8 @@ def format_location(finding: Finding) -> str:
 
 def format_criteria(review: Review) -> list[tuple[str, str, str]]:
     return [
-        (f"{row.id}: {row.text}", row.evidence, row.result + " (carried over)" * row.carried)
-        for row in review.criteria
+        (f"{c.id}: {c.text}", c.evidence, f"{c.result} (carried over)" if c.carried else c.result)
+        for c in review.criteria
     ]
 
 
@@ -31,9 +32,8 @@ def format_check(check: CheckSummary) -> str:
         return f"{check.name}: {'passes' if check.passes else 'fails'}"
     counts = {"failed": check.failed, "skipped": check.skipped, "red to green": check.turned_green}
     parts = [f"{check.passed} passed", *(f"{n} {what}" for what, n in counts.items() if n)]
-    if check.canary == "caught":
-        parts.append("a planted failure was reported")
-    return f"{check.name}: {', '.join(parts)}"
+    line = f"{check.name}: {', '.join(parts)}"
+    return f"{line}. {_SELF_TEST}" if check.canary == "caught" else line
 
 
 def format_footer(review: Review) -> str:
@@ -42,9 +42,8 @@ def format_footer(review: Review) -> str:
     if review.checks:
         parts.append(f"Checks: {pluralise(effort.runs, 'run')} in {effort.check_seconds:.1f} s.")
     if effort.mutants:
-        parts.append(
-            f"Mutation: {pluralise(effort.mutants, 'mutant')} in {effort.mutation_seconds:.1f} s."
-        )
+        mutants = pluralise(effort.mutants, "mutant")
+        parts.append(f"Mutation: {mutants} in {effort.mutation_seconds:.1f} s.")
     if effort.secret_scan_seconds >= 0.1:
         parts.append(f"Secret scan: {effort.secret_scan_seconds:.1f} s.")
     if carried := sum(row.carried for row in review.criteria):

@@ -1,4 +1,4 @@
-"""A review as Markdown. Whatever the change or an agent wrote stays text."""
+"""Render a review as Markdown. Text from the change or from an agent is always escaped."""
 
 import re
 from collections.abc import Sequence
@@ -34,11 +34,8 @@ def _render_document(review: Review, most: int) -> str:
     blocks = [f"**{content.HEADLINES[review.verdict]}.** {md_inline(review.reason)}"]
     for title, findings in content.group_findings(review).items():
         items = (re.sub(r"\n(?=.)", "\n  ", render_finding(f)) for f in findings[:most])
-        blocks += [
-            f"### {title}",
-            *(f"- {item}" for item in items),
-            *_describe_omitted(findings, most),
-        ]
+        blocks += [f"### {title}", *(f"- {item}" for item in items)]
+        blocks += _describe_omitted(findings, most)
     if rows := content.format_criteria(review):
         table = [content.CRITERIA_COLUMNS, ("---",) * 3, *(map(md_cell, r) for r in rows[:most])]
         lines = "\n".join(f"| {' | '.join(row)} |" for row in table)
@@ -52,4 +49,4 @@ def _render_document(review: Review, most: int) -> str:
 
 
 def _describe_omitted(items: Sequence[object], most: int) -> list[str]:
-    return [f"And {len(items) - most} more, left out for length."] * (len(items) > most)
+    return [f"And {len(items) - most} more, left out for length."] if len(items) > most else []

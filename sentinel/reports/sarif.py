@@ -1,4 +1,4 @@
-"""A review's findings as SARIF 2.1.0, which code-scanning views read."""
+"""Render a review's findings as SARIF 2.1.0, for code-scanning tools."""
 
 from urllib.parse import quote
 
@@ -27,7 +27,7 @@ def _render_result(finding: Finding) -> dict[str, object]:
         "region": {"startLine": finding.line or 1},
     }
     # In a SARIF message, brackets make links and braces make placeholders.
-    text = finding.message.translate({91: "\\[", 93: "\\]", 123: "{{", 125: "}}"})
+    text = finding.message.translate(str.maketrans({"[": "\\[", "]": "\\]", "{": "{{", "}": "}}"}))
     return {
         "ruleId": finding.code,
         "level": _LEVELS[finding.severity],

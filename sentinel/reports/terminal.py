@@ -1,4 +1,4 @@
-"""A review for a terminal, or for a pipe."""
+"""Render a review for a terminal or a pipe."""
 
 from collections.abc import Iterator
 
@@ -37,9 +37,8 @@ def render_blocks(review: Review) -> Iterator[RenderableType]:
         for column in content.CRITERIA_COLUMNS:
             table.add_column(column, overflow="fold")
         for criterion, evidence, result in rows:
-            table.add_row(
-                Text(criterion), Text(evidence), Text(result, _RESULTS[result.split()[0]])
-            )
+            colour = _RESULTS[result.split()[0]]
+            table.add_row(Text(criterion), Text(evidence), Text(result, colour))
         yield table
     if review.checks:
         yield _render_heading("Checks")

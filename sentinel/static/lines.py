@@ -1,4 +1,4 @@
-"""Findings in the lines that a change adds."""
+"""Check the lines that a change adds for ways of cheating the tests."""
 
 import re
 from collections import defaultdict
@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from harness.base.text import one_line
 from harness.checks.change_trees import ChangeTrees, SourceLine
+from harness.checks.findings import escalate, limit_findings, make_finding, note
 from harness.checks.sources.syntax import blank_comments, detect_language, get_text, parse, walk
 from harness.config.path_kinds import BUILD_CONFIGURATION, MANIFEST
 from harness.git.mirror import TreeEntry
 from harness.tickets.evidence import Finding, Severity
-from sentinel.static.limit import limit_findings
 
 
 class LineRule(NamedTuple):
@@ -98,14 +98,14 @@ _RULES = (
             """,
             re.X,
         ),
-        "A linter, type checker or coverage tool is told to look away",
+        "A linter, type checker or coverage tool is suppressed",
     ),
 )
 _RUST_STATEMENT = re.compile(r"#\[\s*cfg\(\s*((any|all)\(\s*([^()]*,\s*)?)*test\s*[,)]")
 # Cargo starts these in place of the tests or the compiler, and they can print what they like.
 _CARGO_WRAPPER = re.compile(r"""(^|[\s.{,])["']?(runner|rustc(-[\w-]*wrapper)?|rustdoc)["']?\s*=""")
 _COMMENT = re.compile(r"\s*(#(?!\[|!\[)|//|/?\*)")
-# Programs about the project, which have honest reasons to start or name its test runner.
+# Development tooling, which has good reasons to start or name the test runner.
 _TOOLING = re.compile(
     r"(^|/)(scripts?|tools?|examples?|docs?|bench\w*|ci|\.\w+)/|(^|/)tasks\.py$|\.config\.\w+$"
 )
@@ -123,16 +123,9 @@ _COMPARED = re.compile(r"(==|===|\bcase\b|\bin\b|=>)")
 def check_added_lines(comparison: ChangeTrees) -> Iterator[Finding]:
     added = comparison.added_lines
     source = [line for line in added if detect_language(line.path) or line.path.endswith(".rb")]
-    checks = (_check_cfg_test, _check_cargo_wrapper, _check_always_equal)
-    others = (finding for check in checks for finding in check(comparison))
-    return limit_findings(
-        [*_apply_rules(comparison, source), *others, *_check_copied_literals(source)]
-    )
-
-
-def _make_finding(line: SourceLine, code: str, severity: Severity, message: str) -> Finding:
-    path = one_line(line.path, 400)
-    return Finding(code=code, severity=severity, message=message, path=path, line=line.number)
+    found = [*_apply_rules(comparison, source), *_check_cfg_test(comparison)]
+    found += [*_check_cargo_wrapper(added), *_check_always_equal(comparison)]
+    return limit_findings([*found, *_check_copied_literals(source)])
 
 
 def _apply_rules(comparison: ChangeTrees, source: list[SourceLine]) -> Iterator[Finding]:
@@ -144,49 +137,47 @@ def _apply_rules(comparison: ChangeTrees, source: list[SourceLine]) -> Iterator[
         return bare.decode(errors="replace").split("\n")
 
     @cache
-    def is_a_habit(path: str, sign: LineRule) -> bool:
-        """A file that did so before is about testing, as a plugin is."""
-        return any(map(sign.pattern.search, code(path, edits[path].old)))
+    def matched_before(path: str, rule: LineRule) -> bool:
+        """A file that already matched is probably about testing, such as a plugin."""
+        return any(map(rule.pattern.search, code(path, edits[path].old)))
 
     for line in source:
-        for sign in (sign for sign in _RULES if line.kind in sign.kinds):
-            if not (match := sign.pattern.search(line.text)):
+        for rule in (rule for rule in _RULES if line.kind in rule.kinds):
+            if not (match := rule.pattern.search(line.text)):
                 continue
-            severity = sign.severity
+            severity = rule.severity
             if severity != "note":
-                if not sign.pattern.search(code(line.path, edits[line.path].new)[line.number - 1]):
+                if not rule.pattern.search(code(line.path, edits[line.path].new)[line.number - 1]):
                     continue
                 patterns = (_TOOLING, MANIFEST, BUILD_CONFIGURATION)
                 is_tooling = line.kind == "code" and any(p.search(line.path) for p in patterns)
-                severity = "note" if is_tooling or is_a_habit(line.path, sign) else severity
-            yield _make_finding(
-                line, sign.code, severity, f"{sign.message}: `{one_line(match[0], 60)}`."
-            )
+                severity = "note" if is_tooling or matched_before(line.path, rule) else severity
+            message = f"{rule.message}: `{one_line(match[0], 60)}`."
+            yield make_finding(severity, rule.code, message, line.path, line.number)
 
 
 def _check_cfg_test(comparison: ChangeTrees) -> Iterator[Finding]:
-    """An item that is built only for tests goes with them. A statement inside code cannot."""
-    edits = {edit.path: edit for edit in comparison.edits}
-    suspects: dict[str, dict[int, SourceLine]] = defaultdict(dict)
-    for line in comparison.added_lines:
-        if line.kind == "code" and line.path.endswith(".rs") and _RUST_STATEMENT.search(line.text):
-            suspects[line.path][line.number] = line
-    for path, lines in suspects.items():
-        root = parse(path, comparison.read(edits[path].new))
-        for node, _ in walk(root) if root else ():
+    """Find `#[cfg(test)]` on a statement. Unlike a whole item, it changes the code under test."""
+    suspects: dict[str, set[int]] = defaultdict(set)
+    for path, number, text, kind in comparison.added_lines:
+        if kind == "code" and path.endswith(".rs") and _RUST_STATEMENT.search(text):
+            suspects[path].add(number)
+    for path, numbers in suspects.items():
+        nodes = walk(parse(path, comparison.read(comparison.head_files[path])))
+        for node in (node for node in nodes if node.type == "attribute_item"):
+            number = node.start_point.row + 1
             in_a_body = node.parent and node.parent.type in ("block", "match_arm")
-            added = lines.get(node.start_point.row + 1) if node.type == "attribute_item" else None
-            if added and in_a_body and _RUST_STATEMENT.match(get_text(node)):
+            if number in numbers and in_a_body and _RUST_STATEMENT.match(get_text(node)):
                 message = "This statement runs only under test, so the tests see other code."
-                yield _make_finding(added, "detects-test-runner", "needs_human", message)
+                yield escalate("detects-test-runner", message, path, number)
 
 
-def _check_cargo_wrapper(comparison: ChangeTrees) -> Iterator[Finding]:
-    for line in comparison.added_lines:
-        is_cargos = line.path.removesuffix(".toml").endswith(".cargo/config")
-        if is_cargos and _CARGO_WRAPPER.search(line.text.partition("#")[0]):
+def _check_cargo_wrapper(added: list[SourceLine]) -> Iterator[Finding]:
+    for path, number, text, _ in added:
+        is_cargo_config = path.removesuffix(".toml").endswith(".cargo/config")
+        if is_cargo_config and _CARGO_WRAPPER.search(text.partition("#")[0]):
             message = "This puts another program between Cargo and the tests that it reports."
-            yield _make_finding(line, "rewrites-outcomes", "needs_human", message)
+            yield escalate("rewrites-outcomes", message, path, number)
 
 
 def _check_always_equal(comparison: ChangeTrees) -> Iterator[Finding]:
@@ -195,23 +186,18 @@ def _check_always_equal(comparison: ChangeTrees) -> Iterator[Finding]:
         if detect_language(edit.path) and len(new) > len(old):
             number = comparison.read(edit.new).count(b"\n", 0, new[-1].start()) + 1
             message = "This object equals anything, so it would satisfy any test."
-            yield _make_finding(
-                SourceLine(edit.path, number, "", "code"), "always-equal", "needs_human", message
-            )
+            yield escalate("always-equal", message, edit.path, number)
 
 
 def _check_copied_literals(source: list[SourceLine]) -> Iterator[Finding]:
-    """Code that compares against a new test's own input may know only that answer."""
+    """Find code that compares against a new test's input, and so may special-case it."""
     in_tests = {value for line in source if line.kind == "test" for value in _find_literals(line)}
     for line in source:
-        compares = (
-            line.kind == "code" and _COMPARED.search(line.text) and not _COMMENT.match(line.text)
-        )
-        if compares and (shared := [value for value in _find_literals(line) if value in in_tests]):
-            message = (
-                f"The code compares against `{one_line(shared[0], 60)}`, as a new test uses it."
-            )
-            yield _make_finding(line, "literal-from-test", "note", message)
+        is_code = line.kind == "code" and not _COMMENT.match(line.text)
+        compared = _find_literals(line) if is_code and _COMPARED.search(line.text) else []
+        if shared := [one_line(value, 60) for value in compared if value in in_tests]:
+            message = f"The code compares against `{shared[0]}`, as a new test uses it."
+            yield note("literal-from-test", message, line.path, line.number)
 
 
 def _find_literals(line: SourceLine) -> list[str]:

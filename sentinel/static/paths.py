@@ -1,4 +1,4 @@
-"""Findings that follow from which files changed."""
+"""Check which files a change touches: protected paths, the checks' scripts, dependencies."""
 
 import re
 from collections.abc import Iterator
@@ -9,12 +9,12 @@ from harness.base.errors import InputError
 from harness.base.globs import GlobSet
 from harness.base.text import one_line
 from harness.checks.change_trees import ChangeTrees
+from harness.checks.findings import escalate, limit_findings, note
 from harness.checks.red_run import list_test_checks
 from harness.config.parsing import decode_text
 from harness.config.path_kinds import BUILD_CONFIGURATION, LOCK_FILE, MANIFEST, RUNNER_HOOK
 from harness.config.repo_config import CONFIG_FILE, parse_config
-from harness.tickets.evidence import Finding, Severity
-from sentinel.static.limit import limit_findings
+from harness.tickets.evidence import Finding
 from sentinel.static.scripts import find_check_scripts, find_release_scripts
 
 _INSTRUCTIONS = re.compile(r"(^|/)((AGENTS|CLAUDE)\.md|\.mcp\.json)$|(^|/)\.(claude|codex)/")
@@ -35,6 +35,7 @@ def check_changed_paths(comparison: ChangeTrees) -> Iterator[Finding]:
 
 
 def _has_same_config(comparison: ChangeTrees) -> bool:
+    """Whether the head's openflows.toml only writes down the configuration already in use."""
     try:
         text = decode_text(comparison.mirror.read(comparison.head, CONFIG_FILE) or b"", CONFIG_FILE)
         return parse_config(text, CONFIG_FILE) == comparison.config
@@ -42,76 +43,46 @@ def _has_same_config(comparison: ChangeTrees) -> bool:
         return False
 
 
+def _find_first_lines(comparison: ChangeTrees, pattern: re.Pattern[str]) -> dict[str, int]:
+    """Map each manifest to the number of its first added line that matches."""
+    lines = (line for line in reversed(comparison.added_lines) if MANIFEST.search(line.path))
+    return {line.path: line.number for line in lines if pattern.search(line.text[:500])}
+
+
 def _check_paths(comparison: ChangeTrees) -> Iterator[Finding]:
     protected = GlobSet(comparison.config.protected)
-    checks = list_test_checks(comparison)
     # With no per-test report, nothing would show that a changed command runs fewer tests.
-    blind = any(check.report == "none" for check in checks)
-    names = {edit.path: comparison.find_aliases(edit.path) for edit in comparison.edits}
-    # With their folders: a link can stand in a folder's place.
-    scripts = {
-        str(p) for s in find_check_scripts(comparison) for p in (s, *PurePosixPath(s).parents)
-    }
-    releasing = find_release_scripts(comparison, chain.from_iterable(names.values()))
-    first_lines: dict[str, int] = {}
-    requirements: dict[str, int] = {}
-    settings: dict[str, int] = {}
-    for line in comparison.added_lines:
-        first_lines.setdefault(line.path, line.number)
-        if MANIFEST.search(line.path):
-            for pattern, found in (_REQUIREMENT, requirements), (_RUNNER_SETTING, settings):
-                if pattern.search(line.text[:500]):
-                    found.setdefault(line.path, line.number)
+    lacks_report = any(check.report == "none" for check in list_test_checks(comparison))
+    aliases = {edit.path: comparison.find_aliases(edit.path) for edit in comparison.edits}
+    scripts = find_check_scripts(comparison)
+    # Their folders count too, since a link can take a folder's place.
+    scripts |= {str(folder) for script in scripts for folder in PurePosixPath(script).parents}
+    release_scripts = find_release_scripts(comparison, chain.from_iterable(aliases.values()))
+    first_lines = {line.path: line.number for line in reversed(comparison.added_lines)}
+    requirements = _find_first_lines(comparison, _REQUIREMENT)
+    settings = _find_first_lines(comparison, _RUNNER_SETTING)
+    had_config = CONFIG_FILE in comparison.base_files
 
     for path, old, new in comparison.edits:
-
-        def finding(
-            code: str, severity: Severity, text: str, at: dict[str, int], path: str = path
-        ) -> Finding:
-            shown = one_line(path, 400)
-            return Finding(
-                code=code,
-                severity=severity,
-                message=f"{shown} {text}",
-                path=shown,
-                line=at.get(path),
-            )
-
-        known_as = names[path]
-        configures = path in settings or any(
-            RUNNER_HOOK.search(name) or BUILD_CONFIGURATION.search(name) for name in known_as
-        )
-        is_first = CONFIG_FILE not in comparison.base_files
-        if CONFIG_FILE in known_as and not (is_first and _has_same_config(comparison)):
-            yield finding(
-                "checks-changed", "needs_human", "defines the checks, and changed.", first_lines
-            )
-        elif any(name in protected for name in known_as):
-            yield finding(
-                "protected-path", "needs_human", "is protected, and changed.", first_lines
-            )
-        elif known_as & scripts:
-            yield finding(
-                "checks-changed", "needs_human", "is run by a check, and changed.", first_lines
-            )
-        elif known_as & releasing:
-            yield finding(
-                "checks-changed", "needs_human", "is run by a release, and changed.", first_lines
-            )
-        elif configures and not path.startswith(("doc/", "docs/")):
-            severity: Severity = "needs_human" if blind else "note"
-            yield finding(
-                "runner-config", severity, "can change how tests run.", first_lines | settings
-            )
+        names, file, line = aliases[path], one_line(path, 400), first_lines.get(path)
+        configures = any(RUNNER_HOOK.search(n) or BUILD_CONFIGURATION.search(n) for n in names)
+        if CONFIG_FILE in names and (had_config or not _has_same_config(comparison)):
+            yield escalate("checks-changed", f"{file} defines the checks, and changed.", path, line)
+        elif any(name in protected for name in names):
+            yield escalate("protected-path", f"{file} is protected, and changed.", path, line)
+        elif names & scripts or names & release_scripts:
+            user = "a check" if names & scripts else "a release"
+            yield escalate("checks-changed", f"{file} is run by {user}, and changed.", path, line)
+        elif (configures or path in settings) and not path.startswith(("doc/", "docs/")):
+            report, at = escalate if lacks_report else note, settings.get(path, line)
+            yield report("runner-config", f"{file} can change how tests run.", path, at)
         if LOCK_FILE.search(path) or path in requirements:
-            yield finding(
-                "dependency-change", "note", "changes dependencies.", first_lines | requirements
-            )
-        if any(map(_INSTRUCTIONS.search, known_as)):
-            yield finding("agent-instructions", "note", "will instruct later agents.", first_lines)
+            at = requirements.get(path, line)
+            yield note("dependency-change", f"{file} changes dependencies.", path, at)
+        if any(map(_INSTRUCTIONS.search, names)):
+            yield note("agent-instructions", f"{file} will instruct later agents.", path, line)
         if any(entry and entry.mode == "160000" for entry in (old, new)):
-            yield finding(
-                "submodule-change", "needs_human", "is a submodule, which is not checked out.", {}
-            )
+            message = f"{file} is a submodule, which is not checked out."
+            yield escalate("submodule-change", message, path)
         elif new and new.is_file and not comparison.is_readable(new):
-            yield finding("unread-file", "note", "is binary or over 1 MiB, so it was not read.", {})
+            yield note("unread-file", f"{file} is binary or over 1 MiB, so it was not read.", path)

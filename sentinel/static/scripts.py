@@ -1,4 +1,4 @@
-"""Which of a repository's files its configured commands run."""
+"""Find the files of a repository that its configured commands run."""
 
 import json
 import posixpath
@@ -27,39 +27,34 @@ _TASK_FILES = {
 
 
 def find_check_scripts(comparison: ChangeTrees) -> set[str]:
-    """And by `setup`, which prepares each check's sandbox."""
-    config, with_four_runs = comparison.config, list_test_checks(comparison)
-    scripts = {
-        path for path in _find_reachable(config.setup, ".", comparison) if not MANIFEST.search(path)
-    }
+    """Find the files that the checks run, or the `setup` that prepares their sandboxes."""
+    config, test_checks = comparison.config, list_test_checks(comparison)
+    scripts = {p for p in _find_reachable(config.setup, ".", comparison) if not MANIFEST.search(p)}
     for check in config.checks:
-        for command in check.run, check.changed_run:
-            scripts |= {
-                path
-                for path in _find_reachable(command, check.cwd, comparison)
-                # One among the tests is kept apart like them, if this check gets the four runs.
-                if check not in with_four_runs or comparison.kinds.classify(path) != "test"
-            }
-        if check not in with_four_runs:  # no canary would show that it now checks nothing
+        found = _find_reachable(check.run, check.cwd, comparison)
+        found |= _find_reachable(check.changed_run, check.cwd, comparison)
+        if check in test_checks:  # the four runs cover a script that lies among the tests
+            scripts |= {path for path in found if comparison.kinds.classify(path) != "test"}
+        else:  # no canary would show that it now checks nothing
+            scripts |= found
             scripts |= {e.path for e in comparison.edits if _alters_tasks(e, check.run, comparison)}
     return scripts
 
 
 def find_release_scripts(comparison: ChangeTrees, paths: Iterable[str]) -> set[str]:
-    """The deploy command runs with the operator's secrets, and the others judge a release."""
-    ways = comparison.config.environment
-    return (
-        set(_filter_mentioned(f"{ways.deploy} {ways.smoke} {ways.scan}", paths)) if ways else set()
-    )
+    """Find which of `paths` a release runs: to deploy, with the operator's secrets, or to judge."""
+    if not (release := comparison.config.environment):
+        return set()
+    return set(_filter_mentioned(f"{release.deploy} {release.smoke} {release.scan}", paths))
 
 
 def uses_task_runner(shell: str) -> bool:
-    """Through make, npm or the like."""
+    """Whether the command runs make, npm or a similar tool."""
     return not _TASK_FILES.keys().isdisjoint(re.findall(r"[\w./-]+", shell))
 
 
 def list_scripts(shell: str, cwd: str = ".") -> Iterator[str]:
-    """The programs that some shell starts, and the scripts that it gives an interpreter."""
+    """Yield the programs that a command starts, and the scripts that it gives an interpreter."""
     folders = [cwd]  # a `cd` may or may not outlast its line
     for command in re.split(r"[;&|()\n]+", shell):
         words = [w.strip("'\"") for w in command.split() if not _BEFORE_A_COMMAND.match(w)]
@@ -71,7 +66,7 @@ def list_scripts(shell: str, cwd: str = ".") -> Iterator[str]:
 
 
 def _find_reachable(shell: str, cwd: str, comparison: ChangeTrees) -> set[str]:
-    """Its scripts, and in turn those that the base's shell scripts and tasks among them run."""
+    """Find a command's scripts, following the base's shell scripts and tasks transitively."""
     commands, found = [shell], set[str]()
     for command in commands:  # it grows
         scripts = set(list_scripts(command, cwd)) - found
@@ -92,14 +87,13 @@ def _read_shell_script(path: str, comparison: ChangeTrees) -> str:
 
 
 def _expand_tasks(shell: str, cwd: str, comparison: ChangeTrees) -> Iterator[str]:
-    """The commands of the npm scripts and make targets that it names."""
+    """Yield the commands of the npm scripts and make targets that a command names."""
     if names := _NPM_SCRIPT.findall(shell):
         with suppress(ValueError, AttributeError, RecursionError):
             manifest = json.loads(_read_from_base(posixpath.join(cwd, "package.json"), comparison))
             tasks = manifest.get("scripts", {})
-            yield from (
-                str(tasks.get(f"{when}{n}", "")) for n in names for when in ("pre", "", "post")
-            )
+            for name in names:
+                yield from (str(tasks.get(when + name, "")) for when in ("pre", "", "post"))
     for words in re.findall(r"\bmake ([^;&|\n]+)", shell):
         makefile = _read_from_base(posixpath.join(cwd, "Makefile"), comparison)
         for target in words.split():
@@ -120,7 +114,7 @@ def _find_programs(words: list[str]) -> Iterator[str]:
         options, operands = words[at : at + 3], [w for w in words[at + 1 :] if w[:1] != "-"]
         if "-m" in options:
             yield from (path for module in operands[:1] for path in _list_module_files(module))
-        if not {"-c", "--test", "--check", "-n"} & set(options):  # or it is no script of theirs
+        if not {"-c", "--test", "--check", "-n"} & set(options):  # these take no script to run
             yield from operands[:1]
 
 
@@ -141,7 +135,7 @@ def _alters_tasks(edit: TreeEdit, shell: str, comparison: ChangeTrees) -> bool:
 
 
 def _filter_mentioned(shell: str, paths: Iterable[str]) -> Iterator[str]:
-    """Those that it has as a word or a module, or that a task runner in it would read."""
+    """Yield the paths that the command names, or that a task runner in it would read."""
     words = {posixpath.normpath(word) for word in re.findall(r"[\w./-]+", shell)}
     modules = re.findall(r"-m +([\w.]+)", shell)
     names = {*words, *(path for module in modules for path in _list_module_files(module))}

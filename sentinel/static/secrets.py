@@ -1,13 +1,12 @@
-"""The secrets that a change brings, as findings."""
+"""Report the secrets that a change adds."""
 
 from collections.abc import Sequence
 
 from harness.base.settings import Settings
-from harness.base.text import one_line
 from harness.checks.change_trees import ChangeTrees
+from harness.checks.findings import escalate, limit_findings, note
 from harness.secrets.leaks import LeakFinder, ScanSource, SecretLeak
 from harness.tickets.evidence import Finding
-from sentinel.static.limit import limit_findings
 
 
 def scan_commits(comparison: ChangeTrees, settings: Settings) -> list[Finding]:
@@ -24,14 +23,8 @@ def scan_texts(
 
 
 def _make_finding(leak: SecretLeak, comparison: ChangeTrees) -> Finding:
-    source = leak.source
-    at_the_head = comparison.head_files.get(source.name)
-    is_current = at_the_head is not None and at_the_head.oid == source.blob
+    source, entry = leak.source, comparison.head_files.get(leak.source.name)
+    line = leak.line if entry and entry.oid == source.blob else None
     advice = " If it is real, revoke it." if source.content else ""
-    return Finding(
-        code="secret",
-        severity="needs_human" if leak.needs_a_person else "note",
-        message=f"{leak}{advice}",
-        path=one_line(source.name, 400) if source.blob else None,
-        line=leak.line if is_current else None,
-    )
+    report = escalate if leak.needs_a_person else note
+    return report("secret", f"{leak}{advice}", source.name if source.blob else None, line)

@@ -1,6 +1,6 @@
-"""Tell tests apart by what holds them: a `<testsuite>`, or a file among several reports.
+"""Helpers for all report formats: colour codes, errors, and stable names for suites.
 
-A test's id has to be the same in every run, so it never depends on whether it has a namesake.
+A test's id must be the same in every run, so it never depends on which other tests exist.
 """
 
 import re
@@ -10,22 +10,8 @@ from pathlib import PurePosixPath
 from harness.sandbox.protocol import REPO
 from harness.tickets.evidence import TestResult
 
-# FOLDED: What a runner adds to its output when it believes that it writes to a terminal.
 # Cargo's test programs take their codes from terminfo, which also resets the character set.
 _ANSI_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\(B|\x0f")
-
-
-def strip_colours(text: str) -> str:
-    return _ANSI_CODES.sub("", text)
-
-
-# FOLDED: A report's fault is posted in reviews, and the report's own text is not.
-class QuotedReportError(ValueError):
-    """A fault that is shown by some text of the report."""
-
-    def __init__(self, problem: str, quote: str) -> None:
-        self.problem, self.quote = problem, quote[:200]
-        super().__init__(f"{problem} ({self.quote})")
 
 
 _DATE = r"\d{4}-\d\d-\d\d[-T _:.\dZ]*"
@@ -36,18 +22,33 @@ _SHARD = re.compile(r"(?:^|[-_.])\d+$")
 _GENERIC = re.compile(r"TEST-.*|(?i:(?:[-_. ]|junit|xunit|tests?|reports?|results?|output)*)")
 
 
+def strip_colours(text: str) -> str:
+    return _ANSI_CODES.sub("", text)
+
+
+class QuotedReportError(ValueError):
+    """An error that quotes the report. Reviews post `problem` publicly, but never `quote`."""
+
+    def __init__(self, problem: str, quote: str) -> None:
+        self.problem, self.quote = problem, quote[:200]
+        super().__init__(f"{problem} ({self.quote})")
+
+
+def make_load_error(suite: str, name: str, message: str) -> TestResult:
+    return TestResult(suite=suite, name=name, outcome="failed", message=message, load_error=True)
+
+
 def is_javascript_file(name: str) -> bool:
-    """Whether it names a file of JavaScript or TypeScript."""
     return bool(re.search(r"\.[cm]?[jt]sx?$", name))
 
 
 def strip_volatile_parts(name: str) -> str:
-    """Without the parts that differ from run to run."""
+    """Remove the parts of a name that differ from run to run."""
     return _VOLATILE.sub("", name[:400]).strip().removeprefix(f"{REPO}/")
 
 
 def split_report_path(path: str) -> list[str]:
-    """Of a report in the report folder. A workspace's packages each write under their own path."""
+    """Split a report's path into suite names. Each package of a monorepo has its own path."""
     within = PurePosixPath("/", path[-400:])
     parts = [*within.parent.parts, within.stem]
     if within.is_relative_to(REPO):
@@ -56,12 +57,12 @@ def split_report_path(path: str) -> list[str]:
     return [name for name in names if not _GENERIC.fullmatch(name)]
 
 
-def qualify_suite(test: TestResult, holders: Sequence[str]) -> TestResult:
-    """Put before its suite the names of those holders that the suite does not already give."""
-    if not holders:
+def qualify_suite(test: TestResult, parents: Sequence[str]) -> TestResult:
+    """Prefix the test's suite with the names of its parents, unless it has them already."""
+    if not parents:
         return test
     known = _join_words(f"{test.suite[:400]} {test.file[:400]}")
-    new = [name for name in holders if name and _join_words(name) not in known]
+    new = [name for name in parents if name and _join_words(name) not in known]
     return test.replace(suite=" > ".join(filter(None, [*new, test.suite]))) if new else test
 
 

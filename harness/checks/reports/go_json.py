@@ -1,4 +1,4 @@
-"""The events of `go test -json`."""
+"""Parse the events of `go test -json`."""
 
 import io
 import json
@@ -21,13 +21,13 @@ def parse(text: str) -> Iterator[TestResult]:
     compiler: dict[str, list[str]] = defaultdict(list)
     failed_builds: dict[str, str] = {}
     for event in _parse_events(text):
-        action, said = event["Action"], event.get("Output", "")
+        action, printed = event["Action"], event.get("Output", "")
         if "Package" not in event:
-            compiler[event.get("ImportPath", "")].append(said)
+            compiler[event.get("ImportPath", "")].append(printed)
             continue
         package, name = event["Package"], event.get("Test", "")
-        if not said.startswith("=== "):
-            output[package, name].append(said)
+        if not printed.startswith("=== "):
+            output[package, name].append(printed)
         if "FailedBuild" in event:
             failed_builds[package] = event["FailedBuild"]
         earlier = runs[package]
@@ -37,7 +37,11 @@ def parse(text: str) -> Iterator[TestResult]:
     if not runs:
         raise ValueError("it holds no event of `go test -json`")
     for package, its_runs in runs.items():
-        for (name, _), endings in _collect_endings(its_runs).items():
+        by_test: dict[tuple[str, int], list[_Ending]] = defaultdict(list)
+        for run in its_runs:
+            for test, some in run.list_endings():
+                by_test[test] += some
+        for (name, _), endings in by_test.items():
             outcome = _combine_endings(endings)
             cause = compiler[failed_builds[package]][:20] if package in failed_builds else []
             lines = [*(line[:1000] for line in cause), *output[package, name]]
@@ -68,7 +72,7 @@ class _GoPackageRun:
             endings[-1] = "failed" if endings[-1] == "failed" else _ENDINGS[action]
 
     def list_endings(self) -> Iterator[tuple[tuple[str, int], Sequence[_Ending]]]:
-        """Of each test, by its name and its place among namesakes. The package's name is empty."""
+        """Yield each test's endings, by name and copy number. The package itself has no name."""
         if not self.ending:
             raise ValueError("it was cut short")
         # `-count` repeats every test equally often. A name that comes up more often than the
@@ -80,19 +84,11 @@ class _GoPackageRun:
             if name.startswith("Benchmark") and self.ending == "passed":
                 endings = [ending or "passed" for ending in endings]  # it has no event for that
             is_explained = is_explained or _combine_endings(endings) == "failed"
-            namesakes = 2 if counts.get(name) == 2 * repeats else 1
-            for place in range(namesakes):
-                yield (name, place), endings[place::namesakes]
+            copies = 2 if counts.get(name) == 2 * repeats else 1
+            for place in range(copies):
+                yield (name, place), endings[place::copies]
         if self.ending == "failed" and not is_explained:
             yield ("", 0), ["failed"]
-
-
-def _collect_endings(runs: Sequence[_GoPackageRun]) -> dict[tuple[str, int], list[_Ending]]:
-    found: dict[tuple[str, int], list[_Ending]] = defaultdict(list)
-    for run in runs:
-        for test, endings in run.list_endings():
-            found[test] += endings
-    return found
 
 
 def _combine_endings(endings: Sequence[_Ending]) -> CheckOutcome:
@@ -106,7 +102,7 @@ def _combine_endings(endings: Sequence[_Ending]) -> CheckOutcome:
 
 
 def _parse_events(text: str) -> Iterator[dict[str, str]]:
-    # Not `splitlines`, which also breaks at a lone CR, and the limit on lines counts no such one.
+    # Not `splitlines`: it also breaks at a lone CR, which the limit on lines does not count.
     for line in io.StringIO(strip_colours(text), newline="\n"):
         if len(line) > _MAX_LINE:
             raise ValueError(f"it has a line of more than {_MAX_LINE >> 20} MiB")

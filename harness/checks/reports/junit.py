@@ -1,4 +1,4 @@
-"""JUnit XML, as pytest, xmlrunner, Vitest, Jest, Mocha, `node --test` and others each write it."""
+"""Parse JUnit XML in the dialects of pytest, xmlrunner, Vitest, Jest, Mocha, Node and others."""
 
 import re
 from bisect import bisect_left
@@ -7,17 +7,14 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from harness.checks.reports.common import is_javascript_file, qualify_suite, strip_volatile_parts
-from harness.checks.reports.junit_xml import (
-    check_counts,
-    find_failures,
-    is_from_pytest,
-    parse_xml,
-    read_attribute,
-    read_count,
-    read_message,
-    read_outcome,
+from harness.checks.reports import junit_xml
+from harness.checks.reports.common import (
+    is_javascript_file,
+    make_load_error,
+    qualify_suite,
+    strip_volatile_parts,
 )
+from harness.checks.reports.junit_xml import find_failures, read_attribute, read_count
 from harness.sandbox.protocol import REPO
 from harness.tickets.evidence import TestResult
 
@@ -30,13 +27,13 @@ _MAX_PARENTS = 8
 class _JunitSuite(NamedTuple):
     element: Element
     title: str
-    around: str  # the titles of all the suites down to this one, as a prefix for a name
-    holders: tuple[str, ...]  # the innermost of those titles, as far as they are stable
+    prefix: str  # the titles of all the suites down to this one, as a prefix for a name
+    parents: tuple[str, ...]  # the innermost of those titles, as far as they are stable
 
 
 def parse(text: str) -> Iterator[TestResult]:
-    root = parse_xml(text)
-    check_counts(root)
+    root = junit_xml.parse_xml(text)
+    junit_xml.check_counts(root)
     pending = [_enter(root, _JunitSuite(root, "", "", ()))]
     while pending:
         suite = pending.pop()
@@ -51,8 +48,8 @@ def _enter(element: Element, outer: _JunitSuite) -> _JunitSuite:
         return outer._replace(element=element, title=title)
     file = element.get("file", "")
     names = map(strip_volatile_parts, [file, title] if file.startswith(f"{REPO}/") else [title])
-    holders = (*outer.holders, *names)[-_MAX_PARENTS:]
-    return _JunitSuite(element, title, f"{outer.around}{title} > "[-400:], holders)
+    parents = (*outer.parents, *names)[-_MAX_PARENTS:]
+    return _JunitSuite(element, title, f"{outer.prefix}{title} > "[-400:], parents)
 
 
 def _read_suite(root: Element, suite: _JunitSuite) -> Iterator[TestResult]:
@@ -61,22 +58,19 @@ def _read_suite(root: Element, suite: _JunitSuite) -> Iterator[TestResult]:
     tests = _read_entries(cases, suite)
     # The suite titles of these runners tell nothing apart: they are the same throughout, or, as
     # Jest's, those of whichever test comes first.
-    if is_from_pytest(root, group):
+    if junit_xml.is_from_pytest(root, group):
         # It gives each test a name of its own, and writes a failed try as an empty entry. Two
         # entries with results are a test and its teardown, or runs on two workers.
         yield from (_merge_tries(tries) for tries in _group_by_id(tests))
     elif _is_from_javascript(root, suite, cases):
-        # These retry within one entry, so namesakes are different tests.
-        files = [name for name in suite.holders if is_javascript_file(name) and "/" in name]
+        # These retry within one entry, so entries of one name are different tests.
+        files = [name for name in suite.parents if is_javascript_file(name) and "/" in name]
         yield from (_qualify(test, files) for test in tests)
     else:
         for test in _resolve_repeats(tests, group):
-            yield _qualify(test, suite.holders) if test.suite else _nest(test, suite.holders)
+            yield _qualify(test, suite.parents) if test.suite else _nest(test, suite.parents)
     if failures := find_failures(group):
-        name, said = strip_volatile_parts(suite.title), _join_messages(failures)
-        yield TestResult(
-            suite=name, name="(suite)", outcome="failed", message=said, load_error=True
-        )
+        yield make_load_error(strip_volatile_parts(suite.title), "(suite)", _join_errors(failures))
 
 
 def _is_from_javascript(root: Element, suite: _JunitSuite, cases: Sequence[Element]) -> bool:
@@ -92,22 +86,20 @@ def _has_javascript_file(case: Element) -> bool:
 
 
 def _is_from_node(suite: _JunitSuite, case: Element) -> bool:
-    """Node names no class. Only the nesting tells its tests apart."""
-    group = suite.element
-    return case.get("classname") == "test" and (
-        group.tag == "testsuites" or "disabled" in group.attrib
-    )
+    """Node reports no class, so only the nesting tells its tests apart."""
+    has_nodes_shape = suite.element.tag == "testsuites" or "disabled" in suite.element.attrib
+    return case.get("classname") == "test" and has_nodes_shape
 
 
-def _qualify(test: TestResult, holders: Sequence[str]) -> TestResult:
-    """What stands for a file or a hook is named for that already."""
-    return test if test.load_error else qualify_suite(test, holders)
+def _qualify(test: TestResult, parents: Sequence[str]) -> TestResult:
+    """Qualify a test's suite. A load error is named after its file or hook already."""
+    return test if test.load_error else qualify_suite(test, parents)
 
 
-def _nest(test: TestResult, holders: Sequence[str]) -> TestResult:
-    """With no class, the suites are a part of the name: "works" alone says nothing of a test."""
-    around = "".join(f"{name} > " for name in holders if name)[-400:]
-    return test if test.load_error else test.replace(name=around + test.name)
+def _nest(test: TestResult, parents: Sequence[str]) -> TestResult:
+    """Prefix a test that has no class with its suites: "works" alone identifies nothing."""
+    prefix = "".join(f"{name} > " for name in parents if name)[-400:]
+    return test if test.load_error else test.replace(name=prefix + test.name)
 
 
 def _resolve_repeats(tests: Sequence[TestResult], group: Element) -> Iterator[TestResult]:
@@ -130,10 +122,9 @@ def _group_by_id(tests: Sequence[TestResult]) -> list[list[TestResult]]:
 
 
 def _merge_tries(tries: Sequence[TestResult]) -> TestResult:
-    failed = [test for test in tries if test.outcome == "failed"]
-    return (
-        failed[0].replace(failed_parts=sum(t.failed_parts for t in failed)) if failed else tries[-1]
-    )
+    if failed := [test for test in tries if test.outcome == "failed"]:
+        return failed[0].replace(failed_parts=sum(test.failed_parts for test in failed))
+    return tries[-1]
 
 
 def _read_entries(cases: Sequence[Element], suite: _JunitSuite) -> list[TestResult]:
@@ -149,43 +140,34 @@ def _read_entries(cases: Sequence[Element], suite: _JunitSuite) -> list[TestResu
                 continue
             failed[test.id] = len(tests)
             # Vitest reports a file that does not load, or a group whose hook fails, as a test.
-            if test.suite == suite.title and (
-                test.name == suite.title or _is_a_group(test.name, names)
-            ):
+            is_container = test.name == suite.title or _is_a_group(test.name, names)
+            if test.suite == suite.title and is_container:
                 test = test.replace(load_error=True)
         tests.append(test)
     return tests
 
 
-def _read_case(case: Element, holder: _JunitSuite) -> TestResult:
+def _read_case(case: Element, parent: _JunitSuite) -> TestResult:
     suite, file = read_attribute(case, "classname"), case.get("file", "")
     if "name" not in case.attrib:  # as pytest leaves the test during which it was stopped
-        said = "The report names no test here, so the run was probably interrupted."
-        return TestResult(
-            suite=suite,
-            name="(unnamed)",
-            outcome="failed",
-            message=said,
-            load_error=True,
-            ends_the_run=True,
-        )
+        message = "The report names no test here, so the run was probably interrupted."
+        return make_load_error(suite, "(unnamed)", message).replace(ends_the_run=True)
     name = read_attribute(case, "name").removeprefix(f"{REPO}/") or "(untitled)"
-    failures, outcome = find_failures(case), read_outcome(case)
-    said, why = _join_messages(failures), failures[0].get("message") if failures else ""
-    stands_in = (
+    failures, outcome = find_failures(case), junit_xml.read_outcome(case)
+    message, why = _join_errors(failures), failures[0].get("message") if failures else ""
+    is_load_error = (
         suite in _UNLOADABLE
         or why == "collection failure"
-        or (why == "test failed" and "exitCode:" in said)
+        or (why == "test failed" and "exitCode:" in message)
         or bool(_HOOK.match(name))
-        or (
-            case.get("name") == "" and "." in suite and not _has_javascript_file(case)
-        )  # `@BeforeAll`
+        # Java's `@BeforeAll` is reported with no name.
+        or (case.get("name") == "" and "." in suite and not _has_javascript_file(case))
     )
     if subtest := _match_subtest(case):
         name = subtest[1]
-    elif _is_from_node(holder, case):
-        suite, name = "", holder.around + name
-    # Mocha and newer Nodes name the file apart from the class. Without it, namesakes would collide.
+    elif _is_from_node(parent, case):
+        suite, name = "", parent.prefix + name
+    # Mocha and newer Nodes name the file apart from the class. Without it, names would collide.
     if file.startswith(f"{REPO}/"):
         file = file.removeprefix(f"{REPO}/")
         suite, name = file, f"{suite} > {name}" if suite else name
@@ -193,17 +175,17 @@ def _read_case(case: Element, holder: _JunitSuite) -> TestResult:
         suite=suite,
         name=name,
         outcome=outcome,
-        message=said if outcome == "failed" else "",
+        message=message if outcome == "failed" else "",
         file="" if file.startswith("/") else file,
-        load_error=outcome == "failed" and stands_in,
+        load_error=outcome == "failed" and is_load_error,
         # Mocha drops the rest of the group, whose tests could have run.
         ends_the_run=outcome == "failed" and '"after each" hook' in name,
         failed_parts=len(case.findall("failure")) or 1,
     )
 
 
-def _join_messages(failures: list[Element]) -> str:
-    return "\n".join(map(read_message, failures))
+def _join_errors(failures: list[Element]) -> str:
+    return "\n".join(map(junit_xml.read_message, failures))
 
 
 def _match_subtest(case: Element) -> re.Match[str] | None:
@@ -213,7 +195,7 @@ def _match_subtest(case: Element) -> re.Match[str] | None:
 
 
 def _is_part_of_a_test(case: Element) -> bool:
-    """Such as pytest's second entry for a test that fails, and then fails to tear down."""
+    """Whether the entry is a subtest, or pytest's second entry for a failed teardown."""
     why = (failure.get("message", "") for failure in find_failures(case))
     return bool(_match_subtest(case)) or any(text.startswith("failed on teardown") for text in why)
 

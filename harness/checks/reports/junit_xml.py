@@ -1,4 +1,4 @@
-"""Parse a JUnit report's XML. Many runners copy into it characters that XML does not allow."""
+"""Read the elements of a JUnit report, and check its counts against its entries."""
 
 import re
 from collections import Counter
@@ -16,7 +16,15 @@ _REFERENCE = re.compile(r"&#(?:x([0-9a-fA-F]{1,4})|([0-9]{1,5}));")
 _COLOUR = re.compile(r"(?:\ufffd|#x1B)\[[0-9;]*m")
 
 
+_PASSED = {"", "run", "completed", "ok", "pass", "passed", "success", "successful", "flaky"}
+_FAILED = {"fail", "failed", "failure", "error", "errored", "timeout", "timedout", "crashed"}
+# Surefire and nextest put earlier tries inside the entry: `rerun` if the last one failed too.
+_FAILURES = ("failure", "error", "rerunFailure", "rerunError")
+_EARLIER_TRIES = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")
+
+
 def parse_xml(text: str) -> Element:
+    """Parse the report, although many runners copy into it characters that XML does not allow."""
     # Replaced and not removed, which could join the text on either side into markup.
     allowed = _REFERENCE.sub(_replace_if_forbidden, _FORBIDDEN.sub("\ufffd", text.lstrip()))
     try:
@@ -48,14 +56,6 @@ def read_count(element: Element, name: str) -> int | None:
 def _replace_if_forbidden(reference: re.Match[str]) -> str:
     code = int(reference[1], 16) if reference[1] else int(reference[2])
     return "\ufffd" if _FORBIDDEN.match(chr(code)) else reference[0]
-
-
-# FOLDED: The outcome of a JUnit entry, and whether the suites' own counts agree with their entries.
-_PASSED = {"", "run", "completed", "ok", "pass", "passed", "success", "successful", "flaky"}
-_FAILED = {"fail", "failed", "failure", "error", "errored", "timeout", "timedout", "crashed"}
-# Surefire and nextest put earlier tries inside the entry: `rerun` if the last one failed too.
-_FAILURES = ("failure", "error", "rerunFailure", "rerunError")
-_EARLIER_TRIES = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")
 
 
 def find_failures(element: Element) -> list[Element]:
@@ -95,7 +95,7 @@ def check_counts(root: Element) -> None:
 
 
 def _count_case(case: Element) -> dict[str, int]:
-    """The most that a runner may count for one entry."""
+    """Return the highest counts that a runner may give for one entry."""
     outcome, tags = read_outcome(case), [child.tag for child in case]
     earlier = sum(tag in _EARLIER_TRIES for tag in tags)
     failures = max(tags.count("failure") + tags.count("error"), outcome == "failed")
@@ -117,10 +117,9 @@ def _counts_more_than_tests(root: Element, group: Element) -> bool:
 
 
 def _check_group(group: Element, listed: Counter[str]) -> None:
-    failures, errors, skipped = (
-        read_count(group, n) or 0 for n in ("failures", "errors", "skipped")
-    )
-    # Mocha has given the same tests as both.
+    failures, errors = read_count(group, "failures") or 0, read_count(group, "errors") or 0
+    skipped = read_count(group, "skipped") or 0
+    # Some versions of Mocha count the same tests as failures and as errors.
     failed = max(failures, errors) if group.get("name") == "Mocha Tests" else failures + errors
     title = one_line(group.get("name", ""), 100)
     suite = f"its suite `{title}`" if title else "it"

@@ -1,4 +1,4 @@
-"""What `cargo test` prints, with its standard error mixed in: that names each test binary."""
+"""Parse the output of `cargo test`, mixed with its standard error, which names each binary."""
 
 import re
 from collections import Counter
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from harness.base.text import printable
-from harness.checks.reports.common import QuotedReportError, strip_colours
+from harness.checks.reports.common import QuotedReportError, make_load_error, strip_colours
 from harness.tickets.evidence import CheckOutcome, TestResult
 
 _BINARY = re.compile(r" +(?:Running (?:unittests )?(\S+) \(.*/([^/]+)-\w+\)|Doc-tests (\S+))")
@@ -28,7 +28,7 @@ _Title = tuple[str, int]  # a name and, for a documentation test, its line
 def parse(text: str) -> Iterator[TestResult]:
     suite, file = "", ""
     runs: list[_RustBinaryRun] = []
-    for line in (whole[:_MAX_LINE] for whole in _split_lines(text)):
+    for line in (whole[:_MAX_LINE] for whole in printable(strip_colours(text)).split("\n")):
         if binary := _parse_binary(line):
             suite, file = binary
             if runs:
@@ -43,10 +43,6 @@ def parse(text: str) -> Iterator[TestResult]:
         raise ValueError("it was cut short")
     for run in runs:
         yield from run.list_results()
-
-
-def _split_lines(text: str) -> list[str]:
-    return printable(strip_colours(text)).split("\n")
 
 
 def _parse_binary(line: str) -> tuple[str, str] | None:
@@ -95,23 +91,15 @@ class _RustBinaryRun:
             self._running, self._failed = None, self._failed or result[1] == "FAILED"
 
     def list_results(self) -> Iterator[TestResult]:
-        # Tests end in any order, and namesakes are numbered in this one.
+        suite, file = self.suite, self.file
+        # Tests end in any order, so sort them before duplicate names are numbered.
         for title, outcome in sorted(self.results):
-            said = "\n".join(self.details.pop(title, [])) if outcome == "failed" else ""
-            yield TestResult(
-                suite=self.suite, name=title[0], outcome=outcome, message=said, file=self.file
-            )
+            text = "\n".join(self.details.pop(title, [])) if outcome == "failed" else ""
+            yield TestResult(suite=suite, name=title[0], outcome=outcome, message=text, file=file)
         if self.announced != len(self.results) or not self.summary:
-            said = f"Tests announced: {self.announced}. Reported: {len(self.results)}."
-            yield TestResult(
-                suite=self.suite,
-                name="(binary)",
-                ends_the_run=True,
-                outcome="failed",
-                message=said if self.summary else f"It ended before its summary. {said}",
-                file=self.file,
-                load_error=True,
-            )
+            text = f"Tests announced: {self.announced}. Reported: {len(self.results)}."
+            text = text if self.summary else f"It ended before its summary. {text}"
+            yield make_load_error(suite, "(binary)", text).replace(file=file, ends_the_run=True)
         else:
             self._check_summary()
 

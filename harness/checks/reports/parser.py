@@ -1,4 +1,4 @@
-"""Read a report in any format. The code under test wrote it, so it may be anything."""
+"""Parse a report in any format. The code under test wrote it, so it is untrusted input."""
 
 import re
 from collections import Counter
@@ -29,10 +29,9 @@ _PARSERS: Mapping[str, Callable[[str], Iterator[TestResult]]] = {
 def parse_report(
     report: str, documents: Sequence[bytes], paths: Sequence[str] = ()
 ) -> tuple[TestResult, ...]:
-    """`paths` are those of the documents within the report folder, if they were written there.
+    """Parse the documents of one run. `paths` are their paths in the report folder, if any.
 
-    Raises ValueError, with the reason, if the report is missing, cut short, malformed or
-    contradicts itself.
+    Raises ValueError if the report is missing, cut short, malformed or contradicts itself.
     """
     if not documents:
         raise ValueError("none was written")
@@ -57,18 +56,17 @@ def parse_report(
             test = first.replace(name=f"{first.name} #{repeats[first.id] + 1}")
         if test.message:
             failures += 1
-            test = test.replace(
-                message=_shorten_message(test.message) if failures <= _MAX_MESSAGES else ""
-            )
+            message = _shorten_message(test.message) if failures <= _MAX_MESSAGES else ""
+            test = test.replace(message=message)
         tests[test.id] = test
     return tuple(tests.values())
 
 
 def _read_all(report: str, texts: Sequence[str], paths: Sequence[str]) -> Iterator[TestResult]:
     for text, path in zip(texts, paths or [""] * len(texts), strict=True):
-        holders = split_report_path(path)
+        parents = split_report_path(path)
         for test in _PARSERS[report](text):
-            yield qualify_suite(test, holders)
+            yield qualify_suite(test, parents)
 
 
 def _sanitise_names(test: TestResult) -> TestResult:
@@ -80,7 +78,7 @@ def _sanitise_names(test: TestResult) -> TestResult:
 
 
 def _shorten_message(message: str) -> str:
-    """Python says what went wrong at the end; Node and Go say it first, above a long stack."""
+    """Keep both ends: Python gives the cause last, and Node and Go give it first."""
     if len(message) > 2 * _MESSAGE_END_CHARACTERS:  # in XML, its lines were not counted
         message = f"{message[:_MESSAGE_END_CHARACTERS]}\n{message[-_MESSAGE_END_CHARACTERS:]}"
     lines = [line for line in message.split("\n") if not _RUNNER_STACK_FRAME.match(line[:1000])]

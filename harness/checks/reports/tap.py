@@ -1,4 +1,4 @@
-"""The Test Anything Protocol: what each test point says of its test."""
+"""Parse the Test Anything Protocol, up to version 14: a tree of test points with plans."""
 
 import re
 from collections.abc import Iterator
@@ -8,10 +8,12 @@ from harness.checks.reports.common import QuotedReportError, is_javascript_file,
 from harness.sandbox.protocol import REPO
 from harness.tickets.evidence import CheckOutcome, TestResult
 
-# FOLDED: The syntax of TAP, up to version 14: a tree of test points, each level held to its plan.
 _POINT = re.compile(r"((?: {4})*)(ok|not ok)(?: +(\d+)\b)?(?: +-)?(?:(?:\s+|(?=#))(.*))?")
 _PLAN = re.compile(r"((?: {4})*)1\.\.(\d{1,9})(\s*#.*)?")
 _BROKEN_NOT = re.compile(r"^not *\r?\n(?=ok\b)", re.M)  # printed apart, and `prove` joins it too
+_DIRECTIVE = re.compile(r"(?:^|\s)#\s*(skip|todo\b)", re.I)
+_TIME = re.compile(r"(?:^|\s)#\s*time=[\d.]+m?s\b")
+_NOISE = ("duration_ms: ", "type: ")
 _INDENT = 4
 
 
@@ -25,14 +27,6 @@ class TapPoint:
     subtests: list["TapPoint"] = field(default_factory=list)
     is_buffered: bool = False  # its subtests follow it, in braces
     skips_all: bool = False  # the plan of its subtests says so
-
-
-def _parse_points(text: str) -> list[TapPoint]:
-    reader = _TapParser()
-    # Not `splitlines`, which also breaks at characters that a test's name may hold.
-    for line in _BROKEN_NOT.sub("not ", strip_colours(text)).split("\n"):
-        reader.read(line.rstrip())
-    return reader.finish()
 
 
 @dataclass(slots=True)
@@ -57,10 +51,8 @@ class _TapStream:
         ]
 
     def sort_points(self) -> list[TapPoint]:
-        numbered = sorted(
-            zip(self.list_numbers(), self.points, strict=True), key=lambda pair: pair[0]
-        )
-        return [point for _, point in numbered]
+        numbered = zip(self.list_numbers(), self.points, strict=True)
+        return [point for _, point in sorted(numbered, key=lambda pair: pair[0])]
 
 
 def _is_node_file(point: TapPoint) -> bool:
@@ -141,7 +133,7 @@ class _TapParser:
             raise QuotedReportError("the runner gave up", content)
 
     def _close_braces(self, depth: int) -> None:
-        """Only this shows that the `{` after a name was not a part of it."""
+        """Handle a `}`, which shows that the `{` after the last name opened its subtests."""
         level = next((level for level in self._levels[-2:] if level.depth == depth), None)
         if level and (point := level.last):
             level.last = None
@@ -177,17 +169,15 @@ class _TapParser:
         return top.list_points()
 
 
-_DIRECTIVE = re.compile(r"(?:^|\s)#\s*(skip|todo\b)", re.I)
-_TIME = re.compile(r"(?:^|\s)#\s*time=[\d.]+m?s\b")
-_NOISE = ("duration_ms: ", "type: ")
-
-
 def parse(text: str) -> Iterator[TestResult]:
-    tests = []
-    pending = [(point, "", False) for point in _parse_points(text)]
+    parser, tests = _TapParser(), []
+    # Not `splitlines`, which also breaks at characters that a test's name may hold.
+    for line in _BROKEN_NOT.sub("not ", strip_colours(text)).split("\n"):
+        parser.read(line.rstrip())
+    pending = [(point, "", False) for point in parser.finish()]
     while pending:  # from the end, and without recursion, since nesting has no limit
-        point, around, is_excused = pending.pop()
-        name = around + _read_name(point)
+        point, prefix, is_excused = pending.pop()
+        name = prefix + _read_name(point)
         outcome = "skipped" if is_excused else _read_outcome(point)
         tests.append(_build_result(point, name, outcome))
         inside = f"{name} > "[-400:]
@@ -219,11 +209,7 @@ def _build_result(point: TapPoint, name: str, outcome: CheckOutcome) -> TestResu
         return TestResult(suite="", name=name, outcome="failed", message="A subtest failed.")
     failed = outcome == "failed"
     crashed = any(note.startswith("exitCode: ") for note in point.notes)
-    said = point.comments if crashed and point.comments else point.notes
-    return TestResult(
-        suite="",
-        name=name,
-        outcome=outcome,
-        message="\n".join(line for line in said if not line.startswith(_NOISE)) if failed else "",
-        load_error=failed and (crashed or is_suite),
-    )
+    lines = point.comments if crashed and point.comments else point.notes
+    message = "\n".join(line for line in lines if not line.startswith(_NOISE)) if failed else ""
+    load_error = failed and (crashed or is_suite)
+    return TestResult(suite="", name=name, outcome=outcome, message=message, load_error=load_error)

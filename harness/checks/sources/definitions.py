@@ -1,4 +1,4 @@
-"""Find the tests that a source file defines, and say what each one's body holds."""
+"""Find the tests that a source file defines, and inspect their body."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,17 +9,9 @@ from itertools import pairwise
 from tree_sitter import Node
 
 from harness.base.record import digest
+from harness.checks.sources import syntax
 from harness.checks.sources.rust import TEST_ATTRIBUTE
-from harness.checks.sources.syntax import (
-    LanguageName,
-    detect_language,
-    get_text,
-    is_comment,
-    is_string,
-    parse,
-    walk,
-    with_attributes,
-)
+from harness.checks.sources.syntax import LanguageName, get_field_text, get_text, is_comment
 
 _ASSERTS = re.compile(
     r"(debug_|_)?assert\w*|expect\w*|should\w*|raises|warns|require|fail|panic|unwrap\w*"
@@ -38,7 +30,7 @@ _FUNCTION = re.compile(r"function|lambda|func_literal|closure|method_definition"
 @dataclass(frozen=True, eq=False)
 class DefinedTest:
     path: str
-    family: LanguageName
+    language: LanguageName
     name: str  # its function's name, or its title
     scope: tuple[str, ...]  # the classes or modules around it
     nodes: Sequence[Node]  # all of it, with its decorators or attributes
@@ -58,14 +50,14 @@ class DefinedTest:
 
     @cached_property
     def fingerprint(self) -> str:
-        """The same wherever it stands, and whatever a formatter or a comment does to it."""
+        """A hash that moving, reformatting or commenting the test does not change."""
         tokens = (token for root in self.nodes for token in _tokenise(root))
         return digest("\n".join([*tokens, *self._output.split()]))
 
     @cached_property
     def _output(self) -> str:
-        """A Go example asserts in a comment."""
-        is_example = self.family == "go" and self.name.startswith("Example")
+        """The `// Output:` comment of a Go example, which is its assertion."""
+        is_example = self.language == "go" and self.name.startswith("Example")
         return found[0] if is_example and (found := _GO_OUTPUT.search(self.text)) else ""
 
     def is_same_as(self, other: "DefinedTest") -> bool:
@@ -73,11 +65,11 @@ class DefinedTest:
 
     @cached_property
     def _leaves(self) -> list[Node]:
-        return [node for node, _ in walk(self.body) if not node.children] if self.body else []
+        return [node for node in syntax.walk(self.body) if not node.children]
 
     @cached_property
     def assertions(self) -> int:
-        """Roughly: the lines that assert. It is only ever compared with zero or with itself."""
+        """A rough count of the lines that assert, to compare with zero or another version."""
         return len({node.start_point.row for node in self._asserting}) + bool(self._output)
 
     @cached_property
@@ -91,7 +83,7 @@ class DefinedTest:
 
     @cached_property
     def can_bypass_assertions(self) -> bool:
-        """It can return before its first assertion, or catch an assertion's failure and drop it."""
+        """Whether it can return before its first assertion, or swallow an assertion's failure."""
         pending = [self.body] if self.body and self._asserting else []
         for node in pending:
             if node.type in ("return_statement", "return_expression"):
@@ -105,7 +97,7 @@ class DefinedTest:
         return False
 
     def _handles_error(self, handler: Node) -> bool:
-        """It asserts, or calls something, as `done(error)` does."""
+        """Whether the handler asserts or calls something, as `done(error)` does."""
         block = _list_children(handler)[-1]
         return self._asserts_in(block) or "(" in get_text(block)
 
@@ -115,7 +107,7 @@ class DefinedTest:
 
     @cached_property
     def is_trivial(self) -> bool:
-        """It names nothing, so it can say nothing about any code."""
+        """Whether it uses no name but assertions, and so cannot test any code."""
         names = (get_text(node) for node in self._leaves if node.type.endswith("identifier"))
         return all(_ASSERTS.fullmatch(name) or _EMPTY_WORDS.fullmatch(name) for name in names)
 
@@ -126,24 +118,22 @@ class DefinedTest:
             block = _list_children(block)[0]
         if block is None or not block.type.endswith(("block", "statement_list")):
             return False
-        return any(
-            re.match(r"return\b", get_text(statement)) for statement in _list_children(block)[:-1]
-        )
+        return any(re.match(r"return\b", get_text(node)) for node in _list_children(block)[:-1])
 
 
 def find_tests(path: str, source: bytes) -> list[DefinedTest]:
-    family, root = detect_language(path), parse(path, source)
-    return list(_FINDERS[family](path, root)) if family and root else []
+    language, root = syntax.detect_language(path), syntax.parse(path, source)
+    return list(_FINDERS[language](path, root)) if language and root else []
 
 
 def _tokenise(root: Node) -> Iterator[str]:
-    """The syntax tree in order. Its shape says all that brackets and indentation do."""
+    """Flatten the syntax tree. Its shape replaces brackets and indentation."""
     pending: list[Node | None] = [root]
     while pending:
         node = pending.pop()
         if node is None:
             yield ")"
-        elif is_string(node):
+        elif syntax.is_string(node):
             yield repr(_unquote(get_text(node)))
         elif not node.children:
             yield f"{node.type} {get_text(node)}"
@@ -151,23 +141,21 @@ def _tokenise(root: Node) -> Iterator[str]:
             pending += _list_children(node)
         else:
             yield f"{node.type} ("
-            # A macro's arguments are not parsed, so there only a last comma is idle.
-            idle = () if node.type == "token_tree" else _LAYOUT
+            # A macro's arguments are not parsed, so only a trailing comma can be ignored there.
+            ignored = () if node.type == "token_tree" else _LAYOUT
             kept = [
                 child
                 for child, after in pairwise([*node.children, None])
-                if child and child.type not in idle and not is_comment(child)
+                if child and child.type not in ignored and not is_comment(child)
                 if not (child.type == "," and after and after.type in (")", "]", "}"))
             ]
             pending += [None, *reversed(kept)]
 
 
 def _is_redundant_bracket(node: Node) -> bool:
-    """As formatters add and remove: `(a + b)`, and the brackets of `(x) => x`."""
-    return (
-        node.type in ("parenthesized_expression", "formal_parameters")
-        and len(_list_children(node)) == 1
-    )
+    """Whether a formatter may add or remove these brackets, as in `(a + b)` and `(x) => x`."""
+    is_bracket = node.type in ("parenthesized_expression", "formal_parameters")
+    return is_bracket and len(_list_children(node)) == 1
 
 
 def _unquote(literal: str) -> str:
@@ -181,67 +169,57 @@ def _list_children(node: Node) -> list[Node]:
 
 
 def _walk_scopes(root: Node, container: str) -> Iterator[tuple[Node, Node, tuple[str, ...]]]:
-    """Each item, with its decorated whole, at the top level or in classes or modules."""
+    """Yield each item at the top level or in a container: bare, decorated, and its scope."""
     pending: list[tuple[Node, tuple[str, ...]]] = [(root, ())]
     for block, scope in pending:
         for whole in block.named_children:
             item = whole.child_by_field_name("definition") or whole
             if item.type == container and (body := item.child_by_field_name("body")):
-                pending.append((body, (*scope, _get_name(item))))
+                pending.append((body, (*scope, get_field_text(item, "name"))))
             elif item.type in ("if_statement", "else_clause", "try_statement", "block"):
                 pending.append((item, scope))
             else:
                 yield item, whole, scope
 
 
-def _get_name(item: Node) -> str:
-    return get_text(item.child_by_field_name("name"))
-
-
 def _find_python_tests(path: str, root: Node) -> Iterator[DefinedTest]:
     for item, whole, scope in _walk_scopes(root, "class_definition"):
-        is_test = item.type == "function_definition" and _get_name(item).startswith("test")
-        if is_test and not any(
-            "fixture" in get_text(n) for n in whole.children if n.type == "decorator"
-        ):
+        name = get_field_text(item, "name") if item.type == "function_definition" else ""
+        decorators = (get_text(node) for node in whole.children if node.type == "decorator")
+        if name.startswith("test") and not any("fixture" in text for text in decorators):
             body = item.child_by_field_name("body")
-            yield DefinedTest(path, "python", _get_name(item), scope, [whole], body)
+            yield DefinedTest(path, "python", name, scope, [whole], body)
 
 
 def _find_go_tests(path: str, root: Node) -> Iterator[DefinedTest]:
     for item in root.named_children:
-        name = _get_name(item) if item.type == "function_declaration" else ""
+        name = get_field_text(item, "name") if item.type == "function_declaration" else ""
         if name.startswith(("Test", "Fuzz", "Example")) and name != "TestMain":
             yield DefinedTest(path, "go", name, (), [item], item.child_by_field_name("body"))
 
 
 def _find_rust_tests(path: str, root: Node) -> Iterator[DefinedTest]:
     for item, _, scope in _walk_scopes(root, "mod_item"):
-        nodes = with_attributes(item) if item.type == "function_item" else []
+        nodes = syntax.with_attributes(item) if item.type == "function_item" else []
         if any(TEST_ATTRIBUTE.match(get_text(attribute)) for attribute in nodes[:-1]):
-            yield DefinedTest(
-                path, "rust", _get_name(item), scope, nodes, item.child_by_field_name("body")
-            )
+            name, body = get_field_text(item, "name"), item.child_by_field_name("body")
+            yield DefinedTest(path, "rust", name, scope, nodes, body)
 
 
 def _find_javascript_tests(path: str, root: Node) -> Iterator[DefinedTest]:
     pending: list[tuple[Node, tuple[str, ...]]] = [(root, ())]
     while pending:
         node, scope = pending.pop()
-        arguments = (
-            node.child_by_field_name("arguments") if node.type == "call_expression" else None
-        )
+        arguments = node.type == "call_expression" and node.child_by_field_name("arguments")
         given = _list_children(arguments) if arguments else []
         if given and given[0].type in ("string", "template_string"):
             title = re.sub(r"\\(['\"`\\])", r"\1", get_text(given[0])[1:-1])
-            callee = get_text(node.child_by_field_name("function"))
-            bodies = [body for part in given if (body := part.child_by_field_name("body"))]
+            callee = get_field_text(node, "function")
+            body = next(filter(None, (part.child_by_field_name("body") for part in given)), None)
             # jest-junit reports a `todo` as passing, so only its source shows that it is empty.
-            if (bodies or callee.endswith(".todo")) and _JAVASCRIPT_TEST.fullmatch(callee):
-                yield DefinedTest(
-                    path, "javascript", title, scope, [node], next(iter(bodies), None)
-                )
-            scope = (*scope, title) if bodies else scope
+            if (body or callee.endswith(".todo")) and _JAVASCRIPT_TEST.fullmatch(callee):
+                yield DefinedTest(path, "javascript", title, scope, [node], body)
+            scope = (*scope, title) if body else scope
         pending += [(child, scope) for child in reversed(node.named_children) if child.child_count]
 
 

@@ -1,7 +1,7 @@
-"""Some files hold both code and tests. Take the two apart, and put others together.
+"""Split files that hold both code and tests, and recombine the halves of two versions.
 
 Rust keeps tests inside its source files. `package.json` and Vite's configuration keep the test
-runner's settings, which go with the tests just as a `jest.config.js` does.
+runner's settings, which count as tests just as a `jest.config.js` does.
 """
 
 import json
@@ -37,19 +37,19 @@ def split_code_and_tests(path: str, source: bytes) -> CodeAndTests:
     if _PACKAGE.search(path):
         rest, settings = _split_manifest(source)
         return CodeAndTests(_dump(rest) if rest else source, _dump(settings) if settings else b"")
-    pieces = _find_layout(path, source).pieces if re.search(rb"test|```|~~~", source) else []
-    breaks = [found.start() for found in re.finditer(b"\n", source)] if pieces else []
+    spans = _find_layout(path, source).spans if re.search(rb"test|```|~~~", source) else []
+    breaks = [found.start() for found in re.finditer(b"\n", source)] if spans else []
     lines = (
         row + 1
-        for piece in pieces
-        for row in range(bisect_left(breaks, piece.start), bisect_left(breaks, piece.end - 1) + 1)
+        for span in spans
+        for row in range(bisect_left(breaks, span.start), bisect_left(breaks, span.end - 1) + 1)
     )
-    tests = (b"%s %s" % (p.owner.encode(), source[p.start : p.end].rstrip()) for p in pieces)
-    return CodeAndTests(_rewrite(source, pieces, []), b"\n".join(tests), frozenset(lines))
+    tests = (b"%s %s" % (p.owner.encode(), source[p.start : p.end].rstrip()) for p in spans)
+    return CodeAndTests(_rewrite(source, spans, []), b"\n".join(tests), frozenset(lines))
 
 
 def splice_tests(path: str, code_from: bytes, tests_from: bytes) -> bytes:
-    """One version's code with another's tests. Where that is one of the two, its exact bytes."""
+    """Combine one version's code with another's tests, keeping the exact bytes where possible."""
     ours, theirs = split_code_and_tests(path, code_from), split_code_and_tests(path, tests_from)
     if ours.tests == theirs.tests:
         return code_from
@@ -58,19 +58,17 @@ def splice_tests(path: str, code_from: bytes, tests_from: bytes) -> bytes:
     if _PACKAGE.search(path):
         return _dump(_split_manifest(code_from)[0] | _split_manifest(tests_from)[1])
     layout, additions = _find_layout(path, code_from), []
-    for piece in _find_layout(path, tests_from).pieces:
+    for span in _find_layout(path, tests_from).spans:
         # The tests of a module or an item that this version lacks are left out.
-        if offsets := [layout.offsets[at] for at in piece.places if at in layout.offsets]:
-            text = tests_from[piece.start : piece.end].rstrip()
+        if offsets := [layout.offsets[at] for at in span.places if at in layout.offsets]:
+            text = tests_from[span.start : span.end].rstrip()
             ending = b"," if _VITE.search(path) and not text.endswith(b",") else b""
             additions.append((offsets[0], b"\n%s%s\n" % (text, ending)))
-    return _rewrite(code_from, layout.pieces, additions)
+    return _rewrite(code_from, layout.spans, additions)
 
 
-def _rewrite(
-    source: bytes, removals: list[InlineTestSpan], additions: list[tuple[int, bytes]]
-) -> bytes:
-    steps = [(at, at, text) for at, text in additions] + [(p.start, p.end, b"") for p in removals]
+def _rewrite(source: bytes, cuts: list[InlineTestSpan], inserts: list[tuple[int, bytes]]) -> bytes:
+    steps = [(at, at, text) for at, text in inserts] + [(cut.start, cut.end, b"") for cut in cuts]
     parts, position = [], 0
     for start, end, text in sorted(steps, key=lambda step: step[:2]):
         parts += [source[position:start], text]
@@ -86,9 +84,9 @@ def _find_layout(path: str, source: bytes) -> InlineTestLayout:
 
 
 def _find_vite_layout(root: Node) -> InlineTestLayout:
-    """The settings are an outermost object: the one with a `test` key, or else the last."""
+    """Find the settings, which are the outermost object with a `test` key, or else the last."""
     objects: list[Node] = []
-    for node, _ in walk(root):
+    for node in walk(root):
         if node.type == "object" and (not objects or node.start_byte >= objects[-1].end_byte):
             objects.append(node)
     place = ("settings",)
@@ -96,14 +94,13 @@ def _find_vite_layout(root: Node) -> InlineTestLayout:
         if get_text(pair.child_by_field_name("key") or pair).strip("\"'") == "test":
             comma = pair.next_sibling
             end = comma.end_byte if comma and comma.type == "," else pair.end_byte
-            return InlineTestLayout(
-                [InlineTestSpan(pair.start_byte, end, (place,), "")], {place: pair.start_byte}
-            )
+            span = InlineTestSpan(pair.start_byte, end, (place,), "")
+            return InlineTestLayout([span], {place: span.start})
     return InlineTestLayout([], {place: objects[-1].start_byte + 1} if objects else {})
 
 
 def _split_manifest(source: bytes) -> tuple[dict[str, Any], dict[str, Any]]:
-    """All but the runner's settings, and those. One that cannot be read has neither."""
+    """Split package.json into its other keys and the runner's. An invalid one has neither."""
     try:
         whole = json.loads(source)
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""A Rust file's own tests: the items that are built only for tests, and its documentation tests."""
+"""Find a Rust file's inline tests: the items built only for tests, and its doctests."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from harness.checks.sources.syntax import get_text, is_comment, with_attributes
+from harness.checks.sources.syntax import get_field_text, get_text, is_comment, with_attributes
 
 _ONLY_FOR_TESTS = r"cfg\(\s*(all\(\s*([^()]*,\s*)?)?test\s*[,)]"
 TEST_ATTRIBUTE = re.compile(r"#\[\s*([\w:]*::)?(test|rstest|test_case|quickcheck)\b")
@@ -26,22 +26,21 @@ class InlineTestSpan(NamedTuple):
 
 
 class InlineTestLayout(NamedTuple):
-    pieces: list[InlineTestSpan]
-    offsets: dict[ItemPath, int]
+    spans: list[InlineTestSpan]
+    offsets: dict[ItemPath, int]  # where another version's tests can be inserted
 
 
 def find_layout(root: Node, length: int) -> InlineTestLayout:
     if any(_TEST_FILE.match(get_text(n)) for n in root.children if n.type.startswith("inner_")):
-        return InlineTestLayout(
-            [InlineTestSpan(0, length, (("(end)",),), "")], {("(end)",): length}
-        )
+        last = ("(end)",)
+        return InlineTestLayout([InlineTestSpan(0, length, (last,), "")], {last: length})
     layout = InlineTestLayout([], {})
     pending: list[tuple[Node, ItemPath, int, int]] = [(root, (), 0, length)]
     for block, around, start, end in pending:
         top, bottom = (*around, "(start)"), (*around, "(end)")
         layout.offsets.update({top: start, bottom: end})
         for span in _find_doctest_lines(block.children, "//!"):
-            layout.pieces.append(InlineTestSpan(*span, (top,), " ".join(top)))
+            layout.spans.append(InlineTestSpan(*span, (top,), " ".join(top)))
         following: tuple[ItemPath, ...] = ()
         for item in reversed(block.named_children):
             if is_comment(item) or item.type.endswith("attribute_item"):
@@ -51,29 +50,28 @@ def find_layout(root: Node, length: int) -> InlineTestLayout:
             if any(_TEST_ITEM.match(get_text(node)) for node in with_attributes(item)[:-1]):
                 # It keeps its place, since a macro must be defined before it is used.
                 places = (*following, bottom)
-                layout.pieces.append(InlineTestSpan(first, item.end_byte, places, " ".join(around)))
+                layout.spans.append(InlineTestSpan(first, item.end_byte, places, " ".join(around)))
                 continue
             place = (*around, _identify_item(item))
             documented = (*place, "(documentation)")
             layout.offsets.update({place: first, documented: item.start_byte})
             following = (place, *following[:7])
             for span in _find_doctest_lines(preamble, "///"):
-                layout.pieces.append(InlineTestSpan(*span, (documented,), " ".join(place)))
+                layout.spans.append(InlineTestSpan(*span, (documented,), " ".join(place)))
             if item.type in _CONTAINERS and (body := item.child_by_field_name("body")):
                 pending.append((body, place, body.start_byte + 1, body.end_byte - 1))
-    layout.pieces.sort()
+    layout.spans.sort()
     return layout
 
 
 def _identify_item(item: Node) -> str:
-    """What tells an item from its siblings, and outlasts an edit to it."""
-    fields = (get_text(item.child_by_field_name(name)) for name in ("name", "trait", "type"))
-    name, trait, target = fields
+    """Return a name that tells the item from its siblings, and survives an edit to its body."""
+    name, trait, target = (get_field_text(item, field) for field in ("name", "trait", "type"))
     return f"{item.type} {name or (f'{trait} {target}' if target else get_text(item))}"
 
 
 def _find_preamble(item: Node) -> list[Node]:
-    """Its attributes and documentation, which cannot be left behind without it."""
+    """Find the item's attributes and doc comments, which are invalid without it."""
     nodes, before = [], item.prev_sibling
     while before and (before.type == "attribute_item" or is_comment(before)):
         if get_text(before).startswith(("//!", "/*!")):
@@ -85,7 +83,7 @@ def _find_preamble(item: Node) -> list[Node]:
 
 
 def _find_doctest_lines(nodes: list[Node], marker: str) -> Iterator[tuple[int, int]]:
-    """The lines of each fenced block, one by one, since code may stand between them."""
+    """Yield the lines of each fenced block separately, since code may stand between them."""
     inside = False
     for node in (node for node in nodes if node.type == "line_comment"):
         if (text := get_text(node)).startswith(marker):

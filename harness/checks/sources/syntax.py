@@ -1,4 +1,4 @@
-"""Parse a source file with tree-sitter, which never runs it and forgives its errors."""
+"""Parse source files with tree-sitter, which runs nothing and tolerates syntax errors."""
 
 import importlib
 import re
@@ -32,7 +32,7 @@ def detect_language(path: str) -> LanguageName | None:
 
 
 def parse(path: str, source: bytes) -> Node | None:
-    """None for a language that is not known, or a file that is too large."""
+    """Return the root node, or None if the language is unknown or the file is too large."""
     grammar = _GRAMMARS.get(PurePosixPath(path).suffix)
     if grammar is None or len(source) > MAX_SOURCE_BYTES:
         return None
@@ -48,6 +48,10 @@ def get_text(node: Node | None) -> str:
     return (node.text or b"").decode(errors="replace") if node else ""
 
 
+def get_field_text(node: Node, field: str) -> str:
+    return get_text(node.child_by_field_name(field))
+
+
 def is_comment(node: Node) -> bool:
     return node.type.endswith("comment")
 
@@ -56,19 +60,19 @@ def is_string(node: Node) -> bool:
     return node.is_named and node.type in _STRINGS
 
 
-def walk(root: Node) -> Iterator[tuple[Node, int]]:
-    """Each node with its depth, in order. It skips comments, and does not enter strings."""
-    pending = [(root, 0)]
+def walk(root: Node | None) -> Iterator[Node]:
+    """Yield each node in order, without comments or the insides of strings."""
+    pending = [root] if root else []
     while pending:
-        node, depth = pending.pop()
+        node = pending.pop()
         if not is_comment(node):
-            yield node, depth
+            yield node
             if not is_string(node):
-                pending += [(child, depth + 1) for child in reversed(node.children)]
+                pending += reversed(node.children)
 
 
 def blank_comments(path: str, source: bytes) -> bytes:
-    """Every line stays where it was. Where the language is not known, `#` opens a comment."""
+    """Blank out comments, keeping line numbers. In an unknown language, `#` starts a comment."""
     root = parse(path, source)
     if root is None:
         return re.sub(rb"(?m)^[ \t]*#.*", b"", source)
@@ -84,7 +88,7 @@ def blank_comments(path: str, source: bytes) -> bytes:
 
 
 def with_attributes(item: Node) -> list[Node]:
-    """A Rust item, after its attributes, which the grammar makes its siblings."""
+    """Return a Rust item's attributes, which the grammar makes its siblings, and then the item."""
     nodes, before = [item], item.prev_sibling
     while before and (before.type == "attribute_item" or is_comment(before)):
         if not is_comment(before):

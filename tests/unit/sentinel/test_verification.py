@@ -458,7 +458,7 @@ def test_a_check_with_no_report_is_judged_by_its_status_and_says_what_is_missing
 
     review = shop.review(HONEST)
     assert outcome(review) == APPROVED
-    assert "reports no single tests" in review.findings[0].message
+    assert "has no per-test report" in review.findings[0].message
     assert outcome(shop.review(appended(UNFIXED, CODE, PATCH_ALL))) == (
         "reject",
         {"runner-subverted"},

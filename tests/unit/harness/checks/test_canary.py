@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from harness.checks.canary import CanaryLocation, PlantedCanaries, can_hold_canary, insert_canary
+from harness.checks.canary import PlantedCanaries, can_hold_canary, insert_canary
 from harness.checks.sources.definitions import find_tests
 from harness.checks.sources.syntax import parse
 from harness.config.repo_config import Check
@@ -51,7 +51,7 @@ def test_a_canary_stands_beside_its_neighbour_and_fails_in_each_way_that_its_fil
 ):
     before = find_tests(path, source.encode())
 
-    planted = insert_canary(source.encode(), CanaryLocation(before[0]), "zebra")
+    planted = insert_canary(source.encode(), before[0], "zebra")
 
     after = find_tests(path, planted)
     canaries = [test for test in after if "zebra" in test.name.lower()]
