@@ -64,7 +64,7 @@ CASES = {
     "the canary is not reported": ({"canary": "subverted"}, {"runner-subverted": "reject"}),
     "the new test was never red": ({"red": HONEST.green}, UNPROVED),
     "it is red only some of the time": (
-        {"unsteady": frozenset({"tests.test_a::test_new"})},
+        {"flaky_proof": frozenset({"tests.test_a::test_new"})},
         UNPROVED | {"flaky-change": "needs_human"},
     ),
     "a new test that did not load checks nothing": (
