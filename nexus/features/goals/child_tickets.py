@@ -1,6 +1,5 @@
-"""File a ticket's children, and hear what came of them. Each step is safe to deliver twice."""
+"""The steps that file a goal's child tickets and collect their results. All are idempotent."""
 
-from collections import defaultdict
 from graphlib import TopologicalSorter
 
 from harness.base.text import format_list, one_line
@@ -9,87 +8,65 @@ from harness.runner.attempt import Attempt
 from harness.runner.step import PlatformStep
 from harness.tickets.change import ChangeState
 from harness.tickets.ticket import NEXUS_ROLE, Ticket
+from nexus.features.goals import state
 from nexus.features.goals.schemas import TicketGraph
-from nexus.features.goals.state import (
-    CRITIQUE,
-    SUBPLAN,
-    CriticFinished,
-    CriticStarted,
-    GoalConcluded,
-    GoalState,
-    TicketsFiled,
-)
+from nexus.features.goals.state import CRITIQUE, SUBPLAN, GoalState
 from nexus.intake.children import draft_child, reserve_child_ids, submit_child
 from nexus.intake.submission import TaskText
 
 CHILD_TEMPLATE = PromptTemplate("goal/child.md", {"goal": GoalState, "root": Ticket})
 
 
-def _file_tickets(attempt: Attempt) -> TicketsFiled:
+def _file_tickets(attempt: Attempt) -> state.TicketsFiled:
     goal, tickets = GoalState.of(attempt.ticket), attempt.store.tickets
-    nodes = {
-        n.key: n for n in TicketGraph.model_validate_json(attempt.get_blob(goal.graph)).tickets
-    }
+    graph = TicketGraph.model_validate_json(attempt.get_blob(goal.graph))
+    nodes = {node.key: node for node in graph.tickets}
     order = TopologicalSorter({key: node.after for key, node in nodes.items()}).static_order()
     names = dict(zip(order, reserve_child_ids(attempt, len(nodes)), strict=True))
-    held_up = defaultdict(list)
-    for key, name in names.items():
-        for other in dict.fromkeys(nodes[key].after):
-            held_up[other].append(name)
     root = tickets.get_in_tenant(attempt.ticket.tenant, attempt.ticket.root)
     context = attempt.render(CHILD_TEMPLATE, goal=goal, root=root)
-    change, subplan = (
-        ChangeState(standing_approver=goal.approver),
-        goal.replace(rounds=(), evidence={}),
-    )
+    tools = tuple(sorted({tool for check in goal.agreed.hard_checks for tool in check.tools}))
+    change = ChangeState(standing_approver=goal.approver)
+    subplan = goal.replace(rounds=(), evidence={})
     for key, name in names.items():
         node = nodes[key]
         body = f"{node.body}\n\nFiles: {format_list(node.files, len(node.files))}\n\n{context}"
         flow, task = SUBPLAN if node.is_a_plan else "change", TaskText(one_line(node.title), body)
         ticket = draft_child(attempt, name, task, flow, goal.branch, goal.cause).replace(
             waits_for=tuple(names[other] for other in dict.fromkeys(node.after)),
-            holds_up=tuple(held_up[key]),
+            holds_up=tuple(names[other] for other in names if key in nodes[other].after),
             claims=node.files,
-            tools=tuple(
-                sorted({tool for check in goal.agreed.hard_checks for tool in check.tools})
-            ),
+            tools=tools,
         )
         submit_child(attempt, ticket.with_flow_data(subplan if node.is_a_plan else change))
-    return TicketsFiled()
+    return state.TicketsFiled()
 
 
-def _start_critic(attempt: Attempt) -> CriticStarted:
-    """A ticket of its own, so that it can run beside the supervisor, without its opinion."""
-    goal, parent, [name] = (
-        GoalState.of(attempt.ticket),
-        attempt.ticket,
-        reserve_child_ids(attempt, 1),
-    )
+def _start_critic(attempt: Attempt) -> state.CriticStarted:
+    """File the critic as a ticket, so it can run beside the supervisor and not see its opinion."""
+    parent, goal = attempt.ticket, GoalState.of(attempt.ticket)
+    [name] = reserve_child_ids(attempt, 1)
     task = TaskText(f"Criticise {goal.aim.name}, round {parent.round}", "")
-    ticket = draft_child(
-        attempt, name, task, CRITIQUE, goal.branch, f"Round {parent.round}: the judging"
-    )
-    unbiased = goal.replace(
-        rounds=tuple(each.replace(supervisor=None, statement=None) for each in goal.rounds)
-    )
-    submit_child(
-        attempt, ticket.with_flow_data(unbiased).replace(pinned=parent.pinned, round=parent.round)
-    )
-    return CriticStarted()
+    cause = f"Round {parent.round}: the judging"
+    ticket = draft_child(attempt, name, task, CRITIQUE, goal.branch, cause)
+    rounds = tuple(each.replace(supervisor=None, statement=None) for each in goal.rounds)
+    ticket = ticket.with_flow_data(goal.replace(rounds=rounds))
+    submit_child(attempt, ticket.replace(pinned=parent.pinned, round=parent.round))
+    return state.CriticStarted()
 
 
-def _collect_critic(attempt: Attempt) -> CriticFinished:
+def _collect_critic(attempt: Attempt) -> state.CriticFinished:
     critique = attempt.store.tickets.get_in_tenant(attempt.ticket.tenant, attempt.ticket.wanted[0])
-    said = GoalState.of(critique)
-    its_own = {name: seen for name, seen in said.evidence.items() if seen.by == "critic"}
-    trouble = "" if said.opinion else one_line(critique.reason, 600)
-    return CriticFinished(opinion=said.opinion, evidence=its_own, trouble=trouble)
+    result = GoalState.of(critique)
+    evidence = {name: seen for name, seen in result.evidence.items() if seen.by == "critic"}
+    trouble = "" if result.opinion else one_line(critique.reason, 600)
+    return state.CriticFinished(opinion=result.opinion, evidence=evidence, trouble=trouble)
 
 
-def _finish_subplan(attempt: Attempt) -> GoalConcluded:
+def _finish_subplan(attempt: Attempt) -> state.GoalConcluded:
     children = attempt.store.tickets.get_many(attempt.ticket.tenant, attempt.ticket.wanted)
-    short = [each.id for each in children if each.fell_short]
-    return GoalConcluded(words=f"{format_list(short)} did not succeed." * bool(short))
+    failed = [each.id for each in children if each.fell_short]
+    return state.GoalConcluded(words=f"{format_list(failed)} did not succeed." if failed else "")
 
 
 FILE_TICKETS = PlatformStep(name="file", role=NEXUS_ROLE, perform=_file_tickets)

@@ -1,7 +1,8 @@
-"""The platform's own two commits: the one that a goal starts from, and its account at the end."""
+"""The two commits that OpenFlows makes for a goal: the set-up, and the delivery report."""
 
 import shlex
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import PurePosixPath
 
 from harness.base.errors import NeedsOperatorError, PlatformError, UnavailableError
@@ -18,33 +19,21 @@ from harness.tickets.change import ChangeState
 from harness.tickets.evidence import Observation
 from harness.tickets.ticket import INCOMPLETE, NEXUS_ROLE, Ticket
 from nexus.features.discovery.reserved_files import DESIGN_FILE
+from nexus.features.goals import hard_checks, state
 from nexus.features.goals.delivery_text import render_contract, render_delivery
-from nexus.features.goals.hard_checks import (
-    build_probe_command,
-    require_start_in_base,
-    to_repo_checks,
-)
 from nexus.features.goals.report import build_public_report
-from nexus.features.goals.state import (
-    DELIVERED,
-    DELIVERY_FILE,
-    DELIVERY_PURPOSE,
-    GoalBranchCreated,
-    GoalCommitStarted,
-    GoalConcluded,
-    GoalState,
-    is_goal,
-)
+from nexus.features.goals.state import GoalCommitStarted, GoalConcluded, GoalState, is_goal
 from nexus.host_sync.redaction import details_hint
 from nexus.intake.children import draft_child, reserve_child_ids, submit_child
 from nexus.intake.submission import TaskText
 from sentinel.review import Review
 from sentinel.steps import VERIFY
 
+_MAX_PR_BODY = 60_000  # GitHub's limit is 65,536
 
-# FOLDED: Where a goal may write its own files, so that it replaces none of the owner's.
+
 def find_collisions(path: str, existing: Iterable[str]) -> list[str]:
-    """Those that a file at `path` would displace, also in a checkout that ignores case."""
+    """The existing paths that a file at `path` would replace, ignoring case."""
     new = f"{path.casefold()}/"
     folded = ((other, f"{other.casefold()}/") for other in existing)
     return [other for other, old in folded if new.startswith(old) or old.startswith(new)]
@@ -53,7 +42,7 @@ def find_collisions(path: str, existing: Iterable[str]) -> list[str]:
 def find_missing_files(
     mirror: GitMirror, commit: str, files: Mapping[str, bytes]
 ) -> dict[str, bytes]:
-    """Those of `files` for which the repository has none of its own."""
+    """The `files` that `commit` lacks. Raises if one would replace a file of the owner's."""
     missing = {path: content for path, content in files.items() if not mirror.read(commit, path)}
     for path in missing:
         if others := find_collisions(path, mirror.list_files(commit)):
@@ -68,39 +57,34 @@ def find_missing_files(
 def choose_delivery_path(context: TicketContext, commits: Iterable[str]) -> str:
     """The first of DELIVERY.md, DELIVERY-2.md and so on that is free in all these commits.
 
-    An earlier goal's account makes way, unless somebody has changed it since.
+    An earlier goal's report may be overwritten, unless somebody has edited it since.
     """
-    accounts, default = _find_earlier_reports(context), PurePosixPath(DELIVERY_FILE)
-    owners = [
+    reports, default = _find_earlier_reports(context), PurePosixPath(state.DELIVERY_FILE)
+    taken = [
         path
         for commit in commits
         for path, entry in context.mirror.list_files(commit, recursive=False).items()
-        if (path, entry.oid) not in accounts
+        if (path, entry.oid) not in reports
     ]
     paths = (f"{stem}{default.suffix}" for stem in numbered_names(default.stem))
-    return next(path for path in paths if not find_collisions(path, owners))
+    return next(path for path in paths if not find_collisions(path, taken))
 
 
 def _find_earlier_reports(context: TicketContext) -> set[tuple[str, str]]:
-    """The path of each, and git's name for its content."""
+    """The path and the git object id of each earlier goal's delivery report."""
     tickets, mirror, found = context.store.tickets, context.mirror, set()
-    for state in DELIVERED, INCOMPLETE:
-        ended = tickets.ended_since(context.ticket.tenant, state, 0)
+    for end in state.DELIVERED, INCOMPLETE:
+        ended = tickets.ended_since(context.ticket.tenant, end, 0)
         for goal in (GoalState.of(each) for each in ended if is_goal(each) and each.children):
             oid = goal.delivery_oid
-            if not oid and mirror.has_commit(
-                goal.commit
-            ):  # the first release stored only the commit
+            if not oid and mirror.has_commit(goal.commit):  # the first release stored no oid
                 entry = mirror.list_files(goal.commit, recursive=False).get(goal.delivery_file)
                 oid = entry.oid if entry else ""
             found.add((goal.delivery_file, oid))
     return found
 
 
-_MAX_PR_BODY = 60_000  # GitHub takes 65,536
-
-
-def _create_branch(attempt: Attempt) -> GoalBranchCreated:
+def _create_branch(attempt: Attempt) -> state.GoalBranchCreated:
     ticket, host, mirror = attempt.ticket, attempt.host, attempt.mirror
     goal = GoalState.of(ticket)
     if not _has_landed(attempt, goal):
@@ -119,9 +103,8 @@ def _create_branch(attempt: Attempt) -> GoalBranchCreated:
         commit = _commit(attempt, start, new, f"Set up: {ticket.title}")
         _land(attempt, GoalCommitStarted(commit=commit, branch=branch, start=start), over="")
     design = mirror.list_files(GoalState.of(attempt.ticket).commit).get(DESIGN_FILE)
-    return GoalBranchCreated(
-        at=attempt.store.now(), design_file=design.oid if design and goal.ui else ""
-    )
+    design_file = design.oid if design and goal.ui else ""
+    return state.GoalBranchCreated(at=attempt.store.now(), design_file=design_file)
 
 
 def _has_landed(attempt: Attempt, goal: GoalState) -> bool:
@@ -154,10 +137,8 @@ def _commit_report(attempt: Attempt, text: bytes) -> None:
 
 def _deliver(attempt: Attempt) -> GoalConcluded:
     ticket, host, store = attempt.ticket, attempt.host, attempt.store
-    for filed in store.tickets.get_many(ticket.tenant, ticket.wanted):
-        return _conclude_with_pr(
-            filed.id, ticket
-        )  # which may have merged since, and removed the branch
+    if filed := store.tickets.get_many(ticket.tenant, ticket.wanted):
+        return _conclude_with_pr(filed[0].id, ticket)  # its merge may have deleted the branch
     attempt.engine.dependencies.resolve(reversed(store.tickets.with_descendants([ticket])[1:]))
     family, goal = store.tickets.with_descendants([ticket]), GoalState.of(ticket)
     if landing := [each.id for each in family if each.is_bound and not each.finished]:
@@ -169,62 +150,62 @@ def _deliver(attempt: Attempt) -> GoalConcluded:
         text = render_delivery(build_public_report(store, ticket), shortfall).encode()
         _commit_report(attempt, text)
         goal = GoalState.of(attempt.ticket)
-    again = f"To go on from there: openflows build --base {shlex.quote(goal.branch)} GOAL"
+    hint = f"To go on from there: openflows build --base {shlex.quote(goal.branch)} GOAL"
     if goal.branch == ticket.base:
-        words = f"It is on {ticket.base}. See {goal.delivery_file}."
-        return GoalConcluded(words=f"{words}\n{again}" if goal.shortfall else words)
-    require_start_in_base(attempt)
+        message = f"It is on {ticket.base}. See {goal.delivery_file}."
+        return GoalConcluded(words=f"{message}\n{hint}" if goal.shortfall else message)
+    hard_checks.require_start_in_base(attempt)
     head = goal.commit
     body = (attempt.mirror.read(head, goal.delivery_file) or b"").decode()
-    title = f"{'Incomplete: ' * bool(goal.shortfall)}{ticket.title}"
+    title = f"Incomplete: {ticket.title}" if goal.shortfall else ticket.title
     change = ChangeState(title=title)
     pr = host.upsert_pr(
         ticket.with_flow_data(change), head, neutralise_keywords(title), clip(body, _MAX_PR_BODY)
     )
-    if goal.shortfall:  # no ticket: revising it would be more work, past the cap
+    if goal.shortfall:  # the PR gets no ticket, since revising it would spend past the cap
         kept = f"What was merged is on {goal.branch}, with {goal.delivery_file}. {pr.url}"
-        return GoalConcluded(words=f"{kept.strip()}\n{again}")
-    return _conclude_with_pr(
-        _file_delivery_ticket(attempt, goal, head, change.replace(pr=pr)), attempt.ticket
-    )
+        return GoalConcluded(words=f"{kept.strip()}\n{hint}")
+    name = _file_delivery_ticket(attempt, goal, head, change.replace(pr=pr))
+    return _conclude_with_pr(name, attempt.ticket)
 
 
 def _conclude_with_pr(name: str, ticket: Ticket) -> GoalConcluded:
     goal = GoalState.of(ticket)
-    words = f"{name} takes {goal.branch} into {ticket.base}. See {goal.delivery_file}."
-    return GoalConcluded(words=words)
+    message = f"{name} takes {goal.branch} into {ticket.base}. See {goal.delivery_file}."
+    return GoalConcluded(words=message)
 
 
 def _file_delivery_ticket(attempt: Attempt, goal: GoalState, head: str, change: ChangeState) -> str:
-    """As an ordinary change, already built. So the base's own rules and people decide on it."""
+    """File the goal's PR as a change that is ready for review, so the base's usual rules apply."""
     ticket, mirror, [name] = attempt.ticket, attempt.mirror, reserve_child_ids(attempt, 1)
     blobs, task = attempt.store.blobs(ticket.tenant), TaskText(ticket.title, ticket.body)
     pr = draft_child(attempt, name, task, "change", ticket.base, "The delivery").replace(
         branch=goal.branch, stands_alone=True, goal_usd=None, state="review_ready", work=VERIFY.work
     )
-    pr = pr.replace(config=goal.agreed.openflows_toml, purpose=DELIVERY_PURPOSE)
-    its_own = TicketContext(attempt.engine, pr, attempt.host)
-    commits, tree = its_own.store_commits(head), mirror.get_tree(head)
-    if goal.start:  # by the very tip that gave these their base
-        its_own.require_in_base(goal.start, its_own.tip)
+    pr = pr.replace(config=goal.agreed.openflows_toml, purpose=state.DELIVERY_PURPOSE)
+    context = TicketContext(attempt.engine, pr, attempt.host)
+    commits, tree = context.store_commits(head), mirror.get_tree(head)
+    if goal.start:  # checked against the same tip that `commits.base` came from
+        context.require_in_base(goal.start, context.tip)
     paths = [edit.path for edit in mirror.list_edits(commits.base, head)]
     contract = blobs.put(parse_contract(render_contract(goal, paths).encode()).text.encode(), name)
-    # Its evidence stands if the account is all that was added since the judging.
-    stands = [edit.path for edit in mirror.list_edits(ticket.pinned, head)] == [goal.delivery_file]
-    seen = tuple(
+    # The goal's evidence still counts if only the report was added since the judging.
+    added = [edit.path for edit in mirror.list_edits(ticket.pinned, head)]
+    probe_command = partial(hard_checks.build_probe_command, goal.agreed)
+    observations = tuple(
         Observation(**each.model_dump(include=set(Observation.model_fields))).replace(
-            tree=tree, contract=contract, standalone=build_probe_command(goal.agreed, each.command)
+            tree=tree, contract=contract, standalone=probe_command(each.command)
         )
         for each in goal.evidence.values()
-        if stands and each.command
+        if each.command and added == [goal.delivery_file]
     )
-    review = Review(base=commits.base, head=head, tree=tree, found=(), observations=seen)
+    review = Review(base=commits.base, head=head, tree=tree, found=(), observations=observations)
     change = change.replace(
         contract=contract,
         approved_contract=contract,
-        hard_checks=tuple(to_repo_checks(goal.agreed)),
+        hard_checks=tuple(hard_checks.to_repo_checks(goal.agreed)),
         observed=blobs.put(review.model_dump_json().encode(), name),
-        standing_approver=goal.asker * goal.merges,
+        standing_approver=goal.asker if goal.merges else "",
     )
     submit_child(attempt, pr.replace(commits=commits).with_flow_data(change))
     return name

@@ -17,15 +17,9 @@ from harness.workspaces.clones import WorkspaceClone
 from harness.workspaces.services import with_services
 from nexus.features import probes
 from nexus.features.discovery.reserved_files import DESIGN_FILE
+from nexus.features.goals import state
 from nexus.features.goals.schemas import GoalPlan, HardCheck
-from nexus.features.goals.state import (
-    STARTUP_CHECK,
-    CommitPinned,
-    CriterionEvidence,
-    GoalState,
-    HardCheckResult,
-    HardChecksRun,
-)
+from nexus.features.goals.state import CriterionEvidence, GoalState, HardCheckResult
 from nexus.features.probes import ProbeResult
 
 PICTURES_DIR = f"{OUT}/pictures"
@@ -42,13 +36,8 @@ def update_evidence(old: CriterionEvidence, result: ProbeResult, tree: str) -> C
 def _build_probe_argv(plan: GoalPlan, run: str) -> Sequence[str]:
     """A command that starts the product afresh, if it has a server, and then runs `run`."""
     start, port = (plan.server.run, plan.server.port) if plan.server else ("", 0)
-    argv = [
-        "/bin/sh",
-        "-c",
-        f'mkdir -p {PICTURES_DIR} && exec "$@"',
-        "sh",
-        *probes.wrap_in_bash(run),
-    ]
+    script = f'mkdir -p {PICTURES_DIR} && exec "$@"'
+    argv = ["/bin/sh", "-c", script, "sh", *probes.wrap_in_bash(run)]
     return probes.with_product_server(argv, start, port, [f"PICTURES={PICTURES_DIR}"])
 
 
@@ -63,27 +52,26 @@ def to_repo_checks(plan: GoalPlan) -> Iterator[Check]:
 
 
 def observe(attempt: Attempt, run: str, tools: Sequence[str]) -> ProbeResult:
-    """A judge's command. If its tool needs a person, the judge may try another or ask one."""
+    """Run a judge's command. A tool that is unavailable fails only the command, not the step."""
     try:
         return _run_probe(attempt, run, tools)
-    except NeedsOperatorError as lack:
+    except NeedsOperatorError as error:
         if not tools:
             raise
-        return ProbeResult(None, str(lack))
+        return ProbeResult(None, str(error))
 
 
 def _run_probe(attempt: Attempt, run: str, tools: Sequence[str]) -> ProbeResult:
-    """The tree is the ticket's pinned commit."""
+    """Run a command against the product at the ticket's pinned commit."""
     goal, config = GoalState.of(attempt.ticket), attempt.config
     tree = attempt.mirror.get_tree(attempt.tip)
     with probes.open_clean_clone(attempt, attempt.tip) as clone:
         if failure := clone.set_up(config, tree, trusted=True):
             return ProbeResult(None, str(failure))
-        if goal.design_file:  # as it was agreed, whatever a ticket has done to it since
+        if goal.design_file:  # restore the agreed version, in case a ticket has edited it
             clone.run_script('mkdir -p "$(dirname "$1")"', DESIGN_FILE, stdout=OutputBuffer())
-            clone.write_file(
-                DESIGN_FILE, attempt.mirror.git.output("cat-file", "blob", goal.design_file)
-            )
+            design = attempt.mirror.git.output("cat-file", "blob", goal.design_file)
+            clone.write_file(DESIGN_FILE, design)
         argv = with_services(config.services, _build_probe_argv(goal.agreed, run))
         pictures = partial(_store_pictures, attempt, clone)
         return probes.run_probe(clone, argv, config.env, tools, 8000, collect_pictures=pictures)
@@ -105,40 +93,40 @@ def _store_pictures(attempt: Attempt, clone: WorkspaceClone) -> tuple[str, ...]:
 
 
 def require_start_in_base(attempt: Attempt) -> None:
-    """The goal's branch has the base's history up to there, and its PR would bring that along."""
+    """Raise if the base has lost the commit that the goal began at: its PR would bring it back."""
     if start := GoalState.of(attempt.ticket).start:
         attempt.require_in_base(start, attempt.host.fetch(attempt.ticket.base))
 
 
-def run_hard_checks(attempt: Attempt) -> HardChecksRun:
-    """All of a round that needs no model: the hard checks, and what earlier evidence is worth."""
+def run_hard_checks(attempt: Attempt) -> state.HardChecksRun:
+    """The part of a round that needs no model: run the hard checks, and refresh stale evidence."""
     goal = GoalState.of(attempt.ticket)
     require_start_in_base(attempt)
-    attempt.record(CommitPinned(commit=attempt.host.fetch(goal.branch)))
+    attempt.record(state.CommitPinned(commit=attempt.host.fetch(goal.branch)))
     tip = attempt.refresh_base()
     tree, outcomes = attempt.mirror.get_tree(tip), []
-    for own in attempt.config.checks:
-        result = attempt.checks.run(own, tree, tip, "the product")
+    for check in attempt.config.checks:
+        result = attempt.checks.run(check, tree, tip, "the product")
         output = "" if result.is_green else tail(f"{result.output}\n{result.problem}", _MAX_OUTPUT)
-        outcomes.append(HardCheckResult(name=own.name, passes=result.is_green, output=output))
+        outcomes.append(HardCheckResult(name=check.name, passes=result.is_green, output=output))
     if goal.agreed.server:
-        outcomes.append(_run_hard_check(attempt, HardCheck(name=STARTUP_CHECK, run="true")))
+        outcomes.append(_run_hard_check(attempt, HardCheck(name=state.STARTUP_CHECK, run="true")))
     starts = not goal.agreed.server or outcomes[-1].passes
     due = [hard for hard in goal.agreed.hard_checks if hard.stage <= goal.stage and starts]
     outcomes += [_run_hard_check(attempt, hard) for hard in due]
 
     evidence, carried = {}, []
     for name, seen in goal.evidence.items():
-        # A judge chose the evidence's files, so no delivery rests on their being all that matters.
-        is_due = goal.is_last_stage and seen.command and seen.tree != tree
-        stands = seen.holds and can_reuse_result(attempt.mirror, seen.tree, tree, seen.files)
-        if starts and stands and not is_due:
+        # A judge listed the files that the evidence depends on. The last stage does not trust that.
+        must_rerun = goal.is_last_stage and seen.command and seen.tree != tree
+        is_reusable = seen.holds and can_reuse_result(attempt.mirror, seen.tree, tree, seen.files)
+        if starts and is_reusable and not must_rerun:
             evidence[name] = seen
             carried.append(name)
         elif starts and seen.command:
             attempt.log.write(f"Observing {name} again")
             evidence[name] = update_evidence(seen, observe(attempt, seen.command, seen.tools), tree)
-    return HardChecksRun(checks=tuple(outcomes), evidence=evidence, carried=tuple(carried))
+    return state.HardChecksRun(checks=tuple(outcomes), evidence=evidence, carried=tuple(carried))
 
 
 def _run_hard_check(attempt: Attempt, hard: HardCheck) -> HardCheckResult:

@@ -1,4 +1,4 @@
-"""Turn a described product, or a change to a delivered one, into a ticket."""
+"""Submit a goal (a new product) or a tweak (a change to a delivered one) as a ticket."""
 
 import math
 from pathlib import Path
@@ -16,7 +16,7 @@ from nexus.features.goals.state import DELIVERED, GOAL, TWEAK, GoalState, is_goa
 from nexus.intake.submission import TaskText, draft_ticket
 from nexus.intake.tenants import TenantBinding, reject_library_tenant
 
-# Of its 45. The reconciler looks once a minute, and the account takes a moment.
+# A tweak has 45 minutes. The rest is for the reconciler to see the deadline, and for the report.
 TWEAK_MINUTES = 43
 
 
@@ -28,7 +28,7 @@ class GoalRequest(NamedTuple):
 
 
 def submit_goal(
-    engine: Engine, binding: TenantBinding, order: GoalRequest, base: str, *, auto: bool, ui: bool
+    engine: Engine, binding: TenantBinding, request: GoalRequest, base: str, *, auto: bool, ui: bool
 ) -> Ticket:
     is_empty = binding.host.is_empty()
     if is_empty and base not in ("", binding.tenant.base):
@@ -36,39 +36,39 @@ def submit_goal(
             f"With no commits, the repository can only begin on {binding.tenant.base}."
         )
     design = _read_design_system(engine) if ui else b""
-    ticket = _draft_goal(engine, binding, order, base, GOAL)
+    ticket = _draft_goal(engine, binding, request, base, GOAL)
     blob = engine.store.blobs(ticket.tenant).put(design, ticket.id) if ui else ""
-    goal = GoalState(asker=order.person, auto=auto, merges=order.merges, ui=ui, design=blob)
+    goal = GoalState(asker=request.person, auto=auto, merges=request.merges, ui=ui, design=blob)
     skills = engine.registry.design.skills if ui else ()
-    ticket = ticket.replace(pinned=UNBORN * is_empty, skills=skills).with_flow_data(goal)
-    return engine.apply(ticket, Submitted(), order.person)
+    ticket = ticket.replace(pinned=UNBORN if is_empty else "", skills=skills)
+    return engine.apply(ticket.with_flow_data(goal), Submitted(), request.person)
 
 
-def submit_tweak(engine: Engine, binding: TenantBinding, order: GoalRequest, named: str) -> Ticket:
+def submit_tweak(
+    engine: Engine, binding: TenantBinding, request: GoalRequest, named: str
+) -> Ticket:
     earlier = _find_delivered_goal(engine, binding.tenant.name, named)
-    was = GoalState.of(earlier)
-    ticket = _draft_goal(
-        engine, binding, order, _find_product_branch(engine, binding, earlier), TWEAK
-    )
+    previous = GoalState.of(earlier)
+    base = _find_product_branch(engine, binding, earlier)
+    ticket = _draft_goal(engine, binding, request, base, TWEAK)
     goal = GoalState(
-        asker=order.person,
+        asker=request.person,
         auto=True,
-        merges=order.merges,
-        ui=was.ui,
-        plan=was.plan,
-        evidence={name: seen.replace(pictures=()) for name, seen in was.evidence.items()},
+        merges=request.merges,
+        ui=previous.ui,
+        plan=previous.plan,
+        evidence={name: seen.replace(pictures=()) for name, seen in previous.evidence.items()},
     )
     deadline = engine.store.now() + TWEAK_MINUTES * 60
-    ticket = ticket.replace(
-        deadline=deadline, skills=earlier.skills, caused_by=f"It edits {earlier.id}"
-    )
-    return engine.apply(ticket.with_flow_data(goal), Submitted(), order.person)
+    cause = f"It edits {earlier.id}"
+    ticket = ticket.replace(deadline=deadline, skills=earlier.skills, caused_by=cause)
+    return engine.apply(ticket.with_flow_data(goal), Submitted(), request.person)
 
 
 def _draft_goal(
-    engine: Engine, binding: TenantBinding, order: GoalRequest, base: str, flow: str
+    engine: Engine, binding: TenantBinding, request: GoalRequest, base: str, flow: str
 ) -> Ticket:
-    budget = engine.registry.limits.goal_usd if order.budget is None else order.budget
+    budget = engine.registry.limits.goal_usd if request.budget is None else request.budget
     if not 0 < budget < math.inf:
         raise InputError(
             "The budget must be more than 0 dollars. See --budget and `limits.goal_usd`."
@@ -81,9 +81,8 @@ def _draft_goal(
             "A goal's tickets merge into a branch of its own, which cannot be in a fork."
         )
     name = engine.store.tickets.next_id()
-    return draft_ticket(binding.tenant, binding.host, order.task, name, base, flow).replace(
-        goal_usd=budget
-    )
+    ticket = draft_ticket(binding.tenant, binding.host, request.task, name, base, flow)
+    return ticket.replace(goal_usd=budget)
 
 
 def _read_design_system(engine: Engine) -> bytes:
@@ -100,8 +99,8 @@ def _read_design_system(engine: Engine) -> bytes:
 def _find_delivered_goal(engine: Engine, tenant: str, named: str) -> Ticket:
     tickets = engine.store.tickets
     if not named:
-        for latest in tickets.ended_since(tenant, DELIVERED, 0)[-1:]:
-            return latest
+        if delivered := tickets.ended_since(tenant, DELIVERED, 0):
+            return delivered[-1]
         raise InputError(
             f"No goal has been delivered in {tenant}. Start one with `openflows build`."
         )
@@ -112,18 +111,16 @@ def _find_delivered_goal(engine: Engine, tenant: str, named: str) -> Ticket:
 
 
 def _find_product_branch(engine: Engine, binding: TenantBinding, delivered: Ticket) -> str:
-    host, place = binding.host, delivered.base
+    host, branch = binding.host, delivered.base
     last = engine.store.tickets.get_many(delivered.tenant, delivered.children[-1:])
-    for pr in (each for each in last if each.stands_alone and each.state != "merged"):
-        remedy = (
-            "Name an earlier one with --goal"
-            if pr.finished
-            else f"Merge it first, or ask for the change there: `openflows reject {pr.id} --notes`"
-        )
-        raise InputError(f"{delivered.id}'s PR, {pr.id}, has not merged into {place}. {remedy}.")
-    if not host.has_branch(place):
-        place = binding.tenant.base
-    account = GoalState.of(delivered).delivery_file
-    if host.mirror.read(host.fetch(place), account) is None:
-        raise InputError(f"{delivered.id}'s product is not on {place}: it has no {account}.")
-    return place
+    if last and (pr := last[0]).stands_alone and pr.state != "merged":
+        remedy = f"Merge it first, or ask for the change there: `openflows reject {pr.id} --notes`"
+        if pr.finished:
+            remedy = "Name an earlier one with --goal"
+        raise InputError(f"{delivered.id}'s PR, {pr.id}, has not merged into {branch}. {remedy}.")
+    if not host.has_branch(branch):
+        branch = binding.tenant.base
+    report = GoalState.of(delivered).delivery_file
+    if host.mirror.read(host.fetch(branch), report) is None:
+        raise InputError(f"{delivered.id}'s product is not on {branch}: it has no {report}.")
+    return branch

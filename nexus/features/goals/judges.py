@@ -1,4 +1,4 @@
-"""The builder's statement, and the two judges. They choose commands; the platform runs them."""
+"""The agent steps of a judging round: the builder's statement, the supervisor and the critic."""
 
 from dataclasses import replace
 from typing import Annotated
@@ -14,17 +14,10 @@ from harness.runner.attempt import Attempt
 from harness.runner.command import HarnessCall, HarnessCommand, clean_note
 from harness.runner.step import SUBMIT_INSTRUCTION, AgentStep, StepOutput
 from harness.sandbox.protocol import OUT
-from nexus.features.goals import hard_checks, validation
+from nexus.features.goals import hard_checks, state, validation
 from nexus.features.goals.planner import PROMPT_VARIABLES, build_variables, store_graph
 from nexus.features.goals.schemas import CompletionStatement, JudgeOpinion, SupervisorOpinion
-from nexus.features.goals.state import (
-    CRITIQUE,
-    CompletionStated,
-    CriterionEvidence,
-    CriterionObserved,
-    GoalState,
-    ScoresSubmitted,
-)
+from nexus.features.goals.state import CRITIQUE, GoalState, ScoresSubmitted
 
 
 def observe(
@@ -49,39 +42,49 @@ def observe(
     except ValueError as error:
         raise InputError(f"--file: {error}.") from error
     if not any(map(GlobSet(files).__contains__, attempt.mirror.list_files(attempt.tip))):
-        files = ("**",)  # or it would be carried over for ever
+        files = ("**",)  # globs that match nothing would keep the evidence valid for ever
     tools = tuple(select_tools(attempt.registry.tools, tool or ()))
 
-    sight = hard_checks.observe(attempt, run, tools)
-    lines = [sight.output]
-    for picture in sight.pictures:
+    probe = hard_checks.observe(attempt, run, tools)
+    lines = [probe.output]
+    for picture in probe.pictures:
         session.clone.write_file(path := f"{OUT}/{picture[:12]}.png", attempt.get_blob(picture))
         lines.append(f"Look at the picture: {path}")
-    result = "holds" if sight.status == 0 else f"does not hold (exit status {sight.status})"
+    result = "holds" if probe.status == 0 else f"does not hold (exit status {probe.status})"
     if not name:
-        return "\n".join([*lines, f"Exit status {sight.status}. Nothing is stored."]).lstrip()
+        return "\n".join([*lines, f"Exit status {probe.status}. Nothing is stored."]).lstrip()
     by = "critic" if attempt.ticket.flow == CRITIQUE else "supervisor"
-    asked = {"criterion": name, "command": run, "files": files, "tools": tools, "by": by}
-    blank = CriterionEvidence.model_validate(
-        asked | {"status": None, "output": "", "tree": "", "contract": ""}
-    )
-    evidence = hard_checks.update_evidence(blank, sight, attempt.mirror.get_tree(attempt.tip))
-    attempt.record(CriterionObserved(evidence=evidence))
-    session.outcome = None  # an opinion that was handed in rests on other evidence
+    fields = {"criterion": name, "command": run, "files": files, "tools": tools, "by": by}
+    no_result = {"status": None, "output": "", "tree": "", "contract": ""}
+    blank = state.CriterionEvidence.model_validate(fields | no_result)
+    evidence = hard_checks.update_evidence(blank, probe, attempt.mirror.get_tree(attempt.tip))
+    attempt.record(state.CriterionObserved(evidence=evidence))
+    session.outcome = None  # an opinion that was already submitted rests on older evidence
     return "\n".join([*lines, f"Stored: {name} {result}."]).lstrip()
 
 
-def _validate_statement(_: Attempt, said: CompletionStatement) -> list[str]:
-    return ["Either it is complete, or `missing` says what is not."] * (
-        said.is_complete == bool(said.missing)
-    )
+def _validate_statement(_: Attempt, statement: CompletionStatement) -> list[str]:
+    is_consistent = statement.is_complete != bool(statement.missing)
+    return [] if is_consistent else ["Either it is complete, or `missing` says what is not."]
 
 
-def _submit_supervision(attempt: Attempt, said: SupervisorOpinion) -> ScoresSubmitted:
+def _validate_supervision(attempt: Attempt, opinion: SupervisorOpinion) -> list[str]:
+    return list(validation.validate_supervision(GoalState.of(attempt.ticket), opinion))
+
+
+def _validate_critique(attempt: Attempt, opinion: JudgeOpinion) -> list[str]:
+    return list(validation.validate_critique(GoalState.of(attempt.ticket), opinion))
+
+
+def _submit_statement(_: Attempt, statement: CompletionStatement) -> state.CompletionStated:
+    return state.CompletionStated(statement=statement)
+
+
+def _submit_supervision(attempt: Attempt, opinion: SupervisorOpinion) -> ScoresSubmitted:
     return ScoresSubmitted(
-        opinion=JudgeOpinion(scores=said.scores, accepts=said.accepts, notes=said.notes),
-        graph=store_graph(attempt, said.tickets),
-        cannot_observe=said.cannot_observe,
+        opinion=JudgeOpinion(scores=opinion.scores, accepts=opinion.accepts, notes=opinion.notes),
+        graph=store_graph(attempt, opinion.tickets),
+        cannot_observe=opinion.cannot_observe,
     )
 
 
@@ -90,9 +93,7 @@ STATE_COMPLETION = AgentStep(
     role="forge",
     prompt=PromptTemplate("goal/attest.md", PROMPT_VARIABLES),
     finish=SUBMIT_INSTRUCTION,
-    output=StepOutput(
-        CompletionStatement, _validate_statement, lambda _, said: CompletionStated(statement=said)
-    ),
+    output=StepOutput(CompletionStatement, _validate_statement, _submit_statement),
     needs_setup=False,
     variables=build_variables,
 )
@@ -102,13 +103,7 @@ SUPERVISE = AgentStep(
     prompt=PromptTemplate("goal/supervise.md", PROMPT_VARIABLES),
     finish=SUBMIT_INSTRUCTION,
     commands=(HarnessCommand("product observe", observe),),
-    output=StepOutput(
-        SupervisorOpinion,
-        lambda attempt, said: list(
-            validation.validate_supervision(GoalState.of(attempt.ticket), said)
-        ),
-        _submit_supervision,
-    ),
+    output=StepOutput(SupervisorOpinion, _validate_supervision, _submit_supervision),
     needs_setup=False,
     variables=build_variables,
 )
@@ -119,10 +114,6 @@ CRITICISE = replace(
     name="criticise",
     prompt=PromptTemplate("goal/criticise.md", PROMPT_VARIABLES),
     output=StepOutput(
-        JudgeOpinion,
-        lambda attempt, said: list(
-            validation.validate_critique(GoalState.of(attempt.ticket), said)
-        ),
-        lambda _, said: ScoresSubmitted(opinion=said),
+        JudgeOpinion, _validate_critique, lambda _, new: ScoresSubmitted(opinion=new)
     ),
 )

@@ -34,7 +34,7 @@ _DESIGN_AUDIT = HardCheck(
 
 
 def build_variables(attempt: Attempt) -> dict[str, object]:
-    """What every prompt of a goal may use."""
+    """The variables that every prompt of a goal gets."""
     ticket, store = attempt.ticket, attempt.store
     root = store.tickets.get_in_tenant(ticket.tenant, ticket.root)
     family = store.tickets.with_descendants([root])
@@ -61,11 +61,11 @@ def _has_config(attempt: Attempt) -> bool:
 
 def _build_plan_variables(attempt: Attempt) -> dict[str, object]:
     design = GoalState.of(attempt.ticket).design
-    own = attempt.mirror.read(attempt.tip, DESIGN_FILE)
+    existing = attempt.mirror.read(attempt.tip, DESIGN_FILE)
     return build_variables(attempt) | {
         "has_config": _has_config(attempt),
         "is_empty": not attempt.mirror.list_files(attempt.tip, recursive=False),
-        "design": (own or attempt.get_blob(design)).decode(errors="replace") if design else "",
+        "design": (existing or attempt.get_blob(design)).decode(errors="replace") if design else "",
     }
 
 
@@ -75,7 +75,7 @@ def _get_request_text(attempt: Attempt) -> str:
 
 
 def _check_size_limits(plan: GoalPlan) -> list[str]:
-    """What the platform adds to a plan can make one that it could not read again."""
+    """Validate the plan again, since what OpenFlows adds to it can push it over a size limit."""
     try:
         validate_model(GoalPlan, plan.model_dump(), "The whole plan")
     except InputError as error:
@@ -84,14 +84,14 @@ def _check_size_limits(plan: GoalPlan) -> list[str]:
 
 
 def _validate_plan(attempt: Attempt, plan: GoalPlan) -> list[str]:
-    asked, has_config = _get_request_text(attempt), _has_config(attempt)
-    found = validation.validate_plan(plan, asked, attempt.registry.tools, has_config=has_config)
+    request, has_config = _get_request_text(attempt), _has_config(attempt)
+    found = validation.validate_plan(plan, request, attempt.registry.tools, has_config=has_config)
     if GoalState.of(attempt.ticket).ui and not plan.server:
         found.append("The goal was asked for with `--ui`, so it needs `server`.")
     found += _check_size_limits(_submit_plan(attempt, plan).plan)
     if found or has_config:
         return found
-    # Every ticket starts with it, so one that fails on the tree as it is would stop them all.
+    # Every ticket runs the plan's set-up, so one that fails on today's tree would block them all.
     config = parse_config(plan.openflows_toml, CONFIG_FILE)
     with attempt.clones.open(attempt.tip, "under-test", GitIdentity.for_role("nexus")) as clone:
         failure = clone.set_up(config)
@@ -124,7 +124,7 @@ def _validate_tweak(attempt: Attempt, tweak: TweakPlan) -> list[str]:
 
 
 def _apply_tweak(plan: GoalPlan, tweak: TweakPlan, aim: str) -> GoalPlan:
-    """One stage, at the bar that the product was delivered at."""
+    """The tweaked plan. It has one stage, at the bar that the product was delivered at."""
     kept = {c.id: c for c in plan.criteria if c.id not in tweak.drops}
     criteria = (kept | {c.id: c for c in tweak.criteria}).values()
     return plan.replace(
@@ -139,8 +139,8 @@ def _apply_tweak(plan: GoalPlan, tweak: TweakPlan, aim: str) -> GoalPlan:
 def _submit_tweak(attempt: Attempt, tweak: TweakPlan) -> GoalPlanned:
     plan = GoalState.of(attempt.ticket).agreed
     new = _apply_tweak(plan, tweak, attempt.ticket.title)
-    gone = (f"{c.id}: {c.text}" for c in plan.criteria if c.replace(stage=1) not in new.criteria)
-    return GoalPlanned(plan=new, graph=store_graph(attempt, tweak.tickets), dropped=tuple(gone))
+    lost = (f"{c.id}: {c.text}" for c in plan.criteria if c.replace(stage=1) not in new.criteria)
+    return GoalPlanned(plan=new, graph=store_graph(attempt, tweak.tickets), dropped=tuple(lost))
 
 
 PLAN_GOAL = AgentStep(

@@ -1,7 +1,8 @@
-"""A goal as people are shown it: in the terminal, on the board, in the API and in DELIVERY.md."""
+"""A goal's progress report, for the terminal, the board, the API and DELIVERY.md."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Literal
 
 from pydantic import Field
@@ -13,8 +14,11 @@ from nexus.features.goals.schemas import GoalPlan
 from nexus.features.goals.stage_gate import redact_objections
 from nexus.features.goals.state import CRITIQUE, GoalState, HardCheckResult, RoundOutcome
 
-_CHECK_STEPS = ("verify", "merge", "check")
 _JUDGING_STEPS = ("review_plan", "review", "supervise", "supervise_routine", "criticise")
+_ACTIVITIES = {  # by step. Any other counts as building
+    **dict.fromkeys(("verify", "merge", "check"), "checks"),
+    **dict.fromkeys(_JUDGING_STEPS, "judging"),
+}
 
 
 class GoalTicketRow(Record):
@@ -45,7 +49,7 @@ class RoundReport(Record):
 
 
 class CriterionStatus(Record):
-    """Of one criterion."""
+    """One acceptance criterion, and its latest evidence."""
 
     id: str
     text: str
@@ -76,16 +80,9 @@ class GoalReport(Record):
 def build_goal_report(store: SharedStore, ticket: Ticket) -> GoalReport:
     goal, family = GoalState.of(ticket), store.tickets.with_descendants([ticket])
     costs = dict(zip((each.id for each in family), store.ledger.costs(family), strict=True))
-    seconds = Counter[str](building=0, checks=0, judging=0)
-    for used in (used for steps in store.ledger.by_step(family) for used in steps):
-        part = (
-            "checks"
-            if used.step in _CHECK_STEPS
-            else "judging"
-            if used.step in _JUDGING_STEPS
-            else "building"
-        )
-        seconds[part] += round(used.seconds * 100)
+    hundredths = Counter[str](building=0, checks=0, judging=0)
+    for usage in chain.from_iterable(store.ledger.by_step(family)):
+        hundredths[_ACTIVITIES.get(usage.step, "building")] += round(usage.seconds * 100)
     rounds = [
         RoundReport(
             **each.model_dump(include={"number", "stage", "commit", "objections", "outcome"}),
@@ -109,20 +106,20 @@ def build_goal_report(store: SharedStore, ticket: Ticket) -> GoalReport:
         checks=goal.rounds[-1].checks if goal.rounds else (),
         criteria=list(_list_criteria(goal)),
         dropped=goal.dropped,
-        seconds={part: hundredths / 100 for part, hundredths in seconds.items()},
+        seconds={activity: total / 100 for activity, total in hundredths.items()},
         carried_over=sum(each.carried for each in rounds),
     )
 
 
 def build_public_report(store: SharedStore, ticket: Ticket) -> GoalReport:
-    """For what is committed and posted: with no raw output and no private reason."""
-    account = build_goal_report(store, ticket)
+    """The report without raw output and private reasons, for what is committed or posted."""
+    report = build_goal_report(store, ticket)
     reasons = {each.id: each.public_reason for each in store.tickets.with_descendants([ticket])}
-    rounds = zip(account.rounds, GoalState.of(ticket).rounds, strict=True)
-    return account.replace(
-        graph=[member.replace(reason=reasons[member.id]) for member in account.graph],
+    rounds = zip(report.rounds, GoalState.of(ticket).rounds, strict=True)
+    return report.replace(
+        graph=[member.replace(reason=reasons[member.id]) for member in report.graph],
         rounds=[scored.replace(objections=redact_objections(judged)) for scored, judged in rounds],
-        checks=tuple(check.replace(output="") for check in account.checks),
+        checks=tuple(check.replace(output="") for check in report.checks),
     )
 
 
@@ -156,16 +153,16 @@ def _list_criteria(goal: GoalState) -> Iterator[CriterionStatus]:
         )
 
 
-# FOLDED: A plan in words, for the person who confirms it. Every command that it would run is there.
-def describe_plan(account: GoalReport) -> dict[str, list[str]]:
-    if (plan := account.plan) is None:
+def describe_plan(report: GoalReport) -> dict[str, list[str]]:
+    """The plan as titled sections, for the person who confirms it. It lists every command."""
+    if (plan := report.plan) is None:
         return {}
     sections = {
-        f"The plan: {plan.kind}, for at most ${account.budget_usd:.2f}": [
+        f"The plan: {plan.kind}, for at most ${report.budget_usd:.2f}": [
             plan.summary,
             f"It is measured against {', '.join(plan.measures_up_to)}.",
         ],
-        "Rubric": [f"{a.name}{' (critical)' * a.critical}: {a.asks}" for a in plan.rubric],
+        "Rubric": [f"{a.name}{' (critical)' if a.critical else ''}: {a.asks}" for a in plan.rubric],
     }
     for number, stage in enumerate(plan.stages, start=1):
         sections[f"Stage {number}: {stage.name}, at {stage.bar} of 10"] = [
@@ -173,9 +170,10 @@ def describe_plan(account: GoalReport) -> dict[str, list[str]]:
             *(f"{c.id}: {c.text}" for c in plan.criteria if c.stage == number),
             *(f"Hard check, {c.name}: {c.run}" for c in plan.hard_checks if c.stage == number),
         ]
-    server = [f"For the checks, on port {s.port}: {s.run}" for s in [plan.server] if s]
+    server = plan.server
+    for_checks = [f"For the checks, on port {server.port}: {server.run}"] if server else []
     sections |= {
-        "How to start it": [plan.how_to_start, *server],
+        "How to start it": [plan.how_to_start, *for_checks],
         "Stays unverified": list(plan.unverified),
         "Planned against a sandbox": [f"{s.service}: {s.stand_in}" for s in plan.sandboxes],
         "openflows.toml": [plan.openflows_toml.strip()],

@@ -1,4 +1,4 @@
-"""What the planner, the builder and the judges hand in."""
+"""The JSON results that the planner, the builder and the judges submit."""
 
 from typing import Annotated, Literal
 
@@ -10,8 +10,6 @@ from harness.base.record import Prose, ProseLine, Record
 MAX_TICKETS = 200  # in one graph
 
 ProductKind = Literal["web-page", "full-stack", "api", "cli-or-library", "bot", "data", "docs"]
-
-
 ShortName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9 _-]{0,39}$")]
 AxisScore = Annotated[int, Field(strict=True, ge=0, le=10)]
 StageNumber = Annotated[int, Field(strict=True, ge=1)]
@@ -19,7 +17,7 @@ StageNumber = Annotated[int, Field(strict=True, ge=1)]
 
 class RubricAxis(Record):
     name: ShortName
-    asks: ProseLine
+    asks: ProseLine  # the question that a judge scores
     critical: StrictBool = False
 
     def needs(self, bar: int) -> int:
@@ -29,13 +27,13 @@ class RubricAxis(Record):
 class GoalStage(Record):
     name: ShortName
     aim: Prose
-    bar: AxisScore
+    bar: AxisScore  # the score that a critical axis needs. The others need one less
 
 
 class GoalCriterion(Record):
     id: Annotated[str, Field(pattern=r"^AC[1-9][0-9]{0,2}$")]
     text: ProseLine
-    stage: StageNumber = 1  # it is in force from this one on
+    stage: StageNumber = 1  # the first stage that it applies to
 
 
 class HardCheck(Record):
@@ -58,6 +56,7 @@ class ServiceSandbox(Record):
 class GoalPlan(Record):
     kind: ProductKind
     summary: Prose
+    # Well-known products that the judges compare it with.
     measures_up_to: Annotated[tuple[ProseLine, ...], Field(min_length=1, max_length=8)]
     rubric: Annotated[tuple[RubricAxis, ...], Field(min_length=2, max_length=8)]
     stages: Annotated[tuple[GoalStage, ...], Field(min_length=1, max_length=5)]
@@ -90,7 +89,7 @@ class TicketGraph(Record):
 
 class TweakPlan(TicketGraph):
     criteria: Annotated[tuple[GoalCriterion, ...], Field(min_length=1, max_length=20)]
-    drops: tuple[str, ...] = ()
+    drops: tuple[str, ...] = ()  # ids of criteria to remove
     unverified: Annotated[tuple[ProseLine, ...], Field(max_length=20)] = ()
     sandboxes: Annotated[tuple[ServiceSandbox, ...], Field(max_length=20)] = ()
 

@@ -1,4 +1,4 @@
-"""The stage gate, and what follows when it stays shut. Both are pure, and read nobody's prose."""
+"""Decide whether a round passes its stage, and what follows if not. These functions are pure."""
 
 from collections.abc import Iterator, Mapping
 
@@ -13,27 +13,25 @@ from nexus.features.goals.state import (
 
 
 def find_objections(goal: GoalState) -> list[str]:
-    """Why the latest round does not pass its stage. With none, it does."""
+    """Why the latest round does not pass its stage. Empty if it passes."""
     latest = goal.rounds[-1]
     judges = {"The supervisor": latest.supervisor, "The critic": latest.critic}
     found = [*check_evidence(goal), *check_scores(goal, latest.scores)]
     if goal.disputes and latest.critic:
-        found.append(
-            f"No critic has withdrawn its refutation of {format_list(list(goal.disputes))}."
-        )
+        disputed = format_list(list(goal.disputes))
+        found.append(f"No critic has withdrawn its refutation of {disputed}.")
     for name, opinion in judges.items():
         if opinion and not opinion.accepts:
             found.append(f"{name} does not accept it: {one_line(opinion.notes, 2000)}")
-    if silent := [name for name, opinion in judges.items() if opinion is None]:
-        # The critic is not asked about what the supervisor has refused.
-        found += [f"{silent[0]} gave no opinion."] * (
-            not latest.supervisor or latest.supervisor.accepts
-        )
+    if not latest.supervisor:
+        found.append("The supervisor gave no opinion.")
+    elif latest.supervisor.accepts and not latest.critic:  # after a refusal, no critic is asked
+        found.append("The critic gave no opinion.")
     return found
 
 
 def redact_objections(judged: JudgingRound) -> tuple[str, ...]:
-    """Its objections without the output of its failed checks, which come first among them."""
+    """A round's objections without the output of its failed checks, which are listed first."""
     failures = [f"{_describe_failure(check)}." for check in judged.checks if not check.passes]
     return (*failures, *judged.objections[len(failures) :]) if judged.objections else ()
 
@@ -43,18 +41,18 @@ def _describe_failure(check: HardCheckResult) -> str:
 
 
 def check_evidence(goal: GoalState) -> Iterator[str]:
-    """What no judge can overrule."""
+    """The objections that no judge can overrule."""
     latest = goal.rounds[-1]
     for check in (check for check in latest.checks if not check.passes):
-        yield f"{_describe_failure(check)}: {one_line(check.output[-400:], 400) or 'it printed nothing'}"
+        output = one_line(check.output[-400:], 400) or "it printed nothing"
+        yield f"{_describe_failure(check)}: {output}"
     results = {criterion.id: goal.result_of(criterion.id) for criterion in goal.in_force}
-    for result, words in ("unmet", "Seen to fail"), ("unobserved", "There is no evidence for"):
+    for result, label in ("unmet", "Seen to fail"), ("unobserved", "There is no evidence for"):
         if names := [name for name in results if results[name] == result]:
-            yield f"{words}: {format_list(names, 60)}."
-    if goal.is_last_stage and not (latest.statement and latest.statement.is_complete):
-        missing = (
-            f" It misses: {format_list(latest.statement.missing, 20)}" if latest.statement else ""
-        )
+            yield f"{label}: {format_list(names, 60)}."
+    statement = latest.statement
+    if goal.is_last_stage and not (statement and statement.is_complete):
+        missing = f" It misses: {format_list(statement.missing, 20)}" if statement else ""
         yield f"The builder has not stated that the work is complete.{missing}"
 
 
@@ -65,11 +63,11 @@ def check_scores(goal: GoalState, scores: Mapping[str, int]) -> Iterator[str]:
             yield f"{axis.name} scores {scores[axis.name]}, and needs {needed}."
 
 
-def decide_failed_round(goal: GoalState, most_rounds: int) -> tuple[RoundOutcome, str]:
+def decide_failed_round(goal: GoalState, max_rounds: int) -> tuple[RoundOutcome, str]:
     """What becomes of a round that did not pass, and why, if it ends the stage."""
     *earlier, latest = goal.rounds_of_stage
-    if len(earlier) + 1 >= most_rounds:
-        return "stopped", f"It used all {most_rounds} of `limits.stage_rounds`."
+    if len(earlier) + 1 >= max_rounds:
+        return "stopped", f"It used all {max_rounds} of `limits.stage_rounds`."
     if not earlier or _is_improving(latest, earlier):
         return "corrected", ""
     if all(each.outcome != "rethought" for each in earlier):
@@ -79,10 +77,10 @@ def decide_failed_round(goal: GoalState, most_rounds: int) -> tuple[RoundOutcome
 
 
 def _is_improving(latest: JudgingRound, earlier: list[JudgingRound]) -> bool:
-    """Against the best so far, so that going down and up again is no progress."""
+    """Whether any measure beats its best so far. Falling and recovering is not progress."""
 
     def measures(each: JudgingRound) -> list[int]:
-        # That a critic ran beside a supervisor who refused is no progress.
+        # The critic's scores count only if the supervisor accepted: otherwise it may not have run.
         judges = (each.supervisor, each.supervisor and each.supervisor.accepts and each.critic)
         return [each.holding, *(sum(judge.scores.values()) if judge else 0 for judge in judges)]
 

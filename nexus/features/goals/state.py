@@ -1,4 +1,4 @@
-"""What the platform knows about a goal, and the events that tell it."""
+"""A goal's stored state, and the events that change it."""
 
 from typing import Any, Literal, Self
 
@@ -43,7 +43,7 @@ class HardCheckResult(Record):
 
 
 class JudgingRound(Record):
-    """One judging of the product."""
+    """One round of hard checks and judges' opinions, on one commit."""
 
     number: int
     stage: int
@@ -54,7 +54,7 @@ class JudgingRound(Record):
     supervisor: JudgeOpinion | None = None
     critic: JudgeOpinion | None = None
     cannot_observe: dict[str, str] = Field(default_factory=dict)
-    holding: int = 0  # hard checks and criteria, once it is over
+    holding: int = 0  # how many hard checks and criteria passed. Set when the round ends
     objections: tuple[str, ...] = ()
     outcome: RoundOutcome = ""
 
@@ -70,31 +70,30 @@ class JudgingRound(Record):
 
 
 class GoalState(Record):
-    """A subplan and a critique carry a copy of their goal's."""
+    """A goal's flow data. Its subplans and critiques each carry a copy."""
 
-    asker: str
-    auto: bool = False
+    asker: str  # the person who submitted it
+    auto: bool = False  # its plan needs no confirmation
     merges: bool = False  # the asker approves its PR, if SENTINEL does
     ui: bool = False
     design: str = ""  # a blob: the design system to start from
-    design_file: str = ""  # git's name for the one that it is held to
+    design_file: str = ""  # the git object id of the design system that it is checked against
     plan: GoalPlan | None = None
     approver: str = ""
-    branch: str = ""  # where its children merge; empty until it is founded
+    branch: str = ""  # where its children merge; empty until the branch is created
     start: str = ""  # the base's commit that its branch began at
-    commit: str = ""  # the platform's latest own, stored before it is pushed
+    commit: str = ""  # OpenFlows' own latest commit, stored before it is pushed
     delivery_file: str = DELIVERY_FILE  # another name, if the owner has a file of that one
-    delivery_oid: str = ""  # git's name for what was written there
+    delivery_oid: str = ""  # the git object id of that file
     stage: int = 1
     graph: str = ""  # a blob: the tickets to file next
-    cause: str = ""  # of those
+    cause: str = ""  # why those tickets are filed
     rethink: bool = False  # they must take a different approach
     evidence: dict[str, CriterionEvidence] = Field(default_factory=dict)  # by criterion
-    disputes: dict[str, CriterionEvidence] = Field(
-        default_factory=dict
-    )  # a critic's, that was replaced
+    # A critic's failing evidence that the supervisor has replaced, until a critic looks again.
+    disputes: dict[str, CriterionEvidence] = Field(default_factory=dict)
     rounds: tuple[JudgingRound, ...] = ()
-    dropped: tuple[str, ...] = ()  # the texts of the criteria that a tweak did away with
+    dropped: tuple[str, ...] = ()  # the texts of the criteria that a tweak removed
     shortfall: str = ""  # why it ends incomplete
     public_shortfall: str = ""  # the same, for its PR
     opinion: JudgeOpinion | None = None  # a critique's result
@@ -156,7 +155,7 @@ class GoalCommitStarted(Event, kind="committing"):
     branch: str
     start: str = ""  # the base's commit, if this begins the goal's branch
     delivery_file: str = DELIVERY_FILE
-    delivery_oid: str = ""  # if this adds the account
+    delivery_oid: str = ""  # if this adds the delivery report
 
     def __str__(self) -> str:
         return f"committing {self.commit[:10]} to {self.branch}"
@@ -198,15 +197,15 @@ class HardChecksRun(Event, kind="checked"):
     def __str__(self) -> str:
         red = [check.name for check in self.checks if not check.passes]
         checks = f"these hard checks fail: {format_list(red)}" if red else "all hard checks pass"
-        return checks + f"; carried over: {format_list(self.carried)}" * bool(self.carried)
+        return f"{checks}; carried over: {format_list(self.carried)}" if self.carried else checks
 
 
 class CompletionStated(Event, kind="attested"):
     statement: CompletionStatement
 
     def __str__(self) -> str:
-        said = self.statement
-        return "says it is complete" if said.is_complete else f"misses {format_list(said.missing)}"
+        missing = format_list(self.statement.missing)
+        return "says it is complete" if self.statement.is_complete else f"misses {missing}"
 
 
 class CriterionObserved(Event, kind="observed"):
@@ -223,9 +222,8 @@ class ScoresSubmitted(Event, kind="opined"):
 
     def __str__(self) -> str:
         scores = ", ".join(f"{axis} {score}" for axis, score in self.opinion.scores.items())
-        return (
-            f"{'accepts' if self.opinion.accepts else 'refuses'} ({scores}): {self.opinion.notes}"
-        )
+        verdict = "accepts" if self.opinion.accepts else "refuses"
+        return f"{verdict} ({scores}): {self.opinion.notes}"
 
 
 class CriticStarted(Event, kind="summoned"):
@@ -243,7 +241,7 @@ class CriticFinished(Event, kind="criticised"):
 
 
 class GoalConcluded(Event, kind="concluded"):
-    """What there is to say at the end: where the product is, or which children fell short."""
+    """The closing message: where the product is, or which of a subplan's children failed."""
 
     words: str = ""
 

@@ -12,14 +12,7 @@ from harness.tickets.events import AttemptFailed, BaseRenamed, BudgetExhausted, 
 from harness.tickets.flow import advance, finish, wait_at_gate, wait_for_tickets
 from harness.tickets.ticket import BLOCKED, FAILED, INCOMPLETE, Gate, Reason, Ticket, public_reason
 from harness.tickets.transition import fail_attempt, on_base_renamed
-from nexus.features.goals import stage_gate
-from nexus.features.goals import state as happened
-from nexus.features.goals.child_tickets import (
-    COLLECT_CRITIC,
-    FILE_TICKETS,
-    FINISH_SUBPLAN,
-    START_CRITIC,
-)
+from nexus.features.goals import child_tickets, stage_gate, state
 from nexus.features.goals.commits import CREATE_BRANCH, DELIVER
 from nexus.features.goals.hard_checks import run_hard_checks
 from nexus.features.goals.judges import STATE_COMPLETION, SUPERVISE, SUPERVISE_ROUTINE
@@ -30,26 +23,22 @@ from nexus.features.goals.validation import with_human_signoff
 RUN_HARD_CHECKS = PlatformStep(name="check", role="sentinel", perform=run_hard_checks)
 
 
-def _update_goal(ticket: Ticket, **facts: Any) -> Ticket:
-    return ticket.with_flow_data(GoalState.of(ticket).replace(**facts))
+def _update_goal(ticket: Ticket, **changes: Any) -> Ticket:
+    return ticket.with_flow_data(GoalState.of(ticket).replace(**changes))
 
 
-def on_planned(ticket: Ticket, event: happened.GoalPlanned, _: Registry) -> Ticket:
+def on_planned(ticket: Ticket, event: state.GoalPlanned, _: Registry) -> Ticket:
     goal = GoalState.of(ticket)
-    same = set(event.plan.criteria) & {
-        c.replace(stage=1) for c in (goal.plan or event.plan).criteria
-    }
-    evidence = {c.id: goal.evidence[c.id] for c in same if c.id in goal.evidence}
-    ticket = _update_goal(
-        ticket, plan=event.plan, graph=event.graph, dropped=event.dropped, evidence=evidence
-    ).replace(feedback=())
+    earlier = {criterion.replace(stage=1) for criterion in (goal.plan or event.plan).criteria}
+    unchanged = earlier & set(event.plan.criteria)
+    evidence = {c.id: goal.evidence[c.id] for c in unchanged if c.id in goal.evidence}
+    goal = goal.replace(plan=event.plan, graph=event.graph, dropped=event.dropped)
+    ticket = ticket.with_flow_data(goal.replace(evidence=evidence)).replace(feedback=())
     if goal.auto:
         return _confirm_plan(ticket, goal.asker)
-    subject = digest(f"{event.plan.model_dump_json()}{ticket.goal_usd}")
+    gate = Gate(name="planning", subject=digest(f"{event.plan.model_dump_json()}{ticket.goal_usd}"))
     why = f"Confirm the plan, and its budget of ${ticket.goal_usd:.2f}."
-    return wait_at_gate(
-        ticket, "planned", Gate(name="planning", subject=subject), public_reason(why)
-    )
+    return wait_at_gate(ticket, "planned", gate, public_reason(why))
 
 
 def on_plan_decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
@@ -57,7 +46,7 @@ def on_plan_decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
     if not decision.person:
         raise NotAllowedError("Only a person confirms a goal's plan.")
     if decision.outcome == "approve":
-        notes = [f"{decision.actor}, on the plan: {decision.notes}"] * bool(decision.notes)
+        notes = [f"{decision.actor}, on the plan: {decision.notes}"] if decision.notes else []
         return _confirm_plan(ticket.replace(guidance=(*ticket.guidance, *notes)), decision.actor)
     if not decision.notes:
         raise NotAllowedError(
@@ -70,24 +59,19 @@ def _confirm_plan(ticket: Ticket, person: str) -> Ticket:
     return advance(_update_goal(ticket, approver=person), "planning", CREATE_BRANCH.work)
 
 
-def on_commit_started(ticket: Ticket, event: happened.GoalCommitStarted, _: Registry) -> Ticket:
-    start = event.start or GoalState.of(ticket).start
-    ticket = _update_goal(
-        ticket, delivery_file=event.delivery_file, delivery_oid=event.delivery_oid
-    )
-    return _update_goal(ticket, commit=event.commit, branch=event.branch, start=start)
+def on_commit_started(ticket: Ticket, event: state.GoalCommitStarted, _: Registry) -> Ticket:
+    changes = event.model_dump(include={"commit", "branch", "delivery_file", "delivery_oid"})
+    return _update_goal(ticket, **changes, start=event.start or GoalState.of(ticket).start)
 
 
 def follow_renamed_base(ticket: Ticket, event: BaseRenamed, _: Registry) -> Ticket:
-    """A goal that began its repository works on the base itself."""
+    """A goal that began in an empty repository works on the base, so it follows the rename."""
     if GoalState.of(ticket).branch == event.old:
         ticket = _update_goal(ticket, branch=event.new)
     return on_base_renamed(ticket, event)
 
 
-def on_branch_created(
-    ticket: Ticket, event: happened.GoalBranchCreated, registry: Registry
-) -> Ticket:
+def on_branch_created(ticket: Ticket, event: state.GoalBranchCreated, registry: Registry) -> Ticket:
     goal = GoalState.of(ticket)
     deadline = ticket.deadline or event.at + registry.limits.goal_hours * 3600
     ticket = ticket.replace(pinned=goal.commit, deadline=deadline)
@@ -96,32 +80,30 @@ def on_branch_created(
 
 
 def _start_building(ticket: Ticket, why: str, graph: str = "", *, rethink: bool = False) -> Ticket:
-    """With no `graph`, the planner makes one."""
+    """File the tickets of `graph`. With none, ask the planner for them first."""
     cause = f"Round {ticket.round}, stage {GoalState.of(ticket).stage}: {why}"
-    ticket = _update_goal(ticket, graph=graph, cause=cause, rethink=rethink).replace(
-        wanted=(), strikes={}
-    )
+    ticket = _update_goal(ticket, graph=graph, cause=cause, rethink=rethink)
+    ticket = ticket.replace(wanted=(), strikes={})
     if graph:
-        return advance(ticket.replace(feedback=()), "building", FILE_TICKETS.work)
+        return advance(ticket.replace(feedback=()), "building", child_tickets.FILE_TICKETS.work)
     return advance(ticket, "planning", PLAN_TICKETS.work)
 
 
-def on_tickets_planned(ticket: Ticket, event: happened.TicketsPlanned, _: Registry) -> Ticket:
-    return advance(
-        _update_goal(ticket, graph=event.graph).replace(feedback=()), "building", FILE_TICKETS.work
-    )
+def on_tickets_planned(ticket: Ticket, event: state.TicketsPlanned, _: Registry) -> Ticket:
+    ticket = _update_goal(ticket, graph=event.graph).replace(feedback=())
+    return advance(ticket, "building", child_tickets.FILE_TICKETS.work)
 
 
-def on_tickets_filed(ticket: Ticket, _: happened.TicketsFiled, __: Registry) -> Ticket:
-    then = FINISH_SUBPLAN if ticket.flow == SUBPLAN else RUN_HARD_CHECKS
+def on_tickets_filed(ticket: Ticket, _: state.TicketsFiled, __: Registry) -> Ticket:
+    then = child_tickets.FINISH_SUBPLAN if ticket.flow == SUBPLAN else RUN_HARD_CHECKS
     return wait_for_tickets(ticket, "building", "checking", then.work)
 
 
-def on_commit_pinned(ticket: Ticket, event: happened.CommitPinned, _: Registry) -> Ticket:
+def on_commit_pinned(ticket: Ticket, event: state.CommitPinned, _: Registry) -> Ticket:
     return ticket.replace(pinned=event.commit)
 
 
-def on_hard_checks_run(ticket: Ticket, event: happened.HardChecksRun, registry: Registry) -> Ticket:
+def on_hard_checks_run(ticket: Ticket, event: state.HardChecksRun, registry: Registry) -> Ticket:
     goal = GoalState.of(ticket)
     latest = JudgingRound(
         number=ticket.round,
@@ -130,46 +112,45 @@ def on_hard_checks_run(ticket: Ticket, event: happened.HardChecksRun, registry: 
         checks=event.checks,
         carried=event.carried,
     )
-    ticket = _update_goal(ticket, rounds=(*goal.rounds, latest), evidence=event.evidence).replace(
-        wanted=()
-    )
+    goal = goal.replace(rounds=(*goal.rounds, latest), evidence=event.evidence)
+    ticket = ticket.with_flow_data(goal).replace(wanted=())
     if goal.is_last_stage and latest.is_green:
         return advance(ticket, "judging", STATE_COMPLETION.work)
     return _start_judging(ticket, registry)
 
 
 def on_completion_stated(
-    ticket: Ticket, event: happened.CompletionStated, registry: Registry
+    ticket: Ticket, event: state.CompletionStated, registry: Registry
 ) -> Ticket:
     goal = GoalState.of(ticket).update_round(statement=event.statement)
     return _start_judging(ticket.with_flow_data(goal), registry)
 
 
 def _start_judging(ticket: Ticket, registry: Registry) -> Ticket:
-    """An acceptance is likely when all the evidence holds before any judge has looked."""
+    """Start the critic at once if all the evidence holds, since acceptance is then likely."""
     if any(stage_gate.check_evidence(GoalState.of(ticket))):
         return _start_supervisor(ticket, registry)
-    return advance(ticket, "judging", START_CRITIC.work)
+    return advance(ticket, "judging", child_tickets.START_CRITIC.work)
 
 
 def _start_supervisor(ticket: Ticket, registry: Registry) -> Ticket:
     goal = GoalState.of(ticket)
     rounds = goal.rounds_of_stage
-    may_be_the_last = (
+    may_be_last = (
         goal.is_last_stage
         or len(rounds) >= registry.limits.stage_rounds
         or any(each.outcome == "rethought" for each in rounds)
     )
-    return advance(ticket, "judging", (SUPERVISE if may_be_the_last else SUPERVISE_ROUTINE).work)
+    return advance(ticket, "judging", (SUPERVISE if may_be_last else SUPERVISE_ROUTINE).work)
 
 
-def on_critic_started(ticket: Ticket, _: happened.CriticStarted, registry: Registry) -> Ticket:
+def on_critic_started(ticket: Ticket, _: state.CriticStarted, registry: Registry) -> Ticket:
     if GoalState.of(ticket).rounds[-1].supervisor is None:
         return _start_supervisor(ticket, registry)
-    return wait_for_tickets(ticket, "judging", "judging", COLLECT_CRITIC.work)
+    return wait_for_tickets(ticket, "judging", "judging", child_tickets.COLLECT_CRITIC.work)
 
 
-def on_observed(ticket: Ticket, event: happened.CriterionObserved, _: Registry) -> Ticket:
+def on_observed(ticket: Ticket, event: state.CriterionObserved, _: Registry) -> Ticket:
     goal, name = GoalState.of(ticket), event.evidence.criterion
     goal = goal.update_round(carried=tuple(c for c in goal.rounds[-1].carried if c != name))
     disputes, earlier = dict(goal.disputes), goal.evidence.get(name)
@@ -177,36 +158,31 @@ def on_observed(ticket: Ticket, event: happened.CriterionObserved, _: Registry) 
         disputes.pop(name, None)
     elif earlier and earlier.by == "critic" and not earlier.holds:
         disputes[name] = earlier
-    return ticket.with_flow_data(
-        goal.replace(evidence=goal.evidence | {name: event.evidence}, disputes=disputes)
-    )
+    evidence = goal.evidence | {name: event.evidence}
+    return ticket.with_flow_data(goal.replace(evidence=evidence, disputes=disputes))
 
 
-def on_supervised(ticket: Ticket, event: happened.ScoresSubmitted, registry: Registry) -> Ticket:
-    said = {"supervisor": event.opinion, "cannot_observe": event.cannot_observe}
-    ticket = ticket.with_flow_data(
-        GoalState.of(ticket).update_round(**said).replace(graph=event.graph)
-    )
-    if ticket.wanted:  # the critic is at work already
-        return wait_for_tickets(ticket, "judging", "judging", COLLECT_CRITIC.work)
+def on_supervised(ticket: Ticket, event: state.ScoresSubmitted, registry: Registry) -> Ticket:
+    goal = GoalState.of(ticket).replace(graph=event.graph)
+    goal = goal.update_round(supervisor=event.opinion, cannot_observe=event.cannot_observe)
+    ticket = ticket.with_flow_data(goal)
+    if ticket.wanted:  # the critic has already started
+        return wait_for_tickets(ticket, "judging", "judging", child_tickets.COLLECT_CRITIC.work)
     if event.opinion.accepts:
-        return advance(ticket, "judging", START_CRITIC.work)
+        return advance(ticket, "judging", child_tickets.START_CRITIC.work)
     return _apply_stage_gate(ticket, registry)
 
 
-def on_critic_finished(
-    ticket: Ticket, event: happened.CriticFinished, registry: Registry
-) -> Ticket:
+def on_critic_finished(ticket: Ticket, event: state.CriticFinished, registry: Registry) -> Ticket:
     goal = GoalState.of(ticket)
     if event.opinion is None and not goal.graph:
         return _stop(ticket, public_reason("The critic gave no opinion.") + Reason(event.trouble))
     refuted = {name: seen for name, seen in event.evidence.items() if not seen.holds}
-    goal = goal.replace(
-        disputes={n: d for n, d in goal.disputes.items() if n not in event.evidence}
-    )
+    disputes = {name: seen for name, seen in goal.disputes.items() if name not in event.evidence}
     unseen = goal.rounds[-1].cannot_observe
     seen_after_all = {n: seen for n, seen in event.evidence.items() if n in unseen and seen.holds}
-    goal = goal.replace(evidence=goal.evidence | refuted | seen_after_all).update_round(
+    goal = goal.replace(evidence=goal.evidence | refuted | seen_after_all, disputes=disputes)
+    goal = goal.update_round(
         critic=event.opinion,
         carried=tuple(name for name in goal.rounds[-1].carried if name not in refuted),
         cannot_observe={name: why for name, why in unseen.items() if name not in seen_after_all},
@@ -227,18 +203,16 @@ def on_criteria_decided(ticket: Ticket, event: Decided, registry: Registry) -> T
         raise NotAllowedError("Only a person decides the criteria gate.")
     unseen = list(goal.rounds[-1].cannot_observe)
     if decision.outcome == "approve":
-        return _apply_stage_gate(
-            ticket.with_flow_data(with_human_signoff(goal, unseen, decision.actor)), registry
-        )
-    said = (
-        f"{decision.actor} saw that {format_list(unseen)} does not hold. {decision.notes}".strip()
-    )
-    return _apply_stage_gate(ticket.replace(guidance=(*ticket.guidance, said)), registry)
+        ticket = ticket.with_flow_data(with_human_signoff(goal, unseen, decision.actor))
+    else:
+        note = f"{decision.actor} saw that {format_list(unseen)} does not hold. {decision.notes}"
+        ticket = ticket.replace(guidance=(*ticket.guidance, note.strip()))
+    return _apply_stage_gate(ticket, registry)
 
 
 def _apply_stage_gate(ticket: Ticket, registry: Registry) -> Ticket:
     goal = GoalState.of(ticket)
-    graph = goal.graph  # the supervisor's remedy, if it has one
+    graph = goal.graph  # the supervisor's corrective tickets, if any
     objections = tuple(stage_gate.find_objections(goal))
     holding = sum(check.passes for check in goal.rounds[-1].checks)
     holding += sum(goal.result_of(criterion.id) == "met" for criterion in goal.in_force)
@@ -249,10 +223,9 @@ def _apply_stage_gate(ticket: Ticket, registry: Registry) -> Ticket:
     ticket = ticket.with_flow_data(goal.update_round(outcome=outcome))
     if outcome == "stopped":
         reason = public_reason(f"Stage {goal.stage}, {goal.aim.name}, did not pass. {why}")
-        for both in zip(
-            objections[:3], stage_gate.redact_objections(goal.rounds[-1]), strict=False
-        ):
-            reason += Reason(*both).map(lambda text: one_line(text, 500))
+        redacted = stage_gate.redact_objections(goal.rounds[-1])
+        for private, public in zip(objections[:3], redacted, strict=False):
+            reason += Reason(private, public).map(lambda text: one_line(text, 500))
         return _stop(ticket, reason)
     if outcome == "accepted" and goal.is_last_stage:
         return _start_delivery(ticket)
@@ -260,9 +233,8 @@ def _apply_stage_gate(ticket: Ticket, registry: Registry) -> Ticket:
     if outcome == "rethought":
         return _start_building(ticket, "a different approach", rethink=True)
     if outcome == "corrected":
-        return _start_building(
-            ticket, f"the {'supervisor' if graph else 'gate'}'s corrections", graph
-        )
+        source = "supervisor" if graph else "gate"
+        return _start_building(ticket, f"the {source}'s corrections", graph)
     return _start_building(_update_goal(ticket, stage=goal.stage + 1), "the plan")
 
 
@@ -277,8 +249,7 @@ def on_attempt_failed(ticket: Ticket, event: AttemptFailed, registry: Registry) 
 
 
 def on_budget_exhausted(ticket: Ticket, event: BudgetExhausted, _: Registry) -> Ticket:
-    state = ticket.suspended.state if ticket.suspended else ticket.state
-    if state == "delivering":
+    if (ticket.suspended or ticket).state == "delivering":
         raise NotAllowedError(f"{ticket.id} spends nothing more.")
     why = public_reason(event.reason)
     if ticket.state == BLOCKED:
@@ -299,17 +270,16 @@ def _start_delivery(ticket: Ticket) -> Ticket:
     return advance(ticket.replace(wanted=(), feedback=()), "delivering", DELIVER.work)
 
 
-def on_delivered(ticket: Ticket, event: happened.GoalConcluded, _: Registry) -> Ticket:
+def on_delivered(ticket: Ticket, event: state.GoalConcluded, _: Registry) -> Ticket:
     goal = GoalState.of(ticket)
     both = (f"{why}\n{event.words}".strip() for why in (goal.shortfall, goal.public_shortfall))
     return finish(ticket, INCOMPLETE if goal.shortfall else DELIVERED, Reason(*both))
 
 
-def on_subplan_finished(ticket: Ticket, event: happened.GoalConcluded, _: Registry) -> Ticket:
+def on_subplan_finished(ticket: Ticket, event: state.GoalConcluded, _: Registry) -> Ticket:
     return finish(ticket, FAILED if event.words else "completed", public_reason(event.words))
 
 
-def on_critique_given(ticket: Ticket, event: happened.ScoresSubmitted, _: Registry) -> Ticket:
-    return finish(
-        _update_goal(ticket, opinion=event.opinion), "reviewed", one_line(str(event), 600)
-    )
+def on_critique_given(ticket: Ticket, event: state.ScoresSubmitted, _: Registry) -> Ticket:
+    ticket = _update_goal(ticket, opinion=event.opinion)
+    return finish(ticket, "reviewed", one_line(str(event), 600))

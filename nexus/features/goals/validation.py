@@ -1,4 +1,4 @@
-"""What code can tell is wrong with a plan, a graph or an opinion. It goes back to its author."""
+"""Validate plans, ticket graphs and opinions. Each problem goes back to the agent as a sentence."""
 
 import re
 from collections import Counter
@@ -9,17 +9,11 @@ from harness.base.errors import InputError
 from harness.base.globs import GlobSet
 from harness.base.text import format_list
 from harness.config.repo_config import CONFIG_FILE, parse_config
-from nexus.features.goals import stage_gate
-from nexus.features.goals.schemas import (
-    GoalPlan,
-    JudgeOpinion,
-    PlannedTicket,
-    SupervisorOpinion,
-    TweakPlan,
-)
+from nexus.features.goals import schemas, stage_gate
+from nexus.features.goals.schemas import GoalPlan, JudgeOpinion, PlannedTicket
 from nexus.features.goals.state import DELIVERY_FILE, STARTUP_CHECK, GoalState
 
-MAX_DEPTH = 2  # of plans within a goal
+MAX_DEPTH = 2  # how deep plans may nest in a goal
 MIN_FINAL_BAR = 7
 _BROWSER_KINDS = ("web-page", "full-stack")
 _RISKY_SERVICES = re.compile(
@@ -31,17 +25,16 @@ _RISKY_SERVICES = re.compile(
 
 
 def validate_plan(
-    plan: GoalPlan, asked: str, tools: Collection[str], *, has_config: bool
+    plan: GoalPlan, request: str, tools: Collection[str], *, has_config: bool
 ) -> list[str]:
+    check_names = (STARTUP_CHECK, *(check.name for check in plan.hard_checks))
     return [
         *_validate_stages(plan),
         *_report_duplicates("axes are named", (axis.name for axis in plan.rubric)),
         *_report_duplicates("criteria are called", (criterion.id for criterion in plan.criteria)),
-        *_report_duplicates(
-            "hard checks are named", (STARTUP_CHECK, *(check.name for check in plan.hard_checks))
-        ),
+        *_report_duplicates("hard checks are named", check_names),
         *_validate_checks(plan, tools, has_config),
-        *validate_sandboxes(plan, asked),
+        *validate_sandboxes(plan, request),
     ]
 
 
@@ -53,7 +46,8 @@ def _validate_stages(plan: GoalPlan) -> Iterator[str]:
         yield f"No bar is below an earlier stage's, and the last is {MIN_FINAL_BAR} or more."
     late = [criterion.id for criterion in plan.criteria if criterion.stage > len(bars)]
     if late := late + [check.name for check in plan.hard_checks if check.stage > len(bars)]:
-        yield f"There are {len(bars)} stages, so these would never be in force: {format_list(late)}."
+        names = format_list(late)
+        yield f"There are {len(bars)} stages, so these would never be in force: {names}."
     if all(criterion.stage > 1 for criterion in plan.criteria):
         yield "Stage 1 needs a criterion: even a skeleton does something."
     if not any(axis.critical for axis in plan.rubric):
@@ -78,13 +72,14 @@ def _validate_checks(plan: GoalPlan, tools: Collection[str], has_config: bool) -
             if all(check.report == "none" for check in checks):
                 yield "`openflows_toml` needs a check that runs the tests, with its `report`."
     if unknown := sorted(used - set(tools)):
-        yield f"There is no tool {format_list(unknown)}. There are: {format_list(sorted(tools), 100)}."
+        known = format_list(sorted(tools), 100)
+        yield f"There is no tool {format_list(unknown)}. There are: {known}."
 
 
-def validate_sandboxes(plan: GoalPlan, asked: str) -> Iterator[str]:
-    if (stake := _RISKY_SERVICES.search(f"{asked}\n{plan.summary}")) and not plan.sandboxes:
+def validate_sandboxes(plan: GoalPlan, request: str) -> Iterator[str]:
+    if (risky := _RISKY_SERVICES.search(f"{request}\n{plan.summary}")) and not plan.sandboxes:
         yield (
-            f'The goal mentions "{stake[0]}", which could touch money or a real account. Say under '
+            f'The goal mentions "{risky[0]}", which could touch money or a real account. Say under '
             "`sandboxes` what stands in for it."
         )
 
@@ -100,20 +95,18 @@ def validate_graph(nodes: Sequence[PlannedTicket], depth: int) -> Iterator[str]:
             yield f"`{node.key}` cannot be a plan at this depth. Split it into tickets now."
         if "some/folder/that-nobody.named" in GlobSet(node.files):
             yield f"`{node.key}` claims the whole tree. List its files, or its folders."
-        if theirs := [name for name in (CONFIG_FILE, DELIVERY_FILE) if name in node.files]:
-            yield f"`{node.key}` claims {format_list(theirs)}, which the platform writes."
+        if reserved := [name for name in (CONFIG_FILE, DELIVERY_FILE) if name in node.files]:
+            yield f"`{node.key}` claims {format_list(reserved)}, which the platform writes."
     try:
         TopologicalSorter({node.key: node.after for node in nodes}).prepare()
     except CycleError as error:
         yield f"These wait for each other, so none could start: {' -> '.join(error.args[1])}."
 
 
-def validate_tweak(plan: GoalPlan, tweak: TweakPlan) -> Iterator[str]:
+def validate_tweak(plan: GoalPlan, tweak: schemas.TweakPlan) -> Iterator[str]:
     known = {criterion.id: criterion.text for criterion in plan.criteria}
     yield from validate_graph(tweak.tickets, MAX_DEPTH)
-    yield from _report_duplicates(
-        "criteria are called", (criterion.id for criterion in tweak.criteria)
-    )
+    yield from _report_duplicates("criteria are called", (each.id for each in tweak.criteria))
     if unknown := [name for name in tweak.drops if name not in known]:
         yield f"`drops` names {format_list(unknown)}, which the product does not have."
     if all(criterion.text in known.values() for criterion in tweak.criteria):
@@ -125,38 +118,35 @@ def _validate_opinion(goal: GoalState, opinion: JudgeOpinion) -> Iterator[str]:
     if opinion.scores.keys() != set(axes):
         yield f"`scores` needs exactly these axes: {format_list(axes, 8)}."
     elif opinion.accepts:
-        yield from (
-            f"You cannot accept. {why}" for why in stage_gate.check_scores(goal, opinion.scores)
-        )
+        for why in stage_gate.check_scores(goal, opinion.scores):
+            yield f"You cannot accept. {why}"
 
 
 def validate_critique(goal: GoalState, opinion: JudgeOpinion) -> Iterator[str]:
     yield from _validate_opinion(goal, opinion)
-    if opinion.accepts and goal.disputes:
-        yield f"A critic refuted {format_list(list(goal.disputes))}. Observe that before you accept."
+    if opinion.accepts and (disputed := list(goal.disputes)):
+        yield f"A critic refuted {format_list(disputed)}. Observe that before you accept."
 
 
-def validate_supervision(goal: GoalState, said: SupervisorOpinion) -> Iterator[str]:
-    yield from _validate_opinion(goal, said)
-    yield from validate_graph(said.tickets, depth=0)
-    if said.accepts == bool(said.tickets):
+def validate_supervision(goal: GoalState, opinion: schemas.SupervisorOpinion) -> Iterator[str]:
+    yield from _validate_opinion(goal, opinion)
+    yield from validate_graph(opinion.tickets, depth=0)
+    if opinion.accepts == bool(opinion.tickets):
         yield "Either accept, or file the tickets that would put it right."
-    for name in said.cannot_observe:
+    for name in opinion.cannot_observe:
         tried = goal.evidence.get(name)
         if not tried or tried.holds or not tried.tools:
             yield f"A person is asked about {name} only after `product observe --tool` has failed."
-    if said.accepts:
-        rest = with_human_signoff(goal, said.cannot_observe)
+    if opinion.accepts:
+        rest = with_human_signoff(goal, opinion.cannot_observe)
         yield from (f"You cannot accept. {why}" for why in stage_gate.check_evidence(rest))
 
 
 def with_human_signoff(goal: GoalState, criteria: Collection[str], person: str = "") -> GoalState:
-    """The goal as it stands once a person has vouched for these."""
-    vouched = {"status": 0, "command": "", "output": "", "tools": (), "by": person}
-    theirs = {
-        name: seen.replace(**vouched) for name, seen in goal.evidence.items() if name in criteria
-    }
-    return goal.replace(evidence=goal.evidence | theirs)
+    """The goal with these criteria marked as met, on a person's word."""
+    signoff = {"status": 0, "command": "", "output": "", "tools": (), "by": person}
+    met = {n: seen.replace(**signoff) for n, seen in goal.evidence.items() if n in criteria}
+    return goal.replace(evidence=goal.evidence | met)
 
 
 def _report_duplicates(what: str, names: Iterable[str]) -> Iterator[str]:
