@@ -1,4 +1,4 @@
-"""Work that starts by the clock. Only the latest time that has passed counts, and counts once."""
+"""Start scheduled work and retrospectives. Of missed times only the latest counts, and once."""
 
 import logging
 import re
@@ -34,6 +34,7 @@ _FIELDS = (
     "day of the week (0-7, or SUN-SAT)",
 )
 _CRON_ALIASES = ("@hourly", "@daily", "@weekly", "@monthly", "@yearly")
+_log = logging.getLogger("openflows")
 
 
 class ScheduleView(CronSchedule):
@@ -51,7 +52,7 @@ def list_schedules(store: SharedStore, tenants: Sequence[str]) -> list[ScheduleV
 
 
 def validate_cron(cron: str, zone: str) -> str:
-    """The expression, tidied."""
+    """Return the expression in normal form, or raise if it or the time zone is invalid."""
     if zone not in (zones := available_timezones()):
         hint = did_you_mean(zone[:80].title(), zones) or ", such as Europe/Berlin"
         raise InputError(f"--zone: there is no time zone `{one_line(zone, 70)}`{hint}.")
@@ -64,9 +65,8 @@ def validate_cron(cron: str, zone: str) -> str:
         alone = " ".join(field if other == at else "*" for other in range(len(fields)))
         is_random = any(part.lower().startswith("r") for part in field.split(","))
         if is_random or not croniter.is_valid(alone):
-            raise InputError(
-                f"{place}: field {at + 1}, `{one_line(field, 40)}`, is no {_FIELDS[at]}."
-            )
+            shown = one_line(field, 40)
+            raise InputError(f"{place}: field {at + 1}, `{shown}`, is no {_FIELDS[at]}.")
     try:
         croniter(cron).get_next()
     except CroniterError as error:
@@ -75,65 +75,63 @@ def validate_cron(cron: str, zone: str) -> str:
     return re.sub(r"(?i)\b0*(\w+)-0*\1\b(/\d+)?", r"\1", " ".join(fields))
 
 
-def find_next_time(recurrence: CronSchedule, now: float) -> datetime:
-    return _make_croniter(recurrence, now).get_next(datetime)
+def find_next_time(schedule: CronSchedule, now: float) -> datetime:
+    return _make_croniter(schedule, now).get_next(datetime)
 
 
-def find_due_key(store: SharedStore, tenant: str, recurrence: CronSchedule, now: float) -> str:
-    """The origin of what should have started by now, if it has not."""
-    latest = _make_croniter(recurrence, now).get_prev(datetime)
-    if latest.timestamp() <= recurrence.since:
+def find_due_key(store: SharedStore, tenant: str, schedule: CronSchedule, now: float) -> str:
+    """The idempotency key of the run that is due. Empty if it has been started or skipped."""
+    latest = _make_croniter(schedule, now).get_prev(datetime)
+    if latest.timestamp() <= schedule.since:
         return ""
     # By the wall clock, so that the hour which comes twice in autumn starts its work once.
-    origin = f"schedule:{recurrence.name}:{latest:%Y-%m-%dT%H:%M}"
-    outcome = store.idempotency_keys(tenant).get(origin)
-    return "" if outcome == SKIPPED or (outcome and store.tickets.exists(outcome)) else origin
+    key = f"schedule:{schedule.name}:{latest:%Y-%m-%dT%H:%M}"
+    outcome = store.idempotency_keys(tenant).get(key)
+    return "" if outcome == SKIPPED or (outcome and store.tickets.exists(outcome)) else key
 
 
-def start_scheduled(engine: Engine, tenant: Tenant, recurrence: CronSchedule, origin: str) -> None:
-    """Unless its last ticket is still open, so that work which is stuck does not pile up."""
-    store, cause = engine.store, f"The schedule {recurrence.name}"
-    origins, actor = store.idempotency_keys(tenant.name), f"schedule {recurrence.name}"
-    purpose = TicketPurpose(kind="schedule", name=recurrence.name)
+def start_scheduled(engine: Engine, tenant: Tenant, schedule: CronSchedule, key: str) -> None:
+    """Start a schedule's work. Skip it if the last ticket is still open, so none pile up."""
+    store, cause = engine.store, f"The schedule {schedule.name}"
+    keys, actor = store.idempotency_keys(tenant.name), f"schedule {schedule.name}"
+    purpose = TicketPurpose(kind="schedule", name=schedule.name)
     if any(ticket.purpose == purpose for ticket in store.tickets.open(tenant.name)):
-        origins.set_once(origin, SKIPPED)
+        keys.set_once(key, SKIPPED)
         return
-    if recurrence.starts == "retrospective":
+    if schedule.starts == "retrospective":
         filed = triggers.start_retrospective(engine, tenant, cause, store.now(), purpose=purpose)
-        origins.set_once(origin, filed or SKIPPED)
+        keys.set_once(key, filed or SKIPPED)
         return
 
     def make(name: str) -> Ticket:
-        if recurrence.starts == "bench":
-            suite = find_suite(store, engine.settings, recurrence.subject)
+        if schedule.starts == "bench":
+            suite = find_suite(store, engine.settings, schedule.subject)
             ticket = draft_run(store, tenant.name, suite, name)
         else:
             host = open_host(engine.settings, tenant)
-            ticket = draft_ticket(tenant, host, parse_task(recurrence.subject), name)
+            ticket = draft_ticket(tenant, host, parse_task(schedule.subject), name)
         return ticket.replace(caused_by=cause, purpose=purpose)
 
-    submit_once(engine, tenant.name, origin, make, actor)
+    submit_once(engine, tenant.name, key, make, actor)
 
 
-def _make_croniter(recurrence: CronSchedule, now: float) -> croniter:
-    return croniter(recurrence.cron, datetime.fromtimestamp(now, ZoneInfo(recurrence.zone)))
-
-
-_log = logging.getLogger("openflows")
+def _make_croniter(schedule: CronSchedule, now: float) -> croniter:
+    return croniter(schedule.cron, datetime.fromtimestamp(now, ZoneInfo(schedule.zone)))
 
 
 def collect_due_tasks(engine: Engine) -> dict[str, ProcessTarget]:
+    """A task for each tenant with work due. Filing may call a code host, so the leader forks it."""
     store, due = engine.store, dict[str, ProcessTarget]()
     now = store.now()
     for tenant in store.tenants.all():
         tasks: list[Callable[[], object]] = []
         try:
-            for recurrence in store.schedules(tenant.name).all():
-                if origin := find_due_key(store, tenant.name, recurrence, now):
-                    tasks.append(partial(start_scheduled, engine, tenant, recurrence, origin))
+            for schedule in store.schedules(tenant.name).all():
+                if key := find_due_key(store, tenant.name, schedule, now):
+                    tasks.append(partial(start_scheduled, engine, tenant, schedule, key))
             if why := triggers.find_trigger(engine, tenant.name, now):
                 tasks.append(partial(triggers.start_retrospective, engine, tenant, why, now))
-        except (ValidationError, OpenFlowsError) as error:  # one tenant's trouble stays its own
+        except (ValidationError, OpenFlowsError) as error:  # it must not stop the other tenants
             _log.warning(f"Cannot tell what is due for {tenant.name}: {error}")
         if tasks:
             due[f"upkeep {tenant.name}"] = partial(_run_tasks, tenant.name, tasks)

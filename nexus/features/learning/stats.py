@@ -1,4 +1,4 @@
-"""How finished changes fared, by role, model, tenant and size."""
+"""Statistics on finished changes, by role, model, tenant and size."""
 
 import re
 from collections import defaultdict
@@ -15,7 +15,12 @@ from harness.tickets.change import ChangeState
 from harness.tickets.ticket import Ticket
 from nexus.features.goals.state import DELIVERY_PURPOSE
 
-# FOLDED: What a base branch's history says was reverted, in the words that git and the code hosts use.
+Dimension = Literal["role", "model", "tenant", "size"]
+DIMENSIONS: tuple[Dimension, ...] = ("role", "model", "tenant", "size")
+AgentCosts = dict[tuple[str, str], float]  # by role and model
+_SIZES = {"small": 50, "medium": 300}  # lines added and removed
+_SIZE_ORDER = ("small", "medium", "large", "unbuilt")
+_BATCH_SIZE = 500
 _SHORT_SHA = 7
 _REVERTED_COMMIT = re.compile(r"(?im)^\s*(?:this )?reverts? (?:commit )?([0-9a-f]{7,64})\b")
 _REVERTED_PULL = re.compile(r"(?im)^\s*reverts? (?:[\w.-]+/[\w.-]+)?#(\d{1,12})\b")
@@ -23,34 +28,29 @@ _REVERT_TITLE = re.compile(r'(?m)^Revert "(?!Revert ").* \(#(\d{1,12})\)"')
 
 
 class RevertIndex(NamedTuple):
+    """The commits and PRs that a branch's commit messages say were reverted."""
+
     commits: dict[str, set[str]]  # by their first few digits
     pulls: set[int]
 
     @classmethod
     def from_branch(cls, host: CodeHost, branch: str) -> Self:
-        words = ("log", "--no-show-signature", "--format=%B", "-i", "--grep=revert")
-        said = host.mirror.git(*words, host.fetch(branch), "--")
+        args = ("log", "--no-show-signature", "--format=%B", "-i", "--grep=revert")
+        messages = host.mirror.git(*args, host.fetch(branch), "--")
         commits: dict[str, set[str]] = {}
-        for commit in map(str.lower, _REVERTED_COMMIT.findall(said)):
+        for commit in map(str.lower, _REVERTED_COMMIT.findall(messages)):
             commits.setdefault(commit[:_SHORT_SHA], set()).add(commit)
-        pulls = {*_REVERTED_PULL.findall(said), *_REVERT_TITLE.findall(said)} if host.api else ()
-        return cls(commits, set(map(int, pulls)))
+        pulls = {*_REVERTED_PULL.findall(messages), *_REVERT_TITLE.findall(messages)}
+        return cls(commits, set(map(int, pulls)) if host.api else set())
 
     def has_reverted(self, ticket: Ticket, change: ChangeState) -> bool:
-        own = (change.landing, ticket.commits.head)
-        is_named = any(c.startswith(tuple(self.commits.get(c[:_SHORT_SHA], ()))) for c in own)
+        commits = (change.landing, ticket.commits.head)
+        is_named = any(c.startswith(tuple(self.commits.get(c[:_SHORT_SHA], ()))) for c in commits)
         return is_named or (change.pr is not None and change.pr.number in self.pulls)
 
 
-Dimension = Literal["role", "model", "tenant", "size"]
-DIMENSIONS: tuple[Dimension, ...] = ("role", "model", "tenant", "size")
-_SIZES = {"small": 50, "medium": 300}  # lines added and removed
-_SIZE_ORDER = ("small", "medium", "large", "unbuilt")
-_BATCH_SIZE = 500
-
-
 class StatsRow(Record):
-    """A dimension that is null is not told apart."""
+    """The figures of one group. A null dimension is one that was not grouped by."""
 
     role: str | None = None
     model: str | None = None
@@ -72,7 +72,7 @@ class StatsRow(Record):
 class TicketOutcome(NamedTuple):
     tenant: str
     size: str
-    costs: Mapping[tuple[str, str], float]  # by role and model
+    costs: AgentCosts
     merged: bool
     first_verdict: str | None
     approved: bool
@@ -88,46 +88,43 @@ def load_outcomes(
     names = store.tickets.finished_between(tenant, since, store.now())
     found, deliveries = [], {}
     for start in range(0, len(names), _BATCH_SIZE):
-        some = store.tickets.get_many(tenant, names[start : start + _BATCH_SIZE])
-        some = [ticket for ticket in some if ticket.flow == "change" and not ticket.trial]
-        for ticket, steps in zip(some, store.ledger.by_step(some), strict=True):
+        batch = store.tickets.get_many(tenant, names[start : start + _BATCH_SIZE])
+        batch = [ticket for ticket in batch if ticket.flow == "change" and not ticket.trial]
+        for ticket, steps in zip(batch, store.ledger.by_step(batch), strict=True):
             change = ChangeState.of(ticket)
-            fate = _outcome_of(ticket, change, _costs_by_agent(steps, roles), reverts)
+            outcome = _outcome_of(ticket, change, _costs_by_agent(steps, roles), reverts)
             if ticket.purpose == DELIVERY_PURPOSE:
-                deliveries[ticket.root] = fate
+                deliveries[ticket.root] = outcome
             elif not change.is_paperwork:
-                found.append((ticket.root, fate))
-    return [_as_delivered(fate, deliveries.get(root)) for root, fate in found]
+                found.append((ticket.root, outcome))
+    return [_as_delivered(outcome, deliveries.get(root)) for root, outcome in found]
 
 
-def _as_delivered(fate: TicketOutcome, delivery: TicketOutcome | None) -> TicketOutcome:
-    """A goal's PR is no work of its own. What people do to it, they do to the tickets in it."""
-    if delivery is None or not fate.merged:
-        return fate
-    return fate._replace(
+def _as_delivered(outcome: TicketOutcome, delivery: TicketOutcome | None) -> TicketOutcome:
+    """Apply what people did to a goal's PR to a ticket in it. The PR itself is not counted."""
+    if delivery is None or not outcome.merged:
+        return outcome
+    return outcome._replace(
         merged=delivery.merged,
-        refused=fate.approved and (delivery.refused or not delivery.merged),
-        reverted=fate.approved and (fate.reverted or delivery.reverted),
+        refused=outcome.approved and (delivery.refused or not delivery.merged),
+        reverted=outcome.approved and (outcome.reverted or delivery.reverted),
     )
 
 
-def _costs_by_agent(
-    steps: Sequence[StepUsage], roles: Mapping[str, str]
-) -> dict[tuple[str, str], float]:
-    costs: dict[tuple[str, str], float] = defaultdict(float)
+def _costs_by_agent(steps: Sequence[StepUsage], roles: Mapping[str, str]) -> AgentCosts:
+    costs: AgentCosts = defaultdict(float)
     for step in (step for step in steps if step.model or step.cost_usd):
         costs[roles.get(step.step, "unknown"), step.model or "unknown"] += step.cost_usd
     return costs
 
 
 def _outcome_of(
-    ticket: Ticket,
-    change: ChangeState,
-    costs: Mapping[tuple[str, str], float],
-    reverts: RevertIndex | None,
+    ticket: Ticket, change: ChangeState, costs: AgentCosts, reverts: RevertIndex | None
 ) -> TicketOutcome:
     lines, merged = change.lines, ticket.state == "merged"
-    is_judged = change.was_approved or ticket.purpose == DELIVERY_PURPOSE
+    reverted: bool | None = False
+    if merged and (change.was_approved or ticket.purpose == DELIVERY_PURPOSE):
+        reverted = None if reverts is None else reverts.has_reverted(ticket, change)
     fits = (size for size, most in _SIZES.items() if (lines or 0) <= most)
     return TicketOutcome(
         tenant=ticket.tenant,
@@ -137,30 +134,26 @@ def _outcome_of(
         first_verdict=change.first_verdict,
         approved=change.was_approved,
         refused=change.was_refused,
-        reverted=_is_reverted(ticket, change, reverts) if merged and is_judged else False,
+        reverted=reverted,
     )
 
 
-def _is_reverted(ticket: Ticket, change: ChangeState, reverts: RevertIndex | None) -> bool | None:
-    return None if reverts is None else reverts.has_reverted(ticket, change)
-
-
-def group_outcomes(all_fates: Collection[TicketOutcome], by: Sequence[Dimension]) -> list[StatsRow]:
-    """A ticket counts under each role and model that worked on it."""
+def group_outcomes(outcomes: Collection[TicketOutcome], by: Sequence[Dimension]) -> list[StatsRow]:
+    """One row for each group. A ticket counts under each role and model that worked on it."""
     groups: dict[tuple[str, ...], list[tuple[TicketOutcome, float]]] = defaultdict(list)
     is_by_agent = "role" in by or "model" in by
-    for fate in all_fates:
+    for outcome in outcomes:
         shares: dict[tuple[str, ...], float] = defaultdict(float)
-        for (role, model), cost in (fate.costs or ({} if is_by_agent else {("", ""): 0})).items():
-            values = {"role": role, "model": model, "tenant": fate.tenant, "size": fate.size}
+        costs = outcome.costs or ({} if is_by_agent else {("", ""): 0})
+        for (role, model), cost in costs.items():
+            values = {"role": role, "model": model, "tenant": outcome.tenant, "size": outcome.size}
             shares[tuple(values[dimension] for dimension in by)] += cost
         for key, cost in shares.items():
-            groups[key].append((fate, cost))
+            groups[key].append((outcome, cost))
 
     def order(key: tuple[str, ...]) -> list[str]:
-        return [
-            str(_SIZE_ORDER.index(v)) if d == "size" else v for d, v in zip(by, key, strict=True)
-        ]
+        values = zip(by, key, strict=True)
+        return [str(_SIZE_ORDER.index(value)) if d == "size" else value for d, value in values]
 
     return [
         _aggregate(groups[key]).replace(**dict(zip(by, key, strict=True)))
@@ -169,23 +162,26 @@ def group_outcomes(all_fates: Collection[TicketOutcome], by: Sequence[Dimension]
 
 
 def _aggregate(members: Sequence[tuple[TicketOutcome, float]]) -> StatsRow:
-    its, cost = [fate for fate, _ in members], sum(cost for _, cost in members)
-    merged, approved = sum(fate.merged for fate in its), sum(fate.approved for fate in its)
-    reviewed = sum(fate.first_verdict is not None for fate in its)
-    at_once = sum(fate.first_verdict == "approve" for fate in its)
-    is_known = all(fate.reverted is not None for fate in its)
-    overturned = sum(bool(fate.refused or fate.reverted) for fate in its)
+    outcomes, cost = [outcome for outcome, _ in members], sum(cost for _, cost in members)
+    merged, approved = (
+        sum(outcome.merged for outcome in outcomes),
+        sum(outcome.approved for outcome in outcomes),
+    )
+    reviewed = sum(outcome.first_verdict is not None for outcome in outcomes)
+    first_round = sum(outcome.first_verdict == "approve" for outcome in outcomes)
+    is_known = all(outcome.reverted is not None for outcome in outcomes)
+    overturned = sum(bool(outcome.refused or outcome.reverted) for outcome in outcomes)
     return StatsRow(
-        tickets=len(its),
+        tickets=len(outcomes),
         merged=merged,
         reviewed=reviewed,
-        first_round_approved=at_once,
-        first_round_rate=_ratio(at_once, reviewed),
+        first_round_approved=first_round,
+        first_round_rate=_ratio(first_round, reviewed),
         cost_usd=round(cost, 6),
         cost_per_merge_usd=_ratio(cost, merged),
         approved=approved,
-        refused=sum(fate.refused for fate in its),
-        reverted=sum(bool(fate.reverted) for fate in its) if is_known else None,
+        refused=sum(outcome.refused for outcome in outcomes),
+        reverted=sum(bool(outcome.reverted) for outcome in outcomes) if is_known else None,
         overturned_rate=_ratio(overturned, approved) if is_known else None,
     )
 

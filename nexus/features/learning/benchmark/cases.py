@@ -1,7 +1,7 @@
-"""Set a run's cases out, each as an ordinary ticket in a repository of its own.
+"""File each case of a benchmark run as an ordinary ticket, in a repository of its own.
 
-A workspace borrows every object of its repository's mirror. In a shared one, an agent could read
-other runs' answers, or the very commit that its case was derived from.
+A workspace can read every object of its repository's mirror. In a shared repository, an agent
+could read other runs' answers, or the commit that its case was derived from.
 """
 
 import shutil
@@ -33,9 +33,9 @@ def draft_run(
     tenant: str,
     suite: BenchmarkSuite,
     name: str,
-    pin: LibraryVersion | None = None,
+    library: LibraryVersion | None = None,
 ) -> Ticket:
-    """Not stored yet."""
+    """The ticket for one run of `suite`. The caller submits it."""
     blob = store.blobs(tenant).put(suite.model_dump_json().encode(), name)
     return Ticket(
         id=name,
@@ -45,18 +45,17 @@ def draft_run(
         base=MAIN,
         branch="",
         in_library=True,
-        library=pin or LibraryVersion(),
+        library=library or LibraryVersion(),
     ).with_flow_data(BenchmarkRun(suite=suite.name, blob=blob))
 
 
 def load_suite(attempt: Attempt) -> BenchmarkSuite:
-    return BenchmarkSuite.model_validate_json(
-        attempt.get_blob(BenchmarkRun.of(attempt.ticket).blob)
-    )
+    run = BenchmarkRun.of(attempt.ticket)
+    return BenchmarkSuite.model_validate_json(attempt.get_blob(run.blob))
 
 
 def select_cases(suite: BenchmarkSuite, registry: Registry) -> list[BenchmarkCase]:
-    """A goal needs judges."""
+    """The cases that can run. Goals are left out if SENTINEL has no agent to judge them."""
     has_judges = registry.agents["sentinel"].runtime != "none"
     return [case for case in suite.cases if has_judges or case.flow == "change"]
 
@@ -72,18 +71,16 @@ def create_cases(attempt: Attempt) -> CasesCreated:
 
 def _draft_case(attempt: Attempt, suite: BenchmarkSuite, case: BenchmarkCase, name: str) -> Ticket:
     run, settings = attempt.ticket, attempt.engine.settings
-    # Tickets with one tenant and base share a merge queue and their claims, so no two have one.
+    # Tickets of one tenant and base share a merge queue and file claims, so each gets its own base.
     folder, base = settings.folder(_FOLDER) / name, f"trunk-{name}"
     _remove_repository(settings, folder)
     folder.mkdir()
     hashes = "sha256" if len(case.commit) == 64 else "sha1"
-    Git(folder, isolated=True)(
-        "init", "--quiet", "--bare", f"--initial-branch={base}", f"--object-format={hashes}"
-    )
+    git = Git(folder, isolated=True)
+    git("init", "--quiet", "--bare", f"--initial-branch={base}", f"--object-format={hashes}")
     host = LocalCodeHost(settings, str(folder))
-    ticket = draft_ticket(
-        attempt.tenant, host, parse_task(case.task), name, base, case.flow
-    ).replace(
+    task = parse_task(case.task)
+    ticket = draft_ticket(attempt.tenant, host, task, name, base, case.flow).replace(
         in_library=False,
         library=run.library,
         trial=BenchmarkCaseRef(within=(*run.lineage, run.id), repository=str(folder)),
@@ -93,17 +90,15 @@ def _draft_case(attempt: Attempt, suite: BenchmarkSuite, case: BenchmarkCase, na
     )
     if case.flow == "goal":
         return ticket.replace(pinned=UNBORN).with_flow_data(GoalState(asker=BENCH, auto=True))
-    mirror = host.mirror
-    host.advance_base(
-        base, "", mirror.commit(write_case_tree(settings, mirror, case, solved=False), [], "Start")
-    )
+    tree = write_case_tree(settings, host.mirror, case, solved=False)
+    host.advance_base(base, "", host.mirror.commit(tree, [], "Start"))
     return ticket.replace(config=suite.config).with_flow_data(ChangeState(standing_approver=BENCH))
 
 
 def write_case_tree(
     settings: Settings, mirror: GitMirror, case: BenchmarkCase, *, solved: bool
 ) -> str:
-    """Put the case's start into `mirror`, or else the tree that has its hidden tests."""
+    """Write the case's starting tree into `mirror`. If `solved`, write its reference tree."""
     if not case.commit:
         files = decode_files(case.start | case.hidden if solved else case.start)
         return mirror.with_files(mirror.write_empty_tree(), files)
@@ -114,7 +109,7 @@ def write_case_tree(
 
 
 def remove_finished_cases(engine: Engine) -> None:
-    """The repositories of the runs that have ended."""
+    """Delete the case repositories of the runs that have ended."""
     tickets = engine.store.tickets
     for folder in (engine.settings.home / _FOLDER).glob("T-*"):
         trial = tickets.get(folder.name).trial if tickets.exists(folder.name) else None

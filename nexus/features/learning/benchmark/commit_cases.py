@@ -15,29 +15,28 @@ CASE_USD = 3.0
 
 
 def derive_cases(
-    clones: CloneFactory, tip: str, stand_in: str, tell: Callable[[str], None]
+    clones: CloneFactory, tip: str, fallback_config: str, log: Callable[[str], None]
 ) -> Iterator[dict[str, object]]:
-    """Latest first: each small commit that has a test which fails without its code."""
+    """A case for each small commit with a test that fails without its code, latest first."""
     mirror = clones.mirror
-    words = ("rev-list", "--first-parent", "--parents", f"--max-count={MAX_COMMITS}", tip)
-    for commit, *parents in map(str.split, mirror.git(*words).splitlines()):
+    args = ("rev-list", "--first-parent", "--parents", f"--max-count={MAX_COMMITS}", tip)
+    for commit, *parents in map(str.split, mirror.git(*args).splitlines()):
         if not parents or mirror.count_changed_lines(parents[0], commit) > MAX_LINES:
             continue
         message = printable(mirror.git("log", "-1", "--no-show-signature", "--format=%B", commit))
         subject = one_line(message.partition("\n")[0], 70)
         try:
             require_full_checkout(mirror, parents[0])
-            config = load_repo_config(mirror, commit, commit[:10], stand_in).config
+            config = load_repo_config(mirror, commit, commit[:10], fallback_config).config
             comparison = ChangeTrees(mirror, config, parents[0], commit)
             if not (subject and comparison.code_edits and comparison.test_edits):
                 continue
             is_proved = _has_fail_to_pass_test(comparison, CheckRunner(clones, config))
         except (InputError, NeedsOperatorError) as error:
-            tell(f"{commit[:10]} left out: {one_line(str(error))}")
+            log(f"{commit[:10]} left out: {one_line(str(error))}")
             continue
-        tell(
-            f"{commit[:10]} {'taken' if is_proved else 'left out, as no test needs it'}: {subject}"
-        )
+        outcome = "taken" if is_proved else "left out, as no test needs it"
+        log(f"{commit[:10]} {outcome}: {subject}")
         if is_proved:
             yield {
                 "name": f"{commit[:7]}-{slugify(subject, 30)}".rstrip("-"),
@@ -49,11 +48,11 @@ def derive_cases(
 
 
 def _has_fail_to_pass_test(comparison: ChangeTrees, runner: CheckRunner) -> bool:
-    turned = False
+    found = False
     for check in select_graded_checks(comparison.config):
         green = list_passing(runner.run(check, comparison.head_tree, comparison.head, "the commit"))
         if not green:
             raise NeedsOperatorError(f"nothing of `{check.name}` passes on it.")
         red = runner.run(check, comparison.red_tree, comparison.base, "its tests alone")
-        turned |= bool(green - list_passing(red))
-    return turned
+        found |= bool(green - list_passing(red))
+    return found

@@ -1,4 +1,4 @@
-"""Is one series of runs better than another, or could that be chance?
+"""Decide whether one series of benchmark runs is better than another, or differs by chance.
 
 Each case of each run counts as one trial. Cases differ in difficulty, which makes a total vary
 less than that assumes, so the intervals err on the wide side.
@@ -16,14 +16,14 @@ from harness.base.record import Record
 from harness.base.text import pluralise
 from nexus.features.learning.benchmark.runs import BenchmarkReport
 
-MIN_RUNS = 3  # of each. In fewer, one bad hour at a provider would pass for a difference
+MIN_RUNS = 3  # a side. With fewer, one bad hour at a provider would look like a difference
 CONFIDENCE = 0.975  # of each of two intervals, so that together they hold 95 times in 100
 
 ComparisonVerdict = Literal["better", "worse", "indistinguishable", "too_few_runs"]
 
 
 class RateDifference(Record):
-    """Between two shares, with its interval."""
+    """The difference between two proportions, with its confidence interval."""
 
     before: float
     after: float
@@ -32,10 +32,8 @@ class RateDifference(Record):
     high: float
 
     def __str__(self) -> str:
-        points = (f"{value * 100:+.0f}" for value in (self.difference, self.low, self.high))
-        return "{:.0%} to {:.0%}: {} points (between {} and {})".format(
-            self.before, self.after, *points
-        )
+        mid, low, high = (f"{value * 100:+.0f}" for value in (self.difference, self.low, self.high))
+        return f"{self.before:.0%} to {self.after:.0%}: {mid} points (between {low} and {high})"
 
 
 class RunSeries(Record):
@@ -56,16 +54,15 @@ class BenchmarkComparison(Record):
 
     def __str__(self) -> str:
         runs = f"{pluralise(len(self.before.runs), 'run')} before and {len(self.after.runs)} after"
-        said = {
+        labels = {
             "better": "Better",
             "worse": "Worse",
             "indistinguishable": "No difference shows",
             "too_few_runs": f"Too few runs to tell, since each side needs {MIN_RUNS}",
         }
-        return (
-            f"{said[self.verdict]}, on {runs}{', with scripted agents' * self.scripted}. "
-            f"Solved: {self.score}. False approvals: {self.false_approvals}."
-        )
+        agents = ", with scripted agents" if self.scripted else ""
+        figures = f"Solved: {self.score}. False approvals: {self.false_approvals}."
+        return f"{labels[self.verdict]}, on {runs}{agents}. {figures}"
 
 
 def compare(
@@ -81,11 +78,11 @@ def compare(
         raise InputError(f"{one.id} and {other.id} did not run the same cases.")
     trials = [len(side) * len(one.cases) for side in (before, after)]
 
-    def of(measure: str) -> RateDifference:
+    def estimate(measure: str) -> RateDifference:
         old, new = (sum(getattr(run, measure) for run in side) for side in (before, after))
         return estimate_difference(old, trials[0], new, trials[1])
 
-    score, wrong = of("solved"), of("false_approvals")
+    score, wrong = estimate("solved"), estimate("false_approvals")
     return BenchmarkComparison(
         verdict=decide_verdict(min(len(before), len(after)), score, wrong),
         scripted=one.scripted,
@@ -109,13 +106,11 @@ def decide_verdict(
 def estimate_difference(
     old: int, of_old: int, new: int, of_new: int, confidence: float = CONFIDENCE
 ) -> RateDifference:
-    """Newcombe's interval, which stays honest with few trials and at 0% and 100%."""
+    """Newcombe's interval, which is still accurate with few trials and at 0% and 100%."""
     z = NormalDist().inv_cdf((1 + confidence) / 2)
     before, after = old / of_old, new / of_new
-    (old_low, old_high), (new_low, new_high) = (
-        _wilson_interval(before, of_old, z),
-        _wilson_interval(after, of_new, z),
-    )
+    old_low, old_high = _wilson_interval(before, of_old, z)
+    new_low, new_high = _wilson_interval(after, of_new, z)
     return RateDifference(
         before=before,
         after=after,
@@ -126,9 +121,9 @@ def estimate_difference(
 
 
 def _wilson_interval(share: float, trials: int, z: float) -> tuple[float, float]:
-    pull = z**2 / trials
-    centre, spread = share + pull / 2, z * sqrt((share * (1 - share) + pull / 4) / trials)
-    return (centre - spread) / (1 + pull), (centre + spread) / (1 + pull)
+    weight = z**2 / trials
+    centre, spread = share + weight / 2, z * sqrt((share * (1 - share) + weight / 4) / trials)
+    return (centre - spread) / (1 + weight), (centre + spread) / (1 + weight)
 
 
 def _summarise_runs(runs: Sequence[BenchmarkReport]) -> RunSeries:

@@ -17,19 +17,14 @@ from harness.tickets.evidence import CheckResult
 from harness.tickets.ticket import BLOCKED, CANCELLED, Ticket
 from harness.workspaces.clones import CloneFactory
 from nexus.features.goals.state import CRITIQUE, DELIVERED
+from nexus.features.learning.benchmark import runs
 from nexus.features.learning.benchmark.cases import load_suite, write_case_tree
-from nexus.features.learning.benchmark.runs import (
-    BenchmarkRun,
-    BenchmarkScored,
-    CaseOutcome,
-    CaseResult,
-    FailureStage,
-)
+from nexus.features.learning.benchmark.runs import BenchmarkRun, CaseResult, FailureStage
 
 SCRIPTED = "scripted"  # as a model's name
 
 
-def score_run(attempt: Attempt) -> BenchmarkScored:
+def score_run(attempt: Attempt) -> runs.BenchmarkScored:
     store, suite, run = attempt.store, load_suite(attempt), attempt.ticket
     setting, results, replies = BenchmarkRun.of(run).setting, [], 0
     assert setting is not None
@@ -54,19 +49,19 @@ def score_run(attempt: Attempt) -> BenchmarkScored:
                 rounds=ticket.round,
             )
         )
-    is_named_so = any(SCRIPTED in model for model in setting.models.values())
-    return BenchmarkScored(results=tuple(results), scripted=is_named_so or not replies)
+    has_scripted_model = any(SCRIPTED in model for model in setting.models.values())
+    return runs.BenchmarkScored(results=tuple(results), scripted=has_scripted_model or not replies)
 
 
 def _grade_case(
     attempt: Attempt, suite: BenchmarkSuite, case: BenchmarkCase, family: Sequence[Ticket]
-) -> tuple[CaseOutcome, FailureStage, str]:
+) -> tuple[runs.CaseOutcome, FailureStage, str]:
     ticket = family[0]
     if ticket.state in ("merged", DELIVERED):
         try:
             failure = _run_hidden_tests(attempt, suite, case, ticket)
-        except NeedsOperatorError as obstacle:
-            return "void", "", str(obstacle)
+        except NeedsOperatorError as error:
+            return "void", "", str(error)
         return ("false_approval", "", failure) if failure else ("solved", "", "")
     if ticket.state == CANCELLED:
         return "void", "", ticket.reason
@@ -74,19 +69,16 @@ def _grade_case(
     if costs[0] >= case.usd:
         return "unsolved", "budget", ticket.reason
     for each, cost in zip(family, costs, strict=True):
-        is_spent = each is not ticket and cost >= attempt.registry.limits.ticket_usd
-        if not is_spent and any(map(_is_platform_block, attempt.store.journal.read(each))):
+        is_over_budget = each is not ticket and cost >= attempt.registry.limits.ticket_usd
+        if not is_over_budget and any(map(_is_platform_block, attempt.store.journal.read(each))):
             return "void", "", each.reason
-    return (
-        "unsolved",
-        _find_failure_stage(ticket, attempt.store.journal.read(ticket)),
-        ticket.reason,
-    )
+    stage = _find_failure_stage(ticket, attempt.store.journal.read(ticket))
+    return "unsolved", stage, ticket.reason
 
 
 def _is_platform_block(entry: JournalEntry) -> bool:
-    is_ours = entry.kind in ("faulted", "postponed", "blocked") and not entry.data.get("asked")
-    return entry.state == BLOCKED and is_ours
+    is_failure = entry.kind in ("faulted", "postponed", "blocked") and not entry.data.get("asked")
+    return entry.state == BLOCKED and is_failure
 
 
 def _find_failure_stage(ticket: Ticket, journal: Sequence[JournalEntry]) -> FailureStage:
@@ -95,20 +87,19 @@ def _find_failure_stage(ticket: Ticket, journal: Sequence[JournalEntry]) -> Fail
     states = {entry.state for entry in journal}
     if ticket.flow != "change" and "judging" in states:
         return "judging"
-    return (
-        "review" if "review_ready" in states else "building" if "building" in states else "planning"
-    )
+    if "review_ready" in states:
+        return "review"
+    return "building" if "building" in states else "planning"
 
 
 def _run_hidden_tests(
     attempt: Attempt, suite: BenchmarkSuite, case: BenchmarkCase, ticket: Ticket
 ) -> str:
-    """What fails, if anything. It names no test, since a coach or a builder may come to read it."""
-    settings, own = attempt.engine.settings, TicketContext(attempt.engine, ticket)
-    mirror, merged = own.mirror, own.host.fetch(ticket.base)
-    reference = mirror.commit(
-        write_case_tree(settings, mirror, case, solved=True), [], "The reference"
-    )
+    """Describe the failure, if any. It names no test, since an agent may read it later."""
+    settings, context = attempt.engine.settings, TicketContext(attempt.engine, ticket)
+    mirror, merged = context.mirror, context.host.fetch(ticket.base)
+    solved = write_case_tree(settings, mirror, case, solved=True)
+    reference = mirror.commit(solved, [], "The reference")
     config = load_repo_config(mirror, reference, case.name, suite.config).config
     # The reference's tests, and none of the agent's, on the agent's code.
     tree = ChangeTrees(mirror, config, merged, reference).red_tree
@@ -119,31 +110,30 @@ def _run_hidden_tests(
     )
     runner = CheckRunner(clones, config, attempt.log.write)
     for check in select_graded_checks(config):
-        got = runner.run(check, tree, reference, f"what {ticket.id} merged")
+        actual = runner.run(check, tree, reference, f"what {ticket.id} merged")
         if case.commit:
-            wanted = runner.run(check, mirror.get_tree(reference), reference, "the real commit")
-            if not list_passing(wanted):
+            expected = runner.run(check, mirror.get_tree(reference), reference, "the real commit")
+            if not list_passing(expected):
                 raise NeedsOperatorError(
                     f"Nothing of `{check.name}` passes on {case.commit[:10]} itself."
                 )
-            missed = len(list_passing(wanted) - list_passing(got))
+            missed = len(list_passing(expected) - list_passing(actual))
         else:
-            missed = len(got.ids_with("failed")) or int(not (got.is_green and list_passing(got)))
-            missed += len(got.ids_with("skipped"))
-        if missed:
-            return (
-                f"{pluralise(missed, 'hidden test')} did not pass."
-                if got.tests
-                else "The hidden tests failed."
+            missed = len(actual.ids_with("failed")) or int(
+                not (actual.is_green and list_passing(actual))
             )
+            missed += len(actual.ids_with("skipped"))
+        if missed:
+            count = pluralise(missed, "hidden test")
+            return f"{count} did not pass." if actual.tests else "The hidden tests failed."
     return ""
 
 
 def select_graded_checks(config: RepoConfig) -> Sequence[Check]:
-    """Linters are left out, if something reports on tests."""
+    """The checks that report on tests, or all of them if none does."""
     return [check for check in config.checks if check.report != "none"] or config.checks
 
 
 def list_passing(result: CheckResult) -> set[str]:
-    """A check with no report is one test."""
+    """The ids of the tests that passed. A check with no report counts as one test."""
     return result.ids_with("passed") if result.tests else {""} if result.is_green else set()

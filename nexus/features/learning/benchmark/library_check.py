@@ -1,6 +1,7 @@
-"""Hold a proposed library to the benchmark, beside the one that it would replace."""
+"""The steps that benchmark a proposed library against the one that it would replace."""
 
-import itertools
+from functools import partial
+from itertools import cycle
 from typing import Literal
 
 from harness.prompts.snapshot import PromptSnapshot
@@ -11,16 +12,14 @@ from harness.store.tenant_records import BenchmarkSuite
 from harness.tickets.change import review_subject
 from harness.tickets.events import Event
 from harness.tickets.ticket import NEXUS_ROLE, LibraryVersion
+from nexus.features.learning.benchmark import runs
 from nexus.features.learning.benchmark.cases import draft_run
 from nexus.features.learning.benchmark.comparison import compare
-from nexus.features.learning.benchmark.runs import (
-    BenchmarkReport,
-    BenchmarkRun,
-    BenchmarkSetup,
-    list_scored_runs,
-)
+from nexus.features.learning.benchmark.runs import BenchmarkReport, BenchmarkRun
 from nexus.features.learning.benchmark.suite_loader import find_suite
 from nexus.intake.children import reserve_child_ids, submit_child
+
+_Sides = list[list[BenchmarkReport]]  # the runs before the change, and those after it
 
 
 class BenchmarkStarted(Event, kind="commissioned"):
@@ -37,25 +36,22 @@ class BenchmarkCompared(Event, kind="weighed"):
         return f"the benchmark: {self.words}"
 
 
-def _load_libraries(attempt: Attempt) -> tuple[PromptSnapshot, PromptSnapshot]:
-    mirror, head = attempt.mirror, attempt.head
-    return PromptSnapshot.from_commit(mirror, attempt.merge_base(head)), PromptSnapshot.from_commit(
-        mirror, head
-    )
+def _load_libraries(attempt: Attempt) -> list[PromptSnapshot]:
+    """The library before the change, and after it."""
+    commits = attempt.merge_base(attempt.head), attempt.head
+    return [PromptSnapshot.from_commit(attempt.mirror, commit) for commit in commits]
 
 
 def _load_suite(attempt: Attempt) -> BenchmarkSuite:
     return find_suite(attempt.store, attempt.engine.settings, attempt.registry.learning.suite)
 
 
-def _find_runs(
-    attempt: Attempt, suite: BenchmarkSuite, editions: tuple[PromptSnapshot, PromptSnapshot]
-) -> list[list[BenchmarkReport]]:
-    """Every run of that content counts, so a bad result cannot be rolled again until it is good."""
-    runs = list_scored_runs(attempt.store)
-    settings = [BenchmarkSetup.of(suite, edition, attempt.registry) for edition in editions]
-    scripted = all(run.scripted for run in runs if run.setting in settings)
-    return [[r for r in runs if (r.setting, r.scripted) == (own, scripted)] for own in settings]
+def _find_runs(attempt: Attempt, suite: BenchmarkSuite, libraries: list[PromptSnapshot]) -> _Sides:
+    """All the runs of each library, so that a bad result cannot be rerun until it is good."""
+    scored = runs.list_scored_runs(attempt.store)
+    setups = [runs.BenchmarkSetup.of(suite, library, attempt.registry) for library in libraries]
+    scripted = all(run.scripted for run in scored if run.setting in setups)
+    return [[r for r in scored if (r.setting, r.scripted) == (each, scripted)] for each in setups]
 
 
 def _start_benchmark(attempt: Attempt) -> BenchmarkStarted | BenchmarkCompared:
@@ -64,54 +60,42 @@ def _start_benchmark(attempt: Attempt) -> BenchmarkStarted | BenchmarkCompared:
         words = "Not run, since nothing that agents read has changed."
         return BenchmarkCompared(subject=review_subject(ticket), verdict="passes", words=words)
     suite, wanted = _load_suite(attempt), attempt.registry.learning.bench_runs
-    sides = _find_runs(attempt, suite, (old, new))
-    # Without those that an earlier delivery of this step filed.
-    had = [[r for r in runs if r.id not in ticket.wanted] for runs in sides]
-    # In turns, so that a provider's bad hour falls on both.
-    due = [
-        e for n in range(wanted) for e, runs in zip((old, new), had, strict=True) if n >= len(runs)
-    ]
+    sides = _find_runs(attempt, suite, [old, new])
+    # Runs that an earlier attempt at this step filed are not counted.
+    counts = (sum(run.id not in ticket.wanted for run in side) for side in sides)
+    done = list(zip((old, new), counts, strict=True))
+    # The two sides alternate, so that a provider's bad hour affects both.
+    due = [library for n in range(wanted) for library, count in done if n >= count]
     if not due:
         return _compare_runs(attempt, sides)
-    # The numbers are those of the first delivery, which may have had more to file.
-    for name, edition in zip(
-        reserve_child_ids(attempt, len(due)), itertools.cycle(due), strict=False
-    ):
-        blob = attempt.store.blobs(ticket.tenant).put(edition.pack(), name)
-        run = draft_run(
-            attempt.store,
-            ticket.tenant,
-            suite,
-            name,
-            LibraryVersion(commit=edition.commit, blob=blob),
-        )
-        run = run.with_flow_data(
-            BenchmarkRun.of(run).replace(proposal=ticket.id if edition is new else "")
-        )
-        side = "With" if edition is new else "Without"
-        submit_child(attempt, run.replace(lineage=(ticket.id,), caused_by=f"{side} the change"))
+    # The ids were reserved by the first attempt, which may have had more runs to file.
+    for name, library in zip(reserve_child_ids(attempt, len(due)), cycle(due), strict=False):
+        blob = attempt.store.blobs(ticket.tenant).put(library.pack(), name)
+        version = LibraryVersion(commit=library.commit, blob=blob)
+        run = draft_run(attempt.store, ticket.tenant, suite, name, version)
+        if library is new:
+            run = run.with_flow_data(BenchmarkRun.of(run).replace(proposal=ticket.id))
+        cause = "With the change" if library is new else "Without the change"
+        submit_child(attempt, run.replace(lineage=(ticket.id,), caused_by=cause))
     return BenchmarkStarted()
 
 
 def _compare_benchmark(attempt: Attempt) -> BenchmarkCompared:
-    return _compare_runs(
-        attempt, _find_runs(attempt, _load_suite(attempt), _load_libraries(attempt))
-    )
+    sides = _find_runs(attempt, _load_suite(attempt), _load_libraries(attempt))
+    return _compare_runs(attempt, sides)
 
 
-def _compare_runs(attempt: Attempt, sides: list[list[BenchmarkReport]]) -> BenchmarkCompared:
-    ticket, subject = attempt.ticket, review_subject(attempt.ticket)
+def _compare_runs(attempt: Attempt, sides: _Sides) -> BenchmarkCompared:
+    ticket = attempt.ticket
+    conclude = partial(BenchmarkCompared, subject=review_subject(ticket))
     if min(map(len, sides)) < attempt.registry.learning.bench_runs:
-        runs = attempt.store.tickets.get_many(ticket.tenant, ticket.wanted)
-        for run in (run for run in runs if failure_prefix(attempt.head) in run.reason):
-            return BenchmarkCompared(subject=subject, verdict="worse", words=run.reason)
-        why = next((f" {run.id}: {run.reason}" for run in runs if run.fell_short), "")
-        return BenchmarkCompared(
-            subject=subject, verdict="unknown", words=f"Too few runs counted.{why}"
-        )
+        filed = attempt.store.tickets.get_many(ticket.tenant, ticket.wanted)
+        if broken := [run for run in filed if failure_prefix(attempt.head) in run.reason]:
+            return conclude(verdict="worse", words=broken[0].reason)
+        why = next((f" {run.id}: {run.reason}" for run in filed if run.fell_short), "")
+        return conclude(verdict="unknown", words=f"Too few runs counted.{why}")
     found = compare(*sides)
-    verdict: Literal["passes", "worse"] = "worse" if found.verdict == "worse" else "passes"
-    return BenchmarkCompared(subject=subject, verdict=verdict, words=str(found))
+    return conclude(verdict="worse" if found.verdict == "worse" else "passes", words=str(found))
 
 
 START_BENCHMARK = PlatformStep(name="commission", role=NEXUS_ROLE, perform=_start_benchmark)

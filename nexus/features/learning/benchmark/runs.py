@@ -1,4 +1,4 @@
-"""The runs that have been scored, for the terminal, the board and the library's gate."""
+"""A benchmark run's stored state and events, and the report of a scored run."""
 
 import json
 from collections import Counter
@@ -18,7 +18,6 @@ from harness.tickets.events import Event
 from harness.tickets.ticket import Ticket
 from nexus.features.learning.library.active_version import find_library_tenant
 
-# FOLDED: What the platform knows about one run of a suite.
 BENCH, SCORED = "bench", "scored"
 _RELEVANT_LIMITS = {"review_rounds", "plan_rounds", "stage_rounds", "attempts", "step_minutes"}
 
@@ -34,16 +33,16 @@ class CaseResult(Record):
     lost_in: FailureStage = ""
     why: str = ""
     cost_usd: float
-    seconds: float  # in steps, so that a queue adds none
+    seconds: float  # spent in steps, without the time in queues
     tickets: int
     rounds: int
 
 
 class BenchmarkSetup(Record):
-    """Runs count together if all of this is the same."""
+    """What a run's result depends on. Runs with the same set-up count as repeats."""
 
     suite: str  # its hash
-    content: str  # of the library
+    content: str  # the library's hash
     models: dict[str, str]
     rest: str  # a hash of the release, and of all else in the registry that shapes a result
 
@@ -63,9 +62,16 @@ class BenchmarkSetup(Record):
         )
 
 
+def _describe_agent(agent: AgentConfig) -> str:
+    if agent.runtime == "none":
+        return "none"
+    others = (f", {step}: {each.model}" for step, each in sorted(agent.steps.items()) if each.model)
+    return f"{agent.runtime} {agent.model}{''.join(others)}"
+
+
 class BenchmarkRun(Record):
     suite: str
-    blob: str
+    blob: str  # the suite, as it was when the run began
     proposal: str = ""  # the ticket whose unmerged library it measures
     setting: BenchmarkSetup | None = None
     results: tuple[CaseResult, ...] = ()
@@ -90,13 +96,6 @@ class BenchmarkScored(Event, kind="scored"):
     def __str__(self) -> str:
         solved = sum(result.outcome == "solved" for result in self.results)
         return f"{solved} of {len(self.results)} solved"
-
-
-def _describe_agent(agent: AgentConfig) -> str:
-    if agent.runtime == "none":
-        return "none"
-    others = (f", {step}: {own.model}" for step, own in sorted(agent.steps.items()) if own.model)
-    return f"{agent.runtime} {agent.model}{''.join(others)}"
 
 
 _FAILURE_LABELS = {
@@ -130,7 +129,7 @@ class BenchmarkReport(Record):
 
     @property
     def series(self) -> str:
-        """Runs of one series are repeats of one experiment."""
+        """A key that is the same for runs that repeat one experiment."""
         return f"{self.setting.model_dump_json()}{self.scripted}"
 
 
@@ -160,7 +159,7 @@ def build_run_report(ticket: Ticket) -> BenchmarkReport | None:
 
 
 def describe_weakest(results: Sequence[CaseResult]) -> str:
-    """One false approval is worse than any number of honest failures."""
+    """Where a run lost most. One false approval outweighs any number of unsolved cases."""
     lost = [result for result in results if result.outcome in ("false_approval", "unsolved")]
     stages = Counter(result.lost_in for result in lost)
     if not stages:
@@ -171,14 +170,14 @@ def describe_weakest(results: Sequence[CaseResult]) -> str:
 
 
 def list_scored_runs(store: SharedStore) -> list[BenchmarkReport]:
-    """Oldest first."""
+    """Every scored run, oldest first."""
     tenant = find_library_tenant(store)
     tickets = store.tickets.ended_since(tenant.name, SCORED, 0) if tenant else []
     return list(filter(None, map(build_run_report, tickets)))
 
 
 def group_into_trends(runs: Sequence[BenchmarkReport]) -> list[list[BenchmarkReport]]:
-    """The runs that may share a chart: of one suite as it then was, and real or else scripted."""
+    """Group the runs that may share a chart: the same version of a suite, and real or scripted."""
     found: dict[tuple[str, bool], list[BenchmarkReport]] = {}
     for run in runs:
         found.setdefault((run.setting.suite, run.scripted), []).append(run)

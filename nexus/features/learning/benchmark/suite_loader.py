@@ -59,8 +59,8 @@ class _SuiteFile(Record):
         names = Counter(case.name for case in (*self.tickets, *self.goals))
         if not 0 < names.total() <= MAX_CASES:
             raise ValueError(f"a suite has from 1 to {MAX_CASES} `[[tickets]]` and `[[goals]]`")
-        for name in (name for name in names if names[name] > 1):
-            raise ValueError(f"two cases are named `{name}`")
+        if repeated := [name for name in names if names[name] > 1]:
+            raise ValueError(f"two cases are named `{repeated[0]}`")
         return self
 
 
@@ -68,32 +68,30 @@ def find_suite(store: SharedStore, settings: Settings, name: str) -> BenchmarkSu
     if name == STANDARD_SUITE:
         return read_suite(Path(__file__).with_name(STANDARD_SUITE), settings)
     tenant = find_library_tenant(store)
-    own = {suite.name: suite for suite in store.suites(tenant.name).all()} if tenant else {}
-    if name not in own:
+    stored = {suite.name: suite for suite in store.suites(tenant.name).all()} if tenant else {}
+    if name not in stored:
+        known = [STANDARD_SUITE, *stored]
         raise InputError(
-            f"There is no suite `{one_line(name, 70)}`{did_you_mean(name[:80], [STANDARD_SUITE, *own])}. "
-            f"There are: {format_list([STANDARD_SUITE, *own], 20)}. `openflows bench add FOLDER` adds one."
+            f"There is no suite `{one_line(name, 70)}`{did_you_mean(name[:80], known)}. "
+            f"There are: {format_list(known, 20)}. `openflows bench add FOLDER` adds one."
         )
-    return own[name]
+    return stored[name]
 
 
 def read_suite(folder: Path, settings: Settings) -> BenchmarkSuite:
     place = str(folder / SUITE_FILE)
     listed = validate_model(_SuiteFile, parse_toml(read_text(folder / SUITE_FILE), place), place)
-    stand_in = folder / CONFIG_FILE
-    config, cases = (
-        read_fallback_config(stand_in if stand_in.exists() else None),
-        list[BenchmarkCase](),
-    )
-    reader = _CaseFolderReader(folder)
-    starts = {(folder / given.start).resolve() for given in listed.tickets if given.start}
-    for given in (*listed.tickets, *listed.goals):
+    fallback = folder / CONFIG_FILE
+    config = read_fallback_config(fallback if fallback.exists() else None)
+    reader, cases = _CaseFolderReader(folder), list[BenchmarkCase]()
+    starts = {(folder / spec.start).resolve() for spec in listed.tickets if spec.start}
+    for spec in (*listed.tickets, *listed.goals):
         try:
-            if given.hidden and any(map((folder / given.hidden).resolve().is_relative_to, starts)):
+            if spec.hidden and any(map((folder / spec.hidden).resolve().is_relative_to, starts)):
                 raise InputError("`hidden` is inside a `start`, so the agents would see it.")
-            cases.append(_load_case(given, reader, config, settings))
+            cases.append(_load_case(spec, reader, config, settings))
         except InputError as error:
-            raise InputError(f"{place}, in `{given.name}`: {error}") from error
+            raise InputError(f"{place}, in `{spec.name}`: {error}") from error
     return BenchmarkSuite(name=listed.name, config=config, cases=tuple(cases))
 
 
@@ -106,8 +104,8 @@ class _CaseFolderReader:
         paths = {path: folder / path for path in list_files(folder)} if name else {}
         if not paths:
             raise InputError(f"`{key}` must be a folder with files in it, and {folder} is none.")
-        for path in (path for path in paths.values() if not path.is_file()):
-            raise InputError(f"{path} is not a plain file.")
+        if special := [path for path in paths.values() if not path.is_file()]:
+            raise InputError(f"{special[0]} is not a plain file.")
         self._files += len(paths)
         self._bytes += sum(path.stat().st_size for path in paths.values())
         if self._files > MAX_FILES or self._bytes > MAX_BYTES:
@@ -119,18 +117,18 @@ class _CaseFolderReader:
 
 
 def _load_case(
-    given: _GoalCaseSpec, folders: _CaseFolderReader, config: str, settings: Settings
+    spec: _GoalCaseSpec, reader: _CaseFolderReader, config: str, settings: Settings
 ) -> BenchmarkCase:
-    parse_task(given.task, "`task`")
+    parse_task(spec.task, "`task`")
     case = BenchmarkCase(
-        name=given.name, flow="change", task=given.task, usd=given.usd, start={}, hidden={}
+        name=spec.name, flow="change", task=spec.task, usd=spec.usd, start={}, hidden={}
     )
-    if isinstance(given, _TicketCaseSpec) and given.commit:
-        root = str(find_repo_root(str(folders.root / Path(given.repository).expanduser())))
-        commit, _ = LocalCodeHost(settings, root).fetch_revisions(given.commit, f"{given.commit}^")
+    if isinstance(spec, _TicketCaseSpec) and spec.commit:
+        root = str(find_repo_root(str(reader.root / Path(spec.repository).expanduser())))
+        commit, _ = LocalCodeHost(settings, root).fetch_revisions(spec.commit, f"{spec.commit}^")
         return case.replace(repository=root, commit=commit)
-    start = folders.read("start", given.start) if isinstance(given, _TicketCaseSpec) else {}
-    hidden = folders.read("hidden", given.hidden)
+    start = reader.read("start", spec.start) if isinstance(spec, _TicketCaseSpec) else {}
+    hidden = reader.read("hidden", spec.hidden)
     if start and hidden.items() <= start.items():
         raise InputError("`start` has all of `hidden`, so the agents would see it.")
     for files in (files for files in (start, hidden) if CONFIG_FILE in files):

@@ -1,4 +1,4 @@
-"""What a change goes through only if it is to the library."""
+"""The change flow's extra transitions for a change to the library, which is benchmarked."""
 
 from forge_agent.steps import REVISE
 from harness.config.registry import Registry
@@ -26,18 +26,14 @@ def on_benchmark_started(ticket: Ticket, _: BenchmarkStarted, __: Registry) -> T
 def on_benchmark_compared(ticket: Ticket, event: BenchmarkCompared, registry: Registry) -> Ticket:
     require(event.subject == review_subject(ticket), "That benchmark is about other work.")
     ticket = update_change(ticket, benchmark=event.words).replace(wanted=())
-    said = f"The benchmark: {event.words}"
+    summary = f"The benchmark: {event.words}"
     if event.verdict == "unknown":
-        return block(
-            ticket,
-            Reason(said, "The benchmark gave no result."),
-            "benchmarking",
-            START_BENCHMARK.work,
-        )
+        why = Reason(summary, "The benchmark gave no result.")
+        return block(ticket, why, "benchmarking", START_BENCHMARK.work)
     if event.verdict == "worse":
         # Another round costs another benchmark, so a person is asked first.
-        why = Reason(said, "It did worse in the benchmark.")
-        return block(start_next_round(ticket, (said,)), why, "revising", REVISE.work)
+        why = Reason(summary, "It did worse in the benchmark.")
+        return block(start_next_round(ticket, (summary,)), why, "revising", REVISE.work)
     return advance_to_merge(update_change(ticket, benchmarked=event.subject), registry)
 
 

@@ -18,7 +18,7 @@ class LessonRetired(Event, kind="retired"):
 
 
 def load_lessons(store: SharedStore, tenant: str) -> list[Ticket]:
-    """In any state but `cancelled`, by number."""
+    """A tenant's lessons in every state but `cancelled`, ordered by ticket number."""
     found = [ticket for ticket in store.tickets.open(tenant) if ticket.flow == LESSON]
     for state in ACCEPTED, DECLINED, RETIRED:
         found += store.tickets.ended_since(tenant, state, 0)

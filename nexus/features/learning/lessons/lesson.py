@@ -11,7 +11,7 @@ LESSON, ACCEPTED = "lesson", "accepted"
 
 
 def select_lessons(accepted: Iterable[Ticket], role: str, characters: int) -> list[Lesson]:
-    """A role's lessons, of which the latest to be accepted come first into the budget."""
+    """A role's lessons that fit in `characters`. The most recently accepted have priority."""
     kept = []
     for lesson in map(Lesson.of, sorted(accepted, key=lambda ticket: -ticket.updated)):
         if lesson.role == role and len(lesson.text) <= characters:

@@ -1,4 +1,4 @@
-"""The life of a retrospective: reflecting -> reflected, with a ticket for each lesson."""
+"""A retrospective: the coach reads tickets' journals, and each lesson it proposes is filed."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,9 @@ from nexus.features.learning.lessons.flow import load_lessons
 from nexus.features.learning.lessons.lesson import LESSON
 from nexus.intake.children import reserve_child_ids, submit_child
 
-# FOLDED: The journal as a coach reads it: what went wrong and what people said, each line citable.
+RETROSPECTIVE, REFLECTED = "retrospective", "reflected"
+MAX_LESSONS, MAX_CHARACTERS = 3, 300
+_MAX_EARLIER_LESSONS = 100
 _MAX_JOURNAL_CHARACTERS = 60_000  # for all tickets together
 _ROUTINE_EVENTS = (
     "claimed",
@@ -35,20 +37,19 @@ _ROUTINE_EVENTS = (
 
 class JournalExcerpt(NamedTuple):
     ticket: Ticket
-    lines: dict[str, str]  # by their names, such as T-7#12
+    lines: dict[str, str]  # by the name that the coach cites, such as T-7#12
 
 
 def excerpt_journals(store: SharedStore, tickets: Sequence[Ticket]) -> list[JournalExcerpt]:
-    """A long journal loses its start, since its end says how things came out."""
+    """Each ticket's notable journal entries. A long journal keeps its end, with the outcome."""
     found = []
     for ticket in tickets:
         lines, room = {}, _MAX_JOURNAL_CHARACTERS // len(tickets)
         for number, entry in reversed(list(enumerate(store.journal.read(ticket), start=1))):
-            if (
-                entry.kind not in _ROUTINE_EVENTS
-                and (room := room - len(line := _format_entry(entry))) > 0
-            ):
-                lines[f"{ticket.id}#{number}"] = line
+            if entry.kind not in _ROUTINE_EVENTS:
+                room -= len(line := _format_entry(entry))
+                if room > 0:
+                    lines[f"{ticket.id}#{number}"] = line
         found.append(JournalExcerpt(ticket, dict(reversed(lines.items()))))
     return found
 
@@ -58,11 +59,6 @@ def _format_entry(entry: JournalEntry) -> str:
     feedback = judgement.get("feedback") if isinstance(judgement, dict) else None
     details = " ".join(map(str, feedback[:3])) if isinstance(feedback, list) else ""
     return one_line(f"{entry.actor}: {entry.text} {details}", 1000)
-
-
-RETROSPECTIVE, REFLECTED = "retrospective", "reflected"
-MAX_LESSONS, MAX_CHARACTERS = 3, 300
-_MAX_EARLIER_LESSONS = 100
 
 
 class LessonProposal(Record):
@@ -76,8 +72,8 @@ class LessonProposals(Record):
 
 
 class RetrospectiveState(Record):
-    about: tuple[str, ...]
-    until: float = 0  # the next one that starts by itself reads on from here
+    about: tuple[str, ...]  # the tickets that it reads
+    until: float = 0  # the next automatic one reads the tickets that ended after this time
     lessons: tuple[LessonProposal, ...] = ()  # with their evidence quoted
 
     @classmethod
@@ -98,9 +94,8 @@ class LessonsFiled(Event, kind="lessons_filed"):
 
 def _load_excerpts(attempt: Attempt) -> list[JournalExcerpt]:
     ticket, store = attempt.ticket, attempt.store
-    return excerpt_journals(
-        store, store.tickets.get_many(ticket.tenant, RetrospectiveState.of(ticket).about)
-    )
+    tickets = store.tickets.get_many(ticket.tenant, RetrospectiveState.of(ticket).about)
+    return excerpt_journals(store, tickets)
 
 
 def _index_lines(attempt: Attempt) -> dict[str, str]:
@@ -112,18 +107,17 @@ def _build_variables(attempt: Attempt) -> dict[str, object]:
     return {"journals": _load_excerpts(attempt), "earlier": earlier}
 
 
-def _validate_lessons(attempt: Attempt, reflection: LessonProposals) -> Iterator[str]:
+def _validate_lessons(attempt: Attempt, proposals: LessonProposals) -> Iterator[str]:
     citable, earlier = _index_lines(attempt), load_lessons(attempt.store, attempt.ticket.tenant)
-    known = {
-        _normalise(ticket.title): f"{ticket.id}, which is {ticket.state}" for ticket in earlier
-    }
-    for number, lesson in enumerate(reflection.lessons, start=1):
+    known = {_normalise(each.title): f"{each.id}, which is {each.state}" for each in earlier}
+    for number, lesson in enumerate(proposals.lessons, start=1):
         if unknown := [name for name in lesson.evidence if name not in citable]:
-            yield f"Lesson {number} cites {format_list(unknown)}, which is no line of these journals."
+            names = format_list(unknown)
+            yield f"Lesson {number} cites {names}, which is no line of these journals."
         if reveal_invisible(lesson.text) != lesson.text:
             yield f"Lesson {number} holds a character that a person could not see."
-        if twin := known.get(_normalise(lesson.text)):
-            yield f"Lesson {number} repeats {twin}. Leave it out."
+        if duplicate := known.get(_normalise(lesson.text)):
+            yield f"Lesson {number} repeats {duplicate}. Leave it out."
         known[_normalise(lesson.text)] = f"lesson {number}"
 
 
@@ -131,15 +125,14 @@ def _normalise(text: str) -> str:
     return " ".join(re.findall(r"\w+", text.casefold()))
 
 
-def _quote_evidence(attempt: Attempt, reflection: LessonProposals) -> LessonsProposed:
-    """The words are the journal's own, and never the coach's account of them."""
+def _quote_evidence(attempt: Attempt, proposals: LessonProposals) -> LessonsProposed:
+    """Replace each citation by the journal's own line, so that the coach cannot misquote it."""
     citable = _index_lines(attempt)
-    return LessonsProposed(
-        lessons=tuple(
-            each.replace(evidence=tuple(one_line(f"{n} {citable[n]}", 400) for n in each.evidence))
-            for each in reflection.lessons
-        )
+    lessons = tuple(
+        each.replace(evidence=tuple(one_line(f"{n} {citable[n]}", 400) for n in each.evidence))
+        for each in proposals.lessons
     )
+    return LessonsProposed(lessons=lessons)
 
 
 def _file_lessons(attempt: Attempt) -> LessonsFiled:
@@ -171,7 +164,7 @@ REFLECT = AgentStep(
     finish=SUBMIT_INSTRUCTION,
     output=StepOutput(
         LessonProposals,
-        lambda attempt, said: list(_validate_lessons(attempt, said)),
+        lambda attempt, result: list(_validate_lessons(attempt, result)),
         _quote_evidence,
     ),
     needs_setup=False,
@@ -183,8 +176,8 @@ FILE_LESSONS = PlatformStep(name="file_lessons", role=NEXUS_ROLE, perform=_file_
 def _on_proposed(ticket: Ticket, event: LessonsProposed, _: Registry) -> Ticket:
     if not event.lessons:
         return finish(ticket, REFLECTED, "It found nothing worth a lesson.")
-    known = ticket.with_flow_data(RetrospectiveState.of(ticket).replace(lessons=event.lessons))
-    return advance(known, "reflecting", FILE_LESSONS.work)
+    ticket = ticket.with_flow_data(RetrospectiveState.of(ticket).replace(lessons=event.lessons))
+    return advance(ticket, "reflecting", FILE_LESSONS.work)
 
 
 def _on_filed(ticket: Ticket, _: LessonsFiled, __: Registry) -> Ticket:

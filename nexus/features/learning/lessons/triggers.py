@@ -1,4 +1,4 @@
-"""When to look back, and at which tickets. Each is read by one retrospective that starts itself."""
+"""When a retrospective is due, and which tickets it reads. Automatic ones read a ticket once."""
 
 from collections.abc import Sequence
 
@@ -14,13 +14,13 @@ from nexus.features.learning.lessons.retrospective import RETROSPECTIVE, Retrosp
 from nexus.intake.submission import submit_once
 
 MAX_TICKETS = 12
-_MAX_UNDECIDED = 6  # lessons. More would only bury the first
+_MAX_UNDECIDED = 6  # with this many lessons waiting for a person, no more are proposed
 _READ_UNTIL = "retrospectives:until"
 _MAX_RECENT = 200
 
 
 def find_trigger(engine: Engine, tenant: str, now: float) -> str:
-    """Why one is due, if it is."""
+    """Why a retrospective is due. Empty if none is."""
     store, policy = engine.store, engine.registry.learning
     if policy.retrospective_tickets is None:
         return ""
@@ -29,13 +29,13 @@ def find_trigger(engine: Engine, tenant: str, now: float) -> str:
     if RETROSPECTIVE in flows or flows.count(LESSON) >= _MAX_UNDECIDED:
         return ""
     # What a person says to a stopped ticket is the best evidence, so they get time to say it.
-    news = list_unreviewed(store, tenant, now - policy.settle_minutes * 60, still_open)
-    own = [ticket for ticket in news if not ticket.is_bound]
-    for ticket in own:
+    unreviewed = list_unreviewed(store, tenant, now - policy.settle_minutes * 60, still_open)
+    top_level = [ticket for ticket in unreviewed if not ticket.is_bound]
+    for ticket in top_level:
         if ticket.state == BLOCKED or is_goal(ticket):
             return f"{ticket.id} is {ticket.state}"
-    is_enough = len(own) >= min(policy.retrospective_tickets, _MAX_RECENT)
-    return f"{pluralise(len(own), 'ticket')} ended" if is_enough else ""
+    is_enough = len(top_level) >= min(policy.retrospective_tickets, _MAX_RECENT)
+    return f"{pluralise(len(top_level), 'ticket')} ended" if is_enough else ""
 
 
 def list_unreviewed(
@@ -65,19 +65,18 @@ def start_retrospective(
     actor: str = NEXUS_ROLE,
     purpose: TicketPurpose = NO_PURPOSE,
 ) -> str:
-    """The retrospective of all that is unread. Empty if nothing is."""
-    store, origins = engine.store, engine.store.idempotency_keys(tenant.name)
-    since = origins.get(_READ_UNTIL)
-    if not (news := list_unreviewed(store, tenant.name, now)):
+    """Start one on all the unreviewed tickets, and return its id. Empty if there are none."""
+    store, keys = engine.store, engine.store.idempotency_keys(tenant.name)
+    since = keys.get(_READ_UNTIL)
+    if not (unreviewed := list_unreviewed(store, tenant.name, now)):
         return ""
 
     def make(name: str) -> Ticket:
-        return draft_retrospective(store, tenant, name, news, cause, until=now).replace(
-            purpose=purpose
-        )
+        ticket = draft_retrospective(store, tenant, name, unreviewed, cause, until=now)
+        return ticket.replace(purpose=purpose)
 
     name = submit_once(engine, tenant.name, f"retrospective:{since or 0}", make, actor)
-    origins.set_cursor(_READ_UNTIL, repr(RetrospectiveState.of(store.tickets.get(name)).until))
+    keys.set_cursor(_READ_UNTIL, repr(RetrospectiveState.of(store.tickets.get(name)).until))
     return name
 
 
@@ -89,7 +88,7 @@ def draft_retrospective(
     cause: str,
     until: float = 0,
 ) -> Ticket:
-    """Of many tickets, those that had the most trouble."""
+    """The ticket for a retrospective of `tickets`, or of those that had the most setbacks."""
     family = filter(is_reviewable, store.tickets.with_descendants(tickets))
     chosen = sorted(family, key=_rank_by_setbacks, reverse=True)[:MAX_TICKETS]
     about = tuple(ticket.id for ticket in sorted(chosen, key=lambda ticket: ticket.number))

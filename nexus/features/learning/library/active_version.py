@@ -1,4 +1,4 @@
-"""Which library is in force: the latest commit on its main branch that passed lint."""
+"""Keep the active library at the latest commit of its main branch that passed lint."""
 
 import logging
 
@@ -21,7 +21,7 @@ def find_library_tenant(store: SharedStore) -> Tenant | None:
 
 
 def bind_library(engine: Engine) -> Tenant:
-    """Its repository need not exist yet, since it is also the tenant of every benchmark."""
+    """Find or add the library's tenant. Benchmarks use it too, so its repository need not exist."""
     store, settings = engine.store, engine.settings
     here = Tenant(
         name="", path=str(settings.library), base=MAIN, host=settings.host, is_library=True
@@ -40,7 +40,7 @@ def bind_library(engine: Engine) -> Tenant:
 
 
 def sync_library(engine: Engine) -> None:
-    """For every process that may start tickets. Whatever is wrong, work goes on."""
+    """Activate the library's latest commit, if it is on this host. A failure is only logged."""
     store, settings = engine.store, engine.settings
     tenant = find_library_tenant(store) if (settings.library / ".git").exists() else None
     if tenant and tenant.is_at(str(settings.library), settings.host):
@@ -51,12 +51,13 @@ def sync_library(engine: Engine) -> None:
 
 
 def activate_latest(engine: Engine, *, again: bool = True) -> None:
-    """With `again`, a commit that was refused is linted anew: an upgrade may have mended it."""
+    """Lint the tip, and activate or reject it. With `again`, retry one that was rejected."""
     settings, stored = engine.settings, engine.store.library
     host = LocalCodeHost(settings, str(settings.library))
-    tip, standing = host.get_tip(MAIN), stored.status()
-    linted, is_due_again = standing.refused or standing.commit, again and standing.refused
-    if not tip or (tip == linted and not is_due_again):
+    tip, status = host.get_tip(MAIN), stored.status()
+    linted = status.refused or status.commit
+    should_retry = again and status.refused  # an upgrade may have made it valid
+    if not tip or (tip == linted and not should_retry):
         return
 
     def is_current() -> bool:
@@ -70,12 +71,10 @@ def activate_latest(engine: Engine, *, again: bool = True) -> None:
 
 
 def describe_rejection(store: SharedStore) -> str:
-    """For people. Empty if the latest commit is in force."""
+    """Why the library's latest commit is not active. Empty if it is."""
     commit, refused, problems = store.library.status()
     if not refused:
         return ""
-    return (
-        f"The library's commit {refused[:10]} is refused, and work goes on with "
-        f"{commit[:10] or 'the shipped one'}. {problems.partition(chr(10))[0]} "
-        "See `openflows library status`."
-    )
+    active, first = commit[:10] or "the shipped one", problems.partition("\n")[0]
+    summary = f"The library's commit {refused[:10]} is refused, and work goes on with {active}."
+    return f"{summary} {first} See `openflows library status`."

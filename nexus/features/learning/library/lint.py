@@ -1,4 +1,4 @@
-"""All that can be told to be wrong with a library, without running it."""
+"""Lint a library's templates, skills and scripts, without running any of them."""
 
 import inspect
 import re
@@ -8,15 +8,9 @@ from harness.base.errors import InputError
 from harness.config.parsing import decode_text, did_you_mean
 from harness.config.repo_config import CONFIG_FILE, parse_config
 from harness.git.mirror import GitMirror
+from harness.prompts import snapshot
 from harness.prompts.skills import SKILL_FILE, list_scripts, list_skills
-from harness.prompts.snapshot import (
-    MAX_BYTES,
-    SCRIPTS,
-    SKILLS,
-    PromptSnapshot,
-    is_skill_or_script,
-    is_template,
-)
+from harness.prompts.snapshot import SCRIPTS, SKILLS, PromptSnapshot, is_template
 from harness.runner.command import HarnessCommand
 from harness.runner.common_commands import COMMON_COMMANDS
 from harness.runner.engine import FlowCatalog
@@ -31,17 +25,17 @@ from nexus.features.learning.library.template_linter import TemplateLinter
 MAX_SKILL_LINES = 500
 
 
-def lint_library(edition: PromptSnapshot, catalog: FlowCatalog) -> list[LintProblem]:
+def lint_library(library: PromptSnapshot, catalog: FlowCatalog) -> list[LintProblem]:
     vocabulary = _build_vocabulary(catalog)
     found = [
-        *TemplateLinter(edition, vocabulary).lint_all(vocabulary.templates),
-        *_lint_texts(edition, vocabulary),
-        *_lint_skills(edition),
-        *_lint_scripts(edition),
+        *TemplateLinter(library, vocabulary).lint_all(vocabulary.templates),
+        *_lint_texts(library, vocabulary),
+        *_lint_skills(library),
+        *_lint_scripts(library),
     ]
     # A fragment is read once for each directive that includes it.
-    once = {(p.path, p.line or 0, p.code, p.message.partition(" in ")[0]): p for p in found[::-1]}
-    return [once[key] for key in sorted(once)]
+    unique = {(p.path, p.line or 0, p.code, p.message.partition(" in ")[0]): p for p in found[::-1]}
+    return [unique[key] for key in sorted(unique)]
 
 
 def lint_commit(mirror: GitMirror, commit: str, catalog: FlowCatalog) -> list[LintProblem]:
@@ -53,18 +47,12 @@ def lint_commit(mirror: GitMirror, commit: str, catalog: FlowCatalog) -> list[Li
 
 def _build_vocabulary(catalog: FlowCatalog) -> LintVocabulary:
     steps, flows = catalog.agent_steps, catalog.flows.values()
-    commands = {
-        c.name: c for c in (*COMMON_COMMANDS, *(c for step in steps for c in step.commands))
-    }
+    commands = (*COMMON_COMMANDS, *(command for step in steps for command in step.commands))
+    prompts = [with_common_variables(step.prompt) for step in steps]
     hooks = {f"hook {hook.name}": () for step in steps for hook in step.hooks}
     return LintVocabulary(
-        templates=[
-            *(with_common_variables(step.prompt) for step in steps),
-            REMINDER,
-            RESUMED,
-            *catalog.templates,
-        ],
-        commands={name: _options(command) for name, command in commands.items()} | hooks,
+        templates=[*prompts, REMINDER, RESUMED, *catalog.templates],
+        commands={command.name: _list_options(command) for command in commands} | hooks,
         states={*catalog.final_states, *(state for flow in flows for state in flow.live_states)},
         gates={gate for flow in flows for gate in flow.gates},
         roles={*catalog.agent_roles, NEXUS_ROLE},
@@ -72,68 +60,67 @@ def _build_vocabulary(catalog: FlowCatalog) -> LintVocabulary:
     )
 
 
-def _options(command: HarnessCommand) -> list[str]:
+def _list_options(command: HarnessCommand) -> list[str]:
     names = list(inspect.signature(command.function).parameters)[1:]
     return [f"--{name.replace('_', '-')}" for name in names]
 
 
-def _lint_texts(edition: PromptSnapshot, vocabulary: LintVocabulary) -> Iterator[LintProblem]:
-    for path, content in edition.files.items():
-        is_prose = is_template(path) or (is_skill_or_script(path) and path.endswith(".md"))
+def _lint_texts(library: PromptSnapshot, vocabulary: LintVocabulary) -> Iterator[LintProblem]:
+    for path, content in library.files.items():
+        is_prose = is_template(path) or (snapshot.is_skill_or_script(path) and path.endswith(".md"))
         if not (is_prose or path.startswith(SCRIPTS) or path == CONFIG_FILE):
             continue
         try:
-            text = decode_text(content, "it", MAX_BYTES)
+            text = decode_text(content, "it", snapshot.MAX_BYTES)
             if path == CONFIG_FILE:
                 parse_config(text, "it")
         except InputError as error:
             yield LintProblem(code="unreadable", message=str(error)[2:].lstrip(":, "), path=path)
         else:
             yield from lint_problems.lint_prose(path, text, vocabulary)
-        if marker := re.search(r"(?m)^<{7} ", edition.text(path)):
+        if marker := re.search(r"(?m)^<{7} ", library.text(path)):
             line = marker.string.count("\n", 0, marker.start()) + 1
-            yield LintProblem(
-                code="syntax", message="a merge is not settled.", path=path, line=line
-            )
+            why = "a merge is not settled."
+            yield LintProblem(code="syntax", message=why, path=path, line=line)
         role = path.removeprefix("roles/").removesuffix(".md")
         if path == f"roles/{role}.md" and role not in (*vocabulary.roles, "precedence"):
-            said = f"there is no such role{did_you_mean(role, vocabulary.roles)}."
-            yield LintProblem(code="unknown-role", message=said, path=path)
+            why = f"there is no such role{did_you_mean(role, vocabulary.roles)}."
+            yield LintProblem(code="unknown-role", message=why, path=path)
 
 
-def _lint_skills(edition: PromptSnapshot) -> Iterator[LintProblem]:
-    skills = list_skills(edition)
+def _lint_skills(library: PromptSnapshot) -> Iterator[LintProblem]:
+    skills = list_skills(library)
     for skill in skills:
         if not skill.description:
-            said = "it needs a `description:` line between two `---` lines, at its top."
-            yield LintProblem(code="missing-description", message=said, path=skill.source, line=1)
-        if (lines := len(edition.text(skill.source).splitlines())) > MAX_SKILL_LINES:
-            said = (
+            why = "it needs a `description:` line between two `---` lines, at its top."
+            yield LintProblem(code="missing-description", message=why, path=skill.source, line=1)
+        if (lines := len(library.text(skill.source).splitlines())) > MAX_SKILL_LINES:
+            why = (
                 f"it has {lines} lines, and the limit is {MAX_SKILL_LINES}. Move the details "
                 "into files beside it."
             )
             line = MAX_SKILL_LINES + 1
-            yield LintProblem(code="skill-too-long", message=said, path=skill.source, line=line)
-    folders = {path.split("/")[1] for path in edition.files if path.startswith(SKILLS)}
+            yield LintProblem(code="skill-too-long", message=why, path=skill.source, line=line)
+    folders = {path.split("/")[1] for path in library.files if path.startswith(SKILLS)}
     for name in folders - {skill.name for skill in skills}:
         if not name.startswith("."):
-            said = f"a skill is a folder with a {SKILL_FILE}, which describes it."
-            yield LintProblem(code="missing-description", message=said, path=f"{SKILLS}{name}")
+            why = f"a skill is a folder with a {SKILL_FILE}, which describes it."
+            yield LintProblem(code="missing-description", message=why, path=f"{SKILLS}{name}")
 
 
-def _lint_scripts(edition: PromptSnapshot) -> Iterator[LintProblem]:
-    for script in list_scripts(edition):
+def _lint_scripts(library: PromptSnapshot) -> Iterator[LintProblem]:
+    for script in list_scripts(library):
         if not script.description:
-            said = "it needs a `# description:` line, by which agents choose it."
-            yield LintProblem(code="missing-description", message=said, path=script.source, line=1)
-        first = edition.files[script.source].partition(b"\n")[0]
+            why = "it needs a `# description:` line, by which agents choose it."
+            yield LintProblem(code="missing-description", message=why, path=script.source, line=1)
+        first = library.files[script.source].partition(b"\n")[0]
         if not first.startswith(b"#!") or first.endswith(b"\r"):
-            said = "it must begin with `#!`, and be saved with Unix line endings and no BOM."
-            yield LintProblem(code="not-runnable", message=said, path=script.source, line=1)
+            why = "it must begin with `#!`, and be saved with Unix line endings and no BOM."
+            yield LintProblem(code="not-runnable", message=why, path=script.source, line=1)
 
 
-# FOLDED: What a change to the library is held to, beyond its own checks.
 def lint_findings(context: TicketContext, commit: str) -> list[Finding]:
+    """The lint problems of a change to the library, as findings that reject it."""
     if not context.ticket.in_library:
         return []
     return [

@@ -1,4 +1,4 @@
-"""Does what a text tells an agent to run, set or hand over to exist?"""
+"""Lint problems, and the check that the commands, states and roles which a text names exist."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -11,7 +11,6 @@ from harness.prompts.templates import PromptTemplate
 from harness.tickets.change import SETTABLE_STATES
 
 
-# FOLDED: What lint says, and the names that it holds a library to.
 class LintProblem(Record):
     code: str
     message: str
@@ -19,11 +18,14 @@ class LintProblem(Record):
     line: int | None = None
 
     def __str__(self) -> str:
-        return f"{one_line(self.path)}{f', line {self.line}' * bool(self.line)}: {self.message}"
+        line = f", line {self.line}" if self.line else ""
+        return f"{one_line(self.path)}{line}: {self.message}"
 
 
 @dataclass(frozen=True)
 class LintVocabulary:
+    """The names that a library may refer to."""
+
     templates: Sequence[PromptTemplate]
     commands: Mapping[str, Collection[str]]  # of the harness, each with its options
     states: Collection[str]
@@ -78,7 +80,8 @@ def _lint_command(group: str, verbs: str, rest: str, vocabulary: LintVocabulary)
         elif name != "script run":  # whose options are the script's
             for option in _OPTION.findall(_QUOTED.sub("", rest).partition(". ")[0]):
                 if option not in (*commands[name], "--help") and "|" not in verbs:
-                    yield f"`{name}` has no option `{option}`{did_you_mean(option, commands[name])}."
+                    hint = did_you_mean(option, commands[name])
+                    yield f"`{name}` has no option `{option}`{hint}."
 
 
 def _unknown_name(what: str, name: str, known: Collection[str]) -> str:

@@ -1,4 +1,4 @@
-"""File a ticket that takes a much-used script from a tenant's shelf into the library."""
+"""File a ticket that adds a tenant's much-used saved script to the library."""
 
 import re
 from collections.abc import Sequence
@@ -25,25 +25,20 @@ _MAX_DUPLICATES = 2
 
 
 def promote_scripts(engine: Engine) -> None:
-    """One at a time, since each costs a benchmark before any person has seen it."""
+    """Promote one script at a time, since each costs a benchmark before a person has seen it."""
     store, uses = engine.store, engine.registry.learning.script_uses
     library = find_library_tenant(store)
     if not (library and store.library.status().commit):
         return
     for tenant in store.tenants.all():
-        shelf = store.scripts(tenant.name)
-        for script in sorted(shelf.all(), key=lambda script: -len(script.used_by)):
-            for ticket in store.tickets.get_many(library.name, filter(None, [script.promotion])):
-                if ticket.state == "merged":
-                    shelf.put(script.name, None)
-            if (
-                not script.promotion
-                and script.is_proven(uses)
-                and not _has_open_promotion(store, library)
-            ):
-                with suppress(
-                    InputError, NeedsOperatorError
-                ):  # the library's template fails; lint says why
+        scripts = store.scripts(tenant.name)
+        for script in sorted(scripts.all(), key=lambda script: -len(script.used_by)):
+            if script.promotion:
+                filed = store.tickets.get_many(library.name, [script.promotion])
+                if filed and filed[0].state == "merged":
+                    scripts.put(script.name, None)
+            elif script.is_proven(uses) and not _has_open_promotion(store, library):
+                with suppress(InputError, NeedsOperatorError):  # a bad template, which lint reports
                     _file_promotion(engine, library, tenant.name, script)
 
 
@@ -53,42 +48,34 @@ def _has_open_promotion(store: SharedStore, library: Tenant) -> bool:
 
 
 def _file_promotion(engine: Engine, library: Tenant, tenant: str, script: SavedScript) -> None:
-    store, shelf = engine.store, engine.store.scripts(tenant)
-    duplicates = find_duplicates(script, [each for each in shelf.all() if not each.promotion])
+    store, scripts = engine.store, engine.store.scripts(tenant)
+    duplicates = find_duplicates(script, [each for each in scripts.all() if not each.promotion])
 
     def make(name: str) -> Ticket:
-        about = {"script": script, "duplicates": duplicates, "tenant": tenant}
-        task = TaskText(
-            f"Add the script {script.name}",
-            render_template(load_active_library(store), PROMOTION_TEMPLATE, about).text,
-        )
+        variables = {"script": script, "duplicates": duplicates, "tenant": tenant}
+        body = render_template(load_active_library(store), PROMOTION_TEMPLATE, variables).text
+        task = TaskText(f"Add the script {script.name}", body)
         ticket = draft_ticket(library, open_host(engine.settings, library), task, name)
         cause = f"{len(script.used_by)} attempts in {tenant} used it"
-        return ticket.replace(caused_by=cause).with_flow_data(
-            ChangeState(confined_to=("scripts/**", "tests/**"))
-        )
+        change = ChangeState(confined_to=("scripts/**", "tests/**"))
+        return ticket.replace(caused_by=cause).with_flow_data(change)
 
-    origin = f"script:{tenant}:{digest(script.name + script.text)[:16]}"
-    name = submit_once(engine, library.name, origin, make, NEXUS_ROLE)
+    key = f"script:{tenant}:{digest(script.name + script.text)[:16]}"
+    name = submit_once(engine, library.name, key, make, NEXUS_ROLE)
     for each in (*duplicates, script):
-        shelf.update(each.name, lambda stored: stored and stored.replace(promotion=name))
+        scripts.update(each.name, lambda stored: stored and stored.replace(promotion=name))
 
 
 def find_duplicates(script: SavedScript, others: Sequence[SavedScript]) -> list[SavedScript]:
-    def likeness(other: SavedScript) -> float:
-        return max(
-            _measure_overlap(script.text, other.text),
-            _measure_overlap(script.description, other.description),
-        )
+    def similarity(other: SavedScript) -> float:
+        by_text = _measure_overlap(script.text, other.text)
+        return max(by_text, _measure_overlap(script.description, other.description))
 
-    alike = (
-        other for other in others if other.name != script.name and likeness(other) >= _MIN_OVERLAP
-    )
-    return sorted(alike, key=likeness, reverse=True)[:_MAX_DUPLICATES]
+    alike = (s for s in others if s.name != script.name and similarity(s) >= _MIN_OVERLAP)
+    return sorted(alike, key=similarity, reverse=True)[:_MAX_DUPLICATES]
 
 
 def _measure_overlap(one: str, other: str) -> float:
-    ours, theirs = (
-        set(re.findall(r"\w+", re.sub(r"\A#!.*", "", t).casefold())) for t in (one, other)
-    )
+    texts = (re.sub(r"\A#!.*", "", text).casefold() for text in (one, other))
+    ours, theirs = (set(re.findall(r"\w+", text)) for text in texts)
     return len(ours & theirs) / (len(ours | theirs) or 1)

@@ -1,4 +1,4 @@
-"""Begin, update and revert the library. Each result is made in the mirror, and lands whole.
+"""Create, update and revert the library. Each commit is built in the mirror, then lands whole.
 
 The shipped versions form a line of commits of their own, which is merged in like any upstream.
 """
@@ -56,9 +56,8 @@ class LibraryRepository:
         return [row[3:] for row in rows]
 
     def list_edited(self) -> list[str]:
-        return [
-            edit.path for edit in self._host.mirror.list_edits(self._find_last_shipped(), self.tip)
-        ]
+        edits = self._host.mirror.list_edits(self._find_last_shipped(), self.tip)
+        return [edit.path for edit in edits]
 
     def is_behind(self) -> bool:
         return self._host.mirror.get_tree(self._find_last_shipped()) != self._write_shipped_tree()
@@ -74,37 +73,36 @@ class LibraryRepository:
         return patch.decode(errors="replace")
 
     def update(self, catalog: FlowCatalog) -> bool:
-        """False if there was nothing newer."""
+        """Merge in the shipped library. False if there was nothing newer."""
         mirror, tip, last = self._host.mirror, self.tip, self._find_last_shipped()
         if (shipped := self._write_shipped_tree()) == mirror.get_tree(last):
             return False
         newer = self._commit_release(shipped, [last])
         tree, conflicts = mirror.merge(tip, newer)
-        merged = newer if tip == last else mirror.commit(tree, [tip, newer], _update_message())
+        message = f"Merge the library that OpenFlows {version('openflows')} ships\n"
+        merged = newer if tip == last else mirror.commit(tree, [tip, newer], message)
         if conflicts:
-            trouble = (
-                f"The newer version conflicts with your edits in {format_list(conflicts, 20)}."
-            )
+            why = f"The newer version conflicts with your edits in {format_list(conflicts, 20)}."
         elif problems := lint_commit(mirror, merged, catalog):
-            trouble = f"Merged with the newer version, it fails lint. {problems[0]}"
+            why = f"Merged with the newer version, it fails lint. {problems[0]}"
         else:
             self._land(tip, merged)
             return True
         self._host.push(SHIPPED_BRANCH, newer, self._host.get_tip(SHIPPED_BRANCH) or "")
         raise LibraryConflictError(
-            f"{trouble} Nothing was changed, and your library stays in force. To settle it, run "
+            f"{why} Nothing was changed, and your library stays in force. To settle it, run "
             f"`git merge {SHIPPED_BRANCH}` in {self.folder}, mend the files, and commit."
         )
 
     def revert(self, revision: str, person: str) -> str:
-        """Returns the commit that was undone."""
+        """Undo one commit with a new one, and return the commit that was undone."""
         mirror, tip = self._host.mirror, self.tip
         [commit] = self._host.fetch_revisions(revision or MAIN)
         parent = mirror.git.try_run("rev-parse", "--verify", "--quiet", f"{commit}^")
         if not parent or not mirror.contains(tip, commit):
             why = f"is not on {MAIN}" if parent else "began the library"
             raise InputError(f"{commit[:10]} {why}, so it cannot be reverted.")
-        # Two stand-in children of the commit make it the merge's base.
+        # Two temporary children of the commit make it the merge's base.
         sides = (mirror.commit(mirror.get_tree(c), [commit], "Stand-in") for c in (tip, parent))
         tree, conflicts = mirror.merge(*sides)
         if conflicts:
@@ -114,8 +112,8 @@ class LibraryRepository:
             )
         if tree == mirror.get_tree(tip):
             raise NotAllowedError(f"{commit[:10]} is undone already.")
-        said = f'Revert "{self.read_subject(commit)}"\n\nThis reverts commit {commit}.'
-        message = f"{said}\n\nApproved-by: {person}\n"
+        text = f'Revert "{self.read_subject(commit)}"\n\nThis reverts commit {commit}.'
+        message = f"{text}\n\nApproved-by: {person}\n"
         self._land(tip, mirror.commit(tree, [tip], message))
         return commit
 
@@ -138,7 +136,3 @@ class LibraryRepository:
     def _land(self, tip: str, commit: str) -> None:
         if not self._host.advance_base(MAIN, tip, commit):
             raise NotAllowedError("The library has just changed. Run this again.")
-
-
-def _update_message() -> str:
-    return f"Merge the library that OpenFlows {version('openflows')} ships\n"

@@ -1,4 +1,4 @@
-"""Read a template as Jinja would run it, through its includes, with types in place of values."""
+"""Lint templates by following them as Jinja would, with types in place of values."""
 
 import re
 import types
@@ -23,68 +23,67 @@ _GUARDS = ("defined", "undefined", "default", "d")
 
 
 class TemplateLinter:
-    def __init__(self, edition: PromptSnapshot, vocabulary: LintVocabulary) -> None:
-        self._edition, self._language = edition, PromptEnvironment()
-        self._words = {
+    def __init__(self, library: PromptSnapshot, vocabulary: LintVocabulary) -> None:
+        self._library, self._jinja = library, PromptEnvironment()
+        self._known_values = {
             ("ticket", "state"): ("unknown-state", vocabulary.states),
             ("step", "role"): ("unknown-role", vocabulary.roles),
             ("step", "name"): ("unknown-step", vocabulary.steps),
         }
         self._trees: dict[str, nodes.Template] = {}
-        self._trail: list[str] = []
+        self._stack: list[str] = []  # the file being read, after those that include it
         self._includes, self._knows_its_variables = 0, True
         self.problems: list[LintProblem] = []
 
     def lint_all(self, templates: typing.Iterable[PromptTemplate]) -> list[LintProblem]:
         for template in templates:
-            if template.path in self._edition.files:
+            if template.path in self._library.files:
                 self._includes = 0
                 self._lint_file(template.path, dict(template.variables))
             elif not template.is_optional:
                 self._report_missing(template.path)
         self._knows_its_variables = False  # nothing includes the rest yet
-        for path in filter(is_template, self._edition.files):
+        for path in filter(is_template, self._library.files):
             if path not in self._trees:
                 self._includes = 0
                 self._lint_file(path, {})
         return self.problems
 
     def _report_missing(self, path: str) -> None:
-        said = "a step needs this file. Restore it, or run `openflows library update`."
-        self.problems.append(LintProblem(code="missing-directive", message=said, path=path))
+        message = "a step needs this file. Restore it, or run `openflows library update`."
+        self.problems.append(LintProblem(code="missing-directive", message=message, path=path))
 
     def _report(self, code: str, line: int, message: str) -> None:
-        self.problems.append(
-            LintProblem(code=code, message=message, path=self._trail[-1], line=line)
-        )
+        path = self._stack[-1]
+        self.problems.append(LintProblem(code=code, message=message, path=path, line=line))
 
     def _lint_file(self, path: str, scope: Scope) -> None:
-        self._trail.append(path)
+        self._stack.append(path)
         try:
             if path not in self._trees:
                 self._trees[path] = nodes.Template([])
-                self._trees[path] = self._language.parse(self._edition.text(path))
+                self._trees[path] = self._jinja.parse(self._library.text(path))
                 self._compile(path)
             self._visit(self._trees[path], scope)
         except jinja2.TemplateSyntaxError as error:
             self._report("syntax", error.lineno, f"{(error.message or '').rstrip('.')}.")
         except Exception as error:  # such as for nesting that is too deep, or a vast number
             self._report("syntax", 1, f"Jinja cannot read it: {one_line(str(error), 100)}")
-        self._trail.pop()
+        self._stack.pop()
 
     def _compile(self, path: str) -> None:
         try:
-            self._language.compile(self._edition.text(path))
+            self._jinja.compile(self._library.text(path))
         except jinja2.TemplateAssertionError as error:
             if not str(error).startswith(("No filter", "No test")):  # those get a suggestion
                 raise
 
-    def _visit_all(self, some: typing.Iterable[nodes.Node | None], scope: Scope) -> None:
-        for node in filter(None, some):
+    def _visit_all(self, children: typing.Iterable[nodes.Node | None], scope: Scope) -> None:
+        for node in filter(None, children):
             self._visit(node, scope)
 
     def _visit(self, node: nodes.Node, scope: Scope) -> object:
-        """Returns its type, if it is an expression."""
+        """Lint a node, and return its type if it is an expression."""
         match node:
             case nodes.Name():
                 return self._visit_name(node, scope)
@@ -106,17 +105,16 @@ class TemplateLinter:
                 scope |= _bind(node.target, object)
             case nodes.With():
                 self._visit_all(node.values, scope)
-                self._visit_all(
-                    node.body, scope | _bind(nodes.Tuple(node.targets, "store"), object)
-                )
+                inner = scope | _bind(nodes.Tuple(node.targets, "store"), object)
+                self._visit_all(node.body, inner)
             case nodes.Macro():
                 scope[node.name] = object
                 self._visit_all(node.body, scope | {name.name: object for name in node.args})
             case nodes.If() | nodes.CondExpr():
-                asked = {name: object for name in _guarded_names(node.test) if name not in scope}
-                inner = scope | asked
+                guarded = {name: object for name in _guarded_names(node.test) if name not in scope}
+                inner = scope | guarded
                 self._visit_all(node.iter_child_nodes(), inner)
-                scope |= {name: kind for name, kind in inner.items() if name not in asked}
+                scope |= {name: kind for name, kind in inner.items() if name not in guarded}
             case nodes.Filter() | nodes.Test():
                 self._visit_filter(node, scope)
             case nodes.Include():
@@ -130,9 +128,9 @@ class TemplateLinter:
 
     def _visit_name(self, node: nodes.Name, scope: Scope) -> object:
         if node.name not in scope and self._knows_its_variables:
-            where = f" in {self._trail[0]}, which includes this" * (len(self._trail) > 1)
-            said = f"`{node.name}` is not defined{where}{did_you_mean(node.name, scope)}."
-            self._report("undefined-variable", node.lineno, said)
+            where = f" in {self._stack[0]}, which includes this" if len(self._stack) > 1 else ""
+            message = f"`{node.name}` is not defined{where}{did_you_mean(node.name, scope)}."
+            self._report("undefined-variable", node.lineno, message)
         return scope.get(node.name, object)
 
     def _visit_attribute(
@@ -141,25 +139,26 @@ class TemplateLinter:
         owner = self._visit(node.node, scope)
         known = _attributes(owner) if isinstance(owner, type) else None
         if known is not None and name not in known:
-            of = _dotted_name(node.node) or "that"
-            said = f"`{of}` has no `{name}`{did_you_mean(name, known)}."
-            self._report("undefined-variable", node.lineno, said)
+            owner_name = _dotted_name(node.node) or "that"
+            message = f"`{owner_name}` has no `{name}`{did_you_mean(name, known)}."
+            self._report("undefined-variable", node.lineno, message)
         return _strip_optional((known or {}).get(name, object))
 
     def _visit_filter(self, node: nodes.Filter | nodes.Test, scope: Scope) -> None:
         is_a_test = isinstance(node, nodes.Test)
-        known = self._language.tests if is_a_test else self._language.filters
+        known = self._jinja.tests if is_a_test else self._jinja.filters
         if node.name not in known:
             what = f"{'test' if is_a_test else 'filter'} `{node.name}`"
-            self._report(
-                "syntax", node.lineno, f"there is no {what}{did_you_mean(node.name, known)}."
-            )
-        is_guarded = node.name in _GUARDS
-        self._visit_all(node.iter_child_nodes(exclude=["node"] * is_guarded), scope)
+            hint = did_you_mean(node.name, known)
+            self._report("syntax", node.lineno, f"there is no {what}{hint}.")
+        exclude = ["node"] if node.name in _GUARDS else []  # a guard's operand may be undefined
+        self._visit_all(node.iter_child_nodes(exclude=exclude), scope)
 
     def _check_literals(self, node: nodes.Node) -> None:
         if isinstance(node, nodes.Compare) and isinstance(node.expr, nodes.Getattr):
-            code, known = self._words.get((_dotted_name(node.expr.node), node.expr.attr), ("", ()))
+            code, known = self._known_values.get(
+                (_dotted_name(node.expr.node), node.expr.attr), ("", ())
+            )
             for given in (c.value for op in node.ops for c in op.find_all(nodes.Const) if code):
                 if given not in known:
                     what = f"{code.removeprefix('unknown-')} `{given}`"
@@ -167,7 +166,7 @@ class TemplateLinter:
                     self._report(code, node.lineno, f"there is no {what}{hint}.")
 
     def _visit_include(self, node: nodes.Include, scope: Scope) -> None:
-        """A name that is put together may be any file that fits its fixed parts."""
+        """Lint each file that it may include. A computed name may be any that fits its literals."""
         self._visit(node.template, scope)
         parts = node.template.nodes if isinstance(node.template, nodes.Concat) else [node.template]
         fixed = [str(part.value) if isinstance(part, nodes.Const) else None for part in parts]
@@ -178,22 +177,22 @@ class TemplateLinter:
                 self._report_missing(path)
         if not paths and not node.ignore_missing:
             name = "".join(part or "*" for part in fixed)
-            said = f"there is no template `{name}`{did_you_mean(name, self._templates)}."
-            self._report("missing-include", node.lineno, said)
+            message = f"there is no template `{name}`{did_you_mean(name, self._templates)}."
+            self._report("missing-include", node.lineno, message)
         for path in paths:
             self._includes += 1
-            if path in self._trail:
-                circle = " > ".join([*self._trail[self._trail.index(path) :], path])
+            if path in self._stack:
+                circle = " > ".join([*self._stack[self._stack.index(path) :], path])
                 self._report("cycle", node.lineno, f"the includes go round: {circle}.")
             elif self._includes < _MAX_INCLUDES:
                 self._lint_file(path, dict(scope) if node.with_context else {})
             elif self._includes == _MAX_INCLUDES:
-                said = f"{self._trail[0]} comes to more than {_MAX_INCLUDES:,} includes."
-                self._report("too-large", node.lineno, said)
+                message = f"{self._stack[0]} comes to more than {_MAX_INCLUDES:,} includes."
+                self._report("too-large", node.lineno, message)
 
     @cached_property
     def _templates(self) -> list[str]:
-        return sorted(filter(is_template, self._edition.files))
+        return sorted(filter(is_template, self._library.files))
 
 
 def _dotted_name(node: nodes.Node) -> str:
@@ -229,12 +228,12 @@ def _item_type(kind: object) -> object:
 
 @cache
 def _attributes(kind: type) -> Mapping[str, object] | None:
-    """None if it is no record."""
+    """The attributes that a template may read, with their types. None if they are not known."""
     if kind is str:
         return dict.fromkeys(dir(str), object)
     if issubclass(kind, BaseModel):
         found = {name: field.annotation or object for name, field in kind.model_fields.items()}
-        found.pop("trial", None)  # a template has no business knowing that it is measured
+        found.pop("trial", None)  # a template must not know that it is being benchmarked
     elif not (found := typing.get_type_hints(kind)):
         return None
     members = (name for name in dir(kind) if not name.startswith(("_", "model_")))
