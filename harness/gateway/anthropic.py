@@ -8,7 +8,7 @@ _INLINE_SOURCES = ("base64", "text", "content")
 
 
 def _validate_request(request: Any) -> str | None:
-    """The provider can fetch URLs for its caller, which would be a way round the egress list."""
+    """Refuse what makes the provider fetch URLs, since that would bypass the egress list."""
     tools = request.get("tools") or []
     if not isinstance(tools, list) or not all(isinstance(tool, dict) for tool in tools):
         return "`tools` must be a list of objects."
@@ -56,7 +56,7 @@ ANTHROPIC = ProviderApi(
     root="",
     metered="/v1/messages",
     free=("/v1/messages/count_tokens",),
-    most_tokens=lambda request: request.get("max_tokens"),
-    objection=_validate_request,
-    read=_read_usage,
+    max_tokens=lambda request: request.get("max_tokens"),
+    validate=_validate_request,
+    read_usage=_read_usage,
 )

@@ -1,4 +1,4 @@
-"""The egress proxy: the operator's listed hosts, and nothing else."""
+"""The egress proxy, which lets a sandbox reach only the hosts that the operator listed."""
 
 import base64
 import ipaddress
@@ -23,14 +23,12 @@ HEADER_SECONDS = 300
 # With more downloads waiting than it has connections, npm answers each refused tunnel by asking
 # again, for ever. It gives up only on a proxy that hangs up.
 EXPLAINED_REFUSALS = 200
-_HOP_BY_HOP_HEADERS = {
-    *("connection", "keep-alive", "proxy-authorization", "proxy-connection"),
-    *("host", "transfer-encoding"),
-}
+_HOP_BY_HOP = {"connection", "keep-alive", "proxy-authorization", "proxy-connection"}
+_DROPPED_HEADERS = {*_HOP_BY_HOP, "host", "transfer-encoding"}
 
 
 class EgressDeniedError(Exception):
-    pass
+    """The destination is not on the egress list."""
 
 
 class EgressProxy:
@@ -42,14 +40,14 @@ class EgressProxy:
 
     @property
     def refused(self) -> tuple[str, ...]:
-        """What was asked for and is not listed, as entries for the list."""
+        """The destinations that were refused, in the form of `workspace.egress` entries."""
         return tuple(self._refused)
 
     def handle(self, peer: socket.socket) -> None:
         _EgressHandler(peer, ("sandbox", 0), self)  # type: ignore[arg-type]
 
     def route(self, scheme: str, host: str, port: int) -> tuple[list[str], SplitResult | None]:
-        """The vetted addresses of `host`, and the upstream proxy to go through, if any."""
+        """Return the allowed addresses of `host`, and the upstream proxy to use, if any."""
         if not self._allowed.allows_host(host, port):
             self._record_refusal(host, port)
             raise EgressDeniedError(
@@ -66,9 +64,7 @@ class EgressProxy:
         for address in addresses:
             if not self._allowed.allows_address(host, ipaddress.ip_address(address), port):
                 self._record_refusal(address, port)
-                raise EgressDeniedError(
-                    f"{host} leads to a private address that is not listed itself."
-                )
+                raise EgressDeniedError(f"{host} leads to a private address that is not listed.")
         return addresses, upstream
 
     def _find_upstream(self, scheme: str, host: str, port: int) -> SplitResult | None:
@@ -126,26 +122,18 @@ class _EgressHandler(BaseHTTPRequestHandler):
         except OSError as error:
             return self.send_error(502, explain=error.strerror)
         with far, _close_together(self.connection, far):
-            authority = _format_authority(host, port)
+            authority, auth = _format_authority(host, port), _proxy_auth_headers(upstream)
             if tunnel and not upstream:
                 self.connection.sendall(b"HTTP/1.1 200 Connected\r\n\r\n")
             elif tunnel:
-                far.sendall(
-                    _format_request_head(
-                        f"CONNECT {authority}", authority, _proxy_auth_headers(upstream)
-                    )
-                )
+                _send_head(far, f"CONNECT {authority}", authority, auth)
             else:
                 authority = authority.removesuffix(":80")
                 origin = f"http://{authority}" if upstream else ""
                 path = (target.path or "/") + (f"?{target.query}" if target.query else "")
-                kept = [
-                    (k, v) for k, v in self.headers.items() if k.lower() not in _HOP_BY_HOP_HEADERS
-                ]
-                headers = [*kept, *_proxy_auth_headers(upstream), ("Connection", "close")]
-                far.sendall(
-                    _format_request_head(f"{self.command} {origin}{path}", authority, headers)
-                )
+                kept = [h for h in self.headers.items() if h[0].lower() not in _DROPPED_HEADERS]
+                headers = [*kept, *auth, ("Connection", "close")]
+                _send_head(far, f"{self.command} {origin}{path}", authority, headers)
                 # Only this request's body goes on: a second request would not have been vetted.
                 return self._exchange(far)
             self._splice(far, vetted=not upstream)
@@ -173,7 +161,7 @@ class _EgressHandler(BaseHTTPRequestHandler):
 
 @contextmanager
 def _close_together(near: socket.socket, far: socket.socket) -> Iterator[None]:
-    """`far` lasts as long as `near`. A timeout would cut a download, whose client is silent."""
+    """Close `far` when `near` hangs up. A timeout would cut a download, whose client is silent."""
 
     def cut() -> None:
         hang_up = select.poll()
@@ -198,9 +186,9 @@ def _format_authority(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-def _format_request_head(start: str, host: str, headers: Iterable[tuple[str, str]]) -> bytes:
+def _send_head(far: socket.socket, start: str, host: str, headers: list[tuple[str, str]]) -> None:
     lines = [f"{start} HTTP/1.1", f"Host: {host}", *(f"{k}: {v}" for k, v in headers), "", ""]
-    return "\r\n".join(lines).encode("latin-1")
+    far.sendall("\r\n".join(lines).encode("latin-1"))
 
 
 def _proxy_auth_headers(upstream: SplitResult | None) -> list[tuple[str, str]]:
@@ -211,7 +199,7 @@ def _proxy_auth_headers(upstream: SplitResult | None) -> list[tuple[str, str]]:
 
 
 def _connect(addresses: list[str], port: int) -> socket.socket:
-    """To the very addresses that were vetted: a second lookup could give others."""
+    """Connect to an address that was checked. A second DNS lookup could return another."""
     for address in addresses:
         try:
             return socket.create_connection((address, port), CONNECT_SECONDS)

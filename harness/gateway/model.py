@@ -1,4 +1,4 @@
-"""The model gateway. It alone holds the credential, meters every reply, and can say no."""
+"""The model gateway: a proxy that holds the credential, meters replies and enforces budgets."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from typing import Any, Protocol
 import httpx
 
 from harness.base.errors import NeedsOperatorError, OpenFlowsError, PlatformError
-from harness.base.http import is_far, parse_retry_after
+from harness.base.http import create_client, parse_retry_after
 from harness.base.text import one_line
 from harness.gateway.provider_api import READ_TIMEOUT_SECONDS, ProviderApi, TokenUsage
 from harness.gateway.upstream import ModelUpstream, classify_error, classify_stream_error
@@ -32,9 +32,9 @@ _BAD_PROXY = (
 
 class UsageMeter(Protocol):
     def reserve(
-        self, model: str, request_bytes: int, most_tokens: int
+        self, model: str, request_bytes: int, max_tokens: int
     ) -> AbstractContextManager[None]:
-        """Entered for the length of one call. Raises if it may not be made."""
+        """Reserve budget for the duration of one call. Raises if the call may not be made."""
 
     def charge(self, usage: TokenUsage) -> None: ...
 
@@ -44,17 +44,16 @@ class ModelGateway:
         self.upstream, self.meter = upstream, meter
         # Why the latest call failed, if no agent is to blame. CLIs exit 0 or 1 regardless.
         self.last_error: OpenFlowsError | None = None
-        self.has_answered = False  # the provider, to some call of the model
+        self.has_answered = False  # whether the provider has answered any model call
 
     def handle(self, peer: socket.socket) -> None:
         _ModelCallHandler(peer, ("sandbox", 0), self)  # type: ignore[arg-type]
 
     @cached_property
     def client(self) -> httpx.Client:
-        far = is_far(httpx.URL(self.upstream.url).host)
         try:
             timeout = httpx.Timeout(READ_TIMEOUT_SECONDS, connect=20)
-            return httpx.Client(timeout=timeout, trust_env=far)
+            return create_client(self.upstream.url, timeout=timeout)
         # These errors can quote a proxy's password. SOCKS takes a package that is not installed.
         except (ValueError, httpx.InvalidURL, ImportError):
             raise NeedsOperatorError(_BAD_PROXY) from None
@@ -71,13 +70,13 @@ class ModelGateway:
 
 class _ModelCallHandler(BaseHTTPRequestHandler):
     timeout = 600
-    server: Any
+    server: ModelGateway  # type: ignore[assignment]
 
     def log_message(self, format: str, *args: Any) -> None:
         pass
 
     def do_POST(self) -> None:
-        gateway: ModelGateway = self.server
+        gateway = self.server
         length = self.headers.get("Content-Length", "")
         if not length.isdecimal() or len(length) > 9 or int(length) > MAX_REQUEST_BYTES:
             return self._refuse(413, "A request needs a Content-Length of at most 32 MiB.")
@@ -94,41 +93,37 @@ class _ModelCallHandler(BaseHTTPRequestHandler):
             request = json.loads(body)
             if not isinstance(request, dict) or not isinstance(request.get("model"), str):
                 return self._refuse(403, "The request must be a JSON object that names a model.")
-            if objection := self._api.objection(request):
-                return self._refuse(403, objection)
-            # As it was judged: the provider might read a repeated key the other way.
+            if problem := self._api.validate(request):
+                return self._refuse(403, problem)
+            # Send what was validated: the provider might read a repeated key differently.
             body = json.dumps(request, separators=(",", ":")).encode()
         except (ValueError, RecursionError):
             return self._refuse(400, "The request is not JSON.")
-        model, most = request["model"], self._api.most_tokens(request)
-        most = min(max(most, 0), 10**7) if isinstance(most, int) else 0
+        model, limit = request["model"], self._api.max_tokens(request)
+        limit = min(max(limit, 0), 10**7) if isinstance(limit, int) else 0
         try:
-            with gateway.meter.reserve(model, len(body), most):
-                return self._forward(gateway, headers, body, model)
+            with gateway.meter.reserve(model, len(body), limit):
+                return self._forward(headers, body, model)
         except OpenFlowsError as error:
             gateway.last_error = error
             return self._refuse(402, str(error))
 
     @property
     def _api(self) -> ProviderApi:
-        api: ProviderApi = self.server.upstream.api
-        return api
+        return self.server.upstream.api
 
     @property
     def _route(self) -> str:
         return self.path.partition("?")[0]
 
-    def _forward(
-        self, gateway: ModelGateway, headers: dict[str, str], body: bytes, model: str
-    ) -> None:
-        url = gateway.upstream.url + self.path.removeprefix(self._api.root)
+    def _forward(self, headers: dict[str, str], body: bytes, model: str) -> None:
+        url = self.server.upstream.url + self.path.removeprefix(self._api.root)
         try:
-            request = gateway.client.build_request("POST", url, content=body, headers=headers)
-            reply = gateway.client.send(request, stream=True)
+            request = self.server.client.build_request("POST", url, content=body, headers=headers)
+            reply = self.server.client.send(request, stream=True)
         except httpx.HTTPError as error:
-            self._record_error(
-                PlatformError(f"The model provider cannot be reached: {self._redact(error)}")
-            )
+            why = self._redact(error)
+            self._record_error(PlatformError(f"The model provider cannot be reached: {why}"))
             return self._reply(502, {}, _error_body("The provider cannot be reached."))
         try:
             kept = {k: self._redact(v) for k, v in reply.headers.items() if k in _REPLY_HEADERS}
@@ -136,27 +131,23 @@ class _ModelCallHandler(BaseHTTPRequestHandler):
                 return self._pass_error(reply, kept)
             streamed = "event-stream" in kept.get("content-type", "")
             usage = TokenUsage(self._api, model, streamed=streamed, request_bytes=len(body))
-            return self._pass_answer(reply, kept, usage, streamed=streamed)
+            return self._pass_answer(reply, kept, usage)
         except httpx.HTTPError as error:
-            return self._record_error(
-                PlatformError(f"The model provider's reply broke off: {self._redact(error)}")
-            )
+            why = self._redact(error)
+            return self._record_error(PlatformError(f"The model provider's reply broke off: {why}"))
         finally:
             reply.close()
 
     def _pass_error(self, reply: httpx.Response, headers: dict[str, str]) -> None:
-        said = b"".join(_scrub(reply.iter_bytes(), self.server.upstream.secret))
-        trouble = classify_error(
-            reply.status_code, said.decode(errors="replace"), parse_retry_after(headers)
-        )
-        self._record_error(trouble)
-        if isinstance(trouble, NeedsOperatorError):
+        body = b"".join(_scrub(reply.iter_bytes(), self.server.upstream.secret))
+        seconds = parse_retry_after(headers)
+        error = classify_error(reply.status_code, body.decode(errors="replace"), seconds)
+        self._record_error(error)
+        if isinstance(error, NeedsOperatorError):
             headers["x-should-retry"] = "false"  # Claude Code would try for three minutes
-        self._reply(reply.status_code, headers, said)
+        self._reply(reply.status_code, headers, body)
 
-    def _pass_answer(
-        self, reply: httpx.Response, headers: dict[str, str], usage: TokenUsage, *, streamed: bool
-    ) -> None:
+    def _pass_answer(self, reply: httpx.Response, head: dict[str, str], usage: TokenUsage) -> None:
         def metered() -> Iterator[bytes]:
             for chunk in reply.iter_bytes():
                 usage.feed(chunk)
@@ -169,8 +160,8 @@ class _ModelCallHandler(BaseHTTPRequestHandler):
         self._record_error(None)
         try:
             # The counts are read before anything is written, so hanging up does not lose them.
-            first = next(chunks, b"") if streamed else b"".join(chunks)
-            self._send_head(reply.status_code, headers)
+            first = next(chunks, b"") if usage.streamed else b"".join(chunks)
+            self._send_head(reply.status_code, head)
             self.wfile.write(first)
             for chunk in chunks:
                 self.wfile.write(chunk)
@@ -179,12 +170,12 @@ class _ModelCallHandler(BaseHTTPRequestHandler):
                 self.server.has_answered |= not usage.error
                 self.server.meter.charge(usage)
 
-    def _record_error(self, trouble: OpenFlowsError | None) -> None:
+    def _record_error(self, error: OpenFlowsError | None) -> None:
         if self._route == self._api.metered:  # counting tokens is optional; some providers lack it
-            self.server.last_error = trouble
+            self.server.last_error = error
 
-    def _redact(self, said: object, limit: int = 200) -> str:
-        return one_line(str(said).replace(self.server.upstream.secret, _SCRUBBED), limit)
+    def _redact(self, text: object, limit: int = 200) -> str:
+        return one_line(str(text).replace(self.server.upstream.secret, _SCRUBBED), limit)
 
     def _refuse(self, status: int, message: str) -> None:
         self._reply(status, {"x-should-retry": "false"}, _error_body(message))
@@ -207,7 +198,7 @@ def _error_body(message: str) -> bytes:
 
 
 def _scrub(chunks: Iterable[bytes], secret: str) -> Iterator[bytes]:
-    """Holds back only an ending that could be the start of the secret."""
+    """Replace the secret in a stream, holding back only an ending that could be its start."""
     sought, held = secret.encode(), b""
     for chunk in chunks:
         data = (held + chunk).replace(sought, _SCRUBBED.encode())

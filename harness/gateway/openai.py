@@ -4,11 +4,11 @@ from typing import Any
 
 from harness.gateway.provider_api import ProviderApi, UsageDelta
 
-_MAX_REPLY_TOKENS = 128_000  # tokens, for a request that sets no limit
+_MAX_REPLY_TOKENS = 128_000  # for a request that sets no limit
 
 
 def _validate_request(request: Any) -> str | None:
-    """The provider can fetch URLs for its caller, which would be a way round the egress list."""
+    """Refuse what makes the provider fetch URLs, since that would bypass the egress list."""
     if _has_hosted_tool(request.get("tools")) or _has_external_source(request.get("input")):
         return "The gateway passes no hosted tools, MCP connectors, or URL or file inputs."
     if any(map(request.get, ("background", "prompt", "previous_response_id", "conversation"))):
@@ -21,9 +21,8 @@ def _has_hosted_tool(tools: Any) -> bool:
         kind = tool.get("type") if isinstance(tool, dict) else None
         if kind == "namespace":
             return not _has_hosted_tool(tool.get("tools"))
-        return kind in ("function", "custom") or (
-            kind == "tool_search" and tool.get("execution") == "client"
-        )
+        is_client_search = kind == "tool_search" and tool.get("execution") == "client"
+        return kind in ("function", "custom") or is_client_search
 
     return bool(tools) and not (isinstance(tools, list) and all(map(is_local, tools)))
 
@@ -33,12 +32,8 @@ def _has_external_source(content: Any) -> bool:
         return any(map(_has_external_source, content))
     if not isinstance(content, dict):
         return False
-    if (
-        content.get("file_url")
-        or content.get("file_id")
-        or content.get("type") == "item_reference"
-        or _has_hosted_tool(content.get("tools"))
-    ):
+    is_file = content.get("file_url") or content.get("file_id")
+    if is_file or content.get("type") == "item_reference" or _has_hosted_tool(content.get("tools")):
         return True
     if not str(content.get("image_url") or "data:").startswith("data:"):
         return True
@@ -52,12 +47,8 @@ def _read_usage(event: Any) -> UsageDelta:
         details = usage.get("input_tokens_details") or {}
         read, written = (details.get(key) or 0 for key in ("cached_tokens", "cache_write_tokens"))
         fresh = usage.get("input_tokens", 0) - read - written  # here the input includes both
-        tokens = {
-            "fresh": fresh,
-            "cache_read": read,
-            "cache_write": written,
-            "output": usage.get("output_tokens"),
-        }
+        output = usage.get("output_tokens")
+        tokens = {"fresh": fresh, "cache_read": read, "cache_write": written, "output": output}
     return UsageDelta(
         tokens=tokens,
         characters=len(event.get("delta") or ""),
@@ -75,7 +66,7 @@ OPENAI = ProviderApi(
     root="/v1",
     metered="/v1/responses",
     free=(),
-    most_tokens=lambda request: request.get("max_output_tokens") or _MAX_REPLY_TOKENS,
-    objection=_validate_request,
-    read=_read_usage,
+    max_tokens=lambda request: request.get("max_output_tokens") or _MAX_REPLY_TOKENS,
+    validate=_validate_request,
+    read_usage=_read_usage,
 )

@@ -1,4 +1,4 @@
-"""What the gateway must know about a model API, and the metering that all of them share."""
+"""The description of a model provider's API, and the token metering that all APIs share."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -8,13 +8,13 @@ from typing import Any
 
 from harness.config.registry import ModelPrice
 
-READ_TIMEOUT_SECONDS = 600  # of a provider, before a call counts as its fault
-_BYTES_PER_TOKEN = 3  # errs on the dear side
+READ_TIMEOUT_SECONDS = 600  # a provider that is silent for longer has failed
+_BYTES_PER_TOKEN = 3  # an estimate that errs towards a higher cost
 
 
 @dataclass(frozen=True)
 class UsageDelta:
-    """What one event of a reply says."""
+    """The usage that one event of a reply reports."""
 
     # Running totals, by kind: fresh, output, cache_read, cache_write, and cache_hour within that.
     tokens: Mapping[str, Any] = field(default_factory=dict)
@@ -29,46 +29,45 @@ class ProviderApi:
     default_url: str
     url_variable: str
     logins: Mapping[str, str]  # a variable that may hold the credential -> its header
-    headers: tuple[str, ...]  # the agent's headers that pass, by their beginnings
-    root: str  # of the agent's paths; a base URL stands for it
+    headers: tuple[str, ...]  # prefixes of the agent's headers that are forwarded
+    root: str  # the prefix of the agent's paths that the base URL replaces
     metered: str  # the path that costs money
-    free: tuple[str, ...]
-    most_tokens: Callable[[Any], Any]  # that a request's reply may have
-    objection: Callable[[Any], str | None]
-    read: Callable[[Any], UsageDelta]
+    free: tuple[str, ...]  # the other paths that are allowed
+    max_tokens: Callable[[Any], Any]  # a request -> the most tokens that its reply may have
+    validate: Callable[[Any], str | None]  # a request -> why it is refused
+    read_usage: Callable[[Any], UsageDelta]
 
 
+@dataclass
 class TokenUsage:
-    """Reads the provider's own token counts from a reply as it passes, keeping only one line."""
+    """Reads the provider's token counts from a reply as it passes, buffering only one line."""
 
-    def __init__(
-        self, api: ProviderApi, model: str, *, streamed: bool, request_bytes: int = 0
-    ) -> None:
-        self.model = model
-        self.error = ""  # a stream can fail after its status has said 200
-        self._api = api
-        self._request_bytes = request_bytes
-        self._streamed = streamed
-        self._tokens: dict[str, Any] = {}
-        self._pending = b""
-        self._uncounted = 0  # characters streamed since the last count
+    api: ProviderApi
+    model: str
+    streamed: bool
+    request_bytes: int = 0
+    error: str = ""  # a stream can fail after its status has said 200
+    _tokens: dict[str, Any] = field(default_factory=dict)
+    _pending: bytes = b""
+    _uncounted: int = 0  # characters streamed since the last count
 
     def feed(self, chunk: bytes) -> None:
         self._pending += chunk
-        if self._streamed:
+        if self.streamed:
             *lines, self._pending = self._pending.split(b"\n")
-            for line in (line for line in lines if line.startswith(b"data:")):
-                self._read(line[5:])
+            for line in lines:
+                if line.startswith(b"data:"):
+                    self._read(line[5:])
 
     @cached_property
     def tokens(self) -> dict[str, int]:
-        """Once the reply is over. One that was cut short gives no counts, but was paid for."""
-        if not self._streamed:
+        """The final counts. A reply that was cut short has none, so they are estimated."""
+        if not self.streamed:
             self._read(self._pending)
         fresh, uncounted = self._count("fresh"), self._uncounted
         was_refused = self.error and not uncounted  # OpenAI does that inside a stream
         if not self._tokens and not was_refused:
-            fresh = self._request_bytes // _BYTES_PER_TOKEN
+            fresh = self.request_bytes // _BYTES_PER_TOKEN
             uncounted += len(self._pending)
         return {
             "input": fresh,
@@ -95,12 +94,12 @@ class TokenUsage:
 
     def _read(self, document: bytes) -> None:
         try:
-            reading = self._api.read(json.loads(document))
+            delta = self.api.read_usage(json.loads(document))
         except (ValueError, AttributeError, TypeError):
             return  # not an event of this API
-        if counts := {kind: n for kind, n in reading.tokens.items() if n is not None}:
+        if counts := {kind: n for kind, n in delta.tokens.items() if n is not None}:
             self._tokens |= counts
             self._uncounted = 0
-        self._uncounted += reading.characters
-        self.model = str(reading.model or self.model)
-        self.error = json.dumps(reading.error) if reading.error else self.error
+        self._uncounted += delta.characters
+        self.model = str(delta.model or self.model)
+        self.error = json.dumps(delta.error) if delta.error else self.error

@@ -1,4 +1,4 @@
-"""A repository on a server. The worker's environment says which servers there are."""
+"""Parses the address of a repository or pull request on one of the configured servers."""
 
 import re
 from collections.abc import Mapping
@@ -27,15 +27,13 @@ class RepoAddress(NamedTuple):
 
 
 def list_servers(environ: Mapping[str, str]) -> dict[HostKind, str]:
-    """A credential goes only to the server that was named beside it. The first is the default."""
+    """List the servers, the default first. A credential goes only to the server named for it."""
     github = environ.get("GITHUB_SERVER_URL", "").strip().rstrip("/") or GITHUB_URL
     gitea = environ.get("GITEA_URL", "").strip().rstrip("/")
-    # It would be stored with the tenant, printed and exported.
+    # A login would be stored with the tenant, printed and exported.
     for variable, url in ("GITHUB_SERVER_URL", github), ("GITEA_URL", gitea):
         if "@" in url:
-            raise InputError(
-                f"{variable} must have no login in it. The token has its own variable."
-            )
+            raise InputError(f"{variable} must have no login in it. Set the token's own variable.")
     known: dict[HostKind, str] = {"gitea": gitea, "github": github} if gitea else {"github": github}
     return dict(reversed(known.items())) if any(map(environ.get, GITHUB_LOGINS)) else known
 
@@ -58,11 +56,9 @@ def parse_address(given: str, environ: Mapping[str, str]) -> RepoAddress:
             return RepoAddress(kind, server, found[1])
     if found := _REPOSITORY.fullmatch(given):
         return RepoAddress(*next(iter(known.items())), found[1])
-    if re.match(r"(?is)https?://.*@", given):
-        raise InputError(
-            f"Write {_redact(given)} without a login, and set GITHUB_TOKEN or GITEA_TOKEN."
-        )
     shown = _redact(given)
+    if re.match(r"(?is)https?://.*@", given):
+        raise InputError(f"Write {shown} without a login, and set GITHUB_TOKEN or GITEA_TOKEN.")
     raise InputError(
         f"{shown} is not a repository on {' or '.join(known.values())}. For another server, set "
         "GITHUB_SERVER_URL or GITEA_URL; or clone it first."
@@ -76,5 +72,5 @@ def parse_pull(given: str, environ: Mapping[str, str]) -> tuple[RepoAddress, int
 
 
 def _redact(given: str) -> str:
-    """Up to the last `@`, since a password may hold a slash."""
+    """Remove the login from a URL, up to the last `@`, since a password may hold a slash."""
     return one_line(re.sub(r"(?s)//.*@", "//", given))

@@ -1,8 +1,8 @@
-"""What a code host's server is asked, and what it answers, whatever its dialect.
+"""The API of a code host's server, and the records that it returns, for any vendor.
 
-An adapter only translates. It repeats no write, waits out no limit, and follows every page. It
-raises an Outage for throttling, server errors and lost replies, NotFound and Unprocessable for
-those answers, and an Obstacle that names the fix for a refused credential or permission.
+An adapter only translates: it retries no write, waits out no rate limit, and follows every page.
+It raises UnavailableError for throttling, server errors and lost replies, and NeedsOperatorError,
+with the fix, for a refused credential or permission.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,11 +18,11 @@ MergeMethod = Literal["squash", "merge", "rebase"]
 
 
 class HostNotFoundError(NeedsOperatorError):
-    pass
+    """The server has no such thing, or hides it from this credential."""
 
 
 class HostRedirectError(NeedsOperatorError):
-    """As a server does for a repository that was renamed or transferred. It is never followed."""
+    """The server redirects, as after a rename or transfer. A redirect is never followed."""
 
     def __init__(self, message: str, location: str = "") -> None:
         super().__init__(message)
@@ -30,7 +30,7 @@ class HostRedirectError(NeedsOperatorError):
 
 
 class HostRejectedError(NeedsOperatorError):
-    """The server understood the request, and will not have it."""
+    """The server understood the request and rejected it."""
 
 
 class HostIssue(NamedTuple):
@@ -47,7 +47,7 @@ class HostIssue(NamedTuple):
 
 
 class IssueEvent(NamedTuple):
-    """Times are seconds since the epoch, by the server's clock."""
+    """A label being set, or an edit. Times are seconds since the epoch, by the server's clock."""
 
     id: str
     actor: str
@@ -80,7 +80,7 @@ class InlineCommentDraft(NamedTuple):
 
 
 class InlineComment(NamedTuple):
-    """A note that has been made. A reply may be filed under the review that it replies to."""
+    """A posted inline comment. A reply may be filed under the review that it replies to."""
 
     id: int
     review: int
@@ -90,7 +90,7 @@ class InlineComment(NamedTuple):
 
 
 class PullRequestReview(NamedTuple):
-    """A submitted one. Drafts and requests for a review are left out."""
+    """A submitted review. Drafts and requests for a review are left out."""
 
     id: int
     author: str
@@ -117,7 +117,7 @@ class PullRequestInfo(NamedTuple):
 
 
 class CiRun(NamedTuple):
-    """The latest report under one name. A cancelled run is pending, and a skipped one passed."""
+    """The latest CI result under one name. A cancelled run is pending; a skipped one passed."""
 
     id: str
     name: str
@@ -134,60 +134,60 @@ class MergeBlocker(NamedTuple):
 
 
 class HostQueueStatus(NamedTuple):
-    """A pull request and the host's own merge queue."""
+    """Where a pull request stands in the host's own merge queue."""
 
     entered: bool
     commit: str = ""  # what the queue is testing, once it has made it
 
 
 class HostApi(Protocol):
-    """For one repository."""
+    """The operations on one repository."""
 
     def set_write_guard(self, check: Callable[[], None]) -> None:
         """Call `check` as late as can be before each write is sent. It raises to prevent it.
 
-        A server cannot refuse a process that has lost its lease or its term.
+        The server itself cannot refuse a process that has lost its lease or its lock.
         """
 
     def get_requests_left(self) -> int | None:
-        """Of its rate limit, as the latest reply had it. None if it states none."""
+        """Return the remaining rate limit, as of the latest reply. None if the host states none."""
 
     def get_git_login(self, *, renew: bool = False) -> tuple[str, str]:
-        """A user name and a password for git over HTTP."""
+        """Return a user name and a password for git over HTTP."""
 
     def get_current_name(self) -> str:
-        """OWNER/REPO, which is another than it was asked for once it is renamed or transferred."""
+        """Return OWNER/REPO, which differs from the address after a rename or transfer."""
 
     def get_default_branch(self) -> str: ...
 
     def get_object_format(self) -> str:
-        """`sha1` or `sha256`, also of a repository that has no commit yet."""
+        """Return `sha1` or `sha256`, even if the repository has no commit yet."""
 
     def find_missing_permissions(self, fork: str = "") -> list[str]:
-        """A sentence for each permission that it can tell is missing, to push here or to `fork`."""
+        """Return a sentence for each permission known to be missing, here or in `fork`."""
 
     def ensure_label(self, name: str, description: str) -> None: ...
 
     def can_write(self, user: str) -> bool: ...
 
     def list_activity(self, since: float) -> dict[int, float]:
-        """When each issue and pull request that has changed since then last did."""
+        """Map each issue and pull request that has changed since then to when it last did."""
 
     def list_labelled_issues(self, label: str) -> list[HostIssue]:
-        """Open ones, oldest first, and no pull request."""
+        """List the open issues with the label, oldest first, without pull requests."""
 
     def get_issue(self, number: int) -> HostIssue: ...
 
     def get_label_event(self, number: int, label: str) -> IssueEvent | None:
-        """The latest time that the label was put on."""
+        """Return the latest setting of the label."""
 
     def get_issue_text(self, number: int) -> IssueText: ...
 
     def close(self, number: int) -> None:
-        """An issue or a pull request."""
+        """Close an issue or a pull request."""
 
     def list_comments(self, number: int) -> list[IssueComment]:
-        """On an issue or a pull request, oldest first."""
+        """List the comments on an issue or a pull request, oldest first."""
 
     def add_comment(self, number: int, body: str) -> IssueComment: ...
 
@@ -198,44 +198,44 @@ class HostApi(Protocol):
     def get_pull(self, number: int) -> PullRequestInfo: ...
 
     def find_pull(self, branch_in: str, branch: str) -> PullRequestInfo | None:
-        """The latest from that branch, open or not."""
+        """Return the latest pull request from that branch, open or not."""
 
     def create_pull(
-        self, branch_in: str, branch: str, base: str, title: str, body: str
+        self, repo: str, branch: str, base: str, title: str, body: str
     ) -> PullRequestInfo: ...
 
     def edit_pull(self, number: int, title: str, body: str) -> None: ...
 
     def list_reviews(self, number: int) -> list[PullRequestReview]:
-        """Oldest first."""
+        """List the submitted reviews, oldest first."""
 
     def list_inline_comments(self, number: int) -> list[InlineComment]:
-        """Oldest first. Those of a review that `reviews` leaves out are drafts."""
+        """List them oldest first. Those of a review that `list_reviews` omits are drafts."""
 
     def add_review(
         self, number: int, commit: str, body: str, notes: Sequence[InlineCommentDraft]
     ) -> PullRequestReview:
-        """In one request, and as a comment: it must never count as a person's approval."""
+        """Post a review in one request, as a comment: it must never count as an approval."""
 
     def list_ci_runs(self, commit: str) -> list[CiRun]:
-        """All that reports on the commit, but for STATUS_NAME."""
+        """List every check on the commit, except our own STATUS_NAME."""
 
     def get_ci_log(self, run: CiRun) -> str:
-        """The end of its log, up to 64 KiB. Empty if there is none to be had."""
+        """Return the last 64 KiB of the run's log. Empty if there is none."""
 
     def set_status(self, commit: str, outcome: CiOutcome, description: str) -> None:
-        """Under STATUS_NAME."""
+        """Set the commit status named STATUS_NAME."""
 
     def find_merge_blocker(self, number: int) -> MergeBlocker | None:
-        """As far as it can be told without trying."""
+        """Return what blocks the merge, as far as that is known without trying."""
 
     def merge(
         self, number: int, head: str, method: MergeMethod, title: str, body: str
     ) -> MergeBlocker | None:
-        """Only at `head`, and never past the branch's protection, whoever the credential is."""
+        """Merge only at `head`, and never bypass branch protection, even as an administrator."""
 
     def get_queue_status(self, number: int) -> HostQueueStatus | None:
-        """None unless the base branch requires the host's own merge queue."""
+        """Return None unless the base branch requires the host's own merge queue."""
 
     def enqueue(self, number: int, head: str) -> None: ...
 

@@ -1,4 +1,4 @@
-"""The code hosts. An adapter is loaded only when it is used, since PyGithub is slow to import."""
+"""Opens a tenant's code host. Adapters load on first use, since PyGithub is slow to import."""
 
 import importlib
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ from harness.tickets.tenant import Tenant
 
 def create_api(address: RepoAddress, environ: Mapping[str, str]) -> HostApi:
     if address.kind == "gitea":
-        from harness.hosts.gitea import GiteaApi
+        from harness.hosts.gitea.api import GiteaApi
 
         return GiteaApi(address, environ)
     from harness.hosts.github.api import GitHubApi
@@ -23,9 +23,9 @@ def create_api(address: RepoAddress, environ: Mapping[str, str]) -> HostApi:
 
 
 def load_adapters() -> None:
-    """Before forking, so that no job has to."""
-    for module in "harness.hosts.gitea", "harness.hosts.github.api":
-        importlib.import_module(module)
+    """Import the adapters before forking, so that no job has to."""
+    importlib.import_module("harness.hosts.gitea.api")
+    importlib.import_module("harness.hosts.github.api")
 
 
 def open_remote_host(settings: Settings, url: str, fork: str = "") -> RemoteCodeHost:

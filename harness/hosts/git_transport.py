@@ -13,10 +13,7 @@ from harness.git.mirror import GitMirror
 from harness.hosts.api import HostApi, HostRedirectError
 from harness.hosts.provenance import Refs, parse_refs
 
-_PROXY_VARIABLES = (
-    *("https_proxy", "http_proxy", "all_proxy", "no_proxy"),
-    *("HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
-)
+_PROXY_VARIABLES = re.compile("(https?|all|no)_proxy|(HTTPS|ALL|NO)_PROXY")
 _NO_LOGIN = re.compile(r"could not read Username|Authentication failed|error: 40[13]")
 _REDIRECT = re.compile(r"error: 30\d")
 _REFUSED = re.compile(r"not found|error: 30\d|rejected|not our ref|certificate")
@@ -25,10 +22,10 @@ _SERVER_FAILURE = re.compile(r"commit_refs|\(failure\)|Internal Server Error")
 Value = TypeVar("Value")
 
 
-def is_refusal(said: str) -> bool:
-    """As opposed to an outage, in which GitHub also says `rejected`."""
-    words = re.sub(r"https?://\S+", "", said)  # a repository may have any name
-    return bool(_REFUSED.search(words)) and not _SERVER_FAILURE.search(words)
+def is_refusal(stderr: str) -> bool:
+    """Tell a refusal from an outage, during which GitHub also says `rejected`."""
+    args = re.sub(r"https?://\S+", "", stderr)  # a repository may have any name
+    return bool(_REFUSED.search(args)) and not _SERVER_FAILURE.search(args)
 
 
 class GitTransport:
@@ -36,10 +33,10 @@ class GitTransport:
         self._api, self.url, self._environ = api, url, environ
 
     def list_refs(self) -> Refs:
-        """Its branches and tags."""
+        """List the server's branches and tags."""
         git = Git(Path("/"), isolated=True)  # outside any repository, so for any object format
-        words = ("ls-remote", "--heads", "--tags", self.url)
-        return parse_refs(self._call(lambda env: git(*words, env=env)))
+        args = ("ls-remote", "--heads", "--tags", self.url)
+        return parse_refs(self._call(lambda env: git(*args, env=env)))
 
     def fetch(self, mirror: GitMirror, commit: str) -> None:
         self._call(lambda env: mirror.fetch(commit, source=self.url, env=env))
@@ -48,12 +45,12 @@ class GitTransport:
         return self._call(lambda env: mirror.sync_tags(refs, env))
 
     def push(self, mirror: GitMirror, ref: str, commit: str, over: str) -> bool:
-        """With no commit, delete it. False if it is no longer at `over`."""
-        words = ("--quiet", "--no-signed", "--no-follow-tags", f"--force-with-lease={ref}:{over}")
+        """Push `commit`, or delete `ref` if that is empty. False if `ref` is not at `over`."""
+        args = ("--quiet", "--no-signed", "--no-follow-tags", f"--force-with-lease={ref}:{over}")
 
         def send(env: Mapping[str, str]) -> bool:
             try:
-                mirror.git("push", *words, self.url, f"{commit}:{ref}", env=env)
+                mirror.git("push", *args, self.url, f"{commit}:{ref}", env=env)
             except GitError as error:
                 if re.search("stale info|cannot lock ref", error.said):
                     return False
@@ -66,16 +63,16 @@ class GitTransport:
         try:
             return action(self._build_env(renew))
         except GitError as error:
-            said = one_line(error.said, 600)
-            if _REDIRECT.search(said):
-                raise HostRedirectError(f"git could not use {self.url}: {said}") from error
-            if not _NO_LOGIN.search(said):
-                kind = NeedsOperatorError if is_refusal(said) else UnavailableError
-                raise kind(f"git could not use {self.url}: {said}") from error
+            stderr = one_line(error.said, 600)
+            if _REDIRECT.search(stderr):
+                raise HostRedirectError(f"git could not use {self.url}: {stderr}") from error
+            if not _NO_LOGIN.search(stderr):
+                kind = NeedsOperatorError if is_refusal(stderr) else UnavailableError
+                raise kind(f"git could not use {self.url}: {stderr}") from error
             if renew:
                 raise NeedsOperatorError(
                     f"{self.url} refused git's login. Check that the token is set, still valid, "
-                    f"and may read and write the repository. git said: {said}"
+                    f"and may read and write the repository. git said: {stderr}"
                 ) from error
         return self._call(action, renew=True)
 
@@ -91,5 +88,5 @@ class GitTransport:
             settings[f"http.{self.url}.extraHeader"] = f"Authorization: Basic {login}"
         if authorities := self._environ.get("SSL_CERT_FILE"):
             settings["http.sslCAInfo"] = authorities
-        network = {name: self._environ[name] for name in _PROXY_VARIABLES if name in self._environ}
+        network = {k: v for k, v in self._environ.items() if _PROXY_VARIABLES.fullmatch(k)}
         return network | config_as_env(settings)

@@ -4,7 +4,7 @@ It is someone's working copy too, and their uncommitted work is never touched.
 """
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container
 from functools import cached_property
 from pathlib import Path
 
@@ -59,19 +59,19 @@ class LocalCodeHost:
                 f"moved, run `openflows tenant add NEW_PATH --name {self._tenant or 'NAME'}`."
             ) from error
 
-    def get_tip(self, branch: str) -> str | None:
-        return self._git.try_run("show-ref", "--verify", "--hash", f"refs/heads/{branch}")
+    def get_tip(self, branch: str) -> str:
+        """Return the commit that the branch is at. Empty if there is no such branch."""
+        return self._git.try_run("show-ref", "--verify", "--hash", f"refs/heads/{branch}") or ""
 
     def fetch(self, branch: str) -> str:
-        tip = self.get_tip(branch)
-        if tip is None:
+        if not (tip := self.get_tip(branch)):
             self._read_object_format()  # if the repository itself is gone, this says so
             raise BranchNotFoundError(self._path, branch)
         self._copy_to_mirror([tip], [(f"refs/heads/{branch}", tip)])
         return tip
 
     def fetch_revisions(self, *revisions: str) -> list[str]:
-        """The commits that these name, once they are in the mirror."""
+        """Copy the commits that these revisions name into the mirror, and return them."""
         commits, copies = [], []
         for revision in revisions:
             meant = self._prefer_branch(revision)
@@ -88,16 +88,14 @@ class LocalCodeHost:
         return commits
 
     def _prefer_branch(self, revision: str) -> str:
-        """git itself takes a tag for the branch of its name, in `main~2` too."""
+        """Qualify a branch name, since git prefers a tag of the same name, even in `main~2`."""
         name = re.split(r"[~^]", revision)[0]
         for prefix in "refs/heads/", "refs/remotes/":
             if name != "HEAD" and self._git.try_run("show-ref", "--verify", f"{prefix}{name}"):
                 return prefix + revision
         return revision
 
-    def _copy_to_mirror(
-        self, commits: Sequence[str], copies: Sequence[provenance.CopiedRef]
-    ) -> None:
+    def _copy_to_mirror(self, commits: list[str], copies: list[provenance.CopiedRef]) -> None:
         mirror, refs = self.mirror, self._list_refs()
         provenance.record(mirror, copies)
         try:
@@ -115,25 +113,23 @@ class LocalCodeHost:
         return not self._git("rev-list", "--all", "--max-count=1")
 
     def has_branch(self, branch: str) -> bool:
-        return self.get_tip(branch) is not None
+        return bool(self.get_tip(branch))
 
     has_base = has_branch
 
     def fetch_branch_head(self, branch: str, known: Container[str] = ()) -> str:
-        head = self.get_tip(branch) or ""
+        head = self.get_tip(branch)
         if head and head not in known and not self.mirror.has_commit(head):
             self._copy_to_mirror([head], [(f"refs/heads/{branch}", head)])
         return head
 
     def check_writable(self, branch: str) -> None:
         if checkout := find_checkout(self._git, branch):
-            raise NeedsOperatorError(
-                f"{branch} is checked out in {checkout}. Switch to another branch."
-            )
+            raise NeedsOperatorError(f"{branch} is checked out in {checkout}. Switch away from it.")
 
     def push(self, branch: str, head: str, over: str) -> bool:
         self.check_writable(branch)
-        if (self.get_tip(branch) or "") != over:
+        if self.get_tip(branch) != over:
             return False
         self._move_branch(branch, f"+{head}")
         return True
@@ -153,7 +149,7 @@ class LocalCodeHost:
 
     def advance_base(self, branch: str, tip: str, commit: str) -> bool:
         self._fetch_from_mirror(commit)
-        if (self.get_tip(branch) or "") != tip:
+        if self.get_tip(branch) != tip:
             return False
         try:
             if checkout := find_checkout(self._git, branch):
@@ -161,28 +157,25 @@ class LocalCodeHost:
             else:
                 self._move_branch(branch, commit)
         except NeedsOperatorError:
-            if (self.get_tip(branch) or "") != tip:
+            if self.get_tip(branch) != tip:
                 return False
             raise
         return True
 
     def delete_branch(self, branch: str, head: str) -> None:
-        if self.get_tip(branch) == head:
-            self._git.run_unchecked(
-                "branch", "--delete", "--force", branch
-            )  # refused if checked out
+        if self.get_tip(branch) == head:  # git refuses if it is checked out
+            self._git.run_unchecked("branch", "--delete", "--force", branch)
 
     def _move_branch(self, branch: str, source: str) -> None:
-        """A fetch refuses a branch that is checked out, or being rebased or bisected."""
+        """Move it by a fetch, which refuses a branch that is checked out, rebased or bisected."""
         try:
             self._fetch_from_mirror(f"{source}:refs/heads/{branch}")
         except GitError as error:
-            raise NeedsOperatorError(
-                f"git will not move {branch}: {one_line(error.said, 400)}"
-            ) from error
+            why = one_line(error.said, 400)
+            raise NeedsOperatorError(f"git will not move {branch}: {why}") from error
 
     def _fetch_from_mirror(self, refspec: str) -> None:
-        """From the mirror. git leaves its temporary files behind if the disk fills."""
+        """Fetch, and remove the temporary files that git leaves behind if the disk fills."""
         source = str(self.mirror.folder)
         unrewritten = config_as_env({f"url.{source}.insteadOf": source})  # the longest match wins
         objects = Path(self._git("rev-parse", "--path-format=absolute", "--git-path", "objects"))

@@ -1,4 +1,4 @@
-"""From what a person typed to a repository on this machine, and its default branch."""
+"""Finds a local repository from the path that a person typed, and its default branch."""
 
 import os
 import re
@@ -14,7 +14,7 @@ _USUAL_NAMES = ("main", "master", "trunk", "develop")
 
 
 def find_repo_root(given: str) -> Path:
-    """The root of the repository that holds this path."""
+    """Return the root of the repository that holds this path."""
     text = unquote(given.removeprefix("file://")) if given.startswith("file://") else given
     path = Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib raises for an unknown user)
     if not given or not path.is_dir():
@@ -35,9 +35,7 @@ def find_repo_root(given: str) -> Path:
             "have put commands into its settings. Clone it first."
         )
     if not str(root).isprintable():
-        raise InputError(
-            f"The path {one_line(str(root))} is not printable UTF-8. Rename the folder."
-        )
+        raise InputError(f"The path {one_line(str(root))} is not printable UTF-8. Rename it.")
     return root
 
 
@@ -48,27 +46,21 @@ def _is_checked_in(git_folder: Path) -> bool:
 
 
 def find_default_branch(root: Path, otherwise: str = "") -> str:
-    """A plain repository does not record one, so take the best sign that there is."""
+    """Infer the default branch, since a plain repository does not record one."""
     git = Git(root)
     listed = git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").splitlines()
     branches = [name for name in listed if not name.startswith(("openflows/", "openflows-T-"))]
     if not branches:
-        what = (
-            "has no local branch"
-            if git.try_run("rev-parse", "--verify", "HEAD")
-            else "has no commits"
-        )
+        has_commits = git.try_run("rev-parse", "--verify", "HEAD")
+        what = "has no local branch" if has_commits else "has no commits"
         raise InputError(f"{root} {what}. OpenFlows needs a branch with a commit to start from.")
     current = (git.try_run("symbolic-ref", "HEAD") or "").removeprefix("refs/heads/")
     origins = git.try_run("symbolic-ref", "refs/remotes/origin/HEAD") or ""
     bare = git("rev-parse", "--is-bare-repository") == "true"
-    signs = [
-        current if bare else "",
-        origins.removeprefix("refs/remotes/origin/"),
-        *sorted(_USUAL_NAMES, key=lambda name: name != current),
-    ]
-    for name in (name for name in signs if name in branches):
-        return name
+    usual = sorted(_USUAL_NAMES, key=lambda name: name != current)
+    for name in [current if bare else "", origins.removeprefix("refs/remotes/origin/"), *usual]:
+        if name in branches:
+            return name
     first = next((name for name in branches if _is_initial_branch(git, name)), None)
     if first or current in branches or len(branches) == 1:
         return first or (current if current in branches else branches[0])
@@ -78,7 +70,7 @@ def find_default_branch(root: Path, otherwise: str = "") -> str:
 
 
 def find_renamed_branch(root: Path, old: str) -> str:
-    """The branch that was last called `old`, if any. Its reflog goes along with each rename."""
+    """Return the branch that was last called `old`, if any, from the renames in the reflogs."""
     git, renames = Git(root), []
     for ref in git("for-each-ref", "--format=%(refname)", "refs/heads").splitlines():
         log = git.try_run("reflog", "show", "--date=unix", "--format=%gd %gs", ref, "--") or ""
@@ -88,7 +80,7 @@ def find_renamed_branch(root: Path, old: str) -> str:
 
 
 def get_unborn_branch(root: Path) -> str:
-    """The one that a first commit would begin."""
+    """Return the branch that the first commit would create."""
     return Git(root)("symbolic-ref", "HEAD").removeprefix("refs/heads/")
 
 

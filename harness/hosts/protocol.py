@@ -1,4 +1,4 @@
-"""What the platform needs from the place where a repository lives: a folder, or a server."""
+"""The interface of a code host: a local folder or a server that holds the repository."""
 
 from collections.abc import Container
 from typing import NamedTuple, Protocol
@@ -23,47 +23,47 @@ class CompletedMerge(NamedTuple):
 
 
 class CodeHost(Protocol):
-    """Every write is safe to repeat, since a step may be delivered twice."""
+    """A repository's home. Every write is idempotent, since a step may be delivered twice."""
 
     @property
     def mirror(self) -> GitMirror: ...
 
     @property
     def api(self) -> HostApi | None:
-        """None for a folder."""
+        """The server's API. None for a local folder."""
 
     def fetch(self, branch: str) -> str:
         """Bring a base branch's present tip into the mirror, and return it."""
 
     def is_empty(self) -> bool:
-        """It has no commit yet."""
+        """Return whether the repository has no commit yet."""
 
     def advance_base(self, branch: str, tip: str, commit: str) -> bool:
         """Move a base branch from `tip` to `commit`, or begin one. False if it is not at `tip`."""
 
     def has_base(self, branch: str) -> bool:
-        """In the repository itself, and not in a fork."""
+        """Return whether the repository itself, and not its fork, has the branch."""
 
     def has_branch(self, branch: str) -> bool:
-        """Where tickets' branches go."""
+        """Return whether the branch exists where tickets are pushed, which may be a fork."""
 
     def fetch_branch_head(self, branch: str, known: Container[str] = ()) -> str:
-        """A ticket's branch, or empty if there is none. It is fetched, unless it is `known`."""
+        """Return the head of a ticket's branch, or empty. It is fetched unless it is `known`."""
 
     def check_writable(self, branch: str) -> None:
-        """Raise an Obstacle if it is plain that a push would fail."""
+        """Raise NeedsOperatorError if a push is sure to fail."""
 
     def push(self, branch: str, head: str, over: str) -> bool:
         """Point a ticket's branch at `head`. False if it is no longer at `over`."""
 
     def find_pr(self, ticket: Ticket) -> PullRequest | None:
-        """The pull request from the ticket's branch to its base."""
+        """Find the pull request from the ticket's branch to its base."""
 
     def upsert_pr(self, ticket: Ticket, head: str, title: str, body: str) -> PullRequest:
         """Open or update the pull request of a branch that has been pushed."""
 
     def find_merge(self, pr: PullRequest, base: str) -> CompletedMerge | None:
-        """By any method, and by anyone."""
+        """Return the merge of the pull request, by any method and by anyone, if there was one."""
 
     def delete_branch(self, branch: str, head: str) -> None:
         """Delete a merged ticket's branch, unless someone has used it since."""

@@ -1,4 +1,4 @@
-"""Which ref each commit of a mirror was copied from, so that a purge at the source is noticed.
+"""Records which ref each mirrored commit came from, so that a purge at the source is noticed.
 
 A workspace can read every object of its mirror. So once a ref has dropped something that was copied
 from it, later work gets a new mirror.
@@ -19,15 +19,13 @@ _OUR_REFS = tuple(f"refs/heads/{prefix}" for prefix in BRANCH_PREFIXES)
 
 
 def parse_refs(listing: str) -> dict[str, str]:
-    """The output of `ls-remote` or `show-ref`."""
+    """Parse the output of `ls-remote` or `show-ref`."""
     rows = (row.replace("\t", " ").split(" ") for row in listing.split("\n") if row)
     return {ref: oid for oid, ref in rows}
 
 
-def record(
-    mirror: GitMirror, copies: Iterable[CopiedRef], replacing: Iterable[CopiedRef] = ()
-) -> None:
-    new, old = set(copies), set(replacing)
+def record(mirror: GitMirror, copies: Iterable[CopiedRef], stale: Iterable[CopiedRef] = ()) -> None:
+    new, old = set(copies), set(stale)
     if old or not new <= _load_copies(mirror):
         with locked(mirror.folder):
             draft = mirror.folder / f"{_FILE}.new"
@@ -36,7 +34,7 @@ def record(
 
 
 def record_tags(mirror: GitMirror, refs: Refs, tags: Iterable[str]) -> None:
-    """Only an annotated tag has content of its own."""
+    """Record the annotated tags, which alone have content of their own."""
     record(mirror, ((tag, refs[tag]) for tag in tags if tag + PEELED in refs))
 
 
@@ -47,7 +45,7 @@ def is_up_to_date(mirror: GitMirror, refs: Refs) -> bool:
 def has_purged_objects(
     mirror: GitMirror, list_refs: Callable[[], Refs], contains: Callable[[str, str], bool]
 ) -> bool:
-    """`contains(commit, ancestor)` answers for the source's history."""
+    """Has the source dropped anything that was copied? `contains` answers for its history."""
     if not (copies := _load_copies(mirror)):
         return False
     refs = list_refs()  # afterwards, or a newer copy would look like one that was rolled back
@@ -63,12 +61,12 @@ def has_purged_objects(
             if not (holder := next((b for b in candidates if contains(refs[b], oid)), None)):
                 return True
             current.append((holder, refs[holder]))
-    record(mirror, current, replacing=outdated)
+    record(mirror, current, stale=outdated)
     return False
 
 
 def _is_our_own_work(mirror: GitMirror, ref: str, commit: str, bases: Sequence[str]) -> bool:
-    """Such a branch is deleted after every merge, which purges nothing of a person's."""
+    """Is it a ticket's branch with only our commits? Deleting that purges nothing of a person's."""
     if not (ref.startswith(_OUR_REFS) and mirror.has_commit(commit)):
         return False
     options = ("--no-commit-header", "--format=%ae", "--ignore-missing")

@@ -19,9 +19,7 @@ from harness.tickets.ticket import Ticket
 
 
 class RemoteCodeHost:
-    def __init__(
-        self, settings: Settings, address: RepoAddress, api: HostApi, fork: str = ""
-    ) -> None:
+    def __init__(self, settings: Settings, address: RepoAddress, api: HostApi, fork: str) -> None:
         self.address, self.api = address, api
         self.branches_in = fork or address.name
         self._settings = settings
@@ -36,12 +34,11 @@ class RemoteCodeHost:
             self._upstream.fetch(mirror, commit)
             return mirror.contains(commit, ancestor)
 
-        refs = self._upstream.list_refs()
+        list_refs = self._upstream.list_refs
+        refs = list_refs()
         mirror = GitMirror(self._settings, self._upstream.url, self._detect_object_format(refs))
         has_changed = not provenance.is_up_to_date(mirror, refs)
-        if has_changed and provenance.has_purged_objects(
-            mirror, self._upstream.list_refs, contains
-        ):
+        if has_changed and provenance.has_purged_objects(mirror, list_refs, contains):
             mirror.reset()
         return mirror
 
@@ -62,7 +59,7 @@ class RemoteCodeHost:
         return tip
 
     def fetch_commit(self, commit: str) -> str:
-        """A pull request's head can be had from here, even if its branch is in a fork."""
+        """Fetch a commit. The repository serves a pull request's head even if it is in a fork."""
         self._upstream.fetch(self.mirror, commit)
         return commit
 
@@ -87,7 +84,7 @@ class RemoteCodeHost:
         return head
 
     def check_writable(self, branch: str) -> None:
-        """Only a push would tell."""
+        """Do nothing, since only a push would tell."""
 
     def push(self, branch: str, head: str, over: str) -> bool:
         return self._branches.push(self.mirror, f"refs/heads/{branch}", head, over)
@@ -102,9 +99,8 @@ class RemoteCodeHost:
         described = digest(f"{title}\n{body}")
         pr = ChangeState.of(ticket).pr or self.find_pr(ticket)
         if pr is None:
-            pr = _to_record(
-                self.api.create_pull(self.branches_in, ticket.branch, ticket.base, title, body)
-            )
+            pull = self.api.create_pull(self.branches_in, ticket.branch, ticket.base, title, body)
+            pr = _to_record(pull)
         elif pr.described != described:  # or else a person's edits stand
             self.api.edit_pull(pr.number, title, body)
         return pr.replace(head=head, described=described)

@@ -1,4 +1,4 @@
-"""A person's checkout of a branch. A merge moves it whole, or says what state it is left in."""
+"""Fast-forwards a person's checkout completely, or says what state it was left in."""
 
 import os
 import re
@@ -19,14 +19,14 @@ _COMMON_FOLDER = ("rev-parse", "--path-format=absolute", "--git-common-dir")
 
 
 def find_checkout(repository: Git, branch: str) -> Path | None:
-    """The worktree that has `branch` checked out. One that was deleted lets go of it."""
+    """Find the worktree that has `branch` checked out. A deleted worktree is detached from it."""
     entries = repository("worktree", "list", "--porcelain", "-z").split("\0\0")
-    for place, entry in enumerate(entries):
+    for index, entry in enumerate(entries):
         fields = dict(field.partition(" ")[::2] for field in entry.split("\0"))
         if fields.get("branch") != f"refs/heads/{branch}":
             continue
         checkout = Path(fields["worktree"])
-        if place == 0 or Git(checkout).try_run(*_COMMON_FOLDER) == repository(*_COMMON_FOLDER):
+        if index == 0 or Git(checkout).try_run(*_COMMON_FOLDER) == repository(*_COMMON_FOLDER):
             return checkout
         if "prunable" in fields:
             _detach(repository, checkout, fields["HEAD"])
@@ -46,7 +46,7 @@ def find_checkout(repository: Git, branch: str) -> Path | None:
 
 
 def _detach(repository: Git, checkout: Path, commit: str) -> None:
-    """It is not pruned: it may only have been moved, and then it still matches its own files."""
+    """Detach a missing worktree. It is not pruned, since it may only have been moved."""
     for link in Path(repository(*_COMMON_FOLDER)).glob("worktrees/*/gitdir"):
         target = link.parent / os.fsdecode(link.read_bytes()).removesuffix("\n")
         if target.parent.resolve() == checkout.resolve():
@@ -55,9 +55,8 @@ def _detach(repository: Git, checkout: Path, commit: str) -> None:
 
 def fast_forward(checkout: Path, branch: str, commit: str) -> None:
     git = Git(checkout, to_the_end=True)  # or a person would find half of the files changed
-    old = git.try_run("rev-parse", "--verify", "HEAD") or git(
-        "hash-object", "-t", "tree", "--stdin"
-    )
+    head = git.try_run("rev-parse", "--verify", "HEAD")
+    old = head or git("hash-object", "-t", "tree", "--stdin")
     incoming = _list_paths(git, "diff-tree", "-r", "--name-only", old, commit)
     before = {path: _fingerprint(checkout / path) for path in incoming}
     # git would bring back a file that was deleted or moved, and call that harmless.
@@ -68,10 +67,10 @@ def fast_forward(checkout: Path, branch: str, commit: str) -> None:
         git("merge", "--quiet", *_MERGE_OPTIONS, "--no-verify-signatures", commit)
     except GitError as error:
         where = f"{branch} is checked out in {checkout}"
-        said = f"git said: {one_line(error.said, 400)}"
+        detail = f"git said: {one_line(error.said, 400)}"
         if (git.try_run("rev-parse", "--verify", "HEAD") or old) != old:
             raise NeedsOperatorError(
-                f"{where}, and moved during the merge. Retry. {said}"
+                f"{where}, and moved during the merge. Retry. {detail}"
             ) from error
         touched = [path for path in incoming if _fingerprint(checkout / path) != before[path]]
         if missing or _REFUSED.search(error.said):
@@ -81,13 +80,13 @@ def fast_forward(checkout: Path, branch: str, commit: str) -> None:
         if not (touched or error.is_disk_full):
             raise NeedsOperatorError(
                 f"{where}, and merging would disturb work there, so nothing was changed. Commit or "
-                f"stash it. {said}"
+                f"stash it. {detail}"
             ) from error
         fix = "Free some space" if is_full else "Mend what git complains of"
         if not (left := _roll_back(git, old, commit, touched)):
             raise NeedsOperatorError(
                 f"{where}, and git could not write the merge there. The checkout is as it was. "
-                f"{fix}, then retry. {said}"
+                f"{fix}, then retry. {detail}"
             ) from error
         here = f"git -C {shlex.quote(str(checkout))}"
         raise NeedsOperatorError(
@@ -95,7 +94,7 @@ def fast_forward(checkout: Path, branch: str, commit: str) -> None:
             f"moved, and no edit of yours is lost, but these files differ from it: "
             f"{format_list(left)}. {fix}, run `{here} diff-tree -r -z --name-only --diff-filter=a "
             f"HEAD {commit[:12]} | {here} --literal-pathspecs restore -SW --pathspec-from-file=- "
-            f"--pathspec-file-nul`, then retry. {said}"
+            f"--pathspec-file-nul`, then retry. {detail}"
         ) from error
 
 
@@ -122,8 +121,8 @@ def _roll_back(git: Git, old: str, commit: str, touched: list[str]) -> list[str]
     return sorted({row[3:] for row in status}.intersection(touched))
 
 
-def _list_paths(git: Git, command: str, *words: str) -> list[str]:
-    return git(command, "-z", *words).split("\0")[:-1]
+def _list_paths(git: Git, command: str, *args: str) -> list[str]:
+    return git(command, "-z", *args).split("\0")[:-1]
 
 
 def _fingerprint(path: Path) -> tuple[int, int] | None:

@@ -11,8 +11,9 @@ from harness.runtimes.codex import CodexRuntime
 from harness.runtimes.protocol import AgentLaunch, AgentRuntime, HookScript
 
 
-# FOLDED: The `command` runtime: any program that the operator names.
 class CommandRuntime:
+    """The `command` runtime, which runs any program that the operator names."""
+
     api = ANTHROPIC
     needs_a_model = False
     conversation = ""
@@ -34,18 +35,17 @@ RUNTIMES: Mapping[str, AgentRuntime] = {
 
 
 def check_agent(agent: AgentConfig, environ: Mapping[str, str]) -> None:
-    """Raise a Fault that names every fix, if this agent could not start."""
+    """Raise a PlatformError that names every fix, if this agent could not start."""
     if agent.runtime == "none":
         return
     runtime, problems = RUNTIMES[agent.runtime], []
-    for own in dict.fromkeys(
-        [agent.upstream, *(agent.for_step(step).upstream for step in agent.steps)]
-    ):
+    upstreams = [agent.upstream, *(agent.for_step(step).upstream for step in agent.steps)]
+    for own in dict.fromkeys(upstreams):
         if ModelUpstream.find(runtime.api, environ, own) is None and runtime.needs_a_model:
             problems.append(describe_missing_key(runtime.api, own))
     try:
         runtime.build_launch(agent)
-    except PlatformError as fault:
-        problems.append(str(fault))
+    except PlatformError as error:
+        problems.append(str(error))
     if problems:
         raise PlatformError(" ".join(problems))

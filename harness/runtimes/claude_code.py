@@ -7,19 +7,13 @@ from typing import Any
 from harness.base.text import clip, one_line
 from harness.config.registry import AgentConfig
 from harness.gateway.anthropic import ANTHROPIC
-from harness.runtimes.protocol import (
-    CLI_TIMEOUT_MS,
-    AgentLaunch,
-    HookScript,
-    build_hook_table,
-    find_installed_file,
-)
+from harness.runtimes import protocol
+from harness.runtimes.protocol import CLI_TIMEOUT_MS, AgentLaunch, HookScript, find_installed_file
 from harness.sandbox.protocol import HOME
 
 _SANDBOX_PATH = "/opt/claude/claude"
 # Only managed settings hold against a `disableAllHooks` in the repository or the home folder.
 _MANAGED_SETTINGS = "/etc/claude-code/managed-settings.json"
-_HOUR_MS = "3600000"
 _ENVIRONMENT = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # or it reports before its subagents are done
@@ -29,7 +23,7 @@ _ENVIRONMENT = {
     "CLAUDE_STREAM_IDLE_TIMEOUT_MS": str(CLI_TIMEOUT_MS),
     # `tests red` runs a whole suite. The step's own deadline still holds.
     "BASH_DEFAULT_TIMEOUT_MS": "900000",
-    "BASH_MAX_TIMEOUT_MS": _HOUR_MS,
+    "BASH_MAX_TIMEOUT_MS": "3600000",
 }
 
 
@@ -51,13 +45,12 @@ class ClaudeCodeRuntime:
             *("--setting-sources", "", "--strict-mcp-config", "--disable-slash-commands"),
             *(f"--model={agent.model}", f"--tools={tools}"),
             f"--mcp-config={json.dumps({'mcpServers': agent.mcp})}",
-            *["--continue"] * again,
+            *(["--continue"] if again else []),
         ]
         binary = find_installed_file("claude_agent_sdk", "_bundled/claude", "Claude Code", "claude")
-        managed = json.dumps({"allowManagedHooksOnly": True, "hooks": build_hook_table(hooks)})
-        return AgentLaunch(
-            argv, _ENVIRONMENT, {_SANDBOX_PATH: binary}, {_MANAGED_SETTINGS: managed.encode()}
-        )
+        managed = {"allowManagedHooksOnly": True, "hooks": protocol.build_hook_table(hooks)}
+        files = {_MANAGED_SETTINGS: json.dumps(managed).encode()}
+        return AgentLaunch(argv, _ENVIRONMENT, {_SANDBOX_PATH: binary}, files)
 
     def format_line(self, line: str) -> str:
         try:

@@ -11,14 +11,8 @@ from harness.base.errors import PlatformError
 from harness.base.text import clip
 from harness.config.registry import DEFAULT_MODEL, AgentConfig
 from harness.gateway.openai import OPENAI
-from harness.runtimes.protocol import (
-    CLI_TIMEOUT_MS,
-    GATEWAY_URL,
-    AgentLaunch,
-    HookScript,
-    build_hook_table,
-    find_installed_file,
-)
+from harness.runtimes import protocol
+from harness.runtimes.protocol import AgentLaunch, HookScript, build_hook_table, find_installed_file
 from harness.sandbox.protocol import HOME, PYTHON, REPO
 
 _SANDBOX_PATH = "/opt/codex"
@@ -26,16 +20,20 @@ _STARTER = Path(__file__).with_name("start_codex.py")
 _STARTER_INSIDE = f"/etc/codex/{_STARTER.name}"
 _GATEWAY = {
     "name": "gateway",
-    "base_url": f"{GATEWAY_URL}/v1",
+    "base_url": f"{protocol.GATEWAY_URL}/v1",
     "wire_api": "responses",
     "request_max_retries": 2,  # longer outages are the platform's to wait out
     "stream_max_retries": 2,
-    "stream_idle_timeout_ms": CLI_TIMEOUT_MS,
+    "stream_idle_timeout_ms": protocol.CLI_TIMEOUT_MS,
 }
 # Codex gives an MCP server only a few variables, and none of these.
-_MCP_VARIABLES = (
-    *("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"),
-    "DO_NOT_TRACK",
+_PROXY_VARIABLES = (
+    "http_proxy",
+    "https_proxy",
+    "no_proxy",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
 )
 
 
@@ -79,9 +77,7 @@ class CodexRuntime:
         try:
             config = tomli_w.dumps(settings)
         except TypeError as error:
-            raise PlatformError(
-                "Codex cannot be given a null in `mcp`. Leave that key out."
-            ) from error
+            raise PlatformError("Codex cannot be given a null in `mcp`. Leave it out.") from error
         files = {
             _STARTER_INSIDE: _STARTER.read_bytes(),
             "/etc/codex/config.toml": config.encode(),
@@ -103,7 +99,7 @@ class CodexRuntime:
 
 def _with_egress(server: Any) -> Any:
     is_a_program = isinstance(server, dict) and "command" in server
-    return {"env_vars": _MCP_VARIABLES, **server} if is_a_program else server
+    return {"env_vars": [*_PROXY_VARIABLES, "DO_NOT_TRACK"], **server} if is_a_program else server
 
 
 def _format_item(item: dict[str, Any]) -> str:
@@ -112,8 +108,8 @@ def _format_item(item: dict[str, Any]) -> str:
     if item["type"] == "file_change":
         return "\n".join(f"[{change['kind']}] {change['path']}" for change in item["changes"])
     if item["type"] == "mcp_tool_call":
-        said = (item.get("result") or {}).get("content") or [item.get("error") or {}]
-        return _format_call(f"[{item['server']}] {item['tool']}", "\n".join(map(_get_text, said)))
+        parts = (item.get("result") or {}).get("content") or [item.get("error") or {}]
+        return _format_call(f"[{item['server']}] {item['tool']}", "\n".join(map(_get_text, parts)))
     return _get_text(item)
 
 

@@ -1,4 +1,4 @@
-"""What the attempt runner needs from an agent CLI."""
+"""The interface of an agent CLI, and the helpers that the bundled CLIs share."""
 
 import importlib.metadata
 import importlib.util
@@ -33,7 +33,7 @@ class AgentLaunch:
 
 
 class HookScript(NamedTuple):
-    """For a runtime to install where neither the repository nor the agent can switch it off."""
+    """A hook, to be installed where neither the repository nor the agent can disable it."""
 
     event: str
     matcher: str  # the tools that it is for
@@ -49,18 +49,17 @@ class AgentRuntime(Protocol):
     def build_launch(
         self, agent: AgentConfig, hooks: Sequence[HookScript] = (), *, again: bool = False
     ) -> AgentLaunch:
-        """How to start it, with the prompt on standard input. A Fault names what is missing.
+        """Say how to start it, with the prompt on standard input, or raise a PlatformError.
 
         With `again`, it goes on with its latest conversation.
         """
 
     def format_line(self, line: str) -> str:
-        """One line of its output as a person would read it. Empty leaves the line out."""
+        """Format one line of its output for people. An empty result drops the line."""
 
 
-# FOLDED: What the two agent CLIs have in common: they come in wheels, and take hooks in one form.
 def find_installed_file(package: str, name: str, title: str, extra: str) -> Path:
-    """From OpenFlows' own environment, and never whichever version is on PATH."""
+    """Find a CLI in OpenFlows' own environment, never whichever version is on PATH."""
     found = importlib.util.find_spec(package)
     if found and found.origin and (path := Path(found.origin).parent / name).exists():
         return path
@@ -71,7 +70,7 @@ def find_installed_file(package: str, name: str, title: str, extra: str) -> Path
 
 
 def _format_install_command(extra: str) -> str:
-    """Under pipx or `uv tool` there is no checkout, and the `pip` on PATH installs elsewhere."""
+    """Build a command that works under pipx and `uv tool`, where `pip` installs elsewhere."""
     declared = (line.partition(";") for line in importlib.metadata.requires("openflows") or ())
     pins = [pin for pin, _, marker in declared if extra in marker]
     return shlex.join([sys.executable, "-m", "uv", "pip", "install", *pins])

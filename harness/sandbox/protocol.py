@@ -1,10 +1,13 @@
-"""What every workspace provider offers, and where things are inside any workspace."""
+"""The interface of a sandbox provider, and the paths inside every workspace."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:  # this module is also copied to machines that have only the standard library
+    from harness.config.registry import WorkspacePolicy
 
 REPO = "/workspace/repo"
 HOME = "/workspace/home"
@@ -49,6 +52,10 @@ class ResourceLimits:
     processes: int  # threads count too
     disk_mb: int
 
+    @classmethod
+    def from_policy(cls, policy: "WorkspacePolicy") -> "ResourceLimits":
+        return cls(policy.memory_mb, policy.cpus, policy.processes, policy.disk_mb)
+
 
 @dataclass(frozen=True)
 class SandboxCommand:
@@ -63,17 +70,17 @@ class SandboxCommand:
     tools: Mapping[str, Path] = field(default_factory=dict)  # inside -> on the host, read-only
     files: Mapping[str, bytes] = field(default_factory=dict)  # read-only and executable
     read_only: bool = False  # the repository
-    uses: Sequence[str] = ()  # tools of the catalogue; `Clone.run` provides them
+    uses: Sequence[str] = ()  # tools of the catalogue; `WorkspaceClone.run` provides them
     is_plumbing: bool = False  # only git, tar and coreutils, so a provider may show it less
 
 
 class Workspace(Protocol):
     @property
     def sockets(self) -> Path:
-        """The folder on the host in which to listen for `Command.sockets`."""
+        """The folder on the host in which to listen for `SandboxCommand.sockets`."""
 
     def run(self, command: SandboxCommand) -> int | None:
-        """The exit status, or None after a timeout. No process that it started outlives it.
+        """Return the exit status, or None after a timeout. No child process outlives it.
 
         Raises DiskLimitExceeded if the workspace holds too much. After that, only plumbing runs.
         """
@@ -81,15 +88,15 @@ class Workspace(Protocol):
 
 class SandboxProvider(Protocol):
     def check(self, mounts: Sequence[str]) -> None:
-        """Raise a Fault that names the fix, if no sandbox can be had."""
+        """Raise a PlatformError that names the fix, if no sandbox can be started."""
 
     def describe_limits(self) -> str:
-        """For people: which limits on resources hold here."""
+        """Say which resource limits are enforced here."""
 
     def open(
         self, layout: WorkspaceLayout, watch: Watch = ignore
     ) -> AbstractContextManager[Workspace]:
-        """An empty workspace, destroyed on leaving. `watch` is for any wait until it is ready."""
+        """Create an empty workspace, destroyed on exit. `watch` is called while it starts."""
 
     def sweep(self) -> None:
         """Destroy the workspaces whose owners have died. What fails is left for the next."""

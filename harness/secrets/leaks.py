@@ -1,4 +1,4 @@
-"""The secrets that some commits and texts would publish, and that are not published already."""
+"""Finds the secrets that commits or texts would publish, and that are not published already."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -11,13 +11,8 @@ from harness.base.text import one_line
 from harness.checks.sources.inline_tests import split_code_and_tests
 from harness.config.path_kinds import PathClassifier
 from harness.git.mirror import GitMirror
-from harness.secrets.scanner import (
-    ScannedFile,
-    SecretMatch,
-    SecretScanError,
-    SecretScanner,
-    may_contain_secret,
-)
+from harness.secrets import scanner
+from harness.secrets.scanner import ScannedFile, SecretMatch, SecretScanError, SecretScanner
 
 MAX_FILE_BYTES = 100 << 20  # GitHub takes none larger
 _TOO_LARGE = f"the limit is {MAX_FILE_BYTES >> 20} MiB for a file, and 256 MiB for a change"
@@ -65,17 +60,17 @@ class SecretLeak(NamedTuple):
 
 
 def find_secret_texts(settings: Settings, texts: Sequence[str]) -> set[str]:
-    """If the scan fails, all that may hold one."""
+    """Return the texts that hold a secret. If the scan fails, return all that might."""
     files = {text: ScanSource.from_text("", text).file for text in texts}
     try:
         matches = SecretScanner(settings).scan(files.values())
     except SecretScanError:
-        return {text for text, file in files.items() if may_contain_secret(file.content)}
+        return {text for text, file in files.items() if scanner.may_contain_secret(file.content)}
     return {text for text, file in files.items() if matches[file]}
 
 
 class LeakFinder:
-    """`published` are commits whose history and files are out already."""
+    """Finds new secrets. `published` are commits whose history and files are public already."""
 
     def __init__(self, settings: Settings, mirror: GitMirror, published: Sequence[str]) -> None:
         self._scanner, self._mirror = SecretScanner(settings), mirror
@@ -84,7 +79,7 @@ class LeakFinder:
     def scan_commits(
         self, head: str, kinds: PathClassifier, texts: Sequence[ScanSource] = ()
     ) -> list[SecretLeak]:
-        """In `texts`, and in every version of a file and every message that `head` brings."""
+        """Scan `texts`, and every file version and commit message that `head` adds."""
         sources, touched = list(texts), set[str]()
         files: list[tuple[str, str, str]] = []
         for commit, message in self._list_messages(head):
@@ -105,7 +100,7 @@ class LeakFinder:
         return self._drop_published(self._scan(texts), set())
 
     def _list_messages(self, head: str) -> Iterator[tuple[str, bytes]]:
-        """The newest first, each with its author and committer."""
+        """Yield each new commit, newest first, with its author, committer and message."""
         layout = "--format=%x00%H%n%an <%ae>%n%cn <%ce>%n%B"
         options = ("--topo-order", "--no-commit-header", "--encoding=UTF-8", layout)
         log = self._mirror.git.output("rev-list", *options, head, "--not", *self._published)
@@ -114,7 +109,7 @@ class LeakFinder:
             yield commit.decode(), message
 
     def _list_changes(self, commit: str) -> dict[str, str]:
-        """The paths that differ from every parent, with their blobs. A deleted one has none."""
+        """Map the paths that differ from every parent to their blobs. A deleted one has none."""
         options = ("-r", "-z", "-c", "--raw", "--root", "--no-renames", "--no-commit-id")
         words = self._mirror.git("diff-tree", *options, commit).split("\0")
         changes = {}
@@ -144,7 +139,7 @@ class LeakFinder:
         return list(distinct.values())
 
     def _drop_published(self, leaks: list[SecretLeak], touched: set[str]) -> list[SecretLeak]:
-        """All published files are searched only where that may spare a person a question."""
+        """Drop what is already public. All files are searched only if that may spare a question."""
         if not leaks:
             return []
         trees = (self._mirror.list_files(commit).items() for commit in self._published)
@@ -157,7 +152,7 @@ class LeakFinder:
         return [leak for leak in leaks if leak.fingerprint not in known]
 
     def _find_fingerprints(self, files: set[tuple[str, str]]) -> set[str]:
-        """What cannot be scanned excuses nothing."""
+        """Fingerprint the secrets in these files. If the scan fails, nothing counts as public."""
         contents = self._mirror.read_blobs([blob for _, blob in files], MAX_FILE_BYTES)
         sources = (ScanSource(path, contents.get(blob), blob=blob) for path, blob in files)
         with suppress(SecretScanError):
@@ -172,6 +167,4 @@ def _to_leak(source: ScanSource, match: SecretMatch) -> SecretLeak:
         or match.line in split_code_and_tests(source.name, source.file.content).test_lines
     )
     problem = f"this looks like a secret ({one_line(match.rule)})"
-    return SecretLeak(
-        source, match.fingerprint, problem, match.line, needs_a_person=not is_an_example
-    )
+    return SecretLeak(source, match.fingerprint, problem, match.line, not is_an_example)

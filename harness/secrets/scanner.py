@@ -1,4 +1,4 @@
-"""Run Kingfisher on files, once for each content."""
+"""Runs the Kingfisher secret scanner on files, behind a prefilter and a cache of results."""
 
 import json
 import re
@@ -16,9 +16,8 @@ from typing import Any, NamedTuple
 from harness.base.record import digest
 from harness.base.settings import Settings
 
-# FOLDED: Spare the scanner's start for plain text that none of its rules can match.
-# FOLDED: A test generates matches from the pattern of every rule that the scanner ships, and requires that
-# FOLDED: each passes. So after an upgrade of the scanner, it names the rules that need a keyword here.
+# The prefilter spares starting the scanner for text that none of its rules can match. A test
+# generates matches for every rule, so after an upgrade it names those that need a keyword here.
 _PREFILTER_MAX_BYTES = 256 << 10  # beyond that, the scanner is the quicker of the two
 # What the scanner unpacks or decodes first: binary formats, UTF-16 and UTF-32, PDF, and Base64.
 _ENCODED = r"[\x00-\x08\x0e-\x1f\xfe\xff]|%pdf|[\w+/=-]{32}"
@@ -34,10 +33,6 @@ _KEYWORDS = r"""
 _CANDIDATE = re.compile(f"{_ENCODED}|{_TOKEN}|{_KEYWORDS}".encode(), re.IGNORECASE | re.VERBOSE)
 
 
-def may_contain_secret(content: bytes) -> bool:
-    return len(content) > _PREFILTER_MAX_BYTES or bool(_CANDIDATE.search(content))
-
-
 SCAN_SECONDS = 120
 MAX_MEMORY_BYTES = 4 << 30
 MAX_UNPACKED_BYTES = 1 << 30  # of one file in an archive
@@ -50,6 +45,10 @@ _OPTIONS = (
 )
 _FOUND = 200  # its exit status
 _CANARY = b"hf_" + b"QmZxKvTrWpLsNdGhJcYbEuAoIfXzRtVnMk"  # made up
+
+
+def may_contain_secret(content: bytes) -> bool:
+    return len(content) > _PREFILTER_MAX_BYTES or bool(_CANDIDATE.search(content))
 
 
 class ScannedFile(NamedTuple):
@@ -73,7 +72,7 @@ class SecretScanner:
         self._results = settings.folder("scanner/results")
 
     def scan(self, files: Collection[ScannedFile]) -> dict[ScannedFile, list[SecretMatch]]:
-        """What each file holds. The scanner starts at most once."""
+        """Return the secrets in each file. The scanner starts at most once."""
         matches: dict[ScannedFile, list[SecretMatch]] = {file: [] for file in files}
         candidates = [file for file in matches if may_contain_secret(file.content)]
         if not candidates:
@@ -118,14 +117,9 @@ class SecretScanner:
         return {key: list(matches) for key, matches in found.items()}
 
     def _run(self, scratch: Path) -> bytes:
+        rule_cache = f"--rule-cache-dir={self._folder}/rules"
         with subprocess.Popen(
-            [
-                find_kingfisher(),
-                "scan",
-                "files",
-                *_OPTIONS,
-                f"--rule-cache-dir={self._folder}/rules",
-            ],
+            [find_kingfisher(), "scan", "files", *_OPTIONS, rule_cache],
             env={"HOME": str(scratch), "TMPDIR": str(scratch)},
             cwd=scratch,
             stdin=subprocess.DEVNULL,
@@ -143,7 +137,7 @@ class SecretScanner:
         return report
 
     def _prune(self) -> None:
-        """Old results, and the files of a scan whose process was killed."""
+        """Delete old results, and the files of a scan whose process was killed."""
         for path in self._results.iterdir():
             with suppress(FileNotFoundError):
                 if _get_age(path) > _CACHE_SECONDS:
@@ -158,13 +152,13 @@ def find_kingfisher() -> str:
     return str(resources.files("kingfisher") / "bin/kingfisher")
 
 
-def _set_limit(pid: int, kind: int, most: int) -> None:
+def _set_limit(pid: int, kind: int, limit: int) -> None:
     with suppress(PermissionError):  # it is lower already
-        resource.prlimit(pid, kind, (most, most))
+        resource.prlimit(pid, kind, (limit, limit))
 
 
 def _write(folder: Path, file: ScannedFile) -> None:
-    """Twice: the scanner skips some names, such as `*.svg`, and has rules for only some others."""
+    """Write it twice: the scanner skips some names, such as `*.svg`, and needs others."""
     (folder / "named").mkdir(parents=True)
     (folder / "content").write_bytes(file.content)
     if file.name:

@@ -1,4 +1,4 @@
-"""Where a host keeps installed packages: each set once, and whole or not at all."""
+"""The host's cache of installed tools. Each set of packages is installed once, atomically."""
 
 import fcntl
 import tempfile
@@ -21,16 +21,16 @@ _READY = "ready"
 def ensure_installed(
     settings: Settings, name: str, install: Callable[[Path], None], watch: Watch
 ) -> Path:
-    """The folder that `install` filled, now or earlier. `name` must change with its content."""
-    place = settings.folder(TOOL_CACHE) / name
-    place.mkdir(exist_ok=True)
-    ready = place / _READY
-    with _wait_for_lock(place, watch):
-        place.touch()
+    """Return the folder that `install` filled, now or earlier. `name` must identify the content."""
+    slot = settings.folder(TOOL_CACHE) / name
+    slot.mkdir(exist_ok=True)
+    ready = slot / _READY
+    with _wait_for_lock(slot, watch):
+        slot.touch()
         if not ready.exists():
-            _clear(place)  # of what a killed installation left
-            require_space(place)
-            scratch = Path(tempfile.mkdtemp(dir=place))
+            _clear(slot)  # of what a killed installation left
+            require_space(slot)
+            scratch = Path(tempfile.mkdtemp(dir=slot))
             try:
                 draft = scratch / _READY
                 draft.mkdir()
@@ -43,28 +43,27 @@ def ensure_installed(
 
 
 def prune_tool_cache(settings: Settings) -> None:
-    """Each place stays, empty, since another process may be waiting for its lock."""
-    for place in settings.folder(TOOL_CACHE).iterdir():
-        with suppress(OSError), locked(place, fcntl.LOCK_EX | fcntl.LOCK_NB):
-            if time.time() - place.stat().st_mtime > UNUSED_DAYS * 24 * 3600:
+    """Empty the unused entries. The folder stays, since a process may be waiting for its lock."""
+    for slot in settings.folder(TOOL_CACHE).iterdir():
+        with suppress(OSError), locked(slot, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            if time.time() - slot.stat().st_mtime > UNUSED_DAYS * 24 * 3600:
                 with suppress(FileNotFoundError):
-                    (place / _READY).rename(place / "unused")  # so that a part never counts
-                _clear(place)
+                    (slot / _READY).rename(slot / "unused")  # so that a part never counts
+                _clear(slot)
 
 
-def _clear(place: Path) -> None:
-    for entry in place.iterdir():
+def _clear(slot: Path) -> None:
+    for entry in slot.iterdir():
         remove_tree(entry)
 
 
 @contextmanager
-def _wait_for_lock(place: Path, watch: Watch) -> Iterator[None]:
+def _wait_for_lock(slot: Path, watch: Watch) -> Iterator[None]:
     with ExitStack() as stack:
         while True:
-            try:
-                stack.enter_context(locked(place, fcntl.LOCK_EX | fcntl.LOCK_NB))
+            with suppress(BlockingIOError):
+                stack.enter_context(locked(slot, fcntl.LOCK_EX | fcntl.LOCK_NB))
                 break
-            except BlockingIOError:
-                watch()
-                time.sleep(0.1)
+            watch()
+            time.sleep(0.1)
         yield

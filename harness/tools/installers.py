@@ -48,9 +48,7 @@ _BY_HAND = "or install it yourself and list its folder under `workspace.mounts`"
 
 def select_registry_env(environ: Mapping[str, str]) -> dict[str, str]:
     pips = {ours: environ[name] for name, ours in _FROM_PIP.items() if name in environ}
-    return pips | {
-        name: value for name, value in environ.items() if name.upper() in _REGISTRY_VARIABLES
-    }
+    return pips | {k: v for k, v in environ.items() if k.upper() in _REGISTRY_VARIABLES}
 
 
 @dataclass(frozen=True)
@@ -60,19 +58,20 @@ class ToolInstaller:
     watch: Watch
 
     def install_pypi(self, pins: Sequence[str], python: str, folder: Path) -> None:
-        """`python` is the version that will import them."""
-        self._require_pinned("pypi", pins, _PYPI_PIN, "name==1.2.3")
-        is_ours = python == "{}.{}".format(*sys.version_info)
+        """Install wheels for the Python version `python`."""
+        self._require_pinned("pypi", pins, "name==1.2.3")
+        is_our_python = python == "{}.{}".format(*sys.version_info)
         argv = [
             *(uv.find_uv_bin(), "pip", "install", "--quiet", "--color=never", "--system-certs"),
             *(f"--python={sys.executable}", f"--python-version={python}", f"--target={folder}"),
             *("--only-binary=:all:", f"--exclude-newer={_get_cutoff_date()}", "--link-mode=copy"),
-            *(f"--cache-dir={folder.parent}/cache", *["--compile-bytecode"] * is_ours, *pins),
+            f"--cache-dir={folder.parent}/cache",
+            *(["--compile-bytecode", *pins] if is_our_python else pins),
         ]
         self._run("pypi", argv, folder)
 
     def install_npm(self, pins: Sequence[str], folder: Path) -> None:
-        self._require_pinned("npm", pins, _NPM_PIN, "name@1.2.3")
+        self._require_pinned("npm", pins, "name@1.2.3")
         npm = shutil.which("npm", path=self._build_env()["PATH"])
         if not npm:
             raise NeedsOperatorError(
@@ -81,15 +80,13 @@ class ToolInstaller:
             )
         (folder / "package.json").write_text("{}")
         options = [f"--prefix={folder}", f"--cache={folder.parent}/cache", *_NPM_OPTIONS]
-        self._run(
-            "npm", [npm, "install", *options, f"--before={_get_cutoff_date()}", *pins], folder
-        )
+        before = f"--before={_get_cutoff_date()}"
+        self._run("npm", [npm, "install", *options, before, *pins], folder)
         for pin in pins:  # `--before` lets everything through where a registry gives no dates
             dates = self._run("npm", [npm, "view", *options, "--json", pin, "time"], folder)
             if f'"{pin.rpartition("@")[2]}"' not in dates:
-                raise self._unavailable_error(
-                    "npm", f"The registry does not say when {pin} was published."
-                )
+                why = f"The registry does not say when {pin} was published."
+                raise self._unavailable_error("npm", why)
         if foreign := list(npm_audit.find_url_dependencies(folder)):
             raise self._unavailable_error("npm", f"No registry has {format_list(foreign)}.")
         if scripted := list(npm_audit.find_install_scripts(folder)):
@@ -101,43 +98,40 @@ class ToolInstaller:
         if dropped := list(npm_audit.find_missing_binaries(folder)):
             raise self._download_error(f"{format_list(dropped)} did not arrive.")
 
-    def _require_pinned(
-        self, key: str, pins: Sequence[str], form: re.Pattern[str], example: str
-    ) -> None:
+    def _require_pinned(self, key: str, pins: Sequence[str], example: str) -> None:
+        form = _NPM_PIN if key == "npm" else _PYPI_PIN
         if loose := [pin for pin in pins if not form.fullmatch(pin)]:
             raise NeedsOperatorError(
-                f"The tool `{self.tool}` is not pinned: {format_list(loose)}. Give one exact version, "
-                f"as in `{example}`, in `tools.{self.tool}.{key}` of registry.json."
+                f"The tool `{self.tool}` is not pinned: {format_list(loose)}. Give one exact "
+                f"version, as in `{example}`, in `tools.{self.tool}.{key}` of registry.json."
             )
 
     def _build_env(self) -> dict[str, str]:
         return {"PATH": os.defpath, "DO_NOT_TRACK": "1"} | select_registry_env(self.environ)
 
     def _run(self, key: str, argv: Sequence[str], folder: Path) -> str:
-        printed, said = OutputBuffer(16 << 20), OutputBuffer()
-        command = SandboxCommand(argv, {}, b"", printed, said, INSTALL_SECONDS, self.watch)
-        mortal = ["/usr/bin/setpriv", "--pdeathsig=KILL", "--", *argv]
-        status = supervise(mortal, command, cwd=str(folder), env=self._build_env())
+        stdout, stderr = OutputBuffer(16 << 20), OutputBuffer()
+        command = SandboxCommand(argv, {}, b"", stdout, stderr, INSTALL_SECONDS, self.watch)
+        dies_with_us = ["/usr/bin/setpriv", "--pdeathsig=KILL", "--", *argv]
+        status = supervise(dies_with_us, command, cwd=str(folder), env=self._build_env())
         if status == 0:
-            return printed.text
+            return stdout.text
         if status is None:
             raise self._download_error(f"it was not done in {INSTALL_SECONDS} s.")
-        why = one_line(_REDACTED.sub("", said.text), 700) or f"exit status {status}."
-        raise (
-            self._unavailable_error(key, why)
-            if _REFUSALS.search(said.text)
-            else self._download_error(why)
-        )
+        why = one_line(_REDACTED.sub("", stderr.text), 700) or f"exit status {status}."
+        if _REFUSALS.search(stderr.text):
+            raise self._unavailable_error(key, why)
+        raise self._download_error(why)
 
-    def _unavailable_error(self, key: str, said: str) -> NeedsOperatorError:
+    def _unavailable_error(self, key: str, stderr: str) -> NeedsOperatorError:
         return NeedsOperatorError(
             f"The tool `{self.tool}` needs a person. It and all that it depends on must be in the "
             f"registry, ready built, and at least {MIN_AGE_DAYS} days old. Pin such a version in "
-            f"`tools.{self.tool}.{key}` of registry.json, {_BY_HAND}. {said}"
+            f"`tools.{self.tool}.{key}` of registry.json, {_BY_HAND}. {stderr}"
         )
 
-    def _download_error(self, said: str) -> PlatformError:
-        return PlatformError(f"Could not download the tool `{self.tool}`: {said}")
+    def _download_error(self, stderr: str) -> PlatformError:
+        return PlatformError(f"Could not download the tool `{self.tool}`: {stderr}")
 
 
 def _get_cutoff_date() -> str:

@@ -1,4 +1,4 @@
-"""Read what npm put into a folder, for what its own options do not refuse."""
+"""Checks an installed npm tree for what npm's own options do not refuse."""
 
 import json
 import platform
@@ -12,7 +12,7 @@ _CPUS = {"x86_64": "x64", "aarch64": "arm64"}
 
 
 def find_install_scripts(folder: Path) -> Iterator[str]:
-    """By the packages' own files: a registry's account of them may leave the scripts out."""
+    """Yield the packages with install scripts, by their own files: a registry may omit them."""
     for path in _list_installed(folder):
         scripts = json.loads((folder / path / "package.json").read_bytes()).get("scripts") or ()
         if _INSTALL_SCRIPTS.intersection(scripts) or (folder / path / "binding.gyp").exists():
@@ -20,7 +20,7 @@ def find_install_scripts(folder: Path) -> Iterator[str]:
 
 
 def find_url_dependencies(folder: Path) -> Iterator[str]:
-    """Dependencies that name an address, and so have no age."""
+    """Yield the dependencies that are given as a URL, and so have no publication date."""
     for about in _list_installed(folder).values():
         for kind in ("dependencies", "optionalDependencies", "peerDependencies"):
             wanted = about.get(kind, {}).items()
@@ -28,7 +28,7 @@ def find_url_dependencies(folder: Path) -> Iterator[str]:
 
 
 def find_missing_binaries(folder: Path) -> Iterator[str]:
-    """This machine's binaries are optional packages, and npm passes over one that fails to come."""
+    """Yield this machine's optional binary packages that npm failed to fetch and skipped."""
     installed, cpu = _list_installed(folder), _CPUS.get(platform.machine())
     for path, about in _read_lock_file(folder / "package-lock.json").items():
         is_ours = "linux" in about.get("os", ()) and cpu in about.get("cpu", ())

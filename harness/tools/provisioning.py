@@ -14,19 +14,14 @@ from harness.base.record import digest
 from harness.base.settings import Settings
 from harness.base.text import one_line, slugify
 from harness.config.tools import ToolSpec, select_tools
-from harness.sandbox.protocol import (
-    PYTHON,
-    TOOLS,
-    OutputBuffer,
-    SandboxCommand,
-    Watch,
-    Workspace,
-    ignore,
-)
+from harness.sandbox import protocol
+from harness.sandbox.protocol import PYTHON, TOOLS, OutputBuffer, SandboxCommand, Watch, Workspace
 from harness.tools.cache import ensure_installed
 from harness.tools.installers import ToolInstaller
 
-# FOLDED: Ask a sandbox what it has of the things that tools need. Only it knows: it may be an image.
+OLDEST_PYTHON = 11  # for -P
+_CODE = f"{TOOLS}/code"
+_ON_PATH = ("/bin/sh", "-c", f'PATH={TOOLS}/bin:$PATH; exec "$@"', "sh")
 _INSPECT_SCRIPT = f"""
 {PYTHON} -IS -c 'import sys; print(*sys.version_info[:2], sep=".")'
 for program; do command -v "$program" >/dev/null || echo "$program"; done
@@ -35,21 +30,20 @@ for program; do command -v "$program" >/dev/null || echo "$program"; done
 
 class SandboxInventory(NamedTuple):
     python: str  # its version, as in 3.11
-    lack: str  # for people, with the fix; empty if no system program is missing
+    lack: str  # names the missing system programs and the fix; empty if there are none
 
 
 def inspect_sandbox(
-    workspace: Workspace, tools: Mapping[str, ToolSpec], watch: Watch = ignore
+    workspace: Workspace, tools: Mapping[str, ToolSpec], watch: Watch = protocol.ignore
 ) -> SandboxInventory:
+    """Ask a sandbox which of the tools' prerequisites it has. It may be an image, not the host."""
     packages = {name: package for tool in tools.values() for name, package in tool.system.items()}
-    printed, said = OutputBuffer(), OutputBuffer()
+    stdout, stderr = OutputBuffer(), OutputBuffer()
     argv = ["/bin/sh", "-ec", _INSPECT_SCRIPT, "sh", *packages]
-    status = workspace.run(
-        SandboxCommand(argv, stdout=printed, stderr=said, timeout=120, watch=watch)
-    )
-    python, *absent = printed.text.split() or [""]
+    status = workspace.run(SandboxCommand(argv, {}, b"", stdout, stderr, timeout=120, watch=watch))
+    python, *absent = stdout.text.split() or [""]
     if status != 0 or not re.fullmatch(r"3\.\d+", python):
-        raise PlatformError(f"Could not ask the sandbox for its programs: {one_line(said.text)}")
+        raise PlatformError(f"Could not ask the sandbox for its programs: {one_line(stderr.text)}")
     missing = {name: package for name, package in packages.items() if name in absent}
     needs = [
         f"`{name}` needs {' and '.join(lacking)}"
@@ -64,18 +58,13 @@ def inspect_sandbox(
     return SandboxInventory(python, lack if needs else "")
 
 
-OLDEST_PYTHON = 11  # for -P
-_CODE = f"{TOOLS}/code"
-_ON_PATH = ("/bin/sh", "-c", f'PATH={TOOLS}/bin:$PATH; exec "$@"', "sh")
-
-
 def with_tools(
     command: SandboxCommand,
-    catalogue: Mapping[str, ToolSpec],
+    catalog: Mapping[str, ToolSpec],
     workspace: Workspace,
     settings: Settings,
 ) -> SandboxCommand:
-    tools = select_tools(catalogue, command.uses)
+    tools = select_tools(catalog, command.uses)
     python, lack = inspect_sandbox(workspace, tools, command.watch)
     if lack:
         raise NeedsOperatorError(lack)
@@ -83,7 +72,7 @@ def with_tools(
     files = dict(_read_programs())
 
     def show(kind: str, pins: Sequence[str], install: Callable[[Path], None]) -> str:
-        """Tools with the same pins share one installation."""
+        """Install the packages and return their path inside. Equal pins share one copy."""
         what = json.dumps([kind, sorted(pins), platform.machine()])
         name = f"{slugify(pins[0], 40)}-{digest(what)[:16]}"
         shown[f"{TOOLS}/{name}"] = ensure_installed(settings, name, install, command.watch)
@@ -98,13 +87,8 @@ def with_tools(
             npm = show("npm", tool.npm, partial(installer.install_npm, tool.npm))
         for program, line in tool.programs.items():
             files[f"{TOOLS}/bin/{program}"] = _build_wrapper(line, pypi, npm)
-    return replace(
-        command,
-        argv=[*_ON_PATH, *command.argv],
-        tools={**shown, **command.tools},
-        files={**files, **command.files},
-        uses=(),
-    )
+    argv, mounts = [*_ON_PATH, *command.argv], {**shown, **command.tools}
+    return replace(command, argv=argv, tools=mounts, files={**files, **command.files}, uses=())
 
 
 def _require_recent_python(python: str, tool: str) -> None:

@@ -1,4 +1,4 @@
-"""Keep a host's caches bounded: what no work has used for a while goes."""
+"""Keeps a host's caches bounded, by deleting what no work has used for a while."""
 
 import os
 import time
@@ -18,12 +18,12 @@ _DAY = 24 * 3600
 
 
 def prune_caches(settings: Settings) -> None:
-    """Quick, unless a mirror is due, which is once a day."""
+    """Prune every cache. It is quick, except once a day, when the mirrors are repacked."""
     prune_downloads(settings.folder(DOWNLOAD_CACHE))
     prune_tool_cache(settings)
     remove_replaced(settings.folder("mirrors"))
     for folder in settings.folder("mirrors").glob("*.git"):
-        with suppress(OSError, GitError):  # one mirror's trouble stays its own
+        with suppress(OSError, GitError):  # one broken mirror must not stop the others
             mark = folder / "tidied"
             if not mark.exists():
                 mark.touch()

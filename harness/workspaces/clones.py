@@ -23,16 +23,8 @@ from harness.config.repo_config import RepoConfig
 from harness.config.tools import ToolSpec
 from harness.gateway.egress import EgressProxy
 from harness.git.mirror import GitIdentity, GitMirror
-from harness.sandbox.protocol import (
-    EGRESS_SOCKET,
-    OBJECTS,
-    OutputBuffer,
-    SandboxCommand,
-    Watch,
-    Workspace,
-    WorkspaceLayout,
-    ignore,
-)
+from harness.sandbox import protocol
+from harness.sandbox.protocol import EGRESS_SOCKET, OutputBuffer, SandboxCommand, Watch, Workspace
 from harness.sandbox.providers.factory import create_provider
 from harness.tickets.change import CONTRACT_FILE
 from harness.tools.provisioning import with_tools
@@ -46,7 +38,7 @@ _GIT_SECONDS = 600
 _CHECK_OUT = f"""
 git init --quiet --template= --initial-branch="$1" --object-format="$2" .
 mkdir .git/info
-echo {OBJECTS} > .git/objects/info/alternates
+echo {protocol.OBJECTS} > .git/objects/info/alternates
 printf '%s\\n' /{CONTRACT_FILE} '*.egg-info/' > .git/info/exclude
 printf '[user]\\nname = %s\\nemail = %s\\n[gc]\\nauto = 0\\n' "$3" "$4" >> .git/config
 [ -z "$5" ] || printf %s "$5" > .git/shallow
@@ -66,13 +58,12 @@ class SetupFailure:
     had_network: bool
 
     def __str__(self) -> str:
-        hosts = (
-            f"\nIt asked for {format_list(self.refused)}, which `workspace.egress` does not list."
-        )
-        return f"`setup` failed: {self.output}{hosts if self.refused else ''}"
+        hosts = format_list(self.refused)
+        hint = f"\nIt asked for {hosts}, which `workspace.egress` does not list."
+        return f"`setup` failed: {self.output}{hint if self.refused else ''}"
 
     def to_error(self) -> OpenFlowsError:
-        """On the base's own code no agent is to blame, and a download may work next time."""
+        """Convert a failure on the base branch. No agent is to blame, and a retry may help."""
         kind = PlatformError if self.had_network and not self.refused else NeedsOperatorError
         return kind(f"On the base branch, {self}")
 
@@ -82,25 +73,20 @@ class CloneFactory:
     settings: Settings
     policy: WorkspacePolicy
     mirror: GitMirror
-    watch: Watch = ignore
+    watch: Watch = protocol.ignore
     epoch: str = ""  # what was cached in another epoch is not seen
     count: MetricSink = discard_samples
     tools: Mapping[str, ToolSpec] = field(default_factory=dict)  # the registry's
 
     @contextmanager
     def open(
-        self,
-        commit: str,
-        branch: str,
-        identity: GitIdentity,
-        others: Mapping[str, str] | None = None,
+        self, commit: str, branch: str, author: GitIdentity, others: Mapping[str, str] | None = None
     ) -> Iterator["WorkspaceClone"]:
-        """A workspace with `commit` checked out as `branch`, beside the branches in `others`."""
-        names = list(self.mirror.list_files(commit, recursive=False))
-        builds = identity == GitIdentity.for_role("forge")
-        layout = WorkspaceLayout(
-            self.mirror.objects, self.policy.mounts, self.mirror.source, names, builds
-        )
+        """Open a workspace with `commit` checked out as `branch`, beside the branches `others`."""
+        mirror, mounts = self.mirror, self.policy.mounts
+        names = list(mirror.list_files(commit, recursive=False))
+        builds = author == GitIdentity.for_role("forge")
+        layout = protocol.WorkspaceLayout(mirror.objects, mounts, mirror.source, names, builds)
         branches = {**(others or {}), branch: commit}
         # git would take a tag for the branch of its name.
         tags = self.mirror.list_tags().items()
@@ -110,125 +96,128 @@ class CloneFactory:
         object_format = "sha1" if len(commit) == 40 else "sha256"
         with create_provider(self.settings, self.policy).open(layout, self.watch) as workspace:
             clone = WorkspaceClone(workspace, self)
-            words = (branch, object_format, *identity, self.mirror.read_shallow_roots())
-            said = OutputBuffer()
-            if clone.run_script(_CHECK_OUT, *words, stdin=os.fsencode(refs), stdout=said) != 0:
-                raise PlatformError(f"Could not check out {commit[:10]}: {tail(said.text, 400)}")
+            args = (branch, object_format, *author, mirror.read_shallow_roots())
+            output = OutputBuffer()
+            if clone.run_script(_CHECK_OUT, *args, stdin=os.fsencode(refs), stdout=output) != 0:
+                raise PlatformError(f"Could not check out {commit[:10]}: {tail(output.text, 400)}")
             yield clone
 
 
 @dataclass(frozen=True)
 class WorkspaceClone:
     workspace: Workspace
-    _clones: CloneFactory = field(repr=False)
+    _factory: CloneFactory = field(repr=False)
 
     def without_watch(self) -> "WorkspaceClone":
-        """The same workspace, where commands still run once its attempt has been told to end."""
-        return WorkspaceClone(self.workspace, replace(self._clones, watch=ignore))
+        """Return the same workspace, but running commands even after its attempt is told to end."""
+        return WorkspaceClone(self.workspace, replace(self._factory, watch=protocol.ignore))
 
     def run(self, command: SandboxCommand) -> int | None:
         def watch() -> None:
-            self._clones.watch()
+            self._factory.watch()
             command.watch()
 
         watched = replace(command, watch=watch)
         if command.uses:
-            watched = with_tools(watched, self._clones.tools, self.workspace, self._clones.settings)
+            watched = with_tools(
+                watched, self._factory.tools, self.workspace, self._factory.settings
+            )
         status = self.workspace.run(watched)
         if status:
-            self._clones.watch()  # it may know better why the command failed
+            self._factory.watch()  # it may know better why the command failed
         return status
 
     def run_script(
         self,
         script: str,
-        *words: str,
+        *args: str,
         stdin: bytes = b"",
         stdout: OutputBuffer,
         stderr: OutputBuffer | None = None,
     ) -> int | None:
-        """One of the platform's own scripts, of git, tar and coreutils."""
-        argv = ["/bin/sh", "-ec", script, "sh", *words]
-        return self.run(
-            SandboxCommand(argv, {}, stdin, stdout, stderr, _GIT_SECONDS, is_plumbing=True)
-        )
+        """Run one of OpenFlows' own scripts, which use only git, tar and coreutils."""
+        argv = ["/bin/sh", "-ec", script, "sh", *args]
+        command = SandboxCommand(argv, {}, stdin, stdout, stderr, _GIT_SECONDS, is_plumbing=True)
+        return self.run(command)
 
     def write_file(self, path: str, content: bytes) -> None:
-        said = OutputBuffer()
-        if self.run_script('rm -f -- "$1"; cat > "$1"', path, stdin=content, stdout=said) != 0:
-            raise PlatformError(f"Could not write {path} in the workspace: {tail(said.text, 200)}")
+        output = OutputBuffer()
+        if self.run_script('rm -f -- "$1"; cat > "$1"', path, stdin=content, stdout=output) != 0:
+            raise PlatformError(
+                f"Could not write {path} in the workspace: {tail(output.text, 200)}"
+            )
 
     @contextmanager
     def serve_egress(self, also: Sequence[str] = ()) -> Iterator[EgressProxy]:
-        proxy = EgressProxy([*self._clones.policy.egress, *also], self._clones.settings.environ)
+        proxy = EgressProxy([*self._factory.policy.egress, *also], self._factory.settings.environ)
         with serve_unix_socket(self.workspace.sockets / EGRESS_SOCKET, proxy.handle):
             yield proxy
 
     def set_up(
         self, config: RepoConfig, tree: str = "", *, trusted: bool = False
     ) -> SetupFailure | None:
-        """With the workspace's `tree`, downloads are reused. Only `trusted` code's are kept."""
+        """Run `setup`. Given `tree`, reuse cached downloads. Cache only `trusted` code's."""
         if not config.setup:
             return None
         cache = self._open_download_cache(config, tree) if tree else None
         is_restored = bool(cache and cache.restore())
-        self._clones.count(CACHE.sample("setup", "hit" if is_restored else "miss"))
+        self._factory.count(CACHE.sample("setup", "hit" if is_restored else "miss"))
         failure = self._run_setup(config)
         if cache and trusted and not (is_restored or failure):
-            cache.save(self._clones.policy.disk_mb << 20)
+            cache.save(self._factory.policy.disk_mb << 20)
         return failure
 
     def _open_download_cache(self, config: RepoConfig, tree: str) -> DownloadCache:
-        """One for each set of dependencies, so a check finds no package that `setup` left out."""
-        clones = self._clones
-        files = clones.mirror.list_files(tree).items()
+        """Open the cache of these exact dependencies, so no check finds an undeclared package."""
+        factory = self._factory
+        files = factory.mirror.list_files(tree).items()
         manifests = [(path, entry) for path, entry in files if affects_everything(path)]
-        key = [manifests, config.setup, config.env, clones.policy.model_dump(), clones.epoch]
+        key = [manifests, config.setup, config.env, factory.policy.model_dump(), factory.epoch]
         # One-off archives have a folder of their own, so that they push out no shared one.
-        name = digest(clones.mirror.source) + ("-fresh" if clones.epoch else "")
-        folder = clones.settings.folder(DOWNLOAD_CACHE) / name
+        name = digest(factory.mirror.source) + ("-fresh" if factory.epoch else "")
+        folder = factory.settings.folder(DOWNLOAD_CACHE) / name
         return DownloadCache(folder / f"{digest(json.dumps(key, sort_keys=True))}.tar", self.run)
 
     def _run_setup(self, config: RepoConfig) -> SetupFailure | None:
-        said = OutputBuffer()
+        output = OutputBuffer()
         argv = ["/bin/sh", "-c", config.setup]
         with self.serve_egress() as proxy:
-            command = SandboxCommand(argv, config.env, stdout=said, sockets=[EGRESS_SOCKET])
+            command = SandboxCommand(argv, config.env, stdout=output, sockets=[EGRESS_SOCKET])
             try:
                 status = self.run(replace(command, timeout=SETUP_SECONDS))
             except DiskLimitExceeded as error:
                 return SetupFailure(str(error), (), had_network=False)
         if status == 0:
             return None
-        output = f"not done in {SETUP_SECONDS} s" if status is None else tail(said.text, 1200)
-        return SetupFailure(
-            output or f"exit status {status}", proxy.refused, bool(self._clones.policy.egress)
-        )
+        output = f"not done in {SETUP_SECONDS} s" if status is None else tail(output.text, 1200)
+        had_network = bool(self._factory.policy.egress)
+        return SetupFailure(output or f"exit status {status}", proxy.refused, had_network)
 
     def start_merge(self, commit: str) -> None:
         self.run_script('git merge -q --no-edit "$1"', commit, stdout=OutputBuffer())
 
     def list_conflicts(self) -> list[str]:
-        listed = OutputBuffer()
-        self.run_script(
-            "git diff -z --name-only --diff-filter=U", stdout=listed, stderr=OutputBuffer()
-        )
-        return listed.text.split("\0")[:-1]
+        return self._read_output("git diff -z --name-only --diff-filter=U").split("\0")[:-1]
 
     def list_uncommitted(self) -> list[str]:
-        listed = OutputBuffer()
-        self.run_script("git status --porcelain | head -n 50", stdout=listed, stderr=OutputBuffer())
-        return [line[3:] for line in listed.text.splitlines()]
+        return [
+            row[3:] for row in self._read_output("git status --porcelain | head -n 50").splitlines()
+        ]
+
+    def _read_output(self, script: str) -> str:
+        stdout = OutputBuffer()
+        self.run_script(script, stdout=stdout, stderr=OutputBuffer())
+        return stdout.text
 
     def bundle(self, base: str, ref: str = "HEAD") -> bytes:
-        """The commits from `base` to `ref`; empty if there are none."""
-        bundle, said = OutputBuffer(MAX_BUNDLE_BYTES), OutputBuffer()
-        status = self.run_script(_BUNDLE, ref, f"^{base}", stdout=bundle, stderr=said)
+        """Bundle the commits from `base` to `ref`. Empty if there are none."""
+        bundle, output = OutputBuffer(MAX_BUNDLE_BYTES), OutputBuffer()
+        status = self.run_script(_BUNDLE, ref, f"^{base}", stdout=bundle, stderr=output)
         if bundle.overflowed:
             raise InputError(
                 f"The commits are larger than the limit of {MAX_BUNDLE_BYTES >> 20} MiB. "
                 "Rewrite them without generated and downloaded files."
             )
         if status != 0:
-            raise InputError(f"git cannot read the workspace's commits: {tail(said.text, 400)}")
+            raise InputError(f"git cannot read the workspace's commits: {tail(output.text, 400)}")
         return bundle.data

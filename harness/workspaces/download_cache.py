@@ -25,23 +25,15 @@ _TIMEOUT_SECONDS = 600
 # Where package managers keep what they fetched, by address or by hash. Never a whole cache folder:
 # pip and uv also keep there what they built, and uv takes an old build of the project for current.
 _FOLDERS = (
-    ".cache/pip/http*",
-    ".cache/uv/archive-v*",
-    ".cache/uv/wheels-v*",
-    ".cache/pypoetry/artifacts",
-    ".npm/_cacache",
-    ".local/share/pnpm/store",
-    "go/pkg/mod/cache/download",
-    ".cargo/registry/cache",
+    ".cache/pip/http* .cache/uv/archive-v* .cache/uv/wheels-v* .cache/pypoetry/artifacts "
+    ".npm/_cacache .local/share/pnpm/store go/pkg/mod/cache/download .cargo/registry/cache"
 )
-_SAVE = f"cd {HOME} && tar --create --ignore-failed-read {' '.join(_FOLDERS)}"
+_SAVE = f"cd {HOME} && tar --create --ignore-failed-read {_FOLDERS}"
 _RESTORE = f"tar --extract --directory {HOME} --file {_ARCHIVE}"
-
-RunCommand = Callable[[SandboxCommand], int | None]
 
 
 class DownloadCache:
-    def __init__(self, archive: Path, run: RunCommand) -> None:
+    def __init__(self, archive: Path, run: Callable[[SandboxCommand], int | None]) -> None:
         """`run` runs a command in the workspace."""
         self._archive, self._run = archive, run
 
@@ -50,16 +42,14 @@ class DownloadCache:
             return False
         if self._run(_build_command(_RESTORE, tools={_ARCHIVE: self._archive})) != 0:
             self._archive.unlink(missing_ok=True)
-            raise PlatformError(
-                "The cached downloads of `setup` could not be unpacked. Is the disk full?"
-            )
+            raise PlatformError("Cannot unpack the cached downloads of `setup`. Is the disk full?")
         return True
 
-    def save(self, most_bytes: int) -> None:
-        """Nothing is kept if it would be larger than that, or would leave the disk almost full."""
+    def save(self, max_bytes: int) -> None:
+        """Archive the downloads, unless they exceed `max_bytes` or would almost fill the disk."""
         folder = self._archive.parent
         folder.mkdir(exist_ok=True)
-        limit = min(most_bytes, MAX_ARCHIVE_BYTES, (free_bytes(folder) - MIN_FREE_BYTES) // 2)
+        limit = min(max_bytes, MAX_ARCHIVE_BYTES, (free_bytes(folder) - MIN_FREE_BYTES) // 2)
         with tempfile.NamedTemporaryFile(dir=folder) as draft:
 
             def write(chunk: bytes) -> None:
@@ -87,6 +77,5 @@ def prune_downloads(root: Path) -> None:
 
 
 def _build_command(text: str, **options: Any) -> SandboxCommand:
-    return SandboxCommand(
-        ["/bin/sh", "-ec", text], timeout=_TIMEOUT_SECONDS, is_plumbing=True, **options
-    )
+    argv = ["/bin/sh", "-ec", text]
+    return SandboxCommand(argv, timeout=_TIMEOUT_SECONDS, is_plumbing=True, **options)

@@ -28,15 +28,11 @@ def define_tcp_service(name: str, run: str, port: int) -> ServiceConfig:
 
 
 def with_services(services: Sequence[ServiceConfig], argv: Sequence[str]) -> Sequence[str]:
-    """`argv`, once each service is ready. They end with the sandbox."""
+    """Wrap `argv` so that it runs once each service is ready. They end with the sandbox."""
     if not services:
         return argv
-    starts = (
-        _START.format(
-            **{key: shlex.quote(value) for key, value in service.model_dump().items()},
-            seconds=READY_SECONDS,
-            status=NOT_READY,
-        )
-        for service in services
-    )
-    return ["/bin/sh", "-c", "".join(starts) + 'exec "$@"', "sh", *argv]
+    script = ""
+    for service in services:
+        quoted = {key: shlex.quote(value) for key, value in service.model_dump().items()}
+        script += _START.format(**quoted, seconds=READY_SECONDS, status=NOT_READY)
+    return ["/bin/sh", "-c", script + 'exec "$@"', "sh", *argv]

@@ -1,4 +1,4 @@
-"""The repository's own CI. Its failure is FORGE's next round, and its end wakes a held merge."""
+"""Watches the repository's CI. A failure starts FORGE's next round; a pass unblocks a merge."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -55,11 +55,9 @@ def ci_failed_event(context: TicketContext, api: HostApi, failed: Sequence[CiRun
         for run in failed[:_MAX_LOGS]
     )
     # The failure may be one that the base had, and has mended since.
-    is_behind = context.tip != context.ticket.commits.base
+    tip = context.tip if context.tip != context.ticket.commits.base else ""
     checks = tuple(run.name for run in failed)
-    return CiFailed(
-        head=head, feedback=tuple(feedback), checks=checks, tip=context.tip if is_behind else ""
-    )
+    return CiFailed(head=head, feedback=tuple(feedback), checks=checks, tip=tip)
 
 
 def _log_tail(api: HostApi, run: CiRun) -> str:
@@ -67,7 +65,7 @@ def _log_tail(api: HostApi, run: CiRun) -> str:
 
 
 def poll_ci(context: TicketContext, api: HostApi) -> bool:
-    """Whether to look again at the next poll, since no end of a run shows as activity."""
+    """Act on CI's results. Returns whether to poll again: a run's end shows as no activity."""
     ticket, change, engine = context.ticket, context.change, context.engine
     handed_over = ticket.state in ("review_ready", "approved", "merging") or (
         ticket.state == BLOCKED and (ticket.needs_a_decision or bool(change.held))
@@ -75,23 +73,23 @@ def poll_ci(context: TicketContext, api: HostApi) -> bool:
     if ticket.flow != "change" or not handed_over or change.pushed != ticket.commits.head:
         return False
     if ticket.state == "merging" and not change.held:
-        return True  # its step is looking for itself
+        return True  # the merge step checks CI itself
     assert change.pr is not None
     runs = api.list_ci_runs(change.pushed)
     failures = classify_failures(context, api, runs)
     pending = any(run.outcome == "pending" for run in runs) or bool(failures.undecided)
     with suppress(NotAllowedError):
         if failures.own:
-            context.ticket = engine.apply(ticket, ci_failed_event(context, api, failures.own), "ci")
+            event = ci_failed_event(context, api, failures.own)
+            context.ticket = engine.apply(ticket, event, "ci")
         elif change.held and not pending and (news := _merge_status_change(context, api)):
             # Once for each state of things, in case the merge is refused all the same.
             state = digest(repr([change.pushed, news, runs, api.list_reviews(change.pr.number)]))
             context.ticket = engine.apply(ticket, MergeUnblocked(), NEXUS_ROLE, acts=[state[:16]])
     quiet_for = context.store.now() - ticket.updated
-    waits = pending or bool(change.held)
-    return quiet_for < (
-        context.registry.limits.wait_minutes * 60 if waits else _STARTING_SECONDS * (not runs)
-    )
+    if pending or change.held:
+        return quiet_for < context.registry.limits.wait_minutes * 60
+    return quiet_for < (0 if runs else _STARTING_SECONDS)
 
 
 def _merge_status_change(context: TicketContext, api: HostApi) -> str:
@@ -101,5 +99,5 @@ def _merge_status_change(context: TicketContext, api: HostApi) -> str:
         queue = api.get_queue_status(change.pr.number)
         is_as_seen = queue and queue.entered and queue.commit in ("", change.enqueued)
         return "" if is_as_seen else repr([queue, change.enqueued])
-    hold = api.find_merge_blocker(change.pr.number)
-    return repr(hold) if hold is None or hold.kind == "behind" else ""
+    blocker = api.find_merge_blocker(change.pr.number)
+    return repr(blocker) if blocker is None or blocker.kind == "behind" else ""

@@ -1,26 +1,20 @@
-"""Turn what people did on a ticket's issue and pull request into events.
+"""Turns what people did on a ticket's issue and pull request into events.
 
-All is read afresh each time, and the ticket remembers what has had its effect. So any process may
-listen at any time, and a missed or repeated webhook changes nothing.
+Everything is read afresh each time, and the ticket records what it has processed. So any process
+may poll at any time, and a missed or repeated webhook changes nothing.
 """
 
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from harness.base.errors import NotAllowedError
 from harness.base.text import clip, one_line, printable
 from harness.changes.external_pushes import detect_external_push
-from harness.hosts.api import (
-    HostApi,
-    HostNotFoundError,
-    InlineComment,
-    IssueComment,
-    PullRequestInfo,
-    PullRequestReview,
-)
+from harness.hosts import api as host
+from harness.hosts.api import HostApi, HostNotFoundError, InlineComment, PullRequestReview
 from harness.runner.command import MAX_NOTE_CHARACTERS
 from harness.runner.ticket_context import TicketContext
 from harness.store.host_sync import HostSyncState
@@ -29,12 +23,14 @@ from harness.tickets.events import Cancelled, CommandIgnored, Decided, Event, Re
 from harness.tickets.ticket import BLOCKED, NEXUS_ROLE, Decision
 from nexus.host_sync.posts import has_marker, question_id
 
-# FOLDED: All that people have written on a ticket's issue and pull request, as one list.
 _COMMAND = re.compile(r"\s*/openflows\b[ \t]*(\w*)[.!:,]?(.*)", re.S | re.I)
+_MAX_REQUESTS = 100  # change requests in one round; the rest make the next
 
 
 class HumanComment(NamedTuple):
-    act: str  # its name among what a ticket has heard
+    """A comment, review or inline comment that a person wrote on the issue or pull request."""
+
+    act: str  # its key among the host events that a ticket has processed
     author: str
     at: float
     text: str  # without the command
@@ -55,57 +51,52 @@ class HumanComment(NamedTuple):
         if self.command is not None:
             return self.command == "reject"
         state = self.review.state if self.review else ""
-        return bool(
-            self.place or state == "changes_requested" or (state == "commented" and self.text)
-        )
+        is_remark = state == "commented" and self.text
+        return bool(self.place or state == "changes_requested" or is_remark)
 
 
-def fetch_comments(api: HostApi, talk: HostSyncState, issue: int, pull: int) -> list[HumanComment]:
-    """Oldest first, and none of the platform's own. Anyone may have written it."""
-    said = [
+def fetch_comments(api: HostApi, state: HostSyncState, issue: int, pull: int) -> list[HumanComment]:
+    """List what anyone but OpenFlows wrote, oldest first. Authors are not checked here."""
+    comments = [
         _parse_comment(f"comment:{comment.id}", comment)
         for number in filter(None, (issue, pull))
         for comment in api.list_comments(number)
-        if comment.id != talk.comment and not has_marker(comment.body)
+        if comment.id != state.comment and not has_marker(comment.body)
         # What is older than the status comment was said to an earlier ticket, or to none.
-        if talk.began and comment.id > talk.began
+        if state.began and comment.id > state.began
     ]
     reviews = {review.id: review for review in (api.list_reviews(pull) if pull else ())}
-    said += [
-        _parse_inline_comment(remark, reviews[remark.review])
-        for remark in (api.list_inline_comments(pull) if reviews else ())
-        if remark.review in reviews and not has_marker(remark.note.body)
-        if (reviews[remark.review].state, reviews[remark.review].author)
-        != ("dismissed", remark.author)
+    comments += [
+        _parse_inline_comment(inline, review)
+        for inline in (api.list_inline_comments(pull) if reviews else ())
+        if (review := reviews.get(inline.review)) and not has_marker(inline.note.body)
+        if (review.state, review.author) != ("dismissed", inline.author)
     ]
-    said += [
+    comments += [
         _parse_comment(f"review:{review.id}", review)._replace(review=review)
         for review in reviews.values()
-        if review.id not in talk.reviews.values() and not has_marker(review.body)
+        if review.id not in state.reviews.values() and not has_marker(review.body)
     ]
-    return sorted(said, key=lambda one: one.at)
+    return sorted(comments, key=lambda comment: comment.at)
 
 
-def _parse_comment(act: str, written: IssueComment | PullRequestReview) -> HumanComment:
+def _parse_comment(act: str, written: host.IssueComment | PullRequestReview) -> HumanComment:
     found = _COMMAND.fullmatch(written.body)
     command, text = (found[1].lower(), found[2]) if found else (None, written.body)
     return HumanComment(act, written.author, written.created, _clean_text(text), command)
 
 
-def _parse_inline_comment(remark: InlineComment, review: PullRequestReview) -> HumanComment:
-    path, line, body = remark.note
+def _parse_inline_comment(inline: InlineComment, review: PullRequestReview) -> HumanComment:
+    path, line, body = inline.note
     place = one_line(f"{path}:{line}" if line else path, 400)
     # A server may stamp a review's own notes a moment after the review.
-    is_part_of_it = remark.author == review.author and remark.created <= review.created + 2
-    at = review.created if is_part_of_it else remark.created
-    return HumanComment(f"remark:{remark.id}", remark.author, at, _clean_text(body), place=place)
+    is_part_of_it = inline.author == review.author and inline.created <= review.created + 2
+    at = review.created if is_part_of_it else inline.created
+    return HumanComment(f"remark:{inline.id}", inline.author, at, _clean_text(body), place=place)
 
 
 def _clean_text(text: str) -> str:
     return clip(printable(text).strip(), MAX_NOTE_CHARACTERS)
-
-
-_MAX_REQUESTS = 100  # in one round; the rest make the next
 
 
 class HostEventReader:
@@ -117,25 +108,21 @@ class HostEventReader:
     def apply_new_events(self) -> None:
         context = self._context
         # The issue first: if a merge has closed it, the pull request is then seen to be merged.
-        ending = self._issue_cancel_reason()
+        reason = self._issue_cancel_reason()
         pr = context.change.pr
         pull = self._api.get_pull(pr.number) if pr else None
         if pull and pull.merged_as and context.ticket.flow == "change":
             if not (context.change.landing and context.ticket.work):  # or its own step will see
                 actor = pull.merged_by or "a person"
                 self._apply(MergedElsewhere(commit=pull.merged_as, actor=actor), actor)
-        elif ending := ending or self._pull_cancel_reason(pull):
-            self._apply(Cancelled(actor=ending), NEXUS_ROLE)
+        elif reason := reason or self._pull_cancel_reason(pull):
+            self._apply(Cancelled(actor=reason), NEXUS_ROLE)
         else:
-            if (
-                pull
-                and pull.head != context.change.pushed
-                and (pushed := detect_external_push(context))
-            ):
+            has_moved = pull and pull.head != context.change.pushed
+            if has_moved and (pushed := detect_external_push(context)):
                 self._apply(pushed, NEXUS_ROLE)
-            self._apply_comments(
-                fetch_comments(self._api, self._state, context.ticket.issue, pr.number if pr else 0)
-            )
+            issue, number = context.ticket.issue, pr.number if pr else 0
+            self._apply_comments(fetch_comments(self._api, self._state, issue, number))
 
     def _issue_cancel_reason(self) -> str:
         ticket = self._context.ticket
@@ -144,13 +131,13 @@ class HostEventReader:
         try:
             issue = self._api.get_issue(ticket.issue)
         except HostNotFoundError:
-            self._api.get_default_branch()  # a token that has lost the repository gets the same answer
+            self._api.get_default_branch()  # raises if the token has lost the whole repository
             return f"the removal of issue {ticket.issue}"
         if ticket.label and not issue.has_label(ticket.label):
             return f"taking the label off issue {ticket.issue}"
         return "" if issue.is_open else f"closing issue {ticket.issue}"
 
-    def _pull_cancel_reason(self, pull: PullRequestInfo | None) -> str:
+    def _pull_cancel_reason(self, pull: host.PullRequestInfo | None) -> str:
         if pull and not pull.is_open:
             return f"closing PR {pull.number}"
         is_theirs = self._context.ticket.flow != "change"
@@ -158,47 +145,53 @@ class HostEventReader:
         return "a newer push" if moved else ""
 
     def _apply_comments(self, everything: Sequence[HumanComment]) -> None:
-        """Objections and answers go first, so that no approval or retry overtakes them."""
-        matters = (
-            said for said in everything if not said.is_reply or self._is_after_question(said)
-        )
-        theirs = [said for said in matters if self._is_authorised(said)]
-        requests = [said for said in theirs if self._is_change_request(said, theirs)]
+        """Apply objections and answers first, so that no approval or retry overtakes them."""
+        relevant = (c for c in everything if not c.is_reply or self._is_after_question(c))
+        trusted = [comment for comment in relevant if self._is_authorised(comment)]
+        requests = [comment for comment in trusted if self._is_change_request(comment, trusted)]
         self._request_changes(requests[:_MAX_REQUESTS])
-        self._apply_answer([said for said in theirs if said.is_reply or said.command == "retry"])
-        for said in theirs:
-            if said in requests or self._context.ticket.has_processed([said.act]):
+        self._apply_answer(
+            [comment for comment in trusted if comment.is_reply or comment.command == "retry"]
+        )
+        for comment in trusted:
+            if comment in requests or self._context.ticket.has_processed([comment.act]):
                 continue
-            if said.command is not None:
-                self._apply_command(said, theirs)
-            elif said.is_approval:
-                self._apply_approval(said, theirs)
+            if comment.command is not None:
+                self._apply_command(comment, trusted)
+            elif comment.is_approval:
+                self._apply_approval(comment, trusted)
 
-    def _is_authorised(self, said: HumanComment) -> bool:
-        """What was heard is from someone with write access, and tells what came before or after."""
-        return self._context.ticket.has_processed([said.act]) or self._can_write(said.author)
+    def _is_authorised(self, comment: HumanComment) -> bool:
+        """Has its author write access? Processed ones count, since they order the others."""
+        return self._context.ticket.has_processed([comment.act]) or self._can_write(comment.author)
 
-    def _is_change_request(self, said: HumanComment, theirs: Sequence[HumanComment]) -> bool:
+    def _is_change_request(self, comment: HumanComment, trusted: Sequence[HumanComment]) -> bool:
         ticket = self._context.ticket
-        if ticket.flow != "change" or not said.is_objection or ticket.has_processed([said.act]):
+        if (
+            ticket.flow != "change"
+            or not comment.is_objection
+            or ticket.has_processed([comment.act])
+        ):
             return False
         is_about_the_plan = ticket.gate is not None and ticket.gate.name == "planning"
-        decides = said.command and ticket.gate and (is_about_the_plan or not said.text)
+        decides = comment.command and ticket.gate and (is_about_the_plan or not comment.text)
         withdrawn = any(
             later.is_approval or (later.command == "approve" and self._is_after_question(later))
-            for later in _later_by_author(said, theirs)
+            for later in _later_by_author(comment, trusted)
         )
-        return not (decides and self._is_after_question(said)) and not withdrawn
+        return not (decides and self._is_after_question(comment)) and not withdrawn
 
     def _request_changes(self, requests: Sequence[HumanComment]) -> None:
-        """While FORGE is at work the flow refuses them, and they are heard when it hands over."""
+        """Send the change back. While FORGE works the flow refuses, and they are applied later."""
         if not requests:
             return
         actor = requests[0].author
         feedback = [
-            f"{said.author} says{f', at `{said.place}`' * bool(said.place)}: {said.text}"
-            for said in requests
-            if said.text
+            f"{c.author} says, at `{c.place}`: {c.text}"
+            if c.place
+            else f"{c.author} says: {c.text}"
+            for c in requests
+            if c.text
         ]
         wordless = [f"{actor} asked for changes without saying which. Ask them."]
         event = ChangesRequested(actor=actor, feedback=tuple(feedback or wordless))
@@ -208,83 +201,80 @@ class HostEventReader:
         ticket = self._context.ticket
         if ticket.state != BLOCKED or ticket.needs_a_decision or self._context.change.held:
             return
-        answers = [
-            s for s in replies if self._is_after_question(s) and not ticket.has_processed([s.act])
-        ]
-        if texts := [said.text for said in answers if said.text]:
-            people = ", ".join(dict.fromkeys(said.author for said in answers))
+        timely = filter(self._is_after_question, replies)
+        answers = [comment for comment in timely if not ticket.has_processed([comment.act])]
+        if texts := [comment.text for comment in answers if comment.text]:
+            people = ", ".join(dict.fromkeys(comment.author for comment in answers))
             text = clip("\n\n".join(texts), MAX_NOTE_CHARACTERS)
             decision = Decision.for_question(ticket.reason, people, text)
             self._apply(Decided(decision=decision), decision.actor, answers)
 
-    def _apply_command(self, said: HumanComment, theirs: Sequence[HumanComment]) -> None:
-        ticket, command = self._context.ticket, said.command
+    def _apply_command(self, comment: HumanComment, trusted: Sequence[HumanComment]) -> None:
+        ticket, command = self._context.ticket, comment.command
         why = f"it came when {ticket.id} was not waiting for that"
         if command not in ("approve", "reject", "retry"):
             why = "the commands are approve, reject and retry"
-        elif said.review and said.review.commit != self._context.change.pushed:
+        elif comment.review and comment.review.commit != self._context.change.pushed:
             why = "it is about an earlier commit"
-        elif self._is_retracted(said, theirs):
+        elif self._is_retracted(comment, trusted):
             why = "they said otherwise afterwards"
-        elif self._is_after_question(said):
-            event = (
-                Retried()
-                if command == "retry"
-                else self._decision_event(said, command == "approve")
-            )
+        elif self._is_after_question(comment):
+            approves = command == "approve"
+            event = Retried() if command == "retry" else self._decision_event(comment, approves)
             # Their earlier objections end with it, or the merge step would come upon them.
-            earlier = (s for s in theirs if s.is_objection and said in _later_by_author(s, theirs))
-            settled = [
-                s for s in earlier if command == "approve" and not ticket.has_processed([s.act])
-            ]
-            if event and self._apply(event, said.author, [said, *settled]):
+            earlier = (
+                c for c in trusted if c.is_objection and comment in _later_by_author(c, trusted)
+            )
+            settled = [c for c in earlier if approves and not ticket.has_processed([c.act])]
+            if event and self._apply(event, comment.author, [comment, *settled]):
                 return
         written = one_line(f"/openflows {command}", 40)
-        declined = CommandIgnored(reason=f"`{written}` by {said.author} was not acted on: {why}.")
-        self._apply(declined, said.author, [said])
+        declined = CommandIgnored(
+            reason=f"`{written}` by {comment.author} was not acted on: {why}."
+        )
+        self._apply(declined, comment.author, [comment])
 
-    def _apply_approval(self, said: HumanComment, theirs: Sequence[HumanComment]) -> None:
-        """It names its commit, so it may come early, unless there is a finding to be seen first."""
+    def _apply_approval(self, comment: HumanComment, trusted: Sequence[HumanComment]) -> None:
+        """Apply an approving review. It may come early, unless a finding must be seen first."""
         ticket = self._context.ticket
-        assert said.review is not None
+        assert comment.review is not None
         gate = ticket.gate.name if ticket.gate else ""
-        is_due = gate == "merge" or (gate == "review" and self._is_after_question(said))
-        stands = said.review.commit == ticket.commits.head and not self._is_retracted(said, theirs)
-        if is_due and stands and (event := self._decision_event(said, approve=True)):
-            self._apply(event, said.author, [said])
+        is_due = gate == "merge" or (gate == "review" and self._is_after_question(comment))
+        is_current = comment.review.commit == ticket.commits.head
+        if not is_due or not is_current or self._is_retracted(comment, trusted):
+            return
+        if event := self._decision_event(comment, approve=True):
+            self._apply(event, comment.author, [comment])
 
     @staticmethod
-    def _is_retracted(said: HumanComment, theirs: Sequence[HumanComment]) -> bool:
-        if said.command == "reject":
-            return any(
-                s.is_approval or s.command == "approve" for s in _later_by_author(said, theirs)
-            )
-        return said.command != "retry" and any(
-            later.is_objection for later in _later_by_author(said, theirs)
-        )
+    def _is_retracted(comment: HumanComment, trusted: Sequence[HumanComment]) -> bool:
+        later = _later_by_author(comment, trusted)
+        if comment.command == "reject":
+            return any(c.is_approval or c.command == "approve" for c in later)
+        return comment.command != "retry" and any(c.is_objection for c in later)
 
-    def _is_after_question(self, said: HumanComment) -> bool:
-        """A comment names no commit. It counts only for a question that its writer could see."""
-        talk, wait = self._state, question_id(self._context.ticket)
-        return bool(wait) and talk.asked == wait and said.at >= talk.asked_at
+    def _is_after_question(self, comment: HumanComment) -> bool:
+        """Could its author see the current question? A comment counts for no other."""
+        state, question = self._state, question_id(self._context.ticket)
+        return bool(question) and state.asked == question and comment.at >= state.asked_at
 
-    def _decision_event(self, said: HumanComment, approve: bool) -> Decided | None:
+    def _decision_event(self, comment: HumanComment, approve: bool) -> Decided | None:
         if (gate := self._context.ticket.gate) is None:
             return None
-        decision = Decision.at_gate(
-            gate, said.author, "approve" if approve else "reject", said.text
-        )
-        return Decided(decision=decision)
+        choice: Literal["approve", "reject"] = "approve" if approve else "reject"
+        return Decided(decision=Decision.at_gate(gate, comment.author, choice, comment.text))
 
     def _apply(self, event: Event, actor: str, causes: Sequence[HumanComment] = ()) -> bool:
         context = self._context
         with suppress(NotAllowedError):
-            acts = [said.act for said in causes]
+            acts = [comment.act for comment in causes]
             context.ticket = context.engine.apply(context.ticket, event, actor, acts=acts)
             return True
         return False
 
 
-def _later_by_author(said: HumanComment, everything: Sequence[HumanComment]) -> list[HumanComment]:
-    """What its author said afterwards."""
-    return [s for s in everything[everything.index(said) + 1 :] if s.author == said.author]
+def _later_by_author(
+    comment: HumanComment, everything: Sequence[HumanComment]
+) -> list[HumanComment]:
+    """List what the same author wrote afterwards."""
+    return [c for c in everything[everything.index(comment) + 1 :] if c.author == comment.author]

@@ -1,7 +1,7 @@
-"""Make a ticket's issue and pull request say how it stands.
+"""Publishes a ticket's status on its issue and pull request.
 
-It says what is not said yet, from stored records. So it can be late, or cut short and run again,
-and costs no model a second run.
+It posts what is still missing, from stored records. So it can be late, or cut short and run again,
+without running a model twice. The status comment changes seldom, since writes are rate-limited.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,6 @@ from nexus.host_sync.posts import STATUS_BY_VERDICT, make_marker, post_review, q
 from nexus.host_sync.redaction import postable_reason, redact, redact_review
 from sentinel.review import Review
 
-# FOLDED: The text of a ticket's status comment. It changes seldom, since each edit is a rationed write.
 _DECIDE_HINT = (
     "Approve the pull request, or comment `/openflows approve`. To send it back, request changes, "
     "or comment `/openflows reject` and say what should change."
@@ -31,9 +30,7 @@ _REVIEW_ONLY_HINT = (
 _HUMAN_EVENT_KINDS = ("declined", "decided", "retried", "changes_requested")
 _ANSWER_HINT = "Reply here to answer, or comment `/openflows retry`."
 _RETRY_HINT = "To go on, comment `/openflows retry`."
-_MERGE_BLOCKED_HINT = (
-    "It goes on by itself once that changes. To try now, comment `/openflows retry`."
-)
+_BLOCKED_HINT = "It goes on by itself once that changes. To try now, comment `/openflows retry`."
 _FROZEN_EDITS = "These tests were seen to fail, and have been changed since:"
 _STATE_PHRASES = {
     "queued": "is being planned",
@@ -67,8 +64,8 @@ def render_status(context: TicketContext, journal: Sequence[JournalEntry]) -> st
         patch = context.get_blob(change.withheld).decode(errors="replace")
         language = "text" if change.withheld_secrets else "diff"
         blocks.append(md_block(patch, _PATCH_CHARACTERS, language))
-        cut = f"That is only the start. `openflows show {ticket.id}` prints all of it."
-        blocks += [cut] * (len(patch) > _PATCH_CHARACTERS)
+        if len(patch) > _PATCH_CHARACTERS:
+            blocks.append(f"That is only the start. `openflows show {ticket.id}` prints all of it.")
     if gate == "planning":
         contract = redact(settings, context.contract.text)
         blocks.append(md_block(contract, _PATCH_CHARACTERS, "markdown"))
@@ -79,22 +76,21 @@ def render_status(context: TicketContext, journal: Sequence[JournalEntry]) -> st
         blocks.append(decision_hint(ticket))
     elif ticket.waits_for_a_person:
         takes_an_answer = context.engine.catalog.flows[ticket.flow].takes_an_answer(ticket)
-        blocks.append(
-            _MERGE_BLOCKED_HINT if change.held else _ANSWER_HINT if takes_an_answer else _RETRY_HINT
-        )
-        blocks += ["To go on with this plan, comment `/openflows approve`."] * (gate == "planning")
+        hint = _ANSWER_HINT if takes_an_answer else _RETRY_HINT
+        blocks.append(_BLOCKED_HINT if change.held else hint)
+        if gate == "planning":
+            blocks.append("To go on with this plan, comment `/openflows approve`.")
     elif ticket.state == "cancelled" and ticket.label:
         blocks.append("To start again, put the label on afresh.")
-    by_people = (
-        e for e in reversed(journal) if e.kind in _HUMAN_EVENT_KINDS and e.actor != "sentinel"
-    )
-    if (latest := next(by_people, None)) and latest.kind == "declined":
+    by_people = [e for e in journal if e.kind in _HUMAN_EVENT_KINDS and e.actor != "sentinel"]
+    if by_people and (latest := by_people[-1]).kind == "declined":
         blocks.append(md_inline(str(latest.data["reason"])))
     facts = [f"Pull request #{change.pr.number}"] if change.pr and ticket.issue else []
-    facts += [f"round {ticket.round}"] * (ticket.round > 1)
+    if ticket.round > 1:
+        facts.append(f"round {ticket.round}")
     if not ticket.work and (cost := context.store.ledger.costs([ticket])[0]):
         facts.append(f"${cost:.2f} spent")
-    return "\n\n".join([*blocks, *[" · ".join(facts)] * bool(facts)])
+    return "\n\n".join([*blocks, " · ".join(facts)] if facts else blocks)
 
 
 class StatusPublisher:
@@ -111,10 +107,8 @@ class StatusPublisher:
         if pr:
             self._leave_merge_queue(pr.number, journal[max(self._state.version - 1, 0) :])
         # The comment before the review: whoever answers that must find the question asked.
-        worth_a_comment = (
-            ticket.flow == "change" or ticket.waits_for_a_person or self._state.comment
-        )
-        if worth_a_comment and (number := ticket.issue or (pr and pr.number)):
+        has_comment = ticket.flow == "change" or ticket.waits_for_a_person or self._state.comment
+        if has_comment and (number := ticket.issue or (pr and pr.number)):
             self._update_comment(number, render_status(self._context, journal))
         if pr:
             self._update_status(pr.head)
@@ -123,48 +117,46 @@ class StatusPublisher:
             self._close_pull_and_issue()
         self._save_state(version=ticket.version)
 
-    def _leave_merge_queue(self, number: int, news: Sequence[JournalEntry]) -> None:
-        """Or it would merge what has since been sent back."""
+    def _leave_merge_queue(self, number: int, entries: Sequence[JournalEntry]) -> None:
+        """Leave the host's merge queue, or it would merge what has since been sent back."""
         stays = self._ticket.state in ("merging", "merged") or self._context.change.enqueued
-        if not stays and any(entry.state in ("merging", BLOCKED) for entry in news[:-1]):
+        if not stays and any(entry.state in ("merging", BLOCKED) for entry in entries[:-1]):
             queue = self._api.get_queue_status(number)
             if queue and queue.entered:
                 self._api.dequeue(number)
 
     def _update_comment(self, number: int, text: str) -> None:
-        talk, wait = self._state, question_id(self._ticket)
-        if (talk.text, talk.asked) == (digest(text), wait):
+        state, question = self._state, question_id(self._ticket)
+        if (state.text, state.asked) == (digest(text), question):
             return
-        own = make_marker(talk.secret, talk.comment)
-        body, comment = f"{own}\n\n{text}", None
-        if talk.comment:
+        marker = make_marker(state.secret, state.comment)
+        body, comment = f"{marker}\n\n{text}", None
+        if state.comment:
             with suppress(HostNotFoundError):  # someone has deleted it
-                comment = self._api.edit_comment(talk.comment, body)
-        comment = comment or self._create_comment(number, own, body)
+                comment = self._api.edit_comment(state.comment, body)
+        comment = comment or self._create_comment(number, marker, body)
         self._save_state(
             comment=comment.id,
-            began=talk.began or comment.id,
+            began=state.began or comment.id,
             text=digest(text),
-            asked=wait,
-            asked_at=talk.asked_at if wait == talk.asked else comment.updated,
+            asked=question,
+            asked_at=state.asked_at if question == state.asked else comment.updated,
         )
 
-    def _create_comment(self, number: int, own: str, body: str) -> IssueComment:
+    def _create_comment(self, number: int, marker: str, body: str) -> IssueComment:
         for comment in self._api.list_comments(number):
-            if comment.body.startswith(own):
+            if comment.body.startswith(marker):
                 return comment if comment.body == body else self._api.edit_comment(comment.id, body)
         return self._api.add_comment(number, body)
 
     def _post_reviews(self, number: int, journal: Sequence[JournalEntry]) -> None:
-        """Of every commit that was judged and published, even if the ticket has moved on."""
+        """Post the review of every judged and pushed commit, even if the ticket has moved on."""
         context = self._context
         published = {context.change.pushed, *(_entry_field(e, "pr").get("head") for e in journal)}
         for entry in (entry for entry in journal if entry.kind in ("verified", "reviewed")):
             judgement = ReviewOutcome.model_validate(_entry_field(entry, "judgement"))
-            subject, is_final = (
-                judgement.subject,
-                entry.kind == "reviewed" or judgement.verdict == "reject",
-            )
+            subject = judgement.subject
+            is_final = entry.kind == "reviewed" or judgement.verdict == "reject"
             commit = subject.partition(":")[0]
             if not is_final or subject in self._state.reviews or commit not in published:
                 continue
@@ -179,14 +171,14 @@ class StatusPublisher:
 
     def _post_once(self, number: int, judgement: ReviewOutcome) -> int:
         context, gate = self._context, self._ticket.gate
-        own = make_marker(self._state.secret, judgement.subject)
+        marker = make_marker(self._state.secret, judgement.subject)
         for other in self._api.list_reviews(number):
-            if other.body.startswith(own):
+            if other.body.startswith(marker):
                 return other.id
         review = Review.model_validate_json(context.get_blob(judgement.review))
         review = redact_review(context.engine.settings, review, f"openflows show {self._ticket.id}")
         advice = decision_hint(self._ticket) if gate and gate.subject == judgement.subject else ""
-        return post_review(self._api, context.mirror, number, review, own, advice)
+        return post_review(self._api, context.mirror, number, review, marker, advice)
 
     def _update_status(self, commit: str) -> None:
         outcome, description = self._commit_status(commit)
@@ -198,7 +190,7 @@ class StatusPublisher:
         self._api.set_status(commit, outcome, redact(self._context.engine.settings, description))
 
     def _commit_status(self, commit: str) -> tuple[CiOutcome, str]:
-        """SENTINEL's verdict. A person's approval counts here only where SENTINEL asked for it."""
+        """Return SENTINEL's verdict. A person's approval counts only if SENTINEL asked for it."""
         change = self._context.change
         subject = f"{commit}:{change.contract}"
         evidence, review = (
@@ -212,22 +204,19 @@ class StatusPublisher:
         return "pending", "SENTINEL has not judged this commit yet."
 
     def _close_pull_and_issue(self) -> None:
-        """A merge closes its issue only on the default branch, and nothing else closes a PR."""
+        """Close what is still open. The host closes an issue only on a default-branch merge."""
         ticket, pr = self._ticket, self._context.change.pr
         # Gitea keeps open what depends on an open issue.
         with suppress(HostNotFoundError, HostRejectedError):
             if pr and self._api.get_pull(pr.number).is_open:
                 self._api.close(pr.number)
+        issue = ticket.issue if ticket.state == "merged" else 0
         with suppress(HostNotFoundError, HostRejectedError):
-            if (
-                ticket.state == "merged"
-                and ticket.issue
-                and self._api.get_issue(ticket.issue).is_open
-            ):
-                self._api.close(ticket.issue)
+            if issue and self._api.get_issue(issue).is_open:
+                self._api.close(issue)
 
-    def _save_state(self, **said: Any) -> None:
-        self._state = self._state.replace(**said)
+    def _save_state(self, **changes: Any) -> None:
+        self._state = self._state.replace(**changes)
         self._sync_store.put(self._ticket.id, self._state)
 
 

@@ -1,7 +1,7 @@
-"""One tenant's rounds: find out what has changed, and attend to that alone.
+"""Polls each tenant's code host for changes, and syncs only the tickets that they affect.
 
-An idle round is one conditional request. A sweep reads everything now and then, in case a change
-did not show as activity.
+An idle poll is one conditional request. A sweep reads everything now and then, in case a change
+did not show as activity. Each tenant has a thread, so that a slow server holds up no other.
 """
 
 import secrets
@@ -32,22 +32,21 @@ from nexus.host_sync.outbound import StatusPublisher
 
 SWEEP_SECONDS = 900
 _RECHECK_SECONDS = 1.5  # a server's times are whole seconds, so a change can hide behind one
+_TICK_SECONDS = 0.5
 _CLOCK_SKEW_SECONDS = 3600
 _FINISHED_SWEPT = 200
-_WHOLE_TENANT = ""  # what a trouble is about, if not one ticket
+_WHOLE_TENANT = ""  # the key of an error or backoff that is not about one ticket
 _FLOWS = ("change", pulls.PULL_FLOW)
 _STATES_AWAITING_INPUT = ("review_ready", "approved", BLOCKED)
 
 
 class HostPoller:
-    """With `only`, for those tickets, and with no intake."""
+    """Syncs one tenant. With `only`, it syncs just those tickets and imports no new ones."""
 
     def __init__(self, engine: Engine, tenant: Tenant, only: Container[str] | None) -> None:
         self._engine, self._tenant, self._only = engine, tenant, only
-        self._tickets, self._sync_store = (
-            engine.store.tickets,
-            engine.store.host_sync(tenant.name),
-        )
+        self._tickets = engine.store.tickets
+        self._sync_store = engine.store.host_sync(tenant.name)
         self._since = engine.store.now() - _CLOCK_SKEW_SECONDS
         self._stamps: dict[int, float] = {}
         self._rechecks: dict[int, float] = {}
@@ -65,11 +64,12 @@ class HostPoller:
         host.api.set_write_guard(self._engine.store.connection.require_locks)
         return host
 
-    def mark_changed(self, tickets: Iterable[str], nudges: Iterable[str] = ()) -> None:
-        """These tickets have changed, and webhooks have named these numbers or commits."""
-        self._hints.update(nudges)
-        for name in (name for name in tickets if self._only is None or name in self._only):
-            self._jobs[name] = partial(self._sync_ticket, name)
+    def mark_changed(self, tickets: Iterable[str], hints: Iterable[str] = ()) -> None:
+        """Queue the tickets that changed, and the numbers or commits that webhooks named."""
+        self._hints.update(hints)
+        for name in tickets:
+            if self._only is None or name in self._only:
+                self._jobs[name] = partial(self._sync_ticket, name)
 
     @property
     def is_due(self) -> bool:
@@ -83,37 +83,37 @@ class HostPoller:
     def sync(self, *, poll: bool = True) -> None:
         if poll and self._is_poll_due:
             self._try_job(_WHOLE_TENANT, self._poll)
-        for about in list(self._jobs):
-            may = self._can_try(_WHOLE_TENANT) and self._can_try(about)
-            if may and self._try_job(about, self._jobs[about]):
-                del self._jobs[about]
+        for key in list(self._jobs):
+            may = self._can_try(_WHOLE_TENANT) and self._can_try(key)
+            if may and self._try_job(key, self._jobs[key]):
+                del self._jobs[key]
         if "_host" in vars(self):  # it is not there if its login could not be read
             self._sync_store.set_requests_left(self._host.api.get_requests_left())
 
-    def _can_try(self, about: str) -> bool:
-        return time.monotonic() >= self._backoffs.get(about, (0, 0))[1]
+    def _can_try(self, key: str) -> bool:
+        return time.monotonic() >= self._backoffs.get(key, (0, 0))[1]
 
-    def _try_job(self, about: str, job: Callable[[], None]) -> bool:
-        """One issue's trouble stays its own, but throttling stops all."""
+    def _try_job(self, key: str, job: Callable[[], None]) -> bool:
+        """Run a job. A failure backs off only that job, but a rate limit backs off all."""
         try:
             self._run_following_redirect(job)
         except (StoreError, LeaseLost):
             raise
         except Exception as error:
             asked = error.seconds if isinstance(error, UnavailableError) else 0
-            about = _WHOLE_TENANT if asked else about
+            key = _WHOLE_TENANT if asked else key
             least = self._engine.registry.limits.poll_seconds
-            wait = min(max(2 * self._backoffs.get(about, (0, 0))[0], least), SWEEP_SECONDS)
-            self._backoffs[about] = (wait, time.monotonic() + (asked or wait))
+            wait = min(max(2 * self._backoffs.get(key, (0, 0))[0], least), SWEEP_SECONDS)
+            self._backoffs[key] = (wait, time.monotonic() + (asked or wait))
             known = isinstance(error, OpenFlowsError)
-            self._sync_store.set_error(about, one_line(str(error) if known else repr(error), 600))
+            self._sync_store.set_error(key, one_line(str(error) if known else repr(error), 600))
             return False
-        self._backoffs.pop(about, None)
-        self._sync_store.set_error(about, "")
+        self._backoffs.pop(key, None)
+        self._sync_store.set_error(key, "")
         return True
 
     def _run_following_redirect(self, job: Callable[[], None]) -> None:
-        """A tenant whose repository has moved gets new rounds, which begin with a sweep."""
+        """Run a job. If the repository has moved, update the tenant, which gets a new poller."""
         try:
             job()
         except HostRedirectError:
@@ -126,7 +126,7 @@ class HostPoller:
         stamps = api.list_activity(self._since)
         changed = {number for number, at in stamps.items() if self._stamps.get(number) != at}
         numbers = changed | {number for number, at in self._rechecks.items() if at <= now}
-        numbers |= {int(nudge) for nudge in self._hints if nudge.isdecimal() and len(nudge) < 12}
+        numbers |= {int(hint) for hint in self._hints if hint.isdecimal() and len(hint) < 12}
         sweeps, here = now >= self._next_sweep, (self._engine, tenant, self._host)
 
         if self._only is None and (numbers or sweeps):
@@ -135,9 +135,8 @@ class HostPoller:
                 raise HostRedirectError(f"{tenant.path} has moved.")
             for issue in api.list_labelled_issues(tenant.label) if tenant.label else ():
                 if sweeps or issue.number in numbers:
-                    self._jobs[f"#{issue.number}"] = partial(
-                        issues.import_labelled_issue, *here, issue.number
-                    )
+                    job = partial(issues.import_labelled_issue, *here, issue.number)
+                    self._jobs[f"#{issue.number}"] = job
             for pull in api.list_open_pulls() if tenant.reviews_pulls else ():
                 if sweeps or pull.number in numbers:
                     self._jobs[f"#{pull.number}"] = partial(pulls.import_pull, *here, pull)
@@ -195,19 +194,15 @@ class HostPoller:
             self._to_watch.add(name)
 
 
-# FOLDED: Keep the rounds going, each tenant in a thread, so that a slow server holds up no other.
-_TICK_SECONDS = 0.5
-
-
 def sync_forever(
     engine: Engine, owner: str, tenants: Collection[str] | None, only: Container[str] | None
 ) -> None:
-    """For ever, in a process of its own. None stands for all tenants, and for all tickets."""
+    """Sync in a process of its own. None stands for all tenants, and for all tickets."""
     threads = dict[str, threading.Thread]()
     while True:
-        for tenant in (tenant for tenant in engine.store.tenants.all() if tenant.is_hosted):
-            thread = threads.get(tenant.name)
-            if (tenants is None or tenant.name in tenants) and not (thread and thread.is_alive()):
+        for tenant in engine.store.tenants.all():
+            is_wanted = tenant.is_hosted and (tenants is None or tenant.name in tenants)
+            if is_wanted and not (tenant.name in threads and threads[tenant.name].is_alive()):
                 arguments = (engine, tenant, owner, only)
                 thread = threading.Thread(target=_sync_tenant_forever, args=arguments, daemon=True)
                 thread.start()
@@ -218,48 +213,46 @@ def sync_forever(
 def _sync_tenant_forever(
     engine: Engine, tenant: Tenant, owner: str, only: Container[str] | None
 ) -> None:
-    """Until the tenant is changed or removed."""
-    store, turn = engine.store, host_sync_lock(tenant.name, owner)
-    rounds = HostPoller(engine.guarded_by(turn), tenant, only)
-    talks, since = store.host_sync(tenant.name), store.now()
+    """Sync until the tenant is changed or removed."""
+    store, lock = engine.store, host_sync_lock(tenant.name, owner)
+    poller = HostPoller(engine.guarded_by(lock), tenant, only)
+    sync_store, since = store.host_sync(tenant.name), store.now()
     cursor: JournalCursor = {}
     with suppress(StoreError, InputError, LeaseLost):
         while store.tenants.get(tenant.name) == tenant:
-            if rounds.is_due:
+            if poller.is_due:
                 store.connection.require_locks()
-                with store.locks.hold(turn, engine.registry.limits.lease_seconds) as ours:
-                    if ours:
-                        rounds.sync()
+                with store.locks.hold(lock, engine.registry.limits.lease_seconds) as is_held:
+                    if is_held:
+                        poller.sync()
             entries = store.journal.follow([tenant.name], cursor, since, _TICK_SECONDS)
-            nudges = talks.take_webhook_hints() if only is None else ()
-            rounds.mark_changed((entry.ticket for entry in entries), nudges)
+            hints = sync_store.take_webhook_hints() if only is None else ()
+            poller.mark_changed((entry.ticket for entry in entries), hints)
 
 
 def sync_tenant(engine: Engine, tenant: Tenant) -> None:
-    """Hear all that happened on the code host while no process was listening."""
+    """Catch up on what happened on the code host while no process was polling."""
     if tenant.is_hosted:
         _sync_once(engine, tenant, None)
 
 
 def sync_tickets(engine: Engine, tickets: Sequence[Ticket]) -> None:
-    """Before a command exits, since there may be no other process to say it."""
+    """Publish these tickets before a command exits, since no other process may be running."""
     for tenant in map(engine.store.tenants.get, {ticket.tenant for ticket in tickets}):
         if tenant.is_hosted:
             _sync_once(engine, tenant, [t.id for t in tickets if t.tenant == tenant.name])
 
 
 def _sync_once(engine: Engine, tenant: Tenant, only: Collection[str] | None) -> None:
-    """If the turn never comes, or is lost, a live process has it, and does the same."""
-    turn, seconds = (
-        host_sync_lock(tenant.name, secrets.token_hex(6)),
-        engine.registry.limits.lease_seconds,
-    )
-    rounds = HostPoller(engine.guarded_by(turn), tenant, only)
-    rounds.mark_changed(only or ())
+    """Sync once. If the lock is never had, or is lost, a live process holds it and syncs."""
+    lock = host_sync_lock(tenant.name, secrets.token_hex(6))
+    seconds = engine.registry.limits.lease_seconds
+    poller = HostPoller(engine.guarded_by(lock), tenant, only)
+    poller.mark_changed(only or ())
     deadline = time.monotonic() + seconds + 1
     while time.monotonic() < deadline:
-        with engine.store.locks.hold(turn, seconds) as ours, suppress(LeaseLost):
-            if ours:
-                return rounds.sync(poll=only is None)
+        with engine.store.locks.hold(lock, seconds) as is_held, suppress(LeaseLost):
+            if is_held:
+                return poller.sync(poll=only is None)
         time.sleep(_TICK_SECONDS)
     return None

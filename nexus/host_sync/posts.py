@@ -1,41 +1,16 @@
-"""SENTINEL's review on a pull request: one request, with inline comments where the diff allows."""
+"""Posts SENTINEL's review on a pull request, and marks what OpenFlows posts as its own."""
 
 import re
 from collections import defaultdict
 
 from harness.base.record import digest
 from harness.git.mirror import GitMirror
-from harness.hosts.api import (
-    MAX_BODY_CHARACTERS,
-    CiOutcome,
-    HostApi,
-    HostRejectedError,
-    InlineCommentDraft,
-)
+from harness.hosts import api as host
+from harness.hosts.api import CiOutcome, HostApi, HostRejectedError, InlineCommentDraft
 from harness.tickets.evidence import Verdict
 from harness.tickets.ticket import Ticket
 from sentinel.reports.markdown import render_finding, render_markdown
 from sentinel.review import Review
-
-# FOLDED: How the platform knows its own words on a code host. It may share its account with a person.
-_MARKER_PREFIX = "<!-- openflows:"
-
-
-def make_marker(*about: object) -> str:
-    """An invisible first line. After a lost reply, it finds the comment whose id never came."""
-    return f"{_MARKER_PREFIX}{digest(repr(about))[:24]} -->"
-
-
-def has_marker(body: str) -> bool:
-    """By any installation. Whoever forges a mark only gets their own words ignored."""
-    return body.startswith(_MARKER_PREFIX)
-
-
-def question_id(ticket: Ticket) -> str:
-    """Names the question that a ticket is asking now. Empty if it asks none."""
-    about = (ticket.fence, ticket.gate, ticket.reason)
-    return digest(repr(about))[:24] if ticket.waits_for_a_person else ""
-
 
 STATUS_BY_VERDICT: dict[Verdict, CiOutcome] = {
     "approve": "passed",
@@ -44,13 +19,31 @@ STATUS_BY_VERDICT: dict[Verdict, CiOutcome] = {
 }
 MAX_INLINE_COMMENTS = 30
 _HUNK = re.compile(r"@@ -\S+ \+(\d+)(?:,(\d+))? @@")
+# OpenFlows may share its account with a person, so the author does not identify its posts.
+_MARKER_PREFIX = "<!-- openflows:"
+
+
+def make_marker(*about: object) -> str:
+    """Build an invisible first line, by which a post is found again if the reply was lost."""
+    return f"{_MARKER_PREFIX}{digest(repr(about))[:24]} -->"
+
+
+def has_marker(body: str) -> bool:
+    """Did any installation post it? Forging a marker only gets the forger's own text ignored."""
+    return body.startswith(_MARKER_PREFIX)
+
+
+def question_id(ticket: Ticket) -> str:
+    """Identify the question that a ticket is asking now. Empty if it asks none."""
+    about = (ticket.fence, ticket.gate, ticket.reason)
+    return digest(repr(about))[:24] if ticket.waits_for_a_person else ""
 
 
 def post_review(
     api: HostApi, mirror: GitMirror, number: int, review: Review, mark: str, advice: str = ""
 ) -> int:
-    """Its id. Every finding is in the body too, so the inline comments can be done without."""
-    report = render_markdown(review, MAX_BODY_CHARACTERS - len(mark) - len(advice) - 4)
+    """Post the review and return its id. The body has every finding, even the inline ones."""
+    report = render_markdown(review, host.MAX_BODY_CHARACTERS - len(mark) - len(advice) - 4)
     body, notes = f"{mark}\n\n{report}\n{advice}".strip(), _inline_comments(mirror, review, mark)
     try:
         return api.add_review(number, review.head, body, notes).id

@@ -1,4 +1,4 @@
-"""Somebody else's pull request becomes a ticket that only reviews it."""
+"""Turns somebody else's pull request into a ticket that only reviews it."""
 
 from contextlib import suppress
 from functools import partial
@@ -21,27 +21,25 @@ PULL_FLOW = "pull"
 def import_pull(
     engine: Engine, tenant: Tenant, host: RemoteCodeHost, pull: PullRequestInfo
 ) -> None:
-    """One ticket for each head, however often it is seen."""
+    """Start one ticket for each head, however often it is seen."""
     store = engine.store
-    is_ours = pull.branch_in.lower() == host.branches_in.lower() and pull.branch.startswith(
-        BRANCH_PREFIXES
-    )
-    if is_ours or pull.is_draft:
+    is_in_our_repo = pull.branch_in.lower() == host.branches_in.lower()
+    if pull.is_draft or (is_in_our_repo and pull.branch.startswith(BRANCH_PREFIXES)):
         return
-    origin = f"pull:{pull.number}:{pull.head}:{pull.base}"
+    key = f"pull:{pull.number}:{pull.head}:{pull.base}"
     make = partial(_draft_replacement, engine, tenant, host, pull)
     while True:
-        name = submit_once(engine, tenant.name, origin, make, NEXUS_ROLE)
+        name = submit_once(engine, tenant.name, key, make, NEXUS_ROLE)
         last = store.journal.read(store.tickets.get(name))[-1]
         if (last.kind, last.actor) != ("cancelled", NEXUS_ROLE):
             return
-        origin = f"after:{name}"  # the PR has come back to this head, or was opened again
+        key = f"after:{name}"  # the PR has come back to this head, or was opened again
 
 
 def _draft_replacement(
     engine: Engine, tenant: Tenant, host: RemoteCodeHost, pull: PullRequestInfo, name: str
 ) -> Ticket:
-    """The ticket for this head, not stored yet. Those for earlier heads are cancelled."""
+    """Draft the ticket for this head, and cancel those for earlier heads."""
     ticket = Ticket(
         id=name,
         tenant=tenant.name,
@@ -51,10 +49,9 @@ def _draft_replacement(
         branch="under-review",
     ).with_flow_data(ChangeState(pr=PullRequest(number=pull.number, head=pull.head, url=pull.url)))
     commits = TicketContext(engine, ticket, host).store_commits(host.fetch_commit(pull.head))
-    for earlier in (
-        other for other in engine.store.tickets.open(tenant.name) if other.flow == PULL_FLOW
-    ):
-        if (pr := ChangeState.of(earlier).pr) and pr.number == pull.number:
+    for earlier in engine.store.tickets.open(tenant.name):
+        pr = ChangeState.of(earlier).pr if earlier.flow == PULL_FLOW else None
+        if pr and pr.number == pull.number:
             with suppress(NotAllowedError):  # it has just ended
                 engine.apply(earlier, Cancelled(actor="a newer push"), NEXUS_ROLE)
     return ticket.replace(commits=commits)

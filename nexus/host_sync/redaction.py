@@ -19,7 +19,7 @@ def redact(settings: Settings, text: str) -> str:
 
 
 def postable_reason(settings: Settings, ticket: Ticket, limit: int = 8000) -> str:
-    """Its public reason, and where to read the rest."""
+    """Return the ticket's public reason, and where to read the rest."""
     posted = clip(redact(settings, ticket.public_reason), limit)
     if ticket.public_reason == ticket.reason:
         return posted
@@ -31,7 +31,7 @@ def details_hint(ticket_id: str) -> str:
 
 
 def redact_review(settings: Settings, review: Review, command: str) -> Review:
-    """Its verdict stays. `command` prints the checks' output, which is left out."""
+    """Remove secrets, and the checks' output, which `command` prints. The verdict stays."""
 
     def without_output(finding: Finding) -> Finding:
         if not finding.detail or finding.code == FROZEN_TEST_CHANGED:  # whose detail is a diff
@@ -50,15 +50,8 @@ def redact_review(settings: Settings, review: Review, command: str) -> Review:
     def safe(text: str) -> str:
         return REDACTED if text in unsafe else text
 
-    return review.replace(
-        critic=safe(review.critic),
-        found=tuple(
-            f.replace(message=safe(f.message), detail=safe(f.detail)) for f in review.found
-        ),
-        assessed=tuple(
-            row.replace(text=safe(row.text), evidence=safe(row.evidence)) for row in review.assessed
-        ),
-        observations=tuple(
-            seen.replace(command=safe(seen.command)) for seen in review.observations
-        ),
-    )
+    found = [f.replace(message=safe(f.message), detail=safe(f.detail)) for f in review.found]
+    rows = [r.replace(text=safe(r.text), evidence=safe(r.evidence)) for r in review.assessed]
+    seen = [one.replace(command=safe(one.command)) for one in review.observations]
+    review = review.replace(found=tuple(found), assessed=tuple(rows), observations=tuple(seen))
+    return review.replace(critic=safe(review.critic))

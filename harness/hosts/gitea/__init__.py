@@ -1,5 +1,1 @@
 """Gitea as a code host."""
-
-from harness.hosts.gitea.api import GiteaApi
-
-__all__ = ["GiteaApi"]

@@ -1,4 +1,4 @@
-"""`HostApi` in Gitea's dialect."""
+"""The `HostApi` of a repository on Gitea."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,26 +8,8 @@ from itertools import chain, islice
 from typing import Any
 
 from harness.base.text import one_line
+from harness.hosts import api
 from harness.hosts.address import RepoAddress
-from harness.hosts.api import (
-    STATUS_NAME,
-    CiOutcome,
-    CiRun,
-    HostIssue,
-    HostNotFoundError,
-    HostQueueStatus,
-    HostRedirectError,
-    HostRejectedError,
-    InlineComment,
-    InlineCommentDraft,
-    IssueComment,
-    IssueEvent,
-    IssueText,
-    MergeBlocker,
-    MergeMethod,
-    PullRequestInfo,
-    PullRequestReview,
-)
 from harness.hosts.gitea import merges, parsers, permissions
 from harness.hosts.gitea.client import GiteaClient, GiteaForbiddenError, GiteaServerError
 
@@ -35,7 +17,7 @@ _LOG_BYTES = 64 * 1024
 _STATES = {"pending": "pending", "passed": "success", "failed": "failure"}
 
 _NEWEST_PULLS = 200
-_MOST_REDIRECTS = 3
+_MAX_REDIRECTS = 3
 _REPOSITORY_URL = re.compile(r"/api/v1/repos/([\w.-]+/[\w.-]+)/?$", re.ASCII)
 
 
@@ -51,22 +33,20 @@ class GiteaApi:
         return None
 
     def get_git_login(self, *, renew: bool = False) -> tuple[str, str]:
-        """Beside a token, any name will do."""
+        """Gitea accepts any user name with a token."""
         return ("openflows", self._client.token) if self._client.token else ("", "")
 
     def get_current_name(self) -> str:
-        """A renamed owner and a renamed repository are a redirect each."""
+        """Follow the redirects: one for a renamed owner, and one for a renamed repository."""
         name = self._address.name
-        for _ in range(_MOST_REDIRECTS):
+        for _ in range(_MAX_REDIRECTS):
             try:
                 return str(self._client.get(f"/repos/{name}")["full_name"])
-            except HostRedirectError as redirect:
+            except api.HostRedirectError as redirect:
                 if not (moved := _REPOSITORY_URL.search(redirect.location)):
                     raise
                 name = moved[1]
-        raise HostRedirectError(
-            f"Gitea redirects {self._address.name} in a circle. Check GITEA_URL."
-        )
+        raise api.HostRedirectError(f"Gitea redirects {name} in a loop. Check GITEA_URL.")
 
     def get_default_branch(self) -> str:
         return str(self._client.get()["default_branch"])
@@ -89,102 +69,87 @@ class GiteaApi:
         rows = self._client.paginate("issues", state="all", since=start)
         return {row["number"]: parsers.parse_time(row["updated_at"]) for row in rows}
 
-    def list_labelled_issues(self, label: str) -> list[HostIssue]:
+    def list_labelled_issues(self, label: str) -> list[api.HostIssue]:
         # Gitea's filter ignores a name that it does not know, splits one at commas, and wants all
         # labels of one name at once. So it is only a short cut, taken where it is sure to be right.
         shared = self._list_org_labels()
-        is_only = (
-            shared is not None and label not in shared and self._list_labels().count(label) == 1
-        )
-        query = {"labels": label} if is_only and "," not in label else {}
+        is_own = shared is not None and label not in shared
+        is_unique = is_own and self._list_labels().count(label) == 1
+        query = {"labels": label} if is_unique and "," not in label else {}
         rows = self._client.paginate("issues", state="open", type="issues", **query)
-        return sorted(
-            i for i in map(parsers.parse_issue, rows) if label in i.labels and not i.is_pull
-        )
+        issues = map(parsers.parse_issue, rows)
+        return sorted(issue for issue in issues if label in issue.labels and not issue.is_pull)
 
-    def get_issue(self, number: int) -> HostIssue:
+    def get_issue(self, number: int) -> api.HostIssue:
         return parsers.parse_issue(self._client.get(f"issues/{number}"))
 
-    def get_label_event(self, number: int, label: str) -> IssueEvent | None:
+    def get_label_event(self, number: int, label: str) -> api.IssueEvent | None:
         with self._check_exists_on_error(f"issues/{number}"):
             events = list(self._client.paginate(f"issues/{number}/timeline"))
-        rows = [
-            row
-            for row in events
-            # The body is empty where the label was taken off.
-            if row["type"] == "label" and row["body"] and (row["label"] or {}).get("name") == label
-        ]
-        if not rows:
-            return None
-        row = max(rows, key=lambda row: row["id"])
-        return IssueEvent(
-            str(row["id"]), parsers.parse_login(row["user"]), parsers.parse_time(row["created_at"])
-        )
+        # The body is empty where the label was taken off.
+        added = (row for row in events if row["type"] == "label" and row["body"])
+        rows = [row for row in added if (row["label"] or {}).get("name") == label]
+        row = max(rows, key=lambda row: row["id"], default=None)
+        return parsers.parse_event(str(row["id"]), row["user"], row["created_at"]) if row else None
 
-    def get_issue_text(self, number: int) -> IssueText:
+    def get_issue_text(self, number: int) -> api.IssueText:
         """The API has no history of edits, so any change to the issue may be one by its author."""
         row = self._client.get(f"issues/{number}")
-        at = row["updated_at"]
-        edit = IssueEvent(at, parsers.parse_login(row["user"]), parsers.parse_time(at))
-        return IssueText(row["title"], row["body"], (edit,), only_edits=False)
+        edit = parsers.parse_event(row["updated_at"], row["user"], row["updated_at"])
+        return api.IssueText(row["title"], row["body"], (edit,), only_edits=False)
 
     def close(self, number: int) -> None:
         if self.get_issue(number).is_open:
             self._client.send("PATCH", f"issues/{number}", state="closed")
 
-    def list_comments(self, number: int) -> list[IssueComment]:
+    def list_comments(self, number: int) -> list[api.IssueComment]:
         with self._check_exists_on_error(f"issues/{number}"):
-            return sorted(
-                map(parsers.parse_comment, self._client.paginate(f"issues/{number}/comments"))
-            )
+            rows = self._client.paginate(f"issues/{number}/comments")
+            return sorted(map(parsers.parse_comment, rows))
 
-    def add_comment(self, number: int, body: str) -> IssueComment:
+    def add_comment(self, number: int, body: str) -> api.IssueComment:
         with self._check_exists_on_error(f"issues/{number}"):
             row = self._client.send("POST", f"issues/{number}/comments", body=body)
         return parsers.parse_comment(row)
 
-    def edit_comment(self, id: int, body: str) -> IssueComment:
+    def edit_comment(self, id: int, body: str) -> api.IssueComment:
         return parsers.parse_comment(self._client.send("PATCH", f"issues/comments/{id}", body=body))
 
-    def list_open_pulls(self) -> list[PullRequestInfo]:
+    def list_open_pulls(self) -> list[api.PullRequestInfo]:
         return sorted(map(parsers.parse_pull, self._client.paginate("pulls", state="open")))
 
-    def get_pull(self, number: int) -> PullRequestInfo:
+    def get_pull(self, number: int) -> api.PullRequestInfo:
         pull = parsers.parse_pull(self._client.get(f"pulls/{number}"))
-        if pull.is_open:
-            return pull
-        # Gitea goes on reporting the branch's tip, whatever has been pushed there since.
-        with suppress(HostNotFoundError):
-            [ref] = self._client.get(f"git/refs/pull/{number}/head")
-            return pull._replace(head=ref["object"]["sha"])
+        if not pull.is_open:  # Gitea still reports the branch's tip, even after later pushes
+            with suppress(api.HostNotFoundError):
+                [ref] = self._client.get(f"git/refs/pull/{number}/head")
+                return pull._replace(head=ref["object"]["sha"])
         return pull
 
-    def find_pull(self, branch_in: str, branch: str) -> PullRequestInfo | None:
-        """The API cannot ask by branch. An old one that is closed is nobody's earlier result."""
+    def find_pull(self, branch_in: str, branch: str) -> api.PullRequestInfo | None:
+        """Search the newest and the open ones, since the API cannot filter by branch."""
         newest = islice(self._client.paginate("pulls", state="all"), _NEWEST_PULLS)
-        for pull in map(
-            parsers.parse_pull, chain(newest, self._client.paginate("pulls", state="open"))
-        ):
+        rows = chain(newest, self._client.paginate("pulls", state="open"))
+        for pull in map(parsers.parse_pull, rows):
             if pull.branch == branch and pull.branch_in.lower() == branch_in.lower():
                 return self.get_pull(pull.number)
         return None
 
     def create_pull(
-        self, branch_in: str, branch: str, base: str, title: str, body: str
-    ) -> PullRequestInfo:
-        is_here = branch_in.lower() == self._address.name.lower()
-        head = branch if is_here else f"{branch_in.partition('/')[0]}:{branch}"
+        self, repo: str, branch: str, base: str, title: str, body: str
+    ) -> api.PullRequestInfo:
+        is_here = repo.lower() == self._address.name.lower()
+        head = branch if is_here else f"{repo.partition('/')[0]}:{branch}"
         row = self._client.send("POST", "pulls", head=head, base=base, title=title, body=body)
         return parsers.parse_pull(row)
 
     def edit_pull(self, number: int, title: str, body: str) -> None:
         self._client.send("PATCH", f"pulls/{number}", title=title, body=body)
 
-    def list_reviews(self, number: int) -> list[PullRequestReview]:
-        rows = self._client.paginate(f"pulls/{number}/reviews")
-        return parsers.parse_reviews(rows)
+    def list_reviews(self, number: int) -> list[api.PullRequestReview]:
+        return parsers.parse_reviews(self._client.paginate(f"pulls/{number}/reviews"))
 
-    def list_inline_comments(self, number: int) -> list[InlineComment]:
+    def list_inline_comments(self, number: int) -> list[api.InlineComment]:
         reviews = self._client.paginate(f"pulls/{number}/reviews")
         return sorted(
             parsers.parse_inline_comment(row, review["id"])
@@ -194,64 +159,57 @@ class GiteaApi:
         )
 
     def add_review(
-        self, number: int, commit: str, body: str, notes: Sequence[InlineCommentDraft]
-    ) -> PullRequestReview:
+        self, number: int, commit: str, body: str, notes: Sequence[api.InlineCommentDraft]
+    ) -> api.PullRequestReview:
         # An unknown commit would leave a draft behind, on which every later review would fail.
         self._client.get(f"git/commits/{commit}", stat="false", files="false")
         if self._has_draft(number):
-            raise HostRejectedError(
+            raise api.HostRejectedError(
                 f"The user of GITEA_TOKEN has a pending review of pull request {number}, which "
                 "Gitea would publish with ours. Submit it or delete it."
             )
-        row = self._client.send(
-            "POST",
-            f"pulls/{number}/reviews",
-            event="COMMENT",
-            commit_id=commit,
-            body=body,
-            comments=[{"path": n.path, "new_position": n.line, "body": n.body} for n in notes],
-        )
-        return parsers.parse_review(row)
+        inline = [{"path": n.path, "new_position": n.line, "body": n.body} for n in notes]
+        review = {"event": "COMMENT", "commit_id": commit, "body": body, "comments": inline}
+        return parsers.parse_review(self._client.send("POST", f"pulls/{number}/reviews", **review))
 
-    def list_ci_runs(self, commit: str) -> list[CiRun]:
+    def list_ci_runs(self, commit: str) -> list[api.CiRun]:
         rows = self._client.paginate(f"commits/{commit}/status", "statuses")
-        runs = (parsers.parse_ci_run(row, commit, self._address.server) for row in rows)
-        return sorted((run for run in runs if run.name != STATUS_NAME), key=lambda run: run.name)
+        theirs = (row for row in rows if row["context"] != api.STATUS_NAME)
+        runs = (parsers.parse_ci_run(row, commit, self._address.server) for row in theirs)
+        return sorted(runs, key=lambda run: run.name)
 
-    def get_ci_log(self, run: CiRun) -> str:
-        with suppress(
-            GiteaForbiddenError, HostNotFoundError
-        ):  # only the repository's owners may list its runs
+    def get_ci_log(self, run: api.CiRun) -> str:
+        with suppress(GiteaForbiddenError, api.HostNotFoundError):  # only owners may list runs
             if job := self._find_job(run):
                 end = self._client.read_tail(f"actions/jobs/{job['id']}/logs", _LOG_BYTES)
                 return end.decode(errors="ignore")
         return ""
 
-    def set_status(self, commit: str, outcome: CiOutcome, description: str) -> None:
+    def set_status(self, commit: str, outcome: api.CiOutcome, description: str) -> None:
         status = {"state": _STATES[outcome], "description": one_line(description)}
         with self._check_exists_on_error(f"git/commits/{commit}"):
-            self._client.send("POST", f"statuses/{commit}", context=STATUS_NAME, **status)
+            self._client.send("POST", f"statuses/{commit}", context=api.STATUS_NAME, **status)
 
-    def find_merge_blocker(self, number: int) -> MergeBlocker | None:
+    def find_merge_blocker(self, number: int) -> api.MergeBlocker | None:
         return merges.find_blocker(self._client, number)
 
     def merge(
-        self, number: int, head: str, method: MergeMethod, title: str, body: str
-    ) -> MergeBlocker | None:
+        self, number: int, head: str, method: api.MergeMethod, title: str, body: str
+    ) -> api.MergeBlocker | None:
         return merges.merge(self._client, number, head, method, title, body)
 
-    def get_queue_status(self, number: int) -> HostQueueStatus | None:
+    def get_queue_status(self, number: int) -> api.HostQueueStatus | None:
         return None
 
     def enqueue(self, number: int, head: str) -> None:
-        raise HostRejectedError("Gitea has no merge queue.")
+        raise api.HostRejectedError("Gitea has no merge queue.")
 
     def dequeue(self, number: int) -> None:
-        raise HostRejectedError("Gitea has no merge queue.")
+        raise api.HostRejectedError("Gitea has no merge queue.")
 
     @contextmanager
     def _check_exists_on_error(self, path: str) -> Iterator[None]:
-        """Where an issue or a commit does not exist, Gitea may answer with a server error."""
+        """Turn the server error that Gitea gives for a missing issue or commit into a 404."""
         try:
             yield
         except GiteaServerError:
@@ -260,9 +218,8 @@ class GiteaApi:
 
     def _has_draft(self, number: int) -> bool:
         rows = self._client.paginate(f"pulls/{number}/reviews")
-        if not (
-            authors := [parsers.parse_login(r["user"]) for r in rows if r["state"] == "PENDING"]
-        ):
+        authors = [parsers.parse_login(row["user"]) for row in rows if row["state"] == "PENDING"]
+        if not authors:
             return False
         try:  # the server's administrators see everyone's drafts, and other users only their own
             return parsers.parse_login(self._client.get("/user")) in authors
@@ -273,17 +230,17 @@ class GiteaApi:
         return [row["name"] for row in self._client.paginate("labels")]
 
     def _list_org_labels(self) -> list[str] | None:
-        """The organisation's. None if the token may not know."""
+        """List the organisation's labels. None if the token may not read them."""
         owner = self._address.name.partition("/")[0]
         try:
             return [row["name"] for row in self._client.paginate(f"/orgs/{owner}/labels")]
-        except HostNotFoundError:  # the owner is a person
+        except api.HostNotFoundError:  # the owner is a person
             return []
         except GiteaForbiddenError:
             return None
 
-    def _find_job(self, run: CiRun) -> Any:
-        """The Actions job behind a status, which names it only by the address of its page."""
+    def _find_job(self, run: api.CiRun) -> Any:
+        """Find the Actions job behind a status, which names it only by the URL of its page."""
         if not (page := parsers.ACTIONS_JOB.search(run.url)) or not self._client.token:
             return None
         commit = run.id.partition("/")[0]

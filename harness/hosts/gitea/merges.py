@@ -1,19 +1,16 @@
-"""Merge a pull request on Gitea, or say what holds it."""
+"""Merges a pull request on Gitea, or says what blocks it."""
 
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
 from harness.base.errors import NeedsOperatorError
 from harness.base.text import format_list, pluralise
 from harness.hosts.api import HostNotFoundError, MergeBlocker, MergeMethod
-from harness.hosts.gitea.client import (
-    GiteaClient,
-    GiteaForbiddenError,
-    GiteaRejectedError,
-    GiteaServerError,
-)
+from harness.hosts.gitea import client as gitea
+from harness.hosts.gitea.client import GiteaClient
 
 _CLOSED = MergeBlocker("moved", "The pull request is no longer open.")
 _MOVED = MergeBlocker("moved", "The pull request has another head by now.")
@@ -27,6 +24,7 @@ _REASONS = {
     "head out of date": _MOVED,
     "behind the base": _BEHIND,
 }
+_protected = partial(MergeBlocker, "protected")
 
 
 def find_blocker(client: GiteaClient, number: int) -> MergeBlocker | None:
@@ -34,32 +32,24 @@ def find_blocker(client: GiteaClient, number: int) -> MergeBlocker | None:
     if pull["state"] != "open":
         return _CLOSED
     if pull["draft"]:
-        return MergeBlocker("protected", "Its title marks it as work in progress.")
+        return _protected("Its title marks it as work in progress.")
     if not pull["mergeable"]:
         return _CHECKING
     with suppress(HostNotFoundError):  # with dependencies switched off
         rows = client.paginate(f"issues/{number}/dependencies")
         if awaited := [f"#{row['number']}" for row in rows if row["state"] == "open"]:
-            return MergeBlocker(
-                "protected", f"It depends on {format_list(awaited)}, which is still open."
-            )
+            return _protected(f"It depends on {format_list(awaited)}, which is still open.")
     base = _get_base_branch(client, pull)
     if not base["protected"]:
         return None
     if not base["user_can_merge"]:
-        return MergeBlocker(
-            "protected", f"The user of GITEA_TOKEN may not merge into {base['name']}."
-        )
+        return _protected(f"The user of GITEA_TOKEN may not merge into {base['name']}.")
     if _is_behind_base(client, pull, base):
         return _BEHIND
     if waiting := _list_unmet_checks(client, pull, base):
-        return MergeBlocker(
-            "protected", f"Required checks have not passed: {format_list(waiting)}."
-        )
+        return _protected(f"Required checks have not passed: {format_list(waiting)}.")
     if (needed := base["required_approvals"]) and _count_approvals(client, number) < needed:
-        return MergeBlocker(
-            "protected", f"{base['name']} requires {pluralise(needed, 'approval')}."
-        )
+        return _protected(f"{base['name']} requires {pluralise(needed, 'approval')}.")
     return None
 
 
@@ -74,18 +64,11 @@ def merge(
     # Gitea learns that a branch is behind only some time after the push to its base.
     if _is_behind_base(client, pull, _get_base_branch(client, pull)):
         return _BEHIND if pull["mergeable"] else _CHECKING
+    message = {"MergeTitleField": title, "MergeMessageField": body}
+    options = {"force_merge": False, "delete_branch_after_merge": False, **message}
     try:
-        client.send(
-            "POST",
-            f"pulls/{number}/merge",
-            Do=method,
-            head_commit_id=head,
-            MergeTitleField=title,
-            MergeMessageField=body,
-            force_merge=False,
-            delete_branch_after_merge=False,
-        )
-    except GiteaRejectedError as refusal:
+        client.send("POST", f"pulls/{number}/merge", Do=method, head_commit_id=head, **options)
+    except gitea.GiteaRejectedError as refusal:
         if "allowed merge style" in refusal.reason:
             raise NeedsOperatorError(
                 f"The repository does not allow {method} merges. Allow them in its settings, or "
@@ -93,11 +76,9 @@ def merge(
             ) from None
         if not refusal.reason:
             return _CONFLICT if client.get(f"pulls/{number}")["state"] == "open" else _CLOSED
-        known = (held for words, held in _REASONS.items() if words in refusal.reason)
-        return next(known, MergeBlocker("protected", refusal.reason))
-    except (
-        GiteaServerError
-    ):  # also its answer when a squash meets a conflict that it had not yet noticed
+        known = (blocker for words, blocker in _REASONS.items() if words in refusal.reason)
+        return next(known, _protected(refusal.reason))
+    except gitea.GiteaServerError:  # also when a squash meets a conflict not yet noticed
         if pull["merge_base"] == _get_base_branch(client, pull)["commit"]["id"]:
             raise
         return _CHECKING
@@ -114,7 +95,7 @@ def _is_behind_base(client: GiteaClient, pull: Any, base: Any) -> bool:
         return False
     try:
         rules = client.get("branch_protections")
-    except (GiteaForbiddenError, HostNotFoundError):
+    except (gitea.GiteaForbiddenError, HostNotFoundError):
         return False
     return any(row["rule_name"] == rule and row["block_on_outdated_branch"] for row in rules)
 

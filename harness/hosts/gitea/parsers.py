@@ -1,4 +1,4 @@
-"""Read Gitea's replies as our records."""
+"""Parses Gitea's JSON into the records of `harness.hosts.api`."""
 
 import re
 from collections.abc import Iterable
@@ -6,16 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 from urllib.parse import urljoin
 
-from harness.hosts.api import (
-    CiOutcome,
-    CiRun,
-    HostIssue,
-    InlineComment,
-    InlineCommentDraft,
-    IssueComment,
-    PullRequestInfo,
-    PullRequestReview,
-)
+from harness.hosts import api
 
 ACTIONS_JOB = re.compile(r"/actions/runs/\d+/jobs/\d+$")
 REVIEW_STATES: dict[str, Literal["approved", "changes_requested", "commented"]] = {
@@ -24,7 +15,11 @@ REVIEW_STATES: dict[str, Literal["approved", "changes_requested", "commented"]] 
     "COMMENT": "commented",
 }
 _CANCELLED = re.compile("Has been cancelled|Cancell?(ed|ing)")
-_OUTCOMES: dict[str, CiOutcome] = {"pending": "pending", "success": "passed", "skipped": "passed"}
+_OUTCOMES: dict[str, api.CiOutcome] = {
+    "pending": "pending",
+    "success": "passed",
+    "skipped": "passed",
+}
 
 
 def parse_time(time: str) -> float:
@@ -35,8 +30,12 @@ def parse_login(user: Any) -> str:
     return str(user["login"]) if user else ""
 
 
-def parse_issue(row: Any) -> HostIssue:
-    return HostIssue(
+def parse_event(id: str, actor: Any, time: str) -> api.IssueEvent:
+    return api.IssueEvent(id, parse_login(actor), parse_time(time))
+
+
+def parse_issue(row: Any) -> api.HostIssue:
+    return api.HostIssue(
         number=row["number"],
         title=row["title"],
         body=row["body"],
@@ -47,14 +46,14 @@ def parse_issue(row: Any) -> HostIssue:
     )
 
 
-def parse_comment(row: Any) -> IssueComment:
+def parse_comment(row: Any) -> api.IssueComment:
     created, updated = parse_time(row["created_at"]), parse_time(row["updated_at"])
-    return IssueComment(row["id"], parse_login(row["user"]), row["body"], created, updated)
+    return api.IssueComment(row["id"], parse_login(row["user"]), row["body"], created, updated)
 
 
-def parse_pull(row: Any) -> PullRequestInfo:
+def parse_pull(row: Any) -> api.PullRequestInfo:
     head = row["head"]
-    return PullRequestInfo(
+    return api.PullRequestInfo(
         number=row["number"],
         url=row["html_url"],
         title=row["title"],
@@ -70,8 +69,8 @@ def parse_pull(row: Any) -> PullRequestInfo:
     )
 
 
-def parse_review(row: Any) -> PullRequestReview:
-    return PullRequestReview(
+def parse_review(row: Any) -> api.PullRequestReview:
+    return api.PullRequestReview(
         id=row["id"],
         author=parse_login(row["user"]),
         state="dismissed" if row["dismissed"] else REVIEW_STATES[row["state"]],
@@ -82,25 +81,25 @@ def parse_review(row: Any) -> PullRequestReview:
     )
 
 
-def parse_reviews(rows: Iterable[Any]) -> list[PullRequestReview]:
-    """Gitea dismisses a request for changes by itself when its author makes another."""
+def parse_reviews(rows: Iterable[Any]) -> list[api.PullRequestReview]:
+    """Undo the dismissal that Gitea makes by itself when an author requests changes again."""
     given = sorted((row for row in rows if row["state"] in REVIEW_STATES), key=lambda r: r["id"])
     still_asking = set()
-    for row in (row for row in reversed(given) if row["state"] == "REQUEST_CHANGES"):
-        row["dismissed"] = row["dismissed"] and parse_login(row["user"]) not in still_asking
-        if not row["dismissed"]:
-            still_asking.add(parse_login(row["user"]))
+    for row in reversed(given):
+        if row["state"] == "REQUEST_CHANGES":
+            row["dismissed"] = row["dismissed"] and parse_login(row["user"]) not in still_asking
+            if not row["dismissed"]:
+                still_asking.add(parse_login(row["user"]))
     return list(map(parse_review, given))
 
 
-def parse_inline_comment(row: Any, review: int) -> InlineComment:
-    note = InlineCommentDraft(row["path"], row["position"], row["body"])
-    return InlineComment(
-        row["id"], review, parse_login(row["user"]), parse_time(row["created_at"]), note
-    )
+def parse_inline_comment(row: Any, review: int) -> api.InlineComment:
+    note = api.InlineCommentDraft(row["path"], row["position"], row["body"])
+    author, created = parse_login(row["user"]), parse_time(row["created_at"])
+    return api.InlineComment(row["id"], review, author, created, note)
 
 
-def parse_ci_run(row: Any, commit: str, server: str) -> CiRun:
+def parse_ci_run(row: Any, commit: str, server: str) -> api.CiRun:
     url = row["target_url"]
     outcome = _OUTCOMES.get(row["status"], "failed")
     if ACTIONS_JOB.search(url):
@@ -108,4 +107,4 @@ def parse_ci_run(row: Any, commit: str, server: str) -> CiRun:
         if _CANCELLED.match(row["description"]):  # which is reported as a failure
             outcome = "pending"
     # A status's id counts within its commit.
-    return CiRun(f"{commit}/{row['id']}", row["context"], outcome, row["description"], url)
+    return api.CiRun(f"{commit}/{row['id']}", row["context"], outcome, row["description"], url)

@@ -1,4 +1,4 @@
-"""Tell who may write to a repository on Gitea, and what our own token lacks."""
+"""Finds who may write to a repository on Gitea, and which permissions our token lacks."""
 
 from contextlib import suppress
 from typing import Any
@@ -8,10 +8,14 @@ from harness.hosts.api import HostNotFoundError, HostRejectedError
 from harness.hosts.gitea.client import SCOPES, GiteaClient, GiteaForbiddenError
 
 _WRITERS = ("write", "admin", "owner")
+_UNITS = {
+    "issues": ("has_issues", "write:issue"),
+    "pulls": ("has_pull_requests", "write:repository"),
+}
 
 
 def can_write(client: GiteaClient, user: str) -> bool:
-    """False wherever it cannot be proved."""
+    """Return True only if write access can be proved."""
     if not user.strip("."):
         return False
     name = quote(user, safe="")
@@ -23,9 +27,8 @@ def can_write(client: GiteaClient, user: str) -> bool:
     if user.lower() not in (row["login"].lower() for row in client.get("assignees")):
         return False
     teams = _list_teams(client)
-    return all(map(_is_writing_team, teams)) or any(
-        _is_member(client, team, name) for team in teams if _is_writing_team(team)
-    )
+    writers = list(filter(_is_writing_team, teams))
+    return writers == teams or any(_is_member(client, team, name) for team in writers)
 
 
 def find_missing(client: GiteaClient, name: str, fork: str) -> list[str]:
@@ -37,22 +40,17 @@ def find_missing(client: GiteaClient, name: str, fork: str) -> list[str]:
         return [str(refusal)]
     if repository["archived"]:
         return [f"{name} is archived."]
-    missing = []
-    if not repository["permissions"]["push"]:
+    missing, rights = [], repository["permissions"]
+    if not rights["push"]:
         missing.append(f"The user of GITEA_TOKEN needs write access to {name}.")
-    elif not repository["permissions"]["admin"] and not all(
-        map(_is_writing_team, _list_teams(client))
-    ):
+    elif not rights["admin"] and not all(map(_is_writing_team, _list_teams(client))):
         missing.append(
             f"Make the user of GITEA_TOKEN an administrator of {name}. It has a team that cannot "
             "write, and Gitea tells only an administrator who can."
         )
     if fork and not _can_push(client, fork):
         missing.append(f"The user of GITEA_TOKEN needs write access to {fork}.")
-    for path, unit, scope in (
-        ("issues", "has_issues", "write:issue"),
-        ("pulls", "has_pull_requests", "write:repository"),
-    ):
+    for path, (unit, scope) in _UNITS.items():
         if not repository[unit]:
             missing.append(f"Turn on {unit[4:].replace('_', ' ')} in the settings of {name}.")
         elif not _can_post(client, path):
@@ -87,7 +85,7 @@ def _can_push(client: GiteaClient, name: str) -> bool:
 
 
 def _can_post(client: GiteaClient, path: str) -> bool:
-    """A token cannot read its own scopes. An empty form makes nothing, and meets them first."""
+    """Probe a scope, which a token cannot list. An empty form is checked but creates nothing."""
     try:
         with suppress(HostRejectedError, HostNotFoundError):
             client.send("POST", path)

@@ -1,30 +1,14 @@
-"""One repository on GitHub, as a `HostApi`."""
+"""The `HostApi` of a repository on GitHub."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 from urllib.parse import quote
 
 from harness.base.errors import NeedsOperatorError
 from harness.base.text import clip, one_line
+from harness.hosts import api
 from harness.hosts.address import RepoAddress
-from harness.hosts.api import (
-    CiOutcome,
-    CiRun,
-    HostApi,
-    HostIssue,
-    HostNotFoundError,
-    HostQueueStatus,
-    HostRejectedError,
-    InlineComment,
-    InlineCommentDraft,
-    IssueComment,
-    IssueEvent,
-    IssueText,
-    MergeBlocker,
-    MergeMethod,
-    PullRequestInfo,
-    PullRequestReview,
-)
 from harness.hosts.github import graphql, parsers, permissions
 from harness.hosts.github.checks import GitHubChecks
 from harness.hosts.github.client import GitHubClient
@@ -39,7 +23,7 @@ _FORBIDDEN_METHOD = re.compile(
 _TRANSIENT = re.compile(r"(?i)base branch was modified|already in progress|is not mergeable")
 
 
-class GitHubApi(HostApi):
+class GitHubApi(api.HostApi):
     def __init__(self, address: RepoAddress, environ: Mapping[str, str]) -> None:
         self._name, self._root = address.name, f"/repos/{address.name}"
         self._client = GitHubClient(address, environ)
@@ -70,11 +54,11 @@ class GitHubApi(HostApi):
     def ensure_label(self, name: str, description: str) -> None:
         try:
             self._get(f"/labels/{quote(name, safe='')}")
-        except HostNotFoundError:
+        except api.HostNotFoundError:
             short = one_line(description, 100)
             try:
                 self._write("POST", "/labels", name=name, color="5319e7", description=short)
-            except HostRejectedError as error:
+            except api.HostRejectedError as error:
                 if "already_exists" not in str(error):
                     raise
 
@@ -83,16 +67,15 @@ class GitHubApi(HostApi):
             return False
         try:
             found = self._get(f"/collaborators/{quote(user)}/permission")
-        except HostNotFoundError:
+        except api.HostNotFoundError:
             return False
         is_bot = (found["user"] or {}).get("type") == "Bot"
         return found["permission"] in ("admin", "write") and not is_bot
 
     def list_activity(self, since: float) -> dict[int, float]:
         # `since` stays out of the URL, so that an idle repository answers 304 whatever it is.
-        newest_first = self._client.paginate(
-            f"{self._root}/issues", state="all", sort="updated", direction="desc"
-        )
+        order = {"sort": "updated", "direction": "desc"}
+        newest_first = self._client.paginate(f"{self._root}/issues", state="all", **order)
         changed: dict[int, float] = {}
         for issue in newest_first:
             if (at := parsers.parse_time(issue["updated_at"])) < int(since):
@@ -100,68 +83,61 @@ class GitHubApi(HostApi):
             changed.setdefault(issue["number"], at)
         return changed
 
-    def list_labelled_issues(self, label: str) -> list[HostIssue]:
+    def list_labelled_issues(self, label: str) -> list[api.HostIssue]:
         found = self._list("/issues", labels=label, state="open", sort="created", direction="asc")
         return [issue for issue in map(parsers.parse_issue, found) if not issue.is_pull]
 
-    def get_issue(self, number: int) -> HostIssue:
+    def get_issue(self, number: int) -> api.HostIssue:
         issue = parsers.parse_issue(self._get(f"/issues/{number}"))
         if issue.number != number:
-            raise HostNotFoundError(f"{self._name}#{number} has been moved to another repository.")
+            raise api.HostNotFoundError(f"{self._name}#{number} was moved to another repository.")
         return issue
 
-    def get_label_event(self, number: int, label: str) -> IssueEvent | None:
-        acts = [
-            IssueEvent(
-                str(event["id"]),
-                parsers.parse_login(event["actor"]),
-                parsers.parse_time(event["created_at"]),
-            )
-            for event in self._list(f"/issues/{number}/events")
-            if event["event"] == "labeled" and event["label"]["name"].lower() == label.lower()
+    def get_label_event(self, number: int, label: str) -> api.IssueEvent | None:
+        events = [
+            parsers.parse_event(str(row["id"]), row["actor"], row["created_at"])
+            for row in self._list(f"/issues/{number}/events")
+            if row["event"] == "labeled" and row["label"]["name"].lower() == label.lower()
         ]
-        return max(acts, key=lambda act: (act.at, int(act.id)), default=None)
+        return max(events, key=lambda event: (event.at, int(event.id)), default=None)
 
-    def get_issue_text(self, number: int) -> IssueText:
-        return parsers.parse_issue_text(
-            self._query(graphql.ISSUE_TEXT, number)["issueOrPullRequest"]
-        )
+    def get_issue_text(self, number: int) -> api.IssueText:
+        issue = self._query(graphql.ISSUE_TEXT, number)["issueOrPullRequest"]
+        return parsers.parse_issue_text(issue)
 
     def close(self, number: int) -> None:
         self._write("PATCH", f"/issues/{number}", state="closed")
 
-    def list_comments(self, number: int) -> list[IssueComment]:
+    def list_comments(self, number: int) -> list[api.IssueComment]:
         return list(map(parsers.parse_comment, self._list(f"/issues/{number}/comments")))
 
-    def add_comment(self, number: int, body: str) -> IssueComment:
+    def add_comment(self, number: int, body: str) -> api.IssueComment:
         return parsers.parse_comment(self._write("POST", f"/issues/{number}/comments", body=body))
 
-    def edit_comment(self, id: int, body: str) -> IssueComment:
+    def edit_comment(self, id: int, body: str) -> api.IssueComment:
         return parsers.parse_comment(self._write("PATCH", f"/issues/comments/{id}", body=body))
 
-    def list_open_pulls(self) -> list[PullRequestInfo]:
+    def list_open_pulls(self) -> list[api.PullRequestInfo]:
         found = self._list("/pulls", state="open", sort="created", direction="asc")
         return list(map(parsers.parse_pull, found))
 
-    def get_pull(self, number: int) -> PullRequestInfo:
+    def get_pull(self, number: int) -> api.PullRequestInfo:
         return parsers.parse_pull(self._get(f"/pulls/{number}"))
 
-    def find_pull(self, branch_in: str, branch: str) -> PullRequestInfo | None:
-        head = f"{_get_owner(branch_in)}:{branch}"
+    def find_pull(self, branch_in: str, branch: str) -> api.PullRequestInfo | None:
+        head = f"{branch_in.partition('/')[0]}:{branch}"
         found = self._list("/pulls", head=head, state="all", sort="created", direction="desc")
         for pull in map(parsers.parse_pull, found):
             if (pull.branch_in.lower(), pull.branch) == (branch_in.lower(), branch):
-                return (
-                    self.get_pull(pull.number) if pull.merged_as else pull
-                )  # lists omit who merged
+                return self.get_pull(pull.number) if pull.merged_as else pull  # for `merged_by`
         return None
 
     def create_pull(
-        self, branch_in: str, branch: str, base: str, title: str, body: str
-    ) -> PullRequestInfo:
+        self, repo: str, branch: str, base: str, title: str, body: str
+    ) -> api.PullRequestInfo:
         source: Json = {"head": branch}
-        if branch_in.lower() != self._name.lower():
-            source = {"head": f"{_get_owner(branch_in)}:{branch}", "head_repo": branch_in}
+        if repo.lower() != self._name.lower():
+            source = {"head": f"{repo.partition('/')[0]}:{branch}", "head_repo": repo}
             # An App may not let maintainers push to a fork, and is refused if it offers to.
             source["maintainer_can_modify"] = not isinstance(self._client.login, GitHubAppLogin)
         title = clip(title, _TITLE_CHARACTERS)
@@ -171,17 +147,17 @@ class GitHubApi(HostApi):
     def edit_pull(self, number: int, title: str, body: str) -> None:
         self._write("PATCH", f"/pulls/{number}", title=clip(title, _TITLE_CHARACTERS), body=body)
 
-    def list_reviews(self, number: int) -> list[PullRequestReview]:
+    def list_reviews(self, number: int) -> list[api.PullRequestReview]:
         found = self._list(f"/pulls/{number}/reviews")
         submitted = [parsers.parse_review(one) for one in found if one["state"] != "PENDING"]
         return sorted(submitted, key=lambda review: (review.created, review.id))
 
-    def list_inline_comments(self, number: int) -> list[InlineComment]:
+    def list_inline_comments(self, number: int) -> list[api.InlineComment]:
         return sorted(map(parsers.parse_inline_comment, self._list(f"/pulls/{number}/comments")))
 
     def add_review(
-        self, number: int, commit: str, body: str, notes: Sequence[InlineCommentDraft]
-    ) -> PullRequestReview:
+        self, number: int, commit: str, body: str, notes: Sequence[api.InlineCommentDraft]
+    ) -> api.PullRequestReview:
         inline = [{**note._asdict(), "side": "RIGHT"} for note in notes if note.line]
         for note in notes:
             if not note.line:  # a review cannot be made with a comment on a whole file
@@ -189,31 +165,29 @@ class GitHubApi(HostApi):
         review = {"commit_id": commit, "event": "COMMENT", "body": body, "comments": inline}
         return parsers.parse_review(self._write("POST", f"/pulls/{number}/reviews", **review))
 
-    def list_ci_runs(self, commit: str) -> list[CiRun]:
+    def list_ci_runs(self, commit: str) -> list[api.CiRun]:
         return self._checks.list_runs(commit)
 
-    def get_ci_log(self, run: CiRun) -> str:
+    def get_ci_log(self, run: api.CiRun) -> str:
         return self._checks.read_log(run)
 
-    def set_status(self, commit: str, outcome: CiOutcome, description: str) -> None:
+    def set_status(self, commit: str, outcome: api.CiOutcome, description: str) -> None:
         self._checks.report(commit, outcome, description)
 
-    def find_merge_blocker(self, number: int) -> MergeBlocker | None:
+    def find_merge_blocker(self, number: int) -> api.MergeBlocker | None:
         return parsers.parse_blocker(self._get(f"/pulls/{number}"))
 
     def merge(
-        self, number: int, head: str, method: MergeMethod, title: str, body: str
-    ) -> MergeBlocker | None:
+        self, number: int, head: str, method: api.MergeMethod, title: str, body: str
+    ) -> api.MergeBlocker | None:
         # GitHub lets an administrator past protection and the queue unasked, so look first.
         if self.get_queue_status(number) is not None:
-            return MergeBlocker(
-                "protected", "The base branch takes changes only from its merge queue."
-            )
+            return parsers.QUEUE_ONLY
         pull = self._get(f"/pulls/{number}")
         if pull["head"]["sha"] != head:
             return parsers.MOVED
-        if hold := parsers.parse_blocker(pull):
-            return None if pull["merged"] else hold
+        if blocker := parsers.parse_blocker(pull):
+            return None if pull["merged"] else blocker
         path = f"{self._root}/pulls/{number}/merge"
         asked = {"sha": head, "merge_method": method, "commit_title": title, "commit_message": body}
         reply = self._client.send("PUT", path, asked)
@@ -222,16 +196,13 @@ class GitHubApi(HostApi):
         if reply.status != 405:
             merged = self._client.check_status(reply, "PUT", path).parse_object().get("merged")
             return None if merged else parsers.CHECKING
-        said = reply.describe_error()
-        if _FORBIDDEN_METHOD.search(said):
-            raise NeedsOperatorError(
-                f"GitHub says: {said}. Set `merge.method` to another than `{method}`."
-            )
-        return MergeBlocker(
-            "checking" if _TRANSIENT.search(said) else "protected", f"GitHub says: {said}."
-        )
+        reason = reply.describe_error()
+        message = f"GitHub says: {reason}."
+        if _FORBIDDEN_METHOD.search(reason):
+            raise NeedsOperatorError(f"{message} Set `merge.method` to another than `{method}`.")
+        return api.MergeBlocker("checking" if _TRANSIENT.search(reason) else "protected", message)
 
-    def get_queue_status(self, number: int) -> HostQueueStatus | None:
+    def get_queue_status(self, number: int) -> api.HostQueueStatus | None:
         try:
             pull = self._query(graphql.QUEUE, number)["pullRequest"]
         except UnknownGraphqlFieldError:
@@ -239,12 +210,11 @@ class GitHubApi(HostApi):
         if not pull["isMergeQueueEnabled"]:
             return None
         commit = (pull["mergeQueueEntry"] or {}).get("headCommit") or {}
-        return HostQueueStatus(pull["isInMergeQueue"], commit.get("oid", ""))
+        return api.HostQueueStatus(pull["isInMergeQueue"], commit.get("oid", ""))
 
     def enqueue(self, number: int, head: str) -> None:
-        self._client.graphql(
-            graphql.ENQUEUE, id=self._get(f"/pulls/{number}")["node_id"], head=head
-        )
+        node = self._get(f"/pulls/{number}")["node_id"]
+        self._client.graphql(graphql.ENQUEUE, id=node, head=head)
 
     def dequeue(self, number: int) -> None:
         self._client.graphql(graphql.DEQUEUE, id=self._get(f"/pulls/{number}")["node_id"])
@@ -253,19 +223,13 @@ class GitHubApi(HostApi):
         return self._client.get(self._root + path).parse_object()
 
     def _list(self, path: str, **query: str) -> list[Json]:
-        """An item comes twice if the pages shift while they are read."""
+        """List all items, once each: an item comes twice if the pages shift during the read."""
         found = self._client.paginate(self._root + path, **query)
         return list({item["id"]: item for item in found}.values())
 
     def _write(self, method: str, path: str, /, **body: object) -> Json:
         return self._client.write(method, self._root + path, **body)
 
-    def _query(self, document: str, number: int) -> Json:
+    def _query(self, document: str, number: int) -> Any:
         owner, name = self._name.split("/")
-        data = self._client.graphql(document, owner=owner, name=name, number=number)
-        repository: Json = data["repository"]
-        return repository
-
-
-def _get_owner(name: str) -> str:
-    return name.partition("/")[0]
+        return self._client.graphql(document, owner=owner, name=name, number=number)["repository"]

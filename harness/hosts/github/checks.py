@@ -1,4 +1,4 @@
-"""What reports on a commit. GitHub has two systems for that: statuses and check runs."""
+"""Reads and reports CI results, which GitHub has in two systems: statuses and check runs."""
 
 import re
 from collections import defaultdict
@@ -12,14 +12,151 @@ from harness.hosts.github.client import GitHubClient
 from harness.hosts.github.logins import GitHubAppLogin
 from harness.hosts.github.replies import Json, MissingScopeError
 
-# FOLDED: The part of an Actions job's log that ends with its failure, read in bounded memory.
 LOG_BYTES = 64 * 1024
 _TIMESTAMP = re.compile(rb"\A(?:\xef\xbb\xbf)?\d{4}-\d\d-\d\dT[\d:.]+Z ?")
 _CLEAN_UP = (b"Post job cleanup.", b"Cleaning up orphan processes")
 
 
+_DESCRIPTION_CHARACTERS = 140
+_SUMMARY_BYTES = 65_535
+_FOUR_BYTES = re.compile("[\U00010000-\U0010ffff]")  # a status refuses these
+_STATES = {"pending": "pending", "passed": "success", "failed": "failure"}
+# The rest are pending: cancelled, stale, and action_required, which waits for a person.
+_OUTCOMES: dict[str, CiOutcome] = {
+    **dict.fromkeys(("success", "neutral", "skipped"), "passed"),
+    **dict.fromkeys(("failure", "error", "timed_out", "startup_failure"), "failed"),
+}
+
+
+class GitHubChecks:
+    def __init__(self, client: GitHubClient, root: str) -> None:
+        self._client, self._root = client, root
+        self._sees_check_runs = True
+
+    def list_runs(self, commit: str) -> list[CiRun]:
+        statuses = self._client.paginate(f"{self._root}/commits/{commit}/status", "statuses")
+        # Workflows may share a job's name, and a status a check run's. All must pass.
+        found = [*self._list_checks(commit), *map(_parse_status, statuses)]
+        worst = {run.name: run for run in sorted(found, key=_rank_outcome)}
+        return [run for name, run in sorted(worst.items()) if name != STATUS_NAME]
+
+    def read_log(self, run: CiRun) -> str:
+        kind, _, id = run.id.partition(":")
+        if kind == "job" and (log := self._read_job_log(id)):
+            return log
+        if kind in ("job", "check"):
+            with suppress(HostNotFoundError, MissingScopeError):
+                output = self._client.get(f"{self._root}/check-runs/{id}").parse_object()["output"]
+                return _trim_log("\n\n".join(filter(None, map(output.get, ("summary", "text")))))
+        return ""
+
+    def report(self, commit: str, outcome: CiOutcome, description: str) -> None:
+        if isinstance(login := self._client.login, GitHubAppLogin):
+            self._report_as_app(login.get_app_id(), commit, outcome, description)
+            return
+        summary = one_line(_FOUR_BYTES.sub("\ufffd", description), _DESCRIPTION_CHARACTERS)
+        status = {"context": STATUS_NAME, "state": _STATES[outcome], "description": summary}
+        self._client.write("POST", f"{self._root}/statuses/{commit}", **status)
+
+    def _report_as_app(self, app: int, commit: str, outcome: CiOutcome, description: str) -> None:
+        summary = printable(description).encode()[:_SUMMARY_BYTES].decode(errors="ignore")
+        title = one_line(description, _DESCRIPTION_CHARACTERS)
+        run: Json = {"name": STATUS_NAME, "status": "in_progress"}
+        run["output"] = {"title": title or outcome, "summary": summary or outcome}
+        if outcome != "pending":
+            run |= {"status": "completed", "conclusion": _STATES[outcome]}
+        ours = self._list_check_runs(commit, check_name=STATUS_NAME, app_id=app)
+        # A completed run keeps its conclusion, so only a new one can take a pass back to pending.
+        if ours and not (outcome == "pending" and ours[-1]["status"] == "completed"):
+            self._client.write("PATCH", f"{self._root}/check-runs/{ours[-1]['id']}", **run)
+        else:
+            self._client.write("POST", f"{self._root}/check-runs", head_sha=commit, **run)
+
+    def _list_checks(self, commit: str) -> Iterator[CiRun]:
+        """Yield the jobs of each workflow's latest run for each event, and other apps' checks."""
+        workflows, checks = self._list_workflows(commit), self._try_list_check_runs(commit)
+        by_suite: dict[int, dict[str, CiRun]] = {w.get("check_suite_id", 0): {} for w in workflows}
+        by_app = defaultdict[int, dict[str, CiRun]](dict)
+        for check in checks or ():
+            suite, app = ((check[key] or {}).get("id", 0) for key in ("check_suite", "app"))
+            latest = by_suite[suite] if suite in by_suite else by_app[app]
+            latest[check["name"]] = _parse_check_run(check)
+        for latest in by_app.values():
+            yield from latest.values()
+        for workflow in {(w["workflow_id"], w["event"]): w for w in workflows}.values():
+            if checks is None:
+                path = f"{self._root}/actions/runs/{workflow['id']}/jobs"
+                jobs = list(map(_parse_job, self._client.paginate(path, "jobs")))
+            else:
+                jobs = list(by_suite[workflow.get("check_suite_id", 0)].values())
+            yield from jobs
+            # It may be queued, await approval or have failed to start, with no job to show that.
+            whole = _parse_workflow(workflow)
+            if whole.outcome != "passed" and all(job.outcome == "passed" for job in jobs):
+                yield whole
+
+    def _list_workflows(self, commit: str) -> list[Json]:
+        """List the commit's workflow runs, oldest first."""
+        path = f"{self._root}/actions/runs"
+        try:
+            runs = self._client.paginate(path, "workflow_runs", head_sha=commit)
+            return sorted(runs, key=lambda run: run["id"])
+        except HostNotFoundError:  # a server without Actions
+            return []
+
+    def _try_list_check_runs(self, commit: str) -> list[Json] | None:
+        """Return None for a fine-grained token, which cannot read them in a private repository."""
+        if self._sees_check_runs:
+            try:
+                return self._list_check_runs(commit)
+            except MissingScopeError:
+                self._sees_check_runs = False  # each refusal would cost rate limit
+        return None
+
+    def _list_check_runs(self, commit: str, **only: str | int) -> list[Json]:
+        """List the commit's check runs, oldest first."""
+        path = f"{self._root}/commits/{commit}/check-runs"
+        return sorted(self._client.paginate(path, "check_runs", **only), key=lambda run: run["id"])
+
+    def _read_job_log(self, id: str) -> str:
+        path = f"{self._root}/actions/jobs/{id}/logs"
+        reply = self._client.send("GET", path)
+        if reply.status == 302:
+            chunks = self._client.transport.download(reply.headers.get("location", ""))
+            return extract_failure_log(chunks)
+        with suppress(NeedsOperatorError):  # it has expired, or is not ours to read
+            self._client.check_status(reply, "GET", path)
+        return ""
+
+
+def _rank_outcome(run: CiRun) -> int:
+    return ("passed", "pending", "failed").index(run.outcome)
+
+
+def _parse_status(data: Json) -> CiRun:
+    outcome, url = _OUTCOMES.get(data["state"], "pending"), data["target_url"] or ""
+    return CiRun(f"status:{data['id']}", data["context"], outcome, data["description"] or "", url)
+
+
+def _parse_job(data: Json, kind: str = "job") -> CiRun:
+    conclusion = data["conclusion"] if data["status"] == "completed" else ""
+    outcome, url = _OUTCOMES.get(conclusion, "pending"), data["html_url"] or ""
+    return CiRun(f"{kind}:{data['id']}", data["name"], outcome, conclusion or "", url)
+
+
+def _parse_check_run(data: Json) -> CiRun:
+    is_job = (data["app"] or {}).get("slug") == "github-actions"  # which has its check run's id
+    run = _parse_job(data, "job" if is_job else "check")
+    summary = data["output"]["title"] or run.summary
+    return run._replace(summary=summary, url=run.url or data["details_url"] or "")
+
+
+def _parse_workflow(data: Json) -> CiRun:
+    return _parse_job(data | {"name": data.get("name") or data["path"]}, "workflow")
+
+
 def extract_failure_log(chunks: Iterable[bytes]) -> str:
-    """Through the last error before the clean-up; failing that, all before the clean-up."""
+    """Return a job's log up to its last error, or else up to its clean-up, in bounded memory."""
     failure, since = bytearray(), bytearray()
     before_clean_up = b""
     for stamped in _split_lines(chunks):
@@ -47,167 +184,3 @@ def _split_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
         *whole, rest = (rest[-LOG_BYTES:] + chunk).split(b"\n")
         yield from whole
     yield rest
-
-
-_DESCRIPTION_CHARACTERS = 140
-_SUMMARY_BYTES = 65_535
-_FOUR_BYTES = re.compile("[\U00010000-\U0010ffff]")  # a status refuses these
-_STATES = {"pending": "pending", "passed": "success", "failed": "failure"}
-# The rest are pending: cancelled, stale, and action_required, which waits for a person.
-_OUTCOMES: dict[str, CiOutcome] = {
-    **dict.fromkeys(("success", "neutral", "skipped"), "passed"),
-    **dict.fromkeys(("failure", "error", "timed_out", "startup_failure"), "failed"),
-}
-
-
-class GitHubChecks:
-    def __init__(self, client: GitHubClient, root: str) -> None:
-        self._client, self._root = client, root
-        self._sees_check_runs = True
-
-    def list_runs(self, commit: str) -> list[CiRun]:
-        statuses = self._client.paginate(f"{self._root}/commits/{commit}/status", "statuses")
-        # Workflows may share a job's name, and a status a check run's. All must pass.
-        found = sorted(
-            [*self._list_checks(commit), *map(_parse_status, statuses)], key=_rank_outcome
-        )
-        worst = {run.name: run for run in found}
-        return [run for name, run in sorted(worst.items()) if name != STATUS_NAME]
-
-    def read_log(self, run: CiRun) -> str:
-        kind, _, id = run.id.partition(":")
-        if kind == "job" and (log := self._read_job_log(id)):
-            return log
-        if kind in ("job", "check"):
-            with suppress(HostNotFoundError, MissingScopeError):
-                output = self._client.get(f"{self._root}/check-runs/{id}").parse_object()["output"]
-                return _trim_log("\n\n".join(filter(None, map(output.get, ("summary", "text")))))
-        return ""
-
-    def report(self, commit: str, outcome: CiOutcome, description: str) -> None:
-        if isinstance(login := self._client.login, GitHubAppLogin):
-            self._report_as_app(login.get_app_id(), commit, outcome, description)
-            return
-        self._client.write(
-            "POST",
-            f"{self._root}/statuses/{commit}",
-            context=STATUS_NAME,
-            state=_STATES[outcome],
-            description=one_line(_FOUR_BYTES.sub("\ufffd", description), _DESCRIPTION_CHARACTERS),
-        )
-
-    def _report_as_app(self, app: int, commit: str, outcome: CiOutcome, description: str) -> None:
-        summary = printable(description).encode()[:_SUMMARY_BYTES].decode(errors="ignore")
-        title = one_line(description, _DESCRIPTION_CHARACTERS)
-        run: Json = {"name": STATUS_NAME, "status": "in_progress"}
-        run["output"] = {"title": title or outcome, "summary": summary or outcome}
-        if outcome != "pending":
-            run |= {"status": "completed", "conclusion": _STATES[outcome]}
-        ours = self._list_check_runs(commit, check_name=STATUS_NAME, app_id=app)
-        # A completed run keeps its conclusion, so only a new one can take a pass back to pending.
-        if ours and not (outcome == "pending" and ours[-1]["status"] == "completed"):
-            self._client.write("PATCH", f"{self._root}/check-runs/{ours[-1]['id']}", **run)
-        else:
-            self._client.write("POST", f"{self._root}/check-runs", head_sha=commit, **run)
-
-    def _list_checks(self, commit: str) -> Iterator[CiRun]:
-        """Of each workflow's latest run for each event, and of other apps."""
-        workflows, checks = self._list_workflows(commit), self._try_list_check_runs(commit)
-        by_suite: dict[int, dict[str, CiRun]] = {w.get("check_suite_id", 0): {} for w in workflows}
-        by_app = defaultdict[int, dict[str, CiRun]](dict)
-        for check in checks or ():
-            suite, app = ((check[key] or {}).get("id", 0) for key in ("check_suite", "app"))
-            latest = by_suite[suite] if suite in by_suite else by_app[app]
-            latest[check["name"]] = _parse_check_run(check)
-        for latest in by_app.values():
-            yield from latest.values()
-        for workflow in {(w["workflow_id"], w["event"]): w for w in workflows}.values():
-            if checks is None:
-                path = f"{self._root}/actions/runs/{workflow['id']}/jobs"
-                jobs = list(map(_parse_job, self._client.paginate(path, "jobs")))
-            else:
-                jobs = list(by_suite[workflow.get("check_suite_id", 0)].values())
-            yield from jobs
-            # It may be queued, await approval or have failed to start, with no job to show that.
-            if _rank_outcome(whole := _parse_workflow(workflow)) and not any(
-                map(_rank_outcome, jobs)
-            ):
-                yield whole
-
-    def _list_workflows(self, commit: str) -> list[Json]:
-        """Oldest first."""
-        try:
-            runs = self._client.paginate(
-                f"{self._root}/actions/runs", "workflow_runs", head_sha=commit
-            )
-            return sorted(runs, key=lambda run: run["id"])
-        except HostNotFoundError:  # a server without Actions
-            return []
-
-    def _try_list_check_runs(self, commit: str) -> list[Json] | None:
-        """No fine-grained token may read a private repository's."""
-        if self._sees_check_runs:
-            try:
-                return self._list_check_runs(commit)
-            except MissingScopeError:
-                self._sees_check_runs = False  # each refusal would cost rate limit
-        return None
-
-    def _list_check_runs(self, commit: str, **only: str | int) -> list[Json]:
-        """Oldest first."""
-        path = f"{self._root}/commits/{commit}/check-runs"
-        return sorted(self._client.paginate(path, "check_runs", **only), key=lambda run: run["id"])
-
-    def _read_job_log(self, id: str) -> str:
-        path = f"{self._root}/actions/jobs/{id}/logs"
-        reply = self._client.send("GET", path)
-        if reply.status == 302:
-            return extract_failure_log(
-                self._client.transport.download(reply.headers.get("location", ""))
-            )
-        with suppress(NeedsOperatorError):  # it has expired, or is not ours to read
-            self._client.check_status(reply, "GET", path)
-        return ""
-
-
-def _rank_outcome(run: CiRun) -> int:
-    return ("passed", "pending", "failed").index(run.outcome)
-
-
-def _parse_status(given: Json) -> CiRun:
-    return CiRun(
-        id=f"status:{given['id']}",
-        name=given["context"],
-        outcome=_OUTCOMES.get(given["state"], "pending"),
-        summary=given["description"] or "",
-        url=given["target_url"] or "",
-    )
-
-
-def _parse_check_run(given: Json) -> CiRun:
-    """An Actions job has the same number as its check run."""
-    is_job = (given["app"] or {}).get("slug") == "github-actions"
-    conclusion = given["conclusion"] if given["status"] == "completed" else ""
-    return CiRun(
-        id=f"{'job' if is_job else 'check'}:{given['id']}",
-        name=given["name"],
-        outcome=_OUTCOMES.get(conclusion, "pending"),
-        summary=given["output"]["title"] or conclusion or "",
-        url=given["html_url"] or given["details_url"] or "",
-    )
-
-
-def _parse_job(given: Json) -> CiRun:
-    conclusion = given["conclusion"] if given["status"] == "completed" else ""
-    return CiRun(
-        id=f"job:{given['id']}",
-        name=given["name"],
-        outcome=_OUTCOMES.get(conclusion, "pending"),
-        summary=conclusion or "",
-        url=given["html_url"] or "",
-    )
-
-
-def _parse_workflow(given: Json) -> CiRun:
-    named = given | {"name": given.get("name") or given["path"]}
-    return _parse_job(named)._replace(id=f"workflow:{given['id']}")

@@ -1,4 +1,4 @@
-"""Ask GitHub as whoever is logged in. Reads are conditional: a 304 costs no rate limit."""
+"""The authenticated GitHub client. Reads are conditional, since a 304 costs no rate limit."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -35,7 +35,7 @@ class GitHubClient:
             return reply
 
     def paginate(self, path: str, within: str = "", **query: str | int) -> Iterator[Json]:
-        """Every item of a list, which some replies hold `within` a field."""
+        """Yield every item of a list, which some replies hold `within` a field."""
         url = first = f"{path}?{urlencode({**query, 'per_page': PAGE_SIZE})}"
         for following in count(2):
             reply = self.get(url)
@@ -55,10 +55,8 @@ class GitHubClient:
         return self.check_status(self.send(method, path, body), method, path).parse_object()
 
     def graphql(self, document: str, **variables: object) -> Json:
-        reply = self.send(
-            "POST", self.transport.graphql_url, {"query": document, "variables": variables}
-        )
-        return parse_graphql(reply, self.login.advice)
+        body = {"query": document, "variables": variables}
+        return parse_graphql(self.send("POST", self.transport.graphql_url, body), self.login.advice)
 
     def send(self, method: str, url: str, body: Json | None = None, etag: str = "") -> GitHubReply:
         if method != "GET" and isinstance(self.login, AnonymousLogin):
@@ -68,9 +66,7 @@ class GitHubClient:
             if reply.status == 401 and self.login.forget():  # nothing was done, so it is no repeat
                 reply = self.transport.send(method, url, self.get_token(), body, etag)
             left = reply.headers.get("x-ratelimit-remaining", "")
-            if (
-                left.isdecimal() and url != self.transport.graphql_url
-            ):  # which has a limit of its own
+            if left.isdecimal() and url != self.transport.graphql_url:  # GraphQL has its own limit
                 self.requests_left = int(left)
             return reply
 

@@ -1,4 +1,4 @@
-"""What only GitHub's GraphQL API can say or do."""
+"""The GraphQL documents for what GitHub's REST API cannot do."""
 
 # GitHub keeps an issue's latest 100 edits. Only the last change of title matters: it is whole.
 _TEXT_FIELDS = """

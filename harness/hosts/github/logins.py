@@ -1,13 +1,13 @@
-"""Where the token comes from: an App, a command, a variable, or nowhere."""
+"""The sources of a GitHub token: an App, a command, a variable, or none."""
 
 import re
 import shlex
 import subprocess
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Protocol
 
 from github.Auth import AppAuth
 
@@ -23,25 +23,27 @@ _TOKEN = re.compile(r"[!-~]+")
 _LOGIN_URL = re.compile(r"(?m)^https?://[\w.:-]+/external-auth/[\w-]+")
 
 
-class GitHubLogin(Protocol):
+class GitHubLogin(ABC):
     advice: str  # what to do about a refusal
 
+    @abstractmethod
     def get_token(self) -> str: ...
 
     def forget(self) -> bool:
-        """Drop the token. Is there another to be had?"""
+        """Drop the cached token. Returns whether a new one can be fetched."""
+        return False
 
 
-def choose_login(wire: GitHubTransport, repository: str, environ: Mapping[str, str]) -> GitHubLogin:
+def choose_login(transport: GitHubTransport, repo: str, environ: Mapping[str, str]) -> GitHubLogin:
     name = next((name for name in GITHUB_LOGINS if environ.get(name, "").strip()), "")
     if name == "GITHUB_APP_ID":
-        return GitHubAppLogin(wire, repository, environ)
+        return GitHubAppLogin(transport, repo, environ)
     if name == "GITHUB_TOKEN_COMMAND":
         return TokenCommandLogin(environ)
     return TokenLogin(name, environ[name].strip()) if name else AnonymousLogin()
 
 
-class AnonymousLogin:
+class AnonymousLogin(GitHubLogin):
     advice = (
         "Set GITHUB_TOKEN, or GITHUB_TOKEN_COMMAND, or GITHUB_APP_ID and "
         "GITHUB_APP_PRIVATE_KEY_FILE."
@@ -50,11 +52,8 @@ class AnonymousLogin:
     def get_token(self) -> str:
         return ""
 
-    def forget(self) -> bool:
-        return False
 
-
-class TokenLogin:
+class TokenLogin(GitHubLogin):
     def __init__(self, name: str, token: str) -> None:
         self._name, self._token = name, token
         self.advice = f"Check that the token in {name} is still valid, and what it may do."
@@ -64,11 +63,8 @@ class TokenLogin:
             raise NeedsOperatorError(f"{self._name} must hold a token and nothing else.")
         return self._token
 
-    def forget(self) -> bool:
-        return False
 
-
-class TokenCommandLogin:
+class TokenCommandLogin(GitHubLogin):
     advice = "Check that the token from GITHUB_TOKEN_COMMAND is still valid, and what it may do."
 
     def __init__(self, environ: Mapping[str, str]) -> None:
@@ -83,7 +79,7 @@ class TokenCommandLogin:
         return True
 
     def _run(self) -> str:
-        """Neither its arguments nor its output are repeated: either may hold a secret."""
+        """Run the command. No error quotes its arguments or output, which may hold a secret."""
         try:
             done = subprocess.run(
                 shlex.split(self._environ["GITHUB_TOKEN_COMMAND"]),
@@ -95,39 +91,34 @@ class TokenCommandLogin:
                 timeout=COMMAND_SECONDS,
             )
         except subprocess.TimeoutExpired:
-            raise UnavailableError(
-                f"GITHUB_TOKEN_COMMAND gave no token in {COMMAND_SECONDS} s."
-            ) from None
+            message = f"GITHUB_TOKEN_COMMAND gave no token in {COMMAND_SECONDS} s."
+            raise UnavailableError(message) from None
         except (OSError, ValueError) as error:
             why = error.strerror if isinstance(error, OSError) else error
             raise NeedsOperatorError(f"GITHUB_TOKEN_COMMAND cannot be run: {why}.") from None
-        if done.returncode:
+        if status := done.returncode:
             url = _LOGIN_URL.search(f"{done.stdout}\n{done.stderr}")
             fix = f"Log in at {url[0]}" if url else "Run it by hand to see why."
-            raise NeedsOperatorError(
-                f"GITHUB_TOKEN_COMMAND exited with status {done.returncode}. {fix}"
-            )
+            raise NeedsOperatorError(f"GITHUB_TOKEN_COMMAND exited with status {status}. {fix}")
         if not _TOKEN.fullmatch(token := done.stdout.strip()):
             raise NeedsOperatorError("GITHUB_TOKEN_COMMAND must print a token and nothing else.")
         return token
 
 
-class GitHubAppLogin:
+class GitHubAppLogin(GitHubLogin):
     advice = "Check the GitHub App's permissions, and that it is installed on the repository."
     _KEY_ADVICE = "Check GITHUB_APP_ID, GITHUB_APP_PRIVATE_KEY_FILE and this machine's clock."
 
-    def __init__(self, wire: GitHubTransport, repository: str, environ: Mapping[str, str]) -> None:
-        self._wire, self._repository, self._environ = wire, repository, environ
+    def __init__(self, transport: GitHubTransport, repo: str, environ: Mapping[str, str]) -> None:
+        self._transport, self._repo, self._environ = transport, repo, environ
         self._token, self._expires, self._id = "", 0.0, 0
 
     def get_token(self) -> str:
         if time.time() > self._expires - _RENEW_EARLY_SECONDS:
             # Looked up each time, since installing the App again gives it another number.
-            installation = self.get_installation(self._repository)
-            granted = self._request(
-                "POST", f"/app/installations/{installation['id']}/access_tokens"
-            )
-            self._token, self._id = granted["token"], installation["app_id"]
+            found = self.get_installation(self._repo)
+            granted = self._request("POST", f"/app/installations/{found['id']}/access_tokens")
+            self._token, self._id = granted["token"], found["app_id"]
             self._expires = datetime.fromisoformat(granted["expires_at"]).timestamp()
         return self._token
 
@@ -136,7 +127,7 @@ class GitHubAppLogin:
         return True
 
     def get_app_id(self) -> int:
-        """GITHUB_APP_ID may hold the client ID instead."""
+        """Return the numeric id, since GITHUB_APP_ID may hold the client ID instead."""
         self.get_token()
         return self._id
 
@@ -144,12 +135,11 @@ class GitHubAppLogin:
         try:
             return self._request("GET", f"/repos/{repository}/installation")
         except HostNotFoundError:
-            raise HostNotFoundError(
-                f"The GitHub App is not installed on {repository}. Install it."
-            ) from None
+            message = f"The GitHub App is not installed on {repository}. Install it."
+            raise HostNotFoundError(message) from None
 
     def _request(self, method: str, path: str) -> Json:
-        reply = self._wire.send(method, path, self._create_jwt())
+        reply = self._transport.send(method, path, self._create_jwt())
         return check_status(reply, "the App's login", self._KEY_ADVICE).parse_object()
 
     def _create_jwt(self) -> str:

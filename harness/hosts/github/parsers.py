@@ -1,30 +1,24 @@
-"""GitHub's JSON as the records that every code host answers with."""
+"""Parses GitHub's JSON into the records of `harness.hosts.api`."""
 
 from datetime import datetime
 
-from harness.hosts.api import (
-    HostIssue,
-    InlineComment,
-    InlineCommentDraft,
-    IssueComment,
-    IssueEvent,
-    IssueText,
-    MergeBlocker,
-    PullRequestInfo,
-    PullRequestReview,
-)
+from harness.hosts import api
 from harness.hosts.github.replies import Json
 
-CHECKING = MergeBlocker("checking", "GitHub is still working out whether it can be merged.")
-MOVED = MergeBlocker("moved", "Its branch has moved on from the commit that was to be merged.")
+CHECKING = api.MergeBlocker("checking", "GitHub is still working out whether it can be merged.")
+MOVED = api.MergeBlocker("moved", "Its branch has moved on from the commit that was to be merged.")
+QUEUE_ONLY = api.MergeBlocker(
+    "protected", "The base branch takes changes only from its merge queue."
+)
+_STACKED = api.MergeBlocker("protected", "It is part of a stack. Unstack it, or merge it by hand.")
 _BLOCKERS = {
     "clean": None,
     "has_hooks": None,
     "unstable": None,  # a check that is not required has not passed
-    "behind": MergeBlocker("behind", "The base branch requires it to be up to date."),
-    "dirty": MergeBlocker("protected", "It conflicts with the base branch."),
-    "draft": MergeBlocker("protected", "It is a draft."),
-    "blocked": MergeBlocker(
+    "behind": api.MergeBlocker("behind", "The base branch requires it to be up to date."),
+    "dirty": api.MergeBlocker("protected", "It conflicts with the base branch."),
+    "draft": api.MergeBlocker("protected", "It is a draft."),
+    "blocked": api.MergeBlocker(
         "protected",
         "The base branch's protection is not satisfied: a required review, check or resolved "
         "conversation is missing, or a ruleset restricts updates.",
@@ -37,93 +31,89 @@ def parse_time(time: str) -> float:
 
 
 def parse_login(user: Json | None) -> str:
-    """GraphQL leaves `[bot]` off an App's name, which a person may also have."""
+    """Return a user's name. GraphQL leaves `[bot]` off an App's, which a person may also have."""
     if not user:
         return "ghost"  # GitHub's name for a deleted account
     return f"{user['login']}{'[bot]' if user.get('__typename') == 'Bot' else ''}"
 
 
-def parse_issue(given: Json) -> HostIssue:
-    return HostIssue(
-        number=given["number"],
-        title=given["title"],
-        body=given.get("body") or "",
-        author=parse_login(given["user"]),
-        is_open=given["state"] == "open",
-        is_pull=bool(given.get("pull_request")),
-        labels=tuple(one if isinstance(one, str) else one["name"] for one in given["labels"]),
+def parse_issue(data: Json) -> api.HostIssue:
+    return api.HostIssue(
+        number=data["number"],
+        title=data["title"],
+        body=data.get("body") or "",
+        author=parse_login(data["user"]),
+        is_open=data["state"] == "open",
+        is_pull=bool(data.get("pull_request")),
+        labels=tuple(one if isinstance(one, str) else one["name"] for one in data["labels"]),
     )
 
 
-def parse_issue_text(given: Json) -> IssueText:
-    edits = [
-        IssueEvent(rename["id"], parse_login(rename["actor"]), parse_time(rename["createdAt"]))
-        for rename in given["timelineItems"]["nodes"]
-    ]
-    edits += [
-        IssueEvent(edit["id"], parse_login(edit["editor"]), parse_time(edit["editedAt"]))
-        for edit in (given["userContentEdits"] or {"nodes": ()})["nodes"]
-    ]
-    return IssueText(given["title"], given["body"], tuple(sorted(edits, key=lambda act: act.at)))
+def parse_event(id: str, actor: Json | None, time: str) -> api.IssueEvent:
+    return api.IssueEvent(id, parse_login(actor), parse_time(time))
 
 
-def parse_comment(given: Json) -> IssueComment:
-    created, updated = parse_time(given["created_at"]), parse_time(given["updated_at"])
-    return IssueComment(
-        given["id"], parse_login(given["user"]), given.get("body") or "", created, updated
+def parse_issue_text(data: Json) -> api.IssueText:
+    renames = data["timelineItems"]["nodes"]
+    edits = (data["userContentEdits"] or {"nodes": ()})["nodes"]
+    events = [parse_event(row["id"], row["actor"], row["createdAt"]) for row in renames]
+    events += [parse_event(row["id"], row["editor"], row["editedAt"]) for row in edits]
+    return api.IssueText(data["title"], data["body"], tuple(sorted(events, key=lambda e: e.at)))
+
+
+def parse_comment(data: Json) -> api.IssueComment:
+    created, updated = parse_time(data["created_at"]), parse_time(data["updated_at"])
+    return api.IssueComment(
+        data["id"], parse_login(data["user"]), data.get("body") or "", created, updated
     )
 
 
-def parse_pull(given: Json) -> PullRequestInfo:
-    merged = given["merged_at"]
-    return PullRequestInfo(
-        number=given["number"],
-        url=given["html_url"],
-        title=given["title"],
-        body=given["body"] or "",
-        is_open=given["state"] == "open",
-        is_draft=bool(given.get("draft")),
-        base=given["base"]["ref"],
-        branch=given["head"]["ref"],
-        branch_in=(given["head"]["repo"] or {}).get("full_name", ""),
-        head=given["head"]["sha"],
-        merged_as=given["merge_commit_sha"] if merged else "",
-        merged_by=parse_login(given.get("merged_by")) if merged else "",
+def parse_pull(data: Json) -> api.PullRequestInfo:
+    merged = data["merged_at"]
+    return api.PullRequestInfo(
+        number=data["number"],
+        url=data["html_url"],
+        title=data["title"],
+        body=data["body"] or "",
+        is_open=data["state"] == "open",
+        is_draft=bool(data.get("draft")),
+        base=data["base"]["ref"],
+        branch=data["head"]["ref"],
+        branch_in=(data["head"]["repo"] or {}).get("full_name", ""),
+        head=data["head"]["sha"],
+        merged_as=data["merge_commit_sha"] if merged else "",
+        merged_by=parse_login(data.get("merged_by")) if merged else "",
     )
 
 
-def parse_blocker(given: Json) -> MergeBlocker | None:
-    if given["state"] != "open":
-        return MergeBlocker(
-            "protected", "It is already merged." if given["merged"] else "It is closed."
-        )
-    if given.get("draft"):
+def parse_blocker(data: Json) -> api.MergeBlocker | None:
+    if data["state"] != "open":
+        why = "It is already merged." if data["merged"] else "It is closed."
+        return api.MergeBlocker("protected", why)
+    if data.get("draft"):
         return _BLOCKERS["draft"]
-    if given.get("stack"):
-        return MergeBlocker(
-            "protected", "It is part of a stack. Take it out of that, or merge it by hand."
-        )
-    if given["mergeable"] is None:
+    if data.get("stack"):
+        return _STACKED
+    if data["mergeable"] is None:
         return CHECKING
-    return _BLOCKERS.get(given["mergeable_state"] if given["mergeable"] else "dirty", CHECKING)
+    return _BLOCKERS.get(data["mergeable_state"] if data["mergeable"] else "dirty", CHECKING)
 
 
-def parse_review(given: Json) -> PullRequestReview:
-    return PullRequestReview(
-        id=given["id"],
-        author=parse_login(given["user"]),
-        state=given["state"].lower(),
-        body=given["body"] or "",
-        commit=given["commit_id"] or "",
-        created=parse_time(given["submitted_at"]),
-        by_a_bot=(given["user"] or {}).get("type") == "Bot",
+def parse_review(data: Json) -> api.PullRequestReview:
+    return api.PullRequestReview(
+        id=data["id"],
+        author=parse_login(data["user"]),
+        state=data["state"].lower(),
+        body=data["body"] or "",
+        commit=data["commit_id"] or "",
+        created=parse_time(data["submitted_at"]),
+        by_a_bot=(data["user"] or {}).get("type") == "Bot",
     )
 
 
-def parse_inline_comment(given: Json) -> InlineComment:
-    on_a_new_line = given.get("side") != "LEFT" and given.get("subject_type") != "file"
-    note = InlineCommentDraft(
-        given["path"], (given.get("line") or 0) if on_a_new_line else 0, given["body"]
-    )
-    review, made = given["pull_request_review_id"] or 0, parse_time(given["created_at"])
-    return InlineComment(given["id"], review, parse_login(given["user"]), made, note)
+def parse_inline_comment(data: Json) -> api.InlineComment:
+    on_a_new_line = data.get("side") != "LEFT" and data.get("subject_type") != "file"
+    line = (data.get("line") or 0) if on_a_new_line else 0
+    note = api.InlineCommentDraft(data["path"], line, data["body"])
+    review, made = data["pull_request_review_id"] or 0, parse_time(data["created_at"])
+    return api.InlineComment(data["id"], review, parse_login(data["user"]), made, note)

@@ -1,4 +1,4 @@
-"""Tell what a login lacks, without writing anything."""
+"""Finds which permissions a GitHub login lacks, without writing anything."""
 
 from urllib.parse import quote
 
@@ -24,7 +24,7 @@ _FINE_GRAINED_NEEDS = {
 
 
 def find_missing(client: GitHubClient, name: str, fork: str) -> list[str]:
-    """Even with a fork, it takes write access to `name` to report a status and to merge."""
+    """List what is missing. Even with a fork, statuses and merges need write access to `name`."""
     login = client.login
     if isinstance(login, AnonymousLogin):
         return [f"There is no login for GitHub. {login.advice}"]
@@ -72,7 +72,7 @@ def _check_token(client: GitHubClient, name: str) -> list[str]:
 
 
 def _check_fine_grained_token(client: GitHubClient, name: str) -> list[str]:
-    """Its permissions cannot be listed. Reading shows those that it has no level of at all."""
+    """Probe by reading, since its permissions cannot be listed. Only absent ones show."""
     branch = quote(client.get(f"/repos/{name}").parse_object()["default_branch"], safe="")
     missing = []
     for permission, path in _FINE_GRAINED_NEEDS.items():

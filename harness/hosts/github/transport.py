@@ -1,4 +1,4 @@
-"""Carry one request to GitHub, once, by way of the worker's proxy and certificates."""
+"""Sends one request to GitHub, without retries, using the worker's proxy and certificates."""
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -48,7 +48,7 @@ class GitHubTransport:
     def send(
         self, method: str, url: str, token: str, body: Json | None = None, etag: str = ""
     ) -> GitHubReply:
-        """Only the path and query of `url` count, so no link can lead the token elsewhere."""
+        """Send a request. Only `url`'s path and query are used, so the token goes nowhere else."""
         headers = {"Accept": "application/vnd.github+json"}
         headers |= {"Authorization": f"Bearer {token}"} if token else {}
         headers |= {"If-None-Match": etag} if etag else {}
@@ -71,7 +71,7 @@ class GitHubTransport:
         return GitHubReply(status, received, text)
 
     def download(self, url: str) -> Iterator[bytes]:
-        """From a signed link, without the token. Nothing, if the file is gone."""
+        """Stream a signed link, without sending the token. Yields nothing if the file is gone."""
         if urlsplit(url).scheme not in ("https", urlsplit(self._root).scheme):
             return
         try:
@@ -115,7 +115,7 @@ class GitHubTransport:
 
 
 def _connection_error(url: str, error: OSError) -> OpenFlowsError:
-    """The error's own words may hold a signed link or a proxy's password."""
+    """Describe the failure without quoting it: it may hold a signed link or a proxy's password."""
     host = urlsplit(url).hostname
     if "CERTIFICATE_VERIFY_FAILED" in str(error) or "CA certificate bundle" in str(error):
         return NeedsOperatorError(

@@ -12,18 +12,12 @@ from harness.base.errors import PlatformError
 from harness.base.settings import Settings
 from harness.base.text import one_line
 from harness.config.registry import WorkspacePolicy
-from harness.sandbox.protocol import (
-    OutputBuffer,
-    SandboxCommand,
-    Watch,
-    Workspace,
-    WorkspaceLayout,
-    ignore,
-)
+from harness.sandbox import protocol
+from harness.sandbox.protocol import OutputBuffer, SandboxCommand, Watch, Workspace, WorkspaceLayout
 from harness.sandbox.providers import cgroups
 from harness.sandbox.providers.bubblewrap_sandbox import BubblewrapSandbox
 from harness.sandbox.providers.folders import WorkspaceFolders, remove_tree
-from harness.sandbox.providers.quota import describe, with_quota
+from harness.sandbox.providers.quota import QuotaWorkspace, describe
 
 _BLOCKING_SYSCTLS = {
     "kernel/apparmor_restrict_unprivileged_userns": (
@@ -42,36 +36,38 @@ _BLOCKING_SYSCTLS = {
 
 class BubblewrapProvider:
     def __init__(self, settings: Settings, policy: WorkspacePolicy) -> None:
-        self._settings, self._resources = settings, policy.resources
+        self._settings = settings
+        self._resources = protocol.ResourceLimits.from_policy(policy)
         self._folders = WorkspaceFolders(settings, "workspaces")
 
     def check(self, mounts: Sequence[str]) -> None:
-        said = OutputBuffer()
+        output = OutputBuffer()
         with self.open(WorkspaceLayout(self._settings.folder("empty"), mounts)) as workspace:
-            if workspace.run(SandboxCommand(["git", "--version"], stdout=said, timeout=30)) == 0:
+            if workspace.run(SandboxCommand(["git", "--version"], stdout=output, timeout=30)) == 0:
                 return
             starts = workspace.run(SandboxCommand(["true"], timeout=30)) == 0
+        why = one_line(output.text)
         if starts:
             raise PlatformError(
-                f"git does not run in a sandbox ({one_line(said.text)}). Run "
-                "`sudo apt-get install git`, or list its folder under `workspace.mounts`."
+                f"git does not run in a sandbox ({why}). Run `sudo apt-get install git`, or list "
+                "its folder under `workspace.mounts`."
             )
-        raise PlatformError(
-            f"No sandbox can be started ({one_line(said.text)}). {suggest_namespace_fix()}"
-        )
+        raise PlatformError(f"No sandbox can be started ({why}). {suggest_namespace_fix()}")
 
     def describe_limits(self) -> str:
         with self._new_folder() as folder:
-            said = cgroups.describe(cgroups.create(folder, self._resources), self._resources)
-        return f"{said} {describe(self._resources.disk_mb)}"
+            output = cgroups.describe(cgroups.create(folder, self._resources), self._resources)
+        return f"{output} {describe(self._resources.disk_mb)}"
 
     @contextmanager
-    def open(self, layout: WorkspaceLayout, watch: Watch = ignore) -> Iterator[Workspace]:
+    def open(self, layout: WorkspaceLayout, watch: Watch = protocol.ignore) -> Iterator[Workspace]:
         with guard_disk(self._settings.folder("")), self._new_folder() as folder:
             workspace = BubblewrapSandbox(folder, layout, self._resources, self._settings.home)
             workspace.create()
-            with with_quota(workspace, folder, self._resources, _run_privileged) as limited:
-                yield limited
+            with QuotaWorkspace(
+                workspace, folder, self._resources.disk_mb, _run_privileged
+            ) as held:
+                yield held
 
     def sweep(self) -> None:
         for folder in self._folders.claim_orphans():
@@ -88,14 +84,14 @@ class BubblewrapProvider:
 
 
 def _run_privileged(argv: Sequence[str]) -> bytes:
-    """Root in a user namespace may read whatever belongs to the user who made it."""
+    """Run as root of a user namespace, who may read whatever belongs to the namespace's owner."""
     as_root = ["--unshare-user", "--uid", "0", "--cap-add", "CAP_DAC_READ_SEARCH"]
-    words = ["bwrap", "--die-with-parent", *as_root, "--ro-bind", "/", "/", "--", *argv]
-    return subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True).stdout
+    args = ["bwrap", "--die-with-parent", *as_root, "--ro-bind", "/", "/", "--", *argv]
+    return subprocess.run(args, stdin=subprocess.DEVNULL, capture_output=True).stdout
 
 
 def _kill_sandboxes(folder: Path) -> None:
-    """One that was still starting when its owner died has not died with it.
+    """Kill the sandboxes that were still starting when their owner died, and so outlived it.
 
     They are known by the folder's random name. A second look finds what forked during the first.
     """
@@ -103,8 +99,8 @@ def _kill_sandboxes(folder: Path) -> None:
     for _ in range(2):
         for process in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
-                words = (process / "cmdline").read_bytes()
-                if words.partition(b"\0")[0].endswith(b"/bwrap") and named in words:
+                args = (process / "cmdline").read_bytes()
+                if args.partition(b"\0")[0].endswith(b"/bwrap") and named in args:
                     os.kill(int(process.name), signal.SIGKILL)
 
 

@@ -1,4 +1,4 @@
-"""Run commands under bubblewrap, on the machine that this runs on."""
+"""Runs commands under bubblewrap on the local machine."""
 
 import errno
 import os
@@ -88,13 +88,12 @@ class BubblewrapSandbox:
                 fix = "Run `sudo apt-get install --reinstall bubblewrap`."
                 if error.errno == errno.E2BIG:
                     fix = "Shorten the command or its `env`."
-                raise PlatformError(
-                    f"Cannot start {self._program}: {error.strerror}. {fix}"
-                ) from error
+                problem = f"Cannot start {self._program}: {error.strerror}."
+                raise PlatformError(f"{problem} {fix}") from error
 
     @cached_property
     def _scratch_options(self) -> list[str]:
-        """bubblewrap has had `--size` since 0.7."""
+        """The options that limit a tmpfs. bubblewrap has had `--size` since 0.7."""
         if size := get_scratch_limit(self._resources.disk_mb):
             with suppress(OSError):  # `run` says why
                 usage = subprocess.run([self._program, "--help"], capture_output=True).stdout
@@ -102,11 +101,9 @@ class BubblewrapSandbox:
         return []
 
     def _namespace_args(self) -> list[str]:
-        shared = ["--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts"]
-        if self._as_root:
-            return [*shared, "--unshare-cgroup-try"]
+        args = [f"--unshare-{kind}" for kind in ("net", "pid", "ipc", "uts", "cgroup-try")]
         user = ["--unshare-user", "--uid", str(self._id), "--gid", str(self._id)]
-        return [*shared, "--unshare-cgroup-try", *user, "--cap-drop", "ALL"]
+        return args if self._as_root else [*args, *user, "--cap-drop", "ALL"]
 
     def _drop_root_args(self) -> list[str]:
         if not self._as_root:
@@ -123,39 +120,39 @@ class BubblewrapSandbox:
         return ["/usr/bin/prlimit", f"--nproc={self._resources.processes}", "--"]
 
     def _build_mounts(self, command: SandboxCommand) -> MountTable:
-        view = MountTable()
-        view.bind("/usr", Path("/usr"))
-        view.hide("/usr/local")  # the operator's own software, unless it is listed
+        table = MountTable()
+        table.bind("/usr", Path("/usr"))
+        table.hide("/usr/local")  # the operator's own software, unless it is listed
         for path in (Path("/", name) for name in _SYSTEM):
             if path.is_symlink():
-                view.link(str(path), str(path.readlink()))
+                table.link(str(path), str(path.readlink()))
             elif path.exists():
-                view.bind(str(path), path)
+                table.bind(str(path), path)
         patterns = _ETC_FOR_PLUMBING if command.is_plumbing else _ETC
         for path in (path for pattern in patterns for path in Path("/etc").glob(pattern)):
             if path.exists():
-                view.bind(str(path), path)
-        self._root.add_mounts(view, command)
-        return view
+                table.bind(str(path), path)
+        self._root.add_mounts(table, command)
+        return table
 
 
-def _mount_args(view: MountTable, scratch_options: list[str]) -> list[str]:
-    """Parents are made open to all, whatever their mode is on the host."""
-    words = ["--proc", "/proc", "--dev", "/dev"]
+def _mount_args(table: MountTable, scratch_options: list[str]) -> list[str]:
+    """Build bubblewrap's mount options. Parent folders are public, whatever the host's mode."""
+    args = ["--proc", "/proc", "--dev", "/dev"]
     made = {PurePosixPath("/"), PurePosixPath("/dev")}
-    for inside, place in view.list_mounts():
-        lacking = list(takewhile(lambda parent: parent not in made, inside.parents))
-        for parent in reversed(lacking):
-            words += ["--perms", "0755", "--dir", str(parent)]
-        made.update([inside, *lacking])
-        if place.kind == "scratch":
-            words += scratch_options
-        words += [*_OPTIONS[place.kind], *filter(None, [place.source]), str(inside)]
-    return [*words, "--remount-ro", "/"]
+    for inside, mount in table.list_mounts():
+        missing = list(takewhile(lambda parent: parent not in made, inside.parents))
+        for parent in reversed(missing):
+            args += ["--perms", "0755", "--dir", str(parent)]
+        made.update([inside, *missing])
+        if mount.kind == "scratch":
+            args += scratch_options
+        args += [*_OPTIONS[mount.kind], *filter(None, [mount.source]), str(inside)]
+    return [*args, "--remount-ro", "/"]
 
 
 def _find_python() -> tuple[str, list[str]]:
-    """An interpreter for the harness's client, and what must be mounted for it to run."""
+    """Return an interpreter for the harness's client, and the mounts that it needs."""
     system = Path("/usr/bin/python3")
     if system.exists() and system.resolve().is_relative_to("/usr/bin"):
         return str(system), []

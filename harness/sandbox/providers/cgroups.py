@@ -23,16 +23,15 @@ def create(
     own: Path = Path("/proc/self/cgroup"),
     mounted: Path = Path("/sys/fs/cgroup"),
 ) -> Groups:
-    """Groups for the workspace in `folder`. A controller that cannot be had is left out."""
+    """Create the cgroups for the workspace in `folder`, skipping unavailable controllers."""
     wanted = {c: parent / folder.name for c, parent in _find_parents(own, mounted)}
     _save(folder, wanted)
     made = {}
     for controller, group in wanted.items():
         with suppress(OSError):
             group.mkdir(exist_ok=True)
-            limit, *extras = _build_settings(resources, (group / "cgroup.controllers").exists())[
-                controller
-            ]
+            is_v2 = (group / "cgroup.controllers").exists()
+            limit, *extras = _build_settings(resources, is_v2)[controller]
             _write(group, *limit)
             made[controller] = group
             for extra in extras:
@@ -46,8 +45,7 @@ def create(
 
 def load(folder: Path) -> Groups:
     with suppress(FileNotFoundError, ValueError):
-        groups: Groups = json.loads((folder / _RECORD).read_bytes())
-        return groups
+        return dict(json.loads((folder / _RECORD).read_bytes()))
     return {}
 
 
@@ -74,14 +72,14 @@ def remove(folder: Path) -> None:
 def describe(groups: Groups, resources: ResourceLimits) -> str:
     wanted = {"memory": f"{resources.memory_mb} MB", "cpu": f"{resources.cpus:g} CPUs"}
     held = [limit for controller, limit in wanted.items() if controller in groups]
-    said = f"Limited to {', '.join([*held, f'{resources.processes} processes'])}."
+    text = f"Limited to {', '.join([*held, f'{resources.processes} processes'])}."
     if free := [controller for controller in wanted if controller not in groups]:
-        said += (
+        text += (
             f" There is no limit on {' or '.join(free).replace('cpu', 'CPUs')}, since this user "
             "cannot make such a cgroup here. Start OpenFlows from its systemd unit or under "
             "`systemd-run --user --scope`, or use the `docker` provider."
         )
-    return said
+    return text
 
 
 def _find_parents(own: Path, mounted: Path) -> Iterator[tuple[str, Path]]:
@@ -109,12 +107,10 @@ def _can_have_children(group: Path) -> bool:
     return os.access(members, os.R_OK | os.W_OK) and (is_root or not members.read_text())
 
 
-def _build_settings(
-    resources: ResourceLimits, version_2: bool
-) -> dict[str, list[tuple[str, object]]]:
-    """The first of each is the limit. The rest, on swap, exist only on some hosts."""
+def _build_settings(resources: ResourceLimits, is_v2: bool) -> dict[str, list[tuple[str, object]]]:
+    """List each controller's files: first the limit, then swap settings that a host may lack."""
     memory, quota = resources.memory_mb << 20, round(resources.cpus * PERIOD_MICROSECONDS)
-    if version_2:
+    if is_v2:
         return {
             "memory": [("memory.max", memory), ("memory.swap.max", 0)],
             "cpu": [("cpu.max", f"{quota} {PERIOD_MICROSECONDS}")],

@@ -7,7 +7,7 @@ import shutil
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness import shipped
@@ -17,18 +17,8 @@ from harness.base.record import digest
 from harness.base.settings import Settings
 from harness.base.text import one_line
 from harness.config.registry import WorkspacePolicy
-from harness.sandbox.protocol import (
-    EGRESS_SOCKET,
-    HARNESS_SOCKET,
-    MODEL_SOCKET,
-    OutputBuffer,
-    ResourceLimits,
-    SandboxCommand,
-    Watch,
-    Workspace,
-    WorkspaceLayout,
-    ignore,
-)
+from harness.sandbox import protocol
+from harness.sandbox.protocol import OutputBuffer, SandboxCommand, Watch, Workspace, WorkspaceLayout
 from harness.sandbox.providers import remote_runner
 from harness.sandbox.providers.coder_api import CoderApi
 from harness.sandbox.providers.folders import WorkspaceFolders, remove_tree
@@ -41,10 +31,8 @@ _CODE = remote_runner.ROOT / "code"
 _REMOTE_MODULES = (
     *("base/errors", "channel/client", "sandbox/protocol"),
     *(f"sandbox/providers/{name}" for name in ("remote_runner", "bubblewrap_sandbox", "cgroups")),
-    *(
-        f"sandbox/providers/{name}"
-        for name in ("process", "sandbox_root", "kit", "launcher", "mounts")
-    ),
+    *(f"sandbox/providers/{name}" for name in ("process", "sandbox_root", "kit", "launcher")),
+    "sandbox/providers/mounts",
 )
 _INSTALL = f"""
 import io, os, sys, zipfile
@@ -61,7 +49,8 @@ _START = (
 
 class CoderProvider:
     def __init__(self, settings: Settings, policy: WorkspacePolicy) -> None:
-        self._environ, self._resources = settings.environ, policy.resources
+        self._environ = settings.environ
+        self._resources = protocol.ResourceLimits.from_policy(policy)
         self._api = CoderApi(settings.environ)
         # A folder stays until Coder says that the workspace of its name is gone.
         self._folders = WorkspaceFolders(settings, "coder")
@@ -76,7 +65,7 @@ class CoderProvider:
         return f"Limited to {self._resources.processes} processes; the templates set the rest."
 
     @contextmanager
-    def open(self, layout: WorkspaceLayout, watch: Watch = ignore) -> Iterator[Workspace]:
+    def open(self, layout: WorkspaceLayout, watch: Watch = protocol.ignore) -> Iterator[Workspace]:
         template = self._require_template(FORGE_TEMPLATE if layout.builds else SENTINEL_TEMPLATE)
         environ = {k: v for k, v in self._environ.items() if k.upper().startswith(_CLI_VARIABLES)}
         with self._folders.create() as folder:
@@ -85,7 +74,9 @@ class CoderProvider:
                 self._api.create(folder.name, template)
                 self._api.await_agent(folder.name, watch)
                 with connect(folder, transport, environ, watch) as connection:
-                    yield _CoderWorkspace(connection, folder, layout, self._resources, watch)
+                    workspace = _CoderWorkspace(connection, folder, layout, self._resources)
+                    workspace.prepare(watch)
+                    yield workspace
             finally:
                 with suppress(OpenFlowsError):  # a sweep tries again
                     self._api.delete(folder.name, _CANCELLING_SECONDS)
@@ -103,9 +94,7 @@ class CoderProvider:
     def _find_cli(self) -> str:
         if found := shutil.which("coder", path=self._environ.get("PATH")):
             return found
-        raise NeedsOperatorError(
-            f"`coder` is not on PATH. Install it from {self._api.url}/install."
-        )
+        raise NeedsOperatorError(f"`coder` is not on PATH. Install it: {self._api.url}/install")
 
     def _require_template(self, name: str) -> str:
         if found := self._api.find_template(name):
@@ -116,40 +105,40 @@ class CoderProvider:
         )
 
 
+@dataclass
 class _CoderWorkspace:
-    def __init__(
-        self,
-        connection: SshConnection,
-        folder: Path,
-        layout: WorkspaceLayout,
-        resources: ResourceLimits,
-        watch: Watch,
-    ) -> None:
-        self._connection, self._resources = connection, resources
-        self._uploaded: dict[Path, Path] = {}
-        self.sockets = folder / "sockets"
+    _connection: SshConnection
+    _folder: Path
+    _layout: WorkspaceLayout
+    _resources: protocol.ResourceLimits
+    _uploaded: dict[Path, Path] = field(default_factory=dict)
+
+    @property
+    def sockets(self) -> Path:
+        return self._folder / "sockets"
+
+    def prepare(self, watch: Watch) -> None:
+        """Upload the runner and the mirror's objects, and forward the sockets."""
         self.sockets.mkdir()
+        connection, objects = self._connection, self._layout.objects
         connection.check_output("python3", "-IS", "-c", _INSTALL, stdin=_zip_remote_modules())
-        with locked(layout.objects, fcntl.LOCK_SH):  # or packs could be joined under the copy
-            self._layout = replace(layout, objects=self._upload(layout.objects))
-        said = OutputBuffer()
-        if (
-            self.run(SandboxCommand(["git", "--version"], stdout=said, timeout=60, watch=watch))
-            != 0
-        ):
+        with locked(objects, fcntl.LOCK_SH):  # or packs could be joined under the copy
+            self._layout = replace(self._layout, objects=self._upload(objects))
+        output = OutputBuffer()
+        probe = SandboxCommand(["git", "--version"], stdout=output, timeout=60, watch=watch)
+        if self.run(probe) != 0:
             raise NeedsOperatorError(
-                f"git does not run under bubblewrap in the workspace ({one_line(said.text)}). "
+                f"git does not run under bubblewrap in the workspace ({one_line(output.text)}). "
                 "Its Coder template must have both, and allow namespaces, as the shipped one does."
             )
-        for name in (HARNESS_SOCKET, MODEL_SOCKET, EGRESS_SOCKET):
+        for name in (protocol.HARNESS_SOCKET, protocol.MODEL_SOCKET, protocol.EGRESS_SOCKET):
             connection.forward(f"{remote_runner.WORKSPACE}/sockets/{name}", f"sockets/{name}")
 
     def run(self, command: SandboxCommand) -> int | None:
         tools = {inside: self._upload(path) for inside, path in command.tools.items()}
         report = remote_runner.ROOT / f"report-{secrets.token_hex(8)}"
-        request = remote_runner.encode_request(
-            replace(command, tools=tools), self._layout, self._resources, report
-        )
+        command = replace(command, tools=tools)
+        request = remote_runner.encode_request(command, self._layout, self._resources, report)
         argv = ["python3", "-IS", "-c", _START]
         status = self._connection.run(replace(command, argv=argv, stdin=request))
         if status == remote_runner.SEE_REPORT:

@@ -1,12 +1,13 @@
 """The part of Coder's REST API that starts and deletes workspaces."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 import httpx
 
 from harness.base.errors import NeedsOperatorError, PlatformError, UnavailableError
+from harness.base.http import create_client
 from harness.base.text import one_line
 from harness.sandbox.protocol import Watch
 
@@ -26,7 +27,7 @@ class CoderApi:
                 "The `coder` provider needs CODER_URL, as in https://coder.example.com, and "
                 "CODER_SESSION_TOKEN, which `coder tokens create` makes."
             )
-        self._headers = {"Coder-Session-Token": token}
+        self._auth = {"Coder-Session-Token": token}
 
     def find_template(self, name: str) -> str | None:
         return next((t["id"] for t in self._call("GET", "templates") if t["name"] == name), None)
@@ -36,7 +37,7 @@ class CoderApi:
         self._call("POST", "users/me/workspaces", body)
 
     def await_agent(self, name: str, watch: Watch) -> None:
-        """A build that is `running` has only made the machine."""
+        """Wait until the agent is ready. A `running` build has only created the machine."""
         deadline = time.monotonic() + START_SECONDS
         while time.monotonic() < deadline:
             workspace = self._find(name)
@@ -55,9 +56,9 @@ class CoderApi:
             "connected, see that it can reach the server."
         )
 
-    def delete(self, name: str, patience: float = 0) -> bool:
-        """True if it is gone. Otherwise it is on its way, and asking again is safe."""
-        deadline = time.monotonic() + patience
+    def delete(self, name: str, wait_seconds: float = 0) -> bool:
+        """Start deleting the workspace, and return whether it is gone. It is safe to repeat."""
+        deadline = time.monotonic() + wait_seconds
         while workspace := self._find(name):
             build = workspace["latest_build"]
             if build["status"] not in (*_ACTIVE, "canceling", "deleting"):
@@ -67,50 +68,44 @@ class CoderApi:
                 return False
             if build["status"] in _ACTIVE:
                 # The template may forbid it, or the build may have just ended.
-                self._call("PATCH", f"workspacebuilds/{build['id']}/cancel", spare=(400, 403, 412))
+                self._call("PATCH", f"workspacebuilds/{build['id']}/cancel", allow=(400, 403, 412))
             if time.monotonic() >= deadline:
                 return False
             time.sleep(_POLL_SECONDS)
         return True
 
     def _find(self, name: str) -> Any:
-        found = self._call("GET", f"users/me/workspace/{name}", spare=(404, 410))
+        found = self._call("GET", f"users/me/workspace/{name}", allow=(404, 410))
         return found if found and found["latest_build"]["status"] != "deleted" else None
 
-    def _call(
-        self, method: str, path: str, body: object = None, spare: tuple[int, ...] = ()
-    ) -> Any:
+    def _call(self, method: str, path: str, body: object = None, allow: Container[int] = ()) -> Any:
+        """Return the reply's JSON, or None for one of the error statuses in `allow`."""
+        url = self.url
         try:
-            url = f"{self.url}/api/v2/{path}"
-            reply = httpx.request(method, url, json=body, headers=self._headers, timeout=15)
+            with create_client(url, timeout=15, verify=httpx.create_ssl_context()) as client:
+                reply = client.request(
+                    method, f"{url}/api/v2/{path}", json=body, headers=self._auth
+                )
             if reply.status_code in (429, 502, 503, 504):
                 raise UnavailableError(f"Coder answers with status {reply.status_code}.")
-            if reply.status_code in spare:
+            if reply.status_code in allow:
                 return None
-            said = reply.json()
+            data = reply.json()
         except httpx.LocalProtocolError:
-            raise NeedsOperatorError(
-                "CODER_SESSION_TOKEN holds a character that no header can carry."
-            ) from None
+            message = "CODER_SESSION_TOKEN holds a character that no header can carry."
+            raise NeedsOperatorError(message) from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise PlatformError(
-                f"Cannot reach Coder at {self.url}: {one_line(str(error))}"
-            ) from error
+            raise PlatformError(f"Cannot reach Coder at {url}: {one_line(str(error))}") from error
         except ValueError as error:
-            raise PlatformError(
-                f"{self.url} does not answer as Coder does. Check CODER_URL."
-            ) from error
+            raise PlatformError(f"{url} does not answer as Coder does. Check CODER_URL.") from error
         if reply.is_success:
-            return said
-        fields = (f"{row['field']}: {row['detail']}" for row in said.get("validations") or ())
-        message = one_line(
-            " ".join([said.get("message", ""), said.get("detail", ""), *fields]), 400
-        )
+            return data
+        fields = (f"{row['field']}: {row['detail']}" for row in data.get("validations") or ())
+        why = one_line(" ".join([data.get("message", ""), data.get("detail", ""), *fields]), 400)
         if reply.status_code == 401:
-            raise NeedsOperatorError(f"Coder refuses CODER_SESSION_TOKEN: {message}")
-        raise (PlatformError if reply.is_server_error else NeedsOperatorError)(
-            f"Coder refuses: {message}"
-        )
+            raise NeedsOperatorError(f"Coder refuses CODER_SESSION_TOKEN: {why}")
+        kind = PlatformError if reply.is_server_error else NeedsOperatorError
+        raise kind(f"Coder refuses: {why}")
 
 
 def _is_ready(build: Any) -> bool:

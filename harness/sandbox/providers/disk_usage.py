@@ -15,7 +15,7 @@ RunPrivileged = Callable[[Sequence[str]], bytes]
 
 
 def measure_tree(folder: Path, run_privileged: RunPrivileged, *, inodes: bool = False) -> int:
-    """The bytes, or the inodes, of the clone, the home folder and `out`."""
+    """Count the bytes, or the inodes, of the clone, the home folder and `out`."""
     unit = "--inodes" if inodes else "--block-size=1"
     argv = ["/usr/bin/du", "--summarize", unit, "--", *(str(folder / name) for name in WRITABLE)]
     # Its status says nothing, since files vanish while it runs.
@@ -23,26 +23,22 @@ def measure_tree(folder: Path, run_privileged: RunPrivileged, *, inodes: bool = 
     is_partial = b": Permission denied\n" in done.stderr
     output = run_privileged(argv) if is_partial else done.stdout
     if is_partial and not output and folder.exists():
-        raise PlatformError(
-            "A workspace has a folder that cannot be listed, so its size is unknown."
-        )
+        raise PlatformError("A workspace has a folder that cannot be listed. Its size is unknown.")
     return sum(int(row.split()[0]) for row in output.splitlines())
 
 
 def list_processes(folder: Path) -> Iterator[Path]:
-    """The entries of /proc that belong to the workspace's sandboxes."""
+    """Yield the entries of /proc that belong to the workspace's sandboxes."""
     with suppress(FileNotFoundError):
         own = (folder / "out").stat()
-        for entry in Path("/proc").iterdir():
+        for entry in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
-                if entry.name.isdigit() and os.path.samestat(
-                    Path(f"{entry}/root{OUT}").stat(), own
-                ):
+                if os.path.samestat(Path(f"{entry}/root{OUT}").stat(), own):
                     yield entry
 
 
 def measure_deleted(folder: Path, processes: Sequence[Path]) -> int:
-    """The bytes of files that were deleted and are still open."""
+    """Count the bytes of files that were deleted and are still open."""
     sizes = {}
     for process in processes:
         with suppress(OSError):
@@ -56,7 +52,7 @@ def measure_deleted(folder: Path, processes: Sequence[Path]) -> int:
 
 
 def measure_scratch(folder: Path, processes: Sequence[Path]) -> int:
-    """The bytes in /tmp and the other file systems that each command has in memory."""
+    """Count the bytes in /tmp and the other file systems that each command has in memory."""
     sizes, seen = {folder.stat().st_dev: 0}, set()
     for process in processes:
         with suppress(OSError):

@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -20,27 +21,18 @@ from requests import RequestException
 
 from harness import shipped
 from harness.base.disk import guard_disk
-from harness.base.errors import NeedsOperatorError, PlatformError
+from harness.base.errors import NeedsOperatorError, OpenFlowsError, PlatformError
 from harness.base.record import digest
 from harness.base.settings import Settings
 from harness.base.text import one_line
 from harness.config.registry import WorkspacePolicy
-from harness.sandbox.protocol import (
-    REPO,
-    SOCKETS,
-    OutputBuffer,
-    OutputSink,
-    SandboxCommand,
-    Watch,
-    Workspace,
-    WorkspaceLayout,
-    ignore,
-)
+from harness.sandbox import protocol
+from harness.sandbox.protocol import OutputBuffer, SandboxCommand, Watch, Workspace, WorkspaceLayout
 from harness.sandbox.providers.cgroups import PERIOD_MICROSECONDS
 from harness.sandbox.providers.folders import WorkspaceFolders, remove_tree
 from harness.sandbox.providers.kit import CA_BUNDLES
 from harness.sandbox.providers.mounts import MountTable, get_scratch_limit
-from harness.sandbox.providers.quota import describe, with_quota
+from harness.sandbox.providers.quota import QuotaWorkspace, describe
 from harness.sandbox.providers.sandbox_root import UNPRIVILEGED_ID, SandboxRoot
 
 OWNER_LABEL, WORKSPACE_LABEL = "openflows.owner", "openflows.workspace"
@@ -66,62 +58,53 @@ class DockerProvider:
         self._owner = digest(str(settings.home))[:16]
 
     def check(self, mounts: Sequence[str]) -> None:
-        said = OutputBuffer()
+        output = OutputBuffer()
+        probe = SandboxCommand(["git", "init", "--quiet"], stdout=output, timeout=60)
         with self.open(WorkspaceLayout(self._settings.folder("empty"), mounts)) as workspace:
-            if (
-                workspace.run(SandboxCommand(["git", "init", "--quiet"], stdout=said, timeout=60))
-                == 0
-            ):
+            if workspace.run(probe) == 0:
                 return
         raise PlatformError(
-            f"git does not run in a container of {self._policy.image} ({one_line(said.text)}). "
+            f"git does not run in a container of {self._policy.image} ({one_line(output.text)}). "
             f"The image needs git and {_PYTHON}. The daemon must run on this host, neither "
             "rootless nor with `userns-remap`."
         )
 
     def describe_limits(self) -> str:
         with self._connect(REQUEST_SECONDS) as client, _translate_errors():
-            about = client.info()
+            info = client.info()
         policy = self._policy
-        said = (
+        output = (
             f"Each command is limited to {policy.memory_mb} MB, {policy.cpus:g} CPUs, "
             f"{policy.processes} processes. {describe(policy.disk_mb)}"
         )
-        lacking = [name for key, name in _NEEDS_LIMITS.items() if not about.get(key)]
-        return said + f" This daemon ignores the limit on {' and '.join(lacking)}." * bool(lacking)
+        if lacking := [name for key, name in _NEEDS_LIMITS.items() if not info.get(key)]:
+            output += f" This daemon ignores the limit on {' and '.join(lacking)}."
+        return output
 
     @contextmanager
-    def open(self, layout: WorkspaceLayout, watch: Watch = ignore) -> Iterator[Workspace]:
-        with (
-            guard_disk(self._settings.folder("")),
-            self._connect(REQUEST_SECONDS) as client,
-            self._folders.create() as folder,
-        ):
-            try:
-                ids = (os.geteuid(), os.getegid()) if os.geteuid() else (UNPRIVILEGED_ID,) * 2
-                image = self._inspect_image(client)
-                environment = dict(pair.partition("=")[::2] for pair in image.get("Env") or ())
-                interior = SandboxRoot(
-                    folder, layout, _PYTHON, *ids, self._settings.home, environment
-                )
-                interior.create()
-                labels = {OWNER_LABEL: self._owner, WORKSPACE_LABEL: folder.name}
-                volumes = list(image.get("Volumes") or ())
-                containers = _DockerWorkspace(client, self._policy, interior, labels, volumes)
-                resources = self._policy.resources
-                with with_quota(containers, folder, resources, containers.run_privileged) as held:
-                    yield held
-            finally:
-                remove_tree(folder)
+    def open(self, layout: WorkspaceLayout, watch: Watch = protocol.ignore) -> Iterator[Workspace]:
+        with ExitStack() as stack:
+            stack.enter_context(guard_disk(self._settings.folder("")))
+            client = stack.enter_context(self._connect(REQUEST_SECONDS))
+            folder = stack.enter_context(self._folders.create())
+            stack.callback(remove_tree, folder)
+            ids = (os.geteuid(), os.getegid()) if os.geteuid() else (UNPRIVILEGED_ID,) * 2
+            image = self._inspect_image(client)
+            env = dict(pair.partition("=")[::2] for pair in image.get("Env") or ())
+            root = SandboxRoot(folder, layout, _PYTHON, *ids, self._settings.home, env)
+            root.create()
+            labels = {OWNER_LABEL: self._owner, WORKSPACE_LABEL: folder.name}
+            volumes = list(image.get("Volumes") or ())
+            workspace = _DockerWorkspace(client, self._policy, root, labels, volumes)
+            quota = QuotaWorkspace(
+                workspace, folder, self._policy.disk_mb, workspace.run_privileged
+            )
+            yield stack.enter_context(quota)
 
     def sweep(self) -> None:
         for folder in self._folders.claim_orphans():
             remove_tree(folder)
-        with (
-            suppress(PlatformError, NeedsOperatorError),
-            self._connect(SWEEP_SECONDS) as client,
-            _translate_errors(),
-        ):
+        with suppress(OpenFlowsError), self._connect(SWEEP_SECONDS) as client, _translate_errors():
             ours = {"label": f"{OWNER_LABEL}={self._owner}"}
             for container in client.containers(all=True, filters=ours):
                 if not (self._folders.root / container["Labels"][WORKSPACE_LABEL]).exists():
@@ -134,7 +117,7 @@ class DockerProvider:
         address = self._settings.environ.get("DOCKER_HOST") or "unix:///var/run/docker.sock"
         if not address.startswith("unix://"):
             raise NeedsOperatorError(
-                "DOCKER_HOST must be a unix:// socket: containers mount this host's files."
+                "DOCKER_HOST must be a unix:// socket, for bind mounts to work."
             )
         try:
             with socket.socket(socket.AF_UNIX) as probe:  # the SDK buries the cause
@@ -168,22 +151,21 @@ def _translate_errors() -> Iterator[None]:
     try:
         yield
     except (docker.errors.DockerException, RequestException, SocketError) as error:
-        said = getattr(error, "explanation", None) or str(error)
-        raise PlatformError(f"Docker failed: {one_line(said, 400)}") from error
+        output = getattr(error, "explanation", None) or str(error)
+        raise PlatformError(f"Docker failed: {one_line(output, 400)}") from error
 
 
+@dataclass
 class _DockerWorkspace:
-    def __init__(
-        self,
-        client: Any,
-        policy: WorkspacePolicy,
-        interior: SandboxRoot,
-        labels: dict[str, str],
-        volumes: Sequence[str],
-    ) -> None:
-        self._client, self._policy, self._root, self._labels = client, policy, interior, labels
-        self._volumes = volumes
-        self.sockets = interior.sockets
+    _client: Any
+    _policy: WorkspacePolicy
+    _root: SandboxRoot
+    _labels: dict[str, str]
+    _volumes: Sequence[str]
+
+    @property
+    def sockets(self) -> Path:
+        return self._root.sockets
 
     def run(self, command: SandboxCommand) -> int | None:
         client = self._client
@@ -207,23 +189,12 @@ class _DockerWorkspace:
                     client.remove_container(container, v=True, force=True)
 
     def run_privileged(self, argv: Sequence[str]) -> bytes:
-        """As root, with no right but to read, and no sight of the host but the workspaces."""
+        """Run as root, with only the right to read, and only the workspaces' folder mounted."""
         client, root = self._client, str(self._root.folder.parent)
         with _translate_errors():
-            container = client.create_container(
-                self._policy.image,
-                entrypoint=list(argv),
-                user="0",
-                labels=self._labels,
-                healthcheck={"test": ["NONE"]},
-                host_config=client.create_host_config(
-                    **_ISOLATION,
-                    cap_add=["DAC_READ_SEARCH"],
-                    log_config=LogConfig(type="json-file"),
-                    mounts=[Mount(root, root, type="bind", read_only=True)],
-                ),
-                use_config_proxy=False,
-            )["Id"]
+            mount = Mount(root, root, type="bind", read_only=True)
+            host = {"cap_add": ["DAC_READ_SEARCH"], "log_config": LogConfig(type="json-file")}
+            container = self._create_container(argv, host | {"mounts": [mount]}, user="0")
             try:
                 client.start(container)
                 client.wait(container, timeout=REQUEST_SECONDS)
@@ -232,82 +203,84 @@ class _DockerWorkspace:
                 client.remove_container(container, v=True, force=True)
 
     def _create(self, command: SandboxCommand, scratch: Path) -> str:
-        policy, interior = self._policy, self._root
-        view = self._build_mounts(command, scratch)
+        policy, root = self._policy, self._root
+        table = self._build_mounts(command, scratch)
         memory = policy.memory_mb << 20
-        mounts, size = list(_to_docker_mounts(view, scratch)), get_scratch_limit(policy.disk_mb)
+        mounts, size = list(_to_docker_mounts(table, scratch)), get_scratch_limit(policy.disk_mb)
         options = f"exec,mode=1777,size={size}" if size else "exec,mode=1777"
         if version_lt(self._client.api_version, "1.44"):
             # Before Docker 25, what is mounted below a read-only folder would be writable.
             for mount in mounts:
                 mount["BindOptions"] = {"NonRecursive": True}
-        confinement = self._client.create_host_config(
-            **_ISOLATION,
-            mem_limit=memory,
-            memswap_limit=memory,
-            cpu_period=PERIOD_MICROSECONDS,
-            cpu_quota=round(policy.cpus * PERIOD_MICROSECONDS),
-            pids_limit=policy.processes,
-            log_config=LogConfig(type="none"),
-            mounts=mounts,
-            tmpfs={str(at): options for at, p in view.list_mounts() if p.kind == "scratch"},
+        host = {
+            "mem_limit": memory,
+            "memswap_limit": memory,
+            "cpu_period": PERIOD_MICROSECONDS,
+            "cpu_quota": round(policy.cpus * PERIOD_MICROSECONDS),
+            "pids_limit": policy.processes,
+            "log_config": LogConfig(type="none"),
+            "mounts": mounts,
+            "tmpfs": {str(at): options for at, p in table.list_mounts() if p.kind == "scratch"},
+        }
+        errors = f"{protocol.SOCKETS}/stderr" if command.stderr else "&1"
+        piping = ["/bin/sh", "-c", f'exec "$@" >{protocol.SOCKETS}/stdout 2>{errors}', "sh"]
+        argv, user = [*piping, *root.build_argv(command, init=True)], f"{root.user}:{root.group}"
+        return self._create_container(
+            argv, host, user=user, hostname="openflows", working_dir=protocol.REPO, stdin_open=True
         )
-        errors = f"{SOCKETS}/stderr" if command.stderr else "&1"
-        piping = ["/bin/sh", "-c", f'exec "$@" >{SOCKETS}/stdout 2>{errors}', "sh"]
+
+    def _create_container(self, argv: Sequence[str], host: dict[str, Any], **options: Any) -> str:
         created = self._client.create_container(
-            policy.image,
-            entrypoint=[*piping, *interior.build_argv(command, init=True)],
-            hostname="openflows",
-            user=f"{interior.user}:{interior.group}",
-            working_dir=REPO,
-            stdin_open=True,
+            self._policy.image,
+            entrypoint=list(argv),
             labels=self._labels,
             healthcheck={"test": ["NONE"]},
-            host_config=confinement,
+            host_config=self._client.create_host_config(**_ISOLATION, **host),
             use_config_proxy=False,  # the operator's proxies may have passwords
+            **options,
         )
         return str(created["Id"])
 
     def _build_mounts(self, command: SandboxCommand, scratch: Path) -> MountTable:
-        view = MountTable()
+        table = MountTable()
         for volume in self._volumes:  # or Docker would make each a folder on the host's disk
-            view.add_scratch(volume)
+            table.add_scratch(volume)
         (scratch / "stdin").write_bytes(command.stdin)
         (scratch / "stdin").chmod(0o644)
         for name in ("stdin", *_list_outputs(command)):
-            view.bind(f"{SOCKETS}/{name}", scratch / name)
+            table.bind(f"{protocol.SOCKETS}/{name}", scratch / name)
         for bundle in filter(Path.exists, map(Path, CA_BUNDLES)):
-            view.bind(str(bundle), bundle)
+            table.bind(str(bundle), bundle)
         if any(mount.startswith("/root/") for mount in self._root.layout.mounts):
-            view.add_empty("/root")  # an image's is closed to other users
-        self._root.add_mounts(view, command)
-        return view
+            table.add_empty("/root")  # an image's is closed to other users
+        self._root.add_mounts(table, command)
+        return table
 
 
-def _to_docker_mounts(view: MountTable, scratch: Path) -> Iterator[Mount]:
-    """Docker cannot make links, so each empty folder is one of the host's, with its links in it."""
+def _to_docker_mounts(table: MountTable, scratch: Path) -> Iterator[Mount]:
+    """Convert the mounts. Docker cannot make links, so they go in folders made on the host."""
     made: dict[PurePosixPath, Path | None] = {}
-    for number, (inside, place) in enumerate(view.list_mounts()):
-        source = Path(place.source)
+    for number, (inside, mount) in enumerate(table.list_mounts()):
+        source = Path(mount.source)
         made[inside] = None
-        if place.kind == "empty":
+        if mount.kind == "empty":
             source = made[inside] = _make_public_folder(scratch / str(number))
         around = next((parent for parent in inside.parents if parent in made), None)
         if around and (folder := made[around]):
             entry = folder / inside.relative_to(around)
             _make_public_folder(entry.parent)
-            if place.kind == "link":
-                entry.symlink_to(place.source)
+            if mount.kind == "link":
+                entry.symlink_to(mount.source)
             elif source.is_dir():
                 entry.mkdir()
             else:
                 entry.touch()
-        if place.kind in ("read", "write", "empty"):
-            yield Mount(str(inside), str(source), type="bind", read_only=place.kind != "write")
+        if mount.kind in ("read", "write", "empty"):
+            yield Mount(str(inside), str(source), type="bind", read_only=mount.kind != "write")
 
 
 def _make_public_folder(path: Path) -> Path:
-    """Whatever the umask is."""
+    """Create a folder and its parents with mode 755, whatever the umask is."""
     if not path.exists():
         _make_public_folder(path.parent)
         path.mkdir()
@@ -316,8 +289,8 @@ def _make_public_folder(path: Path) -> Path:
 
 
 @contextmanager
-def _open_pipes(command: SandboxCommand, scratch: Path) -> Iterator[dict[int, OutputSink]]:
-    """Output goes round the daemon, which drops what is unread two seconds after the exit."""
+def _open_pipes(command: SandboxCommand, scratch: Path) -> Iterator[dict[int, protocol.OutputSink]]:
+    """Open FIFOs that bypass the daemon, which drops unread output two seconds after the exit."""
     with ExitStack() as stack:
         pipes = {}
         for name, sink in _list_outputs(command).items():
@@ -330,11 +303,11 @@ def _open_pipes(command: SandboxCommand, scratch: Path) -> Iterator[dict[int, Ou
         yield pipes
 
 
-def _list_outputs(command: SandboxCommand) -> dict[str, OutputSink]:
+def _list_outputs(command: SandboxCommand) -> dict[str, protocol.OutputSink]:
     return {"stdout": command.stdout} | ({"stderr": command.stderr} if command.stderr else {})
 
 
-def _relay(attached: Any, pipes: dict[int, OutputSink], command: SandboxCommand) -> bool:
+def _relay(attached: Any, pipes: dict[int, protocol.OutputSink], command: SandboxCommand) -> bool:
     """Pass the container's output on until it ends. False after a timeout."""
     started, poll, has_ended = time.monotonic(), select.poll(), False
     for source in (*pipes, attached):

@@ -1,4 +1,4 @@
-"""The providers, by their names in the registry."""
+"""Creates the sandbox provider that the registry names."""
 
 import pkgutil
 

@@ -25,7 +25,7 @@ class WorkspaceFolders:
 
     @contextmanager
     def create(self) -> Iterator[Path]:
-        """Its name ends in our pid, and is fit for a cgroup, a container and a Coder workspace."""
+        """Create and lock a folder. Its name ends in our pid, and suits every provider."""
         folder = self.root / f"openflows-{secrets.token_hex(5)}{os.getpid():06x}"
         with ExitStack() as stack:
             with locked(self.root, fcntl.LOCK_SH):  # a sweep must not see it before it has an owner
@@ -46,7 +46,7 @@ class WorkspaceFolders:
 
 
 def _await_owner_exit(folder: Path) -> None:
-    """A process closes its files one by one, so it can be seen to end while it has the lock."""
+    """Wait for a dying owner: it closes its files one by one, so its lock can outlast it."""
     deadline = time.monotonic() + _EXITING_SECONDS
     with suppress(OSError, ValueError):
         arguments = Path(f"/proc/{int(folder.name[-6:], 16)}/cmdline")  # gone before its files
@@ -57,7 +57,7 @@ def _await_owner_exit(folder: Path) -> None:
 
 
 def remove_tree(folder: Path) -> None:
-    """coreutils follow no link and mind no depth, whatever an agent left behind."""
+    """Remove it with coreutils, which follow no link and handle any depth."""
     remove = ["/bin/rm", "-rf", "--", str(folder)]
     if subprocess.run(remove, capture_output=True).returncode:
         subprocess.run(["/bin/chmod", "-R", "u+rwX", "--", str(folder)], capture_output=True)

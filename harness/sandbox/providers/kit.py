@@ -1,17 +1,12 @@
 """What OpenFlows itself puts into a sandbox: its two small programs, a user, an environment."""
 
+import os
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from harness.sandbox.protocol import (
-    EGRESS_SOCKET,
-    HARNESS_SOCKET,
-    HOME,
-    KIT,
-    LOOPBACK_PORTS,
-    SOCKETS,
-)
+from harness.sandbox import protocol
+from harness.sandbox.protocol import EGRESS_SOCKET, HOME, KIT, LOOPBACK_PORTS, SOCKETS
 
 _CLIENT = Path(__file__).parents[2] / "channel/client.py"
 _LAUNCHER = Path(__file__).with_name("launcher.py")
@@ -39,7 +34,7 @@ def write(folder: Path, python: str, user: int, group: int) -> None:
 def build_env(
     mounts: Sequence[str], sockets: Sequence[str], image: Mapping[str, str]
 ) -> dict[str, str]:
-    """All that a command inherits. Nothing in it comes from the worker's own environment.
+    """Build all that a command inherits. Nothing in it comes from the worker's environment.
 
     There is no TERM. With `dumb`, Node's readline edits no line, and tests of prompts fail.
     """
@@ -59,22 +54,22 @@ def build_env(
         proxies = {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": "localhost,127.0.0.1,::1"}
         variables |= proxies | {name.upper(): value for name, value in proxies.items()}
         # Package managers bring their own certificates, which lack a company's.
-        for bundle in (bundle for bundle in CA_BUNDLES if Path(bundle).exists()):
+        for bundle in filter(os.path.exists, CA_BUNDLES):
             variables |= dict.fromkeys(_CA_VARIABLES, bundle)
     return variables
 
 
 def build_launcher_argv(python: str, sockets: Sequence[str], *, init: bool) -> list[str]:
-    """The words to put before a command so that its sockets work."""
-    jobs = ["init"] * init
+    """Build the prefix that starts a command through the launcher, if it needs that."""
+    jobs = ["init"] if init else []
     jobs += [f"{LOOPBACK_PORTS[n]}={SOCKETS}/{n}" for n in sockets if n in LOOPBACK_PORTS]
-    if HARNESS_SOCKET in sockets:
+    if protocol.HARNESS_SOCKET in sockets:
         jobs.append("heartbeat")
     return [python, "-I", "-S", f"{KIT}/launcher.py", *jobs, "--"] if jobs else []
 
 
 def _find_bin_folder(mount: str) -> str | None:
-    """A mounted toolchain is no use unless its programs are on PATH."""
+    """Return the folder of a mounted toolchain that belongs on PATH."""
     path = Path(mount)
     if path.is_file():
         return str(path.parent)

@@ -2,50 +2,41 @@
 
 Usage: launcher.py [init] [PORT=SOCKET]... [heartbeat] -- COMMAND...
 It is copied there as one file, and may use only the standard library of any Python 3.8 or later.
-`socket`, `signal` and `threading` would double the time that it takes to start.
 """
 
-import _signal as signal  # type: ignore[import-not-found]
-import _socket
-import _thread
 import os
+import signal
+import socket
 import sys
+from contextlib import suppress
+from threading import Thread
 
 
-def copy(source: _socket.socket, target: _socket.socket) -> None:
-    try:
+def copy(source: socket.socket, target: socket.socket) -> None:
+    with suppress(OSError):
         try:
             while chunk := source.recv(1 << 16):
                 target.sendall(chunk)
         finally:
-            target.shutdown(_socket.SHUT_WR)
-    except OSError:
-        pass
+            target.shutdown(socket.SHUT_WR)
 
 
-def relay(inner: _socket.socket, path: str) -> None:
-    """Each socket closes when both directions have let go of it."""
-    try:
-        outer = _socket.socket(_socket.AF_UNIX)
-        inner.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)
+def relay(inner: socket.socket, path: str) -> None:
+    """Copy both ways between a connection and a Unix socket. Each closes when both copies end."""
+    with suppress(OSError):
+        outer = socket.socket(socket.AF_UNIX)
+        inner.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         outer.connect(path)
-    except OSError:
-        return
-    _thread.start_new_thread(copy, (inner, outer))
-    copy(outer, inner)
+        Thread(target=copy, args=(inner, outer), daemon=True).start()
+        copy(outer, inner)
 
 
 def forward(port: int, path: str) -> None:
-    """Returns once the port is open."""
-    listener = _socket.socket()
-    listener.setsockopt(_socket.SOL_SOCKET, _socket.SO_REUSEADDR, 1)
-    listener.bind(("127.0.0.1", port))
-    listener.listen(128)
-    if fork_daemon():
-        while True:
-            accepted, _ = listener._accept()  # type: ignore[attr-defined]
-            _thread.start_new_thread(relay, (_socket.socket(fileno=accepted), path))
-    listener.close()
+    """Forward a loopback port to a Unix socket in the background. Returns once it listens."""
+    with socket.create_server(("127.0.0.1", port), backlog=128) as listener:
+        if fork_daemon():
+            while True:
+                Thread(target=relay, args=(listener.accept()[0], path), daemon=True).start()
 
 
 def fork_daemon() -> bool:
@@ -63,7 +54,7 @@ def fork_daemon() -> bool:
 
 
 def run_as_init() -> None:
-    """Returns in a child. Process 1 stays, and ends the container with it or with the worker.
+    """Fork, and return in the child. Process 1 exits when the child or the worker does.
 
     The worker holds standard input open. The command's own comes from a file.
     """
@@ -79,7 +70,7 @@ def run_as_init() -> None:
             pass
         os._exit(137)
 
-    _thread.start_new_thread(follow_the_worker, ())
+    Thread(target=follow_the_worker, daemon=True).start()
     while True:
         child, how = os.wait()
         if child == command:
@@ -91,13 +82,12 @@ def main() -> None:
     for job in sys.argv[1:split]:
         if job == "init":
             run_as_init()
-            continue
-        if job == "heartbeat":
+        elif job == "heartbeat":
             if fork_daemon():
                 os.execv("/opt/openflows/bin/openflows-harness", ["harness", "heartbeat", "start"])
-            continue
-        port, path = job.split("=")
-        forward(int(port), path)
+        else:
+            port, path = job.split("=")
+            forward(int(port), path)
     command = sys.argv[split + 1 :]
     for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT):
         signal.signal(number, signal.SIG_DFL)  # ignoring a signal is inherited

@@ -13,7 +13,7 @@ _MAX_LINKS = 500  # bubblewrap takes 9,000 arguments
 
 
 def get_scratch_limit(disk_mb: int) -> int | None:
-    """The bytes that a scratch folder may hold, if fewer than the kernel's half of the memory."""
+    """Return the size limit of a tmpfs, if it is below the kernel's default of half the memory."""
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return disk_mb << 20 if disk_mb << 20 < memory // 2 else None
 
@@ -30,14 +30,14 @@ class MountTable:
             self.add_scratch(scratch)
 
     def list_mounts(self) -> list[tuple[PurePosixPath, SandboxMount]]:
-        """Parents first."""
+        """List the mounts, parents first."""
         return sorted(self._mounts.items(), key=lambda item: item[0].parts)
 
     def bind(self, inside: str, source: Path, *, writable: bool = False) -> None:
         self._add(inside, SandboxMount("write" if writable else "read", str(source)))
 
     def add_scratch(self, inside: str) -> None:
-        """A writable folder in memory, which lasts for one command."""
+        """Add a writable folder in memory, which lasts for one command."""
         self._add(inside, SandboxMount("scratch"))
 
     def add_empty(self, inside: str) -> None:
@@ -54,15 +54,11 @@ class MountTable:
     def share(self, mounts: Sequence[str], secret: Path) -> None:
         """Show the operator's mounts, but never the state folder: Redis's socket is in there."""
         for mount in sorted(mounts, key=lambda mount: Path(mount).parts):
-            source = Path(mount).resolve()
+            source, entry = Path(mount).resolve(), f"`workspace.mounts` lists {mount}"
             if not source.exists():
-                raise NeedsOperatorError(
-                    f"`workspace.mounts` lists {mount}, which does not exist here."
-                )
+                raise NeedsOperatorError(f"{entry}, which does not exist here.")
             if source.is_relative_to(secret):
-                raise NeedsOperatorError(
-                    f"`workspace.mounts` lists {mount}, which is in the state folder."
-                )
+                raise NeedsOperatorError(f"{entry}, which is in the state folder.")
             # A link inside another mount is shown as the link that it is, so bind its target.
             self.bind(str(source) if self._is_host_path(PurePosixPath(mount)) else mount, source)
         self.hide(str(secret))
@@ -76,11 +72,9 @@ class MountTable:
             scratch = self._mounts.get(root) == SandboxMount("scratch")  # a repository at /tmp, say
             if not reserved and not scratch:
                 self.add_empty(str(root))
-                self._link_entries(root, Path(origin), names, tree)
+                self._link_all(root, Path(origin), names, tree)
 
-    def _link_entries(
-        self, root: PurePosixPath, checkout: Path, names: Sequence[str], tree: str
-    ) -> None:
+    def _link_all(self, root: PurePosixPath, source: Path, names: Sequence[str], tree: str) -> None:
         below = [at for at in self._mounts if at.parts[: len(root.parts)] == root.parts]
         in_use = {folder for place in below for folder in place.parents}
         for name in names[:_MAX_LINKS]:
@@ -88,13 +82,13 @@ class MountTable:
                 continue
             if root / name not in in_use:
                 self.link(str(root / name), f"{tree}/{name}")
-            elif (checkout / name).is_dir():
+            elif (source / name).is_dir():
                 # It holds a mount, such as `api/.venv`, so only its entries can be links.
-                entries = sorted(path.name for path in (checkout / name).iterdir())
-                self._link_entries(root / name, checkout / name, entries, f"{tree}/{name}")
+                entries = sorted(path.name for path in (source / name).iterdir())
+                self._link_all(root / name, source / name, entries, f"{tree}/{name}")
 
     def _find_inside(self, path: Path) -> list[PurePosixPath]:
-        """Where the host's `path` can be seen inside."""
+        """List where the host's `path` is visible inside the sandbox."""
         shown = {at: place.source for at, place in self._mounts.items() if place.kind == "read"}
         around = {str(folder) for folder in (path, *path.parents)}
         places = (at / path.relative_to(source) for at, source in shown.items() if source in around)

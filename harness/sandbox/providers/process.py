@@ -1,4 +1,4 @@
-"""Run one local process for a Command: feed it, drain it, and end it on time."""
+"""Supervises the local process of a command: feeds it, reads its output, and times it out."""
 
 import os
 import selectors
@@ -26,7 +26,7 @@ def supervise(
     pass_fds: Sequence[int] = (),
     started: Callable[[int], None] = ignore,
 ) -> int | None:
-    """With `lifeline`, standard input stays open, and closing it asks the process to end."""
+    """Run it to its end. With `lifeline`, stdin stays open, and closing it asks for an exit."""
     with ExitStack() as stack:
         selector = stack.enter_context(selectors.DefaultSelector())
         with ExitStack() as inherited:
@@ -83,7 +83,7 @@ def _feed(line: socket.socket, data: bytes) -> None:
 
 
 def _await_pipes_closed(selector: selectors.BaseSelector) -> None:
-    """The pipes close when the last process in the sandbox has gone."""
+    """Wait for the pipes to close, as they do when the sandbox's last process has gone."""
     deadline = time.monotonic() + _TEARDOWN_SECONDS
     while selector.get_map() and time.monotonic() < deadline:
         _drain(selector, deliver=False)

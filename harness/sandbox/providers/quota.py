@@ -13,16 +13,17 @@ import re
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from harness.base import disk
 from harness.base.disk import MIN_FREE_BYTES, DiskLimitExceeded, free_bytes, has_inodes, has_space
 from harness.base.errors import OpenFlowsError, PlatformError, UnavailableError
-from harness.sandbox.protocol import ResourceLimits, SandboxCommand, Workspace
+from harness.sandbox.protocol import SandboxCommand, Workspace
 from harness.sandbox.providers import disk_usage
+from harness.sandbox.providers.disk_usage import RunPrivileged, list_processes, measure_tree
 
 _MB = 1 << 20
 RESERVE_BYTES = 8 * _MB  # given back when the disk runs out, so that Redis and git can write
@@ -41,29 +42,14 @@ def describe(disk_mb: int) -> str:
     return f"Each workspace may hold {disk_mb} MB of disk."
 
 
-@contextmanager
-def with_quota(
-    workspace: Workspace,
-    folder: Path,
-    resources: ResourceLimits,
-    run_privileged: disk_usage.RunPrivileged,
-) -> Iterator[Workspace]:
-    """`folder` is the workspace's, and its siblings are the other workspaces on this disk."""
-    quota = _QuotaWorkspace(workspace, folder, resources, run_privileged)
-    with quota.enforce():
-        yield quota
+class QuotaWorkspace:
+    """Enforces the quota on a workspace while entered. Its folder's siblings share the disk."""
 
-
-class _QuotaWorkspace:
     def __init__(
-        self,
-        workspace: Workspace,
-        folder: Path,
-        resources: ResourceLimits,
-        run_privileged: disk_usage.RunPrivileged,
+        self, inner: Workspace, folder: Path, disk_mb: int, as_root: RunPrivileged
     ) -> None:
-        self._workspace, self._folder, self._run_privileged = workspace, folder, run_privileged
-        self._limit = resources.disk_mb * _MB
+        self._workspace, self._folder, self._run_privileged = inner, folder, as_root
+        self._limit = disk_mb * _MB
         self._free_at_first = free_bytes(folder) if has_space(folder) else None
         self._reserve = folder / "reserve"
         self._size = 0  # when it was last measured
@@ -76,8 +62,7 @@ class _QuotaWorkspace:
     def sockets(self) -> Path:
         return self._workspace.sockets
 
-    @contextmanager
-    def enforce(self) -> Iterator[None]:
+    def __enter__(self) -> Workspace:
         if free_bytes(self._folder) > MIN_FREE_BYTES + 4 * RESERVE_BYTES:
             with suppress(OSError), self._reserve.open("wb") as file:
                 os.posix_fallocate(file.fileno(), 0, RESERVE_BYTES)
@@ -88,7 +73,11 @@ class _QuotaWorkspace:
                 thread.start()
                 stack.callback(thread.join)
                 stack.callback(self._closed.set)
-            yield
+            self._monitors = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._monitors.close()
 
     def run(self, command: SandboxCommand) -> int | None:
         started = time.monotonic()
@@ -118,7 +107,7 @@ class _QuotaWorkspace:
         return status
 
     def _run_plumbing(self, command: SandboxCommand) -> int | None:
-        """It saves the work, so it runs on. But git runs an agent's filters, so not without end."""
+        """Run even over quota, to save the work, but only so far: git runs an agent's filters."""
         ceiling = self._size + min(PLUMBING_BYTES, free_bytes(self._folder) // 2)
 
         def watch() -> None:
@@ -137,7 +126,7 @@ class _QuotaWorkspace:
         self._reserve.unlink(missing_ok=True)
 
     def _run_monitor(self, job: Callable[[], None]) -> None:
-        """A workspace that cannot be measured does not go on without a limit."""
+        """Run a monitor, and stop the workspace if it fails, so that none runs without a limit."""
         try:
             job()
         except Exception as error:
@@ -164,18 +153,13 @@ class _QuotaWorkspace:
                 self._closed.wait(seconds)
 
     def _measure_unlisted(self) -> int:
-        """What no walk of the folders finds."""
-        own = list(disk_usage.list_processes(self._folder))
-        return disk_usage.measure_deleted(self._folder, own) + disk_usage.measure_scratch(
-            self._folder, own
-        )
+        """Count what no walk of the folders finds: deleted open files, and tmpfs."""
+        folder, own = self._folder, list(list_processes(self._folder))
+        return disk_usage.measure_deleted(folder, own) + disk_usage.measure_scratch(folder, own)
 
     def _measure(self) -> tuple[int, int]:
-        """The bytes in the tree, and those beside it."""
-        tree, unlisted = (
-            disk_usage.measure_tree(self._folder, self._run_privileged),
-            self._measure_unlisted(),
-        )
+        """Return the bytes in the tree and the unlisted bytes. Stop if they exceed the limit."""
+        tree, unlisted = measure_tree(self._folder, self._run_privileged), self._measure_unlisted()
         self._size = tree + unlisted
         if self._size > self._limit:
             cause = f"it held more than its {self._limit // _MB} MB of disk"
@@ -192,7 +176,7 @@ class _QuotaWorkspace:
                 self._wait_for_space()
 
     def _wait_for_space(self) -> None:
-        """Paused, or the disk would run out while the workspaces are compared."""
+        """Pause the workspace, or the disk would run out while the workspaces are compared."""
         paused: set[Path] = set()
         started = next_comparison = time.monotonic()
         try:
@@ -212,7 +196,7 @@ class _QuotaWorkspace:
                 if self._closed.wait(_TICK_SECONDS):
                     return
         finally:
-            for process in paused.intersection(disk_usage.list_processes(self._folder)):
+            for process in paused.intersection(list_processes(self._folder)):
                 _signal(process, signal.SIGCONT)
 
     def _is_exhausted(self) -> bool:
@@ -220,15 +204,13 @@ class _QuotaWorkspace:
         return free_bytes(folder) < _EXHAUSTED_BYTES or not has_inodes(folder, _EXHAUSTED_INODES)
 
     def _stop_if_largest(self) -> None:
-        """Each workspace comes to the same answer, so they need not talk to each other."""
+        """Stop if this is the largest. Every workspace gets the same answer, with no messages."""
         root, by_inodes = self._folder.parent, not has_inodes(self._folder)
         sizes = {}
         for folder in root.iterdir():
-            sizes[folder] = disk_usage.measure_tree(folder, self._run_privileged, inodes=by_inodes)
+            sizes[folder] = measure_tree(folder, self._run_privileged, inodes=by_inodes)
             if not by_inodes:
-                sizes[folder] += disk_usage.measure_deleted(
-                    folder, list(disk_usage.list_processes(folder))
-                )
+                sizes[folder] += disk_usage.measure_deleted(folder, list(list_processes(folder)))
         if has_space(root) or max(sizes, key=lambda f: (sizes[f], f)) != self._folder:
             return
         own, first = sizes[self._folder], self._free_at_first
@@ -245,8 +227,8 @@ class _QuotaWorkspace:
 
 
 def _pause(folder: Path, paused: set[Path]) -> None:
-    """Until no new one has forked."""
-    while found := set(disk_usage.list_processes(folder)) - paused:
+    """Stop the workspace's processes, and repeat until no new one has forked."""
+    while found := set(list_processes(folder)) - paused:
         paused |= found
         for process in found:
             with suppress(OSError):
@@ -255,10 +237,8 @@ def _pause(folder: Path, paused: set[Path]) -> None:
 
 
 def _is_essential(process: Path) -> bool:
-    """The heartbeat; and process 1, which starts the sandbox and ends it if the worker dies."""
-    is_init = re.search(
-        rb"^NSpid:\t\d+\t(\d+\t)*1$", (process / "status").read_bytes(), re.MULTILINE
-    )
+    """Is it the heartbeat, or process 1, which ends the sandbox if the worker dies?"""
+    is_init = re.search(rb"(?m)^NSpid:\t\d+\t(\d+\t)*1$", (process / "status").read_bytes())
     return bool(is_init) or (process / "cmdline").read_bytes().endswith(b"\0heartbeat\0start\0")
 
 

@@ -33,9 +33,7 @@ def encode_request(
         "command": {name: getattr(command, name) for name in _JSON_FIELDS},
         "env": dict(command.env),
         "stdin": command.stdin.decode(_BYTE_ENCODING),
-        "files": {
-            inside: content.decode(_BYTE_ENCODING) for inside, content in command.files.items()
-        },
+        "files": {path: data.decode(_BYTE_ENCODING) for path, data in command.files.items()},
         "tools": dict(command.tools),
         "mixed": command.stderr is None,
         "layout": asdict(layout),
@@ -46,12 +44,11 @@ def encode_request(
 
 
 def read_report(text: str) -> int:
-    """The command's own status, unless it could not be started."""
-    kind, _, message = text.partition(" ")
+    """Return the command's own status, or raise the error that kept it from starting."""
+    name, _, message = text.partition(" ")
     if message:
-        raise (NeedsOperatorError if kind == NeedsOperatorError.__name__ else PlatformError)(
-            f"In the workspace: {message}"
-        )
+        kind = NeedsOperatorError if name == NeedsOperatorError.__name__ else PlatformError
+        raise kind(f"In the workspace: {message}")
     return SEE_REPORT
 
 
@@ -68,10 +65,10 @@ def main() -> None:
 
 def _run(message: dict[str, Any]) -> int | None:
     layout = WorkspaceLayout(**message["layout"] | {"objects": Path(message["layout"]["objects"])})
-    confinement = BubblewrapSandbox(WORKSPACE, layout, ResourceLimits(**message["resources"]), ROOT)
-    if not confinement.sockets.exists():
-        confinement.create()
-    for path in confinement.sockets.iterdir():
+    sandbox = BubblewrapSandbox(WORKSPACE, layout, ResourceLimits(**message["resources"]), ROOT)
+    if not sandbox.sockets.exists():
+        sandbox.create()
+    for path in sandbox.sockets.iterdir():
         path.chmod(0o666)  # the SSH server made them, for its own user
     command = SandboxCommand(
         **message["command"],
@@ -83,7 +80,7 @@ def _run(message: dict[str, Any]) -> int | None:
         stderr=None if message["mixed"] else _make_sink(sys.stderr.buffer),
         watch=_check_worker_alive,
     )
-    return confinement.run(command)
+    return sandbox.run(command)
 
 
 def _make_sink(stream: BinaryIO) -> OutputSink:

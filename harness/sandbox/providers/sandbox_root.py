@@ -6,23 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.sandbox.protocol import (
-    HOME,
-    KIT,
-    OBJECTS,
-    OUT,
-    REPO,
-    SOCKETS,
-    SandboxCommand,
-    WorkspaceLayout,
-)
+from harness.sandbox import protocol
+from harness.sandbox.protocol import SandboxCommand, WorkspaceLayout
 from harness.sandbox.providers import kit
 from harness.sandbox.providers.mounts import MountTable
 
 # A root worker's sandboxes run as this user.
 UNPRIVILEGED_ID = 61184
 # Each is a mount point, which nothing inside can swap for a link before the next command.
-WRITABLE = {"repo": REPO, "home": HOME, "out": OUT}
+WRITABLE = {"repo": protocol.REPO, "home": protocol.HOME, "out": protocol.OUT}
 
 
 @dataclass(frozen=True)
@@ -47,27 +39,26 @@ class SandboxRoot:
                 os.chown(self.folder / name, self.user, self.group)
         kit.write(self.folder / "kit", self.python, self.user, self.group)
 
-    def add_mounts(self, view: MountTable, command: SandboxCommand) -> None:
+    def add_mounts(self, table: MountTable, command: SandboxCommand) -> None:
         for path in (self.folder / "kit/etc").iterdir():
-            view.bind(f"/etc/{path.name}", path)
-        view.bind(KIT, self.folder / "kit")
-        view.bind(OBJECTS, self.layout.objects)
+            table.bind(f"/etc/{path.name}", path)
+        table.bind(protocol.KIT, self.folder / "kit")
+        table.bind(protocol.OBJECTS, self.layout.objects)
         for name, inside in WRITABLE.items():
-            view.bind(
-                inside, self.folder / name, writable=not (command.read_only and name == "repo")
-            )
+            is_read_only = command.read_only and name == "repo"
+            table.bind(inside, self.folder / name, writable=not is_read_only)
         for name in command.sockets:
-            view.bind(f"{SOCKETS}/{name}", self.sockets / name)
+            table.bind(f"{protocol.SOCKETS}/{name}", self.sockets / name)
         for inside, path in command.tools.items():
-            view.bind(inside, path)
+            table.bind(inside, path)
         for inside, content in command.files.items():
             path = self.folder / f"file-{hashlib.sha256(content).hexdigest()}"
             if not path.exists():
                 path.write_bytes(content)
                 path.chmod(0o755)
-            view.bind(inside, path)
-        view.share(self.layout.mounts, secret=self.state)
-        view.redirect(self.layout.origin, self.layout.origin_names, REPO)
+            table.bind(inside, path)
+        table.share(self.layout.mounts, secret=self.state)
+        table.redirect(self.layout.origin, self.layout.origin_names, protocol.REPO)
 
     def build_argv(self, command: SandboxCommand, *, init: bool = False) -> list[str]:
         environment = kit.build_env(self.layout.mounts, command.sockets, self.image_environment)

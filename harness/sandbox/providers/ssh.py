@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from harness.base.errors import NeedsOperatorError, PlatformError
 from harness.base.text import one_line, tail
@@ -37,20 +38,13 @@ def find_ssh() -> str:
 def connect(
     folder: Path, transport: Sequence[str], environ: Mapping[str, str], watch: Watch
 ) -> Iterator["SshConnection"]:
-    """`transport` speaks SSH on its standard streams. It alone gets `environ`."""
+    """Connect through `transport`, a command that speaks SSH on stdio and alone gets `environ`."""
     proxy = f"ProxyCommand={shlex.join(transport).replace('%', '%%')}"
     # `cat` ends when its input does, so the connection cannot outlive this process.
     argv = [find_ssh(), *_OPTIONS, *_MASTER, "-o", proxy, "root@workspace", "cat"]
     with (folder / "ssh.log").open("wb") as log:
-        master = subprocess.Popen(
-            argv,
-            cwd=folder,
-            env=environ,
-            stdin=subprocess.PIPE,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-        )
+        streams: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log}
+        master = subprocess.Popen(argv, cwd=folder, env=environ, start_new_session=True, **streams)
     with master:
         try:
             connection = SshConnection(folder, watch)
@@ -72,19 +66,17 @@ class SshConnection:
     _watch: Watch
 
     def run(self, command: SandboxCommand) -> int | None:
-        """The other side should end when its input does. Status 255 may be a lost connection."""
-        return supervise(
-            self._remote_argv(command.argv), command, cwd=str(self._folder), lifeline=True
-        )
+        """Run a command that ends when its input does. Status 255 may be a lost connection."""
+        argv = self._remote_argv(command.argv)
+        return supervise(argv, command, cwd=str(self._folder), lifeline=True)
 
     def check_output(self, *argv: str, stdin: bytes = b"") -> str:
         return self._run_local(self._remote_argv(argv), stdin)
 
     def forward(self, remote: str, local: str) -> None:
-        """Connections to the socket `remote` arrive at `local`, in the connection's folder."""
-        self._run_local(
-            [*self._ssh_argv(), "-O", "forward", "-R", f"{remote}:./{local}", "workspace"]
-        )
+        """Forward the socket `remote` to `local`, a path in the connection's folder."""
+        route = f"{remote}:./{local}"
+        self._run_local([*self._ssh_argv(), "-O", "forward", "-R", route, "workspace"])
 
     def upload(self, source: Path, remote: str) -> None:
         """Put `source` into the folder `remote`, readable by all."""
@@ -100,10 +92,8 @@ class SshConnection:
         self._run_local(["/bin/bash", "-o", "pipefail", "-c", pipeline])
 
     def lost_error(self) -> PlatformError:
-        said = tail((self._folder / "ssh.log").read_text(errors="replace"), 400)
-        return PlatformError(
-            f"There is no connection to the workspace. {one_line(said, 400)}".strip()
-        )
+        log = one_line(tail((self._folder / "ssh.log").read_text(errors="replace"), 400), 400)
+        return PlatformError(f"There is no connection to the workspace. {log}".strip())
 
     def _ssh_argv(self) -> list[str]:
         # Without the shared connection, ssh must fail, and not look for a host of this name.
@@ -113,13 +103,12 @@ class SshConnection:
         return [*self._ssh_argv(), "-T", "workspace", shlex.join(argv)]
 
     def _run_local(self, argv: Sequence[str], stdin: bytes = b"") -> str:
-        printed, said = OutputBuffer(), OutputBuffer()
-        command = SandboxCommand(argv, {}, stdin, printed, said, _TRANSFER_SECONDS, self._watch)
+        stdout, stderr = OutputBuffer(), OutputBuffer()
+        command = SandboxCommand(argv, {}, stdin, stdout, stderr, _TRANSFER_SECONDS, self._watch)
         status = supervise(argv, command, cwd=str(self._folder))
         if status in (None, 255):
             raise self.lost_error()
         if status != 0:
-            raise PlatformError(
-                f"A command in the workspace failed: {one_line(tail(said.text, 400), 400)}"
-            )
-        return printed.text
+            why = one_line(tail(stderr.text, 400), 400)
+            raise PlatformError(f"A command in the workspace failed: {why}")
+        return stdout.text

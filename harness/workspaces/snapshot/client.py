@@ -1,11 +1,11 @@
-"""Run the snapshot programs in a workspace. What they print is the workspace's word, and no more.
+"""Runs the snapshot programs in a workspace. Their output is untrusted.
 
 The worker never opens a pack. It stores the bytes, and hands them to the next sandbox.
 """
 
 import json
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, ValidationError
 
@@ -17,7 +17,7 @@ from harness.tickets.checkpoint import MAX_PACK_BYTES
 from harness.workspaces.clones import WorkspaceClone
 from harness.workspaces.snapshot import restore, save
 
-_SAVE_SECONDS, _RESTORE_SECONDS = 120, 600
+_TIMEOUT_SECONDS = {"save": 120, "restore": 600}
 _SANDBOX_PATH = "/opt/openflows-snapshot"
 
 Reply = TypeVar("Reply", bound=Record)
@@ -41,45 +41,38 @@ class RestoredSnapshot(Record):
 def save_snapshot(
     clone: WorkspaceClone, request: save.SaveSnapshotRequest, watch: Watch
 ) -> tuple[SavedSnapshot, bytes] | None:
-    """With its pack. None if nothing has changed."""
-    printed, said = OutputBuffer(MAX_PACK_BYTES), OutputBuffer()
+    """Return a snapshot and its pack. None if nothing has changed."""
+    stdout, stderr = OutputBuffer(MAX_PACK_BYTES), OutputBuffer()
     stdin = json.dumps(request._asdict()).encode()
-    status = clone.run(_build_command("save", stdin, printed, said, _SAVE_SECONDS, watch))
-    if status != 0 or printed.overflowed:
-        raise InputError(f"git cannot read the workspace: {tail(said.text, 300)}")
-    header, _, pack = printed.data.partition(b"\n")
+    status = _run(clone, "save", stdin=stdin, stdout=stdout, stderr=stderr, watch=watch)
+    if status != 0 or stdout.overflowed:
+        raise InputError(f"git cannot read the workspace: {tail(stderr.text, 300)}")
+    header, _, pack = stdout.data.partition(b"\n")
     return (_parse(SavedSnapshot, header), pack) if header else None
 
 
 def restore_snapshot(
     clone: WorkspaceClone, request: restore.RestoreSnapshotRequest, packs: list[bytes], watch: Watch
 ) -> RestoredSnapshot:
-    """BadInput if the snapshot is at fault, and Fault if the sandbox is."""
-    printed, said = OutputBuffer(), OutputBuffer()
+    """Restore it. Raises InputError if the snapshot is bad, PlatformError if the sandbox is."""
+    stdout, stderr = OutputBuffer(), OutputBuffer()
     stdin = b"".join([json.dumps(request._asdict()).encode(), b"\n", *packs])
-    status = clone.run(_build_command("restore", stdin, printed, said, _RESTORE_SECONDS, watch))
+    status = _run(clone, "restore", stdin=stdin, stdout=stdout, stderr=stderr, watch=watch)
     if status == restore.DAMAGED:
-        raise InputError(f"git cannot restore it: {tail(said.text, 300)}")
+        raise InputError(f"git cannot restore it: {tail(stderr.text, 300)}")
     if status != 0:
         advice = "If that lasts, `retry --fresh` goes on without it."
-        raise PlatformError(f"Could not restore the checkpoint: {tail(said.text, 400)} {advice}")
-    return _parse(RestoredSnapshot, printed.data)
+        raise PlatformError(f"Could not restore the checkpoint: {tail(stderr.text, 400)} {advice}")
+    return _parse(RestoredSnapshot, stdout.data)
 
 
-def _build_command(
-    program: str,
-    stdin: bytes,
-    printed: OutputBuffer,
-    said: OutputBuffer,
-    seconds: float,
-    watch: Watch,
-) -> SandboxCommand:
+def _run(clone: WorkspaceClone, program: str, **options: Any) -> int | None:
     sources = (Path(__file__).with_name(f"{name}.py") for name in ("plumbing", program))
     files = {f"{_SANDBOX_PATH}/snapshot/{source.name}": source.read_bytes() for source in sources}
-    code = f"import sys; sys.path.append('{_SANDBOX_PATH}'); from snapshot.{program} import main; main()"
-    argv = [PYTHON, "-I", "-S", "-c", code]
-    return SandboxCommand(
-        argv, {}, stdin, printed, said, seconds, watch, files=files, is_plumbing=True
+    code = f"import sys; sys.path.append('{_SANDBOX_PATH}'); from snapshot.{program} import main"
+    argv, timeout = [PYTHON, "-I", "-S", "-c", f"{code}; main()"], _TIMEOUT_SECONDS[program]
+    return clone.run(
+        SandboxCommand(argv, timeout=timeout, files=files, is_plumbing=True, **options)
     )
 
 

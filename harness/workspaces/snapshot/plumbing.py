@@ -40,9 +40,8 @@ def build_git_argv(*words: str) -> list[str]:
 
 
 def git(*words: str, stdin: str | bytes = b"") -> str:
-    done = subprocess.run(
-        build_git_argv(*words), input=os.fsencode(stdin), stdout=subprocess.PIPE, check=True
-    )
+    argv = build_git_argv(*words)
+    done = subprocess.run(argv, input=os.fsencode(stdin), stdout=subprocess.PIPE, check=True)
     return os.fsdecode(done.stdout)
 
 
@@ -70,7 +69,7 @@ def commit_tree(tree: str, parents: Iterable[str], message: str) -> str:
 
 @contextmanager
 def temporary_index() -> Iterator[None]:
-    """Meanwhile, git has an empty index in place of the agent's."""
+    """Give git an empty index in place of the agent's."""
     SCRATCH.mkdir(parents=True, exist_ok=True)
     index = SCRATCH / f"index-{os.urandom(8).hex()}"
     os.environ["GIT_INDEX_FILE"] = str(index)

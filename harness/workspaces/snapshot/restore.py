@@ -1,4 +1,4 @@
-"""Read a `Request` and a snapshot's packs, restore the work, and print a line of JSON about it."""
+"""Reads a request and a snapshot's packs, restores the work, and prints a line of JSON."""
 
 from __future__ import annotations
 
@@ -11,18 +11,8 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from .plumbing import (
-    MERGE_HEAD,
-    MERGE_MESSAGE,
-    WORKSPACE,
-    SnapshotManifest,
-    build_git_argv,
-    fork_point,
-    git,
-    join_with_nul,
-    succeeds,
-    temporary_index,
-)
+from . import plumbing
+from .plumbing import WORKSPACE, SnapshotManifest, git, join_with_nul, succeeds, temporary_index
 
 DAMAGED = 65  # the exit status, if the packs are not a snapshot
 _ABSENT = "000000 0"
@@ -54,7 +44,7 @@ def main() -> None:
 
 
 def restore_all(request: RestoreSnapshotRequest, packs: list[bytes]) -> tuple[list[str], list[str]]:
-    """Returns the extras that it had, and what is lost."""
+    """Restore everything. Returns the extras that were restored, and the files that are lost."""
     for pack in packs:
         git("index-pack", "--stdin", "--fix-thin", stdin=pack)
     manifest, set_aside = read_manifest(request.snapshot), Path(request.patch)
@@ -64,13 +54,14 @@ def restore_all(request: RestoreSnapshotRequest, packs: list[bytes]) -> tuple[li
     if request.history == "moved":
         for name, commit in manifest.refs.items():
             succeeds("update-ref", name, commit, "")  # unless the workspace has that branch
-        apply_edits(request.saved_head or fork_point(manifest.head, request.start), tree, set_aside)
+        since = request.saved_head or plumbing.fork_point(manifest.head, request.start)
+        apply_edits(since, tree, set_aside)
     elif manifest.head_ref:
         restore_refs(manifest, manifest.head_ref)
         restore_files(tree, manifest)
     else:  # in the middle of a rebase or a bisection, which is not taken up again
         restore_refs(manifest, f"refs/heads/{request.branch}")
-        apply_edits(fork_point(manifest.head, "HEAD"), tree, set_aside)
+        apply_edits(plumbing.fork_point(manifest.head, "HEAD"), tree, set_aside)
     return extras, []
 
 
@@ -86,7 +77,7 @@ def restore_unaffected_files(
         os.environ["GIT_OBJECT_DIRECTORY"] = objects
         os.environ["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = str(Path(".git/objects").absolute())
         for pack in packs:  # a delta of something that was purged is passed over
-            subprocess.run(build_git_argv("unpack-objects", "-q", "-r"), input=pack)
+            subprocess.run(plumbing.build_git_argv("unpack-objects", "-q", "-r"), input=pack)
         manifest, now = read_manifest(request.snapshot), files_of("HEAD")
         wanted = {**manifest.committed, **files_of(request.snapshot)}
         wanted.update(dict.fromkeys(manifest.deleted, _ABSENT))
@@ -108,7 +99,7 @@ def read_manifest(snapshot: str) -> SnapshotManifest:
 
 
 def files_of(commit: str, *paths: str) -> dict[str, str]:
-    """Each one's mode and object."""
+    """Map each file to its mode and object."""
     rows = git("ls-tree", "-r", "-z", f"{commit}^{{tree}}", "--", *paths).split("\0")[:-1]
     split = (row.split("\t", 1) for row in rows)
     return {path: " ".join(about.split()[::2]) for about, path in split}
@@ -121,7 +112,7 @@ def write_files(entries: list[str], folder: Path) -> None:
 
 
 def build_full_tree(snapshot: str, manifest: SnapshotManifest) -> str:
-    """All that was in the work tree."""
+    """Rebuild the tree of everything that was in the work tree."""
     removals = join_with_nul(f"0 {'0' * len(snapshot)}\t{path}" for path in manifest.deleted)
     with temporary_index():
         git("read-tree", manifest.head)
@@ -142,9 +133,7 @@ def restore_extras(request: RestoreSnapshotRequest) -> list[str]:
 
 def restore_refs(manifest: SnapshotManifest, head_ref: str) -> None:
     for name in git("for-each-ref", "--format=%(refname)", "refs/heads").split():
-        if any(
-            other.startswith(f"{name}/") or name.startswith(f"{other}/") for other in manifest.refs
-        ):
+        if any(ref.startswith(f"{name}/") or name.startswith(f"{ref}/") for ref in manifest.refs):
             git("update-ref", "-d", name)  # git cannot have both
     orders = (f"update {name} {commit}\n" for name, commit in manifest.refs.items())
     git("update-ref", "--stdin", stdin="".join(orders))
@@ -162,16 +151,16 @@ def restore_files(tree: str, manifest: SnapshotManifest) -> None:
     removals = (f"0 {'0' * len(tree)}\t{path}" for path in conflicted)
     git("update-index", "-z", "--index-info", stdin=join_with_nul([*removals, *manifest.unmerged]))
     if manifest.merge_head:
-        MERGE_HEAD.write_text(f"{manifest.merge_head}\n")
-        MERGE_MESSAGE.write_text(manifest.merge_message)
+        plumbing.MERGE_HEAD.write_text(f"{manifest.merge_head}\n")
+        plumbing.MERGE_MESSAGE.write_text(manifest.merge_message)
 
 
 def apply_edits(since: str, tree: str, set_aside: Path) -> None:
-    """All of them, or none."""
+    """Apply all of the edits, or else none, and write them to `set_aside` as a patch."""
     patch = git("diff-tree", "-p", "--binary", "--full-index", since, tree)
     if not patch:
         return
-    if not MERGE_HEAD.exists() and (edited := try_patch_head(patch)):
+    if not plumbing.MERGE_HEAD.exists() and (edited := try_patch_head(patch)):
         check_out_as_edits(edited)
     else:
         with set_aside.open("a", errors="surrogateescape", newline="") as file:

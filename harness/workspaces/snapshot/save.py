@@ -1,4 +1,4 @@
-"""Read a `Request`, and print a line of JSON and a pack. Prints nothing if nothing has changed."""
+"""Reads a request, and prints a line of JSON and a pack, or nothing if nothing has changed."""
 
 from __future__ import annotations
 
@@ -13,20 +13,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from .plumbing import (
-    MERGE_HEAD,
-    MERGE_MESSAGE,
-    SCRATCH,
-    WORKSPACE,
-    SnapshotManifest,
-    build_git_argv,
-    commit_tree,
-    fork_point,
-    git,
-    join_with_nul,
-    succeeds,
-    temporary_index,
-)
+from . import plumbing
+from .plumbing import MERGE_HEAD, SCRATCH, WORKSPACE, SnapshotManifest, commit_tree, git, succeeds
 
 _BLOCK_BYTES = 4096  # the least that a file counts for, which bounds their number
 _LARGE_FILE_BYTES = 1 << 20
@@ -72,15 +60,12 @@ def main() -> None:
     changed = status.changed
     if manifest.head != status.head:  # the commits that were left out are saved as edits
         changed += list_changed_paths(manifest.head, status.head)
-    nested = [
-        path for path in changed if Path(path, ".git").exists() and not Path(path).is_symlink()
-    ]
+    nested = [p for p in changed if Path(p, ".git").exists() and not Path(p).is_symlink()]
     sizes = {path: get_size(Path(path)) for path in changed if path not in nested}
     files, too_large = select_within_limit(sizes, set(status.untracked), request.max_bytes)
     extras = [path for path in extras if not is_given(WORKSPACE / path, request.given)]
-    extras, large_extras = select_within_limit(
-        {p: get_size(WORKSPACE / p) for p in extras}, set(), request.max_bytes
-    )
+    extra_sizes = {path: get_size(WORKSPACE / path) for path in extras}
+    extras, large_extras = select_within_limit(extra_sizes, set(), request.max_bytes)
     tree, refused = write_tree(files, Path.cwd())
     extra_tree, refused_extras = write_tree(extras, WORKSPACE)
     left_out += [*nested, *refused, *too_large]
@@ -102,7 +87,7 @@ def main() -> None:
     }
     print(json.dumps(header), flush=True)
     revisions = "\n".join(filter(None, [snapshot, "--not", previous, *request.known]))
-    pack = build_git_argv("pack-objects", "--quiet", "--revs", "--thin", "--stdout")
+    pack = plumbing.build_git_argv("pack-objects", "--quiet", "--revs", "--thin", "--stdout")
     subprocess.run(pack, input=f"{revisions}\n".encode(), check=True)
 
 
@@ -123,10 +108,8 @@ def read_status() -> WorkTreeStatus:
         elif row.startswith("u "):
             *fields, path = row.split(" ", 10)
             changed.append(path)
-            stages = ((fields[2 + stage], fields[6 + stage], stage) for stage in (1, 2, 3))
-            unmerged += [
-                f"{mode} {oid} {stage}\t{path}" for mode, oid, stage in stages if int(mode)
-            ]
+            stages = ((fields[2 + n], fields[6 + n], n) for n in (1, 2, 3))
+            unmerged += [f"{mode} {oid} {n}\t{path}" for mode, oid, n in stages if int(mode)]
     head, branch = about["branch.oid"], about["branch.head"]
     if head == "(initial)":
         return WorkTreeStatus("", "", changed, untracked, staged, unmerged)
@@ -150,7 +133,7 @@ def open_object_store(previous: str) -> str:
 def describe_repository(
     request: SaveSnapshotRequest, status: WorkTreeStatus, refs: dict[str, str]
 ) -> tuple[SnapshotManifest, list[str]]:
-    """With as many commits as fit, HEAD's first. Also returns which did not."""
+    """Build the manifest with as many commits as fit, HEAD's first. Also return those left out."""
     if not request.keeps_commits or not status.head:
         return SnapshotManifest(request.start, "", {}, [], "", "", [], [], [], {}, {}), []
     stashes = git("stash", "list", "--format=%H").split() if refs.pop("refs/stash", "") else []
@@ -160,13 +143,14 @@ def describe_repository(
     for tip in tips:
         kept[tip] = kept.get(tip) or find_latest_fitting(tip, list(kept.values()), request)
     refs = {**refs, status.head_ref: status.head} if status.head_ref else refs
+    message = plumbing.MERGE_MESSAGE
     manifest = SnapshotManifest(
         head=kept[status.head],
         head_ref=status.head_ref,
         refs={name: kept[commit] for name, commit in refs.items()},
         stashes=[commit for commit in stashes if kept[commit] == commit],
         merge_head=merge_head if kept.get(merge_head) == merge_head else "",
-        merge_message=MERGE_MESSAGE.read_text(errors="replace") if MERGE_MESSAGE.exists() else "",
+        merge_message=message.read_text(errors="replace") if message.exists() else "",
         deleted=[],
         staged=status.staged,
         unmerged=status.unmerged,
@@ -193,7 +177,7 @@ def with_unsaved_work(
     since, committed = request.saved_tree or request.start, {}
     if manifest.head != request.start:
         if not request.saved_tree and succeeds("merge-base", manifest.head, since):
-            since = fork_point(manifest.head, since)
+            since = plumbing.fork_point(manifest.head, since)
         words = git("diff-tree", "-r", "-z", "--no-renames", since, manifest.head).split("\0")
         for at in range(0, len(words) - 1, 2):
             _, mode, _, oid, _ = words[at].split()
@@ -207,7 +191,7 @@ def with_unsaved_work(
 
 
 def list_changed_paths(old: str, new: str) -> list[str]:
-    """With no `new` commit, every file of `old`."""
+    """List the paths that differ. With no `new` commit, list every file of `old`."""
     words = ["diff-tree", "--ignore-submodules", old, new] if new else ["ls-tree", old]
     return git(*words[:1], "-r", "-z", "--name-only", *words[1:]).split("\0")[:-1]
 
@@ -231,7 +215,7 @@ def stat_signature(path: str) -> tuple[int, int] | None:
 
 
 def get_size(path: Path) -> int | None:
-    """None unless git can hold what is there."""
+    """Return the file's size, or None if git cannot store what is there."""
     try:
         about = path.lstat()
     except OSError:
@@ -244,7 +228,7 @@ def get_size(path: Path) -> int | None:
 def select_within_limit(
     sizes: dict[str, int | None], untracked: set[str], max_bytes: int
 ) -> tuple[list[str], list[str]]:
-    """The files to keep, and what to leave out. Small tracked files come first, large ones last."""
+    """Split into files to keep and to leave out. Small tracked files come first, large last."""
     weights = {path: max(size, _BLOCK_BYTES) for path, size in sizes.items() if size is not None}
     if sum(weights.values()) <= max_bytes:
         return list(weights), []
@@ -253,7 +237,7 @@ def select_within_limit(
     room = max_bytes
 
     def take(paths: list[str], folder: str = "") -> None:
-        """The lightest entries first. A crowded folder is generated, so no part of it is of use."""
+        """Take the smallest entries first. A crowded folder is generated, so it is skipped."""
         nonlocal room
         entries = defaultdict(list)
         for path in paths:
@@ -262,9 +246,8 @@ def select_within_limit(
         if folder and len(entries) > _CROWDED_ENTRIES and untracked.issuperset(paths):
             left_out.append(folder)
             return
-        for weight, name in sorted(
-            (sum(map(weights.__getitem__, v)), k) for k, v in entries.items()
-        ):
+        totals = [(sum(weights[p] for p in group), name) for name, group in entries.items()]
+        for weight, name in sorted(totals):
             if weight <= room:
                 room -= weight
                 kept.extend(entries[name])
@@ -281,16 +264,16 @@ def select_within_limit(
 
 
 def write_tree(paths: list[str], folder: Path) -> tuple[str, list[str]]:
-    """Also returns the files that git refuses: it cannot read them, or convert their encoding."""
+    """Write a tree. Also return the files that git cannot read, or convert the encoding of."""
     where = ("-C", str(folder), f"--git-dir={Path('.git').absolute()}", "--work-tree=.")
 
     def add(some: list[str]) -> list[str]:
         words = ("update-index", "--add", "--remove", "-z", "--stdin")
-        if not some or succeeds(*where, *words, stdin=join_with_nul(some)):
+        if not some or succeeds(*where, *words, stdin=plumbing.join_with_nul(some)):
             return []
         half = len(some) // 2
         return add(some[:half]) + add(some[half:]) if half else some
 
-    with temporary_index():
+    with plumbing.temporary_index():
         refused = add(paths)
         return git("write-tree").strip(), refused

@@ -1,4 +1,4 @@
-"""The Tracker protocol, in Linear's terms."""
+"""The `IssueTracker` for Linear."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -70,11 +70,11 @@ class LinearTracker:
             fields["teamId"] = card.team
         if was and was.is_archived:
             self._write(graphql.RESTORE_CARD, id=card.id)
-        with (
-            self._ask(graphql.UPDATE_CARD, id=card.id, input=fields)
-            if was
-            else self._ask(graphql.CREATE_CARD, input={"id": card.id, **fields})
-        ) as data:
+        query = graphql.UPDATE_CARD if was else graphql.CREATE_CARD
+        variables = (
+            {"id": card.id, "input": fields} if was else {"input": {"id": card.id, **fields}}
+        )
+        with self._ask(query, **variables) as data:
             return _parse_card(data["done"]["issue"])
 
     def get_last_move(self, card: str) -> CardMove | None:
@@ -90,7 +90,7 @@ class LinearTracker:
 
     @cached_property
     def _statuses(self) -> dict[str, str]:
-        """The first of each type."""
+        """The first project status of each type."""
         with self._ask(graphql.STATUSES) as data:
             rows = sorted(data["organization"]["projectStatuses"], key=itemgetter("position"))
             return {row["type"]: row["id"] for row in reversed(rows)}
@@ -128,7 +128,7 @@ def _parse_card(row: Any) -> TrackerCard:
 
 
 def _parse_move(row: Any) -> tuple[str, CardMove] | None:
-    """With its time. One entry takes in what the same actor does soon after."""
+    """Parse a move, with its time. Linear merges what one actor does in quick succession."""
     if not row["toStateId"]:
         return None
     actor = row["actor"]

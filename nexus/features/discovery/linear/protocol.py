@@ -1,4 +1,4 @@
-"""What the platform asks of a tracker, where people follow stories as cards."""
+"""The interface of an issue tracker, where people follow stories as cards."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, Protocol
@@ -22,7 +22,7 @@ class TrackerProject(NamedTuple):
     id: str
     name: str
     summary: str
-    progress: str  # a Progress, unless a person chose another
+    progress: str  # a ProjectProgress, unless a person chose another
     is_archived: bool = False
 
 
@@ -43,25 +43,23 @@ class CardMove(NamedTuple):
 
 
 class IssueTracker(Protocol):
-    """The caller chooses each id, as a UUID, so that every write can be repeated."""
+    """A tracker's API. The caller chooses each id, as a UUID, so every write can be repeated."""
 
     def get_team(self, key: str) -> TrackerTeam: ...
 
     def read(
         self, projects: Sequence[str], cards: Sequence[str]
     ) -> tuple[list[TrackerProject], list[TrackerCard]]:
-        """Those of them that exist, archived or not."""
+        """Return those of the projects and cards that exist, archived or not."""
 
-    def put_project(
-        self, team: str, project: TrackerProject, was: TrackerProject | None
-    ) -> None: ...
+    def put_project(self, team: str, project: TrackerProject, was: TrackerProject | None) -> None:
+        """Create the project, or update it from `was`."""
 
     def put_card(self, card: TrackerCard, was: TrackerCard | None) -> TrackerCard:
-        """Its words and its state change together. Returns it as the tracker has kept it."""
+        """Write its text and state together. Returns the card as the tracker stored it."""
 
     def get_last_move(self, card: str) -> CardMove | None: ...
 
-    def list_comment_ids(self, card: str) -> set[str]:
-        """Their ids."""
+    def list_comment_ids(self, card: str) -> set[str]: ...
 
     def add_comment(self, card: str, comment: str, text: str) -> None: ...

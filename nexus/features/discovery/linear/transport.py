@@ -1,4 +1,4 @@
-"""Send one GraphQL request to Linear, and turn each way of failing into one of our errors."""
+"""Sends GraphQL requests to Linear, and turns each kind of failure into one of our errors."""
 
 import json
 import re
@@ -10,8 +10,7 @@ from typing import Any
 import httpx
 
 from harness.base.errors import NeedsOperatorError, UnavailableError
-from harness.base.http import is_far, parse_retry_after
-from harness.base.text import one_line
+from harness.base.http import HttpService, create_client, parse_retry_after
 
 URL = "https://api.linear.app/graphql"
 REQUEST_SECONDS = 10.0
@@ -23,53 +22,55 @@ class LinearIdExistsError(NeedsOperatorError):
     """The id that was chosen is taken."""
 
 
-class LinearTransport:
+class LinearTransport(HttpService):
+    """The HTTP client for Linear. It gives up once it has been in use for `seconds`."""
+
+    NAME, EXAMPLE_URL = "Linear", URL
+    URL_VARIABLE, TOKEN_VARIABLE = "LINEAR_API_URL", "LINEAR_API_KEY"
+
     def __init__(self, environ: Mapping[str, str], seconds: float) -> None:
-        """It gives up once it has been in use for `seconds`."""
-        self._key = environ.get("LINEAR_API_KEY", "").strip()
-        if not self._key:
-            raise NeedsOperatorError(
-                "Set LINEAR_API_KEY to a key from Linear's Security & access settings."
-            )
-        if not re.fullmatch(r"(Bearer )?[!-~]+", self._key):
+        self.token = environ.get("LINEAR_API_KEY", "").strip()
+        if not self.token:
+            settings = "Linear's Security & access settings"
+            raise NeedsOperatorError(f"Set LINEAR_API_KEY to a key from {settings}.")
+        if not re.fullmatch(r"(Bearer )?[!-~]+", self.token):
             raise NeedsOperatorError("LINEAR_API_KEY holds a character that no key has.")
-        self._url = _parse_url(environ.get("LINEAR_API_URL", "").strip() or URL)
+        with self._translate_errors():
+            self._url = url = httpx.URL(environ.get("LINEAR_API_URL", "").strip() or URL)
+            self.server = url.host
+        is_valid = url.scheme in ("http", "https") and url.host and (url.port or 0) < 1 << 16
+        if not is_valid or url.userinfo:  # a login would be sent in the key's place
+            raise self._bad_url_error()
         self._deadline = time.monotonic() + seconds
-        far = is_far(self._url.host)
-        self._client = httpx.Client(headers={"Authorization": self._key}, trust_env=far)
+        self._client = create_client(str(url), headers={"Authorization": self.token})
 
     def close(self) -> None:
         self._client.close()
 
     @contextmanager
     def query(self, query: str, **variables: object) -> Iterator[Any]:
-        """The reply's data. One of another shape than the block expects is not Linear's."""
+        """Yield the reply's data. If the block finds another shape, the server is not Linear."""
         reply, body = self._send({"query": query, "variables": variables})
         try:
-            said = json.loads(body)
+            data = json.loads(body)
         except ValueError:
-            said = None
+            data = None
         try:
-            if not reply.is_success or said.get("errors"):
-                raise self._to_error(reply, said)
-            if not said["data"].get("done", {}).get("success", True):
+            if not reply.is_success or data.get("errors"):
+                raise self._to_error(reply, data)
+            if not data["data"].get("done", {}).get("success", True):
                 raise NeedsOperatorError("Linear did not make a change, and gives no reason.")
-            yield said["data"]
+            yield data["data"]
         except (LookupError, TypeError, AttributeError):
             raise self._unexpected_response() from None
 
-    def _send(self, request: object) -> tuple[httpx.Response, bytes]:
+    def _send(self, payload: object) -> tuple[httpx.Response, bytes]:
         seconds, body = min(REQUEST_SECONDS, self._time_left()), bytearray()
-        try:
-            with self._client.stream("POST", self._url, json=request, timeout=seconds) as reply:
-                for part in reply.iter_bytes():  # the timeout is for each, so a trickle has none
-                    body += part
-                    self._time_left()
-        except UnicodeError:  # for a host such as a..b
-            raise _bad_url_error() from None
-        except httpx.HTTPError as error:
-            why = self._redact(str(error) or type(error).__name__)
-            raise UnavailableError(f"No answer from Linear at {self._url.host}: {why}.") from None
+        request = self._client.stream("POST", self._url, json=payload, timeout=seconds)
+        with self._translate_errors(), request as reply:
+            for part in reply.iter_bytes():  # the timeout is for each, so a trickle has none
+                body += part
+                self._time_left()
         return reply, bytes(body)
 
     def _time_left(self) -> float:
@@ -77,12 +78,13 @@ class LinearTransport:
             raise UnavailableError("Linear took too long for all that there was to do.")
         return left
 
-    def _to_error(self, reply: httpx.Response, said: Any) -> Exception:
+    def _to_error(self, reply: httpx.Response, data: Any) -> Exception:
         try:
-            error = said["errors"][0]
+            error = data["errors"][0]
             more = error.get("extensions") or {}
             kind, code = more.get("type"), more.get("code")
-            reason = self._redact(more.get("userPresentableMessage") or error["message"]) + "."
+            reason = self._redact(more.get("userPresentableMessage") or error["message"])
+            reason = f"{reason.rstrip('.')}."
         except (LookupError, TypeError, AttributeError):
             kind, code, reason = None, None, ""
         status = reply.status_code
@@ -97,30 +99,5 @@ class LinearTransport:
             )
         if not reason:
             return self._unexpected_response()
-        return (LinearIdExistsError if "already exists" in reason else NeedsOperatorError)(
-            f"Linear refuses: {reason}"
-        )
-
-    def _unexpected_response(self) -> NeedsOperatorError:
-        return NeedsOperatorError(
-            f"{self._url.host} does not answer as Linear does. Check LINEAR_API_URL."
-        )
-
-    def _redact(self, text: str) -> str:
-        secret = self._key.removeprefix("Bearer ")
-        return one_line(text.replace(secret, "[LINEAR_API_KEY]"), 400).rstrip(".")
-
-
-def _parse_url(text: str) -> httpx.URL:
-    try:
-        url = httpx.URL(text)
-        is_whole = url.scheme in ("http", "https") and url.host and (url.port or 0) < 1 << 16
-    except (httpx.InvalidURL, UnicodeError):
-        raise _bad_url_error() from None
-    if not is_whole or url.userinfo:  # a login would be sent in the key's place
-        raise _bad_url_error()
-    return url
-
-
-def _bad_url_error() -> NeedsOperatorError:
-    return NeedsOperatorError(f"LINEAR_API_URL must look like {URL}, with no login in it.")
+        error_type = LinearIdExistsError if "already exists" in reason else NeedsOperatorError
+        return error_type(f"Linear refuses: {reason}")

@@ -1,4 +1,4 @@
-"""Answer Unleash's SDKs, with the named flags on and all others off: stand_in.py PORT FLAG...
+"""Answers Unleash's SDKs, with the named flags on and others off: stub_server.py PORT FLAG...
 
 It runs alone in a workspace, so it needs only the standard library of Python 3.9.
 """
@@ -32,13 +32,11 @@ def describe_toggle(flag: str) -> dict[str, object]:
 
 
 def build_routes(flags: list[str]) -> dict[str, tuple[int, object]]:
+    features = {flag: describe_feature(flag) for flag in flags}
     return {
         "health": (200, {"health": "GOOD"}),
-        "api/client/features": (
-            200,
-            {"version": 2, "features": list(map(describe_feature, flags))},
-        ),
-        **{f"api/client/features/{flag}": (200, describe_feature(flag)) for flag in flags},
+        "api/client/features": (200, {"version": 2, "features": list(features.values())}),
+        **{f"api/client/features/{flag}": (200, feature) for flag, feature in features.items()},
         "api/client/register": (202, None),
         "api/client/metrics": (202, None),
         "api/frontend": (200, {"toggles": list(map(describe_toggle, flags))}),
@@ -71,7 +69,7 @@ class FlagStubHandler(BaseHTTPRequestHandler):
         self.reply(204, None)
 
     def skip_body(self) -> None:
-        """To close with some of it unread would reset the connection."""
+        """Read the body, since closing with some of it unread would reset the connection."""
         if self.headers.get("Transfer-Encoding", "").lower() == "chunked":
             while size := int(self.rfile.readline().partition(b";")[0], 16):
                 self.rfile.read(size + 2)
@@ -79,8 +77,8 @@ class FlagStubHandler(BaseHTTPRequestHandler):
         else:
             self.rfile.read(int(self.headers.get("Content-Length", 0)))
 
-    def reply(self, status: int, said: object) -> None:
-        body = b"" if said is None else json.dumps(said).encode()
+    def reply(self, status: int, data: object) -> None:
+        body = b"" if data is None else json.dumps(data).encode()
         self.send_response(status)
         if body:
             self.send_header("Content-Type", "application/json")
