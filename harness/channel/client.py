@@ -5,13 +5,13 @@ library of any Python 3.8 or later. The worker's side parses, checks and answers
 
 A message is its size on a line, and then its fields, parted by NUL. Only the last may hold one.
 The worker's are a kind, a number (a limit, a period, an exit status, or 0) and a text.
-JSON would do, but importing `json` takes as long as Python's own start.
+JSON would need the bytes of a file to be encoded.
 """
 
 from __future__ import annotations
 
-import _socket
 import os
+import socket
 import sys
 import time
 
@@ -33,7 +33,7 @@ def read_file(path: bytes, limit: int) -> tuple[bytes, bytes]:
         return (getattr(error, "strerror", None) or str(error)).encode(), b""
 
 
-def start_heartbeat(channel: _socket.socket, every: float) -> None:
+def start_heartbeat(channel: socket.socket, every: float) -> None:
     """Returns at once. A process of its own beats until the worker hangs up."""
     if os.fork():
         return
@@ -62,7 +62,7 @@ def exec_script(script: bytes, argv: list[str]) -> None:
 
 
 def main() -> None:
-    channel = _socket.socket(_socket.AF_UNIX)
+    channel = socket.socket(socket.AF_UNIX)
     try:
         channel.connect(SOCKET)
     except OSError:

@@ -17,7 +17,6 @@ from harness.base.text import one_line
 from harness.config.egress import parse_egress_rule
 from harness.config.parsing import did_you_mean, parse_json, read_text, validate_model
 from harness.config.tools import ToolName, ToolSpec
-from harness.sandbox.protocol import ResourceLimits
 
 VERSION = 1
 DEFAULT_MODEL = "sonnet"  # under Codex: its own default
@@ -96,10 +95,6 @@ class WorkspacePolicy(Record):
     disk_mb: Annotated[int, Field(strict=True, ge=16, le=1 << 30)]
     cpus: Annotated[float, Field(strict=True, ge=0.1, le=4096)]
     processes: Annotated[int, Field(strict=True, ge=16, le=1 << 22)]
-
-    @property
-    def resources(self) -> ResourceLimits:
-        return ResourceLimits(self.memory_mb, self.cpus, self.processes, self.disk_mb)
 
 
 class Limits(Record):

@@ -125,7 +125,8 @@ class LocalCodeHost:
 
     def check_writable(self, branch: str) -> None:
         if checkout := find_checkout(self._git, branch):
-            raise NeedsOperatorError(f"{branch} is checked out in {checkout}. Switch away from it.")
+            fix = "Switch to another branch."
+            raise NeedsOperatorError(f"{branch} is checked out in {checkout}. {fix}")
 
     def push(self, branch: str, head: str, over: str) -> bool:
         self.check_writable(branch)

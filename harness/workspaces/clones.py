@@ -189,9 +189,9 @@ class WorkspaceClone:
                 return SetupFailure(str(error), (), had_network=False)
         if status == 0:
             return None
-        output = f"not done in {SETUP_SECONDS} s" if status is None else tail(output.text, 1200)
+        why = f"not done in {SETUP_SECONDS} s" if status is None else tail(output.text, 1200)
         had_network = bool(self._factory.policy.egress)
-        return SetupFailure(output or f"exit status {status}", proxy.refused, had_network)
+        return SetupFailure(why or f"exit status {status}", proxy.refused, had_network)
 
     def start_merge(self, commit: str) -> None:
         self.run_script('git merge -q --no-edit "$1"', commit, stdout=OutputBuffer())

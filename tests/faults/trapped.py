@@ -11,7 +11,7 @@ import sys
 from contextlib import suppress
 
 from harness.hosts.git_transport import GitTransport
-from harness.hosts.gitea import GiteaApi
+from harness.hosts.gitea.api import GiteaApi
 from harness.hosts.local import LocalCodeHost
 from harness.store.checkpoints import CheckpointStore
 from harness.store.leases import Lease, LeaseStore

@@ -1,7 +1,7 @@
 import pytest
 
 from harness.hosts.address import RepoAddress, list_servers
-from harness.hosts.gitea import GiteaApi
+from harness.hosts.gitea.api import GiteaApi
 from harness.hosts.github.api import GitHubApi
 from tests.repository import Repository
 

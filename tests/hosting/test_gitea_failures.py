@@ -4,7 +4,7 @@ import pytest
 
 from harness.base.errors import NeedsOperatorError, UnavailableError
 from harness.hosts.address import RepoAddress
-from harness.hosts.gitea import GiteaApi
+from harness.hosts.gitea.api import GiteaApi
 from tests.hosting.listener import listener
 
 TOKEN = "0123456789" * 4

@@ -88,7 +88,7 @@ class LibraryRepository:
         else:
             self._land(tip, merged)
             return True
-        self._host.push(SHIPPED_BRANCH, newer, self._host.get_tip(SHIPPED_BRANCH) or "")
+        self._host.push(SHIPPED_BRANCH, newer, self._host.get_tip(SHIPPED_BRANCH))
         raise LibraryConflictError(
             f"{why} Nothing was changed, and your library stays in force. To settle it, run "
             f"`git merge {SHIPPED_BRANCH}` in {self.folder}, mend the files, and commit."
