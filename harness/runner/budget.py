@@ -33,11 +33,11 @@ class BudgetMeter:
             raise NeedsOperatorError(spent, public=True)
 
     @contextmanager
-    def reserve(self, model: str, request_bytes: int, most_tokens: int) -> Iterator[None]:
+    def reserve(self, model: str, request_bytes: int, max_tokens: int) -> Iterator[None]:
         price = self._attempt.registry.price(model)
         reading = request_bytes / _BYTES_PER_TOKEN * price.input * _MAX_INPUT_MULTIPLE
         try:
-            hold = self._wait_for_funds((reading + most_tokens * price.output) / 1e6)
+            hold = self._wait_for_funds((reading + max_tokens * price.output) / 1e6)
         except StoreError as error:
             raise PlatformError("The store is away, so spending cannot be counted.") from error
         try:

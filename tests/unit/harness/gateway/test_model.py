@@ -60,7 +60,7 @@ class Meter:
     def __init__(self):
         self.refusal, self.costs = None, queue.Queue()
 
-    def reserve(self, model, request_bytes, most_tokens):
+    def reserve(self, model, request_bytes, max_tokens):
         if self.refusal:
             raise self.refusal
         return nullcontext()

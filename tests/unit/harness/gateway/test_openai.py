@@ -28,13 +28,12 @@ def image(url):
     ],
 )
 def test_nothing_that_would_reach_out_or_go_unmetered_passes(request_):
-    assert "The gateway passes no" in OPENAI.objection(request_)
+    assert "The gateway passes no" in OPENAI.validate(request_)
 
 
 def test_local_tools_and_inline_images_pass():
     assert (
-        OPENAI.objection(image("data:image/png;base64,AA") | {"tools": [{"type": "custom"}]})
-        is None
+        OPENAI.validate(image("data:image/png;base64,AA") | {"tools": [{"type": "custom"}]}) is None
     )
 
 
