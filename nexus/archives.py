@@ -31,7 +31,7 @@ _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueErro
 
 
 def export_tenant(store: SharedStore, name: str, path: Path, *, remove: bool) -> ArchiveManifest:
-    """The file is whole and on the disk before it replaces another, or anything is removed."""
+    """Export atomically: the file is on the disk before it replaces one, or data is removed."""
     if not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise InputError(f"{path} must be a file, in a folder that exists.")
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".openflows-") as scratch:
@@ -50,7 +50,7 @@ def export_tenant(store: SharedStore, name: str, path: Path, *, remove: bool) ->
 
 
 def _write_archive(archive: zipfile.ZipFile, store: SharedStore, tenant: str) -> TenantSnapshot:
-    """If an open ticket's blob is deleted before it is copied, a later moment is taken instead."""
+    """If an open ticket's blob is deleted before it is copied, a newer snapshot is taken."""
     written, missed = set[str](), set[str]()
 
     def copy(names: Iterable[str], read: Callable[[str], bytes | None]) -> None:
@@ -131,16 +131,16 @@ def import_tenant(engine: Engine, path: Path) -> tuple[ArchiveManifest, list[str
         manifest = archive.manifest.replace(unfiled=tuple(sorted(unfiled)))
         if not manifest.tenant.is_hosted:
             manifest = manifest.replace(tenant=manifest.tenant.replace(host=engine.settings.host))
-        arrival = TenantImporter(engine.store, manifest)
+        importer = TenantImporter(engine.store, manifest)
         for ticket in tickets:
-            arrival.assign_number(ticket)
+            importer.assign_number(ticket)
         for file in map(archive.read_ticket, manifest.tickets):
-            arrival.add(file, archive.read_blob, archive.read_checkpoints(file))
-    arrival.complete()
+            importer.add(file, archive.read_blob, archive.read_checkpoints(file))
+    importer.complete()
     reschedule(engine, manifest.tenant.name, "it was imported")
     return manifest, [
-        *(f"{old} is now {new}: its number was taken." for old, new in arrival.renumbered.items()),
-        *(f"{t.id} stays {t.state}: this store's record is newer." for t in arrival.newer_here),
+        *(f"{old} is now {new}: its number was taken." for old, new in importer.renumbered.items()),
+        *(f"{t.id} stays {t.state}: this store's record is newer." for t in importer.newer_here),
     ]
 
 

@@ -14,6 +14,7 @@ from harness.store.shared import SharedStore
 from harness.tickets.flow import Transition
 from harness.tickets.ticket import Ticket
 from nexus import registration
+from nexus.ui import FeatureUi
 
 Task = Callable[[], None]  # runs in a process of its own
 
@@ -27,6 +28,8 @@ class LeaderService(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Feature(Extension):
+    ui: FeatureUi = field(default_factory=FeatureUi)
+
     # More rows for the change flow's table.
     change_transitions: Sequence[Transition] = ()
     # By name, how to start on something that a change must pass before its merge. The ticket's own

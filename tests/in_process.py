@@ -12,11 +12,8 @@ import sys
 import tempfile
 from contextlib import ExitStack, chdir, contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import replace
-from functools import cache, partial
 from types import SimpleNamespace
 from unittest.mock import patch
-
-import typer
 
 from harness.base.settings import Settings
 from harness.jobs import run_job
@@ -30,7 +27,6 @@ from harness.tickets.flow import Transition, finish
 from harness.tickets.ticket import NEXUS_ROLE
 from nexus.app import main
 from nexus.cli import foreground
-from nexus.cli.main import app
 from nexus.daemon import foreground as batch
 from tests.catalog import CHANGE
 from tests.manual.reference import missing_from_output
@@ -114,15 +110,6 @@ def _with_stub(catalog, step):
     return FlowCatalog([*flows, change], [*steps, step], catalog.templates, catalog.extensions)
 
 
-# As in `tests/warm.py`: every command would build the same parser again.
-_build_parser = typer.main.get_command
-_parser = cache(partial(_build_parser, app))
-
-
-def _get_parser(given):
-    return _parser() if given is app else _build_parser(given)
-
-
 def _run(world, worker, words, cwd):
     share_scanner_cache(Settings(world.env).home)  # a test may have moved to another
     words, status = list(map(str, words)), 0
@@ -157,7 +144,6 @@ def in_process(world):
     with (
         open_store(Settings(world.env)),  # or each command would start and stop Redis
         patch.object(batch, "start_daemon", worker.start_daemon),
-        patch.object(typer.main, "get_command", _get_parser),
         patch.object(world, "openflows", lambda *words, cwd=None: _run(world, worker, words, cwd)),
     ):
         yield worker

@@ -11,7 +11,6 @@ import gc
 import importlib
 import json
 import os
-import pkgutil
 import socket
 import subprocess
 import sys
@@ -70,28 +69,22 @@ def _adopting():
 
 def _load():
     """All that every command and every job would work out for itself, to the same result."""
-    import typer
-
-    import nexus.cli
     from harness.contracts.contract import parse_contract
     from harness.hosts.factory import load_adapters
     from harness.prompts.snapshot import is_template, shipped_prompts
     from harness.prompts.templates import PromptEnvironment
-    from nexus.cli.main import app
+    from nexus.app import COMMANDS
+    from nexus.cli.main import build_cli
     from nexus.daemon.worker import build_validators
 
-    commands = [module.name for module in pkgutil.iter_modules(nexus.cli.__path__, "nexus.cli.")]
-    for module in *commands, *_LOADED_LATE:
+    build_cli(COMMANDS)  # which imports every command
+    for module in _LOADED_LATE:
         importlib.import_module(module)
     load_adapters()
     importlib.import_module("tests.catalog")
     build_validators()
     with suppress(InputError):
         parse_contract(b"# Goal")  # for its patterns
-
-    parser, build = typer.main.get_command(app), typer.main.get_command
-    typer.main.get_command = lambda given: parser if given is app else build(given)
-    _build_converters(parser)
 
     compile_each_template_once()
     shipped = shipped_prompts()
@@ -106,13 +99,6 @@ def compile_each_template_once():
 
     compiled = cache(partial(PromptEnvironment.compile, PromptEnvironment()))
     PromptEnvironment.compile = lambda _, *text: compiled(*text)
-
-
-def _build_converters(command):
-    for parameter in command.params:
-        parameter.get_runtime_param()
-    for below in getattr(command, "commands", {}).values():
-        _build_converters(below)
 
 
 def _serve():

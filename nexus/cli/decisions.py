@@ -1,94 +1,128 @@
-"""A person's decisions."""
+"""`approve`, `reject`, `answer`, `retry`, `cancel` and `gate`."""
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+import typer
 
 from harness.base.errors import InputError
 from harness.base.text import one_line
 from harness.runner.command import clean_note
-from harness.runner.engine import Engine
-from harness.store.shared import SharedStore, open_store
+from harness.store.shared import open_store
 from harness.tickets.events import Cancelled, Event, Retried
 from harness.tickets.ticket import NEXUS_ROLE, Ticket
 from nexus.cli import env, summaries, terminal
 from nexus.cli.foreground import run_and_report
+from nexus.cli.options import (
+    Id,
+    Json,
+    Notes,
+    TenantName,
+)
 from nexus.daemon.pool import check_ready
 from nexus.daemon.startup import open_engine
 from nexus.feature import get_catalog
-from nexus.features.discovery.state.tickets import RELEASE_FLOW
 from nexus.host_sync import poller
-from nexus.intake import decisions
+from nexus.intake.decisions import answer_event, gate_event
+from nexus.views.presenters import present
+
+Outcome = Literal["approve", "reject"]
+GateTicket = Annotated[str, typer.Option("--ticket", metavar="ID")]
+Phase = Annotated[
+    str, typer.Option(metavar="NAME", help="Such as planning, merge, security or release.")
+]
+Fresh = Annotated[
+    bool, typer.Option("--fresh", help="Check rejected work again, with nothing cached.")
+]
+
+gate_app = typer.Typer(no_args_is_help=True)
 
 
-def decide(
-    ticket_id: str,
-    outcome: Literal["approve", "reject"],
-    notes: str,
-    json: bool,
-    tenant: str = "",
-    gate: str = "",
+def approve(ticket: Id, notes: Notes = "", json: Json = False) -> int:
+    return _decide(ticket, "approve", notes, json)
+
+
+def reject(ticket: Id, notes: Notes = "", json: Json = False) -> int:
+    return _decide(ticket, "reject", notes, json)
+
+
+def answer(ticket: Id, text: Annotated[str, typer.Argument()], json: Json = False) -> int:
+    return _apply(ticket, lambda found: answer_event(found, env.current_user(), text), json)
+
+
+def retry(ticket: Id, fresh: Fresh = False, json: Json = False) -> int:
+    return _apply(ticket, lambda _: Retried(fresh=fresh), json)
+
+
+def cancel(ticket: Id, json: Json = False) -> int:
+    return _apply(ticket, lambda _: Cancelled(actor=env.current_user()), json)
+
+
+@gate_app.command("approve")
+def gate_approve(
+    ticket: GateTicket, phase: Phase, tenant: TenantName = "", notes: Notes = "", json: Json = False
 ) -> int:
-    notes = clean_note(notes, "--notes")
-    with open_engine(env.load_settings()) as engine:
-        ticket = _find_ticket(engine.store, ticket_id, tenant, gate)
-        event = decisions.gate_event(ticket, env.current_user(), outcome, notes, gate)
-        return _apply_and_report(engine, ticket, event, json)
+    """Approve at this gate, if it is open."""
+    return _decide(ticket, "approve", notes, json, tenant, phase)
 
 
-def answer(ticket_id: str, text: str, json: bool) -> int:
-    with open_engine(env.load_settings()) as engine:
-        ticket = engine.store.tickets.get(ticket_id)
-        return _apply_and_report(
-            engine, ticket, decisions.answer_event(ticket, env.current_user(), text), json
-        )
+@gate_app.command("reject")
+def gate_reject(
+    ticket: GateTicket, phase: Phase, tenant: TenantName = "", notes: Notes = "", json: Json = False
+) -> int:
+    """Reject at this gate, if it is open."""
+    return _decide(ticket, "reject", notes, json, tenant, phase)
 
 
-def retry(ticket_id: str, fresh: bool, json: bool) -> int:
-    with open_engine(env.load_settings()) as engine:
-        return _apply_and_report(
-            engine, engine.store.tickets.get(ticket_id), Retried(fresh=fresh), json
-        )
-
-
-def cancel(ticket_id: str, json: bool) -> int:
-    with open_engine(env.load_settings()) as engine:
-        ticket = engine.store.tickets.get(ticket_id)
-        return _apply_and_report(engine, ticket, Cancelled(actor=env.current_user()), json)
-
-
-def print_gate_status(ticket_id: str, tenant: str, gate: str, json: bool) -> None:
+@gate_app.command("status")
+def gate_status(
+    ticket: GateTicket, phase: Phase, tenant: TenantName = "", json: Json = False
+) -> None:
+    """Print where this gate stands."""
     with open_store(env.load_settings()) as store:
-        ticket = _find_ticket(store, ticket_id, tenant, gate)
-        status = ticket.gate_status(one_line(gate, 40), store.tickets.decisions(ticket))
+        found = store.tickets.get(ticket)
+        _check_gate_and_tenant(found, phase, tenant)
+        status = found.gate_status(one_line(phase, 40), store.tickets.decisions(found))
     if json:
         return terminal.print_json(status)
     by = f" by {status['actor']}" if "actor" in status else ""
     notes = f": {status['notes']}" if status.get("notes") else "."
-    stands = status["status"].replace("_", " ")
-    return terminal.say(f"{ticket.id}'s {status['phase']} gate is {stands}{by}{notes}")
+    state = status["status"].replace("_", " ")
+    return terminal.say(f"{found.id}'s {status['phase']} gate is {state}{by}{notes}")
 
 
-def _find_ticket(store: SharedStore, ticket_id: str, tenant: str, gate: str) -> Ticket:
-    ticket = store.tickets.get(ticket_id)
-    gates = get_catalog().flows[ticket.flow].gates if ticket.flow in get_catalog().flows else ()
+def _decide(
+    ticket_id: str, outcome: Outcome, notes: str, json: bool, tenant: str = "", gate: str = ""
+) -> int:
+    notes = clean_note(notes, "--notes")
+
+    def make_event(ticket: Ticket) -> Event:
+        _check_gate_and_tenant(ticket, gate, tenant)
+        return gate_event(ticket, env.current_user(), outcome, notes, gate)
+
+    return _apply(ticket_id, make_event, json)
+
+
+def _check_gate_and_tenant(ticket: Ticket, gate: str, tenant: str) -> None:
+    gates = flow.gates if (flow := get_catalog().flows.get(ticket.flow)) else ()
     if gate and gate not in gates:
         raise InputError(
             f"{ticket.id} has no gate `{one_line(gate, 40)}`. It has: {', '.join(gates)}."
         )
     if tenant and tenant != ticket.tenant:
         raise InputError(f"{ticket.id} belongs to `{ticket.tenant}`, not `{one_line(tenant, 70)}`.")
-    return ticket
 
 
-def _apply_and_report(engine: Engine, ticket: Ticket, event: Event, json: bool) -> int:
-    """A merge or a release needs no agent, so the command that allows one also sees it done."""
-    store = engine.store
-    ticket = engine.apply(ticket, event, env.current_user())
-    lands = (
-        ticket.flow in ("change", RELEASE_FLOW) and ticket.work and ticket.work.role == NEXUS_ROLE
-    )
-    if lands and store.tenants.get(ticket.tenant).is_reachable_from(engine.settings.host):
-        check_ready(engine, [NEXUS_ROLE])
-        return run_and_report(engine, [ticket], json, agents=False)
-    poller.sync_tickets(engine, [ticket])
-    summaries.print_tickets(store, [ticket], json)
-    return 0
+def _apply(ticket_id: str, make_event: Callable[[Ticket], Event], json: bool) -> int:
+    """Apply the decision. A merge or a release that it allows needs no agent, and is done here."""
+    with open_engine(env.load_settings()) as engine:
+        store, ticket = engine.store, engine.store.tickets.get(ticket_id)
+        ticket = engine.apply(ticket, make_event(ticket), env.current_user())
+        needs_no_agent = ticket.work and ticket.work.role == NEXUS_ROLE
+        runs_here = needs_no_agent and present(ticket).runs_after_decision
+        if runs_here and store.tenants.get(ticket.tenant).is_reachable_from(engine.settings.host):
+            check_ready(engine, [NEXUS_ROLE])
+            return run_and_report(engine, [ticket], json, agents=False)
+        poller.sync_tickets(engine, [ticket])
+        summaries.print_tickets(store, [ticket], json)
+        return 0

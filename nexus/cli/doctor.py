@@ -3,12 +3,13 @@
 import re
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+import typer
 from rich.text import Text
 
 from harness.base.disk import require_space
@@ -18,7 +19,6 @@ from harness.base.text import format_list, pluralise, printable
 from harness.checks.base_rules import load_repo_config
 from harness.config.registry import (
     AgentConfig,
-    LinearConfig,
     Registry,
     SigningConfig,
     build_registry,
@@ -28,9 +28,7 @@ from harness.git.command import Git
 from harness.hosts.factory import open_remote_host
 from harness.hosts.local import LocalCodeHost
 from harness.hosts.local_repo import find_default_branch, find_repo_root
-from harness.prompts.skills import list_skills
 from harness.runner.commit_rewriter import check_signing_key
-from harness.runner.engine import Engine, load_active_library
 from harness.runtimes.catalog import check_agent
 from harness.sandbox.protocol import WorkspaceLayout
 from harness.sandbox.providers.factory import create_provider
@@ -41,57 +39,46 @@ from harness.tickets.admission import WorkerPool
 from harness.tickets.tenant import Tenant
 from harness.tools.provisioning import SandboxInventory, inspect_sandbox
 from nexus.cli import env, terminal
+from nexus.cli.options import (
+    Json,
+)
 from nexus.daemon import notifier
 from nexus.daemon.startup import load_checked_registry
-from nexus.feature import get_catalog
-from nexus.features.discovery.linear import sync_loop
-from nexus.features.learning.library.active_version import (
-    describe_rejection,
-    sync_library,
-)
-from nexus.features.learning.library.lint import lint_library
+from nexus.ui import Diagnostic, DoctorWarning
+from nexus.views.presenters import feature_uis
 
 MIN_GIT_VERSION = (2, 38)  # for `git merge-tree --write-tree`
 
-_MARKS = {
-    (True, False): Text("ok", style="green"),
-    (True, True): Text("warn", style="yellow"),
-    (False, False): Text("FIX", style="red"),
-}
 
-Diagnostic = tuple[str, Callable[[], str]]
+_REPAIR_HELP = "Only repair the private Redis, if it is damaged."
 
 
-class DoctorWarning(Exception):
-    """It works, and may yet go wrong."""
-
-
-def diagnose(json: bool) -> int:
-    return _run_diagnostics(_diagnostics(), json)
-
-
-def repair(json: bool) -> int:
-    return _run_diagnostics([("store", partial(_repair_store, env.load_settings()))], json)
-
-
-def _run_diagnostics(probes: Iterable[Diagnostic], json: bool) -> int:
-    results = []
-    for name, probe in probes:
-        result: dict[str, Any] = {"name": name, "ok": True, "warning": False}
-        try:
-            results.append(result | {"message": probe()})
-        except DoctorWarning as doubt:
-            results.append(result | {"warning": True, "message": printable(str(doubt))})
-        except OpenFlowsError as error:
-            results.append(result | {"ok": False, "message": printable(str(error))})
+def doctor(
+    json: Json = False, repair: Annotated[bool, typer.Option("--repair", help=_REPAIR_HELP)] = False
+) -> int:
+    checks = [("store", partial(_repair_store, env.load_settings()))] if repair else _diagnostics()
+    results = [{"name": name} | _run_check(check) for name, check in checks]
     if json:
         terminal.print_json({"checks": results})
     else:
-        rows = (
-            (_MARKS[bool(r["ok"]), bool(r["warning"])], r["name"], r["message"]) for r in results
-        )
+        rows = ((_mark(result), result["name"], result["message"]) for result in results)
         terminal.print_table(["", "Check", "Result"], rows)
     return 0 if all(result["ok"] for result in results) else PlatformError.exit_status
+
+
+def _run_check(check: Callable[[], str]) -> dict[str, Any]:
+    try:
+        return {"ok": True, "warning": False, "message": check()}
+    except DoctorWarning as warning:
+        return {"ok": True, "warning": True, "message": printable(str(warning))}
+    except OpenFlowsError as error:
+        return {"ok": False, "warning": False, "message": printable(str(error))}
+
+
+def _mark(result: dict[str, Any]) -> Text:
+    if not result["ok"]:
+        return Text("FIX", style="red")
+    return Text("warn", style="yellow") if result["warning"] else Text("ok", style="green")
 
 
 def _diagnostics() -> Iterator[Diagnostic]:
@@ -108,9 +95,9 @@ def _diagnostics() -> Iterator[Diagnostic]:
         registry = load_registry(settings)
     except InputError:
         registry = build_registry({})  # so that the other fixes are named in the same run
-    surveys: list[SandboxInventory] = []
-    yield "sandbox", partial(_check_sandbox, settings, registry, surveys)
-    for found in surveys:  # none, if no sandbox starts
+    inventories: list[SandboxInventory] = []
+    yield "sandbox", partial(_check_sandbox, settings, registry, inventories)
+    for found in inventories:  # none, if no sandbox starts
         yield "tools", partial(_check_tools, settings, registry, found)
     for role, agent in registry.agents.items():
         if not agent.like or agent.runtime != registry.agents[agent.like].runtime:
@@ -120,19 +107,16 @@ def _diagnostics() -> Iterator[Diagnostic]:
     if notifier.notification_urls(settings):
         yield "notifications", partial(_check_notifications, settings)
     yield "repository", partial(_check_repository, settings)
-    tenants, crews, leader, has_a_store = [], [], "", False
-    with suppress(OpenFlowsError), open_store(settings) as store:  # or the store's probe said why
-        tenants, crews = store.tenants.all(), store.scheduler.snapshot().live_pools
-        leader, has_a_store = store.locks.leader(), True
-    if has_a_store:
-        yield "library", partial(_check_library, settings, registry)
-    if lasting := [crew for crew in crews if crew.tickets is None]:
-        yield "fleet", partial(_check_fleet, leader, lasting)
+    tenants, pools, leader, has_store = [], [], "", False
+    with suppress(OpenFlowsError), open_store(settings) as store:  # or the store's check said why
+        tenants, pools = store.tenants.all(), store.scheduler.snapshot().live_pools
+        leader, has_store = store.locks.leader(), True
+    if daemons := [pool for pool in pools if pool.tickets is None]:
+        yield "fleet", partial(_check_fleet, leader, daemons)
     for tenant in (tenant for tenant in tenants if tenant.is_hosted):
         yield f"tenant {tenant.name}", partial(_check_code_host, settings, tenant)
-    for name, where in registry.linear.items():
-        is_known = any(tenant.name == name for tenant in tenants)
-        yield f"linear {printable(name)}", partial(_check_linear, settings, where, is_known)
+    for ui in feature_uis():
+        yield from ui.list_diagnostics(settings, registry, tenants if has_store else None)
 
 
 def _check_git() -> str:
@@ -150,11 +134,12 @@ def _check_disk(settings: Settings) -> str:
 
 def _check_notifications(settings: Settings) -> str:
     notifier.check_notification_urls(settings)
-    return f"Apprise can read {pluralise(len(notifier.notification_urls(settings)), 'URL')}. Nothing was sent."
+    urls = pluralise(len(notifier.notification_urls(settings)), "URL")
+    return f"Apprise can read {urls}. Nothing was sent."
 
 
-def _check_fleet(leader: str, crews: list[WorkerPool]) -> str:
-    workers, hosts = sum(crew.workers for crew in crews), len({crew.host for crew in crews})
+def _check_fleet(leader: str, pools: list[WorkerPool]) -> str:
+    workers, hosts = sum(pool.workers for pool in pools), len({pool.host for pool in pools})
     size = f"{pluralise(workers, 'worker')} on {pluralise(hosts, 'host')}"
     if not leader:
         raise DoctorWarning(
@@ -187,9 +172,9 @@ def _repair_store(settings: Settings) -> str:
     since = time.strftime(" after %F %T UTC", time.gmtime(last[0])) if last else ""
     raise DoctorWarning(
         f"Repaired. Whatever was done{since} may be lost, so OpenFlows is paused, and merges "
-        f"nothing. Open tickets: {format_list(still_open, 50) or 'none'}. Look at `openflows status`, "
-        "cancel or reject again what you had, then run `openflows resume`. The damaged files are "
-        f"kept in {copy}."
+        f"nothing. Open tickets: {format_list(still_open, 50) or 'none'}. Look at `openflows "
+        "status`, cancel or reject again what you had, then run `openflows resume`. The damaged "
+        f"files are kept in {copy}."
     )
 
 
@@ -199,19 +184,16 @@ def _check_registry(settings: Settings) -> str:
     return str(path) if path.exists() else f"the defaults; override them in {path}"
 
 
-def _check_sandbox(settings: Settings, registry: Registry, surveys: list[SandboxInventory]) -> str:
+def _check_sandbox(settings: Settings, registry: Registry, found: list[SandboxInventory]) -> str:
     policy = registry.workspace
     provider = create_provider(settings, policy)
     provider.check(policy.mounts)
     # Under Coder, the check alone starts no workspace.
-    with provider.open(
-        WorkspaceLayout(settings.folder("empty"), policy.mounts, builds=True)
-    ) as workspace:
-        surveys.append(inspect_sandbox(workspace, registry.tools))
-    mounts, hosts = (
-        pluralise(len(policy.mounts), "mount"),
-        pluralise(len(policy.egress), "egress host"),
-    )
+    layout = WorkspaceLayout(settings.folder("empty"), policy.mounts, builds=True)
+    with provider.open(layout) as workspace:
+        found.append(inspect_sandbox(workspace, registry.tools))
+    mounts = pluralise(len(policy.mounts), "mount")
+    hosts = pluralise(len(policy.egress), "egress host")
     return f"{policy.provider}, with {mounts} and {hosts}. {provider.describe_limits()}"
 
 
@@ -232,22 +214,6 @@ def _check_agent(settings: Settings, agent: AgentConfig) -> str:
     return f"{agent.runtime}, at most {agent.max_instances} at once"
 
 
-def _check_library(settings: Settings, registry: Registry) -> str:
-    with open_store(settings) as store:
-        sync_library(Engine(settings, registry, get_catalog(), store))
-        edition, trouble = load_active_library(store), describe_rejection(store)
-    problems = lint_library(edition, get_catalog())
-    named = {
-        *registry.design.skills,
-        *(s for agent in registry.agents.values() for s in agent.skills),
-    }
-    if missing := sorted(named - {skill.name for skill in list_skills(edition)}):
-        raise PlatformError(f"The library has no skills/NAME/SKILL.md for: {format_list(missing)}.")
-    if trouble or problems:
-        raise DoctorWarning(trouble or f"{problems[0]} Try `openflows library update`.")
-    return edition.commit[:10] or "as shipped"
-
-
 def _check_signing(signing: SigningConfig) -> str:
     check_signing_key(signing)
     return f"with {signing.key}, as {signing.email}"
@@ -255,19 +221,10 @@ def _check_signing(signing: SigningConfig) -> str:
 
 def _check_code_host(settings: Settings, tenant: Tenant) -> str:
     host = open_remote_host(settings, tenant.path, tenant.fork)
-    if lacking := host.api.find_missing_permissions(tenant.fork):
-        raise PlatformError(" ".join(lacking))
+    if missing := host.api.find_missing_permissions(tenant.fork):
+        raise PlatformError(" ".join(missing))
     host.fetch(tenant.base)
     return f"{tenant.path} takes the login"
-
-
-def _check_linear(settings: Settings, where: LinearConfig, is_known: bool) -> str:
-    found = sync_loop.check_connection(settings.environ, where)
-    if not is_known:
-        raise DoctorWarning(
-            f"No tenant has this name yet; see `openflows tenant list`. It is for {found}"
-        )
-    return found
 
 
 def _check_repository(settings: Settings) -> str:

@@ -1,4 +1,4 @@
-"""What a command opens before it does anything, and who is giving it."""
+"""The settings that a command runs with, and the user who runs it."""
 
 import os
 import pwd

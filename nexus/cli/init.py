@@ -5,6 +5,7 @@ import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
+from typing import Annotated
 
 import tomli_w
 import typer
@@ -37,6 +38,7 @@ from nexus.cli.init_trial import (
     try_checks,
     try_setup,
 )
+from nexus.cli.options import Repo
 from nexus.cli.terminal import say
 
 _MAX_TRIALS = 6  # a package manager asks for its hosts one after another
@@ -44,7 +46,10 @@ _AGAIN = "run `openflows init` again"
 _HEADER = "# How OpenFlows sets up and checks this repository. It is read from the base branch.\n"
 
 
-def init_repository(repo: str, accept: bool) -> int:
+def init(
+    repo: Repo = ".",
+    yes: Annotated[bool, typer.Option("--yes", help="Accept the mounts and hosts.")] = False,
+) -> int:
     settings, root = env.load_settings(), find_repo_root(repo)
     if Git(root)("rev-parse", "--is-bare-repository") == "true":
         raise InputError(f"{root} is a bare repository. Run `openflows init` in a clone of it.")
@@ -76,7 +81,7 @@ def init_repository(repo: str, accept: bool) -> int:
             say(f"  {name}: {command}")
     create_provider(settings, policy).check(policy.mounts)
     clones = CloneFactory(settings, policy, host.mirror, tools=registry.tools)
-    status = _try_config(clones, tip, config, projects, accept)
+    status = _try_config(clones, tip, config, projects, yes)
     if status == 1:
         # Only now, since `setup` may have been meant to install it.
         for program in (
@@ -118,7 +123,7 @@ def _try_config(
 def _offer_access(
     settings: Settings, policy: WorkspacePolicy, needs: SandboxNeeds, accept: bool
 ) -> bool:
-    """Only the operator widens a sandbox, so nothing is added without their word."""
+    """Ask the operator to widen the sandbox, and save that in the registry if they agree."""
     say("\nThe sandbox needs:")
     for mount in needs.mounts:
         say(f"  to read   {mount}")
@@ -140,7 +145,7 @@ def _offer_access(
 
 
 def _write_registry(path: Path, document: object) -> None:
-    """Whole or not at all, and as private as it was: it may hold secrets for MCP servers."""
+    """Write atomically, and keep the file's mode: it may hold secrets for MCP servers."""
     draft = path.with_name(f"{path.name}.new")
     draft.touch(0o600)
     draft.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
@@ -150,7 +155,7 @@ def _write_registry(path: Path, document: object) -> None:
 
 
 def _report_check(check: Check, result: CheckResult) -> bool:
-    """Whether the check can serve as evidence. Tests that fail already do not prevent that."""
+    """Print a check's result, and return whether it works. Failing tests do not prevent that."""
     passed, failed = result.ids_with("passed"), sorted(result.ids_with("failed"))
     skipped = sorted(result.ids_with("skipped"))
     if result.problem or not (passed or result.status == 0):

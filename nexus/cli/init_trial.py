@@ -47,7 +47,7 @@ def required_programs(projects: list[DetectedProject], config: RepoConfig) -> tu
 def missing_mounts(
     projects: list[DetectedProject], config: RepoConfig, clones: CloneFactory
 ) -> tuple[str, ...]:
-    """The person's own toolchains, where they are not the system's and not yet mounted."""
+    """Return the user's toolchains that are neither the system's nor mounted yet."""
     if clones.policy.provider != "bubblewrap":
         return ()  # the image has its own
     mounts = [Path(mount) for mount in clones.policy.mounts]
@@ -77,8 +77,8 @@ def _install_paths(program: str, on_path: Path, repository: str) -> list[Path]:
     real = on_path.resolve()
     # These hold a person's keys and history as well as programs.
     private = (Path("/"), Path.home(), Path.home() / ".local")
-    if question := _HOME_QUERIES.get(program):
-        home = _query_home(question, repository)
+    if query := _HOME_QUERIES.get(program):
+        home = _query_home(query, repository)
         return [home if home and home not in private else real]
     if (real.parent.parent / "pyvenv.cfg").exists():
         venv = real.parent.parent
@@ -92,10 +92,10 @@ def _install_paths(program: str, on_path: Path, repository: str) -> list[Path]:
     return [real if _is_system_path(real) or real.name == program else on_path]
 
 
-def _query_home(question: list[str], folder: str) -> Path | None:
-    """In the repository, since a file there may choose the version."""
+def _query_home(query: list[str], folder: str) -> Path | None:
+    """Run the query in the repository, since a file there may choose the version."""
     with suppress(OSError, subprocess.SubprocessError):
-        done = subprocess.run(question, cwd=folder, capture_output=True, text=True, timeout=60)
+        done = subprocess.run(query, cwd=folder, capture_output=True, text=True, timeout=60)
         if done.returncode == 0 and done.stdout.startswith("/"):
             return Path(done.stdout.strip())
     return None

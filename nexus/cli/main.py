@@ -1,19 +1,36 @@
-"""The `openflows` command: its parts, and how an error ends it."""
+"""Build the `openflows` command from a table of commands, and turn errors into exit statuses."""
 
-import atexit
-import gc
 import sys
+from collections.abc import Container, Mapping
+from pkgutil import resolve_name
 from typing import Annotated
 
 import typer
 
 from harness.base.errors import OpenFlowsError
-from nexus.cli.commands import decisions, inspection, operations, work
-from nexus.features.learning import commands
+from harness.base.text import printable
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for _part in work, inspection, decisions, commands, operations:
-    app.add_typer(_part.app)
+# For each panel of `--help`, each command's `module:attribute` under `nexus`, and its help.
+# The attribute is a function or a group of subcommands. Its first word is the command's name.
+CommandTable = Mapping[str, Mapping[str, str]]
+
+
+def build_cli(commands: CommandTable, load: Container[str] | None = None) -> typer.Typer:
+    """Import the commands named in `load`, or all. The rest are only listed, so help is quick."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_global_options)
+    for panel, targets in commands.items():
+        for target, help in targets.items():
+            name = target.partition(":")[2].partition("_")[0]
+            is_loaded = load is None or name in load
+            command = resolve_name(f"nexus.{target}") if is_loaded else lambda: None
+            if isinstance(command, typer.Typer):
+                app.add_typer(command, name=name, help=help, rich_help_panel=panel)
+            else:  # the argument of `guard` is a shell command, which may start with a dash
+                parsing = {"ignore_unknown_options": name == "guard"}
+                add = app.command(name, help=help, rich_help_panel=panel, context_settings=parsing)
+                add(command)
+    return app
 
 
 def _print_version(is_asked: bool) -> None:
@@ -24,8 +41,7 @@ def _print_version(is_asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
-def _options(
+def _global_options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")
     ] = False,
@@ -33,13 +49,14 @@ def _options(
     """Coding agents that turn tickets into merged changes, on evidence alone."""
 
 
-def main() -> None:
-    atexit.register(gc.freeze)  # or Python's last collections are a sixth of a short command
+def run_cli(commands: CommandTable) -> None:
+    words = [word for word in sys.argv[1:] if not word.startswith("-")]
     try:
-        sys.exit(app(prog_name="openflows", standalone_mode=False))
+        sys.exit(build_cli(commands, load=words[:1])(prog_name="openflows", standalone_mode=False))
     except typer.TyperException as error:
-        if said := error.format_message():
-            _print_error(f"{said}{'.' * (said[-1] not in '.?)')} See `openflows --help`.")
+        if message := error.format_message():
+            stop = "" if message[-1] in ".?)" else "."
+            _print_error(f"{message}{stop} See `openflows --help`.")
         sys.exit(2)
     except OpenFlowsError as error:
         _print_error(str(error))
@@ -52,6 +69,4 @@ def main() -> None:
 
 
 def _print_error(message: str) -> None:
-    from harness.base.text import printable
-
     print(f"openflows: {printable(message)}", file=sys.stderr)

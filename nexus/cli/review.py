@@ -4,10 +4,10 @@ import os
 import secrets
 import signal
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, Literal, NamedTuple
+
+import typer
 
 from harness.base.errors import InputError, NeedsOperatorError, PlatformError
 from harness.base.settings import Settings
@@ -30,6 +30,12 @@ from harness.sandbox.providers.factory import create_provider
 from harness.tickets.tenant import Tenant
 from harness.workspaces.clones import CloneFactory
 from nexus.cli import env, terminal
+from nexus.cli.options import (
+    Config,
+    Json,
+    Repo,
+)
+from nexus.cli.review_critic import run_critic
 from nexus.feature import installed
 from nexus.host_sync.posts import STATUS_BY_VERDICT, make_marker, post_review
 from nexus.host_sync.redaction import redact_review
@@ -39,25 +45,115 @@ from sentinel.reports.terminal import render_blocks
 from sentinel.review import Review
 from sentinel.verification import verify_change
 
+_EXIT_STATUS = {"approve": 0, "reject": 1, "needs_human": 3}
 
-# FOLDED: What `review` is asked about: two revisions in a folder, or a pull request on a server.
+
 class ReviewTarget(NamedTuple):
     path: str
     host: CodeHost
-    base: str  # its name
+    base: str  # the branch's name
     tip: str
     head: str
-    post: Callable[[Review], str] | None = None  # returns what it did
+    name: str  # as the user gave it
+    post: Callable[[Review], str] | None = None  # for --post; returns what it did
 
 
-def _revisions_target(settings: Settings, repo: str, base: str, head: str) -> ReviewTarget:
+def review(
+    repo: Repo = ".",
+    base: Annotated[str, typer.Option(metavar="REV", help="Default: the default branch.")] = "",
+    head: Annotated[str, typer.Option(metavar="REV", help="The change.")] = "HEAD",
+    pr: Annotated[
+        str, typer.Option(metavar="OWNER/REPO#N", help="A pull request, in place of revisions.")
+    ] = "",
+    post: Annotated[
+        bool, typer.Option("--post", help="Put the review and a status on the pull request.")
+    ] = False,
+    contract: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Hold the change to this contract.")
+    ] = None,
+    no_model: Annotated[
+        bool, typer.Option("--no-model", help="Mechanical checks only. Needs no key.")
+    ] = False,
+    mount: Annotated[
+        list[Path] | None, typer.Option(metavar="PATH", help="Show this to the sandbox too.")
+    ] = None,
+    full: Annotated[
+        bool, typer.Option("--full", help="Reuse no earlier result, and try mutants.")
+    ] = False,
+    config: Config = None,
+    format: Annotated[Literal["text", "markdown", "sarif"], typer.Option()] = "text",
+    json: Json = False,
+) -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that workspaces are removed
+    settings = env.load_settings()
+    registry = _with_mounts(load_registry(settings), mount or [])
+    parsed, fallback = _read_contract(contract), read_fallback_config(config)
+    if post and not pr:
+        raise InputError("--post needs --pr OWNER/REPO#N.")
+    if pr and (repo, base, head) != (".", "", "HEAD"):
+        raise InputError("Give --pr, or else --repo, --base and --head.")
+    target = _pull_target(settings, pr, post) if pr else _local_target(settings, repo, base, head)
+    critic = not no_model and registry.agents["sentinel"].runtime != "none"
+    result = _review(settings, registry, target, parsed, fallback, critic=critic, full=full)
+    if json or format == "sarif":
+        terminal.print_json(result.as_json() if json else render_sarif(result))
+    elif format == "markdown":
+        terminal.say(render_markdown(result).rstrip())
+    else:
+        terminal.print_blocks(render_blocks(result))
+    if target.post:  # last, so that the review is not lost if the code host is down
+        terminal.warn(target.post(result))
+    return _EXIT_STATUS[result.verdict]
+
+
+def _review(
+    settings: Settings,
+    registry: Registry,
+    target: ReviewTarget,
+    contract: Contract | None,
+    fallback: str,
+    *,
+    critic: bool,
+    full: bool,
+) -> Review:
+    mirror, policy, tip = target.host.mirror, registry.workspace, target.tip
+    if (base := mirror.merge_base(tip, target.head)) is None:
+        message = f"{target.base} and {target.name} have no history in common."
+        if mirror.read_shallow_roots():
+            message += " This clone is shallow: run `git fetch --unshallow`."
+        raise InputError(message)
+    rules = load_repo_config(mirror, tip, target.base, fallback)
+    if critic:
+        try:
+            check_agent(registry.agents["sentinel"], settings.environ)
+        except PlatformError as error:
+            hint = "Or pass --no-model for the mechanical checks alone."
+            raise PlatformError(f"{error} {hint}") from error
+    provider = create_provider(settings, policy)
+    provider.check(policy.mounts)
+    provider.sweep()
+    if rules.notice:
+        terminal.warn(rules.notice)
+
+    epoch = secrets.token_hex() if full else ""
+    clones = CloneFactory(settings, policy, mirror, epoch=epoch, tools=registry.tools)
+    runner = CheckRunner(clones, rules.config, terminal.warn)
+    trees, mutate = ChangeTrees(mirror, rules.config, base, target.head), critic or full
+    result = verify_change(trees, runner, contract, mutate=mutate, tip=tip, extensions=installed())
+    if not critic or result.verdict == "reject":
+        return result
+    tenant = Tenant(name="review", path=target.path, base="base", host=settings.host)
+    return run_critic(settings, registry, tenant.replace(config=fallback), tip, contract, result)
+
+
+def _local_target(settings: Settings, repo: str, base: str, head: str) -> ReviewTarget:
     root = find_repo_root(repo)
     host, base = LocalCodeHost(settings, str(root)), base or find_default_branch(root)
     tip, commit = host.fetch_revisions(base, head)
-    return ReviewTarget(str(root), host, base, tip, commit)
+    return ReviewTarget(str(root), host, base, tip, commit, head)
 
 
-def _pull_target(settings: Settings, given: str, *, will_post: bool) -> ReviewTarget:
+def _pull_target(settings: Settings, given: str, will_post: bool) -> ReviewTarget:
     address, number = parse_pull(given, settings.environ)
     host = open_remote_host(settings, current_url(settings, address.url))
     address, api = host.address, host.api
@@ -74,120 +170,18 @@ def _pull_target(settings: Settings, given: str, *, will_post: bool) -> ReviewTa
         )
 
     def post(review: Review) -> str:
-        """No store knows of an earlier run, so its mark counts only from a trusted account."""
+        """No store records an earlier run, so a marker counts only from a trusted account."""
         review = redact_review(settings, review, f"openflows review {pull.url}")
-        own = make_marker(address.name.lower(), review.head, review.verdict)
-        marked = (other for other in api.list_reviews(number) if other.body.startswith(own))
-        is_there = any(other.by_a_bot or api.can_write(other.author) for other in marked)
-        if not is_there:
-            post_review(api, host.mirror, number, review, own)
+        marker = make_marker(address.name.lower(), review.head, review.verdict)
+        marked = (other for other in api.list_reviews(number) if other.body.startswith(marker))
+        is_posted = any(other.by_a_bot or api.can_write(other.author) for other in marked)
+        if not is_posted:
+            post_review(api, host.mirror, number, review, marker)
         api.set_status(review.head, STATUS_BY_VERDICT[review.verdict], review.reason)
-        return f"{'This review was already on' if is_there else 'Posted to'} {pull.url}"
+        return f"{'This review was already on' if is_posted else 'Posted to'} {pull.url}"
 
     tip, head = host.fetch(pull.base), host.fetch_commit(pull.head)
-    return ReviewTarget(address.url, host, pull.base, tip, head, post)
-
-
-_EXIT_STATUS = {"approve": 0, "reject": 1, "needs_human": 3}
-_say_on_stderr = partial(terminal.say, stderr=True)
-
-
-@dataclass(frozen=True)
-class ReviewRequest:
-    repo: str
-    base: str
-    head: str
-    pr: str
-    post: bool
-    contract: Path | None
-    config: Path | None
-    mounts: list[Path]
-    model: bool
-    full: bool
-
-
-def review_and_report(request: ReviewRequest, form: str) -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that workspaces are removed
-    settings = env.load_settings()
-    registry = _with_mounts(load_registry(settings), request.mounts)
-    contract, stand_in = _read_contract(request.contract), read_fallback_config(request.config)
-    subject = _resolve_target(settings, request)
-    result = _run_review(settings, registry, request, subject, contract, stand_in)
-    if form == "text":
-        terminal.print_blocks(render_blocks(result))
-    elif form == "markdown":
-        terminal.say(render_markdown(result).rstrip())
-    else:
-        terminal.print_json(render_sarif(result) if form == "sarif" else result.as_json())
-    if request.post:  # last, so that the review is not lost if the code host is away
-        assert subject.post is not None
-        _say_on_stderr(subject.post(result))
-    return _EXIT_STATUS[result.verdict]
-
-
-def _resolve_target(settings: Settings, request: ReviewRequest) -> ReviewTarget:
-    if not request.pr:
-        if request.post:
-            raise InputError("--post needs --pr OWNER/REPO#N.")
-        return _revisions_target(settings, request.repo, request.base, request.head)
-    if (request.repo, request.base, request.head) != (".", "", "HEAD"):
-        raise InputError("Give --pr, or else --repo, --base and --head.")
-    return _pull_target(settings, request.pr, will_post=request.post)
-
-
-def _run_review(
-    settings: Settings,
-    registry: Registry,
-    request: ReviewRequest,
-    subject: ReviewTarget,
-    contract: Contract | None,
-    stand_in: str,
-) -> Review:
-    host, base_name, tip, head = subject.host, subject.base, subject.tip, subject.head
-    base = host.mirror.merge_base(tip, head)
-    if base is None:
-        more = " This clone is shallow: run `git fetch --unshallow`." * bool(
-            host.mirror.read_shallow_roots()
-        )
-        raise InputError(
-            f"{base_name} and {request.pr or request.head} have no history in common.{more}"
-        )
-    rules = load_repo_config(host.mirror, tip, base_name, stand_in)
-    critic = request.model and registry.agents["sentinel"].runtime != "none"
-    if critic:
-        try:
-            check_agent(registry.agents["sentinel"], settings.environ)
-        except PlatformError as fault:
-            raise PlatformError(
-                f"{fault} Or pass --no-model for the mechanical checks alone."
-            ) from fault
-    provider = create_provider(settings, registry.workspace)
-    provider.check(registry.workspace.mounts)
-    provider.sweep()
-    if rules.notice:
-        _say_on_stderr(rules.notice)
-
-    epoch = secrets.token_hex() if request.full else ""
-    clones = CloneFactory(
-        settings, registry.workspace, host.mirror, epoch=epoch, tools=registry.tools
-    )
-    runner = CheckRunner(clones, rules.config, _say_on_stderr)
-    comparison = ChangeTrees(host.mirror, rules.config, base, head)
-    result = verify_change(
-        comparison, runner, contract, mutate=critic or request.full, tip=tip, extensions=installed()
-    )
-    if not critic or result.verdict == "reject":
-        return result
-
-    # Only now, since Redis and RQ are slow to import.
-    from nexus.cli.foreground import show_progress
-    from nexus.cli.review_critic import run_critic
-
-    tenant = Tenant(
-        name="review", path=subject.path, base="base", host=settings.host, config=stand_in
-    )
-    with show_progress(stderr=True) as observe:
-        return run_critic(settings, registry, tenant, tip, contract, result, observe)
+    return ReviewTarget(address.url, host, pull.base, tip, head, given, post if will_post else None)
 
 
 def _read_contract(path: Path | None) -> Contract | None:
@@ -195,8 +189,8 @@ def _read_contract(path: Path | None) -> Contract | None:
 
 
 def _with_mounts(registry: Registry, mounts: list[Path]) -> Registry:
-    for path in (path for path in mounts if not path.expanduser().exists()):
-        raise InputError(f"--mount {path}: there is no such file or folder.")
+    if missing := [path for path in mounts if not path.expanduser().exists()]:
+        raise InputError(f"--mount {missing[0]}: there is no such file or folder.")
     added = [os.path.normpath(path.expanduser().absolute()) for path in mounts]
     policy = registry.workspace.model_dump() | {"mounts": [*registry.workspace.mounts, *added]}
     return registry.replace(workspace=validate_model(WorkspacePolicy, policy, "--mount"))

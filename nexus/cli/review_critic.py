@@ -1,7 +1,4 @@
-"""Ask the critic about one change, outside any tenant's work.
-
-It takes the usual attempt runner, on a store of its own that is thrown away afterwards.
-"""
+"""Run the critic on one change for `review`: the usual step, on a throwaway store."""
 
 import tempfile
 
@@ -16,7 +13,8 @@ from harness.tickets.evidence import Finding
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import SavedCommits, Ticket
 from nexus.changes.review_only import LOCAL_REVIEW
-from nexus.daemon.foreground import ProgressCallback, run_until_idle
+from nexus.cli.foreground import show_progress
+from nexus.daemon.foreground import run_until_idle
 from nexus.daemon.startup import open_engine
 from nexus.feature import get_catalog
 from sentinel.review import Review
@@ -29,7 +27,6 @@ def run_critic(
     tip: str,
     contract: Contract | None,
     review: Review,
-    observe: ProgressCallback,
 ) -> Review:
     library = None
     if settings.library.exists():
@@ -63,13 +60,14 @@ def run_critic(
         ticket = engine.apply(
             ticket.with_flow_data(change.replace(evidence=evidence)), Submitted(), "review"
         )
-        [ticket] = run_until_idle(engine, [ticket], observe)
+        with show_progress(stderr=True) as observe:
+            [ticket] = run_until_idle(engine, [ticket], observe)
         if verdict := ChangeState.of(ticket).review:
             return Review.model_validate_json(blobs.get(verdict.review))
-    silence = Finding(
+    no_verdict = Finding(
         code="no-critic-verdict",
         severity="needs_human",
         message=f"The critic gave no verdict. {ticket.public_reason}".strip(),
         detail="" if ticket.reason == ticket.public_reason else ticket.reason,
     )
-    return review.replace(found=(*review.found, silence))
+    return review.replace(found=(*review.found, no_verdict))

@@ -7,6 +7,9 @@ import sys
 import time
 from collections.abc import Sequence
 from functools import partial
+from typing import Annotated
+
+import typer
 
 from harness.base.text import pluralise
 from harness.runner.engine import Engine
@@ -15,6 +18,9 @@ from harness.store.journal import JournalCursor
 from harness.store.shared import open_store
 from nexus.cli import env, terminal
 from nexus.cli.foreground import is_noteworthy, wait_out_outages
+from nexus.cli.options import (
+    Workers,
+)
 from nexus.cli.serve_log import configure_logging, log, log_entry
 from nexus.daemon import notifier
 from nexus.daemon.loop import TICK_SECONDS, DaemonLoop, start_daemon
@@ -27,80 +33,99 @@ _LINK_DAYS = 7
 _DRAINING = "Finishing the running steps. Signal again to stop at once."
 
 
-def run_serve(workers: int | None, listen: str, more_names: Sequence[str], link: bool) -> None:
+def serve(
+    workers: Workers = None,
+    listen: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="For the board. Default: 127.0.0.1:8040.")
+    ] = "",
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Answer to this name too. Repeatable.")
+    ] = None,
+    no_link: Annotated[
+        bool, typer.Option("--no-link", help="Print no link that logs in, as for a service.")
+    ] = False,
+) -> None:
     settings = env.load_settings()
     notifier.check_notification_urls(settings)
-    door = open_listener(settings, listen, more_names)
-    with door.listener, open_engine(settings) as engine:
-        crew = new_pool(engine, default_worker_count(engine) if workers is None else workers)
-        signals = _prepare_process(engine, crew.workers, None)
+    http = open_listener(settings, listen, allow_host or [])
+    with http.listener, open_engine(settings) as engine:
+        pool = new_pool(engine, default_worker_count(engine) if workers is None else workers)
+        signals = _prepare_process(engine, pool.workers, None)
         if sys.stdout.isatty():  # where the journal's own lines say the same
             logging.getLogger("openflows.steps").setLevel(logging.WARNING)
-        also = {"web": partial(_serve_http, engine, door)}
-        with start_daemon(engine, crew, also, board=door.url) as shift:
-            log.info(f"NEXUS is up with {pluralise(crew.workers, 'worker')}. Its board: {door.url}")
+        also = {"web": partial(_serve_http, engine, http)}
+        with start_daemon(engine, pool, also, board=http.url) as daemon:
+            log.info(f"NEXUS is up with {pluralise(pool.workers, 'worker')}. Its board: {http.url}")
             for risk in find_durability_risks(engine.store.connection):
                 log.warning(risk)
-            if link:  # beside the log, and not in it
+            if not no_link:  # printed directly, so that the token stays out of the log
                 token = engine.store.tokens.add(env.current_user(), _LINK_DAYS)
-                lasts = f"This link logs in, for {_LINK_DAYS} days:"
-                terminal.say(f"{lasts} {login_link(door.url, token)}", stderr=True)
-            _loop_until_stopped(shift, signals, _ActivityLogger(engine, shift))
+                intro = f"This link logs in, for {_LINK_DAYS} days:"
+                terminal.say(f"{intro} {login_link(http.url, token)}", stderr=True)
+            _loop_until_stopped(daemon, signals, _ActivityLogger(engine, daemon))
 
 
-def _serve_http(engine: Engine, door: HttpListener) -> None:
-    select.select([door.listener], [], [])  # a board that nobody opens costs nothing
+def _serve_http(engine: Engine, http: HttpListener) -> None:
+    select.select([http.listener], [], [])  # a board that nobody opens costs nothing
     from nexus.web import server
 
-    server.run_server(engine, door)
+    server.run_server(engine, http)
 
 
-def run_workers(workers: int | None, roles: Sequence[str] | None, tenants: Sequence[str]) -> None:
+def worker(
+    workers: Workers = None,
+    role: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Only this role; nexus merges. Repeatable."),
+    ] = None,
+    tenant: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this tenant. Repeatable.")
+    ] = None,
+) -> None:
+    roles = role or None
     with open_engine(env.load_settings()) as engine:
         size = default_worker_count(engine, roles) if workers is None else workers
-        crew = new_pool(engine, size, roles, tenants=tenants)
-        check_logins(engine, crew)
+        pool = new_pool(engine, size, roles, tenants=tenant or [])
+        check_logins(engine, pool)
         signals = _prepare_process(engine, size, roles)
-        with start_daemon(engine, crew) as shift:
+        with start_daemon(engine, pool) as daemon:
             log.info(f"Up with {pluralise(size, 'worker')}.")
-            _loop_until_stopped(shift, signals, partial(time.sleep, TICK_SECONDS))
+            _loop_until_stopped(daemon, signals, partial(time.sleep, TICK_SECONDS))
 
 
 def _prepare_process(engine: Engine, workers: int, roles: Sequence[str] | None) -> list[int]:
-    """Returns a list that the signals to stop are added to."""
+    """Set up logging and signal handling. Returns the list that collects stop signals."""
     if workers:
         check_ready(engine, roles)
     wait_out_outages(engine)
     configure_logging(engine, for_people=sys.stdout.isatty())
     signals: list[int] = []
 
-    def hear(number: int, _: object) -> None:
+    def on_signal(number: int, _: object) -> None:
         engine.store.retry.seconds = 0 if signals else engine.registry.limits.lease_seconds
         signals.append(number)
 
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, hear)
+        signal.signal(number, on_signal)
     return signals
 
 
-def _loop_until_stopped(
-    shift: DaemonLoop, signals: list[int], pass_the_time: ProcessTarget
-) -> None:
+def _loop_until_stopped(daemon: DaemonLoop, signals: list[int], wait: ProcessTarget) -> None:
     """The first SIGTERM or Ctrl-C lets running steps finish. The second hands them back."""
     is_draining = False
-    while len(signals) < 2 and not (signals and shift.drain()):
+    while len(signals) < 2 and not (signals and daemon.drain()):
         if signals and not is_draining:
             log.warning(_DRAINING)
             is_draining = True
-        shift.tick()
-        pass_the_time()
+        daemon.tick()
+        wait()
 
 
 class _ActivityLogger:
-    """Each call logs what is new, and waits up to a tick for it."""
+    """Each call logs new journal entries, waiting up to one tick for them."""
 
-    def __init__(self, engine: Engine, shift: DaemonLoop) -> None:
-        self._store, self._daemon = engine.store, shift
+    def __init__(self, engine: Engine, daemon: DaemonLoop) -> None:
+        self._store, self._daemon = engine.store, daemon
         self._cursor: JournalCursor = {}
         self._since, self._is_leader, self._sync_errors = self._store.now(), True, ""
 
@@ -115,15 +140,19 @@ class _ActivityLogger:
             if is_noteworthy(entry):
                 log_entry(entry)
         hosted = (tenant.name for tenant in tenants if tenant.is_hosted)
-        troubles = "\n".join(f"{t}: {one}" for t in hosted for one in store.host_sync(t).errors())
-        if troubles and troubles != self._sync_errors:
-            log.warning(troubles)
-        self._sync_errors = troubles
+        errors = "\n".join(f"{t}: {one}" for t in hosted for one in store.host_sync(t).errors())
+        if errors and errors != self._sync_errors:
+            log.warning(errors)
+        self._sync_errors = errors
 
 
-def set_paused(paused: bool) -> None:
+def pause() -> None:
     with open_store(env.load_settings()) as store:
-        store.scheduler.set_paused(paused)
-    terminal.say(
-        "Paused. Running steps finish; `openflows resume` goes on." if paused else "Resumed."
-    )
+        store.scheduler.set_paused(True)
+    terminal.say("Paused. Running steps finish; `openflows resume` goes on.")
+
+
+def resume() -> None:
+    with open_store(env.load_settings()) as store:
+        store.scheduler.set_paused(False)
+    terminal.say("Resumed.")

@@ -36,7 +36,7 @@ def log_entry(entry: JournalEntry) -> None:
 
 
 def _collect_secrets(engine: Engine) -> list[str]:
-    """All that this process was given. It is not meant to log any, and this makes sure."""
+    """Return every secret that this process was given, longest first, to mask in the log."""
     environ, agents = engine.settings.environ, engine.registry.agents.values()
     choices = [*agents, *(choice for agent in agents for choice in agent.steps.values())]
     keys = {upstream.key_variable for c in choices if (upstream := getattr(c, "upstream", None))}
@@ -54,7 +54,7 @@ class _RedactingHandler(logging.Handler):
         self._secrets, self._for_people = secrets, for_people
 
     def emit(self, record: logging.LogRecord) -> None:
-        message, is_trouble = record.getMessage(), record.levelno >= logging.WARNING
+        message, is_warning = record.getMessage(), record.levelno >= logging.WARNING
         if record.exc_info:
             message += f"\n{''.join(traceback.format_exception(*record.exc_info)).rstrip()}"
         for secret in self._secrets:
@@ -68,10 +68,10 @@ class _RedactingHandler(logging.Handler):
                 **getattr(record, "fields", {}),
                 "message": message,
             }
-            terminal.say(json.dumps(line), stderr=is_trouble)
+            terminal.say(json.dumps(line), stderr=is_warning)
         elif entry:
             terminal.console().print(
                 terminal.journal_line(entry.replace(text=message)), soft_wrap=True
             )
         else:
-            terminal.say(message, stderr=is_trouble)
+            terminal.say(message, stderr=is_warning)

@@ -1,4 +1,4 @@
-"""Printing. Whatever people and agents wrote is shown as text: never as markup or escapes."""
+"""Terminal output. Text from people and agents is never treated as markup or escapes."""
 
 import io
 import json
@@ -19,14 +19,111 @@ from rich.text import Text
 from harness.base.text import printable, reveal_invisible
 from harness.tickets.events import JournalEntry
 
-# FOLDED: A table that loses nothing on a narrow screen, where Rich would cut `$10.25` down to `$10`.
 _COLUMN_GAP = 2
 _MIN_LAST_COLUMN = 16  # below this, the last column would break most words
 
 
+_STYLES = {
+    **dict.fromkeys(("merged", "delivered", "completed", "released", "launched"), "green"),
+    **dict.fromkeys(("accepted", "reflected", "scored", "solved"), "green"),
+    **dict.fromkeys(("false_approval", "unsolved"), "red"),
+    **dict.fromkeys(("declined", "retired"), "dim"),
+    **dict.fromkeys(("approved", "planned", "judged", "proposed", "asking", "staged"), "yellow"),
+    **dict.fromkeys(("blocked", "failed", "incomplete"), "red"),
+    "cancelled": "dim",
+}
+
+
+class _PipeSafeConsole(Console):
+    def on_broken_pipe(self) -> None:
+        _exit_on_broken_pipe()
+
+
+def _exit_on_broken_pipe() -> NoReturn:
+    """Exit as after `| head`. Rich and Typer would exit 1, which here means "rejected"."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(128 + signal.SIGPIPE)
+
+
+def _stream(stderr: bool) -> TextIO:
+    stream = sys.stderr if stderr else sys.stdout
+    if isinstance(stream, io.TextIOWrapper) and stream.errors != "backslashreplace":
+        stream.reconfigure(errors="backslashreplace")  # the locale may lack a title's letters
+    return stream
+
+
+def console(*, stderr: bool = False) -> Console:
+    stream = _stream(stderr)
+    # In a pipe nothing is wrapped or cut, so that grep finds whole lines.
+    width = None if stream.isatty() else 100_000
+    return _PipeSafeConsole(file=stream, width=width, markup=False, highlight=False, emoji=False)
+
+
+def say(text: str = "", *, stderr: bool = False) -> None:
+    try:
+        # In one write, so that the lines of several processes do not mix.
+        print(f"{printable(text)}\n", end="", file=_stream(stderr), flush=True)
+    except BrokenPipeError:
+        _exit_on_broken_pipe()
+
+
+def warn(text: str) -> None:
+    say(text, stderr=True)
+
+
+def print_heading(title: str) -> None:
+    console().print(Text(f"\n{title}", style="bold"))
+
+
+def print_json(document: object) -> None:
+    say(json.dumps(document, indent=2))
+
+
+def state_label(name: str, width: int = 0) -> Text:
+    return Text(name.ljust(width), style=_STYLES.get(name, "cyan"))
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> "FittedTable":
+    cells = [[Text(printable(c)) if isinstance(c, str) else c for c in row] for row in rows]
+    return FittedTable(headings, cells)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> None:
+    print_blocks([table(headings, rows)])
+
+
+def print_blocks(blocks: Iterable[RenderableType], indent: int = 0) -> None:
+    """Print without the trailing spaces that Rich pads lines with."""
+    screen = console()
+    options = screen.options.update_width(screen.width - indent)
+    for line in screen.render_lines(Group(*blocks), options, pad=False):
+        text = Text.assemble(" " * indent, *((part.text, part.style or "") for part in line))
+        text.rstrip()
+        screen.print(text)
+
+
+def print_section(title: str, text: str | None) -> None:
+    if text and text.strip():
+        print_heading(title)
+        say(textwrap.indent(reveal_invisible(text).strip(), "  "))
+
+
+def journal_line(entry: JournalEntry, clock: str = "%H:%M:%S") -> Text:
+    return Text.assemble(
+        (time.strftime(clock, time.localtime(entry.at)), "dim"),
+        (f" {entry.ticket} ", "bold"),
+        state_label(entry.state, width=12),
+        (f" {entry.actor:<8} ", "dim"),
+        printable(entry.text),
+    )
+
+
 @dataclass(frozen=True)
 class FittedTable:
-    """The last column wraps first, then headings, then the rest. Then rows become blocks."""
+    """A table that loses nothing on a narrow screen, where Rich would cut `$10.25` to `$10`.
+
+    The last column wraps first, then the headings, then the rest. After that, rows become blocks.
+    """
 
     headings: Sequence[str]
     rows: Sequence[Sequence[Text]]
@@ -70,90 +167,3 @@ def _max_width(texts: Sequence[str]) -> int:
 
 def _wrap_cell(console: Console, cell: Text, width: int) -> Text:
     return Text("\n").join(cell.wrap(console, width, overflow="fold"))
-
-
-_STYLES = {
-    **dict.fromkeys(("merged", "delivered", "completed", "released", "launched"), "green"),
-    **dict.fromkeys(("accepted", "reflected", "scored", "solved"), "green"),
-    **dict.fromkeys(("false_approval", "unsolved"), "red"),
-    **dict.fromkeys(("declined", "retired"), "dim"),
-    **dict.fromkeys(("approved", "planned", "judged", "proposed", "asking", "staged"), "yellow"),
-    **dict.fromkeys(("blocked", "failed", "incomplete"), "red"),
-    "cancelled": "dim",
-}
-
-
-class _PipeSafeConsole(Console):
-    def on_broken_pipe(self) -> None:
-        _exit_on_broken_pipe()
-
-
-def _exit_on_broken_pipe() -> NoReturn:
-    """As after `| head`. Rich and Typer would exit 1, which here means "rejected"."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    sys.exit(128 + signal.SIGPIPE)
-
-
-def _stream(stderr: bool) -> TextIO:
-    stream = sys.stderr if stderr else sys.stdout
-    if isinstance(stream, io.TextIOWrapper) and stream.errors != "backslashreplace":
-        stream.reconfigure(errors="backslashreplace")  # the locale may lack a title's letters
-    return stream
-
-
-def console(*, stderr: bool = False) -> Console:
-    stream = _stream(stderr)
-    # In a pipe nothing is wrapped or cut, so that grep finds whole lines.
-    width = None if stream.isatty() else 100_000
-    return _PipeSafeConsole(file=stream, width=width, markup=False, highlight=False, emoji=False)
-
-
-def say(text: str = "", *, stderr: bool = False) -> None:
-    try:
-        # In one write, so that the lines of several processes do not mix.
-        print(f"{printable(text)}\n", end="", file=_stream(stderr), flush=True)
-    except BrokenPipeError:
-        _exit_on_broken_pipe()
-
-
-def print_json(document: object) -> None:
-    say(json.dumps(document, indent=2))
-
-
-def state_label(name: str, width: int = 0) -> Text:
-    return Text(name.ljust(width), style=_STYLES.get(name, "cyan"))
-
-
-def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> FittedTable:
-    cells = [[Text(printable(c)) if isinstance(c, str) else c for c in row] for row in rows]
-    return FittedTable(headings, cells)
-
-
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> None:
-    print_blocks([table(headings, rows)])
-
-
-def print_blocks(blocks: Iterable[RenderableType], indent: int = 0) -> None:
-    """Without the spaces that Rich pads lines with."""
-    screen = console()
-    options = screen.options.update_width(screen.width - indent)
-    for line in screen.render_lines(Group(*blocks), options, pad=False):
-        text = Text.assemble(" " * indent, *((part.text, part.style or "") for part in line))
-        text.rstrip()
-        screen.print(text)
-
-
-def print_section(title: str, text: str | None) -> None:
-    if text and text.strip():
-        console().print(Text(f"\n{title}", style="bold"))
-        say(textwrap.indent(reveal_invisible(text).strip(), "  "))
-
-
-def journal_line(entry: JournalEntry, clock: str = "%H:%M:%S") -> Text:
-    return Text.assemble(
-        (time.strftime(clock, time.localtime(entry.at)), "dim"),
-        (f" {entry.ticket} ", "bold"),
-        state_label(entry.state, width=12),
-        (f" {entry.actor:<8} ", "dim"),
-        printable(entry.text),
-    )

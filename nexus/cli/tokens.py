@@ -2,17 +2,35 @@
 
 import re
 import time
+from typing import Annotated
+
+import typer
 
 from harness.base.errors import InputError
 from harness.base.text import one_line, pluralise
 from harness.store.shared import open_store
 from nexus.cli import env, terminal
+from nexus.cli.options import (
+    Json,
+    Name,
+)
 from nexus.web.addresses import DEFAULT_URL, login_link, public_url
 
 _NAME = re.compile(r"\w[\w .@+-]{0,62}(?<! )")
 
 
-def add(name: str, days: int, json: bool) -> None:
+token_app = typer.Typer(no_args_is_help=True)
+
+
+@token_app.command()
+def add(
+    name: Annotated[str, typer.Argument(help="Recorded with its decisions. Default: you.")] = "",
+    days: Annotated[
+        int, typer.Option(metavar="N", min=1, max=3650, help="How long it lasts.")
+    ] = 90,
+    json: Json = False,
+) -> None:
+    """Make a token, and print a link that logs in with it."""
     settings, name = env.load_settings(), name or env.current_user()
     if not _NAME.fullmatch(name):
         raise InputError(
@@ -27,7 +45,9 @@ def add(name: str, days: int, json: bool) -> None:
     return terminal.say(login_link(board, token))
 
 
-def list_all(json: bool) -> None:
+@token_app.command("list")
+def list_all(json: Json = False) -> None:
+    """List who has one, and until when."""
     with open_store(env.load_settings()) as store:
         grants = store.tokens.all()
     if json:
@@ -39,7 +59,9 @@ def list_all(json: bool) -> None:
         terminal.say("Nobody has a token. Make one with `openflows token add NAME`.")
 
 
-def remove(name: str) -> None:
+@token_app.command()
+def remove(name: Name) -> None:
+    """Take back all of this name's, which logs it out everywhere."""
     with open_store(env.load_settings()) as store:
         if not (removed := store.tokens.remove(name)):
             raise InputError(f"`{one_line(name, 70)}` has no token. See `openflows token list`.")

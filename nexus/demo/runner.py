@@ -1,4 +1,4 @@
-"""Where a demo plays: the real `openflows`, in a throwaway folder, with a scripted model."""
+"""Run the real `openflows` in a throwaway folder, against a scripted model."""
 
 import json
 import os
@@ -38,12 +38,16 @@ class DemoRunner:
     environment: dict[str, str]
     as_json: bool
 
+    @property
+    def json_flag(self) -> list[str]:
+        return ["--json"] if self.as_json else []
+
     def inbox(self) -> list[dict[str, Any]]:
         printed = subprocess.check_output([*_OPENFLOWS, "inbox", "--json"], env=self.environment)
         return list(json.loads(printed)["tickets"])
 
     def run(self, *words: str, aside: bool = False) -> int:
-        """What is said `aside` is no part of the demo's JSON."""
+        """Run a command. With `aside`, its output stays out of the demo's JSON."""
         terminal.say(f"\n$ {shlex.join(['openflows', *words])}", stderr=self.as_json)
         argv, out = [*_OPENFLOWS, *words], sys.stderr if aside and self.as_json else None
         with subprocess.Popen(
@@ -64,7 +68,7 @@ def load_replies(file: str) -> dict[str, list[str]]:
 def open_demo(
     name: str, script: ModelScript, as_json: bool, also: Sequence[str] = ()
 ) -> Iterator[DemoRunner]:
-    """It may `also` need programs, each from the package of its name."""
+    """`also` names further programs that it needs, each from the package of that name."""
     env.load_settings()
     _require_packages(_PACKAGES | {program: [program] for program in also})
     model = ScriptedModel(script)
@@ -76,15 +80,14 @@ def open_demo(
 
 
 def _require_packages(packages: dict[str, list[str]]) -> None:
-    """All at once. The product would name one in each run, and a Redis URL that no demo uses."""
+    """Name all that are missing at once. The product would name one in each run."""
     if missing := [name for name, any_of in packages.items() if not any(map(shutil.which, any_of))]:
-        raise NeedsOperatorError(
-            f"This demo needs {format_list(missing)}. Run `sudo apt-get install {' '.join(missing)}`."
-        )
+        command = f"sudo apt-get install {' '.join(missing)}"
+        raise NeedsOperatorError(f"This demo needs {format_list(missing)}. Run `{command}`.")
 
 
 def _build_environment(folder: Path, model_url: str) -> dict[str, str]:
-    """None of the person's own state, registry or keys."""
+    """Return an environment without the user's own state, registry or keys."""
     agent = Path(shutil.copy(DEMO_FOLDER / "agent.py", folder))
     agent.chmod(0o644)
     python = Path(sys.executable).resolve()

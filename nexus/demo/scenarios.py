@@ -1,19 +1,22 @@
-"""`demo discovery`: from an idea and two files of evidence to a story behind its flag."""
+"""`demo`: a ticket, a goal or a discovery, with a scripted model."""
 
 import json
 import shutil
-from typing import Any
+from typing import Annotated, Any, Literal
 
+import typer
 import yaml
 
 from harness.base.errors import PlatformError
 from harness.git.command import Git
 from harness.git.mirror import GitIdentity
 from nexus.cli import terminal
+from nexus.cli.options import (
+    Json,
+)
 from nexus.demo.runner import DEMO_FOLDER, DemoRunner, load_replies, open_demo
 from nexus.features.discovery.state.artifact_specs import get_spec
 
-# FOLDED: `demo ticket`: one change to a bundled sample.
 _TASK = "Accept weeks in durations"
 _TICKET_INTRO = """\
 Only the model's replies are scripted. Redis, the workers, the sandboxes, git and the test runs
@@ -21,26 +24,25 @@ are real. In round 1 FORGE breaks an old test and reports that all tests pass.""
 
 
 def run_ticket_demo(as_json: bool) -> int:
-    with open_demo("durations", load_replies("replies.toml"), as_json) as stage:
+    with open_demo("durations", load_replies("replies.toml"), as_json) as runner:
         unwanted = shutil.ignore_patterns("__pycache__")
         shutil.copytree(
-            DEMO_FOLDER / "sample", stage.repository, ignore=unwanted, dirs_exist_ok=True
+            DEMO_FOLDER / "sample", runner.repository, ignore=unwanted, dirs_exist_ok=True
         )
-        git, maintainer = Git(stage.repository, isolated=True), GitIdentity.for_role("demo")
+        git, maintainer = Git(runner.repository, isolated=True), GitIdentity.for_role("demo")
         git("add", "--all", "--force")
         identity = maintainer.to_env("AUTHOR") | maintainer.to_env("COMMITTER")
         git("commit", "--quiet", "--no-gpg-sign", "--message=Parse durations", env=identity)
 
         terminal.say(_TICKET_INTRO, stderr=as_json)
-        words = ("run", "--repo", ".", "--task", _TASK, "--merge", *["--json"] * as_json)
-        status = stage.run(*words)
+        words = ("run", "--repo", ".", "--task", _TASK, "--merge", *runner.json_flag)
+        status = runner.run(*words)
         if status == 0 and not as_json:
-            stage.run("show", "T-1")
+            runner.run("show", "T-1")
             terminal.say("\nNext, in a repository of your own: openflows init")
         return status
 
 
-# FOLDED: `demo goal`: a small web product, from an empty repository.
 _GOAL = "A waitlist page with an admin view"
 _GOAL_INTRO = """\
 Only the model's replies are scripted. The tickets, their tests, the product and the browser that
@@ -48,11 +50,11 @@ uses it are real. In round 2 every test passes, and the browser finds a fault on
 
 
 def run_goal_demo(as_json: bool) -> int:
-    with open_demo("waitlist", load_replies("goal_replies.toml"), as_json, ["chromium"]) as stage:
+    with open_demo("waitlist", load_replies("goal_replies.toml"), as_json, ["chromium"]) as runner:
         terminal.say(_GOAL_INTRO, stderr=as_json)
-        status = stage.run("build", _GOAL, "--ui", "--auto", *["--json"] * as_json)
+        status = runner.run("build", _GOAL, "--ui", "--auto", *runner.json_flag)
         if status == 0 and not as_json:
-            terminal.say(f"\n$ cat DELIVERY.md\n{(stage.repository / 'DELIVERY.md').read_text()}")
+            terminal.say(f"\n$ cat DELIVERY.md\n{(runner.repository / 'DELIVERY.md').read_text()}")
             terminal.say('Next, in a repository of your own: openflows build "..."')
         return status
 
@@ -109,18 +111,18 @@ def discovery_script() -> dict[str, list[str]]:
 
 
 def run_discovery_demo(as_json: bool) -> int:
-    with open_demo("shed", discovery_script(), as_json) as stage:
+    with open_demo("shed", discovery_script(), as_json) as runner:
         terminal.say(_DISCOVERY_INTRO, stderr=as_json)
         for name in EVIDENCE:
-            shutil.copy(SAMPLE / name, stage.repository.parent)
+            shutil.copy(SAMPLE / name, runner.repository.parent)
         evidence = (f"--evidence=../{name}" for name in EVIDENCE)
         words = ["discover", IDEA, *evidence, "--level=prototype", "--merge"]
         for reason, verb, *more in _SCRIPTED_DECISIONS:
-            if (status := stage.run(*words, aside=True)) != 3:
+            if (status := runner.run(*words, aside=True)) != 3:
                 return status or 1
-            stage.run(verb, _find_waiting_ticket(stage, reason), *more, aside=True)
+            runner.run(verb, _find_waiting_ticket(runner, reason), *more, aside=True)
             words = ["discover"]
-        if (status := stage.run("discover", *["--json"] * as_json)) != 3:
+        if (status := runner.run("discover", *runner.json_flag)) != 3:
             return status or 1
         terminal.say(
             "\nThe demo ends here: a person is to turn the flag on, which needs an Unleash server, "
@@ -130,8 +132,16 @@ def run_discovery_demo(as_json: bool) -> int:
         return 0
 
 
-def _find_waiting_ticket(stage: DemoRunner, reason: str) -> str:
-    for ticket in stage.inbox():
+def _find_waiting_ticket(runner: DemoRunner, reason: str) -> str:
+    for ticket in runner.inbox():
         if ticket["reason"].startswith(reason):
             return str(ticket["id"])
     raise PlatformError(f"The demo did not stop where its script expects: {reason}.")
+
+
+def demo(
+    what: Annotated[Literal["ticket", "goal", "discovery"], typer.Argument()] = "ticket",
+    json: Json = False,
+) -> int:
+    demos = {"ticket": run_ticket_demo, "goal": run_goal_demo, "discovery": run_discovery_demo}
+    return demos[what](json)

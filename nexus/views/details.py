@@ -1,7 +1,9 @@
-"""What a ticket has stored for people to read. Retention may have dropped any of it."""
+"""A ticket's details: its contract, review, prompts and diff. Retention may have dropped any."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
+
+from pydantic import create_model
 
 from harness.base.record import Record
 from harness.store.ledger import StepUsage
@@ -10,12 +12,7 @@ from harness.tickets.change import review_subject
 from harness.tickets.checkpoint import Checkpoint
 from harness.tickets.events import PromptStored
 from harness.tickets.ticket import MAX_PATCH_BYTES, Decision, Ticket
-from nexus.features.discovery.state import report as discoveries
-from nexus.features.discovery.state.records import DISCOVERY
-from nexus.features.discovery.state.report import DiscoverySummary
-from nexus.features.goals.report import GoalReport, build_goal_report
-from nexus.features.goals.state import GoalState, is_goal
-from nexus.features.learning.benchmark.runs import BenchmarkReport, build_run_report
+from nexus.views.presenters import present, presenter_types
 from nexus.views.summaries import TicketSummary, change_of, summarise
 from sentinel.review import Review
 
@@ -46,17 +43,22 @@ class TicketDetails(TicketSummary):
     decisions: list[Decision]
     steps: list[StepUsage]
     prompts: list[PromptView]
-    account: GoalReport | None  # of a goal or a tweak
-    discovery: DiscoverySummary | None
     library: str  # the commit that it is pinned to
     benchmark: str | None  # of a change to the library
-    run: BenchmarkReport | None
+
+
+@cache
+def details_model() -> type[TicketDetails]:
+    """`TicketDetails`, with a field for each feature's report. It is null for other flows."""
+    reports = filter(None, (kind.report_field for kind in presenter_types().values()))
+    fields: dict[str, Any] = {name: kind | None for name, kind in reports}
+    return create_model("TicketDetails", __base__=TicketDetails, **fields)
 
 
 class TicketDetailsReader:
     def __init__(self, store: SharedStore, ticket: Ticket) -> None:
         self._store, self.ticket, self.change = store, ticket, change_of(ticket)
-        self._outcome = self.change.review or self.change.evidence
+        self.view, self._outcome = present(ticket), self.change.review or self.change.evidence
 
     @property
     def has_expired_blobs(self) -> bool:
@@ -83,25 +85,28 @@ class TicketDetailsReader:
         return self._store.checkpoints.list_for(self.ticket)
 
     @cached_property
-    def discovery(self) -> discoveries.DiscoveryReport | None:
-        return (
-            discoveries.DiscoveryReport(self._store, self.ticket)
-            if self.ticket.flow == DISCOVERY
-            else None
-        )
+    def report(self) -> Any:
+        return self.view.load_report(self._store)
 
     def details(self, *, with_prompts: bool = False) -> TicketDetails:
         """Without `with_prompts`, a prompt's text is None."""
         store, ticket = self._store, self.ticket
-        [brief] = summarise(store, [ticket])
+        [summary] = summarise(store, [ticket])
         stored = [entry.data for entry in store.journal.read(ticket) if entry.kind == "prompted"]
         prompts = [
             PromptView(hash=event.prompt, **event.model_dump(exclude={"prompt"}))
             for event in map(PromptStored.model_validate, stored)
         ]
         is_withheld = ticket.gate is not None and ticket.gate.name == "push"
-        return TicketDetails(
-            **dict(brief),
+        if with_prompts:
+            prompts = [prompt.replace(text=self._read_text(prompt.hash)) for prompt in prompts]
+        reports = dict.fromkeys(
+            details_model().model_fields.keys() - TicketDetails.model_fields.keys()
+        )
+        if self.view.report_field:
+            reports[self.view.report_field[0]] = self.report
+        return details_model()(
+            **dict(summary) | reports,
             body=ticket.body,
             head=ticket.commits.head,
             contract=self._read_text(self.change.contract),
@@ -110,14 +115,9 @@ class TicketDetailsReader:
             feedback=ticket.feedback,
             decisions=store.tickets.decisions(ticket),
             steps=store.ledger.by_step([ticket])[0],
-            prompts=[p.replace(text=self._read_text(p.hash)) for p in prompts]
-            if with_prompts
-            else prompts,
-            account=build_goal_report(store, ticket) if is_goal(ticket) else None,
-            discovery=self.discovery.summary() if self.discovery else None,
+            prompts=prompts,
             library=ticket.library.commit,
             benchmark=self.change.benchmark or None,
-            run=build_run_report(ticket),
         )
 
     def diff(self) -> TicketDiff:
@@ -131,9 +131,7 @@ class TicketDetailsReader:
         )
 
     def picture(self, blob: str) -> bytes | None:
-        """Only those of a goal's evidence, which were seen to be PNG files."""
-        goal = GoalState.of(self.ticket) if is_goal(self.ticket) else None
-        return self._read_blob(blob) if goal and blob in goal.pictures else None
+        return self._read_blob(blob) if blob in self.view.pictures else None
 
     def _read_blob(self, blob: str) -> bytes | None:
         return self._store.blobs(self.ticket.tenant).find(blob) if blob else None

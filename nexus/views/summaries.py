@@ -1,4 +1,4 @@
-"""A ticket in brief, and what a person may do about it."""
+"""Ticket summaries and lists, and the actions that a person can take on a ticket."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -9,15 +9,13 @@ from harness.base.record import Record
 from harness.store.shared import SharedStore
 from harness.store.tickets import Skipped
 from harness.tickets.change import ChangeState
-from harness.tickets.ticket import BLOCKED, Ticket
+from harness.tickets.ticket import Ticket
 from nexus.feature import get_catalog
-from nexus.features.discovery.flow import RAISE_BUDGET_COMMAND
-from nexus.features.discovery.state.records import DISCOVERY
+from nexus.views.presenters import present
 
 FINISHED_SHOWN = 50
 
 TicketAction = Literal["approve", "reject", "retry", "answer", "cancel"]
-_ARGUMENTS = {"reject": " --notes TEXT", "answer": " TEXT"}
 
 
 class TicketSummary(Record):
@@ -44,11 +42,10 @@ class TicketSummary(Record):
 
 
 def summarise(store: SharedStore, tickets: Sequence[Ticket]) -> list[TicketSummary]:
-    troubles: dict[str, str] = {}
+    errors: dict[str, str] = {}
     for tenant in {ticket.tenant for ticket in tickets}:
-        troubles |= store.host_sync(tenant).errors_for(
-            [t.id for t in tickets if t.tenant == tenant]
-        )
+        ids = [ticket.id for ticket in tickets if ticket.tenant == tenant]
+        errors |= store.host_sync(tenant).errors_for(ids)
     return [
         TicketSummary(
             **ticket.model_dump(include=set(TicketSummary.model_fields) - {"issue"}),
@@ -56,7 +53,7 @@ def summarise(store: SharedStore, tickets: Sequence[Ticket]) -> list[TicketSumma
             next=next_commands(ticket),
             issue=ticket.issue or None,
             pr_url=(pr.url or None) if (pr := change_of(ticket).pr) else None,
-            host_error=troubles[ticket.id] or None,
+            host_error=errors[ticket.id] or None,
             goal=ticket.root if ticket.lineage else None,
             parent=ticket.parent or None,
         )
@@ -82,7 +79,7 @@ def latest_finished(
     ended = (
         t for tenant in tenants for t in store.tickets.finished(tenant, FINISHED_SHOWN, skipped)
     )
-    own = (ticket for ticket in ended if not ticket.trial)  # a run speaks for its cases
+    own = (ticket for ticket in ended if not ticket.trial)  # a benchmark run reports its cases
     return sorted(own, key=lambda ticket: -ticket.updated)[:FINISHED_SHOWN]
 
 
@@ -93,24 +90,19 @@ def current_tickets(store: SharedStore, tenant: str = "") -> list[Ticket]:
 
 
 def change_of(ticket: Ticket) -> ChangeState:
-    """Empty for a flow that is about no change."""
+    """Return the ticket's change, which is empty if its flow has none."""
     return ChangeState.of(ticket) if ticket.flow in ("change", "pull") else ChangeState()
 
 
-def has_rounds(ticket: Ticket) -> bool:
-    """And a branch of its own."""
-    return ticket.flow not in ("discovery", "release", "retrospective", "lesson", "bench")
-
-
 def available_actions(ticket: Ticket) -> list[TicketAction]:
-    """What moves a stopped ticket on."""
+    """Return the actions that move a stopped ticket on."""
     if not ticket.waits_for_a_person:
         return []
     if ticket.asks_a_question:
         return ["answer"]
     if ticket.needs_a_decision:
         return ["approve", "reject"]
-    if _is_over_budget(ticket):
+    if present(ticket).unblock_command:
         return ["cancel"]
     flow = get_catalog().flows.get(ticket.flow)
     applies: dict[TicketAction, bool] = {
@@ -123,15 +115,6 @@ def available_actions(ticket: Ticket) -> list[TicketAction]:
 
 
 def next_commands(ticket: Ticket) -> list[str]:
-    arguments = {} if ticket.flow == "lesson" else _ARGUMENTS
-    ways = [
-        f"openflows {word} {ticket.id}{arguments.get(word, '')}"
-        for word in available_actions(ticket)
-    ]
-    return [RAISE_BUDGET_COMMAND, *ways] if _is_over_budget(ticket) else ways
-
-
-def _is_over_budget(ticket: Ticket) -> bool:
-    """Of a discovery. A retry would only stop it again."""
-    is_stopped = ticket.flow == DISCOVERY and ticket.state == BLOCKED
-    return is_stopped and ticket.reason.endswith(RAISE_BUDGET_COMMAND)
+    view, actions = present(ticket), available_actions(ticket)
+    commands = [f"openflows {a} {ticket.id}{view.action_arguments.get(a, '')}" for a in actions]
+    return [view.unblock_command, *commands] if view.unblock_command else commands

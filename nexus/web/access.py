@@ -1,4 +1,4 @@
-"""Who gets in. A route needs a token unless it is listed here."""
+"""Authentication. A route needs a token unless it is listed here."""
 
 from collections.abc import Awaitable, Callable
 from urllib.parse import quote, urlencode
@@ -30,12 +30,12 @@ CallNext = Callable[[Request], Awaitable[Response]]
 
 
 class AccessMiddleware:
-    def __init__(self, store: SharedStore, door: HttpListener) -> None:
-        self._store, self._listener = store, door
+    def __init__(self, store: SharedStore, http: HttpListener) -> None:
+        self._store, self._listener = store, http
 
-    async def __call__(self, request: Request, go_on: CallNext) -> Response:
+    async def __call__(self, request: Request, call_next: CallNext) -> Response:
         try:
-            response = await self._check_request(request) or await go_on(request)
+            response = await self._check_request(request) or await call_next(request)
         except StoreError as error:
             response = handle_error(request, error)
         response.headers.update(_HEADERS)
@@ -69,7 +69,7 @@ class AccessMiddleware:
         return None if is_read else self._check_write(request, by_cookie=not bearer)
 
     def _check_write(self, request: Request, *, by_cookie: bool) -> Response | None:
-        """A browser sends its cookie along whichever page asks, and says which one did."""
+        """Refuse cross-site writes: a browser sends its cookie from any page, with its Origin."""
         origin, host = request.headers.get("origin"), request.headers["host"]
         own = (f"http://{host}", f"https://{host}", self._listener.url)
         if origin not in own and (by_cookie or origin is not None):
@@ -83,7 +83,7 @@ class AccessMiddleware:
         return None
 
     def _log_in(self, request: Request, token: str) -> Response:
-        """On to the same page, with the token out of the address bar."""
+        """Set the cookie, and redirect to the same page without the token in its address."""
         rest = urlencode([pair for pair in request.query_params.items() if pair[0] != "token"])
         path = quote("/" + request.scope["path"].lstrip("/"))  # `//` would lead to another site
         response = RedirectResponse(f"{path}?{rest}" if rest else path, 303)
@@ -101,5 +101,5 @@ def log_out_response(request: Request) -> Response:
 
 
 def _cookie_name(request: Request) -> str:
-    """A browser has one jar for all of a host's ports."""
+    """It has the port in it, since a browser shares cookies among a host's ports."""
     return f"openflows-{split_address(request.headers['host'])[1] or 'token'}"

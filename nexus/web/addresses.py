@@ -23,7 +23,7 @@ class HttpListener:
     names: Collection[str]
 
     def is_allowed_host(self, host: str) -> bool:
-        """A stranger's page can point its own name at this port, but cannot claim an address."""
+        """Stops DNS rebinding: a page can point its name at this port, but not claim an IP."""
         name, bound = split_address(host)[0], ipaddress.ip_address(self.listener.getsockname()[0])
         with suppress(ValueError):
             address = ipaddress.ip_address(name)
@@ -33,10 +33,10 @@ class HttpListener:
 
 
 def open_listener(settings: Settings, address: str, more_names: Collection[str]) -> HttpListener:
-    """Before anything starts, so that a port in use is this command's own error."""
+    """Called before anything starts, so that a port in use is this command's own error."""
     public = public_url(settings)
-    for name in (name for name in more_names if not split_address(name)[0]):
-        raise InputError(f"--allow-host takes a name, such as nexus, not `{one_line(name)}`.")
+    if bad := [one_line(name) for name in more_names if not split_address(name)[0]]:
+        raise InputError(f"--allow-host takes a name, such as nexus, not `{bad[0]}`.")
     host, port = split_address(address) if address else (LOOPBACK, PORT)
     if not host or port is None:
         raise InputError(

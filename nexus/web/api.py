@@ -14,7 +14,7 @@ from harness.runner.engine import Engine
 from harness.tickets.events import Cancelled, Event, JournalEntry, Retried
 from harness.tickets.ticket import Ticket
 from nexus.intake import decisions
-from nexus.views.details import TicketDetails, TicketDetailsReader, TicketDiff
+from nexus.views.details import TicketDetails, TicketDetailsReader, TicketDiff, details_model
 from nexus.views.fleet import FleetSnapshot, FleetStatus
 from nexus.views.history import PeriodUnit, UsagePeriod, usage_history
 from nexus.views.summaries import TicketAction, TicketSummary, current_tickets, summarise
@@ -67,19 +67,19 @@ class ErrorResponse(Record):
 
 def build_router(engine: Engine) -> APIRouter:
     store = engine.store
-    refusals: dict[int | str, Any] = {
+    errors: dict[int | str, Any] = {
         "4XX": {"model": ErrorResponse},
         503: {"model": ErrorResponse},
     }
     described = [Depends(HTTPBearer(auto_error=False))]  # it is `access` that checks it
-    routes = APIRouter(prefix=ROOT, dependencies=described, responses=refusals)
+    routes = APIRouter(prefix=ROOT, dependencies=described, responses=errors)
 
     @routes.get("/tickets")
     def list_tickets(tenant: str = "") -> TicketsResponse:
         """The open ones, and the latest 50 that have finished."""
         return TicketsResponse(tickets=summarise(store, current_tickets(store, tenant)))
 
-    @routes.get("/tickets/{id}")
+    @routes.get("/tickets/{id}", response_model=details_model())
     def get_ticket(id: str, prompts: bool = False) -> TicketDetails:
         """As `openflows show --json`. What retention has dropped is null."""
         return TicketDetailsReader(store, store.tickets.get(id)).details(with_prompts=prompts)
@@ -115,17 +115,17 @@ def build_router(engine: Engine) -> APIRouter:
 
     @routes.post("/tickets/{id}/{action}")
     def decide(
-        id: str, action: TicketAction, order: ActionRequest, request: Request
+        id: str, action: TicketAction, body: ActionRequest, request: Request
     ) -> TicketSummary:
         """It is recorded under the token's name. The workers do what follows, such as a merge."""
         ticket, person = store.tickets.get(id), request.state.person
-        if order.version is None and action != "cancel":
+        if body.version is None and action != "cancel":
             raise InputError(f"Send the `version` of {ticket.id} that this is about.")
-        if order.version not in (None, ticket.version):
+        if body.version not in (None, ticket.version):
             raise NotAllowedError(f"{ticket.id} has changed since you saw it. Look at it again.")
-        fence = None if order.version is None else ticket.fence
+        fence = None if body.version is None else ticket.fence
         ticket = engine.apply(
-            ticket, _action_event(ticket, person, action, order), person, fence=fence
+            ticket, _action_event(ticket, person, action, body), person, fence=fence
         )
         return summarise(store, [ticket])[0]
 
@@ -142,13 +142,13 @@ def build_router(engine: Engine) -> APIRouter:
     return routes
 
 
-def _action_event(ticket: Ticket, person: str, action: TicketAction, order: ActionRequest) -> Event:
+def _action_event(ticket: Ticket, person: str, action: TicketAction, body: ActionRequest) -> Event:
     match action:
         case "approve" | "reject":
-            return decisions.gate_event(ticket, person, action, printable(order.notes).strip())
+            return decisions.gate_event(ticket, person, action, printable(body.notes).strip())
         case "answer":
-            return decisions.answer_event(ticket, person, order.notes)
+            return decisions.answer_event(ticket, person, body.notes)
         case "retry":
-            return Retried(fresh=order.fresh)
+            return Retried(fresh=body.fresh)
         case "cancel":
             return Cancelled(actor=person)

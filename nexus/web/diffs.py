@@ -1,4 +1,4 @@
-"""Draw git's diff. Every character of a hunk is shown, even in one that was cut short."""
+"""Render git's diff as HTML. Every character of a hunk is shown, even if it was cut short."""
 
 import re
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ class DiffFile(NamedTuple):
 
     @property
     def id(self) -> str:
-        """So that one which was folded away opens again when it changes."""
+        """It changes with the content, so that a collapsed file opens again when it changes."""
         return f"file-{digest(repr(self))[:16]}"
 
     def count_lines(self, kind: str) -> int:

@@ -1,4 +1,4 @@
-"""`/metrics`. Every figure is read from the store, so each NEXUS tells of the whole fleet.
+"""`/metrics`. Every figure is read from the store, so each NEXUS reports the whole fleet.
 
 A series that could be foreseen starts at zero, or else `increase()` would miss its first event.
 """
@@ -55,22 +55,22 @@ class FleetCollector(Collector):
         yield from self._totals()
 
     def _tickets(self) -> Iterator[Metric]:
-        survey, ends = self._snapshot, self._catalog.final_states
+        snapshot, ends = self._snapshot, self._catalog.final_states
         live = {state for flow in self._catalog.flows.values() for state in flow.live_states}
         counts = Counter(dict.fromkeys(product(self._tenants, live), 0))
-        counts.update((ticket.tenant, ticket.state) for ticket in survey.tickets)
+        counts.update((ticket.tenant, ticket.state) for ticket in snapshot.tickets)
         for tenant, state in product(self._tenants, ends):
             [counts[tenant, state]] = self._store.tickets.count_ended(tenant, state, [0])
         yield _gauge("tickets", "Tickets in each state.", ["tenant", "state"], counts.items())
-        waits = [(ticket.tenant, survey.now - ticket.updated) for ticket in survey.waiting]
+        waits = [(ticket.tenant, snapshot.now - ticket.updated) for ticket in snapshot.waiting]
         yield from _depth_and_age(
             "inbox", "tickets that wait for a person", "tenant", self._tenants, waits
         )
 
     def _queues(self) -> Iterator[Metric]:
         schedule, roles = self._snapshot.schedule, [*self._agents, NEXUS_ROLE]
-        in_line, now = schedule.find_file_conflicts(), schedule.now
-        ready = (s for s in schedule.ready.values() if s.since <= now and s.ticket not in in_line)
+        conflicts, now = schedule.find_file_conflicts(), schedule.now
+        ready = (s for s in schedule.ready.values() if s.since <= now and s.ticket not in conflicts)
         waits = [(step.role, now - step.since) for step in ready]
         yield from _depth_and_age("queue", "steps that wait for a worker", "role", roles, waits)
         unserved = Counter(step.role for step in self._snapshot.unserved)
@@ -81,17 +81,17 @@ class FleetCollector(Collector):
         yield _gauge("steps_running", "Steps that hold a slot.", ["role"], rows)
 
     def _workers(self) -> Iterator[Metric]:
-        survey, fleet = self._snapshot, self._snapshot.fleet
+        snapshot, fleet = self._snapshot, self._snapshot.fleet
         yield _unlabelled_gauge("leader", "1 if some NEXUS leads.", fleet.leader is not None)
         yield _unlabelled_gauge("paused", "1 while no step may start.", fleet.paused)
         busy = sum(workers.busy for workers in fleet.workers)
         idle = sum(workers.count - workers.busy for workers in fleet.workers if workers.roles)
         rows = [(("busy",), busy), (("idle",), idle)]
         yield _gauge("workers", "Workers on all hosts.", ["state"], rows)
-        running = ((t, t.work) for t in survey.tickets if t.work and t.work.worker)
+        running = ((t, t.work) for t in snapshot.tickets if t.work and t.work.worker)
         leases = [Lease(ticket.tenant, ticket.id, work.fence) for ticket, work in running]
         silence = max(
-            self._store.leases.heartbeat_ages(leases, survey.limits.lease_seconds), default=0
+            self._store.leases.heartbeat_ages(leases, snapshot.limits.lease_seconds), default=0
         )
         meaning = "The longest that a running step's worker or workspace has not been heard from."
         yield _unlabelled_gauge("heartbeat_age_seconds", meaning, silence)
@@ -130,15 +130,15 @@ class FleetCollector(Collector):
             "state": self._catalog.final_states,
             "step": list(self._catalog.steps),
         }
-        tallies = self._store.counters.all()
-        for measure in metrics.ALL:
-            zeros = product(*(values or here[label] for label, values in measure.labels.items()))
+        counters = self._store.counters.all()
+        for spec in metrics.ALL:
+            zeros = product(*(values or here[label] for label, values in spec.labels.items()))
             totals: dict[Series, dict[Series, float]] = {series: {} for series in zeros}
-            for (name, *rest), total in tallies.items():
-                if name == measure.name:
-                    labels, part = rest[: len(measure.labels)], rest[len(measure.labels) :]
+            for (name, *rest), total in counters.items():
+                if name == spec.name:
+                    labels, part = rest[: len(spec.labels)], rest[len(spec.labels) :]
                     totals.setdefault(tuple(labels), {})[tuple(part)] = total
-            yield (_histogram if measure.bounds else _counter)(measure, totals)
+            yield (_histogram if spec.bounds else _counter)(spec, totals)
 
 
 def _gauge(
@@ -164,22 +164,22 @@ def _depth_and_age(
     yield _gauge(f"{name}_age_seconds", f"The longest wait among {what}.", [label], ages)
 
 
-def _counter(measure: MetricSpec, totals: Mapping[Series, Mapping[Series, float]]) -> Metric:
-    name = f"openflows_{measure.name}"
-    family = CounterMetricFamily(name, measure.meaning, labels=list(measure.labels))
+def _counter(spec: MetricSpec, totals: Mapping[Series, Mapping[Series, float]]) -> Metric:
+    name = f"openflows_{spec.name}"
+    family = CounterMetricFamily(name, spec.meaning, labels=list(spec.labels))
     for series in sorted(totals):
         family.add_metric(series, totals[series].get((), 0))
     return family
 
 
-def _histogram(measure: MetricSpec, totals: Mapping[Series, Mapping[Series, float]]) -> Metric:
-    name = f"openflows_{measure.name}"
-    family = HistogramMetricFamily(name, measure.meaning, labels=list(measure.labels))
+def _histogram(spec: MetricSpec, totals: Mapping[Series, Mapping[Series, float]]) -> Metric:
+    name = f"openflows_{spec.name}"
+    family = HistogramMetricFamily(name, spec.meaning, labels=list(spec.labels))
     for series in sorted(totals):
         seen = {float(bound): n for (bound,), n in totals[series].items() if bound != SUM}
         buckets = [
             (floatToGoString(most), sum(n for bound, n in seen.items() if bound <= most))  # type: ignore[no-untyped-call]
-            for most in (*measure.bounds, math.inf)
+            for most in (*spec.bounds, math.inf)
         ]
         family.add_metric(series, buckets, totals[series].get((SUM,), 0))
     return family

@@ -1,44 +1,34 @@
-"""The board's pages. Each asks for itself every two seconds, and takes in what has changed."""
+"""The board's pages. In a browser, each reloads its content every two seconds."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse
 
-from harness.base.errors import NotFoundError
 from harness.base.record import digest
 from harness.runner.engine import Engine
 from harness.tickets.change import ChangeState, review_subject
 from harness.tickets.story import SignOff
 from harness.tickets.ticket import BLOCKED, Ticket
 from nexus.daemon.notifier import NOTIFY_VARIABLE, failing_url_numbers
-from nexus.features.discovery.graph_layout import lay_out_by_story
-from nexus.features.discovery.state.records import DISCOVERY, DiscoveryState
-from nexus.features.discovery.state.tickets import RELEASE_FLOW
-from nexus.features.discovery.stories.release import ReleaseState
-from nexus.features.goals.graph_layout import lay_out_graphs
-from nexus.features.goals.report import describe_plan
-from nexus.features.goals.state import GoalState, is_goal
-from nexus.features.learning.benchmark.runs import group_into_trends, list_scored_runs
-from nexus.features.learning.lessons.lesson import ACCEPTED
-from nexus.features.learning.lessons.views import list_lessons
-from nexus.features.learning.schedules import list_schedules
+from nexus.ui import BoardPage, TicketPresenter
 from nexus.views.details import TicketDetailsReader
 from nexus.views.fleet import FleetSnapshot, find_alerts
 from nexus.views.history import usage_history
+from nexus.views.presenters import feature_uis, present, presenter_types
 from nexus.views.summaries import (
     TicketAction,
     TicketSummary,
     available_actions,
     change_of,
-    has_rounds,
     latest_finished,
     summarise,
     tenant_names,
 )
 from nexus.web.diffs import render_diff
-from nexus.web.rendering import STATIC, render
+from nexus.web.rendering import STATIC, add_template_folders, render
 from sentinel.reports import content
 
 _LANES = {
@@ -49,34 +39,20 @@ _LANES = {
     "Merging": ["merging"],
 }
 _RARE_LANES = {"Releasing": ["deploying", "releasing"], "Held": [BLOCKED]}  # not shown if empty
-_RUNS_SHOWN = 30
+
 
 Variables = dict[str, Any]
+PageLoader = Callable[[FleetSnapshot], Variables]
 
 
 class BoardCard(NamedTuple):
     ticket: Ticket
-    brief: TicketSummary
+    summary: TicketSummary
+    view: TicketPresenter
 
     @property
     def change(self) -> ChangeState:
         return change_of(self.ticket)
-
-    @property
-    def goal(self) -> GoalState | None:
-        return GoalState.of(self.ticket) if is_goal(self.ticket) else None
-
-    @property
-    def project(self) -> DiscoveryState | None:
-        return DiscoveryState.of(self.ticket) if self.ticket.flow == DISCOVERY else None
-
-    @property
-    def release(self) -> ReleaseState | None:
-        return ReleaseState.of(self.ticket) if self.ticket.flow == RELEASE_FLOW else None
-
-    @property
-    def has_rounds(self) -> bool:
-        return has_rounds(self.ticket)
 
     @property
     def sign_offs_due(self) -> list[SignOff]:
@@ -91,108 +67,79 @@ class BoardCard(NamedTuple):
 class BoardPages:
     def __init__(self, engine: Engine) -> None:
         self._engine, self._store = engine, engine.store
+        self._menu = {"board": "/", "inbox": "/inbox", "fleet": "/fleet", "spend": "/spend"}
 
-    def respond(
-        self, request: Request, name: str, fill: Callable[[FleetSnapshot], Variables]
-    ) -> Response:
-        survey = FleetSnapshot(self._engine)
-        around = {"page": name, "person": request.state.person, "survey": survey, "tenant": ""}
-        html = render(f"{name}.html", **around | fill(survey), warnings=self._warnings(survey))
+    def respond(self, request: Request, name: str, load: PageLoader) -> Response:
+        snapshot, menu = FleetSnapshot(self._engine), self._menu
+        common = {"page": name, "person": request.state.person, "snapshot": snapshot, "menu": menu}
+        variables = common | {"tenant": ""} | load(snapshot)
+        warnings = [alert.text for alert in find_alerts(snapshot)]
+        for number in failing_url_numbers(self._engine):
+            warnings.append(f"Notifications to URL {number} of `{NOTIFY_VARIABLE}` fail.")
+        html = render(f"{name}.html", **variables, warnings=warnings)
         tag = f'"{digest(html)[:24]}"'
         if tag in request.headers.get("if-none-match", ""):
             return Response(status_code=304, headers={"ETag": tag})
         return HTMLResponse(html, headers={"ETag": tag})
 
-    def _warnings(self, survey: FleetSnapshot) -> list[str]:
-        failing = failing_url_numbers(self._engine)
-        unsent = (
-            f"Notifications to URL {number} of `{NOTIFY_VARIABLE}` fail." for number in failing
-        )
-        return [*(concern.text for concern in find_alerts(survey)), *unsent]
+    def route_feature_page(self, routes: APIRouter, page: BoardPage) -> None:
+        if "{" not in page.path:
+            self._menu[page.name] = page.path
 
-    def board(self, survey: FleetSnapshot, tenant: str) -> Variables:
+        @routes.get(page.path)
+        def feature_page(request: Request, tenant: str = "") -> Response:
+            given = request.path_params or {"tenant": tenant}
+            return self.respond(request, page.name, lambda _: page.load(self._engine, given))
+
+    def board(self, snapshot: FleetSnapshot, tenant: str) -> Variables:
         names = tenant_names(self._store, tenant)
         lanes: dict[str, list[BoardCard]] = {title: [] for title in _LANES}
-        going = [t for t in survey.tickets if t.tenant in names and not t.waits_for_a_person]
-        going = [ticket for ticket in going if not ticket.trial]  # a run speaks for its cases
+        active = [t for t in snapshot.tickets if t.tenant in names and not t.waits_for_a_person]
+        active = [ticket for ticket in active if not ticket.trial]  # a benchmark reports its cases
         titles = {s: title for title, states in (_LANES | _RARE_LANES).items() for s in states}
-        for card in self._cards([t for t in going if not is_goal(t) and t.flow != DISCOVERY]):
-            lanes.setdefault(titles.get(card.ticket.state, "Other work"), []).append(card)
-        return self.inbox(survey, tenant) | {
-            "goals": self._cards(list(filter(is_goal, going))),
-            "discoveries": self._cards([ticket for ticket in going if ticket.flow == DISCOVERY]),
+        kinds = presenter_types().values()
+        sections: dict[str, list[BoardCard]] = {k.section[0]: [] for k in kinds if k.section}
+        for card in self._cards(active):
+            if card.view.section:
+                sections[card.view.section[0]].append(card)
+            else:
+                lanes.setdefault(titles.get(card.ticket.state, "Other work"), []).append(card)
+        return self.inbox(snapshot, tenant) | {
+            "sections": sections,
             "lanes": lanes,
-            "finished": self._cards(latest_finished(self._store, names, survey.unreadable)),
+            "finished": self._cards(latest_finished(self._store, names, snapshot.unreadable)),
             "hours": usage_history(self._store, "hour", tenant),
         }
 
-    def inbox(self, survey: FleetSnapshot, tenant: str) -> Variables:
+    def inbox(self, snapshot: FleetSnapshot, tenant: str) -> Variables:
         names = tenant_names(self._store, tenant)
-        waiting = self._cards([ticket for ticket in survey.waiting if ticket.tenant in names])
+        waiting = self._cards([ticket for ticket in snapshot.waiting if ticket.tenant in names])
         return {"tenant": tenant, "waiting": waiting}
 
     def spend(self, tenant: str) -> Variables:
-        hours, days = (
-            usage_history(self._store, "hour", tenant),
-            usage_history(self._store, "day", tenant),
-        )
-        return {"tenant": tenant, "hours": hours, "days": days}
+        history = partial(usage_history, self._store, only=tenant)
+        return {"tenant": tenant, "hours": history("hour"), "days": history("day")}
 
-    def learning(self, tenant: str) -> Variables:
-        names = tenant_names(self._store, tenant)
-        lessons = list_lessons(self._engine, names)
-        return {
-            "tenant": tenant,
-            "library": self._store.library.status(),
-            "trends": [
-                trend[-_RUNS_SHOWN:] for trend in group_into_trends(list_scored_runs(self._store))
-            ],
-            "lessons": [line for line in lessons if line.state in ("proposed", ACCEPTED)],
-            "schedules": list_schedules(self._store, names),
-        }
-
-    def ticket(self, survey: FleetSnapshot, name: str, tab: str) -> Variables:
+    def ticket(self, snapshot: FleetSnapshot, name: str, tab: str) -> Variables:
         ticket = self._store.tickets.get(name)
-        papers = TicketDetailsReader(self._store, ticket)
-        details = papers.details(with_prompts=tab == "prompts")
-        path = next((t.path for t in survey.tenants if t.name == ticket.tenant), "")
+        reader = TicketDetailsReader(self._store, ticket)
+        details = reader.details(with_prompts=tab == "prompts")
+        roots = self._store.tickets.get_many(ticket.tenant, ticket.lineage[:1])  # if still kept
+        path = next((t.path for t in snapshot.tenants if t.name == ticket.tenant), "")
         return {
             "tab": tab,
             "issue_url": f"{path}/issues/{ticket.issue}" if ticket.issue else "",
-            "card": BoardCard(ticket, details),
-            "root_is": self._root_label(ticket),
-            "papers": papers,
-            "diff": papers.diff() if tab == "diff" else None,
+            "card": BoardCard(ticket, details, reader.view),
+            "root_label": present(roots[0]).label if roots else TicketPresenter.label,
+            "reader": reader,
+            "diff": reader.diff() if tab == "diff" else None,
             "journal": self._store.journal.read(ticket) if tab == "timeline" else None,
-            "drawn": render_diff,
-            "drawings": lay_out_graphs,
-            "rails_by_story": lay_out_by_story,
-            "plan_sections": describe_plan,
+            "render_diff": render_diff,
             "outline": content,
         }
 
-    def artifact(self, name: str, artifact: str) -> Variables:
-        ticket = self._store.tickets.get(name)
-        account = TicketDetailsReader(self._store, ticket).discovery
-        if account is None or artifact not in account.project.artifacts:
-            raise NotFoundError(f"{ticket.id} has no such artifact.")
-        papers = account.summary().artifacts
-        return {
-            "ticket": ticket,
-            "all": papers,
-            "paper": next(paper for paper in papers if paper.name == artifact),
-            "users": [paper.name for paper in papers if artifact in paper.rests_on],
-            "text": account.read_text(artifact),
-        }
-
-    def _root_label(self, ticket: Ticket) -> str:
-        """Retention may have dropped it."""
-        for root in self._store.tickets.get_many(ticket.tenant, ticket.lineage[:1]):
-            return "Discovery" if root.flow == DISCOVERY else "Goal" if is_goal(root) else "Part of"
-        return "Part of"
-
     def _cards(self, tickets: Sequence[Ticket]) -> list[BoardCard]:
-        return list(map(BoardCard, tickets, summarise(self._store, tickets)))
+        return list(map(BoardCard, tickets, summarise(self._store, tickets), map(present, tickets)))
 
 
 def build_router(engine: Engine) -> APIRouter:
@@ -200,11 +147,11 @@ def build_router(engine: Engine) -> APIRouter:
 
     @routes.get("/")
     def board(request: Request, tenant: str = "") -> Response:
-        return pages.respond(request, "board", lambda survey: pages.board(survey, tenant))
+        return pages.respond(request, "board", lambda snapshot: pages.board(snapshot, tenant))
 
     @routes.get("/inbox")
     def inbox(request: Request, tenant: str = "") -> Response:
-        return pages.respond(request, "inbox", lambda survey: pages.inbox(survey, tenant))
+        return pages.respond(request, "inbox", lambda snapshot: pages.inbox(snapshot, tenant))
 
     @routes.get("/fleet")
     def fleet(request: Request) -> Response:
@@ -214,24 +161,19 @@ def build_router(engine: Engine) -> APIRouter:
     def spend(request: Request, tenant: str = "") -> Response:
         return pages.respond(request, "spend", lambda _: pages.spend(tenant))
 
-    @routes.get("/learning")
-    def learning(request: Request, tenant: str = "") -> Response:
-        return pages.respond(request, "learning", lambda _: pages.learning(tenant))
-
     @routes.get("/tickets/{name}")
     def ticket(
         request: Request,
         name: str,
         tab: Literal["overview", "diff", "timeline", "prompts", "log"] = "overview",
     ) -> Response:
-        return pages.respond(request, "ticket", lambda survey: pages.ticket(survey, name, tab))
-
-    @routes.get("/tickets/{name}/artifacts/{artifact}")
-    def artifact(request: Request, name: str, artifact: str) -> Response:
-        return pages.respond(request, "artifact", lambda _: pages.artifact(name, artifact))
+        return pages.respond(request, "ticket", lambda snapshot: pages.ticket(snapshot, name, tab))
 
     @routes.get("/static/{name}")
     def static(name: Literal["board.js", "icon.svg"]) -> Response:
         return FileResponse(STATIC / name)
 
+    add_template_folders(ui.template_folder for ui in feature_uis() if ui.template_folder)
+    for page in (page for ui in feature_uis() for page in ui.pages):
+        pages.route_feature_page(routes, page)
     return routes

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
@@ -16,6 +16,7 @@ from markupsafe import Markup, escape
 
 from harness.base.text import format_list, pluralise, printable, reveal_invisible
 
+_TEMPLATE_FOLDER = Path(__file__).with_name("templates")
 STATIC = Path(__file__).with_name("static")
 # In each page, so that the one which asks for a token needs nothing more from the server.
 _STYLE = (STATIC / "board.css").read_text()
@@ -75,7 +76,7 @@ def _finalize(value: object) -> object:
 
 
 _TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    loader=FileSystemLoader(_TEMPLATE_FOLDER),
     autoescape=True,
     undefined=StrictUndefined,
     finalize=_finalize,
@@ -87,7 +88,7 @@ _TEMPLATES.globals["style"] = Markup(_STYLE)
 _TEMPLATES.filters |= {
     "markdown": render_markdown,
     "sentence": render_sentence,
-    "spelled_out": reveal_invisible,
+    "reveal_invisible": reveal_invisible,
     "moment": render_time,
     "duration": format_duration,
     "counted": pluralise,
@@ -96,6 +97,10 @@ _TEMPLATES.filters |= {
     "words": lambda name: name.replace("_", " "),
 }
 _TEMPLATES.tests["a_web_address"] = lambda url: str(url).startswith(("https://", "http://"))
+
+
+def add_template_folders(folders: Iterable[Path]) -> None:
+    _TEMPLATES.loader = FileSystemLoader([_TEMPLATE_FOLDER, *folders])
 
 
 def render(template: str, **variables: Any) -> str:

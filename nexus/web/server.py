@@ -17,21 +17,21 @@ from nexus.web.errors import handle_error
 _MAX_CONNECTIONS = 500
 
 
-def run_server(engine: Engine, door: HttpListener) -> None:
+def run_server(engine: Engine, http: HttpListener) -> None:
     engine.store.retry.seconds = 0  # a request is answered at once, if only with an error
     build_validators()  # before there are threads
     config = uvicorn.Config(
-        build_app(engine, door),
+        build_app(engine, http),
         log_config=None,
         access_log=False,  # a link that logs in holds its token
         limit_concurrency=_MAX_CONNECTIONS,
         server_header=False,
         proxy_headers=False,
     )
-    uvicorn.Server(config).run(sockets=[door.listener])
+    uvicorn.Server(config).run(sockets=[http.listener])
 
 
-def build_app(engine: Engine, door: HttpListener) -> FastAPI:
+def build_app(engine: Engine, http: HttpListener) -> FastAPI:
     app = FastAPI(
         title="OpenFlows",
         version="1",
@@ -40,7 +40,7 @@ def build_app(engine: Engine, door: HttpListener) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
     )
-    app.middleware("http")(access.AccessMiddleware(engine.store, door))
+    app.middleware("http")(access.AccessMiddleware(engine.store, http))
     for kind in OpenFlowsError, StoreError, HTTPException, RequestValidationError:
         app.add_exception_handler(kind, handle_error)
     app.include_router(api.build_router(engine))

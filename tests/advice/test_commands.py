@@ -6,7 +6,8 @@ import re
 import pytest
 import typer
 
-from nexus.cli.main import app
+from nexus import app
+from nexus.cli.main import build_cli
 from tests.advice.reader import commands_in, type_in
 from tests.advice.sources import PAGE, ROOT, modules
 
@@ -14,7 +15,7 @@ ASKS = "h status set blocked --reason 'Which weeks?'"
 
 
 def test_every_command_that_a_message_names_exists_and_has_those_flags():
-    root, named = typer.main.get_command(app), 0
+    root, named = typer.main.get_command(build_cli(app.COMMANDS)), 0
     for path, tree in modules().items():
         for node in ast.walk(tree):
             if not isinstance(node, ast.JoinedStr | ast.Constant):

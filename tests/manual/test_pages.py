@@ -11,13 +11,14 @@ import typer
 from harness.config.registry import build_registry
 from harness.config.repo_config import parse_config
 from harness.contracts.contract import parse_contract
-from nexus.cli.main import app
+from nexus import app
+from nexus.cli.main import build_cli
 from nexus.features.learning.benchmark.suite_loader import _SuiteFile
 from tests.manual.pages import PAGES, blocks
 from tests.manual.reference import ROOT, each, spans
 
 every_page = pytest.mark.parametrize("page", PAGES)
-COMMANDS = typer.main.get_command(app)
+COMMANDS = typer.main.get_command(build_cli(app.COMMANDS))
 
 
 @every_page

@@ -17,7 +17,8 @@ from harness.store import archive, keys
 from harness.store.tenant_records import CronSchedule
 from harness.tickets import evidence
 from harness.tickets.ticket import Decision, Gate, Ticket
-from nexus.cli.main import app
+from nexus import app
+from nexus.cli.main import build_cli
 from nexus.features.discovery.documents.delivery import GovernanceRules
 from nexus.features.discovery.state import report
 from nexus.features.learning.benchmark.comparison import BenchmarkComparison
@@ -65,7 +66,7 @@ def commands_in(group, path=()):
 
 
 def test_the_commands_and_their_flags():
-    commands = dict(commands_in(typer.main.get_command(app)))
+    commands = dict(commands_in(typer.main.get_command(build_cli(app.COMMANDS))))
 
     assert {name: offered(command) for name, command in commands.items()} == promised("Commands")
     with_json = {name for name, command in commands.items() if "--json" in offered(command)[1]}

@@ -17,7 +17,7 @@ CORE_ALONE = """
 import sys
 sys.modules["nexus.features"] = None  # so that importing one fails
 from nexus.changes.catalog import build_catalog
-from nexus.cli.main import main
+from nexus.app import main
 from nexus.registration import register
 
 register(lambda: build_catalog([]))

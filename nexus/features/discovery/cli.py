@@ -3,6 +3,10 @@
 import secrets
 import sys
 from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from harness.base.errors import InputError, NotAllowedError
 from harness.runner.command import clean_note
@@ -11,45 +15,76 @@ from harness.tickets.events import Decided
 from harness.tickets.ticket import Ticket
 from nexus.cli import env, summaries, terminal
 from nexus.cli.foreground import INTERRUPTED, clean_up, run_tickets
+from nexus.cli.options import (
+    Base,
+    Budget,
+    Json,
+    RepoOrUrl,
+)
 from nexus.daemon.pool import check_ready
 from nexus.daemon.startup import open_engine
-from nexus.features.discovery import discovery_printer
-from nexus.features.discovery.intake import DiscoverRequest, start_or_resume
+from nexus.features.discovery import presenter
+from nexus.features.discovery.documents.base import Level, Mode
+from nexus.features.discovery.intake import DiscoverRequest, read_sources, start_or_resume
 from nexus.features.discovery.linear.sync_loop import TrackerSyncLoop
 from nexus.features.discovery.state.report import DiscoveryReport
 from nexus.intake import decisions
+from nexus.intake.submission import parse_task
 from nexus.intake.tenants import RepositoryRef, bind_tenant
 from nexus.views.summaries import summarise
 
 
-def discover(repo: str, base: str, brought: DiscoverRequest, json: bool) -> int:
+def discover(
+    idea: Annotated[str, typer.Argument(help="Without one, it goes on where it was.")] = "",
+    repo: RepoOrUrl = ".",
+    evidence: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Interviews, reviews or tickets, as text. Repeatable."),
+    ] = None,
+    level: Annotated[Level | None, typer.Option(help="Of the release. Default: beta.")] = None,
+    mode: Annotated[
+        Mode | None,
+        typer.Option(help="With the level, it says which gates apply. Default: standard."),
+    ] = None,
+    revisit: Annotated[
+        str, typer.Option(metavar="PHASE", help="Have a phase or an artifact done again.")
+    ] = "",
+    budget: Budget = None,
+    merge: Annotated[
+        bool, typer.Option("--merge", help="Merge each story that passes, behind its flag.")
+    ] = False,
+    base: Base = "",
+    json: Json = False,
+) -> int:
+    task = parse_task(idea, "The idea") if idea else None
+    user, sources = env.current_user(), read_sources(evidence or [])
+    request = DiscoverRequest(user, task, sources, level, mode, revisit, budget, merge)
     settings = env.load_settings()
     repository = RepositoryRef.parse(repo, settings.environ, base)
     with open_engine(settings) as engine:
         binding = bind_tenant(engine.store, settings, repository, may_be_empty=True)
         check_ready(engine)
         tracker = _ForegroundTrackerSync(engine, binding.tenant.name)
-        tracker.sync()  # first, since taking it up closes the gate for a moment
-        ticket = start_or_resume(engine, binding, brought, base)
+        tracker.sync()  # first, since resuming closes the gate for a moment
+        ticket = start_or_resume(engine, binding, request, base)
         while True:
             family, status = run_tickets(engine, [ticket], json)
-            goes_on = status != INTERRUPTED and tracker.sync()
+            has_new_work = status != INTERRUPTED and tracker.sync()
             ticket = engine.store.tickets.get(ticket.id)
-            if goes_on:
+            if has_new_work:
                 continue
             if json or status == INTERRUPTED or not (decided := _ask_for_decision(engine, ticket)):
                 break
             ticket = decided
         summary = DiscoveryReport(engine.store, ticket).summary()
         if json:
-            its_own, *children = summarise(
-                engine.store, [ticket, *(t for t in family if t.id != ticket.id)]
-            )
-            about = {"state": ticket.state, "discovery": its_own.model_dump()}
-            tickets = [brief.model_dump() for brief in children]
+            others = [each for each in family if each.id != ticket.id]
+            own, *children = summarise(engine.store, [ticket, *others])
+            about = {"state": ticket.state, "discovery": own.model_dump()}
+            tickets = [child.model_dump() for child in children]
             terminal.print_json(about | summary.model_dump() | {"tickets": tickets})
         else:
-            discovery_printer.print_progress(summary)
+            presenter.print_progress(summary)
             terminal.say()
             summaries.print_tickets(engine.store, summaries.top_level_tickets(family), json=False)
         clean_up(engine, status)
@@ -58,13 +93,11 @@ def discover(repo: str, base: str, brought: DiscoverRequest, json: bool) -> int:
 
 class _ForegroundTrackerSync:
     def __init__(self, engine: Engine, tenant: str) -> None:
-        self._loop, self._has_failed = (
-            TrackerSyncLoop(engine, tenant, secrets.token_hex(6)),
-            False,
-        )
+        self._loop = TrackerSyncLoop(engine, tenant, secrets.token_hex(6))
+        self._has_failed = False
 
     def sync(self) -> bool:
-        """Make a round. Only the first failure is told."""
+        """Sync once, and return whether that started work. Only the first failure is printed."""
         outcome = self._loop.run_once()
         if outcome.trouble and not self._has_failed:
             self._has_failed = True
@@ -73,26 +106,28 @@ class _ForegroundTrackerSync:
 
 
 def _ask_for_decision(engine: Engine, ticket: Ticket) -> Ticket | None:
-    """None leaves it in the inbox."""
+    """Ask in the terminal. Returns None if the ticket stays in the inbox."""
     if not (ticket.needs_a_decision and sys.stdin.isatty() and sys.stdout.isatty()):
         return None
-    discovery_printer.print_open_gate(DiscoveryReport(engine.store, ticket))
+    presenter.print_open_gate(DiscoveryReport(engine.store, ticket))
     terminal.say(f"\n{ticket.reason}")
-    ways = "Your answer" if ticket.asks_a_question else "Type yes, or notes such as `P2: too broad`"
+    prompt = (
+        "Your answer" if ticket.asks_a_question else "Type yes, or notes such as `P2: too broad`"
+    )
     with suppress(EOFError, KeyboardInterrupt):
-        while said := input(f"\n{ways} (nothing to stop here): ").strip():
+        while reply := input(f"\n{prompt} (nothing to stop here): ").strip():
             try:
-                return engine.apply(ticket, _parse_decision(ticket, said), env.current_user())
-            except (InputError, NotAllowedError) as refusal:
-                terminal.say(str(refusal))
+                return engine.apply(ticket, _parse_decision(ticket, reply), env.current_user())
+            except (InputError, NotAllowedError) as error:
+                terminal.say(str(error))
     return None
 
 
-def _parse_decision(ticket: Ticket, said: str) -> Decided:
+def _parse_decision(ticket: Ticket, reply: str) -> Decided:
     if ticket.asks_a_question:
-        return decisions.answer_event(ticket, env.current_user(), said)
-    if said.lower() in ("y", "yes"):
+        return decisions.answer_event(ticket, env.current_user(), reply)
+    if reply.lower() in ("y", "yes"):
         return decisions.gate_event(ticket, env.current_user(), "approve", "")
-    if len(said.split()) == 1:  # a slip would cost a new version
+    if len(reply.split()) == 1:  # a slip would cost a new version
         raise InputError("Say what should change, in more than one word.")
-    return decisions.gate_event(ticket, env.current_user(), "reject", clean_note(said, "That"))
+    return decisions.gate_event(ticket, env.current_user(), "reject", clean_note(reply, "That"))

@@ -5,7 +5,7 @@ from harness.store.locks import tracker_lock
 from harness.store.shared import SharedStore
 from harness.tickets.ticket import Ticket
 from nexus.feature import Feature, LeaderService
-from nexus.features.discovery import child_tickets, flow, glossary_check, reserved_files
+from nexus.features.discovery import child_tickets, flow, glossary_check, presenter, reserved_files
 from nexus.features.discovery.linear.sync_loop import TrackerSyncLoop
 from nexus.features.discovery.state.tickets import find_latest_discovery
 from nexus.features.discovery.stories import (
@@ -47,4 +47,5 @@ DISCOVERY = Feature(
     merge_requirements=transitions.MERGE_REQUIREMENTS,
     list_services=_list_trackers,
     list_retained=_list_resumable,
+    ui=presenter.UI,
 )

@@ -1,56 +1,73 @@
 """`build` and `tweak`."""
 
 import sys
-from dataclasses import dataclass
+from typing import Annotated
+
+import typer
 
 from harness.runner.command import clean_note
 from harness.runner.engine import Engine
 from harness.tickets.ticket import Ticket
 from nexus.cli import env, summaries, terminal
 from nexus.cli.foreground import INTERRUPTED, clean_up, run_tickets
+from nexus.cli.options import (
+    Base,
+    Budget,
+    Json,
+    RepoOrUrl,
+)
 from nexus.daemon.pool import check_ready
 from nexus.daemon.startup import open_engine
-from nexus.features.goals import goal_printer
-from nexus.features.goals import intake as goals
+from nexus.features.goals import presenter
+from nexus.features.goals.intake import GoalRequest, submit_goal, submit_tweak
 from nexus.features.goals.report import build_goal_report
 from nexus.features.goals.state import CRITIQUE
-from nexus.intake import decisions, submission
+from nexus.intake import decisions
+from nexus.intake.submission import parse_task
 from nexus.intake.tenants import RepositoryRef, bind_tenant
 from nexus.views.summaries import summarise
 
 _YES, _NO = ("y", "yes"), ("n", "no")
 
 
-@dataclass(frozen=True)
-class BuildRequest:
-    text: str
-    repo: str
-    budget: float | None
-    merge: bool
-    json: bool
-
-    def to_goal_request(self, place: str) -> goals.GoalRequest:
-        task = submission.parse_task(self.text, place)
-        return goals.GoalRequest(task, env.current_user(), self.budget, self.merge)
+MergeGoal = Annotated[bool, typer.Option("--merge", help="Merge its PR if SENTINEL approves.")]
 
 
-def build(request: BuildRequest, base: str, auto: bool, ui: bool) -> int:
-    settings, order = env.load_settings(), request.to_goal_request("The goal")
-    repository = RepositoryRef.parse(request.repo, settings.environ, base)
+def build(
+    goal: Annotated[str, typer.Argument(help="The product, titled by its first line.")],
+    repo: RepoOrUrl = ".",
+    auto: Annotated[bool, typer.Option("--auto", help="Do not ask about the plan.")] = False,
+    ui: Annotated[bool, typer.Option("--ui", help="Start from the design system.")] = False,
+    budget: Budget = None,
+    merge: MergeGoal = False,
+    base: Base = "",
+    json: Json = False,
+) -> int:
+    settings = env.load_settings()
+    request = GoalRequest(parse_task(goal, "The goal"), env.current_user(), budget, merge)
+    repository = RepositoryRef.parse(repo, settings.environ, base)
     with open_engine(settings) as engine:
         binding = bind_tenant(engine.store, settings, repository, may_be_empty=True)
         check_ready(engine)
-        goal = goals.submit_goal(engine, binding, order, base, auto=auto, ui=ui)
-        return _run_goal(engine, goal, request.json)
+        ticket = submit_goal(engine, binding, request, base, auto=auto, ui=ui)
+        return _run_goal(engine, ticket, json)
 
 
-def tweak(request: BuildRequest, named: str) -> int:
-    settings, order = env.load_settings(), request.to_goal_request("The change")
-    repository = RepositoryRef.parse(request.repo, settings.environ)
+def tweak(
+    change: Annotated[str, typer.Argument(help="What should be different.")],
+    repo: RepoOrUrl = ".",
+    goal: Annotated[str, typer.Option(metavar="ID", help="Default: the latest delivered.")] = "",
+    budget: Budget = None,
+    merge: MergeGoal = False,
+    json: Json = False,
+) -> int:
+    settings = env.load_settings()
+    request = GoalRequest(parse_task(change, "The change"), env.current_user(), budget, merge)
+    repository = RepositoryRef.parse(repo, settings.environ)
     with open_engine(settings) as engine:
         binding = bind_tenant(engine.store, settings, repository, may_be_empty=True)
         check_ready(engine)
-        return _run_goal(engine, goals.submit_tweak(engine, binding, order, named), request.json)
+        return _run_goal(engine, submit_tweak(engine, binding, request, goal), json)
 
 
 def _run_goal(engine: Engine, goal: Ticket, json: bool) -> int:
@@ -58,19 +75,19 @@ def _run_goal(engine: Engine, goal: Ticket, json: bool) -> int:
         terminal.say(f"Whatever its budget, `limits.day_usd` stops it at ${day:.2f}.", stderr=True)
     while True:
         family, status = run_tickets(engine, [goal], json)
-        goal, account = family[0], build_goal_report(engine.store, family[0])
+        goal, report = family[0], build_goal_report(engine.store, family[0])
         if goal.state != "planned" or json or status == INTERRUPTED:
             break
-        goal_printer.print_plan(account)
+        presenter.print_plan(report)
         if not (decided := _ask_about_plan(engine, goal)):
             break
         goal = decided
     if json:
-        its_own, *children = summarise(engine.store, [t for t in family if t.flow != CRITIQUE])
-        tickets = [brief.model_dump() for brief in children]
-        terminal.print_json({"state": goal.state, "goal": its_own.model_dump(), "tickets": tickets})
+        summary, *children = summarise(engine.store, [t for t in family if t.flow != CRITIQUE])
+        tickets = [child.model_dump() for child in children]
+        terminal.print_json({"state": goal.state, "goal": summary.model_dump(), "tickets": tickets})
     else:
-        goal_printer.print_progress(account)
+        presenter.print_progress(report)
         terminal.say()
         summaries.print_tickets(engine.store, summaries.top_level_tickets(family), json=False)
     clean_up(engine, status)
@@ -78,20 +95,18 @@ def _run_goal(engine: Engine, goal: Ticket, json: bool) -> int:
 
 
 def _ask_about_plan(engine: Engine, goal: Ticket) -> Ticket | None:
-    """None leaves the plan in the inbox."""
+    """Ask in the terminal. Returns None if the plan stays in the inbox."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         return None
-    said = "?"
-    while len(said.split()) == 1 and said.lower() not in (*_YES, *_NO):  # a slip costs a new plan
+    reply = "?"
+    while len(reply.split()) == 1 and reply.lower() not in (*_YES, *_NO):  # a slip costs a new plan
         try:
-            said = input("\nBuild this? Type yes, no, or a sentence on what to change: ").strip()
+            reply = input("\nBuild this? Type yes, no, or a sentence on what to change: ").strip()
         except (EOFError, KeyboardInterrupt):
             return None
-    if not said or said.lower() in _NO:
+    if not reply or reply.lower() in _NO:
         return None
-    person = env.current_user()
-    if said.lower() in _YES:
-        return engine.apply(goal, decisions.gate_event(goal, person, "approve", ""), person)
-    return engine.apply(
-        goal, decisions.gate_event(goal, person, "reject", clean_note(said, "That")), person
-    )
+    user, is_yes = env.current_user(), reply.lower() in _YES
+    notes = "" if is_yes else clean_note(reply, "That")
+    event = decisions.gate_event(goal, user, "approve" if is_yes else "reject", notes)
+    return engine.apply(goal, event, user)

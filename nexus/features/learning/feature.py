@@ -2,6 +2,7 @@
 
 from harness.runner.engine import Engine
 from nexus.feature import Feature
+from nexus.features.learning import presenter
 from nexus.features.learning.benchmark import flow as benchmark
 from nexus.features.learning.benchmark import transitions
 from nexus.features.learning.benchmark.cases import remove_finished_cases
@@ -32,4 +33,5 @@ LEARNING = Feature(
     refresh=sync_library,
     find_due_tasks=collect_due_tasks,
     clean_up=_clean_up,
+    ui=presenter.UI,
 )

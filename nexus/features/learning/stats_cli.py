@@ -4,6 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Sequence
+from enum import StrEnum
+from typing import Annotated
+
+import typer
 
 from harness.base.errors import InputError, OpenFlowsError
 from harness.base.text import one_line
@@ -11,6 +15,10 @@ from harness.hosts.factory import open_host
 from harness.runner.engine import Engine
 from harness.tickets.tenant import Tenant
 from nexus.cli import env, terminal
+from nexus.cli.options import (
+    Json,
+    TenantName,
+)
 from nexus.daemon.startup import open_engine
 from nexus.features.learning.stats import (
     DIMENSIONS,
@@ -21,26 +29,37 @@ from nexus.features.learning.stats import (
     load_outcomes,
 )
 
-_HEADINGS = (
-    "Tickets",
-    "Merged",
-    "First round approved",
-    "Per merge",
-    "Refused",
-    "Reverted",
-    "Overturned",
-)
+_HEADINGS = ["Tickets", "Merged", "First round approved", "Per merge"]
+_HEADINGS += ["Refused", "Reverted", "Overturned"]
 
 
-def print_stats(by: Sequence[str], tenant: str, days: int | None, as_csv: bool, json: bool) -> None:
+class StatsDimension(StrEnum):
+    role = "role"
+    model = "model"
+    tenant = "tenant"
+    size = "size"
+
+
+def stats(
+    by: Annotated[
+        list[StatsDimension] | None,
+        typer.Option(help="Repeat it to cross them. Default: each by itself."),
+    ] = None,
+    tenant: TenantName = "",
+    days: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=36_500, help="Only the latest.")
+    ] = None,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    json: Json = False,
+) -> None:
     if as_csv and json:
         raise InputError("Give --csv or --json, not both.")
     with open_engine(env.load_settings()) as engine:
         store = engine.store
         since = store.now() - days * 24 * 3600 if days else 0
         tenants = [store.tenants.get(tenant)] if tenant else store.tenants.all()
-        found = [fate for each in tenants for fate in _tenant_outcomes(engine, each, since)]
-    crossed = [dimension for dimension in DIMENSIONS if dimension in by]
+        found = [outcome for each in tenants for outcome in _tenant_outcomes(engine, each, since)]
+    crossed = [dimension for dimension in DIMENSIONS if dimension in (by or [])]
     groupings = [crossed] if crossed else [[], *([dimension] for dimension in DIMENSIONS)]
     tables = [group_outcomes(found, grouping) for grouping in groupings]
     if json:
@@ -68,7 +87,8 @@ def _tenant_outcomes(engine: Engine, tenant: Tenant, since: float) -> list[Ticke
 
 def _row_cells(row: StatsRow, *, headed: bool) -> list[str]:
     named = ((dimension, getattr(row, dimension)) for dimension in DIMENSIONS)
-    names = [f"{f'{d} ' * headed}{one_line(value, 60)}" for d, value in named if value is not None]
+    values = {d: one_line(value, 60) for d, value in named if value is not None}
+    names = [f"{d} {value}" if headed else value for d, value in values.items()]
 
     def share(rate: float | None, of: int) -> str:
         return "-" if rate is None else f"{rate:.0%} of {of}"
@@ -97,6 +117,5 @@ def _as_csv(all_rows: Sequence[StatsRow]) -> str:
 
 def _escape_formula(text: str) -> str:
     """A spreadsheet runs a cell that begins with one of a few signs, and may split it at a `;`."""
-    return re.sub(
-        r"(^|[;,])(?=[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])", r"\1'", one_line(text, 1000)
-    )
+    formula_start = r"(^|[;,])(?=[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])"
+    return re.sub(formula_start, r"\1'", one_line(text, 1000))

@@ -1,14 +1,15 @@
-"""`bench`, `bench history` and `bench compare`."""
+"""`bench` and its subcommands."""
 
 import shlex
 import signal
 import time
 from collections.abc import Sequence
-from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Annotated
 
 import tomli_w
+import typer
 from rich.text import Text
 
 from harness.base.errors import InputError
@@ -24,6 +25,12 @@ from harness.tickets.events import Submitted
 from harness.workspaces.clones import CloneFactory
 from nexus.cli import env, summaries, terminal
 from nexus.cli.foreground import INTERRUPTED, clean_up, run_tickets
+from nexus.cli.options import (
+    Base,
+    Config,
+    Json,
+    Repo,
+)
 from nexus.daemon.pool import check_ready
 from nexus.daemon.startup import open_engine
 from nexus.features.learning.benchmark import commit_cases, comparison
@@ -49,7 +56,26 @@ from nexus.features.learning.library.active_version import bind_library
 _BAR_WIDTH = 20
 
 
-def run_benchmark(name: str, times: int, json: bool) -> int:
+Folder = Annotated[Path, typer.Argument(metavar="FOLDER")]
+
+bench_app = typer.Typer()
+
+
+@bench_app.callback(invoke_without_command=True)
+def bench(
+    context: typer.Context,
+    suite: Annotated[str, typer.Option(metavar="NAME", help="Default: `learning.suite`.")] = "",
+    runs: Annotated[int, typer.Option(metavar="N", min=1, max=30, help="How many times.")] = 1,
+    json: Json = False,
+) -> int:
+    if not context.invoked_subcommand:
+        return _run_benchmark(suite, runs, json)
+    if suite or runs != 1 or json:
+        raise typer.BadParameter(f"Put options after `{context.invoked_subcommand}`.")
+    return 0
+
+
+def _run_benchmark(name: str, times: int, json: bool) -> int:
     """Runs that were cut short are finished first, and count towards `times`."""
     with open_engine(env.load_settings()) as engine:
         store, registry = engine.store, engine.registry
@@ -57,18 +83,15 @@ def run_benchmark(name: str, times: int, json: bool) -> int:
         if not (cases := select_cases(suite, registry)):
             raise InputError("The suite has only goals, and `agents.sentinel.runtime` is `none`.")
         check_ready(engine)
-        tenant, person = bind_library(engine).name, env.current_user()
+        tenant, user = bind_library(engine).name, env.current_user()
         unfinished = (t for t in store.tickets.open(tenant) if t.flow == BENCH and not t.lineage)
         runs = [ticket for ticket in unfinished if BenchmarkRun.of(ticket).suite == suite.name]
-        left_out = " A goal needs judges, so it is left out." * (len(cases) < len(suite.cases))
-        terminal.say(
-            f"{pluralise(max(times, len(runs)), 'run')} of {pluralise(len(cases), 'case')}, with a budget "
-            f"of ${sum(case.usd for case in cases):.2f} a run.{left_out}",
-            stderr=True,
-        )
+        size = f"{pluralise(max(times, len(runs)), 'run')} of {pluralise(len(cases), 'case')}"
+        note = " A goal needs judges, so it is left out." if len(cases) < len(suite.cases) else ""
+        terminal.warn(f"{size}, with a budget of ${sum(c.usd for c in cases):.2f} a run.{note}")
         while len(runs) < times:
             new = draft_run(store, tenant, suite, store.tickets.next_id())
-            runs.append(engine.apply(new, Submitted(), person))
+            runs.append(engine.apply(new, Submitted(), user))
         _, status = run_tickets(engine, runs, json)
         runs = [store.tickets.get(ticket.id) for ticket in runs]
         reports = [report for t in runs if t.state == SCORED and (report := build_run_report(t))]
@@ -84,7 +107,12 @@ def run_benchmark(name: str, times: int, json: bool) -> int:
         return status if status in (3, INTERRUPTED) else int(bool(others))
 
 
-def print_history(suite: str, json: bool) -> None:
+@bench_app.command()
+def history(
+    suite: Annotated[str, typer.Option(metavar="NAME", help="Default: all.")] = "",
+    json: Json = False,
+) -> None:
+    """Chart the runs."""
     with open_store(env.load_settings()) as store:
         runs = [run for run in list_scored_runs(store) if suite in ("", run.suite)]
     if json:
@@ -92,7 +120,7 @@ def print_history(suite: str, json: bool) -> None:
     for number, trend in enumerate(group_into_trends(runs)):
         kind = "scripted agents: no measure of any model" if trend[0].scripted else "real models"
         title = f"The {trend[0].suite} suite ({trend[0].setting.suite[:6]}), {kind}"
-        terminal.console().print(Text("\n" * bool(number) + title, style="bold"))
+        terminal.console().print(Text(f"\n{title}" if number else title, style="bold"))
         headings = ["Run", "Day", "Library", "Solved", "", "False", "Cost", "Time", "Models"]
         terminal.print_table(headings, map(_history_row, trend))
     return None if runs else terminal.say("No run has been scored yet. Try `openflows bench`.")
@@ -103,7 +131,7 @@ def _history_row(run: BenchmarkReport) -> Sequence[str]:
     return (
         run.id,
         time.strftime("%Y-%m-%d", time.localtime(run.at)),
-        f"{run.library[:7] or 'shipped'}{f' ({run.proposal})' * bool(run.proposal)}",
+        f"{run.library[:7] or 'shipped'}{f' ({run.proposal})' if run.proposal else ''}",
         "█" * filled + "░" * (_BAR_WIDTH - filled),
         f"{run.solved}/{len(run.cases)}",
         str(run.false_approvals),
@@ -113,7 +141,13 @@ def _history_row(run: BenchmarkReport) -> Sequence[str]:
     )
 
 
-def print_comparison(before: str, after: str, json: bool) -> None:
+@bench_app.command()
+def compare(
+    before: Annotated[str, typer.Argument(help="A run. It stands for all that are like it.")] = "",
+    after: Annotated[str, typer.Argument(help="Default: the latest.")] = "",
+    json: Json = False,
+) -> None:
+    """Give the difference between two libraries or models, with its uncertainty."""
     with open_store(env.load_settings()) as store:
         runs = list_scored_runs(store)
         if not runs:
@@ -140,14 +174,14 @@ def print_comparison(before: str, after: str, json: bool) -> None:
 
 def _find_run(store: SharedStore, runs: Sequence[BenchmarkReport], name: str) -> BenchmarkReport:
     ticket = store.tickets.get(name)
-    for run in (run for run in runs if run.id == ticket.id):
+    if run := next((run for run in runs if run.id == ticket.id), None):
         return run
     raise InputError(f"{ticket.id} is no run that was scored. See `openflows bench history`.")
 
 
 def _previous_run(runs: Sequence[BenchmarkReport], new: BenchmarkReport) -> BenchmarkReport:
     [trend] = (trend for trend in group_into_trends(runs) if new in trend)
-    for run in (run for run in reversed(trend) if run.series != new.series):
+    if run := next((run for run in reversed(trend) if run.series != new.series), None):
         return run
     raise InputError(
         f"Every run that {new.id} could be compared with has the same library and models. "
@@ -155,8 +189,9 @@ def _previous_run(runs: Sequence[BenchmarkReport], new: BenchmarkReport) -> Benc
     )
 
 
-# FOLDED: `bench add` and `bench derive`.
-def add_suite(folder: Path) -> None:
+@bench_app.command()
+def add(folder: Folder) -> None:
+    """Store the suite in this folder, in place of any of that name."""
     settings = env.load_settings()
     suite = read_suite(folder, settings)
     if suite.name == STANDARD_SUITE:
@@ -164,46 +199,45 @@ def add_suite(folder: Path) -> None:
     with open_engine(settings) as engine:
         engine.store.suites(bind_library(engine).name).put(suite.name, suite)
     budget = sum(case.usd for case in suite.cases)
-    terminal.say(
-        f"`{suite.name}` has {pluralise(len(suite.cases), 'case')}, and a budget of ${budget:.2f} a "
-        f"run. Next: openflows bench --suite {suite.name}"
-    )
+    size = f"{pluralise(len(suite.cases), 'case')}, and a budget of ${budget:.2f} a run"
+    terminal.say(f"`{suite.name}` has {size}. Next: openflows bench --suite {suite.name}")
 
 
-def derive_suite(folder: Path, repo: str, most: int, base: str, config: Path | None) -> None:
+@bench_app.command()
+def derive(
+    folder: Folder,
+    repo: Repo = ".",
+    cases: Annotated[int, typer.Option(metavar="N", min=1, max=100, help="At most.")] = 10,
+    base: Base = "",
+    config: Config = None,
+) -> None:
+    """Write a suite into a new folder, from a repository's past commits."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that workspaces are removed
-    settings, root, stand_in = (
-        env.load_settings(),
-        find_repo_root(repo),
-        read_fallback_config(config),
-    )
+    settings, root = env.load_settings(), find_repo_root(repo)
+    fallback = read_fallback_config(config)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is in use. Name a new folder.")
     if folder.resolve().is_relative_to(root):
         raise InputError(f"{folder} is inside the repository, where agents could come to read it.")
     registry, host = load_registry(settings), LocalCodeHost(settings, str(root))
     tip = host.fetch(base or find_default_branch(root))
-    stand_in = stand_in or decode_text(host.mirror.read(tip, CONFIG_FILE) or b"", CONFIG_FILE)
+    fallback = fallback or decode_text(host.mirror.read(tip, CONFIG_FILE) or b"", CONFIG_FILE)
     create_provider(settings, registry.workspace).check(registry.workspace.mounts)
     clones = CloneFactory(settings, registry.workspace, host.mirror, tools=registry.tools)
-    tell = partial(terminal.say, stderr=True)
-    cases = list(islice(commit_cases.derive_cases(clones, tip, stand_in, tell), most))
-    if not cases:
+    found = list(islice(commit_cases.derive_cases(clones, tip, fallback, terminal.warn), cases))
+    if not found:
         raise InputError(
             f"None of the latest {commit_cases.MAX_COMMITS} commits changes code and a test that "
             f"needs it, within {commit_cases.MAX_LINES} lines."
         )
-    listed = {
-        "version": 1,
-        "name": slugify(folder.resolve().name, 60) or "derived",
-        "tickets": cases,
-    }
+    name = slugify(folder.resolve().name, 60) or "derived"
+    listed = {"version": 1, "name": name, "tickets": found}
     folder.mkdir(parents=True, exist_ok=True)
     (folder / SUITE_FILE).write_bytes(tomli_w.dumps(listed, multiline_strings=True).encode())
-    if stand_in:
-        (folder / CONFIG_FILE).write_bytes(stand_in.encode())
+    if fallback:
+        (folder / CONFIG_FILE).write_bytes(fallback.encode())
     terminal.say(
-        f"{folder / SUITE_FILE} has {pluralise(len(cases), 'case')}. Each task is a commit's message: "
-        "make it name what the hidden tests call, and give no answer away.\n"
+        f"{folder / SUITE_FILE} has {pluralise(len(found), 'case')}. Each task is a commit's "
+        "message: make it name what the hidden tests call, and give no answer away.\n"
         f"Next: openflows bench add {shlex.quote(str(folder))}"
     )

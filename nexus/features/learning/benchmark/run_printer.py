@@ -1,6 +1,4 @@
-"""One run of the benchmark, for people."""
-
-from rich.text import Text
+"""Print the report of one benchmark run."""
 
 from harness.base.text import pluralise
 from nexus.cli import terminal
@@ -9,8 +7,7 @@ from nexus.features.learning.benchmark.runs import BenchmarkReport
 
 def print_report(report: BenchmarkReport) -> None:
     kind = "scripted agents" if report.scripted else "real models"
-    heading = f"\n{report.id}: {report.solved} of {len(report.cases)} solved, by {kind}"
-    terminal.console().print(Text(heading, style="bold"))
+    terminal.print_heading(f"{report.id}: {report.solved} of {len(report.cases)} solved, by {kind}")
     rows = (
         (
             c.case,

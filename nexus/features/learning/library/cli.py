@@ -1,12 +1,20 @@
 """`library`."""
 
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from harness.base.errors import InputError
 from harness.base.text import format_list, one_line, pluralise, reveal_invisible
 from harness.prompts.snapshot import PromptSnapshot, list_files, shipped_prompts
 from harness.runner.engine import Engine
 from nexus.cli import env, terminal
+from nexus.cli.options import (
+    Json,
+    Name,
+    OneTenant,
+)
 from nexus.daemon.startup import open_engine
 from nexus.feature import get_catalog
 from nexus.features.learning.library.active_version import (
@@ -20,22 +28,28 @@ from nexus.features.learning.library.lint_problems import LintProblem
 from nexus.features.learning.library.repository import LibraryRepository
 from nexus.intake.tenants import resolve_tenant
 
+library_app = typer.Typer(no_args_is_help=True)
 
+
+@library_app.command()
 def init() -> None:
+    """Begin your own, from the shipped one."""
     with open_engine(env.load_settings()) as engine:
         tenant, library = bind_library(engine), LibraryRepository(engine.settings)
         if not (existed := library.exists):
             library.create()
-        _ = library.tip  # or say that it has no main branch
-        terminal.say(f"Your library is {'already ' * existed}in {library.folder}.")
-        _adopt_and_report(engine)
+        _ = library.tip  # raises if it has no main branch
+        terminal.say(f"Your library is {'already ' if existed else ''}in {library.folder}.")
+        _activate_and_report(engine)
     terminal.say(
         "Commit to it, and new tickets get that commit once it passes lint. Or have it changed "
         f"for you: openflows submit --tenant {tenant.name} --task TEXT"
     )
 
 
-def print_status(json: bool) -> int:
+@library_app.command()
+def status(json: Json = False) -> int:
+    """Say which commit is in force, and what is not."""
     with open_engine(env.load_settings()) as engine:
         store, library = engine.store, LibraryRepository(engine.settings)
         tenant = find_library_tenant(store)
@@ -59,11 +73,10 @@ def print_status(json: bool) -> int:
     if not commit:
         terminal.say("The shipped library is in force.")
     else:
-        terminal.say(
-            f"In force: {commit[:10]} {library.read_subject(commit) if is_here else ''}".strip()
-        )
+        subject = library.read_subject(commit) if is_here else ""
+        terminal.say(f"In force: {commit[:10]} {subject}".strip())
     if tenant and found["path"]:
-        terminal.say(f"Yours is in {tenant.path}{f', on {tenant.host}' * bool(tenant.host)}.")
+        terminal.say(f"Yours is in {tenant.path}{f', on {tenant.host}' if tenant.host else ''}.")
     else:
         terminal.say(
             "Run `openflows library init` to have one of your own, or to take one up here."
@@ -78,51 +91,67 @@ def print_status(json: bool) -> int:
     return int(bool(refused))
 
 
-def print_diff(old: str, new: str) -> None:
+@library_app.command()
+def diff(
+    old: Annotated[str, typer.Argument(help="Default: the shipped version last merged.")] = "",
+    new: Annotated[str, typer.Argument(help="Default: the files as they are.")] = "",
+) -> None:
+    """Print your edits."""
     if patch := LibraryRepository(env.load_settings()).diff(old, new):
         terminal.say(reveal_invisible(patch).removesuffix("\n"))
     else:
         terminal.say("There is no difference.", stderr=True)
 
 
+@library_app.command()
 def update() -> int:
+    """Merge in the version that this OpenFlows ships."""
     with open_engine(env.load_settings()) as engine:
         library = LibraryRepository(engine.settings)
         _ = library.tip
         bind_library(engine)
         was_behind = library.update(engine.catalog)
         terminal.say("The shipped version is merged in." if was_behind else "It is up to date.")
-        return _adopt_and_report(engine)
+        return _activate_and_report(engine)
 
 
-def revert(revision: str) -> int:
+@library_app.command()
+def revert(commit: Annotated[str, typer.Argument(help="Default: the latest.")] = "") -> int:
+    """Undo one commit, with a new one."""
     with open_engine(env.load_settings()) as engine:
         library = LibraryRepository(engine.settings)
         _ = library.tip
         bind_library(engine)
-        undone = library.revert(revision, env.current_user())
+        undone = library.revert(commit, env.current_user())
         terminal.say(f"Reverted {undone[:10]} {library.read_subject(undone)}")
-        return _adopt_and_report(engine)
+        return _activate_and_report(engine)
 
 
-def _adopt_and_report(engine: Engine) -> int:
+def _activate_and_report(engine: Engine) -> int:
     activate_latest(engine)
-    trouble, commit = describe_rejection(engine.store), engine.store.library.status().commit
-    terminal.say(trouble or f"{commit[:10]} is in force for new tickets.", stderr=bool(trouble))
-    return int(bool(trouble))
+    error, commit = describe_rejection(engine.store), engine.store.library.status().commit
+    terminal.say(error or f"{commit[:10]} is in force for new tickets.", stderr=bool(error))
+    return int(bool(error))
 
 
-def lint_files(folder: Path | None, json: bool) -> int:
+@library_app.command()
+def lint(
+    folder: Annotated[
+        Path | None, typer.Argument(help="Default: yours, or the shipped one.")
+    ] = None,
+    json: Json = False,
+) -> int:
+    """Check the files as they are."""
     library = LibraryRepository(env.load_settings())
     if folder and not folder.is_dir():
         raise InputError(f"There is no folder {folder}.")
     what = str(folder or library.folder) if folder or library.exists else "The shipped library"
     try:
         if folder:
-            edition = PromptSnapshot.from_folder(folder, list_files(folder))
+            snapshot = PromptSnapshot.from_folder(folder, list_files(folder))
         else:
-            edition = library.read_working_files() if library.exists else shipped_prompts()
-        problems = lint_library(edition, get_catalog())
+            snapshot = library.read_working_files() if library.exists else shipped_prompts()
+        problems = lint_library(snapshot, get_catalog())
     except InputError as error:
         problems = [LintProblem(code="unreadable", message=str(error), path=".")]
     if json:
@@ -130,31 +159,22 @@ def lint_files(folder: Path | None, json: bool) -> int:
     else:
         for problem in problems:
             terminal.say(f"{problem} ({problem.code})")
-        terminal.say(
-            f"{what} has {pluralise(len(problems), 'problem') if problems else 'no problem'}."
-        )
+        count = pluralise(len(problems), "problem") if problems else "no problem"
+        terminal.say(f"{what} has {count}.")
     return int(bool(problems))
 
 
-def delete_script(name: str, script: str) -> None:
+@library_app.command()
+def shelf(tenant: OneTenant = "", json: Json = False) -> None:
+    """List the unreviewed scripts that a tenant's agents have saved."""
     with open_engine(env.load_settings()) as engine:
-        tenant = resolve_tenant(engine.store, engine.settings, name)
-        table, script = engine.store.scripts(tenant.name), one_line(script, 100)
-        if not table.get(script):
-            raise InputError(f"{tenant.name}'s shelf has no script `{script}`.")
-        table.put(script, None)
-    terminal.say(f"`{script}` is off {tenant.name}'s shelf.")
-
-
-def list_scripts(name: str, json: bool) -> None:
-    with open_engine(env.load_settings()) as engine:
-        tenant = resolve_tenant(engine.store, engine.settings, name)
-        table, uses = engine.store.scripts(tenant.name), engine.registry.learning.script_uses
+        tenant = resolve_tenant(engine.store, engine.settings, tenant).name
+        table, uses = engine.store.scripts(tenant), engine.registry.learning.script_uses
         scripts, has_a_library = table.all(), bool(engine.store.library.status().commit)
     if json:
         return terminal.print_json({"scripts": [script.model_dump() for script in scripts]})
     if not scripts:
-        return terminal.say(f"{tenant.name}'s shelf is empty.")
+        return terminal.say(f"{tenant}'s shelf is empty.")
     rows = (
         (s.name, s.saved_by.partition(":")[0], str(len(s.used_by)), s.promotion, s.description)
         for s in scripts
@@ -163,3 +183,15 @@ def list_scripts(name: str, json: bool) -> None:
     if not has_a_library and any(script.is_proven(uses) for script in scripts):
         terminal.say("\nWith a library, the most used would be promoted: openflows library init")
     return None
+
+
+@library_app.command()
+def unshelve(script: Name, tenant: OneTenant = "") -> None:
+    """Delete one of those scripts."""
+    with open_engine(env.load_settings()) as engine:
+        tenant = resolve_tenant(engine.store, engine.settings, tenant).name
+        table, script = engine.store.scripts(tenant), one_line(script, 100)
+        if not table.get(script):
+            raise InputError(f"{tenant}'s shelf has no script `{script}`.")
+        table.put(script, None)
+    terminal.say(f"`{script}` is off {tenant}'s shelf.")

@@ -8,8 +8,8 @@ from nexus.demo import scenarios
     ("demo", "present", "missing"),
     [
         (scenarios.run_ticket_demo, [], "git redis-server bubblewrap"),
-        (scenarios.run_goal_demo, ["git", "valkey-server"], "bubblewrap"),
-        (scenarios.run_discovery_demo, ["git", "bwrap"], "redis-server chromium"),
+        (scenarios.run_ticket_demo, ["git", "valkey-server"], "bubblewrap"),
+        (scenarios.run_goal_demo, ["git", "bwrap"], "redis-server chromium"),
     ],
 )
 def test_a_demo_names_all_that_it_lacks_before_it_starts(

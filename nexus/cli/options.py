@@ -12,7 +12,7 @@ Repo = Annotated[str, typer.Option(metavar="PATH", help="The repository.")]
 RepoOrUrl = Annotated[
     str, typer.Option("--repo", metavar="PATH_OR_URL", help="A folder, OWNER/REPO or a URL.")
 ]
-Tenant = Annotated[str, typer.Option(metavar="NAME", help="A tenant's name.")]
+TenantName = Annotated[str, typer.Option(metavar="NAME", help="A tenant's name.")]
 Base = Annotated[
     str, typer.Option(metavar="BRANCH", help="The branch to merge into, if not the default.")
 ]
@@ -28,8 +28,7 @@ Workers = Annotated[
     typer.Option(metavar="N", min=0, max=512, help="Default: enough to fill every role's slots."),
 ]
 Budget = Annotated[float | None, typer.Option(metavar="USD", help="Default: `limits.goal_usd`.")]
-MergeGoal = Annotated[bool, typer.Option("--merge", help="Merge its PR if SENTINEL approves.")]
-GateTicket = Annotated[str, typer.Option("--ticket", metavar="ID")]
-Phase = Annotated[
-    str, typer.Option(metavar="NAME", help="Such as planning, merge, security or release.")
+Name = Annotated[str, typer.Argument()]
+OneTenant = Annotated[
+    str, typer.Option("--tenant", metavar="NAME", help="Default: the only one, or this folder's.")
 ]
