@@ -135,7 +135,7 @@ class BoardPages:
             "diff": reader.diff() if tab == "diff" else None,
             "journal": self._store.journal.read(ticket) if tab == "timeline" else None,
             "render_diff": render_diff,
-            "outline": content,
+            "review_text": content,
         }
 
     def _cards(self, tickets: Sequence[Ticket]) -> list[BoardCard]:
