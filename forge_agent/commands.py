@@ -1,4 +1,4 @@
-"""FORGE's harness commands. Each is a request: the platform looks for itself before it agrees."""
+"""FORGE's harness commands. Each is only a request, which the platform verifies itself."""
 
 import json
 from typing import Annotated, cast
@@ -9,18 +9,13 @@ from forge_agent.red_proof import prove_red
 from harness.base.errors import InputError, NeedsOperatorError, NotAllowedError, PlatformError
 from harness.base.record import digest
 from harness.base.text import format_list, one_line
+from harness.changes import frozen_tests
 from harness.changes.external_pushes import scope_exempt_paths
-from harness.changes.frozen_tests import (
-    attach_sources,
-    current_proof,
-    edits_for_plan_gate,
-    store_proof,
-)
 from harness.changes.leaks import find_unapproved_leaks
 from harness.changes.publishing import publish, record_push_started
 from harness.changes.scope import check_confinement, check_scope
 from harness.checks.red_run import check_frozen_tests
-from harness.contracts.contract import MAX_CONTRACT_BYTES, Contract, parse_contract
+from harness.contracts.contract import MAX_CONTRACT_BYTES, parse_contract
 from harness.runner.command import HarnessCall, HarnessCommand, clean_note
 from harness.runner.session import AgentSession
 from harness.tickets.change import SETTABLE_STATES, ContractProposed, HandedOff, Phase, PhaseSet
@@ -39,9 +34,8 @@ def set_status(
     session = HarnessCall.of(context).session
     state = session.attempt.ticket.state
     if phase not in SETTABLE_STATES:
-        raise InputError(
-            f"There is no phase `{one_line(phase, 40)}`. Use {', '.join(SETTABLE_STATES)}."
-        )
+        known = ", ".join(SETTABLE_STATES)
+        raise InputError(f"There is no phase `{one_line(phase, 40)}`. Use {known}.")
     if phase == BLOCKED:
         if not (reason := clean_note(reason, "--reason")):
             raise InputError("Say what you need from a person: add --reason TEXT.")
@@ -73,13 +67,13 @@ def write_handoff(context: typer.Context, contract: str = "", notes: str = "") -
         proposed = ContractProposed(
             contract=attempt.put_blob(written.text),
             files=written.files,
-            frozen_edits=edits_for_plan_gate(attempt),
+            frozen_edits=frozen_tests.edits_for_plan_gate(attempt),
         )
         session.set_outcome(proposed, "planning", is_a_question=bool(session.step.writable))
         return "The contract goes to the plan gate once you exit. Exit now."
 
     change = attempt.change
-    if change.red is None and _needs_red_proof(session, written):
+    if change.red is None and written.needs_red_proof and attempt.config.checks:
         if change.earlier_red:
             raise NotAllowedError(
                 "The amendment set the red proof aside. Run `openflows-harness tests red` again."
@@ -94,9 +88,7 @@ def write_handoff(context: typer.Context, contract: str = "", notes: str = "") -
             "criteria one at a time, with `openflows-harness tests red` for each."
         )
     if not change.title:
-        raise NotAllowedError(
-            "There is no PR to hand over. Run `openflows-harness pr opened` first."
-        )
+        raise NotAllowedError("There is no PR to hand over. Run `openflows-harness pr opened`.")
     head = _publish(session, change.title)
     handed = HandedOff(head=head, tree=attempt.mirror.get_tree(head), notes=notes)
     session.set_outcome(handed, "review_ready")
@@ -111,15 +103,15 @@ def run_red_tests(context: typer.Context) -> str:
     if not attempt.config.checks:
         return "This repository declares no checks, so there is nothing to run. Go on."
     comparison = attempt.compare(session.save_commits())
-    contract, earlier = attempt.contract, current_proof(attempt)
+    contract, earlier = attempt.contract, frozen_tests.current_proof(attempt)
     with session.pause_clock():
-        proof, account = prove_red(comparison, attempt.checks, contract, earlier)
+        proof, summary = prove_red(comparison, attempt.checks, contract, earlier)
     if proof is None and contract.needs_red_proof:
-        raise NotAllowedError(account + _describe_uncommitted(session))
-    proof = proof and attach_sources(attempt, comparison, proof)
+        raise NotAllowedError(summary + _describe_uncommitted(session))
+    proof = proof and frozen_tests.attach_sources(attempt, comparison, proof)
     if proof and proof != earlier:
-        attempt.record(store_proof(attempt, proof))
-    return account + _describe_uncommitted(session)
+        attempt.record(frozen_tests.store_proof(attempt, proof))
+    return summary + _describe_uncommitted(session)
 
 
 def open_pull_request(
@@ -152,12 +144,8 @@ def get_pull_request(context: typer.Context) -> str:
     return json.dumps(about | {"branch": ticket.branch, "base": ticket.base})
 
 
-def _needs_red_proof(session: AgentSession, contract: Contract) -> bool:
-    return contract.needs_red_proof and bool(session.attempt.config.checks)
-
-
 def _publish(session: AgentSession, title: str) -> str:
-    """Only work that passes L0 reaches the code host."""
+    """Push the commits and update the PR, if they pass the checks of scope. Return the head."""
     attempt = session.attempt
     head = session.save_commits()
     theirs = attempt.change.theirs
@@ -165,12 +153,10 @@ def _publish(session: AgentSession, title: str) -> str:
         raise NotAllowedError(
             f"A person pushed {theirs[:10]}, and your history no longer has it. Merge it back in."
         )
-    comparison, red = attempt.compare(head), current_proof(attempt)
-    edits, unbound = comparison.edits, scope_exempt_paths(attempt, comparison)
-    findings = check_scope(edits, attempt.contract, unbound) or check_frozen_tests(
-        comparison, red.frozen if red else {}
-    )
-    if findings:
+    comparison, red = attempt.compare(head), frozen_tests.current_proof(attempt)
+    edits, exempt = comparison.edits, scope_exempt_paths(attempt, comparison)
+    findings = check_scope(edits, attempt.contract, exempt)
+    if findings := findings or check_frozen_tests(comparison, red.frozen if red else {}):
         advice = f"Undo that, or {_HOW_TO_AMEND}." if edits else "Commit your work first."
         lines = [finding.message for finding in findings[:20]]
         raise NotAllowedError("\n".join([*lines, advice]) + _describe_uncommitted(session))
@@ -181,13 +167,13 @@ def _publish(session: AgentSession, title: str) -> str:
     try:
         publish(attempt)
     except (PlatformError, NeedsOperatorError) as error:
-        # The host's trouble is not the agent's. The work is stored, and a later step publishes it.
+        # The code host's failure is not the agent's. A later step publishes the stored work.
         attempt.log.write(f"Not published yet: {error}")
     return head
 
 
 def _describe_leaks(session: AgentSession) -> str:
-    """No refusal: it may be made up, and then only a person can let it through."""
+    """Warn of possible secrets. They may be dummies, so this does not refuse: a person decides."""
     attempt = session.attempt
     pushed = attempt.change.pushed if attempt.tenant.is_hosted else ""
     if not (leaks := find_unapproved_leaks(attempt, pushed)):
@@ -199,9 +185,8 @@ def _describe_leaks(session: AgentSession) -> str:
         "commit, and run this command again. A test can generate its key when it runs. If this has "
         "to stay, go on: a person will be asked."
     )
-    return "\n".join(
-        ["", "The secret scan objects:", *(f"- {leak}" for leak in leaks[:20]), advice]
-    )
+    listed = "".join(f"- {leak}\n" for leak in leaks[:20])
+    return f"\nThe secret scan objects:\n{listed}{advice}"
 
 
 def _describe_uncommitted(session: AgentSession) -> str:

@@ -1,4 +1,4 @@
-"""The red proof: FORGE's committed tests, run by the platform on the base's code."""
+"""The red proof: run FORGE's committed tests on the base's code, and see them fail."""
 
 from functools import partial
 
@@ -6,6 +6,7 @@ from harness.base.text import format_list, one_line
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.names import ResultIndex, matches_test
 from harness.checks.red_run import list_test_checks, run_red
+from harness.checks.reports.common import make_load_error
 from harness.checks.runner import CheckRunner
 from harness.contracts.contract import Contract
 from harness.tickets.change import RedProof
@@ -20,9 +21,9 @@ _NOTHING_FAILS = (
 def prove_red(
     comparison: ChangeTrees, runner: CheckRunner, contract: Contract, earlier: RedProof | None
 ) -> tuple[RedProof | None, str]:
-    """The proof, if anything is red, and an account for FORGE. What was frozen stays frozen."""
+    """Return the proof, if any test fails, and a summary for FORGE. It extends `earlier`."""
     red: list[TestResult] = []
-    idle: list[str] = []
+    passing: list[str] = []
     frozen: dict[str, str] = {}
     old = {definition.key for definition in comparison.tests.old}
     for check in list_test_checks(comparison):
@@ -30,33 +31,24 @@ def prove_red(
         reported = ResultIndex(run.tests)
         results = {definition: reported.find(definition) for definition in comparison.tests.changed}
         edited = {test.id for tests in results.values() for test in tests}
-        # Run only if it is asked for, which most proofs do not need.
+        # The base is run only on demand, since most proofs do not need it.
         base = partial(runner.run, check, comparison.base_tree, comparison.base, "the base")
         failed = [test for test in run.tests if test.outcome == "failed"]
-        others = {
-            test.id
-            for test in failed
-            if test.id not in edited
-            and not any(matches_test(n, test) for n in contract.named_tests)
-        }
+        named = {t.id for t in failed if any(matches_test(n, t) for n in contract.named_tests)}
+        others = {test.id for test in failed} - edited - named
         failed_before = others & base().ids_with("failed") if others else set()
         found = [test for test in failed if test.id not in failed_before]
         is_unreported = (run.problem or check.report == "none") and run.status != 0
         if is_unreported and (comparison.adds_first_tests or _is_usable(base())):
-            name = check.as_a_test
-            found = [
-                TestResult(
-                    suite="", name=name, outcome="failed", message=run.output, load_error=True
-                )
-            ]
+            found = [make_load_error("", check.as_a_test, run.output)]
         unloadable = any(test.load_error for test in found)
         for definition, tests in results.items():
             if any(test.outcome == "failed" for test in tests) or (unloadable and not tests):
                 frozen[definition.key] = definition.fingerprint
             if definition.key not in old:
-                idle += [test.id for test in tests if test.outcome == "passed"]
+                passing += [test.id for test in tests if test.outcome == "passed"]
         red += found
-    return _build_proof(comparison, red, frozen, earlier), _describe_result(red, sorted(idle))
+    return _build_proof(comparison, red, frozen, earlier), _describe_result(red, sorted(passing))
 
 
 def _is_usable(base: CheckResult) -> bool:
@@ -77,7 +69,7 @@ def _build_proof(
     )
 
 
-def _describe_result(red: list[TestResult], idle: list[str]) -> str:
+def _describe_result(red: list[TestResult], passing: list[str]) -> str:
     lines = [_NOTHING_FAILS]
     if red:
         lines = [
@@ -85,6 +77,7 @@ def _describe_result(red: list[TestResult], idle: list[str]) -> str:
             *(f"- {test.id}: {one_line(test.message[-300:], 300)}" for test in red[:20]),
             "These tests are frozen. Make them pass by changing the code.",
         ]
-    if idle:
-        lines.append(f"New, but passing with no implementation, so no proof: {format_list(idle)}.")
+    if passing:
+        names = format_list(passing)
+        lines.append(f"New, but passing with no implementation, so no proof: {names}.")
     return "\n".join(lines)

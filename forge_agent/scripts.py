@@ -1,6 +1,6 @@
-"""The scratch shelf: scripts that one of a tenant's builders leaves for the next.
+"""The `script` commands, with which FORGE saves scripts for a tenant's later attempts.
 
-Nobody has reviewed them, so no prompt names one, no judge is offered one, and the worker runs none.
+Nobody has reviewed them, so no prompt names one, no reviewer gets one, and the worker runs none.
 """
 
 import re
@@ -19,15 +19,12 @@ from harness.store.tenant_records import MAX_SCRIPT_BYTES, SavedScript
 
 MAX_SCRIPTS = 100
 _MAX_USES = 100  # that are remembered
-_Argument = Annotated[str, typer.Argument()]
+_Word = Annotated[str, typer.Argument()]
+_Words = Annotated[list[str] | None, typer.Argument()]
+_Option = Annotated[str, typer.Option()]
 
 
-def save_script(
-    context: typer.Context,
-    name: _Argument,
-    file: _Argument,
-    description: Annotated[str, typer.Option()],
-) -> str:
+def save_script(context: typer.Context, name: _Word, file: _Word, description: _Option) -> str:
     """Leave a script on this repository's shelf, for later attempts to run."""
     call = HarnessCall.of(context)
     attempt, place = call.session.attempt, one_line(file)
@@ -41,9 +38,7 @@ def save_script(
     if not text.startswith("#!"):
         raise InputError(f"{place} must begin with a line such as `#!/bin/sh`.")
     if reveal_invisible(text + description) != text + description:
-        raise InputError(
-            "It holds a character that a person could not see. Write that as an escape."
-        )
+        raise InputError("It holds a character that a person could not see. Write it as an escape.")
     if name in _list_reviewed(attempt):
         raise NotAllowedError(f"The library has a `{name}` already. Choose another name.")
     saver, now = _get_attempt_id(attempt), attempt.store.now()
@@ -51,14 +46,10 @@ def save_script(
 
     def decide(old: SavedScript | None) -> SavedScript:
         if old and old.text != text and (old.saved_by != saver or old.used_by):
-            raise NotAllowedError(
-                f"The shelf has another `{name}`, which stays as it is. Rename yours."
-            )
-        return (
-            old
-            if old and old.saved_by != saver
-            else new.replace(used_by=old.used_by if old else ())
-        )
+            raise NotAllowedError(f"The shelf has another `{name}` already. Rename yours.")
+        if old and old.saved_by != saver:
+            return old
+        return new.replace(used_by=old.used_by if old else ())
 
     shelf = _get_table(attempt)
     shelf.update(name, decide)
@@ -78,16 +69,12 @@ def list_all_scripts(context: typer.Context) -> str:
     return "\n".join([*reviewed, *left]) or "There is no script yet."
 
 
-def show_script(context: typer.Context, name: _Argument) -> str:
+def show_script(context: typer.Context, name: _Word) -> str:
     """Print a script, to read before you run it."""
     return _read_script(HarnessCall.of(context).session.attempt, name).rstrip("\n")
 
 
-def run_script(
-    context: typer.Context,
-    name: _Argument,
-    arguments: Annotated[list[str] | None, typer.Argument()] = None,
-) -> str:
+def run_script(context: typer.Context, name: _Word, arguments: _Words = None) -> str:
     """Run a script here in your sandbox, with these arguments."""
     call = HarnessCall.of(context)
     attempt = call.session.attempt

@@ -1,4 +1,4 @@
-"""FORGE's steps."""
+"""FORGE's steps: plan, build and revise."""
 
 from dataclasses import replace
 
@@ -24,9 +24,8 @@ _VARIABLES = {
 
 def _get_variables(attempt: Attempt) -> dict[str, object]:
     change = attempt.change
-    contract = attempt.contract if change.contract else None
     return {
-        "contract": contract,
+        "contract": attempt.contract if change.contract else None,
         "red": current_proof(attempt),
         "theirs": change.theirs,
         "story": change.story,

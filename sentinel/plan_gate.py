@@ -1,8 +1,9 @@
-"""The plan gate: first code's objections, then an agent's decision."""
+"""The plan gate: mechanical checks of a contract first, and then an agent's decision."""
 
 import re
 from collections.abc import Collection, Iterator
 from itertools import chain
+from typing import Literal
 
 import typer
 
@@ -19,7 +20,9 @@ from harness.runner.command import HarnessCall, HarnessCommand, clean_note
 from harness.tickets.events import Decided
 from harness.tickets.ticket import Decision
 
-# FOLDED: What code can tell is wrong with a contract. The rest takes a reader.
+GATE = "planning"
+
+_Outcome = Literal["approve", "reject"]
 _SMALL_TREE = 20  # files; in fewer, an honest change may well touch most
 _VAGUE = re.compile(
     r"\b(works?|behaves?|handled?s?)( \w+)? (correctly|properly|well|fine|as (expected|intended))"
@@ -37,6 +40,7 @@ _SENSITIVE = re.compile(
 def find_objections(
     contract: Contract, ticket_text: str, config: RepoConfig, paths: Collection[str]
 ) -> Iterator[str]:
+    """Yield what code can tell is wrong with a contract. The rest is for the agent."""
     claimed, kinds = GlobSet(contract.files), PathClassifier(config)
     named = set(contract.files)
     by_glob = [path for path in paths if path in claimed and path not in named]
@@ -44,20 +48,12 @@ def find_objections(
     if "some/folder/that-nobody.named" in claimed or (most and contract.needs_red_proof):
         yield "`Files` claims the whole tree. List the files, or the narrowest folders."
 
-    source = [
-        path
-        for path in dict.fromkeys([*contract.files, *by_glob])
-        if detect_language(path)
-        and kinds.classify(path) == "code"
-        and not path.startswith(("doc/", "docs/"))
-    ]
+    files = (p for p in dict.fromkeys([*contract.files, *by_glob]) if kinds.classify(p) == "code")
+    source = [p for p in files if detect_language(p) and not p.startswith(("doc/", "docs/"))]
     if contract.kind == "test" and (code := [path for path in source if not may_hold_tests(path)]):
         yield f"The kind is `test`, but `Files` claims code: {format_list(code)}."
-    if (
-        contract.kind == "docs"
-        and source
-        and not re.search(r"docstring|comment", contract.text, re.I)
-    ):
+    mentions_comments = re.search(r"docstring|comment", contract.text, re.I)
+    if contract.kind == "docs" and source and not mentions_comments:
         yield (
             f"The kind is `docs`, but `Files` claims code: {format_list(source)}. Use `feature` or "
             "`fix`, or say in the goal that only comments change there."
@@ -72,70 +68,51 @@ def find_objections(
         if not concrete and _VAGUE.search(criterion.text):
             yield f"{criterion.id} cannot fail. Give it concrete values, and name its test."
 
-    need = _SENSITIVE.search(ticket_text)
-    if (
-        need
-        and contract.needs_red_proof
-        and re.fullmatch(r"\W*(none|n/a)\W*", contract.security, re.I)
-    ):
+    says_none = re.fullmatch(r"\W*(none|n/a)\W*", contract.security, re.I)
+    if says_none and contract.needs_red_proof and (need := _SENSITIVE.search(ticket_text)):
         yield (
             f'The ticket mentions "{need[0]}", and `Security requirements` says only none. '
             "Say what must hold, or why nothing need."
         )
 
 
-GATE = "planning"
-
-
 def decide_without_model(attempt: Attempt) -> Decided | None:
     ticket, paths = attempt.ticket, attempt.mirror.list_files(attempt.tip)
-    found = find_objections(
-        attempt.contract, f"{ticket.title}\n{ticket.body}", attempt.config, paths
-    )
+    text = f"{ticket.title}\n{ticket.body}"
+    found = find_objections(attempt.contract, text, attempt.config, paths)
     found = chain(found, *(extension.check_contract(attempt) for extension in attempt.extensions))
     if notes := "\n".join(found):
-        return _build_decision(attempt, approve=False, notes=notes)
+        return _build_decision(attempt, "reject", notes)
     if attempt.registry.agents["sentinel"].runtime == "none":
-        return _build_decision(
-            attempt, approve=True, notes="Mechanical checks only; no model read it."
-        )
+        return _build_decision(attempt, "approve", "Mechanical checks only; no model read it.")
     return None
 
 
 def approve(context: typer.Context, phase: str = GATE, notes: str = "") -> str:
     """Approve the contract, so that FORGE may build it."""
-    return _decide(context, phase, notes, approve=True)
+    return _decide(context, phase, "approve", notes)
 
 
 def reject(context: typer.Context, phase: str = GATE, notes: str = "") -> str:
     """Send the contract back to FORGE, with --notes that say what to change."""
     if not notes.strip():
         raise InputError("Say what FORGE must change: add --notes TEXT.")
-    return _decide(context, phase, notes, approve=False)
+    return _decide(context, phase, "reject", notes)
 
 
-def _decide(context: typer.Context, phase: str, notes: str, *, approve: bool) -> str:
+def _decide(context: typer.Context, phase: str, outcome: _Outcome, notes: str) -> str:
     session = HarnessCall.of(context).session
     if phase != GATE:
-        raise NotAllowedError(
-            f"An agent decides only `--phase {GATE}`, not `{one_line(phase, 40)}`."
-        )
-    session.set_outcome(
-        _build_decision(session.attempt, approve=approve, notes=clean_note(notes, "--notes"))
-    )
-    return (
-        f"The contract {session.attempt.change.contract[:12]} is decided once you exit. Exit now."
-    )
+        given = one_line(phase, 40)
+        raise NotAllowedError(f"An agent decides only `--phase {GATE}`, not `{given}`.")
+    attempt = session.attempt
+    session.set_outcome(_build_decision(attempt, outcome, clean_note(notes, "--notes")))
+    return f"The contract {attempt.change.contract[:12]} is decided once you exit. Exit now."
 
 
-def _build_decision(attempt: Attempt, *, approve: bool, notes: str) -> Decided:
-    decision = Decision(
-        gate=GATE,
-        subject=attempt.change.contract,
-        actor="sentinel",
-        outcome="approve" if approve else "reject",
-        notes=notes,
-    )
+def _build_decision(attempt: Attempt, outcome: _Outcome, notes: str) -> Decided:
+    subject = attempt.change.contract
+    decision = Decision(gate=GATE, subject=subject, actor="sentinel", outcome=outcome, notes=notes)
     return Decided(decision=decision)
 
 

@@ -1,14 +1,9 @@
-"""SENTINEL's steps."""
+"""SENTINEL's steps: review the plan, verify the change, and have the critic review it."""
 
 from harness.base.text import clip
+from harness.changes import frozen_tests
 from harness.changes.base_status import record_base_status
 from harness.changes.external_pushes import scope_exempt_paths
-from harness.changes.frozen_tests import (
-    current_proof,
-    edits_since_frozen,
-    load_proof,
-    shown_fingerprints,
-)
 from harness.changes.leaks import description_sources
 from harness.changes.scope import check_confinement
 from harness.checks.change_trees import ChangeTrees
@@ -33,10 +28,10 @@ def _get_plan_variables(attempt: Attempt) -> dict[str, object]:
 
 
 def _load_amendments(attempt: Attempt, comparison: ChangeTrees) -> AmendmentHistory:
-    earlier = (load_proof(attempt, ref) for ref in attempt.change.earlier_red)
+    earlier = (frozen_tests.load_proof(attempt, ref) for ref in attempt.change.earlier_red)
     return AmendmentHistory(
-        edits=edits_since_frozen(attempt, comparison),
-        approved=shown_fingerprints(attempt),
+        edits=frozen_tests.edits_since_frozen(attempt, comparison),
+        approved=frozen_tests.shown_fingerprints(attempt),
         once_red=sorted({test for proof in earlier for test in proof.failing}),
     )
 
@@ -44,30 +39,27 @@ def _load_amendments(attempt: Attempt, comparison: ChangeTrees) -> AmendmentHist
 def _verify(attempt: Attempt) -> EvidenceVerified:
     comparison, change = attempt.compare(attempt.head), attempt.change
     contract = attempt.contract if change.contract else None
-    theirs = scope_exempt_paths(attempt, comparison)
     review = verify_change(
         comparison,
         attempt.checks,
         contract,
-        current_proof(attempt),
+        frozen_tests.current_proof(attempt),
         mutate=critic.is_needed(attempt),
-        theirs=theirs,
+        exempt=scope_exempt_paths(attempt, comparison),
         tip=attempt.tip,
         extensions=attempt.extensions,
         amendments=_load_amendments(attempt, comparison) if change.earlier_red else None,
     )
-    if change.is_paperwork:  # it promises no behaviour, and may come before any test does
+    if change.is_paperwork:  # only documents, which may come before the repository's first test
         found = tuple(finding for finding in review.found if finding.code != "nothing-ran")
         review = review.replace(found=found, assessed=())
-    review = review.replace(found=(*review.found, *check_confinement(attempt, comparison)))
-    settings, texts = attempt.engine.settings, description_sources(attempt)
-    review = review.replace(found=(*review.found, *secrets.scan_texts(comparison, settings, texts)))
+    confinement = check_confinement(attempt, comparison)
+    leaks = secrets.scan_texts(comparison, attempt.engine.settings, description_sources(attempt))
+    review = review.replace(found=(*review.found, *confinement, *leaks))
     if review.mechanical_verdict != "reject":
         failures = collector.run_hard_checks(change.hard_checks, comparison, attempt.checks)
-        review = review.replace(
-            found=(*review.found, *failures),
-            observations=tuple(critic.reuse_observations(attempt, review.tree)),
-        )
+        review = review.replace(found=(*review.found, *failures))
+        review = review.replace(observations=tuple(critic.reuse_observations(attempt, review.tree)))
     record_base_status(attempt)
     return EvidenceVerified(
         judgement=critic.store_review(attempt, review, review.mechanical_verdict),

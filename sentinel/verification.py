@@ -1,4 +1,4 @@
-"""L0 and L1, start to end: all of a review that needs no model."""
+"""Verify a change: the whole part of a review that needs no model (levels L0 and L1)."""
 
 import re
 import time
@@ -24,7 +24,7 @@ from sentinel.review import CheckSummary, Review, ReviewCost
 from sentinel.static import assertions, lines, paths, secrets
 from sentinel.tool_settings import check_relaxed_settings
 
-# What a test's new file needs around it.
+# The lines that a test needs around it when it moves to a new file.
 _SCAFFOLDING = re.compile(
     r"""\s*(import |from \S+ import |use |package |mod |class |describe\(|#|//|["'`)}\]]|\w+,$)"""
     r"|.*\brequire\("
@@ -38,22 +38,22 @@ def verify_change(
     red: RedProof | None = None,
     *,
     mutate: bool = False,
-    theirs: Collection[str] = (),
+    exempt: Collection[str] = (),
     tip: str = "",
     amendments: AmendmentHistory | None = None,
     extensions: Sequence[Extension] = (),
 ) -> Review:
-    """`tip` is the base branch's, which may have moved on from the comparison's base."""
+    """Check the scope, then the diff, then run the checks and judge their results.
+
+    The contract's files do not limit the paths in `exempt`. `tip` is the base branch's latest
+    commit, which may be newer than the comparison's base.
+    """
     require_full_checkout(comparison.mirror, comparison.base)
-    stopped = [
-        *check_scope(comparison.edits, contract, theirs),
-        *check_frozen_tests(comparison, red.frozen if red else {}),
-    ]
-    review = Review(
-        base=comparison.base, head=comparison.head, tree=comparison.head_tree, found=tuple(stopped)
-    )
+    review = Review(base=comparison.base, head=comparison.head, tree=comparison.head_tree, found=())
+    stopped = check_scope(comparison.edits, contract, exempt)
+    stopped += check_frozen_tests(comparison, red.frozen if red else {})
     if stopped:
-        return review
+        return review.replace(found=tuple(stopped))
 
     started = time.monotonic()
     leaks = secrets.scan_commits(comparison, runner.clones.settings)
@@ -69,10 +69,10 @@ def verify_change(
     if any(finding.code == "submodule-change" for finding in static):
         return review.replace(found=tuple(static), effort=effort)  # no run would have its files
 
-    gatherer = EvidenceCollector(comparison, runner, contract.named_tests if contract else ())
+    collector = EvidenceCollector(comparison, runner, contract.named_tests if contract else ())
     before = len(runner.runs)
-    all_runs = [gatherer.collect(check) for check in comparison.config.checks]
-    case = GateInput(
+    all_runs = [collector.collect(check) for check in comparison.config.checks]
+    gate_input = GateInput(
         all_runs,
         contract,
         changes_code=bool(comparison.code_edits),
@@ -82,7 +82,7 @@ def verify_change(
         adds_first_tests=comparison.adds_first_tests,
     )
     declared = contract.test_changes if contract else ()
-    found = [*judge_change(case), *check_doctests(comparison, all_runs, declared)]
+    found = [*judge_change(gate_input), *check_doctests(comparison, all_runs, declared)]
     found += check_tests_in_code(comparison, all_runs, declared)
     if amendments:
         found += check_amended_tests(amendments, declared, all_runs)
@@ -94,8 +94,8 @@ def verify_change(
         assessed=tuple(assess_criteria(contract, all_runs)) if contract else (),
         checks=tuple(map(_summarise_check, all_runs)),
     )
-    made = runner.runs[before:]
-    effort = effort.replace(runs=len(made), check_seconds=sum(made))
+    durations = runner.runs[before:]
+    effort = effort.replace(runs=len(durations), check_seconds=sum(durations))
 
     if mutate and result.verdict != "reject":
         started = time.monotonic()
@@ -106,11 +106,9 @@ def verify_change(
 
 
 def _rewrites_tests(comparison: ChangeTrees) -> bool:
-    undoing = ChangeTrees(comparison.mirror, comparison.config, comparison.head, comparison.base)
-    differing = (
-        line for line in (*comparison.added_lines, *undoing.added_lines) if line.kind == "test"
-    )
-    return not all(_SCAFFOLDING.match(line.text) for line in differing)
+    reverse = ChangeTrees(comparison.mirror, comparison.config, comparison.head, comparison.base)
+    differing = (*comparison.added_lines, *reverse.added_lines)
+    return any(line.kind == "test" and not _SCAFFOLDING.match(line.text) for line in differing)
 
 
 def _summarise_check(runs: CheckEvidence) -> CheckSummary:

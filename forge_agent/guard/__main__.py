@@ -1,4 +1,4 @@
-"""The process that `aside.ask` starts."""
+"""The process that `limited_process.run` starts."""
 
 from forge_agent.guard.limited_process import serve
 from forge_agent.guard.rules import find_broken_rule

@@ -1,4 +1,4 @@
-"""Judge a command in a process of its own, whose time and memory are limited.
+"""Check a command in a subprocess whose time and memory are limited.
 
 The guard runs on the worker. `a=$a$a`, forty times over, is a terabyte, and the parser takes
 gigabytes for one long pipeline that ends badly. Nothing could stop either within this process.
@@ -19,7 +19,7 @@ _lock = threading.Lock()  # or an agent could ask for that memory many times ove
 
 
 def run(*arguments: object) -> Any:
-    """Raises SubprocessError if the process goes past a limit."""
+    """Call the guard with these arguments. Raises SubprocessError if it exceeds a limit."""
     with _lock:
         done = subprocess.run(
             [sys.executable, "-P", "-m", "forge_agent.guard"],
@@ -33,7 +33,7 @@ def run(*arguments: object) -> Any:
 
 
 def serve(function: Callable[..., object]) -> None:
-    """The other process's side."""
+    """In the subprocess: apply the limits, call `function`, and print its result."""
     seconds, memory, arguments = json.load(sys.stdin)
     limits = {resource.RLIMIT_CPU: seconds, resource.RLIMIT_AS: memory, resource.RLIMIT_CORE: 0}
     for kind, most in limits.items():

@@ -1,4 +1,4 @@
-"""What FORGE may not run, and what to do instead."""
+"""The commands that FORGE may not run, each with advice on what to do instead."""
 
 import re
 from collections.abc import Iterator
@@ -57,6 +57,8 @@ _DESTRUCTIVE_PROGRAM = re.compile(
 _SYSTEM = re.compile(r"/(bin|boot|dev|etc|lib\w*|opt|proc|sbin|sys|usr)(/.*)?|/(home|root|var|run)")
 # A repository inside the repository is a test's, or a dependency's.
 _SCRATCH = re.compile(rf"/(tmp|var/tmp|dev/shm)/|{REPO}/(?!\.git(/|$))")
+_FIND_FILTER = re.compile(r"-i?(name|path|regex)|-empty|-size|-[mc](time|min)|-newer")
+
 _GIT_VALUED = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
 # The rest of a cluster, as in `-mno` or `-uno`, is the value of such an option.
 _SHORT_VALUED = {"commit": "mFCctSu", "push": "o"}
@@ -65,7 +67,7 @@ _HOOK_SWITCHES = {"HUSKY": "0", "LEFTHOOK": "0", "HUSKY_SKIP_HOOKS": "1"}
 
 
 def check_command(command: str, *, own_redis: bool = False, cwd: str = REPO) -> GuardRule | None:
-    """`own_redis`: the repository declares a Redis of its own among its services."""
+    """Return the rule that a command breaks. `own_redis`: the repository has a Redis service."""
     if len(command) > MAX_COMMAND_CHARACTERS:
         return UNREADABLE
     # Most commands are short and expand to nothing more, so they need not wait for a process.
@@ -79,7 +81,7 @@ def check_command(command: str, *, own_redis: bool = False, cwd: str = REPO) -> 
 
 
 def find_broken_rule(command: str, own_redis: bool = False, cwd: str = REPO) -> GuardRule | None:
-    """With no limit on what the reading costs."""
+    """Check a command in this process, with no limit on time or memory."""
     variables = {"HOME": HOME, "PWD": cwd, "IFS": " "}
     try:
         for call in find_all_calls(command, variables):
@@ -108,10 +110,8 @@ def _uses_redis(call: ProgramCall) -> bool:
 
 
 def _split_statements(code: str) -> Iterator[str]:
-    """Without those that only print or write a mention."""
-    return (
-        part for part in re.split(r"[;\n]", code) if not re.search(r"print|write|\.log\(", part)
-    )
+    """Split code into statements, without those that only print or write text."""
+    return (s for s in re.split(r"[;\n]", code) if not re.search(r"print|write|\.log\(", s))
 
 
 def _is_destructive(call: ProgramCall) -> bool:
@@ -141,19 +141,16 @@ def _is_destructive(call: ProgramCall) -> bool:
             return any(map(_DISK.match, targets))
         case "find":
             deletes = "-delete" in rest or ("-exec" in rest and "rm" in rest)
-            chooses = any(
-                re.fullmatch(r"-i?(name|path|regex)|-empty|-size|-[mc](time|min)|-newer", o)
-                for o in options
-            )
+            has_filter = any(map(_FIND_FILTER.fullmatch, options))
             start = rest[0] if rest and not rest[0].startswith("-") else "."
-            return deletes and _is_vital(start, cwd, tree=not chooses)
+            return deletes and _is_vital(start, cwd, tree=not has_filter)
         case "kill":
             return rest[1:][-1:] == ["-1"]
     return False
 
 
 def _is_vital(target: str, cwd: str, *, tree: bool = True) -> bool:
-    """`tree`: the repository counts, as well as the home folder and the system."""
+    """Whether a path is the system, the home folder or, if `tree` is set, the repository."""
     path = resolve_path(re.sub(r"(^|/)\.?\*+/?$", r"\1", target) or ".", cwd)
     if not target or UNKNOWN in path:
         # If the variable is empty, "$X/*" is the root.
@@ -186,15 +183,13 @@ def _check_git(call: ProgramCall, env: dict[str, str]) -> GuardRule | None:
         if has("--no-verify", 9) or switched_off or "core.hookspath" in settings.lower():
             return HOOKS
     sets_hooks = [word.lower() for word in operands[-2:-1]] == ["core.hookspath"]
-    if (command == "commit" and "n" in short) or (
-        command == "config" and sets_hooks and operands[0] != "get"
-    ):
+    if command == "config" and sets_hooks and operands[0] != "get":
         return HOOKS
-    return None
+    return HOOKS if command == "commit" and "n" in short else None
 
 
 def _parse_git_options(words: list[str], valued: str) -> tuple[list[str], str, list[str]]:
-    """Long options, short ones and operands, leaving out values such as a commit's message."""
+    """Return long options, short ones and operands, without values such as a commit message."""
     long, short = [], ""
     operands: list[str] = []
     remaining = iter(words)

@@ -1,4 +1,4 @@
-"""Read a shell command, without running it, as the programs that it would start."""
+"""Parse a shell command, without running it, into the program calls that it would make."""
 
 import codecs
 import posixpath
@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from harness.checks.sources.syntax import get_text
+from harness.checks.sources.syntax import get_field_text, get_text
 from harness.sandbox.protocol import HOME
 
-UNKNOWN = "\0"  # stands for text that only running something would tell
+UNKNOWN = "\0"  # stands for text that is known only at run time
 _MAX_HEREDOCS = 200  # each is a search through the rest of the script
 _QUOTED_ESCAPE = re.compile(r'\\([$`"\\])')
 _SUBSTITUTED_NAME = re.compile(
@@ -32,14 +32,14 @@ class ShellParseError(Exception):
 class ProgramCall:
     words: list[str]
     env: dict[str, str] = field(default_factory=dict)
-    stdin: str = ""  # where the command itself spells it out
+    stdin: str = ""  # if it is written in the command itself
     writes: list[str] = field(default_factory=list)  # the targets of its redirections
     cwd: str = UNKNOWN
     recurses: bool = False  # a function that pipes itself into itself
 
 
 def parse_calls(script: str, variables: dict[str, str]) -> Iterator[ProgramCall]:
-    """In order, however they are nested. Assignments are noted in `variables` on the way."""
+    """Yield the calls in order, however nested. Assignments update `variables` on the way."""
     root = _parse(script)
     if root.has_error:
         root = _parse(_inline_heredocs(script))
@@ -57,7 +57,7 @@ def parse_calls(script: str, variables: dict[str, str]) -> Iterator[ProgramCall]
         if node.type == "variable_assignment" and node.parent and node.parent.type != "command":
             variables.update([_parse_assignment(node, variables)])
         elif node.type == "for_statement" and (first := node.child_by_field_name("value")):
-            variables[get_text(node.child_by_field_name("variable"))] = _expand(first, variables)
+            variables[get_field_text(node, "variable")] = _expand(first, variables)
         elif node.type == "command":
             call = _parse_call(node, variables)
             yield call
@@ -75,7 +75,7 @@ def resolve_path(path: str, cwd: str) -> str:
 
 
 def _track_cwd(words: list[str], variables: dict[str, str]) -> None:
-    """Note a change of folder."""
+    """Update `PWD` if the words change the working directory."""
     here, stack = variables["PWD"], variables.get("DIRSTACK", "")
     match words:
         case ["cd", "-"]:
@@ -99,7 +99,7 @@ def _parse(script: str) -> Node:
 
 
 def _inline_heredocs(script: str) -> str:
-    """Here-documents and here-strings as `<`, since the grammar fails on many that bash takes."""
+    """Rewrite here-documents and here-strings as `<`: the grammar fails on many valid ones."""
     lines, done = script.split("\n"), []
 
     def inline(opening: re.Match[str]) -> str:
@@ -145,11 +145,11 @@ def _read_heredoc(redirects: list[Node], variables: dict[str, str]) -> str:
     for redirect in redirects:
         if redirect.type == "herestring_redirect":
             return _expand(redirect.named_children[-1], variables)
-        for body in (child for child in redirect.children if child.type == "heredoc_body"):
+        if body := next((c for c in redirect.children if c.type == "heredoc_body"), None):
             return get_text(body)
-        for target in redirect.children_by_field_name("destination")[:1]:
-            if get_text(target).startswith(_INPUT):
-                return _expand(target, variables).removeprefix(_INPUT)
+        target = redirect.child_by_field_name("destination")
+        if target and get_text(target).startswith(_INPUT):
+            return _expand(target, variables).removeprefix(_INPUT)
     return ""
 
 
@@ -164,12 +164,11 @@ def _read_piped_input(statement: Node, variables: dict[str, str]) -> str:
         return _read_heredoc(before.children_by_field_name("redirect"), variables)
     if before is None or before.type != "command":
         return ""
-    if get_text(before.child_by_field_name("name")) not in ("echo", "printf"):
+    if get_field_text(before, "name") not in ("echo", "printf"):
         return ""
-    said = (_expand(part, variables) for part in before.children_by_field_name("argument"))
-    return " ".join(w for w in said if not re.fullmatch(r"-[neE]+|%s(\\n)?", w)).replace(
-        "\\n", "\n"
-    )
+    arguments = (_expand(part, variables) for part in before.children_by_field_name("argument"))
+    text = " ".join(word for word in arguments if not re.fullmatch(r"-[neE]+|%s(\\n)?", word))
+    return text.replace("\\n", "\n")
 
 
 def _is_recursive(node: Node, name: list[str]) -> bool:
@@ -178,12 +177,12 @@ def _is_recursive(node: Node, name: list[str]) -> bool:
         return False
     while around and around.type != "function_definition":
         around = around.parent
-    return around is not None and [get_text(around.child_by_field_name("name"))] == name
+    return around is not None and [get_field_text(around, "name")] == name
 
 
 def _parse_assignment(node: Node, variables: dict[str, str]) -> tuple[str, str]:
     value = node.child_by_field_name("value")
-    return get_text(node.child_by_field_name("name")), _expand(value, variables) if value else ""
+    return get_field_text(node, "name"), _expand(value, variables) if value else ""
 
 
 def _expand_words(node: Node, variables: dict[str, str]) -> list[str]:
@@ -213,9 +212,8 @@ def _expand(node: Node, variables: dict[str, str]) -> str:
                 literal = source[at : child.start_byte - node.start_byte].decode(errors="replace")
                 pieces += [_QUOTED_ESCAPE.sub(r"\1", literal), _expand(child, variables)]
                 at = child.end_byte - node.start_byte
-            return "".join(pieces) + _QUOTED_ESCAPE.sub(
-                r"\1", source[at:-1].decode(errors="replace")
-            )
+            rest = source[at:-1].decode(errors="replace")
+            return "".join(pieces) + _QUOTED_ESCAPE.sub(r"\1", rest)
         case "simple_expansion" | "expansion":
             name = re.match(r"(\s*)\$\{?(\w*)(?::?[-=]([^${}]+)\})?", text)
             return name[1] + variables.get(name[2], name[3] or UNKNOWN) if name else UNKNOWN

@@ -1,4 +1,4 @@
-"""See through programs that only start another: `env`, `sudo`, `xargs`, `sh -c` and their like."""
+"""Unwrap programs that only start another, such as `env`, `sudo`, `xargs` and `sh -c`."""
 
 import re
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ _WRAPPERS: dict[str, tuple[str, int]] = {
 
 
 def find_all_calls(script: str, variables: dict[str, str], depth: int = 0) -> Iterator[ProgramCall]:
-    """Each program, with its bare name as its first word."""
+    """Yield every call, wrapped or not, with the program's base name as its first word."""
     for invocation in parse_calls(script, variables):
         yield from _unwrap(invocation, variables, depth)
 
@@ -47,9 +47,8 @@ def _unwrap(call: ProgramCall, variables: dict[str, str], depth: int) -> Iterato
     if depth > MAX_DEPTH:
         raise ShellParseError
     if call.words:
-        call = replace(
-            call, words=[PurePosixPath(call.words[0]).name or call.words[0], *call.words[1:]]
-        )
+        program, *rest = call.words
+        call = replace(call, words=[PurePosixPath(program).name or program, *rest])
     yield call
     for script in _find_inner_scripts(call):
         yield from find_all_calls(script, variables | call.env, depth + 1)
@@ -86,9 +85,9 @@ def _find_inner_calls(call: ProgramCall) -> Iterator[ProgramCall]:
     if words[:1] == ["find"]:
         for at in (at for at, word in enumerate(words) if word in ("-exec", "-execdir", "-ok")):
             yield replace(call, words=[w for w in words[at + 1 :] if w not in (";", "+")])
-    for size in (size for size in (2, 1) if " ".join(words[:size]) in _WRAPPERS):
-        if words[0] == "command" and words[1:2] in (["-v"], ["-V"]):
-            return
+    size = 2 if " ".join(words[:2]) in _WRAPPERS else 1
+    only_looks_up = words[:2] in (["command", "-v"], ["command", "-V"])
+    if " ".join(words[:size]) in _WRAPPERS and not only_looks_up:
         valued, own = _WRAPPERS[" ".join(words[:size])]
         inner, env = _skip_options(words[size:], tuple(valued.split()), own), dict(call.env)
         while inner and re.match(r"\w+=", inner[0]):
@@ -97,7 +96,6 @@ def _find_inner_calls(call: ProgramCall) -> Iterator[ProgramCall]:
             inner += call.stdin.split()
         if inner:
             yield replace(call, words=inner, env=env)
-        return
 
 
 def _skip_options(words: list[str], valued: tuple[str, ...], own: int) -> list[str]:

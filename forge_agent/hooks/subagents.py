@@ -1,4 +1,4 @@
-"""The hooks around a subagent: its task stays within the contract, and its work is checked."""
+"""Hooks that keep a subagent's task within the contract, and check what it changed."""
 
 import re
 
@@ -12,7 +12,7 @@ from harness.sandbox.protocol import REPO, OutputBuffer
 from harness.tickets.change import CONTRACT_FILE
 
 _PATH = r"[`'\"]?(?:/?[\w.-]{1,99}/){0,20}[\w-][\w.-]{0,99}\.[A-Za-z]\w{0,9}\b[`'\"]?"
-# A verb of change, and the first paths after it in its sentence, unless they are only a model.
+# A verb such as "edit", and the first paths after it in its sentence, unless they are examples.
 _EDIT_REQUEST = re.compile(
     r"(?<!not )(?<!n't )(?<!never )"
     r"\b(?:edit|modify|change|create|write|rewrite|add|update|fix|delete|remove|rename|implement)\b"
@@ -35,8 +35,8 @@ def check_task_scope(session: AgentSession, event: HookInput) -> str:
         )
     if outside := _find_out_of_scope(session, _find_requested_paths(session, event)):
         raise NotAllowedError(
-            f"This task would change {format_list(outside)}, which is outside the contract's files. "
-            "Narrow the task, or amend the contract first."
+            f"This task would change {format_list(outside)}, which is outside the contract's "
+            "files. Narrow the task, or amend the contract first."
         )
     session.memory[f"before {event.tool_use_id}"] = _take_snapshot(session)
     return ""
@@ -47,32 +47,26 @@ def check_task_result(session: AgentSession, event: HookInput) -> str:
     if not re.fullmatch(r"[0-9a-f]+", before):
         return ""
     changed = _take_snapshot(session, before).split("\0")[:-1]
-    told = []
-    if outside := _find_out_of_scope(session, changed):
-        told.append(
-            f"The subagent changed {format_list(outside, 20)}, outside the contract. Undo that."
-        )
-    if undone := [
-        p for p in _find_requested_paths(session, event) if p not in (*changed, CONTRACT_FILE)
-    ]:
-        told.append(f"The subagent was asked to change {format_list(undone, 20)}, and did not.")
-    return " ".join(told)
+    requested, notes = _find_requested_paths(session, event), []
+    if outside := format_list(_find_out_of_scope(session, changed), 20):
+        notes.append(f"The subagent changed {outside}, outside the contract. Undo that.")
+    if undone := [path for path in requested if path not in (*changed, CONTRACT_FILE)]:
+        notes.append(f"The subagent was asked to change {format_list(undone, 20)}, and did not.")
+    return " ".join(notes)
+
+
+def _list_claimed(session: AgentSession) -> tuple[str, ...]:
+    return session.attempt.contract.files if session.step.writable else ()
 
 
 def _find_out_of_scope(session: AgentSession, paths: list[str]) -> list[str]:
-    claimed = GlobSet(
-        [CONTRACT_FILE, *(session.attempt.contract.files if session.step.writable else ())]
-    )
+    claimed = GlobSet([CONTRACT_FILE, *_list_claimed(session)])
     return [p for p in paths if p not in claimed and not is_claimed_lock_file(p, paths, claimed)]
 
 
 def _find_requested_paths(session: AgentSession, event: HookInput) -> list[str]:
-    """The repository's paths that the task asks to have changed. `shop.total` is no path."""
-    attempt = session.attempt
-    known = {
-        *attempt.mirror.list_files(attempt.head),
-        *(attempt.contract.files if session.step.writable else ()),
-    }
+    """Find the paths that the task asks to change, leaving out names such as `shop.total`."""
+    known = {*session.attempt.mirror.list_files(session.attempt.head), *_list_claimed(session)}
     lists = _EDIT_REQUEST.findall(event.get_text("prompt")[:50_000])
     named = (word.strip("`'\"") for paths in lists for word in re.findall(_PATH, paths))
     paths = (name.removeprefix(f"{REPO}/").removeprefix("./") for name in named)
@@ -81,7 +75,7 @@ def _find_requested_paths(session: AgentSession, event: HookInput) -> list[str]:
 
 
 def _take_snapshot(session: AgentSession, since: str = "") -> str:
-    """The working tree's name or, given an earlier one, the paths that differ."""
+    """Return the working tree's hash or, given an earlier hash, the paths that differ."""
     printed = OutputBuffer()
     session.clone.run_script(_SNAPSHOT, since, stdout=printed, stderr=OutputBuffer())
     return printed.text

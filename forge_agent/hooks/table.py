@@ -1,6 +1,7 @@
-"""FORGE's hooks, and the two that are about the session as a whole."""
+"""The list of FORGE's hooks, and the two that run when a session starts and stops."""
 
-from forge_agent.hooks import subagents, tool_use
+from forge_agent.hooks import subagents
+from forge_agent.hooks.tool_use import format_written_files, guard_tool_use
 from harness import shipped
 from harness.base.errors import NotAllowedError
 from harness.prompts.templates import PromptTemplate
@@ -9,7 +10,7 @@ from harness.runner.prompt_variables import StepInfo
 from harness.runner.session import AgentSession
 from harness.tickets.ticket import Ticket
 
-MAX_STOP_REFUSALS = 3  # after that, the attempt runner judges the missing artifact
+MAX_STOP_REFUSALS = 3  # after that, the attempt ends without an outcome
 
 SESSION_START = PromptTemplate(
     "forge/session_start.md", {"ticket": Ticket, "step": StepInfo, "contract_path": str}
@@ -34,12 +35,8 @@ def require_outcome(session: AgentSession, _: HookInput) -> str:
 _SCRIPTS = shipped.TEMPLATES / "forge/hooks"
 HOOKS = (
     AgentHook(_SCRIPTS / "session_start.sh", "SessionStart", render_session_start),
-    AgentHook(
-        _SCRIPTS / "pre_bash_guard.sh", "PreToolUse", tool_use.guard_tool_use, "Bash|Write|Edit"
-    ),
-    AgentHook(
-        _SCRIPTS / "post_write_lint.sh", "PostToolUse", tool_use.format_written_files, "Write|Edit"
-    ),
+    AgentHook(_SCRIPTS / "pre_bash_guard.sh", "PreToolUse", guard_tool_use, "Bash|Write|Edit"),
+    AgentHook(_SCRIPTS / "post_write_lint.sh", "PostToolUse", format_written_files, "Write|Edit"),
     AgentHook(_SCRIPTS / "stop_require_artifact.sh", "Stop", require_outcome),
     AgentHook(_SCRIPTS / "pre_task_guard.sh", "PreToolUse", subagents.check_task_scope, "Agent"),
     AgentHook(_SCRIPTS / "post_task_guard.sh", "PostToolUse", subagents.check_task_result, "Agent"),

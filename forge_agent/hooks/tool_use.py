@@ -1,4 +1,4 @@
-"""The hooks around an agent's shell commands and edits."""
+"""Hooks that guard an agent's shell commands and edits, and format the files that it writes."""
 
 import posixpath
 import re
@@ -18,41 +18,8 @@ from harness.runner.command import HookInput
 from harness.runner.session import AgentSession
 from harness.sandbox.protocol import REPO, SandboxCommand
 
-# FOLDED: Which formatter a repository uses for a file, going by the base branch.
 _PRETTIER = re.compile(r"\.([cm]?[jt]sx?|json|s?css|html|vue|ya?ml)")
-
-
-def find_formatter(path: str, mirror: GitMirror, base: str) -> list[str] | None:
-    """A command that formats standard input as that file."""
-
-    def root_file(name: str) -> str:
-        return (mirror.read(base, name) or b"").decode(errors="replace")
-
-    def root_has(pattern: str) -> bool:
-        return any(re.fullmatch(pattern, name) for name in mirror.list_files(base, recursive=False))
-
-    suffix = PurePosixPath(path).suffix
-    if suffix == ".py" and (
-        root_has(r"\.?ruff\.toml") or "[tool.ruff" in root_file("pyproject.toml")
-    ):
-        # Many projects lint with ruff and format with Black.
-        uses_black = "[tool.black" in root_file("pyproject.toml")
-        return (
-            None
-            if uses_black
-            else ["ruff", "format", "--force-exclude", f"--stdin-filename={path}"]
-        )
-    if _PRETTIER.fullmatch(suffix) and (
-        root_has(r"\.prettierrc.*|prettier\.config\..+")
-        or '"prettier"' in root_file("package.json")
-    ):
-        return ["prettier", f"--stdin-filepath={path}"]
-    if suffix == ".go":
-        return ["gofmt"]
-    if suffix == ".rs":
-        edition = re.search(r'(?m)^edition\s*=\s*"(\d+)"', root_file("Cargo.toml"))
-        return ["rustfmt", f"--edition={edition[1] if edition else 2015}"]
-    return None
+_PRETTIER_CONFIG = r"\.prettierrc.*|prettier\.config\..+"
 
 
 # For all of an edit's files. A CLI waits a minute for a hook, and then lets the agent edit on.
@@ -79,9 +46,8 @@ def guard_tool_use(session: AgentSession, event: HookInput) -> str:
             attempt.store.counters.add(GUARD_REFUSALS.sample("shell"))
             raise NotAllowedError(str(rule))
     elif session.step.writable:
-        for path in (
-            path for path in _list_written_paths(event) if _awaits_red_proof(attempt, path)
-        ):
+        too_early = (p for p in _list_written_paths(event) if _awaits_red_proof(attempt, p))
+        if path := next(too_early, None):
             attempt.store.counters.add(GUARD_REFUSALS.sample("test_first"))
             raise NotAllowedError(
                 f"{one_line(path)} is code, and this {attempt.contract.kind} has no red proof yet. "
@@ -92,7 +58,7 @@ def guard_tool_use(session: AgentSession, event: HookInput) -> str:
 
 
 def format_written_files(session: AgentSession, event: HookInput) -> str:
-    attempt, told = session.attempt, []
+    attempt, notes = session.attempt, []
     deadline = time.monotonic() + FORMAT_SECONDS
     for path in _list_written_paths(event)[:MAX_FORMATTED_FILES]:
         if (left := deadline - time.monotonic()) <= 0:
@@ -102,14 +68,38 @@ def format_written_files(session: AgentSession, event: HookInput) -> str:
             before = attempt.mirror.read(attempt.tip, path) or b""
             command = SandboxCommand(argv, attempt.config.env, before, timeout=left)
             if session.clone.run(command) == 0:
-                told.append(
-                    f"{formatter[0]} reformatted {one_line(path)}. Read it before you edit it."
-                )
-    return " ".join(told)
+                name = one_line(path)
+                notes.append(f"{formatter[0]} reformatted {name}. Read it before you edit it.")
+    return " ".join(notes)
+
+
+def find_formatter(path: str, mirror: GitMirror, base: str) -> list[str] | None:
+    """Return a command that formats standard input as that file, with the base's formatter."""
+
+    def read(name: str) -> str:
+        return (mirror.read(base, name) or b"").decode(errors="replace")
+
+    def is_used(config_file: str, manifest: str, key: str) -> bool:
+        names = mirror.list_files(base, recursive=False)
+        return any(re.fullmatch(config_file, name) for name in names) or key in read(manifest)
+
+    suffix = PurePosixPath(path).suffix
+    if suffix == ".py" and is_used(r"\.?ruff\.toml", "pyproject.toml", "[tool.ruff"):
+        if "[tool.black" in read("pyproject.toml"):
+            return None  # many projects lint with ruff and format with Black
+        return ["ruff", "format", "--force-exclude", f"--stdin-filename={path}"]
+    if _PRETTIER.fullmatch(suffix) and is_used(_PRETTIER_CONFIG, "package.json", '"prettier"'):
+        return ["prettier", f"--stdin-filepath={path}"]
+    if suffix == ".go":
+        return ["gofmt"]
+    if suffix == ".rs":
+        edition = re.search(r'(?m)^edition\s*=\s*"(\d+)"', read("Cargo.toml"))
+        return ["rustfmt", f"--edition={edition[1] if edition else 2015}"]
+    return None
 
 
 def _list_written_paths(event: HookInput) -> list[str]:
-    """The paths within the repository. Claude Code names one, and Codex sends a patch."""
+    """List the repository's paths that are written. Claude Code names one; Codex sends a patch."""
     named = [event.get_text("file_path"), *_PATCHED.findall(event.get_text("command"))]
     paths = (posixpath.normpath(posixpath.join(event.cwd, name)) for name in named if name)
     return [p.removeprefix(f"{REPO}/") for p in paths if p.startswith(f"{REPO}/") and "\0" not in p]
@@ -119,8 +109,5 @@ def _awaits_red_proof(attempt: Attempt, path: str) -> bool:
     if attempt.change.red or not (attempt.contract.needs_red_proof and attempt.config.checks):
         return False
     is_source = detect_language(path) is not None or path.endswith(".rb")
-    return (
-        is_source
-        and not may_hold_tests(path)
-        and PathClassifier(attempt.config).classify(path) == "code"
-    )
+    is_code = PathClassifier(attempt.config).classify(path) == "code"
+    return is_source and is_code and not may_hold_tests(path)

@@ -1,4 +1,4 @@
-"""Note whether the base branch is green, from results that a step had anyway. It runs nothing."""
+"""Record whether the base branch is green, from results that a step already has."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,7 +9,7 @@ from harness.sandbox.protocol import KILLED
 
 
 def record_base_status(attempt: Attempt, known: Mapping[str, bool] | None = None) -> None:
-    """`known` says of some checks whether they pass on the tip's tree."""
+    """Store which checks fail on the base's tip. `known` adds results from an earlier step."""
     ticket, checks = attempt.ticket, attempt.config.checks
     if ticket.base != attempt.tenant.base or ticket.pinned:
         return
@@ -25,7 +25,7 @@ def record_base_status(attempt: Attempt, known: Mapping[str, bool] | None = None
     before = attempt.store.base_status.failing(ticket.tenant)
     unseen = {name: at for name, at in before.items() if name in results and name not in passes}
     failing = unseen | {name: attempt.tip for name, passed in passes.items() if not passed}
-    # A long step's tip may be an old one by now. If the host is away, the next step will tell.
+    # The tip may have moved during a long step. If the host is down, a later step records it.
     with suppress(InputError, PlatformError, NeedsOperatorError):
         if failing != before and attempt.host.fetch(ticket.base) == attempt.tip:
             attempt.store.base_status.put(ticket.tenant, failing)

@@ -1,4 +1,4 @@
-"""A person's push to a ticket's branch is kept, and reviewed afresh."""
+"""Detect a person's push to a ticket's branch, and merge it with the ticket's own work."""
 
 import json
 
@@ -19,7 +19,7 @@ def detect_external_push(context: TicketContext) -> PersonPushed | None:
 
 
 def merge_external_push(context: TicketContext, theirs: str) -> PersonPushed | None:
-    """None unless `theirs`, where the branch is now, is a person's doing."""
+    """Take in `theirs`, the branch's current head. None if it is one of our own commits."""
     ticket, change, mirror = context.ticket, context.change, context.mirror
     if not theirs or change.is_ours(theirs):
         return None
@@ -29,7 +29,7 @@ def merge_external_push(context: TicketContext, theirs: str) -> PersonPushed | N
             f"The branch {ticket.branch} has commits that are not this ticket's, and no PR. "
             "Rename or delete it, then retry."
         )
-    # If the base was rewritten and they rebased onto it, nothing of the old history comes along.
+    # If the base was rewritten and they rebased onto it, none of the old history is kept.
     start = ticket.commits.base
     is_transplanted = not (mirror.contains(context.tip, start) or mirror.contains(theirs, start))
     head = theirs if is_transplanted else _merge_unpublished_work(context, theirs)
@@ -46,10 +46,10 @@ def merge_external_push(context: TicketContext, theirs: str) -> PersonPushed | N
 
 
 def _merge_unpublished_work(context: TicketContext, theirs: str) -> str:
-    """If they conflict, or took commits away, their version stands and FORGE works from there."""
+    """Merge our unpushed commits with theirs. If they conflict or removed commits, theirs win."""
     mirror, pushed = context.mirror, context.change.pushed
     if pushed and not mirror.contains(theirs, pushed):
-        return theirs  # before ours are restored, with what they may have purged
+        return theirs  # without restoring ours, which may hold what they purged
     if (ours := context.head) != pushed and not mirror.contains(theirs, ours):
         merged = mirror.merge(ours, theirs)
         if not merged.conflicts:
@@ -65,7 +65,7 @@ def _modified_frozen_tests_at(context: TicketContext, commit: str) -> set[str]:
 
 
 def scope_exempt_paths(context: TicketContext, comparison: ChangeTrees) -> set[str]:
-    """The paths that stand as a person's latest push, or the architect, left them."""
+    """Return the paths that are still as a person's last push, or the architect, left them."""
     change = context.change
     decisions = set(change.story.decisions if change.story else ())
     if not (theirs := change.theirs):

@@ -1,4 +1,4 @@
-"""Keep red proofs, and the text of their frozen tests, so that an edit of one can be shown."""
+"""Store red proofs with the text of their frozen tests, so that a later edit can be shown."""
 
 import difflib
 import json
@@ -12,10 +12,8 @@ from harness.tickets.change import FrozenTestEdits, RedProof, RedProofRef, RedPr
 
 def store_proof(context: TicketContext, proof: RedProof) -> RedProved:
     blob = context.put_blob(proof.model_dump_json())
-    return RedProved(
-        proof=RedProofRef(commit=proof.commit, blob=blob, sources=proof.sources),
-        summary=format_list(proof.failing + proof.unloadable, 3),
-    )
+    ref = RedProofRef(commit=proof.commit, blob=blob, sources=proof.sources)
+    return RedProved(proof=ref, summary=format_list(proof.failing + proof.unloadable, 3))
 
 
 def load_proof(context: TicketContext, ref: RedProofRef) -> RedProof:
@@ -31,26 +29,22 @@ def current_proof(context: TicketContext) -> RedProof | None:
 
 
 def all_proofs(context: TicketContext) -> list[RedProof]:
-    """Under any of the ticket's contracts, the oldest first."""
+    """Load the proofs under all of the ticket's contracts, the oldest first."""
     return [load_proof(context, ref) for ref in context.change.red_proofs]
 
 
 def attach_sources(context: TicketContext, comparison: ChangeTrees, proof: RedProof) -> RedProof:
-    """`proof` adds to the ticket's present one, whose texts stay as they were frozen."""
-    red = current_proof(context)
-    texts = {
-        test.key: test.text
-        for test in comparison.tests.changed
-        if proof.frozen.get(test.key) == test.fingerprint
-    }
-    texts |= _load_sources(context, red) if red else {}
-    return proof.replace(
-        sources=context.put_blob(json.dumps(texts, sort_keys=True)) if texts else ""
-    )
+    """Store the frozen tests' text. A test that was frozen earlier keeps its earlier text."""
+    changed = comparison.tests.changed
+    texts = {t.key: t.text for t in changed if proof.frozen.get(t.key) == t.fingerprint}
+    if earlier := current_proof(context):
+        texts |= _load_sources(context, earlier)
+    sources = context.put_blob(json.dumps(texts, sort_keys=True)) if texts else ""
+    return proof.replace(sources=sources)
 
 
 def edits_since_frozen(context: TicketContext, comparison: ChangeTrees) -> list[FrozenTestEdit]:
-    """Under any of the ticket's contracts. Each is told against its earliest version."""
+    """Diff each edited frozen test, from any contract, against its earliest version."""
     edits: dict[str, FrozenTestEdit] = {}
     for proof in reversed(all_proofs(context)):
         edited = find_edited_frozen_tests(comparison, proof.frozen)
@@ -69,16 +63,13 @@ def edits_for_plan_gate(context: TicketContext) -> FrozenTestEdits | None:
         return None
     if not (edits := edits_since_frozen(context, context.compare(context.head))):
         return None
-    return FrozenTestEdits(
-        fingerprints_blob=context.put_blob(
-            json.dumps({edit.test: edit.fingerprint for edit in edits})
-        ),
-        diff=context.put_blob("\n".join(edit.diff for edit in edits)),
-    )
+    fingerprints = context.put_blob(json.dumps({edit.test: edit.fingerprint for edit in edits}))
+    diff = context.put_blob("\n".join(edit.diff for edit in edits))
+    return FrozenTestEdits(fingerprints_blob=fingerprints, diff=diff)
 
 
 def shown_fingerprints(context: TicketContext) -> dict[str, str]:
-    """Of the edits that went to the plan gate with the latest contract."""
+    """Load the fingerprints of the edits that the plan gate saw with the latest contract."""
     edits = context.change.frozen_edits
     if edits and edits.fingerprints_blob:
         return dict(json.loads(context.get_blob(edits.fingerprints_blob)))

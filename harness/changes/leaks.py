@@ -1,4 +1,4 @@
-"""Scan what a step is about to push, less what a person has already allowed."""
+"""Scan what a step is about to push for secrets that no person has allowed."""
 
 from collections.abc import Iterable, Sequence
 
@@ -14,7 +14,7 @@ from harness.tickets.ticket import Ticket
 
 
 def description_sources(context: TicketContext) -> list[ScanSource]:
-    """They go into the pull request, and into the message of its merge."""
+    """Return the title and the contract, which go into the PR and its merge message."""
     change = context.change
     contract = context.contract.text if change.contract else ""
     return [
@@ -24,7 +24,7 @@ def description_sources(context: TicketContext) -> list[ScanSource]:
 
 
 def find_unapproved_leaks(context: TicketContext, pushed: str) -> list[SecretLeak]:
-    """In a ticket's commits since `pushed`, its title and its contract."""
+    """Scan the ticket's commits since `pushed`, its title and its contract."""
     head, mirror = context.head, context.mirror
     published = [context.merge_base(head), pushed if pushed and mirror.has_commit(pushed) else ""]
     finder = LeakFinder(context.engine.settings, mirror, published)
@@ -34,7 +34,7 @@ def find_unapproved_leaks(context: TicketContext, pushed: str) -> list[SecretLea
 
 
 def store_fingerprints(context: TicketContext, leaks: Iterable[SecretLeak]) -> str:
-    """One entry for the record, however many there are."""
+    """Store the fingerprints in one blob, so that the ticket's record stays small."""
     return BLOB_PREFIX + context.put_blob("\n".join(leak.fingerprint for leak in leaks))
 
 
@@ -44,7 +44,7 @@ def _load_fingerprints(context: TicketContext, entries: Sequence[str]) -> set[st
 
 
 def require_no_leak(context: TicketContext, commit: str, parent: str) -> None:
-    """For a commit of the platform's own, whose flow has no push gate. An answer lets it pass."""
+    """Scan a commit that the platform made, in a flow with no push gate. An answer allows it."""
     ticket = context.ticket
     finder = LeakFinder(context.engine.settings, context.mirror, [parent])
     found = finder.scan_commits(commit, PathClassifier(RepoConfig()))

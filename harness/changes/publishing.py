@@ -1,4 +1,4 @@
-"""Bring a ticket's branch and pull request up to its head, unless a person must look first."""
+"""Push a ticket's head and update its pull request, unless a person must approve that first."""
 
 from harness.base.errors import PlatformError
 from harness.base.globs import GlobSet
@@ -20,23 +20,22 @@ def record_push_started(attempt: Attempt, title: str) -> None:
 
 
 def publish(attempt: Attempt) -> PushNeedsApproval | PersonPushed | None:
-    """The head must have been offered. Returns what stood in the way, if anything did."""
+    """Publish the head, after `record_push_started`. Return what prevented it, if anything did."""
     host, branch, head = attempt.host, attempt.ticket.branch, attempt.head
-    there = host.fetch_branch_head(branch)
-    if there != head and (pushed := merge_external_push(attempt, there)):
+    remote_head = host.fetch_branch_head(branch)
+    if remote_head != head and (pushed := merge_external_push(attempt, remote_head)):
         return pushed
-    if withheld := _check_secrets(attempt, there):  # a new title needs no new commit
-        return withheld
-    if there != head:
-        if withheld := _check_workflows(attempt, there):
-            return withheld
+    if question := _check_secrets(attempt, remote_head):  # a new title needs no new commit
+        return question
+    if remote_head != head:
+        if question := _check_workflows(attempt, remote_head):
+            return question
         attempt.require_lease()
-        if not host.push(branch, head, there):
+        if not host.push(branch, head, remote_head):
             raise PlatformError(f"{branch} moved while it was being pushed.")
-        if not there and attempt.store.tickets.get(attempt.ticket.id).state == "merged":
-            host.delete_branch(
-                branch, head
-            )  # it was frozen just before the push, and another finished
+        # This worker may have stalled just before the push, while another finished the ticket.
+        if not remote_head and attempt.store.tickets.get(attempt.ticket.id).state == "merged":
+            host.delete_branch(branch, head)
     change = attempt.change
     pr = host.upsert_pr(attempt.ticket, head, neutralise_keywords(change.title), _pr_body(attempt))
     if pr != change.pr or change.offered:
@@ -44,10 +43,10 @@ def publish(attempt: Attempt) -> PushNeedsApproval | PersonPushed | None:
     return None
 
 
-def _check_secrets(attempt: Attempt, there: str) -> PushNeedsApproval | None:
-    """Asked before the workflows are, since their diff is posted and might show a secret."""
+def _check_secrets(attempt: Attempt, pushed: str) -> PushNeedsApproval | None:
+    """Ask about secrets. This comes before workflows, whose diff is posted and might show one."""
     # A branch in a folder is published to nobody, and the review asks before it is merged.
-    if not attempt.tenant.is_hosted or not (leaks := find_unapproved_leaks(attempt, there)):
+    if not attempt.tenant.is_hosted or not (leaks := find_unapproved_leaks(attempt, pushed)):
         return None
     return PushNeedsApproval(
         paths=first_few(list(dict.fromkeys(leak.source.name for leak in leaks))),
@@ -56,27 +55,23 @@ def _check_secrets(attempt: Attempt, there: str) -> PushNeedsApproval | None:
     )
 
 
-def _check_workflows(attempt: Attempt, there: str) -> PushNeedsApproval | None:
-    """A pushed branch runs its own workflows, with secrets. What is there already has run."""
+def _check_workflows(attempt: Attempt, remote_head: str) -> PushNeedsApproval | None:
+    """Ask about unpushed CI or protected files: a pushed branch runs its own CI, with secrets."""
     mirror, head = attempt.mirror, attempt.head
     if not attempt.tenant.is_hosted or attempt.change.may_push == head:
         return None
     comparison, protected = attempt.compare(head), GlobSet(attempt.config.protected)
-    news = {edit.path for edit in mirror.list_edits(there or comparison.base, head)}
+    unpushed = {edit.path for edit in mirror.list_edits(remote_head or comparison.base, head)}
     paths = [e.path for e in comparison.edits if CI_FILE.search(e.path) or e.path in protected]
-    if paths := [path for path in paths if path in news]:
+    if paths := [path for path in paths if path in unpushed]:
         patch = mirror.diff(comparison.base, head, *paths[:500])
         return PushNeedsApproval(paths=first_few(paths), patch=attempt.put_blob(patch))
     return None
 
 
 def _pr_body(attempt: Attempt) -> str:
-    ticket, contract = attempt.ticket, attempt.contract
-    about = f"The contract that {ticket.id} is built and reviewed against"
-    blocks = [
-        md_inline(contract.goal, 4000),
-        *[f"Closes #{ticket.issue}"] * bool(ticket.issue),
-        f"{about} (`{attempt.change.contract[:12]}`):",
-        md_block(contract.text, _CONTRACT_CHARACTERS, "markdown"),
-    ]
-    return "\n\n".join(blocks)
+    ticket, contract, digest = attempt.ticket, attempt.contract, attempt.change.contract[:12]
+    closes = f"Closes #{ticket.issue}\n\n" if ticket.issue else ""
+    about = f"The contract that {ticket.id} is built and reviewed against (`{digest}`):"
+    text = md_block(contract.text, _CONTRACT_CHARACTERS, "markdown")
+    return f"{md_inline(contract.goal, 4000)}\n\n{closes}{about}\n\n{text}"

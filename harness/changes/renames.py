@@ -20,7 +20,7 @@ from harness.tickets.ticket import BRANCH_PREFIXES
 
 
 def current_url(settings: Settings, url: str) -> str:
-    """Where a repository on a server is now. If the server does not say, where it was."""
+    """Return a hosted repository's current URL, or `url` if the server does not say."""
     with suppress(OpenFlowsError):
         address = parse_address(url, settings.environ)
         name = create_api(address, settings.environ).get_current_name()
@@ -30,7 +30,7 @@ def current_url(settings: Settings, url: str) -> str:
 
 
 def follow_repository(store: SharedStore, settings: Settings, tenant: Tenant) -> Tenant:
-    """A tenant on a server, with the present names of its repository and its fork."""
+    """Update a hosted tenant with the current names of its repository and its fork."""
     path, server = current_url(settings, tenant.path), tenant.path.rsplit("/", 2)[0] + "/"
     fork = tenant.fork and current_url(settings, server + tenant.fork).removeprefix(server)
     if (path, fork) == (tenant.path, tenant.fork):
@@ -54,7 +54,7 @@ def is_folder_gone(settings: Settings, tenant: Tenant) -> bool:
 
 
 def has_moved_to(store: SharedStore, settings: Settings, tenant: Tenant, path: str) -> bool:
-    """A folder says nothing of where it went, so the tenant's own work must be found at `path`."""
+    """Whether the tenant's repository is now at `path`. A folder must hold the tenant's work."""
     if tenant.is_hosted != (not path.startswith("/")):
         return False
     if tenant.is_hosted:
@@ -64,15 +64,13 @@ def has_moved_to(store: SharedStore, settings: Settings, tenant: Tenant, path: s
     host = LocalCodeHost(settings, path)
     if tickets := store.tickets.open(tenant.name):  # another clone would lack their branches
         changes = (ticket for ticket in tickets if ticket.flow == "change")
-        return any(
-            host.get_tip(ticket.branch) == ChangeState.of(ticket).pushed for ticket in changes
-        )
+        return any(host.get_tip(t.branch) == ChangeState.of(t).pushed for t in changes)
     merged = store.tickets.ended_since(tenant.name, "merged", 0)[-1:]
     return any(host.contains(f"refs/heads/{t.base}", ChangeState.of(t).landing) for t in merged)
 
 
 def follow_branch(store: SharedStore, tenant: Tenant, host: CodeHost, branch: str) -> str:
-    """The new name of a branch that is gone. Empty unless something shows that it was renamed."""
+    """Return the new name of a missing branch, or "" if nothing shows that it was renamed."""
     if (known := tenant.renamed_branches.get(branch)) and host.has_base(known):
         return known
     if host.api:
@@ -86,12 +84,11 @@ def follow_branch(store: SharedStore, tenant: Tenant, host: CodeHost, branch: st
 
 
 def follow_base(context: TicketContext) -> BaseRenamed:
-    """For a ticket whose base is gone."""
+    """Find the new name of a ticket's missing base branch."""
     ticket, tenant, host, old = context.ticket, context.tenant, context.host, context.ticket.base
     if ticket.trial or old.startswith(BRANCH_PREFIXES):
-        raise NeedsOperatorError(
-            f"The branch {old} is gone. Restore it and retry, or cancel.", public=True
-        )
+        message = f"The branch {old} is gone. Restore it and retry, or cancel."
+        raise NeedsOperatorError(message, public=True)
     new = follow_branch(context.store, tenant, host, old)
     if not new and host.api and ticket.flow == "change" and (pr := context.change.pr):
         new = host.api.get_pull(pr.number).base  # a server moves its pull requests along

@@ -1,4 +1,4 @@
-"""L0: what git alone says about a change."""
+"""Check that a change stays within the files that it may touch (level L0 of a review)."""
 
 import posixpath
 from collections.abc import Collection, Sequence
@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from harness.base.globs import GlobSet
 from harness.base.text import format_list, one_line
 from harness.checks.change_trees import ChangeTrees
+from harness.checks.findings import reject
 from harness.contracts.contract import Contract
 from harness.git.mirror import TreeEdit
 from harness.runner.attempt import Attempt
@@ -26,7 +27,7 @@ _MANIFEST_OF = {
 
 
 def is_claimed_lock_file(path: str, changed: Collection[str], claimed: GlobSet) -> bool:
-    """A package manager rewrites the lock file by itself, so claiming the manifest claims both."""
+    """Whether it is the lock file of a changed manifest, which claiming the manifest covers."""
     folder, name = posixpath.split(path)
     if name not in _MANIFEST_OF:
         return False
@@ -36,41 +37,34 @@ def is_claimed_lock_file(path: str, changed: Collection[str], claimed: GlobSet) 
 
 
 def check_scope(
-    edits: Sequence[TreeEdit], contract: Contract | None, theirs: Collection[str] = ()
+    edits: Sequence[TreeEdit], contract: Contract | None, exempt: Collection[str] = ()
 ) -> list[Finding]:
-    """`theirs` are the paths that stand as a person left them. A contract does not bind those."""
+    """Check the edits against the contract's files, except for the paths in `exempt`."""
     if not edits:
-        message = "The commits change nothing against the base."
-        return [Finding(code="empty-change", severity="reject", message=message)]
+        return [reject("empty-change", "The commits change nothing against the base.")]
     if contract is None:
         return []
     claimed, changed = GlobSet(contract.files), [edit.path for edit in edits]
     findings = []
-    for edit in (edit for edit in edits if edit.path not in theirs):
-        path = one_line(edit.path, 400)
-        if edit.path == CONTRACT_FILE and edit.old is None:
-            code, message = "contract-committed", f"{path} must not be committed."
-        elif edit.old and edit.new and is_claimed_lock_file(edit.path, changed, claimed):
-            continue
-        elif edit.path not in claimed:
-            code, message = "outside-contract", f"{path} is not among the contract's files."
-        else:
-            continue
-        findings.append(Finding(code=code, severity="reject", message=message, path=path))
+    for path, old, new in (edit for edit in edits if edit.path not in exempt):
+        is_lock_file = old and new and is_claimed_lock_file(path, changed, claimed)
+        if path == CONTRACT_FILE and old is None:
+            findings.append(reject("contract-committed", f"{path} must not be committed.", path))
+        elif not (is_lock_file or path in claimed):
+            message = f"{one_line(path, 400)} is not among the contract's files."
+            findings.append(reject("outside-contract", message, path))
     return findings
 
 
 def check_commit(attempt: Attempt, commit: str) -> list[Finding]:
-    """What the features find."""
+    """Run the features' own checks on a commit."""
     return [found for each in attempt.extensions for found in each.check_commit(attempt, commit)]
 
 
 def check_confinement(attempt: Attempt, comparison: ChangeTrees) -> list[Finding]:
-    """The limits that whoever filed the ticket has set, whatever its contract claims."""
+    """Check the limits that the ticket was filed with, whatever its contract claims."""
     only, found = attempt.change.confined_to, check_commit(attempt, comparison.head)
     for path in (edit.path for edit in comparison.edits if only and edit.path not in GlobSet(only)):
-        said = (
-            f"{one_line(path)} is out of bounds: this ticket may change only {format_list(only)}."
-        )
-        found.append(Finding(code="outside-contract", severity="reject", message=said, path=path))
+        why = f"{one_line(path)} is out of bounds: this ticket may change only {format_list(only)}."
+        found.append(Finding(code="outside-contract", severity="reject", message=why, path=path))
     return found

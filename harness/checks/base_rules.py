@@ -1,4 +1,4 @@
-"""The rules come from the base branch, so that a change cannot write its own exam."""
+"""Load the configuration from the base branch, so that a change cannot set its own checks."""
 
 import re
 from typing import NamedTuple
@@ -14,49 +14,43 @@ INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 MAX_INSTRUCTION_CHARACTERS = 32_000
 
 
+_CANNOT_CHECK_OUT = "A workspace cannot check out {}. Remove them from the base branch, then retry."
+_NO_CHECKS = "No test runner was detected, so no change can be verified without a person."
+
+
 class LoadedRepoConfig(NamedTuple):
     config: RepoConfig
     notice: str = ""  # for a person, when the configuration had to be guessed
 
 
 def load_repo_config(
-    mirror: GitMirror, tip: str, branch: str, stand_in: str = ""
+    mirror: GitMirror, tip: str, branch: str, fallback: str = ""
 ) -> LoadedRepoConfig:
+    """Use openflows.toml at `tip`, or else the `fallback` of --config, or else detect checks."""
+    place = f"{CONFIG_FILE} on {branch}"
     if (stored := mirror.read(tip, CONFIG_FILE)) is not None:
-        place = f"{CONFIG_FILE} on {branch}"
-        unused = f"--config is not used, since there is an {place}." if stand_in else ""
+        unused = f"--config is not used, since there is an {place}." if fallback else ""
         return LoadedRepoConfig(parse_config(decode_text(stored, place), place), unused)
     if CONFIG_FILE in mirror.list_files(tip, recursive=False):
-        raise InputError(
-            f"{CONFIG_FILE} on {branch} is a link that leads to no file in the repository."
-        )
-    if stand_in:
-        return LoadedRepoConfig(parse_config(stand_in, "--config"))
+        raise InputError(f"{place} is a link that leads to no file in the repository.")
+    if fallback:
+        return LoadedRepoConfig(parse_config(fallback, "--config"))
     projects = detect_projects_at(mirror, tip)
     found = ", ".join(project.name for project in projects)
     using = f"Using what `openflows init` detects: {found}." if projects else _NO_CHECKS
     return LoadedRepoConfig(propose_config(projects), f"{branch} has no {CONFIG_FILE}. {using}")
 
 
-_REMOVE = "Remove them from the base branch, then retry."
-_NO_CHECKS = "No test runner was detected, so no change can be verified without a person."
-
-
 def require_full_checkout(mirror: GitMirror, tip: str) -> None:
-    """An agent would work, and a change be judged, on a tree with holes in it."""
+    """Refuse submodules and Git LFS, which a workspace would be missing."""
     files = mirror.list_files(tip)
     if submodules := [path for path, entry in files.items() if entry.mode == "160000"]:
-        raise NeedsOperatorError(
-            f"A workspace cannot check out submodules, such as {format_list(submodules)}. {_REMOVE}",
-            public=True,
-        )
+        what = f"submodules, such as {format_list(submodules)}"
+        raise NeedsOperatorError(_CANNOT_CHECK_OUT.format(what), public=True)
     for path in (path for path in files if path.rpartition("/")[2] == ".gitattributes"):
         if re.search(r"(?m)^[^#\n]*\sfilter=lfs\b", _read_text(mirror, tip, path)):
-            raise NeedsOperatorError(
-                f"A workspace cannot check out Git LFS files, which {one_line(path)} names. "
-                f"{_REMOVE}",
-                public=True,
-            )
+            what = f"Git LFS files, which {one_line(path)} names"
+            raise NeedsOperatorError(_CANNOT_CHECK_OUT.format(what), public=True)
 
 
 def detect_projects_at(mirror: GitMirror, commit: str) -> list[DetectedProject]:
@@ -64,7 +58,7 @@ def detect_projects_at(mirror: GitMirror, commit: str) -> list[DetectedProject]:
 
 
 def load_instructions(mirror: GitMirror, tip: str) -> dict[str, str]:
-    """The repository's own instructions for agents. One file often links to the other."""
+    """Load the repository's instructions for agents, each text once: the files are often linked."""
     top = mirror.list_files(tip, recursive=False)
     names = (name for name in reversed(INSTRUCTION_FILES) if name.partition("/")[0] in top)
     texts = {_read_text(mirror, tip, name).strip(): name for name in names}

@@ -1,58 +1,49 @@
-"""The life of a code change.
+"""The state machine of a code change.
 
     queued -> planning -> building -> testing -> review_ready -> approved -> merging -> merged
                 ^   | plan gate          ^            |                        |
                 +---+                    +- revising <+------------------------+
 
-Evidence and approvals name their subject, a commit and a contract. Nothing here has to remember
-to void them: once the subject changes, they are about something else.
+Evidence and approvals name their subject, a commit and a contract. No transition has to revoke
+them: once the subject changes, they no longer apply.
 """
 
 from forge_agent.steps import BUILD, PLAN, REVISE
 from harness.config.registry import Registry
-from harness.tickets import change as happened
+from harness.tickets import change as events
 from harness.tickets.change import ChangeState
 from harness.tickets.events import Blocked, Cancelled, Decided, InputsStale, Retried
-from harness.tickets.flow import Flow, Transition, advance
+from harness.tickets.flow import Flow, Transition
 from harness.tickets.ticket import BLOCKED, FAILED, QUEUED, Ticket
 from nexus.changes.merge_queue.steps import MERGE, PUBLISH
 from nexus.changes.transitions import build, code_host, merge, review
-from nexus.changes.transitions.common import start_next_round
+from nexus.changes.transitions.common import schedule_revision, start_next_round
 from sentinel.steps import REVIEW, REVIEW_PLAN, VERIFY
 
-# FOLDED: Who reads the answer to a blocked change.
-# FORGE runs in each of these, or next.
-_LEADING_TO_FORGE = (PLAN.name, REVIEW_PLAN.name, BUILD.name, REVISE.name)
+FORGE_STATES = ("building", "testing", "revising")
+_HANDED_OFF = ("review_ready", "approved", "merging", BLOCKED)
+_OPEN = (QUEUED, "planning", "consulting", "benchmarking", *FORGE_STATES, *_HANDED_OFF)
+_PLANNING, _IN_REVIEW, _MERGING = ["planning"], ["review_ready"], ["merging"]
+BUILDING_STEPS = (BUILD.name, REVISE.name)
+_PUBLISHING = (*BUILDING_STEPS, PUBLISH.name, MERGE.name)
 
 
 def accepts_answer(ticket: Ticket) -> bool:
-    """Not once it may be merged already, nor for a discovery's files, which no agent works on."""
+    """Whether an agent could read an answer: not after a merge starts, nor for documents."""
     change = ChangeState.of(ticket)
     return not (change.landing or change.merged_by or change.is_paperwork)
 
 
 def route_answer(ticket: Ticket, answer: str, registry: Registry) -> Ticket:
-    """Where the change would go on to its merge unread, the answer is FORGE's next round."""
+    """Send the change back to FORGE with the answer, if no agent would read it otherwise."""
     assert ticket.work is not None
-    has_a_critic = registry.agents[REVIEW.role].runtime != "none"
-    leads_to_forge = ticket.work.step in _LEADING_TO_FORGE or ticket.state == "consulting"
-    if leads_to_forge or (ticket.work.step == REVIEW.name and has_a_critic):
+    readers = [PLAN.name, REVIEW_PLAN.name, *BUILDING_STEPS]
+    if registry.agents[REVIEW.role].runtime != "none":
+        readers.append(REVIEW.name)
+    if ticket.work.step in readers or ticket.state == "consulting":
         return ticket
-    return advance(start_next_round(ticket, (answer,)).replace(wanted=()), "revising", REVISE.work)
+    return schedule_revision(start_next_round(ticket, (answer,)).replace(wanted=()))
 
-
-FORGE_STATES = ("building", "testing", "revising")
-_HANDED_OFF_STATES = ("review_ready", "approved", "merging", BLOCKED)
-_OPEN_STATES = (
-    QUEUED,
-    "planning",
-    "consulting",
-    "benchmarking",
-    *FORGE_STATES,
-    *_HANDED_OFF_STATES,
-)
-BUILDING_STEPS = (BUILD.name, REVISE.name)
-_PUBLISHING = (*BUILDING_STEPS, PUBLISH.name, MERGE.name)
 
 CHANGE = Flow(
     name="change",
@@ -64,55 +55,42 @@ CHANGE = Flow(
     route_answer=route_answer,
     list_blobs=lambda ticket: ChangeState.of(ticket).blobs,
     table=(
+        Transition(_PLANNING, events.ContractProposed, build.on_contract_proposed, [PLAN.name]),
+        Transition(_PLANNING, Decided, build.on_plan_decided),
+        Transition(FORGE_STATES, events.PhaseSet, build.on_phase_set, BUILDING_STEPS),
+        Transition(FORGE_STATES, events.RedProved, build.on_red_proved, BUILDING_STEPS),
+        Transition(FORGE_STATES, events.PushStarted, build.on_push_started, BUILDING_STEPS),
+        Transition(_OPEN, events.PullRequestOpened, build.on_pr_opened, _PUBLISHING),
         Transition(
-            ["planning"], happened.ContractProposed, build.on_contract_proposed, [PLAN.name]
+            FORGE_STATES, events.ContractProposed, build.on_contract_proposed, BUILDING_STEPS
         ),
-        Transition(["planning"], Decided, build.on_plan_decided),
-        Transition(FORGE_STATES, happened.PhaseSet, build.on_phase_set, BUILDING_STEPS),
-        Transition(FORGE_STATES, happened.RedProved, build.on_red_proved, BUILDING_STEPS),
-        Transition(FORGE_STATES, happened.PushStarted, build.on_push_started, BUILDING_STEPS),
-        Transition(_OPEN_STATES, happened.PullRequestOpened, build.on_pr_opened, _PUBLISHING),
-        Transition(
-            FORGE_STATES, happened.ContractProposed, build.on_contract_proposed, BUILDING_STEPS
-        ),
-        Transition(FORGE_STATES, happened.HandedOff, build.on_handed_off, BUILDING_STEPS),
-        Transition(
-            FORGE_STATES, happened.DocsChangeRejected, build.on_docs_rejected, [REVISE.name]
-        ),
-        Transition(["review_ready"], happened.EvidenceVerified, review.on_verified, [VERIFY.name]),
-        Transition(["review_ready"], happened.Reviewed, review.on_reviewed, [REVIEW.name]),
-        Transition(
-            ["review_ready"],
-            happened.PushNeedsApproval,
-            review.on_push_needs_approval,
-            [PUBLISH.name],
-        ),
-        Transition(
-            ["review_ready"], happened.PullRequestUpdated, review.on_published, [PUBLISH.name]
-        ),
+        Transition(FORGE_STATES, events.HandedOff, build.on_handed_off, BUILDING_STEPS),
+        Transition(FORGE_STATES, events.DocsChangeRejected, build.on_docs_rejected, [REVISE.name]),
+        Transition(_IN_REVIEW, events.EvidenceVerified, review.on_verified, [VERIFY.name]),
+        Transition(_IN_REVIEW, events.Reviewed, review.on_reviewed, [REVIEW.name]),
+        Transition(_IN_REVIEW, events.PushNeedsApproval, review.on_push_held, [PUBLISH.name]),
+        Transition(_IN_REVIEW, events.PullRequestUpdated, review.on_published, [PUBLISH.name]),
         Transition(["approved"], Cancelled, review.on_cancelled),
         Transition(["review_ready", "approved"], Decided, review.on_human_decision),
-        Transition(_OPEN_STATES, happened.ApprovedInAdvance, review.on_approved_in_advance),
+        Transition(_OPEN, events.ApprovedInAdvance, review.on_approved_in_advance),
         Transition([BLOCKED], Retried, review.on_retried),
-        # One ticket's merge step speaks for its whole batch, so these four name no step.
-        Transition(["merging"], happened.FailuresExcused, merge.on_failures_excused),
-        Transition(["merging"], happened.MergeStarted, merge.on_merge_started),
-        Transition(["merging"], happened.Merged, merge.on_merged),
-        Transition(["merging"], happened.MergeRejected, merge.on_merge_rejected),
-        Transition(["merging"], happened.RulesChanged, merge.on_rules_changed, [MERGE.name]),
-        Transition(["merging"], happened.CiNeedsDecision, merge.on_ci_needs_decision, [MERGE.name]),
-        Transition(["merging"], happened.BaseMergedIn, merge.on_base_merged_in, [MERGE.name]),
-        Transition(
-            ["merging"], happened.PushNeedsApproval, review.on_push_needs_approval, [MERGE.name]
-        ),
-        Transition(["merging"], happened.MergeBlocked, merge.on_merge_blocked, [MERGE.name]),
-        Transition(["merging", BLOCKED], happened.MergeUnblocked, merge.on_merge_unblocked),
-        Transition(["merging"], Blocked, merge.on_blocked, [MERGE.name]),
-        Transition(["merging"], InputsStale, merge.on_blocked, [MERGE.name]),
-        Transition(["merging"], Cancelled, merge.on_cancelled),
-        Transition(_OPEN_STATES, happened.PersonPushed, code_host.on_external_push),
-        Transition(_OPEN_STATES, happened.MergedElsewhere, code_host.on_merged_elsewhere),
-        Transition(_HANDED_OFF_STATES, happened.ChangesRequested, code_host.on_changes_requested),
-        Transition(_HANDED_OFF_STATES, happened.CiFailed, code_host.on_ci_failed),
+        # The leader's merge step sends these four to its whole batch, so they name no step.
+        Transition(_MERGING, events.FailuresExcused, merge.on_failures_excused),
+        Transition(_MERGING, events.MergeStarted, merge.on_merge_started),
+        Transition(_MERGING, events.Merged, merge.on_merged),
+        Transition(_MERGING, events.MergeRejected, merge.on_merge_rejected),
+        Transition(_MERGING, events.RulesChanged, merge.on_rules_changed, [MERGE.name]),
+        Transition(_MERGING, events.CiNeedsDecision, merge.on_ci_needs_decision, [MERGE.name]),
+        Transition(_MERGING, events.BaseMergedIn, merge.on_base_merged_in, [MERGE.name]),
+        Transition(_MERGING, events.PushNeedsApproval, review.on_push_held, [MERGE.name]),
+        Transition(_MERGING, events.MergeBlocked, merge.on_merge_blocked, [MERGE.name]),
+        Transition(["merging", BLOCKED], events.MergeUnblocked, merge.on_merge_unblocked),
+        Transition(_MERGING, Blocked, merge.on_blocked, [MERGE.name]),
+        Transition(_MERGING, InputsStale, merge.on_blocked, [MERGE.name]),
+        Transition(_MERGING, Cancelled, merge.on_cancelled),
+        Transition(_OPEN, events.PersonPushed, code_host.on_external_push),
+        Transition(_OPEN, events.MergedElsewhere, code_host.on_merged_elsewhere),
+        Transition(_HANDED_OFF, events.ChangesRequested, code_host.on_changes_requested),
+        Transition(_HANDED_OFF, events.CiFailed, code_host.on_ci_failed),
     ),
 )

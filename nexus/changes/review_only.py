@@ -1,4 +1,4 @@
-"""Somebody else's change is judged, and nothing is built or merged."""
+"""Flows that only review somebody else's change. Nothing is built or merged."""
 
 from harness.base.errors import NotAllowedError
 from harness.config.registry import Registry
@@ -12,28 +12,26 @@ from sentinel.steps import REVIEW, VERIFY
 
 
 def _finish_review(ticket: Ticket, event: Reviewed, _: Registry) -> Ticket:
-    return finish(
-        update_change(ticket, review=event.judgement),
-        "reviewed",
-        public_reason(event.judgement.reason),
-    )
+    review = event.judgement
+    return finish(update_change(ticket, review=review), "reviewed", public_reason(review.reason))
 
 
 def _on_verified(ticket: Ticket, event: EvidenceVerified, _: Registry) -> Ticket:
-    known = update_change(ticket, evidence=event.judgement)
+    ticket = update_change(ticket, evidence=event.judgement)
     if event.judgement.verdict == "reject":
-        return finish(known, "reviewed", public_reason(event.judgement.reason))
-    return advance(known, "review_ready", REVIEW.work)
+        return finish(ticket, "reviewed", public_reason(event.judgement.reason))
+    return advance(ticket, "review_ready", REVIEW.work)
 
 
 def _on_reviewed(ticket: Ticket, event: Reviewed, registry: Registry) -> Ticket:
     if event.judgement.verdict != "needs_human":
         return _finish_review(ticket, event, registry)
-    return request_human_review(update_change(ticket, review=event.judgement), event.judgement)
+    ticket = update_change(ticket, review=event.judgement)
+    return request_human_review(ticket, event.judgement.reason)
 
 
 def _on_decided(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
-    """It settles the commit status, which branch protection may require."""
+    """Record a person's decision. It sets the commit status, which a branch may require."""
     change, decision = ChangeState.of(ticket), event.decision
     if not decision.person or (review := change.review) is None:
         raise NotAllowedError("Only a person decides the review gate.")

@@ -1,4 +1,4 @@
-"""File a ticket under the one that a step is about."""
+"""Create child tickets from a step of their parent."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,18 +10,18 @@ from harness.tickets.ticket import Ticket
 from nexus.intake.submission import TaskText, draft_ticket
 
 
-def reserve_child_ids(attempt: Attempt, many: int) -> Sequence[str]:
+def reserve_child_ids(attempt: Attempt, count: int) -> Sequence[str]:
     if not attempt.ticket.wanted:
-        names = tuple(attempt.store.tickets.next_id() for _ in range(many))
-        attempt.record(ChildIdsReserved(children=names))
+        ids = tuple(attempt.store.tickets.next_id() for _ in range(count))
+        attempt.record(ChildIdsReserved(children=ids))
     return attempt.ticket.wanted
 
 
 def draft_child(
-    attempt: Attempt, name: str, task: TaskText, flow: str, base: str, cause: str
+    attempt: Attempt, ticket_id: str, task: TaskText, flow: str, base: str, cause: str
 ) -> Ticket:
     parent = attempt.ticket
-    return draft_ticket(attempt.tenant, attempt.host, task, name, base, flow).replace(
+    return draft_ticket(attempt.tenant, attempt.host, task, ticket_id, base, flow).replace(
         lineage=(*parent.lineage, parent.id),
         caused_by=cause,
         goal_usd=parent.goal_usd,
@@ -32,5 +32,5 @@ def draft_child(
 
 
 def submit_child(attempt: Attempt, ticket: Ticket) -> None:
-    with suppress(NotAllowedError):  # an earlier delivery did
+    with suppress(NotAllowedError):  # an earlier attempt at this step submitted it
         attempt.engine.apply(ticket, Submitted(), attempt.ticket.id, attempt.lease)

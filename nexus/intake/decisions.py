@@ -1,4 +1,4 @@
-"""What a person says about a ticket, as an event. The terminal and the board both come here."""
+"""Turn a person's decision or answer into an event, for the terminal and the board alike."""
 
 from typing import Literal
 
@@ -13,7 +13,7 @@ from nexus.views.summaries import next_commands
 def gate_event(
     ticket: Ticket, person: str, outcome: Literal["approve", "reject"], notes: str, gate: str = ""
 ) -> Decided:
-    """With no `gate`, at the one that the ticket has stopped at."""
+    """Build a decision for `gate`, or by default for the gate that the ticket waits at."""
     # Someone who approves a ticket that is still being planned has not seen a plan.
     if ticket.gate is None or ticket.asks_a_question or not (gate or ticket.waits_for_a_person):
         ways = " or ".join(f"`{command}`" for command in next_commands(ticket))
@@ -25,7 +25,6 @@ def gate_event(
 
 def answer_event(ticket: Ticket, person: str, text: str) -> Decided:
     if not (text := clean_note(text, "The answer")):
-        raise InputError(
-            f"The answer is empty. To go on without one: `openflows retry {ticket.id}`."
-        )
+        retry = f"`openflows retry {ticket.id}`"
+        raise InputError(f"The answer is empty. To go on without one: {retry}.")
     return Decided(decision=Decision.for_question(ticket.reason, person, text))

@@ -39,7 +39,7 @@ def draft_ticket(
     base: str = "",
     flow: str = "change",
 ) -> Ticket:
-    """Not stored yet."""
+    """Build a ticket with an unused branch name, without storing it."""
     separator = "-" if host.has_branch("openflows") else "/"  # a branch cannot be a folder too
     stem = f"openflows{separator}{ticket_id}-{slugify(task.title, 40)}".rstrip("-")
     return Ticket(
@@ -73,10 +73,10 @@ def submit_ticket(
 def submit_once(
     engine: Engine, tenant: str, origin: str, make: Callable[[str], Ticket], actor: str
 ) -> str:
-    """One ticket for each origin, whoever asks and however often. `make` is given its id."""
-    tickets, origins = engine.store.tickets, engine.store.idempotency_keys(tenant)
-    name = origins.get(origin) or origins.set_once(origin, tickets.next_id())
+    """Submit one ticket per `origin`, however often it is asked. `make` gets the ticket's id."""
+    tickets, keys = engine.store.tickets, engine.store.idempotency_keys(tenant)
+    name = keys.get(origin) or keys.set_once(origin, tickets.next_id())
     if name.startswith("T-") and not tickets.exists(name):
-        with suppress(NotAllowedError):  # another was first
+        with suppress(NotAllowedError):  # another process submitted it first
             engine.apply(make(name), Submitted(), actor)
     return name

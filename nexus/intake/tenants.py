@@ -1,4 +1,4 @@
-"""Bind a repository, in a folder or on a server, as a tenant."""
+"""Register a repository, in a folder or on a server, as a tenant, and look tenants up."""
 
 import re
 from collections.abc import Mapping
@@ -10,14 +10,7 @@ from typing import NamedTuple
 from harness.base.errors import InputError, NeedsOperatorError
 from harness.base.settings import Settings
 from harness.base.text import format_list, numbered_names, one_line, slugify
-from harness.changes.renames import (
-    current_url,
-    follow_branch,
-    follow_repository,
-    has_moved_to,
-    is_folder_gone,
-    missing_base_error,
-)
+from harness.changes import renames
 from harness.checks.base_rules import load_repo_config
 from harness.config.repo_config import read_fallback_config
 from harness.git.command import Git
@@ -72,7 +65,7 @@ class TenantBinding(NamedTuple):
 def bind_tenant(
     store: SharedStore, settings: Settings, repository: RepositoryRef, *, may_be_empty: bool = False
 ) -> TenantBinding:
-    """The tenant for some tickets. Their `--base` is theirs alone."""
+    """Find or create the tenant for new tickets. Their `--base` does not change the tenant's."""
     repository, known = _resolve_repository(store, settings, repository)
     tenant = known or _new_tenant(settings, repository)
     is_empty = may_be_empty and open_host(settings, tenant).is_empty()
@@ -83,10 +76,7 @@ def bind_tenant(
     elif not is_empty:
         may_guess = not tenant.is_hosted
         tenant = _with_current_base(store, settings, tenant, repository.base, may_guess=may_guess)
-    is_new = not known
-    return _save_tenant(
-        store, settings, repository, tenant, is_new=is_new, vet=is_new, is_empty=is_empty
-    )
+    return _save_tenant(store, settings, repository, tenant, is_new=not known, is_empty=is_empty)
 
 
 def add_tenant(
@@ -96,7 +86,7 @@ def add_tenant(
     name: str,
     hosting: HostingOptions,
 ) -> TenantBinding:
-    """Also changes a tenant's settings, or follows a move or a rename that left no trace."""
+    """Add a tenant or change its settings. This also records a move that left no trace."""
     if name and not TENANT_NAME.fullmatch(name):
         raise InputError("--name takes up to 63 letters, digits, dots, hyphens and underscores.")
     repository, known = _resolve_repository(store, settings, repository, name)
@@ -108,8 +98,8 @@ def add_tenant(
             f"{repository.path} is already the tenant `{known.name}`. To bind it as `{name}`, run "
             f"`openflows tenant remove {known.name}` first."
         )
-    for other in (other for other in store.tenants.all() if other.name == name and not known):
-        if new.is_hosted or not is_folder_gone(settings, other):
+    if not known and (other := next((t for t in store.tenants.all() if t.name == name), None)):
+        if new.is_hosted or not renames.is_folder_gone(settings, other):
             raise InputError(f"The name `{name}` is taken by {other.path}.")
         known = other.replace(path=repository.path)
     tenant = _with_hosting(store, settings, known or new.replace(name=name), hosting)
@@ -117,25 +107,24 @@ def add_tenant(
         tenant = _with_lost_bases_renamed(store, settings, tenant, repository.base)
     elif known:
         tenant = _with_current_base(store, settings, tenant, "")
-    tenant = tenant.replace(
-        base=repository.base or tenant.base or _default_branch(settings, tenant)
-    )
-    return _save_tenant(store, settings, repository, tenant, is_new=not known, vet=True)
+    base = repository.base or tenant.base or _default_branch(settings, tenant)
+    tenant = tenant.replace(base=base)
+    return _save_tenant(store, settings, repository, tenant, is_new=not known, verify=True)
 
 
 def _resolve_repository(
     store: SharedStore, settings: Settings, repository: RepositoryRef, name: str = ""
 ) -> tuple[RepositoryRef, Tenant | None]:
-    """The repository by its present name, and its tenant, which may have known it by another."""
+    """Return the repository under its current name, and its tenant, following any rename."""
     known = find_tenant(store, settings, repository.path)
     if not (known or repository.path.startswith("/")):
-        repository = replace(repository, path=current_url(settings, repository.path))
+        repository = replace(repository, path=renames.current_url(settings, repository.path))
         known = find_tenant(store, settings, repository.path)
     if known:
-        known = follow_repository(store, settings, known) if known.is_hosted else known
+        known = renames.follow_repository(store, settings, known) if known.is_hosted else known
         return replace(repository, path=known.path), known
     for tenant in (tenant for tenant in store.tenants.all() if name in ("", tenant.name)):
-        if has_moved_to(store, settings, tenant, repository.path):
+        if renames.has_moved_to(store, settings, tenant, repository.path):
             store.tenants.update(moved := tenant.replace(path=repository.path))
             return repository, moved
     return repository, None
@@ -144,8 +133,8 @@ def _resolve_repository(
 def refresh_tenant(
     store: SharedStore, settings: Settings, tenant: Tenant, base: str = ""
 ) -> Tenant:
-    """For a command that names a tenant, and so binds nothing. It may name a `base` of its own."""
-    tenant = follow_repository(store, settings, tenant) if tenant.is_hosted else tenant
+    """Follow renames, for a command that names a tenant and perhaps a `base` of its own."""
+    tenant = renames.follow_repository(store, settings, tenant) if tenant.is_hosted else tenant
     return _with_current_base(store, settings, tenant, base)
 
 
@@ -153,34 +142,33 @@ def _with_current_base(
     store: SharedStore, settings: Settings, tenant: Tenant, named: str, *, may_guess: bool = False
 ) -> Tenant:
     host, old = open_host(settings, tenant), tenant.base
-    if host.has_base(old) or is_folder_gone(settings, tenant):
+    if host.has_base(old) or renames.is_folder_gone(settings, tenant):
         return tenant
-    if new := follow_branch(store, tenant, host, old):
+    if new := renames.follow_branch(store, tenant, host, old):
         return tenant.with_branch_renamed(old, new)
     if may_guess:  # for new tickets only
         return tenant.replace(base=_default_branch(settings, tenant, otherwise=named))
     if named or host.is_empty():
         return tenant
-    raise missing_base_error(tenant, old)
+    raise renames.missing_base_error(tenant, old)
 
 
 def _with_lost_bases_renamed(
     store: SharedStore, settings: Settings, tenant: Tenant, base: str
 ) -> Tenant:
-    """Tickets whose base is gone go on to the one that a person names. A goal's own do not."""
+    """Move tickets whose base is gone to `base`, unless that base is a branch of ours."""
     host, tickets = open_host(settings, tenant), store.tickets.open(tenant.name)
     for old in {tenant.base, *(ticket.base for ticket in tickets if not ticket.trial)} - {base}:
         if not (old.startswith(BRANCH_PREFIXES) or host.has_base(old)):
-            new = old != tenant.base and follow_branch(store, tenant, host, old)
+            new = old != tenant.base and renames.follow_branch(store, tenant, host, old)
             tenant = tenant.with_branch_renamed(old, new or base)
     return tenant
 
 
 def reject_library_tenant(tenant: Tenant) -> None:
     if tenant.is_library:
-        raise InputError(
-            "A person decides each change to the library, so use `openflows run` there."
-        )
+        message = "A person decides each change to the library, so use `openflows run` there."
+        raise InputError(message)
 
 
 def _is_library_checkout(settings: Settings, path: str) -> bool:
@@ -240,32 +228,27 @@ def _save_tenant(
     tenant: Tenant,
     *,
     is_new: bool,
-    vet: bool,
+    verify: bool = False,
     is_empty: bool = False,
 ) -> TenantBinding:
-    """Nothing is stored unless the repository is usable."""
-    tenant = tenant.replace(config=repository.config or tenant.config)
+    """Store the tenant if its repository is usable. A new one's access is always verified."""
+    tenant, verify = tenant.replace(config=repository.config or tenant.config), verify or is_new
     host, base = open_host(settings, tenant), repository.base or tenant.base
-    has_no_login = host.api is not None and not host.api.get_git_login()[1]
-    if (
-        host.api
-        and (vet or has_no_login)
-        and (lacking := host.api.find_missing_permissions(tenant.fork))
-    ):
-        raise NeedsOperatorError(" ".join([f"{tenant.path} cannot be used yet.", *lacking]))
-    notice = (
-        ""
-        if is_empty
-        else load_repo_config(host.mirror, host.fetch(base), base, tenant.config).notice
-    )
-    # Unless this command gave a --config, there is none to speak of.
-    notices = [notice] * bool(notice and (repository.config or not tenant.config))
-    if host.api and (vet or not tenant.default_branch):
+    checks_access = host.api and (not host.api.get_git_login()[1] or verify)
+    if host.api and checks_access and (missing := host.api.find_missing_permissions(tenant.fork)):
+        raise NeedsOperatorError(" ".join([f"{tenant.path} cannot be used yet.", *missing]))
+    notices = []
+    if not is_empty:
+        notice = load_repo_config(host.mirror, host.fetch(base), base, tenant.config).notice
+        # A notice about --config is shown only if this command gave one.
+        notices = [notice] if notice and (repository.config or not tenant.config) else []
+    if host.api and (verify or not tenant.default_branch):
         tenant = tenant.replace(default_branch=host.api.get_default_branch())
-    if host.api and vet:
+    if host.api and verify:
         if tenant.label:
             host.api.ensure_label(tenant.label, "OpenFlows builds this")
-        notices += [f"{_CI_SECRETS_WARNING} {_FORK_HINT.format(tenant.path)}"] * (not tenant.fork)
+        if not tenant.fork:
+            notices.append(f"{_CI_SECRETS_WARNING} {_FORK_HINT.format(tenant.path)}")
     if not is_new:
         store.tenants.update(tenant)
         return TenantBinding(tenant, host, notices)
@@ -278,8 +261,8 @@ def _save_tenant(
     raise AssertionError("numbers do not run out")
 
 
-# FOLDED: Which tenant a command means, if it names none.
 def resolve_tenant(store: SharedStore, settings: Settings, name: str) -> Tenant:
+    """Return the named tenant, or else the current folder's, or else the only one."""
     if name:
         return store.tenants.get(name)
     with suppress(InputError):
@@ -289,7 +272,6 @@ def resolve_tenant(store: SharedStore, settings: Settings, name: str) -> Tenant:
     if len(others) == 1:
         return others[0]
     if others:
-        raise InputError(
-            f"Add --tenant NAME. There are: {format_list([t.name for t in others], 20)}."
-        )
+        names = format_list([tenant.name for tenant in others], 20)
+        raise InputError(f"Add --tenant NAME. There are: {names}.")
     raise InputError("There is no tenant yet. Add one with `openflows tenant add PATH`.")

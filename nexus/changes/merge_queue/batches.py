@@ -1,4 +1,4 @@
-"""Stack ready changes on the base's tip, and find how many of them may land."""
+"""Stack ready changes on the base's tip, and find how many of them can be merged."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
@@ -23,7 +23,7 @@ MAX_BATCH = 16
 
 
 class BatchEntry(NamedTuple):
-    """A change in a batch, and what the base would be with it and all before it."""
+    """A change in a batch, and the commit that merges it and all before it."""
 
     attempt: Attempt
     commit: str
@@ -33,13 +33,13 @@ class BatchEntry(NamedTuple):
 def build_batch(leader: Attempt, followers: Iterable[Attempt]) -> list[BatchEntry]:
     mirror, top = leader.mirror, leader.tip
     batch: list[BatchEntry] = []
-    for rider in chain([leader], followers):
-        merged = mirror.merge(top, rider.head)
+    for attempt in chain([leader], followers):
+        merged = mirror.merge(top, attempt.head)
         if batch and (merged.conflicts or merged.tree == mirror.get_tree(top)):
             continue
-        top, method = build_merge_commit(rider, top, merged.tree)
-        batch.append(BatchEntry(rider, top, method))
-        # Those behind a change to the rules are judged by the new ones.
+        top, method = build_merge_commit(attempt, top, merged.tree)
+        batch.append(BatchEntry(attempt, top, method))
+        # The changes after one to openflows.toml must be judged by the new file.
         changes_rules = mirror.read(top, CONFIG_FILE) != mirror.read(leader.tip, CONFIG_FILE)
         if changes_rules or len(batch) == MAX_BATCH:
             break
@@ -47,18 +47,18 @@ def build_batch(leader: Attempt, followers: Iterable[Attempt]) -> list[BatchEntr
 
 
 class BatchResult(NamedTuple):
-    green: int  # how many may land, from the front
+    green: int  # how many can be merged, from the front
     findings: Sequence[Finding] = ()  # what is wrong with the next one
-    excused: Sequence[str] = ()  # what fails with those that may land, and on the base too
+    excused: Sequence[str] = ()  # what fails with those, and on the base too
 
 
 def check_batch(batch: Sequence[BatchEntry]) -> BatchResult:
-    """Every state that the landing could leave the base in is tested."""
+    """Test every state that merging the batch could leave the base in."""
     return _check_each_prefix(batch) if batch[0].attempt.host.api else _bisect(batch)
 
 
 def _check_each_prefix(batch: Sequence[BatchEntry]) -> BatchResult:
-    """A server merges one PR after another, and may stop after any of them."""
+    """Test each prefix, since a server merges PRs one by one and may stop after any."""
     excused: dict[str, None] = {}
     for size in range(1, len(batch) + 1):
         result = _check_prefix(batch[:size], retry=True)
@@ -69,9 +69,9 @@ def _check_each_prefix(batch: Sequence[BatchEntry]) -> BatchResult:
 
 
 def _bisect(batch: Sequence[BatchEntry]) -> BatchResult:
-    """In a folder, those that are green land in one move.
+    """Bisect for the first red change. In a local repository, the rest merge in one move.
 
-    Only the suspect's failures are retried. If they were flakes, it lands with those before it.
+    Only the suspect's failures are retried. If they were flakes, it merges with those before it.
     """
 
     def is_red(size: int) -> bool:
@@ -86,32 +86,31 @@ def _bisect(batch: Sequence[BatchEntry]) -> BatchResult:
     return BatchResult(suspect, result.findings, excused)
 
 
-def _check_prefix(places: Sequence[BatchEntry], *, retry: bool) -> RecheckResult:
-    leader, riders = places[0].attempt, [place.attempt for place in places]
+def _check_prefix(entries: Sequence[BatchEntry], *, retry: bool) -> RecheckResult:
+    leader, attempts = entries[0].attempt, [entry.attempt for entry in entries]
     review = load_evidence(leader)
     is_excused = any(finding.code in EXCUSE_CODES for finding in review.found)
-    if len(places) == 1 and leader.tip == review.base and not is_excused:
+    if len(entries) == 1 and leader.tip == review.base and not is_excused:
         return RecheckResult()  # the very tree that was reviewed
-    return recheck_together(riders, leader.tip, places[-1].commit, retry=retry)
+    return recheck_together(attempts, leader.tip, entries[-1].commit, retry=retry)
 
 
 def recheck_together(
-    riders: Sequence[Attempt], base: str, commit: str, *, retry: bool = True
+    attempts: Sequence[Attempt], base: str, commit: str, *, retry: bool = True
 ) -> RecheckResult:
-    """L1 again. L2 and L3 stand, since no agent did the merging."""
-    leader = riders[0]
+    """Run the checks again. The reviews and approvals stand, since no agent did the merging."""
+    leader = attempts[0]
     if found := check_commit(leader, commit):
         return RecheckResult(found)
-    promises = [
+    expected = [
         MergeExpectation(r.contract, current_proof(r), load_evidence(r), r.change.hard_checks)
-        for r in riders
+        for r in attempts
     ]
     comparison = ChangeTrees(leader.mirror, leader.config, base, commit)
-    return recheck(comparison, leader.checks, promises, retry=retry)
+    return recheck(comparison, leader.checks, expected, retry=retry)
 
 
-def reject_merge(rider: Attempt, tip: str, findings: Sequence[Finding]) -> MergeRejected:
-    prefix = f"With the latest {rider.ticket.base} merged in: "
-    return MergeRejected(
-        tip=tip, feedback=tuple(prefix + text for text in format_feedback(findings))
-    )
+def reject_merge(attempt: Attempt, tip: str, findings: Sequence[Finding]) -> MergeRejected:
+    prefix = f"With the latest {attempt.ticket.base} merged in: "
+    feedback = tuple(prefix + text for text in format_feedback(findings))
+    return MergeRejected(tip=tip, feedback=feedback)

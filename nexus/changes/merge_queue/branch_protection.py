@@ -1,4 +1,4 @@
-"""Where a branch's protection asks for more: to be up to date, or to use the host's own queue."""
+"""Satisfy branch protection that requires an up-to-date branch, or the host's merge queue."""
 
 from harness.base.text import format_list
 from harness.hosts.api import HostQueueStatus, MergeBlocker
@@ -12,8 +12,8 @@ from nexus.host_sync.redaction import redact
 _PENDING_COMMIT = "pending"
 
 
-def wait_for_blocker(hold: MergeBlocker) -> MergeBlocked:
-    return MergeBlocked(reason=hold.why, by_protection=hold.kind == "protected")
+def wait_for_blocker(blocker: MergeBlocker) -> MergeBlocked:
+    return MergeBlocked(reason=blocker.why, by_protection=blocker.kind == "protected")
 
 
 def update_branch(leader: Attempt) -> Event:
@@ -32,21 +32,20 @@ def use_host_queue(leader: Attempt, queue: HostQueueStatus) -> Event:
     if not queue.entered and change.enqueued:
         runs = host.api.list_ci_runs(change.enqueued) if change.enqueued != _PENDING_COMMIT else []
         failed = format_list([run.name for run in runs if run.outcome == "failed"])
-        why = f" These failed there: {failed}." * bool(failed)
+        why = f" These failed there: {failed}." if failed else ""
         reason = f"The PR was taken out of the merge queue of {base}.{why}"
         return Blocked(reason=reason, public=reason)
     if not queue.entered:
-        if hold := host.api.find_merge_blocker(change.pr.number):
-            return wait_for_blocker(hold)
+        if blocker := host.api.find_merge_blocker(change.pr.number):
+            return wait_for_blocker(blocker)
         green, findings, excused = batches.check_batch(batches.build_batch(leader, ()))
         if not green:
             return batches.reject_merge(leader, leader.tip, findings)
-        eligibility.record_excuses(
-            leader, [*excused, *eligibility.check_ci(leader, host.api).excused]
-        )
+        ci = eligibility.check_ci(leader, host.api)
+        eligibility.record_excuses(leader, [*excused, *ci.excused])
         host.api.enqueue(change.pr.number, leader.head)
     elif queue.commit and queue.commit != change.enqueued:
-        # The queue waits for every required check on a commit of its own, and so for ours.
+        # The queue builds its own commit, and waits for every required status on it.
         commit = host.fetch_commit(queue.commit)
         parent = leader.mirror.git("rev-parse", f"{commit}^")
         if findings := batches.recheck_together([leader], parent, commit).findings:

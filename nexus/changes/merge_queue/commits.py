@@ -1,4 +1,4 @@
-"""Build the commit that would land, by the registry's merge method."""
+"""Build a change's merge commit, and find a change that is already in the base's history."""
 
 from datetime import UTC, datetime
 
@@ -11,26 +11,27 @@ from harness.runner.attempt import Attempt
 from harness.runner.ticket_context import TicketContext
 from harness.tickets.ticket import Ticket
 
-# FOLDED: Find a ticket in the base's history.
-# FOLDED: A store that was restored from a backup does not know what has been merged since, and the base's tip
-# FOLDED: does not show a merge that a person has reverted.
 _CLOCK_SLACK_SECONDS = 30 * 24 * 3600  # git stops at the first commit that is dated earlier
 _MAX_PATHS = 100  # to name in one command
 
 
 def format_trailers(ticket: Ticket) -> list[str]:
-    """Every new store has a T-1, so the time at which it was filed goes with it."""
+    """Identify a ticket by its id and its filing time, since every new store has a T-1."""
     filed = datetime.fromtimestamp(ticket.created, UTC).isoformat(timespec="milliseconds")
     return [f"Ticket: {ticket.id}", f"Ticket-filed: {filed}"]
 
 
 def find_in_history(context: TicketContext) -> str:
-    """The base's first commit that had this ticket's change. Empty if none has."""
+    """Return the base's first commit that had this ticket's change, or "" if there is none.
+
+    A store restored from a backup does not know of later merges, and the tip does not show a merge
+    that a person has reverted.
+    """
     return _find_by_trailers(context) or _find_by_content(context)
 
 
 def _find_by_trailers(context: TicketContext) -> str:
-    """Also for a ticket that was built again, after that commit and its revert."""
+    """Search by trailers, which also finds a ticket that was reverted and built again."""
     trailers = format_trailers(context.ticket)
     patterns = [f"--grep=^{trailer.replace('.', '[.]')}$" for trailer in trailers]
     since = f"--max-age={max(int(context.ticket.created) - _CLOCK_SLACK_SECONDS, 0)}"
@@ -39,20 +40,19 @@ def _find_by_trailers(context: TicketContext) -> str:
 
 
 def _find_by_content(context: TicketContext) -> str:
-    """A rebase has no trailers, nor has a merge by hand."""
+    """Search by content, since a rebase or a merge by hand has no trailers."""
     mirror, head, start = context.mirror, context.head, context.ticket.commits.base
     if start == context.tip:
         return ""
     paths = [edit.path for edit in mirror.list_edits(start, head)]
     only = paths if len(paths) <= _MAX_PATHS else []
-    since = mirror.git(
-        "rev-list", "--reverse", "--first-parent", f"{start}..{context.tip}", "--", *only
-    )
-    return next((commit for commit in since.split() if mirror.is_merged(commit, head)), "")
+    since = f"{start}..{context.tip}"
+    commits = mirror.git("rev-list", "--reverse", "--first-parent", since, "--", *only).split()
+    return next((commit for commit in commits if mirror.is_merged(commit, head)), "")
 
 
 def build_merge_commit(attempt: Attempt, tip: str, tree: str) -> tuple[str, MergeMethod]:
-    """A descendant of `tip` that holds `tree`, and the method that gave it."""
+    """Build a descendant of `tip` that holds `tree`. Return it, and the merge method used."""
     mirror, head, registry = attempt.mirror, attempt.head, attempt.registry
     method, signing = registry.merge.method, registry.signing
     if method == "rebase" and (rebased := _rebase(mirror, tip, head, tree, signing)):
@@ -66,18 +66,14 @@ def build_merge_commit(attempt: Attempt, tip: str, tree: str) -> tuple[str, Merg
 def format_merge_message(attempt: Attempt) -> str:
     ticket, change = attempt.ticket, attempt.change
     words = f"{change.title}\n\n{clip(printable(attempt.contract.goal), 2000)}"
-    trailers = [
-        *format_trailers(ticket),
-        f"Contract: {change.contract}",
-        f"Approved-by: {change.approver}",
-    ]
-    return "\n".join([neutralise_keywords(words), "", *trailers, ""])
+    approval = [f"Contract: {change.contract}", f"Approved-by: {change.approver}"]
+    return "\n".join([neutralise_keywords(words), "", *format_trailers(ticket), *approval, ""])
 
 
 def _rebase(
     mirror: GitMirror, tip: str, head: str, tree: str, signing: SigningConfig | None
 ) -> str | None:
-    """None if the commits cannot be replayed one by one to give `tree`; they are squashed then."""
+    """Replay the commits on `tip`. None if that does not give `tree`; they are then squashed."""
     onto = tip
     for line in mirror.git("rev-list", "--reverse", "--parents", f"{tip}..{head}").splitlines():
         commit, *parents = line.split()

@@ -1,4 +1,4 @@
-"""Put a tested batch on the base, and delete its branches once the base is known to be green."""
+"""Merge a tested batch into the base, and delete its branches once the base is known to pass."""
 
 import time
 from collections.abc import Sequence
@@ -14,22 +14,19 @@ from harness.hosts.api import HostApi, MergeBlocker, MergeMethod
 from harness.runner.attempt import Attempt
 from harness.sandbox.protocol import KILLED
 from harness.tickets.change import Merged, MergeStarted, review_subject
+from nexus.changes.merge_queue import eligibility
 from nexus.changes.merge_queue.batches import BatchEntry
 from nexus.changes.merge_queue.commits import find_in_history, format_merge_message
-from nexus.changes.merge_queue.eligibility import (
-    CiVerdict,
-    check_ci,
-    poll_objections,
-    record_excuses,
-)
 from sentinel.collector import EvidenceCollector
 from sentinel.critic import load_evidence
 from sentinel.evidence import NOT_STARTED, CheckEvidence
 
 # After each merge, a server works out again whether the others can be merged.
 _SETTLING_SECONDS = (0.5, 1, 1, 2, 2, 4, 4)
-# A dead attempt's request may still be under way, and Gitea grants two that come together.
+# A dead attempt's request may still be in flight, and Gitea would grant both.
 _IN_FLIGHT_SECONDS = (1, 2, 2)
+
+_NOT_MERGED_YET = MergeBlocker("checking", "The code host has not merged it yet.")
 
 
 class MergedChange(NamedTuple):
@@ -38,7 +35,7 @@ class MergedChange(NamedTuple):
 
 
 def find_earlier_merge(leader: Attempt) -> str:
-    """The commit that it was merged as: by an earlier delivery of this step, or by a person."""
+    """Return the commit as which an earlier attempt or a person merged it, or "" if none did."""
     change = leader.change
     assert change.pr is not None
     if change.landing and leader.mirror.contains(leader.tip, change.landing):
@@ -57,37 +54,38 @@ def find_earlier_merge(leader: Attempt) -> str:
 def merge_batch(
     batch: Sequence[BatchEntry], tip: str, excused: Sequence[str]
 ) -> tuple[list[MergedChange], MergeBlocker | None]:
-    """Those that landed, from the front. With none and no hold, something moved meanwhile.
+    """Merge from the front, and return those merged. With none and no blocker, something moved.
 
-    Each was tested on top of those before it, so nothing lands unless all are still going.
+    Each was tested on top of those before it, so none is merged unless all are still eligible.
     """
-    leader, announced = batch[0].attempt, 0
-    landed: list[MergedChange] = []
-    hold = None
-    for place in takewhile(lambda place: _is_still_eligible(place, excused), batch):
+    leader, started = batch[0].attempt, 0
+    merged: list[MergedChange] = []
+    blocker = None
+    for entry in takewhile(lambda entry: _is_still_eligible(entry, excused), batch):
         with suppress(NotAllowedError):
-            _record_merge_started(place.attempt, place.commit)
-            announced += 1
-    if announced == len(batch) and (api := leader.host.api):
-        landed, hold = _merge_on_server(api, batch, tip)
-    elif announced == len(batch):
+            _record_merge_started(entry.attempt, entry.commit)
+            started += 1
+    if started == len(batch) and (api := leader.host.api):
+        merged, blocker = _merge_on_server(api, batch, tip)
+    elif started == len(batch):
         has_moved = leader.host.advance_base(leader.ticket.base, tip, batch[-1].commit)
-        landed = [MergedChange(place.attempt, place.commit) for place in batch if has_moved]
-    for place in (place for place in batch[len(landed) :] if place.attempt.change.landing):
+        merged = [MergedChange(entry.attempt, entry.commit) for entry in batch if has_moved]
+    for entry in (entry for entry in batch[len(merged) :] if entry.attempt.change.landing):
         with suppress(NotAllowedError):
-            _record_merge_started(place.attempt, "")
-    return landed, hold
+            _record_merge_started(entry.attempt, "")
+    return merged, blocker
 
 
-def _is_still_eligible(place: BatchEntry, excused: Sequence[str]) -> bool:
-    """The checks may have taken minutes. Whatever is wrong, its next turn meets it and says so."""
-    rider, pr = place.attempt, place.attempt.change.pr
+def _is_still_eligible(entry: BatchEntry, excused: Sequence[str]) -> bool:
+    """Look again, since the checks took minutes. A problem is reported when the ticket leads."""
+    attempt, pr = entry.attempt, entry.attempt.change.pr
     assert pr is not None
     with suppress(NeedsOperatorError, NotAllowedError):
-        poll_objections(rider)
-        ci = check_ci(rider, api) if (api := rider.host.api) else CiVerdict()
-        if not (ci.blocker or rider.host.find_merge(pr, rider.ticket.base)):
-            record_excuses(rider, [*ci.excused, *excused])
+        eligibility.poll_objections(attempt)
+        api = attempt.host.api
+        ci = eligibility.check_ci(attempt, api) if api else eligibility.CiVerdict()
+        if not (ci.blocker or attempt.host.find_merge(pr, attempt.ticket.base)):
+            eligibility.record_excuses(attempt, [*ci.excused, *excused])
             return True
     return False
 
@@ -95,84 +93,76 @@ def _is_still_eligible(place: BatchEntry, excused: Sequence[str]) -> bool:
 def _merge_on_server(
     api: HostApi, batch: Sequence[BatchEntry], tip: str
 ) -> tuple[list[MergedChange], MergeBlocker | None]:
-    """A server pins the head and not the base, so the base is looked at before every merge."""
-    leader, landed = batch[0].attempt, list[MergedChange]()
-    for rider, commit, method in batch:
+    """Merge one PR at a time. A server pins only the head, so check the base before each."""
+    leader, merged = batch[0].attempt, list[MergedChange]()
+    for attempt, commit, method in batch:
         if leader.mirror.get_tree(leader.refresh_base()) != leader.mirror.get_tree(tip):
             break
         try:
-            hold = _request_merge(api, rider, method)
-            assert rider.change.pr is not None
-            if not (merge := rider.host.find_merge(rider.change.pr, rider.ticket.base)):
-                return landed, hold or MergeBlocker(
-                    "checking", "The code host has not merged it yet."
-                )
+            blocker = _request_merge(api, attempt, method)
+            assert attempt.change.pr is not None
+            if not (merge := attempt.host.find_merge(attempt.change.pr, attempt.ticket.base)):
+                return merged, blocker or _NOT_MERGED_YET
         except NeedsOperatorError:
-            if not landed:
+            if not merged:
                 raise
-            break  # its own step meets the same, and says so
-        landed.append(MergedChange(rider, merge.commit))
+            break  # its own merge step will report the same error
+        merged.append(MergedChange(attempt, merge.commit))
         tip = commit
-    return landed, None
+    return merged, None
 
 
-def _request_merge(api: HostApi, rider: Attempt, method: MergeMethod) -> MergeBlocker | None:
-    pr = rider.change.pr
+def _request_merge(api: HostApi, attempt: Attempt, method: MergeMethod) -> MergeBlocker | None:
+    pr = attempt.change.pr
     assert pr is not None
-    title, _, body = format_merge_message(rider).partition("\n\n")
+    title, _, body = format_merge_message(attempt).partition("\n\n")
     for pause in (0, *_SETTLING_SECONDS):
         time.sleep(pause)
-        hold = api.merge(pr.number, rider.head, method, f"{title} (#{pr.number})", body)
-        if hold is None or hold.kind != "checking":
+        blocker = api.merge(pr.number, attempt.head, method, f"{title} (#{pr.number})", body)
+        if blocker is None or blocker.kind != "checking":
             break
-    return hold
+    return blocker
 
 
-def _record_merge_started(rider: Attempt, commit: str) -> None:
-    rider.record(MergeStarted(subject=review_subject(rider.ticket), commit=commit))
+def _record_merge_started(attempt: Attempt, commit: str) -> None:
+    attempt.record(MergeStarted(subject=review_subject(attempt.ticket), commit=commit))
 
 
-def finish_merge(leader: Attempt, landed: Sequence[MergedChange], tested: str = "") -> Merged:
+def finish_merge(leader: Attempt, merged: Sequence[MergedChange], tested: str = "") -> Merged:
     """Finish the followers, and return the leader's outcome. `tested` is a tree that is green."""
     tree = leader.mirror.get_tree(leader.refresh_base())
     doubt, error = ("", "") if tree == tested else _verify_after_merge(leader)
     _record_new_tip(leader, tree)
-    for rider, commit in landed:
+    for attempt, commit in merged:
         if not doubt:
             leader.require_lease()
-            rider.host.delete_branch(rider.ticket.branch, rider.change.pushed)
-        if rider is not leader:
+            attempt.host.delete_branch(attempt.ticket.branch, attempt.change.pushed)
+        if attempt is not leader:
             with suppress(NotAllowedError):
-                rider.record(Merged(commit=commit, doubt=doubt, error=error))
-    return Merged(commit=landed[0].commit, doubt=doubt, error=error)
+                attempt.record(Merged(commit=commit, doubt=doubt, error=error))
+    return Merged(commit=merged[0].commit, doubt=doubt, error=error)
 
 
 def _record_new_tip(leader: Attempt, tree: str) -> None:
-    """The tree that was reviewed was run in another step."""
-    with suppress(
-        NeedsOperatorError, InputError
-    ):  # the merge has happened, whatever the new rules say
+    """Record the base's status, using the review's results if it was of this very tree."""
+    with suppress(NeedsOperatorError, InputError):  # the merge stands, whatever the new rules say
         review = load_evidence(leader) if leader.change.evidence else None
         checks = review.checks if review and review.tree == tree else ()
-        record_base_status(
-            leader, {check.name: check.passes and not check.failed for check in checks}
-        )
+        record_base_status(leader, {c.name: c.passes and not c.failed for c in checks})
 
 
 def _verify_after_merge(leader: Attempt) -> tuple[str, str]:
-    """Test the base's tip, which is not the tree that was tested. Returns a doubt and its error."""
+    """Test a tip that differs from the tested tree. Return a warning and its error, if any."""
     base, evidence = leader.ticket.base, leader.change.evidence
     was_green = evidence and evidence.verdict != "reject"
     if was_green and load_evidence(leader).tree == leader.mirror.get_tree(leader.tip):
         return "", ""
     untested = f"{base} could not be tested afterwards, so the branch was kept."
     try:
-        head = leader.head
-        comparison = ChangeTrees(
-            leader.mirror, leader.config, leader.ticket.commits.base, leader.tip
-        )
-        gatherer = EvidenceCollector(comparison, leader.checks)
-        all_runs = [gatherer.collect_head_only(check) for check in leader.config.checks]
+        head, start = leader.head, leader.ticket.commits.base
+        comparison = ChangeTrees(leader.mirror, leader.config, start, leader.tip)
+        collector = EvidenceCollector(comparison, leader.checks)
+        all_runs = [collector.collect_head_only(check) for check in leader.config.checks]
     except (NeedsOperatorError, InputError) as error:
         return untested, str(error)
     failing = [runs for runs in all_runs if runs.head_fails]
@@ -187,7 +177,7 @@ def _verify_after_merge(leader: Attempt) -> tuple[str, str]:
 
 
 def _explain_inconclusive(runs: CheckEvidence) -> str:
-    """Empty if the check ran and gave its verdict. The machine may be to blame for the rest."""
+    """Say why a failure may be the machine's fault. Empty if the check really ran and failed."""
     if runs.green.status == KILLED:
         return "it was killed"
     if runs.runs_on_neither_side:

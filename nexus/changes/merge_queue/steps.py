@@ -1,6 +1,6 @@
 """The platform's two steps on a code host: publish what FORGE could not, and merge.
 
-Tickets with one base share a lock, so the oldest that is ready leads, and takes the rest along.
+Tickets with one base share a lock. The oldest that is ready leads, and merges the rest with it.
 """
 
 from contextlib import suppress
@@ -23,46 +23,44 @@ def _merge(leader: Attempt) -> Event:
         leader.refresh_base()
         if commit := merger.find_earlier_merge(leader):
             return merger.finish_merge(leader, [merger.MergedChange(leader, commit)])
-        if leader.change.offered and (obstacle := publish(leader)):
-            return obstacle
+        if leader.change.offered and (stopped := publish(leader)):
+            return stopped
         match eligibility.find_blocker(leader):
             case Event() as event:
                 return event
             case HostQueueStatus() as queue:
                 return branch_protection.use_host_queue(leader, queue)
-            case MergeBlocker() as hold:
-                return _handle_blocker(leader, hold)
+            case MergeBlocker() as blocker:
+                return _handle_blocker(leader, blocker)
         if outcome := _run_batch(leader):
             return outcome
-    raise PlatformError(
-        f"{leader.ticket.base} or the batch changed {_MAX_RACES} times while it was tested."
-    )
+    base = leader.ticket.base
+    raise PlatformError(f"{base} or the batch changed {_MAX_RACES} times while it was tested.")
 
 
 def _run_batch(leader: Attempt) -> Event | None:
-    """None if the base moved meanwhile."""
+    """Build, test and merge one batch. Return None if the base moved meanwhile."""
     tip = leader.tip
     batch = batches.build_batch(leader, eligibility.find_followers(leader))
     green, findings, excused = batches.check_batch(batch)
     if not green:
         return batches.reject_merge(leader, tip, findings)
-    landed, hold = merger.merge_batch(batch[:green], tip, excused)
-    if not landed:
-        return _handle_blocker(leader, hold) if hold else None
-    outcome = merger.finish_merge(
-        leader, landed, tested=leader.mirror.get_tree(batch[green - 1].commit)
-    )
-    if findings and len(landed) == green:
+    merged, blocker = merger.merge_batch(batch[:green], tip, excused)
+    if not merged:
+        return _handle_blocker(leader, blocker) if blocker else None
+    tested = leader.mirror.get_tree(batch[green - 1].commit)
+    outcome = merger.finish_merge(leader, merged, tested)
+    if findings and len(merged) == green:
         culprit = batch[green].attempt
         with suppress(NotAllowedError):  # it was cancelled, say
             culprit.record(batches.reject_merge(culprit, leader.tip, findings))
     return outcome
 
 
-def _handle_blocker(leader: Attempt, hold: MergeBlocker) -> Event:
-    if hold.kind == "behind" and not leader.mirror.contains(leader.head, leader.tip):
+def _handle_blocker(leader: Attempt, blocker: MergeBlocker) -> Event:
+    if blocker.kind == "behind" and not leader.mirror.contains(leader.head, leader.tip):
         return branch_protection.update_branch(leader)
-    return branch_protection.wait_for_blocker(hold)
+    return branch_protection.wait_for_blocker(blocker)
 
 
 def _publish(attempt: Attempt) -> Event:

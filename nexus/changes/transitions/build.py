@@ -1,53 +1,39 @@
-"""From the plan to the hand-over."""
+"""Transitions from the plan to FORGE's handoff."""
 
 from forge_agent.steps import BUILD, PLAN, REVISE
 from harness.base.text import one_line, pluralise
 from harness.config.registry import Registry
-from harness.tickets import change as happened
+from harness.tickets import change as events
 from harness.tickets.change import ChangeState
 from harness.tickets.events import Decided
 from harness.tickets.flow import advance, block, finish
 from harness.tickets.ticket import FAILED, Gate, Ticket, public_reason
-from nexus.changes.transitions.common import (
-    record_guidance,
-    require,
-    summarise_findings,
-    update_change,
-)
+from nexus.changes.transitions import common
+from nexus.changes.transitions.common import require, update_change
 from sentinel.steps import REVIEW_PLAN, VERIFY
 
 
 def on_contract_proposed(
-    ticket: Ticket, event: happened.ContractProposed, registry: Registry
+    ticket: Ticket, event: events.ContractProposed, registry: Registry
 ) -> Ticket:
-    amends = ticket.state != "planning"
-    ticket = update_change(
-        ticket,
-        contract=event.contract,
-        red=None,
-        earlier_red=ChangeState.of(ticket).red_proofs,
-        frozen_edits=event.frozen_edits,
-    )
+    ticket = update_change(ticket, red=None, earlier_red=ChangeState.of(ticket).red_proofs)
+    ticket = update_change(ticket, contract=event.contract, frozen_edits=event.frozen_edits)
     ticket = ticket.replace(feedback=(), claims=event.files)
     gate = Gate(name="planning", subject=event.contract)
-    if amends:
+    if ticket.state != "planning":
         ticket = ticket.increment("amendments")
-        if ticket.strikes["amendments"] > registry.limits.plan_rounds:
-            why = (
-                f"FORGE has amended its contract {pluralise(ticket.strikes['amendments'], 'time')}."
-            )
+        if (times := ticket.strikes["amendments"]) > registry.limits.plan_rounds:
+            why = f"FORGE has amended its contract {pluralise(times, 'time')}."
             return block(ticket, public_reason(why), "planning", REVIEW_PLAN.work, gate)
     return advance(ticket, "planning", REVIEW_PLAN.work, gate)
 
 
 def on_plan_decided(ticket: Ticket, event: Decided, registry: Registry) -> Ticket:
     decision, change = event.decision, ChangeState.of(ticket)
-    ticket = record_guidance(ticket, event)
+    ticket = common.record_guidance(ticket, event)
     if decision.outcome == "approve":
-        ticket = update_change(ticket, approved_contract=decision.subject).replace(
-            feedback=change.findings
-        )
-        return advance(ticket, "building", BUILD.work)
+        ticket = update_change(ticket, approved_contract=decision.subject)
+        return advance(ticket.replace(feedback=change.findings), "building", BUILD.work)
     ticket = ticket.replace(feedback=(decision.notes or f"{decision.actor} rejected this plan.",))
     if not decision.person:
         ticket = ticket.increment("plan_rounds")
@@ -58,40 +44,38 @@ def on_plan_decided(ticket: Ticket, event: Decided, registry: Registry) -> Ticke
     return advance(ticket, "planning", PLAN.work)
 
 
-def on_docs_rejected(ticket: Ticket, _: happened.DocsChangeRejected, __: Registry) -> Ticket:
-    return finish(
-        ticket, FAILED, public_reason(summarise_findings(ChangeState.of(ticket).findings))
-    )
+def on_docs_rejected(ticket: Ticket, _: events.DocsChangeRejected, __: Registry) -> Ticket:
+    why = common.summarise_findings(ChangeState.of(ticket).findings)
+    return finish(ticket, FAILED, public_reason(why))
 
 
-def on_phase_set(ticket: Ticket, event: happened.PhaseSet, _: Registry) -> Ticket:
+def on_phase_set(ticket: Ticket, event: events.PhaseSet, _: Registry) -> Ticket:
     return ticket.replace(state=event.phase)
 
 
-def on_red_proved(ticket: Ticket, event: happened.RedProved, _: Registry) -> Ticket:
+def on_red_proved(ticket: Ticket, event: events.RedProved, _: Registry) -> Ticket:
     return update_change(ticket, red=event.proof)
 
 
-def on_push_started(ticket: Ticket, event: happened.PushStarted, _: Registry) -> Ticket:
+def on_push_started(ticket: Ticket, event: events.PushStarted, _: Registry) -> Ticket:
     require(event.head == ticket.commits.head, "Only the ticket's head can be published.")
     earlier = (head for head in ChangeState.of(ticket).offered if head != event.head)
     return update_change(ticket, title=event.title, offered=(*earlier, event.head))
 
 
-def on_pr_opened(ticket: Ticket, event: happened.PullRequestOpened, _: Registry) -> Ticket:
+def on_pr_opened(ticket: Ticket, event: events.PullRequestOpened, _: Registry) -> Ticket:
     return update_change(ticket, pr=event.pr, offered=(), withheld="")
 
 
-def on_handed_off(ticket: Ticket, event: happened.HandedOff, _: Registry) -> Ticket:
+def on_handed_off(ticket: Ticket, event: events.HandedOff, _: Registry) -> Ticket:
     change = ChangeState.of(ticket)
-    on_offer = change.is_ours(event.head) and ticket.commits.head == event.head
-    require(on_offer, "Only the head that was offered can be handed over.")
+    was_pushed = change.is_ours(event.head) and ticket.commits.head == event.head
+    require(was_pushed, "Only the head that was offered can be handed over.")
     work = f"{ticket.commits.base}:{event.tree}:{change.contract}"
     if work == change.handed_over and ticket.strikes.get("returns"):
-        said = f" FORGE says: {one_line(event.notes, 600)}" if event.notes else ""
-        why = (
-            f"The revision changed nothing. Still open: {summarise_findings(change.findings)}{said}"
-        )
+        notes = f" FORGE says: {one_line(event.notes, 600)}" if event.notes else ""
+        still_open = common.summarise_findings(change.findings)
+        why = f"The revision changed nothing. Still open: {still_open}{notes}"
         return block(ticket, public_reason(why), "revising", REVISE.work)
     ticket = update_change(ticket, handed_over=work, notes=event.notes).replace(feedback=())
     return advance(ticket, "review_ready", VERIFY.work)

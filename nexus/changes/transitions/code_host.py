@@ -1,24 +1,17 @@
-"""What people, and the repository's own CI, do on the code host."""
+"""Transitions for what people, and the repository's own CI, do on the code host."""
 
 from forge_agent.steps import BUILD, PLAN, REVISE
 from harness.config.registry import Registry
-from harness.tickets import change as happened
+from harness.tickets import change as events
 from harness.tickets.change import ChangeState, RoundProgress
 from harness.tickets.flow import advance, schedule_step
 from harness.tickets.ticket import BLOCKED, Ticket
-from nexus.changes.transitions.common import (
-    leave_merge_queue,
-    record_human_rejection,
-    request_revision,
-    require,
-    schedule_merge,
-    start_next_round,
-    update_change,
-)
+from nexus.changes.transitions import common
+from nexus.changes.transitions.common import require, update_change
 from sentinel.steps import REVIEW_PLAN, VERIFY
 
 
-def on_external_push(ticket: Ticket, event: happened.PersonPushed, _: Registry) -> Ticket:
+def on_external_push(ticket: Ticket, event: events.PersonPushed, _: Registry) -> Ticket:
     change, theirs = ChangeState.of(ticket), event.pr.head
     as_seen = (change.pushed, ticket.commits.head) == (event.over, event.onto)
     require(as_seen and not change.is_ours(theirs), "The branch has moved on since.")
@@ -28,55 +21,45 @@ def on_external_push(ticket: Ticket, event: happened.PersonPushed, _: Registry) 
         earlier = tuple(proof.unfreeze(event.thawed, theirs) for proof in change.earlier_red)
         ticket = update_change(ticket, red=red, earlier_red=earlier)
     offered = () if event.commits.head == theirs else (event.commits.head,)
-    ticket = update_change(
-        leave_merge_queue(ticket), pr=event.pr, theirs=theirs, offered=offered, withheld=""
-    ).replace(commits=event.commits)
+    ticket = common.leave_merge_queue(ticket.replace(commits=event.commits))
+    ticket = update_change(ticket, pr=event.pr, theirs=theirs, offered=offered, withheld="")
     if ticket.work and ticket.work.step in (PLAN.name, REVIEW_PLAN.name, BUILD.name, REVISE.name):
         return schedule_step(ticket, ticket.work)  # again, from their commit
     if ticket.suspended and ticket.suspended.state == "planning":
         return ticket
-    return advance(
-        update_change(ticket, handed_over="").replace(feedback=()), "review_ready", VERIFY.work
-    )
+    ticket = update_change(ticket, handed_over="").replace(feedback=())
+    return advance(ticket, "review_ready", VERIFY.work)
 
 
-def on_changes_requested(ticket: Ticket, event: happened.ChangesRequested, _: Registry) -> Ticket:
-    """A person's comments use no round. Those that come while FORGE works wait for it."""
+def on_changes_requested(ticket: Ticket, event: events.ChangesRequested, _: Registry) -> Ticket:
+    """Revise from a person's comments. This does not count towards `limits.review_rounds`."""
     _require_unmerged(ticket)
     change, stopped = ChangeState.of(ticket), ticket.suspended
     require(not stopped or stopped.state != "planning", "Its plan is not approved.")
-    unmended = change.findings if stopped and stopped.state == "revising" else ()
-    findings = (*unmended, *event.feedback)
-    ticket = update_change(
-        start_next_round(record_human_rejection(ticket), findings), wants_a_person=True
-    )
-    return advance(
-        ticket.replace(guidance=(*ticket.guidance, *event.feedback)), "revising", REVISE.work
-    )
+    still_open = change.findings if stopped and stopped.state == "revising" else ()
+    ticket = update_change(common.record_human_rejection(ticket), wants_a_person=True)
+    ticket = common.start_next_round(ticket, (*still_open, *event.feedback))
+    return common.schedule_revision(ticket.replace(guidance=(*ticket.guidance, *event.feedback)))
 
 
-def on_ci_failed(ticket: Ticket, event: happened.CiFailed, registry: Registry) -> Ticket:
+def on_ci_failed(ticket: Ticket, event: events.CiFailed, registry: Registry) -> Ticket:
+    change = ChangeState.of(ticket)
     _require_unmerged(ticket)
     require(event.head == ticket.commits.head, "That is about another commit.")
-    require(
-        ticket.state != BLOCKED or ticket.needs_a_decision or bool(ChangeState.of(ticket).held),
-        "It is blocked.",
-    )
-    standing = RoundProgress(level=3, defects=len(event.feedback))
-    ticket = update_change(
-        ticket, failed_ci=tuple(sorted({*ChangeState.of(ticket).failed_ci, *event.checks}))
-    )
+    may_revise = ticket.state != BLOCKED or ticket.needs_a_decision or bool(change.held)
+    require(may_revise, "It is blocked.")
+    ticket = update_change(ticket, failed_ci=tuple(sorted({*change.failed_ci, *event.checks})))
     ticket = ticket.replace(commits=ticket.commits.replace(merge_in=event.tip))
-    return request_revision(ticket, event.feedback, registry, standing)
+    progress = RoundProgress(level=3, defects=len(event.feedback))
+    return common.request_revision(ticket, event.feedback, registry, progress)
 
 
-def on_merged_elsewhere(ticket: Ticket, event: happened.MergedElsewhere, _: Registry) -> Ticket:
-    """The merge step still looks at the base before it deletes the branch."""
+def on_merged_elsewhere(ticket: Ticket, event: events.MergedElsewhere, _: Registry) -> Ticket:
+    """Schedule the merge step anyway, which checks the base before it deletes the branch."""
     change = ChangeState.of(ticket)
     require(change.pr is not None and not change.merged_by, "There is nothing to record.")
-    return schedule_merge(
-        update_change(ticket, merged_by=event.actor, landing=event.commit, held="")
-    )
+    ticket = update_change(ticket, merged_by=event.actor, landing=event.commit, held="")
+    return common.schedule_merge(ticket)
 
 
 def _require_unmerged(ticket: Ticket) -> None:

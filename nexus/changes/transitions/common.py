@@ -1,4 +1,4 @@
-"""What the rules of a change have in common."""
+"""Helpers that the transitions of a change share, and `is_cleared`, which guards every merge."""
 
 from typing import Any
 
@@ -14,9 +14,11 @@ from nexus.changes.merge_queue.steps import MERGE
 
 _MAX_STALLS = 2  # rounds in a row that are no better than the one before
 
+_Findings = tuple[str, ...]
+
 
 def is_cleared(ticket: Ticket) -> bool:
-    """Does every level vouch for this very commit under this very contract?"""
+    """Whether every required review has approved this exact commit under this exact contract."""
     change, subject = ChangeState.of(ticket), review_subject(ticket)
     return (
         change.approved_contract == change.contract != ""
@@ -28,12 +30,12 @@ def is_cleared(ticket: Ticket) -> bool:
     )
 
 
-def is_current(judgement: ReviewOutcome | None, subject: str) -> bool:
-    return judgement is not None and judgement.subject == subject and judgement.verdict != "reject"
+def is_current(outcome: ReviewOutcome | None, subject: str) -> bool:
+    return outcome is not None and outcome.subject == subject and outcome.verdict != "reject"
 
 
-def update_change(ticket: Ticket, **facts: Any) -> Ticket:
-    return ticket.with_flow_data(ChangeState.of(ticket).replace(**facts))
+def update_change(ticket: Ticket, **fields: Any) -> Ticket:
+    return ticket.with_flow_data(ChangeState.of(ticket).replace(**fields))
 
 
 def require(holds: bool, otherwise: str) -> None:
@@ -45,25 +47,28 @@ def record_guidance(ticket: Ticket, event: Decided) -> Ticket:
     decision = event.decision
     if not (decision.person and decision.notes):
         return ticket
-    said = f"{decision.actor}, at the {decision.gate} gate ({decision.outcome}): {decision.notes}"
-    return ticket.replace(guidance=(*ticket.guidance, said))
+    text = f"{decision.actor}, at the {decision.gate} gate ({decision.outcome}): {decision.notes}"
+    return ticket.replace(guidance=(*ticket.guidance, text))
 
 
 def record_human_rejection(ticket: Ticket) -> Ticket:
-    """A person says no. That counts against SENTINEL only if it had approved this very work."""
-    review = ChangeState.of(ticket).review
-    was_approved = review and (review.verdict, review.subject) == (
-        "approve",
-        review_subject(ticket),
-    )
+    """Count a person's rejection against SENTINEL, if it had approved this exact work."""
+    review, subject = ChangeState.of(ticket).review, review_subject(ticket)
+    was_approved = review and review.verdict == "approve" and review.subject == subject
     return update_change(ticket, was_refused=True) if was_approved else ticket
 
 
-def request_human_review(ticket: Ticket, review: ReviewOutcome) -> Ticket:
-    why = public_reason(f"SENTINEL needs your judgement: {review.reason}")
-    return block(
-        ticket, why, "review_ready", None, Gate(name="review", subject=review_subject(ticket))
-    )
+def request_human_review(ticket: Ticket, reason: str) -> Ticket:
+    return block_at_review_gate(ticket, f"SENTINEL needs your judgement: {reason}")
+
+
+def block_at_review_gate(ticket: Ticket, why: str) -> Ticket:
+    gate = Gate(name="review", subject=review_subject(ticket))
+    return block(ticket, public_reason(why), "review_ready", None, gate)
+
+
+def schedule_revision(ticket: Ticket) -> Ticket:
+    return advance(ticket, "revising", REVISE.work)
 
 
 def approve_merge(ticket: Ticket, approver: str) -> Ticket:
@@ -76,22 +81,21 @@ def schedule_merge(ticket: Ticket) -> Ticket:
     return advance(ticket, "merging", MERGE.work.replace(lock=ticket.merge_lock))
 
 
-def leave_merge_queue(ticket: Ticket) -> Ticket:
-    return update_change(ticket, approval="", landing="", held="", enqueued="", excused=())
+def leave_merge_queue(ticket: Ticket, **fields: Any) -> Ticket:
+    """Drop the approval and the ticket's place in the queue, and update any other `fields`."""
+    fields |= {"approval": "", "landing": "", "held": "", "enqueued": "", "excused": ()}
+    return update_change(ticket, **fields)
 
 
 def request_revision(
-    ticket: Ticket,
-    findings: tuple[str, ...],
-    registry: Registry,
-    standing: RoundProgress | None = None,
+    ticket: Ticket, findings: _Findings, registry: Registry, progress: RoundProgress | None = None
 ) -> Ticket:
-    """Running out of rounds blocks, and so does getting nowhere. Neither ever approves."""
+    """Start FORGE's next round, or block if it is out of rounds or has stopped improving."""
     change = ChangeState.of(ticket)
-    is_stuck = bool(standing and change.standing and not standing.is_better_than(change.standing))
+    is_stuck = bool(progress and change.standing and not progress.is_better_than(change.standing))
     ticket = start_next_round(ticket, findings).increment("review_rounds")
     stalls = ticket.strikes.get("stalls", 0) + 1 if is_stuck else 0
-    ticket = update_change(ticket, standing=standing)
+    ticket = update_change(ticket, standing=progress)
     ticket = ticket.replace(strikes=ticket.strikes | {"stalls": stalls})
     rounds = ticket.strikes["review_rounds"]
     left = registry.limits.review_rounds - rounds
@@ -105,22 +109,18 @@ def request_revision(
     if ticket.strikes.get("rethinks"):
         if stalls >= _MAX_STALLS or (is_stuck and change.rethink):
             return stop("It is not improving, although a different approach was asked for.")
-    elif stalls >= _MAX_STALLS or (is_stuck and left == 1):  # its last chance to ask
-        ticket = advance(
-            update_change(ticket, rethink=True).increment("rethinks"), "revising", REVISE.work
-        )
+    elif stalls >= _MAX_STALLS or (is_stuck and left == 1):  # before the last round, one is enough
+        ticket = schedule_revision(update_change(ticket, rethink=True).increment("rethinks"))
         why = public_reason("It is not improving, so FORGE is asked for a different approach.")
         return ticket.with_reason(why)
-    return advance(ticket, "revising", REVISE.work)
+    return schedule_revision(ticket)
 
 
-def start_next_round(ticket: Ticket, findings: tuple[str, ...]) -> Ticket:
-    ticket = update_change(
-        leave_merge_queue(ticket), findings=findings, standing=None, rethink=False
-    )
+def start_next_round(ticket: Ticket, findings: _Findings) -> Ticket:
+    ticket = leave_merge_queue(ticket, findings=findings, standing=None, rethink=False)
     return ticket.increment("returns").replace(round=ticket.round + 1, feedback=findings)
 
 
-def summarise_findings(findings: tuple[str, ...]) -> str:
-    """A finding's first line says what is wrong. The rest may be raw output."""
+def summarise_findings(findings: _Findings) -> str:
+    """Join the first findings' first lines. Their other lines may be raw output."""
     return " ".join(one_line(finding.partition("\n")[0], 300) for finding in findings[:3])

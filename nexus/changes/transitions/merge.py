@@ -1,54 +1,45 @@
-"""In the merge queue."""
+"""Transitions of a change in the merge queue."""
 
 from harness.base.text import format_list
 from harness.config.registry import Registry
-from harness.tickets import change as happened
+from harness.tickets import change as events
 from harness.tickets.change import ChangeState, review_subject
 from harness.tickets.events import Blocked, Cancelled, InputsStale
 from harness.tickets.flow import advance, block, finish
-from harness.tickets.ticket import Gate, Reason, Ticket, public_reason
+from harness.tickets.ticket import Reason, Ticket, public_reason
 from harness.tickets.transition import cancel, postpone
-from nexus.changes.transitions.common import (
-    is_cleared,
-    leave_merge_queue,
-    request_revision,
-    require,
-    schedule_merge,
-    update_change,
-)
+from nexus.changes.transitions import common
+from nexus.changes.transitions.common import require, update_change
 from sentinel.steps import VERIFY
 
 _MAX_UPDATES = 20
 _MAX_LISTED = 20
-_PROTECTION_MINUTES = 1  # for a check to start; after that it is a person who is awaited
+_PROTECTION_MINUTES = 1  # for a required check to start; after that, it waits for a person
 
 
 def _require_cleared(ticket: Ticket, subject: str) -> None:
-    require(is_cleared(ticket) and subject == review_subject(ticket), "It is not cleared.")
+    require(common.is_cleared(ticket) and subject == review_subject(ticket), "It is not cleared.")
     require(not ChangeState.of(ticket).merged_by, "It is merged already.")
 
 
-def on_merge_started(ticket: Ticket, event: happened.MergeStarted, _: Registry) -> Ticket:
+def on_merge_started(ticket: Ticket, event: events.MergeStarted, _: Registry) -> Ticket:
     _require_cleared(ticket, event.subject)
     return update_change(ticket, landing=event.commit)
 
 
-def on_failures_excused(ticket: Ticket, event: happened.FailuresExcused, _: Registry) -> Ticket:
+def on_failures_excused(ticket: Ticket, event: events.FailuresExcused, _: Registry) -> Ticket:
     return update_change(ticket, excused=event.names)
 
 
-def on_ci_needs_decision(ticket: Ticket, event: happened.CiNeedsDecision, _: Registry) -> Ticket:
-    why = public_reason(f"{event.reason} Approve to merge it all the same.")
+def on_ci_needs_decision(ticket: Ticket, event: events.CiNeedsDecision, _: Registry) -> Ticket:
     asked = (*ChangeState.of(ticket).doubted_ci, *event.checks)
-    ticket = update_change(leave_merge_queue(ticket), doubted_ci=asked)
-    return block(
-        ticket, why, "review_ready", None, Gate(name="review", subject=review_subject(ticket))
-    )
+    ticket = common.leave_merge_queue(ticket, doubted_ci=asked)
+    return common.block_at_review_gate(ticket, f"{event.reason} Approve to merge it all the same.")
 
 
-def on_merged(ticket: Ticket, event: happened.Merged, _: Registry) -> Ticket:
+def on_merged(ticket: Ticket, event: events.Merged, _: Registry) -> Ticket:
     change = ChangeState.of(ticket)
-    require(is_cleared(ticket) or bool(change.merged_by), "It is not cleared.")
+    require(common.is_cleared(ticket) or bool(change.merged_by), "It is not cleared.")
     by = f" by {change.merged_by}" if change.merged_by else ""
     sentences = [f"Merged into {ticket.base} as {event.commit[:10]}{by}.", event.doubt]
     if change.excused:
@@ -58,21 +49,21 @@ def on_merged(ticket: Ticket, event: happened.Merged, _: Registry) -> Ticket:
     return finish(update_change(ticket, landing=event.commit, held=""), "merged", why)
 
 
-def on_merge_blocked(ticket: Ticket, event: happened.MergeBlocked, registry: Registry) -> Ticket:
+def on_merge_blocked(ticket: Ticket, event: events.MergeBlocked, registry: Registry) -> Ticket:
     ticket = update_change(ticket, landing="", held=event.reason, enqueued=event.enqueued)
     minutes = registry.limits.wait_minutes
-    patience = min(minutes, _PROTECTION_MINUTES) if event.by_protection else minutes
-    return postpone(ticket, public_reason(event.reason), patience)
+    delay = min(minutes, _PROTECTION_MINUTES) if event.by_protection else minutes
+    return postpone(ticket, public_reason(event.reason), delay)
 
 
-def on_merge_unblocked(ticket: Ticket, _: happened.MergeUnblocked, __: Registry) -> Ticket:
+def on_merge_unblocked(ticket: Ticket, _: events.MergeUnblocked, __: Registry) -> Ticket:
     is_running = ticket.work is not None and bool(ticket.work.worker)
     require(bool(ChangeState.of(ticket).held) and not is_running, "Nothing holds its merge.")
-    return schedule_merge(update_change(ticket, held=""))
+    return common.schedule_merge(update_change(ticket, held=""))
 
 
-def on_base_merged_in(ticket: Ticket, event: happened.BaseMergedIn, _: Registry) -> Ticket:
-    """The one case in which judgements pass on to another commit."""
+def on_base_merged_in(ticket: Ticket, event: events.BaseMergedIn, _: Registry) -> Ticket:
+    """Carry the reviews over to the merge commit. No other transition may do that."""
     _require_cleared(ticket, event.subject)
     ticket = ticket.replace(commits=event.commits).increment("updates")
     change, subject = ChangeState.of(ticket), review_subject(ticket)
@@ -92,11 +83,11 @@ def on_base_merged_in(ticket: Ticket, event: happened.BaseMergedIn, _: Registry)
     if (times := ticket.strikes["updates"]) > _MAX_UPDATES:
         why = f"{ticket.base} moved on {times} times before the branch could be merged."
         return block(ticket, public_reason(why), "merging", ticket.work)
-    return schedule_merge(ticket)
+    return common.schedule_merge(ticket)
 
 
-def on_rules_changed(ticket: Ticket, _: happened.RulesChanged, __: Registry) -> Ticket:
-    return advance(leave_merge_queue(ticket), "review_ready", VERIFY.work)
+def on_rules_changed(ticket: Ticket, _: events.RulesChanged, __: Registry) -> Ticket:
+    return advance(common.leave_merge_queue(ticket), "review_ready", VERIFY.work)
 
 
 def on_blocked(ticket: Ticket, event: Blocked | InputsStale, _: Registry) -> Ticket:
@@ -111,6 +102,6 @@ def on_cancelled(ticket: Ticket, event: Cancelled, _: Registry) -> Ticket:
     return cancel(ticket, event)
 
 
-def on_merge_rejected(ticket: Ticket, event: happened.MergeRejected, registry: Registry) -> Ticket:
+def on_merge_rejected(ticket: Ticket, event: events.MergeRejected, registry: Registry) -> Ticket:
     ticket = ticket.replace(commits=ticket.commits.replace(merge_in=event.tip))
-    return request_revision(ticket, event.feedback, registry)
+    return common.request_revision(ticket, event.feedback, registry)

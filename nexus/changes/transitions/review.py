@@ -1,10 +1,10 @@
-"""From the hand-over to the merge queue."""
+"""Transitions from FORGE's handoff, through its reviews, to the merge queue."""
 
 from forge_agent.steps import REVISE
 from harness.base.errors import NotAllowedError
 from harness.base.text import format_list
 from harness.config.registry import Registry
-from harness.tickets import change as happened
+from harness.tickets import change as events
 from harness.tickets.change import ChangeState, RoundProgress, review_subject
 from harness.tickets.events import Cancelled, Decided, Retried
 from harness.tickets.evidence import Verdict, worst_verdict
@@ -12,25 +12,15 @@ from harness.tickets.flow import advance, block, wait_at_gate
 from harness.tickets.ticket import Gate, Ticket, public_reason
 from harness.tickets.transition import cancel, retry
 from nexus.changes.merge_queue.steps import PUBLISH
-from nexus.changes.transitions.common import (
-    approve_merge,
-    is_current,
-    leave_merge_queue,
-    record_guidance,
-    record_human_rejection,
-    request_human_review,
-    request_revision,
-    require,
-    start_next_round,
-    update_change,
-)
+from nexus.changes.transitions import common
+from nexus.changes.transitions.common import require, update_change
 from nexus.feature import installed
 from sentinel.steps import REVIEW, VERIFY
 
 POLICY_APPROVER = "merge.approval"
 
 
-def on_verified(ticket: Ticket, event: happened.EvidenceVerified, registry: Registry) -> Ticket:
+def on_verified(ticket: Ticket, event: events.EvidenceVerified, registry: Registry) -> Ticket:
     judgement = event.judgement
     require(judgement.subject == review_subject(ticket), "That evidence is about other work.")
     ticket = update_change(
@@ -38,43 +28,39 @@ def on_verified(ticket: Ticket, event: happened.EvidenceVerified, registry: Regi
     )
     if judgement.verdict == "reject":
         ticket = _record_verdict(ticket, "reject")
-        standing = RoundProgress(level=1, defects=judgement.defects)
-        return request_revision(ticket, judgement.feedback, registry, standing)
+        progress = RoundProgress(level=1, defects=judgement.defects)
+        return common.request_revision(ticket, judgement.feedback, registry, progress)
     return advance(ticket, "review_ready", REVIEW.work)
 
 
-def on_reviewed(ticket: Ticket, event: happened.Reviewed, registry: Registry) -> Ticket:
-    change, subject = ChangeState.of(ticket), review_subject(ticket)
-    require(event.judgement.subject == subject, "That review is about other work.")
-    require(is_current(change.evidence, subject), "No evidence stands for this commit.")
-    assert change.evidence is not None
-    judgement = event.judgement.replace(
-        verdict=worst_verdict([event.judgement.verdict, change.evidence.verdict])
-    )
-    ticket = _record_verdict(
-        update_change(ticket, review=judgement, observed=judgement.review), judgement.verdict
-    )
-    if judgement.verdict == "reject":
-        standing = RoundProgress(level=2, defects=judgement.defects)
-        return request_revision(ticket, judgement.feedback, registry, standing)
+def on_reviewed(ticket: Ticket, event: events.Reviewed, registry: Registry) -> Ticket:
+    evidence, review = ChangeState.of(ticket).evidence, event.judgement
+    require(review.subject == review_subject(ticket), "That review is about other work.")
+    require(common.is_current(evidence, review.subject), "No evidence stands for this commit.")
+    assert evidence is not None
+    review = review.replace(verdict=worst_verdict([review.verdict, evidence.verdict]))
+    ticket = update_change(ticket, review=review, observed=review.review)
+    ticket = _record_verdict(ticket, review.verdict)
+    if review.verdict == "reject":
+        progress = RoundProgress(level=2, defects=review.defects)
+        return common.request_revision(ticket, review.feedback, registry, progress)
     return advance_to_merge(update_change(ticket, findings=()), registry)
 
 
 def _record_verdict(ticket: Ticket, verdict: Verdict) -> Ticket:
     change = ChangeState.of(ticket)
-    was_approved = change.was_approved or verdict == "approve"
-    return update_change(
-        ticket, first_verdict=change.first_verdict or verdict, was_approved=was_approved
-    )
+    first, approved = change.first_verdict or verdict, change.was_approved or verdict == "approve"
+    return update_change(ticket, first_verdict=first, was_approved=approved)
 
 
-def on_published(ticket: Ticket, _: happened.PullRequestUpdated, registry: Registry) -> Ticket:
+def on_published(ticket: Ticket, _: events.PullRequestUpdated, registry: Registry) -> Ticket:
     return advance_to_merge(ticket, registry)
 
 
 def advance_to_merge(ticket: Ticket, registry: Registry) -> Ticket:
+    """Start the next thing that a reviewed change still needs, or else queue it for merging."""
     change, subject = ChangeState.of(ticket), review_subject(ticket)
-    require(is_current(change.review, subject), "No review stands for this commit.")
+    require(common.is_current(change.review, subject), "No review stands for this commit.")
     assert change.review is not None
     if change.story and (due := change.story.pending_sign_offs(subject)):
         return _start_requirement(ticket, due[0])
@@ -82,15 +68,14 @@ def advance_to_merge(ticket: Ticket, registry: Registry) -> Ticket:
         return advance(ticket, "review_ready", PUBLISH.work)
     if ticket.in_library and change.benchmarked != subject:
         return _start_requirement(ticket, "benchmark")
-    measured = f" The benchmark: {change.benchmark}" * ticket.in_library
+    measured = f" The benchmark: {change.benchmark}" if ticket.in_library else ""
     if change.review.verdict == "needs_human":
-        return request_human_review(
-            ticket, change.review.replace(reason=change.review.reason + measured)
-        )
-    approver = change.standing_approver or POLICY_APPROVER * (registry.merge.approval == "auto")
-    # Hostile ticket text must not become a standing instruction unread.
+        return common.request_human_review(ticket, change.review.reason + measured)
+    by_policy = POLICY_APPROVER if registry.merge.approval == "auto" else ""
+    approver = change.standing_approver or by_policy
+    # A person reads every change to the library, or hostile text could instruct later agents.
     if approver and not (change.wants_a_person or ticket.in_library):
-        return approve_merge(ticket, approver)
+        return common.approve_merge(ticket, approver)
     why = public_reason(f"SENTINEL approves.{measured}")
     return wait_at_gate(ticket, "approved", Gate(name="merge", subject=subject), why)
 
@@ -102,9 +87,7 @@ def _start_requirement(ticket: Ticket, name: str) -> Ticket:
     raise NotAllowedError(f"{ticket.id} must pass `{name}`, which this OpenFlows does not have.")
 
 
-def on_push_needs_approval(
-    ticket: Ticket, event: happened.PushNeedsApproval, _: Registry
-) -> Ticket:
+def on_push_held(ticket: Ticket, event: events.PushNeedsApproval, _: Registry) -> Ticket:
     subject, places = review_subject(ticket), format_list(event.paths)
     if event.secrets:
         subject += f":{event.patch}"  # so that this approval answers no later question
@@ -112,21 +95,17 @@ def on_push_needs_approval(
     else:
         why = f"It changes {places}. A pushed branch runs its own CI with the repository's secrets"
     why += ", so it is not pushed until you approve. Merging is decided later."
-    ticket = update_change(
-        leave_merge_queue(ticket), withheld=event.patch, withheld_secrets=event.secrets
-    )
-    return block(
-        ticket, public_reason(why), "review_ready", None, Gate(name="push", subject=subject)
-    )
+    ticket = common.leave_merge_queue(ticket, withheld=event.patch, withheld_secrets=event.secrets)
+    gate = Gate(name="push", subject=subject)
+    return block(ticket, public_reason(why), "review_ready", None, gate)
 
 
 def _allow_push(ticket: Ticket) -> Ticket:
-    """Of only what the person was shown: the secrets, or else the workflows."""
+    """Allow only what the person was shown: the secrets, or else the workflows."""
     change = ChangeState.of(ticket)
     if change.withheld_secrets:
-        return update_change(
-            ticket, allowed_secrets=(*change.allowed_secrets, *change.withheld_secrets)
-        )
+        allowed = (*change.allowed_secrets, *change.withheld_secrets)
+        return update_change(ticket, allowed_secrets=allowed)
     return update_change(ticket, may_push=ticket.commits.head)
 
 
@@ -136,41 +115,38 @@ def on_human_decision(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
     if decision.outcome == "approve" and decision.gate == "push":
         return advance(_allow_push(ticket), "review_ready", PUBLISH.work)
     if decision.outcome == "approve":
-        return approve_merge(ticket, decision.actor)
+        return common.approve_merge(ticket, decision.actor)
     findings = (decision.notes or f"{decision.actor} rejected this change.",)
-    ticket = start_next_round(record_guidance(record_human_rejection(ticket), event), findings)
+    ticket = common.record_guidance(common.record_human_rejection(ticket), event)
+    ticket = common.start_next_round(ticket, findings)
     if not decision.notes:
         # FORGE would only be guessing, at the maintainer's expense.
         why = f"{decision.actor} rejected it without notes. What should change?"
         return block(ticket, public_reason(why), "revising", REVISE.work)
-    return advance(ticket, "revising", REVISE.work)
+    return common.schedule_revision(ticket)
 
 
 def on_cancelled(ticket: Ticket, event: Cancelled, _: Registry) -> Ticket:
-    return cancel(record_human_rejection(ticket) if event.cause == "request" else ticket, event)
+    by_a_person = event.cause == "request"
+    return cancel(common.record_human_rejection(ticket) if by_a_person else ticket, event)
 
 
-def on_approved_in_advance(
-    ticket: Ticket, event: happened.ApprovedInAdvance, _: Registry
-) -> Ticket:
+def on_approved_in_advance(ticket: Ticket, event: events.ApprovedInAdvance, _: Registry) -> Ticket:
     if ticket.in_library:
         return ticket
     ticket = update_change(ticket, standing_approver=event.actor, wants_a_person=False)
-    return approve_merge(ticket, event.actor) if ticket.state == "approved" else ticket
+    return common.approve_merge(ticket, event.actor) if ticket.state == "approved" else ticket
 
 
 def on_retried(ticket: Ticket, event: Retried, _: Registry) -> Ticket:
-    """`--fresh` doubts the results, so work that they rejected is checked again as it stands."""
-    evidence = ChangeState.of(ticket).evidence
+    """Retry. With `--fresh`, work that the checks rejected is verified again, unchanged."""
+    evidence, subject = ChangeState.of(ticket).evidence, review_subject(ticket)
     could_not_run = evidence and "no-report" in evidence.codes.get("needs_human", {})
     if could_not_run and ticket.gate and ticket.gate.name == "review":
-        return advance(
-            ticket.replace(epoch=ticket.epoch + event.fresh), "review_ready", VERIFY.work
-        )
+        ticket = ticket.replace(epoch=ticket.epoch + event.fresh)
+        return advance(ticket, "review_ready", VERIFY.work)
     ticket = retry(ticket, event)
-    doubted = (
-        evidence and evidence.verdict == "reject" and evidence.subject == review_subject(ticket)
-    )
-    if event.fresh and doubted and ticket.work and ticket.work.step == REVISE.name:
+    was_rejected = evidence and evidence.verdict == "reject" and evidence.subject == subject
+    if event.fresh and was_rejected and ticket.work and ticket.work.step == REVISE.name:
         ticket = advance(ticket, "review_ready", VERIFY.work)
     return update_change(ticket, observed="") if event.fresh else ticket
