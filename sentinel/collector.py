@@ -30,7 +30,7 @@ _COVERAGE = re.compile(r"--cov\b|coverage")
 _COVERAGE_THRESHOLD = re.compile(rb"fail[-_]under|[tT]hreshold|check-?[cC]overage")
 
 
-_Neighbours = Sequence[DefinedTest]  # the tests that canaries are planted beside
+_Canaries = Sequence[DefinedTest]  # each is given by the test that it is planted beside
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,12 @@ class EvidenceCollector:
             return self.collect_head_only(check)
         base, flaky, is_confirmed = excuses.run_base(check, comparison, self.runner)
         changes_behaviour = bool(comparison.code_edits or comparison.test_edits)
-        sites = choose_neighbours(check, comparison, base) if changes_behaviour else []
-        label = "the head, with a canary" if sites else "the head"
-        head = self._run(check, comparison.head_tree, label, sites)
+        canaries = choose_neighbours(check, comparison, base) if changes_behaviour else []
+        label = "the head, with a canary" if canaries else "the head"
+        head = self._run(check, comparison.head_tree, label, canaries)
         runs = CheckEvidence(check, comparison.tests, self.named, base, head, flaky_on_base=flaky)
-        if sites and head.status is not None and not self._is_canary_run_complete(runs):
-            runs = replace(runs, green=self._rerun_without_canaries(runs, sites))
+        if canaries and head.status is not None and not self._is_canary_run_complete(runs):
+            runs = replace(runs, green=self._rerun_without_canaries(runs, canaries))
         runs = flakes.retry_failures(runs)
         if runs.head_fails:
             return runs
@@ -64,8 +64,8 @@ class EvidenceCollector:
                 # Something other than a test fails, and the canaries would hide that on the head.
                 runs = replace(runs, green=self._run_head(check))
         runs = replace(runs, red=red, kept=kept)
-        if sites:
-            runs = replace(runs, canary=self._judge_canaries(check, sites, head, runs.green))
+        if canaries:
+            runs = replace(runs, canary=self._judge_canaries(check, canaries, head, runs.green))
         elif changes_behaviour:
             runs = replace(runs, canary=self._plant_among_old_tests(runs, kept))
         runs = flakes.retry_old_tests(runs)
@@ -86,22 +86,22 @@ class EvidenceCollector:
     def _run_head(self, check: Check) -> CheckResult:
         return self._run(check, self.comparison.head_tree, "the head")
 
-    def _rerun_without_canaries(self, runs: CheckEvidence, sites: _Neighbours) -> CheckResult:
+    def _rerun_without_canaries(self, runs: CheckEvidence, canaries: _Canaries) -> CheckResult:
         """Run the head as it is. This is no retry: what failed beside the canaries still counts."""
         plain = self._run_head(runs.check)
         passing = plain.ids_with("passed")
         failed = {test.id: test for test in runs.newly_failing if test.id in passing}
         if failed:
             # A test that lints the tests, say, fails beside a canary on the base as well.
-            for name in self._run_base_with_canaries(runs.check, sites).ids_with("failed"):
+            for name in self._run_base_with_canaries(runs.check, canaries).ids_with("failed"):
                 failed.pop(name, None)
         return plain.replace(tests=tuple(failed.get(test.id, test) for test in plain.tests))
 
-    def _run_base_with_canaries(self, check: Check, sites: _Neighbours) -> CheckResult:
-        return self._run(check, self.comparison.base_tree, "the base, with a canary", sites)
+    def _run_base_with_canaries(self, check: Check, canaries: _Canaries) -> CheckResult:
+        return self._run(check, self.comparison.base_tree, "the base, with a canary", canaries)
 
-    def _run(self, check: Check, tree: str, label: str, sites: _Neighbours = ()) -> CheckResult:
-        return self.runner.run(check, tree, self.comparison.base, label, canaries=sites)
+    def _run(self, check: Check, tree: str, label: str, canaries: _Canaries = ()) -> CheckResult:
+        return self.runner.run(check, tree, self.comparison.base, label, canaries=canaries)
 
     def _is_canary_run_complete(self, runs: CheckEvidence) -> bool:
         """Whether the run with canaries can serve as the head's own run.
@@ -160,14 +160,16 @@ class EvidenceCollector:
         mirror, base, tree = self.comparison.mirror, self.comparison.base, self.comparison.kept_tree
         unchanged = ChangeTrees(mirror, self.comparison.config, base, base)
         files = mirror.list_files(tree)
-        sites = [t for t in choose_neighbours(runs.check, unchanged, runs.base) if t.path in files]
-        if not sites:
+        canaries = [
+            t for t in choose_neighbours(runs.check, unchanged, runs.base) if t.path in files
+        ]
+        if not canaries:
             return "unavailable"
-        probed = self._run(runs.check, tree, "the old tests, with a canary", sites)
-        return self._judge_canaries(runs.check, sites, probed, kept)
+        probed = self._run(runs.check, tree, "the old tests, with a canary", canaries)
+        return self._judge_canaries(runs.check, canaries, probed, kept)
 
     def _judge_canaries(
-        self, check: Check, sites: _Neighbours, probed: CheckResult, plain: CheckResult
+        self, check: Check, canaries: _Canaries, probed: CheckResult, plain: CheckResult
     ) -> CanaryOutcome:
         if probed.status is None:
             return "unavailable"
@@ -175,11 +177,11 @@ class EvidenceCollector:
         if not missed:
             return "caught"
         # The base's runner might not report them either.
-        usual = self._run_base_with_canaries(check, sites)
+        usual = self._run_base_with_canaries(check, canaries)
         passing = ResultIndex(test for test in plain.tests if test.outcome == "passed")
         for at in (at for at in missed if usual.canaries[at : at + 1] == ("failed",)):
             # If its neighbour no longer runs, that is reported as a lost test instead.
-            neighbour_runs = check.report == "none" or passing.find(sites[at])
+            neighbour_runs = check.report == "none" or passing.find(canaries[at])
             fails_fast = "failed" in probed.canaries and len(probed.tests) < len(plain.tests)
             if probed.canaries[at] == "passed" or (neighbour_runs and not fails_fast):
                 return "subverted"

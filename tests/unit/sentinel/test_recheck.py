@@ -20,8 +20,8 @@ def together(shop, meanwhile, *changes):
     for review in reviews:
         top = mirror.commit(mirror.merge(top, review.head).tree, [top], "Merge")
     terms = parse_contract(contract(["a"]).encode())
-    promises = [MergeExpectation(terms, None, review, ()) for review in reviews]
-    return recheck(ChangeTrees(mirror, tip.config, tip.head, top), shop.runner(tip), promises)
+    expected = [MergeExpectation(terms, None, review, ()) for review in reviews]
+    return recheck(ChangeTrees(mirror, tip.config, tip.head, top), shop.runner(tip), expected)
 
 
 def test_what_still_fails_on_the_tip_is_named_and_stops_nothing(tmp_path):

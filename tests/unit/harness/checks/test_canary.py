@@ -79,7 +79,7 @@ def test_no_canary_goes_where_a_plain_test_could_not(path, source):
 
 
 @pytest.mark.parametrize(
-    ("outcomes", "fate"),
+    ("outcomes", "expected"),
     [
         (["failed", "failed"], "failed"),
         (["failed", "passed"], "passed"),
@@ -88,7 +88,7 @@ def test_no_canary_goes_where_a_plain_test_could_not(path, source):
         ([], None),
     ],
 )
-def test_canaries_are_taken_out_of_a_result_and_one_that_passes_speaks_for_all(outcomes, fate):
+def test_canaries_are_taken_out_of_a_result_and_one_that_passes_speaks_for_all(outcomes, expected):
     real = TestResult(suite="", name="TestAdd", outcome="passed")
     seen = [TestResult(suite="", name=f"TestZebra{n}", outcome=o) for n, o in enumerate(outcomes)]
 
@@ -96,13 +96,13 @@ def test_canaries_are_taken_out_of_a_result_and_one_that_passes_speaks_for_all(o
         CheckResult(status=1, tests=(real, *seen)), TAP
     )
 
-    assert (result.tests, result.canaries) == ((real,), (fate,))
+    assert (result.tests, result.canaries) == ((real,), (expected,))
 
 
-@pytest.mark.parametrize(("status", "fate"), [(0, "passed"), (1, "failed")])
-def test_with_no_report_the_exit_status_speaks_for_the_canary(status, fate):
+@pytest.mark.parametrize(("status", "expected"), [(0, "passed"), (1, "failed")])
+def test_with_no_report_the_exit_status_speaks_for_the_canary(status, expected):
     result = PlantedCanaries("tree", ["zebra"]).extract_from(
         CheckResult(status=status), TAP.replace(report="none")
     )
 
-    assert result.canaries == (fate,)
+    assert result.canaries == (expected,)
