@@ -24,8 +24,7 @@ from nexus.features.discovery.state.tickets import link_successor
 from nexus.features.discovery.stories.release import ReleaseDeployed
 from nexus.features.discovery.stories.signoffs import SignOffFinished
 from nexus.intake.submission import TaskText, draft_ticket
-from nexus.intake.tenants import RepositoryRef as Place
-from nexus.intake.tenants import bind_tenant
+from nexus.intake.tenants import RepositoryRef, bind_tenant
 from tests.catalog import CATALOG
 from tests.repository import Repository
 from tests.scanning import share_scanner_cache
@@ -73,7 +72,7 @@ ALONE = {
 }
 
 
-class Papers:
+class SampleDiscovery:
     """A project in memory, as if each artifact up to `last` had been approved, and had landed."""
 
     def __init__(self, last="metrics", **changed):
@@ -83,19 +82,19 @@ class Papers:
         given = {n: d for n, d in given.items() if get_spec(n).story in ("", *stories)}
         rules = given["rules"]
         self.project = DiscoveryState(level=rules["level"], mode=rules["mode"])
-        for slot in sort_specs(given):
-            self.put(slot.name, given[slot.name])
-            self.confirm(slot.name)
-            if slot.name == last:
+        for spec in sort_specs(given):
+            self.put(spec.name, given[spec.name])
+            self.confirm(spec.name)
+            if spec.name == last:
                 break
 
     @property
-    def shelf(self):
+    def docs(self):
         return ArtifactStore(self.project, self.blobs.get, TOOLS)
 
     def draft(self, name, data):
-        slot = get_spec(name)
-        return ArtifactDraft(self.shelf, slot, slot.form.model_validate(data))
+        spec = get_spec(name)
+        return ArtifactDraft(self.docs, spec, spec.form.model_validate(data))
 
     def put(self, name, data):
         made = self.draft(name, data)
@@ -114,8 +113,8 @@ class Papers:
         self.change(name, confirmed=content, confirmed_by="ada", landed=content)
 
     def files(self):
-        peek = self.shelf.get_or_none
-        return {get_spec(name).path: files.render(peek(name)) for name in self.project.artifacts}
+        load = self.docs.get_or_none
+        return {get_spec(name).path: files.render(load(name)) for name in self.project.artifacts}
 
 
 class Shed:
@@ -154,20 +153,20 @@ class Shed:
 
     def skip_to(self, last, *, merges=True, **changed):
         """Store T-1 as it would be once `last` has landed, with its next step due."""
-        papers = Papers(last, **changed)
-        self.repo.commit(papers.files(), "Record the discovery")
+        sample = SampleDiscovery(last, **changed)
+        self.repo.commit(sample.files(), "Record the discovery")
         with self.platform() as platform:
-            place = Place.parse(self.place, self.world.env)
+            place = RepositoryRef.parse(self.place, self.world.env)
             tenant, host, _ = bind_tenant(platform.store, platform.settings, place)
             name = platform.store.tickets.next_id()
-            for content in papers.blobs.values():
+            for content in sample.blobs.values():
                 platform.store.blobs(tenant.name).put(content, name)
-            for each in papers.project.artifacts:
-                papers.change(each, file=self.repo.git("rev-parse", f"HEAD:{get_spec(each).path}"))
+            for each in sample.project.artifacts:
+                sample.change(each, file=self.repo.git("rev-parse", f"HEAD:{get_spec(each).path}"))
             ticket = draft_ticket(
                 tenant, host, TaskText(demo.IDEA, ""), name, "", DISCOVERY
             ).replace(goal_usd=50)
-            project = papers.project.replace(approves_merges="ada" * merges)
+            project = sample.project.replace(approves_merges="ada" * merges)
             link_successor(platform.store, tenant.name, None, name)
             platform.apply(ticket.with_flow_data(project), Submitted(), "ada")
 

@@ -12,6 +12,7 @@ from harness.base.record import Record
 from harness.config.parsing import parse_toml, read_text, validate_model
 
 CONFIG_FILE = "openflows.toml"
+DESIGN_FILE = "design-system/MASTER.md"
 
 ReportFormat = Literal["junit", "tap", "go-json", "libtest", "none"]
 _WEEK_SECONDS = 7 * 24 * 3600

@@ -28,7 +28,7 @@ from nexus.features.learning.benchmark.library_check import BenchmarkCompared, B
 from tests.advice.reader import FILLED_IN, next_commands, type_in
 from tests.advice.sources import PAGE, calls_of
 from tests.catalog import CATALOG
-from tests.discovery import Papers
+from tests.discovery import SampleDiscovery
 
 REGISTRY = build_registry({"limits": {"review_rounds": 6}})
 PRIVATE = "PRIVATE /home/ada/output"  # stands for raw output, a path or an error
@@ -154,7 +154,7 @@ def story():
 
 def discovery(*happenings, last="threats", step=FIND_NEXT_WORK.work):
     ticket = NEW.replace(flow="discovery", state="discovering", work=step, goal_usd=50)
-    return after(ticket.with_flow_data(Papers(last).project), *happenings)
+    return after(ticket.with_flow_data(SampleDiscovery(last).project), *happenings)
 
 
 def writing(ticket):

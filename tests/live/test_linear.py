@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 from harness.base.errors import NeedsOperatorError
-from nexus.features.discovery.linear import LinearTracker
+from nexus.features.discovery.linear.api import LinearTracker
 from nexus.features.discovery.linear.protocol import TrackerCard
 from tests.emulate import emulating
 

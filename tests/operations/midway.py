@@ -29,7 +29,7 @@ from nexus.features.discovery.state.tickets import DOCS_CHANGE, make_purpose
 from nexus.features.discovery.stories.architect import CONSULT
 from nexus.features.discovery.stories.release import ReleaseState, make_deploy_step
 from sentinel.steps import VERIFY
-from tests.discovery import Papers, documents
+from tests.discovery import SampleDiscovery, documents
 from tests.operations.board import serving
 from tests.operations.overnight import photograph
 from tests.world import World
@@ -45,10 +45,14 @@ _REGISTRY = load_registry(Settings({"OPENFLOWS_HOME": "/nonexistent"}))
 def fill(world):
     """T-1 is at a gate, with T-2 to T-6 under it. T-7 and T-8 ask, T-9 works, and T-10 is over."""
     assert world.openflows("tenant", "add", "repo").status == 0
-    edited, picking, asking = _edited(), Papers("opportunities"), Papers("questions")
+    edited, picking, asking = (
+        _edited(),
+        SampleDiscovery("opportunities"),
+        SampleDiscovery("questions"),
+    )
     with open_store(Settings(world.env)) as store:
-        for papers in edited, picking, asking:
-            for content in papers.blobs.values():
+        for sample in edited, picking, asking:
+            for content in sample.blobs.values():
                 store.blobs("repo").put(content, "T-1")
         for ticket in (
             _at_its_gate(_discovery(1, "Lend tools along a street", edited)),
@@ -63,11 +67,11 @@ def fill(world):
 
 def _edited():
     """A word's meaning has changed in the glossary, so most of what follows is stale."""
-    papers = Papers("S2-test-plan", rules={"level": "production", "mode": "standard"})
+    sample = SampleDiscovery("S2-test-plan", rules={"level": "production", "mode": "standard"})
     tool, borrow = documents()["glossary"]["terms"]
-    papers.put("glossary", {"terms": [tool | {"meaning": f"{HOSTILE} Any\u200bthing."}, borrow]})
-    papers.change("glossary", remarks=papers.project.artifacts["verdict"].remarks)
-    return papers
+    sample.put("glossary", {"terms": [tool | {"meaning": f"{HOSTILE} Any\u200bthing."}, borrow]})
+    sample.change("glossary", remarks=sample.project.artifacts["verdict"].remarks)
+    return sample
 
 
 def _ticket(number, flow, title, facts, **more):
@@ -76,8 +80,8 @@ def _ticket(number, flow, title, facts, **more):
     return ticket.replace(**more).with_flow_data(facts)
 
 
-def _discovery(number, title, papers):
-    return _ticket(number, DISCOVERY, title, papers.project, goal_usd=50)
+def _discovery(number, title, sample):
+    return _ticket(number, DISCOVERY, title, sample.project, goal_usd=50)
 
 
 def _at_its_gate(ticket):
@@ -92,8 +96,8 @@ def _at_its_gate(ticket):
     return rules.on_gate_reached(ticket, GateReached(gate="domain", covers=covers), _REGISTRY)
 
 
-def _asking(ticket, papers, name):
-    return rules.on_asked(ticket, ask_or_collect(papers.shelf, name), _REGISTRY)
+def _asking(ticket, sample, name):
+    return rules.on_asked(ticket, ask_or_collect(sample.docs, name), _REGISTRY)
 
 
 def _children(project):

@@ -5,7 +5,8 @@ import pytest
 
 from harness.base.errors import NeedsOperatorError, UnavailableError
 from harness.config.registry import LinearConfig
-from nexus.features.discovery.linear import LinearTracker, graphql, sync_loop
+from nexus.features.discovery.linear import graphql, sync_loop
+from nexus.features.discovery.linear.api import LinearTracker
 from tests.tracking.double import KEY, document
 
 

@@ -17,13 +17,13 @@ from nexus.features.discovery.documents.base import Document
 from nexus.features.discovery.documents.evidence import EvidenceSources, ProductIdea
 from nexus.features.discovery.documents.glossary_file import GLOSSARY_FILE
 from nexus.features.discovery.documents.stories import StoryReview
-from nexus.features.discovery.reserved_files import with_glossary
 from nexus.features.discovery.revisions import check_revision, list_locked_parts
 from nexus.features.discovery.state import artifact_specs, files, records
 from nexus.features.discovery.state.artifact_specs import ArtifactSpec, get_spec, sort_specs
 from nexus.features.discovery.state.artifact_store import ArtifactDraft, ArtifactStore
 from nexus.features.discovery.state.gates import GATES
 from nexus.features.discovery.state.records import DiscoveryState
+from nexus.features.discovery.state.reserved_files import with_glossary
 
 _PROMPT_VARIABLES = {
     "project": DiscoveryState,

@@ -5,8 +5,9 @@ from harness.store.locks import tracker_lock
 from harness.store.shared import SharedStore
 from harness.tickets.ticket import Ticket
 from nexus.feature import Feature, LeaderService
-from nexus.features.discovery import child_tickets, flow, glossary_check, presenter, reserved_files
+from nexus.features.discovery import child_tickets, flow, glossary_check, presenter
 from nexus.features.discovery.linear.sync_loop import TrackerSyncLoop
+from nexus.features.discovery.state import reserved_files
 from nexus.features.discovery.state.tickets import find_latest_discovery
 from nexus.features.discovery.stories import (
     architect,

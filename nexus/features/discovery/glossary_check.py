@@ -10,7 +10,7 @@ from harness.config.path_kinds import LOCK_FILE
 from harness.tickets.evidence import Finding
 from nexus.features.discovery.documents import glossary_file
 from nexus.features.discovery.documents.glossary_file import GLOSSARY_FILE, parse_glossary
-from nexus.features.discovery.reserved_files import RESERVED, read_glossary
+from nexus.features.discovery.state.reserved_files import RESERVED, read_glossary
 
 
 def check_glossary_terms(comparison: ChangeTrees) -> Iterator[Finding]:

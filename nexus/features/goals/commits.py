@@ -9,7 +9,7 @@ from harness.base.errors import NeedsOperatorError, PlatformError, UnavailableEr
 from harness.base.markup import neutralise_keywords
 from harness.base.text import clip, format_list, numbered_names, one_line
 from harness.changes.leaks import require_no_leak
-from harness.config.repo_config import CONFIG_FILE
+from harness.config.repo_config import CONFIG_FILE, DESIGN_FILE
 from harness.contracts.contract import parse_contract
 from harness.git.mirror import GitMirror
 from harness.runner.attempt import Attempt
@@ -18,7 +18,6 @@ from harness.runner.ticket_context import TicketContext
 from harness.tickets.change import ChangeState
 from harness.tickets.evidence import Observation
 from harness.tickets.ticket import INCOMPLETE, NEXUS_ROLE, Ticket
-from nexus.features.discovery.reserved_files import DESIGN_FILE
 from nexus.features.goals import hard_checks, state
 from nexus.features.goals.delivery_text import render_contract, render_delivery
 from nexus.features.goals.report import build_public_report

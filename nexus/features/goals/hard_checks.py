@@ -10,13 +10,12 @@ from functools import partial
 from harness.base.errors import NeedsOperatorError
 from harness.base.text import tail
 from harness.checks.change_trees import can_reuse_result
-from harness.config.repo_config import Check
+from harness.config.repo_config import DESIGN_FILE, Check
 from harness.runner.attempt import Attempt
 from harness.sandbox.protocol import OUT, OutputBuffer
 from harness.workspaces.clones import WorkspaceClone
 from harness.workspaces.services import with_services
 from nexus.features import probes
-from nexus.features.discovery.reserved_files import DESIGN_FILE
 from nexus.features.goals import state
 from nexus.features.goals.schemas import GoalPlan, HardCheck
 from nexus.features.goals.state import CriterionEvidence, GoalState, HardCheckResult

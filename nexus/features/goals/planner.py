@@ -5,13 +5,12 @@ from dataclasses import replace
 
 from harness.base.errors import InputError
 from harness.config.parsing import validate_model
-from harness.config.repo_config import CONFIG_FILE, parse_config
+from harness.config.repo_config import CONFIG_FILE, DESIGN_FILE, parse_config
 from harness.git.mirror import GitIdentity
 from harness.prompts.templates import PromptTemplate
 from harness.runner.attempt import Attempt
 from harness.runner.step import SUBMIT_INSTRUCTION, AgentStep, StepOutput
 from harness.tickets.ticket import Ticket
-from nexus.features.discovery.reserved_files import DESIGN_FILE
 from nexus.features.goals import validation
 from nexus.features.goals.schemas import GoalPlan, HardCheck, PlannedTicket, TicketGraph, TweakPlan
 from nexus.features.goals.state import CRITIQUE, GoalPlanned, GoalState, TicketsPlanned

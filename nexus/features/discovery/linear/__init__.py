@@ -1,5 +1,1 @@
-"""Linear as a tracker."""
-
-from nexus.features.discovery.linear.api import LinearTracker
-
-__all__ = ["LinearTracker"]
+"""Show a discovery's stories in Linear, and start those that a person moves there."""

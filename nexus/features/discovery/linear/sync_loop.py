@@ -94,7 +94,7 @@ def check_connection(environ: Mapping[str, str], config: LinearConfig) -> str:
 def _connect(
     environ: Mapping[str, str], config: LinearConfig
 ) -> Iterator[tuple[IssueTracker, ColumnMapping]]:
-    from nexus.features.discovery.linear import LinearTracker  # most processes never need it
+    from nexus.features.discovery.linear.api import LinearTracker  # most processes never need it
 
     with closing(LinearTracker(environ, SYNC_SECONDS)) as linear:
         yield linear, ColumnMapping(linear.get_team(config.team), config.ready)

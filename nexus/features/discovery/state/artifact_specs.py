@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import get_args
 
+from harness.config.repo_config import DESIGN_FILE
 from nexus.features.discovery.documents import delivery, evidence, ideation, inception, stories
 from nexus.features.discovery.documents.base import Document
 from nexus.features.discovery.documents.delivery import DecisionRecord
 from nexus.features.discovery.documents.glossary_file import GLOSSARY_FILE
-from nexus.features.discovery.reserved_files import CONSTRAINTS_FILE, DESIGN_FILE, RULES_FILE
 from nexus.features.discovery.state.gates import ITERATION, LAUNCH, RULES
+from nexus.features.discovery.state.reserved_files import CONSTRAINTS_FILE, RULES_FILE
 
 PERSON, OWNER = "person", "product_owner"
 USER_SUPPLIED = ("rules", "idea", "sources")  # on the command line

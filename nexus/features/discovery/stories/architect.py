@@ -10,11 +10,11 @@ from harness.runner.attempt import Attempt
 from harness.runner.step import SUBMIT_INSTRUCTION, AgentStep, StepOutput
 from harness.tickets.events import Event
 from harness.tickets.story import StoryProgress
-from nexus.features.discovery.reserved_files import DECISIONS
 from nexus.features.discovery.state import files
 from nexus.features.discovery.state.artifact_specs import ArtifactSpec, get_decision_spec
 from nexus.features.discovery.state.artifact_store import ArtifactDraft, ArtifactStore
 from nexus.features.discovery.state.records import DiscoveryState
+from nexus.features.discovery.state.reserved_files import DECISIONS
 from nexus.features.discovery.stories.signoffs import get_story
 
 

@@ -31,18 +31,14 @@ def run_story_tests(
     attempt = session.attempt
     if not ((story := attempt.change.story) and attempt.config.checks):
         return run_red_tests(context)
-    comparison = attempt.compare(session.save_commits())
+    trees = attempt.compare(session.save_commits())
     with session.pause_clock():
-        begun = find_next_criterion(
-            comparison, attempt.checks, attempt.contract, story, already_met
-        )
-    account = run_red_tests(context)
+        begun = find_next_criterion(trees, attempt.checks, attempt.contract, story, already_met)
+    reply = run_red_tests(context)
     if begun:
         attempt.record(begun)
-        account += (
-            f"\n{begun.criterion} is begun. Make its test pass before you add the next one's."
-        )
-    return account
+        reply += f"\n{begun.criterion} is begun. Make its test pass before you add the next one's."
+    return reply
 
 
 def ask_architect(context: typer.Context, question: Annotated[str, typer.Argument()]) -> str:

@@ -8,9 +8,9 @@ from harness.base.errors import InputError
 from nexus.features.discovery.documents.evidence import ProductIdea
 from nexus.features.discovery.state import files
 from nexus.features.discovery.state.artifact_specs import get_spec
-from tests.discovery import Papers, documents
+from tests.discovery import SampleDiscovery, documents
 
-papers = cache(Papers)
+sample = cache(SampleDiscovery)
 SAVED = {
     "clean": lambda text: text.encode(),
     "by Notepad": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
@@ -22,7 +22,7 @@ SAVED = {
 @pytest.mark.parametrize("way", SAVED)
 def test_every_artifact_reads_back_from_its_file(way):
     for name in documents():
-        document = papers().shelf.get_or_none(name)
+        document = sample().docs.get_or_none(name)
         assert files.parse(get_spec(name), SAVED[way](files.render(document))) == document
 
 

@@ -14,7 +14,7 @@ from nexus.features.discovery.next_work import FIND_NEXT_WORK
 from nexus.features.discovery.state import records
 from nexus.features.discovery.state.gates import GATES, find_deciding_gate, is_gate_enabled
 from nexus.features.discovery.state.records import DiscoveryState, GateAdvice
-from tests.discovery import Papers
+from tests.discovery import SampleDiscovery
 
 REGISTRY = build_registry({})
 SETTINGS = list(product(get_args(Level), get_args(Mode)))
@@ -28,20 +28,20 @@ def after(ticket, *happenings):
     return ticket
 
 
-def taking_stock(last, *unapproved):
-    papers = Papers(last)
+def finding_work(last, *unapproved):
+    sample = SampleDiscovery(last)
     for name in unapproved:
-        papers.change(name, confirmed="")
+        sample.change(name, confirmed="")
     names = {"id": "T-1", "tenant": "t", "title": "x", "base": "trunk", "branch": "b"}
     ticket = Ticket(**names, flow="discovery", state="discovering", work=FIND_NEXT_WORK.work)
-    return ticket.with_flow_data(papers.project)
+    return ticket.with_flow_data(sample.project)
 
 
 @pytest.fixture
 def at_the_gate():
     """A model has advised approval."""
     reached = records.GateReached(gate="security", covers=("backlog", "threats"))
-    ticket = after(taking_stock("threats", *reached.covers), reached)
+    ticket = after(finding_work("threats", *reached.covers), reached)
     assert ticket.work.step == "advise_security"
     subject = DiscoveryState.of(ticket).subject(reached.covers)
     advice = GateAdvice(outcome="approve", reasons="Fine.", subject=subject, role="security")
@@ -93,8 +93,8 @@ def test_an_approval_of_other_content_is_refused(at_the_gate):
 )
 def test_later_steps_are_refused_until_a_person_has_approved(event):
     with pytest.raises(NotAllowedError, match="No person has approved threats"):
-        after(taking_stock("threats", "threats"), event)
-    assert after(taking_stock("threats"), event)
+        after(finding_work("threats", "threats"), event)
+    assert after(finding_work("threats"), event)
 
 
 @pytest.mark.parametrize(
@@ -118,16 +118,16 @@ def test_the_five_outcomes(at_the_gate, word, notes, outcome, threats, state):
 def test_new_rules_are_not_in_force_until_a_person_agrees():
     looser = records.RulesAdopted(level="prototype", mode="discovery-reset")
     with pytest.raises(NotAllowedError, match="No person has approved rules"):
-        after(taking_stock("threats", "rules"), looser)
+        after(finding_work("threats", "rules"), looser)
     assert (
-        DiscoveryState.of(after(taking_stock("threats"), looser)).compute_statuses()["evidence"]
+        DiscoveryState.of(after(finding_work("threats"), looser)).compute_statuses()["evidence"]
         == "stale"
     )
 
 
 def test_a_pick_must_be_among_the_options():
     asking = after(
-        taking_stock("opportunities"), records.QuestionAsked(question="Which?", options=("O1",))
+        finding_work("opportunities"), records.QuestionAsked(question="Which?", options=("O1",))
     )
     with pytest.raises(NotAllowedError, match="one of O1"):
         decide(asking, "answer", "the first")
@@ -135,7 +135,7 @@ def test_a_pick_must_be_among_the_options():
 
 
 def test_a_story_that_its_reviewers_keep_refusing_stops():
-    ticket, rounds = taking_stock("S1"), 0
+    ticket, rounds = finding_work("S1"), 0
     story = records.ArtifactWritten(name="S1", artifact=DiscoveryState.of(ticket).artifacts["S1"])
     objection = records.StorySentBack(story="S1", role="qa", objections=("AC1 cannot fail.",))
     while ticket.state != "blocked" and (rounds := rounds + 1) < 9:

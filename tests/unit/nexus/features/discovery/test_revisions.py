@@ -2,23 +2,23 @@ import pytest
 
 from harness.base.errors import NotAllowedError
 from nexus.features.discovery.revisions import apply_notes, check_revision
-from tests.discovery import Papers, documents
+from tests.discovery import SampleDiscovery, documents
 
 
 @pytest.fixture
-def papers():
-    made = Papers()
+def sample():
+    made = SampleDiscovery()
     made.project = made.project.replace(covers=("answers", "canvas", "empathy"))
     return made
 
 
-def noted(papers, notes):
-    papers.project = papers.project.with_artifacts(apply_notes(papers.project, notes))
+def noted(sample, notes):
+    sample.project = sample.project.with_artifacts(apply_notes(sample.project, notes))
 
 
-def errors(papers, **changes):
+def errors(sample, **changes):
     return [
-        str(e) for e in check_revision(papers.draft("empathy", documents()["empathy"] | changes))
+        str(e) for e in check_revision(sample.draft("empathy", documents()["empathy"] | changes))
     ]
 
 
@@ -35,8 +35,8 @@ P1, P2 = documents()["empathy"]["pains"]
         ("S1.AC2: stricter", {"S1": ("AC2",)}),
     ],
 )
-def test_notes_name_parts_or_whole_artifacts(papers, notes, named):
-    assert {name: a.named for name, a in apply_notes(papers.project, notes).items()} == named
+def test_notes_name_parts_or_whole_artifacts(sample, notes, named):
+    assert {name: a.named for name, a in apply_notes(sample.project, notes).items()} == named
 
 
 @pytest.mark.parametrize(
@@ -48,41 +48,41 @@ def test_notes_name_parts_or_whole_artifacts(papers, notes, named):
         ("idea: smaller", "No model writes idea"),
     ],
 )
-def test_notes_that_name_nothing_are_refused(papers, notes, words):
+def test_notes_that_name_nothing_are_refused(sample, notes, words):
     with pytest.raises(NotAllowedError, match=words):
-        apply_notes(papers.project, notes)
+        apply_notes(sample.project, notes)
 
 
-def test_with_one_artifact_at_the_gate_notes_need_name_nothing(papers):
-    project = papers.project.replace(covers=("idea", "verdict"))
+def test_with_one_artifact_at_the_gate_notes_need_name_nothing(sample):
+    project = sample.project.replace(covers=("idea", "verdict"))
     assert list(apply_notes(project, "Too hopeful.")) == ["verdict"]
 
 
-def test_notes_change_only_the_parts_that_they_name(papers):
-    noted(papers, "P2: split it")
-    assert not errors(papers, pains=[P1, P2 | {"text": "New"}, P2 | {"id": "P3", "text": "More"}])
-    assert errors(papers, pains=[P2], customer="Anyone") == [
+def test_notes_change_only_the_parts_that_they_name(sample):
+    noted(sample, "P2: split it")
+    assert not errors(sample, pains=[P1, P2 | {"text": "New"}, P2 | {"id": "P3", "text": "More"}])
+    assert errors(sample, pains=[P2], customer="Anyone") == [
         "`customer` must stay as it is: the notes do not name it.",
         "`P1` must stay as it is: the notes do not name it.",
     ]
 
 
-def test_ids_never_shift(papers):
-    assert errors(papers, pains=[P2 | {"id": "P1"}]) == ["`P1` was P2. Ids never shift."]
+def test_ids_never_shift(sample):
+    assert errors(sample, pains=[P2 | {"id": "P1"}]) == ["`P1` was P2. Ids never shift."]
 
 
-def test_an_id_is_never_used_for_another_part(papers):
-    papers.put("empathy", documents()["empathy"] | {"pains": [P1]})
-    assert "another part's id" in errors(papers, pains=[P1, P2 | {"text": "New"}])[0]
+def test_an_id_is_never_used_for_another_part(sample):
+    sample.put("empathy", documents()["empathy"] | {"pains": [P1]})
+    assert "another part's id" in errors(sample, pains=[P1, P2 | {"text": "New"}])[0]
 
 
-def test_a_persons_edit_stays_until_their_notes_name_it(papers):
-    papers.change("empathy", theirs=("P1", "P3"))
+def test_a_persons_edit_stays_until_their_notes_name_it(sample):
+    sample.change("empathy", theirs=("P1", "P3"))
     changed = [P1 | {"text": "New"}, P2]
-    noted(papers, "empathy: shorter")
-    assert errors(papers, pains=[*changed, P2 | {"id": "P3", "text": "Back"}]) == [
+    noted(sample, "empathy: shorter")
+    assert errors(sample, pains=[*changed, P2 | {"id": "P3", "text": "Back"}]) == [
         "`P1` must stay as it is: a person edited it.",
         "`P3` must stay out: a person edited it.",
     ]
-    noted(papers, "P1: shorter")
-    assert not errors(papers, pains=changed)
+    noted(sample, "P1: shorter")
+    assert not errors(sample, pains=changed)

@@ -1,8 +1,8 @@
-from tests.discovery import Papers, documents
+from tests.discovery import SampleDiscovery, documents
 
 
-def having(papers, status):
-    return {name for name, found in papers.project.compute_statuses().items() if found == status}
+def having(sample, status):
+    return {name for name, found in sample.project.compute_statuses().items() if found == status}
 
 
 def of(*stories):
@@ -10,39 +10,39 @@ def of(*stories):
 
 
 def test_an_edited_premise_makes_exactly_its_dependants_stale():
-    papers, constraints = Papers(), documents()["constraints"]
-    papers.put("constraints", constraints | {"fixed": ["It runs on a phone."]})
-    assert having(papers, "generated") == {"constraints"}
+    sample, constraints = SampleDiscovery(), documents()["constraints"]
+    sample.put("constraints", constraints | {"fixed": ["It runs on a phone."]})
+    assert having(sample, "generated") == {"constraints"}
     rest_on_it = {"platform", "structure", "iterations", "threats", "pipeline"}
-    assert having(papers, "stale") == rest_on_it | of("S1", "S2")
+    assert having(sample, "stale") == rest_on_it | of("S1", "S2")
 
 
 def test_the_same_content_again_makes_nothing_stale():
-    papers = Papers()
-    papers.put("evidence", documents()["evidence"])
-    assert having(papers, "confirmed") == set(documents())
+    sample = SampleDiscovery()
+    sample.put("evidence", documents()["evidence"])
+    assert having(sample, "confirmed") == set(documents())
 
 
 def test_a_rewrite_that_changes_nothing_ends_the_cascade():
-    papers, given = Papers(), documents()
-    papers.put("events", given["events"] | {"hot_spots": ["Who mends it?"]})
-    assert {"glossary", "design", "S1"} <= having(papers, "stale")
+    sample, given = SampleDiscovery(), documents()
+    sample.put("events", given["events"] | {"hot_spots": ["Who mends it?"]})
+    assert {"glossary", "design", "S1"} <= having(sample, "stale")
     for name in ("glossary", "backlog", "structure", "threats"):
-        papers.put(name, given[name])
-    assert having(papers, "confirmed") == set(given) - {"events"}
+        sample.put(name, given[name])
+    assert having(sample, "confirmed") == set(given) - {"events"}
 
 
 def test_a_story_rests_only_on_its_own_share_of_the_backlog_and_the_threats():
-    papers, threats = Papers(), documents()["threats"]
+    sample, threats = SampleDiscovery(), documents()["threats"]
     new = {"id": "T3", "kind": "denial", "threat": "Hoarding", "defence": "Five", "stories": ["S2"]}
     threats["threats"][0]["stories"].append("S2")
-    papers.put("threats", threats | {"threats": [*threats["threats"], new]})
-    assert having(papers, "stale") == of("S2")
+    sample.put("threats", threats | {"threats": [*threats["threats"], new]})
+    assert having(sample, "stale") == of("S2")
 
 
 def test_a_story_rests_on_the_pain_that_it_cites():
-    papers, given = Papers(), documents()
+    sample, given = SampleDiscovery(), documents()
     given["empathy"]["pains"][1]["text"] = "Having to nag"
     for name in ("empathy", "events", "design", "backlog"):
-        papers.put(name, given[name])
-    assert having(papers, "stale") == of("S2")
+        sample.put(name, given[name])
+    assert having(sample, "stale") == of("S2")

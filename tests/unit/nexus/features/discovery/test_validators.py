@@ -8,10 +8,10 @@ from harness.config.parsing import validate_model
 from nexus.features.discovery.documents.ideation import measure_overlap
 from nexus.features.discovery.state.artifact_specs import FIXED_SPECS, get_spec, get_story_specs
 from nexus.features.discovery.state.artifact_store import ArtifactDraft
-from tests.discovery import Papers, documents
+from tests.discovery import SampleDiscovery, documents
 
 GONE = object()
-papers, given = cache(Papers), cache(documents)
+sample, given = cache(SampleDiscovery), cache(documents)
 
 
 def remarks(name, changes):
@@ -26,12 +26,12 @@ def remarks(name, changes):
             del inner[last]
         else:
             inner[last] = value
-    slot = get_spec(name)
+    spec = get_spec(name)
     try:
-        document = validate_model(slot.form, data, slot.path)
+        document = validate_model(spec.form, data, spec.path)
     except InputError as error:
         return [f"error: {error}"]
-    return [f"{r.level}: {r}" for r in ArtifactDraft(papers().shelf, slot, document).remarks]
+    return [f"{r.level}: {r}" for r in ArtifactDraft(sample().docs, spec, document).remarks]
 
 
 TOML = documents()["pipeline"]["openflows_toml"]
@@ -148,7 +148,7 @@ def test_a_validator_refuses(name, changes, words):
 
 
 def test_every_kind_has_a_case_that_it_refuses():
-    every = {slot.kind for slot in (*FIXED_SPECS.values(), *get_story_specs("S1"))}
+    every = {spec.kind for spec in (*FIXED_SPECS.values(), *get_story_specs("S1"))}
     assert {get_spec(name).kind for name, _, _ in REFUSED} == every
 
 
@@ -178,5 +178,5 @@ def test_overlap_is_of_word_sets():
 def test_a_technical_word_is_the_customers_own_if_the_glossary_has_it():
     glossary = {"terms": [{"id": "W1", "term": "Webhook", "meaning": "What we send."}]}
     story = given()["S1"] | {"title": "Get a webhook"}
-    assert not Papers(glossary=glossary).draft("S1", story).errors
-    assert papers().draft("S1", story).errors
+    assert not SampleDiscovery(glossary=glossary).draft("S1", story).errors
+    assert sample().draft("S1", story).errors

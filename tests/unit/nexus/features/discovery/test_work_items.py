@@ -10,7 +10,7 @@ BUILT = ANY.replace(purpose=make_purpose("S1", "old"), state="merged", finished=
 REVISION = ANY.replace(id="T-3", purpose=make_purpose("S1", "new"))
 
 
-def test_a_withdrawn_order_is_as_if_never_filed():
+def test_a_withdrawn_ticket_is_as_if_never_filed():
     withdrawn = cancel(REVISION, Cancelled(actor="T-1", cause="withdrawal"))
 
     assert find_work_items([BUILT, withdrawn])["S1"].version == "old"

@@ -6,6 +6,7 @@ from harness.base.errors import NotAllowedError
 from harness.base.globs import GlobSet
 from harness.base.text import clip, format_list
 from harness.checks.base_rules import MAX_INSTRUCTION_CHARACTERS
+from harness.config.repo_config import DESIGN_FILE
 from harness.git.mirror import GitMirror
 from harness.runner.attempt import Attempt
 from harness.runner.extension import PromptVariables
@@ -14,7 +15,6 @@ from nexus.features.discovery.documents.glossary_file import GLOSSARY_FILE
 
 RULES_FILE = "discovery/rules.yaml"  # where it is absent, these names are the repository's own
 DECISIONS = "docs/decisions/**"
-DESIGN_FILE = "design-system/MASTER.md"
 CONSTRAINTS_FILE = "project.constraints.yaml"
 RESERVED = (
     "discovery/*.yaml",
@@ -41,7 +41,7 @@ def add_glossary(attempt: Attempt, variables: PromptVariables) -> PromptVariable
 
 
 def with_glossary(attempt: Attempt, instructions: dict[str, str]) -> dict[str, str]:
-    """The repository's instructions for agents, one of which may be a link to the glossary."""
+    """Adds the glossary to the agents' instructions, dropping any file that is a link to it."""
     glossary = clip(read_glossary(attempt.mirror, attempt.tip).strip(), MAX_INSTRUCTION_CHARACTERS)
     others = {name: text for name, text in instructions.items() if text != glossary}
     return others | {GLOSSARY_FILE: glossary} if glossary else instructions
