@@ -37,7 +37,7 @@ def with_product_server(
     variables: Sequence[str],
     services: Sequence[ServiceConfig] = (),
 ) -> list[str]:
-    """Wraps `argv` so that `services` start first, and then the product's server, if it has one."""
+    """Wrap `argv` so that `services` start first, and then the product's server, if it has one."""
     if start:
         services = [*services, define_tcp_service("product", start, port)]
         variables = [*variables, f"PRODUCT_URL=http://localhost:{port}", f"PORT={port}"]
@@ -45,7 +45,7 @@ def with_product_server(
 
 
 def to_check(name: str, run: str, tools: tuple[str, ...]) -> Check:
-    """Turns a probe into a check, which SENTINEL and the merge queue can run."""
+    """Turn a probe into a check, which SENTINEL and the merge queue can run."""
     return Check(name=name, run=run, report="none", tools=tools, timeout_seconds=PROBE_SECONDS)
 
 

@@ -92,7 +92,7 @@ def _load_sources(attempt: Attempt) -> dict[str, bytes]:
 
 
 def _require_valid_edits(attempt: Attempt) -> None:
-    """Stops if a part that a person edited has become invalid, since no model may change it."""
+    """Stop if a part that a person edited has become invalid, since no model may change it."""
     docs = open_artifacts(attempt)
     spec = get_spec(docs.project.writing)
     if old := docs.project.artifacts.get(spec.name):
@@ -106,7 +106,7 @@ def _require_valid_edits(attempt: Attempt) -> None:
 
 
 def _make_draft(attempt: Attempt, document: Document) -> ArtifactDraft:
-    """Makes the draft as it would be read back from its file."""
+    """Make the draft as it would be read back from its file."""
     docs = open_artifacts(attempt)
     spec = get_spec(docs.project.writing)
     return ArtifactDraft(docs, spec, files.parse(spec, files.render(document).encode()))

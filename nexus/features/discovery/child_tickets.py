@@ -44,7 +44,7 @@ TEMPLATES = (_DOCS_TEMPLATE, _ZERO_TEMPLATE, _STORY_TEMPLATE)
 
 
 def _reserve_ids(attempt: Attempt, count: int, artifacts: Sequence[str]) -> tuple[str, ...]:
-    """Takes fresh ids on each attempt. What a dead attempt filed is found by its purpose."""
+    """Take fresh ids on each attempt. What a dead attempt filed is found by its purpose."""
     names = tuple(attempt.store.tickets.next_id() for _ in range(count))
     attempt.record(ChildrenReserved(children=names, artifacts=tuple(artifacts)))
     return names
@@ -53,7 +53,7 @@ def _reserve_ids(attempt: Attempt, count: int, artifacts: Sequence[str]) -> tupl
 def _draft_child(
     attempt: Attempt, name: str, task: TaskText, purpose: TicketPurpose, flow: str = "change"
 ) -> Ticket:
-    """Drafts a stand-alone child, which waits for a person as long as any other ticket would."""
+    """Draft a stand-alone child, which waits for a person as long as any other ticket would."""
     ticket = draft_child(attempt, name, task, flow, attempt.ticket.base, "")
     cause = f"{purpose.name}, as of {purpose.version}"
     return ticket.replace(caused_by=cause, purpose=purpose, stands_alone=True)
@@ -71,7 +71,7 @@ def hash_docs(docs: ArtifactStore, names: Sequence[str]) -> str:
 
 
 def file_docs_change(attempt: Attempt, docs: ArtifactStore, names: Sequence[str]) -> str:
-    """Files an ordinary change, already built, which carries the approval given at the gate."""
+    """File an ordinary change, already built, which carries the approval given at the gate."""
     [name], title = _reserve_ids(attempt, 1, names), f"Record {format_list(list(names), 4)}"
     purpose = tickets.make_purpose(tickets.DOCS_CHANGE, hash_docs(docs, names))
     ticket = _draft_child(attempt, name, TaskText(title, ""), purpose)
@@ -97,7 +97,7 @@ def file_docs_change(attempt: Attempt, docs: ArtifactStore, names: Sequence[str]
 def file_work(
     attempt: Attempt, docs: ArtifactStore, key: str, built: ChildWorkItem | None = None
 ) -> None:
-    """Files a story or iteration zero, and the release that follows its merge."""
+    """File a story or iteration zero, and the release that follows its merge."""
     name, release = _reserve_ids(attempt, 2, tickets.list_source_artifacts(key))
     if key == ITERATION_ZERO:
         ticket = _draft_iteration_zero(attempt, docs, name)
@@ -136,7 +136,7 @@ def withdraw(attempt: Attempt, item: ChildWorkItem) -> Ticket:
 def _split_criteria(
     docs: ArtifactStore, story: str, built: ChildWorkItem | None
 ) -> tuple[dict[str, str], ...]:
-    """Returns the criteria that are still to be built, and those that have been."""
+    """Return the criteria that are still to be built, and those that have been."""
     every = {each.id: str(each) for each in docs.get(story, UserStory).criteria}
     had = built.story.kept | built.story.criteria if built and built.story else {}
     kept = {name: text for name, text in every.items() if had.get(name) == text}

@@ -47,7 +47,7 @@ def _block(ticket: Ticket, why: Reason) -> Ticket:
 
 
 def _require_approved(project: DiscoveryState, phase: str, also: Iterable[str] = ()) -> None:
-    """Requires approval of all that the gates before `phase` cover, and of `also`."""
+    """Require approval of all that the gates before `phase` cover, and of `also`."""
     order, status = list(GATES), project.compute_statuses()
     position = order.index(phase)
     due = (
@@ -92,7 +92,7 @@ def on_assigned(ticket: Ticket, event: records.ArtifactAssigned, _: Registry) ->
 
 
 def on_written(ticket: Ticket, event: records.ArtifactWritten, _: Registry) -> Ticket:
-    """Resets the counters: attempts are counted per artifact, and rounds per story."""
+    """Reset the counters: attempts are counted per artifact, and rounds per story."""
     project = DiscoveryState.of(ticket).with_artifacts({event.name: event.artifact})
     spec = specs.get_spec(event.name)
     has_passed = not spec.story or spec == specs.get_story_specs(spec.story)[-1]

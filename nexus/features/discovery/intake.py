@@ -44,7 +44,7 @@ class DiscoverRequest(NamedTuple):
 
 
 def read_sources(paths: Sequence[Path]) -> dict[str, str]:
-    """Reads each file as plain text. Quotations are matched by word, so tables need no parsing."""
+    """Read each file as plain text. Quotations are matched by word, so tables need no parsing."""
     if len(paths) > MAX_SOURCES:
         raise InputError(f"--evidence takes up to {MAX_SOURCES} files.")
     found: dict[str, str] = {}
@@ -101,7 +101,7 @@ def _start(
     earlier: Ticket | None,
     base: str,
 ) -> Ticket:
-    """Starts a discovery. An ended ticket cannot change, so this one inherits `earlier`'s state."""
+    """Start a discovery. An ended ticket cannot change, so this one inherits `earlier`'s state."""
     (tenant, host, _), store = binding, engine.store
     if host.is_empty() and base not in ("", tenant.base):
         raise InputError(f"With no commits, the repository can only begin on {tenant.base}.")
@@ -137,7 +137,7 @@ def _start(
 
 
 def _releases_to_retry(store: SharedStore, discovery: Ticket, revisit: str) -> tuple[float, ...]:
-    """Finds the ended releases, so that `--revisit release` offers each flag that was left off."""
+    """Find the ended releases, so that `--revisit release` offers each flag that was left off."""
     children = tickets.load_children(store, discovery) if revisit == RELEASE else ()
     return tuple(t.created for t in children if t.flow == tickets.RELEASE_FLOW and t.finished)
 
@@ -157,7 +157,7 @@ class _DiscoveryEditor:
         return self._blobs.put(text.encode(), self._ticket)
 
     def inherit(self, earlier: Ticket) -> None:
-        """Takes over its state and blobs, since retention spares only the latest discovery."""
+        """Take over its state and blobs, since retention spares only the latest discovery."""
         failed = (
             t.created for t in tickets.load_children(self._engine.store, earlier) if t.fell_short
         )

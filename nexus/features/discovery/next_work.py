@@ -55,7 +55,7 @@ def _find_next_work(attempt: Attempt) -> Event:
 
 
 def _update_children(attempt: Attempt, children: Sequence[Ticket]) -> dict[str, Ticket]:
-    """Approves, resumes or withdraws the open children. Returns the withdrawn ones, by id."""
+    """Approve, resume or withdraw the open children. Returns the withdrawn ones, by id."""
     project, outdated = records.DiscoveryState.of(attempt.ticket), []
     status, person = project.compute_statuses(), project.approves_merges
     for key, item in tickets.find_work_items(children).items():
@@ -172,7 +172,7 @@ class _NextWorkFinder:
         return ChildrenAwaited(tickets=(filed,))
 
     def _run_iteration(self, about: str, work: dict[str, list[ArtifactSpec]]) -> Event | None:
-        """Files each story once it is approved: Linear can start one ahead of the others."""
+        """File each story once it is approved: Linear can start one ahead of the others."""
         specs = [spec for own in work.values() for spec in own]
         if event := self._write_next(specs) or self._land_docs():
             return event
@@ -217,7 +217,7 @@ class _NextWorkFinder:
         return None
 
     def _report_failure(self, child: Ticket) -> records.ChildFailed | None:
-        """Reports a failed child once: a person must hear of it before it is filed again."""
+        """Report a failed child once: a person must hear of it before it is filed again."""
         if child.created in self._project.given_up_on:
             return None
         how = child.why if child.fell_short else public_reason("What it merged has been undone.")
@@ -231,7 +231,7 @@ class _NextWorkFinder:
 
 
 def ask_or_collect(docs: ArtifactStore, name: str) -> QuestionAsked | Document:
-    """Returns the next question for a person, or the document that their answers make."""
+    """Return the next question for a person, or the document that their answers make."""
     if name == "answers":
         return _collect_answers(docs)
     asked = _ask_opportunity(docs) if name == "focus" else _ask_concept(docs)
@@ -267,7 +267,7 @@ def _ask_concept(docs: ArtifactStore) -> QuestionAsked:
 
 
 def _collect_answers(docs: ArtifactStore) -> QuestionAsked | Document:
-    """Reuses earlier answers, unless the person asked to give them again."""
+    """Reuse earlier answers, unless the person asked to give them again."""
     project, answers = docs.project, []
     earlier = docs.get_or_none("answers")
     known = {}

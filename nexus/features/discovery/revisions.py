@@ -19,7 +19,7 @@ _PART_ID = re.compile(r"([\w-]+\.)?[A-Z]{1,3}\d{1,4}")
 
 
 def apply_notes(project: DiscoveryState, notes: str) -> dict[str, DiscoveryArtifact]:
-    """Returns the artifacts named, marked for redo. A line reads `P2, canvas: what to change`."""
+    """Return the artifacts named, marked for redo. A line reads `P2, canvas: what to change`."""
     lines, named = defaultdict[str, list[str]](list), defaultdict[str, set[str]](set)
     written = [name for name in project.covers if get_spec(name).role != PERSON]
     about = [(name, WHOLE_ARTIFACT) for name in written if len(written) == 1]
@@ -65,7 +65,7 @@ def _parse_targets(project: DiscoveryState, line: str) -> list[tuple[str, str]]:
 
 
 def _resolve_target(project: DiscoveryState, word: str) -> list[tuple[str, str]]:
-    """Prefers what is at the gate: there, S1 is the story and not its line in the backlog."""
+    """Prefer what is at the gate: there, S1 is the story and not its line in the backlog."""
     name, _, part = word.partition(".")
     for among in project.covers, project.artifacts:
         if known := next((each for each in among if each.lower() == name.lower()), ""):
@@ -77,14 +77,14 @@ def _resolve_target(project: DiscoveryState, word: str) -> list[tuple[str, str]]
 
 
 def list_locked_parts(project: DiscoveryState, artifact: DiscoveryArtifact) -> Sequence[str]:
-    """Lists the parts that its next version must not change, remove or bring back."""
+    """List the parts that its next version must not change, remove or bring back."""
     is_narrow = artifact.named and WHOLE_ARTIFACT not in artifact.named
     others = artifact.parts if is_narrow and not project.find_changed_inputs(artifact) else ()
     return [p for p in dict.fromkeys([*artifact.theirs, *others]) if p not in artifact.named]
 
 
 def check_revision(draft: ArtifactDraft) -> Iterator[ValidatorRemark]:
-    """Checks that a model kept the locked parts and the ids. A person's edit is not checked."""
+    """Check that a model kept the locked parts and the ids. A person's edit is not checked."""
     project, name = draft.docs.project, draft.spec.name
     if (old := project.artifacts.get(name)) is None:
         return

@@ -94,7 +94,7 @@ class ValidationContext(Protocol):
     def read_blob(self, blob: str) -> str | None: ...
 
     def get_previous(self, kind: type[DocumentT]) -> DocumentT | None:
-        """Returns the version that this one would replace."""
+        """Return the version that this one would replace."""
 
 
 class Document(DocumentModel):
@@ -102,7 +102,7 @@ class Document(DocumentModel):
         return ()
 
     def parts(self) -> Iterator[tuple[str, object]]:
-        """Yields what a person's notes can name: each item with an id, and each other field."""
+        """Yield what a person's notes can name: each item with an id, and each other field."""
         for field, value in self:
             if isinstance(value, tuple) and all(isinstance(item, DocumentPart) for item in value):
                 yield from ((part.id, part) for part in value)
@@ -110,11 +110,11 @@ class Document(DocumentModel):
                 yield field, value
 
     def facets(self) -> Mapping[str, object]:
-        """Returns other slices of it, on which an artifact can depend in place of the whole."""
+        """Return other slices of it, on which an artifact can depend in place of the whole."""
         return {}
 
     def iter_strings(self) -> Iterator[tuple[str, str]]:
-        """Yields all text and references in it, each after the path of its field."""
+        """Yield all text and references in it, each after the path of its field."""
         for name, part in self.parts():
             yield from _iter_strings(part, name)
 

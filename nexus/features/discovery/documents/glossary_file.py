@@ -20,7 +20,7 @@ class GlossaryEntry(NamedTuple):
 
 
 def split_by_heading(text: str) -> Iterator[tuple[str, str]]:
-    """Yields each `##` heading of some Markdown, and its body. The first has no heading."""
+    """Yield each `##` heading of some Markdown, and its body. The first has no heading."""
     heading, body = "", list[str]()
     for line, in_code in mark_code_lines(text.splitlines()):
         if not in_code and line.startswith("## "):
@@ -45,14 +45,14 @@ def parse_glossary(text: str) -> Iterator[GlossaryEntry]:
 
 
 def normalise_words(text: str) -> str:
-    """Puts single spaces around its words, so that `waitQueue` and `wait_queue` are equal."""
+    """Put single spaces around its words, so that `waitQueue` and `wait_queue` are equal."""
     apart = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFC", text))
     return " ".join(["", *re.findall(r"[^\W_]+", apart.casefold()), ""])
 
 
 class DiscouragedTerms:
     def __init__(self, terms: Iterable[tuple[str, Iterable[str]]]) -> None:
-        """Takes each term, with the words to avoid for it."""
+        """Take each term, with the words to avoid for it."""
         terms = list(terms)
         self._terms = [normalise_words(term) for term, _ in terms]
         self._words = [
@@ -63,7 +63,7 @@ class DiscouragedTerms:
         ]
 
     def find_in(self, text: str) -> list[tuple[str, str]]:
-        """Returns each discouraged word in `text`, with its term, unless it is part of a term."""
+        """Return each discouraged word in `text`, with its term, unless it is part of a term."""
         words = normalise_words(text)
         if not (found := [each for each in self._words if each[0][:-1] in words]):
             return []

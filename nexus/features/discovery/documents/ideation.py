@@ -32,7 +32,7 @@ IdeaFamily = Literal["remove", "reverse", "combine", "borrow", "constrain", "aut
 
 
 def measure_overlap(one: str, other: str) -> float:
-    """Returns the Jaccard similarity of the two texts' words."""
+    """Return the Jaccard similarity of the two texts' words."""
     these, those = set(normalise_words(one).split()), set(normalise_words(other).split())
     return len(these & those) / (len(these | those) or 1)
 

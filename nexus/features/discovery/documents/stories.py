@@ -42,7 +42,7 @@ _VAGUE_WORDS = re.compile(
 
 
 def _find_jargon(document: Document, context: ValidationContext) -> Iterator[ValidatorRemark]:
-    """Reports technical words, unless the glossary has them: customers may be programmers."""
+    """Report technical words, unless the glossary has them: customers may be programmers."""
     terms = "".join(normalise_words(each.term) for each in context.get("glossary", Glossary).terms)
     for at, text in document.iter_strings():
         words = (next(filter(None, match.groups())) for match in _JARGON.finditer(text))

@@ -58,7 +58,7 @@ def escape(text: str) -> str:
 
 
 def render_story(documents: Sequence[Document | None], redact: Callable[[str], str]) -> str:
-    """Renders the story and its reviews: all that a person approves by starting it."""
+    """Render the story and its reviews: all that a person approves by starting it."""
     return "\n\n".join(
         part for document in documents for part in _render_document(document, redact)
     )
@@ -90,7 +90,7 @@ def _render_document(document: Document | None, redact: Callable[[str], str]) ->
 
 
 def _strip_markup(markdown: str) -> str:
-    """Keeps only letters and digits, since Linear rewrites Markdown in its own style."""
+    """Keep only letters and digits, since Linear rewrites Markdown in its own style."""
     return re.sub(r"\]\([^)\s]*\)|[\W_]", "", markdown)
 
 

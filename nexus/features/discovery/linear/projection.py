@@ -121,7 +121,7 @@ class BoardProjection:
         return DesiredProject(iteration.id, name, one_line(escape_mentions(aim), 255), progress)
 
     def list_dropped(self, name: str) -> tuple[str, ...]:
-        """Lists the ids that were removed from the `backlog`, or from the `iterations`."""
+        """List the ids that were removed from the `backlog`, or from the `iterations`."""
         return self._report.project.artifacts[name].retired
 
     def list_cards(self, ready: str) -> list[DesiredCard]:

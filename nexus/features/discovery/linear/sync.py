@@ -71,7 +71,7 @@ class TrackerSyncPass:
 
     @contextmanager
     def _isolate_failure(self, what: str) -> Iterator[None]:
-        """Records an error, so that an item which Linear refuses holds up no other."""
+        """Record an error, so that an item which Linear refuses holds up no other."""
         self._engine.store.connection.require_locks()
         try:
             yield
@@ -79,12 +79,12 @@ class TrackerSyncPass:
             self._errors.append(f"{what}: {error}")
 
     def _make_id(self, *names: object) -> str:
-        """Derives a UUID. No ticket id goes into it, so it survives a successor and an import."""
+        """Derive a UUID. No ticket id goes into it, so it survives a successor and an import."""
         seed = digest(" ".join(map(str, (self._columns.team.id, self._tenant, *names))))
         return str(UUID(seed[:32], version=4))
 
     def _find_starter(self, want: DesiredCard) -> str:
-        """Names the person who moved its card to the ready state, with the offer on it."""
+        """Name the person who moved its card to the ready state, with the offer on it."""
         card, ready = self._cards.get(self._make_id(want.story)), self._columns.ready.id
         if not (card and card.state == ready and want.offer and want.offer.text.is_on(card)):
             return ""
@@ -142,7 +142,7 @@ class TrackerSyncPass:
         self._put_card(card, was, view)
 
     def _explain_move_back(self, card: TrackerCard, view: CardState, is_offered: bool) -> str:
-        """Says why the card is moved back. Empty if it is only out of date."""
+        """Say why the card is moved back. Empty if it is only out of date."""
         is_current, is_ready = view.text.is_on(card), card.state == self._columns.ready.id
         if is_ready and is_offered and is_current:
             return "Only a person starts a story." if self._get_move(card) else _UNKNOWN_MOVER
@@ -168,7 +168,7 @@ class TrackerSyncPass:
             self._tracker.put_card(card, was)
 
     def _post_comments(self, card: str, comments: Sequence[tuple[str, str]]) -> None:
-        """Posts those after the last one that exists, so that an older one can be deleted."""
+        """Post those after the last one that exists, so that an older one can be deleted."""
         existing = self._tracker.list_comment_ids(card) if comments else set()
         posted = max((at for at, (key, _) in enumerate(comments, 1) if key in existing), default=0)
         for key, text in comments[posted:]:

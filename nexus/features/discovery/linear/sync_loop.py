@@ -36,7 +36,7 @@ class TrackerSyncLoop:
         self._journals: HandoffCache = {}
 
     def run_once(self) -> TrackerSyncResult:
-        """Makes one pass, unless the tenant has no tracker or another process is making one."""
+        """Make one pass, unless the tenant has no tracker or another process is making one."""
         engine, tenant, sync = self._engine, self._tenant, None
         if not (config := engine.registry.linear.get(tenant)):
             return TrackerSyncResult()

@@ -20,7 +20,7 @@ STORY_DECISION_PATH = re.compile(r"docs/decisions/(S\d+-D\d+)\.md")
 
 @dataclass(frozen=True)
 class ArtifactSpec:
-    """Describes one artifact. In `rests_on`, its inputs, `NAME#PART` is that part alone."""
+    """The description of an artifact. In `rests_on`, its inputs, `NAME#PART` is that part alone."""
 
     name: str
     kind: str
@@ -128,7 +128,7 @@ def get_story_specs(story: str) -> list[ArtifactSpec]:
 
 
 def get_decision_spec(name: str) -> ArtifactSpec:
-    """Describes a decision record that FORGE asked for. It is approved after its story merges."""
+    """Describe a decision record that FORGE asked for. It is approved after its story merges."""
     path = f"docs/decisions/{name}.md"
     return replace(FIXED_SPECS["platform"], name=name, rests_on=(), path=path)
 
@@ -141,7 +141,7 @@ def get_spec(name: str) -> ArtifactSpec:
 
 
 def sort_specs(names: Iterable[str]) -> list[ArtifactSpec]:
-    """Returns the specs of these artifacts, each after all its inputs."""
+    """Return the specs of these artifacts, each after all its inputs."""
     fixed, kinds = list(FIXED_SPECS), [row[0] for row in _STORY_SPECS]
 
     def position(spec: ArtifactSpec) -> tuple[int, int, int, str]:

@@ -43,7 +43,7 @@ class ArtifactStore:
     _cache: dict[tuple[str, str], Document] = field(default_factory=dict, init=False)
 
     def get_or_none(self, name: str) -> Document | None:
-        """Returns None if it is not written yet, or retention has dropped it."""
+        """Return None if it is not written yet, or retention has dropped it."""
         if (artifact := self.project.artifacts.get(name)) is None:
             return None
         key = name, artifact.content
@@ -69,7 +69,7 @@ class ArtifactDraft:
 
     @cached_property
     def remarks(self) -> list[ValidatorRemark]:
-        """Runs all validators. The document's own may assume unique ids and valid references."""
+        """Run all validators. The document's own may assume unique ids and valid references."""
         if broken := [*self._find_repeated_ids(), *self._find_broken_references()]:
             return broken
         return [*self.document.check(self), *self._find_discouraged_words()]
@@ -83,7 +83,7 @@ class ArtifactDraft:
         return self.document.model_dump_json()
 
     def as_artifact(self, origin: ArtifactAuthor) -> DiscoveryArtifact:
-        """Builds the record, keeping the previous version's history. The caller stores the blob."""
+        """Build the record, keeping the previous version's history. The caller stores the blob."""
         project, name, whole = self.docs.project, self.spec.name, self.spec.rests_on
         cited = (
             f"{to.artifact}#{to}"

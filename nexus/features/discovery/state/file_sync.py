@@ -25,7 +25,7 @@ def has_unsynced_edit(project: DiscoveryState, name: str, tree: Mapping[str, Tre
 def sync_files(
     docs: ArtifactStore, mirror: GitMirror, tip: str, put: Callable[[str], str]
 ) -> FilesSynced | None:
-    """Reads all edits or none: the first invalid file raises NeedsOperatorError."""
+    """Read all edits or none: the first invalid file raises NeedsOperatorError."""
     tree, before = mirror.list_files(tip), docs.project
 
     def sync(spec: ArtifactSpec) -> None:

@@ -26,7 +26,7 @@ _BlockStyleDumper.add_representer(str, _BlockStyleDumper.represent_text)
 
 
 def render(document: Document, *, bare: bool = False) -> str:
-    """Returns the text of its file. `bare` leaves out the header comment."""
+    """Return the text of its file. `bare` leaves out the header comment."""
     match document:
         case DesignDocument():
             return "\n".join([*document.markdown.strip().splitlines(), ""])
@@ -66,7 +66,7 @@ def parse(spec: ArtifactSpec, content: bytes) -> Document:
 
 
 def _parse_yaml(text: str, place: str) -> Any:
-    """Reads every value as text, for the schema to convert. So `no` and `1.10` stay as written."""
+    """Read every value as text, for the schema to convert. So `no` and `1.10` stay as written."""
 
     def convert(node: yaml.Node, depth: int) -> Any:
         at = f"{place}, line {node.start_mark.line + 1}"

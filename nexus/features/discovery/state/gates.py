@@ -61,6 +61,6 @@ def is_gate_enabled(gate: str, level: Level, mode: Mode) -> bool:
 
 
 def find_deciding_gate(phase: str, level: Level, mode: Mode) -> str:
-    """Returns the first enabled gate from `phase` on, so that no artifact skips approval."""
+    """Return the first enabled gate from `phase` on, so that no artifact skips approval."""
     order = list(GATES)
     return next(gate for gate in order[order.index(phase) :] if is_gate_enabled(gate, level, mode))

@@ -54,7 +54,7 @@ class DiscoveryArtifact(Record):
         return self.parts.get(part) or self.facets.get(part, "")
 
     def list_inputs(self) -> list[str]:
-        """Names the artifacts that this one was written from."""
+        """Name the artifacts that this one was written from."""
         return list(dict.fromkeys(ref.partition("#")[0] for ref in self.inputs))
 
 
@@ -122,7 +122,7 @@ class DiscoveryState(Record):
         return found
 
     def collect_dependencies(self, names: Iterable[str]) -> set[str]:
-        """Returns these artifacts, and all their direct and indirect inputs."""
+        """Return these artifacts, and all their direct and indirect inputs."""
         found, pending = set[str](), list(names)
         while pending:
             if (name := pending.pop()) not in found and name in self.artifacts:

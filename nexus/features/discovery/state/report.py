@@ -86,7 +86,7 @@ class DiscoveryReport:
         self.open_gate = self.project.gate if ticket.gate else ""
 
     def read_text(self, name: str) -> str | None:
-        """Returns the text that its file has or will have, or None once retention dropped it."""
+        """Return the text that its file has or will have, or None once retention dropped it."""
         document = self.docs.get_or_none(name)
         return files.render(document, bare=True) if document else None
 

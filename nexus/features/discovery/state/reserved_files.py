@@ -41,7 +41,7 @@ def add_glossary(attempt: Attempt, variables: PromptVariables) -> PromptVariable
 
 
 def with_glossary(attempt: Attempt, instructions: dict[str, str]) -> dict[str, str]:
-    """Adds the glossary to the agents' instructions, dropping any file that is a link to it."""
+    """Add the glossary to the agents' instructions, dropping any file that is a link to it."""
     glossary = clip(read_glossary(attempt.mirror, attempt.tip).strip(), MAX_INSTRUCTION_CHARACTERS)
     others = {name: text for name, text in instructions.items() if text != glossary}
     return others | {GLOSSARY_FILE: glossary} if glossary else instructions

@@ -17,7 +17,7 @@ RELEASE_FLOW, RELEASED, UNRELEASED = "release", "released", "unreleased"
 
 
 def _read_chain(store: SharedStore, tenant: str) -> list[str]:
-    """Lists the tenant's discoveries, oldest first. One whose command died has no ticket."""
+    """List the tenant's discoveries, oldest first. One whose command died has no ticket."""
     names, keys = ["first"], store.idempotency_keys(tenant)
     while name := keys.get(f"discovery:{names[-1]}"):
         names.append(name)
@@ -65,7 +65,7 @@ def make_purpose(key: str, version: str) -> TicketPurpose:
 
 
 def find_work_items(children: Sequence[Ticket]) -> dict[str, ChildWorkItem]:
-    """Keys them by story id, DOCS_CHANGE or ITERATION_ZERO."""
+    """Key them by story id, DOCS_CHANGE or ITERATION_ZERO."""
     releases = {each.waits_for[0]: each for each in children if each.flow == RELEASE_FLOW}
     found: dict[str, ChildWorkItem] = {}
     for each in children:
@@ -77,7 +77,7 @@ def find_work_items(children: Sequence[Ticket]) -> dict[str, ChildWorkItem]:
 
 
 def find_discovery(store: SharedStore, child: Ticket) -> Ticket:
-    """Returns the child's parent, or the later discovery that has taken over from it."""
+    """Return the child's parent, or the later discovery that has taken over from it."""
     latest = find_latest_discovery(store, child.tenant)
     return latest or store.tickets.get_in_tenant(child.tenant, child.parent)
 
@@ -95,7 +95,7 @@ def list_source_artifacts(key: str) -> list[str]:
 
 
 def compute_version(project: DiscoveryState, key: str) -> str:
-    """Hashes all that a story's builder is told, or all that iteration zero must meet."""
+    """Hash all that a story's builder is told, or all that iteration zero must meet."""
     if key != ITERATION_ZERO:
         return project.subject(list_source_artifacts(key))[:SHORT_HASH]
     parts = project.artifacts["pipeline"].parts

@@ -39,7 +39,7 @@ def find_next_criterion(
     story: StoryProgress,
     is_met: bool,
 ) -> CriterionBegun | None:
-    """Returns the criterion whose acceptance test is new in these commits, if there is one."""
+    """Return the criterion whose acceptance test is new in these commits, if there is one."""
     named = {c.id: c.tests[0] for c in contract.criteria if c.id in story.criteria and c.tests}
     if named.keys() <= story.begun.keys():
         return None

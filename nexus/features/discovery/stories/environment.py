@@ -27,7 +27,7 @@ def require_environment(attempt: Attempt) -> EnvironmentConfig:
 
 
 def build_probe_argv(product: EnvironmentConfig, run: str, flags: Iterable[str] = ()) -> list[str]:
-    """Builds a command that starts the product with only `flags` on, and then runs `run`."""
+    """Build a command that starts the product with only `flags` on, and then runs `run`."""
     serve = [PYTHON, "-I", "-S", "-c", _STUB_SERVER.read_text(), str(_FLAGS_PORT), *sorted(flags)]
     services = [define_tcp_service("flags", shlex.join(serve), _FLAGS_PORT)]
     variables = [f"UNLEASH_URL=http://localhost:{_FLAGS_PORT}/api", "UNLEASH_API_TOKEN=stand-in"]
@@ -47,7 +47,7 @@ def open_clone(attempt: Attempt, commit: str) -> Iterator[WorkspaceClone]:
 def run_probe(
     attempt: Attempt, commit: str, probe: StoryProbe, flags: Iterable[str], deployed: bool = False
 ) -> probes.ProbeResult:
-    """Runs against a fresh copy of the product or, if `deployed`, against `environment.url`."""
+    """Run against a fresh copy of the product or, if `deployed`, against `environment.url`."""
     product, config = require_environment(attempt), attempt.config
     env, sockets = dict(config.env), list[str]()
     argv = with_services(config.services, build_probe_argv(product, probe.run, flags))

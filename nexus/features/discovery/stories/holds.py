@@ -19,7 +19,7 @@ from nexus.features.discovery.state.records import (
 def explain_hold(
     project: DiscoveryState, ticket: Ticket, tree: Mapping[str, TreeEntry] | None = None
 ) -> str:
-    """Says why it is held, if it is. With the base's `tree`, unsynced edits count too."""
+    """Say why it is held, if it is. With the base's `tree`, unsynced edits count too."""
     story = ChangeState.of(ticket).story
     assert story is not None
     names, status = tickets.list_source_artifacts(story.id), project.compute_statuses()

@@ -87,7 +87,7 @@ def make_deploy_step(tenant: str) -> PendingStep:
 
 
 def _deploy(attempt: Attempt) -> ReleaseDeployed:
-    """Deploys the base's tip: only merged code, and never an older commit over a newer one."""
+    """Deploy the base's tip: only merged code, and never an older commit over a newer one."""
     release, tip = ReleaseState.of(attempt.ticket), attempt.tip
     if release.acceptance_test:
         _require_green(attempt, release.acceptance_test)
@@ -233,7 +233,7 @@ def _on_turned_off(ticket: Ticket, _: FlagTurnedOff, __: Registry) -> Ticket:
 
 
 def _on_cancelled(ticket: Ticket, event: Cancelled, _: Registry) -> Ticket:
-    """Turns the flag off first, since it may be on by now, without a scan."""
+    """Turn the flag off first, since it may be on by now, without a scan."""
     release = ReleaseState.of(ticket)
     if ticket.state == BLOCKED:
         ended = cancel(ticket, event)

@@ -61,7 +61,7 @@ def get_story(attempt: Attempt) -> StoryProgress:
 
 
 def _list_merged_stories(attempt: Attempt) -> list[StoryProgress]:
-    """Lists the stories whose code is in the head, oldest first."""
+    """List the stories whose code is in the head, oldest first."""
     others = load_siblings(attempt.store, attempt.ticket)
     changes = (ChangeState.of(each) for each in others if each.state == "merged")
     head, mirror = attempt.head, attempt.mirror
@@ -69,7 +69,7 @@ def _list_merged_stories(attempt: Attempt) -> list[StoryProgress]:
 
 
 def _collect_probes(stories: list[StoryProgress], own: StoryProgress) -> dict[str, StoryProbe]:
-    """Gathers earlier probes. A story's later version keeps those of its unchanged criteria."""
+    """Gather earlier probes. A story's later version keeps those of its unchanged criteria."""
     probes: dict[str, StoryProbe] = {}
     for story in (*stories, own.replace(probes={})):
         kept = {f"{story.id}.{criterion}" for criterion in story.kept}
@@ -128,7 +128,7 @@ def _submit_desk_check(attempt: Attempt, check: DeskCheckReport) -> SignOffFinis
 
 
 def _run_regression(attempt: Attempt) -> SignOffFinished:
-    """Runs QA's probes of this story and all earlier ones. SENTINEL has run the test suite."""
+    """Run QA's probes of this story and all earlier ones. SENTINEL has run the test suite."""
     story, earlier, seen = get_story(attempt), _list_merged_stories(attempt), list[str]()
     head, off = attempt.head, [each.flag for each in earlier]
     standard = environment.get_standard_probes(environment.require_environment(attempt))
