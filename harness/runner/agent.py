@@ -1,4 +1,4 @@
-"""The one runner that starts every agent."""
+"""Run an agent step: set up a workspace, render the prompt, start the agent, save its work."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
@@ -31,14 +31,13 @@ _OUTAGES = (PlatformError, StoreError)
 
 
 def run_agent(attempt: Attempt, step: AgentStep) -> Event:
-    """Carry out `step` in a new workspace. The event is what came of it."""
+    """Run `step` in a new workspace, and return its outcome."""
     if settled := step.shortcut(attempt):
         return settled
     if attempt.registry.agents[step.role].runtime == "none":
-        raise NeedsOperatorError(
-            f"The step {step.name} needs an agent, and {step.role}'s runtime is `none`."
-        )
-    # Before anything is spent.
+        message = f"The step {step.name} needs an agent, and {step.role}'s runtime is `none`."
+        raise NeedsOperatorError(message)
+    # Fail early, before any money is spent.
     require_full_checkout(attempt.mirror, attempt.tip)
     if step.writable:
         attempt.host.check_writable(attempt.ticket.branch)
@@ -53,8 +52,8 @@ def run_agent(attempt: Attempt, step: AgentStep) -> Event:
         with _serve_sockets(session) as gateway:
             conversation = AgentConversation(session, gateway)
             with _checkpointed(session, checkpointer):
-                shortfall = conversation.run(prompt, resumption)
-        return session.outcome or AttemptFailed(reason=shortfall)
+                failure = conversation.run(prompt, resumption)
+        return session.outcome or AttemptFailed(reason=failure)
 
 
 @contextmanager
@@ -84,15 +83,14 @@ def _open_clone(
 ) -> AbstractContextManager[WorkspaceClone]:
     ticket, head = attempt.ticket, attempt.head
     if not step.writable and head != base:
-        # Whoever only reads gets the change as one commit, without its author's account of it.
+        # A read-only step gets the change as one commit, without its author's messages.
         head = attempt.mirror.commit(attempt.mirror.get_tree(head), [base], "The change so far")
-    return attempt.clones.open(
-        head, ticket.branch, GitIdentity.for_role(step.role), {ticket.base: base}
-    )
+    identity = GitIdentity.for_role(step.role)
+    return attempt.clones.open(head, ticket.branch, identity, {ticket.base: base})
 
 
 def _set_up(attempt: Attempt, step: AgentStep, clone: WorkspaceClone) -> SetupFailure | None:
-    """Get the workspace ready. A failure is returned if it is the agent's to mend."""
+    """Prepare the workspace. Return a set-up failure that the agent must fix; raise others."""
     ticket, merging = attempt.ticket, _is_merging(attempt, step)
     if merging:
         clone.start_merge(ticket.base)
@@ -136,7 +134,7 @@ def _render_prompt(
 def _serve_sockets(session: AgentSession) -> Iterator[ModelGateway | None]:
     """Listen on the attempt's sockets. There is a gateway if the worker has a credential."""
     attempt, folder = session.attempt, session.clone.workspace.sockets
-    channel = CommandServer(session, attempt.engine.catalog.agent_steps)
+    server = CommandServer(session, attempt.engine.catalog.agent_steps)
     api, environ = RUNTIMES[session.agent.runtime].api, attempt.engine.settings.environ
     upstream = ModelUpstream.find(api, environ, session.agent.upstream)
     with ExitStack() as stack:
@@ -145,5 +143,5 @@ def _serve_sockets(session: AgentSession) -> Iterator[ModelGateway | None]:
             gateway = stack.enter_context(closing(ModelGateway(upstream, BudgetMeter(attempt))))
             stack.enter_context(serve_unix_socket(folder / MODEL_SOCKET, gateway.handle))
         stack.enter_context(session.clone.serve_egress())
-        stack.enter_context(serve_unix_socket(folder / HARNESS_SOCKET, channel.handle))
+        stack.enter_context(serve_unix_socket(folder / HARNESS_SOCKET, server.handle))
         yield gateway

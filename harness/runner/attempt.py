@@ -1,14 +1,15 @@
-"""One attempt at one step: its lease, and all that it may use under that lease."""
+"""One attempt at one step: its lease, and the resources that it may use under that lease."""
 
 import copy
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 
 from harness.base.disk import require_space
 from harness.base.errors import LeaseLost, StopRequested
+from harness.base.threads import in_background
 from harness.channel.connection import HeartbeatMonitor
 from harness.checks.runner import CheckRunner
 from harness.config.registry import AgentConfig
@@ -38,25 +39,24 @@ class Attempt(TicketContext):
         self.heartbeat: HeartbeatMonitor | None = None  # while an agent runs
         self.on_recorded: Callable[[], None] = lambda: None  # for when its outcome is stored
         self._home = engine.settings.folder("")
-        self._ended: BaseException | None = None
+        self._abort_reason: BaseException | None = None
 
-    @contextmanager
-    def keep_lease(self) -> Iterator[None]:
-        done = threading.Event()
+    def keep_lease(self) -> AbstractContextManager[None]:
+        """In a thread: renew the lease, flush the log, and abort if the lease is lost."""
         seconds = self.registry.limits.lease_seconds
-        keep_time = self.engine.dependencies.deadline_checker(self.ticket)
+        check_deadline = self.engine.dependencies.deadline_checker(self.ticket)
 
-        def keep() -> None:
+        def keep(done: threading.Event) -> None:
             renewed = time.monotonic()
             try:
                 while not done.wait(min(_POLL_SECONDS, seconds / 4)):
-                    keep_time()
+                    check_deadline()
                     state = self.store.leases.state(self.lease)
                     if not state.is_held:
                         raise LeaseLost(_LEASE_LOST)
                     if state.stop_request:
                         self.abort(StopRequested(state.stop_request))
-                    # A pulse is gone early if Redis's clock has jumped.
+                    # The heartbeat expires early if Redis's clock has jumped.
                     if time.monotonic() - renewed >= seconds / 4 or not state.has_heartbeat:
                         renewed = time.monotonic()
                         self.require_lease()
@@ -64,13 +64,7 @@ class Attempt(TicketContext):
             except (LeaseLost, StoreError) as error:
                 self.abort(error)
 
-        keeper = threading.Thread(target=keep, daemon=True)
-        keeper.start()
-        try:
-            yield
-        finally:
-            done.set()
-            keeper.join()
+        return in_background(keep)
 
     @property
     def extensions(self) -> Sequence[Extension]:
@@ -78,17 +72,17 @@ class Attempt(TicketContext):
 
     def abort(self, why: BaseException) -> None:
         """From any thread: end whatever runs in the attempt's sandboxes."""
-        self._ended = self._ended or why
+        self._abort_reason = self._abort_reason or why
 
     def raise_if_aborted(self) -> None:
-        if self._ended:
-            raise self._ended
+        if self._abort_reason:
+            raise self._abort_reason
         require_space(self._home)
 
     def require_lease(self) -> None:
-        """Call before anything that the store cannot refuse afterwards. It has a lease's time."""
-        silence = beat.age if (beat := self.heartbeat) else 0
-        if not self.store.leases.renew(self.lease, self.registry.limits.lease_seconds, silence):
+        """Renew the lease or raise. Call it before any effect outside the store."""
+        age = beat.age if (beat := self.heartbeat) else 0
+        if not self.store.leases.renew(self.lease, self.registry.limits.lease_seconds, age):
             raise LeaseLost(_LEASE_LOST)
 
     def record(self, event: Event) -> None:
@@ -100,7 +94,7 @@ class Attempt(TicketContext):
         return agent.replace(skills=agent.skills + self.ticket.skills)
 
     def for_ticket(self, ticket: Ticket) -> "Attempt":
-        """For another ticket on the same base, whose waiting step this one does as well."""
+        """A copy for another ticket on the same base, whose step this one also does."""
         assert ticket.work is not None
         other = copy.copy(self)
         other.ticket, other.work = ticket, ticket.work
@@ -118,11 +112,9 @@ class Attempt(TicketContext):
     @cached_property
     def clones(self) -> CloneFactory:
         epoch = f"{self.ticket.id}/{self.ticket.epoch}" if self.ticket.epoch else ""
-        policy, count = self.registry.workspace, self.store.counters.add
-        settings, tools = self.engine.settings, self.registry.tools
-        return CloneFactory(
-            settings, policy, self.mirror, self.raise_if_aborted, epoch, count, tools
-        )
+        settings, policy, tools = self.engine.settings, self.registry.workspace, self.registry.tools
+        watch, count = self.raise_if_aborted, self.store.counters.add
+        return CloneFactory(settings, policy, self.mirror, watch, epoch, count, tools)
 
     @cached_property
     def checks(self) -> CheckRunner:

@@ -9,6 +9,7 @@ from harness.store.journal import LogStore
 from harness.tickets.ticket import PendingStep, Ticket
 
 MAX_LOG_CHARACTERS = 1024 * 1024
+_MAX_LINE_BYTES = 4 * 1024 * 1024
 
 
 class AttemptLog:
@@ -35,13 +36,11 @@ class AttemptLog:
                 self._pending.clear()
 
 
-# FOLDED: Turn an agent's output into lines of its attempt's log.
-_MAX_LINE_BYTES = 4 * 1024 * 1024
-
-
 class AgentOutputLogger:
-    def __init__(self, narrate: Callable[[str], str], write: Callable[[str], None]) -> None:
-        self._narrate, self._write = narrate, write
+    """Splits an agent's output into lines, and formats each one for the log."""
+
+    def __init__(self, format_line: Callable[[str], str], write: Callable[[str], None]) -> None:
+        self._format_line, self._write = format_line, write
         self._pending = bytearray()
         self._recent: deque[str] = deque(maxlen=3)
 
@@ -55,9 +54,9 @@ class AgentOutputLogger:
             self.flush()
 
     def flush(self) -> None:
-        if self._pending and (told := self._narrate(self._pending.decode(errors="replace"))):
-            self._write(told)
-            self._recent.append(told)
+        if self._pending and (line := self._format_line(self._pending.decode(errors="replace"))):
+            self._write(line)
+            self._recent.append(line)
         self._pending.clear()
 
     @property

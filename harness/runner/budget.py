@@ -1,6 +1,6 @@
 """The gateway's meter for one attempt: charge each reply, and stop at the limits.
 
-A call sets aside the most that it could cost. Near a limit, others wait to learn what it did cost,
+A call reserves the most that it could cost. Near a limit, others wait to learn what it did cost,
 so the whole fleet goes over a limit by no more than one call.
 """
 
@@ -35,9 +35,9 @@ class BudgetMeter:
     @contextmanager
     def reserve(self, model: str, request_bytes: int, max_tokens: int) -> Iterator[None]:
         price = self._attempt.registry.price(model)
-        reading = request_bytes / _BYTES_PER_TOKEN * price.input * _MAX_INPUT_MULTIPLE
+        input_cost = request_bytes / _BYTES_PER_TOKEN * price.input * _MAX_INPUT_MULTIPLE
         try:
-            hold = self._wait_for_funds((reading + max_tokens * price.output) / 1e6)
+            hold = self._wait_for_funds((input_cost + max_tokens * price.output) / 1e6)
         except StoreError as error:
             raise PlatformError("The store is away, so spending cannot be counted.") from error
         try:
@@ -54,22 +54,21 @@ class BudgetMeter:
             attempt.abort(error)  # spending that cannot be counted must stop
 
     def _wait_for_funds(self, usd: float) -> str:
-        """The wait ends with the other calls, or with this attempt's lease."""
+        """Wait until other calls release their reservations, or the lease is lost."""
         ticket, lease = self._attempt.ticket, self._attempt.lease
         while True:
             self.require_funds()
-            if hold := self._ledger.reserve(
-                ticket, lease, usd, lambda t: not self._exceeded_limit(t)
-            ):
+            if hold := self._ledger.reserve(ticket, lease, usd, self._has_room):
                 return hold
             time.sleep(_POLL_SECONDS)
 
+    def _has_room(self, totals: SpendTotals) -> bool:
+        return not self._exceeded_limit(totals)
+
     def _exceeded_limit(self, totals: SpendTotals) -> str:
         ticket, limits = self._attempt.ticket, self._attempt.engine.registry.limits
-        if self._goal_usd is not None and totals.goal >= self._goal_usd:
-            spent = (
-                f"The goal has cost ${totals.goal:.2f}, and its budget is ${self._goal_usd:.2f}."
-            )
+        if (budget := self._goal_usd) is not None and totals.goal >= budget:
+            spent = f"The goal has cost ${totals.goal:.2f}, and its budget is ${budget:.2f}."
             return f"{spent} See `openflows show {ticket.root}`." if ticket.lineage else spent
         is_a_goal = ticket.goal_usd is not None and not ticket.lineage
         own = None if is_a_goal else limits.ticket_usd

@@ -1,14 +1,14 @@
 """Save an agent's unfinished work while it runs, and restore it for the next attempt."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import PurePosixPath
 
 from harness.base.disk import MIN_FREE_BYTES, free_bytes
 from harness.base.errors import InputError, NeedsOperatorError, OpenFlowsError, PlatformError
 from harness.base.record import digest
 from harness.base.text import format_list, one_line
+from harness.base.threads import in_background
 from harness.runner.attempt import Attempt
 from harness.runner.prompt_variables import ResumeInfo
 from harness.runner.step import AgentStep
@@ -51,7 +51,7 @@ class Checkpointer:
         stored = attempt.store.checkpoints.load(attempt.ticket, self._step.checkpoint_name)
         if not stored:
             return None
-        checkpoint, self._exists = stored.record, True
+        checkpoint, packs, self._exists = stored.record, stored.packs, True
         is_unmoved = checkpoint.commits == attempt.ticket.commits
         if not self._step.writable and (not is_unmoved or self._has_moved_on(checkpoint)):
             return None  # it was reading something else
@@ -71,20 +71,16 @@ class Checkpointer:
             patch=UNAPPLIED_PATCH,
         )
         try:
-            restored = restore_snapshot(
-                self._clone, request, stored.packs, attempt.raise_if_aborted
-            )
+            restored = restore_snapshot(self._clone, request, packs, attempt.raise_if_aborted)
         except (InputError, PlatformError) as error:
             if isinstance(error, PlatformError) and checkpoint.epoch == attempt.ticket.epoch:
                 raise  # another try may work, and `retry --fresh` gets past it if none does
             attempt.log.write(f"The checkpoint of attempt {checkpoint.fence} is lost. {error}")
             return ResumeInfo(checkpoint.cause, False, False, False, "", ())
         attempt.log.write(f"Going on from the checkpoint of attempt {checkpoint.fence}.")
-        lost = tuple(map(one_line, restored.lost))
-        if lost:
-            attempt.log.write(
-                f"History was rewritten, so its edits of {format_list(lost)} are lost."
-            )
+        if lost := tuple(map(one_line, restored.lost)):
+            paths = format_list(lost)
+            attempt.log.write(f"History was rewritten, so its edits of {paths} are lost.")
         return ResumeInfo(
             cause=checkpoint.cause,
             has_conversation=_relative(self._conversation) in restored.extras,
@@ -95,52 +91,43 @@ class Checkpointer:
         )
 
     def _has_moved_on(self, checkpoint: Checkpoint) -> bool:
-        """Has the ticket been through another step since?"""
+        """Whether the ticket has run another step since."""
         journal = self._attempt.store.journal.read(self._attempt.ticket)
         claims = (e for e in journal if e.kind == "claimed" and e.attempt > checkpoint.fence)
         return any(claim.data["step"] != self._step.name for claim in claims)
 
     def _can_reset_to(self, checkpoint: Checkpoint) -> bool:
-        """Work that has no commit yet moves to the base's tip, which a person may have mended."""
+        """Work without a commit is moved to the base's tip, which may have been fixed."""
         is_rooted = checkpoint.has_commits or checkpoint.start.head == self._start.head
         return bool(self._step.writable) and is_rooted
 
     def _extras(self, checkpoint: Checkpoint | None = None) -> list[str]:
-        """What is kept beside the work tree. Given a checkpoint, what of it still applies."""
+        """Files saved besides the work tree. Given a checkpoint, those still valid."""
         attempt, paths = self._attempt, [UNAPPLIED_PATCH]
         if not checkpoint or checkpoint.contract == self._contract:
             paths.append(attempt.contract_path)
-        speaker = (self._runtime, attempt.ticket.epoch)
-        if self._conversation and (
-            not checkpoint or (checkpoint.runtime, checkpoint.epoch) == speaker
-        ):
+        current = (self._runtime, attempt.ticket.epoch)
+        can_resume = not checkpoint or (checkpoint.runtime, checkpoint.epoch) == current
+        if self._conversation and can_resume:
             paths.append(self._conversation)
         return [_relative(path) for path in paths]
 
-    @contextmanager
-    def save_periodically(self) -> Iterator[None]:
-        """For when the worker or its host dies, and can save nothing at the end."""
-        done = threading.Event()
+    def save_periodically(self) -> AbstractContextManager[None]:
+        """Save in a thread, in case the worker or its host dies before the final save."""
         seconds = min(MAX_INTERVAL_SECONDS, self._attempt.registry.limits.lease_seconds / 2)
 
-        def give_way() -> None:
-            if done.is_set():
-                raise _Superseded
+        def keep_saving(done: threading.Event) -> None:
+            def stop_if_done() -> None:
+                if done.is_set():
+                    raise _Superseded
 
-        def keep_saving() -> None:
             while not done.wait(seconds):
-                self._try_to_save(give_way)
+                self._try_to_save(stop_if_done)
 
-        saver = threading.Thread(target=keep_saving, daemon=True)
-        saver.start()
-        try:
-            yield
-        finally:
-            done.set()
-            saver.join()
+        return in_background(keep_saving)
 
     def refresh(self) -> None:
-        """After the ticket's commits have changed, which an older checkpoint must not undo."""
+        """Save again after the ticket's commits changed, so a restore cannot undo that."""
         if self._exists:
             self._try_to_save()
 
@@ -149,7 +136,7 @@ class Checkpointer:
         self._try_to_save()
 
     def _try_to_save(self, watch: Watch = ignore) -> None:
-        """A failure ends nothing: the checkpoint before it stands."""
+        """A failure is only logged: the previous checkpoint stays valid."""
         with self._lock:
             try:
                 self._save(self._cause, watch)
@@ -234,19 +221,17 @@ class Checkpointer:
 
 
 def restore_prerequisites(attempt: Attempt, step: AgentStep) -> None:
-    """Put the commits that a checkpoint rests on into the mirror, before a workspace borrows it."""
+    """Put the commits that a checkpoint needs into the mirror, before it is cloned."""
     for checkpoint in attempt.store.checkpoints.list_for(attempt.ticket):
         if checkpoint.name == step.checkpoint_name and not _is_rewritten(attempt, checkpoint):
-            with suppress(
-                InputError, NeedsOperatorError
-            ):  # the restoring then says that it is lost
+            with suppress(InputError, NeedsOperatorError):  # `restore` then reports it as lost
                 attempt.restore_commits(checkpoint.start)
                 if checkpoint.commits.head:
                     attempt.restore_commits(checkpoint.commits)
 
 
 def _is_rewritten(attempt: Attempt, checkpoint: Checkpoint) -> bool:
-    """Has the base or the ticket's branch lost a commit that the checkpoint rests on?"""
+    """Whether the base or the ticket's branch lost a commit that the checkpoint needs."""
     contains, saved = attempt.mirror.contains, checkpoint.commits.head
     has_the_base = contains(attempt.tip, checkpoint.base)
     return not (has_the_base and (not saved or contains(attempt.head, saved)))

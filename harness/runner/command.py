@@ -1,4 +1,4 @@
-"""A hook: a script that an agent's CLI runs at some event, and the function that answers it."""
+"""The commands and hooks that a step offers to its agent through `openflows-harness`."""
 
 import json
 from collections.abc import Callable
@@ -16,11 +16,12 @@ from harness.config.parsing import decode_text, parse_json, validate_model
 from harness.runtimes.protocol import HookScript
 from harness.sandbox.protocol import REPO
 
-# FOLDED: What a harness command is, and what it is given.
 if TYPE_CHECKING:
     from harness.runner.session import AgentSession
 
 MAX_NOTE_CHARACTERS = 8000
+MAX_EVENT_BYTES = 16 * 1024 * 1024  # a hook's input holds whatever file was written
+_HOOKS_FOLDER = "/etc/openflows/hooks"
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class HarnessCommand:
 
 @dataclass(frozen=True)
 class HarnessCall:
-    """Who is calling comes from the socket, so no argument or variable can change it."""
+    """One call from a workspace. The socket identifies the session, so it cannot be faked."""
 
     session: "AgentSession"
     client: ClientConnection
@@ -52,15 +53,8 @@ def clean_note(text: str, option: str) -> str:
     return printable(text).strip()
 
 
-if TYPE_CHECKING:
-    from harness.runner.session import AgentSession
-
-MAX_EVENT_BYTES = 16 * 1024 * 1024  # it holds whatever file was written
-_HOOKS_FOLDER = "/etc/openflows/hooks"
-
-
 class HookInput(BaseModel):
-    """As the agent CLIs send it. They send more, which is of no use here."""
+    """The fields that we use of what the agent CLIs send to a hook."""
 
     cwd: str = REPO
     tool_name: str = ""
@@ -74,7 +68,11 @@ class HookInput(BaseModel):
 
 @dataclass(frozen=True)
 class AgentHook:
-    """`function` raises a Refusal to object. What it returns is passed on to the model."""
+    """A script that the agent's CLI runs at `event`, and the function that answers it.
+
+    `function` raises NotAllowedError to object. What it returns is passed on to the model.
+
+    """
 
     script: Path
     event: str
@@ -93,8 +91,7 @@ class AgentHook:
     def answer(self, call: HarnessCall) -> str:
         place = "The hook's input"
         text = decode_text(call.client.read_file("-", MAX_EVENT_BYTES), place, MAX_EVENT_BYTES)
-        told = self.function(
-            call.session, validate_model(HookInput, parse_json(text, place), place)
-        )
-        output = {"hookEventName": self.event, "additionalContext": told}
-        return json.dumps({"hookSpecificOutput": output}) if told else ""
+        hook_input = validate_model(HookInput, parse_json(text, place), place)
+        reply = self.function(call.session, hook_input)
+        output = {"hookEventName": self.event, "additionalContext": reply}
+        return json.dumps({"hookSpecificOutput": output}) if reply else ""

@@ -22,11 +22,8 @@ _PROGRAM = "openflows-harness"
 
 class CommandServer:
     def __init__(self, session: AgentSession, all_steps: Iterable[AgentStep]) -> None:
-        self._session = session
-        self._all_steps = list(all_steps)
-        self._offered = {
-            command.name: command for command in (*COMMON_COMMANDS, *session.step.commands)
-        }
+        self._session, self._all_steps = session, list(all_steps)
+        self._offered = {each.name: each for each in (*COMMON_COMMANDS, *session.step.commands)}
 
     def handle(self, peer: socket.socket) -> None:
         client = ClientConnection(peer)
@@ -39,19 +36,19 @@ class CommandServer:
         except ConnectionError:
             pass  # the caller has gone
         except Exception as error:
-            # The platform's own trouble ends the attempt. The agent is not told, nor blamed.
-            self._session.abort(error)
+            # The platform's own error ends the attempt. The agent is not told, nor blamed.
+            self._session.attempt.abort(error)
 
     def _dispatch(self, client: ClientConnection) -> str:
         argv = client.read_arguments()
         name = " ".join(argv[:2])
-        for hook in (hook for hook in self._session.step.hooks if name == f"hook {hook.name}"):
+        if hook := next((h for h in self._session.step.hooks if name == f"hook {h.name}"), None):
             return hook.answer(HarnessCall(self._session, client))
         if name not in self._offered:
             return self._usage_or_error(argv, name)
         command = self._offered[name]
         self._session.attempt.require_lease()
-        with self._session.exclusive() if command.exclusive else nullcontext():
+        with self._session.command_lock if command.exclusive else nullcontext():
             return _invoke(command, argv[2:], HarnessCall(self._session, client))
 
     def _usage_or_error(self, argv: list[str], name: str) -> str:

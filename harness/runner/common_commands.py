@@ -1,4 +1,4 @@
-"""The harness commands that belong to no one role."""
+"""The `openflows-harness` commands that every step offers."""
 
 import json
 from typing import Annotated
@@ -78,36 +78,30 @@ def submit_result(context: typer.Context, file: Annotated[str, typer.Argument()]
         raise
     session.save_commits()
     with session.pause_clock():  # a validator may run checks
-        complaints = output.validator(attempt, result)[:_MAX_PROBLEMS]
-    if complaints:
-        session.rejections.append(" ".join(complaints))
-        numbered = (f"{number}. {text}" for number, text in enumerate(complaints, start=1))
+        problems = output.validator(attempt, result)[:_MAX_PROBLEMS]
+    if problems:
+        session.rejections.append(" ".join(problems))
+        numbered = (f"{number}. {text}" for number, text in enumerate(problems, start=1))
         raise NotAllowedError("\n".join(["Mend these, then submit again:", *numbered]))
     session.set_outcome(output.event(attempt, result))
     return "The result is accepted. Exit now."
 
 
 def report_merge(
-    context: typer.Context,
-    pr: Annotated[int, typer.Option()],
-    sha: Annotated[str, typer.Option()],
+    context: typer.Context, pr: Annotated[int, typer.Option()], sha: Annotated[str, typer.Option()]
 ) -> str:
     """Report that someone has merged the PR. It counts only if the code host confirms it."""
     session = HarnessCall.of(context).session
-    attempt, ours = (
-        session.attempt,
-        session.attempt.change.pr if session.attempt.ticket.flow == "change" else None,
-    )
+    attempt = session.attempt
+    ours = attempt.change.pr if attempt.ticket.flow == "change" else None
     if ours is None or ours.number != pr:
         raise NotAllowedError(f"PR {pr} is not this ticket's. See `openflows-harness pr get`.")
     merge = attempt.host.find_merge(ours, attempt.ticket.base)
     if not merge or len(sha) < 7 or not merge.commit.startswith(sha.lower()):
-        raise NotAllowedError(
-            f"The code host does not confirm that PR {pr} was merged as that commit."
-        )
-    session.set_outcome(
-        MergedElsewhere(commit=merge.commit, actor=merge.by or "a person"), "merging"
-    )
+        message = f"The code host does not confirm that PR {pr} was merged as that commit."
+        raise NotAllowedError(message)
+    merged = MergedElsewhere(commit=merge.commit, actor=merge.by or "a person")
+    session.set_outcome(merged, "merging")
     return "The merge is recorded once you exit. Exit now."
 
 

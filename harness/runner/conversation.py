@@ -17,15 +17,8 @@ from harness.runner.session import AgentSession, OutOfTime
 from harness.runner.step import AgentStep
 from harness.runtimes.catalog import RUNTIMES
 from harness.runtimes.protocol import GATEWAY_ENVIRONMENT
-from harness.sandbox.protocol import (
-    EGRESS_SOCKET,
-    HARNESS_SOCKET,
-    KILLED,
-    KILLED_HINT,
-    MODEL_SOCKET,
-    OutputBuffer,
-    SandboxCommand,
-)
+from harness.sandbox import protocol
+from harness.sandbox.protocol import KILLED, KILLED_HINT, OutputBuffer, SandboxCommand
 from harness.tickets.events import PromptStored
 from harness.workspaces.services import NOT_READY, with_services
 
@@ -46,7 +39,7 @@ class AgentConversation:
         """Raises if the agent needs a model and may not have one."""
         self._session, self._attempt, self._gateway = session, session.attempt, gateway
         self._runtime = runtime = RUNTIMES[session.agent.runtime]
-        self._narration = AgentOutputLogger(runtime.format_line, session.attempt.log.write)
+        self._output = AgentOutputLogger(runtime.format_line, session.attempt.log.write)
         if runtime.needs_a_model:
             if gateway is None:
                 raise NeedsOperatorError(describe_missing_key(runtime.api, session.agent.upstream))
@@ -61,9 +54,8 @@ class AgentConversation:
             if status == 0 and not session.outcome:
                 reminder = self._render(REMINDER)
                 remembers = bool(self._runtime.conversation)
-                status = self._run_cli(
-                    reminder if remembers else prompt.followed_by(reminder), remembers
-                )
+                prompt = reminder if remembers else prompt.followed_by(reminder)
+                status = self._run_cli(prompt, again=remembers)
         except OutOfTime:
             minutes = attempt.registry.limits.step_minutes
             return f"The agent did not finish {session.step.name} in {minutes:g} minutes."
@@ -75,50 +67,44 @@ class AgentConversation:
     def _begin(
         self, prompt: AgentPrompt, earlier: ResumeInfo | None
     ) -> tuple[int | None, AgentPrompt]:
-        """The exit status, and all that the agent was told."""
+        """Resume the earlier conversation or start one. Return the status and the prompt."""
         if earlier and earlier.has_conversation:
-            told = prompt.followed_by(self._render(RESUMED, earlier=earlier))
-            status = self._run_cli(told, again=True)
-            if status in (0, KILLED) or self._session.outcome or self._has_reached_model():
-                return status, told
-            self._attempt.log.write(
-                "The conversation cannot be taken up again, so a new one begins."
-            )
-            self._session.clone.run_script(
-                'rm -rf "$1"', self._runtime.conversation, stdout=OutputBuffer()
-            )
+            resumed = prompt.followed_by(self._render(RESUMED, earlier=earlier))
+            status = self._run_cli(resumed, again=True)
+            reached_model = self._gateway is not None and self._gateway.has_answered
+            if status in (0, KILLED) or self._session.outcome or reached_model:
+                return status, resumed
+            log, clone = self._attempt.log, self._session.clone
+            log.write("The conversation cannot be taken up again, so a new one begins.")
+            clone.run_script('rm -rf "$1"', self._runtime.conversation, stdout=OutputBuffer())
             earlier = earlier._replace(has_conversation=False)
         if earlier:
             prompt = prompt.followed_by(self._render(RESUMED, earlier=earlier))
         return self._run_cli(prompt, again=False), prompt
-
-    def _has_reached_model(self) -> bool:
-        return self._gateway is not None and self._gateway.has_answered
 
     def _render(self, template: PromptTemplate, **variables: object) -> AgentPrompt:
         variables["step"] = StepInfo.of(self._session.step)
         return AgentPrompt(*render_template(self._attempt.library, template, variables))
 
     def _run_cli(self, prompt: AgentPrompt, again: bool) -> int | None:
-        """Run the CLI until it exits. Raises if it stopped short through no fault of its own."""
+        """Run the CLI until it exits. Raise if the platform made it stop early."""
         session, attempt = self._session, self._attempt
-        attempt.record(
-            PromptStored(
-                step=session.step.name,
-                prompt=attempt.put_blob(prompt.text),
-                library=attempt.library.commit,
-                sources=prompt.sources,
-                lessons=prompt.lessons,
-            )
+        stored = PromptStored(
+            step=session.step.name,
+            prompt=attempt.put_blob(prompt.text),
+            library=attempt.library.commit,
+            sources=prompt.sources,
+            lessons=prompt.lessons,
         )
+        attempt.record(stored)
         session.heartbeat.reset()
         attempt.heartbeat = session.heartbeat
         try:
             status = session.clone.run(self._build_command(prompt.text, again))
         finally:
             attempt.heartbeat = None
-            self._narration.flush()
-            with session.exclusive():  # a command that the agent did not wait for ends first
+            self._output.flush()
+            with session.command_lock:  # a command that the agent did not wait for ends first
                 session.heartbeat.stop()
         if not session.outcome:
             self._raise_platform_errors(status)
@@ -127,9 +113,9 @@ class AgentConversation:
     def _build_command(self, prompt: str, again: bool) -> SandboxCommand:
         session, attempt, step = self._session, self._attempt, self._session.step
         agent, library = session.agent, attempt.library
-        launch = self._runtime.build_launch(
-            agent, [hook.installed for hook in step.hooks], again=again
-        )
+        hooks = [hook.installed for hook in step.hooks]
+        launch = self._runtime.build_launch(agent, hooks, again=again)
+        sockets = [protocol.HARNESS_SOCKET, protocol.EGRESS_SOCKET]
         about = {
             "OPENFLOWS_TENANT": attempt.ticket.tenant,
             "OPENFLOWS_TICKET": attempt.ticket.id,
@@ -140,9 +126,9 @@ class AgentConversation:
             with_services(attempt.config.services if step.needs_setup else (), launch.argv),
             env={**attempt.config.env, **about, **model, **launch.env},
             stdin=prompt.encode(errors="replace"),
-            stdout=self._narration,
+            stdout=self._output,
             watch=session.watch,
-            sockets=[HARNESS_SOCKET, EGRESS_SOCKET, *([MODEL_SOCKET] if self._gateway else [])],
+            sockets=[*sockets, protocol.MODEL_SOCKET] if self._gateway else sockets,
             tools=launch.tools,
             files={
                 **launch.files,
@@ -154,28 +140,26 @@ class AgentConversation:
         )
 
     def _raise_platform_errors(self, status: int | None) -> None:
-        last_words = self._narration.tail
+        tail = self._output.tail
         if self._gateway and self._gateway.last_error:
             raise self._gateway.last_error
-        if status == _NOT_FOUND and last_words.startswith("Cannot start"):
-            raise NeedsOperatorError(f"{last_words}. Is it under one of `workspace.mounts`?")
+        if status == _NOT_FOUND and tail.startswith("Cannot start"):
+            raise NeedsOperatorError(f"{tail}. Is it under one of `workspace.mounts`?")
         if status == NOT_READY and self._attempt.config.services:
-            raise NeedsOperatorError(f"A service did not get ready. Its last output: {last_words}")
-        if last_words.startswith("bwrap:"):
-            raise PlatformError(f"The sandbox did not start: {last_words}")
+            raise NeedsOperatorError(f"A service did not get ready. Its last output: {tail}")
+        if tail.startswith("bwrap:"):
+            raise PlatformError(f"The sandbox did not start: {tail}")
 
     def _describe_failure(self, status: int | None) -> str:
-        step, complaints = self._session.step.name, self._session.rejections
-        if complaints:
-            return f"The result of {step} is not valid. {one_line(complaints[-1], 1000)}"
-        last_words = self._narration.tail
-        said = f" Its last output: {last_words}" if last_words else ""
-        if status == KILLED:
-            said += f" {KILLED_HINT}"
-        return f"The agent exited with status {status} without finishing {step}.{said}"
+        step, problems = self._session.step.name, self._session.rejections
+        if problems:
+            return f"The result of {step} is not valid. {one_line(problems[-1], 1000)}"
+        output = f" Its last output: {tail}" if (tail := self._output.tail) else ""
+        hint = f" {KILLED_HINT}" if status == KILLED else ""
+        return f"The agent exited with status {status} without finishing {step}.{output}{hint}"
 
 
 def tools_for(attempt: Attempt, step: AgentStep) -> list[str]:
-    """Whoever may run the checks needs what they need."""
+    """The ticket's and the checks' tools, for a step that can run the checks."""
     named = {*attempt.ticket.tools, *(t for check in attempt.config.checks for t in check.tools)}
     return sorted(named) if step.needs_setup else []

@@ -1,7 +1,8 @@
-"""What one ticket's change means for its relatives.
+"""Propagate a ticket's change to its parent, its children and the siblings that wait for it.
 
-Each effect is a transaction of its own, worked out from the stored records. Whoever commits a
-change follows it up at once, and the reconciler does the same for a process that died first.
+Each effect is a transaction of its own, worked out from the stored records. The process that
+commits a change propagates it at once. If that process dies first, the reconciler does.
+
 """
 
 import math
@@ -13,13 +14,8 @@ from contextlib import suppress
 from harness.base.errors import NotAllowedError
 from harness.config.registry import Limits
 from harness.store.shared import SharedStore
-from harness.tickets.events import (
-    BudgetExhausted,
-    Cancelled,
-    DependenciesFinished,
-    DependencyFailed,
-    Event,
-)
+from harness.tickets import events
+from harness.tickets.events import Cancelled, Event
 from harness.tickets.ticket import CANCELLED, QUEUED, Reason, Ticket, public_reason
 
 
@@ -34,36 +30,35 @@ class DependencyResolver:
         self.resolve(self._affected(old, new))
 
     def resolve(self, tickets: Iterable[Ticket]) -> None:
-        """Do what is due for these, and whatever follows from that."""
-        line = deque(tickets)
-        while line:
-            ticket = line.popleft()
+        """Apply any event that is due for these tickets, and then for those that it affects."""
+        queue = deque(tickets)
+        while queue:
+            ticket = queue.popleft()
             if not ticket.finished and (event := self._next_event(ticket)):
-                with suppress(
-                    NotAllowedError
-                ):  # another was first, or it is landing and cannot stop
-                    line += self._affected(ticket, self._commit(ticket, event))
+                with suppress(NotAllowedError):  # another process was first, or it is merging
+                    queue += self._affected(ticket, self._commit(ticket, event))
 
     def deadline_checker(self, ticket: Ticket) -> Callable[[], None]:
-        """To call now and then while this one works: ends its goal once that is out of time."""
+        """Return a function to poll, which ends the ticket's goal at its deadline."""
         [root] = self._tickets.get_many(ticket.tenant, ticket.lineage[:1]) or [ticket]
         left = root.deadline - self._store.now() if root.deadline else math.inf
         due = time.monotonic() + left
 
-        def look() -> None:
+        def check() -> None:
             if time.monotonic() >= due:
                 self.resolve(self._tickets.get_many(root.tenant, [root.id]))
 
-        return look
+        return check
 
     def _affected(self, old: Ticket, new: Ticket) -> list[Ticket]:
-        names = sorted(set(old.wanted) - set(new.wanted)) if old.wanted != new.wanted else []
+        names = sorted(set(old.wanted) - set(new.wanted))
         if new.finished:
-            names += [*new.holds_up, *new.ancestors[-1:], *new.children * (new.state == CANCELLED)]
+            names += [*new.holds_up, *new.ancestors[-1:]]
+            names += new.children if new.state == CANCELLED else ()
         elif new.waits_for_a_person or new.is_held:
-            names += new.lineage[:1]  # which may have to see to it, or to its own budget
-        has_stopped = not new.finished and new.work is None
-        return [*self._tickets.get_many(new.tenant, names), *[new] * has_stopped]
+            names += new.lineage[:1]  # the root may have to unblock it, or check its own budget
+        others = self._tickets.get_many(new.tenant, names)
+        return [*others, new] if not new.finished and new.work is None else others
 
     def _next_event(self, ticket: Ticket) -> Event | None:
         above = ticket.ancestors
@@ -77,24 +72,23 @@ class DependencyResolver:
                 return Cancelled(actor=f"{parent.id}, which went on without it", cause="parent")
             minutes = self._limits.wait_minutes
             if ticket.waits_for_a_person and self._store.now() - ticket.updated >= minutes * 60:
-                return _dependency_failed(
-                    public_reason(f"Nobody came in {minutes:g} minutes.") + ticket.why
-                )
+                why = public_reason(f"Nobody came in {minutes:g} minutes.")
+                return _dependency_failed(why + ticket.why)
         if cap := self._exhausted_budget(ticket):
-            return BudgetExhausted(reason=cap)
+            return events.BudgetExhausted(reason=cap)
         if not ticket.resumes:
             return None
         if ticket.state != QUEUED:
             is_over = self._tickets.have_finished(ticket.tenant, ticket.wanted)
             watched = ticket.wanted if ticket.resumes.if_one_is_held else ()
             is_needed = any(t.is_held for t in self._tickets.get_many(ticket.tenant, watched))
-            return DependenciesFinished() if is_over or is_needed else None
+            return events.DependenciesFinished() if is_over or is_needed else None
         before = self._tickets.get_many(ticket.tenant, ticket.waits_for)
-        for other in (other for other in before if other.fell_short):
-            why = public_reason(f"Not started: it waited for {other.id}, which did not succeed.")
+        if failed := next((other for other in before if other.fell_short), None):
+            why = public_reason(f"Not started: it waited for {failed.id}, which did not succeed.")
             return _dependency_failed(why)
         is_clear = sum(other.finished for other in before) == len(ticket.waits_for)
-        return DependenciesFinished() if is_clear else None
+        return events.DependenciesFinished() if is_clear else None
 
     def _exhausted_budget(self, ticket: Ticket) -> str:
         if ticket.lineage or ticket.goal_usd is None:
@@ -106,8 +100,8 @@ class DependencyResolver:
         return spent if cost >= ticket.goal_usd else ""
 
 
-def _dependency_failed(why: Reason) -> DependencyFailed:
-    return DependencyFailed(reason=why.text, public=why.public)
+def _dependency_failed(why: Reason) -> Event:
+    return events.DependencyFailed(reason=why.text, public=why.public)
 
 
 class TicketSubtree:

@@ -1,4 +1,4 @@
-"""The flows and steps that a process knows, and the desk at which events meet the store."""
+"""The engine, which applies events to tickets, and its catalog of flows and steps."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -47,7 +47,7 @@ class FlowCatalog:
 
 @dataclass(frozen=True)
 class Engine:
-    """What every trusted process has to hand."""
+    """Applies an event to a ticket and commits the result. Every trusted process has one."""
 
     settings: Settings
     first_registry: Registry
@@ -57,11 +57,11 @@ class Engine:
 
     @property
     def registry(self) -> Registry:
-        """As its file has it now, so that a raised limit needs no restart."""
+        """The registry as its file is now, so that a raised limit needs no restart."""
         return self.reload_registry() if self.reload_registry else self.first_registry
 
-    def guarded_by(self, term: LeaderLock) -> "Engine":
-        return replace(self, store=self.store.guarded_by(term))
+    def guarded_by(self, lock: LeaderLock) -> "Engine":
+        return replace(self, store=self.store.guarded_by(lock))
 
     def apply(
         self,
@@ -73,48 +73,20 @@ class Engine:
         fence: int | None = None,
         lapsed: Lease | None = None,
         acts: Sequence[str] = (),
+        propagate: bool = True,
     ) -> Ticket:
-        """Every change to a ticket goes through here.
+        """Apply `event`, and `propagate` it to related tickets. Every change goes through here.
 
-        With `fence`, only if no step has been issued since; with `lapsed`, only if that attempt has
-        no pulse. `acts` name what was done on the code host to cause the event: each has its effect
-        once, however often it is read.
+        With `fence`, only if no step was scheduled since; with `lapsed`, only if that attempt's
+        heartbeat has expired. `acts` are the ids of the code-host events that caused this one:
+        each takes effect once, however often it is read.
         """
-        if ticket.deadline and ticket.version and not lease:
-            self.dependencies.resolve(
-                [ticket]
-            )  # nobody may have been running when its time ran out
-        old, new = self._commit(ticket, event, actor, lease, fence, lapsed, acts)
-        if new.lineage or new.children or new.goal_usd is not None:
-            self.dependencies.propagate(old, new)
-        return new
-
-    @property
-    def dependencies(self) -> DependencyResolver:
-        def commit(ticket: Ticket, event: Event) -> Ticket:
-            return self._commit(ticket, event, NEXUS_ROLE, fence=ticket.fence)[1]
-
-        return DependencyResolver(self.store, self.registry.limits, commit)
-
-    def _commit(
-        self,
-        ticket: Ticket,
-        event: Event,
-        actor: str,
-        lease: Lease | None = None,
-        fence: int | None = None,
-        lapsed: Lease | None = None,
-        acts: Sequence[str] = (),
-    ) -> tuple[Ticket, Ticket]:
-        """The record before and after."""
-        old = ticket
-        flow = self.catalog.flows.get(ticket.flow)
-        if flow is None:
-            raise NeedsOperatorError(
-                f"{ticket.id} has the flow `{ticket.flow}`, unknown to this OpenFlows."
-            )
-
-        pin = self._pin_library(ticket, event)
+        if propagate and ticket.deadline and ticket.version and not lease:
+            self.dependencies.resolve([ticket])  # its deadline may have passed while nothing ran
+        if (flow := self.catalog.flows.get(ticket.flow)) is None:
+            message = f"{ticket.id} has the flow `{ticket.flow}`, unknown to this OpenFlows."
+            raise NeedsOperatorError(message)
+        old, library = ticket, self._pin_library(ticket, event)
 
         def decide(current: Ticket) -> Ticket:
             nonlocal old
@@ -122,16 +94,25 @@ class Engine:
             if fence not in (None, current.fence) or current.has_processed(acts):
                 raise NotAllowedError(f"{ticket.id} has moved on.")
             new = apply_event(flow, current, event, self.registry)
-            return new.replace(heard=(*new.heard, *acts), library=pin or new.library)
+            return new.replace(heard=(*new.heard, *acts), library=library or new.library)
 
         seconds = self.registry.limits.lease_seconds
         new = self.store.tickets.commit(
             ticket, event, decide, actor=actor, lease=lease, lapsed=lapsed, lease_seconds=seconds
         )
-        return old, new
+        if propagate and (new.lineage or new.children or new.goal_usd is not None):
+            self.dependencies.propagate(old, new)
+        return new
+
+    @property
+    def dependencies(self) -> DependencyResolver:
+        def commit(ticket: Ticket, event: Event) -> Ticket:
+            return self.apply(ticket, event, NEXUS_ROLE, fence=ticket.fence, propagate=False)
+
+        return DependencyResolver(self.store, self.registry.limits, commit)
 
     def _pin_library(self, ticket: Ticket, event: Event) -> LibraryVersion | None:
-        """One that is part of a goal or a benchmark starts with its parent's."""
+        """Pin the active library on submit and `retry --fresh`. Children keep their own."""
         starts = isinstance(event, Submitted) and not (ticket.is_bound or ticket.trial)
         is_measured = ticket.in_library and ticket.is_bound  # a benchmark of a given commit
         if not starts and not (isinstance(event, Retried) and event.fresh and not is_measured):

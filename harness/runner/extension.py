@@ -19,7 +19,7 @@ PromptVariables = Mapping[str, Any]
 
 @dataclass(frozen=True, kw_only=True)
 class Extension:
-    """The part of a `nexus.feature.Feature` that steps need. Each hook defaults to doing nothing."""
+    """The part of a `nexus.feature.Feature` that steps need. By default a hook does nothing."""
 
     flows: Sequence[Flow] = ()
     steps: Sequence[Step] = ()

@@ -1,4 +1,4 @@
-"""What every step's directive is given, beside its own variables."""
+"""The variables that every step's prompt is given, besides its own."""
 
 from typing import NamedTuple
 
@@ -28,24 +28,22 @@ class StepInfo(NamedTuple):
     finish: str
     output: bool
     needs_setup: bool
-    has_a_shelf: bool
+    has_a_shelf: bool  # it can save scripts
 
     @classmethod
     def of(cls, step: AgentStep) -> "StepInfo":
-        has_a_shelf = any(command.name == "script save" for command in step.commands)
-        return cls(
-            step.name, step.role, step.finish, bool(step.output), step.needs_setup, has_a_shelf
-        )
+        can_save = any(command.name == "script save" for command in step.commands)
+        return cls(step.name, step.role, step.finish, bool(step.output), step.needs_setup, can_save)
 
 
 class ResumeInfo(NamedTuple):
-    """What the agent is told of the attempt that it goes on from."""
+    """What the agent is told about the checkpoint that it resumes from."""
 
     cause: StopCause
     has_conversation: bool
     has_files: bool  # false if the checkpoint could not be restored
-    has_moved: bool  # the branch, so that its work was applied as edits
-    patch: str  # where edits are that no longer apply
+    has_moved: bool  # the branch has moved, so the saved work was applied as edits
+    patch: str  # the path of the edits that no longer apply
     left_out: tuple[str, ...]
 
 
@@ -70,5 +68,5 @@ RESUMED = PromptTemplate(
 )
 
 
-def with_common_variables(directive: PromptTemplate) -> PromptTemplate:
-    return PromptTemplate(directive.path, {**_COMMON_VARIABLES, **directive.variables})
+def with_common_variables(prompt: PromptTemplate) -> PromptTemplate:
+    return PromptTemplate(prompt.path, {**_COMMON_VARIABLES, **prompt.variables})

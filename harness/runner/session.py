@@ -1,4 +1,4 @@
-"""An agent at work: its workspace, its clock, and the outcome that it has asked for so far."""
+"""A running agent's session: its workspace, its time limit, and the outcome it has asked for."""
 
 import threading
 import time
@@ -24,7 +24,7 @@ _MIN_HEARTBEAT_TIMEOUT = 3
 
 
 class OutOfTime(Exception):
-    pass
+    """The agent has used up `limits.step_minutes`."""
 
 
 class AgentSession:
@@ -40,10 +40,10 @@ class AgentSession:
         self.draft: Record | None = None  # what the step's commands have built up so far
         self.rejections: list[str] = []  # for each result that was sent back
         self.memory: dict[str, str] = {}  # what its hooks keep from one call to the next
-        self._seal = CommitRewriter(attempt, GitIdentity.for_role(step.role))
+        self._rewrite_commits = CommitRewriter(attempt, GitIdentity.for_role(step.role))
         self._next_phase, self._is_a_question = "", False
-        self._turn = threading.Lock()
-        self._last_look, self._suspended = time.monotonic(), 0.0
+        self.command_lock = threading.Lock()  # held while an exclusive command runs
+        self._last_watch, self._suspended = time.monotonic(), 0.0
         self._deadline: float | None = self._now() + limits.step_minutes * 60
 
     @property
@@ -52,22 +52,19 @@ class AgentSession:
 
     @property
     def is_finished(self) -> bool:
-        """So no later attempt goes on from this one's work."""
+        """Whether the step is done, so that no later attempt resumes this one's work."""
         return self.outcome is not None and not self._is_a_question
 
     def set_outcome(self, outcome: Event, phase: str = "", *, is_a_question: bool = False) -> None:
         """After a question, the step comes back with the answer."""
         self.outcome, self._next_phase, self._is_a_question = outcome, phase, is_a_question
 
-    def abort(self, why: BaseException) -> None:
-        self.attempt.abort(why)
-
     def _now(self) -> float:
         return time.monotonic() - self._suspended
 
     def watch(self) -> None:
-        """A long time between two calls means that the whole machine stood still."""
-        gap, self._last_look = time.monotonic() - self._last_look, time.monotonic()
+        """Raise if the agent must stop. A long gap between calls means a suspended machine."""
+        gap, self._last_watch = time.monotonic() - self._last_watch, time.monotonic()
         if gap > _MIN_HEARTBEAT_TIMEOUT / 2:
             self._suspended += gap
             self.heartbeat.reset()
@@ -79,11 +76,6 @@ class AgentSession:
     @property
     def is_out_of_time(self) -> bool:
         return (deadline := self._deadline) is not None and self._now() > deadline
-
-    @contextmanager
-    def exclusive(self) -> Iterator[None]:
-        with self._turn:
-            yield
 
     @contextmanager
     def pause_clock(self) -> Iterator[None]:
@@ -103,7 +95,7 @@ class AgentSession:
         bundle = self.clone.bundle(attempt.tip, ref)
         if not bundle:
             return attempt.tip
-        saved, head = attempt.ticket.commits, self._seal(mirror.unbundle(bundle))
+        saved, head = attempt.ticket.commits, self._rewrite_commits(mirror.unbundle(bundle))
         if head == saved.head:
             return head
         base = mirror.merge_base(attempt.tip, head)
@@ -119,32 +111,29 @@ class AgentSession:
         return head
 
     def save_unfinished_work(self, cause: StopCause) -> None:
-        """All of it as a checkpoint. Its commits go to the ticket too, where people see them."""
+        """Save a checkpoint, and put its commits on the ticket, where people see them."""
         self._checkpointer.save_last(cause)
         outcome, self.clone = self.outcome, self.clone.without_watch()
         if outcome is None or isinstance(outcome, Blocked):
-            with suppress(
-                InputError, DiskLimitExceeded, NotAllowedError, LeaseLost
-            ):  # the checkpoint has them all the same
+            # If this fails, the checkpoint still has the commits.
+            with suppress(InputError, DiskLimitExceeded, NotAllowedError, LeaseLost):
                 # Not HEAD: the agent may have died in the middle of a bisect or a rebase.
                 self.save_commits(f"refs/heads/{self.attempt.ticket.branch}")
             self.outcome = outcome
 
     def _require_allowed_paths(self, base: str, head: str) -> None:
-        """What earlier steps committed, or what comes with the base, is not this step's doing."""
+        """Check only this step's changes, not earlier steps' or the base's."""
         mirror, saved = self.attempt.mirror, self.attempt.ticket.commits
 
         def paths(old: str, new: str) -> set[str]:
             return {edit.path for edit in mirror.list_edits(old, new)}
 
-        allowed, own = self.step.writable, paths(base, head)
-        writable = GlobSet(allowed)
+        writable, own = GlobSet(self.step.writable), paths(base, head)
         if saved.head:
             earlier = paths(saved.base, saved.head)
             own = (own - earlier) | (earlier & paths(saved.head, head))
         if outside := sorted(path for path in own if path not in writable):
-            raise NotAllowedError(
-                f"This step may change only {format_list(list(allowed))}. Undo: {format_list(outside)}."
-            )
+            allowed, undo = format_list(list(self.step.writable)), format_list(outside)
+            raise NotAllowedError(f"This step may change only {allowed}. Undo: {undo}.")
         for extension in self.attempt.extensions:
             extension.check_paths(self.attempt, self.step, own)

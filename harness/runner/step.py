@@ -1,4 +1,4 @@
-"""A step, declared as data."""
+"""The two kinds of step, declared as data: an agent's and the platform's."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -29,11 +29,11 @@ def _store_result(attempt: "Attempt", result: BaseModel) -> Event:
 
 @dataclass(frozen=True)
 class StepOutput:
-    """What `result submit` takes. The validator's complaints go straight back to the agent."""
+    """What `result submit` takes. The validator's problems go straight back to the agent."""
 
     schema: type[BaseModel]
     validator: Callable[["Attempt", Any], Sequence[str]] = lambda attempt, result: ()
-    event: Callable[["Attempt", Any], Event] = _store_result  # what the flow is told of a valid one
+    event: Callable[["Attempt", Any], Event] = _store_result  # for a valid result
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class AgentStep:
     needs_setup: bool = True
     variables: Callable[["Attempt"], Mapping[str, object]] = _empty  # those that it declares
     files: Callable[["Attempt"], Mapping[str, bytes]] = _empty  # put in the workspace first
-    # Settles the step with no agent, or returns None to leave it to one.
+    # Returns the step's outcome if no agent is needed, and otherwise None.
     shortcut: Callable[["Attempt"], Event | None] = lambda attempt: None
     continues: str = ""  # another step, whose checkpoint it shares
 

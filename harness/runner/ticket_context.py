@@ -1,4 +1,4 @@
-"""One ticket with all that it refers to: its blobs, its code host, its commits and their rules."""
+"""A ticket's context: its blobs, code host, commits and configuration, each loaded on demand."""
 
 import shlex
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ _AT_THE_EPOCH = dict.fromkeys(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"], "@0 +00
 
 
 class BaseRewritten(NeedsOperatorError):
-    pass
+    """The base was force-pushed, and lost a commit that the ticket's work is built on."""
 
 
 class TicketContext:
@@ -64,7 +64,7 @@ class TicketContext:
         return self.get_blob(edits.diff).decode() if edits else ""
 
     def contract_file(self) -> dict[str, bytes]:
-        """For a step's `files`."""
+        """The contract, in the form of a step's `files`."""
         return {self.contract_path: self.contract.text.encode()} if self.change.contract else {}
 
     @cached_property
@@ -77,11 +77,9 @@ class TicketContext:
     @cached_property
     def library(self) -> PromptSnapshot:
         pin = self.ticket.library
-        return (
-            PromptSnapshot.unpack(self.get_blob(pin.blob), pin.commit)
-            if pin.blob
-            else shipped_prompts()
-        )
+        if not pin.blob:
+            return shipped_prompts()
+        return PromptSnapshot.unpack(self.get_blob(pin.blob), pin.commit)
 
     def render(self, template: PromptTemplate, **variables: object) -> str:
         return render_template(self.library, template, variables).text
@@ -99,15 +97,14 @@ class TicketContext:
         """The base branch, as it stood when this attempt first looked."""
         ticket = self.ticket
         if ticket.pinned == UNBORN:
-            return self.mirror.commit(
-                self.mirror.write_empty_tree(), [], "Nothing yet", _AT_THE_EPOCH
-            )
+            empty = self.mirror.write_empty_tree()
+            return self.mirror.commit(empty, [], "Nothing yet", _AT_THE_EPOCH)
         if ticket.pinned and not self.mirror.retain(ticket.pinned):  # it was pinned on another host
             _ = self.host.fetch_branch_head(ticket.branch) or self.host.fetch(ticket.base)
         return ticket.pinned or self.host.fetch(ticket.base)
 
     def refresh_base(self) -> str:
-        """The base's tip as it is now. The rules are read from there again too."""
+        """Fetch the base's tip again, and reload the configuration from it."""
         for name in ("tip", "config", "checks"):
             vars(self).pop(name, None)
         return self.tip
@@ -155,8 +152,8 @@ class TicketContext:
 
     @cached_property
     def config(self) -> RepoConfig:
-        stand_in = self.ticket.config or self.tenant.config
-        return load_repo_config(self.mirror, self.tip, self.ticket.base, stand_in).config
+        fallback = self.ticket.config or self.tenant.config
+        return load_repo_config(self.mirror, self.tip, self.ticket.base, fallback).config
 
     def compare(self, head: str) -> ChangeTrees:
         return ChangeTrees(self.mirror, self.config, self.merge_base(head), head)
@@ -164,15 +161,12 @@ class TicketContext:
     def commit_approved(
         self, files: Mapping[str, bytes], parent: str, subject: str, approver: str
     ) -> str:
-        """A commit of the platform's own. With no `parent`, it is the repository's first."""
-        mirror = self.mirror
-        tree = mirror.with_files(
-            mirror.get_tree(parent) if parent else mirror.write_empty_tree(), files
-        )
-        message = (
-            f"{neutralise_keywords(subject)}\n\nTicket: {self.ticket.id}\nApproved-by: {approver}\n"
-        )
-        return mirror.commit(tree, [parent] * bool(parent), message, signing=self.registry.signing)
+        """Commit files that a person approved. With no `parent`, it is the repository's first."""
+        mirror, parents = self.mirror, [parent] if parent else []
+        start = mirror.get_tree(parent) if parent else mirror.write_empty_tree()
+        tree, subject = mirror.with_files(start, files), neutralise_keywords(subject)
+        message = f"{subject}\n\nTicket: {self.ticket.id}\nApproved-by: {approver}\n"
+        return mirror.commit(tree, parents, message, signing=self.registry.signing)
 
     def store_commits(self, head: str, *, is_the_agents: bool = False) -> SavedCommits:
         """Store commits that are in this host's mirror, so that any other can restore them.
