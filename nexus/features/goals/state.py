@@ -150,23 +150,17 @@ class GoalPlanned(Event, kind="planned"):
         return f"planned {pluralise(len(self.plan.stages), 'stage')}, with {criteria} criteria"
 
 
-class GoalCommitStarted(Event, kind="committing"):
+class GoalCommitStarted(Event, kind="committing", text="committing {commit:.10} to {branch}"):
     commit: str
     branch: str
     start: str = ""  # the base's commit, if this begins the goal's branch
     delivery_file: str = DELIVERY_FILE
     delivery_oid: str = ""  # if this adds the delivery report
 
-    def __str__(self) -> str:
-        return f"committing {self.commit[:10]} to {self.branch}"
 
-
-class GoalBranchCreated(Event, kind="founded"):
+class GoalBranchCreated(Event, kind="founded", text="its branch is ready"):
     at: float
     design_file: str
-
-    def __str__(self) -> str:
-        return "its branch is ready"
 
 
 class TicketsPlanned(Event, kind="graphed"):
@@ -182,11 +176,8 @@ class TicketsFiled(Event, kind="filed"):
         return "its tickets are filed"
 
 
-class CommitPinned(Event, kind="pinned"):
+class CommitPinned(Event, kind="pinned", text="judging {commit:.10}"):
     commit: str
-
-    def __str__(self) -> str:
-        return f"judging {self.commit[:10]}"
 
 
 class HardChecksRun(Event, kind="checked"):

@@ -176,19 +176,13 @@ class FilesSynced(Event, kind="read"):
         return f"{text}; dropped {format_list(self.gone)}" if self.gone else text
 
 
-class RulesAdopted(Event, kind="adopted"):
+class RulesAdopted(Event, kind="adopted", text="the level is now {level}, and the mode {mode}"):
     level: Level
     mode: Mode
 
-    def __str__(self) -> str:
-        return f"the level is now {self.level}, and the mode {self.mode}"
 
-
-class ArtifactAssigned(Event, kind="assigned"):
+class ArtifactAssigned(Event, kind="assigned", text="{artifact} is due"):
     artifact: str
-
-    def __str__(self) -> str:
-        return f"{self.artifact} is due"
 
 
 class ArtifactWritten(Event, kind="written"):
@@ -210,38 +204,26 @@ class StorySentBack(Event, kind="objected"):
         return f"sent {self.story} back: {' '.join(self.objections)}"
 
 
-class QuestionAsked(Event, kind="asked"):
+class QuestionAsked(Event, kind="asked", text="has a question"):
     question: str
     options: tuple[str, ...] = ()
 
-    def __str__(self) -> str:
-        return "has a question"
 
-
-class GateReached(Event, kind="gate_reached"):
+class GateReached(Event, kind="gate_reached", text="is at the {gate} gate"):
     gate: str
     covers: tuple[str, ...]
     about: str = ""
 
-    def __str__(self) -> str:
-        return f"is at the {self.gate} gate"
 
-
-class AdviceGiven(Event, kind="advised"):
+class AdviceGiven(Event, kind="advised", text="advises: {advice.outcome}"):
     advice: GateAdvice
 
-    def __str__(self) -> str:
-        return f"advises: {self.advice.outcome}"
 
-
-class StoryApproved(Decided, kind="readied"):
+class StoryApproved(Decided, kind="readied", text="started {story}"):
     """An approval at the iteration gate that is for one story alone."""
 
     story: str
     version: str  # of the story and its reviews, as the person was shown them
-
-    def __str__(self) -> str:
-        return f"started {self.story}"
 
 
 class ChildrenReserved(Event, kind="ordering"):
@@ -265,9 +247,6 @@ class ChildFailed(EventWithReason, kind="fell_short"):
     created: float
 
 
-class DiscoveryEnded(Event, kind="ended"):
+class DiscoveryEnded(Event, kind="ended", text="{words}"):
     state: str
     words: str
-
-    def __str__(self) -> str:
-        return self.words

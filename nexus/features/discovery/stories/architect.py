@@ -22,12 +22,9 @@ class ArchitectDecision(Record):
     answer: ProseLine
 
 
-class ArchitectAnswered(Event, kind="consulted"):
+class ArchitectAnswered(Event, kind="consulted", text="decided, in {record}: {answer}"):
     answer: str
     record: str  # its path
-
-    def __str__(self) -> str:
-        return f"decided, in {self.record}: {self.answer}"
 
 
 def _next_spec(attempt: Attempt) -> ArtifactSpec:

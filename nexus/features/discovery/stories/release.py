@@ -62,12 +62,9 @@ class ReleaseDeployed(Event, kind="deployed"):
         return f"deployed {self.commit[:10]}, which passes the smoke test and the scan"
 
 
-class FlagTurnedOn(Event, kind="turned_on"):
+class FlagTurnedOn(Event, kind="turned_on", text="the flag is on in {environment}"):
     environment: str
     settles_in: float
-
-    def __str__(self) -> str:
-        return f"the flag is on in {self.environment}"
 
 
 class ReleaseScanned(Event, kind="scanned"):

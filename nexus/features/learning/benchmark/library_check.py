@@ -27,13 +27,10 @@ class BenchmarkStarted(Event, kind="commissioned"):
         return "the benchmark runs"
 
 
-class BenchmarkCompared(Event, kind="weighed"):
+class BenchmarkCompared(Event, kind="weighed", text="the benchmark: {words}"):
     subject: str
     verdict: Literal["passes", "worse", "unknown"]
     words: str
-
-    def __str__(self) -> str:
-        return f"the benchmark: {self.words}"
 
 
 def _load_libraries(attempt: Attempt) -> list[PromptSnapshot]:

@@ -82,11 +82,8 @@ class BenchmarkRun(Record):
         return cls.model_validate(ticket.facts)
 
 
-class CasesCreated(Event, kind="set_out"):
+class CasesCreated(Event, kind="set_out", text="set out its cases"):
     setting: BenchmarkSetup
-
-    def __str__(self) -> str:
-        return "set out its cases"
 
 
 class BenchmarkScored(Event, kind="scored"):
