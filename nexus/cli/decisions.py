@@ -13,12 +13,7 @@ from harness.tickets.events import Cancelled, Event, Retried
 from harness.tickets.ticket import NEXUS_ROLE, Ticket
 from nexus.cli import env, summaries, terminal
 from nexus.cli.foreground import run_and_report
-from nexus.cli.options import (
-    Id,
-    Json,
-    Notes,
-    TenantName,
-)
+from nexus.cli.options import Id, Json, Notes, TenantName
 from nexus.daemon.pool import check_ready
 from nexus.daemon.startup import open_engine
 from nexus.feature import get_catalog

@@ -39,9 +39,7 @@ from harness.tickets.admission import WorkerPool
 from harness.tickets.tenant import Tenant
 from harness.tools.provisioning import SandboxInventory, inspect_sandbox
 from nexus.cli import env, terminal
-from nexus.cli.options import (
-    Json,
-)
+from nexus.cli.options import Json
 from nexus.daemon import notifier
 from nexus.daemon.startup import load_checked_registry
 from nexus.ui import Diagnostic, DoctorWarning

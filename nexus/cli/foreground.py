@@ -4,7 +4,6 @@ import signal
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 
 from rich.console import RenderableType
 from rich.live import Live
@@ -66,7 +65,7 @@ def run_tickets(
 
 def print_feature_alerts(engine: Engine) -> None:
     for alert in feature_alerts(engine.store):
-        terminal.say(alert.text, stderr=True)
+        terminal.warn(alert.text)
 
 
 def clean_up(engine: Engine, status: int) -> None:
@@ -79,7 +78,7 @@ def wait_out_outages(engine: Engine) -> None:
     """Make this process and its forks wait for Redis to come back, and not fail."""
     retry, limits = engine.store.retry, engine.registry.limits
     retry.seconds = max(limits.wait_minutes * 60, limits.lease_seconds)
-    retry.notify = partial(terminal.say, stderr=True)
+    retry.notify = terminal.warn
 
 
 @contextmanager

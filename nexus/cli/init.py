@@ -29,15 +29,7 @@ from harness.hosts.local_repo import find_default_branch, find_repo_root
 from harness.sandbox.providers.factory import create_provider
 from harness.tickets.evidence import CheckResult
 from harness.workspaces.clones import CloneFactory
-from nexus.cli import env
-from nexus.cli.init_trial import (
-    SandboxNeeds,
-    has_program,
-    missing_mounts,
-    required_programs,
-    try_checks,
-    try_setup,
-)
+from nexus.cli import env, trial
 from nexus.cli.options import Repo
 from nexus.cli.terminal import say
 
@@ -84,10 +76,9 @@ def init(
     status = _try_config(clones, tip, config, projects, yes)
     if status == 1:
         # Only now, since `setup` may have been meant to install it.
-        for program in (
-            required_programs(projects, config) if policy.provider == "bubblewrap" else ()
-        ):
-            if not (shutil.which(program) or has_program(policy.mounts, program)):
+        uses_host_programs = policy.provider == "bubblewrap"
+        for program in trial.required_programs(projects, config) if uses_host_programs else ():
+            if not (shutil.which(program) or trial.has_program(policy.mounts, program)):
                 raise PlatformError(f"`{program}` is not on PATH. Install it, and {_AGAIN}.")
         say(f"\nMend {CONFIG_FILE}, and {_AGAIN}.")
     elif status == 0 and host.mirror.read(tip, CONFIG_FILE) != path.read_bytes():
@@ -96,22 +87,18 @@ def init(
 
 
 def _try_config(
-    clones: CloneFactory,
-    tip: str,
-    config: RepoConfig,
-    projects: list[DetectedProject],
-    accept: bool,
+    clones: CloneFactory, tip: str, config: RepoConfig, projects: list[DetectedProject], yes: bool
 ) -> int:
-    needs = SandboxNeeds(mounts=missing_mounts(projects, config, clones))
+    needs = trial.SandboxNeeds(mounts=trial.missing_mounts(projects, config, clones))
     for _ in range(_MAX_TRIALS):
         if needs.mounts or needs.egress:
-            if not _offer_access(clones.settings, clones.policy, needs, accept):
+            if not _offer_access(clones.settings, clones.policy, needs, yes):
                 return 3
             clones = replace(clones, policy=load_registry(clones.settings).workspace)
         say(f"\nTrying it in a sandbox, on commit {tip[:10]}.")
-        failure, needs = try_setup(clones, tip, config, projects)
+        failure, needs = trial.try_setup(clones, tip, config, projects)
         if failure is None:
-            results = try_checks(clones, tip, config)
+            results = trial.try_checks(clones, tip, config)
             usable = [_report_check(check, results[check.name]) for check in config.checks]
             return 0 if all(usable) else 1
         if not needs.egress:
@@ -121,7 +108,7 @@ def _try_config(
 
 
 def _offer_access(
-    settings: Settings, policy: WorkspacePolicy, needs: SandboxNeeds, accept: bool
+    settings: Settings, policy: WorkspacePolicy, needs: trial.SandboxNeeds, yes: bool
 ) -> bool:
     """Ask the operator to widen the sandbox, and save that in the registry if they agree."""
     say("\nThe sandbox needs:")
@@ -130,7 +117,7 @@ def _offer_access(
     for host in needs.egress:
         say(f"  to reach  {host}")
     question = f"Allow that for every repository, in {settings.registry}?"
-    if not (accept or (sys.stdin.isatty() and typer.confirm(question))):
+    if not (yes or (sys.stdin.isatty() and typer.confirm(question))):
         say(f"To allow that in {settings.registry}, run `openflows init --yes`.")
         return False
     own = read_operator_registry(settings)
@@ -171,10 +158,8 @@ def _report_check(check: Check, result: CheckResult) -> bool:
     elif not result.tests:
         say(f"`{check.name}` works, but found no tests.")
     else:
-        counts = (
-            f"{pluralise(len(passed), 'test')} passed, {len(failed)} failed, {len(skipped)} skipped"
-        )
-        say(f"`{check.name}` works: {counts}, in {result.seconds:.1f} s.")
+        counts = f"{pluralise(len(passed), 'test')} passed, {len(failed)} failed"
+        say(f"`{check.name}` works: {counts}, {len(skipped)} skipped, in {result.seconds:.1f} s.")
     if skipped:
         say(
             f"Skipped, so they guard nothing: {format_list(skipped)}. If they lack a package or a "

@@ -8,11 +8,7 @@ import typer
 from harness.base.text import format_list, pluralise, printable
 from harness.store.shared import open_store
 from nexus.cli import env, summaries, terminal
-from nexus.cli.options import (
-    Id,
-    Json,
-    TenantName,
-)
+from nexus.cli.options import Id, Json, TenantName
 from nexus.views.details import TicketDetails, TicketDetailsReader
 from nexus.views.presenters import feature_uis, quiet_steps
 from nexus.views.summaries import current_tickets, open_tickets, tenant_names
@@ -90,7 +86,7 @@ def logs(
                 position, fence = chunk.position, chunk.fence
     if not fence:
         why = "no log, or it is no longer kept" if found.finished else "logged nothing yet"
-        terminal.say(f"{found.id} has {why}.", stderr=True)
+        terminal.warn(f"{found.id} has {why}.")
 
 
 def show(

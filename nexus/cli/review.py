@@ -30,11 +30,7 @@ from harness.sandbox.providers.factory import create_provider
 from harness.tickets.tenant import Tenant
 from harness.workspaces.clones import CloneFactory
 from nexus.cli import env, terminal
-from nexus.cli.options import (
-    Config,
-    Json,
-    Repo,
-)
+from nexus.cli.options import Config, Json, Repo
 from nexus.cli.review_critic import run_critic
 from nexus.feature import installed
 from nexus.host_sync.posts import STATUS_BY_VERDICT, make_marker, post_review

@@ -57,9 +57,8 @@ def run_critic(
             verdict=review.mechanical_verdict,
             review=blobs.put(review.model_dump_json().encode(), name),
         )
-        ticket = engine.apply(
-            ticket.with_flow_data(change.replace(evidence=evidence)), Submitted(), "review"
-        )
+        ticket = ticket.with_flow_data(change.replace(evidence=evidence))
+        ticket = engine.apply(ticket, Submitted(), "review")
         with show_progress(stderr=True) as observe:
             [ticket] = run_until_idle(engine, [ticket], observe)
         if verdict := ChangeState.of(ticket).review:

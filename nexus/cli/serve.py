@@ -18,9 +18,7 @@ from harness.store.journal import JournalCursor
 from harness.store.shared import open_store
 from nexus.cli import env, terminal
 from nexus.cli.foreground import is_noteworthy, wait_out_outages
-from nexus.cli.options import (
-    Workers,
-)
+from nexus.cli.options import Workers
 from nexus.cli.serve_log import configure_logging, log, log_entry
 from nexus.daemon import notifier
 from nexus.daemon.loop import TICK_SECONDS, DaemonLoop, start_daemon
@@ -61,7 +59,7 @@ def serve(
             if not no_link:  # printed directly, so that the token stays out of the log
                 token = engine.store.tokens.add(env.current_user(), _LINK_DAYS)
                 intro = f"This link logs in, for {_LINK_DAYS} days:"
-                terminal.say(f"{intro} {login_link(http.url, token)}", stderr=True)
+                terminal.warn(f"{intro} {login_link(http.url, token)}")
             _loop_until_stopped(daemon, signals, _ActivityLogger(engine, daemon))
 
 

@@ -9,13 +9,7 @@ from harness.base.text import pluralise
 from harness.store.shared import open_store
 from nexus import archives
 from nexus.cli import env, terminal
-from nexus.cli.options import (
-    Base,
-    Config,
-    Json,
-    Name,
-    TenantName,
-)
+from nexus.cli.options import Base, Config, Json, Name, TenantName
 from nexus.daemon.startup import open_engine
 from nexus.intake.tenants import HostingOptions, RepositoryRef, add_tenant
 
@@ -44,7 +38,7 @@ def add(
     with open_store(settings) as store:
         tenant, _, notices = add_tenant(store, settings, repository, name, hosting)
     for notice in notices:
-        terminal.say(notice, stderr=True)
+        terminal.warn(notice)
     terminal.say(f"`{tenant.name}` is {tenant.path}. Its tickets merge into {tenant.base}.")
     if tenant.fork:
         terminal.say(f"Their branches go to {tenant.fork}.")
@@ -107,4 +101,4 @@ def import_(file: Annotated[Path, typer.Argument()]) -> None:
         terminal.say(notice)
     if not (tenant.is_hosted or Path(tenant.path).exists()):
         fix = f"openflows tenant add NEW_PATH --name {tenant.name}"
-        terminal.say(f"That folder is not on this machine. Next: {fix}", stderr=True)
+        terminal.warn(f"That folder is not on this machine. Next: {fix}")

@@ -136,7 +136,8 @@ class FittedTable:
             return self._blocks()
         grid = Table(box=None, pad_edge=False, show_header=False)
         for line in lines:
-            grid.add_row(*(_wrap_cell(console, *sized) for sized in zip(line, widths, strict=True)))
+            sized = zip(line, widths, strict=True)
+            grid.add_row(*(Text("\n").join(c.wrap(console, w, overflow="fold")) for c, w in sized))
         return [grid]
 
     def _blocks(self) -> Iterator[Text]:
@@ -163,7 +164,3 @@ def _column_widths(columns: Sequence[Sequence[str]], room: int) -> list[int] | N
 
 def _max_width(texts: Sequence[str]) -> int:
     return max(1, *map(cell_len, "\n".join(texts).split("\n")))
-
-
-def _wrap_cell(console: Console, cell: Text, width: int) -> Text:
-    return Text("\n").join(cell.wrap(console, width, overflow="fold"))

@@ -10,10 +10,7 @@ from harness.base.errors import InputError
 from harness.base.text import one_line, pluralise
 from harness.store.shared import open_store
 from nexus.cli import env, terminal
-from nexus.cli.options import (
-    Json,
-    Name,
-)
+from nexus.cli.options import Json, Name
 from nexus.web.addresses import DEFAULT_URL, login_link, public_url
 
 _NAME = re.compile(r"\w[\w .@+-]{0,62}(?<! )")

@@ -11,9 +11,7 @@ from harness.base.errors import PlatformError
 from harness.git.command import Git
 from harness.git.mirror import GitIdentity
 from nexus.cli import terminal
-from nexus.cli.options import (
-    Json,
-)
+from nexus.cli.options import Json
 from nexus.demo.runner import DEMO_FOLDER, DemoRunner, load_replies, open_demo
 from nexus.features.discovery.state.artifact_specs import get_spec
 
@@ -25,10 +23,8 @@ are real. In round 1 FORGE breaks an old test and reports that all tests pass.""
 
 def run_ticket_demo(as_json: bool) -> int:
     with open_demo("durations", load_replies("replies.toml"), as_json) as runner:
-        unwanted = shutil.ignore_patterns("__pycache__")
-        shutil.copytree(
-            DEMO_FOLDER / "sample", runner.repository, ignore=unwanted, dirs_exist_ok=True
-        )
+        sample, unwanted = DEMO_FOLDER / "sample", shutil.ignore_patterns("__pycache__")
+        shutil.copytree(sample, runner.repository, ignore=unwanted, dirs_exist_ok=True)
         git, maintainer = Git(runner.repository, isolated=True), GitIdentity.for_role("demo")
         git("add", "--all", "--force")
         identity = maintainer.to_env("AUTHOR") | maintainer.to_env("COMMITTER")
@@ -86,12 +82,12 @@ def load_artifacts() -> dict[str, Any]:
 
 def script_submission(name: str, *versions: object) -> dict[str, list[str]]:
     """The part of a script in which the model submits these for one artifact."""
-    slot = get_spec(name)
-    heading = f"{slot.role.upper()}: write the {slot.kind}".replace("_", " ")
+    spec = get_spec(name)
+    heading = f"{spec.role.upper()}: write the {spec.kind}".replace("_", " ")
     commands = [
         f"openflows-harness result submit - <<'END'\n{json.dumps(v)}\nEND" for v in versions
     ]
-    return {f"{heading} / You are writing `{slot.path}`": commands}
+    return {f"{heading} / You are writing `{spec.path}`": commands}
 
 
 def discovery_script() -> dict[str, list[str]]:
@@ -99,15 +95,10 @@ def discovery_script() -> dict[str, list[str]]:
     for name, document in documents.items():
         replies |= script_submission(name, document)
     honest = documents["evidence"]
-    invented = {
-        "id": "E8",
-        "source": "SRC1",
-        "claim": "They would pay.",
-        "quote": "I would pay for that",
-    }
-    return replies | script_submission(
-        "evidence", honest | {"claims": [*honest["claims"], invented]}, honest
-    )
+    quote = "I would pay for that"
+    invented = {"id": "E8", "source": "SRC1", "claim": "They would pay.", "quote": quote}
+    dishonest = honest | {"claims": [*honest["claims"], invented]}
+    return replies | script_submission("evidence", dishonest, honest)
 
 
 def run_discovery_demo(as_json: bool) -> int:

@@ -67,10 +67,7 @@ class ErrorResponse(Record):
 
 def build_router(engine: Engine) -> APIRouter:
     store = engine.store
-    errors: dict[int | str, Any] = {
-        "4XX": {"model": ErrorResponse},
-        503: {"model": ErrorResponse},
-    }
+    errors: dict[int | str, Any] = {"4XX": {"model": ErrorResponse}, 503: {"model": ErrorResponse}}
     described = [Depends(HTTPBearer(auto_error=False))]  # it is `access` that checks it
     routes = APIRouter(prefix=ROOT, dependencies=described, responses=errors)
 

@@ -9,12 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 
 from fastapi import APIRouter, Response
-from prometheus_client.core import (
-    CounterMetricFamily,
-    GaugeMetricFamily,
-    HistogramMetricFamily,
-    Metric,
-)
+from prometheus_client import Metric, core
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
@@ -144,7 +139,7 @@ class FleetCollector(Collector):
 def _gauge(
     name: str, meaning: str, labels: Sequence[str], rows: Iterable[tuple[Series, float]]
 ) -> Metric:
-    family = GaugeMetricFamily(f"openflows_{name}", meaning, labels=labels)
+    family = core.GaugeMetricFamily(f"openflows_{name}", meaning, labels=labels)
     for series, value in sorted(rows):
         family.add_metric(series, value)
     return family
@@ -166,7 +161,7 @@ def _depth_and_age(
 
 def _counter(spec: MetricSpec, totals: Mapping[Series, Mapping[Series, float]]) -> Metric:
     name = f"openflows_{spec.name}"
-    family = CounterMetricFamily(name, spec.meaning, labels=list(spec.labels))
+    family = core.CounterMetricFamily(name, spec.meaning, labels=list(spec.labels))
     for series in sorted(totals):
         family.add_metric(series, totals[series].get((), 0))
     return family
@@ -174,7 +169,7 @@ def _counter(spec: MetricSpec, totals: Mapping[Series, Mapping[Series, float]]) 
 
 def _histogram(spec: MetricSpec, totals: Mapping[Series, Mapping[Series, float]]) -> Metric:
     name = f"openflows_{spec.name}"
-    family = HistogramMetricFamily(name, spec.meaning, labels=list(spec.labels))
+    family = core.HistogramMetricFamily(name, spec.meaning, labels=list(spec.labels))
     for series in sorted(totals):
         seen = {float(bound): n for (bound,), n in totals[series].items() if bound != SUM}
         buckets = [

@@ -14,19 +14,11 @@ from harness.tickets.story import SignOff
 from harness.tickets.ticket import BLOCKED, Ticket
 from nexus.daemon.notifier import NOTIFY_VARIABLE, failing_url_numbers
 from nexus.ui import BoardPage, TicketPresenter
+from nexus.views import summaries
 from nexus.views.details import TicketDetailsReader
 from nexus.views.fleet import FleetSnapshot, find_alerts
 from nexus.views.history import usage_history
 from nexus.views.presenters import feature_uis, present, presenter_types
-from nexus.views.summaries import (
-    TicketAction,
-    TicketSummary,
-    available_actions,
-    change_of,
-    latest_finished,
-    summarise,
-    tenant_names,
-)
 from nexus.web.diffs import render_diff
 from nexus.web.rendering import STATIC, add_template_folders, render
 from sentinel.reports import content
@@ -47,12 +39,12 @@ PageLoader = Callable[[FleetSnapshot], Variables]
 
 class BoardCard(NamedTuple):
     ticket: Ticket
-    summary: TicketSummary
+    summary: summaries.TicketSummary
     view: TicketPresenter
 
     @property
     def change(self) -> ChangeState:
-        return change_of(self.ticket)
+        return summaries.change_of(self.ticket)
 
     @property
     def sign_offs_due(self) -> list[SignOff]:
@@ -60,8 +52,8 @@ class BoardCard(NamedTuple):
         return story.pending_sign_offs(review_subject(self.ticket)) if story else []
 
     @property
-    def actions(self) -> list[TicketAction]:
-        return available_actions(self.ticket)
+    def actions(self) -> list[summaries.TicketAction]:
+        return summaries.available_actions(self.ticket)
 
 
 class BoardPages:
@@ -92,7 +84,7 @@ class BoardPages:
             return self.respond(request, page.name, lambda _: page.load(self._engine, given))
 
     def board(self, snapshot: FleetSnapshot, tenant: str) -> Variables:
-        names = tenant_names(self._store, tenant)
+        names = summaries.tenant_names(self._store, tenant)
         lanes: dict[str, list[BoardCard]] = {title: [] for title in _LANES}
         active = [t for t in snapshot.tickets if t.tenant in names and not t.waits_for_a_person]
         active = [ticket for ticket in active if not ticket.trial]  # a benchmark reports its cases
@@ -107,12 +99,14 @@ class BoardPages:
         return self.inbox(snapshot, tenant) | {
             "sections": sections,
             "lanes": lanes,
-            "finished": self._cards(latest_finished(self._store, names, snapshot.unreadable)),
+            "finished": self._cards(
+                summaries.latest_finished(self._store, names, snapshot.unreadable)
+            ),
             "hours": usage_history(self._store, "hour", tenant),
         }
 
     def inbox(self, snapshot: FleetSnapshot, tenant: str) -> Variables:
-        names = tenant_names(self._store, tenant)
+        names = summaries.tenant_names(self._store, tenant)
         waiting = self._cards([ticket for ticket in snapshot.waiting if ticket.tenant in names])
         return {"tenant": tenant, "waiting": waiting}
 
@@ -139,7 +133,8 @@ class BoardPages:
         }
 
     def _cards(self, tickets: Sequence[Ticket]) -> list[BoardCard]:
-        return list(map(BoardCard, tickets, summarise(self._store, tickets), map(present, tickets)))
+        found = summaries.summarise(self._store, tickets)
+        return list(map(BoardCard, tickets, found, map(present, tickets)))
 
 
 def build_router(engine: Engine) -> APIRouter:

@@ -259,7 +259,7 @@ def test_the_routes_and_the_metrics(world):
             assert board.ask(*route.split()).status_code == (403 if "webhook" in route else 200)
             del routes[route]
 
-    order = list(described["components"]["schemas"]["Order"]["properties"])
+    order = list(described["components"]["schemas"]["ActionRequest"]["properties"])
     assert routes == {
         f"{method.upper()} {path}": order
         if "requestBody" in about

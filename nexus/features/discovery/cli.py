@@ -15,12 +15,7 @@ from harness.tickets.events import Decided
 from harness.tickets.ticket import Ticket
 from nexus.cli import env, summaries, terminal
 from nexus.cli.foreground import INTERRUPTED, clean_up, run_tickets
-from nexus.cli.options import (
-    Base,
-    Budget,
-    Json,
-    RepoOrUrl,
-)
+from nexus.cli.options import Base, Budget, Json, RepoOrUrl
 from nexus.daemon.pool import check_ready
 from nexus.daemon.startup import open_engine
 from nexus.features.discovery import presenter
@@ -101,7 +96,7 @@ class _ForegroundTrackerSync:
         outcome = self._loop.run_once()
         if outcome.trouble and not self._has_failed:
             self._has_failed = True
-            terminal.say(outcome.trouble, stderr=True)
+            terminal.warn(outcome.trouble)
         return outcome.has_started_work
 
 

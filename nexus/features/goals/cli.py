@@ -10,12 +10,7 @@ from harness.runner.engine import Engine
 from harness.tickets.ticket import Ticket
 from nexus.cli import env, summaries, terminal
 from nexus.cli.foreground import INTERRUPTED, clean_up, run_tickets
-from nexus.cli.options import (
-    Base,
-    Budget,
-    Json,
-    RepoOrUrl,
-)
+from nexus.cli.options import Base, Budget, Json, RepoOrUrl
 from nexus.daemon.pool import check_ready
 from nexus.daemon.startup import open_engine
 from nexus.features.goals import presenter
@@ -72,7 +67,7 @@ def tweak(
 
 def _run_goal(engine: Engine, goal: Ticket, json: bool) -> int:
     if (goal.goal_usd or 0) > (day := engine.registry.limits.day_usd):
-        terminal.say(f"Whatever its budget, `limits.day_usd` stops it at ${day:.2f}.", stderr=True)
+        terminal.warn(f"Whatever its budget, `limits.day_usd` stops it at ${day:.2f}.")
     while True:
         family, status = run_tickets(engine, [goal], json)
         goal, report = family[0], build_goal_report(engine.store, family[0])

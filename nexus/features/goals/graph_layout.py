@@ -1,4 +1,4 @@
-"""Lay out a goal's tickets: one drawing for each filing, and what waits to the right."""
+"""Lay out a goal's tickets: one graph for each batch, with dependents to the right."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -11,12 +11,7 @@ from harness.base.text import format_list, one_line
 from harness.store.shared import open_store
 from harness.store.tenant_records import CronSchedule
 from nexus.cli import env, terminal
-from nexus.cli.options import (
-    Json,
-    Name,
-    OneTenant,
-    TenantName,
-)
+from nexus.cli.options import Json, Name, OneTenant, TenantName
 from nexus.daemon.startup import open_engine
 from nexus.features.learning import schedules
 from nexus.features.learning.benchmark.suite_loader import find_suite
@@ -69,7 +64,7 @@ def add(
     when = f"{schedules.find_next_time(new, new.since):{_TIME_FORMAT}} ({zone})"
     terminal.say(f"`{name}` next starts a {new.starts.replace('bench', 'benchmark')} on {when}.")
     if not is_served:
-        terminal.say("Only `openflows serve` keeps schedules, and none is running.", stderr=True)
+        terminal.warn("Only `openflows serve` keeps schedules, and none is running.")
 
 
 @schedule_app.command("list")

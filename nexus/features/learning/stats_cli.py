@@ -15,10 +15,7 @@ from harness.hosts.factory import open_host
 from harness.runner.engine import Engine
 from harness.tickets.tenant import Tenant
 from nexus.cli import env, terminal
-from nexus.cli.options import (
-    Json,
-    TenantName,
-)
+from nexus.cli.options import Json, TenantName
 from nexus.daemon.startup import open_engine
 from nexus.features.learning.stats import (
     DIMENSIONS,
@@ -81,7 +78,7 @@ def _tenant_outcomes(engine: Engine, tenant: Tenant, since: float) -> list[Ticke
                 raise InputError(f"It is on {tenant.host}.")
             reverts = RevertIndex.from_branch(open_host(engine.settings, tenant), tenant.base)
         except OpenFlowsError as error:
-            terminal.say(f"What was reverted in {tenant.name} is not known. {error}", stderr=True)
+            terminal.warn(f"What was reverted in {tenant.name} is not known. {error}")
     return load_outcomes(engine, tenant.name, since, reverts)
 
 

@@ -25,15 +25,10 @@ from harness.tickets.events import Submitted
 from harness.workspaces.clones import CloneFactory
 from nexus.cli import env, summaries, terminal
 from nexus.cli.foreground import INTERRUPTED, clean_up, run_tickets
-from nexus.cli.options import (
-    Base,
-    Config,
-    Json,
-    Repo,
-)
+from nexus.cli.options import Base, Config, Json, Repo
 from nexus.daemon.pool import check_ready
 from nexus.daemon.startup import open_engine
-from nexus.features.learning.benchmark import commit_cases, comparison
+from nexus.features.learning.benchmark import commit_cases, comparison, suite_loader
 from nexus.features.learning.benchmark.cases import draft_run, select_cases
 from nexus.features.learning.benchmark.run_printer import format_models, print_report
 from nexus.features.learning.benchmark.runs import (
@@ -45,12 +40,7 @@ from nexus.features.learning.benchmark.runs import (
     group_into_trends,
     list_scored_runs,
 )
-from nexus.features.learning.benchmark.suite_loader import (
-    STANDARD_SUITE,
-    SUITE_FILE,
-    find_suite,
-    read_suite,
-)
+from nexus.features.learning.benchmark.suite_loader import STANDARD_SUITE, SUITE_FILE
 from nexus.features.learning.library.active_version import bind_library
 
 _BAR_WIDTH = 20
@@ -79,7 +69,7 @@ def _run_benchmark(name: str, times: int, json: bool) -> int:
     """Runs that were cut short are finished first, and count towards `times`."""
     with open_engine(env.load_settings()) as engine:
         store, registry = engine.store, engine.registry
-        suite = find_suite(store, engine.settings, name or registry.learning.suite)
+        suite = suite_loader.find_suite(store, engine.settings, name or registry.learning.suite)
         if not (cases := select_cases(suite, registry)):
             raise InputError("The suite has only goals, and `agents.sentinel.runtime` is `none`.")
         check_ready(engine)
@@ -193,7 +183,7 @@ def _previous_run(runs: Sequence[BenchmarkReport], new: BenchmarkReport) -> Benc
 def add(folder: Folder) -> None:
     """Store the suite in this folder, in place of any of that name."""
     settings = env.load_settings()
-    suite = read_suite(folder, settings)
+    suite = suite_loader.read_suite(folder, settings)
     if suite.name == STANDARD_SUITE:
         raise InputError(f"{folder / SUITE_FILE}: `{STANDARD_SUITE}` is the shipped suite's name.")
     with open_engine(settings) as engine:

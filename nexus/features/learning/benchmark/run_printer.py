@@ -8,17 +8,10 @@ from nexus.features.learning.benchmark.runs import BenchmarkReport
 def print_report(report: BenchmarkReport) -> None:
     kind = "scripted agents" if report.scripted else "real models"
     terminal.print_heading(f"{report.id}: {report.solved} of {len(report.cases)} solved, by {kind}")
-    rows = (
-        (
-            c.case,
-            c.ticket,
-            terminal.state_label(c.outcome),
-            f"${c.cost_usd:.2f}",
-            f"{c.seconds:.0f} s",
-            c.why,
-        )
-        for c in report.cases
-    )
+    rows = []
+    for case in report.cases:
+        outcome, cost = terminal.state_label(case.outcome), f"${case.cost_usd:.2f}"
+        rows.append((case.case, case.ticket, outcome, cost, f"{case.seconds:.0f} s", case.why))
     terminal.print_table(["Case", "Ticket", "Outcome", "Cost", "Time", "Why"], rows)
     terminal.say(
         f"Library {report.library[:10] or 'as shipped'}; {format_models(report.models)}.\n"

@@ -9,12 +9,7 @@ from harness.tickets.events import Submitted
 from harness.tickets.ticket import NEXUS_ROLE
 from nexus.cli import env, terminal
 from nexus.cli.foreground import run_and_report
-from nexus.cli.options import (
-    Id,
-    Json,
-    OneTenant,
-    TenantName,
-)
+from nexus.cli.options import Id, Json, OneTenant, TenantName
 from nexus.daemon.pool import check_ready
 from nexus.daemon.startup import open_engine
 from nexus.features.learning.lessons import triggers

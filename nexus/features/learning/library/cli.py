@@ -10,19 +10,10 @@ from harness.base.text import format_list, one_line, pluralise, reveal_invisible
 from harness.prompts.snapshot import PromptSnapshot, list_files, shipped_prompts
 from harness.runner.engine import Engine
 from nexus.cli import env, terminal
-from nexus.cli.options import (
-    Json,
-    Name,
-    OneTenant,
-)
+from nexus.cli.options import Json, Name, OneTenant
 from nexus.daemon.startup import open_engine
 from nexus.feature import get_catalog
-from nexus.features.learning.library.active_version import (
-    activate_latest,
-    bind_library,
-    describe_rejection,
-    find_library_tenant,
-)
+from nexus.features.learning.library import active_version
 from nexus.features.learning.library.lint import lint_library
 from nexus.features.learning.library.lint_problems import LintProblem
 from nexus.features.learning.library.repository import LibraryRepository
@@ -35,7 +26,7 @@ library_app = typer.Typer(no_args_is_help=True)
 def init() -> None:
     """Begin your own, from the shipped one."""
     with open_engine(env.load_settings()) as engine:
-        tenant, library = bind_library(engine), LibraryRepository(engine.settings)
+        tenant, library = active_version.bind_library(engine), LibraryRepository(engine.settings)
         if not (existed := library.exists):
             library.create()
         _ = library.tip  # raises if it has no main branch
@@ -52,11 +43,11 @@ def status(json: Json = False) -> int:
     """Say which commit is in force, and what is not."""
     with open_engine(env.load_settings()) as engine:
         store, library = engine.store, LibraryRepository(engine.settings)
-        tenant = find_library_tenant(store)
+        tenant = active_version.find_library_tenant(store)
         is_here = bool(tenant and tenant.host == engine.settings.host and library.exists)
         if is_here:
-            bind_library(engine)
-            activate_latest(engine)
+            active_version.bind_library(engine)
+            active_version.activate_latest(engine)
         commit, refused, problems = store.library.status()
         found = {
             "path": tenant.path if tenant and (is_here or commit) else None,
@@ -100,7 +91,7 @@ def diff(
     if patch := LibraryRepository(env.load_settings()).diff(old, new):
         terminal.say(reveal_invisible(patch).removesuffix("\n"))
     else:
-        terminal.say("There is no difference.", stderr=True)
+        terminal.warn("There is no difference.")
 
 
 @library_app.command()
@@ -109,7 +100,7 @@ def update() -> int:
     with open_engine(env.load_settings()) as engine:
         library = LibraryRepository(engine.settings)
         _ = library.tip
-        bind_library(engine)
+        active_version.bind_library(engine)
         was_behind = library.update(engine.catalog)
         terminal.say("The shipped version is merged in." if was_behind else "It is up to date.")
         return _activate_and_report(engine)
@@ -121,15 +112,18 @@ def revert(commit: Annotated[str, typer.Argument(help="Default: the latest.")] =
     with open_engine(env.load_settings()) as engine:
         library = LibraryRepository(engine.settings)
         _ = library.tip
-        bind_library(engine)
+        active_version.bind_library(engine)
         undone = library.revert(commit, env.current_user())
         terminal.say(f"Reverted {undone[:10]} {library.read_subject(undone)}")
         return _activate_and_report(engine)
 
 
 def _activate_and_report(engine: Engine) -> int:
-    activate_latest(engine)
-    error, commit = describe_rejection(engine.store), engine.store.library.status().commit
+    active_version.activate_latest(engine)
+    error, commit = (
+        active_version.describe_rejection(engine.store),
+        engine.store.library.status().commit,
+    )
     terminal.say(error or f"{commit[:10]} is in force for new tickets.", stderr=bool(error))
     return int(bool(error))
 

@@ -25,8 +25,8 @@ class InProcessBoard(Board):
 @contextmanager
 def board_of(world):
     settings = Settings(world.env)
-    door = open_listener(settings, "127.0.0.1:0", ())
-    with door.listener, open_engine(settings) as engine:
-        app, token = build_app(engine, door), engine.store.tokens.add("ada", days=1)
-        with TestClient(app, base_url=door.url, follow_redirects=False) as client:
-            yield InProcessBoard(world, client, door.url, token)
+    http = open_listener(settings, "127.0.0.1:0", ())
+    with http.listener, open_engine(settings) as engine:
+        app, token = build_app(engine, http), engine.store.tokens.add("ada", days=1)
+        with TestClient(app, base_url=http.url, follow_redirects=False) as client:
+            yield InProcessBoard(world, client, http.url, token)

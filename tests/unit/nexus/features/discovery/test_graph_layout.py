@@ -18,24 +18,24 @@ def drawn(stories):
 
 def test_each_input_is_reached_by_some_lines_and_no_line_could_be_spared():
     reached = {}
-    for stop in drawn(0)[""].stops:
-        further = {name for each in stop.after for name in reached[each]}
-        reached[stop.paper.name] = further | set(stop.after)
-        assert set(stop.after) <= set(stop.paper.rests_on) <= reached[stop.paper.name]
-        assert further.isdisjoint(stop.after)
+    for row in drawn(0)[""].rows:
+        further = {name for each in row.after for name in reached[each]}
+        reached[row.artifact.name] = further | set(row.after)
+        assert set(row.after) <= set(row.artifact.rests_on) <= reached[row.artifact.name]
+        assert further.isdisjoint(row.after)
 
 
-def test_a_rail_runs_unbroken_from_an_artifact_to_each_that_is_joined_to_it():
-    stops = drawn(0)[""].stops
-    row = {stop.paper.name: at for at, stop in enumerate(stops)}
-    for at, stop in enumerate(stops):
-        for name in stop.after:
-            x, between = stops[row[name]].dot[0], stops[row[name] + 1 : at]
+def test_a_lane_runs_unbroken_from_an_artifact_to_each_that_is_joined_to_it():
+    rows = drawn(0)[""].rows
+    index = {row.artifact.name: at for at, row in enumerate(rows)}
+    for at, row in enumerate(rows):
+        for name in row.after:
+            x, between = rows[index[name]].dot[0], rows[index[name] + 1 : at]
             assert all(f"M{x} 0V" in other.beside and other.dot[0] != x for other in between)
-            assert f"M{x} 0Q" in stop.beside
+            assert f"M{x} 0Q" in row.beside
 
 
 def test_a_hundred_stories_leave_it_narrow_enough_for_a_phone():
     drawings = drawn(100).values()
-    assert sum(len(rails.stops) for rails in drawings) == len(FIXED_SPECS) + 400
-    assert max(rails.width for rails in drawings) < 90
+    assert sum(len(lanes.rows) for lanes in drawings) == len(FIXED_SPECS) + 400
+    assert max(lanes.width for lanes in drawings) < 90
