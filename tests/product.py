@@ -117,11 +117,11 @@ class Product:
             stopped = self.build(*options)
         assert stopped.status == INTERRUPTED, stopped
 
-    def account(self, name="T-1"):
+    def report(self, name="T-1"):
         return self.world.show(name)["account"]
 
     def delivery(self, branch=None):
-        return self.repo.git("show", f"{branch or self.account()['branch']}:DELIVERY.md")
+        return self.repo.git("show", f"{branch or self.report()['branch']}:DELIVERY.md")
 
 
 def skip_building(worker, *names):
@@ -141,8 +141,8 @@ def states(result):
     return {ticket["title"]: ticket["state"] for ticket in result.json["tickets"]}
 
 
-def outcomes(account):
-    return [each["outcome"] for each in account["rounds"]]
+def outcomes(report):
+    return [each["outcome"] for each in report["rounds"]]
 
 
 def is_incomplete(result, *words):

@@ -1,4 +1,4 @@
-"""Hold NEXUS and its workers for some tickets, until each has ended or needs a person."""
+"""Run the daemon for some tickets only, until each has ended or needs a person."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -17,63 +17,56 @@ ProgressCallback = Callable[[Sequence[JournalEntry], Sequence[Ticket]], None]
 def run_until_idle(
     engine: Engine, tickets: Sequence[Ticket], observe: ProgressCallback, *, agents: bool = True
 ) -> list[Ticket]:
-    """They and their descendants, as left. Without `agents`, stop where one would be needed."""
+    """Return the tickets and their descendants. Without `agents`, run only NEXUS's own steps."""
     store = engine.store
     current = {ticket.id: ticket for ticket in store.tickets.with_descendants(tickets)}
 
     def is_busy(ticket: Ticket) -> bool:
         return ticket.work is not None and (agents or ticket.work.role == NEXUS_ROLE)
 
-    def read(some: Iterable[Ticket]) -> None:
-        fresh = [store.tickets.get_in_tenant(ticket.tenant, ticket.id) for ticket in some]
+    def refresh(stale: Iterable[Ticket]) -> None:
+        fresh = [store.tickets.get_in_tenant(ticket.tenant, ticket.id) for ticket in stale]
         current.update((ticket.id, ticket) for ticket in fresh)
         for parent in fresh:
-            new = store.tickets.get_many(
-                parent.tenant, (c for c in parent.children if c not in current)
-            )
+            unknown = (child for child in parent.children if child not in current)
+            new = store.tickets.get_many(parent.tenant, unknown)
             current.update((child.id, child) for child in store.tickets.with_descendants(new))
 
-    def goes_on() -> bool:
-        """One ticket's end starts another a moment later, so a lull must be seen to last."""
+    def has_work() -> bool:
+        """One ticket's end may start another, so read again until nothing changes."""
         while not any(map(is_busy, current.values())):
             seen = dict(current)
             engine.dependencies.resolve(seen.values())
-            read(seen.values())
+            refresh(seen.values())
             if current == seen:
                 return False
         return True
 
     since = min((t.updated for t in current.values() if is_busy(t)), default=store.now())
-    if not goes_on():
+    if not has_work():
         return list(current.values())
     tenants, cursor = {ticket.tenant for ticket in tickets}, JournalCursor()
     may_grow = agents and any(t.goal_usd is not None or t.in_library for t in tickets)
-    most, busy = default_worker_count(engine), sum(map(is_busy, current.values()))
+    limit, busy = default_worker_count(engine), sum(map(is_busy, current.values()))
     roles = None if agents else [NEXUS_ROLE]
-    crew = new_pool(engine, most if may_grow else min(busy, most), roles, tickets=current)
-    kin = TicketSubtree(store, current)
-    with start_daemon(engine, crew) as shift:
-        while goes_on():
-            shift.tick()
-            heard = store.journal.follow(tenants, cursor, since, TICK_SECONDS)
-            entries = [entry for entry in heard if entry.ticket in kin]
-            # In a quiet moment read them all, in case the journal has been cut since `since`.
-            names = (
-                dict.fromkeys(entry.ticket for entry in entries)
-                if heard
-                else _open_ids(current.values())
-            )
-            read([current.get(name) or store.tickets.get(name) for name in names])
+    pool = new_pool(engine, limit if may_grow else min(busy, limit), roles, tickets=current)
+    subtree = TicketSubtree(store, current)
+    with start_daemon(engine, pool) as daemon:
+        while has_work():
+            daemon.tick()
+            new_entries = store.journal.follow(tenants, cursor, since, TICK_SECONDS)
+            entries = [entry for entry in new_entries if entry.ticket in subtree]
+            if new_entries:
+                names = dict.fromkeys(entry.ticket for entry in entries)
+                refresh([current.get(name) or store.tickets.get(name) for name in names])
+            else:  # read them all, in case the journal was trimmed and entries were missed
+                refresh([ticket for ticket in current.values() if not ticket.finished])
             observe(entries, list(current.values()))
-            if not heard and _is_paused_and_idle(store.scheduler.snapshot(), current):
+            if not new_entries and _is_paused_and_idle(store.scheduler.snapshot(), current):
                 break
         last = store.journal.follow(tenants, cursor, since, wait=0)
-        observe([entry for entry in last if entry.ticket in kin], list(current.values()))
+        observe([entry for entry in last if entry.ticket in subtree], list(current.values()))
     return list(current.values())
-
-
-def _open_ids(tickets: Iterable[Ticket]) -> set[str]:
-    return {ticket.id for ticket in tickets if not ticket.finished}
 
 
 def _is_paused_and_idle(schedule: SchedulerState, tickets: Iterable[str]) -> bool:

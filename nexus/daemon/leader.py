@@ -1,4 +1,4 @@
-"""Of all the NEXUS processes on one store, one leads. The others stand by."""
+"""Leader election: of all the NEXUS processes on one store, one leads and the others stand by."""
 
 import os
 import socket
@@ -16,14 +16,14 @@ class LeaderElection:
         self._renewed_at = 0.0
 
     def acquire_or_renew(self) -> LeaderLock | None:
-        """The term, if this process leads. One that has run out never comes back."""
+        """The leader's lock, if this process holds it. An expired lock is never renewed."""
         now = time.monotonic()
         if self._lock and now - self._renewed_at < self._seconds / 3:
             return self._lock
         self._renewed_at = now
         if not (self._lock and self._locks.renew(self._lock, self._seconds)):
-            term = leader_lock(f"{socket.gethostname()}:{os.getpid()}")
-            self._lock = term if self._locks.acquire(term, self._seconds) else None
+            lock = leader_lock(f"{socket.gethostname()}:{os.getpid()}")
+            self._lock = lock if self._locks.acquire(lock, self._seconds) else None
         return self._lock
 
     def release(self) -> None:

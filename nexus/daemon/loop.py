@@ -1,8 +1,8 @@
-"""A crew on shift: its workers are kept alive, its offer stands, and it leaves nothing behind.
+"""The daemon's main loop: it keeps a pool of workers alive and registered, and cleans up after it.
 
-`worker` does no more than that. `serve` also stands for leader. The leader reconciles and keeps
-in touch with the code hosts, and so does `run`, for its own tickets, since it may be alone.
-Only the leader sends notifications, keeps trackers up to date, and starts work by the clock.
+`worker` does no more than that. `serve` also takes part in the leader election. The leader
+reconciles and syncs with the code hosts, and so does `run` for its own tickets, since it may be
+alone. Only the leader sends notifications, and runs the features' services and scheduled work.
 """
 
 import gc
@@ -40,39 +40,37 @@ _CLEANUP_SECONDS = 600
 _NOTIFY_SECONDS = 5
 _UPKEEP_SECONDS = 30
 _STOP_SECONDS, _STOP_POLL_SECONDS = 30, 0.05
-_HOST_SYNC = "liaison"
+_HOST_SYNC = "host sync"
 _STOP_REASON = "its worker was stopped"
 
 
 class DaemonLoop:
     def __init__(
-        self, engine: Engine, crew: WorkerPool, also: Mapping[str, ProcessTarget], board: str
+        self, engine: Engine, pool: WorkerPool, extra_tasks: Mapping[str, ProcessTarget], board: str
     ) -> None:
-        self._engine, self._pool, self._announced = engine, crew, crew
+        self._engine, self._pool, self._announced = engine, pool, pool
         self._lease_seconds = engine.registry.limits.lease_seconds
         self._poll_seconds = engine.registry.limits.poll_seconds
         self._home = engine.settings.folder("")
-        self._notifier, self._election = (
-            Notifier(board),
-            LeaderElection(engine) if board else None,
-        )
+        self._notifier = Notifier(board)
+        self._election = LeaderElection(engine) if board else None
         self._grace = LeaseGracePeriod(engine)
         self._running = RunningStepsLock()
-        worker = partial(run_worker, engine, crew.name, self._running)
-        self._tasks = {f"worker {n}": worker for n in range(crew.workers)} | dict(also)
+        worker = partial(run_worker, engine, pool.name, self._running)
+        self._tasks = {f"worker {n}": worker for n in range(pool.workers)} | dict(extra_tasks)
         self._children = ChildProcesses(frozen_seconds=self._lease_seconds)
         self._provider = create_provider(engine.settings, engine.registry.workspace)
-        self._due: dict[str, float] = {}
+        self._due: dict[str, float] = {}  # when each periodic job runs next
         self._services: dict[str, LeaderLock] = {}  # the features', with the lock of each
         self.leader_lock: LeaderLock | None = None
         self.tenants = self._load_tenants()
         if any(tenant.is_hosted for tenant in self.tenants):
             load_adapters()
         build_validators()
-        gc.freeze()  # a collection in a fork would copy every page that it looks at
+        gc.freeze()  # or a collection in each fork would copy the parent's memory
 
     def tick(self) -> None:
-        """Call at least every TICK_SECONDS."""
+        """Do whatever is due. Call it at least every TICK_SECONDS."""
         if not self._is_due("tick", min(1, self._lease_seconds / 6)):
             return
         self._grace.is_running()  # also while it stands by, since it may lead after a jump
@@ -87,17 +85,16 @@ class DaemonLoop:
         if self._pool.tickets is None and self._is_due("refresh", self._poll_seconds):
             for feature in installed():
                 feature.refresh(self._engine)
-        in_charge = self._leader_engine()
-        if self._pool.tickets is None and self._is_due("tidy", _CLEANUP_SECONDS):
-            self._children.start(
-                {"tidy": partial(run_cleanup, in_charge or self._engine, bool(in_charge))}
-            )
-        if in_charge:
+        leader = self._leader_engine()
+        if self._pool.tickets is None and self._is_due("cleanup", _CLEANUP_SECONDS):
+            cleanup = partial(run_cleanup, leader or self._engine, bool(leader))
+            self._children.start({"cleanup": cleanup})
+        if leader:
             with suppress(LeaseLost):
-                self._run_leader_jobs(in_charge)
+                self._run_leader_jobs(leader)
 
     def drain(self) -> bool:
-        """Take no more work. True once what was taken is done."""
+        """Take no more work. True once the steps that were taken have ended."""
         self._pool = self._pool.replace(limits={})
         self._announce_pool()
         if not self.leader_lock:
@@ -105,7 +102,7 @@ class DaemonLoop:
         return not self._own_slots()
 
     def shut_down(self) -> None:
-        """Running steps save their work and go back to the schedule. It counts against nothing."""
+        """Stop. Running steps save their work and are rescheduled, at no cost to their limits."""
         engine, store = self._engine, self._engine.store
         try:
             self._ask_steps_to_stop()
@@ -127,7 +124,7 @@ class DaemonLoop:
             self._election.release()
 
     def _ask_steps_to_stop(self) -> None:
-        """Returns when they have, when their time is up, or at another Ctrl-C."""
+        """Wait until the running steps have stopped, their time is up, or Ctrl-C comes again."""
         self._pool = self._pool.replace(limits={})
         deadline = time.monotonic() + _STOP_SECONDS
         with suppress(KeyboardInterrupt):
@@ -139,26 +136,27 @@ class DaemonLoop:
                 time.sleep(_STOP_POLL_SECONDS)
 
     def _announce_pool(self) -> None:
-        """On a full disk it takes nothing, and stops unless its own steps' end frees enough."""
-        schedule, is_full = self._engine.store.scheduler, not has_space(self._home)
+        """Register the pool. On a full disk it takes no work, and raises if the disk stays full."""
+        scheduler, is_full = self._engine.store.scheduler, not has_space(self._home)
         if is_full and not self._own_slots():
             make_space(self._home, self._provider.sweep)
-        offer = self._pool.replace(limits={}) if is_full else self._pool
-        if self._is_due("announce", self._lease_seconds / 3) or offer != self._announced:
-            self._announced = offer
-            schedule.register_pool(offer, self._lease_seconds)
-            schedule.admit()
+        pool = self._pool.replace(limits={}) if is_full else self._pool
+        if self._is_due("announce", self._lease_seconds / 3) or pool != self._announced:
+            self._announced = pool
+            scheduler.register_pool(pool, self._lease_seconds)
+            scheduler.admit()
 
     def _leader_engine(self) -> Engine | None:
+        """The engine for the leader's jobs, or None while another process leads."""
         if self._pool.tickets is not None:
             return self._engine
-        term = self._election.acquire_or_renew() if self._election else None
-        if term != self.leader_lock:
+        lock = self._election.acquire_or_renew() if self._election else None
+        if lock != self.leader_lock:
             self._stop_host_sync()
             self._stop_services()
-            self.leader_lock = term
-            self._due |= {"audit": 0, "tidy": 0}
-        return self._engine.guarded_by(term) if term else None
+            self.leader_lock = lock
+            self._due |= {"audit": 0, "cleanup": 0}
+        return self._engine.guarded_by(lock) if lock else None
 
     def _run_leader_jobs(self, engine: Engine) -> None:
         reconcile(engine, self._grace)
@@ -175,18 +173,16 @@ class DaemonLoop:
             self._services |= {name: service.lock for name, service in services.items()}
         if any(tenant.is_hosted for tenant in self.tenants):
             names = None if self.leader_lock else [tenant.name for tenant in self.tenants]
-            only = (
-                None
-                if self._pool.tickets is None
-                else TicketSubtree(engine.store, self._pool.tickets)
-            )
-            duty = partial(sync_forever, engine, self._pool.name, names, only)
-            self._children.start({_HOST_SYNC: duty})
+            tickets = self._pool.tickets
+            subtree = None if tickets is None else TicketSubtree(engine.store, tickets)
+            sync = partial(sync_forever, engine, self._pool.name, names, subtree)
+            self._children.start({_HOST_SYNC: sync})
 
     def _stop_host_sync(self) -> None:
         self._children.kill(_HOST_SYNC)
-        for tenant in (tenant for tenant in self.tenants if tenant.is_hosted):
-            self._engine.store.locks.release(host_sync_lock(tenant.name, self._pool.name))
+        for tenant in self.tenants:
+            if tenant.is_hosted:
+                self._engine.store.locks.release(host_sync_lock(tenant.name, self._pool.name))
 
     def _stop_services(self) -> None:
         while self._services:
@@ -195,30 +191,25 @@ class DaemonLoop:
             self._engine.store.locks.release(lock)
 
     def _load_tenants(self) -> list[Tenant]:
-        store, tickets = self._engine.store, self._pool.tickets
-        names = (
-            self._pool.tenants
-            if tickets is None
-            else {store.tickets.get(t).tenant for t in tickets}
-        )
+        store, names = self._engine.store, self._pool.tenants
+        if self._pool.tickets is not None:
+            names = frozenset(store.tickets.get(name).tenant for name in self._pool.tickets)
         return [tenant for tenant in store.tenants.all() if names is None or tenant.name in names]
 
     def _own_slots(self) -> list[ScheduledStep]:
         slots = self._engine.store.scheduler.snapshot().slots.values()
         return [slot for slot in slots if slot.pool == self._pool.name]
 
-    def _is_due(self, chore: str, every: float) -> bool:
-        if time.monotonic() < self._due.get(chore, 0):
+    def _is_due(self, job: str, every: float) -> bool:
+        if time.monotonic() < self._due.get(job, 0):
             return False
-        self._due[chore] = time.monotonic() + every
+        self._due[job] = time.monotonic() + every
         return True
 
 
 def run_cleanup(engine: Engine, the_store_too: bool) -> None:
     if the_store_too:
-        retained = {
-            ticket.id for each in installed() for ticket in each.list_retained(engine.store)
-        }
+        retained = {t.id for feature in installed() for t in feature.list_retained(engine.store)}
         prune_finished(engine.store.connection, engine.registry.retention, retained)
     for feature in installed():
         feature.clean_up(engine, the_store_too)
@@ -228,19 +219,19 @@ def run_cleanup(engine: Engine, the_store_too: bool) -> None:
 @contextmanager
 def start_daemon(
     engine: Engine,
-    crew: WorkerPool,
-    also: Mapping[str, ProcessTarget] | None = None,
+    pool: WorkerPool,
+    extra_tasks: Mapping[str, ProcessTarget] | None = None,
     *,
     board: str = "",
 ) -> Iterator[DaemonLoop]:
-    """With the URL of a `board` to send people to, it stands for leader."""
-    shift = DaemonLoop(engine, crew, also or {}, board)
+    """Run a pool's daemon. Given the board's URL, it takes part in the leader election."""
+    daemon = DaemonLoop(engine, pool, extra_tasks or {}, board)
     try:
-        shift.tick()
-        yield shift
+        daemon.tick()
+        yield daemon
     except BaseException:
         engine.store.retry.seconds = 0
-        with suppress(StoreError):  # which would hide the cause. The reconciler does the rest
-            shift.shut_down()
+        with suppress(StoreError):  # it would hide the cause. The reconciler finishes the job
+            daemon.shut_down()
         raise
-    shift.shut_down()
+    daemon.shut_down()

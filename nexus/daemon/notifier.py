@@ -1,14 +1,12 @@
-"""Tell people what needs them, through Apprise.
+"""Send notifications through Apprise.
 
-Nothing is queued. Each endpoint is sent what stands now and what it has not been told, so a failed
-message is made up for by the next, and nobody hears of a ticket that has since been decided.
+Nothing is queued. Each endpoint is sent the current notifications that it has not had yet, so the
+next message makes up for a failed one, and nobody hears of a ticket that has since been decided.
 """
 
 import logging
-import multiprocessing
 import signal
 from collections.abc import Mapping
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import product
 from typing import NamedTuple
@@ -28,7 +26,7 @@ from nexus.views.fleet import FleetSnapshot, find_alerts
 
 NOTIFY_VARIABLE = "OPENFLOWS_NOTIFY"
 MAX_LISTED = 10
-_RECENT_SECONDS = 24 * 3600  # for how long a finished ticket is worth telling of
+_RECENT_SECONDS = 24 * 3600  # how long after its end a ticket is still announced
 _SEND_TIMEOUT_SECONDS = 60
 _MIN_BACKOFF, _MAX_BACKOFF = 10, 900
 _log = logging.getLogger("openflows")
@@ -39,86 +37,75 @@ def notification_urls(settings: Settings) -> list[str]:
 
 
 def check_notification_urls(settings: Settings) -> None:
-    """In another process, so that this one and its forks do not carry Apprise."""
-    if urls := notification_urls(settings):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as aside:
-            for number, is_known in enumerate(aside.map(_is_valid_url, urls), start=1):
-                if not is_known:
-                    raise InputError(
-                        f"Apprise cannot read URL {number} of {NOTIFY_VARIABLE}. Separate them with "
-                        "spaces; `apprise --details` lists each service's form."
-                    )
+    for number, url in enumerate(notification_urls(settings), start=1):
+        import apprise  # slow to load, and needed only if a URL is set
 
-
-def _is_valid_url(url: str) -> bool:
-    import apprise
-
-    return bool(apprise.Apprise().add(url))
+        if not apprise.Apprise().add(url):
+            raise InputError(
+                f"Apprise cannot read URL {number} of {NOTIFY_VARIABLE}. Separate them with "
+                "spaces; `apprise --details` lists each service's form."
+            )
 
 
 class Notification(NamedTuple):
-    news: str
+    text: str
     ticket: Ticket | None = None
 
 
 class Notifier:
     def __init__(self, board: str) -> None:
         self._board_url = board
-        self._first_seen: dict[str, float] = {}  # of each concern that stands
+        self._first_seen: dict[str, float] = {}  # of each current alert
 
     def due_deliveries(self, engine: Engine) -> dict[str, ProcessTarget]:
-        """Each is for a process of its own, so a slow endpoint holds up nothing else."""
+        """A task for each endpoint that is due. Each is forked, so a slow one delays nothing."""
         if not (urls := notification_urls(engine.settings)):
             return {}
-        survey, due = FleetSnapshot(engine), dict[str, ProcessTarget]()
-        notices = self.collect(engine, survey)
+        fleet, due = FleetSnapshot(engine), dict[str, ProcessTarget]()
+        notices = self.collect(engine, fleet)
         for number, url in enumerate(urls, start=1):
-            told = engine.store.notifications.get(digest(url))
-            if (notices.keys() != told.about or told.failures) and told.not_before <= survey.now:
+            state = engine.store.notifications.get(digest(url))
+            if (notices.keys() != state.about or state.failures) and state.not_before <= fleet.now:
                 due[f"notifier {number}"] = partial(self._deliver, engine, number, url, notices)
         return due
 
-    def collect(self, engine: Engine, survey: FleetSnapshot) -> dict[str, Notification]:
-        """Each notice, by a key that stays the same for as long as it is the same news."""
-        now, found = survey.now, [concern for concern in find_alerts(survey) if concern.key]
-        seen = self._first_seen = {c.key: self._first_seen.get(c.key, now) for c in found}
-        notices = {c.key: Notification(c.public) for c in found if now - seen[c.key] >= c.after}
-        for ticket in survey.waiting:
-            notices[f"{ticket.id}:{ticket.fence}:{ticket.round}"] = Notification(
-                "needs you", ticket
-            )
+    def collect(self, engine: Engine, fleet: FleetSnapshot) -> dict[str, Notification]:
+        """The current notifications, each under a key that changes only if the news does."""
+        now, alerts = fleet.now, [alert for alert in find_alerts(fleet) if alert.key]
+        seen = self._first_seen = {c.key: self._first_seen.get(c.key, now) for c in alerts}
+        notices = {c.key: Notification(c.public) for c in alerts if now - seen[c.key] >= c.after}
+        for ticket in fleet.waiting:
+            key = f"{ticket.id}:{ticket.fence}:{ticket.round}"
+            notices[key] = Notification("needs you", ticket)
         announced = {state for flow in engine.catalog.flows.values() for state in flow.announced}
-        for tenant, state in product(survey.tenants, sorted(announced)):
-            for ticket in engine.store.tickets.ended_since(
-                tenant.name, state, now - _RECENT_SECONDS
-            ):
+        since = now - _RECENT_SECONDS
+        for tenant, state in product(fleet.tenants, sorted(announced)):
+            for ticket in engine.store.tickets.ended_since(tenant.name, state, since):
                 notices[ticket.id] = Notification(f"is {state}", ticket)
         return notices
 
     def render(self, settings: Settings, notice: Notification) -> str:
-        """It runs the secret scan, so it is called only for what is about to be sent."""
+        """A notification's text. It runs the secret scan, so call it only just before sending."""
         if (ticket := notice.ticket) is None:
-            return escape_mentions(redact(settings, notice.news))
+            return escape_mentions(redact(settings, notice.text))
         title = one_line(redact(settings, ticket.title), 120)
-        said = f"{ticket.id} {notice.news}: {title} ({ticket.tenant})"
-        lines = [
-            escape_mentions(said),
-            escape_mentions(one_line(postable_reason(settings, ticket, 400), 500)),
-        ]
-        return "\n".join(filter(None, [*lines, f"{self._board_url}/tickets/{ticket.id}"]))
+        heading = f"{ticket.id} {notice.text}: {title} ({ticket.tenant})"
+        reason = one_line(postable_reason(settings, ticket, 400), 500)
+        link = f"{self._board_url}/tickets/{ticket.id}"
+        return "\n".join(filter(None, [escape_mentions(heading), escape_mentions(reason), link]))
 
     def _deliver(
         self, engine: Engine, number: int, url: str, notices: Mapping[str, Notification]
     ) -> None:
         store, endpoint = engine.store, digest(url)
-        told = store.notifications.get(endpoint)
-        if untold := [notice for key, notice in notices.items() if key not in told.about]:
-            # It counts as failed beforehand, since it may never come back.
-            wait = min(_MIN_BACKOFF * 2 ** min(told.failures, 10), _MAX_BACKOFF)
-            failed = told.replace(failures=told.failures + 1, not_before=store.now() + wait)
+        state = store.notifications.get(endpoint)
+        if unsent := [notice for key, notice in notices.items() if key not in state.about]:
+            # Record a failure first, since the send may never return.
+            wait = min(_MIN_BACKOFF * 2 ** min(state.failures, 10), _MAX_BACKOFF)
+            failed = state.replace(failures=state.failures + 1, not_before=store.now() + wait)
             store.notifications.put(endpoint, failed)
-            news = [self.render(engine.settings, notice) for notice in untold]
-            was_sent = _send(url, news, self._board_url)
+            messages = [self.render(engine.settings, notice) for notice in unsent]
+            was_sent = _send(url, messages, self._board_url)
             store.counters.add(NOTIFICATIONS.sample("sent" if was_sent else "failed"))
             if not was_sent:
                 return _log.warning(
@@ -128,24 +115,22 @@ class Notifier:
         return store.notifications.put(endpoint, NotificationState(about=frozenset(notices)))
 
 
-def _send(url: str, news: list[str], board: str) -> bool:
+def _send(url: str, texts: list[str], board: str) -> bool:
     import apprise
 
-    title = news[0].partition("\n")[0] if len(news) == 1 else pluralise(len(news), "notice")
-    rest = [f"And {len(news) - MAX_LISTED} more: {board}/inbox"] * (len(news) > MAX_LISTED)
-    body = "\n\n".join([*news[:MAX_LISTED], *rest])
-    signal.alarm(2 * _SEND_TIMEOUT_SECONDS)  # should Apprise not keep to its own limit
+    subject = texts[0].partition("\n")[0] if len(texts) == 1 else pluralise(len(texts), "notice")
+    title, body = f"OpenFlows: {one_line(subject, 100)}", "\n\n".join(texts[:MAX_LISTED])
+    if len(texts) > MAX_LISTED:
+        body += f"\n\nAnd {len(texts) - MAX_LISTED} more: {board}/inbox"
+    signal.alarm(2 * _SEND_TIMEOUT_SECONDS)  # in case Apprise overruns its own timeout
     outcome = apprise.Apprise(url).notify(
-        body,
-        f"OpenFlows: {one_line(title, 100)}",
-        body_format=apprise.NotifyFormat.TEXT,
-        timeout=_SEND_TIMEOUT_SECONDS,
+        body, title, body_format=apprise.NotifyFormat.TEXT, timeout=_SEND_TIMEOUT_SECONDS
     )
     signal.alarm(0)
     return bool(outcome)
 
 
 def failing_url_numbers(engine: Engine) -> list[int]:
-    """By their numbers. One failure may be a try that is under way."""
+    """The URLs, by number, that keep failing. A single failure may be a send in progress."""
     urls, notices = notification_urls(engine.settings), engine.store.notifications
     return [n for n, url in enumerate(urls, start=1) if notices.get(digest(url)).failures > 1]

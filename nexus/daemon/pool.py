@@ -1,4 +1,4 @@
-"""What a process offers to work on, and whether it could."""
+"""Describe a process's worker pool, and check that this host can do its work."""
 
 import secrets
 from collections.abc import Collection
@@ -18,28 +18,28 @@ Roles = Collection[str] | None  # None: all
 
 
 def check_ready(engine: Engine, roles: Roles = None) -> None:
-    """Fail before any work starts, if work could only fail."""
+    """Raise before any work starts if an agent, the signing key, disk or sandbox is unusable."""
     registry = engine.registry
-    playing = _role_limits(engine, roles)
-    for agent in (agent for role, agent in registry.agents.items() if role in playing):
-        check_agent(agent, engine.settings.environ)
+    limits = _role_limits(engine, roles)
+    for role, agent in registry.agents.items():
+        if role in limits:
+            check_agent(agent, engine.settings.environ)
     check_signing_key(registry.signing)
     provider = create_provider(engine.settings, registry.workspace)
     make_space(engine.settings.folder(""), provider.sweep)
     provider.check(registry.workspace.mounts)
 
 
-def check_logins(engine: Engine, crew: WorkerPool) -> None:
-    """A worker without one would block the tickets that the other hosts could have done."""
+def check_logins(engine: Engine, pool: WorkerPool) -> None:
+    """Raise if a tenant's code host has no login here: its tickets would block on this host."""
     for tenant in engine.store.tenants.all():
-        if tenant.is_hosted and (crew.tenants is None or tenant.name in crew.tenants):
+        if tenant.is_hosted and (pool.tenants is None or tenant.name in pool.tenants):
             try:
-                has_login = bool(
-                    open_remote_host(engine.settings, tenant.path).api.get_git_login()[1]
-                )
+                api = open_remote_host(engine.settings, tenant.path).api
+                has_login = bool(api.get_git_login()[1])
             except InputError:  # its server is not one that this host's variables name
                 has_login = False
-            except OpenFlowsError:  # there is one, and its trouble is that tenant's alone
+            except OpenFlowsError:  # it has a login, and this error affects only that tenant
                 has_login = True
             if not has_login:
                 raise PlatformError(
@@ -49,10 +49,10 @@ def check_logins(engine: Engine, crew: WorkerPool) -> None:
 
 
 def default_worker_count(engine: Engine, roles: Roles = None) -> int:
-    """Enough workers to fill every slot, and one to merge. The occasional roles borrow these."""
+    """Enough workers for every slot, and one to merge. Occasional roles share these."""
     limits, agents = _role_limits(engine, roles), engine.registry.agents
-    own = [limits[role] or 1 for role in limits if role == NEXUS_ROLE or not agents[role].like]
-    return sum(own) or max(limit or 1 for limit in limits.values())
+    counts = [limits[role] or 1 for role in limits if role == NEXUS_ROLE or not agents[role].like]
+    return sum(counts) or max(limit or 1 for limit in limits.values())
 
 
 def new_pool(
@@ -76,8 +76,7 @@ def new_pool(
 def _role_limits(engine: Engine, roles: Roles) -> dict[str, int | None]:
     agents = engine.registry.agents.items()
     limits = {**{role: agent.max_instances for role, agent in agents}, NEXUS_ROLE: None}
-    for role in set(roles or ()) - limits.keys():
-        raise InputError(
-            f"There is no role `{one_line(role, 40)}`. There are: {', '.join(limits)}."
-        )
+    if unknown := set(roles or ()) - limits.keys():
+        role = one_line(unknown.pop(), 40)
+        raise InputError(f"There is no role `{role}`. There are: {', '.join(limits)}.")
     return {role: limit for role, limit in limits.items() if roles is None or role in roles}

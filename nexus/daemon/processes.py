@@ -21,7 +21,7 @@ ProcessTarget = Callable[[], None]
 
 
 class ChildProcesses:
-    """It belongs in a process with one thread."""
+    """Forked tasks, by name. Use it only in a process with a single thread."""
 
     def __init__(self, frozen_seconds: float) -> None:
         self._frozen_seconds = frozen_seconds
@@ -34,22 +34,22 @@ class ChildProcesses:
         return name in self._pids
 
     def reap(self) -> bool:
-        """Forget those that have ended, and end those that stay frozen. True if any was killed."""
+        """Remove the children that ended, and kill those that stay stopped. True if any failed."""
         now, frozen, killed = time.monotonic(), {}, False
         for name, pid in list(self._pids.items()):
-            news = os.waitid(os.P_PID, pid, os.WEXITED | os.WSTOPPED | os.WNOHANG | os.WNOWAIT)
-            if news and news.si_code == os.CLD_STOPPED:
+            status = os.waitid(os.P_PID, pid, os.WEXITED | os.WSTOPPED | os.WNOHANG | os.WNOWAIT)
+            if status and status.si_code == os.CLD_STOPPED:
                 frozen[pid] = self._frozen_since.get(pid, now)
                 if now - frozen[pid] < self._frozen_seconds:
                     continue
-            if news:
-                killed |= news.si_code != os.CLD_EXITED or news.si_status != 0
+            if status:
+                killed |= status.si_code != os.CLD_EXITED or status.si_status != 0
                 self.kill(name)
         self._frozen_since = frozen
         return killed
 
     def start(self, tasks: Mapping[str, ProcessTarget]) -> None:
-        """Those that are not running."""
+        """Fork each of these tasks that is not already running."""
         parent = os.getpid()
         for name in (name for name in tasks if name not in self._pids):
             sys.stdout.flush()
@@ -62,7 +62,7 @@ class ChildProcesses:
                 tasks[name]()
                 os._exit(0)
             except (StoreError, LeaseLost):
-                pass  # the parent meets the same, and reports it
+                pass  # the parent gets the same error, and reports it
             except Exception:
                 logging.getLogger("openflows").exception(f"The process `{name}` failed.")
             finally:
@@ -84,7 +84,7 @@ class ChildProcesses:
 
 
 def exit_with_parent(parent: int) -> None:
-    """For the leader of a process group. The rest of the group, which is git, ends too."""
+    """When `parent` dies, end this process group leader and its group, such as git commands."""
 
     def die(*_: object) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)  # or RQ would begin a shutdown of its own

@@ -1,7 +1,7 @@
-"""Events wake things up. This catches what no event will report: whoever died saying nothing.
+"""Recover from the failures that no event reports, such as a worker that was killed.
 
-It is safe in several processes at once, since each mend names the attempt that it replaces. Each
-host sweeps its own workspaces, and the liaison compares the store with the code hosts.
+Several processes may reconcile at once, since each repair names the attempt that it replaces.
+Each host sweeps its own workspaces, and `host_sync` compares the store with the code hosts.
 """
 
 import math
@@ -20,15 +20,15 @@ from harness.tickets.admission import ScheduledStep
 from harness.tickets.events import Event, Faulted, Interrupted
 from harness.tickets.ticket import NEXUS_ROLE
 
-# Mended by another, or one ticket's own trouble.
+# Another process has made the repair, or only one ticket is affected.
 _PER_TICKET_ERRORS = (NotAllowedError, NeedsOperatorError, InputError, ValidationError)
 _MIN_CLOCK_JUMP_SECONDS = 3  # less than that may be a slow tick
 
 
 class LeaseGracePeriod:
-    """One lease's time in which nobody is taken for dead, after a time in which nobody could renew.
+    """One lease period in which no worker counts as dead, after a time when none could renew.
 
-    That is while Redis was away, or when its clock has jumped, as it does when a laptop wakes.
+    That follows a Redis outage, or a jump of its clock, as when a laptop wakes.
     """
 
     def __init__(self, engine: Engine) -> None:
@@ -36,7 +36,7 @@ class LeaseGracePeriod:
         self._last_reading, self._last_jump = math.inf, -math.inf
 
     def is_running(self) -> bool:
-        """Ask at every tick, since a jump is a long time between two readings of the clock."""
+        """Call this on every tick: a long gap between two readings counts as a clock jump."""
         reading = self._store.now()
         if reading - self._last_reading > max(self._seconds / 2, _MIN_CLOCK_JUMP_SECONDS):
             self._last_jump = time.monotonic()
@@ -46,7 +46,7 @@ class LeaseGracePeriod:
 
 
 def reconcile(engine: Engine, grace: LeaseGracePeriod | None = None) -> None:
-    """Leases, jobs and crews. It is cheap enough for every tick."""
+    """Recover expired leases, lost jobs and dead pools. It is cheap enough for every tick."""
     store, grace = engine.store, grace or LeaseGracePeriod(engine)
     snapshot = store.scheduler.snapshot()
     leases = [Lease(slot.tenant, slot.ticket, slot.fence) for slot in snapshot.slots.values()]
@@ -54,10 +54,10 @@ def reconcile(engine: Engine, grace: LeaseGracePeriod | None = None) -> None:
         if not grace.is_running():
             with suppress(*_PER_TICKET_ERRORS):
                 _recover(engine, lease, snapshot)
-    for crew in snapshot.pools.values():
-        if crew.alive_until <= snapshot.now and not grace.is_running():
-            store.queues.discard(crew.name)
-            store.scheduler.unregister_pool(crew.name)
+    for pool in snapshot.pools.values():
+        if pool.alive_until <= snapshot.now and not grace.is_running():
+            store.queues.discard(pool.name)
+            store.scheduler.unregister_pool(pool.name)
     if snapshot.admissible(snapshot.now):
         store.scheduler.admit()
 
@@ -69,7 +69,7 @@ def _recover(engine: Engine, lease: Lease, snapshot: SchedulerState) -> None:
     if ticket.work and ticket.work.worker:
         reason = f"The worker {ticket.work.worker} stopped renewing its lease."
         event = Faulted(fence=fence, reason=reason, lease_expired=True)
-    elif all(crew.name != slot.pool for crew in snapshot.live_pools):
+    elif all(pool.name != slot.pool for pool in snapshot.live_pools):
         event = Interrupted(fence=fence, worker="", reason="its workers have gone")
     elif not store.queues.has(slot):
         event = Interrupted(fence=fence, worker="", reason="RQ no longer has its job")
@@ -81,21 +81,21 @@ def _recover(engine: Engine, lease: Lease, snapshot: SchedulerState) -> None:
 
 
 def audit_schedule(engine: Engine) -> None:
-    """Every open ticket against the schedule and its relatives, and RQ's queues against the crews.
+    """Check tickets against the schedule and their dependencies, and RQ's queues against pools.
 
-    Each side is read before the one that should account for it, so what is new is never a gap.
+    Each side is read before the one that should account for it, so a new entry never looks lost.
     """
     store = engine.store
     queues, before = store.queues.pool_names(), store.scheduler.snapshot()
-    for crew in queues - before.pools.keys():
-        store.queues.discard(crew)
+    for pool in queues - before.pools.keys():
+        store.queues.discard(pool)
     steps = sorted((*before.ready.values(), *before.slots.values()), key=attrgetter("tenant"))
     for name, group in groupby(steps, attrgetter("tenant")):
-        its_steps = {step.ticket: step for step in group}
+        by_ticket = {step.ticket: step for step in group}
         with suppress(*_PER_TICKET_ERRORS):
-            due = {ticket.id for ticket in store.tickets.get_many(name, its_steps) if ticket.work}
-            for ticket in its_steps.keys() - due:
-                store.scheduler.drop(its_steps[ticket])
+            due = {ticket.id for ticket in store.tickets.get_many(name, by_ticket) if ticket.work}
+            for ticket in by_ticket.keys() - due:
+                store.scheduler.drop(by_ticket[ticket])
     for tenant in store.tenants.all():
         with suppress(*_PER_TICKET_ERRORS):
             reschedule(engine, tenant.name, "the schedule had lost its step")
@@ -104,7 +104,7 @@ def audit_schedule(engine: Engine) -> None:
 
 
 def reschedule(engine: Engine, tenant: str, reason: str) -> None:
-    """Issue again each step that is due, and is not in the schedule."""
+    """Schedule again each step that is due but missing from the schedule."""
     tickets = engine.store.tickets.open(tenant)
     snapshot = engine.store.scheduler.snapshot()
     steps: dict[str, ScheduledStep] = snapshot.ready | snapshot.slots

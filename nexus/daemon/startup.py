@@ -1,4 +1,4 @@
-"""Start a process that may change tickets."""
+"""Open the engine for a process that may change tickets, and keep its registry up to date."""
 
 import logging
 from collections.abc import Iterator
@@ -19,8 +19,8 @@ def load_checked_registry(settings: Settings) -> Registry:
     registry = load_registry(settings, catalog.agent_roles)
     for role, agent in registry.agents.items():
         steps = [step.name for step in catalog.agent_steps if step.role == role]
-        for step in agent.steps.keys() - set(steps):
-            place = f"{settings.registry}: unknown key `agents.{role}.steps.{step}`"
+        if unknown := agent.steps.keys() - set(steps):
+            place = f"{settings.registry}: unknown key `agents.{role}.steps.{unknown.pop()}`"
             raise InputError(f"{place}. Its steps are: {', '.join(steps)}.")
     return registry
 
@@ -34,7 +34,7 @@ class RegistryReloader:
         self.initial = self._latest = load_checked_registry(settings)
 
     def reload(self) -> Registry:
-        """While the file is missing or wrong, as in the middle of an edit, the last one holds."""
+        """The current registry. While the file is missing or invalid, the last valid one."""
         if (stamp := self._file_stamp()) and stamp != self._stamp:
             try:
                 self._latest = self._with_startup_settings(load_checked_registry(self._settings))
@@ -51,10 +51,10 @@ class RegistryReloader:
 
     def _file_stamp(self) -> tuple[int, int, int] | None:
         try:
-            about = self._settings.registry.stat()
+            stat = self._settings.registry.stat()
         except OSError:
             return None
-        return about.st_ino, about.st_size, about.st_ctime_ns
+        return stat.st_ino, stat.st_size, stat.st_ctime_ns
 
 
 @contextmanager

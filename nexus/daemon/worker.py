@@ -36,7 +36,7 @@ class RunningStepsLock:
             fcntl.lockf(self._file, fcntl.LOCK_UN)
 
     def try_exclusive(self) -> bool:
-        """True if no step is running, and from then on none starts."""
+        """True if no step is running. After that, none can start."""
         try:
             fcntl.lockf(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -47,15 +47,15 @@ class RunningStepsLock:
         os.close(self._file)
 
 
-def run_worker(engine: Engine, crew: str, running: RunningStepsLock) -> None:
+def run_worker(engine: Engine, pool: str, running: RunningStepsLock) -> None:
     worker, store, registry = os.getpid(), engine.store, engine.registry
 
     @cache
-    def meet(tenant: str) -> None:
+    def preload(tenant: str) -> None:
         if any(known.name == tenant and known.is_hosted for known in store.tenants.all()):
             load_adapters()
 
-    def begin() -> None:
+    def set_up_fork() -> None:
         exit_with_parent(worker)
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # RQ ignores it, which children inherit
 
@@ -64,12 +64,12 @@ def run_worker(engine: Engine, crew: str, running: RunningStepsLock) -> None:
             run_job(engine, f"{socket.gethostname()}:{worker}", lease)
 
     sweep = create_provider(engine.settings, registry.workspace).sweep
-    hands = JobCallbacks(lambda lease: meet(lease.tenant), begin, perform, clean_up=sweep)
-    store.queues.run_worker(crew, hands, registry.limits.lease_seconds)
+    callbacks = JobCallbacks(lambda lease: preload(lease.tenant), set_up_fork, perform, sweep)
+    store.queues.run_worker(pool, callbacks, registry.limits.lease_seconds)
 
 
 def build_validators(record: type[Record] = Record) -> None:
-    """Once before forking, rather than again in every job."""
+    """Build every record's pydantic validator before forking, so that no job has to."""
     record.model_rebuild()
     for kind in record.__subclasses__():
         build_validators(kind)

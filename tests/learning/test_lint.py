@@ -138,8 +138,8 @@ def test_a_skill_of_500_lines_passes_and_its_description_may_be_folded():
     text = (
         "\ufeff---\r\nname: a\r\ndescription: >-\r\n  How we\r\n  count.\r\n---\r\n" + "x\r\n" * 494
     )
-    edition = edited({"skills/a/SKILL.md": text})
-    assert (lint_library(edition, CATALOG), list_skills(edition)[0].description) == (
+    library = edited({"skills/a/SKILL.md": text})
+    assert (lint_library(library, CATALOG), list_skills(library)[0].description) == (
         [],
         "How we count.",
     )
@@ -158,9 +158,9 @@ def test_a_cycle_through_several_files_is_found_and_a_flood_of_includes_ends():
 
 def composed(text):
     ticket = Ticket(id="T-1", tenant="a", flow="change", title="Hi", base="b", branch="c")
-    edition = PromptSnapshot({"a/b.md": text.encode()}, "c0ffee")
+    library = PromptSnapshot({"a/b.md": text.encode()}, "c0ffee")
     return render_template(
-        edition, PromptTemplate("a/b.md", {"ticket": Ticket}), {"ticket": ticket}
+        library, PromptTemplate("a/b.md", {"ticket": Ticket}), {"ticket": ticket}
     )
 
 

@@ -27,14 +27,14 @@ def nightly(since, cron="30 2 * * *"):
     return CronSchedule(name="tidy", cron=cron, zone="Europe/Berlin", **about)
 
 
-def tick(engine, recurrence, now, *, finish=True):
-    """The origin of what it started, if anything."""
+def tick(engine, schedule, now, *, finish=True):
+    """The idempotency key of what it started, if anything."""
     store = engine.store
-    if origin := schedules.find_due_key(store, "acme", recurrence, now):
-        schedules.start_scheduled(engine, store.tenants.get("acme"), recurrence, origin)
+    if key := schedules.find_due_key(store, "acme", schedule, now):
+        schedules.start_scheduled(engine, store.tenants.get("acme"), schedule, key)
     for ticket in store.tickets.open("acme") if finish else ():
         engine.apply(ticket, Cancelled(actor="ada"), "ada")
-    return origin.removeprefix("schedule:tidy:")
+    return key.removeprefix("schedule:tidy:")
 
 
 @pytest.mark.parametrize(
@@ -65,15 +65,15 @@ def test_nothing_piles_up_behind_a_ticket_that_is_still_open(engine):
 
 
 def test_leaders_that_overlap_or_die_halfway_start_one_ticket(engine):
-    store, recurrence, now = engine.store, nightly("2026-06-01T12:00"), at("2026-06-02T12:00")
+    store, schedule, now = engine.store, nightly("2026-06-01T12:00"), at("2026-06-02T12:00")
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda _: tick(engine, recurrence, now, finish=False), range(8)))
+        list(pool.map(lambda _: tick(engine, schedule, now, finish=False), range(8)))
     [ticket] = store.tickets.open("acme")
     engine.apply(ticket, Cancelled(actor="ada"), "ada")
 
-    origin = schedules.find_due_key(store, "acme", recurrence, now + 86400)
-    taken = store.idempotency_keys("acme").set_once(origin, store.tickets.next_id())
-    tick(engine, recurrence, now + 86400, finish=False)
+    key = schedules.find_due_key(store, "acme", schedule, now + 86400)
+    taken = store.idempotency_keys("acme").set_once(key, store.tickets.next_id())
+    tick(engine, schedule, now + 86400, finish=False)
     assert [ticket.id for ticket in store.tickets.open("acme")] == [taken]
 
 

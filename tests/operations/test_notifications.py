@@ -120,12 +120,12 @@ def test_a_flows_announced_end_and_a_step_that_nobody_takes_are_news(home, store
     goal = Ticket(id="T-1", tenant="acme", flow="goal", title="A waitlist", base="b", branch="b")
     engine.apply(goal, Submitted(), "me")
 
-    herald = Notifier("http://board")
+    notifier = Notifier("http://board")
 
     def news(later=0, engine=engine):
-        survey = FleetSnapshot(engine)
-        survey.now += later
-        return [herald.render(home, each) for each in herald.collect(engine, survey).values()]
+        fleet = FleetSnapshot(engine)
+        fleet.now += later
+        return [notifier.render(home, each) for each in notifier.collect(engine, fleet).values()]
 
     assert news(5000) == []  # however long it had been in the queue when the workers left
     assert "No worker is running for 1 ticket of acme" in news(5001 + STUCK_SECONDS)[0]

@@ -34,11 +34,11 @@ def test_a_product_is_built_from_nothing_and_then_tweaked(world, product):
     assert (first, last) == (f"Set up: {TITLE}", f"Account for: {TITLE}")
     assert product.repo.branches() == ["trunk"]
     assert product.repo.git("status", "--porcelain") == ""
-    account, delivery = product.account(), (product.repo.path / "DELIVERY.md").read_text()
-    assert [each["scores"]["function"] for each in account["rounds"]] == [6, 8]
-    assert [each["carried"] for each in account["criteria"]] == [False, False]
+    report, delivery = product.report(), (product.repo.path / "DELIVERY.md").read_text()
+    assert [each["scores"]["function"] for each in report["rounds"]] == [6, 8]
+    assert [each["carried"] for each in report["criteria"]] == [False, False]
     assert "Observing AC1 again" in world.log()  # though its one file is untouched
-    assert all(account["seconds"][part] > 0 for part in ("building", "checks", "judging"))
+    assert all(report["seconds"][part] > 0 for part in ("building", "checks", "judging"))
     for words in ("**Delivered.**", "import alpha", "Not verified: A Python that is not CPython"):
         assert words in delivery
     assert [step for step in world.steps() if "supervise" in step] == [
@@ -68,10 +68,10 @@ def test_a_product_is_built_from_nothing_and_then_tweaked(world, product):
 
     assert tweak.json["state"] == "delivered", tweak
     assert states(tweak) == {"gamma": "merged", "Take payments": "merged"}
-    account = product.account(tweak.json["goal"]["id"])
-    assert [each["carried"] for each in account["criteria"]] == [False, False, False]
-    assert {each["result"] for each in account["criteria"]} == {"met"}
-    assert account["dropped"] == []
+    report = product.report(tweak.json["goal"]["id"])
+    assert [each["carried"] for each in report["criteria"]] == [False, False, False]
+    assert {each["result"] for each in report["criteria"]} == {"met"}
+    assert report["dropped"] == []
     assert "Never tried with the real Stripe" in product.delivery("trunk")
     assert "These criteria hold already" in world.log(tweak.json["goal"]["id"])
 
@@ -93,7 +93,7 @@ def test_a_goal_survives_sigkill_in_mid_stage(world, product):
     result = world.openflows("run", "--repo=repo", "--json")
 
     assert (result.status, world.show()["state"]) == (0, "delivered"), result
-    graph_drawn = product.account()["graph"]
+    graph_drawn = product.report()["graph"]
     assert [(each["title"], each["state"]) for each in graph_drawn] == [
         (name, "merged") for name in ("alpha", "beta", "gamma", "delta", TITLE)
     ]

@@ -23,9 +23,9 @@ def test_a_critic_that_runs_beside_a_refusing_supervisor_is_heard_too(world, pro
     result = world.finish(process)
 
     assert world.show()["state"] == "delivered", result
-    account = product.account()
-    assert outcomes(account) == ["accepted", "corrected", "accepted"]
-    assert account["rounds"][1]["scores"] == {"function": 1, "polish": 1}
-    assert "Seen to fail: AC1." in account["rounds"][1]["objections"]
-    assert account["criteria"][0]["command"] == "test -f gamma.py"
+    report = product.report()
+    assert outcomes(report) == ["accepted", "corrected", "accepted"]
+    assert report["rounds"][1]["scores"] == {"function": 1, "polish": 1}
+    assert "Seen to fail: AC1." in report["rounds"][1]["objections"]
+    assert report["criteria"][0]["command"] == "test -f gamma.py"
     assert "The supervisor's own" not in world.show("T-3")["prompts"][0]["text"]

@@ -10,9 +10,9 @@ from tests.product import graph, node, observe, opinion
 DYING = """
 import os, pathlib, signal, sys, time
 from nexus.app import main
-from nexus.flows.goal import bookends
+from nexus.features.goals import commits
 
-hand_over, died = bookends._hand_to_the_queue, pathlib.Path(__file__).with_suffix(".died")
+hand_over, died = commits._file_delivery_ticket, pathlib.Path(__file__).with_suffix(".died")
 
 def die(attempt, *rest):
     name = hand_over(attempt, *rest)
@@ -23,7 +23,7 @@ def die(attempt, *rest):
         os.kill(os.getpid(), signal.SIGKILL)
     return name
 
-bookends._hand_to_the_queue = die
+commits._file_delivery_ticket = die
 sys.exit(main())
 """
 

@@ -23,7 +23,7 @@ def test_with_history_a_person_confirms_the_plan_and_gets_one_pr(world, worker, 
     result = world.openflows("run", "--repo=repo", "--json")
 
     assert (result.status, world.show()["state"]) == (3, "delivered"), result
-    branch = product.account()["branch"]
+    branch = product.report()["branch"]
     assert product.repo.git("rev-parse", "trunk") == before
     assert product.repo.branches() == [branch, "trunk"]
     [pr] = world.openflows("inbox", "--json").json["tickets"]
@@ -57,7 +57,7 @@ def test_when_a_child_fails_those_that_wait_for_it_are_settled_and_the_superviso
     assert first["alpha"]["state"] == "merged"
     told = next(p["text"] for p in world.show()["prompts"] if "supervise" in p["step"])
     assert f"{first['gamma']['id']} (failed, $0.00): gamma" in told
-    assert outcomes(product.account()) == ["corrected", "accepted", "accepted"]
+    assert outcomes(product.report()) == ["corrected", "accepted", "accepted"]
     assert "gamma, was not merged" in product.delivery("trunk")
 
 
@@ -78,7 +78,7 @@ def test_a_goal_moves_in_mid_stage_to_a_store_where_its_numbers_are_taken(world,
     assert world.openflows("answer", asker["id"], "The first.").status == 0
     assert world.openflows("run", "--repo=repo").status == 0
     assert world.show(asker["goal"])["state"] == "delivered"
-    assert [each["state"] for each in product.account(asker["goal"])["graph"]] == ["merged"] * 4
+    assert [each["state"] for each in product.report(asker["goal"])["graph"]] == ["merged"] * 4
 
 
 def test_a_plan_is_split_when_its_turn_comes(world, worker, product):

@@ -26,17 +26,17 @@ def tweak(world, worker, product):
     skip_building(worker, "gamma")
     result = world.openflows("tweak", "More", "--repo=repo", "--json")
     assert result.json["state"] == "delivered", result
-    return product.account(result.json["goal"]["id"])["branch"]
+    return product.report(result.json["goal"]["id"])["branch"]
 
 
-def accounts(product, branch):
+def reports(product, branch):
     """The first line of each."""
     names = product.repo.git("ls-tree", "--name-only", branch).split()
     texts = {n: product.repo.git("show", f"{branch}:{n}") for n in names if "DELIVERY" in n}
     return {name: text.partition("\n")[0] for name, text in texts.items()}
 
 
-def test_the_account_goes_beside_the_owners_file_and_a_tweak_replaces_only_the_account(
+def test_the_report_goes_beside_the_owners_file_and_a_tweak_replaces_only_the_report(
     world, worker, product
 ):
     product.repo.commit({"DELIVERY.md": "# Parcels\n"})
@@ -45,9 +45,9 @@ def test_the_account_goes_beside_the_owners_file_and_a_tweak_replaces_only_the_a
     built = product.build("--merge")
 
     assert "See DELIVERY-2.md." in built.json["goal"]["reason"]
-    assert accounts(product, "trunk").keys() == {"DELIVERY.md", "DELIVERY-2.md"}
+    assert reports(product, "trunk").keys() == {"DELIVERY.md", "DELIVERY-2.md"}
     branch = tweak(world, worker, product)
-    assert accounts(product, branch) == {"DELIVERY.md": "# Parcels", "DELIVERY-2.md": "# More"}
+    assert reports(product, branch) == {"DELIVERY.md": "# Parcels", "DELIVERY-2.md": "# More"}
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_the_account_goes_beside_the_owners_file_and_a_tweak_replaces_only_the_a
         ({"DELIVERY.md": "# Mine\n"}, {"DELIVERY.md": "# Mine", "DELIVERY-2.md": "# More"}),
     ],
 )
-def test_an_account_of_the_first_release_is_replaced_unless_the_owner_has_edited_it(
+def test_a_report_of_the_first_release_is_replaced_unless_the_owner_has_edited_it(
     world, worker, product, edit, expected
 ):
     skip_building(worker, "alpha", "beta")
@@ -69,7 +69,7 @@ def test_an_account_of_the_first_release_is_replaced_unless_the_owner_has_edited
         store.connection.client.set(key, json.dumps(record))
     product.repo.commit(edit)
 
-    assert accounts(product, tweak(world, worker, product)) == expected
+    assert reports(product, tweak(world, worker, product)) == expected
 
 
 def test_a_file_that_the_base_gains_while_the_goal_runs_is_the_owners_too(world, worker, product):
@@ -82,8 +82,8 @@ def test_a_file_that_the_base_gains_while_the_goal_runs_is_the_owners_too(world,
 
     product.build("--merge")
 
-    assert accounts(product, "trunk").keys() == {"DELIVERY.md", "DELIVERY-2.md"}
-    assert accounts(product, "trunk")["DELIVERY.md"] == "# Parcels"
+    assert reports(product, "trunk").keys() == {"DELIVERY.md", "DELIVERY-2.md"}
+    assert reports(product, "trunk")["DELIVERY.md"] == "# Parcels"
 
 
 @pytest.mark.parametrize(

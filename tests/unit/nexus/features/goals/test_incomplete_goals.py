@@ -76,7 +76,7 @@ def test_a_product_that_will_not_start_ends_with_its_own_words(world, worker, pr
     assert "The product does not start. " in product.delivery()
     assert "No module named" not in product.delivery()  # which is committed, and is the PR's text
     assert "`openflows show T-1` has the details." in product.delivery()
-    assert "alpha.py" in product.repo.git("ls-tree", product.account()["branch"])
+    assert "alpha.py" in product.repo.git("ls-tree", product.report()["branch"])
     assert "alpha.py" not in product.repo.git("ls-tree", "trunk")
 
 
@@ -95,7 +95,7 @@ def test_when_scores_stop_rising_the_approach_changes_once(world, worker, produc
     result = product.build()
 
     assert result.json["state"] == "delivered", result
-    assert outcomes(product.account()) == ["corrected", "rethought", "left behind", "accepted"]
+    assert outcomes(product.report()) == ["corrected", "rethought", "left behind", "accepted"]
     planners = [p["text"] for p in world.show()["prompts"] if p["step"] == "plan_tickets"]
     assert ["different approach" in text for text in planners] == [False, True, False]
     assert "Stage 1 stopped improving, and was left behind." in product.delivery()

@@ -49,9 +49,9 @@ def test_a_person_is_asked_about_a_criterion_only_after_a_tool_was_tried(world, 
         assert world.show()["state"] == "judged"
         assert world.openflows(*decision, "T-1").status == 0
         world.openflows("run", "--repo=repo")
-    account = product.account()
-    assert outcomes(account) == ["corrected", "accepted", "accepted"]
-    vouched = account["criteria"][0]
+    report = product.report()
+    assert outcomes(report) == ["corrected", "accepted", "accepted"]
+    vouched = report["criteria"][0]
     assert (vouched["result"], vouched["command"]) == ("met", "")
     assert vouched["by"] == world.show()["decisions"][-1]["actor"]
 
@@ -69,4 +69,4 @@ def test_an_approval_that_comes_after_the_deadline_moves_nothing_on(world, worke
 
     world.openflows("run", "--repo=repo")
     assert world.show()["state"] == "incomplete"
-    assert outcomes(product.account()) == ["stopped"]
+    assert outcomes(product.report()) == ["stopped"]
