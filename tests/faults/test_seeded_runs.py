@@ -39,7 +39,15 @@ _EVERYWHERE = [
     *(f"claimed {step}" for step in _STEPS),
     *["prompted plan", "contract_proposed", "decided", "prompted build", "commits_saved"],
     *["red_proved", "offered", "push", "pull_request_opened", "handed_off", "verified"],
-    *["reviewed", "landing", "retire", "merged", "checkpoint", "discard plan", "discard build"],
+    *[
+        "reviewed",
+        "landing",
+        "delete_branch",
+        "merged",
+        "checkpoint",
+        "discard plan",
+        "discard build",
+    ],
 ]
 _IN_A_GOAL = [
     *(f"claimed {step}" for step in ("found", "file", "check", "summon", "hear", "wrap_up")),
@@ -50,7 +58,7 @@ _ON_A_SERVER = ["submitted", "create_pull", "merge", "add_comment", "edit_commen
 POINTS = {
     place: [f"{when} {name}" for name in names for when in ("before", "after")]
     for place, names in {
-        "folder": [*_EVERYWHERE, "land"],
+        "folder": [*_EVERYWHERE, "advance_base"],
         "gitea": [*_EVERYWHERE, *_ON_A_SERVER, "set_status"],
         "goal": _IN_A_GOAL,  # in a folder
     }.items()
@@ -64,7 +72,7 @@ def cells():
     pick, by_place = random.Random(0), {place: [] for place in POINTS}
     for point in dict.fromkeys(point for points in POINTS.values() for point in points):
         places = [place for place in POINTS if point in POINTS[place]]
-        differs_by_place = point.split()[1] in ("push", "retire", "submitted")
+        differs_by_place = point.split()[1] in ("push", "delete_branch", "submitted")
         for harm in MAIN_HARMS:
             for place in places if differs_by_place else places[:1]:
                 by_place[place].append((point, harm))

@@ -56,15 +56,15 @@ def save_checkpoint(self, ticket, record, pack, save=CheckpointStore.save):
         return save(self, ticket, record, pack)
     pause("before checkpoint")
     is_saved = save(self, ticket, record, pack)
-    is_latest = LeaseStore(self._link).is_held(Lease(ticket.tenant, ticket.id, record.fence))
+    is_latest = LeaseStore(self._connection).is_held(Lease(ticket.tenant, ticket.id, record.fence))
     pause("after checkpoint", kept=is_saved and is_latest and ticket.title)
     return is_saved
 
 
 CheckpointStore.save = save_checkpoint
 trap(CheckpointStore, "discard", lambda _, name, __: f"discard {name}")
-trap(GitTransport, "push", lambda _, commit, *__: "push" if commit else "retire")
-for write in "push", "land", "retire":
+trap(GitTransport, "push", lambda _, commit, *__: "push" if commit else "delete_branch")
+for write in "push", "advance_base", "delete_branch":
     trap(LocalCodeHost, write)
 for write in "create_pull merge add_comment edit_comment add_review set_status close".split():  # noqa: SIM905
     trap(GiteaApi, write)

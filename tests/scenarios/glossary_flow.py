@@ -15,9 +15,9 @@ from nexus.changes.catalog import build_catalog
 from nexus.daemon.foreground import run_until_idle
 from nexus.daemon.startup import open_engine
 from nexus.feature import Feature
+from nexus.features.learning.feature import LEARNING
 from nexus.intake import submission
 from nexus.intake.tenants import RepositoryRef, bind_tenant
-from nexus.features.learning.feature import LEARNING
 from nexus.registration import register
 
 repository, term = sys.argv[1:]
