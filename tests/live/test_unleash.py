@@ -55,7 +55,7 @@ def other():
 
 
 @pytest.fixture
-def stand_in():
+def stub():
     port = free_port()
     argv = [sys.executable, "-I", "-S", script.__file__, str(port), "weeks", "new.cart"]
     with (
@@ -339,14 +339,14 @@ def test_an_answer_that_waiting_will_not_change_is_an_obstacle(other, status, sa
     assert len(other.seen) == 1
 
 
-def test_an_sdk_sees_only_the_stand_ins_flags_on(stand_in):
-    with sdk(f"http://localhost:{stand_in.base_url.port}/api", "any token") as client:
+def test_an_sdk_sees_only_the_flags_of_the_stub_on(stub):
+    with sdk(f"http://localhost:{stub.base_url.port}/api", "any token") as client:
         seen = [client.is_enabled(name) for name in ("weeks", "new.cart", "months")]
 
     assert seen == [True, True, False]
 
 
-def test_the_stand_in_describes_a_flag_as_unleash_does(server, flags, stand_in):
+def test_the_stub_describes_a_flag_as_unleash_does(server, flags, stub):
     flags.turn_on("weeks", "")
 
     def real(path, token, key):
@@ -355,31 +355,31 @@ def test_the_stand_in_describes_a_flag_as_unleash_does(server, flags, stand_in):
     [feature] = real("client/features", BACKEND_TOKEN, "features")
     [toggle] = wait_until(lambda: real("frontend", FRONTEND_TOKEN, "toggles"), "its refresh")
 
-    said = stand_in.get("client/features").json()
+    said = stub.get("client/features").json()
     assert said["version"] == server.call("GET", "client/features", token=BACKEND_TOKEN)["version"]
-    assert said["features"][0] == stand_in.get("client/features/weeks").json() == feature
-    assert stand_in.get("client/features/months").status_code == 404
-    assert stand_in.get("frontend?appName=shop").json()["toggles"][0] == toggle
-    assert stand_in.post("frontend", json={"context": {}}).json()["toggles"][0] == toggle
+    assert said["features"][0] == stub.get("client/features/weeks").json() == feature
+    assert stub.get("client/features/months").status_code == 404
+    assert stub.get("frontend?appName=shop").json()["toggles"][0] == toggle
+    assert stub.post("frontend", json={"context": {}}).json()["toggles"][0] == toggle
 
 
 @pytest.mark.parametrize(("api", "status"), [("client", 202), ("frontend/client", 200)])
-def test_the_stand_in_takes_what_an_sdk_reports(stand_in, api, status):
-    assert stand_in.post(f"{api}/register", json={"appName": "shop"}).status_code == status
-    assert stand_in.post(f"{api}/metrics", content=iter([b" " * 99999] * 9)).status_code == status
+def test_the_stub_takes_what_an_sdk_reports(stub, api, status):
+    assert stub.post(f"{api}/register", json={"appName": "shop"}).status_code == status
+    assert stub.post(f"{api}/metrics", content=iter([b" " * 99999] * 9)).status_code == status
 
 
-def test_the_stand_in_lets_a_page_of_another_origin_ask(stand_in):
+def test_the_stub_lets_a_page_of_another_origin_ask(stub):
     page = {"Origin": "http://localhost:3000"}
     wish = {"Access-Control-Request-Headers": "authorization,unleash-sdk"}
 
-    before = stand_in.options("frontend", headers=page | wish)
+    before = stub.options("frontend", headers=page | wish)
 
     assert before.is_success
     assert before.headers["Access-Control-Allow-Headers"] == "authorization,unleash-sdk"
-    for reply in (before, stand_in.get("frontend", headers=page)):
+    for reply in (before, stub.get("frontend", headers=page)):
         assert reply.headers["Access-Control-Allow-Origin"] == page["Origin"]
 
 
-def test_the_stand_in_is_written_for_an_older_python():
+def test_the_stub_is_written_for_an_older_python():
     ast.parse(Path(script.__file__).read_text(), feature_version=(3, 9))

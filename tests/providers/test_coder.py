@@ -12,7 +12,7 @@ pytestmark = only("coder")
 
 
 @pytest.mark.parametrize(
-    ("trouble", "error", "phrase"),
+    ("failure", "error", "phrase"),
     [
         ({"start_error": "insufficient quota"}, PlatformError, "did not start.*insufficient quota"),
         ({"agent_ends_as": ("connected", "start_error")}, PlatformError, "start_error"),
@@ -21,8 +21,8 @@ pytestmark = only("coder")
     ],
     ids=["build", "start-up script", "lost reply", "no namespaces"],
 )
-def test_a_workspace_that_does_not_start_says_why_and_is_deleted(sandbox, trouble, error, phrase):
-    vars(sandbox.server).update(trouble)
+def test_a_workspace_that_does_not_start_says_why_and_is_deleted(sandbox, failure, error, phrase):
+    vars(sandbox.server).update(failure)
 
     with pytest.raises(error, match=phrase), sandbox.open():
         pass
@@ -63,11 +63,11 @@ def test_a_lost_machine_is_a_fault_and_not_the_commands_status(sandbox):
             workspace.run(command)
 
 
-@pytest.mark.parametrize("trouble", [{"status": 503}, {"delete_error": "busy"}], ids=str)
-def test_a_sweep_goes_on_deleting_until_coder_says_that_it_is_gone(sandbox, trouble):
+@pytest.mark.parametrize("failure", [{"status": 503}, {"delete_error": "busy"}], ids=str)
+def test_a_sweep_goes_on_deleting_until_coder_says_that_it_is_gone(sandbox, failure):
     coder = sandbox.server
     with sandbox.open():
-        vars(coder).update(trouble)
+        vars(coder).update(failure)
     assert sandbox.swept()
 
     coder.status, coder.delete_error = None, ""

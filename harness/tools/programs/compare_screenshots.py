@@ -39,7 +39,7 @@ def main() -> None:
             "The screenshot is {}x{} pixels, and the baseline {}x{}.".format(*sizes)
         )
     distance = reduce(ImageChops.lighter, ImageChops.difference(baseline, actual).split())
-    changed = distance.point(lambda value: 255 * (value > NOISE))
+    changed = distance.point(lambda value: 255 if value > NOISE else 0)
     if options.diff:
         marked = Image.blend(actual, Image.new("RGB", actual.size, "white"), 0.7)
         marked.paste("red", mask=changed)

@@ -15,7 +15,7 @@ class BackgroundLayer(TypedDict):
 def compute_contrast(
     text: Colour, layers: Sequence[BackgroundLayer], canvas: Colour
 ) -> float | None:
-    """`layers` go from the text's own element outwards. None where an image shows through."""
+    """Return the ratio, or None over an image. `layers` go from the text's element outwards."""
     ink: Colour = text
     paper: Colour = (0, 0, 0, 0)
     for layer in layers:

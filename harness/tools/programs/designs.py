@@ -21,6 +21,6 @@ def parse_design(text: str) -> DesignTokens:
 
 
 def parse_families(stack: str) -> list[str]:
-    """Without what names no font: `var(--font-body)`, or the value of `--font-size`."""
+    """List the fonts in a stack, without `var(--font-body)` or the value of `--font-size`."""
     names = (name.strip().strip("\"'").lower() for name in stack.split("!")[0].split(","))
     return [name for name in names if name and not re.search(r"^[\d.]|[()]", name)]

@@ -7,7 +7,7 @@ MAX_PROBLEMS = 40
 
 
 class ToolCheckError(Exception):
-    """What was looked for does not hold, or could not be looked at."""
+    """A check failed, or could not be run."""
 
 
 def run_main(main: Callable[[], None]) -> None:
@@ -23,5 +23,6 @@ def report_problems(problems: Sequence[str], where: str) -> None:
     for problem in distinct[:MAX_PROBLEMS]:
         print(f"- {problem}")
     if distinct:
-        raise ToolCheckError(f"{len(distinct)} problem{'s' * (len(distinct) > 1)} {where}.")
+        noun = "problems" if len(distinct) > 1 else "problem"
+        raise ToolCheckError(f"{len(distinct)} {noun} {where}.")
     print(f"No problems {where}.")

@@ -36,7 +36,7 @@ def parse_width(text: str) -> int:
 
 
 def describe_error(error: Error) -> str:
-    """Without the name of Playwright's method, and without its log."""
+    """Return the message without the name of Playwright's method, and without its log."""
     return error.message.splitlines()[0].split(": ", 1)[-1]
 
 
@@ -75,7 +75,7 @@ class BrowserTab:
         )
 
     def finish_animations(self) -> None:
-        """Text that is fading in has no contrast yet."""
+        """Skip to the end of every animation, since text that is fading in has no contrast yet."""
         self.page.evaluate(_FINISH_ANIMATIONS)
 
     def wait_until(self, holds: Callable[[], bool], seconds: float) -> bool:
@@ -103,7 +103,7 @@ class BrowserTab:
 
 @contextmanager
 def open_browser() -> Iterator[Callable[[int], BrowserTab]]:
-    """Gives a function that opens a tab of some width. Up to 500 pixels, it is a phone's."""
+    """Yield a function that opens a tab of some width. Up to 500 pixels, it is a phone's."""
     try:
         with sync_playwright() as playwright:
             path = shutil.which("chromium")

@@ -38,7 +38,7 @@ def _parse_threshold(text: str) -> ReportThreshold:
 
 
 def _find_breaches(report: object, limit: ReportThreshold) -> Iterator[str]:
-    """What is missing, or is no number, keeps no limit."""
+    """Yield each breach of the limit. A value that is missing, or not a number, is one."""
     path, comparison, bound = limit
     try:
         found = jmespath.search(path, report)

@@ -299,7 +299,7 @@ def test_a_reply_without_counts_is_estimated(gateway, provider):
 
 
 @pytest.mark.parametrize(
-    ("ending", "headers", "trouble"),
+    ("ending", "headers", "error_type"),
     [
         (b"", {"content_length": 9999}, PlatformError),
         (
@@ -323,13 +323,13 @@ def test_a_reply_without_counts_is_estimated(gateway, provider):
     ids=["cut", "error event", "no money", "spend limit", "policy", "too long"],
 )
 def test_a_stream_that_breaks_off_is_paid_for_and_is_a_fault(
-    gateway, provider, ending, headers, trouble
+    gateway, provider, ending, headers, error_type
 ):
     provider.answer = lambda r: r.reply(200, START + TEXT + ending, STREAM, **headers)
 
     assert gateway.call().body == START + TEXT + ending
     assert gateway.meter.next_cost() == dollars(4500 + (1 + 100) * 15)
-    assert type(gateway.last_error) is trouble
+    assert type(gateway.last_error) is error_type
 
 
 @pytest.mark.parametrize(
@@ -422,7 +422,7 @@ def test_an_unusable_network_setting_is_named_and_not_quoted(
     assert b"hunter2" not in reply.body
 
 
-def test_only_a_good_answer_ends_the_trouble_and_counting_tokens_is_free(gateway, provider):
+def test_only_a_good_answer_clears_the_error_and_counting_tokens_is_free(gateway, provider):
     def call(status, path):
         provider.answer = lambda r: r.reply(status, b'{"input_tokens": 5}')
         assert gateway.call(path=f"/v1/messages{path}").status == status

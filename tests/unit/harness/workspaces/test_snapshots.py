@@ -15,7 +15,7 @@ from harness.workspaces.snapshot import restore, save
 from tests.repository import Repository
 
 FILES = {"a.txt": "a\n" * 20, "b.txt": "b\n", "src/c.txt": "c\n", ".gitignore": "build/\n"}
-EXTRAS = ["home/talk", "out/set-aside.patch"]
+EXTRAS = ["home/conversation", "out/set-aside.patch"]
 LIMIT = 4 << 20
 
 
@@ -157,10 +157,10 @@ def test_saving_leaves_the_agents_repository_as_it_was(first):
 
 
 @pytest.mark.parametrize(
-    "work", ["rm b.txt", "echo > ../home/talk", "git commit -q --allow-empty -m One"]
+    "work", ["rm b.txt", "echo > ../home/conversation", "git commit -q --allow-empty -m One"]
 )
 def test_a_snapshot_is_empty_until_there_is_work_in_it(first, work):
-    first.sh("echo given > ../home/talk; mkdir build; touch build/ignored")
+    first.sh("echo given > ../home/conversation; mkdir build; touch build/ignored")
     first.save()
     assert first.header["is_empty"]
 
@@ -204,12 +204,12 @@ def test_after_a_bisection_the_branch_is_checked_out_with_the_edits(first, next_
 
 
 def test_each_pack_holds_only_what_has_changed_since_the_last(first, next_one):
-    first.sh(big("picture", 500_000) + big("../home/talk/log", 500_000))
+    first.sh(big("picture", 500_000) + big("../home/conversation/log", 500_000))
     assert first.save() > 1_000_000
     assert first.save() is None
 
     for change in (
-        "echo line >> ../home/talk/log",
+        "echo line >> ../home/conversation/log",
         "git add -A; git commit -qm P",
         "echo >> picture",
     ):
@@ -218,8 +218,10 @@ def test_each_pack_holds_only_what_has_changed_since_the_last(first, next_one):
 
     restored = next_one()
     assert restored.state() == first.state()
-    assert restored.told["extras"] == ["home/talk"]
-    assert restored.sh("md5sum ../home/talk/log") == first.sh("md5sum ../home/talk/log")
+    assert restored.told["extras"] == ["home/conversation"]
+    assert restored.sh("md5sum ../home/conversation/log") == first.sh(
+        "md5sum ../home/conversation/log"
+    )
 
 
 def test_what_is_too_large_is_named_and_the_rest_is_kept(first, next_one):
