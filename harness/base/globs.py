@@ -32,25 +32,22 @@ class GlobSet:
         # A contract may list thousands, so each is tried only below the folders that it names.
         self._by_stem: dict[_Segments, list[_Segments]] = defaultdict(list)
         for pieces in self._patterns:
-            self._by_stem[_literal_prefix(pieces)].append(pieces)
+            self._by_stem[_prefix(pieces)].append(pieces)
 
     def __contains__(self, path: str) -> bool:
         names = tuple(unicodedata.normalize("NFC", path).split("/"))
         return names in self._patterns or any(
-            _matches_path(each, names) for each in self._patterns_above(names)
+            _covers(each, names) for each in self._candidates(names)
         )
 
-    def _patterns_above(self, names: _Segments) -> Iterator[_Segments]:
+    def _candidates(self, names: _Segments) -> Iterator[_Segments]:
         for depth in range(len(names) + 1):
             yield from self._by_stem.get(names[:depth], ())
 
     def candidate_pairs(self, others: "GlobSet") -> Iterator[tuple[_Segments, _Segments]]:
         """Pair each of `others` with our patterns whose literal prefix starts its own."""
-        return (
-            (own, other)
-            for other in others._patterns
-            for own in self._patterns_above(_literal_prefix(other))
-        )
+        for other in others._patterns:
+            yield from ((own, other) for own in self._candidates(_prefix(other)))
 
 
 @lru_cache(maxsize=4096)
@@ -62,7 +59,8 @@ def may_overlap(these: tuple[str, ...], those: tuple[str, ...]) -> bool:
     )
 
 
-def _literal_prefix(pieces: _Segments) -> _Segments:
+def _prefix(pieces: _Segments) -> _Segments:
+    """The leading segments that have no wildcard."""
     return tuple(takewhile(lambda piece: not _WILDCARD.search(piece), pieces))
 
 
@@ -71,12 +69,8 @@ def _may_intersect(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
         if "**" in (a, b):
             deep, rest = (one[at:], other[at:]) if a == "**" else (other[at:], one[at:])
             is_a_file = "." in rest[-1] and not any(map(_WILDCARD.search, rest))
-            return _matches_path(deep, rest) if is_a_file else True
-        if not (
-            _matches_segment(a, b)
-            or _matches_segment(b, a)
-            or (_WILDCARD.search(a) and _WILDCARD.search(b))
-        ):
+            return _covers(deep, rest) if is_a_file else True
+        if not (_matches(a, b) or _matches(b, a) or (_WILDCARD.search(a) and _WILDCARD.search(b))):
             return False
     return True
 
@@ -91,22 +85,20 @@ def _split_pattern(pattern: str) -> tuple[str, ...]:
     return tuple(pieces)
 
 
-def _matches_path(pieces: tuple[str, ...], names: tuple[str, ...]) -> bool:
+def _covers(pieces: tuple[str, ...], names: tuple[str, ...]) -> bool:
     """Whether the pattern matches the path, or a folder that holds it."""
     reached = [0]
     for piece in pieces:
         if piece == "**":
             reached = list(range(reached[0], len(names) + 1))
         else:
-            reached = [
-                at + 1 for at in reached if at < len(names) and _matches_segment(piece, names[at])
-            ]
+            reached = [at + 1 for at in reached if at < len(names) and _matches(piece, names[at])]
         if not reached:
             return False
     return True
 
 
-def _matches_segment(piece: str, name: str) -> bool:
+def _matches(piece: str, name: str) -> bool:
     # `[id].tsx` is a real file name as well as a pattern.
     return piece == name or (_WILDCARD.search(piece) is not None and fnmatchcase(name, piece))
 

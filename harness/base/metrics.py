@@ -44,28 +44,19 @@ def discard_samples(_: MetricSamples) -> None:
 _SECONDS = (0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1200, 2700, 7200)
 _VERDICTS = ("approve", "needs_human", "reject")
 _KINDS = ("input", "output", "cache_read", "cache_write")
+_FINDING_LABELS = {"severity": ["reject"], "code": ["test-fails", "critic-veto"]}
+_FAILURE_LABELS = {"cause": ["agent", "platform", "outage"]}
+_CACHE_LABELS = {"cache": ["result", "setup"], "outcome": ["hit", "miss"]}
 
 FINISHED = MetricSpec("tickets_finished", "Tickets that have ended.", {"tenant": (), "state": ()})
 ROUNDS = MetricSpec("ticket_rounds", "Rounds that a merged ticket took.", {}, (1, 2, 3, 5, 8))
 VERDICTS = MetricSpec("verdicts", "SENTINEL's, one for each review.", {"verdict": _VERDICTS})
-FINDINGS = MetricSpec(
-    "findings",
-    "The findings of reviews.",
-    {"severity": ["reject"], "code": ["test-fails", "critic-veto"]},
-)
-STEP_FAILURES = MetricSpec(
-    "step_setbacks",
-    "Steps that failed or were put off.",
-    {"cause": ["agent", "platform", "outage"]},
-)
+FINDINGS = MetricSpec("findings", "The findings of reviews.", _FINDING_LABELS)
+STEP_FAILURES = MetricSpec("step_setbacks", "Steps that failed or were put off.", _FAILURE_LABELS)
 LEASE_EXPIRIES = MetricSpec("lease_expiries", "Steps whose worker died, froze or was cut off.")
 STEP_SECONDS = MetricSpec("step_duration_seconds", "An attempt at a step.", {"step": ()}, _SECONDS)
 CHECK_SECONDS = MetricSpec("check_duration_seconds", "A check's run, with set-up.", {}, _SECONDS)
-CACHE = MetricSpec(
-    "cache_lookups",
-    "Looks for a check's result or a set-up.",
-    {"cache": ["result", "setup"], "outcome": ["hit", "miss"]},
-)
+CACHE = MetricSpec("cache_lookups", "Looks for a check's result or a set-up.", _CACHE_LABELS)
 COST = MetricSpec("cost_usd", "Dollars spent on models.", {"tenant": (), "role": ()})
 TOKENS = MetricSpec("tokens", "Tokens of model calls.", {"role": (), "kind": _KINDS})
 GUARD_REFUSALS = MetricSpec(

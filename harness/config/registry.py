@@ -31,9 +31,8 @@ def _validate_mount(text: str) -> str:
     if not text.startswith(("/", "~/")) or ".." in PurePosixPath(text).parts or "\0" in text:
         raise ValueError(f"`{text}` must be an absolute path without `..`")
     path = Path("/", str(Path(text).expanduser()).lstrip("/"))
-    if str(path) in ("/tmp", "/etc") or any(
-        path.is_relative_to(root) or Path(root).is_relative_to(path) for root in _SANDBOX_ROOTS
-    ):
+    overlaps = (path.is_relative_to(r) or Path(r).is_relative_to(path) for r in _SANDBOX_ROOTS)
+    if str(path) in ("/tmp", "/etc") or any(overlaps):
         raise ValueError(f"`{text}` would cover a folder of the sandbox's own; list a narrower one")
     return str(path)
 
@@ -236,9 +235,8 @@ def read_operator_registry(settings: Settings) -> dict[str, Any]:
 def build_registry(own: dict[str, Any], place: str = "registry.json") -> Registry:
     registry = validate_model(Registry, _overlay(_read_defaults(), own), place)
     agents = registry.agents
-    return registry.replace(
-        agents={role: a.inherit_from(agents[a.like]) if a.like else a for role, a in agents.items()}
-    )
+    heirs = {role: a.inherit_from(agents[a.like]) for role, a in agents.items() if a.like}
+    return registry.replace(agents=agents | heirs)
 
 
 def _read_defaults() -> dict[str, Any]:

@@ -8,13 +8,7 @@ from harness.base.errors import InputError, NeedsOperatorError
 from harness.base.record import digest
 from harness.config.registry import RetentionPolicy
 from harness.store import keys
-from harness.store.connection import (
-    Pipeline,
-    RedisConnection,
-    TenantScopedStore,
-    missing_error,
-    to_seconds,
-)
+from harness.store.connection import Pipeline, RedisConnection, TenantScopedStore, missing_error
 
 MAX_BLOB_BYTES = 64 << 20
 MAX_TICKET_BYTES = 1 << 30
@@ -69,7 +63,7 @@ def prune_finished(
         tenant, _, ticket = field.decode().rpartition(":")
         if ticket not in spared:
             sizes[tenant][ticket] = int(size)
-    oldest = to_seconds(client.time()) - policy.days * 24 * 3600
+    oldest = connection.now() - policy.days * 24 * 3600
     for tenant, by_ticket in sizes.items():
         own, room = keys.TenantKeys(tenant), policy.tenant_mb << 20
         ends = zip(client.zmscore(own.finished, list(by_ticket)), by_ticket, strict=True)

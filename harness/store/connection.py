@@ -61,6 +61,9 @@ class RedisConnection:
         """A transaction that reads nothing."""
         self.transact(lambda pipe: (pipe.multi(), writes(pipe)))
 
+    def now(self) -> float:
+        return to_seconds(self.client.time())
+
     def require_locks(self) -> None:
         if self.locks:
             self._require_locks(self.client)

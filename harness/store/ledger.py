@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from harness.base import metrics
 from harness.base.record import Record
 from harness.store import keys
-from harness.store.connection import Pipeline, RedisStore, to_seconds
+from harness.store.connection import Pipeline, RedisStore
 from harness.store.counters import add_samples
 from harness.store.leases import Lease
 from harness.tickets.ticket import PendingStep, Ticket
@@ -36,7 +36,7 @@ class StepUsage(Record):
 
 class CostLedger(RedisStore):
     def totals(self, ticket: Ticket) -> SpendTotals:
-        [by_tenant] = self.by_day([utc_day(to_seconds(self._client.time()))])
+        [by_tenant] = self.by_day([utc_day(self._connection.now())])
         spent = self._client.hmget(keys.TenantKeys(ticket.tenant).spend, ticket.id, ticket.root)
         cost, by_goal = (float(usd or 0) for usd in spent)
         return SpendTotals(cost, by_tenant.get(ticket.tenant, 0), sum(by_tenant.values()), by_goal)
@@ -86,7 +86,7 @@ class CostLedger(RedisStore):
             pipe.watch(mark)
             if pipe.exists(mark):
                 return
-            now = to_seconds(pipe.time())
+            now = self._connection.now()
             hour = keys.hour_spend(int(now // 3600))
             pipe.multi()
             pipe.set(mark, 1, ex=_MARK_SECONDS)

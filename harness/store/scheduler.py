@@ -134,7 +134,7 @@ class Scheduler(RedisStore):
         self._connection.transact(body)
 
     def register_pool(self, pool: WorkerPool, for_seconds: float) -> None:
-        until = to_seconds(self._client.time()) + for_seconds
+        until = self._connection.now() + for_seconds
         self._client.hset(keys.POOLS, pool.name, pool.replace(alive_until=until).model_dump_json())
 
     def unregister_pool(self, pool: str) -> None:

@@ -19,7 +19,6 @@ from harness.store.connection import (
     RedisClient,
     RedisConnection,
     describe_error,
-    to_seconds,
 )
 from harness.store.counters import CounterStore
 from harness.store.embedded import TIMEOUT_SECONDS, embedded_redis
@@ -80,7 +79,7 @@ class SharedStore:
         return RecordTable(self.connection, keys.TenantKeys(tenant).suites, BenchmarkSuite)
 
     def now(self) -> float:
-        return to_seconds(self.connection.client.time())
+        return self.connection.now()
 
 
 _OPTIONS = {

@@ -72,11 +72,8 @@ class TenantSnapshot:
         self._client, self._own = store.connection.client, keys.TenantKeys(tenant.name)
         replies, self._stored, spend = self._read_until_complete()
         self.last_event = replies.last_event
-        self.tickets = {
-            name: Ticket.model_validate_json(stored.record)
-            for name, stored in self._stored.items()
-            if stored.record
-        }
+        records = {name: stored.record for name, stored in self._stored.items() if stored.record}
+        self.tickets = {name: Ticket.model_validate_json(text) for name, text in records.items()}
         if lost := self._stored.keys() - self.tickets.keys():
             raise missing_error(min(lost))
         origins = _decode_hash(replies.origins)

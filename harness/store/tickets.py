@@ -9,13 +9,7 @@ from pydantic import ValidationError
 from harness.base.errors import LeaseLost, NotAllowedError, NotFoundError
 from harness.base.text import one_line
 from harness.store import keys
-from harness.store.connection import (
-    Pipeline,
-    RedisConnection,
-    RedisStore,
-    missing_error,
-    to_seconds,
-)
+from harness.store.connection import Pipeline, RedisConnection, RedisStore, missing_error
 from harness.store.counters import add_samples, samples_for_event
 from harness.store.journal import JournalStore
 from harness.store.leases import Lease, update_lease
@@ -57,7 +51,7 @@ class TicketStore(RedisStore):
 
         def body(pipe: Pipeline) -> Ticket:
             pipe.watch(*watched)
-            (stored, *held), now = pipe.mget(watched), to_seconds(pipe.time())
+            (stored, *held), now = pipe.mget(watched), self._connection.now()
             old = Ticket.model_validate_json(stored) if stored else ticket.replace(created=now)
             for earlier in sent if stored else ():
                 if earlier.version <= old.version and self._journal.has_entry(earlier, event):

@@ -14,7 +14,7 @@ class TokenGrant(Record):
 
 class TokenStore(RedisStore):
     def add(self, name: str, days: float) -> str:
-        now, token = to_seconds(self._client.time()), secrets.token_hex(24)
+        now, token = self._connection.now(), secrets.token_hex(24)
         self._drop([key for key, grant in self._stored().items() if grant.until <= now])
         grant = TokenGrant(name=name, until=now + days * 24 * 3600)
         self._client.hset(keys.TOKENS, digest(token), grant.model_dump_json())
@@ -27,7 +27,7 @@ class TokenStore(RedisStore):
         return grant if grant and grant.until > to_seconds(clock) else None
 
     def all(self) -> list[TokenGrant]:
-        now = to_seconds(self._client.time())
+        now = self._connection.now()
         live = (grant for grant in self._stored().values() if grant.until > now)
         return sorted(live, key=lambda grant: (grant.name, grant.until))
 

@@ -37,8 +37,5 @@ class Tenant(Record):
             return new if name == old else name
 
         earlier = {was: rename(now) for was, now in self.renamed_branches.items() if was != new}
-        return self.replace(
-            base=rename(self.base),
-            default_branch=rename(self.default_branch),
-            renamed_branches=earlier | {old: new},
-        )
+        base, main = rename(self.base), rename(self.default_branch)
+        return self.replace(base=base, default_branch=main, renamed_branches=earlier | {old: new})

@@ -149,9 +149,7 @@ class Ticket(Record):
     issue: int = 0  # on the code host; `title` and `body` are a frozen copy of it
     label: str = ""  # that started the work; taking it off cancels
     library: LibraryVersion = LibraryVersion()
-    in_library: bool = (
-        False  # changes the prompt library, so needs lint, the benchmark and a person
-    )
+    in_library: bool = False  # changes the library, so it needs lint, the benchmark and a person
     trial: BenchmarkCaseRef | None = None
 
     lineage: tuple[str, ...] = ()  # its ancestors, from the root down to its parent

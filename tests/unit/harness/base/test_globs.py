@@ -95,8 +95,8 @@ def test_whether_two_claims_may_name_one_file(one, other, overlap):
 
 def test_long_lists_are_not_compared_pair_by_pair(monkeypatch):
     these, those = (tuple(f"src/{side}{n}/*.py" for n in range(200)) for side in "ab")
-    fits = Mock(wraps=globs._matches_segment)
-    monkeypatch.setattr(globs, "_matches_segment", fits)
+    fits = Mock(wraps=globs._matches)
+    monkeypatch.setattr(globs, "_matches", fits)
 
     assert not may_overlap(these, those)
     assert may_overlap(these, (*those, "src/a7/x.py"))
