@@ -94,6 +94,7 @@ class FeatureUi:
     presenters: Mapping[str, type[TicketPresenter]] = field(default_factory=dict)  # by flow
     template_folder: Path | None = None
     pages: Sequence[BoardPage] = ()
+    demos: Mapping[str, str] = field(default_factory=dict)  # `demo NAME` -> "module:function"
     quiet_steps: Collection[str] = ()  # left out of progress logs and of `show`
     find_alerts: Callable[[SharedStore], Iterable[HealthAlert]] = lambda _: ()
     # Below the table of `openflows status`, given the tickets in it.

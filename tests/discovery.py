@@ -13,9 +13,9 @@ from harness.runner.engine import Engine
 from harness.store.shared import open_store
 from harness.tickets.change import review_subject
 from harness.tickets.events import Submitted
-from nexus.demo import scenarios as demo
 from nexus.demo.runner import DEMO_FOLDER
 from nexus.demo.scripted_model import ScriptedModel
+from nexus.features.discovery import demo
 from nexus.features.discovery.state import files
 from nexus.features.discovery.state.artifact_specs import get_spec, sort_specs
 from nexus.features.discovery.state.artifact_store import ArtifactDraft, ArtifactStore

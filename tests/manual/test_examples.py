@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from nexus.demo.scenarios import EVIDENCE, SAMPLE
+from nexus.features.discovery.demo import EVIDENCE, SAMPLE
 from tests.discovery import shed_in
 from tests.formats import team
 from tests.formats.stores import with_the_systems_programs

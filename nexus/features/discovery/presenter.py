@@ -134,6 +134,7 @@ UI = FeatureUi(
     presenters={DISCOVERY: DiscoveryPresenter, RELEASE_FLOW: ReleasePresenter},
     template_folder=Path(__file__).with_name("templates"),
     pages=[BoardPage("artifact", "/tickets/{name}/artifacts/{artifact}", _load_artifact_page)],
+    demos={"discovery": f"{__package__}.demo:run_discovery_demo"},
     quiet_steps=[FIND_NEXT_WORK.name],
     list_diagnostics=_list_diagnostics,
 )

@@ -110,6 +110,7 @@ def _graph_lines(report: GoalReport) -> Iterator[Text]:
 
 
 UI = FeatureUi(
+    demos={"goal": f"{__package__}.demo:run_goal_demo"},
     presenters={GOAL: GoalPresenter, TWEAK: GoalPresenter},
     template_folder=Path(__file__).with_name("templates"),
     print_status=_print_status,

@@ -2,6 +2,7 @@ import pytest
 
 from harness.base.errors import NeedsOperatorError
 from nexus.demo import scenarios
+from nexus.features.goals.demo import run_goal_demo
 
 
 @pytest.mark.parametrize(
@@ -9,7 +10,7 @@ from nexus.demo import scenarios
     [
         (scenarios.run_ticket_demo, [], "git redis-server bubblewrap"),
         (scenarios.run_ticket_demo, ["git", "valkey-server"], "bubblewrap"),
-        (scenarios.run_goal_demo, ["git", "bwrap"], "redis-server chromium"),
+        (run_goal_demo, ["git", "bwrap"], "redis-server chromium"),
     ],
 )
 def test_a_demo_names_all_that_it_lacks_before_it_starts(

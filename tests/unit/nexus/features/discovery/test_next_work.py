@@ -2,7 +2,7 @@
 
 import pytest
 
-from nexus.demo.scenarios import IDEA
+from nexus.features.discovery.demo import IDEA
 from tests.discovery import WITH_EVIDENCE, documents, having
 
 
