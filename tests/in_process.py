@@ -64,14 +64,14 @@ class Worker:
         self.stops_at = step
 
     @contextmanager
-    def start_daemon(self, engine, crew):
+    def start_daemon(self, engine, pool):
         schedule = engine.store.scheduler
 
         def slots():
-            return [slot for slot in schedule.snapshot().slots.values() if slot.pool == crew.name]
+            return [slot for slot in schedule.snapshot().slots.values() if slot.pool == pool.name]
 
         def tick():
-            schedule.register_pool(crew, 600)
+            schedule.register_pool(pool, 600)
             schedule.admit()
             for slot in slots():
                 self._deliver(engine, Lease(slot.tenant, slot.ticket, slot.fence))
@@ -79,12 +79,12 @@ class Worker:
         try:
             yield SimpleNamespace(tick=tick)
         finally:
-            schedule.unregister_pool(crew.name)
+            schedule.unregister_pool(pool.name)
             for slot in slots():
                 ticket, why = engine.store.tickets.get(slot.ticket), "its worker was stopped"
                 stopped = Interrupted(fence=slot.fence, worker=ticket.work.worker, reason=why)
                 engine.apply(ticket, stopped, NEXUS_ROLE)
-            engine.store.queues.discard(crew.name)
+            engine.store.queues.discard(pool.name)
 
     def _deliver(self, engine, lease):
         ticket = engine.store.tickets.get_in_tenant(lease.tenant, lease.ticket)

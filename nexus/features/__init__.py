@@ -1,1 +1,1 @@
-"""FOLDED: needs a docstring."""
+"""Goals, discovery and learning. Each registers with the core through `nexus.feature`."""

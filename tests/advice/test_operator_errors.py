@@ -45,7 +45,7 @@ WEEKS = Feature("weeks")
 
 class Stop(NamedTuple):
     says: str  # in what is printed, and on the page
-    raised_in: str  # the module that makes its Obstacle, if it has one
+    raised_in: str  # the module that raises its error, if it has one
     story: Callable
     then: str  # the start of the printed command that is typed
     ends: str
@@ -447,7 +447,7 @@ def an_incomplete_goal(world, worker):
 
 @pytest.fixture
 def raisers(monkeypatch):
-    """The modules that have made an Obstacle."""
+    """The modules that have raised a NeedsOperatorError."""
     found, usual = set(), errors.NeedsOperatorError.__init__
 
     def spy(self, *words, **named):
@@ -503,7 +503,7 @@ WITHOUT_A_ROW = {
     # Other wordings of a stop that has a row.
     "harness/gateway/upstream.py": 1,
     "harness/runner/ticket_context.py": 1,
-    "harness/store/tickets.py": 1,
+    "harness/store/connection.py": 1,
     "harness/tools/provisioning.py": 1,
     "nexus/features/discovery/state/artifact_store.py": 1,
     "nexus/features/discovery/agent_steps.py": 1,
@@ -523,18 +523,15 @@ WITHOUT_A_ROW = {
 }
 # Their messages name a setting or a credential of an outside service. Their own suites have them.
 SERVICES = (
-    "harness/flags/",
-    *(
-        f"harness/hosts/{name}"
-        for name in ("gitea/", "github/", "linear/", "api.py", "transport.py")
-    ),
-    *(f"harness/workspaces/providers/{name}" for name in ("coder", "docker", "ssh")),
+    "harness/base/http.py",
+    *(f"harness/hosts/{name}" for name in ("gitea/", "github/", "api.py", "git_transport.py")),
+    *(f"harness/sandbox/providers/{name}" for name in ("coder", "docker", "ssh")),
     "harness/tools/installers.py",
-    "nexus/tracking/",
+    *(f"nexus/features/discovery/{name}/" for name in ("linear", "unleash")),
 )
 
 
-def test_no_obstacle_is_added_without_a_row():
+def test_no_operator_error_is_added_without_a_row():
     rows = Counter(
         module for module, _ in {(stop.raised_in, stop.story.__name__) for stop in STOPS}
     )
@@ -542,7 +539,7 @@ def test_no_obstacle_is_added_without_a_row():
     calls = (call for kind in kinds for call in calls_of(kind.__name__, kind.__module__))
     made = Counter(str(call.path.relative_to(ROOT)) for call in calls)
     lacking = {name: n for name, n in (made - rows).items() if not name.startswith(SERVICES)}
-    assert lacking == WITHOUT_A_ROW, f"A new Obstacle needs a row here, and a line in {PAGE.name}."
+    assert lacking == WITHOUT_A_ROW, f"A new stop needs a row, and a line in {PAGE.name}."
 
 
 def test_each_is_on_the_page():

@@ -190,11 +190,11 @@ class Fleet:
         signal_each(self._frozen.pop(name, ()), signal.SIGCONT)
 
     def deliver_again(self):
-        """Every job that has a slot, once more to each crew."""
+        """Every job that has a slot, once more to each pool."""
         snapshot = self.store.scheduler.snapshot()
         for slot in snapshot.slots.values():
-            for crew in (crew for crew in snapshot.live_pools if crew.workers):
-                queue = Queue(keys.queue(crew.name), self.redis.client, serializer=JSONSerializer)
+            for pool in (pool for pool in snapshot.live_pools if pool.workers):
+                queue = Queue(keys.queue(pool.name), self.redis.client, serializer=JSONSerializer)
                 job = (slot.tenant, slot.ticket, slot.fence)
                 name = f"{queue.name}-{slot.ticket}-again"
                 queue.enqueue_call("again", job, timeout=-1, result_ttl=0, job_id=name)

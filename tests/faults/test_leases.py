@@ -139,7 +139,7 @@ def test_a_machine_that_sleeps_for_many_leases_ends_no_step(world, make_fleet):
 
     for name in fleet.processes:
         fleet.freeze(name)
-    fleet.until(lambda: not fleet.redis.client.keys("*:pulse:*"), "the pulse's end")
+    fleet.until(lambda: not fleet.redis.client.keys("*:pulse:*"), "the heartbeat's end")
     fleet.later(6, lambda: [fleet.thaw(name) for name in fleet.processes])
     fleet.until(fleet.is_whole, "the fleet, awake")
     held.unlink()
