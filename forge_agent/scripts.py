@@ -46,7 +46,8 @@ def save_script(context: typer.Context, name: _Word, file: _Word, description: _
 
     def decide(old: SavedScript | None) -> SavedScript:
         if old and old.text != text and (old.saved_by != saver or old.used_by):
-            raise NotAllowedError(f"The shelf has another `{name}` already. Rename yours.")
+            message = f"The shelf has another `{name}`, which stays as it is. Rename yours."
+            raise NotAllowedError(message)
         if old and old.saved_by != saver:
             return old
         return new.replace(used_by=old.used_by if old else ())
