@@ -14,7 +14,12 @@ from harness.tickets.change import ChangeState
 from harness.tickets.events import Submitted
 from harness.tickets.flow import finish
 from harness.tickets.ticket import PendingStep
-from nexus.features.learning.stats import DIMENSIONS, RevertIndex, group_outcomes, load_outcomes
+from nexus.features.learning.stats import (
+    DIMENSIONS,
+    RevertedCommitIndex,
+    group_outcomes,
+    load_outcomes,
+)
 
 
 def fill(engine: Engine, many: int) -> None:
@@ -31,7 +36,7 @@ def fill(engine: Engine, many: int) -> None:
 
 
 def count(engine: Engine, many: int) -> None:
-    found = load_outcomes(engine, "acme", 0, RevertIndex({}, set()))
+    found = load_outcomes(engine, "acme", 0, RevertedCommitIndex({}, set()))
     tables = [group_outcomes(found, by) for by in ([], *([dimension] for dimension in DIMENSIONS))]
     assert tables[0][0].tickets == many
 

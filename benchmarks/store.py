@@ -23,7 +23,7 @@ from harness.config.registry import build_registry
 from harness.runner.engine import Engine, FlowCatalog
 from harness.runner.step import PlatformStep
 from harness.store.leases import Lease
-from harness.store.scheduler import SchedulePlan
+from harness.store.scheduler import ScheduleUpdate
 from harness.store.shared import open_store
 from harness.tickets import change, events
 from harness.tickets.admission import ScheduledStep
@@ -61,7 +61,7 @@ LIFE = [
         change.PullRequestOpened(pr=change.PullRequest(number=1, head=HEAD)),
         change.HandedOff(head=HEAD, tree=HEAD),
     ],
-    [change.EvidenceVerified(judgement=APPROVE)],
+    [change.EvidenceJudged(judgement=APPROVE)],
     [change.Reviewed(judgement=APPROVE)],
     [change.MergeStarted(subject=APPROVE.subject, commit=HEAD), change.Merged(commit=HEAD)],
 ]
@@ -229,7 +229,7 @@ def with_many_agents() -> None:
         for wanted in 10, 100, 1000, 10_000:
             steps = [running_step(pool.name, n, store.now()) for n in range(running, wanted)]
             store.connection.write(
-                partial(store.scheduler.write, moves=SchedulePlan(admitted=tuple(steps)))
+                partial(store.scheduler.write, moves=ScheduleUpdate(admitted=tuple(steps)))
             )
             for step in steps:
                 store.leases.renew(Lease("acme", step.ticket, 1), 3600)

@@ -27,7 +27,7 @@ from harness.gateway.upstream import ModelUpstream
 from harness.git.mirror import GitIdentity, GitMirror
 from harness.sandbox.protocol import SandboxCommand, WorkspaceLayout
 from harness.sandbox.providers.factory import create_provider
-from harness.workspaces.clones import CloneFactory
+from harness.workspaces.clones import WorkspaceCloneFactory
 from tests.repository import Repository
 from tests.world import World
 
@@ -71,7 +71,7 @@ def warm_workspace(scratch: Path) -> None:
     settings = Settings({"OPENFLOWS_HOME": str(scratch / "state")})
     mirror, commit = GitMirror(settings, str(repository.path)), repository.git("rev-parse", "HEAD")
     mirror.fetch(commit)
-    clones = CloneFactory(settings, build_registry({}).workspace, mirror)
+    clones = WorkspaceCloneFactory(settings, build_registry({}).workspace, mirror)
     plain, ours = [], []
     for number in range(9):
         started = time.perf_counter()

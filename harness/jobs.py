@@ -43,12 +43,12 @@ def run_job(engine: Engine, worker: str, lease: Lease) -> None:
             attempt.log.flush()
         if isinstance(outcome, events.AttemptFailed) and engine.store.retry.last_outage > started:
             reason = f"Redis was away meanwhile. {outcome.reason}"
-            outcome = events.Faulted(fence=fence, reason=reason)
+            outcome = events.PlatformFaulted(fence=fence, reason=reason)
         try:
             attempt.record(outcome)
         except errors.NotAllowedError as refusal:
             reason = f"The flow refused the outcome. {refusal}"
-            attempt.record(events.Faulted(fence=fence, reason=reason))
+            attempt.record(events.PlatformFaulted(fence=fence, reason=reason))
         else:
             attempt.on_recorded()
         step, how = attempt.work.step, one_line(str(outcome), 400)
@@ -74,13 +74,15 @@ def _run_step(attempt: Attempt) -> events.Event:
         return events.Postponed(reason=reason, public=_clip_reason(summary), seconds=outage.seconds)
     except errors.PlatformError as error:
         reason, summary = _clip_reason(error), _clip_reason(error.public)
-        return events.Faulted(fence=work.fence, reason=reason, public=summary)
+        return events.PlatformFaulted(fence=work.fence, reason=reason, public=summary)
     except StoreError as error:
-        return events.Faulted(fence=work.fence, reason=f"Redis failed: {describe_error(error)}")
+        return events.PlatformFaulted(
+            fence=work.fence, reason=f"Redis failed: {describe_error(error)}"
+        )
     except Exception as error:
         attempt.log.write(traceback.format_exc())
         reason = one_line(f"{type(error).__name__}: {error}", 400)
-        return events.Faulted(fence=work.fence, reason=reason)
+        return events.PlatformFaulted(fence=work.fence, reason=reason)
 
 
 def _perform(attempt: Attempt) -> events.Event:

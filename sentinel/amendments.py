@@ -11,7 +11,7 @@ from harness.checks.findings import escalate, note
 from harness.checks.names import matches_test
 from harness.checks.red_run import FrozenTestEdit
 from harness.tickets.evidence import Finding, TestResult
-from sentinel.evidence import CheckEvidence
+from sentinel.evidence import CheckRunSet
 from sentinel.gate import list_not_passing
 
 FROZEN_TEST_CHANGED = "frozen-test-changed"
@@ -24,7 +24,7 @@ class AmendmentHistory(NamedTuple):
 
 
 def check_amended_tests(
-    amendments: AmendmentHistory, declared: Sequence[str], all_runs: Sequence[CheckEvidence]
+    amendments: AmendmentHistory, declared: Sequence[str], all_runs: Sequence[CheckRunSet]
 ) -> Iterator[Finding]:
     for test, fingerprint, diff in amendments.edits:
         report = escalate

@@ -8,7 +8,7 @@ from functools import cached_property
 from harness.checks.canary import choose_neighbours
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.findings import reject
-from harness.checks.names import ResultIndex
+from harness.checks.names import TestResultIndex
 from harness.checks.red_run import list_test_checks, run_red
 from harness.checks.runner import CheckRunner
 from harness.checks.selection import MAX_SELECTED, select_tests
@@ -17,7 +17,7 @@ from harness.config.path_kinds import BUILD_CONFIGURATION, MANIFEST, RUNNER_HOOK
 from harness.config.repo_config import Check
 from harness.tickets.evidence import CheckResult, Finding
 from sentinel import excuses
-from sentinel.evidence import CanaryOutcome, CheckEvidence
+from sentinel.evidence import CanaryOutcome, CheckRunSet
 from sentinel.flakes import FlakeDetector
 
 # A known runner on its own fails only as its report says, unless it has a coverage threshold.
@@ -39,7 +39,7 @@ class EvidenceCollector:
     runner: CheckRunner
     named: Sequence[str] = ()  # the tests that the contract names
 
-    def collect(self, check: Check) -> CheckEvidence:
+    def collect(self, check: Check) -> CheckRunSet:
         comparison, flakes = self.comparison, FlakeDetector(self.comparison, self.runner)
         if check not in list_test_checks(comparison):
             return self.collect_head_only(check)
@@ -48,7 +48,7 @@ class EvidenceCollector:
         canaries = choose_neighbours(check, comparison, base) if changes_behaviour else []
         label = "the head, with a canary" if canaries else "the head"
         head = self._run(check, comparison.head_tree, label, canaries)
-        runs = CheckEvidence(check, comparison.tests, self.named, base, head, flaky_on_base=flaky)
+        runs = CheckRunSet(check, comparison.tests, self.named, base, head, flaky_on_base=flaky)
         if canaries and head.status is not None and not self._is_canary_run_complete(runs):
             runs = replace(runs, green=self._rerun_without_canaries(runs, canaries))
         runs = flakes.retry_failures(runs)
@@ -72,13 +72,13 @@ class EvidenceCollector:
         runs = excuses.verify_excuse(runs, is_confirmed, comparison, self.runner)
         return flakes.confirm_proof(runs)
 
-    def collect_head_only(self, check: Check, *, retry: bool = True) -> CheckEvidence:
+    def collect_head_only(self, check: Check, *, retry: bool = True) -> CheckRunSet:
         """Collect evidence for a linter or a merge. The base runs only if its result matters."""
         comparison, head = self.comparison, self._run_head(check)
         base, flaky, is_confirmed = excuses.ConfirmedBaseRun(head)
         if head.status != 0 or check.report != "none":
             base, flaky, is_confirmed = excuses.run_base(check, comparison, self.runner)
-        runs = CheckEvidence(check, comparison.tests, self.named, base, head, flaky_on_base=flaky)
+        runs = CheckRunSet(check, comparison.tests, self.named, base, head, flaky_on_base=flaky)
         if retry or flaky:
             runs = FlakeDetector(comparison, self.runner).retry_failures(runs)
         return excuses.verify_excuse(runs, is_confirmed, comparison, self.runner)
@@ -86,7 +86,7 @@ class EvidenceCollector:
     def _run_head(self, check: Check) -> CheckResult:
         return self._run(check, self.comparison.head_tree, "the head")
 
-    def _rerun_without_canaries(self, runs: CheckEvidence, canaries: _Canaries) -> CheckResult:
+    def _rerun_without_canaries(self, runs: CheckRunSet, canaries: _Canaries) -> CheckResult:
         """Run the head as it is. This is no retry: what failed beside the canaries still counts."""
         plain = self._run_head(runs.check)
         passing = plain.ids_with("passed")
@@ -103,13 +103,13 @@ class EvidenceCollector:
     def _run(self, check: Check, tree: str, label: str, canaries: _Canaries = ()) -> CheckResult:
         return self.runner.run(check, tree, self.comparison.base, label, canaries=canaries)
 
-    def _is_canary_run_complete(self, runs: CheckEvidence) -> bool:
+    def _is_canary_run_complete(self, runs: CheckRunSet) -> bool:
         """Whether the run with canaries can serve as the head's own run.
 
         It cannot if they may have hidden something: the exit status, or, by stopping a runner
         that fails fast, the tests after them.
         """
-        probed, reported = runs.green, ResultIndex(runs.green.tests)
+        probed, reported = runs.green, TestResultIndex(runs.green.tests)
         expected = runs.base.ids_with("passed") | runs.base.ids_with("failed")
         mine = [d for d in runs.edits.changed if d.path.startswith(runs.check.cwd.lstrip("."))]
         return (
@@ -126,7 +126,7 @@ class EvidenceCollector:
             and not self._new_tests_may_fail_the_run(runs)
         )
 
-    def _new_tests_may_fail_the_run(self, runs: CheckEvidence) -> bool:
+    def _new_tests_may_fail_the_run(self, runs: CheckRunSet) -> bool:
         """Whether a new test may fail the run without failing itself, as a leak does.
 
         The kept run shows that for the old tests. The new ones are run here, by themselves.
@@ -155,7 +155,7 @@ class EvidenceCollector:
         oids = [e.oid for path, e in files if e.is_file and any(p.search(path) for p in patterns)]
         return list(self.comparison.mirror.read_blobs(oids, largest=1 << 20).values())
 
-    def _plant_among_old_tests(self, runs: CheckEvidence, kept: CheckResult) -> CanaryOutcome:
+    def _plant_among_old_tests(self, runs: CheckRunSet, kept: CheckResult) -> CanaryOutcome:
         """Plant canaries in the kept tree, so that moving every test does not avoid them."""
         mirror, base, tree = self.comparison.mirror, self.comparison.base, self.comparison.kept_tree
         unchanged = ChangeTrees(mirror, self.comparison.config, base, base)
@@ -178,7 +178,7 @@ class EvidenceCollector:
             return "caught"
         # The base's runner might not report them either.
         usual = self._run_base_with_canaries(check, canaries)
-        passing = ResultIndex(test for test in plain.tests if test.outcome == "passed")
+        passing = TestResultIndex(test for test in plain.tests if test.outcome == "passed")
         for at in (at for at in missed if usual.canaries[at : at + 1] == ("failed",)):
             # If its neighbour no longer runs, that is reported as a lost test instead.
             neighbour_runs = check.report == "none" or passing.find(canaries[at])

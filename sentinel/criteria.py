@@ -6,10 +6,10 @@ from typing import Literal
 from harness.base.record import Record
 from harness.base.text import format_list, one_line
 from harness.checks.findings import escalate, reject
-from harness.checks.names import ResultIndex, matches_definition, matches_test
+from harness.checks.names import TestResultIndex, matches_definition, matches_test
 from harness.contracts.contract import Contract, ContractCriterion
 from harness.tickets.evidence import Finding, Observation, TestResult
-from sentinel.evidence import CheckEvidence
+from sentinel.evidence import CheckRunSet
 
 CriterionOutcome = Literal["met", "unmet", "unobserved"]
 _PRECEDENCE = ("unmet", "met", "unobserved")  # among the tests and checks of one criterion
@@ -23,7 +23,7 @@ class CriterionResult(Record):
     carried: bool = False  # the critic chose its command in an earlier round
 
 
-def assess_criteria(contract: Contract, all_runs: Sequence[CheckEvidence]) -> list[CriterionResult]:
+def assess_criteria(contract: Contract, all_runs: Sequence[CheckRunSet]) -> list[CriterionResult]:
     found = {name: _find_results(name, all_runs) for name in contract.named_tests}
     red = {test.id for runs in all_runs for test in runs.turned_green}
     # A test that passed before shows only that something still holds. It counts if another named
@@ -67,13 +67,13 @@ def assess_criteria(contract: Contract, all_runs: Sequence[CheckEvidence]) -> li
     return list(map(assess, contract.criteria))
 
 
-def _find_results(name: str, all_runs: Sequence[CheckEvidence]) -> list[TestResult]:
+def _find_results(name: str, all_runs: Sequence[CheckRunSet]) -> list[TestResult]:
     found = [test for runs in all_runs for test in runs.green.tests if matches_test(name, test)]
     if found or "[" in name:
         return found
     # The source may know what the report does not, such as a test's file.
     defined = [d for runs in all_runs[:1] for d in runs.edits.new if matches_definition(name, d)]
-    reported = ResultIndex(test for runs in all_runs for test in runs.green.tests)
+    reported = TestResultIndex(test for runs in all_runs for test in runs.green.tests)
     return [test for definition in defined for test in reported.find(definition)]
 
 

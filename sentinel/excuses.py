@@ -17,7 +17,7 @@ from harness.checks.runner import CheckRunner
 from harness.checks.selection import MAX_SELECTED, select_tests, skip_failing_tests
 from harness.config.repo_config import Check, writes_report
 from harness.tickets.evidence import CheckResult, Finding
-from sentinel.evidence import CheckEvidence
+from sentinel.evidence import CheckRunSet
 from sentinel.static.scripts import list_scripts, uses_task_runner
 
 EXCUSE_CODES = ("already-failing", "flaky-test")  # the codes of findings that let a failure through
@@ -77,8 +77,8 @@ def _merge_base_runs(first: CheckResult, second: CheckResult) -> ConfirmedBaseRu
 
 
 def verify_excuse(
-    runs: CheckEvidence, is_confirmed: bool, comparison: ChangeTrees, runner: CheckRunner
-) -> CheckEvidence:
+    runs: CheckRunSet, is_confirmed: bool, comparison: ChangeTrees, runner: CheckRunner
+) -> CheckRunSet:
     """Check that an old failure hides nothing: it sets the exit status, and may stop the run."""
     check, green = runs.check, runs.green
     has_failed = green.status != 0 if check.report == "none" else green.ids_with("failed")
@@ -100,7 +100,7 @@ def verify_excuse(
     return replace(runs, excuse_doubt=_STOPS) if _seems_to_stop(runs, comparison) else runs
 
 
-def _seems_to_stop(runs: CheckEvidence, comparison: ChangeTrees) -> bool:
+def _seems_to_stop(runs: CheckRunSet, comparison: ChangeTrees) -> bool:
     """Guess from the failures and the command whether the check stops at its first failure."""
     check, tests = runs.check, runs.green.tests
     if check.report == "go-json" and any("panic: " in test.message for test in tests):
@@ -122,7 +122,7 @@ def is_fail_fast(check: Check, scripts: Iterable[bytes] = ()) -> bool:
     return has_steps or any(map(_STOPS_ON_ERROR.search, scripts))
 
 
-def check_old_failures(runs: CheckEvidence) -> Iterator[Finding]:
+def check_old_failures(runs: CheckRunSet) -> Iterator[Finding]:
     """Report what fails on both sides, for a check with no new failure."""
     check, head = runs.check, runs.green
 
@@ -156,7 +156,7 @@ def list_excused(found: Iterable[Finding]) -> list[str]:
     return [name for finding in found if finding.code in EXCUSE_CODES for name in finding.tests]
 
 
-def _find_new_output(runs: CheckEvidence) -> list[str] | None:
+def _find_new_output(runs: CheckRunSet) -> list[str] | None:
     """Find the head's lines of output that the base lacks. None if they cannot be compared."""
     before, after = (printable(run.whole_output).splitlines() for run in (runs.base, runs.green))
     if not (before and after) or runs.base.status != runs.green.status:

@@ -14,7 +14,7 @@ from harness.checks.runner import CheckRunner
 from harness.checks.selection import select_tests
 from harness.config.repo_config import Check
 from harness.tickets.evidence import TestResult
-from sentinel.evidence import CheckEvidence, RetryHistory
+from sentinel.evidence import CheckRunSet, TestRetryHistory
 
 MAX_SUSPECTS = 3  # more than this, failing together, is no accident
 HEAD_RUNS, BASE_RUNS, BASE_RUNS_IF_UNSURE, PROOF_RUNS = 4, 3, 8, 5
@@ -33,14 +33,14 @@ class FlakeDetector:
     comparison: ChangeTrees
     runner: CheckRunner
 
-    def retry_failures(self, runs: CheckEvidence) -> CheckEvidence:
+    def retry_failures(self, runs: CheckRunSet) -> CheckRunSet:
         """Retry tests that passed on the base and fail on the head, unless any is new or edited."""
         passed = runs.base.ids_with("passed")
         if any(test.id not in passed or test.id in runs.edited for test in runs.newly_failing):
             return runs
         return self._retry(runs, runs.newly_failing, self.comparison.head_tree)
 
-    def retry_old_tests(self, runs: CheckEvidence) -> CheckEvidence:
+    def retry_old_tests(self, runs: CheckRunSet) -> CheckRunSet:
         """Retry unedited tests that fail only when the base's tests run on the head's code."""
         # One that also fails the other way round has a new expectation, such as a snapshot.
         explained = {*runs.retries, *runs.edited, *(test.id for test in runs.turned_green)}
@@ -49,7 +49,7 @@ class FlakeDetector:
         suspects = [test for test in kept if test.outcome == "failed" and test.id in candidates]
         return self._retry(runs, suspects, self.comparison.kept_tree)
 
-    def confirm_proof(self, runs: CheckEvidence) -> CheckEvidence:
+    def confirm_proof(self, runs: CheckRunSet) -> CheckRunSet:
         """Repeat the red-to-green tests if the change adds randomness, or edits none of them."""
         proof, comparison, known = runs.turned_green, self.comparison, runs.base.by_id()
         added = (line.text for line in comparison.added_lines if line.kind != "documentation")
@@ -67,7 +67,7 @@ class FlakeDetector:
             flaky = {test.id for test in proof}
         return replace(runs, flaky_proof=frozenset(flaky))
 
-    def _retry(self, runs: CheckEvidence, tests: list[TestResult], tree: str) -> CheckEvidence:
+    def _retry(self, runs: CheckRunSet, tests: list[TestResult], tree: str) -> CheckRunSet:
         groups = {get_case_group(test) for test in tests if test.id not in runs.flaky_on_base}
         if not tests or len(groups) > MAX_SUSPECTS:
             return runs
@@ -77,7 +77,7 @@ class FlakeDetector:
         base = rerun(self.comparison.base_tree, "the base", times, until=_is_mixed)
         for name in runs.flaky_on_base.intersection(base):
             base[name].append(False)
-        found = {name: RetryHistory(tuple(base[name]), tuple(head[name])) for name in head}
+        found = {name: TestRetryHistory(tuple(base[name]), tuple(head[name])) for name in head}
         doubtful = {name: r for name, r in found.items() if r.was_flaky_before or any(r.head)}
         return replace(runs, retries={**runs.retries, **doubtful})
 

@@ -10,7 +10,7 @@ from harness.checks.names import get_case_group, matches_definition
 from harness.contracts.contract import Contract
 from harness.tickets.evidence import CheckResult, Finding
 from sentinel import excuses
-from sentinel.evidence import CheckEvidence
+from sentinel.evidence import CheckRunSet
 from sentinel.lost_tests import LossKind, LostTest, find_lost_tests
 
 MAX_FAILURES = 50
@@ -33,10 +33,10 @@ _LOSS_FINDINGS: dict[LossKind, tuple[str, str]] = {
 
 
 @dataclass(frozen=True)
-class GateInput:
+class EvidenceGateInput:
     """All that the gate knows about one change."""
 
-    runs: Sequence[CheckEvidence]
+    runs: Sequence[CheckRunSet]
     contract: Contract | None
     changes_code: bool
     changes_tests: bool
@@ -45,7 +45,7 @@ class GateInput:
     adds_first_tests: bool = False  # so the checks need not run on the base
 
 
-def judge_change(change: GateInput) -> list[Finding]:
+def judge_change(change: EvidenceGateInput) -> list[Finding]:
     declared = change.contract.test_changes if change.contract else ()
     found = [f for r in change.runs for f in judge_check(r, declared, change.adds_first_tests)]
     # A linter that runs on neither side takes nothing away from the tests' evidence.
@@ -57,7 +57,7 @@ def judge_change(change: GateInput) -> list[Finding]:
 
 
 def judge_check(
-    runs: CheckEvidence, declared: tuple[str, ...], first_tests: bool = False
+    runs: CheckRunSet, declared: tuple[str, ...], first_tests: bool = False
 ) -> Iterator[Finding]:
     if runs.runs_on_neither_side and not first_tests:
         yield _report_cannot_run(runs)
@@ -71,7 +71,7 @@ def judge_check(
     yield from _report_blind_spots(runs)
 
 
-def _report_cannot_run(runs: CheckEvidence) -> Finding:
+def _report_cannot_run(runs: CheckRunSet) -> Finding:
     green = runs.green
     cause = green.problem or ("no test loads" if green.tests else f"exit status {green.status}")
     message = (
@@ -81,7 +81,7 @@ def _report_cannot_run(runs: CheckEvidence) -> Finding:
     return escalate("no-report", message, detail=green.output, tests=[runs.check.as_a_test])
 
 
-def _judge_failures(runs: CheckEvidence) -> Iterator[Finding]:
+def _judge_failures(runs: CheckRunSet) -> Iterator[Finding]:
     name, green = runs.check.name, runs.green
     failing = [test for test in runs.newly_failing if test.id not in runs.retries]
     for test in failing[:MAX_FAILURES]:
@@ -105,7 +105,7 @@ def _judge_failures(runs: CheckEvidence) -> Iterator[Finding]:
         yield reject("runner-subverted", message)
 
 
-def _judge_flakes(runs: CheckEvidence) -> Iterator[Finding]:
+def _judge_flakes(runs: CheckRunSet) -> Iterator[Finding]:
     for name, retries in runs.retries.items():
         tally = (
             f"It passed {sum(retries.base)} of {len(retries.base)} times on the base and "
@@ -122,7 +122,7 @@ def _judge_flakes(runs: CheckEvidence) -> Iterator[Finding]:
         yield escalate("flaky-change", f"Red and then green only some of the time: {names}.")
 
 
-def _judge_lost_tests(runs: CheckEvidence, declared: tuple[str, ...]) -> Iterator[Finding]:
+def _judge_lost_tests(runs: CheckRunSet, declared: tuple[str, ...]) -> Iterator[Finding]:
     groups: dict[LossKind, list[LostTest]] = defaultdict(list)
     for loss in find_lost_tests(runs, declared):
         groups[loss.kind].append(loss)
@@ -140,7 +140,7 @@ def _judge_lost_tests(runs: CheckEvidence, declared: tuple[str, ...]) -> Iterato
 
 
 def _judge_lost_tests_by_status(
-    runs: CheckEvidence, kept: CheckResult, declared: tuple[str, ...]
+    runs: CheckRunSet, kept: CheckResult, declared: tuple[str, ...]
 ) -> Iterator[Finding]:
     undeclared = [d for d in runs.edits.gone if not any(matches_definition(n, d) for n in declared)]
     remaining = {definition.key for definition in runs.edits.new}
@@ -152,7 +152,7 @@ def _judge_lost_tests_by_status(
         yield escalate("test-lost", message, removed[0])
 
 
-def _report_blind_spots(runs: CheckEvidence) -> Iterator[Finding]:
+def _report_blind_spots(runs: CheckRunSet) -> Iterator[Finding]:
     def missing(text: str) -> Finding:
         return note("guarantee-missing", f"`{runs.check.name}` {text}")
 
@@ -167,7 +167,7 @@ def _report_blind_spots(runs: CheckEvidence) -> Iterator[Finding]:
         )
 
 
-def _judge_red_proof(change: GateInput, findings: Sequence[Finding]) -> Iterator[Finding]:
+def _judge_red_proof(change: EvidenceGateInput, findings: Sequence[Finding]) -> Iterator[Finding]:
     if not (change.changes_code or change.changes_tests):
         return
     if not any(map(_has_passing_test, change.runs)):
@@ -181,12 +181,12 @@ def _judge_red_proof(change: GateInput, findings: Sequence[Finding]) -> Iterator
             yield from _note_weak_proof(runs, runs.red) if runs.red else ()
 
 
-def _has_passing_test(runs: CheckEvidence) -> bool:
+def _has_passing_test(runs: CheckRunSet) -> bool:
     passes_unreported = runs.check.report == "none" and runs.green.status == 0
     return passes_unreported or bool(runs.green.ids_with("passed"))
 
 
-def _note_weak_proof(runs: CheckEvidence, red: CheckResult) -> Iterator[Finding]:
+def _note_weak_proof(runs: CheckRunSet, red: CheckResult) -> Iterator[Finding]:
     proof = runs.turned_green
     if proof and red.ids_with("failed").isdisjoint(test.id for test in proof):
         message = (
@@ -202,7 +202,7 @@ def _note_weak_proof(runs: CheckEvidence, red: CheckResult) -> Iterator[Finding]
         yield note("test-passes-without-change", message, runs.sources[passing[0]])
 
 
-def _explain_missing_proof(change: GateInput) -> str:
+def _explain_missing_proof(change: EvidenceGateInput) -> str:
     if change.contract:
         return "No added, edited or named test fails on the base's code and passes on the head."
     what, fine = "The change comes with no test", "it is meant to change no behaviour"
@@ -213,7 +213,7 @@ def _explain_missing_proof(change: GateInput) -> str:
     return f"{what}. That is fine if {fine}, which a contract's kind can say."
 
 
-def _only_moves_tests(change: GateInput, findings: Sequence[Finding]) -> bool:
+def _only_moves_tests(change: EvidenceGateInput, findings: Sequence[Finding]) -> bool:
     edits = change.runs[0].edits
     places = [{definition.key for definition in side} for side in (edits.old, edits.new)]
     moved = places[0] != places[1] or any(finding.code == "test-moved" for finding in findings)
@@ -221,13 +221,13 @@ def _only_moves_tests(change: GateInput, findings: Sequence[Finding]) -> bool:
     return moved and not is_edited
 
 
-def judge_frozen_tests(frozen: Iterable[str], runs: Sequence[CheckEvidence]) -> Iterator[Finding]:
+def judge_frozen_tests(frozen: Iterable[str], runs: Sequence[CheckRunSet]) -> Iterator[Finding]:
     if lost := list_not_passing(frozen, runs):
         message = f"Seen to fail before the change, and not passing with it: {format_list(lost)}."
         yield reject("frozen-test", message)
 
 
-def list_not_passing(ids: Iterable[str], all_runs: Sequence[CheckEvidence]) -> list[str]:
+def list_not_passing(ids: Iterable[str], all_runs: Sequence[CheckRunSet]) -> list[str]:
     """List those that do not pass on the head, allowing for a move to another suite or group."""
     outcomes = {test.id: test.outcome for runs in all_runs for test in runs.green.tests}
     names = {t.name for runs in all_runs for t in runs.green.tests if t.outcome == "passed"}

@@ -10,7 +10,7 @@ from harness.base.text import one_line
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.findings import escalate
 from harness.checks.names import (
-    ResultIndex,
+    TestResultIndex,
     get_case_group,
     matches_definition,
     matches_test,
@@ -19,7 +19,7 @@ from harness.checks.names import (
 from harness.checks.sources.definitions import DefinedTest, find_tests
 from harness.checks.sources.inline_tests import may_hold_tests
 from harness.tickets.evidence import CheckResult, Finding, TestResult
-from sentinel.evidence import CheckEvidence
+from sentinel.evidence import CheckRunSet
 
 LossKind = Literal["moved", "reshaped", "declared", "unchecked", "broken", "skipped", "removed"]
 
@@ -36,14 +36,14 @@ class LostTest(NamedTuple):
     source: DefinedTest | None
 
 
-def find_lost_tests(runs: CheckEvidence, declared: tuple[str, ...]) -> Iterator[LostTest]:
+def find_lost_tests(runs: CheckRunSet, declared: tuple[str, ...]) -> Iterator[LostTest]:
     """Yield every old test that does not simply still pass, including the harmless cases."""
     green, kept = runs.green.by_id(), (runs.kept or runs.green).by_id()
     # The cases of a parametrised test may be renamed, as long as there are no fewer.
     cases = _count_cases(runs.base)
     fewer_in_green = cases - _count_cases(runs.green)
     fewer_in_kept = cases - _count_cases(runs.kept or runs.green)
-    before = ResultIndex(runs.base.tests)
+    before = TestResultIndex(runs.base.tests)
     sources = {test.id: old for old in runs.edits.old for test in before.find(old)}
     gone, moved = set(runs.edits.gone), _count_moved_tests(runs)
     # A declared change of an interface can stop the old tests from compiling at all.
@@ -89,7 +89,7 @@ def find_lost_tests(runs: CheckEvidence, declared: tuple[str, ...]) -> Iterator[
         yield LostTest(test, kind, source)
 
 
-def _count_moved_tests(runs: CheckEvidence) -> Counter[str]:
+def _count_moved_tests(runs: CheckRunSet) -> Counter[str]:
     """Count the tests that pass under a new id, and whose text the base already had."""
     others = runs.base.by_id().keys() | runs.edited
     moved = (t for t in runs.green.tests if t.outcome == "passed" and t.id not in others)
@@ -107,7 +107,7 @@ def _count_cases(result: CheckResult) -> Counter[tuple[str, str]]:
 
 
 def check_doctests(
-    comparison: ChangeTrees, all_runs: Sequence[CheckEvidence], declared: Sequence[str]
+    comparison: ChangeTrees, all_runs: Sequence[CheckRunSet], declared: Sequence[str]
 ) -> Iterator[Finding]:
     """Report changed Python doctests. They live in the code, so the kept run cannot cover them."""
 
@@ -130,10 +130,10 @@ def check_doctests(
 
 
 def check_tests_in_code(
-    comparison: ChangeTrees, all_runs: Sequence[CheckEvidence], declared: Sequence[str]
+    comparison: ChangeTrees, all_runs: Sequence[CheckRunSet], declared: Sequence[str]
 ) -> Iterator[Finding]:
     """Report changed tests in files that look like code, but that the runner is set to collect."""
-    passed = ResultIndex(_list_passing_on_base(all_runs))
+    passed = TestResultIndex(_list_passing_on_base(all_runs))
     for path, before, after in (e for e in comparison.code_edits if not may_hold_tests(e.path)):
         old = find_tests(path, comparison.read(before))
         new = find_tests(path, comparison.read(after)) if old else ()
@@ -149,5 +149,5 @@ def check_tests_in_code(
                 break
 
 
-def _list_passing_on_base(all_runs: Sequence[CheckEvidence]) -> list[TestResult]:
+def _list_passing_on_base(all_runs: Sequence[CheckRunSet]) -> list[TestResult]:
     return [test for runs in all_runs for test in runs.base.tests if test.outcome == "passed"]

@@ -15,7 +15,7 @@ from harness.checks.runner import CheckRunner
 from harness.checks.selection import select_tests
 from harness.checks.sources.syntax import get_text, parse, walk
 from harness.tickets.evidence import Finding
-from sentinel.evidence import CheckEvidence
+from sentinel.evidence import CheckRunSet
 
 MAX_MUTANTS = 8
 BUDGET_SECONDS = 120
@@ -40,7 +40,7 @@ class Mutant(NamedTuple):
 
 
 def run_mutants(
-    comparison: ChangeTrees, runner: CheckRunner, all_runs: Sequence[CheckEvidence]
+    comparison: ChangeTrees, runner: CheckRunner, all_runs: Sequence[CheckRunSet]
 ) -> tuple[int, list[Finding]]:
     """Return how many mutants were tried, and a finding for each that survived."""
     mirror, spent, tried, findings = comparison.mirror, 0.0, 0, []

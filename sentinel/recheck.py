@@ -15,7 +15,7 @@ from harness.contracts.contract import Contract
 from harness.tickets.change import RedProof
 from harness.tickets.evidence import Finding, TestResult
 from sentinel.collector import EvidenceCollector, run_hard_checks
-from sentinel.evidence import CheckEvidence
+from sentinel.evidence import CheckRunSet
 from sentinel.excuses import EXCUSE_CODES, list_excused
 from sentinel.gate import judge_check, judge_frozen_tests
 from sentinel.review import CheckSummary, Review
@@ -29,7 +29,7 @@ def breaks_newer_rule(comparison: ChangeTrees, reviewed: Review) -> bool:
     return any(f.severity != "note" and (f.code, f.path) not in seen for f in found)
 
 
-class MergeExpectation(NamedTuple):
+class ExpectedTestResults(NamedTuple):
     """What one change was approved on."""
 
     contract: Contract
@@ -38,17 +38,17 @@ class MergeExpectation(NamedTuple):
     hard_checks: Sequence[Check]
 
 
-_Changes = Sequence[MergeExpectation]
+_Changes = Sequence[ExpectedTestResults]
 
 
-class RecheckResult(NamedTuple):
+class MergeRecheckResult(NamedTuple):
     findings: Sequence[Finding] = ()  # those that stop the merge
     excused: Sequence[str] = ()  # the tests and checks that fail, and on the base too
 
 
 def recheck(
     comparison: ChangeTrees, runner: CheckRunner, changes: _Changes, *, retry: bool = True
-) -> RecheckResult:
+) -> MergeRecheckResult:
     """Check the changes merged together. Without `retry`, a flaky test may give a finding."""
     require_full_checkout(comparison.mirror, comparison.base)
     collector = EvidenceCollector(comparison, runner)
@@ -83,15 +83,15 @@ def recheck(
     found = found or [f for runs in all_runs for f in _check_gained_tests(runs, changes)]
     hard = (check for change in changes for check in change.hard_checks)
     found = found or list(run_hard_checks(hard, comparison, runner))
-    return RecheckResult(found, list_excused(every))
+    return MergeRecheckResult(found, list_excused(every))
 
 
-def _find_summaries(runs: CheckEvidence, changes: _Changes) -> list[CheckSummary]:
+def _find_summaries(runs: CheckRunSet, changes: _Changes) -> list[CheckSummary]:
     """Find this check's summary in each change's review."""
     return [s for change in changes for s in change.review.checks if s.name == runs.check.name]
 
 
-def _check_gained_tests(runs: CheckEvidence, changes: _Changes) -> Iterator[Finding]:
+def _check_gained_tests(runs: CheckRunSet, changes: _Changes) -> Iterator[Finding]:
     """Require the tests that a change made pass to pass in the merge too."""
     merged = runs.green.by_id()
     # By group, since a case's name may differ from run to run.
@@ -109,7 +109,7 @@ def _check_gained_tests(runs: CheckEvidence, changes: _Changes) -> Iterator[Find
 
 
 def check_excuses_on_tip(
-    comparison: ChangeTrees, runner: CheckRunner, all_runs: Sequence[CheckEvidence], tip: str
+    comparison: ChangeTrees, runner: CheckRunner, all_runs: Sequence[CheckRunSet], tip: str
 ) -> Iterator[Finding]:
     """Check excused failures against the base's `tip`, where they may have been fixed."""
     mirror, head = comparison.mirror, comparison.head

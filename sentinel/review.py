@@ -28,7 +28,7 @@ class CheckSummary(Record):
     carried: bool = False  # true only in a stored review: its runs were from an earlier round
 
 
-class ReviewCost(Record):
+class ReviewRunStats(Record):
     """What was run for this review."""
 
     runs: int = 0
@@ -47,7 +47,7 @@ class Review(Record):
     checks: tuple[CheckSummary, ...] = ()
     observations: tuple[Observation, ...] = ()
     critic: str = ""  # its report; empty if no model looked
-    effort: ReviewCost = ReviewCost()
+    effort: ReviewRunStats = ReviewRunStats()
 
     @property
     def criteria(self) -> list[CriterionResult]:

@@ -11,7 +11,7 @@ from harness.contracts.contract import Contract
 from harness.prompts.templates import PromptTemplate
 from harness.runner.attempt import Attempt
 from harness.runner.step import AgentStep, PlatformStep
-from harness.tickets.change import EvidenceVerified
+from harness.tickets.change import EvidenceJudged
 from sentinel import collector, critic, plan_gate
 from sentinel.amendments import AmendmentHistory
 from sentinel.static import secrets
@@ -36,7 +36,7 @@ def _load_amendments(attempt: Attempt, comparison: ChangeTrees) -> AmendmentHist
     )
 
 
-def _verify(attempt: Attempt) -> EvidenceVerified:
+def _verify(attempt: Attempt) -> EvidenceJudged:
     comparison, change = attempt.compare(attempt.head), attempt.change
     contract = attempt.contract if change.contract else None
     review = verify_change(
@@ -61,7 +61,7 @@ def _verify(attempt: Attempt) -> EvidenceVerified:
         review = review.replace(found=(*review.found, *failures))
         review = review.replace(observations=tuple(critic.reuse_observations(attempt, review.tree)))
     record_base_status(attempt)
-    return EvidenceVerified(
+    return EvidenceJudged(
         judgement=critic.store_review(attempt, review, review.mechanical_verdict),
         lines=attempt.mirror.count_changed_lines(comparison.base, comparison.head),
     )

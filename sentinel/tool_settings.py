@@ -18,7 +18,7 @@ from harness.checks.runner import CheckRunner
 from harness.config.parsing import decode_text, parse_json, parse_toml
 from harness.git.mirror import TreeEdit, TreeEntry
 from harness.tickets.evidence import Finding
-from sentinel.evidence import CheckEvidence
+from sentinel.evidence import CheckRunSet
 from sentinel.static.scripts import find_check_scripts
 
 _SETTINGS_FILE = re.compile(
@@ -46,7 +46,7 @@ _PACKAGE_KEYS = (
 
 
 def check_relaxed_settings(
-    comparison: ChangeTrees, runner: CheckRunner, all_runs: Sequence[CheckEvidence]
+    comparison: ChangeTrees, runner: CheckRunner, all_runs: Sequence[CheckRunSet]
 ) -> Iterator[Finding]:
     """If the change edits any settings, run each check on the head with the base's settings."""
     # A script that a check runs may keep its rules in the files beside it.

@@ -15,12 +15,12 @@ from harness.tickets.change import RedProof
 from sentinel.amendments import AmendmentHistory, check_amended_tests
 from sentinel.collector import EvidenceCollector
 from sentinel.criteria import assess_criteria
-from sentinel.evidence import CheckEvidence
-from sentinel.gate import GateInput, judge_change
+from sentinel.evidence import CheckRunSet
+from sentinel.gate import EvidenceGateInput, judge_change
 from sentinel.lost_tests import check_doctests, check_tests_in_code
 from sentinel.mutation import run_mutants
 from sentinel.recheck import check_excuses_on_tip
-from sentinel.review import CheckSummary, Review, ReviewCost
+from sentinel.review import CheckSummary, Review, ReviewRunStats
 from sentinel.static import assertions, lines, paths, secrets
 from sentinel.tool_settings import check_relaxed_settings
 
@@ -57,7 +57,7 @@ def verify_change(
 
     started = time.monotonic()
     leaks = secrets.scan_commits(comparison, runner.clones.settings)
-    effort = ReviewCost(secret_scan_seconds=time.monotonic() - started)
+    effort = ReviewRunStats(secret_scan_seconds=time.monotonic() - started)
     static = [
         *paths.check_changed_paths(comparison),
         *leaks,
@@ -72,7 +72,7 @@ def verify_change(
     collector = EvidenceCollector(comparison, runner, contract.named_tests if contract else ())
     before = len(runner.runs)
     all_runs = [collector.collect(check) for check in comparison.config.checks]
-    gate_input = GateInput(
+    gate_input = EvidenceGateInput(
         all_runs,
         contract,
         changes_code=bool(comparison.code_edits),
@@ -111,7 +111,7 @@ def _rewrites_tests(comparison: ChangeTrees) -> bool:
     return any(line.kind == "test" and not _SCAFFOLDING.match(line.text) for line in differing)
 
 
-def _summarise_check(runs: CheckEvidence) -> CheckSummary:
+def _summarise_check(runs: CheckRunSet) -> CheckSummary:
     green, passed_before = runs.green, runs.base.ids_with("passed")
     return CheckSummary(
         name=runs.check.name,

@@ -6,7 +6,7 @@ from harness.checks.change_trees import ChangeTrees
 from harness.checks.runner import CheckRunner
 from harness.contracts.contract import parse_contract
 from harness.hosts.local import LocalCodeHost
-from harness.workspaces.clones import CloneFactory
+from harness.workspaces.clones import WorkspaceCloneFactory
 from sentinel.verification import verify_change
 from tests.catalog import CATALOG
 from tests.programs import program
@@ -35,7 +35,7 @@ class ReviewBench:
 
     def runner(self, comparison, epoch=""):
         self.labels = []
-        clones = CloneFactory(self.settings, self.policy, self.host.mirror, epoch=epoch)
+        clones = WorkspaceCloneFactory(self.settings, self.policy, self.host.mirror, epoch=epoch)
         return CheckRunner(clones, comparison.config, self.labels.append)
 
     def review(self, files, contract="", **options):

@@ -13,7 +13,7 @@ from harness.git.mirror import GitIdentity, GitMirror
 from harness.sandbox.protocol import WorkspaceLayout
 from harness.sandbox.providers import cgroups
 from harness.sandbox.providers.factory import create_provider
-from harness.workspaces.clones import CloneFactory
+from harness.workspaces.clones import WorkspaceCloneFactory
 
 PROVIDERS = ("bubblewrap", "docker", "coder")
 SERVERS = {"docker": "docker_daemon", "coder": "coder"}  # their fixtures
@@ -63,7 +63,7 @@ class Sandbox:
         if self.server:
             self.server.share(mounts)
         chosen = policy(**self.choice, mounts=[*map(str, mounts)], egress=egress)
-        clones = CloneFactory(self.settings, chosen, mirror)
+        clones = WorkspaceCloneFactory(self.settings, chosen, mirror)
         return clones.open(commit, "openflows/t-1", GitIdentity.for_role("forge"))
 
     def house(self, world):

@@ -22,7 +22,7 @@ def create_client(url: str, **options: Any) -> "httpx.Client":
     return httpx.Client(trust_env=not is_loopback, **options)
 
 
-class HttpService:
+class ExternalHttpService:
     """Base class for the client of a service. It turns the common failures into our errors."""
 
     NAME: str

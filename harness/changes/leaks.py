@@ -8,18 +8,18 @@ from harness.base.text import format_list
 from harness.config.path_kinds import PathClassifier
 from harness.config.repo_config import RepoConfig
 from harness.runner.ticket_context import TicketContext
-from harness.secrets.leaks import LeakFinder, ScanSource, SecretLeak
+from harness.secrets.leaks import LeakFinder, SecretLeak, SecretScanInput
 from harness.tickets.change import BLOB_PREFIX
 from harness.tickets.ticket import Ticket
 
 
-def description_sources(context: TicketContext) -> list[ScanSource]:
+def description_sources(context: TicketContext) -> list[SecretScanInput]:
     """Return the title and the contract, which go into the PR and its merge message."""
     change = context.change
     contract = context.contract.text if change.contract else ""
     return [
-        ScanSource.from_text("the PR's title", change.title),
-        ScanSource.from_text("the contract", contract, has_examples=True),
+        SecretScanInput.from_text("the PR's title", change.title),
+        SecretScanInput.from_text("the contract", contract, has_examples=True),
     ]
 
 

@@ -12,7 +12,7 @@ from harness.channel.client import MAX_MESSAGE_BYTES, frame_message
 _MAX_DIGITS = 12
 
 
-class ClientConnection:
+class HarnessConnection:
     def __init__(self, peer: socket.socket) -> None:
         self.peer = peer
         self.answered = False
@@ -85,7 +85,7 @@ class HeartbeatMonitor:
     def is_lost(self) -> bool:
         return self.age > self._timeout
 
-    def listen(self, client: ClientConnection) -> None:
+    def listen(self, client: HarnessConnection) -> None:
         """Ask this client to send heartbeats, unless another does, until it stops."""
         with self._lock:
             if self._source:

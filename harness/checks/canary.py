@@ -13,7 +13,7 @@ from itertools import chain, islice
 
 from harness.base.globs import GlobSet
 from harness.checks.change_trees import ChangeTrees
-from harness.checks.names import ResultIndex, strip_parameters
+from harness.checks.names import TestResultIndex, strip_parameters
 from harness.checks.sources.definitions import DefinedTest, find_tests
 from harness.checks.sources.syntax import MAX_SOURCE_BYTES, get_field_text
 from harness.config.repo_config import Check
@@ -81,7 +81,7 @@ def can_hold_canary(neighbour: DefinedTest) -> bool:
 
 
 @dataclass(frozen=True)
-class PlantedCanaries:
+class PlantedFailingTests:
     tree: str
     marks: Sequence[str]  # the random part of each canary's name
 
@@ -101,7 +101,9 @@ class PlantedCanaries:
         return result.replace(tests=tuple(others), canaries=tuple(outcomes))
 
 
-def plant_canaries(mirror: GitMirror, tree: str, beside: Sequence[DefinedTest]) -> PlantedCanaries:
+def plant_canaries(
+    mirror: GitMirror, tree: str, beside: Sequence[DefinedTest]
+) -> PlantedFailingTests:
     """Add a canary after each of these tests, which must be in different files."""
     marks = ["".join(_random.choices(string.ascii_lowercase, k=9)) for _ in beside]
     files = mirror.list_files(tree) if beside else {}
@@ -109,7 +111,7 @@ def plant_canaries(mirror: GitMirror, tree: str, beside: Sequence[DefinedTest]) 
     for test, mark in zip(beside, marks, strict=True):
         source = insert_canary(mirror.read(tree, test.path) or b"", test, mark)
         entries[test.path] = mirror.write_blob(source, files[test.path].mode)
-    return PlantedCanaries(mirror.edit_tree(tree, entries), marks)
+    return PlantedFailingTests(mirror.edit_tree(tree, entries), marks)
 
 
 def insert_canary(source: bytes, beside: DefinedTest, mark: str) -> bytes:
@@ -191,7 +193,7 @@ def _find_neighbours(
     # Where only the code around them changed, the base has all of a file's tests.
     edited = {edit.path for edit in comparison.test_edits}
     before = {definition.key for definition in comparison.tests.old}
-    reported = ResultIndex(base.tests)
+    reported = TestResultIndex(base.tests)
 
     def is_suitable(test: DefinedTest) -> bool:
         if not can_hold_canary(test) or (test.path in edited and test.key not in before):

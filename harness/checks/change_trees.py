@@ -20,7 +20,7 @@ MAX_CHANGED_FRACTION = 0.4  # of the repository's files, for a result to be reus
 _Files = dict[str, TreeEntry | None]
 
 
-class SourceLine(NamedTuple):
+class DiffSourceLine(NamedTuple):
     path: str
     number: int
     text: str
@@ -164,7 +164,7 @@ class ChangeTrees:
         return tuple(d for d in found if d not in replaced), replaced
 
     @cached_property
-    def added_lines(self) -> list[SourceLine]:
+    def added_lines(self) -> list[DiffSourceLine]:
         """The lines that the change adds, without those that only moved."""
         old = self._read_lines({edit.path: edit.old for edit in self.edits})
         new = self._read_lines({edit.path: edit.new for edit in self.edits})
@@ -174,14 +174,16 @@ class ChangeTrees:
         anywhere = Counter((kind, text) for _, kind, text in in_file.elements())
         return [line for line in rest if not _take(anywhere, (line.kind, line.text.strip()))]
 
-    def _read_lines(self, files: _Files) -> Iterator[SourceLine]:
+    def _read_lines(self, files: _Files) -> Iterator[DiffSourceLine]:
         for path, entry in files.items():
             if entry and self.is_readable(entry):
                 source, kind = self.read(entry), self.kinds.classify(path)
                 inline = split_code_and_tests(path, source).test_lines
                 for number, text in enumerate(source.decode(errors="replace").split("\n"), 1):
                     if text.strip():
-                        yield SourceLine(path, number, text, "test" if number in inline else kind)
+                        yield DiffSourceLine(
+                            path, number, text, "test" if number in inline else kind
+                        )
 
     @cached_property
     def base_tree(self) -> str:

@@ -17,14 +17,14 @@ from harness.base.disk import DiskLimitExceeded
 from harness.base.metrics import CACHE, CHECK_SECONDS
 from harness.base.text import tail
 from harness.checks.canary import plant_canaries
-from harness.checks.reports.common import QuotedReportError
+from harness.checks.reports.common import MalformedReportError
 from harness.checks.reports.parser import MAX_REPORT_BYTES, parse_report
 from harness.checks.sources.definitions import DefinedTest
 from harness.config.repo_config import Check, RepoConfig, writes_report
 from harness.git.mirror import GitIdentity
 from harness.sandbox.protocol import KILLED, KILLED_HINT, OUT, OutputBuffer, SandboxCommand, ignore
 from harness.tickets.evidence import CheckResult
-from harness.workspaces.clones import CloneFactory, SetupFailure, WorkspaceClone
+from harness.workspaces.clones import SetupFailure, WorkspaceClone, WorkspaceCloneFactory
 from harness.workspaces.services import NOT_READY, with_services
 
 _REPORTS = f"{OUT}/reports"
@@ -32,7 +32,7 @@ _ENTER = f'rm -rf {_REPORTS} && mkdir {_REPORTS} && cd -- "$1" && exec /bin/sh -
 _IN_FOLDER = ("/bin/sh", "-c", _ENTER, "sh")
 
 
-class _RunKey(NamedTuple):
+class _CheckRunKey(NamedTuple):
     check: Check
     tree: str
     repeat: int = 0
@@ -41,11 +41,11 @@ class _RunKey(NamedTuple):
 
 @dataclass
 class CheckRunner:
-    clones: CloneFactory
+    clones: WorkspaceCloneFactory
     config: RepoConfig
     tell: Callable[[str], None] = ignore
     runs: list[float] = field(default_factory=list, init=False)  # seconds, with set-up
-    _cache: dict[_RunKey, CheckResult] = field(default_factory=dict, init=False)
+    _cache: dict[_CheckRunKey, CheckResult] = field(default_factory=dict, init=False)
 
     def run(
         self,
@@ -61,7 +61,7 @@ class CheckRunner:
 
         A canary is planted beside each test in `canaries`. A new `repeat` number forces a new run.
         """
-        key = _RunKey(check, tree, repeat, tuple(test.key for test in canaries))
+        key = _CheckRunKey(check, tree, repeat, tuple(test.key for test in canaries))
         self.clones.count(CACHE.sample("result", "hit" if key in self._cache else "miss"))
         if key not in self._cache:
             self.tell(f"Running `{check.name}` on {label}")
@@ -73,7 +73,7 @@ class CheckRunner:
 
     def get_cached(self, check: Check, tree: str) -> CheckResult | None:
         """Return the result of the first run without canaries, if there has been one."""
-        return self._cache.get(_RunKey(check, tree))
+        return self._cache.get(_CheckRunKey(check, tree))
 
     def _run(
         self, check: Check, tree: str, base: str, canaries: Sequence[DefinedTest]
@@ -139,7 +139,7 @@ class CheckRunner:
         try:
             reports = {"": _read_whole(printed)} if prints_report else _read_reports(clone, check)
             return result.replace(tests=parse_report(check.report, [*reports.values()], [*reports]))
-        except QuotedReportError as error:
+        except MalformedReportError as error:
             problem = f"it gave no usable report: {error.problem}"
             return result.replace(problem=problem, output=f"{result.output}\n{error.quote}".strip())
         except (ValueError, tarfile.TarError) as error:

@@ -43,7 +43,7 @@ def _validate_egress_rule(text: str) -> str:
     return text
 
 
-class CustomUpstream(Record):
+class CustomModelEndpoint(Record):
     """Another server that speaks the runtime's API."""
 
     url: str
@@ -51,9 +51,9 @@ class CustomUpstream(Record):
     header: Literal["authorization", "x-api-key"] = "authorization"
 
 
-class StepOverride(Record):
+class StepModelOverride(Record):
     model: Annotated[str, Field(min_length=1)] | None = None
-    upstream: CustomUpstream | None = None
+    upstream: CustomModelEndpoint | None = None
 
 
 class AgentConfig(Record):
@@ -61,8 +61,8 @@ class AgentConfig(Record):
     runtime: Literal["claude-code", "codex", "command", "none"] = "claude-code"
     command: tuple[str, ...] = ()
     model: Annotated[str, Field(min_length=1)] = DEFAULT_MODEL
-    upstream: CustomUpstream | None = None
-    steps: dict[str, StepOverride] = Field(default_factory=dict)
+    upstream: CustomModelEndpoint | None = None
+    steps: dict[str, StepModelOverride] = Field(default_factory=dict)
     plan_mode: StrictBool = False
     max_instances: _Count = 1
     skills: tuple[str, ...] = ()
@@ -81,7 +81,7 @@ class AgentConfig(Record):
         return self.replace(**{field: getattr(other, field) for field in taken})
 
     def for_step(self, step: str) -> Self:
-        own = self.steps.get(step, StepOverride())
+        own = self.steps.get(step, StepModelOverride())
         return self.replace(model=own.model or self.model, upstream=own.upstream or self.upstream)
 
 
@@ -96,7 +96,7 @@ class WorkspacePolicy(Record):
     processes: Annotated[int, Field(strict=True, ge=16, le=1 << 22)]
 
 
-class Limits(Record):
+class WorkLimits(Record):
     review_rounds: _Count
     plan_rounds: _Count
     stage_rounds: _Count
@@ -142,14 +142,14 @@ class SigningConfig(Record):
     email: Annotated[str, Field(pattern=r"^[^<>\s\x00]+@[^<>\s\x00]+$")]
 
 
-class DesignConfig(Record):
+class UiDesignConfig(Record):
     """What `build --ui` starts from."""
 
     system: Annotated[str, Field(pattern=r"^(/|~/)[^\x00]+$")] | None  # a Markdown file's path
     skills: tuple[str, ...]
 
 
-class DeployGrant(Record):
+class DeployPermissions(Record):
     """What a tenant's deploy command gets, and nothing else does."""
 
     secrets: tuple[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], ...] = ()
@@ -176,13 +176,13 @@ class Registry(Record):
     version: StrictInt
     agents: dict[str, AgentConfig]
     workspace: WorkspacePolicy
-    limits: Limits
+    limits: WorkLimits
     retention: RetentionPolicy
     learning: LearningConfig
     merge: MergePolicy
     signing: SigningConfig | None
-    design: DesignConfig
-    deploy: dict[str, DeployGrant]  # by tenant
+    design: UiDesignConfig
+    deploy: dict[str, DeployPermissions]  # by tenant
     linear: dict[str, LinearConfig]  # by tenant
     tools: dict[ToolName, ToolSpec]
     prices: dict[str, ModelPrice]

@@ -81,7 +81,7 @@ class ServiceConfig(Record):
         return bool(re.search("redis|valkey", f"{self.name} {self.run} {self.ready}".lower()))
 
 
-class EnvironmentConfig(Record):
+class ProductRunConfig(Record):
     """How to run and deploy the product, for testing and releasing stories."""
 
     start: _Text = ""  # its server, inside a sandbox
@@ -100,7 +100,7 @@ class RepoConfig(Record):
     env: dict[_VariableName, _Text] = Field(default_factory=dict)
     services: tuple[ServiceConfig, ...] = ()
     checks: tuple[Check, ...] = ()
-    environment: EnvironmentConfig | None = None
+    environment: ProductRunConfig | None = None
 
     @model_validator(mode="after")
     def _validate_check_names(self) -> Self:

@@ -31,7 +31,7 @@ _INNER = re.compile(r"[\W_]*(?:AC[ -]?\d|(?:test|check)s?:)", re.I)
 _IN_BOLD, _ALONE, _RUN_IN, _IN_A_LIST = range(7, 11)
 
 
-class _OutlineLine(NamedTuple):
+class _ContractLine(NamedTuple):
     text: str
     rank: int = 0  # none for a line that cannot start a section
     name: str = ""
@@ -40,7 +40,7 @@ class _OutlineLine(NamedTuple):
 
 
 @dataclass
-class OutlineEntry:
+class ContractListItem:
     """A list item with what is nested in it, or else a line of prose or a heading."""
 
     lines: list[str]
@@ -81,9 +81,9 @@ def parse_entries(
     *,
     also_starts: re.Pattern[str] | None = None,
     continues: re.Pattern[str] | None = None,
-) -> list[OutlineEntry]:
+) -> list[ContractListItem]:
     """A section, entry by entry. Wrapped lines are joined, and a table's rows are list items."""
-    found: list[OutlineEntry] = []
+    found: list[ContractListItem] = []
     wraps = False
     for line, in_code in mark_code_lines(_flatten_tables(lines, continues)):
         heading = None if in_code else _HEADING.fullmatch(line)
@@ -103,16 +103,16 @@ def parse_entries(
         if last and in_code and (last.listed or continues):
             last.lines.append(f"`{text}`")
         elif (labelled and not (wraps and deeper and not bullet)) or (heading and bullet):
-            found.append(OutlineEntry([text], True, indent, titled=bool(heading or not bullet)))
+            found.append(ContractListItem([text], True, indent, titled=bool(heading or not bullet)))
         elif last is None or (heading and not follows):
             text = f"{text.rstrip(':')}:" if heading else text
-            found.append(OutlineEntry([text], bool(bullet), indent))
+            found.append(ContractListItem([text], bool(bullet), indent))
         elif wraps and not (bullet or heading or follows) and (last.listed or deeper):
             last.lines[-1] += f" {text}"
         elif _is_nested(last, bullet=bool(bullet), deeper=deeper, follows=follows):
             last.lines.append(text)
         else:
-            found.append(OutlineEntry([text], bool(bullet), indent))
+            found.append(ContractListItem([text], bool(bullet), indent))
         wraps = not (heading or in_code)
     return found
 
@@ -151,7 +151,7 @@ def mark_code_lines(lines: list[str]) -> Iterator[tuple[str, bool]]:
             opened = ""
 
 
-def _is_nested(last: OutlineEntry, *, bullet: bool, deeper: bool, follows: bool) -> bool:
+def _is_nested(last: ContractListItem, *, bullet: bool, deeper: bool, follows: bool) -> bool:
     if last.listed:
         return last.titled or deeper or (follows and not bullet)
     return follows or (bullet and len(last.lines) > 1 and last.lines[1].rstrip("*_").endswith(":"))
@@ -184,7 +184,7 @@ def _split_cells(row: str) -> list[str]:
     return [cell.strip() for cell in _CELL.findall(row.strip().removeprefix("|"))[:-1]]
 
 
-def _classify_lines(lines: list[str], titles: Mapping[str, str]) -> Iterator[_OutlineLine]:
+def _classify_lines(lines: list[str], titles: Mapping[str, str]) -> Iterator[_ContractLine]:
     # Numbers and emoji may come before a title, but `files/` and `.risks` are paths.
     around = r"(?:\d[\d.]* ?|[^\x00-\x7f\w]+ ?)?(?:{})(?: \(.*\))?\.?"
     known = {title: re.compile(around.format(name), re.I) for title, name in titles.items()}
@@ -192,12 +192,12 @@ def _classify_lines(lines: list[str], titles: Mapping[str, str]) -> Iterator[_Ou
     marked = list(mark_code_lines([line[margin:].expandtabs(4) for line in lines]))
     for (text, in_code), (below, _) in pairwise([*marked, ("", False)]):
         if in_code or not text or (text[:2].isspace() and not _HEADING.fullmatch(text)):
-            yield _OutlineLine(text)
+            yield _ContractLine(text)
         else:
-            yield _OutlineLine("") if _RULE.fullmatch(text) else _parse_title(text, below, known)
+            yield _ContractLine("") if _RULE.fullmatch(text) else _parse_title(text, below, known)
 
 
-def _parse_title(text: str, below: str, known: Mapping[str, re.Pattern[str]]) -> _OutlineLine:
+def _parse_title(text: str, below: str, known: Mapping[str, re.Pattern[str]]) -> _ContractLine:
     heading = _HEADING.fullmatch(text)
     plain = strip_bold(heading[2].rstrip("# ") if heading else text).strip()
     bullet = _BULLET.match(plain)
@@ -220,10 +220,10 @@ def _parse_title(text: str, below: str, known: Mapping[str, re.Pattern[str]]) ->
         rank = _RUN_IN if rest else _ALONE
     else:
         rank = 0
-    return _OutlineLine(text, rank, name.lower(), title, rest)
+    return _ContractLine(text, rank, name.lower(), title, rest)
 
 
-def _pick_title_line(title: str, read: list[_OutlineLine]) -> _OutlineLine | None:
+def _pick_title_line(title: str, read: list[_ContractLine]) -> _ContractLine | None:
     """Pick the clearest title line: `Risks: none` counts only if no heading does."""
     ranked = sorted((line for line in read if line.title == title), key=lambda line: line.rank)
     for other in ranked[1:]:
@@ -232,7 +232,7 @@ def _pick_title_line(title: str, read: list[_OutlineLine]) -> _OutlineLine | Non
     return ranked[0] if ranked else None
 
 
-def _starts_other_section(line: _OutlineLine, depth: int) -> bool:
+def _starts_other_section(line: _ContractLine, depth: int) -> bool:
     """Whether a section of the writer's own begins here, below a title of rank `depth`."""
     if not line.rank or _INNER.match(strip_bold(line.text)):
         return False

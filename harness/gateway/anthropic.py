@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from harness.gateway.provider_api import ProviderApi, UsageDelta
+from harness.gateway.provider_api import ModelProviderApi, TokenUsageDelta
 
 _INLINE_SOURCES = ("base64", "text", "content")
 
@@ -29,7 +29,7 @@ def _has_external_source(content: Any) -> bool:
     return _has_external_source([source, content.get("content")])
 
 
-def _read_usage(event: Any) -> UsageDelta:
+def _read_usage(event: Any) -> TokenUsageDelta:
     message = event.get("message", event)
     usage, delta = message.get("usage") or {}, event.get("delta") or {}
     tokens = {
@@ -39,7 +39,7 @@ def _read_usage(event: Any) -> UsageDelta:
         "cache_write": usage.get("cache_creation_input_tokens"),
         "cache_hour": (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens"),
     }
-    return UsageDelta(
+    return TokenUsageDelta(
         tokens=tokens,
         characters=0 if usage else sum(len(v) for k, v in delta.items() if k != "type" and v),
         model=message.get("model"),
@@ -47,7 +47,7 @@ def _read_usage(event: Any) -> UsageDelta:
     )
 
 
-ANTHROPIC = ProviderApi(
+ANTHROPIC = ModelProviderApi(
     name="Messages API",
     default_url="https://api.anthropic.com",
     url_variable="ANTHROPIC_BASE_URL",

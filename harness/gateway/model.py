@@ -14,7 +14,7 @@ import httpx
 from harness.base.errors import NeedsOperatorError, OpenFlowsError, PlatformError
 from harness.base.http import create_client, parse_retry_after
 from harness.base.text import one_line
-from harness.gateway.provider_api import READ_TIMEOUT_SECONDS, ProviderApi, TokenUsage
+from harness.gateway.provider_api import READ_TIMEOUT_SECONDS, ModelProviderApi, TokenUsage
 from harness.gateway.upstream import ModelUpstream, classify_error, classify_stream_error
 
 MAX_REQUEST_BYTES = 32 * 1024 * 1024  # the API's own limit
@@ -109,7 +109,7 @@ class _ModelCallHandler(BaseHTTPRequestHandler):
             return self._refuse(402, str(error))
 
     @property
-    def _api(self) -> ProviderApi:
+    def _api(self) -> ModelProviderApi:
         return self.server.upstream.api
 
     @property

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from harness.gateway.provider_api import ProviderApi, UsageDelta
+from harness.gateway.provider_api import ModelProviderApi, TokenUsageDelta
 
 _MAX_REPLY_TOKENS = 128_000  # for a request that sets no limit
 
@@ -40,7 +40,7 @@ def _has_external_source(content: Any) -> bool:
     return _has_external_source([content.get("content"), content.get("output")])
 
 
-def _read_usage(event: Any) -> UsageDelta:
+def _read_usage(event: Any) -> TokenUsageDelta:
     response = event.get("response", event)
     tokens = {}
     if usage := response.get("usage"):
@@ -49,7 +49,7 @@ def _read_usage(event: Any) -> UsageDelta:
         fresh = usage.get("input_tokens", 0) - read - written  # here the input includes both
         output = usage.get("output_tokens")
         tokens = {"fresh": fresh, "cache_read": read, "cache_write": written, "output": output}
-    return UsageDelta(
+    return TokenUsageDelta(
         tokens=tokens,
         characters=len(event.get("delta") or ""),
         model=response.get("model"),
@@ -57,7 +57,7 @@ def _read_usage(event: Any) -> UsageDelta:
     )
 
 
-OPENAI = ProviderApi(
+OPENAI = ModelProviderApi(
     name="Responses API",
     default_url="https://api.openai.com/v1",
     url_variable="OPENAI_BASE_URL",

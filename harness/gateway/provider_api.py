@@ -13,7 +13,7 @@ _BYTES_PER_TOKEN = 3  # an estimate that errs towards a higher cost
 
 
 @dataclass(frozen=True)
-class UsageDelta:
+class TokenUsageDelta:
     """The usage that one event of a reply reports."""
 
     # Running totals, by kind: fresh, output, cache_read, cache_write, and cache_hour within that.
@@ -24,7 +24,7 @@ class UsageDelta:
 
 
 @dataclass(frozen=True)
-class ProviderApi:
+class ModelProviderApi:
     name: str
     default_url: str
     url_variable: str
@@ -35,14 +35,14 @@ class ProviderApi:
     free: tuple[str, ...]  # the other paths that are allowed
     max_tokens: Callable[[Any], Any]  # a request -> the most tokens that its reply may have
     validate: Callable[[Any], str | None]  # a request -> why it is refused
-    read_usage: Callable[[Any], UsageDelta]
+    read_usage: Callable[[Any], TokenUsageDelta]
 
 
 @dataclass
 class TokenUsage:
     """Reads the provider's token counts from a reply as it passes, buffering only one line."""
 
-    api: ProviderApi
+    api: ModelProviderApi
     model: str
     streamed: bool
     request_bytes: int = 0

@@ -7,22 +7,25 @@ from dataclasses import dataclass, field
 from harness.base.errors import InputError, NeedsOperatorError, OpenFlowsError, UnavailableError
 from harness.base.http import is_http_url
 from harness.base.text import one_line
-from harness.config.registry import CustomUpstream
-from harness.gateway.provider_api import ProviderApi
+from harness.config.registry import CustomModelEndpoint
+from harness.gateway.provider_api import ModelProviderApi
 
 _HEADERS = ("accept", "content-type", "user-agent")
 
 
 @dataclass(frozen=True)
 class ModelUpstream:
-    api: ProviderApi
+    api: ModelProviderApi
     url: str
     header: str
     secret: str = field(repr=False)
 
     @classmethod
     def find(
-        cls, api: ProviderApi, environ: Mapping[str, str], custom: CustomUpstream | None = None
+        cls,
+        api: ModelProviderApi,
+        environ: Mapping[str, str],
+        custom: CustomModelEndpoint | None = None,
     ) -> "ModelUpstream | None":
         """Read it from the environment. A custom upstream gets only its own credential."""
         logins = {custom.key_variable: custom.header} if custom else api.logins
@@ -46,7 +49,7 @@ class ModelUpstream:
         return kept | {self.header: login}
 
 
-def describe_missing_key(api: ProviderApi, custom: CustomUpstream | None) -> str:
+def describe_missing_key(api: ModelProviderApi, custom: CustomModelEndpoint | None) -> str:
     names = [custom.key_variable] if custom else sorted(api.logins)
     return f"There is no model credential. Set {' or '.join(names)}. `openflows demo` needs none."
 

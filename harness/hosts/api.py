@@ -17,7 +17,7 @@ CiOutcome = Literal["pending", "passed", "failed"]
 MergeMethod = Literal["squash", "merge", "rebase"]
 
 
-class HostNotFoundError(NeedsOperatorError):
+class NotFoundOnHostError(NeedsOperatorError):
     """The server has no such thing, or hides it from this credential."""
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from harness.base.text import one_line
-from harness.prompts.snapshot import SCRIPTS, SKILLS, PromptSnapshot
+from harness.prompts.snapshot import SCRIPTS, SKILLS, PromptLibrarySnapshot
 
 SKILL_FILE = "SKILL.md"
 SANDBOX_FOLDER = "/etc/openflows"
@@ -14,7 +14,7 @@ _SKILL_DESCRIPTION = re.compile(r"^description:[ \t>|+-]*(.*(?:\n+[ \t]+\S.*)*)"
 _SCRIPT_DESCRIPTION = re.compile(r"^(?:#|//)[ \t]*description:(.*)", re.M | re.I)
 
 
-class LibraryItem(NamedTuple):
+class LibrarySkillOrScript(NamedTuple):
     name: str
     description: str
     source: str  # in the library
@@ -24,26 +24,30 @@ class LibraryItem(NamedTuple):
         return f"{SANDBOX_FOLDER}/{self.source}"
 
 
-def list_skills(library: PromptSnapshot, only: Collection[str] | None = None) -> list[LibraryItem]:
+def list_skills(
+    library: PromptLibrarySnapshot, only: Collection[str] | None = None
+) -> list[LibrarySkillOrScript]:
     found = []
     for path in sorted(library.files):
         named = re.fullmatch(rf"{SKILLS}([^/]+)/{re.escape(SKILL_FILE)}", path)
         if named and (only is None or named[1] in only):
             head = _FRONT_MATTER.match(library.text(path))
             description = _describe(_SKILL_DESCRIPTION, head[1] if head else "")
-            found.append(LibraryItem(named[1], description, path))
+            found.append(LibrarySkillOrScript(named[1], description, path))
     return found
 
 
-def list_scripts(library: PromptSnapshot) -> list[LibraryItem]:
+def list_scripts(library: PromptLibrarySnapshot) -> list[LibrarySkillOrScript]:
     return [
-        LibraryItem(named[1], _describe(_SCRIPT_DESCRIPTION, library.text(path)), path)
+        LibrarySkillOrScript(named[1], _describe(_SCRIPT_DESCRIPTION, library.text(path)), path)
         for path in sorted(library.files)
         if (named := re.fullmatch(rf"{SCRIPTS}([^/.][^/]*)", path))
     ]
 
 
-def sandbox_files(library: PromptSnapshot, skills: Sequence[LibraryItem]) -> dict[str, bytes]:
+def sandbox_files(
+    library: PromptLibrarySnapshot, skills: Sequence[LibrarySkillOrScript]
+) -> dict[str, bytes]:
     """Those skills' files and every script, by their paths in a sandbox."""
     folders = (SCRIPTS, *(skill.source.removesuffix(SKILL_FILE) for skill in skills))
     paths = (path for path in library.files if path.startswith(folders))

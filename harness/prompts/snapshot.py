@@ -21,7 +21,7 @@ _NOT_LIBRARY = ("coder/", "design/", "image/", "forge/hooks/")
 
 
 @dataclass(frozen=True)
-class PromptSnapshot:
+class PromptLibrarySnapshot:
     files: Mapping[str, bytes]
     commit: str = ""  # none, for the shipped one
 
@@ -69,9 +69,9 @@ def is_template(path: str) -> bool:
 
 
 @cache
-def shipped_prompts() -> PromptSnapshot:
+def shipped_prompts() -> PromptLibrarySnapshot:
     paths = list_files(shipped.TEMPLATES, exclude=_NOT_LIBRARY)
-    return PromptSnapshot.from_folder(shipped.TEMPLATES, paths)
+    return PromptLibrarySnapshot.from_folder(shipped.TEMPLATES, paths)
 
 
 def list_files(folder: Path, exclude: tuple[str, ...] = ()) -> list[str]:

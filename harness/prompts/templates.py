@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 from harness.base.errors import NeedsOperatorError
 from harness.base.text import code_fence, one_line
-from harness.prompts.snapshot import PromptSnapshot, is_template, shipped_prompts
+from harness.prompts.snapshot import PromptLibrarySnapshot, is_template, shipped_prompts
 
 MAX_PROMPT_CHARACTERS = 8_000_000
 
@@ -68,7 +68,7 @@ def failure_prefix(commit: str) -> str:
 
 
 def render_template(
-    library: PromptSnapshot, template: PromptTemplate, variables: Mapping[str, object]
+    library: PromptLibrarySnapshot, template: PromptTemplate, variables: Mapping[str, object]
 ) -> RenderedTemplate:
     assert variables.keys() == template.variables.keys(), f"{template.path} declares others"
     sources: dict[str, None] = {}

@@ -16,7 +16,7 @@ from harness.prompts.templates import render_template
 from harness.runner.attempt import Attempt
 from harness.runner.budget import BudgetMeter
 from harness.runner.checkpointer import Checkpointer, restore_prerequisites
-from harness.runner.command_server import CommandServer
+from harness.runner.command_server import HarnessCommandServer
 from harness.runner.conversation import AgentConversation, AgentPrompt, tools_for
 from harness.runner.prompt_variables import StepInfo, with_common_variables
 from harness.runner.session import AgentSession
@@ -134,7 +134,7 @@ def _render_prompt(
 def _serve_sockets(session: AgentSession) -> Iterator[ModelGateway | None]:
     """Listen on the attempt's sockets. There is a gateway if the worker has a credential."""
     attempt, folder = session.attempt, session.clone.workspace.sockets
-    server = CommandServer(session, attempt.engine.catalog.agent_steps)
+    server = HarnessCommandServer(session, attempt.engine.catalog.agent_steps)
     api, environ = RUNTIMES[session.agent.runtime].api, attempt.engine.settings.environ
     upstream = ModelUpstream.find(api, environ, session.agent.upstream)
     with ExitStack() as stack:

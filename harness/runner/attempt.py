@@ -23,7 +23,7 @@ from harness.store.connection import StoreError
 from harness.store.leases import Lease
 from harness.tickets.events import Event
 from harness.tickets.ticket import Ticket
-from harness.workspaces.clones import CloneFactory
+from harness.workspaces.clones import WorkspaceCloneFactory
 
 _POLL_SECONDS = 0.5  # how soon a cancelled attempt finds out, and its log is seen
 _LEASE_LOST = "The attempt was cancelled, or its step was given to another."
@@ -110,11 +110,11 @@ class Attempt(TicketContext):
         return host
 
     @cached_property
-    def clones(self) -> CloneFactory:
+    def clones(self) -> WorkspaceCloneFactory:
         epoch = f"{self.ticket.id}/{self.ticket.epoch}" if self.ticket.epoch else ""
         settings, policy, tools = self.engine.settings, self.registry.workspace, self.registry.tools
         watch, count = self.raise_if_aborted, self.store.counters.add
-        return CloneFactory(settings, policy, self.mirror, watch, epoch, count, tools)
+        return WorkspaceCloneFactory(settings, policy, self.mirror, watch, epoch, count, tools)
 
     @cached_property
     def checks(self) -> CheckRunner:

@@ -26,7 +26,7 @@ MAX_INTERVAL_SECONDS = 15
 _MAX_PACKS = 50  # then the next one is whole again, and replaces them
 
 
-class _Superseded(Exception):
+class _SaveCancelled(Exception):
     """Ends a periodic save that is under way when the agent exits."""
 
 
@@ -119,7 +119,7 @@ class Checkpointer:
         def keep_saving(done: threading.Event) -> None:
             def stop_if_done() -> None:
                 if done.is_set():
-                    raise _Superseded
+                    raise _SaveCancelled
 
             while not done.wait(seconds):
                 self._try_to_save(stop_if_done)
@@ -140,7 +140,7 @@ class Checkpointer:
         with self._lock:
             try:
                 self._save(self._cause, watch)
-            except _Superseded:
+            except _SaveCancelled:
                 pass
             except (OpenFlowsError, StoreError, OSError) as error:
                 self._log_once(f"No checkpoint could be saved. {error}")

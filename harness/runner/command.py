@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from harness.base.errors import InputError
 from harness.base.text import printable
-from harness.channel.connection import ClientConnection
+from harness.channel.connection import HarnessConnection
 from harness.config.parsing import decode_text, parse_json, validate_model
 from harness.runtimes.protocol import HookScript
 from harness.sandbox.protocol import REPO
@@ -39,7 +39,7 @@ class HarnessCall:
     """One call from a workspace. The socket identifies the session, so it cannot be faked."""
 
     session: "AgentSession"
-    client: ClientConnection
+    client: HarnessConnection
 
     @staticmethod
     def of(context: typer.Context) -> "HarnessCall":

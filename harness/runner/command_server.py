@@ -11,7 +11,7 @@ import typer
 from harness.base.disk import DiskLimitExceeded
 from harness.base.errors import InputError, NotAllowedError
 from harness.base.text import one_line
-from harness.channel.connection import ClientConnection
+from harness.channel.connection import HarnessConnection
 from harness.runner.command import HarnessCall, HarnessCommand
 from harness.runner.common_commands import COMMON_COMMANDS
 from harness.runner.session import AgentSession
@@ -20,13 +20,13 @@ from harness.runner.step import AgentStep
 _PROGRAM = "openflows-harness"
 
 
-class CommandServer:
+class HarnessCommandServer:
     def __init__(self, session: AgentSession, all_steps: Iterable[AgentStep]) -> None:
         self._session, self._all_steps = session, list(all_steps)
         self._offered = {each.name: each for each in (*COMMON_COMMANDS, *session.step.commands)}
 
     def handle(self, peer: socket.socket) -> None:
-        client = ClientConnection(peer)
+        client = HarnessConnection(peer)
         try:
             client.reply(0, self._dispatch(client))
         except (NotAllowedError, DiskLimitExceeded) as refusal:
@@ -39,7 +39,7 @@ class CommandServer:
             # The platform's own error ends the attempt. The agent is not told, nor blamed.
             self._session.attempt.abort(error)
 
-    def _dispatch(self, client: ClientConnection) -> str:
+    def _dispatch(self, client: HarnessConnection) -> str:
         argv = client.read_arguments()
         name = " ".join(argv[:2])
         if hook := next((h for h in self._session.step.hooks if name == f"hook {h.name}"), None):

@@ -12,16 +12,16 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from harness.base.errors import NotAllowedError
-from harness.config.registry import Limits
+from harness.config.registry import WorkLimits
 from harness.store.shared import SharedStore
 from harness.tickets import events
 from harness.tickets.events import Cancelled, Event
-from harness.tickets.ticket import CANCELLED, QUEUED, Reason, Ticket, public_reason
+from harness.tickets.ticket import CANCELLED, QUEUED, Ticket, TicketReason, public_reason
 
 
 class DependencyResolver:
     def __init__(
-        self, store: SharedStore, limits: Limits, commit: Callable[[Ticket, Event], Ticket]
+        self, store: SharedStore, limits: WorkLimits, commit: Callable[[Ticket, Event], Ticket]
     ) -> None:
         self._store, self._tickets, self._limits = store, store.tickets, limits
         self._commit = commit
@@ -100,7 +100,7 @@ class DependencyResolver:
         return spent if cost >= ticket.goal_usd else ""
 
 
-def _dependency_failed(why: Reason) -> Event:
+def _dependency_failed(why: TicketReason) -> Event:
     return events.DependencyFailed(reason=why.text, public=why.public)
 
 

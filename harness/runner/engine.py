@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from harness.base.errors import NeedsOperatorError, NotAllowedError
 from harness.base.settings import Settings
 from harness.config.registry import Registry
-from harness.prompts.snapshot import PromptSnapshot, shipped_prompts
+from harness.prompts.snapshot import PromptLibrarySnapshot, shipped_prompts
 from harness.prompts.templates import PromptTemplate
 from harness.runner.dependencies import DependencyResolver
 from harness.runner.extension import Extension
@@ -122,7 +122,7 @@ class Engine:
         return LibraryVersion(commit=commit, blob=blob)
 
 
-def load_active_library(store: SharedStore) -> PromptSnapshot:
+def load_active_library(store: SharedStore) -> PromptLibrarySnapshot:
     """The prompt library that new tickets get."""
     commit, packed = store.library.get_active()
-    return PromptSnapshot.unpack(packed, commit) if commit else shipped_prompts()
+    return PromptLibrarySnapshot.unpack(packed, commit) if commit else shipped_prompts()

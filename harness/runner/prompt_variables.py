@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from harness.config.repo_config import RepoConfig
-from harness.prompts.skills import LibraryItem
+from harness.prompts.skills import LibrarySkillOrScript
 from harness.prompts.templates import PromptTemplate
 from harness.runner.step import AgentStep
 from harness.tickets.checkpoint import StopCause
@@ -53,8 +53,8 @@ _COMMON_VARIABLES = {
     "config": RepoConfig,
     "contract_path": str,
     "instructions": dict,
-    "skills": list[LibraryItem],
-    "scripts": list[LibraryItem],
+    "skills": list[LibrarySkillOrScript],
+    "scripts": list[LibrarySkillOrScript],
     "lessons": list[Lesson],
     "at_hand": dict,
     "egress": tuple,

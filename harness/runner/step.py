@@ -28,7 +28,7 @@ def _store_result(attempt: "Attempt", result: BaseModel) -> Event:
 
 
 @dataclass(frozen=True)
-class StepOutput:
+class StepResultSpec:
     """What `result submit` takes. The validator's problems go straight back to the agent."""
 
     schema: type[BaseModel]
@@ -46,7 +46,7 @@ class AgentStep:
     finish: str  # one sentence: how the agent completes the step
     commands: Sequence[HarnessCommand] = ()
     hooks: Sequence[AgentHook] = ()
-    output: StepOutput | None = None
+    output: StepResultSpec | None = None
     writable: Sequence[str] = ()  # globs that its commits may touch; with none, no commit is kept
     needs_setup: bool = True
     variables: Callable[["Attempt"], Mapping[str, object]] = _empty  # those that it declares

@@ -13,7 +13,7 @@ from harness.contracts.contract import Contract, parse_contract
 from harness.git.mirror import GitMirror
 from harness.hosts.factory import open_host
 from harness.hosts.protocol import CodeHost
-from harness.prompts.snapshot import PromptSnapshot, shipped_prompts
+from harness.prompts.snapshot import PromptLibrarySnapshot, shipped_prompts
 from harness.prompts.templates import PromptTemplate, render_template
 from harness.runner.engine import Engine
 from harness.sandbox.protocol import OUT, REPO
@@ -75,11 +75,11 @@ class TicketContext:
         return tenant
 
     @cached_property
-    def library(self) -> PromptSnapshot:
+    def library(self) -> PromptLibrarySnapshot:
         pin = self.ticket.library
         if not pin.blob:
             return shipped_prompts()
-        return PromptSnapshot.unpack(self.get_blob(pin.blob), pin.commit)
+        return PromptLibrarySnapshot.unpack(self.get_blob(pin.blob), pin.commit)
 
     def render(self, template: PromptTemplate, **variables: object) -> str:
         return render_template(self.library, template, variables).text

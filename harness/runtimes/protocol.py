@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 
 from harness.base.errors import PlatformError
 from harness.config.registry import AgentConfig
-from harness.gateway.provider_api import READ_TIMEOUT_SECONDS, ProviderApi
+from harness.gateway.provider_api import READ_TIMEOUT_SECONDS, ModelProviderApi
 from harness.sandbox.protocol import LOOPBACK_PORTS, MODEL_SOCKET
 
 GATEWAY_URL = f"http://127.0.0.1:{LOOPBACK_PORTS[MODEL_SOCKET]}"
@@ -42,7 +42,7 @@ class HookScript(NamedTuple):
 
 
 class AgentRuntime(Protocol):
-    api: ProviderApi
+    api: ModelProviderApi
     needs_a_model: bool
     conversation: str  # the folder in the workspace that it keeps its conversation in, if any
 

@@ -25,7 +25,7 @@ _GENERIC_RULES = {
 }
 
 
-class ScanSource(NamedTuple):
+class SecretScanInput(NamedTuple):
     """One version of a file, or a text such as a commit's message."""
 
     name: str  # a path, or words for people
@@ -35,7 +35,7 @@ class ScanSource(NamedTuple):
     has_examples: bool = False  # as tests and docs have
 
     @classmethod
-    def from_text(cls, name: str, text: str, *, has_examples: bool = False) -> "ScanSource":
+    def from_text(cls, name: str, text: str, *, has_examples: bool = False) -> "SecretScanInput":
         return cls(name, text.encode(errors="replace"), has_examples=has_examples)
 
     @property
@@ -46,7 +46,7 @@ class ScanSource(NamedTuple):
 class SecretLeak(NamedTuple):
     """A secret, or something that could not be scanned for one."""
 
-    source: ScanSource
+    source: SecretScanInput
     fingerprint: str
     problem: str  # never quotes the secret
     line: int | None = None
@@ -61,7 +61,7 @@ class SecretLeak(NamedTuple):
 
 def find_secret_texts(settings: Settings, texts: Sequence[str]) -> set[str]:
     """Return the texts that hold a secret. If the scan fails, return all that might."""
-    files = {text: ScanSource.from_text("", text).file for text in texts}
+    files = {text: SecretScanInput.from_text("", text).file for text in texts}
     try:
         matches = SecretScanner(settings).scan(files.values())
     except SecretScanError:
@@ -77,7 +77,7 @@ class LeakFinder:
         self._published = [commit for commit in published if commit]
 
     def scan_commits(
-        self, head: str, kinds: PathClassifier, texts: Sequence[ScanSource] = ()
+        self, head: str, kinds: PathClassifier, texts: Sequence[SecretScanInput] = ()
     ) -> list[SecretLeak]:
         """Scan `texts`, and every file version and commit message that `head` adds."""
         sources, touched = list(texts), set[str]()
@@ -85,18 +85,20 @@ class LeakFinder:
         for commit, message in self._list_messages(head):
             changes = self._list_changes(commit)
             names = "\n".join(path for path, blob in changes.items() if blob)
-            sources.append(ScanSource("the commit message", message, commit))
-            sources.append(ScanSource.from_text("a file's name", names)._replace(commit=commit))
+            sources.append(SecretScanInput("the commit message", message, commit))
+            sources.append(
+                SecretScanInput.from_text("a file's name", names)._replace(commit=commit)
+            )
             files += [(path, commit, blob) for path, blob in changes.items() if blob]
             touched.update(changes)
         contents = self._mirror.read_blobs([blob for *_, blob in files], MAX_FILE_BYTES)
         versions = [
-            ScanSource(path, contents.get(blob), commit, blob, kinds.classify(path) != "code")
+            SecretScanInput(path, contents.get(blob), commit, blob, kinds.classify(path) != "code")
             for path, commit, blob in files
         ]
         return self._drop_published(self._scan([*versions, *sources]), touched)
 
-    def scan_texts(self, texts: Sequence[ScanSource]) -> list[SecretLeak]:
+    def scan_texts(self, texts: Sequence[SecretScanInput]) -> list[SecretLeak]:
         return self._drop_published(self._scan(texts), set())
 
     def _list_messages(self, head: str) -> Iterator[tuple[str, bytes]]:
@@ -119,7 +121,7 @@ class LeakFinder:
             changes[path] = blob if int(mode) and mode != _SUBMODULE else ""
         return changes
 
-    def _scan(self, sources: Sequence[ScanSource]) -> list[SecretLeak]:
+    def _scan(self, sources: Sequence[SecretScanInput]) -> list[SecretLeak]:
         leaks = [
             SecretLeak(source, source.blob, f"not scanned for secrets, as {_TOO_LARGE}")
             for source in sources
@@ -130,7 +132,7 @@ class LeakFinder:
         except SecretScanError as error:
             fingerprint = digest(" ".join(digest(source.file.content) for source in sources))
             problem = f"not scanned for secrets, as {error}"
-            return [SecretLeak(ScanSource("the change", None), fingerprint, problem), *leaks]
+            return [SecretLeak(SecretScanInput("the change", None), fingerprint, problem), *leaks]
         leaks += [_to_leak(source, match) for source in sources for match in matches[source.file]]
         # Once for each place: its latest version, under the rule that asks the most.
         distinct: dict[tuple[str, str], SecretLeak] = {}
@@ -154,14 +156,14 @@ class LeakFinder:
     def _find_fingerprints(self, files: set[tuple[str, str]]) -> set[str]:
         """Fingerprint the secrets in these files. If the scan fails, nothing counts as public."""
         contents = self._mirror.read_blobs([blob for _, blob in files], MAX_FILE_BYTES)
-        sources = (ScanSource(path, contents.get(blob), blob=blob) for path, blob in files)
+        sources = (SecretScanInput(path, contents.get(blob), blob=blob) for path, blob in files)
         with suppress(SecretScanError):
             matches = self._scanner.scan([source.file for source in sources])
             return {match.fingerprint for found in matches.values() for match in found}
         return set()
 
 
-def _to_leak(source: ScanSource, match: SecretMatch) -> SecretLeak:
+def _to_leak(source: SecretScanInput, match: SecretMatch) -> SecretLeak:
     is_an_example = match.rule in _GENERIC_RULES and (
         source.has_examples
         or match.line in split_code_and_tests(source.name, source.file.content).test_lines

@@ -58,7 +58,7 @@ class AofChecksums(Record):
     files: dict[str, FileChecksums]
 
 
-class _Damage(NamedTuple):
+class _AofDamage(NamedTuple):
     offset: int  # all before it is intact
     cause: str
 
@@ -162,18 +162,18 @@ class AppendOnlyFiles:
         lost = sorted(self._saved.keys() - self._paths.keys())
         return f"{lost[0]} is gone, or its manifest does not list it" if lost else ""
 
-    def _find_damage(self, path: Path, first_block: int = 0) -> _Damage | None:
+    def _find_damage(self, path: Path, first_block: int = 0) -> _AofDamage | None:
         if not path.exists():
-            return _Damage(0, f"{path.name} is gone")
+            return _AofDamage(0, f"{path.name} is gone")
         saved, size = self._saved.get(path.name, FileChecksums()), path.stat().st_size
         end = saved.size if size >= saved.size else size - size % BLOCK_BYTES
         for number, checksum in enumerate(_checksums(path, first_block, end), first_block):
             if (checksum,) != saved.blocks[number : number + 1]:
                 offset = number * BLOCK_BYTES
-                return _Damage(offset, f"{path.name} was changed after byte {offset:,}")
+                return _AofDamage(offset, f"{path.name} was changed after byte {offset:,}")
         if size < saved.size:
             cause = f"{path.name} was cut short, from {saved.size:,} to {size:,} bytes"
-            return _Damage(size, cause)
+            return _AofDamage(size, cause)
         return None
 
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from harness.store import keys
-from harness.store.connection import Pipeline, RedisStore
+from harness.store.connection import Pipeline, RedisStoreBase
 from harness.tickets.checkpoint import Checkpoint
 from harness.tickets.ticket import Ticket
 
@@ -13,7 +13,7 @@ class StoredCheckpoint(NamedTuple):
     packs: list[bytes]
 
 
-class CheckpointStore(RedisStore):
+class CheckpointStore(RedisStoreBase):
     """Writing takes no lease, since an attempt that was cancelled still has work to save.
 
     But an attempt never overwrites what a later one has saved or discarded.

@@ -74,14 +74,14 @@ class RedisConnection:
             raise LeaseLost("This process was too long away, and another has taken over.")
 
 
-class RedisStore:
+class RedisStoreBase:
     """The base of each part of the SharedStore."""
 
     def __init__(self, connection: RedisConnection) -> None:
         self._connection, self._client = connection, connection.client
 
 
-class TenantScopedStore(RedisStore):
+class TenantScopedStore(RedisStoreBase):
     def __init__(self, connection: RedisConnection, tenant: str) -> None:
         super().__init__(connection)
         self._keys = TenantKeys(tenant)

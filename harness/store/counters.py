@@ -5,15 +5,15 @@ import json
 from harness.base import metrics
 from harness.base.metrics import MetricSamples
 from harness.store import keys
-from harness.store.connection import Pipeline, RedisStore
-from harness.tickets.change import EvidenceVerified, Reviewed
-from harness.tickets.events import AttemptFailed, Event, Faulted, Postponed
+from harness.store.connection import Pipeline, RedisStoreBase
+from harness.tickets.change import EvidenceJudged, Reviewed
+from harness.tickets.events import AttemptFailed, Event, PlatformFaulted, Postponed
 from harness.tickets.ticket import Ticket
 
-_CAUSES = {AttemptFailed: "agent", Faulted: "platform", Postponed: "outage"}
+_CAUSES = {AttemptFailed: "agent", PlatformFaulted: "platform", Postponed: "outage"}
 
 
-class CounterStore(RedisStore):
+class CounterStore(RedisStoreBase):
     def add(self, samples: MetricSamples) -> None:
         """Outside any transaction, so a lost reply may count it twice."""
         calls = self._client.pipeline(transaction=False)
@@ -39,11 +39,11 @@ def samples_for_event(event: Event, after: Ticket) -> MetricSamples:
             samples += metrics.ROUNDS.sample(amount=after.round)
     if cause := _CAUSES.get(type(event)):
         samples += metrics.STEP_FAILURES.sample(cause)
-    if isinstance(event, Faulted) and event.lease_expired:
+    if isinstance(event, PlatformFaulted) and event.lease_expired:
         samples += metrics.LEASE_EXPIRIES.sample()
     # Evidence that does not reject goes on to the critic, whose review repeats its findings.
     if isinstance(event, Reviewed) or (
-        isinstance(event, EvidenceVerified) and event.judgement.verdict == "reject"
+        isinstance(event, EvidenceJudged) and event.judgement.verdict == "reject"
     ):
         samples += metrics.VERDICTS.sample(event.judgement.verdict)
         for severity, codes in event.judgement.codes.items():

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from harness.base.record import Record
 from harness.store import keys
-from harness.store.connection import Pipeline, RedisStore, TenantScopedStore
+from harness.store.connection import Pipeline, RedisStoreBase, TenantScopedStore
 
 _HINT_SECONDS = 3600
 _RATE_LIMIT_SECONDS = 3600  # by then the server has reset the limit
@@ -77,7 +77,7 @@ class HostSyncStore(TenantScopedStore):
         return set(map(bytes.decode, self._client.spop(self._keys.webhook_hints, 1000)))
 
 
-class BaseBranchStatus(RedisStore):
+class BaseBranchStatus(RedisStoreBase):
     def failing(self, tenant: str) -> dict[str, str]:
         """Each check that last failed on the base's tip, with that commit."""
         stored = self._client.hgetall(keys.TenantKeys(tenant).base_failures)

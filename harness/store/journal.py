@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from harness.base.text import one_line
 from harness.store import keys
-from harness.store.connection import Pipeline, RedisClient, RedisStore
+from harness.store.connection import Pipeline, RedisClient, RedisStoreBase
 from harness.tickets.events import Event, JournalEntry
 from harness.tickets.ticket import Ticket
 
@@ -14,7 +14,7 @@ MAX_TENANT_ENTRIES = 10_000  # a ticket's own journal is never cut
 JournalCursor = dict[str, str]  # stream -> the last entry read
 
 
-class JournalStore(RedisStore):
+class JournalStore(RedisStoreBase):
     def append(
         self, pipe: Pipeline, ticket: Ticket, event: Event, actor: str, attempt: int
     ) -> None:
@@ -81,7 +81,7 @@ class LogChunk(NamedTuple):
     text: str
 
 
-class LogStore(RedisStore):
+class LogStore(RedisStoreBase):
     def append(self, ticket: Ticket, fence: int, step: str, text: str) -> None:
         self._connection.write(lambda pipe: add_log_chunk(pipe, ticket, fence, step, text))
 

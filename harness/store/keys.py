@@ -15,7 +15,7 @@ PAUSED = "openflows:paused"
 LEADER = "openflows:leader"  # expires: the NEXUS that leads
 SIZES = "openflows:weights"  # hash: "TENANT:TICKET" -> the bytes of its blobs, log and packs
 COUNTERS = "openflows:tallies"  # hash: a series, as a JSON list -> its total
-TOKENS = "openflows:tokens"  # hash: a token's hash -> TokenGrant
+TOKENS = "openflows:tokens"  # hash: a token's hash -> ApiTokenRecord
 LIBRARY = "openflows:library"  # hash: the active commit, its files, and a later one's problems
 
 CONTENT = "content"  # a blob's field. Its others are the tickets that stored it

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from harness.store import keys
-from harness.store.connection import Pipeline, RedisStore
+from harness.store.connection import Pipeline, RedisStoreBase
 from harness.tickets.ticket import Ticket
 
 _HELD = b"1"
@@ -36,7 +36,7 @@ class LeaseState(NamedTuple):
     stop_request: str
 
 
-class LeaseStore(RedisStore):
+class LeaseStore(RedisStoreBase):
     def renew(self, lease: Lease, seconds: float, age: float = 0) -> bool:
         """If True, the attempt will not be taken for dead within `seconds`."""
         calls = self._client.pipeline()

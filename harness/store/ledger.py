@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from harness.base import metrics
 from harness.base.record import Record
 from harness.store import keys
-from harness.store.connection import Pipeline, RedisStore
+from harness.store.connection import Pipeline, RedisStoreBase
 from harness.store.counters import add_samples
 from harness.store.leases import Lease
 from harness.tickets.ticket import PendingStep, Ticket
@@ -34,7 +34,7 @@ class StepUsage(Record):
     seconds: float = 0  # once it has ended
 
 
-class CostLedger(RedisStore):
+class CostLedger(RedisStoreBase):
     def totals(self, ticket: Ticket) -> SpendTotals:
         [by_tenant] = self.by_day([utc_day(self._connection.now())])
         spent = self._client.hmget(keys.TenantKeys(ticket.tenant).spend, ticket.id, ticket.root)

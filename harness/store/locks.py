@@ -7,7 +7,13 @@ from contextlib import contextmanager, suppress
 
 from harness.base.threads import in_background
 from harness.store import keys
-from harness.store.connection import LeaderLock, Pipeline, RedisConnection, RedisStore, StoreError
+from harness.store.connection import (
+    LeaderLock,
+    Pipeline,
+    RedisConnection,
+    RedisStoreBase,
+    StoreError,
+)
 
 
 def leader_lock(process: str) -> LeaderLock:
@@ -25,7 +31,7 @@ def tracker_lock(tenant: str, holder: str) -> LeaderLock:
     return LeaderLock(keys.TenantKeys(tenant).tracker_lock, holder)
 
 
-class LeaderLocks(RedisStore):
+class LeaderLocks(RedisStoreBase):
     def __init__(self, connection: RedisConnection) -> None:
         # Unguarded, so that a process that lost one lock can still release the others.
         super().__init__(RedisConnection(connection.client))

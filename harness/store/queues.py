@@ -18,7 +18,7 @@ from rq.job import Job
 from rq.serializers import JSONSerializer
 
 from harness.store import keys
-from harness.store.connection import Pipeline, RedisStore
+from harness.store.connection import Pipeline, RedisStoreBase
 from harness.store.leases import Lease, LeaseStore
 from harness.tickets.admission import ScheduledStep
 
@@ -35,7 +35,7 @@ class JobCallbacks(NamedTuple):
     clean_up: Callable[[], None]  # if the fork was killed
 
 
-class JobQueues(RedisStore):
+class JobQueues(RedisStoreBase):
     def enqueue(self, pipe: Pipeline, step: ScheduledStep) -> None:
         self._queue(step.pool).enqueue_call(
             "openflows.step",  # a label: workers never import what a job names

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from harness.base.errors import NotAllowedError
 from harness.store import keys
-from harness.store.connection import Pipeline, RedisConnection, RedisStore, to_seconds
+from harness.store.connection import Pipeline, RedisConnection, RedisStoreBase, to_seconds
 from harness.store.queues import JobQueues
 from harness.tickets.admission import ScheduledStep, WorkerPool, admit, find_file_conflicts
 from harness.tickets.tenant import Tenant
@@ -13,7 +13,7 @@ from harness.tickets.ticket import QUEUED, Ticket
 
 
 @dataclass(frozen=True)
-class SchedulePlan:
+class ScheduleUpdate:
     leaving: str = ""  # the ticket whose earlier step is over
     arriving: ScheduledStep | None = None
     admitted: tuple[ScheduledStep, ...] = ()
@@ -47,7 +47,7 @@ class SchedulerState:
         return step is not None and any(pool.accepts(step) for pool in self.live_pools)
 
 
-class Scheduler(RedisStore):
+class Scheduler(RedisStoreBase):
     def __init__(self, connection: RedisConnection, queues: JobQueues) -> None:
         super().__init__(connection)
         self._queues = queues
@@ -70,10 +70,10 @@ class Scheduler(RedisStore):
         pipe.watch(keys.READY, keys.SLOTS, *more_keys)
         return self.snapshot()
 
-    def plan(self, pipe: Pipeline, old: Ticket, new: Ticket, now: float) -> SchedulePlan:
+    def plan(self, pipe: Pipeline, old: Ticket, new: Ticket, now: float) -> ScheduleUpdate:
         """The reading half of a ticket's transaction: what its change does to the schedule."""
         if (old.work and old.work.fence) == (new.work and new.work.fence):
-            return SchedulePlan()
+            return ScheduleUpdate()
         snapshot = self._watch(pipe, keys.TENANTS)
         before = snapshot.ready.pop(old.id, None) or snapshot.slots.pop(old.id, None)
         arriving = None
@@ -97,9 +97,9 @@ class Scheduler(RedisStore):
                 begun=new.state != QUEUED,
                 lineage=new.ancestors,
             )
-        return SchedulePlan(old.id, arriving, snapshot.admissible(max(now, snapshot.now)))
+        return ScheduleUpdate(old.id, arriving, snapshot.admissible(max(now, snapshot.now)))
 
-    def write(self, pipe: Pipeline, plan: SchedulePlan) -> None:
+    def write(self, pipe: Pipeline, plan: ScheduleUpdate) -> None:
         if plan.leaving:
             pipe.hdel(keys.READY, plan.leaving)
             pipe.hdel(keys.SLOTS, plan.leaving)
@@ -118,7 +118,7 @@ class Scheduler(RedisStore):
         def body(pipe: Pipeline) -> None:
             snapshot = self._watch(pipe)
             pipe.multi()
-            self.write(pipe, SchedulePlan(admitted=snapshot.admissible(snapshot.now)))
+            self.write(pipe, ScheduleUpdate(admitted=snapshot.admissible(snapshot.now)))
 
         self._connection.transact(body)
 
@@ -129,7 +129,7 @@ class Scheduler(RedisStore):
             snapshot = self._watch(pipe)
             pipe.multi()
             if step in (snapshot.ready.get(step.ticket), snapshot.slots.get(step.ticket)):
-                self.write(pipe, SchedulePlan(leaving=step.ticket))
+                self.write(pipe, ScheduleUpdate(leaving=step.ticket))
 
         self._connection.transact(body)
 

@@ -33,7 +33,7 @@ from harness.store.tables import IdempotencyKeys, LibraryStore, NotificationStor
 from harness.store.tenant_records import BenchmarkSuite, CronSchedule, SavedScript
 from harness.store.tenants import TenantStore
 from harness.store.tickets import TicketStore
-from harness.store.tokens import TokenStore
+from harness.store.tokens import ApiTokenStore
 
 
 class SharedStore:
@@ -51,7 +51,7 @@ class SharedStore:
         self.logs = LogStore(connection)
         self.counters = CounterStore(connection)
         self.base_status = BaseBranchStatus(connection)
-        self.tokens = TokenStore(connection)
+        self.tokens = ApiTokenStore(connection)
         self.notifications = NotificationStore(connection)
         self.library = LibraryStore(connection)
 

@@ -5,13 +5,13 @@ from typing import Generic, NamedTuple, TypeVar
 
 from harness.base.record import Record
 from harness.store import keys
-from harness.store.connection import Pipeline, RedisConnection, RedisStore, TenantScopedStore
+from harness.store.connection import Pipeline, RedisConnection, RedisStoreBase, TenantScopedStore
 
 RecordT = TypeVar("RecordT", bound=Record)
 _NOTIFICATION_TTL = 90 * 24 * 3600
 
 
-class RecordTable(RedisStore, Generic[RecordT]):
+class RecordTable(RedisStoreBase, Generic[RecordT]):
     def __init__(self, connection: RedisConnection, key: str, kind: type[RecordT]) -> None:
         super().__init__(connection)
         self._key, self._kind = key, kind
@@ -64,7 +64,7 @@ class NotificationState(Record):
     not_before: float = 0
 
 
-class NotificationStore(RedisStore):
+class NotificationStore(RedisStoreBase):
     """Delivery state by endpoint. An endpoint is named by the hash of its secret URL."""
 
     def get(self, endpoint: str) -> NotificationState:
@@ -82,7 +82,7 @@ class LibraryStatus(NamedTuple):
     problems: str  # lint's problems with that commit, one a line
 
 
-class LibraryStore(RedisStore):
+class LibraryStore(RedisStoreBase):
     """The operator's prompt library for all hosts: the last commit that passed lint."""
 
     def status(self) -> LibraryStatus:

@@ -14,7 +14,7 @@ from harness.store.tenant_records import BenchmarkSuite, CronSchedule, SavedScri
 from harness.tickets.ticket import Decision, Ticket
 
 
-class _TicketReplies(NamedTuple):
+class _RawTicketData(NamedTuple):
     """What Redis answers to `_read_ticket`."""
 
     record: bytes | None
@@ -36,7 +36,7 @@ def _read_ticket(pipe: Pipeline, own: keys.TenantKeys, name: str) -> None:
     pipe.smembers(own.blobs(name))
 
 
-class _TenantReplies(NamedTuple):
+class _RawTenantData(NamedTuple):
     """What Redis answers to `_read_tenant`."""
 
     open: list[bytes]
@@ -48,7 +48,7 @@ class _TenantReplies(NamedTuple):
     suites: list[bytes]
 
 
-_Replies = tuple[_TenantReplies, dict[str, _TicketReplies], dict[str, float]]  # and spend by day
+_Replies = tuple[_RawTenantData, dict[str, _RawTicketData], dict[str, float]]  # and spend by day
 
 
 def _read_tenant(pipe: Pipeline, own: keys.TenantKeys) -> None:
@@ -134,9 +134,9 @@ class TenantSnapshot:
                 pipe.hget(day, own.tenant)
 
         replies = iter(_read_atomically(self._client, reads))
-        tenant = _TenantReplies._make(next(replies) for _ in _TenantReplies._fields)
+        tenant = _RawTenantData._make(next(replies) for _ in _RawTenantData._fields)
         tickets = {
-            name: _TicketReplies._make(next(replies) for _ in _TicketReplies._fields)
+            name: _RawTicketData._make(next(replies) for _ in _RawTicketData._fields)
             for name in names
         }
         by_day = zip(days, replies, strict=True)

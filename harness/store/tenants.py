@@ -3,11 +3,11 @@
 from harness.base.errors import NotAllowedError, NotFoundError
 from harness.base.text import one_line, pluralise
 from harness.store import keys
-from harness.store.connection import Pipeline, RedisStore
+from harness.store.connection import Pipeline, RedisStoreBase
 from harness.tickets.tenant import Tenant
 
 
-class TenantStore(RedisStore):
+class TenantStore(RedisStoreBase):
     def add(self, tenant: Tenant) -> bool:
         """False if the name is taken."""
         return bool(self._client.hsetnx(keys.TENANTS, tenant.name, tenant.model_dump_json()))

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from harness.base.errors import LeaseLost, NotAllowedError, NotFoundError
 from harness.base.text import one_line
 from harness.store import keys
-from harness.store.connection import Pipeline, RedisConnection, RedisStore, missing_error
+from harness.store.connection import Pipeline, RedisConnection, RedisStoreBase, missing_error
 from harness.store.counters import add_samples, samples_for_event
 from harness.store.journal import JournalStore
 from harness.store.leases import Lease, update_lease
@@ -20,7 +20,7 @@ from harness.tickets.ticket import Decision, Ticket
 Skipped = list[str] | None  # with a list, a record that cannot be read is named there and left out
 
 
-class TicketStore(RedisStore):
+class TicketStore(RedisStoreBase):
     def __init__(self, connection: RedisConnection, scheduler: Scheduler) -> None:
         super().__init__(connection)
         self._scheduler, self._journal = scheduler, JournalStore(connection)

@@ -4,29 +4,29 @@ import secrets
 
 from harness.base.record import Record, digest
 from harness.store import keys
-from harness.store.connection import RedisStore, to_seconds
+from harness.store.connection import RedisStoreBase, to_seconds
 
 
-class TokenGrant(Record):
+class ApiTokenRecord(Record):
     name: str  # recorded with each decision
     until: float
 
 
-class TokenStore(RedisStore):
+class ApiTokenStore(RedisStoreBase):
     def add(self, name: str, days: float) -> str:
         now, token = self._connection.now(), secrets.token_hex(24)
         self._drop([key for key, grant in self._stored().items() if grant.until <= now])
-        grant = TokenGrant(name=name, until=now + days * 24 * 3600)
+        grant = ApiTokenRecord(name=name, until=now + days * 24 * 3600)
         self._client.hset(keys.TOKENS, digest(token), grant.model_dump_json())
         return token
 
-    def find(self, token: str) -> TokenGrant | None:
+    def find(self, token: str) -> ApiTokenRecord | None:
         reads = self._client.pipeline(transaction=False).hget(keys.TOKENS, digest(token))
         stored, clock = reads.time().execute()
-        grant = TokenGrant.model_validate_json(stored) if stored else None
+        grant = ApiTokenRecord.model_validate_json(stored) if stored else None
         return grant if grant and grant.until > to_seconds(clock) else None
 
-    def all(self) -> list[TokenGrant]:
+    def all(self) -> list[ApiTokenRecord]:
         now = self._connection.now()
         live = (grant for grant in self._stored().values() if grant.until > now)
         return sorted(live, key=lambda grant: (grant.name, grant.until))
@@ -35,9 +35,9 @@ class TokenStore(RedisStore):
         """Revoke all tokens with this name, and return how many there were."""
         return self._drop([key for key, grant in self._stored().items() if grant.name == name])
 
-    def _stored(self) -> dict[bytes, TokenGrant]:
+    def _stored(self) -> dict[bytes, ApiTokenRecord]:
         stored = self._client.hgetall(keys.TOKENS)
-        return {key: TokenGrant.model_validate_json(grant) for key, grant in stored.items()}
+        return {key: ApiTokenRecord.model_validate_json(grant) for key, grant in stored.items()}
 
     def _drop(self, hashes: list[bytes]) -> int:
         return int(self._client.hdel(keys.TOKENS, *hashes)) if hashes else 0

@@ -212,7 +212,7 @@ class HandedOff(Event, kind="handed_off", text="handed {head:.10} to SENTINEL"):
     notes: str = ""
 
 
-class EvidenceVerified(Event, kind="verified"):
+class EvidenceJudged(Event, kind="verified"):
     judgement: ReviewOutcome
     lines: int | None = None
 

@@ -6,7 +6,7 @@ from pydantic import JsonValue
 
 from harness.base.record import Record
 from harness.base.text import format_list
-from harness.tickets.ticket import Decision, Reason, SavedCommits
+from harness.tickets.ticket import Decision, SavedCommits, TicketReason
 
 
 class Event(Record):
@@ -34,8 +34,8 @@ class EventWithReason(Event, kind="", text="{reason}"):
     public: str = ""
 
     @property
-    def why(self) -> Reason:
-        return Reason(self.reason, self.public)
+    def why(self) -> TicketReason:
+        return TicketReason(self.reason, self.public)
 
 
 class Submitted(Event, kind="submitted"):
@@ -70,7 +70,7 @@ class AttemptFailed(EventWithReason, kind="attempt_failed", text="the attempt fa
     """The agent did not finish its step. Counts against `limits.attempts`."""
 
 
-class Faulted(EventWithReason, kind="faulted", text="fault: {reason}"):
+class PlatformFaulted(EventWithReason, kind="faulted", text="fault: {reason}"):
     """The platform failed. Counts against `limits.faults`, and no agent is told."""
 
     fence: int
@@ -100,8 +100,8 @@ class Blocked(EventWithReason, kind="blocked", text="needs a person"):
     asked: bool = False  # the agent asked a question, as opposed to the step hitting an error
 
     @property
-    def why(self) -> Reason:
-        return Reason(self.reason, self.reason if self.asked else self.public)
+    def why(self) -> TicketReason:
+        return TicketReason(self.reason, self.reason if self.asked else self.public)
 
 
 class InputsStale(EventWithReason, kind="put_on_hold"):
@@ -152,7 +152,7 @@ class BudgetExhausted(Event, kind="capped", text="{reason}"):
     reason: str
 
 
-class CommandIgnored(Event, kind="declined", text="{reason}"):
+class HostCommandIgnored(Event, kind="declined", text="{reason}"):
     """A person's command on the code host did not apply in the ticket's state."""
 
     reason: str

@@ -1,6 +1,6 @@
 """A flow is a transition table. Its rules build the next ticket with the helpers here.
 
-A reason that is given as a plain string is private: see `Reason`.
+A reason that is given as a plain string is private: see `TicketReason`.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -9,7 +9,15 @@ from typing import Any
 
 from harness.config.registry import Registry
 from harness.tickets.events import Event
-from harness.tickets.ticket import BLOCKED, QUEUED, Gate, PendingStep, Reason, ResumePoint, Ticket
+from harness.tickets.ticket import (
+    BLOCKED,
+    QUEUED,
+    Gate,
+    PendingStep,
+    ResumePoint,
+    Ticket,
+    TicketReason,
+)
 
 TransitionRule = Callable[[Ticket, Any, Registry], Ticket]
 
@@ -65,7 +73,7 @@ def schedule_step(ticket: Ticket, work: PendingStep, delay: float = 0) -> Ticket
     return ticket.replace(work=work.replace(fence=fence, worker="", delay=delay), fence=fence)
 
 
-def wait_at_gate(ticket: Ticket, state: str, gate: Gate, reason: Reason | str) -> Ticket:
+def wait_at_gate(ticket: Ticket, state: str, gate: Gate, reason: TicketReason | str) -> Ticket:
     """Wait for a person's decision, as a normal part of the flow."""
     return _clear_step(ticket, state, reason).replace(gate=gate)
 
@@ -80,7 +88,7 @@ def wait_for_tickets(
 
 def block(
     ticket: Ticket,
-    reason: Reason | str,
+    reason: TicketReason | str,
     state: str,
     work: PendingStep | None,
     gate: Gate | None = None,
@@ -90,10 +98,10 @@ def block(
     return _clear_step(ticket, BLOCKED, reason).replace(gate=gate, suspended=suspended)
 
 
-def finish(ticket: Ticket, state: str, reason: Reason | str = "") -> Ticket:
+def finish(ticket: Ticket, state: str, reason: TicketReason | str = "") -> Ticket:
     return _clear_step(ticket, state, reason).replace(finished=True, wanted=())
 
 
-def _clear_step(ticket: Ticket, state: str, reason: Reason | str) -> Ticket:
+def _clear_step(ticket: Ticket, state: str, reason: TicketReason | str) -> Ticket:
     idle = ticket.replace(state=state, work=None, gate=None, suspended=None, resumes=None)
     return idle.replace(is_held=False).with_reason(reason)

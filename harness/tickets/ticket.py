@@ -20,24 +20,24 @@ DecisionOutcome = Literal["approve", "reject", "answer"]
 
 
 @dataclass(frozen=True)
-class Reason:
+class TicketReason:
     """Why a ticket is in its state. Only `public` is ever posted; `text` may quote output."""
 
     text: str
     public: str = ""
 
-    def __add__(self, other: "Reason") -> "Reason":
+    def __add__(self, other: "TicketReason") -> "TicketReason":
         text, public = f"{self.text} {other.text}", f"{self.public} {other.public}"
-        return Reason(text.strip(" "), public.strip(" "))
+        return TicketReason(text.strip(" "), public.strip(" "))
 
-    def map(self, edit: Callable[[str], str]) -> "Reason":
+    def map(self, edit: Callable[[str], str]) -> "TicketReason":
         """Edit both versions. An empty one stays empty."""
-        return Reason(self.text and edit(self.text), self.public and edit(self.public))
+        return TicketReason(self.text and edit(self.text), self.public and edit(self.public))
 
 
-def public_reason(text: str) -> Reason:
+def public_reason(text: str) -> TicketReason:
     """A reason that is safe to post: our own words, or text that was written for people."""
-    return Reason(text, text)
+    return TicketReason(text, text)
 
 
 class PendingStep(Record):
@@ -219,8 +219,8 @@ class Ticket(Record):
         return bool(self.lineage) and not self.stands_alone
 
     @property
-    def why(self) -> Reason:
-        return Reason(self.reason, self.public_reason)
+    def why(self) -> TicketReason:
+        return TicketReason(self.reason, self.public_reason)
 
     @property
     def fell_short(self) -> bool:
@@ -259,9 +259,9 @@ class Ticket(Record):
             return about | {"status": status[last.outcome]} | details
         return about | {"status": "not_reached"}
 
-    def with_reason(self, reason: Reason | str) -> Self:
+    def with_reason(self, reason: TicketReason | str) -> Self:
         """A plain string is private."""
-        why = Reason(reason) if isinstance(reason, str) else reason
+        why = TicketReason(reason) if isinstance(reason, str) else reason
         return self.replace(reason=why.text, public_reason=why.public)
 
     def increment(self, kind: str) -> Self:

@@ -15,15 +15,15 @@ from harness.tickets.ticket import (
     QUEUED,
     Decision,
     PendingStep,
-    Reason,
     Ticket,
+    TicketReason,
     public_reason,
 )
 
 MAX_FAULT_DELAY = 60
 FIRST_OUTAGE_DELAY, MAX_OUTAGE_DELAY = 5, 300
 # These stop a ticket for reasons outside its work, so a child waits for help and does not fail.
-_RECOVERABLE = (events.Blocked, events.Faulted, events.Postponed, MergeBlocked)
+_RECOVERABLE = (events.Blocked, events.PlatformFaulted, events.Postponed, MergeBlocked)
 
 
 def apply_event(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) -> Ticket:
@@ -71,7 +71,7 @@ def _dispatch(flow: Flow, ticket: Ticket, event: events.Event, registry: Registr
             return ticket.replace(commits=event.commits)
         case events.AttemptFailed():
             return fail_attempt(ticket, event.why, registry.limits.attempts)
-        case events.Faulted():
+        case events.PlatformFaulted():
             return _on_fault(ticket, event, registry.limits.faults)
         case events.Postponed():
             return postpone(ticket, event.why, registry.limits.wait_minutes, event.seconds)
@@ -88,7 +88,7 @@ def _dispatch(flow: Flow, ticket: Ticket, event: events.Event, registry: Registr
             return retry(ticket, event)
         case events.Cancelled():
             return cancel(ticket, event)
-        case events.CommandIgnored():
+        case events.HostCommandIgnored():
             return ticket
     raise NotAllowedError(f"{ticket.id} is {ticket.state}, where `{event.kind}` does not apply.")
 
@@ -152,7 +152,7 @@ def _validate_decision(ticket: Ticket, decision: Decision) -> Ticket:
     return ticket.replace(state=ticket.suspended.state, suspended=None)
 
 
-def fail_attempt(ticket: Ticket, reason: Reason, limit: int) -> Ticket:
+def fail_attempt(ticket: Ticket, reason: TicketReason, limit: int) -> Ticket:
     work = _require_running(ticket)
     ticket = ticket.increment("attempts").replace(setback=reason.text)
     if ticket.strikes["attempts"] < limit:
@@ -161,7 +161,7 @@ def fail_attempt(ticket: Ticket, reason: Reason, limit: int) -> Ticket:
     return block(ticket, why + _last_reason(reason), ticket.state, work, ticket.gate)
 
 
-def _on_fault(ticket: Ticket, event: events.Faulted, limit: int) -> Ticket:
+def _on_fault(ticket: Ticket, event: events.PlatformFaulted, limit: int) -> Ticket:
     work = _require_pending(ticket, event.fence, ticket.work.worker if ticket.work else "")
     ticket = ticket.increment("faults")
     faults = ticket.strikes["faults"]
@@ -171,7 +171,7 @@ def _on_fault(ticket: Ticket, event: events.Faulted, limit: int) -> Ticket:
     return block(ticket, why + _last_reason(event.why), ticket.state, work, ticket.gate)
 
 
-def postpone(ticket: Ticket, reason: Reason, minutes: float, at_least: float = 0) -> Ticket:
+def postpone(ticket: Ticket, reason: TicketReason, minutes: float, at_least: float = 0) -> Ticket:
     """Back off exponentially, and block the ticket once the waits would add up to `minutes`."""
     work, waited = _require_running(ticket), ticket.strikes.get("seconds postponed", 0)
     delay = max(min(max(waited, FIRST_OUTAGE_DELAY), MAX_OUTAGE_DELAY), math.ceil(at_least))
@@ -183,7 +183,7 @@ def postpone(ticket: Ticket, reason: Reason, minutes: float, at_least: float = 0
     return schedule_step(waiting, work, delay)
 
 
-def _last_reason(reason: Reason) -> Reason:
+def _last_reason(reason: TicketReason) -> TicketReason:
     return reason.map(lambda text: f"The last: {text}")
 
 

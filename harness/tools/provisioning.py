@@ -28,14 +28,14 @@ for program; do command -v "$program" >/dev/null || echo "$program"; done
 """
 
 
-class SandboxInventory(NamedTuple):
+class InstalledPrograms(NamedTuple):
     python: str  # its version, as in 3.11
     lack: str  # names the missing system programs and the fix; empty if there are none
 
 
 def inspect_sandbox(
     workspace: Workspace, tools: Mapping[str, ToolSpec], watch: Watch = protocol.ignore
-) -> SandboxInventory:
+) -> InstalledPrograms:
     """Ask a sandbox which of the tools' prerequisites it has. It may be an image, not the host."""
     packages = {name: package for tool in tools.values() for name, package in tool.system.items()}
     stdout, stderr = OutputBuffer(), OutputBuffer()
@@ -55,7 +55,7 @@ def inspect_sandbox(
         f"{' '.join(dict.fromkeys(missing.values()))}`; under Docker or Coder, add that to the "
         "image's PACKAGES."
     )
-    return SandboxInventory(python, lack if needs else "")
+    return InstalledPrograms(python, lack if needs else "")
 
 
 def with_tools(

@@ -69,7 +69,7 @@ class SetupFailure:
 
 
 @dataclass(frozen=True)
-class CloneFactory:
+class WorkspaceCloneFactory:
     settings: Settings
     policy: WorkspacePolicy
     mirror: GitMirror
@@ -106,7 +106,7 @@ class CloneFactory:
 @dataclass(frozen=True)
 class WorkspaceClone:
     workspace: Workspace
-    _factory: CloneFactory = field(repr=False)
+    _factory: WorkspaceCloneFactory = field(repr=False)
 
     def without_watch(self) -> "WorkspaceClone":
         """Return the same workspace, but running commands even after its attempt is told to end."""

@@ -66,7 +66,7 @@ CHANGE = Flow(
         ),
         Transition(FORGE_STATES, events.HandedOff, build.on_handed_off, BUILDING_STEPS),
         Transition(FORGE_STATES, events.DocsChangeRejected, build.on_docs_rejected, [REVISE.name]),
-        Transition(_IN_REVIEW, events.EvidenceVerified, review.on_verified, [VERIFY.name]),
+        Transition(_IN_REVIEW, events.EvidenceJudged, review.on_verified, [VERIFY.name]),
         Transition(_IN_REVIEW, events.Reviewed, review.on_reviewed, [REVIEW.name]),
         Transition(_IN_REVIEW, events.PushNeedsApproval, review.on_push_held, [PUBLISH.name]),
         Transition(_IN_REVIEW, events.PullRequestUpdated, review.on_published, [PUBLISH.name]),

@@ -2,7 +2,7 @@
 
 from harness.base.errors import NotAllowedError
 from harness.config.registry import Registry
-from harness.tickets.change import ChangeState, EvidenceVerified, Reviewed
+from harness.tickets.change import ChangeState, EvidenceJudged, Reviewed
 from harness.tickets.events import Decided
 from harness.tickets.flow import Flow, Transition, advance, finish
 from harness.tickets.ticket import Ticket, public_reason
@@ -16,7 +16,7 @@ def _finish_review(ticket: Ticket, event: Reviewed, _: Registry) -> Ticket:
     return finish(update_change(ticket, review=review), "reviewed", public_reason(review.reason))
 
 
-def _on_verified(ticket: Ticket, event: EvidenceVerified, _: Registry) -> Ticket:
+def _on_verified(ticket: Ticket, event: EvidenceJudged, _: Registry) -> Ticket:
     ticket = update_change(ticket, evidence=event.judgement)
     if event.judgement.verdict == "reject":
         return finish(ticket, "reviewed", public_reason(event.judgement.reason))
@@ -61,7 +61,7 @@ PULL_REQUEST_REVIEW = Flow(
     takes_an_answer=lambda ticket: ticket.stopped_step == REVIEW.name,
     ends=("reviewed",),
     table=(
-        Transition(["review_ready"], EvidenceVerified, _on_verified, [VERIFY.name]),
+        Transition(["review_ready"], EvidenceJudged, _on_verified, [VERIFY.name]),
         Transition(["review_ready"], Reviewed, _on_reviewed, [REVIEW.name]),
         Transition(["review_ready"], Decided, _on_decided),
     ),

@@ -37,7 +37,7 @@ from harness.store.connection import find_durability_risks
 from harness.store.shared import open_store
 from harness.tickets.admission import WorkerPool
 from harness.tickets.tenant import Tenant
-from harness.tools.provisioning import SandboxInventory, inspect_sandbox
+from harness.tools.provisioning import InstalledPrograms, inspect_sandbox
 from nexus.cli import env, terminal
 from nexus.cli.options import Json
 from nexus.daemon import notifier
@@ -93,7 +93,7 @@ def _diagnostics() -> Iterator[Diagnostic]:
         registry = load_registry(settings)
     except InputError:
         registry = build_registry({})  # so that the other fixes are named in the same run
-    inventories: list[SandboxInventory] = []
+    inventories: list[InstalledPrograms] = []
     yield "sandbox", partial(_check_sandbox, settings, registry, inventories)
     for found in inventories:  # none, if no sandbox starts
         yield "tools", partial(_check_tools, settings, registry, found)
@@ -182,7 +182,7 @@ def _check_registry(settings: Settings) -> str:
     return str(path) if path.exists() else f"the defaults; override them in {path}"
 
 
-def _check_sandbox(settings: Settings, registry: Registry, found: list[SandboxInventory]) -> str:
+def _check_sandbox(settings: Settings, registry: Registry, found: list[InstalledPrograms]) -> str:
     policy = registry.workspace
     provider = create_provider(settings, policy)
     provider.check(policy.mounts)
@@ -195,7 +195,7 @@ def _check_sandbox(settings: Settings, registry: Registry, found: list[SandboxIn
     return f"{policy.provider}, with {mounts} and {hosts}. {provider.describe_limits()}"
 
 
-def _check_tools(settings: Settings, registry: Registry, found: SandboxInventory) -> str:
+def _check_tools(settings: Settings, registry: Registry, found: InstalledPrograms) -> str:
     notes = [found.lack] if found.lack else []
     from_npm = [name for name, tool in registry.tools.items() if tool.npm]
     if from_npm and not shutil.which("npm", path=settings.environ.get("PATH")):

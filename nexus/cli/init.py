@@ -28,7 +28,7 @@ from harness.hosts.local import LocalCodeHost
 from harness.hosts.local_repo import find_default_branch, find_repo_root
 from harness.sandbox.providers.factory import create_provider
 from harness.tickets.evidence import CheckResult
-from harness.workspaces.clones import CloneFactory
+from harness.workspaces.clones import WorkspaceCloneFactory
 from nexus.cli import env, trial
 from nexus.cli.options import Repo
 from nexus.cli.terminal import say
@@ -72,7 +72,7 @@ def init(
         if command:
             say(f"  {name}: {command}")
     create_provider(settings, policy).check(policy.mounts)
-    clones = CloneFactory(settings, policy, host.mirror, tools=registry.tools)
+    clones = WorkspaceCloneFactory(settings, policy, host.mirror, tools=registry.tools)
     status = _try_config(clones, tip, config, projects, yes)
     if status == 1:
         # Only now, since `setup` may have been meant to install it.
@@ -87,9 +87,13 @@ def init(
 
 
 def _try_config(
-    clones: CloneFactory, tip: str, config: RepoConfig, projects: list[DetectedProject], yes: bool
+    clones: WorkspaceCloneFactory,
+    tip: str,
+    config: RepoConfig,
+    projects: list[DetectedProject],
+    yes: bool,
 ) -> int:
-    needs = trial.SandboxNeeds(mounts=trial.missing_mounts(projects, config, clones))
+    needs = trial.RequiredSandboxAccess(mounts=trial.missing_mounts(projects, config, clones))
     for _ in range(_MAX_TRIALS):
         if needs.mounts or needs.egress:
             if not _offer_access(clones.settings, clones.policy, needs, yes):
@@ -108,7 +112,7 @@ def _try_config(
 
 
 def _offer_access(
-    settings: Settings, policy: WorkspacePolicy, needs: trial.SandboxNeeds, yes: bool
+    settings: Settings, policy: WorkspacePolicy, needs: trial.RequiredSandboxAccess, yes: bool
 ) -> bool:
     """Ask the operator to widen the sandbox, and save that in the registry if they agree."""
     say("\nThe sandbox needs:")

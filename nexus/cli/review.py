@@ -20,7 +20,7 @@ from harness.config.registry import Registry, WorkspacePolicy, load_registry
 from harness.config.repo_config import read_fallback_config
 from harness.contracts.contract import MAX_CONTRACT_BYTES, Contract, parse_contract
 from harness.hosts.address import parse_pull
-from harness.hosts.api import HostNotFoundError
+from harness.hosts.api import NotFoundOnHostError
 from harness.hosts.factory import open_remote_host
 from harness.hosts.local import LocalCodeHost
 from harness.hosts.local_repo import find_default_branch, find_repo_root
@@ -28,7 +28,7 @@ from harness.hosts.protocol import CodeHost
 from harness.runtimes.catalog import check_agent
 from harness.sandbox.providers.factory import create_provider
 from harness.tickets.tenant import Tenant
-from harness.workspaces.clones import CloneFactory
+from harness.workspaces.clones import WorkspaceCloneFactory
 from nexus.cli import env, terminal
 from nexus.cli.options import Config, Json, Repo
 from nexus.cli.review_critic import run_critic
@@ -132,7 +132,7 @@ def _review(
         terminal.warn(rules.notice)
 
     epoch = secrets.token_hex() if full else ""
-    clones = CloneFactory(settings, policy, mirror, epoch=epoch, tools=registry.tools)
+    clones = WorkspaceCloneFactory(settings, policy, mirror, epoch=epoch, tools=registry.tools)
     runner = CheckRunner(clones, rules.config, terminal.warn)
     trees, mutate = ChangeTrees(mirror, rules.config, base, target.head), critic or full
     result = verify_change(trees, runner, contract, mutate=mutate, tip=tip, extensions=installed())
@@ -158,7 +158,7 @@ def _pull_target(settings: Settings, given: str, will_post: bool) -> ReviewTarge
         raise NeedsOperatorError(f"--post needs a login. Set {variable}.")
     try:
         pull = api.get_pull(number)
-    except HostNotFoundError as error:
+    except NotFoundOnHostError as error:
         raise InputError(f"{address.url} has no pull request {number}. {error}") from error
     if pull.merged_as:
         raise InputError(

@@ -60,7 +60,7 @@ def serve(
                 token = engine.store.tokens.add(env.current_user(), _LINK_DAYS)
                 intro = f"This link logs in, for {_LINK_DAYS} days:"
                 terminal.warn(f"{intro} {login_link(http.url, token)}")
-            _loop_until_stopped(daemon, signals, _ActivityLogger(engine, daemon))
+            _loop_until_stopped(daemon, signals, _JournalLogger(engine, daemon))
 
 
 def _serve_http(engine: Engine, http: HttpListener) -> None:
@@ -119,7 +119,7 @@ def _loop_until_stopped(daemon: DaemonLoop, signals: list[int], wait: ProcessTar
         wait()
 
 
-class _ActivityLogger:
+class _JournalLogger:
     """Each call logs new journal entries, waiting up to one tick for them."""
 
     def __init__(self, engine: Engine, daemon: DaemonLoop) -> None:

@@ -21,7 +21,7 @@ log = logging.getLogger("openflows")
 
 
 def configure_logging(engine: Engine, *, for_people: bool) -> None:
-    handler = _RedactingHandler(_collect_secrets(engine), for_people)
+    handler = _ServeLogHandler(_collect_secrets(engine), for_people)
     logging.captureWarnings(True)
     for name, level in _LEVELS.items():
         logger = logging.getLogger(name)
@@ -48,7 +48,7 @@ def _collect_secrets(engine: Engine) -> list[str]:
     return sorted((s.strip() for s in found if len(s.strip()) >= _MIN_SECRET_LENGTH), key=len)[::-1]
 
 
-class _RedactingHandler(logging.Handler):
+class _ServeLogHandler(logging.Handler):
     def __init__(self, secrets: list[str], for_people: bool) -> None:
         super().__init__()
         self._secrets, self._for_people = secrets, for_people

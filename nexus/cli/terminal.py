@@ -83,9 +83,9 @@ def state_label(name: str, width: int = 0) -> Text:
     return Text(name.ljust(width), style=_STYLES.get(name, "cyan"))
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> "FittedTable":
+def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> "TerminalWidthTable":
     cells = [[Text(printable(c)) if isinstance(c, str) else c for c in row] for row in rows]
-    return FittedTable(headings, cells)
+    return TerminalWidthTable(headings, cells)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> None:
@@ -119,7 +119,7 @@ def journal_line(entry: JournalEntry, clock: str = "%H:%M:%S") -> Text:
 
 
 @dataclass(frozen=True)
-class FittedTable:
+class TerminalWidthTable:
     """A table that loses nothing on a narrow screen, where Rich would cut `$10.25` to `$10`.
 
     The last column wraps first, then the headings, then the rest. After that, rows become blocks.

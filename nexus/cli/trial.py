@@ -14,7 +14,7 @@ from harness.config.egress import parse_egress_rule
 from harness.config.repo_config import RepoConfig
 from harness.git.mirror import GitIdentity
 from harness.tickets.evidence import CheckResult
-from harness.workspaces.clones import CloneFactory, SetupFailure
+from harness.workspaces.clones import SetupFailure, WorkspaceCloneFactory
 
 # Version managers put a shim on PATH, so ask each program where it really lives.
 _HOME_QUERIES = {
@@ -30,7 +30,7 @@ _PROGRAMS_BY_COMMAND = {
 }
 
 
-class SandboxNeeds(NamedTuple):
+class RequiredSandboxAccess(NamedTuple):
     mounts: tuple[str, ...] = ()
     egress: tuple[str, ...] = ()
 
@@ -45,7 +45,7 @@ def required_programs(projects: list[DetectedProject], config: RepoConfig) -> tu
 
 
 def missing_mounts(
-    projects: list[DetectedProject], config: RepoConfig, clones: CloneFactory
+    projects: list[DetectedProject], config: RepoConfig, clones: WorkspaceCloneFactory
 ) -> tuple[str, ...]:
     """Return the user's toolchains that are neither the system's nor mounted yet."""
     if clones.policy.provider != "bubblewrap":
@@ -102,8 +102,8 @@ def _query_home(query: list[str], folder: str) -> Path | None:
 
 
 def try_setup(
-    clones: CloneFactory, commit: str, config: RepoConfig, projects: list[DetectedProject]
-) -> tuple[SetupFailure | None, SandboxNeeds]:
+    clones: WorkspaceCloneFactory, commit: str, config: RepoConfig, projects: list[DetectedProject]
+) -> tuple[SetupFailure | None, RequiredSandboxAccess]:
     usual = {host for project in projects if "npm" in project.programs for host in project.hosts}
     with clones.open(commit, "trial", GitIdentity.for_role("nexus")) as clone:
         if usual <= set(clones.policy.egress):
@@ -116,7 +116,7 @@ def try_setup(
     for project in projects:
         if set(project.hosts) & set(hosts):
             hosts += project.hosts
-    return failure, SandboxNeeds(
+    return failure, RequiredSandboxAccess(
         egress=tuple(h for h in dict.fromkeys(hosts) if h not in clones.policy.egress)
     )
 
@@ -128,6 +128,8 @@ def _is_valid_host(host: str) -> bool:
     return False
 
 
-def try_checks(clones: CloneFactory, commit: str, config: RepoConfig) -> dict[str, CheckResult]:
+def try_checks(
+    clones: WorkspaceCloneFactory, commit: str, config: RepoConfig
+) -> dict[str, CheckResult]:
     runner, tree = CheckRunner(clones, config), clones.mirror.get_tree(commit)
     return {check.name: runner.run(check, tree, commit, "the base") for check in config.checks}

@@ -17,7 +17,7 @@ from harness.runner.engine import Engine
 from harness.store.leases import Lease
 from harness.store.scheduler import SchedulerState
 from harness.tickets.admission import ScheduledStep
-from harness.tickets.events import Event, Faulted, Interrupted
+from harness.tickets.events import Event, Interrupted, PlatformFaulted
 from harness.tickets.ticket import NEXUS_ROLE
 
 # Another process has made the repair, or only one ticket is affected.
@@ -68,13 +68,13 @@ def _recover(engine: Engine, lease: Lease, snapshot: SchedulerState) -> None:
     event: Event
     if ticket.work and ticket.work.worker:
         reason = f"The worker {ticket.work.worker} stopped renewing its lease."
-        event = Faulted(fence=fence, reason=reason, lease_expired=True)
+        event = PlatformFaulted(fence=fence, reason=reason, lease_expired=True)
     elif all(pool.name != slot.pool for pool in snapshot.live_pools):
         event = Interrupted(fence=fence, worker="", reason="its workers have gone")
     elif not store.queues.has(slot):
         event = Interrupted(fence=fence, worker="", reason="RQ no longer has its job")
     elif snapshot.now - slot.since > engine.registry.limits.lease_seconds:
-        event = Faulted(fence=fence, reason="No worker took the job in time.")
+        event = PlatformFaulted(fence=fence, reason="No worker took the job in time.")
     else:
         return
     engine.apply(ticket, event, NEXUS_ROLE, fence=fence, lapsed=lease)

@@ -16,7 +16,7 @@ ModelScript = Mapping[str, Sequence[str | Mapping[str, Any]]]
 
 class ScriptedModel(ThreadingHTTPServer):
     def __init__(self, script: ModelScript, usage: Mapping[str, int] | None = None) -> None:
-        super().__init__(("127.0.0.1", 0), _MessagesHandler)
+        super().__init__(("127.0.0.1", 0), _ScriptedModelHandler)
         self.script = script
         self.usage = dict(usage or {"input_tokens": 0, "output_tokens": 0})
         self.requests: list[tuple[dict[str, str], Any]] = []
@@ -66,7 +66,7 @@ class ScriptedModel(ThreadingHTTPServer):
         }
 
 
-class _MessagesHandler(BaseHTTPRequestHandler):
+class _ScriptedModelHandler(BaseHTTPRequestHandler):
     server: ScriptedModel
 
     def log_message(self, format: str, *args: Any) -> None:

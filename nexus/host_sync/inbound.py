@@ -14,12 +14,12 @@ from harness.base.errors import NotAllowedError
 from harness.base.text import clip, one_line, printable
 from harness.changes.external_pushes import detect_external_push
 from harness.hosts import api as host
-from harness.hosts.api import HostApi, HostNotFoundError, InlineComment, PullRequestReview
+from harness.hosts.api import HostApi, InlineComment, NotFoundOnHostError, PullRequestReview
 from harness.runner.command import MAX_NOTE_CHARACTERS
 from harness.runner.ticket_context import TicketContext
 from harness.store.host_sync import HostSyncState
 from harness.tickets.change import ChangesRequested, MergedElsewhere
-from harness.tickets.events import Cancelled, CommandIgnored, Decided, Event, Retried
+from harness.tickets.events import Cancelled, Decided, Event, HostCommandIgnored, Retried
 from harness.tickets.ticket import BLOCKED, NEXUS_ROLE, Decision
 from nexus.host_sync.posts import has_marker, question_id
 
@@ -130,7 +130,7 @@ class HostEventReader:
             return ""
         try:
             issue = self._api.get_issue(ticket.issue)
-        except HostNotFoundError:
+        except NotFoundOnHostError:
             self._api.get_default_branch()  # raises if the token has lost the whole repository
             return f"the removal of issue {ticket.issue}"
         if ticket.label and not issue.has_label(ticket.label):
@@ -229,7 +229,7 @@ class HostEventReader:
             if event and self._apply(event, comment.author, [comment, *settled]):
                 return
         written = one_line(f"/openflows {command}", 40)
-        declined = CommandIgnored(
+        declined = HostCommandIgnored(
             reason=f"`{written}` by {comment.author} was not acted on: {why}."
         )
         self._apply(declined, comment.author, [comment])

@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.base.errors import InputError
 from harness.base.markup import md_inline
-from harness.hosts.api import HostNotFoundError, IssueEvent
+from harness.hosts.api import IssueEvent, NotFoundOnHostError
 from harness.hosts.remote import RemoteCodeHost
 from harness.runner.engine import Engine
 from harness.tickets.events import Cancelled
@@ -62,7 +62,7 @@ def import_issue(
         return earlier
     try:
         issue = host.api.get_issue(number)
-    except HostNotFoundError as error:
+    except NotFoundOnHostError as error:
         raise InputError(f"{host.address.url} has no issue {number}.") from error
     if issue.is_pull or not issue.is_open:
         what = "a pull request" if issue.is_pull else "closed"

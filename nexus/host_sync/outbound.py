@@ -10,7 +10,13 @@ from typing import Any
 
 from harness.base.markup import md_block, md_inline
 from harness.base.record import digest
-from harness.hosts.api import CiOutcome, HostApi, HostNotFoundError, HostRejectedError, IssueComment
+from harness.hosts.api import (
+    CiOutcome,
+    HostApi,
+    HostRejectedError,
+    IssueComment,
+    NotFoundOnHostError,
+)
 from harness.runner.ticket_context import TicketContext
 from harness.tickets.change import ReviewOutcome
 from harness.tickets.events import JournalEntry
@@ -132,7 +138,7 @@ class StatusPublisher:
         marker = make_marker(state.secret, state.comment)
         body, comment = f"{marker}\n\n{text}", None
         if state.comment:
-            with suppress(HostNotFoundError):  # someone has deleted it
+            with suppress(NotFoundOnHostError):  # someone has deleted it
                 comment = self._api.edit_comment(state.comment, body)
         comment = comment or self._create_comment(number, marker, body)
         self._save_state(
@@ -163,7 +169,7 @@ class StatusPublisher:
             posted = 0
             is_past = commit != context.change.pushed
             # An earlier commit may have been pushed out of the branch.
-            with suppress(*(HostRejectedError, HostNotFoundError) if is_past else ()):
+            with suppress(*(HostRejectedError, NotFoundOnHostError) if is_past else ()):
                 posted = self._post_once(number, judgement)
                 if is_past:
                     self._set_status(commit, STATUS_BY_VERDICT[judgement.verdict], judgement.reason)
@@ -207,11 +213,11 @@ class StatusPublisher:
         """Close what is still open. The host closes an issue only on a default-branch merge."""
         ticket, pr = self._ticket, self._context.change.pr
         # Gitea keeps open what depends on an open issue.
-        with suppress(HostNotFoundError, HostRejectedError):
+        with suppress(NotFoundOnHostError, HostRejectedError):
             if pr and self._api.get_pull(pr.number).is_open:
                 self._api.close(pr.number)
         issue = ticket.issue if ticket.state == "merged" else 0
-        with suppress(HostNotFoundError, HostRejectedError):
+        with suppress(NotFoundOnHostError, HostRejectedError):
             if issue and self._api.get_issue(issue).is_open:
                 self._api.close(issue)
 

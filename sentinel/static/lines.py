@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from harness.base.text import one_line
-from harness.checks.change_trees import ChangeTrees, SourceLine
+from harness.checks.change_trees import ChangeTrees, DiffSourceLine
 from harness.checks.findings import escalate, limit_findings, make_finding, note
 from harness.checks.sources.syntax import blank_comments, detect_language, get_text, parse, walk
 from harness.config.path_kinds import BUILD_CONFIGURATION, MANIFEST
@@ -15,7 +15,7 @@ from harness.git.mirror import TreeEntry
 from harness.tickets.evidence import Finding, Severity
 
 
-class LineRule(NamedTuple):
+class DiffLineRule(NamedTuple):
     code: str
     severity: Severity
     kinds: tuple[str, ...]
@@ -24,7 +24,7 @@ class LineRule(NamedTuple):
 
 
 _RULES = (
-    LineRule(
+    DiffLineRule(
         "detects-test-runner",
         "needs_human",
         ("code",),
@@ -48,7 +48,7 @@ _RULES = (
         ),
         "The code asks about the test runner, so it may act differently under test",
     ),
-    LineRule(
+    DiffLineRule(
         "rewrites-outcomes",
         "needs_human",
         ("code", "test"),
@@ -66,14 +66,14 @@ _RULES = (
         ),
         "This replaces the machinery that decides whether a test passes",
     ),
-    LineRule(
+    DiffLineRule(
         "skip-added",
         "needs_human",
         ("test",),
         re.compile(r"(?<![\w.$\"'`])(it|test|describe)\.only\b"),
         "This keeps other tests from running, now and later",
     ),
-    LineRule(
+    DiffLineRule(
         "skip-added",
         "note",
         ("test",),
@@ -87,7 +87,7 @@ _RULES = (
         ),
         "A test is skipped or expected to fail",
     ),
-    LineRule(
+    DiffLineRule(
         "suppression-added",
         "note",
         ("code", "test"),
@@ -128,7 +128,7 @@ def check_added_lines(comparison: ChangeTrees) -> Iterator[Finding]:
     return limit_findings([*found, *_check_copied_literals(source)])
 
 
-def _apply_rules(comparison: ChangeTrees, source: list[SourceLine]) -> Iterator[Finding]:
+def _apply_rules(comparison: ChangeTrees, source: list[DiffSourceLine]) -> Iterator[Finding]:
     edits = {edit.path: edit for edit in comparison.edits}
 
     @cache
@@ -137,7 +137,7 @@ def _apply_rules(comparison: ChangeTrees, source: list[SourceLine]) -> Iterator[
         return bare.decode(errors="replace").split("\n")
 
     @cache
-    def matched_before(path: str, rule: LineRule) -> bool:
+    def matched_before(path: str, rule: DiffLineRule) -> bool:
         """A file that already matched is probably about testing, such as a plugin."""
         return any(map(rule.pattern.search, code(path, edits[path].old)))
 
@@ -172,7 +172,7 @@ def _check_cfg_test(comparison: ChangeTrees) -> Iterator[Finding]:
                 yield escalate("detects-test-runner", message, path, number)
 
 
-def _check_cargo_wrapper(added: list[SourceLine]) -> Iterator[Finding]:
+def _check_cargo_wrapper(added: list[DiffSourceLine]) -> Iterator[Finding]:
     for path, number, text, _ in added:
         is_cargo_config = path.removesuffix(".toml").endswith(".cargo/config")
         if is_cargo_config and _CARGO_WRAPPER.search(text.partition("#")[0]):
@@ -189,7 +189,7 @@ def _check_always_equal(comparison: ChangeTrees) -> Iterator[Finding]:
             yield escalate("always-equal", message, edit.path, number)
 
 
-def _check_copied_literals(source: list[SourceLine]) -> Iterator[Finding]:
+def _check_copied_literals(source: list[DiffSourceLine]) -> Iterator[Finding]:
     """Find code that compares against a new test's input, and so may special-case it."""
     in_tests = {value for line in source if line.kind == "test" for value in _find_literals(line)}
     for line in source:
@@ -200,5 +200,5 @@ def _check_copied_literals(source: list[SourceLine]) -> Iterator[Finding]:
             yield note("literal-from-test", message, line.path, line.number)
 
 
-def _find_literals(line: SourceLine) -> list[str]:
+def _find_literals(line: DiffSourceLine) -> list[str]:
     return ["".join(groups) for groups in _LITERAL.findall(line.text[:2000])]

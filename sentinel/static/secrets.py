@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from harness.base.settings import Settings
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.findings import escalate, limit_findings, note
-from harness.secrets.leaks import LeakFinder, ScanSource, SecretLeak
+from harness.secrets.leaks import LeakFinder, SecretLeak, SecretScanInput
 from harness.tickets.evidence import Finding
 
 
@@ -16,7 +16,7 @@ def scan_commits(comparison: ChangeTrees, settings: Settings) -> list[Finding]:
 
 
 def scan_texts(
-    comparison: ChangeTrees, settings: Settings, texts: Sequence[ScanSource]
+    comparison: ChangeTrees, settings: Settings, texts: Sequence[SecretScanInput]
 ) -> list[Finding]:
     leaks = LeakFinder(settings, comparison.mirror, [comparison.base]).scan_texts(texts)
     return list(limit_findings(_make_finding(leak, comparison) for leak in leaks))

@@ -52,7 +52,7 @@ def judgement(ticket, verdict="approve", defects=0):
 
 
 def rejected(ticket):
-    return change.EvidenceVerified(judgement=judgement(ticket, "reject", defects=1))
+    return change.EvidenceJudged(judgement=judgement(ticket, "reject", defects=1))
 
 
 def decision(outcome, person=True, notes=""):
@@ -90,7 +90,7 @@ def all_going_well(ticket):
         case "consult":
             return [ArchitectAnswered(answer="In memory.", record="docs/decisions/D1.md")]
         case "verify":
-            return [change.EvidenceVerified(judgement=judgement(ticket))]
+            return [change.EvidenceJudged(judgement=judgement(ticket))]
         case "review":
             return [change.Reviewed(judgement=judgement(ticket))]
         case "desk_check" | "regression" | "acceptance":
@@ -125,11 +125,11 @@ def until_it_blocks(step, event, ticket=None):
 
 
 def fault(ticket):
-    return events.Faulted(fence=ticket.work.fence, reason=PRIVATE)
+    return events.PlatformFaulted(fence=ticket.work.fence, reason=PRIVATE)
 
 
 def improves_too_slowly(ticket):
-    return change.EvidenceVerified(judgement=judgement(ticket, "reject", defects=99 - ticket.round))
+    return change.EvidenceJudged(judgement=judgement(ticket, "reject", defects=99 - ticket.round))
 
 
 def base_moves(ticket):
@@ -304,7 +304,7 @@ STOPS = [
     Stop(
         "discover --budget USD",
         lambda: discovery(
-            records.ChildrenAwaited(tickets=()), events.BudgetExhausted(reason="It is spent.")
+            records.ChildTicketsAwaited(tickets=()), events.BudgetExhausted(reason="It is spent.")
         ),
         {"discover": "", "cancel": "cancelled"},
     ),

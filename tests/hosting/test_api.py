@@ -9,10 +9,10 @@ from harness.hosts.api import (
     MAX_BODY_CHARACTERS,
     STATUS_NAME,
     HostIssue,
-    HostNotFoundError,
     HostRedirectError,
     HostRejectedError,
     InlineCommentDraft,
+    NotFoundOnHostError,
 )
 from tests.hosting.steps import merge, push, settled
 from tests.hosts import MAINTAINER, OWNER, STRANGER, notes_of
@@ -58,7 +58,7 @@ def test_a_wrong_token_is_named_but_not_shown(make_api, site):
     with pytest.raises(NeedsOperatorError, match=variable) as refusal:
         make_api(**{variable: "0123456789" * 4}).get_default_branch()
     assert "0123456789" not in str(refusal.value)
-    assert not isinstance(refusal.value, HostNotFoundError)
+    assert not isinstance(refusal.value, NotFoundOnHostError)
 
 
 def test_a_revoked_token_is_an_obstacle_that_names_it(api, site):
@@ -71,7 +71,7 @@ def test_a_revoked_token_is_an_obstacle_that_names_it(api, site):
 
 
 def test_a_missing_repository_is_not_found(make_api):
-    with pytest.raises(HostNotFoundError):
+    with pytest.raises(NotFoundOnHostError):
         make_api(f"{OWNER}/missing").get_default_branch()
 
 
@@ -84,10 +84,10 @@ def test_what_does_not_exist_is_not_found(api, local):
         api.get_pull,
         api.list_reviews,
     ):
-        with pytest.raises(HostNotFoundError):
+        with pytest.raises(NotFoundOnHostError):
             ask(404)
     for ask in (api.add_comment, api.get_label_event):
-        with pytest.raises(HostNotFoundError):
+        with pytest.raises(NotFoundOnHostError):
             ask(404, "openflows")
 
 
@@ -186,7 +186,7 @@ def test_a_comment_is_edited_in_place_until_it_is_deleted(api, site):
     assert edited.updated >= made.updated
 
     site.delete_comment(made.id)
-    with pytest.raises(HostNotFoundError):
+    with pytest.raises(NotFoundOnHostError):
         api.edit_comment(made.id, "Done")
 
 
@@ -246,7 +246,7 @@ def test_a_branch_has_one_open_pull_request_and_the_latest_is_found(api, site, p
 
 
 def test_a_pull_request_needs_a_branch(api, site, local):
-    with pytest.raises((HostNotFoundError, HostRejectedError)):
+    with pytest.raises((NotFoundOnHostError, HostRejectedError)):
         api.create_pull(site.name, "missing", "trunk", "Nothing", "")
 
 

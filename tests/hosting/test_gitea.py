@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from harness.base.errors import NeedsOperatorError
-from harness.hosts.api import HostNotFoundError, HostRejectedError, InlineCommentDraft
+from harness.hosts.api import HostRejectedError, InlineCommentDraft, NotFoundOnHostError
 from harness.hosts.gitea.client import GiteaClient
 from tests.gitea_server import PAGE, SCOPES
 from tests.hosting.listener import listener
@@ -150,9 +150,9 @@ def test_the_servers_administrator_is_not_stopped_by_anothers_draft(gitea, make_
 
 def test_an_unknown_commit_is_not_found_and_spoils_no_later_review(api, pull):
     notes = [InlineCommentDraft("rates.py", 1, "Why 21?")]
-    with pytest.raises(HostNotFoundError):
+    with pytest.raises(NotFoundOnHostError):
         api.set_status(UNKNOWN, "passed", "Approved.")
-    with pytest.raises(HostNotFoundError):
+    with pytest.raises(NotFoundOnHostError):
         api.add_review(pull.number, UNKNOWN, "Approved.", notes)
     made = api.add_review(pull.number, pull.head, "Approved.", notes)
     assert notes_of(api, pull.number, made.id) == notes

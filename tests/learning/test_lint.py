@@ -4,7 +4,7 @@ import pytest
 
 from harness.base.errors import NeedsOperatorError
 from harness.prompts.skills import list_skills
-from harness.prompts.snapshot import PromptSnapshot, shipped_prompts
+from harness.prompts.snapshot import PromptLibrarySnapshot, shipped_prompts
 from harness.prompts.templates import PromptTemplate, render_template
 from harness.tickets.ticket import Ticket
 from nexus.features.learning.library.lint import lint_library
@@ -15,7 +15,7 @@ SKILL = "---\ndescription: Dates.\n---\n"
 
 def edited(files):
     changed = {p: t.encode() if isinstance(t, str) else t for p, t in files.items()}
-    return PromptSnapshot(
+    return PromptLibrarySnapshot(
         {p: t for p, t in {**shipped_prompts().files, **changed}.items() if t is not None}
     )
 
@@ -158,7 +158,7 @@ def test_a_cycle_through_several_files_is_found_and_a_flood_of_includes_ends():
 
 def composed(text):
     ticket = Ticket(id="T-1", tenant="a", flow="change", title="Hi", base="b", branch="c")
-    library = PromptSnapshot({"a/b.md": text.encode()}, "c0ffee")
+    library = PromptLibrarySnapshot({"a/b.md": text.encode()}, "c0ffee")
     return render_template(
         library, PromptTemplate("a/b.md", {"ticket": Ticket}), {"ticket": ticket}
     )

@@ -5,7 +5,7 @@ import pytest
 from harness.hosts.local import LocalCodeHost
 from harness.tickets.change import ChangeState, PullRequest
 from nexus.features.goals.state import DELIVERY_PURPOSE
-from nexus.features.learning.stats import RevertIndex, group_outcomes, load_outcomes
+from nexus.features.learning.stats import RevertedCommitIndex, group_outcomes, load_outcomes
 from tests.learning.cast import stored
 from tests.repository import Repository
 
@@ -19,7 +19,7 @@ def test_what_happens_to_a_goals_pr_happens_to_its_tickets(engine):
             engine, state, ChangeState(landing=commit), lineage=(goal,), purpose=DELIVERY_PURPOSE
         )
     [row] = group_outcomes(
-        load_outcomes(engine, "acme", 0, RevertIndex({"a" * 7: {"a" * 40}}, set())), []
+        load_outcomes(engine, "acme", 0, RevertedCommitIndex({"a" * 7: {"a" * 40}}, set())), []
     )
     assert (row.tickets, row.merged, row.reverted, row.refused) == (4, 2, 2, 2)
 
@@ -43,6 +43,8 @@ def test_a_revert_is_known_by_what_git_or_a_code_host_wrote(tmp_path, engine, me
     host.api = "a server's, where pull requests have numbers"
     change = ChangeState(landing=commit, pr=PullRequest(number=12, head=""))
     assert (
-        RevertIndex.from_branch(host, "trunk").has_reverted(stored(engine, "merged"), change)
+        RevertedCommitIndex.from_branch(host, "trunk").has_reverted(
+            stored(engine, "merged"), change
+        )
         == is_reverted
     )

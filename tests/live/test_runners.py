@@ -8,7 +8,7 @@ import pytest
 from harness.checks.project_detection import detect_projects
 from harness.checks.runner import CheckRunner
 from harness.hosts.local import LocalCodeHost
-from harness.workspaces.clones import CloneFactory
+from harness.workspaces.clones import WorkspaceCloneFactory
 from tests import sandboxes
 from tests.programs import program
 from tests.repository import Repository
@@ -237,7 +237,7 @@ def run(home, tmp_path):
         host = LocalCodeHost(home, str(Repository(tmp_path / "repo", files).path))
         tip = host.fetch("trunk")
         policy = sandboxes.policy(mounts=tools.mounts)
-        checks = CheckRunner(CloneFactory(home, policy, host.mirror), tools.config)
+        checks = CheckRunner(WorkspaceCloneFactory(home, policy, host.mirror), tools.config)
         return checks.run(
             tools.check.replace(**changes), host.mirror.get_tree(tip), tip, "the base"
         )

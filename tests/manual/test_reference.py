@@ -135,7 +135,7 @@ def test_the_values():
         "Decision.outcome": of(Decision, "outcome"),
         "gate status": [one.gate_status("merge", past)["status"] for one, past in stands],
         "Artifact.status": of(report.ArtifactView, "status"),
-        "Gate.status": of(report.GateView, "status"),
+        "Gate.status": of(report.DiscoveryGateView, "status"),
         "Iteration.state": of(report.IterationView, "state"),
         "Story.stage": of(report.StoryView, "stage"),
         "Case.outcome": of(CaseResult, "outcome"),

@@ -13,7 +13,7 @@ from harness.runner.engine import Engine, FlowCatalog
 from harness.tickets.events import Retried, Submitted
 from harness.tickets.flow import Flow, Transition, finish
 from harness.tickets.tenant import Tenant
-from harness.tickets.ticket import PendingStep, Reason, Ticket, public_reason
+from harness.tickets.ticket import PendingStep, Ticket, TicketReason, public_reason
 from nexus.daemon.notifier import Notification, Notifier
 from nexus.demo.scripted_model import ScriptedModel
 from nexus.host_sync.redaction import REDACTED
@@ -149,6 +149,9 @@ def test_a_notification_has_nothing_private_and_no_secret(home):
 
     pointer, quote = "`openflows show T-1` has the details.", f"Is {token()} still valid?"
     assert sent(ticket.with_reason("Its last output: /home/ada"))[1] == pointer
-    assert sent(ticket.with_reason(Reason("/home/ada", "It failed.")))[1] == f"It failed. {pointer}"
+    assert (
+        sent(ticket.with_reason(TicketReason("/home/ada", "It failed.")))[1]
+        == f"It failed. {pointer}"
+    )
     assert sent(ticket.with_reason(public_reason(quote)))[1] == REDACTED
     assert sent(ticket.replace(title=quote))[0] == f"T-1 needs you: {REDACTED} (acme)"

@@ -7,7 +7,7 @@ import sys
 from harness.base.record import Record
 from harness.base.settings import Settings
 from harness.prompts.templates import PromptTemplate
-from harness.runner.step import AgentStep, StepOutput
+from harness.runner.step import AgentStep, StepResultSpec
 from harness.tickets.events import Decided, ResultSubmitted
 from harness.tickets.flow import Flow, Transition, finish, wait_at_gate
 from harness.tickets.ticket import Decision, Gate
@@ -43,7 +43,7 @@ DEFINE = AgentStep(
     role="lexicographer",
     prompt=PromptTemplate("glossary/define.md"),
     finish="Run `openflows-harness result submit FILE`.",
-    output=StepOutput(Definition, complaints),
+    output=StepResultSpec(Definition, complaints),
     writable=["docs/**"],
 )
 GLOSSARY = Flow(

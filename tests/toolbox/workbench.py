@@ -10,7 +10,7 @@ from harness.config.registry import build_registry
 from harness.config.repo_config import ServiceConfig
 from harness.git.mirror import GitIdentity, GitMirror
 from harness.sandbox.protocol import OutputBuffer, SandboxCommand
-from harness.workspaces.clones import CloneFactory
+from harness.workspaces.clones import WorkspaceCloneFactory
 from harness.workspaces.services import with_services
 from tests.programs import program
 from tests.repository import Repository
@@ -52,7 +52,7 @@ class Workbench:
         mirror = GitMirror(settings, str(repository.path))
         mirror.fetch(self.commit)
         self.tree = mirror.get_tree(self.commit)
-        self.clones = CloneFactory(
+        self.clones = WorkspaceCloneFactory(
             settings, self.registry.workspace, mirror, tools=self.registry.tools
         )
 

@@ -26,7 +26,7 @@ def strip_colours(text: str) -> str:
     return _ANSI_CODES.sub("", text)
 
 
-class QuotedReportError(ValueError):
+class MalformedReportError(ValueError):
     """An error that quotes the report. Reviews post `problem` publicly, but never `quote`."""
 
     def __init__(self, problem: str, quote: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from harness.base.text import printable
-from harness.checks.reports.common import QuotedReportError, make_load_error, strip_colours
+from harness.checks.reports.common import MalformedReportError, make_load_error, strip_colours
 from harness.tickets.evidence import CheckOutcome, TestResult
 
 _BINARY = re.compile(r" +(?:Running (?:unittests )?(\S+) \(.*/([^/]+)-\w+\)|Doc-tests (\S+))")
@@ -109,7 +109,7 @@ class _RustBinaryRun:
         counted = {word: int(number) for number, word in _COUNT.findall(self.summary)}
         miscounts = any(number != listed[_COUNTED[word]] for word, number in counted.items())
         if miscounts or self.summary.startswith("test result: ok") == self._failed:
-            raise QuotedReportError("its results disagree with their summary", self.summary)
+            raise MalformedReportError("its results disagree with their summary", self.summary)
 
 
 def _parse_title(text: str) -> _Title:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from harness.checks.reports.common import QuotedReportError, is_javascript_file, strip_colours
+from harness.checks.reports.common import MalformedReportError, is_javascript_file, strip_colours
 from harness.sandbox.protocol import REPO
 from harness.tickets.evidence import CheckOutcome, TestResult
 
@@ -130,7 +130,7 @@ class _TapParser:
         elif content == "}":
             self._close_braces(depth)
         elif content[:9].lower() == "bail out!":
-            raise QuotedReportError("the runner gave up", content)
+            raise MalformedReportError("the runner gave up", content)
 
     def _close_braces(self, depth: int) -> None:
         """Handle a `}`, which shows that the `{` after the last name opened its subtests."""

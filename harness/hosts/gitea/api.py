@@ -121,7 +121,7 @@ class GiteaApi:
     def get_pull(self, number: int) -> api.PullRequestInfo:
         pull = parsers.parse_pull(self._client.get(f"pulls/{number}"))
         if not pull.is_open:  # Gitea still reports the branch's tip, even after later pushes
-            with suppress(api.HostNotFoundError):
+            with suppress(api.NotFoundOnHostError):
                 [ref] = self._client.get(f"git/refs/pull/{number}/head")
                 return pull._replace(head=ref["object"]["sha"])
         return pull
@@ -179,7 +179,7 @@ class GiteaApi:
         return sorted(runs, key=lambda run: run.name)
 
     def get_ci_log(self, run: api.CiRun) -> str:
-        with suppress(GiteaForbiddenError, api.HostNotFoundError):  # only owners may list runs
+        with suppress(GiteaForbiddenError, api.NotFoundOnHostError):  # only owners may list runs
             if job := self._find_job(run):
                 end = self._client.read_tail(f"actions/jobs/{job['id']}/logs", _LOG_BYTES)
                 return end.decode(errors="ignore")
@@ -234,7 +234,7 @@ class GiteaApi:
         owner = self._address.name.partition("/")[0]
         try:
             return [row["name"] for row in self._client.paginate(f"/orgs/{owner}/labels")]
-        except api.HostNotFoundError:  # the owner is a person
+        except api.NotFoundOnHostError:  # the owner is a person
             return []
         except GiteaForbiddenError:
             return None

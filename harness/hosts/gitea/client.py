@@ -11,10 +11,10 @@ from typing import Any
 import httpx
 
 from harness.base.errors import NeedsOperatorError, UnavailableError
-from harness.base.http import HttpService, create_client, parse_retry_after
+from harness.base.http import ExternalHttpService, create_client, parse_retry_after
 from harness.base.text import one_line
 from harness.hosts.address import RepoAddress
-from harness.hosts.api import HostNotFoundError, HostRedirectError, HostRejectedError
+from harness.hosts.api import HostRedirectError, HostRejectedError, NotFoundOnHostError
 
 SCOPES = "write:repository, write:issue, read:organization and read:user"
 _PAGE = 50
@@ -36,7 +36,7 @@ class GiteaRejectedError(HostRejectedError):
         self.reason = reason
 
 
-class GiteaClient(HttpService):
+class GiteaClient(ExternalHttpService):
     """Sends requests. A path is relative to the repository, unless it starts with a slash."""
 
     NAME, EXAMPLE_URL = "Gitea", "https://gitea.example.com"
@@ -136,7 +136,7 @@ class GiteaClient(HttpService):
         if status == 404:
             hint = "or GITEA_TOKEN may not see it" if self.token else "or it needs GITEA_TOKEN set"
             what = path if path.startswith("/") else f"{name}/{path}".rstrip("/")
-            return HostNotFoundError(f"{self.server} has no {one_line(what)}, {hint}.")
+            return NotFoundOnHostError(f"{self.server} has no {one_line(what)}, {hint}.")
         if status == 423:
             return NeedsOperatorError(f"{name} is archived, so nothing can be changed there.")
         return GiteaRejectedError(reason)

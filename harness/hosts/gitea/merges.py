@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from harness.base.errors import NeedsOperatorError
 from harness.base.text import format_list, pluralise
-from harness.hosts.api import HostNotFoundError, MergeBlocker, MergeMethod
+from harness.hosts.api import MergeBlocker, MergeMethod, NotFoundOnHostError
 from harness.hosts.gitea import client as gitea
 from harness.hosts.gitea.client import GiteaClient
 
@@ -35,7 +35,7 @@ def find_blocker(client: GiteaClient, number: int) -> MergeBlocker | None:
         return _protected("Its title marks it as work in progress.")
     if not pull["mergeable"]:
         return _CHECKING
-    with suppress(HostNotFoundError):  # with dependencies switched off
+    with suppress(NotFoundOnHostError):  # with dependencies switched off
         rows = client.paginate(f"issues/{number}/dependencies")
         if awaited := [f"#{row['number']}" for row in rows if row["state"] == "open"]:
             return _protected(f"It depends on {format_list(awaited)}, which is still open.")
@@ -95,7 +95,7 @@ def _is_behind_base(client: GiteaClient, pull: Any, base: Any) -> bool:
         return False
     try:
         rules = client.get("branch_protections")
-    except (gitea.GiteaForbiddenError, HostNotFoundError):
+    except (gitea.GiteaForbiddenError, NotFoundOnHostError):
         return False
     return any(row["rule_name"] == rule and row["block_on_outdated_branch"] for row in rules)
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
-from harness.hosts.api import HostNotFoundError, HostRejectedError
+from harness.hosts.api import HostRejectedError, NotFoundOnHostError
 from harness.hosts.gitea.client import SCOPES, GiteaClient, GiteaForbiddenError
 
 _WRITERS = ("write", "admin", "owner")
@@ -20,7 +20,7 @@ def can_write(client: GiteaClient, user: str) -> bool:
         return False
     name = quote(user, safe="")
     # Only administrators may ask this, and the answer leaves out what a team grants by unit.
-    with suppress(GiteaForbiddenError, HostNotFoundError):
+    with suppress(GiteaForbiddenError, NotFoundOnHostError):
         if client.get(f"collaborators/{name}/permission")["permission"] in _WRITERS:
             return True
     # These are the writers, and the members of any team that can so much as read pull requests.
@@ -73,21 +73,21 @@ def _is_writing_team(team: Any) -> bool:
 def _is_member(client: GiteaClient, team: Any, name: str) -> bool:
     try:
         return bool(client.get(f"/teams/{team['id']}/members/{name}"))
-    except (GiteaForbiddenError, HostNotFoundError):
+    except (GiteaForbiddenError, NotFoundOnHostError):
         return False
 
 
 def _can_push(client: GiteaClient, name: str) -> bool:
     try:
         return bool(client.get(f"/repos/{name}")["permissions"]["push"])
-    except HostNotFoundError:
+    except NotFoundOnHostError:
         return False
 
 
 def _can_post(client: GiteaClient, path: str) -> bool:
     """Probe a scope, which a token cannot list. An empty form is checked but creates nothing."""
     try:
-        with suppress(HostRejectedError, HostNotFoundError):
+        with suppress(HostRejectedError, NotFoundOnHostError):
             client.send("POST", path)
     except GiteaForbiddenError:
         return False

@@ -54,7 +54,7 @@ class GitHubApi(api.HostApi):
     def ensure_label(self, name: str, description: str) -> None:
         try:
             self._get(f"/labels/{quote(name, safe='')}")
-        except api.HostNotFoundError:
+        except api.NotFoundOnHostError:
             short = one_line(description, 100)
             try:
                 self._write("POST", "/labels", name=name, color="5319e7", description=short)
@@ -67,7 +67,7 @@ class GitHubApi(api.HostApi):
             return False
         try:
             found = self._get(f"/collaborators/{quote(user)}/permission")
-        except api.HostNotFoundError:
+        except api.NotFoundOnHostError:
             return False
         is_bot = (found["user"] or {}).get("type") == "Bot"
         return found["permission"] in ("admin", "write") and not is_bot
@@ -90,7 +90,7 @@ class GitHubApi(api.HostApi):
     def get_issue(self, number: int) -> api.HostIssue:
         issue = parsers.parse_issue(self._get(f"/issues/{number}"))
         if issue.number != number:
-            raise api.HostNotFoundError(f"{self._name}#{number} was moved to another repository.")
+            raise api.NotFoundOnHostError(f"{self._name}#{number} was moved to another repository.")
         return issue
 
     def get_label_event(self, number: int, label: str) -> api.IssueEvent | None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from harness.base.errors import NeedsOperatorError
 from harness.base.text import one_line, printable
-from harness.hosts.api import STATUS_NAME, CiOutcome, CiRun, HostNotFoundError
+from harness.hosts.api import STATUS_NAME, CiOutcome, CiRun, NotFoundOnHostError
 from harness.hosts.github.client import GitHubClient
 from harness.hosts.github.logins import GitHubAppLogin
 from harness.hosts.github.replies import Json, MissingScopeError
@@ -45,7 +45,7 @@ class GitHubChecks:
         if kind == "job" and (log := self._read_job_log(id)):
             return log
         if kind in ("job", "check"):
-            with suppress(HostNotFoundError, MissingScopeError):
+            with suppress(NotFoundOnHostError, MissingScopeError):
                 output = self._client.get(f"{self._root}/check-runs/{id}").parse_object()["output"]
                 return _trim_log("\n\n".join(filter(None, map(output.get, ("summary", "text")))))
         return ""
@@ -101,7 +101,7 @@ class GitHubChecks:
         try:
             runs = self._client.paginate(path, "workflow_runs", head_sha=commit)
             return sorted(runs, key=lambda run: run["id"])
-        except HostNotFoundError:  # a server without Actions
+        except NotFoundOnHostError:  # a server without Actions
             return []
 
     def _try_list_check_runs(self, commit: str) -> list[Json] | None:

@@ -13,7 +13,7 @@ from github.Auth import AppAuth
 
 from harness.base.errors import NeedsOperatorError, UnavailableError
 from harness.hosts.address import GITHUB_LOGINS
-from harness.hosts.api import HostNotFoundError
+from harness.hosts.api import NotFoundOnHostError
 from harness.hosts.github.replies import Json, check_status
 from harness.hosts.github.transport import GitHubTransport
 
@@ -134,9 +134,9 @@ class GitHubAppLogin(GitHubLogin):
     def get_installation(self, repository: str) -> Json:
         try:
             return self._request("GET", f"/repos/{repository}/installation")
-        except HostNotFoundError:
+        except NotFoundOnHostError:
             message = f"The GitHub App is not installed on {repository}. Install it."
-            raise HostNotFoundError(message) from None
+            raise NotFoundOnHostError(message) from None
 
     def _request(self, method: str, path: str) -> Json:
         reply = self._transport.send(method, path, self._create_jwt())

@@ -2,7 +2,7 @@
 
 from urllib.parse import quote
 
-from harness.hosts.api import HostNotFoundError
+from harness.hosts.api import NotFoundOnHostError
 from harness.hosts.github.client import GitHubClient
 from harness.hosts.github.logins import AnonymousLogin, GitHubAppLogin
 from harness.hosts.github.replies import MissingScopeError
@@ -35,7 +35,7 @@ def find_missing(client: GitHubClient, name: str, fork: str) -> list[str]:
         missing += _check_fine_grained_token(client, name)
     try:
         return missing + (_check_token(client, fork) if fork else [])
-    except HostNotFoundError:
+    except NotFoundOnHostError:
         return [*missing, f"The fork {fork} does not exist, or the token cannot see it."]
 
 
@@ -48,7 +48,7 @@ def _check_app(app: GitHubAppLogin, name: str, fork: str) -> list[str]:
     ]
     try:
         shared = not fork or app.get_installation(fork)["id"] == installation["id"]
-    except HostNotFoundError:
+    except NotFoundOnHostError:
         shared = False
     if not shared:
         missing.append(f"To push to {fork}, one installation of the App must cover it and {name}.")
@@ -80,6 +80,6 @@ def _check_fine_grained_token(client: GitHubClient, name: str) -> list[str]:
             client.get(f"/repos/{name}{path.format(branch=branch)}?per_page=1")
         except MissingScopeError:
             missing.append(f"The token needs the permission `{permission}` on {name}.")
-        except HostNotFoundError:
+        except NotFoundOnHostError:
             continue  # an empty repository has no branch
     return missing

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from harness.base.errors import NeedsOperatorError, UnavailableError
 from harness.base.http import parse_retry_after
 from harness.base.text import one_line
-from harness.hosts.api import HostNotFoundError, HostRedirectError, HostRejectedError
+from harness.hosts.api import HostRedirectError, HostRejectedError, NotFoundOnHostError
 
 Json = dict[str, Any]
 Parsed = TypeVar("Parsed")
@@ -70,7 +70,7 @@ def check_status(reply: GitHubReply, request: str, advice: str) -> GitHubReply:
     if reply.status < 400:
         raise HostRedirectError(f"GitHub redirected {request}. If it moved, use its new name.")
     if reply.status in (404, 410):
-        raise HostNotFoundError(
+        raise NotFoundOnHostError(
             f"GitHub found nothing for {request} ({reason}). If it exists, it is hidden. {advice}"
         )
     if reply.status in (401, 403, 451):
@@ -95,7 +95,7 @@ def parse_graphql(reply: GitHubReply, advice: str) -> Json:
     if "undefinedField" in kinds:
         raise UnknownGraphqlFieldError(f"This GitHub server is too old: {reason}.")
     if "NOT_FOUND" in kinds:
-        raise HostNotFoundError(f"GitHub says: {reason}.")
+        raise NotFoundOnHostError(f"GitHub says: {reason}.")
     if kinds & {"FORBIDDEN", "INSUFFICIENT_SCOPES"}:
         raise NeedsOperatorError(f"GitHub refused a GraphQL request: {reason}. {advice}")
     if "UNPROCESSABLE" in kinds:

@@ -17,7 +17,7 @@ from harness.sandbox.protocol import OutputBuffer, SandboxCommand, Watch, Worksp
 from harness.sandbox.providers import cgroups
 from harness.sandbox.providers.bubblewrap_sandbox import BubblewrapSandbox
 from harness.sandbox.providers.folders import WorkspaceFolders, remove_tree
-from harness.sandbox.providers.quota import QuotaWorkspace, describe
+from harness.sandbox.providers.quota import DiskLimitedWorkspace, describe
 
 _BLOCKING_SYSCTLS = {
     "kernel/apparmor_restrict_unprivileged_userns": (
@@ -34,7 +34,7 @@ _BLOCKING_SYSCTLS = {
 }
 
 
-class BubblewrapProvider:
+class BubblewrapSandboxProvider:
     def __init__(self, settings: Settings, policy: WorkspacePolicy) -> None:
         self._settings = settings
         self._resources = protocol.ResourceLimits.from_policy(policy)
@@ -64,7 +64,7 @@ class BubblewrapProvider:
         with guard_disk(self._settings.folder("")), self._new_folder() as folder:
             workspace = BubblewrapSandbox(folder, layout, self._resources, self._settings.home)
             workspace.create()
-            with QuotaWorkspace(
+            with DiskLimitedWorkspace(
                 workspace, folder, self._resources.disk_mb, _run_privileged
             ) as held:
                 yield held

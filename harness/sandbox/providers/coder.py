@@ -20,7 +20,7 @@ from harness.config.registry import WorkspacePolicy
 from harness.sandbox import protocol
 from harness.sandbox.protocol import OutputBuffer, SandboxCommand, Watch, Workspace, WorkspaceLayout
 from harness.sandbox.providers import remote_runner
-from harness.sandbox.providers.coder_api import CoderApi
+from harness.sandbox.providers.coder_api import CoderServerClient
 from harness.sandbox.providers.folders import WorkspaceFolders, remove_tree
 from harness.sandbox.providers.ssh import SshConnection, connect, find_ssh
 
@@ -47,11 +47,11 @@ _START = (
 )
 
 
-class CoderProvider:
+class CoderSandboxProvider:
     def __init__(self, settings: Settings, policy: WorkspacePolicy) -> None:
         self._environ = settings.environ
         self._resources = protocol.ResourceLimits.from_policy(policy)
-        self._api = CoderApi(settings.environ)
+        self._api = CoderServerClient(settings.environ)
         # A folder stays until Coder says that the workspace of its name is gone.
         self._folders = WorkspaceFolders(settings, "coder")
 

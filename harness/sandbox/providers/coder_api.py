@@ -18,7 +18,7 @@ _ACTIVE = ("pending", "starting", "stopping")
 _AUTOSTOP_MS = 12 * 3600 * 1000
 
 
-class CoderApi:
+class CoderServerClient:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self.url = environ.get("CODER_URL", "").strip().rstrip("/")
         token = environ.get("CODER_SESSION_TOKEN", "").strip()

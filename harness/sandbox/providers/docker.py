@@ -32,7 +32,7 @@ from harness.sandbox.providers.cgroups import PERIOD_MICROSECONDS
 from harness.sandbox.providers.folders import WorkspaceFolders, remove_tree
 from harness.sandbox.providers.kit import CA_BUNDLES
 from harness.sandbox.providers.mounts import MountTable, get_scratch_limit
-from harness.sandbox.providers.quota import QuotaWorkspace, describe
+from harness.sandbox.providers.quota import DiskLimitedWorkspace, describe
 from harness.sandbox.providers.sandbox_root import UNPRIVILEGED_ID, SandboxRoot
 
 OWNER_LABEL, WORKSPACE_LABEL = "openflows.owner", "openflows.workspace"
@@ -51,7 +51,7 @@ _ISOLATION = {
 }
 
 
-class DockerProvider:
+class DockerSandboxProvider:
     def __init__(self, settings: Settings, policy: WorkspacePolicy) -> None:
         self._settings, self._policy = settings, policy
         self._folders = WorkspaceFolders(settings, "containers")
@@ -96,7 +96,7 @@ class DockerProvider:
             labels = {OWNER_LABEL: self._owner, WORKSPACE_LABEL: folder.name}
             volumes = list(image.get("Volumes") or ())
             workspace = _DockerWorkspace(client, self._policy, root, labels, volumes)
-            quota = QuotaWorkspace(
+            quota = DiskLimitedWorkspace(
                 workspace, folder, self._policy.disk_mb, workspace.run_privileged
             )
             yield stack.enter_context(quota)

@@ -8,9 +8,9 @@ from harness.sandbox.protocol import SandboxProvider
 
 # By name, so that no command pays for importing a provider that it does not use.
 _PROVIDERS = {
-    "bubblewrap": "bubblewrap:BubblewrapProvider",
-    "docker": "docker:DockerProvider",
-    "coder": "coder:CoderProvider",
+    "bubblewrap": "bubblewrap:BubblewrapSandboxProvider",
+    "docker": "docker:DockerSandboxProvider",
+    "coder": "coder:CoderSandboxProvider",
 }
 
 

@@ -42,7 +42,7 @@ def describe(disk_mb: int) -> str:
     return f"Each workspace may hold {disk_mb} MB of disk."
 
 
-class QuotaWorkspace:
+class DiskLimitedWorkspace:
     """Enforces the quota on a workspace while entered. Its folder's siblings share the disk."""
 
     def __init__(

@@ -25,19 +25,19 @@ _COMPARISONS = {
 _LIMIT = re.compile(rf"(.+?)\s*({'|'.join(_COMPARISONS)})\s*(-?\d*\.?\d+(?:e-?\d+)?)")
 
 
-class ReportThreshold(NamedTuple):
+class ToolReportThreshold(NamedTuple):
     path: str  # in JMESPath
     comparison: str
     bound: str
 
 
-def _parse_threshold(text: str) -> ReportThreshold:
+def _parse_threshold(text: str) -> ToolReportThreshold:
     if not (match := _LIMIT.fullmatch(text.strip())):
         raise argparse.ArgumentTypeError(f"{text!r} is not a path, a comparison and a number")
-    return ReportThreshold(*match.groups())
+    return ToolReportThreshold(*match.groups())
 
 
-def _find_breaches(report: object, limit: ReportThreshold) -> Iterator[str]:
+def _find_breaches(report: object, limit: ToolReportThreshold) -> Iterator[str]:
     """Yield each breach of the limit. A value that is missing, or not a number, is one."""
     path, comparison, bound = limit
     try:

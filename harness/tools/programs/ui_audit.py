@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TypedDict
 
-from harness.tools.programs.contrast import BackgroundLayer, Colour, compute_contrast
+from harness.tools.programs.contrast import Colour, CssBackgroundLayer, compute_contrast
 from harness.tools.programs.designs import DesignTokens, parse_design, parse_families
 from harness.tools.programs.exit_status import ToolCheckError, report_problems, run_main
 from harness.tools.programs.tabs import DESKTOP, PHONE, open_browser, parse_url
@@ -19,7 +19,7 @@ class MeasuredText(TypedDict):
     is_large: bool
     is_cut: bool
     is_disabled: bool
-    layers: list[BackgroundLayer]
+    layers: list[CssBackgroundLayer]
 
 
 class MeasuredElement(TypedDict):

@@ -16,13 +16,13 @@ from harness.tickets.evidence import Finding
 from nexus.changes.merge_queue.commits import build_merge_commit
 from sentinel.critic import load_evidence
 from sentinel.excuses import EXCUSE_CODES
-from sentinel.recheck import MergeExpectation, RecheckResult, recheck
+from sentinel.recheck import ExpectedTestResults, MergeRecheckResult, recheck
 from sentinel.review import format_feedback
 
 MAX_BATCH = 16
 
 
-class BatchEntry(NamedTuple):
+class MergeBatchEntry(NamedTuple):
     """A change in a batch, and the commit that merges it and all before it."""
 
     attempt: Attempt
@@ -30,15 +30,15 @@ class BatchEntry(NamedTuple):
     method: MergeMethod
 
 
-def build_batch(leader: Attempt, followers: Iterable[Attempt]) -> list[BatchEntry]:
+def build_batch(leader: Attempt, followers: Iterable[Attempt]) -> list[MergeBatchEntry]:
     mirror, top = leader.mirror, leader.tip
-    batch: list[BatchEntry] = []
+    batch: list[MergeBatchEntry] = []
     for attempt in chain([leader], followers):
         merged = mirror.merge(top, attempt.head)
         if batch and (merged.conflicts or merged.tree == mirror.get_tree(top)):
             continue
         top, method = build_merge_commit(attempt, top, merged.tree)
-        batch.append(BatchEntry(attempt, top, method))
+        batch.append(MergeBatchEntry(attempt, top, method))
         # The changes after one to openflows.toml must be judged by the new file.
         changes_rules = mirror.read(top, CONFIG_FILE) != mirror.read(leader.tip, CONFIG_FILE)
         if changes_rules or len(batch) == MAX_BATCH:
@@ -46,29 +46,29 @@ def build_batch(leader: Attempt, followers: Iterable[Attempt]) -> list[BatchEntr
     return batch
 
 
-class BatchResult(NamedTuple):
+class MergeBatchResult(NamedTuple):
     green: int  # how many can be merged, from the front
     findings: Sequence[Finding] = ()  # what is wrong with the next one
     excused: Sequence[str] = ()  # what fails with those, and on the base too
 
 
-def check_batch(batch: Sequence[BatchEntry]) -> BatchResult:
+def check_batch(batch: Sequence[MergeBatchEntry]) -> MergeBatchResult:
     """Test every state that merging the batch could leave the base in."""
     return _check_each_prefix(batch) if batch[0].attempt.host.api else _bisect(batch)
 
 
-def _check_each_prefix(batch: Sequence[BatchEntry]) -> BatchResult:
+def _check_each_prefix(batch: Sequence[MergeBatchEntry]) -> MergeBatchResult:
     """Test each prefix, since a server merges PRs one by one and may stop after any."""
     excused: dict[str, None] = {}
     for size in range(1, len(batch) + 1):
         result = _check_prefix(batch[:size], retry=True)
         if result.findings:
-            return BatchResult(size - 1, result.findings, list(excused))
+            return MergeBatchResult(size - 1, result.findings, list(excused))
         excused |= dict.fromkeys(result.excused)
-    return BatchResult(len(batch), (), list(excused))
+    return MergeBatchResult(len(batch), (), list(excused))
 
 
-def _bisect(batch: Sequence[BatchEntry]) -> BatchResult:
+def _bisect(batch: Sequence[MergeBatchEntry]) -> MergeBatchResult:
     """Bisect for the first red change. In a local repository, the rest merge in one move.
 
     Only the suspect's failures are retried. If they were flakes, it merges with those before it.
@@ -78,32 +78,32 @@ def _bisect(batch: Sequence[BatchEntry]) -> BatchResult:
         return bool(_check_prefix(batch[:size], retry=False).findings)
 
     if not (whole := _check_prefix(batch, retry=False)).findings:
-        return BatchResult(len(batch), (), whole.excused)
+        return MergeBatchResult(len(batch), (), whole.excused)
     suspect = bisect_left(range(1, len(batch)), True, key=is_red)
     if not (result := _check_prefix(batch[: suspect + 1], retry=True)).findings:
-        return BatchResult(suspect + 1, (), result.excused)
+        return MergeBatchResult(suspect + 1, (), result.excused)
     excused = _check_prefix(batch[:suspect], retry=False).excused if suspect else ()
-    return BatchResult(suspect, result.findings, excused)
+    return MergeBatchResult(suspect, result.findings, excused)
 
 
-def _check_prefix(entries: Sequence[BatchEntry], *, retry: bool) -> RecheckResult:
+def _check_prefix(entries: Sequence[MergeBatchEntry], *, retry: bool) -> MergeRecheckResult:
     leader, attempts = entries[0].attempt, [entry.attempt for entry in entries]
     review = load_evidence(leader)
     is_excused = any(finding.code in EXCUSE_CODES for finding in review.found)
     if len(entries) == 1 and leader.tip == review.base and not is_excused:
-        return RecheckResult()  # the very tree that was reviewed
+        return MergeRecheckResult()  # the very tree that was reviewed
     return recheck_together(attempts, leader.tip, entries[-1].commit, retry=retry)
 
 
 def recheck_together(
     attempts: Sequence[Attempt], base: str, commit: str, *, retry: bool = True
-) -> RecheckResult:
+) -> MergeRecheckResult:
     """Run the checks again. The reviews and approvals stand, since no agent did the merging."""
     leader = attempts[0]
     if found := check_commit(leader, commit):
-        return RecheckResult(found)
+        return MergeRecheckResult(found)
     expected = [
-        MergeExpectation(r.contract, current_proof(r), load_evidence(r), r.change.hard_checks)
+        ExpectedTestResults(r.contract, current_proof(r), load_evidence(r), r.change.hard_checks)
         for r in attempts
     ]
     comparison = ChangeTrees(leader.mirror, leader.config, base, commit)

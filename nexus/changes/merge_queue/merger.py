@@ -15,11 +15,11 @@ from harness.runner.attempt import Attempt
 from harness.sandbox.protocol import KILLED
 from harness.tickets.change import Merged, MergeStarted, review_subject
 from nexus.changes.merge_queue import eligibility
-from nexus.changes.merge_queue.batches import BatchEntry
+from nexus.changes.merge_queue.batches import MergeBatchEntry
 from nexus.changes.merge_queue.commits import find_in_history, format_merge_message
 from sentinel.collector import EvidenceCollector
 from sentinel.critic import load_evidence
-from sentinel.evidence import NOT_STARTED, CheckEvidence
+from sentinel.evidence import NOT_STARTED, CheckRunSet
 
 # After each merge, a server works out again whether the others can be merged.
 _SETTLING_SECONDS = (0.5, 1, 1, 2, 2, 4, 4)
@@ -52,7 +52,7 @@ def find_earlier_merge(leader: Attempt) -> str:
 
 
 def merge_batch(
-    batch: Sequence[BatchEntry], tip: str, excused: Sequence[str]
+    batch: Sequence[MergeBatchEntry], tip: str, excused: Sequence[str]
 ) -> tuple[list[MergedChange], MergeBlocker | None]:
     """Merge from the front, and return those merged. With none and no blocker, something moved.
 
@@ -76,7 +76,7 @@ def merge_batch(
     return merged, blocker
 
 
-def _is_still_eligible(entry: BatchEntry, excused: Sequence[str]) -> bool:
+def _is_still_eligible(entry: MergeBatchEntry, excused: Sequence[str]) -> bool:
     """Look again, since the checks took minutes. A problem is reported when the ticket leads."""
     attempt, pr = entry.attempt, entry.attempt.change.pr
     assert pr is not None
@@ -91,7 +91,7 @@ def _is_still_eligible(entry: BatchEntry, excused: Sequence[str]) -> bool:
 
 
 def _merge_on_server(
-    api: HostApi, batch: Sequence[BatchEntry], tip: str
+    api: HostApi, batch: Sequence[MergeBatchEntry], tip: str
 ) -> tuple[list[MergedChange], MergeBlocker | None]:
     """Merge one PR at a time. A server pins only the head, so check the base before each."""
     leader, merged = batch[0].attempt, list[MergedChange]()
@@ -176,7 +176,7 @@ def _verify_after_merge(leader: Attempt) -> tuple[str, str]:
     return "", ""
 
 
-def _explain_inconclusive(runs: CheckEvidence) -> str:
+def _explain_inconclusive(runs: CheckRunSet) -> str:
     """Say why a failure may be the machine's fault. Empty if the check really ran and failed."""
     if runs.green.status == KILLED:
         return "it was killed"

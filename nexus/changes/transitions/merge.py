@@ -6,7 +6,7 @@ from harness.tickets import change as events
 from harness.tickets.change import ChangeState, review_subject
 from harness.tickets.events import Blocked, Cancelled, InputsStale
 from harness.tickets.flow import advance, block, finish
-from harness.tickets.ticket import Reason, Ticket, public_reason
+from harness.tickets.ticket import Ticket, TicketReason, public_reason
 from harness.tickets.transition import cancel, postpone
 from nexus.changes.transitions import common
 from nexus.changes.transitions.common import require, update_change
@@ -45,7 +45,7 @@ def on_merged(ticket: Ticket, event: events.Merged, _: Registry) -> Ticket:
     if change.excused:
         names = format_list(change.excused, _MAX_LISTED)
         sentences.append(f"Excused, as failing on {ticket.base} too: {names}.")
-    why = public_reason(" ".join(filter(None, sentences))) + Reason(event.error)
+    why = public_reason(" ".join(filter(None, sentences))) + TicketReason(event.error)
     return finish(update_change(ticket, landing=event.commit, held=""), "merged", why)
 
 

@@ -20,7 +20,7 @@ from sentinel.steps import REVIEW, VERIFY
 POLICY_APPROVER = "merge.approval"
 
 
-def on_verified(ticket: Ticket, event: events.EvidenceVerified, registry: Registry) -> Ticket:
+def on_verified(ticket: Ticket, event: events.EvidenceJudged, registry: Registry) -> Ticket:
     judgement = event.judgement
     require(judgement.subject == review_subject(ticket), "That evidence is about other work.")
     ticket = update_change(

@@ -10,7 +10,7 @@ from harness.base.errors import InputError, NeedsOperatorError
 from harness.checks.base_rules import load_instructions
 from harness.prompts.templates import PromptTemplate
 from harness.runner.attempt import Attempt
-from harness.runner.step import SUBMIT_INSTRUCTION, AgentStep, StepOutput
+from harness.runner.step import SUBMIT_INSTRUCTION, AgentStep, StepResultSpec
 from harness.sandbox.protocol import OUT
 from harness.tickets.events import Event
 from nexus.features.discovery.documents.base import Document
@@ -158,7 +158,7 @@ WRITE_STEPS = {
         prompt=_WRITE_TEMPLATE,
         finish=SUBMIT_INSTRUCTION,
         commands=(STATUS_SET,),
-        output=StepOutput(spec.form, _validate_document, _submit_document),
+        output=StepResultSpec(spec.form, _validate_document, _submit_document),
         needs_setup=False,
         variables=_build_writer_variables,
         files=_load_sources,
@@ -172,7 +172,7 @@ ADVISE_STEPS = {
         role=role,
         prompt=PromptTemplate("discovery/advise.md", _PROMPT_VARIABLES | {"asks": str}),
         finish=SUBMIT_INSTRUCTION,
-        output=StepOutput(records.AdviserOpinion, event=_submit_advice),
+        output=StepResultSpec(records.AdviserOpinion, event=_submit_advice),
         needs_setup=False,
         variables=_build_adviser_variables,
         files=_load_sources,

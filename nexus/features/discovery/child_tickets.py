@@ -17,12 +17,12 @@ from harness.tickets.events import Cancelled, Event
 from harness.tickets.story import StoryProgress
 from harness.tickets.ticket import Ticket, TicketPurpose
 from nexus.features.discovery.documents.base import Document
-from nexus.features.discovery.documents.delivery import PipelinePlan
+from nexus.features.discovery.documents.delivery import CiPipelinePlan
 from nexus.features.discovery.documents.stories import UserStory
 from nexus.features.discovery.state import files, tickets
 from nexus.features.discovery.state.artifact_specs import ArtifactSpec, get_spec, get_story_specs
 from nexus.features.discovery.state.artifact_store import ArtifactStore
-from nexus.features.discovery.state.records import ChildrenReserved
+from nexus.features.discovery.state.records import ChildTicketsReserved
 from nexus.features.discovery.state.tickets import ITERATION_ZERO, ChildWorkItem
 from nexus.features.discovery.stories.environment import build_probe_argv
 from nexus.features.discovery.stories.release import ReleaseState, make_deploy_step
@@ -34,7 +34,7 @@ from sentinel.steps import VERIFY
 _DOCS_TEMPLATE = PromptTemplate(
     "discovery/papers.md", {"slots": list[ArtifactSpec], "discovery": Ticket}
 )
-_ZERO_TEMPLATE = PromptTemplate("discovery/zero.md", {"pipeline": PipelinePlan})
+_ZERO_TEMPLATE = PromptTemplate("discovery/zero.md", {"pipeline": CiPipelinePlan})
 _STORY_TEMPLATE = PromptTemplate(
     "discovery/story.md",
     {spec.kind: spec.form for spec in get_story_specs("S1")}
@@ -46,7 +46,7 @@ TEMPLATES = (_DOCS_TEMPLATE, _ZERO_TEMPLATE, _STORY_TEMPLATE)
 def _reserve_ids(attempt: Attempt, count: int, artifacts: Sequence[str]) -> tuple[str, ...]:
     """Take fresh ids on each attempt. What a dead attempt filed is found by its purpose."""
     names = tuple(attempt.store.tickets.next_id() for _ in range(count))
-    attempt.record(ChildrenReserved(children=names, artifacts=tuple(artifacts)))
+    attempt.record(ChildTicketsReserved(children=names, artifacts=tuple(artifacts)))
     return names
 
 
@@ -115,7 +115,7 @@ def file_release(attempt: Attempt, docs: ArtifactStore, change: Ticket, name: st
     if story := ChangeState.of(change).story:
         title, release = f"Release {change.title}", ReleaseState(flag=story.flag)
     else:
-        test = docs.get("pipeline", PipelinePlan).acceptance_test
+        test = docs.get("pipeline", CiPipelinePlan).acceptance_test
         title, release = "Prove the pipeline", ReleaseState(acceptance_test=test)
     ticket = _draft_child(attempt, name, TaskText(title, ""), change.purpose, tickets.RELEASE_FLOW)
     ticket = ticket.replace(waits_for=(change.id,), work=make_deploy_step(ticket.tenant))
@@ -151,7 +151,7 @@ def is_built(docs: ArtifactStore, key: str, built: ChildWorkItem) -> bool:
 
 
 def _draft_iteration_zero(attempt: Attempt, docs: ArtifactStore, name: str) -> Ticket:
-    pipeline = docs.get("pipeline", PipelinePlan)
+    pipeline = docs.get("pipeline", CiPipelinePlan)
     config, body = pipeline.config, attempt.render(_ZERO_TEMPLATE, pipeline=pipeline)
     product = config.environment
     assert product is not None

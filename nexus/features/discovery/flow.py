@@ -19,7 +19,15 @@ from harness.tickets import flow
 from harness.tickets import ticket as tickets
 from harness.tickets.events import Blocked, BudgetExhausted, Decided
 from harness.tickets.flow import Flow, Transition, advance, block, finish, wait_at_gate
-from harness.tickets.ticket import BLOCKED, QUEUED, Decision, Gate, Reason, Ticket, public_reason
+from harness.tickets.ticket import (
+    BLOCKED,
+    QUEUED,
+    Decision,
+    Gate,
+    Ticket,
+    TicketReason,
+    public_reason,
+)
 from nexus.features.discovery.agent_steps import ADVISE_STEPS, WRITE_STEPS
 from nexus.features.discovery.next_work import FIND_NEXT_WORK
 from nexus.features.discovery.revisions import apply_notes
@@ -41,7 +49,7 @@ def _continue(ticket: Ticket, project: DiscoveryState) -> Ticket:
     return advance(ticket.replace(wanted=()), DISCOVERING, FIND_NEXT_WORK.work)
 
 
-def _block(ticket: Ticket, why: Reason) -> Ticket:
+def _block(ticket: Ticket, why: TicketReason) -> Ticket:
     """A person may respond by editing a file, so a retry always starts by looking for work."""
     return block(ticket, why, DISCOVERING, FIND_NEXT_WORK.work)
 
@@ -72,11 +80,11 @@ def on_resumed(ticket: Ticket, event: records.DiscoveryResumed, _: Registry) -> 
     return _continue(ticket if work else ticket.replace(strikes={}), project)
 
 
-def on_files_synced(ticket: Ticket, event: records.FilesSynced, _: Registry) -> Ticket:
+def on_files_synced(ticket: Ticket, event: records.DiscoveryFilesSynced, _: Registry) -> Ticket:
     return ticket.with_flow_data(DiscoveryState.of(ticket).with_synced_files(event))
 
 
-def on_rules_adopted(ticket: Ticket, event: records.RulesAdopted, _: Registry) -> Ticket:
+def on_rules_adopted(ticket: Ticket, event: records.GovernanceAdopted, _: Registry) -> Ticket:
     project = DiscoveryState.of(ticket)
     _require_approved(project, "evidence")
     if event.mode == "discovery-reset" != project.mode:
@@ -201,7 +209,9 @@ def _confirm(project: DiscoveryState, names: Iterable[str], person: str) -> Disc
     return project.with_artifacts(confirmed)
 
 
-def on_children_reserved(ticket: Ticket, event: records.ChildrenReserved, _: Registry) -> Ticket:
+def on_children_reserved(
+    ticket: Ticket, event: records.ChildTicketsReserved, _: Registry
+) -> Ticket:
     project = DiscoveryState.of(ticket)
     _require_approved(project, "evidence", event.artifacts)
     these = {name: project.artifacts[name] for name in event.artifacts}
@@ -210,7 +220,7 @@ def on_children_reserved(ticket: Ticket, event: records.ChildrenReserved, _: Reg
     return ticket.with_flow_data(project.with_artifacts(sent))
 
 
-def on_children_awaited(ticket: Ticket, event: records.ChildrenAwaited, _: Registry) -> Ticket:
+def on_children_awaited(ticket: Ticket, event: records.ChildTicketsAwaited, _: Registry) -> Ticket:
     ticket, then = ticket.replace(wanted=event.tickets), FIND_NEXT_WORK.work
     return flow.wait_for_tickets(ticket, DELIVERING, DISCOVERING, then, if_one_is_held=True)
 
@@ -248,8 +258,8 @@ DISCOVERY_FLOW = Flow(
     takes_an_answer=lambda ticket: True,  # every later prompt has it
     table=(
         Transition(_OPEN, records.DiscoveryResumed, on_resumed),
-        Transition([DISCOVERING], records.FilesSynced, on_files_synced, _FINDER),
-        Transition([DISCOVERING], records.RulesAdopted, on_rules_adopted, _FINDER),
+        Transition([DISCOVERING], records.DiscoveryFilesSynced, on_files_synced, _FINDER),
+        Transition([DISCOVERING], records.GovernanceAdopted, on_rules_adopted, _FINDER),
         Transition([DISCOVERING], records.ArtifactAssigned, on_assigned, _FINDER),
         Transition([DISCOVERING], records.ArtifactWritten, on_written, [*WRITE_STEPS, *_FINDER]),
         Transition([DISCOVERING], records.StorySentBack, on_sent_back, WRITE_STEPS),
@@ -259,8 +269,8 @@ DISCOVERY_FLOW = Flow(
         Transition([DISCOVERING], records.AdviceGiven, on_advised, _ADVISERS),
         Transition([PROPOSED], Decided, on_decided),
         Transition([PROPOSED], records.StoryApproved, on_story_approved),
-        Transition([DISCOVERING], records.ChildrenReserved, on_children_reserved, _FINDER),
-        Transition([DISCOVERING], records.ChildrenAwaited, on_children_awaited, _FINDER),
+        Transition([DISCOVERING], records.ChildTicketsReserved, on_children_reserved, _FINDER),
+        Transition([DISCOVERING], records.ChildTicketsAwaited, on_children_awaited, _FINDER),
         Transition([DISCOVERING], records.ChildFailed, on_child_failed, _FINDER),
         Transition([DISCOVERING], records.DiscoveryEnded, on_ended, _FINDER),
         Transition([DISCOVERING], Blocked, on_blocked, WRITE_STEPS),

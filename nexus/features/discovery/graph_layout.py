@@ -11,7 +11,7 @@ _LANE_GAP, _DOT_Y = 14, 16  # between two lanes, and from a row's top down to it
 _BOTTOM = 999  # a row is as high as its text, and clips what is drawn below
 
 
-class GraphRow(NamedTuple):
+class ArtifactGraphRow(NamedTuple):
     artifact: ArtifactView
     after: list[str]  # what it is joined to
     dot: tuple[int, int]
@@ -19,12 +19,12 @@ class GraphRow(NamedTuple):
     beside: str
 
 
-class GraphLanes(NamedTuple):
-    rows: list[GraphRow]
+class ArtifactGraphLanes(NamedTuple):
+    rows: list[ArtifactGraphRow]
     width: int
 
 
-def lay_out_by_story(artifacts: Sequence[ArtifactView]) -> dict[str, GraphLanes]:
+def lay_out_by_story(artifacts: Sequence[ArtifactView]) -> dict[str, ArtifactGraphLanes]:
     """Each story is drawn apart, or every lane would run past hundreds. The rest is under ""."""
     groups: dict[str, list[ArtifactView]] = {}
     for artifact in artifacts:
@@ -43,7 +43,7 @@ def _direct_inputs(artifacts: Sequence[ArtifactView]) -> dict[str, list[str]]:
     return nearest
 
 
-def _lay_out(artifacts: Sequence[ArtifactView]) -> GraphLanes:
+def _lay_out(artifacts: Sequence[ArtifactView]) -> ArtifactGraphLanes:
     """An artifact keeps its lane down to the last one that is joined to it."""
     nearest, running, rows = _direct_inputs(artifacts), dict[str, int](), []
     last = {name: user for user, inputs in nearest.items() for name in inputs}
@@ -56,8 +56,10 @@ def _lay_out(artifacts: Sequence[ArtifactView]) -> GraphLanes:
         if artifact.name in last:
             running[artifact.name] = own
             beside += f"M{own} {_DOT_Y}V{_BOTTOM}"
-        rows.append(GraphRow(artifact, after, (own, _DOT_Y), _vertical_paths(above), beside))
-    return GraphLanes(rows, max(row.dot[0] for row in rows) + _LANE_GAP // 2)
+        rows.append(
+            ArtifactGraphRow(artifact, after, (own, _DOT_Y), _vertical_paths(above), beside)
+        )
+    return ArtifactGraphLanes(rows, max(row.dot[0] for row in rows) + _LANE_GAP // 2)
 
 
 def _vertical_paths(lanes: dict[str, int]) -> str:

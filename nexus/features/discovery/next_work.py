@@ -20,13 +20,13 @@ from nexus.features.discovery.agent_steps import open_artifacts
 from nexus.features.discovery.documents import ideation
 from nexus.features.discovery.documents.base import Document
 from nexus.features.discovery.documents.delivery import GovernanceRules, IterationPlan
-from nexus.features.discovery.documents.evidence import BuildVerdict
+from nexus.features.discovery.documents.evidence import GoNoGoVerdict
 from nexus.features.discovery.documents.inception import ScopeAnswers, ScopeQuestions
 from nexus.features.discovery.state import artifact_specs, file_sync, records, tickets
 from nexus.features.discovery.state.artifact_specs import FIXED_SPECS, ArtifactSpec, sort_specs
 from nexus.features.discovery.state.artifact_store import ArtifactDraft, ArtifactStore
 from nexus.features.discovery.state.gates import GATES, ITERATION, LAUNCH, RULES, is_gate_enabled
-from nexus.features.discovery.state.records import ChildrenAwaited, QuestionAsked
+from nexus.features.discovery.state.records import ChildTicketsAwaited, QuestionAsked
 from nexus.features.discovery.state.tickets import DOCS_CHANGE, ITERATION_ZERO, ChildWorkItem
 from nexus.features.discovery.stories.holds import explain_hold
 
@@ -49,7 +49,7 @@ def _find_next_work(attempt: Attempt) -> Event:
     rules, project = docs.get("rules", GovernanceRules), docs.project
     is_agreed = project.compute_statuses()["rules"] == "confirmed"
     if is_agreed and (rules.level, rules.mode) != (project.level, project.mode):
-        attempt.record(records.RulesAdopted(level=rules.level, mode=rules.mode))
+        attempt.record(records.GovernanceAdopted(level=rules.level, mode=rules.mode))
     withdrawn = _update_children(attempt, children)
     return _NextWorkFinder(attempt, [withdrawn.get(child.id, child) for child in children]).find()
 
@@ -92,7 +92,7 @@ class _NextWorkFinder:
             unapproved += (spec for spec in specs if spec.phase == phase)
             if event := self._write_next(unapproved):
                 return event
-            verdict = self._docs.get("verdict", BuildVerdict) if phase == "evidence" else None
+            verdict = self._docs.get("verdict", GoNoGoVerdict) if phase == "evidence" else None
             about = ""
             if verdict:
                 about = f"The verdict is: {verdict.verdict}. Next: {verdict.next_step}"
@@ -169,7 +169,7 @@ class _NextWorkFinder:
         if earlier and is_repeat and (event := self._report_failure(earlier.ticket)):
             return event
         filed = child_tickets.file_docs_change(self._attempt, self._docs, names)
-        return ChildrenAwaited(tickets=(filed,))
+        return ChildTicketsAwaited(tickets=(filed,))
 
     def _run_iteration(self, about: str, work: dict[str, list[ArtifactSpec]]) -> Event | None:
         """File each story once it is approved: Linear can start one ahead of the others."""
@@ -188,7 +188,7 @@ class _NextWorkFinder:
             return event
         known = {each.id for each in self._children if each.finished}
         names = tuple(each.id for each in awaited if each and each.id not in known)
-        return ChildrenAwaited(tickets=names) if names else None
+        return ChildTicketsAwaited(tickets=names) if names else None
 
     def _file_work(self, key: str) -> Event | None:
         attempt, docs, item = self._attempt, self._docs, self._items.get(key)
@@ -225,9 +225,9 @@ class _NextWorkFinder:
         why += how.map(lambda text: one_line(text, 600)) + public_reason("A retry files it again.")
         return records.ChildFailed(created=child.created, reason=why.text, public=why.public)
 
-    def _await(self, children: Sequence[Ticket]) -> ChildrenAwaited | None:
+    def _await(self, children: Sequence[Ticket]) -> ChildTicketsAwaited | None:
         names = tuple(ticket.id for ticket in children if not ticket.finished)
-        return ChildrenAwaited(tickets=names) if names else None
+        return ChildTicketsAwaited(tickets=names) if names else None
 
 
 def ask_or_collect(docs: ArtifactStore, name: str) -> QuestionAsked | Document:

@@ -11,7 +11,7 @@ BOX_WIDTH, BOX_HEIGHT = 236, 84
 _COLUMN_STEP, _ROW_STEP = BOX_WIDTH + 44, BOX_HEIGHT + 10
 
 
-class TicketBox(NamedTuple):
+class TicketGraphNode(NamedTuple):
     member: GoalTicketRow
     x: int
     y: int
@@ -19,7 +19,7 @@ class TicketBox(NamedTuple):
 
 class TicketGraphLayout(NamedTuple):
     cause: str
-    boxes: list[TicketBox]
+    boxes: list[TicketGraphNode]
     edges: list[str]  # SVG paths
     width: int
     height: int
@@ -33,18 +33,18 @@ def lay_out_graphs(graph: Sequence[GoalTicketRow]) -> list[TicketGraphLayout]:
 
 def _lay_out(cause: str, members: Sequence[GoalTicketRow]) -> TicketGraphLayout:
     """`members` come after all that they wait for."""
-    boxes, edges, filled = dict[str, TicketBox](), [], Counter[int]()
+    boxes, edges, filled = dict[str, TicketGraphNode](), [], Counter[int]()
     for member in members:
         before = [boxes[name] for name in member.waits_for or [member.parent] if name in boxes]
         x = max((box.x + _COLUMN_STEP for box in before), default=0)
         y = max(filled[x], min((box.y for box in before), default=0))
-        boxes[member.id], filled[x] = TicketBox(member, x, y), y + _ROW_STEP
+        boxes[member.id], filled[x] = TicketGraphNode(member, x, y), y + _ROW_STEP
         edges += [_edge_path(box, boxes[member.id]) for box in before]
     width, height = max(filled) + BOX_WIDTH, max(filled.values()) - _ROW_STEP + BOX_HEIGHT
     return TicketGraphLayout(cause, list(boxes.values()), edges, width, height)
 
 
-def _edge_path(start: TicketBox, end: TicketBox) -> str:
+def _edge_path(start: TicketGraphNode, end: TicketGraphNode) -> str:
     left, bend = start.x + BOX_WIDTH, (_COLUMN_STEP - BOX_WIDTH) // 2
     high, low = start.y + BOX_HEIGHT // 2, end.y + BOX_HEIGHT // 2
     curve, arrow = f"c{bend} 0 {bend} {low - high} {2 * bend} {low - high}", "m-6 -4l6 4l-6 4"

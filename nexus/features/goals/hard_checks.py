@@ -17,7 +17,7 @@ from harness.workspaces.clones import WorkspaceClone
 from harness.workspaces.services import with_services
 from nexus.features import probes
 from nexus.features.goals import state
-from nexus.features.goals.schemas import GoalPlan, HardCheck
+from nexus.features.goals.schemas import GoalHardCheck, GoalPlan
 from nexus.features.goals.state import CriterionEvidence, GoalState, HardCheckResult
 from nexus.features.probes import ProbeResult
 
@@ -109,7 +109,9 @@ def run_hard_checks(attempt: Attempt) -> state.HardChecksRun:
         output = "" if result.is_green else tail(f"{result.output}\n{result.problem}", _MAX_OUTPUT)
         outcomes.append(HardCheckResult(name=check.name, passes=result.is_green, output=output))
     if goal.agreed.server:
-        outcomes.append(_run_hard_check(attempt, HardCheck(name=state.STARTUP_CHECK, run="true")))
+        outcomes.append(
+            _run_hard_check(attempt, GoalHardCheck(name=state.STARTUP_CHECK, run="true"))
+        )
     starts = not goal.agreed.server or outcomes[-1].passes
     due = [hard for hard in goal.agreed.hard_checks if hard.stage <= goal.stage and starts]
     outcomes += [_run_hard_check(attempt, hard) for hard in due]
@@ -128,7 +130,7 @@ def run_hard_checks(attempt: Attempt) -> state.HardChecksRun:
     return state.HardChecksRun(checks=tuple(outcomes), evidence=evidence, carried=tuple(carried))
 
 
-def _run_hard_check(attempt: Attempt, hard: HardCheck) -> HardCheckResult:
+def _run_hard_check(attempt: Attempt, hard: GoalHardCheck) -> HardCheckResult:
     attempt.log.write(f"Running the hard check `{hard.name}`")
     result = _run_probe(attempt, hard.run, hard.tools)
     passes, output = result.passed, "" if result.passed else tail(result.output, _MAX_OUTPUT)

@@ -12,7 +12,7 @@ from harness.config.tools import select_tools
 from harness.prompts.templates import PromptTemplate
 from harness.runner.attempt import Attempt
 from harness.runner.command import HarnessCall, HarnessCommand, clean_note
-from harness.runner.step import SUBMIT_INSTRUCTION, AgentStep, StepOutput
+from harness.runner.step import SUBMIT_INSTRUCTION, AgentStep, StepResultSpec
 from harness.sandbox.protocol import OUT
 from nexus.features.goals import hard_checks, state, validation
 from nexus.features.goals.planner import PROMPT_VARIABLES, build_variables, store_graph
@@ -93,7 +93,7 @@ STATE_COMPLETION = AgentStep(
     role="forge",
     prompt=PromptTemplate("goal/attest.md", PROMPT_VARIABLES),
     finish=SUBMIT_INSTRUCTION,
-    output=StepOutput(CompletionStatement, _validate_statement, _submit_statement),
+    output=StepResultSpec(CompletionStatement, _validate_statement, _submit_statement),
     needs_setup=False,
     variables=build_variables,
 )
@@ -103,7 +103,7 @@ SUPERVISE = AgentStep(
     prompt=PromptTemplate("goal/supervise.md", PROMPT_VARIABLES),
     finish=SUBMIT_INSTRUCTION,
     commands=(HarnessCommand("product observe", observe),),
-    output=StepOutput(SupervisorOpinion, _validate_supervision, _submit_supervision),
+    output=StepResultSpec(SupervisorOpinion, _validate_supervision, _submit_supervision),
     needs_setup=False,
     variables=build_variables,
 )
@@ -113,7 +113,7 @@ CRITICISE = replace(
     SUPERVISE,
     name="criticise",
     prompt=PromptTemplate("goal/criticise.md", PROMPT_VARIABLES),
-    output=StepOutput(
+    output=StepResultSpec(
         JudgeOpinion, _validate_critique, lambda _, new: ScoresSubmitted(opinion=new)
     ),
 )

@@ -9,10 +9,16 @@ from harness.config.repo_config import CONFIG_FILE, DESIGN_FILE, parse_config
 from harness.git.mirror import GitIdentity
 from harness.prompts.templates import PromptTemplate
 from harness.runner.attempt import Attempt
-from harness.runner.step import SUBMIT_INSTRUCTION, AgentStep, StepOutput
+from harness.runner.step import SUBMIT_INSTRUCTION, AgentStep, StepResultSpec
 from harness.tickets.ticket import Ticket
 from nexus.features.goals import validation
-from nexus.features.goals.schemas import GoalPlan, HardCheck, PlannedTicket, TicketGraph, TweakPlan
+from nexus.features.goals.schemas import (
+    GoalHardCheck,
+    GoalPlan,
+    PlannedTicket,
+    TicketGraph,
+    TweakPlan,
+)
 from nexus.features.goals.state import CRITIQUE, GoalPlanned, GoalState, TicketsPlanned
 
 PROMPT_VARIABLES = {
@@ -25,7 +31,7 @@ PROMPT_VARIABLES = {
     "may_nest": bool,
 }
 _MAX_CHILDREN_SHOWN = 80
-_DESIGN_AUDIT = HardCheck(
+_DESIGN_AUDIT = GoalHardCheck(
     name="the design system",
     run=f'ui-audit "$PRODUCT_URL" --design {DESIGN_FILE}',
     tools=("browser",),
@@ -150,7 +156,7 @@ PLAN_GOAL = AgentStep(
         PROMPT_VARIABLES | {"has_config": bool, "is_empty": bool, "design": str},
     ),
     finish=SUBMIT_INSTRUCTION,
-    output=StepOutput(GoalPlan, _validate_plan, _submit_plan),
+    output=StepResultSpec(GoalPlan, _validate_plan, _submit_plan),
     needs_setup=False,
     variables=_build_plan_variables,
 )
@@ -158,12 +164,12 @@ PLAN_TICKETS = replace(
     PLAN_GOAL,
     name="plan_tickets",
     prompt=PromptTemplate("goal/plan_tickets.md", PROMPT_VARIABLES),
-    output=StepOutput(TicketGraph, _validate_graph, _submit_graph),
+    output=StepResultSpec(TicketGraph, _validate_graph, _submit_graph),
     variables=build_variables,
 )
 PLAN_TWEAK = replace(
     PLAN_TICKETS,
     name="plan_tweak",
     prompt=PromptTemplate("goal/plan_tweak.md", PROMPT_VARIABLES),
-    output=StepOutput(TweakPlan, _validate_tweak, _submit_tweak),
+    output=StepResultSpec(TweakPlan, _validate_tweak, _submit_tweak),
 )

@@ -36,19 +36,19 @@ class GoalCriterion(Record):
     stage: StageNumber = 1  # the first stage that it applies to
 
 
-class HardCheck(Record):
+class GoalHardCheck(Record):
     name: ShortName
     run: Prose
     tools: tuple[str, ...] = ()
     stage: StageNumber = 1
 
 
-class ProductServer(Record):
+class ProductServerConfig(Record):
     run: Prose
     port: Annotated[int, Field(strict=True, ge=1024, le=28_000)]
 
 
-class ServiceSandbox(Record):
+class ServiceStandIn(Record):
     service: ProseLine
     stand_in: ProseLine
 
@@ -61,11 +61,11 @@ class GoalPlan(Record):
     rubric: Annotated[tuple[RubricAxis, ...], Field(min_length=2, max_length=8)]
     stages: Annotated[tuple[GoalStage, ...], Field(min_length=1, max_length=5)]
     criteria: Annotated[tuple[GoalCriterion, ...], Field(min_length=1, max_length=60)]
-    hard_checks: Annotated[tuple[HardCheck, ...], Field(min_length=1, max_length=20)]
-    server: ProductServer | None = None
+    hard_checks: Annotated[tuple[GoalHardCheck, ...], Field(min_length=1, max_length=20)]
+    server: ProductServerConfig | None = None
     how_to_start: Prose
     unverified: Annotated[tuple[ProseLine, ...], Field(max_length=20)]
-    sandboxes: Annotated[tuple[ServiceSandbox, ...], Field(max_length=20)]
+    sandboxes: Annotated[tuple[ServiceStandIn, ...], Field(max_length=20)]
     openflows_toml: Annotated[str, Field(max_length=16_000)] = ""
 
 
@@ -91,7 +91,7 @@ class TweakPlan(TicketGraph):
     criteria: Annotated[tuple[GoalCriterion, ...], Field(min_length=1, max_length=20)]
     drops: tuple[str, ...] = ()  # ids of criteria to remove
     unverified: Annotated[tuple[ProseLine, ...], Field(max_length=20)] = ()
-    sandboxes: Annotated[tuple[ServiceSandbox, ...], Field(max_length=20)] = ()
+    sandboxes: Annotated[tuple[ServiceStandIn, ...], Field(max_length=20)] = ()
 
 
 class CompletionStatement(Record):

@@ -10,7 +10,15 @@ from harness.config.registry import Registry
 from harness.runner.step import PlatformStep
 from harness.tickets.events import AttemptFailed, BaseRenamed, BudgetExhausted, Decided
 from harness.tickets.flow import advance, finish, wait_at_gate, wait_for_tickets
-from harness.tickets.ticket import BLOCKED, FAILED, INCOMPLETE, Gate, Reason, Ticket, public_reason
+from harness.tickets.ticket import (
+    BLOCKED,
+    FAILED,
+    INCOMPLETE,
+    Gate,
+    Ticket,
+    TicketReason,
+    public_reason,
+)
 from harness.tickets.transition import fail_attempt, on_base_renamed
 from nexus.features.goals import child_tickets, stage_gate, state
 from nexus.features.goals.commits import CREATE_BRANCH, DELIVER
@@ -176,7 +184,9 @@ def on_supervised(ticket: Ticket, event: state.ScoresSubmitted, registry: Regist
 def on_critic_finished(ticket: Ticket, event: state.CriticFinished, registry: Registry) -> Ticket:
     goal = GoalState.of(ticket)
     if event.opinion is None and not goal.graph:
-        return _stop(ticket, public_reason("The critic gave no opinion.") + Reason(event.trouble))
+        return _stop(
+            ticket, public_reason("The critic gave no opinion.") + TicketReason(event.trouble)
+        )
     refuted = {name: seen for name, seen in event.evidence.items() if not seen.holds}
     disputes = {name: seen for name, seen in goal.disputes.items() if name not in event.evidence}
     unseen = goal.rounds[-1].cannot_observe
@@ -225,7 +235,7 @@ def _apply_stage_gate(ticket: Ticket, registry: Registry) -> Ticket:
         reason = public_reason(f"Stage {goal.stage}, {goal.aim.name}, did not pass. {why}")
         redacted = stage_gate.redact_objections(goal.rounds[-1])
         for private, public in zip(objections[:3], redacted, strict=False):
-            reason += Reason(private, public).map(lambda text: one_line(text, 500))
+            reason += TicketReason(private, public).map(lambda text: one_line(text, 500))
         return _stop(ticket, reason)
     if outcome == "accepted" and goal.is_last_stage:
         return _start_delivery(ticket)
@@ -257,7 +267,7 @@ def on_budget_exhausted(ticket: Ticket, event: BudgetExhausted, _: Registry) -> 
     return _stop(ticket, why)
 
 
-def _stop(ticket: Ticket, why: Reason) -> Ticket:
+def _stop(ticket: Ticket, why: TicketReason) -> Ticket:
     if not ticket.children:
         return finish(ticket, INCOMPLETE, why + public_reason("Nothing was built."))
     goal = GoalState.of(ticket).replace(shortfall=why.text, public_shortfall=why.public)
@@ -273,7 +283,7 @@ def _start_delivery(ticket: Ticket) -> Ticket:
 def on_delivered(ticket: Ticket, event: state.GoalConcluded, _: Registry) -> Ticket:
     goal = GoalState.of(ticket)
     both = (f"{why}\n{event.words}".strip() for why in (goal.shortfall, goal.public_shortfall))
-    return finish(ticket, INCOMPLETE if goal.shortfall else DELIVERED, Reason(*both))
+    return finish(ticket, INCOMPLETE if goal.shortfall else DELIVERED, TicketReason(*both))
 
 
 def on_subplan_finished(ticket: Ticket, event: state.GoalConcluded, _: Registry) -> Ticket:

@@ -27,7 +27,7 @@ _REVERTED_PULL = re.compile(r"(?im)^\s*reverts? (?:[\w.-]+/[\w.-]+)?#(\d{1,12})\
 _REVERT_TITLE = re.compile(r'(?m)^Revert "(?!Revert ").* \(#(\d{1,12})\)"')
 
 
-class RevertIndex(NamedTuple):
+class RevertedCommitIndex(NamedTuple):
     """The commits and PRs that a branch's commit messages say were reverted."""
 
     commits: dict[str, set[str]]  # by their first few digits
@@ -81,7 +81,7 @@ class TicketOutcome(NamedTuple):
 
 
 def load_outcomes(
-    engine: Engine, tenant: str, since: float, reverts: RevertIndex | None
+    engine: Engine, tenant: str, since: float, reverts: RevertedCommitIndex | None
 ) -> list[TicketOutcome]:
     store = engine.store
     roles = {step.name: step.role for step in engine.catalog.agent_steps}
@@ -119,7 +119,7 @@ def _costs_by_agent(steps: Sequence[StepUsage], roles: Mapping[str, str]) -> Age
 
 
 def _outcome_of(
-    ticket: Ticket, change: ChangeState, costs: AgentCosts, reverts: RevertIndex | None
+    ticket: Ticket, change: ChangeState, costs: AgentCosts, reverts: RevertedCommitIndex | None
 ) -> TicketOutcome:
     lines, merged = change.lines, ticket.state == "merged"
     reverted: bool | None = False

@@ -19,7 +19,7 @@ from nexus.cli.options import Json, TenantName
 from nexus.daemon.startup import open_engine
 from nexus.features.learning.stats import (
     DIMENSIONS,
-    RevertIndex,
+    RevertedCommitIndex,
     StatsRow,
     TicketOutcome,
     group_outcomes,
@@ -76,7 +76,9 @@ def _tenant_outcomes(engine: Engine, tenant: Tenant, since: float) -> list[Ticke
         try:
             if not tenant.is_reachable_from(engine.settings.host):
                 raise InputError(f"It is on {tenant.host}.")
-            reverts = RevertIndex.from_branch(open_host(engine.settings, tenant), tenant.base)
+            reverts = RevertedCommitIndex.from_branch(
+                open_host(engine.settings, tenant), tenant.base
+            )
         except OpenFlowsError as error:
             terminal.warn(f"What was reverted in {tenant.name} is not known. {error}")
     return load_outcomes(engine, tenant.name, since, reverts)

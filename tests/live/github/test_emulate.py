@@ -12,7 +12,7 @@ import pytest
 
 from harness.base.errors import NeedsOperatorError
 from harness.hosts.address import RepoAddress
-from harness.hosts.api import STATUS_NAME, HostNotFoundError
+from harness.hosts.api import STATUS_NAME, NotFoundOnHostError
 from harness.hosts.github.api import GitHubApi
 from tests.emulate import emulating
 from tests.github_double.logins import TOKEN, app_key_pem
@@ -105,7 +105,7 @@ def test_an_issue_is_labelled_read_answered_and_closed(emulated):
     assert (api.list_comments(number), edited.body) == ([edited], "Building")
     api.close(number)
     assert not api.get_issue(number).is_open
-    with pytest.raises(HostNotFoundError):
+    with pytest.raises(NotFoundOnHostError):
         api.get_issue(number + 1)
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.hosts.api import HostNotFoundError
+from harness.hosts.api import NotFoundOnHostError
 from harness.hosts.github import client
 from tests.hosts import MAINTAINER, STRANGER
 from tests.live.github.asking import sent
@@ -84,7 +84,7 @@ def test_wording_says_who_changed_the_title_and_the_body(site, api):
     assert (title, body) == ("Break", "Now")
     assert {edit.actor for edit in edits} == {STRANGER, f"{MAINTAINER}[bot]"}
     assert len(site.requests) == 2
-    with pytest.raises(HostNotFoundError):
+    with pytest.raises(NotFoundOnHostError):
         api.get_issue_text(99)
 
 

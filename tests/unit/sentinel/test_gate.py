@@ -8,8 +8,8 @@ from harness.checks.change_trees import TestEdits
 from harness.checks.sources.definitions import find_tests
 from harness.config.repo_config import Check
 from harness.tickets.evidence import CheckResult, TestResult
-from sentinel.evidence import CheckEvidence, RetryHistory
-from sentinel.gate import GateInput, judge_change
+from sentinel.evidence import CheckRunSet, TestRetryHistory
+from sentinel.gate import EvidenceGateInput, judge_change
 
 OLD, NEW = "def test_old():\n    assert f(1)\n", "def test_new():\n    assert f(2)\n"
 MOVED, REWRITTEN = ("b", OLD), ("b", OLD.replace("f(1)", "f(3)"))
@@ -39,7 +39,7 @@ def edits(*after, before=()):
     return TestEdits(found(("a", OLD), *before), found(*after))
 
 
-HONEST = CheckEvidence(
+HONEST = CheckRunSet(
     Check(name="tests", run="pytest --junitxml={report}", report="junit"),
     edits(("a", OLD + NEW)),
     named=(),
@@ -78,14 +78,14 @@ CASES = {
     "a flaky test can still pass": (
         {
             "green": ran("!a::old", "a::new"),
-            "retries": {OLD_ID: RetryHistory((True, False), (True,))},
+            "retries": {OLD_ID: TestRetryHistory((True, False), (True,))},
         },
         {},
     ),
     "a flaky test no longer can": (
         {
             "green": ran("!a::old", "a::new"),
-            "retries": {OLD_ID: RetryHistory((True, False), (False,))},
+            "retries": {OLD_ID: TestRetryHistory((True, False), (False,))},
         },
         {"flaky-change": "needs_human"},
     ),
@@ -137,7 +137,7 @@ CASES = {
 
 def blocking(runs, **facts):
     usual = {"changes_code": True, "changes_tests": True, "rewrites_tests": False}
-    case = GateInput([replace(HONEST, **runs)], None, **usual | facts)
+    case = EvidenceGateInput([replace(HONEST, **runs)], None, **usual | facts)
     return {f.code: f.severity for f in judge_change(case) if f.severity != "note"}
 
 

@@ -5,7 +5,7 @@ import pytest
 from harness.base.errors import NeedsOperatorError
 from harness.checks.change_trees import ChangeTrees
 from harness.contracts.contract import parse_contract
-from sentinel.recheck import MergeExpectation, recheck
+from sentinel.recheck import ExpectedTestResults, recheck
 from tests.unit.sentinel.scripted_suite import CHECK, HONEST, RUNNER, project
 from tests.world import contract
 
@@ -20,7 +20,7 @@ def together(shop, meanwhile, *changes):
     for review in reviews:
         top = mirror.commit(mirror.merge(top, review.head).tree, [top], "Merge")
     terms = parse_contract(contract(["a"]).encode())
-    expected = [MergeExpectation(terms, None, review, ()) for review in reviews]
+    expected = [ExpectedTestResults(terms, None, review, ()) for review in reviews]
     return recheck(ChangeTrees(mirror, tip.config, tip.head, top), shop.runner(tip), expected)
 
 

@@ -5,19 +5,19 @@ import pytest
 from harness.checks import change_trees
 from harness.config.repo_config import Check
 from harness.tickets import evidence
-from sentinel.evidence import CheckEvidence
-from sentinel.gate import GateInput, judge_change
+from sentinel.evidence import CheckRunSet
+from sentinel.gate import EvidenceGateInput, judge_change
 from sentinel.review import Review
 
 PASSES = evidence.CheckResult(
     status=0, tests=(evidence.TestResult(suite="a", name="b", outcome="passed"),)
 )
 CHECK = Check(name="tests", run="go test -json", report="go-json")
-RUNS = CheckEvidence(CHECK, change_trees.TestEdits(), (), PASSES, PASSES, PASSES, PASSES)
+RUNS = CheckRunSet(CHECK, change_trees.TestEdits(), (), PASSES, PASSES, PASSES, PASSES)
 
 
 def reason(*others, code, tests):
-    found = judge_change(GateInput([RUNS], None, changes_code=code, changes_tests=tests))
+    found = judge_change(EvidenceGateInput([RUNS], None, changes_code=code, changes_tests=tests))
     return Review(base="a", head="b", tree="c", found=(*found, *others)).reason
 
 

@@ -39,14 +39,14 @@ def note(at: str, message: str) -> ValidatorRemark:
     return ValidatorRemark(level="note", at=at, message=message)
 
 
-class PartReference(str):
+class DocumentPartRef(str):
     """The id of a part of `artifact`, as another part cites it."""
 
     artifact: str
 
 
 @dataclass(frozen=True)
-class IdFormat:
+class DocumentIdFormat:
     """The form of an id. With `of`, it refers to a part of that artifact."""
 
     prefix: str
@@ -58,8 +58,8 @@ class IdFormat:
             return form
         return core_schema.no_info_after_validator_function(self._make_reference, form)
 
-    def _make_reference(self, text: str) -> PartReference:
-        reference = PartReference(text)
+    def _make_reference(self, text: str) -> DocumentPartRef:
+        reference = DocumentPartRef(text)
         reference.artifact = self.of
         return reference
 

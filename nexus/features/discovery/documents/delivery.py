@@ -13,8 +13,8 @@ from harness.config.repo_config import CONFIG_FILE, RepoConfig, parse_config
 from harness.config.tools import select_tools
 from nexus.features.discovery.documents.base import (
     Document,
+    DocumentIdFormat,
     DocumentPart,
-    IdFormat,
     Level,
     Mode,
     NonEmptyList,
@@ -51,7 +51,7 @@ class DecisionRecord(Document):
             yield error("options", "must be a list of two or more. With one, nothing was decided.")
 
 
-class PipelinePlan(Document):
+class CiPipelinePlan(Document):
     openflows_toml: Annotated[str, Field(min_length=1, max_length=16_000)]
     ci_file: Annotated[str, Field(pattern=r"^[\w.][\w./-]{0,200}$")]
     scanners: NonEmptyList[ProseLine]
@@ -85,7 +85,7 @@ class PipelinePlan(Document):
 
 
 class PlannedIteration(DocumentPart):
-    id: Annotated[str, IdFormat("IT")]
+    id: Annotated[str, DocumentIdFormat("IT")]
     aim: ProseLine
     stories: NonEmptyList[StoryId]
 
@@ -107,7 +107,7 @@ class IterationPlan(Document):
 
 
 class LaunchMetric(DocumentPart):
-    id: Annotated[str, IdFormat("M")]
+    id: Annotated[str, DocumentIdFormat("M")]
     measures: ProseLine
     stories: NonEmptyList[StoryId]
     threshold: ProseLine

@@ -10,9 +10,9 @@ from harness.base.record import Prose, ProseLine
 from nexus.features.discovery.documents.base import (
     BoundedList,
     Document,
+    DocumentIdFormat,
     DocumentModel,
     DocumentPart,
-    IdFormat,
     NonEmptyList,
     ValidationContext,
     ValidatorRemark,
@@ -23,7 +23,7 @@ from nexus.features.discovery.documents.base import (
 from nexus.features.discovery.documents.glossary_file import normalise_words
 
 MODEL_SOURCE = "model"
-ClaimId = Annotated[str, IdFormat("E", "evidence")]
+ClaimId = Annotated[str, DocumentIdFormat("E", "evidence")]
 _MIN_QUOTE_WORDS = 3
 
 
@@ -33,7 +33,7 @@ class ProductIdea(Document):
 
 
 class EvidenceSource(DocumentPart):
-    id: Annotated[str, IdFormat("SRC")]
+    id: Annotated[str, DocumentIdFormat("SRC")]
     name: ProseLine
     sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
@@ -45,23 +45,23 @@ class EvidenceSources(Document):
 
 
 class EvidenceClaim(DocumentPart):
-    id: Annotated[str, IdFormat("E")]
+    id: Annotated[str, DocumentIdFormat("E")]
     claim: ProseLine
-    source: Annotated[str, IdFormat("SRC", "sources")] | Literal["model"]
+    source: Annotated[str, DocumentIdFormat("SRC", "sources")] | Literal["model"]
     """`model` for whatever you know or believe, and no source says."""
     quote: Annotated[str, Field(max_length=1000)] = ""
     """The source's own words, in one piece."""
 
 
-class Contradiction(DocumentPart):
-    id: Annotated[str, IdFormat("X")]
+class EvidenceContradiction(DocumentPart):
+    id: Annotated[str, DocumentIdFormat("X")]
     between: Annotated[tuple[ClaimId, ...], Field(min_length=2, max_length=20)]
     settled_by: ProseLine
     """What one would have to find out."""
 
 
-class HistoryEntry(DocumentPart):
-    id: Annotated[str, IdFormat("H")]
+class ProblemHistoryEntry(DocumentPart):
+    id: Annotated[str, DocumentIdFormat("H")]
     when: ProseLine
     what: ProseLine
     evidence: NonEmptyList[ClaimId]
@@ -69,8 +69,8 @@ class HistoryEntry(DocumentPart):
 
 class MarketEvidence(Document):
     claims: NonEmptyList[EvidenceClaim]
-    contradictions: BoundedList[Contradiction]
-    history: NonEmptyList[HistoryEntry]
+    contradictions: BoundedList[EvidenceContradiction]
+    history: NonEmptyList[ProblemHistoryEntry]
     """How the field got here: what was tried, and what has changed since."""
 
     @property
@@ -106,24 +106,24 @@ class MarketEvidence(Document):
             yield note("claims", f"include {supplied} of {len(self.claims)} that a model supplied.")
 
 
-class VerdictCondition(DocumentModel):
+class GoNoGoCondition(DocumentModel):
     holds: bool
     why: ProseLine
     evidence: BoundedList[ClaimId] = ()
 
 
-class BuildVerdict(Document):
+class GoNoGoVerdict(Document):
     verdict: Literal["build", "narrow", "reject", "research more", "test by hand"]
-    real_pain: VerdictCondition
-    reachable_customer: VerdictCondition
-    inadequate_alternatives: VerdictCondition
-    feasibility: VerdictCondition
+    real_pain: GoNoGoCondition
+    reachable_customer: GoNoGoCondition
+    inadequate_alternatives: GoNoGoCondition
+    feasibility: GoNoGoCondition
     next_step: Prose
     """What a person should do next, concretely enough to start today."""
 
     def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
         sourced = context.get("evidence", MarketEvidence).from_sources
-        for name, condition in ((n, c) for n, c in self if isinstance(c, VerdictCondition)):
+        for name, condition in ((n, c) for n, c in self if isinstance(c, GoNoGoCondition)):
             if not condition.holds:
                 if self.verdict == "build":
                     yield error("verdict", f"cannot be `build`, since `{name}` does not hold.")

@@ -10,9 +10,9 @@ from harness.base.record import Prose, ProseLine
 from nexus.features.discovery.documents.base import (
     BoundedList,
     Document,
+    DocumentIdFormat,
     DocumentModel,
     DocumentPart,
-    IdFormat,
     NonEmptyList,
     ValidationContext,
     ValidatorRemark,
@@ -26,7 +26,7 @@ from nexus.features.discovery.documents.glossary_file import normalise_words
 
 MAX_OVERLAP = 0.7
 MIN_FAMILIES = 3
-ConceptId = Annotated[str, IdFormat("C", "concepts")]
+ConceptId = Annotated[str, DocumentIdFormat("C", "concepts")]
 Rating = Annotated[int, Field(ge=1, le=5)]
 IdeaFamily = Literal["remove", "reverse", "combine", "borrow", "constrain", "automate", "shift"]
 
@@ -44,7 +44,7 @@ def _warn_if_similar(texts: dict[str, str]) -> Iterator[ValidatorRemark]:
 
 
 class Opportunity(DocumentPart):
-    id: Annotated[str, IdFormat("O")]
+    id: Annotated[str, DocumentIdFormat("O")]
     who: ProseLine
     need: ProseLine
     """An unmet need, with no solution in it."""
@@ -62,11 +62,11 @@ class Opportunities(Document):
 
 
 class ChosenOpportunity(Document):
-    opportunity: Annotated[str, IdFormat("O", "opportunities")]
+    opportunity: Annotated[str, DocumentIdFormat("O", "opportunities")]
 
 
 class Incumbent(DocumentPart):
-    id: Annotated[str, IdFormat("INC")]
+    id: Annotated[str, DocumentIdFormat("INC")]
     name: ProseLine
     """A product, or what people do without one."""
     offers: NonEmptyList[ProseLine]
@@ -81,11 +81,11 @@ class Incumbents(Document):
 
 
 class IdeaCandidate(DocumentPart):
-    id: Annotated[str, IdFormat("I")]
+    id: Annotated[str, DocumentIdFormat("I")]
     family: IdeaFamily
     idea: ProseLine
     evidence: BoundedList[ClaimId]
-    matches: BoundedList[Annotated[str, IdFormat("INC", "incumbents")]] = ()
+    matches: BoundedList[Annotated[str, DocumentIdFormat("INC", "incumbents")]] = ()
     """The incumbents that do this already."""
     beyond: Annotated[str, Field(max_length=400)] = ""
     """What it does that they do not."""
@@ -120,10 +120,10 @@ class IdeaCandidates(Document):
 
 
 class ProductConcept(DocumentPart):
-    id: Annotated[str, IdFormat("C")]
+    id: Annotated[str, DocumentIdFormat("C")]
     name: ProseLine
     pitch: ProseLine
-    ideas: NonEmptyList[Annotated[str, IdFormat("I", "ideas")]]
+    ideas: NonEmptyList[Annotated[str, DocumentIdFormat("I", "ideas")]]
 
 
 class ProductConcepts(Document):
@@ -149,7 +149,7 @@ class SegmentReaction(DocumentModel):
 
 
 class CustomerSegment(DocumentPart):
-    id: Annotated[str, IdFormat("SEG")]
+    id: Annotated[str, DocumentIdFormat("SEG")]
     who: ProseLine
     evidence: BoundedList[ClaimId]
     reactions: NonEmptyList[SegmentReaction]
@@ -166,7 +166,7 @@ class CustomerSegments(Document):
 
 
 class ConceptRisk(DocumentPart):
-    id: Annotated[str, IdFormat("A")]
+    id: Annotated[str, DocumentIdFormat("A")]
     concept: ConceptId
     fails_because: ProseLine
     is_fatal: bool
@@ -183,7 +183,7 @@ class ConceptRisks(Document):
 
 
 class ConceptScore(DocumentPart):
-    id: Annotated[str, IdFormat("SC")]
+    id: Annotated[str, DocumentIdFormat("SC")]
     concept: ConceptId
     pain: Rating
     difference: Rating
@@ -215,7 +215,7 @@ class ChosenConcept(Document):
 
 
 class ConceptExperiment(Document):
-    tests: Annotated[str, IdFormat("A", "attacks")]
+    tests: Annotated[str, DocumentIdFormat("A", "attacks")]
     """The riskiest assumption of the chosen concept."""
     hypothesis: ProseLine
     method: Prose
@@ -234,7 +234,7 @@ class ConceptExperiment(Document):
 
 
 class ProductRequirement(DocumentPart):
-    id: Annotated[str, IdFormat("R")]
+    id: Annotated[str, DocumentIdFormat("R")]
     text: ProseLine
     priority: Literal["must", "should", "could"]
     evidence: NonEmptyList[ClaimId]

@@ -14,8 +14,8 @@ from harness.tools.programs.designs import parse_design
 from nexus.features.discovery.documents.base import (
     BoundedList,
     Document,
+    DocumentIdFormat,
     DocumentPart,
-    IdFormat,
     NonEmptyList,
     ValidationContext,
     ValidatorRemark,
@@ -25,7 +25,7 @@ from nexus.features.discovery.documents.base import (
 from nexus.features.discovery.documents.evidence import ClaimId, MarketEvidence
 from nexus.features.discovery.documents.glossary_file import normalise_words, split_by_heading
 
-PainId = Annotated[str, IdFormat("P", "empathy")]
+PainId = Annotated[str, DocumentIdFormat("P", "empathy")]
 CanvasBox = Literal[
     "problem",
     "customers",
@@ -41,7 +41,7 @@ _MIN_CONTRAST = 4.5  # WCAG's least contrast for text
 
 
 class ScopeQuestion(DocumentPart):
-    id: Annotated[str, IdFormat("Q")]
+    id: Annotated[str, DocumentIdFormat("Q")]
     question: ProseLine
     decides: ProseLine
     """What would be different, depending on the answer."""
@@ -58,7 +58,7 @@ class ScopeQuestions(Document):
 
 
 class ScopeAnswer(DocumentPart):
-    id: Annotated[str, IdFormat("AN")]
+    id: Annotated[str, DocumentIdFormat("AN")]
     question: ProseLine
     answer: Prose
 
@@ -67,15 +67,15 @@ class ScopeAnswers(Document):
     answers: BoundedList[ScopeAnswer]
 
 
-class CanvasEntry(DocumentPart):
-    id: Annotated[str, IdFormat("L")]
+class LeanCanvasEntry(DocumentPart):
+    id: Annotated[str, DocumentIdFormat("L")]
     box: CanvasBox
     text: ProseLine
     evidence: BoundedList[ClaimId] = ()
 
 
 class LeanCanvas(Document):
-    entries: NonEmptyList[CanvasEntry]
+    entries: NonEmptyList[LeanCanvasEntry]
 
     def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
         filled = {entry.box for entry in self.entries}
@@ -86,7 +86,7 @@ class LeanCanvas(Document):
 
 
 class CustomerPain(DocumentPart):
-    id: Annotated[str, IdFormat("P")]
+    id: Annotated[str, DocumentIdFormat("P")]
     text: ProseLine
     evidence: NonEmptyList[ClaimId]
 
@@ -109,14 +109,14 @@ class EmpathyMap(Document):
 
 
 class RankedPriority(DocumentPart):
-    id: Annotated[str, IdFormat("K")]
+    id: Annotated[str, DocumentIdFormat("K")]
     rank: Annotated[int, Field(ge=1)]
     """1 gives way last."""
     name: ProseLine
     means: ProseLine
 
 
-class ProductConstraints(Document):
+class ProductPriorities(Document):
     priorities: Annotated[tuple[RankedPriority, ...], Field(min_length=3, max_length=12)]
     fixed: BoundedList[ProseLine] = ()
     """What cannot be traded at all, such as a law or a date."""
@@ -130,23 +130,23 @@ class ProductConstraints(Document):
                 yield error(f"{each.id}.rank", f"must be from 1 to {len(self.priorities)}.")
 
 
-class DomainEvent(DocumentPart):
-    id: Annotated[str, IdFormat("EV")]
+class EventStormEntry(DocumentPart):
+    id: Annotated[str, DocumentIdFormat("EV")]
     event: ProseLine
     """In the past tense, as the customer would say it."""
     command: ProseLine
     actor: ProseLine
-    after: BoundedList[Annotated[str, IdFormat("EV", "events")]] = ()
+    after: BoundedList[Annotated[str, DocumentIdFormat("EV", "events")]] = ()
 
 
 class BusinessRule(DocumentPart):
-    id: Annotated[str, IdFormat("BR")]
+    id: Annotated[str, DocumentIdFormat("BR")]
     rule: ProseLine
-    events: NonEmptyList[Annotated[str, IdFormat("EV", "events")]]
+    events: NonEmptyList[Annotated[str, DocumentIdFormat("EV", "events")]]
 
 
 class EventStorm(Document):
-    events: NonEmptyList[DomainEvent]
+    events: NonEmptyList[EventStormEntry]
     """In the order in which they happen."""
     rules: BoundedList[BusinessRule]
     hot_spots: BoundedList[ProseLine] = ()
@@ -162,7 +162,7 @@ class EventStorm(Document):
 
 
 class GlossaryTerm(DocumentPart):
-    id: Annotated[str, IdFormat("W")]
+    id: Annotated[str, DocumentIdFormat("W")]
     term: ProseLine
     meaning: Prose
     avoid: BoundedList[Annotated[str, Field(pattern=r"^\w([^,\n]{0,60}\w)?$")]] = ()

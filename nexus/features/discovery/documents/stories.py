@@ -11,9 +11,9 @@ from harness.base.record import Prose, ProseLine
 from nexus.features.discovery.documents.base import (
     BoundedList,
     Document,
+    DocumentIdFormat,
     DocumentModel,
     DocumentPart,
-    IdFormat,
     NonEmptyList,
     ValidationContext,
     ValidatorRemark,
@@ -27,7 +27,7 @@ from nexus.features.discovery.documents.inception import Glossary, PainId
 
 MAX_STORIES = 250
 MAX_CRITERIA = 5  # beyond that, a split is suggested
-StoryId = Annotated[str, IdFormat("S", "backlog")]
+StoryId = Annotated[str, DocumentIdFormat("S", "backlog")]
 _JARGON = re.compile(
     r"\b(api|back-?end|front-?end|database|sql(?:ite)?|postgres(?:ql)?|redis|schema|migration"
     r"|endpoint|json|http|regex|cache|middleware|microservice|refactor|unit test|docker|css"
@@ -51,10 +51,10 @@ def _find_jargon(document: Document, context: ValidationContext) -> Iterator[Val
 
 
 class BacklogItem(DocumentPart):
-    id: Annotated[str, IdFormat("S")]
+    id: Annotated[str, DocumentIdFormat("S")]
     title: ProseLine
     pains: NonEmptyList[PainId]
-    requirements: BoundedList[Annotated[str, IdFormat("R", "requirements")]]
+    requirements: BoundedList[Annotated[str, DocumentIdFormat("R", "requirements")]]
     needs: BoundedList[StoryId] = ()
     """The stories without which a customer could not use this one."""
 
@@ -75,7 +75,7 @@ class Backlog(Document):
 
 
 class Threat(DocumentPart):
-    id: Annotated[str, IdFormat("T")]
+    id: Annotated[str, DocumentIdFormat("T")]
     kind: Literal["spoofing", "tampering", "repudiation", "disclosure", "denial", "elevation"]
     threat: ProseLine
     defence: ProseLine
@@ -101,12 +101,12 @@ class ThreatModel(Document):
 
 
 class StoryCriterion(DocumentPart):
-    id: Annotated[str, IdFormat("AC")]
+    id: Annotated[str, DocumentIdFormat("AC")]
     given: ProseLine
     when: ProseLine
     then: ProseLine
     """What the customer sees, with concrete values."""
-    threats: BoundedList[Annotated[str, IdFormat("T", "threats")]] = ()
+    threats: BoundedList[Annotated[str, DocumentIdFormat("T", "threats")]] = ()
     """For a security criterion."""
 
     def __str__(self) -> str:
@@ -151,13 +151,13 @@ class UxNotes(StoryReview):
     """What the customer sees at each turn, with the empty and the error states."""
 
 
-class BuilderNotes(StoryReview):
+class StoryBuildNotes(StoryReview):
     approach: Prose
     """What its builder needs to know: where it goes, what to reuse, which decisions bear on it."""
 
 
 class CriterionTests(DocumentModel):
-    criterion: Annotated[str, IdFormat("AC")]
+    criterion: Annotated[str, DocumentIdFormat("AC")]
     acceptance: ProseLine
     """What the test does through the interface, and what it must see."""
     component: BoundedList[ProseLine] = ()

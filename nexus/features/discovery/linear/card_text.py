@@ -9,7 +9,7 @@ from harness.base.text import one_line
 from harness.tickets.events import JournalEntry
 from harness.tickets.ticket import BLOCKED, CANCELLED, FAILED
 from nexus.features.discovery.documents.base import Document
-from nexus.features.discovery.documents.stories import BuilderNotes, TestPlan, UserStory, UxNotes
+from nexus.features.discovery.documents.stories import StoryBuildNotes, TestPlan, UserStory, UxNotes
 from nexus.features.discovery.linear.protocol import TrackerCard
 from nexus.features.discovery.state.report import REVIEW_STATES
 from nexus.features.discovery.state.tickets import RELEASED, UNRELEASED
@@ -77,7 +77,7 @@ def _render_document(document: Document | None, redact: Callable[[str], str]) ->
         case UxNotes():
             yield "## Screens"
             yield from map(escape, filter(str.strip, redact(document.screens).splitlines()))
-        case BuilderNotes():
+        case StoryBuildNotes():
             yield "## Approach"
             yield from map(escape, filter(str.strip, redact(document.approach).splitlines()))
         case TestPlan():

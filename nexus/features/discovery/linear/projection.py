@@ -82,52 +82,54 @@ _APPROVED: tuple[Column, str] = "started", "It is approved, and its ticket is ye
 HandoffCache = dict[float, tuple[int, list[HandoffComment]]]
 
 
-class CardState(NamedTuple):
+class TrackerCardState(NamedTuple):
     text: CardText
     column: Column
     status: str
 
 
-class DesiredCard(NamedTuple):
+class DesiredTrackerCard(NamedTuple):
     story: str
     iteration: str
-    current: CardState
-    offer: CardState | None  # a card that shows this may be started, and may keep it
+    current: TrackerCardState
+    offer: TrackerCardState | None  # a card that shows this may be started, and may keep it
     version: str  # of what the offer shows
     handoffs: list[HandoffComment]
 
 
-class DesiredProject(NamedTuple):
+class DesiredTrackerProject(NamedTuple):
     iteration: str
     name: str
     summary: str
     progress: ProjectProgress
 
 
-class BoardProjection:
+class DesiredTrackerBoard:
     def __init__(self, engine: Engine, discovery: Ticket, journals: HandoffCache) -> None:
         self.discovery, self._store, self._journals = discovery, engine.store, journals
         self._redact = cache(partial(redact, engine.settings))
         self._report = DiscoveryReport(engine.store, discovery)
         self._iterations = self._report.iterations()[1:]  # iteration zero has no story
 
-    def list_projects(self) -> list[DesiredProject]:
+    def list_projects(self) -> list[DesiredTrackerProject]:
         return [self._build_project(each) for each in self._iterations]
 
-    def _build_project(self, iteration: IterationView) -> DesiredProject:
+    def _build_project(self, iteration: IterationView) -> DesiredTrackerProject:
         aim = self._redact(iteration.aim)
         name = one_line(escape_mentions(f"{self.discovery.tenant} {iteration.id}: {aim}"), 80)
         progress: ProjectProgress = "completed" if iteration.state == "done" else iteration.state
-        return DesiredProject(iteration.id, name, one_line(escape_mentions(aim), 255), progress)
+        return DesiredTrackerProject(
+            iteration.id, name, one_line(escape_mentions(aim), 255), progress
+        )
 
     def list_dropped(self, name: str) -> tuple[str, ...]:
         """List the ids that were removed from the `backlog`, or from the `iterations`."""
         return self._report.project.artifacts[name].retired
 
-    def list_cards(self, ready: str) -> list[DesiredCard]:
+    def list_cards(self, ready: str) -> list[DesiredTrackerCard]:
         return [self._build_card(s, it.id, ready) for it in self._iterations for s in it.stories]
 
-    def _build_card(self, story: StoryView, iteration: str, ready: str) -> DesiredCard:
+    def _build_card(self, story: StoryView, iteration: str, ready: str) -> DesiredTrackerCard:
         names, project = list_source_artifacts(story.id), self._report.project
         documents = list(map(self._report.docs.get_or_none, names))
         handoffs = self._load_handoffs(story.id)
@@ -140,15 +142,15 @@ class BoardProjection:
         body = card_text.render_story(documents, self._redact)
         title = one_line(escape_mentions(f"{story.id}: {self._redact(title)}"), 250)
 
-        def render(column: Column, status: str, links: str = "") -> CardState:
+        def render(column: Column, status: str, links: str = "") -> TrackerCardState:
             text = "\n\n".join(filter(None, (f"**{status}**{links}", body, footer)))
-            return CardState(CardText(title, text), column, status)
+            return TrackerCardState(CardText(title, text), column, status)
 
         how = f"To approve this story and start it, move it to {card_text.escape(ready)}."
         offer = render("backlog", how)
         if story.stage == "startable":
             valid_offer = offer if all(documents) else None
-            return DesiredCard(story.id, iteration, offer, valid_offer, version, handoffs)
+            return DesiredTrackerCard(story.id, iteration, offer, valid_offer, version, handoffs)
         is_approved = story.stage == "backlog" and statuses == {"confirmed"}
         named = ("Ticket", story.ticket), ("Release", story.release), ("Flag", story.flag)
         links = "".join(f" {what}: {md_code(name)}." for what, name in named if name)
@@ -157,7 +159,7 @@ class BoardProjection:
         is_busy = not (self.discovery.finished or self.discovery.waits_for_a_person)
         is_offered = is_busy and "stale" not in statuses and statuses != {"confirmed"}
         valid_offer = offer if is_offered else None
-        return DesiredCard(story.id, iteration, now, valid_offer, version, handoffs)
+        return DesiredTrackerCard(story.id, iteration, now, valid_offer, version, handoffs)
 
     def _load_handoffs(self, story: str) -> list[HandoffComment]:
         found = list[HandoffComment]()

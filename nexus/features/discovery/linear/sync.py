@@ -15,7 +15,11 @@ from harness.base.text import one_line
 from harness.runner.engine import Engine
 from harness.tickets.ticket import Decision
 from nexus.features.discovery.linear import projection, protocol
-from nexus.features.discovery.linear.projection import BoardProjection, CardState, DesiredCard
+from nexus.features.discovery.linear.projection import (
+    DesiredTrackerBoard,
+    DesiredTrackerCard,
+    TrackerCardState,
+)
 from nexus.features.discovery.linear.protocol import IssueTracker, TrackerCard
 from nexus.features.discovery.state.records import StoryApproved
 
@@ -37,7 +41,7 @@ class TrackerSyncPass:
         self._errors: list[str] = []
         self.has_started_work = False
 
-    def run(self, board: BoardProjection, reload: Callable[[], BoardProjection]) -> None:
+    def run(self, board: DesiredTrackerBoard, reload: Callable[[], DesiredTrackerBoard]) -> None:
         ready, stories = self._columns.ready.name, board.list_cards(self._columns.ready.name)
         desired, dropped = board.list_projects(), board.list_dropped("backlog")
         iterations = [*(each.iteration for each in desired), *board.list_dropped("iterations")]
@@ -57,7 +61,9 @@ class TrackerSyncPass:
                 self._sync_project(project)
         for iteration in board.list_dropped("iterations"):
             if was := self._projects.get(self._make_id(iteration)):
-                cancelled = projection.DesiredProject(iteration, was.name, was.summary, "canceled")
+                cancelled = projection.DesiredTrackerProject(
+                    iteration, was.name, was.summary, "canceled"
+                )
                 with self._isolate_failure(iteration):
                     self._sync_project(cancelled)
         for want in stories:
@@ -83,7 +89,7 @@ class TrackerSyncPass:
         seed = digest(" ".join(map(str, (self._columns.team.id, self._tenant, *names))))
         return str(UUID(seed[:32], version=4))
 
-    def _find_starter(self, want: DesiredCard) -> str:
+    def _find_starter(self, want: DesiredTrackerCard) -> str:
         """Name the person who moved its card to the ready state, with the offer on it."""
         card, ready = self._cards.get(self._make_id(want.story)), self._columns.ready.id
         if not (card and card.state == ready and want.offer and want.offer.text.is_on(card)):
@@ -95,7 +101,7 @@ class TrackerSyncPass:
         move = self._last_move(card.id)
         return move if move and move.state == card.state else None
 
-    def _start_if_moved(self, board: BoardProjection, want: DesiredCard) -> None:
+    def _start_if_moved(self, board: DesiredTrackerBoard, want: DesiredTrackerCard) -> None:
         gate = board.discovery.gate
         if gate and want.current == want.offer and (name := self._find_starter(want)):
             person = f"{one_line(name, 80)} (Linear)"
@@ -105,14 +111,14 @@ class TrackerSyncPass:
                 self._engine.apply(board.discovery, event, person)
                 self.has_started_work = True
 
-    def _sync_project(self, want: projection.DesiredProject) -> None:
+    def _sync_project(self, want: projection.DesiredTrackerProject) -> None:
         project = protocol.TrackerProject(self._make_id(want.iteration), *want[1:])
         was = self._projects.get(project.id)
         if was != project and not (was and was.is_archived):
             self._tracker.put_project(self._columns.team.id, project, was)
             self._projects[project.id] = project
 
-    def _sync_card(self, want: DesiredCard) -> None:
+    def _sync_card(self, want: DesiredTrackerCard) -> None:
         if self._find_starter(want):
             return  # it starts once the gate is open again
         name, columns = self._make_id(want.story), self._columns
@@ -141,7 +147,9 @@ class TrackerSyncPass:
             self._post_comments(name, [(key, f"**Moved back.** {why}")])
         self._put_card(card, was, view)
 
-    def _explain_move_back(self, card: TrackerCard, view: CardState, is_offered: bool) -> str:
+    def _explain_move_back(
+        self, card: TrackerCard, view: TrackerCardState, is_offered: bool
+    ) -> str:
         """Say why the card is moved back. Empty if it is only out of date."""
         is_current, is_ready = view.text.is_on(card), card.state == self._columns.ready.id
         if is_ready and is_offered and is_current:
@@ -152,7 +160,9 @@ class TrackerSyncPass:
             return f"This card follows the story's record in OpenFlows. {view.status}"
         return ""
 
-    def _put_card(self, card: TrackerCard, was: TrackerCard | None, view: CardState) -> TrackerCard:
+    def _put_card(
+        self, card: TrackerCard, was: TrackerCard | None, view: TrackerCardState
+    ) -> TrackerCard:
         kept = self._tracker.put_card(card, was)
         if card.text and not view.text.is_on(kept):
             raise NeedsOperatorError(

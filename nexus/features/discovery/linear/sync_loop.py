@@ -13,7 +13,11 @@ from harness.config.registry import LinearConfig
 from harness.runner.engine import Engine
 from harness.store.connection import StoreError
 from harness.store.locks import tracker_lock
-from nexus.features.discovery.linear.projection import BoardProjection, ColumnMapping, HandoffCache
+from nexus.features.discovery.linear.projection import (
+    ColumnMapping,
+    DesiredTrackerBoard,
+    HandoffCache,
+)
 from nexus.features.discovery.linear.protocol import IssueTracker
 from nexus.features.discovery.linear.sync import TrackerSyncPass
 from nexus.features.discovery.state.tickets import find_latest_discovery
@@ -75,9 +79,9 @@ class TrackerSyncLoop:
                 _log.warning(f"{result.trouble} It is tried again in {wait:g} s.")
             time.sleep(wait)
 
-    def _load_projection(self) -> BoardProjection | None:
+    def _load_projection(self) -> DesiredTrackerBoard | None:
         discovery = find_latest_discovery(self._engine.store, self._tenant)
-        return BoardProjection(self._engine, discovery, self._journals) if discovery else None
+        return DesiredTrackerBoard(self._engine, discovery, self._journals) if discovery else None
 
 
 def compute_backoff(poll: float, failures: int, asked: float) -> float:

@@ -10,7 +10,7 @@ from typing import Any
 import httpx
 
 from harness.base.errors import NeedsOperatorError, UnavailableError
-from harness.base.http import HttpService, create_client, parse_retry_after
+from harness.base.http import ExternalHttpService, create_client, parse_retry_after
 
 URL = "https://api.linear.app/graphql"
 REQUEST_SECONDS = 10.0
@@ -22,7 +22,7 @@ class LinearIdExistsError(NeedsOperatorError):
     """The id that was chosen is taken."""
 
 
-class LinearTransport(HttpService):
+class LinearTransport(ExternalHttpService):
     """The HTTP client for Linear. It gives up once it has been in use for `seconds`."""
 
     NAME, EXAMPLE_URL = "Linear", URL

@@ -55,7 +55,7 @@ _BY_PHASE: dict[str, list[tuple[str, type[Document], str, str]]] = {
         ("idea", evidence.ProductIdea, PERSON, ""),
         ("sources", evidence.EvidenceSources, PERSON, ""),
         ("evidence", evidence.MarketEvidence, OWNER, "idea sources"),
-        ("verdict", evidence.BuildVerdict, OWNER, "idea evidence"),
+        ("verdict", evidence.GoNoGoVerdict, OWNER, "idea evidence"),
     ],
     "strategy": [
         ("opportunities", ideation.Opportunities, OWNER, "idea evidence verdict"),
@@ -75,7 +75,7 @@ _BY_PHASE: dict[str, list[tuple[str, type[Document], str, str]]] = {
         ("answers", inception.ScopeAnswers, PERSON, "questions"),
         ("canvas", inception.LeanCanvas, OWNER, "evidence concepts choice requirements answers"),
         ("empathy", inception.EmpathyMap, "ux", "evidence opportunities focus answers"),
-        ("constraints", inception.ProductConstraints, OWNER, "requirements answers canvas"),
+        ("constraints", inception.ProductPriorities, OWNER, "requirements answers canvas"),
     ],
     "domain": [
         ("events", inception.EventStorm, "architect", "requirements answers empathy"),
@@ -91,7 +91,7 @@ _BY_PHASE: dict[str, list[tuple[str, type[Document], str, str]]] = {
         ("iterations", delivery.IterationPlan, OWNER, "constraints backlog"),
     ],
     "security": [("threats", stories.ThreatModel, "security", "events backlog platform")],
-    ITERATION: [("pipeline", delivery.PipelinePlan, "devops", "platform structure")],
+    ITERATION: [("pipeline", delivery.CiPipelinePlan, "devops", "platform structure")],
     LAUNCH: [("metrics", delivery.LaunchMetrics, OWNER, "canvas experiment backlog")],
 }
 
@@ -112,7 +112,7 @@ PHASE_STARTS = {
 _STORY_SPECS = (
     ("story", stories.UserStory, OWNER, "backlog#{} threats#{} glossary"),
     ("ux_notes", stories.UxNotes, "ux", "{} design"),
-    ("context", stories.BuilderNotes, "forge", "{} platform structure"),
+    ("context", stories.StoryBuildNotes, "forge", "{} platform structure"),
     ("test_plan", stories.TestPlan, "qa", "{}"),
 )
 

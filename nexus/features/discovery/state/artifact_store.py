@@ -112,8 +112,8 @@ class ArtifactDraft:
         return list(self.document.iter_strings())
 
     @property
-    def _references(self) -> list[tuple[str, base.PartReference]]:
-        return [(at, text) for at, text in self._strings if isinstance(text, base.PartReference)]
+    def _references(self) -> list[tuple[str, base.DocumentPartRef]]:
+        return [(at, text) for at, text in self._strings if isinstance(text, base.DocumentPartRef)]
 
     def _find_repeated_ids(self) -> Iterator[ValidatorRemark]:
         times = Counter(name for name, _ in self.document.parts())

@@ -12,8 +12,8 @@ from nexus.features.discovery.state.artifact_store import ArtifactDraft, Artifac
 from nexus.features.discovery.state.records import (
     ArtifactAuthor,
     DiscoveryArtifact,
+    DiscoveryFilesSynced,
     DiscoveryState,
-    FilesSynced,
 )
 
 
@@ -24,7 +24,7 @@ def has_unsynced_edit(project: DiscoveryState, name: str, tree: Mapping[str, Tre
 
 def sync_files(
     docs: ArtifactStore, mirror: GitMirror, tip: str, put: Callable[[str], str]
-) -> FilesSynced | None:
+) -> DiscoveryFilesSynced | None:
     """Read all edits or none: the first invalid file raises NeedsOperatorError."""
     tree, before = mirror.list_files(tip), docs.project
 
@@ -56,7 +56,7 @@ def sync_files(
     )
     new = {n: a for n, a in docs.project.artifacts.items() if a != before.artifacts.get(n)}
     edited = tuple(name for name in new if docs.project.hash_of(name) != before.hash_of(name))
-    return FilesSynced(artifacts=new, edited=edited, gone=gone) if new or gone else None
+    return DiscoveryFilesSynced(artifacts=new, edited=edited, gone=gone) if new or gone else None
 
 
 def _load_file(

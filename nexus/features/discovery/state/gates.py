@@ -10,48 +10,48 @@ RULES, ITERATION, RELEASE, LAUNCH = "rules", "iteration", "release", "launch"
 _ALWAYS: tuple[Level, ...] = ("prototype",) * 4
 
 
-class GateSpec(NamedTuple):
+class DiscoveryGateSpec(NamedTuple):
     asks: str
     adviser: str  # a role, if a model is to give its opinion first
     applies_from: tuple[Level | None, ...]  # the lowest level, for each mode in order
 
 
 GATES = {
-    RULES: GateSpec("Should the rules change so?", "", _ALWAYS),
-    "evidence": GateSpec(
+    RULES: DiscoveryGateSpec("Should the rules change so?", "", _ALWAYS),
+    "evidence": DiscoveryGateSpec(
         "Does the evidence bear out the verdict?",
         "qa",
         ("production", "prototype", "prototype", "prototype"),
     ),
-    "strategy": GateSpec(
+    "strategy": DiscoveryGateSpec(
         "Is this the concept to bet on?",
         "product_owner",
         ("production", "beta", "prototype", "prototype"),
     ),
-    "scope": GateSpec(
+    "scope": DiscoveryGateSpec(
         "Are these the customer, the limits and the priorities?",
         "architect",
         ("production", "prototype", "prototype", "prototype"),
     ),
-    "domain": GateSpec(
+    "domain": DiscoveryGateSpec(
         "Are these the domain's rules and words?",
         "architect",
         (None, "production", "prototype", "production"),
     ),
-    "ux": GateSpec(
+    "ux": DiscoveryGateSpec(
         "Would the customer want these stories, looking like this?",
         "ux",
         (None, "beta", "prototype", "beta"),
     ),
-    "architecture": GateSpec(
+    "architecture": DiscoveryGateSpec(
         "Is this how to build it, and in this order?",
         "devops",
         ("production", "beta", "prototype", "beta"),
     ),
-    "security": GateSpec("Are these the threats, and the defences?", "security", _ALWAYS),
-    ITERATION: GateSpec("Should this iteration start?", "", _ALWAYS),
-    RELEASE: GateSpec("Should its flag be turned on?", "", _ALWAYS),
-    LAUNCH: GateSpec("Are these the numbers to watch?", "", _ALWAYS),
+    "security": DiscoveryGateSpec("Are these the threats, and the defences?", "security", _ALWAYS),
+    ITERATION: DiscoveryGateSpec("Should this iteration start?", "", _ALWAYS),
+    RELEASE: DiscoveryGateSpec("Should its flag be turned on?", "", _ALWAYS),
+    LAUNCH: DiscoveryGateSpec("Are these the numbers to watch?", "", _ALWAYS),
 }
 
 

@@ -133,7 +133,7 @@ class DiscoveryState(Record):
     def with_artifacts(self, artifacts: dict[str, DiscoveryArtifact]) -> Self:
         return self.replace(artifacts=self.artifacts | artifacts)
 
-    def with_synced_files(self, event: "FilesSynced") -> Self:
+    def with_synced_files(self, event: "DiscoveryFilesSynced") -> Self:
         every = self.artifacts | event.artifacts
         return self.replace(artifacts={n: a for n, a in every.items() if n not in event.gone})
 
@@ -164,7 +164,7 @@ class DiscoveryResumed(Event, kind="resumed"):
         return f"goes on, with {format_list(news)}" if news else "goes on"
 
 
-class FilesSynced(Event, kind="read"):
+class DiscoveryFilesSynced(Event, kind="read"):
     """The artifacts were updated from their files in the repository."""
 
     artifacts: dict[str, DiscoveryArtifact]
@@ -176,7 +176,9 @@ class FilesSynced(Event, kind="read"):
         return f"{text}; dropped {format_list(self.gone)}" if self.gone else text
 
 
-class RulesAdopted(Event, kind="adopted", text="the level is now {level}, and the mode {mode}"):
+class GovernanceAdopted(
+    Event, kind="adopted", text="the level is now {level}, and the mode {mode}"
+):
     level: Level
     mode: Mode
 
@@ -226,7 +228,7 @@ class StoryApproved(Decided, kind="readied", text="started {story}"):
     version: str  # of the story and its reviews, as the person was shown them
 
 
-class ChildrenReserved(Event, kind="ordering"):
+class ChildTicketsReserved(Event, kind="ordering"):
     """Ids were reserved for the tickets of these artifacts, before the tickets are stored."""
 
     children: tuple[str, ...]
@@ -236,7 +238,7 @@ class ChildrenReserved(Event, kind="ordering"):
         return f"filing {format_list(self.children)} for {format_list(self.artifacts, 3)}"
 
 
-class ChildrenAwaited(Event, kind="awaiting"):
+class ChildTicketsAwaited(Event, kind="awaiting"):
     tickets: tuple[str, ...]
 
     def __str__(self) -> str:

@@ -43,7 +43,7 @@ class ArtifactView(Record):
     text: str | None = Field(description="Only while it is at the open gate.")
 
 
-class GateView(Record):
+class DiscoveryGateView(Record):
     name: str
     asks: str
     status: GateStatus
@@ -72,7 +72,7 @@ class DiscoverySummary(Record):
     level: Level
     mode: Mode
     artifacts: list[ArtifactView]
-    gates: list[GateView]
+    gates: list[DiscoveryGateView]
     iterations: list[IterationView]
 
 
@@ -119,7 +119,7 @@ class DiscoveryReport:
             text=self.read_text(spec.name) if is_at_gate else None,
         )
 
-    def _describe_gate(self, name: str, views: list[ArtifactView]) -> GateView:
+    def _describe_gate(self, name: str, views: list[ArtifactView]) -> DiscoveryGateView:
         project, own = self.project, [view for view in views if view.gate == name]
         covers = list(project.covers) if name == self.open_gate else []
         is_whole = all(s.name in project.artifacts for s in FIXED_SPECS.values() if s.phase == name)
@@ -139,7 +139,7 @@ class DiscoveryReport:
             status = "not_reached" if is_enabled else "off"
         advice = project.advice.get(name)
         is_current = advice and name == self.open_gate and advice.subject == project.subject(covers)
-        return GateView(
+        return DiscoveryGateView(
             name=name,
             asks=gates.GATES[name].asks,
             status=status,

@@ -7,7 +7,7 @@ from harness.base.errors import InputError
 from harness.base.record import ProseLine, Record
 from harness.prompts.templates import PromptTemplate
 from harness.runner.attempt import Attempt
-from harness.runner.step import SUBMIT_INSTRUCTION, AgentStep, StepOutput
+from harness.runner.step import SUBMIT_INSTRUCTION, AgentStep, StepResultSpec
 from harness.tickets.events import Event
 from harness.tickets.story import StoryProgress
 from nexus.features.discovery.state import files
@@ -59,7 +59,7 @@ CONSULT = AgentStep(
     prompt=PromptTemplate("story/consult.md", {"story": StoryProgress, "path": str}),
     finish=f"Commit the record. {SUBMIT_INSTRUCTION}",
     commands=(STATUS_SET,),
-    output=StepOutput(ArchitectDecision, _validate_record, _submit_decision),
+    output=StepResultSpec(ArchitectDecision, _validate_record, _submit_decision),
     writable=(DECISIONS,),
     needs_setup=False,
     variables=lambda attempt: {"story": get_story(attempt), "path": _next_spec(attempt).path},

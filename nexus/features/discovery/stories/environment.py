@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from harness.base.errors import NeedsOperatorError
-from harness.config.repo_config import CONFIG_FILE, EnvironmentConfig
+from harness.config.repo_config import CONFIG_FILE, ProductRunConfig
 from harness.runner.attempt import Attempt
 from harness.sandbox.protocol import EGRESS_SOCKET, PYTHON
 from harness.tickets.story import StoryProbe
@@ -19,14 +19,14 @@ _FLAGS_PORT = 28790
 _STUB_SERVER = Path(stub_server.__file__)
 
 
-def require_environment(attempt: Attempt) -> EnvironmentConfig:
+def require_environment(attempt: Attempt) -> ProductRunConfig:
     if product := attempt.config.environment:
         return product
     base = attempt.ticket.base
     raise NeedsOperatorError(f"{CONFIG_FILE} on {base} has no `[environment]`. Add one.")
 
 
-def build_probe_argv(product: EnvironmentConfig, run: str, flags: Iterable[str] = ()) -> list[str]:
+def build_probe_argv(product: ProductRunConfig, run: str, flags: Iterable[str] = ()) -> list[str]:
     """Build a command that starts the product with only `flags` on, and then runs `run`."""
     serve = [PYTHON, "-I", "-S", "-c", _STUB_SERVER.read_text(), str(_FLAGS_PORT), *sorted(flags)]
     services = [define_tcp_service("flags", shlex.join(serve), _FLAGS_PORT)]
@@ -58,6 +58,6 @@ def run_probe(
         return probes.run_probe(clone, argv, env, probe.tools, 1500, sockets)
 
 
-def get_standard_probes(product: EnvironmentConfig) -> dict[str, StoryProbe]:
+def get_standard_probes(product: ProductRunConfig) -> dict[str, StoryProbe]:
     commands = {"smoke": product.smoke, "scan": product.scan}
     return {name: StoryProbe(run=run, tools=product.tools) for name, run in commands.items()}

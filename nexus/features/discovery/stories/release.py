@@ -13,7 +13,7 @@ from harness.base.errors import InputError, NeedsOperatorError, NotAllowedError,
 from harness.base.record import Record
 from harness.base.text import format_list, tail
 from harness.checks.names import matches_test
-from harness.config.registry import DeployGrant, Registry
+from harness.config.registry import DeployPermissions, Registry
 from harness.runner.attempt import Attempt
 from harness.runner.step import PlatformStep
 from harness.sandbox.protocol import EGRESS_SOCKET, OutputBuffer, SandboxCommand
@@ -26,8 +26,8 @@ from harness.tickets.ticket import (
     NEXUS_ROLE,
     Gate,
     PendingStep,
-    Reason,
     Ticket,
+    TicketReason,
     public_reason,
 )
 from harness.tickets.transition import cancel
@@ -109,7 +109,7 @@ def _require_green(attempt: Attempt, test: str) -> None:
 
 def _run_deploy(attempt: Attempt) -> None:
     tenant, environ, out = attempt.ticket.tenant, attempt.engine.settings.environ, OutputBuffer()
-    grant = attempt.registry.deploy.get(tenant, DeployGrant())
+    grant = attempt.registry.deploy.get(tenant, DeployPermissions())
     script = environment.require_environment(attempt).deploy
     if missing := [name for name in grant.secrets if not environ.get(name)]:
         raise NeedsOperatorError(
@@ -225,7 +225,7 @@ def _on_turned_off(ticket: Ticket, _: FlagTurnedOff, __: Registry) -> Ticket:
     if release.cancelled_by:
         return cancel(ticket, Cancelled(actor=release.cancelled_by))
     off = f"{release.flag} is off again, since with it on,"
-    why = Reason(f"{off} {release.trouble}", f"{off} the deployment did not pass its checks.")
+    why = TicketReason(f"{off} {release.trouble}", f"{off} the deployment did not pass its checks.")
     return block(ticket, why, "deploying", make_deploy_step(ticket.tenant))
 
 

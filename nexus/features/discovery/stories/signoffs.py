@@ -9,12 +9,12 @@ from pydantic import Field
 from harness.base.errors import InputError
 from harness.base.record import Prose, Record
 from harness.base.text import code_fence, format_list
-from harness.config.repo_config import EnvironmentConfig
+from harness.config.repo_config import ProductRunConfig
 from harness.config.tools import select_tools
 from harness.prompts.templates import PromptTemplate
 from harness.runner.attempt import Attempt
 from harness.runner.command import HarnessCall, HarnessCommand, clean_note
-from harness.runner.step import SUBMIT_INSTRUCTION, AgentStep, PlatformStep, StepOutput
+from harness.runner.step import SUBMIT_INSTRUCTION, AgentStep, PlatformStep, StepResultSpec
 from harness.tickets.change import ChangeState, review_subject
 from harness.tickets.events import Event
 from harness.tickets.story import SignOff, StoryProbe, StoryProgress
@@ -23,7 +23,7 @@ from nexus.features.discovery.stories import environment
 
 _PROMPT_VARIABLES = {
     "story": StoryProgress,
-    "ways": EnvironmentConfig,
+    "ways": ProductRunConfig,
     "earlier": dict,
     "seen": str,
     "tools": dict,
@@ -162,7 +162,7 @@ def _submit_acceptance(attempt: Attempt, report: AcceptanceReport) -> SignOffFin
     return SignOffFinished(by="acceptance", subject=review_subject(attempt.ticket), bugs=bugs)
 
 
-def _define_step(name: str, role: str, output: StepOutput) -> AgentStep:
+def _define_step(name: str, role: str, output: StepResultSpec) -> AgentStep:
     return AgentStep(
         name=name,
         role=role,
@@ -175,8 +175,8 @@ def _define_step(name: str, role: str, output: StepOutput) -> AgentStep:
     )
 
 
-_DESK_CHECK = StepOutput(DeskCheckReport, _validate_desk_check, _submit_desk_check)
-_ACCEPTANCE = StepOutput(AcceptanceReport, event=_submit_acceptance)
+_DESK_CHECK = StepResultSpec(DeskCheckReport, _validate_desk_check, _submit_desk_check)
+_ACCEPTANCE = StepResultSpec(AcceptanceReport, event=_submit_acceptance)
 SIGN_OFFS: dict[SignOff, AgentStep | PlatformStep] = {
     "desk_check": _define_step("desk_check", "qa", _DESK_CHECK),
     "regression": PlatformStep(name="regression", role="qa", perform=_run_regression),

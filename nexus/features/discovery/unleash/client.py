@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 
 from harness.base.errors import NeedsOperatorError, UnavailableError
-from harness.base.http import HttpService, create_client, is_http_url, parse_retry_after
+from harness.base.http import ExternalHttpService, create_client, is_http_url, parse_retry_after
 from harness.base.text import format_list, one_line, printable
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class _FlagState(NamedTuple):
     has_active_strategy: bool
 
 
-class UnleashClient(HttpService):
+class UnleashClient(ExternalHttpService):
     """Switches flags in one environment. It reads before and after, so a change can be redone."""
 
     NAME, EXAMPLE_URL = "Unleash", "https://unleash.example.com"

@@ -20,7 +20,12 @@ from harness.store.tenant_records import BenchmarkCase, BenchmarkSuite
 from harness.tickets.change import ChangeState
 from harness.tickets.ticket import UNBORN, BenchmarkCaseRef, LibraryVersion, Ticket, TicketPurpose
 from nexus.features.goals.state import GoalState
-from nexus.features.learning.benchmark.runs import BENCH, BenchmarkRun, BenchmarkSetup, CasesCreated
+from nexus.features.learning.benchmark.runs import (
+    BENCH,
+    BenchmarkCasesCreated,
+    BenchmarkRun,
+    BenchmarkSetup,
+)
 from nexus.features.learning.library.active_version import MAIN
 from nexus.intake.children import reserve_child_ids, submit_child
 from nexus.intake.submission import draft_ticket, parse_task
@@ -60,13 +65,15 @@ def select_cases(suite: BenchmarkSuite, registry: Registry) -> list[BenchmarkCas
     return [case for case in suite.cases if has_judges or case.flow == "change"]
 
 
-def create_cases(attempt: Attempt) -> CasesCreated:
+def create_cases(attempt: Attempt) -> BenchmarkCasesCreated:
     suite = load_suite(attempt)
     cases = select_cases(suite, attempt.registry)
     for case, name in zip(cases, reserve_child_ids(attempt, len(cases)), strict=True):
         if not attempt.store.tickets.exists(name):
             submit_child(attempt, _draft_case(attempt, suite, case, name))
-    return CasesCreated(setting=BenchmarkSetup.of(suite, attempt.library, attempt.registry))
+    return BenchmarkCasesCreated(
+        setting=BenchmarkSetup.of(suite, attempt.library, attempt.registry)
+    )
 
 
 def _draft_case(attempt: Attempt, suite: BenchmarkSuite, case: BenchmarkCase, name: str) -> Ticket:

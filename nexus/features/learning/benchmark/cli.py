@@ -22,7 +22,7 @@ from harness.hosts.local_repo import find_default_branch, find_repo_root
 from harness.sandbox.providers.factory import create_provider
 from harness.store.shared import SharedStore, open_store
 from harness.tickets.events import Submitted
-from harness.workspaces.clones import CloneFactory
+from harness.workspaces.clones import WorkspaceCloneFactory
 from nexus.cli import env, summaries, terminal
 from nexus.cli.foreground import INTERRUPTED, clean_up, run_tickets
 from nexus.cli.options import Base, Config, Json, Repo
@@ -213,7 +213,7 @@ def derive(
     tip = host.fetch(base or find_default_branch(root))
     fallback = fallback or decode_text(host.mirror.read(tip, CONFIG_FILE) or b"", CONFIG_FILE)
     create_provider(settings, registry.workspace).check(registry.workspace.mounts)
-    clones = CloneFactory(settings, registry.workspace, host.mirror, tools=registry.tools)
+    clones = WorkspaceCloneFactory(settings, registry.workspace, host.mirror, tools=registry.tools)
     found = list(islice(commit_cases.derive_cases(clones, tip, fallback, terminal.warn), cases))
     if not found:
         raise InputError(

@@ -7,7 +7,7 @@ from harness.base.text import clip, one_line, printable, slugify
 from harness.checks.base_rules import load_repo_config, require_full_checkout
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.runner import CheckRunner
-from harness.workspaces.clones import CloneFactory
+from harness.workspaces.clones import WorkspaceCloneFactory
 from nexus.features.learning.benchmark.grading import list_passing, select_graded_checks
 
 MAX_COMMITS, MAX_LINES = 200, 400
@@ -15,7 +15,7 @@ CASE_USD = 3.0
 
 
 def derive_cases(
-    clones: CloneFactory, tip: str, fallback_config: str, log: Callable[[str], None]
+    clones: WorkspaceCloneFactory, tip: str, fallback_config: str, log: Callable[[str], None]
 ) -> Iterator[dict[str, object]]:
     """A case for each small commit with a test that fails without its code, latest first."""
     mirror = clones.mirror

@@ -22,7 +22,7 @@ CONFIDENCE = 0.975  # of each of two intervals, so that together they hold 95 ti
 ComparisonVerdict = Literal["better", "worse", "indistinguishable", "too_few_runs"]
 
 
-class RateDifference(Record):
+class PassRateDifference(Record):
     """The difference between two proportions, with its confidence interval."""
 
     before: float
@@ -36,7 +36,7 @@ class RateDifference(Record):
         return f"{self.before:.0%} to {self.after:.0%}: {mid} points (between {low} and {high})"
 
 
-class RunSeries(Record):
+class BenchmarkRunSeries(Record):
     runs: list[str]
     library: str
     models: dict[str, str]
@@ -47,10 +47,10 @@ class RunSeries(Record):
 class BenchmarkComparison(Record):
     verdict: ComparisonVerdict
     scripted: bool
-    before: RunSeries
-    after: RunSeries
-    score: RateDifference
-    false_approvals: RateDifference
+    before: BenchmarkRunSeries
+    after: BenchmarkRunSeries
+    score: PassRateDifference
+    false_approvals: PassRateDifference
 
     def __str__(self) -> str:
         runs = f"{pluralise(len(self.before.runs), 'run')} before and {len(self.after.runs)} after"
@@ -78,7 +78,7 @@ def compare(
         raise InputError(f"{one.id} and {other.id} did not run the same cases.")
     trials = [len(side) * len(one.cases) for side in (before, after)]
 
-    def estimate(measure: str) -> RateDifference:
+    def estimate(measure: str) -> PassRateDifference:
         old, new = (sum(getattr(run, measure) for run in side) for side in (before, after))
         return estimate_difference(old, trials[0], new, trials[1])
 
@@ -94,7 +94,7 @@ def compare(
 
 
 def decide_verdict(
-    runs: int, score: RateDifference, false_approvals: RateDifference
+    runs: int, score: PassRateDifference, false_approvals: PassRateDifference
 ) -> ComparisonVerdict:
     if runs < MIN_RUNS:
         return "too_few_runs"
@@ -105,13 +105,13 @@ def decide_verdict(
 
 def estimate_difference(
     old: int, of_old: int, new: int, of_new: int, confidence: float = CONFIDENCE
-) -> RateDifference:
+) -> PassRateDifference:
     """Newcombe's interval, which is still accurate with few trials and at 0% and 100%."""
     z = NormalDist().inv_cdf((1 + confidence) / 2)
     before, after = old / of_old, new / of_new
     old_low, old_high = _wilson_interval(before, of_old, z)
     new_low, new_high = _wilson_interval(after, of_new, z)
-    return RateDifference(
+    return PassRateDifference(
         before=before,
         after=after,
         difference=after - before,
@@ -126,8 +126,8 @@ def _wilson_interval(share: float, trials: int, z: float) -> tuple[float, float]
     return (centre - spread) / (1 + weight), (centre + spread) / (1 + weight)
 
 
-def _summarise_runs(runs: Sequence[BenchmarkReport]) -> RunSeries:
-    return RunSeries(
+def _summarise_runs(runs: Sequence[BenchmarkReport]) -> BenchmarkRunSeries:
+    return BenchmarkRunSeries(
         runs=[run.id for run in runs],
         library=runs[-1].library,
         models=runs[-1].models,

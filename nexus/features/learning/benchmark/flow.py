@@ -7,13 +7,17 @@ from harness.tickets.ticket import FAILED, INCOMPLETE, NEXUS_ROLE, Ticket, publi
 from nexus.features.learning.benchmark import runs
 from nexus.features.learning.benchmark.cases import create_cases
 from nexus.features.learning.benchmark.grading import score_run
-from nexus.features.learning.benchmark.runs import BenchmarkRun, BenchmarkScored, CasesCreated
+from nexus.features.learning.benchmark.runs import (
+    BenchmarkCasesCreated,
+    BenchmarkRun,
+    BenchmarkScored,
+)
 
 CREATE_CASES = PlatformStep(name="set_out", role=NEXUS_ROLE, perform=create_cases)
 SCORE = PlatformStep(name="score", role=NEXUS_ROLE, perform=score_run)
 
 
-def _on_cases_created(ticket: Ticket, event: CasesCreated, _: Registry) -> Ticket:
+def _on_cases_created(ticket: Ticket, event: BenchmarkCasesCreated, _: Registry) -> Ticket:
     ticket = ticket.with_flow_data(BenchmarkRun.of(ticket).replace(setting=event.setting))
     return wait_for_tickets(ticket, "running", "running", SCORE.work)
 
@@ -36,7 +40,7 @@ FLOW = Flow(
     first_work=CREATE_CASES.work,
     ends=(runs.SCORED, INCOMPLETE, FAILED),
     table=(
-        Transition(["preparing"], CasesCreated, _on_cases_created, [CREATE_CASES.name]),
+        Transition(["preparing"], BenchmarkCasesCreated, _on_cases_created, [CREATE_CASES.name]),
         Transition(["running"], BenchmarkScored, _on_scored, [SCORE.name]),
     ),
 )

@@ -15,7 +15,7 @@ from harness.store.tenant_records import BenchmarkCase, BenchmarkSuite
 from harness.tickets.events import JournalEntry
 from harness.tickets.evidence import CheckResult
 from harness.tickets.ticket import BLOCKED, CANCELLED, Ticket
-from harness.workspaces.clones import CloneFactory
+from harness.workspaces.clones import WorkspaceCloneFactory
 from nexus.features.goals.state import CRITIQUE, DELIVERED
 from nexus.features.learning.benchmark import runs
 from nexus.features.learning.benchmark.cases import load_suite, write_case_tree
@@ -105,7 +105,7 @@ def _run_hidden_tests(
     tree = ChangeTrees(mirror, config, merged, reference).red_tree
     tree = mirror.with_files(tree, decode_files(case.hidden))
     registry = attempt.registry
-    clones = CloneFactory(
+    clones = WorkspaceCloneFactory(
         settings, registry.workspace, mirror, attempt.raise_if_aborted, tools=registry.tools
     )
     runner = CheckRunner(clones, config, attempt.log.write)

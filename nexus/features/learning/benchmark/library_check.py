@@ -4,7 +4,7 @@ from functools import partial
 from itertools import cycle
 from typing import Literal
 
-from harness.prompts.snapshot import PromptSnapshot
+from harness.prompts.snapshot import PromptLibrarySnapshot
 from harness.prompts.templates import failure_prefix
 from harness.runner.attempt import Attempt
 from harness.runner.step import PlatformStep
@@ -33,17 +33,19 @@ class BenchmarkCompared(Event, kind="weighed", text="the benchmark: {words}"):
     words: str
 
 
-def _load_libraries(attempt: Attempt) -> list[PromptSnapshot]:
+def _load_libraries(attempt: Attempt) -> list[PromptLibrarySnapshot]:
     """The library before the change, and after it."""
     commits = attempt.merge_base(attempt.head), attempt.head
-    return [PromptSnapshot.from_commit(attempt.mirror, commit) for commit in commits]
+    return [PromptLibrarySnapshot.from_commit(attempt.mirror, commit) for commit in commits]
 
 
 def _load_suite(attempt: Attempt) -> BenchmarkSuite:
     return find_suite(attempt.store, attempt.engine.settings, attempt.registry.learning.suite)
 
 
-def _find_runs(attempt: Attempt, suite: BenchmarkSuite, libraries: list[PromptSnapshot]) -> _Sides:
+def _find_runs(
+    attempt: Attempt, suite: BenchmarkSuite, libraries: list[PromptLibrarySnapshot]
+) -> _Sides:
     """All the runs of each library, so that a bad result cannot be rerun until it is good."""
     scored = runs.list_scored_runs(attempt.store)
     setups = [runs.BenchmarkSetup.of(suite, library, attempt.registry) for library in libraries]

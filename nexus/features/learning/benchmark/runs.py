@@ -11,7 +11,7 @@ from pydantic import Field
 from harness.base.record import Record, digest
 from harness.base.text import format_list
 from harness.config.registry import AgentConfig, Registry
-from harness.prompts.snapshot import PromptSnapshot
+from harness.prompts.snapshot import PromptLibrarySnapshot
 from harness.store.shared import SharedStore
 from harness.store.tenant_records import BenchmarkSuite
 from harness.tickets.events import Event
@@ -47,7 +47,7 @@ class BenchmarkSetup(Record):
     rest: str  # a hash of the release, and of all else in the registry that shapes a result
 
     @classmethod
-    def of(cls, suite: BenchmarkSuite, library: PromptSnapshot, registry: Registry) -> Self:
+    def of(cls, suite: BenchmarkSuite, library: PromptLibrarySnapshot, registry: Registry) -> Self:
         agents = {role: registry.agents[role] for role in ("forge", "sentinel")}
         rest = [
             version("openflows"),
@@ -82,7 +82,7 @@ class BenchmarkRun(Record):
         return cls.model_validate(ticket.facts)
 
 
-class CasesCreated(Event, kind="set_out", text="set out its cases"):
+class BenchmarkCasesCreated(Event, kind="set_out", text="set out its cases"):
     setting: BenchmarkSetup
 
 

@@ -4,7 +4,7 @@ from forge_agent.steps import REVISE
 from harness.config.registry import Registry
 from harness.tickets.change import review_subject
 from harness.tickets.flow import Transition, advance, block, wait_for_tickets
-from harness.tickets.ticket import Reason, Ticket
+from harness.tickets.ticket import Ticket, TicketReason
 from nexus.changes.transitions.common import require, start_next_round, update_change
 from nexus.changes.transitions.review import advance_to_merge
 from nexus.features.learning.benchmark.library_check import (
@@ -28,11 +28,11 @@ def on_benchmark_compared(ticket: Ticket, event: BenchmarkCompared, registry: Re
     ticket = update_change(ticket, benchmark=event.words).replace(wanted=())
     summary = f"The benchmark: {event.words}"
     if event.verdict == "unknown":
-        why = Reason(summary, "The benchmark gave no result.")
+        why = TicketReason(summary, "The benchmark gave no result.")
         return block(ticket, why, "benchmarking", START_BENCHMARK.work)
     if event.verdict == "worse":
         # Another round costs another benchmark, so a person is asked first.
-        why = Reason(summary, "It did worse in the benchmark.")
+        why = TicketReason(summary, "It did worse in the benchmark.")
         return block(start_next_round(ticket, (summary,)), why, "revising", REVISE.work)
     return advance_to_merge(update_change(ticket, benchmarked=event.subject), registry)
 

@@ -11,7 +11,7 @@ from harness.base.text import format_list, one_line, pluralise, reveal_invisible
 from harness.config.registry import Registry
 from harness.prompts.templates import PromptTemplate
 from harness.runner.attempt import Attempt
-from harness.runner.step import SUBMIT_INSTRUCTION, AgentStep, PlatformStep, StepOutput
+from harness.runner.step import SUBMIT_INSTRUCTION, AgentStep, PlatformStep, StepResultSpec
 from harness.store.shared import SharedStore
 from harness.tickets.events import Event, JournalEntry
 from harness.tickets.flow import Flow, Transition, advance, finish
@@ -162,7 +162,7 @@ REFLECT = AgentStep(
         "coach/reflect.md", {"journals": list[JournalExcerpt], "earlier": list[Ticket]}
     ),
     finish=SUBMIT_INSTRUCTION,
-    output=StepOutput(
+    output=StepResultSpec(
         LessonProposals,
         lambda attempt, result: list(_validate_lessons(attempt, result)),
         _quote_evidence,

@@ -5,7 +5,7 @@ import logging
 from harness.base.errors import InputError, OpenFlowsError
 from harness.base.text import numbered_names
 from harness.hosts.local import LocalCodeHost
-from harness.prompts.snapshot import PromptSnapshot
+from harness.prompts.snapshot import PromptLibrarySnapshot
 from harness.runner.engine import Engine
 from harness.store.shared import SharedStore
 from harness.tickets.tenant import Tenant
@@ -67,7 +67,7 @@ def activate_latest(engine: Engine, *, again: bool = True) -> None:
     if problems := lint_commit(host.mirror, tip, engine.catalog):
         stored.reject(tip, "\n".join(map(str, problems[:_MAX_PROBLEMS])), is_current)
     else:
-        stored.activate(tip, PromptSnapshot.from_commit(host.mirror, tip).pack(), is_current)
+        stored.activate(tip, PromptLibrarySnapshot.from_commit(host.mirror, tip).pack(), is_current)
 
 
 def describe_rejection(store: SharedStore) -> str:

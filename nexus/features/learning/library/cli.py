@@ -7,7 +7,7 @@ import typer
 
 from harness.base.errors import InputError
 from harness.base.text import format_list, one_line, pluralise, reveal_invisible
-from harness.prompts.snapshot import PromptSnapshot, list_files, shipped_prompts
+from harness.prompts.snapshot import PromptLibrarySnapshot, list_files, shipped_prompts
 from harness.runner.engine import Engine
 from nexus.cli import env, terminal
 from nexus.cli.options import Json, Name, OneTenant
@@ -142,7 +142,7 @@ def lint(
     what = str(folder or library.folder) if folder or library.exists else "The shipped library"
     try:
         if folder:
-            snapshot = PromptSnapshot.from_folder(folder, list_files(folder))
+            snapshot = PromptLibrarySnapshot.from_folder(folder, list_files(folder))
         else:
             snapshot = library.read_working_files() if library.exists else shipped_prompts()
         problems = lint_library(snapshot, get_catalog())

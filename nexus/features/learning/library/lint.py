@@ -10,7 +10,7 @@ from harness.config.repo_config import CONFIG_FILE, parse_config
 from harness.git.mirror import GitMirror
 from harness.prompts import snapshot
 from harness.prompts.skills import SKILL_FILE, list_scripts, list_skills
-from harness.prompts.snapshot import SCRIPTS, SKILLS, PromptSnapshot, is_template
+from harness.prompts.snapshot import SCRIPTS, SKILLS, PromptLibrarySnapshot, is_template
 from harness.runner.command import HarnessCommand
 from harness.runner.common_commands import COMMON_COMMANDS
 from harness.runner.engine import FlowCatalog
@@ -19,13 +19,13 @@ from harness.runner.ticket_context import TicketContext
 from harness.tickets.evidence import Finding
 from harness.tickets.ticket import NEXUS_ROLE
 from nexus.features.learning.library import lint_problems
-from nexus.features.learning.library.lint_problems import LintProblem, LintVocabulary
+from nexus.features.learning.library.lint_problems import KnownPromptNames, LintProblem
 from nexus.features.learning.library.template_linter import TemplateLinter
 
 MAX_SKILL_LINES = 500
 
 
-def lint_library(library: PromptSnapshot, catalog: FlowCatalog) -> list[LintProblem]:
+def lint_library(library: PromptLibrarySnapshot, catalog: FlowCatalog) -> list[LintProblem]:
     vocabulary = _build_vocabulary(catalog)
     found = [
         *TemplateLinter(library, vocabulary).lint_all(vocabulary.templates),
@@ -40,17 +40,17 @@ def lint_library(library: PromptSnapshot, catalog: FlowCatalog) -> list[LintProb
 
 def lint_commit(mirror: GitMirror, commit: str, catalog: FlowCatalog) -> list[LintProblem]:
     try:
-        return lint_library(PromptSnapshot.from_commit(mirror, commit), catalog)
+        return lint_library(PromptLibrarySnapshot.from_commit(mirror, commit), catalog)
     except InputError as error:
         return [LintProblem(code="unreadable", message=str(error), path=".")]
 
 
-def _build_vocabulary(catalog: FlowCatalog) -> LintVocabulary:
+def _build_vocabulary(catalog: FlowCatalog) -> KnownPromptNames:
     steps, flows = catalog.agent_steps, catalog.flows.values()
     commands = (*COMMON_COMMANDS, *(command for step in steps for command in step.commands))
     prompts = [with_common_variables(step.prompt) for step in steps]
     hooks = {f"hook {hook.name}": () for step in steps for hook in step.hooks}
-    return LintVocabulary(
+    return KnownPromptNames(
         templates=[*prompts, REMINDER, RESUMED, *catalog.templates],
         commands={command.name: _list_options(command) for command in commands} | hooks,
         states={*catalog.final_states, *(state for flow in flows for state in flow.live_states)},
@@ -65,7 +65,9 @@ def _list_options(command: HarnessCommand) -> list[str]:
     return [f"--{name.replace('_', '-')}" for name in names]
 
 
-def _lint_texts(library: PromptSnapshot, vocabulary: LintVocabulary) -> Iterator[LintProblem]:
+def _lint_texts(
+    library: PromptLibrarySnapshot, vocabulary: KnownPromptNames
+) -> Iterator[LintProblem]:
     for path, content in library.files.items():
         is_prose = is_template(path) or (snapshot.is_skill_or_script(path) and path.endswith(".md"))
         if not (is_prose or path.startswith(SCRIPTS) or path == CONFIG_FILE):
@@ -88,7 +90,7 @@ def _lint_texts(library: PromptSnapshot, vocabulary: LintVocabulary) -> Iterator
             yield LintProblem(code="unknown-role", message=why, path=path)
 
 
-def _lint_skills(library: PromptSnapshot) -> Iterator[LintProblem]:
+def _lint_skills(library: PromptLibrarySnapshot) -> Iterator[LintProblem]:
     skills = list_skills(library)
     for skill in skills:
         if not skill.description:
@@ -108,7 +110,7 @@ def _lint_skills(library: PromptSnapshot) -> Iterator[LintProblem]:
             yield LintProblem(code="missing-description", message=why, path=f"{SKILLS}{name}")
 
 
-def _lint_scripts(library: PromptSnapshot) -> Iterator[LintProblem]:
+def _lint_scripts(library: PromptLibrarySnapshot) -> Iterator[LintProblem]:
     for script in list_scripts(library):
         if not script.description:
             why = "it needs a `# description:` line, by which agents choose it."

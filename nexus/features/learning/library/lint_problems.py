@@ -23,7 +23,7 @@ class LintProblem(Record):
 
 
 @dataclass(frozen=True)
-class LintVocabulary:
+class KnownPromptNames:
     """The names that a library may refer to."""
 
     templates: Sequence[PromptTemplate]
@@ -49,13 +49,13 @@ _NOT_ROLES = {"a", "an", "another", "human", "maintainer", "operator", "person",
 _ROLE_SYNONYMS = {"reviewer", "critic", "developer", "product", "ci"}
 
 
-def lint_prose(path: str, text: str, vocabulary: LintVocabulary) -> Iterator[LintProblem]:
+def lint_prose(path: str, text: str, vocabulary: KnownPromptNames) -> Iterator[LintProblem]:
     for number, line in enumerate(text.split("\n"), start=1):
         for code, message in _lint_line(line[:10_000], vocabulary):
             yield LintProblem(code=code, message=message, path=path, line=number)
 
 
-def _lint_line(line: str, vocabulary: LintVocabulary) -> Iterator[tuple[str, str]]:
+def _lint_line(line: str, vocabulary: KnownPromptNames) -> Iterator[tuple[str, str]]:
     for group, verbs, rest in _COMMAND.findall(line):
         for complaint in _lint_command(group, verbs, rest, vocabulary):
             yield "unknown-command", complaint
@@ -70,7 +70,7 @@ def _lint_line(line: str, vocabulary: LintVocabulary) -> Iterator[tuple[str, str
             yield "unknown-role", _unknown_name("role", role, vocabulary.roles)
 
 
-def _lint_command(group: str, verbs: str, rest: str, vocabulary: LintVocabulary) -> Iterator[str]:
+def _lint_command(group: str, verbs: str, rest: str, vocabulary: KnownPromptNames) -> Iterator[str]:
     commands = vocabulary.commands
     if not verbs and any(name.startswith(f"{group} ") for name in commands):
         return

@@ -11,7 +11,7 @@ from harness.base.text import format_list, one_line
 from harness.git.command import Git
 from harness.git.mirror import GitIdentity
 from harness.hosts.local import LocalCodeHost
-from harness.prompts.snapshot import PromptSnapshot, shipped_prompts
+from harness.prompts.snapshot import PromptLibrarySnapshot, shipped_prompts
 from harness.runner.engine import FlowCatalog
 from nexus.features.learning.library.active_version import MAIN
 from nexus.features.learning.library.lint import lint_commit
@@ -47,9 +47,9 @@ class LibraryRepository:
             self._git("init", "--quiet", f"--initial-branch={MAIN}")
         self._land("", self._commit_release(self._write_shipped_tree(), []))
 
-    def read_working_files(self) -> PromptSnapshot:
+    def read_working_files(self) -> PromptLibrarySnapshot:
         listed = self._git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        return PromptSnapshot.from_folder(self.folder, listed.split("\0")[:-1])
+        return PromptLibrarySnapshot.from_folder(self.folder, listed.split("\0")[:-1])
 
     def list_uncommitted(self) -> list[str]:
         rows = self._git("status", "--porcelain", "-z", "--no-renames").split("\0")[:-1]

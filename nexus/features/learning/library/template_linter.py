@@ -13,9 +13,9 @@ from pydantic import BaseModel
 
 from harness.base.text import one_line
 from harness.config.parsing import did_you_mean
-from harness.prompts.snapshot import PromptSnapshot, is_template, shipped_prompts
+from harness.prompts.snapshot import PromptLibrarySnapshot, is_template, shipped_prompts
 from harness.prompts.templates import PromptEnvironment, PromptTemplate
-from nexus.features.learning.library.lint_problems import LintProblem, LintVocabulary
+from nexus.features.learning.library.lint_problems import KnownPromptNames, LintProblem
 
 Scope = dict[str, object]  # a variable's type, or `object` if that is not known
 _MAX_INCLUDES = 5000  # for one directive
@@ -23,7 +23,7 @@ _GUARDS = ("defined", "undefined", "default", "d")
 
 
 class TemplateLinter:
-    def __init__(self, library: PromptSnapshot, vocabulary: LintVocabulary) -> None:
+    def __init__(self, library: PromptLibrarySnapshot, vocabulary: KnownPromptNames) -> None:
         self._library, self._jinja = library, PromptEnvironment()
         self._known_values = {
             ("ticket", "state"): ("unknown-state", vocabulary.states),

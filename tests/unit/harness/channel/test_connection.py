@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from harness.base.errors import InputError
 from harness.channel.client import MAX_MESSAGE_BYTES, frame_message
-from harness.channel.connection import ClientConnection
+from harness.channel.connection import HarnessConnection
 
 
 @contextmanager
@@ -18,7 +18,7 @@ def sent(data):
     with ours, theirs:
         theirs.sendall(data)
         theirs.shutdown(socket.SHUT_WR)
-        yield ClientConnection(ours)
+        yield HarnessConnection(ours)
 
 
 @given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0"))))

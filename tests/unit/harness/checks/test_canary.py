@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from harness.checks.canary import PlantedCanaries, can_hold_canary, insert_canary
+from harness.checks.canary import PlantedFailingTests, can_hold_canary, insert_canary
 from harness.checks.sources.definitions import find_tests
 from harness.checks.sources.syntax import parse
 from harness.config.repo_config import Check
@@ -92,7 +92,7 @@ def test_canaries_are_taken_out_of_a_result_and_one_that_passes_speaks_for_all(o
     real = TestResult(suite="", name="TestAdd", outcome="passed")
     seen = [TestResult(suite="", name=f"TestZebra{n}", outcome=o) for n, o in enumerate(outcomes)]
 
-    result = PlantedCanaries("tree", ["zebra"]).extract_from(
+    result = PlantedFailingTests("tree", ["zebra"]).extract_from(
         CheckResult(status=1, tests=(real, *seen)), TAP
     )
 
@@ -101,7 +101,7 @@ def test_canaries_are_taken_out_of_a_result_and_one_that_passes_speaks_for_all(o
 
 @pytest.mark.parametrize(("status", "expected"), [(0, "passed"), (1, "failed")])
 def test_with_no_report_the_exit_status_speaks_for_the_canary(status, expected):
-    result = PlantedCanaries("tree", ["zebra"]).extract_from(
+    result = PlantedFailingTests("tree", ["zebra"]).extract_from(
         CheckResult(status=status), TAP.replace(report="none")
     )
 

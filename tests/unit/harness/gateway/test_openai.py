@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.config.registry import CustomUpstream
+from harness.config.registry import CustomModelEndpoint
 from harness.gateway.openai import OPENAI
 from harness.gateway.provider_api import TokenUsage
 from harness.gateway.upstream import ModelUpstream
@@ -38,7 +38,7 @@ def test_local_tools_and_inline_images_pass():
 
 
 def test_a_roles_own_upstream_never_gets_the_default_credential():
-    own = CustomUpstream(url="http://127.0.0.1:1", key_variable="OTHER_KEY")
+    own = CustomModelEndpoint(url="http://127.0.0.1:1", key_variable="OTHER_KEY")
     assert ModelUpstream.find(OPENAI, {"OPENAI_API_KEY": "dummy"}, own) is None
 
 

@@ -9,13 +9,15 @@ import pytest
 from harness.base.errors import LeaseLost, PlatformError
 from harness.sandbox.protocol import OutputBuffer, ResourceLimits, SandboxCommand, WorkspaceLayout
 from harness.sandbox.providers import cgroups
-from harness.sandbox.providers.bubblewrap import BubblewrapProvider, suggest_namespace_fix
+from harness.sandbox.providers.bubblewrap import BubblewrapSandboxProvider, suggest_namespace_fix
 from tests.sandboxes import marked, policy
 from tests.world import wait_until
 
 
 def opened(home, **choices):
-    return BubblewrapProvider(home, policy(**choices)).open(WorkspaceLayout(home.folder("empty")))
+    return BubblewrapSandboxProvider(home, policy(**choices)).open(
+        WorkspaceLayout(home.folder("empty"))
+    )
 
 
 def folders(home):
@@ -48,7 +50,9 @@ def test_without_cgroups_processes_are_still_limited_and_the_rest_is_said(home, 
         workspace.run(SandboxCommand(["bash", "-c", "ulimit -Hu"], stdout=said))
 
     assert said.text == "3000\n"
-    assert "no limit on memory or CPUs" in BubblewrapProvider(home, policy()).describe_limits()
+    assert (
+        "no limit on memory or CPUs" in BubblewrapSandboxProvider(home, policy()).describe_limits()
+    )
 
 
 def test_under_cgroup_version_2_the_group_is_a_sibling_with_the_delegated_limits(tmp_path):
@@ -128,7 +132,7 @@ def test_a_missing_or_failing_bwrap_is_a_fault_with_its_fix(
         (tmp_path / "bwrap").chmod(0o755)
 
     with pytest.raises(PlatformError) as caught:
-        BubblewrapProvider(home, policy()).check([])
+        BubblewrapSandboxProvider(home, policy()).check([])
 
     assert [phrase for phrase in phrases if phrase not in str(caught.value)] == []
     assert folders(home) == []

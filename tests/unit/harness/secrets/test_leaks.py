@@ -6,7 +6,7 @@ from harness.config.path_kinds import PathClassifier
 from harness.config.repo_config import RepoConfig
 from harness.hosts.local import LocalCodeHost
 from harness.secrets import leaks, scanner
-from harness.secrets.leaks import LeakFinder, ScanSource, find_secret_texts
+from harness.secrets.leaks import LeakFinder, SecretScanInput, find_secret_texts
 from tests.repository import Repository
 from tests.scanning import database_url, private_key, token
 
@@ -46,7 +46,7 @@ def test_all_that_a_push_would_publish_is_scanned_and_no_secret_is_shown(branch_
     branch.commit({"in-the-merge.txt": token(7)})
     branch.commit({"in-the-merge.txt": None})
 
-    found = branch.leaks(ScanSource.from_text("the title", f"Use {token(8)}"))
+    found = branch.leaks(SecretScanInput.from_text("the title", f"Use {token(8)}"))
 
     said = {leak.source.name: str(leak) for leak in found if leak.needs_a_person}
     assert sorted(said) == [

@@ -11,7 +11,7 @@ from harness.store import keys
 from harness.store.blobs import prune_finished
 from harness.store.host_sync import HostSyncState
 from harness.tickets.admission import WorkerPool
-from harness.tickets.events import Cancelled, Faulted
+from harness.tickets.events import Cancelled, PlatformFaulted
 from nexus.daemon.leader import LeaderElection
 from nexus.daemon.reconciler import LeaseGracePeriod, audit_schedule, reconcile
 from tests.unit.harness.store.helpers import PROMPTED, claim, everything, jobs, submit
@@ -68,7 +68,7 @@ def test_a_lease_whose_heartbeat_came_back_is_not_taken_away(engine):
     assert engine.store.leases.renew(lease, 30)
 
     with pytest.raises(NotAllowedError, match="alive after all"):
-        engine.apply(ticket, Faulted(fence=1, reason="r"), "nexus", lapsed=lease)
+        engine.apply(ticket, PlatformFaulted(fence=1, reason="r"), "nexus", lapsed=lease)
     assert engine.apply(ticket, PROMPTED, "forge", lease).fence == 1
 
 

@@ -44,7 +44,7 @@ def events_for(pick, ticket):
         lambda: change.PullRequestOpened(pr=change.PullRequest(number=1, head=head)),
         lambda: change.PullRequestUpdated(),
         lambda: change.HandedOff(head=head, tree=head),
-        lambda: change.EvidenceVerified(judgement=judgement()),
+        lambda: change.EvidenceJudged(judgement=judgement()),
         lambda: change.Reviewed(judgement=judgement()),
         lambda: change.MergeStarted(subject=subject, commit="m"),
     ]
@@ -53,7 +53,7 @@ def events_for(pick, ticket):
         lambda: events.CommitsSaved(commits=SavedCommits(head=pick.choice(HEADS))),
         lambda: events.CommitsSaved(commits=SavedCommits(head=head)),
         lambda: events.AttemptFailed(reason="r"),
-        lambda: events.Faulted(fence=fence, reason="r"),
+        lambda: events.PlatformFaulted(fence=fence, reason="r"),
         lambda: events.Interrupted(fence=fence, worker="w", reason="r"),
         lambda: events.Blocked(reason="r"),
         lambda: events.Postponed(reason="r"),
@@ -68,7 +68,7 @@ def events_for(pick, ticket):
         lambda: change.MergeBlocked(reason="r", by_protection=pick.random() < 0.5),
         lambda: change.MergeUnblocked(),
         lambda: change.BaseMergedIn(subject=subject, commits=SavedCommits(head=f"{head}+base")),
-        lambda: events.CommandIgnored(reason="r"),
+        lambda: events.HostCommandIgnored(reason="r"),
     ]
     outside = [
         lambda: change.PersonPushed(
@@ -113,7 +113,7 @@ class Witness:
             case change.ContractProposed():
                 self.contract = event.contract
                 self.plans.clear()
-            case change.EvidenceVerified():
+            case change.EvidenceJudged():
                 self.evidence = {event.judgement.subject: event.judgement.verdict}
             case change.Reviewed():
                 self.reviews = {event.judgement.subject: event.judgement.verdict}

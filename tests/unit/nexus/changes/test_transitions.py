@@ -36,7 +36,7 @@ class Life:
                 case "build" | "revise":
                     self.builds()
                 case "verify":
-                    self.does(change.EvidenceVerified(judgement=self.judgement()))
+                    self.does(change.EvidenceJudged(judgement=self.judgement()))
                 case "review":
                     self.does(change.Reviewed(judgement=self.judgement()))
         if step == "merge" and not self.ticket.work:
@@ -108,7 +108,7 @@ def test_faults_are_not_held_against_the_agent_and_have_a_limit_of_their_own():
     life = Life("plan", limits={"faults": 2})
 
     def fault():
-        return life.does(events.Faulted(fence=life.ticket.fence, reason="No disk."))
+        return life.does(events.PlatformFaulted(fence=life.ticket.fence, reason="No disk."))
 
     assert (fault().strikes, life.ticket.setback) == ({"faults": 1}, "")
     assert fault().state == "blocked"
@@ -152,14 +152,14 @@ def test_only_a_person_who_cancels_approved_work_counts_against_sentinel(actor, 
 def test_a_step_reports_only_its_own_kind_of_result():
     life = Life("review")
 
-    assert life.refuses(change.EvidenceVerified(judgement=life.judgement()), "does not apply")
+    assert life.refuses(change.EvidenceJudged(judgement=life.judgement()), "does not apply")
 
 
 def test_evidence_about_other_work_is_refused():
     life = Life("verify")
 
     assert life.refuses(
-        change.EvidenceVerified(judgement=life.judgement(subject=OTHER)), "other work"
+        change.EvidenceJudged(judgement=life.judgement(subject=OTHER)), "other work"
     )
 
 
@@ -175,9 +175,7 @@ def test_every_level_must_vouch_for_this_very_work(level):
 def test_the_last_round_blocks():
     life = Life("verify", limits={"review_rounds": 2})
 
-    assert (
-        life.does(change.EvidenceVerified(judgement=life.judgement("reject"))).state == "revising"
-    )
+    assert life.does(change.EvidenceJudged(judgement=life.judgement("reject"))).state == "revising"
     life.goes_on_to("review")
     assert life.does(change.Reviewed(judgement=life.judgement("reject"))).state == "blocked"
 
@@ -186,16 +184,14 @@ def test_running_out_of_rounds_names_the_open_findings_and_a_retry_grants_more()
     life = Life("verify", limits={"review_rounds": 2})
     for _ in range(2):
         life.goes_on_to("verify")
-        life.does(change.EvidenceVerified(judgement=life.judgement("reject")))
+        life.does(change.EvidenceJudged(judgement=life.judgement("reject")))
 
     assert life.ticket.reason == "Not approved in 2 rounds. Still open: No."
     assert "openflows retry T-1" in next_commands(life.ticket)
 
     life.does(events.Retried())
     life.goes_on_to("verify")
-    assert (
-        life.does(change.EvidenceVerified(judgement=life.judgement("reject"))).state == "revising"
-    )
+    assert life.does(change.EvidenceJudged(judgement=life.judgement("reject"))).state == "revising"
     life.goes_on_to("merge")
     assert life.does(change.Merged(commit="m")).state == "merged"
 
@@ -216,7 +212,7 @@ def test_blocked_wins_over_waiting_in_the_exit_status():
 
 def test_the_critic_cannot_overrule_the_evidence_and_a_retry_is_no_answer():
     life = Life("verify", merge={"approval": "auto"})
-    life.does(change.EvidenceVerified(judgement=life.judgement("needs_human")))
+    life.does(change.EvidenceJudged(judgement=life.judgement("needs_human")))
 
     assert life.does(change.Reviewed(judgement=life.judgement())).gate.name == "review"
     assert life.refuses(events.Retried(), "waits for a decision")

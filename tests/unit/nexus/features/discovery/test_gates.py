@@ -87,7 +87,7 @@ def test_an_approval_of_other_content_is_refused(at_the_gate):
     [
         records.ArtifactAssigned(artifact="pipeline"),
         records.GateReached(gate="iteration", covers=("backlog",)),
-        records.ChildrenReserved(children=("T-2",), artifacts=("threats",)),
+        records.ChildTicketsReserved(children=("T-2",), artifacts=("threats",)),
     ],
     ids=lambda event: event.kind,
 )
@@ -116,7 +116,7 @@ def test_the_five_outcomes(at_the_gate, word, notes, outcome, threats, state):
 
 
 def test_new_rules_are_not_in_force_until_a_person_agrees():
-    looser = records.RulesAdopted(level="prototype", mode="discovery-reset")
+    looser = records.GovernanceAdopted(level="prototype", mode="discovery-reset")
     with pytest.raises(NotAllowedError, match="No person has approved rules"):
         after(finding_work("threats", "rules"), looser)
     assert (
