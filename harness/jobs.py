@@ -33,7 +33,7 @@ def run_job(engine: Engine, worker: str, lease: Lease) -> None:
         claim = events.Claimed(fence=fence, step=ticket.work.step, worker=worker)
         attempt = Attempt(engine, engine.apply(ticket, claim, ticket.work.role))
     except errors.NotAllowedError:
-        return
+        return  # another worker has it, or it was superseded
     with attempt.keep_lease(), suppress(errors.LeaseLost):
         started = time.monotonic()
         try:

@@ -45,10 +45,10 @@ class CheckRunSet:
     check: Check
     edits: TestEdits
     named: Sequence[str]  # the tests that the contract names
-    base: CheckResult
-    green: CheckResult
-    red: CheckResult | None = None
-    kept: CheckResult | None = None
+    base: CheckResult  # the base's code and tests
+    green: CheckResult  # the change's code and tests, which should pass, and may not
+    red: CheckResult | None = None  # the base's code with the change's tests, which should fail
+    kept: CheckResult | None = None  # the change's code with the base's tests
     canary: CanaryOutcome = "not judged"
     retries: Mapping[str, TestRetryHistory] = field(default_factory=dict)  # of suspected flakes
     flaky_proof: frozenset[str] = frozenset()  # went from red to green, but not every time

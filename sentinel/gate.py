@@ -40,7 +40,7 @@ class EvidenceGateInput:
     contract: Contract | None
     changes_code: bool
     changes_tests: bool
-    rewrites_tests: bool = True  # false if their lines, but for imports, only changed places
+    rewrites_tests: bool = True  # false if test lines were only moved, ignoring imports
     frozen: Sequence[str] = ()  # seen red during the build
     adds_first_tests: bool = False  # so the checks need not run on the base
 

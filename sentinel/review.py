@@ -39,6 +39,8 @@ class ReviewRunStats(Record):
 
 
 class Review(Record):
+    """Read `findings` and `criteria`. They add the critic's observations to the stored fields."""
+
     base: str
     head: str
     tree: str

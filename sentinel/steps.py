@@ -37,6 +37,7 @@ def _load_amendments(attempt: Attempt, comparison: ChangeTrees) -> AmendmentHist
 
 
 def _verify(attempt: Attempt) -> EvidenceJudged:
+    """Gather and judge the evidence for the ticket's head. The event holds the verdict."""
     comparison, change = attempt.compare(attempt.head), attempt.change
     contract = attempt.contract if change.contract else None
     review = verify_change(

@@ -1,4 +1,4 @@
-"""Verify a change: the whole part of a review that needs no model (levels L0 and L1)."""
+"""Verify a change without a model (levels L0 and L1). `steps.py` adds what only tickets have."""
 
 import re
 import time
@@ -50,10 +50,10 @@ def verify_change(
     """
     require_full_checkout(comparison.mirror, comparison.base)
     review = Review(base=comparison.base, head=comparison.head, tree=comparison.head_tree, found=())
-    stopped = check_scope(comparison.edits, contract, exempt)
-    stopped += check_frozen_tests(comparison, red.frozen if red else {})
-    if stopped:
-        return review.replace(found=tuple(stopped))
+    out_of_scope = check_scope(comparison.edits, contract, exempt)
+    out_of_scope += check_frozen_tests(comparison, red.frozen if red else {})
+    if out_of_scope:
+        return review.replace(found=tuple(out_of_scope))
 
     started = time.monotonic()
     leaks = secrets.scan_commits(comparison, runner.clones.settings)

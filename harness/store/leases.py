@@ -17,6 +17,8 @@ _HELD = b"1"
 
 
 class Lease(NamedTuple):
+    """Names one attempt's lease, whether or not that is held."""
+
     tenant: str
     ticket: str
     fence: int

@@ -183,7 +183,7 @@ class Ticket(Record):
     feedback: tuple[str, ...] = ()  # what the next step must fix
     setback: str = ""  # why the last attempt at this step failed
     guidance: tuple[str, ...] = ()  # all that people have said along the way
-    strikes: dict[str, int] = Field(default_factory=dict)  # counters, checked against `limits`
+    strikes: dict[str, int] = Field(default_factory=dict)  # counts and waits, against `limits`
     epoch: int = 0  # part of every cache key; `retry --fresh` raises it
     facts: dict[str, JsonValue] = Field(default_factory=dict)  # flow data, such as ChangeState
 

@@ -29,7 +29,8 @@ _RECOVERABLE = (events.Blocked, events.PlatformFaulted, events.Postponed, MergeB
 def apply_event(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) -> Ticket:
     """The ticket after `event`. Its `work` and `gate` say what must happen next."""
     new = _dispatch(flow, ticket, event, registry)
-    is_exhausted = new.state == BLOCKED != ticket.state and not isinstance(event, _RECOVERABLE)
+    became_blocked = new.state == BLOCKED and ticket.state != BLOCKED
+    is_exhausted = became_blocked and not isinstance(event, _RECOVERABLE)
     if new.is_bound and is_exhausted and not new.needs_a_decision:
         return finish(new, FAILED, new.why)  # its parent decides what to do about that
     return new
@@ -59,7 +60,7 @@ def _dispatch(flow: Flow, ticket: Ticket, event: events.Event, registry: Registr
             return advance(ticket, ticket.resumes.state, ticket.resumes.work)
         case events.DependencyFailed() if ticket.work is None:
             return finish(ticket, FAILED, event.why)
-        case events.Claimed():
+        case events.Claimed():  # only a step that no worker has yet
             work = _require_pending(ticket, event.fence, worker="").replace(worker=event.worker)
             state = flow.first_state if ticket.state == QUEUED else ticket.state
             return ticket.with_reason("").replace(state=state, work=work)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -156,22 +157,45 @@ def restore_files(tree: str, manifest: SnapshotManifest) -> None:
 
 
 def apply_edits(since: str, tree: str, set_aside: Path) -> None:
-    """Apply all of the edits, or else none, and write them to `set_aside` as a patch."""
+    """Apply each file's edits to HEAD, and write those that do not apply to `set_aside`."""
+    since = without_landed_edits(since, tree)
     patch = git("diff-tree", "-p", "--binary", "--full-index", since, tree)
     if not patch:
         return
-    if not plumbing.MERGE_HEAD.exists() and (edited := try_patch_head(patch)):
+    rejected = re.split(r"(?m)^(?=diff --git )", patch)[1:]
+    if not plumbing.MERGE_HEAD.exists():
+        with temporary_index():
+            git("read-tree", "HEAD")
+            rejected = apply_to_index(rejected)
+            edited = git("write-tree").strip()
         check_out_as_edits(edited)
-    else:
+    if rejected:
         with set_aside.open("a", errors="surrogateescape", newline="") as file:
-            file.write(patch)
+            file.writelines(rejected)
 
 
-def try_patch_head(patch: str) -> str | None:
+def without_landed_edits(since: str, tree: str) -> str:
+    """`since` with the edits that HEAD has already, as after a commit just before a crash."""
+    differing = set(git("diff-tree", "-r", "-z", "--name-only", "HEAD", tree).split("\0"))
+    words = git("diff-tree", "-r", "-z", since, tree).split("\0")
+    entries = []
+    for at in range(0, len(words) - 1, 2):
+        _, mode, _, oid, _ = words[at].split()
+        if words[at + 1] not in differing:
+            entries.append(f"{mode} {oid}\t{words[at + 1]}")
     with temporary_index():
-        git("read-tree", "HEAD")
-        applies = succeeds("apply", "--cached", "--whitespace=nowarn", stdin=patch)
-        return git("write-tree").strip() if applies else None
+        git("read-tree", since)
+        git("update-index", "-z", "--index-info", stdin=plumbing.nul_terminated(entries))
+        return git("write-tree").strip()
+
+
+def apply_to_index(patches: list[str]) -> list[str]:
+    """Return those that do not apply."""
+    apply, text = ("apply", "--cached", "--whitespace=nowarn"), "".join(patches)
+    if succeeds(*apply, stdin=text):
+        return []
+    half = len(patches) // 2
+    return apply_to_index(patches[:half]) + apply_to_index(patches[half:]) if half else patches
 
 
 def check_out_as_edits(tree: str) -> None:

@@ -47,7 +47,7 @@ def find_earlier_merge(leader: Attempt) -> str:
     if commit := find_in_history(leader):
         return commit
     if change.landing:
-        _record_merge_started(leader, "")
+        _record_not_merged(leader)
     return ""
 
 
@@ -72,7 +72,7 @@ def merge_batch(
         merged = [MergedChange(entry.attempt, entry.commit) for entry in batch if has_moved]
     for entry in (entry for entry in batch[len(merged) :] if entry.attempt.change.landing):
         with suppress(NotAllowedError):
-            _record_merge_started(entry.attempt, "")
+            _record_not_merged(entry.attempt)
     return merged, blocker
 
 
@@ -122,6 +122,10 @@ def _request_merge(api: HostApi, attempt: Attempt, method: MergeMethod) -> Merge
         if blocker is None or blocker.kind != "checking":
             break
     return blocker
+
+
+def _record_not_merged(attempt: Attempt) -> None:
+    _record_merge_started(attempt, "")
 
 
 def _record_merge_started(attempt: Attempt, commit: str) -> None:

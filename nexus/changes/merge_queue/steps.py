@@ -19,11 +19,13 @@ _MAX_RACES = 3  # how often the tip may move under one attempt
 
 
 def _merge(leader: Attempt) -> Event:
+    """The merge step. Its ticket leads a batch, which other waiting changes may join."""
     for _ in range(_MAX_RACES):
         leader.refresh_base()
         if commit := merger.find_earlier_merge(leader):
             return merger.finish_merge(leader, [merger.MergedChange(leader, commit)])
-        if leader.change.offered and (stopped := publish(leader)):
+        has_unfinished_push = bool(leader.change.offered)
+        if has_unfinished_push and (stopped := publish(leader)):
             return stopped
         match eligibility.find_blocker(leader):
             case Event() as event:
@@ -39,19 +41,19 @@ def _merge(leader: Attempt) -> Event:
 
 
 def _run_batch(leader: Attempt) -> Event | None:
-    """Build, test and merge one batch. Return None if the base moved meanwhile."""
+    """Build, test and merge one batch. Return None if the base or the batch changed meanwhile."""
     tip = leader.tip
     batch = batches.build_batch(leader, eligibility.find_followers(leader))
-    green, findings, excused = batches.check_batch(batch)
-    if not green:
+    passing, findings, excused = batches.check_batch(batch)
+    if not passing:
         return batches.reject_merge(leader, tip, findings)
-    merged, blocker = merger.merge_batch(batch[:green], tip, excused)
+    merged, blocker = merger.merge_batch(batch[:passing], tip, excused)
     if not merged:
         return _handle_blocker(leader, blocker) if blocker else None
-    tested = leader.mirror.get_tree(batch[green - 1].commit)
+    tested = leader.mirror.get_tree(batch[passing - 1].commit)
     outcome = merger.finish_merge(leader, merged, tested)
-    if findings and len(merged) == green:
-        culprit = batch[green].attempt
+    if findings and len(merged) == passing:
+        culprit = batch[passing].attempt
         with suppress(NotAllowedError):  # it was cancelled, say
             culprit.record(batches.reject_merge(culprit, leader.tip, findings))
     return outcome

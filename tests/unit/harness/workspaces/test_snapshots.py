@@ -274,15 +274,28 @@ def test_edits_are_carried_over_to_a_base_that_has_moved(origin, first, next_one
 
 
 def test_edits_that_no_longer_apply_are_set_aside(origin, first, next_one):
-    first.sh("echo ours > b.txt")
+    first.sh("echo ours > b.txt; echo new > new.txt")
     first.save()
     origin.commit({"b.txt": "theirs\n"})
 
     restored = next_one(history="moved")
 
     assert restored.told["has_a_patch"]
-    assert restored.sh("git status --porcelain") == ""
+    assert restored.sh("git status --porcelain") == "?? new.txt\n"
     assert "+ours" in (restored.root / EXTRAS[1]).read_text()
+
+
+def test_edits_that_were_committed_after_the_snapshot_are_not_applied_again(
+    origin, first, next_one
+):
+    first.sh("echo a >> a.txt; echo code > code.py; rm b.txt; echo draft > draft")
+    first.save()
+    (origin.path / "b.txt").unlink()
+    origin.commit({"a.txt": FILES["a.txt"] + "a\n", "code.py": "code\n"})
+
+    restored = next_one(history="moved")
+
+    assert (restored.files(), restored.told["has_a_patch"]) == (first.files(), False)
 
 
 def test_stashes_and_other_branches_outlast_a_move_of_the_base(origin, first, next_one):
