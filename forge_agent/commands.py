@@ -14,6 +14,7 @@ from harness.changes.external_pushes import scope_exempt_paths
 from harness.changes.leaks import find_unapproved_leaks
 from harness.changes.publishing import publish, record_push_started
 from harness.changes.scope import check_confinement, check_scope
+from harness.checks.change_trees import ChangeTrees
 from harness.checks.red_run import check_frozen_tests
 from harness.contracts.contract import MAX_CONTRACT_BYTES, parse_contract
 from harness.runner.command import HarnessCall, HarnessCommand, clean_note
@@ -102,7 +103,11 @@ def run_red_tests(context: typer.Context) -> str:
     attempt = session.attempt
     if not attempt.config.checks:
         return "This repository declares no checks, so there is nothing to run. Go on."
-    comparison = attempt.compare(session.save_commits())
+    return record_red_proof(session, attempt.compare(session.save_commits()))
+
+
+def record_red_proof(session: AgentSession, comparison: ChangeTrees) -> str:
+    attempt = session.attempt
     contract, earlier = attempt.contract, frozen_tests.current_proof(attempt)
     with session.pause_clock():
         proof, summary = prove_red(comparison, attempt.checks, contract, earlier)

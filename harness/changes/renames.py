@@ -63,8 +63,8 @@ def has_moved_to(store: SharedStore, settings: Settings, tenant: Tenant, path: s
         return False
     host = LocalCodeHost(settings, path)
     if tickets := store.tickets.open(tenant.name):  # another clone would lack their branches
-        changes = (ticket for ticket in tickets if ticket.flow == "change")
-        return any(host.get_tip(t.branch) == ChangeState.of(t).pushed for t in changes)
+        pushed = {t.branch: ChangeState.of(t).pushed for t in tickets if t.flow == "change"}
+        return any(head and host.get_tip(branch) == head for branch, head in pushed.items())
     merged = store.tickets.ended_since(tenant.name, "merged", 0)[-1:]
     return any(host.contains(f"refs/heads/{t.base}", ChangeState.of(t).landing) for t in merged)
 

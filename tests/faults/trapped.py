@@ -63,7 +63,7 @@ def save_checkpoint(self, ticket, record, pack, save=CheckpointStore.save):
 
 CheckpointStore.save = save_checkpoint
 trap(CheckpointStore, "discard", lambda _, name, __: f"discard {name}")
-trap(GitTransport, "push", lambda _, commit, *__: "push" if commit else "delete_branch")
+trap(GitTransport, "push", lambda _, __, commit, ___: "push" if commit else "delete_branch")
 for write in "push", "advance_base", "delete_branch":
     trap(LocalCodeHost, write)
 for write in "create_pull merge add_comment edit_comment add_review set_status close".split():  # noqa: SIM905

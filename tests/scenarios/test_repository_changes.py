@@ -173,3 +173,14 @@ def test_a_ticket_merges_in_a_sha256_repository(world):
     world.play("weeks")
 
     assert world.run("weeks").states == ["merged"]
+
+
+def test_a_ticket_with_no_branch_yet_does_not_give_its_tenant_to_another_repository(world):
+    world.openflows("submit", "--repo=repo", "--task=weeks")
+    world.repo.path.rename(world.root / "unmounted")
+    Repository(world.root / "other", {"README.md": "Another project.\n"})
+
+    world.openflows("submit", "--repo=other", "--task=years")
+
+    tickets = world.openflows("status", "--json").json["tickets"]
+    assert sorted(ticket["tenant"] for ticket in tickets) == ["other", "repo"]

@@ -185,7 +185,7 @@ def without_landed_edits(since: str, tree: str) -> str:
             entries.append(f"{mode} {oid}\t{words[at + 1]}")
     with temporary_index():
         git("read-tree", since)
-        git("update-index", "-z", "--index-info", stdin=plumbing.nul_terminated(entries))
+        git("update-index", "-z", "--index-info", stdin=plumbing.join_with_nul(entries))
         return git("write-tree").strip()
 
 

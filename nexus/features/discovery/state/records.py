@@ -221,11 +221,14 @@ class AdviceGiven(Event, kind="advised", text="advises: {advice.outcome}"):
     advice: GateAdvice
 
 
-class StoryApproved(Decided, kind="readied", text="started {story}"):
+class StoryApproved(Decided, kind="readied"):
     """An approval at the iteration gate that is for one story alone."""
 
     story: str
     version: str  # of the story and its reviews, as the person was shown them
+
+    def __str__(self) -> str:
+        return f"started {self.story}"
 
 
 class ChildTicketsReserved(Event, kind="ordering"):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from forge_agent.commands import TESTS_RED, run_red_tests
+from forge_agent.commands import TESTS_RED, record_red_proof, run_red_tests
 from harness.base.errors import InputError, NotAllowedError
 from harness.runner.command import HarnessCall, HarnessCommand, clean_note
 from harness.runner.step import AgentStep
@@ -34,7 +34,7 @@ def run_story_tests(
     trees = attempt.compare(session.save_commits())
     with session.pause_clock():
         begun = find_next_criterion(trees, attempt.checks, attempt.contract, story, already_met)
-    reply = run_red_tests(context)
+    reply = record_red_proof(session, trees)
     if begun:
         attempt.record(begun)
         reply += f"\n{begun.criterion} is begun. Make its test pass before you add the next one's."

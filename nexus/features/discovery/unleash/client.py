@@ -47,7 +47,8 @@ class UnleashClient(ExternalHttpService):
         # A login in the address would be sent in the token's place, and shown in messages.
         if not is_http_url(url) or re.search(r"[\s@?#]", url):
             raise self._bad_url_error()
-        self.server = urlsplit(url).geturl().rstrip("/").removesuffix("/api")
+        parts = urlsplit(url)
+        self.server = parts._replace(path=parts.path.rstrip("/").removesuffix("/api")).geturl()
         self.token = environ.get("UNLEASH_ADMIN_TOKEN", "").strip()
         if not self.token:
             raise NeedsOperatorError(f"Set UNLEASH_ADMIN_TOKEN to {_TOKEN_KINDS} of Unleash.")
