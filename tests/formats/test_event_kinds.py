@@ -18,6 +18,12 @@ turned_on verified weighed withheld woken written
 """
 
 
+def test_no_event_has_a_text_that_an_inherited_method_would_hide():
+    hidden = [e for e in subclasses(Event) if e._text and e.__str__ is not Event.__str__]
+
+    assert [event for event in hidden if "__str__" not in vars(event)] == []
+
+
 def test_the_kinds_are_those_that_releases_have_stored():
     assert CATALOG.flows  # whose import defines every event
     events = [event for event in subclasses(Event) if not event.__module__.startswith("tests")]

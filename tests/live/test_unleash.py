@@ -290,6 +290,12 @@ def test_a_name_that_no_flag_can_have_is_never_sent(other, name):
     assert not other.seen
 
 
+def test_a_host_that_is_called_api_keeps_its_name():
+    environ = {"UNLEASH_URL": "http://api", "UNLEASH_ADMIN_TOKEN": "dummy"}
+
+    assert UnleashClient(environ).server == "http://api"
+
+
 def test_a_server_that_is_away_is_an_outage():
     with closed_port() as port, pytest.raises(UnavailableError, match="No answer from Unleash"):
         at(port).turn_off("weeks")

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from tests.in_process import in_process
-from tests.repository import QUICK
+from tests.repository import QUICK, Repository
 
 BRANCH = "openflows/T-1-weeks"
 
