@@ -25,7 +25,7 @@ _log = logging.getLogger("openflows.steps")
 
 
 def run_job(engine: Engine, worker: str, lease: Lease) -> None:
-    """Safe to call twice: only one claim of a fence succeeds."""
+    """Claim the step, which grants `lease`, and run it. Of two calls, only one claim succeeds."""
     ticket, fence = engine.store.tickets.get_in_tenant(lease.tenant, lease.ticket), lease.fence
     if ticket.work is None:
         return

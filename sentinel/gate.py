@@ -45,7 +45,7 @@ class EvidenceGateInput:
     adds_first_tests: bool = False  # so the checks need not run on the base
 
 
-def judge_change(change: EvidenceGateInput) -> list[Finding]:
+def judge_check_runs(change: EvidenceGateInput) -> list[Finding]:
     declared = change.contract.test_changes if change.contract else ()
     found = [f for r in change.runs for f in judge_check(r, declared, change.adds_first_tests)]
     # A linter that runs on neither side takes nothing away from the tests' evidence.

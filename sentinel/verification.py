@@ -16,7 +16,7 @@ from sentinel.amendments import AmendmentHistory, check_amended_tests
 from sentinel.collector import EvidenceCollector
 from sentinel.criteria import assess_criteria
 from sentinel.evidence import CheckRunSet
-from sentinel.gate import EvidenceGateInput, judge_change
+from sentinel.gate import EvidenceGateInput, judge_check_runs
 from sentinel.lost_tests import check_doctests, check_tests_in_code
 from sentinel.mutation import run_mutants
 from sentinel.recheck import check_excuses_on_tip
@@ -82,7 +82,7 @@ def verify_change(
         adds_first_tests=comparison.adds_first_tests,
     )
     declared = contract.test_changes if contract else ()
-    found = [*judge_change(gate_input), *check_doctests(comparison, all_runs, declared)]
+    found = [*judge_check_runs(gate_input), *check_doctests(comparison, all_runs, declared)]
     found += check_tests_in_code(comparison, all_runs, declared)
     if amendments:
         found += check_amended_tests(amendments, declared, all_runs)

@@ -17,7 +17,7 @@ _BASE_COMMITS = 4  # how far back a check's runs on the base are looked for
 _STARTING_SECONDS = 300  # how long after a ticket's last event a first run may still appear
 
 
-class CiFailures(NamedTuple):
+class CiFailureTriage(NamedTuple):
     """The head's failed runs, by how the same checks fare on the base."""
 
     own: list[CiRun]  # the base passed it when it last ran, or never runs it
@@ -26,8 +26,10 @@ class CiFailures(NamedTuple):
     excused: list[CiRun]  # it fails on the base's tip, and failed in the run before too
 
 
-def classify_failures(context: TicketContext, api: HostApi, runs: Sequence[CiRun]) -> CiFailures:
-    failures = CiFailures([], [], [], [])
+def classify_failures(
+    context: TicketContext, api: HostApi, runs: Sequence[CiRun]
+) -> CiFailureTriage:
+    failures = CiFailureTriage([], [], [], [])
     if not (failed := [run for run in runs if run.outcome == "failed"]):
         return failures
     words = ("rev-list", "--first-parent", f"--max-count={_BASE_COMMITS}", context.tip)

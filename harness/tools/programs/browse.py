@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 
 from playwright.sync_api import Error, TimeoutError
 
-from harness.tools.programs.exit_status import ToolCheckError, run_main
+from harness.tools.programs.exit_status import CheckFailedError, run_main
 from harness.tools.programs.tabs import (
     DESKTOP,
     BrowserTab,
@@ -80,10 +80,10 @@ def _perform(tab: BrowserTab, kind: str, value: str, seconds: int) -> None:
     match kind:
         case "expect":
             if not tab.wait_until(lambda: _is_visible(tab, value), seconds):
-                raise ToolCheckError(f"The page does not show {value!r}.")
+                raise CheckFailedError(f"The page does not show {value!r}.")
         case "absent":
             if not tab.wait_until(lambda: not _is_visible(tab, value), seconds):
-                raise ToolCheckError(f"The page shows {value!r}, which should be absent.")
+                raise CheckFailedError(f"The page shows {value!r}, which should be absent.")
         case "goto":
             tab.open(urljoin(page.url, value))
         case "screenshot":
@@ -117,7 +117,7 @@ def main() -> None:
                 except Error as error:
                     late = isinstance(error, TimeoutError) and kind in ("fill", "click")
                     why = "nothing visible and enabled matches." if late else describe_error(error)
-                    raise ToolCheckError(f"Could not {kind} {value!r}: {why}") from None
+                    raise CheckFailedError(f"Could not {kind} {value!r}: {why}") from None
         finally:
             _describe(tab)
 

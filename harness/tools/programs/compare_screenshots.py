@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image, ImageChops
 
-from harness.tools.programs.exit_status import ToolCheckError, run_main
+from harness.tools.programs.exit_status import CheckFailedError, run_main
 
 NOISE = 16  # of 255 in a channel; smoothing moves the edge of a letter by less
 
@@ -16,11 +16,11 @@ def _read(path: Path) -> Image.Image:
         with Image.open(path) as image:
             return image.convert("RGB")
     except FileNotFoundError:
-        raise ToolCheckError(
+        raise CheckFailedError(
             f"There is no {path}. Make it: browse URL --screenshot {path}"
         ) from None
     except Image.DecompressionBombError:
-        raise ToolCheckError(f"{path} has too many pixels to compare.") from None
+        raise CheckFailedError(f"{path} has too many pixels to compare.") from None
 
 
 def main() -> None:
@@ -35,7 +35,7 @@ def main() -> None:
     baseline, actual = _read(options.baseline), _read(options.actual)
     if baseline.size != actual.size:
         sizes = (*actual.size, *baseline.size)
-        raise ToolCheckError(
+        raise CheckFailedError(
             "The screenshot is {}x{} pixels, and the baseline {}x{}.".format(*sizes)
         )
     distance = reduce(ImageChops.lighter, ImageChops.difference(baseline, actual).split())
@@ -48,7 +48,7 @@ def main() -> None:
     percent = 100 * pixels / (actual.width * actual.height)
     said = f"{pixels} pixels ({percent:.3f}%) differ from the baseline"
     if percent > options.tolerance:
-        raise ToolCheckError(f"{said}, within {changed.getbbox()}; {options.tolerance:g}% may.")
+        raise CheckFailedError(f"{said}, within {changed.getbbox()}; {options.tolerance:g}% may.")
     print(f"{said}.")
 
 

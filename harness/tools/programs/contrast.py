@@ -6,14 +6,14 @@ from typing import TypedDict
 Colour = Sequence[float]  # red, green and blue to 255, then opacity to 1
 
 
-class CssBackgroundLayer(TypedDict):
+class ElementBackground(TypedDict):
     colour: Colour
     opacity: float
     has_image: bool
 
 
 def compute_contrast(
-    text: Colour, layers: Sequence[CssBackgroundLayer], canvas: Colour
+    text: Colour, layers: Sequence[ElementBackground], canvas: Colour
 ) -> float | None:
     """Return the ratio, or None over an image. `layers` go from the text's element outwards."""
     ink: Colour = text

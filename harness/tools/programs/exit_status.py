@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 MAX_PROBLEMS = 40
 
 
-class ToolCheckError(Exception):
+class CheckFailedError(Exception):
     """A check failed, or could not be run."""
 
 
 def run_main(main: Callable[[], None]) -> None:
     try:
         main()
-    except (ToolCheckError, OSError) as failure:
+    except (CheckFailedError, OSError) as failure:
         sys.stdout.flush()
         sys.exit(f"FAILED: {failure}")
 
@@ -24,5 +24,5 @@ def report_problems(problems: Sequence[str], where: str) -> None:
         print(f"- {problem}")
     if distinct:
         noun = "problems" if len(distinct) > 1 else "problem"
-        raise ToolCheckError(f"{len(distinct)} {noun} {where}.")
+        raise CheckFailedError(f"{len(distinct)} {noun} {where}.")
     print(f"No problems {where}.")

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import ConsoleMessage, Error, Page, Request, sync_playwright
 
-from harness.tools.programs.exit_status import ToolCheckError
+from harness.tools.programs.exit_status import CheckFailedError
 
 PHONE, DESKTOP = 375, 1280
 LOAD_SECONDS = 30
@@ -61,9 +61,9 @@ class BrowserTab:
         try:
             response = self.page.goto(url, timeout=LOAD_SECONDS * 1000)
         except Error as error:
-            raise ToolCheckError(f"{url} did not load: {describe_error(error)}") from None
+            raise CheckFailedError(f"{url} did not load: {describe_error(error)}") from None
         if response and response.status >= 400:
-            raise ToolCheckError(f"{url} did not load: the server answered {response.status}.")
+            raise CheckFailedError(f"{url} did not load: the server answered {response.status}.")
         self.settle()
 
     def settle(self) -> None:
@@ -118,4 +118,4 @@ def open_browser() -> Iterator[Callable[[int], BrowserTab]]:
 
             yield new_tab
     except Error as error:
-        raise ToolCheckError(f"The browser gave up: {describe_error(error)}") from None
+        raise CheckFailedError(f"The browser gave up: {describe_error(error)}") from None

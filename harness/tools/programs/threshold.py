@@ -12,7 +12,7 @@ from typing import NamedTuple
 import jmespath
 from jmespath.exceptions import JMESPathError
 
-from harness.tools.programs.exit_status import ToolCheckError, report_problems, run_main
+from harness.tools.programs.exit_status import CheckFailedError, report_problems, run_main
 
 _COMPARISONS = {
     "<=": operator.le,
@@ -64,7 +64,7 @@ def main() -> None:
     try:
         report = json.loads(content)
     except (ValueError, RecursionError) as error:
-        raise ToolCheckError(f"The report is not JSON: {error}") from None
+        raise CheckFailedError(f"The report is not JSON: {error}") from None
     report_problems(
         [b for limit in options.limits for b in _find_breaches(report, limit)], "in the report"
     )

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TypedDict
 
-from harness.tools.programs.contrast import Colour, CssBackgroundLayer, compute_contrast
+from harness.tools.programs.contrast import Colour, ElementBackground, compute_contrast
 from harness.tools.programs.designs import DesignTokens, parse_design, parse_families
-from harness.tools.programs.exit_status import ToolCheckError, report_problems, run_main
+from harness.tools.programs.exit_status import CheckFailedError, report_problems, run_main
 from harness.tools.programs.tabs import DESKTOP, PHONE, open_browser, parse_url
 
 
@@ -19,7 +19,7 @@ class MeasuredText(TypedDict):
     is_large: bool
     is_cut: bool
     is_disabled: bool
-    layers: list[CssBackgroundLayer]
+    layers: list[ElementBackground]
 
 
 class MeasuredElement(TypedDict):
@@ -84,7 +84,7 @@ def _to_hex(colour: Colour) -> str:
 def _read_design(path: Path) -> DesignTokens:
     design = parse_design(path.read_text(encoding="utf-8", errors="replace"))
     if not any(design):
-        raise ToolCheckError(f"{path} has no hex colour, no `font-family:` and no `--font-*:`.")
+        raise CheckFailedError(f"{path} has no hex colour, no `font-family:` and no `--font-*:`.")
     for kind in (kind for kind, named in design._asdict().items() if not named):
         print(f"Not checked: {kind}, since {path} names none.")
     return design

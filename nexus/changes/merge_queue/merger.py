@@ -125,7 +125,7 @@ def _request_merge(api: HostApi, attempt: Attempt, method: MergeMethod) -> Merge
 
 
 def _record_not_merged(attempt: Attempt) -> None:
-    _record_merge_started(attempt, "")
+    _record_merge_started(attempt, "")  # an empty commit clears `landing`
 
 
 def _record_merge_started(attempt: Attempt, commit: str) -> None:

@@ -256,7 +256,7 @@ def _ask_opportunity(docs: ArtifactStore) -> QuestionAsked:
 
 def _ask_concept(docs: ArtifactStore) -> QuestionAsked:
     concepts = docs.get("concepts", ideation.ProductConcepts).concepts
-    totals = {s.concept: s.total for s in docs.get("scores", ideation.ConceptScores).scores}
+    totals = {s.concept: s.total for s in docs.get("scores", ideation.ConceptScoreTable).scores}
     attacks = docs.get("attacks", ideation.ConceptRisks).attacks
     fatal = {a.concept: f" It may be fatal that: {a.fails_because}" for a in attacks if a.is_fatal}
     options = {

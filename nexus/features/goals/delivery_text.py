@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 
 from harness.base.markup import md_block, md_cell, md_code, md_inline
 from harness.base.text import pluralise
-from nexus.features.goals.report import CriterionStatus, GoalReport
+from nexus.features.goals.report import CriterionStatus, GoalProgressReport
 from nexus.features.goals.schemas import GoalPlan
 from nexus.features.goals.state import GoalState
 
 _MAX_FILES = 200
 
 
-def render_delivery(report: GoalReport, shortfall: str) -> str:
+def render_delivery(report: GoalProgressReport, shortfall: str) -> str:
     plan, merged = report.plan, [each for each in report.graph if each.state == "merged"]
     assert plan is not None
     judged = f" The last judging was of `{report.rounds[-1].commit[:10]}`." if report.rounds else ""
@@ -64,7 +64,7 @@ def render_delivery(report: GoalReport, shortfall: str) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def format_time_split(report: GoalReport) -> str:
+def format_time_split(report: GoalProgressReport) -> str:
     def duration(seconds: float) -> str:
         return f"{seconds / 60:.0f} min" if seconds >= 100 else f"{seconds:.0f} s"
 
@@ -76,7 +76,7 @@ def _format_observer(criterion: CriterionStatus) -> str:
     return md_cell(criterion.by) + (" (carried over)" if criterion.carried else "")
 
 
-def _list_missing(report: GoalReport, plan: GoalPlan) -> Iterable[str]:
+def _list_missing(report: GoalProgressReport, plan: GoalPlan) -> Iterable[str]:
     passed = max((each.stage for each in report.rounds if each.outcome == "accepted"), default=0)
     for number, stage in enumerate(plan.stages[passed:], start=passed + 1):
         yield f"Stage {number}, {md_inline(stage.name)}, was not accepted: {md_inline(stage.aim)}"
@@ -94,7 +94,7 @@ def _list_missing(report: GoalReport, plan: GoalPlan) -> Iterable[str]:
     yield from (f"No longer required: {md_inline(text)}" for text in report.dropped)
 
 
-def _list_commands(report: GoalReport, plan: GoalPlan) -> Iterable[str]:
+def _list_commands(report: GoalProgressReport, plan: GoalPlan) -> Iterable[str]:
     commands = [("The server", plan.server.run)] if plan.server else []
     commands += [(f"The hard check {md_code(check.name)}", check.run) for check in plan.hard_checks]
     commands += [(each.id, each.command) for each in report.criteria if each.command]

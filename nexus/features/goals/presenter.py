@@ -12,7 +12,7 @@ from harness.tickets.ticket import Ticket
 from nexus.cli import terminal
 from nexus.features.goals.delivery_text import format_time_split
 from nexus.features.goals.graph_layout import lay_out_graphs
-from nexus.features.goals.report import GoalReport, build_goal_report, describe_plan
+from nexus.features.goals.report import GoalProgressReport, build_goal_report, describe_plan
 from nexus.features.goals.state import GOAL, TWEAK, GoalState, is_goal
 from nexus.ui import FeatureUi, TicketPresenter
 
@@ -20,7 +20,7 @@ _ROWS_IN_STATUS = 20
 
 
 class GoalPresenter(TicketPresenter):
-    report_field = "account", GoalReport
+    report_field = "account", GoalProgressReport
     suggests_show = True
     overview_template, section = "goal.html", ("Goals", "goal_row.html")
     hidden_tabs, link_text, label = ("diff",), "Plan and evidence", "Goal"
@@ -34,18 +34,18 @@ class GoalPresenter(TicketPresenter):
     def pictures(self) -> Collection[str]:
         return self.state.pictures
 
-    def load_report(self, store: SharedStore) -> GoalReport:
+    def load_report(self, store: SharedStore) -> GoalProgressReport:
         return build_goal_report(store, self.ticket)
 
-    def print_report(self, report: GoalReport) -> None:
+    def print_report(self, report: GoalProgressReport) -> None:
         print_plan(report)
         print_progress(report)
 
-    def list_facts(self, report: GoalReport) -> list[str]:
+    def list_facts(self, report: GoalProgressReport) -> list[str]:
         return [f"on `{report.branch}`"] if report.branch else []
 
 
-def print_plan(report: GoalReport) -> None:
+def print_plan(report: GoalProgressReport) -> None:
     for title, lines in describe_plan(report).items():
         terminal.print_section(title, "\n".join(lines))
 
@@ -62,7 +62,7 @@ def _print_status(store: SharedStore, tickets: Sequence[Ticket]) -> None:
         _print_graph_and_rounds(report.replace(graph=report.graph[-_ROWS_IN_STATUS:]))
 
 
-def print_progress(report: GoalReport) -> None:
+def print_progress(report: GoalProgressReport) -> None:
     if report.graph:
         terminal.print_heading("Tickets")
         _print_graph_and_rounds(report)
@@ -80,7 +80,7 @@ def print_progress(report: GoalReport) -> None:
         terminal.print_section("Why the gate stayed shut", "\n".join(latest.objections))
 
 
-def _print_graph_and_rounds(report: GoalReport) -> None:
+def _print_graph_and_rounds(report: GoalProgressReport) -> None:
     terminal.print_blocks(_graph_lines(report), indent=2)
     if report.rounds and report.plan:
         axes = [axis.name for axis in report.plan.rubric]
@@ -97,7 +97,7 @@ def _print_graph_and_rounds(report: GoalReport) -> None:
     terminal.say(f"\n  {spent} {format_time_split(report)}")
 
 
-def _graph_lines(report: GoalReport) -> Iterator[Text]:
+def _graph_lines(report: GoalProgressReport) -> Iterator[Text]:
     for cause, members in groupby(report.graph, lambda member: member.caused_by):
         yield Text(cause, style="dim")
         for each in members:

@@ -61,7 +61,7 @@ class CriterionStatus(Record):
     pictures: tuple[str, ...]
 
 
-class GoalReport(Record):
+class GoalProgressReport(Record):
     title: str
     plan: GoalPlan | None
     stage: int
@@ -77,7 +77,7 @@ class GoalReport(Record):
     carried_over: int
 
 
-def build_goal_report(store: SharedStore, ticket: Ticket) -> GoalReport:
+def build_goal_report(store: SharedStore, ticket: Ticket) -> GoalProgressReport:
     goal, family = GoalState.of(ticket), store.tickets.with_descendants([ticket])
     costs = dict(zip((each.id for each in family), store.ledger.costs(family), strict=True))
     hundredths = Counter[str](building=0, checks=0, judging=0)
@@ -94,7 +94,7 @@ def build_goal_report(store: SharedStore, ticket: Ticket) -> GoalReport:
         )
         for each in goal.rounds
     ]
-    return GoalReport(
+    return GoalProgressReport(
         title=ticket.title,
         plan=goal.plan,
         stage=goal.stage,
@@ -111,7 +111,7 @@ def build_goal_report(store: SharedStore, ticket: Ticket) -> GoalReport:
     )
 
 
-def build_public_report(store: SharedStore, ticket: Ticket) -> GoalReport:
+def build_public_report(store: SharedStore, ticket: Ticket) -> GoalProgressReport:
     """The report without raw output and private reasons, for what is committed or posted."""
     report = build_goal_report(store, ticket)
     reasons = {each.id: each.public_reason for each in store.tickets.with_descendants([ticket])}
@@ -153,7 +153,7 @@ def _list_criteria(goal: GoalState) -> Iterator[CriterionStatus]:
         )
 
 
-def describe_plan(report: GoalReport) -> dict[str, list[str]]:
+def describe_plan(report: GoalProgressReport) -> dict[str, list[str]]:
     """The plan as titled sections, for the person who confirms it. It lists every command."""
     if (plan := report.plan) is None:
         return {}

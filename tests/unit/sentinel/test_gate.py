@@ -9,7 +9,7 @@ from harness.checks.sources.definitions import find_tests
 from harness.config.repo_config import Check
 from harness.tickets.evidence import CheckResult, TestResult
 from sentinel.evidence import CheckRunSet, TestRetryHistory
-from sentinel.gate import EvidenceGateInput, judge_change
+from sentinel.gate import EvidenceGateInput, judge_check_runs
 
 OLD, NEW = "def test_old():\n    assert f(1)\n", "def test_new():\n    assert f(2)\n"
 MOVED, REWRITTEN = ("b", OLD), ("b", OLD.replace("f(1)", "f(3)"))
@@ -138,7 +138,7 @@ CASES = {
 def blocking(runs, **facts):
     usual = {"changes_code": True, "changes_tests": True, "rewrites_tests": False}
     case = EvidenceGateInput([replace(HONEST, **runs)], None, **usual | facts)
-    return {f.code: f.severity for f in judge_change(case) if f.severity != "note"}
+    return {f.code: f.severity for f in judge_check_runs(case) if f.severity != "note"}
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -6,7 +6,7 @@ from harness.checks import change_trees
 from harness.config.repo_config import Check
 from harness.tickets import evidence
 from sentinel.evidence import CheckRunSet
-from sentinel.gate import EvidenceGateInput, judge_change
+from sentinel.gate import EvidenceGateInput, judge_check_runs
 from sentinel.review import Review
 
 PASSES = evidence.CheckResult(
@@ -17,7 +17,9 @@ RUNS = CheckRunSet(CHECK, change_trees.TestEdits(), (), PASSES, PASSES, PASSES, 
 
 
 def reason(*others, code, tests):
-    found = judge_change(EvidenceGateInput([RUNS], None, changes_code=code, changes_tests=tests))
+    found = judge_check_runs(
+        EvidenceGateInput([RUNS], None, changes_code=code, changes_tests=tests)
+    )
     return Review(base="a", head="b", tree="c", found=(*found, *others)).reason
 
 

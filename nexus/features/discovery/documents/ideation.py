@@ -196,7 +196,7 @@ class ConceptScore(DocumentPart):
         return self.pain + self.difference + self.reach + self.feasibility
 
 
-class ConceptScores(Document):
+class ConceptScoreTable(Document):
     scores: NonEmptyList[ConceptScore]
 
     def check(self, context: ValidationContext) -> Iterator[ValidatorRemark]:
@@ -240,7 +240,7 @@ class ProductRequirement(DocumentPart):
     evidence: NonEmptyList[ClaimId]
 
 
-class Requirements(Document):
+class ProductRequirements(Document):
     requirements: NonEmptyList[ProductRequirement]
     out_of_scope: NonEmptyList[ProseLine]
 

@@ -22,7 +22,7 @@ from nexus.features.discovery.documents.base import (
     warning,
 )
 from nexus.features.discovery.documents.glossary_file import normalise_words
-from nexus.features.discovery.documents.ideation import Requirements
+from nexus.features.discovery.documents.ideation import ProductRequirements
 from nexus.features.discovery.documents.inception import Glossary, PainId
 
 MAX_STORIES = 250
@@ -69,7 +69,7 @@ class Backlog(Document):
         except CycleError as cycle:
             yield error(f"{cycle.args[1][0]}.needs", f"is a circle: {', '.join(cycle.args[1])}.")
         covered = {name for each in self.stories for name in each.requirements}
-        for each in context.get("requirements", Requirements).requirements:
+        for each in context.get("requirements", ProductRequirements).requirements:
             if each.priority == "must" and each.id not in covered:
                 yield error("stories", f"leave out {each.id}, which is a `must`.")
 

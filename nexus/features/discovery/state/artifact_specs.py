@@ -65,10 +65,15 @@ _BY_PHASE: dict[str, list[tuple[str, type[Document], str, str]]] = {
         ("concepts", ideation.ProductConcepts, OWNER, "opportunities focus incumbents ideas"),
         ("segments", ideation.CustomerSegments, "ux", "evidence concepts"),
         ("attacks", ideation.ConceptRisks, "qa", "evidence incumbents concepts segments"),
-        ("scores", ideation.ConceptScores, OWNER, "evidence concepts segments attacks"),
+        ("scores", ideation.ConceptScoreTable, OWNER, "evidence concepts segments attacks"),
         ("choice", ideation.ChosenConcept, PERSON, "concepts scores"),
         ("experiment", ideation.ConceptExperiment, OWNER, "concepts attacks choice"),
-        ("requirements", ideation.Requirements, OWNER, "idea evidence concepts attacks choice"),
+        (
+            "requirements",
+            ideation.ProductRequirements,
+            OWNER,
+            "idea evidence concepts attacks choice",
+        ),
     ],
     "scope": [
         ("questions", inception.ScopeQuestions, OWNER, "idea concepts choice requirements"),

@@ -83,7 +83,7 @@ def read_suite(folder: Path, settings: Settings) -> BenchmarkSuite:
     listed = validate_model(_SuiteFile, parse_toml(read_text(folder / SUITE_FILE), place), place)
     fallback = folder / CONFIG_FILE
     config = read_fallback_config(fallback if fallback.exists() else None)
-    reader, cases = _CaseFolderReader(folder), list[BenchmarkCase]()
+    reader, cases = _LimitedFileReader(folder), list[BenchmarkCase]()
     starts = {(folder / spec.start).resolve() for spec in listed.tickets if spec.start}
     for spec in (*listed.tickets, *listed.goals):
         try:
@@ -95,7 +95,7 @@ def read_suite(folder: Path, settings: Settings) -> BenchmarkSuite:
     return BenchmarkSuite(name=listed.name, config=config, cases=tuple(cases))
 
 
-class _CaseFolderReader:
+class _LimitedFileReader:
     def __init__(self, root: Path) -> None:
         self.root, self._files, self._bytes = root, 0, 0
 
@@ -117,7 +117,7 @@ class _CaseFolderReader:
 
 
 def _load_case(
-    spec: _GoalCaseSpec, reader: _CaseFolderReader, config: str, settings: Settings
+    spec: _GoalCaseSpec, reader: _LimitedFileReader, config: str, settings: Settings
 ) -> BenchmarkCase:
     parse_task(spec.task, "`task`")
     case = BenchmarkCase(
