@@ -1,4 +1,4 @@
-"""Verify a change without a model (levels L0 and L1). `steps.py` adds what only tickets have."""
+"""Verify a change without a model (levels L0 and L1). It needs no ticket."""
 
 import re
 import time
@@ -45,8 +45,9 @@ def verify_change(
 ) -> Review:
     """Check the scope, then the diff, then run the checks and judge their results.
 
-    The contract's files do not limit the paths in `exempt`. `tip` is the base branch's latest
-    commit, which may be newer than the comparison's base.
+    `red` is what was seen to fail during the build. The contract's files do not limit
+    the paths in `exempt`. `tip` is the base branch's latest commit, which may be newer than the
+    comparison's base.
     """
     require_full_checkout(comparison.mirror, comparison.base)
     review = Review(base=comparison.base, head=comparison.head, tree=comparison.head_tree, found=())

@@ -87,6 +87,8 @@ class Workspace(Protocol):
 
 
 class SandboxProvider(Protocol):
+    """Opens workspaces. A workspace is a step's files; each command runs on them in a sandbox."""
+
     def check(self, mounts: Sequence[str]) -> None:
         """Raise a PlatformError that names the fix, if no sandbox can be started."""
 

@@ -286,7 +286,7 @@ def too_much_is_stored(world, worker):
         yield build(world)
 
 
-@stop("The store no longer has", "harness/store/blobs.py", "openflows cancel", "cancelled")
+@stop("The store no longer has", "harness/store/connection.py", "openflows cancel", "cancelled")
 def a_lost_blob(world, worker):
     approved(world)
     with open_store(Settings(world.env)) as store:
@@ -503,7 +503,6 @@ WITHOUT_A_ROW = {
     # Other wordings of a stop that has a row.
     "harness/gateway/upstream.py": 1,
     "harness/runner/ticket_context.py": 1,
-    "harness/store/connection.py": 1,
     "harness/tools/provisioning.py": 1,
     "nexus/features/discovery/state/artifact_store.py": 1,
     "nexus/features/discovery/agent_steps.py": 1,

@@ -54,8 +54,9 @@ def find_earlier_merge(leader: Attempt) -> str:
 def merge_batch(
     batch: Sequence[MergeBatchEntry], tip: str, excused: Sequence[str]
 ) -> tuple[list[MergedChange], MergeBlocker | None]:
-    """Merge from the front, and return those merged. With none and no blocker, something moved.
+    """Merge from the front, and return those merged, and what held up the rest.
 
+    With neither, the base has moved or a change is no longer eligible.
     Each was tested on top of those before it, so none is merged unless all are still eligible.
     """
     leader, started = batch[0].attempt, 0

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from harness.base.markup import md_block, md_cell, md_code, md_inline
 from harness.base.text import pluralise
-from nexus.features.goals.report import CriterionStatus, GoalProgressReport
+from nexus.features.goals.report import GoalCriterionStatus, GoalProgressReport
 from nexus.features.goals.schemas import GoalPlan
 from nexus.features.goals.state import GoalState
 
@@ -72,7 +72,7 @@ def format_time_split(report: GoalProgressReport) -> str:
     return f"Time in steps: {parts}."
 
 
-def _format_observer(criterion: CriterionStatus) -> str:
+def _format_observer(criterion: GoalCriterionStatus) -> str:
     return md_cell(criterion.by) + (" (carried over)" if criterion.carried else "")
 
 

@@ -48,7 +48,7 @@ class RoundReport(Record):
     outcome: RoundOutcome
 
 
-class CriterionStatus(Record):
+class GoalCriterionStatus(Record):
     """One acceptance criterion, and its latest evidence."""
 
     id: str
@@ -71,7 +71,7 @@ class GoalProgressReport(Record):
     graph: list[GoalTicketRow]
     rounds: list[RoundReport]
     checks: tuple[HardCheckResult, ...] = Field(description="Of the latest round.")
-    criteria: list[CriterionStatus]
+    criteria: list[GoalCriterionStatus]
     dropped: tuple[str, ...] = Field(description="Criteria that a tweak replaced or removed.")
     seconds: dict[str, float] = Field(description="Building, checks and judging, over all steps.")
     carried_over: int
@@ -140,10 +140,10 @@ def _list_tickets(
             yield from _list_tickets(child, family, costs)
 
 
-def _list_criteria(goal: GoalState) -> Iterator[CriterionStatus]:
+def _list_criteria(goal: GoalState) -> Iterator[GoalCriterionStatus]:
     for criterion in goal.plan.criteria if goal.plan else ():
         seen = goal.evidence.get(criterion.id) if goal.rounds else None
-        yield CriterionStatus(
+        yield GoalCriterionStatus(
             **criterion.model_dump(),
             result=goal.result_of(criterion.id) if seen else "unobserved",
             command=seen.command if seen else "",

@@ -146,7 +146,7 @@ class StoryReview(Document):
     """What the product owner must change. With any, the story goes back and the rest is dropped."""
 
 
-class UxNotes(StoryReview):
+class StoryUxReview(StoryReview):
     screens: Prose
     """What the customer sees at each turn, with the empty and the error states."""
 

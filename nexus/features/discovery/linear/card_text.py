@@ -9,7 +9,12 @@ from harness.base.text import one_line
 from harness.tickets.events import JournalEntry
 from harness.tickets.ticket import BLOCKED, CANCELLED, FAILED
 from nexus.features.discovery.documents.base import Document
-from nexus.features.discovery.documents.stories import StoryBuildNotes, TestPlan, UserStory, UxNotes
+from nexus.features.discovery.documents.stories import (
+    StoryBuildNotes,
+    StoryUxReview,
+    TestPlan,
+    UserStory,
+)
 from nexus.features.discovery.linear.protocol import TrackerCard
 from nexus.features.discovery.state.report import REVIEW_STATES
 from nexus.features.discovery.state.tickets import RELEASED, UNRELEASED
@@ -74,7 +79,7 @@ def _render_document(document: Document | None, redact: Callable[[str], str]) ->
             yield f"**As a** {who}, **I want** {what}, **so that** {why}"
             yield "## Acceptance criteria"
             yield "\n".join(f"- **{each.id}** {clean(str(each))}" for each in document.criteria)
-        case UxNotes():
+        case StoryUxReview():
             yield "## Screens"
             yield from map(escape, filter(str.strip, redact(document.screens).splitlines()))
         case StoryBuildNotes():

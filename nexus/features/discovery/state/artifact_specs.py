@@ -116,7 +116,7 @@ PHASE_STARTS = {
 # A story, and the reviews that it must pass. What a reviewer writes goes to its builder.
 _STORY_SPECS = (
     ("story", stories.UserStory, OWNER, "backlog#{} threats#{} glossary"),
-    ("ux_notes", stories.UxNotes, "ux", "{} design"),
+    ("ux_notes", stories.StoryUxReview, "ux", "{} design"),
     ("context", stories.StoryBuildNotes, "forge", "{} platform structure"),
     ("test_plan", stories.TestPlan, "qa", "{}"),
 )
