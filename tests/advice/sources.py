@@ -28,12 +28,15 @@ def modules():
 def calls_of(name, defined_in):
     """Of a function or a class of the module `defined_in`, there and wherever it is imported."""
 
+    package, _, module = defined_in.rpartition(".")
+
     def imports_it(node):
-        is_from = isinstance(node, ast.ImportFrom) and node.module == defined_in
-        return is_from and name in [alias.name for alias in node.names]
+        names = [alias.name for alias in node.names] if isinstance(node, ast.ImportFrom) else []
+        source = getattr(node, "module", "")
+        return (source == defined_in and name in names) or (source == package and module in names)
 
     def within(path, node, function):
-        if isinstance(node, ast.Call) and getattr(node.func, "id", "") == name:
+        if isinstance(node, ast.Call) and ast.unparse(node.func) in (name, f"{module}.{name}"):
             yield Call(path, node.lineno, function)
         function = node.name if isinstance(node, ast.FunctionDef) else function
         for child in ast.iter_child_nodes(node):

@@ -3,7 +3,7 @@
 Events bring the ticket to its stop, and take it on afterwards. The commands are the real ones.
 """
 
-import sys
+import traceback
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -317,8 +317,7 @@ def test_every_rule_that_blocks_has_a_row(monkeypatch):
     reached, settled = set(), flow._clear_step
 
     def spy(ticket, state, reason):
-        rule = sys._getframe(2)
-        reached.add((rule.f_code.co_filename, rule.f_lineno))
+        reached.update((frame.filename, frame.lineno) for frame in traceback.extract_stack())
         return settled(ticket, state, reason)
 
     monkeypatch.setattr(flow, "_clear_step", spy)
@@ -326,6 +325,7 @@ def test_every_rule_that_blocks_has_a_row(monkeypatch):
         stop.make()
 
     rules = calls_of("block", flow.__name__)
+    rules += calls_of("block_at_review_gate", "nexus.changes.transitions.common")
     assert len(rules) > 20
     assert [str(call) for call in rules if (str(call.path), call.line) not in reached] == []
 

@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -11,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+import harness
 from harness.base.disk import DiskLimitExceeded, has_space, require_space
 from harness.base.errors import PlatformError, UnavailableError
 from harness.sandbox.protocol import OutputBuffer, SandboxCommand
@@ -113,6 +116,21 @@ def test_over_the_limit_only_plumbing_runs_and_not_without_end(sandbox, monkeypa
             workspace.run(shell(f"{fill(20, 'more')}; sleep 600", is_plumbing=True))
 
 
+def python_as_nobody(code, groups):
+    """The checkout may be in a private folder, so its code and packages are shown in `code`."""
+    root, packages = Path(harness.__file__).parents[1], sysconfig.get_path("purelib")
+    shutil.copytree(root / "harness", code / "harness")
+    shutil.copy(root / "registry.json", code)
+    (code / "packages").mkdir()
+    subprocess.run(["chmod", "-R", "a+rX", code], check=True)
+    mount = ["unshare", "--mount", "sh", "-ec", 'mount --bind "$0" packages; exec "$@"', packages]
+    user = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", groups]
+    python = os.path.realpath(sys.executable)
+    starts = subprocess.run([*user, python, "-c", ""], capture_output=True).returncode == 0
+    require(starts, "a Python that every user may run")
+    return [*mount, *user, python]
+
+
 def test_the_limit_holds_for_a_worker_that_is_not_root(sandbox):
     require(os.getuid() == 0, "root, to become another user")
     groups = "--clear-groups"
@@ -120,22 +138,21 @@ def test_the_limit_holds_for_a_worker_that_is_not_root(sandbox):
         address = Path(sandbox.server.address.removeprefix("unix://"))
         address.parent.chmod(0o711)
         groups = f"--groups={address.stat().st_gid}"
-    as_nobody = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", groups, sys.executable]
-    loads = subprocess.run([*as_nobody, "-c", "import harness.disk"], capture_output=True)
-    require(loads.returncode == 0, "a checkout and a Python that every user may read")
     scripts = {
         f"mkdir closed; {fill(8, 'closed/big')}; chmod 0 closed": "0",
         f"mkdir closed; {fill(20, 'closed/big')}; chmod 0 closed": "stopped",
         f"{fill(10)}; {fill(10, '/tmp/big')}; sleep 600": "stopped",
         f"exec 3> big; rm big; {fill(20, '/dev/fd/3')}; sleep 600": "stopped",
     }
-    with tempfile.TemporaryDirectory() as home:
+    with tempfile.TemporaryDirectory() as home, tempfile.TemporaryDirectory() as code:
+        as_nobody = python_as_nobody(Path(code), groups)
         os.chown(home, NOBODY, NOBODY)
         environ = {**sandbox.settings.environ, "OPENFLOWS_HOME": home}
         request = json.dumps([environ, {**sandbox.choice, "disk_mb": 16}, [*scripts]])
         done = subprocess.run(
             [*as_nobody, "-c", OWNER, request],
-            env={"PATH": os.defpath, "PYTHONPATH": os.pathsep.join(sys.path)},
+            env={"PATH": os.defpath, "PYTHONPATH": f"{code}:{code}/packages"},
+            cwd=code,
             capture_output=True,
             text=True,
         )
