@@ -13,6 +13,8 @@ from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import Ticket
 
 Diagnostic = tuple[str, Callable[[], str]]  # a name, and a check that returns a message or raises
+# The tenants are None if the store cannot be opened.
+ListDiagnostics = Callable[[Settings, Registry, list[Tenant] | None], Iterable[Diagnostic]]
 
 
 class DoctorWarning(Exception):
@@ -99,7 +101,6 @@ class FeatureUi:
     find_alerts: Callable[[SharedStore], Iterable[HealthAlert]] = lambda _: ()
     # Below the table of `openflows status`, given the tickets in it.
     print_status: Callable[[SharedStore, Sequence[Ticket]], None] = lambda *_: None
-    # For `openflows doctor`. The tenants are None if the store cannot be opened.
-    list_diagnostics: Callable[[Settings, Registry, list[Tenant] | None], Iterable[Diagnostic]] = (
-        lambda *_: ()
-    )
+    # For `openflows doctor`: of this installation, and last of outside services.
+    list_diagnostics: ListDiagnostics = lambda *_: ()
+    list_service_diagnostics: ListDiagnostics = lambda *_: ()

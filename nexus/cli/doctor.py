@@ -109,12 +109,14 @@ def _diagnostics() -> Iterator[Diagnostic]:
     with suppress(OpenFlowsError), open_store(settings) as store:  # or the store's check said why
         tenants, pools = store.tenants.all(), store.scheduler.snapshot().live_pools
         leader, has_store = store.locks.leader(), True
+    for ui in feature_uis():
+        yield from ui.list_diagnostics(settings, registry, tenants if has_store else None)
     if daemons := [pool for pool in pools if pool.tickets is None]:
         yield "fleet", partial(_check_fleet, leader, daemons)
     for tenant in (tenant for tenant in tenants if tenant.is_hosted):
         yield f"tenant {tenant.name}", partial(_check_code_host, settings, tenant)
     for ui in feature_uis():
-        yield from ui.list_diagnostics(settings, registry, tenants if has_store else None)
+        yield from ui.list_service_diagnostics(settings, registry, tenants if has_store else None)
 
 
 def _check_git() -> str:

@@ -11,11 +11,11 @@ from harness.runner.step import AgentStep, StepResultSpec
 from harness.tickets.events import Decided, ResultSubmitted
 from harness.tickets.flow import Flow, Transition, finish, wait_at_gate
 from harness.tickets.ticket import Decision, Gate
+from nexus.app import load_catalog
 from nexus.changes.catalog import build_catalog
 from nexus.daemon.foreground import run_until_idle
 from nexus.daemon.startup import open_engine
 from nexus.feature import Feature
-from nexus.features.learning.feature import LEARNING
 from nexus.intake import submission
 from nexus.intake.tenants import RepositoryRef, bind_tenant
 from nexus.registration import register
@@ -60,7 +60,8 @@ GLOSSARY = Flow(
 )
 
 settings = Settings(os.environ)
-register(lambda: build_catalog([LEARNING, Feature(flows=[GLOSSARY], steps=[DEFINE])]))
+features = [*load_catalog().extensions, Feature(flows=[GLOSSARY], steps=[DEFINE])]
+register(lambda: build_catalog(features))
 with open_engine(settings) as engine:
     tenant, host, _ = bind_tenant(engine.store, settings, RepositoryRef.parse(repository, {}))
     ticket = submission.submit_ticket(

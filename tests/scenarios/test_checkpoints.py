@@ -247,7 +247,7 @@ def test_a_checkpoint_that_the_sandbox_cannot_restore_waits_for_retry_fresh(
     world.run("weeks")
     world.play("weeks", build=FINISH)
     world.openflows("answer", "T-1", "This one.")
-    monkeypatch.setattr(client, "_RESTORE_SECONDS", 0)
+    monkeypatch.setitem(client._TIMEOUT_SECONDS, "restore", 0)
 
     assert "`retry --fresh`" in world.run().ticket["reason"]
     assert stored(world)

@@ -136,5 +136,5 @@ UI = FeatureUi(
     pages=[BoardPage("artifact", "/tickets/{name}/artifacts/{artifact}", _load_artifact_page)],
     demos={"discovery": f"{__package__}.demo:run_discovery_demo"},
     quiet_steps=[FIND_NEXT_WORK.name],
-    list_diagnostics=_list_diagnostics,
+    list_service_diagnostics=_list_diagnostics,
 )
