@@ -4,7 +4,7 @@ from functools import partial
 
 from harness.base.text import format_list, one_line
 from harness.checks.change_trees import ChangeTrees
-from harness.checks.names import TestResultIndex, matches_test
+from harness.checks.names import ResultsByTest, matches_test
 from harness.checks.red_run import list_test_checks, run_red
 from harness.checks.reports.common import make_load_error
 from harness.checks.runner import CheckRunner
@@ -28,7 +28,7 @@ def prove_red(
     old = {definition.key for definition in comparison.tests.old}
     for check in list_test_checks(comparison):
         run = run_red(check, comparison, runner)
-        reported = TestResultIndex(run.tests)
+        reported = ResultsByTest(run.tests)
         results = {definition: reported.find(definition) for definition in comparison.tests.changed}
         edited = {test.id for tests in results.values() for test in tests}
         # The base is run only on demand, since most proofs do not need it.

@@ -8,7 +8,7 @@ from functools import cached_property
 from harness.checks.canary import choose_neighbours
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.findings import reject
-from harness.checks.names import TestResultIndex
+from harness.checks.names import ResultsByTest
 from harness.checks.red_run import list_test_checks, run_red
 from harness.checks.runner import CheckRunner
 from harness.checks.selection import MAX_SELECTED, select_tests
@@ -109,7 +109,7 @@ class EvidenceCollector:
         It cannot if they may have hidden something: the exit status, or, by stopping a runner
         that fails fast, the tests after them.
         """
-        probed, reported = runs.green, TestResultIndex(runs.green.tests)
+        probed, reported = runs.green, ResultsByTest(runs.green.tests)
         expected = runs.base.ids_with("passed") | runs.base.ids_with("failed")
         mine = [d for d in runs.edits.changed if d.path.startswith(runs.check.cwd.lstrip("."))]
         return (
@@ -178,7 +178,7 @@ class EvidenceCollector:
             return "caught"
         # The base's runner might not report them either.
         usual = self._run_base_with_canaries(check, canaries)
-        passing = TestResultIndex(test for test in plain.tests if test.outcome == "passed")
+        passing = ResultsByTest(test for test in plain.tests if test.outcome == "passed")
         for at in (at for at in missed if usual.canaries[at : at + 1] == ("failed",)):
             # If its neighbour no longer runs, that is reported as a lost test instead.
             neighbour_runs = check.report == "none" or passing.find(canaries[at])

@@ -6,7 +6,7 @@ from typing import Literal
 from harness.base.record import Record
 from harness.base.text import format_list, one_line
 from harness.checks.findings import escalate, reject
-from harness.checks.names import TestResultIndex, matches_definition, matches_test
+from harness.checks.names import ResultsByTest, matches_definition, matches_test
 from harness.contracts.contract import Contract, ContractCriterion
 from harness.tickets.evidence import Finding, Observation, TestResult
 from sentinel.evidence import CheckRunSet
@@ -73,7 +73,7 @@ def _find_results(name: str, all_runs: Sequence[CheckRunSet]) -> list[TestResult
         return found
     # The source may know what the report does not, such as a test's file.
     defined = [d for runs in all_runs[:1] for d in runs.edits.new if matches_definition(name, d)]
-    reported = TestResultIndex(test for runs in all_runs for test in runs.green.tests)
+    reported = ResultsByTest(test for runs in all_runs for test in runs.green.tests)
     return [test for definition in defined for test in reported.find(definition)]
 
 

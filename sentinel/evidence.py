@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from harness.checks.change_trees import TestEdits
-from harness.checks.names import TestResultIndex, matches_test
+from harness.checks.names import ResultsByTest, matches_test
 from harness.checks.sources.definitions import DefinedTest
 from harness.config.repo_config import Check
 from harness.tickets.evidence import CheckResult, TestResult
@@ -27,7 +27,7 @@ def _could_not_run(result: CheckResult) -> bool:
     return bool(result.problem) or result.status in NOT_STARTED
 
 
-class TestRetryHistory(NamedTuple):
+class FlakeRetryHistory(NamedTuple):
     """Whether a test passed, each time that it was run again alone."""
 
     base: tuple[bool, ...]
@@ -50,7 +50,7 @@ class CheckRunSet:
     red: CheckResult | None = None  # the base's code with the change's tests, which should fail
     kept: CheckResult | None = None  # the change's code with the base's tests
     canary: CanaryOutcome = "not judged"
-    retries: Mapping[str, TestRetryHistory] = field(default_factory=dict)  # of suspected flakes
+    retries: Mapping[str, FlakeRetryHistory] = field(default_factory=dict)  # of suspected flakes
     flaky_proof: frozenset[str] = frozenset()  # went from red to green, but not every time
     flaky_on_base: frozenset[str] = frozenset()  # failed there only once, so count as passing
     excuse_doubt: str = ""  # why failing on the base too does not excuse this check
@@ -110,7 +110,7 @@ class CheckRunSet:
     @cached_property
     def sources(self) -> dict[str, DefinedTest]:
         """The definition behind each of the head's results that comes from a changed file."""
-        reported = TestResultIndex(self.green.tests)
+        reported = ResultsByTest(self.green.tests)
         changed = set(self.edits.changed)
         ordered = sorted(self.edits.new, key=changed.__contains__)  # a changed duplicate wins
         return {test.id: definition for definition in ordered for test in reported.find(definition)}

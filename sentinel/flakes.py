@@ -14,7 +14,7 @@ from harness.checks.runner import CheckRunner
 from harness.checks.selection import select_tests
 from harness.config.repo_config import Check
 from harness.tickets.evidence import TestResult
-from sentinel.evidence import CheckRunSet, TestRetryHistory
+from sentinel.evidence import CheckRunSet, FlakeRetryHistory
 
 MAX_SUSPECTS = 3  # more than this, failing together, is no accident
 HEAD_RUNS, BASE_RUNS, BASE_RUNS_IF_UNSURE, PROOF_RUNS = 4, 3, 8, 5
@@ -77,7 +77,7 @@ class FlakeDetector:
         base = rerun(self.comparison.base_tree, "the base", times, until=_is_mixed)
         for name in runs.flaky_on_base.intersection(base):
             base[name].append(False)
-        found = {name: TestRetryHistory(tuple(base[name]), tuple(head[name])) for name in head}
+        found = {name: FlakeRetryHistory(tuple(base[name]), tuple(head[name])) for name in head}
         doubtful = {name: r for name, r in found.items() if r.was_flaky_before or any(r.head)}
         return replace(runs, retries={**runs.retries, **doubtful})
 

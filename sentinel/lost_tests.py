@@ -10,7 +10,7 @@ from harness.base.text import one_line
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.findings import escalate
 from harness.checks.names import (
-    TestResultIndex,
+    ResultsByTest,
     get_case_group,
     matches_definition,
     matches_test,
@@ -43,7 +43,7 @@ def find_lost_tests(runs: CheckRunSet, declared: tuple[str, ...]) -> Iterator[Lo
     cases = _count_cases(runs.base)
     fewer_in_green = cases - _count_cases(runs.green)
     fewer_in_kept = cases - _count_cases(runs.kept or runs.green)
-    before = TestResultIndex(runs.base.tests)
+    before = ResultsByTest(runs.base.tests)
     sources = {test.id: old for old in runs.edits.old for test in before.find(old)}
     gone, moved = set(runs.edits.gone), _count_moved_tests(runs)
     # A declared change of an interface can stop the old tests from compiling at all.
@@ -133,7 +133,7 @@ def check_tests_in_code(
     comparison: ChangeTrees, all_runs: Sequence[CheckRunSet], declared: Sequence[str]
 ) -> Iterator[Finding]:
     """Report changed tests in files that look like code, but that the runner is set to collect."""
-    passed = TestResultIndex(_list_passing_on_base(all_runs))
+    passed = ResultsByTest(_list_passing_on_base(all_runs))
     for path, before, after in (e for e in comparison.code_edits if not may_hold_tests(e.path)):
         old = find_tests(path, comparison.read(before))
         new = find_tests(path, comparison.read(after)) if old else ()

@@ -13,7 +13,7 @@ from itertools import chain, islice
 
 from harness.base.globs import GlobSet
 from harness.checks.change_trees import ChangeTrees
-from harness.checks.names import TestResultIndex, strip_parameters
+from harness.checks.names import ResultsByTest, strip_parameters
 from harness.checks.sources.definitions import DefinedTest, find_tests
 from harness.checks.sources.syntax import MAX_SOURCE_BYTES, get_field_text
 from harness.config.repo_config import Check
@@ -193,7 +193,7 @@ def _find_neighbours(
     # Where only the code around them changed, the base has all of a file's tests.
     edited = {edit.path for edit in comparison.test_edits}
     before = {definition.key for definition in comparison.tests.old}
-    reported = TestResultIndex(base.tests)
+    reported = ResultsByTest(base.tests)
 
     def is_suitable(test: DefinedTest) -> bool:
         if not can_hold_canary(test) or (test.path in edited and test.key not in before):

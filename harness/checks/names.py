@@ -82,7 +82,7 @@ def matches_definition(name: str, definition: DefinedTest) -> bool:
     return matches_test(name, result) or matches_test(_CASE.sub("", name), result)
 
 
-class TestResultIndex:
+class ResultsByTest:
     """One run's results, to be looked up by the definitions that they came from."""
 
     def __init__(self, tests: Iterable[TestResult]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
 from harness.checks.change_trees import ChangeTrees
-from harness.checks.names import TestResultIndex, get_runner_name, matches_test, strip_repeat_number
+from harness.checks.names import ResultsByTest, get_runner_name, matches_test, strip_repeat_number
 from harness.checks.sources.definitions import DefinedTest, find_tests
 from harness.checks.sources.syntax import MAX_SOURCE_BYTES, get_field_text
 from harness.config.repo_config import Check
@@ -69,7 +69,7 @@ def skip_failing_tests(comparison: ChangeTrees, result: CheckResult) -> str | No
 
     This works whatever command starts the runner. None if a failure cannot be found in the source.
     """
-    mirror, reported = comparison.mirror, TestResultIndex(result.tests)
+    mirror, reported = comparison.mirror, ResultsByTest(result.tests)
     failed = [test for test in result.tests if test.outcome == "failed"]
     unloadable = [test for test in failed if test.load_error]
     files = comparison.test_sources

@@ -52,4 +52,4 @@ def test_a_card_is_rewritten_and_moved_and_its_comments_are_paged(url, linear):
     card = was._replace(title="S1: Naïve 💶", text='"{ }" $id', state=team.states[-1].id)
     assert linear.put_card(card, was) == card
     made = create(url, "comment", 101, issueId=name, body="Word")
-    assert linear.comments(name) == set(made)
+    assert linear.list_comment_ids(name) == set(made)

@@ -19,7 +19,7 @@ CLIS = {
 TEST, RED, _, HAND_OVER = SCRIPT["FORGE: build"]
 DRAFT = write("weeks.py", "def answer():\n    return 1\n") + "; echo remember-$((6 * 7))"
 BALLAST = 1_000_000  # by its size, a checkpoint is known to be from after the draft
-FINISH = f"rm -f ballast; git status --porcelain; git add -A; git commit -qm Code; {HAND_OVER}"
+FINISH = f"[ ! -e ballast ] || unlink ballast; git status --porcelain; git add -A; git commit -qm Code; {HAND_OVER}"
 ASK = "openflows-harness status set blocked --reason 'Which week?'"
 
 
@@ -83,7 +83,7 @@ def test_it_hears_each_answer_in_the_same_conversation(world, model):
         world.openflows("answer", "T-1", answer)
         result = world.run()
 
-    assert result.states == ["merged"]
+    assert result.states == ["merged"], world.log()
     heard = last_request(model)
     assert heard.index("remember-42") < heard.index("The first week") < heard.index("The last week")
     assert heard.count("stopped to ask something") == 2

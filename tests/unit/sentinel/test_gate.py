@@ -8,7 +8,7 @@ from harness.checks.change_trees import TestEdits
 from harness.checks.sources.definitions import find_tests
 from harness.config.repo_config import Check
 from harness.tickets.evidence import CheckResult, TestResult
-from sentinel.evidence import CheckRunSet, TestRetryHistory
+from sentinel.evidence import CheckRunSet, FlakeRetryHistory
 from sentinel.gate import EvidenceGateInput, judge_check_runs
 
 OLD, NEW = "def test_old():\n    assert f(1)\n", "def test_new():\n    assert f(2)\n"
@@ -78,14 +78,14 @@ CASES = {
     "a flaky test can still pass": (
         {
             "green": ran("!a::old", "a::new"),
-            "retries": {OLD_ID: TestRetryHistory((True, False), (True,))},
+            "retries": {OLD_ID: FlakeRetryHistory((True, False), (True,))},
         },
         {},
     ),
     "a flaky test no longer can": (
         {
             "green": ran("!a::old", "a::new"),
-            "retries": {OLD_ID: TestRetryHistory((True, False), (False,))},
+            "retries": {OLD_ID: FlakeRetryHistory((True, False), (False,))},
         },
         {"flaky-change": "needs_human"},
     ),

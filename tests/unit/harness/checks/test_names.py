@@ -1,6 +1,6 @@
 import pytest
 
-from harness.checks.names import TestResultIndex, matches_definition, matches_test, strip_parameters
+from harness.checks.names import ResultsByTest, matches_definition, matches_test, strip_parameters
 from harness.checks.sources.definitions import find_tests
 from harness.tickets.evidence import TestResult
 
@@ -74,7 +74,7 @@ def test_a_definition_finds_its_own_results_among_namesakes():
     [test] = find_tests("test/a.test.js", b"describe('cart', () => { it('adds up', () => {}) })")
     others = [result("test/b.test.js", VITEST.name), result(VITEST.suite, "till > adds up")]
 
-    assert TestResultIndex([*others, VITEST]).find(test) == [VITEST]
+    assert ResultsByTest([*others, VITEST]).find(test) == [VITEST]
     assert matches_definition("test/a.test.js::adds up", test)
     assert not matches_definition("test/b.test.js::adds up", test)
 
@@ -83,7 +83,7 @@ def test_a_title_may_look_like_a_namesake():
     [test] = find_tests("a.test.js", b"it('fixes #12', () => {})")
     first, second = result("", "fixes #12"), result("", "fixes #13")
 
-    assert TestResultIndex([first, second]).find(test) == [first]
+    assert ResultsByTest([first, second]).find(test) == [first]
     assert strip_parameters(first) != strip_parameters(second)
 
 
@@ -91,7 +91,7 @@ def test_a_name_means_all_namesakes():
     [test] = find_tests("a.test.js", b"it('adds', () => {})")
     namesakes = [result("", "adds"), result("", "adds #2")]
 
-    assert TestResultIndex(namesakes).find(test) == namesakes
+    assert ResultsByTest(namesakes).find(test) == namesakes
     assert [matches_test("adds", each) for each in namesakes] == [True, True]
 
 
@@ -112,5 +112,5 @@ def test_a_title_may_look_like_a_parametrised_case():
     [test] = find_tests("a.test.js", b"it('reads a[0]', () => {})")
     first, second = result("", "reads a[0]"), result("", "reads a[1]")
 
-    assert TestResultIndex([first, second]).find(test) == [first]
+    assert ResultsByTest([first, second]).find(test) == [first]
     assert matches_definition("a.test.js::reads a[0]", test)
