@@ -19,7 +19,8 @@ CLIS = {
 TEST, RED, _, HAND_OVER = SCRIPT["FORGE: build"]
 DRAFT = write("weeks.py", "def answer():\n    return 1\n") + "; echo remember-$((6 * 7))"
 BALLAST = 1_000_000  # by its size, a checkpoint is known to be from after the draft
-FINISH = f"[ ! -e ballast ] || unlink ballast; git status --porcelain; git add -A; git commit -qm Code; {HAND_OVER}"
+COMMIT = "git status --porcelain; git add -A; git commit -qm Code"
+FINISH = f"[ ! -e ballast ] || unlink ballast; {COMMIT}; {HAND_OVER}"
 ASK = "openflows-harness status set blocked --reason 'Which week?'"
 
 
