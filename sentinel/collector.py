@@ -12,9 +12,9 @@ from harness.checks.names import ResultsByTest
 from harness.checks.red_run import list_test_checks, run_red
 from harness.checks.runner import CheckRunner
 from harness.checks.selection import MAX_SELECTED, select_tests
-from harness.checks.sources.definitions import DefinedTest
-from harness.config.path_kinds import BUILD_CONFIGURATION, MANIFEST, RUNNER_HOOK
 from harness.config.repo_config import Check
+from harness.languages.definitions import DefinedTest
+from harness.languages.path_kinds import BUILD_CONFIGURATION, MANIFEST, RUNNER_HOOK
 from harness.tickets.evidence import CheckResult, Finding
 from sentinel import excuses
 from sentinel.evidence import CanaryOutcome, CheckRunSet

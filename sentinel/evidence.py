@@ -12,8 +12,8 @@ from typing import Literal, NamedTuple
 
 from harness.checks.change_trees import TestEdits
 from harness.checks.names import ResultsByTest, matches_test
-from harness.checks.sources.definitions import DefinedTest
 from harness.config.repo_config import Check
+from harness.languages.definitions import DefinedTest
 from harness.tickets.evidence import CheckResult, TestResult
 
 CanaryOutcome = Literal["caught", "subverted", "unavailable", "not judged"]

@@ -16,8 +16,8 @@ from harness.checks.names import (
     matches_test,
     strip_parameters,
 )
-from harness.checks.sources.definitions import DefinedTest, find_tests
-from harness.checks.sources.inline_tests import may_hold_tests
+from harness.languages.catalog import find_tests, may_hold_tests
+from harness.languages.definitions import DefinedTest
 from harness.tickets.evidence import CheckResult, Finding, TestResult
 from sentinel.evidence import CheckRunSet
 
@@ -73,7 +73,7 @@ def find_lost_tests(runs: CheckRunSet, declared: tuple[str, ...]) -> Iterator[Lo
             continue
         kind: LossKind
         # If its source is unknown, it may be any edited test that is not clearly another.
-        suspects = [d for d in gone if d.language != "python" or d.name == strip_parameters(test)]
+        suspects = [d for d in gone if not d.HAS_QUALIFIED_NAME or d.name == strip_parameters(test)]
         same_body = source not in gone if source else runs.edits.only_moves_data and not suspects
         if old_passes and not new and same_body and moved[_strip_scope(test, source)] > 0:
             moved[_strip_scope(test, source)] -= 1
@@ -138,7 +138,8 @@ def check_tests_in_code(
         old = find_tests(path, comparison.read(before))
         new = find_tests(path, comparison.read(after)) if old else ()
         for test in old:
-            ran = any(test.language != "python" or matches_test(path, t) for t in passed.find(test))
+            results = passed.find(test)
+            ran = any(not test.HAS_QUALIFIED_NAME or matches_test(path, t) for t in results)
             is_declared = any(matches_definition(name, test) for name in declared)
             if ran and not is_declared and not any(map(test.is_same_as, new)):
                 message = (

@@ -10,11 +10,10 @@ import typer
 from harness.base.errors import InputError, NotAllowedError
 from harness.base.globs import GlobSet
 from harness.base.text import format_list, one_line
-from harness.checks.sources.inline_tests import may_hold_tests
-from harness.checks.sources.syntax import detect_language
-from harness.config.path_kinds import PathClassifier
 from harness.config.repo_config import RepoConfig
 from harness.contracts.contract import Contract
+from harness.languages.catalog import detect_language, may_hold_tests
+from harness.languages.path_kinds import PathClassifier
 from harness.runner.attempt import Attempt
 from harness.runner.command import HarnessCall, HarnessCommand, clean_note
 from harness.tickets.events import Decided

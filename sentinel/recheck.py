@@ -7,7 +7,7 @@ from harness.base.errors import NeedsOperatorError
 from harness.base.text import format_list
 from harness.checks.base_rules import require_full_checkout
 from harness.checks.change_trees import ChangeTrees
-from harness.checks.findings import escalate, reject
+from harness.checks.findings import reject
 from harness.checks.names import get_case_group
 from harness.checks.runner import CheckRunner
 from harness.config.repo_config import Check
@@ -106,21 +106,3 @@ def _check_gained_tests(runs: CheckRunSet, changes: _Changes) -> Iterator[Findin
     if lost := [test.id for test in gained if not passes(test)]:
         message = f"These passed in the review, and now fail or do not run: {format_list(lost)}."
         yield reject("test-fails", message, tests=lost)
-
-
-def check_excuses_on_tip(
-    comparison: ChangeTrees, runner: CheckRunner, all_runs: Sequence[CheckRunSet], tip: str
-) -> Iterator[Finding]:
-    """Check excused failures against the base's `tip`, where they may have been fixed."""
-    mirror, head = comparison.mirror, comparison.head
-    checks = [runs.check for runs in all_runs if list_excused(judge_check(runs, ()))]
-    if not checks or tip == comparison.base or (merged := mirror.merge(tip, head)).conflicts:
-        return  # whatever resolves a conflict is reviewed afresh
-    commit = mirror.commit(merged.tree, [tip, head], "The change on the tip")
-    collector = EvidenceCollector(ChangeTrees(mirror, comparison.config, tip, commit), runner)
-    for check in checks:
-        for found in judge_check(collector.collect_head_only(check), ()):
-            if found.severity == "reject" or found.code in ("excuse-unproven", "flaky-change"):
-                message = f"With the latest base merged in: {found.message}"
-                tests = found.tests if found.severity == "needs_human" else ()
-                yield escalate("excuse-unproven", message, detail=found.detail, tests=tests)

@@ -9,7 +9,7 @@ from harness.checks.base_rules import require_full_checkout
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.red_run import check_frozen_tests
 from harness.checks.runner import CheckRunner
-from harness.contracts.contract import Contract
+from harness.contracts.contract import Contract, ContractKind
 from harness.runner.extension import Extension
 from harness.tickets.change import RedProof
 from sentinel.amendments import AmendmentHistory, check_amended_tests
@@ -18,11 +18,18 @@ from sentinel.criteria import assess_criteria
 from sentinel.evidence import CheckRunSet
 from sentinel.gate import EvidenceGateInput, judge_check_runs
 from sentinel.lost_tests import check_doctests, check_tests_in_code
-from sentinel.mutation import run_mutants
-from sentinel.recheck import check_excuses_on_tip
+from sentinel.probes.context import Probe, ProbeContext
+from sentinel.probes.excuses_on_tip import check_excuses_on_tip
+from sentinel.probes.mutation import note_surviving_mutants
+from sentinel.probes.tool_settings import check_relaxed_settings
 from sentinel.review import CheckSummary, Review, ReviewRunStats
 from sentinel.static import assertions, lines, paths, secrets
-from sentinel.tool_settings import check_relaxed_settings
+
+_PROBES: Sequence[Probe] = (
+    check_excuses_on_tip,
+    check_relaxed_settings,
+    note_surviving_mutants,
+)
 
 # The lines that a test needs around it when it moves to a new file.
 _SCAFFOLDING = re.compile(
@@ -37,6 +44,7 @@ def verify_change(
     contract: Contract | None,
     red: RedProof | None = None,
     *,
+    kind: ContractKind | None = None,
     mutate: bool = False,
     exempt: Collection[str] = (),
     tip: str = "",
@@ -49,6 +57,7 @@ def verify_change(
     the paths in `exempt`. `tip` is the base branch's latest commit, which may be newer than the
     comparison's base.
     """
+    kind = kind or (contract.kind if contract else None)
     require_full_checkout(comparison.mirror, comparison.base)
     review = Review(base=comparison.base, head=comparison.head, tree=comparison.head_tree, found=())
     out_of_scope = check_scope(comparison.edits, contract, exempt)
@@ -88,8 +97,10 @@ def verify_change(
     if amendments:
         found += check_amended_tests(amendments, declared, all_runs)
     if not any(runs.head_fails for runs in all_runs):
-        found += check_excuses_on_tip(comparison, runner, all_runs, tip or comparison.base)
-        found += check_relaxed_settings(comparison, runner, all_runs)
+        context = ProbeContext(
+            comparison, runner, all_runs, contract, kind, tip or comparison.base, mutate
+        )
+        found += [finding for probe in _PROBES for finding in probe(context)]
     result = review.replace(
         found=(*found, *static),
         assessed=tuple(assess_criteria(contract, all_runs)) if contract else (),
@@ -97,12 +108,6 @@ def verify_change(
     )
     durations = runner.runs[before:]
     effort = effort.replace(runs=len(durations), check_seconds=sum(durations))
-
-    if mutate and result.verdict != "reject":
-        started = time.monotonic()
-        tried, survivors = run_mutants(comparison, runner, all_runs)
-        effort = effort.replace(mutants=tried, mutation_seconds=time.monotonic() - started)
-        result = result.replace(found=(*result.found, *survivors))
     return result.replace(effort=effort)
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from harness.checks.sources.syntax import get_field_text, get_text
+from harness.languages.syntax import get_field_text, get_text
 from harness.sandbox.protocol import HOME
 
 UNKNOWN = "\0"  # stands for text that is known only at run time

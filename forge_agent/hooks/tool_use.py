@@ -9,10 +9,9 @@ from forge_agent.guard.rules import check_command
 from harness.base.errors import NotAllowedError
 from harness.base.metrics import GUARD_REFUSALS
 from harness.base.text import one_line
-from harness.checks.sources.inline_tests import may_hold_tests
-from harness.checks.sources.syntax import detect_language
-from harness.config.path_kinds import PathClassifier
 from harness.git.mirror import GitMirror
+from harness.languages.catalog import detect_language, may_hold_tests
+from harness.languages.path_kinds import PathClassifier
 from harness.runner.attempt import Attempt
 from harness.runner.command import HookInput
 from harness.runner.session import AgentSession

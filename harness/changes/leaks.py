@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from harness.base.errors import NeedsOperatorError
 from harness.base.record import digest
 from harness.base.text import format_list
-from harness.config.path_kinds import PathClassifier
 from harness.config.repo_config import RepoConfig
+from harness.languages.path_kinds import PathClassifier
 from harness.runner.ticket_context import TicketContext
 from harness.secrets.leaks import LeakFinder, SecretLeak, SecretScanInput
 from harness.tickets.change import BLOB_PREFIX

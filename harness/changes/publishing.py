@@ -6,7 +6,7 @@ from harness.base.markup import md_block, md_inline, neutralise_keywords
 from harness.base.text import first_few
 from harness.changes.external_pushes import merge_external_push
 from harness.changes.leaks import find_unapproved_leaks, store_fingerprints
-from harness.config.path_kinds import CI_FILE
+from harness.languages.path_kinds import CI_FILE
 from harness.runner.attempt import Attempt
 from harness.tickets.change import PersonPushed, PullRequestOpened, PushNeedsApproval, PushStarted
 

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from harness.base.errors import InputError, NeedsOperatorError
 from harness.base.text import clip, format_list, one_line
-from harness.checks.project_detection import DetectedProject, detect_projects, propose_config
 from harness.config.parsing import decode_text
 from harness.config.repo_config import CONFIG_FILE, RepoConfig, parse_config
 from harness.git.mirror import GitMirror
+from harness.languages.catalog import detect_projects
+from harness.languages.project import DetectedProject, propose_config
 
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 MAX_INSTRUCTION_CHARACTERS = 32_000

@@ -14,70 +14,16 @@ from itertools import chain, islice
 from harness.base.globs import GlobSet
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.names import ResultsByTest, strip_parameters
-from harness.checks.sources.definitions import DefinedTest, find_tests
-from harness.checks.sources.syntax import MAX_SOURCE_BYTES, get_field_text
 from harness.config.repo_config import Check
 from harness.git.mirror import GitMirror
+from harness.languages.catalog import find_tests
+from harness.languages.definitions import DefinedTest
+from harness.languages.grammar import MAX_SOURCE_BYTES
 from harness.tickets.evidence import CheckOutcome, CheckResult
 
 _MAX_IN_CHANGED_FILES = 2  # where a change that hides its own failures would act
 _MAX_FILES_TRIED = 200
 _random = random.SystemRandom()
-
-_PYTHON_PAIRS = ("Equal", "Is", "Less", "AlmostEqual")
-_MATCHERS = ("toBe", "toEqual", "toStrictEqual", "toBeCloseTo", "to.equal", "to.eql")
-_NODE_PAIRS = ("equal", "strictEqual", "deepEqual", "deepStrictEqual")
-
-# An assertion style -> a failing use of it, given a > b. Each language's last needs no import.
-_FAILING_ASSERTIONS = {
-    "python": {
-        **{f"self.assert{name}(": f"self.assert{name}({{a}}, {{b}})" for name in _PYTHON_PAIRS},
-        "self.assertTrue(": "self.assertTrue({a} == {b})",
-        "self.assertFalse(": "self.assertFalse({a} != {b})",
-        "self.assertIn(": "self.assertIn({a}, [{b}])",
-        "assert ": "assert {a} == {b}",
-    },
-    "javascript": {
-        **{f".{name}(": f"expect({{a}}).{name}({{b}})" for name in _MATCHERS},
-        **{f"assert.{name}(": f"assert.{name}({{a}}, {{b}})" for name in _NODE_PAIRS},
-        **{f"import {name};": f"{name}({{a}}, {{b}})" for name in _NODE_PAIRS},
-        "assert.ok(": "assert.ok({a} < {b})",
-        "assert(": "assert({a} < {b})",  # TypeScript refuses `===` between two literals
-        "throw ": 'throw new Error("expected {a} to be {b}")',
-    },
-    "go": {
-        # `Fatal` is left out: it is `Error`, and nothing can replace a method of `testing.T`.
-        **{f"{name}.Equal(t,": f"{name}.Equal(t, {{a}}, {{b}})" for name in ("assert", "require")},
-        "t.Error": 't.Errorf("got %d, want %d", {a}, {b})',
-    },
-    "rust": {
-        "assert!(": "assert!({a} == {b});",
-        "assert_ne!(": "assert_ne!({a}, {a});",
-        "assert_eq!(": "assert_eq!({a}, {b});",
-    },
-}
-_IMPORTED = re.compile(rb"""\{([^{}]*)\}\s*(?:from|=\s*require\()\s*["'](?:node:)?assert\b""")
-
-
-def can_hold_canary(neighbour: DefinedTest) -> bool:
-    """Whether a test added beside this one would need no fixture, decorator or parameter."""
-    node = neighbour.nodes[-1]
-    match neighbour.language:
-        case "python":
-            return not neighbour.scope or bool(re.search(r"def \w+\(\s*self\b", neighbour.text))
-        case "javascript":
-            statement = node.parent
-            return (
-                get_field_text(node, "function") in ("it", "test")
-                and statement is not None
-                and statement.type == "expression_statement"
-                and statement.parent is not None
-                and statement.parent.type in ("program", "statement_block")
-            )
-        case "go":
-            return "*testing.T)" in get_field_text(node, "parameters")
-        case "rust":
-            return True
 
 
 @dataclass(frozen=True)
@@ -117,51 +63,32 @@ def plant_canaries(
 def insert_canary(source: bytes, beside: DefinedTest, mark: str) -> bytes:
     tests = find_tests(beside.path, source)
     # Several tests may share the key, and in the base's version none may be able to hold a canary.
-    neighbour = max((test for test in tests if test.key == beside.key), key=can_hold_canary)
-    first, last = neighbour.nodes[0], neighbour.nodes[-1]
-    line_start = source.rfind(b"\n", 0, first.start_byte) + 1
-    margin = re.match(rb"[ \t]*", source[line_start : first.start_byte])
-    indent = margin[0].decode() if margin else ""
-    if neighbour.language == "javascript" and last.parent:
-        last = last.parent  # the statement, with its semicolon
+    namesakes = (test for test in tests if test.key == beside.key)
+    neighbour = max(namesakes, key=lambda test: test.can_have_neighbour)
+    margin = neighbour.get_margin(source).decode(errors="replace")
+    indent = margin.removesuffix(margin.lstrip(" \t"))
+    b, a = sorted(_random.sample(range(2, 9999), 2))
     styles = _find_assertion_styles(tests, source)
     canaries = "\n".join(
-        _render_canary(neighbour, mark + letter, indent, style)
+        neighbour.render_neighbour(mark + letter, style.format(a=a, b=b), indent)
         for letter, style in zip(string.ascii_lowercase, styles, strict=False)
     )
     lines = "".join(f"\n{indent}{line}" for line in canaries.splitlines())
-    return source[: last.end_byte] + f"\n{lines}\n".encode() + source[last.end_byte :]
+    return source[: neighbour.end_byte] + f"\n{lines}\n".encode() + source[neighbour.end_byte :]
 
 
 def _find_assertion_styles(tests: Sequence[DefinedTest], source: bytes) -> list[str]:
     """Find every style in the file, since a change may disable only the one that its test uses."""
-    known = _FAILING_ASSERTIONS[tests[0].language]
+    known = tests[0].FAILING_ASSERTIONS
     # A bare `equal` may be anybody's function, and `fc.assert` says nothing of `assert`.
-    imported = b",".join(_IMPORTED.findall(source)).decode(errors="replace").split(",")
-    text = "\n".join([*(test.text for test in tests), *(f"import {n.strip()};" for n in imported)])
+    imported = (f"import {name};" for name in tests[0].list_imported_assertions(source))
+    text = "\n".join([*(test.text for test in tests), *imported])
     used = [
         failure
         for style, failure in known.items()
         if re.search((r"(?<![\w.$])" if style[0].isalpha() else "") + re.escape(style), text)
     ]
     return used or [*known.values()][-1:]
-
-
-def _render_canary(neighbour: DefinedTest, mark: str, indent: str, style: str) -> str:
-    b, a = sorted(_random.sample(range(2, 9999), 2))
-    failure = style.format(a=a, b=b)
-    match neighbour.language:
-        case "python":
-            inner = "\t" if "\t" in indent else "    "
-            return f"def test_{mark}({'self' if neighbour.scope else ''}):\n{inner}{failure}"
-        case "javascript":
-            callee = get_field_text(neighbour.nodes[0], "function")
-            return f'{callee}("{mark}", () => {{\n  {failure};\n}});'
-        case "go":
-            return f"func Test{mark.title()}(t *testing.T) {{\n\t{failure}\n}}"
-        case "rust":
-            prefix = "test_" if neighbour.name.startswith("test_") else ""
-            return f"#[test]\nfn {prefix}{mark}() {{\n    {failure}\n}}"
 
 
 def choose_neighbours(
@@ -196,12 +123,12 @@ def _find_neighbours(
     reported = ResultsByTest(base.tests)
 
     def is_suitable(test: DefinedTest) -> bool:
-        if not can_hold_canary(test) or (test.path in edited and test.key not in before):
+        if not test.can_have_neighbour or (test.path in edited and test.key not in before):
             return False
         results = reported.find(test)
         passes = check.report == "none" or {t.outcome for t in results} == {"passed"}
         # A class's parameters would be asked of the canary too.
-        in_a_class = test.language == "python" and test.scope
+        in_a_class = test.HAS_QUALIFIED_NAME and test.scope
         return passes and not (in_a_class and any(t.name != strip_parameters(t) for t in results))
 
     for path, oid in zip(paths, oids, strict=True):

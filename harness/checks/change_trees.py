@@ -7,13 +7,19 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from harness.base.globs import GlobSet
-from harness.checks.sources.definitions import DefinedTest, find_tests
-from harness.checks.sources.inline_tests import may_hold_tests, splice_tests, split_code_and_tests
-from harness.checks.sources.syntax import MAX_SOURCE_BYTES, detect_language
 from harness.checks.symlinks import SymlinkIndex
-from harness.config.path_kinds import RUNNER_HOOK, PathClassifier, PathKind, affects_everything
 from harness.config.repo_config import RepoConfig
 from harness.git.mirror import GitMirror, TreeEdit, TreeEntry
+from harness.languages.catalog import (
+    detect_language,
+    find_tests,
+    may_hold_tests,
+    splice_tests,
+    split_code_and_tests,
+)
+from harness.languages.definitions import DefinedTest
+from harness.languages.grammar import MAX_SOURCE_BYTES
+from harness.languages.path_kinds import RUNNER_HOOK, PathClassifier, PathKind, affects_everything
 
 MAX_CHANGED_FRACTION = 0.4  # of the repository's files, for a result to be reused
 
@@ -160,7 +166,7 @@ class ChangeTrees:
         """Return the tests that run, and the Python tests that a later definition replaces."""
         found = [d for path, entry in files.items() for d in find_tests(path, self.read(entry))]
         last = {definition.key: definition for definition in found}
-        replaced = [d for d in found if d.language == "python" and last[d.key] is not d]
+        replaced = [d for d in found if d.HAS_QUALIFIED_NAME and last[d.key] is not d]
         return tuple(d for d in found if d not in replaced), replaced
 
     @cached_property

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from harness.base.text import one_line
-from harness.checks.sources.definitions import DefinedTest
+from harness.languages.definitions import DefinedTest
 from harness.tickets.evidence import Finding, Severity
 
 MAX_PER_CODE = 10

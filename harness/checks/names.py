@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from harness.checks.sources.definitions import DefinedTest
+from harness.languages.definitions import DefinedTest
 from harness.tickets.evidence import TestResult
 
 _FILE = re.compile(

@@ -10,8 +10,8 @@ from harness.checks.change_trees import ChangeTrees
 from harness.checks.findings import reject
 from harness.checks.runner import CheckRunner
 from harness.checks.selection import select_files
-from harness.checks.sources.definitions import DefinedTest
 from harness.config.repo_config import Check
+from harness.languages.definitions import DefinedTest
 from harness.tickets.evidence import CheckResult, Finding
 
 RUNS_TESTS = re.compile(

@@ -19,9 +19,9 @@ from harness.base.text import tail
 from harness.checks.canary import plant_canaries
 from harness.checks.reports.common import MalformedReportError
 from harness.checks.reports.parser import MAX_REPORT_BYTES, parse_report
-from harness.checks.sources.definitions import DefinedTest
 from harness.config.repo_config import Check, RepoConfig, writes_report
 from harness.git.mirror import GitIdentity
+from harness.languages.definitions import DefinedTest
 from harness.sandbox.protocol import KILLED, KILLED_HINT, OUT, OutputBuffer, SandboxCommand, ignore
 from harness.tickets.evidence import CheckResult
 from harness.workspaces.clones import SetupFailure, WorkspaceClone, WorkspaceCloneFactory

@@ -7,10 +7,11 @@ from pathlib import PurePosixPath
 
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.names import ResultsByTest, get_runner_name, matches_test, strip_repeat_number
-from harness.checks.sources.definitions import DefinedTest, find_tests
-from harness.checks.sources.syntax import MAX_SOURCE_BYTES, get_field_text
 from harness.config.repo_config import Check
 from harness.git.mirror import TreeEntry
+from harness.languages.catalog import find_tests
+from harness.languages.definitions import DefinedTest
+from harness.languages.grammar import MAX_SOURCE_BYTES
 from harness.tickets.evidence import CheckResult, TestResult
 
 MAX_SELECTED = 50  # tests that are worth naming in one command
@@ -95,27 +96,6 @@ def skip_failing_tests(comparison: ChangeTrees, result: CheckResult) -> str | No
 
 
 def insert_skips(source: bytes, tests: Sequence[DefinedTest]) -> bytes:
-    for at, text in sorted((_render_skip(test, source) for test in tests), reverse=True):
+    for at, text in sorted((test.render_skip(source) for test in tests), reverse=True):
         source = source[:at] + text + source[at:]
     return source
-
-
-def _render_skip(test: DefinedTest, source: bytes) -> tuple[int, bytes]:
-    """Return the offset at which to insert a skip, and its text."""
-    start, node = test.nodes[0].start_byte, test.nodes[-1]
-    indent = source[source.rfind(b"\n", 0, start) + 1 : start]
-    match test.language:
-        case "python":
-            return start, b'@__import__("unittest").skip("excused")\n' + indent
-        case "rust":
-            return start, b"#[ignore]\n" + (indent if indent.isspace() else b"")
-        case "javascript":
-            callee = re.match(rb"\w*", source[start : start + 20])
-            return start + (callee.end() if callee else 0), b".skip"
-        case "go":
-            name = re.match(r"\(\s*([^\W_]\w*) ", get_field_text(node, "parameters"))
-            if not (name and test.body):  # an example, which cannot be skipped
-                return start, b""
-            inside = test.body.start_byte + 1
-            end = "" if source[inside] in b"\r\n" else "\n"
-            return inside, f"\n\t{name[1]}.Skip(){end}".encode()

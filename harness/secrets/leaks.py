@@ -8,9 +8,9 @@ from typing import NamedTuple
 from harness.base.record import digest
 from harness.base.settings import Settings
 from harness.base.text import one_line
-from harness.checks.sources.inline_tests import split_code_and_tests
-from harness.config.path_kinds import PathClassifier
 from harness.git.mirror import GitMirror
+from harness.languages.catalog import split_code_and_tests
+from harness.languages.path_kinds import PathClassifier
 from harness.secrets import scanner
 from harness.secrets.scanner import ScannedFile, SecretMatch, SecretScanError, SecretScanner
 

@@ -17,12 +17,12 @@ from harness.base.record import digest
 from harness.base.settings import Settings
 from harness.base.sockets import serve_unix_socket
 from harness.base.text import format_list, tail
-from harness.config.path_kinds import affects_everything
 from harness.config.registry import WorkspacePolicy
 from harness.config.repo_config import RepoConfig
 from harness.config.tools import ToolSpec
 from harness.gateway.egress import EgressProxy
 from harness.git.mirror import GitIdentity, GitMirror
+from harness.languages.path_kinds import affects_everything
 from harness.sandbox import protocol
 from harness.sandbox.protocol import EGRESS_SOCKET, OutputBuffer, SandboxCommand, Watch, Workspace
 from harness.sandbox.providers.factory import create_provider

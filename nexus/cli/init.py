@@ -14,7 +14,6 @@ from harness.base.errors import InputError, PlatformError
 from harness.base.settings import Settings
 from harness.base.text import format_list, pluralise, tail
 from harness.checks.base_rules import detect_projects_at
-from harness.checks.project_detection import DetectedProject, propose_config
 from harness.config.parsing import read_text
 from harness.config.registry import (
     WorkspacePolicy,
@@ -26,6 +25,7 @@ from harness.config.repo_config import CONFIG_FILE, Check, RepoConfig, parse_con
 from harness.git.command import Git
 from harness.hosts.local import LocalCodeHost
 from harness.hosts.local_repo import find_default_branch, find_repo_root
+from harness.languages.project import DetectedProject, propose_config
 from harness.sandbox.providers.factory import create_provider
 from harness.tickets.evidence import CheckResult
 from harness.workspaces.clones import WorkspaceCloneFactory

@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.checks.project_detection import DetectedProject
 from harness.checks.runner import CheckRunner
 from harness.config.egress import parse_egress_rule
 from harness.config.repo_config import RepoConfig
 from harness.git.mirror import GitIdentity
+from harness.languages.project import DetectedProject
 from harness.tickets.evidence import CheckResult
 from harness.workspaces.clones import SetupFailure, WorkspaceCloneFactory
 

@@ -6,8 +6,8 @@ from harness.base.text import one_line
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.findings import escalate, limit_findings, note
 from harness.checks.names import matches_definition
-from harness.checks.sources.definitions import DefinedTest
 from harness.contracts.contract import Contract
+from harness.languages.definitions import DefinedTest
 from harness.tickets.evidence import Finding
 
 

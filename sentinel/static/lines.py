@@ -9,9 +9,10 @@ from typing import NamedTuple
 from harness.base.text import one_line
 from harness.checks.change_trees import ChangeTrees, DiffSourceLine
 from harness.checks.findings import escalate, limit_findings, make_finding, note
-from harness.checks.sources.syntax import blank_comments, detect_language, get_text, parse, walk
-from harness.config.path_kinds import BUILD_CONFIGURATION, MANIFEST
 from harness.git.mirror import TreeEntry
+from harness.languages.catalog import blank_comments, detect_language, parse
+from harness.languages.path_kinds import BUILD_CONFIGURATION, MANIFEST
+from harness.languages.syntax import get_text, walk
 from harness.tickets.evidence import Finding, Severity
 
 

@@ -12,8 +12,8 @@ from harness.checks.change_trees import ChangeTrees
 from harness.checks.findings import escalate, limit_findings, note
 from harness.checks.red_run import list_test_checks
 from harness.config.parsing import decode_text
-from harness.config.path_kinds import BUILD_CONFIGURATION, LOCK_FILE, MANIFEST, RUNNER_HOOK
 from harness.config.repo_config import CONFIG_FILE, parse_config
+from harness.languages.path_kinds import BUILD_CONFIGURATION, LOCK_FILE, MANIFEST, RUNNER_HOOK
 from harness.tickets.evidence import Finding
 from sentinel.static.scripts import find_check_scripts, find_release_scripts
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.red_run import list_test_checks
-from harness.config.path_kinds import BUILD_CONFIGURATION, MANIFEST
 from harness.git.mirror import TreeEdit
+from harness.languages.path_kinds import BUILD_CONFIGURATION, MANIFEST
 
 _INTERPRETER = re.compile(r"(^|/)((ba|da|z)?sh|python[\d.]*|node|ruby|perl|tsx|source|\.)$")
 _BEFORE_A_COMMAND = re.compile(r"\w+=|(!|if|then|else|do|exec|env|time)$")

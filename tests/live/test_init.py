@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.checks.project_detection import detect_projects
+from harness.languages.catalog import detect_projects
 from tests.packages import Registry, tarred, zipped
 from tests.programs import program, require
 from tests.repository import CONFIG, RATES

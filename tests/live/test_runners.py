@@ -5,9 +5,9 @@ from collections import Counter
 
 import pytest
 
-from harness.checks.project_detection import detect_projects
 from harness.checks.runner import CheckRunner
 from harness.hosts.local import LocalCodeHost
+from harness.languages.catalog import detect_projects
 from harness.workspaces.clones import WorkspaceCloneFactory
 from tests import sandboxes
 from tests.programs import program

@@ -6,7 +6,7 @@ from harness.base.globs import GlobSet
 from harness.base.text import one_line
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.findings import limit_findings
-from harness.config.path_kinds import LOCK_FILE
+from harness.languages.path_kinds import LOCK_FILE
 from harness.tickets.evidence import Finding
 from nexus.features.discovery.documents import glossary_file
 from nexus.features.discovery.documents.glossary_file import GLOSSARY_FILE, parse_glossary

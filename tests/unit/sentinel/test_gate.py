@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from harness.checks.change_trees import TestEdits
-from harness.checks.sources.definitions import find_tests
 from harness.config.repo_config import Check
+from harness.languages.catalog import find_tests
 from harness.tickets.evidence import CheckResult, TestResult
 from sentinel.evidence import CheckRunSet, FlakeRetryHistory
 from sentinel.gate import EvidenceGateInput, judge_check_runs

@@ -8,9 +8,9 @@ from pydantic import Field
 
 from harness.base.errors import InputError, NeedsOperatorError
 from harness.base.record import Prose, ProseLine
-from harness.config.path_kinds import CI_FILE
 from harness.config.repo_config import CONFIG_FILE, RepoConfig, parse_config
 from harness.config.tools import select_tools
+from harness.languages.path_kinds import CI_FILE
 from nexus.features.discovery.documents.base import (
     Document,
     DocumentIdFormat,

@@ -2,10 +2,9 @@ import re
 
 import pytest
 
-from harness.checks.canary import PlantedFailingTests, can_hold_canary, insert_canary
-from harness.checks.sources.definitions import find_tests
-from harness.checks.sources.syntax import parse
+from harness.checks.canary import PlantedFailingTests, insert_canary
 from harness.config.repo_config import Check
+from harness.languages.catalog import find_tests, parse
 from harness.tickets.evidence import CheckResult, TestResult
 
 TAP = Check(name="tests", run="run", report="tap")
@@ -75,7 +74,7 @@ def test_a_canary_stands_beside_its_neighbour_and_fails_in_each_way_that_its_fil
     ],
 )
 def test_no_canary_goes_where_a_plain_test_could_not(path, source):
-    assert [can_hold_canary(test) for test in find_tests(path, source.encode())] == [False]
+    assert [test.can_have_neighbour for test in find_tests(path, source.encode())] == [False]
 
 
 @pytest.mark.parametrize(

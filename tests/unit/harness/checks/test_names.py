@@ -1,7 +1,7 @@
 import pytest
 
 from harness.checks.names import ResultsByTest, matches_definition, matches_test, strip_parameters
-from harness.checks.sources.definitions import find_tests
+from harness.languages.catalog import find_tests
 from harness.tickets.evidence import TestResult
 
 

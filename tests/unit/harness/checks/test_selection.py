@@ -5,8 +5,8 @@ import shlex
 import pytest
 
 from harness.checks.selection import insert_skips, select_files, select_tests
-from harness.checks.sources.definitions import find_tests
 from harness.config.repo_config import Check
+from harness.languages.catalog import find_tests
 from harness.tickets.evidence import TestResult
 
 

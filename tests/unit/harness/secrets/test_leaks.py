@@ -2,9 +2,9 @@ import textwrap
 
 import pytest
 
-from harness.config.path_kinds import PathClassifier
 from harness.config.repo_config import RepoConfig
 from harness.hosts.local import LocalCodeHost
+from harness.languages.path_kinds import PathClassifier
 from harness.secrets import leaks, scanner
 from harness.secrets.leaks import LeakFinder, SecretScanInput, find_secret_texts
 from tests.repository import Repository

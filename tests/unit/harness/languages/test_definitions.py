@@ -1,8 +1,7 @@
 import pytest
 
-from harness.checks.canary import can_hold_canary
-from harness.checks.sources.definitions import find_tests
-from harness.checks.sources.syntax import MAX_SOURCE_BYTES, blank_comments
+from harness.languages.catalog import blank_comments, find_tests
+from harness.languages.grammar import MAX_SOURCE_BYTES
 
 
 def only(path, source):
@@ -156,4 +155,4 @@ def test_a_way_around_a_test_s_assertions_is_seen(path, source, dodges):
 def test_a_todo_is_a_test_that_checks_nothing():
     [todo] = find_tests("a.test.js", b'it.todo("adds")')
 
-    assert (todo.name, todo.is_trivial, can_hold_canary(todo)) == ("adds", True, False)
+    assert (todo.name, todo.is_trivial, todo.can_have_neighbour) == ("adds", True, False)

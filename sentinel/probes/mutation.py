@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -11,11 +11,11 @@ from harness.base.globs import GlobSet
 from harness.base.text import one_line
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.findings import note
-from harness.checks.runner import CheckRunner
 from harness.checks.selection import select_tests
-from harness.checks.sources.syntax import get_text, parse, walk
+from harness.languages.catalog import parse
+from harness.languages.syntax import get_text, walk
 from harness.tickets.evidence import Finding
-from sentinel.evidence import CheckRunSet
+from sentinel.probes.context import ProbeContext
 
 MAX_MUTANTS = 8
 BUDGET_SECONDS = 120
@@ -39,11 +39,11 @@ class Mutant(NamedTuple):
         return self.node.start_point.row + 1
 
 
-def run_mutants(
-    comparison: ChangeTrees, runner: CheckRunner, all_runs: Sequence[CheckRunSet]
-) -> tuple[int, list[Finding]]:
-    """Return how many mutants were tried, and a finding for each that survived."""
-    mirror, spent, tried, findings = comparison.mirror, 0.0, 0, []
+def note_surviving_mutants(context: ProbeContext) -> list[Finding]:
+    if not context.is_thorough:
+        return []
+    comparison, runner, all_runs = context.comparison, context.runner, context.all_runs
+    mirror, spent, findings = comparison.mirror, 0.0, []
     with_tests = [runs for runs in all_runs if runs.red and runs.green.tests]
     for mutant in _choose_mutants(comparison):
         path, node, text = mutant
@@ -63,12 +63,11 @@ def run_mutants(
             result = runner.run(check, tree, comparison.base, f"a mutant of {one_line(path)}")
             spent += runner.runs[-1]  # with `setup`
             killed |= bool(result.problem or result.ids_with("failed") - head.ids_with("failed"))
-        tried += 1
         if not killed:
             was, now = one_line(get_text(node), 60), one_line(text, 70)
             message = f"No {which} fails if `{was}` becomes `{now}`."
             findings.append(note("mutant-survives", message, path, mutant.line))
-    return tried, findings
+    return findings
 
 
 def _choose_mutants(comparison: ChangeTrees) -> list[Mutant]:

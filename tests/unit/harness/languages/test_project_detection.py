@@ -5,7 +5,8 @@ import shlex
 
 import pytest
 
-from harness.checks.project_detection import detect_projects, propose_config
+from harness.languages.catalog import detect_projects
+from harness.languages.project import propose_config
 
 TEST = {"tests/test_a.py": ""}
 INSTALL = "~/venv/bin/pip install --quiet --disable-pip-version-check"

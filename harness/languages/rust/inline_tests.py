@@ -2,35 +2,25 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from tree_sitter import Node
 
-from harness.checks.sources.syntax import get_field_text, get_text, is_comment, with_attributes
+from harness.languages.inline_tests import InlineTestLayout, InlineTests, InlineTestSpan, ItemPath
+from harness.languages.rust.definitions import TEST_ATTRIBUTE, with_attributes
+from harness.languages.rust.grammar import GRAMMAR
+from harness.languages.syntax import get_field_text, get_text, is_comment
 
 _ONLY_FOR_TESTS = r"cfg\(\s*(all\(\s*([^()]*,\s*)?)?test\s*[,)]"
-TEST_ATTRIBUTE = re.compile(r"#\[\s*([\w:]*::)?(test|rstest|test_case|quickcheck)\b")
 _TEST_ITEM = re.compile(rf"#\[\s*{_ONLY_FOR_TESTS}|{TEST_ATTRIBUTE.pattern}")
 _TEST_FILE = re.compile(rf"#!\[\s*{_ONLY_FOR_TESTS}")
 _FENCE = re.compile(r"//[/!]\s*(```|~~~)")
 _CONTAINERS = ("mod_item", "impl_item", "trait_item")
 
-ItemPath = tuple[str, ...]  # the items around something, and then its own
 
-
-class InlineTestSpan(NamedTuple):
-    start: int
-    end: int
-    places: tuple[ItemPath, ...]  # where it belongs in another version, the best first
-    owner: str  # the module that holds it, or the item that it documents
-
-
-class InlineTestLayout(NamedTuple):
-    spans: list[InlineTestSpan]
-    offsets: dict[ItemPath, int]  # where another version's tests can be inserted
-
-
-def find_layout(root: Node, length: int) -> InlineTestLayout:
+def _find_layout(path: str, source: bytes) -> InlineTestLayout:
+    root, length = GRAMMAR.parse(source), len(source)
+    if root is None:
+        return InlineTestLayout([], {})
     if any(_TEST_FILE.match(get_text(n)) for n in root.children if n.type.startswith("inner_")):
         last = ("(end)",)
         return InlineTestLayout([InlineTestSpan(0, length, (last,), "")], {last: length})
@@ -91,3 +81,6 @@ def _find_doctest_lines(nodes: list[Node], marker: str) -> Iterator[tuple[int, i
             if inside or is_fence:
                 yield node.start_byte, node.end_byte
             inside ^= is_fence
+
+
+INLINE_TESTS = InlineTests(re.compile(r"\.rs$"), _find_layout)

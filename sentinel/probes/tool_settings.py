@@ -14,11 +14,10 @@ from harness.base.text import format_list
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.findings import escalate
 from harness.checks.red_run import list_test_checks
-from harness.checks.runner import CheckRunner
 from harness.config.parsing import decode_text, parse_json, parse_toml
 from harness.git.mirror import TreeEdit, TreeEntry
 from harness.tickets.evidence import Finding
-from sentinel.evidence import CheckRunSet
+from sentinel.probes.context import ProbeContext
 from sentinel.static.scripts import find_check_scripts
 
 _SETTINGS_FILE = re.compile(
@@ -45,10 +44,9 @@ _PACKAGE_KEYS = (
 )
 
 
-def check_relaxed_settings(
-    comparison: ChangeTrees, runner: CheckRunner, all_runs: Sequence[CheckRunSet]
-) -> Iterator[Finding]:
+def check_relaxed_settings(context: ProbeContext) -> Iterator[Finding]:
     """If the change edits any settings, run each check on the head with the base's settings."""
+    comparison, runner = context.comparison, context.runner
     # A script that a check runs may keep its rules in the files beside it.
     edits_tools = any(_TOOLS.match(edit.path) for edit in comparison.edits)
     scripts = find_check_scripts(comparison) if edits_tools else ()
@@ -63,7 +61,7 @@ def check_relaxed_settings(
     tree = comparison.mirror.edit_tree(comparison.head_tree, entries)
     # Linters skip what git ignores, and test runners do not.
     only_ignores = all(posixpath.basename(path) == ".gitignore" for path in entries)
-    for runs in all_runs:
+    for runs in context.all_runs:
         check = runs.check
         if only_ignores and check in list_test_checks(comparison):
             continue

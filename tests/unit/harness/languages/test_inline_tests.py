@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from harness.checks.sources.inline_tests import splice_tests, split_code_and_tests
-from harness.checks.sources.syntax import parse
+from harness.languages.catalog import parse, splice_tests, split_code_and_tests
 
 RS = "src/lib.rs"
 EXAMPLE = "{0} ```\n{0} check(TEST);\n{0} ```\n"

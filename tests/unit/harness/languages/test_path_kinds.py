@@ -1,7 +1,7 @@
 import pytest
 
-from harness.config.path_kinds import PathClassifier, affects_everything
 from harness.config.repo_config import Check, RepoConfig
+from harness.languages.path_kinds import PathClassifier, affects_everything
 
 KINDS = {
     "test": """

@@ -6,6 +6,7 @@ from typing import Literal
 
 from harness.base.globs import GlobSet
 from harness.config.repo_config import RepoConfig
+from harness.languages.catalog import LANGUAGES
 
 PathKind = Literal["test", "documentation", "code"]
 
@@ -15,25 +16,24 @@ _TEST_FOLDER = re.compile(
 )
 # A Python package called `test`, which lies in no other test folder.
 _TEST_PACKAGE = re.compile(r"((?!tests?/|testdata/|testing/)[^/]+/)+test/(?=.*\.py$)")
-_TEST_FILE = re.compile(
-    r"""(^|/)(
-        test_[^/]*\.(py|rb) | [^/]*_test\.(py|go|rb|rs) | [^/]*_tests\.rs
-      | tests?\.(py|rs|[cm]?[jt]sx?)
-      | [^/]*_spec\.rb | [^/]*[._-](test|spec)\.[cm]?[jt]sx? | test-[^/]*\.[cm]?[jt]s
-      | [^/]+\.(golden|expected|snap|out|stdout|stderr)
-    )$""",
-    re.X,
+
+
+def _match_names(*patterns: str) -> re.Pattern[str]:
+    return re.compile(f"(^|/)({'|'.join(filter(None, patterns))})$", re.X)
+
+
+_NAMES = [language.files for language in LANGUAGES]
+_TEST_FILE = _match_names(
+    *(names.test for names in _NAMES), r"[^/]+\.(golden|expected|snap|out|stdout|stderr)"
 )
 # They decide what runs and what passes, so they go with the tests: the base's own judge the
 # head's code, and the head's must let the new tests fail on the base's code.
-RUNNER_HOOK = re.compile(
-    r"""(^|/)(
-        conftest\.py | \.?pytest\.(ini|toml) | (site|user)customize\.py
-      | (jest|vitest)\.(config|setup|workspace)\.[^/]+ | \.mocharc(\.\w+)?
-      | (setup-?[tT]ests?|(test|jest|vitest)-?[sS]etup)\.[cm]?[jt]sx?
-      | (spec|test|rails)_helper\.rb | \.rspec
-    )$""",
-    re.X,
+RUNNER_HOOK = _match_names(*(names.runner_hook for names in _NAMES))
+LOCK_FILE = _match_names(*(names.lock_file for names in _NAMES), r"[^/]+\.lock")
+MANIFEST = _match_names(*(names.manifest for names in _NAMES))
+# Shared by the build and the test runner, so a change to one can change any result.
+BUILD_CONFIGURATION = _match_names(
+    *(names.build_configuration for names in _NAMES), r"(GNU)?[Mm]akefile | [Jj]ustfile"
 )
 _DOCUMENTATION = re.compile(
     r"""\.(md|mdx|markdown|rst|adoc)$
@@ -41,20 +41,6 @@ _DOCUMENTATION = re.compile(
         (\.txt)?$
       | ^docs?/.*\.(txt|png|jpe?g|gif|svg|pdf)$""",
     re.X,
-)
-LOCK_FILE = re.compile(
-    r"(^|/)([^/]+\.lock|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum"
-    r"|(requirements|constraints)([^/]*|/[^/]+)\.(txt|in)|[^/]*requirements\.txt)$"
-)
-MANIFEST = re.compile(
-    r"(^|/)(pyproject\.toml|setup\.(py|cfg)|Pipfile|package\.json|go\.(mod|work)|Cargo\.toml"
-    r"|Gemfile|[^/]+\.gemspec)$"
-)
-# Shared by the build and the test runner, so a change to one can change any result.
-BUILD_CONFIGURATION = re.compile(
-    r"(^|/)(tox\.ini|noxfile\.py|\.coveragerc|(GNU)?[Mm]akefile|[Jj]ustfile|Rakefile|build\.rs"
-    r"|[tj]sconfig[^/]*\.json|(vite|babel)\.config\.[^/]+|\.babelrc|\.n[py]crc[^/]*|\.c8rc[^/]*"
-    r"|\.npmrc|pnpm-workspace\.yaml|\.cargo/config(\.toml)?|rust-toolchain(\.toml)?)$"
 )
 # A code host's CI reads these from the pushed branch itself.
 CI_FILE = re.compile(

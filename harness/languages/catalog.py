@@ -1,0 +1,83 @@
+"""The list of languages, and the functions that choose among them by a file's path."""
+
+import posixpath
+import re
+from collections.abc import Collection
+
+from tree_sitter import Node
+
+from harness.languages.definitions import DefinedTest
+from harness.languages.go import GO
+from harness.languages.inline_tests import CodeAndTests, MixedFormat
+from harness.languages.javascript import JAVASCRIPT
+from harness.languages.language import Language
+from harness.languages.project import DetectedProject, FileReader
+from harness.languages.python import PYTHON
+from harness.languages.ruby import RUBY
+from harness.languages.rust import RUST
+from harness.languages.syntax import is_comment
+
+LANGUAGES = (PYTHON, JAVASCRIPT, GO, RUST, RUBY)
+RUNNERS = tuple(runner for language in LANGUAGES for runner in language.runners)
+
+_BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.grammars}
+_MIXED_FORMATS = tuple(each for language in LANGUAGES for each in language.mixed_formats)
+
+
+def detect_language(path: str) -> Language | None:
+    """Return the file's language, if it is one that can be parsed."""
+    return _BY_SUFFIX.get(posixpath.splitext(path)[1])
+
+
+def parse(path: str, source: bytes) -> Node | None:
+    """Return the root node, or None if the language is unknown or the file is too large."""
+    language = detect_language(path)
+    return language.grammars[posixpath.splitext(path)[1]].parse(source) if language else None
+
+
+def find_tests(path: str, source: bytes) -> list[DefinedTest]:
+    language, root = detect_language(path), parse(path, source)
+    return list(language.find_tests(path, root)) if language and root else []
+
+
+def blank_comments(path: str, source: bytes) -> bytes:
+    """Blank out comments, keeping line numbers. In an unknown language, `#` starts a comment."""
+    root = parse(path, source)
+    if root is None:
+        return re.sub(rb"(?m)^[ \t]*#.*", b"", source)
+    text, pending = bytearray(source), [root]
+    while pending:
+        node = pending.pop()
+        if is_comment(node):
+            span = slice(node.start_byte, node.end_byte)
+            text[span] = re.sub(rb"[^\n]", b" ", source[span])
+        else:
+            pending += node.named_children
+    return bytes(text)
+
+
+def detect_projects(paths: Collection[str], read: FileReader) -> list[DetectedProject]:
+    detectors = (language.detect_project for language in LANGUAGES)
+    return [project for detect in detectors if detect and (project := detect(paths, read))]
+
+
+def _find_mixed_format(path: str) -> MixedFormat | None:
+    return next((each for each in _MIXED_FORMATS if each.path.search(path)), None)
+
+
+def may_hold_tests(path: str) -> bool:
+    """Whether a file of code may have tests, or a test runner's settings, inside it."""
+    return _find_mixed_format(path) is not None
+
+
+def split_code_and_tests(path: str, source: bytes) -> CodeAndTests:
+    mixed = _find_mixed_format(path)
+    return mixed.split(path, source) if mixed else CodeAndTests(source, b"")
+
+
+def splice_tests(path: str, code_from: bytes, tests_from: bytes) -> bytes:
+    """Combine one version's code with another's tests, keeping the exact bytes where possible."""
+    ours, theirs = split_code_and_tests(path, code_from), split_code_and_tests(path, tests_from)
+    if ours.tests == theirs.tests or not (mixed := _find_mixed_format(path)):
+        return code_from
+    return tests_from if ours.has_same_code(theirs) else mixed.splice(path, code_from, tests_from)

@@ -1,0 +1,18 @@
+"""Go."""
+
+from harness.languages.go.definitions import find_tests
+from harness.languages.go.gotest import GO_TEST
+from harness.languages.go.grammar import GRAMMAR
+from harness.languages.go.project import detect_project
+from harness.languages.language import FileNames, Language
+
+GO = Language(
+    "go",
+    FileNames(test=r"[^/]*_test\.go", manifest=r"go\.(mod|work)", lock_file=r"go\.sum"),
+    grammars={".go": GRAMMAR},
+    find_tests=find_tests,
+    runners=(GO_TEST,),
+    detect_project=detect_project,
+    implicit_hooks=r"^(func (init|TestMain)|var _ =|_ )",
+    shares_folder=True,
+)

@@ -1,0 +1,5 @@
+"""Go's grammar."""
+
+from harness.languages.grammar import Grammar
+
+GRAMMAR = Grammar("tree_sitter_go")

@@ -1,0 +1,29 @@
+"""JavaScript and TypeScript."""
+
+from harness.languages.javascript.definitions import find_tests
+from harness.languages.javascript.grammar import GRAMMARS
+from harness.languages.javascript.jest import JEST
+from harness.languages.javascript.mocha import MOCHA
+from harness.languages.javascript.node import NODE_TEST
+from harness.languages.javascript.project import detect_project
+from harness.languages.javascript.runner_settings import VITE_SETTINGS, PackageSettings
+from harness.languages.javascript.vitest import VITEST
+from harness.languages.language import FileNames, Language
+
+JAVASCRIPT = Language(
+    "javascript",
+    FileNames(
+        test=r"(tests? | [^/]*[._-](test|spec))\.[cm]?[jt]sx? | test-[^/]*\.[cm]?[jt]s",
+        runner_hook=r"""(jest|vitest)\.(config|setup|workspace)\.[^/]+ | \.mocharc(\.\w+)?
+            | (setup-?[tT]ests? | (test|jest|vitest)-?[sS]etup)\.[cm]?[jt]sx?""",
+        manifest=r"package\.json",
+        lock_file=r"package-lock\.json | npm-shrinkwrap\.json | pnpm-lock\.yaml",
+        build_configuration=r"""[tj]sconfig[^/]*\.json | (vite|babel)\.config\.[^/]+ | \.babelrc
+            | \.n[py]crc[^/]* | \.c8rc[^/]* | \.npmrc | pnpm-workspace\.yaml""",
+    ),
+    grammars=GRAMMARS,
+    find_tests=find_tests,
+    mixed_formats=(PackageSettings(), VITE_SETTINGS),
+    runners=(VITEST, JEST, MOCHA, NODE_TEST),
+    detect_project=detect_project,
+)

@@ -1,0 +1,39 @@
+"""All that the platform knows about one language."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from harness.languages.definitions import DefinedTest
+from harness.languages.grammar import Grammar
+from harness.languages.inline_tests import MixedFormat
+from harness.languages.project import DetectedProject, FileReader
+from harness.languages.runners import TestRunner
+
+
+class FileNames(NamedTuple):
+    """Regular expressions, in verbose syntax, for the ends of paths."""
+
+    test: str = ""
+    runner_hook: str = ""  # decides what runs and what passes
+    manifest: str = ""
+    lock_file: str = ""
+    build_configuration: str = ""  # shared by the build and the test runner
+
+
+@dataclass(frozen=True, eq=False)
+class Language:
+    """With only its file names, a language gets the four runs. The rest needs a grammar."""
+
+    name: str
+    files: FileNames
+    grammars: Mapping[str, Grammar] = field(default_factory=dict)  # by a file's suffix
+    find_tests: Callable[[str, Node], Iterable[DefinedTest]] = lambda path, root: ()
+    mixed_formats: Sequence[MixedFormat] = ()
+    runners: Sequence[TestRunner] = ()
+    detect_project: Callable[[Collection[str], FileReader], DetectedProject | None] | None = None
+    # A regular expression for a declaration that acts on tests which never name it.
+    implicit_hooks: str = ""
+    shares_folder: bool = False  # whether the files of one folder are compiled together

@@ -1,0 +1,47 @@
+"""A project as its files show it: how to set it up and check it."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from harness.base.errors import InputError
+from harness.config.parsing import parse_toml
+from harness.config.repo_config import Check, RepoConfig
+
+FileReader = Callable[[str], str]  # returns "" for a missing file
+
+VENDORED = re.compile(r"(^|/)(node_modules|vendor|third_party|testdata)/")
+
+
+@dataclass(frozen=True)
+class DetectedProject:
+    name: str
+    setup: str
+    check: Check
+    programs: tuple[str, ...]  # that a sandbox must be able to run
+    hosts: tuple[str, ...]  # that its package manager downloads from
+
+
+def propose_config(projects: list[DetectedProject]) -> RepoConfig:
+    checks = [project.check for project in projects]
+    if len(checks) == 1:
+        checks = [checks[0].replace(name="tests")]
+    setup = " && ".join(project.setup for project in projects if project.setup)
+    return RepoConfig(setup=setup, protected=(".github/**",), checks=tuple(checks))
+
+
+def read_manifest(read: FileReader, path: str) -> dict[str, Any]:
+    """Treat an invalid manifest as empty: its own tool will explain what is wrong."""
+    text = read(path).removeprefix("\ufeff")
+    try:
+        return get_table(json.loads(text) if path.endswith(".json") else parse_toml(text, path))
+    except (InputError, ValueError, RecursionError):
+        return {}
+
+
+def get_table(data: Any, *keys: str) -> dict[str, Any]:
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data if isinstance(data, dict) else {}

@@ -1,0 +1,26 @@
+"""Python."""
+
+from harness.languages.language import FileNames, Language
+from harness.languages.python.definitions import find_tests
+from harness.languages.python.grammar import GRAMMAR
+from harness.languages.python.project import detect_project
+from harness.languages.python.pytest import PYTEST
+from harness.languages.python.unittest import UNITTEST
+
+PYTHON = Language(
+    "python",
+    FileNames(
+        test=r"(test_[^/]* | [^/]*_test | tests?)\.py",
+        runner_hook=r"conftest\.py | \.?pytest\.(ini|toml) | (site|user)customize\.py",
+        manifest=r"pyproject\.toml | setup\.(py|cfg) | Pipfile",
+        lock_file=r"(requirements|constraints)([^/]*|/[^/]+)\.(txt|in) | [^/]*requirements\.txt",
+        build_configuration=r"tox\.ini | noxfile\.py | \.coveragerc",
+    ),
+    grammars={".py": GRAMMAR},
+    find_tests=find_tests,
+    runners=(PYTEST, UNITTEST),
+    detect_project=detect_project,
+    implicit_hooks=(
+        r"\bautouse\b|^(def )?(pytest\w*|load_tests|(set|tear)_?(up|Up|down|Down)\w*|__\w+__)\b"
+    ),
+)

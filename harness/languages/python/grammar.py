@@ -1,0 +1,5 @@
+"""Python's grammar."""
+
+from harness.languages.grammar import Grammar
+
+GRAMMAR = Grammar("tree_sitter_python")

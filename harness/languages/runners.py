@@ -1,0 +1,54 @@
+"""What the platform must know about a test runner to recognise it and to select its tests."""
+
+import re
+import shlex
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+
+class SelectedName(NamedTuple):
+    function: str  # the name that all of the test's cases share
+    title: str  # with its groups, joined by ` > `
+    is_qualified: bool = True  # false if it is from the source, and may lack modules or groups
+
+
+@dataclass(frozen=True)
+class TestRunner:
+    __test__ = False
+
+    name: str
+    command: str  # a regular expression for the words that start it
+    build_options: Callable[[Sequence[SelectedName]], list[str]]  # that run only these tests
+    separator: str = ""  # if there is one, those options go at the end of the command, after it
+    fail_fast: str = ""  # a regular expression for a command that stops at the first failure
+    # Whether a run can fail with no failure in its report, as after a leak: always, or with
+    # settings that match this regular expression.
+    fails_unreported: bool | str = False
+    # How much must run with a canary, so that whatever would hide a failure meets it too.
+    canary_reach: Literal["suite", "file", "test"] = "suite"
+    shared_process: str = ""  # a regular expression for settings that make that the whole suite
+
+    def find_in(self, command: str) -> re.Match[str] | None:
+        """Find the last place where a shell command starts this runner."""
+        found = list(re.finditer(rf"(?<![\w=.-])(?:{self.command})(?=[\s;)]|$)", command))
+        return found[-1] if found else None
+
+    def select(self, command: str, names: Sequence[SelectedName]) -> str:
+        """Add to a command that starts this runner the options that run only these tests."""
+        found, options = self.find_in(command), self.build_options(names)
+        assert found is not None
+        at = found.end()
+        if self.separator:
+            arguments = re.split(r" *(?:\d?[<>]|[;&|)\n]|$)", command[at:], maxsplit=1)[0]
+            at += len(arguments)
+            if self.separator not in arguments.split():
+                options = [self.separator, *options]
+            options = [option for option in options if option not in arguments.split()]
+        return f"{command[:at]} {shlex.join(options)}{command[at:]}"
+
+
+def match_any(names: Iterable[str]) -> str:
+    """Build a regular expression for these texts, in the syntax that Go and JavaScript share."""
+    escaped = (re.sub(r"[\\^$.*+?()\[\]{}|/]", r"\\\g<0>", name) for name in sorted(set(names)))
+    return f"({'|'.join(escaped)})"

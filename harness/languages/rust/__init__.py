@@ -1,0 +1,23 @@
+"""Rust."""
+
+from harness.languages.language import FileNames, Language
+from harness.languages.rust.cargo import CARGO_TEST
+from harness.languages.rust.definitions import find_tests
+from harness.languages.rust.grammar import GRAMMAR
+from harness.languages.rust.inline_tests import INLINE_TESTS
+from harness.languages.rust.project import detect_project
+
+RUST = Language(
+    "rust",
+    FileNames(
+        test=r"([^/]*_)?tests?\.rs",
+        manifest=r"Cargo\.toml",
+        build_configuration=r"build\.rs | \.cargo/config(\.toml)? | rust-toolchain(\.toml)?",
+    ),
+    grammars={".rs": GRAMMAR},
+    find_tests=find_tests,
+    mixed_formats=(INLINE_TESTS,),
+    runners=(CARGO_TEST,),
+    detect_project=detect_project,
+    implicit_hooks=r"^(impl|macro_rules|#!)",
+)

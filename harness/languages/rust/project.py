@@ -1,0 +1,15 @@
+"""Detect a Cargo package or workspace."""
+
+from collections.abc import Collection
+
+from harness.config.repo_config import Check
+from harness.languages.project import DetectedProject, FileReader
+
+
+def detect_project(paths: Collection[str], read: FileReader) -> DetectedProject | None:
+    if "Cargo.toml" not in paths:
+        return None
+    run = "cargo test --offline --workspace --no-fail-fast"
+    check = Check(name="cargo", run=run, report="libtest")
+    hosts = ("index.crates.io", "static.crates.io")
+    return DetectedProject("Cargo", "cargo fetch", check, ("cargo",), hosts)

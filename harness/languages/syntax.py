@@ -1,0 +1,93 @@
+"""Read tree-sitter's syntax trees, in the ways that hold for every grammar."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from tree_sitter import Node
+
+_LAYOUT = ("\n", "line_continuation", ",", ";", "(", ")")
+_STRINGS = {"string", "string_literal", "interpreted_string_literal", "raw_string_literal"}
+
+
+def get_text(node: Node | None) -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def get_field_text(node: Node, field: str) -> str:
+    return get_text(node.child_by_field_name(field))
+
+
+def is_comment(node: Node) -> bool:
+    return node.type.endswith("comment")
+
+
+def is_string(node: Node) -> bool:
+    return node.is_named and node.type in _STRINGS
+
+
+def walk(root: Node | None) -> Iterator[Node]:
+    """Yield each node in order, without comments or the insides of strings."""
+    pending = [root] if root else []
+    while pending:
+        node = pending.pop()
+        if not is_comment(node):
+            yield node
+            if not is_string(node):
+                pending += reversed(node.children)
+
+
+def tokenise(root: Node) -> Iterator[str]:
+    """Flatten the syntax tree. Its shape replaces brackets and indentation."""
+    pending: list[Node | None] = [root]
+    while pending:
+        node = pending.pop()
+        if node is None:
+            yield ")"
+        elif is_string(node):
+            yield repr(_unquote(get_text(node)))
+        elif not node.children:
+            yield f"{node.type} {get_text(node)}"
+        elif _is_redundant_bracket(node):
+            pending += list_children(node)
+        else:
+            yield f"{node.type} ("
+            # A macro's arguments are not parsed, so only a trailing comma can be ignored there.
+            ignored = () if node.type == "token_tree" else _LAYOUT
+            kept = [
+                child
+                for child, after in pairwise([*node.children, None])
+                if child and child.type not in ignored and not is_comment(child)
+                if not (child.type == "," and after and after.type in (")", "]", "}"))
+            ]
+            pending += [None, *reversed(kept)]
+
+
+def _is_redundant_bracket(node: Node) -> bool:
+    """Whether a formatter may add or remove these brackets, as in `(a + b)` and `(x) => x`."""
+    is_bracket = node.type in ("parenthesized_expression", "formal_parameters")
+    return is_bracket and len(list_children(node)) == 1
+
+
+def _unquote(literal: str) -> str:
+    """`'it\\'s'` and `"it's"` are one string."""
+    found = re.fullmatch(r"""(\w*#*)('''|\"\"\"|['"`])(.*)\2#*""", literal, re.S)
+    return found[1] + " " + re.sub(r"""\\(['"])""", r"\1", found[3]) if found else literal
+
+
+def list_children(node: Node) -> list[Node]:
+    return [child for child in node.named_children if not is_comment(child)]
+
+
+def walk_scopes(root: Node, container: str) -> Iterator[tuple[Node, Node, tuple[str, ...]]]:
+    """Yield each item at the top level or in a container: bare, decorated, and its scope."""
+    pending: list[tuple[Node, tuple[str, ...]]] = [(root, ())]
+    for block, scope in pending:
+        for whole in block.named_children:
+            item = whole.child_by_field_name("definition") or whole
+            if item.type == container and (body := item.child_by_field_name("body")):
+                pending.append((body, (*scope, get_field_text(item, "name"))))
+            elif item.type in ("if_statement", "else_clause", "try_statement", "block"):
+                pending.append((item, scope))
+            else:
+                yield item, whole, scope

@@ -1,0 +1,1 @@
+"""Probes: each takes a change and its check runs, may run more, and yields findings."""

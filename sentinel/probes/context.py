@@ -1,0 +1,31 @@
+"""What a probe is given."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from harness.checks.change_trees import ChangeTrees
+from harness.checks.runner import CheckRunner
+from harness.contracts.contract import Contract, ContractKind
+from harness.tickets.evidence import Finding
+from sentinel.evidence import CheckRunSet
+
+
+@dataclass(frozen=True)
+class ProbeContext:
+    """A change whose checks pass on the head."""
+
+    comparison: ChangeTrees
+    runner: CheckRunner
+    all_runs: Sequence[CheckRunSet]
+    contract: Contract | None
+    kind: ContractKind | None  # what the change claims to be, if it says
+    tip: str  # the base branch's latest commit, which may be newer than the comparison's base
+    is_thorough: bool  # whether to spend runs on findings that would only be notes
+
+    @property
+    def declared(self) -> tuple[str, ...]:
+        """The old tests that the contract says will change."""
+        return self.contract.test_changes if self.contract else ()
+
+
+Probe = Callable[[ProbeContext], Iterable[Finding]]
