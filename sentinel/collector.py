@@ -11,7 +11,7 @@ from harness.checks.findings import reject
 from harness.checks.names import ResultsByTest
 from harness.checks.red_run import list_test_checks, run_red
 from harness.checks.runner import CheckRunner
-from harness.checks.selection import MAX_SELECTED, select_tests
+from harness.checks.selection import MAX_NAMES, Selection
 from harness.config.repo_config import Check
 from harness.languages.definitions import DefinedTest
 from harness.languages.path_kinds import BUILD_CONFIGURATION, MANIFEST, RUNNER_HOOK
@@ -135,9 +135,16 @@ class EvidenceCollector:
         if not (_BLAMES_NO_TEST.search(check.run) or self._is_configured(_ENDS_STRICTLY, check)):
             return False
         new = [test for test in runs.green.tests if runs.sources.get(test.id) in changed]
-        if not 0 < len(new) <= MAX_SELECTED or (alone := select_tests(check, new)) == check:
+        if not 0 < len(new) <= MAX_NAMES:
             return True
-        return not self._run(alone, self.comparison.head_tree, "the new tests alone").is_green
+        tree, base, selection = (
+            self.comparison.head_tree,
+            self.comparison.base,
+            Selection.of_results(new),
+        )
+        return not self.runner.run(
+            check, tree, base, "the new tests alone", selection=selection
+        ).is_green
 
     def _can_fail_outside_report(self, check: Check) -> bool:
         if check.report == "none" or not _ONE_RUNNER.fullmatch(check.run):

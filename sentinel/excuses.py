@@ -7,18 +7,21 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from harness.base.text import format_list, printable
 from harness.checks.change_trees import ChangeTrees
+from harness.checks.commands import list_scripts, uses_task_runner
 from harness.checks.findings import escalate, note
+from harness.checks.impact import select_results
 from harness.checks.red_run import RUNS_TESTS
 from harness.checks.runner import CheckRunner
-from harness.checks.selection import MAX_SELECTED, select_tests, skip_failing_tests
+from harness.checks.selection import MAX_NAMES
+from harness.checks.skips import skip_failing_tests
 from harness.config.repo_config import Check, writes_report
 from harness.tickets.evidence import CheckResult, Finding
 from sentinel.evidence import CheckRunSet
-from sentinel.static.scripts import list_scripts, uses_task_runner
 
 EXCUSE_CODES = ("already-failing", "flaky-test")  # the codes of findings that let a failure through
 _MAX_LISTED = 20
@@ -42,19 +45,17 @@ class ConfirmedBaseRun(NamedTuple):
 
 
 def run_base(check: Check, comparison: ChangeTrees, runner: CheckRunner) -> ConfirmedBaseRun:
-    def run(command: Check, label: str, repeat: int = 0) -> CheckResult:
-        return runner.run(command, comparison.base_tree, comparison.base, label, repeat=repeat)
-
-    first = run(check, "the base")
+    run = partial(runner.run, check, comparison.base_tree, comparison.base)
+    first = run("the base")
     if first.is_green:
         return ConfirmedBaseRun(first)
     label, failed = "the base again, to confirm its failures", first.ids_with("failed")
-    if 0 < len(failed) <= MAX_SELECTED and not first.is_incomplete:
-        selected = select_tests(check, [test for test in first.tests if test.id in failed])
-        if failed <= run(selected, label, 1).ids_with("failed"):
+    if 0 < len(failed) <= MAX_NAMES and not first.is_incomplete:
+        selection = select_results(comparison, [test for test in first.tests if test.id in failed])
+        if failed <= run(label, selection=selection, repeat=1).ids_with("failed"):
             return ConfirmedBaseRun(first)
     # A test may fail only among its neighbours, or be one that cannot be selected.
-    return _merge_base_runs(first, run(check, label, 1))
+    return _merge_base_runs(first, run(label, repeat=1))
 
 
 def _merge_base_runs(first: CheckResult, second: CheckResult) -> ConfirmedBaseRun:

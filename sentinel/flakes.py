@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from harness.checks.change_trees import ChangeTrees
+from harness.checks.impact import select_results
 from harness.checks.names import get_case_group
 from harness.checks.runner import CheckRunner
-from harness.checks.selection import select_tests
 from harness.config.repo_config import Check
 from harness.tickets.evidence import TestResult
 from sentinel.evidence import CheckRunSet, FlakeRetryHistory
@@ -86,10 +86,12 @@ class FlakeDetector:
     ) -> dict[str, list[bool]]:
         """Run the tests alone, until each one's passes satisfy `until`. Return those passes."""
         history: dict[str, list[bool]] = {test.id: [] for test in tests}
-        check = select_tests(check, tests)
+        selection = select_results(self.comparison, tests)
         for repeat in range(1, times + 1):
             label = f"{side} again, to tell a flake ({repeat})"
-            result = self.runner.run(check, tree, self.comparison.base, label, repeat=repeat)
+            result = self.runner.run(
+                check, tree, self.comparison.base, label, selection=selection, repeat=repeat
+            )
             if result.problem and tree == self.comparison.base_tree:
                 continue  # a run that broke does not show that a test is flaky
             passed = result.ids_with("passed")

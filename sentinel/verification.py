@@ -107,7 +107,9 @@ def verify_change(
         checks=tuple(map(_summarise_check, all_runs)),
     )
     durations = runner.runs[before:]
-    effort = effort.replace(runs=len(durations), check_seconds=sum(durations))
+    effort = effort.replace(
+        runs=len(durations), check_seconds=sum(run.seconds for run in durations)
+    )
     return result.replace(effort=effort)
 
 

@@ -30,6 +30,7 @@ _random = random.SystemRandom()
 class PlantedFailingTests:
     tree: str
     marks: Sequence[str]  # the random part of each canary's name
+    tests: Sequence[DefinedTest] = ()
 
     def extract_from(self, result: CheckResult, check: Check) -> CheckResult:
         """Move the canaries out of the result's tests."""
@@ -53,11 +54,12 @@ def plant_canaries(
     """Add a canary after each of these tests, which must be in different files."""
     marks = ["".join(_random.choices(string.ascii_lowercase, k=9)) for _ in beside]
     files = mirror.list_files(tree) if beside else {}
-    entries = {}
+    entries, planted = {}, []
     for test, mark in zip(beside, marks, strict=True):
         source = insert_canary(mirror.read(tree, test.path) or b"", test, mark)
         entries[test.path] = mirror.write_blob(source, files[test.path].mode)
-    return PlantedFailingTests(mirror.edit_tree(tree, entries), marks)
+        planted += [each for each in find_tests(test.path, source) if mark in each.name.lower()]
+    return PlantedFailingTests(mirror.edit_tree(tree, entries), marks, planted)
 
 
 def insert_canary(source: bytes, beside: DefinedTest, mark: str) -> bytes:

@@ -9,7 +9,7 @@ from harness.base.text import one_line
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.findings import reject
 from harness.checks.runner import CheckRunner
-from harness.checks.selection import select_files
+from harness.checks.selection import Selection
 from harness.config.repo_config import Check
 from harness.languages.definitions import DefinedTest
 from harness.tickets.evidence import CheckResult, Finding
@@ -38,9 +38,13 @@ def run_red(check: Check, comparison: ChangeTrees, runner: CheckRunner) -> Check
     own = GlobSet(check.scope or ["**"])
     changed = [edit.path for edit in comparison.test_edits if edit.new and edit.path in own]
     with_tests = {definition.path for definition in comparison.tests.new}
-    narrow = select_files(check, changed) if with_tests.issuperset(changed) else None
+    narrow = (
+        Selection.of_files(changed)
+        if check.changed_run and with_tests.issuperset(changed)
+        else None
+    )
     label = "the new tests and the old code"
-    return runner.run(narrow or check, comparison.red_tree, comparison.base, label)
+    return runner.run(check, comparison.red_tree, comparison.base, label, selection=narrow)
 
 
 def check_frozen_tests(comparison: ChangeTrees, frozen: Mapping[str, str]) -> list[Finding]:

@@ -1,101 +1,159 @@
-"""Run only some of a check's tests: by options in its command, or by skips in the source."""
+"""Run only some of a check's tests: hide the other test files, and name the tests to the runner.
 
+Hiding files works behind any command, and with any number of them.
+"""
+
+import posixpath
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
-from harness.checks.change_trees import ChangeTrees
-from harness.checks.names import ResultsByTest, get_runner_name, matches_test, strip_repeat_number
-from harness.config.repo_config import Check
-from harness.git.mirror import TreeEntry
-from harness.languages.catalog import find_tests
+from harness.checks.commands import make_reader
+from harness.checks.invocation import Invocation
+from harness.checks.names import get_runner_name, strip_repeat_number
+from harness.config.repo_config import Check, RepoConfig
+from harness.git.mirror import GitMirror
+from harness.languages.catalog import detect_language, find_tests, may_hold_tests
 from harness.languages.definitions import DefinedTest
 from harness.languages.grammar import MAX_SOURCE_BYTES
-from harness.tickets.evidence import CheckResult, TestResult
+from harness.languages.path_kinds import (
+    RUNNER_HOOK,
+    PathClassifier,
+    affects_everything,
+    has_test_name,
+)
+from harness.languages.runners import SelectedName
+from harness.tickets.evidence import TestResult
 
-MAX_SELECTED = 50  # tests that are worth naming in one command
-
-
-def _match_any(names: Iterable[str]) -> str:
-    escaped = (re.sub(r"[\\^$.*+?()\[\]{}|/]", r"\\\g<0>", name) for name in sorted(set(names)))
-    return f"({'|'.join(escaped)})"
-
-
-def _build_options(tests: Sequence[TestResult], functions: list[str]) -> dict[str, list[str]]:
-    """Map the words that start each known runner to the options that select these tests."""
-    titles = [strip_repeat_number(test) for test in tests]
-    # Most runners match a test's groups and title, joined by spaces. A title may hold a `>`.
-    full = f"(^| ){_match_any(titles).replace(' > ', ' (> )?')}$"
-    # Node matches each level by itself, so any ending of the name may be the title.
-    levels = [title.split(" > ") for title in titles]
-    endings = _match_any(" > ".join(each[at:]) for each in levels for at in range(len(each)))
-    return {
-        r"pytest": ["-k", " or ".join(re.sub(r"\W.*", "", name) for name in functions)],
-        r"(?:unittest|xmlrunner)(?: discover)?": [f"-k*.{name}" for name in functions],
-        r"go test": ["-run", f"^{_match_any(functions)}$"],
-        r"vitest(?: run)?|jest(?:\.js)?": [f"--testNamePattern={full}"],
-        r"mocha": [f"--grep={full}"],
-        r"(?:node|tsx) (?:[^;&|]* )?--test": [f"--test-name-pattern=^{endings}$"],
-    }
+MAX_NAMES = 200  # a runner tries each name on each test, so more are selected only by file
+_MAX_FILE_CHARACTERS = 50_000  # in a `changed_run`
+_WORD = re.compile(rb"[\w-]+(?:\.(?:test|spec)\b)?")
 
 
-def select_tests(check: Check, tests: Sequence[TestResult]) -> Check:
-    """Make the check run only these tests. It is returned unchanged if its runner is unknown."""
-    run, functions = check.run, sorted({get_runner_name(test) for test in tests})
-    for runner, options in _build_options(tests, functions).items():
-        if found := list(re.finditer(rf"(?<![\w=.-])(?:{runner})(?=\s|$)", run)):
-            at = found[-1].end()
-            return check.replace(run=f"{run[:at]} {shlex.join(options)}{run[at:]}")
-    if re.fullmatch(r"[^;&|<>]*\bcargo test\b[^;&|<>]*", run):
-        separator = "" if " -- " in run else " --"
-        # A documentation test's real name holds its line, so only the item's can be asked for.
-        names = [name.rpartition(" ")[2] for name in functions]
-        exact = ["--exact"] if names == functions and "--exact" not in run else []
-        return check.replace(run=f"{run}{separator} {shlex.join([*exact, *names])}")
-    return check
+@dataclass(frozen=True)
+class Selection:
+    """The tests to run. More may run, such as those of a file that one of these imports."""
+
+    files: frozenset[str] = frozenset()  # if there are none, any file's
+    names: frozenset[SelectedName] = frozenset()  # if there are none, all in the files
+
+    @classmethod
+    def of_files(cls, paths: Iterable[str]) -> "Selection":
+        return cls(frozenset(paths))
+
+    @classmethod
+    def of_definitions(cls, tests: Collection[DefinedTest]) -> "Selection":
+        files = frozenset(test.path for test in tests)
+        if any(test.has_computed_name for test in tests):
+            return cls(files)
+        titles = (title for test in tests for title in test.titles)
+        return cls(files, frozenset(SelectedName(t, t, is_qualified=False) for t in titles))
+
+    @classmethod
+    def of_results(cls, tests: Iterable[TestResult], files: Iterable[str] = ()) -> "Selection":
+        names = (SelectedName(get_runner_name(test), strip_repeat_number(test)) for test in tests)
+        return cls(frozenset(files), frozenset(names))
+
+    def including(self, tests: Collection[DefinedTest]) -> "Selection":
+        more = Selection.of_definitions(tests)
+        return Selection(
+            self.files and self.files | more.files, self.names and self.names | more.names
+        )
 
 
-def select_files(check: Check, paths: Sequence[str]) -> Check | None:
-    """Make the check run only these files, by its `changed_run`. None if it cannot."""
-    inside = [PurePosixPath(p) for p in paths if PurePosixPath(p).is_relative_to(check.cwd)]
-    if not check.changed_run or not inside:
-        return None
+class NarrowedCheck(NamedTuple):
+    check: Check
+    files: Mapping[str, bytes | None]  # to overlay; None hides one
+
+
+def narrow_check(
+    check: Check, selection: Selection, mirror: GitMirror, tree: str, config: RepoConfig
+) -> NarrowedCheck:
+    read, by_files = make_reader(mirror, tree), _use_changed_run(check, selection.files)
+    invocation = Invocation.find(by_files or check, read)
+    names = sorted(selection.names) if len(selection.names) <= MAX_NAMES else []
+    narrowed, edited = invocation.select(names, read)
+    if by_files or not selection.files:
+        return NarrowedCheck(narrowed, edited)
+    hidden = _list_hidden_files(selection.files, invocation.commands, mirror, tree, config)
+    return NarrowedCheck(narrowed, dict.fromkeys(hidden) | edited)
+
+
+def _use_changed_run(check: Check, paths: Collection[str]) -> Check | None:
+    inside = [path for path in map(PurePosixPath, sorted(paths)) if path.is_relative_to(check.cwd)]
     files = shlex.join(f"./{path.relative_to(check.cwd)}" for path in inside)
+    if not (check.changed_run and 0 < len(files.encode()) <= _MAX_FILE_CHARACTERS):
+        return None
     return check.replace(run=check.changed_run.replace("{changed}", files))
 
 
-def skip_failing_tests(comparison: ChangeTrees, result: CheckResult) -> str | None:
-    """Build the head's tree with the failing tests skipped, and files that do not load removed.
-
-    This works whatever command starts the runner. None if a failure cannot be found in the source.
-    """
-    mirror, reported = comparison.mirror, ResultsByTest(result.tests)
-    failed = [test for test in result.tests if test.outcome == "failed"]
-    unloadable = [test for test in failed if test.load_error]
-    files = comparison.test_sources
-    sources = mirror.read_blobs([entry.oid for entry in files.values()], MAX_SOURCE_BYTES)
-    entries: dict[str, TreeEntry | None] = {}
-    found: set[str] = set()
-    for path, entry in files.items():
-        source = sources.get(entry.oid, b"")
-        is_a_test_file = comparison.kinds.classify(path) == "test"
-        if ids := {test.id for test in unloadable if is_a_test_file and matches_test(path, test)}:
-            entries[path] = None
-        else:
-            failures = {
-                definition: own
-                for definition in find_tests(path, source)
-                if (own := {t.id for t in reported.find(definition) if t.outcome == "failed"})
-            }
-            if ids := set[str]().union(*failures.values()):
-                entries[path] = mirror.write_blob(insert_skips(source, list(failures)), entry.mode)
-        found |= ids
-    is_whole = found.issuperset(test.id for test in failed)
-    return mirror.edit_tree(comparison.head_tree, entries) if is_whole else None
+def _list_hidden_files(
+    selected: Collection[str], commands: str, mirror: GitMirror, tree: str, config: RepoConfig
+) -> list[str]:
+    files = {path: entry for path, entry in mirror.list_files(tree).items() if entry.is_file}
+    kinds = PathClassifier(config, files=files)
+    tests = {path for path in files if kinds.classify(path) == "test" and detect_language(path)}
+    relevant = [p for p in files if p in tests or may_hold_tests(p) or _is_settings(p)]
+    blobs = mirror.read_blobs([files[path].oid for path in relevant], MAX_SOURCE_BYTES)
+    sources = {path: blobs.get(files[path].oid, b"") for path in relevant}
+    candidates = {
+        path
+        for path in tests
+        if not RUNNER_HOOK.search(path) and (has_test_name(path) or find_tests(path, sources[path]))
+    }
+    return choose_hidden_files(candidates, selected, sources, commands)
 
 
-def insert_skips(source: bytes, tests: Sequence[DefinedTest]) -> bytes:
-    for at, text in sorted((test.render_skip(source) for test in tests), reverse=True):
-        source = source[:at] + text + source[at:]
-    return source
+def _is_settings(path: str) -> bool:
+    return bool(RUNNER_HOOK.search(path)) or affects_everything(path)
+
+
+def choose_hidden_files(
+    candidates: Collection[str],
+    selected: Collection[str],
+    sources: Mapping[str, bytes],
+    commands: str,
+) -> list[str]:
+    """Choose the test files that are not selected, and that nothing which stays refers to."""
+    folders = {posixpath.dirname(path) for path in selected if _shares_folder(path)}
+    # Another file may import a selected one, to inherit its tests.
+    imported = {_get_stem(path) for path in selected if has_test_name(path)}
+    by_stem: dict[bytes, list[str]] = defaultdict(list)
+    for path in candidates:
+        is_needed = _shares_folder(path) and posixpath.dirname(path) in folders
+        if not (is_needed or path in selected or imported & _list_words(sources[path])):
+            by_stem[_get_stem(path)].append(path)
+    unused = {path for paths in by_stem.values() for path in paths}
+    staying = [commands.encode(), *(text for path, text in sources.items() if path not in unused)]
+    for text in staying:  # it grows
+        for stem in _list_words(text) & by_stem.keys():
+            staying += [sources[path] for path in by_stem.pop(stem)]
+    hidden = {path for paths in by_stem.values() for path in paths}
+    return sorted(hidden - _find_placeholders(hidden, candidates, commands))
+
+
+def _find_placeholders(hidden: set[str], candidates: Collection[str], commands: str) -> set[str]:
+    """Keep a file in each folder that the command names, since runners refuse an empty one."""
+    words = re.findall(r"[\w./-]+", commands)
+    named = {posixpath.normpath(word) + "/" for word in words}
+    by_folder: dict[str, list[str]] = defaultdict(list)
+    for path in candidates:
+        for folder in named.intersection(f"{parent}/" for parent in PurePosixPath(path).parents):
+            by_folder[folder].append(path)
+    return {min(paths) for paths in by_folder.values() if hidden.issuperset(paths)}
+
+
+def _shares_folder(path: str) -> bool:
+    return bool((language := detect_language(path)) and language.shares_folder)
+
+
+def _get_stem(path: str) -> bytes:
+    return PurePosixPath(path).stem.encode(errors="replace")
+
+
+def _list_words(text: bytes) -> set[bytes]:
+    return set(_WORD.findall(text))

@@ -59,6 +59,11 @@ class DefinedTest(ABC):
         """Whether its name in a report cannot be told from its source."""
         return False
 
+    @property
+    def titles(self) -> Sequence[str]:
+        """The names by which a runner selects it, and whatever must run for it to."""
+        return [self.name]
+
     def list_imported_assertions(self, source: bytes) -> list[str]:
         """List the assertion functions that its file imports by name."""
         return []

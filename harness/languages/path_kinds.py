@@ -50,6 +50,10 @@ CI_FILE = re.compile(
 )
 
 
+def has_test_name(path: str) -> bool:
+    return bool(_TEST_FILE.search(path))
+
+
 def affects_everything(path: str) -> bool:
     patterns = (LOCK_FILE, MANIFEST, BUILD_CONFIGURATION)
     at_the_root = "/" not in path and RUNNER_HOOK.search(path)

@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+# Places where a runner is only named.
+_NOT_A_START = re.compile(r"(?m)^[ \t@]*#.*|\b(echo|printf|install)\s[^;&|\n]*")
+
 
 class SelectedName(NamedTuple):
     function: str  # the name that all of the test's cases share
@@ -31,21 +34,20 @@ class TestRunner:
 
     def find_in(self, command: str) -> re.Match[str] | None:
         """Find the last place where a shell command starts this runner."""
-        found = list(re.finditer(rf"(?<![\w=.-])(?:{self.command})(?=[\s;)]|$)", command))
+        code = _NOT_A_START.sub(lambda found: " " * len(found[0]), command)
+        found = list(re.finditer(rf"(?<![\w=.-])(?:{self.command})(?=[\s;)]|$)", code))
         return found[-1] if found else None
 
-    def select(self, command: str, names: Sequence[SelectedName]) -> str:
-        """Add to a command that starts this runner the options that run only these tests."""
+    def render_options(self, command: str, names: Sequence[SelectedName]) -> tuple[int, str]:
+        """Return the options that run only these tests, and their place in a command of its own."""
         found, options = self.find_in(command), self.build_options(names)
         assert found is not None
         at = found.end()
         if self.separator:
-            arguments = re.split(r" *(?:\d?[<>]|[;&|)\n]|$)", command[at:], maxsplit=1)[0]
+            arguments = re.split(r" *(?:\d?[<>]|[;&|\n]|$)", command[at:], maxsplit=1)[0]
             at += len(arguments)
-            if self.separator not in arguments.split():
-                options = [self.separator, *options]
-            options = [option for option in options if option not in arguments.split()]
-        return f"{command[:at]} {shlex.join(options)}{command[at:]}"
+            options = [word for word in (self.separator, *options) if word not in arguments.split()]
+        return at, f" {shlex.join(options)}"
 
 
 def match_any(names: Iterable[str]) -> str:

@@ -11,7 +11,7 @@ from harness.base.globs import GlobSet
 from harness.base.text import one_line
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.findings import note
-from harness.checks.selection import select_tests
+from harness.checks.selection import Selection
 from harness.languages.catalog import parse
 from harness.languages.syntax import get_text, walk
 from harness.tickets.evidence import Finding
@@ -58,10 +58,13 @@ def note_surviving_mutants(context: ProbeContext) -> list[Finding]:
         for runs in in_scope:
             head = runs.green
             check = runs.check.replace(timeout_seconds=min(BUDGET_SECONDS, 10 + 3 * head.seconds))
+            selection = None
             if head.seconds > _WHOLE_SUITE_SECONDS and runs.turned_green:
-                check, which = select_tests(check, runs.turned_green[:20]), "new test"
-            result = runner.run(check, tree, comparison.base, f"a mutant of {one_line(path)}")
-            spent += runner.runs[-1]  # with `setup`
+                selection, which = Selection.of_results(runs.turned_green[:20]), "new test"
+            result = runner.run(
+                check, tree, comparison.base, f"a mutant of {one_line(path)}", selection=selection
+            )
+            spent += runner.runs[-1].seconds  # with `setup`
             killed |= bool(result.problem or result.ids_with("failed") - head.ids_with("failed"))
         if not killed:
             was, now = one_line(get_text(node), 60), one_line(text, 70)

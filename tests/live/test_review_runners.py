@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.checks.selection import select_tests
+from harness.checks.selection import Selection
 from harness.contracts.contract import parse_contract
 from sentinel.verification import verify_change
 from tests.bench import ReviewBench
@@ -108,19 +108,20 @@ def test_a_narrowed_check_runs_only_the_chosen_tests(bench_for, name):
     bench = bench_for(name)
     change = bench.compare([bench.project.fix, bench.project.new_test])
 
-    def passing(check):
-        result = bench.runner(change).run(check, change.head_tree, change.base, "the head")
+    def passing(selection=None):
+        run = bench.runner(change).run
+        result = run(bench.tools.check, change.head_tree, change.base, "it", selection=selection)
         assert result.status == 0, result.output
         return [test for test in result.tests if test.outcome == "passed"]
 
-    every = passing(bench.tools.check)
+    every = passing()
     # Each has an awkward title, or one that another test's starts with.
     endings = (TITLE, "adds") if JS in bench.project.files else ("sign", "Sign")
     chosen = [test for test in every if test.name.endswith(endings)]
 
     assert NEW_TEST[name][0] in {test.id for test in every}
     assert 0 < len(chosen) < len(every)
-    assert passing(select_tests(bench.tools.check, chosen)) == chosen
+    assert passing(Selection.of_results(chosen)) == chosen
 
 
 _TRIPLES = [

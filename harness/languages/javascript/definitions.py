@@ -1,7 +1,8 @@
 """Find the tests that a JavaScript or TypeScript file defines with `it` or `test`."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import ClassVar
 
 from tree_sitter import Node
@@ -53,7 +54,17 @@ class JavaScriptTest(DefinedTest):
 
     @property
     def has_computed_name(self) -> bool:
-        return bool(_COMPUTED.search(self.name))
+        return any(map(_COMPUTED.search, self.titles))
+
+    @cached_property
+    def titles(self) -> Sequence[str]:
+        """Node selects each level by itself, so the tests around it and inside it count too."""
+        inside = find_tests(self.path, self.body) if self.body else ()
+        return [*self._list_outer_titles(), self.name, *(test.name for test in inside)]
+
+    def _list_outer_titles(self) -> Sequence[str]:
+        is_a_subtest = get_field_text(self.nodes[-1], "function").startswith("t.")
+        return self.scope if is_a_subtest else ()
 
     def list_imported_assertions(self, source: bytes) -> list[str]:
         names = b",".join(_IMPORTED.findall(source)).decode(errors="replace")

@@ -1,18 +1,27 @@
-"""FOLDED: needs a docstring."""
+"""A selection becomes options for the runner, wherever that is started, and hidden files."""
 
+import json
 import shlex
 
 import pytest
 
-from harness.checks.selection import insert_skips, select_files, select_tests
-from harness.config.repo_config import Check
+from harness.base.settings import Settings
+from harness.checks.invocation import Invocation
+from harness.checks.selection import Selection, choose_hidden_files, narrow_check
+from harness.config.repo_config import Check, RepoConfig
+from harness.hosts.local import LocalCodeHost
 from harness.languages.catalog import find_tests
 from harness.tickets.evidence import TestResult
+from tests.repository import Repository
 
 
-def narrowed(run, *names):
+def invoke(run, files=None):
+    return Invocation.find(Check(name="tests", run=run), lambda path: (files or {}).get(path, ""))
+
+
+def select(run, names, files=None):
     tests = [TestResult(suite="", name=name, outcome="passed") for name in names]
-    return shlex.split(select_tests(Check(name="tests", run=run), tests).run)
+    return invoke(run, files).select(sorted(Selection.of_results(tests).names), (files or {}).get)
 
 
 @pytest.mark.parametrize(
@@ -32,43 +41,135 @@ def narrowed(run, *names):
         ("cargo test --test api", ["m::a"], "cargo test --test api -- --exact m::a"),
         ("cargo test -- -q", ["src/lib.rs - add #2"], "cargo test -- -q add"),
         ("make test", ["a"], "make test"),
-        ("cargo test | tee log", ["a"], "cargo test | tee log"),
+        ("cargo test 2>&1 | tee log", ["a"], "cargo test -- --exact a 2>&1 | tee log"),
+        ("pytest -q; echo pytest is done", ["a"], "pytest -k a -q; echo pytest is done"),
+        ("pytest", ["a" * 60_000], "pytest"),
     ],
 )
 def test_each_runner_is_told_in_its_own_way_which_tests_to_run(run, names, expected):
-    assert narrowed(run, *names) == shlex.split(expected)
+    assert shlex.split(select(run, names)[0].run) == shlex.split(expected)
 
 
-def test_changed_files_are_named_from_the_check_s_folder():
-    check = Check(name="web", run="jest", cwd="web", changed_run="jest {changed}")
-
-    assert (
-        select_files(check, ["web/a b.js", "web/-c.js", "api/d.js"]).run
-        == "jest './a b.js' ./-c.js"
-    )
-    assert select_files(check, ["website/a.js"]) is None
-    assert select_files(check.replace(changed_run=""), ["web/a.js"]) is None
-
-
-SKIP = '@__import__("unittest").skip("excused")'
+def package(**scripts):
+    return json.dumps({"scripts": scripts}, indent=2)
 
 
 @pytest.mark.parametrize(
-    ("path", "marked"),
+    ("run", "path", "before", "after"),
     [
-        ("test_a.py", f"<{SKIP}\n>def test_a():\n    f()\n<{SKIP}\n>def test_b():\n    f()\n"),
-        ("test_a.py", f"class T:\n    <{SKIP}\n    >@slow\n    def test_a(self):\n        f()\n"),
-        ("a.test.js", "describe('a', function () { it<.skip>('b', function () {}) })"),
-        ("a.test.ts", "test<.skip>.each([1])('b', function () {})"),
-        ("a_test.go", "package a\nfunc TestA(x *testing.T) {<\n\tx.Skip()>\n\tf()\n}\n"),
-        ("a_test.go", "package a\nfunc TestA(t *testing.T) {<\n\tt.Skip()\n> f() }\n"),
-        ("a_test.go", "package a\nfunc ExampleA() { f() }\n"),
-        ("tests/a.rs", "mod m {\n    <#[ignore]\n    >#[test]\n    fn a() {}\n}\n"),
+        (
+            "npm test",
+            "package.json",
+            package(test="npm run lint && npm run unit", lint="eslint", unit="mocha -R tap"),
+            package(
+                test="npm run lint && npm run unit",
+                lint="eslint",
+                unit="mocha '--grep=(^| )(a)$' -R tap",
+            ),
+        ),
+        (
+            "make test",
+            "Makefile",
+            "bench:\n\tgo test -bench .\ntest: build\n\t@go test ./...\n",
+            "bench:\n\tgo test -bench .\ntest: build\n\t@go test -run '^(a)$$' ./...\n",
+        ),
+        (
+            "./ci/test.sh",
+            "ci/test.sh",
+            'pip install pytest\npytest "$@"\n# or pytest -x\n',
+            'pip install pytest\npytest -k a "$@"\n# or pytest -x\n',
+        ),
     ],
 )
-def test_each_language_has_its_way_to_skip(path, marked):
-    """What is to be inserted stands in angle brackets."""
-    parts = marked.replace(">", "<").split("<")
-    source = "".join(parts[::2]).encode()
+def test_a_runner_behind_a_wrapper_is_told_in_the_wrapper(run, path, before, after):
+    check, files = select(run, ["a"], {path: before})
 
-    assert insert_skips(source, find_tests(path, source)).decode() == "".join(parts)
+    assert (check.run, files) == (run, {path: after.encode()})
+
+
+@pytest.mark.parametrize(
+    ("run", "files", "alone"),
+    [
+        ("pytest -q", {}, True),
+        ("make test", {"Makefile": "test:\n\tpytest\n"}, True),
+        ("npm test", {"package.json": package(test="jest")}, True),
+        ("sh t.sh", {"t.sh": "#!/bin/sh\nset -e\npytest\n"}, True),
+        ("pytest && ruff check", {}, False),
+        ("python run.py", {}, False),
+        ("make test", {"Makefile": "test: lint\n\tpytest\nlint:\n\truff check\n"}, False),
+        ("make lint test", {"Makefile": "test:\n\tpytest\nlint:\n\truff check\n"}, False),
+        ("npm test", {"package.json": package(test="jest", posttest="eslint")}, False),
+    ],
+)
+def test_it_is_known_whether_more_than_the_runner_can_fail(run, files, alone):
+    assert invoke(run, files).runs_only_the_runner is alone
+
+
+@pytest.mark.parametrize(
+    ("source", "names"),
+    [
+        ("describe('a', () => { it('b', () => {}) })", {"b"}),
+        ("test('a', (t) => { t.test('b', () => {}) })", {"a", "b"}),
+        ("test.each([1])('adds %i', () => {})", set()),
+        ("it(`adds ${n}`, () => {})", set()),
+    ],
+)
+def test_tests_are_selected_by_name_only_if_the_source_shows_it(source, names):
+    selection = Selection.of_definitions(find_tests("a.test.js", source.encode())[:1])
+
+    assert (selection.files, {name.title for name in selection.names}) == ({"a.test.js"}, names)
+
+
+def hidden(selected, sources, commands="pytest"):
+    candidates = [path for path in sources if "helper" not in path]
+    texts = {path: text.encode() for path, text in sources.items()}
+    return choose_hidden_files(candidates, [selected], texts, commands)
+
+
+def test_a_file_stays_if_anything_that_stays_refers_to_it():
+    sources = {
+        "tests/test_a.py": "from tests.test_b import Base",
+        "tests/test_b.py": "import test_c",
+        "tests/test_c.py": "",
+        "tests/test_heir.py": "from .test_a import Case",
+        "tests/helper.py": "import test_d",
+        "tests/test_d.py": "",
+        "tests/test_named.py": "",
+        "tests/test_other.py": "import test_more",
+        "tests/test_more.py": "",
+    }
+
+    assert hidden("tests/test_a.py", sources, "pytest tests/test_named.py tests") == [
+        "tests/test_more.py",
+        "tests/test_other.py",
+    ]
+
+
+def test_a_go_package_stays_whole():
+    sources = dict.fromkeys(("a/x_test.go", "a/y_test.go", "a/b/z_test.go"), "")
+
+    assert hidden("a/x_test.go", sources, "go test ./...") == ["a/b/z_test.go"]
+
+
+def test_a_folder_that_the_command_names_is_not_emptied():
+    sources = dict.fromkeys(("unit/a.test.js", "unit/b.test.js", "e/c.test.js", "e/d.test.js"), "")
+
+    assert hidden("unit/a.test.js", sources, "mocha unit ./e/*.js") == [
+        "e/d.test.js",
+        "unit/b.test.js",
+    ]
+
+
+def test_changed_run_names_the_files_from_its_folder_unless_they_are_too_many(tmp_path):
+    repository = Repository(tmp_path / "repo", {"web/a.test.js": "", "web/data.js": ""})
+    host = LocalCodeHost(Settings({"OPENFLOWS_HOME": str(tmp_path)}), str(repository.path))
+    check = Check(name="web", run="jest", cwd="web", changed_run="jest {changed}")
+
+    def narrow(paths):
+        tree = host.fetch("trunk")
+        found = narrow_check(check, Selection.of_files(paths), host.mirror, tree, RepoConfig())
+        return found.check.run, list(found.files)
+
+    assert narrow(["web/a b.js", "web/-c.js", "api/d.js"]) == ("jest ./-c.js './a b.js'", [])
+    assert narrow(["website/a.js"]) == ("jest", ["web/a.test.js"])
+    assert narrow([f"web/{n}.test.js" for n in range(9000)]) == ("jest", ["web/a.test.js"])
