@@ -22,13 +22,15 @@ from sentinel.probes.context import Probe, ProbeContext
 from sentinel.probes.excuses_on_tip import check_excuses_on_tip
 from sentinel.probes.mutation import note_surviving_mutants
 from sentinel.probes.tool_settings import check_relaxed_settings
+from sentinel.probes.untested_change import check_untested_change
 from sentinel.review import CheckSummary, Review, ReviewRunStats
 from sentinel.static import assertions, lines, paths, secrets
 
 _PROBES: Sequence[Probe] = (
     check_excuses_on_tip,
     check_relaxed_settings,
-    note_surviving_mutants,
+    check_untested_change,
+    note_surviving_mutants,  # last, since it uses what is left of the time for mutants
 )
 
 # The lines that a test needs around it when it moves to a new file.
@@ -101,6 +103,8 @@ def verify_change(
             comparison, runner, all_runs, contract, kind, tip or comparison.base, mutate
         )
         found += [finding for probe in _PROBES for finding in probe(context)]
+        spent = context.mutation_budget
+        effort = effort.replace(mutants=spent.mutants, mutation_seconds=spent.seconds)
     result = review.replace(
         found=(*found, *static),
         assessed=tuple(assess_criteria(contract, all_runs)) if contract else (),

@@ -9,6 +9,7 @@ from tree_sitter import Node
 from harness.languages.definitions import DefinedTest
 from harness.languages.grammar import Grammar
 from harness.languages.inline_tests import MixedFormat
+from harness.languages.mutations import MutationRules
 from harness.languages.project import DetectedProject, FileReader
 from harness.languages.runners import TestRunner
 
@@ -36,4 +37,5 @@ class Language:
     detect_project: Callable[[Collection[str], FileReader], DetectedProject | None] | None = None
     # A regular expression for a declaration that acts on tests which never name it.
     implicit_hooks: str = ""
+    mutations: MutationRules | None = None
     shares_folder: bool = False  # whether the files of one folder are compiled together

@@ -1,7 +1,7 @@
 """Read tree-sitter's syntax trees, in the ways that hold for every grammar."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 
 from tree_sitter import Node
@@ -77,6 +77,14 @@ def _unquote(literal: str) -> str:
 
 def list_children(node: Node) -> list[Node]:
     return [child for child in node.named_children if not is_comment(child)]
+
+
+def find_ancestor(node: Node, types: Collection[str]) -> Node | None:
+    """Return the nearest node around this one that has one of these types."""
+    around = node.parent
+    while around and around.type not in types:
+        around = around.parent
+    return around
 
 
 def walk_scopes(root: Node, container: str) -> Iterator[tuple[Node, Node, tuple[str, ...]]]:

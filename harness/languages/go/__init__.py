@@ -3,6 +3,7 @@
 from harness.languages.go.definitions import find_tests
 from harness.languages.go.gotest import GO_TEST
 from harness.languages.go.grammar import GRAMMAR
+from harness.languages.go.mutations import MUTATIONS
 from harness.languages.go.project import detect_project
 from harness.languages.language import FileNames, Language
 
@@ -13,6 +14,7 @@ GO = Language(
     find_tests=find_tests,
     runners=(GO_TEST,),
     detect_project=detect_project,
+    mutations=MUTATIONS,
     implicit_hooks=r"^(func (init|TestMain)|var _ =|_ )",
     shares_folder=True,
 )

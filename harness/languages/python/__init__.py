@@ -3,6 +3,7 @@
 from harness.languages.language import FileNames, Language
 from harness.languages.python.definitions import find_tests
 from harness.languages.python.grammar import GRAMMAR
+from harness.languages.python.mutations import MUTATIONS
 from harness.languages.python.project import detect_project
 from harness.languages.python.pytest import PYTEST
 from harness.languages.python.unittest import UNITTEST
@@ -20,6 +21,7 @@ PYTHON = Language(
     find_tests=find_tests,
     runners=(PYTEST, UNITTEST),
     detect_project=detect_project,
+    mutations=MUTATIONS,
     implicit_hooks=(
         r"\bautouse\b|^(def )?(pytest\w*|load_tests|(set|tear)_?(up|Up|down|Down)\w*|__\w+__)\b"
     ),

@@ -5,6 +5,7 @@ from harness.languages.rust.cargo import CARGO_TEST
 from harness.languages.rust.definitions import find_tests
 from harness.languages.rust.grammar import GRAMMAR
 from harness.languages.rust.inline_tests import INLINE_TESTS
+from harness.languages.rust.mutations import MUTATIONS
 from harness.languages.rust.project import detect_project
 
 RUST = Language(
@@ -19,5 +20,6 @@ RUST = Language(
     mixed_formats=(INLINE_TESTS,),
     runners=(CARGO_TEST,),
     detect_project=detect_project,
+    mutations=MUTATIONS,
     implicit_hooks=r"^(impl|macro_rules|#!)",
 )

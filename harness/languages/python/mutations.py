@@ -1,0 +1,101 @@
+"""How Python is mutated."""
+
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from harness.languages.mutations import Edit, MutationRules
+from harness.languages.syntax import get_field_text, get_text, list_children
+
+# An expression, so that it needs no name in the file. It looks three levels into a value.
+_DISTORT = (
+    "(lambda w, v: w(w, v, 3))(lambda w, v, d: (lambda t, n: v if not d"
+    " else (not v) if n == 'bool'"
+    " else v + v * v + 1 if n in ('int', 'float', 'Decimal', 'Fraction')"
+    " else '?' * (v.__len__() + 1) if n == 'str'"
+    " else b'?' * (v.__len__() + 1) if n == 'bytes'"
+    " else [w(w, x, d - 1) for x in v + v[:1]] if n == 'list'"
+    " else t([w(w, x, d - 1) for x in v]) if n in ('tuple', 'set', 'frozenset')"
+    " else {k: w(w, x, d - 1) for k, x in v.items()} if n == 'dict'"
+    " else v + v.resolution if n in ('date', 'datetime', 'timedelta')"
+    " else v)(().__class__.__class__(v), ().__class__.__class__(v).__name__), (%s))"
+)
+_VALUE_FIELDS = {
+    "assignment": "right",
+    "augmented_assignment": "right",
+    "lambda": "body",
+    "keyword_argument": "value",
+}
+_NOT_VALUES = ("assignment", "none", "list_splat", "dictionary_splat", "keyword_argument", "lambda")
+
+
+def _distort(path: str, node: Node) -> Iterator[Edit]:
+    values: list[Node | None] = []
+    if node.type in ("return_statement", "yield", "argument_list"):
+        values += list_children(node)
+    elif node.type == "conditional_expression":
+        values += list_children(node)[::2]
+    elif node.type in _VALUE_FIELDS:
+        values.append(node.child_by_field_name(_VALUE_FIELDS[node.type]))
+    if not (node.parent and node.parent.type == "class_definition"):
+        yield from ((v, _DISTORT % get_text(v)) for v in values if v and v.type not in _NOT_VALUES)
+
+
+def _list_imports(path: str, node: Node) -> dict[str, str]:
+    if node.type not in ("import_statement", "import_from_statement") or "__init__" in path:
+        return {}
+    module, names = get_field_text(node, "module_name"), {}
+    for item in node.children_by_field_name("name"):
+        original = get_field_text(item, "name") or get_text(item)
+        name = get_field_text(item, "alias") or original.partition(".")[0]
+        names[name] = f"{module} {original}"
+    return names
+
+
+def _is_inert(node: Node) -> bool:
+    parts = list_children(node)
+    is_text = node.type == "expression_statement" and [part.type for part in parts] == ["string"]
+    is_docstring = is_text and all(part.type != "interpolation" for part in parts[0].children)
+    return is_docstring or node.type == "pass_statement"
+
+
+MUTATIONS = MutationRules(
+    blocks={"module", "block", "decorated_definition"},
+    functions={"function_definition"},
+    removable={
+        *("expression_statement", "raise_statement", "assert_statement", "delete_statement"),
+        *("return_statement", "break_statement", "continue_statement"),
+    },
+    collections={"list", "set", "tuple", "dictionary"},
+    distort=_distort,
+    list_imports=_list_imports,
+    bindings={
+        "assignment": "left",
+        "for_statement": "left",
+        "for_in_clause": "left",
+        "named_expression": "name",
+        "as_pattern": "alias",
+    },
+    scopes={
+        *("function_definition", "lambda", "class_definition", "generator_expression"),
+        *("list_comprehension", "set_comprehension", "dictionary_comprehension"),
+    },
+    missing_name=(
+        r"\b(AttributeError|ImportError|ModuleNotFoundError|NameError)\b"
+        r"|unexpected keyword argument|\A.*\bhasattr\("
+    ),
+    shallow_failure=(
+        r"\A(?!AssertionError)[\w.]+(Error|Exception)\b|\A.*\bNone is not None|unexpectedly None"
+        r"|\A.*\n?.*where False = (isinstance|callable|hasattr)\(|is not an instance of"
+    ),
+    reflection=r"\b(locals|vars|eval|exec|global|nonlocal|class|import)\b|=\s*[}!:]",
+    labels={("attribute", "attribute"), ("keyword_argument", "name")},
+    guards={"with_statement"},
+    is_dynamic=True,
+    has_keyword_arguments=True,
+    is_inert=_is_inert,
+    empty_statement="pass",
+    negation="not ({})",
+    true="True",
+    false="False",
+)

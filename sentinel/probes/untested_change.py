@@ -1,0 +1,114 @@
+"""Report a change whose tests are red only for a missing name, and notice no wrong behaviour."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, zip_longest
+
+from harness.base.text import one_line, pluralise
+from harness.checks.findings import escalate
+from harness.languages.catalog import LANGUAGES
+from harness.languages.syntax import get_text
+from harness.tickets.evidence import Finding
+from sentinel.evidence import CheckRunSet
+from sentinel.mutation.changes import compare_versions, read_versions
+from sentinel.mutation.mutants import Kind, Mutant, list_mutants
+from sentinel.mutation.statements import Statement
+from sentinel.mutation.suites import list_in_scope, select_new_tests
+from sentinel.mutation.trials import Fate, Outcome, open_trials
+from sentinel.probes.context import ProbeContext
+
+MAX_MUTANTS = 16
+MAX_STATEMENTS = 2000  # from which mutants are chosen
+
+# These keep the types of values, and come in the order in which good tests notice them.
+_KINDS = (Kind.RESULT, Kind.CONDITION, Kind.VALUE, Kind.OPERATOR, Kind.CONSTANT, Kind.STATEMENT)
+_MISSING_NAME = re.compile(
+    "|".join(language.mutations.missing_name for language in LANGUAGES if language.mutations)
+)
+
+
+def check_untested_change(context: ProbeContext) -> Iterator[Finding]:
+    comparison, all_runs = context.comparison, context.all_runs
+    proofs = [runs for runs in all_runs if runs.proves_change]
+    if not proofs or not all(map(is_red_only_by_name, proofs)):
+        return
+    suites, survivors, is_complete = select_new_tests(all_runs), [], True
+    changed = compare_versions(*read_versions(comparison, comparison.code_edits)).new
+    words = {word for test in comparison.tests.changed for word in re.findall(r"\w+", test.text)}
+    budget = context.mutation_budget
+    with open_trials(context.runner, comparison.head_tree, comparison.base, budget) as trials:
+        for mutant in choose_mutants(changed, words):
+            outcomes = [trials.run(mutant, suite) for suite in list_in_scope(suites, mutant.path)]
+            if any(_shows_behaviour(outcome, mutant) for outcome in outcomes):
+                return
+            fates = {outcome.fate for outcome in outcomes}
+            survivors += [mutant] if fates == {Fate.SURVIVED} else []
+            is_complete &= Fate.UNTRIED not in fates
+    if survivors:
+        yield _report(survivors, is_complete)
+
+
+def is_red_only_by_name(runs: CheckRunSet) -> bool:
+    """Whether each test that turned green failed only to load, or to find a name."""
+    if runs.red is None or not runs.turned_green:
+        return False
+    before = runs.red.by_id()
+    results = (before.get(test.id) for test in runs.turned_green)
+    failed = (test for test in results if test and test.outcome == "failed")
+    return all(test.load_error or _is_missing_name(test.message) for test in failed)
+
+
+def _is_missing_name(message: str) -> bool:
+    # JavaScript gives `undefined` for a name that a module does not export.
+    is_type_check = "undefined" in message and re.search(r"\bfunction\b|toBeDefined", message)
+    return bool(is_type_check or _MISSING_NAME.search(message))
+
+
+def choose_mutants(statements: Iterable[Statement], test_words: Collection[str]) -> list[Mutant]:
+    """Take mutants from each function in turn, starting with those that the tests name."""
+    by_function: dict[Statement, list[Mutant]] = defaultdict(list)
+    for statement in list(statements)[:MAX_STATEMENTS]:
+        # A function's last result is usually its main one.
+        mutants = filter(_keeps_types, list_mutants(statement))
+        by_function[statement.owner or statement][:0] = mutants
+    named, others = [], []
+    for owner, mutants_of_one in by_function.items():
+        mutants_of_one.sort(key=lambda mutant: _KINDS.index(mutant.kind))
+        (named if owner.name in test_words else others).append(mutants_of_one)
+    first, rest = _interleave(named), _interleave(others)
+    # What the tests name may only hand its work to the rest.
+    lead = MAX_MUTANTS // 2
+    return [*first[:lead], *_interleave([rest, first[lead:]])][:MAX_MUTANTS]
+
+
+def _interleave(groups: Sequence[Sequence[Mutant]]) -> list[Mutant]:
+    return list(filter(None, chain.from_iterable(zip_longest(*groups))))
+
+
+def _keeps_types(mutant: Mutant) -> bool:
+    """Leaving out a `return` or a definition would fail even a test that a name exists."""
+    if mutant.kind is not Kind.STATEMENT:
+        return mutant.kind in _KINDS
+    statement = mutant.statement
+    defines = statement.name and statement.file.rules.is_dynamic
+    return bool(statement.owner) and not (defines or get_text(mutant.node).startswith("return"))
+
+
+def _shows_behaviour(outcome: Outcome, mutant: Mutant) -> bool:
+    """Whether a test noticed that the mutant is wrong, and did not merely crash on it."""
+    shallow = mutant.statement.file.rules.shallow_failure
+    return any(not re.search(shallow, test.message) for test in outcome.killers)
+
+
+def _report(survivors: Sequence[Mutant], is_complete: bool) -> Finding:
+    first = survivors[0]
+    message = (
+        "The new tests fail on the old code only because a name is missing, and they notice no "
+        f"wrong behaviour: they still pass if {first.description}. Add a test that checks a result."
+    )
+    lines = [f"The new tests pass with {pluralise(len(survivors), 'deliberate fault')}:"]
+    lines += [f"{one_line(each.path)}:{each.line}: {each.description}" for each in survivors]
+    if not is_complete:
+        lines.append("The time for mutants ran out before the others were tried.")
+    return escalate("untested-change", message, first.path, first.line, detail="\n".join(lines))
