@@ -19,8 +19,20 @@ _OPPOSITES = {"==": "!=", "===": "!==", "+": "-", "+=": "-=", "in": "not in", "i
 _OPERATORS = {
     **_OPPOSITES,
     **{new: old for old, new in _OPPOSITES.items()},
-    **{"*": "+", "/": "*", "//": "*", "%": "*", "**": "*", "*=": "+=", "/=": "*="},
-    **{"&": "|", "|": "&", "^": "|", "<<": ">>", ">>": "<<", "++": "--", "--": "++"},
+    "*": "+",
+    "/": "*",
+    "//": "*",
+    "%": "*",
+    "**": "*",
+    "*=": "+=",
+    "/=": "*=",
+    "&": "|",
+    "|": "&",
+    "^": "|",
+    "<<": ">>",
+    ">>": "<<",
+    "++": "--",
+    "--": "++",
 }
 _OPERATIONS = re.compile(r"(binary|boolean|comparison|range|update)_\w+|(augmented|compound)_\w+")
 _NUMBERS = re.compile(r"integer|float|number|(int|integer|float)_literal")

@@ -80,7 +80,9 @@ def _oblige(own: _Mutants, other: _Mutants, side: _Mutants, is_old: bool) -> lis
         exact.sort(key=lambda mutant: mutant.kind)
         groups = _list_groups(statement, mutants, children)
         # What is tried anyway comes first, since its kill is then free.
-        one_of = [[*exact, *_prefer_likely(g)] if g is mutants else _prefer_likely(g) for g in groups]
+        one_of = [
+            [*exact, *_prefer_likely(g)] if g is mutants else _prefer_likely(g) for g in groups
+        ]
         found.append(Obligation(statement, is_old, exact, one_of))
     # A header is held by the statements under it, so their kills are best known first.
     return sorted(found, key=lambda each: (not each.each_of, bool(each.statement.blocks)))

@@ -92,7 +92,9 @@ class Version:
         if origin := self.imports[path].get(name):
             module, _, original = origin.rpartition(" ")
             homes = self._definitions.get(original, set())
-            is_ours = len(homes) == 1 and _get_stem(min(homes)) in re.findall(r"[\w-]+", module)[-2:]
+            is_ours = (
+                len(homes) == 1 and _get_stem(min(homes)) in re.findall(r"[\w-]+", module)[-2:]
+            )
             return original if is_ours else f"{name} from {origin}"
         homes, language = self._definitions.get(name, {path}), detect_language(path)
         shares_folder = language is not None and language.shares_folder

@@ -37,6 +37,6 @@ def _choose_mutants(context: ProbeContext) -> list[Mutant]:
     for statement in statements[: 10 * MAX_MUTANTS]:
         mutants = (mutant for mutant in list_mutants(statement) if mutant.kind in _KINDS)
         # One for each part of the statement, and the subtlest first.
-        parts = {m.node: m for m in reversed(sorted(mutants, key=lambda mutant: mutant.kind))}
+        parts = {m.node: m for m in sorted(mutants, key=lambda mutant: -mutant.kind)}
         by_statement.append(sorted(parts.values(), key=lambda mutant: mutant.kind))
     return list(filter(None, chain.from_iterable(zip_longest(*by_statement))))[:MAX_MUTANTS]

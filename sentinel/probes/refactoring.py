@@ -1,6 +1,6 @@
 """Find out whether edits are a refactor that the old tests hold, by mutating what changed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -89,13 +89,13 @@ class _Judge:
         """Say why the obligation is not met. Empty if it is."""
         for mutant in obligation.each_of:
             # One that does not compile is no possible behaviour. It is no kill below, either.
-            if (fates := self._try_until_killed([mutant])).keys() - {Fate.INVALID}:
-                if Fate.KILLED not in fates:
-                    return _explain(fates)
+            fates = self._try_until_killed([mutant])
+            if Fate.KILLED not in fates and fates.keys() != {Fate.INVALID}:
+                return _explain(fates)
         tried = map(self._try_until_killed, obligation.one_of)
         return next((_explain(fates) for fates in tried if Fate.KILLED not in fates), "")
 
-    def _try_until_killed(self, mutants: Iterable[Mutant]) -> dict[Fate, Mutant]:
+    def _try_until_killed(self, mutants: Sequence[Mutant]) -> dict[Fate, Mutant]:
         """Return the first mutant that met each fate."""
         fates: dict[Fate, Mutant] = {}
         for suites in self.rounds:

@@ -72,7 +72,8 @@ def choose_mutants(statements: Iterable[Statement], test_words: Collection[str])
         # A function's last result is usually its main one.
         mutants = filter(_keeps_types, list_mutants(statement))
         by_function[statement.owner or statement][:0] = mutants
-    named, others = [], []
+    named: list[list[Mutant]] = []
+    others: list[list[Mutant]] = []
     for owner, mutants_of_one in by_function.items():
         mutants_of_one.sort(key=lambda mutant: _KINDS.index(mutant.kind))
         (named if owner.name in test_words else others).append(mutants_of_one)

@@ -4,8 +4,8 @@ from harness.languages.javascript.definitions import find_tests
 from harness.languages.javascript.grammar import GRAMMARS
 from harness.languages.javascript.jest import JEST
 from harness.languages.javascript.mocha import MOCHA
-from harness.languages.javascript.node import NODE_TEST
 from harness.languages.javascript.mutations import MUTATIONS
+from harness.languages.javascript.node import NODE_TEST
 from harness.languages.javascript.project import detect_project
 from harness.languages.javascript.runner_settings import VITE_SETTINGS, PackageSettings
 from harness.languages.javascript.vitest import VITEST

@@ -43,7 +43,8 @@ def _distort(path: str, node: Node) -> Iterator[Edit]:
 def _list_imports(path: str, node: Node) -> dict[str, str]:
     if node.type != "use_declaration" or re.search(r"^pub\b|\*", get_text(node)):
         return {}
-    imports, words = {}, []
+    imports = {}
+    words: list[str] = []
     leaves = [leaf for leaf in walk(node) if not leaf.children][1:]
     prefixes: list[list[str]] = [[]]  # the path before each open brace
     for text in map(get_text, leaves):

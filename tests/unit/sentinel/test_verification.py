@@ -556,8 +556,8 @@ def test_mutants_show_what_no_test_holds(shop):
     assert outcome(review) == APPROVED
     assert review.effort.mutants == 4
     assert {(f.message, f.path, f.line) for f in review.findings} == {
-        ("No test fails if `>` becomes `>=`.", CODE, 6),
-        ("No test fails if `100` becomes `101`.", CODE, 6),
+        ("No new test fails if `>` becomes `>=`.", CODE, 6),
+        ("No new test fails if `100` becomes `101`.", CODE, 6),
     }
 
 

@@ -48,7 +48,12 @@ CHANGES = {
     "the order of statements": ("a.py", "def f():\n    a(); b()\n", "a(); b()", "b(); a()"),
     "indentation": ("a.py", "if x:\n    a()\n    b()\n", "    b()", "b()"),
     "the branch": ("a.js", "if (x) { a(); } else { b(); }", "} else { b();", "b(); } else {"),
-    "what is decorated": ("a.py", "@d\ndef f(): 1\ndef g(): 1\n", "@d\ndef f(): 1", "def f(): 1\n@d"),
+    "what is decorated": (
+        "a.py",
+        "@d\ndef f(): 1\ndef g(): 1\n",
+        "@d\ndef f(): 1",
+        "def f(): 1\n@d",
+    ),
 }
 
 
@@ -73,7 +78,9 @@ def test_an_altered_constant_or_operator_is_no_refactor(was, now):
 
 
 def test_a_rewritten_condition_must_be_held_at_its_boundary_first():
-    changes = edit("a.js", "const f = (a) => (a >= 50 ? 0 : 5);", "a >= 50 ? 0 : 5", "a < 51 ? 5 : 0")
+    changes = edit(
+        "a.js", "const f = (a) => (a >= 50 ? 0 : 5);", "a >= 50 ? 0 : 5", "a < 51 ? 5 : 0"
+    )
 
     assert required(changes) == ["`<` becomes `<=`", "`51` becomes `52`", "`51` becomes `50`"]
 
@@ -121,4 +128,6 @@ def test_a_handler_that_swallows_an_error_has_nothing_to_hold_it():
     new = "try:\n        return g()\n    except OSError:\n        pass"
     changes = edit("a.py", "def f():\n    return g()\n", "return g()", new)
 
-    assert [each.statement.line for each in list_obligations(changes) if not all(each.one_of)] == [2]
+    assert [each.statement.line for each in list_obligations(changes) if not all(each.one_of)] == [
+        2
+    ]
