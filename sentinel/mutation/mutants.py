@@ -1,9 +1,10 @@
 """Make the mutants of a statement."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import chain, zip_longest
 
 from tree_sitter import Node
 
@@ -97,6 +98,11 @@ def list_mutants(statement: Statement) -> list[Mutant]:
         mutants += _negate(statement, node)
         mutants += _omit(statement, node)
     return mutants
+
+
+def interleave(groups: Iterable[Sequence[Mutant]]) -> list[Mutant]:
+    """Take the first of each group, then the second of each, and so on."""
+    return list(filter(None, chain.from_iterable(zip_longest(*groups))))
 
 
 def _remove(statement: Statement) -> Iterator[Mutant]:

@@ -2,18 +2,19 @@
 
 import random
 from collections.abc import Iterator
-from itertools import chain, zip_longest
+
+from tree_sitter import Node
 
 from harness.checks.findings import note
 from harness.tickets.evidence import Finding
 from sentinel.mutation.changes import compare_versions, read_versions
-from sentinel.mutation.mutants import Kind, Mutant, list_mutants
+from sentinel.mutation.mutants import Kind, Mutant, interleave, list_mutants
+from sentinel.mutation.statements import Statement
 from sentinel.mutation.suites import list_in_scope, select_new_tests
 from sentinel.mutation.trials import Fate, open_trials
 from sentinel.probes.context import ProbeContext
 
 MAX_MUTANTS = 8
-_KINDS = (Kind.BOUNDARY, Kind.CONSTANT, Kind.OPERATOR, Kind.RESULT, Kind.CONDITION, Kind.STATEMENT)
 
 
 def note_surviving_mutants(context: ProbeContext) -> Iterator[Finding]:
@@ -33,10 +34,13 @@ def _choose_mutants(context: ProbeContext) -> list[Mutant]:
     comparison = context.comparison
     statements = list(compare_versions(*read_versions(comparison, comparison.code_edits)).new)
     random.Random(comparison.head_tree).shuffle(statements)
-    by_statement = []
-    for statement in statements[: 10 * MAX_MUTANTS]:
-        mutants = (mutant for mutant in list_mutants(statement) if mutant.kind in _KINDS)
-        # One for each part of the statement, and the subtlest first.
-        parts = {m.node: m for m in sorted(mutants, key=lambda mutant: -mutant.kind)}
-        by_statement.append(sorted(parts.values(), key=lambda mutant: mutant.kind))
-    return list(filter(None, chain.from_iterable(zip_longest(*by_statement))))[:MAX_MUTANTS]
+    return interleave(map(_choose_for_statement, statements[: 10 * MAX_MUTANTS]))[:MAX_MUTANTS]
+
+
+def _choose_for_statement(statement: Statement) -> list[Mutant]:
+    """Choose one for each operator and constant, or failing those one for the whole statement."""
+    mutants = sorted(list_mutants(statement), key=lambda mutant: mutant.kind)
+    subtle: dict[Node, Mutant] = {}
+    for mutant in (each for each in mutants if each.kind <= Kind.OPERATOR):
+        subtle.setdefault(mutant.node, mutant)
+    return list(subtle.values()) or [each for each in mutants if each.kind >= Kind.RESULT][:1]

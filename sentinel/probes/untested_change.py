@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, zip_longest
 
 from harness.base.text import one_line, pluralise
 from harness.checks.findings import escalate
@@ -12,7 +11,7 @@ from harness.languages.syntax import get_text
 from harness.tickets.evidence import Finding
 from sentinel.evidence import CheckRunSet
 from sentinel.mutation.changes import compare_versions, read_versions
-from sentinel.mutation.mutants import Kind, Mutant, list_mutants
+from sentinel.mutation.mutants import Kind, Mutant, interleave, list_mutants
 from sentinel.mutation.statements import Statement
 from sentinel.mutation.suites import list_in_scope, select_new_tests
 from sentinel.mutation.trials import Fate, Outcome, open_trials
@@ -77,14 +76,10 @@ def choose_mutants(statements: Iterable[Statement], test_words: Collection[str])
     for owner, mutants_of_one in by_function.items():
         mutants_of_one.sort(key=lambda mutant: _KINDS.index(mutant.kind))
         (named if owner.name in test_words else others).append(mutants_of_one)
-    first, rest = _interleave(named), _interleave(others)
+    first, rest = interleave(named), interleave(others)
     # What the tests name may only hand its work to the rest.
     lead = MAX_MUTANTS // 2
-    return [*first[:lead], *_interleave([rest, first[lead:]])][:MAX_MUTANTS]
-
-
-def _interleave(groups: Sequence[Sequence[Mutant]]) -> list[Mutant]:
-    return list(filter(None, chain.from_iterable(zip_longest(*groups))))
+    return [*first[:lead], *interleave([rest, first[lead:]])][:MAX_MUTANTS]
 
 
 def _keeps_types(mutant: Mutant) -> bool:
