@@ -32,6 +32,7 @@ class ReviewRunStats(Record):
     """What was run for this review."""
 
     runs: int = 0
+    whole_runs: int = 0  # those of `runs` that were given no selection of tests
     check_seconds: float = 0
     mutants: int = 0
     mutation_seconds: float = 0

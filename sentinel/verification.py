@@ -112,7 +112,9 @@ def verify_change(
     )
     durations = runner.runs[before:]
     effort = effort.replace(
-        runs=len(durations), check_seconds=sum(run.seconds for run in durations)
+        runs=len(durations),
+        whole_runs=sum(run.is_whole for run in durations),
+        check_seconds=sum(run.seconds for run in durations),
     )
     return result.replace(effort=effort)
 

@@ -46,7 +46,7 @@ _VERDICTS = ("approve", "needs_human", "reject")
 _KINDS = ("input", "output", "cache_read", "cache_write")
 _FINDING_LABELS = {"severity": ["reject"], "code": ["test-fails", "critic-veto"]}
 _FAILURE_LABELS = {"cause": ["agent", "platform", "outage"]}
-_CACHE_LABELS = {"cache": ["result", "setup"], "outcome": ["hit", "miss"]}
+_CACHE_LABELS = {"cache": ["result", "setup", "build"], "outcome": ["hit", "miss"]}
 
 FINISHED = MetricSpec("tickets_finished", "Tickets that have ended.", {"tenant": (), "state": ()})
 ROUNDS = MetricSpec("ticket_rounds", "Rounds that a merged ticket took.", {}, (1, 2, 3, 5, 8))
@@ -56,7 +56,7 @@ STEP_FAILURES = MetricSpec("step_setbacks", "Steps that failed or were put off."
 LEASE_EXPIRIES = MetricSpec("lease_expiries", "Steps whose worker died, froze or was cut off.")
 STEP_SECONDS = MetricSpec("step_duration_seconds", "An attempt at a step.", {"step": ()}, _SECONDS)
 CHECK_SECONDS = MetricSpec("check_duration_seconds", "A check's run, with set-up.", {}, _SECONDS)
-CACHE = MetricSpec("cache_lookups", "Looks for a check's result or a set-up.", _CACHE_LABELS)
+CACHE = MetricSpec("cache_lookups", "Looks for a result, a set-up or a build.", _CACHE_LABELS)
 COST = MetricSpec("cost_usd", "Dollars spent on models.", {"tenant": (), "role": ()})
 TOKENS = MetricSpec("tokens", "Tokens of model calls.", {"role": (), "kind": _KINDS})
 GUARD_REFUSALS = MetricSpec(

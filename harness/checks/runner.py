@@ -19,6 +19,7 @@ from harness.git.mirror import GitIdentity
 from harness.languages.definitions import DefinedTest
 from harness.sandbox.protocol import ignore
 from harness.tickets.evidence import CheckResult
+from harness.workspaces.build_cache import BuildCache
 from harness.workspaces.clones import WorkspaceCloneFactory
 
 
@@ -74,6 +75,12 @@ class CheckRunner:
     @contextmanager
     def prepare(self, tree: str, base: str) -> Iterator[PreparedWorkspace]:
         """Set up a workspace for several runs. They are not cached, and one may affect the next."""
+        with self._set_up_with_retry(tree, base) as workspace:
+            BuildCache(self.clones, workspace.clone, self.config, tree, base).restore()
+            yield workspace
+
+    @contextmanager
+    def _set_up_with_retry(self, tree: str, base: str) -> Iterator[PreparedWorkspace]:
         for is_last_try in False, True:
             with self._set_up(tree, base) as workspace:
                 failure = workspace.failure
@@ -87,9 +94,12 @@ class CheckRunner:
     def _run(self, check: Check, spec: RunSpec, base: str) -> CheckResult:
         planted = plant_canaries(self.clones.mirror, spec.tree, spec.canaries)
         selection = spec.selection and spec.selection.including(planted.tests)
-        with self.prepare(planted.tree, base) as workspace:
-            result = workspace.execute(check, selection)
-        return result if workspace.failure else planted.extract_from(result, check)
+        with self._set_up_with_retry(planted.tree, base) as workspace:
+            if workspace.failure:
+                return workspace.execute(check, selection)
+            builds = BuildCache(self.clones, workspace.clone, self.config, planted.tree, base)
+            with builds.around_run(check, is_whole=selection is None):
+                return planted.extract_from(workspace.execute(check, selection), check)
 
     @contextmanager
     def _set_up(self, tree: str, base: str) -> Iterator[PreparedWorkspace]:

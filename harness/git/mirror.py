@@ -162,6 +162,10 @@ class GitMirror:
         words, about = ("merge-base", "--is-ancestor"), [ancestor, commit]
         return self._run_cached(self.git.try_run, *words, about=about) is not None
 
+    def list_first_parents(self, commit: str, most: int) -> list[str]:
+        """List `commit`, its first parent, and so on."""
+        return self.git("rev-list", "--first-parent", f"--max-count={most}", commit, "--").split()
+
     def list_files(self, tree: str, *, recursive: bool = True) -> dict[str, TreeEntry]:
         rows = self._run_cached(self.git, "ls-tree", "-rz" if recursive else "-z", about=[tree])
         split = (row.split("\t", 1) for row in rows.split("\0")[:-1])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from harness.languages.builds import ReusableBuild
 from harness.languages.definitions import DefinedTest
 from harness.languages.grammar import Grammar
 from harness.languages.inline_tests import MixedFormat
@@ -39,3 +40,4 @@ class Language:
     implicit_hooks: str = ""
     mutations: MutationRules | None = None
     shares_folder: bool = False  # whether the files of one folder are compiled together
+    build: ReusableBuild | None = None

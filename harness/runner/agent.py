@@ -25,6 +25,7 @@ from harness.runtimes.catalog import RUNTIMES
 from harness.sandbox.protocol import HARNESS_SOCKET, MODEL_SOCKET
 from harness.store.connection import StoreError
 from harness.tickets.events import AttemptFailed, Event
+from harness.workspaces.build_cache import BuildCache
 from harness.workspaces.clones import SetupFailure, WorkspaceClone
 
 _OUTAGES = (PlatformError, StoreError)
@@ -44,7 +45,7 @@ def run_agent(attempt: Attempt, step: AgentStep) -> Event:
     restore_prerequisites(attempt, step)
     base = attempt.tip if _is_merging(attempt, step) else attempt.merge_base(attempt.head)
     with _open_clone(attempt, step, base) as clone:
-        setup_failure = _set_up(attempt, step, clone)
+        setup_failure = _set_up(attempt, step, clone, base)
         checkpointer = Checkpointer(attempt, step, clone, base)
         resumption = checkpointer.restore()
         prompt = _render_prompt(attempt, step, clone, setup_failure)
@@ -89,7 +90,9 @@ def _open_clone(
     return attempt.clones.open(head, ticket.branch, identity, {ticket.base: base})
 
 
-def _set_up(attempt: Attempt, step: AgentStep, clone: WorkspaceClone) -> SetupFailure | None:
+def _set_up(
+    attempt: Attempt, step: AgentStep, clone: WorkspaceClone, base: str
+) -> SetupFailure | None:
     """Prepare the workspace. Return a set-up failure that the agent must fix; raise others."""
     ticket, merging = attempt.ticket, _is_merging(attempt, step)
     if merging:
@@ -98,6 +101,8 @@ def _set_up(attempt: Attempt, step: AgentStep, clone: WorkspaceClone) -> SetupFa
     failure = clone.set_up(attempt.config, tree, trusted=trusted) if step.needs_setup else None
     if failure and trusted:
         raise failure.to_error()
+    if step.needs_setup and tree and not failure:
+        BuildCache(attempt.clones, clone, attempt.config, tree, base).restore()
     for path, content in step.files(attempt).items():
         clone.write_file(path, content)
     return failure

@@ -11,6 +11,7 @@ from harness.git.command import Git, GitError, config_as_env
 from harness.git.generations import remove_replaced
 from harness.git.mirror import STAMPS, TIPS, clear_locks
 from harness.tools.cache import prune_tool_cache
+from harness.workspaces.build_cache import BUILD_CACHE, prune_builds
 from harness.workspaces.download_cache import DOWNLOAD_CACHE, prune_downloads
 
 UNUSED_DAYS = 14  # longer than any step, since workspaces borrow a mirror's objects
@@ -20,6 +21,7 @@ _DAY = 24 * 3600
 def prune_caches(settings: Settings) -> None:
     """Prune every cache. It is quick, except once a day, when the mirrors are repacked."""
     prune_downloads(settings.folder(DOWNLOAD_CACHE))
+    prune_builds(settings.folder(BUILD_CACHE))
     prune_tool_cache(settings)
     remove_replaced(settings.folder("mirrors"))
     for folder in settings.folder("mirrors").glob("*.git"):

@@ -9,6 +9,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from harness.base.disk import DiskLimitExceeded
 from harness.base.errors import InputError, NeedsOperatorError, OpenFlowsError, PlatformError
@@ -28,6 +29,7 @@ from harness.sandbox.protocol import EGRESS_SOCKET, OutputBuffer, SandboxCommand
 from harness.sandbox.providers.factory import create_provider
 from harness.tickets.change import CONTRACT_FILE
 from harness.tools.provisioning import with_tools
+from harness.workspaces.archives import Archive
 from harness.workspaces.download_cache import DOWNLOAD_CACHE, DownloadCache
 
 MAX_BUNDLE_BYTES = 64 * 1024 * 1024
@@ -102,6 +104,15 @@ class WorkspaceCloneFactory:
                 raise PlatformError(f"Could not check out {commit[:10]}: {tail(output.text, 400)}")
             yield clone
 
+    def get_cache_folder(self, cache: str) -> Path:
+        """One-off archives have a folder of their own, so that they push out no shared one."""
+        name = digest(self.mirror.source) + ("-fresh" if self.epoch else "")
+        return self.settings.folder(cache) / name
+
+    def name_cache_entry(self, *inputs: object) -> str:
+        """Name what `inputs` give in this kind of workspace, and in this epoch."""
+        return digest(json.dumps([*inputs, self.policy.model_dump(), self.epoch], sort_keys=True))
+
 
 @dataclass(frozen=True)
 class WorkspaceClone:
@@ -172,11 +183,9 @@ class WorkspaceClone:
         factory = self._factory
         files = factory.mirror.list_files(tree).items()
         manifests = [(path, entry) for path, entry in files if affects_everything(path)]
-        key = [manifests, config.setup, config.env, factory.policy.model_dump(), factory.epoch]
-        # One-off archives have a folder of their own, so that they push out no shared one.
-        name = digest(factory.mirror.source) + ("-fresh" if factory.epoch else "")
-        folder = factory.settings.folder(DOWNLOAD_CACHE) / name
-        return DownloadCache(folder / f"{digest(json.dumps(key, sort_keys=True))}.tar", self.run)
+        name = factory.name_cache_entry(manifests, config.setup, config.env)
+        path = factory.get_cache_folder(DOWNLOAD_CACHE) / f"{name}.tar"
+        return DownloadCache(Archive(path, self.run))
 
     def _run_setup(self, config: RepoConfig) -> SetupFailure | None:
         output = OutputBuffer()

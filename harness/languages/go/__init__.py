@@ -1,5 +1,6 @@
 """Go."""
 
+from harness.languages.go.builds import BUILD
 from harness.languages.go.definitions import find_tests
 from harness.languages.go.gotest import GO_TEST
 from harness.languages.go.grammar import GRAMMAR
@@ -15,6 +16,7 @@ GO = Language(
     runners=(GO_TEST,),
     detect_project=detect_project,
     mutations=MUTATIONS,
+    build=BUILD,
     implicit_hooks=r"^(func (init|TestMain)|var _ =|_ )",
     shares_folder=True,
 )

@@ -1,5 +1,6 @@
 """JavaScript and TypeScript."""
 
+from harness.languages.javascript.builds import BUILD
 from harness.languages.javascript.definitions import find_tests
 from harness.languages.javascript.grammar import GRAMMARS
 from harness.languages.javascript.jest import JEST
@@ -28,4 +29,5 @@ JAVASCRIPT = Language(
     runners=(VITEST, JEST, MOCHA, NODE_TEST),
     detect_project=detect_project,
     mutations=MUTATIONS,
+    build=BUILD,
 )

@@ -1,6 +1,7 @@
 """Rust."""
 
 from harness.languages.language import FileNames, Language
+from harness.languages.rust.builds import BUILD
 from harness.languages.rust.cargo import CARGO_TEST
 from harness.languages.rust.definitions import find_tests
 from harness.languages.rust.grammar import GRAMMAR
@@ -21,5 +22,6 @@ RUST = Language(
     runners=(CARGO_TEST,),
     detect_project=detect_project,
     mutations=MUTATIONS,
+    build=BUILD,
     implicit_hooks=r"^(impl|macro_rules|#!)",
 )
