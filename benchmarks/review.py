@@ -1,7 +1,10 @@
-"""What a review costs beside the suite runs that it needs, and how that grows with size.
+"""What a review costs as a multiple of the bare suite, and how its own time grows with size.
 
-Usage: python benchmarks/review.py
+Usage: python -m benchmarks.review [WORD ...]
+With words, only the rows whose names hold all of them are measured: `go`, `python large`, `growth`.
 Every figure is a ratio to a baseline that is measured in the same run, as the median of three.
+The bare suite runs in a warm checkout, with no sandbox. A first review, which finds every cache
+empty, is timed once.
 """
 
 import json
@@ -12,115 +15,115 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q --junitxml={{report}}"
-# Prints a report and runs nothing, so that all of the time is the review's own.
-PRINTER = (
-    'echo 1..$(cat tests/*.list | wc -l); grep -q fixed code || red="s/^ok - new/not &/"; '
-    'cat tests/*.list | sed "$red"'
-)
-Files = dict[str, str]
+import tomli_w
+
+from benchmarks import projects
+from benchmarks.projects import Project
+
+SIZES = {"small": (4, 10), "large": (32, 30)}  # modules, and tests for each
+LANGUAGES = {
+    "python": projects.make_python,
+    "javascript": projects.make_javascript,
+    "go": projects.make_go,
+}
 
 
-def repository(folder: Path, run: str, report: str, base: Files, change: Files) -> Path:
-    config = f"[[checks]]\nname = 'tests'\nrun = '{run}'\nreport = '{report}'\n"
+def create_repository(folder: Path, project: Project) -> Path:
+    """Commit the base, and then the change."""
+    check = {"name": "tests", "run": project.run, "report": project.report}
+    config = tomli_w.dumps({"setup": project.setup, "checks": [check]})
     git = ["git", "-C", str(folder), "-c", "user.name=b", "-c", "user.email=b@example.com"]
     folder.mkdir()
     subprocess.run([*git, "init", "--quiet"], check=True)
-    for files in base | {"openflows.toml": config}, change:
-        write(folder, files)
+    for files in project.base | {"openflows.toml": config}, project.change:
+        for name, text in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text)
         subprocess.run([*git, "add", "--all"], check=True)
         subprocess.run([*git, "commit", "--quiet", "--message", "Change"], check=True)
     return folder
 
 
-def write(folder: Path, files: Files) -> None:
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
-
-
-def review(folder: Path, state: str) -> Any:
-    mounts = [f"--mount={path}" for path in (sys.prefix, sys.base_prefix)]
+def review(folder: Path, project: Project) -> Any:
     command = [str(Path(sys.executable).with_name("openflows")), "review", f"--repo={folder}"]
-    done = subprocess.run(
-        [*command, "--base=HEAD~", "--no-model", "--json", *mounts],
-        env={"PATH": os.environ["PATH"], "OPENFLOWS_HOME": state},
-        capture_output=True,
+    options = ["--base=HEAD~", "--no-model", "--json", *(f"--mount={m}" for m in project.mounts)]
+    env = {"PATH": os.environ["PATH"], "OPENFLOWS_HOME": str(folder.with_name("state"))}
+    done = subprocess.run([*command, *options], env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr  # only an approval is worth timing
+    return json.loads(done.stdout)
+
+
+def run_bare(folder: Path, project: Project) -> None:
+    run = project.run.format(report=folder.with_name("report.xml"))
+    script = f"{project.setup} && {run}" if project.setup else run
+    path = os.pathsep.join([*(f"{mount}/bin" for mount in project.mounts), os.environ["PATH"]])
+    env = {"PATH": path, "HOME": str(folder.parent)}
+    subprocess.run(script, shell=True, cwd=folder, env=env, capture_output=True, check=True)
+
+
+def time_once(action: Callable[[], Any]) -> tuple[float, Any]:
+    started = time.perf_counter()
+    result = action()
+    return time.perf_counter() - started, result
+
+
+def time_median(action: Callable[[], object]) -> float:
+    return statistics.median(time_once(action)[0] for _ in range(3))
+
+
+def compare_with_bare(make: Callable[[], Project], scratch: Path) -> str:
+    project = make()
+    folder = create_repository(scratch / "repo", project)
+    bare = time_median(lambda: run_bare(folder, project))  # the median leaves out the cold run
+    first, result = time_once(lambda: review(folder, project))
+    later = time_median(lambda: review(folder, project))
+    runs, whole = result["effort"]["runs"], result["effort"]["whole_runs"]
+    return (
+        f"{'setup and suite' if project.setup else 'suite'} {bare:.2f} s, review {later:.2f} s: "
+        f"{later / bare:.1f} times (a first review {first / bare:.1f}), "
+        f"in {whole} whole and {runs - whole} selected runs"
     )
-    result = json.loads(done.stdout)
-    assert result["verdict"] == "approve", result["reason"]
-    return result
 
 
-def seconds(action: Callable[[str], object]) -> float:
-    """`action` gets an empty folder each time, so nothing is cached."""
-    times = []
-    for _ in range(3):
-        with tempfile.TemporaryDirectory() as empty:
-            started = time.perf_counter()
-            action(empty)
-            times.append(time.perf_counter() - started)
-    return statistics.median(times)
-
-
-def against_bare_runs(scratch: Path) -> None:
-    def tests(count: int) -> str:
-        body = "def test_{0}():\n    assert sums.total({0}) == {1}\n"
-        return "import sums\n\n" + "\n".join(body.format(n, sum(range(n))) for n in range(count))
-
-    code = {"sums.py": "def total(n):\n    return sum(range(n))\n"}
-    base = code | {f"tests/test_{n}.py": tests(25) for n in range(20)}
-    new_code = {"sums.py": code["sums.py"].replace("range(n)", "range(abs(n))")}
-    new_tests = {
-        "tests/test_0.py": tests(25) + "\ndef test_new():\n    assert sums.total(-3) == 3\n"
-    }
-    folder = repository(scratch / "sums", PYTEST, "junit", base, new_code | new_tests)
-
-    def bare(empty: str) -> None:
-        for number, tree in enumerate([{}, new_tests, new_code, new_code | new_tests]):
-            write(place := Path(empty, str(number)), base | tree)
-            command = PYTEST.format(report="report.xml")
-            subprocess.run(command, shell=True, cwd=place, env={}, capture_output=True)
-
-    suites, whole = seconds(bare), seconds(lambda state: review(folder, state))
-    allowed = 1.25 * suites + 1.5
-    print(f"500 tests: four bare runs {suites:.2f} s, review {whole:.2f} s")
-    print(f"  {whole / allowed:.2f} of the allowance (1.25 times the bare runs, plus 1.5 s)")
-
-
-def growth(
-    scratch: Path, what: str, small: int, make: Callable[[int], tuple[Files, Files]]
-) -> None:
+def measure_growth(make: Callable[[int], Project], small: int, scratch: Path) -> str:
     times = []
     for size in small, 10 * small:
-        base, change = make(size)
-        base |= {"code": "broken"}
-        change |= {"code": "fixed", "tests/new.list": "ok - new\n"}
-        folder = repository(scratch / f"{what}{size}", PRINTER, "tap", base, change)
-        times.append(seconds(lambda state, folder=folder: review(folder, state)))  # type: ignore[misc]
-    print(f"{small:,} {what} {times[0]:.2f} s, {10 * small:,} {what} {times[1]:.2f} s")
-    print(f"  {times[1] / times[0]:.1f} times (at most 10)")
+        project = make(size)
+        folder = create_repository(scratch / str(size), project)
+        times.append(time_median(partial(review, folder, project)))
+    return (
+        f"{small:,} in {times[0]:.2f} s, {10 * small:,} in {times[1]:.2f} s: "
+        f"{times[1] / times[0]:.1f} times (at most 10)"
+    )
 
 
-def many_tests(size: int) -> tuple[Files, Files]:
-    return {"tests/old.list": "".join(f"ok - old case {n}\n" for n in range(size))}, {}
+def list_rows() -> dict[str, Callable[[Path], str]]:
+    makers = {
+        f"{language} {size}": partial(make, *counts)
+        for language, make in LANGUAGES.items()
+        for size, counts in SIZES.items()
+    }
+    makers["javascript small setup"] = partial(projects.make_javascript_with_setup, *SIZES["small"])
+    return {
+        **{name: partial(compare_with_bare, make) for name, make in makers.items()},
+        "growth tests": partial(measure_growth, projects.make_many_tests, 1000),
+        "growth files": partial(measure_growth, projects.make_many_files, 100),
+    }
 
 
-def many_files(size: int) -> tuple[Files, Files]:
-    def version(offset: int) -> Files:
-        code = "def f{0}(x):\n    return x + {1}\n" * 20
-        test = "def test_{0}():\n    assert f{0}(0) == {1}\n"
-        files = {f"src/m{n}.py": code.format(n, n + offset) for n in range(size // 2)}
-        return files | {f"tests/test_{n}.py": test.format(n, n + offset) for n in range(size // 2)}
-
-    return version(0) | {"tests/old.list": "ok - old\n"}, version(1)
+def main(words: list[str]) -> None:
+    rows = list_rows()
+    chosen = [name for name in rows if set(words) <= set(name.split())]
+    if not chosen:
+        sys.exit(f"No row has all of those words. The rows are: {', '.join(rows)}.")
+    for name in chosen:
+        with tempfile.TemporaryDirectory() as scratch:
+            print(f"{name}: {rows[name](Path(scratch))}", flush=True)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as temporary:
-        against_bare_runs(Path(temporary))
-        growth(Path(temporary), "tests", 1000, many_tests)
-        growth(Path(temporary), "files", 100, many_files)
+    main(sys.argv[1:])
