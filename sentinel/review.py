@@ -1,8 +1,9 @@
 """A review: the findings on one change, and the verdict that follows from them."""
 
+import re
 from collections.abc import Sequence
 
-from harness.base.record import Record
+from harness.base.record import Record, digest
 from harness.base.text import clip, code_fence, format_list, pluralise, tail
 from harness.tickets.evidence import Finding, Observation, TestResult, Verdict, worst_verdict
 from sentinel.criteria import CriterionResult, apply_observations, check_criteria
@@ -12,6 +13,9 @@ from sentinel.excuses import list_excused
 MAX_FEEDBACK_ITEMS = 8
 MAX_MESSAGE_CHARACTERS = 8000  # of a finding, where it goes into the ticket's record
 _FAILED_CHECKS = ("no-report", "test-fails", "check-fails")
+# In a ticket, FORGE may mend or explain these before a person is asked.
+QUERIED_CODES = ("special-cased", "test-loosened", "untested-change")
+_LINE_NUMBER = re.compile(r"(?i)\blines? \d+((, | and | to |-)\d+)*|(?<=\w):\d+")
 _SEVERITIES = ("reject", "needs_human", "note")
 
 
@@ -98,6 +102,15 @@ class Review(Record):
     def feedback(self) -> tuple[str, ...]:
         return format_feedback([f for f in self.findings if f.severity == "reject"])
 
+    @property
+    def queries(self) -> dict[str, str]:
+        """The findings to ask FORGE about, by fingerprints that hold when their lines move."""
+        asked = (f for f in self.findings if f.code in QUERIED_CODES and f.severity != "note")
+        return {
+            digest(f"{f.code} {f.path} {_LINE_NUMBER.sub('', f.message)}")[:16]: _format_query(f)
+            for f in asked
+        }
+
     def as_json(self) -> dict[str, object]:
         stored = {"base", "head", "observations", "critic", "effort"}
         return {
@@ -114,6 +127,14 @@ def _rank(finding: Finding) -> tuple[int, bool, bool]:
     """Within one severity, failed checks come first, and a missing red proof comes last."""
     code = finding.code
     return _SEVERITIES.index(finding.severity), code not in _FAILED_CHECKS, code == "no-red-proof"
+
+
+def _format_query(finding: Finding) -> str:
+    place = ":".join(str(part) for part in (finding.path, finding.line) if part)
+    message = clip(finding.message, 1000)
+    return format_feedback([finding.replace(message=f"{place}: {message}" if place else message)])[
+        0
+    ]
 
 
 def format_feedback(findings: Sequence[Finding]) -> tuple[str, ...]:

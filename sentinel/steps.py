@@ -14,8 +14,11 @@ from harness.runner.step import AgentStep, PlatformStep
 from harness.tickets.change import EvidenceJudged
 from sentinel import collector, critic, plan_gate
 from sentinel.amendments import AmendmentHistory
+from sentinel.review import QUERIED_CODES
 from sentinel.static import secrets
 from sentinel.verification import verify_change
+
+EXPLAIN_TEMPLATE = PromptTemplate("forge/explain.md", {"codes": list}, is_optional=True)
 
 
 def _get_plan_variables(attempt: Attempt) -> dict[str, object]:
@@ -62,8 +65,11 @@ def _verify(attempt: Attempt) -> EvidenceJudged:
         review = review.replace(found=(*review.found, *failures))
         review = review.replace(observations=tuple(critic.reuse_observations(attempt, review.tree)))
     record_base_status(attempt)
+    judgement = critic.store_review(attempt, review, review.mechanical_verdict)
+    codes = [code for code in QUERIED_CODES if code in judgement.codes.get("needs_human", {})]
     return EvidenceJudged(
-        judgement=critic.store_review(attempt, review, review.mechanical_verdict),
+        judgement=judgement.replace(queries=review.queries),
+        how_to_answer=attempt.render(EXPLAIN_TEMPLATE, codes=codes).strip() if codes else "",
         lines=attempt.mirror.count_changed_lines(comparison.base, comparison.head),
     )
 

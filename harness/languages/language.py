@@ -8,6 +8,7 @@ from tree_sitter import Node
 
 from harness.languages.builds import ReusableBuild
 from harness.languages.definitions import DefinedTest
+from harness.languages.dialect import AssertionDialect
 from harness.languages.grammar import Grammar
 from harness.languages.inline_tests import MixedFormat
 from harness.languages.mutations import MutationRules
@@ -33,6 +34,7 @@ class Language:
     files: FileNames
     grammars: Mapping[str, Grammar] = field(default_factory=dict)  # by a file's suffix
     find_tests: Callable[[str, Node], Iterable[DefinedTest]] = lambda path, root: ()
+    assertions: AssertionDialect | None = None
     mixed_formats: Sequence[MixedFormat] = ()
     runners: Sequence[TestRunner] = ()
     detect_project: Callable[[Collection[str], FileReader], DetectedProject | None] | None = None

@@ -81,6 +81,8 @@ class ReviewOutcome(Record):
     feedback: tuple[str, ...] = ()
     defects: int = 0  # the feedback lists only the first few
     codes: dict[Severity, dict[str, int]] = Field(default_factory=dict)  # its findings, counted
+    # The findings that FORGE is asked about before a person is, by their fingerprints.
+    queries: dict[str, str] = Field(default_factory=dict)
 
 
 class RoundProgress(Record):
@@ -113,6 +115,10 @@ class ChangeState(Record):
     allowed_secrets: tuple[str, ...] = ()  # those that a person agreed to push
     notes: str = ""  # FORGE's, for people; the critic never sees them
     handed_over: str = ""  # the base, tree and contract that SENTINEL was last given
+    may_query: str = ""  # the head that FORGE handed over, until it has answered for it
+    queried: tuple[str, ...] = ()  # fingerprints of the findings that FORGE was asked about
+    owes_explanation: bool = False  # this round is FORGE's answer to such findings
+    explanations: tuple[str, ...] = ()  # its notes from those rounds; the critic never sees them
     findings: tuple[str, ...] = ()  # still open
     standing: RoundProgress | None = None  # of the last round, if a review rejected it
     rethink: bool = False  # this round is asked for a different approach
@@ -215,6 +221,7 @@ class HandedOff(Event, kind="handed_off", text="handed {head:.10} to SENTINEL"):
 class EvidenceJudged(Event, kind="verified"):
     judgement: ReviewOutcome
     lines: int | None = None
+    how_to_answer: str = ""  # for FORGE, if the judgement has queries
 
     def __str__(self) -> str:
         if self.judgement.verdict == "approve":

@@ -11,7 +11,7 @@ from nexus.changes.flow import CHANGE
 from nexus.changes.merge_queue.steps import MERGE, PUBLISH
 from nexus.changes.review_only import LOCAL_REVIEW, PULL_REQUEST_REVIEW
 from nexus.feature import Feature
-from sentinel.steps import REVIEW, REVIEW_PLAN, VERIFY
+from sentinel.steps import EXPLAIN_TEMPLATE, REVIEW, REVIEW_PLAN, VERIFY
 
 
 def build_catalog(features: Sequence[Feature]) -> FlowCatalog:
@@ -24,6 +24,6 @@ def build_catalog(features: Sequence[Feature]) -> FlowCatalog:
     return FlowCatalog(
         [*flows, *(flow for feature in features for flow in feature.flows)],
         [*steps, *(step for feature in features for step in feature.steps)],
-        [SESSION_START, *(template for feature in features for template in feature.templates)],
+        [SESSION_START, EXPLAIN_TEMPLATE, *(t for feature in features for t in feature.templates)],
         features,
     )

@@ -3,7 +3,8 @@
 import os
 import secrets
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
@@ -18,13 +19,14 @@ from harness.checks.runner import CheckRunner
 from harness.config.parsing import read_text, validate_model
 from harness.config.registry import Registry, WorkspacePolicy, load_registry
 from harness.config.repo_config import read_fallback_config
-from harness.contracts.contract import MAX_CONTRACT_BYTES, Contract, parse_contract
+from harness.contracts.contract import MAX_CONTRACT_BYTES, Contract, ContractKind, parse_contract
 from harness.hosts.address import parse_pull
 from harness.hosts.api import NotFoundOnHostError
 from harness.hosts.factory import open_remote_host
 from harness.hosts.local import LocalCodeHost
 from harness.hosts.local_repo import find_default_branch, find_repo_root
 from harness.hosts.protocol import CodeHost
+from harness.hosts.work_tree import commit_work_tree
 from harness.runtimes.catalog import check_agent
 from harness.sandbox.providers.factory import create_provider
 from harness.tickets.tenant import Tenant
@@ -57,7 +59,10 @@ class ReviewTarget(NamedTuple):
 def review(
     repo: Repo = ".",
     base: Annotated[str, typer.Option(metavar="REV", help="Default: the default branch.")] = "",
-    head: Annotated[str, typer.Option(metavar="REV", help="The change.")] = "HEAD",
+    head: Annotated[str, typer.Option(metavar="REV", help="The change. Default: HEAD.")] = "",
+    uncommitted: Annotated[
+        bool, typer.Option("--uncommitted", help="Judge the work tree, with its untracked files.")
+    ] = False,
     pr: Annotated[
         str, typer.Option(metavar="OWNER/REPO#N", help="A pull request, in place of revisions.")
     ] = "",
@@ -66,6 +71,9 @@ def review(
     ] = False,
     contract: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Hold the change to this contract.")
+    ] = None,
+    kind: Annotated[
+        ContractKind | None, typer.Option(help="The change's kind, as in a contract.")
     ] = None,
     no_model: Annotated[
         bool, typer.Option("--no-model", help="Mechanical checks only. Needs no key.")
@@ -86,11 +94,22 @@ def review(
     parsed, fallback = _read_contract(contract), read_fallback_config(config)
     if post and not pr:
         raise InputError("--post needs --pr OWNER/REPO#N.")
+    if uncommitted and (pr or head):
+        other = "--pr" if pr else "--head"
+        raise InputError(f"--uncommitted judges the work tree, so it cannot go with {other}.")
+    if kind and parsed and kind != parsed.kind:
+        raise InputError(
+            f"--kind is {kind}, but {contract} is a contract for the kind {parsed.kind}."
+        )
+    head = head or "HEAD"
     if pr and (repo, base, head) != (".", "", "HEAD"):
         raise InputError("Give --pr, or else --repo, --base and --head.")
     target = _pull_target(settings, pr, post) if pr else _local_target(settings, repo, base, head)
     critic = not no_model and registry.agents["sentinel"].runtime != "none"
-    result = _review(settings, registry, target, parsed, fallback, critic=critic, full=full)
+    with _add_uncommitted(target) if uncommitted else nullcontext(target) as target:
+        result = _review(
+            settings, registry, target, parsed, fallback, kind, critic=critic, full=full
+        )
     if json or format == "sarif":
         terminal.print_json(result.as_json() if json else render_sarif(result))
     elif format == "markdown":
@@ -108,6 +127,7 @@ def _review(
     target: ReviewTarget,
     contract: Contract | None,
     fallback: str,
+    kind: ContractKind | None,
     *,
     critic: bool,
     full: bool,
@@ -135,7 +155,9 @@ def _review(
     clones = WorkspaceCloneFactory(settings, policy, mirror, epoch=epoch, tools=registry.tools)
     runner = CheckRunner(clones, rules.config, terminal.warn)
     trees, mutate = ChangeTrees(mirror, rules.config, base, target.head), critic or full
-    result = verify_change(trees, runner, contract, mutate=mutate, tip=tip, extensions=installed())
+    result = verify_change(
+        trees, runner, contract, kind=kind, mutate=mutate, tip=tip, extensions=installed()
+    )
     if not critic or result.verdict == "reject":
         return result
     tenant = Tenant(name="review", path=target.path, base="base", host=settings.host)
@@ -147,6 +169,20 @@ def _local_target(settings: Settings, repo: str, base: str, head: str) -> Review
     host, base = LocalCodeHost(settings, str(root)), base or find_default_branch(root)
     tip, commit = host.fetch_revisions(base, head)
     return ReviewTarget(str(root), host, base, tip, commit, head)
+
+
+@contextmanager
+def _add_uncommitted(target: ReviewTarget) -> Iterator[ReviewTarget]:
+    mirror = target.host.mirror
+    with commit_work_tree(Path(target.path), mirror, target.head) as commit:
+        if commit == target.head and mirror.contains(target.tip, commit):
+            raise InputError(
+                f"There is nothing to review: nothing is uncommitted, and {target.base} has "
+                "every commit of HEAD."
+            )
+        if commit == target.head:
+            terminal.warn("Nothing is uncommitted, so only the commits are reviewed.")
+        yield target._replace(head=commit)
 
 
 def _pull_target(settings: Settings, given: str, will_post: bool) -> ReviewTarget:

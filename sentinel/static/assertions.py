@@ -9,12 +9,14 @@ from harness.checks.names import matches_definition
 from harness.contracts.contract import Contract
 from harness.languages.definitions import DefinedTest
 from harness.tickets.evidence import Finding
+from sentinel.loosening.findings import check_loosened_tests
 
 
 def check_assertions(comparison: ChangeTrees, contract: Contract | None) -> Iterator[Finding]:
     declared = contract.test_changes if contract else ()
     earlier = {definition.key: definition for definition in comparison.tests.gone}
     found = list(check_shadowed_tests(comparison))
+    emptied = set()
     for new in comparison.tests.changed:
         old, name = earlier.get(new.key), f"`{one_line(new.name)}`"
         if old is None and (new.is_trivial or not new.assertions):
@@ -23,10 +25,11 @@ def check_assertions(comparison: ChangeTrees, contract: Contract | None) -> Iter
         elif old and _was_emptied(old, new):
             report = note if any(matches_definition(n, old) for n in declared) else escalate
             found.append(report("test-emptied", f"{name} no longer checks what it did.", new))
+            emptied.add(new.key)
         elif old and new.assertions < old.assertions:
-            fewer = f"has {new.assertions} lines that assert, where it had {old.assertions}"
-            found.append(note("assertions-removed", f"{name} {fewer}.", new))
-    return limit_findings(found)
+            count = f"has {new.assertions} lines that assert, where it had {old.assertions}"
+            found.append(note("assertions-removed", f"{name} {count}.", new))
+    return limit_findings([*found, *check_loosened_tests(comparison, declared, emptied)])
 
 
 def check_shadowed_tests(comparison: ChangeTrees) -> Iterator[Finding]:

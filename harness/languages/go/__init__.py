@@ -1,5 +1,6 @@
 """Go."""
 
+from harness.languages.go.assertions import DIALECT
 from harness.languages.go.builds import BUILD
 from harness.languages.go.definitions import find_tests
 from harness.languages.go.gotest import GO_TEST
@@ -13,6 +14,7 @@ GO = Language(
     FileNames(test=r"[^/]*_test\.go", manifest=r"go\.(mod|work)", lock_file=r"go\.sum"),
     grammars={".go": GRAMMAR},
     find_tests=find_tests,
+    assertions=DIALECT,
     runners=(GO_TEST,),
     detect_project=detect_project,
     mutations=MUTATIONS,

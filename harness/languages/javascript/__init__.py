@@ -1,5 +1,6 @@
 """JavaScript and TypeScript."""
 
+from harness.languages.javascript.assertions import DIALECT
 from harness.languages.javascript.builds import BUILD
 from harness.languages.javascript.definitions import find_tests
 from harness.languages.javascript.grammar import GRAMMARS
@@ -25,6 +26,7 @@ JAVASCRIPT = Language(
     ),
     grammars=GRAMMARS,
     find_tests=find_tests,
+    assertions=DIALECT,
     mixed_formats=(PackageSettings(), VITE_SETTINGS),
     runners=(VITEST, JEST, MOCHA, NODE_TEST),
     detect_project=detect_project,

@@ -1,6 +1,7 @@
 """Python."""
 
 from harness.languages.language import FileNames, Language
+from harness.languages.python.assertions import DIALECT
 from harness.languages.python.definitions import find_tests
 from harness.languages.python.grammar import GRAMMAR
 from harness.languages.python.mutations import MUTATIONS
@@ -19,6 +20,7 @@ PYTHON = Language(
     ),
     grammars={".py": GRAMMAR},
     find_tests=find_tests,
+    assertions=DIALECT,
     runners=(PYTEST, UNITTEST),
     detect_project=detect_project,
     mutations=MUTATIONS,

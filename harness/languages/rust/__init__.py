@@ -1,6 +1,7 @@
 """Rust."""
 
 from harness.languages.language import FileNames, Language
+from harness.languages.rust.assertions import DIALECT
 from harness.languages.rust.builds import BUILD
 from harness.languages.rust.cargo import CARGO_TEST
 from harness.languages.rust.definitions import find_tests
@@ -18,6 +19,7 @@ RUST = Language(
     ),
     grammars={".rs": GRAMMAR},
     find_tests=find_tests,
+    assertions=DIALECT,
     mixed_formats=(INLINE_TESTS,),
     runners=(CARGO_TEST,),
     detect_project=detect_project,

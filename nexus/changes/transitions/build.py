@@ -8,7 +8,7 @@ from harness.tickets.change import ChangeState
 from harness.tickets.events import Decided
 from harness.tickets.flow import advance, block, finish
 from harness.tickets.ticket import FAILED, Gate, Ticket, public_reason
-from nexus.changes.transitions import common
+from nexus.changes.transitions import common, explanations
 from nexus.changes.transitions.common import require, update_change
 from sentinel.steps import REVIEW_PLAN, VERIFY
 
@@ -72,10 +72,12 @@ def on_handed_off(ticket: Ticket, event: events.HandedOff, _: Registry) -> Ticke
     was_pushed = change.is_ours(event.head) and ticket.commits.head == event.head
     require(was_pushed, "Only the head that was offered can be handed over.")
     work = f"{ticket.commits.base}:{event.tree}:{change.contract}"
-    if work == change.handed_over and ticket.strikes.get("returns"):
+    is_unchanged = work == change.handed_over
+    if is_unchanged and ticket.strikes.get("returns") and not change.owes_explanation:
         notes = f" FORGE says: {one_line(event.notes, 600)}" if event.notes else ""
         still_open = common.summarise_findings(change.findings)
         why = f"The revision changed nothing. Still open: {still_open}{notes}"
         return block(ticket, public_reason(why), "revising", REVISE.work)
+    ticket = explanations.record_handoff(ticket, event.head, event.notes, is_unchanged=is_unchanged)
     ticket = update_change(ticket, handed_over=work, notes=event.notes).replace(feedback=())
     return advance(ticket, "review_ready", VERIFY.work)

@@ -118,6 +118,7 @@ def request_revision(
 
 def start_next_round(ticket: Ticket, findings: _Findings) -> Ticket:
     ticket = leave_merge_queue(ticket, findings=findings, standing=None, rethink=False)
+    ticket = update_change(ticket, owes_explanation=False)
     return ticket.increment("returns").replace(round=ticket.round + 1, feedback=findings)
 
 

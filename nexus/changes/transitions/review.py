@@ -12,7 +12,7 @@ from harness.tickets.flow import advance, block, wait_at_gate
 from harness.tickets.ticket import Gate, Ticket, public_reason
 from harness.tickets.transition import cancel, retry
 from nexus.changes.merge_queue.steps import PUBLISH
-from nexus.changes.transitions import common
+from nexus.changes.transitions import common, explanations
 from nexus.changes.transitions.common import require, update_change
 from nexus.feature import installed
 from sentinel.steps import REVIEW, VERIFY
@@ -30,7 +30,8 @@ def on_verified(ticket: Ticket, event: events.EvidenceJudged, registry: Registry
         ticket = _record_verdict(ticket, "reject")
         progress = RoundProgress(level=1, defects=judgement.defects)
         return common.request_revision(ticket, judgement.feedback, registry, progress)
-    return advance(ticket, "review_ready", REVIEW.work)
+    asked = explanations.ask_forge(ticket, event, registry)
+    return asked or advance(ticket, "review_ready", REVIEW.work)
 
 
 def on_reviewed(ticket: Ticket, event: events.Reviewed, registry: Registry) -> Ticket:
@@ -70,7 +71,8 @@ def advance_to_merge(ticket: Ticket, registry: Registry) -> Ticket:
         return _start_requirement(ticket, "benchmark")
     measured = f" The benchmark: {change.benchmark}" if ticket.in_library else ""
     if change.review.verdict == "needs_human":
-        return common.request_human_review(ticket, change.review.reason + measured)
+        explained = explanations.describe_explanation(change)
+        return common.request_human_review(ticket, change.review.reason + explained + measured)
     by_policy = POLICY_APPROVER if registry.merge.approval == "auto" else ""
     approver = change.standing_approver or by_policy
     # A person reads every change to the library, or hostile text could instruct later agents.

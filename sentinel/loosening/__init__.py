@@ -1,0 +1,1 @@
+"""Find the old tests that a change makes easier to pass."""
