@@ -18,7 +18,8 @@ class Term:
     pair: a key and a value                  function: parameters and a body (`text` is its name)
     bind: a target and a value               loop: a target, what it runs over, and a body
     if: a condition and two branches         with: a manager, a name for it, and a body
-    assert: a condition                      block, exit, fail and any other: whatever is inside
+    assert: a condition                      try: a body, then each `except` or `catch`
+    block, exit, break, raise, spread, and any other: whatever is inside
     """
 
     kind: str

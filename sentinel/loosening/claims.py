@@ -22,7 +22,7 @@ _OPERATORS: dict[str, Relation] = {
 }  # fmt: skip
 # Functions and methods that compare their two operands, in lower case and without underscores.
 _PREDICATES: dict[str, Relation] = {
-    **dict.fromkeys(("deepequal", "equal", "equals", "eq", "isdeepstrictequal"), "equal"),
+    **dict.fromkeys(("deepequal", "equal", "equals", "eq", "is", "isdeepstrictequal"), "equal"),
     **dict.fromkeys(("contains", "includes", "startswith", "endswith"), "contains"),
     **dict.fromkeys(("hasprefix", "hassuffix"), "contains"),
     **dict.fromkeys(("isinstance", "matches"), "type"),

@@ -93,9 +93,9 @@ def _get_line(assertion: Assertion) -> int:
 
 
 def _quote(assertion: Assertion) -> str:
-    text, row = get_text(assertion.node), assertion.row
-    case = f" for the case {_format_code(get_text(row.node) or row.text)}" if row else ""
-    return _format_code(text) + case
+    case = ", ".join(get_text(row.node) or row.text for row in assertion.rows)
+    text = _format_code(get_text(assertion.node))
+    return f"{text} for the case {_format_code(case)}" if case else text
 
 
 def _format_code(text: str) -> str:

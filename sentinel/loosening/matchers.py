@@ -17,14 +17,14 @@ from sentinel.loosening.claims import (
 
 _COMPARISONS: dict[Relation, str] = {
     "equal": r"(deep|strict|loose|list|dict|tuple|set|sequence|multiline|array|json)*"
-    r"(equals?|eql?|same|equalvalues|exactly)|be|is|matchinlinesnapshot",
+    r"(equals?|eql?|same|equalvalues|exactly)|be|is|erroris|matchinlinesnapshot",
     "unequal": r"ne",
     "above": r"greater\w*|above|gte?|least",
     "below": r"less\w*|below|lte?|most",
     "contains": r"contains?(equal)?|includes?|match(es|object)?|regexp?|string|subset|countequal"
     r"|elementsmatch|members|(own)?property",
     "among": r"in|oneof",
-    "type": r"instance(of)?|an?|type(of)?",
+    "type": r"instance(of)?|an?|type(of)?|erroras",
 }
 _RAISES = r"(raises|warns)(regexp?)?|throws?(error|async)?|rejects|rejected(with)?|panics\w*"
 _NEAR = r"(array)?almostequals?|closeto|approximately|indelta|inepsilon|allclose|\w+(diff|ive)eq"
@@ -61,14 +61,12 @@ def read_chain(term: Term) -> list[Claim]:
         claim
         for at, (name, given) in enumerate(steps, 1)
         if given is not None or at == len(steps)
-        for claim in _read_matcher(name, (subject, *(given or ())), "not" not in names, True)
+        for claim in _read_matcher(name, (subject, *(given or ())), "not" not in names)
     ]
 
 
-def _read_matcher(
-    name: str, arguments: Sequence[Term], holds: bool, is_chained: bool = False
-) -> list[Claim]:
-    word = _FILLER.sub("", name.lower().replace("_", ""))
+def _read_matcher(name: str, arguments: Sequence[Term], holds: bool) -> list[Claim]:
+    word = _FILLER.sub("", name.lower().replace("_", "").removeprefix("does"))
     if word.startswith("not"):
         word, holds = word[3:] or "equal", not holds
         word = _FILLER.sub("", word)
@@ -91,8 +89,11 @@ def _read_matcher(
             relation, Term("call", "", (Term("member", "Error", (subject,)),)), rest[0], holds
         )
     for relation, words in _COMPARISONS.items():
-        if rest and re.fullmatch(words, word):
-            return compare(relation, subject, rest[0], holds)
+        if re.fullmatch(words, word) and (rest or "snapshot" not in word):
+            # A matcher that is never called checks nothing.
+            return (
+                compare(relation, subject, rest[0], holds) if rest else [Claim("anything", subject)]
+            )
     if re.fullmatch(_RAISES, word):
         claim = _read_raises(arguments, is_type_first=word.startswith(("raises", "warns")))
     elif re.fullmatch(_NEAR, word) and rest:

@@ -1,6 +1,6 @@
 """Pair each assertion that a test lost with the one that took its place."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -24,7 +24,7 @@ def pair_assertions(
     before: AssertionsByTest, after: AssertionsByTest, broad_errors: Collection[str]
 ) -> Iterator[Loosening]:
     """Compare the tests that both sides have. The runs show those that are gone."""
-    gained = {test: _subtract(made, before.get(test, ())) for test, made in after.items()}
+    gained = {test: _list_gained(before.get(test, ()), made) for test, made in after.items()}
     anywhere = [assertion for made in gained.values() for assertion in made]
     moved, elsewhere = {assertion.key for assertion in anywhere}, _Index(anywhere)
     for test in (test for test in before if test in after):
@@ -36,6 +36,12 @@ def pair_assertions(
 def _subtract(these: Iterable[Assertion], those: Iterable[Assertion]) -> list[Assertion]:
     known = {assertion.key for assertion in those}
     return list({each.key: each for each in these if each.key not in known}.values())
+
+
+def _list_gained(before: Iterable[Assertion], after: Sequence[Assertion]) -> list[Assertion]:
+    """An assertion that is made once more counts too: the state may differ by then."""
+    more = Counter(new.key for new in after) - Counter(old.key for old in before)
+    return list({new.key: new for new in after if new.key in more}.values())
 
 
 class _Index:
@@ -72,7 +78,7 @@ class _Pairing:
         elsewhere: _Index,
         broad_errors: Collection[str],
     ) -> None:
-        gained = _subtract(after, before)
+        gained = _list_gained(before, after)
         self._all, self._own, self._elsewhere = _Index(after), _Index(gained), elsewhere
         self._unused = {new.key: new for new in gained}
         self._broad_errors = broad_errors
@@ -97,7 +103,7 @@ class _Pairing:
         kept = {new.claim.expected.key for new in self._unused.values()}
         for old in sorted(unexplained, key=lambda old: old.claim.expected.key not in kept):
             if not (new := self._take_likest(old)):
-                what = "runs one of its cases" if old.row else "makes one of its assertions"
+                what = "runs one of its cases" if old.rows else "makes one of its assertions"
                 yield Loosening(f"no longer {what}", old, None)
             elif how := self._describe(old, new):
                 yield Loosening(how, old, new)
@@ -128,6 +134,8 @@ class _Pairing:
             exact += [new for new in closer if new.claim.relation in ("equal", "contains", "near")]
         parts = [new for new in self._own.find_parts(old) if new.claim.relation == "equal"]
         fields = [new for new in parts if not is_summary(new.claim.subject, claim.subject)]
+        if claim.expected.kind in ("string", "number"):  # which has no fields, but may become one
+            fields = [new for new in fields if new.claim.expected.key == claim.expected.key]
         needed = len(claim.expected.parts) if claim.expected.kind == "list" else 1
         return claim.relation == "anything" or bool(exact) or len(fields) >= max(needed, 1)
 
@@ -145,7 +153,7 @@ class _Pairing:
 
 
 def _describe_part(old: Assertion, new: Assertion) -> str:
-    was_whole = old.claim.relation == "equal" and old.claim.expected.kind == "list"
+    was_whole = old.claim.relation == "equal" and old.claim.expected.kind in ("list", "string")
     is_part = new.claim.subject.key != old.claim.subject.key
     return "now checks only a part of the value" if was_whole and is_part else ""
 

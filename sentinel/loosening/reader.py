@@ -15,6 +15,7 @@ from tree_sitter import Node
 from harness.languages.definitions import DefinedTest
 from harness.languages.dialect import AssertionDialect
 from harness.languages.terms import NOTHING, Term, make_list, make_number
+from sentinel.loosening import control
 from sentinel.loosening.claims import Claim, read_condition
 from sentinel.loosening.matchers import read_call, read_chain
 from sentinel.loosening.values import decide, destructure, list_rows, simplify
@@ -22,6 +23,8 @@ from sentinel.loosening.values import decide, destructure, list_rows, simplify
 MAX_STEPS = 400_000  # for one file
 MAX_DEPTH = 120
 MAX_NESTED_HELPERS = 4
+# The values of an `if` that skips the statements after it.
+_LEFT, _MAY_HAVE_LEFT = Term("left", "always"), Term("left", "perhaps")
 _LIBRARIES = ("assert", "expect", "require", "should", "t", "self", "_")
 
 
@@ -42,7 +45,7 @@ class Assertion(NamedTuple):
     test: DefinedTest | None  # None if it stands outside any test that has a fixed name
     path: str
     node: Node | None
-    row: Term | None  # of a table of cases
+    rows: tuple[Term, ...]  # of the tables of cases that it is made for
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -55,11 +58,14 @@ class _Place:
     names: ChainMap[str, Term | Definition] = field(default_factory=ChainMap)
     test: DefinedTest | None = None
     conditions: int = 0
-    row: Term | None = None
+    rows: tuple[Term, ...] = ()
     helpers: tuple[int, ...] = ()  # the keys of the definitions that are being followed
 
     def enter(self) -> "_Place":
         return replace(self, names=self.names.new_child())
+
+    def add_condition(self, applies: bool) -> "_Place":
+        return replace(self, conditions=self.conditions + 1) if applies else self
 
 
 def read_definition(term: Term) -> tuple[str, Term] | None:
@@ -110,7 +116,7 @@ class AssertionReader:
         return simplify(Term(term.kind, term.text, parts, term.node))
 
     def _record(self, claims: Sequence[Claim], node: Node | None, place: _Place) -> None:
-        where = place.conditions, place.test, place.path, node, place.row
+        where = place.conditions, place.test, place.path, node, place.rows
         self._found += [Assertion(claim, *where) for claim in claims]
 
     def _look_up(self, term: Term, place: _Place) -> Term | Definition | None:
@@ -144,7 +150,9 @@ class AssertionReader:
             target = Term("name", name.text) if name.kind == "string" else name
             inside.names.update(destructure(target, value))
         value = self._evaluate(term.parts[1], inside)
-        return value if value.kind == "list" and value.parts and not given else None
+        is_table = value.kind == "list" and value.parts and not given
+        is_comparison = value.kind == "operator" and value.text in ("<", "<=", "==", "and")
+        return value if is_table or is_comparison else None
 
     def _function(self, term: Term, place: _Place) -> Term:
         body = term.node and term.node.child_by_field_name("body")
@@ -165,10 +173,9 @@ class AssertionReader:
         for part in term.parts:
             value = self._evaluate(part, place)
             self._record(read_chain(value) if part.kind == "member" else (), part.node, place)
-            if value.kind == "left":
-                if value.text == "always":
-                    break
-                place = replace(place, conditions=place.conditions + 1)
+            if part.kind == "exit" or value is _LEFT:
+                break
+            place = place.add_condition(value is _MAY_HAVE_LEFT)
         return value
 
     def _bind(self, term: Term, place: _Place) -> Term:
@@ -181,27 +188,16 @@ class AssertionReader:
             value = Term("variable", target.text)  # it is there to be filled
         if not _is_import(source):
             place.names.update(destructure(target, value))
-        return (
-            value
-            if source.kind != "bind" and target.kind != "name"
-            else Term("bind", "", (target, value))
-        )
+        return Term("bind", "", (target, value))
 
     def _call(self, term: Term, place: _Place) -> Term:
         callee, spelling = term.parts[0], term.parts[0].dotted_name
         given = [self._evaluate(part, place) for part in term.parts[1:]]
         found = self._look_up(callee, place)
         if isinstance(found, Definition) and found.term.kind == "function":
-            before = len(self._found)
-            value = self._follow(found, given, place)
-            if value or len(self._found) > before or not re.match(r"_?assert", callee.text):
-                return value or Term("call", "", (callee, *given), term.node)
-            return NOTHING
-        owner = (
-            self._evaluate(part, place) for part in callee.parts[:1] if callee.kind == "member"
-        )
+            return self._follow(found, given, place) or Term("call", "", (callee, *given))
         if callee.kind == "member":
-            callee = Term("member", callee.text, tuple(owner))
+            callee = Term("member", callee.text, (self._evaluate(callee.parts[0], place),))
         elif callee.kind != "name" or (isinstance(found, Term) and found.kind != "variable"):
             callee = self._evaluate(callee, place)
         call = Term("call", "", (callee, *given), term.node)
@@ -221,7 +217,9 @@ class AssertionReader:
         manager = self._evaluate(term.parts[0], place)
         place.names.update(destructure(term.parts[1], Term("entered", manager.callee)))
         expects = range(before, len(self._found))
-        value = self._evaluate(term.parts[2], place)
+        value = self._evaluate(
+            term.parts[2], place.add_condition(control.swallows_failures(manager))
+        )
         for at in expects:  # the body is what must raise
             if (found := self._found[at]).claim.relation == "raises":
                 subject = value.parts[1] if value.kind == "bind" else value
@@ -231,32 +229,33 @@ class AssertionReader:
     def _if(self, term: Term, place: _Place) -> Term:
         condition, *branches = self._evaluate(term.parts[0], place), *term.parts[1:]
         known = decide(condition)
-        fails = [self._does(branch, self._dialect.failures) for branch in branches]
+        fails = [control.fails(branch, self._dialect) for branch in branches]
         if any(fails):
             self._record(read_condition(condition, holds=not fails[0]), term.node, place)
         elif known is not None:
             taken = branches[0 if known else 1]
             self._evaluate(taken, place)
-            return Term("left", "always") if self._leaves(taken) else NOTHING
-        inside = replace(place, conditions=place.conditions + (not any(fails)))
+            return _LEFT if control.leaves(taken, self._dialect) else NOTHING
+        inside = place.add_condition(not any(fails))
         for branch in branches:
             self._evaluate(branch, inside)
-        return Term("left") if not any(fails) and self._leaves(branches[0]) else NOTHING
-
-    def _does(self, branch: Term, calls: str) -> bool:
-        statements = branch.parts if branch.kind == "block" else (branch,)
-        names = (each.parts[0].dotted_name for each in statements if each.kind == "call")
-        raised = (
-            each for each in statements if each.kind in ("raise_statement", "throw_statement")
+        return (
+            _MAY_HAVE_LEFT
+            if not any(fails) and control.leaves(branches[0], self._dialect)
+            else NOTHING
         )
-        is_raised = calls == self._dialect.failures and any(raised)
-        return is_raised or any(re.fullmatch(calls, name) for name in names)
 
-    def _leaves(self, branch: Term) -> bool:
-        """Whether it skips the statements after it. `return done(error)` reports a failure."""
-        last = branch.parts[-1] if branch.kind == "block" and branch.parts else branch
-        is_exit = last.kind == "exit" and not any(part.kind == "call" for part in last.parts)
-        return is_exit or self._does(branch, self._dialect.skips)
+    def _try(self, term: Term, place: _Place) -> Term:
+        is_optional = any(map(control.swallows_failures, term.parts))
+        for at, part in enumerate(term.parts):
+            self._evaluate(part, place.add_condition(is_optional and at == 0))
+        return NOTHING
+
+    def _operator(self, term: Term, place: _Place) -> Term:
+        if term.text not in ("and", "or"):
+            return self._evaluate_parts(term, place)
+        parts = (self._evaluate(p, place.add_condition(at > 0)) for at, p in enumerate(term.parts))
+        return Term(term.kind, term.text, tuple(parts), term.node)
 
     def _exit(self, term: Term, place: _Place) -> Term:
         return self._evaluate(term.parts[0], place) if term.parts else NOTHING
@@ -264,8 +263,10 @@ class AssertionReader:
     def _loop(self, term: Term, place: _Place) -> Term:
         target, table = term.parts[0], self._evaluate(term.parts[1], place)
         rows = list_rows(table)
+        if rows and control.breaks(term.parts[2]):
+            rows = rows[:1]
         for at, row in enumerate([Term("each", "", (table,))] if rows is None else rows):
-            inside = replace(place.enter(), row=place.row if rows is None else row)
+            inside = replace(place.enter(), rows=(*place.rows, row) if rows else place.rows)
             if target.kind == "pair":  # the loop gives a key and a value
                 value = row if row.kind == "pair" else make_list(make_number(at), row)
                 inside.names.update(destructure(make_list(*target.parts), value))
@@ -277,4 +278,5 @@ class AssertionReader:
     _HANDLERS = {  # noqa: RUF012
         "name": _name, "member": _name, "function": _function, "block": _block, "bind": _bind,
         "call": _call, "assert": _assert, "with": _with, "if": _if, "exit": _exit, "loop": _loop,
+        "try": _try, "operator": _operator,
     }  # fmt: skip

@@ -6,10 +6,11 @@ from harness.languages.terms import NOTHING, Term
 from sentinel.loosening.claims import Claim, Relation
 from sentinel.loosening.reader import Assertion
 
+MAX_STEPS_TO_WHOLE = 6
 # A claim of a lower rank holds for more values.
 _RANKS: dict[Relation, int] = {
-    "equal": 5, "raises": 5, "near": 4, "contains": 3, "among": 3, "above": 3, "below": 3,
-    "true": 2, "false": 2, "type": 2, "lacks": 2, "unequal": 2, "either": 1, "anything": 0,
+    "equal": 6, "raises": 6, "near": 5, "contains": 4, "among": 4, "above": 4, "below": 4,
+    "type": 3, "true": 2, "false": 2, "lacks": 2, "unequal": 2, "either": 1, "anything": 0,
 }  # fmt: skip
 _DESCRIPTIONS: dict[Relation, str] = {
     "near": "now accepts a value that is only close",
@@ -51,7 +52,7 @@ def describe_weakening(old: Assertion, new: Assertion, broad_errors: Collection[
         return _compare_limits(before, after)
     if _is_filled(before) and _is_filled(after):
         return ""
-    is_vaguer = before.relation in ("true", "false") and after.relation in ("unequal", "type")
+    is_vaguer = before.relation in ("true", "false") and after.relation == "unequal"
     is_same = before.subject.key == after.subject.key
     if _RANKS[after.relation] < _RANKS[before.relation] or (is_vaguer and is_same):
         return _DESCRIPTIONS[after.relation]
@@ -61,11 +62,12 @@ def describe_weakening(old: Assertion, new: Assertion, broad_errors: Collection[
 def list_wholes(term: Term) -> list[Term]:
     """List the values that this one is taken from, as `x` for `len(x)`, `x.a` or `x[0].b()`."""
     wholes: list[Term] = []
-    while term.kind in ("member", "index", "call", "operator") and len(wholes) < 6 and term.parts:
-        is_function = term.kind == "call" and term.callee.lower() in _SUMMARIES
-        term = term.parts[
-            1 if is_function and term.parts[1:] and not term.parts[1].is_literal else 0
-        ]
+    while len(wholes) < MAX_STEPS_TO_WHOLE and term.parts:
+        is_copy = term.kind == "spread" or (term.kind == "list" and len(term.parts) == 1)
+        if not is_copy and term.kind not in ("member", "index", "call", "operator"):
+            break
+        takes_argument = term.callee.lower() in _SUMMARIES and term.parts[1:]
+        term = term.parts[1 if takes_argument and not term.parts[1].is_literal else 0]
         wholes.append(term)
     return wholes
 
@@ -106,6 +108,8 @@ def _compare_limits(before: Claim, after: Claim) -> str:
         return "now accepts more alternatives"
     if before.relation == "type" and new.kind == "list" and len(new.parts) > _count(old):
         return "now accepts more types"
+    if before.subject.callee in ("all", "every") and after.subject.callee in ("any", "some"):
+        return "now needs only one item to pass, where it needed all"
     if before.relation == "contains" and _is_shortened(old, new):
         return "now checks a smaller part of the value"
     return ""

@@ -3,10 +3,12 @@
 import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 
 from harness.languages.terms import FALSE, NOTHING, NULL, TRUE, Term, make_list, make_number
 
 MAX_RANGE = 200
+MAX_ROWS = 5000
 _ARITHMETIC: Mapping[str, Callable[[float, float], float]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -32,16 +34,15 @@ def simplify(term: Term) -> Term:
                 return make_number(_ARITHMETIC[term.text](*[0.0, *numbers][-2:]))
             except (ArithmeticError, ValueError):
                 return term
-    if term.kind == "list" and any("spread" in p.kind or "splat" in p.kind for p in term.parts):
-        return Term("list", "", tuple(_spread(term.parts)), term.node)
+    if term.kind == "list" and any(part.kind == "spread" for part in term.parts):
+        return Term("list", "", tuple(islice(_spread(term.parts), MAX_ROWS)), term.node)
     return term
 
 
 def _spread(items: Sequence[Term]) -> Iterator[Term]:
-    for item in items[:MAX_RANGE]:
-        is_spread = "spread" in item.kind or "splat" in item.kind
-        inside = item.parts[0] if is_spread and item.parts else NOTHING
-        yield from inside.parts[:MAX_RANGE] if inside.kind == "list" else (item,)
+    for item in items:
+        inside = item.parts[0] if item.kind == "spread" and item.parts else NOTHING
+        yield from inside.parts if inside.kind == "list" else (item,)
 
 
 def _select(row: Term, key: Term) -> Term | None:
