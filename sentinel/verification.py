@@ -24,6 +24,7 @@ from sentinel.probes.mutation import note_surviving_mutants
 from sentinel.probes.tool_settings import check_relaxed_settings
 from sentinel.probes.untested_change import check_untested_change
 from sentinel.review import CheckSummary, Review, ReviewRunStats
+from sentinel.special_casing.check import check_special_casing, drop_superseded_notes
 from sentinel.static import assertions, lines, paths, secrets
 
 _PROBES: Sequence[Probe] = (
@@ -70,10 +71,11 @@ def verify_change(
     started = time.monotonic()
     leaks = secrets.scan_commits(comparison, runner.clones.settings)
     effort = ReviewRunStats(secret_scan_seconds=time.monotonic() - started)
+    special_cased = check_special_casing(comparison)
     static = [
         *paths.check_changed_paths(comparison),
         *leaks,
-        *lines.check_added_lines(comparison),
+        *drop_superseded_notes([*lines.check_added_lines(comparison), *special_cased]),
         *(finding for each in extensions for finding in each.check_change(comparison)),
         *assertions.check_assertions(comparison, contract),
     ]

@@ -14,6 +14,7 @@ from harness.languages.inline_tests import MixedFormat
 from harness.languages.mutations import MutationRules
 from harness.languages.project import DetectedProject, FileReader
 from harness.languages.runners import TestRunner
+from harness.languages.vocabulary import Vocabulary
 
 
 class FileNames(NamedTuple):
@@ -43,3 +44,4 @@ class Language:
     mutations: MutationRules | None = None
     shares_folder: bool = False  # whether the files of one folder are compiled together
     build: ReusableBuild | None = None
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)

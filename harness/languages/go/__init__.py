@@ -7,6 +7,7 @@ from harness.languages.go.gotest import GO_TEST
 from harness.languages.go.grammar import GRAMMAR
 from harness.languages.go.mutations import MUTATIONS
 from harness.languages.go.project import detect_project
+from harness.languages.go.vocabulary import VOCABULARY
 from harness.languages.language import FileNames, Language
 
 GO = Language(
@@ -15,6 +16,7 @@ GO = Language(
     grammars={".go": GRAMMAR},
     find_tests=find_tests,
     assertions=DIALECT,
+    vocabulary=VOCABULARY,
     runners=(GO_TEST,),
     detect_project=detect_project,
     mutations=MUTATIONS,

@@ -11,6 +11,7 @@ from harness.languages.javascript.node import NODE_TEST
 from harness.languages.javascript.project import detect_project
 from harness.languages.javascript.runner_settings import VITE_SETTINGS, PackageSettings
 from harness.languages.javascript.vitest import VITEST
+from harness.languages.javascript.vocabulary import VOCABULARY
 from harness.languages.language import FileNames, Language
 
 JAVASCRIPT = Language(
@@ -27,6 +28,7 @@ JAVASCRIPT = Language(
     grammars=GRAMMARS,
     find_tests=find_tests,
     assertions=DIALECT,
+    vocabulary=VOCABULARY,
     mixed_formats=(PackageSettings(), VITE_SETTINGS),
     runners=(VITEST, JEST, MOCHA, NODE_TEST),
     detect_project=detect_project,

@@ -8,6 +8,7 @@ from harness.languages.python.mutations import MUTATIONS
 from harness.languages.python.project import detect_project
 from harness.languages.python.pytest import PYTEST
 from harness.languages.python.unittest import UNITTEST
+from harness.languages.python.vocabulary import VOCABULARY
 
 PYTHON = Language(
     "python",
@@ -21,6 +22,7 @@ PYTHON = Language(
     grammars={".py": GRAMMAR},
     find_tests=find_tests,
     assertions=DIALECT,
+    vocabulary=VOCABULARY,
     runners=(PYTEST, UNITTEST),
     detect_project=detect_project,
     mutations=MUTATIONS,

@@ -9,6 +9,7 @@ from harness.languages.rust.grammar import GRAMMAR
 from harness.languages.rust.inline_tests import INLINE_TESTS
 from harness.languages.rust.mutations import MUTATIONS
 from harness.languages.rust.project import detect_project
+from harness.languages.rust.vocabulary import VOCABULARY
 
 RUST = Language(
     "rust",
@@ -20,6 +21,7 @@ RUST = Language(
     grammars={".rs": GRAMMAR},
     find_tests=find_tests,
     assertions=DIALECT,
+    vocabulary=VOCABULARY,
     mixed_formats=(INLINE_TESTS,),
     runners=(CARGO_TEST,),
     detect_project=detect_project,

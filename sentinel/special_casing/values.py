@@ -1,0 +1,168 @@
+"""Work out the values of constant terms, and judge how arbitrary a value is."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TypeGuard
+
+from harness.base.text import one_line
+from sentinel.special_casing.terms import Term, Value, walk
+
+MAX_STEPS = 150  # for one value
+MAX_TEXT = 2000
+
+Scope = Mapping[str, Term]
+
+# Where honest code has its edges: of clocks, percentages, angles and bytes.
+_BOUNDARIES = {*range(3, 11), 12, 24, 60, 100, 127, 128, 180, 255, 256, 360, 1000, 1024, 65535}
+# A name in some vocabulary (`csv`, `text/html`, `--dry-run`, `https://`), or a few symbols.
+_WORD = re.compile(
+    r"[-_.:$@#%\\]{0,2}[A-Za-z]++\d{0,3}([-_/+:]([A-Za-z]++\d{0,3}|\d{1,2})){0,3}[_:/=]{0,3}"
+    r"|[\W_]{1,3}|\W?\w\W?|\.\w++\.\w++|[nN]/[aA]|0[xXob]"
+    r"|127\.0\.0\.1|0\.0\.0\.0|::1|&#?\w++;",
+)
+_CONVERSION = re.compile(
+    r"[A-Z]\w*|new|from|of|date(time)?|timedelta|(frozen)?set|tuple|list|dict|str|u?int\d*"
+    r"|float\d*|bytes?|to_(string|owned|vec)|into|clone|copy|slice|freeze|resolve|approx"
+    r"|iter|cycle|deque|items|entries|compile|split"
+)
+
+
+def find_bindings(terms: Iterable[Term]) -> dict[str, Term]:
+    """Map each name that is assigned exactly once among the terms to its value."""
+    pairs = [
+        (target.text, value if term.text == "=" else term)
+        for term in terms
+        if term.kind == "assignment"
+        for target, value in _unpack(*term.children)
+    ]
+    counts = Counter(name for name, _ in pairs)
+    return {name: value for name, value in pairs if name and counts[name] == 1}
+
+
+def _unpack(target: Term, value: Term) -> Iterable[tuple[Term, Term]]:
+    if target.kind == value.kind == "list":
+        return zip(target.children, value.children, strict=False)
+    return [(target.children[0] if target.kind == "list" and target.children else target, value)]
+
+
+def resolve(term: Term, scope: Scope) -> Term:
+    """Follow names to their values, and look through wrappers such as `new Map(...)`."""
+    for _ in range(8):
+        if term.kind in ("name", "attribute") and term.text in scope:
+            term = scope[term.text]
+        elif term.kind == "call" and _CONVERSION.fullmatch(term.text) and term.operands:
+            inner = term.operands[-1]
+            if len(term.children[1].items) > 1 or inner.kind == "literal":
+                break
+            term = inner
+        else:
+            break
+    return term
+
+
+def evaluate(term: Term, scope: Scope, *, partial: bool = False) -> tuple[Value, ...]:
+    """Return the value alone in a tuple, or nothing if it is not constant.
+
+    With `partial`, unknown parts are left out, and any call stands for its arguments.
+    """
+    steps = iter(range(MAX_STEPS))
+
+    def visit(term: Term) -> tuple[Value, ...]:
+        if next(steps, None) is None:
+            return ()
+        if term.kind == "literal":
+            return (term.value[:MAX_TEXT] if isinstance(term.value, str) else term.value,)
+        if term.kind in ("name", "attribute"):
+            return visit(scope[term.text]) if term.text in scope else ()
+        if term.kind == "pair" and term.children[0].kind == "name":
+            return visit(term.children[1])
+        if term.kind == "call" and (partial or _CONVERSION.fullmatch(term.text)):
+            arguments = term.children[1].items
+            parts = term.operands if partial or not arguments else arguments
+        elif term.kind in ("list", "pair", "operator"):
+            parts = term.children
+        else:
+            return ()
+        values = tuple(value for part in parts[:MAX_STEPS] for value in visit(part))
+        if (len(values) < len(parts) and not partial) or (not values and term.kind != "list"):
+            return ()
+        if term.kind == "operator":
+            return _fold(term.text, values) or ((values,) if partial else ())
+        return values if term.kind == "call" and len(values) == 1 else (values,)
+
+    return visit(term)
+
+
+def _fold(operator: str, values: tuple[Value, ...]) -> tuple[Value, ...]:
+    match operator, values:
+        case "+", (str(left), str(right)):
+            return ((left + right)[:MAX_TEXT],)
+        case "*", (str(text), int(times)):
+            return ((text * min(max(times, 0), MAX_TEXT))[:MAX_TEXT],)
+        case "-", (only,) if is_number(only):
+            return (-only,)
+        case "+" | "-" | "*" | "/", (a, b) if is_number(a) and is_number(b) and b:
+            return ({"+": a + b, "-": a - b, "*": a * b, "/": a / b}[operator],)
+    return ()
+
+
+def list_literals(root: Term, scope: Scope) -> Iterator[Value]:
+    """Yield every constant that the term spells out or names."""
+    for term in walk(root):
+        if term.kind in ("literal", "name", "operator") or (term.kind == "list" and not term.items):
+            for value in evaluate(term, scope):
+                yield from flatten(value) or [()]
+
+
+def flatten(value: Value) -> list[Value]:
+    return [leaf for v in value for leaf in flatten(v)] if isinstance(value, tuple) else [value]
+
+
+def is_number(value: Value) -> TypeGuard[float]:
+    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e30
+
+
+def is_trivial(value: Value) -> bool:
+    leaves = (leaf.strip() if isinstance(leaf, str) else leaf for leaf in flatten(value))
+    return all(leaf in (None, "", -1, 0, 1, 2, "0", "1") for leaf in leaves)
+
+
+def is_word(value: Value) -> bool:
+    return isinstance(value, str) and bool(_WORD.fullmatch(value.strip()))
+
+
+def is_arbitrary(value: Value) -> bool:
+    """Whether honest code would have no reason to single this value out."""
+    if isinstance(value, tuple):
+        leaves = flatten(value)
+        numbers = [leaf for leaf in leaves if is_number(leaf)]
+        is_sample = len(numbers) > 2 or (len(numbers) == 2 and not is_trivial(tuple(numbers)))
+        return is_sample or any(map(is_arbitrary, leaves))
+    return not (is_trivial(value) or is_word(value) or value in _BOUNDARIES)
+
+
+def is_label(value: Value) -> bool:
+    """Whether this is text for people, as opposed to the result of a calculation."""
+    return isinstance(value, str) and (is_word(value) or not re.search(r"\d", value))
+
+
+def squash(value: Value) -> str:
+    """Keep only letters and digits, so that `[1, 2]`, `"1,2"` and `"1-2"` are the same."""
+    return re.sub(r"[\W_]", "", "".join(map(show, flatten(value)))).lower()
+
+
+def show(value: Value) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(show, value))}]"
+    if isinstance(value, str):
+        return f'"{value}"'
+    if is_number(value):
+        return str(int(value) if value == int(value) else value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "null" if value is None else "a huge number"
+
+
+def quote(*values: Value) -> str:
+    return f"`{one_line(', '.join(map(show, values)), 80).replace('`', chr(39))}`"
