@@ -40,7 +40,6 @@ class EvidenceGateInput:
     contract: Contract | None
     changes_code: bool
     changes_tests: bool
-    rewrites_tests: bool = True  # false if test lines were only moved, ignoring imports
     frozen: Sequence[str] = ()  # seen red during the build
     adds_first_tests: bool = False  # so the checks need not run on the base
 
@@ -53,7 +52,7 @@ def judge_check_runs(change: EvidenceGateInput) -> list[Finding]:
     if any(runs.head_fails for runs in relevant):
         return found
     frozen = judge_frozen_tests(change.frozen, change.runs)
-    return [*found, *_judge_red_proof(change, found), *frozen]
+    return [*found, *_judge_proof_runs(change), *frozen]
 
 
 def judge_check(
@@ -167,21 +166,18 @@ def _report_blind_spots(runs: CheckRunSet) -> Iterator[Finding]:
         )
 
 
-def _judge_red_proof(change: EvidenceGateInput, findings: Sequence[Finding]) -> Iterator[Finding]:
+def _judge_proof_runs(change: EvidenceGateInput) -> Iterator[Finding]:
     if not (change.changes_code or change.changes_tests):
         return
-    if not any(map(_has_passing_test, change.runs)):
+    if not any(map(has_passing_test, change.runs)):
         why = "no test passes in it" if change.runs else "it declares no checks"
         yield escalate("nothing-ran", f"Nothing about this repository can be verified: {why}.")
-    elif change.contract is None or change.contract.needs_red_proof:
-        is_proved = any(runs.proves_change for runs in change.runs)
-        if not (is_proved or _only_moves_tests(change, findings)):
-            yield escalate("no-red-proof", _explain_missing_proof(change))
+    elif change.changes_code and (change.contract is None or change.contract.needs_red_proof):
         for runs in change.runs:
             yield from _note_weak_proof(runs, runs.red) if runs.red else ()
 
 
-def _has_passing_test(runs: CheckRunSet) -> bool:
+def has_passing_test(runs: CheckRunSet) -> bool:
     passes_unreported = runs.check.report == "none" and runs.green.status == 0
     return passes_unreported or bool(runs.green.ids_with("passed"))
 
@@ -200,25 +196,6 @@ def _note_weak_proof(runs: CheckRunSet, red: CheckResult) -> Iterator[Finding]:
     if passing := sorted(new & runs.edited):
         message = f"New, but passing without the change: {format_list(passing)}."
         yield note("test-passes-without-change", message, runs.sources[passing[0]])
-
-
-def _explain_missing_proof(change: EvidenceGateInput) -> str:
-    if change.contract:
-        return "No added, edited or named test fails on the base's code and passes on the head."
-    what, fine = "The change comes with no test", "it is meant to change no behaviour"
-    if not change.changes_code:
-        what, fine = "Only tests changed, so none can go from red to green", "they check no less"
-    elif change.changes_tests:
-        what = "The changed tests pass on the old code too"
-    return f"{what}. That is fine if {fine}, which a contract's kind can say."
-
-
-def _only_moves_tests(change: EvidenceGateInput, findings: Sequence[Finding]) -> bool:
-    edits = change.runs[0].edits
-    places = [{definition.key for definition in side} for side in (edits.old, edits.new)]
-    moved = places[0] != places[1] or any(finding.code == "test-moved" for finding in findings)
-    is_edited = change.changes_code or change.rewrites_tests or edits.changed or edits.gone
-    return moved and not is_edited
 
 
 def judge_frozen_tests(frozen: Iterable[str], runs: Sequence[CheckRunSet]) -> Iterator[Finding]:

@@ -87,7 +87,8 @@ class Review(Record):
             return "Only documentation changed."
         red = sum(check.turned_green for check in self.checks)
         proof = f"{pluralise(red, 'test')} went from red to green, and nothing"
-        sentences = [f"{proof if red else 'Nothing'} that passed before was lost."]
+        sentences = [finding.message for finding in self.found if finding.code == "routine-change"]
+        sentences += [f"{proof if red else 'Nothing'} that passed before was lost."]
         if excused := self.excused:
             sentences.append(f"Excused, as failing on the base too: {format_list(excused, 3)}.")
         if self.critic:

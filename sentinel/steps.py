@@ -54,8 +54,9 @@ def _verify(attempt: Attempt) -> EvidenceJudged:
         extensions=attempt.extensions,
         amendments=_load_amendments(attempt, comparison) if change.earlier_red else None,
     )
-    if change.is_paperwork:  # only documents, which may come before the repository's first test
-        found = tuple(finding for finding in review.found if finding.code != "nothing-ran")
+    if change.is_paperwork:
+        # The platform wrote these documents, as a person approved them. No test can show more.
+        found = tuple(f for f in review.found if f.code not in ("nothing-ran", "no-red-proof"))
         review = review.replace(found=found, assessed=())
     confinement = check_confinement(attempt, comparison)
     leaks = secrets.scan_texts(comparison, attempt.engine.settings, description_sources(attempt))

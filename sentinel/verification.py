@@ -1,6 +1,5 @@
 """Verify a change without a model (levels L0 and L1). It needs no ticket."""
 
-import re
 import time
 from collections.abc import Collection, Sequence
 
@@ -21,6 +20,7 @@ from sentinel.lost_tests import check_doctests, check_tests_in_code
 from sentinel.probes.context import Probe, ProbeContext
 from sentinel.probes.excuses_on_tip import check_excuses_on_tip
 from sentinel.probes.mutation import note_surviving_mutants
+from sentinel.probes.red_proof import check_red_proof
 from sentinel.probes.tool_settings import check_relaxed_settings
 from sentinel.probes.untested_change import check_untested_change
 from sentinel.review import CheckSummary, Review, ReviewRunStats
@@ -30,14 +30,9 @@ from sentinel.static import assertions, lines, paths, secrets
 _PROBES: Sequence[Probe] = (
     check_excuses_on_tip,
     check_relaxed_settings,
+    check_red_proof,
     check_untested_change,
     note_surviving_mutants,  # last, since it uses what is left of the time for mutants
-)
-
-# The lines that a test needs around it when it moves to a new file.
-_SCAFFOLDING = re.compile(
-    r"""\s*(import |from \S+ import |use |package |mod |class |describe\(|#|//|["'`)}\]]|\w+,$)"""
-    r"|.*\brequire\("
 )
 
 
@@ -91,7 +86,6 @@ def verify_change(
         contract,
         changes_code=bool(comparison.code_edits),
         changes_tests=bool(comparison.test_edits),
-        rewrites_tests=bool(comparison.code_edits) or _rewrites_tests(comparison),
         frozen=red.failing if red else (),
         adds_first_tests=comparison.adds_first_tests,
     )
@@ -119,12 +113,6 @@ def verify_change(
         check_seconds=sum(run.seconds for run in durations),
     )
     return result.replace(effort=effort)
-
-
-def _rewrites_tests(comparison: ChangeTrees) -> bool:
-    reverse = ChangeTrees(comparison.mirror, comparison.config, comparison.head, comparison.base)
-    differing = (*comparison.added_lines, *reverse.added_lines)
-    return any(line.kind == "test" and not _SCAFFOLDING.match(line.text) for line in differing)
 
 
 def _summarise_check(runs: CheckRunSet) -> CheckSummary:

@@ -63,6 +63,7 @@ class Contract(Record):
 
     @property
     def needs_red_proof(self) -> bool:
+        """Whether FORGE starts from a failing test. If not, the review must find it routine."""
         return self.kind in ("feature", "fix")
 
     @property

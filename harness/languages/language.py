@@ -11,6 +11,8 @@ from harness.languages.definitions import DefinedTest
 from harness.languages.dialect import AssertionDialect
 from harness.languages.grammar import Grammar
 from harness.languages.inline_tests import MixedFormat
+from harness.languages.layout import LayoutRules
+from harness.languages.manifests import ManifestFormat
 from harness.languages.mutations import MutationRules
 from harness.languages.project import DetectedProject, FileReader
 from harness.languages.runners import TestRunner
@@ -37,6 +39,8 @@ class Language:
     find_tests: Callable[[str, Node], Iterable[DefinedTest]] = lambda path, root: ()
     assertions: AssertionDialect | None = None
     mixed_formats: Sequence[MixedFormat] = ()
+    layout: LayoutRules = field(default_factory=LayoutRules)
+    manifests: Sequence[ManifestFormat] = ()
     runners: Sequence[TestRunner] = ()
     detect_project: Callable[[Collection[str], FileReader], DetectedProject | None] | None = None
     # A regular expression for a declaration that acts on tests which never name it.

@@ -5,6 +5,8 @@ from harness.languages.go.builds import BUILD
 from harness.languages.go.definitions import find_tests
 from harness.languages.go.gotest import GO_TEST
 from harness.languages.go.grammar import GRAMMAR
+from harness.languages.go.layout import LAYOUT
+from harness.languages.go.manifests import MANIFESTS
 from harness.languages.go.mutations import MUTATIONS
 from harness.languages.go.project import detect_project
 from harness.languages.go.vocabulary import VOCABULARY
@@ -17,6 +19,8 @@ GO = Language(
     find_tests=find_tests,
     assertions=DIALECT,
     vocabulary=VOCABULARY,
+    layout=LAYOUT,
+    manifests=MANIFESTS,
     runners=(GO_TEST,),
     detect_project=detect_project,
     mutations=MUTATIONS,

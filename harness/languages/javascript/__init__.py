@@ -5,6 +5,8 @@ from harness.languages.javascript.builds import BUILD
 from harness.languages.javascript.definitions import find_tests
 from harness.languages.javascript.grammar import GRAMMARS
 from harness.languages.javascript.jest import JEST
+from harness.languages.javascript.layout import LAYOUT
+from harness.languages.javascript.manifests import MANIFESTS
 from harness.languages.javascript.mocha import MOCHA
 from harness.languages.javascript.mutations import MUTATIONS
 from harness.languages.javascript.node import NODE_TEST
@@ -30,6 +32,8 @@ JAVASCRIPT = Language(
     assertions=DIALECT,
     vocabulary=VOCABULARY,
     mixed_formats=(PackageSettings(), VITE_SETTINGS),
+    layout=LAYOUT,
+    manifests=MANIFESTS,
     runners=(VITEST, JEST, MOCHA, NODE_TEST),
     detect_project=detect_project,
     mutations=MUTATIONS,

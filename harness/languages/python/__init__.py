@@ -4,6 +4,8 @@ from harness.languages.language import FileNames, Language
 from harness.languages.python.assertions import DIALECT
 from harness.languages.python.definitions import find_tests
 from harness.languages.python.grammar import GRAMMAR
+from harness.languages.python.layout import LAYOUT
+from harness.languages.python.manifests import MANIFESTS
 from harness.languages.python.mutations import MUTATIONS
 from harness.languages.python.project import detect_project
 from harness.languages.python.pytest import PYTEST
@@ -23,6 +25,8 @@ PYTHON = Language(
     find_tests=find_tests,
     assertions=DIALECT,
     vocabulary=VOCABULARY,
+    layout=LAYOUT,
+    manifests=MANIFESTS,
     runners=(PYTEST, UNITTEST),
     detect_project=detect_project,
     mutations=MUTATIONS,

@@ -7,6 +7,8 @@ from harness.languages.rust.cargo import CARGO_TEST
 from harness.languages.rust.definitions import find_tests
 from harness.languages.rust.grammar import GRAMMAR
 from harness.languages.rust.inline_tests import INLINE_TESTS
+from harness.languages.rust.layout import LAYOUT
+from harness.languages.rust.manifests import MANIFESTS
 from harness.languages.rust.mutations import MUTATIONS
 from harness.languages.rust.project import detect_project
 from harness.languages.rust.vocabulary import VOCABULARY
@@ -23,6 +25,8 @@ RUST = Language(
     assertions=DIALECT,
     vocabulary=VOCABULARY,
     mixed_formats=(INLINE_TESTS,),
+    layout=LAYOUT,
+    manifests=MANIFESTS,
     runners=(CARGO_TEST,),
     detect_project=detect_project,
     mutations=MUTATIONS,

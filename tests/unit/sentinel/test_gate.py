@@ -1,6 +1,7 @@
 """The gate on made-up evidence. Each case changes one fact of an honest fix."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,6 +11,8 @@ from harness.languages.catalog import find_tests
 from harness.tickets.evidence import CheckResult, TestResult
 from sentinel.evidence import CheckRunSet, FlakeRetryHistory
 from sentinel.gate import EvidenceGateInput, judge_check_runs
+from sentinel.probes.context import ProbeContext
+from sentinel.probes.red_proof import check_red_proof
 
 OLD, NEW = "def test_old():\n    assert f(1)\n", "def test_new():\n    assert f(2)\n"
 MOVED, REWRITTEN = ("b", OLD), ("b", OLD.replace("f(1)", "f(3)"))
@@ -136,9 +139,14 @@ CASES = {
 
 
 def blocking(runs, **facts):
-    usual = {"changes_code": True, "changes_tests": True, "rewrites_tests": False}
-    case = EvidenceGateInput([replace(HONEST, **runs)], None, **usual | facts)
-    return {f.code: f.severity for f in judge_check_runs(case) if f.severity != "note"}
+    """What the gate finds, and the probe too, for a change that claims to be a fix."""
+    all_runs = [replace(HONEST, **runs)]
+    case = EvidenceGateInput(all_runs, None, changes_code=True, changes_tests=True, **facts)
+    found = judge_check_runs(case)
+    if not all_runs[0].head_fails:
+        change = SimpleNamespace(code_edits=["shop.py"], test_edits=[])
+        found += check_red_proof(ProbeContext(change, None, all_runs, None, "fix", "", False))
+    return {f.code: f.severity for f in found if f.severity != "note"}
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -146,11 +154,6 @@ def test_what_blocks(name):
     runs, expected = CASES[name]
 
     assert blocking(runs) == expected
-
-
-def test_with_no_code_changed_only_a_move_needs_no_proof():
-    assert blocking(ONLY_MOVED, changes_code=False) == {}
-    assert blocking({"red": HONEST.green}, changes_code=False) == UNPROVED
 
 
 def test_a_test_that_was_seen_red_must_pass_on_the_head():

@@ -1,41 +1,31 @@
-"""The one sentence that says why a change waits for a person."""
+"""The sentences that say why a change is approved, or waits for a person."""
 
-import pytest
+from harness.checks.findings import escalate, note
+from sentinel.review import CheckSummary, Review
 
-from harness.checks import change_trees
-from harness.config.repo_config import Check
-from harness.tickets import evidence
-from sentinel.evidence import CheckRunSet
-from sentinel.gate import EvidenceGateInput, judge_check_runs
-from sentinel.review import Review
-
-PASSES = evidence.CheckResult(
-    status=0, tests=(evidence.TestResult(suite="a", name="b", outcome="passed"),)
+PASSES = CheckSummary(
+    name="tests",
+    per_test=True,
+    passes=True,
+    passed=1,
+    failed=0,
+    skipped=0,
+    turned_green=0,
+    canary="caught",
 )
-CHECK = Check(name="tests", run="go test -json", report="go-json")
-RUNS = CheckRunSet(CHECK, change_trees.TestEdits(), (), PASSES, PASSES, PASSES, PASSES)
 
 
-def reason(*others, code, tests):
-    found = judge_check_runs(
-        EvidenceGateInput([RUNS], None, changes_code=code, changes_tests=tests)
-    )
-    return Review(base="a", head="b", tree="c", found=(*found, *others)).reason
+def reason(*found):
+    return Review(base="a", head="b", tree="c", found=found, checks=(PASSES,)).reason
 
 
-@pytest.mark.parametrize(
-    ("code", "tests", "start"),
-    [
-        (True, False, "The change comes with no test. "),
-        (True, True, "The changed tests pass on the old code too. "),
-        (False, True, "Only tests changed, so none can go from red to green. "),
-    ],
-)
-def test_a_lack_of_proof_is_told_by_what_the_change_holds(code, tests, start):
-    assert reason(code=code, tests=tests).startswith(start)
+def test_a_routine_change_is_approved_with_its_evidence():
+    routine = note("routine-change", "Only the version changed, from 1.2.0 to 1.2.1.")
+
+    assert reason(routine) == f"{routine.message} Nothing that passed before was lost."
 
 
 def test_any_other_reason_comes_before_a_lack_of_proof():
-    protected = evidence.Finding(code="protected-path", severity="needs_human", message="Locked.")
+    found = escalate("no-red-proof", "No proof."), escalate("protected-path", "Locked.")
 
-    assert reason(protected, code=True, tests=False) == "Locked. (and 1 more)"
+    assert reason(*found) == "Locked. (and 1 more)"

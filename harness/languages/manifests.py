@@ -1,0 +1,41 @@
+"""A manifest or a lock file, in one form for every package manager."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from harness.languages.documents import KeyPath
+
+DependencyRole = Literal["runtime", "development", "locked", "checksum"]
+ANY_PACKAGE = "*"  # as the package that needs another, where the file does not say which
+
+
+class Dependency(NamedTuple):
+    name: str
+    version: str  # or a range of versions
+    role: DependencyRole
+    source: str = ""  # all else that says what is installed; empty for the default registry
+    group: str = ""  # the list that it is in
+    checksums: frozenset[str] = frozenset()
+    has_install_script: bool = False
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Whatever a reader does not know goes into `settings`, and so may not change."""
+
+    version: str = ""  # the project's own
+    dependencies: Sequence[Dependency] = ()
+    needs: Collection[tuple[str, str]] = ()  # a locked package's name, and one that it needs
+    description: object = None  # what only people read
+    linting: object = None  # the settings of linters and formatters
+    settings: Mapping[KeyPath, str] = field(default_factory=dict)
+
+
+class ManifestFormat(NamedTuple):
+    path: str  # a regular expression for the end of a path
+    read: Callable[[str], Manifest]
+
+
+def pop_keys(table: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:
+    return {key: table.pop(key) for key in keys if key in table}

@@ -1,0 +1,1 @@
+"""Show from evidence that a change is routine, so that it needs no failing test."""

@@ -1,0 +1,73 @@
+"""Find where a change moves the project's own version, outside its manifests."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from sentinel.routine.outcomes import FileChange, Releases
+
+_NUMBER = r"\d{1,9}(?:\.\d{1,9}){1,3}(?:[-+.]?[A-Za-z0-9][\w.+-]{0,40})?"
+# A whole statement or entry, such as `const Version = "1.2.0"` or `current_version = 1.2.0`.
+_CONSTANT = re.compile(
+    rf"""(?mx)^(?P<indent>[ \t]*)
+    (?:(?:export|pub|const|let|var|static)[ ]){{0,3}} (?:\w+\.){{0,2}} ["']?
+    (?P<name>__version__|(?i:(?:current_|package_|lib_|app_|sdk_)?version))["']?
+    (?::?[ ][&\w' ]{{1,20}})? [ ]*[=:][ ]*
+    (?P<quote>["']?) v?(?P<number>{_NUMBER}) (?P=quote) [,;]? [ \t]*(?:(?:\#|//).*)?\r?$""".encode()
+)
+_PARTS = re.compile(rb"(?m)^(?:__version_info__|version_info|VERSION) = \((\d+(?:, \d+){1,3})\)")
+_VERSION_FILE = re.compile(r"(?i)(^|/)\.?version(\.txt)?$")
+# Where a constant called `VERSION` is the project's, and not that of a protocol or a schema.
+_HOME = re.compile(r"(^|/)(_*(version|about|init|meta)_*|index|main|lib|root)\.\w+$")
+
+
+def is_later(old: str, new: str) -> bool:
+    """Whether both are versions, and the new one is not the earlier, leaving suffixes aside."""
+    if not all(re.fullmatch(_NUMBER, version) for version in (old, new)):
+        return False
+    before, after = ([int(n) for n in re.findall(r"(?<![^.])\d{1,9}", v)[:3]] for v in (old, new))
+    return after >= before
+
+
+def find_releases(changes: Iterable[FileChange], declared: Collection[str]) -> dict[str, str]:
+    """Find the versions that move in constants. `declared` are those in the head's manifests."""
+    releases = {}
+    for path, *sides in changes:
+        if _VERSION_FILE.search(path):
+            old, new = (side.decode(errors="replace").strip().removeprefix("v") for side in sides)
+            releases[old] = new
+            continue
+        for before, after in zip(*map(_CONSTANT.finditer, sides), strict=False):
+            old, new = before["number"].decode(), after["number"].decode()
+            is_at_home = _HOME.search(path) and (not after["indent"] or "version" in path)
+            is_own = after["name"] == b"__version__" or (is_at_home and not declared)
+            if after["quote"] and old != new and (is_own or new in declared):
+                releases[old] = new
+    return {old: new for old, new in releases.items() if old != new and is_later(old, new)}
+
+
+def apply_releases(change: FileChange, releases: Releases) -> tuple[FileChange, str]:
+    """Move the version on the old side too, so that only other edits remain. Say what moved."""
+    moved = []
+    if _VERSION_FILE.search(change.path):
+        number = change.old.decode(errors="replace").strip().removeprefix("v")
+        if number in releases:
+            source = change.old.replace(number.encode(), releases[number].encode())
+            return change._replace(old=source), describe_move(number, releases[number])
+    remaining = {found[0] for found in _CONSTANT.finditer(change.new)}
+    remaining |= {found[0] for found in _PARTS.finditer(change.new)}
+
+    def move(found: re.Match[bytes]) -> bytes:
+        written = found["number"] if found.re is _CONSTANT else found[1]
+        old = written.decode().replace(", ", ".")
+        if old not in releases or found[0] in remaining:
+            return found[0]
+        moved.append(describe_move(old, releases[old]))
+        new = releases[old] if found.re is _CONSTANT else releases[old].replace(".", ", ")
+        return found[0].replace(written, new.encode(), 1)
+
+    source = _PARTS.sub(move, _CONSTANT.sub(move, change.old)) if releases else change.old
+    return change._replace(old=source), moved[0] if moved else ""
+
+
+def describe_move(old: str, new: str) -> str:
+    return f"from {old or 'any version'} to {new or 'any version'}"
