@@ -1,13 +1,19 @@
 """The red proof: run FORGE's committed tests on the base's code, and see them fail."""
 
 from functools import partial
+from typing import NamedTuple
 
 from harness.base.text import format_list, one_line
 from harness.checks.change_trees import ChangeTrees
+from harness.checks.commands import make_reader
+from harness.checks.impact import find_affected_tests
+from harness.checks.invocation import Invocation
 from harness.checks.names import ResultsByTest, matches_test
-from harness.checks.red_run import list_test_checks, run_red
+from harness.checks.red_run import RED_LABEL, list_test_checks
 from harness.checks.reports.common import make_load_error
 from harness.checks.runner import CheckRunner
+from harness.checks.selection import Selection
+from harness.config.repo_config import Check
 from harness.contracts.contract import Contract
 from harness.tickets.change import RedProof
 from harness.tickets.evidence import CheckResult, TestResult
@@ -18,6 +24,11 @@ _NOTHING_FAILS = (
 )
 
 
+class _RedRun(NamedTuple):
+    result: CheckResult
+    red: list[TestResult]  # the failures that the change is to mend
+
+
 def prove_red(
     comparison: ChangeTrees, runner: CheckRunner, contract: Contract, earlier: RedProof | None
 ) -> tuple[RedProof | None, str]:
@@ -26,21 +37,9 @@ def prove_red(
     passing: list[str] = []
     frozen: dict[str, str] = {}
     old = {definition.key for definition in comparison.tests.old}
-    for check in list_test_checks(comparison):
-        run = run_red(check, comparison, runner)
+    for run, found in _find_red_tests(comparison, runner, contract):
         reported = ResultsByTest(run.tests)
         results = {definition: reported.find(definition) for definition in comparison.tests.changed}
-        edited = {test.id for tests in results.values() for test in tests}
-        # The base is run only on demand, since most proofs do not need it.
-        base = partial(runner.run, check, comparison.base_tree, comparison.base, "the base")
-        failed = [test for test in run.tests if test.outcome == "failed"]
-        named = {t.id for t in failed if any(matches_test(n, t) for n in contract.named_tests)}
-        others = {test.id for test in failed} - edited - named
-        failed_before = others & base().ids_with("failed") if others else set()
-        found = [test for test in failed if test.id not in failed_before]
-        is_unreported = (run.problem or check.report == "none") and run.status != 0
-        if is_unreported and (comparison.adds_first_tests or _is_usable(base())):
-            found = [make_load_error("", check.as_a_test, run.output)]
         unloadable = any(test.load_error for test in found)
         for definition, tests in results.items():
             if any(test.outcome == "failed" for test in tests) or (unloadable and not tests):
@@ -49,6 +48,42 @@ def prove_red(
                 passing += [test.id for test in tests if test.outcome == "passed"]
         red += found
     return _build_proof(comparison, red, frozen, earlier), _describe_result(red, sorted(passing))
+
+
+def _find_red_tests(
+    comparison: ChangeTrees, runner: CheckRunner, contract: Contract
+) -> list[_RedRun]:
+    """Run only the new tests. If none fails, run all: one may fail only among its neighbours."""
+    checks, run = list_test_checks(comparison), partial(_run_red, comparison, runner, contract)
+    if affected := find_affected_tests(comparison):
+        read = make_reader(comparison.mirror, comparison.red_tree)
+        own = {check: affected.run_by(Invocation.find(check, read)).new for check in checks}
+        runs = [run(check, Selection.of_definitions(new)) for check, new in own.items() if new]
+        if any(each.red for each in runs):
+            return runs
+    return [run(check, None) for check in checks]
+
+
+def _run_red(
+    comparison: ChangeTrees,
+    runner: CheckRunner,
+    contract: Contract,
+    check: Check,
+    selection: Selection | None,
+) -> _RedRun:
+    run = runner.run(check, comparison.red_tree, comparison.base, RED_LABEL, selection=selection)
+    # The base is run only on demand, since most proofs do not need it.
+    base = partial(runner.run, check, comparison.base_tree, comparison.base, "the base")
+    if (run.problem or check.report == "none") and run.status != 0:
+        is_red = comparison.adds_first_tests or _is_usable(base())
+        return _RedRun(run, [make_load_error("", check.as_a_test, run.output)] if is_red else [])
+    failed = [test for test in run.tests if test.outcome == "failed"]
+    named = {t.id for t in failed if any(matches_test(n, t) for n in contract.named_tests)}
+    edited = ResultsByTest(run.tests).trace(comparison.tests.changed)
+    others = {test.id for test in failed} - edited.keys() - named
+    is_all_new = selection is not None and selection.files.isdisjoint(comparison.base_files)
+    old = others & base(selection=selection).ids_with("failed") if others and not is_all_new else ()
+    return _RedRun(run, [test for test in failed if test.id not in old])
 
 
 def _is_usable(base: CheckResult) -> bool:

@@ -110,10 +110,9 @@ class CheckRunSet:
     @cached_property
     def sources(self) -> dict[str, DefinedTest]:
         """The definition behind each of the head's results that comes from a changed file."""
-        reported = ResultsByTest(self.green.tests)
         changed = set(self.edits.changed)
         ordered = sorted(self.edits.new, key=changed.__contains__)  # a changed duplicate wins
-        return {test.id: definition for definition in ordered for test in reported.find(definition)}
+        return ResultsByTest(self.green.tests).trace(ordered)
 
     @cached_property
     def edited(self) -> set[str]:

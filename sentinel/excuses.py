@@ -20,6 +20,7 @@ from harness.checks.runner import CheckRunner
 from harness.checks.selection import MAX_NAMES
 from harness.checks.skips import skip_failing_tests
 from harness.config.repo_config import Check, writes_report
+from harness.languages.catalog import RUNNERS
 from harness.tickets.evidence import CheckResult, Finding
 from sentinel.evidence import CheckRunSet
 
@@ -30,8 +31,12 @@ _STILL_FAILS = "still fails once the tests that fail on the base too are skipped
 _UNCONFIRMED = "fails on the base too, but a second run there showed nothing"
 
 _FAILS_FAST = re.compile(
-    r"(?<!\S)(--?fail-?fast|--exitfirst|--maxfail|--bail)(?![\w-]|[= ](0|false))"
-    r"|\bpytest\b[^;&|]* -[qvs]*x|\bcargo test\b(?!.*--no-fail-fast)"
+    "|".join(
+        [
+            r"(?<!\S)(--?fail-?fast|--exitfirst|--maxfail|--bail)(?![\w-]|[= ](0|false))",
+            *(runner.fail_fast for runner in RUNNERS if runner.fail_fast),
+        ]
+    )
 )
 _STOPS_ON_ERROR = re.compile(rb"\A#!.* -\w*e|\bset -\w*e|errexit|&&|\|\| *exit")
 # What differs between two reports of one error: its line and column, and how long the run took.

@@ -6,13 +6,14 @@ A flake that the base already had does not count against a change. Being flaky n
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.impact import select_results
 from harness.checks.names import get_case_group
 from harness.checks.runner import CheckRunner
 from harness.config.repo_config import Check
+from harness.languages.catalog import blank_comments
 from harness.tickets.evidence import TestResult
 from sentinel.evidence import CheckRunSet, FlakeRetryHistory
 
@@ -52,8 +53,7 @@ class FlakeDetector:
     def confirm_proof(self, runs: CheckRunSet) -> CheckRunSet:
         """Repeat the red-to-green tests if the change adds randomness, or edits none of them."""
         proof, comparison, known = runs.turned_green, self.comparison, runs.base.by_id()
-        added = (line.text for line in comparison.added_lines if line.kind != "documentation")
-        is_random = any(map(_RANDOMNESS.search, added))
+        is_random = bool(proof) and _adds_randomness(comparison)
         has_own_test = any(test.id not in known or test.id in runs.edited for test in proof)
         if not proof or (has_own_test and not is_random):
             return runs
@@ -100,6 +100,17 @@ class FlakeDetector:
             if all(map(until, history.values())):
                 break
         return history
+
+
+def _adds_randomness(comparison: ChangeTrees) -> bool:
+    @cache
+    def read_code(path: str) -> list[str]:
+        source = comparison.read(comparison.head_files[path])
+        return blank_comments(path, source, docstrings=True).decode(errors="replace").split("\n")
+
+    added = (line for line in comparison.added_lines if line.kind != "documentation")
+    suspects = (line for line in added if _RANDOMNESS.search(line.text))
+    return any(_RANDOMNESS.search(read_code(line.path)[line.number - 1]) for line in suspects)
 
 
 def _is_mixed(passes: list[bool]) -> bool:

@@ -43,9 +43,10 @@ def find_lost_tests(runs: CheckRunSet, declared: tuple[str, ...]) -> Iterator[Lo
     cases = _count_cases(runs.base)
     fewer_in_green = cases - _count_cases(runs.green)
     fewer_in_kept = cases - _count_cases(runs.kept or runs.green)
-    before = ResultsByTest(runs.base.tests)
-    sources = {test.id: old for old in runs.edits.old for test in before.find(old)}
+    sources = ResultsByTest(runs.base.tests).trace(runs.edits.old)
     gone, moved = set(runs.edits.gone), _count_moved_tests(runs)
+    gone_names = {definition.name for definition in gone}
+    has_unqualified = not all(definition.HAS_QUALIFIED_NAME for definition in gone)
     # A declared change of an interface can stop the old tests from compiling at all.
     cannot_load = bool(runs.kept and runs.kept.is_incomplete) and any(
         matches_definition(name, old) for name in declared for old in gone
@@ -73,8 +74,8 @@ def find_lost_tests(runs: CheckRunSet, declared: tuple[str, ...]) -> Iterator[Lo
             continue
         kind: LossKind
         # If its source is unknown, it may be any edited test that is not clearly another.
-        suspects = [d for d in gone if not d.HAS_QUALIFIED_NAME or d.name == strip_parameters(test)]
-        same_body = source not in gone if source else runs.edits.only_moves_data and not suspects
+        is_suspect = has_unqualified or strip_parameters(test) in gone_names
+        same_body = source not in gone if source else runs.edits.only_moves_data and not is_suspect
         if old_passes and not new and same_body and moved[_strip_scope(test, source)] > 0:
             moved[_strip_scope(test, source)] -= 1
             kind = "moved"
@@ -136,12 +137,12 @@ def check_tests_in_code(
     passed = ResultsByTest(_list_passing_on_base(all_runs))
     for path, before, after in (e for e in comparison.code_edits if not may_hold_tests(e.path)):
         old = find_tests(path, comparison.read(before))
-        new = find_tests(path, comparison.read(after)) if old else ()
+        new = {test.fingerprint for test in find_tests(path, comparison.read(after))} if old else ()
         for test in old:
             results = passed.find(test)
             ran = any(not test.HAS_QUALIFIED_NAME or matches_test(path, t) for t in results)
             is_declared = any(matches_definition(name, test) for name in declared)
-            if ran and not is_declared and not any(map(test.is_same_as, new)):
+            if ran and not is_declared and test.fingerprint not in new:
                 message = (
                     f"`{one_line(test.name)}` was changed or removed, and its old version could "
                     "not be run. Name its file under the check's `tests` in openflows.toml."

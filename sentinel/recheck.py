@@ -7,18 +7,22 @@ from harness.base.errors import NeedsOperatorError
 from harness.base.text import format_list
 from harness.checks.base_rules import require_full_checkout
 from harness.checks.change_trees import ChangeTrees
+from harness.checks.commands import make_reader
 from harness.checks.findings import reject
-from harness.checks.names import get_case_group
+from harness.checks.impact import find_affected_tests
+from harness.checks.invocation import Invocation
+from harness.checks.names import ResultsByTest, get_case_group
 from harness.checks.runner import CheckRunner
 from harness.config.repo_config import Check
 from harness.contracts.contract import Contract
+from harness.languages.path_kinds import affects_everything
 from harness.tickets.change import RedProof
-from harness.tickets.evidence import Finding, TestResult
+from harness.tickets.evidence import CheckResult, Finding, TestResult
 from sentinel.collector import EvidenceCollector, run_hard_checks
 from sentinel.evidence import CheckRunSet
 from sentinel.excuses import EXCUSE_CODES, list_excused
 from sentinel.gate import judge_check, judge_frozen_tests
-from sentinel.review import CheckSummary, Review
+from sentinel.review import CheckSummary, Review, hash_tests
 from sentinel.static import assertions, paths
 
 
@@ -52,11 +56,11 @@ def recheck(
     """Check the changes merged together. Without `retry`, a flaky test may give a finding."""
     require_full_checkout(comparison.mirror, comparison.base)
     collector = EvidenceCollector(comparison, runner)
-    all_runs = [collector.collect_head_only(c, retry=retry) for c in comparison.config.checks]
+    all_runs = [_collect(collector, c, changes, retry) for c in comparison.config.checks]
     reviewed = (finding for change in changes for finding in change.review.found)
     accepted = {name for f in reviewed if f.code not in EXCUSE_CODES for name in f.tests}
     for runs in all_runs:
-        before = (summary.passed for summary in _find_summaries(runs, changes))
+        before = (summary.passed for summary in _find_summaries(runs.check, changes))
         has_fewer = len(runs.green.ids_with("passed")) < max(before, default=0)
         newly_broken = runs.runs_on_neither_side and runs.check.as_a_test not in accepted
         if newly_broken or (runs.base.is_incomplete and has_fewer):
@@ -86,9 +90,42 @@ def recheck(
     return MergeRecheckResult(found, list_excused(every))
 
 
-def _find_summaries(runs: CheckRunSet, changes: _Changes) -> list[CheckSummary]:
+def _collect(
+    collector: EvidenceCollector, check: Check, changes: _Changes, retry: bool
+) -> CheckRunSet:
+    """Run the merge. The base is run too, unless the merge is green and has lost no test."""
+    comparison, merged = collector.comparison, collector.run_head(check)
+    if merged.is_green and _has_every_test(comparison, check, merged, changes):
+        return CheckRunSet(check, comparison.tests, (), merged, merged)
+    return collector.collect_head_only(check, retry=retry)
+
+
+def _has_every_test(
+    comparison: ChangeTrees, check: Check, merged: CheckResult, changes: _Changes
+) -> bool:
+    """Whether exactly those tests pass that the reviews saw pass, and that the base has gained."""
+    review, mirror = changes[0].review, comparison.mirror
+    if not (mirror.has_commit(review.base) and mirror.contains(comparison.base, review.base)):
+        return False
+    since = ChangeTrees(mirror, comparison.config, review.base, comparison.base)
+    if any(affects_everything(edit.path) for edit in since.edits):
+        return False
+    if (affected := find_affected_tests(since)) is None:
+        return False
+    new, old = affected.run_by(Invocation.find(check, make_reader(mirror, comparison.base)))
+    reported, passed = ResultsByTest(merged.tests), merged.ids_with("passed")
+    if not (all(map(reported.find, new)) and passed.issuperset(reported.trace(new))):
+        return False
+    edited = {test.key for test in old}
+    added = reported.trace(test for test in new if test.key not in edited)
+    gained = {test.id for summary in _find_summaries(check, changes) for test in summary.gained}
+    rest = hash_tests(passed - gained - added.keys())
+    return any(summary.kept == rest for summary in _find_summaries(check, changes[:1]))
+
+
+def _find_summaries(check: Check, changes: _Changes) -> list[CheckSummary]:
     """Find this check's summary in each change's review."""
-    return [s for change in changes for s in change.review.checks if s.name == runs.check.name]
+    return [s for change in changes for s in change.review.checks if s.name == check.name]
 
 
 def _check_gained_tests(runs: CheckRunSet, changes: _Changes) -> Iterator[Finding]:
@@ -102,7 +139,7 @@ def _check_gained_tests(runs: CheckRunSet, changes: _Changes) -> Iterator[Findin
             return merged[test.id].outcome == "passed" or test.id in runs.flaky
         return get_case_group(test) in passing
 
-    gained = (test for summary in _find_summaries(runs, changes) for test in summary.gained)
+    gained = (test for summary in _find_summaries(runs.check, changes) for test in summary.gained)
     if lost := [test.id for test in gained if not passes(test)]:
         message = f"These passed in the review, and now fail or do not run: {format_list(lost)}."
         yield reject("test-fails", message, tests=lost)

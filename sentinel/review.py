@@ -1,7 +1,7 @@
 """A review: the findings on one change, and the verdict that follows from them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from harness.base.record import Record, digest
 from harness.base.text import clip, code_fence, format_list, pluralise, tail
@@ -29,7 +29,12 @@ class CheckSummary(Record):
     turned_green: int
     canary: CanaryOutcome
     gained: tuple[TestResult, ...] = ()  # pass on the head, and did not on the base
+    kept: str = ""  # a hash of the ids of those that pass on both
     carried: bool = False  # true only in a stored review: its runs were from an earlier round
+
+
+def hash_tests(ids: Iterable[str]) -> str:
+    return digest("\n".join(sorted(ids)))
 
 
 class ReviewRunStats(Record):
@@ -120,7 +125,9 @@ class Review(Record):
             "findings": [finding.model_dump(mode="json") for finding in self.findings],
             "criteria": [criterion.model_dump(mode="json") for criterion in self.criteria],
             **self.model_dump(mode="json", include=stored),
-            "checks": [check.model_dump(mode="json", exclude={"gained"}) for check in self.checks],
+            "checks": [
+                check.model_dump(mode="json", exclude={"gained", "kept"}) for check in self.checks
+            ],
         }
 
 

@@ -122,6 +122,7 @@ def _find_neighbours(
     # Where only the code around them changed, the base has all of a file's tests.
     edited = {edit.path for edit in comparison.test_edits}
     before = {definition.key for definition in comparison.tests.old}
+    had_tests = {definition.path for definition in comparison.tests.old}
     reported = ResultsByTest(base.tests)
 
     def is_suitable(test: DefinedTest) -> bool:
@@ -134,5 +135,6 @@ def _find_neighbours(
         return passes and not (in_a_class and any(t.name != strip_parameters(t) for t in results))
 
     for path, oid in zip(paths, oids, strict=True):
-        if path not in edited or any(key.startswith(f"{path}::") for key in before):
-            yield from list(filter(is_suitable, find_tests(path, contents.get(oid, b""))))[-1:]
+        if path not in edited or path in had_tests:
+            tests = reversed(find_tests(path, contents.get(oid, b"")))
+            yield from islice(filter(is_suitable, tests), 1)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from harness.base.globs import GlobSet
@@ -155,7 +156,8 @@ class ChangeTrees:
         old, hidden_before = self._find_tests({edit.path: edit.old for edit in edits})
         new, hidden = self._find_tests({edit.path: edit.new for edit in edits})
         known = {(d.key, d.text) for d in (*hidden_before, *new)}
-        blocks = {(d.key, d.nodes[0].parent) for d in new}  # so the two arms of an `if` differ
+        keys = {d.key for d in hidden}
+        blocks = {(d.key, d.nodes[0].parent) for d in new if d.key in keys}  # an `if` has two
         newly_hidden = (d for d in hidden if (d.key, d.text) not in known)
         shadowed = tuple(d for d in newly_hidden if (d.key, d.nodes[0].parent) in blocks)
         data = [e for e in edits if not (detect_language(e.path) or RUNNER_HOOK.search(e.path))]
@@ -167,7 +169,7 @@ class ChangeTrees:
         found = [d for path, entry in files.items() for d in find_tests(path, self.read(entry))]
         last = {definition.key: definition for definition in found}
         replaced = [d for d in found if d.HAS_QUALIFIED_NAME and last[d.key] is not d]
-        return tuple(d for d in found if d not in replaced), replaced
+        return tuple(filterfalse(set(replaced).__contains__, found)), replaced
 
     @cached_property
     def added_lines(self) -> list[DiffSourceLine]:

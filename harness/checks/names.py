@@ -6,7 +6,8 @@ its own spelling, so names are compared as sequences of words.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import PurePosixPath
 
 from harness.languages.definitions import DefinedTest
@@ -18,6 +19,9 @@ _FILE = re.compile(
 _CASE = re.compile(r"(?<=\w)\[.*\]$|(?<=\w) \(\w+=.*\)$")  # pytest's, and unittest's subtests
 _REPEAT = re.compile(r" #\d+$")
 _LEVEL = re.compile(r"/| > |::")
+_BEFORE_TITLE = re.compile(r"[ .]|::")
+
+_Describe = Callable[[TestResult], str]
 
 
 def strip_repeat_number(test: TestResult) -> str:
@@ -90,20 +94,67 @@ class ResultsByTest:
         for test in tests:
             for ending in {_get_last_word(name) for name in _list_spellings(test)}:
                 self._by_ending[ending].append(test)
+        self._by_title = cache(self._index_titles)
 
     def find(self, definition: DefinedTest) -> list[TestResult]:
-        title = definition.name.strip()
-        endings = (f" {title}", f"::{title}", f".{title}")
-        found = [
-            test
-            for test in self._by_ending.get(_get_last_word(title), ())
-            if any(name == title or name.endswith(endings) for name in _list_spellings(test))
-        ]
-        # Narrow down by file and then by scope, if the runner reports them. A test that is
-        # inherited from another file is reported under its subclass.
-        found = [test for test in found if _is_reported_in(definition.path, test)] or found
-        scope = " ".join(definition.scope)
-        return [test for test in found if _has_words(f"{test.suite} {test.name}", scope)] or found
+        return self._find(definition).tests
+
+    def trace(self, definitions: Iterable[DefinedTest]) -> dict[str, DefinedTest]:
+        """Map the id of each of their results to its definition. Of namesakes, the last wins."""
+        last: dict[_Namesakes, DefinedTest] = {}
+        for definition in definitions:
+            last.pop(group := self._find(definition), None)
+            last[group] = definition
+        return {test.id: definition for group, definition in last.items() for test in group.tests}
+
+    def _find(self, definition: DefinedTest) -> "_Namesakes":
+        title, file = definition.name.strip(), PurePosixPath(definition.path)
+        found = self._by_title(_get_last_word(title)).get(title) or _Namesakes()
+        # Narrow down by file, its folders, and then by scope, if the runner reports them. A test
+        # that is inherited from another file is reported under its subclass.
+        place = _list_place_parts(file)
+        for size in range(1, len(place) + 1):
+            found = found.narrow(" ".join(place[-size:]), _choose_place(file))
+        return found.narrow(" ".join(definition.scope), _describe_scope)
+
+    def _index_titles(self, last_word: str) -> dict[str, "_Namesakes"]:
+        """Index the results that end in this word by each title that they may have come from."""
+        index: dict[str, _Namesakes] = defaultdict(_Namesakes)
+        for test in self._by_ending.get(last_word, ()):
+            names = _list_spellings(test)
+            endings = {name[at.end() :] for name in names for at in _BEFORE_TITLE.finditer(name)}
+            for title in names | endings:
+                index[title].tests.append(test)
+        return index
+
+
+class _Namesakes:
+    """Results of one title. Each way to narrow them is worked out once, from an index of words."""
+
+    def __init__(self, tests: Iterable[TestResult] = ()) -> None:
+        self.tests = list(tests)
+        self._narrowed: dict[tuple[str, _Describe], _Namesakes] = {}
+        self._by_word: dict[_Describe, dict[str, list[TestResult]]] = {}
+
+    def narrow(self, phrase: str, describe: _Describe) -> "_Namesakes":
+        """Keep those whose description has the phrase. If none has, keep them all."""
+        if len(self.tests) < 2 or not (words := _split_words(phrase)):
+            return self
+        if (phrase, describe) not in self._narrowed:
+            index = self._index_words(describe)
+            candidates = min((index.get(word, []) for word in words), key=len)
+            found = [test for test in candidates if _has_words(describe(test), phrase)]
+            is_fewer = 0 < len(found) < len(self.tests)
+            self._narrowed[phrase, describe] = _Namesakes(found) if is_fewer else self
+        return self._narrowed[phrase, describe]
+
+    def _index_words(self, describe: _Describe) -> dict[str, list[TestResult]]:
+        if describe not in self._by_word:
+            index = self._by_word[describe] = defaultdict(list)
+            for test in self.tests:
+                for word in set(_split_words(describe(test))):
+                    index[word].append(test)
+        return self._by_word[describe]
 
 
 def _list_spellings(test: TestResult) -> set[str]:
@@ -125,9 +176,29 @@ def _may_be_in(path: str, test: TestResult) -> bool:
 
 def _is_reported_in(path: str, test: TestResult) -> bool:
     file = PurePosixPath(path)
-    module = file.parent.name if file.suffix == ".go" else file.stem
-    name = test.name if not test.suite or file.suffix == ".rs" else ""
-    return _has_words(f"{test.suite} {test.file} {name}", module)
+    return _has_words(_choose_place(file)(test), "".join(_list_place_parts(file)[-1:]))
+
+
+def _list_place_parts(file: PurePosixPath) -> tuple[str, ...]:
+    """List the parts of a path that a report may name. Go reports a package, and no file."""
+    return file.parent.parts if file.suffix == ".go" else (*file.parent.parts, file.stem)
+
+
+def _choose_place(file: PurePosixPath) -> _Describe:
+    """Choose where in a result to look for its file. Rust's modules are part of a test's name."""
+    return _describe_whole if file.suffix == ".rs" else _describe_place
+
+
+def _describe_place(test: TestResult) -> str:
+    return f"{test.suite} {test.file}" if test.suite else _describe_whole(test)
+
+
+def _describe_whole(test: TestResult) -> str:
+    return f"{test.suite} {test.file} {test.name}"
+
+
+def _describe_scope(test: TestResult) -> str:
+    return f"{test.suite} {test.name}"
 
 
 def _has_words(text: str, phrase: str) -> bool:

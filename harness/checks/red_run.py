@@ -4,20 +4,18 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from harness.base.globs import GlobSet
 from harness.base.text import one_line
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.findings import reject
-from harness.checks.runner import CheckRunner
-from harness.checks.selection import Selection
 from harness.config.repo_config import Check
 from harness.languages.definitions import DefinedTest
-from harness.tickets.evidence import CheckResult, Finding
+from harness.tickets.evidence import Finding
 
 RUNS_TESTS = re.compile(
     r"\b(pytest|unittest|doctest|jest|vitest|mocha|rspec|ctest|\w*run[-_]?tests?)\b|--test\b"
     r"|\b(go|cargo|npm|pnpm|yarn|bun|deno|make|just|rake|run|mvn|gradlew?|dotnet|manage\.py) test"
 )
+RED_LABEL = "the new tests and the old code"
 
 
 class FrozenTestEdit(NamedTuple):
@@ -31,20 +29,6 @@ def list_test_checks(comparison: ChangeTrees) -> list[Check]:
     checks = comparison.config.checks
     found = [c for c in checks if c.report != "none" or c.tests or RUNS_TESTS.search(c.run)]
     return found or list(checks)
-
-
-def run_red(check: Check, comparison: ChangeTrees, runner: CheckRunner) -> CheckResult:
-    """Do the red run: of only the changed test files, if no helper or data changed too."""
-    own = GlobSet(check.scope or ["**"])
-    changed = [edit.path for edit in comparison.test_edits if edit.new and edit.path in own]
-    with_tests = {definition.path for definition in comparison.tests.new}
-    narrow = (
-        Selection.of_files(changed)
-        if check.changed_run and with_tests.issuperset(changed)
-        else None
-    )
-    label = "the new tests and the old code"
-    return runner.run(check, comparison.red_tree, comparison.base, label, selection=narrow)
 
 
 def check_frozen_tests(comparison: ChangeTrees, frozen: Mapping[str, str]) -> list[Finding]:

@@ -15,7 +15,7 @@ from harness.languages.project import DetectedProject, FileReader
 from harness.languages.python import PYTHON
 from harness.languages.ruby import RUBY
 from harness.languages.rust import RUST
-from harness.languages.syntax import is_comment
+from harness.languages.syntax import is_comment, is_docstring
 
 LANGUAGES = (PYTHON, JAVASCRIPT, GO, RUST, RUBY)
 RUNNERS = tuple(runner for language in LANGUAGES for runner in language.runners)
@@ -40,7 +40,7 @@ def find_tests(path: str, source: bytes) -> list[DefinedTest]:
     return list(language.find_tests(path, root)) if language and root else []
 
 
-def blank_comments(path: str, source: bytes) -> bytes:
+def blank_comments(path: str, source: bytes, *, docstrings: bool = False) -> bytes:
     """Blank out comments, keeping line numbers. In an unknown language, `#` starts a comment."""
     root = parse(path, source)
     if root is None:
@@ -48,7 +48,7 @@ def blank_comments(path: str, source: bytes) -> bytes:
     text, pending = bytearray(source), [root]
     while pending:
         node = pending.pop()
-        if is_comment(node):
+        if is_comment(node) or (docstrings and is_docstring(node)):
             span = slice(node.start_byte, node.end_byte)
             text[span] = re.sub(rb"[^\n]", b" ", source[span])
         else:

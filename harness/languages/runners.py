@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+CanaryReach = Literal["suite", "file", "test"]
+
 # Places where a runner is only named.
 _NOT_A_START = re.compile(r"(?m)^[ \t@]*#.*|\b(echo|printf|install)\s[^;&|\n]*")
 
@@ -29,7 +31,7 @@ class TestRunner:
     # settings that match this regular expression.
     fails_unreported: bool | str = False
     # How much must run with a canary, so that whatever would hide a failure meets it too.
-    canary_reach: Literal["suite", "file", "test"] = "suite"
+    canary_reach: CanaryReach = "suite"
     shared_process: str = ""  # a regular expression for settings that make that the whole suite
 
     def find_in(self, command: str) -> re.Match[str] | None:

@@ -26,6 +26,15 @@ def is_string(node: Node) -> bool:
     return node.is_named and node.type in _STRINGS
 
 
+def is_docstring(node: Node) -> bool:
+    """Whether it is a statement of only a string, with no code inside that."""
+    strings = node.named_children if node.type == "expression_statement" else []
+    is_plain = (
+        is_string(s) and all("interpolation" not in c.type for c in s.children) for s in strings
+    )
+    return len(strings) == 1 and all(is_plain)
+
+
 def walk(root: Node | None) -> Iterator[Node]:
     """Yield each node in order, without comments or the insides of strings."""
     pending = [root] if root else []

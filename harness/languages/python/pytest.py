@@ -14,6 +14,6 @@ PYTEST = TestRunner(
     "pytest",
     command="pytest",
     build_options=_build_options,
-    fail_fast=r"\bpytest\b[^;&|]* (-[qvs]*x|--exitfirst|--maxfail(?![= ]0))",
-    fails_unreported="pytest_sessionfinish|filterwarnings|-W ?error",
+    fail_fast=r"\bpytest\b[^;&|]* -[qvs]*x",
+    fails_unreported=r"pytest_sessionfinish|filterwarnings[\s\S]{0,2000}?\berror\b|-W ?error",
 )

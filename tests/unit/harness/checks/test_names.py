@@ -1,5 +1,8 @@
+from unittest.mock import Mock
+
 import pytest
 
+from harness.checks import names
 from harness.checks.names import ResultsByTest, matches_definition, matches_test, strip_parameters
 from harness.languages.catalog import find_tests
 from harness.tickets.evidence import TestResult
@@ -114,3 +117,15 @@ def test_a_title_may_look_like_a_parametrised_case():
 
     assert ResultsByTest([first, second]).find(test) == [first]
     assert matches_definition("a.test.js::reads a[0]", test)
+
+
+def test_namesakes_are_told_apart_by_their_folders_at_no_cost_for_each_pair(monkeypatch):
+    source, apps = b"class T:\n    def test_create(self): f()\n", [f"app{n}" for n in range(300)]
+    results = [TestResult(suite=f"{a}.tests.T", name="test_create", outcome="passed") for a in apps]
+    comparisons = Mock(wraps=names._has_words)
+    monkeypatch.setattr(names, "_has_words", comparisons)
+
+    traced = ResultsByTest(results).trace(find_tests(f"{a}/tests.py", source)[0] for a in apps)
+
+    assert [traced[test.id].path for test in results] == [f"{app}/tests.py" for app in apps]
+    assert comparisons.call_count <= 3 * len(apps)
