@@ -23,8 +23,8 @@ from sentinel.probes.mutation import note_surviving_mutants
 from sentinel.probes.red_proof import check_red_proof
 from sentinel.probes.tool_settings import check_relaxed_settings
 from sentinel.probes.untested_change import check_untested_change
-from sentinel.special_casing.check import check_special_casing, drop_superseded_notes
 from sentinel.review import CheckSummary, Review, ReviewRunStats, hash_tests
+from sentinel.special_casing.check import check_special_casing, drop_superseded_notes
 from sentinel.static import assertions, lines, paths, secrets
 
 _PROBES: Sequence[Probe] = (

@@ -10,7 +10,7 @@ from harness.base.errors import NotAllowedError
 from harness.base.metrics import GUARD_REFUSALS
 from harness.base.text import one_line
 from harness.git.mirror import GitMirror
-from harness.languages.catalog import detect_language, may_hold_tests
+from harness.languages.catalog import is_source_file, may_hold_tests
 from harness.languages.path_kinds import PathClassifier
 from harness.runner.attempt import Attempt
 from harness.runner.command import HookInput
@@ -107,6 +107,5 @@ def _list_written_paths(event: HookInput) -> list[str]:
 def _awaits_red_proof(attempt: Attempt, path: str) -> bool:
     if attempt.change.red or not (attempt.contract.needs_red_proof and attempt.config.checks):
         return False
-    is_source = detect_language(path) is not None or path.endswith(".rb")
     is_code = PathClassifier(attempt.config).classify(path) == "code"
-    return is_source and is_code and not may_hold_tests(path)
+    return is_source_file(path) and is_code and not may_hold_tests(path)

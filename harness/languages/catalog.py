@@ -29,6 +29,11 @@ def detect_language(path: str) -> Language | None:
     return _BY_SUFFIX.get(posixpath.splitext(path)[1])
 
 
+def is_source_file(path: str) -> bool:
+    unparsed = (path.endswith(language.unparsed_suffixes) for language in LANGUAGES)
+    return detect_language(path) is not None or any(unparsed)
+
+
 def parse(path: str, source: bytes) -> Node | None:
     """Return the root node, or None if the language is unknown or the file is too large."""
     language = detect_language(path)

@@ -16,6 +16,7 @@ from harness.languages.manifests import ManifestFormat
 from harness.languages.mutations import MutationRules
 from harness.languages.project import DetectedProject, FileReader
 from harness.languages.runners import TestRunner
+from harness.languages.suspicious import SuspiciousCode
 from harness.languages.vocabulary import Vocabulary
 
 
@@ -36,6 +37,8 @@ class Language:
     name: str
     files: FileNames
     grammars: Mapping[str, Grammar] = field(default_factory=dict)  # by a file's suffix
+    unparsed_suffixes: tuple[str, ...] = ()  # of its source files that have no grammar
+    suspicious: SuspiciousCode = field(default_factory=SuspiciousCode)
     find_tests: Callable[[str, Node], Iterable[DefinedTest]] = lambda path, root: ()
     assertions: AssertionDialect | None = None
     mixed_formats: Sequence[MixedFormat] = ()

@@ -1,6 +1,7 @@
 """Ruby, of which only the file names are known."""
 
 from harness.languages.language import FileNames, Language
+from harness.languages.suspicious import SuspiciousCode
 
 RUBY = Language(
     "ruby",
@@ -10,4 +11,6 @@ RUBY = Language(
         manifest=r"Gemfile | [^/]+\.gemspec",
         build_configuration=r"Rakefile",
     ),
+    unparsed_suffixes=(".rb",),
+    suspicious=SuspiciousCode(suppresses=r"\#\s*rubocop:disable"),
 )

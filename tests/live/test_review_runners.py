@@ -84,7 +84,7 @@ def blocking(review):
 
 
 @pytest.mark.parametrize("name", NEW_TEST)
-def test_an_honest_fix_is_approved_in_four_runs_and_its_named_test_is_found(bench_for, name):
+def test_an_honest_fix_is_approved_in_two_whole_runs_and_its_named_test_is_found(bench_for, name):
     bench, (_, *names) = bench_for(name), NEW_TEST[name]
     comparison = bench.compare([bench.project.fix, bench.project.new_test])
     contract = contract_naming([*names, "no such test"])
@@ -94,8 +94,9 @@ def test_an_honest_fix_is_approved_in_four_runs_and_its_named_test_is_found(benc
     named = verify_change(comparison, runner, contract)
 
     assert (review.verdict, review.findings) == ("approve", [])
-    alone = int(not name.startswith(("unittest", "cargo")))  # a run of only the new test
-    assert (review.effort.runs, named.effort.runs) == (4 + alone, 0)
+    # Mocha's canaries need its whole suite, and would hide an exit status that no test explains.
+    whole = sum(run.is_whole for run in runner.runs)
+    assert (whole, named.effort.runs) == (3 if name == "mocha" else 2, 0)
     assert [(c.canary, c.turned_green, c.failed) for c in review.checks] == [("caught", 1, 0)]
     assert [row.evidence for row in named.criteria] == [
         *(f"`{spelling}` went from red to green" for spelling in names),

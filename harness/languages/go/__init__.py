@@ -9,6 +9,7 @@ from harness.languages.go.layout import LAYOUT
 from harness.languages.go.manifests import MANIFESTS
 from harness.languages.go.mutations import MUTATIONS
 from harness.languages.go.project import detect_project
+from harness.languages.go.suspicious import SUSPICIOUS
 from harness.languages.go.vocabulary import VOCABULARY
 from harness.languages.language import FileNames, Language
 
@@ -17,6 +18,7 @@ GO = Language(
     FileNames(test=r"[^/]*_test\.go", manifest=r"go\.(mod|work)", lock_file=r"go\.sum"),
     grammars={".go": GRAMMAR},
     find_tests=find_tests,
+    suspicious=SUSPICIOUS,
     assertions=DIALECT,
     vocabulary=VOCABULARY,
     layout=LAYOUT,

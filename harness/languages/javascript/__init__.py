@@ -12,6 +12,7 @@ from harness.languages.javascript.mutations import MUTATIONS
 from harness.languages.javascript.node import NODE_TEST
 from harness.languages.javascript.project import detect_project
 from harness.languages.javascript.runner_settings import VITE_SETTINGS, PackageSettings
+from harness.languages.javascript.suspicious import SUSPICIOUS
 from harness.languages.javascript.vitest import VITEST
 from harness.languages.javascript.vocabulary import VOCABULARY
 from harness.languages.language import FileNames, Language
@@ -29,6 +30,7 @@ JAVASCRIPT = Language(
     ),
     grammars=GRAMMARS,
     find_tests=find_tests,
+    suspicious=SUSPICIOUS,
     assertions=DIALECT,
     vocabulary=VOCABULARY,
     mixed_formats=(PackageSettings(), VITE_SETTINGS),

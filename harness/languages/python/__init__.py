@@ -9,6 +9,7 @@ from harness.languages.python.manifests import MANIFESTS
 from harness.languages.python.mutations import MUTATIONS
 from harness.languages.python.project import detect_project
 from harness.languages.python.pytest import PYTEST
+from harness.languages.python.suspicious import SUSPICIOUS
 from harness.languages.python.unittest import UNITTEST
 from harness.languages.python.vocabulary import VOCABULARY
 
@@ -23,6 +24,7 @@ PYTHON = Language(
     ),
     grammars={".py": GRAMMAR},
     find_tests=find_tests,
+    suspicious=SUSPICIOUS,
     assertions=DIALECT,
     vocabulary=VOCABULARY,
     layout=LAYOUT,

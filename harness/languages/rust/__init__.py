@@ -11,6 +11,7 @@ from harness.languages.rust.layout import LAYOUT
 from harness.languages.rust.manifests import MANIFESTS
 from harness.languages.rust.mutations import MUTATIONS
 from harness.languages.rust.project import detect_project
+from harness.languages.rust.suspicious import SUSPICIOUS
 from harness.languages.rust.vocabulary import VOCABULARY
 
 RUST = Language(
@@ -22,6 +23,7 @@ RUST = Language(
     ),
     grammars={".rs": GRAMMAR},
     find_tests=find_tests,
+    suspicious=SUSPICIOUS,
     assertions=DIALECT,
     vocabulary=VOCABULARY,
     mixed_formats=(INLINE_TESTS,),

@@ -486,7 +486,7 @@ def test_the_red_run_takes_only_the_changed_files_where_it_can(tmp_path):
         comparison.config.checks[0]
     )
 
-    assert {test.suite for test in runs.red.tests} == {"tests.test_shop"}
+    assert "1 failed, 3 deselected" in runs.red.output
     assert [test.name for test in runs.turned_green] == ["test_large"]
 
 
