@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from harness.languages.syntax import get_text
 from harness.languages.terms import FALSE, NOTHING, NULL, TRUE, Term, make_call, make_list
 
 Relation = Literal[
@@ -127,7 +128,9 @@ def _rank(term: Term) -> int:
 
 
 def _refine_equality(subject: Term, expected: Term) -> Claim:
-    if subject.key == expected.key and not subject.is_literal:
+    # Two objects that were made alike have one key, and only their spelling tells them apart.
+    is_itself = subject.key == expected.key and get_text(subject.node) == get_text(expected.node)
+    if is_itself and not subject.is_literal:
         return Claim("anything", subject)
     if expected.callee == "approx" and len(expected.parts) > 1:
         return Claim("near", subject, expected.parts[1], read_tolerance(expected.parts[2:], 1e-6))

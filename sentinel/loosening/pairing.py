@@ -1,5 +1,6 @@
 """Pair each assertion that a test lost with the one that took its place."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
@@ -34,8 +35,10 @@ def pair_assertions(
 
 
 def _subtract(these: Iterable[Assertion], those: Iterable[Assertion]) -> list[Assertion]:
-    known = {assertion.key for assertion in those}
-    return list({each.key: each for each in these if each.key not in known}.values())
+    """Leave out each claim that `those` make too, under no more conditions."""
+    known = {each.claim.key: each.conditions for each in sorted(those, key=lambda a: -a.conditions)}
+    left = (each for each in these if known.get(each.claim.key, math.inf) > each.conditions)
+    return list({each.key: each for each in left}.values())
 
 
 def _list_gained(before: Iterable[Assertion], after: Sequence[Assertion]) -> list[Assertion]:

@@ -184,8 +184,10 @@ class AssertionReader:
             place.names[target.text] = Definition(place.path, source)
             return NOTHING
         value = self._evaluate(source, place)
-        if value is NOTHING or (value.kind == "list" and not value.parts):
-            value = Term("variable", target.text)  # it is there to be filled
+        is_empty = value is NOTHING or (value.kind == "list" and not value.parts)
+        is_flag = value.is_literal and place.conditions and target.text in place.names
+        if is_empty or is_flag:  # what it holds by the time it is used cannot be known
+            value = Term("variable", target.text)
         if not _is_import(source):
             place.names.update(destructure(target, value))
         return Term("bind", "", (target, value))

@@ -141,5 +141,5 @@ def _is_less(low: Term, high: Term) -> bool:
 def _is_shortened(old: Term, new: Term) -> bool:
     if old.kind == new.kind == "list":
         return {part.key for part in new.parts} < {part.key for part in old.parts}
-    was, now = (term.text.strip("^$").replace("\\", "") for term in (old, new))
-    return old.kind == new.kind == "string" and now != was and now.strip(".*+") in was
+    was, now = (term.text.replace("\\", "").strip("^$.*+ ") for term in (old, new))
+    return old.kind == new.kind == "string" and now != was and now in was

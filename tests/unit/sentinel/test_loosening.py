@@ -126,6 +126,8 @@ NO_LOOSER = [
     ("py", "assert f(1) == 2; assert g() == 3", "def test_b(): assert g() == 3@@assert f(1) == 2"),
     ("py", "assert f(1) == 2", "def ok(x, y): assert f(x) == y@@ok(1, y=2)"),
     ("py", "assert f(1) == 2; assert f(1) > 0", "assert_from_elsewhere(f(1))"),
+    ("py", RAISES.replace("no key", "no key."), RAISES),
+    ("py", "a = A(); assert a.x == 1", "a = A(); b = A(); assert a.x == b.x"),
     ("js", "expect(f(1)).to.deep.equal([2])", "assert.deepStrictEqual(f(1), [2])"),
     ("js", "expect(f(1)).to.be.true; g().should.equal(1)", "assert.ok(f(1)); assert.equal(g(), 1)"),
     ("js", "expect(f(1)).to.have.lengthOf(2)", "assert.equal(f(1).length, 2)"),
