@@ -73,7 +73,8 @@ def review(
         Path | None, typer.Option(metavar="FILE", help="Hold the change to this contract.")
     ] = None,
     kind: Annotated[
-        ContractKind | None, typer.Option(help="The change's kind, as in a contract.")
+        ContractKind | None,
+        typer.Option(metavar="KIND", help="The change's kind, as in a contract."),
     ] = None,
     no_model: Annotated[
         bool, typer.Option("--no-model", help="Mechanical checks only. Needs no key.")
