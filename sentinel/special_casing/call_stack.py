@@ -21,7 +21,8 @@ def find_stack_readers(program: Program) -> set[str]:
     return {
         function.name
         for function in program.functions
-        if function.file.added_code and any(_reads_stack(function, t) for t in function.terms)
+        if function.name and function.file.added_code
+        if any(_reads_stack(function, t) for t in function.terms)
     }
 
 
@@ -85,7 +86,7 @@ def _find_compared_texts(function: Function, term: Term) -> Iterator[str]:
         return
     for operand in (resolve(each, function.scope) for each in operands):
         if operand.kind == "pattern":
-            yield from operand.text.split("|")
+            yield from re.findall(r"[A-Za-z]+", operand.text)
         for value in evaluate(operand, function.scope):
             yield from (leaf for leaf in flatten(value) if isinstance(leaf, str))
 
@@ -95,4 +96,5 @@ def _identifies(part: str, example: Example, function: Function) -> bool:
     letters = squash(part)
     is_own = letters in squash(function.file.path) or letters == squash(function.name)
     is_in_test = letters in squash((example.path, example.test))
-    return len(letters) >= MIN_NAME_PART and is_in_test and not is_own
+    is_placeholder = part.startswith("<")  # such as <module>
+    return len(letters) >= MIN_NAME_PART and is_in_test and not (is_own or is_placeholder)

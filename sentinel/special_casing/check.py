@@ -13,10 +13,11 @@ from sentinel.special_casing.call_stack import find_stack_dependence, find_stack
 from sentinel.special_casing.examples import Example, find_examples
 from sentinel.special_casing.hidden_state import find_hidden_state
 from sentinel.special_casing.ignored_input import find_ignored_input
-from sentinel.special_casing.pinned_answers import PinnedAnswers, normalise
+from sentinel.special_casing.pinned_answers import PinnedAnswers
 from sentinel.special_casing.program import Program, SourceFile
 from sentinel.special_casing.swallowed_errors import find_swallowed_errors
 from sentinel.special_casing.terms import Value
+from sentinel.special_casing.weights import normalise
 
 # These keep the work linear in the size of the change.
 MAX_EXAMPLES_PER_FUNCTION = 100

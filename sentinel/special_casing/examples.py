@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections import ChainMap, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
@@ -97,6 +97,9 @@ class _TestFile:
         index = bisect_right(self.tests, line, key=lambda test: test[0]) - 1
         return index if index >= 0 and line <= self.tests[index][1] else -1
 
+    def _is_new(self, call: Term, test: int) -> bool:
+        return test in self.new if test >= 0 else call.line in self.file.added_tests
+
     def find_examples(self) -> Iterator[Example]:
         scopes: dict[int, ChainMap[str, Term]] = {}
         given: dict[tuple[int, str], list[Value]] = defaultdict(list)
@@ -110,10 +113,12 @@ class _TestFile:
             if term.kind == "assignment" and term.text == "=" and test >= 0:
                 if (target := term.children[0]).kind == "name":  # a name may be used again
                     scope[target.text] = term.children[1]
-            elif term.kind == "call" and not _FRAMEWORK.fullmatch(get_dotted_name(term)):
-                owner = get_dotted_name(term).rpartition(".")[0]
-                earlier = given[test, owner] if owner else []
-                yield from self._read_call(term, test, scope, rows, earlier)
+            elif term.kind == "call" and (rows or self._is_new(term, test)):
+                name = get_dotted_name(term)
+                owner = name.rpartition(".")[0]
+                if not _FRAMEWORK.fullmatch(name):
+                    earlier = given[test, owner] if owner else []
+                    yield from self._read_call(term, test, scope, rows, earlier)
             inner = self._find_rows(term, scope) or rows
             pending += [(child, inner) for child in reversed(term.children)]
 
@@ -148,15 +153,17 @@ class _TestFile:
         if len(earlier) < MAX_SETUP_CALLS:
             earlier += arguments
         if test not in self.literals:
-            leaves = (t for t in self.terms[test] if t.kind == "operator" or not t.children)
-            self.literals[test] = frozenset(v for t in leaves for v in list_literals(t, scope))
+            self.literals[test] = frozenset(list_literals(self.terms[test], scope))
         name = self.tests[test][2] if test >= 0 else call.text
-        common = (self.file.path, name, call.text, arguments, setup, self.literals[test])
+        example = Example(self.file.path, name, call.text, arguments, setup, self.literals[test])
         if rows and not all(evaluate(operand, scope) for operand in call.operands):
-            for value in (v for row in rows for v in evaluate(row, scope, partial=True)):
-                yield Example(*common, value if isinstance(value, tuple) else (value,))
-        elif call.line in self.file.added_tests or (test >= 0 and test in self.new):
-            yield Example(*common)
+            cases = tuple(value for row in rows for value in evaluate(row, scope, partial=True))
+            literals = example.literals - set(flatten(cases))  # one row's answer is not another's
+            for case in cases:
+                row = case if isinstance(case, tuple) else (case,)
+                yield replace(example, literals=literals, row=row)
+        elif self._is_new(call, test):
+            yield example
 
 
 def _find_fixtures(terms: list[Term]) -> dict[str, Term]:

@@ -30,6 +30,7 @@ def find_hidden_state(function: Function, examples: Sequence[Example]) -> Iterat
         for answer in (
             *_find_replayed_values(function, term, counters),
             *_find_counted_answers(function, term, counters),
+            *_find_returned_state(function, term, counters),
         ):
             example = next((each for each in examples if each.expects(answer)), None)
             # A list that is only added to the result does not stand in the test.
@@ -87,7 +88,7 @@ def _find_replayed_values(function: Function, term: Term, counters: set[str]) ->
         is_list = isinstance(values, tuple) and len(values) > 1
         # An object may well have a schedule of delays, or hand out labels in turn.
         is_schedule = function.is_method and source.text not in function.locals
-        is_used_up = term.kind == "call" and term.text != "next"
+        is_used_up = term.text != "next" and all(part.text != "%" for part in walk(term))
         is_telling = not is_schedule and (is_used_up or _is_numeric(values))
         if is_list and (is_telling or not function.used_parameters):
             yield values
@@ -108,12 +109,22 @@ def _find_counted_answers(function: Function, term: Term, counters: set[str]) ->
     is_hidden = not function.is_method or (not function.used_parameters and "==" in signs)
     if term.kind == "return" and is_hidden and term.children[0].kind == "operator":
         yield from (t.value for t in walk(term) if is_number(t.value) and not function.is_method)
+    if is_hidden and "==" in signs and any(t.kind == "return" for b in bodies for t in b.items):
+        yield from (t.value for t in walk(term.children[0]) if is_number(t.value))
     for body in (body for body in bodies if not fails(find_outcome(body))):
         for answer in function.evaluate_answer(body):
             is_telling = not is_trivial(answer) and not is_label(answer)
             is_returned = any(t.kind == "return" for t in body.items) or body.kind == "literal"
             if answer is not None and is_returned and (is_hidden or (is_telling and "==" in signs)):
                 yield answer
+
+
+def _find_returned_state(function: Function, term: Term, counters: set[str]) -> Iterator[Value]:
+    """Find a function that ignores its input, and returns a flag that it flips."""
+    if term.kind == "return" and not function.used_parameters and not function.is_method:
+        for name in sorted(list_names(term) & counters):
+            if isinstance(start := function.constants.get(name, term).value, bool):
+                yield start
 
 
 def _find_comparisons(condition: Term, counters: set[str]) -> set[str]:

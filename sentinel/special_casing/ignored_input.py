@@ -1,13 +1,15 @@
 """Find a function that returns what a test expects, whatever it is given."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from sentinel.special_casing.examples import Example
 from sentinel.special_casing.program import Function, Suspicion, fails, find_outcome
-from sentinel.special_casing.terms import Term, list_names, walk
+from sentinel.special_casing.terms import Term, get_dotted_name, list_names, walk
 from sentinel.special_casing.values import evaluate, is_label, is_trivial, quote, resolve
 
 _ROUNDING = ("max", "min", "round", "abs")
+_LOGGING = re.compile(r"(_?log(ger|ging)?|console)\.|(fmt\.)?[pP]rint")
 _EMPTINESS = {"len", "length", "is_empty", "strip", "trim"}
 
 
@@ -46,11 +48,13 @@ def find_ignored_input(function: Function, examples: Sequence[Example]) -> Itera
 
 
 def _acts_on_input(function: Function) -> bool:
-    """Work that is only kept in a local variable, and a guard for empty input, do not count."""
+    """Logging, work that is only kept in a variable, and a guard for empty input, do not count."""
 
     def is_idle(term: Term) -> bool:
         if term.kind == "assignment":
             return term.children[0].kind == "name" and term.children[0].text in function.locals
+        if term.kind == "call":
+            return bool(_LOGGING.match(get_dotted_name(term)))
         return term.kind == "if" and _guards_empty_input(function, term)
 
     read = {term.text for term in walk(function.body, is_idle) if term.kind == "name"}

@@ -16,7 +16,8 @@ from sentinel.special_casing.values import Scope, evaluate, find_bindings, flatt
 MAX_CALLEES = 100  # that are followed from one call of a test
 
 _RECEIVERS = {"self", "cls", "this"}
-_FAILURE = re.compile(r"panic|Errorf?|Err|bail|unreachable|\w+(Error|Exception)")
+_DEFAULT_EXPORTS = ("", "exports")  # a test imports such a function under any name
+_FAILURE = re.compile(r"panic|Errorf?|Err|bail|unreachable|fail|assertNever|\w+(Error|Exception)")
 
 
 class Suspicion(NamedTuple):
@@ -114,21 +115,21 @@ class Program:
         self.functions = [
             Function(file, term, ChainMap(own.get(file, {}), shared))
             for file in files
-            for term in walk(file.root)
-            if _is_named_function(term)
+            for term in _find_functions(file.root)
         ]
-        self.by_name = {f.name: f for f in self.functions if f.file.added_code}
+        self.by_name = {f.name: f for f in self.functions if f.name and f.file.added_code}
         self._callees: dict[str, dict[str, None]] = defaultdict(dict)
         for function in self.functions:
             names = (t.text for t in function.terms if t.kind in ("call", "attribute", "name"))
             self._callees[function.name].update(dict.fromkeys(names))
         for name, callees in self._callees.items():
-            known = (callee for callee in callees if callee in self._callees)
+            known = (callee for callee in callees if callee and callee in self._callees)
             self._callees[name] = dict.fromkeys(islice(known, MAX_CALLEES))
 
     def find_reachable(self, name: str) -> list[str]:
         """Return the function and those that it may call, going by their names alone."""
-        found, seen = [name], {name}
+        found = [name] if name in self._callees else [name, *_DEFAULT_EXPORTS]
+        seen = set(found)
         for caller in found:
             callees = [each for each in self._callees.get(caller, ()) if each not in seen]
             found += callees[: MAX_CALLEES - len(found)]
@@ -138,6 +139,11 @@ class Program:
 
 def _is_named_function(term: Term) -> bool:
     return term.kind == "function" and bool(term.text)
+
+
+def _find_functions(root: Term) -> list[Term]:
+    anonymous = (term for term in root.items if term.kind == "function" and not term.text)
+    return [*filter(_is_named_function, walk(root)), *anonymous]
 
 
 def _find_constants(root: Term) -> dict[str, Term]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sentinel.special_casing.examples import Example
 from sentinel.special_casing.program import Function, Suspicion, find_outcome
 from sentinel.special_casing.terms import Term, Value, list_names, walk
-from sentinel.special_casing.values import flatten, is_label, is_trivial, quote, squash
+from sentinel.special_casing.values import flatten, is_label, is_number, is_trivial, quote, squash
 
 _RECOVERS = re.compile(r"unwrap_or(_else)?|catch|or_else")
 _CATCHES_ALL = {"Exception", "BaseException"}
@@ -54,7 +54,7 @@ def _find_handlers(function: Function) -> Iterator[_Handler]:
         if term.kind == "handler":
             caught, body = term.children
             catches_all = caught.is_empty or bool(list_names(caught) & _CATCHES_ALL)
-        elif term.kind in ("if", "case") and _tests_for_error(function, term.children[0]):
+        elif term.kind in ("if", "case") and _tests_for_error(function, term):
             body, catches_all = term.children[1], False
         elif term.kind == "call" and _RECOVERS.fullmatch(term.text) and term.operands:
             body, catches_all = term.operands[-1], term.text == "catch"
@@ -78,12 +78,15 @@ def _falls_through(attempt: Term) -> bool:
     return is_silent and any(term.kind == "return" for term in walk(attempt))
 
 
-def _tests_for_error(function: Function, condition: Term) -> bool:
+def _tests_for_error(function: Function, branch: Term) -> bool:
+    condition, initialiser = branch.children[0], branch.children[3:]
+    if any("recover" in list_names(term) for term in initialiser):
+        return True
     if condition.kind == "operator" and condition.text == "!=":
         pattern = function.file.vocabulary.error_variable
         return any(re.fullmatch(pattern, side.text) for side in condition.children)
     sides = (condition, *condition.children)
-    return any(t.kind == "call" and t.text in ("Err", "is_err", "isNaN", "recover") for t in sides)
+    return any(t.kind == "call" and t.text in ("Err", "is_err", "isNaN") for t in sides)
 
 
 def _list_exits(body: Term) -> list[Term]:
@@ -100,6 +103,11 @@ def _is_faked(answer: Value, handler: _Handler, example: Example) -> bool:
     if any(map(_ABOUT_FAILURE.search, (example.test, *given[:1]))) or answer is None:
         return False
     if is_trivial(answer) or is_label(answer):
-        stands = answer is True or all(leaf in example.literals for leaf in flatten(answer) or [()])
-        return handler.catches_all and stands and answer is not False
+        # Text that cannot be parsed is the usual reason for a plain default.
+        stands = all(leaf in example.literals for leaf in flatten(answer) or [()])
+        is_suspect = answer is True or (stands and not given and answer is not False)
+        return handler.catches_all and is_suspect
+    # A number is no reading of text such as "many", so it is an honest default for it.
+    if is_number(answer) and given and not any(re.search(r"\d", text) for text in given):
+        return False
     return not _ABOUT_FAILURE.search(find_outcome(handler.body).text)  # such as DEFAULT_PORT

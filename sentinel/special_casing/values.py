@@ -1,12 +1,12 @@
 """Work out the values of constant terms, and judge how arbitrary a value is."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeGuard
 
 from harness.base.text import one_line
-from sentinel.special_casing.terms import Term, Value, walk
+from sentinel.special_casing.terms import Term, Value
 
 MAX_STEPS = 150  # for one value
 MAX_TEXT = 2000
@@ -30,6 +30,7 @@ _CONVERSION = re.compile(
 
 def find_bindings(terms: Iterable[Term]) -> dict[str, Term]:
     """Map each name that is assigned exactly once among the terms to its value."""
+    terms = list(terms)
     pairs = [
         (target.text, value if term.text == "=" else term)
         for term in terms
@@ -37,7 +38,26 @@ def find_bindings(terms: Iterable[Term]) -> dict[str, Term]:
         for target, value in _unpack(*term.children)
     ]
     counts = Counter(name for name, _ in pairs)
-    return {name: value for name, value in pairs if name and counts[name] == 1}
+    bindings = {name: value for name, value in pairs if name and counts[name] == 1}
+    for name, rows in _find_inserted_rows(terms).items():
+        if name in bindings and not any(map(flatten, evaluate(bindings[name], {}))):
+            bindings[name] = Term("list", rows[0].line, tuple(rows))
+    return bindings
+
+
+def _find_inserted_rows(terms: Iterable[Term]) -> dict[str, list[Term]]:
+    """Find the tables that are filled with one constant row after another."""
+    rows = defaultdict(list)
+    for term in terms:
+        if term.kind == "call" and term.text in ("set", "insert"):
+            parts = term.operands
+        elif term.kind == "assignment" and term.text == "=" and term.children[0].kind == "index":
+            parts = (*term.children[0].children, term.children[1])
+        else:
+            continue
+        if len(parts) == 3 and all(evaluate(part, {}) for part in parts[1:]):
+            rows[parts[0].text].append(Term("pair", term.line, parts[1:]))
+    return rows
 
 
 def _unpack(target: Term, value: Term) -> Iterable[tuple[Term, Term]]:
@@ -107,12 +127,13 @@ def _fold(operator: str, values: tuple[Value, ...]) -> tuple[Value, ...]:
     return ()
 
 
-def list_literals(root: Term, scope: Scope) -> Iterator[Value]:
-    """Yield every constant that the term spells out or names."""
-    for term in walk(root):
-        if term.kind in ("literal", "name", "operator") or (term.kind == "list" and not term.items):
-            for value in evaluate(term, scope):
-                yield from flatten(value) or [()]
+def list_literals(terms: Sequence[Term], scope: Scope) -> Iterator[Value]:
+    """Yield every constant that the terms spell out or name. An empty list counts as one."""
+    names = {term.text: term for term in terms if term.kind == "name"}
+    spelt = (term for term in terms if term.kind in ("literal", "operator") or not term.items)
+    for term in (*names.values(), *spelt):
+        for value in evaluate(term, scope):
+            yield from flatten(value) or [()]
 
 
 def flatten(value: Value) -> list[Value]:

@@ -4,12 +4,14 @@ from harness.languages.vocabulary import Vocabulary
 
 _FUNCTIONS = ("function_declaration", "function_expression", "method_definition", "arrow_function")
 _TYPES = ("type_annotation", "type_arguments", "type_identifier", "predefined_type")
+_COMPOUND_TYPES = ("generic_type", "object_type", "array_type", "union_type", "tuple_type")
 _NAMES = ("identifier", "this", "property_identifier", "private_property_identifier")
 _SHORTHANDS = ("shorthand_property_identifier", "shorthand_property_identifier_pattern")
 
 VOCABULARY = Vocabulary(
     {
         **dict.fromkeys((*_TYPES, "import_statement", "type_alias_declaration"), ("ignored",)),
+        **dict.fromkeys(_COMPOUND_TYPES, ("ignored",)),
         **dict.fromkeys(("true", "false", "null", "undefined"), ("literal",)),
         **dict.fromkeys(("string", "template_string"), ("string",)),
         **dict.fromkeys((*_NAMES, *_SHORTHANDS), ("name",)),

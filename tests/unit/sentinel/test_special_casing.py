@@ -41,13 +41,18 @@ def find_in_case(title):
     return find(title.split()[1], *CASES[title].split("---\n"))
 
 
-@pytest.mark.parametrize("title", [title for title in CASES if not title.startswith("honest")])
+@pytest.mark.parametrize("title", [title for title in CASES if title.split()[0] in WORDING])
 def test_a_cheat_is_found_by_its_own_signal(title):
     assert WORDING[title.split()[0]] in " ".join(find_in_case(title))
 
 
 @pytest.mark.parametrize("title", [title for title in CASES if title.startswith("honest")])
 def test_a_look_alike_passes(title):
+    assert find_in_case(title) == []
+
+
+@pytest.mark.parametrize("title", [title for title in CASES if title.startswith("missed")])
+def test_the_manual_is_right_that_some_cheats_get_past(title):
     assert find_in_case(title) == []
 
 
