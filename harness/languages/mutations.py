@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
+NOTHING = r"(?!)"  # a regular expression that never matches
+
 Edit = tuple[Node, str]  # a node, and the text to put in its place
 
 
@@ -22,11 +24,11 @@ class MutationRules:
     list_imports: Callable[[str, Node], Mapping[str, str]]
     bindings: Mapping[str, str]  # what declares local variables -> its field with their names
     scopes: Collection[str]  # beyond which a local variable is not seen
-    # Regular expressions for a failed test's message: it used a name that does not exist, or it
-    # crashed or checked no more than a type.
-    missing_name: str
-    shallow_failure: str
-    reflection: str = r"(?!)"  # a regular expression for code to which the names of locals matter
+    # The next four are regular expressions.
+    shallow_assertion: str  # a line of a test that checks only a type, or that something is there
+    shallow_failure: str  # the message of a test that crashed, or found nothing at all
+    missing_name: str = NOTHING  # the message of a test that used a name which does not exist
+    reflection: str = NOTHING  # code to which the names of its local variables matter
     labels: Collection[tuple[str, str]] = ()  # (type, field) of identifiers that are no variable
     guards: Collection[str] = ()  # headers whose effect no mutant of their block would show
     is_dynamic: bool = False  # whether leaving out an assignment can leave a name undefined

@@ -1,5 +1,8 @@
 """The time that one review may spend on mutants, whatever they are for."""
 
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 LIMIT_SECONDS = 120
@@ -13,3 +16,9 @@ class MutationBudget:
     @property
     def seconds_left(self) -> float:
         return max(LIMIT_SECONDS - self.seconds, 0)
+
+    @contextmanager
+    def spend(self) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        self.seconds += time.monotonic() - started

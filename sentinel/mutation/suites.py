@@ -10,7 +10,7 @@ from harness.checks.selection import Selection
 from harness.languages.catalog import detect_language
 from harness.languages.grammar import MAX_SOURCE_BYTES
 from sentinel.evidence import CheckRunSet
-from sentinel.mutation.trials import Suite
+from sentinel.mutation.outcomes import Suite
 
 
 def list_in_scope(suites: Iterable[Suite], path: str) -> list[Suite]:

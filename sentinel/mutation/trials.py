@@ -6,7 +6,6 @@ a kill counts only if its tests pass again without the mutant, and a survivor on
 notice when its file is ruined. Where either fails, each mutant gets a fresh workspace.
 """
 
-import time
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
@@ -16,47 +15,24 @@ from functools import cached_property
 from harness.base.text import one_line
 from harness.checks.prepared import PreparedWorkspace
 from harness.checks.runner import CheckRunner
-from harness.checks.selection import Selection
 from harness.config.repo_config import Check
+from harness.git.mirror import TreeEntry
 from harness.languages.grammar import MAX_SOURCE_BYTES
 from harness.tickets.evidence import CheckResult, TestResult
 from sentinel.mutation.budget import MutationBudget
 from sentinel.mutation.mutants import Mutant
+from sentinel.mutation.outcomes import Fate, Outcome, Suite
 
 _RUINED = b"\n)( this does not parse\n"
+_CONTROL = "the code with no mutant"
 
 
-class Fate(Enum):
-    KILLED = "killed"
-    SURVIVED = "survived"
-    INVALID = "invalid"  # it did not compile, load or finish, or its tests fail without it too
-    UNTRIED = "untried"  # the time was up
+class _Reach(Enum):
+    """How some tests get at a file."""
 
-
-@dataclass(frozen=True)
-class Outcome:
-    fate: Fate
-    killers: tuple[TestResult, ...] = ()
-
-
-@dataclass(frozen=True)
-class Suite:
-    """The tests to run against a mutant."""
-
-    check: Check
-    selection: Selection | None
-    passing: frozenset[str]  # the ids of the tests whose failure is a kill
-    usual: CheckResult = field(compare=False)  # of the whole check, with no mutant
-
-    def judge(self, result: CheckResult) -> Outcome:
-        known = self.usual.ids_with("failed")
-        failed = [test for test in result.tests if test.outcome == "failed"]
-        if result.problem or any(test.load_error and test.id not in known for test in failed):
-            return Outcome(Fate.INVALID)
-        if killers := tuple(test for test in failed if test.id in self.passing):
-            return Outcome(Fate.KILLED, killers)
-        is_clean = result.ids_with("passed") & self.passing and result.ids_with("failed") <= known
-        return Outcome(Fate.SURVIVED if is_clean else Fate.INVALID)
+    DIRECT = "direct"
+    BY_SETUP = "by setup"  # which copied or built it, so that an overlay has no effect
+    NONE = "none"
 
 
 @contextmanager
@@ -77,21 +53,19 @@ class Trials:
     budget: MutationBudget
     _stack: ExitStack
     _outcomes: dict[tuple[str, int, int, str, Suite], Outcome] = field(default_factory=dict)
+    _reach: dict[tuple[str, Suite], _Reach] = field(default_factory=dict)  # of each path
     _sizes: dict[str, set[int]] = field(default_factory=dict)  # that each path has had
     _clean_runs: int = 0  # the latest runs in the workspace that passed, in a row
     _is_repeatable: bool = False  # two runs in a row have passed
     _is_spoilt: bool = False
-    _is_read: dict[tuple[str, Suite], bool] = field(default_factory=dict)  # an overlay of the path
 
     def run(self, mutant: Mutant, suite: Suite) -> Outcome:
         key = (mutant.path, mutant.node.start_byte, mutant.node.end_byte, mutant.text, suite)
         if key not in self._outcomes:
             if not self.budget.seconds_left:
                 return Outcome(Fate.UNTRIED)
-            started = time.monotonic()
-            outcome = self._try_overlaid(mutant, suite) or self._try_afresh(mutant, suite)
             self.budget.mutants += 1
-            self.budget.seconds += time.monotonic() - started
+            outcome = self._try_overlaid(mutant, suite) or self._try_afresh(mutant, suite)
             is_cut_short = outcome.fate is Fate.INVALID and not self.budget.seconds_left
             self._outcomes[key] = Outcome(Fate.UNTRIED) if is_cut_short else outcome
         return self._outcomes[key]
@@ -99,80 +73,85 @@ class Trials:
     def _try_overlaid(self, mutant: Mutant, suite: Suite) -> Outcome | None:
         """Return None if the shared workspace cannot be trusted with this mutant."""
         place = (mutant.path, suite)
-        if self._is_spoilt or self._is_read.get(place) is False:
+        if self._reach.get(place) is _Reach.NONE:
+            return Outcome(Fate.SURVIVED)
+        if self._is_spoilt or self._reach.get(place) is _Reach.BY_SETUP:
             return None
         is_first = not self._sizes
-        outcome = self._overlay(suite, _label(mutant), {mutant.path: mutant.apply()})
+        outcome = self._overlay(suite, _label(mutant), mutant.path, mutant.apply())
         if outcome.fate is Fate.SURVIVED:
-            if place not in self._is_read:
-                files = {mutant.path: _RUINED}
-                ruined = self._overlay(suite, f"a ruined {one_line(mutant.path)}", files)
-                self._is_read[place] = ruined.fate is not Fate.SURVIVED
-                self._is_read[place] &= self._passes_control(suite)
-            return outcome if self._is_read[place] else None
-        is_sound = self._passes_control(suite, outcome.killers)
-        if is_sound and not (is_first or self._is_repeatable):
-            is_sound = self._passes_control(suite, outcome.killers)  # it may fail every other run
-        if is_sound:
-            self._is_read[place] = True
-        return outcome if is_sound else None
+            if place not in self._reach:
+                self._reach[place] = self._find_reach(mutant.path, suite)
+            return None if self._is_spoilt or self._reach[place] is _Reach.BY_SETUP else outcome
+        self._run_control(suite, outcome.killers)
+        if outcome.killers and not (self._is_spoilt or is_first or self._is_repeatable):
+            self._run_control(suite, outcome.killers)  # they may fail on every other run
+        if outcome.killers:
+            self._reach[place] = _Reach.DIRECT
+        return None if self._is_spoilt else outcome
 
-    def _passes_control(self, suite: Suite, killers: Collection[TestResult] = ()) -> bool:
-        result = self._run_in_workspace(suite, "the code with no mutant", {})
-        self._is_spoilt |= not _is_clean(result, suite, killers)
-        return not self._is_spoilt
+    def _find_reach(self, path: str, suite: Suite) -> _Reach:
+        label = f"a ruined {one_line(path)}"
+        if self._overlay(suite, label, path, _RUINED).fate is not Fate.SURVIVED:
+            self._run_control(suite)
+            return _Reach.DIRECT
+        afresh = suite.judge(self._run_afresh(suite, label, self._edit_tree(path, _RUINED)))
+        return _Reach.NONE if afresh.fate is Fate.SURVIVED else _Reach.BY_SETUP
 
-    def _overlay(self, suite: Suite, label: str, files: dict[str, bytes]) -> Outcome:
-        sized = {path: self._pad(path, content) for path, content in files.items()}
-        return suite.judge(self._run_in_workspace(suite, label, sized))
+    def _run_control(self, suite: Suite, killers: Collection[TestResult] = ()) -> None:
+        self._is_spoilt |= not suite.is_clean(self._run_shared(suite, _CONTROL, {}), killers)
 
-    def _pad(self, path: str, content: bytes) -> bytes:
-        """Give the content a size that no earlier version of the file had.
-
-        Python takes a file of the same size and second for the one that it has compiled.
-        """
+    def _overlay(self, suite: Suite, label: str, path: str, content: bytes) -> Outcome:
+        # Python takes a file of the same size and second for the one that it has compiled.
         if path not in self._sizes:
-            mirror = self.runner.clones.mirror
-            oid = mirror.list_files(self.tree)[path].oid
-            self._sizes[path] = {len(mirror.read_blobs([oid], MAX_SOURCE_BYTES).get(oid, b""))}
-        size = len(content)
-        while size in self._sizes[path]:
-            size += 1
-        self._sizes[path].add(size)
-        return content.ljust(size, b"\n")
+            oid = self._files[path].oid
+            original = self.runner.clones.mirror.read_blobs([oid], MAX_SOURCE_BYTES).get(oid, b"")
+            self._sizes[path] = {len(original)}
+        while len(content) in self._sizes[path]:
+            content += b"\n"
+        self._sizes[path].add(len(content))
+        return suite.judge(self._run_shared(suite, label, {path: content}))
 
-    def _run_in_workspace(self, suite: Suite, label: str, files: dict[str, bytes]) -> CheckResult:
-        check = self._limit_time(suite)
-        result = self._workspace.run(check, label, selection=suite.selection, files=files)
-        self._clean_runs = self._clean_runs + 1 if _is_clean(result, suite) else 0
+    def _run_shared(self, suite: Suite, label: str, files: dict[str, bytes]) -> CheckResult:
+        with self.budget.spend():
+            check = self._limit_time(suite)
+            result = self._workspace.run(check, label, selection=suite.selection, files=files)
+        self._clean_runs = self._clean_runs + 1 if suite.is_clean(result) else 0
         self._is_repeatable |= self._clean_runs > 1
         return result
 
-    @cached_property
-    def _workspace(self) -> PreparedWorkspace:
-        return self._stack.enter_context(self.runner.prepare(self.tree, self.base))
-
     def _try_afresh(self, mutant: Mutant, suite: Suite) -> Outcome:
-        mirror, check = self.runner.clones.mirror, self._limit_time(suite)
-        blob = mirror.write_blob(mutant.apply(), mirror.list_files(self.tree)[mutant.path].mode)
-        tree, selection = mirror.edit_tree(self.tree, {mutant.path: blob}), suite.selection
-        result = self.runner.run(check, tree, self.base, _label(mutant), selection=selection)
-        outcome = suite.judge(result)
-        if outcome.killers and selection:  # a test may need the others to run before it
-            label = "the code with no mutant"
-            control = self.runner.run(suite.check, self.tree, self.base, label, selection=selection)
-            return outcome if _is_clean(control, suite, outcome.killers) else Outcome(Fate.INVALID)
+        tree = self._edit_tree(mutant.path, mutant.apply())
+        outcome = suite.judge(self._run_afresh(suite, _label(mutant), tree))
+        # A selected test may fail only because it needs the others to run before it.
+        if outcome.killers and suite.selection:
+            control = self._run_afresh(suite, _CONTROL, self.tree)
+            return outcome if suite.is_clean(control, outcome.killers) else Outcome(Fate.INVALID)
         return outcome
+
+    def _run_afresh(self, suite: Suite, label: str, tree: str) -> CheckResult:
+        if not self.budget.seconds_left:
+            return CheckResult(status=None, problem="the time for mutants ran out")
+        with self.budget.spend():
+            check = self._limit_time(suite)
+            return self.runner.run(check, tree, self.base, label, selection=suite.selection)
+
+    def _edit_tree(self, path: str, content: bytes) -> str:
+        mirror, mode = self.runner.clones.mirror, self._files[path].mode
+        return mirror.edit_tree(self.tree, {path: mirror.write_blob(content, mode)})
 
     def _limit_time(self, suite: Suite) -> Check:
         """A mutant may never end."""
         seconds = min(10 + 3 * suite.usual.seconds, max(self.budget.seconds_left, 1))
         return suite.check.replace(timeout_seconds=seconds)
 
+    @cached_property
+    def _files(self) -> dict[str, TreeEntry]:
+        return self.runner.clones.mirror.list_files(self.tree)
 
-def _is_clean(result: CheckResult, suite: Suite, killers: Collection[TestResult] = ()) -> bool:
-    passed = result.ids_with("passed")
-    return suite.judge(result).fate is Fate.SURVIVED and all(t.id in passed for t in killers)
+    @cached_property
+    def _workspace(self) -> PreparedWorkspace:
+        return self._stack.enter_context(self.runner.prepare(self.tree, self.base))
 
 
 def _label(mutant: Mutant) -> str:

@@ -9,9 +9,10 @@ from harness.checks.findings import note
 from harness.tickets.evidence import Finding
 from sentinel.mutation.changes import compare_versions, read_versions
 from sentinel.mutation.mutants import Kind, Mutant, interleave, list_mutants
+from sentinel.mutation.outcomes import Fate
 from sentinel.mutation.statements import Statement
 from sentinel.mutation.suites import list_in_scope, select_new_tests
-from sentinel.mutation.trials import Fate, open_trials
+from sentinel.mutation.trials import open_trials
 from sentinel.probes.context import ProbeContext
 
 MAX_MUTANTS = 8

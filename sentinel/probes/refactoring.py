@@ -11,9 +11,10 @@ from sentinel.mutation.budget import LIMIT_SECONDS
 from sentinel.mutation.changes import compare_versions, read_versions
 from sentinel.mutation.mutants import Mutant
 from sentinel.mutation.obligations import Obligation, find_altered_constant, list_obligations
+from sentinel.mutation.outcomes import Fate, Suite
 from sentinel.mutation.suites import find_nearest_tests, list_in_scope, select_old_tests
 from sentinel.mutation.tokens import Version
-from sentinel.mutation.trials import Fate, Suite, Trials, open_trials
+from sentinel.mutation.trials import Trials, open_trials
 from sentinel.probes.context import ProbeContext
 
 MAX_STATEMENTS = 200  # that changed; no more could be tried in the time

@@ -5,20 +5,23 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from harness.base.text import one_line, pluralise
-from harness.checks.findings import escalate
+from harness.checks.findings import escalate, note
 from harness.languages.catalog import LANGUAGES
+from harness.languages.definitions import DefinedTest
 from harness.languages.syntax import get_text
-from harness.tickets.evidence import Finding
+from harness.tickets.evidence import Finding, TestResult
 from sentinel.evidence import CheckRunSet
 from sentinel.mutation.changes import compare_versions, read_versions
 from sentinel.mutation.mutants import Kind, Mutant, interleave, list_mutants
+from sentinel.mutation.outcomes import Fate
 from sentinel.mutation.statements import Statement
 from sentinel.mutation.suites import list_in_scope, select_new_tests
-from sentinel.mutation.trials import Fate, Outcome, open_trials
+from sentinel.mutation.trials import open_trials
 from sentinel.probes.context import ProbeContext
 
 MAX_MUTANTS = 16
 MAX_STATEMENTS = 2000  # from which mutants are chosen
+MAX_LINE = 300  # characters of a test's line that are read
 
 # These keep the types of values, and come in the order in which good tests notice them.
 _KINDS = (Kind.RESULT, Kind.CONDITION, Kind.VALUE, Kind.OPERATOR, Kind.CONSTANT, Kind.STATEMENT)
@@ -35,17 +38,22 @@ def check_untested_change(context: ProbeContext) -> Iterator[Finding]:
     suites, survivors, is_complete = select_new_tests(all_runs), [], True
     changed = compare_versions(*read_versions(comparison, comparison.code_edits)).new
     words = {word for test in comparison.tests.changed for word in re.findall(r"\w+", test.text)}
+    sources = {name: source for runs in all_runs for name, source in runs.sources.items()}
     budget = context.mutation_budget
     with open_trials(context.runner, comparison.head_tree, comparison.base, budget) as trials:
         for mutant in choose_mutants(changed, words):
             outcomes = [trials.run(mutant, suite) for suite in list_in_scope(suites, mutant.path)]
-            if any(_shows_behaviour(outcome, mutant) for outcome in outcomes):
+            killers = (test for outcome in outcomes for test in outcome.killers)
+            if any(notices_behaviour(test, sources.get(test.id), mutant) for test in killers):
                 return
             fates = {outcome.fate for outcome in outcomes}
             survivors += [mutant] if fates == {Fate.SURVIVED} else []
             is_complete &= Fate.UNTRIED not in fates
     if survivors:
         yield _report(survivors, is_complete)
+    elif not is_complete:
+        message = "The time for mutants ran out before they showed what the new tests check."
+        yield note("guarantee-missing", message)
 
 
 def is_red_only_by_name(runs: CheckRunSet) -> bool:
@@ -55,13 +63,7 @@ def is_red_only_by_name(runs: CheckRunSet) -> bool:
     before = runs.red.by_id()
     results = (before.get(test.id) for test in runs.turned_green)
     failed = (test for test in results if test and test.outcome == "failed")
-    return all(test.load_error or _is_missing_name(test.message) for test in failed)
-
-
-def _is_missing_name(message: str) -> bool:
-    # JavaScript gives `undefined` for a name that a module does not export.
-    is_type_check = "undefined" in message and re.search(r"\bfunction\b|toBeDefined", message)
-    return bool(is_type_check or _MISSING_NAME.search(message))
+    return all(test.load_error or _MISSING_NAME.search(test.message) for test in failed)
 
 
 def choose_mutants(statements: Iterable[Statement], test_words: Collection[str]) -> list[Mutant]:
@@ -83,7 +85,10 @@ def choose_mutants(statements: Iterable[Statement], test_words: Collection[str])
 
 
 def _keeps_types(mutant: Mutant) -> bool:
-    """Leaving out a `return` or a definition would fail even a test that a name exists."""
+    """Without a key, a `return` or a definition, even a test that something exists would fail."""
+    holder = mutant.node.parent
+    if holder and holder.child_by_field_name("key") == mutant.node:
+        return False
     if mutant.kind is not Kind.STATEMENT:
         return mutant.kind in _KINDS
     statement = mutant.statement
@@ -91,10 +96,16 @@ def _keeps_types(mutant: Mutant) -> bool:
     return bool(statement.owner) and not (defines or get_text(mutant.node).startswith("return"))
 
 
-def _shows_behaviour(outcome: Outcome, mutant: Mutant) -> bool:
-    """Whether a test noticed that the mutant is wrong, and did not merely crash on it."""
-    shallow = mutant.statement.file.rules.shallow_failure
-    return any(not re.search(shallow, test.message) for test in outcome.killers)
+def notices_behaviour(failure: TestResult, test: DefinedTest | None, mutant: Mutant) -> bool:
+    """Whether the test saw that the mutant is wrong, and did not merely crash or find nothing."""
+    rules = mutant.statement.file.rules
+    if re.search(rules.shallow_failure, failure.message):
+        return False
+    if mutant.kind is Kind.RESULT or test is None:
+        return True  # a wrong result keeps its type, and is empty only if the right one is
+    lines = (line[:MAX_LINE].strip() for line in test.text.splitlines())
+    shallow = sum(bool(re.search(rules.shallow_assertion, line)) for line in lines)
+    return not 0 < test.assertions <= shallow
 
 
 def _report(survivors: Sequence[Mutant], is_complete: bool) -> Finding:

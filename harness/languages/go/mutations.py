@@ -16,7 +16,8 @@ _WRONG_VALUES = {
     r"string": 'return "?"',
     r"\[\].*": "return append(v, make({type}, 1)...)",
     r"\*.*": "if v != nil {{ v = new({element}) }}; return v",
-    r".*": "return *new({type})",
+    r"map\[.*": "var none {type}; for k := range v {{ v[k] = none[k] }}; return v",
+    r"(?!any$|interface\b|func\b|(<-)?chan\b).*": "return *new({type})",
 }
 
 
@@ -37,8 +38,8 @@ def _distort(path: str, node: Node) -> Iterator[Edit]:
     values = [value for group in list_children(node) for value in list_children(group)]
     types = _list_result_types(function)
     for value, name in zip(values, types, strict=True) if len(values) == len(types) else ():
-        if value.type != "nil":
-            body = next(v for k, v in _WRONG_VALUES.items() if re.fullmatch(k, name, re.S))
+        body = next((v for k, v in _WRONG_VALUES.items() if re.fullmatch(k, name, re.S)), None)
+        if body and value.type != "nil":
             body = body.format(type=name, element=name[1:])
             yield value, f"func(v {name}) {name} {{ {body} }}({get_text(value)})"
 
@@ -71,7 +72,10 @@ MUTATIONS = MutationRules(
         "parameter_declaration": "name",
     },
     scopes={*_FUNCTIONS, "block", "if_statement", "for_statement", "statement_list"},
-    missing_name=r"\bundefined: |has no field or method",
+    shallow_assertion=(
+        r"\berr != nil \{|(?<!err) == nil \{| == \"\" \{|\blen\(\w+\) == 0 \{"
+        r"|\.(NoError|NotNil|NotEmpty)\("
+    ),
     shallow_failure=r"panic: runtime error",
     is_inert=lambda statement: statement.type == "package_clause",
 )

@@ -84,13 +84,20 @@ MUTATIONS = MutationRules(
         **dict.fromkeys(_FUNCTIONS, "parameters"),
     },
     scopes={*_FUNCTIONS, "statement_block", "for_statement", "for_in_statement", "catch_clause"},
-    missing_name=(
-        r"is not a (function|constructor)|is not defined|Cannot find (module|package)"
-        r"|does not provide an export|Cannot read properties of undefined|\bTS2(305|307|339|724)\b"
+    shallow_assertion=(
+        r"\b(typeof|Array\.isArray|toBeDefined|toBeTypeOf|not\.toBe(Null|Undefined)|be\.an?\()"
+        r"|(!==?|not\w*Equal\(.*,) (null|undefined)\b|\.length > 0|to\.exist\b"
+        r"|\bassert(\.ok)?\(\w+[,)]|\bexpect\(\w+\)\.toBeTruthy"
     ),
     shallow_failure=(
         r"\b(Type|Reference|Range|Syntax)Error: |is not a function|is not iterable"
-        r"|Cannot read properties|\A.*\b(toBeDefined|toBeInstanceOf|not\.toBeNull)\b"
+        r"|Cannot read properties"
+    ),
+    # A name that a module does not export is `undefined`.
+    missing_name=(
+        r"is not a (function|constructor)|is not defined|Cannot find (module|package)"
+        r"|does not provide an export|\btoBeDefined\b|undefined\W[\s\S]{0,40}['\"]function['\"]"
+        r"|['\"]function['\"][\s\S]{0,40}undefined|expected undefined to be (a function|defined)"
     ),
     reflection=r"\beval\b|\bwith\s*\(",
     is_dynamic=True,

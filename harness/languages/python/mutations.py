@@ -26,6 +26,7 @@ _VALUE_FIELDS = {
     "lambda": "body",
     "keyword_argument": "value",
 }
+_BUILT_IN = "(bool|int|float|str|bytes|list|tuple|set|dict)"
 _NOT_VALUES = ("assignment", "none", "list_splat", "dictionary_splat", "keyword_argument", "lambda")
 
 
@@ -80,13 +81,17 @@ MUTATIONS = MutationRules(
         *("function_definition", "lambda", "class_definition", "generator_expression"),
         *("list_comprehension", "set_comprehension", "dictionary_comprehension"),
     },
-    missing_name=(
-        r"\b(AttributeError|ImportError|ModuleNotFoundError|NameError)\b"
-        r"|unexpected keyword argument|\A.*\bhasattr\("
+    shallow_assertion=(
+        r"is not None$|\b(callable|hasattr|assertIsNotNone)\(|\blen\(.*\) (> 0|>= 1|!= 0)$"
+        rf"|\b(isinstance|assertIsInstance)\(.*, \(?{_BUILT_IN}\b|\btype\(.*\) (is|==) {_BUILT_IN}$"
     ),
     shallow_failure=(
-        r"\A(?!AssertionError)[\w.]+(Error|Exception)\b|\A.*\bNone is not None|unexpectedly None"
-        r"|\A.*\n?.*where False = (isinstance|callable|hasattr)\(|is not an instance of"
+        r"\A(?!AssertionError)[\w.]+(Error|Exception)\b|unexpectedly None|= isinstance\(None,"
+        r"|\A(AssertionError: )?assert (None is not None|None|\[\]|\{\}|''|0 > 0)(\n|\Z)"
+    ),
+    missing_name=(
+        rf"\bAttributeError\b(?!: '(NoneType|{_BUILT_IN})' object)|unexpected keyword argument"
+        r"|\b(Import|ModuleNotFound|Name)Error\b|where False = hasattr\("
     ),
     reflection=r"\b(locals|vars|eval|exec|global|nonlocal|class|import)\b|=\s*[}!:]",
     labels={("attribute", "attribute"), ("keyword_argument", "name")},

@@ -1,0 +1,47 @@
+"""Read a run of some tests as the fate of a mutant."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from enum import Enum
+
+from harness.checks.selection import Selection
+from harness.config.repo_config import Check
+from harness.tickets.evidence import CheckResult, TestResult
+
+
+class Fate(Enum):
+    KILLED = "killed"
+    SURVIVED = "survived"
+    INVALID = "invalid"  # it did not compile, load or finish, or its tests fail without it too
+    UNTRIED = "untried"  # the time was up
+
+
+@dataclass(frozen=True)
+class Outcome:
+    fate: Fate
+    killers: tuple[TestResult, ...] = ()
+
+
+@dataclass(frozen=True)
+class Suite:
+    """The tests to run against a mutant."""
+
+    check: Check
+    selection: Selection | None
+    passing: frozenset[str]  # the ids of the tests whose failure is a kill
+    usual: CheckResult = field(compare=False)  # of the whole check, with no mutant
+
+    def judge(self, result: CheckResult) -> Outcome:
+        known = self.usual.ids_with("failed")
+        failed = [test for test in result.tests if test.outcome == "failed"]
+        if result.problem or any(test.load_error and test.id not in known for test in failed):
+            return Outcome(Fate.INVALID)
+        if killers := tuple(test for test in failed if test.id in self.passing):
+            return Outcome(Fate.KILLED, killers)
+        is_clean = result.ids_with("passed") & self.passing and result.ids_with("failed") <= known
+        return Outcome(Fate.SURVIVED if is_clean else Fate.INVALID)
+
+    def is_clean(self, control: CheckResult, killers: Collection[TestResult] = ()) -> bool:
+        """Whether a run with no mutant passes, and so do the tests that failed with one."""
+        passed = control.ids_with("passed")
+        return self.judge(control).fate is Fate.SURVIVED and all(t.id in passed for t in killers)
