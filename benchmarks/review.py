@@ -4,7 +4,7 @@ Usage: python -m benchmarks.review [WORD ...]
 With words, only the rows whose names hold all of them are measured: `go`, `python large`, `growth`.
 Every figure is a ratio to a baseline that is measured in the same run, as the median of three.
 The bare suite runs in a warm checkout, with no sandbox. A first review, which finds every cache
-empty, is timed once.
+empty, is timed once, and without the secret scanner, which it may have to install.
 """
 
 import json
@@ -51,7 +51,7 @@ def create_repository(folder: Path, project: Project) -> Path:
 def review(folder: Path, project: Project) -> Any:
     command = [str(Path(sys.executable).with_name("openflows")), "review", f"--repo={folder}"]
     options = ["--base=HEAD~", "--no-model", "--json", *(f"--mount={m}" for m in project.mounts)]
-    env = {"PATH": os.environ["PATH"], "OPENFLOWS_HOME": str(folder.with_name("state"))}
+    env = {"PATH": os.environ["PATH"], "OPENFLOWS_HOME": str(folder.parent.with_name("state"))}
     done = subprocess.run([*command, *options], env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr  # only an approval is worth timing
     return json.loads(done.stdout)
@@ -80,6 +80,7 @@ def compare_with_bare(make: Callable[[], Project], scratch: Path) -> str:
     folder = create_repository(scratch / "repo", project)
     bare = time_median(lambda: run_bare(folder, project))  # the median leaves out the cold run
     first, result = time_once(lambda: review(folder, project))
+    first -= result["effort"]["secret_scan_seconds"]
     later = time_median(lambda: review(folder, project))
     runs, whole = result["effort"]["runs"], result["effort"]["whole_runs"]
     return (
@@ -120,9 +121,11 @@ def main(words: list[str]) -> None:
     chosen = [name for name in rows if set(words) <= set(name.split())]
     if not chosen:
         sys.exit(f"No row has all of those words. The rows are: {', '.join(rows)}.")
-    for name in chosen:
-        with tempfile.TemporaryDirectory() as scratch:
-            print(f"{name}: {rows[name](Path(scratch))}", flush=True)
+    # The rows share a state folder, so that the secret scanner is installed only once.
+    with tempfile.TemporaryDirectory() as temporary:
+        for number, name in enumerate(chosen):
+            (scratch := Path(temporary, str(number))).mkdir()
+            print(f"{name}: {rows[name](scratch)}", flush=True)
 
 
 if __name__ == "__main__":
