@@ -25,8 +25,9 @@ def _translate_special(node: Node, translate: Translate) -> Term | None:
 
 
 def _parse_arguments(tokens: Node, translate: Translate) -> tuple[Term, ...]:
-    """The grammar leaves these as tokens, so parse them again, each on its own line of the file."""
-    lines = "\n" * tokens.start_point.row
+    """The grammar leaves these as tokens, so parse them again."""
+    # Only an assertion inside them needs its true line, and padding every macro would be quadratic.
+    lines = "\n" * tokens.start_point.row if "assert" in get_text(tokens) else ""
     root = GRAMMAR.parse(f"{lines}const _: _ = f({get_text(tokens)[1:-1]});".encode())
     found = next((node for node in walk(root) if node.type == "arguments"), None)
     return tuple(map(translate, list_children(found))) if found else ()
