@@ -69,7 +69,7 @@ class Example:
     def describe(self) -> str:
         test = f"The test `{one_line(self.test, 80)}` in {one_line(self.path, 120)}"
         if self.row:
-            return f"{test} has the case {quote(*self.row)}"
+            return f"{test} has the case {quote(*self.row, *self.arguments)}"
         if self.arguments:
             return f"{test} passes {quote(*self.arguments)} to `{self.function}`"
         after = f" after passing {quote(*self.setup)}" if self.setup else ""

@@ -21,6 +21,7 @@ VOCABULARY = Vocabulary(
         "expression_list": ("group",),
         "selector_expression": ("attribute", "operand", "field"),
         "index_expression": ("index", "operand", "index"),
+        "slice_expression": ("index", "operand", "*"),
         "call_expression": ("call", "function", "arguments"),
         "keyed_element": ("pair", 0, 1),
         "short_var_declaration": ("assignment", "left", "right"),
