@@ -92,9 +92,9 @@ def write_handoff(context: typer.Context, contract: str = "", notes: str = "") -
         raise NotAllowedError("There is no PR to hand over. Run `openflows-harness pr opened`.")
     head = _publish(session, change.title)
     handed = HandedOff(head=head, tree=attempt.mirror.get_tree(head), notes=notes)
-    session.set_outcome(handed, "review_ready")
-    then = _describe_leaks(session) or " Exit now."
-    return f"SENTINEL reviews {head[:10]} once you exit.{then}{_describe_uncommitted(session)}"
+    leaks, uncommitted = _describe_leaks(session), _describe_uncommitted(session)
+    session.set_outcome(handed, "review_ready", may_go_on=bool(leaks or uncommitted))
+    return f"SENTINEL reviews {head[:10]} once you exit.{leaks or ' Exit now.'}{uncommitted}"
 
 
 def run_red_tests(context: typer.Context) -> str:

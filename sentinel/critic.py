@@ -182,9 +182,11 @@ def submit_review(
         )
     vetoes = _parse_vetoes(text) if verdict == "reject" else []
     review = review.replace(critic=text, found=(*review.found, *vetoes))
-    call.session.set_outcome(Reviewed(judgement=store_review(attempt, review, review.verdict)))
+    open_ = [r.id for r in review.criteria if r.result != "met"] if verdict == "approve" else []
+    reviewed = Reviewed(judgement=store_review(attempt, review, review.verdict))
+    call.session.set_outcome(reviewed, may_go_on=bool(open_))
     reply = "Your verdict takes effect once you exit."
-    if verdict == "approve" and (open_ := [r.id for r in review.criteria if r.result != "met"]):
+    if open_:
         return (
             f"{reply} Nobody has observed {format_list(open_)}, so a person will be asked. "
             "If you can, use `openflows-harness review observe` and submit again."

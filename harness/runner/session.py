@@ -37,6 +37,7 @@ class AgentSession:
         limits = attempt.registry.limits
         self.heartbeat = HeartbeatMonitor(max(limits.lease_seconds, _MIN_HEARTBEAT_TIMEOUT))
         self.outcome: Event | None = None  # takes effect when the agent has exited
+        self.may_go_on = False  # the agent has been told something since, which it may act on
         self.draft: Record | None = None  # what the step's commands have built up so far
         self.rejections: list[str] = []  # for each result that was sent back
         self.memory: dict[str, str] = {}  # what its hooks keep from one call to the next
@@ -55,9 +56,26 @@ class AgentSession:
         """Whether the step is done, so that no later attempt resumes this one's work."""
         return self.outcome is not None and not self._is_a_question
 
-    def set_outcome(self, outcome: Event, phase: str = "", *, is_a_question: bool = False) -> None:
-        """After a question, the step comes back with the answer."""
+    @property
+    def is_over(self) -> bool:
+        """Whether the model has nothing left to do, so that another turn would be wasted."""
+        is_settled = self.outcome is not None and not self.may_go_on
+        return is_settled and not self.command_lock.locked()  # a command may yet withdraw it
+
+    def set_outcome(
+        self,
+        outcome: Event,
+        phase: str = "",
+        *,
+        is_a_question: bool = False,
+        may_go_on: bool = False,
+    ) -> None:
+        """The model gets no further turn, unless it `may_go_on` to act on the command's reply.
+
+        After a question, the step comes back with the answer.
+        """
         self.outcome, self._next_phase, self._is_a_question = outcome, phase, is_a_question
+        self.may_go_on = may_go_on
 
     def _now(self) -> float:
         return time.monotonic() - self._suspended
