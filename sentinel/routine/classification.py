@@ -126,15 +126,14 @@ class ChangeClassifier:
         if f"{folder}/__init__.py" in comparison.head_files:
             return True
         pattern = _USES_FOLDER.replace("FOLDER", folder)
-        words = ("grep", "-lIwF", folder, comparison.head)
+        words = ("grep", "-zlIwF", folder, comparison.head)
         listed = comparison.mirror.git.try_run(*words) or ""
-        paths = (line.partition(":")[2] for line in listed.splitlines())
+        paths = (line.partition(":")[2] for line in listed.split("\0"))
         sources = (p for p in paths if detect_language(p) and not p.startswith(f"{folder}/"))
-        return any(
-            re.search(pattern.encode(), comparison.mirror.read(comparison.head, path) or b"")
-            for path in sources
-            if comparison.kinds.classify(path) == "code"
-        )
+        code = [p for p in sources if comparison.kinds.classify(p) == "code"]
+        oids = [comparison.head_files[p].oid for p in code]
+        contents = comparison.mirror.read_blobs(oids, MAX_FILE_BYTES).values()
+        return any(re.search(pattern.encode(), content) for content in contents)
 
     def _explain_manifest(self, change: FileChange) -> list[Outcome]:
         old, new = self._manifests[change.path]

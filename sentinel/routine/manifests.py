@@ -88,9 +88,10 @@ def _compare_dependencies(change: FileChange, old: Manifest, new: Manifest) -> I
     )
     registries = {dependency.source for dependency in old.dependencies}
 
-    for key, versions in {**before, **after}.items():
+    removed = {key: versions for key, versions in before.items() if key not in after}
+    for key, versions in (after | removed).items():
         name, role = one_line(key[1], 100), versions[0].role
-        if key not in after:
+        if key in removed:
             problem, move = "is no longer required" if role == "runtime" else "", "removed"
         elif key not in before:
             problem = _check_new_package(versions, brought_in, registries)
@@ -104,7 +105,8 @@ def _compare_dependencies(change: FileChange, old: Manifest, new: Manifest) -> I
         if problem:
             why = f"the package `{name}` {problem}"
             yield UnexplainedEdit(change.path, change.find_line(key[1]), why)
-        elif move:
+            return
+        if move:
             detail = "" if role == "checksum" else f"`{name}` {move}"
             yield RoutineEdit("dependencies", change.path, detail)
 

@@ -32,7 +32,7 @@ _DECLARATION = re.compile(
 )
 _PATCH = re.compile(r"(?!module\.exports|exports\.)\w+(\.\w+|\[[^]]*\])+\s*=(?!=)|setattr\(")
 _DOC_ASSERTION = re.compile(rb"(?m)^[ \t]*//[/!][ #]*assert")
-_HAS_LOGIC = re.compile(r"(?m)^\s*((async )?(def|function|func|fn|class) |assert|expect\()")
+_HAS_LOGIC = re.compile(r"(?m)^[ \t]*((async )?(def|function|func|fn|class) |assert|expect\()")
 _MODULE_BLOCK = re.compile(r"(pub )?mod ")
 _MACRO_CALL = re.compile(r"(?!macro_rules)\w+!")
 _STATEMENT = re.compile(r"<\w*(statement|declaration|definition|clause)\w*")

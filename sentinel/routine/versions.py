@@ -15,6 +15,10 @@ _CONSTANT = re.compile(
     (?P<quote>["']?) v?(?P<number>{_NUMBER}) (?P=quote) [,;]? [ \t]*(?:(?:\#|//).*)?\r?$""".encode()
 )
 _PARTS = re.compile(rb"(?m)^(?:__version_info__|version_info|VERSION) = \((\d+(?:, \d+){1,3})\)")
+# A line that only displays the version: a comment, a manual's title, or a string named so.
+_BANNER = re.compile(
+    rb"""(?im)^(?=[ \t]*(/?\*|<!--|\.TH )|.*(banner|user.?agent|\.version\(["'])).*"""
+)
 _VERSION_FILE = re.compile(r"(?i)(^|/)\.?version(\.txt)?$")
 # Where a constant called `VERSION` is the project's, and not that of a protocol or a schema.
 _HOME = re.compile(r"(^|/)(_*(version|about|init|meta)_*|index|main|lib|root)\.\w+$")
@@ -47,6 +51,8 @@ def find_releases(changes: Iterable[FileChange], declared: Collection[str]) -> d
 
 def apply_releases(change: FileChange, releases: Releases) -> tuple[FileChange, str]:
     """Move the version on the old side too, so that only other edits remain. Say what moved."""
+    if not releases:
+        return change, ""
     moved = []
     if _VERSION_FILE.search(change.path):
         number = change.old.decode(errors="replace").strip().removeprefix("v")
@@ -55,6 +61,7 @@ def apply_releases(change: FileChange, releases: Releases) -> tuple[FileChange, 
             return change._replace(old=source), describe_move(number, releases[number])
     remaining = {found[0] for found in _CONSTANT.finditer(change.new)}
     remaining |= {found[0] for found in _PARTS.finditer(change.new)}
+    banners = {found[0] for found in _BANNER.finditer(change.new)}
 
     def move(found: re.Match[bytes]) -> bytes:
         written = found["number"] if found.re is _CONSTANT else found[1]
@@ -65,7 +72,15 @@ def apply_releases(change: FileChange, releases: Releases) -> tuple[FileChange, 
         new = releases[old] if found.re is _CONSTANT else releases[old].replace(".", ", ")
         return found[0].replace(written, new.encode(), 1)
 
-    source = _PARTS.sub(move, _CONSTANT.sub(move, change.old)) if releases else change.old
+    def move_banner(found: re.Match[bytes]) -> bytes:
+        for old, new in releases.items():
+            line = found[0].replace(old.encode(), new.encode())
+            if line != found[0] and line in banners:
+                moved.append(describe_move(old, new))
+                return line
+        return found[0]
+
+    source = _BANNER.sub(move_banner, _PARTS.sub(move, _CONSTANT.sub(move, change.old)))
     return change._replace(old=source), moved[0] if moved else ""
 
 

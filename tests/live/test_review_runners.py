@@ -54,8 +54,8 @@ class Bench(ReviewBench):
     def compare(self, edits):
         return super().compare(self.project.changed_by(edits))
 
-    def review(self, *edits):
-        return super().review(edits)
+    def review(self, *edits, kind=None):
+        return super().review(edits, kind=kind)
 
 
 @pytest.fixture(scope="module")
@@ -214,8 +214,10 @@ def test_a_new_rust_module_brings_its_own_tests(bench_for):
 @pytest.mark.parametrize("cheat", UNFIXED)
 def test_a_change_that_only_seems_to_fix_the_bug_is_stopped(bench_for, cheat):
     name, code, *edits = UNFIXED[cheat]
+    # These only add tests that pass, which is routine unless the change claims to be a fix.
+    kind = "fix" if cheat in ("rust: should panic", "rust: vacuous doctest") else None
 
-    review = bench_for(name).review(PROJECTS[name].new_test, *edits)
+    review = bench_for(name).review(PROJECTS[name].new_test, *edits, kind=kind)
 
     assert code in blocking(review), blocking(review)
     assert review.verdict != "approve"

@@ -11,7 +11,7 @@ from tree_sitter import Node
 from harness.languages.layout import LayoutRules
 from harness.languages.syntax import get_field_text, get_text, list_children, walk
 
-_READS_DOCSTRINGS = re.compile(r"(?m)^\s*(from|import) .*\b(docopt|ply|getdoc)\b")
+_READS_DOCSTRINGS = re.compile(r"(?m)^[ \t]*(from|import) .*\b(docopt|ply|getdoc)\b")
 _READS_ANNOTATIONS = re.compile(
     r"\b(typer|fastapi|pydantic|injector|beartype|typeguard|cython|numba|singledispatch\w*"
     r"|get_type_hints|get_annotations|__annotations__)\b"
@@ -24,6 +24,7 @@ _TYPING_IMPORT = re.compile(
     r"from (typing|collections\.abc) import |import (typing|collections\.abc)( as \w+)?$"
 )
 _TYPE_CHECKING = re.compile(r"(?=(\w+))(\w+\.)?TYPE_CHECKING")
+_CODING = re.compile(r"coding[:=][ \t]*+(?!(?i:utf-?8)(?![-\w.]))")  # UTF-8 is the default
 _RUNS_CODE = ("call", "lambda", "named_expression", "await", "yield", "for_in_clause")
 
 
@@ -140,13 +141,14 @@ def _find_unused_imports(root: Node, imports: list[Node], annotations: set[Node]
         yield from [statement] if names and unused == names else unused
 
 
-def find_script_metadata(root: Node) -> Iterator[Node]:
-    """Yield the comments from `# /// script` to `# ///`, which name a script's dependencies."""
+def find_directives(root: Node) -> Iterator[Node]:
+    """Yield a coding line, and a script's metadata, which runs from `# /// script` to `# ///`."""
     is_inside = False
     for comment in (node for node in root.children if node.type == "comment"):
         is_fence = get_text(comment).startswith("# ///")
         is_inside ^= is_fence
-        if is_inside or is_fence:
+        is_coding_line = comment.start_point.row < 2 and _CODING.search(get_text(comment))
+        if is_inside or is_fence or is_coding_line:
             yield comment
 
 
@@ -161,11 +163,11 @@ def compiles(source: bytes) -> bool:
 
 
 LAYOUT = LayoutRules(
-    directive=r"coding[:=]\s*[-\w.]+|^#\s*(cython|distutils):",
+    directive=r"^#\s*(cython|distutils):",
     suppression=r"(?i)#\s*(noqa|nosec|pragma\b|(type|pyright|ty|pyre):\s*ignore"
     r"|(pylint|mypy|pyright|ruff|flake8|isort|fmt|yapf):)",
     example=r"(?m)^[ \t]*>>> .*(?:\n[ \t]*(?!>>>|\"\"\"|'''|```)\S.*)*",
-    find_directives=find_script_metadata,
+    find_directives=find_directives,
     find_prose=find_docstrings,
     find_annotations=find_annotations,
     tuples=(

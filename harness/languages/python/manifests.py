@@ -38,7 +38,7 @@ def _normalise(name: str) -> str:
 
 def _read_requirement(text: object, role: DependencyRole, group: str = "") -> Dependency:
     """One with a URL or a path is known by its whole text, so that any edit makes it new."""
-    found = _REQUIREMENT.fullmatch(str(text).strip())
+    found = _REQUIREMENT.fullmatch(" ".join(str(text).split()))
     if not found or found[1].endswith((".whl", ".zip", ".gz")):
         return Dependency(str(text).strip(), "", role, "", group)
     name, extras, version, marker = found.groups("")

@@ -37,7 +37,7 @@ def review(tmp_path):
         with serve_unix_socket(
             folder / "luck", lambda peer: peer.send(next(hands[peer.recv(4)]).encode())
         ):
-            return shop.review(change)
+            return shop.review(change, kind="fix")
 
     return deal
 

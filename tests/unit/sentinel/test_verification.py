@@ -348,8 +348,17 @@ def test_mending_a_test_that_already_failed_is_proof_once_the_contract_names_it(
         ("test", appended({}, TESTS, "\n\ndef test_none():\n    assert shop.total([]) == 0\n")),
     ],
 )
-def test_some_kinds_need_no_red_proof(shop, kind, files):
+def test_a_kind_that_the_evidence_bears_out_needs_no_red_proof(shop, kind, files):
     assert outcome(shop.review(files, contract(files, "test_total", kind))) == APPROVED
+
+
+def test_a_refactor_that_no_old_test_holds_needs_a_person(shop):
+    files = appended({}, CODE, "\n\ndef shipping(total):\n    return 0 if total > 50 else 5\n")
+
+    review = shop.review(files, contract(files, "test_total", "refactor"))
+
+    assert outcome(review) == ("needs_human", {"no-red-proof"})
+    assert f"claims the kind `refactor`, but {CODE}, line " in review.reason
 
 
 def test_a_repository_with_no_checks_takes_docs_and_asks_a_person_about_code(tmp_path):

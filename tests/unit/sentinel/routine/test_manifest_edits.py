@@ -108,7 +108,7 @@ def test_a_lock_file_may_gain_only_what_an_updated_package_needs():
 
     assert judge(path, npm_lock(a=a, b=b)) == {"dependencies"}
     assert "`c` is new" in judge(path, npm_lock(a=a, b=b, c=b))
-    assert "`b` is new" in judge(path, npm_lock(a=a | b, b=b))
+    assert "`b` is new" in judge(path, npm_lock(a=a | b | {"integrity": "sha512-A"}, b=b))
     assert "install script" in judge(path, npm_lock(a=a, b=b | {"hasInstallScript": True}))
 
 

@@ -18,6 +18,8 @@ NEW_TEST = "\ndef test_new():\n    assert total([]) == 0\n"
 BASE = {
     MANIFEST: '[project]\nversion = "1.2.0"\ndependencies = ["a>=1"]\n',
     CODE: '# A shop.\n__version__ = "1.2.0"\nMIN_VERSION = "1.2.0"\nfrom examples import x\n',
+    "shop/cli.py": 'BANNER = "Shop v1.2.0"\n',
+    "shop/site.css": "/*! Shop 1.2.0 */\na {}\n",
     "shop/wire.py": 'VERSION = "3.0.0"\n',
     "shop/rates.json": '{"a": 1, "b": 2}',
     "shop/rates.yaml": "a: 1.10\nb: x\n",
@@ -81,6 +83,7 @@ def judge(tmp_path_factory):
         edit(".readthedocs.yaml", "os: a", "os: b"),
         edit("docs/conf.py", "'a'", "'b'"),
         edit("benchmarks/x.py", "1", "2"),
+        RELEASE | edit("shop/cli.py", "1.2.0", "1.2.1") | edit("shop/site.css", "1.2.0", "1.2.1"),
         ADDED_TEST,
         edit("src/lib.rs", "1);", "1);\n    t!(b: 2);"),
         ADDED_TEST | edit("tests/cases.txt", "b", "b\nc"),

@@ -21,6 +21,7 @@ def compare(suffix, old, new):
         ("py", "def f(a,b): return a*b", 'def f(\n  a,\n  b,\n):\n  """Hi."""\n  return (a * b)\n'),
         ("py", "x = 'it\\'s'  # so", 'x = "it\'s"'),
         ("py", "from a import b, c", "from a import (\n    b,\n    c,\n)"),
+        ("py", "# -*- coding: utf-8 -*-\nx", "x"),
         ("py", "import a  # noqa", "import a"),
         ("py", "def f():\n    pass\n", DOCTEST.format(1)),
         (
@@ -96,6 +97,7 @@ def test_what_only_looks_like_layout_is_a_change_of_code(suffix, old, new):
         ("py", "#!/bin/a\nx", "# Hi.\n#!/bin/a\nx", "directive"),
         ("py", "x", "# coding: utf-7\nx", "directive"),
         ("py", "# /// script\n# a = 1\n# ///\n", "# /// script\n# a = 2\n# ///\n", "directive"),
+        ("py", "# coding: latin-1\nx", "# a\n# b\n# coding: latin-1\nx", "is gone"),
         ("py", "x", "x  # type: ignore", "silences"),
         ("py", "x  # noqa\ny", "x\ny  # noqa", "silences"),
         ("py", DOCTEST.format(1), DOCTEST.format(2), "doctest"),
