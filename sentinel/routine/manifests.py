@@ -17,7 +17,7 @@ _MALFORMED = (
     *(InputError, AttributeError, LookupError, TypeError, ValueError),
     *(SyntaxError, RecursionError, MemoryError),
 )
-_Versions = Mapping[tuple[str, str], list[Dependency]]  # by group and name
+_Versions = dict[tuple[str, str], list[Dependency]]  # by group and name
 
 
 def find_format(path: str) -> ManifestFormat | None:

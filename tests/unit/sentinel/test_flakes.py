@@ -10,8 +10,8 @@ from tests.repository import PYTHON_MOUNTS
 from tests.unit.sentinel.shop import APPROVED, BASE, CODE, HONEST, TESTS, appended
 
 MOODY = """
-def test_moody():  # as random as a coin
-    import os, socket, shop
+def test_moody():
+    import os, random, socket, shop
     os.chdir({folder!r})
     with socket.socket(socket.AF_UNIX) as dealer:
         dealer.connect("luck")
