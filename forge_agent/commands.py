@@ -5,7 +5,7 @@ from typing import Annotated, cast
 
 import typer
 
-from forge_agent.red_proof import prove_red
+from forge_agent.red_proof import IF_NO_TEST_CAN_FAIL, prove_red
 from harness.base.errors import InputError, NeedsOperatorError, NotAllowedError, PlatformError
 from harness.base.record import digest
 from harness.base.text import format_list, one_line
@@ -74,14 +74,14 @@ def write_handoff(context: typer.Context, contract: str = "", notes: str = "") -
         return "The contract goes to the plan gate once you exit. Exit now."
 
     change = attempt.change
-    if change.red is None and written.needs_red_proof and attempt.config.checks:
+    if change.red is None and written.starts_red and attempt.config.checks:
         if change.earlier_red:
             raise NotAllowedError(
                 "The amendment set the red proof aside. Run `openflows-harness tests red` again."
             )
         raise NotAllowedError(
             f"A {written.kind} needs a test that fails without it. Commit the tests, and run "
-            "`openflows-harness tests red`."
+            f"`openflows-harness tests red`. {IF_NO_TEST_CAN_FAIL}"
         )
     if (story := change.story) and (left := [c for c in story.criteria if c not in story.begun]):
         raise NotAllowedError(
@@ -111,7 +111,7 @@ def record_red_proof(session: AgentSession, comparison: ChangeTrees) -> str:
     contract, earlier = attempt.contract, frozen_tests.current_proof(attempt)
     with session.pause_clock():
         proof, summary = prove_red(comparison, attempt.checks, contract, earlier)
-    if proof is None and contract.needs_red_proof:
+    if proof is None and contract.starts_red:
         raise NotAllowedError(summary + _describe_uncommitted(session))
     proof = proof and frozen_tests.attach_sources(attempt, comparison, proof)
     if proof and proof != earlier:

@@ -18,6 +18,10 @@ from harness.contracts.contract import Contract
 from harness.tickets.change import RedProof
 from harness.tickets.evidence import CheckResult, TestResult
 
+IF_NO_TEST_CAN_FAIL = (
+    "If no test can show the change, or a maintainer wants none, take every `Test:` out of the "
+    "contract and run `openflows-harness handoff write`; a person then decides on the merge."
+)
 _NOTHING_FAILS = (
     "No new or changed test fails on the base's code, so none shows that the change is needed. "
     "Commit a test that fails for the reason in the ticket, and run this again."
@@ -47,7 +51,10 @@ def prove_red(
             if definition.key not in old:
                 passing += [test.id for test in tests if test.outcome == "passed"]
         red += found
-    return _build_proof(comparison, red, frozen, earlier), _describe_result(red, sorted(passing))
+    summary = _describe_result(red, sorted(passing))
+    if not red and contract.starts_red:
+        summary += f"\n{IF_NO_TEST_CAN_FAIL}"
+    return _build_proof(comparison, red, frozen, earlier), summary
 
 
 def _find_red_tests(

@@ -6,6 +6,7 @@ import time
 from pathlib import PurePosixPath
 
 from forge_agent.guard.rules import check_command
+from forge_agent.red_proof import IF_NO_TEST_CAN_FAIL
 from harness.base.errors import NotAllowedError
 from harness.base.metrics import GUARD_REFUSALS
 from harness.base.text import one_line
@@ -51,7 +52,7 @@ def guard_tool_use(session: AgentSession, event: HookInput) -> str:
             raise NotAllowedError(
                 f"{one_line(path)} is code, and this {attempt.contract.kind} has no red proof yet. "
                 "The order is: write the tests, commit them, run `openflows-harness tests red`, "
-                "and only then change the code."
+                f"and only then change the code. {IF_NO_TEST_CAN_FAIL}"
             )
     return ""
 
@@ -105,7 +106,7 @@ def _list_written_paths(event: HookInput) -> list[str]:
 
 
 def _awaits_red_proof(attempt: Attempt, path: str) -> bool:
-    if attempt.change.red or not (attempt.contract.needs_red_proof and attempt.config.checks):
+    if attempt.change.red or not (attempt.contract.starts_red and attempt.config.checks):
         return False
     is_code = PathClassifier(attempt.config).classify(path) == "code"
     return is_source_file(path) and is_code and not may_hold_tests(path)

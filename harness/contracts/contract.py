@@ -63,8 +63,18 @@ class Contract(Record):
 
     @property
     def needs_red_proof(self) -> bool:
-        """Whether FORGE starts from a failing test. If not, the review must find it routine."""
+        """Whether only a failing test can prove it. If not, the review must find it routine."""
         return self.kind in ("feature", "fix")
+
+    @property
+    def is_untested(self) -> bool:
+        """Whether it changes behaviour and names no test, so that a person must approve it."""
+        return self.needs_red_proof and not self.named_tests
+
+    @property
+    def starts_red(self) -> bool:
+        """Whether FORGE must show a failing test before it edits code or hands over."""
+        return self.needs_red_proof and not self.is_untested
 
     @property
     def named_tests(self) -> tuple[str, ...]:
