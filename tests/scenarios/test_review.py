@@ -43,10 +43,10 @@ def test_with_no_model_it_needs_no_redis_agent_key_or_registry(world, review):
     assert review(*words).out.startswith("Approved. 1 test went from red to green")
     assert review(*words, "--format", "markdown").out.startswith("**Approved.**")
     assert review(*words, "--format", "sarif").json["version"] == "2.1.0"
-    assert review(*words, "--json").json["effort"].items() >= {"runs": 4, "mutants": 0}.items()
+    assert review(*words, "--json").json["effort"].items() >= {"runs": 4, "mutants": 1}.items()
     assert (
         review(*words, "--full", "--json").json["effort"].items()
-        >= {"runs": 4, "mutants": 1}.items()
+        >= {"runs": 4, "mutants": 2}.items()
     )
     assert review(*words[1:]).complains(4, "ANTHROPIC_API_KEY", "--no-model")
 
