@@ -1,5 +1,6 @@
 """Anthropic's Messages API."""
 
+import secrets
 from typing import Any
 
 from harness.gateway.provider_api import ModelProviderApi, TokenUsageDelta
@@ -47,6 +48,22 @@ def _read_usage(event: Any) -> TokenUsageDelta:
     )
 
 
+def _build_last_reply(model: str, text: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    usage, stop = {"input_tokens": 0, "output_tokens": 0}, {"stop_reason": "end_turn"}
+    # Claude Code joins the replies that have the same id.
+    about = {"id": f"msg_{secrets.token_hex(12)}", "type": "message", "role": "assistant"}
+    message: dict[str, Any] = {**about, "model": model, "content": [], "usage": usage}
+    events: list[dict[str, Any]] = [
+        {"type": "message_start", "message": message},
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+        {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": text}},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": stop, "usage": usage},
+        {"type": "message_stop"},
+    ]
+    return {**message, **stop, "content": [{"type": "text", "text": text}]}, events
+
+
 ANTHROPIC = ModelProviderApi(
     name="Messages API",
     default_url="https://api.anthropic.com",
@@ -59,4 +76,5 @@ ANTHROPIC = ModelProviderApi(
     max_tokens=lambda request: request.get("max_tokens"),
     validate=_validate_request,
     read_usage=_read_usage,
+    build_last_reply=_build_last_reply,
 )

@@ -3,7 +3,7 @@
 import json
 import re
 import socket
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from functools import cached_property
 from http.server import BaseHTTPRequestHandler
@@ -24,6 +24,7 @@ _TARGET = re.compile(r"[!-~]{1,2000}")
 # Local providers take a placeholder such as `ollama`, which a model may well write.
 _SHORTEST_REAL_SECRET = 16
 _SCRUBBED = "[credential]"
+LAST_WORDS = "The step is over."
 _BAD_PROXY = (
     "The model gateway cannot use the worker's proxy settings. HTTPS_PROXY, HTTP_PROXY and "
     "ALL_PROXY must each be unset or like http://HOST:PORT, and NO_PROXY a list of hosts."
@@ -40,8 +41,14 @@ class UsageMeter(Protocol):
 
 
 class ModelGateway:
-    def __init__(self, upstream: ModelUpstream, meter: UsageMeter) -> None:
-        self.upstream, self.meter = upstream, meter
+    def __init__(
+        self,
+        upstream: ModelUpstream,
+        meter: UsageMeter,
+        is_over: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """While the step `is_over`, the gateway ends each turn itself, at no cost."""
+        self.upstream, self.meter, self.is_over = upstream, meter, is_over
         # Why the latest call failed, if no agent is to blame. CLIs exit 0 or 1 regardless.
         self.last_error: OpenFlowsError | None = None
         self.has_answered = False  # whether the provider has answered any model call
@@ -99,6 +106,8 @@ class _ModelCallHandler(BaseHTTPRequestHandler):
             body = json.dumps(request, separators=(",", ":")).encode()
         except (ValueError, RecursionError):
             return self._refuse(400, "The request is not JSON.")
+        if self._route == self._api.metered and gateway.is_over():
+            return self._end_turn(request)
         model, limit = request["model"], self._api.max_tokens(request)
         limit = min(max(limit, 0), 10**7) if isinstance(limit, int) else 0
         try:
@@ -115,6 +124,14 @@ class _ModelCallHandler(BaseHTTPRequestHandler):
     @property
     def _route(self) -> str:
         return self.path.partition("?")[0]
+
+    def _end_turn(self, request: dict[str, Any]) -> None:
+        """Unlike a kill, this lets the CLI exit with a conversation that can be taken up again."""
+        whole, events = self._api.build_last_reply(request["model"], LAST_WORDS)
+        if not request.get("stream"):
+            return self._reply(200, {}, json.dumps(whole).encode())
+        stream = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
+        return self._reply(200, {"content-type": "text/event-stream"}, stream.encode())
 
     def _forward(self, headers: dict[str, str], body: bytes, model: str) -> None:
         url = self.server.upstream.url + self.path.removeprefix(self._api.root)

@@ -1,5 +1,6 @@
 """OpenAI's Responses API."""
 
+import secrets
 from typing import Any
 
 from harness.gateway.provider_api import ModelProviderApi, TokenUsageDelta
@@ -57,6 +58,19 @@ def _read_usage(event: Any) -> TokenUsageDelta:
     )
 
 
+def _build_last_reply(model: str, text: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    # The item has no id, which the provider would not know if the conversation went on.
+    content = [{"type": "output_text", "text": text}]
+    item = {"type": "message", "role": "assistant", "content": content}
+    about = {"id": f"resp_{secrets.token_hex(12)}", "object": "response", "model": model}
+    response = {**about, "status": "completed", "output": [item]}
+    return response, [
+        {"type": "response.created", "response": about},
+        {"type": "response.output_item.done", "output_index": 0, "item": item},
+        {"type": "response.completed", "response": response},
+    ]
+
+
 OPENAI = ModelProviderApi(
     name="Responses API",
     default_url="https://api.openai.com/v1",
@@ -69,4 +83,5 @@ OPENAI = ModelProviderApi(
     max_tokens=lambda request: request.get("max_output_tokens") or _MAX_REPLY_TOKENS,
     validate=_validate_request,
     read_usage=_read_usage,
+    build_last_reply=_build_last_reply,
 )

@@ -36,6 +36,8 @@ class ModelProviderApi:
     max_tokens: Callable[[Any], Any]  # a request -> the most tokens that its reply may have
     validate: Callable[[Any], str | None]  # a request -> why it is refused
     read_usage: Callable[[Any], TokenUsageDelta]
+    # A model and a text -> a reply that says it and ends the turn, whole and as a stream's events.
+    build_last_reply: Callable[[str, str], tuple[dict[str, Any], list[dict[str, Any]]]]
 
 
 @dataclass

@@ -140,12 +140,16 @@ def _serve_sockets(session: AgentSession) -> Iterator[ModelGateway | None]:
     """Listen on the attempt's sockets. There is a gateway if the worker has a credential."""
     attempt, folder = session.attempt, session.clone.workspace.sockets
     server = HarnessCommandServer(session, attempt.engine.catalog.agent_steps)
-    api, environ = RUNTIMES[session.agent.runtime].api, attempt.engine.settings.environ
-    upstream = ModelUpstream.find(api, environ, session.agent.upstream)
+    runtime, environ = RUNTIMES[session.agent.runtime], attempt.engine.settings.environ
+    upstream = ModelUpstream.find(runtime.api, environ, session.agent.upstream)
     with ExitStack() as stack:
         gateway = None
         if upstream:
-            gateway = stack.enter_context(closing(ModelGateway(upstream, BudgetMeter(attempt))))
+            # An agent of one's own may have a use for the model after its decision.
+            gateway = ModelGateway(
+                upstream, BudgetMeter(attempt), lambda: runtime.needs_a_model and session.is_over
+            )
+            stack.enter_context(closing(gateway))
             stack.enter_context(serve_unix_socket(folder / MODEL_SOCKET, gateway.handle))
         stack.enter_context(session.clone.serve_egress())
         stack.enter_context(serve_unix_socket(folder / HARNESS_SOCKET, server.handle))

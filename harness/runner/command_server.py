@@ -49,7 +49,11 @@ class HarnessCommandServer:
         command = self._offered[name]
         self._session.attempt.require_lease()
         with self._session.command_lock if command.exclusive else nullcontext():
-            return _invoke(command, argv[2:], HarnessCall(self._session, client))
+            try:
+                return _invoke(command, argv[2:], HarnessCall(self._session, client))
+            except (NotAllowedError, InputError):
+                self._session.may_go_on = True  # it may have meant to replace its decision
+                raise
 
     def _usage_or_error(self, argv: list[str], name: str) -> str:
         step = self._session.step

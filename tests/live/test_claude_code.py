@@ -54,10 +54,10 @@ def test_claude_code_takes_a_ticket_to_merged_as_both_forge_and_sentinel(world, 
     assert result.ticket["cost_usd"] == pytest.approx(len(model.requests) * 0.003)
     steps = world.show()["steps"]
     assert [(step["step"], step["turns"]) for step in steps] == [
-        *[("plan", 4), ("review_plan", 2), ("build", 5)],
-        *[("verify", 0), ("review", 3), ("merge", 0)],
+        *[("plan", 3), ("review_plan", 1), ("build", 4)],
+        *[("verify", 0), ("review", 2), ("merge", 0)],
     ]
-    assert steps[0]["cost_usd"] == pytest.approx(0.012)
+    assert steps[0]["cost_usd"] == pytest.approx(0.009)
 
 
 def test_claude_code_is_reminded_in_the_same_conversation(world, model):
