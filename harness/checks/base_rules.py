@@ -13,6 +13,12 @@ from harness.languages.project import DetectedProject, propose_config
 
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 MAX_INSTRUCTION_CHARACTERS = 32_000
+_CONTRIBUTING_FILES = (
+    *("CONTRIBUTING.md", "CONTRIBUTING.rst", "CONTRIBUTING"),
+    *(".github/CONTRIBUTING.md", ".github/CONTRIBUTING.rst"),
+    *("docs/CONTRIBUTING.md", "docs/contributing.md", "docs/contributing.rst"),
+)
+MAX_CONTRIBUTING_CHARACTERS = 3000  # it is paid for in every turn, and is often about forking
 
 
 _CANNOT_CHECK_OUT = "A workspace cannot check out {}. Remove them from the base branch, then retry."
@@ -64,6 +70,15 @@ def load_instructions(mirror: GitMirror, tip: str) -> dict[str, str]:
     names = (name for name in reversed(INSTRUCTION_FILES) if name.partition("/")[0] in top)
     texts = {_read_text(mirror, tip, name).strip(): name for name in names}
     return {name: clip(text, MAX_INSTRUCTION_CHARACTERS) for text, name in texts.items() if text}
+
+
+def load_contributing(mirror: GitMirror, tip: str) -> dict[str, str]:
+    """Map the path of the guide for contributors to its text, which is empty if it is long."""
+    top = mirror.list_files(tip, recursive=False)
+    for path in _CONTRIBUTING_FILES:
+        if path.partition("/")[0] in top and (text := _read_text(mirror, tip, path).strip()):
+            return {path: text if len(text) <= MAX_CONTRIBUTING_CHARACTERS else ""}
+    return {}
 
 
 def _read_text(mirror: GitMirror, commit: str, path: str) -> str:

@@ -166,6 +166,11 @@ class GitMirror:
         """List `commit`, its first parent, and so on."""
         return self.git("rev-list", "--first-parent", f"--max-count={most}", commit, "--").split()
 
+    def list_subjects(self, commit: str, most: int) -> list[str]:
+        """List the subjects of the latest commits, but for merges."""
+        options = ("--no-merges", "--no-commit-header", "--format=%s", f"--max-count={most}")
+        return self.git("rev-list", *options, commit, "--").splitlines()[:most]
+
     def list_files(self, tree: str, *, recursive: bool = True) -> dict[str, TreeEntry]:
         rows = self._run_cached(self.git, "ls-tree", "-rz" if recursive else "-z", about=[tree])
         split = (row.split("\t", 1) for row in rows.split("\0")[:-1])

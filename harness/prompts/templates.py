@@ -4,6 +4,8 @@ The benchmark runs a proposed library before any person has read it, so a templa
 variables and nothing else on the worker.
 """
 
+import re
+import secrets
 import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -19,6 +21,8 @@ from harness.base.text import code_fence, one_line
 from harness.prompts.snapshot import PromptLibrarySnapshot, is_template, shipped_prompts
 
 MAX_PROMPT_CHARACTERS = 8_000_000
+# What is above this line of a template is the same for every ticket, so a provider can cache it.
+_DIVIDER = re.compile(r"(?m)^<!-- ticket -->[ \t]*$")
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class PromptTemplate:
 class RenderedTemplate(NamedTuple):
     text: str
     sources: tuple[str, ...]  # the library's files that went into it
+    stable_length: int = 0  # of the text above the template's `<!-- ticket -->` line
 
 
 class PromptEnvironment(ImmutableSandboxedEnvironment):
@@ -72,13 +77,14 @@ def render_template(
 ) -> RenderedTemplate:
     assert variables.keys() == template.variables.keys(), f"{template.path} declares others"
     sources: dict[str, None] = {}
+    divider = secrets.token_hex(16)  # so that no variable's text can pass for the line
 
     def load(path: str) -> tuple[str, str, None] | None:
         # A library from before an upgrade lacks the files of the steps that came with it.
         for holder in library, shipped_prompts():
             if is_template(path) and path in holder.files:
                 sources[path if holder is library else f"{path} (shipped)"] = None
-                return holder.text(path), path, None
+                return _DIVIDER.sub(divider, holder.text(path)), path, None
         return None
 
     parts, room = [], MAX_PROMPT_CHARACTERS
@@ -96,4 +102,5 @@ def render_template(
             f"{places[-1] if places else template.path}: {one_line(str(error), 300)}. Mend it; "
             "`retry --fresh` then moves this ticket to the library that is in force."
         ) from error
-    return RenderedTemplate("".join(parts), tuple(sources))
+    above, *below = re.split(f"{divider}\n?", "".join(parts))
+    return RenderedTemplate("".join([above, *below]), tuple(sources), len(above) if below else 0)

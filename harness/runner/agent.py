@@ -6,19 +6,20 @@ from typing import Any
 
 from harness.base.errors import NeedsOperatorError, PlatformError
 from harness.base.sockets import serve_unix_socket
-from harness.checks.base_rules import load_instructions, require_full_checkout
+from harness.checks.base_rules import load_contributing, load_instructions, require_full_checkout
 from harness.config.tools import select_tools
 from harness.gateway.model import ModelGateway
 from harness.gateway.upstream import ModelUpstream
 from harness.git.mirror import GitIdentity
 from harness.prompts.skills import list_scripts, list_skills
 from harness.prompts.templates import render_template
+from harness.runner.agent_prompt import AgentPrompt
 from harness.runner.attempt import Attempt
 from harness.runner.budget import BudgetMeter
 from harness.runner.checkpointer import Checkpointer, restore_prerequisites
 from harness.runner.command_server import HarnessCommandServer
-from harness.runner.conversation import AgentConversation, AgentPrompt, tools_for
-from harness.runner.prompt_variables import StepInfo, with_common_variables
+from harness.runner.conversation import AgentConversation, tools_for
+from harness.runner.prompt_variables import StepInfo, format_check_command, with_common_variables
 from harness.runner.session import AgentSession
 from harness.runner.step import AgentStep
 from harness.runtimes.catalog import RUNTIMES
@@ -29,6 +30,7 @@ from harness.workspaces.build_cache import BuildCache
 from harness.workspaces.clones import SetupFailure, WorkspaceClone
 
 _OUTAGES = (PlatformError, StoreError)
+_RECENT_COMMITS = 5
 
 
 def run_agent(attempt: Attempt, step: AgentStep) -> Event:
@@ -117,7 +119,12 @@ def _render_prompt(
         "step": StepInfo.of(step),
         "config": attempt.config,
         "contract_path": attempt.contract_path,
+        "check_commands": {c.name: format_check_command(c) for c in attempt.config.checks},
         "instructions": load_instructions(attempt.mirror, attempt.tip),
+        "contributing": load_contributing(attempt.mirror, attempt.tip),
+        "recent_commits": attempt.mirror.list_subjects(attempt.tip, _RECENT_COMMITS),
+        "has_saved_scripts": not attempt.ticket.trial
+        and bool(attempt.store.scripts(attempt.ticket.tenant).all()),
         "skills": list_skills(library, attempt.agent_for(step.role, step.name).skills),
         "scripts": list_scripts(library),
         "lessons": [],
@@ -130,9 +137,9 @@ def _render_prompt(
     for extension in attempt.extensions:
         variables |= extension.extend_prompt(attempt, variables)
     variables |= step.variables(attempt)
-    text, sources = render_template(library, with_common_variables(step.prompt), variables)
-    lessons = tuple(lesson.id for lesson in variables["lessons"] if lesson.text in text)
-    return AgentPrompt(text, sources, lessons)
+    rendered = render_template(library, with_common_variables(step.prompt), variables)
+    lessons = tuple(lesson.id for lesson in variables["lessons"] if lesson.text in rendered.text)
+    return AgentPrompt(*rendered, lessons)
 
 
 @contextmanager

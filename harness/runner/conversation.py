@@ -1,7 +1,5 @@
 """Start an agent's CLI with its prompt, remind it once, and say what it failed to do."""
 
-from typing import NamedTuple
-
 from harness.base.disk import DiskLimitExceeded
 from harness.base.errors import NeedsOperatorError, PlatformError
 from harness.base.text import one_line
@@ -9,10 +7,11 @@ from harness.gateway.model import ModelGateway
 from harness.gateway.upstream import describe_missing_key
 from harness.prompts.skills import list_skills, sandbox_files
 from harness.prompts.templates import PromptTemplate, render_template
+from harness.runner.agent_prompt import AgentPrompt
 from harness.runner.attempt import Attempt
 from harness.runner.attempt_log import AgentOutputLogger
 from harness.runner.budget import BudgetMeter
-from harness.runner.prompt_variables import REMINDER, RESUMED, ResumeInfo, StepInfo
+from harness.runner.prompt_variables import REMINDER, RESUMED, SYSTEM, ResumeInfo, StepInfo
 from harness.runner.session import AgentSession, OutOfTime
 from harness.runner.step import AgentStep
 from harness.runtimes.catalog import RUNTIMES
@@ -25,21 +24,13 @@ from harness.workspaces.services import NOT_READY, with_services
 _NOT_FOUND = 127
 
 
-class AgentPrompt(NamedTuple):
-    text: str
-    sources: tuple[str, ...]  # the library's files that went into it
-    lessons: tuple[str, ...] = ()
-
-    def followed_by(self, other: "AgentPrompt") -> "AgentPrompt":
-        return AgentPrompt(f"{self.text}\n{other.text}", self.sources + other.sources, self.lessons)
-
-
 class AgentConversation:
     def __init__(self, session: AgentSession, gateway: ModelGateway | None) -> None:
         """Raises if the agent needs a model and may not have one."""
         self._session, self._attempt, self._gateway = session, session.attempt, gateway
         self._runtime = runtime = RUNTIMES[session.agent.runtime]
         self._output = AgentOutputLogger(runtime.format_line, session.attempt.log.write)
+        self._system_prompt = ""
         if runtime.needs_a_model:
             if gateway is None:
                 raise NeedsOperatorError(describe_missing_key(runtime.api, session.agent.upstream))
@@ -48,6 +39,10 @@ class AgentConversation:
     def run(self, prompt: AgentPrompt, earlier: ResumeInfo | None) -> str:
         """Returns what the agent failed to do, if the session has no outcome."""
         session, attempt = self._session, self._attempt
+        if self._runtime.takes_a_system_prompt:
+            system = self._render(SYSTEM)
+            self._system_prompt = f"{system.text}\n{prompt.stable_part}"
+            prompt = prompt._replace(sources=prompt.sources + system.sources)
         attempt.store.ledger.record_model(attempt.ticket, attempt.work, session.agent.model)
         try:
             status, prompt = self._begin(prompt, earlier)
@@ -89,6 +84,9 @@ class AgentConversation:
     def _run_cli(self, prompt: AgentPrompt, again: bool) -> int | None:
         """Run the CLI until it exits. Raise if the platform made it stop early."""
         session, attempt = self._session, self._attempt
+        message = prompt.text
+        if self._runtime.takes_a_system_prompt and not again:
+            message = prompt.ticket_part
         stored = PromptStored(
             step=session.step.name,
             prompt=attempt.put_blob(prompt.text),
@@ -100,7 +98,7 @@ class AgentConversation:
         session.heartbeat.reset()
         attempt.heartbeat = session.heartbeat
         try:
-            status = session.clone.run(self._build_command(prompt.text, again))
+            status = session.clone.run(self._build_command(message, again))
         finally:
             attempt.heartbeat = None
             self._output.flush()
@@ -114,7 +112,9 @@ class AgentConversation:
         session, attempt, step = self._session, self._attempt, self._session.step
         agent, library = session.agent, attempt.library
         hooks = [hook.installed for hook in step.hooks]
-        launch = self._runtime.build_launch(agent, hooks, again=again)
+        launch = self._runtime.build_launch(
+            agent, hooks, again=again, system_prompt=self._system_prompt
+        )
         sockets = [protocol.HARNESS_SOCKET, protocol.EGRESS_SOCKET]
         about = {
             "OPENFLOWS_TENANT": attempt.ticket.tenant,

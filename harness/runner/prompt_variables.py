@@ -1,8 +1,9 @@
 """The variables that every step's prompt is given, besides its own."""
 
+import shlex
 from typing import NamedTuple
 
-from harness.config.repo_config import RepoConfig
+from harness.config.repo_config import Check, RepoConfig
 from harness.prompts.skills import LibrarySkillOrScript
 from harness.prompts.templates import PromptTemplate
 from harness.runner.step import AgentStep
@@ -29,11 +30,20 @@ class StepInfo(NamedTuple):
     output: bool
     needs_setup: bool
     has_a_shelf: bool  # it can save scripts
+    can_commit: bool
 
     @classmethod
     def of(cls, step: AgentStep) -> "StepInfo":
         can_save = any(command.name == "script save" for command in step.commands)
-        return cls(step.name, step.role, step.finish, bool(step.output), step.needs_setup, can_save)
+        return cls(
+            name=step.name,
+            role=step.role,
+            finish=step.finish,
+            output=bool(step.output),
+            needs_setup=step.needs_setup,
+            has_a_shelf=can_save,
+            can_commit=bool(step.writable),
+        )
 
 
 class ResumeInfo(NamedTuple):
@@ -52,7 +62,11 @@ _COMMON_VARIABLES = {
     "step": StepInfo,
     "config": RepoConfig,
     "contract_path": str,
+    "check_commands": dict,
     "instructions": dict,
+    "contributing": dict,
+    "recent_commits": list,
+    "has_saved_scripts": bool,
     "skills": list[LibrarySkillOrScript],
     "scripts": list[LibrarySkillOrScript],
     "lessons": list[Lesson],
@@ -63,9 +77,21 @@ _COMMON_VARIABLES = {
     "setup_failure": str,
 }
 REMINDER = PromptTemplate("shared/reminder.md", {"step": StepInfo})
+SYSTEM = PromptTemplate("shared/system.md", {"step": StepInfo}, is_optional=True)
 RESUMED = PromptTemplate(
     "shared/resumed.md", {"step": StepInfo, "earlier": ResumeInfo}, is_optional=True
 )
+
+
+def format_check_command(check: Check) -> str:
+    """The check as a command that can be pasted into a shell at the repository's root."""
+    command = check.run.strip().replace("{report}", "/tmp/report.xml")
+    if "{report_dir}" in command:
+        command = f"mkdir -p /tmp/reports; {command.replace('{report_dir}', '/tmp/reports')}"
+    if check.cwd == ".":
+        return command
+    end = "\n" if "\n" in command or "#" in command else ""  # of a comment or a here-document
+    return f"(cd {shlex.quote(check.cwd)}; {command}{end})"
 
 
 def with_common_variables(prompt: PromptTemplate) -> PromptTemplate:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from harness.runner.attempt import Attempt
 
 SUBMIT_INSTRUCTION = (
-    "Write the JSON to a file, run `openflows-harness result submit FILE`, then exit."
+    "Give the JSON to `openflows-harness result submit -` in a quoted here-document, then exit."
 )
 
 

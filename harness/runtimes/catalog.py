@@ -16,10 +16,16 @@ class CommandRuntime:
 
     api = ANTHROPIC
     needs_a_model = False
+    takes_a_system_prompt = False
     conversation = ""
 
     def build_launch(
-        self, agent: AgentConfig, hooks: Sequence[HookScript] = (), *, again: bool = False
+        self,
+        agent: AgentConfig,
+        hooks: Sequence[HookScript] = (),
+        *,
+        again: bool = False,
+        system_prompt: str = "",
     ) -> AgentLaunch:
         return AgentLaunch(agent.command, {"OPENFLOWS_MODEL": agent.model})
 

@@ -14,10 +14,13 @@ from harness.sandbox.protocol import HOME
 _SANDBOX_PATH = "/opt/claude/claude"
 # Only managed settings hold against a `disableAllHooks` in the repository or the home folder.
 _MANAGED_SETTINGS = "/etc/claude-code/managed-settings.json"
+_SYSTEM_PROMPT = "/etc/claude-code/system-prompt.md"
 _ENVIRONMENT = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # or it reports before its subagents are done
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    # They say to commit only when asked, and to use `gh`.
+    "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
     "CLAUDE_CODE_MAX_RETRIES": "4",  # longer outages are the platform's to wait out
     "API_TIMEOUT_MS": str(CLI_TIMEOUT_MS),
     "CLAUDE_STREAM_IDLE_TIMEOUT_MS": str(CLI_TIMEOUT_MS),
@@ -30,14 +33,21 @@ _ENVIRONMENT = {
 class ClaudeCodeRuntime:
     api = ANTHROPIC
     needs_a_model = True
+    takes_a_system_prompt = True
     conversation = f"{HOME}/.claude/projects"
 
     def build_launch(
-        self, agent: AgentConfig, hooks: Sequence[HookScript] = (), *, again: bool = False
+        self,
+        agent: AgentConfig,
+        hooks: Sequence[HookScript] = (),
+        *,
+        again: bool = False,
+        system_prompt: str = "",
     ) -> AgentLaunch:
         # Its own plan mode forbids running anything, the harness included; a read-only mount and
         # no editing tools do what `plan_mode` means here.
-        tools = "Bash,Read,Glob,Grep" + ("" if agent.plan_mode else ",Write,Edit,Agent")
+        # Glob and Grep would add a thousand tokens to each request, for what the shell does too.
+        tools = "Bash,Read" + ("" if agent.plan_mode else ",Write,Edit,Agent")
         argv = [
             *(_SANDBOX_PATH, "--print", "--verbose", "--output-format", "stream-json"),
             *("--permission-mode", "bypassPermissions"),  # the sandbox is the boundary
@@ -45,11 +55,19 @@ class ClaudeCodeRuntime:
             *("--setting-sources", "", "--strict-mcp-config", "--disable-slash-commands"),
             *(f"--model={agent.model}", f"--tools={tools}"),
             f"--mcp-config={json.dumps({'mcpServers': agent.mcp})}",
+            *([f"--system-prompt-file={_SYSTEM_PROMPT}"] if system_prompt else []),
             *(["--continue"] if again else []),
         ]
         binary = find_installed_file("claude_agent_sdk", "_bundled/claude", "Claude Code", "claude")
-        managed = {"allowManagedHooksOnly": True, "hooks": protocol.build_hook_table(hooks)}
-        files = {_MANAGED_SETTINGS: json.dumps(managed).encode()}
+        managed = {
+            "allowManagedHooksOnly": True,
+            "hooks": protocol.build_hook_table(hooks),
+            "attribution": {"commit": "", "pr": ""},  # a commit's author says whose it is
+        }
+        files = {
+            _MANAGED_SETTINGS: json.dumps(managed).encode(),
+            _SYSTEM_PROMPT: system_prompt.encode(errors="replace"),
+        }
         return AgentLaunch(argv, _ENVIRONMENT, {_SANDBOX_PATH: binary}, files)
 
     def format_line(self, line: str) -> str:

@@ -40,10 +40,16 @@ _PROXY_VARIABLES = (
 class CodexRuntime:
     api = OPENAI
     needs_a_model = True
+    takes_a_system_prompt = False  # OpenAI caches any beginning that it has seen
     conversation = f"{HOME}/.codex-sessions"
 
     def build_launch(
-        self, agent: AgentConfig, hooks: Sequence[HookScript] = (), *, again: bool = False
+        self,
+        agent: AgentConfig,
+        hooks: Sequence[HookScript] = (),
+        *,
+        again: bool = False,
+        system_prompt: str = "",
     ) -> AgentLaunch:
         settings = {
             "model_provider": "gateway",

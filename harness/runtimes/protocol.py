@@ -44,10 +44,16 @@ class HookScript(NamedTuple):
 class AgentRuntime(Protocol):
     api: ModelProviderApi
     needs_a_model: bool
+    takes_a_system_prompt: bool  # then a prompt's stable part goes there, where it is cached
     conversation: str  # the folder in the workspace that it keeps its conversation in, if any
 
     def build_launch(
-        self, agent: AgentConfig, hooks: Sequence[HookScript] = (), *, again: bool = False
+        self,
+        agent: AgentConfig,
+        hooks: Sequence[HookScript] = (),
+        *,
+        again: bool = False,
+        system_prompt: str = "",
     ) -> AgentLaunch:
         """Say how to start it, with the prompt on standard input, or raise a PlatformError.
 

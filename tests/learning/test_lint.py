@@ -169,7 +169,7 @@ def test_a_file_as_windows_saves_it_gives_the_same_prompt():
     assert (
         composed("\ufeff" + text.replace("\n", "\r\n"))
         == composed(text)
-        == ("Hi\nEnd\n", ("a/b.md",))
+        == ("Hi\nEnd\n", ("a/b.md",), 0)
     )
 
 

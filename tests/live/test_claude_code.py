@@ -161,7 +161,7 @@ def test_the_registrys_model_skills_and_mcp_servers_reach_it(world, model):
     assert "haiku" in request["model"]
     assert build_registry({}).price(request["model"]).output <= 5  # and not as an unknown model
     for phrase in ("SKILL.md`: How we count days.", "start on Monday", "A week has seven days."):
-        assert phrase in json.dumps(request["messages"])
+        assert phrase in json.dumps([request["system"], request["messages"]])
 
 
 @only("docker")
