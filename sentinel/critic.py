@@ -26,7 +26,11 @@ from harness.tickets.change import Reviewed, ReviewOutcome, review_subject
 from harness.tickets.evidence import Finding, Observation, Severity, Verdict
 from harness.workspaces.services import with_services
 from sentinel.reports.markdown import render_markdown
-from sentinel.review import Review
+from sentinel.experiments import commands as experiments
+from sentinel.experiments.commands import get_draft, update_draft
+from sentinel.experiments.records import CRITIC_VETO
+from sentinel.review import MAX_MESSAGE_CHARACTERS, Review
+from sentinel.vetoes import parse_must_fix
 
 MAX_REPORT_BYTES = 64 * 1024
 MAX_DIFF_CHARACTERS = 60_000
@@ -75,28 +79,6 @@ def reuse_observations(attempt: Attempt, tree: str) -> Iterator[Observation]:
                 yield seen.replace(output=tail(again.output, 2000))
 
 
-VARIABLES = {
-    "contract": Contract,
-    "evidence": str,
-    "unobserved": list,
-    "criteria": list,
-    "tools": dict,
-    "diff": str,
-}
-
-
-def get_variables(attempt: Attempt) -> dict[str, object]:
-    review = load_evidence(attempt)
-    return {
-        "contract": attempt.contract if attempt.change.contract else None,
-        "evidence": render_markdown(review),
-        "unobserved": [row.id for row in review.criteria if row.result == "unobserved"],
-        "criteria": [row.id for row in review.assessed],
-        "tools": attempt.registry.tools,
-        "diff": clip(attempt.mirror.diff(review.base, attempt.head), MAX_DIFF_CHARACTERS),
-    }
-
-
 def is_needed(attempt: Attempt) -> bool:
     return attempt.registry.agents["sentinel"].runtime != "none" and not attempt.change.is_paperwork
 
@@ -117,13 +99,12 @@ def observe(
 ) -> str:
     """Have the platform run and store a command that exits 0 only if the criterion holds."""
     session = HarnessCall.of(context).session
-    attempt, review = session.attempt, _get_draft(session)
+    attempt, review = session.attempt, get_draft(session).review
     known = [row.id for row in review.assessed]
     if criterion.upper() not in known:
         name = one_line(criterion, 40)
         raise InputError(f"There is no criterion `{name}`. There are: {format_list(known, 50)}.")
-    if not (run := clean_note(run, "--run")):
-        raise InputError("--run is empty.")
+    run = experiments.require_text(run, "--run")
     try:
         files = [validate_glob(glob) for glob in file or ["**"]]
     except ValueError as error:
@@ -134,17 +115,8 @@ def observe(
     command = SandboxCommand(
         argv, attempt.config.env, stdout=output, read_only=True, uses=tool or ()
     )
-    try:
+    with experiments.refuse_missing_tools(session, tool):
         status = session.clone.run(replace(command, timeout=OBSERVATION_SECONDS))
-    except NeedsOperatorError as error:
-        if not tool:
-            raise
-        # Another tool may do, and the rest of the review is still worth having.
-        attempt.log.write(str(error))
-        raise NotAllowedError(
-            f"{error}\nOnly a person can mend that. Observe {criterion.upper()} another way, "
-            "or quote this in your report."
-        ) from error
     seen = Observation(
         criterion=criterion.upper(),
         command=run,
@@ -156,7 +128,7 @@ def observe(
         tools=tuple(tool or ()),
     )
     others = (other for other in review.observations if other.criterion != seen.criterion)
-    session.draft, session.outcome = review.replace(observations=(*others, seen)), None
+    update_draft(session, observations=(*others, seen))
     result = "holds" if status == 0 else f"does not hold (exit status {status})"
     return f"{seen.output}\nStored: {seen.criterion} {result}.".lstrip()
 
@@ -169,7 +141,7 @@ def submit_review(
 ) -> str:
     """Give your verdict, with a Markdown report (- for standard input)."""
     call = HarnessCall.of(context)
-    attempt, review = call.session.attempt, _get_draft(call.session)
+    attempt, review = call.session.attempt, get_draft(call.session).review
     if pr is not None and attempt.change.pr and pr != attempt.change.pr.number:
         raise NotAllowedError(f"This step reviews PR {attempt.change.pr.number}, not PR {pr}.")
     place = one_line(report)
@@ -180,7 +152,12 @@ def submit_review(
         raise NotAllowedError(
             f"Your own observation of {format_list(unmet)} failed. Observe it again, or reject."
         )
-    vetoes = _parse_vetoes(text) if verdict == "reject" else []
+    if verdict == "approve" and (shown := [f.id for f in review.stored_findings if f.rejects]):
+        raise NotAllowedError(
+            f"Your finding {format_list(shown)} stands. Reject, or first run "
+            f"`openflows-harness review withdraw {shown[0]} --text WHY`."
+        )
+    vetoes = _list_vetoes(text, review) if verdict == "reject" else []
     review = review.replace(critic=text, found=(*review.found, *vetoes))
     open_ = [r.id for r in review.criteria if r.result != "met"] if verdict == "approve" else []
     reviewed = Reviewed(judgement=store_review(attempt, review, review.verdict))
@@ -194,21 +171,15 @@ def submit_review(
     return f"{reply} Exit now."
 
 
-def _get_draft(session: AgentSession) -> Review:
-    return session.draft if isinstance(session.draft, Review) else load_evidence(session.attempt)
-
-
-def _parse_vetoes(report: str) -> list[Finding]:
-    """Make a finding of each item under "Must fix", or else of the whole report."""
-    try:
-        sections = split_sections(report.splitlines(), {"Mend": "must fix"}, "")
-        items = parse_items(sections.get("Mend", []))
-    except ValueError:
-        items = []
-    return [reject("critic-veto", clip(text, 4000)) for text in items or [report]]
+def _list_vetoes(report: str, review: Review) -> list[Finding]:
+    """Each item under "Must fix". A rejection that gives no other reason has the whole report."""
+    is_shown = any(each.rejects for each in review.stored_findings)
+    items = parse_must_fix(report) or ([] if is_shown else [report])
+    return [reject(CRITIC_VETO, clip(text, MAX_MESSAGE_CHARACTERS)) for text in items]
 
 
 COMMANDS = (
+    *experiments.COMMANDS,
     HarnessCommand("review observe", observe),
     HarnessCommand("review submit", submit_review),
 )

@@ -9,6 +9,7 @@ from harness.tickets.evidence import Finding, Observation, TestResult, Verdict, 
 from sentinel.criteria import CriterionResult, apply_observations, check_criteria
 from sentinel.evidence import CanaryOutcome
 from sentinel.excuses import list_excused
+from sentinel.experiments.records import (CRITIC_FINDING, CRITIC_VETO, CriticProbe, StoredFinding, judge_stored_findings)
 
 MAX_FEEDBACK_ITEMS = 8
 MAX_MESSAGE_CHARACTERS = 8000  # of a finding, where it goes into the ticket's record
@@ -49,15 +50,17 @@ class ReviewRunStats(Record):
 
 
 class Review(Record):
-    """Read `findings` and `criteria`. They add the critic's observations to the stored fields."""
+    """Read `findings` and `criteria`. They add the critic's commands to the stored fields."""
 
     base: str
     head: str
     tree: str
-    found: tuple[Finding, ...]  # all findings but those about criteria
+    found: tuple[Finding, ...]  # all findings but those about criteria, and `stored_findings`
     assessed: tuple[CriterionResult, ...] = ()  # the criteria, by tests and checks alone
     checks: tuple[CheckSummary, ...] = ()
     observations: tuple[Observation, ...] = ()
+    probes: tuple[CriticProbe, ...] = ()
+    stored_findings: tuple[StoredFinding, ...] = ()
     critic: str = ""  # its report; empty if no model looked
     effort: ReviewRunStats = ReviewRunStats()
 
@@ -70,7 +73,8 @@ class Review(Record):
         """All findings, the most severe first."""
         already_failing = any(finding.code in _FAILED_CHECKS for finding in self.found)
         about_criteria = () if already_failing else check_criteria(self.criteria)
-        return sorted([*self.found, *about_criteria], key=_rank)
+        shown = judge_stored_findings(self.stored_findings)
+        return sorted([*shown, *self.found, *about_criteria], key=_rank)
 
     @property
     def verdict(self) -> Verdict:
@@ -78,15 +82,21 @@ class Review(Record):
 
     @property
     def mechanical_verdict(self) -> Verdict:
-        """The verdict that no model can lift. The critic may still observe a criterion."""
-        final = (f.severity for f in self.findings if f.code != "criterion-unobserved")
+        """The verdict that no model can lift.
+
+        The critic may still observe a criterion, or withdraw a finding that a person disputes.
+        """
+        liftable = {("criterion-unobserved", "needs_human"), (CRITIC_FINDING, "needs_human")}
+        final = (f.severity for f in self.findings if (f.code, f.severity) not in liftable)
         return worst_verdict(severity for severity in final if severity != "note")
 
     @property
     def reason(self) -> str:
         verdict = self.verdict
-        if deciding := [f.message for f in self.findings if f.severity == verdict]:
-            first = clip(deciding[0], MAX_MESSAGE_CHARACTERS)
+        if deciding := [f for f in self.findings if f.severity == verdict]:
+            first = clip(deciding[0].message, MAX_MESSAGE_CHARACTERS)
+            if deciding[0].code == CRITIC_VETO:
+                first = f"In the critic's opinion: {first}"
             return first + (f" (and {len(deciding) - 1} more)" if deciding[1:] else "")
         if not self.checks:
             return "Only documentation changed."
@@ -118,7 +128,7 @@ class Review(Record):
         }
 
     def as_json(self) -> dict[str, object]:
-        stored = {"base", "head", "observations", "critic", "effort"}
+        stored = {"base", "head", "observations", "probes", "stored_findings", "critic", "effort"}
         return {
             "verdict": self.verdict,
             "reason": self.reason,
@@ -149,6 +159,7 @@ def format_feedback(findings: Sequence[Finding]) -> tuple[str, ...]:
     """Format findings as a short list of what FORGE must fix."""
     listed = [
         clip(f.message, MAX_MESSAGE_CHARACTERS)
+        + (f"\nThis must exit with 0:\n{code_fence(f.command, 'bash')}" if f.command else "")
         + (f"\n{code_fence(tail(f.detail, 1200))}" if f.detail else "")
         for f in findings[:MAX_FEEDBACK_ITEMS]
     ]

@@ -12,8 +12,9 @@ from harness.prompts.templates import PromptTemplate
 from harness.runner.attempt import Attempt
 from harness.runner.step import AgentStep, PlatformStep
 from harness.tickets.change import EvidenceJudged
-from sentinel import collector, critic, plan_gate
+from sentinel import collector, critic, critic_prompt, plan_gate
 from sentinel.amendments import AmendmentHistory
+from sentinel.experiments.runs import replay_findings
 from sentinel.review import QUERIED_CODES
 from sentinel.static import secrets
 from sentinel.verification import verify_change
@@ -64,6 +65,7 @@ def _verify(attempt: Attempt) -> EvidenceJudged:
     if review.mechanical_verdict != "reject":
         failures = collector.run_hard_checks(change.hard_checks, comparison, attempt.checks)
         review = review.replace(found=(*review.found, *failures))
+        review = review.replace(stored_findings=tuple(replay_findings(attempt, review)))
         review = review.replace(observations=tuple(critic.reuse_observations(attempt, review.tree)))
     record_base_status(attempt)
     judgement = critic.store_review(attempt, review, review.mechanical_verdict)
@@ -95,12 +97,13 @@ VERIFY = PlatformStep(name="verify", role="sentinel", perform=_verify)
 REVIEW = AgentStep(
     name="review",
     role="sentinel",
-    prompt=PromptTemplate("sentinel/review.md", critic.VARIABLES),
+    prompt=PromptTemplate("sentinel/review.md", critic_prompt.VARIABLES),
     finish=(
-        "Run `openflows-harness review submit --verdict approve|reject --report FILE`, then exit."
+        "Run `openflows-harness review submit --verdict approve|reject --report -`, with your "
+        "report on standard input."
     ),
     commands=critic.COMMANDS,
-    variables=critic.get_variables,
+    variables=critic_prompt.get_variables,
     files=Attempt.contract_file,
     shortcut=critic.review_without_model,
 )

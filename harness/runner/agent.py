@@ -52,7 +52,7 @@ def run_agent(attempt: Attempt, step: AgentStep) -> Event:
         resumption = checkpointer.restore()
         prompt = _render_prompt(attempt, step, clone, setup_failure)
         session = AgentSession(attempt, step, clone, checkpointer)
-        with _serve_sockets(session) as gateway:
+        with session.resources, _serve_sockets(session) as gateway:
             conversation = AgentConversation(session, gateway)
             with _checkpointed(session, checkpointer):
                 failure = conversation.run(prompt, resumption)

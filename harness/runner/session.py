@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from harness.base.disk import DiskLimitExceeded
 from harness.base.errors import InputError, LeaseLost, NotAllowedError, PlatformError
@@ -38,7 +38,8 @@ class AgentSession:
         self.heartbeat = HeartbeatMonitor(max(limits.lease_seconds, _MIN_HEARTBEAT_TIMEOUT))
         self.outcome: Event | None = None  # takes effect when the agent has exited
         self.may_go_on = False  # the agent has been told something since, which it may act on
-        self.draft: Record | None = None  # what the step's commands have built up so far
+        self.draft: object = None  # what the step's commands have built up so far
+        self.resources = ExitStack()  # what they keep open until the step ends
         self.rejections: list[str] = []  # for each result that was sent back
         self.memory: dict[str, str] = {}  # what its hooks keep from one call to the next
         self._rewrite_commits = CommitRewriter(attempt, GitIdentity.for_role(step.role))

@@ -125,6 +125,7 @@ class ChangeState(Record):
     evidence: ReviewOutcome | None = None  # of the static rules and the checks (L0 and L1)
     review: ReviewOutcome | None = None  # including the critic's review (L2)
     observed: str = ""  # a blob: the latest review in which the critic took part
+    last_read: str = ""  # likewise, for its findings, which `retry --fresh` does not forget
     benchmarked: str = ""  # for a library change: the subject that passed the benchmark
     benchmark: str = ""  # the benchmark's result, for people
     approval: str = ""  # L3: the subject that was approved
@@ -157,6 +158,7 @@ class ChangeState(Record):
     def blobs(self) -> set[str]:
         """The blobs that later steps read."""
         names = {self.contract, self.approved_contract, self.withheld, self.observed}
+        names.add(self.last_read)
         for proof in self.red_proofs:
             names.update((proof.blob, proof.sources, *proof.thawed))
         secrets = (*self.withheld_secrets, *self.allowed_secrets)

@@ -69,6 +69,7 @@ class Finding(Record):
     line: int | None = None
     detail: str = ""  # output that shows it
     tests: tuple[str, ...] = ()  # that it is about
+    command: str = ""  # that fails because of it
 
 
 class Observation(Record):

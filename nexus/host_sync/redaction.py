@@ -33,10 +33,12 @@ def details_hint(ticket_id: str) -> str:
 def redact_review(settings: Settings, review: Review, command: str) -> Review:
     """Remove secrets, and the checks' output, which `command` prints. The verdict stays."""
 
+    not_posted = f"The output is not posted. To read it: {command}"
+
     def without_output(finding: Finding) -> Finding:
         if not finding.detail or finding.code == FROZEN_TEST_CHANGED:  # whose detail is a diff
             return finding
-        return finding.replace(detail=f"The output is not posted. To read it: {command}")
+        return finding.replace(detail=not_posted)
 
     review = review.replace(found=tuple(map(without_output, review.found)))
     texts = [
@@ -44,6 +46,8 @@ def redact_review(settings: Settings, review: Review, command: str) -> Review:
         *(text for finding in review.found for text in (finding.message, finding.detail)),
         *(text for row in review.assessed for text in (row.text, row.evidence)),
         *(observation.command for observation in review.observations),
+        *(text for probe in review.probes for text in (probe.text, probe.command)),
+        *(text for f in review.stored_findings for text in (f.text, f.command, f.withdrawn)),
     ]
     unsafe = find_secret_texts(settings, texts)
 
@@ -52,6 +56,24 @@ def redact_review(settings: Settings, review: Review, command: str) -> Review:
 
     found = [f.replace(message=safe(f.message), detail=safe(f.detail)) for f in review.found]
     rows = [r.replace(text=safe(r.text), evidence=safe(r.evidence)) for r in review.assessed]
-    seen = [one.replace(command=safe(one.command)) for one in review.observations]
+    seen = [one.replace(command=safe(one.command), output="") for one in review.observations]
     review = review.replace(found=tuple(found), assessed=tuple(rows), observations=tuple(seen))
-    return review.replace(critic=safe(review.critic))
+    probes = tuple(
+        probe.replace(
+            text=safe(probe.text),
+            command=safe(probe.command),
+            base=probe.base.replace(output=not_posted),
+            head=probe.head.replace(output=not_posted),
+        )
+        for probe in review.probes
+    )
+    stored = tuple(
+        finding.replace(
+            text=safe(finding.text),
+            command=safe(finding.command),
+            withdrawn=safe(finding.withdrawn),
+            head=finding.head.replace(output=not_posted),
+        )
+        for finding in review.stored_findings
+    )
+    return review.replace(critic=safe(review.critic), probes=probes, stored_findings=stored)

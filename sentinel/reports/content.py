@@ -1,13 +1,58 @@
 """The wording and order of a review, shared by its Markdown and terminal forms."""
 
+from typing import NamedTuple
+
 from harness.base.text import pluralise
 from harness.tickets.evidence import Finding
+from sentinel.experiments.records import CRITIC_VETO, StoredFinding
 from sentinel.review import CheckSummary, Review
 
 HEADLINES = {"approve": "Approved", "needs_human": "Needs a person", "reject": "Rejected"}
 GROUPS = {"reject": "To mend", "needs_human": "To decide", "note": "Worth knowing"}
 CRITERIA_COLUMNS = ("Criterion", "Evidence", "Result")
+RUNS_TITLE = "What the critic ran"
+RAN_NOTHING = "The critic ran nothing through the platform, so its report is opinion."
+OPINION = "Opinion: no command shows this."
 _SELF_TEST = "Self-test passed: the runner reports a failing test as failing."
+
+
+class ShownRun(NamedTuple):
+    """One of the critic's commands."""
+
+    title: str
+    command: str
+    result: str
+    outputs: dict[str, str]  # by side; none is empty
+
+
+def list_runs(review: Review) -> list[ShownRun]:
+    """All but the open findings, which are shown among the review's own."""
+    runs = []
+    for probe in review.probes:
+        result = f"Base: {probe.base.summary}. Head: {probe.head.summary}."
+        outputs = {"Base": probe.base.output, "Head": probe.head.output}
+        if probe.base.output == probe.head.output:
+            outputs = {"Both": probe.head.output}
+        runs.append(ShownRun(probe.text, probe.command, result, outputs))
+    for seen in review.observations:
+        result = "It holds." if seen.status == 0 else "It does not hold."
+        runs.append(ShownRun(seen.criterion, seen.command, result, {"Head": seen.output}))
+    runs += [_show_closed(each) for each in review.stored_findings if not each.is_open]
+    return [run._replace(outputs={k: v for k, v in run.outputs.items() if v}) for run in runs]
+
+
+def _show_closed(finding: StoredFinding) -> ShownRun:
+    result = f"Withdrawn: {finding.withdrawn}" if finding.withdrawn else "It passes now."
+    return ShownRun(f"Finding {finding.id}: {finding.text}", finding.command, result, {})
+
+
+def ran_nothing(review: Review) -> bool:
+    commands = review.probes or review.observations or review.stored_findings
+    return bool(review.critic) and not commands
+
+
+def is_opinion(finding: Finding) -> bool:
+    return finding.code == CRITIC_VETO
 
 
 def group_findings(review: Review) -> dict[str, list[Finding]]:

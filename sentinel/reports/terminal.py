@@ -26,6 +26,10 @@ def render_blocks(review: Review) -> Iterator[RenderableType]:
             where = f"{content.format_location(finding)} " if finding.path else ""
             line = Text.assemble(printable(finding.message), (f"  {where}[{finding.code}]", "dim"))
             yield Padding(line, (0, 0, 0, 2), expand=False)
+            if content.is_opinion(finding):
+                yield _indent(content.OPINION, 6, "dim")
+            if finding.command:
+                yield _indent(f"$ {finding.command}", 6)
             if finding.code == FROZEN_TEST_CHANGED and finding.detail:
                 yield Padding(Text(printable(finding.detail)), (0, 0, 0, 6), expand=False)
             elif finding.detail and finding.severity != "note" and number < _MAX_DETAILED:
@@ -44,10 +48,28 @@ def render_blocks(review: Review) -> Iterator[RenderableType]:
         yield _render_heading("Checks")
         for check in review.checks:
             yield Padding(Text(printable(content.format_check(check))), (0, 0, 0, 2), expand=False)
+    yield from _render_runs(review)
     if review.critic:
         yield _render_heading("The critic's report")
         yield Padding(Text(printable(review.critic)), (0, 0, 0, 2), expand=False)
+    if content.ran_nothing(review):
+        yield _indent(content.RAN_NOTHING, 2, "dim")
     yield Text(f"\n{content.format_footer(review)}", style="dim")
+
+
+def _render_runs(review: Review) -> Iterator[RenderableType]:
+    if runs := content.list_runs(review):
+        yield _render_heading(content.RUNS_TITLE)
+    for run in runs:
+        yield _indent(run.title, 2)
+        yield _indent(f"$ {run.command}\n{run.result}", 6)
+        for side, output in run.outputs.items():
+            last = "\n".join(tail(output, 600).splitlines()[-8:])
+            yield _indent(f"{side}:\n{last}", 6, "dim")
+
+
+def _indent(text: str, columns: int, style: str = "") -> Padding:
+    return Padding(Text(printable(text), style=style), (0, 0, 0, columns), expand=False)
 
 
 def _render_heading(title: str) -> Text:

@@ -15,6 +15,7 @@ from nexus.changes.merge_queue.steps import PUBLISH
 from nexus.changes.transitions import common, explanations
 from nexus.changes.transitions.common import require, update_change
 from nexus.feature import installed
+from sentinel.experiments.records import CRITIC_FINDING
 from sentinel.steps import REVIEW, VERIFY
 
 POLICY_APPROVER = "merge.approval"
@@ -40,7 +41,7 @@ def on_reviewed(ticket: Ticket, event: events.Reviewed, registry: Registry) -> T
     require(common.is_current(evidence, review.subject), "No evidence stands for this commit.")
     assert evidence is not None
     review = review.replace(verdict=worst_verdict([review.verdict, evidence.verdict]))
-    ticket = update_change(ticket, review=review, observed=review.review)
+    ticket = update_change(ticket, review=review, observed=review.review, last_read=review.review)
     ticket = _record_verdict(ticket, review.verdict)
     if review.verdict == "reject":
         progress = RoundProgress(level=2, defects=review.defects)
@@ -111,13 +112,20 @@ def _allow_push(ticket: Ticket) -> Ticket:
     return update_change(ticket, may_push=ticket.commits.head)
 
 
+def _overrule_findings(ticket: Ticket) -> Ticket:
+    """A finding that a person has approved in spite of is not replayed, as after a conflict."""
+    review = ChangeState.of(ticket).review
+    was_shown = review and CRITIC_FINDING in review.codes.get("needs_human", {})
+    return update_change(ticket, last_read="") if was_shown else ticket
+
+
 def on_human_decision(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
     decision = event.decision
     require(decision.person, f"Only a person decides the {decision.gate} gate.")
     if decision.outcome == "approve" and decision.gate == "push":
         return advance(_allow_push(ticket), "review_ready", PUBLISH.work)
     if decision.outcome == "approve":
-        return common.approve_merge(ticket, decision.actor)
+        return common.approve_merge(_overrule_findings(ticket), decision.actor)
     findings = (decision.notes or f"{decision.actor} rejected this change.",)
     ticket = common.record_guidance(common.record_human_rejection(ticket), event)
     ticket = common.start_next_round(ticket, findings)
