@@ -8,24 +8,20 @@ from typing import Annotated, Literal
 
 import typer
 
-from harness.base.errors import InputError, NeedsOperatorError, NotAllowedError
+from harness.base.errors import InputError, NotAllowedError
 from harness.base.globs import validate_glob
 from harness.base.text import clip, format_list, one_line, printable, tail
 from harness.checks.change_trees import can_reuse_result
 from harness.checks.findings import reject
 from harness.config.parsing import decode_text
 from harness.config.repo_config import Check
-from harness.contracts.contract import Contract
-from harness.contracts.outline import parse_items, split_sections
 from harness.runner.attempt import Attempt
-from harness.runner.command import HarnessCall, HarnessCommand, clean_note
-from harness.runner.session import AgentSession
+from harness.runner.command import HarnessCall, HarnessCommand
 from harness.runner.ticket_context import TicketContext
 from harness.sandbox.protocol import OutputBuffer, SandboxCommand
 from harness.tickets.change import Reviewed, ReviewOutcome, review_subject
 from harness.tickets.evidence import Finding, Observation, Severity, Verdict
 from harness.workspaces.services import with_services
-from sentinel.reports.markdown import render_markdown
 from sentinel.experiments import commands as experiments
 from sentinel.experiments.commands import get_draft, update_draft
 from sentinel.experiments.records import CRITIC_VETO

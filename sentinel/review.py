@@ -9,7 +9,13 @@ from harness.tickets.evidence import Finding, Observation, TestResult, Verdict, 
 from sentinel.criteria import CriterionResult, apply_observations, check_criteria
 from sentinel.evidence import CanaryOutcome
 from sentinel.excuses import list_excused
-from sentinel.experiments.records import (CRITIC_FINDING, CRITIC_VETO, CriticProbe, StoredFinding, judge_stored_findings)
+from sentinel.experiments.records import (
+    CRITIC_FINDING,
+    CRITIC_VETO,
+    CriticProbe,
+    StoredFinding,
+    judge_stored_findings,
+)
 
 MAX_FEEDBACK_ITEMS = 8
 MAX_MESSAGE_CHARACTERS = 8000  # of a finding, where it goes into the ticket's record
@@ -74,7 +80,7 @@ class Review(Record):
         already_failing = any(finding.code in _FAILED_CHECKS for finding in self.found)
         about_criteria = () if already_failing else check_criteria(self.criteria)
         shown = judge_stored_findings(self.stored_findings)
-        return sorted([*shown, *self.found, *about_criteria], key=_rank)
+        return sorted([*self.found, *shown, *about_criteria], key=_rank)
 
     @property
     def verdict(self) -> Verdict:
@@ -142,9 +148,10 @@ class Review(Record):
 
 
 def _rank(finding: Finding) -> tuple[int, bool, bool]:
-    """Within one severity, failed checks come first, and a missing red proof comes last."""
+    """Within one severity, failed checks come first, and opinions and no red proof last."""
     code = finding.code
-    return _SEVERITIES.index(finding.severity), code not in _FAILED_CHECKS, code == "no-red-proof"
+    is_weak = code in ("no-red-proof", CRITIC_VETO)
+    return _SEVERITIES.index(finding.severity), code not in _FAILED_CHECKS, is_weak
 
 
 def _format_query(finding: Finding) -> str:

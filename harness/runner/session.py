@@ -8,7 +8,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from harness.base.disk import DiskLimitExceeded
 from harness.base.errors import InputError, LeaseLost, NotAllowedError, PlatformError
 from harness.base.globs import GlobSet
-from harness.base.record import Record
 from harness.base.text import format_list
 from harness.channel.connection import HeartbeatMonitor
 from harness.git.mirror import GitIdentity

@@ -98,6 +98,7 @@ class RoundProgress(Record):
 class ChangeState(Record):
     contract: str = ""  # the latest one submitted: a blob, so also its hash
     approved_contract: str = ""
+    approved_by_code: bool = False  # no model or person has read the contract
     red: RedProofRef | None = None
     earlier_red: tuple[RedProofRef, ...] = ()  # proofs for earlier versions of the contract
     frozen_edits: FrozenTestEdits | None = None  # shown with the latest contract

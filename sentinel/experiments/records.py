@@ -53,12 +53,11 @@ class StoredFinding(Record):
 
 def judge_stored_findings(stored: Iterable[StoredFinding]) -> Iterator[Finding]:
     for each in (each for each in stored if each.is_open):
-        shown = {"command": each.command, "detail": each.head.output or each.head.summary}
+        lead = ""
         if each.is_disputed:
-            lead = f"The critic's finding {each.id} still fails, and approving overrules it"
-            yield escalate(CRITIC_FINDING, f"{lead}: {each.text}", **shown)
+            lead = f"The critic's finding {each.id} still fails, and approving overrules it: "
         elif each.is_replayed:
-            lead = f"The critic's finding {each.id} still fails (a person's answer can overrule it)"
-            yield reject(CRITIC_FINDING, f"{lead}: {each.text}", **shown)
-        else:
-            yield reject(CRITIC_FINDING, each.text, **shown)
+            lead = f"The critic's finding {each.id} still fails (a person's answer can lift it): "
+        make = escalate if each.is_disputed else reject
+        output = each.head.output or each.head.summary
+        yield make(CRITIC_FINDING, lead + each.text, command=each.command, detail=output)

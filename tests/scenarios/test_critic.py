@@ -73,8 +73,7 @@ def test_a_finding_that_can_never_pass_reaches_a_person_who_overrules_it(world, 
     if not withdraws:
         assert "approving overrules it" in ticket["reason"]
         world.openflows("approve", "T-1")
-        ticket = world.run().ticket
-    assert ticket["state"] == "merged"
+    assert world.show()["state"] == "merged"
 
 
 def test_review_shows_what_was_run_and_stores_only_what_fails_on_a_clean_head(world):

@@ -4,6 +4,7 @@ from harness.secrets import scanner
 from harness.tickets.evidence import Finding, Observation
 from nexus.host_sync.redaction import REDACTED, redact, redact_review
 from sentinel.criteria import CriterionResult
+from sentinel.experiments.records import CommandRun, CriticProbe, StoredFinding
 from sentinel.reports.markdown import render_markdown
 from sentinel.review import Review
 from tests.scanning import letters, share_scanner_cache, token
@@ -16,6 +17,7 @@ def test_a_review_loses_each_text_that_quotes_a_secret_and_keeps_the_rest(home):
     seen = Observation(
         criterion="AC1", command=quote, status=0, output="", files=(), tree="t", contract="c"
     )
+    run = CommandRun(status=1, output=quote)
     review = Review(
         base="b",
         head="h",
@@ -26,6 +28,11 @@ def test_a_review_loses_each_text_that_quotes_a_secret_and_keeps_the_rest(home):
         ),
         assessed=(CriterionResult(id="AC1", text=quote, evidence=quote, result="met"),),
         observations=(seen,),
+        probes=(CriticProbe(text=quote, command=quote, base=run, head=run),),
+        stored_findings=(
+            StoredFinding(id="F1", text=quote, command=quote, head=run),
+            StoredFinding(id="F2", text=quote, command=quote, head=run, withdrawn=quote),
+        ),
         critic=quote,
     )
 
