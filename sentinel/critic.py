@@ -22,9 +22,9 @@ from harness.sandbox.protocol import OutputBuffer, SandboxCommand
 from harness.tickets.change import Reviewed, ReviewOutcome, review_subject
 from harness.tickets.evidence import Finding, Observation, Severity, Verdict
 from harness.workspaces.services import with_services
+from sentinel.critic_records import CRITIC_VETO
 from sentinel.experiments import commands as experiments
 from sentinel.experiments.commands import get_draft, update_draft
-from sentinel.experiments.records import CRITIC_VETO
 from sentinel.review import MAX_MESSAGE_CHARACTERS, Review
 from sentinel.vetoes import parse_must_fix
 

@@ -4,7 +4,7 @@ from harness.base.text import clip
 from harness.contracts.contract import Contract
 from harness.runner.attempt import Attempt
 from sentinel.critic import MAX_DIFF_CHARACTERS, load_evidence
-from sentinel.experiments.records import CRITIC_VETO, StoredFinding
+from sentinel.critic_records import CRITIC_VETO, StoredFinding
 from sentinel.experiments.runs import load_last_read
 from sentinel.reports.markdown import render_evidence
 from sentinel.review import Review

@@ -7,15 +7,15 @@ from harness.base.record import Record, digest
 from harness.base.text import clip, code_fence, format_list, pluralise, tail
 from harness.tickets.evidence import Finding, Observation, TestResult, Verdict, worst_verdict
 from sentinel.criteria import CriterionResult, apply_observations, check_criteria
-from sentinel.evidence import CanaryOutcome
-from sentinel.excuses import list_excused
-from sentinel.experiments.records import (
+from sentinel.critic_records import (
     CRITIC_FINDING,
     CRITIC_VETO,
     CriticProbe,
     StoredFinding,
     judge_stored_findings,
 )
+from sentinel.evidence import CanaryOutcome
+from sentinel.excuses import list_excused
 
 MAX_FEEDBACK_ITEMS = 8
 MAX_MESSAGE_CHARACTERS = 8000  # of a finding, where it goes into the ticket's record

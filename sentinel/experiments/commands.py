@@ -12,7 +12,7 @@ from harness.base.errors import InputError, NeedsOperatorError, NotAllowedError
 from harness.base.text import format_list, one_line
 from harness.runner.command import HarnessCall, HarnessCommand, clean_note
 from harness.runner.session import AgentSession
-from sentinel.experiments.records import CriticProbe, StoredFinding
+from sentinel.critic_records import CriticProbe, StoredFinding
 from sentinel.experiments.refusals import explain_refusal
 from sentinel.experiments.runs import ProbeWorkspaces, run_on_clean_head
 from sentinel.review import MAX_FEEDBACK_ITEMS, Review

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection
 
 from harness.sandbox.protocol import HOME, OUT
-from sentinel.experiments.records import CommandRun
+from sentinel.critic_records import CommandRun
 
 _CANNOT_START = (126, 127)
 _MAX_PATHS = 20

@@ -10,7 +10,7 @@ from harness.runner.attempt import Attempt
 from harness.runner.session import AgentSession
 from harness.sandbox.protocol import OutputBuffer
 from harness.tickets.evidence import CheckResult
-from sentinel.experiments.records import CommandRun, StoredFinding
+from sentinel.critic_records import CommandRun, StoredFinding
 from sentinel.review import Review
 
 COMMAND_SECONDS = 300

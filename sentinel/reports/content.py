@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from harness.base.text import pluralise
 from harness.tickets.evidence import Finding
-from sentinel.experiments.records import CRITIC_VETO, StoredFinding
+from sentinel.critic_records import CRITIC_VETO, StoredFinding
 from sentinel.review import CheckSummary, Review
 
 HEADLINES = {"approve": "Approved", "needs_human": "Needs a person", "reject": "Rejected"}

@@ -15,7 +15,7 @@ from nexus.changes.merge_queue.steps import PUBLISH
 from nexus.changes.transitions import common, explanations
 from nexus.changes.transitions.common import require, update_change
 from nexus.feature import installed
-from sentinel.experiments.records import CRITIC_FINDING
+from sentinel.critic_records import CRITIC_FINDING
 from sentinel.steps import REVIEW, VERIFY
 
 POLICY_APPROVER = "merge.approval"

@@ -1,6 +1,6 @@
 import pytest
 
-from sentinel.experiments.records import CommandRun, CriticProbe, StoredFinding
+from sentinel.critic_records import CommandRun, CriticProbe, StoredFinding
 from sentinel.experiments.refusals import explain_refusal
 from sentinel.reports import content
 from sentinel.reports.markdown import render_evidence, render_markdown

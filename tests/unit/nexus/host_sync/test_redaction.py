@@ -4,7 +4,7 @@ from harness.secrets import scanner
 from harness.tickets.evidence import Finding, Observation
 from nexus.host_sync.redaction import REDACTED, redact, redact_review
 from sentinel.criteria import CriterionResult
-from sentinel.experiments.records import CommandRun, CriticProbe, StoredFinding
+from sentinel.critic_records import CommandRun, CriticProbe, StoredFinding
 from sentinel.reports.markdown import render_markdown
 from sentinel.review import Review
 from tests.scanning import letters, share_scanner_cache, token
