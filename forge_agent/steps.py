@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from forge_agent import commands, scripts
+from forge_agent.conclusion import CONCLUDE
 from forge_agent.hooks.table import HOOKS
 from harness.changes.external_pushes import detect_external_push
 from harness.changes.frozen_tests import current_proof
@@ -38,7 +39,13 @@ PLAN = AgentStep(
     role="forge",
     prompt=PromptTemplate("forge/plan.md", _VARIABLES),
     finish="Write the contract, run `openflows-harness handoff write`, then exit.",
-    commands=(commands.STATUS_SET, commands.HANDOFF_WRITE, commands.PR_GET, *scripts.COMMANDS),
+    commands=(
+        commands.STATUS_SET,
+        commands.HANDOFF_WRITE,
+        commands.PR_GET,
+        CONCLUDE,
+        *scripts.COMMANDS,
+    ),
     hooks=HOOKS,
     variables=_get_variables,
     files=Attempt.contract_file,

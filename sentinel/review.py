@@ -69,6 +69,7 @@ class Review(Record):
     stored_findings: tuple[StoredFinding, ...] = ()
     critic: str = ""  # its report; empty if no model looked
     effort: ReviewRunStats = ReviewRunStats()
+    is_untested: bool = False  # by its contract, which `untested-change` then tells a person
 
     @property
     def criteria(self) -> list[CriterionResult]:
@@ -79,6 +80,8 @@ class Review(Record):
         """All findings, the most severe first."""
         already_failing = any(finding.code in _FAILED_CHECKS for finding in self.found)
         about_criteria = () if already_failing else check_criteria(self.criteria)
+        if self.is_untested:  # its one finding already says that no test shows the criteria
+            about_criteria = (f for f in about_criteria if f.code != "criterion-unobserved")
         shown = judge_stored_findings(self.stored_findings)
         return sorted([*self.found, *shown, *about_criteria], key=_rank)
 
@@ -125,9 +128,14 @@ class Review(Record):
         return format_feedback([f for f in self.findings if f.severity == "reject"])
 
     @property
+    def queried_codes(self) -> list[str]:
+        """FORGE is not asked about a lack of tests that its contract declared."""
+        return [c for c in QUERIED_CODES if not (self.is_untested and c == "untested-change")]
+
+    @property
     def queries(self) -> dict[str, str]:
         """The findings to ask FORGE about, by fingerprints that hold when their lines move."""
-        asked = (f for f in self.findings if f.code in QUERIED_CODES and f.severity != "note")
+        asked = (f for f in self.findings if f.code in self.queried_codes and f.severity != "note")
         return {
             digest(f"{f.code} {f.path} {_LINE_NUMBER.sub('', f.message)}")[:16]: _format_query(f)
             for f in asked

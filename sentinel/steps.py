@@ -15,7 +15,6 @@ from harness.tickets.change import EvidenceJudged
 from sentinel import collector, critic, critic_prompt, plan_gate
 from sentinel.amendments import AmendmentHistory
 from sentinel.experiments.runs import replay_findings
-from sentinel.review import QUERIED_CODES
 from sentinel.static import secrets
 from sentinel.verification import verify_change
 
@@ -59,6 +58,12 @@ def _verify(attempt: Attempt) -> EvidenceJudged:
         # The platform wrote these documents, as a person approved them. No test can show more.
         found = tuple(f for f in review.found if f.code not in ("nothing-ran", "no-red-proof"))
         review = review.replace(found=found, assessed=())
+    if attempt.ticket.purpose.kind == "delivery" and not (
+        comparison.code_edits or comparison.test_edits
+    ):
+        # The platform's contract for a goal never names a test, and documents need none.
+        found = tuple(f for f in review.found if f.code != "untested-change")
+        review = review.replace(found=found, is_untested=False)
     confinement = check_confinement(attempt, comparison)
     leaks = secrets.scan_texts(comparison, attempt.engine.settings, description_sources(attempt))
     review = review.replace(found=(*review.found, *confinement, *leaks))
@@ -69,7 +74,9 @@ def _verify(attempt: Attempt) -> EvidenceJudged:
         review = review.replace(observations=tuple(critic.reuse_observations(attempt, review.tree)))
     record_base_status(attempt)
     judgement = critic.store_review(attempt, review, review.mechanical_verdict)
-    codes = [code for code in QUERIED_CODES if code in judgement.codes.get("needs_human", {})]
+    codes = [
+        code for code in review.queried_codes if code in judgement.codes.get("needs_human", {})
+    ]
     return EvidenceJudged(
         judgement=judgement.replace(queries=review.queries),
         how_to_answer=attempt.render(EXPLAIN_TEMPLATE, codes=codes).strip() if codes else "",

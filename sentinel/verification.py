@@ -20,7 +20,7 @@ from sentinel.lost_tests import check_doctests, check_tests_in_code
 from sentinel.probes.context import Probe, ProbeContext
 from sentinel.probes.excuses_on_tip import check_excuses_on_tip
 from sentinel.probes.mutation import note_surviving_mutants
-from sentinel.probes.red_proof import check_red_proof
+from sentinel.probes.red_proof import check_red_proof, is_untested
 from sentinel.probes.tool_settings import check_relaxed_settings
 from sentinel.probes.untested_change import check_untested_change
 from sentinel.review import CheckSummary, Review, ReviewRunStats, hash_tests
@@ -105,6 +105,8 @@ def verify_change(
         found=(*found, *static),
         assessed=tuple(assess_criteria(contract, all_runs)) if contract else (),
         checks=tuple(map(_summarise_check, all_runs)),
+        is_untested=is_untested(contract, all_runs)
+        and any(finding.code == "untested-change" for finding in found),
     )
     durations = runner.runs[before:]
     effort = effort.replace(

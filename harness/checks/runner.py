@@ -35,6 +35,7 @@ class RunSpec(NamedTuple):
 class RunTime(NamedTuple):
     seconds: float  # with `setup`
     is_whole: bool
+    summary: str = ""  # what ran and how it went, for people
 
 
 @dataclass
@@ -63,8 +64,9 @@ class CheckRunner:
         if key not in self._cache:
             self.tell(f"Running `{check.name}` on {label}")
             started = time.monotonic()
-            self._cache[key] = self._run(check, spec, base).replace(tree=tree)
-            self.runs.append(RunTime(time.monotonic() - started, is_whole=selection is None))
+            result = self._cache[key] = self._run(check, spec, base).replace(tree=tree)
+            summary = f"`{check.name}` on {label}: {_describe_result(result)}"
+            self.runs.append(RunTime(time.monotonic() - started, selection is None, summary))
             self.clones.count(CHECK_SECONDS.sample(amount=self.runs[-1].seconds))
         return self._cache[key]
 
@@ -111,6 +113,12 @@ class CheckRunner:
             if failure and is_the_base:
                 raise failure.to_error()
             yield PreparedWorkspace(clone, mirror, tree, self.config, failure, self.tell)
+
+
+def _describe_result(result: CheckResult) -> str:
+    if result.tests:
+        return f"{len(result.ids_with('passed'))} passed, {len(result.ids_with('failed'))} failed"
+    return "it did not finish" if result.status is None else f"exit status {result.status}"
 
 
 def _make_key(check: Check, spec: RunSpec) -> Hashable:

@@ -90,7 +90,9 @@ class Attempt(TicketContext):
         self.ticket = self.engine.apply(self.ticket, event, work.role, self.lease, fence=work.fence)
 
     def agent_for(self, role: str, step: str) -> AgentConfig:
-        agent = self.registry.agents[role].for_step(step)
+        agent, chosen = self.registry.agents[role], self.ticket.model
+        # A step's `upstream` goes with the step's model, so a chosen model overrides both.
+        agent = agent.replace(model=chosen) if chosen and role == "forge" else agent.for_step(step)
         return agent.replace(skills=agent.skills + self.ticket.skills)
 
     def for_ticket(self, ticket: Ticket) -> "Attempt":

@@ -71,7 +71,12 @@ class BudgetMeter:
             spent = f"The goal has cost ${totals.goal:.2f}, and its budget is ${budget:.2f}."
             return f"{spent} See `openflows show {ticket.root}`." if ticket.lineage else spent
         is_a_goal = ticket.goal_usd is not None and not ticket.lineage
-        own = None if is_a_goal else limits.ticket_usd
+        if (cap := ticket.budget_usd) is not None and totals.ticket >= cap:
+            return (
+                f"The ticket has cost ${totals.ticket:.2f}, and its budget is ${cap:.2f}. "
+                f"Raise it with `openflows retry {ticket.id} --budget USD`."
+            )
+        own = None if is_a_goal or cap is not None else limits.ticket_usd
         tomorrow = ", or wait for midnight UTC"
         budgets = (
             ("The ticket", totals.ticket, "ticket_usd", own, ""),

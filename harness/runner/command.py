@@ -28,7 +28,7 @@ _HOOKS_FOLDER = "/etc/openflows/hooks"
 class HarnessCommand:
     """`function` is a Typer command that returns its reply. Its docstring is its help."""
 
-    name: str  # two words, such as "tests red"
+    name: str  # one word or two, such as "tests red"
     function: Callable[..., str]
     exclusive: bool = True  # commands that only read need not wait for a long one
     passes_on: bool = False  # all that follows its first argument is left unparsed
@@ -93,5 +93,7 @@ class AgentHook:
         text = decode_text(call.client.read_file("-", MAX_EVENT_BYTES), place, MAX_EVENT_BYTES)
         hook_input = validate_model(HookInput, parse_json(text, place), place)
         reply = self.function(call.session, hook_input)
+        if self.event == "PreToolUse" and hook_input.tool_name == "Bash":
+            call.session.shell_commands.append(hook_input.get_text("command")[:MAX_NOTE_CHARACTERS])
         output = {"hookEventName": self.event, "additionalContext": reply}
         return json.dumps({"hookSpecificOutput": output}) if reply else ""

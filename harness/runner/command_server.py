@@ -41,7 +41,9 @@ class HarnessCommandServer:
 
     def _dispatch(self, client: HarnessConnection) -> str:
         argv = client.read_arguments()
-        name = " ".join(argv[:2])
+        one_word = {c.name for s in self._all_steps for c in s.commands if " " not in c.name}
+        words = 1 if argv and argv[0] in one_word else 2
+        name = " ".join(argv[:words])
         if hook := next((h for h in self._session.step.hooks if name == f"hook {h.name}"), None):
             return hook.answer(HarnessCall(self._session, client))
         if name not in self._offered:
@@ -50,7 +52,7 @@ class HarnessCommandServer:
         self._session.attempt.require_lease()
         with self._session.command_lock if command.exclusive else nullcontext():
             try:
-                return _invoke(command, argv[2:], HarnessCall(self._session, client))
+                return _invoke(command, argv[words:], HarnessCall(self._session, client))
             except (NotAllowedError, InputError):
                 self._session.may_go_on = True  # it may have meant to replace its decision
                 raise

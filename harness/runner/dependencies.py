@@ -16,7 +16,7 @@ from harness.config.registry import WorkLimits
 from harness.store.shared import SharedStore
 from harness.tickets import events
 from harness.tickets.events import Cancelled, Event
-from harness.tickets.ticket import CANCELLED, QUEUED, Ticket, TicketReason, public_reason
+from harness.tickets.ticket import ANSWERED, CANCELLED, QUEUED, Ticket, TicketReason, public_reason
 
 
 class DependencyResolver:
@@ -85,7 +85,8 @@ class DependencyResolver:
             return events.DependenciesFinished() if is_over or is_needed else None
         before = self._tickets.get_many(ticket.tenant, ticket.waits_for)
         if failed := next((other for other in before if other.fell_short), None):
-            why = public_reason(f"Not started: it waited for {failed.id}, which did not succeed.")
+            how = "ended with no change" if failed.state == ANSWERED else "did not succeed"
+            why = public_reason(f"Not started: it waited for {failed.id}, which {how}.")
             return _dependency_failed(why)
         is_clear = sum(other.finished for other in before) == len(ticket.waits_for)
         return events.DependenciesFinished() if is_clear else None

@@ -41,6 +41,7 @@ class AgentSession:
         self.resources = ExitStack()  # what they keep open until the step ends
         self.rejections: list[str] = []  # for each result that was sent back
         self.memory: dict[str, str] = {}  # what its hooks keep from one call to the next
+        self.shell_commands: list[str] = []  # that its CLI reported, and the guard let through
         self._rewrite_commits = CommitRewriter(attempt, GitIdentity.for_role(step.role))
         self._next_phase, self._is_a_question = "", False
         self.command_lock = threading.Lock()  # held while an exclusive command runs

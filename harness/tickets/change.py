@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from harness.base.record import Record
 from harness.base.text import format_list
 from harness.config.repo_config import Check
+from harness.tickets.conclusion import Conclusion
 from harness.tickets.events import Event
 from harness.tickets.evidence import Severity, Verdict
 from harness.tickets.story import StoryProgress
@@ -140,6 +141,7 @@ class ChangeState(Record):
     enqueued: str = ""  # in the host's own merge queue: the commit that is being tested for it
     landing: str = ""  # the commit that is about to become the base's tip, or has
     merged_by: str = ""  # if not by the platform
+    conclusion: Conclusion | None = None  # if it ended as `answered`
     # For `stats`.
     lines: int | None = None  # added and removed, as last verified
     first_verdict: Verdict | None = None

@@ -121,6 +121,7 @@ class Decided(Event, kind="decided"):
 
 class Retried(Event, kind="retried"):
     fresh: bool = False
+    budget_usd: float | None = None  # a new cap for a change
 
 
 class Cancelled(Event, kind="cancelled"):

@@ -10,6 +10,7 @@ from harness.base.record import Record, digest
 
 QUEUED, BLOCKED, CANCELLED = "queued", "blocked", "cancelled"
 FAILED, INCOMPLETE = "failed", "incomplete"  # how a child, and a goal, end without their result
+ANSWERED = "answered"  # how a change ends if FORGE finds that none is needed
 UNBORN = "unborn"  # pinned in place of a commit, where the repository has none yet
 NEXUS_ROLE = "nexus"  # the role of steps that belong to no agent
 QUESTION = "question"  # the gate at which an answer is the decision
@@ -161,6 +162,8 @@ class Ticket(Record):
     children: tuple[str, ...] = ()
     wanted: tuple[str, ...] = ()  # the children that it still waits for; the others are cancelled
     goal_usd: float | None = None  # the budget of its whole tree: the root and all its descendants
+    budget_usd: float | None = None  # its own cap, in place of `limits.ticket_usd`
+    model: str = ""  # FORGE's, in place of the registry's
     deadline: float = 0
     skills: tuple[str, ...] = ()  # beside its agents' own
     tools: tuple[str, ...] = ()  # beside those of the repository's checks
@@ -224,7 +227,8 @@ class Ticket(Record):
 
     @property
     def fell_short(self) -> bool:
-        return self.state in (CANCELLED, FAILED, INCOMPLETE)
+        """Whether it ended without the result that a parent or a dependent waits for."""
+        return self.state in (CANCELLED, FAILED, INCOMPLETE, ANSWERED)
 
     @property
     def waits_for_a_person(self) -> bool:

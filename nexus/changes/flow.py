@@ -12,11 +12,12 @@ from forge_agent.steps import BUILD, PLAN, REVISE
 from harness.config.registry import Registry
 from harness.tickets import change as events
 from harness.tickets.change import ChangeState
+from harness.tickets.conclusion import Answered
 from harness.tickets.events import Blocked, Cancelled, Decided, InputsStale, Retried
 from harness.tickets.flow import Flow, Transition
-from harness.tickets.ticket import BLOCKED, FAILED, QUEUED, Ticket
+from harness.tickets.ticket import ANSWERED, BLOCKED, FAILED, QUEUED, Ticket
 from nexus.changes.merge_queue.steps import MERGE, PUBLISH
-from nexus.changes.transitions import build, code_host, merge, review
+from nexus.changes.transitions import build, code_host, conclusion, merge, review
 from nexus.changes.transitions.common import schedule_revision, start_next_round
 from sentinel.steps import REVIEW, REVIEW_PLAN, VERIFY
 
@@ -50,7 +51,8 @@ CHANGE = Flow(
     first_state="planning",
     first_work=PLAN.work,
     gates=("planning", "push", "review", "merge"),
-    ends=("merged", FAILED),
+    ends=("merged", ANSWERED, FAILED),
+    announced=(ANSWERED,),
     takes_an_answer=accepts_answer,
     route_answer=route_answer,
     list_blobs=lambda ticket: ChangeState.of(ticket).blobs,
@@ -65,6 +67,12 @@ CHANGE = Flow(
             FORGE_STATES, events.ContractProposed, build.on_contract_proposed, BUILDING_STEPS
         ),
         Transition(FORGE_STATES, events.HandedOff, build.on_handed_off, BUILDING_STEPS),
+        Transition(
+            (*_PLANNING, *FORGE_STATES),
+            Answered,
+            conclusion.on_answered,
+            (PLAN.name, *BUILDING_STEPS),
+        ),
         Transition(FORGE_STATES, events.DocsChangeRejected, build.on_docs_rejected, [REVISE.name]),
         Transition(_IN_REVIEW, events.EvidenceJudged, review.on_verified, [VERIFY.name]),
         Transition(_IN_REVIEW, events.Reviewed, review.on_reviewed, [REVIEW.name]),

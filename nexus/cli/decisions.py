@@ -13,12 +13,13 @@ from harness.tickets.events import Cancelled, Event, Retried
 from harness.tickets.ticket import NEXUS_ROLE, Ticket
 from nexus.cli import env, summaries, terminal
 from nexus.cli.foreground import run_and_report
-from nexus.cli.options import Id, Json, Notes, TenantName
+from nexus.cli.options import Id, Json, Notes, TenantName, TicketBudget
 from nexus.daemon.pool import check_ready
 from nexus.daemon.startup import open_engine
 from nexus.feature import get_catalog
 from nexus.host_sync import poller
 from nexus.intake.decisions import answer_event, gate_event
+from nexus.intake.submission import TicketOptions
 from nexus.views.presenters import present
 
 Outcome = Literal["approve", "reject"]
@@ -45,8 +46,15 @@ def answer(ticket: Id, text: Annotated[str, typer.Argument()], json: Json = Fals
     return _apply(ticket, lambda found: answer_event(found, env.current_user(), text), json)
 
 
-def retry(ticket: Id, fresh: Fresh = False, json: Json = False) -> int:
-    return _apply(ticket, lambda _: Retried(fresh=fresh), json)
+def retry(ticket: Id, fresh: Fresh = False, budget: TicketBudget = None, json: Json = False) -> int:
+    budget_usd = TicketOptions.parse(None, budget).budget_usd
+
+    def make_event(found: Ticket) -> Event:
+        if budget_usd and found.flow != "change":
+            raise InputError(f"--budget is for a change, and {found.id} is not one.")
+        return Retried(fresh=fresh, budget_usd=budget_usd)
+
+    return _apply(ticket, make_event, json)
 
 
 def cancel(ticket: Id, json: Json = False) -> int:

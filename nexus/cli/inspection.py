@@ -7,6 +7,7 @@ import typer
 
 from harness.base.text import format_list, pluralise, printable
 from harness.store.shared import open_store
+from harness.tickets.conclusion import Conclusion
 from nexus.cli import env, summaries, terminal
 from nexus.cli.options import Id, Json, TenantName
 from nexus.views.details import TicketDetails, TicketDetailsReader
@@ -104,6 +105,14 @@ def show(
             _print_details(reader, details, prompts)
 
 
+def _print_conclusion(reader: TicketDetailsReader, conclusion: Conclusion) -> None:
+    terminal.print_section("What the platform saw run", conclusion.describe_runs())
+    if reader.ticket.commits.head not in ("", reader.change.pushed):
+        diff = reader.diff()
+        title = "Commits that were not pushed" + ("" if diff.is_whole else " (not whole)")
+        terminal.print_section(title, diff.patch or "They are no longer kept. See `retention`.")
+
+
 def _print_details(reader: TicketDetailsReader, details: TicketDetails, with_prompts: bool) -> None:
     ticket, change, review, view = reader.ticket, reader.change, reader.review, reader.view
     at = f" at {ticket.commits.head[:10]}" if ticket.commits.head else ""
@@ -111,6 +120,10 @@ def _print_details(reader: TicketDetailsReader, details: TicketDetails, with_pro
     terminal.say(f"  {ticket.tenant}: {branch if view.has_rounds else ticket.base}")
     if details.prompts or (view.shows_library and reader.report):
         terminal.say(f"  Library: {details.library[:10] or 'as shipped'}")
+    if ticket.model:
+        terminal.say(f"  FORGE's model: {ticket.model}")
+    if ticket.budget_usd:
+        terminal.say(f"  Budget: ${ticket.budget_usd:.2f}")
     if reader.has_expired_blobs:
         terminal.say("  Its contract, review and prompts are no longer kept. See `retention`.")
     for checkpoint in reader.checkpoints:
@@ -122,6 +135,8 @@ def _print_details(reader: TicketDetailsReader, details: TicketDetails, with_pro
     elif ticket.caused_by:
         terminal.say(f"  {ticket.caused_by}.")
     terminal.print_section(view.body_title, ticket.body)
+    if change.conclusion:
+        _print_conclusion(reader, change.conclusion)
     terminal.print_section("Benchmark", details.benchmark)
     if reader.report:
         view.print_report(reader.report)

@@ -28,6 +28,13 @@ Workers = Annotated[
     typer.Option(metavar="N", min=0, max=512, help="Default: enough to fill every role's slots."),
 ]
 Budget = Annotated[float | None, typer.Option(metavar="USD", help="Default: `limits.goal_usd`.")]
+TicketBudget = Annotated[
+    float | None,
+    typer.Option("--budget", metavar="USD", help="A ticket's cap, over `limits.ticket_usd`."),
+]
+Model = Annotated[
+    str | None, typer.Option(metavar="NAME", help="FORGE's model, over the registry's.")
+]
 Name = Annotated[str, typer.Argument()]
 OneTenant = Annotated[
     str, typer.Option("--tenant", metavar="NAME", help="Default: the only one, or this folder's.")

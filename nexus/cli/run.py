@@ -15,12 +15,12 @@ from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import NEXUS_ROLE, Ticket
 from nexus.cli import env, summaries, terminal
 from nexus.cli.foreground import clean_up, print_feature_alerts, run_and_report
-from nexus.cli.options import Base, Config, Json, RepoOrUrl, Tasks, TenantName
+from nexus.cli.options import Base, Config, Json, Model, RepoOrUrl, Tasks, TenantName, TicketBudget
 from nexus.daemon.pool import check_ready
 from nexus.daemon.startup import open_engine
 from nexus.host_sync import poller
 from nexus.host_sync.issues import import_issue
-from nexus.intake.submission import parse_task, submit_ticket
+from nexus.intake.submission import NO_OPTIONS, TicketOptions, parse_task, submit_ticket
 from nexus.intake.tenants import RepositoryRef, bind_tenant, find_tenant, refresh_tenant
 
 
@@ -34,10 +34,18 @@ def run(
     merge: Annotated[bool, typer.Option("--merge", help="Merge what SENTINEL approves.")] = False,
     base: Base = "",
     config: Config = None,
+    model: Model = None,
+    budget: TicketBudget = None,
     json: Json = False,
 ) -> int:
     settings, user = env.load_settings(), env.current_user()
     tasks = [parse_task(text) for text in task or []]
+    options = TicketOptions.parse(model, budget)
+    if options != NO_OPTIONS and not (tasks or issue):
+        raise InputError(
+            "--model and --budget are for new tickets: add --task or --issue. To raise a stopped "
+            "ticket's budget: `openflows retry ID --budget USD`."
+        )
     repository = RepositoryRef.parse(repo, settings.environ, base, config)
     if issue and repository.path.startswith("/"):
         raise InputError("--issue needs a repository on a server: add --repo OWNER/REPO.")
@@ -61,8 +69,11 @@ def run(
 
         for number in dict.fromkeys(issue or []):
             assert isinstance(host, RemoteCodeHost)
-            tickets.append(import_issue(engine, tenant, host, number, user, base))
-        tickets += [submit_ticket(engine, tenant, host, each, user, base=base) for each in tasks]
+            tickets.append(import_issue(engine, tenant, host, number, user, base, options))
+        tickets += [
+            submit_ticket(engine, tenant, host, each, user, base=base, options=options)
+            for each in tasks
+        ]
         if merge:
             event = ApprovedInAdvance(actor=user)
             tickets = [engine.apply(t, event, user) if t.flow == "change" else t for t in tickets]
@@ -103,6 +114,8 @@ def submit(
     repo: RepoOrUrl = "",
     tenant: TenantName = "",
     base: Base = "",
+    model: Model = None,
+    budget: TicketBudget = None,
     json: Json = False,
 ) -> None:
     settings, user = env.load_settings(), env.current_user()
@@ -111,6 +124,7 @@ def submit(
     if repo and tenant:
         raise InputError("Give --repo or --tenant, not both.")
     tasks = [parse_task(text) for text in task]
+    options = TicketOptions.parse(model, budget)
     repository = None if tenant else RepositoryRef.parse(repo or ".", settings.environ, base)
     with open_engine(settings) as engine:
         if repository:
@@ -120,7 +134,10 @@ def submit(
         else:
             owner, host = _open_tenant(engine, tenant, base)
         print_feature_alerts(engine)
-        tickets = [submit_ticket(engine, owner, host, each, user, base=base) for each in tasks]
+        tickets = [
+            submit_ticket(engine, owner, host, each, user, base=base, options=options)
+            for each in tasks
+        ]
         summaries.print_tickets(engine.store, tickets, json)
 
 

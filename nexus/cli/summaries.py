@@ -7,10 +7,10 @@ from rich.text import Text
 
 from harness.base.text import format_list, printable
 from harness.store.shared import SharedStore
-from harness.tickets.ticket import BLOCKED, QUEUED, Ticket
+from harness.tickets.ticket import ANSWERED, BLOCKED, QUEUED, Ticket
 from nexus.cli import terminal
 from nexus.views.presenters import present
-from nexus.views.summaries import change_of, summarise
+from nexus.views.summaries import advise_on_answer, change_of, summarise
 
 
 def top_level_tickets(tickets: Sequence[Ticket]) -> list[Ticket]:
@@ -25,7 +25,8 @@ def top_level_tickets(tickets: Sequence[Ticket]) -> list[Ticket]:
 def exit_status(tickets: Sequence[Ticket]) -> int:
     tickets = top_level_tickets(tickets)
     undecided = [ticket for ticket in tickets if ticket.needs_a_decision]
-    if any((t.state == BLOCKED or t.fell_short) and t not in undecided for t in tickets):
+    stopped = (t for t in tickets if t.state == BLOCKED or (t.fell_short and t.state != ANSWERED))
+    if any(ticket not in undecided for ticket in stopped):
         return 1
     return 3 if undecided else 0
 
@@ -52,6 +53,9 @@ def print_tickets(store: SharedStore, tickets: Sequence[Ticket], json: bool) -> 
             lines.append(f"Look: openflows show {ticket.id}{also}")
         elif url := summary.pr_url:
             lines.append(url)
+        if ticket.state == ANSWERED:
+            lines.append(f"What was run: openflows show {ticket.id}")
+            lines += [] if ticket.is_bound else [advise_on_answer(ticket)]
         if ahead := conflicts.get(ticket.id):
             lines.append(f"It waits for {ahead}, whose contract claims the same files.")
         if ticket.resumes:

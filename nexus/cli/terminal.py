@@ -30,6 +30,7 @@ _STYLES = {
     **dict.fromkeys(("declined", "retired"), "dim"),
     **dict.fromkeys(("approved", "planned", "judged", "proposed", "asking", "staged"), "yellow"),
     **dict.fromkeys(("blocked", "failed", "incomplete"), "red"),
+    "answered": "cyan",
     "cancelled": "dim",
 }
 

@@ -19,7 +19,7 @@ from harness.base.settings import Settings
 from harness.base.text import one_line, pluralise
 from harness.runner.engine import Engine
 from harness.store.tables import NotificationState
-from harness.tickets.ticket import Ticket
+from harness.tickets.ticket import ANSWERED, Ticket
 from nexus.daemon.processes import ProcessTarget
 from nexus.host_sync.redaction import postable_reason, redact
 from nexus.views.fleet import FleetSnapshot, find_alerts
@@ -81,7 +81,9 @@ class Notifier:
         since = now - _RECENT_SECONDS
         for tenant, state in product(fleet.tenants, sorted(announced)):
             for ticket in engine.store.tickets.ended_since(tenant.name, state, since):
-                notices[ticket.id] = Notification(f"is {state}", ticket)
+                is_for_a_parent = state == ANSWERED and (ticket.is_bound or ticket.trial)
+                if not is_for_a_parent:
+                    notices[ticket.id] = Notification(f"is {state}", ticket)
         return notices
 
     def render(self, settings: Settings, notice: Notification) -> str:

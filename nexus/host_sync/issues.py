@@ -12,7 +12,15 @@ from harness.tickets.events import Cancelled
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import Ticket
 from nexus.host_sync.posts import make_marker
-from nexus.intake.submission import TaskText, draft_ticket, parse_task, submit_once, submit_ticket
+from nexus.intake.submission import (
+    NO_OPTIONS,
+    TaskText,
+    TicketOptions,
+    draft_ticket,
+    parse_task,
+    submit_once,
+    submit_ticket,
+)
 
 _DECLINED = "declined"
 _HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
@@ -55,10 +63,21 @@ def import_labelled_issue(
 
 
 def import_issue(
-    engine: Engine, tenant: Tenant, host: RemoteCodeHost, number: int, actor: str, base: str
+    engine: Engine,
+    tenant: Tenant,
+    host: RemoteCodeHost,
+    number: int,
+    actor: str,
+    base: str,
+    options: TicketOptions = NO_OPTIONS,
 ) -> Ticket:
     """Import an issue by command. Whoever runs that vouches for the text, so no label is needed."""
     if earlier := _find_open_ticket(engine, tenant, number):
+        if options not in (NO_OPTIONS, (earlier.model, earlier.budget_usd)):
+            raise InputError(
+                f"Issue {number} is already {earlier.id}, and --model and --budget are for new "
+                f"tickets. Leave them out, or first run `openflows cancel {earlier.id}`."
+            )
         return earlier
     try:
         issue = host.api.get_issue(number)
@@ -69,7 +88,9 @@ def import_issue(
         raise InputError(f"{host.address.name}#{number} is {what}. --issue takes an open issue.")
     task = _parse_issue(issue.title, issue.body)
     event = host.api.get_label_event(number, tenant.label) if tenant.label else None
-    ticket = submit_ticket(engine, tenant, host, task, actor, base=base, issue=number)
+    ticket = submit_ticket(
+        engine, tenant, host, task, actor, base=base, issue=number, options=options
+    )
     if event:
         keys = engine.store.idempotency_keys(tenant.name)
         keys.set_once(_idempotency_key(number, event), ticket.id)

@@ -10,6 +10,7 @@ from typing import Any
 
 from harness.base.markup import md_block, md_inline
 from harness.base.record import digest
+from harness.base.text import pluralise
 from harness.hosts.api import (
     CiOutcome,
     HostApi,
@@ -19,10 +20,12 @@ from harness.hosts.api import (
 )
 from harness.runner.ticket_context import TicketContext
 from harness.tickets.change import ReviewOutcome
+from harness.tickets.conclusion import Conclusion
 from harness.tickets.events import JournalEntry
 from harness.tickets.ticket import BLOCKED, Ticket
 from nexus.host_sync.posts import STATUS_BY_VERDICT, make_marker, post_review, question_id
-from nexus.host_sync.redaction import postable_reason, redact, redact_review
+from nexus.host_sync.redaction import details_hint, postable_reason, redact, redact_review
+from nexus.views.summaries import advise_on_answer
 from sentinel.review import Review
 
 _DECIDE_HINT = (
@@ -49,7 +52,7 @@ _STATE_PHRASES = {
     "merging": "is in the merge queue",
     BLOCKED: "needs you",
 }
-_PATCH_CHARACTERS = 40_000
+_PATCH_CHARACTERS, _ANSWER_CHARACTERS = 40_000, 16_000
 
 
 def decision_hint(ticket: Ticket) -> str:
@@ -62,8 +65,14 @@ def render_status(context: TicketContext, journal: Sequence[JournalEntry]) -> st
     ticket, change = context.ticket, context.change
     blocks = [f"**{ticket.id} {_STATE_PHRASES.get(ticket.state, f'is {ticket.state}')}.**"]
     settings = context.engine.settings
-    reason = redact(settings, change.held) if ticket.work else postable_reason(settings, ticket)
-    if lines := [line for line in reason.splitlines() if line.strip()][:40]:
+    reason = (
+        redact(settings, change.held)
+        if ticket.work
+        else postable_reason(settings, ticket, _ANSWER_CHARACTERS)
+    )
+    if change.conclusion:
+        blocks += _render_answer(context, reason, change.conclusion)
+    elif lines := [line for line in reason.splitlines() if line.strip()][:40]:
         blocks.append("\n>\n".join(f"> {md_inline(line, 8000 // len(lines))}" for line in lines))
     gate = ticket.gate.name if ticket.gate and ticket.waits_for_a_person else ""
     if gate == "push":
@@ -97,6 +106,22 @@ def render_status(context: TicketContext, journal: Sequence[JournalEntry]) -> st
     if not ticket.work and (cost := context.store.ledger.costs([ticket])[0]):
         facts.append(f"${cost:.2f} spent")
     return "\n\n".join([*blocks, " · ".join(facts)] if facts else blocks)
+
+
+def _render_answer(context: TicketContext, reason: str, conclusion: Conclusion) -> list[str]:
+    """Post the whole answer, as text: no link, image or mention in it takes effect."""
+    lines = [md_inline(line, len(line)) for line in reason.splitlines() if line.strip()]
+    quoted = "\n>\n".join(f"> {line}" for line in lines)
+    blocks = [quoted if len(quoted) <= _ANSWER_CHARACTERS else md_block(reason, len(reason))]
+    # A command may hold a path, or a piece of a secret that no scan would know.
+    commands = pluralise(len(conclusion.commands) + conclusion.commands_left_out, "command")
+    checks = pluralise(len(conclusion.checks), "check")
+    blocks.append(
+        f"The platform saw {commands} and {checks} run. {details_hint(context.ticket.id)}"
+    )
+    if context.change.pr:
+        blocks.append("The pull request is closed, and its branch is kept.")
+    return blocks if context.ticket.is_bound else [*blocks, advise_on_answer(context.ticket)]
 
 
 class StatusPublisher:

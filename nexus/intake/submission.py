@@ -1,8 +1,10 @@
 """Turn what a person asks for into a ticket."""
 
+import math
+import re
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from harness.base.errors import InputError, NotAllowedError
 from harness.base.text import numbered_names, one_line, printable, slugify
@@ -13,11 +15,33 @@ from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import Ticket
 
 MAX_TASK_BYTES = 64 * 1024
+_MODEL_NAME = re.compile(r"\w[\w.:/@+\[\]-]{0,199}", re.ASCII)
 
 
 class TaskText(NamedTuple):
     title: str
     body: str
+
+
+class TicketOptions(NamedTuple):
+    """What a person may choose for a ticket, over the registry."""
+
+    model: str = ""
+    budget_usd: float | None = None
+
+    @classmethod
+    def parse(cls, model: str | None, budget: float | None) -> Self:
+        if model is not None and not _MODEL_NAME.fullmatch(model):
+            raise InputError(
+                f"--model is `{one_line(model, 40)}`. Give a model's name as its provider spells "
+                "it, with no spaces and at most 200 characters."
+            )
+        if budget is not None and not 0 < budget < math.inf:
+            raise InputError("--budget must be a number of dollars that is more than 0.")
+        return cls(model or "", budget)
+
+
+NO_OPTIONS = TicketOptions()
 
 
 def parse_task(text: str, place: str = "--task") -> TaskText:
@@ -65,9 +89,11 @@ def submit_ticket(
     base: str = "",
     flow: str = "change",
     issue: int = 0,
+    options: TicketOptions = NO_OPTIONS,
 ) -> Ticket:
     ticket = draft_ticket(tenant, host, task, engine.store.tickets.next_id(), base, flow)
-    return engine.apply(ticket.replace(issue=issue), Submitted(), actor)
+    ticket = ticket.replace(issue=issue, model=options.model, budget_usd=options.budget_usd)
+    return engine.apply(ticket, Submitted(), actor)
 
 
 def submit_once(

@@ -10,6 +10,7 @@ from harness.store.ledger import StepUsage
 from harness.store.shared import SharedStore
 from harness.tickets.change import review_subject
 from harness.tickets.checkpoint import Checkpoint
+from harness.tickets.conclusion import Conclusion
 from harness.tickets.events import PromptStored
 from harness.tickets.ticket import MAX_PATCH_BYTES, Decision, Ticket
 from nexus.views.presenters import present, presenter_types
@@ -45,6 +46,9 @@ class TicketDetails(TicketSummary):
     prompts: list[PromptView]
     library: str  # the commit that it is pinned to
     benchmark: str | None  # of a change to the library
+    conclusion: Conclusion | None
+    model: str | None  # FORGE's, if one was chosen for this ticket
+    budget_usd: float | None
 
 
 @cache
@@ -118,6 +122,9 @@ class TicketDetailsReader:
             prompts=prompts,
             library=ticket.library.commit,
             benchmark=self.change.benchmark or None,
+            conclusion=self.change.conclusion,
+            model=ticket.model or None,
+            budget_usd=ticket.budget_usd,
         )
 
     def diff(self) -> TicketDiff:

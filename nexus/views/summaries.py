@@ -114,6 +114,14 @@ def available_actions(ticket: Ticket) -> list[TicketAction]:
     return [action for action in applies if applies[action]]
 
 
+def advise_on_answer(ticket: Ticket) -> str:
+    """Say how a person who disagrees with FORGE's answer goes on."""
+    if not ticket.issue:
+        return "If you disagree, submit the task again, with what the answer missed."
+    again = "put the label on afresh" if ticket.label else f"use `run --issue {ticket.issue}` again"
+    return f"If you disagree, add what the answer missed to the issue's own text, and {again}."
+
+
 def next_commands(ticket: Ticket) -> list[str]:
     view, actions = present(ticket), available_actions(ticket)
     commands = [f"openflows {a} {ticket.id}{view.action_arguments.get(a, '')}" for a in actions]

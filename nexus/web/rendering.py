@@ -15,6 +15,7 @@ from markdown_it.token import Token
 from markupsafe import Markup, escape
 
 from harness.base.text import format_list, pluralise, printable, reveal_invisible
+from nexus.views.summaries import advise_on_answer
 
 _TEMPLATE_FOLDER = Path(__file__).with_name("templates")
 STATIC = Path(__file__).with_name("static")
@@ -85,6 +86,7 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.globals["style"] = Markup(_STYLE)
+_TEMPLATES.globals["advise_on_answer"] = advise_on_answer
 _TEMPLATES.filters |= {
     "markdown": render_markdown,
     "sentence": render_sentence,

@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import get_args
 
 from harness.checks.findings import escalate, note
-from harness.contracts.contract import ContractKind
+from harness.contracts.contract import Contract, ContractKind
 from harness.tickets.evidence import Finding
+from sentinel.evidence import CheckRunSet
 from sentinel.gate import has_passing_test
 from sentinel.probes.context import ProbeContext
 from sentinel.probes.refactoring import find_unheld_code
@@ -26,8 +27,21 @@ _ALLOWED: Mapping[ContractKind | None, Collection[RoutineKind]] = {
 }
 
 
+def is_untested(contract: Contract | None, all_runs: Sequence[CheckRunSet]) -> bool:
+    """Whether the change comes with no test, as its contract said that it would."""
+    is_declared = contract is not None and contract.is_untested
+    return is_declared and not any(runs.proves_change for runs in all_runs)
+
+
 def check_red_proof(context: ProbeContext) -> Iterator[Finding]:
     comparison, claim = context.comparison, context.kind
+    if is_untested(context.contract, context.all_runs):
+        message = (
+            f"No test shows this {claim}: its contract names none, and none went from red to "
+            "green. Read the change, and approve it only if it is right."
+        )
+        yield escalate("untested-change", message)
+        return
     if not (comparison.code_edits or comparison.test_edits):
         return
     if not any(map(has_passing_test, context.all_runs)):

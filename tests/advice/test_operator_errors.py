@@ -101,6 +101,15 @@ for limit in "ticket_usd", "tenant_usd", "day_usd":
             yield
 
 
+@stop("retry T-1 --budget USD", "harness/runner/budget.py", "openflows retry T-1 --budget")
+def a_tickets_own_budget(world, worker):
+    with a_model(world):
+        stopped = run(world, "--task=weeks", "--budget=0.25")
+        world.configure(limits={"ticket_usd": 0.01})  # which its own budget replaces
+        yield stopped
+        yield
+
+
 @stop("discover --budget USD", "harness/runner/budget.py", "openflows discover", "proposed")
 def a_discoverys_budget(world, worker):
     with shed_in(world) as shed:

@@ -30,8 +30,9 @@ def test_each_command_that_it_names_has_those_flags(page):
 
     for line in lines:
         if line.startswith("openflows-harness "):
-            _, group, name, *words = shlex.split(line, comments=True)
-            [flags] = (f for usage, f in in_a_workspace.items() if f"{group} {name}" in usage)
+            words = shlex.split(line, comments=True)[1:]
+            name = words[0] if words[0] in in_a_workspace else " ".join(words[:2])
+            [flags] = (f for usage, f in in_a_workspace.items() if name in usage)
             known = set(re.findall(r"--[\w-]+", flags))
         elif line.startswith("openflows ") and "COMMAND" not in line:
             command, words = COMMANDS, shlex.split(line, comments=True)[1:]

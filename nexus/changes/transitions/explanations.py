@@ -43,7 +43,20 @@ def record_handoff(ticket: Ticket, head: str, notes: str, *, is_unchanged: bool)
 
 
 def describe_explanation(change: ChangeState) -> str:
-    """Return what to add to the question for a person, if a finding that FORGE saw still stands."""
+    """Return what FORGE has to say to the person who is asked to judge its change."""
+    return _describe_answers(change) or _describe_untested(change)
+
+
+def _describe_untested(change: ChangeState) -> str:
+    """With no test, FORGE's notes are all that says how the change was tried."""
+    codes = change.evidence.codes.get("needs_human", {}) if change.evidence else {}
+    if "untested-change" not in codes or not change.notes:
+        return ""
+    return f" FORGE's notes (its own claim): {one_line(change.notes, MAX_EXPLANATION_CHARACTERS)}"
+
+
+def _describe_answers(change: ChangeState) -> str:
+    """Return FORGE's answers, if a finding that it was asked about still stands."""
     standing = change.evidence.queries if change.evidence else {}
     came_back = bool(standing and change.queried) and not change.may_query
     if standing.keys().isdisjoint(change.queried) and not came_back:

@@ -150,6 +150,7 @@ def on_approved_in_advance(ticket: Ticket, event: events.ApprovedInAdvance, _: R
 
 def on_retried(ticket: Ticket, event: Retried, _: Registry) -> Ticket:
     """Retry. With `--fresh`, work that the checks rejected is verified again, unchanged."""
+    ticket = ticket.replace(budget_usd=event.budget_usd or ticket.budget_usd)
     evidence, subject = ChangeState.of(ticket).evidence, review_subject(ticket)
     could_not_run = evidence and "no-report" in evidence.codes.get("needs_human", {})
     if could_not_run and ticket.gate and ticket.gate.name == "review":

@@ -30,7 +30,7 @@ def render_delivery(report: GoalProgressReport, shortfall: str) -> str:
     unmerged = _format_bullets(
         f"{each.id}, {md_inline(each.title)}, was not merged. {md_inline(each.reason, 300)}"
         for each in report.graph
-        if each.state in ("failed", "cancelled")
+        if each.state in ("failed", "cancelled", "answered")
     )
     parts = [
         f"# {md_inline(report.title)}",

@@ -105,7 +105,7 @@ def _graph_lines(report: GoalProgressReport) -> Iterator[Text]:
             title = f" {one_line(each.title)}{' (a plan)' if each.is_a_plan else ''}"
             name = f"{'   ' * each.depth}{'└─' if each.waits_for else '●─'} {each.id:<5} "
             yield Text.assemble(name, terminal.state_label(each.state, 12), title, (after, "dim"))
-            if each.state in ("failed", "blocked"):
+            if each.state in ("failed", "blocked", "answered"):
                 yield Text(f"{' ' * len(name)}{one_line(each.reason)}", style="dim")
 
 

@@ -67,6 +67,7 @@ class StatsRow(Record):
     refused: int
     reverted: int | None = Field(description="Null if a repository could not be read.")
     overturned_rate: float | None = Field(description="Refused or reverted, of the approved.")
+    answered: int = Field(description="Ended with an answer, and no change.")
 
 
 class TicketOutcome(NamedTuple):
@@ -78,6 +79,7 @@ class TicketOutcome(NamedTuple):
     approved: bool
     refused: bool
     reverted: bool | None
+    answered: bool = False
 
 
 def load_outcomes(
@@ -135,6 +137,7 @@ def _outcome_of(
         approved=change.was_approved,
         refused=change.was_refused,
         reverted=reverted,
+        answered=change.conclusion is not None,
     )
 
 
@@ -183,6 +186,7 @@ def _aggregate(members: Sequence[tuple[TicketOutcome, float]]) -> StatsRow:
         refused=sum(outcome.refused for outcome in outcomes),
         reverted=sum(bool(outcome.reverted) for outcome in outcomes) if is_known else None,
         overturned_rate=_ratio(overturned, approved) if is_known else None,
+        answered=sum(outcome.answered for outcome in outcomes),
     )
 
 

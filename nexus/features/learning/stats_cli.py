@@ -27,7 +27,7 @@ from nexus.features.learning.stats import (
 )
 
 _HEADINGS = ["Tickets", "Merged", "First round approved", "Per merge"]
-_HEADINGS += ["Refused", "Reverted", "Overturned"]
+_HEADINGS += ["Refused", "Reverted", "Overturned", "Answered"]
 
 
 class StatsDimension(StrEnum):
@@ -101,6 +101,7 @@ def _row_cells(row: StatsRow, *, headed: bool) -> list[str]:
         str(row.refused),
         "?" if row.reverted is None else str(row.reverted),
         share(row.overturned_rate, row.approved),
+        str(row.answered),
     ]
 
 

@@ -28,3 +28,16 @@ def test_cancelling_a_goal_cancels_all_that_descends_from_it(world, product):
     assert world.finish(process).status == 1
     wait_until(lambda: world.states() == ["cancelled"] * 4, "the children's end")
     assert "T-1, which was cancelled" in world.show("T-3")["reason"]
+
+
+def test_a_child_that_concludes_releases_nothing_and_the_goal_says_why(world, product):
+    world.play("alpha", plan="h conclude --notes 'Nobody needs alpha.'")
+    world.configure(limits={"stage_rounds": 1})
+    product.play(plan_tickets_1=graph(node("alpha"), node("gamma", "alpha")))
+
+    result = product.build("--merge")
+
+    assert is_incomplete(result)
+    assert (states(result)["alpha"], states(result)["gamma"]) == ("answered", "failed")
+    assert "T-2, which ended with no change" in world.show("T-3")["reason"]
+    assert "Nobody needs alpha." in product.delivery()

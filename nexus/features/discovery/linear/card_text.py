@@ -7,7 +7,7 @@ from typing import NamedTuple
 from harness.base.markup import md_inline
 from harness.base.text import one_line
 from harness.tickets.events import JournalEntry
-from harness.tickets.ticket import BLOCKED, CANCELLED, FAILED
+from harness.tickets.ticket import ANSWERED, BLOCKED, CANCELLED, FAILED
 from nexus.features.discovery.documents.base import Document
 from nexus.features.discovery.documents.stories import (
     StoryBuildNotes,
@@ -25,6 +25,7 @@ _MAX_LINE = 20_000
 _AUTOLINKED = re.compile(r"(`[^`]+`)|(?<=\w)(?=-\d|\.[A-Za-z]{2})|(?<=:)(?=[\w+-]+:)")
 
 _STATE_TITLES = {
+    ANSWERED: "Answered, with no change",
     BLOCKED: "Blocked",
     CANCELLED: "Cancelled",
     FAILED: "Failed",
@@ -46,7 +47,7 @@ _SIGN_OFF_TITLES = {"desk_check": "Passed QA", "regression": "Passed QA", "accep
 _PUBLIC_KINDS = {
     *("submitted", "claimed", "released", "retried", "decided", "cancelled"),
     *("handed_off", "verified", "reviewed", "published", "signed_off", "merged"),
-    *("changes_requested", "ci_failed", "architect_asked", "consulted"),
+    *("changes_requested", "ci_failed", "architect_asked", "consulted", "answered"),
 }
 
 
