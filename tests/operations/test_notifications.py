@@ -155,3 +155,19 @@ def test_a_notification_has_nothing_private_and_no_secret(home):
     )
     assert sent(ticket.with_reason(public_reason(quote)))[1] == REDACTED
     assert sent(ticket.replace(title=quote))[0] == f"T-1 needs you: {REDACTED} (acme)"
+
+
+def test_an_answer_is_announced_counted_and_shown_on_the_board(world, endpoint):
+    world.env["OPENFLOWS_NOTIFY"] = endpoint.url
+    world.play("weeks", plan="h conclude --notes 'It is <b>20</b>.'")
+    with serving(world) as board:
+        board.submit("weeks")
+        board.reaches("answered")
+        wait_until(lambda: "T-1 is answered" in endpoint.text(), "the notification")
+
+        assert "It is <b>20</b>." in endpoint.text()
+        page = board.ask("GET", "/tickets/T-1").text
+        assert "It is &lt;b&gt;20&lt;/b&gt;." in page
+        assert "The platform saw no command or check run." in page
+        assert "If you disagree" in page
+        assert board.metric("tickets_finished_total", state="answered") == 1
