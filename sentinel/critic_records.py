@@ -39,7 +39,7 @@ class StoredFinding(Record):
     head: CommandRun  # its latest run
     is_replayed: bool = False  # an earlier round stored it
     guidance_seen: int = 0  # how much of the ticket's guidance there was when it was stored
-    is_disputed: bool = False  # a person has spoken since, and may have overruled it
+    is_disputed: bool = False  # a person has spoken since, or would have no way to
     withdrawn: str = ""  # the critic's reason
 
     @property

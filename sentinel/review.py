@@ -103,7 +103,7 @@ class Review(Record):
     def reason(self) -> str:
         verdict = self.verdict
         if deciding := [f for f in self.findings if f.severity == verdict]:
-            first = clip(deciding[0].message, MAX_MESSAGE_CHARACTERS)
+            first = clip(deciding[0].message.partition("\n```")[0], MAX_MESSAGE_CHARACTERS)
             if deciding[0].code == CRITIC_VETO:
                 first = f"In the critic's opinion: {first}"
             return first + (f" (and {len(deciding) - 1} more)" if deciding[1:] else "")

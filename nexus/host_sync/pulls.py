@@ -14,8 +14,10 @@ from harness.tickets.events import Cancelled
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import BRANCH_PREFIXES, NEXUS_ROLE, Ticket
 from nexus.intake.submission import submit_once
+from sentinel.review import Review
 
 PULL_FLOW = "pull"
+_LATEST_TICKETS = 200  # among which the review of a PR's last commit is looked for
 
 
 def import_pull(
@@ -50,8 +52,29 @@ def _draft_replacement(
     ).with_flow_data(ChangeState(pr=PullRequest(number=pull.number, head=pull.head, url=pull.url)))
     commits = TicketContext(engine, ticket, host).store_commits(host.fetch_commit(pull.head))
     for earlier in engine.store.tickets.open(tenant.name):
-        pr = ChangeState.of(earlier).pr if earlier.flow == PULL_FLOW else None
-        if pr and pr.number == pull.number:
+        if _reviews(earlier, pull):
             with suppress(NotAllowedError):  # it has just ended
                 engine.apply(earlier, Cancelled(actor="a newer push"), NEXUS_ROLE)
-    return ticket.replace(commits=commits)
+    change = ChangeState.of(ticket).replace(last_read=_inherit_review(engine, ticket, pull))
+    return ticket.replace(commits=commits).with_flow_data(change)
+
+
+def _reviews(ticket: Ticket, pull: PullRequestInfo) -> bool:
+    pr = ChangeState.of(ticket).pr if ticket.flow == PULL_FLOW else None
+    return pr is not None and pr.number == pull.number
+
+
+def _inherit_review(engine: Engine, ticket: Ticket, pull: PullRequestInfo) -> str:
+    """Copy what the critic last said of this PR, unless a person has approved it since."""
+    ended = engine.store.tickets.finished(ticket.tenant, _LATEST_TICKETS)
+    last = max((t for t in ended if _reviews(t, pull)), key=lambda t: t.created, default=None)
+    if last is None or (change := ChangeState.of(last)).approval:
+        return ""
+    blobs = engine.store.blobs(ticket.tenant)
+    name = change.review.review if change.review else change.last_read
+    if not name or not (stored := blobs.find(name)):
+        return ""
+    review = Review.model_validate_json(stored)
+    # Nobody can answer a review that has ended, so a mistaken finding must not reject by itself.
+    findings = tuple(each.replace(is_disputed=True) for each in review.stored_findings)
+    return blobs.put(review.replace(stored_findings=findings).model_dump_json().encode(), ticket.id)

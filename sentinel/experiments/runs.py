@@ -71,7 +71,7 @@ def replay_findings(attempt: Attempt, review: Review) -> Iterator[StoredFinding]
     dropped = [each for each in kept if not each.is_open][:-MAX_MENDED]
     for each in (each for each in kept if each not in dropped):
         head = run_on_clean_head(attempt, review, each.id, each.command, each.tools)
-        is_disputed = len(attempt.ticket.guidance) > each.guidance_seen
+        is_disputed = each.is_disputed or len(attempt.ticket.guidance) > each.guidance_seen
         yield each.replace(head=head, is_replayed=True, is_disputed=is_disputed)
 
 

@@ -44,8 +44,7 @@ def render_finding(finding: Finding, *, placed: bool = True) -> str:
 
 
 def _render_document(review: Review, most: int) -> str:
-    reason = review.reason.partition("\n```")[0]  # its code follows, in a block
-    blocks = [f"**{content.HEADLINES[review.verdict]}.** {md_inline(reason)}"]
+    blocks = [f"**{content.HEADLINES[review.verdict]}.** {md_inline(review.reason)}"]
     blocks += _render_facts(review, most)
     if runs := content.list_runs(review):
         blocks += [f"### {content.RUNS_TITLE}", *map(_render_run, runs[:most])]

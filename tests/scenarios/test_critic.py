@@ -52,6 +52,7 @@ def test_a_finding_reaches_forge_as_written_and_rejects_with_no_critic_until_it_
     assert "+# Not yet\n+# Why" in since
     assert "+def answer" not in since
     assert "Trust me" not in after
+    assert "What the critic ran" in world.openflows("show", "T-1").out
     assert "It passes now." in world.openflows("show", "T-1").out
 
 

@@ -82,6 +82,24 @@ def test_a_tenant_can_have_every_commit_of_every_pr_reviewed(project):
 
 
 @on_github
+def test_the_critics_finding_follows_a_pr_to_its_next_commit(project):
+    world = project.world
+    world.configure(sentinel=world.actor)
+    reject = "echo No. | h review submit --verdict reject --report -"
+    world.play("Review PR 1: Weeks", review=f"h review finding --run false --text Odd; {reject}")
+    project.add("--review-prs")
+    project.serve()
+    _, clone = contribute(project, HONEST)
+    assert project.reaches("reviewed").reason == "Odd"
+
+    world.play("Review PR 1: Weeks")
+    clone.commit({"weeks.py": "def answer():\n    return 1\n"})
+    clone.git("push", "--quiet", "origin", "HEAD")
+
+    assert "F1 still fails" in project.reaches("blocked", "T-2").reason
+
+
+@on_github
 def test_a_pr_that_comes_back_to_a_commit_whose_review_was_cut_short_is_reviewed(project):
     project.add("--review-prs")
     project.serve()
