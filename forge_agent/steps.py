@@ -49,6 +49,7 @@ PLAN = AgentStep(
     hooks=HOOKS,
     variables=_get_variables,
     files=Attempt.contract_file,
+    carries_conversation=True,
 )
 BUILD = replace(
     PLAN,

@@ -52,6 +52,7 @@ class ModelGateway:
         # Why the latest call failed, if no agent is to blame. CLIs exit 0 or 1 regardless.
         self.last_error: OpenFlowsError | None = None
         self.has_answered = False  # whether the provider has answered any model call
+        self.most_tokens = 0  # in one call and its reply: the size of the conversation
 
     def handle(self, peer: socket.socket) -> None:
         _ModelCallHandler(peer, ("sandbox", 0), self)  # type: ignore[arg-type]
@@ -185,6 +186,7 @@ class _ModelCallHandler(BaseHTTPRequestHandler):
         finally:
             if self._route == self._api.metered:
                 self.server.has_answered |= not usage.error
+                self.server.most_tokens = max(self.server.most_tokens, sum(usage.tokens.values()))
                 self.server.meter.charge(usage)
 
     def _record_error(self, error: OpenFlowsError | None) -> None:

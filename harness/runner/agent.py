@@ -53,9 +53,11 @@ def run_agent(attempt: Attempt, step: AgentStep) -> Event:
         prompt = _render_prompt(attempt, step, clone, setup_failure)
         session = AgentSession(attempt, step, clone, checkpointer)
         with session.resources, _serve_sockets(session) as gateway:
-            conversation = AgentConversation(session, gateway)
+            conversation = AgentConversation(session, gateway, checkpointer)
             with _checkpointed(session, checkpointer):
                 failure = conversation.run(prompt, resumption)
+        if gateway and session.is_finished:
+            checkpointer.carry_conversation(gateway.most_tokens)
         return session.outcome or AttemptFailed(reason=failure)
 
 

@@ -1,9 +1,13 @@
 """A rendered prompt, and the parts in which an agent's CLI is given it."""
 
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
+from harness.base.record import digest
+
 _HEADING = re.compile(r"(?m)^# .*")
+_FENCE = re.compile(r"`{3,}")
 
 
 class AgentPrompt(NamedTuple):
@@ -25,3 +29,33 @@ class AgentPrompt(NamedTuple):
         """The rest, under the prompt's first heading, so that it still names its step."""
         heading, rest = _HEADING.search(self.stable_part), self.text[self.stable_length :]
         return f"{heading[0]}\n\n{rest.lstrip()}" if heading else rest
+
+    @property
+    def section_hashes(self) -> tuple[str, ...]:
+        return tuple(map(_hash, _split_sections(self.text)[1:]))
+
+    def without(self, told: Collection[str]) -> tuple[str, list[str]]:
+        """The text without the sections that have these hashes, and those sections' titles."""
+        opening, *sections = _split_sections(self.text)
+        new = (section for section in sections if _hash(section) not in told)
+        titles = [s.partition("\n")[0].removeprefix("## ") for s in sections if _hash(s) in told]
+        return "".join([opening, *new]), titles
+
+
+def _split_sections(text: str) -> list[str]:
+    """Split before each `## ` heading that is not in a block of code."""
+    sections: list[list[str]] = [[]]
+    fence = ""
+    for line in text.splitlines(keepends=True):
+        if fence:
+            fence = "" if line.rstrip() == fence else fence
+        elif opening := _FENCE.match(line):
+            fence = opening[0]
+        elif line.startswith("## "):
+            sections.append([])
+        sections[-1].append(line)
+    return ["".join(lines) for lines in sections]
+
+
+def _hash(section: str) -> str:
+    return digest(section.strip().encode(errors="replace"))[:16]

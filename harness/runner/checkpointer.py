@@ -2,7 +2,6 @@
 
 import threading
 from contextlib import AbstractContextManager, suppress
-from pathlib import PurePosixPath
 
 from harness.base.disk import MIN_FREE_BYTES, free_bytes
 from harness.base.errors import InputError, NeedsOperatorError, OpenFlowsError, PlatformError
@@ -10,16 +9,22 @@ from harness.base.record import digest
 from harness.base.text import format_list, one_line
 from harness.base.threads import in_background
 from harness.runner.attempt import Attempt
+from harness.runner.carried_conversation import CarriedConversation, is_rewritten
 from harness.runner.prompt_variables import ResumeInfo
 from harness.runner.step import AgentStep
 from harness.runtimes.catalog import RUNTIMES
-from harness.sandbox.protocol import OUT, REPO, Watch, ignore
+from harness.sandbox.protocol import OUT, Watch, ignore
 from harness.store.connection import StoreError
 from harness.tickets.checkpoint import MAX_PART_BYTES, Checkpoint, StopCause
 from harness.tickets.ticket import SavedCommits
 from harness.workspaces.clones import WorkspaceClone
 from harness.workspaces.snapshot import restore, save
-from harness.workspaces.snapshot.client import SavedSnapshot, restore_snapshot, save_snapshot
+from harness.workspaces.snapshot.client import (
+    SavedSnapshot,
+    relative_path,
+    restore_snapshot,
+    save_snapshot,
+)
 
 UNAPPLIED_PATCH = f"{OUT}/earlier-work.patch"
 MAX_INTERVAL_SECONDS = 15
@@ -45,8 +50,19 @@ class Checkpointer:
         self._latest: Checkpoint | None = None  # of this attempt, to which the next pack adds
         self._fingerprint = self._notice = ""
         self._cause: StopCause = "crash"
+        self._carried = CarriedConversation(attempt, step, self._clone)
+        self.told: tuple[str, ...] = ()  # the sections of a prompt that the conversation holds
 
     def restore(self) -> ResumeInfo | None:
+        """Restore the step's own checkpoint, or else the conversation of the step before."""
+        if resumed := self._restore_own():
+            return resumed
+        if not (carried := self._carried.restore()):
+            return None
+        self.told = carried.told
+        return ResumeInfo(carried.cause, True, False, False, "", ())
+
+    def _restore_own(self) -> ResumeInfo | None:
         attempt = self._attempt
         stored = attempt.store.checkpoints.load(attempt.ticket, self._step.checkpoint_name)
         if not stored:
@@ -57,8 +73,8 @@ class Checkpointer:
             return None  # it was reading something else
         history = "same" if is_unmoved and self._can_reset_to(checkpoint) else "moved"
         extras = self._extras(checkpoint)
-        if _is_rewritten(attempt, checkpoint):  # the other extras may quote what was purged
-            history, extras = "rewritten", list({*extras} & {_relative(attempt.contract_path)})
+        if is_rewritten(attempt, checkpoint):  # the other extras may quote what was purged
+            history, extras = "rewritten", list({*extras} & {relative_path(attempt.contract_path)})
         self._stored_bytes = sum(checkpoint.pack_sizes)
         request = restore.RestoreSnapshotRequest(
             snapshot=checkpoint.snapshot,
@@ -78,12 +94,13 @@ class Checkpointer:
             attempt.log.write(f"The checkpoint of attempt {checkpoint.fence} is lost. {error}")
             return ResumeInfo(checkpoint.cause, False, False, False, "", ())
         attempt.log.write(f"Going on from the checkpoint of attempt {checkpoint.fence}.")
+        self.told = checkpoint.told
         if lost := tuple(map(one_line, restored.lost)):
             paths = format_list(lost)
             attempt.log.write(f"History was rewritten, so its edits of {paths} are lost.")
         return ResumeInfo(
             cause=checkpoint.cause,
-            has_conversation=_relative(self._conversation) in restored.extras,
+            has_conversation=relative_path(self._conversation) in restored.extras,
             has_files=True,
             has_moved=bool(self._step.writable) and history != "same",
             patch=UNAPPLIED_PATCH if restored.has_a_patch else "",
@@ -110,7 +127,7 @@ class Checkpointer:
         can_resume = not checkpoint or (checkpoint.runtime, checkpoint.epoch) == current
         if self._conversation and can_resume:
             paths.append(self._conversation)
-        return [_relative(path) for path in paths]
+        return [relative_path(path) for path in paths]
 
     def save_periodically(self) -> AbstractContextManager[None]:
         """Save in a thread, in case the worker or its host dies before the final save."""
@@ -134,6 +151,12 @@ class Checkpointer:
     def save_last(self, cause: StopCause) -> None:
         self._cause = cause
         self._try_to_save()
+        with suppress(StoreError):
+            self._carried.discard()  # the conversation has gone on since
+
+    def carry_conversation(self, tokens: int) -> None:
+        """Keep the conversation of a finished step, and nothing else, for the next step."""
+        self._carried.save(self._base, tokens, self.told)
 
     def _try_to_save(self, watch: Watch = ignore) -> None:
         """A failure is only logged: the previous checkpoint stays valid."""
@@ -206,6 +229,7 @@ class Checkpointer:
             contract=self._contract,
             runtime=self._runtime,
             epoch=attempt.ticket.epoch,
+            told=self.told,
         )
 
     def discard(self) -> None:
@@ -223,24 +247,13 @@ class Checkpointer:
 def restore_prerequisites(attempt: Attempt, step: AgentStep) -> None:
     """Put the commits that a checkpoint needs into the mirror, before it is cloned."""
     for checkpoint in attempt.store.checkpoints.list_for(attempt.ticket):
-        if checkpoint.name == step.checkpoint_name and not _is_rewritten(attempt, checkpoint):
+        if checkpoint.name == step.checkpoint_name and not is_rewritten(attempt, checkpoint):
             with suppress(InputError, NeedsOperatorError):  # `restore` then reports it as lost
                 attempt.restore_commits(checkpoint.start)
                 if checkpoint.commits.head:
                     attempt.restore_commits(checkpoint.commits)
 
 
-def _is_rewritten(attempt: Attempt, checkpoint: Checkpoint) -> bool:
-    """Whether the base or the ticket's branch lost a commit that the checkpoint needs."""
-    contains, saved = attempt.mirror.contains, checkpoint.commits.head
-    has_the_base = contains(attempt.tip, checkpoint.base)
-    return not (has_the_base and (not saved or contains(attempt.head, saved)))
-
-
 def _has_room(checkpoint: Checkpoint) -> bool:
     sizes = checkpoint.pack_sizes
     return len(sizes) < _MAX_PACKS and sum(sizes[1:]) < MAX_PART_BYTES
-
-
-def _relative(path: str) -> str:
-    return path.removeprefix(f"{PurePosixPath(REPO).parent}/")

@@ -11,7 +11,16 @@ from harness.runner.agent_prompt import AgentPrompt
 from harness.runner.attempt import Attempt
 from harness.runner.attempt_log import AgentOutputLogger
 from harness.runner.budget import BudgetMeter
-from harness.runner.prompt_variables import REMINDER, RESUMED, SYSTEM, ResumeInfo, StepInfo
+from harness.runner.checkpointer import Checkpointer
+from harness.runner.prompt_variables import (
+    REMINDER,
+    RESUMED,
+    STANDING,
+    SYSTEM,
+    ResumeInfo,
+    Standing,
+    StepInfo,
+)
 from harness.runner.session import AgentSession, OutOfTime
 from harness.runner.step import AgentStep
 from harness.runtimes.catalog import RUNTIMES
@@ -22,12 +31,16 @@ from harness.tickets.events import PromptStored
 from harness.workspaces.services import NOT_READY, with_services
 
 _NOT_FOUND = 127
+_MAX_COMMITS = 20  # that a prompt lists
 
 
 class AgentConversation:
-    def __init__(self, session: AgentSession, gateway: ModelGateway | None) -> None:
+    def __init__(
+        self, session: AgentSession, gateway: ModelGateway | None, checkpointer: Checkpointer
+    ) -> None:
         """Raises if the agent needs a model and may not have one."""
         self._session, self._attempt, self._gateway = session, session.attempt, gateway
+        self._checkpointer = checkpointer
         self._runtime = runtime = RUNTIMES[session.agent.runtime]
         self._output = AgentOutputLogger(runtime.format_line, session.attempt.log.write)
         self._system_prompt = ""
@@ -50,7 +63,7 @@ class AgentConversation:
                 reminder = self._render(REMINDER)
                 remembers = bool(self._runtime.conversation)
                 prompt = reminder if remembers else prompt.followed_by(reminder)
-                status = self._run_cli(prompt, again=remembers)
+                status = self._run_cli(prompt, prompt.text, again=remembers)
         except OutOfTime:
             minutes = attempt.registry.limits.step_minutes
             return f"The agent did not finish {session.step.name} in {minutes:g} minutes."
@@ -63,30 +76,70 @@ class AgentConversation:
         self, prompt: AgentPrompt, earlier: ResumeInfo | None
     ) -> tuple[int | None, AgentPrompt]:
         """Resume the earlier conversation or start one. Return the status and the prompt."""
+        hashes = prompt.section_hashes
         if earlier and earlier.has_conversation:
-            resumed = prompt.followed_by(self._render(RESUMED, earlier=earlier))
-            status = self._run_cli(resumed, again=True)
-            reached_model = self._gateway is not None and self._gateway.has_answered
-            if status in (0, KILLED) or self._session.outcome or reached_model:
+            news, unchanged = prompt.without(self._checkpointer.told)
+            note = self._render_resumption(earlier, unchanged)
+            resumed = prompt.followed_by(note)
+            status = self._run_prompt(resumed, f"{news}\n{note.text}", hashes, again=True)
+            if status in (0, KILLED) or self._session.outcome or self._has_reached_model:
                 return status, resumed
             log, clone = self._attempt.log, self._session.clone
             log.write("The conversation cannot be taken up again, so a new one begins.")
             clone.run_script('rm -rf "$1"', self._runtime.conversation, stdout=OutputBuffer())
             earlier = earlier._replace(has_conversation=False)
-        if earlier:
-            prompt = prompt.followed_by(self._render(RESUMED, earlier=earlier))
-        return self._run_cli(prompt, again=False), prompt
+        if earlier and earlier.cause != "finished":
+            prompt = prompt.followed_by(self._render_resumption(earlier, []))
+        message = prompt.ticket_part if self._runtime.takes_a_system_prompt else prompt.text
+        return self._run_prompt(prompt, message, hashes, again=False), prompt
+
+    def _run_prompt(
+        self, prompt: AgentPrompt, message: str, hashes: tuple[str, ...], again: bool
+    ) -> int | None:
+        """Run the CLI, and note which sections its conversation then holds."""
+        self._checkpointer.told = ()  # a checkpoint that is saved meanwhile may have either prompt
+        try:
+            return self._run_cli(prompt, message, again)
+        finally:
+            self._checkpointer.told = hashes if self._has_reached_model else ()
+
+    @property
+    def _has_reached_model(self) -> bool:
+        return self._gateway is not None and self._gateway.has_answered
+
+    def _render_resumption(self, earlier: ResumeInfo, unchanged: list[str]) -> AgentPrompt:
+        attempt, can_commit = self._attempt, bool(self._session.step.writable)
+        change = attempt.change if can_commit and attempt.ticket.flow == "change" else None
+        work = Standing(
+            is_a_new_step=earlier.cause == "finished",
+            unchanged=unchanged,
+            commits=self._list_commits() if can_commit else [],
+            is_a_change=change is not None,
+            has_red_proof=bool(change and change.red),
+            pr_title=change.title if change else "",
+        )
+        standing = self._render(STANDING, work=work)
+        if work.is_a_new_step:
+            return standing
+        return self._render(RESUMED, earlier=earlier).followed_by(standing)
+
+    def _list_commits(self) -> list[str]:
+        """Ask the workspace, which may have commits that the ticket does not have yet."""
+        script = f'git log --oneline --no-decorate --no-color --reverse -{_MAX_COMMITS} "$1.." --'
+        output, base = OutputBuffer(), f"refs/heads/{self._attempt.ticket.base}"
+        self._session.clone.run_script(f"{script} 2>/dev/null || true", base, stdout=output)
+        return [one_line(line, 100) for line in output.text.splitlines()[:_MAX_COMMITS]]
 
     def _render(self, template: PromptTemplate, **variables: object) -> AgentPrompt:
         variables["step"] = StepInfo.of(self._session.step)
         return AgentPrompt(*render_template(self._attempt.library, template, variables))
 
-    def _run_cli(self, prompt: AgentPrompt, again: bool) -> int | None:
-        """Run the CLI until it exits. Raise if the platform made it stop early."""
+    def _run_cli(self, prompt: AgentPrompt, message: str, again: bool) -> int | None:
+        """Run the CLI until it exits. Raise if the platform made it stop early.
+
+        `message` is as much of the prompt as the CLI does not have in another way.
+        """
         session, attempt = self._session, self._attempt
-        message = prompt.text
-        if self._runtime.takes_a_system_prompt and not again:
-            message = prompt.ticket_part
         stored = PromptStored(
             step=session.step.name,
             prompt=attempt.put_blob(prompt.text),

@@ -57,6 +57,17 @@ class ResumeInfo(NamedTuple):
     left_out: tuple[str, ...]
 
 
+class Standing(NamedTuple):
+    """Where the work stands, for an agent that goes on from an earlier attempt or step."""
+
+    is_a_new_step: bool
+    unchanged: list[str]  # the titles of the sections that the conversation already holds
+    commits: list[str]  # the branch's own, each as its short hash and subject
+    is_a_change: bool  # only a change has the two below
+    has_red_proof: bool
+    pr_title: str
+
+
 _COMMON_VARIABLES = {
     "ticket": Ticket,
     "step": StepInfo,
@@ -77,6 +88,9 @@ _COMMON_VARIABLES = {
     "setup_failure": str,
 }
 REMINDER = PromptTemplate("shared/reminder.md", {"step": StepInfo})
+STANDING = PromptTemplate(
+    "shared/standing.md", {"step": StepInfo, "work": Standing}, is_optional=True
+)
 SYSTEM = PromptTemplate("shared/system.md", {"step": StepInfo}, is_optional=True)
 RESUMED = PromptTemplate(
     "shared/resumed.md", {"step": StepInfo, "earlier": ResumeInfo}, is_optional=True

@@ -54,6 +54,7 @@ class AgentStep:
     # Returns the step's outcome if no agent is needed, and otherwise None.
     shortcut: Callable[["Attempt"], Event | None] = lambda attempt: None
     continues: str = ""  # another step, whose checkpoint it shares
+    carries_conversation: bool = False  # from and to the ticket's other steps that do
 
     @property
     def checkpoint_name(self) -> str:

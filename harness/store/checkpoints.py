@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from harness.store import keys
 from harness.store.connection import Pipeline, RedisStoreBase
-from harness.tickets.checkpoint import Checkpoint
+from harness.tickets.checkpoint import CARRIED, Checkpoint
 from harness.tickets.ticket import Ticket
 
 
@@ -42,7 +42,7 @@ class CheckpointStore(RedisStoreBase):
             pipe.multi()
             if fence > record.fence or not has_the_rest:
                 return False
-            _remove(pipe, ticket, old, keeping=len(earlier))
+            remove_checkpoint(pipe, ticket, old, keeping=len(earlier))
             add_checkpoint(pipe, ticket, StoredCheckpoint(record, [pack]))
             return True
 
@@ -53,7 +53,7 @@ class CheckpointStore(RedisStoreBase):
             old, latest = _watch(pipe, ticket, name)
             pipe.multi()
             if latest <= fence:
-                _remove(pipe, ticket, old)
+                remove_checkpoint(pipe, ticket, old)
                 pipe.hset(_key(ticket), _fence_field(name), fence)
 
         self._connection.transact(body)
@@ -68,13 +68,20 @@ def add_checkpoint(pipe: Pipeline, ticket: Ticket, checkpoint: StoredCheckpoint)
     _add_size(pipe, ticket, sum(map(len, packs)))
 
 
+def watch_carried(pipe: Pipeline, ticket: Ticket) -> Checkpoint | None:
+    """Read the conversation that is kept between steps, in a transaction that may remove it."""
+    return _watch(pipe, ticket, CARRIED)[0]
+
+
 def _watch(pipe: Pipeline, ticket: Ticket, name: str) -> tuple[Checkpoint | None, int]:
     pipe.watch(_key(ticket))
     stored, fence = pipe.hmget(_key(ticket), [name, _fence_field(name)])
     return Checkpoint.model_validate_json(stored) if stored else None, int(fence or 0)
 
 
-def _remove(pipe: Pipeline, ticket: Ticket, record: Checkpoint | None, keeping: int = 0) -> None:
+def remove_checkpoint(
+    pipe: Pipeline, ticket: Ticket, record: Checkpoint | None, keeping: int = 0
+) -> None:
     if record:
         pipe.hdel(_key(ticket), record.name, *_pack_fields(record)[keeping:])
         _add_size(pipe, ticket, -sum(record.pack_sizes[keeping:]))

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from harness.base.errors import LeaseLost, NotAllowedError, NotFoundError
 from harness.base.text import one_line
 from harness.store import keys
+from harness.store.checkpoints import remove_checkpoint, watch_carried
 from harness.store.connection import Pipeline, RedisConnection, RedisStoreBase, missing_error
 from harness.store.counters import add_samples, samples_for_event
 from harness.store.journal import JournalStore
@@ -64,8 +65,10 @@ class TicketStore(RedisStoreBase):
                 raise missing_error(ticket.id)
             new = decide(old).replace(version=old.version + 1, updated=now)
             plan = self._scheduler.plan(pipe, old, new, now)
+            carried = watch_carried(pipe, new) if new.finished else None
 
             pipe.multi()
+            remove_checkpoint(pipe, new, carried)
             pipe.set(key, new.model_dump_json())
             if old.finished:
                 pipe.zrem(own.ended(old.state), old.id)

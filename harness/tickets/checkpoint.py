@@ -12,7 +12,10 @@ from harness.base.record import Record
 from harness.tickets.ticket import SavedCommits
 
 # Why the attempt ended. Periodic checkpoints say "crash", since only a crash leaves one behind.
-StopCause = Literal["crash", "stop", "outage", "time", "failure", "question"]
+StopCause = Literal["crash", "stop", "outage", "time", "failure", "question", "finished"]
+
+# The name of the checkpoint that holds only the conversation of a finished step, for the next.
+CARRIED = "conversation"
 
 MAX_PART_BYTES = 64 << 20  # for each of the commits, the edited files and the conversation
 MAX_PACK_BYTES = 4 * MAX_PART_BYTES
@@ -34,3 +37,6 @@ class Checkpoint(Record):
     contract: str  # the hash of the contract that the workspace was given
     runtime: str  # whose conversation it holds
     epoch: int  # the ticket's
+    model: str = ""
+    tokens: int = 0  # in the conversation, if it is carried
+    told: tuple[str, ...] = ()  # hashes of the sections of the conversation's latest prompt

@@ -12,6 +12,13 @@ from typing import Any
 # The heading of a prompt -> what the model asks for, one a turn: a shell command, or another
 # tool's `name` and `input`. A key `HEADING / WORDS` is only for a prompt that has those words.
 ModelScript = Mapping[str, Sequence[str | Mapping[str, Any]]]
+_NEW_STEP = "## The last step is over"
+
+
+def since_step_began(messages: Sequence[Any]) -> Sequence[Any]:
+    """Leave out the earlier steps of a conversation that was carried from one to the next."""
+    starts = (at for at, message in enumerate(messages) if _NEW_STEP in json.dumps(message))
+    return messages[max(starts, default=0) :]
 
 
 class ScriptedModel(ThreadingHTTPServer):
@@ -41,9 +48,11 @@ class ScriptedModel(ThreadingHTTPServer):
         return "".join(_stream_events(message)) if request.get("stream") else json.dumps(message)
 
     def _reply_to(self, request: Any) -> dict[str, Any]:
-        conversation = json.dumps(request["messages"])
+        messages = since_step_began(request["messages"])
+        conversation = json.dumps(messages)
         heading = re.search(r"# ([A-Z][A-Z ]+: [a-z ]+)", conversation)
-        prompt, name = json.dumps(request["messages"][:1]), heading[1] if heading else ""
+        prompt = json.dumps([request.get("system"), request["messages"][:1], messages[:1]])
+        name = heading[1] if heading else ""
         keys = (key.partition(" / ") for key in self.script)
         fitting = ("".join(key) for key in keys if key[0] == name and key[2] in prompt)
         commands = self.script.get(max(fitting, key=len, default=""), ())

@@ -9,7 +9,7 @@ from harness.base.record import Record
 from harness.store.ledger import StepUsage
 from harness.store.shared import SharedStore
 from harness.tickets.change import review_subject
-from harness.tickets.checkpoint import Checkpoint
+from harness.tickets.checkpoint import CARRIED, Checkpoint
 from harness.tickets.conclusion import Conclusion
 from harness.tickets.events import PromptStored
 from harness.tickets.ticket import MAX_PATCH_BYTES, Decision, Ticket
@@ -86,7 +86,8 @@ class TicketDetailsReader:
 
     @property
     def checkpoints(self) -> list[Checkpoint]:
-        return self._store.checkpoints.list_for(self.ticket)
+        """Those that hold unfinished work."""
+        return [c for c in self._store.checkpoints.list_for(self.ticket) if c.name != CARRIED]
 
     @cached_property
     def report(self) -> Any:

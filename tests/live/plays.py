@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 
-from nexus.demo.scripted_model import ScriptedModel
+from nexus.demo.scripted_model import ScriptedModel, since_step_began
 from tests.world import Feature
 
 WEEKS = Feature("weeks")
@@ -56,7 +56,7 @@ class ResponsesModel(ScriptedModel):
     """The same scripts, over the Responses API."""
 
     def answer(self, request):
-        conversation = json.dumps(request["input"])
+        conversation = json.dumps(since_step_began(request["input"]))
         heading = re.search(r"# ([A-Z]+: [a-z ]+)", conversation)
         turns = self.script.get(heading[1], ())
         turn = len(re.findall(r'"type": "\w+_call_output"', conversation))

@@ -7,6 +7,8 @@ from contextlib import closing
 
 import pytest
 
+from harness.base.settings import Settings
+from harness.store.shared import open_store
 from nexus.demo.scripted_model import ScriptedModel
 from tests.faults.fleet import Fleet
 from tests.live.plays import SCRIPT, WEEKS, ResponsesModel, write
@@ -69,7 +71,7 @@ def test_it_resumes_on_another_host_with_its_edits_and_its_conversation(world, m
         fleet.stop()
     resumed = json.dumps(model.requests[before][1])
     assert resumed.index("remember-42") < resumed.index("stopped without warning")
-    assert "?? weeks.py" in last_request(model)
+    assert "?? weeks.py" in world.log()
     assert (world.repo.path / WEEKS.test_file).exists()
     assert "return 1" in (world.repo.path / "weeks.py").read_text()
 
@@ -100,7 +102,7 @@ def test_a_conversation_that_the_provider_refuses_costs_no_attempt(world, model)
 
     assert world.run().states == ["merged"], world.log()
     assert "a new one begins" in world.log()
-    assert "?? weeks.py" in last_request(model)
+    assert "?? weeks.py" in world.log()
 
 
 def refusing(word, handler):
@@ -116,3 +118,38 @@ def refusing(word, handler):
             return self.wfile.write(json.dumps({"type": "error", "error": error}).encode())
 
     return Refusing
+
+
+def requests_of(model, heading):
+    return [text for _, body in model.requests if heading in (text := json.dumps(body))]
+
+
+def test_forge_keeps_its_conversation_from_step_to_step_and_sentinel_never_sees_it(world, model):
+    world.configure(sentinel=world.registry["agents"]["forge"])
+    submit = "openflows-harness review submit --report - --verdict"
+    model.script["FORGE: plan"] = ["echo planned-$((6 * 7)) | tee stray", *SCRIPT["FORGE: plan"]]
+    model.script["FORGE: build"] = ["echo found:$(ls stray)-$((6 * 7))", TEST, RED, DRAFT, FINISH]
+    model.script["FORGE: revise"] = [f"echo '# Mended.' >> weeks.py; {FINISH}"]
+    model.script["SENTINEL: review the change"] = [
+        f"echo Explain it. | {submit} $(grep -q Mended weeks.py && echo approve || echo reject)"
+    ]
+
+    assert world.run("weeks").states == ["merged"], world.log()
+
+    [heard] = requests_of(model, "# FORGE: revise")  # and no turn that only says "Done"
+    assert heard.index("planned-42") < heard.index("found:-42") < heard.index("Explain it.")
+    assert heard.count("Its text says what is wanted") == 1
+    assert "A red proof stands. The PR is open" in heard
+    assert not [text for text in requests_of(model, "# SENTINEL: ") if "planned-42" in text]
+    with open_store(Settings(world.env)) as store:
+        assert store.checkpoints.list_for(store.tickets.get("T-1")) == []
+
+
+def test_a_step_with_another_model_begins_a_new_conversation(world, model):
+    other = "gpt-5.4" if isinstance(model, ResponsesModel) else "haiku"
+    world.configure(forge={"steps": {"plan": {"model": other}}})
+
+    assert world.run("weeks").states == ["merged"], world.log()
+
+    assert "this step has another model" in world.log()
+    assert "# FORGE: plan" not in requests_of(model, "# FORGE: build")[0]

@@ -4,7 +4,7 @@ The worker never opens a pack. It stores the bytes, and hands them to the next s
 """
 
 import json
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, ValidationError
@@ -12,7 +12,7 @@ from pydantic import Field, ValidationError
 from harness.base.errors import InputError, PlatformError
 from harness.base.record import Record
 from harness.base.text import tail
-from harness.sandbox.protocol import PYTHON, OutputBuffer, SandboxCommand, Watch
+from harness.sandbox.protocol import PYTHON, REPO, OutputBuffer, SandboxCommand, Watch
 from harness.tickets.checkpoint import MAX_PACK_BYTES
 from harness.workspaces.clones import WorkspaceClone
 from harness.workspaces.snapshot import restore, save
@@ -36,6 +36,11 @@ class RestoredSnapshot(Record):
     extras: tuple[str, ...]
     lost: tuple[str, ...]  # files that a rewriting of history has changed too
     has_a_patch: bool  # of edits that no longer apply
+
+
+def relative_path(path: str) -> str:
+    """A path of the sandbox, as a snapshot names it among its extras."""
+    return path.removeprefix(f"{PurePosixPath(REPO).parent}/")
 
 
 def save_snapshot(

@@ -24,7 +24,9 @@ class RestoreSnapshotRequest(NamedTuple):
     snapshot: str
     pack_sizes: list[int]
     branch: str
-    history: str  # "same": all is put back as it was. "moved" or "rewritten": it becomes edits
+    # "same": all is put back as it was. "moved" or "rewritten": it becomes edits. "none": the
+    # snapshot has only extras.
+    history: str
     start: str  # the commit that its workspace began with
     saved_head: str  # the latest of its commits that the ticket has, if there is one
     extras: list[str]  # those to restore, relative to the workspace
@@ -35,8 +37,8 @@ def main() -> None:
     request = RestoreSnapshotRequest(**json.loads(sys.stdin.buffer.readline()))
     packs = [sys.stdin.buffer.read(size) for size in request.pack_sizes]
     try:
-        restore = restore_unaffected_files if request.history == "rewritten" else restore_all
-        extras, lost = restore(request, packs)
+        special = {"rewritten": restore_unaffected_files, "none": restore_only_extras}
+        extras, lost = special.get(request.history, restore_all)(request, packs)
     except _BAD_SNAPSHOT as error:
         print(error, file=sys.stderr)
         sys.exit(DAMAGED)
@@ -93,6 +95,16 @@ def restore_unaffected_files(
                 lost.append(path)
         write_files(taken, Path.cwd())
         return restore_extras(request), lost
+
+
+def restore_only_extras(
+    request: RestoreSnapshotRequest, packs: list[bytes]
+) -> tuple[list[str], list[str]]:
+    with tempfile.TemporaryDirectory() as objects:  # the repository gains nothing
+        os.environ["GIT_OBJECT_DIRECTORY"] = objects
+        for pack in packs:
+            git("unpack-objects", "-q", stdin=pack)
+        return restore_extras(request), []
 
 
 def read_manifest(snapshot: str) -> SnapshotManifest:

@@ -10,6 +10,7 @@ import stat
 import subprocess
 import sys
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ class SaveSnapshotRequest(NamedTuple):
     max_bytes: int  # for each of the commits, the edited files and the extras
     previous: str  # a snapshot whose packs the reader has
     fingerprint: str  # of the previous one
+    extras_only: bool = False  # then the pack has nothing of the repository, and needs nothing
 
 
 class WorkTreeStatus(NamedTuple):
@@ -45,6 +47,26 @@ class WorkTreeStatus(NamedTuple):
 
 def main() -> None:
     request = SaveSnapshotRequest(**json.load(sys.stdin))
+    if request.extras_only:
+        save_extras(request)
+    else:
+        save_all(request)
+
+
+def save_extras(request: SaveSnapshotRequest) -> None:
+    """A part of the extras is of no use, so either all are saved or nothing is printed."""
+    open_object_store("")
+    extras = [path for extra in request.extras for path in list_files_under(extra)]
+    if not extras or sum(get_size(WORKSPACE / path) or 0 for path in extras) > request.max_bytes:
+        return
+    tree, refused = write_tree(extras, WORKSPACE)
+    if not refused:
+        snapshot = commit_tree(tree, [commit_tree(tree, [], "")], "")
+        flags = dict.fromkeys(("is_increment", "is_empty", "has_commits"), False)
+        print_snapshot({"snapshot": snapshot, "fingerprint": "", "left_out": [], **flags}, [])
+
+
+def save_all(request: SaveSnapshotRequest) -> None:
     status = read_status()
     rows = git("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/stash")
     refs = dict(row.split(" ") for row in rows.split("\n") if row)
@@ -85,8 +107,12 @@ def main() -> None:
         "has_commits": manifest.head != request.start,
         "left_out": [name.encode(errors="replace").decode() for name in left_out[:50]],
     }
+    print_snapshot(header, [previous, *request.known])
+
+
+def print_snapshot(header: Mapping[str, object], known: list[str]) -> None:
     print(json.dumps(header), flush=True)
-    revisions = "\n".join(filter(None, [snapshot, "--not", previous, *request.known]))
+    revisions = "\n".join(filter(None, [str(header["snapshot"]), "--not", *known]))
     pack = plumbing.build_git_argv("pack-objects", "--quiet", "--revs", "--thin", "--stdout")
     subprocess.run(pack, input=f"{revisions}\n".encode(), check=True)
 

@@ -14,7 +14,13 @@ from harness.prompts.snapshot import SCRIPTS, SKILLS, PromptLibrarySnapshot, is_
 from harness.runner.command import HarnessCommand
 from harness.runner.common_commands import COMMON_COMMANDS
 from harness.runner.engine import FlowCatalog
-from harness.runner.prompt_variables import REMINDER, RESUMED, SYSTEM, with_common_variables
+from harness.runner.prompt_variables import (
+    REMINDER,
+    RESUMED,
+    STANDING,
+    SYSTEM,
+    with_common_variables,
+)
 from harness.runner.ticket_context import TicketContext
 from harness.tickets.evidence import Finding
 from harness.tickets.ticket import NEXUS_ROLE
@@ -51,7 +57,7 @@ def _build_vocabulary(catalog: FlowCatalog) -> KnownPromptNames:
     prompts = [with_common_variables(step.prompt) for step in steps]
     hooks = {f"hook {hook.name}": () for step in steps for hook in step.hooks}
     return KnownPromptNames(
-        templates=[*prompts, REMINDER, RESUMED, SYSTEM, *catalog.templates],
+        templates=[*prompts, REMINDER, RESUMED, STANDING, SYSTEM, *catalog.templates],
         commands={command.name: _list_options(command) for command in commands} | hooks,
         states={*catalog.final_states, *(state for flow in flows for state in flow.live_states)},
         gates={gate for flow in flows for gate in flow.gates},
