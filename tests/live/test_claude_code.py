@@ -143,6 +143,19 @@ def test_a_subagent_may_renew_the_lock_file_of_a_manifest_in_the_contract(world,
     assert "The subagent changed uv.lock, outside the contract" in heard
 
 
+def test_a_step_ends_at_its_decision_unless_a_later_command_is_refused(world, model):
+    block = "openflows-harness status set blocked --reason"
+    model.script["HELPER: task"] = [f"{block} second; false", f"{block} never"]
+    model.script["FORGE: plan"] = [
+        f"{block} first; openflows-harness status set nonsense",
+        tool("Agent", description="Help", prompt="# HELPER: task", subagent_type="general-purpose"),
+        f"{block} never",
+    ]
+
+    assert world.run("weeks").ticket["reason"] == "second"
+    assert len(model.requests) == 3
+
+
 def test_the_registrys_model_skills_and_mcp_servers_reach_it(world, model):
     (world.plays / "docs.py").write_text(MCP_SERVER)
     skill = "---\ndescription: How we count days.\n---\nWeeks start on Monday.\n"

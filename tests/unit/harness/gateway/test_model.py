@@ -466,3 +466,13 @@ def test_a_credential_is_scrubbed_across_two_chunks(gateway, provider):
 def test_a_placeholder_credential_does_not_garble_the_models_words(make_gateway, provider):
     provider.answer = lambda r: r.reply(200, b"import ollama")
     assert make_gateway(secret="ollama").call().body == b"import ollama"
+
+
+def test_once_the_step_is_over_the_gateway_ends_the_turn_without_the_provider(gateway, provider):
+    gateway.is_over = lambda: True
+    gateway.meter.refusal = NeedsOperatorError("The budget is spent.")
+
+    reply = gateway.call(QUESTION | {"stream": False})
+
+    assert (reply.status, json.loads(reply.body)["stop_reason"]) == (200, "end_turn")
+    assert (provider.seen, gateway.last_error, gateway.meter.costs.empty()) == ([], None, True)
