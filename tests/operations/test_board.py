@@ -202,3 +202,25 @@ def test_every_page_passes_axe_and_fits_a_phone(world, browser):
         examine(overnight.PAGES[:4])
         overnight.work(board)
         examine(overnight.PAGES)
+
+
+def test_the_evidence_shows_what_the_critic_ran_and_what_is_only_its_opinion(world, board, page):
+    review = f"""
+        h review probe --text {shlex.quote(HOSTILE)} --run 'cat weeks.py'
+        h review finding --text 'It says nothing of why.' --run 'grep Why weeks.py'
+        printf '## Must fix\\n- The name is odd.' | h review submit --verdict reject --report -
+    """
+    world.configure(sentinel=world.actor)
+    world.play("weeks", review=review, revise=ASKS)
+    assert world.run("weeks").states == ["blocked"]
+
+    page.goto(f"{board.url}/tickets/T-1")
+
+    def row(text):
+        return page.locator("#evidence .findings > li", has_text=text)
+
+    expect(row("cat weeks.py")).to_contain_text("Base: exit status 1. Head: exit status 0.")
+    expect(row("nothing of why")).to_contain_text("grep Why weeks.py")
+    expect(row("nothing of why")).not_to_contain_text("Opinion")
+    expect(row("The name is odd")).to_contain_text("Opinion")
+    assert page.evaluate("window.hacked") is None
