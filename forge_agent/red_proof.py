@@ -66,7 +66,8 @@ def _find_red_tests(
         read = make_reader(comparison.mirror, comparison.red_tree)
         own = {check: affected.run_by(Invocation.find(check, read)).new for check in checks}
         runs = [run(check, Selection.of_definitions(new)) for check, new in own.items() if new]
-        if any(each.red for each in runs):
+        # A run with no report may have failed only for being partial.
+        if any(each.red and not each.result.problem for each in runs):
             return runs
     return [run(check, None) for check in checks]
 

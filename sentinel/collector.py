@@ -10,10 +10,12 @@ from harness.checks.commands import make_reader
 from harness.checks.findings import reject
 from harness.checks.impact import AffectedTests, find_affected_tests
 from harness.checks.invocation import Invocation
+from harness.checks.names import ResultsByTest
 from harness.checks.red_run import RED_LABEL, list_test_checks
 from harness.checks.runner import CheckRunner
 from harness.checks.selection import Selection
 from harness.config.repo_config import Check
+from harness.languages.definitions import DefinedTest
 from harness.tickets.evidence import CheckResult, Finding
 from sentinel import excuses
 from sentinel.canaries import CanaryRuns
@@ -83,6 +85,8 @@ class EvidenceCollector:
         if self._affected is None:
             return None
         affected = self._affected.run_by(canaries.invocation)
+        if _may_run_any(runs, self._affected.list_left_out(affected)):
+            return None
         sharing = canaries.neighbours if canaries.reach == "test" else ()
         return PartialRuns(self.comparison, self.runner, runs, affected, sharing)
 
@@ -152,9 +156,16 @@ class EvidenceCollector:
             return "not judged"
         if not canaries.neighbours:
             return canaries.judge_among_old_tests(runs.base, runs.kept or runs.green)
-        if part and self._runs_apart(canaries):
-            return canaries.judge_apart(runs.green, part.selection)
+        if self._runs_apart(canaries):
+            return canaries.judge_apart(runs.green, part.selection if part else None)
         return canaries.judge(head, runs.green)
+
+
+def _may_run_any(runs: CheckRunSet, tests: Sequence[DefinedTest]) -> bool:
+    """Whether the check may run tests that seem to be another's, as one with two runners does."""
+    if not tests or runs.check.report == "none":
+        return bool(tests)
+    return any(map(ResultsByTest([*runs.base.tests, *runs.green.tests]).find, tests))
 
 
 def run_hard_checks(

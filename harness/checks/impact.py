@@ -18,7 +18,7 @@ from harness.languages.definitions import DefinedTest
 from harness.languages.grammar import MAX_SOURCE_BYTES
 from harness.languages.path_kinds import RUNNER_HOOK
 from harness.languages.support import FileVersion, affects_other_tests
-from harness.languages.syntax import list_children
+from harness.languages.syntax import get_text, is_comment
 from harness.tickets.evidence import TestResult
 
 _MAX_LOCATED = 20  # tests whose files are looked for
@@ -40,37 +40,44 @@ class AffectedTests(NamedTuple):
 
         return AffectedTests(*(list(filter(is_own, side)) for side in self))
 
+    def list_left_out(self, own: "AffectedTests") -> list[DefinedTest]:
+        return list({*self.new, *self.old} - {*own.new, *own.old})
+
 
 def find_affected_tests(comparison: ChangeTrees) -> AffectedTests | None:
     """Return None if any test may be affected, as when a fixture, a helper or data changed."""
     tests = comparison.tests
     affected = AffectedTests(_subtract(tests.new, tests.old), _subtract(tests.old, tests.new))
     old, new, changed = map(_group_by_file, (tests.old, tests.new, affected.new))
+    fixtures = _list_hook_words(comparison)
     for path, before, after in comparison.test_edits:
         language = detect_language(path)
         if not language or RUNNER_HOOK.search(path) or not (old[path] or new[path]):
             return None
-        versions = (
-            _read(comparison, path, before, old[path]),
-            _read(comparison, path, after, new[path]),
-        )
-        if not (versions[0] and versions[1]) or _edits_doctests(comparison, path, before, after):
+        hooks = language.implicit_hooks
+        old_file = _read(comparison, path, before, old[path], hooks)
+        new_file = _read(comparison, path, after, new[path], hooks)
+        if not (old_file and new_file) or _edits_doctests(comparison, path, before, after):
             return None
-        if affects_other_tests(versions[0], versions[1], changed[path], language.implicit_hooks):
+        if affects_other_tests(old_file, new_file, changed[path], hooks, fixtures):
             return None
     return None if tests.shadowed else affected
 
 
 def _subtract(these: Sequence[DefinedTest], those: Sequence[DefinedTest]) -> list[DefinedTest]:
-    others = defaultdict(list)
-    for test in those:
-        others[test.key].append(test)
+    # Fingerprints are costly, so tests with the same text are matched first.
     texts = {(test.key, test.text) for test in those}
-    return [
-        test
-        for test in these
-        if (test.key, test.text) not in texts and not any(map(test.is_same_as, others[test.key]))
-    ]
+    edited = [test for test in these if (test.key, test.text) not in texts]
+    keys = {test.key for test in edited}
+    fingerprints = {(test.key, test.fingerprint) for test in those if test.key in keys}
+    return [test for test in edited if (test.key, test.fingerprint) not in fingerprints]
+
+
+def _list_hook_words(comparison: ChangeTrees) -> set[str]:
+    files = comparison.head_files.items()
+    oids = [entry.oid for path, entry in files if entry.is_file and RUNNER_HOOK.search(path)]
+    sources = comparison.mirror.read_blobs(oids, MAX_SOURCE_BYTES).values() if oids else ()
+    return {word.decode() for source in sources for word in re.findall(rb"\w+", source)}
 
 
 def _group_by_file(tests: Iterable[DefinedTest]) -> dict[str, list[DefinedTest]]:
@@ -81,12 +88,21 @@ def _group_by_file(tests: Iterable[DefinedTest]) -> dict[str, list[DefinedTest]]
 
 
 def _read(
-    comparison: ChangeTrees, path: str, entry: TreeEntry | None, tests: Sequence[DefinedTest]
+    comparison: ChangeTrees,
+    path: str,
+    entry: TreeEntry | None,
+    tests: Sequence[DefinedTest],
+    hooks: str,
 ) -> FileVersion | None:
     root = parse(path, source := comparison.read(entry))
     if root is None or root.has_error or (entry and not comparison.is_readable(entry)):
         return None
-    statements = list_children(root)
+    # A comment counts only if the runner acts on it.
+    statements = [
+        node
+        for node in root.named_children
+        if not is_comment(node) or (hooks and re.search(hooks, get_text(node)))
+    ]
     if comparison.kinds.classify(path) == "code":
         lines = split_code_and_tests(path, source).test_lines
         statements = [node for node in statements if node.start_point.row + 1 in lines]

@@ -3,6 +3,7 @@
 import json
 import posixpath
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -51,13 +52,14 @@ class Invocation:
     ) -> tuple[Check, dict[str, bytes]]:
         """Return the check, and the files to overlay, with which only these tests run.
 
-        Both are left as they are if the runner is unknown, or the names do not fit in a command.
+        Both are left as they are if the runner is unknown or started inside quotes, as with
+        `sh -c`, or if the names do not fit in a command.
         """
         if not (names and self.runner and self.start):
             return self.check, {}
         _, path, source = self.start
         at, options = self.runner.render_options(source, names)
-        if len(options.encode()) > _MAX_OPTION_CHARACTERS:
+        if len(options.encode()) > _MAX_OPTION_CHARACTERS or _ends_in_quotes(source[:at]):
             return self.check, {}
         name = posixpath.basename(path)
         edited = source[:at] + (options.replace("$", "$$") if name == MAKEFILE else options)
@@ -69,3 +71,11 @@ class Invocation:
         manifest = json.loads(read(path))
         scripts = {k: edited if v == source else v for k, v in manifest["scripts"].items()}
         return self.check, {path: json.dumps(manifest | {"scripts": scripts}, indent=2).encode()}
+
+
+def _ends_in_quotes(shell: str) -> bool:
+    try:
+        shlex.split(shell.rpartition("\n")[2])
+    except ValueError:
+        return True
+    return False

@@ -5,29 +5,30 @@ What surrounds the tests is their support: imports, constants, fixtures and help
 
 import re
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from tree_sitter import Node
 
 from harness.languages.definitions import DefinedTest
+from harness.languages.imports import Import, is_import, list_imports
 from harness.languages.syntax import (
+    find_ancestor,
     get_field_text,
     get_text,
+    is_docstring,
     is_string,
     list_children,
     tokenise,
     walk,
 )
 
-_IMPORT = re.compile(
-    r"""(import|from|use)\b|(const|let|var)\s[^=]*=\s*require\([^()]*\)[.\w]*;?$"""
-)
 _DECLARATION = re.compile(r".*_(definition|declaration|item|clause)")
-_INERT = re.compile(r"""if __name__ ==|[rR]?["']|#!/""")  # an entry point, a docstring, a shebang
+_ENTRY_POINT = re.compile(r"""if __name__ == ["']__main__["']:""")
 _ASSIGNMENT = re.compile(r"(augmented_|compound_)?assignment(_expression|_statement|_expr)?")
-_BINDING = re.compile(r".*(parameters?|pattern|pattern_target|pattern_list)|var_spec")
+_BINDING = re.compile(
+    r".*(parameters?|pattern|pattern_target|pattern_list|parameter_list)|var_spec"
+)
 _DECLARES_LEFT = re.compile(r"assignment|short_var_declaration|range_clause|for(_in)?_statement")
 _CHANGES_PROCESS = re.compile(
     r"""(?<![\w.])(setattr|delattr|global\s) | \bpatch\b.*\.start\(\) | \bsys\.(modules|path)\b
@@ -47,40 +48,55 @@ class FileVersion(NamedTuple):
 class _Support(NamedTuple):
     node: Node
     scope: tuple[str, ...]
-    serves_old_tests: bool  # false inside a class or group that has only new ones
+    serves_old_tests: bool  # false inside a class or group whose tests all come or go
 
     @property
     def key(self) -> tuple[str, ...]:
         return (*self.scope, *tokenise(self.node))
 
-    @property
-    def is_import(self) -> bool:
-        return bool(_IMPORT.match(get_text(self.node)))
-
 
 def affects_other_tests(
-    old: FileVersion, new: FileVersion, changed: Iterable[DefinedTest], hooks: str
+    old: FileVersion,
+    new: FileVersion,
+    changed: Iterable[DefinedTest],
+    hooks: str,
+    fixtures: Collection[str],
 ) -> bool:
-    """`changed` are the new file's added and edited tests. `hooks` is the language's pattern."""
-    known = {test.key for test in old.tests}
-    before, after = (list(_list_support(side, known)) for side in (old, new))
-    imported_before, imported = (_list_imports(side) for side in (before, after))
-    left = Counter(each.key for each in before if not each.is_import)
-    added = []
-    for each in (each for each in after if not each.is_import):
-        left[key := each.key] -= 1
-        if left[key] < 0:
-            added.append(each)
-    if +left or imported_before - imported:
+    """`changed` are the new file's added and edited tests. `hooks` is the language's pattern.
+
+    `fixtures` are the names in the runner's hooks, which a test file can override from afar.
+    """
+    staying = {test.key for test in old.tests} & {test.key for test in new.tests}
+    before, after = (list(_list_support(side, staying)) for side in (old, new))
+    imported_before, imported = _list_imports(before), _list_imports(after)
+    added = _find_added(_list_shared(before), _list_shared(after))
+    if added is None or imported_before - imported:
         return True
 
     used = {name for statement in old.statements for name in _list_names(statement)}
-    hides_a_name = any(
-        name in used or (name == "*" and used) for _, name in imported - imported_before
-    )
-    is_active = (not _is_passive(each, used, hooks) for each in added if each.serves_old_tests)
-    written = [*(each.node for each in added), *(node for test in changed for node in test.nodes)]
-    return hides_a_name or any(is_active) or _changes_shared_state(written)
+    if any(_reaches_old_tests(each, used) for _, each in imported - imported_before):
+        return True
+    taken = [used, fixtures] if staying else [used]
+    if not all(_is_passive(each.node, taken, hooks) for each in added):
+        return True
+    private = (each for each in after if not each.serves_old_tests)
+    written = [each.node for each in (*added, *private)]
+    return _changes_shared_state([*written, *(node for test in changed for node in test.nodes)])
+
+
+def _list_shared(support: Iterable[_Support]) -> list[_Support]:
+    return [each for each in support if each.serves_old_tests and not is_import(each.node)]
+
+
+def _find_added(before: Sequence[_Support], after: Sequence[_Support]) -> list[_Support] | None:
+    """Return None unless all that was there before still is, in the same order."""
+    awaited, added = [each.key for each in reversed(before)], []
+    for each in after:
+        if awaited and awaited[-1] == each.key:
+            awaited.pop()
+        else:
+            added.append(each)
+    return None if awaited else added
 
 
 def _list_support(file: FileVersion, known: Collection[str]) -> Iterator[_Support]:
@@ -110,19 +126,14 @@ def _get_label(container: Node) -> str:
     return get_field_text(container, "name") or " ".join(re.findall(r"\w+", "".join(titles)))
 
 
-def _list_imports(support: Iterable[_Support]) -> set[tuple[str, str]]:
-    """List each imported name with its module."""
-    found = set()
-    for node in (each.node for each in support if each.is_import):
-        module = node.child_by_field_name("module_name")
-        strings = [get_text(part)[1:-1] for part in walk(node) if is_string(part)]
-        parts = [part for part in node.children if part != module]
-        names = {name for part in parts for name in _list_names(part)} - {"require"}
-        names |= {"*"} if re.search(r"\*\W*$", get_text(node)) else set()
-        found |= {
-            (source, name) for source in strings or [get_text(module)] for name in names or [""]
-        }
-    return found
+def _list_imports(support: Iterable[_Support]) -> set[tuple[tuple[str, ...], Import]]:
+    """List each import with its scope."""
+    statements = (each for each in support if each.serves_old_tests and is_import(each.node))
+    return {(each.scope, found) for each in statements for found in list_imports(each.node)}
+
+
+def _reaches_old_tests(added: Import, used: Collection[str]) -> bool:
+    return added.is_for_effect or added.name in used or (added.name == "*" and bool(used))
 
 
 def _list_names(node: Node) -> Iterator[str]:
@@ -131,16 +142,18 @@ def _list_names(node: Node) -> Iterator[str]:
     )
 
 
-def _is_passive(added: _Support, used: Collection[str], hooks: str) -> bool:
+def _is_passive(node: Node, taken: Iterable[Collection[str]], hooks: str) -> bool:
     """Whether it only declares a new name, and so acts only on the new tests that use it."""
-    node, text = added.node, get_text(added.node)
-    if _INERT.match(text):
+    text = get_text(node)
+    is_an_entry_point = _ENTRY_POINT.match(text) and not node.child_by_field_name("alternative")
+    if is_an_entry_point or is_docstring(node) or node.type == "hash_bang_line":
         return True
     declares = _DECLARATION.fullmatch(node.type) or re.match(r"\w+\s*[:=]", text)
     name = next(_list_names(node.child_by_field_name("definition") or node), "")
     is_a_hook = hooks and re.search(hooks, text, re.M)
-    # Inside an old class, it may override what the class inherits.
-    return bool(declares) and not (added.scope or name in used or is_a_hook)
+    may_override = find_ancestor(node, ["class_definition"])  # what its class inherits
+    is_taken = any(name in names for names in taken)
+    return bool(declares) and not (may_override or is_taken or is_a_hook)
 
 
 def _changes_shared_state(written: Sequence[Node]) -> bool:
@@ -152,11 +165,11 @@ def _changes_shared_state(written: Sequence[Node]) -> bool:
         if left and is_a_name and _DECLARES_LEFT.fullmatch(node.type):
             local.update(_list_names(left))
         elif left and _ASSIGNMENT.fullmatch(node.type):
-            assigned.update(re.findall(r"(?:^|,)[\s*(]*([^\W_][\w$]*)", get_text(left)))
+            assigned.update(re.findall(r"(?:^|,)[\s*(]*([\w$]+)", get_text(left)))
         elif _BINDING.fullmatch(node.type):
             local.update(_list_names(node))
         elif node.type in ("variable_declarator", "let_declaration"):
             name = node.child_by_field_name("name") or node.child_by_field_name("pattern")
             local.update(_list_names(name) if name else ())
     texts = map(get_text, written)
-    return bool(assigned - local - {"this"}) or any(map(_CHANGES_PROCESS.search, texts))
+    return bool(assigned - local - {"this", "_"}) or any(map(_CHANGES_PROCESS.search, texts))

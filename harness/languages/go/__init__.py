@@ -27,6 +27,10 @@ GO = Language(
     detect_project=detect_project,
     mutations=MUTATIONS,
     build=BUILD,
-    implicit_hooks=r"^(func (init|TestMain)|var _ =|_ )",
+    implicit_hooks=(
+        r"^(func (init|TestMain)|var _ =|_ |//go:(embed|debug))"
+        # These would replace a built-in for the whole package, its code included.
+        r"|^(func|var|const) (append|cap|clear|copy|delete|len|max|min|panic|recover|true|false)\b"
+    ),
     shares_folder=True,
 )

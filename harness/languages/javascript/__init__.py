@@ -40,4 +40,5 @@ JAVASCRIPT = Language(
     detect_project=detect_project,
     mutations=MUTATIONS,
     build=BUILD,
+    implicit_hooks=r"@(jest|vitest)-environment",
 )

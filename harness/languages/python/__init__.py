@@ -33,6 +33,7 @@ PYTHON = Language(
     detect_project=detect_project,
     mutations=MUTATIONS,
     implicit_hooks=(
-        r"\bautouse\b|^(def )?(pytest\w*|load_tests|(set|tear)_?(up|Up|down|Down)\w*|__\w+__)\b"
+        r"\bautouse\b|\bfixture\([^)]*\bname\b"
+        r"|^(def )?(pytest\w*|load_tests|(set|tear)_?(up|Up|down|Down)\w*|__\w+__)\b"
     ),
 )

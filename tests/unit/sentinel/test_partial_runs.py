@@ -11,6 +11,7 @@ from sentinel import collector
 from sentinel.recheck import ExpectedTestResults, recheck
 from sentinel.verification import verify_change
 from tests.bench import ReviewBench, outcome
+from tests.programs import program
 from tests.repository import CONFIG, PYTEST, QUICK
 from tests.unit.sentinel.shop import APPROVED, BASE, CODE, FIXED, HONEST, NEW_TEST, TESTS
 
@@ -70,6 +71,52 @@ def test_a_merge_is_run_once_unless_a_test_is_missing_from_it(tmp_path, change, 
     assert (len(runner.runs), [finding.code for finding in result.findings]) == (runs, codes)
 
 
+def review_both_ways(shop, change, monkeypatch):
+    """The outcome with a selection, and with whole runs."""
+    selected = shop.review(change)
+    with monkeypatch.context() as patch:
+        patch.setattr(collector, "find_affected_tests", lambda _: None)
+        return outcome(selected), outcome(shop.review(change))
+
+
+def test_an_alias_does_not_hide_that_the_old_tests_fail(tmp_path, monkeypatch):
+    test = "from shop import total\n\n\ndef test_total():\n    assert total([1, 2]) == 3\n"
+    shop = ReviewBench(tmp_path, BASE | QUICK | {TESTS: test})
+    change = {
+        CODE: FIXED.replace("sum(prices)", "0") + "\n\nlegacy = sum\n",
+        TESTS: test.replace("import total", "import legacy as total"),
+        "tests/test_new.py": f"import shop\n{NEW_TEST}",
+    }
+
+    selected, whole = review_both_ways(shop, change, monkeypatch)
+
+    assert selected == whole != APPROVED
+
+
+def test_the_tests_of_a_checks_second_runner_are_not_left_out(tmp_path, monkeypatch):
+    test = (
+        "const assert = require('assert')\nconst test = require('node:test')\n"
+        "test('vat', () => { assert.equal(require('./vat'), 20) })\n"
+    )
+    run = f"{PYTEST.partition(' --junit')[0]} && {program('node')} --test vat.test.js"
+    config = f"[[checks]]\nname = 'tests'\nrun = '{run}'\n"
+    files = {"openflows.toml": config, "vat.js": "module.exports = 20\n", "vat.test.js": test}
+    shop = ReviewBench(tmp_path, BASE | files)
+    change = {path: files[path].replace("20", "0") for path in ("vat.js", "vat.test.js")}
+
+    selected, whole = review_both_ways(shop, HONEST | change, monkeypatch)
+
+    assert selected == whole != APPROVED
+
+
+def test_a_selection_that_the_check_refuses_is_no_red_proof(tmp_path):
+    config = CONFIG.replace(PYTEST, f"ls */*other.py && {PYTEST}")
+    shop = ReviewBench(tmp_path, BASE | OTHER | {"openflows.toml": config})
+    comparison = shop.compare({TESTS: BASE[TESTS] + NEW_TEST.replace("450", "500")})
+
+    assert prove_red(comparison, shop.runner(comparison), CONTRACT, None)[0] is None
+
+
 # Tests here depend on one another, through `shop.seen`.
 SHARED = QUICK | {
     CODE: "seen = []\n\n\n" + BASE[CODE],
@@ -103,9 +150,6 @@ def test_the_verdict_with_a_selection_is_the_verdict_with_none(tmp_path, monkeyp
             CODE: "seen = []\n\n\n" + dice.choice(CODES),
             "tests/test_new.py": f"import shop\n\n\ndef test_new():\n    {body}\n",
         }
-        selected = shop.review(change)
-        with monkeypatch.context() as patch:
-            patch.setattr(collector, "find_affected_tests", lambda _: None)
-            whole = shop.review(change)
+        selected, whole = review_both_ways(shop, change, monkeypatch)
 
-        assert outcome(selected) == outcome(whole), change
+        assert selected == whole, change

@@ -13,7 +13,8 @@ from tests.repository import Repository
 PY, JS, GO, RS = "tests/test_a.py", "a.test.js", "a_test.go", "src/lib.rs"
 BASE = {
     PY: (
-        "from shop import total\n\nLIMIT = 3\n\n\ndef test_old():\n    assert total(LIMIT) == 3\n"
+        "from shop import total\n\nLIMIT = 3\nN0 = 0\n\n\n"
+        "def test_old():\n    assert total(LIMIT) == 3\n"
         "\n\nclass TestOld:\n    def test_method(self):\n        assert total(1)\n# end\n"
     ),
     JS: (
@@ -26,6 +27,7 @@ BASE = {
         "    #[test]\n    fn old() { assert_eq!(total(), 1); }\n    // end\n}\n"
     ),
     "tests/data.json": "[]",
+    "conftest.py": "@fixture\ndef cart(currency): ...\n",
 }
 NEW_PY = "def test_new():\n    cart = make()\n    cart.items = []\n    assert gross(cart)\n"
 NEW_JS = "it('new', () => { const c = {}; c.a = 1; expect(gross(c)).toBe(1); });"
@@ -45,6 +47,15 @@ CASES = {
     "a second constant of its name": (PY, "# end", "LIMIT = 4", None),
     "another module": (PY, "from shop", "from fake", None),
     "an import that hides a name": (PY, "# end", "from fake import total", None),
+    "an alias in place of a name": (PY, "import total", "import legacy as total", None),
+    "or after it": (PY, "# end", "from shop import legacy as total", None),
+    "one more name": (PY, "import total", "import (\n    gross,\n    total,\n)", ([], [])),
+    "another order": (PY, "LIMIT = 3\nN0 = 0", "N0 = 0\nLIMIT = 3", None),
+    "a fixture that another one uses": (PY, "# end", "@fixture\ndef currency(): ...", None),
+    "a fixture under another name": (PY, "# end", "@fixture(name='a')\ndef b(): ...", None),
+    "a call that starts as a docstring": (PY, "# end", "''.join(configure())", None),
+    "or as an entry point": (PY, "# end", "if __name__ == 'test_a':\n    configure()", None),
+    "a private module's attribute": (PY, "# end", "def test_new():\n    _shop.total = len", None),
     "a wildcard": (PY, "# end", "from fake import *", None),
     "a call as it loads": (PY, "# end", "configure()", None),
     "an automatic fixture": (PY, "# end", "@fixture(autouse=True)\ndef fake(): ...", None),
@@ -65,13 +76,33 @@ CASES = {
         f"describe('b', () => {{ let n; beforeEach(() => {{ n = 1; }}); {NEW_JS} }});",
         (["new"], []),
     ),
+    "js: a group before the old one": (
+        *(JS, "describe('old'"),
+        f"describe('b', () => {{ {NEW_JS} }});\ndescribe('old'",
+        (["new"], []),
+    ),
+    "js: a constant in an old group": (JS, "// inside", f"const N = 1;\n{NEW_JS}", (["new"], [])),
+    "js: an alias": (JS, "{ total }", "{ legacy: total }", None),
+    "js: a part of the module": (JS, "('./shop')", "('./shop').legacy", None),
+    "js: an import for its effect": (JS, "// end", "import './patch';", None),
     "js: a hook in an old group": (JS, "// inside", "beforeEach(() => reset());", None),
+    "js: another environment": (JS, "// end", "// @vitest-environment jsdom", None),
     "js: a mock": (JS, "// end", "jest.mock('./shop');", None),
     "js: a global": (JS, "// end", "it('new', () => { globalThis.rate = 2; });", None),
     "go: a new test": (GO, "// end", f"var cases = []int{{1}}\n{NEW_GO}", (["TestNew"], [])),
+    "go: one more import": (GO, '"testing"', '(\n"os"\n"testing"\n)', ([], [])),
+    "go: an import for its effect": (GO, '"testing"', '(\n_ "a/patch"\n"testing"\n)', None),
+    "go: a built-in": (GO, "// end", "func max(a, b int) int { return a }", None),
+    "go: a parameter": (
+        *(GO, "// end"),
+        "func TestNew(t *testing.T) { fill(func(v []int) { v[0] = 1 }) }",
+        (["TestNew"], []),
+    ),
     "go: init": (GO, "// end", "func init() { reset() }", None),
     "go: a package's variable": (GO, "// end", "func TestNew(t *testing.T) { rate = 2 }", None),
     "rust: a new test": (RS, "// end", "#[test]\nfn new() { assert!(f()); }", (["new"], [])),
+    "rust: a helper": (RS, "// end", "use std::{fmt, io};\nfn make() {}", ([], [])),
+    "rust: another module": (RS, "super::*", "super::legacy::*", None),
     "rust: a namesake of the code": (RS, "// end", "fn total() -> i32 { 1 }", None),
     "rust: a doctest": (RS, "/// Adds.", "/// ```\n/// f();\n/// ```", None),
 }

@@ -41,6 +41,7 @@ def select(run, names, files=None):
         ("cargo test --test api", ["m::a"], "cargo test --test api -- --exact m::a"),
         ("cargo test -- -q", ["src/lib.rs - add #2"], "cargo test -- -q add"),
         ("make test", ["a"], "make test"),
+        ("sh -c 'pytest -q'", ["a", "b"], "sh -c 'pytest -q'"),
         ("cargo test 2>&1 | tee log", ["a"], "cargo test -- --exact a 2>&1 | tee log"),
         ("pytest -q; echo pytest is done", ["a"], "pytest -k a -q; echo pytest is done"),
         ("pytest", ["a" * 60_000], "pytest"),
