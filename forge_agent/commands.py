@@ -5,7 +5,8 @@ from typing import Annotated, cast
 
 import typer
 
-from forge_agent.red_proof import IF_NO_TEST_CAN_FAIL, prove_red
+from forge_agent.contract_submission import submit_contract
+from forge_agent.red_proof import prove_red
 from harness.base.errors import InputError, NeedsOperatorError, NotAllowedError, PlatformError
 from harness.base.record import digest
 from harness.base.text import format_list, one_line
@@ -19,13 +20,11 @@ from harness.checks.red_run import check_frozen_tests
 from harness.contracts.contract import MAX_CONTRACT_BYTES, parse_contract
 from harness.runner.command import HarnessCall, HarnessCommand, clean_note
 from harness.runner.session import AgentSession
-from harness.tickets.change import SETTABLE_STATES, ContractProposed, HandedOff, Phase, PhaseSet
+from harness.tickets.change import SETTABLE_STATES, HandedOff, Phase, PhaseSet
 from harness.tickets.events import Blocked
 from harness.tickets.ticket import BLOCKED
 
-_HOW_TO_AMEND = (
-    "edit the contract and run `openflows-harness handoff write`; it goes back to the plan gate"
-)
+_HOW_TO_AMEND = "edit the contract and run `openflows-harness handoff write --notes REASON`"
 
 
 def set_status(
@@ -56,41 +55,27 @@ def set_status(
     return f"The phase is {phase}."
 
 
-def write_handoff(context: typer.Context, contract: str = "", notes: str = "") -> str:
-    """Submit a new or changed contract to the plan gate; otherwise hand the PR to SENTINEL."""
+def write_handoff(
+    context: typer.Context, contract: str = "", notes: str = "", title: str = ""
+) -> str:
+    """Submit a new or changed contract; otherwise publish your commits, and hand them over."""
     call = HarnessCall.of(context)
     session, attempt = call.session, call.session.attempt
     notes = clean_note(notes, "--notes")
     path = contract or attempt.contract_path
     written = parse_contract(call.client.read_file(path, MAX_CONTRACT_BYTES), one_line(path))
     if attempt.ticket.state == "planning" or digest(written.text) != attempt.change.contract:
-        session.save_commits()
-        proposed = ContractProposed(
-            contract=attempt.put_blob(written.text),
-            files=written.files,
-            frozen_edits=frozen_tests.edits_for_plan_gate(attempt),
-        )
-        session.set_outcome(proposed, "planning", is_a_question=bool(session.step.writable))
-        return "The contract goes to the plan gate once you exit. Exit now."
+        return submit_contract(session, written, notes)
 
+    if attempt.change.red is None and written.starts_red and attempt.config.checks:
+        record_red_proof(session, attempt.compare(session.save_commits()))
     change = attempt.change
-    if change.red is None and written.starts_red and attempt.config.checks:
-        if change.earlier_red:
-            raise NotAllowedError(
-                "The amendment set the red proof aside. Run `openflows-harness tests red` again."
-            )
-        raise NotAllowedError(
-            f"A {written.kind} needs a test that fails without it. Commit the tests, and run "
-            f"`openflows-harness tests red`. {IF_NO_TEST_CAN_FAIL}"
-        )
     if (story := change.story) and (left := [c for c in story.criteria if c not in story.begun]):
         raise NotAllowedError(
             f"The platform has not seen the acceptance test of {format_list(left)} fail. Take the "
             "criteria one at a time, with `openflows-harness tests red` for each."
         )
-    if not change.title:
-        raise NotAllowedError("There is no PR to hand over. Run `openflows-harness pr opened`.")
-    head = _publish(session, change.title)
+    head = _publish(session, one_line(title) or change.title or attempt.ticket.title)
     handed = HandedOff(head=head, tree=attempt.mirror.get_tree(head), notes=notes)
     leaks, uncommitted = _describe_leaks(session), _describe_uncommitted(session)
     session.set_outcome(handed, "review_ready", may_go_on=bool(leaks or uncommitted))
@@ -158,7 +143,8 @@ def _publish(session: AgentSession, title: str) -> str:
         raise NotAllowedError(
             f"A person pushed {theirs[:10]}, and your history no longer has it. Merge it back in."
         )
-    comparison, red = attempt.compare(head), frozen_tests.current_proof(attempt)
+    comparison = attempt.compare(head)
+    red = frozen_tests.binding_proof(attempt, comparison)
     edits, exempt = comparison.edits, scope_exempt_paths(attempt, comparison)
     findings = check_scope(edits, attempt.contract, exempt)
     if findings := findings or check_frozen_tests(comparison, red.frozen if red else {}):

@@ -20,6 +20,7 @@ _VARIABLES = {
     "theirs": str,
     "story": StoryProgress,
     "rethink": bool,
+    "may_go_on": bool,
 }
 
 
@@ -31,6 +32,7 @@ def _get_variables(attempt: Attempt) -> dict[str, object]:
         "theirs": change.theirs,
         "story": change.story,
         "rethink": change.rethink,
+        "may_go_on": attempt.registry.plan.approval == "auto",
     }
 
 
@@ -38,7 +40,7 @@ PLAN = AgentStep(
     name="plan",
     role="forge",
     prompt=PromptTemplate("forge/plan.md", _VARIABLES),
-    finish="Write the contract, run `openflows-harness handoff write`, then exit.",
+    finish="Write the contract, run `openflows-harness handoff write`, and do as it says.",
     commands=(
         commands.STATUS_SET,
         commands.HANDOFF_WRITE,
@@ -56,8 +58,8 @@ BUILD = replace(
     name="build",
     prompt=PromptTemplate("forge/build.md", _VARIABLES),
     finish=(
-        "Commit, run `openflows-harness pr opened` and `openflows-harness handoff write`, then "
-        "exit; or ask a person with `openflows-harness status set blocked --reason TEXT`."
+        "Commit, and run `openflows-harness handoff write`; or ask a person with "
+        "`openflows-harness status set blocked --reason TEXT`."
     ),
     commands=(*PLAN.commands, commands.TESTS_RED, commands.PR_OPENED),
     writable=("**",),  # the contract narrows this when the commits are published

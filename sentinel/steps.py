@@ -1,10 +1,13 @@
 """SENTINEL's steps: review the plan, verify the change, and have the critic review it."""
 
+from difflib import unified_diff
+
 from harness.base.text import clip
 from harness.changes import frozen_tests
 from harness.changes.base_status import record_base_status
 from harness.changes.external_pushes import scope_exempt_paths
 from harness.changes.leaks import description_sources
+from harness.changes.plan_rules import MAX_SOURCE_LINES
 from harness.changes.scope import check_confinement
 from harness.checks.change_trees import ChangeTrees
 from harness.contracts.contract import Contract
@@ -15,6 +18,7 @@ from harness.tickets.change import EvidenceJudged
 from sentinel import collector, critic, critic_prompt, plan_gate
 from sentinel.amendments import AmendmentHistory
 from sentinel.experiments.runs import replay_findings
+from sentinel.extended_tests import check_frozen_versions
 from sentinel.static import secrets
 from sentinel.verification import verify_change
 
@@ -22,10 +26,14 @@ EXPLAIN_TEMPLATE = PromptTemplate("forge/explain.md", {"codes": list}, is_option
 
 
 def _get_plan_variables(attempt: Attempt) -> dict[str, object]:
-    earlier = attempt.change.approved_contract
+    approved = attempt.change.approved_contract
+    earlier = attempt.get_blob(approved).decode() if approved else ""
+    before, after = (text.splitlines() for text in (earlier, attempt.contract.text))
     return {
         "contract": attempt.contract,
-        "earlier": earlier and attempt.get_blob(earlier).decode(),
+        "earlier": earlier,
+        "amendment": "\n".join(unified_diff(before, after, "approved", "amended", lineterm="")),
+        "reason": attempt.change.amendment_reason,
         "frozen_edits": clip(attempt.frozen_edits, critic.MAX_DIFF_CHARACTERS),
     }
 
@@ -39,6 +47,12 @@ def _load_amendments(attempt: Attempt, comparison: ChangeTrees) -> AmendmentHist
     )
 
 
+def _count_source_lines(comparison: ChangeTrees) -> int:
+    """Count the lines of code that are added or removed, and not only moved."""
+    reverse = ChangeTrees(comparison.mirror, comparison.config, comparison.head, comparison.base)
+    return sum(line.kind == "code" for side in (comparison, reverse) for line in side.added_lines)
+
+
 def _verify(attempt: Attempt) -> EvidenceJudged:
     """Gather and judge the evidence for the ticket's head. The event holds the verdict."""
     comparison, change = attempt.compare(attempt.head), attempt.change
@@ -47,7 +61,7 @@ def _verify(attempt: Attempt) -> EvidenceJudged:
         comparison,
         attempt.checks,
         contract,
-        frozen_tests.current_proof(attempt),
+        frozen_tests.binding_proof(attempt, comparison),
         mutate=critic.is_needed(attempt),
         exempt=scope_exempt_paths(attempt, comparison),
         tip=attempt.tip,
@@ -69,7 +83,9 @@ def _verify(attempt: Attempt) -> EvidenceJudged:
     review = review.replace(found=(*review.found, *confinement, *leaks))
     if review.mechanical_verdict != "reject":
         failures = collector.run_hard_checks(change.hard_checks, comparison, attempt.checks)
-        review = review.replace(found=(*review.found, *failures))
+        extended = frozen_tests.find_extended_tests(attempt, comparison)
+        frozen = check_frozen_versions(comparison, attempt.checks, extended)
+        review = review.replace(found=(*review.found, *failures, *frozen))
         review = review.replace(stored_findings=tuple(replay_findings(attempt, review)))
         review = review.replace(observations=tuple(critic.reuse_observations(attempt, review.tree)))
     record_base_status(attempt)
@@ -81,6 +97,8 @@ def _verify(attempt: Attempt) -> EvidenceJudged:
         judgement=judgement.replace(queries=review.queries),
         how_to_answer=attempt.render(EXPLAIN_TEMPLATE, codes=codes).strip() if codes else "",
         lines=attempt.mirror.count_changed_lines(comparison.base, comparison.head),
+        outgrew_contract=change.approved_by_code
+        and _count_source_lines(comparison) > MAX_SOURCE_LINES,
     )
 
 
@@ -88,7 +106,14 @@ REVIEW_PLAN = AgentStep(
     name="review_plan",
     role="sentinel",
     prompt=PromptTemplate(
-        "sentinel/review_plan.md", {"contract": Contract, "earlier": str, "frozen_edits": str}
+        "sentinel/review_plan.md",
+        {
+            "contract": Contract,
+            "earlier": str,
+            "amendment": str,
+            "reason": str,
+            "frozen_edits": str,
+        },
     ),
     finish=(
         "Run `openflows-harness gate approve --phase planning`, or `gate reject` with "

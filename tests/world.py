@@ -126,6 +126,7 @@ class World:
             "limits": {},
             "retention": {},
             "learning": {},
+            "plan": {"approval": "sentinel"},  # so that every step is played
             "merge": {},
         }
         self.configure()

@@ -1,7 +1,8 @@
 """The list of FORGE's hooks, and the two that run when a session starts and stops."""
 
 from forge_agent.hooks import subagents
-from forge_agent.hooks.tool_use import format_written_files, guard_tool_use
+from forge_agent.hooks.edits import check_edits
+from forge_agent.hooks.tool_use import guard_tool_use
 from harness import shipped
 from harness.base.errors import NotAllowedError
 from harness.prompts.templates import PromptTemplate
@@ -36,7 +37,7 @@ _SCRIPTS = shipped.TEMPLATES / "forge/hooks"
 HOOKS = (
     AgentHook(_SCRIPTS / "session_start.sh", "SessionStart", render_session_start),
     AgentHook(_SCRIPTS / "pre_bash_guard.sh", "PreToolUse", guard_tool_use, "Bash|Write|Edit"),
-    AgentHook(_SCRIPTS / "post_write_lint.sh", "PostToolUse", format_written_files, "Write|Edit"),
+    AgentHook(_SCRIPTS / "post_write_lint.sh", "PostToolUse", check_edits, "Bash|Write|Edit"),
     AgentHook(_SCRIPTS / "stop_require_artifact.sh", "Stop", require_outcome),
     AgentHook(_SCRIPTS / "pre_task_guard.sh", "PreToolUse", subagents.check_task_scope, "Agent"),
     AgentHook(_SCRIPTS / "post_task_guard.sh", "PostToolUse", subagents.check_task_result, "Agent"),

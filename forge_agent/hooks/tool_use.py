@@ -46,7 +46,7 @@ def guard_tool_use(session: AgentSession, event: HookInput) -> str:
             attempt.store.counters.add(GUARD_REFUSALS.sample("shell"))
             raise NotAllowedError(str(rule))
     elif session.step.writable:
-        too_early = (p for p in _list_written_paths(event) if _awaits_red_proof(attempt, p))
+        too_early = (p for p in list_written_paths(event) if _awaits_red_proof(attempt, p))
         if path := next(too_early, None):
             attempt.store.counters.add(GUARD_REFUSALS.sample("test_first"))
             raise NotAllowedError(
@@ -60,7 +60,7 @@ def guard_tool_use(session: AgentSession, event: HookInput) -> str:
 def format_written_files(session: AgentSession, event: HookInput) -> str:
     attempt, notes = session.attempt, []
     deadline = time.monotonic() + FORMAT_SECONDS
-    for path in _list_written_paths(event)[:MAX_FORMATTED_FILES]:
+    for path in list_written_paths(event)[:MAX_FORMATTED_FILES]:
         if (left := deadline - time.monotonic()) <= 0:
             break
         if formatter := find_formatter(path, attempt.mirror, attempt.tip):
@@ -98,7 +98,7 @@ def find_formatter(path: str, mirror: GitMirror, base: str) -> list[str] | None:
     return None
 
 
-def _list_written_paths(event: HookInput) -> list[str]:
+def list_written_paths(event: HookInput) -> list[str]:
     """List the repository's paths that are written. Claude Code names one; Codex sends a patch."""
     named = [event.get_text("file_path"), *_PATCHED.findall(event.get_text("command"))]
     paths = (posixpath.normpath(posixpath.join(event.cwd, name)) for name in named if name)

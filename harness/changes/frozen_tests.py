@@ -6,6 +6,7 @@ import json
 from harness.base.text import format_list, one_line
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.red_run import FrozenTestEdit, find_edited_frozen_tests
+from harness.languages.definitions import DefinedTest
 from harness.runner.ticket_context import TicketContext
 from harness.tickets.change import FrozenTestEdits, RedProof, RedProofRef, RedProved
 
@@ -43,13 +44,49 @@ def attach_sources(context: TicketContext, comparison: ChangeTrees, proof: RedPr
     return proof.replace(sources=sources)
 
 
+def find_extended_tests(context: TicketContext, comparison: ChangeTrees) -> dict[DefinedTest, str]:
+    """Map each frozen test that has only gained lines to its frozen text, which must still pass."""
+    proof = current_proof(context)
+    edited = find_edited_frozen_tests(comparison, proof.frozen) if proof else {}
+    sources = _load_sources(context, proof) if proof and edited else {}
+    tests = (test for key in edited.keys() & sources for test in edited[key] if test.key == key)
+    return {test: sources[test.key] for test in tests if is_extension(test, sources[test.key])}
+
+
+def is_extension(test: DefinedTest, frozen: str) -> bool:
+    """Whether it has all the frozen lines, in order, and still reaches its assertions."""
+    lines = map(str.strip, test.text.splitlines())
+    has_every_line = all(line.strip() in lines for line in frozen.splitlines() if line.strip())
+    starts_alike = test.text.partition("\n")[0] == frozen.partition("\n")[0]  # no new decorator
+    return (
+        has_every_line and starts_alike and not (test.returns_early or test.can_bypass_assertions)
+    )
+
+
+def binding_proof(context: TicketContext, comparison: ChangeTrees) -> RedProof | None:
+    """Return the current proof, with the tests that were only extended frozen as they are now."""
+    proof, extended = current_proof(context), find_extended_tests(context, comparison)
+    return proof and proof.replace(frozen=proof.frozen | {t.key: t.fingerprint for t in extended})
+
+
+def is_proof_intact(context: TicketContext) -> bool:
+    """Whether the head has every frozen test, as frozen or extended. True if there is no proof."""
+    if not context.change.red:
+        return True
+    proof = binding_proof(context, comparison := context.compare(context.head))
+    return not (proof and find_edited_frozen_tests(comparison, proof.frozen))
+
+
 def edits_since_frozen(context: TicketContext, comparison: ChangeTrees) -> list[FrozenTestEdit]:
     """Diff each edited frozen test, from any contract, against its earliest version."""
     edits: dict[str, FrozenTestEdit] = {}
+    extended = {test.key: text for test, text in find_extended_tests(context, comparison).items()}
     for proof in reversed(all_proofs(context)):
         edited = find_edited_frozen_tests(comparison, proof.frozen)
         sources = _load_sources(context, proof) if edited else {}
         for test, now in edited.items():
+            if test in extended and extended[test] == sources.get(test):
+                continue
             before = sources.get(test, "").splitlines()
             after = [line for definition in now for line in definition.text.splitlines()]
             old, new = (f"{one_line(test)} ({when})" for when in ("as frozen", "now"))

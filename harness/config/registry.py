@@ -129,6 +129,10 @@ class LearningConfig(Record):
     bench_runs: Annotated[int, Field(strict=True, ge=3, le=30)]
 
 
+class PlanPolicy(Record):
+    approval: Literal["auto", "sentinel"]
+
+
 class MergePolicy(Record):
     approval: Literal["human", "auto"]
     method: Literal["squash", "merge", "rebase"]
@@ -179,6 +183,7 @@ class Registry(Record):
     limits: WorkLimits
     retention: RetentionPolicy
     learning: LearningConfig
+    plan: PlanPolicy
     merge: MergePolicy
     signing: SigningConfig | None
     design: UiDesignConfig

@@ -42,6 +42,10 @@ _DOCUMENTATION = re.compile(
       | ^docs?/.*\.(txt|png|jpe?g|gif|svg|pdf)$""",
     re.X,
 )
+AGENT_INSTRUCTIONS = re.compile(
+    r"(^|/)((AGENTS|CLAUDE|GEMINI|CONTRIBUTING|CONTEXT|SKILL|copilot-instructions)\.(md|rst)|\.mcp\.json)$"
+    r"|(^|/)\.(claude|codex|cursor)/"
+)
 # A code host's CI reads these from the pushed branch itself.
 CI_FILE = re.compile(
     r"^\.(github|gitea|forgejo)/(workflows|actions)/|^\.(circleci|buildkite|woodpecker|semaphore)/"

@@ -89,6 +89,13 @@ class Attempt(TicketContext):
         work = self.work
         self.ticket = self.engine.apply(self.ticket, event, work.role, self.lease, fence=work.fence)
 
+    def follow_ticket(self) -> None:
+        """Take on the step and the contract that the ticket has now, under the same lease."""
+        assert self.ticket.work is not None
+        self.work = self.ticket.work
+        self.log.continue_as(self.work)
+        vars(self).pop("contract", None)
+
     def agent_for(self, role: str, step: str) -> AgentConfig:
         agent, chosen = self.registry.agents[role], self.ticket.model
         # A step's `upstream` goes with the step's model, so a chosen model overrides both.

@@ -28,6 +28,10 @@ class AttemptLog:
             if self._room <= 0:
                 self._pending.append(f"[The log stops at {MAX_LOG_CHARACTERS:,} characters.]")
 
+    def continue_as(self, work: PendingStep) -> None:
+        self.flush()
+        self._work = work
+
     def flush(self) -> None:
         with self._lock:
             if self._pending:

@@ -148,6 +148,15 @@ class Checkpointer:
         if self._exists:
             self._try_to_save()
 
+    def continue_as(self, step: AgentStep) -> None:
+        """Save for this step, and under the ticket's present contract, from now on."""
+        with self._lock:
+            if self._exists and step.checkpoint_name != self._step.checkpoint_name:
+                self.discard()
+            self._step, self._latest = step, None
+            self._contract = digest(step.files(self._attempt).get(self._attempt.contract_path, b""))
+        self.refresh()
+
     def save_last(self, cause: StopCause) -> None:
         self._cause = cause
         self._try_to_save()

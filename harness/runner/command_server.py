@@ -23,7 +23,10 @@ _PROGRAM = "openflows-harness"
 class HarnessCommandServer:
     def __init__(self, session: AgentSession, all_steps: Iterable[AgentStep]) -> None:
         self._session, self._all_steps = session, list(all_steps)
-        self._offered = {each.name: each for each in (*COMMON_COMMANDS, *session.step.commands)}
+
+    @property
+    def _offered(self) -> dict[str, HarnessCommand]:
+        return {each.name: each for each in (*COMMON_COMMANDS, *self._session.step.commands)}
 
     def handle(self, peer: socket.socket) -> None:
         client = HarnessConnection(peer)

@@ -148,6 +148,7 @@ class AgentConversation:
             lessons=prompt.lessons,
         )
         attempt.record(stored)
+        session.prompt_sources.update(prompt.sources)
         session.heartbeat.reset()
         attempt.heartbeat = session.heartbeat
         try:

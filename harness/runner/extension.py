@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from harness.checks.change_trees import ChangeTrees
+from harness.contracts.contract import Contract
 from harness.prompts.templates import PromptTemplate
 from harness.runner.step import AgentStep, Step
 from harness.tickets.events import InputsStale
@@ -31,7 +32,7 @@ class Extension:
     extend_prompt: Callable[["Attempt", PromptVariables], PromptVariables] = lambda *_: {}
 
     # Objections for the plan gate.
-    check_contract: Callable[["Attempt"], Iterable[str]] = lambda _: ()
+    check_contract: Callable[["Attempt", Contract], Iterable[str]] = lambda *_: ()
     # Raises NotAllowedError if the step may not commit changes to these paths.
     check_paths: Callable[["Attempt", AgentStep, Collection[str]], None] = lambda *_: None
     # Static findings about any change, also in `openflows review`.

@@ -39,6 +39,7 @@ class AgentSession:
         self.may_go_on = False  # the agent has been told something since, which it may act on
         self.draft: object = None  # what the step's commands have built up so far
         self.resources = ExitStack()  # what they keep open until the step ends
+        self.prompt_sources: set[str] = set()  # the library's files that the agent has been given
         self.rejections: list[str] = []  # for each result that was sent back
         self.memory: dict[str, str] = {}  # what its hooks keep from one call to the next
         self.shell_commands: list[str] = []  # that its CLI reported, and the guard let through
@@ -77,6 +78,16 @@ class AgentSession:
         """
         self.outcome, self._next_phase, self._is_a_question = outcome, phase, is_a_question
         self.may_go_on = may_go_on
+
+    def continue_as(self, step: AgentStep) -> None:
+        """Go on with the ticket's next step, or under its new contract, in this workspace."""
+        attempt = self.attempt
+        attempt.follow_ticket()
+        attempt.store.ledger.record_model(attempt.ticket, attempt.work, self.agent.model)
+        self._checkpointer.continue_as(step)
+        if step != self.step:
+            self.step = step
+            self._deadline = self._now() + attempt.registry.limits.step_minutes * 60
 
     def _now(self) -> float:
         return time.monotonic() - self._suspended

@@ -12,11 +12,16 @@ from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import QUEUED, Ticket
 
 
+class FilesLockedError(NotAllowedError):
+    """A running step asked for files that another ticket holds, or waits for."""
+
+
 @dataclass(frozen=True)
 class ScheduleUpdate:
     leaving: str = ""  # the ticket whose earlier step is over
     arriving: ScheduledStep | None = None
     admitted: tuple[ScheduledStep, ...] = ()
+    locking: ScheduledStep | None = None  # a running step that has locked more files
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,8 @@ class Scheduler(RedisStoreBase):
     def plan(self, pipe: Pipeline, old: Ticket, new: Ticket, now: float) -> ScheduleUpdate:
         """The reading half of a ticket's transaction: what its change does to the schedule."""
         if (old.work and old.work.fence) == (new.work and new.work.fence):
-            return ScheduleUpdate()
+            has_new_claims = _get_locked_files(new) not in ((), _get_locked_files(old))
+            return ScheduleUpdate(locking=self._lock_files(pipe, new) if has_new_claims else None)
         snapshot = self._watch(pipe, keys.TENANTS)
         before = snapshot.ready.pop(old.id, None) or snapshot.slots.pop(old.id, None)
         arriving = None
@@ -99,7 +105,19 @@ class Scheduler(RedisStoreBase):
             )
         return ScheduleUpdate(old.id, arriving, snapshot.admissible(max(now, snapshot.now)))
 
+    def _lock_files(self, pipe: Pipeline, ticket: Ticket) -> ScheduledStep:
+        """Lock the ticket's files for its running step, which cannot wait for them."""
+        snapshot = self._watch(pipe)
+        slot = snapshot.slots.pop(ticket.id)
+        added = [glob for glob in ticket.claims if not (slot.holds and glob in slot.claims)]
+        snapshot.ready[ticket.id] = slot._replace(claims=added, holds=False)
+        if other := snapshot.find_file_conflicts().get(ticket.id):
+            raise FilesLockedError(f"{other} is ahead of {ticket.id} for some of those files.")
+        return slot._replace(claims=ticket.claims, holds=True)
+
     def write(self, pipe: Pipeline, plan: ScheduleUpdate) -> None:
+        if plan.locking:
+            pipe.hset(keys.SLOTS, plan.locking.ticket, json.dumps(plan.locking))
         if plan.leaving:
             pipe.hdel(keys.READY, plan.leaving)
             pipe.hdel(keys.SLOTS, plan.leaving)
@@ -146,6 +164,10 @@ class Scheduler(RedisStoreBase):
         else:
             self._client.delete(keys.PAUSED)
             self.admit()
+
+
+def _get_locked_files(ticket: Ticket) -> tuple[str, ...]:
+    return ticket.claims if ticket.work and ticket.work.exclusive else ()
 
 
 def _parse_steps(stored: list[bytes]) -> dict[str, ScheduledStep]:

@@ -15,6 +15,7 @@ from harness.store.counters import add_samples, samples_for_event
 from harness.store.journal import JournalStore
 from harness.store.leases import Lease, update_lease
 from harness.store.scheduler import Scheduler
+from harness.tickets.change import ContractApproved
 from harness.tickets.events import Decided, Event
 from harness.tickets.ticket import Decision, Ticket
 
@@ -77,7 +78,7 @@ class TicketStore(RedisStoreBase):
             update_lease(pipe, old, new, lease_seconds)
             self._journal.append(pipe, new, event, actor, old.work.fence if old.work else 0)
             add_samples(pipe, samples_for_event(event, new))
-            if isinstance(event, Decided):
+            if isinstance(event, Decided | ContractApproved):
                 pipe.rpush(own.decisions(new.id), event.decision.model_dump_json())
             self._scheduler.write(pipe, plan)
             sent.append(new)

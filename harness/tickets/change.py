@@ -12,7 +12,7 @@ from harness.tickets.conclusion import Conclusion
 from harness.tickets.events import Event
 from harness.tickets.evidence import Severity, Verdict
 from harness.tickets.story import StoryProgress
-from harness.tickets.ticket import BLOCKED, SavedCommits, Ticket
+from harness.tickets.ticket import BLOCKED, Decision, SavedCommits, Ticket
 
 CONTRACT_FILE = "CONTRACT.md"
 BLOB_PREFIX = "blob:"  # in a list of fingerprints, "blob:NAME" stands for all those in that blob
@@ -100,6 +100,8 @@ class ChangeState(Record):
     contract: str = ""  # the latest one submitted: a blob, so also its hash
     approved_contract: str = ""
     approved_by_code: bool = False  # no model or person has read the contract
+    code_approvals: int = 0  # of its contracts and amendments
+    amendment_reason: str = ""  # FORGE's, for the plan gate
     red: RedProofRef | None = None
     earlier_red: tuple[RedProofRef, ...] = ()  # proofs for earlier versions of the contract
     frozen_edits: FrozenTestEdits | None = None  # shown with the latest contract
@@ -189,9 +191,27 @@ class ContractProposed(Event, kind="contract_proposed"):
     contract: str
     files: tuple[str, ...] = ()
     frozen_edits: FrozenTestEdits | None = None
+    keeps_red: bool = False  # no frozen test has changed, so the red proof stands
+    reason: str = ""  # for an amendment
 
     def __str__(self) -> str:
         return f"proposed the contract {self.contract[:12]}"
+
+
+class ContractApproved(Event, kind="contract_approved"):
+    """FORGE submitted a contract that code alone may approve."""
+
+    decision: Decision  # its subject is the contract
+    files: tuple[str, ...]
+    is_unread: bool  # false for a harmless amendment of a contract that was read
+    in_attempt: bool  # the running attempt builds it
+
+    def __str__(self) -> str:
+        return f"code approved the contract {self.decision.subject[:12]}"
+
+
+class BuildRestarted(Event, kind="build_restarted", text="left after its contract was approved"):
+    """FORGE could have built on in its attempt, and exited. It is started again, at no cost."""
 
 
 class PhaseSet(Event, kind="phase_set", text="now {phase}"):
@@ -226,6 +246,7 @@ class HandedOff(Event, kind="handed_off", text="handed {head:.10} to SENTINEL"):
 class EvidenceJudged(Event, kind="verified"):
     judgement: ReviewOutcome
     lines: int | None = None
+    outgrew_contract: bool = False  # too large for a contract that nobody read
     how_to_answer: str = ""  # for FORGE, if the judgement has queries
 
     def __str__(self) -> str:

@@ -213,6 +213,11 @@ class WorkspaceClone:
             row[3:] for row in self._read_output("git status --porcelain | head -n 50").splitlines()
         ]
 
+    def list_modified(self) -> list[str]:
+        """List the tracked and staged files that differ from HEAD, without locking the index."""
+        script = "git --no-optional-locks status -z --no-renames --untracked-files=no | head -zn 50"
+        return [row[3:] for row in self._read_output(script).split("\0")[:-1]]
+
     def _read_output(self, script: str) -> str:
         stdout = OutputBuffer()
         self.run_script(script, stdout=stdout, stderr=OutputBuffer())

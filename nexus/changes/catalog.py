@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from forge_agent.contract_submission import APPROVED
 from forge_agent.hooks.table import SESSION_START
 from forge_agent.steps import BUILD, PLAN, REVISE
 from harness.runner.engine import FlowCatalog
@@ -24,6 +25,11 @@ def build_catalog(features: Sequence[Feature]) -> FlowCatalog:
     return FlowCatalog(
         [*flows, *(flow for feature in features for flow in feature.flows)],
         [*steps, *(step for feature in features for step in feature.steps)],
-        [SESSION_START, EXPLAIN_TEMPLATE, *(t for feature in features for t in feature.templates)],
+        [
+            SESSION_START,
+            APPROVED,
+            EXPLAIN_TEMPLATE,
+            *(t for feature in features for t in feature.templates),
+        ],
         features,
     )

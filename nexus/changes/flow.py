@@ -58,6 +58,7 @@ CHANGE = Flow(
     list_blobs=lambda ticket: ChangeState.of(ticket).blobs,
     table=(
         Transition(_PLANNING, events.ContractProposed, build.on_contract_proposed, [PLAN.name]),
+        Transition(_PLANNING, events.ContractApproved, build.on_contract_approved, [PLAN.name]),
         Transition(_PLANNING, Decided, build.on_plan_decided),
         Transition(FORGE_STATES, events.PhaseSet, build.on_phase_set, BUILDING_STEPS),
         Transition(FORGE_STATES, events.RedProved, build.on_red_proved, BUILDING_STEPS),
@@ -66,6 +67,10 @@ CHANGE = Flow(
         Transition(
             FORGE_STATES, events.ContractProposed, build.on_contract_proposed, BUILDING_STEPS
         ),
+        Transition(
+            FORGE_STATES, events.ContractApproved, build.on_contract_approved, BUILDING_STEPS
+        ),
+        Transition(FORGE_STATES, events.BuildRestarted, build.on_build_restarted, BUILDING_STEPS),
         Transition(FORGE_STATES, events.HandedOff, build.on_handed_off, BUILDING_STEPS),
         Transition(
             (*_PLANNING, *FORGE_STATES),

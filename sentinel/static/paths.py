@@ -13,11 +13,16 @@ from harness.checks.findings import escalate, limit_findings, note
 from harness.checks.red_run import list_test_checks
 from harness.config.parsing import decode_text
 from harness.config.repo_config import CONFIG_FILE, parse_config
-from harness.languages.path_kinds import BUILD_CONFIGURATION, LOCK_FILE, MANIFEST, RUNNER_HOOK
+from harness.languages.path_kinds import (
+    AGENT_INSTRUCTIONS,
+    BUILD_CONFIGURATION,
+    LOCK_FILE,
+    MANIFEST,
+    RUNNER_HOOK,
+)
 from harness.tickets.evidence import Finding
 from sentinel.static.scripts import find_check_scripts, find_release_scripts
 
-_INSTRUCTIONS = re.compile(r"(^|/)((AGENTS|CLAUDE)\.md|\.mcp\.json)$|(^|/)\.(claude|codex)/")
 _REQUIREMENT = re.compile(
     r"""["'][\w@./\[\], -]+\s*(==|>=|<=|~=|!=|<|>|@ )\s*\w"""  # PEP 508, in a list
     r"""|^\s*(?!"?version\b)"?[\w@./-]+"?\s*[:=]\s*(\{.*\b(version|git|path)\b|"([\^~*]|>=|\d+\.|\d+"|git|https?:))"""
@@ -79,7 +84,7 @@ def _check_paths(comparison: ChangeTrees) -> Iterator[Finding]:
         if LOCK_FILE.search(path) or path in requirements:
             at = requirements.get(path, line)
             yield note("dependency-change", f"{file} changes dependencies.", path, at)
-        if any(map(_INSTRUCTIONS.search, names)):
+        if any(map(AGENT_INSTRUCTIONS.search, names)):
             yield note("agent-instructions", f"{file} will instruct later agents.", path, line)
         if any(entry and entry.mode == "160000" for entry in (old, new)):
             message = f"{file} is a submodule, which is not checked out."

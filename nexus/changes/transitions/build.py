@@ -4,20 +4,27 @@ from forge_agent.steps import BUILD, PLAN, REVISE
 from harness.base.text import one_line, pluralise
 from harness.config.registry import Registry
 from harness.tickets import change as events
-from harness.tickets.change import ChangeState
+from harness.tickets.change import ChangeState, review_subject
 from harness.tickets.events import Decided
-from harness.tickets.flow import advance, block, finish
+from harness.tickets.flow import advance, block, finish, schedule_step
 from harness.tickets.ticket import FAILED, Gate, Ticket, public_reason
 from nexus.changes.transitions import common, explanations
 from nexus.changes.transitions.common import require, update_change
-from sentinel.steps import REVIEW_PLAN, VERIFY
+from sentinel.steps import REVIEW, REVIEW_PLAN, VERIFY
 
 
 def on_contract_proposed(
     ticket: Ticket, event: events.ContractProposed, registry: Registry
 ) -> Ticket:
-    ticket = update_change(ticket, red=None, earlier_red=ChangeState.of(ticket).red_proofs)
-    ticket = update_change(ticket, contract=event.contract, frozen_edits=event.frozen_edits)
+    if not event.keeps_red:
+        ticket = update_change(ticket, red=None, earlier_red=ChangeState.of(ticket).red_proofs)
+    ticket = update_change(
+        ticket,
+        contract=event.contract,
+        approved_by_code=False,
+        frozen_edits=event.frozen_edits,
+        amendment_reason=event.reason,
+    )
     ticket = ticket.replace(feedback=(), claims=event.files)
     gate = Gate(name="planning", subject=event.contract)
     if ticket.state != "planning":
@@ -28,11 +35,44 @@ def on_contract_proposed(
     return advance(ticket, "planning", REVIEW_PLAN.work, gate)
 
 
+def on_contract_approved(ticket: Ticket, event: events.ContractApproved, _: Registry) -> Ticket:
+    change, contract, running = ChangeState.of(ticket), event.decision.subject, ticket.work
+    assert running is not None
+    ticket = update_change(
+        ticket.replace(claims=event.files),
+        contract=contract,
+        approved_contract=contract,
+        approved_by_code=event.is_unread,
+        code_approvals=change.code_approvals + 1,
+    )
+    if running.step != PLAN.name:
+        return ticket if event.in_attempt else schedule_step(ticket, running)
+    ticket = ticket.replace(feedback=change.findings)
+    if not event.in_attempt:
+        return advance(ticket, "building", BUILD.work)
+    work = BUILD.work.replace(fence=running.fence, worker=running.worker)
+    return ticket.replace(state="building", work=work, setback="")
+
+
+def on_build_restarted(ticket: Ticket, _: events.BuildRestarted, __: Registry) -> Ticket:
+    assert ticket.work is not None
+    return schedule_step(ticket, ticket.work)
+
+
+def request_late_plan_review(ticket: Ticket) -> Ticket:
+    """Have SENTINEL read a contract that code approved, since the change is not small after all."""
+    gate = Gate(name="planning", subject=ChangeState.of(ticket).contract)
+    ticket = update_change(ticket, approved_contract="", approved_by_code=False)
+    return advance(ticket, "planning", REVIEW_PLAN.work, gate)
+
+
 def on_plan_decided(ticket: Ticket, event: Decided, registry: Registry) -> Ticket:
     decision, change = event.decision, ChangeState.of(ticket)
     ticket = common.record_guidance(ticket, event)
     if decision.outcome == "approve":
         ticket = update_change(ticket, approved_contract=decision.subject)
+        if common.is_current(change.evidence, review_subject(ticket)) and not change.review:
+            return advance(ticket, "review_ready", REVIEW.work)  # it was read after its build
         return advance(ticket.replace(feedback=change.findings), "building", BUILD.work)
     ticket = ticket.replace(feedback=(decision.notes or f"{decision.actor} rejected this plan.",))
     if not decision.person:

@@ -12,7 +12,7 @@ from harness.tickets.flow import advance, block, wait_at_gate
 from harness.tickets.ticket import Gate, Ticket, public_reason
 from harness.tickets.transition import cancel, retry
 from nexus.changes.merge_queue.steps import PUBLISH
-from nexus.changes.transitions import common, explanations
+from nexus.changes.transitions import build, common, explanations
 from nexus.changes.transitions.common import require, update_change
 from nexus.feature import installed
 from sentinel.critic_records import CRITIC_FINDING
@@ -31,8 +31,11 @@ def on_verified(ticket: Ticket, event: events.EvidenceJudged, registry: Registry
         ticket = _record_verdict(ticket, "reject")
         progress = RoundProgress(level=1, defects=judgement.defects)
         return common.request_revision(ticket, judgement.feedback, registry, progress)
-    asked = explanations.ask_forge(ticket, event, registry)
-    return asked or advance(ticket, "review_ready", REVIEW.work)
+    if asked := explanations.ask_forge(ticket, event, registry):
+        return asked
+    if event.outgrew_contract:
+        return build.request_late_plan_review(ticket)
+    return advance(ticket, "review_ready", REVIEW.work)
 
 
 def on_reviewed(ticket: Ticket, event: events.Reviewed, registry: Registry) -> Ticket:

@@ -1,10 +1,10 @@
 import pytest
 
+from harness.changes.plan_rules import find_objections
 from harness.config.repo_config import parse_config
 from harness.contracts.contract import parse_contract
 from harness.tickets.story import StoryProgress
 from nexus.features.discovery.stories.criteria import find_story_objections
-from sentinel.plan_gate import find_objections
 from tests.repository import CONFIG
 from tests.world import contract
 

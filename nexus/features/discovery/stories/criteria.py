@@ -14,9 +14,9 @@ from harness.tickets.evidence import CheckOutcome
 from harness.tickets.story import CriterionBegun, StoryProgress
 
 
-def check_contract(attempt: Attempt) -> Iterator[str]:
+def check_contract(attempt: Attempt, contract: Contract) -> Iterator[str]:
     if story := attempt.change.story:
-        yield from find_story_objections(attempt.contract, story)
+        yield from find_story_objections(contract, story)
 
 
 def find_story_objections(contract: Contract, story: StoryProgress) -> Iterator[str]:

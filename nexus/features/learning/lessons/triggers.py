@@ -104,5 +104,6 @@ def draft_retrospective(
 
 
 def _rank_by_setbacks(ticket: Ticket) -> tuple[bool, bool, int, int]:
-    setbacks = ticket.round + len(ticket.guidance) + sum(ticket.strikes.values())
+    strikes = sum(count for kind, count in ticket.strikes.items() if kind != "amendments")
+    setbacks = ticket.round + len(ticket.guidance) + strikes
     return is_goal(ticket), ticket.state == BLOCKED or ticket.fell_short, setbacks, ticket.number
