@@ -16,7 +16,7 @@ from harness.tickets.ticket import Decision
 APPROVED = PromptTemplate(
     "forge/approved.md", {"contract": Contract, "is_amendment": bool}, is_optional=True
 )
-BUILD_GUIDE = "forge/how_to_build.md"
+BUILD_GUIDE = "forge/guide.md"
 CODE_APPROVER = "plan.approval"
 MAX_CODE_APPROVALS = 10  # for one ticket. After that SENTINEL reads each, and its limits apply.
 

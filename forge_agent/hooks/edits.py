@@ -28,6 +28,6 @@ def _warn_of_unclaimed_files(session: AgentSession, event: HookInput) -> str:
         return ""
     session.memory |= {f"warned of {path}": "" for path in new}
     return (
-        f"Not among the contract's files: {format_list(new)}. If the change needs it, add it under "
-        "`Files` and run `openflows-harness handoff write --notes REASON`. Otherwise do not commit it."
+        f"Not among the contract's files: {format_list(new)}. To commit such a file, add it "
+        "under `Files` and run `openflows-harness handoff write --notes REASON`."
     )

@@ -109,27 +109,15 @@ def test_bad_files_and_messages_are_refused_and_the_attempt_goes_on(world):
         assert phrase in said
 
 
-def test_a_feature_is_not_handed_over_without_red_proof_and_a_pr(world):
+def test_a_feature_is_not_handed_over_without_red_proof(world):
     weeks = Feature("weeks")
     vacuous = put({weeks.test_file: "def test_it():\n    assert True\n"}) + "save Vacuous\n"
-    build = (
-        trying("h pr opened", "h handoff write")
-        + vacuous
-        + trying("h tests red")
-        + weeks.red.replace("h tests red", "h tests red > /dev/null")
-        + weeks.code()
-        + trying("h handoff write")
-        + STOP
-    )
+    build = trying("h pr opened", "h handoff write") + vacuous
+    build += trying("h tests red") + weeks.code() + trying("h handoff write") + STOP
     world.play("weeks", plan=propose(weeks.contract), build=build)
     world.run("weeks")
 
-    expected = [
-        "Commit your work first",
-        "needs a test that fails",
-        "so no proof",
-        "There is no PR",
-    ]
+    expected = ["Commit your work first", "No new or changed test fails", *["so no proof"] * 2]
     for (said, status), phrase in zip(replies(world), expected, strict=True):
         assert phrase in said
         assert status == 1

@@ -163,7 +163,10 @@ def test_a_frozen_test_changes_through_an_amendment_that_both_reviews_see(world)
     ("play", "why"),
     [
         (amending("None.", before=LOOSEN), "no amendment declares that"),
-        (amending("- `test_it`", after=LOOSEN), "the plan gate did not see"),
+        (
+            amending("- `test_it`", LOOSEN, LOOSEN.replace(">= 1", ">= 0")),
+            "the plan gate did not see",
+        ),
     ],
     ids=["undeclared", "after the amendment"],
 )
@@ -190,5 +193,6 @@ def test_a_checks_time_is_not_the_agents_and_its_red_proof_takes_one_run(world):
         "the base",
         "the head, with a canary",
         "the new tests and the old code",
-        "the old tests and the new code",
+        "the new tests alone",
+        "a mutant of weeks.py",
     ]

@@ -60,6 +60,16 @@ def events_for(pick, ticket):
         lambda: events.Retried(fresh=pick.random() < 0.5),
         lambda: events.ResultSubmitted(result="r"),
         lambda: change.ContractProposed(contract=pick.choice(CONTRACTS)),
+        lambda: change.ContractApproved(
+            decision=Decision(
+                gate="planning", subject=pick.choice(CONTRACTS), actor="code", outcome="approve"
+            ),
+            files=("a",),
+            is_unread=True,
+            in_attempt=pick.random() < 0.5,
+        ),
+        lambda: change.BuildRestarted(),
+        lambda: change.EvidenceJudged(judgement=judgement(), outgrew_contract=True),
         lambda: change.PhaseSet(phase="testing"),
         lambda: change.Merged(commit="m"),
         lambda: change.RulesChanged(),
@@ -113,7 +123,12 @@ class Witness:
             case change.ContractProposed():
                 self.contract = event.contract
                 self.plans.clear()
+            case change.ContractApproved():
+                self.contract = event.decision.subject
+                self.plans = {self.contract}
             case change.EvidenceJudged():
+                if event.outgrew_contract and event.judgement.verdict != "reject":
+                    self.plans.clear()
                 self.evidence = {event.judgement.subject: event.judgement.verdict}
             case change.Reviewed():
                 self.reviews = {event.judgement.subject: event.judgement.verdict}

@@ -235,6 +235,30 @@ def test_an_amended_contract_needs_new_red_proof_and_amendments_are_capped():
     assert life.does(change.ContractProposed(contract="third")).state == "blocked"
 
 
+def test_an_amendment_that_changes_no_frozen_test_keeps_the_red_proof():
+    life, proof = Life("build"), change.RedProofRef(commit="c", blob="b")
+    life.does(change.RedProved(proof=proof, summary="t"))
+
+    state = ChangeState.of(life.does(change.ContractProposed(contract="second", keeps_red=True)))
+
+    assert (state.red, state.earlier_red) == (proof, ())
+
+
+@pytest.mark.parametrize(("outcome", "step"), [("approve", "review"), ("reject", "plan")])
+def test_a_change_that_outgrows_an_unread_contract_has_it_read_before_the_critic(outcome, step):
+    life = Life("plan")
+    decision = Decision(gate="planning", subject="small", actor="code", outcome="approve")
+    life.does(change.ContractApproved(decision=decision, files=(), is_unread=True, in_attempt=True))
+    assert (life.ticket.work.step, life.ticket.fence) == ("build", 1)
+    life.goes_on_to("verify")
+
+    life.does(change.EvidenceJudged(judgement=life.judgement(), outgrew_contract=True))
+    assert life.ticket.work.step == "review_plan"
+    life.decides(outcome, person=False)
+
+    assert (life.ticket.work.step, ChangeState.of(life.ticket).approved_by_code) == (step, False)
+
+
 def test_only_the_published_head_is_handed_over():
     life = Life("build")
     life.does(events.CommitsSaved(commits=SavedCommits(head="unpublished")))
