@@ -32,6 +32,9 @@ NOT_TYPED = {
     ("workspaces", "docker build"): "`make tools` builds that image, on another base.",
     ("workspaces", "coder templates"): "It needs a Coder server, and has never been run.",
     ("tools", "review observe"): "It is an agent's: see `scenarios/test_tools_in_a_review.py`.",
+    ("critic", "review probe"): "It is an agent's: see `scenarios/test_critic.py`.",
+    ("critic", "review finding"): "The same.",
+    ("critic", "openflows answer"): "It needs a blocked ticket, which that file has.",
     ("integrations", "OPENFLOWS_LIVE"): "It needs github.com, and has never been run.",
     ("CONTRIBUTING", "make lint"): "`.ci/run` runs these.",
 }

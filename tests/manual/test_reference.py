@@ -144,6 +144,7 @@ def test_the_values():
         "checks.report": of(Check, "report"),
         "agents.ROLE.runtime": of(registry.AgentConfig, "runtime"),
         "workspace.provider": of(registry.WorkspacePolicy, "provider"),
+        "plan.approval": of(registry.PlanPolicy, "approval"),
         "merge.approval": of(registry.MergePolicy, "approval"),
         "merge.method": of(registry.MergePolicy, "method"),
         "ROLE": CATALOG.agent_roles,

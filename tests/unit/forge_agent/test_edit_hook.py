@@ -24,7 +24,7 @@ def building(modified, merge_in=""):
 def test_a_command_that_changes_another_file_is_told_once():
     session = building(["a.py", "b.py", "pyproject.toml", "uv.lock"])
 
-    assert "contract's files: `b.py`. " in edits.check_edits(session, BASH)
+    assert "contract's files: b.py. " in edits.check_edits(session, BASH)
     assert edits.check_edits(session, BASH) == ""
 
 
