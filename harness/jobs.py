@@ -39,7 +39,7 @@ def run_job(engine: Engine, worker: str, lease: Lease) -> None:
         try:
             outcome = _run_step(attempt)
         finally:
-            engine.store.ledger.record_duration(ticket, attempt.work, time.monotonic() - started)
+            attempt.record_duration()
             attempt.log.flush()
         if isinstance(outcome, events.AttemptFailed) and engine.store.retry.last_outage > started:
             reason = f"Redis was away meanwhile. {outcome.reason}"

@@ -40,6 +40,7 @@ class Attempt(TicketContext):
         self.on_recorded: Callable[[], None] = lambda: None  # for when its outcome is stored
         self._home = engine.settings.folder("")
         self._abort_reason: BaseException | None = None
+        self._step_started = time.monotonic()
 
     def keep_lease(self) -> AbstractContextManager[None]:
         """In a thread: renew the lease, flush the log, and abort if the lease is lost."""
@@ -89,9 +90,16 @@ class Attempt(TicketContext):
         work = self.work
         self.ticket = self.engine.apply(self.ticket, event, work.role, self.lease, fence=work.fence)
 
+    def record_duration(self) -> None:
+        """Store how long the step took, and start the clock for the next one."""
+        started, self._step_started = self._step_started, time.monotonic()
+        self.store.ledger.record_duration(self.ticket, self.work, self._step_started - started)
+
     def follow_ticket(self) -> None:
         """Take on the step and the contract that the ticket has now, under the same lease."""
         assert self.ticket.work is not None
+        if self.ticket.work.step != self.work.step:
+            self.record_duration()
         self.work = self.ticket.work
         self.log.continue_as(self.work)
         vars(self).pop("contract", None)

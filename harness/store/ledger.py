@@ -105,6 +105,7 @@ class CostLedger(RedisStoreBase):
     def record_duration(self, ticket: Ticket, work: PendingStep, took: float) -> None:
         key = keys.TenantKeys(ticket.tenant).usage(ticket.id)
         calls = self._client.pipeline(transaction=False)
+        calls.hset(key, f"{work.fence}:{work.step}:ended", self._connection.now())
         calls.hset(key, f"{work.fence}:{work.step}:seconds", round(took, 2))
         add_samples(calls, metrics.STEP_SECONDS.sample(work.step, amount=took))
         calls.execute()
@@ -146,7 +147,9 @@ def _parse_usage(stored: Mapping[bytes, bytes]) -> list[StepUsage]:
     for field, value in stored.items():
         fence, step, field_name = field.decode().split(":")
         rows[int(fence), step][field_name] = value.decode()
-    return [StepUsage(attempt=n, step=step, **rows[n, step]) for n, step in sorted(rows)]
+    # One attempt may do two steps, such as `plan` and then `build`.
+    order = sorted((n, float(row.pop("ended", "inf")), step) for (n, step), row in rows.items())
+    return [StepUsage(attempt=n, step=step, **rows[n, step]) for n, _, step in order]
 
 
 def utc_day(moment: float) -> str:

@@ -22,7 +22,12 @@ def test_a_small_change_takes_one_run_of_each_agent_and_one_command_to_hand_over
     assert world.run("weeks").states == ["merged"]
 
     assert world.steps() == ["plan", "verify", "review", "merge"]
-    assert [prompt["step"] for prompt in world.show()["prompts"]] == ["plan", "review"]
+    shown = world.show()
+    assert [prompt["step"] for prompt in shown["prompts"]] == ["plan", "review"]
+    assert [(usage["step"], usage["seconds"] > 0) for usage in shown["steps"][:2]] == [
+        ("plan", True),
+        ("build", True),
+    ]
     assert '"status": "approved"' in world.log()
     assert "red_proved" in [entry["kind"] for entry in world.journal("T-1")]
     assert "Add weeks" in world.repo.git("log", "-1", "--format=%s")

@@ -35,6 +35,17 @@ def test_the_work_tree_is_judged_on_the_base_branch_and_left_as_it_was(world):
     assert read_all(root) == before  # which has all of `.git`
 
 
+def test_a_kind_that_the_evidence_does_not_bear_out_needs_a_person(world):
+    (world.repo.path / "weeks.py").write_text("def answer():\n    return 1\n")
+    (world.repo.path / WEEKS.test_file).write_text(WEEKS.test)
+
+    def judge(kind):
+        return review(world, "--uncommitted", "--no-model", "--json", "--kind", kind).json
+
+    assert judge("feature")["verdict"] == "approve"
+    assert judge("docs")["verdict"] == "needs_human"
+
+
 def test_options_that_contradict_each_other_are_refused(world):
     (world.root / "CONTRACT.md").write_text(WEEKS.contract)
 
