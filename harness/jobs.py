@@ -9,6 +9,7 @@ from harness.base import errors
 from harness.base.text import clip, one_line, printable
 from harness.changes.external_pushes import detect_external_push
 from harness.changes.renames import follow_base, follow_repository
+from harness.gateway.failures import ProviderOutageError
 from harness.hosts.api import HostRedirectError
 from harness.hosts.protocol import BranchNotFoundError
 from harness.runner.agent import run_agent
@@ -70,8 +71,12 @@ def _run_step(attempt: Attempt) -> events.Event:
         return events.Blocked(reason=_clip_reason(error), public=_clip_reason(summary))
     except errors.UnavailableError as outage:
         summary = outage.public or "A server is overloaded or cannot be reached."
-        reason = one_line(str(outage), _MAX_REASON)
-        return events.Postponed(reason=reason, public=_clip_reason(summary), seconds=outage.seconds)
+        return events.Postponed(
+            reason=one_line(str(outage), _MAX_REASON),
+            public=_clip_reason(summary),
+            seconds=outage.seconds,
+            is_the_models=isinstance(outage, ProviderOutageError),
+        )
     except errors.PlatformError as error:
         reason, summary = _clip_reason(error), _clip_reason(error.public)
         return events.PlatformFaulted(fence=work.fence, reason=reason, public=summary)

@@ -27,7 +27,7 @@ def render_session_start(session: AgentSession, _: HookInput) -> str:
 
 def require_outcome(session: AgentSession, _: HookInput) -> str:
     refusals = int(session.memory.get("stop refusals", 0))
-    if session.outcome or refusals >= MAX_STOP_REFUSALS:
+    if session.outcome or session.repeated_call or refusals >= MAX_STOP_REFUSALS:
         return ""
     session.memory["stop refusals"] = str(refusals + 1)
     raise NotAllowedError(f"The step is not finished. {session.step.finish}")

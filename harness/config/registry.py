@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Collection
-from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, Self
 
@@ -25,6 +24,9 @@ _SANDBOX_ROOTS = ("/dev", "/proc", "/sys", "/workspace", "/opt/openflows", "/run
 # Strict, or `true` would be a limit of 1.
 _Count = Annotated[int, Field(strict=True, gt=0)]
 _Dollars = Annotated[float, Field(strict=True, ge=0)]
+_Name = Annotated[str, Field(pattern=r"^[^\x00]+$")]
+_Effort = Annotated[str, Field(pattern=r"^[a-z]{1,20}$")]  # each provider has its own levels
+_ContextTokens = Annotated[int, Field(strict=True, ge=1000, le=20_000_000)]
 
 
 def _validate_mount(text: str) -> str:
@@ -44,16 +46,28 @@ def _validate_egress_rule(text: str) -> str:
 
 
 class CustomModelEndpoint(Record):
-    """Another server that speaks the runtime's API."""
+    """Another server that speaks the runtime's API, or another login for the default one."""
 
-    url: str
-    key_variable: Annotated[str, Field(min_length=1)]  # of the worker's environment
+    url: _Name | None = None
+    key_variable: _Name | None = None  # of the worker's environment
+    key_command: _Name | Annotated[tuple[_Name, ...], Field(min_length=1)] | None = None
     header: Literal["authorization", "x-api-key"] = "authorization"
+    headers: dict[str, str] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _validate_key(self) -> Self:
+        if self.key_variable and self.key_command:
+            raise ValueError("give `key_variable` or `key_command`, not both")
+        return self
 
 
-class StepModelOverride(Record):
+class ModelOverride(Record):
+    """What differs from the role's own settings, for one step or during an outage."""
+
     model: Annotated[str, Field(min_length=1)] | None = None
     upstream: CustomModelEndpoint | None = None
+    effort: _Effort | None = None
+    context_tokens: _ContextTokens | None = None
 
 
 class AgentConfig(Record):
@@ -62,7 +76,11 @@ class AgentConfig(Record):
     command: tuple[str, ...] = ()
     model: Annotated[str, Field(min_length=1)] = DEFAULT_MODEL
     upstream: CustomModelEndpoint | None = None
-    steps: dict[str, StepModelOverride] = Field(default_factory=dict)
+    api: Literal["messages", "responses", "chat-completions"] = "messages"  # of a `command`
+    effort: _Effort | None = None
+    context_tokens: _ContextTokens | None = None
+    steps: dict[str, ModelOverride] = Field(default_factory=dict)
+    fallback: ModelOverride | None = None
     plan_mode: StrictBool = False
     max_instances: _Count = 1
     skills: tuple[str, ...] = ()
@@ -72,17 +90,28 @@ class AgentConfig(Record):
     def _validate_command(self) -> Self:
         if self.runtime == "command" and not any(self.command[:1]):
             raise ValueError('the `command` runtime needs `"command": ["program", "argument"]`')
+        if self.api != "messages" and self.runtime != "command" and not self.like:
+            raise ValueError("`api` is for the `command` runtime, since each CLI has its own")
         return self
 
     def inherit_from(self, other: "AgentConfig") -> Self:
         if "runtime" in self.model_fields_set:
             return self
-        taken = {"runtime", "command", "model", "upstream"} - self.model_fields_set
+        taken = {"runtime", "command", "api", "fallback", *ModelOverride.model_fields}
+        taken -= self.model_fields_set
         return self.replace(**{field: getattr(other, field) for field in taken})
 
     def for_step(self, step: str) -> Self:
-        own = self.steps.get(step, StepModelOverride())
-        return self.replace(model=own.model or self.model, upstream=own.upstream or self.upstream)
+        return self.overridden_by(self.steps.get(step))
+
+    def overridden_by(self, override: ModelOverride | None) -> Self:
+        return self.replace(**{name: value for name, value in override or () if value})
+
+    def list_variants(self) -> list[Self]:
+        """The agent as it is at each step, and during an outage."""
+        usual = [self, *map(self.for_step, self.steps)]
+        in_an_outage = (agent.overridden_by(self.fallback) for agent in usual if self.fallback)
+        return [*usual, *in_an_outage]
 
 
 class WorkspacePolicy(Record):
@@ -201,10 +230,6 @@ class Registry(Record):
         if self.agents["forge"].plan_mode:
             raise ValueError("`agents.forge.plan_mode` must be false, since FORGE writes the code")
         return self
-
-    def price(self, model: str) -> ModelPrice:
-        """The longest matching pattern wins. `*` always matches, so no model is free."""
-        return self.prices[max((p for p in self.prices if fnmatchcase(model, p)), key=len)]
 
 
 def load_registry(settings: Settings, roles: Collection[str] = ("forge", "sentinel")) -> Registry:

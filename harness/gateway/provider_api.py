@@ -1,26 +1,63 @@
-"""The description of a model provider's API, and the token metering that all APIs share."""
+"""What the gateway has to know about a model provider's API."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from harness.config.registry import ModelPrice
+Json = dict[str, Any]
 
-READ_TIMEOUT_SECONDS = 600  # a provider that is silent for longer has failed
-_BYTES_PER_TOKEN = 3  # an estimate that errs towards a higher cost
+
+class HttpReply(NamedTuple):
+    status: int
+    content_type: str
+    body: bytes
+
+    @classmethod
+    def of_json(cls, status: int, document: Json) -> "HttpReply":
+        return cls(status, "application/json", json.dumps(document).encode())
+
+    @classmethod
+    def of_events(cls, events: Iterable[Json]) -> "HttpReply":
+        stream = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
+        return cls(200, "text/event-stream", stream.encode())
+
+    @classmethod
+    def of_error(cls, status: int, message: str, code: str | None = None) -> "HttpReply":
+        """In a form that the clients of every API can read."""
+        error = {"type": "invalid_request_error", "message": message, "code": code}
+        return cls.of_json(status, {"type": "error", "error": error})
 
 
 @dataclass(frozen=True)
-class TokenUsageDelta:
-    """The usage that one event of a reply reports."""
+class ReplyEvent:
+    """What one event of a stream, or a whole reply, reports."""
 
-    # Running totals, by kind: fresh, output, cache_read, cache_write, and cache_hour within that.
+    # Running totals, under the names of `TokenCounts`. They are the provider's, so may be anything.
     tokens: Mapping[str, Any] = field(default_factory=dict)
+    terms: Mapping[str, Any] = field(default_factory=dict)  # that alter the price, such as a tier
     characters: int = 0  # of output
     model: str = ""
     error: Any = None
+    is_last: bool = False  # the model has finished
+    is_refusal: bool = False  # a safety filter stopped it
+
+
+class ToolExchange(NamedTuple):
+    """A tool call in a conversation, with its result."""
+
+    id: str
+    call: Any
+    result: Any
+
+
+class FreeRequest(NamedTuple):
+    """A request that needs the credential, and costs nothing."""
+
+    method: str
+    path: str
+    headers: Mapping[str, str] = {}
+    body: Json | None = None
 
 
 @dataclass(frozen=True)
@@ -33,75 +70,16 @@ class ModelProviderApi:
     root: str  # the prefix of the agent's paths that the base URL replaces
     metered: str  # the path that costs money
     free: tuple[str, ...]  # the other paths that are allowed
-    max_tokens: Callable[[Any], Any]  # a request -> the most tokens that its reply may have
-    validate: Callable[[Any], str | None]  # a request -> why it is refused
-    read_usage: Callable[[Any], TokenUsageDelta]
-    # A model and a text -> a reply that says it and ends the turn, whole and as a stream's events.
-    build_last_reply: Callable[[str, str], tuple[dict[str, Any], list[dict[str, Any]]]]
 
+    # These take a request.
+    max_tokens: Callable[[Json], Any]  # the most tokens that its reply may have
+    validate: Callable[[Json], str | None]  # why it is refused
+    list_tool_exchanges: Callable[[Json], Iterator[ToolExchange]]  # the oldest first
+    build_last_reply: Callable[[Json, str], HttpReply]  # says the text, and ends the turn
+    # Restates a provider's error in the words that make this API's clients compact.
+    build_overflow_reply: Callable[[Json, str], HttpReply]
 
-@dataclass
-class TokenUsage:
-    """Reads the provider's token counts from a reply as it passes, buffering only one line."""
-
-    api: ModelProviderApi
-    model: str
-    streamed: bool
-    request_bytes: int = 0
-    error: str = ""  # a stream can fail after its status has said 200
-    _tokens: dict[str, Any] = field(default_factory=dict)
-    _pending: bytes = b""
-    _uncounted: int = 0  # characters streamed since the last count
-
-    def feed(self, chunk: bytes) -> None:
-        self._pending += chunk
-        if self.streamed:
-            *lines, self._pending = self._pending.split(b"\n")
-            for line in lines:
-                if line.startswith(b"data:"):
-                    self._read(line[5:])
-
-    @cached_property
-    def tokens(self) -> dict[str, int]:
-        """The final counts. A reply that was cut short has none, so they are estimated."""
-        if not self.streamed:
-            self._read(self._pending)
-        fresh, uncounted = self._count("fresh"), self._uncounted
-        was_refused = self.error and not uncounted  # OpenAI does that inside a stream
-        if not self._tokens and not was_refused:
-            fresh = self.request_bytes // _BYTES_PER_TOKEN
-            uncounted += len(self._pending)
-        return {
-            "input": fresh,
-            "output": self._count("output") + uncounted // _BYTES_PER_TOKEN,
-            "cache_read": self._count("cache_read"),
-            "cache_write": max(self._count("cache_write"), self._count("cache_hour")),
-        }
-
-    def cost(self, price_of: Callable[[str], ModelPrice]) -> float:
-        tokens, price, hour_long = self.tokens, price_of(self.model), self._count("cache_hour")
-        read = price.input / 10 if price.cache_read is None else price.cache_read
-        write = price.input * 1.25 if price.cache_write is None else price.cache_write
-        return (
-            tokens["input"] * price.input
-            + tokens["output"] * price.output
-            + tokens["cache_read"] * read
-            + (tokens["cache_write"] - hour_long) * write
-            + hour_long * price.input * 2
-        ) / 1e6
-
-    def _count(self, name: str) -> int:
-        value = self._tokens.get(name)
-        return max(0, value) if isinstance(value, int) else 0
-
-    def _read(self, document: bytes) -> None:
-        try:
-            delta = self.api.read_usage(json.loads(document))
-        except (ValueError, AttributeError, TypeError):
-            return  # not an event of this API
-        if counts := {kind: n for kind, n in delta.tokens.items() if n is not None}:
-            self._tokens |= counts
-            self._uncounted = 0
-        self._uncounted += delta.characters
-        self.model = str(delta.model or self.model)
-        self.error = json.dumps(delta.error) if delta.error else self.error
+    read_event: Callable[[Json], ReplyEvent]
+    list_free_requests: Callable[[str], list[FreeRequest]]  # for a model, the most telling first
+    ask_for_usage: Callable[[Json], Json] = lambda request: request
+    read_extra_headers: Callable[[Mapping[str, str]], dict[str, str]] = lambda environ: {}

@@ -1,24 +1,72 @@
-"""Where a role's model calls go, with which credential, and what the provider's errors mean."""
+"""Where a role's model calls go, and with which credential."""
 
+import json
+import math
 import re
-from collections.abc import Mapping
+import subprocess
+import threading
+import time
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from harness.base.errors import InputError, NeedsOperatorError, OpenFlowsError, UnavailableError
+from harness.base.errors import InputError
 from harness.base.http import is_http_url
-from harness.base.text import one_line
+from harness.base.record import digest
+from harness.base.text import one_line, tail
 from harness.config.registry import CustomModelEndpoint
+from harness.gateway.failures import AccountError
 from harness.gateway.provider_api import ModelProviderApi
 
-_HEADERS = ("accept", "content-type", "user-agent")
+HEADER_LINE = re.compile(r"[A-Za-z0-9._-]+:[\t -~]*")
+_AGENTS_HEADERS = ("accept", "content-type", "user-agent")
+_KEY = re.compile(r"[ -~]+")
+_KEY_COMMAND_SECONDS = 30
+_KEY_KEPT_SECONDS = 300
+
+
+class KeyCommand:
+    """Gets a short-lived credential from the operator's command, outside any sandbox."""
+
+    def __init__(self, command: str | Sequence[str], environ: Mapping[str, str]) -> None:
+        self.argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
+        self._environ, self._lock = environ, threading.Lock()
+        self._key, self._fetched_at = "", -math.inf
+
+    def get_key(self, *, renew: bool = False) -> str:
+        with self._lock:
+            if renew or time.monotonic() - self._fetched_at > _KEY_KEPT_SECONDS:
+                self._key, self._fetched_at = self._run(), time.monotonic()
+            return self._key
+
+    def _run(self) -> str:
+        try:
+            done = subprocess.run(
+                self.argv,
+                env=self._environ,
+                input="",
+                capture_output=True,
+                errors="replace",
+                timeout=_KEY_COMMAND_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            problem = f"It did not finish in {_KEY_COMMAND_SECONDS} seconds."
+        except OSError as error:
+            problem = f"It cannot start: {error.strerror}."
+        else:
+            if done.returncode == 0 and _KEY.fullmatch(key := done.stdout.strip()):
+                return key
+            problem = f"Its exit status was {done.returncode}. {one_line(tail(done.stderr, 200))}"
+        advice = "`upstream.key_command` must print the credential, on one line."
+        raise AccountError(f"{advice} {problem}".strip(), public=advice)
 
 
 @dataclass(frozen=True)
 class ModelUpstream:
     api: ModelProviderApi
     url: str
-    header: str
-    secret: str = field(repr=False)
+    header: str  # that carries the credential
+    key: str | KeyCommand = field(repr=False)  # empty for a server that needs none
+    extra_headers: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @classmethod
     def find(
@@ -27,64 +75,57 @@ class ModelUpstream:
         environ: Mapping[str, str],
         custom: CustomModelEndpoint | None = None,
     ) -> "ModelUpstream | None":
-        """Read it from the environment. A custom upstream gets only its own credential."""
-        logins = {custom.key_variable: custom.header} if custom else api.logins
-        variable = next((name for name in logins if environ.get(name, "").strip()), None)
-        if variable is None:
+        """None if its credential is not set. Another server gets nothing of the default one's."""
+        custom = custom or CustomModelEndpoint()
+        if (login := _find_login(api, environ, custom)) is None:
             return None
-        secret = environ[variable].strip()
-        if not (secret.isascii() and secret.isprintable()):
-            raise InputError("The model credential holds a character that no header can carry.")
-        url = custom.url if custom else environ.get(api.url_variable, "").strip() or api.default_url
+        url = custom.url or environ.get(api.url_variable, "").strip() or api.default_url
         if not is_http_url(url) or "?" in url or "#" in url:
-            place = "`upstream.url`" if custom else api.url_variable
+            place = "`upstream.url`" if custom.url else api.url_variable
             raise InputError(f"{place} must be an http:// or https:// URL with no query.")
-        return cls(api, url.rstrip("/"), logins[variable], secret)
+        extra = ({} if custom.url else api.read_extra_headers(environ)) | custom.headers
+        if not all(v and HEADER_LINE.fullmatch(f"{k}:{v}") for k, v in extra.items()):
+            raise InputError(
+                "Each of the model provider's extra headers must be a plain name and a value in "
+                "ASCII. Check `upstream.headers` and ANTHROPIC_CUSTOM_HEADERS."
+            )
+        return cls(api, url.rstrip("/"), *login, {k.lower(): v for k, v in extra.items()})
 
-    def build_headers(self, sent: Mapping[str, str]) -> dict[str, str]:
-        """Keep the agent's allowed headers, and add the real credential."""
-        lowered = {name.lower(): value for name, value in sent.items()}
-        kept = {k: v for k, v in lowered.items() if k in _HEADERS or k.startswith(self.api.headers)}
-        login = f"Bearer {self.secret}" if self.header == "authorization" else self.secret
-        return kept | {self.header: login}
+    @property
+    def account(self) -> str:
+        """Names this login without revealing it. Mending any part of the login changes the name."""
+        key = self.key if isinstance(self.key, str) else self.key.argv
+        return digest(json.dumps([self.url, self.header, key, self.extra_headers]))[:16]
+
+    def get_key(self, *, renew: bool = False) -> str:
+        return self.key if isinstance(self.key, str) else self.key.get_key(renew=renew)
+
+    def select_headers(self, sent: Mapping[str, str]) -> dict[str, str]:
+        """Those of the agent's headers that are passed on."""
+        lowered = ((name.lower(), value) for name, value in sent.items())
+        return {k: v for k, v in lowered if k in _AGENTS_HEADERS or k.startswith(self.api.headers)}
+
+    def build_login_headers(self, key: str) -> dict[str, str]:
+        login = f"Bearer {key}" if self.header == "authorization" else key
+        return {**self.extra_headers, **({self.header: login} if key else {})}
+
+
+def _find_login(
+    api: ModelProviderApi, environ: Mapping[str, str], custom: CustomModelEndpoint
+) -> tuple[str, str | KeyCommand] | None:
+    if custom.key_command:
+        return custom.header, KeyCommand(custom.key_command, environ)
+    if custom.url and not custom.key_variable:
+        return custom.header, ""
+    logins = {custom.key_variable: custom.header} if custom.key_variable else api.logins
+    for variable, header in logins.items():
+        if key := environ.get(variable, "").strip():
+            if not _KEY.fullmatch(key):
+                raise InputError("The model credential holds a character that no header can carry.")
+            return header, key
+    return None
 
 
 def describe_missing_key(api: ModelProviderApi, custom: CustomModelEndpoint | None) -> str:
-    names = [custom.key_variable] if custom else sorted(api.logins)
+    names = [custom.key_variable] if custom and custom.key_variable else sorted(api.logins)
     return f"There is no model credential. Set {' or '.join(names)}. `openflows demo` needs none."
-
-
-# The APIs give these the status of a malformed request, or of a rate limit.
-_OUT_OF_MONEY = re.compile(
-    "credit balance is too low|API usage limits|insufficient_quota|credit_balance_exhausted"
-    "|spend_limit_exceeded|usage_limit_exceeded"
-)
-_AGAINST_POLICY = re.compile("cyber_policy|bio_policy")
-_BAD_REQUEST = re.compile(
-    "context_length_exceeded|invalid_prompt|invalid_request_error|invalid_image|image_too_large"
-)
-
-
-def classify_error(status: int, text: str, seconds: int) -> OpenFlowsError | None:
-    """Return the error that a failed call amounts to, or None if the agent is at fault."""
-    answer = f"The model provider answered {status}: {one_line(text, 300)}"
-    is_unpaid = status in (400, 429) and _OUT_OF_MONEY.search(text)
-    if status in (401, 402, 403) or is_unpaid:
-        return _operator_error(answer, "Check the credential and its account.")
-    if status == 404 or status < 400:
-        return _operator_error(answer, "Check the registry's `model`, and the base URL.")
-    return UnavailableError(answer, seconds) if status in (408, 429) or status >= 500 else None
-
-
-def _operator_error(answer: str, advice: str) -> NeedsOperatorError:
-    return NeedsOperatorError(f"{answer} {advice}", public=f"The model provider refuses. {advice}")
-
-
-def classify_stream_error(text: str) -> OpenFlowsError | None:
-    if _OUT_OF_MONEY.search(text):
-        return _operator_error(f"The model provider wants money: {text}", "Check its account.")
-    if _AGAINST_POLICY.search(text):
-        return NeedsOperatorError(f"The model provider refuses this work: {text}")
-    if _BAD_REQUEST.search(text):
-        return None  # waiting would not help
-    return UnavailableError(f"The model provider gave up: {text}")

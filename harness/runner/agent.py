@@ -1,29 +1,26 @@
 """Run an agent step: set up a workspace, render the prompt, start the agent, save its work."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from harness.base.errors import NeedsOperatorError, PlatformError
 from harness.base.sockets import serve_unix_socket
 from harness.checks.base_rules import load_contributing, load_instructions, require_full_checkout
 from harness.config.tools import select_tools
-from harness.gateway.model import ModelGateway
-from harness.gateway.upstream import ModelUpstream
 from harness.git.mirror import GitIdentity
 from harness.prompts.skills import list_scripts, list_skills
 from harness.prompts.templates import render_template
 from harness.runner.agent_prompt import AgentPrompt
 from harness.runner.attempt import Attempt
-from harness.runner.budget import BudgetMeter
 from harness.runner.checkpointer import Checkpointer, restore_prerequisites
 from harness.runner.command_server import HarnessCommandServer
 from harness.runner.conversation import AgentConversation, tools_for
+from harness.runner.model_access import serve_gateway
 from harness.runner.prompt_variables import StepInfo, format_check_command, with_common_variables
 from harness.runner.session import AgentSession
 from harness.runner.step import AgentStep
-from harness.runtimes.catalog import RUNTIMES
-from harness.sandbox.protocol import HARNESS_SOCKET, MODEL_SOCKET
+from harness.sandbox.protocol import HARNESS_SOCKET
 from harness.store.connection import StoreError
 from harness.tickets.events import AttemptFailed, Event
 from harness.workspaces.build_cache import BuildCache
@@ -52,12 +49,12 @@ def run_agent(attempt: Attempt, step: AgentStep) -> Event:
         resumption = checkpointer.restore()
         prompt = _render_prompt(attempt, step, clone, setup_failure)
         session = AgentSession(attempt, step, clone, checkpointer)
-        with session.resources, _serve_sockets(session) as gateway:
-            conversation = AgentConversation(session, gateway, checkpointer)
+        with session.resources, _serve_sockets(session):
+            conversation = AgentConversation(session, checkpointer)
             with _checkpointed(session, checkpointer):
                 failure = conversation.run(prompt, resumption)
-        if gateway and session.is_finished:
-            checkpointer.carry_conversation(gateway.most_tokens)
+        if session.gateway and session.is_finished:
+            checkpointer.carry_conversation(session.gateway.forwarder.most_tokens)
         return session.outcome or AttemptFailed(reason=failure)
 
 
@@ -145,21 +142,13 @@ def _render_prompt(
 
 
 @contextmanager
-def _serve_sockets(session: AgentSession) -> Iterator[ModelGateway | None]:
-    """Listen on the attempt's sockets. There is a gateway if the worker has a credential."""
+def _serve_sockets(session: AgentSession) -> Iterator[None]:
     attempt, folder = session.attempt, session.clone.workspace.sockets
     server = HarnessCommandServer(session, attempt.engine.catalog.agent_steps)
-    runtime, environ = RUNTIMES[session.agent.runtime], attempt.engine.settings.environ
-    upstream = ModelUpstream.find(runtime.api, environ, session.agent.upstream)
-    with ExitStack() as stack:
-        gateway = None
-        if upstream:
-            # An agent of one's own may have a use for the model after its decision.
-            gateway = ModelGateway(
-                upstream, BudgetMeter(attempt), lambda: runtime.needs_a_model and session.is_over
-            )
-            stack.enter_context(closing(gateway))
-            stack.enter_context(serve_unix_socket(folder / MODEL_SOCKET, gateway.handle))
-        stack.enter_context(session.clone.serve_egress())
-        stack.enter_context(serve_unix_socket(folder / HARNESS_SOCKET, server.handle))
-        yield gateway
+    with (
+        serve_gateway(session) as gateway,
+        session.clone.serve_egress(),
+        serve_unix_socket(folder / HARNESS_SOCKET, server.handle),
+    ):
+        session.gateway = gateway
+        yield

@@ -22,7 +22,7 @@ from harness.runner.ticket_context import TicketContext
 from harness.store.connection import StoreError
 from harness.store.leases import Lease
 from harness.tickets.events import Event
-from harness.tickets.ticket import Ticket
+from harness.tickets.ticket import MODEL_OUTAGES, Ticket
 from harness.workspaces.clones import WorkspaceCloneFactory
 
 _POLL_SECONDS = 0.5  # how soon a cancelled attempt finds out, and its log is seen
@@ -108,6 +108,8 @@ class Attempt(TicketContext):
         agent, chosen = self.registry.agents[role], self.ticket.model
         # A step's `upstream` goes with the step's model, so a chosen model overrides both.
         agent = agent.replace(model=chosen) if chosen and role == "forge" else agent.for_step(step)
+        if self.ticket.strikes.get(MODEL_OUTAGES, 0) % 2:  # they take turns, as either may be down
+            agent = agent.overridden_by(agent.fallback)
         return agent.replace(skills=agent.skills + self.ticket.skills)
 
     def for_ticket(self, ticket: Ticket) -> "Attempt":

@@ -9,19 +9,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from harness.base.errors import NeedsOperatorError, PlatformError
-from harness.gateway.provider_api import TokenUsage
+from harness.gateway.forwarding import ModelCall
+from harness.gateway.metering import CallUsage, TokenCounts
+from harness.gateway.prices import PriceList
 from harness.runner.attempt import Attempt
 from harness.store.connection import StoreError
-from harness.store.ledger import SpendTotals
+from harness.store.ledger import ChargedReply, SpendTotals
 
 _POLL_SECONDS = 0.2
 _BYTES_PER_TOKEN = 2  # fewer than in any ordinary text
-_MAX_INPUT_MULTIPLE = 2  # times the plain price: a write to the hour-long cache
 
 
 class BudgetMeter:
-    def __init__(self, attempt: Attempt) -> None:
-        self._attempt, self._ledger = attempt, attempt.store.ledger
+    def __init__(self, attempt: Attempt, prices: PriceList) -> None:
+        self._attempt, self._ledger, self._prices = attempt, attempt.store.ledger, prices
         ticket = attempt.ticket
         if ticket.lineage and ticket.goal_usd is not None:  # it may have been raised since
             ticket = attempt.store.tickets.get_in_tenant(ticket.tenant, ticket.root)
@@ -33,11 +34,12 @@ class BudgetMeter:
             raise NeedsOperatorError(spent, public=True)
 
     @contextmanager
-    def reserve(self, model: str, request_bytes: int, max_tokens: int) -> Iterator[None]:
-        price = self._attempt.registry.price(model)
-        input_cost = request_bytes / _BYTES_PER_TOKEN * price.input * _MAX_INPUT_MULTIPLE
+    def reserve(self, call: ModelCall) -> Iterator[None]:
+        size = len(call.body) // _BYTES_PER_TOKEN
+        dearest = TokenCounts(output=call.max_tokens, cache_write=size, cache_hour=size)
+        usd = self._prices.cost(CallUsage(call.model, call.model, dearest))
         try:
-            hold = self._wait_for_funds((input_cost + max_tokens * price.output) / 1e6)
+            hold = self._wait_for_funds(usd)
         except StoreError as error:
             raise PlatformError("The store is away, so spending cannot be counted.") from error
         try:
@@ -46,10 +48,12 @@ class BudgetMeter:
             with suppress(StoreError):  # a hold lapses with its lease
                 self._ledger.release(hold)
 
-    def charge(self, usage: TokenUsage) -> None:
-        attempt, cost = self._attempt, usage.cost(self._attempt.registry.price)
+    def charge(self, usage: CallUsage) -> None:
+        attempt, tokens = self._attempt, usage.tokens._asdict()
+        del tokens["cache_hour"]  # `cache_write` includes it
+        reply = ChargedReply(usage.model, tokens, self._prices.is_priced(usage), usage.is_estimated)
         try:
-            self._ledger.charge(attempt.ticket, attempt.work, cost, usage.tokens)
+            self._ledger.charge(attempt.ticket, attempt.work, self._prices.cost(usage), reply)
         except StoreError as error:
             attempt.abort(error)  # spending that cannot be counted must stop
 

@@ -1,20 +1,23 @@
-"""Start an agent's CLI with its prompt, remind it once, and say what it failed to do."""
+"""Start an agent's CLI, prompt it again where that may help, and say what it failed to do."""
+
+import time
 
 from harness.base.disk import DiskLimitExceeded
-from harness.base.errors import NeedsOperatorError, PlatformError
+from harness.base.errors import NeedsOperatorError, OpenFlowsError, PlatformError
 from harness.base.text import one_line
-from harness.gateway.model import ModelGateway
+from harness.gateway.failures import ContextOverflowError, RequestRejectedError
 from harness.gateway.upstream import describe_missing_key
 from harness.prompts.skills import list_skills, sandbox_files
 from harness.prompts.templates import PromptTemplate, render_template
 from harness.runner.agent_prompt import AgentPrompt
 from harness.runner.attempt import Attempt
 from harness.runner.attempt_log import AgentOutputLogger
-from harness.runner.budget import BudgetMeter
 from harness.runner.checkpointer import Checkpointer
 from harness.runner.prompt_variables import (
+    OVERFLOWED,
     REMINDER,
     RESUMED,
+    STALLED,
     STANDING,
     SYSTEM,
     ResumeInfo,
@@ -24,7 +27,7 @@ from harness.runner.prompt_variables import (
 from harness.runner.session import AgentSession, OutOfTime
 from harness.runner.step import AgentStep
 from harness.runtimes.catalog import RUNTIMES
-from harness.runtimes.protocol import GATEWAY_ENVIRONMENT
+from harness.runtimes.protocol import build_gateway_environment
 from harness.sandbox import protocol
 from harness.sandbox.protocol import KILLED, KILLED_HINT, OutputBuffer, SandboxCommand
 from harness.tickets.events import PromptStored
@@ -32,22 +35,30 @@ from harness.workspaces.services import NOT_READY, with_services
 
 _NOT_FOUND = 127
 _MAX_COMMITS = 20  # that a prompt lists
+_EXIT_SECONDS = 30  # for an agent to exit once the gateway refuses its calls
+_NEVER_FITS = (
+    "The first prompt alone is too long for the model. Choose one with a larger context window."
+)
+
+
+class _StillRunning(Exception):
+    """The agent has not exited, though it will get no further reply from its model."""
 
 
 class AgentConversation:
-    def __init__(
-        self, session: AgentSession, gateway: ModelGateway | None, checkpointer: Checkpointer
-    ) -> None:
+    def __init__(self, session: AgentSession, checkpointer: Checkpointer) -> None:
         """Raises if the agent needs a model and may not have one."""
-        self._session, self._attempt, self._gateway = session, session.attempt, gateway
+        self._session, self._attempt, self._gateway = session, session.attempt, session.gateway
         self._checkpointer = checkpointer
         self._runtime = runtime = RUNTIMES[session.agent.runtime]
         self._output = AgentOutputLogger(runtime.format_line, session.attempt.log.write)
         self._system_prompt = ""
+        self._exit_by = 0.0
         if runtime.needs_a_model:
-            if gateway is None:
-                raise NeedsOperatorError(describe_missing_key(runtime.api, session.agent.upstream))
-            BudgetMeter(session.attempt).require_funds()
+            if self._gateway is None:
+                api = runtime.get_api(session.agent)
+                raise NeedsOperatorError(describe_missing_key(api, session.agent.upstream))
+            self._gateway.forwarder.meter.require_funds()
 
     def run(self, prompt: AgentPrompt, earlier: ResumeInfo | None) -> str:
         """Returns what the agent failed to do, if the session has no outcome."""
@@ -58,19 +69,37 @@ class AgentConversation:
             prompt = prompt._replace(sources=prompt.sources + system.sources)
         attempt.store.ledger.record_model(attempt.ticket, attempt.work, session.agent.model)
         try:
-            status, prompt = self._begin(prompt, earlier)
-            if status == 0 and not session.outcome:
-                reminder = self._render(REMINDER)
-                remembers = bool(self._runtime.conversation)
-                prompt = reminder if remembers else prompt.followed_by(reminder)
-                status = self._run_cli(prompt, prompt.text, again=remembers)
+            status = self._follow_up(*self._begin(prompt, earlier))
         except OutOfTime:
             minutes = attempt.registry.limits.step_minutes
             return f"The agent did not finish {session.step.name} in {minutes:g} minutes."
         except DiskLimitExceeded as error:
             session.outcome = None
             return str(error)
+        if not session.outcome:
+            self._raise_model_error()
         return self._describe_failure(status)
+
+    def _follow_up(self, status: int | None, prompt: AgentPrompt) -> int | None:
+        """Start the agent again, once for each way in which it stops short."""
+        remembers, used = bool(self._runtime.conversation), []
+        while (template := self._choose_follow_up(status)) and template not in used:
+            used.append(template)
+            about = {"repeated_call": self._session.repeated_call} if template is STALLED else {}
+            note = self._render(template, **about)
+            message = note if remembers else prompt.followed_by(note)
+            status = self._run_cli(message, message.text, again=remembers)
+        return status
+
+    def _choose_follow_up(self, status: int | None) -> PromptTemplate | None:
+        if self._session.outcome:
+            return None
+        if self._session.repeated_call:
+            return STALLED
+        # Codex compacts only at the start of its next turn, and other agents begin anew.
+        if isinstance(self._model_error, ContextOverflowError) and self._has_reached_model:
+            return OVERFLOWED
+        return REMINDER if status == 0 and not self._model_error else None
 
     def _begin(
         self, prompt: AgentPrompt, earlier: ResumeInfo | None
@@ -82,7 +111,7 @@ class AgentConversation:
             note = self._render_resumption(earlier, unchanged)
             resumed = prompt.followed_by(note)
             status = self._run_prompt(resumed, f"{news}\n{note.text}", hashes, again=True)
-            if status in (0, KILLED) or self._session.outcome or self._has_reached_model:
+            if not self._was_resuming_refused(status):
                 return status, resumed
             log, clone = self._attempt.log, self._session.clone
             log.write("The conversation cannot be taken up again, so a new one begins.")
@@ -92,6 +121,13 @@ class AgentConversation:
             prompt = prompt.followed_by(self._render_resumption(earlier, []))
         message = prompt.ticket_part if self._runtime.takes_a_system_prompt else prompt.text
         return self._run_prompt(prompt, message, hashes, again=False), prompt
+
+    def _was_resuming_refused(self, status: int | None) -> bool:
+        if self._session.outcome or self._has_reached_model:
+            return False
+        if error := self._model_error:
+            return isinstance(error, RequestRejectedError)
+        return status not in (0, KILLED)
 
     def _run_prompt(
         self, prompt: AgentPrompt, message: str, hashes: tuple[str, ...], again: bool
@@ -106,6 +142,10 @@ class AgentConversation:
     @property
     def _has_reached_model(self) -> bool:
         return self._gateway is not None and self._gateway.has_answered
+
+    @property
+    def _model_error(self) -> OpenFlowsError | None:
+        return self._gateway.last_error if self._gateway else None
 
     def _render_resumption(self, earlier: ResumeInfo, unchanged: list[str]) -> AgentPrompt:
         attempt, can_commit = self._attempt, bool(self._session.step.writable)
@@ -149,18 +189,31 @@ class AgentConversation:
         )
         attempt.record(stored)
         session.prompt_sources.update(prompt.sources)
+        if self._gateway:
+            self._gateway.begin_run()
         session.heartbeat.reset()
-        attempt.heartbeat = session.heartbeat
+        attempt.heartbeat, self._exit_by = session.heartbeat, time.monotonic() + _EXIT_SECONDS
         try:
             status = session.clone.run(self._build_command(message, again))
+        except _StillRunning:
+            status = None
         finally:
             attempt.heartbeat = None
             self._output.flush()
             with session.command_lock:  # a command that the agent did not wait for ends first
                 session.heartbeat.stop()
         if not session.outcome:
-            self._raise_platform_errors(status)
+            self._raise_start_errors(status)
         return status
+
+    def _watch(self) -> None:
+        session, now = self._session, time.monotonic()
+        session.watch()
+        is_refused = self._gateway and (self._gateway.has_given_up or session.repeated_call)
+        if not is_refused or session.command_lock.locked():
+            self._exit_by = now + _EXIT_SECONDS
+        elif now > self._exit_by:
+            raise _StillRunning
 
     def _build_command(self, prompt: str, again: bool) -> SandboxCommand:
         session, attempt, step = self._session, self._attempt, self._session.step
@@ -175,13 +228,13 @@ class AgentConversation:
             "OPENFLOWS_TICKET": attempt.ticket.id,
             "OPENFLOWS_ROLE": step.role,
         }
-        model = GATEWAY_ENVIRONMENT if self._gateway else {}
+        model = build_gateway_environment(self._gateway.upstream.api) if self._gateway else {}
         return SandboxCommand(
             with_services(attempt.config.services if step.needs_setup else (), launch.argv),
             env={**attempt.config.env, **about, **model, **launch.env},
             stdin=prompt.encode(errors="replace"),
             stdout=self._output,
-            watch=session.watch,
+            watch=self._watch,
             sockets=[*sockets, protocol.MODEL_SOCKET] if self._gateway else sockets,
             tools=launch.tools,
             files={
@@ -193,10 +246,15 @@ class AgentConversation:
             uses=tools_for(attempt, step),
         )
 
-    def _raise_platform_errors(self, status: int | None) -> None:
+    def _raise_model_error(self) -> None:
+        error = self._model_error
+        if isinstance(error, ContextOverflowError) and not self._has_reached_model:
+            raise NeedsOperatorError(f"{error} {_NEVER_FITS}", public=_NEVER_FITS)
+        if error:
+            raise error
+
+    def _raise_start_errors(self, status: int | None) -> None:
         tail = self._output.tail
-        if self._gateway and self._gateway.last_error:
-            raise self._gateway.last_error
         if status == _NOT_FOUND and tail.startswith("Cannot start"):
             raise NeedsOperatorError(f"{tail}. Is it under one of `workspace.mounts`?")
         if status == NOT_READY and self._attempt.config.services:
@@ -208,6 +266,8 @@ class AgentConversation:
         step, problems = self._session.step.name, self._session.rejections
         if problems:
             return f"The result of {step} is not valid. {one_line(problems[-1], 1000)}"
+        if call := self._session.repeated_call:
+            return f"The agent kept making the same calls with the same results. The last: {call}"
         output = f" Its last output: {tail}" if (tail := self._output.tail) else ""
         hint = f" {KILLED_HINT}" if status == KILLED else ""
         return f"The agent exited with status {status} without finishing {step}.{output}{hint}"

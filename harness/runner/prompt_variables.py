@@ -88,6 +88,10 @@ _COMMON_VARIABLES = {
     "setup_failure": str,
 }
 REMINDER = PromptTemplate("shared/reminder.md", {"step": StepInfo})
+STALLED = PromptTemplate(
+    "shared/stalled.md", {"step": StepInfo, "repeated_call": str}, is_optional=True
+)
+OVERFLOWED = PromptTemplate("shared/overflowed.md", {"step": StepInfo}, is_optional=True)
 STANDING = PromptTemplate(
     "shared/standing.md", {"step": StepInfo, "work": Standing}, is_optional=True
 )
@@ -95,6 +99,7 @@ SYSTEM = PromptTemplate("shared/system.md", {"step": StepInfo}, is_optional=True
 RESUMED = PromptTemplate(
     "shared/resumed.md", {"step": StepInfo, "earlier": ResumeInfo}, is_optional=True
 )
+CONVERSATION_TEMPLATES = (REMINDER, STALLED, OVERFLOWED, STANDING, SYSTEM, RESUMED)
 
 
 def format_check_command(check: Check) -> str:

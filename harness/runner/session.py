@@ -10,6 +10,7 @@ from harness.base.errors import InputError, LeaseLost, NotAllowedError, Platform
 from harness.base.globs import GlobSet
 from harness.base.text import format_list
 from harness.channel.connection import HeartbeatMonitor
+from harness.gateway.model import ModelGateway
 from harness.git.mirror import GitIdentity
 from harness.runner.attempt import Attempt
 from harness.runner.checkpointer import Checkpointer
@@ -35,6 +36,7 @@ class AgentSession:
         self.agent = attempt.agent_for(step.role, step.name)
         limits = attempt.registry.limits
         self.heartbeat = HeartbeatMonitor(max(limits.lease_seconds, _MIN_HEARTBEAT_TIMEOUT))
+        self.gateway: ModelGateway | None = None  # if the worker has a credential
         self.outcome: Event | None = None  # takes effect when the agent has exited
         self.may_go_on = False  # the agent has been told something since, which it may act on
         self.draft: object = None  # what the step's commands have built up so far
@@ -64,6 +66,11 @@ class AgentSession:
         is_settled = self.outcome is not None and not self.may_go_on
         return is_settled and not self.command_lock.locked()  # a command may yet withdraw it
 
+    @property
+    def repeated_call(self) -> str:
+        """The tool call that the agent keeps making to no effect, if there is one."""
+        return self.gateway.repetition.repeated_call if self.gateway else ""
+
     def set_outcome(
         self,
         outcome: Event,
@@ -91,6 +98,10 @@ class AgentSession:
 
     def _now(self) -> float:
         return time.monotonic() - self._suspended
+
+    def extend_deadline(self, seconds: float) -> None:
+        """Give back the time that the agent spent waiting through no fault of its own."""
+        self._suspended += seconds
 
     def watch(self) -> None:
         """Raise if the agent must stop. A long gap between calls means a suspended machine."""

@@ -7,10 +7,17 @@ from typing import Any
 from harness.base.text import clip, one_line
 from harness.config.registry import AgentConfig
 from harness.gateway.anthropic import ANTHROPIC
+from harness.gateway.provider_api import ModelProviderApi
 from harness.runtimes import protocol
 from harness.runtimes.protocol import CLI_TIMEOUT_MS, AgentLaunch, HookScript, find_installed_file
 from harness.sandbox.protocol import HOME
 
+MODEL_ALIASES = {  # those of the pinned version
+    "haiku": "claude-haiku-5-5",
+    "sonnet": "claude-sonnet-5-6",
+    "opus": "claude-opus-5-6",
+    "fable": "claude-fable-5-2",
+}
 _SANDBOX_PATH = "/opt/claude/claude"
 # Only managed settings hold against a `disableAllHooks` in the repository or the home folder.
 _MANAGED_SETTINGS = "/etc/claude-code/managed-settings.json"
@@ -21,7 +28,7 @@ _ENVIRONMENT = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     # They say to commit only when asked, and to use `gh`.
     "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
-    "CLAUDE_CODE_MAX_RETRIES": "4",  # longer outages are the platform's to wait out
+    "CLAUDE_CODE_MAX_RETRIES": "4",  # the gateway and the platform wait out outages
     "API_TIMEOUT_MS": str(CLI_TIMEOUT_MS),
     "CLAUDE_STREAM_IDLE_TIMEOUT_MS": str(CLI_TIMEOUT_MS),
     # `tests red` runs a whole suite. The step's own deadline still holds.
@@ -31,10 +38,16 @@ _ENVIRONMENT = {
 
 
 class ClaudeCodeRuntime:
-    api = ANTHROPIC
     needs_a_model = True
     takes_a_system_prompt = True
     conversation = f"{HOME}/.claude/projects"
+
+    def get_api(self, agent: AgentConfig) -> ModelProviderApi:
+        return ANTHROPIC
+
+    def resolve_model(self, name: str) -> str:
+        name = name.removesuffix("[1m]")
+        return MODEL_ALIASES.get(name, name)
 
     def build_launch(
         self,

@@ -11,10 +11,12 @@ from harness.base.errors import PlatformError
 from harness.base.text import clip
 from harness.config.registry import DEFAULT_MODEL, AgentConfig
 from harness.gateway.openai import OPENAI
+from harness.gateway.provider_api import ModelProviderApi
 from harness.runtimes import protocol
 from harness.runtimes.protocol import AgentLaunch, HookScript, build_hook_table, find_installed_file
 from harness.sandbox.protocol import HOME, PYTHON, REPO
 
+OWN_DEFAULT_MODEL = "gpt-6.1-sol"  # that of the pinned version
 _SANDBOX_PATH = "/opt/codex"
 _STARTER = Path(__file__).with_name("start_codex.py")
 _STARTER_INSIDE = f"/etc/codex/{_STARTER.name}"
@@ -38,10 +40,15 @@ _PROXY_VARIABLES = (
 
 
 class CodexRuntime:
-    api = OPENAI
     needs_a_model = True
     takes_a_system_prompt = False  # OpenAI caches any beginning that it has seen
     conversation = f"{HOME}/.codex-sessions"
+
+    def get_api(self, agent: AgentConfig) -> ModelProviderApi:
+        return OPENAI
+
+    def resolve_model(self, name: str) -> str:
+        return OWN_DEFAULT_MODEL if name == DEFAULT_MODEL else name
 
     def build_launch(
         self,

@@ -11,17 +11,13 @@ from typing import NamedTuple, Protocol
 
 from harness.base.errors import PlatformError
 from harness.config.registry import AgentConfig
-from harness.gateway.provider_api import READ_TIMEOUT_SECONDS, ModelProviderApi
+from harness.gateway.model import MAX_SILENT_SECONDS
+from harness.gateway.provider_api import ModelProviderApi
 from harness.sandbox.protocol import LOOPBACK_PORTS, MODEL_SOCKET
 
 GATEWAY_URL = f"http://127.0.0.1:{LOOPBACK_PORTS[MODEL_SOCKET]}"
-# The gateway ignores the token: the socket says who is calling.
-GATEWAY_ENVIRONMENT = {
-    "ANTHROPIC_BASE_URL": GATEWAY_URL,
-    "ANTHROPIC_AUTH_TOKEN": "held-by-the-gateway",
-}
 # The CLIs would give up on a silent provider before the gateway does, and the agent be blamed.
-CLI_TIMEOUT_MS = (READ_TIMEOUT_SECONDS + 60) * 1000
+CLI_TIMEOUT_MS = (MAX_SILENT_SECONDS + 60) * 1000
 
 
 @dataclass(frozen=True)
@@ -42,10 +38,14 @@ class HookScript(NamedTuple):
 
 
 class AgentRuntime(Protocol):
-    api: ModelProviderApi
     needs_a_model: bool
     takes_a_system_prompt: bool  # then a prompt's stable part goes there, where it is cached
     conversation: str  # the folder in the workspace that it keeps its conversation in, if any
+
+    def get_api(self, agent: AgentConfig) -> ModelProviderApi: ...
+
+    def resolve_model(self, name: str) -> str:
+        """The name that it sends to the provider for the registry's `model`."""
 
     def build_launch(
         self,
@@ -62,6 +62,12 @@ class AgentRuntime(Protocol):
 
     def format_line(self, line: str) -> str:
         """Format one line of its output for people. An empty result drops the line."""
+
+
+def build_gateway_environment(api: ModelProviderApi) -> dict[str, str]:
+    """The gateway ignores the token: the socket says who is calling."""
+    token_variable = next(iter(api.logins))
+    return {api.url_variable: GATEWAY_URL + api.root, token_variable: "held-by-the-gateway"}
 
 
 def find_installed_file(package: str, name: str, title: str, extra: str) -> Path:

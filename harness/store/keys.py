@@ -11,6 +11,7 @@ SLOTS = "openflows:slots"  # hash: ticket -> ScheduledStep, holding one
 POOLS = "openflows:crews"  # hash: name -> WorkerPool
 HOLDS = "openflows:holds"  # hash: money set aside for the model calls that are under way
 SERVED = "openflows:served"  # hash: tenant -> when it last got a slot
+ACCOUNT_HOLDS = "openflows:account-holds"  # hash: a refused model login -> AccountHold
 PAUSED = "openflows:paused"
 LEADER = "openflows:leader"  # expires: the NEXUS that leads
 SIZES = "openflows:weights"  # hash: "TENANT:TICKET" -> the bytes of its blobs, log and packs
@@ -82,7 +83,7 @@ class TenantKeys:
         return f"{self.prefix}decisions:{ticket}"
 
     def usage(self, ticket: str) -> str:
-        """Hash: "FENCE:STEP:MEASURE" -> its amount."""
+        """Hash: "FENCE:STEP:MEASURE" -> its amount. A list has "FENCE:STEP:MEASURE:ITEM" -> 1."""
         return f"{self.prefix}usage:{ticket}"
 
     def log(self, ticket: str) -> str:

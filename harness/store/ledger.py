@@ -25,6 +25,13 @@ class SpendTotals(NamedTuple):
     goal: float = 0  # by its goal and all that descend from that
 
 
+class ChargedReply(NamedTuple):
+    model: str  # that gave it
+    tokens: Mapping[str, int]
+    is_priced: bool = True
+    is_estimated: bool = False
+
+
 class StepUsage(Record):
     attempt: int
     step: str
@@ -32,6 +39,9 @@ class StepUsage(Record):
     cost_usd: float = 0
     turns: int = 0  # replies from a model
     seconds: float = 0  # once it has ended
+    answered_by: tuple[str, ...] = ()  # the models that really did, which may differ from `model`
+    unpriced: tuple[str, ...] = ()  # those of them that were charged at the price of `*`
+    estimated_usd: float = 0  # the part of the cost for which the provider gave no usable counts
 
 
 class CostLedger(RedisStoreBase):
@@ -75,11 +85,11 @@ class CostLedger(RedisStoreBase):
         self._client.hdel(keys.HOLDS, hold)
 
     def charge(
-        self, ticket: Ticket, work: PendingStep, usd: float, tokens: Mapping[str, int] | None = None
+        self, ticket: Ticket, work: PendingStep, usd: float, reply: ChargedReply | None = None
     ) -> None:
         own, mark = keys.TenantKeys(ticket.tenant), keys.charge_marker(secrets.token_hex(8))
         samples = metrics.COST.sample(ticket.tenant, work.role, amount=usd)
-        for kind, amount in (tokens or {}).items():
+        for kind, amount in reply.tokens.items() if reply else ():
             samples += metrics.TOKENS.sample(work.role, kind, amount=amount)
 
         def body(pipe: Pipeline) -> None:
@@ -96,8 +106,14 @@ class CostLedger(RedisStoreBase):
             pipe.hincrbyfloat(keys.day_spend(utc_day(now)), ticket.tenant, usd)
             pipe.hincrbyfloat(hour, ticket.tenant, usd).expire(hour, 2 * 24 * 3600)
             add_samples(pipe, samples)
-            pipe.hincrbyfloat(own.usage(ticket.id), f"{work.fence}:{work.step}:cost_usd", usd)
-            pipe.hincrby(own.usage(ticket.id), f"{work.fence}:{work.step}:turns", 1)
+            usage, row = own.usage(ticket.id), f"{work.fence}:{work.step}"
+            pipe.hincrbyfloat(usage, f"{row}:cost_usd", usd).hincrby(usage, f"{row}:turns", 1)
+            if reply:
+                pipe.hset(usage, f"{row}:answered_by:{reply.model}", 1)
+                if not reply.is_priced:
+                    pipe.hset(usage, f"{row}:unpriced:{reply.model}", 1)
+                if reply.is_estimated:
+                    pipe.hincrbyfloat(usage, f"{row}:estimated_usd", usd)
 
         self._connection.transact(body)
         self._client.delete(mark)
@@ -144,9 +160,10 @@ class CostLedger(RedisStoreBase):
 
 def _parse_usage(stored: Mapping[bytes, bytes]) -> list[StepUsage]:
     rows: dict[tuple[int, str], dict[str, Any]] = defaultdict(dict)
-    for field, value in stored.items():
-        fence, step, field_name = field.decode().split(":")
-        rows[int(fence), step][field_name] = value.decode()
+    for field, value in sorted(stored.items()):
+        fence, step, measure, *model = field.decode().split(":", 3)
+        row = rows[int(fence), step]
+        row[measure] = [*row.get(measure, ()), *model] if model else value.decode()
     # One attempt may do two steps, such as `plan` and then `build`.
     order = sorted((n, float(row.pop("ended", "inf")), step) for (n, step), row in rows.items())
     return [StepUsage(attempt=n, step=step, **rows[n, step]) for n, _, step in order]

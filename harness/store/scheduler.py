@@ -1,13 +1,19 @@
 """The stored schedule: ready steps, slots and pools. A step becomes an RQ job by taking a slot."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from harness.base.errors import NotAllowedError
 from harness.store import keys
 from harness.store.connection import Pipeline, RedisConnection, RedisStoreBase, to_seconds
 from harness.store.queues import JobQueues
-from harness.tickets.admission import ScheduledStep, WorkerPool, admit, find_file_conflicts
+from harness.tickets.admission import (
+    AccountHold,
+    ScheduledStep,
+    WorkerPool,
+    admit,
+    find_file_conflicts,
+)
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import QUEUED, Ticket
 
@@ -32,12 +38,13 @@ class SchedulerState:
     served: dict[str, float]
     paused: bool
     now: float
+    holds: dict[str, AccountHold] = field(default_factory=dict)
 
     def admissible(self, now: float) -> tuple[ScheduledStep, ...]:
         if self.paused:
             return ()
-        ready, slots, pools = self.ready.values(), self.slots.values(), self.pools.values()
-        return tuple(admit(ready, slots, pools, now, self.served))
+        pools = (pool.without_held_roles(self.holds) for pool in self.pools.values())
+        return tuple(admit(self.ready.values(), self.slots.values(), pools, now, self.served))
 
     @property
     def live_pools(self) -> list[WorkerPool]:
@@ -45,6 +52,15 @@ class SchedulerState:
 
     def find_file_conflicts(self) -> dict[str, str]:
         return find_file_conflicts(self.ready.values(), self.slots.values(), self.live_pools)
+
+    def find_hold(self, ticket: str) -> AccountHold | None:
+        """The refused account that keeps this ticket's step from every worker."""
+        if not (self.holds and (step := self.ready.get(ticket))):
+            return None
+        if pools := [pool for pool in self.live_pools if pool.accepts(step)]:
+            holds = [pool.find_hold(step.role, self.holds) for pool in pools]
+            return holds[0] if all(holds) else None
+        return next((hold for hold in self.holds.values() if hold.role == step.role), None)
 
     def is_served(self, ticket: str) -> bool:
         """Whether some live pool will take this ticket's step."""
@@ -61,7 +77,8 @@ class Scheduler(RedisStoreBase):
         """Read without MULTI, which a full Redis refuses. In this order, no admission is missed."""
         reads = self._client.pipeline(transaction=False)
         reads.hvals(keys.READY).hvals(keys.SLOTS).hvals(keys.POOLS).hgetall(keys.SERVED)
-        ready, slots, pools, served, paused, clock = reads.exists(keys.PAUSED).time().execute()
+        reads.hvals(keys.ACCOUNT_HOLDS).exists(keys.PAUSED).time()
+        ready, slots, pools, served, holds, paused, clock = reads.execute()
         return SchedulerState(
             ready=_parse_steps(ready),
             slots=_parse_steps(slots),
@@ -69,6 +86,7 @@ class Scheduler(RedisStoreBase):
             served={tenant.decode(): float(at) for tenant, at in served.items()},
             paused=bool(paused),
             now=to_seconds(clock),
+            holds={hold.account: hold for hold in map(AccountHold.model_validate_json, holds)},
         )
 
     def _watch(self, pipe: Pipeline, *more_keys: str) -> SchedulerState:

@@ -34,6 +34,7 @@ from harness.store.tenant_records import BenchmarkSuite, CronSchedule, SavedScri
 from harness.store.tenants import TenantStore
 from harness.store.tickets import TicketStore
 from harness.store.tokens import ApiTokenStore
+from harness.tickets.admission import AccountHold
 
 
 class SharedStore:
@@ -54,6 +55,7 @@ class SharedStore:
         self.tokens = ApiTokenStore(connection)
         self.notifications = NotificationStore(connection)
         self.library = LibraryStore(connection)
+        self.account_holds = RecordTable(connection, keys.ACCOUNT_HOLDS, AccountHold)
 
     def guarded_by(self, lock: LeaderLock) -> "SharedStore":
         """The same store, but every write is refused once `lock` is lost."""

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from heapq import heappop, heappush
 from typing import NamedTuple
 
+from pydantic import Field
+
 from harness.base.globs import may_overlap
 from harness.base.record import Record
 
@@ -32,6 +34,20 @@ class ScheduledStep(NamedTuple):
         return same_place and may_overlap(tuple(self.claims), tuple(other.claims))
 
 
+class AccountHold(Record):
+    """The provider refused a login, so no step that uses it starts while one ticket is blocked."""
+
+    account: str
+    role: str
+    tenant: str
+    ticket: str
+    fence: int  # of the attempt that was refused
+    reason: str  # it quotes nobody
+
+    def describe(self) -> str:
+        return f"Work that uses the model account of {self.ticket} is held. {self.reason}"
+
+
 class WorkerPool(Record):
     """The workers of one process, which share an RQ queue, and the steps that they accept."""
 
@@ -41,7 +57,15 @@ class WorkerPool(Record):
     limits: dict[str, int | None]  # the roles that it runs, each with its fleet-wide cap
     tickets: frozenset[str] | None = None  # these and their descendants. None: any
     tenants: frozenset[str] | None = None
+    accounts: dict[str, frozenset[str]] = Field(default_factory=dict)  # each role's model logins
     alive_until: float = 0
+
+    def find_hold(self, role: str, holds: Mapping[str, AccountHold]) -> AccountHold | None:
+        return next((holds[name] for name in self.accounts.get(role, ()) if name in holds), None)
+
+    def without_held_roles(self, holds: Mapping[str, AccountHold]) -> "WorkerPool":
+        free = {role: cap for role, cap in self.limits.items() if not self.find_hold(role, holds)}
+        return self if free == self.limits else self.replace(limits=free)
 
     def accepts(self, step: ScheduledStep) -> bool:
         return (

@@ -81,6 +81,7 @@ class Postponed(EventWithReason, kind="postponed", text="postponed: {reason}"):
     """A server is overloaded or down. The wait counts only against `limits.wait_minutes`."""
 
     seconds: float = 0  # the minimum wait that the server asked for
+    is_the_models: bool = False  # as opposed to a code host's
 
 
 class Interrupted(Event, kind="interrupted", text="interrupted: {reason}"):

@@ -11,6 +11,7 @@ from harness.config.registry import Registry
 from harness.tickets.events import Event
 from harness.tickets.ticket import (
     BLOCKED,
+    MODEL_OUTAGES,
     QUEUED,
     Gate,
     PendingStep,
@@ -61,7 +62,7 @@ class Flow:
 
 def advance(ticket: Ticket, state: str, work: PendingStep, gate: Gate | None = None) -> Ticket:
     """Finish the current step and schedule the next."""
-    per_step = ("faults", "seconds postponed")
+    per_step = ("faults", "seconds postponed", MODEL_OUTAGES)
     strikes = {kind: count for kind, count in ticket.strikes.items() if kind not in per_step}
     ticket = _clear_step(ticket, state, "").replace(gate=gate, strikes=strikes, setback="")
     return schedule_step(ticket, work)

@@ -14,6 +14,7 @@ ANSWERED = "answered"  # how a change ends if FORGE finds that none is needed
 UNBORN = "unborn"  # pinned in place of a commit, where the repository has none yet
 NEXUS_ROLE = "nexus"  # the role of steps that belong to no agent
 QUESTION = "question"  # the gate at which an answer is the decision
+MODEL_OUTAGES = "model outages"  # among a ticket's strikes: how often this step waited one out
 BRANCH_PREFIXES = ("openflows/T-", "openflows-T-")  # how the name of a ticket's branch begins
 MAX_PATCH_BYTES = 512 * 1024  # a stored diff that is longer than this was cut short
 

@@ -12,6 +12,7 @@ from harness.tickets.ticket import (
     BLOCKED,
     CANCELLED,
     FAILED,
+    MODEL_OUTAGES,
     QUEUED,
     Decision,
     PendingStep,
@@ -75,6 +76,7 @@ def _dispatch(flow: Flow, ticket: Ticket, event: events.Event, registry: Registr
         case events.PlatformFaulted():
             return _on_fault(ticket, event, registry.limits.faults)
         case events.Postponed():
+            ticket = ticket.increment(MODEL_OUTAGES) if event.is_the_models else ticket
             return postpone(ticket, event.why, registry.limits.wait_minutes, event.seconds)
         case events.Interrupted():
             return schedule_step(ticket, _require_pending(ticket, event.fence, event.worker))

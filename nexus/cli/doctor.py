@@ -18,7 +18,6 @@ from harness.base.settings import Settings
 from harness.base.text import format_list, pluralise, printable
 from harness.checks.base_rules import load_repo_config
 from harness.config.registry import (
-    AgentConfig,
     Registry,
     SigningConfig,
     build_registry,
@@ -29,7 +28,6 @@ from harness.hosts.factory import open_remote_host
 from harness.hosts.local import LocalCodeHost
 from harness.hosts.local_repo import find_default_branch, find_repo_root
 from harness.runner.commit_rewriter import check_signing_key
-from harness.runtimes.catalog import check_agent
 from harness.sandbox.protocol import WorkspaceLayout
 from harness.sandbox.providers.factory import create_provider
 from harness.store import embedded
@@ -39,6 +37,7 @@ from harness.tickets.admission import WorkerPool
 from harness.tickets.tenant import Tenant
 from harness.tools.provisioning import InstalledPrograms, inspect_sandbox
 from nexus.cli import env, terminal
+from nexus.cli.doctor_models import check_role, needs_its_own_check
 from nexus.cli.options import Json
 from nexus.daemon import notifier
 from nexus.daemon.startup import load_checked_registry
@@ -98,8 +97,8 @@ def _diagnostics() -> Iterator[Diagnostic]:
     for found in inventories:  # none, if no sandbox starts
         yield "tools", partial(_check_tools, settings, registry, found)
     for role, agent in registry.agents.items():
-        if not agent.like or agent.runtime != registry.agents[agent.like].runtime:
-            yield role, partial(_check_agent, settings, agent)
+        if needs_its_own_check(agent, registry):
+            yield role, partial(check_role, settings, registry, agent)
     if registry.signing:
         yield "signing", partial(_check_signing, registry.signing)
     if notifier.notification_urls(settings):
@@ -205,13 +204,6 @@ def _check_tools(settings: Settings, registry: Registry, found: InstalledProgram
     if notes:
         raise DoctorWarning(" ".join([*notes, "Only work that uses these tools needs that."]))
     return f"{format_list(list(registry.tools), 20)}; each is installed when it is first used"
-
-
-def _check_agent(settings: Settings, agent: AgentConfig) -> str:
-    check_agent(agent, settings.environ)
-    if agent.runtime == "none":
-        return "no agent: mechanical checks only"
-    return f"{agent.runtime}, at most {agent.max_instances} at once"
 
 
 def _check_signing(signing: SigningConfig) -> str:

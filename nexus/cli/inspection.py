@@ -10,6 +10,7 @@ from harness.store.shared import open_store
 from harness.tickets.conclusion import Conclusion
 from nexus.cli import env, summaries, terminal
 from nexus.cli.options import Id, Json, TenantName
+from nexus.views.costs import describe_costs
 from nexus.views.details import TicketDetails, TicketDetailsReader
 from nexus.views.presenters import feature_uis, quiet_steps
 from nexus.views.summaries import current_tickets, open_tickets, tenant_names
@@ -37,6 +38,8 @@ def status(tenant: TenantName = "", json: Json = False) -> None:
         if waiting := sum(ticket.waits_for_a_person for ticket in tickets):
             count = pluralise(waiting, "ticket")
             terminal.say(f"\nWaiting for you: {count}. See `openflows inbox`.")
+        for hold in schedule.holds.values():
+            terminal.say(f"\n{hold.describe()} Then run `openflows resume`.")
         if schedule.paused:
             terminal.say("\nOpenFlows is paused. `openflows resume` goes on.")
         elif idle := sum(bool(t.work) and not schedule.is_served(t.id) for t in tickets):
@@ -155,6 +158,8 @@ def _print_details(reader: TicketDetailsReader, details: TicketDetails, with_pro
         terminal.say()
         rows = ((s.step, f"{s.seconds:.0f} s", str(s.turns), f"${s.cost_usd:.2f}") for s in steps)
         terminal.print_table(["Step", "Time", "Turns", "Cost"], rows)
+        for note in describe_costs(steps):
+            terminal.say(note)
     for prompt in details.prompts if with_prompts else ():
         origin = f"library {prompt.library[:10] or 'as shipped'}: {', '.join(prompt.sources)}"
         lessons = f"; lessons {', '.join(prompt.lessons)}" if prompt.lessons else ""

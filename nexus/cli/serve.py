@@ -21,6 +21,7 @@ from nexus.cli.foreground import is_noteworthy, wait_out_outages
 from nexus.cli.options import Workers
 from nexus.cli.serve_log import configure_logging, log, log_entry
 from nexus.daemon import notifier
+from nexus.daemon.account_holds import lift_hold
 from nexus.daemon.loop import TICK_SECONDS, DaemonLoop, start_daemon
 from nexus.daemon.pool import check_logins, check_ready, default_worker_count, new_pool
 from nexus.daemon.processes import ProcessTarget
@@ -153,4 +154,8 @@ def pause() -> None:
 def resume() -> None:
     with open_store(env.load_settings()) as store:
         store.scheduler.set_paused(False)
+        if holds := store.account_holds.all():
+            with open_engine(env.load_settings()) as engine:
+                for hold in holds:
+                    lift_hold(engine, hold, env.current_user())
     terminal.say("Resumed.")

@@ -65,6 +65,8 @@ def print_tickets(store: SharedStore, tickets: Sequence[Ticket], json: bool) -> 
             lines.append(f"Next: {'  |  '.join(summary.next)}")
         elif ticket.work and schedule.paused:
             lines.append("OpenFlows is paused. Next: openflows resume")
+        elif hold := schedule.find_hold(ticket.id):
+            lines.append(f"It is held with {hold.ticket}'s model account. Next: openflows resume")
         elif ticket.work and not schedule.is_served(ticket.id):
             path = shlex.quote(store.tenants.get(ticket.tenant).path)
             command = view.resume_command(path)

@@ -26,6 +26,7 @@ from harness.tickets.events import Interrupted
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import NEXUS_ROLE
 from harness.workspaces.cache_cleanup import prune_caches
+from nexus.daemon.account_holds import list_accounts
 from nexus.daemon.leader import LeaderElection
 from nexus.daemon.notifier import Notifier
 from nexus.daemon.processes import ChildProcesses, ProcessTarget
@@ -49,6 +50,7 @@ class DaemonLoop:
         self, engine: Engine, pool: WorkerPool, extra_tasks: Mapping[str, ProcessTarget], board: str
     ) -> None:
         self._engine, self._pool, self._announced = engine, pool, pool
+        self._roles = frozenset(pool.limits)
         self._lease_seconds = engine.registry.limits.lease_seconds
         self._poll_seconds = engine.registry.limits.poll_seconds
         self._home = engine.settings.folder("")
@@ -140,7 +142,8 @@ class DaemonLoop:
         scheduler, is_full = self._engine.store.scheduler, not has_space(self._home)
         if is_full and not self._own_slots():
             make_space(self._home, self._provider.sweep)
-        pool = self._pool.replace(limits={}) if is_full else self._pool
+        pool = self._pool.replace(accounts=list_accounts(self._engine, self._roles))
+        pool = pool.replace(limits={}) if is_full else pool
         if self._is_due("announce", self._lease_seconds / 3) or pool != self._announced:
             self._announced = pool
             scheduler.register_pool(pool, self._lease_seconds)

@@ -19,6 +19,7 @@ from harness.store.scheduler import SchedulerState
 from harness.tickets.admission import ScheduledStep
 from harness.tickets.events import Event, Interrupted, PlatformFaulted
 from harness.tickets.ticket import NEXUS_ROLE
+from nexus.daemon.account_holds import lift_ended_holds
 
 # Another process has made the repair, or only one ticket is affected.
 _PER_TICKET_ERRORS = (NotAllowedError, NeedsOperatorError, InputError, ValidationError)
@@ -58,6 +59,8 @@ def reconcile(engine: Engine, grace: LeaseGracePeriod | None = None) -> None:
         if pool.alive_until <= snapshot.now and not grace.is_running():
             store.queues.discard(pool.name)
             store.scheduler.unregister_pool(pool.name)
+    with suppress(*_PER_TICKET_ERRORS):
+        lift_ended_holds(engine, snapshot)
     if snapshot.admissible(snapshot.now):
         store.scheduler.admit()
 

@@ -95,6 +95,7 @@ def _build_environment(folder: Path, model_url: str) -> dict[str, str]:
     registry = {
         "agents": {"forge": role, "sentinel": role},
         "workspace": {"mounts": [str(agent), str(python.parent.parent)]},
+        "prices": {"scripted": {"input": 0, "output": 0}},
     }
     (folder / "registry.json").write_text(json.dumps(registry))
     kept = ("PATH", "HOME", "LANG", "TERM", "TZ", "NO_COLOR", "PYTHONPATH")

@@ -162,6 +162,8 @@ def find_alerts(snapshot: FleetSnapshot) -> Iterator[HealthAlert]:
             "unserved",
             STUCK_SECONDS,
         )
+    for hold in snapshot.schedule.holds.values():  # its blocked ticket is the one notification
+        yield HealthAlert(f"{hold.describe()} Then run `openflows resume`.")
     if snapshot.unreadable:
         yield HealthAlert(
             f"This OpenFlows cannot read {format_list(snapshot.unreadable)}. If a newer release "

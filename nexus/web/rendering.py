@@ -15,6 +15,7 @@ from markdown_it.token import Token
 from markupsafe import Markup, escape
 
 from harness.base.text import format_list, pluralise, printable, reveal_invisible
+from nexus.views.costs import describe_costs
 from nexus.views.summaries import advise_on_answer
 
 _TEMPLATE_FOLDER = Path(__file__).with_name("templates")
@@ -93,6 +94,7 @@ _TEMPLATES.filters |= {
     "reveal_invisible": reveal_invisible,
     "moment": render_time,
     "duration": format_duration,
+    "cost_notes": describe_costs,
     "counted": pluralise,
     "listing": format_list,
     "usd": "${:,.2f}".format,

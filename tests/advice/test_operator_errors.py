@@ -31,6 +31,7 @@ from tests.advice.reader import commands_in, follow, next_commands, type_in
 from tests.advice.sources import PAGE, ROOT, calls_of
 from tests.catalog import CATALOG
 from tests.discovery import WITH_EVIDENCE, shed_in
+from tests.faulty_model import FaultyModel, error
 from tests.github_double import github_site
 from tests.operations.board import serving
 from tests.operations.overnight import ASK, USAGE
@@ -121,28 +122,35 @@ def a_discoverys_budget(world, worker):
 # The model, the agent and the sandbox.
 
 
-class Refusing(ScriptedModel):
-    """Until `status` is 200."""
+REFUSALS = {
+    "Check the credential": error(401, "authentication_error"),
+    "Check the credit and the budget": error(400, "budget_exceeded"),
+    "Set ANTHROPIC_WORKSPACE_ID": error(400, "x", "anthropic-workspace-id is required"),
+    "Check the registry's `model`": error(404, "not_found_error"),
+    "Its safety filter stopped this work": error(400, "cyber_policy"),
+    "Raise its rate limit": error(429, "x", "Request too large for it on tokens per min"),
+    "The first prompt alone is too long": error(400, "context_length_exceeded"),
+}
 
-    def __init__(self, status):
-        super().__init__({}, USAGE)
-        self.status, server = status, self
+for advice, fault in REFUSALS.items():
+    raised_in = "conversation" if "first prompt" in advice else "model_access"
 
-        class Request(self.RequestHandlerClass):
-            def send_response(self, code, message=None):
-                super().send_response(server.status)
-
-        self.RequestHandlerClass = Request
-
-
-for status, advice in (401, "Check the credential"), (404, "Check the registry's `model`"):
-
-    @stop(advice, "harness/gateway/upstream.py")
-    def the_provider_refuses(world, worker, status=status):
-        with a_model(world, Refusing(status)) as model:
+    @stop(advice, f"harness/runner/{raised_in}.py")
+    def the_provider_refuses(world, worker, fault=fault):
+        with a_model(world, FaultyModel({}, USAGE)) as model:
+            model.always(fault)
             yield build(world)
-            model.status = 200
+            model.always(None)
             yield
+
+
+@stop("`upstream.key_command` must print the credential", "harness/gateway/upstream.py")
+def a_key_command_fails(world, worker):
+    world.configure(forge={"upstream": {"key_command": f"cat {world.root}/token"}})
+    with a_model(world):
+        yield build(world)
+        (world.root / "token").write_text("dummy")
+        yield
 
 
 @stop("Is it under one of `workspace.mounts`?", "harness/runner/conversation.py")
@@ -510,14 +518,13 @@ WITHOUT_A_ROW = {
     "nexus/features/goals/commits.py": 1,
     "nexus/host_sync/poller.py": 1,
     # Other wordings of a stop that has a row.
-    "harness/gateway/upstream.py": 1,
     "harness/runner/ticket_context.py": 1,
     "harness/tools/provisioning.py": 1,
     "nexus/features/discovery/state/artifact_store.py": 1,
     "nexus/features/discovery/agent_steps.py": 1,
     "sentinel/recheck.py": 1,
     # A worker's own setup: its credential, proxy, certificates, mounts or release.
-    "harness/gateway/model.py": 2,
+    "harness/gateway/provider_client.py": 2,
     "harness/runner/conversation.py": 1,
     "harness/runner/engine.py": 1,
     "harness/sandbox/providers/mounts.py": 2,

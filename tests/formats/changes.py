@@ -10,6 +10,7 @@ import json
 from harness.base.settings import Settings
 from harness.config.registry import load_registry
 from harness.runner.engine import Engine
+from harness.store.ledger import ChargedReply
 from harness.store.shared import open_store
 from harness.tickets.admission import WorkerPool
 from harness.tickets.events import Claimed
@@ -49,7 +50,7 @@ def make(world, folder):
             store.connection.client,
             store.host_sync("acme"),
         )
-        store.ledger.charge(ticket, ticket.suspended.work, 0.25, {"output": 100})
+        store.ledger.charge(ticket, ticket.suspended.work, 0.25, ChargedReply("m", {"output": 100}))
         store.tokens.add("alice", days=36_500)
         store.base_status.put("acme", {"lint": "0" * 40})
         talks.put("T-1", talks.get("T-1").replace(version=21, comment=7, reviews={"subject": 8}))

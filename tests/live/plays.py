@@ -58,7 +58,7 @@ class ResponsesModel(ScriptedModel):
     def answer(self, request):
         conversation = json.dumps(since_step_began(request["input"]))
         heading = re.search(r"# ([A-Z]+: [a-z ]+)", conversation)
-        turns = self.script.get(heading[1], ())
+        turns = self.script.get(heading[1] if heading else "", ())
         turn = len(re.findall(r'"type": "\w+_call_output"', conversation))
         text = {"type": "output_text", "text": "Done."}
         item = {"type": "message", "role": "assistant", "content": [text]}

@@ -7,7 +7,6 @@ import sys
 import pytest
 
 from forge_agent.hooks.table import MAX_STOP_REFUSALS
-from harness.config.registry import build_registry
 from nexus.demo.scripted_model import ScriptedModel
 from tests.coder_double import AGENT_TOKEN, TOKEN
 from tests.live.plays import MCP_SERVER, SCRIPT, WEEKS, write
@@ -172,7 +171,7 @@ def test_the_registrys_model_skills_and_mcp_servers_reach_it(world, model):
 
     request = model.requests[-1][1]
     assert "haiku" in request["model"]
-    assert build_registry({}).price(request["model"]).output <= 5  # and not as an unknown model
+    assert world.show()["steps"][0]["unpriced"] == []
     for phrase in ("SKILL.md`: How we count days.", "start on Monday", "A week has seven days."):
         assert phrase in json.dumps([request["system"], request["messages"]])
 

@@ -30,7 +30,7 @@ def model(world):
 def test_codex_takes_a_ticket_to_merged_in_both_roles_each_with_its_own_model(world, model):
     own = {"url": f"{model.url}/v1", "key_variable": "REVIEW_KEY"}
     world.env["REVIEW_KEY"] = "dummy-review-key"
-    world.registry["prices"] = {"*": {"input": 2, "output": 10}}
+    world.registry["prices"] = {"gpt-*": {"input": 2, "output": 10}}
     world.configure(sentinel={"runtime": "codex", "steps": {"review": {"upstream": own}}})
 
     result = world.run("weeks")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from nexus.demo.scripted_model import ScriptedModel
 from tests.programs import program
 from tests.repository import Repository
 
@@ -67,13 +68,15 @@ def test_the_command_that_doctor_names_adds_claude_code_to_an_installed_tool(tmp
     def forge():
         words = [tmp_path / "bin/openflows", "doctor", "--json"]
         env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "ANTHROPIC_API_KEY": "dummy"}
-        printed = subprocess.run(words, env=env, cwd=tmp_path, capture_output=True).stdout
+        with (model := ScriptedModel({})).running():
+            env["ANTHROPIC_BASE_URL"] = model.url
+            printed = subprocess.run(words, env=env, cwd=tmp_path, capture_output=True).stdout
         return next(c["message"] for c in json.loads(printed)["checks"] if c["name"] == "forge")
 
     [fix] = re.findall(r"run `(.*)`", forge())
     call("sh", "-c", fix, cwd=tmp_path, env=os.environ | {"VIRTUAL_ENV": str(tmp_path / ".venv")})
 
-    assert forge() == "claude-code, at most 4 at once"
+    assert forge().startswith("claude-code, at most 4 at once. The login works")
     assert list((folder / "openflows").glob("lib/*/site-packages/codex_cli_bin")) == []
 
 

@@ -143,6 +143,7 @@ def test_the_values():
         "Schedule.starts": of(CronSchedule, "starts"),
         "checks.report": of(Check, "report"),
         "agents.ROLE.runtime": of(registry.AgentConfig, "runtime"),
+        "agents.ROLE.api": of(registry.AgentConfig, "api"),
         "workspace.provider": of(registry.WorkspacePolicy, "provider"),
         "plan.approval": of(registry.PlanPolicy, "approval"),
         "merge.approval": of(registry.MergePolicy, "approval"),

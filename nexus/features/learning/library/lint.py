@@ -15,10 +15,7 @@ from harness.runner.command import HarnessCommand
 from harness.runner.common_commands import COMMON_COMMANDS
 from harness.runner.engine import FlowCatalog
 from harness.runner.prompt_variables import (
-    REMINDER,
-    RESUMED,
-    STANDING,
-    SYSTEM,
+    CONVERSATION_TEMPLATES,
     with_common_variables,
 )
 from harness.runner.ticket_context import TicketContext
@@ -57,7 +54,7 @@ def _build_vocabulary(catalog: FlowCatalog) -> KnownPromptNames:
     prompts = [with_common_variables(step.prompt) for step in steps]
     hooks = {f"hook {hook.name}": () for step in steps for hook in step.hooks}
     return KnownPromptNames(
-        templates=[*prompts, REMINDER, RESUMED, STANDING, SYSTEM, *catalog.templates],
+        templates=[*prompts, *CONVERSATION_TEMPLATES, *catalog.templates],
         commands={command.name: _list_options(command) for command in commands} | hooks,
         states={*catalog.final_states, *(state for flow in flows for state in flow.live_states)},
         gates={gate for flow in flows for gate in flow.gates},

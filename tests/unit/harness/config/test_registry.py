@@ -45,10 +45,16 @@ def test_the_operators_file_is_laid_over_the_shipped_one_key_by_key(load):
     assert load(own).model_dump() == expected
 
 
-def test_the_longest_matching_price_wins_and_no_model_is_free(load):
-    prices = {"my-*": {"input": 1, "output": 2}, "my-big*": {"input": 3, "output": 4}}
-    registry = load({"prices": prices})
-    assert [registry.price(name).input for name in ("my-a", "my-big-1", "other")] == [1, 3, 15]
+def test_a_step_or_an_outage_overrides_only_what_it_names_and_like_takes_it_all(load):
+    forge = {"model": "opus", "effort": "high", "steps": {"plan": {"effort": "low"}}}
+    registry = load({"agents": {"forge": forge | {"fallback": {"model": "sonnet"}}}})
+
+    variants = [(each.model, each.effort) for each in registry.agents["forge"].list_variants()]
+    assert variants == [("opus", "high"), ("opus", "low"), ("sonnet", "high"), ("sonnet", "low")]
+    assert (registry.agents["ux"].effort, registry.agents["ux"].fallback.model) == (
+        "high",
+        "sonnet",
+    )
 
 
 def test_mounts_are_made_absolute_and_plain(load):

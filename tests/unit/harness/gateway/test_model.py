@@ -1,22 +1,31 @@
 """The gateway alone holds the credential, and nothing passes it unpaid."""
 
 import json
-import queue
 import threading
-from contextlib import ExitStack, closing, nullcontext
 
 import pytest
 
-from harness.base.errors import InputError, NeedsOperatorError, PlatformError, UnavailableError
-from harness.base.sockets import serve_unix_socket
-from harness.config.registry import build_registry
+from harness.base.errors import InputError, NeedsOperatorError
+from harness.config.registry import CustomModelEndpoint
 from harness.gateway.anthropic import ANTHROPIC
-from harness.gateway.model import MAX_REQUEST_BYTES, ModelGateway
-from harness.gateway.provider_api import TokenUsage
+from harness.gateway.failures import ProviderOutageError
+from harness.gateway.metering import ReplyReader
+from harness.gateway.model import MAX_REQUEST_BYTES
 from harness.gateway.upstream import ModelUpstream
+from tests.unit.harness.gateway.rig import (
+    END,
+    MODEL,
+    PRICES,
+    QUESTION,
+    SECRET,
+    START,
+    STREAM,
+    TEXT,
+    WHOLE,
+    dollars,
+)
 from tests.unit.harness.gateway.servers import (
     PATIENCE,
-    closed_port,
     dial,
     read_until,
     receive,
@@ -24,91 +33,11 @@ from tests.unit.harness.gateway.servers import (
     web_server,
 )
 
-SECRET = "dummy-credential-0123456789"
-MODEL = "claude-test"
-QUESTION = {"model": MODEL, "messages": [{"role": "user", "content": "Hi"}]}
-PRICES = {
-    MODEL: {"input": 3, "output": 15},
-    "own-cache": {"input": 3, "output": 15, "cache_read": 1, "cache_write": 7},
-}
-REGISTRY = build_registry({"prices": PRICES})
-STREAM = "text/event-stream"
 URL_IMAGE = {"type": "image", "source": {"type": "url", "url": "http://elsewhere.test/a.png"}}
-
-
-def event(**fields):
-    return f"event: {fields['type']}\ndata: {json.dumps(fields)}\n\n".encode()
-
-
-START = event(
-    type="message_start",
-    message={"usage": {"input_tokens": 1000, "cache_read_input_tokens": 5000, "output_tokens": 1}},
-)
-TEXT = event(type="content_block_delta", delta={"type": "text_delta", "text": "x" * 300})
-END = event(type="message_delta", delta={}, usage={"output_tokens": 200, "input_tokens": None})
-
-
-def dollars(millionths):
-    return pytest.approx(millionths / 1e6)
 
 
 def saying(*blocks):
     return {"messages": [{"role": "user", "content": list(blocks)}]}
-
-
-class Meter:
-    def __init__(self):
-        self.refusal, self.costs = None, queue.Queue()
-
-    def reserve(self, model, request_bytes, max_tokens):
-        if self.refusal:
-            raise self.refusal
-        return nullcontext()
-
-    def charge(self, usage):
-        self.costs.put(usage.cost(REGISTRY.price))
-
-    def next_cost(self):
-        return self.costs.get(timeout=PATIENCE)
-
-
-class Served(ModelGateway):
-    def ask(self, peer, request=QUESTION, *headers, path="/v1/messages"):
-        body = request if isinstance(request, bytes) else json.dumps(request).encode()
-        send(peer, f"POST {path}", f"Content-Length: {len(body)}", *headers, body=body)
-
-    def call(self, *request, **path):
-        with dial(self.path) as peer:
-            self.ask(peer, *request, **path)
-            return receive(peer)
-
-
-@pytest.fixture
-def provider():
-    with web_server() as server:
-        yield server
-
-
-@pytest.fixture
-def make_gateway(provider, tmp_path):
-    def make(
-        variable="ANTHROPIC_API_KEY", secret=SECRET, port=provider.port, prefix="", host="127.0.0.1"
-    ):
-        environ = {variable: secret, "ANTHROPIC_BASE_URL": f"http://{host}:{port}{prefix}"}
-        gateway = stack.enter_context(
-            closing(Served(ModelUpstream.find(ANTHROPIC, environ), Meter()))
-        )
-        gateway.path = tmp_path / "model.sock"
-        stack.enter_context(serve_unix_socket(gateway.path, gateway.handle))
-        return gateway
-
-    with ExitStack() as stack:
-        yield make
-
-
-@pytest.fixture
-def gateway(make_gateway):
-    return make_gateway()
 
 
 @pytest.mark.parametrize(
@@ -127,7 +56,7 @@ def test_the_credential_goes_in_one_header_and_the_agents_own_are_dropped(
     reply = gateway.call(QUESTION, *(f"{name}: agents-own" for name in own))
 
     [seen] = provider.seen
-    assert (reply.status, reply.body) == (200, b"hello")
+    assert (reply.status, reply.body) == (200, WHOLE)
     assert (seen.line, json.loads(seen.body)) == ("POST /team/llm/v1/messages", QUESTION)
     assert [header for header in seen.headers.items() if SECRET in header[1]] == [login]
     assert "agents-own" not in str(seen.headers)
@@ -137,7 +66,7 @@ def test_a_redirect_does_not_carry_the_credential_elsewhere(gateway, provider):
     with web_server() as other:
         provider.answer = lambda r: r.reply(307, location=f"http://127.0.0.1:{other.port}/")
         reply = gateway.call()
-    assert (reply.status, reply.headers["location"], other.seen) == (307, None, [])
+    assert (reply.status, reply.headers["location"], other.seen) == (402, None, [])
 
 
 def test_the_query_and_every_beta_pass(gateway, provider):
@@ -154,7 +83,7 @@ def test_a_token_wins_over_a_key_and_neither_is_printed():
     upstream = ModelUpstream.find(
         ANTHROPIC, {"ANTHROPIC_API_KEY": "k", "ANTHROPIC_AUTH_TOKEN": SECRET}
     )
-    assert upstream.build_headers({}) == {"authorization": f"Bearer {SECRET}"}
+    assert upstream.build_login_headers(upstream.get_key()) == {"authorization": f"Bearer {SECRET}"}
     assert SECRET not in repr(upstream)
     assert ModelUpstream.find(ANTHROPIC, {"ANTHROPIC_API_KEY": " \n"}) is None
 
@@ -163,6 +92,7 @@ def test_a_token_wins_over_a_key_and_neither_is_printed():
     "wrong",
     [
         {"ANTHROPIC_API_KEY": "two\nlines"},
+        *({"ANTHROPIC_CUSTOM_HEADERS": text} for text in ("no colon", "a b: c", "a: é")),
         *(
             {"ANTHROPIC_BASE_URL": url}
             for url in ("llm.test", "ftp://llm.test", "http://llm.test:x", "http://llm.test/?a=b")
@@ -240,8 +170,8 @@ def test_a_malformed_request_is_the_agents_own_fault(gateway, provider, body, he
     assert (reply.status, provider.seen, gateway.last_error) == (400, [], None)
 
 
-def test_a_reply_streams_as_it_comes_and_is_charged_once(gateway, provider):
-    heard = threading.Event()
+def test_a_slow_reply_streams_as_it_comes_and_is_charged_once(gateway, provider):
+    heard, gateway.hold_seconds = threading.Event(), 0
 
     def answer(request):
         request.reply(200, START, STREAM)
@@ -262,10 +192,10 @@ def test_a_reply_streams_as_it_comes_and_is_charged_once(gateway, provider):
 
 @pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
 def test_a_stream_costs_the_same_however_it_is_divided(newline):
-    usage = TokenUsage(ANTHROPIC, MODEL, streamed=True)
+    reader = ReplyReader(ANTHROPIC, is_streamed=True)
     for byte in (START + b"data: [1]\n\ndata: {\n\n" + TEXT + END).replace(b"\n", newline):
-        usage.feed(bytes([byte]))
-    assert usage.cost(REGISTRY.price) == dollars(7500)
+        reader.feed(bytes([byte]))
+    assert PRICES.cost(reader.get_usage(MODEL, b"")) == dollars(7500)
 
 
 @pytest.mark.parametrize(
@@ -282,8 +212,9 @@ def test_a_stream_costs_the_same_however_it_is_divided(newline):
             },
             100 * 3.75 + 40 * 6,
         ),
-        (MODEL, {"input_tokens": -100, "output_tokens": 10}, 150),
-        ("never-heard-of", {"input_tokens": 100, "output_tokens": 10}, 100 * 15 + 10 * 75),
+        (MODEL, {"input_tokens": -100, "cache_read_input_tokens": 10, "output_tokens": 10}, 153),
+        ("claude-opus-5-6", {"input_tokens": 100, "output_tokens": 10}, 100 * 4 + 10 * 20),
+        (MODEL, {"input_tokens": 100, "output_tokens": 10, "inference_geo": "us"}, 495),
     ],
 )
 def test_a_plain_reply_is_priced_by_the_model_that_gave_it(gateway, provider, model, usage, cost):
@@ -292,51 +223,23 @@ def test_a_plain_reply_is_priced_by_the_model_that_gave_it(gateway, provider, mo
     assert gateway.meter.next_cost() == dollars(cost)
 
 
-def test_a_reply_without_counts_is_estimated(gateway, provider):
-    provider.answer = lambda r: r.reply(200, b"x" * 300)
-    gateway.call()
-    assert gateway.meter.next_cost() == dollars(len(provider.seen[0].body) // 3 * 3 + 100 * 15)
+@pytest.mark.parametrize("count", [None, 0, 1, -5, "many", 10**9])
+def test_counts_that_are_missing_or_impossible_are_estimated(count):
+    reader, picture = ReplyReader(ANTHROPIC, is_streamed=False), b"AAAA" * 10**6
+    usage = {"input_tokens": count, "output_tokens": count if count != 1 else 0}
+    reader.feed(json.dumps({"content": [{"text": "x" * 300}], "usage": usage}).encode())
+    reader.finish()
 
+    billed = reader.get_usage(MODEL, b"a b" * 1000 + b" " + picture)
 
-@pytest.mark.parametrize(
-    ("ending", "headers", "error_type"),
-    [
-        (b"", {"content_length": 9999}, PlatformError),
-        (
-            event(type="error", error={"type": "overloaded_error", "message": "Overloaded"}),
-            {},
-            UnavailableError,
-        ),
-        (event(type="error", error={"code": "insufficient_quota"}), {}, NeedsOperatorError),
-        (
-            event(type="error", error={"code": "project_spend_limit_exceeded"}),
-            {},
-            NeedsOperatorError,
-        ),
-        (
-            event(type="error", error={"message": "x" * 300, "code": "cyber_policy"}),
-            {},
-            NeedsOperatorError,
-        ),
-        (event(type="error", error={"code": "context_length_exceeded"}), {}, type(None)),
-    ],
-    ids=["cut", "error event", "no money", "spend limit", "policy", "too long"],
-)
-def test_a_stream_that_breaks_off_is_paid_for_and_is_a_fault(
-    gateway, provider, ending, headers, error_type
-):
-    provider.answer = lambda r: r.reply(200, START + TEXT + ending, STREAM, **headers)
-
-    assert gateway.call().body == START + TEXT + ending
-    assert gateway.meter.next_cost() == dollars(4500 + (1 + 100) * 15)
-    assert type(gateway.last_error) is error_type
+    assert (billed.tokens.input, billed.tokens.output, billed.is_estimated) == (3000, 100, True)
 
 
 @pytest.mark.parametrize(
     ("kind", "body", "cost"),
     [
-        (STREAM, START, 4515),
-        ("application/json", b'{"a": "%s", "usage": {"output_tokens": 9}}' % (b"x" * 10**6), 135),
+        (STREAM, START + END, 7500),
+        ("application/json", b'{"a": "%s", "usage": {"input_tokens": 9}}' % (b"x" * 10**7), 27),
     ],
     ids=["streamed", "plain"],
 )
@@ -358,42 +261,6 @@ def test_a_meters_refusal_is_402_and_reaches_no_provider(gateway, provider):
     assert (reply.status, reply.headers["x-should-retry"], provider.seen) == (402, "false", [])
     assert json.loads(reply.body)["error"]["message"] == "The budget is spent."
     assert gateway.last_error is gateway.meter.refusal
-
-
-@pytest.mark.parametrize(
-    ("status", "said", "kind", "advice"),
-    [
-        (401, b"no", NeedsOperatorError, "Check the credential"),
-        (403, b"no", NeedsOperatorError, "Check the credential"),
-        (400, b"Your credit balance is too low", NeedsOperatorError, "its account"),
-        (404, b"no", NeedsOperatorError, "`model`"),
-        (429, b"slow down", UnavailableError, "429: slow down"),
-        (500, b"oops", UnavailableError, "500: oops"),
-        (529, b"overloaded", UnavailableError, "529: overloaded"),
-        (400, b"prompt is too long", type(None), ""),
-    ],
-)
-def test_a_providers_error_is_passed_on_and_classified(
-    gateway, provider, status, said, kind, advice
-):
-    provider.answer = lambda r: r.reply(status, said, retry_after=7)
-
-    reply = gateway.call()
-
-    assert (reply.status, reply.body, reply.headers["retry-after"]) == (status, said, "7")
-    assert type(gateway.last_error) is kind
-    assert advice in str(gateway.last_error)
-    assert kind is not UnavailableError or gateway.last_error.seconds == 7
-    assert (reply.headers["x-should-retry"] == "false") == (kind is NeedsOperatorError)
-    assert gateway.meter.costs.empty()
-
-
-def test_an_unreachable_provider_is_a_fault(make_gateway):
-    with closed_port() as port:
-        gateway = make_gateway(port=port)
-        assert gateway.call().status == 502
-    assert type(gateway.last_error) is PlatformError
-    assert "cannot be reached" in str(gateway.last_error)
 
 
 @pytest.mark.parametrize(
@@ -422,33 +289,36 @@ def test_an_unusable_network_setting_is_named_and_not_quoted(
     assert b"hunter2" not in reply.body
 
 
-def test_only_a_good_answer_clears_the_error_and_counting_tokens_is_free(gateway, provider):
+def test_counting_tokens_is_free_and_its_failure_is_nobodys(gateway, provider):
     def call(status, path):
         provider.answer = lambda r: r.reply(status, b'{"input_tokens": 5}')
-        assert gateway.call(path=f"/v1/messages{path}").status == status
-        return type(gateway.last_error)
+        return gateway.call(path=f"/v1/messages{path}").status, type(gateway.last_error)
 
-    assert call(404, "/count_tokens") is type(None)
-    assert call(500, "?count_tokens") is UnavailableError
-    assert call(200, "/count_tokens?beta=true") is UnavailableError
+    assert call(404, "/count_tokens") == (404, type(None))
+    assert call(200, "/count_tokens?beta=true") == (200, type(None))
+    assert call(500, "?count_tokens") == (402, ProviderOutageError)
     assert gateway.meter.costs.empty()
-    assert call(200, "") is type(None)
 
 
 @pytest.mark.parametrize(
-    ("status", "kind"), [(401, "text/plain"), (200, "text/plain"), (200, STREAM)]
+    ("status", "kind", "ending"),
+    [(400, "text/plain", b""), (200, "application/json", b""), (200, STREAM, b"\n" + END)],
 )
-def test_an_echoed_credential_is_scrubbed(gateway, provider, status, kind):
-    provider.answer = lambda r: r.reply(status, f"Is {SECRET}?".encode(), kind, request_id=SECRET)
+def test_an_echoed_credential_or_header_is_scrubbed(make_gateway, provider, status, kind, ending):
+    second = "dummy-second-credential"
+    gateway = make_gateway(custom=CustomModelEndpoint(headers={"X-Proxy-Token": second}))
+    body = json.dumps({"is": f"{SECRET} {second}"}).encode() + ending
+    provider.answer = lambda r: r.reply(status, body, kind, request_id=SECRET)
 
     reply = gateway.call()
 
-    assert (reply.body, reply.headers["request-id"]) == (b"Is [credential]?", "[credential]")
-    assert SECRET not in str(gateway.last_error)
+    assert reply.body == b'{"is": "[credential] [credential]"}' + ending
+    assert reply.headers["request-id"] == "[credential]"
+    assert "dummy" not in str(gateway.last_error)
 
 
 def test_a_credential_is_scrubbed_across_two_chunks(gateway, provider):
-    heard = threading.Event()
+    heard, gateway.hold_seconds = threading.Event(), 0
 
     def answer(request):
         request.reply(200, START + b"data: " + SECRET[:9].encode(), STREAM)
@@ -464,8 +334,8 @@ def test_a_credential_is_scrubbed_across_two_chunks(gateway, provider):
 
 
 def test_a_placeholder_credential_does_not_garble_the_models_words(make_gateway, provider):
-    provider.answer = lambda r: r.reply(200, b"import ollama")
-    assert make_gateway(secret="ollama").call().body == b"import ollama"
+    provider.answer = lambda r: r.reply(200, b'{"text": "import ollama"}')
+    assert make_gateway(secret="ollama").call().body == b'{"text": "import ollama"}'
 
 
 def test_once_the_step_is_over_the_gateway_ends_the_turn_without_the_provider(gateway, provider):

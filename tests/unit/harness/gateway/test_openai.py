@@ -5,8 +5,8 @@ import json
 import pytest
 
 from harness.config.registry import CustomModelEndpoint
+from harness.gateway.metering import ReplyReader, TokenCounts
 from harness.gateway.openai import OPENAI
-from harness.gateway.provider_api import TokenUsage
 from harness.gateway.upstream import ModelUpstream
 
 
@@ -43,23 +43,20 @@ def test_a_roles_own_upstream_never_gets_the_default_credential():
 
 
 def tokens_of(*events):
-    usage = TokenUsage(OPENAI, "model", streamed=True, request_bytes=3000)
-    usage.feed("".join(f"data: {json.dumps(event)}\n\n" for event in events).encode())
-    return usage.tokens
+    reader = ReplyReader(OPENAI, is_streamed=True)
+    reader.feed("".join(f"data: {json.dumps(event)}\n\n" for event in events).encode())
+    usage = reader.get_usage("model", b"a b" * 1000)
+    return usage and usage.tokens
 
 
 def test_a_refusal_inside_a_stream_is_free_unless_something_was_written_first():
     refusal = {"response": {"usage": None, "error": {"code": "rate_limit_exceeded"}}}
-    assert set(tokens_of(refusal).values()) == {0}
-    assert tokens_of({"delta": "Hello"}, refusal)["input"] == 1000
+    assert tokens_of(refusal) is None
+    assert tokens_of({"delta": "Hello"}, refusal).input == 1000
 
 
 def test_the_input_includes_what_was_read_from_the_cache_and_written_to_it():
     details = {"cached_tokens": 30, "cache_write_tokens": 50}
     usage = {"input_tokens": 100, "output_tokens": 7, "input_tokens_details": details}
-    assert tokens_of({"response": {"usage": usage}}) == {
-        "input": 20,
-        "cache_read": 30,
-        "cache_write": 50,
-        "output": 7,
-    }
+    counts = TokenCounts(input=20, cache_read=30, cache_write=50, output=7)
+    assert tokens_of({"response": {"usage": usage}}) == counts

@@ -1,12 +1,14 @@
 """Budgets on a real Redis, and waiting out a provider."""
 
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import pytest
 
 from harness.base.errors import LeaseLost, NeedsOperatorError
 from harness.config.registry import build_registry
+from harness.gateway.forwarding import ModelCall
+from harness.gateway.metering import CallUsage, TokenCounts
+from harness.gateway.prices import PriceList
 from harness.runner.attempt import Attempt
 from harness.runner.budget import BudgetMeter
 from harness.runner.engine import Engine
@@ -16,7 +18,8 @@ from harness.tickets.ticket import Ticket
 from harness.tickets.transition import apply_event
 from tests.catalog import CATALOG, CHANGE
 
-DOLLAR = SimpleNamespace(tokens={}, cost=lambda price_of: 1.0)
+CALL = ModelCall("/", {}, b"", "model", max_tokens=1_000_000)
+DOLLAR = CallUsage("model", "model", TokenCounts(output=1_000_000))
 PRICES = {"model": {"input": 0, "output": 1}}  # so that a million tokens cost a dollar
 
 
@@ -37,11 +40,15 @@ def attempt(home, store):
     return start
 
 
+def meter_for(attempt):
+    return BudgetMeter(attempt, PriceList(attempt.registry.prices))
+
+
 def call(attempt):
     """A call that may cost a dollar, and does. False if it is refused."""
-    budget = BudgetMeter(attempt)
+    budget = meter_for(attempt)
     try:
-        with budget.reserve("model", 100, 1_000_000):
+        with budget.reserve(CALL):
             budget.charge(DOLLAR)
     except NeedsOperatorError:
         return False
@@ -57,7 +64,7 @@ def test_each_budget_counts_its_own_share(attempt, limit, made):
 
     assert [sum(call(one) for _ in range(3)) for one in attempts] == made
     with pytest.raises(NeedsOperatorError, match=f"`limits.{limit}` is \\$2.00"):
-        BudgetMeter(attempts[0]).require_funds()
+        meter_for(attempts[0]).require_funds()
 
 
 def test_calls_at_the_same_time_go_over_a_budget_by_one_at_most(attempt):
@@ -70,7 +77,7 @@ def test_calls_at_the_same_time_go_over_a_budget_by_one_at_most(attempt):
 def test_what_a_dead_attempt_set_aside_is_free_again_and_it_can_call_no_more(attempt):
     dead, live = attempt("acme", day_usd=1), attempt("acme", day_usd=1)
 
-    with BudgetMeter(dead).reserve("model", 100, 1_000_000):
+    with meter_for(dead).reserve(CALL):
         dead.engine.apply(dead.ticket, Cancelled(actor="me"), "me")
         assert call(live)
     with pytest.raises(LeaseLost):

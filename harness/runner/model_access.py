@@ -1,0 +1,83 @@
+"""An attempt's access to its model: the gateway, and what a refused account means for others."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from harness.base.errors import NeedsOperatorError, UnavailableError
+from harness.base.sockets import serve_unix_socket
+from harness.gateway.failures import AccountError, ProviderOutageError
+from harness.gateway.forwarding import CallForwarder
+from harness.gateway.model import ModelGateway
+from harness.gateway.prices import PriceList
+from harness.gateway.provider_client import ProviderClient
+from harness.runner.attempt import Attempt
+from harness.runner.budget import BudgetMeter
+from harness.runner.session import AgentSession
+from harness.runtimes.catalog import RUNTIMES, find_upstream
+from harness.sandbox.protocol import MODEL_SOCKET
+from harness.tickets.admission import AccountHold
+
+_RETRY_SHARE = 0.1  # of `limits.wait_minutes`, so that a short limit is a short wait
+_HELD = "Other work that uses it is held, until `openflows resume` or another credential."
+
+
+@contextmanager
+def serve_gateway(session: AgentSession) -> Iterator[ModelGateway | None]:
+    """Listen on the workspace's model socket, if the worker has a credential."""
+    attempt = session.attempt
+    if not (upstream := find_upstream(session.agent, attempt.engine.settings.environ)):
+        yield None
+        return
+
+    def on_outage(outage: ProviderOutageError, *, delay: float, lost: float) -> None:
+        attempt.log.write(f"{outage} Trying again in {delay:.0f} s.")
+        session.extend_deadline(lost)
+
+    prices, client = PriceList(attempt.registry.prices, upstream.url), ProviderClient(upstream)
+    retry_seconds = attempt.registry.limits.wait_minutes * 60 * _RETRY_SHARE
+    forwarder = CallForwarder(client, BudgetMeter(attempt, prices), retry_seconds, on_outage)
+    if RUNTIMES[session.agent.runtime].needs_a_model:
+        gateway = ModelGateway(forwarder, lambda: session.is_over, _ModelCeiling(attempt, prices))
+    else:  # an agent of one's own chooses its models, and may use one after its decision
+        gateway = ModelGateway(forwarder)
+    path = session.clone.workspace.sockets / MODEL_SOCKET
+    try:
+        with closing(client), serve_unix_socket(path, gateway.handle), closing(forwarder):
+            yield gateway
+    except AccountError as error:
+        raise _hold_account(attempt, upstream.account, error) from error
+
+
+class _ModelCeiling:
+    """Keeps a CLI and its subagents from a dearer model than its own, which it asks for first."""
+
+    def __init__(self, attempt: Attempt, prices: PriceList) -> None:
+        self._log, self._prices = attempt.log, prices
+        self._own = ""
+        self._chosen: dict[str, str] = {}
+
+    def __call__(self, requested: str) -> str:
+        own = self._own = self._own or requested
+        if requested != own and requested not in self._chosen:
+            is_allowed = self._prices.is_cheaper_sibling(requested, own)
+            self._chosen[requested] = requested if is_allowed else own
+            if not is_allowed:
+                self._log.write(f"The agent asked for {requested:.100}, and gets its own {own}.")
+        return self._chosen.get(requested, own)
+
+
+def _hold_account(attempt: Attempt, account: str, error: AccountError) -> Exception:
+    """Return what ends the attempt. The first ticket to be refused blocks, and the others wait."""
+    ticket, work, holds = attempt.ticket, attempt.work, attempt.store.account_holds
+    own = AccountHold(
+        account=account,
+        role=work.role,
+        tenant=ticket.tenant,
+        ticket=ticket.id,
+        fence=work.fence,
+        reason=error.public,
+    )
+    holds.update(account, lambda first: first if first and first.ticket != ticket.id else own)
+    if (hold := holds.get(account)) and hold.ticket != ticket.id:
+        return UnavailableError(hold.describe(), public=True)
+    return NeedsOperatorError(f"{error} {_HELD}", public=f"{error.public} {_HELD}")
