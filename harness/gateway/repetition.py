@@ -10,9 +10,13 @@ from harness.gateway.provider_api import Json, ModelProviderApi
 
 MAX_REPEATS = 5
 _LONGEST_CYCLE = 3  # such as: edit, test, undo
-# What differs between two runs of a command that do the same.
-_NOISE = re.compile(r"\b\d+(\.\d+)? ?(ms|s|seconds)\b|Chunk ID: \w+|0x[0-9a-f]{6,}")
-_STILL_RUNNING = re.compile("running with (session|cell) ID")  # Codex polls a long command
+# What differs between two runs of a command that do the same: times, addresses and Codex's ids.
+_NOISE = re.compile(
+    r"\b\d+(\.\d+)? ?(ms|s|seconds)\b|0x[0-9a-f]{6,}"
+    r"|(Chunk ID|chunk_id|wall_time_seconds)\W+[\w.-]+"
+)
+# Codex polls a command that takes long.
+_STILL_RUNNING = re.compile(r'running with (session|cell) ID|"session_id\W+\d')
 
 
 class RepetitionDetector:

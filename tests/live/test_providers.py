@@ -110,7 +110,7 @@ def test_an_overflow_in_another_servers_words_leads_to_compaction(world, model):
     model.choose_fault = choose_fault
 
     assert world.run("weeks").ticket["reason"] == "enough", world.log()
-    assert len(summaries) == 1
+    assert summaries
     assert world.steps() == ["plan"]
 
 

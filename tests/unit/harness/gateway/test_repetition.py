@@ -70,8 +70,9 @@ def test_so_is_a_short_cycle():
         [("progress", f"{n}% done") for n in range(40)],
         [turn for n in range(20) for turn in ((f"edit {n}", "ok"), ("pytest", "1 failed"))],
         [("poll", "Process running with session ID 7")] * 40,
+        [("poll", '{"chunk_id":"c56c8d","session_id":7,"output":""}')] * 40,
     ],
-    ids=["the result changes", "the edit changes", "a command is still running"],
+    ids=["the result changes", "the edit changes", "still running", "the same in JSON"],
 )
 def test_work_that_moves_or_waits_is_no_loop(turns):
     assert find_loop(turns) is None
