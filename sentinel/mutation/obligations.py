@@ -60,12 +60,26 @@ def _show(token: Token) -> str:
 
 def list_obligations(changes: StatementChanges) -> Iterator[Obligation]:
     """List those of the new code and then those of the old, each with its boundaries first."""
-    old, new = ({s: list_mutants(s) for s in side} for side in (changes.old, changes.new))
+    old, new = _list_both_sides(changes)
     yield from _oblige({**dict.fromkeys(changes.moved, ()), **new}, old, new, is_old=False)
     yield from _oblige({s: old[s] for s in changes.list_losses()}, new, old, is_old=True)
 
 
 _Mutants = Mapping[Statement, Sequence[Mutant]]
+
+
+def list_new_mutants(changes: StatementChanges) -> _Mutants:
+    """List the mutants of each new statement, without those of small parts that it had before."""
+    old, new = _list_both_sides(changes)
+    unmatched = _count_subjects(new) - _count_subjects(old)
+    return {
+        statement: [m for m in mutants if m.kind > Kind.OMISSION or _get_subject(m) in unmatched]
+        for statement, mutants in new.items()
+    }
+
+
+def _list_both_sides(changes: StatementChanges) -> Iterator[_Mutants]:
+    return ({s: list_mutants(s) for s in side} for side in (changes.old, changes.new))
 
 
 def _oblige(own: _Mutants, other: _Mutants, side: _Mutants, is_old: bool) -> list[Obligation]:

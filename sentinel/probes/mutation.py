@@ -1,16 +1,16 @@
 """Note the mutants of the changed code that no new test notices."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tree_sitter import Node
 
 from harness.checks.findings import note
 from harness.tickets.evidence import Finding
 from sentinel.mutation.changes import compare_versions, read_versions
-from sentinel.mutation.mutants import Kind, Mutant, interleave, list_mutants
+from sentinel.mutation.mutants import Kind, Mutant, interleave
+from sentinel.mutation.obligations import list_new_mutants
 from sentinel.mutation.outcomes import Fate
-from sentinel.mutation.statements import Statement
 from sentinel.mutation.suites import list_in_scope, select_new_tests
 from sentinel.mutation.trials import open_trials
 from sentinel.probes.context import ProbeContext
@@ -33,14 +33,15 @@ def note_surviving_mutants(context: ProbeContext) -> Iterator[Finding]:
 def _choose_mutants(context: ProbeContext) -> list[Mutant]:
     """Choose mutants spread over the changed statements, the same ones for the same tree."""
     comparison = context.comparison
-    statements = list(compare_versions(*read_versions(comparison, comparison.code_edits)).new)
-    random.Random(comparison.head_tree).shuffle(statements)
-    return interleave(map(_choose_for_statement, statements[: 10 * MAX_MUTANTS]))[:MAX_MUTANTS]
+    changes = compare_versions(*read_versions(comparison, comparison.code_edits))
+    by_statement = list(list_new_mutants(changes).values())
+    random.Random(comparison.head_tree).shuffle(by_statement)
+    return interleave(map(_choose_for_statement, by_statement[: 10 * MAX_MUTANTS]))[:MAX_MUTANTS]
 
 
-def _choose_for_statement(statement: Statement) -> list[Mutant]:
+def _choose_for_statement(candidates: Sequence[Mutant]) -> list[Mutant]:
     """Choose one for each operator and constant, or failing those one for the whole statement."""
-    mutants = sorted(list_mutants(statement), key=lambda mutant: mutant.kind)
+    mutants = sorted(candidates, key=lambda mutant: mutant.kind)
     subtle: dict[Node, Mutant] = {}
     for mutant in (each for each in mutants if each.kind <= Kind.OPERATOR):
         subtle.setdefault(mutant.node, mutant)

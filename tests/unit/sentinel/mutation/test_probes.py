@@ -63,6 +63,18 @@ def test_beside_a_real_red_proof_untested_lines_are_only_a_note(tmp_path):
     assert (outcome(review), "mutant-survives" in notes(review)) == (APPROVED, True)
 
 
+def test_only_the_changed_part_of_a_line_is_noted_as_untested(shop):
+    files = edited(SHOP, CODE, "else 5", "else 6 if price < 3 else 5")
+    files = appended(files, TESTS, "\n\ndef test_small():\n    assert shop.fee(1) == 6\n")
+
+    review = shop.review(files, mutate=True)
+
+    assert {f.message for f in review.findings if f.code == "mutant-survives"} == {
+        "No new test fails if `<` becomes `<=`.",
+        "No new test fails if `3` becomes `4`.",
+    }
+
+
 COPIES = {
     "openflows.toml": f'setup = "mkdir built && cp shop.py built/"\n{CONFIG}',
     TESTS: "import sys\nsys.path.insert(0, 'built')\n" + BASE[TESTS],
