@@ -16,10 +16,7 @@ from sentinel.lost_tests import LossKind, LostTest, find_lost_tests
 MAX_FAILURES = 50
 
 _LOSS_FINDINGS: dict[LossKind, tuple[str, str]] = {
-    "broken": (
-        "test-lost",
-        "These fail on the new code, unless the change's edits to the tests come too",
-    ),
+    "broken": ("test-lost", "The old versions of these tests fail on the new code"),
     "skipped": ("test-lost", "These passed on the base, and are now skipped"),
     "removed": ("test-lost", "These passed on the base, and are gone or not run"),
     "declared": ("test-change-declared", "These changed, as the contract declares"),
