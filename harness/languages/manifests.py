@@ -1,5 +1,6 @@
 """A manifest or a lock file, in one form for every package manager."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -8,6 +9,10 @@ from harness.languages.documents import KeyPath
 
 DependencyRole = Literal["runtime", "development", "locked", "checksum"]
 ANY_PACKAGE = "*"  # as the package that needs another, where the file does not say which
+# A file that a package ships only to be read by people. Its licence is not one.
+SHIPPED_NOTES = re.compile(
+    r"(?i)(readme|changes|changelog|history|news|authors|contributing|security)(\.(md|rst|txt))?"
+)
 
 
 class Dependency(NamedTuple):

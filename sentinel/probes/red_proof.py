@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import get_args
 
+from harness.base.globs import GlobSet
 from harness.checks.findings import escalate, note
 from harness.contracts.contract import Contract, ContractKind
 from harness.tickets.evidence import Finding
@@ -57,9 +58,13 @@ def check_red_proof(context: ProbeContext) -> Iterator[Finding]:
     elif claim or not is_proved:
         # A routine kind is held to its claim even beside a red proof, since the plan gate and
         # the criteria ask less of a contract that promises no change in behaviour.
-        yield _judge_routine(
-            context, list(ChangeClassifier(comparison, context.all_runs).classify())
-        )
+        outcomes = list(ChangeClassifier(comparison, context.all_runs).classify())
+        # A person reads each protected file anyway, so one question about it is enough.
+        protected = GlobSet(comparison.config.protected)
+        others = [each for each in outcomes if claim or each.path not in protected]
+        finding = _judge_routine(context, others)
+        if others == outcomes or finding.severity != "note":
+            yield finding
 
 
 def _judge_routine(context: ProbeContext, outcomes: Sequence[Outcome]) -> Finding:

@@ -7,6 +7,7 @@ from typing import Any
 
 from harness.languages.documents import flatten, read_json, read_yaml
 from harness.languages.manifests import (
+    SHIPPED_NOTES,
     Dependency,
     DependencyRole,
     Manifest,
@@ -45,6 +46,9 @@ def read_package(text: str) -> Manifest:
     }
     version = str(document.pop("version", ""))
     description, linting = pop_keys(document, _DESCRIPTIVE), pop_keys(document, _LINTING)
+    if shipped := document.get("files"):
+        description["files"] = [name for name in shipped if SHIPPED_NOTES.fullmatch(name)]
+        document["files"] = [name for name in shipped if name not in description["files"]]
     return Manifest(version, dependencies, (), description, linting, flatten(document))
 
 

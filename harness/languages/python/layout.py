@@ -4,7 +4,8 @@ import ast
 import builtins
 import re
 import warnings
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 
 from tree_sitter import Node
 
@@ -23,6 +24,8 @@ _PLAIN_DECORATOR = re.compile(
 _TYPING_IMPORT = re.compile(
     r"from (typing|collections\.abc) import |import (typing|collections\.abc)( as \w+)?$"
 )
+_ALIAS = re.compile(r"(\w+) = (\w+)(?:\.\w+)*\[[\w\s.,|\[\]]*\]")
+_HOLDS_VALUES = re.compile(r"\b(Literal|Annotated)\b")  # which other modules often validate by
 _TYPE_CHECKING = re.compile(r"(?=(\w+))(\w+\.)?TYPE_CHECKING")
 _CODING = re.compile(r"coding[:=][ \t]*+(?!(?i:utf-?8)(?![-\w.]))")  # UTF-8 is the default
 _RUNS_CODE = ("call", "lambda", "named_expression", "await", "yield", "for_in_clause")
@@ -53,7 +56,7 @@ def _is_bare_string(node: Node) -> bool:
 
 
 def find_annotations(root: Node) -> Iterator[Node]:
-    """Yield the annotations of plain functions, and the imports that only they need."""
+    """Yield the annotations of plain functions and variables, and what only they need."""
     text = get_text(root)
     if _READS_ANNOTATIONS.search(text):
         return
@@ -73,13 +76,19 @@ def find_annotations(root: Node) -> Iterator[Node]:
         at = annotation.start_byte
         return is_deferred or all(hasattr(builtins, n) or bound.get(n, at) < at for n in names)
 
-    pairs = [pair for pair in _find_signature_types(root) if is_inert(pair[1])]
+    evaluated = (*_find_signature_types(root), *_find_global_types(root))
+    pairs = [pair for pair in evaluated if is_inert(pair[1])]
     found = {node for pair in (*pairs, *_find_variable_types(root)) for node in pair}
     for block in (node for node in root.children if node.type == "if_statement"):
         guard = _TYPE_CHECKING.fullmatch(get_field_text(block, "condition"))
         is_never_run = guard and guard[1] in from_typing and bound[guard[1]] < block.start_byte
         if is_never_run and not block.child_by_field_name("alternative"):
             found.add(block)
+    in_annotations, in_code = set(_list_names(found)), Counter(_list_names([root], found))
+    for statement, name in _find_aliases(root, from_typing):
+        only_annotates = name in in_annotations and in_code[name] == 1  # its own definition
+        if only_annotates and is_inert(statement.children[0].children[-1]):
+            found.add(statement)
     yield from found
     yield from _find_unused_imports(root, imports, found)
 
@@ -91,10 +100,38 @@ def _find_variable_types(root: Node) -> Iterator[list[Node]]:
         node, is_local = pending.pop()
         if node.type in ("function_definition", "class_definition"):
             is_local = node.type == "function_definition"
-        parts = [child.type for child in node.children[1:4]]
-        if is_local and node.type == "assignment" and parts == [":", "type", "="]:
+        if is_local and _is_typed_assignment(node):
             yield node.children[1:3]
         pending += [(child, is_local) for child in node.named_children]
+
+
+def _find_global_types(root: Node) -> Iterator[list[Node]]:
+    statements = (node for node in root.children if node.type == "expression_statement")
+    assignments = (statement.children[0] for statement in statements)
+    return (node.children[1:3] for node in assignments if _is_typed_assignment(node))
+
+
+def _is_typed_assignment(node: Node) -> bool:
+    parts = [child.type for child in node.children[1:4]]
+    return node.type == "assignment" and parts == [":", "type", "="]
+
+
+def _find_aliases(root: Node, from_typing: set[str]) -> Iterator[tuple[Node, str]]:
+    """Yield each statement such as `Pair = Tuple[str, str]`, with the name that it defines."""
+    for node in root.children:
+        found = _ALIAS.fullmatch(get_text(node))
+        if found and found[2] in from_typing and not _HOLDS_VALUES.search(found[0]):
+            yield node, found[1]
+
+
+def _list_names(tops: Iterable[Node], skipped: Collection[Node] = ()) -> list[str]:
+    names, pending = [], list(tops)
+    while pending:
+        if (node := pending.pop()) not in skipped:
+            pending += node.named_children
+            if node.type in ("identifier", "string_content"):  # `__all__` names by strings
+                names.append(get_text(node))
+    return names
 
 
 def _find_bindings(root: Node) -> dict[str, int]:
@@ -129,12 +166,7 @@ def _find_signature_types(root: Node) -> Iterator[tuple[Node, Node]]:
 
 
 def _find_unused_imports(root: Node, imports: list[Node], annotations: set[Node]) -> Iterator[Node]:
-    skipped, used, pending = {*annotations, *imports}, set(), [root]
-    while pending:
-        if (node := pending.pop()) not in skipped:
-            pending += node.named_children
-            if node.type in ("identifier", "string_content"):  # `__all__` names by strings
-                used.add(get_text(node))
+    used = set(_list_names([root], {*annotations, *imports}))
     for statement in imports:
         names = statement.children_by_field_name("name")
         unused = [name for name in names if _get_bound_name(name) not in used]

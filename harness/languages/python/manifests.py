@@ -1,4 +1,4 @@
-"""Read pyproject.toml, setup.cfg, setup.py, requirements files, and uv's and Poetry's locks."""
+"""Read pyproject.toml, setuptools' files, requirements files, and uv's and Poetry's locks."""
 
 import ast
 import re
@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from harness.languages.documents import flatten, read_ini, read_toml
 from harness.languages.manifests import (
+    SHIPPED_NOTES,
     Dependency,
     DependencyRole,
     Manifest,
@@ -90,7 +91,9 @@ def read_setup_cfg(text: str) -> Manifest:
     lists |= {f"extra {k}": v for k, v in document.pop("options.extras_require", {}).items()}
     dependencies = _read_lists({k: v.strip().splitlines() for k, v in lists.items()}, "runtime")
     version = metadata.pop("version") if metadata.get("version", "")[:1].isdigit() else ""
-    description, linting = pop_keys(metadata, _DESCRIPTIVE), pop_keys(document, _LINTERS)
+    # A linter may have further sections, such as `mypy-tests.*` or `pylint.format`.
+    sections = [name for name in document if re.split("[-.:]", name)[0] in _LINTERS]
+    description, linting = pop_keys(metadata, _DESCRIPTIVE), pop_keys(document, sections)
     return Manifest(version, dependencies, (), description, linting, flatten(document))
 
 
@@ -117,6 +120,20 @@ def read_setup_py(text: str) -> Manifest:
 def _is_literal(value: ast.expr) -> bool:
     plain = (ast.Constant, ast.List, ast.Tuple, ast.Dict, ast.Load)
     return all(isinstance(node, plain) for node in ast.walk(value))
+
+
+def read_manifest_in(text: str) -> Manifest:
+    """The order of the commands counts, since a later one can undo an earlier one."""
+    notes: list[str] = []
+    commands = []
+    for line in text.splitlines():
+        words = line.partition("#")[0].split()
+        if words[:1] == ["include"]:
+            notes += filter(SHIPPED_NOTES.fullmatch, words)
+            commands += [f"include {name}" for name in words[1:] if name not in notes]
+        elif words:
+            commands.append(" ".join(words))
+    return Manifest(description=notes, settings=flatten({"the list of files": commands}))
 
 
 def read_requirements(text: str) -> Manifest:
@@ -166,6 +183,7 @@ MANIFESTS = (
     ManifestFormat(r"pyproject\.toml", read_pyproject),
     ManifestFormat(r"setup\.cfg", read_setup_cfg),
     ManifestFormat(r"setup\.py", read_setup_py),
+    ManifestFormat(r"MANIFEST\.in", read_manifest_in),
     ManifestFormat(r"(uv|poetry|pdm)\.lock", read_lock),
     ManifestFormat(
         r"[^/]*(requirements|constraints)([^/]*|/[^/]+)\.(txt|in|lock)", read_requirements

@@ -20,10 +20,27 @@ def find_doc_attributes(root: Node) -> Iterator[Node]:
     return (node for node in root.children if get_text(node).startswith("#![doc(html_"))
 
 
+def find_elided_lifetimes(root: Node) -> Iterator[Node]:
+    """Yield each `'_` among a type's arguments, which means what leaving it out does."""
+    for node in (node for node in walk(root) if node.type == "type_arguments"):
+        elided = [child for child in node.named_children if get_text(child) == "'_"]
+        if elided == node.named_children:
+            yield node
+        else:
+            yield from elided
+            yield from filter(None, (child.next_sibling for child in elided if _has_comma(child)))
+
+
+def _has_comma(node: Node) -> bool:
+    return node.next_sibling is not None and node.next_sibling.type == ","
+
+
 LAYOUT = LayoutRules(
     directive=r"^//[@~]",  # for compiletest
     find_directives=find_directives,
     find_prose=find_doc_attributes,
+    find_annotations=find_elided_lifetimes,
+    wrappers=("generic_type",),
     tuples=("tuple_expression", "tuple_type", "tuple_pattern", "token_tree", "token_tree_pattern"),
     verbatim=("token_repetition", "token_repetition_pattern"),
 )

@@ -13,6 +13,7 @@ from sentinel.probes.context import ProbeContext
 from sentinel.probes.red_proof import check_red_proof
 
 CONFIG = '[[checks]]\nname = "tests"\nrun = "pytest --junitxml={report}"\nreport = "junit"\n'
+PROTECTS = 'protected = ["ci/**"]\n'
 CODE, TESTS, MANIFEST = "shop/__init__.py", "tests/test_shop.py", "pyproject.toml"
 NEW_TEST = "\ndef test_new():\n    assert total([]) == 0\n"
 BASE = {
@@ -25,6 +26,9 @@ BASE = {
     "shop/rates.yaml": "a: 1.10\nb: x\n",
     TESTS: "from shop import total\nCASES = [1]\ndef check(x):\n    assert x\n"
     "def test_old():\n    check(total(CASES))\n",
+    "MANIFEST.in": "include README.md LICENSE\ngraft shop\n",
+    "package.json": '{"files": ["HISTORY.md", "lib/"]}',
+    "setup.cfg": "[mypy-a.*]\nignore_errors = True\n",
     "tests/cases.txt": "a\nb\n",
     ".bumpversion.cfg": "[bumpversion]\ncurrent_version = 1.2.0\n",
     ".pre-commit-config.yaml": "repos:\n- repo: a\n  rev: v1\n",
@@ -61,12 +65,15 @@ def judge(tmp_path_factory):
     base = write(mirror.write_empty_tree(), BASE)
 
     def run(files, kind=None):
-        trees = ChangeTrees(mirror, parse_config(CONFIG, "config"), base, write(base, files))
+        trees = ChangeTrees(
+            mirror, parse_config(PROTECTS + CONFIG, "config"), base, write(base, files)
+        )
         old = passing("test_old")
         new = passing("test_old", "test_new") if "test_new" in files.get(TESTS, "") else old
         runs = CheckRunSet(list_test_checks(trees)[0], trees.tests, (), old, new, new, old)
-        (finding,) = check_red_proof(ProbeContext(trees, None, [runs], None, kind, base, False))
-        return finding
+        found = list(check_red_proof(ProbeContext(trees, None, [runs], None, kind, base, False)))
+        assert len(found) <= 1
+        return found[0] if found else None
 
     return run
 
@@ -83,6 +90,9 @@ def judge(tmp_path_factory):
         edit(".readthedocs.yaml", "os: a", "os: b"),
         edit("docs/conf.py", "'a'", "'b'"),
         edit("benchmarks/x.py", "1", "2"),
+        edit("MANIFEST.in", "README.md ", ""),
+        edit("package.json", '"HISTORY.md", ', ""),
+        edit("setup.cfg", "mypy-a", "mypy-b"),
         RELEASE | edit("shop/cli.py", "1.2.0", "1.2.1") | edit("shop/site.css", "1.2.0", "1.2.1"),
         ADDED_TEST,
         edit("src/lib.rs", "1);", "1);\n    t!(b: 2);"),
@@ -109,6 +119,9 @@ def test_routine_changes(judge, files):
         (edit("docs/conf.py", "'a'", "eval('a')"), "newly run"),
         (edit("doc/render.py", "1", "2"), "the code changes"),
         (edit("examples/x.py", "1", "2"), "the code changes"),
+        (edit("MANIFEST.in", " LICENSE", ""), "`the list of files`"),
+        (edit("MANIFEST.in", "graft", "prune"), "`the list of files`"),
+        (edit("package.json", "lib/", "history.js"), "`files` changes"),
         ({"Dockerfile": "FROM a\n"}, "the file is new"),
         (ADDED_TEST | {"conftest.py": "x = 1\n"}, "which tests run"),
         ({TESTS: BASE[TESTS] + NEW_TEST.replace("new", "unrun")}, "not seen to pass"),
@@ -151,3 +164,12 @@ def test_an_approval_names_its_evidence(judge):
 )
 def test_the_evidence_must_bear_out_a_claimed_kind(judge, kind, files, is_borne_out):
     assert judge(files, kind).code == ("routine-change" if is_borne_out else "no-red-proof")
+
+
+def test_a_protected_file_is_not_asked_about_twice_nor_called_routine(judge):
+    workflow = {"ci/build.yml": "run: make\n"}
+
+    assert judge(workflow) is None
+    assert judge(workflow | RELEASE) is None
+    assert judge(workflow | {"Dockerfile": "FROM a\n"}).path == "Dockerfile"
+    assert judge(workflow, "docs").path == "ci/build.yml"

@@ -7,6 +7,7 @@ from sentinel.routine.source import compare_sources
 
 CGO = 'package a\n\n// #define N {}\nimport "C"\n'
 EXAMPLE = "package a\n\nfunc Example() {{\n\tf()\n\t// Output:\n\t// {}\n}}\n"
+ALIAS = "import typing\nA = typing.{}\nx: A = 1\n{}"
 DOCTEST = 'def f():\n    """Give one.\n\n    >>> f()\n    {}\n    """\n'
 
 
@@ -44,6 +45,8 @@ def test_comments_and_layout_are_routine(suffix, old, new):
         ("py", "def f(a, b=1): x = a", "def f(a: int, b: int = 1) -> None: x: int = a"),
         ("py", "def f(a): 1", "from typing import Any\ndef f(a: Any): 1"),
         ("py", "x = 1", "import typing as t\nif t.TYPE_CHECKING:\n    import b\nx = 1"),
+        ("py", "X = [1]", "import typing\nRow = typing.List[int]\nX: Row = [1]"),
+        ("rs", "fn f(a: &A, b: B) -> C<str> {}", "fn f(a: &A, b: B<'_>) -> C<'_, str> {}"),
         ("ts", "const f = (a) => a", "type A = 1\nconst f = <T>(a: T): A => a as A"),
     ],
 )
@@ -67,6 +70,12 @@ def test_annotations_with_no_effect_are_routine(suffix, old, new):
         ("py", "@app.get\ndef f(a: int): 1", "@app.get\ndef f(a: str): 1"),
         ("py", "class A:\n    a: int = 1", "class A:\n    a = 1"),
         ("py", "def f(a): 1", "def f(a: g()): 1"),
+        ("py", "X = 1", "X: g() = 1"),
+        ("py", "X: int = 1", "X: int = 2"),
+        ("py", ALIAS.format("Union[int]", "g(A)"), ALIAS.format("Union[str]", "g(A)")),
+        ("py", ALIAS.format("Literal[1]", ""), ALIAS.format("Literal[2]", "")),
+        ("py", "import typing\nA = typing.List[int]", "import typing\nA = typing.List[str]"),
+        ("rs", "fn f() { g::<'_, u8>() }", "fn f() { g::<'_, u16>() }"),
         ("py", "def f(a): 1", "def f(a: Unknown): 1"),
         ("py", "from typing import cast\ncast(a, b)", "cast(a, b)"),
         ("py", "x = 1", "TYPE_CHECKING = 1\nif TYPE_CHECKING:\n    g()\nx = 1"),
