@@ -5,7 +5,16 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from harness.languages.syntax import get_text
-from harness.languages.terms import FALSE, NOTHING, NULL, TRUE, Term, make_call, make_list
+from harness.languages.terms import (
+    FALSE,
+    NOTHING,
+    NULL,
+    TRUE,
+    Term,
+    make_call,
+    make_list,
+    make_number,
+)
 
 Relation = Literal[
     "equal", "near", "above", "below", "contains", "among", "type", "unequal", "lacks",
@@ -82,7 +91,9 @@ def read_condition(term: Term, holds: bool = True, depth: int = 0) -> list[Claim
         if name in _PREDICATES and len(operands) >= 2:
             return compare(_PREDICATES[name], operands[0], operands[1], holds, depth)
         if name in ("isclose", "allclose") and holds and len(operands) >= 2:
-            return [Claim("near", operands[0], operands[1], read_tolerance(operands[2:], 1e-9))]
+            return [_claim_near(operands[0], operands[1], operands[2:], 1e-9)]
+        if name == "isnone" and callee.parts:
+            return compare("equal", callee.parts[0], Term("name", "None"), holds, depth)
     if term.is_literal and term.kind != "list":
         return [Claim("anything", term)]
     return [Claim("true" if holds else "false", term)]
@@ -120,6 +131,18 @@ def read_tolerance(arguments: Sequence[Term], default: float) -> Term:
     return Term("number", repr(sum(numbers) if numbers else default))
 
 
+def _claim_near(subject: Term, expected: Term, options: Sequence[Term], share: float) -> Claim:
+    """A relative tolerance grows with the expected value. `share` is the one that is implied."""
+    size = abs(expected.number or 1)
+
+    def scale(option: Term) -> Term:
+        is_relative = option.kind != "pair" or option.parts[0].text.startswith("r")
+        number = (option.parts[-1] if option.kind == "pair" else option).number
+        return make_number(number * size) if is_relative and number is not None else option
+
+    return Claim("near", subject, expected, read_tolerance(list(map(scale, options)), share * size))
+
+
 def _rank(term: Term) -> int:
     """The side that ranks higher is more likely the one under test."""
     if term.is_literal or term.callee == "approx":
@@ -133,7 +156,7 @@ def _refine_equality(subject: Term, expected: Term) -> Claim:
     if is_itself and not subject.is_literal:
         return Claim("anything", subject)
     if expected.callee == "approx" and len(expected.parts) > 1:
-        return Claim("near", subject, expected.parts[1], read_tolerance(expected.parts[2:], 1e-6))
+        return _claim_near(subject, expected.parts[1], expected.parts[2:], 1e-6)
     if subject.callee == "round" and len(subject.parts) > 1:
         places = (subject.parts[2].number if subject.parts[2:] else 0) or 0
         return Claim("near", subject.parts[1], expected, tolerance_for_places(places))

@@ -22,7 +22,7 @@ _COMPARISONS: dict[Relation, str] = {
     "above": r"greater\w*|above|gte?|least",
     "below": r"less\w*|below|lte?|most",
     "contains": r"contains?(equal)?|includes?|match(es|object)?|regexp?|string|subset|countequal"
-    r"|elementsmatch|members|(own)?property",
+    r"|partial\w+|elementsmatch|members|(own)?property",
     "among": r"in|oneof",
     "type": r"instance(of)?|an?|type(of)?|erroras",
 }

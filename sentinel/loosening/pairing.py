@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from sentinel.loosening.reader import Assertion
-from sentinel.loosening.strength import describe_weakening, is_summary, list_wholes
+from sentinel.loosening.strength import describe_weakening, is_summary, is_unwrapped, list_wholes
 
 MAX_CANDIDATES = 50  # that one assertion is compared with
 MIN_LIKENESS = 0.3  # the share of their words that two versions of an assertion have in common
@@ -84,6 +84,8 @@ class _Pairing:
         gained = _list_gained(before, after)
         self._all, self._own, self._elsewhere = _Index(after), _Index(gained), elsewhere
         self._unused = {new.key: new for new in gained}
+        exact = (new for new in gained if new.claim.relation == "equal")
+        self._lists = [new for new in exact if new.claim.expected.kind == "list"]
         self._broad_errors = broad_errors
         self._keeps_some = not {old.key for old in before}.isdisjoint(new.key for new in after)
         # A helper or a matcher that cannot be read may check anything about what it is given.
@@ -100,7 +102,7 @@ class _Pairing:
                 del self._unused[new.key]
                 if how := self._describe(old, new) or _describe_part(old, new):
                     yield Loosening(how, old, new)
-            elif self._opaque_words.isdisjoint(_list_words(old)):
+            elif self._opaque_words.isdisjoint(_list_words(old)) and not self._is_gathered(old):
                 unexplained.append(old)
         # Those that kept their expected value are paired first, so that no other takes their match.
         kept = {new.claim.expected.key for new in self._unused.values()}
@@ -142,13 +144,22 @@ class _Pairing:
         needed = len(claim.expected.parts) if claim.expected.kind == "list" else 1
         return claim.relation == "anything" or bool(exact) or len(fields) >= max(needed, 1)
 
+    def _is_gathered(self, old: Assertion) -> bool:
+        """Whether it is now one item of a compared list, as in `[a, b].map(f)` equals `[1, 2]`."""
+        return any(
+            old.claim.expected.key in {item.key for item in new.claim.expected.parts}
+            and _list_words(old) <= _list_words(new)
+            for new in islice(self._lists, MAX_CANDIDATES)
+        )
+
     def _take_likest(self, old: Assertion) -> Assertion | None:
         """Find the successor of an assertion whose subject changed, as it does in a renaming."""
         words, best, best_score = _list_words(old), None, MIN_LIKENESS
         for new in islice(self._unused.values(), MAX_CANDIDATES):
             others = _list_words(new)
             score = len(words & others) / max(1, len(words | others))
-            score += 0.5 if old.claim.expected.key == new.claim.expected.key else 0
+            is_same = old.claim.expected.key == new.claim.expected.key
+            score += 0.5 if is_same or is_unwrapped(old.claim, new.claim) else 0
             score += 0 if self._describe(old, new) else 0.2
             if score > best_score and not (self._keeps_some and _is_another_case(old, new)):
                 best, best_score = new, score

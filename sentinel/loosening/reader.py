@@ -14,7 +14,7 @@ from tree_sitter import Node
 
 from harness.languages.definitions import DefinedTest
 from harness.languages.dialect import AssertionDialect
-from harness.languages.terms import NOTHING, Term, make_list, make_number
+from harness.languages.terms import NOTHING, Term, make_call, make_list, make_number
 from sentinel.loosening import control
 from sentinel.loosening.claims import Claim, read_condition
 from sentinel.loosening.matchers import read_call, read_chain
@@ -26,6 +26,7 @@ MAX_NESTED_HELPERS = 4
 # The values of an `if` that skips the statements after it.
 _LEFT, _MAY_HAVE_LEFT = Term("left", "always"), Term("left", "perhaps")
 _LIBRARIES = ("assert", "expect", "require", "should", "t", "self", "_")
+_SORTS = re.compile(r"\w+\.sort(_unstable)?|sort\.(Ints|Strings|Float64s|Slice)|slices\.Sort")
 
 
 class TooComplexError(Exception):
@@ -207,7 +208,16 @@ class AssertionReader:
         if not claims and spelling != "expect" and re.fullmatch(self._dialect.helpers, spelling):
             claims = [Claim("unknown", make_list(*given), Term("name", callee.text))]
         self._record(claims, term.node, place)
+        if _SORTS.fullmatch(spelling):
+            self._sort_in_place(term, place)
         return call
+
+    def _sort_in_place(self, call: Term, place: _Place) -> None:
+        """After `x.sort()` or `sort.Ints(x)`, an assertion on `x` says nothing of its order."""
+        for name in (*call.parts[0].parts, *call.parts[1:2]):
+            value = place.names.get(name.text) if name.kind == "name" else None
+            if isinstance(value, Term) and value.kind == "call":
+                place.names[name.text] = make_call("sorted", value)
 
     def _assert(self, term: Term, place: _Place) -> Term:
         condition = self._evaluate(term.parts[0], place) if term.parts else NOTHING

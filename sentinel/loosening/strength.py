@@ -37,7 +37,7 @@ _SUMMARIES = {
 def describe_weakening(old: Assertion, new: Assertion, broad_errors: Collection[str]) -> str:
     """Return the end of a sentence about the test. Empty if the new assertion is no weaker."""
     before, after = old.claim, new.claim
-    if new.conditions > old.conditions and before.key == after.key:
+    if new.conditions > old.conditions and (before.key == after.key or is_unwrapped(before, after)):
         return "now makes an assertion only under a condition"
     if "unknown" in (before.relation, after.relation):
         is_vague = before.relation == "unknown" and after.relation in ("anything", "either")
@@ -57,6 +57,12 @@ def describe_weakening(old: Assertion, new: Assertion, broad_errors: Collection[
     if _RANKS[after.relation] < _RANKS[before.relation] or (is_vaguer and is_same):
         return _DESCRIPTIONS[after.relation]
     return ""
+
+
+def is_unwrapped(before: Claim, after: Claim) -> bool:
+    """Whether `Ok(2)` was expected, and now `2` is."""
+    old = before.expected
+    return old.callee in ("Ok", "Some") and after.expected.key == old.parts[-1].key
 
 
 def list_wholes(term: Term) -> list[Term]:
