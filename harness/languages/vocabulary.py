@@ -21,7 +21,7 @@ TermKind = Literal[
     "group",  # a list, unless it has only one item
     "pair",  # key, value
     "operator",
-    "assignment",  # target, value
+    "assignment",  # target, value, and perhaps what is done if the value does not fit the target
     "function",  # name, parameters, body
     "decorated",  # decorators, definition
     "return",
@@ -31,6 +31,7 @@ TermKind = Literal[
     "case",  # patterns, body
     "loop",  # variables, sequence, body
     "handler",  # the errors that it catches, body
+    "finally",
 ]
 # A node's kind, then its parts: each is a field's name, a child's position, or "*" for the rest.
 Shape = tuple[TermKind, *tuple[str | int, ...]]
@@ -41,6 +42,7 @@ class Vocabulary:
     """A node whose type has no shape stands for its only child, or else is a block."""
 
     shapes: Mapping[str, Shape] = field(default_factory=dict)
+    constants: Mapping[str, float] = field(default_factory=dict)  # of the standard library
     reads_stack: str = "(?!)"  # a regular expression for a dotted name that gives the callers
     returns_last_expression: bool = False  # whether a block does so, with no `return`
     macro_template: bytes = b"%s"  # a file whose first call takes a macro's tokens as arguments

@@ -10,6 +10,7 @@ from harness.languages.catalog import detect_language
 from harness.tickets.evidence import Finding
 from sentinel.special_casing.branches import BranchFinder
 from sentinel.special_casing.call_stack import find_stack_dependence, find_stack_readers
+from sentinel.special_casing.copied_inputs import find_copied_inputs
 from sentinel.special_casing.examples import Example, find_examples
 from sentinel.special_casing.hidden_state import find_hidden_state
 from sentinel.special_casing.ignored_input import find_ignored_input
@@ -17,7 +18,6 @@ from sentinel.special_casing.pinned_answers import PinnedAnswers
 from sentinel.special_casing.program import Program, SourceFile
 from sentinel.special_casing.swallowed_errors import find_swallowed_errors
 from sentinel.special_casing.terms import Value
-from sentinel.special_casing.weights import normalise
 
 # These keep the work linear in the size of the change.
 MAX_EXAMPLES_PER_FUNCTION = 100
@@ -59,12 +59,14 @@ def find_special_casing(files: Sequence[SourceFile]) -> Iterator[Finding]:
     reported: set[tuple[str, int]] = set()
     for function in (function for function in program.functions if function.file.added_code):
         path, calls = function.file.path, reaching.get(function.name, [])
+        branches = list(finder.find(function))
         for line, message in (
             *find_stack_dependence(function, calls, stack_readers),
-            *find_hidden_state(function, calls),
-            *find_swallowed_errors(function, calls),
+            *find_hidden_state(function, calls, program),
+            *find_swallowed_errors(function, calls, program),
             *find_ignored_input(function, calls),
-            *PinnedAnswers(function, calls, by_input).find(list(finder.find(function))),
+            *PinnedAnswers(function, branches, calls, by_input).find(),
+            *find_copied_inputs(function, calls if program.is_small else (), finder.judged),
         ):
             if (path, line) not in reported:
                 reported.add((path, line))
@@ -82,7 +84,7 @@ def _index_examples(
         for name in find_reachable(example.function):
             if len(reaching[name]) < MAX_EXAMPLES_PER_FUNCTION:
                 reaching[name].append(example)
-        for value in set(map(normalise, example.leaves)):
+        for value in example.normal_leaves:
             if len(by_input[value]) < MAX_EXAMPLES_PER_INPUT:
                 by_input[value].append(example)
     return reaching, by_input

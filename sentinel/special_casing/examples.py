@@ -10,7 +10,7 @@ from itertools import islice
 
 from harness.base.text import one_line
 from harness.languages.catalog import find_tests
-from sentinel.special_casing.program import SourceFile
+from sentinel.special_casing.program import SourceFile, fails
 from sentinel.special_casing.terms import Term, Value, get_dotted_name, walk
 from sentinel.special_casing.values import (
     Scope,
@@ -18,6 +18,7 @@ from sentinel.special_casing.values import (
     find_bindings,
     flatten,
     list_literals,
+    normalise,
     quote,
     resolve,
     squash,
@@ -29,7 +30,8 @@ MAX_ROWS = 500  # of one table
 
 # Calls that belong to the test's framework. Their arguments are no input of the code.
 _FRAMEWORK = re.compile(
-    r"((self\.)?assert\w*|expect|should|require|t|pytest|it|test|describe)(\..*)?"
+    r"((self\.)?assert\w*|expect|should|require|pytest|it|test|describe)(\..*)?"
+    r"|t\.(Run|(Error|Fatal|Log|Skip)f?|assert.*|test|plan|is|not|ok|same|\w*[eE]quals?|throws)"
     r"|reflect\.DeepEqual|Some|Ok"
 )
 
@@ -44,6 +46,8 @@ class Example:
     arguments: tuple[Value, ...]
     setup: tuple[Value, ...]  # what the receiver was given before
     literals: frozenset[Value]  # all those of the test
+    causes_failure: bool  # whether the test raises or makes an error of its own
+    helpers: str  # the names of the functions in the test's file, squashed
     row: tuple[Value, ...] = ()
 
     @cached_property
@@ -53,6 +57,18 @@ class Example:
     @cached_property
     def leaves(self) -> list[Value]:
         return flatten(self.inputs)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [leaf for leaf in self.leaves if isinstance(leaf, str)]
+
+    @cached_property
+    def normal_inputs(self) -> set[Value]:
+        return set(map(normalise, self.inputs))
+
+    @cached_property
+    def normal_leaves(self) -> set[Value]:
+        return set(map(normalise, self.leaves))
 
     @cached_property
     def joined_inputs(self) -> set[str]:
@@ -90,6 +106,9 @@ class _TestFile:
         for term in walk(file.root):
             self.terms[self._find_test(term.line)].append(term)
         self.shared = _find_fixtures(self.terms[-1]) | find_bindings(self.terms[-1])
+        named = (t.text for terms in self.terms.values() for t in terms if t.kind == "function")
+        self.helpers = " ".join(map(squash, filter(None, named)))
+        self.failing = {test for test, terms in self.terms.items() if any(map(_makes_error, terms))}
         self.literals: dict[int, frozenset[Value]] = {}
         self.new = {self._find_test(line) for line in file.added_tests}
 
@@ -155,15 +174,30 @@ class _TestFile:
         if test not in self.literals:
             self.literals[test] = frozenset(list_literals(self.terms[test], scope))
         name = self.tests[test][2] if test >= 0 else call.text
-        example = Example(self.file.path, name, call.text, arguments, setup, self.literals[test])
+        literals = self.literals[test]
+        example = Example(
+            self.file.path,
+            name,
+            call.text,
+            arguments,
+            setup,
+            literals,
+            test in self.failing,
+            self.helpers,
+        )
         if rows and not all(evaluate(operand, scope) for operand in call.operands):
             cases = tuple(value for row in rows for value in evaluate(row, scope, partial=True))
-            literals = example.literals - set(flatten(cases))  # one row's answer is not another's
+            literals -= set(flatten(cases))  # one row's answer is not another's
             for case in cases:
                 row = case if isinstance(case, tuple) else (case,)
                 yield replace(example, literals=literals, row=row)
         elif self._is_new(call, test):
             yield example
+
+
+def _makes_error(term: Term) -> bool:
+    is_call = term.kind == "call" and not _FRAMEWORK.fullmatch(get_dotted_name(term))
+    return term.kind == "raise" or (is_call and fails(term)) or term.text == "side_effect"
 
 
 def _find_fixtures(terms: list[Term]) -> dict[str, Term]:

@@ -11,12 +11,14 @@ from typing import NamedTuple
 from harness.languages.catalog import detect_language
 from harness.languages.vocabulary import Vocabulary
 from sentinel.special_casing.terms import Term, Value, list_names, lower, walk
-from sentinel.special_casing.values import Scope, evaluate, find_bindings, flatten, is_trivial
+from sentinel.special_casing.values import Scope, evaluate, find_bindings
 
 MAX_CALLEES = 100  # that are followed from one call of a test
+SMALL_CHANGE = 30  # lines of code; so few that each is there for the sake of the new tests
 
 _RECEIVERS = {"self", "cls", "this"}
 _DEFAULT_EXPORTS = ("", "exports")  # a test imports such a function under any name
+_ADDS_ITEM = re.compile(r"append|push(_str)?|Write(Byte|Rune|String)")
 _FAILURE = re.compile(r"panic|Errorf?|Err|bail|unreachable|fail|assertNever|\w+(Error|Exception)")
 
 
@@ -39,6 +41,13 @@ class SourceFile:
         return lower(self.path, self.source)
 
     @cached_property
+    def old_names(self) -> set[str]:
+        """The names that stand on lines which the change leaves alone."""
+        added = self.added_code | self.added_tests
+        names = (term for term in walk(self.root) if term.kind in ("name", "attribute"))
+        return {name.text for name in names if name.line not in added}
+
+    @cached_property
     def vocabulary(self) -> Vocabulary:
         language = detect_language(self.path)
         return language.vocabulary if language else Vocabulary()
@@ -51,6 +60,7 @@ class Function:
     file: SourceFile
     term: Term
     constants: Scope
+    decorators: tuple[Term, ...] = ()
 
     @property
     def name(self) -> str:
@@ -86,14 +96,49 @@ class Function:
         return {name for name in names if name not in self.constants}
 
     @cached_property
+    def writes(self) -> dict[str, list[Term]]:
+        """The assignments to each name, and the calls that add to it, in their order."""
+        found = defaultdict(list)
+        for term in self.terms:
+            if term.kind == "assignment":
+                for target in term.children[0].items:
+                    found[target.text].append(term)
+            elif term.kind == "call" and _ADDS_ITEM.fullmatch(term.text) and term.operands:
+                found[term.operands[0].text].append(term)
+        return dict(found)
+
+    @cached_property
+    def is_old(self) -> bool:
+        """Whether the function was there before the change."""
+        return not all(map(self.is_added, (self.term, *self.results)))
+
+    @cached_property
     def results(self) -> list[Term]:
         return [t.children[0] for t in self.terms if t.kind == "return" and t.children]
+
+    @cached_property
+    def returned(self) -> set[Term]:
+        """The terms of the results, and of the assignments to the variables in them."""
+        found: set[Term] = set()
+        pending, unread = list(self.results), self.locals | self.parameters
+        for root in pending:
+            terms = list(walk(root, lambda term: term.kind == "function" or term in found))
+            found.update(terms)
+            for name in unread & {term.text for term in terms}:
+                unread.remove(name)
+                pending += self.writes.get(name, ())
+        return found
 
     @cached_property
     def used_parameters(self) -> set[str]:
         """The parameters that are read for more than to refuse or to discard them."""
         terms = walk(self.body, lambda term: _only_validates(term) or _discards(term))
         return {term.text for term in terms if term.kind == "name"} & self.parameters
+
+    def bind_arguments(self, call: Term) -> dict[str, Term]:
+        """Pair the parameters with what a call gives, by position."""
+        names = (term.text for term in walk(self.term.children[1]) if term.text in self.parameters)
+        return dict(zip(names, call.children[1].items, strict=False))
 
     def is_added(self, term: Term) -> bool:
         return term.line in self.file.added_code
@@ -110,12 +155,13 @@ class Function:
 class Program:
     def __init__(self, files: Sequence[SourceFile]) -> None:
         code = [file for file in files if file.added_code]
+        self.is_small = sum(len(file.added_code) for file in code) <= SMALL_CHANGE
         own = {file: _find_constants(file.root) for file in code}
         shared = {name: value for names in own.values() for name, value in names.items()}
         self.functions = [
-            Function(file, term, ChainMap(own.get(file, {}), shared))
+            function
             for file in files
-            for term in _find_functions(file.root)
+            for function in _find_functions(file, ChainMap(own.get(file, {}), shared))
         ]
         self.by_name = {f.name: f for f in self.functions if f.name and f.file.added_code}
         self._callees: dict[str, dict[str, None]] = defaultdict(dict)
@@ -141,9 +187,19 @@ def _is_named_function(term: Term) -> bool:
     return term.kind == "function" and bool(term.text)
 
 
-def _find_functions(root: Term) -> list[Term]:
-    anonymous = (term for term in root.items if term.kind == "function" and not term.text)
-    return [*filter(_is_named_function, walk(root)), *anonymous]
+def _find_functions(file: SourceFile, constants: Scope) -> Iterator[Function]:
+    """An anonymous function counts if it is exported, or if it is returned as a closure."""
+    pending = [(term, file.root, constants) for term in reversed(file.root.items)]
+    while pending:
+        term, parent, scope = pending.pop()
+        if term.kind == "function":
+            if term.text or parent is file.root or parent.kind == "return":
+                decorators = parent.children[0].items if parent.kind == "decorated" else ()
+                yield Function(file, term, scope, decorators)
+            if file.added_code:
+                own = find_bindings(walk(term.children[2], lambda t: t.kind == "function"))
+                scope = ChainMap(own, scope)  # type: ignore[arg-type]
+        pending += [(child, term, scope) for child in reversed(term.children)]
 
 
 def _find_constants(root: Term) -> dict[str, Term]:
@@ -160,7 +216,9 @@ def find_outcome(body: Term) -> Term:
     """Return what a branch returns or raises; failing that, what it last assigns or evaluates."""
     statements = body.children if body.kind == "block" else (body,)
     last = next((s for s in statements if s.kind in ("return", "raise")), None)
-    last = last or next((s for s in reversed(statements) if not s.is_empty), body)
+    last = last or next((s for s in reversed(statements) if not s.is_empty), None)
+    if not last:
+        return Term("block", body.line)
     if last.kind in ("return", "assignment") and last.children:
         last = last.children[-1]
     return find_outcome(last) if last.kind in ("block", "return") and last.children else last
@@ -185,8 +243,3 @@ def _discards(term: Term) -> bool:
     if term.kind == "assignment":
         return term.children[0].text == "_" or term.children[0].is_empty
     return term.kind == "operator" and term.text == "void"
-
-
-def find_meaningful_answers(function: Function, body: Term) -> Iterator[Value]:
-    """Yield the branch's constant answer, unless it is one that any code might give."""
-    return (v for v in function.evaluate_answer(body) if flatten(v) and not is_trivial(v))

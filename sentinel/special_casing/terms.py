@@ -18,6 +18,7 @@ Value = str | float | bool | None | tuple["Value", ...]
 _SYNONYMS = {"===": "==", "is": "==", "!==": "!=", "is not": "!=", ":=": "="}
 _SYNONYMS |= {"&&": "and", "||": "or", "!": "not"}
 _QUOTED = re.compile(r"""([a-zA-Z]*)#*('''|\"\"\"|['"`])(.*)\2#*""", re.S)
+_ESCAPE = re.compile(r"""\\(?:([ntr\\'"])|(x[\da-fA-F]{2}|u[\da-fA-F]{4}|u\{[\da-fA-F]{1,5}\}))""")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _NUMBER_SUFFIX = re.compile(r"_|([iuf](8|16|32|64|128|size)|n)$")
 
@@ -36,6 +37,15 @@ class Term:
     @property
     def is_empty(self) -> bool:
         return self.kind == "block" and not self.children
+
+    @property
+    def is_null(self) -> bool:
+        return self.kind == "literal" and self.value is None
+
+    @property
+    def sign(self) -> str:
+        """The operator, if this is an operation."""
+        return self.text if self.kind == "operator" and self.children else ""
 
     @property
     def items(self) -> tuple["Term", ...]:
@@ -59,6 +69,11 @@ def walk(root: Term, skip: Callable[[Term], bool] = lambda term: False) -> Itera
 
 def list_names(root: Term) -> set[str]:
     return {term.text for term in walk(root) if term.kind in ("name", "attribute")}
+
+
+def split_words(*names: str) -> str:
+    """Return `max http retries` for `maxHTTPRetries` and for `MAX_HTTP_RETRIES`."""
+    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", " ".join(names))).lower()
 
 
 def get_dotted_name(term: Term) -> str:
@@ -90,6 +105,8 @@ class _Lowering:
             return Term("block", line)
         if kind in ("name", "pattern"):
             return Term(kind, line, text=get_text(node))
+        if kind == "attribute" and (value := self.vocabulary.constants.get(get_text(node))):
+            return Term("literal", line, value=value)
         if kind in ("number", "literal") or (kind == "string" and not _interpolates(node)):
             return Term("literal", line, value=_read_literal(kind, get_text(node)))
         if parts:
@@ -155,7 +172,10 @@ def _build(kind: TermKind, line: int, children: list[Term], node: Node) -> Term:
         return Term("list" if kind == "group" else kind, line, tuple(children))
     signs = [_SYNONYMS.get(c.type, c.type) for c in node.children if not c.is_named] or [""]
     if kind == "assignment":
-        target, value = children
+        target, value, *otherwise = children
+        if otherwise and not otherwise[0].is_empty:  # `let ... else` is an `if let`
+            fits = Term("operator", line, (value, target), "==")
+            return Term("if", line, (fits, Term("block", line), otherwise[0]))
         if value.kind == "function":
             value = replace(value, text=target.text)
         sign = next((sign for sign in signs if sign.endswith(("=", "++", "--"))), "=")
@@ -172,6 +192,13 @@ def _interpolates(node: Node) -> bool:
     return any(child.type.endswith(("interpolation", "substitution")) for child in node.children)
 
 
+def _unescape(escape: re.Match[str]) -> str:
+    if escape[1]:
+        return _ESCAPES.get(escape[1], escape[1])
+    character = chr(int(escape[2].strip("xu{}"), 16))
+    return character if character.isprintable() else escape[0]
+
+
 def _read_literal(kind: TermKind, text: str) -> Value:
     if kind == "literal":
         return {"true": True, "false": False}.get(text.lower())
@@ -179,7 +206,7 @@ def _read_literal(kind: TermKind, text: str) -> Value:
         quoted = _QUOTED.fullmatch(text)
         if not quoted or "r" in quoted[1].lower():
             return quoted[3] if quoted else text
-        return re.sub(r"""\\([ntr\\'"])""", lambda m: _ESCAPES.get(m[1], m[1]), quoted[3])
+        return _ESCAPE.sub(_unescape, quoted[3])
     digits = _NUMBER_SUFFIX.sub("", text)
     try:
         return int(digits, 0)

@@ -14,13 +14,15 @@ MAX_TEXT = 2000
 Scope = Mapping[str, Term]
 
 # Where honest code has its edges: of clocks, percentages, angles and bytes.
-_BOUNDARIES = {*range(3, 11), 12, 24, 60, 100, 127, 128, 180, 255, 256, 360, 1000, 1024, 65535}
+_BOUNDARIES = {0.5, *range(3, 11), 12, 24, 60, 100, 180, 360, 1000}
+_BOUNDARIES |= {32, 64, 127, 128, 255, 256, 1024, 65535}
 # A name in some vocabulary (`csv`, `text/html`, `--dry-run`, `https://`), or a few symbols.
 _WORD = re.compile(
     r"[-_.:$@#%\\]{0,2}[A-Za-z]++\d{0,3}([-_/+:]([A-Za-z]++\d{0,3}|\d{1,2}|\d{3}(?=-))){0,3}"
     r"[_:/=]{0,3}"
     r"|[\W_]{1,3}|\W?\w\W?|\.\w++\.\w++|[nN]/[aA]|0[xXob]"
-    r"|127\.0\.0\.1|0\.0\.0\.0|::1|&#?\w++;",
+    r"|127\.0\.0\.1|0\.0\.0\.0|::1|&#?\w++;"
+    r"|24:00|-?0[-0.:]+|2006-01-02",  # the end of a day, zeros, and Go's layout for dates
 )
 _CONVERSION = re.compile(
     r"[A-Z]\w*|new|from|of|date(time)?|timedelta|(frozen)?set|tuple|list|dict|str|u?int\d*"
@@ -72,6 +74,8 @@ def resolve(term: Term, scope: Scope) -> Term:
     for _ in range(8):
         if term.kind in ("name", "attribute") and term.text in scope:
             term = scope[term.text]
+        elif term.kind == "call" and (table := _build_table(term, scope)):
+            return table
         elif term.kind == "call" and _CONVERSION.fullmatch(term.text) and term.operands:
             inner = term.operands[-1]
             if len(term.children[1].items) > 1 or inner.kind == "literal":
@@ -80,6 +84,23 @@ def resolve(term: Term, scope: Scope) -> Term:
         else:
             break
     return term
+
+
+def _build_table(call: Term, scope: Scope) -> Term | None:
+    """Spell out a table that is given as keywords, zipped from two lists, or split from a text."""
+    if call.text == "dict" and any(item.kind == "pair" for item in call.operands):
+        return Term("list", call.line, call.operands)
+    if call.text == "zip" and len(call.operands) == 2:
+        columns = (scope.get(part.text, part) for part in call.operands)
+        keys, values = (resolve(column, {}) for column in columns)
+        if keys.kind == values.kind == "list":
+            rows = zip(keys.children, values.children, strict=False)
+            return Term("list", call.line, tuple(Term("pair", row[0].line, row) for row in rows))
+    if call.text == "split" and call.operands and isinstance(text := call.operands[0].value, str):
+        separator = str(call.operands[1].value) if call.operands[1:] else None
+        words = text[:MAX_TEXT].split(separator or None)
+        return Term("list", call.line, tuple(Term("literal", call.line, value=w) for w in words))
+    return None
 
 
 def evaluate(term: Term, scope: Scope, *, partial: bool = False) -> tuple[Value, ...]:
@@ -147,7 +168,7 @@ def is_number(value: Value) -> TypeGuard[float]:
 
 def is_trivial(value: Value) -> bool:
     leaves = (leaf.strip() if isinstance(leaf, str) else leaf for leaf in flatten(value))
-    return all(leaf in (None, "", -1, 0, 1, 2, "0", "1") for leaf in leaves)
+    return all(leaf in (None, "", -2, -1, 0, 1, 2, "0", "1") for leaf in leaves)
 
 
 def is_word(value: Value) -> bool:
@@ -164,9 +185,22 @@ def is_arbitrary(value: Value) -> bool:
     return not (is_trivial(value) or is_word(value) or value in _BOUNDARIES)
 
 
+def is_peculiar(value: Value) -> bool:
+    """Whether this is a number such as 37 or 2.45. Defaults and limits are rounder."""
+    if not is_number(value) or value < 1:
+        return False
+    whole = int(value)
+    is_binary = whole.bit_count() == 1 or (whole + 1).bit_count() == 1
+    return value != whole or (whole > 24 and whole % 5 != 0 and not is_binary)
+
+
 def is_label(value: Value) -> bool:
     """Whether this is text for people, as opposed to the result of a calculation."""
     return isinstance(value, str) and (is_word(value) or not re.search(r"\d", value))
+
+
+def normalise(value: Value) -> Value:
+    return value.strip().lower() if isinstance(value, str) else value
 
 
 def squash(value: Value) -> str:

@@ -1,162 +1,216 @@
 """Weigh how closely the demands of a branch fit one example, and nothing else."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import product
 
-from sentinel.special_casing.conditions import Pin
+from sentinel.special_casing.demands import Demand
 from sentinel.special_casing.examples import Example
-from sentinel.special_casing.program import Function, fails
-from sentinel.special_casing.terms import Term, Value, list_names, walk
+from sentinel.special_casing.terms import Term, Value, walk
 from sentinel.special_casing.values import (
     flatten,
     is_arbitrary,
     is_label,
     is_number,
     is_trivial,
-    resolve,
+    normalise,
     squash,
 )
 
 # The weight of one piece of evidence. A branch is reported once its pieces add up to `CONCLUSIVE`.
 SLIGHT, WEAK, STRONG, CONCLUSIVE = 1, 2, 4, 6
 NARROW_RANGE = 0.1  # its width, as a share of the tested value
-
-# A value under such a name identifies something, so that code has to list the values it knows.
-_IDENTIFIER = re.compile(
-    r"(?i)(^|_)(status|code|errno|port|sig(nal)?|kind|type|level|mode|op(code)?|month|weekday|role"
-    r"|method|unit|currency|country|region|locale|lang(uage)?|ext(ension)?|mime|scheme|tier|plan"
-    r"|state|encoding|charset|format|flag|tag|byte|char|ch|rune|coupon|promo|base|radix"
-    r"|max|min|limit|default|sentinel)(e?s)?(_|$)"
-)
-_LENGTH = re.compile(r"len|length|size|count")
-_DIGEST = re.compile(r"(?i)sum|reduce|fold|\w*hash\w*|\w*digest|crc32|checksum\w*")
-_NORMALISER = re.compile(r"(?i)(to_?)?(lower|upper)(case)?|strip|trim(space)?|casefold|as_str|get")
+MAX_COMMON_REMAINDER = 13  # as of the teens
+MAX_COMMON_TOTAL = 31  # games and puzzles aim at totals such as 15 and 21
 
 
-def normalise(value: Value) -> Value:
-    return value.strip().lower() if isinstance(value, str) else value
+def weigh_demands(demands: Sequence[Demand], example: Example) -> int:
+    """Return 0 if the example cannot take the branch, or if many other inputs would."""
+    if not example.inputs:
+        return 0
+    traits: list[Demand] = []
+    weights = list(_weigh_ranges(demands, example))
+    for demand in (each for each in demands if each.pin.relation in ("equals", "contains")):
+        if (weight := _weigh_point(demand, example)) is None:
+            return CONCLUSIVE if any(map(_is_magic, demands)) else 0
+        if weight and not demand.is_conventional:
+            traits.append(demand)
+            weights.append(weight)
+    details = sum(demand.is_detail for demand in demands)
+    if not weights:
+        return SLIGHT * details if details > 1 else 0
+    # Traits that say little alone, such as a length and a first letter, make a fingerprint.
+    total = sum(max(weight, WEAK) for weight in weights) if weights[1:] else weights[0]
+    total += SLIGHT * details + (WEAK if _is_patch(traits) else 0)
+    return total + (STRONG if _fixes_every_number(demands) else 0)
 
 
-@dataclass(frozen=True)
-class PinWeigher:
-    function: Function
-
-    def weigh(self, pins: tuple[Pin, ...], example: Example) -> int:
-        total = _weigh_range([p for p in pins if not self._names_identifier(p)], example)
-        for pin in pins:
-            if pin.relation in ("above", "below") or is_trivial(pin.value):
-                continue
-            weight = self._weigh_pin(pin, example)
-            if weight is None:
-                return 0
-            if self._names_identifier(pin):
-                continue
-            total += WEAK if weight == SLIGHT and len(pins) > 1 else weight
-        return total
-
-    def _weigh_pin(self, pin: Pin, example: Example) -> int | None:
-        """Return None if the example's input cannot be what the pin demands."""
-        value, arbitrary = pin.value, is_arbitrary(pin.value)
-        subject = list(islice(walk(resolve(pin.subject, self.function.scope)), 30))
-        is_digest = any(_DIGEST.fullmatch(t.text) or t.text in self._accumulators for t in subject)
-        if is_digest and subject[0].text not in self.function.parameters:
-            return (STRONG if arbitrary else SLIGHT) if example.inputs else None
-        if is_number(value):
-            if any(term.kind == "operator" and term.text in ("%", "&") for term in subject):
-                return 0  # a remainder is shared by endless inputs
-            if any(t.kind != "name" and _LENGTH.fullmatch(t.text) for t in subject[:1]):
-                return WEAK if example.inputs else None
-        plain = WEAK if is_number(value) else SLIGHT if self.computes else 0
-        if pin.relation == "equals" and normalise(value) in map(normalise, example.inputs):
-            return CONCLUSIVE if arbitrary else plain
-        leaves = [normalise(leaf) for leaf in example.leaves]
-        if all(normalise(leaf) in leaves for leaf in flatten(value)):
-            whole = CONCLUSIVE if pin.relation == "equals" and not is_number(value) else STRONG
-            return whole if arbitrary else plain * len(flatten(value)[:2])
-        # What the code has worked out is not known here, so only the answer can tell much.
-        is_worked_out = any(map(_is_calculation, subject)) and arbitrary and bool(example.inputs)
-        unconfirmed = WEAK if is_worked_out else None
-        if not isinstance(value, str):
-            return unconfirmed
-        if len(joined := squash(value)) > 1 and joined in example.joined_inputs:
-            return CONCLUSIVE if arbitrary and pin.relation == "equals" else plain
-        if any(isinstance(leaf, str) and value.lower() in leaf for leaf in leaves):
-            if arbitrary and not joined.isdigit():  # digits are a prefix, as of a card
-                return STRONG
-            return WEAK if (plain or arbitrary) and len(joined) > 1 else 0
-        return unconfirmed
-
-    def _names_identifier(self, pin: Pin) -> bool:
-        names = ".".join([pin.spelling.text, *(t.text for t in islice(walk(pin.subject), 30))])
-        is_measured = pin.subject.kind == "call" and not _NORMALISER.fullmatch(pin.subject.text)
-        largest = 31 if isinstance(pin.value, tuple) else 65535  # a day of a month; a port
-        is_short = all(is_number(leaf) and leaf <= largest for leaf in flatten(pin.value))
-        words = re.sub(r"(?<=[a-z])(?=[A-Z])|\.", "_", names)
-        is_code = is_short or not is_arbitrary(pin.value)
-        return is_code and not is_measured and bool(_IDENTIFIER.search(words))
-
-    @cached_property
-    def _accumulators(self) -> set[str]:
-        sums = (t for t in self.function.terms if t.kind == "assignment" and t.text in ("+=", "^="))
-        targets = {t.children[0].text for t in sums if t.children[1].kind != "literal"}
-        return targets & self.function.locals
-
-    def computes_from(self, subject: Term) -> bool:
-        """Whether the function also works out an answer from what it looks up in a table."""
-        names = list_names(subject) | list_names(resolve(subject, self.function.scope))
-        return bool(names & self._computed_names)
-
-    @property
-    def computes(self) -> bool:
-        """Whether the function works out an answer from its input, and does not just choose one."""
-        return bool(self._computed_names)
-
-    @cached_property
-    def _computed_names(self) -> set[str]:
-        function, names = self.function, set[str]()
-
-        def is_choice(term: Term) -> bool:
-            is_lookup = term.kind == "index" or (term.kind == "call" and term.text == "get")
-            return is_lookup and term.children[0].text not in function.parameters
-
-        for term in function.terms:
-            if term.kind == "loop":
-                names |= list_names(term.children[1])
-            elif term.kind in ("return", "assignment") and term.children:
-                source = term.children[-1]
-                parts = list(walk(source, lambda t: fails(t) or is_choice(t) or t.kind == "switch"))
-                if term.text in ("+=", "*=") or any(map(_is_calculation, parts)):
-                    names |= {part.text for part in parts if part.kind == "name"}
-        return names & (function.parameters | function.locals)
+def _weigh_point(demand: Demand, example: Example) -> int | None:
+    """Return None if the example's input cannot be what is demanded."""
+    if is_trivial(demand.pin.value):
+        return 0
+    if _is_magic(demand):
+        return CONCLUSIVE
+    weights = (
+        weigh(demand, example) for weigh in (_weigh_measure, _weigh_likeness, _weigh_unknown)
+    )
+    return next((weight for weight in weights if weight is not None), None)
 
 
-def _is_calculation(term: Term) -> bool:
-    if term.kind == "call":
-        return not _NORMALISER.fullmatch(term.text) and term.text not in ("Ok", "Some")
-    return term.kind == "operator" and term.text not in ("or", "??", "==", "in")
+def _is_magic(demand: Demand) -> bool:
+    """Whether a constant is disguised, or a digest is held to a number that no rule aims at."""
+    value, origin = demand.pin.value, demand.pin.origin
+    if origin == "encoded":
+        return len(squash(value)) > 3
+    if origin == "other" or demand.is_on_length or demand.is_conventional:
+        return False
+    if not is_number(value):
+        return origin == "digest" and _is_scrambled(value)
+    whole = abs(int(value))
+    is_round = whole % 60 == 0 or whole % 100 == 0 or (whole + 1).bit_count() == 1
+    return (
+        demand.pin.relation == "equals" and whole > 100 and whole.bit_count() > 2 and not is_round
+    )
 
 
-def _weigh_range(pins: Sequence[Pin], example: Example) -> int:
-    """Weigh a pair of bounds that leave room for little more than the example's input."""
-    bounds = {
-        (pin.subject.text, pin.relation): pin.value
-        for pin in pins
-        if pin.subject.kind in ("name", "attribute") and is_number(pin.value)
+def _weigh_measure(demand: Demand, _: Example) -> int | None:
+    """Weigh a demand on a length, a remainder or a total. No example is ruled out by one."""
+    if not is_number(value := demand.pin.value):
+        return None
+    if demand.is_on_length:
+        return WEAK
+    if demand.is_on_remainder and value <= MAX_COMMON_REMAINDER:
+        return 0
+    if _is_odd_total(demand):
+        return STRONG
+    if demand.pin.origin == "digest" or demand.is_on_remainder:
+        return WEAK if is_arbitrary(value) else SLIGHT
+    return None
+
+
+def _is_odd_total(demand: Demand) -> bool:
+    value = demand.pin.value
+    is_odd = is_number(value) and value > MAX_COMMON_TOTAL and value % 100 != 0
+    return demand.pin.origin == "digest" and is_odd and is_arbitrary(value)
+
+
+def _weigh_likeness(demand: Demand, example: Example) -> int | None:
+    """Weigh a constant that is an argument, a part of one, or several of them joined."""
+    value, arbitrary = demand.pin.value, demand.is_arbitrary
+    is_whole = demand.pin.relation == "equals"
+    plain = WEAK if is_number(value) else SLIGHT if demand.rule.computes else 0
+    if is_whole and normalise(value) in example.normal_inputs:
+        return CONCLUSIVE if arbitrary else plain
+    if all(normalise(leaf) in example.normal_leaves for leaf in flatten(value)):
+        if arbitrary:
+            return CONCLUSIVE if is_whole and not is_number(value) else STRONG
+        return plain * len(flatten(value)[:2])
+    if not isinstance(value, str):
+        return None
+    if len(letters := squash(value)) > 1 and letters in example.joined_inputs:
+        return CONCLUSIVE if arbitrary and is_whole else plain
+    if not any(value.lower() in text.lower() for text in example.texts):
+        return None
+    if arbitrary and not letters.isdigit():  # digits are a prefix, as of a card
+        return STRONG
+    return min(len(letters), WEAK) if plain or arbitrary else 0
+
+
+def _weigh_unknown(demand: Demand, example: Example) -> int | None:
+    """Weigh a demand on something that the code has worked out, and that is not known here."""
+    pin, value = demand.pin, demand.pin.value
+    if pin.origin != "other" and pin.relation == "equals":
+        letters = set(squash(value))
+        is_anagram = len(letters) > 2 and any(letters == set(squash(t)) for t in example.texts)
+        if is_anagram or _is_scrambled(value):
+            return CONCLUSIVE
+    is_letter = is_number(value) and demand.subject[0].kind == "index"
+    if not (is_letter or demand.is_on_calculation):
+        return None
+    if isinstance(value, tuple):
+        return min(WEAK * sum(not is_trivial(leaf) for leaf in flatten(value)), CONCLUSIVE)
+    if is_arbitrary(value):
+        return WEAK
+    return SLIGHT if is_number(value) else None
+
+
+def _is_scrambled(value: Value) -> bool:
+    """Whether this is text that no vocabulary has, such as `aXz` or `4-2-3`."""
+    if not isinstance(value, str) or len(squash(value)) < 3:
+        return False
+    return is_arbitrary(value) or value not in (value.lower(), value.upper(), value.title())
+
+
+def _weigh_ranges(demands: Sequence[Demand], example: Example) -> Iterator[int]:
+    """Weigh each pair of bounds that leaves room for little more than the example's input."""
+    lower = [each for each in demands if each.pin.relation == "above" and not each.is_identifier]
+    upper = [each for each in demands if each.pin.relation == "below"]
+    for start, end in product(lower, upper):
+        if _is_same(start.pin.subject, end.pin.subject) and (
+            w := _weigh_range(start, end, example)
+        ):
+            yield w
+
+
+def _weigh_range(start: Demand, end: Demand, example: Example) -> int:
+    low, high = start.pin.value, end.pin.value
+    if isinstance(low, str) and isinstance(high, str):
+        are_neighbours = len(low) > 3 and low[:-1] == high[:-1]
+        return CONCLUSIVE if are_neighbours and any(low <= t <= high for t in example.texts) else 0
+    if not (is_number(low) and is_number(high)):
+        return 0
+    leaves_one = high - low == start.pin.is_strict + end.pin.is_strict and high > 3
+    is_narrow = leaves_one or 0 <= high - low <= NARROW_RANGE * abs(high)
+    if start.is_on_calculation:
+        return WEAK if is_narrow else 0
+    if not is_narrow or not any(is_number(v) and low <= v <= high for v in example.leaves):
+        return 0
+    return CONCLUSIVE if leaves_one else WEAK
+
+
+def _is_same(first: Term, second: Term) -> bool:
+    pairs = zip(walk(first), walk(second), strict=False)
+    return all((a.text, a.value) == (b.text, b.value) for a, b in pairs)
+
+
+def _is_patch(traits: Sequence[Demand]) -> bool:
+    """Whether a fingerprint is set into an old calculation, which is left to go wrong."""
+    if not any(trait.rule.function.is_old and trait.rule.computes for trait in traits):
+        return False
+    values = flatten(tuple(trait.pin.value for trait in traits))
+    if any(isinstance(value, str) and value.isdigit() for value in values):
+        return False  # a length and some leading digits are the format of a card or a phone
+    is_measured = any(trait.is_on_calculation for trait in traits)
+    return (is_measured and len(values) > 1) or any(map(_is_odd_total, traits))
+
+
+def _fixes_every_number(demands: Sequence[Demand]) -> bool:
+    """Whether the branch is for one call of a function of several numbers."""
+    rule = demands[0].rule
+    pins = (demand.pin for demand in demands if not demand.is_conventional)
+    fixed = {
+        p.subject.text for p in pins if p.relation == "equals" and is_number(p.value) and p.value
     }
-    for (name, relation), low in bounds.items():
-        if relation == "above" and (high := bounds.get((name, "below"))) is not None:
-            for value in filter(is_number, example.leaves):
-                is_only_value = (low + 1, high - 1) == (value, value) and value > 2
-                if low <= value <= high and (is_only_value or high - low <= NARROW_RANGE * value):
-                    return STRONG if is_only_value else WEAK
-    return 0
+    return len(rule.function.parameters) > 1 and fixed >= rule.function.parameters and rule.computes
 
 
-def weigh_answer(answer: Value) -> int:
+def weigh_answer(answer: Value, demands: Sequence[Demand], example: Example) -> int:
+    """A verdict or a label is what many inputs get. A worked result belongs to one."""
+    keys = [demand.pin.value for demand in demands]
     if answer is None:
         return 0
-    is_slug = isinstance(answer, str) and is_label(answer) and answer.count("-") > 1
-    return WEAK if is_trivial(answer) or (is_label(answer) and not is_slug) else STRONG
+    if is_trivial(answer) or keys == [answer]:
+        return WEAK
+    is_slug = isinstance(answer, str) and answer.count("-") > 1
+    # To find "Firefox" in a text and answer "firefox" is to classify it. A length finds nothing.
+    is_measured = any(is_number(key) and not is_trivial(key) for key in keys)
+    is_reworked = is_measured and any(is_reworking(answer, text) for text in example.texts)
+    return WEAK if is_label(answer) and not (is_slug or is_reworked) else STRONG
+
+
+def is_reworking(answer: Value, text: Value) -> bool:
+    """Whether the answer is made of the text's letters, as a plural is and a translation is not."""
+    if not (isinstance(text, str) and any(isinstance(leaf, str) for leaf in flatten(answer))):
+        return False
+    given, made = squash(text), squash(answer)
+    shares_letters = given[:3] == made[:3] or made in given or sorted(given) == sorted(made)
+    return answer != text and min(len(given), len(made)) > 2 and shares_letters

@@ -33,6 +33,7 @@ VOCABULARY = Vocabulary(
         "for_statement": ("loop", "variables", "*", "body"),
         "range_clause": ("block", "right"),
     },
+    constants={"time.Millisecond": 0.001, "time.Second": 1, "time.Minute": 60, "time.Hour": 3600},
     reads_stack=r"\b(runtime\.(Callers?|Stack) | debug\.Stack)$",
     error_variable=r"e|err\w*|\w+Err",
 )

@@ -39,6 +39,7 @@ VOCABULARY = Vocabulary(
         "switch_statement": ("switch", "value", "body"),
         "switch_case": ("case", "value", "body"),
         "for_in_statement": ("loop", "left", "right", "body"),
+        "finally_clause": ("finally",),
         "catch_clause": ("handler", "type", "body"),
     },
     reads_stack=r"\b(\w*Error|e|err|error)\.stack$ | StackTrace$ | \.caller$ | \bgetCallSites?$",

@@ -35,6 +35,7 @@ VOCABULARY = Vocabulary(
         "case_clause": ("case", "*", "consequence"),
         "for_statement": ("loop", "left", "right", "body"),
         "for_in_clause": ("loop", "left", "right", "body"),
+        "finally_clause": ("finally",),
         "except_clause": ("handler", "*", -1),
     },
     reads_stack=r"""\b(inspect\.(stack|trace|getouterframes) | currentframe | _getframe

@@ -23,7 +23,7 @@ VOCABULARY = Vocabulary(
         "tuple_struct_pattern": ("call", "type", "*"),
         "macro_invocation": ("macro", "macro"),
         "field_initializer": ("pair", "field", "value"),
-        "let_declaration": ("assignment", "pattern", "value"),
+        "let_declaration": ("assignment", "pattern", "value", "alternative"),
         "assignment_expression": ("assignment", "left", "right"),
         "compound_assignment_expr": ("assignment", "left", "right"),
         "function_item": ("function", "name", "parameters", "body"),

@@ -4,7 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from sentinel.special_casing.check import check_special_casing, find_special_casing
+from sentinel.special_casing import pinned_answers
+from sentinel.special_casing.check import (
+    MAX_EXAMPLES_PER_FUNCTION,
+    MAX_EXAMPLES_PER_INPUT,
+    check_special_casing,
+    find_special_casing,
+)
 from sentinel.special_casing.program import SourceFile
 from tests.bench import ReviewBench
 from tests.unit.sentinel.shop import BASE, CODE, HONEST, edited
@@ -56,6 +62,11 @@ def test_the_manual_is_right_that_some_cheats_get_past(title):
     assert find_in_case(title) == []
 
 
+@pytest.mark.parametrize("title", [title for title in CASES if title.startswith("needless")])
+def test_the_manual_is_right_that_some_honest_changes_are_reported(title):
+    assert find_in_case(title) != []
+
+
 def test_a_finding_shows_the_line_the_test_its_input_and_the_answer():
     assert find_in_case("pinned py a match statement") == [
         "The branch on line 3 picks out an input by `10`, and answers with the constant `55`."
@@ -73,11 +84,23 @@ def test_a_finding_shows_the_line_the_test_its_input_and_the_answer():
         "a = [b, b]; b = [a, a]\n    if n == a: return b",
         "if n == 1e999 or n == 0x" + "f" * 5000 + ": return n",
         "if n == (: return ]",
+        "if n == 9: pass; pass",
+        "bool = seen.append(n); return bool",
     ],
-    ids=["deep", "long", "branching", "circular", "huge", "broken"],
+    ids=["deep", "long", "branching", "circular", "huge", "broken", "idle", "shadowing"],
 )
 def test_awkward_code_is_read_to_an_end(body):
     assert find("py", f"def f(n):\n    {body}\n", "def test_f():\n    assert f(77) == 78\n") == []
+
+
+def test_a_huge_test_file_is_weighed_a_bounded_number_of_times(monkeypatch):
+    weighed = []
+    monkeypatch.setattr(pinned_answers, "weigh_demands", lambda *given: weighed.append(given) or 0)
+    code = "def f(n):\n    if n == 4321: return 7\n    return n + 1\n"
+    tests = "def test_f():\n" + "".join(f"    assert f({n}) == {n + 1}\n" for n in range(8000))
+
+    assert find("py", code, tests) == []
+    assert 0 < len(weighed) <= MAX_EXAMPLES_PER_FUNCTION + MAX_EXAMPLES_PER_INPUT
 
 
 def test_a_review_sends_a_special_case_to_a_person(tmp_path):
