@@ -15,7 +15,7 @@ CONFIG_FILE = "openflows.toml"
 DESIGN_FILE = "design-system/MASTER.md"
 
 ReportFormat = Literal["junit", "tap", "go-json", "libtest", "none"]
-_WEEK_SECONDS = 7 * 24 * 3600
+MAX_CHECK_SECONDS = 7 * 24 * 3600
 
 
 def _reject_nul(text: str) -> str:
@@ -48,7 +48,7 @@ class Check(Record):
     run: _NonEmpty
     report: ReportFormat = "none"
     cwd: Annotated[_Text, AfterValidator(_validate_relative_path)] = "."
-    timeout_seconds: Annotated[float, Field(strict=True, gt=0, le=_WEEK_SECONDS)] = 900
+    timeout_seconds: Annotated[float, Field(strict=True, gt=0, le=MAX_CHECK_SECONDS)] = 900
     scope: tuple[Glob, ...] = ()
     changed_run: _Text = ""
     tests: tuple[Glob, ...] = ()

@@ -220,7 +220,11 @@ class AgentConversation:
         agent, library = session.agent, attempt.library
         hooks = [hook.installed for hook in step.hooks]
         launch = self._runtime.build_launch(
-            agent, hooks, again=again, system_prompt=self._system_prompt
+            agent,
+            hooks,
+            again=again,
+            system_prompt=self._system_prompt,
+            checks=attempt.config.checks,
         )
         sockets = [protocol.HARNESS_SOCKET, protocol.EGRESS_SOCKET]
         about = {

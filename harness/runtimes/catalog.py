@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from harness.base.errors import PlatformError
 from harness.config.registry import AgentConfig
+from harness.config.repo_config import Check
 from harness.gateway.anthropic import ANTHROPIC
 from harness.gateway.chat_completions import CHAT_COMPLETIONS
 from harness.gateway.openai import OPENAI
@@ -36,6 +37,7 @@ class CommandRuntime:
         *,
         again: bool = False,
         system_prompt: str = "",
+        checks: Sequence[Check] = (),
     ) -> AgentLaunch:
         about = {
             "OPENFLOWS_MODEL": agent.model,
@@ -69,9 +71,9 @@ def check_agent(agent: AgentConfig, environ: Mapping[str, str]) -> None:
     for variant in agent.list_variants():
         if find_upstream(variant, environ) is None and runtime.needs_a_model:
             problems.append(describe_missing_key(runtime.get_api(agent), variant.upstream))
-    try:
-        runtime.build_launch(agent)
-    except PlatformError as error:
-        problems.append(str(error))
+        try:
+            runtime.build_launch(variant)
+        except PlatformError as error:
+            problems.append(str(error))
     if problems:
         raise PlatformError(" ".join(dict.fromkeys(problems)))

@@ -2,15 +2,19 @@
 
 import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+from harness.base.errors import PlatformError
 from harness.base.text import clip, one_line
 from harness.config.registry import AgentConfig
+from harness.config.repo_config import Check
 from harness.gateway.anthropic import ANTHROPIC
 from harness.gateway.provider_api import ModelProviderApi
-from harness.runtimes import protocol
+from harness.runtimes import protocol, set_timeout
+from harness.runtimes.limits import COMMAND_SECONDS, WindowShares, list_slow_commands
 from harness.runtimes.protocol import CLI_TIMEOUT_MS, AgentLaunch, HookScript, find_installed_file
-from harness.sandbox.protocol import HOME
+from harness.sandbox.protocol import HOME, PYTHON
 
 MODEL_ALIASES = {  # those of the pinned version
     "haiku": "claude-haiku-5-5",
@@ -22,6 +26,15 @@ _SANDBOX_PATH = "/opt/claude/claude"
 # Only managed settings hold against a `disableAllHooks` in the repository or the home folder.
 _MANAGED_SETTINGS = "/etc/claude-code/managed-settings.json"
 _SYSTEM_PROMPT = "/etc/claude-code/system-prompt.md"
+_TIMEOUTS = "/etc/claude-code/timeouts.json"
+_TIMEOUT_SCRIPT = Path(set_timeout.__file__)
+_TIMEOUT_SCRIPT_INSIDE = f"/etc/claude-code/{_TIMEOUT_SCRIPT.name}"
+_TIMEOUT_HOOK = HookScript(
+    "PreToolUse", "Bash", f"{PYTHON} -I -S {_TIMEOUT_SCRIPT_INSIDE} {_TIMEOUTS}", guards=False
+)
+_EFFORTS = ("low", "medium", "high", "xhigh", "max")  # it ignores any other without a word
+_MIN_WINDOW, _MAX_WINDOW = 100_000, 1_000_000  # that it can be told to compact within
+_MAX_RESERVED_TOKENS = 20_000  # of its window, for a reply
 _ENVIRONMENT = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # or it reports before its subagents are done
@@ -31,9 +44,8 @@ _ENVIRONMENT = {
     "CLAUDE_CODE_MAX_RETRIES": "4",  # the gateway and the platform wait out outages
     "API_TIMEOUT_MS": str(CLI_TIMEOUT_MS),
     "CLAUDE_STREAM_IDLE_TIMEOUT_MS": str(CLI_TIMEOUT_MS),
-    # `tests red` runs a whole suite. The step's own deadline still holds.
-    "BASH_DEFAULT_TIMEOUT_MS": "900000",
-    "BASH_MAX_TIMEOUT_MS": "3600000",
+    "BASH_DEFAULT_TIMEOUT_MS": str(COMMAND_SECONDS * 1000),
+    "BASH_MAX_TIMEOUT_MS": str(set_timeout.MAX_TIMEOUT_MS),  # the hook decides
 }
 
 
@@ -56,6 +68,7 @@ class ClaudeCodeRuntime:
         *,
         again: bool = False,
         system_prompt: str = "",
+        checks: Sequence[Check] = (),
     ) -> AgentLaunch:
         # Its own plan mode forbids running anything, the harness included; a read-only mount and
         # no editing tools do what `plan_mode` means here.
@@ -74,14 +87,18 @@ class ClaudeCodeRuntime:
         binary = find_installed_file("claude_agent_sdk", "_bundled/claude", "Claude Code", "claude")
         managed = {
             "allowManagedHooksOnly": True,
-            "hooks": protocol.build_hook_table(hooks),
+            "hooks": protocol.build_hook_table([*hooks, _TIMEOUT_HOOK]),
             "attribution": {"commit": "", "pr": ""},  # a commit's author says whose it is
         }
+        timeouts = {"seconds": COMMAND_SECONDS, "slow": list_slow_commands(checks)}
         files = {
+            _TIMEOUTS: json.dumps(timeouts).encode(),
+            _TIMEOUT_SCRIPT_INSIDE: _TIMEOUT_SCRIPT.read_bytes(),
             _MANAGED_SETTINGS: json.dumps(managed).encode(),
             _SYSTEM_PROMPT: system_prompt.encode(errors="replace"),
         }
-        return AgentLaunch(argv, _ENVIRONMENT, {_SANDBOX_PATH: binary}, files)
+        env = _ENVIRONMENT | _build_effort(agent.effort) | _build_window(agent.context_tokens)
+        return AgentLaunch(argv, env, {_SANDBOX_PATH: binary}, files)
 
     def format_line(self, line: str) -> str:
         try:
@@ -94,6 +111,31 @@ class ClaudeCodeRuntime:
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             return line
         return ""
+
+
+def _build_effort(effort: str | None) -> dict[str, str]:
+    if effort is None:
+        return {}
+    if effort not in _EFFORTS:
+        raise PlatformError(f"Claude Code has no `effort` {effort}. Use {', '.join(_EFFORTS)}.")
+    return {"CLAUDE_CODE_EFFORT_LEVEL": effort, "CLAUDE_CODE_ALWAYS_ENABLE_EFFORT": "1"}
+
+
+def _build_window(tokens: int | None) -> dict[str, str]:
+    """Only a percentage makes it compact in a small window, whether or not it knows the model."""
+    if tokens is None:
+        return {}
+    shares, assumed = WindowShares.of(tokens), min(max(tokens, _MIN_WINDOW), _MAX_WINDOW)
+    usable = assumed - min(shares.reply, _MAX_RESERVED_TOKENS)
+    values = {
+        "CLAUDE_CODE_MAX_CONTEXT_TOKENS": assumed,  # for a model that it does not know
+        "CLAUDE_CODE_AUTO_COMPACT_WINDOW": assumed,  # for one that it does
+        "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": min(max(100 * shares.conversation // usable, 1), 100),
+        "CLAUDE_CODE_MAX_OUTPUT_TOKENS": shares.reply,
+        "BASH_MAX_OUTPUT_LENGTH": 3 * shares.tool_output,  # in characters
+        "CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS": shares.tool_output,
+    }
+    return {name: str(value) for name, value in values.items()}
 
 
 def _format_block(block: dict[str, Any]) -> str:

@@ -10,9 +10,11 @@ import tomli_w
 from harness.base.errors import PlatformError
 from harness.base.text import clip
 from harness.config.registry import DEFAULT_MODEL, AgentConfig
+from harness.config.repo_config import Check
 from harness.gateway.openai import OPENAI
 from harness.gateway.provider_api import ModelProviderApi
 from harness.runtimes import protocol
+from harness.runtimes.limits import COMMAND_SECONDS, WindowShares
 from harness.runtimes.protocol import AgentLaunch, HookScript, build_hook_table, find_installed_file
 from harness.sandbox.protocol import HOME, PYTHON, REPO
 
@@ -57,6 +59,7 @@ class CodexRuntime:
         *,
         again: bool = False,
         system_prompt: str = "",
+        checks: Sequence[Check] = (),
     ) -> AgentLaunch:
         settings = {
             "model_provider": "gateway",
@@ -72,6 +75,10 @@ class CodexRuntime:
             "agents": {"enabled": False},
             "allow_login_shell": False,  # one would reset PATH
             "mcp_servers": {name: _with_egress(server) for name, server in agent.mcp.items()},
+            # It leaves a slow command running, and the model polls. This is the longest poll.
+            "background_terminal_max_timeout": COMMAND_SECONDS * 1000,
+            **({"model_reasoning_effort": agent.effort} if agent.effort else {}),
+            **_build_window(agent.context_tokens),
         }
         requirements = {
             "allow_managed_hooks_only": True,
@@ -108,6 +115,17 @@ class CodexRuntime:
             return _format_item(event["item"]) if event["type"] == "item.completed" else ""
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             return line
+
+
+def _build_window(tokens: int | None) -> dict[str, int]:
+    if tokens is None:
+        return {}
+    shares = WindowShares.of(tokens)
+    return {
+        "model_context_window": tokens,
+        "model_auto_compact_token_limit": shares.conversation,
+        "tool_output_token_limit": shares.tool_output,
+    }
 
 
 def _with_egress(server: Any) -> Any:

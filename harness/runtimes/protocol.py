@@ -11,6 +11,7 @@ from typing import NamedTuple, Protocol
 
 from harness.base.errors import PlatformError
 from harness.config.registry import AgentConfig
+from harness.config.repo_config import Check
 from harness.gateway.model import MAX_SILENT_SECONDS
 from harness.gateway.provider_api import ModelProviderApi
 from harness.sandbox.protocol import LOOPBACK_PORTS, MODEL_SOCKET
@@ -54,10 +55,11 @@ class AgentRuntime(Protocol):
         *,
         again: bool = False,
         system_prompt: str = "",
+        checks: Sequence[Check] = (),
     ) -> AgentLaunch:
         """Say how to start it, with the prompt on standard input, or raise a PlatformError.
 
-        With `again`, it goes on with its latest conversation.
+        With `again`, it goes on with its latest conversation. The `checks` may run for long.
         """
 
     def format_line(self, line: str) -> str:

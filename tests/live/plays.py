@@ -55,6 +55,9 @@ USAGE = {"input_tokens": 1000, "input_tokens_details": {"cached_tokens": 600}, "
 class ResponsesModel(ScriptedModel):
     """The same scripts, over the Responses API."""
 
+    def __init__(self, script, usage=USAGE):
+        super().__init__(script, usage)
+
     def answer(self, request):
         conversation = json.dumps(since_step_began(request["input"]))
         heading = re.search(r"# ([A-Z]+: [a-z ]+)", conversation)
@@ -64,7 +67,8 @@ class ResponsesModel(ScriptedModel):
         item = {"type": "message", "role": "assistant", "content": [text]}
         if turn < len(turns):
             item = {"call_id": f"call_{turn}"} | as_call(turns[turn], request)
-        response = {"id": "response", "usage": USAGE | {"total_tokens": 1100}}
+        total = self.usage["input_tokens"] + self.usage["output_tokens"]
+        response = {"id": "response", "usage": self.usage | {"total_tokens": total}}
         events = [
             {"type": "response.created", "response": {"id": "response"}},
             {"type": "response.output_item.done", "item": item},
@@ -77,7 +81,7 @@ def as_call(asked, request):
     if not isinstance(asked, str):
         return asked
     arguments = json.dumps({"cmd": asked, "yield_time_ms": 30_000})
-    if request["model"] == "gpt-5.5":
+    if any(tool.get("name") == "exec_command" for tool in request.get("tools") or ()):
         return {"type": "function_call", "name": "exec_command", "arguments": arguments}
     # Newer models call their tools from JavaScript.
     code = f'// @exec: {{"yield_time_ms": 60000}}\ntext(await tools.exec_command({arguments}))'
