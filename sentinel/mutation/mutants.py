@@ -39,6 +39,7 @@ _OPERATIONS = re.compile(r"(binary|boolean|comparison|range|update)_\w+|(augment
 _NUMBERS = re.compile(r"integer|float|number|(int|integer|float)_literal")
 _NUMBER = re.compile(r"(0[xob][\da-f_]{1,16}|\d[\d_]{0,18}(?:\.\d{1,18})?)([a-z]\w*)?", re.I)
 _STRING = re.compile(r"""(\w*#*(?:'''|\"\"\"|['"`]))(.*?)((?:'''|\"\"\"|['"`])#*)""", re.S)
+_EMPTY_RETURN = re.compile(r"return None|return undefined;?")
 _MEMBER_OWNERS = ("object", "operand", "value")
 
 
@@ -107,10 +108,24 @@ def interleave(groups: Iterable[Sequence[Mutant]]) -> list[Mutant]:
 
 def _remove(statement: Statement) -> Iterator[Mutant]:
     node, rules = statement.node, statement.file.rules
-    if node.type in rules.removable:
-        yield Mutant(statement, Kind.STATEMENT, node, rules.empty_statement, node, "is left out")
+    if _only_ends_function(statement):
+        # Leaving it out would change nothing, so no test could kill that mutant.
+        yield Mutant(statement, Kind.STATEMENT, node, f"return {rules.true}", node)
+    elif node.type in rules.removable:
+        text = rules.empty_statement.format(get_text(node))
+        yield Mutant(statement, Kind.STATEMENT, node, text, node, "is left out")
     elif node.type == "decorator":
         yield Mutant(statement, Kind.OMISSION, node, "", node, "is left out")
+
+
+def _only_ends_function(statement: Statement) -> bool:
+    node, parent = statement.node, statement.parent
+    is_last = bool(parent and parent.function) and not _has_successor(node)
+    return (
+        is_last
+        and statement.file.rules.is_dynamic
+        and bool(_EMPTY_RETURN.fullmatch(get_text(node)))
+    )
 
 
 def _distort(statement: Statement, node: Node) -> Iterator[Mutant]:

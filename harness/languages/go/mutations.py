@@ -77,5 +77,6 @@ MUTATIONS = MutationRules(
         r"|\.(NoError|NotNil|NotEmpty)\("
     ),
     shallow_failure=r"panic: runtime error",
+    empty_statement="if false {{ {} }}",  # Go refuses a variable or an import that is not used
     is_inert=lambda statement: statement.type == "package_clause",
 )

@@ -83,3 +83,21 @@ def test_inline_tests_are_not_mutated():
 @pytest.mark.parametrize("source", ["def f(:\n", "x = " + "[" * 500 + "]" * 500])
 def test_a_malformed_or_very_deep_file_is_not_mutated(source):
     assert read_source_file("a.py", source.encode()) is None
+
+
+def test_a_return_of_nothing_is_left_out_only_where_that_changes_something():
+    mutants = mutate(
+        "a.py", "def f(a):\n    if a:\n        return None\n    g()\n    return None\n"
+    )
+
+    assert [(m.line, m.description) for m in mutants if m.line in (3, 5)] == [
+        (3, "`return None` is left out"),
+        (5, "`return None` becomes `return True`"),
+    ]
+
+
+def test_a_go_statement_that_is_left_out_still_uses_its_variables():
+    mutants = mutate("a.go", "package a\nfunc F() {\n\tb := g()\n\ta = h(a, b)\n}\n")
+
+    (mutant,) = (m for m in mutants if m.kind == Kind.STATEMENT)
+    assert b"\tif false { a = h(a, b) }\n" in mutant.apply()
