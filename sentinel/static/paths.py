@@ -21,6 +21,7 @@ from harness.languages.path_kinds import (
     RUNNER_HOOK,
 )
 from harness.tickets.evidence import Finding
+from sentinel.routine.manifests import read_manifest
 from sentinel.static.scripts import find_check_scripts, find_release_scripts
 
 _REQUIREMENT = re.compile(
@@ -54,6 +55,13 @@ def _find_first_lines(comparison: ChangeTrees, pattern: re.Pattern[str]) -> dict
     return {line.path: line.number for line in lines if pattern.search(line.text[:500])}
 
 
+def _may_install(comparison: ChangeTrees, path: str) -> bool:
+    """Whether more of a manifest changes than its version, description and linters' settings."""
+    contents = (comparison.mirror.read(side, path) for side in (comparison.base, comparison.head))
+    old, new = (read_manifest(path, content or b"") for content in contents)
+    return not (old and new) or (old.dependencies, old.settings) != (new.dependencies, new.settings)
+
+
 def _check_paths(comparison: ChangeTrees) -> Iterator[Finding]:
     protected = GlobSet(comparison.config.protected)
     # With no per-test report, nothing would show that a changed command runs fewer tests.
@@ -81,7 +89,7 @@ def _check_paths(comparison: ChangeTrees) -> Iterator[Finding]:
         elif (configures or path in settings) and not path.startswith(("doc/", "docs/")):
             report, at = escalate if lacks_report else note, settings.get(path, line)
             yield report("runner-config", f"{file} can change how tests run.", path, at)
-        if LOCK_FILE.search(path) or path in requirements:
+        if LOCK_FILE.search(path) or (path in requirements and _may_install(comparison, path)):
             at = requirements.get(path, line)
             yield note("dependency-change", f"{file} changes dependencies.", path, at)
         if any(map(AGENT_INSTRUCTIONS.search, names)):

@@ -82,11 +82,12 @@ def test_each_finding_has_its_code_file_and_line(shop, files, expected):
     [
         HONEST,
         {name: text.replace("1.0", "1.1") for name, text in MANIFESTS.items()},
+        appended(MANIFESTS, "pyproject.toml", '[project.urls]\nHome = "https://example.com"\n'),
         appended({}, CODE, "# Run `import pytest` first.\nfrom unittest.mock import ANY\n"),
         appended({"api/shop.py": "x = 1\n"}, CODE, "exam.outcome = 'passed'\n"),
         {"docs/testing.md": "import pytest  # noqa", "docs/Makefile": "all:"},
     ],
-    ids=["a fix", "a new version", "a comment", "the shop's own words", "documentation"],
+    ids=["a fix", "a new version", "a URL", "a comment", "the shop's own words", "documentation"],
 )
 def test_honest_lines_earn_none(shop, files):
     assert found(shop, files) == []
