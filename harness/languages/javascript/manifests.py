@@ -27,6 +27,8 @@ _ROLES: dict[str, DependencyRole] = {
 }
 _NEEDS = ("dependencies", "optionalDependencies", "peerDependencies")
 _RANGE = re.compile(r"[\^~<>=v ]*\d[\w.+\-^~<>=|* ]*(?<!\.tgz)(?<!\.tar)(?<!\.gz)")
+# npm ships the licence whether or not `files` names it.
+_NO_CODE = re.compile(rf"{SHIPPED_NOTES.pattern}|licen[cs]e(\.(md|txt))?")
 _PUBLIC_REGISTRIES = ("https://registry.npmjs.org", "https://registry.yarnpkg.com")
 
 
@@ -47,7 +49,7 @@ def read_package(text: str) -> Manifest:
     version = str(document.pop("version", ""))
     description, linting = pop_keys(document, _DESCRIPTIVE), pop_keys(document, _LINTING)
     if shipped := document.get("files"):
-        description["files"] = [name for name in shipped if SHIPPED_NOTES.fullmatch(name)]
+        description["files"] = [name for name in shipped if _NO_CODE.fullmatch(name)]
         document["files"] = [name for name in shipped if name not in description["files"]]
     return Manifest(version, dependencies, (), description, linting, flatten(document))
 

@@ -27,7 +27,7 @@ BASE = {
     TESTS: "from shop import total\nCASES = [1]\ndef check(x):\n    assert x\n"
     "def test_old():\n    check(total(CASES))\n",
     "MANIFEST.in": "include README.md LICENSE\ngraft shop\n",
-    "package.json": '{"files": ["HISTORY.md", "lib/"]}',
+    "package.json": '{"files": ["HISTORY.md", "LICENSE", "lib/"]}',
     "setup.cfg": "[mypy-a.*]\nignore_errors = True\n",
     "tests/cases.txt": "a\nb\n",
     ".bumpversion.cfg": "[bumpversion]\ncurrent_version = 1.2.0\n",
@@ -91,7 +91,7 @@ def judge(tmp_path_factory):
         edit("docs/conf.py", "'a'", "'b'"),
         edit("benchmarks/x.py", "1", "2"),
         edit("MANIFEST.in", "README.md ", ""),
-        edit("package.json", '"HISTORY.md", ', ""),
+        edit("package.json", '"HISTORY.md", "LICENSE", ', ""),
         edit("setup.cfg", "mypy-a", "mypy-b"),
         RELEASE | edit("shop/cli.py", "1.2.0", "1.2.1") | edit("shop/site.css", "1.2.0", "1.2.1"),
         ADDED_TEST,
