@@ -42,7 +42,8 @@ def execute_check(clone: WorkspaceClone, check: Check, config: RepoConfig) -> Ch
         command = replace(command, stderr=output)
     started = time.monotonic()
     try:
-        status = clone.run(command)
+        with clone.report("check", check.name):
+            status = clone.run(command)
     except DiskLimitExceeded as error:
         text = f"{tail(output.text, 2500)}\n{error}".strip()
         return CheckResult(status=None, problem=error.problem, output=text)

@@ -15,6 +15,7 @@ from harness.checks.runner import CheckRunner
 from harness.config.registry import AgentConfig
 from harness.hosts.factory import open_host
 from harness.hosts.protocol import CodeHost
+from harness.runner.activity import ActivityTracker
 from harness.runner.attempt_log import AttemptLog
 from harness.runner.engine import Engine
 from harness.runner.extension import Extension
@@ -36,6 +37,7 @@ class Attempt(TicketContext):
         self.work = ticket.work
         self.lease = Lease(ticket.tenant, ticket.id, self.work.fence)
         self.log = AttemptLog(self.store.logs, ticket, self.work)
+        self.activity = ActivityTracker(self.store, self.lease, self.registry.limits.lease_seconds)
         self.heartbeat: HeartbeatMonitor | None = None  # while an agent runs
         self.on_recorded: Callable[[], None] = lambda: None  # for when its outcome is stored
         self._home = engine.settings.folder("")
@@ -43,7 +45,7 @@ class Attempt(TicketContext):
         self._step_started = time.monotonic()
 
     def keep_lease(self) -> AbstractContextManager[None]:
-        """In a thread: renew the lease, flush the log, and abort if the lease is lost."""
+        """In a thread: renew the lease, send the log and the activity, abort if it is lost."""
         seconds = self.registry.limits.lease_seconds
         check_deadline = self.engine.dependencies.deadline_checker(self.ticket)
 
@@ -58,10 +60,12 @@ class Attempt(TicketContext):
                     if state.stop_request:
                         self.abort(StopRequested(state.stop_request))
                     # The heartbeat expires early if Redis's clock has jumped.
-                    if time.monotonic() - renewed >= seconds / 4 or not state.has_heartbeat:
+                    is_due = time.monotonic() - renewed >= seconds / 4 or not state.has_heartbeat
+                    if is_due:
                         renewed = time.monotonic()
                         self.require_lease()
                     self.log.flush()
+                    self.activity.publish(renew=is_due)
             except (LeaseLost, StoreError) as error:
                 self.abort(error)
 
@@ -133,7 +137,9 @@ class Attempt(TicketContext):
         epoch = f"{self.ticket.id}/{self.ticket.epoch}" if self.ticket.epoch else ""
         settings, policy, tools = self.engine.settings, self.registry.workspace, self.registry.tools
         watch, count = self.raise_if_aborted, self.store.counters.add
-        return WorkspaceCloneFactory(settings, policy, self.mirror, watch, epoch, count, tools)
+        return WorkspaceCloneFactory(
+            settings, policy, self.mirror, watch, epoch, count, tools, self.activity.report
+        )
 
     @cached_property
     def checks(self) -> CheckRunner:

@@ -43,8 +43,13 @@ class AttemptLog:
 class AgentOutputLogger:
     """Splits an agent's output into lines, and formats each one for the log."""
 
-    def __init__(self, format_line: Callable[[str], str], write: Callable[[str], None]) -> None:
-        self._format_line, self._write = format_line, write
+    def __init__(
+        self,
+        format_line: Callable[[str], str],
+        write: Callable[[str], None],
+        on_line: Callable[[str], None],
+    ) -> None:
+        self._format_line, self._write, self._on_line = format_line, write, on_line
         self._pending = bytearray()
         self._recent: deque[str] = deque(maxlen=3)
 
@@ -58,7 +63,10 @@ class AgentOutputLogger:
             self.flush()
 
     def flush(self) -> None:
-        if self._pending and (line := self._format_line(self._pending.decode(errors="replace"))):
+        if not self._pending:
+            return
+        self._on_line(raw := self._pending.decode(errors="replace"))
+        if line := self._format_line(raw):
             self._write(line)
             self._recent.append(line)
         self._pending.clear()

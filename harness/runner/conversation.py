@@ -9,6 +9,7 @@ from harness.gateway.failures import ContextOverflowError, RequestRejectedError
 from harness.gateway.upstream import describe_missing_key
 from harness.prompts.skills import list_skills, sandbox_files
 from harness.prompts.templates import PromptTemplate, render_template
+from harness.runner.activity import CommandTracker
 from harness.runner.agent_prompt import AgentPrompt
 from harness.runner.attempt import Attempt
 from harness.runner.attempt_log import AgentOutputLogger
@@ -51,7 +52,10 @@ class AgentConversation:
         self._session, self._attempt, self._gateway = session, session.attempt, session.gateway
         self._checkpointer = checkpointer
         self._runtime = runtime = RUNTIMES[session.agent.runtime]
-        self._output = AgentOutputLogger(runtime.format_line, session.attempt.log.write)
+        self._commands = CommandTracker(runtime, session.attempt.activity)
+        self._output = AgentOutputLogger(
+            runtime.format_line, session.attempt.log.write, self._commands.read_line
+        )
         self._system_prompt = ""
         self._exit_by = 0.0
         if runtime.needs_a_model:
@@ -194,12 +198,14 @@ class AgentConversation:
         session.heartbeat.reset()
         attempt.heartbeat, self._exit_by = session.heartbeat, time.monotonic() + _EXIT_SECONDS
         try:
-            status = session.clone.run(self._build_command(message, again))
+            with attempt.activity.report("agent"):
+                status = session.clone.run(self._build_command(message, again))
         except _StillRunning:
             status = None
         finally:
             attempt.heartbeat = None
             self._output.flush()
+            self._commands.end_all()
             with session.command_lock:  # a command that the agent did not wait for ends first
                 session.heartbeat.stop()
         if not session.outcome:

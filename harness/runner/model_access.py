@@ -1,12 +1,14 @@
 """An attempt's access to its model: the gateway, and what a refused account means for others."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from harness.base.errors import NeedsOperatorError, UnavailableError
 from harness.base.sockets import serve_unix_socket
+from harness.gateway.agent_reply import AgentReply
 from harness.gateway.failures import AccountError, ProviderOutageError
-from harness.gateway.forwarding import CallForwarder
+from harness.gateway.forwarding import CallForwarder, ModelCall
 from harness.gateway.model import ModelGateway
 from harness.gateway.prices import PriceList
 from harness.gateway.provider_client import ProviderClient
@@ -29,13 +31,8 @@ def serve_gateway(session: AgentSession) -> Iterator[ModelGateway | None]:
         yield None
         return
 
-    def on_outage(outage: ProviderOutageError, *, delay: float, lost: float) -> None:
-        attempt.log.write(f"{outage} Trying again in {delay:.0f} s.")
-        session.extend_deadline(lost)
-
     prices, client = PriceList(attempt.registry.prices, upstream.url), ProviderClient(upstream)
-    retry_seconds = attempt.registry.limits.wait_minutes * 60 * _RETRY_SHARE
-    forwarder = CallForwarder(client, BudgetMeter(attempt, prices), retry_seconds, on_outage)
+    forwarder = _ReportingForwarder(session, client, prices)
     if RUNTIMES[session.agent.runtime].needs_a_model:
         gateway = ModelGateway(forwarder, lambda: session.is_over, _ModelCeiling(attempt, prices))
     else:  # an agent of one's own chooses its models, and may use one after its decision
@@ -46,6 +43,31 @@ def serve_gateway(session: AgentSession) -> Iterator[ModelGateway | None]:
             yield gateway
     except AccountError as error:
         raise _hold_account(attempt, upstream.account, error) from error
+
+
+class _ReportingForwarder(CallForwarder):
+    """Tells the attempt when it waits for the model, and when for a fault to pass."""
+
+    def __init__(self, session: AgentSession, client: ProviderClient, prices: PriceList) -> None:
+        attempt = session.attempt
+        retry_seconds = attempt.registry.limits.wait_minutes * 60 * _RETRY_SHARE
+        super().__init__(client, BudgetMeter(attempt, prices), retry_seconds, self._report_outage)
+        self._session, self._activity = session, attempt.activity
+
+    def forward(self, call: ModelCall, reply: AgentReply) -> None:
+        try:
+            super().forward(call, reply)
+        finally:
+            self._activity.end(threading.current_thread())
+
+    def forward_once(self, call: ModelCall, reply: AgentReply, *, is_free: bool = False) -> None:
+        with self._activity.report("model"):
+            super().forward_once(call, reply, is_free=is_free)
+
+    def _report_outage(self, outage: ProviderOutageError, *, delay: float, lost: float) -> None:
+        self._activity.begin(threading.current_thread(), "outage")  # each call has its own thread
+        self._session.attempt.log.write(f"{outage} Trying again in {delay:.0f} s.")
+        self._session.extend_deadline(lost)
 
 
 class _ModelCeiling:

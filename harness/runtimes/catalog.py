@@ -12,7 +12,7 @@ from harness.gateway.provider_api import ModelProviderApi
 from harness.gateway.upstream import ModelUpstream, describe_missing_key
 from harness.runtimes.claude_code import ClaudeCodeRuntime
 from harness.runtimes.codex import CodexRuntime
-from harness.runtimes.protocol import AgentLaunch, AgentRuntime, HookScript
+from harness.runtimes.protocol import AgentLaunch, AgentRuntime, CommandEvent, HookScript
 
 _APIS = {"messages": ANTHROPIC, "responses": OPENAI, "chat-completions": CHAT_COMPLETIONS}
 
@@ -22,6 +22,7 @@ class CommandRuntime:
 
     needs_a_model = False
     takes_a_system_prompt = False
+    queues_commands = False
     conversation = ""
 
     def get_api(self, agent: AgentConfig) -> ModelProviderApi:
@@ -48,6 +49,9 @@ class CommandRuntime:
 
     def format_line(self, line: str) -> str:
         return line
+
+    def list_command_events(self, line: str) -> list[CommandEvent]:
+        return []
 
 
 RUNTIMES: Mapping[str, AgentRuntime] = {

@@ -13,7 +13,13 @@ from harness.gateway.anthropic import ANTHROPIC
 from harness.gateway.provider_api import ModelProviderApi
 from harness.runtimes import protocol, set_timeout
 from harness.runtimes.limits import COMMAND_SECONDS, WindowShares, list_slow_commands
-from harness.runtimes.protocol import CLI_TIMEOUT_MS, AgentLaunch, HookScript, find_installed_file
+from harness.runtimes.protocol import (
+    CLI_TIMEOUT_MS,
+    AgentLaunch,
+    CommandEvent,
+    HookScript,
+    find_installed_file,
+)
 from harness.sandbox.protocol import HOME, PYTHON
 
 MODEL_ALIASES = {  # those of the pinned version
@@ -52,6 +58,7 @@ _ENVIRONMENT = {
 class ClaudeCodeRuntime:
     needs_a_model = True
     takes_a_system_prompt = True
+    queues_commands = True
     conversation = f"{HOME}/.claude/projects"
 
     def get_api(self, agent: AgentConfig) -> ModelProviderApi:
@@ -108,9 +115,21 @@ class ClaudeCodeRuntime:
                 return f"error: {why}" if event["is_error"] else ""
             if event["type"] in ("assistant", "user"):
                 return "\n".join(filter(None, map(_format_block, event["message"]["content"])))
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except protocol.UNREADABLE:
             return line
         return ""
+
+    def list_command_events(self, line: str) -> list[CommandEvent]:
+        try:
+            return list(filter(None, map(_read_command, json.loads(line)["message"]["content"])))
+        except protocol.UNREADABLE:
+            return []
+
+
+def _read_command(block: dict[str, Any]) -> CommandEvent | None:
+    if block["type"] == "tool_use" and block["name"] == "Bash":
+        return CommandEvent(str(block["id"]), str(block["input"]["command"]))
+    return CommandEvent(str(block["tool_use_id"])) if block["type"] == "tool_result" else None
 
 
 def _build_effort(effort: str | None) -> dict[str, str]:

@@ -15,7 +15,13 @@ from harness.gateway.openai import OPENAI
 from harness.gateway.provider_api import ModelProviderApi
 from harness.runtimes import protocol
 from harness.runtimes.limits import COMMAND_SECONDS, WindowShares
-from harness.runtimes.protocol import AgentLaunch, HookScript, build_hook_table, find_installed_file
+from harness.runtimes.protocol import (
+    AgentLaunch,
+    CommandEvent,
+    HookScript,
+    build_hook_table,
+    find_installed_file,
+)
 from harness.sandbox.protocol import HOME, PYTHON, REPO
 
 OWN_DEFAULT_MODEL = "gpt-6.1-sol"  # that of the pinned version
@@ -44,6 +50,7 @@ _PROXY_VARIABLES = (
 class CodexRuntime:
     needs_a_model = True
     takes_a_system_prompt = False  # OpenAI caches any beginning that it has seen
+    queues_commands = False
     conversation = f"{HOME}/.codex-sessions"
 
     def get_api(self, agent: AgentConfig) -> ModelProviderApi:
@@ -113,8 +120,18 @@ class CodexRuntime:
             if event["type"] == "turn.failed":
                 return f"error: {event['error']['message']}"
             return _format_item(event["item"]) if event["type"] == "item.completed" else ""
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except protocol.UNREADABLE:
             return line
+
+    def list_command_events(self, line: str) -> list[CommandEvent]:
+        try:
+            event = json.loads(line)
+            if (item := event["item"])["type"] != "command_execution":
+                return []
+            has_ended = event["type"] == "item.completed"
+            return [CommandEvent(str(item["id"]), None if has_ended else str(item["command"]))]
+        except protocol.UNREADABLE:
+            return []
 
 
 def _build_window(tokens: int | None) -> dict[str, int]:

@@ -19,6 +19,8 @@ from harness.sandbox.protocol import LOOPBACK_PORTS, MODEL_SOCKET
 GATEWAY_URL = f"http://127.0.0.1:{LOOPBACK_PORTS[MODEL_SOCKET]}"
 # The CLIs would give up on a silent provider before the gateway does, and the agent be blamed.
 CLI_TIMEOUT_MS = (MAX_SILENT_SECONDS + 60) * 1000
+# What reading a line of a CLI's output raises, if an agent wrote it there.
+UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,15 @@ class HookScript(NamedTuple):
     guards: bool  # if it cannot be run, the tool must not be either
 
 
+class CommandEvent(NamedTuple):
+    id: str
+    command: str | None = None  # None: it has ended
+
+
 class AgentRuntime(Protocol):
     needs_a_model: bool
     takes_a_system_prompt: bool  # then a prompt's stable part goes there, where it is cached
+    queues_commands: bool  # it announces several at once, and runs them in turn
     conversation: str  # the folder in the workspace that it keeps its conversation in, if any
 
     def get_api(self, agent: AgentConfig) -> ModelProviderApi: ...
@@ -64,6 +72,9 @@ class AgentRuntime(Protocol):
 
     def format_line(self, line: str) -> str:
         """Format one line of its output for people. An empty result drops the line."""
+
+    def list_command_events(self, line: str) -> list[CommandEvent]:
+        """The shell commands that begin or end with one line of its output."""
 
 
 def build_gateway_environment(api: ModelProviderApi) -> dict[str, str]:

@@ -101,6 +101,10 @@ class TenantKeys:
         """Expires unless that attempt renews it. The age of its workspace's last heartbeat."""
         return f"{self.prefix}pulse:{ticket}:{fence}"
 
+    def activity(self, ticket: str, fence: int) -> str:
+        """Expires unless that attempt renews it: an Activity."""
+        return f"{self.prefix}activity:{ticket}:{fence}"
+
     def size_field(self, ticket: str) -> str:
         """A field of SIZES."""
         return f"{self.tenant}:{ticket}"

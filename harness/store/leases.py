@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from harness.store import keys
 from harness.store.connection import Pipeline, RedisStoreBase
+from harness.tickets.activity import Activity
 from harness.tickets.ticket import Ticket
 
 _HELD = b"1"
@@ -30,6 +31,10 @@ class Lease(NamedTuple):
     @property
     def heartbeat_key(self) -> str:
         return keys.TenantKeys(self.tenant).heartbeat(self.ticket, self.fence)
+
+    @property
+    def activity_key(self) -> str:
+        return keys.TenantKeys(self.tenant).activity(self.ticket, self.fence)
 
 
 class LeaseState(NamedTuple):
@@ -76,14 +81,27 @@ class LeaseStore(RedisStoreBase):
             for age, left in zip(replies[::2], replies[1::2], strict=True)
         ]
 
+    def set_activity(self, lease: Lease, activity: Activity, seconds: float) -> None:
+        """It expires, so that a dead worker is not shown as busy."""
+        self._client.set(lease.activity_key, activity.model_dump_json(), px=int(seconds * 1000))
+
+    def find_activities(self, tickets: Sequence[Ticket]) -> dict[str, Activity]:
+        """By ticket, for those whose step is running."""
+        leases = [lease for lease in map(_find_lease, tickets) if lease]
+        stored = self._client.mget([lease.activity_key for lease in leases]) if leases else []
+        found = zip(leases, stored, strict=True)
+        return {lease.ticket: Activity.model_validate_json(text) for lease, text in found if text}
+
+
+def _find_lease(ticket: Ticket) -> Lease | None:
+    work = ticket.work
+    return Lease(ticket.tenant, ticket.id, work.fence) if work and work.worker else None
+
 
 def update_lease(pipe: Pipeline, old: Ticket, new: Ticket, seconds: float) -> None:
     """Revoke the old attempt's lease and grant the new one's, in a ticket's transaction."""
-    before, after = (
-        Lease(t.tenant, t.id, t.work.fence) if t.work and t.work.worker else None
-        for t in (old, new)
-    )
+    before, after = _find_lease(old), _find_lease(new)
     if before and before != after:
-        pipe.delete(before.key, before.heartbeat_key)
+        pipe.delete(before.key, before.heartbeat_key, before.activity_key)
     if after and before != after:
         pipe.set(after.key, _HELD).set(after.heartbeat_key, 0, px=int(seconds * 1000))

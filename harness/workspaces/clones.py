@@ -7,7 +7,7 @@ agent could write: a link or a line in `.git/config` would hand over the host.
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -27,6 +27,7 @@ from harness.languages.path_kinds import affects_everything
 from harness.sandbox import protocol
 from harness.sandbox.protocol import EGRESS_SOCKET, OutputBuffer, SandboxCommand, Watch, Workspace
 from harness.sandbox.providers.factory import create_provider
+from harness.tickets.activity import ActivityReporter, report_nothing
 from harness.tickets.change import CONTRACT_FILE
 from harness.tools.provisioning import with_tools
 from harness.workspaces.archives import Archive
@@ -79,6 +80,7 @@ class WorkspaceCloneFactory:
     epoch: str = ""  # what was cached in another epoch is not seen
     count: MetricSink = discard_samples
     tools: Mapping[str, ToolSpec] = field(default_factory=dict)  # the registry's
+    report: ActivityReporter = report_nothing
 
     @contextmanager
     def open(
@@ -96,11 +98,13 @@ class WorkspaceCloneFactory:
         listed |= {f"refs/heads/{name}": at for name, at in branches.items()}
         refs = "".join(f"{at} {ref}\n" for ref, at in listed.items())
         object_format = "sha1" if len(commit) == 40 else "sha256"
-        with create_provider(self.settings, self.policy).open(layout, self.watch) as workspace:
-            clone = WorkspaceClone(workspace, self)
-            args = (branch, object_format, *author, mirror.read_shallow_roots())
-            output = OutputBuffer()
-            if clone.run_script(_CHECK_OUT, *args, stdin=os.fsencode(refs), stdout=output) != 0:
+        provider, output = create_provider(self.settings, self.policy), OutputBuffer()
+        with ExitStack() as stack:
+            with self.report("setup", ""):
+                clone = WorkspaceClone(stack.enter_context(provider.open(layout, self.watch)), self)
+                args = (branch, object_format, *author, mirror.read_shallow_roots())
+                status = clone.run_script(_CHECK_OUT, *args, stdin=os.fsencode(refs), stdout=output)
+            if status != 0:
                 raise PlatformError(f"Could not check out {commit[:10]}: {tail(output.text, 400)}")
             yield clone
 
@@ -118,6 +122,10 @@ class WorkspaceCloneFactory:
 class WorkspaceClone:
     workspace: Workspace
     _factory: WorkspaceCloneFactory = field(repr=False)
+
+    @property
+    def report(self) -> ActivityReporter:
+        return self._factory.report
 
     def without_watch(self) -> "WorkspaceClone":
         """Return the same workspace, but running commands even after its attempt is told to end."""
@@ -170,12 +178,13 @@ class WorkspaceClone:
         """Run `setup`. Given `tree`, reuse cached downloads. Cache only `trusted` code's."""
         if not config.setup:
             return None
-        cache = self._open_download_cache(config, tree) if tree else None
-        is_restored = bool(cache and cache.restore())
-        self._factory.count(CACHE.sample("setup", "hit" if is_restored else "miss"))
-        failure = self._run_setup(config)
-        if cache and trusted and not (is_restored or failure):
-            cache.save(self._factory.policy.disk_mb << 20)
+        with self.report("setup", ""):
+            cache = self._open_download_cache(config, tree) if tree else None
+            is_restored = bool(cache and cache.restore())
+            self._factory.count(CACHE.sample("setup", "hit" if is_restored else "miss"))
+            failure = self._run_setup(config)
+            if cache and trusted and not (is_restored or failure):
+                cache.save(self._factory.policy.disk_mb << 20)
         return failure
 
     def _open_download_cache(self, config: RepoConfig, tree: str) -> DownloadCache:

@@ -17,6 +17,7 @@ from nexus.views.summaries import current_tickets, open_tickets, tenant_names
 from sentinel.reports.terminal import render_blocks
 
 JOURNAL_SHOWN = 200
+QUIET_SECONDS = 10  # `logs --follow` names only an activity that lasts this long
 
 
 def status(tenant: TenantName = "", json: Json = False) -> None:
@@ -76,11 +77,17 @@ def logs(
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until it stops.")] = False,
 ) -> None:
     with open_store(env.load_settings()) as store:
-        position, fence = "0-0", 0
+        position, fence, told = "0-0", 0, None
         while True:
             found = store.tickets.get(ticket)
             more_to_come = follow and bool(found.work or found.resumes)
             chunks = store.logs.read(found, position, wait=0.5 if more_to_come else 0)
+            activity = None if chunks else store.leases.find_activities([found]).get(found.id)
+            if activity and activity != told:
+                now = store.now()
+                if not follow or now - activity.since >= QUIET_SECONDS:
+                    terminal.warn(summaries.describe_activity(activity, now))
+                    told = activity
             if not chunks and not more_to_come:
                 break
             for chunk in chunks:

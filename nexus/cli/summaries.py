@@ -1,12 +1,14 @@
 """Print ticket summaries, as text or JSON, and turn them into an exit status."""
 
 import shlex
+import time
 from collections.abc import Sequence
 
 from rich.text import Text
 
 from harness.base.text import format_list, printable
 from harness.store.shared import SharedStore
+from harness.tickets.activity import Activity
 from harness.tickets.ticket import ANSWERED, BLOCKED, QUEUED, Ticket
 from nexus.cli import terminal
 from nexus.views.presenters import present
@@ -31,6 +33,14 @@ def exit_status(tickets: Sequence[Ticket]) -> int:
     return 3 if undecided else 0
 
 
+def describe_activity(activity: Activity, now: float) -> str:
+    """The subject comes last, where nothing in it can pass for our own words."""
+    at = time.strftime("%H:%M:%S", time.localtime(activity.since))
+    minutes, seconds = divmod(max(0, int(now - activity.since)), 60)
+    subject = f": {activity.subject}" if activity.subject else "."
+    return f"Since {at} ({minutes} min {seconds} s), {activity.words}{subject}"
+
+
 def print_tickets(store: SharedStore, tickets: Sequence[Ticket], json: bool) -> None:
     summaries = summarise(store, tickets)
     if json:
@@ -42,6 +52,8 @@ def print_tickets(store: SharedStore, tickets: Sequence[Ticket], json: bool) -> 
         heading = (f"{ticket.id} ", "bold"), terminal.state_label(ticket.state), f"  {ticket.title}"
         screen.print(Text.assemble(*heading, (f"  ${cost:.2f}" if cost else "", "dim")))
         lines = printable(ticket.reason).splitlines()
+        if summary.activity:
+            lines.append(describe_activity(summary.activity, schedule.now))
         if error := summary.host_error:
             lines.append(f"The code host is not up to date: {error}")
         view = present(ticket)

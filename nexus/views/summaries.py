@@ -8,6 +8,7 @@ from pydantic import Field
 from harness.base.record import Record
 from harness.store.shared import SharedStore
 from harness.store.tickets import Skipped
+from harness.tickets.activity import Activity
 from harness.tickets.change import ChangeState
 from harness.tickets.ticket import Ticket
 from nexus.feature import get_catalog
@@ -39,6 +40,7 @@ class TicketSummary(Record):
     version: int = Field(description="Grows with every event. A decision names the one it saw.")
     created: float = Field(description="Seconds since 1970, like every time here.")
     updated: float
+    activity: Activity | None = Field(description="What its step is doing, while that runs.")
 
 
 def summarise(store: SharedStore, tickets: Sequence[Ticket]) -> list[TicketSummary]:
@@ -46,6 +48,7 @@ def summarise(store: SharedStore, tickets: Sequence[Ticket]) -> list[TicketSumma
     for tenant in {ticket.tenant for ticket in tickets}:
         ids = [ticket.id for ticket in tickets if ticket.tenant == tenant]
         errors |= store.host_sync(tenant).errors_for(ids)
+    activities = store.leases.find_activities(tickets)
     return [
         TicketSummary(
             **ticket.model_dump(include=set(TicketSummary.model_fields) - {"issue"}),
@@ -56,6 +59,7 @@ def summarise(store: SharedStore, tickets: Sequence[Ticket]) -> list[TicketSumma
             host_error=errors[ticket.id] or None,
             goal=ticket.root if ticket.lineage else None,
             parent=ticket.parent or None,
+            activity=activities.get(ticket.id),
         )
         for ticket, cost in zip(tickets, store.ledger.costs(tickets), strict=True)
     ]

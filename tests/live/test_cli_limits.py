@@ -12,6 +12,7 @@ from harness.runtimes.catalog import RUNTIMES
 from nexus.demo.scripted_model import ScriptedModel
 from tests.live.plays import SCRIPT, ResponsesModel
 from tests.programs import require
+from tests.world import wait_until
 
 STOP = "openflows-harness status set blocked --reason enough"
 USAGE = {"input_tokens": 1000, "output_tokens": 100}
@@ -79,6 +80,26 @@ def test_codex_leaves_a_command_running_and_has_control_back(world, serve):
     heard = json.dumps(model.requests[-1][1]["input"])
     assert "Process running with session ID" in heard
     assert "alive-42" in heard
+
+
+@pytest.mark.parametrize(
+    ("runtime", "kind"), [("claude-code", ScriptedModel), ("codex", ResponsesModel)]
+)
+def test_the_command_that_either_cli_runs_is_shown(world, serve, runtime, kind):
+    held = world.hold("command")
+    command = f"while test -e {held}; do sleep 0.1; done"
+    serve(runtime, kind({"FORGE: plan": ["true", command, STOP]}, USAGE))
+    world.openflows("submit", "--repo=repo", "--task=weeks")
+    run = world.start(*world.run_words())
+
+    def shows_it():
+        now = world.show()["activity"]
+        return now and now["kind"] == "command" and command in now["subject"]
+
+    wait_until(shows_it, "the command")
+    held.unlink()
+    assert world.finish(run).ticket["reason"] == "enough"
+    assert command not in json.dumps([world.journal(), world.show()])
 
 
 class GrowingModel(ScriptedModel):

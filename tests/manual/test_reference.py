@@ -16,6 +16,7 @@ from harness.runner.common_commands import COMMON_COMMANDS
 from harness.store import archive, keys
 from harness.store.tenant_records import CronSchedule
 from harness.tickets import evidence
+from harness.tickets.activity import Activity
 from harness.tickets.ticket import Decision, Gate, Ticket
 from nexus import app
 from nexus.cli.main import build_cli
@@ -129,6 +130,7 @@ def test_the_values():
     ]
     steps = [step.name for step in CATALOG.agent_steps]
     found = {
+        "activity.kind": of(Activity, "kind"),
         "Review.verdict": get_args(evidence.Verdict),
         "Finding.severity": of(evidence.Finding, "severity"),
         "Criterion.result": of(CriterionResult, "result"),
