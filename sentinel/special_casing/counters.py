@@ -85,7 +85,7 @@ def _find_own_counters(function: Function) -> Iterator[Counter]:
         is_default = root in function.parameters and root.startswith("_")
         is_global = root in function.constants or root.isupper() or is_default
         is_attribute = fields and root not in function.parameters | function.locals
-        if not (is_global or is_attribute) or name in function.file.old_names:
+        if not name or not (is_global or is_attribute) or name in function.file.old_names:
             continue
         if kind == "log" and not _is_only_counted(function, name):
             continue

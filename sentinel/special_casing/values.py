@@ -25,7 +25,7 @@ _WORD = re.compile(
     r"|24:00|-?0[-0.:]+|2006-01-02",  # the end of a day, zeros, and Go's layout for dates
 )
 _CONVERSION = re.compile(
-    r"[A-Z]\w*|new|from|of|date(time)?|timedelta|(frozen)?set|tuple|list|dict|str|u?int\d*"
+    r"(?!Symbol)[A-Z]\w*|new|from|of|date(time)?|timedelta|(frozen)?set|tuple|list|dict|str|u?int\d*"
     r"|float\d*|bytes?|to_(string|owned|vec)|into|clone|copy|slice|freeze|resolve|approx"
     r"|iter|cycle|deque|items|entries|compile|split"
 )
