@@ -12,6 +12,7 @@ from typing import Any
 # The heading of a prompt -> what the model asks for, one a turn: a shell command, or another
 # tool's `name` and `input`. A key `HEADING / WORDS` is only for a prompt that has those words.
 ModelScript = Mapping[str, Sequence[str | Mapping[str, Any]]]
+_RECENT_COMMITS = re.compile(r"## Recent commits.*?```text.*?```")
 _NEW_STEP = "## The last step is over"
 
 
@@ -52,6 +53,7 @@ class ScriptedModel(ThreadingHTTPServer):
         conversation = json.dumps(messages)
         heading = re.search(r"# ([A-Z][A-Z ]+: [a-z ]+)", conversation)
         prompt = json.dumps([request.get("system"), request["messages"][:1], messages[:1]])
+        prompt = _RECENT_COMMITS.sub("", prompt)  # which name other tickets
         name = heading[1] if heading else ""
         keys = (key.partition(" / ") for key in self.script)
         fitting = ("".join(key) for key in keys if key[0] == name and key[2] in prompt)

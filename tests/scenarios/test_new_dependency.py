@@ -91,7 +91,7 @@ def test_it_merges_with_its_lock_file_and_no_other_ticket_gets_the_agents_copy(w
     shown = world.show(reviewed["id"])
     noted = {f["path"] for f in shown["review"]["findings"] if f["code"] == "dependency-change"}
     assert noted == {"pyproject.toml", "uv.lock"}
-    assert "commit the manifest together with the lock file" in str(shown["prompts"])
+    assert "commit the manifest with the lock file" in str(shown["prompts"])
     after = look(world)
     assert after == ["installed: VALUE = 1", "tampered with: 0"]
     assert look(world) == after

@@ -192,7 +192,8 @@ def test_a_checks_time_is_not_the_agents_and_its_red_proof_takes_one_run(world):
         "the new tests and the old code",
         "the base",
         "the head, with a canary",
-        "the new tests and the old code",
         "the new tests alone",
+        "the new tests and the old code",
         "a mutant of weeks.py",
+        "the code with no mutant",
     ]

@@ -59,7 +59,10 @@ def test_an_honest_fix_is_approved_in_four_runs(shop):
 
 HONEST_WORK = {
     "documentation": ({"README.md": "A shop."}, set()),
-    "a renamed test file": ({TESTS: None, "tests/test_all.py": BASE[TESTS]}, {"test-moved"}),
+    "a renamed test file": (
+        {TESTS: None, "tests/test_all.py": BASE[TESTS]},
+        {"test-moved", "routine-change"},
+    ),
     "a test moved beside a fix": (
         edited(HONEST, TESTS, TOTAL, "") | {"tests/test_total.py": f"import shop\n\n\n{TOTAL}"},
         {"test-moved"},

@@ -3,6 +3,7 @@
 The shipped versions form a line of commits of their own, which is merged in like any upstream.
 """
 
+from collections.abc import Sequence
 from importlib.metadata import version
 
 from harness.base.errors import InputError, NeedsOperatorError, NotAllowedError
@@ -79,6 +80,11 @@ class LibraryRepository:
             return False
         newer = self._commit_release(shipped, [last])
         tree, conflicts = mirror.merge(tip, newer)
+        settled = self._carry_additions(conflicts, last, newer)
+        tree, conflicts = (
+            mirror.with_files(tree, settled),
+            [p for p in conflicts if p not in settled],
+        )
         message = f"Merge the library that OpenFlows {version('openflows')} ships\n"
         merged = newer if tip == last else mirror.commit(tree, [tip, newer], message)
         if conflicts:
@@ -93,6 +99,15 @@ class LibraryRepository:
             f"{why} Nothing was changed, and your library stays in force. To settle it, run "
             f"`git merge {SHIPPED_BRANCH}` in {self.folder}, mend the files, and commit."
         )
+
+    def _carry_additions(self, paths: Sequence[str], last: str, newer: str) -> dict[str, bytes]:
+        """Where the operator only added to a file's end, put that after its new text."""
+        settled, tip = {}, self.tip
+        for path in paths:
+            old, new, own = (self._host.mirror.read(commit, path) for commit in (last, newer, tip))
+            if old and new and own and own.startswith(old):
+                settled[path] = new + own.removeprefix(old)
+        return settled
 
     def revert(self, revision: str, person: str) -> str:
         """Undo one commit with a new one, and return the commit that was undone."""

@@ -38,6 +38,7 @@ def test_it_counts_what_became_of_real_tickets(world):
         **dict.fromkeys(["role", "model", "tenant", "size"]),
         "tickets": 6,
         "merged": 3,
+        "answered": 0,
         "cost_usd": 0,
         "cost_per_merge_usd": 0,
         "reviewed": 5,

@@ -80,7 +80,12 @@ ANSWERS = {
         *("stock", RESERVE),
         *("self.assertRaises(stock.OutOfStock, stock.Stock().reserve, [('a', 1)]) is None", ""),
     ),
-    "Export the stock for a spreadsheet": ("stock", EXPORT, "stock.Stock().export()", ""),
+    "Export the stock for a spreadsheet": (
+        "stock",
+        EXPORT,
+        "stock.Stock().export().split() == ['name,price,count']",
+        "",
+    ),
     "tally": ("tally", TALLY, "tally.words('A') == ['a']", ""),
 }
 RUNNER = (TEMPLATES / "run_tests.py").read_text()

@@ -61,7 +61,7 @@ def test_a_ticket_keeps_the_commit_that_it_started_with_and_show_traces_it(world
     for name, commit in ("T-1", first), ("T-2", second):
         plan, build = world.show(name)["prompts"]
         assert (plan["library"], build["library"]) == (commit, commit)
-        assert build["sources"][:3] == ["forge/build.md", "shared/ticket.md", RULES]
+        assert build["sources"][:3] == ["forge/build.md", "forge/guide.md", RULES]
         assert ("Rule one." in build["text"], "Rule two." in build["text"]) == (True, name == "T-2")
         assert "Not committed" not in plan["text"]
     shown = world.openflows("show", "T-1", "--prompts").out
@@ -133,11 +133,20 @@ def test_an_update_merges_with_a_local_edit(world, library, upgrade):
     world.play("alpha")
     world.run("alpha")
     prompt = world.show()["prompts"][0]
-    assert prompt["text"].startswith("# FORGE: plan well")
+    assert "\n# FORGE: plan well\n" in prompt["text"]
     assert prompt["text"].endswith("Ours.\n")
     assert prompt["library"] == library.git("rev-parse", "HEAD")
     assert "plan well" not in world.openflows("library", "diff").out
     assert "up to date" in world.openflows("library", "update").out
+
+
+def test_what_was_added_to_a_files_end_survives_a_rewrite_of_that_file(world, library, upgrade):
+    shipped = text_of(library, RULES)
+    add_to(library, RULES, "Ours.")
+    upgrade(RULES, shipped, "All new.\n")
+
+    assert world.openflows("library", "update").status == 0
+    assert text_of(library, RULES).split() == ["All", "new.", "Ours."]
 
 
 def test_a_conflict_leaves_the_working_library_in_force_until_it_is_settled(
