@@ -1,9 +1,11 @@
 """The red proof: run FORGE's committed tests on the base's code, and see them fail."""
 
+import re
+from collections import defaultdict
 from functools import partial
 from typing import NamedTuple
 
-from harness.base.text import format_list, one_line
+from harness.base.text import format_list, one_line, tail
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.commands import make_reader
 from harness.checks.impact import find_affected_tests
@@ -112,13 +114,23 @@ def _build_proof(
     )
 
 
+def _list_failures(red: list[TestResult]) -> list[str]:
+    """One line for all the tests that fail in the same way, as the cases of a table often do."""
+    by_error = defaultdict(list)
+    for test in red:
+        marked = re.findall(r"(?m)^E +(.*)", test.message)  # pytest's, after the quoted source
+        error = one_line(" ".join(marked), 300) or one_line(tail(test.message, 300), 300)
+        by_error[error].append(test.id)
+    return [f"- {format_list(ids, 3)}: {error}" for error, ids in by_error.items()][:20]
+
+
 def _describe_result(red: list[TestResult], passing: list[str]) -> str:
     lines = [_NOTHING_FAILS]
     if red:
         lines = [
             "Red on the base's code:",
-            *(f"- {test.id}: {one_line(test.message[-300:], 300)}" for test in red[:20]),
-            "These tests are frozen. Make them pass by changing the code.",
+            *_list_failures(red),
+            "These tests may now only gain assertions. Make them pass by changing the code.",
         ]
     if passing:
         names = format_list(passing)

@@ -72,6 +72,9 @@ def find_lost_tests(runs: CheckRunSet, declared: tuple[str, ...]) -> Iterator[Lo
             continue  # that is a failure, and reported as one
         if old_passes and new and new.outcome == "passed":
             continue
+        is_unedited = source is not None and source not in gone and group not in fewer_in_green
+        if old_passes and not new and is_unedited and _VOLATILE.search(test.name):
+            continue  # only its name varies
         kind: LossKind
         # If its source is unknown, it may be any edited test that is not clearly another.
         is_suspect = has_unqualified or strip_parameters(test) in gone_names

@@ -198,12 +198,12 @@ class Shed:
         self.repo.commit({path: text.replace(old, new)}, f"Edit {path}")
 
     def prompts(self, heading):
-        """Those that the model was given, and that begin so."""
+        """Those that the model was given, under that heading."""
         firsts = (request["messages"] for _, request in self.model.requests)
         return [
             m[0]["content"]
             for m in firsts
-            if len(m) == 1 and m[0]["content"].startswith(f"# {heading}")
+            if len(m) == 1 and f"\n# {heading}" in "\n" + m[0]["content"]
         ]
 
     def replies(self):

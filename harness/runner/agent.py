@@ -102,6 +102,8 @@ def _set_up(
     failure = clone.set_up(attempt.config, tree, trusted=trusted) if step.needs_setup else None
     if failure and trusted:
         raise failure.to_error()
+    if step.needs_setup and attempt.config.setup:
+        clone.ignore_untracked_files()
     if step.needs_setup and tree and not failure:
         BuildCache(attempt.clones, clone, attempt.config, tree, base).restore()
     for path, content in step.files(attempt).items():

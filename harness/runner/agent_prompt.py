@@ -26,8 +26,9 @@ class AgentPrompt(NamedTuple):
 
     @property
     def ticket_part(self) -> str:
-        """The rest, under the prompt's first heading, so that it still names its step."""
-        heading, rest = _HEADING.search(self.stable_part), self.text[self.stable_length :]
+        """The rest, under the prompt's title if it has one, so that it still names its step."""
+        heading = _HEADING.search(_split_sections(self.stable_part)[0])
+        rest = self.text[self.stable_length :]
         return f"{heading[0]}\n\n{rest.lstrip()}" if heading else rest
 
     @property

@@ -47,6 +47,8 @@ _ENVIRONMENT = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     # They say to commit only when asked, and to use `gh`.
     "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
+    # That line differs for each ticket, so behind a proxy no system prompt would be cached.
+    "CLAUDE_CODE_ATTRIBUTION_HEADER": "0",
     "CLAUDE_CODE_MAX_RETRIES": "4",  # the gateway and the platform wait out outages
     "API_TIMEOUT_MS": str(CLI_TIMEOUT_MS),
     "CLAUDE_STREAM_IDLE_TIMEOUT_MS": str(CLI_TIMEOUT_MS),

@@ -48,6 +48,10 @@ printf '[user]\\nname = %s\\nemail = %s\\n[gc]\\nauto = 0\\n' "$3" "$4" >> .git/
 cat > .git/packed-refs
 git reset --quiet --hard
 """
+_IGNORE_UNTRACKED = r"""
+git -c core.quotePath=false ls-files --others --exclude-standard --directory --no-empty-directory |
+    while IFS= read -r path; do printf '/%s\n' "$path"; done >> .git/info/exclude
+"""
 _BUNDLE = """
 ahead=$(git rev-list --max-count=1 "$@" --)
 [ -z "$ahead" ] || git bundle create --quiet - "$@"
@@ -213,6 +217,10 @@ class WorkspaceClone:
 
     def start_merge(self, commit: str) -> None:
         self.run_script('git merge -q --no-edit "$1"', commit, stdout=OutputBuffer())
+
+    def ignore_untracked_files(self) -> None:
+        """Keep what `setup` has generated, such as a version file, out of `git add -A`."""
+        self.run_script(_IGNORE_UNTRACKED, stdout=OutputBuffer())
 
     def list_conflicts(self) -> list[str]:
         return self._read_output("git diff -z --name-only --diff-filter=U").split("\0")[:-1]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.repository import QUICK_CONFIG
 from tests.world import Feature, contract, propose, put, wait_until
 
 WEEKS = Feature("weeks")
@@ -31,6 +32,19 @@ def test_a_small_change_takes_one_run_of_each_agent_and_one_command_to_hand_over
     assert '"status": "approved"' in world.log()
     assert "red_proved" in [entry["kind"] for entry in world.journal("T-1")]
     assert "Add weeks" in world.repo.git("log", "-1", "--format=%s")
+
+
+def test_what_setup_generates_is_not_committed_and_alike_failures_are_told_once(world):
+    world.repo.commit({"openflows.toml": f"setup = 'touch _version.py'\n{QUICK_CONFIG}"})
+    twice = put({WEEKS.test_file: WEEKS.test + WEEKS.test.replace("test_it", "test_too")})
+    red = f"{twice}save Test\nh tests red\n"
+    world.play("weeks", plan=propose(WEEKS.contract) + red + WEEKS.code() + HAND_OVER)
+
+    assert world.run("weeks").states == ["merged"], world.log()
+
+    assert "_version.py" not in world.repo.git("ls-files")
+    [told] = [line for line in world.log().splitlines() if "::test_it" in line and line[0] == "-"]
+    assert "::test_too" in told
 
 
 def test_an_agent_that_exits_after_its_contract_builds_in_a_new_workspace_at_no_cost(world):

@@ -11,6 +11,7 @@ from harness.languages.catalog import find_tests
 from harness.tickets.evidence import CheckResult, TestResult
 from sentinel.evidence import CheckRunSet, FlakeRetryHistory
 from sentinel.gate import EvidenceGateInput, judge_check_runs
+from sentinel.lost_tests import find_lost_tests
 from sentinel.probes.context import ProbeContext
 from sentinel.probes.red_proof import check_red_proof
 
@@ -172,3 +173,13 @@ def test_an_unedited_test_keeps_its_excuse_though_it_passes_in_the_red_run():
     failing = {"base": ran("!a::old"), "kept": ran("!a::old"), "green": ran("!a::old", "a::new")}
 
     assert blocking(failing) == {}
+
+
+def test_a_case_whose_name_holds_an_address_is_not_said_to_be_replaced():
+    before, after = "a::old[<Date at 0x7f94f765b650>]", "a::old[<Date at 0x7f10a1b2c3d0>]"
+    runs = replace(HONEST, base=ran(before), kept=ran(after), green=ran(after, "a::new"))
+
+    assert list(find_lost_tests(runs, ())) == []
+    assert [lost.kind for lost in find_lost_tests(replace(runs, green=ran("a::new")), ())] == [
+        "removed"
+    ]

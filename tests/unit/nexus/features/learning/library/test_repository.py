@@ -65,7 +65,7 @@ def test_a_ticket_keeps_the_commit_that_it_started_with_and_show_traces_it(world
         assert ("Rule one." in build["text"], "Rule two." in build["text"]) == (True, name == "T-2")
         assert "Not committed" not in plan["text"]
     shown = world.openflows("show", "T-1", "--prompts").out
-    assert f"for plan, from library {first[:10]}: forge/plan.md, shared/ticket.md" in shown
+    assert f"for plan, from library {first[:10]}: forge/plan.md, forge/guide.md" in shown
     assert status(world) | {"path": ""} == {
         "path": "",
         "commit": second,
