@@ -31,12 +31,13 @@ _NO_MONEY = _any_of(
     "credit balance is too low|API usage limits|insufficient[_ ](quota|credits|balance)",
     "credit_balance_exhausted|(spend|usage)_limit_(exceeded|reached)",
     "billing_(not_active|error|hard_limit)",
-    "budget_exceeded|ExceededBudget|budget has been exceeded",
+    "budget_exceeded|ExceededBudget|budget has been exceeded|crossed budget",
 )
 _NO_WORKSPACE = _any_of("anthropic-workspace-id")
 _NO_LOGIN = _any_of(
     "authentication_?error|invalid_api_key|API key not valid",
     "organization has been disabled|account_deactivated",
+    "no_db_connection",  # LiteLLM with no database, to any key but its master key
 )
 _AGAINST_POLICY = _any_of(
     "(cyber|bio)_policy|content_?policy_?violation|content[_ ]filter",

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing
+from dataclasses import replace
 
 from harness.base.text import one_line
 from harness.gateway.failures import AccountError, ProviderOutageError
@@ -26,6 +27,9 @@ def try_login(upstream: ModelUpstream, model: str) -> tuple[bool, str]:
                     answer = f"{method} {path} answered {reply.status}"
                     is_json = "json" in reply.headers.get("content-type", "")
                     if reply.is_success and is_json:
+                        if method == "GET" and _is_public(upstream, path, sent):
+                            answers.append(f"{answer}, but needs no credential")
+                            continue
                         return True, f"{', and '.join([*answers, answer])}."
                     said, error = reply.read_error()
             except ProviderOutageError as outage:
@@ -35,3 +39,14 @@ def try_login(upstream: ModelUpstream, model: str) -> tuple[bool, str]:
                 raise error
             answers.append(f"{answer} ({one_line(said.decode(errors='replace'), 120)})")
     return False, f"{', and '.join(answers)}."
+
+
+def _is_public(upstream: ModelUpstream, path: str, headers: dict[str, str]) -> bool:
+    """Some servers, such as llama.cpp's, list their models to anyone, whatever the key."""
+    if not upstream.key:
+        return False
+    with (
+        closing(ProviderClient(replace(upstream, key=""), _TIMEOUT_SECONDS)) as client,
+        client.send("GET", path, headers, b"") as reply,
+    ):
+        return reply.is_success

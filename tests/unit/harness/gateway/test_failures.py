@@ -27,6 +27,8 @@ ERRORS = {
         (400, "anthropic-workspace-id is required with an identity-linked API key"),
         (400, '{"type": "budget_exceeded"}'),
         (429, "ExceededBudget: User=a over budget"),
+        (429, "No deployments available - crossed budget: Exceeded budget for deployment"),
+        (400, '{"message": "No connected db.", "type": "no_db_connection"}'),
         (429, '{"code": "billing_not_active"}'),
         (200, '{"code": "insufficient_quota"}'),
         (200, '{"code": "project_spend_limit_exceeded"}'),
@@ -57,6 +59,7 @@ ERRORS = {
     ProviderOutageError: [
         (429, "Rate limit reached on tokens per min (TPM): Limit 30000, Used 20000"),
         (429, "Too many tokens, please wait before trying again."),
+        (429, "No deployments available for selected model, Try again in 5 seconds."),
         (500, "oops"),
         (529, "overloaded"),
         (200, '{"type": "overloaded_error"}'),

@@ -1,5 +1,7 @@
 """Extra headers, short-lived tokens, and trying a login for free."""
 
+from dataclasses import replace
+
 import pytest
 
 from harness.config.registry import CustomModelEndpoint
@@ -98,13 +100,23 @@ def test_a_command_that_gives_no_token_stops_the_work_and_the_agent_learns_nothi
 )
 def test_a_login_is_tried_with_requests_that_cost_nothing(provider, api, statuses, works, said):
     left = list(statuses)
-    provider.answer = lambda r: r.reply(left.pop(0), b"{}")
+    provider.answer = lambda r: r.reply(left.pop(0) if SECRET in str(r.headers) else 401, b"{}")
 
     result, answer = try_login(at(provider.port, api), "model")
 
     assert (result, left) == (works, [])
     assert said in answer
-    assert all(SECRET in str(seen.headers) for seen in provider.seen)
+
+
+def test_a_list_of_models_that_anyone_may_read_shows_nothing_about_a_key(provider):
+    provider.answer = lambda r: r.reply(200, b"{}")
+    upstream = at(provider.port, OPENAI)
+
+    works, answer = try_login(upstream, "model")
+
+    assert (works, answer) == (False, "GET /v1/models answered 200, but needs no credential.")
+    assert [SECRET in str(seen.headers) for seen in provider.seen] == [True, False]
+    assert try_login(replace(upstream, key=""), "model")[0]
 
 
 def test_a_refused_login_is_an_error_and_a_provider_that_is_away_is_not(provider):
