@@ -45,14 +45,16 @@ lint: $(VENV)/.development
 lock: $(VENV)/.development
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--all-extras --group dev pyproject.toml --output-file requirements.lock
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		tests/tools/models/requirements.in --output-file tests/tools/models/requirements.lock
 
 include tests/tools/gitea.mk tests/tools/github.mk tests/tools/valkey.mk tests/tools/operations.mk
-include tests/tools/unleash.mk tests/tools/linear.mk
+include tests/tools/unleash.mk tests/tools/linear.mk tests/tools/models.mk
 
 # Other people's programs. Without them, the tests that drive them are skipped.
 tools: programs images
 
-programs: $(TOOLS)/node/.installed $(TOOLS)/python/.installed \
+programs: $(TOOLS)/node/.installed $(TOOLS)/python/.installed $(MODEL_TOOLS) \
 		$(GITEA_TOOLS) $(GITHUB_TOOLS) $(VALKEY_TOOLS) $(OPERATIONS_TOOLS) $(UNLEASH_TOOLS) $(LINEAR_TOOLS)
 	@deploy/install-packages.sh ssh-keygen=openssh-client go=golang-go cargo=cargo cc=gcc \
 		pg_ctlcluster=postgresql ip=iproute2 openssl=openssl iptables=iptables \

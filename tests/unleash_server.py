@@ -3,7 +3,6 @@
 import os
 import pwd
 import signal
-import socket
 import subprocess
 import tempfile
 import uuid
@@ -14,7 +13,7 @@ import httpx
 from UnleashClient import UnleashClient
 
 from tests.programs import program, require
-from tests.world import wait_until
+from tests.server_process import free_port, running_server
 
 SERVER = Path(__file__).parent.parent / ".tools/unleash/node_modules/unleash-server/dist/server.js"
 ADMIN_TOKEN = "*:*.admin-only-for-tests"
@@ -51,7 +50,7 @@ def unleash_server():
                 return web.get("health").is_success
 
         settings = _SETTINGS | {"DATABASE_URL": database, "HTTP_PORT": str(port)}
-        with _running("Unleash", [node, SERVER], folder, is_up, signal.SIGKILL, settings):
+        with running_server("Unleash", [node, SERVER], folder, is_up, signal.SIGKILL, settings):
             yield UnleashServer(url, web)
 
 
@@ -76,30 +75,8 @@ def _postgresql(folder):
 
     argv = [*as_user, programs / "postgres", "-D", data, "-F", "-h", "127.0.0.1", "-p", str(port)]
     # On SIGQUIT it ends its children and frees its shared memory, which SIGKILL would leave.
-    with _running("PostgreSQL", [*argv, "-k", ""], folder, is_up, signal.SIGQUIT, {}):
+    with running_server("PostgreSQL", [*argv, "-k", ""], folder, is_up, signal.SIGQUIT, {}):
         yield f"postgres://postgres@127.0.0.1:{port}/postgres"
-
-
-@contextmanager
-def _running(name, argv, folder, is_up, ending, settings):
-    argv = [program("setpriv"), f"--pdeathsig={ending.name}", *argv]
-    environ = {"PATH": "/usr/bin:/bin", "HOME": str(folder), "TMPDIR": str(folder), **settings}
-    path = folder / f"{name}.log"
-    with (
-        path.open("wb") as log,
-        subprocess.Popen(argv, env=environ, cwd=folder, stdout=log, stderr=log) as process,
-    ):
-        try:
-            wait_until(lambda: process.poll() is not None or is_up(), name)
-            assert process.poll() is None, path.read_text()
-            yield
-        finally:
-            process.send_signal(ending)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @contextmanager

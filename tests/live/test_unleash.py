@@ -16,15 +16,9 @@ import pytest
 from harness.base.errors import NeedsOperatorError, UnavailableError
 from nexus.features.discovery.unleash import stub_server as script
 from nexus.features.discovery.unleash.client import UnleashClient
+from tests.server_process import free_port
 from tests.unit.harness.gateway.servers import closed_port, web_server
-from tests.unleash_server import (
-    ADMIN_TOKEN,
-    BACKEND_TOKEN,
-    FRONTEND_TOKEN,
-    free_port,
-    sdk,
-    unleash_server,
-)
+from tests.unleash_server import ADMIN_TOKEN, BACKEND_TOKEN, FRONTEND_TOKEN, sdk, unleash_server
 from tests.world import wait_until
 
 FEATURES = "admin/projects/default/features"
