@@ -34,6 +34,7 @@ class MutationRules:
     is_dynamic: bool = False  # whether leaving out an assignment can leave a name undefined
     has_keyword_arguments: bool = False  # so that the names of parameters matter to callers
     is_inert: Callable[[Node], bool] = lambda statement: False  # as a docstring is
+    conjunction: str = "&&"
     empty_statement: str = ""  # takes the place of one that is left out, whose text is `{}`
     negation: str = "!({})"
     true: str = "true"

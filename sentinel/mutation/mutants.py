@@ -210,6 +210,10 @@ def _negate(statement: Statement, node: Node) -> Iterator[Mutant]:
     if condition and not condition.type.startswith(("let_", "empty")):
         text = statement.file.rules.negation.format(get_text(condition))
         yield Mutant(statement, Kind.CONDITION, condition, text, condition)
+        # Negating a guard around old code fails tests that never see the guard refuse.
+        if node.type in ("if_statement", "if_expression"):
+            text = _neutralise(condition, statement.file.rules.conjunction, statement.file.rules)
+            yield Mutant(statement, Kind.OMISSION, condition, text, condition, "is always true")
 
 
 def _omit(statement: Statement, node: Node) -> Iterator[Mutant]:

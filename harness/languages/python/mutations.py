@@ -99,6 +99,7 @@ MUTATIONS = MutationRules(
     is_dynamic=True,
     has_keyword_arguments=True,
     is_inert=_is_inert,
+    conjunction="and",
     empty_statement="pass",
     negation="not ({})",
     true="True",

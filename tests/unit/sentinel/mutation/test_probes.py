@@ -130,3 +130,12 @@ def test_deleting_a_branch_that_no_test_takes_is_no_refactor(tmp_path):
 
     unheld = find_unheld(bench, "sum", "sum")
     assert unheld.reason.startswith("Line 3 of the old file is gone or replaced.")
+
+
+def test_a_new_guard_that_no_old_test_sees_refuse_is_no_refactor(shop):
+    review = shop.review(
+        edited(SHOP, CODE, "    return 0 if", "    if price:\n        return 0 if")
+    )
+
+    assert outcome(review) == ("needs_human", {"no-red-proof"})
+    assert "No old test fails if `price` is always true." in review.reason
