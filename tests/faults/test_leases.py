@@ -1,12 +1,11 @@
 """What a worker or a NEXUS that was given up for dead can still do: nothing."""
 
 import signal
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
+from nexus.demo.scripted_model import ScriptedModel
 from tests.faults import aftermath
 from tests.faults.fleet import HOSTS, NEXUSES, family, signal_each
 from tests.hosts import MAINTAINER
@@ -15,7 +14,7 @@ from tests.world import Feature
 WEEKS = Feature("weeks")
 ASK = """python3 - <<'END'
 import os, urllib.request as web
-web.urlopen(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", b'{"model": "m"}')
+web.urlopen(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", b'{"model": "m", "messages": []}')
 END
 """
 
@@ -23,20 +22,9 @@ END
 @pytest.fixture
 def calls(world):
     """Those that have reached the model."""
-    heard = []
-
-    class Provider(BaseHTTPRequestHandler):
-        def do_POST(self):
-            heard.append(self.rfile.read(int(self.headers["Content-Length"])))
-            self.send_response_only(200)
-            self.end_headers()
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Provider) as server:
-        url = f"http://127.0.0.1:{server.server_port}"
-        world.env |= {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy"}
-        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
-        yield heard
-        server.shutdown()
+    with (model := ScriptedModel({})).running():
+        world.env |= {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_API_KEY": "dummy"}
+        yield model.requests
 
 
 def submit(fleet):
