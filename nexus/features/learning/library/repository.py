@@ -79,12 +79,10 @@ class LibraryRepository:
         if (shipped := self._write_shipped_tree()) == mirror.get_tree(last):
             return False
         newer = self._commit_release(shipped, [last])
-        tree, conflicts = mirror.merge(tip, newer)
-        settled = self._carry_additions(conflicts, last, newer)
-        tree, conflicts = (
-            mirror.with_files(tree, settled),
-            [p for p in conflicts if p not in settled],
-        )
+        tree, clashing = mirror.merge(tip, newer)
+        settled = self._carry_additions(clashing, last, newer)
+        tree = mirror.with_files(tree, settled)
+        conflicts = [path for path in clashing if path not in settled]
         message = f"Merge the library that OpenFlows {version('openflows')} ships\n"
         merged = newer if tip == last else mirror.commit(tree, [tip, newer], message)
         if conflicts:
