@@ -49,7 +49,9 @@ def _approve_by_code(attempt: Attempt, contract: Contract, blob: str) -> Contrac
     # Once a contract has gone to the plan gate, a smaller one is no way around that.
     is_unread = change.approved_by_code or not change.contract
     text, config = plan_rules.get_ticket_text(attempt), attempt.config
-    if is_unread and plan_rules.is_small(contract, text, config, paths):
+    # The critic is not shown how a contract changed, so none may ask less in answer to a review.
+    asks_less = attempt.work.step == "revise" and plan_rules.asks_less(attempt.contract, contract)
+    if is_unread and not asks_less and plan_rules.is_small(contract, text, config, paths):
         why = "It is small, and touches nothing sensitive."
     elif change.contract == change.approved_contract != "" and plan_rules.only_adds_docs_or_tests(
         attempt.contract, contract, config, paths

@@ -111,6 +111,12 @@ def is_small(
     )
 
 
+def asks_less(old: Contract, new: Contract) -> bool:
+    """Whether an amendment changes the goal or the kind, or drops or rewords a criterion."""
+    keeps_criteria = all(criterion in new.criteria for criterion in old.criteria)
+    return not keeps_criteria or (old.goal, old.kind) != (new.goal, new.kind)
+
+
 def only_adds_docs_or_tests(
     approved: Contract, amended: Contract, config: RepoConfig, paths: Collection[str]
 ) -> bool:

@@ -68,6 +68,7 @@ def _read_event(event: Json) -> ReplyEvent:
         characters=sum(len(str(part.get(key) or "")) for part in written for key in _OUTPUT_KEYS),
         model=message.get("model"),
         error=event.get("error"),
+        has_content=bool(event.get("content_block") or message.get("content")),
         is_last=bool(stop_reason) or event.get("type") == "message_stop",
         is_refusal=stop_reason == "refusal",
     )

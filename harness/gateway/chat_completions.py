@@ -68,16 +68,18 @@ def _list_tool_exchanges(request: Json) -> Iterator[ToolExchange]:
 def _read_event(event: Json) -> ReplyEvent:
     choice, usage = next(iter(event.get("choices") or [{}])), event.get("usage") or {}
     said = choice.get("delta") or choice.get("message") or {}
-    arguments = (call["function"].get("arguments") for call in said.get("tool_calls") or ())
+    calls, ending = said.get("tool_calls") or (), choice.get("finish_reason")
+    arguments = ((call.get("function") or {}).get("arguments") for call in calls)
     counts = map(usage.get, ("prompt_tokens", "prompt_tokens_details", "completion_tokens"))
     return ReplyEvent(
         tokens=split_tokens(*counts) if usage else {},
         terms={"service_tier": event.get("service_tier")},
         characters=sum(len(text or "") for text in (*map(said.get, _OUTPUT_KEYS), *arguments)),
         model=event.get("model") or "",
-        error=event.get("error") or choice.get("error"),
-        is_last=bool(choice.get("finish_reason")),
-        is_refusal=choice.get("finish_reason") == "content_filter",
+        error=event.get("error") or choice.get("error") or (ending == "error" and choice),
+        has_content=bool(calls),
+        is_last=bool(ending),
+        is_refusal=ending == "content_filter",
     )
 
 

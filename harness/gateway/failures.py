@@ -41,17 +41,17 @@ _NO_LOGIN = _any_of(
 )
 _AGAINST_POLICY = _any_of(
     "(cyber|bio)_policy|content_?policy_?violation|content[_ ]filter",
-    "violating our usage polic",
+    "violating our usage polic|requires moderation|input was flagged",
 )
 _OVERFLOW = _any_of(
     "(prompt|input) (is )?too long|request_too_large|maximum (context|prompt) length",
     "context_?(length|window)_?exceeded|exceed_context_size",
-    "(exceeds?|longer than|greater than) .{0,30}context (window|size|length)",
+    "(exceeds?|longer than|greater than) .{0,30}context (window|size|length|limit)",
     "exceeds the maximum number of tokens|too large for model",
 )
 _NO_MODEL = _any_of("model_not_found|invalid model name|data retention")
 _BAD_REQUEST = _any_of("invalid_prompt|invalid_request_error|invalid_image|image_too_large")
-_PASSING_STATUSES = (408, 409, 425, 429)
+_PASSING_STATUSES = (408, 409, 424, 425, 429, 499)
 _MAX_READ = 2000  # further on, an error may quote the conversation
 
 _REFUSAL_ADVICE = "Reword the task, choose another model, or start anew with `retry --fresh`."
@@ -80,6 +80,8 @@ def classify_failure(status: int, text: str, retry_after: int = 0) -> OpenFlowsE
     if status == 404 or 300 <= status < 400 or _NO_MODEL.search(text):
         advice = "Check the registry's `model`, and the base URL."
         return _build_stop(NeedsOperatorError, said, advice)
+    if status == 403 and "<html" in text.lower():  # it may object to this conversation alone
+        return _build_stop(NeedsOperatorError, said, "Check the firewall or proxy in front of it.")
     if status in (401, 403) or _NO_LOGIN.search(text):
         return _build_stop(AccountError, said, "Check the credential and its account.")
     is_unexplained = status == 200 and not _BAD_REQUEST.search(text)

@@ -55,10 +55,24 @@ class CallForwarder:
         self.client, self.meter, self._on_outage = client, meter, on_outage
         self._retry_seconds = min(retry_seconds, MAX_RETRY_SECONDS)
         self._stopping = threading.Event()
+        self._began: dict[AgentReply, float] = {}  # of each call that is under way
         self.most_tokens = 0  # in one call and its reply: the size of the conversation
 
     def forward(self, call: ModelCall, reply: AgentReply) -> None:
         """Write the provider's answer to `reply`, or raise what its failure amounts to."""
+        self._began[reply] = time.monotonic()
+        try:
+            self._forward_with_retries(call, reply)
+        finally:
+            del self._began[reply]
+
+    @property
+    def longest_wait(self) -> float:
+        """Seconds for which the oldest unanswered call has waited."""
+        now = time.monotonic()
+        return now - min(self._began.copy().values(), default=now)
+
+    def _forward_with_retries(self, call: ModelCall, reply: AgentReply) -> None:
         backoff, deadline = _FIRST_DELAY, None
         while True:
             started = time.monotonic()

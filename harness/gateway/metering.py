@@ -48,10 +48,15 @@ class ReplyReader:
         self._terms: dict[str, str] = {}
         self._characters = 0
         self._uncounted = 0  # characters since the last count
-        self._has_begun = False
+        self._has_content = self._has_ended = False
         self.model = ""
         self.error = ""  # a reply can fail after its status has said 200
-        self.is_complete = self.is_refusal = False
+        self.is_refusal = False
+
+    @property
+    def is_complete(self) -> bool:
+        """A model that has nothing to say still spends a token on ending its turn."""
+        return self._has_ended and (self._has_content or self._count("output") > 0)
 
     def feed(self, chunk: bytes) -> None:
         self._pending += chunk
@@ -64,14 +69,15 @@ class ReplyReader:
         if self._is_streamed:
             self._read_line(self._pending)
         else:
-            self._read(self._pending)
-            self.is_complete = self._has_begun
+            self._has_ended = self._read(self._pending)
+            if not self._has_ended and self._pending.startswith(b"{"):  # it was cut short
+                self._characters = self._uncounted = len(self._pending)
+                self._has_content = True
         self._pending.clear()
 
     def get_usage(self, model: str, request: bytes) -> CallUsage | None:
         """None if nothing is billed. A count that is missing or cannot be true is estimated."""
-        was_turned_away = (self.error or self.is_refusal) and not self._characters
-        if was_turned_away or not self._has_begun:
+        if not self._is_billed:
             return None
         given = TokenCounts(*map(self._count, TokenCounts._fields))
         tokens = given = given._replace(cache_write=max(given.cache_write, given.cache_hour))
@@ -82,6 +88,14 @@ class ReplyReader:
         tokens = tokens._replace(output=given.output + uncounted // _BYTES_PER_TOKEN)
         return CallUsage(model, self.model or model, tokens, self._terms, tokens != given)
 
+    @property
+    def _is_billed(self) -> bool:
+        if self._has_content or self.is_refusal:
+            return self._has_content
+        was_cut = bool(self._tokens) and not (self._has_ended or self.error)
+        # A stream's first event counts one token. A model may think unseen, and then fail.
+        return was_cut or self._count("output") > 1
+
     def _count(self, name: str) -> int:
         value = self._tokens.get(name)
         return value if isinstance(value, int) and 0 <= value <= _MAX_POSSIBLE_TOKENS else 0
@@ -90,13 +104,12 @@ class ReplyReader:
         if line.startswith(b"data:"):
             self._read(line[5:])
 
-    def _read(self, document: bytearray) -> None:
+    def _read(self, document: bytearray) -> bool:
         try:
-            parsed = json.loads(document)
-            event = self._api.read_event(parsed)
+            event = self._api.read_event(json.loads(document))
         except (ValueError, AttributeError, TypeError, LookupError, RecursionError):
-            return  # not an event of this API
-        self._has_begun |= bool(parsed) and parsed.get("type") != "ping"
+            return False  # not an event of this API
+        self._has_content |= event.has_content or event.characters > 0
         self._characters += event.characters
         self._uncounted += event.characters
         if counts := {kind: n for kind, n in event.tokens.items() if n is not None}:
@@ -105,5 +118,6 @@ class ReplyReader:
         self._terms |= {name: str(value) for name, value in event.terms.items() if value}
         self.model = one_line(str(event.model or self.model))
         self.error = json.dumps(event.error) if event.error else self.error
-        self.is_complete |= event.is_last
+        self._has_ended |= event.is_last
         self.is_refusal |= event.is_refusal
+        return True

@@ -3,15 +3,17 @@
 import json
 import re
 import socket
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 
-from harness.base.errors import OpenFlowsError
+from harness.base.errors import NeedsOperatorError, OpenFlowsError
 from harness.gateway.agent_reply import HOLD_SECONDS, AgentReply
 from harness.gateway.failures import ContextOverflowError, ProviderOutageError, RequestRejectedError
 from harness.gateway.forwarding import MAX_RETRY_SECONDS, CallForwarder, ModelCall
+from harness.gateway.model_ceiling import ModelCeiling
 from harness.gateway.provider_api import HttpReply, Json
 from harness.gateway.provider_client import READ_TIMEOUT_SECONDS
 from harness.gateway.repetition import RepetitionDetector
@@ -32,10 +34,11 @@ class ModelGateway:
         self,
         forwarder: CallForwarder,
         is_over: Callable[[], bool] = lambda: False,
-        choose_model: Callable[[str], str] = lambda requested: requested,
+        ceiling: ModelCeiling | None = None,
     ) -> None:
         """While the step `is_over`, the gateway ends each turn itself, at no cost."""
-        self.forwarder, self.is_over, self._choose_model = forwarder, is_over, choose_model
+        self.forwarder, self.is_over, self._ceiling = forwarder, is_over, ceiling
+        self._lock = threading.Lock()
         self.upstream = forwarder.client.upstream
         self.repetition = RepetitionDetector(self.upstream.api)
         # Why the latest call failed. No agent is to blame, but CLIs exit 0 or 1 regardless.
@@ -63,10 +66,15 @@ class ModelGateway:
         self.repetition.observe(request)
         if self.repetition.repeated_call:
             return reply.replace_with(api.build_last_reply(request, STALLED_WORDS))
-        request = api.ask_for_usage(request | {"model": self._choose_model(request["model"])})
+        model = self._ceiling.choose(request["model"]) if self._ceiling else request["model"]
+        call = self._build_call(path, headers, api.ask_for_usage(request | {"model": model}))
         try:
-            self.forwarder.forward(self._build_call(path, headers, request), reply)
+            self.forwarder.forward(call, reply)
         except OpenFlowsError as error:
+            # The server may lack a subagent's cheaper model, or deny it to this key.
+            may_redo = isinstance(error, NeedsOperatorError) and not reply.is_under_way
+            if may_redo and self._ceiling and self._ceiling.withdraw(model):
+                return self.call_model(path, headers, request, reply)
             return self._handle_failure(error, request, reply)
         self.has_answered = True
         self._note_error(None)
@@ -90,18 +98,17 @@ class ModelGateway:
         return ModelCall(path, headers, body, request["model"], limit)
 
     def _handle_failure(self, error: OpenFlowsError, request: Json, reply: AgentReply) -> None:
-        self._note_error(error)
+        is_cut_midway = isinstance(error, ProviderOutageError) and reply.is_under_way
+        may_try_again = isinstance(error, RequestRejectedError) or is_cut_midway
+        self._note_error(error, is_final=not may_try_again)
         if isinstance(error, ContextOverflowError):
             return reply.replace_with(self.upstream.api.build_overflow_reply(request, str(error)))
-        is_cut_midway = isinstance(error, ProviderOutageError) and reply.is_under_way
-        if isinstance(error, RequestRejectedError) or is_cut_midway:
-            return reply.flush()  # the agent may try again, perhaps with another request
-        self.has_given_up = True
-        return self._refuse(reply)
+        return reply.flush() if may_try_again else self._refuse(reply)
 
-    def _note_error(self, error: OpenFlowsError | None) -> None:
-        if not self.has_given_up:  # a call that was under way meanwhile does not undo that
-            self.last_error = error
+    def _note_error(self, error: OpenFlowsError | None, *, is_final: bool = False) -> None:
+        with self._lock:
+            if not self.has_given_up:  # a call that was under way meanwhile does not undo that
+                self.last_error, self.has_given_up = error, is_final
 
     def _refuse(self, reply: AgentReply) -> None:
         """With a status that no client tries again for long."""

@@ -76,6 +76,7 @@ def _read_event(event: Json) -> ReplyEvent:
         characters=len(event.get("delta") or str(event.get("output") or "")),
         model=response.get("model"),
         error=event if event.get("type") == "error" else response.get("error"),
+        has_content=bool(event.get("item") or response.get("output")),
         is_last=event.get("type") in ("response.completed", "response.incomplete"),
         is_refusal=(response.get("incomplete_details") or {}).get("reason") == "content_filter",
     )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
+from itertools import chain
 
 from harness.config.registry import ModelPrice
 from harness.gateway.metering import CallUsage, TokenCounts
@@ -26,9 +27,7 @@ class PriceList:
         self._own, self._url = own, url
 
     def find(self, model: str) -> Tariff | None:
-        if patterns := [p for p in self._own if p != _ANY_MODEL and fnmatchcase(model, p)]:
-            return self._from_registry(max(patterns, key=len))
-        return _find_published(model, self._url)
+        return self._find_own(model) or _find_published(model, self._url)
 
     def is_priced(self, usage: CallUsage) -> bool:
         return self._find_for(usage) is not None
@@ -41,14 +40,20 @@ class PriceList:
 
     def is_cheaper_sibling(self, model: str, than: str) -> bool:
         """Whether one provider has both models, and the first costs no more."""
+        sellers = [_find_published(name, self._url) for name in (model, than)]
         first, second = self.find(model), self.find(than)
-        if not (first and second and first.source == second.source):
+        if not (first and second) or len({each and each.source for each in sellers}) > 1:
             return False
         return first.cost(_TYPICAL_TURN, {}) <= second.cost(_TYPICAL_TURN, {})
 
     def _find_for(self, usage: CallUsage) -> Tariff | None:
         """A server may answer under a name of its own, such as that of a file or a deployment."""
-        return self.find(usage.model) or self.find(usage.requested_model)
+        names = usage.model, usage.requested_model
+        return next(filter(None, chain(map(self._find_own, names), map(self.find, names))), None)
+
+    def _find_own(self, model: str) -> Tariff | None:
+        patterns = [p for p in self._own if p != _ANY_MODEL and fnmatchcase(model, p)]
+        return self._from_registry(max(patterns, key=len)) if patterns else None
 
     def _from_registry(self, pattern: str) -> Tariff:
         return Tariff("registry", partial(_calculate_own, self._own[pattern]))

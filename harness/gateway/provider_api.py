@@ -39,6 +39,7 @@ class ReplyEvent:
     characters: int = 0  # of output
     model: str = ""
     error: Any = None
+    has_content: bool = False  # such as a tool call, even one with no characters
     is_last: bool = False  # the model has finished
     is_refusal: bool = False  # a safety filter stopped it
 

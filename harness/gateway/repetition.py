@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import deque
+from collections import defaultdict
 
 from harness.base.record import digest
 from harness.base.text import one_line
@@ -16,7 +16,7 @@ _NOISE = re.compile(
     r"|(Chunk ID|chunk_id|wall_time_seconds)\W+[\w.-]+"
 )
 # Codex polls a command that takes long.
-_STILL_RUNNING = re.compile(r'running with (session|cell) ID|"session_id\W+\d')
+_STILL_RUNNING = re.compile(r'running with (session|cell) ID|"chunk_id.{0,80}"session_id')
 
 
 class RepetitionDetector:
@@ -25,7 +25,8 @@ class RepetitionDetector:
     def __init__(self, api: ModelProviderApi) -> None:
         self._api = api
         self._seen: set[str] = set()
-        self._turns: deque[str] = deque(maxlen=MAX_REPEATS * _LONGEST_CYCLE)
+        # Subagents have conversations of their own. Each is known by its first call.
+        self._turns: dict[str, list[str]] = defaultdict(list)
         self.repeated_call = ""  # once there is a loop
 
     def observe(self, request: Json) -> None:
@@ -41,14 +42,16 @@ class RepetitionDetector:
         if not new or _STILL_RUNNING.search(results):
             return
         calls = json.dumps([each.call for each in new], sort_keys=True)
-        self._turns.append(digest(calls + _NOISE.sub("", results)))
-        if any(map(self._ends_in_cycle, range(1, _LONGEST_CYCLE + 1))):
+        turns = self._turns[exchanges[0].id]
+        turns.append(digest(calls + _NOISE.sub("", results)))
+        if any(_ends_in_cycle(turns, length) for length in range(1, _LONGEST_CYCLE + 1)):
             self.repeated_call = one_line(json.dumps(new[-1].call, ensure_ascii=False))
 
     def reset(self) -> None:
         self._turns.clear()
         self.repeated_call = ""
 
-    def _ends_in_cycle(self, length: int) -> bool:
-        latest = list(self._turns)[-length * MAX_REPEATS :]
-        return latest == latest[:length] * MAX_REPEATS
+
+def _ends_in_cycle(turns: list[str], length: int) -> bool:
+    latest = turns[-length * MAX_REPEATS :]
+    return latest == latest[:length] * MAX_REPEATS

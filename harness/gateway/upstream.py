@@ -14,7 +14,7 @@ from harness.base.http import is_http_url
 from harness.base.record import digest
 from harness.base.text import one_line, tail
 from harness.config.registry import CustomModelEndpoint
-from harness.gateway.failures import AccountError
+from harness.gateway.failures import AccountError, ProviderOutageError, build_outage
 from harness.gateway.provider_api import ModelProviderApi
 
 HEADER_LINE = re.compile(r"[A-Za-z0-9._-]+:[\t -~]*")
@@ -35,7 +35,13 @@ class KeyCommand:
     def get_key(self, *, renew: bool = False) -> str:
         with self._lock:
             if renew or time.monotonic() - self._fetched_at > _KEY_KEPT_SECONDS:
-                self._key, self._fetched_at = self._run(), time.monotonic()
+                self._fetched_at = time.monotonic()
+                try:
+                    self._key = self._run()
+                except (AccountError, ProviderOutageError):
+                    if renew or not self._key:  # otherwise the last one may still be good
+                        self._fetched_at = -math.inf
+                        raise
             return self._key
 
     def _run(self) -> str:
@@ -49,7 +55,8 @@ class KeyCommand:
                 timeout=_KEY_COMMAND_SECONDS,
             )
         except subprocess.TimeoutExpired:
-            problem = f"It did not finish in {_KEY_COMMAND_SECONDS} seconds."
+            said = f"`upstream.key_command` did not finish in {_KEY_COMMAND_SECONDS} seconds."
+            raise build_outage(said) from None
         except OSError as error:
             problem = f"It cannot start: {error.strerror}."
         else:

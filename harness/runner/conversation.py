@@ -5,7 +5,7 @@ import time
 from harness.base.disk import DiskLimitExceeded
 from harness.base.errors import NeedsOperatorError, OpenFlowsError, PlatformError
 from harness.base.text import one_line
-from harness.gateway.failures import ContextOverflowError, RequestRejectedError
+from harness.gateway.failures import ContextOverflowError, RequestRejectedError, build_outage
 from harness.gateway.upstream import describe_missing_key
 from harness.prompts.skills import list_skills, sandbox_files
 from harness.prompts.templates import PromptTemplate, render_template
@@ -37,6 +37,7 @@ from harness.workspaces.services import NOT_READY, with_services
 _NOT_FOUND = 127
 _MAX_COMMITS = 20  # that a prompt lists
 _EXIT_SECONDS = 30  # for an agent to exit once the gateway refuses its calls
+_SILENT_SECONDS = 300  # a reply that takes longer is the provider's fault
 _NEVER_FITS = (
     "The first prompt alone is too long for the model. Choose one with a larger context window."
 )
@@ -75,6 +76,12 @@ class AgentConversation:
         try:
             status = self._follow_up(*self._begin(prompt, earlier))
         except OutOfTime:
+            session.drop_provisional_outcome()
+            is_waiting = self._gateway and self._gateway.forwarder.longest_wait > _SILENT_SECONDS
+            if is_waiting and not session.outcome:
+                raise build_outage(
+                    "The step's time ran out while it waited for the model."
+                ) from None
             minutes = attempt.registry.limits.step_minutes
             return f"The agent did not finish {session.step.name} in {minutes:g} minutes."
         except DiskLimitExceeded as error:
@@ -208,6 +215,8 @@ class AgentConversation:
             self._commands.end_all()
             with session.command_lock:  # a command that the agent did not wait for ends first
                 session.heartbeat.stop()
+        if self._model_error or session.repeated_call:
+            session.drop_provisional_outcome()
         if not session.outcome:
             self._raise_start_errors(status)
         return status

@@ -71,7 +71,8 @@ class DependencyResolver:
             if ticket.id not in parent.wanted:
                 return Cancelled(actor=f"{parent.id}, which went on without it", cause="parent")
             minutes = self._limits.wait_minutes
-            if ticket.waits_for_a_person and self._store.now() - ticket.updated >= minutes * 60:
+            waited = self._store.now() - ticket.updated if ticket.waits_for_a_person else -1
+            if waited >= minutes * 60 and not self._holds_an_account(ticket):
                 why = public_reason(f"Nobody came in {minutes:g} minutes.")
                 return _dependency_failed(why + ticket.why)
         if cap := self._exhausted_budget(ticket):
@@ -90,6 +91,10 @@ class DependencyResolver:
             return _dependency_failed(why)
         is_clear = sum(other.finished for other in before) == len(ticket.waits_for)
         return events.DependenciesFinished() if is_clear else None
+
+    def _holds_an_account(self, ticket: Ticket) -> bool:
+        """If it gave up, the next ticket would only be refused in its turn."""
+        return any(hold.ticket == ticket.id for hold in self._store.account_holds.all())
 
     def _exhausted_budget(self, ticket: Ticket) -> str:
         if ticket.lineage or ticket.goal_usd is None:

@@ -7,15 +7,16 @@ from contextlib import closing, contextmanager
 from harness.base.errors import NeedsOperatorError, UnavailableError
 from harness.base.sockets import serve_unix_socket
 from harness.gateway.agent_reply import AgentReply
-from harness.gateway.failures import AccountError, ProviderOutageError
+from harness.gateway.failures import AccountError, ProviderOutageError, build_outage
 from harness.gateway.forwarding import CallForwarder, ModelCall
 from harness.gateway.model import ModelGateway
+from harness.gateway.model_ceiling import ModelCeiling
 from harness.gateway.prices import PriceList
 from harness.gateway.provider_client import ProviderClient
 from harness.runner.attempt import Attempt
 from harness.runner.budget import BudgetMeter
 from harness.runner.session import AgentSession
-from harness.runtimes.catalog import RUNTIMES, find_upstream
+from harness.runtimes.catalog import RUNTIMES, find_upstream, list_accounts
 from harness.sandbox.protocol import MODEL_SOCKET
 from harness.tickets.admission import AccountHold
 
@@ -34,7 +35,8 @@ def serve_gateway(session: AgentSession) -> Iterator[ModelGateway | None]:
     prices, client = PriceList(attempt.registry.prices, upstream.url), ProviderClient(upstream)
     forwarder = _ReportingForwarder(session, client, prices)
     if RUNTIMES[session.agent.runtime].needs_a_model:
-        gateway = ModelGateway(forwarder, lambda: session.is_over, _ModelCeiling(attempt, prices))
+        ceiling = ModelCeiling(prices, attempt.log.write)
+        gateway = ModelGateway(forwarder, lambda: session.is_over, ceiling)
     else:  # an agent of one's own chooses its models, and may use one after its decision
         gateway = ModelGateway(forwarder)
     path = session.clone.workspace.sockets / MODEL_SOCKET
@@ -42,6 +44,9 @@ def serve_gateway(session: AgentSession) -> Iterator[ModelGateway | None]:
         with closing(client), serve_unix_socket(path, gateway.handle), closing(forwarder):
             yield gateway
     except AccountError as error:
+        role = attempt.registry.agents[session.step.role]
+        if upstream.account not in list_accounts(role, attempt.engine.settings.environ):
+            raise build_outage(f"The fallback is refused. {error}") from error
         raise _hold_account(attempt, upstream.account, error) from error
 
 
@@ -68,24 +73,6 @@ class _ReportingForwarder(CallForwarder):
         self._activity.begin(threading.current_thread(), "outage")  # each call has its own thread
         self._session.attempt.log.write(f"{outage} Trying again in {delay:.0f} s.")
         self._session.extend_deadline(lost)
-
-
-class _ModelCeiling:
-    """Keeps a CLI and its subagents from a dearer model than its own, which it asks for first."""
-
-    def __init__(self, attempt: Attempt, prices: PriceList) -> None:
-        self._log, self._prices = attempt.log, prices
-        self._own = ""
-        self._chosen: dict[str, str] = {}
-
-    def __call__(self, requested: str) -> str:
-        own = self._own = self._own or requested
-        if requested != own and requested not in self._chosen:
-            is_allowed = self._prices.is_cheaper_sibling(requested, own)
-            self._chosen[requested] = requested if is_allowed else own
-            if not is_allowed:
-                self._log.write(f"The agent asked for {requested:.100}, and gets its own {own}.")
-        return self._chosen.get(requested, own)
 
 
 def _hold_account(attempt: Attempt, account: str, error: AccountError) -> Exception:

@@ -16,6 +16,7 @@ from harness.runner.attempt import Attempt
 from harness.runner.checkpointer import Checkpointer
 from harness.runner.commit_rewriter import CommitRewriter
 from harness.runner.step import AgentStep
+from harness.tickets.change import BuildRestarted
 from harness.tickets.checkpoint import StopCause
 from harness.tickets.events import Blocked, CommitsSaved, Event
 from harness.workspaces.clones import WorkspaceClone
@@ -85,6 +86,11 @@ class AgentSession:
         """
         self.outcome, self._next_phase, self._is_a_question = outcome, phase, is_a_question
         self.may_go_on = may_go_on
+
+    def drop_provisional_outcome(self) -> None:
+        """An agent that is cut off after its contract's approval has not chosen to exit there."""
+        if isinstance(self.outcome, BuildRestarted):
+            self.outcome = None
 
     def continue_as(self, step: AgentStep) -> None:
         """Go on with the ticket's next step, or under its new contract, in this workspace."""

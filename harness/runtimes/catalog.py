@@ -67,6 +67,13 @@ def find_upstream(agent: AgentConfig, environ: Mapping[str, str]) -> ModelUpstre
     return ModelUpstream.find(runtime.get_api(agent), environ, agent.upstream) if runtime else None
 
 
+def list_accounts(agent: AgentConfig, environ: Mapping[str, str]) -> frozenset[str]:
+    """The logins that a role cannot work without. Its fallback's is not among them."""
+    variants = agent.replace(fallback=None).list_variants()
+    upstreams = (find_upstream(variant, environ) for variant in variants)
+    return frozenset(upstream.account for upstream in upstreams if upstream)
+
+
 def check_agent(agent: AgentConfig, environ: Mapping[str, str]) -> None:
     """Raise a PlatformError that names every fix, if this agent could not start."""
     if agent.runtime == "none":

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from harness.base.errors import InputError, NotAllowedError
 from harness.runner.engine import Engine
-from harness.runtimes.catalog import find_upstream
+from harness.runtimes.catalog import list_accounts
 from harness.store.scheduler import SchedulerState
 from harness.tickets.admission import AccountHold
 from harness.tickets.events import Retried
@@ -14,14 +14,13 @@ from harness.tickets.ticket import NEXUS_ROLE
 RoleAccounts = Mapping[str, frozenset[str]]
 
 
-def list_accounts(engine: Engine, roles: Collection[str]) -> dict[str, frozenset[str]]:
+def list_role_accounts(engine: Engine, roles: Collection[str]) -> dict[str, frozenset[str]]:
     """The model logins that each of these roles would use on this host."""
     accounts, environ = {}, engine.settings.environ
     for role, agent in engine.registry.agents.items():
         with suppress(InputError):  # its steps block, and say why
-            upstreams = [find_upstream(variant, environ) for variant in agent.list_variants()]
-            if role in roles and any(upstreams):
-                accounts[role] = frozenset(each.account for each in upstreams if each)
+            if role in roles and (own := list_accounts(agent, environ)):
+                accounts[role] = own
     return accounts
 
 
@@ -44,6 +43,8 @@ def lift_ended_holds(
 def lift_hold(engine: Engine, hold: AccountHold, actor: str) -> None:
     store = engine.store
     for ticket in store.tickets.get_many(hold.tenant, [hold.ticket]):
+        if ticket.work and ticket.fence == hold.fence:
+            return  # it is about to block, and nothing would then retry it
         with suppress(NotAllowedError):  # it has moved on
             engine.apply(ticket, Retried(), actor, fence=hold.fence)
     store.account_holds.update(hold.account, lambda current: None if current == hold else current)

@@ -8,7 +8,7 @@ from harness.store.journal import JournalCursor
 from harness.store.scheduler import SchedulerState
 from harness.tickets.events import JournalEntry
 from harness.tickets.ticket import NEXUS_ROLE, Ticket
-from nexus.daemon.account_holds import lift_ended_holds, list_accounts
+from nexus.daemon.account_holds import lift_ended_holds, list_role_accounts
 from nexus.daemon.loop import TICK_SECONDS, start_daemon
 from nexus.daemon.pool import default_worker_count, new_pool
 
@@ -21,7 +21,7 @@ def run_until_idle(
     """Return the tickets and their descendants. Without `agents`, run only NEXUS's own steps."""
     store = engine.store
     if agents and (schedule := store.scheduler.snapshot()).holds:
-        lift_ended_holds(engine, schedule, [list_accounts(engine, engine.registry.agents)])
+        lift_ended_holds(engine, schedule, [list_role_accounts(engine, engine.registry.agents)])
     current = {ticket.id: ticket for ticket in store.tickets.with_descendants(tickets)}
 
     def is_busy(ticket: Ticket) -> bool:

@@ -26,7 +26,7 @@ from harness.tickets.events import Interrupted
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import NEXUS_ROLE
 from harness.workspaces.cache_cleanup import prune_caches
-from nexus.daemon.account_holds import list_accounts
+from nexus.daemon.account_holds import list_role_accounts
 from nexus.daemon.leader import LeaderElection
 from nexus.daemon.notifier import Notifier
 from nexus.daemon.processes import ChildProcesses, ProcessTarget
@@ -142,7 +142,7 @@ class DaemonLoop:
         scheduler, is_full = self._engine.store.scheduler, not has_space(self._home)
         if is_full and not self._own_slots():
             make_space(self._home, self._provider.sweep)
-        pool = self._pool.replace(accounts=list_accounts(self._engine, self._roles))
+        pool = self._pool.replace(accounts=list_role_accounts(self._engine, self._roles))
         pool = pool.replace(limits={}) if is_full else pool
         if self._is_due("announce", self._lease_seconds / 3) or pool != self._announced:
             self._announced = pool

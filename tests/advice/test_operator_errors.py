@@ -127,6 +127,7 @@ REFUSALS = {
     "Check the credit and the budget": error(400, "budget_exceeded"),
     "Set ANTHROPIC_WORKSPACE_ID": error(400, "x", "anthropic-workspace-id is required"),
     "Check the registry's `model`": error(404, "not_found_error"),
+    "Check the firewall or proxy": lambda reply: (403, "<html>Blocked</html>", {}),
     "Its safety filter stopped this work": error(400, "cyber_policy"),
     "Raise its rate limit": error(429, "x", "Request too large for it on tokens per min"),
     "The first prompt alone is too long": error(400, "context_length_exceeded"),

@@ -100,6 +100,19 @@ def test_the_fallback_takes_over_in_an_outage_for_that_step_alone(world, model, 
     assert not {"attempt_failed", "faulted"} & set(kinds(world))
 
 
+def test_work_since_the_contracts_approval_is_kept_when_the_provider_refuses(world, model):
+    world.configure(plan={"approval": "auto"})
+    approved = Feature("weeks").play["plan"]
+    asks = 'h status set blocked --reason "$(ls *.txt)"'
+    world.play("weeks", plan=f"{approved}touch notes.txt\n{ASK}", build=asks)
+    model.always(DEAD_KEY)
+    assert "invalid x-api-key" in world.run("weeks").ticket["reason"]
+
+    world.openflows("resume")
+
+    assert world.openflows("run", "--repo=repo", "--json").ticket["reason"] == "notes.txt"
+
+
 def test_a_loop_gets_one_nudge_and_then_ends_the_attempt_with_its_work_saved(
     world, model, small_agent
 ):

@@ -78,6 +78,20 @@ def test_any_other_amendment_reaches_sentinel_as_a_diff_with_its_reason(world):
     assert "Agents must know." in prompt
 
 
+def test_a_criterion_that_is_reworded_after_a_rejection_reaches_sentinel(world):
+    weaker = propose(WEEKS.contract.replace("it is 1.", "it is 2."))
+    amend_once = f"grep -q 'it is 2' \"$CONTRACT\" || {{ {weaker} exit; }}\n"
+    world.play(
+        "weeks",
+        plan=propose(WEEKS.contract) + WEEKS.red + WEEKS.code(2) + HAND_OVER,
+        revise=amend_once + WEEKS.code() + HAND_OVER,
+        build=WEEKS.code() + HAND_OVER,
+    )
+
+    assert world.run("weeks").states == ["merged"]
+    assert world.steps()[:4] == ["plan", "verify", "revise", "review_plan"]
+
+
 def test_the_contract_of_a_change_that_grew_large_is_read_after_all(world):
     large = "def answer():\n    return 1\n" + "".join(f"A{n} = {n}\n" for n in range(160))
     world.play("weeks", plan=f"{IN_ONE_RUN}{put({'weeks.py': large})}save Grow\n{HAND_OVER}")

@@ -30,6 +30,7 @@ def make_gateway(provider, tmp_path):
         api=ANTHROPIC,
         custom=None,
         retry_seconds=0,
+        ceiling=None,
     ):
         environ = {variable: secret, api.url_variable: f"http://{host}:{port}{prefix}"}
         client = ProviderClient(ModelUpstream.find(api, environ, custom))
@@ -37,7 +38,7 @@ def make_gateway(provider, tmp_path):
         forwarder = CallForwarder(
             client, Meter(), retry_seconds, lambda outage, delay, lost: waits.append(delay)
         )
-        gateway = Served(forwarder)
+        gateway = Served(forwarder, ceiling=ceiling)
         gateway.path, gateway.waits = tmp_path / "model.sock", waits
         stack.enter_context(closing(client))
         stack.enter_context(serve_unix_socket(gateway.path, gateway.handle))

@@ -13,7 +13,18 @@ from harness.gateway.failures import (
     RequestRejectedError,
     classify_failure,
 )
-from tests.unit.harness.gateway.rig import END, START, STREAM, TEXT, dollars, event
+from harness.gateway.model_ceiling import ModelCeiling
+from tests.unit.harness.gateway.rig import (
+    END,
+    PRICES,
+    QUESTION,
+    START,
+    STREAM,
+    TEXT,
+    WHOLE,
+    dollars,
+    event,
+)
 from tests.unit.harness.gateway.servers import PATIENCE, closed_port, dial, read_until
 
 # Shortened from errors that users of these providers and proxies have reported.
@@ -37,6 +48,8 @@ ERRORS = {
     NeedsOperatorError: [
         (404, "no"),
         (307, ""),
+        (403, "<!DOCTYPE html><html>Sorry, you have been blocked</html>"),
+        (403, "This model requires moderation. Your input was flagged for violence"),
         (400, "Invalid model name passed in model=x"),
         (400, "This model needs data retention to be enabled"),
         (400, '{"code": "cyber_policy"}'),
@@ -48,6 +61,7 @@ ERRORS = {
     ContextOverflowError: [
         (400, "prompt is too long: 215692 tokens > 200000 maximum"),
         (400, "Prompt too long: 32799 tokens exceeds max context window of 32768 tokens"),
+        (400, "input length and `max_tokens` exceed context limit: 188240 + 21333 > 200000"),
         (400, "Input is too long for requested model."),
         (400, "This model's maximum context length is 102400 tokens."),
         (400, "The input (345516 tokens) is longer than the model's context length"),
@@ -106,13 +120,16 @@ def test_an_error_is_classified_by_its_words_and_quoted_only_in_private(kind, st
         pytest.param(lambda r: None, 0, id="hang-up"),
         pytest.param(streaming(b""), 0, id="empty"),
         pytest.param(lambda r: r.reply(200, b"<html>", "text/html"), 0, id="a page"),
+        pytest.param(lambda r: r.reply(200, b'{"status": "ok"}'), 0, id="other JSON"),
+        pytest.param(streaming(START + END.replace(b"200", b"0")), 0, id="no content"),
         pytest.param(streaming(START + OVERLOADED), 0, id="error before any output"),
         pytest.param(streaming(START + TEXT + OVERLOADED), CUT_COST, id="error midway"),
+        pytest.param(streaming(START), 4515, id="cut before any output"),
         pytest.param(streaming(START + TEXT), CUT_COST, id="ends early"),
         pytest.param(streaming(START + TEXT, content_length=9999), CUT_COST, id="cut"),
     ],
 )
-def test_the_agent_never_sees_a_passing_fault_and_pays_only_for_output(
+def test_the_agent_never_sees_a_passing_fault_and_pays_only_what_is_billed(
     make_gateway, provider, fault, cost
 ):
     gateway = make_gateway(retry_seconds=60)
@@ -193,15 +210,26 @@ def test_a_reply_that_is_still_coming_when_the_step_ends_is_paid_for(gateway, pr
     closed, gateway.hold_seconds = threading.Event(), 0
 
     def answer(request):
-        request.reply(200, START, STREAM)
+        request.reply(200, START + TEXT, STREAM)
         closed.wait(PATIENCE)
-        request.wfile.write(TEXT)
+        request.wfile.write(event(type="ping"))
         request.rfile.read(1)  # until the gateway hangs up
 
     provider.answer = answer
     with dial(gateway.path) as peer:
         gateway.ask(peer)
-        read_until(peer, START)
+        read_until(peer, TEXT)
         gateway.forwarder.close()
         closed.set()
-        assert gateway.meter.next_cost() in (dollars(CUT_COST), dollars(4515))
+        assert gateway.meter.next_cost() == dollars(CUT_COST)
+
+
+def test_a_cheaper_model_that_the_server_lacks_is_replaced_by_the_roles_own(make_gateway, provider):
+    own, cheaper = "claude-sonnet-5-6", "claude-haiku-5-5"
+    gateway = make_gateway(ceiling=ModelCeiling(PRICES, print))
+    provider.answer = lambda r: r.reply(403 if cheaper.encode() in r.body else 200, WHOLE)
+
+    statuses = [gateway.call(QUESTION | {"model": name}).status for name in (own, cheaper, cheaper)]
+
+    assert (statuses, gateway.last_error) == ([200] * 3, None)
+    assert [json.loads(seen.body)["model"] for seen in provider.seen] == [own, cheaper, own, own]

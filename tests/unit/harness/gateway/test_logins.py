@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from harness.config.registry import CustomModelEndpoint
+from harness.gateway import upstream
 from harness.gateway.anthropic import ANTHROPIC
 from harness.gateway.failures import AccountError
 from harness.gateway.login_check import try_login
@@ -21,8 +22,8 @@ ENVIRON = {
 
 
 def headers_for(**custom):
-    upstream = ModelUpstream.find(ANTHROPIC, ENVIRON, CustomModelEndpoint(**custom))
-    return upstream.build_login_headers(upstream.get_key())
+    found = ModelUpstream.find(ANTHROPIC, ENVIRON, CustomModelEndpoint(**custom))
+    return found.build_login_headers(found.get_key())
 
 
 def at(port, api=ANTHROPIC):
@@ -125,3 +126,16 @@ def test_a_refused_login_is_an_error_and_a_provider_that_is_away_is_not(provider
         try_login(at(provider.port), "model")
     with closed_port() as port:
         assert try_login(at(port), "model")[0] is False
+
+
+def test_the_last_token_serves_while_the_command_fails(tmp_path, monkeypatch):
+    monkeypatch.setattr(upstream, "_KEY_KEPT_SECONDS", -1)
+    (token := tmp_path / "token").write_text("first")
+    command = upstream.KeyCommand(["/bin/cat", str(token)], {})
+    assert command.get_key() == "first"
+
+    token.unlink()
+
+    assert command.get_key() == "first"
+    with pytest.raises(AccountError):
+        command.get_key(renew=True)

@@ -218,8 +218,9 @@ def test_a_stream_costs_the_same_however_it_is_divided(newline):
     ],
 )
 def test_a_plain_reply_is_priced_by_the_model_that_gave_it(gateway, provider, model, usage, cost):
-    provider.answer = lambda r: r.reply(200, json.dumps({"model": model, "usage": usage}).encode())
-    gateway.call()
+    reply = {"model": model, "usage": usage, "content": [{"type": "tool_use"}]}
+    provider.answer = lambda r: r.reply(200, json.dumps(reply).encode())
+    gateway.call(QUESTION | {"model": model})
     assert gateway.meter.next_cost() == dollars(cost)
 
 
@@ -239,7 +240,11 @@ def test_counts_that_are_missing_or_impossible_are_estimated(count):
     ("kind", "body", "cost"),
     [
         (STREAM, START + END, 7500),
-        ("application/json", b'{"a": "%s", "usage": {"input_tokens": 9}}' % (b"x" * 10**7), 27),
+        (
+            "application/json",
+            b'{"a": "%s", "usage": {"input_tokens": 9, "output_tokens": 2}}' % (b"x" * 10**7),
+            57,
+        ),
     ],
     ids=["streamed", "plain"],
 )
@@ -307,12 +312,12 @@ def test_counting_tokens_is_free_and_its_failure_is_nobodys(gateway, provider):
 def test_an_echoed_credential_or_header_is_scrubbed(make_gateway, provider, status, kind, ending):
     second = "dummy-second-credential"
     gateway = make_gateway(custom=CustomModelEndpoint(headers={"X-Proxy-Token": second}))
-    body = json.dumps({"is": f"{SECRET} {second}"}).encode() + ending
+    body = json.dumps({"content": [{"text": f"{SECRET} {second}"}]}).encode() + ending
     provider.answer = lambda r: r.reply(status, body, kind, request_id=SECRET)
 
     reply = gateway.call()
 
-    assert reply.body == b'{"is": "[credential] [credential]"}' + ending
+    assert reply.body == b'{"content": [{"text": "[credential] [credential]"}]}' + ending
     assert reply.headers["request-id"] == "[credential]"
     assert "dummy" not in str(gateway.last_error)
 
@@ -334,8 +339,8 @@ def test_a_credential_is_scrubbed_across_two_chunks(gateway, provider):
 
 
 def test_a_placeholder_credential_does_not_garble_the_models_words(make_gateway, provider):
-    provider.answer = lambda r: r.reply(200, b'{"text": "import ollama"}')
-    assert make_gateway(secret="ollama").call().body == b'{"text": "import ollama"}'
+    provider.answer = lambda r: r.reply(200, b'{"content": [{"text": "import ollama"}]}')
+    assert make_gateway(secret="ollama").call().body == b'{"content": [{"text": "import ollama"}]}'
 
 
 def test_once_the_step_is_over_the_gateway_ends_the_turn_without_the_provider(gateway, provider):

@@ -60,3 +60,9 @@ def test_the_input_includes_what_was_read_from_the_cache_and_written_to_it():
     usage = {"input_tokens": 100, "output_tokens": 7, "input_tokens_details": details}
     counts = TokenCounts(input=20, cache_read=30, cache_write=50, output=7)
     assert tokens_of({"response": {"usage": usage}}) == counts
+
+
+def test_a_reply_that_fails_after_unseen_reasoning_is_paid_for():
+    usage = {"input_tokens": 90_000, "output_tokens": 20_000}
+    failed = {"response": {"usage": usage, "error": {"code": "server_error"}}}
+    assert tokens_of(failed) == TokenCounts(90_000, 20_000)

@@ -73,3 +73,11 @@ def test_a_name_of_the_servers_own_is_priced_as_the_model_that_was_asked_for():
 )
 def test_only_a_cheaper_model_of_the_same_provider_is_a_sibling(model, own, is_allowed):
     assert price_list().is_cheaper_sibling(model, own) == is_allowed
+
+
+def test_the_operators_price_holds_for_an_alias_and_does_not_part_siblings():
+    prices = price_list(
+        **{"ours": {"input": 0, "output": 0}, "*-sonnet-*": {"input": 1, "output": 9}}
+    )
+    assert cost("gpt-6.1-sol", prices=prices, requested="ours") == 0
+    assert prices.is_cheaper_sibling("claude-haiku-5-5", "claude-sonnet-5-6")

@@ -83,3 +83,10 @@ def test_a_request_of_another_shape_is_left_to_the_provider():
     for messages in None, "text", [1], [{"content": [{"type": "tool_result"}]}]:
         detector.observe({"messages": messages})
     assert not detector.repeated_call
+
+
+def test_subagents_that_begin_alike_are_no_loop():
+    detector = RepetitionDetector(ANTHROPIC)
+    for number in range(2 * MAX_REPEATS):
+        detector.observe({"messages": as_messages(f"call-{number}", "git status", "clean")})
+    assert not detector.repeated_call
