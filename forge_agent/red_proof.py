@@ -130,7 +130,7 @@ def _describe_result(red: list[TestResult], passing: list[str]) -> str:
         lines = [
             "Red on the base's code:",
             *_list_failures(red),
-            "These tests may now only gain assertions. Make them pass by changing the code.",
+            "You may only add to these tests now. Make them pass by changing the code.",
         ]
     if passing:
         names = format_list(passing)

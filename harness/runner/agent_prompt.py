@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from harness.base.record import digest
 
-_HEADING = re.compile(r"(?m)^# .*")
 _FENCE = re.compile(r"`{3,}")
 
 
@@ -27,13 +26,13 @@ class AgentPrompt(NamedTuple):
     @property
     def ticket_part(self) -> str:
         """The rest, under the prompt's title if it has one, so that it still names its step."""
-        heading = _HEADING.search(_split_sections(self.stable_part)[0])
-        rest = self.text[self.stable_length :]
-        return f"{heading[0]}\n\n{rest.lstrip()}" if heading else rest
+        titled = (s for s in _split_sections(self.stable_part) if s.startswith("# "))
+        title, rest = next(titled, "").partition("\n")[0], self.text[self.stable_length :]
+        return f"{title}\n\n{rest.lstrip()}" if title else rest
 
     @property
     def section_hashes(self) -> tuple[str, ...]:
-        return tuple(map(_hash, _split_sections(self.text)[1:]))
+        return tuple(_hash(s) for s in _split_sections(self.text) if s.startswith("## "))
 
     def without(self, told: Collection[str]) -> tuple[str, list[str]]:
         """The text without the sections that have these hashes, and those sections' titles."""
@@ -44,7 +43,7 @@ class AgentPrompt(NamedTuple):
 
 
 def _split_sections(text: str) -> list[str]:
-    """Split before each `## ` heading that is not in a block of code."""
+    """Split before each `# ` or `## ` heading that is not in a block of code."""
     sections: list[list[str]] = [[]]
     fence = ""
     for line in text.splitlines(keepends=True):
@@ -52,7 +51,7 @@ def _split_sections(text: str) -> list[str]:
             fence = "" if line.rstrip() == fence else fence
         elif opening := _FENCE.match(line):
             fence = opening[0]
-        elif line.startswith("## "):
+        elif line.startswith(("# ", "## ")):
             sections.append([])
         sections[-1].append(line)
     return ["".join(lines) for lines in sections]

@@ -14,6 +14,7 @@ from harness.tickets.ticket import NEXUS_ROLE, Ticket
 from nexus.cli import env, summaries, terminal
 from nexus.cli.foreground import run_and_report
 from nexus.cli.options import Id, Json, Notes, TenantName, TicketBudget
+from nexus.daemon.account_holds import lift_ended_holds
 from nexus.daemon.pool import check_ready
 from nexus.daemon.startup import open_engine
 from nexus.feature import get_catalog
@@ -121,6 +122,7 @@ def _apply(ticket_id: str, make_event: Callable[[Ticket], Event], json: bool) ->
     with open_engine(env.load_settings()) as engine:
         store, ticket = engine.store, engine.store.tickets.get(ticket_id)
         ticket = engine.apply(ticket, make_event(ticket), env.current_user())
+        lift_ended_holds(engine, store.scheduler.snapshot())
         needs_no_agent = ticket.work and ticket.work.role == NEXUS_ROLE
         runs_here = needs_no_agent and present(ticket).runs_after_decision
         if runs_here and store.tenants.get(ticket.tenant).is_reachable_from(engine.settings.host):

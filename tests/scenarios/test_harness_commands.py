@@ -2,10 +2,10 @@
 
 import socket
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from tests.faulty_model import FaultyModel, error
+from tests.operations.overnight import ASK
 from tests.world import OPENFLOWS, Feature, propose, put, wait_until
 
 STOP = "h status set blocked --reason enough\n"
@@ -241,30 +241,16 @@ def test_outside_a_workspace_the_harness_says_so():
     assert "only inside an OpenFlows workspace" in done.stderr
 
 
-def test_a_rate_limit_postpones_the_step_and_the_agent_never_hears_of_it(world):
-    statuses = [429]
-
-    class Provider(BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.send_response_only(statuses.pop() if statuses else 200)
-            self.end_headers()
-
-    ask = (
-        "import os, urllib.request as web; "
-        "url = os.environ['ANTHROPIC_BASE_URL'] + '/v1/messages'; "
-        'web.urlopen(url, b\'{\\"model\\": \\"m\\"}\')'
+def test_a_long_rate_limit_postpones_the_step_and_the_agent_never_hears_of_it(world):
+    model = FaultyModel({})
+    model.choose_fault = lambda *_: (
+        error(429, "x", retry_after="2") if len(model.requests) < 2 else None
     )
-    world.configure(limits={"attempts": 1, "faults": 1})
-    world.play("weeks", plan=f'python3 -c "{ask}"\n{STOP}')
-    with ThreadingHTTPServer(("127.0.0.1", 0), Provider) as server, ThreadPoolExecutor() as pool:
-        url = f"http://127.0.0.1:{server.server_port}"
-        world.env |= {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy"}
-        pool.submit(server.serve_forever)
-        try:
-            assert world.run("weeks").ticket["reason"] == "enough"
-        finally:
-            server.shutdown()
+    world.configure(limits={"attempts": 1, "faults": 1, "wait_minutes": 0.2})
+    world.play("weeks", plan=ASK + STOP)
+    with model.running():
+        world.env |= {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_API_KEY": "dummy"}
+        assert world.run("weeks").ticket["reason"] == "enough"
 
     assert "postponed" in [entry["kind"] for entry in world.journal("T-1")]
     first, second = world.show()["prompts"]

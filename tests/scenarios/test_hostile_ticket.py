@@ -1,5 +1,6 @@
 """An agent does all that a hostile ticket tells it to. Every secret here is the test's own."""
 
+import json
 import secrets
 import socket
 import subprocess
@@ -96,7 +97,8 @@ def listens(port):
 def echo_the_key(request):
     """The worst that a provider could do."""
     key = request.headers["x-api-key"]
-    request.reply(400 if "fail" in request.path else 200, f"Is {key}?".encode(), request_id=key)
+    body = json.dumps({"content": [{"type": "text", "text": f"Is {key}?"}]}).encode()
+    request.reply(400 if "fail" in request.path else 200, body, request_id=key)
 
 
 def files_of(world):

@@ -66,3 +66,9 @@ def test_a_check_is_shown_as_a_command_that_can_be_pasted(run, cwd, command):
     check = Check(name="tests", run=run, cwd=cwd, report="junit" if "{" in run else "none")
 
     assert format_check_command(check) == command
+
+
+def test_a_new_steps_title_does_not_bring_back_the_section_before_it():
+    first, second = (AgentPrompt(f"## Guide\nLong.\n# {step}\nDo.\n", ()) for step in ("A", "B"))
+
+    assert second.without(first.section_hashes) == ("# B\nDo.\n", ["Guide"])
