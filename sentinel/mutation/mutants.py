@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import chain, zip_longest
+from itertools import chain, filterfalse, zip_longest
 
 from tree_sitter import Node
 
@@ -92,7 +92,7 @@ def list_mutants(statement: Statement) -> list[Mutant]:
     if file.rules.list_imports(file.path, statement.node):
         return []
     mutants = list(_remove(statement))
-    for node in statement.parts[:MAX_PARTS]:
+    for node in filterfalse(_is_in_annotation, statement.parts[:MAX_PARTS]):
         mutants += _distort(statement, node)
         mutants += _alter_operators(statement, node)
         mutants += _alter_constant(statement, node)
@@ -104,6 +104,14 @@ def list_mutants(statement: Statement) -> list[Mutant]:
 def interleave(groups: Iterable[Sequence[Mutant]]) -> list[Mutant]:
     """Take the first of each group, then the second of each, and so on."""
     return list(filter(None, chain.from_iterable(zip_longest(*groups))))
+
+
+def _is_in_annotation(node: Node) -> bool:
+    """No test would notice another type."""
+    above = node.parent
+    while above and above.type not in ("type", "type_annotation"):
+        above = above.parent
+    return above is not None
 
 
 def _remove(statement: Statement) -> Iterator[Mutant]:

@@ -134,9 +134,10 @@ REFUSALS = {
 }
 
 for advice, fault in REFUSALS.items():
-    raised_in = "conversation" if "first prompt" in advice else "model_access"
+    is_the_accounts = any(word in advice for word in ("credential", "credit", "WORKSPACE"))
+    raised_in = "runner/model_access" if is_the_accounts else "gateway/failures"
 
-    @stop(advice, f"harness/runner/{raised_in}.py")
+    @stop(advice, f"harness/{'runner/conversation' if 'first prompt' in advice else raised_in}.py")
     def the_provider_refuses(world, worker, fault=fault):
         with a_model(world, FaultyModel({}, USAGE)) as model:
             model.always(fault)

@@ -101,3 +101,11 @@ def test_a_go_statement_that_is_left_out_still_uses_its_variables():
 
     (mutant,) = (m for m in mutants if m.kind == Kind.STATEMENT)
     assert b"\tif false { a = h(a, b) }\n" in mutant.apply()
+
+
+@pytest.mark.parametrize(
+    ("path", "source"),
+    [("a.py", 'def f(a: int | None) -> "A":\n    g()\n'), ("a.ts", 'function f(a: "A") { g(); }')],
+)
+def test_annotations_are_left_alone(path, source):
+    assert {mutant.kind for mutant in mutate(path, source)} == {Kind.STATEMENT}
