@@ -27,6 +27,7 @@ from sentinel.routine.versions import apply_releases, find_releases, is_later
 
 MAX_FILE_BYTES = 16 * 1024 * 1024  # which a lock file can come near
 
+_CRATE_NAME = re.compile(rb'(?ms)^\[package\].*?^name *= *"([\w-]+)"')
 _FIXTURES = re.compile(r"(^|/)(testdata|_*fixtures?_*)/")
 _USES_FOLDER = (
     r"(?m)^[ \t]*(from|import) [\w.]*\bFOLDER\b|^//go:embed .*\bFOLDER\b"
@@ -204,7 +205,14 @@ class ChangeClassifier:
                 yield from suite.check_data(change)
             yield RoutineEdit("tests", path)
         yield from suite.check_tests_ran(edits, self._all_runs)
-        yield from suite.check_support_code(sources)
+        yield from suite.check_support_code(sources, self._list_crates())
+
+    def _list_crates(self) -> set[str]:
+        """The names by which Rust's tests import the base's own packages."""
+        files = self._comparison.base_files.items()
+        manifests = (self._comparison.read(e) for path, e in files if path.endswith("Cargo.toml"))
+        found = filter(None, map(_CRATE_NAME.search, manifests))
+        return {name[1].decode().replace("-", "_") for name in found}
 
     def _has_inline(self, path: str) -> bool:
         return self._comparison.kinds.classify(path) == "code"

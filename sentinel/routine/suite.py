@@ -30,6 +30,7 @@ _DECLARATION = re.compile(
     r"(?:(?:def|class|function|func|fn|const|let|var|type|struct|enum|static|mod|interface) "
     r"(?:\([^)]*\) )?(\w+)|(\w+)\s*(?::[^=\n]+)?=(?!=))"
 )
+_RECEIVER = re.compile(r"func \((?:\w+ )?\*?(\w+)")
 _PATCH = re.compile(r"(?!module\.exports|exports\.)\w+(\.\w+|\[[^]]*\])+\s*=(?!=)|setattr\(")
 _DOC_ASSERTION = re.compile(rb"(?m)^[ \t]*//[/!][ #]*assert")
 _HAS_LOGIC = re.compile(r"(?m)^[ \t]*((async )?(def|function|func|fn|class) |assert|expect\()")
@@ -75,7 +76,9 @@ def check_doc_examples(change: FileChange) -> Iterator[UnexplainedEdit]:
         yield UnexplainedEdit(change.path, change.first_changed_line, "a doctest asserts less")
 
 
-def check_support_code(changes: Sequence[FileChange]) -> Iterator[UnexplainedEdit]:
+def check_support_code(
+    changes: Sequence[FileChange], crates: Collection[str]
+) -> Iterator[UnexplainedEdit]:
     """Helpers may move, and tables may grow. Nothing new may reach the old tests."""
     old = [item for c in changes for item in _list_support(c.path, c.old)]
     new = [item for c in changes for item in _list_support(c.path, c.new)]
@@ -103,9 +106,11 @@ def check_support_code(changes: Sequence[FileChange]) -> Iterator[UnexplainedEdi
         if _is_import(item):
             names = {get_text(n) for n in walk(item.node) if n.type == "identifier"} - {"require"}
             is_safe = _get_module(item) in old_modules or old_names.isdisjoint(names)
-            is_safe = is_safe or not reaches_old_tests
+            is_safe = is_safe or not reaches_old_tests or _imports_own_crate(item, crates)
         elif reaches_old_tests or (language and language.shares_folder):
-            name = _get_declared_name(item)
+            # A method reaches only the tests that use its type.
+            receiver = _RECEIVER.match(get_text(item.node))
+            name = receiver[1] if receiver else _get_declared_name(item)
             is_safe = bool(name) and name not in old_names and not _is_hook(item)
         else:
             is_safe = not _PATCH.match(get_text(item.node))
@@ -153,6 +158,11 @@ def _list_names(changes: Sequence[FileChange], side: str) -> set[str]:
 
 def _is_import(item: SupportItem) -> bool:
     return bool(_IMPORT.match(get_text(item.node)))
+
+
+def _imports_own_crate(item: SupportItem, crates: Collection[str]) -> bool:
+    """As a test must once it has moved out of the file that it tests."""
+    return _get_module(item) in crates and " as " not in get_text(item.node)
 
 
 def _is_hook(item: SupportItem) -> bool:

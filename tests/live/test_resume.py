@@ -68,10 +68,10 @@ def test_it_resumes_on_another_host_with_its_edits_and_its_conversation(world, m
         fleet.until(lambda: not ticket().work, "the end")
 
         assert ticket().state == "merged", fleet.story()
+        assert "?? weeks.py" in world.log()
         fleet.stop()
     resumed = json.dumps(model.requests[before][1])
     assert resumed.index("remember-42") < resumed.index("stopped without warning")
-    assert "?? weeks.py" in world.log()
     assert (world.repo.path / WEEKS.test_file).exists()
     assert "return 1" in (world.repo.path / "weeks.py").read_text()
 
@@ -146,7 +146,7 @@ def test_forge_keeps_its_conversation_from_step_to_step_and_sentinel_never_sees_
 
 
 def test_a_step_with_another_model_begins_a_new_conversation(world, model):
-    other = "gpt-5.4" if isinstance(model, ResponsesModel) else "haiku"
+    other = "gpt-6.1-sol" if isinstance(model, ResponsesModel) else "haiku"
     world.configure(forge={"steps": {"plan": {"model": other}}})
 
     assert world.run("weeks").states == ["merged"], world.log()

@@ -60,7 +60,9 @@ def test_a_scraped_night_matches_its_journal_and_fills_every_panel(world, tmp_pa
         ]
         steps = [step for ticket in tickets for step in ticket["steps"]]
         calls = sum(step["turns"] for step in steps)
-        runs = sum(world.log(ticket["id"]).count("Running `tests`") for ticket in tickets)
+        logged = (line for ticket in tickets for line in world.log(ticket["id"]).splitlines())
+        # Mutants share a workspace, so their runs are neither timed with set-up nor cached.
+        runs = sum("Running `tests`" in line and "mutant" not in line for line in logged)
 
         def total(name, by=""):
             return query(f"sum by ({by}) (max without (instance) (openflows_{name})) > 0")
