@@ -24,7 +24,7 @@ _SANDBOX_ROOTS = ("/dev", "/proc", "/sys", "/workspace", "/opt/openflows", "/run
 # Strict, or `true` would be a limit of 1.
 _Count = Annotated[int, Field(strict=True, gt=0)]
 _Dollars = Annotated[float, Field(strict=True, ge=0)]
-_Name = Annotated[str, Field(pattern=r"^[^\x00]+$")]
+_Name = Annotated[str, Field(min_length=1)]
 _Effort = Annotated[str, Field(pattern=r"^[a-z]{1,20}$")]  # each provider has its own levels
 _ContextTokens = Annotated[int, Field(strict=True, ge=1000, le=20_000_000)]
 
@@ -50,7 +50,7 @@ class CustomModelEndpoint(Record):
 
     url: _Name | None = None
     key_variable: _Name | None = None  # of the worker's environment
-    key_command: _Name | Annotated[tuple[_Name, ...], Field(min_length=1)] | None = None
+    key_command: str | tuple[str, ...] | None = None
     header: Literal["authorization", "x-api-key"] = "authorization"
     headers: dict[str, str] = Field(default_factory=dict)
 
@@ -58,6 +58,9 @@ class CustomModelEndpoint(Record):
     def _validate_key(self) -> Self:
         if self.key_variable and self.key_command:
             raise ValueError("give `key_variable` or `key_command`, not both")
+        words = "".join(self.key_command or ())
+        if self.key_command is not None and (not words.strip() or "\0" in words):
+            raise ValueError("`key_command` must be a shell command, or a list of arguments")
         return self
 
 

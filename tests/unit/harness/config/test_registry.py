@@ -172,3 +172,9 @@ def test_discoverys_roles_take_after_forge_unless_they_name_a_runtime():
         "qa": ("codex", "small"),
         "ux": ("claude-code", "sonnet"),
     }
+
+
+@pytest.mark.parametrize("command", ["", " ", [], "a\0b"])
+def test_a_key_command_that_cannot_run_is_refused(load, command):
+    with pytest.raises(InputError, match="`key_command` must be a shell command"):
+        load({"agents": {"forge": {"upstream": {"key_command": command}}}})
