@@ -20,6 +20,7 @@ from harness.runner.ticket_context import BaseRewritten
 from harness.store.connection import StoreError, describe_error
 from harness.store.leases import Lease
 from harness.tickets import events
+from harness.tickets.change import BuildRestarted
 
 _MAX_REASON = 2000
 _log = logging.getLogger("openflows.steps")
@@ -42,6 +43,8 @@ def run_job(engine: Engine, worker: str, lease: Lease) -> None:
         finally:
             attempt.record_duration()
             attempt.log.flush()
+        if isinstance(outcome, BuildRestarted) and attempt.work.step != claim.step:
+            engine.store.ledger.drop_unused_step(ticket, attempt.work)  # it only planned
         if isinstance(outcome, events.AttemptFailed) and engine.store.retry.last_outage > started:
             reason = f"Redis was away meanwhile. {outcome.reason}"
             outcome = events.PlatformFaulted(fence=fence, reason=reason)

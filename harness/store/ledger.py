@@ -130,6 +130,12 @@ class CostLedger(RedisStoreBase):
         key = keys.TenantKeys(ticket.tenant).usage(ticket.id)
         self._client.hset(key, f"{work.fence}:{work.step}:model", model)
 
+    def drop_unused_step(self, ticket: Ticket, work: PendingStep) -> None:
+        """Forget a step that an attempt took on and did not begin, unless it was charged for."""
+        key, row = keys.TenantKeys(ticket.tenant).usage(ticket.id), f"{work.fence}:{work.step}"
+        if not self._client.hexists(key, f"{row}:turns"):
+            self._client.hdel(key, *(f"{row}:{name}" for name in ("model", "seconds", "ended")))
+
     def by_step(self, tickets: Sequence[Ticket]) -> list[list[StepUsage]]:
         reads = self._client.pipeline(transaction=False)
         for ticket in tickets:

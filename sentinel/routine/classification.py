@@ -209,8 +209,9 @@ class ChangeClassifier:
 
     def _list_crates(self) -> set[str]:
         """The names by which Rust's tests import the base's own packages."""
-        files = self._comparison.base_files.items()
-        manifests = (self._comparison.read(e) for path, e in files if path.endswith("Cargo.toml"))
+        trees = self._comparison
+        paths = (path for path in trees.base_files if path.endswith("Cargo.toml"))
+        manifests = (trees.mirror.read(trees.base, path) or b"" for path in paths)
         found = filter(None, map(_CRATE_NAME.search, manifests))
         return {name[1].decode().replace("-", "_") for name in found}
 

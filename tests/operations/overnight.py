@@ -25,7 +25,7 @@ USAGE = {"input_tokens": 30_000, "output_tokens": 9_000, "cache_read_input_token
 CALL_USD = 0.345
 ASK = """python3 -c 'import os, urllib.request as web
 web.urlopen(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages",
-    b"{\\"model\\": \\"claude-sonnet-4-5\\", \\"messages\\": []}").read()'
+    b"{\\"model\\": \\"claude-sonnet-4-6\\", \\"messages\\": []}").read()'
 """
 FORCE_PUSH = json.dumps({"tool_name": "Bash", "tool_input": {"command": "git push --force"}})
 PAGES = [

@@ -52,7 +52,8 @@ def test_an_agent_that_exits_after_its_contract_builds_in_a_new_workspace_at_no_
     world.play("weeks", plan=put({"scratch.txt": ""}) + propose(WEEKS.contract))
 
     assert world.run("weeks").states == ["merged"]
-    assert world.steps() == ["plan", "build", "verify", "review", "merge"]
+    steps = [usage["step"] for usage in world.show()["steps"]]
+    assert steps == world.steps() == ["plan", "build", "verify", "review", "merge"]
 
 
 def test_an_added_document_is_approved_in_the_run_and_keeps_the_red_proof(world):
