@@ -139,6 +139,7 @@ def streaming(scratch: Path, megabytes: int) -> int:
             self.wfile.write(b"HTTP/1.0 200 OK\r\ncontent-type: text/event-stream\r\n\r\n" + event)
             for _ in range(megabytes * 32):
                 self.wfile.write(event * 32)
+            self.wfile.write(b'data: {"type": "message_stop"}\n\n')
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Model) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -172,6 +173,6 @@ if __name__ == "__main__":
         harness_calls(Path(temporary))
         warm_workspace(Path(temporary))
         disk_limit(Path(temporary))
-        _, small, large = (streaming(Path(temporary), megabytes) for megabytes in (1, 2, 200))
-        print(f"Peak memory for a 2 MB reply {small >> 10} KiB, for 200 MB {large >> 10} KiB")
-        print(f"  {large / small:.1f} times; the first event arrived before the second was sent")
+        _, small, large = (streaming(Path(temporary), megabytes) for megabytes in (1, 4, 200))
+        print(f"Peak memory for a 4 MB reply {small >> 10} KiB, for 200 MB {large >> 10} KiB")
+        print(f"  {large / small:.1f} times")

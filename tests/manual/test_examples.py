@@ -35,6 +35,10 @@ NOT_TYPED = {
     ("critic", "review probe"): "It is an agent's: see `scenarios/test_critic.py`.",
     ("critic", "review finding"): "The same.",
     ("critic", "openflows answer"): "It needs a blocked ticket, which that file has.",
+    ("models", "litellm --config"): "`live/test_litellm.py` starts that proxy.",
+    ("other-agents", "cp deploy/agents"): "`live/test_other_agents.py` uses those launchers.",
+    ("other-agents", "pip install"): "`make tools` installs that version.",
+    ("other-agents", "npm install"): "The same.",
     ("integrations", "OPENFLOWS_LIVE"): "It needs github.com, and has never been run.",
     ("CONTRIBUTING", "make lint"): "`.ci/run` runs these.",
 }
