@@ -49,7 +49,8 @@ class PriceList:
     def _find_for(self, usage: CallUsage) -> Tariff | None:
         """A server may answer under a name of its own, such as that of a file or a deployment."""
         names = usage.model, usage.requested_model
-        return next(filter(None, chain(map(self._find_own, names), map(self.find, names))), None)
+        published = (_find_published(name, self._url) for name in names)
+        return next(filter(None, chain(map(self._find_own, names), published)), None)
 
     def _find_own(self, model: str) -> Tariff | None:
         patterns = [p for p in self._own if p != _ANY_MODEL and fnmatchcase(model, p)]

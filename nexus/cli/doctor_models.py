@@ -30,21 +30,19 @@ def check_role(settings: Settings, registry: Registry, agent: AgentConfig) -> st
             model = RUNTIMES[agent.runtime].resolve_model(variant.model)
             if upstream.account not in logins:
                 logins[upstream.account] = try_login(upstream, model)
-            if _may_call_a_model(variant) and not PriceList(registry.prices, upstream.url).find(
-                model
-            ):
+            prices = PriceList(registry.prices, upstream.url)
+            if _may_call_a_model(variant) and not prices.find(model):
                 unpriced.add(model)
     notes = [
         f"The login {'works' if works else 'could not be tried'}: {answer}"
         for works, answer in logins.values()
     ]
     notes += [describe_unpriced(sorted(unpriced))] if unpriced else []
-    message = ". ".join(
-        [f"{agent.runtime}, at most {agent.max_instances} at once", " ".join(notes)]
-    )
+    summary = f"{agent.runtime}, at most {agent.max_instances} at once"
+    message = f"{summary}. {' '.join(notes)}" if notes else summary
     if unpriced or not all(works for works, _ in logins.values()):
         raise DoctorWarning(message)
-    return message.removesuffix(". ")
+    return message
 
 
 def _may_call_a_model(agent: AgentConfig) -> bool:

@@ -13,6 +13,7 @@ from functools import partial
 
 from harness.base.disk import has_space, make_space
 from harness.base.errors import LeaseLost, NeedsOperatorError, NotAllowedError
+from harness.config.registry import Registry
 from harness.hosts.factory import load_adapters
 from harness.runner.dependencies import TicketSubtree
 from harness.runner.engine import Engine
@@ -51,6 +52,7 @@ class DaemonLoop:
     ) -> None:
         self._engine, self._pool, self._announced = engine, pool, pool
         self._roles = frozenset(pool.limits)
+        self._registry: Registry | None = None  # from which the pool has its accounts
         self._lease_seconds = engine.registry.limits.lease_seconds
         self._poll_seconds = engine.registry.limits.poll_seconds
         self._home = engine.settings.folder("")
@@ -142,8 +144,10 @@ class DaemonLoop:
         scheduler, is_full = self._engine.store.scheduler, not has_space(self._home)
         if is_full and not self._own_slots():
             make_space(self._home, self._provider.sweep)
-        pool = self._pool.replace(accounts=list_role_accounts(self._engine, self._roles))
-        pool = pool.replace(limits={}) if is_full else pool
+        if (registry := self._engine.registry) is not self._registry:
+            self._registry = registry
+            self._pool = self._pool.replace(accounts=list_role_accounts(self._engine, self._roles))
+        pool = self._pool.replace(limits={}) if is_full else self._pool
         if self._is_due("announce", self._lease_seconds / 3) or pool != self._announced:
             self._announced = pool
             scheduler.register_pool(pool, self._lease_seconds)
