@@ -19,6 +19,8 @@ from harness.languages.syntax import is_comment, is_docstring
 
 LANGUAGES = (PYTHON, JAVASCRIPT, GO, RUST, RUBY)
 RUNNERS = tuple(runner for language in LANGUAGES for runner in language.runners)
+TOOLCHAINS = {each.program: each for language in LANGUAGES for each in language.toolchains}
+DETECTED_KINDS = tuple(kind for language in LANGUAGES for kind in language.detects)
 
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.grammars}
 _MIXED_FORMATS = tuple(each for language in LANGUAGES for each in language.mixed_formats)

@@ -17,6 +17,7 @@ from harness.languages.mutations import MutationRules
 from harness.languages.project import DetectedProject, FileReader
 from harness.languages.runners import TestRunner
 from harness.languages.suspicious import SuspiciousCode
+from harness.languages.toolchain import Toolchain
 from harness.languages.vocabulary import Vocabulary
 
 
@@ -46,6 +47,8 @@ class Language:
     manifests: Sequence[ManifestFormat] = ()
     runners: Sequence[TestRunner] = ()
     detect_project: Callable[[Collection[str], FileReader], DetectedProject | None] | None = None
+    detects: tuple[str, ...] = ()  # what `detect_project` looks for, in words for a person
+    toolchains: Sequence[Toolchain] = ()
     # A regular expression for a declaration that acts on tests which never name it.
     implicit_hooks: str = ""
     mutations: MutationRules | None = None

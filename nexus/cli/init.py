@@ -25,6 +25,7 @@ from harness.config.repo_config import CONFIG_FILE, Check, RepoConfig, parse_con
 from harness.git.command import Git
 from harness.hosts.local import LocalCodeHost
 from harness.hosts.local_repo import find_default_branch, find_repo_root
+from harness.languages.catalog import DETECTED_KINDS
 from harness.languages.project import DetectedProject, propose_config
 from harness.sandbox.providers.factory import create_provider
 from harness.tickets.evidence import CheckResult
@@ -64,8 +65,9 @@ def init(
         path.write_text(_as_toml(config), encoding="utf-8")
         say(f"Found {', '.join(project.name for project in projects)}. Wrote {path}:")
     else:
+        kinds = f"{', '.join(DETECTED_KINDS[:-1])} or {DETECTED_KINDS[-1]}"
         raise InputError(
-            f"Found no pytest, npm, pnpm, Go or Cargo tests on {base} in {root}. Write "
+            f"Found no {kinds} tests on {base} in {root}. Write "
             f"{CONFIG_FILE} yourself: a `[[checks]]` table with `name` and `run` is enough."
         )
     for name, command in [("setup", config.setup), *((c.name, c.run) for c in config.checks)]:

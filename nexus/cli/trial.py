@@ -12,22 +12,11 @@ from harness.checks.runner import CheckRunner
 from harness.config.egress import parse_egress_rule
 from harness.config.repo_config import RepoConfig
 from harness.git.mirror import GitIdentity
+from harness.languages.catalog import TOOLCHAINS
 from harness.languages.project import DetectedProject
+from harness.sandbox.providers.bubblewrap_sandbox import is_always_shown
 from harness.tickets.evidence import CheckResult
 from harness.workspaces.clones import SetupFailure, WorkspaceCloneFactory
-
-# Version managers put a shim on PATH, so ask each program where it really lives.
-_HOME_QUERIES = {
-    "python3": ["python3", "-I", "-c", "import sys; print(sys.base_prefix)"],
-    "node": ["node", "-p", "path.resolve(process.execPath, '../..')"],
-    "go": ["go", "env", "GOROOT"],
-    "cargo": ["rustc", "--print", "sysroot"],
-}
-_PROGRAMS_BY_COMMAND = {
-    **{name: (name,) for name in _HOME_QUERIES},
-    **{name: ("python3", name) for name in ("uv", "poetry")},
-    **{name: ("node", name) for name in ("npm", "npx", "pnpm")},
-}
 
 
 class RequiredSandboxAccess(NamedTuple):
@@ -40,7 +29,12 @@ def required_programs(projects: list[DetectedProject], config: RepoConfig) -> tu
     commands = " ".join([config.setup, *(check.run for check in config.checks)])
     words = set(re.findall(r"[\w./~-]+", commands))
     used = (project.programs for project in projects if words & set(project.programs))
-    named = (programs for word, programs in _PROGRAMS_BY_COMMAND.items() if word in words)
+    named = (
+        (toolchain.program, word)
+        for toolchain in TOOLCHAINS.values()
+        for word in (toolchain.program, *toolchain.dependents)
+        if word in words
+    )
     return tuple(dict.fromkeys(name for programs in (*used, *named) for name in programs))
 
 
@@ -55,7 +49,14 @@ def missing_mounts(
         if not has_program(mounts, program) and (on_path := shutil.which(program)):
             homes = _install_paths(program, Path(on_path), clones.mirror.source)
             mounts += [home for home in homes if not _is_system_path(home) and home not in mounts]
+        mounts += [path for path in _find_system_paths(program) if path not in mounts]
     return tuple(map(str, mounts[len(clones.policy.mounts) :]))
+
+
+def _find_system_paths(program: str) -> list[Path]:
+    patterns = TOOLCHAINS[program].system_paths if program in TOOLCHAINS else ()
+    found = (path for pattern in patterns for path in Path("/").glob(pattern.lstrip("/")))
+    return sorted(path for path in found if path.exists() and not is_always_shown(path))
 
 
 def has_program(mounts: Iterable[str | Path], program: str) -> bool:
@@ -77,7 +78,7 @@ def _install_paths(program: str, on_path: Path, repository: str) -> list[Path]:
     real = on_path.resolve()
     # These hold a person's keys and history as well as programs.
     private = (Path("/"), Path.home(), Path.home() / ".local")
-    if query := _HOME_QUERIES.get(program):
+    if program in TOOLCHAINS and (query := TOOLCHAINS[program].home_query):
         home = _query_home(query, repository)
         return [home if home and home not in private else real]
     if (real.parent.parent / "pyvenv.cfg").exists():
@@ -92,7 +93,7 @@ def _install_paths(program: str, on_path: Path, repository: str) -> list[Path]:
     return [real if _is_system_path(real) or real.name == program else on_path]
 
 
-def _query_home(query: list[str], folder: str) -> Path | None:
+def _query_home(query: tuple[str, ...], folder: str) -> Path | None:
     """Run the query in the repository, since a file there may choose the version."""
     with suppress(OSError, subprocess.SubprocessError):
         done = subprocess.run(query, cwd=folder, capture_output=True, text=True, timeout=60)

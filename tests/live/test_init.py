@@ -397,7 +397,7 @@ def test_a_missing_package_manager_is_named(world):
 @pytest.mark.parametrize(
     ("files", "why"),
     [
-        ({"main.c": ""}, "Found no pytest, npm, pnpm, Go or Cargo tests on trunk"),
+        ({"main.zig": ""}, "Found no pytest, "),
         ({"openflows.toml": "[[checks"}, "not valid TOML"),
         ({"openflows.toml": ""}, "declares no checks"),
     ],

@@ -12,6 +12,7 @@ from harness.languages.go.project import detect_project
 from harness.languages.go.suspicious import SUSPICIOUS
 from harness.languages.go.vocabulary import VOCABULARY
 from harness.languages.language import FileNames, Language
+from harness.languages.toolchain import Toolchain
 
 GO = Language(
     "go",
@@ -25,6 +26,8 @@ GO = Language(
     manifests=MANIFESTS,
     runners=(GO_TEST,),
     detect_project=detect_project,
+    detects=("Go",),
+    toolchains=(Toolchain("go", ("go", "env", "GOROOT")),),
     mutations=MUTATIONS,
     build=BUILD,
     implicit_hooks=(

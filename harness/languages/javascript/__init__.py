@@ -16,6 +16,7 @@ from harness.languages.javascript.suspicious import SUSPICIOUS
 from harness.languages.javascript.vitest import VITEST
 from harness.languages.javascript.vocabulary import VOCABULARY
 from harness.languages.language import FileNames, Language
+from harness.languages.toolchain import Toolchain
 
 JAVASCRIPT = Language(
     "javascript",
@@ -38,6 +39,14 @@ JAVASCRIPT = Language(
     manifests=MANIFESTS,
     runners=(VITEST, JEST, MOCHA, NODE_TEST),
     detect_project=detect_project,
+    detects=("npm", "pnpm"),
+    toolchains=(
+        Toolchain(
+            "node",
+            ("node", "-p", "path.resolve(process.execPath, '../..')"),
+            dependents=("npm", "npx", "pnpm"),
+        ),
+    ),
     mutations=MUTATIONS,
     build=BUILD,
     implicit_hooks=r"@(jest|vitest)-environment",

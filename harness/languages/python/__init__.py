@@ -12,6 +12,7 @@ from harness.languages.python.pytest import PYTEST
 from harness.languages.python.suspicious import SUSPICIOUS
 from harness.languages.python.unittest import UNITTEST
 from harness.languages.python.vocabulary import VOCABULARY
+from harness.languages.toolchain import Toolchain
 
 PYTHON = Language(
     "python",
@@ -31,6 +32,14 @@ PYTHON = Language(
     manifests=MANIFESTS,
     runners=(PYTEST, UNITTEST),
     detect_project=detect_project,
+    detects=("pytest",),
+    toolchains=(
+        Toolchain(
+            "python3",
+            ("python3", "-I", "-c", "import sys; print(sys.base_prefix)"),
+            dependents=("uv", "poetry"),
+        ),
+    ),
     mutations=MUTATIONS,
     implicit_hooks=(
         r"\bautouse\b|\bfixture\([^)]*\bname\b"

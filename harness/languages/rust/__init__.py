@@ -13,6 +13,7 @@ from harness.languages.rust.mutations import MUTATIONS
 from harness.languages.rust.project import detect_project
 from harness.languages.rust.suspicious import SUSPICIOUS
 from harness.languages.rust.vocabulary import VOCABULARY
+from harness.languages.toolchain import Toolchain
 
 RUST = Language(
     "rust",
@@ -31,6 +32,8 @@ RUST = Language(
     manifests=MANIFESTS,
     runners=(CARGO_TEST,),
     detect_project=detect_project,
+    detects=("Cargo",),
+    toolchains=(Toolchain("cargo", ("rustc", "--print", "sysroot")),),
     mutations=MUTATIONS,
     build=BUILD,
     implicit_hooks=r"^(impl|macro_rules|#!)",

@@ -136,6 +136,11 @@ class BubblewrapSandbox:
         return table
 
 
+def is_always_shown(path: Path) -> bool:
+    """Whether this is one of the parts of /etc that need no entry in `workspace.mounts`."""
+    return any(place.match(f"/etc/{name}") for place in (path, *path.parents) for name in _ETC)
+
+
 def _mount_args(table: MountTable, scratch_options: list[str]) -> list[str]:
     """Build bubblewrap's mount options. Parent folders are public, whatever the host's mode."""
     args = ["--proc", "/proc", "--dev", "/dev"]
