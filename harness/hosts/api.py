@@ -33,14 +33,33 @@ class HostRejectedError(NeedsOperatorError):
     """The server understood the request and rejected it."""
 
 
+class ItemRef(NamedTuple):
+    """An issue or a pull request. Some hosts number the two kinds separately."""
+
+    kind: Literal["issue", "pull"]
+    number: int
+
+    @classmethod
+    def issue(cls, number: int) -> "ItemRef":
+        return cls("issue", number)
+
+    @classmethod
+    def pull(cls, number: int) -> "ItemRef":
+        return cls("pull", number)
+
+
 class HostIssue(NamedTuple):
     number: int
     title: str
     body: str
     author: str
     is_open: bool
-    is_pull: bool
+    is_pull: bool  # where the two kinds share their numbers, a pull request is an issue too
     labels: tuple[str, ...]
+
+    @property
+    def ref(self) -> ItemRef:
+        return ItemRef("pull" if self.is_pull else "issue", self.number)
 
     def has_label(self, name: str) -> bool:
         return name.lower() in map(str.lower, self.labels)
@@ -170,7 +189,7 @@ class HostApi(Protocol):
 
     def can_write(self, user: str) -> bool: ...
 
-    def list_activity(self, since: float) -> dict[int, float]:
+    def list_activity(self, since: float) -> dict[ItemRef, float]:
         """Map each issue and pull request that has changed since then to when it last did."""
 
     def list_labelled_issues(self, label: str) -> list[HostIssue]:
@@ -183,15 +202,14 @@ class HostApi(Protocol):
 
     def get_issue_text(self, number: int) -> IssueText: ...
 
-    def close(self, number: int) -> None:
-        """Close an issue or a pull request."""
+    def close(self, item: ItemRef) -> None: ...
 
-    def list_comments(self, number: int) -> list[IssueComment]:
-        """List the comments on an issue or a pull request, oldest first."""
+    def list_comments(self, item: ItemRef) -> list[IssueComment]:
+        """List them oldest first."""
 
-    def add_comment(self, number: int, body: str) -> IssueComment: ...
+    def add_comment(self, item: ItemRef, body: str) -> IssueComment: ...
 
-    def edit_comment(self, id: int, body: str) -> IssueComment: ...
+    def edit_comment(self, item: ItemRef, id: int, body: str) -> IssueComment: ...
 
     def list_open_pulls(self) -> list[PullRequestInfo]: ...
 

@@ -14,14 +14,20 @@ from harness.base.errors import NotAllowedError
 from harness.base.text import clip, one_line, printable
 from harness.changes.external_pushes import detect_external_push
 from harness.hosts import api as host
-from harness.hosts.api import HostApi, InlineComment, NotFoundOnHostError, PullRequestReview
+from harness.hosts.api import (
+    HostApi,
+    InlineComment,
+    ItemRef,
+    NotFoundOnHostError,
+    PullRequestReview,
+)
 from harness.runner.command import MAX_NOTE_CHARACTERS
 from harness.runner.ticket_context import TicketContext
 from harness.store.host_sync import HostSyncState
 from harness.tickets.change import ChangesRequested, MergedElsewhere
 from harness.tickets.events import Cancelled, Decided, Event, HostCommandIgnored, Retried
 from harness.tickets.ticket import BLOCKED, NEXUS_ROLE, Decision
-from nexus.host_sync.posts import has_marker, question_id
+from nexus.host_sync.posts import has_marker, list_items, question_id
 
 _COMMAND = re.compile(r"\s*/openflows\b[ \t]*(\w*)[.!:,]?(.*)", re.S | re.I)
 _MAX_REQUESTS = 100  # change requests in one round; the rest make the next
@@ -55,16 +61,19 @@ class HumanComment(NamedTuple):
         return bool(self.place or state == "changes_requested" or is_remark)
 
 
-def fetch_comments(api: HostApi, state: HostSyncState, issue: int, pull: int) -> list[HumanComment]:
+def fetch_comments(
+    api: HostApi, state: HostSyncState, items: Sequence[ItemRef]
+) -> list[HumanComment]:
     """List what anyone but OpenFlows wrote, oldest first. Authors are not checked here."""
     comments = [
         _parse_comment(f"comment:{comment.id}", comment)
-        for number in filter(None, (issue, pull))
-        for comment in api.list_comments(number)
+        for item in items
+        for comment in api.list_comments(item)
         if comment.id != state.comment and not has_marker(comment.body)
         # What is older than the status comment was said to an earlier ticket, or to none.
         if state.began and comment.id > state.began
     ]
+    pull = next((item.number for item in items if item.kind == "pull"), 0)
     reviews = {review.id: review for review in (api.list_reviews(pull) if pull else ())}
     comments += [
         _parse_inline_comment(inline, review)
@@ -121,8 +130,7 @@ class HostEventReader:
             has_moved = pull and pull.head != context.change.pushed
             if has_moved and (pushed := detect_external_push(context)):
                 self._apply(pushed, NEXUS_ROLE)
-            issue, number = context.ticket.issue, pr.number if pr else 0
-            self._apply_comments(fetch_comments(self._api, self._state, issue, number))
+            self._apply_comments(fetch_comments(self._api, self._state, list_items(context.ticket)))
 
     def _issue_cancel_reason(self) -> str:
         ticket = self._context.ticket

@@ -45,9 +45,9 @@ def import_labelled_issue(
         task = _task_as_labelled(host, number, event)
     except InputError as error:
         marker = make_marker(host.address.name, key)
-        if not any(comment.body.startswith(marker) for comment in api.list_comments(number)):
+        if not any(comment.body.startswith(marker) for comment in api.list_comments(issue.ref)):
             text = f"**No work was started.** {md_inline(str(error))}"
-            api.add_comment(number, f"{marker}\n\n{text}")
+            api.add_comment(issue.ref, f"{marker}\n\n{text}")
         keys.set_once(key, _DECLINED)
         return
     if earlier := _find_open_ticket(engine, tenant, number):

@@ -16,6 +16,7 @@ from harness.hosts.api import (
     HostApi,
     HostRejectedError,
     IssueComment,
+    ItemRef,
     NotFoundOnHostError,
 )
 from harness.runner.ticket_context import TicketContext
@@ -23,7 +24,13 @@ from harness.tickets.change import ReviewOutcome
 from harness.tickets.conclusion import Conclusion
 from harness.tickets.events import JournalEntry
 from harness.tickets.ticket import BLOCKED, Ticket
-from nexus.host_sync.posts import STATUS_BY_VERDICT, make_marker, post_review, question_id
+from nexus.host_sync.posts import (
+    STATUS_BY_VERDICT,
+    list_items,
+    make_marker,
+    post_review,
+    question_id,
+)
 from nexus.host_sync.redaction import details_hint, postable_reason, redact, redact_review
 from nexus.views.summaries import advise_on_answer
 from sentinel.review import Review
@@ -139,8 +146,8 @@ class StatusPublisher:
             self._leave_merge_queue(pr.number, journal[max(self._state.version - 1, 0) :])
         # The comment before the review: whoever answers that must find the question asked.
         has_comment = ticket.flow == "change" or ticket.waits_for_a_person or self._state.comment
-        if has_comment and (number := ticket.issue or (pr and pr.number)):
-            self._update_comment(number, render_status(self._context, journal))
+        if has_comment and (items := list_items(ticket)):
+            self._update_comment(items[0], render_status(self._context, journal))
         if pr:
             self._update_status(pr.head)
             self._post_reviews(pr.number, journal)
@@ -156,7 +163,7 @@ class StatusPublisher:
             if queue and queue.entered:
                 self._api.dequeue(number)
 
-    def _update_comment(self, number: int, text: str) -> None:
+    def _update_comment(self, item: ItemRef, text: str) -> None:
         state, question = self._state, question_id(self._ticket)
         if (state.text, state.asked) == (digest(text), question):
             return
@@ -164,8 +171,8 @@ class StatusPublisher:
         body, comment = f"{marker}\n\n{text}", None
         if state.comment:
             with suppress(NotFoundOnHostError):  # someone has deleted it
-                comment = self._api.edit_comment(state.comment, body)
-        comment = comment or self._create_comment(number, marker, body)
+                comment = self._api.edit_comment(item, state.comment, body)
+        comment = comment or self._create_comment(item, marker, body)
         self._save_state(
             comment=comment.id,
             began=state.began or comment.id,
@@ -174,11 +181,12 @@ class StatusPublisher:
             asked_at=state.asked_at if question == state.asked else comment.updated,
         )
 
-    def _create_comment(self, number: int, marker: str, body: str) -> IssueComment:
-        for comment in self._api.list_comments(number):
+    def _create_comment(self, item: ItemRef, marker: str, body: str) -> IssueComment:
+        for comment in self._api.list_comments(item):
             if comment.body.startswith(marker):
-                return comment if comment.body == body else self._api.edit_comment(comment.id, body)
-        return self._api.add_comment(number, body)
+                is_current = comment.body == body
+                return comment if is_current else self._api.edit_comment(item, comment.id, body)
+        return self._api.add_comment(item, body)
 
     def _post_reviews(self, number: int, journal: Sequence[JournalEntry]) -> None:
         """Post the review of every judged and pushed commit, even if the ticket has moved on."""
@@ -240,11 +248,11 @@ class StatusPublisher:
         # Gitea keeps open what depends on an open issue.
         with suppress(NotFoundOnHostError, HostRejectedError):
             if pr and self._api.get_pull(pr.number).is_open:
-                self._api.close(pr.number)
+                self._api.close(ItemRef.pull(pr.number))
         issue = ticket.issue if ticket.state == "merged" else 0
         with suppress(NotFoundOnHostError, HostRejectedError):
             if issue and self._api.get_issue(issue).is_open:
-                self._api.close(issue)
+                self._api.close(ItemRef.issue(issue))
 
     def _save_state(self, **changes: Any) -> None:
         self._state = self._state.replace(**changes)

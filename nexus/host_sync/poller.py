@@ -14,7 +14,7 @@ from functools import cached_property, partial
 from harness.base.errors import InputError, LeaseLost, OpenFlowsError, UnavailableError
 from harness.base.text import one_line
 from harness.changes.renames import follow_base, follow_repository
-from harness.hosts.api import HostRedirectError
+from harness.hosts.api import HostRedirectError, ItemRef
 from harness.hosts.factory import open_remote_host
 from harness.hosts.protocol import BranchNotFoundError
 from harness.hosts.remote import RemoteCodeHost
@@ -29,6 +29,7 @@ from harness.tickets.ticket import BLOCKED, NEXUS_ROLE, Ticket
 from nexus.host_sync import ci, issues, pulls
 from nexus.host_sync.inbound import HostEventReader
 from nexus.host_sync.outbound import StatusPublisher
+from nexus.host_sync.posts import list_items
 
 SWEEP_SECONDS = 900
 _RECHECK_SECONDS = 1.5  # a server's times are whole seconds, so a change can hide behind one
@@ -48,8 +49,8 @@ class HostPoller:
         self._tickets = engine.store.tickets
         self._sync_store = engine.store.host_sync(tenant.name)
         self._since = engine.store.now() - _CLOCK_SKEW_SECONDS
-        self._stamps: dict[int, float] = {}
-        self._rechecks: dict[int, float] = {}
+        self._stamps: dict[ItemRef, float] = {}
+        self._rechecks: dict[ItemRef, float] = {}
         self._next_poll = self._next_sweep = 0.0
         self._hints: set[str] = set()
         self._to_read: set[str] = set()
@@ -124,25 +125,26 @@ class HostPoller:
     def _poll(self) -> None:
         now, tenant, api = time.monotonic(), self._tenant, self._host.api
         stamps = api.list_activity(self._since)
-        changed = {number for number, at in stamps.items() if self._stamps.get(number) != at}
-        numbers = changed | {number for number, at in self._rechecks.items() if at <= now}
-        numbers |= {int(hint) for hint in self._hints if hint.isdecimal() and len(hint) < 12}
+        changed = {item for item, at in stamps.items() if self._stamps.get(item) != at}
+        items = changed | {item for item, at in self._rechecks.items() if at <= now}
+        numbers = [int(hint) for hint in self._hints if hint.isdecimal() and len(hint) < 12]
+        items.update(map(ItemRef.issue, numbers), map(ItemRef.pull, numbers))
         sweeps, here = now >= self._next_sweep, (self._engine, tenant, self._host)
 
-        if self._only is None and (numbers or sweeps):
+        if self._only is None and (items or sweeps):
             # GitHub answers reads under a former name, and our own PRs would look like others'.
             if api.get_current_name().lower() != self._host.address.name.lower():
                 raise HostRedirectError(f"{tenant.path} has moved.")
             for issue in api.list_labelled_issues(tenant.label) if tenant.label else ():
-                if sweeps or issue.number in numbers:
+                if sweeps or issue.ref in items:
                     job = partial(issues.import_labelled_issue, *here, issue.number)
                     self._jobs[f"#{issue.number}"] = job
             for pull in api.list_open_pulls() if tenant.reviews_pulls else ():
-                if sweeps or pull.number in numbers:
+                if sweeps or ItemRef.pull(pull.number) in items:
                     self._jobs[f"#{pull.number}"] = partial(pulls.import_pull, *here, pull)
         for ticket in filter(self._is_in_scope, self._tickets.open(tenant.name)):
             pr = ChangeState.of(ticket).pr
-            if sweeps or ticket.issue in numbers or (pr and pr.number in numbers):
+            if sweeps or items.intersection(list_items(ticket)):
                 self._to_read.add(ticket.id)
             elif pr and pr.head in self._hints:
                 self._to_watch.add(ticket.id)
@@ -153,7 +155,7 @@ class HostPoller:
                 self._sync_store.drop_errors(keep=self._jobs)
             self._next_sweep = now + SWEEP_SECONDS
 
-        later = {number: at for number, at in self._rechecks.items() if at > now}
+        later = {item: at for item, at in self._rechecks.items() if at > now}
         self._rechecks = later | dict.fromkeys(changed, now + _RECHECK_SECONDS)
         self._since = max(self._since, max(stamps.values(), default=0) - 60)
         self._stamps, self._hints = stamps, set()

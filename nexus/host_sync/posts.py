@@ -6,7 +6,8 @@ from collections import defaultdict
 from harness.base.record import digest
 from harness.git.mirror import GitMirror
 from harness.hosts import api as host
-from harness.hosts.api import CiOutcome, HostApi, HostRejectedError, InlineCommentDraft
+from harness.hosts.api import CiOutcome, HostApi, HostRejectedError, InlineCommentDraft, ItemRef
+from harness.tickets.change import ChangeState
 from harness.tickets.evidence import Verdict
 from harness.tickets.ticket import Ticket
 from sentinel.reports.markdown import render_finding, render_markdown
@@ -31,6 +32,12 @@ def make_marker(*about: object) -> str:
 def has_marker(body: str) -> bool:
     """Did any installation post it? Forging a marker only gets the forger's own text ignored."""
     return body.startswith(_MARKER_PREFIX)
+
+
+def list_items(ticket: Ticket) -> list[ItemRef]:
+    """List the ticket's issue and then its pull request, as far as it has them."""
+    issue = [ItemRef.issue(ticket.issue)] if ticket.issue else []
+    return [*issue, ItemRef.pull(pr.number)] if (pr := ChangeState.of(ticket).pr) else issue
 
 
 def question_id(ticket: Ticket) -> str:

@@ -12,6 +12,7 @@ from harness.hosts.api import (
     HostRedirectError,
     HostRejectedError,
     InlineCommentDraft,
+    ItemRef,
     NotFoundOnHostError,
 )
 from tests.hosting.steps import merge, push, settled
@@ -63,10 +64,10 @@ def test_a_wrong_token_is_named_but_not_shown(make_api, site):
 
 def test_a_revoked_token_is_an_obstacle_that_names_it(api, site):
     number = site.open_issue("Rates")
-    assert api.list_comments(number) == []
+    assert api.list_comments(ItemRef.issue(number)) == []
     site.revoke()
     with pytest.raises(NeedsOperatorError, match="_TOKEN"):
-        api.add_comment(number, "Planning")
+        api.add_comment(ItemRef.issue(number), "Planning")
     assert site.comments(number) == []
 
 
@@ -152,7 +153,10 @@ def test_an_edit_after_the_label_shows_in_the_wording(api, site):
     number = site.open_issue("Rates", "Harmless")
     site.label(number)
     labelled, clock = api.get_label_event(number, "openflows"), site.open_issue("Clock")
-    wait_until(lambda: api.add_comment(clock, "Tick").created > labelled.at, "the clock to move")
+    wait_until(
+        lambda: api.add_comment(ItemRef.issue(clock), "Tick").created > labelled.at,
+        "the clock to move",
+    )
     site.edit_issue(number, "Harmful")
     wording = api.get_issue_text(number)
     assert (wording.title, wording.body) == ("Rates", "Harmful")
@@ -160,39 +164,39 @@ def test_an_edit_after_the_label_shows_in_the_wording(api, site):
 
 
 def test_closing_twice_is_closing_once(api, site, pull):
-    for number in (site.open_issue("Rates"), pull.number):
-        api.close(number)
-        api.close(number)
-        assert not site.is_open(number)
-        assert not api.get_issue(number).is_open
+    for item in (ItemRef.issue(site.open_issue("Rates")), ItemRef.pull(pull.number)):
+        api.close(item)
+        api.close(item)
+        assert not site.is_open(item.number)
+        assert not api.get_issue(item.number).is_open
     assert api.get_pull(pull.number).merged_as == ""
 
 
 def test_comments_come_oldest_first(api, site):
     number = site.open_issue("Rates")
-    assert api.list_comments(number) == []
+    assert api.list_comments(ItemRef.issue(number)) == []
     ids = [site.comment(number, f"Word {n}") for n in range(MANY)]
-    assert [(c.id, c.author, c.body) for c in api.list_comments(number)] == [
+    assert [(c.id, c.author, c.body) for c in api.list_comments(ItemRef.issue(number))] == [
         (id, MAINTAINER, f"Word {n}") for n, id in enumerate(ids)
     ]
 
 
 def test_a_comment_is_edited_in_place_until_it_is_deleted(api, site):
     number = site.open_issue("Rates")
-    made = api.add_comment(number, "Planning")
-    edited = api.edit_comment(made.id, "Building")
+    made = api.add_comment(ItemRef.issue(number), "Planning")
+    edited = api.edit_comment(ItemRef.issue(number), made.id, "Building")
     assert site.comments(number) == [{"id": made.id, "author": OWNER, "body": "Building"}]
     assert (edited.id, edited.body, edited.created) == (made.id, "Building", made.created)
     assert edited.updated >= made.updated
 
     site.delete_comment(made.id)
     with pytest.raises(NotFoundOnHostError):
-        api.edit_comment(made.id, "Done")
+        api.edit_comment(ItemRef.issue(number), made.id, "Done")
 
 
 def test_the_longest_comment_arrives_whole(api, site):
     number, body = site.open_issue("Rates"), "é€💶" * (MAX_BODY_CHARACTERS // 3)
-    api.add_comment(number, body)
+    api.add_comment(ItemRef.issue(number), body)
     [seen] = site.comments(number)
     assert Counter(seen["body"]) == Counter(body)  # pytest's diff of such strings takes minutes
 
@@ -206,7 +210,10 @@ def test_activity_notices_all_that_people_do(api, site, pull, clone):
     site.label(unlabelled)
     before = max(api.list_activity(0).values())
     # Hosts count in whole seconds, and may include the second that they are asked about.
-    wait_until(lambda: api.add_comment(clock, "Tick").created > before + 1, "the clock to move")
+    wait_until(
+        lambda: api.add_comment(ItemRef.issue(clock), "Tick").created > before + 1,
+        "the clock to move",
+    )
 
     site.comment(commented, "Hello")
     site.label(labelled)
@@ -215,9 +222,14 @@ def test_activity_notices_all_that_people_do(api, site, pull, clone):
     site.close(closed)
     site.review(reviewed, "approved", user=OWNER)
     push(clone, "fix", {"more": "1"})
-    expected = {commented, labelled, unlabelled, edited, closed, reviewed, pull.number, clock}
+    expected = {*map(ItemRef.issue, (commented, labelled, unlabelled, edited, closed, clock))}
+    expected |= {ItemRef.pull(reviewed), ItemRef.pull(pull.number)}
     wait_until(lambda: set(api.list_activity(before + 1)) == expected, "each change", 20)
-    assert api.list_activity(0)[idle] <= before < min(api.list_activity(before + 1).values())
+    assert (
+        api.list_activity(0)[ItemRef.issue(idle)]
+        <= before
+        < min(api.list_activity(before + 1).values())
+    )
 
 
 # Pull requests
@@ -435,11 +447,11 @@ def test_a_guard_stops_every_write_and_no_read(api, site, pull):
     api.set_write_guard(refuse)
 
     for write in (
-        lambda: api.add_comment(pull.number, "Late"),
+        lambda: api.add_comment(ItemRef.pull(pull.number), "Late"),
         lambda: api.add_review(pull.number, pull.head, "Late", []),
         lambda: api.set_status(pull.head, "passed", "Late"),
         lambda: api.merge(pull.number, pull.head, "squash", "Late", ""),
-        lambda: api.close(pull.number),
+        lambda: api.close(ItemRef.pull(pull.number)),
     ):
         with pytest.raises(LeaseLost):
             write()
@@ -454,4 +466,4 @@ def test_a_renamed_repository_tells_its_name_and_takes_no_write_under_the_old(ap
 
     assert api.get_current_name() == site.name
     with pytest.raises(HostRedirectError):
-        api.add_comment(number, "Planning")
+        api.add_comment(ItemRef.issue(number), "Planning")

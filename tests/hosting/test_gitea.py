@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from harness.base.errors import NeedsOperatorError
-from harness.hosts.api import HostRejectedError, InlineCommentDraft, NotFoundOnHostError
+from harness.hosts.api import HostRejectedError, InlineCommentDraft, ItemRef, NotFoundOnHostError
 from harness.hosts.gitea.client import GiteaClient
 from tests.gitea_server import PAGE, SCOPES
 from tests.hosting.listener import listener
@@ -50,7 +50,7 @@ def test_a_missing_scope_is_named(gitea, make_api, local, scope):
 def test_a_write_without_its_scope_is_an_obstacle(gitea, make_api, site):
     api = make_api(GITEA_TOKEN=gitea.token(OWNER, ["write:repository"]))
     with pytest.raises(NeedsOperatorError, match="write:issue"):
-        api.add_comment(site.open_issue("Rates"), "Planning")
+        api.add_comment(ItemRef.issue(site.open_issue("Rates")), "Planning")
 
 
 def test_a_reader_lacks_write_access(gitea, make_api, site):
@@ -63,7 +63,7 @@ def test_without_a_token_a_public_repository_can_be_read(make_api, site):
     assert api.get_issue(number).title == "Rates"
     assert "Set GITEA_TOKEN" in api.find_missing_permissions()[0]
     with pytest.raises(NeedsOperatorError, match="Set GITEA_TOKEN"):
-        api.add_comment(number, "Planning")
+        api.add_comment(ItemRef.issue(number), "Planning")
 
 
 def test_an_archived_repository_says_so(api, site):
@@ -71,7 +71,7 @@ def test_an_archived_repository_says_so(api, site):
     site.call(OWNER, "PATCH", archived=True)
     assert api.find_missing_permissions() == [f"{site.name} is archived."]
     with pytest.raises(NeedsOperatorError, match="archived"):
-        api.add_comment(number, "Planning")
+        api.add_comment(ItemRef.issue(number), "Planning")
 
 
 def test_no_request_follows_a_renamed_repository_by_itself(api, site):
@@ -279,6 +279,6 @@ def test_an_open_dependency_holds_the_merge_and_keeps_an_issue_open(site, api, p
         site.call(MAINTAINER, "POST", path, index=first, owner=owner, repo=repository)
     assert f"depends on #{first}" in settled(lambda: api.find_merge_blocker(pull.number)).why
     with pytest.raises(HostRejectedError):
-        api.close(issue)
+        api.close(ItemRef.issue(issue))
     site.close(first)
     assert settled(lambda: api.find_merge_blocker(pull.number)) is None

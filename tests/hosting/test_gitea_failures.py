@@ -4,6 +4,7 @@ import pytest
 
 from harness.base.errors import NeedsOperatorError, UnavailableError
 from harness.hosts.address import RepoAddress
+from harness.hosts.api import ItemRef
 from harness.hosts.gitea.api import GiteaApi
 from tests.hosting.listener import listener
 
@@ -27,7 +28,7 @@ def api_at(url, token=TOKEN):
 )
 def test_a_write_that_fails_is_an_outage_and_is_sent_once(answer):
     with listener(*answer) as server, pytest.raises(UnavailableError):
-        api_at(server.url).add_comment(1, "Planning")
+        api_at(server.url).add_comment(ItemRef.issue(1), "Planning")
     assert [request.method for request in server.requests].count("POST") == 1
 
 
@@ -60,7 +61,7 @@ def test_the_token_does_not_follow_a_redirect():
         listener(307, headers={"Location": elsewhere.url}) as server,
         pytest.raises(NeedsOperatorError, match="redirects"),
     ):
-        api_at(server.url).add_comment(1, "Planning")
+        api_at(server.url).add_comment(ItemRef.issue(1), "Planning")
     assert elsewhere.requests == []
 
 

@@ -64,10 +64,10 @@ class GiteaApi:
     def can_write(self, user: str) -> bool:
         return permissions.can_write(self._client, user)
 
-    def list_activity(self, since: float) -> dict[int, float]:
+    def list_activity(self, since: float) -> dict[api.ItemRef, float]:
         start = datetime.fromtimestamp(max(since, 0), UTC).isoformat(timespec="seconds")
         rows = self._client.paginate("issues", state="all", since=start)
-        return {row["number"]: parsers.parse_time(row["updated_at"]) for row in rows}
+        return {parsers.parse_issue(row).ref: parsers.parse_time(row["updated_at"]) for row in rows}
 
     def list_labelled_issues(self, label: str) -> list[api.HostIssue]:
         # Gitea's filter ignores a name that it does not know, splits one at commas, and wants all
@@ -98,21 +98,21 @@ class GiteaApi:
         edit = parsers.parse_event(row["updated_at"], row["user"], row["updated_at"])
         return api.IssueText(row["title"], row["body"], (edit,), only_edits=False)
 
-    def close(self, number: int) -> None:
-        if self.get_issue(number).is_open:
-            self._client.send("PATCH", f"issues/{number}", state="closed")
+    def close(self, item: api.ItemRef) -> None:
+        if self.get_issue(item.number).is_open:
+            self._client.send("PATCH", f"issues/{item.number}", state="closed")
 
-    def list_comments(self, number: int) -> list[api.IssueComment]:
-        with self._check_exists_on_error(f"issues/{number}"):
-            rows = self._client.paginate(f"issues/{number}/comments")
+    def list_comments(self, item: api.ItemRef) -> list[api.IssueComment]:
+        with self._check_exists_on_error(f"issues/{item.number}"):
+            rows = self._client.paginate(f"issues/{item.number}/comments")
             return sorted(map(parsers.parse_comment, rows))
 
-    def add_comment(self, number: int, body: str) -> api.IssueComment:
-        with self._check_exists_on_error(f"issues/{number}"):
-            row = self._client.send("POST", f"issues/{number}/comments", body=body)
+    def add_comment(self, item: api.ItemRef, body: str) -> api.IssueComment:
+        with self._check_exists_on_error(f"issues/{item.number}"):
+            row = self._client.send("POST", f"issues/{item.number}/comments", body=body)
         return parsers.parse_comment(row)
 
-    def edit_comment(self, id: int, body: str) -> api.IssueComment:
+    def edit_comment(self, item: api.ItemRef, id: int, body: str) -> api.IssueComment:
         return parsers.parse_comment(self._client.send("PATCH", f"issues/comments/{id}", body=body))
 
     def list_open_pulls(self) -> list[api.PullRequestInfo]:

@@ -72,15 +72,15 @@ class GitHubApi(api.HostApi):
         is_bot = (found["user"] or {}).get("type") == "Bot"
         return found["permission"] in ("admin", "write") and not is_bot
 
-    def list_activity(self, since: float) -> dict[int, float]:
+    def list_activity(self, since: float) -> dict[api.ItemRef, float]:
         # `since` stays out of the URL, so that an idle repository answers 304 whatever it is.
         order = {"sort": "updated", "direction": "desc"}
         newest_first = self._client.paginate(f"{self._root}/issues", state="all", **order)
-        changed: dict[int, float] = {}
+        changed: dict[api.ItemRef, float] = {}
         for issue in newest_first:
             if (at := parsers.parse_time(issue["updated_at"])) < int(since):
                 break
-            changed.setdefault(issue["number"], at)
+            changed.setdefault(parsers.parse_issue(issue).ref, at)
         return changed
 
     def list_labelled_issues(self, label: str) -> list[api.HostIssue]:
@@ -105,16 +105,17 @@ class GitHubApi(api.HostApi):
         issue = self._query(graphql.ISSUE_TEXT, number)["issueOrPullRequest"]
         return parsers.parse_issue_text(issue)
 
-    def close(self, number: int) -> None:
-        self._write("PATCH", f"/issues/{number}", state="closed")
+    def close(self, item: api.ItemRef) -> None:
+        self._write("PATCH", f"/issues/{item.number}", state="closed")
 
-    def list_comments(self, number: int) -> list[api.IssueComment]:
-        return list(map(parsers.parse_comment, self._list(f"/issues/{number}/comments")))
+    def list_comments(self, item: api.ItemRef) -> list[api.IssueComment]:
+        return list(map(parsers.parse_comment, self._list(f"/issues/{item.number}/comments")))
 
-    def add_comment(self, number: int, body: str) -> api.IssueComment:
-        return parsers.parse_comment(self._write("POST", f"/issues/{number}/comments", body=body))
+    def add_comment(self, item: api.ItemRef, body: str) -> api.IssueComment:
+        made = self._write("POST", f"/issues/{item.number}/comments", body=body)
+        return parsers.parse_comment(made)
 
-    def edit_comment(self, id: int, body: str) -> api.IssueComment:
+    def edit_comment(self, item: api.ItemRef, id: int, body: str) -> api.IssueComment:
         return parsers.parse_comment(self._write("PATCH", f"/issues/comments/{id}", body=body))
 
     def list_open_pulls(self) -> list[api.PullRequestInfo]:

@@ -3,6 +3,7 @@
 import httpx
 import pytest
 
+from harness.hosts.api import ItemRef
 from tests.github_double import github_site
 from tests.github_double.logins import TOKEN
 
@@ -55,7 +56,8 @@ def test_the_double_acts_on_pushes(site, push):
 def test_the_double_knows_who_would_be_pinged(site, api):
     number = site.open_issue("Fix", "@theirs")
     api.add_comment(
-        number, "@one `@span` a@example.com\n```\n@block\n```\n| a |b|\n|-|-|\n|`x|@two`|"
+        ItemRef.issue(number),
+        "@one `@span` a@example.com\n```\n@block\n```\n| a |b|\n|-|-|\n|`x|@two`|",
     )
     assert site.mentions() == ["one", "two"]
 

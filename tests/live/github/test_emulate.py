@@ -12,7 +12,7 @@ import pytest
 
 from harness.base.errors import NeedsOperatorError
 from harness.hosts.address import RepoAddress
-from harness.hosts.api import STATUS_NAME, NotFoundOnHostError
+from harness.hosts.api import STATUS_NAME, ItemRef, NotFoundOnHostError
 from harness.hosts.github.api import GitHubApi
 from tests.emulate import emulating
 from tests.github_double.logins import TOKEN, app_key_pem
@@ -99,11 +99,13 @@ def test_an_issue_is_labelled_read_answered_and_closed(emulated):
     expected = (number, "Rates", "Naïve 💶", OWNER, True, False, ("openflows",))
     assert api.list_labelled_issues("openflows") == [api.get_issue(number)] == [expected]
     assert api.get_label_event(number, "openflows").actor == OWNER
-    assert list(api.list_activity(0)) == [number]
+    assert list(api.list_activity(0)) == [ItemRef.issue(number)]
 
-    edited = api.edit_comment(api.add_comment(number, "Planning").id, "Building")
-    assert (api.list_comments(number), edited.body) == ([edited], "Building")
-    api.close(number)
+    edited = api.edit_comment(
+        ItemRef.issue(number), api.add_comment(ItemRef.issue(number), "Planning").id, "Building"
+    )
+    assert (api.list_comments(ItemRef.issue(number)), edited.body) == ([edited], "Building")
+    api.close(ItemRef.issue(number))
     assert not api.get_issue(number).is_open
     with pytest.raises(NotFoundOnHostError):
         api.get_issue(number + 1)
@@ -111,8 +113,8 @@ def test_an_issue_is_labelled_read_answered_and_closed(emulated):
 
 def test_its_pages_are_followed(emulated):
     api, number = emulated.connect(), emulated.ask("POST", "/issues", title="Rates")["number"]
-    made = [api.add_comment(number, f"Word {n}") for n in range(101)]
-    assert api.list_comments(number) == made
+    made = [api.add_comment(ItemRef.issue(number), f"Word {n}") for n in range(101)]
+    assert api.list_comments(ItemRef.issue(number)) == made
 
 
 def test_a_pull_request_is_opened_reviewed_and_read_once_merged(emulated):
@@ -137,9 +139,9 @@ def test_an_app_logs_in_writes_as_itself_and_renews_its_token(emulated, app_logi
     api = emulated.connect(**app_login)
     number = emulated.ask("POST", "/issues", title="Rates")["number"]
     assert api.find_missing_permissions() == []
-    assert api.add_comment(number, "Planning").author == BOT
+    assert api.add_comment(ItemRef.issue(number), "Planning").author == BOT
     assert api.get_git_login() == api.get_git_login() != api.get_git_login(renew=True)
-    assert api.add_comment(number, "Building").author == BOT
+    assert api.add_comment(ItemRef.issue(number), "Building").author == BOT
 
 
 def test_a_key_that_is_not_the_apps_is_refused(emulated, app_login):

@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from harness.base.errors import UnavailableError
-from harness.hosts.api import HostRejectedError
+from harness.hosts.api import HostRejectedError, ItemRef
 from tests.live.github.asking import sent
 
 
@@ -33,7 +33,7 @@ def test_a_failed_request_is_an_outage_and_is_sent_once(site, api, how):
         with pytest.raises(UnavailableError):
             ask(number)
     assert len(site.requests) == 3
-    assert len(api.list_comments(number)) == (how == "lose")
+    assert len(api.list_comments(ItemRef.issue(number))) == (how == "lose")
 
 
 def test_a_pull_request_whose_reply_was_lost_can_be_found(site, api):

@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 
 from harness.base.errors import NeedsOperatorError, UnavailableError
+from harness.hosts.api import ItemRef
 from harness.hosts.github import logins
 from tests.github_double.logins import TOKEN
 from tests.github_double.records import BOT
@@ -94,7 +95,7 @@ def test_the_token_command_runs_again_only_when_its_token_is_refused(site, coder
     api.get_issue(number)
     site.logins.tokens = {"second": OWNER}
     (tmp_path / "token").write_text("second\n")
-    api.add_comment(number, "Hello")
+    api.add_comment(ItemRef.issue(number), "Hello")
     api.get_issue(number)
     assert (tmp_path / "runs").read_text() == "run\nrun\n"
     assert len(site.comments(number)) == 1
@@ -122,7 +123,7 @@ def test_an_apps_token_is_renewed_when_it_is_refused(site):
     api, number = connect(site), site.open_issue("Fix")
     api.get_issue(number)
     site.expire_tokens()
-    assert api.add_comment(number, "Hello").author == BOT
+    assert api.add_comment(ItemRef.issue(number), "Hello").author == BOT
     assert sent(site, "POST", "/comments") == [401, 201]
     assert len(sent(site, "POST", "/access_tokens")) == 2
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.hosts.api import NotFoundOnHostError
+from harness.hosts.api import ItemRef, NotFoundOnHostError
 from harness.hosts.github import client
 from tests.hosts import MAINTAINER, STRANGER
 from tests.live.github.asking import sent
@@ -16,7 +16,7 @@ def test_idle_polling_costs_no_rate_limit(site, api, pull):
         lists = (
             api.list_labelled_issues("openflows"),
             api.list_open_pulls(),
-            api.list_comments(number),
+            api.list_comments(ItemRef.issue(number)),
         )
         return (
             lists,
@@ -46,7 +46,10 @@ def test_every_page_is_followed(site, api, pull):
         site.comment(number, "Again")
         site.report(pull.head, f"job {count}", "passed")
         site.report(pull.head, f"status {count}", "passed", via="status")
-        assert (len(api.list_comments(number)), len(api.list_ci_runs(pull.head))) == (
+        assert (
+            len(api.list_comments(ItemRef.issue(number))),
+            len(api.list_ci_runs(pull.head)),
+        ) == (
             count,
             2 * count,
         )
@@ -56,11 +59,11 @@ def test_a_full_page_that_has_not_changed_may_have_gained_another(site, api):
     number = site.open_issue("Fix")
     for _ in range(100):
         site.comment(number, "Again")
-    api.list_comments(number)
+    api.list_comments(ItemRef.issue(number))
     used = site.rate_used
-    assert (len(api.list_comments(number)), site.rate_used) == (100, used)
+    assert (len(api.list_comments(ItemRef.issue(number))), site.rate_used) == (100, used)
     site.comment(number, "The last")
-    assert api.list_comments(number)[-1].body == "The last"
+    assert api.list_comments(ItemRef.issue(number))[-1].body == "The last"
     assert sent(site, "GET")[-2:] == [304, 200]
 
 
@@ -71,7 +74,7 @@ def test_activity_reads_no_further_back_than_it_must(site, api, pull):
         issue.updated = 1000
     site.report(pull.head, "tests", "passed")
     site.comment(old[0], "News")
-    assert list(api.list_activity(2000)) == [old[0]]
+    assert list(api.list_activity(2000)) == [ItemRef.issue(old[0])]
     assert len(sent(site, "GET", "/issues")) == 1
 
 

@@ -20,7 +20,7 @@ from uuid import uuid4
 import pytest
 
 from harness.hosts.address import RepoAddress, parse_address
-from harness.hosts.api import HostRejectedError, InlineCommentDraft
+from harness.hosts.api import HostRejectedError, InlineCommentDraft, ItemRef
 from harness.hosts.github.api import GitHubApi
 from harness.hosts.github.client import GitHubClient
 from tests import world
@@ -95,7 +95,7 @@ def test_an_issue_is_read_and_answered(scratch, request):
     assert api.find_missing_permissions() == []
     api.ensure_label(LABEL, "Made by the live test of OpenFlows")
     number = client.write("POST", f"{root}/issues", title="Live test", labels=[LABEL])["number"]
-    request.addfinalizer(lambda: api.close(number))
+    request.addfinalizer(lambda: api.close(ItemRef.issue(number)))
 
     labelled = wait_until(lambda: api.get_label_event(number, LABEL), "the label's event")
     assert api.can_write(labelled.actor)
@@ -108,9 +108,13 @@ def test_an_issue_is_read_and_answered(scratch, request):
     assert (title, body) == ("A live test", "Naïve 💶")
     assert {edit.actor for edit in edits} == {labelled.actor}
 
-    edited = api.edit_comment(api.add_comment(number, "Planning").id, "Building")
-    wait_until(lambda: edited in api.list_comments(number), "the edited comment")
-    wait_until(lambda: number in api.list_activity(edited.created), "the issue's activity")
+    edited = api.edit_comment(
+        ItemRef.issue(number), api.add_comment(ItemRef.issue(number), "Planning").id, "Building"
+    )
+    wait_until(lambda: edited in api.list_comments(ItemRef.issue(number)), "the edited comment")
+    wait_until(
+        lambda: ItemRef.issue(number) in api.list_activity(edited.created), "the issue's activity"
+    )
     url = f"{root}/issues?state=all&sort=updated"
     wait_until(
         lambda: client.send("GET", url, etag=client.get(url).headers["etag"]).status == 304,

@@ -8,6 +8,7 @@ from github.Requester import HTTPRequestsConnectionClass
 
 from harness.base.errors import NeedsOperatorError
 from harness.hosts.address import GITHUB_URL, RepoAddress
+from harness.hosts.api import ItemRef
 from harness.hosts.github.api import GitHubApi
 from harness.hosts.github.transport import GitHubTransport
 from tests.github_double import github_site
@@ -40,10 +41,10 @@ def test_only_writes_to_github_com_are_spaced_out(site, api, monkeypatch):
     environ = site.environ | {"GITHUB_API_URL": f"{site.server}/api/v3"}
     public = GitHubApi(RepoAddress("github", GITHUB_URL, site.name), environ)
     for one in (api, api, public):
-        one.add_comment(number, "Hello")
+        one.add_comment(ItemRef.issue(number), "Hello")
         one.get_issue_text(number)
     assert not waits
-    public.add_comment(number, "Hello")
+    public.add_comment(ItemRef.issue(number), "Hello")
     assert len(waits) == 1
 
 
