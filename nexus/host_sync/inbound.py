@@ -28,6 +28,7 @@ from harness.tickets.change import ChangesRequested, MergedElsewhere
 from harness.tickets.events import Cancelled, Decided, Event, HostCommandIgnored, Retried
 from harness.tickets.ticket import BLOCKED, NEXUS_ROLE, Decision
 from nexus.host_sync.posts import has_marker, list_items, question_id
+from nexus.host_sync.praise import is_only_praise
 
 _COMMAND = re.compile(r"\s*/openflows\b[ \t]*(\w*)[.!:,]?(.*)", re.S | re.I)
 _MAX_REQUESTS = 100  # change requests in one round; the rest make the next
@@ -53,11 +54,17 @@ class HumanComment(NamedTuple):
         return self.review is not None and self.review.state == "approved"
 
     @property
+    def is_praise(self) -> bool:
+        """A review that only comments "LGTM" neither objects nor approves."""
+        is_remark = self.review is not None and self.review.state == "commented"
+        return is_remark and self.command is None and is_only_praise(self.text)
+
+    @property
     def is_objection(self) -> bool:
         if self.command is not None:
             return self.command == "reject"
         state = self.review.state if self.review else ""
-        is_remark = state == "commented" and self.text
+        is_remark = state == "commented" and self.text and not self.is_praise
         return bool(self.place or state == "changes_requested" or is_remark)
 
 
@@ -168,6 +175,8 @@ class HostEventReader:
                 self._apply_command(comment, trusted)
             elif comment.is_approval:
                 self._apply_approval(comment, trusted)
+            elif comment.is_praise:
+                self._answer_praise(comment)
 
     def _is_authorised(self, comment: HumanComment) -> bool:
         """Has its author write access? Processed ones count, since they order the others."""
@@ -253,6 +262,15 @@ class HostEventReader:
             return
         if event := self._decision_event(comment, approve=True):
             self._apply(event, comment.author, [comment])
+
+    def _answer_praise(self, comment: HumanComment) -> None:
+        """Its author may believe that they have approved."""
+        if self._context.ticket.needs_a_decision and self._is_after_question(comment):
+            reason = (
+                f"The review by {comment.author} only comments, so it approves nothing. "
+                "To approve, comment `/openflows approve`."
+            )
+            self._apply(HostCommandIgnored(reason=reason), comment.author, [comment])
 
     @staticmethod
     def _is_retracted(comment: HumanComment, trusted: Sequence[HumanComment]) -> bool:

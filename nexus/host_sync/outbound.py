@@ -35,9 +35,10 @@ from nexus.host_sync.redaction import details_hint, postable_reason, redact, red
 from nexus.views.summaries import advise_on_answer
 from sentinel.review import Review
 
+# The commands come first: whoever lent their own token is the author, and cannot use a review.
 _DECIDE_HINT = (
-    "Approve the pull request, or comment `/openflows approve`. To send it back, request changes, "
-    "or comment `/openflows reject` and say what should change."
+    "Comment `/openflows approve` to merge it, or `/openflows reject` and say what should change. "
+    "Any maintainer but the pull request's author can also decide it in a review."
 )
 _PUSH_GATE_HINT = "Comment `/openflows approve`, or `/openflows reject` and what should change."
 _REVIEW_ONLY_HINT = (
