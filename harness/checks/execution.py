@@ -11,6 +11,7 @@ from harness.base.text import tail
 from harness.checks.reports.common import MalformedReportError
 from harness.checks.reports.parser import MAX_REPORT_BYTES, parse_report
 from harness.config.repo_config import Check, RepoConfig, writes_report
+from harness.languages.catalog import read_reporters
 from harness.sandbox.protocol import KILLED, KILLED_HINT, OUT, OutputBuffer, SandboxCommand
 from harness.tickets.evidence import CheckResult
 from harness.workspaces.clones import WorkspaceClone
@@ -36,6 +37,7 @@ def execute_check(clone: WorkspaceClone, check: Check, config: RepoConfig) -> Ch
         env=_build_environment(config),
         stdout=both if prints_report else output,
         timeout=check.timeout_seconds,
+        files=read_reporters(check.run),
         uses=check.tools,
     )
     if prints_report and check.report != "libtest":

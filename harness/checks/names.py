@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import PurePosixPath
 
+from harness.languages.catalog import SOURCE_SUFFIXES
 from harness.languages.definitions import DefinedTest
 from harness.tickets.evidence import TestResult
 
-_FILE = re.compile(
-    r"(?P<path>.+?\.(?:py|[cm]?[jt]sx?|go|rs|rb))(?:$|\s*(?:::?|>|#)\s*|(?<=[a-z])\s+(?=\S))"
-)
+_SUFFIX = "|".join(map(re.escape, SOURCE_SUFFIXES))
+_FILE = re.compile(rf"(?P<path>.+?(?:{_SUFFIX}))(?:$|\s*(?:::?|>|#)\s*|(?<=[a-z])\s+(?=\S))")
 _CASE = re.compile(r"(?<=\w)\[.*\]$|(?<=\w) \(\w+=.*\)$")  # pytest's, and unittest's subtests
 _REPEAT = re.compile(r" #\d+$")
 _LEVEL = re.compile(r"/| > |::")

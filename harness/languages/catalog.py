@@ -13,6 +13,7 @@ from harness.languages.javascript import JAVASCRIPT
 from harness.languages.language import Language
 from harness.languages.project import DetectedProject, FileReader
 from harness.languages.python import PYTHON
+from harness.languages.reporters import REPORTERS, read_folder
 from harness.languages.ruby import RUBY
 from harness.languages.rust import RUST
 from harness.languages.syntax import is_comment, is_docstring
@@ -23,6 +24,7 @@ TOOLCHAINS = {each.program: each for language in LANGUAGES for each in language.
 DETECTED_KINDS = tuple(kind for language in LANGUAGES for kind in language.detects)
 
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.grammars}
+SOURCE_SUFFIXES = (*_BY_SUFFIX, *(s for each in LANGUAGES for s in each.unparsed_suffixes))
 _MIXED_FORMATS = tuple(each for language in LANGUAGES for each in language.mixed_formats)
 
 
@@ -32,8 +34,7 @@ def detect_language(path: str) -> Language | None:
 
 
 def is_source_file(path: str) -> bool:
-    unparsed = (path.endswith(language.unparsed_suffixes) for language in LANGUAGES)
-    return detect_language(path) is not None or any(unparsed)
+    return posixpath.splitext(path)[1] in SOURCE_SUFFIXES
 
 
 def parse(path: str, source: bytes) -> Node | None:
@@ -66,6 +67,15 @@ def blank_comments(path: str, source: bytes, *, docstrings: bool = False) -> byt
 def detect_projects(paths: Collection[str], read: FileReader) -> list[DetectedProject]:
     detectors = (language.detect_project for language in LANGUAGES)
     return [project for detect in detectors if detect and (project := detect(paths, read))]
+
+
+def read_reporters(*commands: str) -> dict[str, bytes]:
+    """Read the reporters that these commands name, by their paths in a sandbox."""
+    files: dict[str, bytes] = {}
+    for language in LANGUAGES:
+        if language.reporters and any(f"{REPORTERS}/{language.name}" in each for each in commands):
+            files |= read_folder(language.name, language.reporters)
+    return files
 
 
 def _find_mixed_format(path: str) -> MixedFormat | None:

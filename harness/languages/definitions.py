@@ -11,7 +11,7 @@ from typing import ClassVar
 from tree_sitter import Node
 
 from harness.base.record import digest
-from harness.languages.syntax import get_text, list_children, tokenise, walk
+from harness.languages.syntax import get_text, is_name, list_children, tokenise, walk
 
 _ASSERTS = re.compile(
     r"(debug_|_)?assert\w*|expect\w*|should\w*|raises|warns|require|fail|panic|unwrap\w*"
@@ -30,6 +30,10 @@ class DefinedTest(ABC):
     FAILING_ASSERTIONS: ClassVar[Mapping[str, str]]
     # Whether a report names its file and function, and a later namesake in the file replaces it.
     HAS_QUALIFIED_NAME: ClassVar[bool] = False
+    # Regular expressions for words besides the common ones: those that assert, and those that
+    # only help to say so.
+    ASSERTING_WORDS: ClassVar[str] = "(?!)"
+    EMPTY_WORDS: ClassVar[str] = "(?!)"
 
     path: str
     name: str  # its function's name, or its title
@@ -110,7 +114,10 @@ class DefinedTest(ABC):
 
     @cached_property
     def _asserting(self) -> list[Node]:
-        return [node for node in self._leaves if _ASSERTS.fullmatch(get_text(node))]
+        return [node for node in self._leaves if self._is_asserting(get_text(node))]
+
+    def _is_asserting(self, word: str) -> bool:
+        return bool(_ASSERTS.fullmatch(word) or re.fullmatch(self.ASSERTING_WORDS, word))
 
     def _asserts_in(self, part: Node | None) -> bool:
         return part is not None and any(
@@ -144,14 +151,17 @@ class DefinedTest(ABC):
     @cached_property
     def is_trivial(self) -> bool:
         """Whether it uses no name but assertions, and so cannot test any code."""
-        names = (get_text(node) for node in self._leaves if node.type.endswith("identifier"))
-        return all(_ASSERTS.fullmatch(name) or _EMPTY_WORDS.fullmatch(name) for name in names)
+        names = (get_text(node) for node in self._leaves if is_name(node))
+        others = (name for name in names if not self._is_asserting(name))
+        return all(_EMPTY_WORDS.fullmatch(n) or re.fullmatch(self.EMPTY_WORDS, n) for n in others)
 
     @cached_property
     def returns_early(self) -> bool:
         block = self.body
         while block and [child.type for child in list_children(block)] == ["statement_list"]:
             block = list_children(block)[0]
-        if block is None or not block.type.endswith(("block", "statement_list")):
+        if block is None or not block.type.endswith(
+            ("block", "statement_list", "compound_statement")
+        ):
             return False
         return any(re.match(r"return\b", get_text(node)) for node in list_children(block)[:-1])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -29,6 +30,7 @@ class FileNames(NamedTuple):
     manifest: str = ""
     lock_file: str = ""
     build_configuration: str = ""  # shared by the build and the test runner
+    test_support: str = ""  # goes with the tests, in a folder that other languages do not use so
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,7 @@ class Language:
     layout: LayoutRules = field(default_factory=LayoutRules)
     manifests: Sequence[ManifestFormat] = ()
     runners: Sequence[TestRunner] = ()
+    reporters: Path | None = None  # a folder of files for its runners; see reporters.py
     detect_project: Callable[[Collection[str], FileReader], DetectedProject | None] | None = None
     detects: tuple[str, ...] = ()  # what `detect_project` looks for, in words for a person
     toolchains: Sequence[Toolchain] = ()

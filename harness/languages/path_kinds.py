@@ -12,7 +12,7 @@ PathKind = Literal["test", "documentation", "code"]
 
 _TEST_FOLDER = re.compile(
     r"(^|/)(tests?|__tests__|__mocks__|__snapshots__|__fixtures__|testdata|goldens?)/"
-    r"|^(specs?|testing|e2e)/|(^|/)spec/.*\.rb$"
+    r"|^(specs?|testing|e2e)/"
 )
 # A Python package called `test`, which lies in no other test folder.
 _TEST_PACKAGE = re.compile(r"((?!tests?/|testdata/|testing/)[^/]+/)+test/(?=.*\.py$)")
@@ -26,6 +26,7 @@ _NAMES = [language.files for language in LANGUAGES]
 _TEST_FILE = _match_names(
     *(names.test for names in _NAMES), r"[^/]+\.(golden|expected|snap|out|stdout|stderr)"
 )
+_TEST_SUPPORT = _match_names(*(names.test_support for names in _NAMES))
 # They decide what runs and what passes, so they go with the tests: the base's own judge the
 # head's code, and the head's must let the new tests fail on the base's code.
 RUNNER_HOOK = _match_names(*(names.runner_hook for names in _NAMES))
@@ -83,7 +84,7 @@ class PathClassifier:
         if _TEST_FILE.search(path) or RUNNER_HOOK.search(path) or path in self._declared:
             return "test"
         is_shipped = path.endswith(".py") and path.startswith(self._shipped)
-        if _TEST_FOLDER.search(path) and not is_shipped:
+        if (_TEST_FOLDER.search(path) or _TEST_SUPPORT.search(path)) and not is_shipped:
             return "test"
         # Not by its folder: tests often link to the code that they test.
         if any(_TEST_FILE.search(n) or RUNNER_HOOK.search(n) for n in self._names_of(path)):

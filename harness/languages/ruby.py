@@ -10,6 +10,7 @@ RUBY = Language(
         runner_hook=r"(spec|test|rails)_helper\.rb | \.rspec",
         manifest=r"Gemfile | [^/]+\.gemspec",
         build_configuration=r"Rakefile",
+        test_support=r"spec/.*\.rb",
     ),
     unparsed_suffixes=(".rb",),
     suspicious=SuspiciousCode(suppresses=r"\#\s*rubocop:disable"),

@@ -5,6 +5,9 @@ import shlex
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
+from xml.etree.ElementTree import Element
+
+from harness.tickets.evidence import TestResult
 
 CanaryReach = Literal["suite", "file", "test"]
 
@@ -33,6 +36,9 @@ class TestRunner:
     # How much must run with a canary, so that whatever would hide a failure meets it too.
     canary_reach: CanaryReach = "suite"
     shared_process: str = ""  # a regular expression for settings that make that the whole suite
+    # For a dialect of JUnit XML of its own. Given a `testcase` and its usual reading, return what
+    # it stands for, under a suite that needs no qualifying. None if another runner wrote it.
+    read_junit_case: Callable[[Element, TestResult], TestResult | None] | None = None
 
     def find_in(self, command: str) -> re.Match[str] | None:
         """Find the last place where a shell command starts this runner."""

@@ -7,6 +7,7 @@ from itertools import pairwise
 from tree_sitter import Node
 
 _LAYOUT = ("\n", "line_continuation", ",", ";", "(", ")")
+_NAMES = {"name", "constant", "instance_variable", "class_variable", "global_variable"}
 _STRINGS = {"string", "string_literal", "interpreted_string_literal", "raw_string_literal"}
 
 
@@ -24,6 +25,10 @@ def is_comment(node: Node) -> bool:
 
 def is_string(node: Node) -> bool:
     return node.is_named and node.type in _STRINGS
+
+
+def is_name(node: Node) -> bool:
+    return ("identifier" in node.type or node.type in _NAMES) and not node.children
 
 
 def is_docstring(node: Node) -> bool:

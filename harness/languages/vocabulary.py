@@ -1,8 +1,10 @@
 """Say which of a grammar's nodes are functions, branches, literals and so on."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
+
+from tree_sitter import Node
 
 # Beside each kind are the parts that a `Shape` must give it, if it has fixed parts.
 TermKind = Literal[
@@ -38,10 +40,23 @@ Shape = tuple[TermKind, *tuple[str | int, ...]]
 
 
 @dataclass(frozen=True)
+class Form:
+    """A term that a language spells out, where its grammar has no node for each of the parts."""
+
+    kind: TermKind
+    parts: Sequence["Node | Form | None"] = ()  # None stands for an empty block
+    # A name, an operator, or a literal's value. A call, an attribute and a function have the last
+    # part of their name here, and an attribute's only part is its object.
+    text: str = ""
+    is_method: bool = False
+
+
+@dataclass(frozen=True)
 class Vocabulary:
     """A node whose type has no shape stands for its only child, or else is a block."""
 
     shapes: Mapping[str, Shape] = field(default_factory=dict)
+    rewrite: Callable[[Node], Form | None] = lambda node: None  # goes before any shape
     constants: Mapping[str, float] = field(default_factory=dict)  # of the standard library
     reads_stack: str = "(?!)"  # a regular expression for a dotted name that gives the callers
     returns_last_expression: bool = False  # whether a block does so, with no `return`

@@ -7,6 +7,7 @@ from harness.base.errors import NeedsOperatorError, OpenFlowsError, PlatformErro
 from harness.base.text import one_line
 from harness.gateway.failures import ContextOverflowError, RequestRejectedError, build_outage
 from harness.gateway.upstream import describe_missing_key
+from harness.languages.catalog import read_reporters
 from harness.prompts.skills import list_skills, sandbox_files
 from harness.prompts.templates import PromptTemplate, render_template
 from harness.runner.activity import CommandTracker
@@ -258,6 +259,7 @@ class AgentConversation:
             tools=launch.tools,
             files={
                 **launch.files,
+                **read_reporters(*(check.run for check in attempt.config.checks)),
                 **{hook.installed.path: hook.script.read_bytes() for hook in step.hooks},
                 **sandbox_files(library, list_skills(library, agent.skills)),
             },

@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from harness.languages.catalog import detect_language, parse
 from harness.languages.syntax import get_text, list_children
-from harness.languages.vocabulary import TermKind, Vocabulary
+from harness.languages.vocabulary import Form, TermKind, Vocabulary
 
 MAX_DEPTH = 60  # whatever is nested deeper is not read
 
@@ -103,6 +103,8 @@ class _Lowering:
         line = node.start_point.row + self.first_line
         if depth > MAX_DEPTH:
             return Term("block", line)
+        if form := self.vocabulary.rewrite(node):
+            return self._lower_form(form, line, depth)
         if kind in ("name", "pattern"):
             return Term(kind, line, text=get_text(node))
         if kind == "attribute" and (value := self.vocabulary.constants.get(get_text(node))):
@@ -120,6 +122,18 @@ class _Lowering:
             *before, last = body.children if body.kind == "block" and body.children else (body,)
             children[2] = _join([*before, Term("return", last.line, (last,))], line)
         return _build(kind, line, children, node)
+
+    def _lower_form(self, form: Form | Node | None, line: int, depth: int) -> Term:
+        if not isinstance(form, Form):
+            return self.lower(form, depth + 1) if form else Term("block", line)
+        if form.kind == "literal":
+            return Term("literal", line, value=form.text)
+        children = [self._lower_form(part, line, depth) for part in form.parts]
+        if form.kind == "block":
+            return _join(children, line)
+        if form.kind == "return" and children:
+            line = children[0].line  # an implicit one stands where its value does
+        return Term(form.kind, line, tuple(children), form.text, is_method=form.is_method)
 
     def _returns_implicitly(self, function: Node) -> bool:
         body = function.child_by_field_name("body")

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
@@ -15,6 +16,7 @@ from harness.checks.reports.common import (
     strip_volatile_parts,
 )
 from harness.checks.reports.junit_xml import find_failures, read_attribute, read_count
+from harness.languages.catalog import RUNNERS
 from harness.sandbox.protocol import REPO
 from harness.tickets.evidence import TestResult
 
@@ -22,6 +24,7 @@ _UNLOADABLE = ("Test suite failed to run", "unittest.loader._FailedTest")
 _HOOK = re.compile(r'(setUp|tearDown)(Class|Module) \(|"(before|after) (all|each)" hook')
 _SUBTEST = re.compile(r"(\w+) [(\[]")
 _MAX_PARENTS = 8
+_DIALECTS = [runner.read_junit_case for runner in RUNNERS if runner.read_junit_case]
 
 
 class _JunitSuite(NamedTuple):
@@ -66,11 +69,22 @@ def _read_suite(root: Element, suite: _JunitSuite) -> Iterator[TestResult]:
         # These retry within one entry, so entries of one name are different tests.
         files = [name for name in suite.parents if is_javascript_file(name) and "/" in name]
         yield from (_qualify(test, files) for test in tests)
+    elif in_dialect := _read_dialect(cases, suite):
+        yield from in_dialect
     else:
         for test in _resolve_repeats(tests, group):
             yield _qualify(test, suite.parents) if test.suite else _nest(test, suite.parents)
     if failures := find_failures(group):
         yield make_load_error(strip_volatile_parts(suite.title), "(suite)", _join_errors(failures))
+
+
+def _read_dialect(cases: Sequence[Element], suite: _JunitSuite) -> list[TestResult]:
+    """Let the runner that knows every entry as its own read them."""
+    for read in _DIALECTS:
+        found = (read(case, _read_case(case, suite)) for case in cases)
+        if len(tests := [test for test in takewhile(bool, found) if test]) == len(cases):
+            return tests
+    return []
 
 
 def _is_from_javascript(root: Element, suite: _JunitSuite, cases: Sequence[Element]) -> bool:
