@@ -38,9 +38,10 @@ SETUP_SECONDS = 1800
 _GIT_SECONDS = 600
 
 # `setup` may install the project as editable, and few projects ignore what that leaves.
+# It may also copy a hook into place, and expects the folder that every clone has.
 _CHECK_OUT = f"""
 git init --quiet --template= --initial-branch="$1" --object-format="$2" .
-mkdir .git/info
+mkdir .git/info .git/hooks
 echo {protocol.OBJECTS} > .git/objects/info/alternates
 printf '%s\\n' /{CONTRACT_FILE} '*.egg-info/' > .git/info/exclude
 printf '[user]\\nname = %s\\nemail = %s\\n[gc]\\nauto = 0\\n' "$3" "$4" >> .git/config
