@@ -5,6 +5,7 @@ from dataclasses import replace
 from forge_agent import commands, scripts
 from forge_agent.conclusion import CONCLUDE
 from forge_agent.hooks.table import HOOKS
+from harness.changes.discussion import read_before_planning
 from harness.changes.external_pushes import detect_external_push
 from harness.changes.frozen_tests import current_proof
 from harness.contracts.contract import Contract
@@ -51,6 +52,7 @@ PLAN = AgentStep(
     hooks=HOOKS,
     variables=_get_variables,
     files=Attempt.contract_file,
+    shortcut=read_before_planning,
     carries_conversation=True,
 )
 BUILD = replace(

@@ -108,7 +108,8 @@ def _needed_blobs(file: ArchivedTicket) -> set[str]:
     ticket = file.ticket
     if ticket.finished:
         return set()
-    names = {*ticket.commits.bundles, ticket.commits.patch}
+    names = {*ticket.commits.bundles, ticket.commits.patch, ticket.discussion.blob}
+    names.update(ticket.discussion.pictures.values())
     if not ticket.ancestors:  # or else it may share that of a ticket which has ended
         names.add(ticket.library.blob)
     if flow := get_catalog().flows.get(ticket.flow):

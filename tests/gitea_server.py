@@ -147,6 +147,10 @@ class Gitea:
         assert reply.is_success, f"{method} {path}: {reply.status_code} {reply.text}"
         return reply.json() if reply.content else None
 
+    def upload(self, user, path, content):
+        files = {"attachment": ("shot.png", content)}
+        self._client.post(path, files=files, auth=(user, _PASSWORD)).raise_for_status()
+
     def token(self, user, scopes=SCOPES):
         name = f"token{next(self._numbers)}"
         made = self.call(user, "POST", f"users/{user}/tokens", name=name, scopes=scopes)
@@ -255,6 +259,14 @@ class GiteaSite:
 
     def comment(self, number, body, user=MAINTAINER):
         return self.call(user, "POST", f"issues/{number}/comments", body=body)["id"]
+
+    def attach(self, number, content, comment=0, user=STRANGER):
+        holder = f"comments/{comment}" if comment else number
+        self.server.upload(user, f"repos/{self.name}/issues/{holder}/assets", content)
+
+    def block(self, number, by):
+        owner, repo = self.name.split("/")
+        self.call(OWNER, "POST", f"issues/{number}/dependencies", owner=owner, repo=repo, index=by)
 
     def delete_comment(self, id):
         self.call(OWNER, "DELETE", f"issues/comments/{id}")

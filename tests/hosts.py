@@ -57,6 +57,12 @@ class Site(Protocol):
     def comment(self, number, body, user=MAINTAINER):
         """Its id."""
 
+    def attach(self, number, content, comment=0, user=STRANGER):
+        """Upload a file to an issue's own text, or to one of its comments, as their author."""
+
+    def block(self, number, by):
+        """Mark one issue as blocked by another."""
+
     def delete_comment(self, id): ...
 
     def comments(self, number):

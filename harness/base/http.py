@@ -2,7 +2,7 @@
 
 import re
 import urllib.request
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -81,3 +81,13 @@ def parse_retry_after(headers: Mapping[str, str], otherwise: int = 0) -> int:
     """Return the seconds in a reply's Retry-After header."""
     given = headers.get("retry-after", "")
     return int(given) if re.fullmatch("[0-9]{1,6}", given) else otherwise
+
+
+def read_within(chunks: Iterable[bytes], limit: int) -> bytes | None:
+    """Join a reply's chunks. None, with the rest unread, if there are more than `limit` bytes."""
+    content = bytearray()
+    for chunk in chunks:
+        content += chunk
+        if len(content) > limit:
+            return None
+    return bytes(content)

@@ -49,7 +49,8 @@ def list_objections(attempt: Attempt, contract: Contract) -> list[str]:
 
 
 def get_ticket_text(attempt: Attempt) -> str:
-    return f"{attempt.ticket.title}\n{attempt.ticket.body}"
+    instructions = (each.text for each in attempt.discussion.comments if each.is_instruction)
+    return "\n".join([attempt.ticket.title, attempt.ticket.body, *instructions])
 
 
 def find_objections(

@@ -11,6 +11,8 @@ from typing import Literal, NamedTuple, Protocol
 from harness.base.errors import NeedsOperatorError
 
 STATUS_NAME = "openflows/sentinel"
+# OpenFlows may share its account with a person, so the author does not identify its posts.
+MARKER_PREFIX = "<!-- openflows:"
 MAX_BODY_CHARACTERS = 60_000  # GitHub takes 65,536
 
 CiOutcome = Literal["pending", "passed", "failed"]
@@ -88,6 +90,19 @@ class IssueComment(NamedTuple):
     body: str
     created: float
     updated: float
+
+
+class Attachment(NamedTuple):
+    """A file that was uploaded to the code host with an issue, or with one of its comments."""
+
+    comment: int  # 0: with the issue's own text
+    key: str  # the part of its address by which the text refers to it
+    url: str  # may be signed, and good only for minutes
+
+
+class BlockingIssue(NamedTuple):
+    repository: str  # OWNER/REPO; empty if this credential may not see it
+    number: int
 
 
 class InlineCommentDraft(NamedTuple):
@@ -201,6 +216,15 @@ class HostApi(Protocol):
         """Return the latest setting of the label."""
 
     def get_issue_text(self, number: int) -> IssueText: ...
+
+    def list_blocking_issues(self, number: int) -> list[BlockingIssue]:
+        """List the open issues that block this one. Empty where the host has no such links."""
+
+    def list_attachments(self, item: ItemRef) -> list[Attachment]:
+        """List only files that the code host itself keeps, and none that is merely linked."""
+
+    def download_attachment(self, attachment: Attachment, limit: int) -> bytes | None:
+        """Follow no redirect. None if the file is not served, or has more than `limit` bytes."""
 
     def close(self, item: ItemRef) -> None: ...
 

@@ -108,6 +108,8 @@ def _set_up(
         BuildCache(attempt.clones, clone, attempt.config, tree, base).restore()
     for path, content in step.files(attempt).items():
         clone.write_file(path, content)
+    for path, blob in ticket.discussion.pictures.items():
+        clone.write_file(path, attempt.get_blob(blob))
     return failure
 
 
@@ -117,6 +119,7 @@ def _render_prompt(
     library = attempt.library
     variables: dict[str, Any] = {
         "ticket": attempt.ticket,
+        "discussion": attempt.discussion,
         "step": StepInfo.of(step),
         "config": attempt.config,
         "contract_path": attempt.contract_path,

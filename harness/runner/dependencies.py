@@ -77,7 +77,7 @@ class DependencyResolver:
                 return _dependency_failed(why + ticket.why)
         if cap := self._exhausted_budget(ticket):
             return events.BudgetExhausted(reason=cap)
-        if not ticket.resumes:
+        if not ticket.resumes or ticket.blocked_by:  # the code host says when that ends
             return None
         if ticket.state != QUEUED:
             is_over = self._tickets.have_finished(ticket.tenant, ticket.wanted)

@@ -8,6 +8,7 @@ from harness.prompts.skills import LibrarySkillOrScript
 from harness.prompts.templates import PromptTemplate
 from harness.runner.step import AgentStep
 from harness.tickets.checkpoint import StopCause
+from harness.tickets.discussion import Discussion
 from harness.tickets.ticket import Ticket
 
 
@@ -70,6 +71,7 @@ class Standing(NamedTuple):
 
 _COMMON_VARIABLES = {
     "ticket": Ticket,
+    "discussion": Discussion,
     "step": StepInfo,
     "config": RepoConfig,
     "contract_path": str,

@@ -18,6 +18,7 @@ from harness.prompts.templates import PromptTemplate, render_template
 from harness.runner.engine import Engine
 from harness.sandbox.protocol import OUT, REPO
 from harness.tickets.change import CONTRACT_FILE, ChangeState
+from harness.tickets.discussion import Discussion
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import MAX_PATCH_BYTES, UNBORN, SavedCommits, Ticket
 
@@ -51,6 +52,11 @@ class TicketContext:
     def contract(self) -> Contract:
         """The latest one submitted. The flow starts no building until it is approved."""
         return parse_contract(self.get_blob(self.change.contract))
+
+    @property
+    def discussion(self) -> Discussion:
+        blob = self.ticket.discussion.blob
+        return Discussion.model_validate_json(self.get_blob(blob)) if blob else Discussion()
 
     @cached_property
     def contract_path(self) -> str:

@@ -116,6 +116,13 @@ class LibraryVersion(Record):
     blob: str = ""
 
 
+class DiscussionRef(Record):
+    """The frozen discussion of a ticket's issue or pull request. Empty until it is read."""
+
+    blob: str = ""  # the Discussion, as JSON
+    pictures: dict[str, str] = Field(default_factory=dict)  # a path in a workspace -> its blob
+
+
 class BenchmarkCaseRef(Record):
     """Marks a benchmark case or a descendant of one. These run unattended."""
 
@@ -150,6 +157,8 @@ class Ticket(Record):
     config: str = ""  # an openflows.toml to use if the base has none
     issue: int = 0  # on the code host; `title` and `body` are a frozen copy of it
     label: str = ""  # that started the work; taking it off cancels
+    discussion: DiscussionRef = DiscussionRef()
+    blocked_by: tuple[str, ...] = ()  # the open issues that its issue waits for, for people
     library: LibraryVersion = LibraryVersion()
     in_library: bool = False  # changes the library, so it needs lint, the benchmark and a person
     trial: BenchmarkCaseRef | None = None

@@ -13,11 +13,12 @@ from harness.config.registry import Registry
 from harness.tickets import change as events
 from harness.tickets.change import ChangeState
 from harness.tickets.conclusion import Answered
+from harness.tickets.discussion import BlockersChanged, DiscussionRead
 from harness.tickets.events import Blocked, Cancelled, Decided, InputsStale, Retried
 from harness.tickets.flow import Flow, Transition
 from harness.tickets.ticket import ANSWERED, BLOCKED, FAILED, QUEUED, Ticket
 from nexus.changes.merge_queue.steps import MERGE, PUBLISH
-from nexus.changes.transitions import build, code_host, conclusion, merge, review
+from nexus.changes.transitions import build, code_host, conclusion, merge, review, start
 from nexus.changes.transitions.common import schedule_revision, start_next_round
 from sentinel.steps import REVIEW, REVIEW_PLAN, VERIFY
 
@@ -57,6 +58,9 @@ CHANGE = Flow(
     route_answer=route_answer,
     list_blobs=lambda ticket: ChangeState.of(ticket).blobs,
     table=(
+        Transition(_PLANNING, DiscussionRead, start.on_discussion_read, [PLAN.name]),
+        Transition(_PLANNING, BlockersChanged, start.on_blockers_changed, [PLAN.name]),
+        Transition([QUEUED], BlockersChanged, start.on_blockers_changed),
         Transition(_PLANNING, events.ContractProposed, build.on_contract_proposed, [PLAN.name]),
         Transition(_PLANNING, events.ContractApproved, build.on_contract_approved, [PLAN.name]),
         Transition(_PLANNING, Decided, build.on_plan_decided),

@@ -30,7 +30,10 @@ def exit_status(tickets: Sequence[Ticket]) -> int:
     stopped = (t for t in tickets if t.state == BLOCKED or (t.fell_short and t.state != ANSWERED))
     if any(ticket not in undecided for ticket in stopped):
         return 1
-    return 3 if undecided else 0
+    waits = any(
+        ticket.resumes and ticket.state == QUEUED and not ticket.lineage for ticket in tickets
+    )
+    return 3 if undecided or waits else 0
 
 
 def describe_activity(activity: Activity, now: float) -> str:
@@ -70,7 +73,7 @@ def print_tickets(store: SharedStore, tickets: Sequence[Ticket], json: bool) -> 
             lines += [] if ticket.is_bound else [advise_on_answer(ticket)]
         if ahead := conflicts.get(ticket.id):
             lines.append(f"It waits for {ahead}, whose contract claims the same files.")
-        if ticket.resumes:
+        if ticket.resumes and not ticket.reason:
             others = ticket.waits_for if ticket.state == QUEUED else ticket.wanted
             lines.append(f"It waits for the end of {format_list(others)}.")
         if ticket.waits_for_a_person:

@@ -1,16 +1,19 @@
 """Turns an issue into a ticket, with a copy of the text that someone with write access saw."""
 
-import re
-from typing import Any
+from contextlib import suppress
 
-from harness.base.errors import InputError
+from harness.base.errors import InputError, NotAllowedError
 from harness.base.markup import md_inline
+from harness.changes.discussion import list_blockers
 from harness.hosts.api import IssueEvent, NotFoundOnHostError
+from harness.hosts.markdown import visible_markdown, visible_text
 from harness.hosts.remote import RemoteCodeHost
 from harness.runner.engine import Engine
+from harness.runner.ticket_context import TicketContext
+from harness.tickets.discussion import BlockersChanged
 from harness.tickets.events import Cancelled
 from harness.tickets.tenant import Tenant
-from harness.tickets.ticket import Ticket
+from harness.tickets.ticket import NEXUS_ROLE, Ticket
 from nexus.host_sync.posts import make_marker
 from nexus.intake.submission import (
     NO_OPTIONS,
@@ -23,8 +26,6 @@ from nexus.intake.submission import (
 )
 
 _DECLINED = "declined"
-_HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
-_TAG_CHARACTERS = re.compile("[\U000e0000-\U000e007f]")  # a whole alphabet that no screen shows
 
 
 def import_labelled_issue(
@@ -97,6 +98,15 @@ def import_issue(
     return ticket
 
 
+def refresh_blockers(context: TicketContext, host: RemoteCodeHost) -> None:
+    """Let a ticket start once no open issue blocks its own."""
+    ticket = context.ticket
+    if ticket.blocked_by and not ticket.finished:
+        event = BlockersChanged(blockers=list_blockers(host, ticket.issue))
+        with suppress(NotAllowedError):  # nothing has changed
+            context.ticket = context.engine.apply(ticket, event, NEXUS_ROLE, fence=ticket.fence)
+
+
 def _idempotency_key(number: int, event: IssueEvent) -> str:
     return f"label:{number}:{event.id}"
 
@@ -119,33 +129,3 @@ def _task_as_labelled(host: RemoteCodeHost, number: int, event: IssueEvent) -> T
 
 def _parse_issue(title: str, body: str) -> TaskText:
     return parse_task(f"{visible_text(title)}\n{visible_markdown(body)}", "The issue")
-
-
-def visible_text(text: str) -> str:
-    return _TAG_CHARACTERS.sub("", text)
-
-
-def visible_markdown(markdown: str) -> str:
-    """Remove what the labeller could not see: HTML comments, and unused link definitions."""
-    from markdown_it import MarkdownIt  # slow to import, and most commands read no issue
-
-    source = visible_text(markdown).replace("\0", "")
-    lines = [f"{line}\n" for line in re.split(r"\r\n?|\n", source)]
-    found: dict[str, Any] = {}
-    used = set()
-    for token in MarkdownIt().enable("table").parse("".join(lines), found):
-        parts = [token, *(token.children or ())]
-        used |= {part.attrs.get(name) for part in parts for name in ("href", "src")}
-        html = (part.content for part in parts if part.type in ("html_block", "html_inline"))
-        for comment in (comment for text in html for comment in _HTML_COMMENT.findall(text)):
-            assert token.map is not None
-            # The parser has taken quote marks and indentation off each line, and unescaped bars.
-            rows = comment.strip().split("\n")
-            pieces = (re.escape(row.strip()).replace(r"\|", r"\\?\|") for row in rows)
-            start, end = token.map
-            kept = re.sub(r"[\s>]*".join(filter(None, pieces)), "", "".join(lines[start:end]))
-            lines[start:end] = [kept, *[""] * (end - start - 1)]
-    unused = (one for one in found.get("references", {}).values() if one["href"] not in used)
-    for start, end in (one["map"] for one in (*unused, *found.get("duplicate_refs", ()))):
-        lines[start:end] = [""] * (end - start)
-    return "".join(lines).strip()

@@ -71,7 +71,8 @@ def decision_hint(ticket: Ticket) -> str:
 
 def render_status(context: TicketContext, journal: Sequence[JournalEntry]) -> str:
     ticket, change = context.ticket, context.change
-    blocks = [f"**{ticket.id} {_STATE_PHRASES.get(ticket.state, f'is {ticket.state}')}.**"]
+    phrase = _STATE_PHRASES.get(ticket.state, f"is {ticket.state}")
+    blocks = [f"**{ticket.id} {'is waiting' if ticket.resumes else phrase}.**"]
     settings = context.engine.settings
     reason = (
         redact(settings, change.held)

@@ -144,7 +144,8 @@ class HostPoller:
                     self._jobs[f"#{pull.number}"] = partial(pulls.import_pull, *here, pull)
         for ticket in filter(self._is_in_scope, self._tickets.open(tenant.name)):
             pr = ChangeState.of(ticket).pr
-            if sweeps or items.intersection(list_items(ticket)):
+            # Closing an issue shows no activity on those that it blocked.
+            if sweeps or items.intersection(list_items(ticket)) or (items and ticket.blocked_by):
                 self._to_read.add(ticket.id)
             elif pr and pr.head in self._hints:
                 self._to_watch.add(ticket.id)
@@ -186,6 +187,7 @@ class HostPoller:
         has_moved = ticket.state in _STATES_AWAITING_INPUT and state != self._states.get(name)
         if not ticket.finished and (name in self._to_read or has_moved):
             HostEventReader(context, api).apply_new_events()
+            issues.refresh_blockers(context, self._host)
         self._to_read.discard(name)
         self._states[name] = state
         StatusPublisher(context, api).publish()

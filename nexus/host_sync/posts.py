@@ -20,18 +20,16 @@ STATUS_BY_VERDICT: dict[Verdict, CiOutcome] = {
 }
 MAX_INLINE_COMMENTS = 30
 _HUNK = re.compile(r"@@ -\S+ \+(\d+)(?:,(\d+))? @@")
-# OpenFlows may share its account with a person, so the author does not identify its posts.
-_MARKER_PREFIX = "<!-- openflows:"
 
 
 def make_marker(*about: object) -> str:
     """Build an invisible first line, by which a post is found again if the reply was lost."""
-    return f"{_MARKER_PREFIX}{digest(repr(about))[:24]} -->"
+    return f"{host.MARKER_PREFIX}{digest(repr(about))[:24]} -->"
 
 
 def has_marker(body: str) -> bool:
     """Did any installation post it? Forging a marker only gets the forger's own text ignored."""
-    return body.startswith(_MARKER_PREFIX)
+    return body.startswith(host.MARKER_PREFIX)
 
 
 def list_items(ticket: Ticket) -> list[ItemRef]:

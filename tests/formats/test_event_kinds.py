@@ -15,6 +15,7 @@ numbered objected observed offered opined ordering person_pushed phase_set pinne
 postponed prompted published pull_request_opened put_on_hold read readied red_proved reflected
 released result_submitted resumed retired retried returned reviewed rules_changed scanned scored
 set_out signed_off submitted summoned turned_off turned_on verified weighed withheld woken written
+blockers_changed discussion_read
 """
 
 

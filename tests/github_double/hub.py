@@ -34,6 +34,7 @@ class Hub:
         self.issues, self.labels, self.reports, self.protections = {}, {}, [], {}
         self.queue = {}  # a pull request's number -> None, then its group's (base, commit)
         self.methods = {"squash", "merge", "rebase"}
+        self.uploads = {}  # by UUID
         self.ids, self.tips = count(1001), {}
 
     def rename(self, name):

@@ -14,6 +14,18 @@ def prose(markdown):
     return html.unescape(re.sub(r"<[^>]*>", " ", shown))
 
 
+def rendered(markdown, server):
+    """As HTML. An upload gets a signed link, and any other picture goes through a proxy."""
+
+    def source(found):
+        if found[2].startswith(f"{server}/user-attachments/assets/"):
+            return f'{found[1]}"{found[2]}?jwt=signed&amp;v=4"'
+        return f'{found[1]}"{server}/_camo/{found[2].encode().hex()}"'
+
+    shown = re.sub(r"(?s)<!--.*?-->", "", _MARKDOWN.render(markdown))
+    return re.sub(r'(<img\b[^>]*?\ssrc=)"([^"]*)"', source, shown)
+
+
 def mentioned(text):
     return set(re.findall(r"(?a)(?<![\w`/])@([A-Za-z0-9][A-Za-z0-9-]*)", text))
 

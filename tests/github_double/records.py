@@ -63,6 +63,7 @@ class Issue:
     labels: list = field(default_factory=list)
     events: list = field(default_factory=list)
     comments: list = field(default_factory=list)
+    blocked_by: list = field(default_factory=list)
     updated: float = now()
 
     def touch(self):

@@ -93,7 +93,13 @@ def open_issue(call):
 
 @route("GET", "/issues/{issue_number}", needs="issues")
 def issue(call, number):
-    return views.issue(call.hub.issue(number))
+    return call.in_media_type(views.issue(call.hub.issue(number)))
+
+
+@route("GET", "/issues/{issue_number}/dependencies/blocked_by", needs="issues")
+def blocked_by(call, number):
+    home = {"repository_url": f"{call.site.server}/api/v3/repos/{call.hub.name}"}
+    return [views.issue(one) | home for one in call.page(call.hub.issue(number).blocked_by)]
 
 
 @route("PATCH", "/issues/{issue_number}", needs="issues")
@@ -114,7 +120,8 @@ def events(call, number):
 
 @route("GET", "/issues/{issue_number}/comments", needs="issues")
 def comments(call, number):
-    return list(map(views.comment, call.page(call.hub.issue(number).comments)))
+    found = call.page(call.hub.issue(number).comments)
+    return [call.in_media_type(views.comment(one)) for one in found]
 
 
 @route("POST", "/issues/{issue_number}/comments", 201, "issues")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
-from tests.github_double.prose import mentioned, prose
+from tests.github_double.prose import mentioned, prose, rendered
 from tests.github_double.spec import Operation
 
 ROUTES = []
@@ -20,6 +20,7 @@ class Call:
     name: str = ""  # of the repository in the path
     headers: dict = field(default_factory=dict)
     cut_short: bool = False
+    accept: str = ""
 
     def page(self, items):
         asked, number = (
@@ -41,6 +42,12 @@ class Call:
 
     def shown(self, view, record, *more):
         return view(record, self.hub.name, self.site.server, *more)
+
+    def in_media_type(self, shown):
+        """An issue or a comment, with `body_html` in place of `body` if that was asked for."""
+        if self.accept == "application/vnd.github.html+json":
+            shown["body_html"] = rendered(shown.pop("body") or "", self.site.server)
+        return shown
 
     def posted(self, *markdown):
         for text in filter(None, markdown):

@@ -83,6 +83,8 @@ class Handler(BaseHTTPRequestHandler):
             return self._git(*found.groups(), sent)
         if self.url.path.startswith("/_logs/"):
             return self._log(int(self.url.path.removeprefix("/_logs/")))
+        if self.url.path.startswith("/user-attachments/assets/"):
+            return self._upload(self.url.path.rpartition("/")[2])
         with self.site.lock:
             try:
                 user = self.site.logins.identify(self.headers["authorization"])
@@ -132,6 +134,7 @@ class Handler(BaseHTTPRequestHandler):
     def _rest(self, user, body, words, operation, handler, status, needs):
         query = dict(parse_qsl(self.url.query))
         call = Call(self.site, self.hub, user, self.url.path, query, body or {})
+        call.accept = self.headers["accept"]
         if faults := operation.request_faults(query, body):
             self._violated(faults)
             raise Refused(422, "Invalid request.")
@@ -189,6 +192,14 @@ class Handler(BaseHTTPRequestHandler):
             self._violated(["the credential followed a redirect"])
         [log] = (report.log for report in self.hub.reports if report.id == id)
         return 200, {"Content-Type": "text/plain"}, log.encode()
+
+    def _upload(self, key):
+        """As in a private repository, where only the signed link opens it."""
+        if self.headers["authorization"]:
+            self._violated(["the credential went to the file store"])
+        if self.url.query != "jwt=signed&v=4" or key not in self.hub.uploads:
+            return 404, {}, b"Not Found"
+        return 200, {"Content-Type": "application/octet-stream"}, self.hub.uploads[key]
 
     def _git(self, name, action, sent):
         name = self.hub.name if name == self.hub.former_name else name

@@ -1,6 +1,7 @@
 """What a test does on the double: all of `tests.hosts.Site`, and making things go wrong."""
 
 import threading
+import uuid
 import zlib
 from functools import wraps
 
@@ -113,6 +114,17 @@ class GitHubSite:
     @locked
     def comment(self, number, body, user=MAINTAINER):
         return self.hub.comment(user, self.hub.issue(number), body).id
+
+    @locked
+    def attach(self, number, content, comment=0, user=STRANGER):
+        key = str(uuid.uuid4())
+        self.hub.uploads[key] = content
+        holder = self.hub.find_comment(comment)[1] if comment else self.hub.issue(number)
+        holder.body += f'\n\n<img alt="Image" src="{self.server}/user-attachments/assets/{key}" />'
+
+    @locked
+    def block(self, number, by):
+        self.hub.issue(number).blocked_by.append(self.hub.issue(by))
 
     @locked
     def delete_comment(self, id):

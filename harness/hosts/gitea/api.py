@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import chain, islice
 from typing import Any
+from urllib.parse import quote
 
 from harness.base.text import one_line
 from harness.hosts import api
@@ -97,6 +98,33 @@ class GiteaApi:
         row = self._client.get(f"issues/{number}")
         edit = parsers.parse_event(row["updated_at"], row["user"], row["updated_at"])
         return api.IssueText(row["title"], row["body"], (edit,), only_edits=False)
+
+    def list_blocking_issues(self, number: int) -> list[api.BlockingIssue]:
+        try:
+            rows = list(self._client.paginate(f"issues/{number}/dependencies"))
+        except api.NotFoundOnHostError:  # the repository has dependencies turned off
+            return []
+        return [
+            api.BlockingIssue((row["repository"] or {}).get("full_name", ""), row["number"])
+            for row in rows
+            if row["state"] == "open"
+        ]
+
+    def list_attachments(self, item: api.ItemRef) -> list[api.Attachment]:
+        """Ask which files belong here: an address in the text could name another repository's."""
+        path = f"issues/{item.number}"
+        holders = {0: self._client.get(path)}
+        holders |= {row["id"]: row for row in self._client.paginate(f"{path}/comments")}
+        return [
+            api.Attachment(
+                comment, file["uuid"], f"{self._client.server}/attachments/{file['uuid']}"
+            )
+            for comment, row in holders.items()
+            for file in row["assets"] or ()
+        ]
+
+    def download_attachment(self, attachment: api.Attachment, limit: int) -> bytes | None:
+        return self._client.download(f"/attachments/{quote(attachment.key, safe='')}", limit)
 
     def close(self, item: api.ItemRef) -> None:
         if self.get_issue(item.number).is_open:

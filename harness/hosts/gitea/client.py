@@ -11,7 +11,7 @@ from typing import Any
 import httpx
 
 from harness.base.errors import NeedsOperatorError, UnavailableError
-from harness.base.http import ExternalHttpService, create_client, parse_retry_after
+from harness.base.http import ExternalHttpService, create_client, parse_retry_after, read_within
 from harness.base.text import one_line
 from harness.hosts.address import RepoAddress
 from harness.hosts.api import HostRedirectError, HostRejectedError, NotFoundOnHostError
@@ -82,6 +82,11 @@ class GiteaClient(ExternalHttpService):
                 end = (end + chunk)[-size:]
         return end
 
+    def download(self, path: str, limit: int) -> bytes | None:
+        """Read a file from outside the API. None if it is refused, redirected or too large."""
+        with self._open("GET", path) as reply:
+            return read_within(reply.iter_bytes(), limit) if reply.status_code == 200 else None
+
     def _request_json(self, method: str, path: str, **request: Any) -> Any:
         with self._request(method, path, **request) as reply:
             if not reply.read():
@@ -95,18 +100,23 @@ class GiteaClient(ExternalHttpService):
 
     @contextmanager
     def _request(self, method: str, path: str, **request: Any) -> Iterator[httpx.Response]:
+        whole = path if path.startswith("/") else f"/repos/{self._address.name}/{path}".rstrip("/")
+        with self._open(method, f"/api/v1{whole}", **request) as reply:
+            if not reply.is_success:
+                raise self._to_error(reply, path)
+            yield reply
+
+    @contextmanager
+    def _open(self, method: str, path: str, **request: Any) -> Iterator[httpx.Response]:
         if not re.fullmatch(r"[!-~]*", self.token):
             raise NeedsOperatorError("GITEA_TOKEN holds a character that no token has.")
-        whole = path if path.startswith("/") else f"/repos/{self._address.name}/{path}".rstrip("/")
         login = {"Authorization": f"token {self.token}"} if self.token else {}
         headers = {"Content-Type": "application/json", **login}
         with (
             self._translate_errors(),
             create_client(self.server, timeout=_TIMEOUT, verify=_certificates()) as web,
-            web.stream(method, f"{self.server}/api/v1{whole}", headers=headers, **request) as reply,
+            web.stream(method, self.server + path, headers=headers, **request) as reply,
         ):
-            if not reply.is_success:
-                raise self._to_error(reply, path)
             yield reply
 
     def _to_error(self, reply: httpx.Response, path: str) -> Exception:

@@ -6,10 +6,12 @@ from typing import Any
 from urllib.parse import quote
 
 from harness.base.errors import NeedsOperatorError
+from harness.base.http import read_within
 from harness.base.text import clip, one_line
 from harness.hosts import api
 from harness.hosts.address import RepoAddress
 from harness.hosts.github import graphql, parsers, permissions
+from harness.hosts.github.attachments import find_attachments
 from harness.hosts.github.checks import GitHubChecks
 from harness.hosts.github.client import GitHubClient
 from harness.hosts.github.logins import GitHubAppLogin
@@ -26,6 +28,7 @@ _TRANSIENT = re.compile(r"(?i)base branch was modified|already in progress|is no
 class GitHubApi(api.HostApi):
     def __init__(self, address: RepoAddress, environ: Mapping[str, str]) -> None:
         self._name, self._root = address.name, f"/repos/{address.name}"
+        self._server = address.server
         self._client = GitHubClient(address, environ)
         self._checks = GitHubChecks(self._client, self._root)
 
@@ -104,6 +107,32 @@ class GitHubApi(api.HostApi):
     def get_issue_text(self, number: int) -> api.IssueText:
         issue = self._query(graphql.ISSUE_TEXT, number)["issueOrPullRequest"]
         return parsers.parse_issue_text(issue)
+
+    def list_blocking_issues(self, number: int) -> list[api.BlockingIssue]:
+        try:
+            rows = self._list(f"/issues/{number}/dependencies/blocked_by")
+        except api.NotFoundOnHostError:  # an Enterprise server from before dependencies
+            return []
+        return [
+            api.BlockingIssue(row["repository_url"].rpartition("/repos/")[2], row["number"])
+            for row in rows
+            if row["state"] == "open"
+        ]
+
+    def list_attachments(self, item: api.ItemRef) -> list[api.Attachment]:
+        path = f"{self._root}/issues/{item.number}"
+        holders = {0: self._client.get(path, rendered=True).parse_object()}
+        comments = self._client.paginate_rendered(f"{path}/comments")
+        holders |= {row["id"]: row for row in comments}
+        return [
+            found
+            for comment, row in holders.items()
+            for found in find_attachments(comment, row.get("body_html") or "", self._server)
+        ]
+
+    def download_attachment(self, attachment: api.Attachment, limit: int) -> bytes | None:
+        chunks = self._client.transport.download(attachment.url, follow_redirects=False)
+        return read_within(chunks, limit) or None
 
     def close(self, item: api.ItemRef) -> None:
         self._write("PATCH", f"/issues/{item.number}", state="closed")

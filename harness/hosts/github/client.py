@@ -1,7 +1,8 @@
 """The authenticated GitHub client. Reads are conditional, since a 304 costs no rate limit."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from itertools import count
 from urllib.parse import urlencode, urlsplit
 
@@ -13,6 +14,7 @@ from harness.hosts.github.transport import PAGE_SIZE, GitHubTransport
 
 CACHE_CHARACTERS = 16_000_000
 _HEADER_CHARACTERS = 2000
+_RENDERED = "application/vnd.github.html+json"
 _NEXT = re.compile(r'<([^>]+)>;\s*rel="next"')
 
 
@@ -24,7 +26,10 @@ class GitHubClient:
         self._cached = 0
         self.requests_left: int | None = None
 
-    def get(self, url: str) -> GitHubReply:
+    def get(self, url: str, *, rendered: bool = False) -> GitHubReply:
+        """With `rendered`, texts come as HTML. That is never cached, since its links expire."""
+        if rendered:
+            return self.check_status(self.send("GET", url, accept=_RENDERED), "GET", url)
         with self.transport.lock:
             known = self._cache.get(url)
             reply = self.send("GET", url, etag=known.headers["etag"] if known else "")
@@ -36,9 +41,17 @@ class GitHubClient:
 
     def paginate(self, path: str, within: str = "", **query: str | int) -> Iterator[Json]:
         """Yield every item of a list, which some replies hold `within` a field."""
+        return self._read_pages(self.get, path, within, query)
+
+    def paginate_rendered(self, path: str) -> Iterator[Json]:
+        return self._read_pages(partial(self.get, rendered=True), path, "", {})
+
+    def _read_pages(
+        self, get: Callable[[str], GitHubReply], path: str, within: str, query: Json
+    ) -> Iterator[Json]:
         url = first = f"{path}?{urlencode({**query, 'per_page': PAGE_SIZE})}"
         for following in count(2):
-            reply = self.get(url)
+            reply = get(url)
             items = reply.parse_object().get(within) if within else reply.parse_list()
             if items is None:
                 raise UnavailableError(f"GitHub's reply lacked its {within}.")
@@ -58,13 +71,15 @@ class GitHubClient:
         body = {"query": document, "variables": variables}
         return parse_graphql(self.send("POST", self.transport.graphql_url, body), self.login.advice)
 
-    def send(self, method: str, url: str, body: Json | None = None, etag: str = "") -> GitHubReply:
+    def send(
+        self, method: str, url: str, body: Json | None = None, etag: str = "", accept: str = ""
+    ) -> GitHubReply:
         if method != "GET" and isinstance(self.login, AnonymousLogin):
             raise NeedsOperatorError(f"GitHub needs a login for this. {self.login.advice}")
         with self.transport.lock:
-            reply = self.transport.send(method, url, self.get_token(), body, etag)
+            reply = self.transport.send(method, url, self.get_token(), body, etag, accept)
             if reply.status == 401 and self.login.forget():  # nothing was done, so it is no repeat
-                reply = self.transport.send(method, url, self.get_token(), body, etag)
+                reply = self.transport.send(method, url, self.get_token(), body, etag, accept)
             left = reply.headers.get("x-ratelimit-remaining", "")
             if left.isdecimal() and url != self.transport.graphql_url:  # GraphQL has its own limit
                 self.requests_left = int(left)

@@ -46,10 +46,16 @@ class GitHubTransport:
         self.graphql_url = self._reader.graphql_url
 
     def send(
-        self, method: str, url: str, token: str, body: Json | None = None, etag: str = ""
+        self,
+        method: str,
+        url: str,
+        token: str,
+        body: Json | None = None,
+        etag: str = "",
+        accept: str = "",
     ) -> GitHubReply:
         """Send a request. Only `url`'s path and query are used, so the token goes nowhere else."""
-        headers = {"Accept": "application/vnd.github+json"}
+        headers = {"Accept": accept or "application/vnd.github+json"}
         headers |= {"Authorization": f"Bearer {token}"} if token else {}
         headers |= {"If-None-Match": etag} if etag else {}
         reads = method == "GET" or (body or {}).get("query", "").startswith("query")
@@ -70,14 +76,16 @@ class GitHubTransport:
             text = text.replace(token, "[token]")
         return GitHubReply(status, received, text)
 
-    def download(self, url: str) -> Iterator[bytes]:
+    def download(self, url: str, *, follow_redirects: bool = True) -> Iterator[bytes]:
         """Stream a signed link, without sending the token. Yields nothing if the file is gone."""
         if urlsplit(url).scheme not in ("https", urlsplit(self._root).scheme):
             return
         try:
             with (
                 self._connect(url).session as session,
-                session.get(url, stream=True, timeout=_TIMEOUT_SECONDS) as reply,
+                session.get(
+                    url, stream=True, allow_redirects=follow_redirects, timeout=_TIMEOUT_SECONDS
+                ) as reply,
             ):
                 if reply.status_code >= 500:
                     raise UnavailableError(f"GitHub's file store answered {reply.status_code}.")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nexus.host_sync.issues import visible_markdown
+from harness.hosts.markdown import visible_markdown
 
 
 @pytest.mark.parametrize(
