@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from harness.base.globs import GlobSet
+from harness.base.shared_files import drop_shared_files
 from harness.changes import frozen_tests, plan_rules
 from harness.contracts.contract import Contract
 from harness.prompts.templates import PromptTemplate
@@ -99,5 +100,6 @@ def _has_stale_files(attempt: Attempt, contract: Contract) -> bool:
     """Whether the base has changed the contract's files since a new ticket's clone was made."""
     if attempt.ticket.commits.head:
         return False
-    claimed, latest = GlobSet(contract.files), attempt.host.fetch(attempt.ticket.base)
+    claimed = GlobSet(drop_shared_files(contract.files))
+    latest = attempt.host.fetch(attempt.ticket.base)
     return any(edit.path in claimed for edit in attempt.mirror.list_edits(attempt.tip, latest))

@@ -18,12 +18,15 @@ from harness.base.settings import Settings
 from harness.config.registry import SigningConfig
 from harness.git import generations
 from harness.git.command import Git, GitError, config_as_env
+from harness.git.tree_merge import merge_trees, resolve_shared_file
 
 TIPS, TAGS = "refs/tips", "refs/tags/"
 PEELED = "^{}"  # after a tag's name: what it points at
 OUR_DOMAIN = "@openflows.invalid"
 STAMPS = "used"  # a folder with a file for each commit, touched at each use
 _MAX_PACKS = 16  # each bundle adds one, and every git command opens them all
+_ATTRIBUTES = re.compile(r"(^|/)\.gitattributes\Z")
+_MAX_ATTRIBUTES_BYTES = 1 << 20
 _BY_HASH = re.compile("[0-9a-f]{40}")
 
 Answer = TypeVar("Answer", bound=str | None)
@@ -271,18 +274,29 @@ class GitMirror:
         self.git("index-pack", "--stdin", stdin=pack)
 
     def merge(self, ours: str, theirs: str) -> MergedTree:
-        options = ("-z", "--name-only", "--no-messages")
-        done = self.git.run_unchecked("merge-tree", *options, ours, theirs)
-        if done.returncode > 1 or not done.stdout:
-            raise GitError("merge-tree", done.stderr.decode(errors="replace"))
-        tree, *conflicts = os.fsdecode(done.stdout).split("\0")[:-1]
-        unnamed = ("(several paths)",) if done.returncode else ()
-        return MergedTree(tree, tuple(conflicts) or unnamed)
+        """Merge as a code host does, with no regard for `.gitattributes`."""
+        merged = merge_trees(self.git, ours, theirs)
+        return MergedTree(merged.tree, merged.conflicts)
+
+    def merge_into(self, base: str, change: str) -> MergedTree:
+        """Merge by the base's `.gitattributes`, and resolve changelogs and lock files."""
+        files = self.list_files(base).items()
+        oids = {path: e.oid for path, e in files if e.is_file and _ATTRIBUTES.search(path)}
+        blobs = self.read_blobs(list(oids.values()), _MAX_ATTRIBUTES_BYTES) if oids else {}
+        attributes = {path: blobs[oid] for path, oid in oids.items() if oid in blobs}
+        merged = merge_trees(self.git, base, change, attributes)
+        resolved = {}
+        for path, conflict in merged.in_text.items():
+            if (content := resolve_shared_file(path, conflict, self.read_blobs)) is not None:
+                resolved[path] = self.write_blob(content, conflict.mode)
+        left = tuple(path for path in merged.conflicts if path not in resolved)
+        return MergedTree(self.edit_tree(merged.tree, resolved), left)
 
     def is_merged(self, commit: str, change: str) -> bool:
         """Does `commit` hold all of `change`, be it merged, squashed or rebased?"""
-        are_related = self.merge_base(commit, change) is not None
-        return are_related and self.merge(commit, change) == MergedTree(self.get_tree(commit), ())
+        if self.merge_base(commit, change) is None:
+            return False
+        return self.merge_into(commit, change) == MergedTree(self.get_tree(commit), ())
 
     def bundle(self, head: str, known: Sequence[str]) -> bytes:
         """Bundle `head` for a reader that already has the `known` commits."""

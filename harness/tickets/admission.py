@@ -9,6 +9,7 @@ from pydantic import Field
 
 from harness.base.globs import may_overlap
 from harness.base.record import Record
+from harness.base.shared_files import drop_shared_files
 
 
 class ScheduledStep(NamedTuple):
@@ -31,7 +32,8 @@ class ScheduledStep(NamedTuple):
 
     def conflicts_with(self, other: "ScheduledStep") -> bool:
         same_place = (self.tenant, self.base) == (other.tenant, other.base)
-        return same_place and may_overlap(tuple(self.claims), tuple(other.claims))
+        ours, theirs = (drop_shared_files(tuple(step.claims)) for step in (self, other))
+        return same_place and may_overlap(ours, theirs)
 
 
 class AccountHold(Record):

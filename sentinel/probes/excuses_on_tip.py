@@ -15,7 +15,7 @@ def check_excuses_on_tip(context: ProbeContext) -> Iterator[Finding]:
     comparison, runner, tip = context.comparison, context.runner, context.tip
     mirror, head = comparison.mirror, comparison.head
     checks = [runs.check for runs in context.all_runs if list_excused(judge_check(runs, ()))]
-    if not checks or tip == comparison.base or (merged := mirror.merge(tip, head)).conflicts:
+    if not checks or tip == comparison.base or (merged := mirror.merge_into(tip, head)).conflicts:
         return  # whatever resolves a conflict is reviewed afresh
     commit = mirror.commit(merged.tree, [tip, head], "The change on the tip")
     collector = EvidenceCollector(ChangeTrees(mirror, comparison.config, tip, commit), runner)

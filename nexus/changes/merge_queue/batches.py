@@ -13,7 +13,7 @@ from harness.hosts.api import MergeMethod
 from harness.runner.attempt import Attempt
 from harness.tickets.change import MergeRejected
 from harness.tickets.evidence import Finding
-from nexus.changes.merge_queue.commits import build_merge_commit
+from nexus.changes.merge_queue.commits import build_merge_commit, can_host_merge
 from sentinel.critic import load_evidence
 from sentinel.excuses import EXCUSE_CODES
 from sentinel.recheck import ExpectedTestResults, MergeRecheckResult, recheck
@@ -34,8 +34,9 @@ def build_batch(leader: Attempt, followers: Iterable[Attempt]) -> list[MergeBatc
     mirror, top = leader.mirror, leader.tip
     batch: list[MergeBatchEntry] = []
     for attempt in chain([leader], followers):
-        merged = mirror.merge(top, attempt.head)
-        if batch and (merged.conflicts or merged.tree == mirror.get_tree(top)):
+        merged = mirror.merge_into(top, attempt.head)
+        adds_nothing = merged.tree == mirror.get_tree(top)
+        if batch and (merged.conflicts or adds_nothing or not can_host_merge(attempt, top)):
             continue
         top, method = build_merge_commit(attempt, top, merged.tree)
         batch.append(MergeBatchEntry(attempt, top, method))

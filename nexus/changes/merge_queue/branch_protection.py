@@ -7,6 +7,7 @@ from harness.runner.attempt import Attempt
 from harness.tickets.change import BaseMergedIn, MergeBlocked, review_subject
 from harness.tickets.events import Blocked, Event
 from nexus.changes.merge_queue import batches, eligibility
+from nexus.changes.merge_queue.commits import build_update_commit
 from nexus.host_sync.redaction import redact
 
 _PENDING_COMMIT = "pending"
@@ -17,9 +18,7 @@ def wait_for_blocker(blocker: MergeBlocker) -> MergeBlocked:
 
 
 def update_branch(leader: Attempt) -> Event:
-    mirror, tip, head = leader.mirror, leader.tip, leader.head
-    message, signing = f"Merge {leader.ticket.base}\n", leader.registry.signing
-    commit = mirror.commit(mirror.merge(head, tip).tree, [head, tip], message, signing=signing)
+    tip, commit = leader.tip, build_update_commit(leader)
     if findings := batches.recheck_together([leader], tip, commit).findings:
         return batches.reject_merge(leader, tip, findings)
     return BaseMergedIn(subject=review_subject(leader.ticket), commits=leader.store_commits(commit))

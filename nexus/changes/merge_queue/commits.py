@@ -4,8 +4,7 @@ from datetime import UTC, datetime
 
 from harness.base.markup import neutralise_keywords
 from harness.base.text import clip, printable
-from harness.config.registry import SigningConfig
-from harness.git.mirror import GitIdentity, GitMirror
+from harness.git.mirror import GitIdentity
 from harness.hosts.api import MergeMethod
 from harness.runner.attempt import Attempt
 from harness.runner.ticket_context import TicketContext
@@ -51,11 +50,25 @@ def _find_by_content(context: TicketContext) -> str:
     return next((commit for commit in commits if mirror.is_merged(commit, head)), "")
 
 
+def can_host_merge(attempt: Attempt, tip: str) -> bool:
+    """Whether the host would arrive at our tree. A server resolves no conflict by itself."""
+    mirror, head = attempt.mirror, attempt.head
+    return not attempt.host.api or mirror.merge(tip, head) == mirror.merge_into(tip, head)
+
+
+def build_update_commit(attempt: Attempt) -> str:
+    """Merge the base into the ticket's branch, under the subject that commit linters pass over."""
+    mirror, tip, head, ticket = attempt.mirror, attempt.tip, attempt.head, attempt.ticket
+    message = f"Merge branch '{ticket.base}' into {ticket.branch}\n"
+    tree = mirror.merge_into(tip, head).tree
+    return mirror.commit(tree, [head, tip], message, signing=attempt.registry.signing)
+
+
 def build_merge_commit(attempt: Attempt, tip: str, tree: str) -> tuple[str, MergeMethod]:
     """Build a descendant of `tip` that holds `tree`. Return it, and the merge method used."""
     mirror, head, registry = attempt.mirror, attempt.head, attempt.registry
     method, signing = registry.merge.method, registry.signing
-    if method == "rebase" and (rebased := _rebase(mirror, tip, head, tree, signing)):
+    if method == "rebase" and (rebased := _rebase(attempt, tip, tree)):
         return rebased, method
     parents = [tip, head] if method == "merge" else [tip]
     author = GitIdentity.for_role("forge").to_env("AUTHOR")
@@ -70,11 +83,10 @@ def format_merge_message(attempt: Attempt) -> str:
     return "\n".join([neutralise_keywords(words), "", *format_trailers(ticket), *approval, ""])
 
 
-def _rebase(
-    mirror: GitMirror, tip: str, head: str, tree: str, signing: SigningConfig | None
-) -> str | None:
+def _rebase(attempt: Attempt, tip: str, tree: str) -> str | None:
     """Replay the commits on `tip`. None if that does not give `tree`; they are then squashed."""
-    onto = tip
+    mirror, head, signing, onto = attempt.mirror, attempt.head, attempt.registry.signing, tip
+    merge = mirror.merge if attempt.host.api else mirror.merge_into  # a server replays them itself
     for line in mirror.git("rev-list", "--reverse", "--parents", f"{tip}..{head}").splitlines():
         commit, *parents = line.split()
         if len(parents) != 1:
@@ -83,7 +95,7 @@ def _rebase(
             onto = commit
             continue
         # A stand-in child of the commit's parent makes that parent the merge's base.
-        picked = mirror.merge(mirror.commit(mirror.get_tree(onto), parents, "Stand-in"), commit)
+        picked = merge(mirror.commit(mirror.get_tree(onto), parents, "Stand-in"), commit)
         if picked.conflicts:
             return None
         about = mirror.git("log", "-1", "--no-show-signature", "--format=%an%n%ae%n%aI%n%B", commit)

@@ -12,7 +12,7 @@ from harness.runner.attempt import Attempt
 from harness.tickets import change as events
 from harness.tickets.change import ChangeState, CiNeedsDecision
 from harness.tickets.events import Event
-from nexus.changes.merge_queue.commits import find_in_history
+from nexus.changes.merge_queue.commits import can_host_merge, find_in_history
 from nexus.host_sync import ci
 from nexus.host_sync.inbound import HostEventReader
 from sentinel.critic import load_evidence
@@ -38,7 +38,7 @@ def find_blocker(attempt: Attempt) -> Event | MergeBlocker | HostQueueStatus | N
     if event := detect_external_push(attempt) or next(filter(None, holds), None):
         return event
     head = attempt.head
-    if conflicts := attempt.mirror.merge(attempt.tip, head).conflicts:
+    if conflicts := attempt.mirror.merge_into(attempt.tip, head).conflicts:
         finding = f"{ticket.base} has moved on, and conflicts in {format_list(conflicts)}."
         return events.MergeRejected(tip=attempt.tip, feedback=(finding,))
     reviewed = load_evidence(attempt)
@@ -46,6 +46,8 @@ def find_blocker(attempt: Attempt) -> Event | MergeBlocker | HostQueueStatus | N
         return events.RulesChanged()
     if api is None:
         return None
+    if not can_host_merge(attempt, attempt.tip):
+        return MergeBlocker("behind", "The code host cannot merge it until its branch is updated.")
     assert attempt.change.pr is not None
     number, blocker = attempt.change.pr.number, check_ci(attempt, api).blocker
     return blocker or api.get_queue_status(number) or api.find_merge_blocker(number)
