@@ -110,6 +110,7 @@ def _needed_blobs(file: ArchivedTicket) -> set[str]:
         return set()
     names = {*ticket.commits.bundles, ticket.commits.patch, ticket.discussion.blob}
     names.update(ticket.discussion.pictures.values())
+    names.update(ticket.commits.lfs_objects)
     if not ticket.ancestors:  # or else it may share that of a ticket which has ended
         names.add(ticket.library.blob)
     if flow := get_catalog().flows.get(ticket.flow):

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from harness.base.errors import NeedsOperatorError
 from harness.base.text import format_list
-from harness.checks.base_rules import require_full_checkout
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.commands import make_reader
 from harness.checks.findings import reject
@@ -23,7 +22,7 @@ from sentinel.evidence import CheckRunSet
 from sentinel.excuses import EXCUSE_CODES, list_excused
 from sentinel.gate import judge_check, judge_frozen_tests
 from sentinel.review import CheckSummary, Review, hash_tests
-from sentinel.static import assertions, paths
+from sentinel.static import assertions, paths, pointers
 
 
 def breaks_newer_rule(comparison: ChangeTrees, reviewed: Review) -> bool:
@@ -54,7 +53,7 @@ def recheck(
     comparison: ChangeTrees, runner: CheckRunner, changes: _Changes, *, retry: bool = True
 ) -> MergeRecheckResult:
     """Check the changes merged together. Without `retry`, a flaky test may give a finding."""
-    require_full_checkout(comparison.mirror, comparison.base)
+    pointers.fetch_approved(comparison, runner.clones.contents)
     collector = EvidenceCollector(comparison, runner)
     all_runs = [_collect(collector, c, changes, retry) for c in comparison.config.checks]
     reviewed = (finding for change in changes for finding in change.review.found)

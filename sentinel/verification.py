@@ -4,7 +4,6 @@ import time
 from collections.abc import Collection, Sequence
 
 from harness.changes.scope import check_scope
-from harness.checks.base_rules import require_full_checkout
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.red_run import check_frozen_tests
 from harness.checks.runner import CheckRunner
@@ -25,7 +24,7 @@ from sentinel.probes.tool_settings import check_relaxed_settings
 from sentinel.probes.untested_change import check_untested_change
 from sentinel.review import CheckSummary, Review, ReviewRunStats, hash_tests
 from sentinel.special_casing.check import check_special_casing, drop_superseded_notes
-from sentinel.static import assertions, lines, paths, secrets
+from sentinel.static import assertions, lines, paths, pointers, secrets
 
 _PROBES: Sequence[Probe] = (
     check_excuses_on_tip,
@@ -56,7 +55,6 @@ def verify_change(
     comparison's base.
     """
     kind = kind or (contract.kind if contract else None)
-    require_full_checkout(comparison.mirror, comparison.base)
     review = Review(base=comparison.base, head=comparison.head, tree=comparison.head_tree, found=())
     out_of_scope = check_scope(comparison.edits, contract, exempt)
     out_of_scope += check_frozen_tests(comparison, red.frozen if red else {})
@@ -69,14 +67,16 @@ def verify_change(
     special_cased = check_special_casing(comparison)
     static = [
         *paths.check_changed_paths(comparison),
+        *pointers.check_pointer_changes(comparison),
         *leaks,
         *drop_superseded_notes([*lines.check_added_lines(comparison), *special_cased]),
         *(finding for each in extensions for finding in each.check_change(comparison)),
         *assertions.check_assertions(comparison, contract),
     ]
 
-    if any(finding.code == "submodule-change" for finding in static):
-        return review.replace(found=tuple(static), effort=effort)  # no run would have its files
+    missing = pointers.find_missing_objects(comparison, runner.clones.contents)
+    if missing or pointers.list_moved_submodules(comparison):
+        return review.replace(found=(*static, *missing), effort=effort)  # no run would be whole
 
     collector = EvidenceCollector(comparison, runner, contract.named_tests if contract else ())
     before = len(runner.runs)

@@ -35,7 +35,13 @@ class ReviewBench:
 
     def runner(self, comparison, epoch=""):
         self.labels = []
-        clones = WorkspaceCloneFactory(self.settings, self.policy, self.host.mirror, epoch=epoch)
+        clones = WorkspaceCloneFactory(
+            self.settings,
+            self.policy,
+            self.host.mirror,
+            epoch=epoch,
+            get_tip=lambda: comparison.base,
+        )
         return CheckRunner(clones, comparison.config, self.labels.append)
 
     def review(self, files, contract="", **options):

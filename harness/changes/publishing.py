@@ -30,6 +30,8 @@ def publish(attempt: Attempt) -> PushNeedsApproval | PersonPushed | None:
     if remote_head != head:
         if question := _check_workflows(attempt, remote_head):
             return question
+        objects, fork = attempt.ticket.commits.lfs_objects, attempt.tenant.fork
+        attempt.clones.contents.push_lfs_objects(head, attempt.tip, objects, fork)
         attempt.require_lease()
         if not host.push(branch, head, remote_head):
             raise PlatformError(f"{branch} moved while it was being pushed.")

@@ -1,10 +1,9 @@
 """Load the configuration from the base branch, so that a change cannot set its own checks."""
 
-import re
 from typing import NamedTuple
 
-from harness.base.errors import InputError, NeedsOperatorError
-from harness.base.text import clip, format_list, one_line
+from harness.base.errors import InputError
+from harness.base.text import clip
 from harness.config.parsing import decode_text
 from harness.config.repo_config import CONFIG_FILE, RepoConfig, parse_config
 from harness.git.mirror import GitMirror
@@ -21,7 +20,6 @@ _CONTRIBUTING_FILES = (
 MAX_CONTRIBUTING_CHARACTERS = 3000  # it is paid for in every turn, and is often about forking
 
 
-_CANNOT_CHECK_OUT = "A workspace cannot check out {}. Remove them from the base branch, then retry."
 _NO_CHECKS = "No test runner was detected, so no change can be verified without a person."
 
 
@@ -46,18 +44,6 @@ def load_repo_config(
     found = ", ".join(project.name for project in projects)
     using = f"Using what `openflows init` detects: {found}." if projects else _NO_CHECKS
     return LoadedRepoConfig(propose_config(projects), f"{branch} has no {CONFIG_FILE}. {using}")
-
-
-def require_full_checkout(mirror: GitMirror, tip: str) -> None:
-    """Refuse submodules and Git LFS, which a workspace would be missing."""
-    files = mirror.list_files(tip)
-    if submodules := [path for path, entry in files.items() if entry.mode == "160000"]:
-        what = f"submodules, such as {format_list(submodules)}"
-        raise NeedsOperatorError(_CANNOT_CHECK_OUT.format(what), public=True)
-    for path in (path for path in files if path.rpartition("/")[2] == ".gitattributes"):
-        if re.search(r"(?m)^[^#\n]*\sfilter=lfs\b", _read_text(mirror, tip, path)):
-            what = f"Git LFS files, which {one_line(path)} names"
-            raise NeedsOperatorError(_CANNOT_CHECK_OUT.format(what), public=True)
 
 
 def detect_projects_at(mirror: GitMirror, commit: str) -> list[DetectedProject]:

@@ -230,7 +230,10 @@ def can_reuse_result(mirror: GitMirror, old_tree: str, tree: str, files: Iterabl
         return True
     if mirror.git.try_run("cat-file", "-e", old_tree) is None:  # it was on another host
         return False
-    touched, own = [edit.path for edit in mirror.list_edits(old_tree, tree)], GlobSet(files)
+    edits, own = mirror.list_edits(old_tree, tree), GlobSet(files)
+    if any(entry and entry.is_submodule for edit in edits for entry in (edit.old, edit.new)):
+        return False
+    touched = [edit.path for edit in edits]
     if any(path in own or affects_everything(path) for path in touched):
         return False
     return len(touched) <= MAX_CHANGED_FRACTION * len(mirror.list_files(tree))

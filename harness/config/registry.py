@@ -121,6 +121,8 @@ class WorkspacePolicy(Record):
     provider: Literal["bubblewrap", "docker", "coder"]
     mounts: tuple[Annotated[str, AfterValidator(_validate_mount)], ...]
     egress: tuple[Annotated[str, AfterValidator(_validate_egress_rule)], ...]
+    # The worker may fetch submodules and LFS objects from these too. No sandbox reaches them.
+    fetch_hosts: tuple[Annotated[str, AfterValidator(_validate_egress_rule)], ...] = ()
     image: Annotated[str, Field(pattern=r"^\w[\w./:@-]*$")]
     memory_mb: Annotated[int, Field(strict=True, ge=64, le=1 << 24)]
     disk_mb: Annotated[int, Field(strict=True, ge=16, le=1 << 30)]

@@ -44,6 +44,10 @@ class TreeEntry(NamedTuple):
     def is_link(self) -> bool:
         return self.mode == "120000"
 
+    @property
+    def is_submodule(self) -> bool:
+        return self.mode == "160000"
+
 
 class TreeEdit(NamedTuple):
     """One path that differs between two trees. A rename is two edits, so it hides nothing."""
@@ -92,14 +96,16 @@ class GitMirror:
     def objects(self) -> Path:
         return self.folder / "objects"
 
-    def fetch(self, *commits: str, source: str = "", env: Mapping[str, str] | None = None) -> None:
-        """Copy these and their history, and nothing else that the source holds."""
+    def fetch(
+        self, *commits: str, source: str = "", env: Mapping[str, str] | None = None, depth: int = 0
+    ) -> None:
+        """Copy these and their history, or `depth` commits of it, and nothing else."""
         refs = {f"{TIPS}/{commit}": commit for commit in commits}
         self._stamp(*commits)
         if self.git.try_run("show-ref", "--verify", *refs) is None:
             with locked(self.folder):
                 clear_locks(self.folder)
-                self._fetch(refs, source, env)
+                self._fetch(refs, source, env, depth)
 
     def sync_tags(self, refs: Mapping[str, str], env: Mapping[str, str] | None = None) -> list[str]:
         """Copy the tags in `refs` that point at fetched commits, and delete all others."""
@@ -120,9 +126,13 @@ class GitMirror:
                     self._fetch(wanted, self.source, env)
         return [*(ours.keys() - stale), *wanted]
 
-    def _fetch(self, refs: Mapping[str, str], source: str, env: Mapping[str, str] | None) -> None:
+    def _fetch(
+        self, refs: Mapping[str, str], source: str, env: Mapping[str, str] | None, depth: int = 0
+    ) -> None:
         source = source or self.source
         options = ["--quiet", "--update-shallow", "--no-write-fetch-head", "--no-tags", "--stdin"]
+        if depth:
+            options.append(f"--depth={depth}")
         if source.startswith("/"):  # its host has read it under the user's own `safe.directory`
             options.append("--upload-pack=git -c 'safe.directory=*' upload-pack")
         specs = "".join(f"+{oid}:{ref}\n" for ref, oid in refs.items())

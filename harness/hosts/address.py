@@ -56,7 +56,7 @@ def parse_address(given: str, environ: Mapping[str, str]) -> RepoAddress:
             return RepoAddress(kind, server, found[1])
     if found := _REPOSITORY.fullmatch(given):
         return RepoAddress(*next(iter(known.items())), found[1])
-    shown = _redact(given)
+    shown = redact_login(given)
     if re.match(r"(?is)https?://.*@", given):
         raise InputError(f"Write {shown} without a login, and set GITHUB_TOKEN or GITEA_TOKEN.")
     raise InputError(
@@ -67,10 +67,10 @@ def parse_address(given: str, environ: Mapping[str, str]) -> RepoAddress:
 
 def parse_pull(given: str, environ: Mapping[str, str]) -> tuple[RepoAddress, int]:
     if not (found := _PULL.fullmatch(given.strip())):
-        raise InputError(f"--pr takes OWNER/REPO#NUMBER or a URL, not `{_redact(given)}`.")
+        raise InputError(f"--pr takes OWNER/REPO#NUMBER or a URL, not `{redact_login(given)}`.")
     return parse_address(found[1], environ), int(found[2])
 
 
-def _redact(given: str) -> str:
+def redact_login(given: str) -> str:
     """Remove the login from a URL, up to the last `@`, since a password may hold a slash."""
     return one_line(re.sub(r"(?s)//.*@", "//", given))

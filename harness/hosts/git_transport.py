@@ -16,7 +16,9 @@ from harness.hosts.provenance import Refs, parse_refs
 _PROXY_VARIABLES = re.compile("(https?|all|no)_proxy|(HTTPS|ALL|NO)_PROXY")
 _NO_LOGIN = re.compile(r"could not read Username|Authentication failed|error: 40[13]")
 _REDIRECT = re.compile(r"error: 30\d")
-_REFUSED = re.compile(r"not found|error: 30\d|rejected|not our ref|certificate")
+_REFUSED = re.compile(
+    r"not found|error: 30\d|rejected|not our ref|unadvertised object|support shallow|certificate"
+)
 _SERVER_FAILURE = re.compile(r"commit_refs|\(failure\)|Internal Server Error")
 
 Value = TypeVar("Value")
@@ -29,7 +31,8 @@ def is_refusal(stderr: str) -> bool:
 
 
 class GitTransport:
-    def __init__(self, api: HostApi, url: str, environ: Mapping[str, str]) -> None:
+    def __init__(self, api: HostApi | None, url: str, environ: Mapping[str, str]) -> None:
+        """With no `api`, no login is sent."""
         self._api, self.url, self._environ = api, url, environ
 
     def list_refs(self) -> Refs:
@@ -38,8 +41,8 @@ class GitTransport:
         args = ("ls-remote", "--heads", "--tags", self.url)
         return parse_refs(self._call(lambda env: git(*args, env=env)))
 
-    def fetch(self, mirror: GitMirror, commit: str) -> None:
-        self._call(lambda env: mirror.fetch(commit, source=self.url, env=env))
+    def fetch(self, mirror: GitMirror, commit: str, depth: int = 0) -> None:
+        self._call(lambda env: mirror.fetch(commit, source=self.url, env=env, depth=depth))
 
     def sync_tags(self, mirror: GitMirror, refs: Refs) -> list[str]:
         return self._call(lambda env: mirror.sync_tags(refs, env))
@@ -69,6 +72,9 @@ class GitTransport:
             if not _NO_LOGIN.search(stderr):
                 kind = NeedsOperatorError if is_refusal(stderr) else UnavailableError
                 raise kind(f"git could not use {self.url}: {stderr}") from error
+            if not self._api:
+                message = f"{self.url} needs a login, and the token is only for the code host."
+                raise NeedsOperatorError(message) from error
             if renew:
                 raise NeedsOperatorError(
                     f"{self.url} refused git's login. Check that the token is set, still valid, "
@@ -82,7 +88,7 @@ class GitTransport:
             "http.lowSpeedLimit": "1",
             "http.lowSpeedTime": "120",
         }
-        user, password = self._api.get_git_login(renew=renew)
+        user, password = self._api.get_git_login(renew=renew) if self._api else ("", "")
         if password:
             login = base64.b64encode(f"{user}:{password}".encode()).decode()
             settings[f"http.{self.url}.extraHeader"] = f"Authorization: Basic {login}"

@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.base.errors import NeedsOperatorError, PlatformError
 from harness.base.sockets import serve_unix_socket
-from harness.checks.base_rules import load_contributing, load_instructions, require_full_checkout
+from harness.checks.base_rules import load_contributing, load_instructions
 from harness.config.tools import select_tools
 from harness.git.mirror import GitIdentity
 from harness.prompts.skills import list_scripts, list_skills
@@ -38,7 +38,6 @@ def run_agent(attempt: Attempt, step: AgentStep) -> Event:
         message = f"The step {step.name} needs an agent, and {step.role}'s runtime is `none`."
         raise NeedsOperatorError(message)
     # Fail early, before any money is spent.
-    require_full_checkout(attempt.mirror, attempt.tip)
     if step.writable:
         attempt.host.check_writable(attempt.ticket.branch)
     restore_prerequisites(attempt, step)
@@ -97,7 +96,7 @@ def _set_up(
     """Prepare the workspace. Return a set-up failure that the agent must fix; raise others."""
     ticket, merging = attempt.ticket, _is_merging(attempt, step)
     if merging:
-        clone.start_merge(ticket.base)
+        clone.start_merge(attempt.head, ticket.base, base)
     tree, trusted = "" if merging else attempt.head, not ticket.commits.head
     failure = clone.set_up(attempt.config, tree, trusted=trusted) if step.needs_setup else None
     if failure and trusted:

@@ -137,8 +137,9 @@ class Attempt(TicketContext):
         epoch = f"{self.ticket.id}/{self.ticket.epoch}" if self.ticket.epoch else ""
         settings, policy, tools = self.engine.settings, self.registry.workspace, self.registry.tools
         watch, count = self.raise_if_aborted, self.store.counters.add
+        report = self.activity.report
         return WorkspaceCloneFactory(
-            settings, policy, self.mirror, watch, epoch, count, tools, self.activity.report
+            settings, policy, self.mirror, watch, epoch, count, tools, report, lambda: self.tip
         )
 
     @cached_property

@@ -87,7 +87,10 @@ class Checkpointer:
             patch=UNAPPLIED_PATCH,
         )
         try:
-            restored = restore_snapshot(self._clone, request, packs, attempt.raise_if_aborted)
+            with self._clone.moving(
+                self._start.head, *self._list_known_commits(checkpoint, history)
+            ):
+                restored = restore_snapshot(self._clone, request, packs, attempt.raise_if_aborted)
         except (InputError, PlatformError) as error:
             if isinstance(error, PlatformError) and checkpoint.epoch == attempt.ticket.epoch:
                 raise  # another try may work, and `retry --fresh` gets past it if none does
@@ -106,6 +109,11 @@ class Checkpointer:
             patch=UNAPPLIED_PATCH if restored.has_a_patch else "",
             left_out=checkpoint.left_out + lost,
         )
+
+    def _list_known_commits(self, checkpoint: Checkpoint, history: str) -> list[str]:
+        """Those whose submodules and LFS files the restored work may have."""
+        earlier = [checkpoint.start.head, checkpoint.base] if history == "same" else []
+        return [self._base, *filter(self._attempt.mirror.has_commit, earlier)]
 
     def _has_moved_on(self, checkpoint: Checkpoint) -> bool:
         """Whether the ticket has run another step since."""

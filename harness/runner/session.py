@@ -15,6 +15,7 @@ from harness.git.mirror import GitIdentity
 from harness.runner.attempt import Attempt
 from harness.runner.checkpointer import Checkpointer
 from harness.runner.commit_rewriter import CommitRewriter
+from harness.runner.lfs_intake import store_lfs_objects
 from harness.runner.step import AgentStep
 from harness.tickets.change import BuildRestarted
 from harness.tickets.checkpoint import StopCause
@@ -151,7 +152,9 @@ class AgentSession:
         self._require_allowed_paths(base, head)
         behind = saved.merge_in and not mirror.contains(head, saved.merge_in)
         merge_in = saved.merge_in if behind else ""
-        commits = attempt.store_commits(head, is_the_agents=True).replace(merge_in=merge_in)
+        lfs_objects = store_lfs_objects(attempt, self.clone, base, head)
+        commits = attempt.store_commits(head, is_the_agents=True)
+        commits = commits.replace(merge_in=merge_in, lfs_objects=lfs_objects)
         attempt.record(CommitsSaved(commits=commits))
         self.outcome = None  # it was about other commits
         self._checkpointer.refresh()

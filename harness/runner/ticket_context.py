@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import filterfalse
 
 from harness.base.errors import NeedsOperatorError
 from harness.base.markup import neutralise_keywords
@@ -10,6 +11,7 @@ from harness.checks.base_rules import load_repo_config
 from harness.checks.change_trees import ChangeTrees
 from harness.config.repo_config import RepoConfig
 from harness.contracts.contract import Contract, parse_contract
+from harness.git.lfs import LfsPointer, LfsStore
 from harness.git.mirror import GitMirror
 from harness.hosts.factory import open_host
 from harness.hosts.protocol import CodeHost
@@ -129,6 +131,10 @@ class TicketContext:
         if not self.mirror.retain(commits.head):
             for bundle in commits.bundles:
                 self.mirror.unbundle(self.get_blob(bundle))
+        store = LfsStore(self.mirror)
+        for oid in filterfalse(store.retain, commits.lfs_objects):
+            content = self.get_blob(oid)
+            store.add(LfsPointer(oid, len(content)), [content])
 
     def require_in_base(self, commit: str, tip: str) -> None:
         if not self.mirror.contains(tip, commit):
@@ -192,5 +198,6 @@ class TicketContext:
             head=head,
             bundle=self.put_blob(mirror.bundle(head, [base, saved.head] if extends else [base])),
             earlier_bundles=saved.bundles if extends else (),
+            lfs_objects=saved.lfs_objects,
             patch=self.put_blob(mirror.diff_prefix(base, head, MAX_PATCH_BYTES + 1)),
         )

@@ -17,8 +17,8 @@ StopCause = Literal["crash", "stop", "outage", "time", "failure", "question", "f
 # The name of the checkpoint that holds only the conversation of a finished step, for the next.
 CARRIED = "conversation"
 
-MAX_PART_BYTES = 64 << 20  # for each of the commits, the edited files and the conversation
-MAX_PACK_BYTES = 4 * MAX_PART_BYTES
+MAX_PART_BYTES = 64 << 20  # each: the commits, their LFS objects, the edits, the conversation
+MAX_PACK_BYTES = 5 * MAX_PART_BYTES
 
 
 class Checkpoint(Record):

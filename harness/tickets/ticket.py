@@ -93,6 +93,7 @@ class SavedCommits(Record):
     bundle: str = ""  # a blob with what `head` adds to `base` and to the earlier bundles
     earlier_bundles: tuple[str, ...] = ()  # the oldest first
     patch: str = ""  # a blob with the start of their diff, which people can read on any host
+    lfs_objects: tuple[str, ...] = ()  # blobs with the content of the agent's Git LFS files
     merge_in: str = ""  # a commit of the base branch that the next workspace starts merging
 
     @property

@@ -127,10 +127,12 @@ class BuildCache:
         """The builds that the tree has, each with a digest of what has to stay the same."""
         files = self.clones.mirror.list_files(self.tree)
         rules = self.config.model_dump(mode="json", include={"setup", "env", "services", "checks"})
+        submodules = [(path, entry) for path, entry in files.items() if entry.is_submodule]
         builds = {}
         for language in LANGUAGES:
             if (build := language.build) and _match(build.project_file, files):
                 inputs = [(path, files[path]) for path in _match(build.unnoticed_inputs, files)]
+                inputs += submodules  # any of which may hold more
                 builds[build] = self.clones.name_cache_entry(language.name, rules, inputs)
         return builds
 

@@ -1,6 +1,7 @@
 """Keeps a host's caches bounded, by deleting what no work has used for a while."""
 
 import os
+import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +10,7 @@ from harness.base.locks import locked
 from harness.base.settings import Settings
 from harness.git.command import Git, GitError, config_as_env
 from harness.git.generations import remove_replaced
+from harness.git.lfs import LFS_FOLDER
 from harness.git.mirror import STAMPS, TIPS, clear_locks
 from harness.tools.cache import prune_tool_cache
 from harness.workspaces.build_cache import BUILD_CACHE, prune_builds
@@ -34,6 +36,7 @@ def prune_caches(settings: Settings) -> None:
                 with locked(folder / STAMPS):
                     _drop_unused_tips(folder)
                     _pack(folder)
+                _drop_unused_lfs_objects(folder)
 
 
 def _get_age(path: Path) -> float:
@@ -59,6 +62,14 @@ def _drop_unused_tips(folder: Path) -> None:
         if not used:  # it is left empty and not removed, since some process may have it open
             orders.append(git("for-each-ref", "--format=delete %(refname)", "refs/tags"))
         git("update-ref", "--stdin", stdin=os.fsencode("".join(f"{o}\n" for o in orders if o)))
+
+
+def _drop_unused_lfs_objects(folder: Path) -> None:
+    for path in folder.glob(f"{LFS_FOLDER}/*"):
+        if path.is_dir() and _get_age(path) > _DAY:  # a killed worker's
+            shutil.rmtree(path)
+        elif _get_age(path) > UNUSED_DAYS * _DAY:
+            path.unlink()
 
 
 def _pack(folder: Path) -> None:

@@ -6,9 +6,10 @@ agent could write: a link or a line in `.git/config` would hand over the host.
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from harness.base.disk import DiskLimitExceeded
@@ -28,27 +29,16 @@ from harness.sandbox import protocol
 from harness.sandbox.protocol import EGRESS_SOCKET, OutputBuffer, SandboxCommand, Watch, Workspace
 from harness.sandbox.providers.factory import create_provider
 from harness.tickets.activity import ActivityReporter, report_nothing
-from harness.tickets.change import CONTRACT_FILE
 from harness.tools.provisioning import with_tools
+from harness.workspaces import checkout
 from harness.workspaces.archives import Archive
 from harness.workspaces.download_cache import DOWNLOAD_CACHE, DownloadCache
+from harness.workspaces.tree_contents import TreeContentFetcher, TreeContents
 
 MAX_BUNDLE_BYTES = 64 * 1024 * 1024
 SETUP_SECONDS = 1800
 _GIT_SECONDS = 600
 
-# `setup` may install the project as editable, and few projects ignore what that leaves.
-# It may also copy a hook into place, and expects the folder that every clone has.
-_CHECK_OUT = f"""
-git init --quiet --template= --initial-branch="$1" --object-format="$2" .
-mkdir .git/info .git/hooks
-echo {protocol.OBJECTS} > .git/objects/info/alternates
-printf '%s\\n' /{CONTRACT_FILE} '*.egg-info/' > .git/info/exclude
-printf '[user]\\nname = %s\\nemail = %s\\n[gc]\\nauto = 0\\n' "$3" "$4" >> .git/config
-[ -z "$5" ] || printf %s "$5" > .git/shallow
-cat > .git/packed-refs
-git reset --quiet --hard
-"""
 _IGNORE_UNTRACKED = r"""
 git -c core.quotePath=false ls-files --others --exclude-standard --directory --no-empty-directory |
     while IFS= read -r path; do printf '/%s\n' "$path"; done >> .git/info/exclude
@@ -86,6 +76,11 @@ class WorkspaceCloneFactory:
     count: MetricSink = discard_samples
     tools: Mapping[str, ToolSpec] = field(default_factory=dict)  # the registry's
     report: ActivityReporter = report_nothing
+    get_tip: Callable[[], str] | None = None  # of the base branch, which names what may be fetched
+
+    @cached_property
+    def contents(self) -> TreeContentFetcher:
+        return TreeContentFetcher(self.settings, self.policy, self.mirror, self.get_tip, self.watch)
 
     @contextmanager
     def open(
@@ -103,14 +98,16 @@ class WorkspaceCloneFactory:
         listed |= {f"refs/heads/{name}": at for name, at in branches.items()}
         refs = "".join(f"{at} {ref}\n" for ref, at in listed.items())
         object_format = "sha1" if len(commit) == 40 else "sha256"
-        provider, output = create_provider(self.settings, self.policy), OutputBuffer()
+        provider = create_provider(self.settings, self.policy)
         with ExitStack() as stack:
             with self.report("setup", ""):
+                contents = self.contents.fetch(commit)
                 clone = WorkspaceClone(stack.enter_context(provider.open(layout, self.watch)), self)
-                args = (branch, object_format, *author, mirror.read_shallow_roots())
-                status = clone.run_script(_CHECK_OUT, *args, stdin=os.fsencode(refs), stdout=output)
-            if status != 0:
-                raise PlatformError(f"Could not check out {commit[:10]}: {tail(output.text, 400)}")
+                args = [branch, object_format, *author, mirror.read_shallow_roots()]
+                clone.check_out(contents, args, os.fsencode(refs))
+                # An agent may switch to another branch, or take a file from it.
+                elsewhere = map(self.contents.fetch, set(branches.values()) - {commit})
+                clone.add_lfs_objects(elsewhere, besides=contents)
             yield clone
 
     def get_cache_folder(self, cache: str) -> Path:
@@ -158,11 +155,46 @@ class WorkspaceClone:
         stdin: bytes = b"",
         stdout: OutputBuffer,
         stderr: OutputBuffer | None = None,
+        tools: Mapping[str, Path] | None = None,
     ) -> int | None:
         """Run one of OpenFlows' own scripts, which use only git, tar and coreutils."""
         argv = ["/bin/sh", "-ec", script, "sh", *args]
         command = SandboxCommand(argv, {}, stdin, stdout, stderr, _GIT_SECONDS, is_plumbing=True)
-        return self.run(command)
+        return self.run(replace(command, tools=tools or {}))
+
+    def check_out(self, contents: TreeContents, args: Sequence[str], refs: bytes) -> None:
+        with checkout.deliver([contents], self._factory.contents.store) as tools:
+            self._run_checkout(checkout.CHECK_OUT, [*args, checkout.LFS_FILTER_SOURCE], tools, refs)
+            if contents.submodules:
+                self._run_checkout(checkout.FILL, checkout.list_fill_arguments([contents]), tools)
+
+    def add_lfs_objects(self, contents: Iterable[TreeContents], besides: TreeContents) -> None:
+        wanted = {pointer for one in contents for pointer in one.lfs_objects}
+        self._fill([TreeContents(lfs_objects=wanted - besides.lfs_objects)])
+
+    def _fill(self, contents: Sequence[TreeContents]) -> None:
+        """Add their LFS objects, and check out those of their submodules that the index names."""
+        with checkout.deliver(contents, self._factory.contents.store) as tools:
+            if tools:
+                self._run_checkout(checkout.FILL, checkout.list_fill_arguments(contents), tools)
+
+    @contextmanager
+    def moving(self, start: str, *others: str) -> Iterator[None]:
+        """Keep the tree whole while HEAD moves from `start` to work that rests on any of these."""
+        contents = list(map(self._factory.contents.fetch, dict.fromkeys((start, *others))))
+        paths = [each.path for one in contents for each in one.submodules if not each.parent]
+        self.add_lfs_objects(contents, besides=contents[0])
+        yield
+        if paths:
+            self._run_checkout(checkout.REMOVE_DROPPED_SUBMODULES, paths, {})
+            self._fill([replace(one, lfs_objects=set()) for one in contents])
+
+    def _run_checkout(
+        self, script: str, args: Sequence[str], tools: Mapping[str, Path], stdin: bytes = b""
+    ) -> None:
+        output = OutputBuffer()
+        if self.run_script(script, *args, stdin=stdin, stdout=output, tools=tools) != 0:
+            raise PlatformError(f"Could not check out the repository: {tail(output.text, 400)}")
 
     def write_file(self, path: str, content: bytes) -> None:
         output = OutputBuffer()
@@ -196,7 +228,9 @@ class WorkspaceClone:
         """Open the cache of these exact dependencies, so no check finds an undeclared package."""
         factory = self._factory
         files = factory.mirror.list_files(tree).items()
-        manifests = [(path, entry) for path, entry in files if affects_everything(path)]
+        manifests = [
+            (path, entry) for path, entry in files if affects_everything(path) or entry.is_submodule
+        ]
         name = factory.name_cache_entry(manifests, config.setup, config.env)
         path = factory.get_cache_folder(DOWNLOAD_CACHE) / f"{name}.tar"
         return DownloadCache(Archive(path, self.run))
@@ -216,8 +250,15 @@ class WorkspaceClone:
         had_network = bool(self._factory.policy.egress)
         return SetupFailure(why or f"exit status {status}", proxy.refused, had_network)
 
-    def start_merge(self, commit: str) -> None:
-        self.run_script('git merge -q --no-edit "$1"', commit, stdout=OutputBuffer())
+    def start_merge(self, head: str, branch: str, tip: str) -> None:
+        """Begin to merge `branch`, which is at `tip`, into `head`, which is checked out."""
+        paths = [
+            each.path for each in self._factory.contents.fetch(head).submodules if not each.parent
+        ]
+        if paths:  # the branch may have plain files in their place
+            self._run_checkout(checkout.EMPTY_SUBMODULES, paths, {})
+        with self.moving(head, tip):
+            self.run_script('git merge -q --no-edit "$1"', branch, stdout=OutputBuffer())
 
     def ignore_untracked_files(self) -> None:
         """Keep what `setup` has generated, such as a version file, out of `git add -A`."""

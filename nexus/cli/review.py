@@ -153,7 +153,9 @@ def _review(
         terminal.warn(rules.notice)
 
     epoch = secrets.token_hex() if full else ""
-    clones = WorkspaceCloneFactory(settings, policy, mirror, epoch=epoch, tools=registry.tools)
+    clones = WorkspaceCloneFactory(
+        settings, policy, mirror, epoch=epoch, tools=registry.tools, get_tip=lambda: tip
+    )
     runner = CheckRunner(clones, rules.config, terminal.warn)
     trees, mutate = ChangeTrees(mirror, rules.config, base, target.head), critic or full
     result = verify_change(

@@ -76,7 +76,7 @@ def _check_paths(comparison: ChangeTrees) -> Iterator[Finding]:
     settings = _find_first_lines(comparison, _RUNNER_SETTING)
     had_config = CONFIG_FILE in comparison.base_files
 
-    for path, old, new in comparison.edits:
+    for path, _, new in comparison.edits:
         names, file, line = aliases[path], one_line(path, 400), first_lines.get(path)
         configures = any(RUNNER_HOOK.search(n) or BUILD_CONFIGURATION.search(n) for n in names)
         if CONFIG_FILE in names and (had_config or not _has_same_config(comparison)):
@@ -94,8 +94,5 @@ def _check_paths(comparison: ChangeTrees) -> Iterator[Finding]:
             yield note("dependency-change", f"{file} changes dependencies.", path, at)
         if any(map(AGENT_INSTRUCTIONS.search, names)):
             yield note("agent-instructions", f"{file} will instruct later agents.", path, line)
-        if any(entry and entry.mode == "160000" for entry in (old, new)):
-            message = f"{file} is a submodule, which is not checked out."
-            yield escalate("submodule-change", message, path)
-        elif new and new.is_file and not comparison.is_readable(new):
+        if new and new.is_file and not comparison.is_readable(new):
             yield note("unread-file", f"{file} is binary or over 1 MiB, so it was not read.", path)

@@ -6,6 +6,7 @@ change that this asks for. Then the printed command is typed, and the ticket mus
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -35,10 +36,11 @@ from tests.faulty_model import FaultyModel, error
 from tests.github_double import github_site
 from tests.operations.board import serving
 from tests.operations.overnight import ASK, USAGE
+from tests.pointers import TRACKED, add_submodule, pointer_to, update_submodules
 from tests.product import TITLE, Product, correct, node, skip_building, skip_the_pr
-from tests.repository import QUICK_CONFIG
+from tests.repository import QUICK_CONFIG, Repository
 from tests.scanning import token
-from tests.world import Feature
+from tests.world import Feature, propose
 
 BRANCH = "openflows/T-1-weeks"
 WEEKS = Feature("weeks")
@@ -201,20 +203,33 @@ def a_template(world, worker):
 # The repository.
 
 
-@stop("cannot check out submodules", "harness/checks/base_rules.py")
+@stop("cannot check out the submodule", "harness/workspaces/tree_contents.py")
 def a_submodule(world, worker):
-    world.repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor")
-    world.repo.git("commit", "--message=Add a submodule")
+    add_submodule(world.repo, "vendor", Repository(world.root / "library", {"a": "a"}))
+    world.repo.git("submodule", "deinit", "vendor")
+    shutil.rmtree(world.repo.path / ".git/modules")
     yield build(world)
-    world.repo.git("rm", "--cached", "vendor")
-    world.repo.git("commit", "--message=Remove it")
+    update_submodules(world.repo)
 
 
-@stop("cannot check out Git LFS files", "harness/checks/base_rules.py")
+@stop("merge the change yourself", "sentinel/static/pointers.py", ends="merged")
+def an_approved_submodule_commit(world, worker):
+    library = Repository(world.root / "library", {"a": "a"})
+    add_submodule(world.repo, "vendor", library)
+    move = f"git update-index --cacheinfo 160000,{library.commit({'b': 'b'})},vendor"
+    plan = propose(WEEKS.contract.replace("- `weeks.py`", "- `weeks.py`\n- `vendor`"))
+    steps = f"{WEEKS.red}{WEEKS.code()}{move}; git commit -qm Move\n{WEEKS.hand_over}"
+    world.play("weeks", plan=plan, build=steps)
+    build(world)
+    yield world.openflows("approve", "T-1")
+    Repository.at(world.repo.path / "vendor").git("fetch", "--quiet")
+
+
+@stop("cannot check out Git LFS files", "harness/workspaces/tree_contents.py")
 def git_lfs(world, worker):
-    world.repo.commit({".gitattributes": "*.bin filter=lfs\n"})
+    world.repo.commit({".gitattributes": TRACKED, "logo.bin": pointer_to(b"logo")})
     yield build(world)
-    world.repo.commit({".gitattributes": "\n"})
+    world.repo.commit({".lfsconfig": "[lfs]\nfetchexclude = logo.bin\n"})
 
 
 @stop("Switch to another branch", "harness/hosts/local.py", ends="merged")
@@ -525,6 +540,9 @@ WITHOUT_A_ROW = {
     "nexus/features/discovery/state/artifact_store.py": 1,
     "nexus/features/discovery/agent_steps.py": 1,
     "sentinel/recheck.py": 1,
+    "sentinel/static/pointers.py": 1,
+    "harness/workspaces/tree_contents.py": 1,
+    "harness/hosts/content_sources.py": 4,
     # A worker's own setup: its credential, proxy, certificates, mounts or release.
     "harness/gateway/provider_client.py": 2,
     "harness/runner/conversation.py": 1,
@@ -542,6 +560,7 @@ WITHOUT_A_ROW = {
 SERVICES = (
     "harness/base/http.py",
     *(f"harness/hosts/{name}" for name in ("gitea/", "github/", "api.py", "git_transport.py")),
+    *(f"harness/hosts/{name}" for name in ("fetch_rules.py", "lfs_client.py")),
     *(f"harness/sandbox/providers/{name}" for name in ("coder", "docker", "ssh")),
     "harness/tools/installers.py",
     *(f"nexus/features/discovery/{name}/" for name in ("linear", "unleash")),

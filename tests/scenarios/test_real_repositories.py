@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.pointers import TRACKED, pointer_to
 from tests.repository import QUICK_CONFIG
 from tests.world import Feature
 
@@ -29,13 +30,13 @@ def test_a_service_that_does_not_start_stops_the_ticket_and_says_why(world):
     assert "db did not get ready: no data folder" in world.run("weeks").ticket["reason"]
 
 
-@pytest.mark.parametrize("missing", ["submodules", "Git LFS"])
+@pytest.mark.parametrize("missing", ["the submodule", "Git LFS"])
 def test_a_checkout_with_holes_stops_the_ticket_before_any_spend(world, missing):
-    if missing == "submodules":
+    if missing == "the submodule":
         world.repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor/lib")
         world.repo.git("commit", "--message", "Add a submodule")
     else:
-        world.repo.commit({"assets/.gitattributes": "*.png filter=lfs diff=lfs -text\n"})
+        world.repo.commit({"assets/.gitattributes": TRACKED, "assets/a.bin": pointer_to(b"a")})
 
     assert f"cannot check out {missing}" in world.run("weeks").ticket["reason"]
     assert world.show()["prompts"] == []

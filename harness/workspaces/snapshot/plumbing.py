@@ -12,6 +12,7 @@ from typing import NamedTuple
 SCRATCH = Path("../out/.checkpoint").absolute()
 WORKSPACE = Path.cwd().parent
 MERGE_HEAD, MERGE_MESSAGE = Path(".git/MERGE_HEAD"), Path(".git/MERGE_MSG")
+LFS_OBJECTS = "out/lfs/objects"  # in the workspace, and among a snapshot's extras
 # The agent is at work meanwhile, so git must take none of its locks and run none of its hooks.
 _GIT = ("git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.hooksPath=/dev/null")
 # Whatever the agent has configured: a temporary index is plain, and any line ending will do.

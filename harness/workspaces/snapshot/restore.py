@@ -50,6 +50,7 @@ def restore_all(request: RestoreSnapshotRequest, packs: list[bytes]) -> tuple[li
     """Restore everything. Returns the extras that were restored, and the files that are lost."""
     for pack in packs:
         git("index-pack", "--stdin", "--fix-thin", stdin=pack)
+    restore_lfs_objects(request.snapshot)
     manifest, set_aside = read_manifest(request.snapshot), Path(request.patch)
     tree, extras = build_full_tree(request.snapshot, manifest), restore_extras(request)
     for stash in reversed(manifest.stashes):
@@ -93,6 +94,7 @@ def restore_unaffected_files(
                 taken.append(f"{entry}\t{path}")
             elif now.get(path) != entry and (path in now or int(entry.split()[0])):
                 lost.append(path)
+        restore_lfs_objects(request.snapshot)
         write_files(taken, Path.cwd())
         return restore_extras(request), lost
 
@@ -142,6 +144,15 @@ def restore_extras(request: RestoreSnapshotRequest) -> list[str]:
             write_files([f"{entry}\t{path}" for path, entry in files.items()], WORKSPACE)
             restored.append(extra)
     return restored
+
+
+def restore_lfs_objects(snapshot: str) -> None:
+    """Write them as they are: a checkout would apply the repository's attributes."""
+    for path, entry in files_of(f"{snapshot}^", plumbing.LFS_OBJECTS).items():
+        (WORKSPACE / path).parent.mkdir(parents=True, exist_ok=True)
+        with (WORKSPACE / path).open("wb") as file:
+            argv = plumbing.build_git_argv("cat-file", "blob", entry.split()[1])
+            subprocess.run(argv, stdout=file, check=True)
 
 
 def restore_refs(manifest: SnapshotManifest, head_ref: str) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 import shutil
 import stat
 import subprocess
@@ -21,6 +22,9 @@ _BLOCK_BYTES = 4096  # the least that a file counts for, which bounds their numb
 _LARGE_FILE_BYTES = 1 << 20
 _CROWDED_ENTRIES = 30
 _MAX_SCRATCH_KIB = 256 << 10
+_LFS_OID = re.compile(r"(?m)^oid sha256:([0-9a-f]{64})$")
+# An edited LFS file is saved with its content, which a pointer would leave behind.
+_NO_LFS = ("-c", "filter.lfs.process=", "-c", "filter.lfs.required=false")
 
 
 class SaveSnapshotRequest(NamedTuple):
@@ -88,15 +92,18 @@ def save_all(request: SaveSnapshotRequest) -> None:
     extras = [path for path in extras if not is_given(WORKSPACE / path, request.given)]
     extra_sizes = {path: get_size(WORKSPACE / path) for path in extras}
     extras, large_extras = select_within_limit(extra_sizes, set(), request.max_bytes)
+    tips = [manifest.head, *manifest.refs.values(), *manifest.stashes, manifest.merge_head]
+    lfs_sizes = measure_new_lfs_objects(tips, request.known)
+    lfs_objects, large_objects = select_within_limit(lfs_sizes, set(), request.max_bytes)
+    large_extras += large_objects
     tree, refused = write_tree(files, Path.cwd())
-    extra_tree, refused_extras = write_tree(extras, WORKSPACE)
+    extra_tree, refused_extras = write_tree([*extras, *lfs_objects], WORKSPACE)
     left_out += [*nested, *refused, *too_large]
     left_out += [f"{WORKSPACE}/{path}" for path in (*refused_extras, *large_extras)]
     deleted = [path for path, size in sizes.items() if size is None]
     manifest = with_unsaved_work(manifest._replace(deleted=deleted), [*files, *deleted], request)
 
     outside = commit_tree(extra_tree, [f"{previous}^"] if previous else [], "")
-    tips = [manifest.head, *manifest.refs.values(), *manifest.stashes, manifest.merge_head]
     parents = filter(None, [outside, previous, *tips])
     snapshot = commit_tree(tree, parents, json.dumps(manifest._asdict()))
     header = {
@@ -216,6 +223,17 @@ def with_unsaved_work(
     return manifest._replace(committed=committed, originals=originals)
 
 
+def measure_new_lfs_objects(tips: list[str], known: list[str]) -> dict[str, int | None]:
+    """Map the path of each LFS object that the agent's own commits name to its size."""
+    if not (WORKSPACE / plumbing.LFS_OBJECTS).exists():
+        return {}
+    small = ("--objects", "--no-object-names", "--filter=blob:limit=1024")
+    objects = git("rev-list", *small, *filter(None, tips), "--not", *known, "--")
+    oids = _LFS_OID.findall(git("cat-file", "--batch", stdin=objects))
+    paths = (f"{plumbing.LFS_OBJECTS}/{oid[:2]}/{oid[2:4]}/{oid}" for oid in oids)
+    return {path: get_size(WORKSPACE / path) for path in paths}
+
+
 def list_changed_paths(old: str, new: str) -> list[str]:
     """List the paths that differ. With no `new` commit, list every file of `old`."""
     words = ["diff-tree", "--ignore-submodules", old, new] if new else ["ls-tree", old]
@@ -291,7 +309,7 @@ def select_within_limit(
 
 def write_tree(paths: list[str], folder: Path) -> tuple[str, list[str]]:
     """Write a tree. Also return the files that git cannot read, or convert the encoding of."""
-    where = ("-C", str(folder), f"--git-dir={Path('.git').absolute()}", "--work-tree=.")
+    where = (*_NO_LFS, "-C", str(folder), f"--git-dir={Path('.git').absolute()}", "--work-tree=.")
 
     def add(some: list[str]) -> list[str]:
         words = ("update-index", "--add", "--remove", "-z", "--stdin")

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import NamedTuple
 
 from harness.changes.frozen_tests import current_proof
@@ -18,6 +18,7 @@ from sentinel.critic import load_evidence
 from sentinel.excuses import EXCUSE_CODES
 from sentinel.recheck import ExpectedTestResults, MergeRecheckResult, recheck
 from sentinel.review import format_feedback
+from sentinel.static.pointers import POINTER_CODES
 
 MAX_BATCH = 16
 
@@ -33,7 +34,8 @@ class MergeBatchEntry(NamedTuple):
 def build_batch(leader: Attempt, followers: Iterable[Attempt]) -> list[MergeBatchEntry]:
     mirror, top = leader.mirror, leader.tip
     batch: list[MergeBatchEntry] = []
-    for attempt in chain([leader], followers):
+    # If what one points at cannot be fetched, that must stop no other change.
+    for attempt in chain([leader], filterfalse(_has_pointers, followers)):
         merged = mirror.merge_into(top, attempt.head)
         adds_nothing = merged.tree == mirror.get_tree(top)
         if batch and (merged.conflicts or adds_nothing or not can_host_merge(attempt, top)):
@@ -45,6 +47,11 @@ def build_batch(leader: Attempt, followers: Iterable[Attempt]) -> list[MergeBatc
         if changes_rules or len(batch) == MAX_BATCH:
             break
     return batch
+
+
+def _has_pointers(attempt: Attempt) -> bool:
+    """Whether a person had to approve what the change does to submodules or LFS files."""
+    return any(finding.code in POINTER_CODES for finding in load_evidence(attempt).found)
 
 
 class MergeBatchResult(NamedTuple):
@@ -91,7 +98,11 @@ def _check_prefix(entries: Sequence[MergeBatchEntry], *, retry: bool) -> MergeRe
     leader, attempts = entries[0].attempt, [entry.attempt for entry in entries]
     review = load_evidence(leader)
     is_excused = any(finding.code in EXCUSE_CODES for finding in review.found)
-    if len(entries) == 1 and leader.tip == review.base and not is_excused:
+    if (
+        len(entries) == 1
+        and leader.tip == review.base
+        and not (is_excused or _has_pointers(leader))
+    ):
         return MergeRecheckResult()  # the very tree that was reviewed
     return recheck_together(attempts, leader.tip, entries[-1].commit, retry=retry)
 

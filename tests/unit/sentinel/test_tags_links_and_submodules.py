@@ -123,7 +123,7 @@ def test_rules_behind_a_broken_link_are_not_guessed(tmp_path):
         shop.compare(HONEST)
 
 
-def test_a_base_with_a_submodule_is_refused_and_a_new_one_goes_to_a_person(tmp_path):
+def test_a_submodule_that_cannot_be_had_is_refused_and_a_new_one_goes_to_a_person(tmp_path):
     shop = project(tmp_path, {})
     comparison = shop.compare(HONEST)
     mirror = comparison.mirror
@@ -136,5 +136,5 @@ def test_a_base_with_a_submodule_is_refused_and_a_new_one_goes_to_a_person(tmp_p
 
     assert outcome(review(comparison.base, with_one)) == ("needs_human", {"submodule-change"})
     assert shop.labels == []
-    with pytest.raises(NeedsOperatorError, match="cannot check out submodules, such as vendor"):
+    with pytest.raises(NeedsOperatorError, match="cannot check out the submodule vendor"):
         review(with_one, comparison.head)

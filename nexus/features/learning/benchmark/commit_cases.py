@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator
 
 from harness.base.errors import InputError, NeedsOperatorError
 from harness.base.text import clip, one_line, printable, slugify
-from harness.checks.base_rules import load_repo_config, require_full_checkout
+from harness.checks.base_rules import load_repo_config
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.runner import CheckRunner
+from harness.git.lfs import uses_lfs
+from harness.git.mirror import GitMirror
 from harness.workspaces.clones import WorkspaceCloneFactory
 from nexus.features.learning.benchmark.grading import list_passing, select_graded_checks
 
@@ -26,7 +28,7 @@ def derive_cases(
         message = printable(mirror.git("log", "-1", "--no-show-signature", "--format=%B", commit))
         subject = one_line(message.partition("\n")[0], 70)
         try:
-            require_full_checkout(mirror, parents[0])
+            _require_plain_files(mirror, parents[0])
             config = load_repo_config(mirror, commit, commit[:10], fallback_config).config
             comparison = ChangeTrees(mirror, config, parents[0], commit)
             if not (subject and comparison.code_edits and comparison.test_edits):
@@ -45,6 +47,13 @@ def derive_cases(
                 "repository": mirror.source,
                 "commit": commit,
             }
+
+
+def _require_plain_files(mirror: GitMirror, commit: str) -> None:
+    """A case gets a repository of its own, which holds nothing but a copy of the tree."""
+    files = mirror.list_files(commit)
+    if any(entry.is_submodule for entry in files.values()) or uses_lfs(mirror, files):
+        raise InputError("A case cannot have submodules or Git LFS files.")
 
 
 def _has_fail_to_pass_test(comparison: ChangeTrees, runner: CheckRunner) -> bool:

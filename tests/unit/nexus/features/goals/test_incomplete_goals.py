@@ -4,6 +4,7 @@ import pytest
 
 from nexus.demo.scripted_model import ScriptedModel
 from tests.operations.overnight import ASK, CALL_USD, USAGE
+from tests.pointers import TRACKED, pointer_to
 from tests.product import (
     PLAN,
     correct,
@@ -114,7 +115,7 @@ def test_the_builders_doubt_keeps_the_last_stage_shut(world, worker, product):
 
 
 def test_a_goal_that_is_blocked_before_its_first_plan_takes_an_answer(world, product):
-    product.repo.commit({".gitattributes": "*.bin filter=lfs\n"})
+    product.repo.commit({".gitattributes": TRACKED, "a.bin": pointer_to(b"a")})
     assert world.openflows(*product.words()).json["state"] == "blocked"
     product.repo.commit({".gitattributes": "\n"})
 
