@@ -81,8 +81,9 @@ class Git:
     def run_unchecked(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> subprocess.CompletedProcess[bytes]:
+        """Leave git's exit status to the caller. If git was killed, it has given no answer."""
         try:
-            return subprocess.run(
+            done = subprocess.run(
                 self._argv(args),
                 input=stdin,
                 env=self._environment() | dict(env or {}),
@@ -94,6 +95,9 @@ class Git:
             raise PlatformError("git is not installed. Run `sudo apt-get install git`.") from error
         except subprocess.TimeoutExpired as error:
             raise GitError(args[0], f"no answer in {TIMEOUT_SECONDS} s") from error
+        if done.returncode < 0:
+            raise GitError(args[0], f"it was ended by signal {-done.returncode}")
+        return done
 
     def _argv(self, args: Sequence[str]) -> list[str]:
         more = ("safe.directory=*",) if self._isolated else _PINNED_CONFIG

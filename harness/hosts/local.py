@@ -28,6 +28,8 @@ class LocalCodeHost:
     def __init__(self, settings: Settings, path: str, tenant: str = "") -> None:
         self._settings, self._path, self._tenant = settings, path, tenant
         self._git = Git(Path(path))
+        # A git that is ended just as it locks a branch leaves the lock, and the branch is stuck.
+        self._writer = Git(Path(path), to_the_end=True)
 
     @cached_property
     def mirror(self) -> GitMirror:
@@ -165,7 +167,7 @@ class LocalCodeHost:
 
     def delete_branch(self, branch: str, head: str) -> None:
         if self.get_tip(branch) == head:  # git refuses if it is checked out
-            self._git.run_unchecked("branch", "--delete", "--force", branch)
+            self._writer.run_unchecked("branch", "--delete", "--force", branch)
 
     def _move_branch(self, branch: str, source: str) -> None:
         """Move it by a fetch, which refuses a branch that is checked out, rebased or bisected."""
@@ -182,7 +184,7 @@ class LocalCodeHost:
         objects = Path(self._git("rev-parse", "--path-format=absolute", "--git-path", "objects"))
         earlier = set(objects.glob("*/tmp_*"))
         try:
-            self._git(*_FETCH, source, refspec, env=unrewritten)
+            self._writer(*_FETCH, source, refspec, env=unrewritten)
         except GitError as error:
             if not error.is_disk_full:
                 raise

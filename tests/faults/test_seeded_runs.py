@@ -230,7 +230,7 @@ def merge_two_tickets(fleet, site):
     )
     repository = site.clone(world.root / "clone") if site else world.repo
     assert len(repository.subjects()) == 1 + len(TITLES)
-    assert list(site.branches() if site else repository.branches()) == ["trunk"]
+    assert list(site.branches() if site else repository.branches()) == ["trunk"], fleet.story()
     for ticket in tickets:
         aftermath.the_journal_explains(fleet, ticket)
         aftermath.it_merged_once_what_was_verified(fleet, ticket, repository)
