@@ -7,6 +7,7 @@ import typer
 
 from forge_agent.contract_submission import submit_contract
 from forge_agent.red_proof import prove_red
+from forge_agent.threads import describe_unanswered
 from harness.base.errors import InputError, NeedsOperatorError, NotAllowedError, PlatformError
 from harness.base.record import digest
 from harness.base.text import format_list, one_line
@@ -76,10 +77,16 @@ def write_handoff(
             "criteria one at a time, with `openflows-harness tests red` for each."
         )
     head = _publish(session, one_line(title) or change.title or attempt.ticket.title)
-    handed = HandedOff(head=head, tree=attempt.mirror.get_tree(head), notes=notes)
+    handed = HandedOff(
+        head=head,
+        tree=attempt.mirror.get_tree(head),
+        notes=notes,
+        guidance_read=session.inbox.count_read(),
+    )
     leaks, uncommitted = _describe_leaks(session), _describe_uncommitted(session)
-    session.set_outcome(handed, "review_ready", may_go_on=bool(leaks or uncommitted))
-    return f"SENTINEL reviews {head[:10]} once you exit.{leaks or ' Exit now.'}{uncommitted}"
+    todo = leaks + describe_unanswered(attempt)
+    session.set_outcome(handed, "review_ready", may_go_on=bool(todo or uncommitted))
+    return f"SENTINEL reviews {head[:10]} once you exit.{todo or ' Exit now.'}{uncommitted}"
 
 
 def run_red_tests(context: typer.Context) -> str:

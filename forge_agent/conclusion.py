@@ -22,27 +22,32 @@ def conclude(context: typer.Context, notes: Annotated[str, typer.Option(metavar=
     """End a ticket that needs no change: a question, a duplicate, or a bug that does not occur."""
     session = HarnessCall.of(context).session
     attempt = session.attempt
-    if not (notes := clean_note(notes, "--notes")):
-        raise InputError("--notes is empty. Give the answer, and how you know.")
+    conclusion = build_conclusion(session, notes)
     _require_own_work(attempt)
     session.save_commits()
-    commands = list_commands(session.shell_commands)
-    conclusion = Conclusion(
-        notes=notes,
-        commands=commands[-MAX_COMMANDS:],
-        commands_left_out=max(0, len(commands) - MAX_COMMANDS),
-        checks=tuple(run.summary for run in attempt.checks.runs[-MAX_COMMANDS:]),
-        dropped_commits=_has_unsaved_commits(session),
-    )
+    conclusion = conclusion.replace(dropped_commits=_has_unsaved_commits(session))
     # It may have meant only to reply to a reviewer, so it gets a turn to keep the change.
     has_change = bool(attempt.change.pr)
-    session.set_outcome(Answered(conclusion=conclusion), ANSWERED, may_go_on=has_change)
+    answered = Answered(conclusion=conclusion, guidance_read=session.inbox.count_read())
+    session.set_outcome(answered, ANSWERED, may_go_on=has_change)
     if has_change:
         return (
             "Once you exit, the ticket ends and its PR is closed unmerged. To keep the change, run "
             "`openflows-harness handoff write --notes TEXT` instead."
         )
     return "The ticket ends with your answer. Exit now."
+
+
+def build_conclusion(session: AgentSession, notes: str) -> Conclusion:
+    if not (notes := clean_note(notes, "--notes")):
+        raise InputError("--notes is empty. Give the answer, and how you know.")
+    commands = list_commands(session.shell_commands)
+    return Conclusion(
+        notes=notes,
+        commands=commands[-MAX_COMMANDS:],
+        commands_left_out=max(0, len(commands) - MAX_COMMANDS),
+        checks=tuple(run.summary for run in session.attempt.checks.runs[-MAX_COMMANDS:]),
+    )
 
 
 def list_commands(seen: Sequence[str]) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from forge_agent import commands, scripts
 from forge_agent.conclusion import CONCLUDE
 from forge_agent.hooks.table import HOOKS
+from forge_agent.threads import REPLY
 from harness.changes.discussion import read_before_planning
 from harness.changes.external_pushes import detect_external_push
 from harness.changes.frozen_tests import current_proof
@@ -12,7 +13,7 @@ from harness.contracts.contract import Contract
 from harness.prompts.templates import PromptTemplate
 from harness.runner.attempt import Attempt
 from harness.runner.step import AgentStep
-from harness.tickets.change import DocsChangeRejected, RedProof
+from harness.tickets.change import DocsChangeRejected, RedProof, ReviewThread
 from harness.tickets.story import StoryProgress
 
 _VARIABLES = {
@@ -21,6 +22,7 @@ _VARIABLES = {
     "theirs": str,
     "story": StoryProgress,
     "rethink": bool,
+    "threads": list[ReviewThread],
     "may_go_on": bool,
 }
 
@@ -33,6 +35,7 @@ def _get_variables(attempt: Attempt) -> dict[str, object]:
         "theirs": change.theirs,
         "story": change.story,
         "rethink": change.rethink,
+        "threads": change.open_threads,
         "may_go_on": attempt.registry.plan.approval == "auto",
     }
 
@@ -63,7 +66,7 @@ BUILD = replace(
         "Commit, and run `openflows-harness handoff write`; or ask a person with "
         "`openflows-harness status set blocked --reason TEXT`."
     ),
-    commands=(*PLAN.commands, commands.TESTS_RED, commands.PR_OPENED),
+    commands=(*PLAN.commands, commands.TESTS_RED, commands.PR_OPENED, REPLY),
     writable=("**",),  # the contract narrows this when the commits are published
     shortcut=detect_external_push,
 )

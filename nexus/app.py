@@ -38,6 +38,14 @@ COMMANDS: CommandTable = {
         "cli.decisions:cancel": "End a ticket. Its branch stays.",
         "cli.decisions:gate_app": "Decide one gate by name.",
     },
+    "Steer": {
+        "cli.conversation:say": "Give a ticket guidance. A running agent gets it at once.",
+        "cli.conversation:ask": "Ask about a ticket's change. Nothing is changed.",
+        "cli.pausing:pause": "Save and hold one ticket; or, with no ID, start no more steps.",
+        "cli.pausing:resume": "Let that ticket, or all steps, go on.",
+        "cli.takeover:checkout": "Hold a ticket, and switch this repository to its work so far.",
+        "cli.takeover:handback": "Have your commits reviewed, or with notes, give them to FORGE.",
+    },
     "Improve": {
         "features.learning.stats_cli:stats": (
             "Count first-round approvals, cost, and what people overturned."
@@ -57,8 +65,6 @@ COMMANDS: CommandTable = {
         "cli.guard:guard": "Say if FORGE's shell guard allows a command. Runs nothing.",
         "cli.serve:serve": "Keep NEXUS, its workers and the board up.",
         "cli.serve:worker": "Add workers to a running NEXUS, from any host.",
-        "cli.serve:pause": "Start no more steps. Running ones finish.",
-        "cli.serve:resume": "Start steps again.",
         "cli.tenants:export": "Write a tenant and all its tickets to a file.",
         "cli.tenants:import_": "Add the tenant that is in such a file.",
         "cli.tenants:tenant_app": "Bind repositories.",

@@ -34,11 +34,15 @@ def require_outcome(session: AgentSession, _: HookInput) -> str:
 
 
 _SCRIPTS = shipped.TEMPLATES / "forge/hooks"
-HOOKS = (
-    AgentHook(_SCRIPTS / "session_start.sh", "SessionStart", render_session_start),
+# For a step that keeps no edit.
+READING_HOOKS = (
     AgentHook(_SCRIPTS / "pre_bash_guard.sh", "PreToolUse", guard_tool_use, "Bash|Write|Edit"),
-    AgentHook(_SCRIPTS / "post_write_lint.sh", "PostToolUse", check_edits, "Bash|Write|Edit"),
     AgentHook(_SCRIPTS / "stop_require_artifact.sh", "Stop", require_outcome),
+)
+HOOKS = (
+    *READING_HOOKS,
+    AgentHook(_SCRIPTS / "session_start.sh", "SessionStart", render_session_start),
+    AgentHook(_SCRIPTS / "post_write_lint.sh", "PostToolUse", check_edits, "Bash|Write|Edit"),
     AgentHook(_SCRIPTS / "pre_task_guard.sh", "PreToolUse", subagents.check_task_scope, "Agent"),
     AgentHook(_SCRIPTS / "post_task_guard.sh", "PostToolUse", subagents.check_task_result, "Agent"),
 )

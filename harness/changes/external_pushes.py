@@ -23,7 +23,9 @@ def merge_external_push(context: TicketContext, theirs: str) -> PersonPushed | N
     ticket, change, mirror = context.ticket, context.change, context.mirror
     if not theirs or change.is_ours(theirs):
         return None
-    pr = change.pr or (context.host.find_pr(ticket) if change.offered else None)
+    pr = change.pr or (
+        context.host.find_pr(ticket) if change.offered or change.checked_out else None
+    )
     if pr is None:
         raise NeedsOperatorError(
             f"The branch {ticket.branch} has commits that are not this ticket's, and no PR. "
@@ -33,15 +35,12 @@ def merge_external_push(context: TicketContext, theirs: str) -> PersonPushed | N
     start = ticket.commits.base
     is_transplanted = not (mirror.contains(context.tip, start) or mirror.contains(theirs, start))
     head = theirs if is_transplanted else _merge_unpublished_work(context, theirs)
-    is_comparable = not is_transplanted and mirror.has_commit(change.pushed)
-    before = _modified_frozen_tests_at(context, change.pushed) if is_comparable else set()
-    changed = sorted(_modified_frozen_tests_at(context, theirs) - before)
     return PersonPushed(
         pr=pr.replace(head=theirs),
         over=change.pushed,
         onto=ticket.commits.head,
         commits=context.store_commits(head),
-        thawed=context.put_blob(json.dumps(changed)) if changed else "",
+        thawed=store_thawed_tests(context, "" if is_transplanted else change.pushed, theirs),
     )
 
 
@@ -58,6 +57,14 @@ def _merge_unpublished_work(context: TicketContext, theirs: str) -> str:
     return theirs
 
 
+def store_thawed_tests(context: TicketContext, given: str, theirs: str) -> str:
+    """Return a blob with the frozen tests that a person changed since `given`, or "" if none."""
+    is_comparable = given and context.mirror.has_commit(given)
+    before = _modified_frozen_tests_at(context, given) if is_comparable else set()
+    changed = sorted(_modified_frozen_tests_at(context, theirs) - before)
+    return context.put_blob(json.dumps(changed)) if changed else ""
+
+
 def _modified_frozen_tests_at(context: TicketContext, commit: str) -> set[str]:
     comparison = context.compare(commit)
     frozen = (test for proof in all_proofs(context) for test in proof.frozen.items())
@@ -71,4 +78,5 @@ def scope_exempt_paths(context: TicketContext, comparison: ChangeTrees) -> set[s
     if not (theirs := change.theirs):
         return decisions
     since = {edit.path for edit in context.mirror.list_edits(theirs, comparison.head)}
-    return decisions | ({edit.path for edit in context.compare(theirs).edits} - since)
+    own = {edit.path for edit in context.compare(theirs).edits}.difference(change.unvetted)
+    return decisions | (own - since)

@@ -84,6 +84,9 @@ def main() -> None:
             if kind == b"file":
                 channel.sendall(frame_message(*read_file(text, int(number))))
                 continue
+            if kind == b"note":
+                sys.stderr.buffer.write(text + b"\n")
+                continue
             if kind == b"script":
                 exec_script(text, sys.argv[3:])
             if kind == b"beat":

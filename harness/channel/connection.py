@@ -37,6 +37,10 @@ class HarnessConnection:
     def reply(self, status: int, text: str) -> None:
         self._end("exit", status, text)
 
+    def add_note(self, text: str) -> None:
+        """It goes to standard error, so that a reply in JSON stays valid."""
+        self._send("note", 0, text)
+
     def request_heartbeat(self, seconds: float, text: str) -> None:
         self._end("beat", seconds, text)
 

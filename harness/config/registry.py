@@ -164,7 +164,7 @@ class LearningConfig(Record):
 
 
 class PlanPolicy(Record):
-    approval: Literal["auto", "sentinel"]
+    approval: Literal["auto", "sentinel", "human"]
 
 
 class MergePolicy(Record):

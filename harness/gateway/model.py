@@ -45,6 +45,7 @@ class ModelGateway:
         self.last_error: OpenFlowsError | None = None
         self.has_given_up = False  # then every further call is refused for that error
         self.has_answered = False  # whether the provider has answered any model call
+        self.calls = 0  # that were passed on to the provider
 
     def begin_run(self) -> None:
         """The agent is started again, and has been told of any loop."""
@@ -68,6 +69,7 @@ class ModelGateway:
             return reply.replace_with(api.build_last_reply(request, STALLED_WORDS))
         model = self._ceiling.choose(request["model"]) if self._ceiling else request["model"]
         call = self._build_call(path, headers, api.ask_for_usage(request | {"model": model}))
+        self.calls += 1
         try:
             self.forwarder.forward(call, reply)
         except OpenFlowsError as error:

@@ -309,13 +309,7 @@ class GitMirror:
         return self.merge_into(commit, change) == MergedTree(self.get_tree(commit), ())
 
     def bundle(self, head: str, known: Sequence[str]) -> bytes:
-        """Bundle `head` for a reader that already has the `known` commits."""
-        wanted = "".join(f"{line}\n" for line in (head, "--not", *known)).encode()
-        # With `--shallow`, it leaves out the files of a known commit that was rewritten too.
-        options = ("-q", "--revs", "--thin", "--shallow", "--stdout")
-        pack = self.git.output("pack-objects", *options, stdin=wanted)
-        prerequisites = "".join(f"-{commit}\n" for commit in known)
-        return f"# v2 git bundle\n{prerequisites}{head} HEAD\n\n".encode() + pack
+        return bundle_commits(self.git, head, known)
 
     def unbundle(self, bundle: bytes) -> str:
         """Take in a bundle from a sandbox, and return its head. git checks every object first."""
@@ -344,6 +338,16 @@ class GitMirror:
     def read_shallow_roots(self) -> str:
         path = self.folder / "shallow"
         return path.read_text() if path.exists() else ""
+
+
+def bundle_commits(git: Git, head: str, known: Sequence[str]) -> bytes:
+    """Bundle `head` for a reader that already has the `known` commits."""
+    wanted = "".join(f"{line}\n" for line in (head, "--not", *known)).encode()
+    # With `--shallow`, it leaves out the files of a known commit that was rewritten too.
+    options = ("-q", "--revs", "--thin", "--shallow", "--stdout")
+    pack = git.output("pack-objects", *options, stdin=wanted)
+    prerequisites = "".join(f"-{commit}\n" for commit in known)
+    return f"# v2 git bundle\n{prerequisites}{head} HEAD\n\n".encode() + pack
 
 
 def list_mirrors(settings: Settings, source: str) -> list[Path]:

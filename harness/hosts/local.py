@@ -151,7 +151,7 @@ class LocalCodeHost:
         return CompletedMerge(tip, "") if self.mirror.is_merged(tip, pr.head) else None
 
     def advance_base(self, branch: str, tip: str, commit: str) -> bool:
-        self._fetch_from_mirror(commit)
+        fetch_from_mirror(self._writer, self.mirror, commit)
         if self.get_tip(branch) != tip:
             return False
         try:
@@ -172,25 +172,26 @@ class LocalCodeHost:
     def _move_branch(self, branch: str, source: str) -> None:
         """Move it by a fetch, which refuses a branch that is checked out, rebased or bisected."""
         try:
-            self._fetch_from_mirror(f"{source}:refs/heads/{branch}")
+            fetch_from_mirror(self._writer, self.mirror, f"{source}:refs/heads/{branch}")
         except GitError as error:
             why = one_line(error.said, 400)
             raise NeedsOperatorError(f"git will not move {branch}: {why}") from error
 
-    def _fetch_from_mirror(self, refspec: str) -> None:
-        """Fetch, and remove the temporary files that git leaves behind if the disk fills."""
-        source = str(self.mirror.folder)
-        unrewritten = config_as_env({f"url.{source}.insteadOf": source})  # the longest match wins
-        objects = Path(self._git("rev-parse", "--path-format=absolute", "--git-path", "objects"))
-        earlier = set(objects.glob("*/tmp_*"))
-        try:
-            self._writer(*_FETCH, source, refspec, env=unrewritten)
-        except GitError as error:
-            if not error.is_disk_full:
-                raise
-            for path in set(objects.glob("*/tmp_*")) - earlier:
-                path.unlink(missing_ok=True)
-            raise NeedsOperatorError(
-                f"The disk of {self._path} is full. No branch or file there was changed. Free some "
-                "space, then retry."
-            ) from error
+
+def fetch_from_mirror(git: Git, mirror: GitMirror, refspec: str) -> None:
+    """Fetch, and remove the temporary files that git leaves behind if the disk fills."""
+    source = str(mirror.folder)
+    unrewritten = config_as_env({f"url.{source}.insteadOf": source})  # the longest match wins
+    objects = Path(git("rev-parse", "--path-format=absolute", "--git-path", "objects"))
+    earlier = set(objects.glob("*/tmp_*"))
+    try:
+        git(*_FETCH, source, refspec, env=unrewritten)
+    except GitError as error:
+        if not error.is_disk_full:
+            raise
+        for path in set(objects.glob("*/tmp_*")) - earlier:
+            path.unlink(missing_ok=True)
+        raise NeedsOperatorError(
+            f"The disk of {git.folder} is full. No branch or file there was changed. Free some "
+            "space, then retry."
+        ) from error

@@ -40,7 +40,7 @@ def run_agent(attempt: Attempt, step: AgentStep) -> Event:
     # Fail early, before any money is spent.
     if step.writable:
         attempt.host.check_writable(attempt.ticket.branch)
-    restore_prerequisites(attempt, step)
+    restore_prerequisites(attempt, step.checkpoint_name)
     base = attempt.tip if _is_merging(attempt, step) else attempt.merge_base(attempt.head)
     with _open_clone(attempt, step, base) as clone:
         setup_failure = _set_up(attempt, step, clone, base)

@@ -8,6 +8,7 @@ Over ten turns, the two cost about the same at the sizes below.
 from harness.base.errors import InputError, OpenFlowsError, PlatformError
 from harness.runner.attempt import Attempt
 from harness.runner.step import AgentStep
+from harness.runner.ticket_context import TicketContext
 from harness.runtimes.catalog import RUNTIMES
 from harness.store.connection import StoreError
 from harness.tickets.checkpoint import CARRIED, MAX_PART_BYTES, Checkpoint
@@ -134,8 +135,8 @@ class CarriedConversation:
             attempt.store.checkpoints.discard(attempt.ticket, CARRIED, attempt.work.fence)
 
 
-def is_rewritten(attempt: Attempt, checkpoint: Checkpoint) -> bool:
+def is_rewritten(context: TicketContext, checkpoint: Checkpoint) -> bool:
     """Whether the base or the ticket's branch lost a commit that the checkpoint needs."""
-    contains, saved = attempt.mirror.contains, checkpoint.commits.head
-    has_the_base = contains(attempt.tip, checkpoint.base)
-    return not (has_the_base and (not saved or contains(attempt.head, saved)))
+    contains, saved = context.mirror.contains, checkpoint.commits.head
+    has_the_base = contains(context.tip, checkpoint.base)
+    return not (has_the_base and (not saved or contains(context.head, saved)))

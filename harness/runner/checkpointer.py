@@ -12,6 +12,7 @@ from harness.runner.attempt import Attempt
 from harness.runner.carried_conversation import CarriedConversation, is_rewritten
 from harness.runner.prompt_variables import ResumeInfo
 from harness.runner.step import AgentStep
+from harness.runner.ticket_context import TicketContext
 from harness.runtimes.catalog import RUNTIMES
 from harness.sandbox.protocol import OUT, Watch, ignore
 from harness.store.connection import StoreError
@@ -71,21 +72,10 @@ class Checkpointer:
         is_unmoved = checkpoint.commits == attempt.ticket.commits
         if not self._step.writable and (not is_unmoved or self._has_moved_on(checkpoint)):
             return None  # it was reading something else
-        history = "same" if is_unmoved and self._can_reset_to(checkpoint) else "moved"
-        extras = self._extras(checkpoint)
-        if is_rewritten(attempt, checkpoint):  # the other extras may quote what was purged
-            history, extras = "rewritten", list({*extras} & {relative_path(attempt.contract_path)})
-        self._stored_bytes = sum(checkpoint.pack_sizes)
-        request = restore.RestoreSnapshotRequest(
-            snapshot=checkpoint.snapshot,
-            pack_sizes=list(checkpoint.pack_sizes),
-            branch=attempt.ticket.branch,
-            history=history,
-            start=checkpoint.start.head,
-            saved_head=checkpoint.commits.head,
-            extras=extras,
-            patch=UNAPPLIED_PATCH,
+        request = build_restore_request(
+            attempt, checkpoint, self._extras(checkpoint), may_reset=bool(self._step.writable)
         )
+        self._stored_bytes = sum(checkpoint.pack_sizes)
         try:
             with self._clone.moving(
                 self._start.head, *self._list_known_commits(checkpoint, history)
@@ -105,7 +95,7 @@ class Checkpointer:
             cause=checkpoint.cause,
             has_conversation=relative_path(self._conversation) in restored.extras,
             has_files=True,
-            has_moved=bool(self._step.writable) and history != "same",
+            has_moved=bool(self._step.writable) and request.history != "same",
             patch=UNAPPLIED_PATCH if restored.has_a_patch else "",
             left_out=checkpoint.left_out + lost,
         )
@@ -120,11 +110,6 @@ class Checkpointer:
         journal = self._attempt.store.journal.read(self._attempt.ticket)
         claims = (e for e in journal if e.kind == "claimed" and e.attempt > checkpoint.fence)
         return any(claim.data["step"] != self._step.name for claim in claims)
-
-    def _can_reset_to(self, checkpoint: Checkpoint) -> bool:
-        """Work without a commit is moved to the base's tip, which may have been fixed."""
-        is_rooted = checkpoint.has_commits or checkpoint.start.head == self._start.head
-        return bool(self._step.writable) and is_rooted
 
     def _extras(self, checkpoint: Checkpoint | None = None) -> list[str]:
         """Files saved besides the work tree. Given a checkpoint, those still valid."""
@@ -261,14 +246,36 @@ class Checkpointer:
             self._attempt.log.write(notice)
 
 
-def restore_prerequisites(attempt: Attempt, step: AgentStep) -> None:
+def build_restore_request(
+    context: TicketContext, checkpoint: Checkpoint, extras: list[str], *, may_reset: bool
+) -> restore.RestoreSnapshotRequest:
+    """For a workspace at the ticket's head. Unless it `may_reset`, the work comes as edits."""
+    # Work without a commit is moved to the base's tip, which may have been fixed.
+    is_rooted = checkpoint.has_commits or checkpoint.start.head == context.head
+    is_unmoved = checkpoint.commits == context.ticket.commits
+    history = "same" if may_reset and is_rooted and is_unmoved else "moved"
+    if is_rewritten(context, checkpoint):  # the other extras may quote what was purged
+        history, extras = "rewritten", list({*extras} & {relative_path(context.contract_path)})
+    return restore.RestoreSnapshotRequest(
+        snapshot=checkpoint.snapshot,
+        pack_sizes=list(checkpoint.pack_sizes),
+        branch=context.ticket.branch,
+        history=history,
+        start=checkpoint.start.head,
+        saved_head=checkpoint.commits.head,
+        extras=extras,
+        patch=UNAPPLIED_PATCH,
+    )
+
+
+def restore_prerequisites(context: TicketContext, name: str) -> None:
     """Put the commits that a checkpoint needs into the mirror, before it is cloned."""
-    for checkpoint in attempt.store.checkpoints.list_for(attempt.ticket):
-        if checkpoint.name == step.checkpoint_name and not is_rewritten(attempt, checkpoint):
+    for checkpoint in context.store.checkpoints.list_for(context.ticket):
+        if checkpoint.name == name and not is_rewritten(context, checkpoint):
             with suppress(InputError, NeedsOperatorError):  # `restore` then reports it as lost
-                attempt.restore_commits(checkpoint.start)
+                context.restore_commits(checkpoint.start)
                 if checkpoint.commits.head:
-                    attempt.restore_commits(checkpoint.commits)
+                    context.restore_commits(checkpoint.commits)
 
 
 def _has_room(checkpoint: Checkpoint) -> bool:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 from pydantic import BaseModel, Field
 
+from harness import shipped
 from harness.base.errors import InputError
 from harness.base.text import printable
 from harness.channel.connection import HarnessConnection
@@ -57,6 +58,7 @@ class HookInput(BaseModel):
     """The fields that we use of what the agent CLIs send to a hook."""
 
     cwd: str = REPO
+    agent_id: str = ""  # set inside a subagent
     tool_name: str = ""
     tool_use_id: str = ""
     tool_input: dict[str, Any] = Field(default_factory=dict)
@@ -95,5 +97,13 @@ class AgentHook:
         reply = self.function(call.session, hook_input)
         if self.event == "PreToolUse" and hook_input.tool_name == "Bash":
             call.session.shell_commands.append(hook_input.get_text("command")[:MAX_NOTE_CHARACTERS])
+        if self.event.endswith("ToolUse") and not hook_input.agent_id:
+            reply = "\n\n".join(filter(None, [reply, call.session.inbox.take()]))
         output = {"hookEventName": self.event, "additionalContext": reply}
         return json.dumps({"hookSpecificOutput": output}) if reply else ""
+
+
+# Every step has this, so that guidance reaches the agent after whichever tool it uses.
+GUIDANCE_HOOK = AgentHook(
+    shipped.TEMPLATES / "shared/hooks/post_tool_guidance.sh", "PostToolUse", lambda *_: ""
+)

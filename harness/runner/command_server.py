@@ -47,7 +47,8 @@ class HarnessCommandServer:
         one_word = {c.name for s in self._all_steps for c in s.commands if " " not in c.name}
         words = 1 if argv and argv[0] in one_word else 2
         name = " ".join(argv[:words])
-        if hook := next((h for h in self._session.step.hooks if name == f"hook {h.name}"), None):
+        hooks = {f"hook {hook.name}": hook for hook in self._session.step.all_hooks}
+        if hook := hooks.get(name):
             return hook.answer(HarnessCall(self._session, client))
         if name not in self._offered:
             return self._usage_or_error(argv, name)
@@ -59,6 +60,9 @@ class HarnessCommandServer:
             except (NotAllowedError, InputError):
                 self._session.may_go_on = True  # it may have meant to replace its decision
                 raise
+            finally:
+                if not client.answered and (guidance := self._session.inbox.take()):
+                    client.add_note(guidance)
 
     def _usage_or_error(self, argv: list[str], name: str) -> str:
         step = self._session.step

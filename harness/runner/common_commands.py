@@ -14,12 +14,15 @@ from harness.tickets.change import MergedElsewhere
 MAX_RESULT_BYTES = 1024 * 1024
 MAX_RESUBMISSIONS = 5  # in one attempt
 _MAX_PROBLEMS = 30
+_THREAD_FIELDS = {"id", "path", "line", "text"}
 
 
 def read_dispatch(context: typer.Context) -> str:
     """Print this step's ticket and its open feedback, as JSON."""
     attempt = HarnessCall.of(context).session.attempt
     ticket = attempt.ticket
+    is_forges = ticket.flow == "change" and attempt.work.role == "forge"
+    threads = attempt.change.open_threads if is_forges else []
     dispatch = {
         "ticket_id": ticket.id,
         "title": ticket.title,
@@ -31,6 +34,8 @@ def read_dispatch(context: typer.Context) -> str:
         "base": ticket.base,
         "round": ticket.round,
         "feedback": ticket.feedback,
+        "guidance": attempt.store.tickets.get_in_tenant(ticket.tenant, ticket.id).guidance,
+        "threads": [thread.model_dump(include=_THREAD_FIELDS) for thread in threads],
     }
     return json.dumps(dispatch, indent=2, ensure_ascii=False)
 

@@ -234,7 +234,7 @@ class AgentConversation:
     def _build_command(self, prompt: str, again: bool) -> SandboxCommand:
         session, attempt, step = self._session, self._attempt, self._session.step
         agent, library = session.agent, attempt.library
-        hooks = [hook.installed for hook in step.hooks]
+        hooks = [hook.installed for hook in step.all_hooks]
         launch = self._runtime.build_launch(
             agent,
             hooks,
@@ -260,7 +260,7 @@ class AgentConversation:
             files={
                 **launch.files,
                 **read_reporters(*(check.run for check in attempt.config.checks)),
-                **{hook.installed.path: hook.script.read_bytes() for hook in step.hooks},
+                **{hook.installed.path: hook.script.read_bytes() for hook in step.all_hooks},
                 **sandbox_files(library, list_skills(library, agent.skills)),
             },
             read_only=agent.plan_mode,

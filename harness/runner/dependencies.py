@@ -71,7 +71,8 @@ class DependencyResolver:
             if ticket.id not in parent.wanted:
                 return Cancelled(actor=f"{parent.id}, which went on without it", cause="parent")
             minutes = self._limits.wait_minutes
-            waited = self._store.now() - ticket.updated if ticket.waits_for_a_person else -1
+            is_forgotten = ticket.waits_for_a_person and not ticket.paused_by
+            waited = self._store.now() - ticket.updated if is_forgotten else -1
             if waited >= minutes * 60 and not self._holds_an_account(ticket):
                 why = public_reason(f"Nobody came in {minutes:g} minutes.")
                 return _dependency_failed(why + ticket.why)

@@ -101,7 +101,8 @@ SYSTEM = PromptTemplate("shared/system.md", {"step": StepInfo}, is_optional=True
 RESUMED = PromptTemplate(
     "shared/resumed.md", {"step": StepInfo, "earlier": ResumeInfo}, is_optional=True
 )
-CONVERSATION_TEMPLATES = (REMINDER, STALLED, OVERFLOWED, STANDING, SYSTEM, RESUMED)
+GUIDANCE = PromptTemplate("shared/guidance.md", {"said": list}, is_optional=True)
+CONVERSATION_TEMPLATES = (GUIDANCE, REMINDER, STALLED, OVERFLOWED, STANDING, SYSTEM, RESUMED)
 
 
 def format_check_command(check: Check) -> str:

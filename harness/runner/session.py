@@ -15,6 +15,7 @@ from harness.git.mirror import GitIdentity
 from harness.runner.attempt import Attempt
 from harness.runner.checkpointer import Checkpointer
 from harness.runner.commit_rewriter import CommitRewriter
+from harness.runner.inbox import GuidanceInbox
 from harness.runner.lfs_intake import store_lfs_objects
 from harness.runner.step import AgentStep
 from harness.tickets.change import BuildRestarted
@@ -39,6 +40,7 @@ class AgentSession:
         limits = attempt.registry.limits
         self.heartbeat = HeartbeatMonitor(max(limits.lease_seconds, _MIN_HEARTBEAT_TIMEOUT))
         self.gateway: ModelGateway | None = None  # if the worker has a credential
+        self.inbox = GuidanceInbox(attempt, lambda: self.gateway.calls if self.gateway else 0)
         self.outcome: Event | None = None  # takes effect when the agent has exited
         self.may_go_on = False  # the agent has been told something since, which it may act on
         self.draft: object = None  # what the step's commands have built up so far
@@ -65,7 +67,7 @@ class AgentSession:
     @property
     def is_over(self) -> bool:
         """Whether the model has nothing left to do, so that another turn would be wasted."""
-        is_settled = self.outcome is not None and not self.may_go_on
+        is_settled = self.outcome is not None and not (self.may_go_on or self.inbox.has_unread)
         return is_settled and not self.command_lock.locked()  # a command may yet withdraw it
 
     @property

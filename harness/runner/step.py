@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 
 from harness.prompts.templates import PromptTemplate
-from harness.runner.command import AgentHook, HarnessCommand
+from harness.runner.command import GUIDANCE_HOOK, AgentHook, HarnessCommand
 from harness.tickets.events import Event, ResultSubmitted
 from harness.tickets.ticket import PendingStep
 
@@ -55,6 +55,10 @@ class AgentStep:
     shortcut: Callable[["Attempt"], Event | None] = lambda attempt: None
     continues: str = ""  # another step, whose checkpoint it shares
     carries_conversation: bool = False  # from and to the ticket's other steps that do
+
+    @property
+    def all_hooks(self) -> list[AgentHook]:
+        return [*self.hooks, GUIDANCE_HOOK]
 
     @property
     def checkpoint_name(self) -> str:

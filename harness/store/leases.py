@@ -62,6 +62,11 @@ class LeaseStore(RedisStoreBase):
         """Ask the attempt, on whichever host, to save its work and hand its step back."""
         self._client.set(lease.key, reason, xx=True)
 
+    def stop_step(self, ticket: Ticket, reason: str) -> None:
+        """The same, for whichever attempt of the ticket is running."""
+        if lease := _find_lease(ticket):
+            self.request_stop(lease, reason)
+
     def expire(self, lease: Lease) -> None:
         """Drop the heartbeat of an attempt that is known to be dead."""
         self._client.delete(lease.heartbeat_key)

@@ -74,6 +74,19 @@ class PullRequest(Record):
     described: str = ""  # the hash of the title and body that it was last given
 
 
+class ReviewThread(Record):
+    """What people wrote on one place of the PR's diff, and FORGE's reply to it."""
+
+    id: int  # the code host's, of its first comment
+    path: str
+    line: int  # 0 if the line has changed since, or the comment is about the whole file
+    text: str
+    round: int = 0  # of FORGE's, which is to answer it
+    reply: str = ""
+    declined: bool = False
+    replied_at: str = ""  # the head that FORGE handed over in that round
+
+
 class ReviewOutcome(Record):
     subject: str
     verdict: Verdict
@@ -113,6 +126,9 @@ class ChangeState(Record):
     pr: PullRequest | None = None
     offered: tuple[str, ...] = ()  # heads whose push began after the PR was last updated
     theirs: str = ""  # the external head: the latest commit that a person pushed
+    checked_out: SavedCommits | None = None  # what a person was given, until they hand it back
+    unvetted: tuple[str, ...] = ()  # paths in `theirs` that are as FORGE left them, unchecked
+    threads: tuple[ReviewThread, ...] = ()  # the latest
     withheld: str = ""  # a blob: the part of the diff that a person must see before it is pushed
     may_push: str = ""  # the head that a person allowed to be pushed
     withheld_secrets: tuple[str, ...] = ()  # fingerprints, if `withheld` lists secrets instead
@@ -169,6 +185,8 @@ class ChangeState(Record):
         secrets = (*self.withheld_secrets, *self.allowed_secrets)
         names.update(s.removeprefix(BLOB_PREFIX) for s in secrets if s.startswith(BLOB_PREFIX))
         names.update(judgement.review for judgement in (self.evidence, self.review) if judgement)
+        if self.checked_out:
+            names.update(self.checked_out.bundles)
         if self.frozen_edits:
             names.update((self.frozen_edits.diff, self.frozen_edits.fingerprints_blob))
         return names - {""}
@@ -179,7 +197,13 @@ class ChangeState(Record):
 
     def is_ours(self, commit: str) -> bool:
         """Whether the platform may have pushed this commit to the ticket's branch."""
-        return commit == self.pushed or commit in self.offered
+        is_checked_out = self.checked_out is not None and commit == self.checked_out.head
+        return commit == self.pushed or commit in self.offered or is_checked_out
+
+    @property
+    def open_threads(self) -> list[ReviewThread]:
+        """Those that FORGE's present round is to answer."""
+        return [thread for thread in self.threads if not thread.replied_at]
 
 
 def review_subject(ticket: Ticket) -> str:
@@ -241,6 +265,7 @@ class HandedOff(Event, kind="handed_off", text="handed {head:.10} to SENTINEL"):
     head: str
     tree: str
     notes: str = ""
+    guidance_read: int | None = None  # how much of the ticket's guidance FORGE had read by then
 
 
 class EvidenceJudged(Event, kind="verified"):
@@ -285,6 +310,29 @@ class PersonPushed(Event, kind="person_pushed"):
 class ChangesRequested(Event, kind="changes_requested", text="asked for changes: {feedback[0]}"):
     actor: str
     feedback: tuple[str, ...]
+    threads: tuple[ReviewThread, ...] = ()
+
+
+class ThreadAnswered(Event, kind="thread_answered"):
+    thread: int
+    text: str
+    declined: bool
+
+    def __str__(self) -> str:
+        return f"{'declined' if self.declined else 'replied on'} thread {self.thread}: {self.text}"
+
+
+class CheckedOut(Event, kind="checked_out", text="checked out {commits.head:.10}"):
+    commits: SavedCommits  # the ticket's, with what FORGE had not handed in
+
+
+class HandedBack(Event, kind="handed_back", text="handed back {commits.head:.10}"):
+    actor: str
+    onto: str  # the ticket's head until now
+    commits: SavedCommits
+    notes: str = ""  # with any, FORGE goes on; otherwise the commits are reviewed
+    thawed: str = ""  # a blob: the frozen tests that they changed, as JSON
+    unvetted: tuple[str, ...] = ()
 
 
 class CiFailed(Event, kind="ci_failed"):

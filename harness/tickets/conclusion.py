@@ -23,3 +23,4 @@ class Conclusion(Record):
 
 class Answered(Event, kind="answered", text="concluded that no change is needed"):
     conclusion: Conclusion
+    guidance_read: int | None = None  # how much of the ticket's guidance FORGE had read by then

@@ -125,6 +125,23 @@ class Retried(Event, kind="retried"):
     budget_usd: float | None = None  # a new cap for a change
 
 
+class GuidanceGiven(Event, kind="guidance_given", text="said: {text}"):
+    actor: str
+    text: str
+
+    @property
+    def note(self) -> str:
+        return f"{self.actor} says: {self.text}"
+
+
+class Paused(Event, kind="paused"):
+    actor: str
+
+
+class Unpaused(Event, kind="unpaused", text="resumed"):
+    """A person ended a pause."""
+
+
 class Cancelled(Event, kind="cancelled"):
     actor: str
     # Cancelling by a parent is no verdict on the work. A withdrawn ticket may be replaced.

@@ -100,7 +100,7 @@ def block(
 
 
 def finish(ticket: Ticket, state: str, reason: TicketReason | str = "") -> Ticket:
-    return _clear_step(ticket, state, reason).replace(finished=True, wanted=())
+    return _clear_step(ticket, state, reason).replace(finished=True, wanted=(), paused_by="")
 
 
 def _clear_step(ticket: Ticket, state: str, reason: TicketReason | str) -> Ticket:

@@ -14,6 +14,7 @@ ANSWERED = "answered"  # how a change ends if FORGE finds that none is needed
 UNBORN = "unborn"  # pinned in place of a commit, where the repository has none yet
 NEXUS_ROLE = "nexus"  # the role of steps that belong to no agent
 QUESTION = "question"  # the gate at which an answer is the decision
+QUESTION_FLOW = "ask"  # of a ticket in which FORGE answers a person's question about another
 MODEL_OUTAGES = "model outages"  # among a ticket's strikes: how often this step waited one out
 BRANCH_PREFIXES = ("openflows/T-", "openflows-T-")  # how the name of a ticket's branch begins
 MAX_PATCH_BYTES = 512 * 1024  # a stored diff that is longer than this was cut short
@@ -108,6 +109,7 @@ class ResumePoint(Record):
     state: str
     work: PendingStep | None
     if_one_is_held: bool = False  # resume early if a ticket that it waits for is held
+    is_a_pause: bool = False  # nothing but a person's pause stopped it
 
 
 class LibraryVersion(Record):
@@ -136,10 +138,13 @@ class BenchmarkCaseRef(Record):
 
 
 class TicketPurpose(Record):
-    """What a ticket was created for, so that its creator can find it again."""
+    """What a ticket was created for, so that its creator can find it again.
 
-    kind: Literal["", "delivery", "order", "case", "schedule"] = ""  # "order": by a discovery
-    name: str = ""  # of the story, the benchmark's case or the schedule
+    An "order" is one that a discovery placed.
+    """
+
+    kind: Literal["", "delivery", "order", "case", "schedule", "question"] = ""
+    name: str = ""  # of the story, the benchmark's case, the schedule or the ticket asked about
     version: str = ""  # of the artifact that it builds
 
 
@@ -185,6 +190,7 @@ class Ticket(Record):
     finished: bool = False
     is_withdrawn: bool = False  # cancelled by a parent that may create a replacement
     is_held: bool = False  # blocked until its parent has updated its stale inputs
+    paused_by: str = ""  # until someone resumes it, no step of it is scheduled
     work: PendingStep | None = None
     gate: Gate | None = None
     suspended: ResumePoint | None = None  # until a person acts
@@ -250,6 +256,10 @@ class Ticket(Record):
         """Whether only a person's decision can move it on, and `retry` cannot."""
         resumable = self.suspended is not None and self.suspended.work is not None
         return self.waits_for_a_person and self.gate is not None and not resumable
+
+    @property
+    def is_stopped_by_a_pause(self) -> bool:
+        return self.suspended is not None and self.suspended.is_a_pause
 
     @property
     def asks_a_question(self) -> bool:

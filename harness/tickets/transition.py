@@ -16,12 +16,14 @@ from harness.tickets.ticket import (
     QUEUED,
     Decision,
     PendingStep,
+    ResumePoint,
     Ticket,
     TicketReason,
     public_reason,
 )
 
 MAX_FAULT_DELAY = 60
+MAX_GUIDANCE_CHARACTERS = 100_000
 FIRST_OUTAGE_DELAY, MAX_OUTAGE_DELAY = 5, 300
 # These stop a ticket for reasons outside its work, so a child waits for help and does not fail.
 _RECOVERABLE = (events.Blocked, events.PlatformFaulted, events.Postponed, MergeBlocked)
@@ -34,7 +36,18 @@ def apply_event(flow: Flow, ticket: Ticket, event: events.Event, registry: Regis
     is_exhausted = became_blocked and not isinstance(event, _RECOVERABLE)
     if new.is_bound and is_exhausted and not new.needs_a_decision:
         return finish(new, FAILED, new.why)  # its parent decides what to do about that
-    return new
+    return _stop_if_paused(new)
+
+
+def _stop_if_paused(ticket: Ticket) -> Ticket:
+    """A paused ticket takes every event as usual, but stops before its next step."""
+    if not (ticket.paused_by and ticket.work) or ticket.work.worker:
+        return ticket
+    why = public_reason(f"Paused by {ticket.paused_by}.")
+    stopped = block(ticket, why, ticket.state, ticket.work, ticket.gate)
+    return stopped.replace(
+        suspended=ResumePoint(state=ticket.state, work=ticket.work, is_a_pause=True)
+    )
 
 
 def _dispatch(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) -> Ticket:
@@ -89,11 +102,42 @@ def _dispatch(flow: Flow, ticket: Ticket, event: events.Event, registry: Registr
             return blocked.replace(is_held=True)
         case events.Retried():
             return retry(ticket, event)
+        case events.GuidanceGiven():
+            return add_guidance(ticket, event)
+        case events.Paused():
+            return pause(ticket, event)
+        case events.Unpaused():
+            return unpause(ticket)
         case events.Cancelled():
             return cancel(ticket, event)
         case events.HostCommandIgnored():
             return ticket
     raise NotAllowedError(f"{ticket.id} is {ticket.state}, where `{event.kind}` does not apply.")
+
+
+def add_guidance(ticket: Ticket, event: events.GuidanceGiven) -> Ticket:
+    guidance = (*ticket.guidance, event.note)
+    if sum(map(len, guidance)) > MAX_GUIDANCE_CHARACTERS:
+        raise NotAllowedError(
+            f"All that is said to {ticket.id} goes into each of its prompts, and is limited to "
+            f"{MAX_GUIDANCE_CHARACTERS:,} characters. Cancel it, and submit what you want now."
+        )
+    return ticket.replace(guidance=guidance)
+
+
+def pause(ticket: Ticket, event: events.Paused) -> Ticket:
+    return ticket.replace(paused_by=event.actor)
+
+
+def unpause(ticket: Ticket) -> Ticket:
+    """Go on where the pause stopped it. Unlike a retry, this resets no count."""
+    if not ticket.paused_by:
+        raise NotAllowedError(f"{ticket.id} is not paused.")
+    ticket, stop = ticket.replace(paused_by=""), ticket.suspended
+    if stop and stop.is_a_pause and stop.work:
+        resumed = advance(ticket, stop.state, stop.work, ticket.gate)
+        return resumed.replace(setback=ticket.setback)
+    return ticket
 
 
 def cancel(ticket: Ticket, event: events.Cancelled) -> Ticket:
@@ -118,6 +162,8 @@ def on_base_renamed(ticket: Ticket, event: events.BaseRenamed) -> Ticket:
 def retry(ticket: Ticket, event: events.Retried) -> Ticket:
     """Resume a blocked ticket, and reset its counts of attempts and rounds, but not its cost."""
     name, resume = ticket.id, ticket.suspended
+    if ticket.is_stopped_by_a_pause:
+        raise NotAllowedError(f"{name} is paused. To go on: `openflows resume {name}`.")
     if ticket.asks_a_question:
         raise NotAllowedError(f"{name} waits for an answer: `openflows answer {name} TEXT`.")
     if ticket.needs_a_decision:

@@ -14,15 +14,25 @@ from harness.tickets import change as events
 from harness.tickets.change import ChangeState
 from harness.tickets.conclusion import Answered
 from harness.tickets.discussion import BlockersChanged, DiscussionRead
-from harness.tickets.events import Blocked, Cancelled, Decided, InputsStale, Retried
+from harness.tickets.events import (
+    Blocked,
+    Cancelled,
+    Decided,
+    GuidanceGiven,
+    InputsStale,
+    Paused,
+    Retried,
+)
 from harness.tickets.flow import Flow, Transition
 from harness.tickets.ticket import ANSWERED, BLOCKED, FAILED, QUEUED, Ticket
 from nexus.changes.merge_queue.steps import MERGE, PUBLISH
-from nexus.changes.transitions import build, code_host, conclusion, merge, review, start
-from nexus.changes.transitions.common import schedule_revision, start_next_round
+from nexus.changes.transitions import build, code_host, conclusion, merge, people, review, start
+from nexus.changes.transitions.common import (
+    FORGE_STATES,
+    revise_on_request,
+)
 from sentinel.steps import REVIEW, REVIEW_PLAN, VERIFY
 
-FORGE_STATES = ("building", "testing", "revising")
 _HANDED_OFF = ("review_ready", "approved", "merging", BLOCKED)
 _OPEN = (QUEUED, "planning", "consulting", "benchmarking", *FORGE_STATES, *_HANDED_OFF)
 _PLANNING, _IN_REVIEW, _MERGING = ["planning"], ["review_ready"], ["merging"]
@@ -44,7 +54,7 @@ def route_answer(ticket: Ticket, answer: str, registry: Registry) -> Ticket:
         readers.append(REVIEW.name)
     if ticket.work.step in readers or ticket.state == "consulting":
         return ticket
-    return schedule_revision(start_next_round(ticket, (answer,)).replace(wanted=()))
+    return revise_on_request(ticket, (answer,))
 
 
 CHANGE = Flow(
@@ -105,6 +115,11 @@ CHANGE = Flow(
         Transition(_MERGING, Blocked, merge.on_blocked, [MERGE.name]),
         Transition(_MERGING, InputsStale, merge.on_blocked, [MERGE.name]),
         Transition(_MERGING, Cancelled, merge.on_cancelled),
+        Transition(_OPEN, GuidanceGiven, people.on_guidance),
+        Transition(_OPEN, Paused, people.on_paused),
+        Transition(_OPEN, events.CheckedOut, people.on_checked_out),
+        Transition(_OPEN, events.HandedBack, people.on_handed_back),
+        Transition(FORGE_STATES, events.ThreadAnswered, people.on_thread_answered, BUILDING_STEPS),
         Transition(_OPEN, events.PersonPushed, code_host.on_external_push),
         Transition(_OPEN, events.MergedElsewhere, code_host.on_merged_elsewhere),
         Transition(_HANDED_OFF, events.ChangesRequested, code_host.on_changes_requested),

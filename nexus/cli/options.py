@@ -7,6 +7,7 @@ import typer
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Id = Annotated[str, typer.Argument(metavar="ID", help="A ticket, such as T-42.")]
+Text = Annotated[str, typer.Argument()]
 Notes = Annotated[str, typer.Option(metavar="TEXT", help="Recorded, and shown to the agents.")]
 Repo = Annotated[str, typer.Option(metavar="PATH", help="The repository.")]
 RepoOrUrl = Annotated[

@@ -15,13 +15,11 @@ from harness.base.text import pluralise
 from harness.runner.engine import Engine
 from harness.store.connection import find_durability_risks
 from harness.store.journal import JournalCursor
-from harness.store.shared import open_store
 from nexus.cli import env, terminal
 from nexus.cli.foreground import is_noteworthy, wait_out_outages
 from nexus.cli.options import Workers
 from nexus.cli.serve_log import configure_logging, log, log_entry
 from nexus.daemon import notifier
-from nexus.daemon.account_holds import lift_hold
 from nexus.daemon.loop import TICK_SECONDS, DaemonLoop, start_daemon
 from nexus.daemon.pool import check_logins, check_ready, default_worker_count, new_pool
 from nexus.daemon.processes import ProcessTarget
@@ -143,19 +141,3 @@ class _JournalLogger:
         if errors and errors != self._sync_errors:
             log.warning(errors)
         self._sync_errors = errors
-
-
-def pause() -> None:
-    with open_store(env.load_settings()) as store:
-        store.scheduler.set_paused(True)
-    terminal.say("Paused. Running steps finish; `openflows resume` goes on.")
-
-
-def resume() -> None:
-    with open_store(env.load_settings()) as store:
-        store.scheduler.set_paused(False)
-        if holds := store.account_holds.all():
-            with open_engine(env.load_settings()) as engine:
-                for hold in holds:
-                    lift_hold(engine, hold, env.current_user())
-    terminal.say("Resumed.")

@@ -14,6 +14,8 @@ from nexus.cli import terminal
 from nexus.views.presenters import present
 from nexus.views.summaries import advise_on_answer, change_of, summarise
 
+_WITHOUT_A_DIFF = ("proposed", "planning")
+
 
 def top_level_tickets(tickets: Sequence[Ticket]) -> list[Ticket]:
     """Leave out the tickets that a parent reports on, unless they wait for a person."""
@@ -26,7 +28,7 @@ def top_level_tickets(tickets: Sequence[Ticket]) -> list[Ticket]:
 
 def exit_status(tickets: Sequence[Ticket]) -> int:
     tickets = top_level_tickets(tickets)
-    undecided = [ticket for ticket in tickets if ticket.needs_a_decision]
+    undecided = [ticket for ticket in tickets if ticket.needs_a_decision or ticket.paused_by]
     stopped = (t for t in tickets if t.state == BLOCKED or (t.fell_short and t.state != ANSWERED))
     if any(ticket not in undecided for ticket in stopped):
         return 1
@@ -55,12 +57,14 @@ def print_tickets(store: SharedStore, tickets: Sequence[Ticket], json: bool) -> 
         heading = (f"{ticket.id} ", "bold"), terminal.state_label(ticket.state), f"  {ticket.title}"
         screen.print(Text.assemble(*heading, (f"  ${cost:.2f}" if cost else "", "dim")))
         lines = printable(ticket.reason).splitlines()
+        if ticket.paused_by and not ticket.is_stopped_by_a_pause:
+            lines.append(f"Paused by {ticket.paused_by}.")
         if summary.activity:
             lines.append(describe_activity(summary.activity, schedule.now))
         if error := summary.host_error:
             lines.append(f"The code host is not up to date: {error}")
         view = present(ticket)
-        if ticket.needs_a_decision and (view.suggests_show or ticket.state == "proposed"):
+        if ticket.needs_a_decision and (view.suggests_show or ticket.state in _WITHOUT_A_DIFF):
             lines.append(f"Look: openflows show {ticket.id}")
         elif ticket.needs_a_decision and ticket.commits.head:
             diff = summary.pr_url or f"git diff {ticket.base}...{ticket.branch}"
@@ -70,7 +74,9 @@ def print_tickets(store: SharedStore, tickets: Sequence[Ticket], json: bool) -> 
             lines.append(url)
         if ticket.state == ANSWERED:
             lines.append(f"What was run: openflows show {ticket.id}")
-            lines += [] if ticket.is_bound else [advise_on_answer(ticket)]
+            lines += (
+                [] if ticket.is_bound or ticket.flow != "change" else [advise_on_answer(ticket)]
+            )
         if ahead := conflicts.get(ticket.id):
             lines.append(f"It waits for {ahead}, whose contract claims the same files.")
         if ticket.resumes and not ticket.reason:

@@ -74,7 +74,7 @@ class Notifier:
         now, alerts = fleet.now, [alert for alert in find_alerts(fleet) if alert.key]
         seen = self._first_seen = {c.key: self._first_seen.get(c.key, now) for c in alerts}
         notices = {c.key: Notification(c.public) for c in alerts if now - seen[c.key] >= c.after}
-        for ticket in fleet.waiting:
+        for ticket in (ticket for ticket in fleet.waiting if not ticket.paused_by):
             key = f"{ticket.id}:{ticket.fence}:{ticket.round}"
             notices[key] = Notification("needs you", ticket)
         announced = {state for flow in engine.catalog.flows.values() for state in flow.announced}

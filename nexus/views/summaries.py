@@ -10,13 +10,15 @@ from harness.store.shared import SharedStore
 from harness.store.tickets import Skipped
 from harness.tickets.activity import Activity
 from harness.tickets.change import ChangeState
-from harness.tickets.ticket import Ticket
+from harness.tickets.ticket import QUESTION_FLOW, Ticket
 from nexus.feature import get_catalog
 from nexus.views.presenters import present
 
 FINISHED_SHOWN = 50
 
-TicketAction = Literal["approve", "reject", "retry", "answer", "cancel"]
+TicketAction = Literal[
+    "approve", "reject", "retry", "answer", "cancel", "say", "ask", "pause", "resume"
+]
 
 
 class TicketSummary(Record):
@@ -95,13 +97,19 @@ def current_tickets(store: SharedStore, tenant: str = "") -> list[Ticket]:
 
 def change_of(ticket: Ticket) -> ChangeState:
     """Return the ticket's change, which is empty if its flow has none."""
-    return ChangeState.of(ticket) if ticket.flow in ("change", "pull") else ChangeState()
+    return (
+        ChangeState.of(ticket)
+        if ticket.flow in ("change", "pull", QUESTION_FLOW)
+        else ChangeState()
+    )
 
 
 def available_actions(ticket: Ticket) -> list[TicketAction]:
     """Return the actions that move a stopped ticket on."""
     if not ticket.waits_for_a_person:
         return []
+    if ticket.paused_by:
+        return ["resume", "cancel"]
     if ticket.asks_a_question:
         return ["answer"]
     if ticket.needs_a_decision:
@@ -129,4 +137,6 @@ def advise_on_answer(ticket: Ticket) -> str:
 def next_commands(ticket: Ticket) -> list[str]:
     view, actions = present(ticket), available_actions(ticket)
     commands = [f"openflows {a} {ticket.id}{view.action_arguments.get(a, '')}" for a in actions]
+    if ticket.paused_by and change_of(ticket).checked_out:
+        return [f"openflows handback {ticket.id}", *commands]
     return [view.unblock_command, *commands] if view.unblock_command else commands

@@ -6,14 +6,13 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.security import HTTPBearer
 from pydantic import ConfigDict, Field
 
-from harness.base.errors import InputError, NotAllowedError, NotFoundError
+from harness.base.errors import InputError, NotFoundError
 from harness.base.record import Record
-from harness.base.text import printable
 from harness.runner.command import MAX_NOTE_CHARACTERS
 from harness.runner.engine import Engine
-from harness.tickets.events import Cancelled, Event, JournalEntry, Retried
-from harness.tickets.ticket import Ticket
-from nexus.intake import decisions
+from harness.tickets.events import JournalEntry
+from nexus.operations.requests import Actor, TicketRequest
+from nexus.operations.table import DECISIONS, TICKET_OPERATIONS
 from nexus.views.details import TicketDetails, TicketDetailsReader, TicketDiff, details_model
 from nexus.views.fleet import FleetSnapshot, FleetStatus
 from nexus.views.history import PeriodUnit, UsagePeriod, usage_history
@@ -50,13 +49,13 @@ class ActionRequest(Record):
 
     version: int | None = Field(
         default=None,
-        description="The ticket's, as it was seen. All but `cancel` need it, and are refused if "
-        "the ticket has changed since.",
+        description="The ticket's, as it was seen. `approve`, `reject`, `answer` and `retry` need "
+        "it. With it, any action is refused if the ticket has changed since.",
     )
     notes: str = Field(
         default="",
         max_length=MAX_NOTE_CHARACTERS,
-        description="For `approve` and `reject`; the text of an `answer`.",
+        description="For `approve` and `reject`; the text of `answer`, `say` and `ask`.",
     )
     fresh: bool = Field(default=False, description="For `retry`: ignore cached results.")
 
@@ -114,16 +113,16 @@ def build_router(engine: Engine) -> APIRouter:
     def decide(
         id: str, action: TicketAction, body: ActionRequest, request: Request
     ) -> TicketSummary:
-        """It is recorded under the token's name. The workers do what follows, such as a merge."""
-        ticket, person = store.tickets.get(id), request.state.person
-        if body.version is None and action != "cancel":
-            raise InputError(f"Send the `version` of {ticket.id} that this is about.")
-        if body.version not in (None, ticket.version):
-            raise NotAllowedError(f"{ticket.id} has changed since you saw it. Look at it again.")
-        fence = None if body.version is None else ticket.fence
-        ticket = engine.apply(
-            ticket, _action_event(ticket, person, action, body), person, fence=fence
-        )
+        """It is recorded under the token's name. The workers do what follows, such as a merge.
+
+        `ask` gives a new ticket, which ends with the answer as its `reason`.
+        """
+        if body.version is None and action in DECISIONS:
+            raise InputError(
+                f"Send the `version` of {store.tickets.get(id).id} that this is about."
+            )
+        asked = TicketRequest(ticket=id, version=body.version, text=body.notes, fresh=body.fresh)
+        ticket = TICKET_OPERATIONS[action](engine, Actor(request.state.person), asked)
         return summarise(store, [ticket])[0]
 
     @routes.get("/fleet")
@@ -137,15 +136,3 @@ def build_router(engine: Engine) -> APIRouter:
         return HistoryResponse(periods=usage_history(store, by, tenant))
 
     return routes
-
-
-def _action_event(ticket: Ticket, person: str, action: TicketAction, body: ActionRequest) -> Event:
-    match action:
-        case "approve" | "reject":
-            return decisions.gate_event(ticket, person, action, printable(body.notes).strip())
-        case "answer":
-            return decisions.answer_event(ticket, person, body.notes)
-        case "retry":
-            return Retried(fresh=body.fresh)
-        case "cancel":
-            return Cancelled(actor=person)

@@ -16,6 +16,7 @@ postponed prompted published pull_request_opened put_on_hold read readied red_pr
 released result_submitted resumed retired retried returned reviewed rules_changed scanned scored
 set_out signed_off submitted summoned turned_off turned_on verified weighed withheld woken written
 blockers_changed discussion_read
+checked_out guidance_given handed_back paused thread_answered unpaused
 """
 
 

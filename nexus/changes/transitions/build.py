@@ -6,7 +6,7 @@ from harness.config.registry import Registry
 from harness.tickets import change as events
 from harness.tickets.change import ChangeState, review_subject
 from harness.tickets.events import Decided
-from harness.tickets.flow import advance, block, finish, schedule_step
+from harness.tickets.flow import advance, block, finish, schedule_step, wait_at_gate
 from harness.tickets.ticket import FAILED, Gate, Ticket, public_reason
 from nexus.changes.transitions import common, explanations
 from nexus.changes.transitions.common import require, update_change
@@ -69,6 +69,11 @@ def request_late_plan_review(ticket: Ticket) -> Ticket:
 def on_plan_decided(ticket: Ticket, event: Decided, registry: Registry) -> Ticket:
     decision, change = event.decision, ChangeState.of(ticket)
     ticket = common.record_guidance(ticket, event)
+    if decision.outcome == "approve" and not decision.person and _needs_a_person(ticket, registry):
+        what = "amended plan" if change.approved_contract else "plan"
+        why = f"SENTINEL approves the {what}, which is built once you do too."
+        gate = Gate(name="planning", subject=change.contract)
+        return wait_at_gate(ticket, "planning", gate, public_reason(why))
     if decision.outcome == "approve":
         ticket = update_change(ticket, approved_contract=decision.subject)
         if common.is_current(change.evidence, review_subject(ticket)) and not change.review:
@@ -82,6 +87,11 @@ def on_plan_decided(ticket: Ticket, event: Decided, registry: Registry) -> Ticke
             why = f"The plan was sent back {times}. The last: {one_line(decision.notes, 600)}"
             return block(ticket, public_reason(why), "planning", PLAN.work, ticket.gate)
     return advance(ticket, "planning", PLAN.work)
+
+
+def _needs_a_person(ticket: Ticket, registry: Registry) -> bool:
+    """A goal's tickets run unattended, under the plan that a person approved for the goal."""
+    return registry.plan.approval == "human" and not (ticket.is_bound or ticket.trial)
 
 
 def on_docs_rejected(ticket: Ticket, _: events.DocsChangeRejected, __: Registry) -> Ticket:
@@ -112,8 +122,17 @@ def on_handed_off(ticket: Ticket, event: events.HandedOff, _: Registry) -> Ticke
     was_pushed = change.is_ours(event.head) and ticket.commits.head == event.head
     require(was_pushed, "Only the head that was offered can be handed over.")
     work = f"{ticket.commits.base}:{event.tree}:{change.contract}"
+    if event.guidance_read is not None and (unread := ticket.guidance[event.guidance_read :]):
+        return common.revise_on_request(update_change(ticket, notes=event.notes), unread)
     is_unchanged = work == change.handed_over
-    if is_unchanged and ticket.strikes.get("returns") and not change.owes_explanation:
+    # Whoever wrote on a thread has an answer to read, and decides again.
+    is_answered = bool(change.open_threads) and all(each.reply for each in change.open_threads)
+    ticket = common.close_threads(ticket, event.head)
+    if (
+        is_unchanged
+        and ticket.strikes.get("returns")
+        and not (change.owes_explanation or is_answered)
+    ):
         notes = f" FORGE says: {one_line(event.notes, 600)}" if event.notes else ""
         still_open = common.summarise_findings(change.findings)
         why = f"The revision changed nothing. Still open: {still_open}{notes}"

@@ -10,22 +10,20 @@ from nexus.changes.transitions import common
 from nexus.changes.transitions.common import require, update_change
 from sentinel.steps import REVIEW_PLAN, VERIFY
 
+_MAX_THREADS = 200
+
 
 def on_external_push(ticket: Ticket, event: events.PersonPushed, _: Registry) -> Ticket:
     change, theirs = ChangeState.of(ticket), event.pr.head
     as_seen = (change.pushed, ticket.commits.head) == (event.over, event.onto)
     require(as_seen and not change.is_ours(theirs), "The branch has moved on since.")
     _require_unmerged(ticket)
-    if event.thawed:
-        red = change.red and change.red.unfreeze(event.thawed, theirs)
-        earlier = tuple(proof.unfreeze(event.thawed, theirs) for proof in change.earlier_red)
-        ticket = update_change(ticket, red=red, earlier_red=earlier)
     offered = () if event.commits.head == theirs else (event.commits.head,)
-    ticket = common.leave_merge_queue(ticket.replace(commits=event.commits))
-    ticket = update_change(ticket, pr=event.pr, theirs=theirs, offered=offered, withheld="")
+    ticket = common.take_persons_commits(ticket, event.commits, theirs, event.thawed)
+    ticket = update_change(ticket, pr=event.pr, offered=offered)
     if ticket.work and ticket.work.step in (PLAN.name, REVIEW_PLAN.name, BUILD.name, REVISE.name):
         return schedule_step(ticket, ticket.work)  # again, from their commit
-    if ticket.suspended and ticket.suspended.state == "planning":
+    if common.get_phase(ticket) == "planning":
         return ticket
     ticket = update_change(ticket, handed_over="").replace(feedback=())
     return advance(ticket, "review_ready", VERIFY.work)
@@ -38,8 +36,10 @@ def on_changes_requested(ticket: Ticket, event: events.ChangesRequested, _: Regi
     require(not stopped or stopped.state != "planning", "Its plan is not approved.")
     still_open = change.findings if stopped and stopped.state == "revising" else ()
     ticket = update_change(common.record_human_rejection(ticket), wants_a_person=True)
-    ticket = common.start_next_round(ticket, (*still_open, *event.feedback))
-    return common.schedule_revision(ticket.replace(guidance=(*ticket.guidance, *event.feedback)))
+    ticket = common.revise_on_request(ticket, (*still_open, *event.feedback))
+    threads = (*change.threads, *(thread.replace(round=ticket.round) for thread in event.threads))
+    ticket = update_change(ticket, threads=threads[-_MAX_THREADS:])
+    return ticket.replace(guidance=(*ticket.guidance, *event.feedback))
 
 
 def on_ci_failed(ticket: Ticket, event: events.CiFailed, registry: Registry) -> Ticket:
@@ -59,7 +59,7 @@ def on_merged_elsewhere(ticket: Ticket, event: events.MergedElsewhere, _: Regist
     change = ChangeState.of(ticket)
     require(change.pr is not None and not change.merged_by, "There is nothing to record.")
     ticket = update_change(ticket, merged_by=event.actor, landing=event.commit, held="")
-    return common.schedule_merge(ticket)
+    return common.schedule_merge(ticket.replace(paused_by=""))
 
 
 def _require_unmerged(ticket: Ticket) -> None:

@@ -9,9 +9,10 @@ from harness.config.registry import Registry
 from harness.tickets.change import ChangeState, ReviewOutcome, RoundProgress, review_subject
 from harness.tickets.events import Decided
 from harness.tickets.flow import advance, block
-from harness.tickets.ticket import Gate, Ticket, public_reason
+from harness.tickets.ticket import Gate, SavedCommits, Ticket, public_reason
 from nexus.changes.merge_queue.steps import MERGE
 
+FORGE_STATES = ("building", "testing", "revising")
 _MAX_STALLS = 2  # rounds in a row that are no better than the one before
 
 _Findings = tuple[str, ...]
@@ -36,6 +37,11 @@ def is_current(outcome: ReviewOutcome | None, subject: str) -> bool:
 
 def update_change(ticket: Ticket, **fields: Any) -> Ticket:
     return ticket.with_flow_data(ChangeState.of(ticket).replace(**fields))
+
+
+def get_phase(ticket: Ticket) -> str:
+    """Return the ticket's state, or if it is blocked, the state in which it goes on."""
+    return (ticket.suspended or ticket).state
 
 
 def require(holds: bool, otherwise: str) -> None:
@@ -120,6 +126,28 @@ def start_next_round(ticket: Ticket, findings: _Findings) -> Ticket:
     ticket = leave_merge_queue(ticket, findings=findings, standing=None, rethink=False)
     ticket = update_change(ticket, owes_explanation=False)
     return ticket.increment("returns").replace(round=ticket.round + 1, feedback=findings)
+
+
+def revise_on_request(ticket: Ticket, requests: _Findings) -> Ticket:
+    """Start a round that a person asked for. It does not count towards `limits.review_rounds`."""
+    return schedule_revision(start_next_round(ticket, requests).replace(wanted=()))
+
+
+def take_persons_commits(ticket: Ticket, commits: SavedCommits, theirs: str, thawed: str) -> Ticket:
+    """`thawed` is a blob with the frozen tests that they changed, which no longer bind FORGE."""
+    if thawed:
+        change = ChangeState.of(ticket)
+        red = change.red and change.red.unfreeze(thawed, theirs)
+        earlier = tuple(proof.unfreeze(thawed, theirs) for proof in change.earlier_red)
+        ticket = update_change(ticket, red=red, earlier_red=earlier)
+    return leave_merge_queue(ticket.replace(commits=commits), theirs=theirs, withheld="")
+
+
+def close_threads(ticket: Ticket, head: str) -> Ticket:
+    """End the round of the open threads. Their replies are posted once `head` is published."""
+    threads = ChangeState.of(ticket).threads
+    closed = (thread.replace(replied_at=thread.replied_at or head) for thread in threads)
+    return update_change(ticket, threads=tuple(closed))
 
 
 def summarise_findings(findings: _Findings) -> str:

@@ -3,12 +3,14 @@
 from harness.config.registry import Registry
 from harness.tickets.change import ChangeState
 from harness.tickets.conclusion import Answered
-from harness.tickets.flow import finish
+from harness.tickets.flow import finish, schedule_step
 from harness.tickets.ticket import ANSWERED, Ticket, public_reason
 from nexus.changes.transitions.common import update_change
 
 
 def on_answered(ticket: Ticket, event: Answered, _: Registry) -> Ticket:
+    if ticket.work and event.guidance_read is not None and ticket.guidance[event.guidance_read :]:
+        return schedule_step(ticket, ticket.work)  # what a person said may change the answer
     conclusion = event.conclusion
     lines = [f"FORGE answers (its own claim): {conclusion.notes}"]
     if conclusion.dropped_commits:

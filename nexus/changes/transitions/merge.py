@@ -20,6 +20,7 @@ _PROTECTION_MINUTES = 1  # for a required check to start; after that, it waits f
 def _require_cleared(ticket: Ticket, subject: str) -> None:
     require(common.is_cleared(ticket) and subject == review_subject(ticket), "It is not cleared.")
     require(not ChangeState.of(ticket).merged_by, "It is merged already.")
+    require(not ticket.paused_by, "It is paused.")
 
 
 def on_merge_started(ticket: Ticket, event: events.MergeStarted, _: Registry) -> Ticket:

@@ -9,9 +9,7 @@ from typing import Annotated
 import typer
 
 from harness.base.errors import InputError, NotAllowedError
-from harness.runner.command import clean_note
 from harness.runner.engine import Engine
-from harness.tickets.events import Decided
 from harness.tickets.ticket import Ticket
 from nexus.cli import env, summaries, terminal
 from nexus.cli.foreground import INTERRUPTED, clean_up, run_tickets
@@ -23,9 +21,10 @@ from nexus.features.discovery.documents.base import Level, Mode
 from nexus.features.discovery.intake import DiscoverRequest, read_sources, start_or_resume
 from nexus.features.discovery.linear.sync_loop import TrackerSyncLoop
 from nexus.features.discovery.state.report import DiscoveryReport
-from nexus.intake import decisions
 from nexus.intake.submission import parse_task
 from nexus.intake.tenants import RepositoryRef, bind_tenant
+from nexus.operations import decisions
+from nexus.operations.requests import Actor, TicketRequest
 from nexus.views.summaries import summarise
 
 
@@ -112,17 +111,19 @@ def _ask_for_decision(engine: Engine, ticket: Ticket) -> Ticket | None:
     with suppress(EOFError, KeyboardInterrupt):
         while reply := input(f"\n{prompt} (nothing to stop here): ").strip():
             try:
-                return engine.apply(ticket, _parse_decision(ticket, reply), env.current_user())
+                return _decide(engine, ticket, reply)
             except (InputError, NotAllowedError) as error:
                 terminal.say(str(error))
     return None
 
 
-def _parse_decision(ticket: Ticket, reply: str) -> Decided:
+def _decide(engine: Engine, ticket: Ticket, reply: str) -> Ticket:
+    actor, subject = Actor(env.current_user()), ticket.gate.subject if ticket.gate else ""
+    request = TicketRequest(ticket=ticket.id, subject=subject, text=reply)
     if ticket.asks_a_question:
-        return decisions.answer_event(ticket, env.current_user(), reply)
+        return decisions.answer(engine, actor, request)
     if reply.lower() in ("y", "yes"):
-        return decisions.gate_event(ticket, env.current_user(), "approve", "")
+        return decisions.approve(engine, actor, request.replace(text=""))
     if len(reply.split()) == 1:  # a slip would cost a new version
         raise InputError("Say what should change, in more than one word.")
-    return decisions.gate_event(ticket, env.current_user(), "reject", clean_note(reply, "That"))
+    return decisions.reject(engine, actor, request)

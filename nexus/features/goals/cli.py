@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from harness.runner.command import clean_note
 from harness.runner.engine import Engine
 from harness.tickets.ticket import Ticket
 from nexus.cli import env, summaries, terminal
@@ -17,9 +16,10 @@ from nexus.features.goals import presenter
 from nexus.features.goals.intake import GoalRequest, submit_goal, submit_tweak
 from nexus.features.goals.report import build_goal_report
 from nexus.features.goals.state import CRITIQUE
-from nexus.intake import decisions
 from nexus.intake.submission import parse_task
 from nexus.intake.tenants import RepositoryRef, bind_tenant
+from nexus.operations import decisions
+from nexus.operations.requests import Actor, TicketRequest
 from nexus.views.summaries import summarise
 
 _YES, _NO = ("y", "yes"), ("n", "no")
@@ -101,7 +101,7 @@ def _ask_about_plan(engine: Engine, goal: Ticket) -> Ticket | None:
             return None
     if not reply or reply.lower() in _NO:
         return None
-    user, is_yes = env.current_user(), reply.lower() in _YES
-    notes = "" if is_yes else clean_note(reply, "That")
-    event = decisions.gate_event(goal, user, "approve" if is_yes else "reject", notes)
-    return engine.apply(goal, event, user)
+    is_yes = reply.lower() in _YES
+    request = TicketRequest(ticket=goal.id, version=goal.version, text="" if is_yes else reply)
+    decide = decisions.approve if is_yes else decisions.reject
+    return decide(engine, Actor(env.current_user()), request)

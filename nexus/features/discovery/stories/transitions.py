@@ -10,8 +10,8 @@ from harness.tickets.change import ChangeState, RoundProgress, review_subject
 from harness.tickets.flow import Transition, advance, block
 from harness.tickets.story import ArchitectAsked, CriterionBegun, StoryProgress
 from harness.tickets.ticket import Ticket, public_reason
-from nexus.changes.flow import BUILDING_STEPS, FORGE_STATES
-from nexus.changes.transitions.common import request_revision, require, update_change
+from nexus.changes.flow import BUILDING_STEPS
+from nexus.changes.transitions.common import FORGE_STATES, request_revision, require, update_change
 from nexus.changes.transitions.review import advance_to_merge
 from nexus.features.discovery.stories.architect import CONSULT, ArchitectAnswered
 from nexus.features.discovery.stories.signoffs import SIGN_OFFS, SignOffFinished

@@ -47,6 +47,7 @@ def list_unreviewed(
         ticket
         for ticket in (store.tickets.open(tenant) if still_open is None else still_open)
         if ticket.state == BLOCKED and ticket.waits_for_a_person and not ticket.needs_a_decision
+        if not ticket.paused_by
         if since < ticket.updated <= until
     ]
     return list(filter(is_reviewable, (*stopped, *store.tickets.get_many(tenant, names))))

@@ -1,0 +1,57 @@
+"""`checkout` and `handback`."""
+
+from harness.base.text import format_list
+from harness.hosts.local_repo import find_repo_root
+from harness.hosts.user_branch import UserBranch
+from harness.runner.engine import Engine
+from harness.runner.ticket_context import TicketContext
+from harness.tickets.change import ChangeState
+from nexus.cli import env, terminal
+from nexus.cli.decisions import follow_up
+from nexus.cli.options import Id, Json, Notes, Repo
+from nexus.cli.pausing import pause_and_wait
+from nexus.daemon.startup import open_engine
+from nexus.operations import takeover
+from nexus.operations.requests import Actor, TicketRequest
+
+
+def checkout(ticket: Id, repo: Repo = ".", json: Json = False) -> int:
+    with open_engine(env.load_settings()) as engine:
+        context, branch = _open_branch(engine, ticket, repo)
+        branch.require_committed()
+        held = pause_and_wait(engine, ticket)
+        before = ChangeState.of(held)
+        held = takeover.checkout(engine, Actor(env.current_user()), TicketRequest(ticket=ticket))
+        commits = ChangeState.of(held).checked_out
+        assert commits is not None
+        branch.switch_to(context.mirror, commits.head, before.is_ours)
+        terminal.say(
+            f"Switched to {held.branch}, with all of {held.id}'s work so far. An agent wrote it, "
+            "so read it before you run it.",
+            stderr=json,
+        )
+        return follow_up(engine, held, json)
+
+
+def handback(ticket: Id, notes: Notes = "", repo: Repo = ".", json: Json = False) -> int:
+    with open_engine(env.load_settings()) as engine:
+        context, branch = _open_branch(engine, ticket, repo)
+        if branch.is_checked_out:
+            branch.require_committed()
+            if untracked := branch.list_uncommitted(untracked=True):
+                terminal.warn(f"Not committed, and so not included: {format_list(untracked)}.")
+        bundle = branch.bundle(context.mirror)
+        request = takeover.HandbackRequest(ticket=ticket, bundle=bundle, notes=notes)
+        taken = takeover.handback(engine, Actor(env.current_user()), request)
+        if not context.tenant.is_hosted:
+            branch.switch_away(taken.base)
+        return follow_up(engine, taken, json)
+
+
+def _open_branch(engine: Engine, ticket: str, repo: str) -> tuple[TicketContext, UserBranch]:
+    context = TicketContext(engine, engine.store.tickets.get(ticket))
+    takeover.require_change(context.ticket)
+    branch = UserBranch(find_repo_root(repo), context.ticket.branch)
+    context.refresh_base()
+    branch.require_clone_of(context.mirror)
+    return context, branch
