@@ -77,6 +77,9 @@ class Site(Protocol):
     def review(self, number, state, body="", notes=(), user=MAINTAINER):
         """Of its present head. `state` is as in `PullReview`; `notes` are (path, line, body)."""
 
+    def reply(self, number, review, path, line, body, user=MAINTAINER):
+        """Under that review's comment on that line."""
+
     def reviews(self, number):
         """Dicts with `author`, `state`, `body`, `commit` and `notes`, oldest first."""
 

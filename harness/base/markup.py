@@ -58,6 +58,11 @@ def md_block(text: str, limit: int, language: str = "text") -> str:
     return code_fence(escape_closing_keywords(shown), language)
 
 
+def md_details(summary: str, markdown: str) -> str:
+    """Fold `markdown` under `summary`. Both must be safe already."""
+    return f"<details><summary>{summary}</summary>\n\n{markdown}\n\n</details>"
+
+
 def _escape_markdown(text: str) -> str:
     escaped = text.translate(_MARKDOWN_ESCAPES)
     return re.sub(r"[@#!](?=\w)|:(?=//)|(?<=www)\.|(?<=GH)-(?=\d)", f"\\g<0>{_JOINER}", escaped)

@@ -5,7 +5,7 @@ It raises UnavailableError for throttling, server errors and lost replies, and N
 with the fix, for a refused credential or permission.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from harness.base.errors import NeedsOperatorError
@@ -121,6 +121,11 @@ class InlineComment(NamedTuple):
     author: str
     created: float
     note: InlineCommentDraft
+    reply_to: int = 0  # the first comment of its thread, unless this is the first
+
+    @property
+    def thread(self) -> int:
+        return self.reply_to or self.id
 
 
 class PullRequestReview(NamedTuple):
@@ -258,6 +263,12 @@ class HostApi(Protocol):
         self, number: int, commit: str, body: str, notes: Sequence[InlineCommentDraft]
     ) -> PullRequestReview:
         """Post a review in one request, as a comment: it must never count as an approval."""
+
+    def reply_on_thread(self, number: int, commit: str, first: InlineComment, body: str) -> None:
+        """Reply under the thread's first comment. `commit` is the pull request's head."""
+
+    def resolve_threads(self, number: int, threads: Collection[int]) -> None:
+        """Mark them as resolved, by their first comments' ids, if the host has a way to."""
 
     def list_ci_runs(self, commit: str) -> list[CiRun]:
         """List every check on the commit, except our own STATUS_NAME."""

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Collection, Mapping, Sequence
+from typing import Literal
 
 from pydantic import Field
 
@@ -24,9 +25,13 @@ class HostSyncState(Record):
     began: int = 0  # the first status comment, in case that one was deleted
     asked: str = ""  # the question or gate that it shows
     asked_at: float = 0  # by the server's clock
+    notified: str = ""  # the latest need of a person that a new comment announced
 
     reviews: dict[str, int] = Field(default_factory=dict)  # subject -> id; 0 if it was refused
     status: str = ""  # the latest commit status
+    settled: tuple[str, ...] = ()  # the subjects of the reviews whose threads were resolved
+    replies: tuple[str, ...] = ()  # FORGE's that were posted, each as its thread and round
+    asked_on: tuple[Literal["issue", "pull"], int] | None = None  # for a question's answer
 
 
 class HostSyncStore(TenantScopedStore):

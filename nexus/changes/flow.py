@@ -27,10 +27,7 @@ from harness.tickets.flow import Flow, Transition
 from harness.tickets.ticket import ANSWERED, BLOCKED, FAILED, QUEUED, Ticket
 from nexus.changes.merge_queue.steps import MERGE, PUBLISH
 from nexus.changes.transitions import build, code_host, conclusion, merge, people, review, start
-from nexus.changes.transitions.common import (
-    FORGE_STATES,
-    revise_on_request,
-)
+from nexus.changes.transitions.common import FORGE_STATES, revise_on_request
 from sentinel.steps import REVIEW, REVIEW_PLAN, VERIFY
 
 _HANDED_OFF = ("review_ready", "approved", "merging", BLOCKED)

@@ -4,115 +4,36 @@ Everything is read afresh each time, and the ticket records what it has processe
 may poll at any time, and a missed or repeated webhook changes nothing.
 """
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
-from typing import Literal, NamedTuple
 
-from harness.base.errors import NotAllowedError
-from harness.base.text import clip, one_line, printable
+from harness.base.errors import InputError, NotAllowedError
+from harness.base.text import clip, format_list, one_line
 from harness.changes.external_pushes import detect_external_push
 from harness.hosts import api as host
 from harness.hosts.api import (
     HostApi,
-    InlineComment,
-    ItemRef,
     NotFoundOnHostError,
-    PullRequestReview,
 )
 from harness.runner.command import MAX_NOTE_CHARACTERS
 from harness.runner.ticket_context import TicketContext
-from harness.store.host_sync import HostSyncState
-from harness.tickets.change import ChangesRequested, MergedElsewhere
-from harness.tickets.events import Cancelled, Decided, Event, HostCommandIgnored, Retried
-from harness.tickets.ticket import BLOCKED, NEXUS_ROLE, Decision
-from nexus.host_sync.posts import has_marker, list_items, question_id
-from nexus.host_sync.praise import is_only_praise
+from harness.tickets.change import ChangesRequested, MergedElsewhere, ReviewThread
+from harness.tickets.events import Cancelled, Event, HostCommandIgnored
+from harness.tickets.ticket import BLOCKED, NEXUS_ROLE
+from nexus.host_sync.comments import HumanComment, fetch_comments
+from nexus.host_sync.posts import list_items, question_id
+from nexus.host_sync.questions import start_question
+from nexus.operations import decisions
+from nexus.operations.requests import Actor, TicketRequest
+from nexus.operations.table import DECISIONS, TICKET_OPERATIONS, TicketOperation
+from nexus.views.summaries import TicketAction
 
-_COMMAND = re.compile(r"\s*/openflows\b[ \t]*(\w*)[.!:,]?(.*)", re.S | re.I)
+_COMMANDS: dict[str, TicketAction] = {
+    **{name: name for name in TICKET_OPERATIONS if name != "answer"},  # a plain reply answers
+    "fix": "reject",
+}
 _MAX_REQUESTS = 100  # change requests in one round; the rest make the next
-
-
-class HumanComment(NamedTuple):
-    """A comment, review or inline comment that a person wrote on the issue or pull request."""
-
-    act: str  # its key among the host events that a ticket has processed
-    author: str
-    at: float
-    text: str  # without the command
-    command: str | None = None
-    review: PullRequestReview | None = None  # if this is the body of one
-    place: str = ""  # if this is a comment on the diff
-
-    @property
-    def is_reply(self) -> bool:
-        return self.command is None and not self.review and not self.place
-
-    @property
-    def is_approval(self) -> bool:
-        return self.review is not None and self.review.state == "approved"
-
-    @property
-    def is_praise(self) -> bool:
-        """A review that only comments "LGTM" neither objects nor approves."""
-        is_remark = self.review is not None and self.review.state == "commented"
-        return is_remark and self.command is None and is_only_praise(self.text)
-
-    @property
-    def is_objection(self) -> bool:
-        if self.command is not None:
-            return self.command == "reject"
-        state = self.review.state if self.review else ""
-        is_remark = state == "commented" and self.text and not self.is_praise
-        return bool(self.place or state == "changes_requested" or is_remark)
-
-
-def fetch_comments(
-    api: HostApi, state: HostSyncState, items: Sequence[ItemRef]
-) -> list[HumanComment]:
-    """List what anyone but OpenFlows wrote, oldest first. Authors are not checked here."""
-    comments = [
-        _parse_comment(f"comment:{comment.id}", comment)
-        for item in items
-        for comment in api.list_comments(item)
-        if comment.id != state.comment and not has_marker(comment.body)
-        # What is older than the status comment was said to an earlier ticket, or to none.
-        if state.began and comment.id > state.began
-    ]
-    pull = next((item.number for item in items if item.kind == "pull"), 0)
-    reviews = {review.id: review for review in (api.list_reviews(pull) if pull else ())}
-    comments += [
-        _parse_inline_comment(inline, review)
-        for inline in (api.list_inline_comments(pull) if reviews else ())
-        if (review := reviews.get(inline.review)) and not has_marker(inline.note.body)
-        if (review.state, review.author) != ("dismissed", inline.author)
-    ]
-    comments += [
-        _parse_comment(f"review:{review.id}", review)._replace(review=review)
-        for review in reviews.values()
-        if review.id not in state.reviews.values() and not has_marker(review.body)
-    ]
-    return sorted(comments, key=lambda comment: comment.at)
-
-
-def _parse_comment(act: str, written: host.IssueComment | PullRequestReview) -> HumanComment:
-    found = _COMMAND.fullmatch(written.body)
-    command, text = (found[1].lower(), found[2]) if found else (None, written.body)
-    return HumanComment(act, written.author, written.created, _clean_text(text), command)
-
-
-def _parse_inline_comment(inline: InlineComment, review: PullRequestReview) -> HumanComment:
-    path, line, body = inline.note
-    place = one_line(f"{path}:{line}" if line else path, 400)
-    # A server may stamp a review's own notes a moment after the review.
-    is_part_of_it = inline.author == review.author and inline.created <= review.created + 2
-    at = review.created if is_part_of_it else inline.created
-    return HumanComment(f"remark:{inline.id}", inline.author, at, _clean_text(body), place=place)
-
-
-def _clean_text(text: str) -> str:
-    return clip(printable(text).strip(), MAX_NOTE_CHARACTERS)
 
 
 class HostEventReader:
@@ -169,13 +90,15 @@ class HostEventReader:
             [comment for comment in trusted if comment.is_reply or comment.command == "retry"]
         )
         for comment in trusted:
+            if self._context.ticket.finished:
+                break
             if comment in requests or self._context.ticket.has_processed([comment.act]):
                 continue
             if comment.command is not None:
                 self._apply_command(comment, trusted)
             elif comment.is_approval:
                 self._apply_approval(comment, trusted)
-            elif comment.is_praise:
+            elif comment.is_praise and comment.review:
                 self._answer_praise(comment)
 
     def _is_authorised(self, comment: HumanComment) -> bool:
@@ -203,15 +126,11 @@ class HostEventReader:
         if not requests:
             return
         actor = requests[0].author
-        feedback = [
-            f"{c.author} says, at `{c.place}`: {c.text}"
-            if c.place
-            else f"{c.author} says: {c.text}"
-            for c in requests
-            if c.text
-        ]
+        feedback = [comment.note for comment in requests if comment.text]
         wordless = [f"{actor} asked for changes without saying which. Ask them."]
-        event = ChangesRequested(actor=actor, feedback=tuple(feedback or wordless))
+        event = ChangesRequested(
+            actor=actor, feedback=tuple(feedback or wordless), threads=_list_threads(requests)
+        )
         self._apply(event, actor, requests)
 
     def _apply_answer(self, replies: Sequence[HumanComment]) -> None:
@@ -223,33 +142,43 @@ class HostEventReader:
         if texts := [comment.text for comment in answers if comment.text]:
             people = ", ".join(dict.fromkeys(comment.author for comment in answers))
             text = clip("\n\n".join(texts), MAX_NOTE_CHARACTERS)
-            decision = Decision.for_question(ticket.reason, people, text)
-            self._apply(Decided(decision=decision), decision.actor, answers)
+            with suppress(NotAllowedError):
+                self._operate(decisions.answer, people, answers, text)
 
     def _apply_command(self, comment: HumanComment, trusted: Sequence[HumanComment]) -> None:
-        ticket, command = self._context.ticket, comment.command
-        why = f"it came when {ticket.id} was not waiting for that"
-        if command not in ("approve", "reject", "retry"):
-            why = "the commands are approve, reject and retry"
-        elif comment.review and comment.review.commit != self._context.change.pushed:
-            why = "it is about an earlier commit"
-        elif self._is_retracted(comment, trusted):
-            why = "they said otherwise afterwards"
-        elif self._is_after_question(comment):
-            approves = command == "approve"
-            event = Retried() if command == "retry" else self._decision_event(comment, approves)
-            # Their earlier objections end with it, or the merge step would come upon them.
-            earlier = (
-                c for c in trusted if c.is_objection and comment in _later_by_author(c, trusted)
-            )
-            settled = [c for c in earlier if approves and not ticket.has_processed([c.act])]
-            if event and self._apply(event, comment.author, [comment, *settled]):
-                return
-        written = one_line(f"/openflows {command}", 40)
-        declined = HostCommandIgnored(
-            reason=f"`{written}` by {comment.author} was not acted on: {why}."
-        )
-        self._apply(declined, comment.author, [comment])
+        action = _COMMANDS.get(comment.command or "")
+        if comment.command == "fix" and self._context.ticket.flow != "change":
+            return  # it starts a ticket of its own
+        try:
+            if action is None:
+                raise InputError(f"the commands are {format_list(sorted(_COMMANDS), 20)}")
+            if action == "ask":
+                start_question(self._context, comment)
+            elif action in DECISIONS:
+                self._apply_decision(action, comment, trusted)
+            else:
+                self._operate(TICKET_OPERATIONS[action], comment.author, [comment], comment.text)
+        except (InputError, NotAllowedError) as error:
+            written, why = one_line(f"/openflows {comment.command}", 40), str(error).rstrip(".")
+            reason = f"`{written}` by {comment.author} was not acted on: {why}."
+            self._apply(HostCommandIgnored(reason=reason), comment.author, [comment])
+
+    def _apply_decision(
+        self, action: TicketAction, comment: HumanComment, trusted: Sequence[HumanComment]
+    ) -> None:
+        ticket = self._context.ticket
+        if comment.review and comment.review.commit != self._context.change.pushed:
+            raise NotAllowedError("it is about an earlier commit")
+        if self._is_retracted(comment, trusted):
+            raise NotAllowedError("they said otherwise afterwards")
+        # Their earlier objections end with an approval, or the merge step would come upon them.
+        earlier = (c for c in trusted if c.is_objection and comment in _later_by_author(c, trusted))
+        settled = [c for c in earlier if action == "approve" and not ticket.has_processed([c.act])]
+        if self._is_after_question(comment):
+            with suppress(NotAllowedError):
+                operation = TICKET_OPERATIONS[action]
+                return self._operate(operation, comment.author, [comment, *settled], comment.text)
+        raise NotAllowedError(f"it came when {ticket.id} was not waiting for that")
 
     def _apply_approval(self, comment: HumanComment, trusted: Sequence[HumanComment]) -> None:
         """Apply an approving review. It may come early, unless a finding must be seen first."""
@@ -260,8 +189,8 @@ class HostEventReader:
         is_current = comment.review.commit == ticket.commits.head
         if not is_due or not is_current or self._is_retracted(comment, trusted):
             return
-        if event := self._decision_event(comment, approve=True):
-            self._apply(event, comment.author, [comment])
+        with suppress(NotAllowedError):
+            self._operate(decisions.approve, comment.author, [comment], comment.text)
 
     def _answer_praise(self, comment: HumanComment) -> None:
         """Its author may believe that they have approved."""
@@ -275,7 +204,7 @@ class HostEventReader:
     @staticmethod
     def _is_retracted(comment: HumanComment, trusted: Sequence[HumanComment]) -> bool:
         later = _later_by_author(comment, trusted)
-        if comment.command == "reject":
+        if comment.command in ("reject", "fix"):
             return any(c.is_approval or c.command == "approve" for c in later)
         return comment.command != "retry" and any(c.is_objection for c in later)
 
@@ -284,19 +213,33 @@ class HostEventReader:
         state, question = self._state, question_id(self._context.ticket)
         return bool(question) and state.asked == question and comment.at >= state.asked_at
 
-    def _decision_event(self, comment: HumanComment, approve: bool) -> Decided | None:
-        if (gate := self._context.ticket.gate) is None:
-            return None
-        choice: Literal["approve", "reject"] = "approve" if approve else "reject"
-        return Decided(decision=Decision.at_gate(gate, comment.author, choice, comment.text))
+    def _operate(
+        self, operation: TicketOperation, person: str, causes: Sequence[HumanComment], text: str
+    ) -> None:
+        """A decision is for the gate as it was when these comments were matched to it."""
+        context, ticket = self._context, self._context.ticket
+        request = TicketRequest(ticket=ticket.id, text=text)
+        if gate := ticket.gate:
+            request = request.replace(gate=gate.name, subject=gate.subject)
+        actor = Actor(person, [comment.act for comment in causes])
+        context.ticket = operation(context.engine, actor, request)
 
-    def _apply(self, event: Event, actor: str, causes: Sequence[HumanComment] = ()) -> bool:
-        context = self._context
+    def _apply(self, event: Event, actor: str, causes: Sequence[HumanComment] = ()) -> None:
+        context, acts = self._context, [comment.act for comment in causes]
         with suppress(NotAllowedError):
-            acts = [comment.act for comment in causes]
             context.ticket = context.engine.apply(context.ticket, event, actor, acts=acts)
-            return True
-        return False
+
+
+def _list_threads(requests: Sequence[HumanComment]) -> tuple[ReviewThread, ...]:
+    """Each has the latest of its comments. FORGE's feedback has them all."""
+    inline = ((comment.inline, comment.text) for comment in requests if comment.inline)
+    threads = {
+        each.thread: ReviewThread(
+            id=each.thread, path=one_line(each.note.path, 400), line=each.note.line, text=text
+        )
+        for each, text in inline
+    }
+    return tuple(threads.values())
 
 
 def _later_by_author(

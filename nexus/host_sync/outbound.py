@@ -4,13 +4,12 @@ It posts what is still missing, from stored records. So it can be late, or cut s
 without running a model twice. The status comment changes seldom, since writes are rate-limited.
 """
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from harness.base.markup import md_block, md_inline
 from harness.base.record import digest
-from harness.base.text import pluralise
 from harness.hosts.api import (
     CiOutcome,
     HostApi,
@@ -20,117 +19,23 @@ from harness.hosts.api import (
     NotFoundOnHostError,
 )
 from harness.runner.ticket_context import TicketContext
-from harness.tickets.change import ReviewOutcome
-from harness.tickets.conclusion import Conclusion
+from harness.tickets.change import PullRequest, ReviewOutcome
 from harness.tickets.events import JournalEntry
 from harness.tickets.ticket import BLOCKED, Ticket
+from nexus.host_sync import threads
 from nexus.host_sync.posts import (
     STATUS_BY_VERDICT,
     list_items,
     make_marker,
+    post_once,
     post_review,
     question_id,
 )
-from nexus.host_sync.redaction import details_hint, postable_reason, redact, redact_review
-from nexus.views.summaries import advise_on_answer
+from nexus.host_sync.redaction import redact, redact_review
+from nexus.host_sync.status_text import decision_hint, render_status
 from sentinel.review import Review
 
-# The commands come first: whoever lent their own token is the author, and cannot use a review.
-_DECIDE_HINT = (
-    "Comment `/openflows approve` to merge it, or `/openflows reject` and say what should change. "
-    "Any maintainer but the pull request's author can also decide it in a review."
-)
-_PUSH_GATE_HINT = "Comment `/openflows approve`, or `/openflows reject` and what should change."
-_REVIEW_ONLY_HINT = (
-    "A maintainer can settle the status with `/openflows approve` or `/openflows reject`."
-)
-_HUMAN_EVENT_KINDS = ("declined", "decided", "retried", "changes_requested")
-_ANSWER_HINT = "Reply here to answer, or comment `/openflows retry`."
-_RETRY_HINT = "To go on, comment `/openflows retry`."
-_BLOCKED_HINT = "It goes on by itself once that changes. To try now, comment `/openflows retry`."
-_FROZEN_EDITS = "These tests were seen to fail, and have been changed since:"
-_STATE_PHRASES = {
-    "queued": "is being planned",
-    "planning": "is being planned",
-    "building": "is being built",
-    "testing": "is being built",
-    "revising": "is being revised",
-    "review_ready": "is being reviewed",
-    "approved": "waits for your approval",
-    "merging": "is in the merge queue",
-    BLOCKED: "needs you",
-}
-_PATCH_CHARACTERS, _ANSWER_CHARACTERS = 40_000, 16_000
-
-
-def decision_hint(ticket: Ticket) -> str:
-    if ticket.flow != "change":
-        return _REVIEW_ONLY_HINT
-    return _PUSH_GATE_HINT if ticket.gate and ticket.gate.name == "push" else _DECIDE_HINT
-
-
-def render_status(context: TicketContext, journal: Sequence[JournalEntry]) -> str:
-    ticket, change = context.ticket, context.change
-    phrase = _STATE_PHRASES.get(ticket.state, f"is {ticket.state}")
-    blocks = [f"**{ticket.id} {'is waiting' if ticket.resumes else phrase}.**"]
-    settings = context.engine.settings
-    reason = (
-        redact(settings, change.held)
-        if ticket.work
-        else postable_reason(settings, ticket, _ANSWER_CHARACTERS)
-    )
-    if change.conclusion:
-        blocks += _render_answer(context, reason, change.conclusion)
-    elif lines := [line for line in reason.splitlines() if line.strip()][:40]:
-        blocks.append("\n>\n".join(f"> {md_inline(line, 8000 // len(lines))}" for line in lines))
-    gate = ticket.gate.name if ticket.gate and ticket.waits_for_a_person else ""
-    if gate == "push":
-        patch = context.get_blob(change.withheld).decode(errors="replace")
-        language = "text" if change.withheld_secrets else "diff"
-        blocks.append(md_block(patch, _PATCH_CHARACTERS, language))
-        if len(patch) > _PATCH_CHARACTERS:
-            blocks.append(f"That is only the start. `openflows show {ticket.id}` prints all of it.")
-    if gate == "planning":
-        contract = redact(settings, context.contract.text)
-        blocks.append(md_block(contract, _PATCH_CHARACTERS, "markdown"))
-        if edits := context.frozen_edits:
-            edits = redact(settings, edits)
-            blocks += [_FROZEN_EDITS, md_block(edits, _PATCH_CHARACTERS // 4, "diff")]
-    if ticket.needs_a_decision:
-        blocks.append(decision_hint(ticket))
-    elif ticket.waits_for_a_person:
-        takes_an_answer = context.engine.catalog.flows[ticket.flow].takes_an_answer(ticket)
-        hint = _ANSWER_HINT if takes_an_answer else _RETRY_HINT
-        blocks.append(_BLOCKED_HINT if change.held else hint)
-        if gate == "planning":
-            blocks.append("To go on with this plan, comment `/openflows approve`.")
-    elif ticket.state == "cancelled" and ticket.label:
-        blocks.append("To start again, put the label on afresh.")
-    by_people = [e for e in journal if e.kind in _HUMAN_EVENT_KINDS and e.actor != "sentinel"]
-    if by_people and (latest := by_people[-1]).kind == "declined":
-        blocks.append(md_inline(str(latest.data["reason"])))
-    facts = [f"Pull request #{change.pr.number}"] if change.pr and ticket.issue else []
-    if ticket.round > 1:
-        facts.append(f"round {ticket.round}")
-    if not ticket.work and (cost := context.store.ledger.costs([ticket])[0]):
-        facts.append(f"${cost:.2f} spent")
-    return "\n\n".join([*blocks, " · ".join(facts)] if facts else blocks)
-
-
-def _render_answer(context: TicketContext, reason: str, conclusion: Conclusion) -> list[str]:
-    """Post the whole answer, as text: no link, image or mention in it takes effect."""
-    lines = [md_inline(line, len(line)) for line in reason.splitlines() if line.strip()]
-    quoted = "\n>\n".join(f"> {line}" for line in lines)
-    blocks = [quoted if len(quoted) <= _ANSWER_CHARACTERS else md_block(reason, len(reason))]
-    # A command may hold a path, or a piece of a secret that no scan would know.
-    commands = pluralise(len(conclusion.commands) + conclusion.commands_left_out, "command")
-    checks = pluralise(len(conclusion.checks), "check")
-    blocks.append(
-        f"The platform saw {commands} and {checks} run. {details_hint(context.ticket.id)}"
-    )
-    if context.change.pr:
-        blocks.append("The pull request is closed, and its branch is kept.")
-    return blocks if context.ticket.is_bound else [*blocks, advise_on_answer(context.ticket)]
+_LOGIN = re.compile(r"[\w.-]+", re.ASCII)
 
 
 class StatusPublisher:
@@ -148,11 +53,18 @@ class StatusPublisher:
             self._leave_merge_queue(pr.number, journal[max(self._state.version - 1, 0) :])
         # The comment before the review: whoever answers that must find the question asked.
         has_comment = ticket.flow == "change" or ticket.waits_for_a_person or self._state.comment
-        if has_comment and (items := list_items(ticket)):
-            self._update_comment(items[0], render_status(self._context, journal))
+        items = list_items(ticket) if has_comment else []
+        text = render_status(self._context, journal) if items else ""
+        if items:
+            if len(items) == 1 and not self._state.comment:  # a first comment notifies by itself
+                self._save_state(notified=_identify_need(ticket, journal))
+            self._update_comment(items[0], text)
         if pr:
             self._update_status(pr.head)
             self._post_reviews(pr.number, journal)
+            self._settle_threads(pr)
+        if items:
+            self._notify(items[-1], text, journal)
         if ticket.finished and ticket.flow == "change":
             self._close_pull_and_issue()
         self._save_state(version=ticket.version)
@@ -189,6 +101,24 @@ class StatusPublisher:
                 is_current = comment.body == body
                 return comment if is_current else self._api.edit_comment(item, comment.id, body)
         return self._api.add_comment(item, body)
+
+    def _notify(self, item: ItemRef, status: str, journal: Sequence[JournalEntry]) -> None:
+        """Repeat the status in a new comment, since a code host notifies nobody of an edit."""
+        need = _identify_need(self._ticket, journal)
+        if need and need != self._state.notified:
+            # Setting a label subscribes nobody to the issue, nor to its pull request.
+            labeller = journal[0].actor if self._ticket.label else ""
+            mention = f"@{labeller} " if _LOGIN.fullmatch(labeller) else ""
+            marker = make_marker(self._state.secret, need, kind="notice")
+            post_once(self._api, item, marker, mention + status)
+            self._save_state(notified=need)
+
+    def _settle_threads(self, pr: PullRequest) -> None:
+        change, state = self._context.change, self._state
+        if posted := threads.post_replies(self._context, self._api, pr, state):
+            self._save_state(replies=(*state.replies, *posted))
+        if settled := threads.resolve_findings(change, self._api, pr, state):
+            self._save_state(settled=(*state.settled, *settled))
 
     def _post_reviews(self, number: int, journal: Sequence[JournalEntry]) -> None:
         """Post the review of every judged and pushed commit, even if the ticket has moved on."""
@@ -259,6 +189,14 @@ class StatusPublisher:
     def _save_state(self, **changes: Any) -> None:
         self._state = self._state.replace(**changes)
         self._sync_store.put(self._ticket.id, self._state)
+
+
+def _identify_need(ticket: Ticket, journal: Sequence[JournalEntry]) -> str:
+    """Name what a person is needed for. It is new if it differs, or if they have acted since."""
+    if not ticket.waits_for_a_person or ticket.paused_by:
+        return ""
+    acts = sum(entry.kind in ("decided", "retried") for entry in journal)
+    return digest(repr([ticket.gate, ticket.reason, ticket.commits.head, ticket.round, acts]))[:24]
 
 
 def _entry_field(entry: JournalEntry, name: str) -> dict[str, Any]:

@@ -25,11 +25,12 @@ from harness.store.journal import JournalCursor
 from harness.store.locks import host_sync_lock
 from harness.tickets.change import ChangeState
 from harness.tickets.tenant import Tenant
-from harness.tickets.ticket import BLOCKED, NEXUS_ROLE, Ticket
+from harness.tickets.ticket import BLOCKED, NEXUS_ROLE, QUESTION_FLOW, Ticket
 from nexus.host_sync import ci, issues, pulls
 from nexus.host_sync.inbound import HostEventReader
 from nexus.host_sync.outbound import StatusPublisher
 from nexus.host_sync.posts import list_items
+from nexus.host_sync.questions import post_answer
 
 SWEEP_SECONDS = 900
 _RECHECK_SECONDS = 1.5  # a server's times are whole seconds, so a change can hide behind one
@@ -167,9 +168,11 @@ class HostPoller:
 
     def _sync_ticket(self, name: str) -> None:
         ticket = self._tickets.get(name)
+        context = TicketContext(self._engine, ticket, self._host)
+        if ticket.flow == QUESTION_FLOW:
+            post_answer(context, self._host.api)
         if not self._is_in_scope(ticket):
             return
-        context = TicketContext(self._engine, ticket, self._host)
         try:
             self._read_and_publish(context)
         except BranchNotFoundError as missing:

@@ -22,9 +22,15 @@ MAX_INLINE_COMMENTS = 30
 _HUNK = re.compile(r"@@ -\S+ \+(\d+)(?:,(\d+))? @@")
 
 
-def make_marker(*about: object) -> str:
+def make_marker(*about: object, kind: str = "") -> str:
     """Build an invisible first line, by which a post is found again if the reply was lost."""
-    return f"{host.MARKER_PREFIX}{digest(repr(about))[:24]} -->"
+    label = f"{kind}:" if kind else ""
+    return f"{host.MARKER_PREFIX}{label}{digest(repr(about))[:24]} -->"
+
+
+def post_once(api: HostApi, item: ItemRef, marker: str, text: str) -> None:
+    if not any(comment.body.startswith(marker) for comment in api.list_comments(item)):
+        api.add_comment(item, f"{marker}\n\n{text}")
 
 
 def has_marker(body: str) -> bool:

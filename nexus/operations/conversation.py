@@ -29,19 +29,16 @@ def ask(engine: Engine, actor: Actor, request: TicketRequest) -> Ticket:
         raise NotAllowedError(f"{subject.id} is not a change. Ask about one of its tickets.")
     draft = partial(_draft_question, engine, subject, text)
     if actor.acts:
-        key = question_key(subject, actor.acts[0])
+        key = f"ask:{subject.id}:{actor.acts[0]}"
         return tickets.get(submit_once(engine, subject.tenant, key, draft, actor.name))
     return engine.apply(draft(tickets.next_id()), Submitted(), actor.name)
 
 
-def question_key(subject: Ticket, act: str) -> str:
-    """The idempotency key of a question that was asked on the code host."""
-    return f"ask:{subject.id}:{act}"
-
-
 def _draft_question(engine: Engine, subject: Ticket, text: str, name: str) -> Ticket:
     blobs, contract = engine.store.blobs(subject.tenant), ChangeState.of(subject).contract
-    for blob in filter(None, (contract, subject.commits.patch, *subject.commits.bundles)):
+    commits, discussion = subject.commits, subject.discussion
+    read = (contract, discussion.blob, *discussion.pictures.values())
+    for blob in filter(None, (*read, commits.patch, *commits.bundles)):
         if (content := blobs.find(blob)) is None:
             raise NotAllowedError(f"The work of {subject.id} is no longer kept. See `retention`.")
         blobs.put(content, name)  # so that it lasts as long as the question
@@ -56,6 +53,7 @@ def _draft_question(engine: Engine, subject: Ticket, text: str, name: str) -> Ti
         config=subject.config,
         model=subject.model,
         purpose=TicketPurpose(kind="question", name=subject.id),
-        commits=subject.commits.replace(merge_in=""),
+        discussion=discussion,
+        commits=commits.replace(merge_in=""),
     )
     return question.with_flow_data(ChangeState(contract=contract))

@@ -37,7 +37,15 @@ def answer(site, hub, user, body):
         hub.queue.pop(pull.number, None)
         return {"mergeQueueEntry": entry}
 
+    def resolve(_, input):
+        if not hub.can_write(user):
+            raise Refused(403, "Resource not accessible by personal access token")
+        _, number, thread = input["threadId"].split("_")
+        hub.pull(number).resolved.add(int(thread))
+        return {"thread": {"id": input["threadId"]}}
+
     root = {"repository": repository, "enqueuePullRequest": enqueue, "dequeuePullRequest": dequeue}
+    root["resolveReviewThread"] = resolve
     result = graphql.graphql_sync(
         graphql_schema(), body["query"], root, variable_values=body.get("variables")
     )
@@ -61,6 +69,20 @@ def _entry(hub, pull):
         return None
     group = hub.queue[pull.number]
     return {"id": f"Q_{pull.number}", "headCommit": group and {"oid": group[1]}}
+
+
+def _threads(pull, count, start):
+    nodes = [
+        {
+            "id": f"T_{pull.number}_{id}",
+            "isResolved": id in pull.resolved,
+            "viewerCanResolve": id not in pull.resolved,
+            "comments": {"nodes": [{"fullDatabaseId": str(id)}]},
+        }
+        for id in pull.threads[start : start + count]
+    ]
+    end = start + len(nodes)
+    return {"nodes": nodes, "pageInfo": {"hasNextPage": end < len(pull.threads), "endCursor": end}}
 
 
 def _issue(hub, one):
@@ -88,6 +110,7 @@ def _issue(hub, one):
     }
     if isinstance(one, Pull):
         shown["isMergeQueueEnabled"] = merging.protection(hub, one).merge_queue
+        shown["reviewThreads"] = lambda _, first, after=None: _threads(one, first, int(after or 0))
         shown["isInMergeQueue"] = one.number in hub.queue
         shown["mergeQueueEntry"] = _entry(hub, one)
     return shown

@@ -156,6 +156,16 @@ class Hub:
         pull.touch()
         return pull.reviews[-1]
 
+    def reply(self, user, pull, thread, body):
+        if thread not in pull.threads:  # nor can a reply be replied to
+            raise Refused(404, "Parent comment not found")
+        first = next(review for review in pull.reviews if thread in review.notes)
+        note = {next(self.ids): (*first.notes[thread][:2], within_limit(body))}
+        made = Review(next(self.ids), user, "COMMENTED", "", first.commit, note, reply_to=thread)
+        pull.reviews.append(made)
+        pull.touch()
+        return made
+
     def report(self, commit, name, state, **more):
         if not self.bare.has(commit):
             raise Refused(422, f"No commit found for SHA: {commit}")

@@ -18,6 +18,8 @@ def unmet(hub, pull):
     for name in rules.checks:
         if outcomes.get(name) != "passed":
             return "blocked", f'Required status check "{name}" is expected.'
+    if rules.resolved_conversations and not pull.resolved.issuperset(pull.threads):
+        return "blocked", "A conversation must be resolved before this pull request can be merged."
     counted = [r for r in pull.reviews if r.state not in ("COMMENTED", "PENDING")]
     stances = list({r.author: r.state for r in counted if hub.can_write(r.author)}.values())
     objected = rules.approvals and "CHANGES_REQUESTED" in stances

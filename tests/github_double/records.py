@@ -51,6 +51,7 @@ class Review:
     commit: str
     notes: dict  # id -> (path, line, body); line 0 is the whole file
     at: float = now()
+    reply_to: int = 0  # a reply is the one note of a review of its own
 
 
 @dataclass
@@ -79,9 +80,15 @@ class Pull(Issue):
     base_tip: str = ""
     draft: bool = False
     reviews: list = field(default_factory=list)
+    resolved: set = field(default_factory=set)  # threads, by their first notes
     conflicts: bool | None = None  # None until somebody has asked, since the last push
     merged_as: str = ""
     merged_by: str = ""
+
+    @property
+    def threads(self):
+        shown = (r for r in self.reviews if not r.reply_to and r.state != "PENDING")
+        return [id for review in shown for id in review.notes]
 
 
 @dataclass
@@ -114,3 +121,4 @@ class Protection:
     rulesets: bool = False  # these bind administrators too
     readable: bool = True
     merge_queue: bool = False
+    resolved_conversations: bool = False

@@ -202,6 +202,13 @@ def notes(call, number):
     return [views.note(*note, outdated(*note)) for note in call.page(found)]
 
 
+@route("POST", "/pulls/{pull_number}/comments/{comment_id}/replies", 201, "pull_requests")
+def reply(call, number, thread):
+    made = call.hub.reply(call.user, call.hub.pull(number), int(thread), call.body["body"])
+    call.posted(call.body["body"])
+    return views.note(made, *made.notes, outdated=False)
+
+
 @route("PUT", "/pulls/{pull_number}/merge", needs="contents")
 def merge(call, number):
     method, one = call.body.get("merge_method", "merge"), call.hub.pull(number)

@@ -156,6 +156,24 @@ class GitHubSite:
         return self.hub.review(user, self.hub.pull(number), state.upper(), body, notes).id
 
     @locked
+    def reply(self, number, review, path, line, body, user=MAINTAINER):
+        pull = self.hub.pull(number)
+        notes = next(one.notes for one in pull.reviews if one.id == review)
+        self.hub.reply(user, pull, next(id for id in notes if notes[id][:2] == (path, line)), body)
+
+    @locked
+    def unresolved(self, number):
+        """The first comment of each open conversation."""
+        pull = self.hub.pull(number)
+        notes = {id: note for review in pull.reviews for id, note in review.notes.items()}
+        return [notes[id][2] for id in pull.threads if id not in pull.resolved]
+
+    @locked
+    def resolve_all(self, number):
+        """As on GitHub, this does not count as an update of the pull request."""
+        self.hub.pull(number).resolved.update(self.hub.pull(number).threads)
+
+    @locked
     def reviews(self, number):
         return [
             {name: getattr(review, name) for name in ("author", "body", "commit")}

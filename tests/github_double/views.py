@@ -77,6 +77,7 @@ def note(of, id, outdated):
     path, line, body = of.notes[id]
     shown = {"id": id, "pull_request_review_id": of.id, "user": user(of.author), "body": body}
     shown["created_at"] = stamp(of.at)
+    shown |= {"in_reply_to_id": of.reply_to} if of.reply_to else {}
     place = {"path": path, "side": "RIGHT", "subject_type": "line" if line else "file"}
     return shown | place | {"original_line": line or 1} | ({} if outdated else {"line": line or 1})
 

@@ -1,7 +1,7 @@
 """The `HostApi` of a repository on Gitea."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import chain, islice
@@ -178,13 +178,21 @@ class GiteaApi:
         return parsers.parse_reviews(self._client.paginate(f"pulls/{number}/reviews"))
 
     def list_inline_comments(self, number: int) -> list[api.InlineComment]:
+        """Gitea names no threads. Its page shows the comments on one line as one."""
         reviews = self._client.paginate(f"pulls/{number}/reviews")
-        return sorted(
+        comments = sorted(
             parsers.parse_inline_comment(row, review["id"])
             for review in reviews
             if review["comments_count"] and review["state"] in parsers.REVIEW_STATES
             for row in self._client.paginate(f"pulls/{number}/reviews/{review['id']}/comments")
         )
+        first = {comment.note[:2]: comment.id for comment in reversed(comments)}
+        return [
+            comment
+            if comment.id == (id := first[comment.note[:2]])
+            else comment._replace(reply_to=id)
+            for comment in comments
+        ]
 
     def add_review(
         self, number: int, commit: str, body: str, notes: Sequence[api.InlineCommentDraft]
@@ -199,6 +207,15 @@ class GiteaApi:
         inline = [{"path": n.path, "new_position": n.line, "body": n.body} for n in notes]
         review = {"event": "COMMENT", "commit_id": commit, "body": body, "comments": inline}
         return parsers.parse_review(self._client.send("POST", f"pulls/{number}/reviews", **review))
+
+    def reply_on_thread(
+        self, number: int, commit: str, first: api.InlineComment, body: str
+    ) -> None:
+        """Gitea 1.25's API has no replies, so this comments on the same line."""
+        self.add_review(number, commit, "", [first.note._replace(body=body)])
+
+    def resolve_threads(self, number: int, threads: Collection[int]) -> None:
+        """Gitea 1.25's API has no way to, and none of its rules asks for it."""
 
     def list_ci_runs(self, commit: str) -> list[api.CiRun]:
         rows = self._client.paginate(f"commits/{commit}/status", "statuses")

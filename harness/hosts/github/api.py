@@ -1,7 +1,7 @@
 """The `HostApi` of a repository on GitHub."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -195,6 +195,17 @@ class GitHubApi(api.HostApi):
         review = {"commit_id": commit, "event": "COMMENT", "body": body, "comments": inline}
         return parsers.parse_review(self._write("POST", f"/pulls/{number}/reviews", **review))
 
+    def reply_on_thread(
+        self, number: int, commit: str, first: api.InlineComment, body: str
+    ) -> None:
+        self._write("POST", f"/pulls/{number}/comments/{first.id}/replies", body=body)
+
+    def resolve_threads(self, number: int, threads: Collection[int]) -> None:
+        for thread in self._list_unresolved_threads(number):
+            ids = (int(first["fullDatabaseId"]) for first in thread["comments"]["nodes"])
+            if thread["viewerCanResolve"] and next(ids, 0) in threads:
+                self._client.graphql(graphql.RESOLVE, id=thread["id"])
+
     def list_ci_runs(self, commit: str) -> list[api.CiRun]:
         return self._checks.list_runs(commit)
 
@@ -260,6 +271,15 @@ class GitHubApi(api.HostApi):
     def _write(self, method: str, path: str, /, **body: object) -> Json:
         return self._client.write(method, self._root + path, **body)
 
-    def _query(self, document: str, number: int) -> Any:
+    def _list_unresolved_threads(self, number: int) -> list[Json]:
+        threads, page = [], {"hasNextPage": True, "endCursor": None}
+        while page["hasNextPage"]:
+            pull = self._query(graphql.THREADS, number, after=page["endCursor"])["pullRequest"]
+            threads += pull["reviewThreads"]["nodes"]
+            page = pull["reviewThreads"]["pageInfo"]
+        return [thread for thread in threads if not thread["isResolved"]]
+
+    def _query(self, document: str, number: int, **more: object) -> Any:
         owner, name = self._name.split("/")
-        return self._client.graphql(document, owner=owner, name=name, number=number)["repository"]
+        reply = self._client.graphql(document, owner=owner, name=name, number=number, **more)
+        return reply["repository"]

@@ -32,3 +32,18 @@ ENQUEUE = """mutation Enqueue($id: ID!, $head: GitObjectID!) {
 DEQUEUE = """mutation Dequeue($id: ID!) {
   dequeuePullRequest(input: {id: $id}) { mergeQueueEntry { id } }
 }"""
+
+THREADS = """query Threads($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) {
+    pullRequest(number: $number) {
+      reviewThreads(first: 100, after: $after) {
+        pageInfo { hasNextPage endCursor }
+        nodes { id isResolved viewerCanResolve comments(first: 1) { nodes { fullDatabaseId } } }
+      }
+    }
+  }
+}"""
+
+RESOLVE = """mutation Resolve($id: ID!) {
+  resolveReviewThread(input: {threadId: $id}) { thread { id } }
+}"""

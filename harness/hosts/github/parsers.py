@@ -116,4 +116,5 @@ def parse_inline_comment(data: Json) -> api.InlineComment:
     line = (data.get("line") or 0) if on_a_new_line else 0
     note = api.InlineCommentDraft(data["path"], line, data["body"])
     review, made = data["pull_request_review_id"] or 0, parse_time(data["created_at"])
-    return api.InlineComment(data["id"], review, parse_login(data["user"]), made, note)
+    author, reply_to = parse_login(data["user"]), data.get("in_reply_to_id") or 0
+    return api.InlineComment(data["id"], review, author, made, note, reply_to)

@@ -56,7 +56,7 @@ def on_handed_back(ticket: Ticket, event: events.HandedBack, _: Registry) -> Tic
     ticket = update_change(ticket, handed_over="").replace(paused_by="", strikes={}, wanted=())
     if event.notes:
         return common.revise_on_request(ticket, (said.note,))
-    ticket = common.close_threads(ticket, head)
+    ticket = update_change(ticket, threads=tuple(t for t in change.threads if t.replied_at))
     return advance(ticket.replace(feedback=()), "review_ready", VERIFY.work)
 
 

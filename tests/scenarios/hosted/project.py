@@ -1,5 +1,7 @@
 """A world whose repository is on a code host, watched as its maintainers would."""
 
+import re
+
 import pytest
 
 from harness.base.settings import Settings
@@ -83,8 +85,13 @@ class Project:
         return self.until(there, f"{name} {state}")
 
     def status(self, number):
-        [ours] = [c for c in self.site.comments(number) if c["body"].startswith("<!-- openflows:")]
-        return ours["body"]
+        [ours] = self.posted(number, "[0-9a-f]+ ")
+        return ours
+
+    def posted(self, number, kind):
+        """The product's comments of one kind, such as `notice` or `answer`."""
+        bodies = (comment["body"] for comment in self.site.comments(number))
+        return [body for body in bodies if re.match(f"<!-- openflows:{kind}", body)]
 
     def says(self, number, phrase):
         def shown():

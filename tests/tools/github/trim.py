@@ -20,7 +20,8 @@ TYPES = re.compile(
     r"String|Int|Boolean|ID|DateTime|GitObjectID|Query|Mutation|Repository|Issue|PullRequest"
     r"|IssueOrPullRequest|Actor|User|Bot|Commit|MergeQueueEntry|RenamedTitleEvent"
     r"|(Issue|PullRequest)TimelineItems(Connection|ItemType)?|(En|De)queuePullRequest(Input|Payload)"
-    r"|UserContentEdit(Connection)?"
+    r"|UserContentEdit(Connection)?|BigInt|PageInfo|ResolveReviewThread(Input|Payload)"
+    r"|PullRequestReview(Thread|Comment)(Connection)?"
 )
 
 

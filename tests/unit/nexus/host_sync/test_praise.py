@@ -3,7 +3,7 @@
 import pytest
 
 from harness.hosts.api import PullRequestReview
-from nexus.host_sync.inbound import HumanComment
+from nexus.host_sync.comments import HumanComment
 
 
 def commenting_review(text: str) -> HumanComment:
