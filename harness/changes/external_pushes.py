@@ -23,9 +23,7 @@ def merge_external_push(context: TicketContext, theirs: str) -> PersonPushed | N
     ticket, change, mirror = context.ticket, context.change, context.mirror
     if not theirs or change.is_ours(theirs):
         return None
-    pr = change.pr or (
-        context.host.find_pr(ticket) if change.offered or change.checked_out else None
-    )
+    pr = change.pr or (context.host.find_pr(ticket) if change.offered else None)
     if pr is None:
         raise NeedsOperatorError(
             f"The branch {ticket.branch} has commits that are not this ticket's, and no PR. "

@@ -78,7 +78,7 @@ class Checkpointer:
         self._stored_bytes = sum(checkpoint.pack_sizes)
         try:
             with self._clone.moving(
-                self._start.head, *self._list_known_commits(checkpoint, history)
+                self._start.head, *self._list_known_commits(checkpoint, request.history)
             ):
                 restored = restore_snapshot(self._clone, request, packs, attempt.raise_if_aborted)
         except (InputError, PlatformError) as error:

@@ -126,7 +126,7 @@ class ChangeState(Record):
     pr: PullRequest | None = None
     offered: tuple[str, ...] = ()  # heads whose push began after the PR was last updated
     theirs: str = ""  # the external head: the latest commit that a person pushed
-    checked_out: SavedCommits | None = None  # what a person was given, until they hand it back
+    checked_out: SavedCommits | None = None  # what a person was given, while it is paused
     unvetted: tuple[str, ...] = ()  # paths in `theirs` that are as FORGE left them, unchecked
     threads: tuple[ReviewThread, ...] = ()  # the latest
     withheld: str = ""  # a blob: the part of the diff that a person must see before it is pushed
@@ -197,8 +197,7 @@ class ChangeState(Record):
 
     def is_ours(self, commit: str) -> bool:
         """Whether the platform may have pushed this commit to the ticket's branch."""
-        is_checked_out = self.checked_out is not None and commit == self.checked_out.head
-        return commit == self.pushed or commit in self.offered or is_checked_out
+        return commit == self.pushed or commit in self.offered
 
     @property
     def open_threads(self) -> list[ReviewThread]:

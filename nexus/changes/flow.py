@@ -22,6 +22,7 @@ from harness.tickets.events import (
     InputsStale,
     Paused,
     Retried,
+    Unpaused,
 )
 from harness.tickets.flow import Flow, Transition
 from harness.tickets.ticket import ANSWERED, BLOCKED, FAILED, QUEUED, Ticket
@@ -114,6 +115,7 @@ CHANGE = Flow(
         Transition(_MERGING, Cancelled, merge.on_cancelled),
         Transition(_OPEN, GuidanceGiven, people.on_guidance),
         Transition(_OPEN, Paused, people.on_paused),
+        Transition(_OPEN, Unpaused, people.on_unpaused),
         Transition(_OPEN, events.CheckedOut, people.on_checked_out),
         Transition(_OPEN, events.HandedBack, people.on_handed_back),
         Transition(FORGE_STATES, events.ThreadAnswered, people.on_thread_answered, BUILDING_STEPS),

@@ -19,12 +19,11 @@ def checkout(ticket: Id, repo: Repo = ".", json: Json = False) -> int:
     with open_engine(env.load_settings()) as engine:
         context, branch = _open_branch(engine, ticket, repo)
         branch.require_committed()
-        held = pause_and_wait(engine, ticket)
-        before = ChangeState.of(held)
+        pause_and_wait(engine, ticket)
         held = takeover.checkout(engine, Actor(env.current_user()), TicketRequest(ticket=ticket))
-        commits = ChangeState.of(held).checked_out
-        assert commits is not None
-        branch.switch_to(context.mirror, commits.head, before.is_ours)
+        change = ChangeState.of(held)
+        assert change.checked_out is not None
+        branch.switch_to(context.mirror, change.checked_out.head, change.is_ours)
         terminal.say(
             f"Switched to {held.branch}, with all of {held.id}'s work so far. An agent wrote it, "
             "so read it before you run it.",

@@ -29,7 +29,15 @@ def checkout(engine: Engine, actor: Actor, request: TicketRequest) -> Ticket:
     """Store all of a paused ticket's work as `checked_out`. Its checkpoint stays, for `resume`."""
     context = TicketContext(engine, load_ticket(engine, request))
     require_change(context.ticket)
-    commits = context.store_commits(commit_unfinished_work(context, BUILD.checkpoint_name))
+    head, earlier = (
+        commit_unfinished_work(context, BUILD.checkpoint_name),
+        context.change.checked_out,
+    )
+    if earlier:  # on which they may have built
+        context.restore_commits(earlier)
+        if context.mirror.get_tree(earlier.head) == context.mirror.get_tree(head):
+            return context.ticket
+    commits = context.store_commits(head)
     return apply_request(engine, actor, request, context.ticket, CheckedOut(commits=commits))
 
 

@@ -169,11 +169,6 @@ class GitHubSite:
         return [notes[id][2] for id in pull.threads if id not in pull.resolved]
 
     @locked
-    def resolve_all(self, number):
-        """As on GitHub, this does not count as an update of the pull request."""
-        self.hub.pull(number).resolved.update(self.hub.pull(number).threads)
-
-    @locked
     def reviews(self, number):
         return [
             {name: getattr(review, name) for name in ("author", "body", "commit")}

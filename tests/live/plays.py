@@ -5,7 +5,7 @@ import re
 import shlex
 
 from nexus.demo.scripted_model import ScriptedModel, since_step_began
-from tests.world import Feature
+from tests.world import Feature, wait_until
 
 WEEKS = Feature("weeks")
 
@@ -86,3 +86,27 @@ def as_call(asked, request):
     # Newer models call their tools from JavaScript.
     code = f'// @exec: {{"yield_time_ms": 60000}}\ntext(await tools.exec_command({arguments}))'
     return {"type": "custom_tool_call", "name": "exec", "input": code}
+
+
+def says_while_it_works(world, model):
+    """Once during a tool that calls no harness command, and once as it hands over."""
+    holds = {name: world.hold(name) for name in ("first", "last")}
+
+    def wait(name):
+        return f"echo at-{name}; while [ -e {holds[name]} ]; do sleep 0.2; done"
+
+    *work, hand_over = SCRIPT["FORGE: build"]
+    again = f"echo handing over again; {hand_over}"
+    model.script["FORGE: build"] = [wait("first"), *work, f"{wait('last')}; {hand_over}", again]
+    run = world.start(*world.run_words("weeks"))
+    wait_until(world.states, "the ticket")
+    for name, hold in holds.items():
+        wait_until(lambda name=name: f"at-{name}" in str(world.show()["activity"]), name, 200)
+        assert world.openflows("say", "T-1", f"The {name} word.").status == 0
+        asked = len(model.requests)
+        hold.unlink()
+        wait_until(lambda asked=asked: len(model.requests) > asked, "the next turn")
+        assert json.dumps(model.requests[asked][1]).count(f"says: The {name} word.") == 1
+
+    ticket = world.finish(run).ticket
+    assert (ticket["state"], ticket["round"]) == ("merged", 1)

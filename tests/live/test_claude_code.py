@@ -9,7 +9,7 @@ import pytest
 from forge_agent.hooks.table import MAX_STOP_REFUSALS
 from nexus.demo.scripted_model import ScriptedModel
 from tests.coder_double import AGENT_TOKEN, TOKEN
-from tests.live.plays import MCP_SERVER, SCRIPT, WEEKS, write
+from tests.live.plays import MCP_SERVER, SCRIPT, WEEKS, says_while_it_works, write
 from tests.programs import require
 from tests.sandboxes import only
 
@@ -201,3 +201,7 @@ def test_on_coder_the_worker_alone_holds_the_token_for_the_ai_gateway(world, mod
     templates = [workspace["template_name"] for workspace in sandbox.server.workspaces]
     assert templates[:3] == ["openflows-forge", "openflows-sentinel", "openflows-forge"]
     assert set(templates[3:]) == {"openflows-sentinel"}
+
+
+def test_guidance_reaches_claude_code_with_the_result_of_its_next_tool(world, model):
+    says_while_it_works(world, model)

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.live.plays import MCP_SERVER, SCRIPT, WEEKS, ResponsesModel
+from tests.live.plays import MCP_SERVER, SCRIPT, WEEKS, ResponsesModel, says_while_it_works
 from tests.programs import require
 
 pytestmark = pytest.mark.on_pytest
@@ -114,3 +114,7 @@ def test_the_registrys_skills_and_mcp_servers_reach_it(world, model):
         assert phrase in heard
     assert "How we round" not in heard
     assert "[docs] look_up\n  A week has seven days." in world.log()
+
+
+def test_guidance_reaches_codex_with_the_result_of_its_next_tool(world, model):
+    says_while_it_works(world, model)

@@ -279,3 +279,22 @@ def test_moving_a_tenant(world, reader, redis_url):
     assert world.states() == []
     world.env["OPENFLOWS_REDIS_URL"] = redis_url
     assert world.states() == ["queued"]
+
+
+@example("steering", "openflows say")
+def test_talking_to_a_ticket(world, reader):
+    world.play("weeks")
+    world.play("About T-1: Why does it round down?", answer_question="h conclude --notes 'It is.'")
+    world.openflows("submit", f"--repo={world.repo.path}", "--task=weeks")
+
+    assert reader.types() == [0, 0, 0, 0]
+    assert world.states() == ["queued", "answered"]
+
+
+@example("steering", "openflows checkout")
+def test_taking_a_ticket_over(world, reader):
+    world.play("weeks")
+    world.run("weeks", merge=False)
+
+    assert reader.types() == [0, 0, 0]
+    assert world.run().states == ["merged"]

@@ -93,7 +93,7 @@ def test_help_fits_in_60_lines_with_the_main_job_first():
 
     assert len(shown.splitlines()) <= 60
     assert re.findall(r"─ (\w[\w ]*) ─", shown)[1:] == [
-        *("Work", "Inspect", "Decide", "Improve", "Set up and operate")
+        *("Work", "Inspect", "Decide", "Steer", "Improve", "Set up and operate")
     ]
     assert re.search(r"^│ (\w+)", shown, re.M)[1] == "run"
     assert printed("--version") == f"openflows {metadata.version('openflows')}\n"
@@ -101,7 +101,7 @@ def test_help_fits_in_60_lines_with_the_main_job_first():
 
 def test_the_states_and_the_gates():
     kinds = [  # the flows of each row
-        *(["change"], ["opinion", "pull"], ["goal", "tweak"], ["plan"], ["critique"]),
+        *(["change"], ["opinion", "pull"], ["ask"], ["goal", "tweak"], ["plan"], ["critique"]),
         *(["discovery"], ["release"], ["retrospective"], ["lesson"], ["bench"]),
     ]
 

@@ -3,7 +3,7 @@
 from harness.config.registry import Registry
 from harness.tickets import change as events
 from harness.tickets.change import ChangeState
-from harness.tickets.events import GuidanceGiven, Paused
+from harness.tickets.events import GuidanceGiven, Paused, Unpaused
 from harness.tickets.flow import advance
 from harness.tickets.ticket import QUEUED, Ticket
 from harness.tickets.transition import add_guidance, pause, unpause
@@ -29,6 +29,14 @@ def on_paused(ticket: Ticket, event: Paused, _: Registry) -> Ticket:
     if ChangeState.of(ticket).held:
         ticket = common.schedule_merge(update_change(ticket, held="", enqueued=""))
     return pause(ticket, event)
+
+
+def on_unpaused(ticket: Ticket, _: Unpaused, __: Registry) -> Ticket:
+    """In a folder, the branch may still be at what was checked out, which is no person's push."""
+    change = ChangeState.of(ticket)
+    if (given := change.checked_out) and not change.is_ours(given.head):
+        ticket = update_change(ticket, offered=(*change.offered, given.head))
+    return unpause(update_change(ticket, checked_out=None))
 
 
 def on_checked_out(ticket: Ticket, event: events.CheckedOut, _: Registry) -> Ticket:

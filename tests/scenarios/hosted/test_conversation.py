@@ -57,26 +57,40 @@ def test_a_change_whose_every_thread_is_declined_goes_back_to_the_person(project
     assert project.run(merge=False).states == ["merged"]
 
 
+def built_with(lines):
+    code = put({"weeks.py": f"{lines}\n\n\ndef answer():\n    return 1\n"})
+    return f"{WEEKS.red}{code}save Answer\n{WEEKS.hand_over}"
+
+
 @on_github
-def test_sentinel_resolves_its_own_threads_and_leaves_those_that_people_wrote_in(project):
+def test_sentinels_notes_do_not_keep_what_it_approves_from_merging(project):
+    project.site.protect(resolved_conversations=True)
+    project.world.configure(merge={"approval": "auto"})
+    project.serve()
+    project.label(build=built_with("import os  # noqa"))
+
+    project.reaches("merged")
+
+    [review] = project.sentinel_reviews()
+    assert (len(review["notes"]), project.site.unresolved(project.pull["number"])) == (1, [])
+
+
+@on_github
+def test_a_later_review_resolves_sentinels_threads_but_not_one_that_a_person_wrote_in(project):
     site = project.site
-    site.protect(resolved_conversations=True)
-    quiet = "import os  # noqa\nimport re  # type: ignore\n\n\ndef answer():\n    return 1\n"
-    build = WEEKS.red + put({"weeks.py": quiet}) + "save Answer\n" + WEEKS.hand_over
     project.add()
+    build = built_with("import os  # noqa\nimport pytest")
     project.label(build=build, revise=WEEKS.code() + WEEKS.hand_over)
-    project.run(merge=False)
+    assert project.run(merge=False).status == 3
     number = project.pull["number"]
     [review] = site.hub.pull(number).reviews
     assert len(site.unresolved(number)) == 2
 
     site.reply(number, review.id, "weeks.py", 1, "Take these out.")
-    assert project.run(merge=False).states == ["approved"]
 
-    assert site.unresolved(number) == [next(iter(review.notes.values()))[2]]
-    site.resolve_all(number)
-    site.comment(number, "/openflows approve")
-    assert project.run(merge=False).states == ["merged"]
+    assert project.run(merge=False).states == ["approved"]
+    [left] = site.unresolved(number)
+    assert "suppressed" in left
 
 
 def test_a_question_in_a_comment_is_answered_there_once_and_changes_nothing(project):

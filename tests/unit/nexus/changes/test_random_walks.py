@@ -50,6 +50,7 @@ def events_for(pick, ticket):
     ]
     rare = [
         lambda: events.Submitted(),
+        lambda: events.Unpaused(),
         lambda: events.CommitsSaved(commits=SavedCommits(head=pick.choice(HEADS))),
         lambda: events.CommitsSaved(commits=SavedCommits(head=head)),
         lambda: events.AttemptFailed(reason="r"),
@@ -89,6 +90,15 @@ def events_for(pick, ticket):
         ),
         lambda: change.ChangesRequested(actor="someone", feedback=("f",)),
         lambda: change.CiFailed(head=head, feedback=("f",)),
+        lambda: events.GuidanceGiven(actor="someone", text="t"),
+        lambda: events.Paused(actor="someone"),
+        lambda: change.CheckedOut(commits=SavedCommits(head=theirs)),
+        lambda: change.HandedBack(
+            actor="someone",
+            onto=ticket.commits.head,
+            commits=SavedCommits(head=theirs),
+            notes=pick.choice(["", "notes"]),
+        ),
     ]
     rarest = [
         lambda: events.Cancelled(actor="someone"),
@@ -100,7 +110,7 @@ def events_for(pick, ticket):
         head, contract = usually(ticket.commits.head, *HEADS), usually(agreed, *CONTRACTS)
         subject, fence = f"{head}:{contract}", usually(work and work.fence, 1, 2, 3)
         theirs = pick.choice(HEADS)
-        yield pick.choice(pick.choices([common, rare, outside, rarest], [200, 100, 3, 1])[0])()
+        yield pick.choice(pick.choices([common, rare, outside, rarest], [200, 100, 5, 1])[0])()
 
 
 @dataclass
@@ -108,6 +118,8 @@ class Witness:
     """Keeps its own account from the accepted events, and trusts no field of the ticket."""
 
     auto: bool
+    plans_need_a_person: bool
+    is_paused: bool = False
     head: str = ""
     contract: str = ""
     plans: set = field(default_factory=set)
@@ -139,6 +151,13 @@ class Witness:
             case change.ChangesRequested():
                 self.approved.clear()
                 self.auto = False
+            case events.Paused() | events.Unpaused():
+                self.is_paused = isinstance(event, events.Paused)
+            case events.GuidanceGiven():
+                self.approved.clear()
+            case change.HandedBack():
+                self.head, self.is_paused = event.commits.head, False
+                self.approved.clear()
             case change.PersonPushed():
                 self.head = event.commits.head
                 self.approved.clear()
@@ -153,7 +172,8 @@ class Witness:
             case events.Decided(decision=Decision(gate="push")):
                 pass
             case events.Decided(decision=Decision(outcome="approve", gate="planning") as decision):
-                self.plans.add(decision.subject)
+                if decision.person or not self.plans_need_a_person:
+                    self.plans.add(decision.subject)
             case events.Decided(decision=Decision(outcome="approve", person=True) as decision):
                 self.approved.add(decision.subject)
 
@@ -166,10 +186,10 @@ class Witness:
 
 @pytest.mark.parametrize("approval", ["human", "auto"])
 def test_no_sequence_of_events_merges_without_current_evidence_and_approval(approval):
-    registry = build_registry({"merge": {"approval": approval}})
+    registry = build_registry({"merge": {"approval": approval}, "plan": {"approval": approval}})
     reached = Counter()
     for seed in range(600):
-        pick, witness = random.Random(seed), Witness(auto=approval == "auto")
+        pick, witness = random.Random(seed), Witness(approval == "auto", approval == "human")
         ticket = Ticket(id="T-1", tenant="t", flow="change", title="t", base="b", branch="x")
         coming = events_for(pick, ticket)
         for _ in range(1500):
@@ -184,9 +204,12 @@ def test_no_sequence_of_events_merges_without_current_evidence_and_approval(appr
             if isinstance(event, change.MergeStarted | change.Merged):
                 only_records = witness.merged_by_hand and isinstance(event, change.Merged)
                 assert only_records or witness.allows_a_merge(), f"seed {seed}"
+                assert not (witness.is_paused and isinstance(event, change.MergeStarted))
                 reached["merged by us"] += ticket.finished and not witness.merged_by_hand
             if ticket.finished:
                 break
+            if witness.is_paused and not witness.merged_by_hand:
+                assert not isinstance(event, events.Claimed), f"seed {seed}: it began a step"
             if ticket.waits_for_a_person and ticket.fence:
                 assert ticket.reason, f"seed {seed}: it stopped without saying why"
                 assert ticket.gate or ticket.suspended.work, f"seed {seed}: nothing moves it on"
