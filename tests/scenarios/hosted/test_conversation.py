@@ -79,9 +79,11 @@ def test_sentinels_notes_do_not_keep_what_it_approves_from_merging(project):
 def test_a_later_review_resolves_sentinels_threads_but_not_one_that_a_person_wrote_in(project):
     site = project.site
     project.add()
-    build = built_with("import os  # noqa\nimport pytest")
-    project.label(build=build, revise=WEEKS.code() + WEEKS.hand_over)
-    assert project.run(merge=False).status == 3
+    build = built_with("import os  # noqa\nimport re  # noqa")
+    critic = "printf '# Must fix\\n- No.' | h review submit --verdict reject --report -"
+    project.world.configure(sentinel=project.world.actor, limits={"review_rounds": 1})
+    project.label(build=build, review_1=critic, revise=WEEKS.code() + WEEKS.hand_over)
+    assert project.run(merge=False).states == ["blocked"]
     number = project.pull["number"]
     [review] = site.hub.pull(number).reviews
     assert len(site.unresolved(number)) == 2
@@ -89,8 +91,9 @@ def test_a_later_review_resolves_sentinels_threads_but_not_one_that_a_person_wro
     site.reply(number, review.id, "weeks.py", 1, "Take these out.")
 
     assert project.run(merge=False).states == ["approved"]
-    [left] = site.unresolved(number)
-    assert "suppressed" in left
+    assert site.hub.pull(number).resolved == {
+        id for id, note in review.notes.items() if note[1] == 2
+    }
 
 
 def test_a_question_in_a_comment_is_answered_there_once_and_changes_nothing(project):
