@@ -217,6 +217,13 @@ STOPS = [
     Stop(
         "Held:", lambda: after(at("build"), events.InputsStale(reason="Held: S1 has changed.")), {}
     ),
+    Stop(
+        "Paused by",
+        lambda: after(
+            at("build"), events.Paused(actor="ada"), events.AttemptFailed(reason=PRIVATE)
+        ),
+        {"resume": "build", "cancel": "cancelled"},
+    ),
     # A change.
     Stop(
         "The plan was sent back",
