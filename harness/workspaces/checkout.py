@@ -22,7 +22,7 @@ _LFS_FILTER = f"{REPO}/.git/lfs-filter.py"
 
 # Every workspace has the filter, since a change may be the first to use LFS.
 _FUNCTIONS = f"""
-export OPENFLOWS_CHECKOUT=1
+export LFS_FIRST_CHECKOUT=1
 configure() {{
     >> "$1/config" printf '%s\\n' '[gc]' 'auto = 0' '[lfs]' 'storage = {LFS_STORAGE}' \\
         '[filter "lfs"]' 'required = true' \\

@@ -64,7 +64,7 @@ def convert(objects: Path, is_clean: bool, path_line: bytes) -> None:
         # edited it stays one, or `git add --all` would stage it in every change.
         hashed.update(path_line)
         plain_mark = objects.parent / f"plain-{hashed.hexdigest()}"
-        if not (is_clean or pointer) and os.environ.get("OPENFLOWS_CHECKOUT"):
+        if not (is_clean or pointer) and os.environ.get("LFS_FIRST_CHECKOUT"):
             plain_mark.touch()
         if is_clean and size and not (pointer or plain_mark.exists()):
             if not (path := locate(objects, oid)).exists():

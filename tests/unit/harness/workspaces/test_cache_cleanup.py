@@ -7,6 +7,8 @@ import time
 import pytest
 
 from harness.base.locks import locked
+from harness.base.record import digest
+from harness.git.lfs import LfsPointer, LfsStore
 from harness.git.mirror import GitMirror
 from harness.hosts.local import LocalCodeHost
 from harness.workspaces.cache_cleanup import prune_caches
@@ -31,6 +33,19 @@ def mirror(home, repository):
 def age(folder):
     for path in folder.rglob("*"):
         os.utime(path, (LONG_AGO, LONG_AGO))
+
+
+def test_lfs_objects_go_once_nothing_uses_them(home, mirror):
+    store, pointers = LfsStore(mirror), {text: LfsPointer(digest(text), 1) for text in (b"a", b"b")}
+    for content, pointer in pointers.items():
+        store.add(pointer, [content])
+    (store.folder / "left-by-a-crash").mkdir()
+    age(mirror.folder)
+    assert store.has(pointers[b"a"])
+
+    prune_caches(home)
+
+    assert [path.name for path in store.folder.iterdir()] == [digest(b"a")]
 
 
 def test_what_was_used_lately_stays_however_old_it_is(home, repository, mirror):
