@@ -33,10 +33,10 @@ def prune_caches(settings: Settings) -> None:
                 mark.touch()
             if _get_age(mark) > _DAY:
                 mark.touch()
+                _drop_unused_lfs_objects(folder)
                 with locked(folder / STAMPS):
                     _drop_unused_tips(folder)
                     _pack(folder)
-                _drop_unused_lfs_objects(folder)
 
 
 def _get_age(path: Path) -> float:
