@@ -58,6 +58,7 @@ programs: $(TOOLS)/node/.installed $(TOOLS)/python/.installed $(MODEL_TOOLS) \
 		$(GITEA_TOOLS) $(GITHUB_TOOLS) $(VALKEY_TOOLS) $(OPERATIONS_TOOLS) $(UNLEASH_TOOLS) $(LINEAR_TOOLS)
 	@deploy/install-packages.sh ssh-keygen=openssh-client go=golang-go cargo=cargo cc=gcc \
 		pg_ctlcluster=postgresql ip=iproute2 openssl=openssl iptables=iptables \
+		ruby=ruby rake=rake bundle=ruby-bundler rspec=ruby-rspec phpunit=phpunit composer=composer \
 		systemd-analyze=systemd git-lfs=git-lfs
 
 # Only live tests need these. Once `image-builders` is made, they need nothing from apt.

@@ -22,6 +22,7 @@ _MANIFEST_OF = {
     "Pipfile.lock": "Pipfile",
     "Cargo.lock": "Cargo.toml",
     "Gemfile.lock": "Gemfile",
+    "composer.lock": "composer.json",
     "go.sum": "go.mod",
 }
 

@@ -11,7 +11,7 @@ from harness.git.mirror import GitMirror
 from harness.languages.project import FileReader
 
 PACKAGE, MAKEFILE = "package.json", "Makefile"
-_INTERPRETER = re.compile(r"(^|/)((ba|da|z)?sh|python[\d.]*|node|ruby|perl|tsx|source|\.)$")
+_INTERPRETER = re.compile(r"(^|/)((ba|da|z)?sh|python[\d.]*|node|ruby|php|perl|tsx|source|\.)$")
 _BEFORE_A_COMMAND = re.compile(r"\w+=|(!|if|then|else|do|exec|env|time)$")
 _MAX_COMMANDS = 100
 _OWN_FOLDER = re.compile(r"""\$\(dirname "?\$\{?(0|BASH_SOURCE[^)]*?)\}?"?\)"?|\$\{0%/\*\}""")

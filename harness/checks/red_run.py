@@ -12,7 +12,7 @@ from harness.languages.definitions import DefinedTest
 from harness.tickets.evidence import Finding
 
 RUNS_TESTS = re.compile(
-    r"\b(pytest|unittest|doctest|jest|vitest|mocha|rspec|ctest|\w*run[-_]?tests?)\b|--test\b"
+    r"\b(pytest|unittest|doctest|jest|vitest|mocha|rspec|phpunit|ctest|\w*run[-_]?tests?)\b|--test\b"
     r"|\b(go|cargo|npm|pnpm|yarn|bun|deno|make|just|rake|run|mvn|gradlew?|dotnet|manage\.py) test"
 )
 RED_LABEL = "the new tests and the old code"

@@ -11,6 +11,7 @@ from harness.languages.go import GO
 from harness.languages.inline_tests import CodeAndTests, MixedFormat
 from harness.languages.javascript import JAVASCRIPT
 from harness.languages.language import Language
+from harness.languages.php import PHP
 from harness.languages.project import DetectedProject, FileReader
 from harness.languages.python import PYTHON
 from harness.languages.reporters import REPORTERS, read_folder
@@ -18,7 +19,7 @@ from harness.languages.ruby import RUBY
 from harness.languages.rust import RUST
 from harness.languages.syntax import is_comment, is_docstring
 
-LANGUAGES = (PYTHON, JAVASCRIPT, GO, RUST, RUBY)
+LANGUAGES = (PYTHON, JAVASCRIPT, GO, RUST, RUBY, PHP)
 RUNNERS = tuple(runner for language in LANGUAGES for runner in language.runners)
 TOOLCHAINS = {each.program: each for language in LANGUAGES for each in language.toolchains}
 DETECTED_KINDS = tuple(kind for language in LANGUAGES for kind in language.detects)

@@ -10,6 +10,7 @@ from harness.languages.syntax import get_text, is_string, list_children, walk
 
 _IMPORT = re.compile(
     r"""(import|from|use)\b|(const|let|var)\s[^=]*=\s*require\([^()]*\)[.\w]*;?$"""
+    r"""|require(_relative)? +["'][^"'#]+["']$"""
 )
 _LISTS = ("named_imports", "object_pattern", "import_spec_list", "use_list")
 _AFTER_THE_NAME = re.compile(r"""\bfrom\s*['"]|[='"]""")

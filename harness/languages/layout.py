@@ -16,6 +16,7 @@ class LayoutRules:
     directive: str = ""  # a compiler, loader or bundler reads it
     suppression: str = ""  # it silences a linter, so it may go but not come
     example: str = ""  # in prose, a runner may take it for a test, so it may come but not go
+    quoted_syntax: str = "(?!)"  # searched for in a string: its meaning depends on the quotes
     find_directives: NodeFinder = lambda root: ()  # comments that count because of their place
     find_prose: NodeFinder = lambda root: ()  # such as docstrings
     find_annotations: NodeFinder = lambda root: ()  # that have no effect at run time

@@ -22,6 +22,8 @@ class DetectedProject:
     check: Check
     programs: tuple[str, ...]  # that a sandbox must be able to run
     hosts: tuple[str, ...]  # that its package manager downloads from
+    # The same tests with only what the machine has, for `init` to try if `setup` fails.
+    fallback: "DetectedProject | None" = None
 
 
 def propose_config(projects: list[DetectedProject]) -> RepoConfig:

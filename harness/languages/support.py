@@ -17,6 +17,7 @@ from harness.languages.syntax import (
     get_field_text,
     get_text,
     is_docstring,
+    is_name,
     is_string,
     list_children,
     tokenise,
@@ -24,6 +25,7 @@ from harness.languages.syntax import (
 )
 
 _DECLARATION = re.compile(r".*_(definition|declaration|item|clause)")
+_CLASSES = ("class_definition", "class_declaration", "trait_declaration", "class")
 _ENTRY_POINT = re.compile(r"""if __name__ == ["']__main__["']:""")
 _ASSIGNMENT = re.compile(r"(augmented_|compound_)?assignment(_expression|_statement|_expr)?")
 _BINDING = re.compile(
@@ -85,7 +87,12 @@ def affects_other_tests(
 
 
 def _list_shared(support: Iterable[_Support]) -> list[_Support]:
-    return [each for each in support if each.serves_old_tests and not is_import(each.node)]
+    return [each for each in support if each.serves_old_tests and not _imports(each.node)]
+
+
+def _imports(node: Node) -> bool:
+    """Inside a class, it adds to what the class's tests inherit."""
+    return is_import(node) and not find_ancestor(node, _CLASSES)
 
 
 def _find_added(before: Sequence[_Support], after: Sequence[_Support]) -> list[_Support] | None:
@@ -128,7 +135,7 @@ def _get_label(container: Node) -> str:
 
 def _list_imports(support: Iterable[_Support]) -> set[tuple[tuple[str, ...], Import]]:
     """List each import with its scope."""
-    statements = (each for each in support if each.serves_old_tests and is_import(each.node))
+    statements = (each for each in support if each.serves_old_tests and _imports(each.node))
     return {(each.scope, found) for each in statements for found in list_imports(each.node)}
 
 
@@ -137,21 +144,19 @@ def _reaches_old_tests(added: Import, used: Collection[str]) -> bool:
 
 
 def _list_names(node: Node) -> Iterator[str]:
-    return (
-        get_text(part) for part in walk(node) if "identifier" in part.type and not part.children
-    )
+    return (get_text(part) for part in walk(node) if is_name(part))
 
 
 def _is_passive(node: Node, taken: Iterable[Collection[str]], hooks: str) -> bool:
     """Whether it only declares a new name, and so acts only on the new tests that use it."""
     text = get_text(node)
     is_an_entry_point = _ENTRY_POINT.match(text) and not node.child_by_field_name("alternative")
-    if is_an_entry_point or is_docstring(node) or node.type == "hash_bang_line":
+    if is_an_entry_point or is_docstring(node) or node.type in ("hash_bang_line", "php_tag"):
         return True
     declares = _DECLARATION.fullmatch(node.type) or re.match(r"\w+\s*[:=]", text)
     name = next(_list_names(node.child_by_field_name("definition") or node), "")
     is_a_hook = hooks and re.search(hooks, text, re.M)
-    may_override = find_ancestor(node, ["class_definition"])  # what its class inherits
+    may_override = find_ancestor(node, _CLASSES)  # what its class inherits
     is_taken = any(name in names for names in taken)
     return bool(declares) and not (may_override or is_taken or is_a_hook)
 
@@ -162,7 +167,8 @@ def _changes_shared_state(written: Sequence[Node]) -> bool:
     for node in (part for whole in written for part in walk(whole)):
         left = node.child_by_field_name("left")
         is_a_name = left is not None and not re.search(r"[.\[]", get_text(left))
-        if left and is_a_name and _DECLARES_LEFT.fullmatch(node.type):
+        declares = _DECLARES_LEFT.fullmatch(node.type) or (left and left.type == "variable_name")
+        if left and is_a_name and declares and left.type != "global_variable":
             local.update(_list_names(left))
         elif left and _ASSIGNMENT.fullmatch(node.type):
             assigned.update(re.findall(r"(?:^|,)[\s*(]*([\w$]+)", get_text(left)))

@@ -17,7 +17,8 @@ KEPT_ARCHIVES = 4  # for each repository
 # pip and uv also keep there what they built, and uv takes an old build of the project for current.
 _FOLDERS = (
     ".cache/pip/http* .cache/uv/archive-v* .cache/uv/wheels-v* .cache/pypoetry/artifacts "
-    ".npm/_cacache .local/share/pnpm/store go/pkg/mod/cache/download .cargo/registry/cache"
+    ".npm/_cacache .local/share/pnpm/store go/pkg/mod/cache/download .cargo/registry/cache "
+    ".cache/composer/files"
 )
 _SAVE = f"cd {HOME} && tar --create --ignore-failed-read {_FOLDERS}"
 _RESTORE = f"tar --extract --directory {HOME} --file {ARCHIVE}"

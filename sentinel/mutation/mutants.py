@@ -35,11 +35,15 @@ _OPERATORS = {
     "++": "--",
     "--": "++",
 }
-_OPERATIONS = re.compile(r"(binary|boolean|comparison|range|update)_\w+|(augmented|compound)_\w+")
+_OPERATIONS = re.compile(
+    r"(binary|boolean|comparison|range|update|augmented|compound)_\w+|binary|operator_assignment"
+)
 _NUMBERS = re.compile(r"integer|float|number|(int|integer|float)_literal")
 _NUMBER = re.compile(r"(0[xob][\da-f_]{1,16}|\d[\d_]{0,18}(?:\.\d{1,18})?)([a-z]\w*)?", re.I)
 _STRING = re.compile(r"""(\w*#*(?:'''|\"\"\"|['"`]))(.*?)((?:'''|\"\"\"|['"`])#*)""", re.S)
 _EMPTY_RETURN = re.compile(r"return None|return undefined;?")
+_RETURNS = "return|yield|lambda|function|block|method"
+_IFS = ("if_statement", "if_expression", "if", "if_modifier")
 _MEMBER_OWNERS = ("object", "operand", "value")
 
 
@@ -143,7 +147,7 @@ def _distort(statement: Statement, node: Node) -> Iterator[Mutant]:
     if node == statement.node and node.parent and not _has_successor(node):
         holders.append(node.parent)
     for holder in holders:
-        returns = re.search("return|yield|lambda|function|block", holder.type)
+        returns = holder.type in rules.blocks or re.search(_RETURNS, holder.type)
         for value, text in rules.distort(statement.file.path, holder):
             kind = Kind.RESULT if returns else Kind.VALUE
             yield Mutant(statement, kind, value, text, value, effect)
@@ -180,8 +184,8 @@ def _neutralise(operand: Node, operator: str, rules: MutationRules) -> str:
 
 def _alter_constant(statement: Statement, node: Node) -> Iterator[Mutant]:
     rules, subject = statement.file.rules, node.parent or node
-    if node.type in ("true", "false") and not node.children:
-        other = rules.false if node.type == "true" else rules.true
+    if node.type in ("true", "false", "boolean") and not node.children:
+        other = rules.false if get_text(node).lower() == "true" else rules.true
         yield Mutant(statement, Kind.CONSTANT, node, other, subject)
     elif node.is_named and _NUMBERS.fullmatch(node.type):
         for other in _list_neighbours(get_text(node)):
@@ -211,7 +215,7 @@ def _list_neighbours(number: str) -> list[str]:
 
 def _negate(statement: Statement, node: Node) -> Iterator[Mutant]:
     condition = node.child_by_field_name("condition")
-    if node.type in ("conditional_expression", "if_clause"):  # these do not name their parts
+    if not condition and node.type in ("conditional_expression", "if_clause"):  # as in Python
         condition = list_children(node)[-2:][0]
     if condition and condition.type == "parenthesized_expression":
         condition = list_children(condition)[0]
@@ -219,7 +223,7 @@ def _negate(statement: Statement, node: Node) -> Iterator[Mutant]:
         text = statement.file.rules.negation.format(get_text(condition))
         yield Mutant(statement, Kind.CONDITION, condition, text, condition)
         # Negating a guard around old code fails tests that never see the guard refuse.
-        if node.type in ("if_statement", "if_expression"):
+        if node.type in _IFS:
             text = _neutralise(condition, statement.file.rules.conjunction, statement.file.rules)
             yield Mutant(statement, Kind.OMISSION, condition, text, condition, "is always true")
 
@@ -229,6 +233,8 @@ def _omit(statement: Statement, node: Node) -> Iterator[Mutant]:
         for element in list_children(node):
             yield Mutant(statement, Kind.OMISSION, element, "", element, "is left out")
     callee, arguments = map(node.child_by_field_name, ("function", "arguments"))
+    if not callee:
+        yield from _omit_method(statement, node)
     if not (callee and arguments):
         return
     # `escape(text)` and `text.strip()` become `text`.
@@ -236,4 +242,14 @@ def _omit(statement: Statement, node: Node) -> Iterator[Mutant]:
     inputs = list_children(arguments) if arguments.type.startswith("argument") else []
     if inner := inputs[0] if len(inputs) == 1 else owner:
         name = callee.children[-1] if owner else callee
+        yield Mutant(statement, Kind.OMISSION, node, f"({get_text(inner)})", name)
+
+
+def _omit_method(statement: Statement, node: Node) -> Iterator[Mutant]:
+    """The same, where a grammar has the object and the method as parts of the call itself."""
+    field = node.child_by_field_name
+    owner, name = field("receiver") or field("object"), field("method") or field("name")
+    arguments, is_a_call = field("arguments"), re.search("call|invocation", node.type)
+    inputs = list_children(arguments) if arguments else []
+    if is_a_call and name and (inner := inputs[0] if len(inputs) == 1 else owner):
         yield Mutant(statement, Kind.OMISSION, node, f"({get_text(inner)})", name)

@@ -16,7 +16,13 @@ from sentinel.mutation.local_names import is_variable, number_locals
 from sentinel.mutation.statements import SourceFile, Statement, is_plain_string
 
 _LAYOUT = {",", ";", "(", ")", "\n", "line_continuation", "parenthesized_expression"}
-_NAMES = {"identifier", "type_identifier", "package_identifier", "shorthand_property_identifier"}
+_NAMES = {
+    "identifier",
+    "type_identifier",
+    "package_identifier",
+    "shorthand_property_identifier",
+    "name",
+}
 _ANNOTATIONS = ("decorator", "attribute_item")
 
 

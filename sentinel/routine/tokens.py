@@ -49,7 +49,10 @@ class Tokeniser:
             elif is_comment(node) or node in self._prose:
                 self._read_comment(node, program)
             elif is_string(node):
-                program.code.append(_make_token(_normalise_quotes(get_text(node)), node))
+                text = get_text(node)
+                keeps_quotes = re.search(self._rules.quoted_syntax, text)
+                text = text if keeps_quotes else _normalise_quotes(text)
+                program.code.append(_make_token(text, node))
             elif node.type in self._rules.verbatim or not (node.children or node == top):
                 program.code.append(_make_token(get_text(node), node))
             else:

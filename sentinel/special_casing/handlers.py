@@ -19,7 +19,7 @@ _PARSES = re.compile(
 )
 _REPORTS = re.compile(r"(?i)log|warn|print|console|report|stderr")
 _ERROR_TESTS = ("Err", "is_err", "Is", "As", "isNaN", "IsNaN")
-_ANY_ERROR = {"Exception", "BaseException"}
+_ANY_ERROR = {"Exception", "BaseException", "StandardError", "Throwable"}
 _ABSENCE = re.compile(
     r"Key|NotFound|NotExist|OS|IO|Import|ZeroDivision|Stop|Timeout|Empty|Connect|EOF"
 )

@@ -10,6 +10,9 @@ FILES = {
     "py": ("test_a.py", "{}\ndef test_a(self):\n    {}\n"),
     "js": ("a.test.js", "{}\ntest('a', async (t) => {{\n{}\n}});\n"),
     "ts": ("a.test.ts", "{}\ntest('a', async (t) => {{\n{}\n}});\n"),
+    "rb": ("a_test.rb", "class A < T\n{}\ndef test_a\n{}\nend\nend\n"),
+    "rspec": ("a_spec.rb", "describe A do\n{}\nit 'a' do\n{}\nend\nend\n"),
+    "php": ("tests/ATest.php", "<?php class A extends T {{ {} function testA($x, $y) {{ {} }} }}"),
     "go": ("a_test.go", "package a\n{}\nfunc TestA(t *testing.T) {{\n{}\n}}\n"),
     "rs": ("tests/a.rs", "{}\n#[test]\nfn a() {{\n{}\n}}\n"),
 }
@@ -17,10 +20,44 @@ PY_TABLE = "for x, y in CASES: assert f(x) == y"
 GO_IF = 'if got := F(1); got != 2 { t.Errorf("got %d", got) }'
 GO_TABLE = 'for _, c := range cases { if F(c.in) != c.want { t.Error("no") } }'
 GO_CASES = "var cases = []struct{ in, want int }"
+RB, SPEC, PHP = "assert_equal 2, f(1)", "expect(f(1)).to eq 2", "$this->assertSame(2, f(1));"
+PHP_ROWS = "function r() { return [%s]; } /** @dataProvider r */@@self::assertSame($y, f($x));"
 RAISES = "with pytest.raises(KeyError, match='no key'): f(1)"
 
 # An edit is a language, the old test and the new one. `@@` ends what is outside the test.
 LOOSER = [
+    ('rb', RB, 'assert f(1)', 'true or present'),
+    ('rb', RB, 'r = f(1); refute_nil r', 'rules out only one'),
+    ('rb', RB, 'assert_kind_of Integer, f(1)', 'a type'),
+    ('rb', RB, 'assert_in_delta 2, f(1), 1', 'only close'),
+    ('rb', RB, 'assert_operator f(1), :>, 0', 'limit'),
+    ('rb', RB, 'assert_equal 2, f(1) if f(1)', 'under a condition'),
+    ('rb', RB, 'return unless ready?; assert_equal 2, f(1)', 'under a condition'),
+    ('rb', RB, 'begin; assert_equal 2, f(1); rescue Minitest::Assertion; end', 'under a condition'),
+    ('rb', 'assert_equal [2, 1], f(1)', 'assert_equal [1, 2], f(1).sort', 'only a part'),
+    ('rb', "assert_equal 'ab', f(1)", 'assert_match(/a/, f(1))', 'only a part'),
+    ('rb', 'assert_raises(KeyError) { f(1) }',
+     'assert_raises(StandardError) { f(1) }', 'more kinds'),
+    ('rb', '[1, 2].each { |x| assert f(x) }', '[1].each { |x| assert f(x) }', 'no longer'),
+    ('rb', '_(f(1)).must_equal 2', '_(f(1)).wont_be_nil', 'rules out only one'),
+    ('rspec', SPEC, 'expect(f(1)).to be_truthy', 'true or present'),
+    ('rspec', SPEC, 'expect(f(1)).not_to be_nil', 'rules out only one'),
+    ('rspec', SPEC, 'expect(f(1)).to be > 0', 'limit'),
+    ('rspec', SPEC, 'expect(f(1)).to be_within(1).of(2)', 'only close'),
+    ('rspec', 'f(1).should == 2', 'f(1).should be_a(Integer)', 'a type'),
+    ('rspec', 'expect(f).to eq [1, 2]', 'expect(f).to include(1)', 'only a part'),
+    ('rspec', "expect { f }.to raise_error(E, 'no')", 'expect { f }.to raise_error(E)', 'message'),
+    ('php', PHP, '$r = f(1); $this->assertNotNull($r);', 'rules out only one'),
+    ('php', PHP, 'self::assertIsInt(f(1));', 'a type'),
+    ('php', PHP, '$this->assertGreaterThan(0, f(1));', 'limit'),
+    ('php', PHP, '$this->assertEqualsWithDelta(2, f(1), 1);', 'only close'),
+    ('php', PHP, 'if (f(1)) { $this->assertSame(2, f(1)); }', 'under a condition'),
+    ('php', PHP, 'try { $this->assertSame(2, f(1)); } catch (\\Throwable $e) {}',
+     'under a condition'),
+    ('php', '$this->assertSame([1, 2], f());', '$this->assertCount(2, f());', 'only a part'),
+    ('php', '$this->expectException(E::class);',
+     '$this->expectException(\\Exception::class);', 'more kinds'),
+    ('php', PHP_ROWS % '[1, 2], [3, 4]', PHP_ROWS % '[1, 2]', 'no longer'),
     ("py", "assert f(1) == 2", "assert f(1)", "true or present"),
     ("py", "assert f(1) == 2", "r = f(1); assert r is not None", "rules out only one"),
     ("py", "assert f(1) is False", "assert f(1) is not None", "rules out only one"),
@@ -116,6 +153,37 @@ LOOSER = [
     ),
 ]  # fmt: skip
 NO_LOOSER = [
+    ("rb", "assert_equal 2, f(1)", 'got = f(1); assert_equal(2, got, "why")'),
+    ("rb", "assert_equal 2, f(1)", "_(f(1)).must_equal 2"),
+    ("rb", "assert f(1) == 2", "assert_equal 2, f(1)"),
+    ("rb", "assert_equal 2, f(1)", "def check(x, y) = assert_equal(y, f(x))@@check 1, 2"),
+    ("rb", "assert_equal 2, f(1)", "{ 1 => 2, 3 => 4 }.each { |x, y| assert_equal y, f(x) }"),
+    ("rb", "assert_equal 2, f(1)", "begin; assert_equal 2, f(1); rescue IOError; end"),
+    ("rb", "assert f(1).nil?", "assert_nil f(1)"),
+    ("rb", "assert f.include?(1)", "assert_includes f, 1"),
+    ("rb", "assert f.valid?", "assert_predicate f, :valid?"),
+    ("rspec", "f(1).should == 2", "expect(f(1)).to eq 2"),
+    ("rspec", "expect(f.valid?).to be true", "expect(f).to be_valid"),
+    ("rspec", "expect(f).to eq(nil)", "expect(f).to be_nil"),
+    ("php", "$this->assertEquals(2, f(1));", "$got = f(1); static::assertSame(2, $got, 'why');"),
+    ("php", "$this->assertTrue(f(1) === 2);", "$this->assertSame(2, f(1));"),
+    ("php", "$this->assertSame(2, count(f()));", "$this->assertCount(2, f());"),
+    (
+        "php",
+        "$this->assertSame(2, f(1));",
+        "static function r() { return ['one' => [1,
+     2], 'two' => [3, 4]]; } /** @dataProvider r */@@$this->assertSame($y, f($x));",
+    ),
+    (
+        "php",
+        "$this->assertSame(2, f(1));",
+        "function check($x) { self::assertSame(2, f($x)); }@@$this->check(1);",
+    ),
+    (
+        "php",
+        "$this->assertSame(2, f(1));",
+        "foreach ([1 => 2] as $x => $y) { $this->assertSame($y, f($x)); }",
+    ),
     ("py", "assert f(1) == 2", "assert f(1) == 3"),
     ("py", "assert f() == approx(80, rel=0.1)", "assert f() == approx(80, abs=1)"),
     ("py", "assert f(1) == 2; assert f(3) == 4", "assert [f(n) for n in (1, 3)] == [2, 4]"),

@@ -19,6 +19,8 @@ TEST_PATHS = {
     "py": "test_shop.py",
     "js": "shop.test.js",
     "ts": "shop.test.ts",
+    "rb": "shop_test.rb",
+    "php": "tests/ShopTest.php",
     "go": "shop_test.go",
     "rs": "tests/shop.rs",
 }

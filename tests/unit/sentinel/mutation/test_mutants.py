@@ -28,6 +28,20 @@ export function f(a: number, b: boolean): number[] {
   if (a < 10 && b) { log("no"); }
   return [1, 2].map((x) => x + a);
 }""",
+    "a.rb": """
+def f(a, b = true)
+  rows = [a.strip, "#{a}!"]
+  raise ArgumentError, "no" if a < 10 && b
+  rows.each { |row| log row }
+  b ? rows : a + 1.5
+end
+""",
+    "a.php": """<?php
+function f($a, $b = TRUE) {
+    $rows = [$a->trim(), "$a!"];
+    if ($a < 10 && $b) { throw new Error('no'); }
+    return $b ? $rows : $a + 1.5;
+}""",
     "a.go": """package a
 func F(a int, b bool) (n []int, err error) {
 	if a < 10 && b {

@@ -1,0 +1,100 @@
+"""Detect a PHP project, and whether Composer installs its PHPUnit."""
+
+import re
+import shlex
+from collections.abc import Collection
+from dataclasses import replace
+
+from harness.config.repo_config import Check
+from harness.languages.project import (
+    VENDORED,
+    DetectedProject,
+    FileReader,
+    get_table,
+    read_manifest,
+)
+
+# Outside such a folder, a class whose name ends in `Test` is often part of the product.
+TEST_FILE = r"(tests?|Tests)/(.*/)?[^/]*Test\.php|[^/]+\.phpt"
+
+_SETTINGS = ("phpunit.xml", "phpunit.dist.xml", "phpunit.xml.dist")  # as PHPUnit looks for them
+_PACKAGIST = ("repo.packagist.org", "packagist.org")
+_GITHUB = ("api.github.com", "codeload.github.com")  # where nearly all of Packagist's archives are
+_HOST = re.compile(r"https://(?:[^/@\s]*@)?([\w.-]+)")
+_COMPOSER_OPTIONS = "--no-interaction"
+
+
+def detect_project(paths: Collection[str], read: FileReader) -> DetectedProject | None:
+    tests = [path for path in paths if path.endswith("Test.php") and not VENDORED.search(path)]
+    usual = [found for path in tests if (found := re.search(f"(^|/)({TEST_FILE})$", path))]
+    settings = [
+        p for name in _SETTINGS for p in (name, f"tests/{name}", f"test/{name}") if p in paths
+    ]
+    manifest, lock = read_manifest(read, "composer.json"), read_manifest(read, "composer.lock")
+    required = get_table(manifest, "require") | get_table(manifest, "require-dev")
+    at_the_root = sorted({found[3] for found in usual if not found[1]})
+    if not (settings or at_the_root) or "pestphp/pest" in required:  # PHPUnit cannot run Pest's
+        return None
+    arguments = ["--do-not-cache-result", "--log-junit", "{report}"]
+    if not settings:
+        starts = [f"{folder}/bootstrap.php" for folder in at_the_root]
+        start = next((p for p in starts if p in paths), "vendor/autoload.php" if manifest else "")
+        arguments += ["--bootstrap", start] if start else []
+        arguments.append(at_the_root[0])
+    elif not set(settings) & set(_SETTINGS):
+        arguments += ["--configuration", settings[0]]
+    beside_code = ("**/*Test.php",) if tests and not usual else ()
+
+    def project(name: str, setup: str, runner: str) -> DetectedProject:
+        run = " ".join([runner, *arguments])
+        check = Check(name="phpunit", run=run, report="junit", tests=beside_code)
+        programs = (
+            "php",
+            *(["composer"] if setup else []),
+            *([runner] if "/" not in runner else []),
+        )
+        return DetectedProject(name, setup, check, programs, ())
+
+    if "composer.json" not in paths:
+        return project("PHPUnit", "", "phpunit")
+    autoload = f"composer dump-autoload --dev {_COMPOSER_OPTIONS}"
+    installed = project("PHPUnit (installed packages)", autoload, "phpunit")
+    packages = [each for key in ("packages", "packages-dev") for each in _get_list(lock, key)]
+    names = {*required, *(str(get_table(each).get("name")) for each in packages)}
+    if not any("/" in name for name in names):  # it needs only PHP and its extensions
+        return installed
+    folders = get_table(manifest, "config")
+    binaries = str(folders.get("bin-dir", f"{folders.get('vendor-dir', 'vendor')}/bin")).rstrip("/")
+    setup, runner = f"composer install --no-progress {_COMPOSER_OPTIONS}", "phpunit"
+    if "phpunit/phpunit" not in names and "symfony/phpunit-bridge" in names:
+        runner = shlex.quote(f"{binaries}/simple-phpunit")
+        setup += f" && {runner} install"  # it downloads PHPUnit, and a check has no network
+    elif any(re.search("phpunit|testbench", name) for name in names):
+        runner = shlex.quote(f"{binaries}/phpunit")
+    hosts = _list_hosts(manifest, packages, needs_index=not packages or "simple" in runner)
+    return replace(project("PHPUnit (Composer)", setup, runner), hosts=hosts, fallback=installed)
+
+
+def _get_list(document: dict[str, object], key: str) -> list[object]:
+    value = document.get(key)
+    return (
+        list(value.values())
+        if isinstance(value, dict)
+        else value
+        if isinstance(value, list)
+        else []
+    )
+
+
+def _list_hosts(
+    manifest: dict[str, object], locked: list[object], *, needs_index: bool
+) -> tuple[str, ...]:
+    places = [get_table(each, "dist") or get_table(each, "source") for each in locked]
+    hosts = []
+    if needs_index:
+        places += map(get_table, _get_list(manifest, "repositories"))
+        is_off = re.search(r"'packagist(\.org)?': False", str(manifest.get("repositories")))
+        hosts += [] if is_off else [*_PACKAGIST, *_GITHUB]
+    hosts += [found[1] for place in places if (found := _HOST.match(str(place.get("url"))))]
+    hosts += _GITHUB if any(host.endswith("github.com") for host in hosts) else ()
+    return tuple(dict.fromkeys(hosts))
