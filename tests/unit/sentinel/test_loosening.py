@@ -171,8 +171,7 @@ NO_LOOSER = [
     (
         "php",
         "$this->assertSame(2, f(1));",
-        "static function r() { return ['one' => [1,
-     2], 'two' => [3, 4]]; } /** @dataProvider r */@@$this->assertSame($y, f($x));",
+        PHP_ROWS % "'one' => [1, 2], 'two' => [3, 4]",
     ),
     (
         "php",
